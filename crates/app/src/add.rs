@@ -1,0 +1,188 @@
+//! `add`: choose skills from a source and install them.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use skillhold_install::{
+    Candidate, Catalog, Copy, Goal, Host, Hosts, Location, Package, Policy, Problem, Request, Selector, Source, State,
+};
+use skillhold_model::receipt::IntentBasis;
+use skillhold_model::{Class, Code, Error, RelPath, Result, SkillName};
+
+use crate::approval::Goals;
+use crate::workspace::Workspace;
+use crate::{App, Approval, Report};
+
+#[derive(Debug)]
+pub struct Add {
+    pub source: String,
+    /// Names or paths. With none, a person picks; with none and no person, or with `*`, all.
+    pub skills: Vec<String>,
+    pub hosts: Hosts,
+    pub rename: Option<String>,
+    pub copy: bool,
+    pub policy: Policy,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Offered {
+    pub name: SkillName,
+    pub description: String,
+    pub path: RelPath,
+}
+
+/// What a source has. Every `SKILL.md` in it is in one of the three lists.
+#[derive(Debug, Serialize)]
+pub struct Listing {
+    pub skills: Vec<Offered>,
+    pub copies: Vec<Copy>,
+    pub problems: Vec<Problem>,
+}
+
+impl Listing {
+    pub fn trouble(&self) -> Option<Class> {
+        let class = if self.skills.is_empty() { Class::BadInput } else { Class::Finding };
+        (!self.problems.is_empty()).then_some(class)
+    }
+}
+
+/// The skills that were asked for, and what is wrong with those that cannot be had.
+struct Choice<'a> {
+    skills: Vec<&'a Candidate>,
+    copies: Vec<Copy>,
+    problems: Vec<Problem>,
+}
+
+impl<'a> Choice<'a> {
+    fn of(catalog: &'a Catalog, selectors: &[Selector]) -> Self {
+        if selectors.is_empty() {
+            let (copies, problems) = (catalog.copies.clone(), catalog.problems.clone());
+            return Self { skills: catalog.skills().collect(), copies, problems };
+        }
+        let (mut skills, mut problems) = (BTreeMap::new(), Vec::new());
+        for selector in selectors {
+            match catalog.find(selector) {
+                Ok(skill) => drop(skills.insert(&skill.path, skill)),
+                Err(error) => problems.push(Problem { name: selector.name().cloned(), paths: Vec::new(), error }),
+            }
+        }
+        Self { skills: skills.into_values().collect(), copies: Vec::new(), problems }
+    }
+
+    fn offered(&self) -> Vec<Offered> {
+        let offer = |skill: &&Candidate| Offered {
+            name: skill.name.clone(),
+            description: skill.description.clone(),
+            path: skill.path.clone(),
+        };
+        self.skills.iter().map(offer).collect()
+    }
+}
+
+impl App<'_> {
+    /// What `source` has, or those of its skills that `skills` names.
+    pub fn offered(&self, source: &str, skills: &[String]) -> Result<Listing> {
+        let (catalog, selectors) = self.catalog(&self.open_to_read()?, source, skills)?;
+        let choice = Choice::of(&catalog, &selectors);
+        Ok(Listing { skills: choice.offered(), copies: choice.copies, problems: choice.problems })
+    }
+
+    pub fn add(&self, add: &Add, approval: Approval) -> Result<Report> {
+        let workspace = self.open_to_change()?;
+        let state = &workspace.state;
+        let (catalog, selectors) = self.catalog(&workspace, &add.source, &add.skills)?;
+        let mut choice = Choice::of(&catalog, &selectors);
+
+        let undecided = add.skills.is_empty() && selectors.is_empty() && choice.skills.len() > 1;
+        let picks = undecided && approval == Approval::Ask && self.ui.is_interactive();
+        if picks {
+            let picked = self.ui.pick(&choice.offered())?;
+            let skills = picked.iter().filter_map(|index| choice.skills.get(*index).copied()).collect();
+            choice.problems.iter().for_each(|problem| self.ui.notice(&format!("not offered: {}", problem.error)));
+            choice = Choice { skills, copies: Vec::new(), problems: Vec::new() };
+        }
+        let rename = add.rename.as_deref().map(SkillName::from_words).transpose()?;
+        if rename.is_some() && choice.skills.len() > 1 {
+            let message = format!("`--as` names one skill, and {} were chosen", choice.skills.len());
+            return Err(Error::new(Code::Usage, message).hint("choose one with `-s NAME`"));
+        }
+
+        let chosen: Vec<_> =
+            choice.skills.iter().map(|skill| (*skill, rename.as_ref().unwrap_or(&skill.name))).collect();
+        let mut goals = Goals { problems: choice.problems, ..Goals::default() };
+        for ((skill, name), package) in chosen.iter().zip(catalog.packages(&chosen)?) {
+            let request = Request {
+                source: catalog.snapshot.source.clone(),
+                skill: catalog.selector_for(skill),
+                hosts: add.hosts.clone(),
+                copy: add.copy,
+                enabled: true,
+            };
+            let goal = package.and_then(|package| match goals.goals.get(name) {
+                None => goal(name, request, package, state, add.policy.replace),
+                Some(_) => Err(Error::new(Code::NameTie, format!("two of the chosen skills are named `{name}`"))
+                    .hint("add them one at a time, the second with `--as NAME`")),
+            });
+            match goal {
+                Ok(goal) => goals.insert(name, Ok(goal)),
+                Err(error) => {
+                    goals.problems.push(Problem { paths: vec![skill.path.clone()], ..Problem::with(name, error) })
+                }
+            }
+        }
+
+        let mut proposal = self.propose(&workspace, "add", goals, add.policy)?;
+        proposal.plan.copies = choice.copies;
+        if add.hosts.is_empty() && state.manifest.hosts.is_empty() && state.default_hosts == Host::universal() {
+            let warning = "no host was detected, so skills go to the shared .agents/skills; name hosts with `-a`";
+            proposal.plan.warnings.push(warning.into());
+        }
+        self.conclude(proposal, approval, if picks { IntentBasis::Clarified } else { IntentBasis::Explicit })
+    }
+
+    /// The catalog of a source as typed, and the skills that it and `skills` ask for.
+    fn catalog(&self, workspace: &Workspace, typed: &str, skills: &[String]) -> Result<(Catalog, Vec<Selector>)> {
+        let (source, named) = Source::parse_typed(typed, &self.settings.cwd)?;
+        let source = self.scope.anchor(source, &self.settings.cwd)?;
+        let words = named.iter().chain(skills).filter(|_| !skills.iter().any(|word| word == "*"));
+        let selectors = words.map(|word| word.parse()).collect::<Result<Vec<Selector>>>()?;
+        let names = selectors.iter().map(|selector| selector.name().cloned());
+        let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
+        let catalog = Catalog::read(self.resolver(workspace).fetcher.fetch(&source, &only)?)?;
+        catalog.require_skills()?;
+        Ok((catalog, selectors))
+    }
+}
+
+/// The goal for a skill that may be installed already. Adding never takes a host away.
+fn goal(name: &SkillName, mut request: Request, package: Package, state: &State, replace: bool) -> Result<Goal> {
+    let locked = state.lock.get(name);
+    let old = state.wanted(name).or_else(|| locked.map(|locked| locked.request.clone()));
+    let mut afresh = false;
+    if let Some(old) = old {
+        let moved = locked.map(|locked| &locked.pin.path);
+        afresh = !is_same_skill(&old, moved, &request, &package.pin.path);
+        if afresh && !replace {
+            let from = locked.map_or(String::new(), |locked| format!(" ({})", locked.pin.path));
+            let message = format!("another skill named `{name}` is already installed, from {}{from}", old.source);
+            return Err(Error::new(Code::NameTaken, message)
+                .hint("`--as NAME` installs this one beside it; `--replace` puts this one in its place"));
+        }
+        request.hosts.extend(old.hosts);
+        request.copy |= old.copy;
+    } else if request.hosts.is_empty() {
+        request.hosts.clone_from(&state.default_hosts);
+    }
+    Ok(Goal::have(request, package, afresh))
+}
+
+/// Whether two requests mean one skill, perhaps at another ref or by way of another folder.
+fn is_same_skill(old: &Request, old_path: Option<&RelPath>, new: &Request, new_path: &RelPath) -> bool {
+    let place = |source: &Source, path: &RelPath| match &source.location {
+        Location::Local(folder) => std::path::Path::new(folder).join(path),
+        Location::Git(url) | Location::Web(url) => std::path::Path::new(url.trim_end_matches(".git")).join(path),
+    };
+    let (before, now) = (&old.source, &new.source);
+    let asked_alike = place(before, &before.subpath) == place(now, &now.subpath) && old.skill == new.skill;
+    asked_alike || old_path.is_some_and(|old_path| place(before, old_path) == place(now, new_path))
+}

@@ -1,0 +1,116 @@
+//! `gc`: delete what no installed skill and no undo needs, in every scope.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use jiff::{SignedDuration, Timestamp};
+use skillhold_install::{Action, Mutation, Proposal, Source, Step, USER_KEY, Verb, locate, mirror_folder, mirrors_in};
+use skillhold_model::{Digest, Result};
+use skillhold_store::disk::{self, Guard};
+use skillhold_store::{Holding, Ledger};
+
+use crate::{App, Approval, Report, Verdict};
+
+#[derive(Debug, Default, PartialEq)]
+struct Garbage {
+    operations: Vec<i64>,
+    /// Projects whose folder is gone.
+    projects: Vec<String>,
+    objects: Vec<(PathBuf, u64)>,
+    mirrors: Vec<(PathBuf, u64)>,
+}
+
+impl App<'_> {
+    /// With `older_than_days`, first forgets the operations of that age, and the projects that
+    /// are gone and have had none since.
+    pub fn gc(&self, older_than_days: Option<u16>, approval: Approval) -> Result<Report> {
+        let cutoff = older_than_days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
+        let planned = self.garbage(&self.settled_ledger()?, cutoff)?;
+        let proposal = Proposal::of_steps(&self.scope, "gc", self.steps(&planned));
+        if let Err((verdict, error)) = self.approve(&proposal, approval)? {
+            return Ok(Report::new(proposal.plan, verdict, error));
+        }
+
+        let ledger = Ledger::create(&self.settings.folders.data)?;
+        let _alone = self.store.begin_collecting(|| self.ui.waiting_for("other skillhold commands"))?;
+        // Another command may have put some of it to use while the plan was being read.
+        let still = self.garbage(&ledger, cutoff)?;
+        ledger.forget_operations(&planned.operations)?;
+        for project in planned.projects.iter().filter(|project| still.projects.contains(project)) {
+            ledger.forget_scope(project)?;
+        }
+        let unused: HashSet<_> = self.garbage(&ledger, None)?.objects.into_iter().collect();
+        for (path, _) in planned.objects.iter().filter(|object| unused.contains(object)) {
+            disk::remove(path)?;
+        }
+        for (path, _) in planned.mirrors.iter().filter(|mirror| still.mirrors.contains(mirror)) {
+            let _turn = Guard::exclusive(&path.with_extension("lock"), || ())?;
+            disk::remove(path)?;
+        }
+        Ok(Report::new(proposal.plan, Verdict::Applied, None))
+    }
+
+    fn garbage(&self, ledger: &Ledger, cutoff: Option<Timestamp>) -> Result<Garbage> {
+        let (folders, home) = (&self.settings.folders, &self.scope.machine.home);
+        let mut garbage = Garbage::default();
+        let (mut needed, mut mirrors) = (HashSet::<Digest>::new(), BTreeSet::new());
+        for scope in ledger.scopes()? {
+            let operations = ledger.operations(&scope)?.into_iter();
+            let (old, kept): (Vec<_>, Vec<_>) = operations.partition(|(_, operation)| Some(operation.at) < cutoff);
+            garbage.operations.extend(old.iter().map(|(id, _)| id));
+            let base = if scope == USER_KEY { &folders.config } else { Path::new(&scope) };
+            if cutoff.is_some() && kept.is_empty() && scope != USER_KEY && !base.exists() {
+                garbage.projects.push(scope);
+                continue;
+            }
+            let holdings = ledger.holdings(&scope)?;
+            let unfinished = ledger.journal(&scope)?.map(|(_, journal)| journal.operation);
+            let operations = kept.iter().map(|(_, operation)| operation).chain(&unfinished);
+            needed.extend(operations.flat_map(|operation| operation.addresses()));
+            needed.extend(holdings.values().flat_map(Holding::addresses));
+            let sources: BTreeSet<&str> = holdings.values().map(|holding| holding.source.as_str()).collect();
+            for (source, _) in sources.into_iter().flat_map(Source::parse) {
+                mirrors.insert(mirror_folder(&source, &folders.cache, |path| locate(base, home, path)));
+            }
+        }
+        let unneeded =
+            self.store.files()?.into_iter().filter(|(_, address, _)| address.is_none_or(|a| !needed.contains(&a)));
+        garbage.objects = unneeded.map(|(path, _, size)| (path, size)).collect();
+        for entry in disk::if_present(fs_err::read_dir(mirrors_in(&folders.cache)))?.into_iter().flatten() {
+            let path = entry?.path();
+            if path.is_dir() && !mirrors.contains(&path) {
+                garbage.mirrors.push((path.clone(), size_of(&path)?));
+            }
+        }
+        garbage.mirrors.sort();
+        Ok(garbage)
+    }
+
+    fn steps(&self, garbage: &Garbage) -> Vec<Step> {
+        let step = |name, things: Vec<(String, u64)>| Step {
+            files: things.len(),
+            bytes: things.iter().map(|(_, size)| size).sum(),
+            mutations: things
+                .into_iter()
+                .map(|(path, _)| Mutation { verb: Verb::Remove, path, target: None })
+                .collect(),
+            ..Step::new(Action::Collect, name)
+        };
+        let paths =
+            |all: &[(PathBuf, u64)]| all.iter().map(|(path, size)| (self.scope.show_at_home(path), *size)).collect();
+        let operations = garbage.operations.iter().map(|id| (format!("operation {id}"), 0));
+        let projects = garbage.projects.iter().map(|project| (format!("the records of {project}"), 0));
+        let warning = "what these operations displaced can then no longer be brought back".to_owned();
+        let history = Step { warnings: vec![warning.into()], ..step("history", operations.chain(projects).collect()) };
+        let steps = [history, step("store", paths(&garbage.objects)), step("mirrors", paths(&garbage.mirrors))];
+        steps.into_iter().filter(|step| step.files > 0).collect()
+    }
+}
+
+fn size_of(path: &Path) -> Result<u64> {
+    let metadata = fs_err::symlink_metadata(path)?;
+    if !metadata.is_dir() {
+        return Ok(metadata.len());
+    }
+    fs_err::read_dir(path)?.map(|entry| size_of(&entry?.path())).sum()
+}

@@ -1,0 +1,59 @@
+//! `import`: take over a project or a home that npm `skills` set up.
+
+use skillhold_install::npm::{Importer, NpmLock};
+use skillhold_install::{Goal, Host, Hosts, Policy, Problem, ScopeKind};
+use skillhold_model::receipt::IntentBasis;
+use skillhold_model::{Code, Error, Result, SkillName};
+
+use crate::approval::Goals;
+use crate::{App, Approval, Report};
+
+impl App<'_> {
+    /// `hosts` are served besides those that the files on disk show.
+    pub fn import(&self, hosts: &Hosts, policy: Policy, approval: Approval) -> Result<Report> {
+        let workspace = self.open_to_change()?;
+        let state = &workspace.state;
+        let path = match (self.scope.kind, &self.settings.state_home) {
+            (ScopeKind::Project, _) => self.scope.root().join("skills-lock.json"),
+            (ScopeKind::User, Some(state_home)) => state_home.join("skills/.skill-lock.json"),
+            (ScopeKind::User, None) => self.scope.root().join(".agents/.skill-lock.json"),
+        };
+        let shown = self.scope.show(&path);
+        let old = NpmLock::read(&path, shown.clone())?.ok_or_else(|| {
+            Error::new(Code::NotFound, format!("there is nothing to import: {} does not exist", path.display()))
+                .hint("`skillhold import` reads a project's lock, and `skillhold import -g` the home's")
+        })?;
+
+        let remembered = old.last_selected_agents.iter().filter_map(|id| id.parse::<Host>().ok());
+        let remembered: Hosts = remembered.filter(|host| !self.scope.folders(*host).is_empty()).collect();
+        let preferred = [hosts, &remembered].into_iter().find(|hosts| !hosts.is_empty());
+        let resolver = self.resolver(&workspace);
+        let mut importer = Importer::new(&resolver.fetcher, preferred.unwrap_or(&state.default_hosts).clone());
+
+        let (mut goals, mut ours) = (Goals::default(), Vec::new());
+        for (key, entry) in &old.skills {
+            match SkillName::from_words(key) {
+                Ok(name) if state.manifest.skills.contains_key(&name) => ours.push(name),
+                Ok(name) => {
+                    let goal = importer.import(&name, entry).map(|mut want| {
+                        want.request.hosts.extend(hosts);
+                        Goal::Have(Box::new(want))
+                    });
+                    goals.insert(&name, goal);
+                }
+                Err(error) => {
+                    goals.problems.push(Problem { name: None, paths: Vec::new(), error: error.in_file(&shown) })
+                }
+            }
+        }
+        let mut proposal = self.propose(&workspace, "import", goals, policy)?;
+        proposal.plan.unchanged.extend(ours);
+        if !proposal.is_empty() {
+            proposal
+                .plan
+                .warnings
+                .push(format!("{shown} stays as it is; delete it once nobody uses npm `skills` here"));
+        }
+        self.conclude(proposal, approval, IntentBasis::Explicit)
+    }
+}

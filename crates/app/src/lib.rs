@@ -1,0 +1,29 @@
+//! One method of [`App`] for each thing that a user can ask for.
+//!
+//! This crate joins the features below it. It never sees the terminal or the environment: it is
+//! handed [`Settings`] and a [`Ui`], and returns values.
+//! It is internal: the stable surface is the command line and the stored formats.
+
+mod add;
+mod approval;
+mod compare;
+mod gc;
+mod history;
+mod import;
+mod inventory;
+mod maintain;
+mod receipts;
+mod status;
+mod workspace;
+
+pub use add::{Add, Listing, Offered};
+pub use approval::{Approval, Report, Verdict};
+pub use compare::{Against, Change, FileChange, FileDiff, Freshness, Outdated, SkillDiff};
+pub use history::{LogEntry, LoggedChange};
+pub use inventory::{HostInfo, Listed};
+pub use skillhold_install as install;
+pub use skillhold_store::StoredReceipt;
+#[cfg(feature = "faults")]
+pub use skillhold_store::faults;
+pub use status::{Condition, SkillStatus};
+pub use workspace::{App, Folders, Settings, Ui};

@@ -1,0 +1,152 @@
+//! The commands that act on skills that the manifest already has.
+
+use std::collections::BTreeMap;
+
+use skillhold_install::{Goal, Hosts, LOCK, MANIFEST, Package, Policy, Request, State};
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, Result, SkillName};
+
+use crate::approval::Goals;
+use crate::workspace::Workspace;
+use crate::{App, Approval, Report};
+
+type Requests<'a> = BTreeMap<&'a SkillName, Request>;
+
+impl App<'_> {
+    /// Makes the folders match the manifest, with the locked content. With `locked`, the lock
+    /// must already match the manifest, and is never written.
+    pub fn sync(&self, locked: bool, policy: Policy, approval: Approval) -> Result<Report> {
+        let workspace = self.open_to_change()?;
+        let state = &workspace.state;
+        if !state.has_manifest() {
+            let message = format!("there is no {MANIFEST} at {}", self.scope.file(MANIFEST).display());
+            let hint = "`skillhold add SOURCE` starts one, and `skillhold import` takes over from npm `skills`";
+            return Err(Error::new(Code::NotFound, message).hint(hint));
+        }
+        if locked {
+            self.require_current_lock(state)?;
+        }
+        let names = state.names();
+        let requests = names.iter().filter_map(|name| Some((*name, state.wanted(name)?))).collect();
+        let mut goals = self.as_locked(&workspace, requests, false);
+        for name in names.into_iter().filter(|name| !state.manifest.skills.contains_key(name)) {
+            goals.insert(name, Ok(Goal::Release));
+        }
+        self.pursue(&workspace, "sync", goals, Policy { keep_manifest: true, keep_lock: locked, ..policy }, approval)
+    }
+
+    fn require_current_lock(&self, state: &State) -> Result<()> {
+        let differs = |name: &&SkillName| state.wanted(name).as_ref() != state.lock.get(name).map(|l| &l.request);
+        let stale: Vec<_> = state.names().into_iter().filter(differs).collect();
+        if stale.is_empty() {
+            return Ok(());
+        }
+        let message = format!("{LOCK} does not match {MANIFEST} for {}", some_of(stale, 5));
+        let hint = format!("run {} without `--locked`, and commit the lock", self.scope.command("sync"));
+        Err(Error::new(Code::LockOutdated, message).hint(hint))
+    }
+
+    /// Moves skills to what their sources have now, and merges local edits into that.
+    pub fn update(&self, names: &[String], policy: Policy, approval: Approval) -> Result<Report> {
+        let workspace = self.open_to_change()?;
+        let state = &workspace.state;
+        let requests = self.requests(state, names)?;
+        let mut goals = Goals::default();
+        for (name, package) in self.latest(&workspace, &requests) {
+            let Some(request) = requests.get(name) else { continue };
+            let goal = package.map(|mut package| {
+                // A commit that leaves a skill alone leaves its entry in the lock alone too.
+                let same = state.lock.get(name).filter(|locked| {
+                    let pin = &locked.pin;
+                    locked.request.same_content(request) && pin.digest == package.pin.digest && pin.commit.is_some()
+                });
+                if let Some(locked) = same {
+                    (package.pin.commit, package.pin.path) = (locked.pin.commit.clone(), locked.pin.path.clone());
+                }
+                Goal::have(request.clone(), package, false)
+            });
+            goals.insert(name, goal);
+        }
+        self.pursue(&workspace, "update", goals, Policy { keep_manifest: true, ..policy }, approval)
+    }
+
+    /// Brings skills back to their locked bytes. The edits go to the store.
+    pub fn restore(&self, names: &[String], policy: Policy, approval: Approval) -> Result<Report> {
+        let workspace = self.open_to_change()?;
+        let goals = self.as_locked(&workspace, self.requests(&workspace.state, names)?, true);
+        self.pursue(&workspace, "restore", goals, Policy { keep_manifest: true, ..policy }, approval)
+    }
+
+    /// Takes skills out of every host's folder, or puts them back, edits included.
+    pub fn set_enabled(&self, names: &[String], enabled: bool, policy: Policy, approval: Approval) -> Result<Report> {
+        let workspace = self.open_to_change()?;
+        let mut requests = self.requests(&workspace.state, names)?;
+        requests.values_mut().for_each(|request| request.enabled = enabled);
+        let goals = self.as_locked(&workspace, requests, false);
+        self.pursue(&workspace, if enabled { "enable" } else { "disable" }, goals, policy, approval)
+    }
+
+    /// Removes skills: from `hosts` only, or with none named altogether.
+    pub fn remove(&self, names: &[String], hosts: &Hosts, policy: Policy, approval: Approval) -> Result<Report> {
+        let workspace = self.open_to_change()?;
+        let state = &workspace.state;
+        let (mut narrowed, mut gone) = (Requests::new(), Vec::new());
+        for name in state.select(names)? {
+            let rest = |request: Request| Request { hosts: &request.hosts - hosts, ..request };
+            match state.wanted(name).map(rest).filter(|rest| !hosts.is_empty() && !rest.hosts.is_empty()) {
+                Some(rest) => drop(narrowed.insert(name, rest)),
+                None => gone.push(name),
+            }
+        }
+        let mut goals = self.as_locked(&workspace, narrowed, false);
+        gone.into_iter().for_each(|name| goals.insert(name, Ok(Goal::Remove)));
+        self.pursue(&workspace, "remove", goals, policy, approval)
+    }
+
+    /// The manifest's requests for the skills that a user typed, or for all.
+    pub(crate) fn requests<'s>(&self, state: &'s State, typed: &[String]) -> Result<Requests<'s>> {
+        let mut requests = Requests::new();
+        for name in state.select(typed)? {
+            match state.wanted(name) {
+                Some(request) => drop(requests.insert(name, request)),
+                None if typed.iter().all(|word| word == "*") => {}
+                None => {
+                    let hint = format!("add it again, or let {} remove it", self.scope.command("sync"));
+                    return Err(Error::new(Code::NotFound, format!("`{name}` is not in {MANIFEST}")).hint(hint));
+                }
+            }
+        }
+        Ok(requests)
+    }
+
+    pub(crate) fn latest<'s>(
+        &self,
+        workspace: &Workspace,
+        requests: &Requests<'s>,
+    ) -> BTreeMap<&'s SkillName, Result<Package>> {
+        let pin = |name, request: &Request| {
+            let locked = workspace.state.lock.get(name);
+            locked.filter(|locked| locked.request.same_content(request)).map(|locked| &locked.pin)
+        };
+        let wanted: Vec<_> = requests.iter().map(|(name, request)| (*name, request, pin(*name, request))).collect();
+        self.resolver(workspace).latest(&wanted)
+    }
+
+    /// Goals with the locked content, or the newest where the lock has none for the request.
+    fn as_locked(&self, workspace: &Workspace, requests: Requests<'_>, afresh: bool) -> Goals {
+        let (mut pinned, mut unpinned) = (Vec::new(), Requests::new());
+        for (name, request) in &requests {
+            match workspace.state.lock.get(name).filter(|locked| locked.request.same_content(request)) {
+                Some(locked) => pinned.push((*name, locked)),
+                None => drop(unpinned.insert(name, request.clone())),
+            }
+        }
+        let mut packages = self.resolver(workspace).locked(&pinned);
+        packages.append(&mut self.latest(workspace, &unpinned));
+        let mut goals = Goals::default();
+        for ((name, request), package) in requests.into_iter().zip(packages.into_values()) {
+            goals.insert(name, package.map(|package| Goal::have(request, package, afresh)));
+        }
+        goals
+    }
+}

@@ -1,0 +1,93 @@
+//! `status`: where the manifest, the lock and the folders disagree. It asks no source.
+
+use rayon::prelude::*;
+use serde::Serialize;
+use skillhold_install::{Locked, State, Survey, Tenure};
+use skillhold_model::{Result, SkillName};
+use skillhold_store::Item;
+
+use crate::{App, FileChange};
+
+/// The most pressing thing to say of a skill.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Condition {
+    Ok,
+    Disabled,
+    Edited,
+    /// The files or the links are not those of the lock, though nobody edited them.
+    Stale,
+    Missing,
+    /// Something that we did not install is where the skill should be.
+    Obstructed,
+    /// The manifest asks for something that the lock does not have.
+    Unlocked,
+    /// The manifest no longer has it.
+    Orphaned,
+}
+
+impl Condition {
+    pub fn is_drift(self) -> bool {
+        self > Self::Disabled
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct SkillStatus {
+    pub name: SkillName,
+    pub state: Condition,
+    /// The folders and links that are not as they should be.
+    pub paths: Vec<String>,
+    /// The edits, where the copy that they started from is in the store.
+    pub files: Vec<FileChange>,
+}
+
+impl App<'_> {
+    pub fn status(&self, names: &[String]) -> Result<Vec<SkillStatus>> {
+        let workspace = self.open_to_read()?;
+        let state = &workspace.state;
+        state.select(names)?.into_par_iter().map(|name| self.status_of(name, state)).collect()
+    }
+
+    fn status_of(&self, name: &SkillName, state: &State) -> Result<SkillStatus> {
+        let mut status = SkillStatus { name: name.clone(), state: Condition::Ok, paths: Vec::new(), files: Vec::new() };
+        let Locked { request, pin } = match (state.wanted(name), state.lock.get(name)) {
+            (Some(wanted), Some(locked)) if wanted == locked.request => locked,
+            (Some(_), _) => return Ok(SkillStatus { state: Condition::Unlocked, ..status }),
+            (None, _) => return Ok(SkillStatus { state: Condition::Orphaned, ..status }),
+        };
+        if !request.enabled {
+            status.state = Condition::Disabled;
+        }
+        let holding = state.holdings.get(name);
+        let survey = Survey::take((&self.scope, state), name, Some(request), holding, Item::read_without_litter)?;
+        // A newer repair of the locked source is as good as the one that the lock records.
+        let current = [Some(pin.installed()), holding.filter(|held| held.digest == pin.digest).map(|held| held.base)];
+        for spot in &survey.spots {
+            let (layout, folder) = (&survey.layout, spot.item.as_folder());
+            let is_current = || folder.is_some_and(|folder| current.contains(&Some(folder.digest())));
+            let condition = match spot.tenure {
+                Tenure::Vacant | Tenure::Foreign if !layout.holds(&spot.path) => continue,
+                Tenure::Clean if layout.folders.contains(&spot.path) && is_current() => continue,
+                Tenure::Linked if layout.links.iter().any(|(path, _)| *path == spot.path) => {
+                    continue;
+                }
+                Tenure::Vacant => Condition::Missing,
+                Tenure::Foreign => Condition::Obstructed,
+                Tenure::Clean | Tenure::Linked => Condition::Stale,
+                Tenure::Edited | Tenure::Unproven if !current.contains(&survey.base) => Condition::Stale,
+                Tenure::Edited | Tenure::Unproven => Condition::Edited,
+            };
+            status.state = status.state.max(condition);
+            status.paths.push(self.scope.show(&spot.path));
+            if let (Tenure::Edited | Tenure::Unproven, Some(mine), Some(base)) = (spot.tenure, folder, survey.base)
+                && let Some(base) = self.store.get(base)?
+            {
+                status.files.extend(base.differences(mine).iter().map(FileChange::from));
+            }
+        }
+        status.files.sort_by(|a, b| a.path.cmp(&b.path));
+        status.files.dedup();
+        Ok(status)
+    }
+}

@@ -1,0 +1,134 @@
+//! Opens a scope: takes its lock, finishes what was interrupted, and reads its state.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use skillhold_install::{Fetcher, Machine, Plan, Progress, Resolver, Scope, Site, State};
+use skillhold_model::{Digest, Result};
+use skillhold_store::disk::{self, Guard};
+use skillhold_store::{Ledger, Store};
+
+use crate::Offered;
+
+/// Where Skillhold keeps its own files.
+#[derive(Debug, Clone)]
+pub struct Folders {
+    pub data: PathBuf,
+    pub config: PathBuf,
+    pub cache: PathBuf,
+}
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub cwd: PathBuf,
+    pub user_scope: bool,
+    pub offline: bool,
+    pub folders: Folders,
+    pub machine: Machine,
+    /// `XDG_STATE_HOME`, under which npm `skills` keeps its home lock when that is set.
+    pub state_home: Option<PathBuf>,
+}
+
+/// The person or program that a use case works for.
+pub trait Ui: Progress {
+    /// Whether there is a person to ask.
+    fn is_interactive(&self) -> bool;
+    /// Something that the user should know, whatever the command goes on to do.
+    fn notice(&self, message: &str);
+    /// Called with every plan, before any question and any write.
+    fn present(&self, plan: &Plan);
+    fn confirm(&self) -> Result<bool>;
+    /// The indexes of the skills that the person chooses.
+    fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>>;
+}
+
+#[derive(Debug)]
+pub struct App<'a> {
+    pub(crate) settings: Settings,
+    pub(crate) scope: Scope,
+    pub(crate) store: Store,
+    pub(crate) ui: &'a dyn Ui,
+}
+
+/// A scope as a command found it.
+#[derive(Debug)]
+pub(crate) struct Workspace {
+    pub ledger: Ledger,
+    pub state: State,
+    installed: BTreeSet<PathBuf>,
+    _lock: Option<Guard>,
+}
+
+impl<'a> App<'a> {
+    pub fn new(settings: Settings, ui: &'a dyn Ui) -> Self {
+        let user_config = settings.user_scope.then_some(settings.folders.config.as_path());
+        let scope = Scope::new(&settings.cwd, user_config, settings.machine.clone());
+        Self { store: Store::new(&settings.folders.data), settings, scope, ui }
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// Opens the scope for a change. No other command changes it until the workspace drops.
+    pub(crate) fn open_to_change(&self) -> Result<Workspace> {
+        let lock = self.lock()?;
+        self.workspace(self.recovered_ledger()?, Some(lock))
+    }
+
+    /// Opens the scope for a look, which waits for nobody's prompt or download.
+    pub(crate) fn open_to_read(&self) -> Result<Workspace> {
+        self.workspace(self.settled_ledger()?, None)
+    }
+
+    /// The ledger, once no operation of this scope is under way or left unfinished.
+    pub(crate) fn settled_ledger(&self) -> Result<Ledger> {
+        let ledger = Ledger::open(&self.settings.folders.data)?;
+        if ledger.journal(&self.scope.key())?.is_none() {
+            return Ok(ledger);
+        }
+        let _lock = self.lock()?;
+        self.recovered_ledger()
+    }
+
+    fn workspace(&self, ledger: Ledger, lock: Option<Guard>) -> Result<Workspace> {
+        let state = State::read(&self.scope, &ledger)?;
+        Ok(Workspace { ledger, installed: state.installed_paths(&self.scope), state, _lock: lock })
+    }
+
+    /// Locks the root folder itself, which leaves no file behind and also holds between users.
+    fn lock(&self) -> Result<Guard> {
+        let waiting = || self.ui.waiting_for("another skillhold command in this folder");
+        fs_err::create_dir_all(self.scope.root())?;
+        Ok(Guard::exclusive(self.scope.root(), waiting).or_else(|_| {
+            // NFS locks only what is open for writing, which a folder cannot be.
+            let data = &self.settings.folders.data;
+            disk::create_private_dirs(data)?;
+            Guard::exclusive(&data.join(format!("{:.16}.lock", Digest::of(self.scope.key()))), waiting)
+        })?)
+    }
+
+    fn recovered_ledger(&self) -> Result<Ledger> {
+        let ledger = Ledger::open(&self.settings.folders.data)?;
+        if let Some(report) = self.site(&ledger).recover()? {
+            self.ui.notice(&report);
+        }
+        Ok(ledger)
+    }
+
+    pub(crate) fn site<'s>(&'s self, ledger: &'s Ledger) -> Site<'s> {
+        Site { scope: &self.scope, store: &self.store, ledger }
+    }
+
+    pub(crate) fn resolver<'s>(&'s self, workspace: &'s Workspace) -> Resolver<'s> {
+        let fetcher = Fetcher {
+            scope: &self.scope,
+            cache: &self.settings.folders.cache,
+            offline: self.settings.offline,
+            interactive: self.ui.is_interactive(),
+            progress: self.ui,
+            installed: &workspace.installed,
+        };
+        Resolver { fetcher, store: &self.store }
+    }
+}

@@ -1,0 +1,245 @@
+//! What was typed. The help, the completions and `docs/commands.md` all come from here.
+
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand};
+use skillhold_app::Approval;
+use skillhold_app::install::{Host, Hosts, Policy, Side};
+use skillhold_model::{Digest, Result};
+
+/// Install AI agent skills with a plan, a lock, a receipt and an undo
+#[derive(Debug, Parser)]
+#[command(name = "skillhold", version, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// Work as if started in DIR
+    #[arg(short = 'C', long = "directory", global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+    /// Work on the user's skills, not the project's
+    #[arg(short = 'g', long = "global", global = true)]
+    pub user_scope: bool,
+    /// Print one JSON document on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Approve the plan without asking
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+    /// Use only what is on this machine
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// Print only answers, questions and problems
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Print every skill and every path
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Install skills from a folder, a git repository, an archive or a site
+    #[command(visible_alias = "install")]
+    Add(AddArgs),
+    /// Make the folders match the manifest, with exactly the locked content
+    Sync {
+        /// Fail if the lock does not match the manifest, and never write it
+        #[arg(long)]
+        locked: bool,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Move skills to what their sources have now, merging local edits
+    #[command(visible_alias = "upgrade")]
+    Update {
+        /// The skills to update [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Remove skills, or take them from some hosts
+    #[command(visible_aliases = ["rm", "uninstall"])]
+    Remove {
+        #[command(flatten)]
+        skills: Named,
+        #[command(flatten)]
+        hosts: HostArgs,
+    },
+    /// Put disabled skills back, with their edits
+    Enable(Named),
+    /// Hide skills from every host, keeping their lock entries and edits
+    Disable(Named),
+    /// Drop local edits and bring skills back to their locked bytes
+    Restore(Named),
+    /// Take back the last change; repeat it to go further back
+    Undo(Change),
+    /// Take back the last undo
+    Redo(Change),
+    /// Take over a project, or with -g a home, that npm `skills` set up
+    Import {
+        #[command(flatten)]
+        hosts: HostArgs,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Delete stored files and git mirrors that nothing needs
+    Gc {
+        /// Also forget operations older than DAYS, which can then not be undone
+        #[arg(long, value_name = "DAYS")]
+        older_than: Option<u16>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// List the locked skills
+    #[command(visible_alias = "ls")]
+    List(HostArgs),
+    /// Compare the manifest, the lock and the folders; exit 1 on any drift
+    Status {
+        /// The skills to look at [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// List the skills whose sources have changed; exit 1 if there are any
+    Outdated {
+        /// The skills to look at [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Show local edits, or what an update would bring
+    Diff {
+        /// The skills to look at [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        /// Compare the locked version with the source's newest
+        #[arg(long)]
+        upstream: bool,
+        /// Exit 1 if there is a difference
+        #[arg(long)]
+        exit_code: bool,
+    },
+    /// Show the operations that changed files, newest first
+    Log {
+        /// Show this operation and its paths
+        id: Option<i64>,
+        /// Write all that the operation displaced into the new folder DIR
+        #[arg(long, value_name = "DIR", requires = "id")]
+        save: Option<PathBuf>,
+    },
+    /// Show the latest receipt of each skill and host
+    Receipts {
+        /// The skills to show [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        #[command(flatten)]
+        hosts: HostArgs,
+        /// Show earlier receipts too
+        #[arg(long)]
+        all: bool,
+    },
+    /// List the known hosts, their folders, and which are on this machine
+    Hosts,
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct AddArgs {
+    /// A folder, an archive, OWNER/REPO[/PATH][#REF][@SKILL], or a git or web URL
+    pub source: String,
+    /// The skills to install, by name or by path in the source; '*' for all
+    #[arg(short = 's', long = "skill", value_name = "NAME", num_args = 1.., value_delimiter = ',')]
+    pub skills: Vec<String>,
+    #[command(flatten)]
+    pub hosts: HostArgs,
+    /// Install one skill under another name
+    #[arg(long = "as", value_name = "NAME")]
+    pub rename: Option<String>,
+    /// Give each host a real folder in place of a link
+    #[arg(long)]
+    pub copy: bool,
+    /// Only list what the source has
+    #[arg(short, long)]
+    pub list: bool,
+    #[command(flatten)]
+    pub change: Change,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Named {
+    /// The skills; '*' for all
+    #[arg(value_name = "NAME", required = true)]
+    pub names: Vec<String>,
+    #[command(flatten)]
+    pub change: Change,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct HostArgs {
+    /// The hosts, such as claude, codex or gemini; `skillhold hosts` lists them
+    #[arg(short = 'a', long = "agent", alias = "host", value_name = "HOST", num_args = 1.., value_delimiter = ',')]
+    hosts: Vec<String>,
+}
+
+impl HostArgs {
+    pub(crate) fn resolve(&self) -> Result<Hosts> {
+        self.hosts.iter().map(|word| word.parse::<Host>()).collect()
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Consent {
+    /// Show the plan and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Approve the plan only if it has this digest
+    #[arg(long, value_name = "DIGEST")]
+    approve: Option<Digest>,
+}
+
+impl Consent {
+    /// The most cautious of what was given.
+    pub(crate) fn approval(&self, yes: bool) -> Approval {
+        match self.approve {
+            _ if self.dry_run => Approval::DryRun,
+            Some(digest) => Approval::Digest(digest),
+            None if yes => Approval::Yes,
+            None => Approval::Ask,
+        }
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Change {
+    /// Displace what Skillhold did not install; an undo brings it back
+    #[arg(long)]
+    replace: bool,
+    /// Where your edits conflict with the change, keep yours
+    #[arg(long, alias = "ours", conflicts_with = "take_theirs")]
+    keep_mine: bool,
+    /// Where your edits conflict with the change, take the change
+    #[arg(long, alias = "theirs")]
+    take_theirs: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+impl Change {
+    pub(crate) fn policy(&self) -> Policy {
+        let winner = self.keep_mine.then_some(Side::Mine).or(self.take_theirs.then_some(Side::Theirs));
+        Policy { replace: self.replace, winner, ..Policy::default() }
+    }
+}

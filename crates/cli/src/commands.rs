@@ -1,0 +1,122 @@
+//! Hands each command to its use case, and its answer to the terminal.
+
+use clap::CommandFactory;
+use serde_json::json;
+use skillhold_app::install::Problem;
+use skillhold_app::{Add, Against, App, Report};
+use skillhold_model::{Class, Result};
+
+use crate::args::{AddArgs, Change, Cli, Command, Named};
+use crate::terminal::Terminal;
+use crate::{environment, print};
+
+/// Runs the command. `Ok` holds the trouble that it found, if any.
+pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
+    let app = App::new(environment::settings(&cli.global)?, terminal);
+    let (scope, verbose) = (app.scope(), cli.global.verbose);
+    let approval = |change: &Change| change.consent.approval(cli.global.yes);
+    let report = |report: Report| {
+        terminal.conclude(&report, scope);
+        report.trouble()
+    };
+    let toggle =
+        |Named { names, change }: &Named, enabled| app.set_enabled(names, enabled, change.policy(), approval(change));
+
+    Ok(match &cli.command {
+        Command::Add(AddArgs { source, skills, list: true, .. }) => {
+            let listing = app.offered(source, skills)?;
+            terminal.answer(&listing, |page| print::offered(page, &listing, verbose));
+            terminal.problems(&listing.problems);
+            listing.trouble()
+        }
+        Command::Add(args) => {
+            let add = Add {
+                source: args.source.clone(),
+                skills: args.skills.clone(),
+                hosts: args.hosts.resolve()?,
+                rename: args.rename.clone(),
+                copy: args.copy,
+                policy: args.change.policy(),
+            };
+            report(app.add(&add, approval(&args.change))?)
+        }
+        Command::Sync { locked, change } => report(app.sync(*locked, change.policy(), approval(change))?),
+        Command::Update { names, change } => report(app.update(names, change.policy(), approval(change))?),
+        Command::Remove { skills: Named { names, change }, hosts } => {
+            report(app.remove(names, &hosts.resolve()?, change.policy(), approval(change))?)
+        }
+        Command::Enable(skills) => report(toggle(skills, true)?),
+        Command::Disable(skills) => report(toggle(skills, false)?),
+        Command::Restore(Named { names, change }) => report(app.restore(names, change.policy(), approval(change))?),
+        Command::Undo(change) => report(app.undo(change.policy(), approval(change))?),
+        Command::Redo(change) => report(app.redo(change.policy(), approval(change))?),
+        Command::Import { hosts, change } => {
+            report(app.import(&hosts.resolve()?, change.policy(), approval(change))?)
+        }
+        Command::Gc { older_than, consent } => report(app.gc(*older_than, consent.approval(cli.global.yes))?),
+
+        Command::List(hosts) => {
+            let skills = app.list(&hosts.resolve()?)?;
+            terminal.answer(&keyed("skills", &skills), |page| print::list(page, &skills, scope, verbose));
+            None
+        }
+        Command::Status { names } => {
+            let skills = app.status(names)?;
+            let drift = skills.iter().any(|skill| skill.state.is_drift());
+            let answer = json!({ "drift": drift, "skills": skills });
+            terminal.answer(&answer, |page| print::status(page, &skills, scope, verbose));
+            drift.then_some(Class::Finding)
+        }
+        Command::Outdated { names } => {
+            let found = app.outdated(names)?;
+            terminal.answer(&found, |page| print::outdated(page, &found, scope));
+            terminal.problems(&found.problems);
+            worst(&found.problems).or((!found.skills.is_empty()).then_some(Class::Finding))
+        }
+        Command::Diff { names, upstream, exit_code } => {
+            let found = app.diff(names, if *upstream { Against::Upstream } else { Against::LocalEdits })?;
+            terminal.answer(&found, |page| print::diff(page, &found.skills));
+            terminal.problems(&found.problems);
+            worst(&found.problems).or((*exit_code && !found.skills.is_empty()).then_some(Class::Finding))
+        }
+        Command::Log { id: Some(id), save: Some(folder) } => {
+            let saved = app.save_displaced(*id, folder)?;
+            terminal.answer(&keyed("saved", &saved), |page| print::saved(page, &saved));
+            None
+        }
+        Command::Log { id, .. } => {
+            let log = app.log(*id)?;
+            terminal.answer(&keyed("operations", &log), |page| print::log(page, &log, verbose || id.is_some()));
+            None
+        }
+        Command::Receipts { names, hosts, all } => {
+            let receipts = app.receipts(names, &hosts.resolve()?, *all)?;
+            let documents: Vec<_> = receipts.iter().map(|receipt| &receipt.json).collect();
+            terminal.answer(&keyed("receipts", &documents), |page| print::receipts(page, &receipts));
+            None
+        }
+        Command::Hosts => {
+            let hosts = app.hosts()?;
+            terminal.answer(&keyed("hosts", &hosts), |page| print::hosts(page, &hosts));
+            None
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "skillhold", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            terminal.answer(&keyed("script", &script), |page| page.verbatim(&script));
+            None
+        }
+    })
+}
+
+/// A JSON object with one key.
+fn keyed<'a, T>(key: &'a str, value: &'a T) -> std::collections::BTreeMap<&'a str, &'a T> {
+    [(key, value)].into()
+}
+
+/// To a command that only looks, a skill that its source no longer has is a finding.
+fn worst(problems: &[Problem]) -> Option<Class> {
+    let class = |problem: &Problem| Some(problem.error.class()).filter(|class| *class == Class::Failed);
+    problems.iter().map(|problem| class(problem).unwrap_or(Class::Finding)).max()
+}

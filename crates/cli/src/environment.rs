@@ -1,0 +1,46 @@
+//! Turns the flags and the environment into settings. Nothing below this crate reads either.
+
+use std::env;
+use std::path::PathBuf;
+
+use skillhold_app::install::{Machine, VARIABLES};
+use skillhold_app::{Folders, Settings};
+use skillhold_model::{Code, Error, Result};
+
+use crate::args::Global;
+
+pub(crate) fn settings(global: &Global) -> Result<Settings> {
+    let started_in = env::current_dir()
+        .map_err(|cause| Error::new(Code::Io, format!("the current folder cannot be read: {cause}")))?;
+    let cwd = global.directory.as_ref().map_or_else(|| started_in.clone(), |dir| started_in.join(dir));
+    if !cwd.is_dir() {
+        return Err(Error::new(Code::NotFound, format!("`{}` is not a folder", cwd.display())));
+    }
+    let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(|value| started_in.join(value));
+    let home = variable("HOME").or_else(env::home_dir);
+    let home = home.ok_or_else(|| Error::new(Code::Usage, "the home folder is not known").hint("set HOME"))?;
+
+    let ours = |name, linux: &str, macos: &str| {
+        let usual = || home.join(if cfg!(target_os = "macos") { macos } else { linux });
+        // The XDG convention has relative paths ignored.
+        let set = env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        set.unwrap_or_else(usual).join("skillhold")
+    };
+    let folders = match variable("SKILLHOLD_HOME") {
+        Some(all) => Folders { cache: all.join("cache"), config: all.clone(), data: all },
+        None => Folders {
+            data: ours("XDG_DATA_HOME", ".local/share", "Library/Application Support"),
+            config: ours("XDG_CONFIG_HOME", ".config", "Library/Application Support"),
+            cache: ours("XDG_CACHE_HOME", ".cache", "Library/Caches"),
+        },
+    };
+    let variables = VARIABLES.iter().filter_map(|(name, _)| Some((*name, variable(name)?))).collect();
+    Ok(Settings {
+        cwd,
+        user_scope: global.user_scope,
+        offline: global.offline,
+        folders,
+        state_home: variable("XDG_STATE_HOME"),
+        machine: Machine { home, variables },
+    })
+}

@@ -1,0 +1,219 @@
+//! The answers of the commands that only read.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use skillhold_app::install::{Commit, Copy, Scope, ScopeKind};
+use skillhold_app::{
+    Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, SkillDiff, SkillStatus, StoredReceipt,
+};
+use skillhold_model::Digest;
+use skillhold_model::text::{count, some_of};
+
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, word};
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn local_time(at: Timestamp) -> String {
+    at.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()
+}
+
+fn revision(commit: Option<&Commit>, digest: Digest) -> String {
+    commit.map_or_else(|| digest.short(), |commit| format!("{commit:.7}"))
+}
+
+fn nothing_installed(page: &mut Page, scope: &Scope) {
+    let place = match scope.kind {
+        ScopeKind::Project => format!("in {}", scope.show_at_home(scope.root())),
+        ScopeKind::User => "for the user".to_owned(),
+    };
+    page.line([format!("No skills are installed {place}. {} installs some.", scope.command("add SOURCE"))]);
+}
+
+/// The picker's rows, which it styles itself.
+pub(crate) fn choices(page: &mut Page, skills: &[Offered]) {
+    let row = |skill: &Offered| [skill.name.as_str().into(), one_line(&skill.description).into()];
+    page.table("", &skills.iter().map(row).collect::<Vec<_>>(), true);
+}
+
+pub(crate) fn offered(page: &mut Page, listing: &Listing, verbose: bool) {
+    let row = |skill: &Offered| {
+        let path = if verbose { Span::new(DIM, &skill.path) } else { Span::default() };
+        [Span::new(BOLD, &skill.name), path, one_line(&skill.description).into()]
+    };
+    page.table("", &listing.skills.iter().map(row).collect::<Vec<_>>(), !verbose);
+    copies(page, &listing.copies, verbose);
+}
+
+/// The skills that others of the same name stand for.
+pub(super) fn copies(page: &mut Page, copies: &[Copy], verbose: bool) {
+    const MOST: usize = 3;
+    if !verbose && copies.len() > MOST {
+        let identical = copies.iter().filter(|copy| copy.identical).count();
+        let others = copies.len() - identical;
+        let text =
+            format!("Passed over {identical} identical and {others} other copies of these skills; `-v` lists them");
+        return page.line([Span::new(DIM, text)]);
+    }
+    for Copy { path, of, identical, .. } in copies {
+        let relation = if *identical { "which is the same as" } else { "in favour of" };
+        page.line([Span::new(DIM, format!("Passed over {path}, {relation} {of}"))]);
+    }
+}
+
+pub(crate) fn list(page: &mut Page, skills: &[Listed], scope: &Scope, verbose: bool) {
+    if skills.is_empty() {
+        return nothing_installed(page, scope);
+    }
+    let row = |skill: &Listed| {
+        let hosts = match (skill.enabled, &skill.path) {
+            (false, _) => Span::new(NOTABLE, "disabled"),
+            (true, None) => Span::new(BAD, "not installed"),
+            (true, Some(_)) => some_of(&skill.hosts, if verbose { usize::MAX } else { 3 }).into(),
+        };
+        let revision = if verbose { revision(skill.commit.as_ref(), skill.digest) } else { String::new() };
+        let description = one_line(&skill.description).into();
+        [Span::new(BOLD, &skill.name), hosts, Span::new(DIM, &skill.source), Span::new(DIM, revision), description]
+    };
+    page.table("", &skills.iter().map(row).collect::<Vec<_>>(), !verbose);
+}
+
+pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, verbose: bool) {
+    if skills.is_empty() {
+        return nothing_installed(page, scope);
+    }
+    let most = if verbose { usize::MAX } else { 4 };
+    let row = |skill: &SkillStatus| {
+        let files = skill.files.iter().map(|file| format!("{} {}", word(file.change), file.path));
+        let detail = match skill.state {
+            Condition::Unlocked => "the lock does not match its entry in the manifest".to_owned(),
+            Condition::Orphaned => "the manifest no longer has it".to_owned(),
+            Condition::Edited if !skill.files.is_empty() => some_of(files, most),
+            _ => some_of(&skill.paths, most),
+        };
+        let style = if skill.state.is_drift() { NOTABLE } else { GOOD };
+        [Span::new(style, word(skill.state)), Span::new(BOLD, &skill.name), detail.into()]
+    };
+    let drifted: Vec<_> = skills.iter().filter(|skill| skill.state.is_drift()).collect();
+    let shown = skills.iter().filter(|skill| verbose || skill.state.is_drift());
+    page.table("", &shown.map(row).collect::<Vec<_>>(), false);
+
+    let disabled = match skills.iter().filter(|skill| skill.state == Condition::Disabled).count() {
+        0 => String::new(),
+        disabled => format!(", {disabled} of them disabled"),
+    };
+    let total = count(skills.len(), "skill");
+    if drifted.is_empty() {
+        return page.line([Span::new(GOOD, format!("No drift in {total}{disabled}."))]);
+    }
+    page.line([format!("Drift in {} of {total}.", drifted.len())]);
+    let has = |test: fn(Condition) -> bool| drifted.iter().any(|skill| test(skill.state));
+    let hints = [
+        has(|state| state == Condition::Edited).then(|| {
+            format!("{} shows edits, and {} drops them", scope.command("diff"), scope.command("restore NAME"))
+        }),
+        has(|state| !matches!(state, Condition::Edited | Condition::Obstructed))
+            .then(|| format!("{} brings the lock and the folders in line, and keeps edits", scope.command("sync"))),
+        has(|state| state == Condition::Obstructed)
+            .then(|| format!("{} displaces what is in the way", scope.command("sync --replace"))),
+    ];
+    hints.into_iter().flatten().for_each(|hint| page.line([Span::new(ADVICE, "  hint: "), hint.into()]));
+}
+
+pub(crate) fn outdated(page: &mut Page, found: &Freshness<Outdated>, scope: &Scope) {
+    let row = |skill: &Outdated| {
+        let locked = revision(skill.locked_commit.as_ref(), skill.locked_digest);
+        let latest = revision(skill.latest_commit.as_ref(), skill.latest_digest);
+        [Span::new(BOLD, &skill.name), format!("{locked} -> {latest}").into(), Span::new(DIM, &skill.source)]
+    };
+    page.table("", &found.skills.iter().map(row).collect::<Vec<_>>(), false);
+    if !found.skills.is_empty() {
+        let hint = format!(
+            "{} shows the changes, and {} takes them",
+            scope.command("diff --upstream"),
+            scope.command("update")
+        );
+        page.line([Span::new(ADVICE, "  hint: "), hint.into()]);
+    } else if found.problems.is_empty() {
+        page.line([Span::new(GOOD, "Every skill is up to date.")]);
+    }
+}
+
+pub(crate) fn diff(page: &mut Page, skills: &[SkillDiff]) {
+    for file in skills.iter().flat_map(|skill| &skill.files) {
+        let mut in_header = true;
+        for line in file.patch.lines() {
+            in_header &= !line.starts_with("@@");
+            let style = match line.chars().next() {
+                _ if in_header => BOLD,
+                Some('@') => ADVICE,
+                Some('+') => GOOD,
+                Some('-') => BAD,
+                _ => PLAIN,
+            };
+            page.line([Span::new(style, line)]);
+        }
+    }
+}
+
+pub(crate) fn log(page: &mut Page, log: &[LogEntry], with_paths: bool) {
+    if log.is_empty() {
+        return page.line(["No operation has changed files here."]);
+    }
+    let mut rows = Vec::new();
+    for entry in log {
+        let mark = Span::new(ADVICE, if entry.next_to_undo { "next to undo" } else { "" });
+        let (id, at) = (Span::new(NOTABLE, entry.id), Span::new(DIM, local_time(entry.at)));
+        let reversed = entry.reverses.map(|id| format!(" of {id}")).unwrap_or_default();
+        rows.push([
+            id,
+            at,
+            Span::new(BOLD, format!("{}{reversed}", entry.command)),
+            some_of(&entry.skills, 4).into(),
+            mark,
+        ]);
+        if with_paths {
+            page.table("", &std::mem::take(&mut rows), false);
+            let paths: Vec<_> =
+                entry.changes.iter().map(|one| [word(one.change).into(), Span::from(&one.path)]).collect();
+            page.table("    ", &paths, false);
+        }
+    }
+    page.table("", &rows, false);
+}
+
+pub(crate) fn saved(page: &mut Page, paths: &[PathBuf]) {
+    if paths.is_empty() {
+        page.line(["That operation displaced nothing."]);
+    }
+    paths.iter().for_each(|path| page.line([format!("Saved {}", path.display())]));
+}
+
+pub(crate) fn receipts(page: &mut Page, receipts: &[StoredReceipt]) {
+    if receipts.is_empty() {
+        return page.line(["There are no such receipts here."]);
+    }
+    let row = |receipt: &StoredReceipt| {
+        let style = if receipt.status.starts_with("installed") { GOOD } else { NOTABLE };
+        let at = Span::new(DIM, local_time(receipt.at));
+        [at, Span::new(BOLD, &receipt.skill), Span::from(&receipt.host), Span::new(style, &receipt.status)]
+    };
+    page.table("", &receipts.iter().map(row).collect::<Vec<_>>(), false);
+}
+
+pub(crate) fn hosts(page: &mut Page, hosts: &[HostInfo]) {
+    let row = |host: &HostInfo| {
+        let words = [host.id.id()].into_iter().chain(host.aliases.first().copied());
+        let skills = (host.skills > 0).then(|| count(host.skills, "skill"));
+        let here = host.detected.then(|| "detected".to_owned()).into_iter().chain(skills);
+        let user = host.user_folders.last().map_or("-", String::as_str);
+        [Span::new(BOLD, some_of(words, 2)), host.project_folder.into(), user.into(), Span::new(GOOD, some_of(here, 2))]
+    };
+    let (here, others): (Vec<_>, Vec<_>) = hosts.iter().partition(|host| host.detected || host.skills > 0);
+    let heading = ["HOST", "PROJECT FOLDER", "USER FOLDER", ""].map(|title| Span::new(DIM, title));
+    let rows: Vec<_> = [heading].into_iter().chain(others.into_iter().chain(here).map(row)).collect();
+    page.table("", &rows, false);
+}

@@ -1,0 +1,63 @@
+//! Values as text for people.
+
+mod answers;
+mod page;
+mod plan;
+
+use std::collections::BTreeMap;
+
+use anstyle::{AnsiColor, Style};
+use skillhold_app::install::Problem;
+use skillhold_model::Error;
+use skillhold_model::text::some_of;
+
+pub(crate) use self::answers::*;
+use self::page::Span;
+pub(crate) use self::page::{Page, escape};
+pub(crate) use self::plan::{plan, verdict};
+
+const PLAIN: Style = Style::new();
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GOOD: Style = AnsiColor::Green.on_default();
+const BAD: Style = AnsiColor::Red.on_default();
+const NOTABLE: Style = AnsiColor::Yellow.on_default();
+const ADVICE: Style = AnsiColor::Cyan.on_default();
+
+/// The cause, then the advice.
+pub(crate) fn error(page: &mut Page, label: &str, error: &Error) {
+    page.line([Span::new(BAD.bold(), format!("{label}: ")), error.to_string().into()]);
+    if let Some(hint) = &error.hint {
+        page.line([Span::new(ADVICE, "  hint: "), hint.into()]);
+    }
+}
+
+pub(crate) fn warning(page: &mut Page, message: &str) {
+    page.line([Span::new(NOTABLE.bold(), "warning: "), message.into()]);
+}
+
+/// Each problem once, however many skills it has hit.
+pub(crate) fn problems(page: &mut Page, problems: &[Problem], verbose: bool) {
+    let mut alike: BTreeMap<String, (&Error, Vec<&str>)> = BTreeMap::new();
+    for Problem { name, error, .. } in problems {
+        let (_, names) = alike.entry(error.to_string()).or_insert((error, Vec::new()));
+        names.extend(name.as_ref().map(|name| name.as_str()));
+    }
+    for (cause, names) in alike.into_values() {
+        let names = some_of(names, if verbose { usize::MAX } else { 4 });
+        error(page, &if names.is_empty() { "error".into() } else { format!("error in {names}") }, cause);
+    }
+}
+
+/// A value by the name that it has in JSON.
+fn word(value: impl serde::Serialize) -> String {
+    serde_json::to_string(&value).unwrap_or_default().trim_matches('"').to_owned()
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        ..1000 => format!("{bytes} B"),
+        1000..1_000_000 => format!("{:.0} kB", bytes as f64 / 1e3),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}

@@ -1,0 +1,160 @@
+//! A plan at a glance: skills that get the same treatment share a heading, and what is unusual
+//! is told once with the skills that it concerns.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use skillhold_app::install::{Action, Edits, Plan, Scope, Step};
+use skillhold_app::{Report, Verdict};
+use skillhold_model::text::{count, some_of};
+
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, size, word};
+
+/// A group of more skills than this shows their names only.
+const MOST_ROWS: usize = 20;
+const MOST_NAMES: usize = 24;
+const MOST_REMARKS: usize = 8;
+
+pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
+    if let Some(id) = plan.reverses {
+        page.line([Span::new(BOLD, format!("Take back operation {id}"))]);
+    }
+    let mut groups: BTreeMap<(Action, String), Vec<&Step>> = BTreeMap::new();
+    for step in &plan.steps {
+        groups.entry((step.action, context(step))).or_default().push(step);
+    }
+    for ((action, context), steps) in groups {
+        group(page, action, &context, &steps, verbose);
+    }
+    if !plan.files.is_empty() {
+        page.line([Span::new(DIM, format!("Also: {}", some_of(&plan.files, usize::MAX)))]);
+    }
+    super::answers::copies(page, &plan.copies, verbose);
+    let repairs = plan.steps.iter().flat_map(|step| step.repairs.iter().map(move |repair| (step, repair)));
+    remarks(page, Span::new(ADVICE, "repair: "), repairs, verbose);
+    for path in plan.steps.iter().flat_map(|step| &step.displaces) {
+        super::warning(page, &format!("displaces {path}, which Skillhold did not install; an undo brings it back"));
+    }
+    let warnings = plan.steps.iter().flat_map(|step| step.warnings.iter().map(move |one| (step, &one.message)));
+    remarks(page, Span::new(NOTABLE.bold(), "warning: "), warnings, verbose);
+    let shown = if verbose { usize::MAX } else { MOST_REMARKS };
+    plan.warnings.iter().take(shown).for_each(|message| super::warning(page, message));
+    more(page, plan.warnings.len().saturating_sub(shown));
+}
+
+/// What follows the count in a group's heading.
+fn context(step: &Step) -> String {
+    let source =
+        step.source.as_ref().filter(|_| matches!(step.action, Action::Install | Action::Update | Action::Adopt));
+    let commit = source.and(step.commit.as_ref()).map(|commit| format!(" at {commit:.7}"));
+    let hosts =
+        (!step.hosts.is_empty()).then(|| format!(" for {}", some_of(step.hosts.iter().map(|host| host.name()), 6)));
+    [source.map(|source| format!(" from {source}")), commit, hosts].into_iter().flatten().collect()
+}
+
+fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbose: bool) {
+    let (verb, mark, style) = match action {
+        Action::Install => ("Install", "+", GOOD),
+        Action::Update => ("Update", "~", NOTABLE),
+        Action::Place => ("Put in place", "~", NOTABLE),
+        Action::Enable => ("Enable", "+", GOOD),
+        Action::Disable => ("Disable", "-", NOTABLE),
+        Action::Remove => ("Remove", "-", BAD),
+        Action::Adopt => ("Adopt", "=", GOOD),
+        Action::Record => ("Change the entry of", "=", NOTABLE),
+        Action::Revert => ("Revert", "<", NOTABLE),
+        Action::Collect => ("Delete", "-", BAD),
+    };
+    let what = if action == Action::Collect { "what nothing needs".into() } else { count(steps.len(), "skill") };
+    page.line([Span::new(BOLD, format!("{verb} {what}")), context.into()]);
+
+    // In a long group, a skill keeps its row only if something happens to its edits.
+    let is_short = verbose || steps.len() <= MOST_ROWS;
+    let (rows, names): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|step| is_short || step.edits.is_some());
+    let row =
+        |step: &&Step| [Span::new(style, format!("{mark} {}", step.name)), Span::new(DIM, amount(step)), edits(step)];
+    page.table("  ", &rows.iter().map(row).collect::<Vec<_>>(), false);
+    if !names.is_empty() {
+        let listed = some_of(names.iter().map(|step| &step.name), MOST_NAMES);
+        page.wrapped(&format!("  {mark} "), Span::new(style, listed));
+    }
+
+    let mut paths: BTreeMap<String, usize> = BTreeMap::new();
+    for (step, mutation) in steps.iter().flat_map(|step| step.mutations.iter().map(move |one| (step, one))) {
+        let generic = format!("{mutation} ").replace(&format!("/{} ", step.name), "/NAME ");
+        let text = if verbose || steps.len() == 1 { mutation.to_string() } else { generic.trim_end().to_owned() };
+        *paths.entry(text).or_default() += 1;
+    }
+    for (text, times) in paths.into_iter().filter(|_| verbose || action != Action::Collect) {
+        let some = if times < steps.len() && !verbose { format!(" ({times} of them)") } else { String::new() };
+        page.line([Span::new(DIM, format!("  {text}{some}"))]);
+    }
+}
+
+fn amount(step: &Step) -> String {
+    match step.action {
+        Action::Install => format!("{}, {}", count(step.files, "file"), size(step.bytes)),
+        Action::Collect if step.bytes > 0 => {
+            format!("{}, {}", count(step.files, "item"), size(step.bytes))
+        }
+        Action::Collect => count(step.files, "record"),
+        Action::Update | Action::Place | Action::Adopt if step.files > 0 => {
+            format!("{} changed", count(step.files, "file"))
+        }
+        _ => String::new(),
+    }
+}
+
+fn edits(step: &Step) -> Span {
+    match step.edits {
+        None => Span::default(),
+        Some(Edits::Displaced) => Span::new(BAD.bold(), "your edits go too; an undo brings them back"),
+        Some(Edits::Parked) => Span::new(ADVICE, "your edits are kept until you enable it"),
+        Some(fate) => Span::new(ADVICE, format!("your edits are {}", word(fate))),
+    }
+}
+
+/// Each remark once, with the skills that it is about. The commonest come first.
+fn remarks<'a>(page: &mut Page, label: Span, all: impl Iterator<Item = (&'a Step, &'a String)>, verbose: bool) {
+    let mut alike: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    all.for_each(|(step, remark)| alike.entry(remark).or_default().push(&step.name));
+    let (shown, names) = if verbose { (usize::MAX, usize::MAX) } else { (MOST_REMARKS, 3) };
+    let mut alike: Vec<_> = alike.into_iter().collect();
+    alike.sort_by_key(|(_, skills)| Reverse(skills.len()));
+    for (remark, skills) in alike.iter().take(shown) {
+        page.line([label.clone(), Span::new(BOLD, some_of(skills, names)), format!(": {remark}").into()]);
+    }
+    more(page, alike.len().saturating_sub(shown));
+}
+
+fn more(page: &mut Page, left_out: usize) {
+    if left_out > 0 {
+        page.line([Span::new(DIM, format!("... and {left_out} more; `-v` shows all"))]);
+    }
+}
+
+/// The last line: what became of the plan.
+pub(crate) fn verdict(page: &mut Page, report: &Report, scope: &Scope) {
+    let plan = &report.plan;
+    let left = match plan.problems.len() {
+        0 => String::new(),
+        problems => format!(", but for {}", count(problems, "problem")),
+    };
+    match report.outcome {
+        Verdict::Applied => {
+            let back = if plan.command == "undo" { "redo" } else { "undo" };
+            let undoable = report.operation.is_some()
+                && (!plan.files.is_empty() || plan.steps.iter().any(|step| !step.mutations.is_empty()));
+            let advice = if undoable { format!(" {} takes it back.", scope.command(back)) } else { String::new() };
+            page.line([Span::new(GOOD.bold(), format!("Done{left}.")), advice.into()]);
+        }
+        Verdict::DryRun if !plan.steps.is_empty() => {
+            page.line([format!("Nothing was changed. `--approve {}` applies exactly this plan.", plan.digest_sha256)]);
+        }
+        Verdict::DryRun | Verdict::NothingToDo if !plan.unchanged.is_empty() => {
+            page.line([format!("Nothing to do for {}{left}.", count(plan.unchanged.len(), "skill"))]);
+        }
+        Verdict::DryRun | Verdict::NothingToDo if plan.problems.is_empty() => page.line(["Nothing to do."]),
+        _ => {}
+    }
+}

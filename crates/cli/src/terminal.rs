@@ -1,0 +1,220 @@
+//! The three streams: answers and plans go to standard output; progress, questions and problems
+//! to standard error.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use clap::ColorChoice;
+use indicatif::{ProgressBar, ProgressStyle};
+use inquire::list_option::ListOption;
+use inquire::validator::Validation;
+use inquire::{InquireError, MultiSelect};
+use serde::Serialize;
+use skillhold_app::install::{Plan, Problem, Progress, Scope};
+use skillhold_app::{Offered, Report, Ui, Verdict};
+use skillhold_model::{Class, Code, Error, Result};
+
+use crate::args::Global;
+use crate::print::{self, Page};
+
+/// In a log, work gets a line of progress only when it has gone on for this long.
+const LOG_PROGRESS_EVERY: Duration = Duration::from_secs(2);
+const PICKER_ROWS: usize = 15;
+
+#[derive(Debug)]
+pub(crate) struct Terminal {
+    json: bool,
+    quiet: bool,
+    verbose: bool,
+    yes: bool,
+    spinner: Mutex<Option<ProgressBar>>,
+    last_logged: Mutex<Instant>,
+    /// Why an answer could not be written.
+    lost_output: OnceLock<io::Error>,
+}
+
+pub(crate) fn write_json(document: &impl Serialize) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
+    serde_json::to_writer(&mut out, document)?;
+    writeln!(out)?;
+    out.flush()
+}
+
+impl Terminal {
+    pub(crate) fn new(global: &Global) -> Self {
+        match global.color {
+            ColorChoice::Auto => {}
+            ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+            ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+        }
+        let Global { json, quiet, verbose, yes, .. } = *global;
+        let (spinner, last_logged) = (Mutex::new(None), Mutex::new(Instant::now()));
+        Self { json, quiet, verbose, yes, spinner, last_logged, lost_output: OnceLock::new() }
+    }
+
+    /// Prints what a command found: `document` under `--json`, else what `text` writes.
+    pub(crate) fn answer(&self, document: &impl Serialize, text: impl FnOnce(&mut Page)) {
+        self.stop_spinner();
+        if self.json { self.check(write_json(document)) } else { self.say(text) }
+    }
+
+    pub(crate) fn problems(&self, problems: &[Problem]) {
+        self.complain(|page| print::problems(page, problems, self.verbose));
+    }
+
+    /// Says how a plan ended.
+    pub(crate) fn conclude(&self, report: &Report, scope: &Scope) {
+        if !self.quiet || self.json {
+            self.answer(report, |page| print::verdict(page, report, scope));
+        }
+        let is_listed = |error: &&Error| report.plan.problems.iter().any(|problem| problem.error == **error);
+        if let Some(error) = report.error.as_ref().filter(|error| !is_listed(error)) {
+            self.complain(|page| print::error(page, "error", error));
+        }
+        if self.quiet && !self.json && report.outcome == Verdict::DryRun {
+            self.say(|page| page.line([report.plan.digest_sha256.to_string()]));
+        }
+    }
+
+    pub(crate) fn fail(&self, error: &Error) -> Option<Class> {
+        self.complain(|page| print::error(page, "error", error));
+        if self.json {
+            self.check(write_json(&serde_json::json!({ "error": error })));
+        }
+        Some(error.class())
+    }
+
+    /// An answer that was lost is a failure. A reader that has seen enough is not.
+    pub(crate) fn finish(&self) -> Option<Class> {
+        self.stop_spinner();
+        let cause = self.lost_output.get().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe)?;
+        let error = Error::new(Code::Io, format!("standard output could not be written: {cause}"));
+        self.complain(|page| print::error(page, "error", &error));
+        Some(Class::Failed)
+    }
+
+    fn say(&self, text: impl FnOnce(&mut Page)) {
+        self.stop_spinner();
+        let page = Page::written_by(columns(&io::stdout()), text);
+        let mut out = anstream::stdout().lock();
+        self.check(out.write_all(page.as_bytes()).and_then(|()| out.flush()));
+    }
+
+    fn complain(&self, text: impl FnOnce(&mut Page)) {
+        self.stop_spinner();
+        // There is nowhere left to report that standard error is gone.
+        anstream::stderr().write_all(Page::written_by(columns(&io::stderr()), text).as_bytes()).ok();
+    }
+
+    fn check(&self, written: io::Result<()>) {
+        if let Err(cause) = written {
+            self.lost_output.get_or_init(|| cause);
+        }
+    }
+
+    fn stop_spinner(&self) {
+        if let Some(spinner) = self.spinner.lock().ok().and_then(|mut spinner| spinner.take()) {
+            spinner.finish_and_clear();
+        }
+    }
+}
+
+/// The width of the terminal that `stream` goes to, if it goes to one.
+fn columns(stream: &impl std::os::fd::AsFd) -> Option<usize> {
+    terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0))
+}
+
+impl Progress for Terminal {
+    fn working(&self, message: &str) {
+        if self.quiet {
+            return;
+        }
+        if !io::stderr().is_terminal() {
+            let Ok(mut last) = self.last_logged.lock() else { return };
+            if self.verbose || last.elapsed() >= LOG_PROGRESS_EVERY {
+                *last = Instant::now();
+                self.complain(|page| page.line([message]));
+            }
+        } else if let Ok(mut spinner) = self.spinner.lock() {
+            // It turns only when there is news, so that it never draws over git's password prompt.
+            let spinner = spinner.get_or_insert_with(|| {
+                let style = ProgressStyle::with_template("{spinner} {wide_msg}");
+                ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+            });
+            spinner.set_message(print::escape(message).into_owned());
+            spinner.tick();
+        }
+    }
+
+    fn waiting_for(&self, what: &str) {
+        if !self.quiet {
+            self.complain(|page| page.line([format!("Waiting for {what}")]));
+        }
+    }
+}
+
+impl Ui for Terminal {
+    fn is_interactive(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    fn notice(&self, message: &str) {
+        self.complain(|page| print::warning(page, message));
+    }
+
+    fn present(&self, plan: &Plan) {
+        let will_ask = self.is_interactive() && !self.yes;
+        let text = |page: &mut Page| print::plan(page, plan, self.verbose);
+        if will_ask && (self.json || !io::stdout().is_terminal()) {
+            self.complain(text);
+        } else if will_ask || !(self.json || self.quiet) {
+            self.say(text);
+        }
+        self.problems(&plan.problems);
+    }
+
+    fn confirm(&self) -> Result<bool> {
+        self.complain(|page| page.verbatim("Apply this plan? [y/N] "));
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>> {
+        self.stop_spinner();
+        // The picker draws a mark and a box before each row.
+        let width = columns(&io::stderr()).unwrap_or(80).saturating_sub(8);
+        let rows = Page::written_by(Some(width), |page| print::choices(page, skills));
+        let texts: Vec<String> =
+            skills.iter().map(|s| format!("{} {}", s.name, s.description).to_lowercase()).collect();
+        let matches = |typed: &str, _: &&str, _: &str, index: usize| {
+            let (typed, text, skill) = (typed.to_lowercase(), texts.get(index)?, skills.get(index)?);
+            let in_name = i64::from(skill.name.as_str().contains(typed.trim()));
+            typed.split_whitespace().all(|word| text.contains(word)).then_some((in_name << 32) - index as i64)
+        };
+        let summary = |chosen: &[ListOption<&&str>]| skillhold_model::text::count(chosen.len(), "skill");
+        let chosen = MultiSelect::new("Which skills?", rows.lines().collect())
+            .with_help_message("type to search, space to choose, → for all shown, enter to go on")
+            .with_page_size(PICKER_ROWS)
+            .with_scorer(&matches)
+            .with_formatter(&summary)
+            .with_validator(|chosen: &[ListOption<&&str>]| {
+                Ok(if chosen.is_empty() {
+                    Validation::Invalid("choose one with space, or leave with escape".into())
+                } else {
+                    Validation::Valid
+                })
+            })
+            .raw_prompt();
+        match chosen {
+            Ok(chosen) => Ok(chosen.iter().map(|option| option.index).collect()),
+            Err(InquireError::OperationCanceled | InquireError::OperationInterrupted) => {
+                Err(Error::new(Code::Declined, "nothing was changed: no skill was chosen"))
+            }
+            Err(cause) => {
+                Err(Error::new(Code::Io, format!("the picker failed: {cause}")).hint("choose with `-s NAME`"))
+            }
+        }
+    }
+}

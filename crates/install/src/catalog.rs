@@ -1,0 +1,315 @@
+//! Finds the skills in a source, and settles which one owns each name.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, did_you_mean, limits};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::rank::{Rank, Ranking};
+use crate::source::{Entry, Node, Snapshot};
+use crate::{Package, Problem, Selector};
+
+/// One readable skill in a source.
+#[derive(Debug)]
+pub struct Candidate {
+    pub name: SkillName,
+    pub description: String,
+    pub path: RelPath,
+    files: Vec<(RelPath, Entry)>,
+    /// What was left out of it, and why.
+    notes: Vec<String>,
+}
+
+/// A skill that another of the same name stands for.
+#[derive(Debug, Clone, Serialize)]
+pub struct Copy {
+    pub name: SkillName,
+    pub path: RelPath,
+    /// The path of the one that was preferred.
+    pub of: RelPath,
+    pub identical: bool,
+}
+
+#[derive(Debug)]
+pub struct Catalog {
+    pub snapshot: Snapshot,
+    /// Every readable skill, by path.
+    candidates: BTreeMap<RelPath, Candidate>,
+    /// The path of the skill that owns each name.
+    owners: BTreeMap<SkillName, RelPath>,
+    pub copies: Vec<Copy>,
+    pub problems: Vec<Problem>,
+    /// What was left out of the source outside any skill, for when no skill is found.
+    strays: Vec<String>,
+}
+
+impl Catalog {
+    pub fn read(snapshot: Snapshot) -> Result<Self> {
+        let subpath = within_wrapper(&snapshot, &snapshot.source.subpath);
+        let flat = snapshot.listing.flatten(&subpath)?;
+        let ranking = Ranking::read(&snapshot, if subpath.is_root() { &snapshot.top } else { &subpath })?;
+        let heads = read_heads(&snapshot, &flat)?;
+        let (drafts, strays) = gather(flat, heads);
+
+        let (candidates, owners) = (BTreeMap::new(), BTreeMap::new());
+        let (copies, problems) = (Vec::new(), Vec::new());
+        let mut catalog = Self { snapshot, candidates, owners, copies, problems, strays };
+        let mut claims: BTreeMap<SkillName, Vec<(Rank, RelPath)>> = BTreeMap::new();
+        let title = catalog.title();
+        let finished: Vec<_> =
+            drafts.into_par_iter().map(|(path, draft)| (path.clone(), draft.finish(path, &title))).collect();
+        for (path, (name, candidate)) in finished {
+            // A skill that cannot be read still claims its name, or a stale copy would stand in.
+            if let Some(name) = &name {
+                claims.entry(name.clone()).or_default().push((ranking.of(&path), path.clone()));
+            }
+            match candidate {
+                Ok(candidate) => drop(catalog.candidates.insert(path, candidate)),
+                Err(error) => catalog.problems.push(Problem { name, paths: vec![path], error }),
+            }
+        }
+        let contested = claims.values().filter(|claims| claims.len() > 1).flatten();
+        let digests = catalog.digests(contested.map(|(_, path)| path))?;
+        for (name, claims) in claims {
+            catalog.settle(name, claims, &digests);
+        }
+        Ok(catalog)
+    }
+
+    fn title(&self) -> String {
+        let folder = self.snapshot.folder.as_deref().and_then(Path::file_name);
+        folder.map_or(self.snapshot.source.title().into(), |name| name.to_string_lossy().into_owned())
+    }
+
+    fn digests<'a>(&self, paths: impl Iterator<Item = &'a RelPath>) -> Result<HashMap<RelPath, Digest>> {
+        let rivals: Vec<&Candidate> = paths.filter_map(|path| self.candidates.get(path)).collect();
+        let lists: Vec<_> = rivals.iter().map(|rival| rival.files.as_slice()).collect();
+        let folders = rivals.iter().zip(self.snapshot.folders(&lists)?);
+        folders.map(|(rival, folder)| Ok((rival.path.clone(), folder?.digest()))).collect()
+    }
+
+    fn settle(&mut self, name: SkillName, mut claims: Vec<(Rank, RelPath)>, digests: &HashMap<RelPath, Digest>) {
+        let readable = |path: &RelPath| self.candidates.contains_key(path);
+        claims.sort_by_key(|(rank, path)| (*rank, !readable(path), path.parts().count()));
+        let Some((best, first)) = claims.first().cloned() else { return };
+        claims.retain(|(_, path)| readable(path));
+
+        let mut seen = BTreeSet::new();
+        let finalists = claims.iter().filter(|(rank, path)| *rank == best && seen.insert(digests.get(path)));
+        let finalists: Vec<RelPath> = finalists.map(|(_, path)| path.clone()).collect();
+        for (_, path) in claims.into_iter().filter(|(_, path)| !finalists.contains(path)) {
+            let twin = finalists.iter().find(|finalist| digests.get(*finalist) == digests.get(&path));
+            let (of, identical) = (twin.unwrap_or(&first).clone(), twin.is_some());
+            self.copies.push(Copy { name: name.clone(), path, of, identical });
+        }
+        match finalists.len() {
+            0 => {}
+            1 => drop(self.owners.insert(name, first)),
+            _ => self.problems.push(tie(name, finalists)),
+        }
+    }
+
+    /// The skills that a plain `add` installs, by name.
+    pub fn skills(&self) -> impl Iterator<Item = &Candidate> {
+        self.owners.values().filter_map(|path| self.candidates.get(path))
+    }
+
+    /// Fails if the source holds nothing that even looks like a skill.
+    pub fn require_skills(&self) -> Result<()> {
+        if !self.owners.is_empty() || !self.problems.is_empty() {
+            return Ok(());
+        }
+        let message = format!("there is no {SKILL_MD} in {}", self.snapshot.source);
+        let hint = match self.strays.as_slice() {
+            [] => "check the path; a skill is a folder with a SKILL.md in it".to_owned(),
+            strays => some_of(strays, 3),
+        };
+        Err(Error::new(Code::NotFound, message).hint(hint))
+    }
+
+    /// The skill that `selector` means, or why it cannot be had.
+    pub fn find(&self, selector: &Selector) -> Result<&Candidate> {
+        let path = match selector {
+            Selector::Name(name) => self.owners.get(name).cloned(),
+            Selector::Path(path) => {
+                let below = within_wrapper(&self.snapshot, &self.snapshot.source.subpath).join(path);
+                let known = |path: &RelPath| self.candidates.contains_key(path);
+                Some(within_wrapper(&self.snapshot, path)).filter(known).or(Some(below))
+            }
+        };
+        let concerns = |problem: &&Problem| match selector {
+            Selector::Name(name) => problem.name.as_ref() == Some(name),
+            Selector::Path(wanted) => problem.paths.iter().any(|own| own == wanted || Some(own) == path.as_ref()),
+        };
+        match (path.as_ref().and_then(|path| self.candidates.get(path)), self.problems.iter().rfind(concerns)) {
+            (Some(found), _) => Ok(found),
+            (None, Some(problem)) => Err(problem.error.clone()),
+            (None, None) => self.by_folder_name(selector),
+        }
+    }
+
+    /// People also call a skill by its folder, where that differs from its name.
+    fn by_folder_name(&self, selector: &Selector) -> Result<&Candidate> {
+        let typed = selector.to_string();
+        let mut alike = self.candidates.values().filter(|skill| skill.path.file_name() == typed);
+        if let (Some(only), None) = (alike.next(), alike.next()) {
+            return Ok(only);
+        }
+        let source = &self.snapshot.source;
+        let hint = did_you_mean(&typed, self.owners.keys().map(SkillName::as_str));
+        let error = Error::new(Code::NotFound, format!("there is no skill `{typed}` in {source}"))
+            .hint(hint.unwrap_or_else(|| format!("`skillhold add {source} --list` shows what there is")));
+        Err(error)
+    }
+
+    /// The selector that will find `candidate` again.
+    pub fn selector_for(&self, candidate: &Candidate) -> Selector {
+        if self.owners.get(&candidate.name) == Some(&candidate.path) {
+            Selector::Name(candidate.name.clone())
+        } else {
+            Selector::Path(candidate.path.clone())
+        }
+    }
+
+    /// Reads each candidate whole, and makes it ready to install under the name beside it.
+    pub fn packages(&self, chosen: &[(&Candidate, &SkillName)]) -> Result<Vec<Result<Package>>> {
+        let lists: Vec<_> = chosen.iter().map(|(candidate, _)| candidate.files.as_slice()).collect();
+        let folders = self.snapshot.folders(&lists)?;
+        let package = |((candidate, name), folder): (&(&Candidate, &SkillName), Result<_>)| {
+            let (commit, path) = (self.snapshot.commit.clone(), candidate.path.clone());
+            let mut package = Package::new(name, std::sync::Arc::new(folder?), commit, path)?;
+            package.notes.extend_from_slice(&candidate.notes);
+            let origin = self.snapshot.folder.as_ref().map(|folder| folder.join(&candidate.path));
+            package.origin = origin.as_deref().map(crate::scope::real_path);
+            Ok(package)
+        };
+        Ok(chosen.par_iter().zip(folders).map(package).collect())
+    }
+}
+
+/// `path`, which people write with or without the folder that wraps an archive.
+fn within_wrapper(snapshot: &Snapshot, path: &RelPath) -> RelPath {
+    let as_written = path.is_root() || snapshot.listing.under(path).next().is_some();
+    if as_written { path.clone() } else { snapshot.top.join(path) }
+}
+
+fn tie(name: SkillName, paths: Vec<RelPath>) -> Problem {
+    let message = format!("{} different skills are named `{name}`: {}", paths.len(), some_of(&paths, 8));
+    let example = paths.first().cloned().map(Selector::Path).map(|path| path.to_string()).unwrap_or_default();
+    let hint = format!("choose one by its path, as in `-s {example}`; `--as NAME` lets you have another too");
+    let error = Error::new(Code::NameTie, message).hint(hint);
+    Problem { name: Some(name), paths, error }
+}
+
+/// What a `SKILL.md` says of its skill: its name, if any, and its description.
+type Head = Result<(Option<String>, String)>;
+
+/// Reads every `SKILL.md`, by the folder that it makes a skill.
+fn read_heads(snapshot: &Snapshot, flat: &[(RelPath, Node)]) -> Result<BTreeMap<RelPath, Head>> {
+    let (mut heads, mut readable) = (Vec::new(), Vec::new());
+    for (path, node) in flat.iter().filter(|(path, _)| path.file_name().eq_ignore_ascii_case(SKILL_MD)) {
+        match node {
+            Node::File(entry) => match limits::SKILL_MD_BYTES.check(entry.size, "the file") {
+                Ok(()) => readable.push((path, entry)),
+                Err(error) => heads.push((path, Err(error))),
+            },
+            Node::LeftOut(why) => heads.push((path, Err(Error::new(Code::UnsafePath, format!("the file {why}"))))),
+            Node::Refused(error) => heads.push((path, Err((**error).clone()))),
+            Node::Link(_) => {}
+        }
+    }
+    let blobs = snapshot.blobs(&readable.iter().map(|(_, entry)| *entry).collect::<Vec<_>>())?;
+    heads.par_extend(readable.par_iter().zip(blobs).map(|((path, _), blob)| {
+        let skill = blob.read().map_err(Error::from).and_then(|bytes| SkillFile::parse(&bytes));
+        (*path, skill.map(|skill| (skill.name, skill.description)))
+    }));
+    // Beside real skills, a `skill.md` that does not read as one is just a document.
+    let is_skill = |(path, head): &(&RelPath, Head)| head.is_ok() || path.file_name() == SKILL_MD;
+    if heads.iter().any(is_skill) {
+        heads.retain(is_skill);
+    }
+    let by_folder =
+        |(path, head): (&RelPath, Head)| (path.parent().unwrap_or_default(), head.map_err(|error| error.in_file(path)));
+    Ok(heads.into_iter().map(by_folder).collect())
+}
+
+/// A skill whose files are still being gathered.
+struct Draft {
+    head: Head,
+    files: Vec<(RelPath, Entry)>,
+    notes: Vec<String>,
+    refusal: Option<Error>,
+}
+
+/// Gives each file to the nearest skill around it, so that a nested skill is not in the outer.
+fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Head>) -> (BTreeMap<RelPath, Draft>, Vec<String>) {
+    let draft = |(path, head)| (path, Draft { head, files: Vec::new(), notes: Vec::new(), refusal: None });
+    let mut drafts: BTreeMap<RelPath, Draft> = heads.into_iter().map(draft).collect();
+    let mut strays = Vec::new();
+    for (path, node) in flat {
+        let root = path.ancestors().find_map(|folder| drafts.get_key_value(folder)).map(|(root, _)| root.clone());
+        let inner = root.as_ref().and_then(|root| path.relative_to(root));
+        match (root.and_then(|root| drafts.get_mut(&root)).zip(inner), node) {
+            (Some((draft, inner)), Node::File(entry)) => draft.files.push((inner, entry)),
+            (Some((draft, inner)), Node::LeftOut(why)) => draft.notes.push(format!("left out {inner}: it {why}")),
+            (Some((draft, _)), Node::Refused(error)) => draft.refusal = Some(error.in_file(path)),
+            (None, Node::LeftOut(why)) => strays.push(format!("{path} {why}")),
+            (None, Node::Refused(error)) => strays.push(error.in_file(path).to_string()),
+            _ => {}
+        }
+    }
+    let mut nested: BTreeMap<RelPath, Vec<RelPath>> = BTreeMap::new();
+    for path in drafts.keys() {
+        if let Some((outer, _)) = path.ancestors().find_map(|folder| drafts.get_key_value(folder)) {
+            nested.entry(outer.clone()).or_default().extend(path.relative_to(outer));
+        }
+    }
+    for (outer, inner) in nested {
+        let note = format!("left out the skills nested in it, which install apart: {}", some_of(inner, 4));
+        drafts.entry(outer).and_modify(|draft| draft.notes.push(note));
+    }
+    (drafts, strays)
+}
+
+impl Draft {
+    /// The skill or its fault, and in either case its name as far as that can be told.
+    fn finish(self, path: RelPath, title: &str) -> (Option<SkillName>, Result<Candidate>) {
+        let folder = if path.is_root() { title } else { path.file_name() };
+        let declared = self.head.as_ref().ok().and_then(|(name, _)| name.as_deref());
+        let file = Path::new(path.as_str()).join(SKILL_MD);
+        let name = SkillName::from_words(declared.unwrap_or(folder)).map_err(|e| e.in_file(file.display()));
+        let known_as = name.clone().or_else(|_| SkillName::from_words(folder)).ok();
+        let candidate = self.head.and_then(|(_, description)| {
+            self.refusal.map_or(Ok(()), Err)?;
+            check_files(&self.files).map_err(|error| error.in_file(&path))?;
+            Ok(Candidate { name: name?, description, path, files: self.files, notes: self.notes })
+        });
+        (known_as, candidate)
+    }
+}
+
+fn check_files(files: &[(RelPath, Entry)]) -> Result<()> {
+    limits::SKILL_FILES.check(files.len(), "the skill")?;
+    let size = files.iter().fold(0_u64, |size, (_, entry)| size.saturating_add(entry.size));
+    limits::SKILL_BYTES.check(size, "the skill")?;
+    // macOS and Windows would keep one of two such files, and the lock would not hold there.
+    let mut spellings: HashMap<String, (&str, bool)> = HashMap::new();
+    for (path, _) in files {
+        for spelling in path.ancestors().map(|folder| (folder, false)).chain([(path.as_str(), true)]) {
+            let first = *spellings.entry(spelling.0.to_lowercase().nfc().collect()).or_insert(spelling);
+            let message = match (first.0, spelling.0) {
+                _ if first == spelling => continue,
+                (a, b) if a == b => format!("`{a}` is both a file and a folder"),
+                (a, b) => {
+                    format!("`{a}` and `{b}` collide: their names differ only by letter case")
+                }
+            };
+            return Err(Error::new(Code::UnsafePath, message).hint("rename one of them in the source"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! What six hosts were seen to refuse, cut and shadow. `docs/hosts.md` gives the versions.
+
+use std::path::PathBuf;
+
+use skillhold_model::{SKILL_MD, SkillName};
+
+use super::{Host, SHARED, SHARED_HOME};
+use crate::{Layout, Package, Scope};
+
+#[derive(Debug)]
+pub(crate) struct Habits {
+    name_refused_past: Option<usize>,
+    description_refused_past: Option<usize>,
+    description_cut_past: Option<usize>,
+    /// Bytes of the body that reach the model when it activates the skill.
+    body_cut_past: Option<usize>,
+    /// Whether `$1` and the like vanish from the body, also in `$5.00`.
+    eats_dollar_digits: bool,
+    /// How many skills of ordinary size fit in a request, and what the rest lose.
+    room: Option<(usize, &'static str)>,
+    /// The folders that it reads, in the order in which they win a name.
+    reads: &'static [&'static str],
+    /// What it does with two skills of one name, if no order decides.
+    clash: Option<&'static str>,
+}
+
+const PLAIN: Habits = Habits {
+    name_refused_past: None,
+    description_refused_past: None,
+    description_cut_past: None,
+    body_cut_past: None,
+    eats_dollar_digits: false,
+    room: None,
+    reads: &[],
+    clash: None,
+};
+
+pub(super) static CLAUDE: Habits = Habits {
+    description_cut_past: Some(1536),
+    room: Some((80, "descriptions")),
+    reads: &["$CLAUDE_CONFIG_DIR/skills", ".claude/skills"],
+    ..PLAIN
+};
+
+pub(super) static CODEX: Habits = Habits {
+    name_refused_past: Some(64),
+    description_cut_past: Some(1024),
+    room: Some((350, "names")),
+    reads: &[SHARED, ".codex/skills", SHARED_HOME, "$CODEX_HOME/skills"],
+    clash: Some("lists both, and loads neither when asked by name"),
+    ..PLAIN
+};
+
+pub(super) static COPILOT: Habits = Habits {
+    name_refused_past: Some(64),
+    description_refused_past: Some(1024),
+    room: Some((40, "descriptions")),
+    reads: &[".github/skills", SHARED, ".claude/skills", "~/.copilot/skills", SHARED_HOME],
+    ..PLAIN
+};
+
+pub(super) static GEMINI: Habits = Habits {
+    body_cut_past: Some(64_000),
+    reads: &[SHARED, ".gemini/skills", SHARED_HOME, "~/.gemini/skills"],
+    ..PLAIN
+};
+
+pub(super) static KIMI: Habits = Habits {
+    description_cut_past: Some(250),
+    eats_dollar_digits: true,
+    reads: &[".kimi-code/skills", SHARED, "~/.kimi-code/skills", SHARED_HOME],
+    ..PLAIN
+};
+
+pub(super) static OPENCODE: Habits = Habits {
+    body_cut_past: Some(51_000),
+    reads: &[
+        SHARED,
+        ".claude/skills",
+        ".opencode/skills",
+        ".opencode/skill",
+        SHARED_HOME,
+        "~/.claude/skills",
+        "~/.opencode/skills",
+        "~/.opencode/skill",
+        "$XDG_CONFIG_HOME/opencode/skills",
+    ],
+    clash: Some("takes either of the two, and not always the same"),
+    ..PLAIN
+};
+
+/// How `host` will refuse or cut this skill.
+pub(crate) fn mistreatment(host: Host, name: &SkillName, package: &Package) -> Vec<String> {
+    let Some(habits) = host.habits() else { return Vec::new() };
+    let (name, description) = (name.as_str().chars().count(), package.description.chars().count());
+    let past = |limit: Option<usize>, size| limit.filter(|limit| size > *limit);
+    let warnings = [
+        past(habits.name_refused_past, name)
+            .map(|most| format!("refuses a name of more than {most} characters; choose another with `--as`")),
+        past(habits.description_refused_past, description)
+            .map(|most| format!("refuses a skill whose description has more than {most} characters")),
+        past(habits.description_cut_past, description).map(|most| format!("cuts the description to {most} characters")),
+        past(habits.body_cut_past, package.body_size)
+            .map(|most| format!("cuts the body after about {} KB", most / 1000)),
+        (habits.eats_dollar_digits && package.has_dollar_digits)
+            .then(|| "removes `$1` and the like from the body, also in prices".to_owned()),
+    ];
+    warnings.into_iter().flatten().map(|warning| format!("{} {warning}", host.name())).collect()
+}
+
+/// A warning for when `host` has more skills than it tells its model about.
+pub(crate) fn crowding(host: Host, skills: usize) -> Option<String> {
+    let (room, lost) = host.habits()?.room.filter(|(room, _)| skills > *room)?;
+    Some(format!(
+        "{} will have {skills} skills, and sends its model the {lost} of only about {room}; \
+         `skillhold disable` makes room",
+        host.name()
+    ))
+}
+
+/// The other skills of this name that `host` will prefer to ours, or confuse with it.
+/// `leaving` tells the paths that the same plan removes.
+pub(crate) fn shadows(
+    host: Host,
+    name: &SkillName,
+    layout: &Layout,
+    scope: &Scope,
+    leaving: impl Fn(&PathBuf) -> bool,
+) -> Vec<String> {
+    let Some(habits) = host.habits() else { return Vec::new() };
+    let mut warnings = Vec::new();
+    for folder in habits.reads.iter().filter_map(|template| scope.host_folder(template)) {
+        let path = folder.join(name.as_str());
+        if layout.holds(&path) && habits.clash.is_none() {
+            break;
+        }
+        if layout.holds(&path) || leaving(&path) || !path.join(SKILL_MD).is_file() {
+            continue;
+        }
+        if !layout.holds(&crate::scope::real_path(&path)) {
+            let outcome = habits.clash.unwrap_or("loads that one, which shadows this one");
+            warnings.push(format!("{} also finds {} and {outcome}", host.name(), scope.show(&path)));
+        }
+    }
+    warnings
+}
+
+/// Every template that [`shadows`] expands.
+pub(crate) fn templates() -> impl Iterator<Item = &'static str> {
+    Host::all().filter_map(Host::habits).flat_map(|habits| habits.reads).copied()
+}

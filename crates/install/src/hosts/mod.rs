@@ -1,0 +1,241 @@
+//! Hosts: the agents that load skills, where they look, and whether they are on this machine.
+
+pub(crate) mod habits;
+mod table;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{cmp::Ordering, fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use skillhold_model::receipt::Mode;
+use skillhold_model::{Code, Error, did_you_mean};
+
+use self::habits::Habits;
+pub use self::table::VARIABLES;
+
+/// The project folder that many hosts share.
+pub(crate) const SHARED: &str = ".agents/skills";
+/// Its counterpart in the home folder.
+pub(crate) const SHARED_HOME: &str = "~/.agents/skills";
+
+#[derive(Debug)]
+struct Row {
+    id: &'static str,
+    name: &'static str,
+    project: &'static str,
+    /// Empty for a host with no user scope.
+    user: &'static str,
+    signs: &'static [&'static str],
+    /// A dependency that the project's `package.json` must also name.
+    package: Option<&'static str>,
+    aliases: &'static [&'static str],
+    mode: Mode,
+    habits: Option<&'static Habits>,
+}
+
+const fn host(
+    id: &'static str,
+    name: &'static str,
+    project: &'static str,
+    user: &'static str,
+    signs: &'static [&'static str],
+) -> Row {
+    let mode = Mode::OpenaiStandaloneSkill;
+    Row { id, name, project, user, signs, package: None, aliases: &[], mode, habits: None }
+}
+
+impl Row {
+    const fn also(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    const fn mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    const fn habits(self, habits: &'static Habits) -> Self {
+        Self { habits: Some(habits), ..self }
+    }
+
+    const fn needs_package(self, package: &'static str) -> Self {
+        Self { package: Some(package), ..self }
+    }
+}
+
+/// What the environment says about where hosts keep their files.
+#[derive(Debug, Clone)]
+pub struct Machine {
+    pub home: PathBuf,
+    /// Those of [`VARIABLES`] that are set.
+    pub variables: BTreeMap<&'static str, PathBuf>,
+}
+
+impl Machine {
+    /// The path that a template of the table stands for, unless its variable is unset.
+    pub(crate) fn expand(&self, template: &str, project: &Path) -> Option<PathBuf> {
+        let (start, rest) = template.split_once('/').unwrap_or((template, ""));
+        let base = match start.strip_prefix('$') {
+            Some(name) => self.variables.get(name).cloned().or_else(|| {
+                let (_, default) = VARIABLES.iter().find(|(known, _)| *known == name)?;
+                Some(self.home.join((*default)?))
+            })?,
+            None if start == "~" => self.home.clone(),
+            None if start == "." => project.to_owned(),
+            None => return Some(project.join(template)),
+        };
+        Some(base.join(rest))
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Host(&'static Row);
+
+pub type Hosts = BTreeSet<Host>;
+
+impl Host {
+    pub fn all() -> impl Iterator<Item = Self> {
+        table::ROWS.iter().map(Self)
+    }
+
+    /// Stands for every host that reads the shared folder.
+    pub fn universal() -> Hosts {
+        Self::all().filter(|host| host.0.signs.is_empty()).collect()
+    }
+
+    pub fn id(self) -> &'static str {
+        self.0.id
+    }
+
+    pub fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    pub fn aliases(self) -> &'static [&'static str] {
+        self.0.aliases
+    }
+
+    pub fn mode(self) -> Mode {
+        self.0.mode
+    }
+
+    pub fn project_folder(self) -> &'static str {
+        self.0.project
+    }
+
+    /// The folders that a user-wide skill must be in. A host that reads the shared folder in a
+    /// project is said to read it at home too; where its makers name another, we serve both.
+    pub fn user_folders(self, machine: &Machine) -> Vec<PathBuf> {
+        let expand = |template| machine.expand(template, &machine.home);
+        let choices: Vec<PathBuf> = self.0.user.split_terminator('|').filter_map(expand).collect();
+        let in_use = choices.iter().find(|folder| folder.parent().is_some_and(Path::exists));
+        let Some(own) = in_use.or(choices.first()).cloned() else { return Vec::new() };
+        let shared = expand(SHARED_HOME).filter(|shared| self.0.project == SHARED && *shared != own);
+        shared.into_iter().chain([own]).collect()
+    }
+
+    /// The path that shows that this host is installed, or in use in `project`.
+    pub fn detect(self, machine: &Machine, project: &Path) -> Option<PathBuf> {
+        let mut signs = self.0.signs.iter().filter_map(|sign| machine.expand(sign, project));
+        let has_package = |package| {
+            let manifest = fs_err::read_to_string(project.join("package.json")).unwrap_or_default();
+            manifest.contains(&format!("\"{package}\":"))
+        };
+        signs.find(|sign| sign.exists()).filter(|_| self.0.package.is_none_or(has_package))
+    }
+
+    pub(crate) fn habits(self) -> Option<&'static Habits> {
+        self.0.habits
+    }
+}
+
+impl FromStr for Host {
+    type Err = Error;
+
+    /// Takes an id, a short name or the display name, in any letter case.
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let typed = text.trim().to_lowercase().replace([' ', '_'], "-");
+        let words = |host: Self| [host.id()].into_iter().chain(host.aliases().iter().copied());
+        let by_id = Self::all().find(|host| words(*host).any(|word| word == typed));
+        let by_name = || Self::all().find(|host| host.name().eq_ignore_ascii_case(text.trim()));
+        by_id.or_else(by_name).ok_or_else(|| {
+            let hint = did_you_mean(&typed, Self::all().flat_map(words));
+            Error::new(Code::Usage, format!("`{text}` is not a known host"))
+                .hint(hint.unwrap_or_else(|| "`skillhold hosts` lists them".into()))
+        })
+    }
+}
+
+impl TryFrom<String> for Host {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+impl Serialize for Host {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.id())
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.id())
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.id())
+    }
+}
+
+impl PartialEq for Host {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Eq for Host {}
+
+impl PartialOrd for Host {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Host {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.id().cmp(other.id())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_word_names_one_host() {
+        for host in Host::all() {
+            for word in [host.id(), host.name()].iter().chain(host.aliases()) {
+                assert_eq!(word.parse::<Host>().unwrap(), host, "{word}");
+            }
+        }
+        assert_eq!(Host::all().collect::<Hosts>().len(), Host::all().count());
+        assert_eq!(Host::universal(), Hosts::from(["universal".parse().unwrap()]));
+    }
+
+    #[test]
+    fn every_variable_in_the_table_is_declared() {
+        let variables = VARIABLES.iter().map(|(name, _)| (*name, PathBuf::from("/set"))).collect();
+        let machine = Machine { home: "/home".into(), variables };
+        for row in table::ROWS {
+            for template in row.signs.iter().chain([&row.user]) {
+                assert!(machine.expand(template, Path::new("/p")).is_some(), "{template}");
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Installing: sources, hosts, the manifest and the lock, plans, and the transaction.
+//!
+//! Deciding and doing are apart. Everything up to a [`Proposal`] writes only to the cache, and
+//! only [`Site`] writes users' files. Nothing here prints or asks.
+//! This crate is internal: the stable surface is the command line and the stored formats.
+
+mod catalog;
+mod hosts;
+mod lockfile;
+mod manifest;
+mod merge;
+pub mod npm;
+mod package;
+mod plan;
+mod rank;
+mod request;
+mod resolve;
+mod scope;
+mod source;
+mod state;
+mod survey;
+mod text_file;
+mod transaction;
+
+pub use catalog::{Candidate, Catalog, Copy};
+pub use hosts::{Host, Hosts, Machine, VARIABLES};
+pub use lockfile::{Lock, Locked, Pin};
+pub use manifest::Manifest;
+pub use merge::Side;
+pub use package::{Package, read_skill_file};
+pub use plan::{
+    Action, Edits, Goal, History, Inherited, Mutation, Plan, Planner, Policy, Problem, Proposal, Step, Verb, Want,
+    Warning,
+};
+pub use request::{Request, Selector};
+pub use resolve::Resolver;
+pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, locate};
+pub use source::{Commit, Fetcher, Location, Snapshot, Source, mirror_folder, mirrors_in};
+pub use state::State;
+pub use survey::{Spot, Survey, Tenure};
+pub use transaction::{Failure, Site};
+
+/// Hears what long work is doing.
+pub trait Progress: Sync + std::fmt::Debug {
+    /// What is being done now. It replaces the message before it.
+    fn working(&self, message: &str);
+    /// Work has stopped until something else, such as another process, has finished.
+    fn waiting_for(&self, what: &str);
+}

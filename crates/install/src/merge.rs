@@ -1,0 +1,212 @@
+//! Three-way merges of folders and of text.
+
+use std::collections::BTreeSet;
+
+use diffy::{ConflictStyle, IncompleteHunkStyle, MergeOptions};
+use skillhold_model::{RelPath, Result};
+use skillhold_store::{File, Folder, Kind};
+
+/// Larger files are compared whole, since a diff of them takes too long.
+const MOST_TEXT_BYTES: u64 = 4 << 20;
+/// Conflict markers are this long, so that no line of a real file is taken for one.
+const MARKER: usize = 211;
+
+/// Who wins where both sides changed the same thing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Mine,
+    Theirs,
+}
+
+/// A merge in which one side has won every conflict.
+#[derive(Debug)]
+pub(crate) struct Merged {
+    pub folder: Folder,
+    pub conflicts: Vec<RelPath>,
+}
+
+pub(crate) fn folders(base: &Folder, mine: &Folder, theirs: &Folder, winner: Side) -> Result<Merged> {
+    let (mut folder, mut conflicts) = (Folder::default(), Vec::new());
+    for path in mine.files.keys().chain(theirs.files.keys()).collect::<BTreeSet<_>>() {
+        let own = mine.files.get(path);
+        let (merged, conflict) = file(base.files.get(path), own, theirs.files.get(path), winner)?;
+        conflicts.extend(conflict.then(|| path.clone()));
+        let mode = |merged: &File| own.filter(|own| own.kind == merged.kind).and_then(|own| own.mode);
+        folder.files.extend(merged.map(|merged| (path.clone(), File { mode: mode(&merged), ..merged })));
+    }
+
+    // One side made a file where the other made a folder.
+    let winning = if winner == Side::Mine { mine } else { theirs };
+    let parents: BTreeSet<String> = folder.files.keys().flat_map(RelPath::ancestors).map(str::to_owned).collect();
+    let clashes: Vec<RelPath> = folder.files.keys().filter(|path| parents.contains(path.as_str())).cloned().collect();
+    for clash in clashes {
+        let file_wins = winning.files.contains_key(&clash);
+        folder.files.retain(|path, _| !path.is_under(&clash) || (*path == clash) == file_wins);
+        conflicts.push(clash);
+    }
+
+    let was_empty = |dir: &RelPath| !mine.files.keys().any(|path| path.is_under(dir));
+    let is_free = |dir: &RelPath| dir.ancestors().chain([dir.as_str()]).all(|path| !folder.files.contains_key(path));
+    let dirs = mine.dirs.iter().filter(|(dir, _)| is_free(dir) && (parents.contains(dir.as_str()) || was_empty(dir)));
+    folder.dirs = dirs.map(|(dir, mode)| (dir.clone(), *mode)).collect();
+    Ok(Merged { folder, conflicts })
+}
+
+/// The side that changed, if only one did or both did alike.
+fn changed<T: PartialEq>(base: T, mine: T, theirs: T) -> Option<T> {
+    match () {
+        () if mine == base => Some(theirs),
+        () if theirs == base || theirs == mine => Some(mine),
+        () => None,
+    }
+}
+
+/// One merged file, or `None` where it is deleted, and whether the sides were in conflict.
+pub(crate) fn file(
+    base: Option<&File>,
+    mine: Option<&File>,
+    theirs: Option<&File>,
+    winner: Side,
+) -> Result<(Option<File>, bool)> {
+    if let Some(side) = changed(base, mine, theirs) {
+        return Ok((side.cloned(), false));
+    }
+    let whole = || Ok((if winner == Side::Mine { mine } else { theirs }.cloned(), true));
+    let (Some(base), Some(mine), Some(theirs)) = (base, mine, theirs) else { return whole() };
+    let sides = [base, mine, theirs];
+    let kind = changed(base.kind, mine.kind, theirs.kind);
+    let Some(kind) = kind.filter(|_| sides.iter().all(|side| side.kind != Kind::Link)) else {
+        return whole();
+    };
+    if let Some(digest) = changed(base.digest, mine.digest, theirs.digest) {
+        let side = if digest == mine.digest { mine } else { theirs };
+        return Ok((Some(File { kind, ..side.clone() }), false));
+    }
+    if sides.iter().any(|side| side.blob.size() > MOST_TEXT_BYTES) {
+        return whole();
+    }
+    let texts = [base.blob.read()?, mine.blob.read()?, theirs.blob.read()?];
+    let [Some(old), Some(own), Some(new)] = texts.each_ref().map(|bytes| Text::of(bytes)) else {
+        return whole();
+    };
+    let (bytes, conflict) = Text::merge(&old, &own, &new, winner);
+    Ok((Some(File { kind, ..mine.with_bytes(bytes) }), conflict))
+}
+
+/// Text apart from how it was saved. An editor that changes every line end has changed no line.
+struct Text {
+    lines: Vec<u8>,
+    crlf: bool,
+    marked: bool,
+}
+
+impl Text {
+    const BOM: &[u8] = b"\xEF\xBB\xBF";
+
+    fn of(bytes: &[u8]) -> Option<Self> {
+        let unmarked = bytes.strip_prefix(Self::BOM);
+        let lines = unmarked.unwrap_or(bytes).split_inclusive(|byte| *byte == b'\n');
+        let mut ended = lines.clone().filter(|line| line.ends_with(b"\n")).peekable();
+        let crlf = ended.peek().is_some() && ended.all(|line| line.ends_with(b"\r\n"));
+        let pieces = lines.flat_map(|line| match line.strip_suffix(b"\r\n").filter(|_| crlf) {
+            Some(content) => [content, b"\n"],
+            None => [line, b""],
+        });
+        let lines = pieces.flatten().copied().collect();
+        (!bytes.contains(&0)).then_some(Self { lines, crlf, marked: unmarked.is_some() })
+    }
+
+    fn merge(base: &Self, mine: &Self, theirs: &Self, winner: Side) -> (Vec<u8>, bool) {
+        let merged = MergeOptions::new()
+            .set_conflict_marker_length(MARKER)
+            .set_conflict_style(ConflictStyle::Merge)
+            .set_incomplete_hunk_style(IncompleteHunkStyle::Git)
+            .merge_bytes(&base.lines, &mine.lines, &theirs.lines);
+        let conflict = merged.is_err();
+        let crlf = changed(base.crlf, mine.crlf, theirs.crlf) == Some(true);
+        let marked = changed(base.marked, mine.marked, theirs.marked) == Some(true);
+
+        let mut bytes = if marked { Self::BOM.to_vec() } else { Vec::new() };
+        let (mut within, mut last_was_marker) = (None, false);
+        for line in merged.unwrap_or_else(|marked| marked).split_inclusive(|byte| *byte == b'\n') {
+            let marker = [b'<', b'=', b'>'].into_iter().find(|mark| conflict && line.starts_with(&[*mark; MARKER]));
+            last_was_marker = marker.is_some();
+            match (marker, line.strip_suffix(b"\n")) {
+                (Some(b'<'), _) => within = Some(Side::Mine),
+                (Some(b'='), _) => within = Some(Side::Theirs),
+                (Some(_), _) => within = None,
+                (None, _) if within.is_some_and(|side| side != winner) => {}
+                (None, Some(content)) if crlf => bytes.extend([content, b"\r\n"].concat()),
+                (None, _) => bytes.extend(line),
+            }
+        }
+        // A marker starts a line, so it has ended a last line that had no end.
+        let winning = if winner == Side::Mine { mine } else { theirs };
+        if last_was_marker && winning.lines.last().is_some_and(|byte| *byte != b'\n') {
+            bytes.truncate(bytes.len().saturating_sub(1 + usize::from(crlf)));
+        }
+        (bytes, conflict)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Files<'a> = &'a [(&'a str, &'a str)];
+
+    fn folder(files: Files) -> Folder {
+        files.iter().map(|(path, text)| (RelPath::new(path).unwrap(), File::plain(*text))).collect()
+    }
+
+    #[track_caller]
+    fn check(sides: [Files; 3], winner: Side, expected: Files, conflicts: &[&str]) {
+        let [base, mine, theirs] = sides.map(folder);
+        let merged = folders(&base, &mine, &theirs, winner).unwrap();
+        let text = |file: &File| String::from_utf8(file.blob.read().unwrap()).unwrap();
+        let found: Vec<_> = merged.folder.files.iter().map(|(path, file)| (path.as_str(), text(file))).collect();
+        assert_eq!(found.iter().map(|(path, text)| (*path, text.as_str())).collect::<Vec<_>>(), expected);
+        assert_eq!(merged.conflicts.iter().map(RelPath::as_str).collect::<Vec<_>>(), conflicts);
+    }
+
+    #[test]
+    fn changes_to_different_places_all_arrive() {
+        let base = [("a", "1\n2\n3\n"), ("dropped", "x"), ("gone", "x")];
+        let mine = [("a", "one\n2\n3\n"), ("gone", "x"), ("notes", "n")];
+        let theirs = [("a", "1\n2\nthree\n"), ("dropped", "x"), ("new", "y")];
+        let merged = [("a", "one\n2\nthree\n"), ("new", "y"), ("notes", "n")];
+        check([&base, &mine, &theirs], Side::Mine, &merged, &[]);
+    }
+
+    #[test]
+    fn the_winner_takes_only_the_lines_in_conflict() {
+        let sides: [Files; 3] =
+            [&[("a", "1\n2\n3\n4\n5")], &[("a", "M\n2\n3\n4\nmine")], &[("a", "1\n2\nT\n4\ntheirs\n")]];
+        check(sides, Side::Mine, &[("a", "M\n2\nT\n4\nmine")], &["a"]);
+        check(sides, Side::Theirs, &[("a", "M\n2\nT\n4\ntheirs\n")], &["a"]);
+    }
+
+    #[test]
+    fn saving_in_a_windows_editor_is_no_conflict() {
+        let mine = [("a", "\u{feff}one\r\n2\r\n3\r\n")];
+        let merged = [("a", "\u{feff}one\r\n2\r\nthree\r\n")];
+        check([&[("a", "1\n2\n3\n")], &mine, &[("a", "1\n2\nthree\n")]], Side::Mine, &merged, &[]);
+    }
+
+    #[test]
+    fn what_cannot_be_merged_by_line_conflicts_whole() {
+        let base = [("binary", "\0a\n\nb"), ("edited", "1")];
+        let mine = [("binary", "\0A\n\nb"), ("clash", "file"), ("edited", "2")];
+        let theirs = [("binary", "\0a\n\nB"), ("clash/inner", "x")];
+        check([&base, &mine, &theirs], Side::Mine, &mine, &["binary", "edited", "clash"]);
+        check([&base, &mine, &theirs], Side::Theirs, &theirs, &["binary", "edited", "clash"]);
+    }
+
+    #[test]
+    fn an_executable_bit_merges_apart_from_the_bytes() {
+        let (base, theirs) = (File::plain("1"), File::plain("2"));
+        let mine = File { kind: Kind::Executable, ..base.clone() };
+        let merged = file(Some(&base), Some(&mine), Some(&theirs), Side::Mine).unwrap();
+        assert_eq!(merged, (Some(File { kind: Kind::Executable, ..theirs }), false));
+    }
+}

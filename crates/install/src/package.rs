@@ -1,0 +1,83 @@
+//! A skill that is ready to install: its source tree, and the repaired copy that hosts get.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use skillhold_model::{Code, Error, REPAIR_VERSION, RelPath, Repair, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_store::{File, Folder};
+
+use crate::{Commit, Pin};
+
+/// How a file that Git LFS keeps elsewhere starts, and the most that such a pointer takes.
+const LFS_POINTER: (&[u8], u64) = (b"version https://git-lfs", 200);
+
+#[derive(Debug, Clone)]
+pub struct Package {
+    pub pin: Pin,
+    pub source: Arc<Folder>,
+    pub installed: Arc<Folder>,
+    pub version: Option<String>,
+    pub repairs: Vec<Repair>,
+    /// What was left out of the copy, and the like.
+    pub notes: Vec<String>,
+    /// The local folder that it was read from.
+    pub(crate) origin: Option<PathBuf>,
+    /// The store was asked for it and lacked it.
+    pub(crate) missing_from_store: bool,
+    pub(crate) description: String,
+    pub(crate) body_size: usize,
+    pub(crate) has_dollar_digits: bool,
+}
+
+impl Package {
+    /// The installed copy depends on nothing but `source`, `name` and [`REPAIR_VERSION`].
+    pub(crate) fn new(name: &SkillName, source: Arc<Folder>, commit: Option<Commit>, path: RelPath) -> Result<Self> {
+        let (entry, file, mut skill) = read_skill_file(&source).map_err(|e| e.in_file(&path))?;
+        skill.set_name(name).map_err(|error| error.in_file(path.join(entry)))?;
+        let repaired = skill.repaired().map(|text| file.with_bytes(text));
+        let mut repairs = std::mem::take(&mut skill.repairs);
+        if entry.as_str() != SKILL_MD {
+            repairs.insert(0, Repair::FileName(entry.to_string()));
+        }
+        let mut installed = Arc::clone(&source);
+        if !repairs.is_empty() {
+            let files = &mut Arc::make_mut(&mut installed).files;
+            files.remove(entry);
+            files.insert(RelPath::new(SKILL_MD)?, repaired.unwrap_or_else(|| file.clone()));
+        }
+        let repaired = (!repairs.is_empty()).then(|| (installed.digest(), REPAIR_VERSION));
+        let after_dollars = || skill.body.split('$').skip(1);
+        Ok(Self {
+            notes: if commit.is_some() { lfs_pointers(&source)? } else { Vec::new() },
+            pin: Pin { commit, path, digest: source.digest(), repaired, unverified: false },
+            source,
+            installed,
+            repairs,
+            origin: None,
+            missing_from_store: false,
+            body_size: skill.body.len(),
+            has_dollar_digits: after_dollars().any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())),
+            version: skill.version,
+            description: skill.description,
+        })
+    }
+}
+
+/// Finds a folder's `SKILL.md`, in any letter case, and parses it.
+pub fn read_skill_file(folder: &Folder) -> Result<(&RelPath, &File, SkillFile)> {
+    let found = folder.files.iter().find(|(path, _)| path.as_str().eq_ignore_ascii_case(SKILL_MD));
+    let (path, file) = found.ok_or_else(|| Error::new(Code::BadSkill, "it has no SKILL.md"))?;
+    limits::SKILL_MD_BYTES.check(file.blob.size(), "its SKILL.md")?;
+    Ok((path, file, SkillFile::parse(&file.blob.read()?)?))
+}
+
+fn lfs_pointers(folder: &Folder) -> Result<Vec<String>> {
+    let (start, most) = LFS_POINTER;
+    let mut notes = Vec::new();
+    for (path, file) in folder.files.iter().filter(|(_, file)| file.blob.size() <= most) {
+        if file.blob.read()?.starts_with(start) {
+            notes.push(format!("{path} is a Git LFS pointer, and is installed without its content"));
+        }
+    }
+    Ok(notes)
+}

@@ -1,0 +1,244 @@
+//! Decides what to do about one skill, from what is wanted and what was found.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_store::{Folder, Holding, Item};
+
+use super::{Action, Edits, Goal, Move, Planner, Step, Want, Warning};
+use crate::hosts::habits;
+use crate::survey::resembles;
+use crate::{Scope, Spot, Survey, Tenure};
+
+/// All that is known about one skill.
+pub(super) struct Case<'a> {
+    pub name: &'a SkillName,
+    pub goal: &'a Goal,
+    pub survey: Survey,
+    pub holding: Option<Holding>,
+    /// The copy that any edits started from, if it is needed and could be had.
+    pub base: Option<Arc<Folder>>,
+    pub lacks_base: bool,
+    /// The edited copy that was put away when the skill was disabled.
+    pub parked: Option<Arc<Folder>>,
+}
+
+#[derive(Default)]
+pub(super) struct Decision {
+    /// `None` when the skill is already as it should be.
+    pub step: Option<Step>,
+    pub moves: Vec<Move>,
+    pub keep: Vec<Arc<Folder>>,
+    pub holding: Option<Holding>,
+    /// What the user should know even though nothing changes.
+    pub notice: Option<String>,
+}
+
+impl Case<'_> {
+    pub(super) fn decide(mut self, planner: &Planner<'_>) -> Result<Decision> {
+        self.settle_tenures(planner)?;
+        match self.goal.want() {
+            Some(want) => self.have(want, planner),
+            None => Ok(self.remove(planner)),
+        }
+    }
+
+    /// Settles what the survey could not tell without the skill's content.
+    fn settle_tenures(&mut self, planner: &Planner<'_>) -> Result<()> {
+        let (state, want) = (planner.state, self.goal.want());
+        let locked = state.lock.get(self.name);
+        let inherited = want.is_some_and(|want| want.inherited.is_some());
+        // The ledger outlives a project, and a new one at the same path starts with no claims.
+        let is_current =
+            want.is_none() || inherited || locked.is_some() || state.manifest.skills.contains_key(self.name);
+        let new = want.map(|want| want.package.installed.digest());
+        // Files that were never seen in their source may be edits from first to last.
+        let all_edits =
+            locked.is_some_and(|locked| locked.pin.unverified && new.is_some_and(|new| new != locked.pin.installed()));
+        if all_edits {
+            self.base = None;
+        }
+        for spot in &mut self.survey.spots {
+            let Some(folder) = spot.item.as_folder() else { continue };
+            let is_ours = spot.tenure != Tenure::Foreign || self.survey.layout.folders.contains(&spot.path);
+            spot.tenure = match (spot.tenure, &self.base) {
+                (Tenure::Clean, _) if all_edits => Tenure::Edited,
+                (Tenure::Clean | Tenure::Vacant, _) => spot.tenure,
+                _ if is_ours && Some(folder.digest_without_litter()) == new => Tenure::Clean,
+                (Tenure::Edited, _) if is_current => Tenure::Edited,
+                (Tenure::Unproven, Some(base)) if resembles(base, folder)? => Tenure::Edited,
+                _ => Tenure::Foreign,
+            };
+        }
+        Ok(())
+    }
+
+    fn remove(&self, planner: &Planner<'_>) -> Decision {
+        let (scope, locked) = (planner.scope(), planner.state.lock.get(self.name));
+        let edited = self.survey.has(Tenure::Edited);
+        let stays = edited && matches!(self.goal, Goal::Release);
+        let mut step = Step {
+            source: locked.map(|locked| locked.request.source.clone()),
+            previous_digest: self.previous_digest(planner),
+            hosts: locked.map(|locked| locked.request.hosts.clone()).unwrap_or_default(),
+            ..Step::new(Action::Remove, self.name.as_str())
+        };
+        let mut moves = Vec::new();
+        for spot in self.survey.spots.iter().filter(|spot| !stays && !spot.item.is_absent()) {
+            if spot.tenure == Tenure::Foreign && !planner.policy.replace {
+                step.warnings.push(left_alone(&scope.show(&spot.path)));
+                continue;
+            }
+            step.displaces.extend((spot.tenure == Tenure::Foreign).then(|| scope.show(&spot.path)));
+            step.files = step.files.max(spot.item.as_folder().map_or(0, |folder| folder.files.len()));
+            moves.push(self.moving(spot, Item::Absent));
+        }
+        if stays {
+            step.edits = Some(Edits::Kept);
+            step.warnings.push("it has local edits, so its files stay and are yours to delete".to_owned().into());
+        } else if edited || self.holding.as_ref().is_some_and(|holding| holding.parked.is_some()) {
+            step.edits = Some(Edits::Displaced);
+        }
+        step.mutations = moves.iter().map(|step| step.describe(scope)).collect();
+        Decision { step: Some(step), moves, ..Decision::default() }
+    }
+
+    fn have(&self, want: &Want, planner: &Planner<'_>) -> Result<Decision> {
+        let (scope, layout, package) = (planner.scope(), &self.survey.layout, &want.package);
+        let mut step = want.step(Action::Install, self.name);
+        self.check_origin(want, scope)?;
+        self.check_foreign(planner, &mut step)?;
+
+        let base = package.installed.digest();
+        let mut folders = self.carry_edits(want, planner.policy.winner, scope, &mut step.warnings)?;
+        let parked = folders.pop_if(|_| layout.folders.is_empty()).filter(|copy| copy.digest() != base);
+        let moves = self.moves_to(&folders);
+        let holding = Holding {
+            source: want.request.source.to_string(),
+            digest: package.pin.digest,
+            base,
+            folders: layout.folders.iter().map(|path| scope.shorten(path)).collect(),
+            links: layout.links.iter().map(|(path, _)| scope.shorten(path)).collect(),
+            parked: parked.as_ref().map(|parked| parked.address()),
+        };
+        step.edits = self.fate_of_edits(want, folders.iter().chain(&parked));
+        step.previous_digest = self.previous_digest(planner);
+        let Some(action) = self.action(want, &holding, !moves.is_empty(), planner) else {
+            let notice = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
+            return Ok(Decision { notice, ..Decision::default() });
+        };
+
+        let nothing = Arc::default();
+        let old = self.ours().next().map_or(&nothing, |(_, folder)| folder);
+        step.action = action;
+        step.files = old.differences(folders.first().unwrap_or(&nothing)).len();
+        step.folders = layout.folders.iter().cloned().zip(folders.iter().map(|folder| folder.digest())).collect();
+        step.mutations = moves.iter().map(|one| one.describe(scope)).collect();
+        if action != Action::Record && want.request.enabled {
+            step.repairs = package.repairs.iter().map(ToString::to_string).collect();
+            step.warnings.extend(self.host_warnings(want, &moves, scope));
+        }
+        let keep = [&package.source, &package.installed].into_iter().chain(&parked).cloned().collect();
+        Ok(Decision { step: Some(step), moves, keep, holding: Some(holding), notice: None })
+    }
+
+    /// The moves that give the layout's real folders the content `folders`, and clear the rest.
+    fn moves_to(&self, folders: &[Arc<Folder>]) -> Vec<Move> {
+        let layout = &self.survey.layout;
+        let moving = |spot: &Spot| {
+            let folder = layout.folders.iter().zip(folders).find(|(path, _)| **path == spot.path);
+            let after = match (folder, layout.links.iter().find(|(path, _)| *path == spot.path)) {
+                (Some((_, folder)), _) => Item::Folder(Arc::clone(folder)),
+                (_, Some((_, target))) => Item::Link(target.clone()),
+                _ if spot.tenure == Tenure::Foreign => return None,
+                _ => Item::Absent,
+            };
+            (after.content() != spot.item.content()).then(|| self.moving(spot, after))
+        };
+        self.survey.spots.iter().filter_map(moving).collect()
+    }
+
+    /// The digest of the source tree that is in place, as far as is known.
+    fn previous_digest(&self, Planner { state, .. }: &Planner<'_>) -> Option<Digest> {
+        let held = state.holdings.get(self.name).map(|held| held.digest);
+        held.or(state.lock.get(self.name).map(|locked| locked.pin.digest))
+    }
+
+    fn moving(&self, spot: &Spot, after: Item) -> Move {
+        Move { skill: Some(self.name.clone()), path: spot.path.clone(), before: spot.item.clone(), after }
+    }
+
+    /// The real folders on disk that are copies of this skill.
+    pub(super) fn ours(&self) -> impl Iterator<Item = (&Spot, &Arc<Folder>)> {
+        let copies = self.survey.spots.iter().filter(|spot| matches!(spot.tenure, Tenure::Clean | Tenure::Edited));
+        copies.filter_map(|spot| Some((spot, spot.item.as_folder()?)))
+    }
+
+    fn check_origin(&self, want: &Want, scope: &Scope) -> Result<()> {
+        let Some(origin) = &want.package.origin else { return Ok(()) };
+        let overlaps = |path: &Path| path.starts_with(origin) || origin.starts_with(path);
+        let claimed = self.survey.spots.iter().filter(|spot| spot.tenure != Tenure::Foreign);
+        let mut paths = self.survey.layout.paths().chain(claimed.map(|spot| &spot.path));
+        let Some(path) = paths.find(|path| overlaps(path)) else { return Ok(()) };
+        let relation = if origin.starts_with(path) { "is" } else { "contains" };
+        let message = format!("its source {relation} the destination, {}", scope.show(path));
+        Err(Error::new(Code::SourceIsDestination, message)
+            .hint("keep the skill in a folder that no host reads, and add it from there"))
+    }
+
+    /// Refuses to displace what we did not install, unless `--replace` was given.
+    fn check_foreign(&self, planner: &Planner<'_>, step: &mut Step) -> Result<()> {
+        for spot in self.survey.spots.iter().filter(|spot| spot.tenure == Tenure::Foreign) {
+            let path = planner.scope().show(&spot.path);
+            if !self.survey.layout.holds(&spot.path) {
+                step.warnings.push(left_alone(&path));
+            } else if planner.policy.replace {
+                step.displaces.push(path);
+            } else {
+                return Err(Error::new(Code::Unmanaged, format!("{path} exists, and Skillhold did not install it"))
+                    .hint("`--replace` replaces it, undoably; `add --as NAME` installs under another name"));
+            }
+        }
+        Ok(())
+    }
+
+    /// What to call the change, if there is one.
+    fn action(&self, want: &Want, holding: &Holding, moves: bool, planner: &Planner<'_>) -> Option<Action> {
+        let (state, policy) = (planner.state, planner.policy);
+        let (locked, held) = (state.lock.get(self.name), state.holdings.get(self.name));
+        let was_enabled = held.map(|held| !held.folders.is_empty()).or(locked.map(|l| l.request.enabled));
+
+        let records = (!policy.keep_lock && locked != Some(&want.locked()))
+            || (!policy.keep_manifest && state.manifest.skills.get(self.name) != Some(&want.request));
+        let is_newer = self.previous_digest(planner).is_some_and(|previous| previous != holding.digest);
+        let is_here = self.ours().next().is_some();
+        Some(match (want.request.enabled, was_enabled) {
+            _ if want.inherited.is_some() => Action::Adopt,
+            (false, Some(true)) => Action::Disable,
+            (true, Some(false)) => Action::Enable,
+            (true, _) if moves && !is_here && (held.is_none() || locked.is_none()) => Action::Install,
+            _ if is_newer && (moves || records) => Action::Update,
+            _ if moves || held.is_some_and(|held| held.parked != holding.parked) => Action::Place,
+            (true, _) if held.is_none() => Action::Adopt,
+            _ if records => Action::Record,
+            _ if held != Some(holding) || want.package.missing_from_store => Action::Adopt,
+            _ => return None,
+        })
+    }
+
+    fn host_warnings(&self, want: &Want, moves: &[Move], scope: &Scope) -> Vec<Warning> {
+        let leaving = |path: &_| moves.iter().any(|step| step.path == *path && step.after.is_absent());
+        let of_host = |&host| {
+            let shadows = habits::shadows(host, self.name, &self.survey.layout, scope, leaving);
+            let messages = habits::mistreatment(host, self.name, &want.package).into_iter().chain(shadows);
+            messages.map(move |message| Warning { host: Some(host), message })
+        };
+        let notes = want.package.notes.iter().cloned().map(Warning::from);
+        notes.chain(want.request.hosts.iter().flat_map(of_host)).collect()
+    }
+}
+
+fn left_alone(path: &str) -> Warning {
+    format!("leaves {path} alone, since Skillhold did not install it").into()
+}

@@ -1,0 +1,281 @@
+//! A plan is a value: what would change, made without changing anything.
+
+mod decide;
+mod edits;
+mod history;
+mod planner;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+use skillhold_model::{Digest, Error, Hasher, RelPath, SkillName};
+use skillhold_store::{Content, Folder, Item, Rewind, Transfer};
+
+pub use self::history::History;
+pub use self::planner::{Goal, Inherited, Planner, Policy, Want};
+use crate::{Commit, Copy, Host, Hosts, Scope, ScopeKind, Source};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Install,
+    Update,
+    /// Brings back missing or edited files, or serves other hosts, with the same version.
+    Place,
+    Enable,
+    Disable,
+    Remove,
+    /// Takes responsibility for files that are already right.
+    Adopt,
+    /// Changes only the skill's entry in the manifest or the lock.
+    Record,
+    /// Reverses an earlier operation.
+    Revert,
+    /// Deletes from the store, the cache or the history.
+    Collect,
+}
+
+/// What becomes of a skill's local edits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edits {
+    Kept,
+    Merged,
+    /// Put away in the store until the skill is enabled.
+    Parked,
+    /// Taken out of the folder. An undo brings them back.
+    Displaced,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Create,
+    Replace,
+    Link,
+    Remove,
+}
+
+/// One path that changes.
+#[derive(Debug, Clone, Serialize)]
+pub struct Mutation {
+    pub verb: Verb,
+    pub path: String,
+    /// Where a link leads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+}
+
+impl std::fmt::Display for Mutation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let verb = match self.verb {
+            Verb::Create => "create",
+            Verb::Replace => "replace",
+            Verb::Link => "link",
+            Verb::Remove => "remove",
+        };
+        write!(f, "{verb} {}", self.path)?;
+        self.target.iter().try_for_each(|target| write!(f, " -> {target}"))
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Warning {
+    /// The one host that it concerns, if it does not concern all.
+    pub host: Option<Host>,
+    pub message: String,
+}
+
+impl From<String> for Warning {
+    fn from(message: String) -> Self {
+        Self { host: None, message }
+    }
+}
+
+/// All that a plan does to one skill.
+#[derive(Debug, Clone, Serialize)]
+pub struct Step {
+    pub action: Action,
+    pub name: String,
+    pub source: Option<Source>,
+    /// The skill's folder in the source.
+    pub path: Option<RelPath>,
+    pub commit: Option<Commit>,
+    pub version: Option<String>,
+    /// The digest of the source tree.
+    pub digest: Option<Digest>,
+    /// The digest of the source tree that it replaces.
+    pub previous_digest: Option<Digest>,
+    pub hosts: Hosts,
+    pub mutations: Vec<Mutation>,
+    /// How many files are added, changed or deleted.
+    pub files: usize,
+    pub bytes: u64,
+    pub edits: Option<Edits>,
+    pub repairs: Vec<String>,
+    pub warnings: Vec<Warning>,
+    /// The paths at which it displaces what Skillhold did not install.
+    pub displaces: Vec<String>,
+    /// Each real folder afterwards, with its digest.
+    #[serde(skip)]
+    pub folders: Vec<(PathBuf, Digest)>,
+}
+
+impl Step {
+    pub fn new(action: Action, name: &str) -> Self {
+        Self {
+            action,
+            name: name.to_owned(),
+            source: None,
+            path: None,
+            commit: None,
+            version: None,
+            digest: None,
+            previous_digest: None,
+            hosts: Hosts::new(),
+            mutations: Vec::new(),
+            files: 0,
+            bytes: 0,
+            edits: None,
+            repairs: Vec::new(),
+            warnings: Vec::new(),
+            displaces: Vec::new(),
+            folders: Vec::new(),
+        }
+    }
+}
+
+/// A skill that a plan leaves alone because it cannot do what was asked.
+#[derive(Debug, Clone, Serialize)]
+pub struct Problem {
+    pub name: Option<SkillName>,
+    /// The folders of the source that it concerns.
+    pub paths: Vec<RelPath>,
+    #[serde(flatten)]
+    pub error: Error,
+}
+
+impl Problem {
+    pub fn with(name: &SkillName, error: Error) -> Self {
+        Self { name: Some(name.clone()), paths: Vec::new(), error }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    pub id: String,
+    pub digest_sha256: Digest,
+    pub command: String,
+    /// The id of the operation that an undo or a redo takes back.
+    pub reverses: Option<i64>,
+    pub scope: ScopeKind,
+    pub steps: Vec<Step>,
+    /// What happens to the manifest and the lock.
+    pub files: Vec<Mutation>,
+    /// The skills that are already as they should be.
+    pub unchanged: Vec<SkillName>,
+    pub copies: Vec<Copy>,
+    pub problems: Vec<Problem>,
+    pub warnings: Vec<String>,
+}
+
+/// One path and what is swapped into it.
+#[derive(Debug)]
+pub(crate) struct Move {
+    pub skill: Option<SkillName>,
+    pub path: PathBuf,
+    pub before: Item,
+    pub after: Item,
+}
+
+impl Move {
+    fn describe(&self, scope: &Scope) -> Mutation {
+        let (verb, target) = match (&self.before, &self.after) {
+            (_, Item::Absent) => (Verb::Remove, None),
+            (_, Item::Link(target)) => (Verb::Link, Some(target.clone())),
+            (Item::Absent, _) => (Verb::Create, None),
+            _ => (Verb::Replace, None),
+        };
+        Mutation { verb, path: scope.show(&self.path), target }
+    }
+}
+
+/// What the transaction needs to carry a plan out.
+#[derive(Debug, Default)]
+pub(crate) struct Work {
+    pub moves: Vec<Move>,
+    /// Folders that the store must hold, besides both sides of each move.
+    pub keep: Vec<Arc<Folder>>,
+    pub transfers: Vec<Transfer>,
+    pub rewind: Option<Rewind>,
+    pub vacated: Vec<PathBuf>,
+}
+
+/// A plan and the means to apply it.
+#[derive(Debug)]
+pub struct Proposal {
+    pub plan: Plan,
+    /// Installs that were refused after their content was known, so that each gets a receipt.
+    pub refused: Vec<(Step, Error)>,
+    pub(crate) work: Work,
+}
+
+impl Proposal {
+    /// A plan whose steps the transaction has no part in.
+    pub fn of_steps(scope: &Scope, command: &str, steps: Vec<Step>) -> Self {
+        Self::seal(scope, command, steps, Work::default())
+    }
+
+    /// Gives a plan its digest, which covers every step and both sides of every path, and
+    /// nothing that depends on the time or on where the project lies.
+    fn seal(scope: &Scope, command: &str, steps: Vec<Step>, mut work: Work) -> Self {
+        // A link is made after its folder and removed with it, and the lock never runs ahead.
+        work.moves.sort_by_key(|step| match (&step.skill, &step.after) {
+            (Some(_), Item::Folder(_)) => 0,
+            (Some(_), Item::Link(_)) => 1,
+            (Some(_), _) => 2,
+            (None, _) => 3,
+        });
+        let identity = |item: &Item| match item.content() {
+            Content::Absent => String::new(),
+            Content::Link { target } => format!("link {target}"),
+            Content::File { digest, .. } | Content::Folder { digest, .. } => digest.to_string(),
+        };
+        let mut hasher = Hasher::default();
+        hasher.update(format!("{command} {:?} {:?}\0", scope.kind, work.rewind));
+        for step in &steps {
+            let mutations: Vec<String> = step.mutations.iter().map(Mutation::to_string).collect();
+            let digest = step.digest.map(|digest| digest.to_string());
+            hasher.update(format!("{:?} {} {digest:?} {:?} {mutations:?}\0", step.action, step.name, step.hosts));
+        }
+        for Move { path, before, after, .. } in &work.moves {
+            hasher.update(format!("{}\0{}\0{}\0", scope.show(path), identity(before), identity(after)));
+        }
+        let digest = hasher.finish();
+        let files = work.moves.iter().filter(|step| step.skill.is_none());
+        let plan = Plan {
+            id: format!("plan-{digest:.16}"),
+            digest_sha256: digest,
+            command: command.to_owned(),
+            reverses: work.rewind.map(Rewind::target),
+            scope: scope.kind,
+            steps,
+            files: files.map(|step| step.describe(scope)).collect(),
+            unchanged: Vec::new(),
+            copies: Vec::new(),
+            problems: Vec::new(),
+            warnings: Vec::new(),
+        };
+        Self { plan, refused: Vec::new(), work }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.plan.steps.is_empty() && self.work.moves.is_empty()
+    }
+
+    /// Whether it does nothing but note in the ledger what is already on disk.
+    pub fn only_adopts(&self) -> bool {
+        self.work.moves.is_empty() && self.plan.steps.iter().all(|step| step.action == Action::Adopt)
+    }
+}

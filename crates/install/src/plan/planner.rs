@@ -1,0 +1,210 @@
+//! Turns goals for skills into a plan. Every command that installs or removes comes through here.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use skillhold_model::{Result, SkillName};
+use skillhold_store::{Folder, Holding, Item, Transfer};
+
+use super::decide::{Case, Decision};
+use super::{Action, Move, Problem, Proposal, Step, Work};
+use crate::hosts::habits;
+use crate::manifest::Editor;
+use crate::{
+    Hosts, LOCK, Lock, Locked, MANIFEST, Package, Request, Resolver, Scope, Side, State, Survey, Tenure, lockfile,
+};
+
+/// What should become of one skill.
+#[derive(Debug)]
+pub enum Goal {
+    Have(Box<Want>),
+    Remove,
+    /// Remove it, unless it was edited: then only stop managing it.
+    Release,
+}
+
+#[derive(Debug)]
+pub struct Want {
+    pub request: Request,
+    pub package: Package,
+    /// Start from the package alone, displacing any edits.
+    pub afresh: bool,
+    pub inherited: Option<Inherited>,
+}
+
+/// What another installer put in place, to be treated as if we had.
+#[derive(Debug)]
+pub struct Inherited {
+    pub folders: Vec<PathBuf>,
+    pub links: Vec<PathBuf>,
+    /// Its copy before any local edit.
+    pub base: Arc<Folder>,
+}
+
+impl Goal {
+    pub fn have(request: Request, package: Package, afresh: bool) -> Self {
+        Self::Have(Box::new(Want { request, package, afresh, inherited: None }))
+    }
+
+    pub(super) fn want(&self) -> Option<&Want> {
+        if let Self::Have(want) = self { Some(want) } else { None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Policy {
+    /// Displace what we did not install.
+    pub replace: bool,
+    /// Who wins a conflict. With nobody, the skill stays as it is.
+    pub winner: Option<Side>,
+    pub keep_manifest: bool,
+    pub keep_lock: bool,
+}
+
+#[derive(Debug)]
+pub struct Planner<'a> {
+    pub state: &'a State,
+    pub resolver: &'a Resolver<'a>,
+    pub policy: Policy,
+}
+
+impl Planner<'_> {
+    pub(super) fn scope(&self) -> &Scope {
+        self.resolver.fetcher.scope
+    }
+
+    /// Plans `goals`. One that cannot be met becomes a problem and does not stop the others.
+    pub fn plan(&self, command: &str, goals: &BTreeMap<SkillName, Goal>) -> Result<Proposal> {
+        let scope = self.scope();
+        let wanted_hosts = goals.values().filter_map(Goal::want).flat_map(|want| &want.request.hosts);
+        let locked_hosts = goals.keys().filter_map(|name| self.state.lock.get(name)).flat_map(|l| &l.request.hosts);
+        let hosts: Hosts = wanted_hosts.chain(locked_hosts).copied().collect();
+        let mut warnings = scope.check_places(&hosts)?;
+
+        let mut cases: Vec<Result<Case>> = goals.par_iter().map(|(name, goal)| self.case(name, goal)).collect();
+        self.fetch_missing_bases(&mut cases);
+        let decisions: Vec<Result<Decision>> = cases.into_par_iter().map(|case| case?.decide(self)).collect();
+
+        let (mut steps, mut work, mut lock) = (Vec::new(), Work::default(), self.state.lock.clone());
+        let (mut unchanged, mut problems, mut refused) = (Vec::new(), Vec::new(), Vec::new());
+        let mut editor = Editor::new(&self.state.manifest);
+        for ((name, goal), decision) in goals.iter().zip(decisions) {
+            let want = goal.want();
+            let Decision { step, moves, keep, holding, notice } = match decision {
+                Ok(decision) => decision,
+                Err(error) => {
+                    refused.extend(want.map(|want| (want.step(Action::Install, name), error.clone())));
+                    let paths = want.map(|want| want.package.pin.path.clone()).into_iter().collect();
+                    problems.push(Problem { paths, ..Problem::with(name, error) });
+                    continue;
+                }
+            };
+            let Some(step) = step else {
+                unchanged.push(name.clone());
+                warnings.extend(notice);
+                continue;
+            };
+            editor.set(name, want.map(|want| &want.request));
+            match want {
+                Some(want) => lock.insert(name.clone(), want.locked()),
+                None => lock.remove(name),
+            };
+            let before = self.state.holdings.get(name).cloned();
+            work.transfers.push(Transfer { skill: name.clone(), before, after: holding });
+            work.moves.extend(moves);
+            work.keep.extend(keep);
+            steps.push(step);
+        }
+        work.moves.extend(self.file_moves(editor, &lock)?);
+        warnings.extend(crowding(&steps, &hosts, &lock));
+
+        let mut proposal = Proposal::seal(scope, command, steps, work);
+        (proposal.plan.unchanged, proposal.plan.problems) = (unchanged, problems);
+        (proposal.plan.warnings, proposal.refused) = (warnings, refused);
+        Ok(proposal)
+    }
+
+    fn case<'a>(&self, name: &'a SkillName, goal: &'a Goal) -> Result<Case<'a>> {
+        let (state, want) = (self.state, goal.want());
+        let inherited = want.and_then(|want| want.inherited.as_ref());
+        let holding = match inherited {
+            Some(Inherited { folders, links, base }) => {
+                let (folders, links, base) = (folders.clone(), links.clone(), base.digest());
+                Some(Holding { source: String::new(), digest: base, base, folders, links, parked: None })
+            }
+            None => state.holdings.get(name).cloned(),
+        };
+        let request = want.map(|want| &want.request);
+        let survey = Survey::take((self.scope(), state), name, request, holding.as_ref(), Item::read)?;
+        let store = self.resolver.store;
+        let parked = holding.as_ref().and_then(|holding| holding.parked);
+        let parked = parked.filter(|_| want.is_some_and(|want| !want.afresh));
+        let needs_base = parked.is_some() || survey.has(Tenure::Edited) || survey.has(Tenure::Unproven);
+        let known = inherited.map(|inherited| &inherited.base).or(want.map(|want| &want.package.installed));
+        let base = match survey.base.filter(|_| needs_base) {
+            Some(base) if known.is_some_and(|known| known.digest() == base) => known.cloned(),
+            Some(base) => store.get(base)?,
+            None => None,
+        };
+        let parked = parked.map(|parked| store.require(parked)).transpose()?;
+        Ok(Case { name, goal, survey, holding, parked, lacks_base: needs_base && base.is_none(), base })
+    }
+
+    /// In a fresh clone, the base of committed edits is only in the source.
+    fn fetch_missing_bases(&self, cases: &mut [Result<Case>]) {
+        let lacking = cases.iter().flatten().filter(|case| case.lacks_base);
+        let entries: Vec<_> = lacking.filter_map(|case| self.state.lock.get_key_value(case.name)).collect();
+        let fetched = self.resolver.locked(&entries);
+        for case in cases.iter_mut().flatten().filter(|case| case.lacks_base) {
+            let copy = fetched.get(case.name).and_then(|package| Some(&package.as_ref().ok()?.installed));
+            case.base = copy.filter(|copy| Some(copy.digest()) == case.survey.base).cloned();
+        }
+    }
+
+    fn file_moves(&self, editor: Editor<'_>, lock: &Lock) -> Result<Vec<Move>> {
+        let (state, policy) = (self.state, self.policy);
+        let (manifest_text, lock_text) = rayon::join(
+            || if policy.keep_manifest { Ok(None) } else { editor.finish(&state.manifest_file) },
+            || (!policy.keep_lock && *lock != state.lock).then(|| lockfile::render(lock)),
+        );
+        let files = [(LOCK, &state.lock_file, lock_text), (MANIFEST, &state.manifest_file, manifest_text?)];
+        let moves = files.into_iter().filter_map(|(name, file, text)| {
+            let (before, after) = (file.item.clone(), file.with_text(&text?));
+            Some(Move { skill: None, path: self.scope().file(name), before, after })
+        });
+        Ok(moves.filter(|step| step.before.content() != step.after.content()).collect())
+    }
+}
+
+/// A warning for each host that `steps` leave with more skills than it tells its model about.
+fn crowding(steps: &[Step], hosts: &Hosts, lock: &Lock) -> Vec<String> {
+    let grows = steps.iter().any(|step| matches!(step.action, Action::Install | Action::Enable));
+    let warnings = hosts.iter().filter(|_| grows).filter_map(|host| {
+        let serves = |locked: &&Locked| locked.request.enabled && locked.request.hosts.contains(host);
+        habits::crowding(*host, lock.values().filter(serves).count())
+    });
+    warnings.collect()
+}
+
+impl Want {
+    pub(super) fn locked(&self) -> Locked {
+        Locked { request: self.request.clone(), pin: self.package.pin.clone() }
+    }
+
+    /// The part of a step that does not depend on what is on disk.
+    pub fn step(&self, action: Action, name: &SkillName) -> Step {
+        let Self { request, package, .. } = self;
+        Step {
+            source: Some(request.source.clone()),
+            path: Some(package.pin.path.clone()),
+            commit: package.pin.commit.clone(),
+            version: package.version.clone(),
+            digest: Some(package.pin.digest),
+            hosts: request.hosts.clone(),
+            bytes: package.installed.size(),
+            ..Step::new(action, name.as_str())
+        }
+    }
+}

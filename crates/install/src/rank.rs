@@ -1,0 +1,124 @@
+//! Which of several different skills with one name a source most likely means.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+use skillhold_model::{RelPath, Result, limits};
+
+use crate::source::{Node, Snapshot};
+
+const BACKSTAGE: [&str; 9] =
+    ["__tests__", "doc", "docs", "example", "examples", "fixtures", "test", "testdata", "tests"];
+
+/// The first wins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rank {
+    /// Named by a plugin manifest, or under the top `skills/`.
+    Published,
+    /// In the `skills/` of a plugin whose manifest does not name it.
+    InPlugin,
+    Elsewhere,
+    /// In docs, tests, examples or a hidden folder.
+    Backstage,
+}
+
+#[derive(Debug)]
+pub(crate) struct Ranking {
+    top: RelPath,
+    /// Skills, and folders of skills, that a manifest names.
+    named: BTreeSet<RelPath>,
+    /// The `skills/` folder of each plugin.
+    in_plugins: BTreeSet<RelPath>,
+}
+
+/// A `plugin.json`, a `marketplace.json`, or one of the latter's plugins.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Plugin {
+    source: Paths,
+    skills: Paths,
+    plugins: Vec<Plugin>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Paths {
+    One(String),
+    Many(Vec<String>),
+    /// Such as a plugin in another repository.
+    Other(serde::de::IgnoredAny),
+}
+
+impl Default for Paths {
+    fn default() -> Self {
+        Self::Many(Vec::new())
+    }
+}
+
+impl Paths {
+    fn below(&self, folder: &RelPath) -> Vec<RelPath> {
+        let paths = match self {
+            Self::One(path) => std::slice::from_ref(path),
+            Self::Many(paths) => paths,
+            Self::Other(_) => &[],
+        };
+        paths.iter().filter_map(|path| RelPath::new(path).ok()).map(|path| folder.join(&path)).collect()
+    }
+}
+
+impl Ranking {
+    /// Reads the plugin manifests of a source that is searched from `top`. They only break ties,
+    /// so one that does not parse names nothing.
+    pub(crate) fn read(snapshot: &Snapshot, top: &RelPath) -> Result<Self> {
+        let mut ranking = Self { top: top.clone(), named: BTreeSet::new(), in_plugins: BTreeSet::new() };
+        let root = RelPath::default();
+        let (mut roots, mut entries) = (Vec::new(), Vec::new());
+        for (path, node) in snapshot.listing.under(&root) {
+            let mut parts = path.parts().rev();
+            let is_manifest = matches!(parts.next(), Some("plugin.json" | "marketplace.json"))
+                && parts.next().is_some_and(|folder| folder.starts_with('.') && folder.ends_with("-plugin"));
+            if let (true, Node::File(entry)) = (is_manifest, node) {
+                let root = path.parent().and_then(|folder| folder.parent()).unwrap_or_default();
+                if entry.size <= limits::INDEX_BYTES.max && !ranking.is_backstage(&root) {
+                    roots.push(root);
+                    entries.push(entry);
+                }
+            }
+        }
+        let skills = RelPath::new("skills")?;
+        for (root, blob) in roots.iter().zip(snapshot.blobs(&entries)?) {
+            let bytes = blob.read()?;
+            let text = skillhold_model::text::decode(&bytes).map(|(text, _)| text).unwrap_or_default();
+            let manifest: Plugin = serde_json::from_str(&text).unwrap_or_default();
+            let listed = manifest
+                .plugins
+                .iter()
+                .flat_map(|plugin| plugin.source.below(root).into_iter().map(move |root| (root, plugin)));
+            for (root, plugin) in listed.chain([(root.clone(), &manifest)]) {
+                ranking.named.extend(plugin.skills.below(&root));
+                ranking.in_plugins.insert(root.join(&skills));
+            }
+        }
+        Ok(ranking)
+    }
+
+    pub(crate) fn of(&self, skill: &RelPath) -> Rank {
+        let parent = skill.parent().unwrap_or_default();
+        let inner = skill.relative_to(&self.top).unwrap_or_default();
+        let under_skills = inner.parts().next() == Some("skills");
+        if under_skills || self.named.contains(skill) || self.named.contains(&parent) {
+            Rank::Published
+        } else if self.is_backstage(&parent) || inner.file_name().starts_with('.') {
+            Rank::Backstage
+        } else if self.in_plugins.contains(&parent) {
+            Rank::InPlugin
+        } else {
+            Rank::Elsewhere
+        }
+    }
+
+    fn is_backstage(&self, folder: &RelPath) -> bool {
+        let inner = folder.relative_to(&self.top).unwrap_or_default();
+        inner.parts().any(|part| part.starts_with('.') || BACKSTAGE.contains(&&*part.to_lowercase()))
+    }
+}

@@ -1,0 +1,75 @@
+//! What a project wants of one skill.
+
+use std::{fmt, str::FromStr};
+
+use serde::Deserialize;
+use skillhold_model::{Error, RelPath, SkillName};
+
+use crate::{Hosts, Source};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Request {
+    pub source: Source,
+    /// Which of the source's skills it is.
+    pub skill: Selector,
+    pub hosts: Hosts,
+    /// A real folder for each host, in place of links.
+    pub copy: bool,
+    pub enabled: bool,
+}
+
+impl Request {
+    /// Whether both ask for the same content, wherever they put it.
+    pub fn same_content(&self, other: &Self) -> bool {
+        self.source == other.source && self.skill == other.skill
+    }
+
+    /// The selector, unless it goes without saying for a skill installed as `name`.
+    pub(crate) fn selector_for(&self, name: &SkillName) -> Option<&Selector> {
+        Some(&self.skill).filter(|skill| !matches!(skill, Selector::Name(own) if own == name))
+    }
+}
+
+/// A skill in a source: by its name, or by its path when it has a `/`.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Selector {
+    Name(SkillName),
+    Path(RelPath),
+}
+
+impl Selector {
+    pub fn name(&self) -> Option<&SkillName> {
+        if let Self::Name(name) = self { Some(name) } else { None }
+    }
+}
+
+impl FromStr for Selector {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if text.contains('/') || text == "." {
+            RelPath::new(text.trim_end_matches("/SKILL.md")).map(Self::Path)
+        } else {
+            SkillName::from_words(text).map(Self::Name)
+        }
+    }
+}
+
+impl TryFrom<String> for Selector {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(name) => name.fmt(f),
+            Self::Path(path) if path.parts().count() == 1 => write!(f, "./{path}"),
+            Self::Path(path) => path.fmt(f),
+        }
+    }
+}

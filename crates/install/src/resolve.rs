@@ -1,0 +1,140 @@
+//! Gets the content of skills: the newest that their sources have, or exactly what is locked.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use skillhold_model::{Code, Error, RelPath, Result, SkillName};
+use skillhold_store::{Item, Store};
+
+use crate::{Candidate, Catalog, Commit, Fetcher, Locked, Package, Pin, Request, Selector, Source};
+
+/// One result for each skill that was asked for. A source that fails spoils only its own skills.
+pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
+
+#[derive(Debug)]
+pub struct Resolver<'a> {
+    pub fetcher: Fetcher<'a>,
+    pub store: &'a Store,
+}
+
+impl Resolver<'_> {
+    /// What each request's source has now. `pin` is where the skill was last found.
+    pub fn latest<'a>(&self, wanted: &[(&'a SkillName, &Request, Option<&Pin>)]) -> Resolved<'a> {
+        let mut by_source: BTreeMap<&Source, Vec<_>> = BTreeMap::new();
+        for (name, request, pin) in wanted {
+            by_source.entry(&request.source).or_default().push((*name, (&request.skill, *pin)));
+        }
+        let mut resolved = Resolved::new();
+        for (source, skills) in by_source {
+            let names = skills.iter().map(|(_, (skill, _))| skill.name().cloned());
+            let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
+            let catalog = self.fetcher.fetch(source, &only).and_then(Catalog::read);
+            resolved.extend(packages(catalog, &skills, |catalog, (selector, pin)| {
+                // A skill that was renamed, or has gained a namesake, is still where it was.
+                let in_place = || catalog.find(&Selector::Path((*pin)?.path.clone())).ok();
+                catalog.find(selector).or_else(|error| in_place().ok_or(error))
+            }));
+        }
+        resolved
+    }
+
+    /// Exactly what each entry of the lock names. Sources are asked only for what is not here.
+    pub fn locked<'a>(&self, entries: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
+        let at_hand: Vec<_> = entries.par_iter().map(|(name, locked)| self.at_hand(name, locked)).collect();
+        let mut resolved = Resolved::new();
+        let mut by_origin: BTreeMap<(&Source, Option<&Commit>), Vec<_>> = BTreeMap::new();
+        for ((name, locked), package) in entries.iter().zip(at_hand) {
+            match package.transpose() {
+                Some(package) => drop(resolved.insert(name, package)),
+                None => {
+                    let origin = (&locked.request.source, locked.pin.commit.as_ref());
+                    by_origin.entry(origin).or_default().push((*name, *locked));
+                }
+            }
+        }
+        for ((source, commit), skills) in by_origin {
+            let found = packages(self.catalog_at(source, commit, &skills), &skills, |catalog, locked| {
+                let by_path = catalog.find(&Selector::Path(locked.pin.path.clone()));
+                by_path.or_else(|_| catalog.find(&locked.request.skill))
+            });
+            let checked = |((name, package), (_, locked)): ((_, Result<Package>), &(_, &Locked))| {
+                (name, package.and_then(|package| self.check(name, package, locked)))
+            };
+            resolved.extend(found.into_iter().zip(&skills).map(checked));
+        }
+        resolved
+    }
+
+    /// The locked content from the store, or from files that a teammate committed. A repaired
+    /// copy on disk proves nothing: only its source tree shows what the lock's digest means.
+    fn at_hand(&self, name: &SkillName, Locked { request, pin }: &Locked) -> Result<Option<Package>> {
+        let stored = self.store.get(pin.digest)?;
+        let missing_from_store = stored.is_none();
+        let committed = || {
+            let layout = self.fetcher.scope.layout(name, request);
+            let on_disk = Item::read_without_litter(layout.folders.first()?).ok()?;
+            let source = on_disk.as_folder()?.as_source();
+            (source.digest() == pin.digest).then(|| Arc::new(source))
+        };
+        let Some(source) = stored.or_else(committed) else { return Ok(None) };
+        let mut package = Package::new(name, source, pin.commit.clone(), pin.path.clone())?;
+        package.pin.unverified = pin.unverified;
+        Ok(Some(Package { missing_from_store, ..package }))
+    }
+
+    fn catalog_at(
+        &self,
+        source: &Source,
+        commit: Option<&Commit>,
+        skills: &[(&SkillName, &Locked)],
+    ) -> Result<Catalog> {
+        let Some(commit) = commit else {
+            let only: Vec<_> = skills.iter().filter_map(|(_, locked)| locked.request.skill.name().cloned()).collect();
+            return Catalog::read(self.fetcher.fetch(source, &only)?);
+        };
+        // A web URL's subpath may still hold the end of a branch's name.
+        let holds_all = skills.iter().all(|(_, locked)| locked.pin.path.is_under(&source.subpath));
+        let subpath = if holds_all { source.subpath.clone() } else { RelPath::default() };
+        let snapshot = self.fetcher.fetch_commit(&Source { subpath, ..source.clone() }, commit);
+        Catalog::read(snapshot.map_err(|error| match error.code {
+            Code::NotFound => error.recode(Code::SourceChanged).hint(self.take_current("")),
+            _ => error,
+        })?)
+    }
+
+    fn check(&self, name: &SkillName, package: Package, Locked { request, pin }: &Locked) -> Result<Package> {
+        if package.pin.digest == pin.digest {
+            let pin = Pin { repaired: package.pin.repaired, ..pin.clone() };
+            return Ok(Package { pin, missing_from_store: true, ..package });
+        }
+        let (now, locked) = (package.pin.digest.short(), pin.digest.short());
+        let message = format!("{} has other bytes ({now}) than the lock names ({locked})", request.source);
+        Err(Error::new(Code::SourceChanged, message).hint(self.take_current(name.as_str())))
+    }
+
+    fn take_current(&self, name: &str) -> String {
+        let update = self.fetcher.scope.command(format!("update {name}").trim_end());
+        format!("{update} locks what the source has now")
+    }
+}
+
+/// Packages each of `skills`, in order, as `find` finds it in `catalog`.
+fn packages<'a, T>(
+    catalog: Result<Catalog>,
+    skills: &[(&'a SkillName, T)],
+    find: impl for<'c> Fn(&'c Catalog, &T) -> Result<&'c Candidate>,
+) -> Vec<(&'a SkillName, Result<Package>)> {
+    let all = catalog.and_then(|catalog| {
+        let found: Vec<Result<&Candidate>> = skills.iter().map(|(_, wish)| find(&catalog, wish)).collect();
+        let chosen = found.iter().zip(skills).filter_map(|(found, (name, _))| Some((*found.as_ref().ok()?, *name)));
+        let mut packages = catalog.packages(&chosen.collect::<Vec<_>>())?.into_iter();
+        let next = |found: Result<_>| found.map_or_else(|error| Some(Err(error)), |_| packages.next());
+        Ok(found.into_iter().filter_map(next).collect::<Vec<_>>())
+    });
+    let names = skills.iter().map(|(name, _)| *name);
+    match all {
+        Ok(packages) => names.zip(packages).collect(),
+        Err(error) => names.map(|name| (name, Err(error.clone()))).collect(),
+    }
+}

@@ -1,0 +1,243 @@
+//! A scope is a project or the user's home: where its manifest lives and where its skills go.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use serde::Serialize;
+use skillhold_model::{Code, Error, Result, SkillName};
+
+use crate::hosts::{SHARED, SHARED_HOME, habits};
+use crate::{Host, Hosts, Location, Machine, Request, Source};
+
+pub const MANIFEST: &str = "skillhold.toml";
+pub const LOCK: &str = "skillhold.lock";
+/// The user scope's key in the ledger. A project's is its path.
+pub const USER_KEY: &str = "user";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ScopeKind {
+    Project,
+    User,
+}
+
+#[derive(Debug)]
+pub struct Scope {
+    pub kind: ScopeKind,
+    pub machine: Machine,
+    /// The project that the command runs in, whichever scope it works on.
+    pub project: PathBuf,
+    /// The folder of the manifest and the lock.
+    base: PathBuf,
+    /// Each host's folders with their links followed, so that two names for one folder are one.
+    folders: BTreeMap<Host, Vec<PathBuf>>,
+    read_by_hosts: BTreeMap<&'static str, PathBuf>,
+}
+
+/// Where one skill goes.
+#[derive(Debug, Default)]
+pub struct Layout {
+    /// The real folders. Links lead to the first.
+    pub folders: Vec<PathBuf>,
+    /// Each link and its relative target.
+    pub links: Vec<(PathBuf, String)>,
+}
+
+impl Layout {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.folders.iter().chain(self.links.iter().map(|(path, _)| path))
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        self.paths().any(|own| own == path)
+    }
+}
+
+impl Scope {
+    /// The project around `cwd`, or with `user_config` the user scope whose manifest is there.
+    pub fn new(cwd: &Path, user_config: Option<&Path>, mut machine: Machine) -> Self {
+        machine.home = real_path(&machine.home);
+        let cwd = real_path(cwd);
+        let nearest = |name| cwd.ancestors().find(|folder| folder.join(name).exists());
+        let project = nearest(MANIFEST).or_else(|| nearest(".git")).unwrap_or(&cwd).to_owned();
+        let kind = if user_config.is_some() { ScopeKind::User } else { ScopeKind::Project };
+        let real = |template| Some((template, real_path(&machine.expand(template, &project)?)));
+        let read_by_hosts = habits::templates().filter_map(real).collect();
+        let base = user_config.map_or_else(|| project.clone(), real_path);
+        let mut scope = Self { kind, machine, project, base, folders: BTreeMap::new(), read_by_hosts };
+        let real = |host| (host, scope.named_folders(host).iter().map(|path| real_path(path)).collect());
+        scope.folders = Host::all().map(real).collect();
+        scope
+    }
+
+    pub fn root(&self) -> &Path {
+        match self.kind {
+            ScopeKind::Project => &self.project,
+            ScopeKind::User => &self.machine.home,
+        }
+    }
+
+    pub fn key(&self) -> String {
+        match self.kind {
+            ScopeKind::Project => self.project.to_string_lossy().into_owned(),
+            ScopeKind::User => USER_KEY.to_owned(),
+        }
+    }
+
+    /// The real path of the manifest or the lock, which people link into their dotfiles.
+    pub fn file(&self, name: &str) -> PathBuf {
+        real_path(&self.base.join(name))
+    }
+
+    /// The folders that `host` reads in this scope, by the names that it knows them by.
+    fn named_folders(&self, host: Host) -> Vec<PathBuf> {
+        match self.kind {
+            ScopeKind::Project => vec![self.project.join(host.project_folder())],
+            ScopeKind::User => host.user_folders(&self.machine),
+        }
+    }
+
+    pub fn folders(&self, host: Host) -> &[PathBuf] {
+        self.folders.get(&host).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn host_folder(&self, template: &str) -> Option<&PathBuf> {
+        self.read_by_hosts.get(template)
+    }
+
+    pub(crate) fn shared_folder(&self) -> Option<&PathBuf> {
+        self.host_folder(if self.kind == ScopeKind::User { SHARED_HOME } else { SHARED })
+    }
+
+    pub fn detected_hosts(&self) -> Hosts {
+        let detected = |host: &Host| host.detect(&self.machine, &self.project).is_some();
+        Host::all().filter(|host| !self.folders(*host).is_empty()).filter(detected).collect()
+    }
+
+    /// One real folder, the shared one if a host reads it, and a link or a copy for each other.
+    pub fn layout(&self, name: &SkillName, request: &Request) -> Layout {
+        let hosts = request.hosts.iter().filter(|_| request.enabled);
+        let mut parents: Vec<&PathBuf> = Vec::new();
+        for parent in hosts.flat_map(|host| self.folders(*host)) {
+            if !parents.contains(&parent) {
+                parents.push(parent);
+            }
+        }
+        parents.sort_by_key(|parent| Some(*parent) != self.shared_folder());
+        let mut layout = Layout::default();
+        for parent in parents {
+            let path = parent.join(name.as_str());
+            let first = layout.folders.first().filter(|_| !request.copy);
+            match first.and_then(|first| pathdiff::diff_paths(first, parent)) {
+                Some(target) => layout.links.push((path, target.to_string_lossy().into_owned())),
+                None => layout.folders.push(path),
+            }
+        }
+        layout
+    }
+
+    /// Checks that `hosts` have a place in this scope. Returns a warning for each place that a
+    /// link of the user's own takes out of the project; a link that came with a clone is refused.
+    pub(crate) fn check_places(&self, hosts: &Hosts) -> Result<Vec<String>> {
+        if let Some(host) = hosts.iter().find(|host| self.folders(**host).is_empty()) {
+            let message = format!("{} reads no user-wide folder of skills", host.name());
+            return Err(Error::new(Code::Usage, message).hint("install it in a project, without `-g`"));
+        }
+        let names = hosts.iter().map(|host| host.project_folder()).chain([MANIFEST, LOCK]);
+        let mut warnings = Vec::new();
+        for name in names.filter(|_| self.kind == ScopeKind::Project) {
+            let real = real_path(&self.project.join(name));
+            let is_safe = real.strip_prefix(&self.project).is_ok_and(|inner| !inner.starts_with(".git"));
+            let message = format!("{name} leads out of the project's files, to {}", real.display());
+            if is_safe || warnings.contains(&message) {
+                continue;
+            }
+            let mut links = Path::new(name).ancestors().filter(|part| self.project.join(part).is_symlink());
+            if links.any(|link| crate::source::tracks(&self.project, link)) {
+                let error = Error::new(Code::UnsafePath, format!("{message}, by a link that git tracks"));
+                return Err(error.hint("remove the link, or untrack it if you made it yourself"));
+            }
+            warnings.push(message);
+        }
+        Ok(warnings)
+    }
+
+    /// The real path of a local source as the manifest writes it.
+    pub fn locate(&self, path: &str) -> PathBuf {
+        locate(&self.base, &self.machine.home, path)
+    }
+
+    /// `source`, typed in `cwd`, as the manifest writes it. A project's local sources are
+    /// relative, so that its clones agree.
+    pub fn anchor(&self, source: Source, cwd: &Path) -> Result<Source> {
+        let Location::Local(typed) = &source.location else { return Ok(source) };
+        let mut path = locate(cwd, &self.machine.home, typed);
+        // Naming a skill's SKILL.md means the skill, with the files beside it.
+        if path.is_file() && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md")) {
+            path.pop();
+        }
+        if self.kind == ScopeKind::Project {
+            path = pathdiff::diff_paths(&path, &self.base).unwrap_or(path);
+        }
+        let text = match path.to_str() {
+            Some("") => ".".to_owned(),
+            Some(text) if path.is_absolute() || path.starts_with("..") => text.to_owned(),
+            Some(text) => format!("./{text}"),
+            None => {
+                let message = format!("the path `{}` is not UTF-8", path.display());
+                return Err(Error::new(Code::BadSource, message));
+            }
+        };
+        Ok(Source { location: Location::Local(text), ..source })
+    }
+
+    /// `path` as the ledger records it.
+    pub fn shorten(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(self.root()).unwrap_or(path).to_owned()
+    }
+
+    /// `path` as people read it.
+    pub fn show(&self, path: &Path) -> String {
+        let in_project = path.strip_prefix(&self.project).ok().filter(|_| self.kind == ScopeKind::Project);
+        in_project.map_or_else(|| self.show_at_home(path), |inner| inner.display().to_string())
+    }
+
+    /// `path` as people read it, whatever the project.
+    pub fn show_at_home(&self, path: &Path) -> String {
+        let inner = path.strip_prefix(&self.machine.home);
+        inner.map_or_else(|_| path.display().to_string(), |inner| format!("~/{}", inner.display()))
+    }
+
+    /// A command line for a hint, in this scope.
+    pub fn command(&self, words: &str) -> String {
+        format!("`skillhold {words}{}`", if self.kind == ScopeKind::User { " -g" } else { "" })
+    }
+}
+
+/// The real path of `path`, which may start with `~`, as seen from `base`.
+pub fn locate(base: &Path, home: &Path, path: &str) -> PathBuf {
+    let path = Path::new(path);
+    real_path(&path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| home.join(rest)))
+}
+
+/// `path` with every link followed, also where it or a link's target does not exist yet.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    fn follow(mut real: PathBuf, path: &Path, hops: &mut u32) -> PathBuf {
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => drop(real.pop()),
+                _ => {
+                    real.push(part);
+                    if let Some(target) = real.read_link().ok().filter(|_| *hops > 0) {
+                        *hops -= 1;
+                        real.pop();
+                        real = follow(real, &target, hops);
+                    }
+                }
+            }
+        }
+        real
+    }
+    follow(PathBuf::new(), path, &mut 40)
+}

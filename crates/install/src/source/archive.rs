@@ -1,0 +1,164 @@
+//! Zip and tar archives as sources, told apart by their first bytes.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::io::{self, BufReader, Read};
+
+use skillhold_model::{Code, Error, RelPath, Result, limits};
+use skillhold_store::{Blob, Spool};
+use tar::EntryType;
+
+use super::listing::{Listing, Node};
+
+/// The most that tar's headers may take between two files. The reader holds them in memory.
+const HEADER_BYTES: u64 = 1 << 20;
+const XZ_MEMORY_KIB: u32 = 256 * 1024;
+const LINK_BYTES: u64 = 4096;
+
+/// Lists the archive in `blob`, or returns `None` if it is no archive.
+pub(super) fn list(blob: &Blob, spool: &mut Spool) -> Result<Option<Listing>> {
+    let mut head = Vec::new();
+    blob.open()?.take(262).read_to_end(&mut head)?;
+    let raw = BufReader::with_capacity(64 * 1024, blob.open()?);
+    let mut unpacker = Unpacker { spool, listing: Listing::default(), entries: 0, bytes: 0 };
+    match head.as_slice() {
+        [b'P', b'K', 3 | 5, ..] => unpacker.zip(raw)?,
+        [0x1F, 0x8B, ..] => unpacker.tar(&mut flate2::bufread::MultiGzDecoder::new(raw))?,
+        [b'B', b'Z', b'h', ..] => unpacker.tar(&mut bzip2::bufread::MultiBzDecoder::new(raw))?,
+        [0xFD, b'7', b'z', b'X', b'Z', ..] => {
+            unpacker.tar(&mut lzma_rust2::XzReader::new_mem_limit(raw, true, XZ_MEMORY_KIB))?;
+        }
+        [0x28, 0xB5, 0x2F, 0xFD, ..] => {
+            unpacker.tar(&mut ruzstd::decoding::StreamingDecoder::new(raw).map_err(damaged)?)?;
+        }
+        _ if head.get(257..) == Some(b"ustar") => unpacker.tar(&mut { raw })?,
+        _ => return Ok(None),
+    }
+    Ok(Some(unpacker.listing))
+}
+
+fn damaged(cause: impl Display) -> Error {
+    Error::new(Code::BadSource, format!("the archive cannot be read: {cause}"))
+}
+
+/// Reads at most `allowance` bytes, and blames the archive for every failure.
+struct Metered<'a, R> {
+    inner: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.inner.read(buffer).map_err(|cause| io::Error::other(damaged(cause)))?;
+        let overrun = || io::Error::other(damaged("it holds more than its headers declare"));
+        self.allowance.set(self.allowance.get().checked_sub(read as u64).ok_or_else(overrun)?);
+        Ok(read)
+    }
+}
+
+struct Unpacker<'a> {
+    spool: &'a mut Spool,
+    listing: Listing,
+    entries: u64,
+    bytes: u64,
+}
+
+impl Unpacker<'_> {
+    /// Counts an entry by its declared size, before any of it is read.
+    fn admit(&mut self, size: u64) -> Result<()> {
+        self.entries += 1;
+        self.bytes = self.bytes.saturating_add(size);
+        limits::ARCHIVE_ENTRIES.check(self.entries, "the archive")?;
+        limits::ARCHIVE_BYTES.check(self.bytes, "the archive")
+    }
+
+    fn file(&mut self, reader: impl Read, size: u64, mode: u32) -> Result<Node> {
+        if let Err(error) = limits::SKILL_BYTES.check(size, "this file") {
+            return Ok(Node::refused(error));
+        }
+        let blob = self.spool.append(reader)?;
+        if blob.size() != size {
+            return Err(damaged("it ends in the middle of a file"));
+        }
+        Ok(Node::file(blob, mode & 0o100 != 0))
+    }
+
+    /// Adds an entry, or only checks its name when `node` is `None`.
+    fn add(&mut self, name: &[u8], node: Option<Node>) -> Result<()> {
+        // Some Windows programs write backslashes between folders.
+        let name: Vec<u8> = name.iter().map(|b| if *b == b'\\' { b'/' } else { *b }).collect();
+        let text = String::from_utf8_lossy(&name);
+        let drive = matches!(name.as_slice(), [_, b':', b'/', ..]);
+        let path = RelPath::new(&text).ok().filter(|_| !drive).ok_or_else(|| {
+            let message = format!("the archive's entry `{text}` climbs out of it");
+            Error::new(Code::UnsafePath, message).hint("do not trust this archive")
+        })?;
+        // macOS adds these to carry extended attributes.
+        let is_finder_data = path.parts().any(|part| part == "__MACOSX" || part.starts_with("._"));
+        match node {
+            Some(node) if !is_finder_data => self.listing.insert(&name, node),
+            _ => Ok(()),
+        }
+    }
+
+    fn tar(&mut self, reader: &mut dyn Read) -> Result<()> {
+        let failed = |error: io::Error| error.downcast::<Error>().unwrap_or_else(damaged);
+        let allowance = Cell::new(HEADER_BYTES);
+        let mut archive = tar::Archive::new(Metered { inner: reader, allowance: &allowance });
+        for entry in archive.entries().map_err(failed)? {
+            let mut entry = entry.map_err(failed)?;
+            let (name, size) = (entry.path_bytes().into_owned(), entry.size());
+            self.admit(size)?;
+            allowance.set(size + HEADER_BYTES);
+            let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+            let mode = entry.header().mode().unwrap_or_default();
+            let node = match entry.header().entry_type() {
+                EntryType::XGlobalHeader => continue,
+                EntryType::Directory => None,
+                EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+                    Some(self.file(&mut entry, size, mode)?)
+                }
+                EntryType::Symlink => Some(Node::Link(target)),
+                EntryType::Link => {
+                    let earlier = RelPath::new(&target).ok().and_then(|path| self.listing.get(&path));
+                    let why = format!("is a hard link to `{target}`, which leaves the source");
+                    Some(earlier.cloned().unwrap_or(Node::LeftOut(why)))
+                }
+                _ => Some(Node::LeftOut("is a device, a pipe or a socket".into())),
+            };
+            self.add(&name, node.filter(|_| !name.ends_with(b"/")))?;
+        }
+        // The compressor's checksum comes last, and is checked only if it is read.
+        allowance.set(limits::ARCHIVE_BYTES.max);
+        io::copy(&mut archive.into_inner(), &mut io::sink())?;
+        Ok(())
+    }
+
+    fn zip(&mut self, reader: impl Read + io::Seek) -> Result<()> {
+        let mut archive = zip::ZipArchive::new(reader).map_err(damaged)?;
+        for index in 0..archive.len() {
+            self.admit(archive.by_index_data(index).map_err(damaged)?.size())?;
+        }
+        for index in 0..archive.len() {
+            let entry = archive.by_index(index).map_err(damaged)?;
+            // Many programs write UTF-8 names without setting the flag that says so.
+            let name = match str::from_utf8(entry.name_raw()) {
+                Ok(name) => name.to_owned(),
+                Err(_) => entry.name().map_err(damaged)?.into_owned(),
+            };
+            let (size, mode, is_link) = (entry.size(), entry.unix_mode(), entry.is_symlink());
+            let mut bytes = Metered { inner: entry, allowance: &Cell::new(size) };
+            let node = if name.ends_with(['/', '\\']) {
+                None
+            } else if is_link {
+                let mut target = Vec::new();
+                bytes.by_ref().take(LINK_BYTES).read_to_end(&mut target)?;
+                Some(Node::Link(String::from_utf8_lossy(&target).into_owned()))
+            } else {
+                Some(self.file(bytes, size, mode.unwrap_or_default())?)
+            };
+            self.add(name.as_bytes(), node)?;
+        }
+        Ok(())
+    }
+}

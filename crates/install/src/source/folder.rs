@@ -1,0 +1,65 @@
+//! A folder on this machine as a source.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use skillhold_model::{Result, limits};
+use skillhold_store::{Blob, disk};
+
+use super::listing::{Listing, Node};
+
+/// Lists `root`, a path with no links in it, but for the paths in `skip`.
+pub(super) fn list(root: &Path, skip: &BTreeSet<PathBuf>) -> Result<Listing> {
+    let mut listing = Listing::default();
+    for (path, node) in walk(root, root, skip, 0)? {
+        let name = path.strip_prefix(root).unwrap_or(&path);
+        listing.insert(name.as_os_str().as_encoded_bytes(), node)?;
+    }
+    Ok(listing)
+}
+
+type Found = Vec<(PathBuf, Node)>;
+
+fn walk(root: &Path, folder: &Path, skip: &BTreeSet<PathBuf>, depth: u64) -> Result<Found> {
+    limits::PATH_DEPTH.check(depth, "its path")?;
+    let (mut found, mut folders) = (Vec::new(), Vec::new());
+    for entry in fs_err::read_dir(folder)? {
+        let entry = entry?;
+        let (path, kind) = (entry.path(), entry.file_type()?);
+        if is_never_read(&entry.file_name()) || skip.contains(&path) {
+            continue;
+        }
+        let node = if kind.is_dir() {
+            folders.push(path);
+            continue;
+        } else if kind.is_symlink() {
+            Node::Link(link_target(root, &path)?)
+        } else if kind.is_file() {
+            let metadata = entry.metadata()?;
+            Node::file(Blob::on_disk(&*path, 0, metadata.len()), disk::is_executable(&metadata))
+        } else {
+            Node::LeftOut("is a device, a pipe or a socket".into())
+        };
+        found.push((path, node));
+    }
+    // A folder that cannot be read spoils the skill that holds it, and no other.
+    found.par_extend(folders.into_par_iter().flat_map_iter(|folder| {
+        walk(root, &folder, skip, depth + 1).unwrap_or_else(|error| vec![(folder, Node::refused(error))])
+    }));
+    Ok(found)
+}
+
+fn is_never_read(name: &OsStr) -> bool {
+    name == ".git" || name == "node_modules"
+}
+
+/// The target of `link`. One that is absolute and stays inside the source is made relative.
+fn link_target(root: &Path, link: &Path) -> Result<String> {
+    let target = fs_err::read_link(link)?;
+    let inside = target.is_absolute().then(|| crate::scope::real_path(&target));
+    let inside = inside.filter(|real| real.starts_with(root)).zip(link.parent());
+    let relative = inside.and_then(|(real, folder)| pathdiff::diff_paths(real, folder));
+    Ok(relative.unwrap_or(target).to_string_lossy().into_owned())
+}

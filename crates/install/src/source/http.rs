@@ -1,0 +1,87 @@
+//! Bounded downloads.
+
+use std::io::{self, Read};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use skillhold_model::limits::Limit;
+use skillhold_model::{Code, Error, Result};
+use skillhold_store::{Blob, Spool};
+use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::Progress;
+
+const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
+/// The waits before a busy server is asked again.
+const RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+
+/// One agent, so that the files of a site share connections. It honours the proxy variables and
+/// trusts the system's certificates.
+fn agent() -> &'static ureq::Agent {
+    static AGENT: OnceLock<ureq::Agent> = OnceLock::new();
+    AGENT.get_or_init(|| {
+        #[expect(
+            deprecated,
+            reason = "only for lacking post-quantum ciphers; the other provider takes minutes to build"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(provider));
+        let config = ureq::Agent::config_builder()
+            .tls_config(tls.build())
+            .user_agent(concat!("skillhold/", env!("CARGO_PKG_VERSION")))
+            .http_status_as_error(false)
+            .timeout_connect(PATIENCE)
+            .timeout_per_read(PATIENCE);
+        config.build().into()
+    })
+}
+
+/// Downloads `url` into `spool`. Where the server has no such thing, the code is `NotFound`.
+pub(super) fn get(url: &str, limit: Limit, spool: &mut Spool, progress: &dyn Progress) -> Result<Blob> {
+    progress.working(&format!("Downloading {url}"));
+    let mut retries = RETRIES.iter();
+    let response = loop {
+        let request = agent().get(url).config().https_only(url.starts_with("https:")).build();
+        let response = request.call().map_err(|cause| failure(url, &cause))?;
+        match (response.status().as_u16(), retries.next()) {
+            (200, _) => break response,
+            (429 | 502..=504, Some(wait)) => std::thread::sleep(*wait),
+            (404 | 410, _) => {
+                let message = format!("{url} was not found ({})", response.status());
+                return Err(Error::new(Code::NotFound, message));
+            }
+            _ => return Err(failure(url, &format!("the server answered {}", response.status()))),
+        }
+    };
+    limit.check(response.body().content_length().unwrap_or(0), url)?;
+    let body = response.into_body().into_reader();
+    Ok(spool.append(Download { body, url, limit, progress, received: 0 })?)
+}
+
+fn failure(url: &str, cause: &dyn std::fmt::Display) -> Error {
+    Error::new(Code::Network, format!("{url} could not be downloaded: {cause}"))
+        .hint("check the URL, the connection and any proxy variables")
+}
+
+struct Download<'a, R> {
+    body: R,
+    url: &'a str,
+    limit: Limit,
+    progress: &'a dyn Progress,
+    received: usize,
+}
+
+impl<R: Read> Read for Download<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.body.read(buffer).map_err(|cause| io::Error::other(failure(self.url, &cause)))?;
+        let before = self.received >> 20;
+        self.received += read;
+        self.limit.check(self.received, self.url).map_err(io::Error::other)?;
+        if self.received >> 20 > before {
+            self.progress.working(&format!("Downloading {}: {} MiB", self.url, self.received >> 20));
+        }
+        Ok(read)
+    }
+}

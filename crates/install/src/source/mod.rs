@@ -1,0 +1,236 @@
+//! Sources: where skills come from. Each kind is fetched into the same [`Snapshot`].
+
+mod archive;
+mod folder;
+mod git;
+mod http;
+mod listing;
+mod site;
+mod spelling;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, limits};
+use skillhold_store::{Blob, File, Folder, Kind, Spool, disk};
+
+pub use self::git::Commit;
+pub(crate) use self::git::{Mirror, tracks};
+pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
+pub use self::spelling::{Location, Source};
+use crate::{Progress, Scope};
+
+/// One source at one moment.
+#[derive(Debug)]
+pub struct Snapshot {
+    /// The source as it should be stored, which is not always as it was typed.
+    pub source: Source,
+    pub commit: Option<Commit>,
+    pub(crate) listing: Listing,
+    /// The folder that wraps an archive's content.
+    pub(crate) top: RelPath,
+    /// Where a local folder really is.
+    pub(crate) folder: Option<PathBuf>,
+    mirror: Option<(Mirror, PathBuf)>,
+}
+
+impl Snapshot {
+    fn of(source: &Source, listing: Listing) -> Self {
+        let top = RelPath::default();
+        Self { source: source.clone(), commit: None, listing, top, folder: None, mirror: None }
+    }
+
+    /// The bytes of `entries`, in order.
+    pub(crate) fn blobs(&self, entries: &[&Entry]) -> Result<Vec<Blob>> {
+        let ids = entries.iter().filter_map(|entry| match &entry.bytes {
+            Bytes::Object(id) => Some(id.as_str()),
+            Bytes::Here(_) => None,
+        });
+        let objects = match &self.mirror {
+            Some((mirror, cache)) => mirror.read(ids.collect(), &mut Spool::new_in(cache)?)?,
+            None => Default::default(),
+        };
+        let blob = |entry: &&Entry| match &entry.bytes {
+            Bytes::Here(blob) => Some(blob.clone()),
+            Bytes::Object(id) => objects.get(id.as_str()).cloned(),
+        };
+        let unread = || Error::new(Code::Git, "git did not return a file that it listed");
+        entries.iter().map(blob).collect::<Option<_>>().ok_or_else(unread)
+    }
+
+    /// Reads and hashes each list of files. One that cannot be read spoils only its own folder.
+    pub(crate) fn folders(&self, lists: &[&[(RelPath, Entry)]]) -> Result<Vec<Result<Folder>>> {
+        let entries: Vec<&Entry> = lists.iter().copied().flatten().map(|(_, entry)| entry).collect();
+        let mut blobs = self.blobs(&entries)?.into_iter();
+        let lists: Vec<Vec<_>> = lists.iter().map(|list| list.iter().zip(&mut blobs).collect()).collect();
+        let hash = |((path, entry), blob): (&(RelPath, Entry), Blob)| {
+            let kind = if entry.executable { Kind::Executable } else { Kind::Plain };
+            Ok((path.clone(), File::hash(kind, blob)?))
+        };
+        let folder = |list: Vec<_>| {
+            let files = list.into_par_iter().with_min_len(16).map(hash).collect::<Result<_>>()?;
+            Ok(Folder { files, ..Folder::default() })
+        };
+        Ok(lists.into_par_iter().map(folder).collect())
+    }
+}
+
+/// Fetches sources. It writes only to the cache.
+#[derive(Debug)]
+pub struct Fetcher<'a> {
+    pub scope: &'a Scope,
+    pub cache: &'a Path,
+    pub offline: bool,
+    /// Whether git may ask for a password.
+    pub interactive: bool,
+    pub progress: &'a dyn Progress,
+    /// Our own installed copies, which are not part of a source that holds the whole project.
+    pub installed: &'a BTreeSet<PathBuf>,
+}
+
+/// The folder of the cache that holds git mirrors.
+pub fn mirrors_in(cache: &Path) -> PathBuf {
+    cache.join("git")
+}
+
+/// The mirror that `source` has if it is a repository. `resolve` makes a local path absolute.
+pub fn mirror_folder(source: &Source, cache: &Path, resolve: impl Fn(&str) -> PathBuf) -> PathBuf {
+    mirror_of(source, cache, resolve).folder().to_owned()
+}
+
+fn mirror_of(source: &Source, cache: &Path, resolve: impl Fn(&str) -> PathBuf) -> Mirror {
+    match &source.location {
+        Location::Local(path) => Mirror::new(&mirrors_in(cache), &resolve(path).to_string_lossy()),
+        Location::Git(url) | Location::Web(url) => Mirror::new(&mirrors_in(cache), url),
+    }
+}
+
+fn offline(what: &str) -> Error {
+    Error::new(Code::Offline, format!("{what} is not in the cache")).hint("run the command again without `--offline`")
+}
+
+impl Fetcher<'_> {
+    /// The source as it is now. `only` names the skills that will be asked for, or none for all.
+    pub fn fetch(&self, source: &Source, only: &[SkillName]) -> Result<Snapshot> {
+        match &source.location {
+            Location::Local(path) => self.local(source, &self.scope.locate(path)),
+            Location::Web(url) if spelling::is_download(url) => self.download(source, url),
+            Location::Web(url) if source.reference.is_none() && !self.mirror(source).is_filled() => {
+                self.web(source, url, only)
+            }
+            Location::Git(_) | Location::Web(_) => self.repository(source),
+        }
+    }
+
+    /// A repository at `commit`, from the cache if that has it.
+    pub(crate) fn fetch_commit(&self, source: &Source, commit: &Commit) -> Result<Snapshot> {
+        self.at_commit(source, self.resolve(source, &commit.to_string())?)
+    }
+
+    pub(crate) fn mirror(&self, source: &Source) -> Mirror {
+        mirror_of(source, self.cache, |path| self.scope.locate(path))
+    }
+
+    fn resolve(&self, source: &Source, reference: &str) -> Result<Commit> {
+        // A repository on this machine needs no network.
+        let is_near = match &source.location {
+            Location::Local(_) => true,
+            Location::Git(url) | Location::Web(url) => url.starts_with("file:"),
+        };
+        self.mirror(source).resolve(reference, &Fetcher { offline: self.offline && !is_near, ..*self })
+    }
+
+    fn repository(&self, source: &Source) -> Result<Snapshot> {
+        let mut reference = source.reference.clone().unwrap_or_else(|| "HEAD".into());
+        let first = match self.resolve(source, &reference) {
+            Ok(commit) => return self.at_commit(source, commit),
+            Err(error) if error.code != Code::NotFound || source.reference.is_none() => {
+                return Err(error);
+            }
+            Err(error) => error,
+        };
+        // In a web URL, nothing marks where a branch such as `feature/x` ends and the path starts.
+        let mut parts = source.subpath.parts();
+        while let Some(part) = parts.next() {
+            reference = format!("{reference}/{part}");
+            if let Ok(commit) = self.resolve(source, &reference) {
+                let subpath = RelPath::new(&parts.collect::<Vec<_>>().join("/"))?;
+                let source = Source { subpath, reference: Some(reference), ..source.clone() };
+                return self.at_commit(&source, commit);
+            }
+        }
+        Err(first)
+    }
+
+    pub(crate) fn at_commit(&self, source: &Source, commit: Commit) -> Result<Snapshot> {
+        let mirror = self.mirror(source);
+        let listing = mirror.list(&commit, &mut Spool::new_in(self.cache)?)?;
+        let mirror = Some((mirror, self.cache.to_owned()));
+        Ok(Snapshot { commit: Some(commit), mirror, ..Snapshot::of(source, listing) })
+    }
+
+    fn local(&self, source: &Source, path: &Path) -> Result<Snapshot> {
+        let metadata = disk::if_present(fs_err::metadata(path))?
+            .ok_or_else(|| Error::new(Code::NotFound, format!("the source `{}` does not exist", path.display())))?;
+        let is_bare_repository = || path.join("HEAD").is_file() && path.join("objects").is_dir();
+        if metadata.is_file() {
+            self.unpack(source, &Blob::on_disk(path, 0, metadata.len()))
+        } else if source.reference.is_some() || is_bare_repository() {
+            self.repository(source)
+        } else {
+            self.progress.working(&format!("Reading {source}"));
+            let none = BTreeSet::new();
+            let holds_project = self.scope.root().starts_with(path);
+            let listing = folder::list(path, if holds_project { self.installed } else { &none })?;
+            Ok(Snapshot { folder: Some(path.to_owned()), ..Snapshot::of(source, listing) })
+        }
+    }
+
+    fn download(&self, source: &Source, url: &str) -> Result<Snapshot> {
+        if self.offline {
+            return Err(offline(url));
+        }
+        let mut spool = Spool::new_in(self.cache)?;
+        self.unpack(source, &http::get(url, limits::ARCHIVE_BYTES, &mut spool, self.progress)?)
+    }
+
+    /// An archive, or a lone `SKILL.md`.
+    fn unpack(&self, source: &Source, blob: &Blob) -> Result<Snapshot> {
+        self.progress.working(&format!("Unpacking {source}"));
+        let listing = archive::list(blob, &mut Spool::new_in(self.cache)?);
+        if let Some(listing) = listing.map_err(|error| error.in_file(source))? {
+            return Ok(Snapshot { top: listing.wrapper(), ..Snapshot::of(source, listing) });
+        }
+        let name = source.to_string().to_ascii_lowercase();
+        if !name.split('?').next().is_some_and(|name| name.ends_with(".md")) {
+            let message = "this is no zip or tar archive, and no SKILL.md";
+            return Err(Error::new(Code::BadSource, message).in_file(source));
+        }
+        let mut listing = Listing::default();
+        listing.insert(SKILL_MD.as_bytes(), Node::file(blob.clone(), false))?;
+        Ok(Snapshot::of(source, listing))
+    }
+
+    /// A URL that does not say what it is: a site, a repository or a download, tried in turn.
+    fn web(&self, source: &Source, url: &str, only: &[SkillName]) -> Result<Snapshot> {
+        if self.offline {
+            return Err(offline(url));
+        }
+        let mut site = site::Site { spool: &mut Spool::new_in(self.cache)?, progress: self.progress };
+        let as_site = match site.list(url, only) {
+            Ok(Some(listing)) => return Ok(Snapshot::of(source, listing)),
+            Ok(None) => None,
+            // A private repository answers 401 to the question for an index.
+            Err(error) if error.code == Code::Network && !url.contains("/.well-known/") => Some(error),
+            Err(error) => return Err(error),
+        };
+        self.repository(source).or_else(|_| self.download(source, url)).map_err(|_| {
+            as_site.unwrap_or_else(|| {
+                let message = format!("{url} is no site with skills, no git repository and no archive");
+                Error::new(Code::NotFound, message)
+                    .hint("a site needs /.well-known/agent-skills/index.json; write a repository as `git+URL` to see git's answer")
+            })
+        })
+    }
+}

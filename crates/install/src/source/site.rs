@@ -1,0 +1,155 @@
+//! Sites that publish skills under `/.well-known/agent-skills/`.
+//!
+//! An index names each skill's one artifact with its digest (0.2), or lists its files (0.1).
+
+use serde::Deserialize;
+use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, limits};
+use skillhold_store::{Blob, Spool};
+use url::Url;
+
+use super::listing::{Listing, Node};
+use super::{archive, http};
+use crate::Progress;
+
+const FOLDERS: [&str; 2] = ["/.well-known/agent-skills", "/.well-known/skills"];
+const KNOWN_SCHEMA: &str = "/discovery/0.2.";
+
+#[derive(Deserialize)]
+struct Index {
+    #[serde(rename = "$schema")]
+    schema: Option<String>,
+    skills: Vec<Published>,
+}
+
+#[derive(Deserialize)]
+struct Published {
+    name: String,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    url: Option<String>,
+    digest: Option<String>,
+    #[serde(default)]
+    files: Vec<PublishedFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum PublishedFile {
+    Path(String),
+    WithDigest { path: String, digest: Option<String> },
+}
+
+pub(super) struct Site<'a> {
+    pub spool: &'a mut Spool,
+    pub progress: &'a dyn Progress,
+}
+
+impl Site<'_> {
+    /// Lists each skill under its name, or returns `None` if `url` has no index. When all of
+    /// `only` are in the index, no other skill is downloaded.
+    pub(super) fn list(&mut self, url: &str, only: &[SkillName]) -> Result<Option<Listing>> {
+        let Some((base, index)) = self.index(url)? else { return Ok(None) };
+        let is = |skill: &Published, name| SkillName::from_words(&skill.name).as_ref() == Ok(name);
+        let listed = |name| index.skills.iter().any(|skill| is(skill, name));
+        let take_all = only.is_empty() || !only.iter().all(listed);
+
+        let (mut listing, mut bytes) = (Listing::default(), 0);
+        limits::ARCHIVE_ENTRIES.check(index.skills.len(), "the site")?;
+        for skill in index.skills.iter().filter(|s| take_all || only.iter().any(|name| is(s, name))) {
+            let folder = SkillName::from_words(&skill.name).map_err(|error| error.in_file(&base))?;
+            match self.skill(&base, skill) {
+                Ok(files) => {
+                    for (path, node) in files {
+                        bytes += if let Node::File(entry) = &node { entry.size } else { 0 };
+                        listing.insert(format!("{folder}/{path}").as_bytes(), node)?;
+                    }
+                }
+                Err(error) => listing.insert(format!("{folder}/{SKILL_MD}").as_bytes(), Node::refused(error))?,
+            }
+            limits::ARCHIVE_BYTES.check(bytes, "the site")?;
+        }
+        Ok(Some(listing))
+    }
+
+    fn index(&mut self, url: &str) -> Result<Option<(Url, Index)>> {
+        let named = FOLDERS.iter().any(|folder| url.ends_with(folder));
+        for folder in if named { &[""][..] } else { &FOLDERS } {
+            let url = format!("{url}{folder}/index.json");
+            let bytes = match http::get(&url, limits::INDEX_BYTES, self.spool, self.progress) {
+                Err(error) if error.code == Code::NotFound && !named => continue,
+                other => other?.read()?,
+            };
+            let (text, _) = skillhold_model::text::decode(&bytes).map_err(|e| e.in_file(&url))?;
+            // Many sites answer every path with their front page.
+            if !named && !text.trim_start().starts_with('{') {
+                continue;
+            }
+            let bad = |why: String| Error::new(Code::BadSource, why).in_file(&url);
+            let index: Index =
+                serde_json::from_str(&text).map_err(|cause| bad(format!("this is no index of skills: {cause}")))?;
+            if let Some(schema) = index.schema.as_ref().filter(|schema| !schema.contains(KNOWN_SCHEMA)) {
+                return Err(bad(format!("the index has the unknown format {schema}")).hint("upgrade Skillhold"));
+            }
+            return Ok(Some((Url::parse(&url).map_err(|cause| bad(cause.to_string()))?, index)));
+        }
+        Ok(None)
+    }
+
+    fn skill(&mut self, index: &Url, skill: &Published) -> Result<Vec<(RelPath, Node)>> {
+        let bad = |why: &str| Error::new(Code::BadSource, format!("its entry in the index {why}"));
+        let Some(artifact) = &skill.url else { return self.files(index, skill) };
+        let url = index.join(artifact).map_err(|_| bad("has no valid URL"))?;
+        if index.scheme() == "https" && url.scheme() != "https" {
+            return Err(bad("leads from https to an insecure URL"));
+        }
+        let digest = skill.digest.as_deref().ok_or_else(|| bad("has no digest"))?;
+        match skill.kind.as_deref() {
+            Some("skill-md") => {
+                let blob = self.download(&url, limits::SKILL_MD_BYTES, Some(digest))?;
+                Ok(vec![(RelPath::new(SKILL_MD)?, Node::file(blob, false))])
+            }
+            Some("archive") => {
+                let blob = self.download(&url, limits::SKILL_BYTES, Some(digest))?;
+                let listing = archive::list(&blob, self.spool)?.ok_or_else(|| bad("leads to no archive"))?;
+                // Flattened here, so that no link reaches into another skill's archive.
+                let top = listing.wrapper();
+                let flat = listing.flatten(&top)?.into_iter();
+                Ok(flat.filter_map(|(path, node)| Some((path.relative_to(&top)?, node))).collect())
+            }
+            other => Err(bad(&format!("has the unknown type `{}`", other.unwrap_or_default()))),
+        }
+    }
+
+    fn files(&mut self, index: &Url, skill: &Published) -> Result<Vec<(RelPath, Node)>> {
+        limits::SKILL_FILES.check(skill.files.len(), "the skill")?;
+        let lone = [PublishedFile::Path(SKILL_MD.into())];
+        let (mut files, mut bytes) = (Vec::new(), 0);
+        for file in if skill.files.is_empty() { &lone[..] } else { &skill.files } {
+            let (path, digest) = match file {
+                PublishedFile::Path(path) => (RelPath::new(path)?, None),
+                PublishedFile::WithDigest { path, digest } => (RelPath::new(path)?, digest.as_deref()),
+            };
+            let mut url = index.clone();
+            if let Ok(mut segments) = url.path_segments_mut() {
+                segments.pop().push(&skill.name).extend(path.parts());
+            }
+            let blob = self.download(&url, limits::SKILL_BYTES, digest)?;
+            bytes += blob.size();
+            limits::SKILL_BYTES.check(bytes, "the skill")?;
+            files.push((path, Node::file(blob, false)));
+        }
+        Ok(files)
+    }
+
+    fn download(&mut self, url: &Url, limit: limits::Limit, digest: Option<&str>) -> Result<Blob> {
+        let expected = digest.map(str::parse::<Digest>).transpose().map_err(|e| e.recode(Code::BadSource))?;
+        let blob = http::get(url.as_str(), limit, self.spool, self.progress)?;
+        match expected {
+            Some(expected) if blob.digest()? != expected => {
+                let message = format!("{url} does not have the digest that the index gives");
+                Err(Error::new(Code::BadSource, message).hint("tell the site's owner"))
+            }
+            _ => Ok(blob),
+        }
+    }
+}

@@ -1,0 +1,364 @@
+//! The ways in which people write a source, and the one way in which we store it.
+
+use std::fmt;
+use std::path::Path;
+
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+use skillhold_model::{Code, Error, RelPath, Result};
+use url::Url;
+
+const GITHUB: &str = "https://github.com/";
+const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
+const DOWNLOADS: [&str; 11] =
+    [".zip", ".skill", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tbz2", ".tar.zst", "/skill.md"];
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Location {
+    /// A folder, an archive or a repository: absolute, or relative to the manifest.
+    Local(String),
+    Git(String),
+    /// A download, a site or a repository. Which one is found out by asking it.
+    Web(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Source {
+    pub location: Location,
+    /// Only this folder of the source is searched.
+    pub subpath: RelPath,
+    /// A branch, tag or commit.
+    pub reference: Option<String>,
+}
+
+impl Source {
+    pub fn at(location: Location) -> Self {
+        Self { location, subpath: RelPath::default(), reference: None }
+    }
+
+    /// Reads a source as a manifest holds it, with the skill that `@skill` names, if any.
+    pub fn parse(text: &str) -> Result<(Self, Option<String>)> {
+        let text = text.trim();
+        if text.is_empty() || text.starts_with('-') || text.contains(char::is_control) {
+            return Err(not_a_source(text));
+        }
+        let (rest, fragment) = match text.rsplit_once('#') {
+            Some((rest, fragment)) if !fragment.starts_with('/') => (rest, fragment),
+            _ => (text, ""),
+        };
+        let (reference, mut skill) = split_skill(fragment);
+        let mut source = if is_path(rest) {
+            let path = if rest.contains('/') { rest.to_owned() } else { rest.replace('\\', "/") };
+            let (path, subpath) = path.split_once("//").unwrap_or((&path, ""));
+            let path = if path == "/" { path } else { path.trim_end_matches('/') };
+            Self { subpath: RelPath::new(subpath)?, ..Self::at(Location::Local(path.into())) }
+        } else {
+            let (rest, named) = if is_download(rest) { (rest, None) } else { split_skill(rest) };
+            let (source, in_url) = remote(rest)?;
+            skill = skill.or(named).or(in_url);
+            source
+        };
+        if !reference.is_empty() {
+            source.reference = Some(reference.to_owned());
+        }
+        source.reference.as_deref().map_or(Ok(()), check_reference)?;
+        Ok((source, skill))
+    }
+
+    /// Reads a source as typed in the folder `cwd`, where whatever exists on disk is local.
+    pub fn parse_typed(text: &str, cwd: &Path) -> Result<(Self, Option<String>)> {
+        let exists = |path: &str| !path.is_empty() && cwd.join(path).exists();
+        let (path, skill) = split_skill(text);
+        if exists(text) {
+            Ok((Self::at(Location::Local(text.into())), None))
+        } else if exists(path) {
+            Ok((Self::at(Location::Local(path.into())), skill))
+        } else if text.split(['#']).next().is_some_and(|path| !is_path(path) && exists(path)) {
+            Self::parse(&format!("./{text}"))
+        } else {
+            Self::parse(text)
+        }
+    }
+
+    /// What to call a skill at the root of this source when it has no name of its own.
+    pub(crate) fn title(&self) -> &str {
+        let (Location::Local(text) | Location::Git(text) | Location::Web(text)) = &self.location;
+        let text = text.split('?').next().unwrap_or(text);
+        let mut parts = text.rsplit(['/', ':']).filter(|part| !part.eq_ignore_ascii_case("skill.md"));
+        let last = parts.find(|part| !part.is_empty()).unwrap_or_default();
+        DOWNLOADS.iter().chain(&[".git"]).find_map(|end| last.strip_suffix(end)).unwrap_or(last)
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (place, separator) = match &self.location {
+            Location::Git(url) if url.starts_with(GITHUB) => {
+                (url.trim_start_matches(GITHUB).trim_end_matches(".git").to_owned(), "/")
+            }
+            Location::Git(url) if url.starts_with("http") && !is_repository(url) => (format!("git+{url}"), "//"),
+            Location::Local(text) | Location::Git(text) | Location::Web(text) => (text.clone(), "//"),
+        };
+        f.write_str(&place)?;
+        if !self.subpath.is_root() {
+            write!(f, "{separator}{}", self.subpath)?;
+        }
+        match &self.reference {
+            Some(reference) => write!(f, "#{reference}"),
+            // An empty ref says that the `#` before it belongs to the path.
+            None if place.contains('#') || self.subpath.as_str().contains('#') => f.write_str("#"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl TryFrom<String> for Source {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        Ok(Self::parse(&text)?.0)
+    }
+}
+
+impl Serialize for Source {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+fn not_a_source(text: &str) -> Error {
+    Error::new(Code::BadSource, format!("`{text}` is not a source"))
+        .hint("give a folder (`./skills`), an archive, `owner/repo`, or a git or web URL")
+}
+
+fn is_path(text: &str) -> bool {
+    matches!(text, "." | ".." | "~")
+        || ["/", "./", "../", "~/", ".\\", "..\\"].iter().any(|start| text.starts_with(start))
+}
+
+/// Whether a URL or file name is that of an archive or a lone `SKILL.md`.
+pub(crate) fn is_download(text: &str) -> bool {
+    let path = text.split('?').next().unwrap_or(text).to_ascii_lowercase();
+    DOWNLOADS.iter().any(|end| path.ends_with(end) || path.contains(&format!("{end}//")))
+}
+
+fn is_repository(url: &str) -> bool {
+    let host = url.split('/').nth(2).unwrap_or_default();
+    url.ends_with(".git") || url.contains("/_git/") || FORGES.contains(&host)
+}
+
+/// Splits `@skill` off the end. The `@` of `git@host:repo` and of `/@scope` is not that.
+fn split_skill(text: &str) -> (&str, Option<String>) {
+    match text.rsplit_once('@') {
+        Some((rest, skill)) if !rest.ends_with('/') && !skill.contains(['/', ':']) => {
+            (rest, Some(skill.to_owned()).filter(|skill| !skill.is_empty()))
+        }
+        _ => (text, None),
+    }
+}
+
+/// A ref goes into a refspec, where these characters would change its meaning.
+fn check_reference(reference: &str) -> Result<()> {
+    let odd = |c: char| c.is_whitespace() || c.is_control() || ":*?[\\^~".contains(c);
+    if reference.starts_with(['-', '+']) || reference.contains(odd) || reference.contains("..") {
+        let message = format!("`{reference}` is not the name of a branch, tag or commit");
+        return Err(Error::new(Code::BadSource, message));
+    }
+    Ok(())
+}
+
+fn remote(text: &str) -> Result<(Source, Option<String>)> {
+    if let Some((prefix @ ("github" | "gitlab"), path)) = text.split_once(':') {
+        return from_url(&format!("https://{prefix}.com/{path}"), true);
+    }
+    if text.contains("://") {
+        return from_url(text.trim_start_matches("git+"), text.starts_with("git+"));
+    }
+    let (first, rest) = text.split_once(['/', ':']).ok_or_else(|| not_a_source(text))?;
+    let is_word = |c: char| c.is_ascii_alphanumeric() || "-_.@".contains(c);
+    if first.is_empty() || !first.chars().all(is_word) || first.contains("@-") {
+        Err(not_a_source(text))
+    } else if text.starts_with(&format!("{first}:")) {
+        // git's short form of an ssh URL. `x::y` would name a helper program, `C:\` a drive.
+        if rest.is_empty() || rest.starts_with([':', '\\', '-']) || first.len() == 1 {
+            return Err(not_a_source(text));
+        }
+        Ok((repository(text, first.len() + 2)?, None))
+    } else if first.contains('.') && !first.starts_with('.') {
+        from_url(&format!("https://{text}"), false)
+    } else if first.contains(['.', '@']) || is_download(text) {
+        Err(not_a_source(text))
+    } else {
+        from_url(&format!("{GITHUB}{text}"), true)
+    }
+}
+
+/// A git URL, with the subpath that follows `//` or `.git/` at or after byte `from`.
+fn repository(url: &str, from: usize) -> Result<Source> {
+    let tail = url.get(from..).unwrap_or_default();
+    let end = tail.find("//").or_else(|| tail.find(".git/").map(|at| at + ".git".len()));
+    let (url, subpath) = end.and_then(|end| url.split_at_checked(from + end)).unwrap_or((url, ""));
+    let subpath = RelPath::new(subpath.trim_start_matches('/'))?;
+    Ok(Source { subpath, ..Source::at(Location::Git(url.trim_end_matches('/').into())) })
+}
+
+fn from_url(text: &str, is_git: bool) -> Result<(Source, Option<String>)> {
+    // Parsing a URL resolves `..`, which would quietly name another place.
+    RelPath::new(text)?;
+    let url = Url::parse(text).map_err(|_| not_a_source(text))?;
+    let token = ["ghp_", "gho_", "ghs_", "github_pat_", "glpat-"];
+    if url.password().is_some() || token.iter().any(|start| url.username().starts_with(start)) {
+        let message = "the URL holds a password or token, which would be written to the manifest";
+        return Err(Error::new(Code::BadSource, message)
+            .hint("leave it out, and let a git credential helper or an ssh key supply it"));
+    }
+    let after_scheme = url.scheme().len() + "://".len();
+    match url.scheme() {
+        _ if url.host_str().is_some_and(|host| host.starts_with('-')) => Err(not_a_source(text)),
+        "file" if is_download(text) => Source::parse(&decoded(url.path())),
+        "file" | "ssh" | "git" => Ok((repository(text, after_scheme)?, None)),
+        "http" | "https" => from_web(&url, is_git),
+        _ => Err(not_a_source(text)),
+    }
+}
+
+fn from_web(url: &Url, is_git: bool) -> Result<(Source, Option<String>)> {
+    let path = decoded(url.path());
+    let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
+    let (text, origin) = (url.as_str(), &url[..url::Position::BeforePath]);
+    let on_github = matches!(url.host_str(), Some("github.com" | "www.github.com"));
+    let view = |repository: String, reference: Option<&str>, inner: &[&str]| {
+        // A link to a skill's SKILL.md means the skill.
+        let inner = match inner {
+            [folder @ .., file] if file.eq_ignore_ascii_case("skill.md") => folder,
+            _ => inner,
+        };
+        let source = Source {
+            location: Location::Git(repository),
+            subpath: RelPath::new(&inner.join("/"))?,
+            reference: reference.map(str::to_owned),
+        };
+        Ok((source, None))
+    };
+    let named = |names: &[&str]| {
+        let origin = if on_github { GITHUB.trim_end_matches('/') } else { origin };
+        format!("{origin}/{}.git", names.join("/").trim_end_matches(".git"))
+    };
+    let gitlab_view = parts.iter().position(|part| *part == "-").map(|at| parts.split_at(at));
+
+    match (parts.as_slice(), gitlab_view) {
+        (_, Some((project, [_, "tree" | "blob", reference, inner @ ..]))) => {
+            view(named(project), Some(reference), inner)
+        }
+        ([owner, name, "tree" | "blob", reference, inner @ ..], _)
+        | ([owner, name, "src", "branch" | "tag" | "commit", reference, inner @ ..], _) => {
+            view(named(&[owner, name]), Some(reference), inner)
+        }
+        _ if path.contains("/.well-known/") && !is_download(text) => Ok(site(text)),
+        _ if is_download(text) && !is_git => {
+            let tail = text.get(origin.len()..).unwrap_or_default();
+            let (tail, subpath) = tail.split_once("//").unwrap_or((tail, ""));
+            let location = Location::Web(format!("{origin}{tail}"));
+            Ok((Source { subpath: RelPath::new(&decoded(subpath))?, ..Source::at(location) }, None))
+        }
+        ([owner, name, inner @ ..], _) if on_github => view(named(&[owner, name]), None, inner),
+        _ if on_github => Err(not_a_source(text)),
+        _ if path.contains("/_git/") && url.query().is_some() => {
+            let query = |key| url.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value);
+            let (inner, version) = (query("path").unwrap_or_default(), query("version"));
+            let inner: Vec<&str> = inner.split('/').filter(|part| !part.is_empty()).collect();
+            // Azure writes a branch as `GBname`, a tag as `GTname` and a commit as `GCid`.
+            let reference = version.as_deref().and_then(|version| version.get(2..));
+            view(url[..url::Position::AfterPath].to_owned(), reference, &inner)
+        }
+        _ if is_git || is_repository(text) || path.contains(".git/") || path.contains("//") => {
+            Ok((repository(text, origin.len())?, None))
+        }
+        _ => Ok((Source::at(Location::Web(text.trim_end_matches('/').into())), None)),
+    }
+}
+
+/// A site's index folder, and the skill that the URL goes on to name.
+fn site(url: &str) -> (Source, Option<String>) {
+    let (site, rest) = url.split_once("/.well-known/").unwrap_or((url, ""));
+    let mut parts = rest.split('/');
+    let folder = format!("{site}/.well-known/{}", parts.next().unwrap_or_default());
+    let skill = parts.next().filter(|name| !matches!(*name, "" | "index.json")).map(decoded);
+    (Source::at(Location::Web(folder)), skill)
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_has_one_stored_form_that_reads_back() {
+        #[rustfmt::skip]
+        let spellings = [
+            ("acme/kit", "acme/kit", None),
+            ("acme/kit@pdf", "acme/kit", Some("pdf")),
+            ("acme/kit/skills/pdf#v1.2", "acme/kit/skills/pdf#v1.2", None),
+            ("acme/kit#feature/x@pdf", "acme/kit#feature/x", Some("pdf")),
+            ("acme/kit@pdf#v1", "acme/kit#v1", Some("pdf")),
+            ("acme/kit/packages/@scope", "acme/kit/packages/@scope", None),
+            ("github:acme/kit", "acme/kit", None),
+            ("github.com/acme/kit", "acme/kit", None),
+            ("https://github.com/acme/kit.git", "acme/kit", None),
+            ("https://www.github.com/acme/kit/", "acme/kit", None),
+            ("https://github.com/acme/kit/tree/main/my%20skills", "acme/kit/my skills#main", None),
+            ("https://github.com/acme/kit/blob/v1/pdf/SKILL.md", "acme/kit/pdf#v1", None),
+            ("https://github.com/acme/kit/archive/v1.zip", "https://github.com/acme/kit/archive/v1.zip", None),
+            ("gitlab:acme/team/kit", "https://gitlab.com/acme/team/kit", None),
+            ("https://git.test/a/b/kit/-/tree/dev/pdf", "https://git.test/a/b/kit.git//pdf#dev", None),
+            ("https://git.test/a/kit/src/branch/dev/pdf", "https://git.test/a/kit.git//pdf#dev", None),
+            ("https://git.test/kit.git/pdf@x", "https://git.test/kit.git//pdf", Some("x")),
+            ("git+https://git.test/kit", "git+https://git.test/kit", None),
+            ("https://az.test/o/_git/kit?path=/pdf&version=GBdev", "https://az.test/o/_git/kit//pdf#dev", None),
+            ("git@git.test:acme/kit.git", "git@git.test:acme/kit.git", None),
+            ("git@git.test:kit.git//pdf#v1", "git@git.test:kit.git//pdf#v1", None),
+            ("ssh://git@git.test:2222/kit.git@pdf", "ssh://git@git.test:2222/kit.git", Some("pdf")),
+            ("file:///srv/kit#v1", "file:///srv/kit#v1", None),
+            ("file:///srv/kit//skills", "file:///srv/kit//skills", None),
+            ("file:///srv/my%20kit.zip", "/srv/my kit.zip", None),
+            ("https://cdn.test/kit@1.0.tgz?x=1", "https://cdn.test/kit@1.0.tgz?x=1", None),
+            ("https://cdn.test/kit.zip//pdf", "https://cdn.test/kit.zip//pdf", None),
+            ("https://site.test/", "https://site.test", None),
+            ("https://site.test/.well-known/agent-skills/index.json", "https://site.test/.well-known/agent-skills", None),
+            ("https://site.test/.well-known/skills/pdf/", "https://site.test/.well-known/skills", Some("pdf")),
+            ("./skills/", "./skills", None),
+            ("..\\shared\\skills", "../shared/skills", None),
+            ("./C#/skills", "./C#/skills#", None),
+            ("../kit//pdf#v1", "../kit//pdf#v1", None),
+        ];
+        for (typed, stored, skill) in spellings {
+            let (source, named) = Source::parse(typed).unwrap_or_else(|e| panic!("{typed}: {e}"));
+            assert_eq!((source.to_string().as_str(), named.as_deref()), (stored, skill), "{typed}");
+            assert_eq!(Source::parse(stored).unwrap(), (source, None), "{typed}");
+        }
+    }
+
+    #[test]
+    fn nothing_becomes_an_option_a_helper_or_a_stored_secret() {
+        for typed in [
+            "",
+            "skills",
+            "--upload-pack=x",
+            "ext::sh",
+            "ftp://files.test/kit",
+            "ssh://-oProxyCommand=x/kit",
+            "acme/kit#--force",
+            "acme/kit#a:b",
+            "acme/kit/../../other/kit",
+            "https://me:secret@git.test/kit.git",
+            "https://ghp_secret@github.com/acme/kit",
+        ] {
+            let error = Source::parse(typed).unwrap_err();
+            assert!(!error.message.contains("secret"), "{error}");
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What a scope wants, what it has locked, and what this machine has put in place for it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
+use skillhold_store::{Holding, Ledger};
+
+use crate::text_file::TextFile;
+use crate::{Host, Hosts, LOCK, Lock, MANIFEST, Manifest, Request, Scope, lockfile};
+
+#[derive(Debug)]
+pub struct State {
+    pub manifest: Manifest,
+    pub lock: Lock,
+    pub holdings: BTreeMap<SkillName, Holding>,
+    /// The hosts of a skill for which nobody has chosen any.
+    pub default_hosts: Hosts,
+    pub(crate) manifest_file: TextFile,
+    pub(crate) lock_file: TextFile,
+}
+
+impl State {
+    pub fn read(scope: &Scope, ledger: &Ledger) -> Result<Self> {
+        let read = |name, code| {
+            let path = scope.file(name);
+            TextFile::read(&path, scope.show(&path), code)
+        };
+        let (manifest_file, lock_file) = (read(MANIFEST, Code::BadManifest)?, read(LOCK, Code::BadLock)?);
+        let (manifest, lock) = rayon::join(|| Manifest::parse(&manifest_file), || lockfile::parse(&lock_file));
+        let (manifest, lock) = (manifest?, lock?);
+        let chosen = Some(manifest.hosts.clone()).filter(|hosts| !hosts.is_empty());
+        let detected = || Some(scope.detected_hosts()).filter(|hosts| !hosts.is_empty());
+        let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
+        let holdings = ledger.holdings(&scope.key())?;
+        Ok(Self { manifest, lock, holdings, default_hosts, manifest_file, lock_file })
+    }
+
+    pub fn has_manifest(&self) -> bool {
+        !self.manifest_file.item.is_absent()
+    }
+
+    /// The manifest's request for `name`, with hosts even where it names none.
+    pub fn wanted(&self, name: &SkillName) -> Option<Request> {
+        let mut request = self.manifest.skills.get(name)?.clone();
+        if request.hosts.is_empty() {
+            let locked = self.lock.get(name).map(|locked| &locked.request.hosts);
+            request.hosts = locked.unwrap_or(&self.default_hosts).clone();
+        }
+        Some(request)
+    }
+
+    /// Every skill in the manifest, in the lock or in place.
+    pub fn names(&self) -> BTreeSet<&SkillName> {
+        self.manifest.skills.keys().chain(self.lock.keys()).chain(self.holdings.keys()).collect()
+    }
+
+    /// The skills that a user typed, or all of them if they typed none.
+    pub fn select(&self, typed: &[String]) -> Result<BTreeSet<&SkillName>> {
+        let names = self.names();
+        if typed.is_empty() || typed.iter().any(|word| word == "*") {
+            return Ok(names);
+        }
+        let find = |word: &String| {
+            let found = SkillName::from_words(word).ok().and_then(|name| names.get(&name).copied());
+            found.ok_or_else(|| {
+                let hint = did_you_mean(word, names.iter().map(|name| name.as_str()));
+                Error::new(Code::NotFound, format!("no skill named `{word}` is installed here")).hint(
+                    hint.unwrap_or_else(|| {
+                        "`skillhold list` shows the project's skills, and `skillhold list -g` the user's".into()
+                    }),
+                )
+            })
+        };
+        typed.iter().map(find).collect()
+    }
+
+    /// Every path at which the lock puts a skill.
+    pub fn installed_paths(&self, scope: &Scope) -> BTreeSet<PathBuf> {
+        let layouts = self.lock.iter().map(|(name, locked)| scope.layout(name, &locked.request));
+        layouts.flat_map(|layout| layout.paths().cloned().collect::<Vec<_>>()).collect()
+    }
+}

@@ -1,0 +1,143 @@
+//! Looks at every path that one skill has or should have, and tells whose each thing there is.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use skillhold_model::{Digest, Result, SKILL_MD, SkillName};
+use skillhold_store::{Folder, Holding, Item};
+
+use crate::scope::real_path;
+use crate::{Layout, Request, Scope, State};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tenure {
+    /// Nothing, or an empty folder.
+    Vacant,
+    /// A link to one of the skill's folders.
+    Linked,
+    /// A copy as it was installed, of this version or of another.
+    Clean,
+    Edited,
+    /// The lock puts the skill here, but this machine did not, and the bytes differ. It is either
+    /// a copy that a teammate edited and committed, or something else of the same name.
+    Unproven,
+    /// Somebody else's.
+    Foreign,
+}
+
+#[derive(Debug)]
+pub struct Spot {
+    pub path: PathBuf,
+    pub item: Item,
+    pub tenure: Tenure,
+}
+
+#[derive(Debug)]
+pub struct Survey {
+    /// Where the skill should be.
+    pub layout: Layout,
+    pub spots: Vec<Spot>,
+    /// The digest of the copy that any edits started from.
+    pub base: Option<Digest>,
+}
+
+impl Survey {
+    /// Surveys a skill that should be as `request` says, or gone. `holding` is what this machine
+    /// put in place, and `read` says how closely to look.
+    pub fn take(
+        (scope, state): (&Scope, &State),
+        name: &SkillName,
+        request: Option<&Request>,
+        holding: Option<&Holding>,
+        read: fn(&Path) -> Result<Item>,
+    ) -> Result<Self> {
+        let layout = request.map(|request| scope.layout(name, request)).unwrap_or_default();
+        let locked = state.lock.get(name);
+        let by_lock = locked.map(|locked| scope.layout(name, &locked.request)).unwrap_or_default();
+        let absolute = |paths: &[PathBuf]| paths.iter().map(|path| scope.root().join(path)).collect();
+        let held = holding.map(|holding| Held { folders: absolute(&holding.folders), links: absolute(&holding.links) });
+        let bases = [holding.map(|holding| holding.base), locked.map(|locked| locked.pin.installed())];
+        let claims = Claims { layout: &layout, by_lock, held: held.unwrap_or_default(), bases };
+
+        let spot = |path: &PathBuf| {
+            let item = read(path)?;
+            Ok(Spot { tenure: claims.judge(path, &item), path: path.clone(), item })
+        };
+        let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
+        let spots = paths.into_iter().map(spot).collect::<Result<_>>()?;
+        Ok(Self { layout, spots, base: bases.into_iter().flatten().next() })
+    }
+
+    pub fn at(&self, path: &Path) -> Option<&Spot> {
+        self.spots.iter().find(|spot| spot.path == path)
+    }
+
+    pub fn has(&self, tenure: Tenure) -> bool {
+        self.spots.iter().any(|spot| spot.tenure == tenure)
+    }
+}
+
+#[derive(Default)]
+struct Held {
+    folders: Vec<PathBuf>,
+    links: Vec<PathBuf>,
+}
+
+/// All the grounds on which a path can be ours.
+struct Claims<'a> {
+    layout: &'a Layout,
+    by_lock: Layout,
+    held: Held,
+    bases: [Option<Digest>; 2],
+}
+
+impl Claims<'_> {
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.by_lock.paths().chain(&self.held.folders).chain(&self.held.links)
+    }
+
+    fn judge(&self, path: &PathBuf, item: &Item) -> Tenure {
+        match item {
+            Item::Absent => Tenure::Vacant,
+            Item::Link(target) if self.leads_home(path, target) => Tenure::Linked,
+            Item::Folder(folder) if folder.files.is_empty() => Tenure::Vacant,
+            Item::Folder(folder) if self.paths().any(|claimed| claimed == path) => {
+                if self.bases.contains(&Some(folder.digest_without_litter())) {
+                    Tenure::Clean
+                } else if self.held.folders.contains(path) {
+                    Tenure::Edited
+                } else if self.by_lock.folders.contains(path) {
+                    Tenure::Unproven
+                } else {
+                    Tenure::Foreign
+                }
+            }
+            _ => Tenure::Foreign,
+        }
+    }
+
+    fn leads_home(&self, link: &Path, target: &str) -> bool {
+        let named = link.with_file_name(target);
+        let Some((parent, name)) = named.parent().zip(named.file_name()) else { return false };
+        let is_ours = |path: &PathBuf| {
+            [&self.layout.folders, &self.by_lock.folders, &self.held.folders].iter().any(|all| all.contains(path))
+        };
+        let planned = self.layout.links.iter().any(|(path, own)| path == link && own == target);
+        planned || is_ours(&real_path(parent).join(name))
+    }
+}
+
+/// Whether `folder` is an edited `base`, and not another skill of the same name: it has one of
+/// the other files intact, or a third of the lines of the `SKILL.md`.
+pub(crate) fn resembles(base: &Folder, folder: &Folder) -> Result<bool> {
+    if base.files.iter().any(|(path, file)| file.blob.size() > 0 && folder.files.get(path) == Some(file)) {
+        return Ok(true);
+    }
+    let lines = |folder: &Folder| -> Result<HashSet<String>> {
+        let bytes = folder.files.get(SKILL_MD).map(|file| file.blob.read()).transpose()?.unwrap_or_default();
+        let says_something = |line: &&str| !matches!(*line, "" | "---") && !line.starts_with("name:");
+        Ok(String::from_utf8_lossy(&bytes).lines().map(str::trim).filter(says_something).map(str::to_owned).collect())
+    };
+    let original = lines(base)?;
+    Ok(original.intersection(&lines(folder)?).count() * 3 >= original.len())
+}

@@ -1,0 +1,80 @@
+//! A file that people and git edit too: read however it was saved, and written back alike.
+
+use std::ops::Range;
+use std::path::Path;
+
+use skillhold_model::text::{self, Encoding};
+use skillhold_model::{Code, Error, Result};
+use skillhold_store::{File, Item};
+
+/// The newest format of the manifest and the lock that this program knows.
+pub(crate) const FORMAT: i64 = 1;
+
+#[derive(Debug, Clone)]
+pub(crate) struct TextFile {
+    pub item: Item,
+    /// With LF line ends and no byte-order mark.
+    pub text: String,
+    name: String,
+    code: Code,
+    crlf: bool,
+    marked: bool,
+}
+
+impl TextFile {
+    /// Reads `path`. Its faults are reported under `name` and `code`.
+    pub(crate) fn read(path: &Path, name: String, code: Code) -> Result<Self> {
+        match Item::read(path)? {
+            item @ (Item::File(_) | Item::Absent) => Self::of(item, name, code),
+            _ => Err(Error::new(code, "this is not a file").in_file(name)),
+        }
+    }
+
+    pub(crate) fn of(item: Item, name: String, code: Code) -> Result<Self> {
+        let bytes = if let Item::File(file) = &item { file.blob.read()? } else { Vec::new() };
+        let (raw, encoding) = text::decode(&bytes).map_err(|e| e.recode(code).in_file(&name))?;
+        // DOS editors end a file with Ctrl-Z.
+        let text = raw.trim_end_matches('\u{1a}').replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
+        let (crlf, marked) = (raw.contains("\r\n"), encoding == Encoding::Utf8WithBom);
+        let file = Self { item, text, name, code, crlf, marked };
+        match file.text.lines().position(|line| text::is_conflict_marker(line) || line == "=======") {
+            None => Ok(file),
+            Some(index) => Err(file
+                .fault("the file holds git conflict markers", None)
+                .at_line(index + 1)
+                .hint("resolve the conflict, keeping each skill once, then run `skillhold sync`")),
+        }
+    }
+
+    /// An error at the bytes `span` of the text.
+    pub(crate) fn fault(&self, message: impl Into<String>, span: Option<Range<usize>>) -> Error {
+        self.place(Error::new(self.code, message), span)
+    }
+
+    /// `error`, as a fault of this file.
+    pub(crate) fn place(&self, error: Error, span: Option<Range<usize>>) -> Error {
+        let line = span.map(|span| text::line_at(&self.text, span.start));
+        Error { line, ..error.recode(self.code).in_file(&self.name) }
+    }
+
+    pub(crate) fn check_format(&self, version: i64) -> Result<()> {
+        match version {
+            1..=FORMAT => Ok(()),
+            ..1 => Err(self.fault(format!("there is no format version {version}"), None)),
+            _ => Err(self
+                .fault(format!("a newer Skillhold wrote this file (format {version})"), None)
+                .recode(Code::NewerFormat)
+                .hint("upgrade Skillhold")),
+        }
+    }
+
+    /// The file with `text` in it, saved as it was before. Only UTF-8 is ever written.
+    pub(crate) fn with_text(&self, text: &str) -> Item {
+        let text = if self.crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
+        let text = if self.marked { format!("\u{feff}{text}") } else { text };
+        Item::File(match &self.item {
+            Item::File(file) => file.with_bytes(text),
+            _ => File::plain(text),
+        })
+    }
+}

@@ -1,0 +1,201 @@
+//! The one transaction that writes users' files.
+//!
+//! 1. Write the journal: each path, what it holds, what it will hold, and a slot for it.
+//! 2. Save both sides in the store, build each new item in its slot, and read it back.
+//! 3. One barrier makes all of that durable.
+//! 4. Swap each slot with its path, in one rename each. The slots now hold the old items.
+//! 5. Commit the operation to the ledger. Until here, any recovery rolls back.
+//! 6. Delete the slots and the journal.
+
+mod recovery;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+use skillhold_model::receipt::Receipt;
+use skillhold_model::{Code, Error, Result};
+use skillhold_store::{Change, Item, Journal, Ledger, Operation, Store, disk};
+
+use crate::plan::{Move, Work};
+use crate::{Proposal, Scope};
+
+/// A scope and what a transaction on it needs. The caller holds the scope's lock.
+#[derive(Debug, Clone, Copy)]
+pub struct Site<'a> {
+    pub scope: &'a Scope,
+    pub store: &'a Store,
+    pub ledger: &'a Ledger,
+}
+
+/// A transaction that did not commit.
+#[derive(Debug)]
+pub struct Failure {
+    pub cause: Error,
+    /// Whether the old state is back. If not, the next command brings it back.
+    pub restored: bool,
+}
+
+impl From<Error> for Failure {
+    /// A failure before anything was swapped.
+    fn from(cause: Error) -> Self {
+        Self { cause, restored: true }
+    }
+}
+
+impl Site<'_> {
+    /// Applies `proposal`, and commits `receipts` with it. Returns the operation's id, and how
+    /// the cleaning up after it went.
+    pub fn apply(
+        &self,
+        proposal: &Proposal,
+        at: Timestamp,
+        receipts: &[Receipt],
+    ) -> Result<(i64, Result<()>), Failure> {
+        let (key, work) = (self.scope.key(), &proposal.work);
+        let _saving = self.store.begin_saving()?;
+        let journal = self.journal(proposal, at)?;
+        self.ledger.open_journal(&key, &journal)?;
+
+        let committed = self
+            .stage(work, &journal)
+            .and_then(|()| self.swap_all(&journal))
+            .and_then(|()| self.ledger.commit(&key, &journal.operation, receipts));
+        match committed {
+            Ok(id) => Ok((id, self.clean_up(&journal, &journal.operation.vacated))),
+            Err(cause) => Err(Failure { cause, restored: self.recover().is_ok() }),
+        }
+    }
+
+    fn path(&self, recorded: &Path) -> PathBuf {
+        self.scope.root().join(recorded)
+    }
+
+    fn journal(&self, Proposal { plan, work, .. }: &Proposal, at: Timestamp) -> Result<Journal> {
+        let staging_name = format!(".skillhold-{}-{}", std::process::id(), at.as_microsecond());
+        let (mut created, mut stagings) = (BTreeSet::new(), BTreeMap::new());
+        let mut slots = Vec::with_capacity(work.moves.len());
+        for (index, step) in work.moves.iter().enumerate() {
+            let parent = step.path.parent().unwrap_or(&step.path);
+            if !stagings.contains_key(parent) {
+                let missing = parent.ancestors().take_while(|folder| !folder.exists());
+                created.extend(missing.map(|folder| self.scope.shorten(folder)));
+                stagings.insert(parent, self.scope.shorten(&staging_place(step, parent)?.join(&staging_name)));
+            }
+            slots.extend(stagings.get(parent).map(|staging| staging.join(index.to_string())));
+        }
+        let change = |Move { skill, path, before, after }: &Move| Change {
+            skill: skill.clone(),
+            path: self.scope.shorten(path),
+            before: before.content(),
+            after: after.content(),
+        };
+        let operation = Operation {
+            at,
+            command: plan.command.clone(),
+            plan: plan.digest_sha256,
+            rewind: work.rewind,
+            changes: work.moves.par_iter().map(change).collect(),
+            transfers: work.transfers.clone(),
+            created: created.into_iter().collect(),
+            vacated: work.vacated.clone(),
+        };
+        Ok(Journal { operation, slots })
+    }
+
+    /// The folders that hold the slots.
+    fn stagings(&self, journal: &Journal) -> BTreeSet<PathBuf> {
+        parents(&journal.slots).map(|staging| self.path(staging)).collect()
+    }
+
+    fn stage(&self, work: &Work, journal: &Journal) -> Result<()> {
+        let stagings = self.stagings(journal);
+        journal.operation.created.iter().try_for_each(|folder| disk::create_dirs(&self.path(folder)))?;
+        stagings.iter().try_for_each(|staging| disk::create_private_dirs(staging))?;
+
+        let sides = work.moves.iter().flat_map(|step| [&step.before, &step.after]);
+        let folders = sides.filter_map(Item::to_store).chain(work.keep.iter().cloned());
+        let folders: BTreeMap<_, _> = folders.map(|folder| (folder.address(), folder)).collect();
+        let store = self.store;
+        let slots: Vec<PathBuf> = journal.slots.iter().map(|slot| self.path(slot)).collect();
+        let (saved, built) = rayon::join(
+            || folders.par_iter().try_for_each(|(_, folder)| store.put(folder)),
+            || work.moves.par_iter().zip(&slots).try_for_each(|(step, slot)| build(step, slot)),
+        );
+        saved.and(built)?;
+        Ok(disk::barrier(stagings.iter().map(PathBuf::as_path).chain([store.root()]))?)
+    }
+
+    fn swap_all(&self, journal: &Journal) -> Result<()> {
+        for (change, slot) in journal.operation.changes.iter().zip(&journal.slots) {
+            let path = self.path(&change.path);
+            // The user may have taken minutes over the plan, with an agent at work meanwhile.
+            if Item::read(&path)?.content() != change.before {
+                return Err(changed_since(&self.scope.show(&path)));
+            }
+            swap(&self.path(slot), &path, !change.after.is_absent(), !change.before.is_absent())?;
+        }
+        self.flush(journal)
+    }
+
+    /// Makes the swaps durable.
+    fn flush(&self, journal: &Journal) -> Result<()> {
+        let paths = journal.operation.changes.iter().map(|change| &change.path);
+        for folder in parents(paths) {
+            disk::if_present(disk::flush_names(&self.path(folder)))?;
+        }
+        Ok(())
+    }
+
+    fn clean_up(&self, journal: &Journal, if_empty: &[PathBuf]) -> Result<()> {
+        self.stagings(journal).iter().try_for_each(|staging| disk::remove(staging))?;
+        if_empty.iter().rev().try_for_each(|folder| disk::remove_if_empty(&self.path(folder)))?;
+        self.ledger.close_journal(&self.scope.key())
+    }
+}
+
+fn parents<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> impl Iterator<Item = &'a Path> {
+    paths.into_iter().filter_map(|path| path.parent()).collect::<BTreeSet<_>>().into_iter()
+}
+
+/// Where to stage for a path in `parent`. A skill is staged beside its skills folder, where no
+/// host sees it half built, unless a rename could not bring it in from there.
+fn staging_place<'a>(step: &Move, parent: &'a Path) -> Result<&'a Path> {
+    Ok(match parent.parent().filter(|_| step.skill.is_some()) {
+        Some(beside) if !parent.exists() || disk::can_stage(beside, parent)? => beside,
+        _ => parent,
+    })
+}
+
+fn build(step: &Move, slot: &Path) -> Result<()> {
+    step.after.write(slot)?;
+    if Item::read(slot)?.content() == step.after.content() {
+        return Ok(());
+    }
+    Err(changed_since(&format!("what should be written to {}", step.path.display())))
+}
+
+fn changed_since(what: &str) -> Error {
+    Error::new(Code::StalePlan, format!("{what} has changed since the plan was made")).hint("run the command again")
+}
+
+/// Where an item waits while a swap takes three renames.
+fn aside(slot: &Path) -> PathBuf {
+    slot.with_extension("aside")
+}
+
+/// Gives `path` what `slot` has, and `slot` what `path` had.
+fn swap(slot: &Path, path: &Path, slot_is_full: bool, path_is_full: bool) -> Result<()> {
+    match (slot_is_full, path_is_full) {
+        (true, false) => disk::move_new(slot, path)?,
+        (false, true) => disk::move_new(path, slot)?,
+        (true, true) if !disk::exchange(slot, path)? => {
+            disk::move_new(path, &aside(slot))?;
+            disk::move_new(slot, path)?;
+            disk::move_new(&aside(slot), slot)?;
+        }
+        _ => {}
+    }
+    Ok(())
+}

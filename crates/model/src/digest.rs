@@ -1,0 +1,112 @@
+//! SHA-256 digests, written as 64 lower-case hex digits.
+
+use std::{fmt, io, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::{Code, Error};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Digest([u8; 32]);
+
+impl Digest {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(Sha256::digest(bytes).into())
+    }
+
+    /// The first 12 digits, for people.
+    pub fn short(&self) -> String {
+        format!("{self:.12}")
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let nibbles = self.0.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        f.pad(&nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect::<String>())
+    }
+}
+
+impl fmt::Debug for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.short())
+    }
+}
+
+impl FromStr for Digest {
+    type Err = Error;
+
+    /// Also takes the `sha256:` prefix that other tools write.
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let bad = || Error::new(Code::Usage, format!("`{text}` is not a digest of 64 hex digits"));
+        let mut digits = text.strip_prefix("sha256:").unwrap_or(text).chars();
+        let mut bytes = [0; 32];
+        for byte in &mut bytes {
+            let mut next = || digits.next().and_then(|digit| digit.to_digit(16)).ok_or_else(bad);
+            *byte = (next()? << 4 | next()?) as u8;
+        }
+        digits.next().map_or(Ok(Self(bytes)), |_| Err(bad()))
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+impl Serialize for Digest {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Digests input that comes in pieces.
+#[derive(Debug, Default)]
+pub struct Hasher(Sha256);
+
+impl Hasher {
+    pub fn update(&mut self, bytes: impl AsRef<[u8]>) {
+        self.0.update(bytes);
+    }
+
+    pub fn finish(self) -> Digest {
+        Digest(self.0.finalize().into())
+    }
+}
+
+impl io::Write for Hasher {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+
+    #[test]
+    fn prints_and_parses_the_standard_vector() {
+        assert_eq!(Digest::of("abc").to_string(), ABC);
+        assert_eq!(Digest::of("abc").short(), "ba7816bf8f01");
+        assert_eq!(format!("sha256:{ABC}").parse(), Ok(Digest::of("abc")));
+    }
+
+    #[test]
+    fn refuses_other_lengths_and_letters() {
+        for text in ["", &ABC[1..], &format!("{ABC}0"), &ABC.replace('b', "g")] {
+            assert!(text.parse::<Digest>().is_err(), "{text}");
+        }
+    }
+}

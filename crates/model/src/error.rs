@@ -1,0 +1,138 @@
+//! One error type: what happened, where, and what to type next.
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The cause of an error, as scripts see it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Conflict,
+    LockOutdated,
+    SourceChanged,
+
+    Usage,
+    NotFound,
+    BadSource,
+    BadSkill,
+    BadManifest,
+    BadLock,
+    NewerFormat,
+    LimitExceeded,
+    UnsafePath,
+    NameTie,
+    NameTaken,
+    Unmanaged,
+    SourceIsDestination,
+
+    NotApproved,
+    Declined,
+    StalePlan,
+
+    Io,
+    Network,
+    Offline,
+    Git,
+    Ledger,
+    Damaged,
+}
+
+/// The kinds of trouble that exit codes tell apart, mildest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    Finding,
+    BadInput,
+    NotAuthorized,
+    Failed,
+}
+
+impl Code {
+    pub fn class(self) -> Class {
+        use Code::*;
+        match self {
+            Conflict | LockOutdated | SourceChanged => Class::Finding,
+            Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | NewerFormat | LimitExceeded
+            | UnsafePath | NameTie | NameTaken | Unmanaged | SourceIsDestination => Class::BadInput,
+            NotApproved | Declined | StalePlan => Class::NotAuthorized,
+            Io | Network | Offline | Git | Ledger | Damaged => Class::Failed,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    pub hint: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+}
+
+impl Error {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: None, file: None, line: None }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn in_file(self, file: impl fmt::Display) -> Self {
+        Self { file: Some(file.to_string()), ..self }
+    }
+
+    pub fn at_line(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+
+    /// The same error under the code of the thing that was being read.
+    pub fn recode(self, code: Code) -> Self {
+        Self { code, ..self }
+    }
+
+    pub fn class(&self) -> Class {
+        self.code.class()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{file}, line {line}: ")?,
+            (Some(file), None) => write!(f, "{file}: ")?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        // A reader can only fail with an `io::Error`, so ours travel inside one.
+        match error.downcast::<Self>() {
+            Ok(ours) => ours,
+            Err(error) if matches!(error.kind(), StorageFull | QuotaExceeded) => {
+                Self::new(Code::Io, error.to_string()).hint("free some disk space and try again")
+            }
+            Err(error) => Self::new(Code::Io, error.to_string()),
+        }
+    }
+}
+
+/// A hint that offers the known word closest to a mistyped one, if any is close.
+pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let typed = typed.to_lowercase();
+    known
+        .into_iter()
+        .map(|word| (strsim::jaro_winkler(&typed, word), word))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, word)| format!("did you mean `{word}`?"))
+}

@@ -1,0 +1,19 @@
+//! Skillhold's vocabulary: ids, digests, errors, receipts and the `SKILL.md` parser.
+//!
+//! This crate does no I/O and knows nothing of hosts, sources or the terminal.
+//! It is internal: the stable surface is the command line and the stored formats.
+
+mod digest;
+mod error;
+pub mod limits;
+mod name;
+mod path;
+pub mod receipt;
+mod skill_file;
+pub mod text;
+
+pub use digest::{Digest, Hasher};
+pub use error::{Class, Code, Error, Result, did_you_mean};
+pub use name::SkillName;
+pub use path::RelPath;
+pub use skill_file::{REPAIR_VERSION, Repair, SKILL_MD, SkillFile};

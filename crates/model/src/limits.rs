@@ -1,0 +1,43 @@
+//! The sizes past which input is refused.
+
+use crate::{Code, Error};
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+
+/// A bound, with the words that name it in a refusal.
+#[derive(Debug, Clone, Copy)]
+pub struct Limit {
+    pub max: u64,
+    label: &'static str,
+}
+
+pub const SKILL_MD_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a SKILL.md");
+pub const FRONTMATTER_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of frontmatter");
+pub const FRONTMATTER_DEPTH: Limit = Limit::new(64, "64 levels of nesting");
+pub const ALIAS_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of text repeated by YAML aliases");
+pub const SKILL_FILES: Limit = Limit::new(10_000, "10,000 files in one skill");
+pub const SKILL_BYTES: Limit = Limit::new(512 * MIB, "512 MiB for one skill");
+pub const ARCHIVE_ENTRIES: Limit = Limit::new(200_000, "200,000 entries in one archive");
+pub const ARCHIVE_BYTES: Limit = Limit::new(2048 * MIB, "2 GiB for one archive, unpacked");
+pub const LINKED_ENTRIES: Limit = Limit::new(200_000, "200,000 entries reached through links");
+pub const PATH_DEPTH: Limit = Limit::new(64, "64 folders in a path");
+pub const INDEX_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for an index of skills");
+
+impl Limit {
+    const fn new(max: u64, label: &'static str) -> Self {
+        Self { max, label }
+    }
+
+    /// Refuses `subject` when `amount` is past this limit.
+    pub fn check(self, amount: impl TryInto<u64>, subject: &str) -> Result<(), Error> {
+        match amount.try_into() {
+            Ok(amount) if amount <= self.max => Ok(()),
+            _ => Err(self.refusal(subject)),
+        }
+    }
+
+    pub fn refusal(self, subject: &str) -> Error {
+        Error::new(Code::LimitExceeded, format!("{subject} is past the limit of {}", self.label))
+    }
+}

@@ -1,0 +1,135 @@
+//! Paths inside a source or a skill.
+
+use std::{borrow::Borrow, fmt, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Error};
+
+/// A `/`-separated path with no `..`, so it cannot leave the folder that it is joined to.
+/// The default is that folder itself, written `.`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RelPath(String);
+
+impl RelPath {
+    pub fn new(text: &str) -> Result<Self, Error> {
+        let refuse = |why| Err(Error::new(Code::UnsafePath, format!("the path `{text}` {why}")));
+        let parts: Vec<&str> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        if text.starts_with('/') {
+            refuse("is absolute, so it points outside its folder")
+        } else if parts.contains(&"..") {
+            refuse("climbs out of its folder")
+        } else if text.contains('\0') {
+            refuse("holds a NUL byte")
+        } else {
+            Ok(Self(parts.join("/")))
+        }
+    }
+
+    /// The path as a string, which is empty for the root.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.split('/').filter(|part| !part.is_empty())
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.parts().next_back().unwrap_or_default()
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        self.ancestors().next().map(|parent| Self(parent.to_owned()))
+    }
+
+    /// The folders that hold this path, from its parent up to the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = &str> {
+        let inner = self.0.rmatch_indices('/').filter_map(|(at, _)| self.0.get(..at));
+        inner.chain((!self.is_root()).then_some(""))
+    }
+
+    pub fn join(&self, rest: &Self) -> Self {
+        let separator = if self.is_root() || rest.is_root() { "" } else { "/" };
+        Self([&self.0, separator, &rest.0].concat())
+    }
+
+    /// Whether this is `folder` or lies inside it.
+    pub fn is_under(&self, folder: &Self) -> bool {
+        self.rest_after(folder).is_some()
+    }
+
+    pub fn relative_to(&self, folder: &Self) -> Option<Self> {
+        self.rest_after(folder).map(|rest| Self(rest.to_owned()))
+    }
+
+    fn rest_after(&self, folder: &Self) -> Option<&str> {
+        match self.0.strip_prefix(&folder.0)? {
+            rest if rest.is_empty() || folder.is_root() => Some(rest),
+            rest => rest.strip_prefix('/'),
+        }
+    }
+}
+
+impl AsRef<Path> for RelPath {
+    fn as_ref(&self) -> &Path {
+        Path::new(&self.0)
+    }
+}
+
+impl Borrow<str> for RelPath {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for RelPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if self.is_root() { "." } else { &self.0 })
+    }
+}
+
+impl TryFrom<String> for RelPath {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        Self::new(&text)
+    }
+}
+
+impl Serialize for RelPath {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn path(text: &str) -> RelPath {
+        RelPath::new(text).unwrap()
+    }
+
+    #[test]
+    fn cannot_leave_its_folder() {
+        for text in ["..", "a/../../b", "/etc/passwd", "a\0b"] {
+            assert_eq!(RelPath::new(text).unwrap_err().code, Code::UnsafePath);
+        }
+        assert_eq!(path("./a//b/").as_str(), "a/b");
+    }
+
+    #[test]
+    fn compares_whole_components() {
+        assert_eq!(path("a/b/c").relative_to(&path("a")), Some(path("b/c")));
+        assert_eq!(path("a").relative_to(&path(".")), Some(path("a")));
+        assert!(!path("ab/c").is_under(&path("a")));
+        assert_eq!(path("a/b/c").ancestors().collect::<Vec<_>>(), ["a/b", "a", ""]);
+        assert_eq!(path(".").parent(), None);
+    }
+}

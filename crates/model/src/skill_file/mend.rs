@@ -1,0 +1,273 @@
+//! Turns frontmatter as people write it into YAML that every parser reads the same way.
+//!
+//! The frontmatter is cut into entries by indentation. An entry that is sound stays byte for
+//! byte; one that is not has its value quoted as the text that it was meant to be.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::fence::{CLOSE_IT, Line};
+use super::yaml::{self, Node};
+use super::{Repair, note};
+use crate::{Code, Error, Result, SkillName, limits};
+
+/// The keys whose values hosts require to be text.
+const TEXT_KEYS: [&str; 2] = ["name", "description"];
+
+/// Returns sound lines and what they say.
+pub(super) fn mend(lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, Rc<Node>)> {
+    let source = joined(&lines);
+    let anchors = yaml::anchors_in(&source);
+    let sure = |root: &Node, key| root.get(key).is_some_and(Node::is_sure_text);
+    let tab_after_key = lines.iter().any(|line| line.indent() == 0 && line.text.contains(":\t"));
+    match parse(&lines, &anchors) {
+        Ok(root) if TEXT_KEYS.iter().all(|key| sure(&root, key)) && !tab_after_key => {
+            return Ok((lines, root));
+        }
+        Err(error) if error.code == Code::LimitExceeded => return Err(error),
+        _ => {}
+    }
+    let mended = Mender { anchors: &anchors, repairs }.block(&lines, 0)?;
+    let root = parse(&mended, &anchors)?;
+    Ok((mended, root))
+}
+
+/// Sound `lines`, with their `name` entry replaced or added.
+pub(super) fn with_name(lines: &[Line], name: &SkillName) -> Result<Vec<Line>> {
+    let reads_back = |text: &str| {
+        let root = yaml::parse(text, &HashSet::new());
+        root.is_ok_and(|root| root.get("name").is_some_and(Node::is_sure_text))
+    };
+    let plain = format!("name: {name}");
+    let text = if reads_back(&plain) { plain } else { format!("name: {}", quoted(name.as_str())) };
+    let mut entry = Some(Line { number: 1, text });
+    let mut named = Vec::new();
+    for (lines, after) in entries(lines, true) {
+        match lines.first().and_then(|line| Head::of(line, true)) {
+            Some(head) if head.key == "name" => named.extend(entry.take()),
+            _ => named.extend_from_slice(lines),
+        }
+        named.extend_from_slice(after);
+    }
+    let named: Vec<Line> = entry.into_iter().chain(named).collect();
+    parse(&named, &HashSet::new())
+        .map_err(|error| Error::new(Code::BadSkill, format!("the name `{name}` cannot be set: {}", error.message)))?;
+    Ok(named)
+}
+
+fn joined(lines: &[Line]) -> String {
+    lines.iter().flat_map(|line| [line.text.as_str(), "\n"]).collect()
+}
+
+/// Parses `lines`, and reports a fault at its line in the source file.
+fn parse(lines: &[Line], anchors: &HashSet<&str>) -> Result<Rc<Node>> {
+    yaml::parse(&joined(lines), anchors).map_err(|error| {
+        let line = lines.get(error.line.unwrap_or(1).saturating_sub(1)).or(lines.last());
+        error.at_line(line.map_or(1, |line| line.number))
+    })
+}
+
+/// The first line of an entry: `key: value`, or `- value` with `-` for its key.
+struct Head<'a> {
+    key: String,
+    value: &'a str,
+    /// The key or its colon was written in a way that hosts do not know.
+    misspelt: bool,
+}
+
+impl<'a> Head<'a> {
+    fn of(line: &'a Line, top: bool) -> Option<Self> {
+        let text = line.text.trim_start();
+        if let Some(value) = text.strip_prefix("- ") {
+            return (!top).then(|| Self { key: "-".into(), value: value.trim(), misspelt: false });
+        }
+        let (written, value) = text.split_once([':', '：'])?;
+        let key = written.trim_end().trim_matches(['"', '\'']);
+        let plain_colon = text.get(written.len()..).is_some_and(|rest| rest.starts_with(':'));
+        let spaced = plain_colon && (value.is_empty() || value.starts_with(' '));
+        let known = TEXT_KEYS.iter().find(|known| top && known.eq_ignore_ascii_case(key));
+        let is_word = |c: char| c.is_alphanumeric() || "-_./<$".contains(c);
+        let apart = spaced || value.starts_with(char::is_whitespace);
+        if key.is_empty() || !key.chars().all(is_word) || (known.is_none() && !apart) {
+            return None;
+        }
+        let misspelt = !spaced || known.is_some_and(|known| *known != key);
+        Some(Self { key: known.map_or(key, |known| known).into(), value: value.trim(), misspelt })
+    }
+
+    fn line(&self, like: &Line, indent: usize, value: &str) -> Line {
+        let colon = if self.key == "-" { "" } else { ":" };
+        let text = format!("{}{}{colon} {value}", " ".repeat(indent), self.key);
+        Line { number: like.number, text: text.trim_end().to_owned() }
+    }
+}
+
+/// Cuts a block into entries, each with the blank lines and comments that follow it.
+fn entries(lines: &[Line], top: bool) -> Vec<(&[Line], &[Line])> {
+    let first = lines.iter().find(|line| line.has_content());
+    let indent = first.map_or(0, Line::indent);
+    let is_item = |line: &Line| Head::of(line, top).map(|head| head.key == "-");
+    let kind = first.and_then(is_item).unwrap_or(false);
+    let is_head = |line: &Line| line.indent() <= indent && is_item(line) == Some(kind);
+    let trails = |line: &Line| line.text.trim().is_empty() || (!line.has_content() && line.indent() <= indent);
+    let chunks = lines.chunk_by(|_, next| !is_head(next));
+    chunks.map(|all| all.split_at(all.iter().rposition(|line| !trails(line)).map_or(0, |at| at + 1))).collect()
+}
+
+struct Mender<'a> {
+    anchors: &'a HashSet<&'a str>,
+    repairs: &'a mut Vec<Repair>,
+}
+
+impl Mender<'_> {
+    fn block(&mut self, lines: &[Line], depth: usize) -> Result<Vec<Line>> {
+        limits::FRONTMATTER_DEPTH.check(depth, "the frontmatter")?;
+        let top = depth == 0;
+        let lines = if top { self.align_text_keys(lines) } else { lines.to_vec() };
+        let mut mended: Vec<Vec<Line>> = Vec::new();
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        for (entry, after) in entries(&lines, top) {
+            let first = entry.split_first();
+            let Some((head, (first, rest))) = first.and_then(|f| Head::of(f.0, top)).zip(first) else {
+                mended.push([entry, after].concat());
+                continue;
+            };
+            refuse_body(entry, after, top)?;
+            let entry = self.entry(&head, first, rest, depth)?;
+            let earlier = seen.insert(head.key.clone(), mended.len()).filter(|_| head.key != "-");
+            if let Some(earlier) = earlier.and_then(|index| mended.get_mut(index)) {
+                self.supersede(earlier, &entry, &head.key, top)?;
+            }
+            mended.extend([entry, after.to_vec()]);
+        }
+        Ok(mended.concat())
+    }
+
+    /// Brings back a `name` or `description` that a stray space has pushed under another key.
+    fn align_text_keys(&mut self, lines: &[Line]) -> Vec<Line> {
+        let mut aligned = lines.to_vec();
+        let mut under_scalar = false;
+        for line in &mut aligned {
+            let Some(head) = Head::of(line, true) else { continue };
+            if line.indent() == 0 {
+                under_scalar = !head.value.is_empty() && !head.value.starts_with(['|', '>', '&']);
+            } else if under_scalar && TEXT_KEYS.contains(&head.key.as_str()) {
+                line.text = line.text.trim_start().to_owned();
+                note(self.repairs, Repair::Spacing);
+            }
+        }
+        aligned
+    }
+
+    fn entry(&mut self, head: &Head, first: &Line, rest: &[Line], depth: usize) -> Result<Vec<Line>> {
+        let indent = first.indent();
+        let mut lines = vec![first.clone()];
+        if head.misspelt {
+            note(self.repairs, Repair::Key(head.key.clone()));
+            lines = vec![head.line(first, indent, head.value)];
+        }
+        lines.extend_from_slice(rest);
+
+        let must_be_text = depth == 0 && TEXT_KEYS.contains(&head.key.as_str());
+        match parse(&lines, self.anchors) {
+            Ok(root) if !must_be_text || root.get(&head.key).is_some_and(Node::is_sure_text) => {
+                return Ok(lines);
+            }
+            // An alias cannot be judged apart from its anchor.
+            Ok(_) if head.value.starts_with('*') => return Ok(lines),
+            Err(error) if error.code == Code::LimitExceeded => return Err(error),
+            _ => {}
+        }
+        let child = rest.iter().find(|line| line.has_content());
+        let nests = child.is_some_and(|line| Head::of(line, false).is_some());
+        if nests && head.value.is_empty() && !must_be_text {
+            lines.truncate(1);
+            lines.extend(self.block(rest, depth + 1)?);
+            return Ok(lines);
+        }
+        note(self.repairs, Repair::Quoted(head.key.clone()));
+        Ok(vec![head.line(first, indent, &quoted(&as_text(head.value, rest)))])
+    }
+
+    /// Lenient parsers take the last of a repeated key, and strict ones refuse the file.
+    fn supersede(&mut self, earlier: &mut [Line], later: &[Line], key: &str, top: bool) -> Result<()> {
+        let text = |lines: &[Line]| {
+            let root = parse(lines, self.anchors).ok()?;
+            root.get(key).and_then(Node::text).map(str::to_owned)
+        };
+        if top && TEXT_KEYS.contains(&key) && text(earlier) != text(later) {
+            let line = |lines: &[Line]| lines.first().map_or(1, |line| line.number);
+            let message = format!("`{key}` is given again, and differs from line {}", line(earlier));
+            let error = Error::new(Code::BadSkill, message).at_line(line(later));
+            return Err(error.hint("keep one of the two in the frontmatter"));
+        }
+        for line in earlier {
+            line.text.insert_str(0, "# ");
+        }
+        note(self.repairs, Repair::Repeated(key.to_owned()));
+        Ok(())
+    }
+}
+
+/// With its closing `---` forgotten, frontmatter seems to run to the first horizontal rule.
+/// Quoting that stretch would hide the start of the body in a value.
+fn refuse_body(entry: &[Line], after: &[Line], top: bool) -> Result<()> {
+    let is_prose = |line: &&Line| line.indent() == 0 && line.has_content() && !line.text.starts_with("- ");
+    let mut rest = entry.iter().skip(1);
+    let gap = rest.find(|line| line.text.trim().is_empty() || line.text.starts_with('#'));
+    let looks_like_markdown = !after.is_empty() || entry.iter().any(|line| line.text.starts_with('#'));
+    match gap.and_then(|_| rest.find(is_prose)) {
+        Some(prose) if top && looks_like_markdown => {
+            let message = "this looks like the body, but the frontmatter is not closed yet";
+            Err(Error::new(Code::BadSkill, message).at_line(prose.number).hint(CLOSE_IT))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The text that a value was meant to be, with its lines folded as YAML would fold them.
+fn as_text(value: &str, rest: &[Line]) -> String {
+    let is_block = matches!(value, "|" | "|-" | "|+" | ">" | ">-" | ">+");
+    let lines = (!is_block).then_some(value).into_iter();
+    let lines: Vec<&str> = lines.chain(rest.iter().map(|line| line.text.trim())).collect();
+    let text = if is_block && value.starts_with('|') {
+        lines.join("\n")
+    } else {
+        let paragraphs = lines.split(|line| line.is_empty()).map(|lines| lines.join(" "));
+        paragraphs.collect::<Vec<_>>().join("\n")
+    };
+    if is_block { text.trim().to_owned() } else { unwrapped(text.trim()) }
+}
+
+/// Removes quotes that were meant to wrap the whole value, as in `"say "hi" twice"` and
+/// `'it's late'`, and leaves those of `"a" or "b"`.
+fn unwrapped(text: &str) -> String {
+    let Some(quote) = text.chars().next().filter(|c| matches!(c, '"' | '\'')) else {
+        return text.to_owned();
+    };
+    let opened = text.split_at(1).1;
+    let inner = match opened.strip_suffix(quote) {
+        Some(inner) => inner,
+        None if !opened.contains(quote) => opened,
+        None => return text.to_owned(),
+    };
+    let closes_early = inner.split_once(quote).is_some_and(|(before, after)| {
+        !before.ends_with([' ', '\\', '(']) && after.starts_with([' ', ',', ':', ';', '.'])
+    });
+    match quote {
+        _ if closes_early => text.to_owned(),
+        '"' => inner.replace("\\\"", "\""),
+        _ => inner.replace("''", "'"),
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let escaped = |c| match c {
+        '"' | '\\' => format!("\\{c}"),
+        '\n' => "\\n".to_owned(),
+        '\t' => "\\t".to_owned(),
+        c if yaml::is_unprintable(c) => format!("\\u{:04x}", u32::from(c)),
+        c => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
+}

@@ -1,0 +1,130 @@
+//! Reads a `SKILL.md` leniently, and rewrites its frontmatter so that every host loads it.
+//!
+//! A file that needs no repair is never rewritten. A repair leaves the body as it is.
+
+mod fence;
+mod mend;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+use std::fmt;
+
+use self::{fence::Line, yaml::Node};
+use crate::{Code, Error, Result, SkillName, limits, text, text::Encoding};
+
+pub const SKILL_MD: &str = "SKILL.md";
+
+/// Recorded beside the digest of a repaired copy. Raise it when a repair's output changes.
+pub const REPAIR_VERSION: u32 = 1;
+
+/// One way in which the installed `SKILL.md` differs from the source's.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Repair {
+    FileName(String),
+    ByteOrderMark,
+    Encoding(&'static str),
+    LineEnds,
+    Preamble,
+    Delimiters,
+    Spacing,
+    Key(String),
+    Quoted(String),
+    Repeated(String),
+    Name,
+}
+
+impl fmt::Display for Repair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::FileName(name) => write!(f, "renamed {name} to {SKILL_MD}"),
+            Self::ByteOrderMark => f.write_str("removed the byte-order mark"),
+            Self::Encoding(name) => write!(f, "converted from {name} to UTF-8"),
+            Self::LineEnds => f.write_str("converted CR line ends to LF"),
+            Self::Preamble => f.write_str("moved the frontmatter to the first line"),
+            Self::Delimiters => f.write_str("wrote the frontmatter delimiters as `---`"),
+            Self::Spacing => f.write_str("mended the white space in the frontmatter"),
+            Self::Key(key) => write!(f, "mended the spelling of `{key}:`"),
+            Self::Quoted(key) => write!(f, "quoted the value of `{key}` as text"),
+            Self::Repeated(key) => write!(f, "commented out a repeated `{key}`"),
+            Self::Name => f.write_str("set `name` to the name of the installed folder"),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct SkillFile {
+    /// The name as the author wrote it, if they did.
+    pub name: Option<String>,
+    pub description: String,
+    pub version: Option<String>,
+    pub body: String,
+    pub repairs: Vec<Repair>,
+    frontmatter: Vec<Line>,
+    line_end: &'static str,
+}
+
+impl SkillFile {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        limits::SKILL_MD_BYTES.check(bytes.len(), "the file")?;
+        let (mut text, encoding) = text::decode(bytes)?;
+        let mut repairs = Vec::new();
+        match encoding {
+            Encoding::Utf8 => {}
+            Encoding::Utf8WithBom => repairs.push(Repair::ByteOrderMark),
+            Encoding::Other(name) => repairs.push(Repair::Encoding(name)),
+        }
+        if text.trim_end().contains('\r') && !text.trim_end().contains('\n') {
+            text = text.replace('\r', "\n").into();
+            repairs.push(Repair::LineEnds);
+        }
+        let (lines, body) = fence::split(&text, &mut repairs)?;
+        let (frontmatter, root) = mend::mend(lines, &mut repairs)?;
+
+        let field = |node: &Node, key| node.get(key).and_then(Node::text).map(str::trim).map(str::to_owned);
+        let description = field(&root, "description").filter(|text| !text.is_empty());
+        let description = description.ok_or_else(|| {
+            Error::new(Code::BadSkill, "the frontmatter has no `description`, so hosts drop it")
+                .at_line(frontmatter.first().map_or(1, |line| line.number))
+                .hint("add a line such as `description: What it does, and when to use it.`")
+        })?;
+        let version = root.get("metadata").and_then(|metadata| field(metadata, "version"));
+        let crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+        Ok(Self {
+            name: field(&root, "name").filter(|name| !name.is_empty()),
+            description,
+            version: version.or_else(|| field(&root, "version")).filter(|text| !text.is_empty()),
+            body: body.to_owned(),
+            repairs,
+            frontmatter,
+            line_end: if crlf { "\r\n" } else { "\n" },
+        })
+    }
+
+    /// Makes the frontmatter carry `name`, which is what hosts know a skill by.
+    /// A name that differs only by letter case is left: every host takes it.
+    pub fn set_name(&mut self, name: &SkillName) -> Result<()> {
+        if self.name.as_ref().is_some_and(|own| own.to_lowercase() == name.as_str()) {
+            return Ok(());
+        }
+        self.frontmatter = mend::with_name(&self.frontmatter, name)?;
+        self.name = Some(name.to_string());
+        self.repairs.push(Repair::Name);
+        Ok(())
+    }
+
+    /// The file to install in place of the source's, or `None` when that needs no repair.
+    pub fn repaired(&self) -> Option<String> {
+        let lines = self.frontmatter.iter().map(|line| line.text.as_str());
+        let lines = ["---"].into_iter().chain(lines).chain(["---", &self.body]);
+        (!self.repairs.is_empty()).then(|| lines.collect::<Vec<_>>().join(self.line_end))
+    }
+}
+
+fn note(repairs: &mut Vec<Repair>, repair: Repair) {
+    // Frontmatter can hold thousands of faults; a plan has no use for them all.
+    const MOST_LISTED: usize = 32;
+    if repairs.len() < MOST_LISTED && !repairs.contains(&repair) {
+        repairs.push(repair);
+    }
+}

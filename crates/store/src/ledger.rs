@@ -1,0 +1,239 @@
+//! The SQLite ledger: operations, holdings, receipts and the journal, each by scope.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+use skillhold_model::receipt::Receipt;
+use skillhold_model::{Code, Error, Result, SkillName};
+
+use crate::disk::{self, Guard};
+use crate::{Holding, Journal, Operation, StoredReceipt};
+
+/// Step N brings `user_version` from N to N + 1. A released step is never edited.
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE operations (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT NOT NULL, record TEXT NOT NULL);
+    CREATE INDEX operations_by_scope ON operations (scope);
+    CREATE TABLE holdings (
+        scope TEXT NOT NULL, skill TEXT NOT NULL, record TEXT NOT NULL,
+        PRIMARY KEY (scope, skill)) WITHOUT ROWID;
+    CREATE TABLE journals (
+        scope TEXT PRIMARY KEY, committed INTEGER NOT NULL DEFAULT 0, record TEXT NOT NULL);
+    CREATE TABLE receipts (
+        id INTEGER PRIMARY KEY, scope TEXT NOT NULL, at TEXT NOT NULL,
+        skill TEXT NOT NULL, host TEXT NOT NULL, record TEXT NOT NULL);
+    CREATE INDEX receipts_by_skill ON receipts (scope, skill, host);
+"];
+
+/// Another process holds the write lock only while it inserts rows.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+type Fallible<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Debug)]
+pub struct Ledger {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Ledger {
+    /// Opens the ledger of the data folder `data`, creating both if need be.
+    pub fn create(data: &Path) -> Result<Self> {
+        disk::create_private_dirs(data)?;
+        let path = data.join("ledger.db");
+        disk::touch_private(&path)?;
+        Self::connect(path)
+    }
+
+    /// Opens the ledger for a command that may write nothing. With none there, it is empty.
+    pub fn open(data: &Path) -> Result<Self> {
+        let path = data.join("ledger.db");
+        Self::connect(if disk::exists(&path)? { path } else { ":memory:".into() })
+    }
+
+    fn connect(path: PathBuf) -> Result<Self> {
+        let connection = Connection::open(&path).map_err(|error| failure(&path, &error))?;
+        let ledger = Self { connection, path };
+        ledger.with(|db| Ok(db.busy_timeout(PATIENCE)?))?;
+        if ledger.version()? < MIGRATIONS.len() {
+            ledger.migrate()?;
+        }
+        ledger.with(|db| Ok(db.pragma_update(None, "synchronous", "NORMAL")?))?;
+        Ok(ledger)
+    }
+
+    fn version(&self) -> Result<usize> {
+        let version: u32 = self.with(|db| Ok(db.pragma_query_value(None, "user_version", |row| row.get(0))?))?;
+        if version as usize > MIGRATIONS.len() {
+            let message = format!("a newer Skillhold wrote this ledger (format {version})");
+            let error = Error::new(Code::NewerFormat, message).in_file(self.path.display());
+            return Err(error.hint("upgrade Skillhold"));
+        }
+        Ok(version as usize)
+    }
+
+    fn migrate(&self) -> Result<()> {
+        // SQLite does not wait its turn when two processes switch a file to WAL at once.
+        let lock = self.path.is_file().then(|| self.path.with_extension("lock"));
+        let _turn = lock.map(|lock| Guard::exclusive(&lock, || ())).transpose()?;
+        let version = self.version()?;
+        self.with(|db| {
+            db.pragma_update(None, "journal_mode", "WAL")?;
+            let tx = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+            MIGRATIONS.iter().skip(version).try_for_each(|step| tx.execute_batch(step))?;
+            tx.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+            Ok(tx.commit()?)
+        })
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
+        work(&self.connection).map_err(|error| failure(&self.path, &*error))
+    }
+
+    /// Runs `work` as one SQL transaction. It survives a kill; it survives a power cut after the
+    /// next barrier, or at once if `durable`.
+    fn write<T>(&self, durable: bool, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
+        disk::step()?;
+        self.with(|db| {
+            db.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
+            let tx = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+            let value = work(&tx)?;
+            tx.commit()?;
+            Ok(value)
+        })
+    }
+
+    /// Reads rows of a key and a JSON record.
+    fn records<K, R>(&self, sql: &str, params: impl Params) -> Result<Vec<(K, R)>>
+    where
+        K: rusqlite::types::FromSql,
+        R: DeserializeOwned,
+    {
+        self.with(|db| {
+            let mut statement = db.prepare(sql)?;
+            let rows = statement
+                .query_and_then(params, |row| Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?)))?;
+            rows.collect()
+        })
+    }
+
+    /// Every scope that the ledger knows anything of.
+    pub fn scopes(&self) -> Result<Vec<String>> {
+        let sql = "SELECT scope FROM operations UNION SELECT scope FROM holdings
+                   UNION SELECT scope FROM journals UNION SELECT scope FROM receipts";
+        self.with(|db| Ok(db.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?))
+    }
+
+    pub fn holdings(&self, scope: &str) -> Result<BTreeMap<SkillName, Holding>> {
+        let rows: Vec<(String, Holding)> =
+            self.records("SELECT skill, record FROM holdings WHERE scope = ?", [scope])?;
+        rows.into_iter().map(|(name, holding)| Ok((name.parse()?, holding))).collect()
+    }
+
+    /// The operations of `scope` with their ids, oldest first.
+    pub fn operations(&self, scope: &str) -> Result<Vec<(i64, Operation)>> {
+        self.records("SELECT id, record FROM operations WHERE scope = ? ORDER BY id", [scope])
+    }
+
+    /// The journal of `scope`, and whether its operation was committed.
+    pub fn journal(&self, scope: &str) -> Result<Option<(bool, Journal)>> {
+        Ok(self.records("SELECT committed, record FROM journals WHERE scope = ?", [scope])?.pop())
+    }
+
+    pub fn open_journal(&self, scope: &str, journal: &Journal) -> Result<()> {
+        let sql = "INSERT INTO journals (scope, record) VALUES (?, ?)";
+        self.write(false, |db| Ok(db.execute(sql, [scope, &json(journal)?]).map(drop)?))
+    }
+
+    pub fn close_journal(&self, scope: &str) -> Result<()> {
+        let sql = "DELETE FROM journals WHERE scope = ?";
+        self.write(false, |db| Ok(db.execute(sql, [scope]).map(drop)?))
+    }
+
+    /// The commit point of an operation: before it recovery rolls back, after it recovery only
+    /// cleans up. Returns the operation's id.
+    pub fn commit(&self, scope: &str, operation: &Operation, receipts: &[Receipt]) -> Result<i64> {
+        self.write(true, |db| {
+            db.execute("UPDATE journals SET committed = 1 WHERE scope = ?", [scope])?;
+            let sql = "INSERT INTO operations (scope, record) VALUES (?, ?)";
+            db.execute(sql, [scope, &json(operation)?])?;
+            let id = db.last_insert_rowid();
+            let mut hold = db.prepare("INSERT OR REPLACE INTO holdings VALUES (?, ?, ?)")?;
+            let mut release = db.prepare("DELETE FROM holdings WHERE scope = ? AND skill = ?")?;
+            for transfer in &operation.transfers {
+                match &transfer.after {
+                    Some(holding) => hold.execute([scope, transfer.skill.as_str(), &json(holding)?])?,
+                    None => release.execute([scope, transfer.skill.as_str()])?,
+                };
+            }
+            insert_receipts(db, scope, operation.at, receipts)?;
+            Ok(id)
+        })
+    }
+
+    /// Keeps the receipts of a plan that was not applied.
+    pub fn add_receipts(&self, scope: &str, at: Timestamp, receipts: &[Receipt]) -> Result<()> {
+        self.write(true, |db| insert_receipts(db, scope, at, receipts))
+    }
+
+    /// The receipts of `scope`, oldest first: all, or the latest of each skill and host.
+    pub fn receipts(&self, scope: &str, all: bool) -> Result<Vec<StoredReceipt>> {
+        let sql = "SELECT at, skill, host, record ->> 'final_status', record FROM receipts
+                   WHERE scope = ?1 AND (?2 OR id IN (
+                       SELECT max(id) FROM receipts WHERE scope = ?1 GROUP BY skill, host))
+                   ORDER BY id";
+        self.with(|db| {
+            let mut statement = db.prepare(sql)?;
+            let rows = statement.query_and_then(params![scope, all], |row| {
+                Ok(StoredReceipt {
+                    at: row.get_ref(0)?.as_str()?.parse()?,
+                    skill: row.get(1)?,
+                    host: row.get(2)?,
+                    status: row.get(3)?,
+                    json: RawValue::from_string(row.get(4)?)?,
+                })
+            })?;
+            rows.collect()
+        })
+    }
+
+    /// Forgets operations, which can then no longer be undone.
+    pub fn forget_operations(&self, ids: &[i64]) -> Result<()> {
+        self.write(true, |db| {
+            let mut forget = db.prepare("DELETE FROM operations WHERE id = ?")?;
+            ids.iter().try_for_each(|id| Ok(forget.execute([id]).map(drop)?))
+        })
+    }
+
+    /// Forgets all about a project that is gone.
+    pub fn forget_scope(&self, scope: &str) -> Result<()> {
+        self.write(true, |db| {
+            for table in ["operations", "holdings", "journals", "receipts"] {
+                db.execute(&format!("DELETE FROM {table} WHERE scope = ?"), [scope])?;
+            }
+            Ok(())
+        })
+    }
+}
+
+fn insert_receipts(db: &Connection, scope: &str, at: Timestamp, receipts: &[Receipt]) -> Fallible<()> {
+    let sql = "INSERT INTO receipts (scope, at, skill, host, record) VALUES (?, ?, ?, ?, ?)";
+    let (mut insert, at) = (db.prepare(sql)?, at.to_string());
+    for receipt in receipts {
+        insert.execute([scope, &at, receipt.skill(), receipt.host(), &json(receipt)?])?;
+    }
+    Ok(())
+}
+
+fn json(record: &impl Serialize) -> Fallible<String> {
+    Ok(serde_json::to_string(record)?)
+}
+
+fn failure(path: &Path, cause: &dyn std::error::Error) -> Error {
+    Error::new(Code::Ledger, format!("the ledger cannot be used: {cause}")).in_file(path.display())
+}

@@ -1,0 +1,21 @@
+//! What Skillhold keeps: folders as values, the store that holds them by digest, and the ledger.
+//!
+//! This crate knows nothing of sources, hosts, manifests or plans.
+//! It is internal: the stable surface is the command line and the stored formats.
+
+mod blob;
+pub mod disk;
+#[cfg(feature = "faults")]
+pub mod faults;
+mod folder;
+mod item;
+mod ledger;
+mod record;
+mod store;
+
+pub use blob::{Blob, Reader, Spool};
+pub use folder::{Difference, File, Folder, Kind, is_litter};
+pub use item::{Content, Item};
+pub use ledger::Ledger;
+pub use record::{Change, Holding, Journal, Operation, Rewind, StoredReceipt, Transfer};
+pub use store::Store;

@@ -1,0 +1,110 @@
+//! The ledger's records. They are stored as JSON, so a field may be added but never renamed.
+//!
+//! A path in a record is relative to its scope's root when it lies inside it.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use skillhold_model::{Digest, SkillName};
+
+use crate::Content;
+
+/// What a plan on this machine last put in place for one skill. The lock can move without us, as
+/// in a `git pull`; this is what tells an older copy from an edited one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Holding {
+    pub source: String,
+    /// The digest of the source tree.
+    pub digest: Digest,
+    /// The digest of the copy before any local edit: the base of a three-way merge.
+    pub base: Digest,
+    pub folders: Vec<PathBuf>,
+    pub links: Vec<PathBuf>,
+    /// The address of the edited copy of a disabled skill.
+    pub parked: Option<Digest>,
+}
+
+impl Holding {
+    /// What it needs the store to keep.
+    pub fn addresses(&self) -> impl Iterator<Item = Digest> {
+        [self.digest, self.base].into_iter().chain(self.parked)
+    }
+}
+
+/// One path, before and after an operation.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Change {
+    /// `None` for the manifest and the lock.
+    pub skill: Option<SkillName>,
+    pub path: PathBuf,
+    pub before: Content,
+    pub after: Content,
+}
+
+/// One skill's holding, before and after an operation.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Transfer {
+    pub skill: SkillName,
+    pub before: Option<Holding>,
+    pub after: Option<Holding>,
+}
+
+/// Marks an operation that reverses another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rewind {
+    Undo(i64),
+    Redo(i64),
+}
+
+impl Rewind {
+    /// The id of the operation that is reversed.
+    pub fn target(self) -> i64 {
+        let (Self::Undo(id) | Self::Redo(id)) = self;
+        id
+    }
+}
+
+/// All that is needed to reverse one applied plan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Operation {
+    pub at: Timestamp,
+    pub command: String,
+    pub plan: Digest,
+    pub rewind: Option<Rewind>,
+    pub changes: Vec<Change>,
+    pub transfers: Vec<Transfer>,
+    /// Folders that were made to hold the changes, outermost first.
+    pub created: Vec<PathBuf>,
+    /// Folders to remove afterwards if they are empty, outermost first.
+    pub vacated: Vec<PathBuf>,
+}
+
+impl Operation {
+    /// What it needs the store to keep.
+    pub fn addresses(&self) -> impl Iterator<Item = Digest> {
+        let contents = self.changes.iter().flat_map(|change| [&change.before, &change.after]);
+        let holdings = self.transfers.iter().flat_map(|t| t.before.iter().chain(&t.after));
+        contents.filter_map(Content::stored).chain(holdings.flat_map(Holding::addresses))
+    }
+}
+
+/// An operation that has begun and is not cleaned up after yet.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Journal {
+    pub operation: Operation,
+    /// For each change, where the new item is staged and the old one then waits.
+    pub slots: Vec<PathBuf>,
+}
+
+#[derive(Debug)]
+pub struct StoredReceipt {
+    pub at: Timestamp,
+    pub skill: String,
+    pub host: String,
+    pub status: String,
+    /// The receipt exactly as it was given.
+    pub json: Box<RawValue>,
+}
