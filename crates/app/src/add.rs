@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use skillhold_install::{
-    Candidate, Catalog, Copy, Goal, Host, Hosts, Location, Package, Policy, Problem, Request, Selector, Source, State,
+    Candidate, Catalog, Copy, Goal, Host, Hosts, Package, Policy, Problem, Request, Selector, Source, State,
 };
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Class, Code, Error, RelPath, Result, SkillName};
@@ -178,11 +178,7 @@ fn goal(name: &SkillName, mut request: Request, package: Package, state: &State,
 
 /// Whether two requests mean one skill, perhaps at another ref or by way of another folder.
 fn is_same_skill(old: &Request, old_path: Option<&RelPath>, new: &Request, new_path: &RelPath) -> bool {
-    let place = |source: &Source, path: &RelPath| match &source.location {
-        Location::Local(folder) => std::path::Path::new(folder).join(path),
-        Location::Git(url) | Location::Web(url) => std::path::Path::new(url.trim_end_matches(".git")).join(path),
-    };
     let (before, now) = (&old.source, &new.source);
-    let asked_alike = place(before, &before.subpath) == place(now, &now.subpath) && old.skill == new.skill;
-    asked_alike || old_path.is_some_and(|old_path| place(before, old_path) == place(now, new_path))
+    let asked_alike = before.address_of(&before.subpath) == now.address_of(&now.subpath) && old.skill == new.skill;
+    asked_alike || old_path.is_some_and(|old_path| before.address_of(old_path) == now.address_of(new_path))
 }

@@ -23,7 +23,5 @@ pub use history::{LogEntry, LoggedChange};
 pub use inventory::{HostInfo, Listed};
 pub use skillhold_install as install;
 pub use skillhold_store::StoredReceipt;
-#[cfg(feature = "faults")]
-pub use skillhold_store::faults;
 pub use status::{Condition, SkillStatus};
 pub use workspace::{App, Folders, Settings, Ui};

@@ -17,8 +17,6 @@ use crate::args::Cli;
 use crate::terminal::Terminal;
 
 fn main() -> ExitCode {
-    #[cfg(feature = "faults")]
-    skillhold_app::faults::arm(&std::env::var("SKILLHOLD_FAULT").unwrap_or_default());
     // The main thread is one of the pool's, so a quick command waits for no thread to wake.
     // If no thread can be started, rayon falls back to this one.
     rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();
@@ -31,11 +29,6 @@ fn main() -> ExitCode {
         }
         Err(error) => usage(&error),
     };
-    #[cfg(feature = "faults")]
-    if skillhold_app::faults::fired() {
-        use std::io::Write;
-        writeln!(std::io::stderr(), "the armed fault was reached").ok();
-    }
     ExitCode::from(match trouble {
         None => 0,
         Some(Class::Finding) => 1,

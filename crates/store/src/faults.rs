@@ -1,34 +1,33 @@
-//! Stops the process, or makes the disk fail, at a chosen write step. For tests only.
+//! Stops the process, or makes the disk fail, at the write step that `SKILLHOLD_FAULT` names.
+//! Only the binary that tests run is built with this.
+//!
+//! `kill:N` sends SIGKILL at step N, `fail:N` fails that step, and `fail-from:N` fails that step
+//! and every later one. `kill-no-exchange:N` also stands in for a file system that cannot swap.
 
-use std::io;
-use std::sync::OnceLock;
+use std::io::{self, Write};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustix::process::{Signal, getpid, kill_process};
 
-static ARMED: OnceLock<(String, usize)> = OnceLock::new();
 static STEPS: AtomicUsize = AtomicUsize::new(0);
-
-/// `kill:N` sends SIGKILL at step N, `fail:N` fails that step, and `fail-from:N` fails that step
-/// and every later one. `kill-no-exchange:N` also stands in for a file system that cannot swap.
-pub fn arm(fault: &str) {
-    if let Some((kind, Ok(step))) = fault.split_once(':').map(|(kind, n)| (kind, n.parse())) {
-        ARMED.get_or_init(|| (kind.to_owned(), step));
-    }
-}
-
-/// Whether the armed step was reached, which tells a sweep when it has tried them all.
-pub fn fired() -> bool {
-    ARMED.get().is_some_and(|(_, step)| STEPS.load(Ordering::SeqCst) > *step)
-}
+static ARMED: LazyLock<Option<(String, usize)>> = LazyLock::new(|| {
+    let fault = std::env::var("SKILLHOLD_FAULT").ok()?;
+    let (kind, step) = fault.split_once(':')?;
+    Some((kind.to_owned(), step.parse().ok()?))
+});
 
 pub(crate) fn without_exchange() -> bool {
-    ARMED.get().is_some_and(|(kind, _)| kind == "kill-no-exchange")
+    ARMED.as_ref().is_some_and(|(kind, _)| kind == "kill-no-exchange")
 }
 
 pub(crate) fn step() -> io::Result<()> {
-    let Some((kind, armed)) = ARMED.get() else { return Ok(()) };
+    let Some((kind, armed)) = &*ARMED else { return Ok(()) };
     let step = STEPS.fetch_add(1, Ordering::SeqCst);
+    if step == *armed {
+        // This tells a sweep that it has not yet tried every step.
+        writeln!(io::stderr(), "the armed fault was reached")?;
+    }
     match kind.as_str() {
         "kill" | "kill-no-exchange" if step == *armed => Ok(kill_process(getpid(), Signal::KILL)?),
         "fail" if step == *armed => Err(io::ErrorKind::StorageFull.into()),

@@ -6,7 +6,7 @@
 mod blob;
 pub mod disk;
 #[cfg(feature = "faults")]
-pub mod faults;
+mod faults;
 mod folder;
 mod item;
 mod ledger;

@@ -56,7 +56,7 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
     let (verb, mark, style) = match action {
         Action::Install => ("Install", "+", GOOD),
         Action::Update => ("Update", "~", NOTABLE),
-        Action::Place => ("Put in place", "~", NOTABLE),
+        Action::Place => ("Put", "~", NOTABLE),
         Action::Enable => ("Enable", "+", GOOD),
         Action::Disable => ("Disable", "-", NOTABLE),
         Action::Remove => ("Remove", "-", BAD),
@@ -65,7 +65,11 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
         Action::Revert => ("Revert", "<", NOTABLE),
         Action::Collect => ("Delete", "-", BAD),
     };
-    let what = if action == Action::Collect { "what nothing needs".into() } else { count(steps.len(), "skill") };
+    let what = match action {
+        Action::Collect => "what nothing needs".to_owned(),
+        Action::Place => format!("{} in place", count(steps.len(), "skill")),
+        _ => count(steps.len(), "skill"),
+    };
     page.line([Span::new(BOLD, format!("{verb} {what}")), context.into()]);
 
     // In a long group, a skill keeps its row only if something happens to its edits.
@@ -75,8 +79,9 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
         |step: &&Step| [Span::new(style, format!("{mark} {}", step.name)), Span::new(DIM, amount(step)), edits(step)];
     page.table("  ", &rows.iter().map(row).collect::<Vec<_>>(), false);
     if !names.is_empty() {
-        let listed = some_of(names.iter().map(|step| &step.name), MOST_NAMES);
+        let listed = some_of(names.iter().take(MOST_NAMES).map(|step| &step.name), MOST_NAMES);
         page.wrapped(&format!("  {mark} "), Span::new(style, listed));
+        more(page, names.len().saturating_sub(MOST_NAMES));
     }
 
     let mut paths: BTreeMap<String, usize> = BTreeMap::new();
@@ -129,7 +134,7 @@ fn remarks<'a>(page: &mut Page, label: Span, all: impl Iterator<Item = (&'a Step
 
 fn more(page: &mut Page, left_out: usize) {
     if left_out > 0 {
-        page.line([Span::new(DIM, format!("... and {left_out} more; `-v` shows all"))]);
+        page.line([Span::new(DIM, format!("  ... and {left_out} more; `-v` shows all"))]);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The ways in which people write a source, and the one way in which we store it.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -79,6 +79,18 @@ impl Source {
         } else {
             Self::parse(text)
         }
+    }
+
+    /// Names the folder `path` of this source the same way at every ref, and however much of the
+    /// way to it was written as the source.
+    pub fn address_of(&self, path: &RelPath) -> PathBuf {
+        let place = match &self.location {
+            Location::Local(folder) => folder,
+            Location::Git(url) | Location::Web(url) => {
+                url.split("/.well-known/").next().unwrap_or(url).trim_end_matches(".git")
+            }
+        };
+        Path::new(place).join(path)
     }
 
     /// What to call a skill at the root of this source when it has no name of its own.

@@ -1,0 +1,113 @@
+//! Git sources, with the real git.
+
+use crate::world::{Run, World, skill, strings};
+
+#[test]
+fn refs_subpaths_and_skill_names_choose_what_is_installed() {
+    let world = World::with_kit(&["a", "b"]);
+    let first = world.commit("kit");
+    world.git("kit", "tag -a v1 -m v1");
+    world.git("kit", "branch feature/x");
+    world.edit("kit/skills/a/SKILL.md", "first", "second");
+    let second = world.commit("kit");
+    let url = world.url("kit");
+    // What people type for GitHub reaches the same repository.
+    let rewrite = format!("[url \"{url}\"]\ninsteadOf = https://github.com/acme/kit.git\ninsteadOf = git@git.test:kit");
+    world.write("home/.gitconfig", rewrite);
+
+    for (source, commit, stored) in [
+        (format!("{url}@a"), &second, url.clone()),
+        (format!("{url}#v1@a"), &first, format!("{url}#v1")),
+        (format!("{url}//skills/a#{first}"), &first, format!("{url}//skills/a#{first}")),
+        (format!("{url}#{}@a", &first[..8]), &first, format!("{url}#{}", &first[..8])),
+        ("../kit#v1@a".into(), &first, "../kit#v1".into()),
+        ("acme/kit/skills/a".into(), &second, "acme/kit/skills/a".into()),
+        ("git@git.test:kit@a".into(), &second, "git@git.test:kit".into()),
+        ("https://github.com/acme/kit/tree/feature/x/skills/a".into(), &first, "acme/kit/skills/a#feature/x".into()),
+    ] {
+        world.run(&format!("add {source} -a codex -y")).exits(0);
+        let listed = world.run("list --json").json()["skills"].take();
+        assert_eq!(listed.as_array().unwrap().len(), 1, "{source}");
+        assert_eq!((&listed[0]["commit"], &listed[0]["source"]), (&commit.as_str().into(), &stored.into()));
+        world.run("undo -y").exits(0);
+        world.remove("home/.cache");
+    }
+    world.run(&format!("add {url}#nope -y")).exits(2).says("no branch, tag or commit `nope`");
+    world.run(&format!("add {url}//nowhere -y")).exits(2).says("no SKILL.md");
+    world.run(&format!("add {url}-gone -y")).exits(5).says("git could not fetch");
+}
+
+#[test]
+fn no_git_setting_changes_the_bytes() {
+    let world = World::with_kit(&["a"]);
+    world.write("kit/.gitattributes", "* text eol=crlf\nskills/a/notes.md export-ignore\n");
+    world.write("kit/skills/a/notes.md", "one\ntwo\n");
+    world.commit("kit");
+    world.write("home/.gitconfig", "[core]\nautocrlf = true\n");
+    world.commit("project");
+    let mut add = world.command(&format!("add {} -a codex -y", world.url("kit")));
+    // As inside a git hook.
+    Run::of(add.env("GIT_DIR", world.path("project/.git")).env("GIT_OBJECT_DIRECTORY", "/nonexistent")).exits(0);
+    assert_eq!(world.tree("project/.agents/skills/a"), world.tree("kit/skills/a"));
+}
+
+#[test]
+fn the_mirror_serves_offline_and_can_be_deleted_or_damaged() {
+    let world = World::with_kit(&["a", "b", "c"]);
+    world.commit("kit");
+    world.git(".", "clone -q --bare kit site/kit");
+    world.git("site/kit", "update-server-info");
+    let server = world.serve("site");
+    let add = |words: &str| world.run(&format!("add {}/kit -a codex -y {words}", server.url));
+
+    add("-s a --offline").exits(5).says("not in the cache");
+    add("-s a").exits(0);
+    server.asked.lock().unwrap().clear();
+    add("-s b --offline").exits(0);
+    world.remove("project/.agents");
+    world.run("sync --locked -y").exits(0);
+    assert_eq!(*server.asked.lock().unwrap(), [""; 0]);
+
+    let mirror = world.tree("home/.cache").into_keys().find(|path| path.ends_with("/HEAD")).unwrap();
+    world.write(&format!("home/.cache/{mirror}"), "");
+    add("-s c").exits(0);
+    world.remove("home/.cache");
+    world.run("outdated").exits(0);
+}
+
+#[test]
+fn outdated_and_diff_look_and_update_moves_only_what_changed() {
+    let world = World::with_kit(&["a", "b"]);
+    let first = world.commit("kit");
+    world.run(&format!("add {} -a codex -y", world.url("kit"))).exits(0);
+    world.edit("kit/skills/a/SKILL.md", "last", "newer");
+    world.write("kit/skills/c/SKILL.md", skill("c"));
+    let second = world.commit("kit");
+
+    let before = world.tree("project");
+    let outdated = world.run("outdated --json").exits(1).json();
+    assert_eq!(strings(&outdated["skills"], "/name"), ["a"]);
+    world.run("diff --upstream").exits(0).says("-last\n+newer\n");
+    world.run("sync -y").exits(0).says("Nothing to do");
+    assert_eq!(world.tree("project"), before);
+
+    world.run("update -y").exits(0);
+    assert_eq!(strings(&world.run("list --json").json()["skills"], "/commit"), [second, first]);
+    world.run("outdated").exits(0);
+
+    world.remove("kit/skills/b");
+    world.commit("kit");
+    world.run("update -y").exits(1).says("no skill `b`");
+    assert_eq!(world.read("project/.agents/skills/b/SKILL.md"), skill("b"));
+}
+
+#[test]
+fn what_git_keeps_elsewhere_is_named() {
+    let world = World::with_kit(&["a"]);
+    world.write("kit/skills/a/model.bin", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n");
+    let commit = world.commit("kit");
+    world.git("kit", &format!("update-index --add --cacheinfo 160000,{commit},skills/a/vendor"));
+    world.git("kit", "commit -q -m submodule");
+    let add = world.run(&format!("add {} -a codex -y", world.url("kit")));
+    add.exits(0).says("model.bin is a Git LFS pointer").says("left out vendor: it is a git submodule");
+}

@@ -1,0 +1,116 @@
+//! Where skills go, and what the plan says of each host.
+
+use serde_json::json;
+
+use crate::world::{Node, Run, World, skill, strings};
+
+fn link(target: &str) -> Node {
+    Node::Link(target.into())
+}
+
+#[test]
+fn one_real_folder_serves_every_host() {
+    let world = World::with_kit(&["a"]);
+    let add = world.run("add ../kit -a claude,kimi copilot gemini tabnine -y --json").exits(0).json();
+    let tree = world.tree("project");
+    assert_eq!(tree[".agents/skills/a"], Node::Folder);
+    assert_eq!(tree[".claude/skills/a"], link("../../.agents/skills/a"));
+    assert_eq!(tree[".tabnine/agent/skills/a"], link("../../../.agents/skills/a"));
+    let hosts = ["claude-code", "gemini-cli", "github-copilot", "kimi-code-cli", "tabnine-cli"];
+    assert_eq!(strings(&add["receipts"], "/platform/name"), hosts);
+    let other = "openai_standalone_skill";
+    let modes = ["claude_skill_upload", other, other, "kimi_code_local_skill", other];
+    assert_eq!(strings(&add["receipts"], "/selection/mode"), modes);
+    world.run("add ../kit -a claud -y").exits(2).says("did you mean `claude`?");
+}
+
+#[test]
+fn the_real_folder_moves_with_the_hosts_and_takes_its_edits_along() {
+    let world = World::with_kit(&["a"]);
+    world.run("add ../kit -a claude -y").exits(0);
+    assert!(!world.exists("project/.agents"));
+    world.edit("project/.claude/skills/a/SKILL.md", "first", "mine");
+    let edited = world.tree("project/.claude/skills/a");
+
+    world.run("add ../kit -a codex -y").exits(0);
+    assert_eq!(world.tree("project")[".claude/skills/a"], link("../../.agents/skills/a"));
+    assert_eq!(world.tree("project/.agents/skills/a"), edited);
+
+    world.run("remove a -a codex -y").exits(0);
+    assert_eq!(world.tree("project")[".claude/skills/a"], Node::Folder);
+    assert_eq!(world.tree("project/.claude/skills/a"), edited);
+    assert!(!world.exists("project/.agents/skills/a"));
+}
+
+#[test]
+fn hosts_come_from_the_manifest_or_else_from_detection() {
+    let world = World::with_kit(&["a", "b", "c"]);
+    let hosts = |run: Run| run.exits(0).json()["plan"]["steps"][0]["hosts"].take();
+    assert_eq!(hosts(world.run("add ../kit --dry-run --json").says("no host was detected")), json!(["universal"]));
+    world.write("home/.claude/settings.json", "{}");
+    world.write("elsewhere/config.toml", "");
+    let detected = Run::of(world.command("add ../kit -s a -y --json").env("CODEX_HOME", world.path("elsewhere")));
+    assert_eq!(strings(&detected.json()["receipts"], "/platform/basis"), ["observed", "observed"]);
+    assert_eq!(hosts(detected), json!(["claude-code", "codex"]));
+    assert_eq!(hosts(world.run("add ../kit -s b -a roo -y --json")), json!(["roo"]));
+    assert_eq!(hosts(world.run("add ../kit -s c -y --json")), json!(["claude-code", "codex"]));
+}
+
+#[test]
+fn the_user_scope_is_apart_from_any_project() {
+    let world = World::with_kit(&["a"]);
+    let moved = |words| Run::of(world.command(words).env("CLAUDE_CONFIG_DIR", world.path("home/work/claude")));
+    moved("add ../kit -g -a claude codex cursor -y").exits(0);
+    let home = world.tree("home");
+    assert_eq!(home["work/claude/skills/a"], link("../../../.agents/skills/a"));
+    assert_eq!(home[".cursor/skills/a"], link("../../.agents/skills/a"));
+    assert!(home.contains_key(".config/skillhold/skillhold.lock") && world.tree("project").is_empty());
+    moved("-C .. status -g").exits(0).says("1 skill");
+    world.run("add ../kit -g -a eve -y").exits(2).says("no user-wide folder");
+}
+
+#[test]
+fn the_project_is_found_from_below_and_its_files_are_private() {
+    let world = World::with_kit(&["a"]);
+    world.write("project/src/deep/file", "");
+    world.commit("project");
+    let mut add = world.command("-C src/deep add ../../../kit -a codex -y");
+    Run::of(add.env("SKILLHOLD_HOME", world.path("own"))).exits(0);
+    assert!(world.read("project/skillhold.toml").contains("a = \"../kit\""));
+    assert!(matches!(world.tree("own")["ledger.db"], Node::File(_, 0o600)) && world.tree("home").is_empty());
+}
+
+#[test]
+fn two_names_for_one_folder_get_one_copy() {
+    let world = World::with_kit(&["a"]);
+    world.link("project/.claude/skills", "../.agents/skills");
+    world.run("add ../kit -a claude codex -y").exits(0);
+    assert_eq!(world.tree("project")[".agents/skills/a"], Node::Folder);
+    assert_eq!(world.read("project/.claude/skills/a/SKILL.md"), skill("a"));
+    world.run("status").exits(0);
+}
+
+#[test]
+fn the_plan_warns_of_what_each_host_will_refuse_cut_or_shadow() {
+    let world = World::new();
+    let name = "n".repeat(70);
+    let text = format!("---\nname: {name}\ndescription: {}\n---\n$5.00 {}", "d".repeat(1100), "body ".repeat(12_000));
+    world.write("kit/long/SKILL.md", text);
+    world.write(&format!("home/.claude/skills/{name}/SKILL.md"), skill(&name));
+    let add = world.run("add ../kit -a claude codex copilot gemini kimi opencode --dry-run --json").exits(0).json();
+    let warnings = |receipt: &serde_json::Value| strings(&receipt["warnings"], "").join("; ");
+    let found: Vec<String> = add["receipts"].as_array().unwrap().iter().map(warnings).collect();
+    let expected: [&[&str]; 6] = [
+        &["shadows"],
+        &["refuses a name", "cuts the description to 1024"],
+        &[],
+        &["refuses a name", "refuses a skill whose description"],
+        &["cuts the description to 250", "removes `$1`"],
+        &["cuts the body", "takes either"],
+    ];
+    assert_eq!(found.len(), expected.len());
+    for (found, expected) in found.iter().zip(expected) {
+        assert!(expected.iter().all(|words| found.contains(words)), "{found}");
+        assert_eq!(found.is_empty(), expected.is_empty(), "{found}");
+    }
+}

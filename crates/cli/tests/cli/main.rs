@@ -1,0 +1,22 @@
+//! Tests of the binary as users run it, compiled as one program.
+//!
+//! The tests under `real` need programs or data from outside, and belong to `scripts/test-real`.
+#![cfg(test)]
+
+mod approval;
+mod archives;
+mod edits;
+mod faults;
+mod git;
+mod guards;
+mod history;
+mod hosts;
+mod import;
+mod manual;
+mod model;
+mod reading;
+mod real;
+mod sites;
+mod team;
+mod terminal;
+mod world;

@@ -1,0 +1,122 @@
+//! The published schema, the table of hosts and the public skills in `SKILLHOLD_TEST_DATA`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::terminal::{answer, at_terminal, until_asked};
+use crate::world::{Run, World, strings};
+
+fn data(path: &str) -> PathBuf {
+    super::folder("SKILLHOLD_TEST_DATA").join(path)
+}
+
+/// Validates every receipt, and returns their statuses.
+fn validate(receipts: &Value) -> Vec<String> {
+    let schema = fs_err::read_to_string(data("schemas/install-result.schema.json")).unwrap();
+    let schema: Value = serde_json::from_str(&schema).unwrap();
+    let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
+    for receipt in receipts.as_array().unwrap() {
+        let errors: Vec<String> = validator.iter_errors(receipt).map(|error| error.to_string()).collect();
+        assert!(errors.is_empty(), "{errors:?} in {receipt:#}");
+        let mut overclaiming = receipt.clone();
+        overclaiming["final_status"] = "installed_verified".into();
+        assert!(!validator.is_valid(&overclaiming));
+    }
+    strings(receipts, "/final_status")
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn receipts_of_all_five_statuses_validate() {
+    let world = World::with_kit(&["a"]);
+    let add = "add ../kit -a claude kimi universal --json";
+    let statuses = |run: Run| BTreeSet::from_iter(validate(&run.json()["receipts"]));
+    let is = |status: &str| BTreeSet::from([status.to_owned()]);
+    let with = |words: &str| world.command(&format!("{add} {words}"));
+
+    assert_eq!(statuses(world.run(add).exits(3)), is("guided_pending_user"));
+    assert_eq!(statuses(Run::of(&mut with(&format!("--approve {}", "0".repeat(64)))).exits(3)), is("blocked"));
+    assert_eq!(answer(until_asked(at_terminal(&world, add)), "n"), 3);
+    assert_eq!(statuses(world.run("receipts --json")), is("cancelled"));
+    for fault in ["fail:8", "fail-from:12"] {
+        assert_eq!(statuses(Run::of(with("-y").env("SKILLHOLD_FAULT", fault)).exits(5)), is("failed"));
+    }
+    world.write("project/.claude/skills/a/SKILL.md", "hand-written");
+    assert_eq!(statuses(Run::of(&mut with("-y")).exits(2)), is("blocked"));
+    assert_eq!(statuses(Run::of(&mut with("-y --replace")).exits(0)), is("installed_unverified"));
+
+    world.copy("project", "clone");
+    assert_eq!(statuses(world.teammate("sync --json").exits(0)), is("installed_unverified"));
+    assert_eq!(statuses(world.run("receipts --all --json")).len(), 4);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn every_skill_in_every_archive_is_installed_or_accounted_for() {
+    let entries = fs_err::read_dir(data("data/skills")).unwrap().map(|entry| entry.unwrap().path());
+    let archives: Vec<String> =
+        entries.map(|path| path.display().to_string()).filter(|path| path.ends_with(".gz")).collect();
+    assert!(!archives.is_empty());
+    for archive in archives {
+        let world = World::new();
+        world.write("kit/.keep", "");
+        let members = world.tool("tar", &["xvzf", &archive, "-C", "kit"]);
+        let mut skills: Vec<&str> = members.lines().filter_map(|path| path.strip_suffix("/SKILL.md")).collect();
+
+        let run = Run::of(world.command("add -y --json").arg(&archive).args(["-a", "claude", "codex"]));
+        let report = run.json();
+        let (plan, problems) = (&report["plan"], report["plan"]["problems"].as_array().unwrap());
+        run.exits(i32::from(!problems.is_empty()));
+        let mut accounted = [strings(&plan["steps"], "/path"), strings(&plan["copies"], "/path")].concat();
+        accounted.extend(problems.iter().flat_map(|problem| strings(&problem["paths"], "")));
+        accounted.sort();
+        skills.sort_unstable();
+        assert_eq!(accounted, skills, "{archive}");
+        // Invalid YAML is repaired, so only what cannot be known is a problem.
+        let is_unknowable =
+            |problem: &Value| problem["code"] == "name_tie" || problem["message"] == "the file has no frontmatter";
+        assert!(problems.iter().all(is_unknowable), "{problems:?}");
+
+        let steps = plan["steps"].as_array().unwrap();
+        for step in steps {
+            let source = world.read(&format!("kit/{}/SKILL.md", step["path"].as_str().unwrap()));
+            let installed = world.read(&format!("project/.claude/skills/{}/SKILL.md", step["name"].as_str().unwrap()));
+            assert_eq!(installed == source, step["repairs"].as_array().unwrap().is_empty());
+            assert_eq!(installed.split_once("\n---").unwrap().1, source.split_once("\n---").unwrap().1);
+        }
+        assert_eq!(validate(&report["receipts"]).len(), 2 * steps.len());
+        world.run("status").exits(0);
+        println!("{} SKILL.md: {} installed, {} problems", skills.len(), steps.len(), problems.len());
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn every_published_host_is_served_and_detected() {
+    let table = fs_err::read_to_string(data("notes/hosts.tsv")).unwrap();
+    let rows: Vec<Vec<&str>> = table.lines().skip(1).map(|row| row.split('\t').collect()).collect();
+    let known = World::new().run("hosts --json").json()["hosts"].take();
+    assert_eq!(BTreeSet::from_iter(strings(&known, "/id")), rows.iter().map(|row| row[0].to_owned()).collect());
+
+    for row in rows {
+        let [id, _, project, _, user, _, signs, _] = row[..] else { panic!("{row:?}") };
+        let world = World::with_kit(&["a"]);
+        let place = |path: &str| path.replace('~', "home").replace("<cwd>", "project");
+        for sign in signs.split(';').filter(|sign| sign.starts_with(['~', '<'])) {
+            world.write(&format!("{}/sign", place(sign)), "");
+            world.write("project/package.json", r#"{"dependencies": {"eve": "1"}}"#);
+            let hosts = world.run("hosts --json").json()["hosts"].take();
+            assert!(
+                hosts.as_array().unwrap().iter().any(|host| host["id"] == id && host["detected"] == true),
+                "{sign}"
+            );
+            world.remove(&place(sign));
+        }
+        world.run(&format!("add ../kit -a {id} -y")).exits(0);
+        assert!(world.exists(&format!("project/{project}/a/SKILL.md")), "{id}");
+        world.run(&format!("add ../kit -a {id} -g -y")).exits(if user == "-" { 2 } else { 0 });
+        assert_eq!(world.exists(&format!("{}/a/SKILL.md", place(user))), user != "-", "{id}");
+    }
+}

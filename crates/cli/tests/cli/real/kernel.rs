@@ -1,0 +1,111 @@
+//! Faults that the kernel delivers, so that they also reach SQLite's writes and any write that
+//! the program did not count as a step.
+
+use crate::faults::Rehearsal;
+use crate::world::{BINARY, Run, World};
+
+/// `?` lets strace pass over the calls that an architecture lacks.
+const WRITES: [&str; 16] = [
+    "write",
+    "pwrite64",
+    "ftruncate",
+    "?mkdir",
+    "?mkdirat",
+    "?symlink",
+    "?symlinkat",
+    "?rename",
+    "?renameat",
+    "renameat2",
+    "?unlink",
+    "unlinkat",
+    "?rmdir",
+    "fsync",
+    "fdatasync",
+    "syncfs",
+];
+
+/// Injects `fault` into each write call of an update in turn. Returns how many there were.
+fn sweep(fault: &str, check: impl Fn(&Run, bool, &str)) -> usize {
+    let update = Rehearsal::update();
+    let world = &update.world;
+    let inject = |call: &str, nth: &usize| {
+        update.reset();
+        let mut strace = world.program("strace");
+        strace.args([
+            "-o",
+            "../trace",
+            "-e",
+            &format!("trace={call}"),
+            "-e",
+            &format!("inject={call}:{fault}:when={nth}"),
+        ]);
+        let run = Run::of(strace.arg(BINARY).args(update.words.split(' ')).env("RAYON_NUM_THREADS", "1"));
+        let (trace, context) = (world.read("trace"), format!("{call} number {nth}"));
+        let reached = trace.contains("INJECTED") || trace.contains("SIGKILL");
+        if reached {
+            update.assert_each_whole(&context);
+            check(&run, update.assert_recovers(&context), &context);
+        }
+        reached
+    };
+    WRITES.iter().map(|call| (1..).take_while(|nth| inject(call, nth)).count()).sum()
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_kill_at_every_write_call() {
+    assert!(sweep("signal=KILL", |run, _, context| assert_ne!(run.code, Some(0), "{context}")) > 50);
+}
+
+/// SQLite may shrug off a call that fails, such as one of a checkpoint after the commit.
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_failure_of_every_write_call() {
+    let check = |run: &Run, is_new: bool, context: &str| {
+        assert!(run.code == Some(5) || (run.code == Some(0) && is_new), "{context}: {run:?}");
+    };
+    assert!(sweep("error=ENOSPC", check) > 50);
+}
+
+/// Runs `script` with mounts of its own, and with `$0` for the binary.
+fn with_mounts(world: &World, script: &str) -> Run {
+    Run::of(world.program("unshare").args(["--map-root-user", "--mount", "sh", "-euc", script, BINARY]))
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_disk_that_really_fills_up() {
+    let world = World::with_kit(&["a", "b"]);
+    let script = r#"
+        mkdir ../disk; mount -t tmpfs -o size=3m none ../disk; mkdir ../disk/project; cd ../disk/project
+        export SKILLHOLD_HOME=$PWD/../own
+        "$0" add ../../kit -a claude codex -yq
+        cp -a . ../../old
+        for name in a b; do head -c 150000 /dev/zero > ../../kit/skills/$name/data; done
+        cat /dev/zero > ../filler 2>/dev/null || true
+        failures=0
+        until "$0" update -yq; do
+            [ $? = 5 ]
+            failures=$((failures + 1))
+            diff -r --no-dereference -x '.skillhold-*' . ../../old
+            truncate -s -32K ../filler
+        done
+        "$0" status
+        diff -r .agents/skills ../../kit/skills
+        [ $failures -gt 10 ]"#;
+    with_mounts(&world, script).exits(0).says("No space left");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn skills_folders_on_mounts_of_their_own() {
+    let world = World::with_kit(&["a"]);
+    let script = r#"
+        mkdir -p .agents/skills .claude/skills ../volume
+        mount -t tmpfs none .agents/skills; mount --bind ../volume .claude/skills
+        "$0" add ../kit -a claude codex --copy -yq
+        echo more >> ../kit/skills/a/SKILL.md
+        "$0" update -yq
+        diff -r .agents/skills ../kit/skills; diff -r .claude/skills ../kit/skills"#;
+    with_mounts(&world, script).exits(0);
+}

@@ -1,0 +1,15 @@
+//! Tests against published data and real programs. `scripts/test-real` installs what they need
+//! and runs them.
+
+mod data;
+mod kernel;
+mod npm;
+mod repositories;
+mod transports;
+
+use std::path::PathBuf;
+
+/// The folder that `scripts/test-real` passes in the variable `name`.
+fn folder(name: &str) -> PathBuf {
+    std::env::var_os(name).unwrap_or_else(|| panic!("{name} is not set; use scripts/test-real")).into()
+}

@@ -1,0 +1,90 @@
+//! Real ssh, real TLS and real compressors.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use crate::world::{Run, World};
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn git_over_ssh() {
+    let world = World::with_kit(&["a"]);
+    world.commit("kit");
+    let root = world.root.display();
+    for key in ["host-key", "user-key"] {
+        world.tool("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", key]);
+    }
+    world.write(
+        "sshd_config",
+        format!("HostKey {root}/host-key\nAuthorizedKeysFile {root}/user-key.pub\nStrictModes no\n"),
+    );
+    // The server speaks on the client's pipe, so no port is opened.
+    let client = format!(
+        "ProxyCommand /usr/sbin/sshd -i -f {root}/sshd_config\nIdentityFile {root}/user-key\n\
+         UserKnownHostsFile {root}/known\nStrictHostKeyChecking accept-new\nBatchMode yes\n"
+    );
+    world.write("ssh_config", client);
+    for source in [format!("ssh://localhost{root}/kit"), format!("localhost:{root}/kit")] {
+        let mut add = world.command(&format!("add {source} -a codex -y"));
+        Run::of(add.env("GIT_SSH_COMMAND", format!("ssh -F {root}/ssh_config"))).exits(0);
+        assert_eq!(world.tree("project/.agents/skills"), world.tree("kit/skills"));
+        world.run("undo -y").exits(0);
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn https_trusts_only_the_systems_certificates() {
+    let world = World::with_kit(&["a"]);
+    world.tool("tar", &["czf", "kit.tgz", "kit"]);
+    world.commit("kit");
+    world.git(".", "clone -q --bare kit kit.git");
+    world.git("kit.git", "update-server-info");
+    // This server takes the query for a part of the file's name.
+    world.copy("kit.git/info/refs", "kit.git/info/refs?service=git-upload-pack");
+    let new_key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+    for words in [
+        "-subj /CN=authority -keyout ca.key -out ca.pem",
+        "-subj /CN=server -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
+         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false",
+    ] {
+        world.tool("openssl", &format!("{new_key} {words}").split_whitespace().collect::<Vec<_>>());
+    }
+    let mut server = world.program("openssl");
+    server.args("s_server -WWW -accept 127.0.0.1:0 -cert cert.pem -key key.pem".split(' ')).current_dir(&world.root);
+    let mut server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let address = lines.find_map(|line| line.strip_prefix("ACCEPT ").map(str::to_owned)).unwrap();
+
+    let add = |name: &str| world.command(&format!("add https://{address}/{name} --list"));
+    let trusting = |name, variable| Run::of(add(name).env(variable, world.path("ca.pem")));
+    let runs =
+        [Run::of(&mut add("kit.tgz")), trusting("kit.tgz", "SSL_CERT_FILE"), trusting("kit.git", "GIT_SSL_CAINFO")];
+    server.kill().unwrap();
+    server.wait().unwrap();
+    let [untrusted, archive, repository] = runs;
+    untrusted.exits(5).says("certificate");
+    archive.exits(0).says("About a.");
+    repository.exits(0).says("About a.");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn archives_as_the_usual_programs_make_them() {
+    let world = World::with_kit(&["a"]);
+    world.write(&format!("kit/skills/a/{}/天气.sh", "long".repeat(40)), "run");
+    world.chmod(&format!("kit/skills/a/{}/天气.sh", "long".repeat(40)), 0o755);
+    world.commit("kit");
+    world.git("kit", "archive -o ../git.tar.gz HEAD");
+    world.git("kit", "archive -o ../git.zip HEAD");
+    world.tool("zip", &["-qr", "kit.zip", "kit/skills"]);
+    let tars = ["kit.tar.xz", "kit.tar.bz2", "kit.tar.zst"];
+    for name in tars {
+        world.tool("tar", &["caf", name, "./kit"]);
+    }
+    for name in tars.into_iter().chain(["git.tar.gz", "git.zip", "kit.zip"]) {
+        world.run(&format!("add ../{name} -a codex -y")).exits(0);
+        assert_eq!(world.tree("project/.agents/skills"), world.tree("kit/skills"), "{name}");
+        world.run("undo -y").exits(0);
+    }
+}

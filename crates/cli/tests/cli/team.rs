@@ -1,0 +1,176 @@
+//! The manifest and the lock as they travel through git.
+
+use crate::world::{World, skill, strings};
+
+/// A project that has installed `a` and `b` from git, and commits its skill folders or not.
+fn team(commits_skills: bool) -> World {
+    let world = World::with_kit(&["a", "b"]);
+    world.write("kit/skills/a/run.sh", "run\n");
+    world.chmod("kit/skills/a/run.sh", 0o755);
+    world.link("kit/skills/a/shared.md", "../b/SKILL.md");
+    world.edit("kit/skills/b/SKILL.md", "About b.", "Needs a repair: this");
+    world.commit("kit");
+    world.run(&format!("add {} -a claude codex -y", world.url("kit"))).exits(0);
+    world.write("project/.gitignore", if commits_skills { "" } else { ".agents\n.claude\n" });
+    world.commit("project");
+    world.git(".", "clone -q project clone");
+    world
+}
+
+#[track_caller]
+fn assert_same_skills(world: &World) {
+    for folder in [".agents", ".claude"] {
+        assert_eq!(world.tree(&format!("clone/{folder}")), world.tree(&format!("project/{folder}")));
+    }
+}
+
+fn update_upstream_and_pull(world: &World) {
+    world.edit("kit/skills/a/SKILL.md", "last", "newer");
+    world.commit("kit");
+    world.run("update -y").exits(0);
+    world.commit("project");
+    world.git("clone", "pull -q");
+}
+
+#[test]
+fn a_fresh_clone_gets_the_locked_bytes_modes_and_links() {
+    let world = team(false);
+    world.edit("kit/skills/a/SKILL.md", "first", "moved on");
+    world.chmod("kit/skills/a/run.sh", 0o644);
+    world.remove("kit/skills/b");
+    world.commit("kit");
+    // Such a server gives out no commit by its id.
+    world.write("their-home/.gitconfig", "[protocol]\nversion = 0\n");
+
+    world.teammate("status").exits(1).says("missing");
+    world.teammate("sync --locked -y").exits(0);
+    assert_same_skills(&world);
+    world.teammate("status").exits(0);
+    assert_eq!(world.git("clone", "status --porcelain"), "");
+}
+
+#[test]
+fn a_pulled_lock_is_followed_forwards_and_back_with_edits_kept() {
+    let world = team(false);
+    world.teammate("sync --locked -y").exits(0);
+    world.edit("clone/.agents/skills/a/SKILL.md", "first", "mine");
+    update_upstream_and_pull(&world);
+
+    world.teammate("status").exits(1).says("stale");
+    world.teammate("sync --locked -y").exits(0);
+    let edited = skill("a").replace("first", "mine");
+    assert_eq!(world.read("clone/.agents/skills/a/SKILL.md"), edited.replace("last", "newer"));
+    world.git("clone", "checkout -q HEAD~1");
+    world.teammate("sync --locked -y").exits(0);
+    assert_eq!(world.read("clone/.agents/skills/a/SKILL.md"), edited);
+}
+
+#[test]
+fn committed_files_are_adopted_without_a_question() {
+    let world = team(true);
+    world.teammate("status").exits(0);
+    let adopted = world.teammate("sync --locked --json").exits(0).json();
+    assert_eq!(strings(&adopted["plan"]["steps"], "/action"), ["adopt", "adopt"]);
+    assert_eq!(strings(&adopted["receipts"], "/final_status"), ["installed_unverified"; 4]);
+    update_upstream_and_pull(&world);
+    world.teammate("status").exits(0);
+    world.teammate("sync --locked").exits(0);
+    assert_eq!(world.git("clone", "status --porcelain"), "");
+}
+
+#[test]
+fn committed_edits_merge_and_a_namesake_is_left_alone() {
+    let world = team(true);
+    world.edit("clone/.agents/skills/a/SKILL.md", "first", "ours");
+    let namesake = "---\nname: b\ndescription: Another thing.\n---\nHand-written.\n";
+    world.write("clone/.agents/skills/b/SKILL.md", namesake);
+    world.edit("kit/skills/a/SKILL.md", "last", "newer");
+    world.commit("kit");
+    world.teammate("update -y").exits(1).says(".agents/skills/b exists");
+    assert_eq!(
+        world.read("clone/.agents/skills/a/SKILL.md"),
+        skill("a").replace("first", "ours").replace("last", "newer")
+    );
+    assert_eq!(world.read("clone/.agents/skills/b/SKILL.md"), namesake);
+}
+
+#[test]
+fn what_a_teammate_removed_goes_unless_it_was_edited() {
+    let world = team(false);
+    world.teammate("sync -y").exits(0);
+    world.edit("clone/.agents/skills/b/SKILL.md", "first", "mine");
+    world.run("remove a b -y").exits(0);
+    world.commit("project");
+    world.git("clone", "pull -q");
+    world.teammate("status").exits(1).says("orphaned");
+    world.teammate("sync --locked -y").exits(0).says("its files stay");
+    assert!(!world.exists("clone/.agents/skills/a") && !world.exists("clone/.claude/skills/a"));
+    assert!(world.read("clone/.claude/skills/b/SKILL.md").contains("mine"));
+    world.teammate("status").exits(0);
+}
+
+#[test]
+fn a_hand_written_manifest_is_locked_by_sync_and_never_rewritten() {
+    let world = World::with_kit(&["a", "b"]);
+    let manifest =
+        "\u{feff}# Ours\r\nhosts = 'claude'\r\n[skills]\r\na = '..\\kit'\r\nc = { source = '../kit', skill = 'b' }";
+    world.write("project/skillhold.toml", manifest);
+    world.run("status").exits(1).says("unlocked");
+    world.run("sync --locked -y").exits(1).says("does not match");
+    assert_eq!(world.tree("project").len(), 1);
+    world.run("sync -y").exits(0);
+    assert_eq!(world.listed(), ["a", "c"]);
+    assert_eq!(world.read("project/skillhold.toml"), manifest);
+    world.run("sync --locked").exits(0);
+}
+
+#[test]
+fn the_locks_of_two_branches_merge() {
+    let world = World::with_kit(&["a", "b", "c", "d"]);
+    world.run("add ../kit -s b c -a codex -y").exits(0);
+    world.commit("project");
+    for (branch, updated, added) in [("one", "b", "a"), ("two", "c", "d")] {
+        world.git("project", &format!("checkout -q -b {branch} main"));
+        world.edit(&format!("kit/skills/{updated}/SKILL.md"), "last", "newer");
+        world.run(&format!("add ../kit -s {updated} {added} -y")).exits(0);
+        world.commit("project");
+    }
+    world.git("project", "merge -q one -m merge");
+    world.run("sync --locked").exits(0);
+    assert_eq!(world.listed(), ["a", "b", "c", "d"]);
+}
+
+#[test]
+fn a_lock_that_does_not_parse_is_refused_by_line_and_left_untouched() {
+    let world = World::installed(&["a"]);
+    let sound = world.read("project/skillhold.lock");
+    for (lock, cause) in [
+        (
+            sound.replace("path =", "<<<<<<< HEAD\npath ="),
+            "skillhold.lock, line 6: the file holds git conflict markers",
+        ),
+        (sound.replace("path = \"", "path = \"../"), "line 6: the path `../skills/a` climbs out"),
+        (sound.replace("[skills.a]", "[skills.\"../a\"]"), "climbs out"),
+        (sound.replace("digest = \"", "digest = \"x"), "line 7"),
+        (sound.replace("version = 1", "version = 2\nnovelty = 1"), "a newer Skillhold"),
+        (String::new(), "missing field `version`"),
+    ] {
+        world.write("project/skillhold.lock", lock);
+        let before = world.tree("project");
+        for words in ["sync --locked -y", "add ../kit -y", "update -y", "remove a -y", "undo -y", "list", "status"] {
+            world.run(words).exits(2).says(cause);
+        }
+        assert_eq!(world.tree("project"), before);
+    }
+    world.write("project/skillhold.lock", sound.replace('\n', "\r\n"));
+    world.run("sync --locked").exits(0);
+}
+
+#[test]
+fn a_lock_with_a_false_digest_installs_nothing() {
+    let world = team(false);
+    let digest = world.run("list --json").json()["skills"][0]["digest"].take();
+    world.edit("clone/skillhold.lock", digest.as_str().unwrap(), &"0".repeat(64));
+    world.teammate("sync --locked -y").exits(1).says("has other bytes");
+    assert!(!world.exists("clone/.agents/skills/a"));
+}
