@@ -1,0 +1,97 @@
+//! A scratch project and home in which one program is timed.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
+const QUIET_PEERS: [(&str, &str); 4] =
+    [("DISABLE_TELEMETRY", "1"), ("DO_NOT_TRACK", "1"), ("GH_TELEMETRY", "false"), ("GH_NO_UPDATE_NOTIFIER", "1")];
+
+pub(crate) struct Contender {
+    pub name: &'static str,
+    program: Vec<PathBuf>,
+}
+
+impl Contender {
+    pub(crate) fn new(name: &'static str, program: impl Into<Vec<PathBuf>>) -> Self {
+        Self { name, program: program.into() }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Sample {
+    pub seconds: f64,
+    pub peak_kib: u64,
+}
+
+impl Sample {
+    /// Two runs, one after the other.
+    pub(crate) fn then(self, next: Self) -> Self {
+        Self { seconds: self.seconds + next.seconds, peak_kib: self.peak_kib.max(next.peak_kib) }
+    }
+}
+
+impl fmt::Display for Sample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.0} ms", self.seconds * 1000.0)
+    }
+}
+
+/// The median time, with the highest peak.
+pub(crate) fn median(mut samples: Vec<Sample>) -> Sample {
+    samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    let peak_kib = samples.iter().map(|sample| sample.peak_kib).max().unwrap_or_default();
+    Sample { peak_kib, ..samples.get(samples.len() / 2).copied().unwrap_or_default() }
+}
+
+pub(crate) struct Stand {
+    scratch: tempfile::TempDir,
+    source: PathBuf,
+}
+
+impl Stand {
+    pub(crate) fn new(source: &Path) -> Fallible<Self> {
+        let stand = Self { scratch: tempfile::tempdir()?, source: source.to_owned() };
+        fs_err::create_dir(stand.path("home"))?;
+        // `gh` looks for the root of a repository.
+        Command::new("git").args(["init", "--quiet"]).arg(stand.path("project")).status()?;
+        Ok(stand)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// Times one whole process. What earlier runs wrote is flushed first, so that none pays for it.
+    pub(crate) fn run(&self, contender: &Contender, words: &str) -> Fallible<Sample> {
+        let mut command = Command::new("/usr/bin/time");
+        command.args(["--format=%M", "--output"]).arg(self.path("peak")).args(&contender.program);
+        command.args(words.split(' ').map(|word| if word == "SOURCE" { &self.source } else { Path::new(word) }));
+        command.env_clear().envs(QUIET_PEERS).env("HOME", self.path("home"));
+        command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command.current_dir(self.path("project")).stdin(Stdio::null());
+        Command::new("sync").status()?;
+
+        let start = Instant::now();
+        let output = command.output()?;
+        let seconds = start.elapsed().as_secs_f64();
+        if !output.status.success() {
+            return Err(format!("{} {words}: {}", contender.name, String::from_utf8_lossy(&output.stderr)).into());
+        }
+        Ok(Sample { seconds, peak_kib: fs_err::read_to_string(self.path("peak"))?.trim().parse()? })
+    }
+
+    /// Fails unless both hosts find at least `count` skills, so that no run wins by doing less.
+    pub(crate) fn expect_installed(&self, count: usize) -> Fallible<()> {
+        for folder in ["project/.claude/skills", "project/.agents/skills"] {
+            let found = crate::count_skills(&self.path(folder))?;
+            if found < count {
+                return Err(format!("only {found} of {count} skills are in {folder}").into());
+            }
+        }
+        Ok(())
+    }
+}
