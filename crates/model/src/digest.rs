@@ -24,8 +24,9 @@ impl Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let nibbles = self.0.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        f.pad(&nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect::<String>())
+        let digit = |nibble: u8| if nibble < 10 { b'0' + nibble } else { b'a' + nibble - 10 };
+        let pairs = self.0.map(|byte| [digit(byte >> 4), digit(byte & 15)]);
+        f.pad(str::from_utf8(pairs.as_flattened()).map_err(|_| fmt::Error)?)
     }
 }
 

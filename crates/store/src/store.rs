@@ -4,7 +4,7 @@
 //! its files in that order. One file a folder makes a save one sequential write and one rename.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result};
 use crate::disk::{self, Guard};
 use crate::{Blob, Content, File, Folder, Item, Kind};
 
+const BUFFER: usize = 64 * 1024;
 const MAGIC: &str = "skillhold-tree 1\n";
 
 #[derive(Debug, Clone)]
@@ -61,8 +62,7 @@ impl Store {
     pub fn get(&self, address: Digest) -> Result<Option<Arc<Folder>>> {
         let path: Arc<Path> = self.path(address).into();
         let Some(file) = disk::if_present(fs_err::File::open(&*path))? else { return Ok(None) };
-        let length = file.metadata()?.len();
-        let (mut reader, mut head) = (BufReader::new(file), Vec::new());
+        let (mut reader, mut head) = (BufReader::with_capacity(BUFFER, file), Vec::new());
         reader.read_until(b'\n', &mut head)?;
         reader.read_until(b'\n', &mut head)?;
         let header = head.strip_prefix(MAGIC.as_bytes()).map(serde_json::from_slice::<Header>);
@@ -71,11 +71,12 @@ impl Store {
         let mut folder = Folder { dirs: header.dirs, ..Folder::default() };
         let mut offset = head.len() as u64;
         for (inner, kind, digest, size, mode) in header.files {
-            let blob = Blob::on_disk(Arc::clone(&path), offset, size);
-            offset = offset.saturating_add(size);
-            if offset > length || blob.digest()? != digest {
+            let mut hasher = Hasher::default();
+            if io::copy(&mut reader.by_ref().take(size), &mut hasher)? != size || hasher.finish() != digest {
                 return Ok(None);
             }
+            let blob = Blob::on_disk(Arc::clone(&path), offset, size);
+            offset += size;
             folder.files.insert(inner, File { kind, digest, blob, mode });
         }
         Ok((folder.address() == address).then(|| Arc::new(folder)))
@@ -113,9 +114,9 @@ impl Store {
 
         disk::step()?;
         let temporary = tempfile::NamedTempFile::new_in(&self.root)?;
-        let mut out = BufWriter::with_capacity(64 * 1024, &temporary);
+        let mut out = BufWriter::with_capacity(BUFFER, &temporary);
         out.write_all(MAGIC.as_bytes())?;
-        serde_json::to_writer(&mut out, &header).map_err(std::io::Error::from)?;
+        serde_json::to_writer(&mut out, &header).map_err(io::Error::from)?;
         out.write_all(b"\n")?;
         for (path, file) in &folder.files {
             let mut hasher = Hasher::default();
@@ -131,7 +132,7 @@ impl Store {
         out.flush()?;
         drop(out);
         disk::step()?;
-        temporary.persist(self.path(address)).map_err(std::io::Error::from)?;
+        temporary.persist(self.path(address)).map_err(io::Error::from)?;
         Ok(())
     }
 

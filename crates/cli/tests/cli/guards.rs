@@ -101,6 +101,10 @@ fn names_that_collide_by_letter_case() {
     world.write("kit/two/SKILL.md", skill("notes"));
     add(&world, "../kit").exits(2).says("2 different skills are named `notes`");
     assert!(world.tree("project").is_empty());
+
+    world.write("project/.claude/skills/Notes/SKILL.md", "hand-written");
+    add(&world, "../kit/two").exits(0).says(".claude/skills/Notes differs from `notes` only by letter case");
+    assert_eq!(world.read("project/.claude/skills/Notes/SKILL.md"), "hand-written");
 }
 
 #[test]

@@ -69,6 +69,8 @@ fn syntax_hint(line: &str) -> Option<&'static str> {
         Some("use straight quotes (\") in place of curly ones")
     } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
         Some("the line holds a special space, such as a no-break space; type a plain one")
+    } else if line.starts_with("```") {
+        Some("remove the Markdown fence around the file")
     } else if value.contains('\\') {
         Some("write paths with `/`")
     } else if !key.is_ascii() && !key.contains('"') {
@@ -86,7 +88,7 @@ struct Reader<'a>(&'a TextFile);
 
 impl Reader<'_> {
     fn expected(&self, key: &str, kind: &str, found: &Item) -> Error {
-        self.0.fault(format!("`{key}` must be {kind}, and is {}", found.type_name()), found.span())
+        self.0.fault(format!("`{key}` must be {kind}, and its type is {}", found.type_name()), found.span())
     }
 
     /// A mistyped key that was passed over would quietly change what gets installed.

@@ -62,6 +62,7 @@ fn mistakes_are_named_with_their_line_and_cure() {
         ("[skills]\npdf = { copy = true }", 2, "has no `source`"),
         ("[skills]\npdf = { source = 'a/b', copy = 'yes' }", 2, "true or false"),
         ("[skills]\npdf = 'kit'", 2, "`./skills`"),
+        ("```toml\n[skills]\n```", 1, "Markdown fence"),
         ("skills = ['pdf']", 1, "`[skills]`"),
         ("[skills]\n<<<<<<< HEAD\n", 2, "conflict markers"),
     ] {

@@ -1,12 +1,12 @@
 //! Turns goals for skills into a plan. Every command that installs or removes comes through here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use skillhold_model::{Result, SkillName};
-use skillhold_store::{Folder, Holding, Item, Transfer};
+use skillhold_store::{Folder, Holding, Item, Transfer, disk};
 
 use super::decide::{Case, Decision};
 use super::{Action, Move, Problem, Proposal, Step, Work};
@@ -119,6 +119,7 @@ impl Planner<'_> {
         }
         work.moves.extend(self.file_moves(editor, &lock)?);
         warnings.extend(crowding(&steps, &hosts, &lock));
+        warnings.extend(case_twins(scope, &steps)?);
 
         let mut proposal = Proposal::seal(scope, command, steps, work);
         (proposal.plan.unchanged, proposal.plan.problems) = (unchanged, problems);
@@ -186,6 +187,28 @@ fn crowding(steps: &[Step], hosts: &Hosts, lock: &Lock) -> Vec<String> {
         habits::crowding(*host, lock.values().filter(serves).count())
     });
     warnings.collect()
+}
+
+/// A warning for each neighbour whose name differs from a new skill's only by letter case.
+fn case_twins(scope: &Scope, steps: &[Step]) -> Result<Vec<String>> {
+    let new: BTreeMap<&str, &Step> =
+        steps.iter().filter(|step| step.action == Action::Install).map(|step| (step.name.as_str(), step)).collect();
+    let folders: BTreeSet<_> =
+        new.values().flat_map(|step| &step.hosts).flat_map(|host| scope.folders(*host)).collect();
+    let mut warnings = Vec::new();
+    for folder in folders {
+        for entry in disk::if_present(fs_err::read_dir(folder))?.into_iter().flatten() {
+            let twin = entry?.file_name().to_string_lossy().into_owned();
+            if let Some(step) = new.get(twin.to_lowercase().as_str()).filter(|step| step.name != twin) {
+                let (twin, name) = (scope.show(&folder.join(twin)), &step.name);
+                warnings.push(format!(
+                    "{twin} differs from `{name}` only by letter case; on macOS and Windows they collide"
+                ));
+            }
+        }
+    }
+    warnings.sort();
+    Ok(warnings)
 }
 
 impl Want {

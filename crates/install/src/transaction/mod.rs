@@ -132,7 +132,8 @@ impl Site<'_> {
             let path = self.path(&change.path);
             // The user may have taken minutes over the plan, with an agent at work meanwhile.
             if Item::read(&path)?.content() != change.before {
-                return Err(changed_since(&self.scope.show(&path)));
+                let message = format!("{} has changed since the plan was made", self.scope.show(&path));
+                return Err(Error::new(Code::StalePlan, message).hint("run the command again"));
             }
             swap(&self.path(slot), &path, !change.after.is_absent(), !change.before.is_absent())?;
         }
@@ -173,11 +174,9 @@ fn build(step: &Move, slot: &Path) -> Result<()> {
     if Item::read(slot)?.content() == step.after.content() {
         return Ok(());
     }
-    Err(changed_since(&format!("what should be written to {}", step.path.display())))
-}
-
-fn changed_since(what: &str) -> Error {
-    Error::new(Code::StalePlan, format!("{what} has changed since the plan was made")).hint("run the command again")
+    let message = format!("what was written for {} does not read back as planned", step.path.display());
+    Err(Error::new(Code::StalePlan, message)
+        .hint("if the source was changing, run the command again; else this file system may not keep executable bits"))
 }
 
 /// Where an item waits while a swap takes three renames.

@@ -178,6 +178,12 @@ impl Mender<'_> {
             Err(error) if error.code == Code::LimitExceeded => return Err(error),
             _ => {}
         }
+        // Nobody wraps a name, so a line at the margin below it is an entry that went wrong.
+        let stray = rest.iter().find(|line| line.has_content() && line.indent() == 0);
+        if let Some(stray) = stray.filter(|_| must_be_text && head.key == "name") {
+            let message = format!("the frontmatter line `{:.40}` is not of the form `key: value`", stray.text);
+            return Err(Error::new(Code::BadSkill, message).at_line(stray.number));
+        }
         let child = rest.iter().find(|line| line.has_content());
         let nests = child.is_some_and(|line| Head::of(line, false).is_some());
         if nests && head.value.is_empty() && !must_be_text {

@@ -186,6 +186,8 @@ fn what_cannot_be_known_is_refused_by_line() {
         ("---\nname: a\ndescription: b\n\nBody\n\n---\nMore", 5, "not closed yet"),
         ("---\nname: a\n---\n", 2, "no `description`"),
         ("---\nname: a\ndescription:\n---\n", 2, "no `description`"),
+        ("---\nname: a\n\u{1b}[32mdescription: b\n---\n", 3, "not of the form `key: value`"),
+        ("---\nname: a\nstray words\ndescription: b\n---\n", 3, "not of the form `key: value`"),
         ("---\n---\n", 1, "no `description`"),
         ("---\nname: a\ndescription: b\nname: c\n---\n", 4, "differs from line 2"),
         ("---\nname: a\n<<<<<<< HEAD\ndescription: b\n---\n", 3, "conflict markers"),
