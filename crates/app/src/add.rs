@@ -61,7 +61,7 @@ impl<'a> Choice<'a> {
         }
         let (mut skills, mut problems) = (BTreeMap::new(), Vec::new());
         for selector in selectors {
-            match catalog.find(selector) {
+            match catalog.find_typed(selector) {
                 Ok(skill) => drop(skills.insert(&skill.path, skill)),
                 Err(error) => problems.push(Problem { name: selector.name().cloned(), paths: Vec::new(), error }),
             }
@@ -135,7 +135,7 @@ impl App<'_> {
         proposal.plan.copies = choice.copies;
         if add.hosts.is_empty() && state.manifest.hosts.is_empty() && state.default_hosts == Host::universal() {
             let warning = "no host was detected, so skills go to the shared .agents/skills; name hosts with `-a`";
-            proposal.plan.warnings.push(warning.into());
+            proposal.plan.warnings.push(warning.to_owned().into());
         }
         self.conclude(proposal, approval, if picks { IntentBasis::Clarified } else { IntentBasis::Explicit })
     }

@@ -33,6 +33,18 @@ pub enum Verdict {
     NotApplied,
 }
 
+/// The user's word on a plan that they have been shown.
+#[derive(Debug)]
+pub(crate) enum Consent {
+    Granted(Grant),
+    /// The plan has no step.
+    Needless,
+    DryRun,
+    Awaited(Error),
+    Stale(Error),
+    Declined,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub plan: Plan,
@@ -53,6 +65,20 @@ impl Report {
             report.error = errors.rev().max_by_key(|error| error.class()).cloned();
         }
         report
+    }
+
+    /// The report of a plan that `consent` did not let go ahead.
+    pub(crate) fn unapplied(plan: Plan, consent: Consent) -> Self {
+        let (outcome, error) = match consent {
+            Consent::DryRun => (Verdict::DryRun, None),
+            Consent::Needless if plan.problems.is_empty() => (Verdict::NothingToDo, None),
+            Consent::Needless | Consent::Granted(_) => (Verdict::NotApplied, None),
+            Consent::Awaited(error) | Consent::Stale(error) => (Verdict::NotApplied, Some(error)),
+            Consent::Declined => {
+                (Verdict::NotApplied, Some(Error::new(Code::Declined, "nothing was changed: you said no")))
+            }
+        };
+        Self::new(plan, outcome, error)
     }
 
     /// What went wrong, if anything. Bad skills among good ones are only a finding.
@@ -111,64 +137,58 @@ impl App<'_> {
         self.conclude(self.propose(workspace, command, goals, policy)?, approval, IntentBasis::Explicit)
     }
 
-    /// Shows the plan. Returns the approval, or the verdict and the reason if there is none.
-    pub(crate) fn approve(
-        &self,
-        proposal: &Proposal,
-        approval: Approval,
-    ) -> Result<Result<Grant, (Verdict, Option<Error>)>> {
+    /// Shows the plan, and gets the user's word on it.
+    pub(crate) fn approve(&self, proposal: &Proposal, approval: Approval) -> Result<Consent> {
         self.ui.present(&proposal.plan);
         let digest = proposal.plan.digest_sha256;
-        let withheld = |error| Ok(Err((Verdict::NotApplied, Some(error))));
-        let how = match approval {
-            Approval::DryRun => return Ok(Err((Verdict::DryRun, None))),
+        let granted = |how| Consent::Granted(Grant { at: Timestamp::now(), how });
+        Ok(match approval {
+            Approval::DryRun => Consent::DryRun,
             Approval::Digest(approved) if approved != digest => {
                 let message = format!(
                     "the plan has changed: {} was approved, and it is now {}",
                     approved.short(),
                     digest.short()
                 );
-                return withheld(
+                Consent::Stale(
                     Error::new(Code::StalePlan, message).hint(format!("read it again, then use `--approve {digest}`")),
-                );
+                )
             }
-            _ if proposal.is_empty() => return Ok(Err((Verdict::NothingToDo, None))),
-            Approval::Digest(_) => "The user approved this plan's digest with --approve",
-            Approval::Yes => "The user approved in advance with --yes",
-            Approval::Ask if proposal.only_adopts() => "The user ran the command, and the plan changes no file",
+            _ if proposal.is_empty() => Consent::Needless,
+            Approval::Digest(_) => granted("The user approved this plan's digest with --approve"),
+            Approval::Yes => granted("The user approved in advance with --yes"),
+            Approval::Ask if proposal.only_adopts() => {
+                granted("The user ran the command, and the plan changes no file")
+            }
             Approval::Ask if !self.ui.is_interactive() => {
                 let error = Error::new(Code::NotApproved, "nothing was changed: the plan needs your approval");
-                return withheld(error.hint(format!("run the command again with `--yes`, or `--approve {digest}`")));
+                Consent::Awaited(error.hint(format!("run the command again with `--yes`, or `--approve {digest}`")))
             }
-            Approval::Ask if self.ui.confirm()? => "The user said yes at the terminal",
-            Approval::Ask => {
-                return withheld(Error::new(Code::Declined, "nothing was changed: you said no"));
-            }
-        };
-        Ok(Ok(Grant { at: Timestamp::now(), how }))
+            Approval::Ask if self.ui.confirm()? => granted("The user said yes at the terminal"),
+            Approval::Ask => Consent::Declined,
+        })
     }
 
     pub(crate) fn conclude(&self, proposal: Proposal, approval: Approval, intent: IntentBasis) -> Result<Report> {
         let receipts = Receipts::new(&self.scope, &proposal, intent);
-        let (verdict, error) = match self.approve(&proposal, approval)? {
-            Ok(grant) => {
-                let (receipts, operation, error) = self.apply(&proposal, &receipts, &grant);
+        let consent = self.approve(&proposal, approval)?;
+        // A plan that was only shown writes nothing, not even to the ledger.
+        let (outcome, is_final) = match &consent {
+            Consent::Granted(grant) => {
+                let (receipts, operation, error) = self.apply(&proposal, &receipts, grant);
                 let verdict = if operation.is_some() { Verdict::Applied } else { Verdict::NotApplied };
                 return Ok(Report { receipts, operation, ..Report::new(proposal.plan, verdict, error) });
             }
-            Err(withheld) => withheld,
-        };
-        let (outcome, is_final) = match &error {
-            Some(error) if error.code == Code::Declined => (Outcome::Declined, true),
-            Some(error) if error.code == Code::StalePlan => (Outcome::Refused(error), true),
-            _ => (Outcome::Awaiting, verdict == Verdict::NothingToDo && approval != Approval::Ask),
+            Consent::Declined => (Outcome::Declined, true),
+            Consent::Stale(error) => (Outcome::Refused(error), true),
+            Consent::Needless => (Outcome::Awaiting, approval != Approval::Ask),
+            Consent::DryRun | Consent::Awaited(_) => (Outcome::Awaiting, false),
         };
         let receipts = receipts.all(|_| outcome);
-        // A plan that was only shown writes nothing, not even to the ledger.
         if is_final {
             self.keep(&receipts);
         }
-        Ok(Report { receipts, ..Report::new(proposal.plan, verdict, error) })
+        Ok(Report { receipts, ..Report::unapplied(proposal.plan, consent) })
     }
 
     fn apply(

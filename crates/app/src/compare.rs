@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use skillhold_install::{Commit, Problem, Source, State, Survey, Tenure};
+use skillhold_model::text::can_diff;
 use skillhold_model::{Digest, RelPath, Result, SkillName};
 use skillhold_store::{Difference, File, Folder, Item, Kind};
 
@@ -135,7 +136,7 @@ impl App<'_> {
 
     fn edited_copies(&self, name: &SkillName, state: &State) -> Result<Vec<(String, Arc<Folder>)>> {
         let holding = state.holdings.get(name);
-        let survey = Survey::take((&self.scope, state), name, None, holding, Item::read_without_litter)?;
+        let survey = Survey::take(&self.scope, state, name, None, holding, Item::read_without_litter)?;
         let edited = survey.spots.iter().filter(|spot| matches!(spot.tenure, Tenure::Edited | Tenure::Unproven));
         let on_disk =
             edited.filter_map(|spot| Some(Ok((self.scope.show(&spot.path), Arc::clone(spot.item.as_folder()?)))));
@@ -191,7 +192,10 @@ fn patch(folder: &str, &Difference { path, old, new }: &Difference<'_>) -> Resul
     };
     if old.map(|file| file.digest) != new.map(|file| file.digest) {
         patch += &format!("--- {}\n+++ {}\n", label("a", old), label("b", new));
-        patch += &match text(old)?.zip(text(new)?) {
+        patch += &match text(old)?.zip(text(new)?).filter(|(old, new)| can_diff(old.as_bytes(), new.as_bytes())) {
+            Some((old, new)) if old.replace("\r\n", "\n") == new.replace("\r\n", "\n") => {
+                "The files differ only in their line ends\n".to_owned()
+            }
             // The library's own header, two lines, would quote a name that has spaces.
             Some((old, new)) => diffy::create_patch(&old, &new).to_string().split_inclusive('\n').skip(2).collect(),
             None => "The files are binary or too large to compare by line\n".to_owned(),

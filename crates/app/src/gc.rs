@@ -9,6 +9,7 @@ use skillhold_model::{Digest, Result};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Holding, Ledger};
 
+use crate::approval::Consent;
 use crate::{App, Approval, Report, Verdict};
 
 #[derive(Debug, Default, PartialEq)]
@@ -27,8 +28,9 @@ impl App<'_> {
         let cutoff = older_than_days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
         let planned = self.garbage(&self.settled_ledger()?, cutoff)?;
         let proposal = Proposal::of_steps(&self.scope, "gc", self.steps(&planned));
-        if let Err((verdict, error)) = self.approve(&proposal, approval)? {
-            return Ok(Report::new(proposal.plan, verdict, error));
+        let consent = self.approve(&proposal, approval)?;
+        if !matches!(consent, Consent::Granted(_)) {
+            return Ok(Report::unapplied(proposal.plan, consent));
         }
 
         let ledger = Ledger::create(&self.settings.folders.data)?;
@@ -59,11 +61,13 @@ impl App<'_> {
             let (old, kept): (Vec<_>, Vec<_>) = operations.partition(|(_, operation)| Some(operation.at) < cutoff);
             garbage.operations.extend(old.iter().map(|(id, _)| id));
             let base = if scope == USER_KEY { &folders.config } else { Path::new(&scope) };
-            if cutoff.is_some() && kept.is_empty() && scope != USER_KEY && !base.exists() {
+            let holdings = ledger.holdings(&scope)?;
+            // The edits of a disabled skill are nowhere else, and its project may only have moved.
+            let is_idle = kept.is_empty() && holdings.values().all(|holding| holding.parked.is_none());
+            if cutoff.is_some() && is_idle && scope != USER_KEY && !base.exists() {
                 garbage.projects.push(scope);
                 continue;
             }
-            let holdings = ledger.holdings(&scope)?;
             let unfinished = ledger.journal(&scope)?.map(|(_, journal)| journal.operation);
             let operations = kept.iter().map(|(_, operation)| operation).chain(&unfinished);
             needed.extend(operations.flat_map(|operation| operation.addresses()));

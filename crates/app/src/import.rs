@@ -52,7 +52,7 @@ impl App<'_> {
             proposal
                 .plan
                 .warnings
-                .push(format!("{shown} stays as it is; delete it once nobody uses npm `skills` here"));
+                .push(format!("{shown} stays as it is; delete it once nobody uses npm `skills` here").into());
         }
         self.conclude(proposal, approval, IntentBasis::Explicit)
     }

@@ -51,7 +51,7 @@ impl App<'_> {
                 commit: pin.commit,
                 hosts: request.hosts,
                 enabled: request.enabled,
-                path: folder.filter(|_| bytes.is_some()).map(|folder| scope.show(&folder)),
+                path: folder.filter(|_| bytes.is_some()).map(|folder| folder.display().to_string()),
             }
         };
         let wanted = |(_, locked): &(_, Locked)| hosts.is_empty() || !hosts.is_disjoint(&locked.request.hosts);

@@ -20,7 +20,11 @@ impl App<'_> {
         let state = &workspace.state;
         if !state.has_manifest() {
             let message = format!("there is no {MANIFEST} at {}", self.scope.file(MANIFEST).display());
-            let hint = "`skillhold add SOURCE` starts one, and `skillhold import` takes over from npm `skills`";
+            let hint = if state.lock.is_empty() {
+                "`skillhold add SOURCE` starts one, and `skillhold import` takes over from npm `skills`"
+            } else {
+                "restore it from git, or let `skillhold remove '*'` remove the locked skills"
+            };
             return Err(Error::new(Code::NotFound, message).hint(hint));
         }
         if locked {
@@ -51,21 +55,22 @@ impl App<'_> {
         let workspace = self.open_to_change()?;
         let state = &workspace.state;
         let requests = self.requests(state, names)?;
+        let (resolver, mut reachable) = (self.resolver(&workspace), BTreeMap::new());
         let mut goals = Goals::default();
-        for (name, package) in self.latest(&workspace, &requests) {
+        for (name, mut package) in self.latest(&workspace, &requests) {
             let Some(request) = requests.get(name) else { continue };
-            let goal = package.map(|mut package| {
-                // A commit that leaves a skill alone leaves its entry in the lock alone too.
-                let same = state.lock.get(name).filter(|locked| {
-                    let pin = &locked.pin;
-                    locked.request.same_content(request) && pin.digest == package.pin.digest && pin.commit.is_some()
-                });
-                if let Some(locked) = same {
-                    (package.pin.commit, package.pin.path) = (locked.pin.commit.clone(), locked.pin.path.clone());
-                }
-                Goal::have(request.clone(), package, false)
-            });
-            goals.insert(name, goal);
+            // A commit that leaves a skill alone leaves its entry in the lock alone too.
+            if let (Ok(Package { pin, .. }), Some(locked)) = (&mut package, state.lock.get(name))
+                && let Some(commit) = &locked.pin.commit
+                && locked.request.same_content(request)
+                && locked.pin.digest == pin.digest
+                && *reachable
+                    .entry((&request.source, commit))
+                    .or_insert_with(|| resolver.has_commit(&request.source, commit))
+            {
+                (pin.commit, pin.path) = (Some(commit.clone()), locked.pin.path.clone());
+            }
+            goals.insert(name, package.map(|package| Goal::have(request.clone(), package, false)));
         }
         self.pursue(&workspace, "update", goals, Policy { keep_manifest: true, ..policy }, approval)
     }
@@ -93,7 +98,8 @@ impl App<'_> {
         let (mut narrowed, mut gone) = (Requests::new(), Vec::new());
         for name in state.select(names)? {
             let rest = |request: Request| Request { hosts: &request.hosts - hosts, ..request };
-            match state.wanted(name).map(rest).filter(|rest| !hosts.is_empty() && !rest.hosts.is_empty()) {
+            let request = state.wanted(name).or_else(|| Some(state.lock.get(name)?.request.clone()));
+            match request.map(rest).filter(|rest| !hosts.is_empty() && !rest.hosts.is_empty()) {
                 Some(rest) => drop(narrowed.insert(name, rest)),
                 None => gone.push(name),
             }
@@ -144,8 +150,10 @@ impl App<'_> {
         let mut packages = self.resolver(workspace).locked(&pinned);
         packages.append(&mut self.latest(workspace, &unpinned));
         let mut goals = Goals::default();
-        for ((name, request), package) in requests.into_iter().zip(packages.into_values()) {
-            goals.insert(name, package.map(|package| Goal::have(request, package, afresh)));
+        for (name, request) in requests {
+            if let Some(package) = packages.remove(name) {
+                goals.insert(name, package.map(|package| Goal::have(request, package, afresh)));
+            }
         }
         goals
     }

@@ -51,16 +51,21 @@ impl App<'_> {
 
     fn status_of(&self, name: &SkillName, state: &State) -> Result<SkillStatus> {
         let mut status = SkillStatus { name: name.clone(), state: Condition::Ok, paths: Vec::new(), files: Vec::new() };
+        let holding = state.holdings.get(name);
+        let parked = holding.is_some_and(|held| held.parked.is_some());
         let Locked { request, pin } = match (state.wanted(name), state.lock.get(name)) {
             (Some(wanted), Some(locked)) if wanted == locked.request => locked,
             (Some(_), _) => return Ok(SkillStatus { state: Condition::Unlocked, ..status }),
+            // Its edits wait for a branch of the project that has it.
+            (None, None) if parked => return Ok(SkillStatus { state: Condition::Disabled, ..status }),
             (None, _) => return Ok(SkillStatus { state: Condition::Orphaned, ..status }),
         };
         if !request.enabled {
             status.state = Condition::Disabled;
+        } else if parked {
+            status.state = Condition::Stale;
         }
-        let holding = state.holdings.get(name);
-        let survey = Survey::take((&self.scope, state), name, Some(request), holding, Item::read_without_litter)?;
+        let survey = Survey::take(&self.scope, state, name, Some(request), holding, Item::read_without_litter)?;
         // A newer repair of the locked source is as good as the one that the lock records.
         let current = [Some(pin.installed()), holding.filter(|held| held.digest == pin.digest).map(|held| held.base)];
         for spot in &survey.spots {

@@ -191,11 +191,12 @@ impl Ui for Terminal {
         let matches = |typed: &str, _: &&str, _: &str, index: usize| {
             let (typed, text, skill) = (typed.to_lowercase(), texts.get(index)?, skills.get(index)?);
             let in_name = i64::from(skill.name.as_str().contains(typed.trim()));
-            typed.split_whitespace().all(|word| text.contains(word)).then_some((in_name << 32) - index as i64)
+            text.contains(&typed).then_some((in_name << 32) - index as i64)
         };
         let summary = |chosen: &[ListOption<&&str>]| skillhold_model::text::count(chosen.len(), "skill");
         let chosen = MultiSelect::new("Which skills?", rows.lines().collect())
             .with_help_message("type to search, space to choose, → for all shown, enter to go on")
+            .with_keep_filter(false)
             .with_page_size(PICKER_ROWS)
             .with_scorer(&matches)
             .with_formatter(&summary)

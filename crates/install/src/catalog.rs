@@ -145,25 +145,26 @@ impl Catalog {
             Selector::Name(name) => problem.name.as_ref() == Some(name),
             Selector::Path(wanted) => problem.paths.iter().any(|own| own == wanted || Some(own) == path.as_ref()),
         };
-        match (path.as_ref().and_then(|path| self.candidates.get(path)), self.problems.iter().rfind(concerns)) {
-            (Some(found), _) => Ok(found),
-            (None, Some(problem)) => Err(problem.error.clone()),
-            (None, None) => self.by_folder_name(selector),
+        if let Some(found) = path.as_ref().and_then(|path| self.candidates.get(path)) {
+            return Ok(found);
         }
+        let missing =
+            || Error::new(Code::NotFound, format!("there is no skill `{selector}` in {}", self.snapshot.source));
+        Err(self.problems.iter().rfind(concerns).map_or_else(missing, |problem| problem.error.clone()))
     }
 
-    /// People also call a skill by its folder, where that differs from its name.
-    fn by_folder_name(&self, selector: &Selector) -> Result<&Candidate> {
-        let typed = selector.to_string();
-        let mut alike = self.candidates.values().filter(|skill| skill.path.file_name() == typed);
-        if let (Some(only), None) = (alike.next(), alike.next()) {
-            return Ok(only);
-        }
-        let source = &self.snapshot.source;
-        let hint = did_you_mean(&typed, self.owners.keys().map(SkillName::as_str));
-        let error = Error::new(Code::NotFound, format!("there is no skill `{typed}` in {source}"))
-            .hint(hint.unwrap_or_else(|| format!("`skillhold add {source} --list` shows what there is")));
-        Err(error)
+    /// Like [`Catalog::find`] for what a person typed, who may also mean a skill's folder.
+    pub fn find_typed(&self, selector: &Selector) -> Result<&Candidate> {
+        self.find(selector).or_else(|error| {
+            if error.code != Code::NotFound {
+                return Err(error);
+            }
+            let typed = selector.to_string();
+            let mut alike = self.candidates.values().filter(|skill| skill.path.file_name() == typed);
+            let hint = did_you_mean(&typed, self.owners.keys().map(SkillName::as_str));
+            let hint = hint.unwrap_or_else(|| "`--list` shows what there is".into());
+            alike.next().filter(|_| alike.next().is_none()).ok_or(error.hint(hint))
+        })
     }
 
     /// The selector that will find `candidate` again.
@@ -183,8 +184,6 @@ impl Catalog {
             let (commit, path) = (self.snapshot.commit.clone(), candidate.path.clone());
             let mut package = Package::new(name, std::sync::Arc::new(folder?), commit, path)?;
             package.notes.extend_from_slice(&candidate.notes);
-            let origin = self.snapshot.folder.as_ref().map(|folder| folder.join(&candidate.path));
-            package.origin = origin.as_deref().map(crate::scope::real_path);
             Ok(package)
         };
         Ok(chosen.par_iter().zip(folders).map(package).collect())

@@ -57,8 +57,8 @@ struct Block {
     commit: Option<Commit>,
     path: RelPath,
     digest: Digest,
-    repaired: Option<Digest>,
-    repair: Option<u32>,
+    repaired_digest: Option<Digest>,
+    repair_version: Option<u32>,
     #[serde(default)]
     unverified: bool,
     hosts: Hosts,
@@ -86,7 +86,7 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
         let Block { source, commit, path, digest, unverified, hosts, copy, .. } = block;
         let skill = block.skill.unwrap_or_else(|| Selector::Name(name.clone()));
         let request = Request { source, skill, hosts, copy, enabled: block.enabled.unwrap_or(true) };
-        let repaired = block.repaired.map(|digest| (digest, block.repair.unwrap_or(1)));
+        let repaired = block.repaired_digest.map(|digest| (digest, block.repair_version.unwrap_or(1)));
         (name, Locked { request, pin: Pin { commit, path, digest, repaired, unverified } })
     };
     Ok(document.skills.into_iter().map(locked).collect())
@@ -109,8 +109,8 @@ fn write_block(out: &mut String, name: &SkillName, Locked { request, pin }: &Loc
         ("commit", pin.commit.as_ref().map(|commit| text(commit))),
         ("path", Some(text(&pin.path))),
         ("digest", Some(text(&pin.digest))),
-        ("repaired", pin.repaired.map(|(digest, _)| text(&digest))),
-        ("repair", pin.repaired.map(|(_, version)| i64::from(version).into())),
+        ("repaired_digest", pin.repaired.map(|(digest, _)| text(&digest))),
+        ("repair_version", pin.repaired.map(|(_, version)| i64::from(version).into())),
         ("unverified", pin.unverified.then(|| true.into())),
         ("hosts", Some(request.hosts.iter().map(|host| host.id()).collect())),
         ("copy", request.copy.then(|| true.into())),

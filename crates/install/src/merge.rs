@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use diffy::{ConflictStyle, IncompleteHunkStyle, MergeOptions};
+use skillhold_model::text::can_diff;
 use skillhold_model::{RelPath, Result};
 use skillhold_store::{File, Folder, Kind};
 
@@ -53,7 +54,7 @@ pub(crate) fn folders(base: &Folder, mine: &Folder, theirs: &Folder, winner: Sid
 }
 
 /// The side that changed, if only one did or both did alike.
-fn changed<T: PartialEq>(base: T, mine: T, theirs: T) -> Option<T> {
+pub(crate) fn changed<T: PartialEq>(base: T, mine: T, theirs: T) -> Option<T> {
     match () {
         () if mine == base => Some(theirs),
         () if theirs == base || theirs == mine => Some(mine),
@@ -62,12 +63,7 @@ fn changed<T: PartialEq>(base: T, mine: T, theirs: T) -> Option<T> {
 }
 
 /// One merged file, or `None` where it is deleted, and whether the sides were in conflict.
-pub(crate) fn file(
-    base: Option<&File>,
-    mine: Option<&File>,
-    theirs: Option<&File>,
-    winner: Side,
-) -> Result<(Option<File>, bool)> {
+fn file(base: Option<&File>, mine: Option<&File>, theirs: Option<&File>, winner: Side) -> Result<(Option<File>, bool)> {
     if let Some(side) = changed(base, mine, theirs) {
         return Ok((side.cloned(), false));
     }
@@ -89,6 +85,9 @@ pub(crate) fn file(
     let [Some(old), Some(own), Some(new)] = texts.each_ref().map(|bytes| Text::of(bytes)) else {
         return whole();
     };
+    if !can_diff(&old.lines, &own.lines) || !can_diff(&old.lines, &new.lines) {
+        return whole();
+    }
     let (bytes, conflict) = Text::merge(&old, &own, &new, winner);
     Ok((Some(File { kind, ..mine.with_bytes(bytes) }), conflict))
 }
@@ -200,6 +199,16 @@ mod tests {
         let theirs = [("binary", "\0a\n\nB"), ("clash/inner", "x")];
         check([&base, &mine, &theirs], Side::Mine, &mine, &["binary", "edited", "clash"]);
         check([&base, &mine, &theirs], Side::Theirs, &theirs, &["binary", "edited", "clash"]);
+    }
+
+    #[test]
+    fn a_long_file_merges_unless_it_changed_from_end_to_end() {
+        let text = |lines: &mut dyn Iterator<Item = u32>| lines.map(|line| format!("{line}\n")).collect::<String>();
+        let (base, longer, reversed) = (text(&mut (1..20_000)), text(&mut (1..20_001)), text(&mut (1..20_000).rev()));
+        let earlier = text(&mut (0..20_000));
+        let sides = [("a", &*base), ("a", &longer), ("a", &earlier), ("a", &reversed)].map(|file| [file]);
+        check([&sides[0], &sides[1], &sides[2]], Side::Mine, &[("a", &text(&mut (0..20_001)))], &[]);
+        check([&sides[0], &sides[1], &sides[3]], Side::Mine, &sides[1], &["a"]);
     }
 
     #[test]

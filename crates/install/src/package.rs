@@ -1,6 +1,5 @@
 //! A skill that is ready to install: its source tree, and the repaired copy that hosts get.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_model::{Code, Error, REPAIR_VERSION, RelPath, Repair, Result, SKILL_MD, SkillFile, SkillName, limits};
@@ -20,8 +19,6 @@ pub struct Package {
     pub repairs: Vec<Repair>,
     /// What was left out of the copy, and the like.
     pub notes: Vec<String>,
-    /// The local folder that it was read from.
-    pub(crate) origin: Option<PathBuf>,
     /// The store was asked for it and lacked it.
     pub(crate) missing_from_store: bool,
     pub(crate) description: String,
@@ -46,14 +43,17 @@ impl Package {
             files.insert(RelPath::new(SKILL_MD)?, repaired.unwrap_or_else(|| file.clone()));
         }
         let repaired = (!repairs.is_empty()).then(|| (installed.digest(), REPAIR_VERSION));
+        let mut notes = if commit.is_some() { lfs_pointers(&source)? } else { Vec::new() };
+        if skill.description_has_comment() {
+            notes.push("its description ends at a `#`, which starts a comment in YAML".into());
+        }
         let after_dollars = || skill.body.split('$').skip(1);
         Ok(Self {
-            notes: if commit.is_some() { lfs_pointers(&source)? } else { Vec::new() },
+            notes,
             pin: Pin { commit, path, digest: source.digest(), repaired, unverified: false },
             source,
             installed,
             repairs,
-            origin: None,
             missing_from_store: false,
             body_size: skill.body.len(),
             has_dollar_digits: after_dollars().any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())),

@@ -33,10 +33,24 @@ impl Resolver<'_> {
             resolved.extend(packages(catalog, &skills, |catalog, (selector, pin)| {
                 // A skill that was renamed, or has gained a namesake, is still where it was.
                 let in_place = || catalog.find(&Selector::Path((*pin)?.path.clone())).ok();
-                catalog.find(selector).or_else(|error| in_place().ok_or(error))
+                catalog.find(selector).or_else(|mut error| {
+                    let remove = || {
+                        format!(
+                            "{} drops it; `add --list` shows what the source has",
+                            self.fetcher.scope.command("remove NAME")
+                        )
+                    };
+                    error.hint.get_or_insert_with(remove);
+                    in_place().ok_or(error)
+                })
             }));
         }
         resolved
+    }
+
+    /// Whether `commit` can still be had. A forced push takes commits away.
+    pub fn has_commit(&self, source: &Source, commit: &Commit) -> bool {
+        self.fetcher.resolve(source, &commit.to_string()).is_ok()
     }
 
     /// Exactly what each entry of the lock names. Sources are asked only for what is not here.

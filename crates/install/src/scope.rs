@@ -196,6 +196,17 @@ impl Scope {
         path.strip_prefix(self.root()).unwrap_or(path).to_owned()
     }
 
+    /// The real place of a path from the ledger. A folder on the way may have become a link since.
+    pub(crate) fn recorded(&self, path: &Path) -> PathBuf {
+        let path = self.root().join(path);
+        match path.parent().zip(path.file_name()) {
+            Some((parent, name)) if !self.folders.values().flatten().any(|real| real.as_os_str() == parent) => {
+                real_path(parent).join(name)
+            }
+            _ => path,
+        }
+    }
+
     /// `path` as people read it.
     pub fn show(&self, path: &Path) -> String {
         let in_project = path.strip_prefix(&self.project).ok().filter(|_| self.kind == ScopeKind::Project);

@@ -1,13 +1,13 @@
 //! What a scope wants, what it has locked, and what this machine has put in place for it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
 use skillhold_store::{Holding, Ledger};
 
 use crate::text_file::TextFile;
-use crate::{Host, Hosts, LOCK, Lock, MANIFEST, Manifest, Request, Scope, lockfile};
+use crate::{Host, Hosts, LOCK, Lock, Locked, MANIFEST, Manifest, Request, Scope, USER_KEY, lockfile};
 
 #[derive(Debug)]
 pub struct State {
@@ -32,7 +32,8 @@ impl State {
         let chosen = Some(manifest.hosts.clone()).filter(|hosts| !hosts.is_empty());
         let detected = || Some(scope.detected_hosts()).filter(|hosts| !hosts.is_empty());
         let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
-        let holdings = ledger.holdings(&scope.key())?;
+        let mut holdings = ledger.holdings(&scope.key())?;
+        find_moved_edits(&lock, &mut holdings, ledger)?;
         Ok(Self { manifest, lock, holdings, default_hosts, manifest_file, lock_file })
     }
 
@@ -80,4 +81,21 @@ impl State {
         let layouts = self.lock.iter().map(|(name, locked)| scope.layout(name, &locked.request));
         layouts.flat_map(|layout| layout.paths().cloned().collect::<Vec<_>>()).collect()
     }
+}
+
+/// The ledger knows a project by its path. When one has moved, the edits of its disabled skills
+/// are found under a path that is gone.
+fn find_moved_edits(lock: &Lock, holdings: &mut BTreeMap<SkillName, Holding>, ledger: &Ledger) -> Result<()> {
+    if lock.iter().all(|(name, locked)| locked.request.enabled || holdings.contains_key(name)) {
+        return Ok(());
+    }
+    for gone in ledger.scopes()?.iter().filter(|scope| *scope != USER_KEY && !Path::new(scope).exists()) {
+        for (name, held) in ledger.holdings(gone)? {
+            let is_its = |locked: &Locked| !locked.request.enabled && locked.request.source.to_string() == held.source;
+            if held.parked.is_some() && lock.get(&name).is_some_and(is_its) {
+                holdings.entry(name).or_insert(held);
+            }
+        }
+    }
+    Ok(())
 }

@@ -7,11 +7,12 @@ use skillhold_model::{Digest, Result, SKILL_MD, SkillName};
 use skillhold_store::{Folder, Holding, Item};
 
 use crate::scope::real_path;
+use crate::source::tracks;
 use crate::{Layout, Request, Scope, State};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tenure {
-    /// Nothing, or an empty folder.
+    /// Nothing, or nothing but leftovers.
     Vacant,
     /// A link to one of the skill's folders.
     Linked,
@@ -45,7 +46,8 @@ impl Survey {
     /// Surveys a skill that should be as `request` says, or gone. `holding` is what this machine
     /// put in place, and `read` says how closely to look.
     pub fn take(
-        (scope, state): (&Scope, &State),
+        scope: &Scope,
+        state: &State,
         name: &SkillName,
         request: Option<&Request>,
         holding: Option<&Holding>,
@@ -54,7 +56,7 @@ impl Survey {
         let layout = request.map(|request| scope.layout(name, request)).unwrap_or_default();
         let locked = state.lock.get(name);
         let by_lock = locked.map(|locked| scope.layout(name, &locked.request)).unwrap_or_default();
-        let absolute = |paths: &[PathBuf]| paths.iter().map(|path| scope.root().join(path)).collect();
+        let absolute = |paths: &[PathBuf]| paths.iter().map(|path| scope.recorded(path)).collect();
         let held = holding.map(|holding| Held { folders: absolute(&holding.folders), links: absolute(&holding.links) });
         let bases = [holding.map(|holding| holding.base), locked.map(|locked| locked.pin.installed())];
         let claims = Claims { layout: &layout, by_lock, held: held.unwrap_or_default(), bases };
@@ -64,12 +66,14 @@ impl Survey {
             Ok(Spot { tenure: claims.judge(path, &item), path: path.clone(), item })
         };
         let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
-        let spots = paths.into_iter().map(spot).collect::<Result<_>>()?;
-        Ok(Self { layout, spots, base: bases.into_iter().flatten().next() })
-    }
-
-    pub fn at(&self, path: &Path) -> Option<&Spot> {
-        self.spots.iter().find(|spot| spot.path == path)
+        let spots: Vec<Spot> = paths.into_iter().map(spot).collect::<Result<_>>()?;
+        // A folder that git tracks has moved with the lock, so its edits start from what that names.
+        let came_with_lock = |spot: &Spot| spot.tenure == Tenure::Edited && tracks(&scope.project, &spot.path);
+        let base = match bases {
+            [Some(held), Some(locked)] if held != locked && spots.iter().any(came_with_lock) => Some(locked),
+            [held, locked] => held.or(locked),
+        };
+        Ok(Self { layout, spots, base })
     }
 
     pub fn has(&self, tenure: Tenure) -> bool {
@@ -101,8 +105,20 @@ impl Claims<'_> {
             Item::Absent => Tenure::Vacant,
             Item::Link(target) if self.leads_home(path, target) => Tenure::Linked,
             Item::Folder(folder) if folder.files.is_empty() => Tenure::Vacant,
+            // Where git cannot make links, it writes each as a file that holds its target.
+            Item::File(file)
+                if self
+                    .by_lock
+                    .links
+                    .iter()
+                    .any(|(link, target)| link == path && Digest::of(target) == file.digest) =>
+            {
+                Tenure::Vacant
+            }
             Item::Folder(folder) if self.paths().any(|claimed| claimed == path) => {
-                if self.bases.contains(&Some(folder.digest_without_litter())) {
+                if folder.holds_only_litter() {
+                    Tenure::Vacant
+                } else if self.bases.contains(&Some(folder.digest_without_litter())) {
                     Tenure::Clean
                 } else if self.held.folders.contains(path) {
                     Tenure::Edited
@@ -127,10 +143,15 @@ impl Claims<'_> {
     }
 }
 
-/// Whether `folder` is an edited `base`, and not another skill of the same name: it has one of
-/// the other files intact, or a third of the lines of the `SKILL.md`.
+/// Whether `folder` is an edited `base`, and not another skill of the same name: it has half of the
+/// other files intact, or a third of the lines of the `SKILL.md`. Any two skills may share a licence.
 pub(crate) fn resembles(base: &Folder, folder: &Folder) -> Result<bool> {
-    if base.files.iter().any(|(path, file)| file.blob.size() > 0 && folder.files.get(path) == Some(file)) {
+    let is_telling =
+        |name: &str| !["licen", "notice", "copying"].iter().any(|word| name.to_lowercase().starts_with(word));
+    let telling: Vec<_> =
+        base.files.iter().filter(|(path, file)| file.blob.size() > 0 && is_telling(path.file_name())).collect();
+    let intact = telling.iter().filter(|(path, file)| folder.files.get(*path) == Some(file)).count();
+    if intact > 0 && intact * 2 + 1 >= telling.len() {
         return Ok(true);
     }
     let lines = |folder: &Folder| -> Result<HashSet<String>> {

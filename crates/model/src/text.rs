@@ -87,6 +87,16 @@ pub fn is_conflict_marker(line: &str) -> bool {
     ["<<<<<<<", ">>>>>>>", "|||||||"].iter().any(|marker| line.starts_with(marker))
 }
 
+/// Whether two texts are close enough to compare by line. A diff's time grows with the square of
+/// the lines between the first difference and the last.
+pub fn can_diff(old: &[u8], new: &[u8]) -> bool {
+    const MOST_LINES: usize = 10_000;
+    let [old, new] = [old, new].map(|text| text.split(|byte| *byte == b'\n').collect::<Vec<_>>());
+    let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+    let end = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+    old.len().min(new.len()).saturating_sub(start + end) <= MOST_LINES
+}
+
 /// `1 skill`, `2 skills`.
 pub fn count(amount: usize, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })

@@ -111,6 +111,15 @@ impl Folder {
         files.map(|(path, file)| (path.clone(), File { mode: None, ..file.clone() })).collect()
     }
 
+    pub fn holds_only_litter(&self) -> bool {
+        self.without_litter().next().is_none() && !self.holds_repository()
+    }
+
+    /// Whether it has a `.git`: the one kind of litter that can hold a person's work.
+    pub fn holds_repository(&self) -> bool {
+        self.files.keys().any(|path| path.parts().any(|part| part == ".git"))
+    }
+
     fn without_litter(&self) -> impl Iterator<Item = (&RelPath, &File)> {
         self.files.iter().filter(|(path, _)| !path.parts().any(is_litter))
     }

@@ -12,7 +12,7 @@ use skillhold_model::receipt::Receipt;
 use skillhold_model::{Code, Error, Result, SkillName};
 
 use crate::disk::{self, Guard};
-use crate::{Holding, Journal, Operation, StoredReceipt};
+use crate::{Holding, Journal, Operation, Phase, StoredReceipt};
 
 /// Step N brings `user_version` from N to N + 1. A released step is never edited.
 const MIGRATIONS: [&str; 1] = ["
@@ -23,7 +23,7 @@ const MIGRATIONS: [&str; 1] = ["
         scope TEXT NOT NULL, skill TEXT NOT NULL, record TEXT NOT NULL,
         PRIMARY KEY (scope, skill)) WITHOUT ROWID;
     CREATE TABLE journals (
-        scope TEXT PRIMARY KEY, committed INTEGER NOT NULL DEFAULT 0, record TEXT NOT NULL);
+        scope TEXT PRIMARY KEY, phase INTEGER NOT NULL DEFAULT 0, record TEXT NOT NULL);
     CREATE TABLE receipts (
         id INTEGER PRIMARY KEY, scope TEXT NOT NULL, at TEXT NOT NULL,
         skill TEXT NOT NULL, host TEXT NOT NULL, record TEXT NOT NULL);
@@ -140,9 +140,20 @@ impl Ledger {
         self.records("SELECT id, record FROM operations WHERE scope = ? ORDER BY id", [scope])
     }
 
-    /// The journal of `scope`, and whether its operation was committed.
-    pub fn journal(&self, scope: &str) -> Result<Option<(bool, Journal)>> {
-        Ok(self.records("SELECT committed, record FROM journals WHERE scope = ?", [scope])?.pop())
+    /// The journal of `scope`, and how far its operation got.
+    pub fn journal(&self, scope: &str) -> Result<Option<(Phase, Journal)>> {
+        let row = self.records("SELECT phase, record FROM journals WHERE scope = ?", [scope])?.pop();
+        Ok(row.map(|(phase, journal)| match phase {
+            0_i64 => (Phase::Staging, journal),
+            1 => (Phase::Swapping, journal),
+            _ => (Phase::Committed, journal),
+        }))
+    }
+
+    /// Notes that every slot is built. The caller's barrier makes this durable.
+    pub fn begin_swapping(&self, scope: &str) -> Result<()> {
+        let sql = "UPDATE journals SET phase = 1 WHERE scope = ?";
+        self.write(false, |db| Ok(db.execute(sql, [scope]).map(drop)?))
     }
 
     pub fn open_journal(&self, scope: &str, journal: &Journal) -> Result<()> {
@@ -159,7 +170,7 @@ impl Ledger {
     /// cleans up. Returns the operation's id.
     pub fn commit(&self, scope: &str, operation: &Operation, receipts: &[Receipt]) -> Result<i64> {
         self.write(true, |db| {
-            db.execute("UPDATE journals SET committed = 1 WHERE scope = ?", [scope])?;
+            db.execute("UPDATE journals SET phase = 2 WHERE scope = ?", [scope])?;
             let sql = "INSERT INTO operations (scope, record) VALUES (?, ?)";
             db.execute(sql, [scope, &json(operation)?])?;
             let id = db.last_insert_rowid();

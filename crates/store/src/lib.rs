@@ -17,5 +17,5 @@ pub use blob::{Blob, Reader, Spool};
 pub use folder::{Difference, File, Folder, Kind, is_litter};
 pub use item::{Content, Item};
 pub use ledger::Ledger;
-pub use record::{Change, Holding, Journal, Operation, Rewind, StoredReceipt, Transfer};
+pub use record::{Change, Holding, Journal, Operation, Phase, Rewind, StoredReceipt, Transfer};
 pub use store::Store;

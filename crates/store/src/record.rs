@@ -51,6 +51,13 @@ pub struct Transfer {
     pub after: Option<Holding>,
 }
 
+impl Transfer {
+    /// The parked edits, before and after.
+    pub fn parked(&self) -> [Option<Digest>; 2] {
+        [&self.before, &self.after].map(|holding| holding.as_ref()?.parked)
+    }
+}
+
 /// Marks an operation that reverses another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -97,6 +104,15 @@ pub struct Journal {
     pub operation: Operation,
     /// For each change, where the new item is staged and the old one then waits.
     pub slots: Vec<PathBuf>,
+}
+
+/// How far a journal's operation got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// No path has changed.
+    Staging,
+    Swapping,
+    Committed,
 }
 
 #[derive(Debug)]

@@ -91,6 +91,7 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
         let detail = match skill.state {
             Condition::Unlocked => "the lock does not match its entry in the manifest".to_owned(),
             Condition::Orphaned => "the manifest no longer has it".to_owned(),
+            Condition::Stale if skill.paths.is_empty() => "edits from when it was disabled are waiting".to_owned(),
             Condition::Edited if !skill.files.is_empty() => some_of(files, most),
             _ => some_of(&skill.paths, most),
         };

@@ -16,8 +16,8 @@ const MOST_NAMES: usize = 24;
 const MOST_REMARKS: usize = 8;
 
 pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
-    if let Some(id) = plan.reverses {
-        page.line([Span::new(BOLD, format!("Take back operation {id}"))]);
+    if let Some(reversed) = &plan.reverses {
+        page.line([Span::new(BOLD, format!("Take back operation {} ({})", reversed.id, reversed.command))]);
     }
     let mut groups: BTreeMap<(Action, String), Vec<&Step>> = BTreeMap::new();
     for step in &plan.steps {
@@ -38,7 +38,7 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     let warnings = plan.steps.iter().flat_map(|step| step.warnings.iter().map(move |one| (step, &one.message)));
     remarks(page, Span::new(NOTABLE.bold(), "warning: "), warnings, verbose);
     let shown = if verbose { usize::MAX } else { MOST_REMARKS };
-    plan.warnings.iter().take(shown).for_each(|message| super::warning(page, message));
+    plan.warnings.iter().take(shown).for_each(|warning| super::warning(page, &warning.message));
     more(page, plan.warnings.len().saturating_sub(shown));
 }
 

@@ -103,3 +103,18 @@ fn errors_are_one_json_document() {
         assert!(error["message"].is_string() && error.get("hint").is_some());
     }
 }
+
+#[test]
+fn a_digest_covers_edits_that_are_only_in_the_store() {
+    let world = World::installed(&["a"]);
+    let removal = || {
+        world.run("disable a -y").exits(0);
+        let digest = world.run("remove a --dry-run --json").json()["plan"]["digest_sha256"].take();
+        world.run("enable a -y").exits(0);
+        digest
+    };
+    let unedited = removal();
+    assert_eq!(removal(), unedited);
+    world.edit("project/.agents/skills/a/SKILL.md", "first", "mine");
+    assert_ne!(removal(), unedited);
+}

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::world::{World, skill};
+use crate::world::{Run, World, skill};
 
 const MINE: &str = "project/.agents/skills/a/SKILL.md";
 const THEIRS: &str = "kit/skills/a/SKILL.md";
@@ -69,7 +69,7 @@ fn a_conflict_leaves_the_skill_and_offers_both_sides() {
     assert_eq!(world.read(MINE), edited);
     assert_eq!(world.run("list --json").json()["skills"][0]["digest"], digest);
     assert!(world.read("project/.agents/skills/b/SKILL.md").contains("newer"));
-    world.run("update -y").exits(1);
+    assert_eq!(world.run("update -y --json").exits(1).json()["outcome"], "not_applied");
 
     world.run("update --take-theirs -y").exits(0);
     assert_eq!(world.read(MINE), world.read(THEIRS));
@@ -163,8 +163,12 @@ fn a_new_project_at_an_old_path_inherits_no_claims() {
     let world = World::installed(&["a"]);
     world.remove("project");
     world.write(MINE, "hand-written");
+    world.write("project/skillhold.toml", "# Also hand-written");
+    let before = world.tree("project");
     world.run("add ../kit -a codex -y").exits(2).says("did not install");
-    assert_eq!(world.read(MINE), "hand-written");
+    world.run("undo -y").exits(2).says("in the way");
+    world.run("remove * -y").exits(0).says("leaves .agents/skills/a alone");
+    assert_eq!(world.tree("project"), before);
 }
 
 #[test]
@@ -174,4 +178,71 @@ fn a_name_from_another_source_is_taken_only_on_request() {
     world.run("add ../other -y").exits(2).says("from ../kit");
     world.run("add ../other --replace -y").exits(0);
     assert_eq!(world.read(MINE), skill("a") + "other");
+}
+
+#[test]
+fn the_right_bytes_do_not_make_a_folder_ours() {
+    let world = World::with_kit(&["a"]);
+    world.write(MINE, skill("a"));
+    world.run("add ../kit -a codex -y").exits(2).says("did not install");
+}
+
+#[test]
+fn a_repository_inside_a_skill_counts_as_work() {
+    let world = World::installed(&["a"]);
+    world.commit("project/.agents/skills/a");
+    world.edit("project/skillhold.toml", "a = \"../kit\"", "");
+    world.run("sync -y").exits(0).says("its files stay");
+    assert!(world.exists("project/.agents/skills/a/.git"));
+}
+
+#[test]
+fn a_folder_is_never_left_without_its_skill_md() {
+    for leftover in [".DS_Store", "notes.md"] {
+        let world = World::installed(&["a"]);
+        world.remove(MINE);
+        world.write(&format!("project/.agents/skills/a/{leftover}"), "left");
+        world.run("sync -y").exits(0);
+        assert_eq!(world.read(MINE), skill("a"));
+        assert_eq!(world.exists("project/.agents/skills/a/notes.md"), leftover == "notes.md");
+    }
+}
+
+#[test]
+fn a_merge_that_spoils_the_frontmatter_is_pointed_out() {
+    let world = World::installed(&["a"]);
+    world.edit(MINE, "About a.\n", "About a.\nlicense: Mine\n");
+    world.edit(THEIRS, "name: a", "license: MIT\nname: a");
+    world.run("update -y").exits(0).says("some hosts will drop").says("repeated `license`");
+}
+
+#[test]
+fn a_disabled_skills_edits_outlive_another_branch_a_move_and_gc() {
+    let world = World::installed(&["a"]);
+    world.edit(MINE, "first", "mine");
+    world.run("disable a -y").exits(0);
+    world.commit("project");
+    world.edit("project/skillhold.toml", "a = {", "# a = {");
+    world.run("sync -y").exits(0).says("kept until you enable it");
+    world.run("sync").exits(0);
+    world.run("status").exits(0);
+    world.git("project", "checkout -q .");
+
+    world.tool("mv", &["project", "moved"]);
+    let there = |words| Run::of(world.command(words).current_dir(world.path("moved"))).exits(0);
+    there("gc --older-than 0 -y");
+    there("enable a -y");
+    assert_eq!(world.read("moved/.agents/skills/a/SKILL.md"), skill("a").replace("first", "mine"));
+}
+
+#[test]
+fn edits_that_wait_for_an_enabled_skill_are_drift() {
+    let world = World::installed(&["a"]);
+    world.commit("project");
+    world.edit(MINE, "first", "mine");
+    world.run("disable a -y").exits(0);
+    world.git("project", "checkout -q .");
+    world.run("status").exits(1).says("are waiting");
+    world.run("sync -y").exits(0);
+    assert!(world.read(MINE).contains("mine"));
 }

@@ -175,6 +175,30 @@ fn recovery_needs_no_staging_folder() {
     assert!(!update.assert_recovers("after git clean"));
 }
 
+#[test]
+fn recovery_takes_litter_for_no_edit() {
+    let update = Rehearsal::update();
+    kill_midway(&update);
+    update.world.write("project/.agents/skills/a/.DS_Store", "");
+    assert!(!update.assert_recovers("with litter"));
+}
+
+#[test]
+fn recovery_leaves_the_same_change_when_it_came_from_elsewhere() {
+    let add = Rehearsal::of(World::with_kit(&["a"]), "add ../kit -a claude codex -y");
+    let world = &add.world;
+    world.copy("project", "pulled");
+    for step in 0.. {
+        add.run(&format!("kill:{step}")).unwrap();
+        if world.exists("project/.agents/skills/a") {
+            break;
+        }
+        world.tool("cp", &["-a", "pulled/.", "project"]);
+        world.run("list").exits(0);
+        assert_eq!(world.tree("project"), add.new, "step {step}");
+    }
+}
+
 fn all_at_once(commands: impl Iterator<Item = Command>) {
     let start = |mut command: Command| command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     for child in commands.map(start).collect::<Vec<_>>() {

@@ -122,6 +122,17 @@ fn a_source_that_is_the_destination() {
 }
 
 #[test]
+fn a_source_that_a_new_host_would_make_the_destination() {
+    let world = World::new();
+    world.write("project/skills/a/SKILL.md", skill("a"));
+    world.run("add ./skills -a claude -y").exits(0);
+    world.edit("project/skillhold.toml", "claude-code", "openclaw");
+    world.run("sync --replace -y").exits(2).says("source is the destination");
+    world.run("remove a -y").exits(0);
+    assert_eq!(world.read("project/skills/a/SKILL.md"), skill("a"));
+}
+
+#[test]
 fn oversized_archives_and_skills() {
     let world = World::new();
     let gzip = |pieces: &mut dyn Iterator<Item = Vec<u8>>| {

@@ -41,10 +41,11 @@ fn edits_made_since_survive_an_undo() {
     world.run("undo -y").exits(0);
     let edited = skill("a").replace("first", "mine");
     assert_eq!(world.read(MINE), edited);
+    world.write(MINE, "rewritten");
     world.run("undo -y").exits(0).says("was edited since");
     assert!(world.tree("project").is_empty());
     world.run("redo -y").exits(0);
-    assert_eq!(world.read(MINE), edited);
+    assert_eq!(world.read(MINE), "rewritten");
 }
 
 #[test]

@@ -114,3 +114,25 @@ fn the_plan_warns_of_what_each_host_will_refuse_cut_or_shadow() {
         assert_eq!(found.is_empty(), expected.is_empty(), "{found}");
     }
 }
+
+#[test]
+fn linking_one_hosts_folder_to_anothers_later_loses_nothing() {
+    let world = World::with_kit(&["a"]);
+    world.run("add ../kit -a claude -y").exits(0);
+    world.edit("project/.claude/skills/a/SKILL.md", "first", "mine");
+    world.copy("project/.claude", "project/.agents");
+    world.remove("project/.claude/skills");
+    world.link("project/.claude/skills", "../.agents/skills");
+    let before = world.tree("project");
+    world.run("sync -y").exits(0);
+    assert_eq!(world.tree("project"), before);
+    world.run("status").exits(1).says("modified SKILL.md");
+}
+
+#[test]
+fn one_host_is_taken_away_even_when_the_manifest_has_lost_the_entry() {
+    let world = World::installed(&["a"]);
+    world.edit("project/skillhold.toml", "a = \"../kit\"", "");
+    world.run("remove a -a claude -y").exits(0);
+    assert!(world.exists("project/.agents/skills/a") && !world.exists("project/.claude/skills/a"));
+}

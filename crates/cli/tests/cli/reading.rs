@@ -80,7 +80,7 @@ fn a_repair_is_listed_and_the_lock_binds_to_the_source() {
     let sha = |bytes: &str| skillhold_model::Digest::of(bytes);
     let source = sha(&format!("100644 {} skill.md\0", sha(&world.read("kit/a/skill.md"))));
     let copy = sha(&format!("100644 {} SKILL.md\0", sha(installed)));
-    let lines = format!("digest = \"{source}\"\nrepaired = \"{copy}\"\nrepair = 1\n");
+    let lines = format!("digest = \"{source}\"\nrepaired_digest = \"{copy}\"\nrepair_version = 1\n");
     assert!(world.read("project/skillhold.lock").contains(&lines));
 }
 

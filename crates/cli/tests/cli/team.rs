@@ -174,3 +174,85 @@ fn a_lock_with_a_false_digest_installs_nothing() {
     world.teammate("sync --locked -y").exits(1).says("has other bytes");
     assert!(!world.exists("clone/.agents/skills/a"));
 }
+
+#[test]
+fn edits_that_arrive_with_a_pull_are_not_merged_again() {
+    let world = team(true);
+    world.teammate("sync").exits(0);
+    world.write("kit/skills/a/unwanted.sh", "run");
+    update_upstream_and_pull(&world);
+    world.remove("project/.agents/skills/a/unwanted.sh");
+    world.edit("project/.agents/skills/a/SKILL.md", "newer", "ours");
+    world.commit("project");
+    world.git("clone", "pull -q");
+    world.teammate("status").exits(1).says("edited");
+    world.teammate("sync --locked -y").exits(0);
+    assert_eq!(world.git("clone", "status --porcelain"), "");
+}
+
+#[test]
+fn a_shared_licence_does_not_make_a_namesake_ours() {
+    let world = World::with_kit(&["a"]);
+    world.write("kit/skills/a/LICENSE.txt", "The same for all");
+    world.run("add ../kit -a codex -y").exits(0);
+    world.copy("project", "clone");
+    world.write("clone/.agents/skills/a/SKILL.md", "---\nname: a\ndescription: Another thing.\n---\n");
+    world.teammate("sync").exits(2).says("did not install");
+}
+
+#[test]
+fn committed_edits_to_a_version_that_is_gone_are_a_conflict() {
+    let world = World::installed(&["a"]);
+    world.edit("project/.agents/skills/a/SKILL.md", "first", "ours");
+    world.copy("project", "clone");
+    world.edit("kit/skills/a/SKILL.md", "last", "newer");
+    world.teammate("update -y").exits(1).says("--keep-mine");
+    world.teammate("update --keep-mine -y").exits(0);
+    assert!(world.read("clone/.agents/skills/a/SKILL.md").contains("ours"));
+}
+
+#[test]
+fn update_mends_a_lock_whose_commit_was_pushed_away() {
+    let world = team(false);
+    world.git("kit", "commit -q --amend -m reworded");
+    world.git("kit", "reflog expire --expire=now --all");
+    world.git("kit", "gc -q --prune=now");
+    world.teammate("sync --locked -y").exits(1).says("skillhold update");
+    world.teammate("update -y").exits(0);
+    assert!(world.read("clone/skillhold.lock").contains(&world.git("kit", "rev-parse HEAD")));
+    assert_same_skills(&world);
+}
+
+#[test]
+fn a_clone_that_git_made_without_links_gets_them() {
+    let world = team(true);
+    world.remove("clone");
+    world.git(".", "clone -q -c core.symlinks=false project clone");
+    world.teammate("sync --locked -y").exits(0);
+    assert_same_skills(&world);
+}
+
+#[test]
+fn undo_in_a_fresh_clone_keeps_later_edits() {
+    let world = team(true);
+    world.edit("kit/skills/a/SKILL.md", "last", "newer");
+    world.commit("kit");
+    world.teammate("update -y").exits(0);
+    world.edit("clone/.agents/skills/a/SKILL.md", "first", "mine");
+    world.teammate("undo -y").exits(0);
+    assert_eq!(world.read("clone/.agents/skills/a/SKILL.md"), skill("a").replace("first", "mine"));
+}
+
+#[test]
+fn undo_takes_back_only_its_own_entries() {
+    let world = World::with_kit(&["a", "b"]);
+    world.run("add ../kit -s a -a codex -y").exits(0);
+    world.copy("project", "clone");
+    world.teammate("add ../kit -s b -y").exits(0);
+    world.edit("clone/skillhold.toml", "[skills]", "[skills] # ours");
+    world.copy("clone", "project");
+    world.run("undo -y").exits(0);
+    assert_eq!(world.listed(), ["b"]);
+    assert!(world.read("project/skillhold.toml").contains("# ours"));
+    world.run("status").exits(0);
+}

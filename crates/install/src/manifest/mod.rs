@@ -97,7 +97,8 @@ impl Reader<'_> {
             return Ok(());
         };
         let hint = did_you_mean(key, known.iter().copied());
-        let hint = hint.unwrap_or_else(|| format!("the keys here are {}", known.join(", ")));
+        let dotted = if table.is_dotted() { "; a name with a `.` in it needs quotes" } else { "" };
+        let hint = hint.unwrap_or_else(|| format!("the keys here are {}{dotted}", known.join(", ")));
         let span = table.key(key).and_then(toml_edit::Key::span);
         Err(self.0.fault(format!("the key `{key}` is not known"), span).hint(hint))
     }

@@ -63,6 +63,7 @@ fn mistakes_are_named_with_their_line_and_cure() {
         ("[skills]\npdf = { source = 'a/b', copy = 'yes' }", 2, "true or false"),
         ("[skills]\npdf = 'kit'", 2, "`./skills`"),
         ("```toml\n[skills]\n```", 1, "Markdown fence"),
+        ("[skills]\nnode.js = 'a/b'", 2, "needs quotes"),
         ("skills = ['pdf']", 1, "`[skills]`"),
         ("[skills]\n<<<<<<< HEAD\n", 2, "conflict markers"),
     ] {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_store::{Folder, Holding, Item};
 
+use super::edits::Carried;
 use super::{Action, Edits, Goal, Move, Planner, Step, Want, Warning};
 use crate::hosts::habits;
 use crate::survey::resembles;
-use crate::{Scope, Spot, Survey, Tenure};
+use crate::{Location, Package, Scope, Spot, Survey, Tenure};
 
 /// All that is known about one skill.
 pub(super) struct Case<'a> {
@@ -48,26 +49,28 @@ impl Case<'_> {
     fn settle_tenures(&mut self, planner: &Planner<'_>) -> Result<()> {
         let (state, want) = (planner.state, self.goal.want());
         let locked = state.lock.get(self.name);
-        let inherited = want.is_some_and(|want| want.inherited.is_some());
         // The ledger outlives a project, and a new one at the same path starts with no claims.
-        let is_current =
-            want.is_none() || inherited || locked.is_some() || state.manifest.skills.contains_key(self.name);
-        let new = want.map(|want| want.package.installed.digest());
+        let is_claimed = locked.is_some()
+            || state.manifest.skills.contains_key(self.name)
+            || want.is_some_and(|want| want.inherited.is_some());
+        let new = want.map(|want| &want.package.installed);
+        let new_digest = new.map(|new| new.digest());
         // Files that were never seen in their source may be edits from first to last.
-        let all_edits =
-            locked.is_some_and(|locked| locked.pin.unverified && new.is_some_and(|new| new != locked.pin.installed()));
+        let all_edits = locked
+            .is_some_and(|locked| locked.pin.unverified && new_digest.is_some_and(|new| new != locked.pin.installed()));
         if all_edits {
             self.base = None;
         }
         for spot in &mut self.survey.spots {
             let Some(folder) = spot.item.as_folder() else { continue };
-            let is_ours = spot.tenure != Tenure::Foreign || self.survey.layout.folders.contains(&spot.path);
-            spot.tenure = match (spot.tenure, &self.base) {
+            let is_wanted_here = is_claimed && self.survey.layout.folders.contains(&spot.path);
+            spot.tenure = match (spot.tenure, self.base.as_ref().or(new)) {
                 (Tenure::Clean, _) if all_edits => Tenure::Edited,
                 (Tenure::Clean | Tenure::Vacant, _) => spot.tenure,
-                _ if is_ours && Some(folder.digest_without_litter()) == new => Tenure::Clean,
-                (Tenure::Edited, _) if is_current => Tenure::Edited,
-                (Tenure::Unproven, Some(base)) if resembles(base, folder)? => Tenure::Edited,
+                (Tenure::Foreign, _) if !is_wanted_here => Tenure::Foreign,
+                _ if Some(folder.digest_without_litter()) == new_digest => Tenure::Clean,
+                (Tenure::Edited, _) if is_claimed => Tenure::Edited,
+                (Tenure::Edited | Tenure::Unproven, Some(known)) if resembles(known, folder)? => Tenure::Edited,
                 _ => Tenure::Foreign,
             };
         }
@@ -76,8 +79,13 @@ impl Case<'_> {
 
     fn remove(&self, planner: &Planner<'_>) -> Decision {
         let (scope, locked) = (planner.scope(), planner.state.lock.get(self.name));
-        let edited = self.survey.has(Tenure::Edited);
-        let stays = edited && matches!(self.goal, Goal::Release);
+        let is_release = matches!(self.goal, Goal::Release);
+        let parked = self.holding.clone().filter(|holding| holding.parked.is_some());
+        if is_release && parked.is_some() && locked.is_none() {
+            return Decision::default();
+        }
+        let edited = self.survey.has(Tenure::Edited) || self.ours().any(|(_, folder)| folder.holds_repository());
+        let stays = edited && is_release;
         let mut step = Step {
             source: locked.map(|locked| locked.request.source.clone()),
             previous_digest: self.previous_digest(planner),
@@ -97,11 +105,11 @@ impl Case<'_> {
         if stays {
             step.edits = Some(Edits::Kept);
             step.warnings.push("it has local edits, so its files stay and are yours to delete".to_owned().into());
-        } else if edited || self.holding.as_ref().is_some_and(|holding| holding.parked.is_some()) {
-            step.edits = Some(Edits::Displaced);
+        } else if edited || parked.is_some() {
+            step.edits = Some(if is_release { Edits::Parked } else { Edits::Displaced });
         }
         step.mutations = moves.iter().map(|step| step.describe(scope)).collect();
-        Decision { step: Some(step), moves, ..Decision::default() }
+        Decision { step: Some(step), moves, holding: parked.filter(|_| is_release), ..Decision::default() }
     }
 
     fn have(&self, want: &Want, planner: &Planner<'_>) -> Result<Decision> {
@@ -111,8 +119,8 @@ impl Case<'_> {
         self.check_foreign(planner, &mut step)?;
 
         let base = package.installed.digest();
-        let mut folders = self.carry_edits(want, planner.policy.winner, scope, &mut step.warnings)?;
-        let parked = folders.pop_if(|_| layout.folders.is_empty()).filter(|copy| copy.digest() != base);
+        let Carried { folders, parked, edits } =
+            self.carry_edits(want, planner.policy.winner, scope, &mut step.warnings)?;
         let moves = self.moves_to(&folders);
         let holding = Holding {
             source: want.request.source.to_string(),
@@ -122,7 +130,7 @@ impl Case<'_> {
             links: layout.links.iter().map(|(path, _)| scope.shorten(path)).collect(),
             parked: parked.as_ref().map(|parked| parked.address()),
         };
-        step.edits = self.fate_of_edits(want, folders.iter().chain(&parked));
+        step.edits = edits;
         step.previous_digest = self.previous_digest(planner);
         let Some(action) = self.action(want, &holding, !moves.is_empty(), planner) else {
             let notice = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
@@ -176,7 +184,9 @@ impl Case<'_> {
     }
 
     fn check_origin(&self, want: &Want, scope: &Scope) -> Result<()> {
-        let Some(origin) = &want.package.origin else { return Ok(()) };
+        let Want { request, package: Package { pin, .. }, .. } = want;
+        let (Location::Local(source), None) = (&request.source.location, &pin.commit) else { return Ok(()) };
+        let origin = &scope.locate(&format!("{source}/{}", pin.path));
         let overlaps = |path: &Path| path.starts_with(origin) || origin.starts_with(path);
         let claimed = self.survey.spots.iter().filter(|spot| spot.tenure != Tenure::Foreign);
         let mut paths = self.survey.layout.paths().chain(claimed.map(|spot| &spot.path));

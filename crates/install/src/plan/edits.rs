@@ -1,14 +1,15 @@
 //! Carries a skill's local edits over to its new version and its new folders.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD};
 use skillhold_store::Folder;
 
 use super::decide::Case;
 use super::{Edits, Want, Warning};
-use crate::{Scope, Side, Tenure, merge};
+use crate::{Scope, Side, Tenure, merge, read_skill_file};
 
 pub(super) const CHOOSE_A_SIDE: &str =
     "run the command again with `--keep-mine` or `--take-theirs` to choose who wins where both changed";
@@ -17,8 +18,34 @@ pub(super) fn conflict(files: &str) -> Error {
     Error::new(Code::Conflict, format!("your edits conflict with the change in {files}, so it stays as it is"))
 }
 
+/// What a skill's folders should hold.
+pub(super) struct Carried {
+    /// One for each real folder of the layout.
+    pub folders: Vec<Arc<Folder>>,
+    /// The edited copy to put away, where there is no folder to hold it.
+    pub parked: Option<Arc<Folder>>,
+    pub edits: Option<Edits>,
+}
+
+/// Merges folders, and remembers the conflicts.
+struct Merger {
+    winner: Side,
+    conflicts: BTreeSet<RelPath>,
+}
+
+impl Merger {
+    fn merge(&mut self, base: &Folder, mine: &Folder, theirs: &Folder) -> Result<Arc<Folder>> {
+        let mut merged = merge::folders(base, mine, theirs, self.winner)?;
+        // A folder without its SKILL.md is no skill, and bringing that back loses nothing.
+        if let Some((path, file)) = theirs.files.get_key_value(SKILL_MD) {
+            merged.folder.files.entry(path.clone()).or_insert_with(|| file.clone());
+        }
+        self.conflicts.extend(merged.conflicts);
+        Ok(Arc::new(merged.folder))
+    }
+}
+
 impl Case<'_> {
-    /// The content of each real folder, or where there is none to be, the copy to put away.
     /// A folder that stays keeps its own edits, and the first also takes those of any that goes.
     pub(super) fn carry_edits(
         &self,
@@ -26,41 +53,35 @@ impl Case<'_> {
         winner: Option<Side>,
         scope: &Scope,
         warnings: &mut Vec<Warning>,
-    ) -> Result<Vec<Arc<Folder>>> {
+    ) -> Result<Carried> {
         let (new, wanted, nothing) = (&want.package.installed, &self.survey.layout.folders, Folder::default());
-        let mut conflicts = Vec::new();
-        let mut merged = |base: &Folder, mine: &Folder, theirs: &Folder| {
-            let merged = merge::folders(base, mine, theirs, winner.unwrap_or(Side::Mine))?;
-            conflicts.extend(merged.conflicts);
-            Ok::<_, Error>(Arc::new(merged.folder))
-        };
+        let mut merger = Merger { winner: winner.unwrap_or(Side::Mine), conflicts: BTreeSet::new() };
         let on_disk = self.ours().map(|(spot, folder)| (Some(&spot.path), spot.tenure, folder));
         let copies = on_disk.chain(self.parked.iter().map(|parked| (None, Tenure::Edited, parked)));
-        let (mut staying, mut leaving) = (vec![None; wanted.len().max(1)], Vec::new());
+        let (mut staying, mut leaving) = (BTreeMap::new(), Vec::new());
         for (path, tenure, mine) in copies.filter(|_| !want.afresh) {
             let carried = match tenure {
-                Tenure::Edited => merged(self.base.as_deref().unwrap_or(&nothing), mine, new)?,
+                Tenure::Edited => merger.merge(self.base.as_deref().unwrap_or(&nothing), mine, new)?,
                 _ if mine.digest() == new.digest() => Arc::clone(mine),
-                _ => merged(&mine.as_source(), mine, new)?,
+                _ => merger.merge(&mine.as_source(), mine, new)?,
             };
-            match wanted.iter().position(|wanted| Some(wanted) == path).and_then(|at| staying.get_mut(at)) {
-                Some(slot) => *slot = Some(carried),
+            match path.filter(|path| wanted.contains(path)) {
+                Some(path) => drop(staying.insert(path, carried)),
                 None => leaving.push(carried),
             }
         }
-        let mut first = staying.first().cloned().flatten();
+        let mut first = wanted.first().and_then(|path| staying.remove(path));
         for copy in leaving {
-            first = Some(first.map_or_else(|| Ok(Arc::clone(&copy)), |first| merged(new, &first, &copy))?);
+            if first.as_ref().is_some_and(|first| !first.differences(&copy).is_empty()) {
+                warnings.push("its copies differ, and their edits are merged into one".to_owned().into());
+            }
+            first = Some(first.map_or_else(|| Ok(Arc::clone(&copy)), |first| merger.merge(new, &first, &copy))?);
         }
         let first = first.unwrap_or_else(|| Arc::clone(new));
-        let others = staying.into_iter().skip(1).map(|own| own.unwrap_or_else(|| Arc::clone(&first)));
-        let folders: Vec<_> = [Arc::clone(&first)].into_iter().chain(others).collect();
 
-        conflicts.sort();
-        conflicts.dedup();
-        let files = some_of(&conflicts, 5);
+        let files = some_of(&merger.conflicts, 5);
         match winner {
-            _ if conflicts.is_empty() => {}
+            _ if merger.conflicts.is_empty() => {}
             Some(Side::Mine) => warnings.push(format!("keeps your side of the conflicts in {files}").into()),
             Some(Side::Theirs) => warnings.push(format!("takes their side of the conflicts in {files}").into()),
             None => {
@@ -68,22 +89,33 @@ impl Case<'_> {
                 return Err(conflict(&files).hint(format!("{CHOOSE_A_SIDE}; {diff} shows your edits")));
             }
         }
-        Ok(folders)
+        if first.files.get(SKILL_MD) != new.files.get(SKILL_MD) {
+            warnings.extend(frontmatter_fault(&first));
+        }
+        let folders: Vec<_> = wanted.iter().map(|path| Arc::clone(staying.get(path).unwrap_or(&first))).collect();
+        let edits = self.fate_of_edits(want, folders.iter().chain([&first]));
+        let parked = Some(first).filter(|first| wanted.is_empty() && first.digest() != new.digest());
+        Ok(Carried { folders, parked, edits })
     }
 
-    pub(super) fn fate_of_edits<'a>(
-        &self,
-        want: &Want,
-        mut results: impl Iterator<Item = &'a Arc<Folder>>,
-    ) -> Option<Edits> {
+    fn fate_of_edits<'a>(&self, want: &Want, mut results: impl Iterator<Item = &'a Arc<Folder>>) -> Option<Edits> {
         let new = want.package.installed.digest();
-        let was_parked = self.holding.as_ref().is_some_and(|holding| holding.parked.is_some());
+        let set_aside = self.parked.is_none() && self.holding.as_ref().is_some_and(|holding| holding.parked.is_some());
         if !results.any(|folder| folder.digest_without_litter() != new) {
-            (want.afresh && (was_parked || self.survey.has(Tenure::Edited))).then_some(Edits::Displaced)
+            (set_aside || (want.afresh && self.survey.has(Tenure::Edited))).then_some(Edits::Displaced)
         } else if !want.request.enabled {
             Some(Edits::Parked)
         } else {
             Some(if self.survey.base == Some(new) { Edits::Kept } else { Edits::Merged })
         }
     }
+}
+
+/// Two changes that merge by line can still make bad YAML, such as a key given twice.
+fn frontmatter_fault(folder: &Folder) -> Option<Warning> {
+    let fault = match read_skill_file(folder) {
+        Ok((_, _, skill)) => format!("a repair would have {}", skill.repairs.first()?),
+        Err(error) => error.to_string(),
+    };
+    Some(format!("with your edits, some hosts will drop its {SKILL_MD}: {fault}").into())
 }

@@ -2,15 +2,13 @@
 //! inverse, and an undo can itself be taken back.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_store::{Change, Item, Operation, Rewind, Store, Transfer};
+use skillhold_store::{Operation, Rewind, Store, Transfer};
 
-use super::edits::{CHOOSE_A_SIDE, conflict};
-use super::{Action, Edits, Move, Policy, Problem, Proposal, Step, Work};
-use crate::{Scope, Side, merge};
+use super::reversal::Reversal;
+use super::{Action, Edits, Policy, Problem, Proposal, Reversed, Step, Work};
+use crate::{Lock, Scope};
 
 #[derive(Debug)]
 pub struct History {
@@ -35,7 +33,8 @@ impl History {
                     done.push(*id);
                 }
                 // Adopting changes no file, so there is nothing in it to take back.
-                None if operation.changes.is_empty() && !changes_parked_edits(operation) => {}
+                None if operation.changes.is_empty()
+                    && operation.transfers.iter().map(Transfer::parked).all(|[a, b]| a == b) => {}
                 None => {
                     undone.clear();
                     done.push(*id);
@@ -54,7 +53,7 @@ impl History {
     }
 
     /// Plans the reversal that `rewind` names. It is all or nothing: any problem empties the plan.
-    pub fn plan(&self, rewind: Rewind, scope: &Scope, store: &Store, policy: Policy) -> Result<Proposal> {
+    pub fn plan(&self, rewind: Rewind, scope: &Scope, lock: &Lock, store: &Store, policy: Policy) -> Result<Proposal> {
         let (command, id) = match rewind {
             Rewind::Undo(id) => ("undo", id),
             Rewind::Redo(id) => ("redo", id),
@@ -68,8 +67,10 @@ impl History {
 
         for change in &operation.changes {
             let transfer = change.skill.as_ref().and_then(|name| transfers.get(name));
-            let was_ours = transfer.is_none_or(|transfer| transfer.before.is_some());
-            let reversal = Reversal { change, scope, policy, was_ours };
+            let sources = transfer.and_then(|transfer| transfer.before.as_ref().zip(transfer.after.as_ref()));
+            let same_source = sources.is_some_and(|(before, after)| before.source == after.source);
+            let is_locked = change.skill.as_ref().is_some_and(|name| lock.contains_key(name));
+            let reversal = Reversal { change, scope, policy, same_source, is_locked };
             let (reversed, edits) = match reversal.plan(store) {
                 Ok(Some(outcome)) => outcome,
                 Ok(None) => continue,
@@ -80,7 +81,7 @@ impl History {
             };
             if edits == Some(Edits::Displaced) {
                 let path = scope.show(&reversed.path);
-                warnings.push(format!("{path} was edited since; the edits go too, and are kept in the store"));
+                warnings.push(format!("{path} was edited since; the edits go too, and are kept in the store").into());
             }
             if let Some(name) = &change.skill {
                 let step = steps.entry(name).or_insert_with(|| step(name));
@@ -100,67 +101,7 @@ impl History {
             Proposal::of_steps(scope, command, Vec::new())
         };
         (proposal.plan.problems, proposal.plan.warnings) = (problems, warnings);
+        proposal.plan.reverses = Some(Reversed { id, command: operation.command.clone() });
         Ok(proposal)
-    }
-}
-
-fn changes_parked_edits(operation: &Operation) -> bool {
-    let parked = |holding: &Option<skillhold_store::Holding>| holding.as_ref().and_then(|own| own.parked);
-    operation.transfers.iter().any(|transfer| parked(&transfer.before) != parked(&transfer.after))
-}
-
-/// The reversal of one change, on a path that may have been edited since.
-struct Reversal<'a> {
-    change: &'a Change,
-    scope: &'a Scope,
-    policy: Policy,
-    /// Whether what comes back is an older version of what is there, so that edits can carry over.
-    was_ours: bool,
-}
-
-impl Reversal<'_> {
-    fn plan(&self, store: &Store) -> Result<Option<(Move, Option<Edits>)>> {
-        let Change { skill, before, after, .. } = self.change;
-        let path = self.scope.root().join(&self.change.path);
-        let (now, shown) = (Item::read(&path)?, self.scope.show(&path));
-        let older = store.load(before)?;
-        let (result, edits) = if now.content() == *after || now.is_absent() {
-            (older, None)
-        } else if now.content() == *before {
-            return Ok(None);
-        } else {
-            self.with_edits(&store.load(after)?, &now, older, &shown)?
-        };
-        let changes = result.content() != now.content();
-        Ok(changes.then(|| (Move { skill: skill.clone(), path, before: now, after: result }, edits)))
-    }
-
-    /// Reverses `left` to `older`, where `left` has since become `now`.
-    fn with_edits(&self, left: &Item, now: &Item, older: Item, shown: &str) -> Result<(Item, Option<Edits>)> {
-        let winner = self.policy.winner.unwrap_or(Side::Mine);
-        let (merged, conflicts) = match (left, now, &older) {
-            (Item::Folder(left), Item::Folder(now), Item::Folder(older)) if self.was_ours => {
-                let merged = merge::folders(left, now, older, winner)?;
-                (Item::Folder(Arc::new(merged.folder)), some_of(merged.conflicts, 5))
-            }
-            (Item::File(left), Item::File(now), Item::File(older)) => {
-                let (merged, conflict) = merge::file(Some(left), Some(now), Some(older), winner)?;
-                (merged.map_or(Item::Absent, Item::File), if conflict { shown.into() } else { String::new() })
-            }
-            (Item::Folder(left), Item::Folder(now), _) => {
-                return Ok((older, (!left.differences(now).is_empty()).then_some(Edits::Displaced)));
-            }
-            (Item::File(_), Item::File(_), _) => return Ok((older, Some(Edits::Displaced))),
-            _ if self.policy.replace => return Ok((older, Some(Edits::Displaced))),
-            (_, _, Item::Absent) => return Ok((now.clone(), None)),
-            _ => {
-                let message = format!("{shown} is in the way, and Skillhold did not put it there");
-                return Err(Error::new(Code::Unmanaged, message).hint("`--replace` replaces it, undoably"));
-            }
-        };
-        if !conflicts.is_empty() && self.policy.winner.is_none() {
-            return Err(conflict(&conflicts).hint(CHOOSE_A_SIDE));
-        }
-        Ok((merged, Some(Edits::Merged)))
     }
 }

@@ -4,6 +4,7 @@ mod decide;
 mod edits;
 mod history;
 mod planner;
+mod reversal;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -110,6 +111,7 @@ pub struct Step {
     pub hosts: Hosts,
     pub mutations: Vec<Mutation>,
     /// How many files are added, changed or deleted.
+    #[serde(rename = "file_count")]
     pub files: usize,
     pub bytes: u64,
     pub edits: Option<Edits>,
@@ -162,22 +164,29 @@ impl Problem {
     }
 }
 
+/// The operation that an undo or a redo takes back.
+#[derive(Debug, Serialize)]
+pub struct Reversed {
+    pub id: i64,
+    pub command: String,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Plan {
     pub id: String,
     pub digest_sha256: Digest,
     pub command: String,
-    /// The id of the operation that an undo or a redo takes back.
-    pub reverses: Option<i64>,
+    pub reverses: Option<Reversed>,
     pub scope: ScopeKind,
     pub steps: Vec<Step>,
     /// What happens to the manifest and the lock.
+    #[serde(rename = "mutations")]
     pub files: Vec<Mutation>,
     /// The skills that are already as they should be.
     pub unchanged: Vec<SkillName>,
     pub copies: Vec<Copy>,
     pub problems: Vec<Problem>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 /// One path and what is swapped into it.
@@ -242,23 +251,24 @@ impl Proposal {
             Content::Link { target } => format!("link {target}"),
             Content::File { digest, .. } | Content::Folder { digest, .. } => digest.to_string(),
         };
+        let shown = steps.iter().map(|step| {
+            let Step { action, name, source, path, commit, digest, hosts, mutations, edits, displaces, .. } = step;
+            (action, name, source, path, commit, digest, hosts, mutations, edits, displaces)
+        });
+        let sides = work.moves.iter().map(|one| (scope.show(&one.path), identity(&one.before), identity(&one.after)));
+        let parked = work.transfers.iter().map(|one| (&one.skill, one.parked()));
+        let covered =
+            (command, scope.kind, work.rewind, Vec::from_iter(shown), Vec::from_iter(sides), Vec::from_iter(parked));
         let mut hasher = Hasher::default();
-        hasher.update(format!("{command} {:?} {:?}\0", scope.kind, work.rewind));
-        for step in &steps {
-            let mutations: Vec<String> = step.mutations.iter().map(Mutation::to_string).collect();
-            let digest = step.digest.map(|digest| digest.to_string());
-            hasher.update(format!("{:?} {} {digest:?} {:?} {mutations:?}\0", step.action, step.name, step.hosts));
-        }
-        for Move { path, before, after, .. } in &work.moves {
-            hasher.update(format!("{}\0{}\0{}\0", scope.show(path), identity(before), identity(after)));
-        }
+        // None of these can fail to serialize, and a hasher takes any bytes.
+        serde_json::to_writer(&mut hasher, &covered).ok();
         let digest = hasher.finish();
         let files = work.moves.iter().filter(|step| step.skill.is_none());
         let plan = Plan {
             id: format!("plan-{digest:.16}"),
             digest_sha256: digest,
             command: command.to_owned(),
-            reverses: work.rewind.map(Rewind::target),
+            reverses: None,
             scope: scope.kind,
             steps,
             files: files.map(|step| step.describe(scope)).collect(),

@@ -123,7 +123,7 @@ impl Planner<'_> {
 
         let mut proposal = Proposal::seal(scope, command, steps, work);
         (proposal.plan.unchanged, proposal.plan.problems) = (unchanged, problems);
-        (proposal.plan.warnings, proposal.refused) = (warnings, refused);
+        (proposal.plan.warnings, proposal.refused) = (warnings.into_iter().map(Into::into).collect(), refused);
         Ok(proposal)
     }
 
@@ -138,10 +138,15 @@ impl Planner<'_> {
             None => state.holdings.get(name).cloned(),
         };
         let request = want.map(|want| &want.request);
-        let survey = Survey::take((self.scope(), state), name, request, holding.as_ref(), Item::read)?;
+        let survey = Survey::take(self.scope(), state, name, request, holding.as_ref(), Item::read)?;
         let store = self.resolver.store;
-        let parked = holding.as_ref().and_then(|holding| holding.parked);
-        let parked = parked.filter(|_| want.is_some_and(|want| !want.afresh));
+        // Edits that have outlived their entry belong to that source's skill, not to any namesake.
+        let is_same = |held: &&Holding| {
+            want.is_some_and(|want| {
+                !want.afresh && (state.lock.contains_key(name) || held.source == want.request.source.to_string())
+            })
+        };
+        let parked = holding.as_ref().filter(is_same).and_then(|holding| holding.parked);
         let needs_base = parked.is_some() || survey.has(Tenure::Edited) || survey.has(Tenure::Unproven);
         let known = inherited.map(|inherited| &inherited.base).or(want.map(|want| &want.package.installed));
         let base = match survey.base.filter(|_| needs_base) {

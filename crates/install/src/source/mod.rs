@@ -132,7 +132,7 @@ impl Fetcher<'_> {
         mirror_of(source, self.cache, |path| self.scope.locate(path))
     }
 
-    fn resolve(&self, source: &Source, reference: &str) -> Result<Commit> {
+    pub(crate) fn resolve(&self, source: &Source, reference: &str) -> Result<Commit> {
         // A repository on this machine needs no network.
         let is_near = match &source.location {
             Location::Local(_) => true,

@@ -124,6 +124,7 @@ impl Site<'_> {
             || work.moves.par_iter().zip(&slots).try_for_each(|(step, slot)| build(step, slot)),
         );
         saved.and(built)?;
+        self.ledger.begin_swapping(&self.scope.key())?;
         Ok(disk::barrier(stagings.iter().map(PathBuf::as_path).chain([store.root()]))?)
     }
 

@@ -1,13 +1,14 @@
 //! Finishes what a kill or a failure interrupted.
 //!
-//! Recovery goes by content alone. A path that holds the journal's `after` is ours to swap back,
-//! and one that holds neither side has been edited since and is never touched. Swapping back
-//! needs no free space, and recovery can itself be interrupted and run again.
+//! A slot that holds the old item shows that its path was swapped. Such a path is swapped back,
+//! unless it has been edited since. That needs no free space, and recovery can itself be
+//! interrupted and run again.
 
 use std::path::Path;
 
 use skillhold_model::Result;
-use skillhold_store::{Change, Item, Journal, Operation, disk};
+use skillhold_model::text::some_of;
+use skillhold_store::{Change, Item, Journal, Operation, Phase, disk};
 
 use super::{Site, aside, swap};
 
@@ -15,56 +16,73 @@ impl Site<'_> {
     /// Brings the scope to the old or the new state of any operation that was left unfinished.
     /// Returns what the user should be told.
     pub fn recover(&self) -> Result<Option<String>> {
-        let Some((committed, journal)) = self.ledger.journal(&self.scope.key())? else {
-            return Ok(None);
-        };
-        if committed {
+        let Some((phase, journal)) = self.ledger.journal(&self.scope.key())? else { return Ok(None) };
+        if phase == Phase::Committed {
             self.clean_up(&journal, &journal.operation.vacated)?;
             return Ok(None);
         }
-        let mut edited = Vec::new();
-        for (change, slot) in journal.operation.changes.iter().zip(&journal.slots).rev() {
-            if self.swap_back(change, &self.path(slot))? {
-                edited.push(change.clone());
-            }
-        }
-        self.flush(&journal)?;
+        let stayed = if phase == Phase::Swapping { self.roll_back(&journal)? } else { Vec::new() };
         let mut report = format!("an interrupted `{}` was rolled back", journal.operation.command);
-        if !edited.is_empty() {
-            let paths = edited.iter().map(|change| change.path.display());
-            report += &format!(", but for what was edited since: {}", skillhold_model::text::some_of(paths, 5));
-            self.record_remainder(&journal, edited)?;
+        if !stayed.is_empty() {
+            let paths = stayed.iter().map(|change| change.path.display());
+            report += &format!(", but for what was edited since: {}", some_of(paths, 5));
+            self.record_remainder(&journal, stayed)?;
         }
         self.clean_up(&journal, &journal.operation.created)?;
         Ok(Some(report))
     }
 
-    /// Returns true if the path was swapped and then edited, so that it has to stay.
-    fn swap_back(&self, change: &Change, slot: &Path) -> Result<bool> {
-        let path = self.path(&change.path);
-        if disk::exists(&aside(slot))? {
-            disk::move_new(&aside(slot), if disk::exists(&path)? { slot } else { &path })?;
+    /// Returns the changes that displaced something and have to stay.
+    fn roll_back(&self, journal: &Journal) -> Result<Vec<Change>> {
+        let changes = || journal.operation.changes.iter().zip(&journal.slots);
+        let mut is_midway = false;
+        for (change, slot) in changes() {
+            let (path, slot) = (self.path(&change.path), self.path(slot));
+            if disk::exists(&aside(&slot))? {
+                disk::move_new(&aside(&slot), if disk::exists(&path)? { &slot } else { &path })?;
+            }
+            is_midway = is_midway || Item::read(&path)?.content() == change.before;
         }
-        let now = Item::read(&path)?.content();
-        if now == change.before {
-            return Ok(false);
+        let mut stayed = Vec::new();
+        let lost: Vec<_> = self.stagings(journal).into_iter().filter(|staging| !staging.exists()).collect();
+        for (change, slot) in changes().rev() {
+            let (path, slot) = (self.path(&change.path), self.path(slot));
+            let now = Item::read(&path)?;
+            let slot_is_lost = lost.iter().any(|staging| slot.starts_with(staging));
+            if now.content() == change.before || !(slot_is_lost || Item::read(&slot)?.content() == change.before) {
+                continue;
+            }
+            // With the slots gone, a project in which all has changed may just be a newer clone.
+            if !self.is_as_left(&now, change)? || (slot_is_lost && !is_midway) {
+                stayed.extend((!change.before.is_absent()).then(|| change.clone()));
+                continue;
+            }
+            if slot_is_lost {
+                self.rebuild(&slot, change)?;
+            }
+            swap(&slot, &path, !change.before.is_absent(), !change.after.is_absent())?;
         }
-        let slot_has_old = Item::read(slot)?.content() == change.before;
-        if now != change.after {
-            return Ok(slot_has_old && !change.before.is_absent());
+        self.flush(journal)?;
+        Ok(stayed)
+    }
+
+    /// Whether `now` is what the change put there, but for what tools have dropped in it since.
+    fn is_as_left(&self, now: &Item, change: &Change) -> Result<bool> {
+        if now.content() == change.after {
+            return Ok(true);
         }
-        if !slot_has_old {
-            // The slots were cleaned away, or the swap was not ours and the old item never saved.
-            let Ok(old) = self.store.load(&change.before) else { return Ok(false) };
-            disk::remove(slot)?;
-            path.parent().map_or(Ok(()), disk::create_dirs)?;
-            slot.parent().map_or(Ok(()), disk::create_private_dirs)?;
-            old.write(slot)?;
-            disk::barrier(slot.parent())?;
-        }
+        let left = change.after.stored().map(|stored| self.store.get(stored)).transpose()?.flatten();
+        Ok(left
+            .zip(now.as_folder())
+            .is_some_and(|(left, now)| left.differences(now).is_empty() && !now.holds_repository()))
+    }
+
+    /// Builds the old item in a slot that was deleted, as by `git clean`.
+    fn rebuild(&self, slot: &Path, change: &Change) -> Result<()> {
+        self.path(&change.path).parent().map_or(Ok(()), disk::create_dirs)?;
         slot.parent().map_or(Ok(()), disk::create_private_dirs)?;
-        swap(slot, &path, !change.before.is_absent(), !change.after.is_absent())?;
-        Ok(false)
+        self.store.load(&change.before)?.write(slot)?;
+        Ok(disk::barrier(slot.parent())?)
     }
 
     /// Logs the changes that stayed, so that what they displaced can still be had.

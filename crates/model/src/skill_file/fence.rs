@@ -108,7 +108,9 @@ fn tidy(raw: &[&str], first: usize, repairs: &mut Vec<Repair>) -> Result<Vec<Lin
         }
         let line = without_line_end(line);
         let content = line.trim_start_matches(is_space);
-        let text = if line.starts_with(' ') && !line.contains('\u{a0}') {
+        let text = if line.starts_with("<!--") && line.trim_end().ends_with("-->") {
+            format!("# {line}")
+        } else if line.starts_with(' ') && !line.contains('\u{a0}') {
             line.to_owned()
         } else {
             " ".repeat(indent(line)) + content

@@ -14,6 +14,27 @@ use crate::{Code, Error, Result, SkillName, limits};
 /// The keys whose values hosts require to be text.
 const TEXT_KEYS: [&str; 2] = ["name", "description"];
 
+/// Other keys that hosts act on. One of them is a key even where it is badly typed, and never
+/// part of the value above it, as is any key with a `-` or `_` in it.
+const KNOWN_KEYS: [&str; 11] = [
+    "agent",
+    "author",
+    "compatibility",
+    "context",
+    "effort",
+    "hooks",
+    "license",
+    "metadata",
+    "model",
+    "tags",
+    "version",
+];
+
+fn is_surely_a_key(word: &str) -> bool {
+    let is_compound = word.contains(['-', '_']) && word.chars().all(|c| c.is_ascii_lowercase() || "-_".contains(c));
+    is_compound || TEXT_KEYS.contains(&word) || KNOWN_KEYS.contains(&word)
+}
+
 /// Returns sound lines and what they say.
 pub(super) fn mend(lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, Rc<Node>)> {
     let source = joined(&lines);
@@ -88,7 +109,7 @@ impl<'a> Head<'a> {
         let known = TEXT_KEYS.iter().find(|known| top && known.eq_ignore_ascii_case(key));
         let is_word = |c: char| c.is_alphanumeric() || "-_./<$".contains(c);
         let apart = spaced || value.starts_with(char::is_whitespace);
-        if key.is_empty() || !key.chars().all(is_word) || (known.is_none() && !apart) {
+        if key.is_empty() || !key.chars().all(is_word) || !(apart || known.is_some() || is_surely_a_key(key)) {
             return None;
         }
         let misspelt = !spaced || known.is_some_and(|known| *known != key);
@@ -123,7 +144,7 @@ impl Mender<'_> {
     fn block(&mut self, lines: &[Line], depth: usize) -> Result<Vec<Line>> {
         limits::FRONTMATTER_DEPTH.check(depth, "the frontmatter")?;
         let top = depth == 0;
-        let lines = if top { self.align_text_keys(lines) } else { lines.to_vec() };
+        let lines = if top { self.align(lines) } else { lines.to_vec() };
         let mut mended: Vec<Vec<Line>> = Vec::new();
         let mut seen: HashMap<String, usize> = HashMap::new();
         for (entry, after) in entries(&lines, top) {
@@ -143,16 +164,29 @@ impl Mender<'_> {
         Ok(mended.concat())
     }
 
-    /// Brings back a `name` or `description` that a stray space has pushed under another key.
-    fn align_text_keys(&mut self, lines: &[Line]) -> Vec<Line> {
+    /// Brings back a key that a stray space has pushed under another, and indents the `<example>`
+    /// blocks that people paste into a description, whose `user:` lines are no keys.
+    fn align(&mut self, lines: &[Line]) -> Vec<Line> {
         let mut aligned = lines.to_vec();
-        let mut under_scalar = false;
+        let (mut under_scalar, mut in_example) = (false, false);
+        let last_end = lines.iter().rfind(|line| line.text.contains("</example>")).map_or(0, |line| line.number);
         for line in &mut aligned {
-            let Some(head) = Head::of(line, true) else { continue };
-            if line.indent() == 0 {
-                under_scalar = !head.value.is_empty() && !head.value.starts_with(['|', '>', '&']);
-            } else if under_scalar && TEXT_KEYS.contains(&head.key.as_str()) {
-                line.text = line.text.trim_start().to_owned();
+            let (before, head) = (line.text.len(), Head::of(line, true));
+            let is_example = in_example || line.text.starts_with("<example");
+            match head {
+                _ if is_example && line.indent() == 0 => line.text.insert_str(0, "  "),
+                Some(head) if line.indent() == 0 => {
+                    under_scalar = !head.value.is_empty() && !head.value.starts_with(['|', '>', '&', '{', '[']);
+                }
+                Some(head) if under_scalar && !is_example && is_surely_a_key(&head.key) => {
+                    line.text = line.text.trim_start().to_owned();
+                }
+                _ => {}
+            }
+            in_example = line.number < last_end
+                && (in_example && !line.text.contains("</example>")
+                    || line.text.rfind("<example") > line.text.rfind("</example>"));
+            if line.text.len() != before {
                 note(self.repairs, Repair::Spacing);
             }
         }
@@ -183,6 +217,16 @@ impl Mender<'_> {
         if let Some(stray) = stray.filter(|_| must_be_text && head.key == "name") {
             let message = format!("the frontmatter line `{:.40}` is not of the form `key: value`", stray.text);
             return Err(Error::new(Code::BadSkill, message).at_line(stray.number));
+        }
+        // A list's item that starts with a key is a map, and only its faulty value is quoted.
+        let inner = Line { number: first.number, text: first.text.replacen('-', " ", 1) };
+        if head.key == "-" && Head::of(&inner, false).is_some() {
+            let at = inner.indent();
+            let mut item = self.block(&[&[inner], rest].concat(), depth + 1)?;
+            if let Some(line) = item.iter_mut().find(|line| line.has_content() && line.indent() == at) {
+                line.text = format!("{}-{}", " ".repeat(indent), " ".repeat(at - indent - 1)) + line.text.trim_start();
+            }
+            return Ok(item);
         }
         let child = rest.iter().find(|line| line.has_content());
         let nests = child.is_some_and(|line| Head::of(line, false).is_some());
@@ -254,6 +298,8 @@ fn unwrapped(text: &str) -> String {
     let opened = text.split_at(1).1;
     let inner = match opened.strip_suffix(quote) {
         Some(inner) => inner,
+        // The apostrophe of `'tis` opens nothing.
+        None if quote == '\'' && opened.starts_with(char::is_lowercase) => return text.to_owned(),
         None if !opened.contains(quote) => opened,
         None => return text.to_owned(),
     };

@@ -113,6 +113,13 @@ impl SkillFile {
         Ok(())
     }
 
+    /// Whether a `# ` ends the description, which its author may not have meant as a comment.
+    pub fn description_has_comment(&self) -> bool {
+        let mut values = self.frontmatter.iter().filter_map(|line| line.text.strip_prefix("description:"));
+        let rest = values.find_map(|value| value.trim_start().strip_prefix(&self.description));
+        rest.is_some_and(|rest| rest.starts_with(" # ")) && !self.description.ends_with(['.', '!', '?', '。'])
+    }
+
     /// The file to install in place of the source's, or `None` when that needs no repair.
     pub fn repaired(&self) -> Option<String> {
         let lines = self.frontmatter.iter().map(|line| line.text.as_str());

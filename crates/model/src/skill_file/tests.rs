@@ -96,6 +96,12 @@ fn broken_quotes_and_continuations_keep_their_words() {
     for (value, description) in [
         ("\"Say \"hi\" twice\"", "Say \"hi\" twice"),
         ("'It's late'", "It's late"),
+        ("'tis the season", "'tis the season"),
+        ("Fixes issue\n  #12 and others", "Fixes issue #12 and others"),
+        (
+            "See: <example>\nuser: hi\n</example>\n\n<example>\nuser: yo\n</example>",
+            "See: <example> user: hi </example>\n<example> user: yo </example>",
+        ),
         ("\"Never closed", "Never closed"),
         ("\"Reads C:\\Users\\me\"", "Reads C:\\Users\\me"),
         ("Wrapped by an\neditor at the margin", "Wrapped by an editor at the margin"),
@@ -134,6 +140,7 @@ fn layouts_that_editors_and_people_produce_read_like_the_clean_one() {
         "---\nname:\u{a0}a\ndescription:\tb\n---\n",
         "---\nname: a\t\ndescription: b\n---\n",
         "---\r\r\nname: a\r\r\ndescription: b\r\r\n---\r\r\n",
+        "---\nname: a\n<!-- to do -->\ndescription: b\n---\n",
         "---\nname: a\nname: a\ndescription: b\n---\n",
         "---\nname: a\ndescription: b\norigin: x\norigin: y\n---\n",
         "---\nname: a\ndescription: b\nmetadata:\n\tauthor: me\n---\n",
@@ -157,6 +164,37 @@ fn a_repair_touches_only_the_faulty_entry() {
         "---\n# why\nname: a\ndescription: b\nmetadata:\n  version: 1.10\n  note: \"one: two\"\n  \
          globs:\n    - \"*.rs\"\n    - ok\nx-own: [1, 2]\n# <!-- note -->\n---\nBody"
     );
+}
+
+#[test]
+fn a_repair_keeps_the_shape_of_nested_lists_and_maps() {
+    let hooks = |matcher: &str, command: &str| {
+        let hook = format!("    - matcher: {matcher}\n      hooks:\n      - type: command\n        command: {command}");
+        file(&format!("name: a\ndescription: b\nhooks:\n  PreToolUse:\n{hook}\n    - matcher: Read"))
+    };
+    let mended = repaired(&hooks("*", r#""$DIR"/check.sh"#)).repaired().unwrap();
+    assert_eq!(mended, hooks(r#""*""#, r#""\"$DIR\"/check.sh""#));
+}
+
+#[test]
+fn a_badly_typed_key_is_never_swallowed_by_the_value_above_it() {
+    for (typed, meant) in [
+        ("disable-model-invocation:true", "disable-model-invocation: true"),
+        (" disable-model-invocation: true", "disable-model-invocation: true"),
+        ("allowed-tools:Read, Grep", "allowed-tools: Read, Grep"),
+        ("  license: MIT", "license: MIT"),
+    ] {
+        let with = |line| file(&format!("name: a\ndescription: b\n{line}"));
+        assert_eq!(repaired(&with(typed)).repaired().unwrap(), with(meant));
+    }
+}
+
+#[test]
+fn a_comment_that_may_be_prose_is_noticed() {
+    let noticed =
+        |value| SkillFile::parse(file(&format!("description: {value}")).as_bytes()).unwrap().description_has_comment();
+    assert!(noticed("Use # for headings"));
+    assert!(!noticed("A whole sentence. # a comment") && !noticed("'Use # for headings'"));
 }
 
 #[test]

@@ -180,7 +180,9 @@ fn is_typed(plain: &str) -> bool {
 
 /// YAML cuts `Fixes issue #12` at the `#`. People put a space after one that starts a comment.
 fn starts_with_hash_in_prose(rest: &str) -> bool {
-    rest.trim_start_matches([' ', ':'])
-        .strip_prefix('#')
-        .is_some_and(|after| after.starts_with(|c: char| !c.is_whitespace()) || after.starts_with(" of "))
+    let on_next_line = rest.strip_prefix("\n ").and_then(|line| line.trim_start_matches(' ').strip_prefix('#'));
+    let on_this_line = rest.trim_start_matches([' ', ':']).strip_prefix('#');
+    on_next_line.is_some_and(|after| after.starts_with(|c: char| c.is_ascii_digit()))
+        || on_this_line
+            .is_some_and(|after| after.starts_with(|c: char| !c.is_whitespace()) || after.starts_with(" of "))
 }

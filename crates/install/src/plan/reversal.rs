@@ -1,0 +1,119 @@
+//! Reverses one change, on a path that may have been edited since.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_store::{Change, Item, Store};
+
+use super::edits::{CHOOSE_A_SIDE, conflict};
+use super::{Edits, Move, Policy};
+use crate::manifest::Editor;
+use crate::survey::resembles;
+use crate::text_file::TextFile;
+use crate::{LOCK, Manifest, Scope, Side, lockfile, merge};
+
+pub(super) struct Reversal<'a> {
+    pub change: &'a Change,
+    pub scope: &'a Scope,
+    pub policy: Policy,
+    /// Whether the skill had one source before and after the change.
+    pub same_source: bool,
+    /// Whether the lock has the skill now. The ledger alone may speak of an earlier project at this path.
+    pub is_locked: bool,
+}
+
+impl Reversal<'_> {
+    pub(super) fn plan(&self, store: &Store) -> Result<Option<(Move, Option<Edits>)>> {
+        let Change { skill, before, after, .. } = self.change;
+        let path = self.scope.recorded(&self.change.path);
+        let (now, shown) = (Item::read(&path)?, self.scope.show(&path));
+        let older = store.load(before)?;
+        let (result, edits) = if now.content() == *after || now.is_absent() {
+            (older, None)
+        } else if now.content() == *before {
+            return Ok(None);
+        } else if skill.is_some() {
+            self.skill(&store.load(after)?, &now, older, &shown)?
+        } else {
+            (self.records([store.load(after)?, now.clone(), older], path == self.scope.file(LOCK), &shown)?, None)
+        };
+        let changes = result.content() != now.content();
+        Ok(changes.then(|| (Move { skill: skill.clone(), path, before: now, after: result }, edits)))
+    }
+
+    /// Reverses `left` to `older`, where `left` has since become `now`.
+    fn skill(&self, left: &Item, now: &Item, older: Item, shown: &str) -> Result<(Item, Option<Edits>)> {
+        match (left, now, &older) {
+            (Item::Folder(left), Item::Folder(now), Item::Folder(older))
+                if self.same_source || resembles(left, older)? =>
+            {
+                let merged = merge::folders(left, now, older, self.policy.winner.unwrap_or(Side::Mine))?;
+                self.settle(&some_of(merged.conflicts, 5))?;
+                Ok((
+                    Item::Folder(Arc::new(merged.folder)),
+                    (!left.differences(now).is_empty()).then_some(Edits::Merged),
+                ))
+            }
+            (Item::Folder(left), Item::Folder(now), _) if self.is_locked || resembles(left, now)? => {
+                let edited = !left.differences(now).is_empty() || now.holds_repository();
+                Ok((older, edited.then_some(Edits::Displaced)))
+            }
+            _ if self.policy.replace => Ok((older, Some(Edits::Displaced))),
+            (Item::Link(_), _, Item::Absent) => Ok((now.clone(), None)),
+            _ => {
+                let message = format!("{shown} is in the way, and Skillhold did not put it there");
+                Err(Error::new(Code::Unmanaged, message).hint("`--replace` displaces it, undoably"))
+            }
+        }
+    }
+
+    /// Reverses the manifest or the lock entry by entry, so that what a pull or a person has added
+    /// since stays. `sides` are the file as the change left it, as it is now, and as it was before.
+    fn records(&self, sides: [Item; 3], is_lock: bool, shown: &str) -> Result<Item> {
+        let code = if is_lock { Code::BadLock } else { Code::BadManifest };
+        let [left, now, older] = sides.map(|item| TextFile::of(item, shown.to_owned(), code));
+        let (left, now, older) = (left?, now?, older?);
+        let text = if is_lock {
+            let [left, now, older] = [&left, &now, &older].map(lockfile::parse);
+            Some(lockfile::render(&self.entries(&left?, &now?, &older?, shown)?))
+        } else {
+            let (left, current, older) = (Manifest::parse(&left)?, Manifest::parse(&now)?, Manifest::parse(&older)?);
+            let skills = self.entries(&left.skills, &current.skills, &older.skills, shown)?;
+            let mut editor = Editor::new(&current);
+            current.skills.keys().chain(skills.keys()).for_each(|name| editor.set(name, skills.get(name)));
+            editor.finish(&now)?
+        };
+        Ok(text.map_or_else(|| now.item.clone(), |text| now.with_text(&text)))
+    }
+
+    fn entries<T: Clone + PartialEq>(
+        &self,
+        left: &BTreeMap<SkillName, T>,
+        now: &BTreeMap<SkillName, T>,
+        older: &BTreeMap<SkillName, T>,
+        shown: &str,
+    ) -> Result<BTreeMap<SkillName, T>> {
+        let mut entries = BTreeMap::new();
+        for name in now.keys().chain(older.keys()).collect::<BTreeSet<_>>() {
+            let entry = match merge::changed(left.get(name), now.get(name), older.get(name)) {
+                Some(entry) => entry,
+                None => {
+                    self.settle(&format!("the entry `{name}` of {shown}"))?;
+                    if self.policy.winner == Some(Side::Theirs) { older.get(name) } else { now.get(name) }
+                }
+            };
+            entries.extend(entry.map(|entry| (name.clone(), entry.clone())));
+        }
+        Ok(entries)
+    }
+
+    /// Fails if there are `conflicts` and nobody has said who wins.
+    fn settle(&self, conflicts: &str) -> Result<()> {
+        if conflicts.is_empty() || self.policy.winner.is_some() {
+            return Ok(());
+        }
+        Err(conflict(conflicts).hint(CHOOSE_A_SIDE))
+    }
+}
