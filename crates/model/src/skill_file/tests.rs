@@ -141,6 +141,8 @@ fn layouts_that_editors_and_people_produce_read_like_the_clean_one() {
         "---\nname: a\t\ndescription: b\n---\n",
         "---\r\r\nname: a\r\r\ndescription: b\r\r\n---\r\r\n",
         "---\nname: a\n<!-- to do -->\ndescription: b\n---\n",
+        "---\nname: a\ndescription: b\nargument-hint: !command\n---\n",
+        "---\nname: a\ndescription: b\nmetadata:\n  note: a\ttab\n---\n",
         "---\nname: a\nname: a\ndescription: b\n---\n",
         "---\nname: a\ndescription: b\norigin: x\norigin: y\n---\n",
         "---\nname: a\ndescription: b\nmetadata:\n\tauthor: me\n---\n",

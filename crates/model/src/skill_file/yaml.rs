@@ -112,9 +112,16 @@ impl<'a> Builder<'a> {
                 let end = span.end.byte_offset().and_then(|end| self.source.get(end..));
                 let plain = matches!(style, ScalarStyle::Plain { .. });
                 let empty = matches!(style, ScalarStyle::Plain { implicit: true, .. });
+                // Parsers disagree on whether these are valid at all, under any key.
+                let is_value = self.open.last().is_none_or(|open| open.entries.is_none() || open.key.is_some());
+                if tag.as_ref().is_some_and(|tag| !tag.is_yaml_core_schema())
+                    || (plain && (value.contains('\t') || (is_value && matches!(&*value, "=" | "<<"))))
+                {
+                    return Err(invalid("a value needs quotes"));
+                }
                 let doubtful = tag.is_some_and(|tag| !tag.is_yaml_core_schema_tag("str"))
                     || (anchor_id != 0 && self.anchors.is_empty())
-                    || (plain && !empty && (is_typed(&value) || value.contains('\t')))
+                    || (plain && !empty && is_typed(&value))
                     || (plain && end.is_some_and(starts_with_hash_in_prose));
                 let text = if empty { String::new() } else { value.into_owned() };
                 let weight = text.len() + 1;
@@ -173,7 +180,7 @@ fn is_typed(plain: &str) -> bool {
     let unsigned = lower.trim_start_matches(['+', '-']);
     let made_of = |text: &str, others: &str| text.chars().all(|c| c.is_ascii_digit() || others.contains(c));
     matches!(unsigned, "true" | "false" | "yes" | "no" | "on" | "off" | "null" | ".inf" | ".nan")
-        || matches!(plain, "~" | "=" | "<<")
+        || plain == "~"
         || unsigned.strip_prefix("0x").is_some_and(|hex| made_of(hex, "abcdef_"))
         || (unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') && made_of(unsigned, "._:+-ebotz "))
 }
