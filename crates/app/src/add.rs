@@ -133,6 +133,10 @@ impl App<'_> {
 
         let mut proposal = self.propose(&workspace, "add", goals, add.policy)?;
         proposal.plan.copies = choice.copies;
+        if catalog.snapshot.source.may_hold_secret() {
+            let warning = "the URL's query seems to hold a secret, and is written to the manifest and the lock";
+            proposal.plan.warnings.push(warning.to_owned().into());
+        }
         if add.hosts.is_empty() && state.manifest.hosts.is_empty() && state.default_hosts == Host::universal() {
             let warning = "no host was detected, so skills go to the shared .agents/skills; name hosts with `-a`";
             proposal.plan.warnings.push(warning.to_owned().into());

@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use skillhold_install::{Action, Mutation, Proposal, Source, Step, USER_KEY, Verb, locate, mirror_folder, mirrors_in};
+use skillhold_install::{
+    Action, Mutation, Proposal, Source, Step, USER_KEY, Verb, locate, mirror_folder, mirrors_in, mirrors_lock,
+};
 use skillhold_model::{Digest, Result};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Holding, Ledger};
@@ -34,7 +36,10 @@ impl App<'_> {
         }
 
         let ledger = Ledger::create(&self.settings.folders.data)?;
-        let _alone = self.store.begin_collecting(|| self.ui.waiting_for("other skillhold commands"))?;
+        // In the order in which other commands take these two.
+        let waiting = || self.ui.waiting_for("other skillhold commands");
+        let _mirrors = Guard::exclusive(&mirrors_lock(&self.settings.folders.cache)?, waiting)?;
+        let _store = self.store.begin_collecting(waiting)?;
         // Another command may have put some of it to use while the plan was being read.
         let still = self.garbage(&ledger, cutoff)?;
         ledger.forget_operations(&planned.operations)?;
@@ -46,7 +51,7 @@ impl App<'_> {
             disk::remove(path)?;
         }
         for (path, _) in planned.mirrors.iter().filter(|mirror| still.mirrors.contains(mirror)) {
-            let _turn = Guard::exclusive(&path.with_extension("lock"), || ())?;
+            disk::remove(&path.with_extension("lock"))?;
             disk::remove(path)?;
         }
         Ok(Report::new(proposal.plan, Verdict::Applied, None))
@@ -83,7 +88,7 @@ impl App<'_> {
         for entry in disk::if_present(fs_err::read_dir(mirrors_in(&folders.cache)))?.into_iter().flatten() {
             let path = entry?.path();
             if path.is_dir() && !mirrors.contains(&path) {
-                garbage.mirrors.push((path.clone(), size_of(&path)?));
+                garbage.mirrors.push((path.clone(), size_of(&path)));
             }
         }
         garbage.mirrors.sort();
@@ -111,10 +116,10 @@ impl App<'_> {
     }
 }
 
-fn size_of(path: &Path) -> Result<u64> {
-    let metadata = fs_err::symlink_metadata(path)?;
-    if !metadata.is_dir() {
-        return Ok(metadata.len());
+/// Counts what it can see, since a fetch may be at work in the folder.
+fn size_of(path: &Path) -> u64 {
+    match fs_err::symlink_metadata(path) {
+        Ok(metadata) if !metadata.is_dir() => metadata.len(),
+        _ => fs_err::read_dir(path).into_iter().flatten().flatten().map(|entry| size_of(&entry.path())).sum(),
     }
-    fs_err::read_dir(path)?.map(|entry| size_of(&entry?.path())).sum()
 }

@@ -1,7 +1,7 @@
 //! `import`: take over a project or a home that npm `skills` set up.
 
 use skillhold_install::npm::{Importer, NpmLock};
-use skillhold_install::{Goal, Host, Hosts, Policy, Problem, ScopeKind};
+use skillhold_install::{Goal, Host, Hosts, Policy, Problem, ScopeKind, Want};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result, SkillName};
 
@@ -33,9 +33,19 @@ impl App<'_> {
         let (mut goals, mut ours) = (Goals::default(), Vec::new());
         for (key, entry) in &old.skills {
             match SkillName::from_words(key) {
-                Ok(name) if state.manifest.skills.contains_key(&name) => ours.push(name),
+                Ok(name) if state.manifest.skills.contains_key(&name) => {
+                    // A source that was out of reach may by now show which version this is.
+                    let unverified = state.lock.get(&name).filter(|locked| locked.pin.unverified);
+                    let again = unverified.and_then(|_| importer.import(&name, key, entry).ok());
+                    match again.filter(|want| !want.package.pin.unverified).zip(state.wanted(&name)) {
+                        Some((want, request)) => {
+                            goals.insert(&name, Ok(Goal::Have(Box::new(Want { request, ..want }))))
+                        }
+                        None => ours.push(name),
+                    }
+                }
                 Ok(name) => {
-                    let goal = importer.import(&name, entry).map(|mut want| {
+                    let goal = importer.import(&name, key, entry).map(|mut want| {
                         want.request.hosts.extend(hosts);
                         Goal::Have(Box::new(want))
                     });

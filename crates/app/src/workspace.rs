@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use skillhold_install::{Fetcher, Machine, Plan, Progress, Resolver, Scope, Site, State};
 use skillhold_model::{Digest, Result};
@@ -56,6 +57,7 @@ pub(crate) struct Workspace {
     pub ledger: Ledger,
     pub state: State,
     installed: BTreeSet<PathBuf>,
+    mirrors_in_use: OnceLock<Option<Guard>>,
     _lock: Option<Guard>,
 }
 
@@ -93,7 +95,8 @@ impl<'a> App<'a> {
 
     fn workspace(&self, ledger: Ledger, lock: Option<Guard>) -> Result<Workspace> {
         let state = State::read(&self.scope, &ledger)?;
-        Ok(Workspace { ledger, installed: state.installed_paths(&self.scope), state, _lock: lock })
+        let installed = state.installed_paths(&self.scope);
+        Ok(Workspace { ledger, state, installed, mirrors_in_use: OnceLock::new(), _lock: lock })
     }
 
     /// Locks the root folder itself, which leaves no file behind and also holds between users.
@@ -128,6 +131,7 @@ impl<'a> App<'a> {
             interactive: self.ui.is_interactive(),
             progress: self.ui,
             installed: &workspace.installed,
+            mirrors_in_use: &workspace.mirrors_in_use,
         };
         Resolver { fetcher, store: &self.store }
     }

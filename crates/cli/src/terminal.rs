@@ -132,7 +132,7 @@ impl Progress for Terminal {
         }
         if !io::stderr().is_terminal() {
             let Ok(mut last) = self.last_logged.lock() else { return };
-            if self.verbose || last.elapsed() >= LOG_PROGRESS_EVERY {
+            if last.elapsed() >= LOG_PROGRESS_EVERY {
                 *last = Instant::now();
                 self.complain(|page| page.line([message]));
             }

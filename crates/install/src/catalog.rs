@@ -53,10 +53,10 @@ impl Catalog {
         let flat = snapshot.listing.flatten(&subpath)?;
         let ranking = Ranking::read(&snapshot, if subpath.is_root() { &snapshot.top } else { &subpath })?;
         let heads = read_heads(&snapshot, &flat)?;
-        let (drafts, strays) = gather(flat, heads);
+        let Gathered { drafts, strays, unread } = gather(flat, heads);
 
         let (candidates, owners) = (BTreeMap::new(), BTreeMap::new());
-        let (copies, problems) = (Vec::new(), Vec::new());
+        let (copies, problems) = (Vec::new(), unread);
         let mut catalog = Self { snapshot, candidates, owners, copies, problems, strays };
         let mut claims: BTreeMap<SkillName, Vec<(Rank, RelPath)>> = BTreeMap::new();
         let title = catalog.title();
@@ -244,11 +244,18 @@ struct Draft {
     refusal: Option<Error>,
 }
 
+struct Gathered {
+    drafts: BTreeMap<RelPath, Draft>,
+    strays: Vec<String>,
+    /// The places outside any skill that could not be searched.
+    unread: Vec<Problem>,
+}
+
 /// Gives each file to the nearest skill around it, so that a nested skill is not in the outer.
-fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Head>) -> (BTreeMap<RelPath, Draft>, Vec<String>) {
+fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Head>) -> Gathered {
     let draft = |(path, head)| (path, Draft { head, files: Vec::new(), notes: Vec::new(), refusal: None });
     let mut drafts: BTreeMap<RelPath, Draft> = heads.into_iter().map(draft).collect();
-    let mut strays = Vec::new();
+    let (mut strays, mut unread) = (Vec::new(), Vec::new());
     for (path, node) in flat {
         let root = path.ancestors().find_map(|folder| drafts.get_key_value(folder)).map(|(root, _)| root.clone());
         let inner = root.as_ref().and_then(|root| path.relative_to(root));
@@ -257,7 +264,11 @@ fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Head>) -> (BTreeM
             (Some((draft, inner)), Node::LeftOut(why)) => draft.notes.push(format!("left out {inner}: it {why}")),
             (Some((draft, _)), Node::Refused(error)) => draft.refusal = Some(error.in_file(path)),
             (None, Node::LeftOut(why)) => strays.push(format!("{path} {why}")),
-            (None, Node::Refused(error)) => strays.push(error.in_file(path).to_string()),
+            (None, Node::Refused(error)) => unread.push(Problem {
+                name: None,
+                error: error.recode(Code::BadSource).in_file(&path),
+                paths: vec![path],
+            }),
             _ => {}
         }
     }
@@ -271,7 +282,7 @@ fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Head>) -> (BTreeM
         let note = format!("left out the skills nested in it, which install apart: {}", some_of(inner, 4));
         drafts.entry(outer).and_modify(|draft| draft.notes.push(note));
     }
-    (drafts, strays)
+    Gathered { drafts, strays, unread }
 }
 
 impl Draft {

@@ -40,7 +40,9 @@ impl Resolver<'_> {
                             self.fetcher.scope.command("remove NAME")
                         )
                     };
-                    error.hint.get_or_insert_with(remove);
+                    if error.code == Code::NotFound {
+                        error.hint.get_or_insert_with(remove);
+                    }
                     in_place().ok_or(error)
                 })
             }));

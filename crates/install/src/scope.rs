@@ -171,6 +171,9 @@ impl Scope {
     /// relative, so that its clones agree.
     pub fn anchor(&self, source: Source, cwd: &Path) -> Result<Source> {
         let Location::Local(typed) = &source.location else { return Ok(source) };
+        if typed.starts_with("~/") {
+            return Ok(source);
+        }
         let mut path = locate(cwd, &self.machine.home, typed);
         // Naming a skill's SKILL.md means the skill, with the files beside it.
         if path.is_file() && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md")) {

@@ -8,7 +8,7 @@ use skillhold_store::{Folder, Holding, Item};
 
 use crate::scope::real_path;
 use crate::source::tracks;
-use crate::{Layout, Request, Scope, State};
+use crate::{Layout, Pin, Request, Scope, State};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tenure {
@@ -58,7 +58,9 @@ impl Survey {
         let by_lock = locked.map(|locked| scope.layout(name, &locked.request)).unwrap_or_default();
         let absolute = |paths: &[PathBuf]| paths.iter().map(|path| scope.recorded(path)).collect();
         let held = holding.map(|holding| Held { folders: absolute(&holding.folders), links: absolute(&holding.links) });
-        let bases = [holding.map(|holding| holding.base), locked.map(|locked| locked.pin.installed())];
+        // Files that were locked as they stood may be edited, so they count only for want of better.
+        let pin = locked.map(|locked| &locked.pin).filter(|pin| !pin.unverified || holding.is_none());
+        let bases = [holding.map(|holding| holding.base), pin.map(Pin::installed)];
         let claims = Claims { layout: &layout, by_lock, held: held.unwrap_or_default(), bases };
 
         let spot = |path: &PathBuf| {

@@ -114,13 +114,15 @@ impl fmt::Display for Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, StorageFull};
         // A reader can only fail with an `io::Error`, so ours travel inside one.
         match error.downcast::<Self>() {
             Ok(ours) => ours,
             Err(error) if matches!(error.kind(), StorageFull | QuotaExceeded) => {
                 Self::new(Code::Io, error.to_string()).hint("free some disk space and try again")
             }
+            Err(error) if error.kind() == PermissionDenied => Self::new(Code::Io, error.to_string())
+                .hint("check the permissions of that path and of the folder that holds it"),
             Err(error) => Self::new(Code::Io, error.to_string()),
         }
     }

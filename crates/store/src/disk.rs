@@ -89,7 +89,7 @@ pub fn move_new(from: &Path, to: &Path) -> io::Result<()> {
     step()?;
     match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
         Err(errno) if is_unsupported(errno) && !exists(to)? => fs_err::rename(from, to),
-        result => result.map_err(|errno| failed("put in place", to, errno)),
+        result => result.map_err(|errno| failed(&format!("move `{}` to", from.display()), to, errno)),
     }
 }
 

@@ -47,17 +47,27 @@ impl Ledger {
         disk::create_private_dirs(data)?;
         let path = data.join("ledger.db");
         disk::touch_private(&path)?;
-        Self::connect(path)
+        Self::connect(&path, path.clone())
     }
 
     /// Opens the ledger for a command that may write nothing. With none there, it is empty.
     pub fn open(data: &Path) -> Result<Self> {
         let path = data.join("ledger.db");
-        Self::connect(if disk::exists(&path)? { path } else { ":memory:".into() })
+        if !disk::exists(&path)? {
+            return Self::connect(Path::new(":memory:"), path);
+        }
+        Self::connect(&path, path.clone()).or_else(|error| {
+            // Even a reader of WAL must write, which a sandbox forbids. With no log, the file is all there is.
+            if disk::exists(&path.with_extension("db-wal"))? {
+                return Err(error);
+            }
+            let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+            Self::connect(Path::new(&format!("file:{escaped}?immutable=1")), path).map_err(|_| error)
+        })
     }
 
-    fn connect(path: PathBuf) -> Result<Self> {
-        let connection = Connection::open(&path).map_err(|error| failure(&path, &error))?;
+    fn connect(address: &Path, path: PathBuf) -> Result<Self> {
+        let connection = Connection::open(address).map_err(|error| failure(&path, &error))?;
         let ledger = Self { connection, path };
         ledger.with(|db| Ok(db.busy_timeout(PATIENCE)?))?;
         if ledger.version()? < MIGRATIONS.len() {
@@ -79,7 +89,8 @@ impl Ledger {
 
     fn migrate(&self) -> Result<()> {
         // SQLite does not wait its turn when two processes switch a file to WAL at once.
-        let lock = self.path.is_file().then(|| self.path.with_extension("lock"));
+        let lock =
+            self.connection.path().is_some_and(|file| !file.is_empty()).then(|| self.path.with_extension("lock"));
         let _turn = lock.map(|lock| Guard::exclusive(&lock, || ())).transpose()?;
         let version = self.version()?;
         self.with(|db| {

@@ -142,7 +142,8 @@ impl Store {
         for entry in disk::if_present(fs_err::read_dir(&self.root))?.into_iter().flatten() {
             let entry = entry?;
             let address = entry.file_name().to_str().and_then(|name| name.parse().ok());
-            files.push((entry.path(), address, entry.metadata()?.len()));
+            // Another command's temporary file may be gone by now.
+            files.extend(disk::if_present(entry.metadata())?.map(|metadata| (entry.path(), address, metadata.len())));
         }
         files.sort();
         Ok(files)

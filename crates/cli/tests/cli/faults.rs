@@ -228,3 +228,18 @@ fn sixteen_adds_at_once_lose_nothing() {
         assert_eq!(world.tree(&format!("{name}/.agents/skills")), world.tree("kit/skills"));
     }
 }
+
+#[test]
+fn gc_takes_nothing_from_under_a_running_add() {
+    let world = World::with_kit(&["a"]);
+    for round in 0..8 {
+        let kit = format!("kit-{round}");
+        world.copy("kit", &kit);
+        world.commit(&kit);
+        let add = |index| {
+            world.write(&format!("{round}-{index}/skillhold.toml"), "");
+            world.command(&format!("-C ../{round}-{index} add {} -a codex -y", world.url(&kit)))
+        };
+        all_at_once((0..4).flat_map(|index| [add(index), world.command("gc -y"), world.command("gc -y")]));
+    }
+}

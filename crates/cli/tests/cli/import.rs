@@ -91,3 +91,35 @@ fn a_missing_or_broken_lock_is_named() {
     world.write("project/skills-lock.json", "{\n\"version\": 1,\n");
     world.run("import -y").exits(2).says("not a lock of npm `skills`");
 }
+
+#[test]
+fn a_second_import_verifies_what_the_first_could_not() {
+    let world = World::new();
+    set_up(&world, "project", "skills-lock.json", git_entry(&world, &folder_hash(&skill("a"))));
+    world.edit(MINE, "first", "mine");
+    world.run("import -y").exits(0).says("`unverified`");
+    world.run("import").exits(0).says("Nothing to do");
+    world.write("kit/skills/a/SKILL.md", skill("a"));
+    let commit = world.commit("kit");
+    world.run("import -y").exits(0);
+    assert_eq!(strings(&world.run("list --json").json()["skills"], "/commit"), [commit]);
+    world.run("diff").says("-first\n+mine");
+}
+
+#[test]
+fn a_host_is_known_by_a_dangling_link_or_a_linked_folder() {
+    for linked_folder in [false, true] {
+        let world = World::with_kit(&["a"]);
+        world.commit("kit");
+        set_up(&world, "project", "skills-lock.json", git_entry(&world, &folder_hash(&skill("a"))));
+        if linked_folder {
+            world.remove("project/.claude/skills");
+            world.link("project/.claude/skills", "../.agents/skills");
+        } else {
+            world.remove("project/.agents");
+        }
+        world.run("import -y").exits(0);
+        assert_eq!(world.run("list --json").json()["skills"][0]["hosts"], json!(["claude-code", "universal"]));
+        assert_eq!(world.read("project/.claude/skills/a/SKILL.md"), skill("a"));
+    }
+}

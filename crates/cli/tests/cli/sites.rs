@@ -55,14 +55,16 @@ fn an_index_that_lists_files_works_too() {
     let index = json!({"skills": [
         {"name": "a", "files": ["SKILL.md", "refs/notes.md"]},
         {"name": "b", "files": ["SKILL.md", "../../secret"]},
+        {"name": "c", "files": ["SKILL.md", "missing.md"]},
     ]});
     world.write("site/docs/.well-known/skills/index.json", index.to_string());
-    for name in ["a", "b"] {
+    world.write("site/docs/.well-known/skills/c/missing.md", "<!DOCTYPE html><p>Welcome");
+    for name in ["a", "b", "c"] {
         world.write(&format!("site/docs/.well-known/skills/{name}/SKILL.md"), skill(name));
     }
     world.write("site/docs/.well-known/skills/a/refs/notes.md", "notes");
     let server = world.serve("site");
-    world.run(&format!("add {}/docs -a codex -y", server.url)).exits(1).says("climbs out");
+    world.run(&format!("add {}/docs -a codex -y", server.url)).exits(1).says("climbs out").says("with a web page");
     assert_eq!(world.tree("project/.agents/skills/a"), world.tree("site/docs/.well-known/skills/a"));
     assert_eq!(world.listed(), ["a"]);
 }

@@ -108,6 +108,16 @@ impl NpmEntry {
     }
 }
 
+/// The folder that it installs a skill of this name in.
+pub(super) fn folder_name(key: &str) -> String {
+    let lower = key.to_lowercase();
+    let runs = lower.split(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c)).filter(|run| !run.is_empty());
+    match runs.collect::<Vec<_>>().join("-").trim_matches(['.', '-']) {
+        "" => "unnamed-skill".to_owned(),
+        name => name.to_owned(),
+    }
+}
+
 fn collate(a: &str, b: &str) -> Ordering {
     let weight = |c: char| PUNCTUATION.find(c).unwrap_or(PUNCTUATION.len() + c as usize);
     let letters = |text: &str| text.to_lowercase().chars().map(weight).collect::<Vec<_>>();

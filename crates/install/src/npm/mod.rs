@@ -14,10 +14,14 @@ use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::{Folder, Item};
 
 pub use self::lock::{NpmEntry, NpmLock};
+use crate::hosts::SHARED;
 use crate::scope::real_path;
 use crate::source::Node;
 use crate::survey::resembles;
-use crate::{Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Request, Selector, Source, Want};
+use crate::{
+    Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Request, Selector, Source, Want,
+    read_skill_file,
+};
 
 /// How many versions of one skill are tried before the search gives up.
 const MOST_VERSIONS: usize = 100;
@@ -43,6 +47,19 @@ struct Traces {
     links: Vec<PathBuf>,
     hosts: Hosts,
     copy: Option<Arc<Folder>>,
+    /// Whether the real folders differ from one another.
+    differ: bool,
+}
+
+impl Traces {
+    fn is_copy(&self, folder: &Folder, name: &SkillName, theirs: &str) -> Result<bool> {
+        // Several names can share a folder there: all Chinese ones are `unnamed-skill`.
+        let declared = || SkillName::from_words(&read_skill_file(folder).ok()?.2.name?).ok();
+        match &self.copy {
+            Some(first) => resembles(first, folder),
+            None => Ok(theirs == name.as_str() || declared().as_ref() == Some(name)),
+        }
+    }
 }
 
 impl<'a> Importer<'a> {
@@ -51,15 +68,22 @@ impl<'a> Importer<'a> {
     }
 
     /// What to want so that the skill `name` stays the version that it is, edits included.
-    pub fn import(&mut self, name: &SkillName, entry: &NpmEntry) -> Result<Want> {
+    /// `key` is its name in the lock.
+    pub fn import(&mut self, name: &SkillName, key: &str, entry: &NpmEntry) -> Result<Want> {
         let scope = self.fetcher.scope;
         let source = scope.anchor(entry.source()?, scope.root())?;
-        let Traces { folders, links, hosts, copy } = self.traces(name)?;
-        let (package, skill) = match (self.find(name, entry, &source, copy.as_deref()), &copy) {
+        let Traces { folders, links, hosts, copy, differ } = self.traces(name, &lock::folder_name(key))?;
+        let (mut package, skill) = match (self.find(name, entry, &source, copy.as_deref()), &copy) {
             (Ok(found), _) => found,
             (Err(cause), Some(copy)) => (as_it_stands(name, entry, copy, &cause)?, Selector::Name(name.clone())),
             (Err(cause), None) => return Err(cause),
         };
+        if differ {
+            let restore = scope.command(&format!("restore {name}"));
+            package
+                .notes
+                .push(format!("its copies differ, which counts as edits; if one is just older, run {restore}"));
+        }
         // What it left out was not deleted by the user, so it is not in the base of their edits.
         let kept = |path: &RelPath| !is_omitted(path) || copy.iter().any(|copy| copy.files.contains_key(path));
         let mut base = package.source.as_source();
@@ -79,9 +103,7 @@ impl<'a> Importer<'a> {
     fn readers(&self) -> Vec<(&'a PathBuf, Hosts)> {
         let scope = self.fetcher.scope;
         let mut readers: BTreeMap<&PathBuf, Hosts> = BTreeMap::new();
-        // A project's own `skills/` is more often a source than a host's folder.
-        let is_likely = |host: &Host| host.project_folder().starts_with('.') || self.preferred.contains(host);
-        for host in Host::all().filter(is_likely) {
+        for host in Host::all() {
             if let Some(folder) = scope.folders(host).first() {
                 readers.entry(folder).or_default().insert(host);
             }
@@ -91,23 +113,34 @@ impl<'a> Importer<'a> {
         readers
     }
 
-    fn traces(&self, name: &SkillName) -> Result<Traces> {
-        let mut traces = Traces::default();
+    /// Finds the skill `name`, which npm `skills` put in folders named `theirs`.
+    fn traces(&self, name: &SkillName, theirs: &str) -> Result<Traces> {
+        let (scope, mut traces) = (self.fetcher.scope, Traces::default());
+        let shared = scope.shared_folder().map(|folder| folder.join(theirs));
         for (folder, hosts) in self.readers() {
-            let path = folder.join(name.as_str());
-            let is_copy = |other: &Folder| traces.copy.as_ref().map_or(Ok(true), |first| resembles(first, other));
+            let (path, preferred) = (folder.join(theirs), &hosts & &self.preferred);
+            // A project's own `skills/` is more often a source than a host's folder.
+            let may_be_source = *folder == scope.project.join("skills") && preferred.is_empty();
+            let leads_home =
+                |real| traces.folders.contains(&real) || (shared.as_ref() == Some(&real) && !real.exists());
             match Item::read_without_litter(&path)? {
-                Item::Folder(copy) if is_copy(&copy)? => {
-                    traces.copy.get_or_insert(copy);
+                Item::Folder(copy) if !may_be_source && traces.is_copy(&copy, name, theirs)? => {
+                    traces.differ |=
+                        !traces.copy.get_or_insert_with(|| Arc::clone(&copy)).differences(&copy).is_empty();
                     traces.folders.push(path);
                 }
-                Item::Link(_) if traces.folders.contains(&real_path(&path)) => traces.links.push(path),
+                Item::Link(_) if leads_home(real_path(&path)) => traces.links.push(path),
                 _ => continue,
             }
-            let preferred = &hosts & &self.preferred;
-            let neutral = Some(&hosts & &Host::universal()).filter(|neutral| !neutral.is_empty());
-            let any = || neutral.unwrap_or_else(|| hosts.into_iter().take(1).collect());
+            // Of the many hosts that share a folder, few are in use; but one that was linked to it is.
+            let neutral = &hosts & &Host::universal();
+            let linked = hosts.iter().filter(|host| !neutral.is_empty() && host.project_folder() != SHARED);
+            traces.hosts.extend(linked);
+            let any = || if neutral.is_empty() { hosts.iter().take(1).copied().collect() } else { neutral.clone() };
             traces.hosts.extend(if preferred.is_empty() { any() } else { preferred });
+        }
+        if traces.copy.is_none() && !traces.links.is_empty() {
+            traces.hosts.extend(Host::universal());
         }
         Ok(traces)
     }
@@ -188,5 +221,10 @@ fn as_it_stands(name: &SkillName, entry: &NpmEntry, copy: &Folder, cause: &Error
     let mut package = Package::new(name, Arc::new(copy.as_source()), None, entry.folder().unwrap_or_default())?;
     package.pin.unverified = !entry.matches(copy)?;
     package.notes.push(format!("locked as it stands on disk, with no commit: {cause}"));
+    if package.pin.unverified {
+        let note = "it is `unverified`: any edits cannot be told from the original, and a clone can get it only \
+                    from a committed folder; import again once its source has that version";
+        package.notes.push(note.into());
+    }
     Ok(package)
 }

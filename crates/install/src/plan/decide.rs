@@ -49,15 +49,16 @@ impl Case<'_> {
     fn settle_tenures(&mut self, planner: &Planner<'_>) -> Result<()> {
         let (state, want) = (planner.state, self.goal.want());
         let locked = state.lock.get(self.name);
+        let is_inherited = want.is_some_and(|want| want.inherited.is_some());
         // The ledger outlives a project, and a new one at the same path starts with no claims.
-        let is_claimed = locked.is_some()
-            || state.manifest.skills.contains_key(self.name)
-            || want.is_some_and(|want| want.inherited.is_some());
+        let is_claimed = locked.is_some() || state.manifest.skills.contains_key(self.name) || is_inherited;
         let new = want.map(|want| &want.package.installed);
         let new_digest = new.map(|new| new.digest());
         // Files that were never seen in their source may be edits from first to last.
-        let all_edits = locked
-            .is_some_and(|locked| locked.pin.unverified && new_digest.is_some_and(|new| new != locked.pin.installed()));
+        let all_edits = !is_inherited
+            && locked.is_some_and(|locked| {
+                locked.pin.unverified && new_digest.is_some_and(|new| new != locked.pin.installed())
+            });
         if all_edits {
             self.base = None;
         }

@@ -85,8 +85,15 @@ impl Case<'_> {
             Some(Side::Mine) => warnings.push(format!("keeps your side of the conflicts in {files}").into()),
             Some(Side::Theirs) => warnings.push(format!("takes their side of the conflicts in {files}").into()),
             None => {
-                let diff = scope.command(&format!("diff {}", self.name));
-                return Err(conflict(&files).hint(format!("{CHOOSE_A_SIDE}; {diff} shows your edits")));
+                let diff = |flag| scope.command(&format!("diff {}{flag}", self.name));
+                let look = match self.base {
+                    Some(_) => format!("{} shows your edits", diff("")),
+                    None => format!(
+                        "the version that you started from is not known, so any difference may be an edit; see {}",
+                        diff(" --upstream")
+                    ),
+                };
+                return Err(conflict(&files).hint(format!("{CHOOSE_A_SIDE}; {look}")));
             }
         }
         if first.files.get(SKILL_MD) != new.files.get(SKILL_MD) {

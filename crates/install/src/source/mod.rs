@@ -10,10 +10,12 @@ mod spelling;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, limits};
-use skillhold_store::{Blob, File, Folder, Kind, Spool, disk};
+use skillhold_store::disk::{self, Guard};
+use skillhold_store::{Blob, File, Folder, Kind, Spool};
 
 pub use self::git::Commit;
 pub(crate) use self::git::{Mirror, tracks};
@@ -87,11 +89,19 @@ pub struct Fetcher<'a> {
     pub progress: &'a dyn Progress,
     /// Our own installed copies, which are not part of a source that holds the whole project.
     pub installed: &'a BTreeSet<PathBuf>,
+    /// Filled at the first use of a mirror, and keeps `gc` from the mirrors while it lives.
+    pub mirrors_in_use: &'a OnceLock<Option<Guard>>,
 }
 
 /// The folder of the cache that holds git mirrors.
 pub fn mirrors_in(cache: &Path) -> PathBuf {
     cache.join("git")
+}
+
+/// The file that users of mirrors lock shared, and `gc` alone.
+pub fn mirrors_lock(cache: &Path) -> Result<PathBuf> {
+    fs_err::create_dir_all(cache)?;
+    Ok(mirrors_in(cache).with_extension("lock"))
 }
 
 /// The mirror that `source` has if it is a repository. `resolve` makes a local path absolute.
@@ -133,6 +143,8 @@ impl Fetcher<'_> {
     }
 
     pub(crate) fn resolve(&self, source: &Source, reference: &str) -> Result<Commit> {
+        // A cache that cannot be locked cannot be collected either.
+        self.mirrors_in_use.get_or_init(|| mirrors_lock(self.cache).and_then(|lock| Ok(Guard::shared(&lock)?)).ok());
         // A repository on this machine needs no network.
         let is_near = match &source.location {
             Location::Local(_) => true,
@@ -197,6 +209,9 @@ impl Fetcher<'_> {
 
     /// An archive, or a lone `SKILL.md`.
     fn unpack(&self, source: &Source, blob: &Blob) -> Result<Snapshot> {
+        if source.reference.is_some() {
+            return Err(Error::new(Code::BadSource, "only a git repository has a `#ref`").in_file(source));
+        }
         self.progress.working(&format!("Unpacking {source}"));
         let listing = archive::list(blob, &mut Spool::new_in(self.cache)?);
         if let Some(listing) = listing.map_err(|error| error.in_file(source))? {
@@ -229,7 +244,7 @@ impl Fetcher<'_> {
             as_site.unwrap_or_else(|| {
                 let message = format!("{url} is no site with skills, no git repository and no archive");
                 Error::new(Code::NotFound, message)
-                    .hint("a site needs /.well-known/agent-skills/index.json; write a repository as `git+URL` to see git's answer")
+                    .hint("a site needs /.well-known/agent-skills/index.json; `git+URL` shows git's answer")
             })
         })
     }

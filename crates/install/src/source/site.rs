@@ -2,6 +2,8 @@
 //!
 //! An index names each skill's one artifact with its digest (0.2), or lists its files (0.1).
 
+use std::io::Read;
+
 use serde::Deserialize;
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, limits};
 use skillhold_store::{Blob, Spool};
@@ -134,6 +136,9 @@ impl Site<'_> {
                 segments.pop().push(&skill.name).extend(path.parts());
             }
             let blob = self.download(&url, limits::SKILL_BYTES, digest)?;
+            if digest.is_none() && !path.as_str().contains(".htm") && is_web_page(&blob)? {
+                return Err(Error::new(Code::BadSource, format!("the site answers {url} with a web page")));
+            }
             bytes += blob.size();
             limits::SKILL_BYTES.check(bytes, "the skill")?;
             files.push((path, Node::file(blob, false)));
@@ -152,4 +157,11 @@ impl Site<'_> {
             _ => Ok(blob),
         }
     }
+}
+
+/// Many sites answer the path of a missing file with their front page.
+fn is_web_page(blob: &Blob) -> Result<bool> {
+    let mut head = Vec::new();
+    blob.open()?.take(64).read_to_end(&mut head)?;
+    Ok(head.trim_ascii_start().to_ascii_lowercase().starts_with(b"<!doctype html"))
 }

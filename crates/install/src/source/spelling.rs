@@ -93,6 +93,13 @@ impl Source {
         Path::new(place).join(path)
     }
 
+    /// Whether it is a signed URL or the like. Those are not refused, since many only expire.
+    pub fn may_hold_secret(&self) -> bool {
+        let Location::Web(url) = &self.location else { return false };
+        let query = url.split_once('?').map(|(_, query)| query.to_lowercase()).unwrap_or_default();
+        ["token", "key", "secret", "sig", "auth"].iter().any(|word| query.contains(word))
+    }
+
     /// What to call a skill at the root of this source when it has no name of its own.
     pub(crate) fn title(&self) -> &str {
         let (Location::Local(text) | Location::Git(text) | Location::Web(text)) = &self.location;
@@ -199,7 +206,7 @@ fn remote(text: &str) -> Result<(Source, Option<String>)> {
         Ok((repository(text, first.len() + 2)?, None))
     } else if first.contains('.') && !first.starts_with('.') {
         from_url(&format!("https://{text}"), false)
-    } else if first.contains(['.', '@']) || is_download(text) {
+    } else if first.contains(['.', '@']) || is_download(text.trim_end_matches("/SKILL.md")) {
         Err(not_a_source(text))
     } else {
         from_url(&format!("{GITHUB}{text}"), true)
@@ -318,6 +325,7 @@ mod tests {
             ("acme/kit#feature/x@pdf", "acme/kit#feature/x", Some("pdf")),
             ("acme/kit@pdf#v1", "acme/kit#v1", Some("pdf")),
             ("acme/kit/packages/@scope", "acme/kit/packages/@scope", None),
+            ("acme/kit/skills/pdf/SKILL.md", "acme/kit/skills/pdf", None),
             ("github:acme/kit", "acme/kit", None),
             ("github.com/acme/kit", "acme/kit", None),
             ("https://github.com/acme/kit.git", "acme/kit", None),

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use skillhold_model::receipt::Receipt;
 use skillhold_model::{Code, Error, Result};
-use skillhold_store::{Change, Item, Journal, Ledger, Operation, Store, disk};
+use skillhold_store::{Change, File, Item, Journal, Ledger, Operation, Store, disk};
 
 use crate::plan::{Move, Work};
 use crate::{Proposal, Scope};
@@ -112,7 +112,11 @@ impl Site<'_> {
     fn stage(&self, work: &Work, journal: &Journal) -> Result<()> {
         let stagings = self.stagings(journal);
         journal.operation.created.iter().try_for_each(|folder| disk::create_dirs(&self.path(folder)))?;
-        stagings.iter().try_for_each(|staging| disk::create_private_dirs(staging))?;
+        for staging in &stagings {
+            disk::create_private_dirs(staging)?;
+            // What a kill leaves here must not be committed before the next command clears it.
+            Item::File(File::plain("*\n")).write(&staging.join(".gitignore"))?;
+        }
 
         let sides = work.moves.iter().flat_map(|step| [&step.before, &step.after]);
         let folders = sides.filter_map(Item::to_store).chain(work.keep.iter().cloned());

@@ -109,3 +109,23 @@ fn skills_folders_on_mounts_of_their_own() {
         diff -r .agents/skills ../kit/skills; diff -r .claude/skills ../kit/skills"#;
     with_mounts(&world, script).exits(0);
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn looking_needs_no_writable_home() {
+    let world = World::installed(&["a"]);
+    let script = r#"mount --bind -o ro ../home ../home; "$0" status; "$0" sync --locked; "$0" log"#;
+    with_mounts(&world, script).exits(0).says("next to undo");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_folder_that_cannot_be_searched_is_named() {
+    let world = World::with_kit(&["a", "closed"]);
+    world.chmod("kit/skills/closed", 0);
+    // In a namespace that maps no user, even root has no more than an owner's rights.
+    let run = Run::of(world.program("unshare").args(["--user", BINARY, "add", "../kit", "-a", "codex", "-y"]));
+    world.chmod("kit/skills/closed", 0o755);
+    run.exits(1).says("skills/closed").says("Permission denied");
+    assert_eq!(world.listed(), ["a"]);
+}

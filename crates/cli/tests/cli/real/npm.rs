@@ -60,3 +60,16 @@ fn a_lock_alone_is_enough_and_so_is_a_local_source() {
     assert!(!import.stdout.contains("was not found"), "{}", import.stdout);
     assert_eq!(world.tree("project/.claude/skills/a"), world.tree("kit/skills/a"));
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_skill_that_it_could_not_name_moves_to_its_own_name_with_its_edits() {
+    let world = World::new();
+    world.write("kit/zh/SKILL.md", skill("天气"));
+    world.commit("kit");
+    skills(&world, &format!("add {} -a claude-code codex -y", world.url("kit")));
+    world.edit("project/.agents/skills/unnamed-skill/SKILL.md", "first", "mine");
+    world.run("import -y").exits(0);
+    assert_eq!(world.read("project/.claude/skills/天气/SKILL.md"), skill("天气").replace("first", "mine"));
+    assert!(!world.tree("project").keys().any(|path| path.contains("unnamed-skill")));
+}
