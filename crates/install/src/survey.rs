@@ -7,8 +7,8 @@ use skillhold_model::{Digest, Result, SKILL_MD, SkillName};
 use skillhold_store::{Folder, Holding, Item};
 
 use crate::scope::real_path;
-use crate::source::tracks;
-use crate::{Layout, Pin, Request, Scope, State};
+use crate::source::{is_committed, tracks};
+use crate::{LOCK, Layout, Pin, Request, Scope, State};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tenure {
@@ -69,8 +69,12 @@ impl Survey {
         };
         let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
         let spots: Vec<Spot> = paths.into_iter().map(spot).collect::<Result<_>>()?;
-        // A folder that git tracks has moved with the lock, so its edits start from what that names.
-        let came_with_lock = |spot: &Spot| spot.tenure == Tenure::Edited && tracks(&scope.project, &spot.path);
+        // When a commit has moved the lock, a folder that git tracks has moved with it.
+        let came_with_lock = |spot: &Spot| {
+            spot.tenure == Tenure::Edited
+                && tracks(&scope.project, &spot.path)
+                && is_committed(&scope.project, &scope.file(LOCK))
+        };
         let base = match bases {
             [Some(held), Some(locked)] if held != locked && spots.iter().any(came_with_lock) => Some(locked),
             [held, locked] => held.or(locked),

@@ -256,3 +256,13 @@ fn undo_takes_back_only_its_own_entries() {
     assert!(world.read("project/skillhold.toml").contains("# ours"));
     world.run("status").exits(0);
 }
+
+#[test]
+fn checking_out_only_an_older_lock_rolls_committed_folders_back() {
+    let world = team(true);
+    update_upstream_and_pull(&world);
+    world.edit("project/.agents/skills/a/SKILL.md", "first", "mine");
+    world.git("project", "checkout -q HEAD~1 -- skillhold.lock");
+    world.run("sync --locked -y").exits(0);
+    assert_eq!(world.read("project/.agents/skills/a/SKILL.md"), skill("a").replace("first", "mine"));
+}

@@ -97,9 +97,19 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
 
 /// Whether the repository around `folder` tracks exactly `path`, which then came with a clone.
 pub(crate) fn tracks(folder: &Path, path: &Path) -> bool {
+    ask(folder, &["ls-files"], path).is_some_and(|listed| !listed.is_empty())
+}
+
+/// Whether `path` is as the current commit of the repository around `folder` has it.
+pub(crate) fn is_committed(folder: &Path, path: &Path) -> bool {
+    ask(folder, &["status", "--porcelain", "--ignored"], path).is_some_and(|changes| changes.is_empty())
+}
+
+/// Asks the user's own repository about `path`, and writes nothing to it.
+fn ask(folder: &Path, question: &[&str], path: &Path) -> Option<Vec<u8>> {
     let mut command = git();
-    command.args(["-c", "core.fsmonitor=false", "-C"]).arg(folder).args(["ls-files", "--"]).arg(path);
-    output(&mut command).is_ok_and(|listed| !listed.is_empty())
+    command.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-C"]).arg(folder);
+    output(command.args(question).arg("--").arg(path)).ok()
 }
 
 #[derive(Debug, Clone)]

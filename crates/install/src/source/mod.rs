@@ -18,7 +18,7 @@ use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Blob, File, Folder, Kind, Spool};
 
 pub use self::git::Commit;
-pub(crate) use self::git::{Mirror, tracks};
+pub(crate) use self::git::{Mirror, is_committed, tracks};
 pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
 pub use self::spelling::{Location, Source};
 use crate::{Progress, Scope};
