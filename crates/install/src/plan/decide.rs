@@ -1,6 +1,6 @@
 //! Decides what to do about one skill, from what is wanted and what was found.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
@@ -187,6 +187,16 @@ impl Case<'_> {
     fn check_origin(&self, want: &Want, scope: &Scope) -> Result<()> {
         let Want { request, package: Package { pin, .. }, .. } = want;
         let (Location::Local(source), None) = (&request.source.location, &pin.commit) else { return Ok(()) };
+        let is_held = |held: &Holding| {
+            let has = |path: &PathBuf| held.folders.iter().chain(&held.links).any(|own| *own == scope.shorten(path));
+            held.digest == pin.digest
+                && held.source == request.source.to_string()
+                && self.survey.layout.paths().all(has)
+        };
+        // This was checked when it was put in place, and following the source's links is not free.
+        if want.inherited.is_none() && self.holding.as_ref().is_some_and(is_held) {
+            return Ok(());
+        }
         let origin = &scope.locate(&format!("{source}/{}", pin.path));
         let overlaps = |path: &Path| path.starts_with(origin) || origin.starts_with(path);
         let claimed = self.survey.spots.iter().filter(|spot| spot.tenure != Tenure::Foreign);
