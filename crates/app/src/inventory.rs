@@ -36,7 +36,6 @@ pub struct HostInfo {
 impl App<'_> {
     /// The locked skills: all, or those of any of `hosts`.
     pub fn list(&self, hosts: &Hosts) -> Result<Vec<Listed>> {
-        let state = self.open_to_read()?.state;
         let (scope, store) = (&self.scope, &self.store);
         let listed = |(name, Locked { request, pin }): (SkillName, Locked)| {
             let folder = scope.layout(&name, &request).folders.into_iter().next();
@@ -55,7 +54,7 @@ impl App<'_> {
             }
         };
         let wanted = |(_, locked): &(_, Locked)| hosts.is_empty() || !hosts.is_disjoint(&locked.request.hosts);
-        Ok(state.lock.into_par_iter().filter(wanted).map(listed).collect())
+        self.look(|state| Ok(state.lock.into_par_iter().filter(wanted).map(listed).collect()))
     }
 
     pub fn hosts(&self) -> Result<Vec<HostInfo>> {

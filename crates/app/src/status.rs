@@ -44,9 +44,7 @@ pub struct SkillStatus {
 
 impl App<'_> {
     pub fn status(&self, names: &[String]) -> Result<Vec<SkillStatus>> {
-        let workspace = self.open_to_read()?;
-        let state = &workspace.state;
-        state.select(names)?.into_par_iter().map(|name| self.status_of(name, state)).collect()
+        self.look(|state| state.select(names)?.into_par_iter().map(|name| self.status_of(name, &state)).collect())
     }
 
     fn status_of(&self, name: &SkillName, state: &State) -> Result<SkillStatus> {

@@ -83,6 +83,18 @@ impl<'a> App<'a> {
         self.workspace(self.settled_ledger()?, None)
     }
 
+    /// Runs `look` on one state of the scope. If a change came in between, it looks again under the lock.
+    pub(crate) fn look<T>(&self, look: impl Fn(State) -> Result<T>) -> Result<T> {
+        let (key, ledger) = (self.scope.key(), self.settled_ledger()?);
+        let before = ledger.generation(&key)?;
+        let seen = State::read(&self.scope, &ledger).and_then(&look);
+        if before.is_some() && Ledger::open(&self.settings.folders.data)?.generation(&key)? == before {
+            return seen;
+        }
+        let Workspace { state, _lock, .. } = self.open_to_change()?;
+        look(state)
+    }
+
     /// The ledger, once no operation of this scope is under way or left unfinished.
     pub(crate) fn settled_ledger(&self) -> Result<Ledger> {
         let ledger = Ledger::open(&self.settings.folders.data)?;

@@ -41,7 +41,7 @@ pub enum PlatformBasis {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+enum Status {
     InstalledUnverified,
     GuidedPendingUser,
     Blocked,
@@ -162,10 +162,6 @@ impl Receipt {
             warnings: subject.warnings,
             next_actions: vec![next_action],
         }
-    }
-
-    pub fn status(&self) -> Status {
-        self.final_status
     }
 
     pub fn skill(&self) -> &str {

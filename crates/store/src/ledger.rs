@@ -151,6 +151,13 @@ impl Ledger {
         self.records("SELECT id, record FROM operations WHERE scope = ? ORDER BY id", [scope])
     }
 
+    /// The id of the newest operation of `scope`, or `None` while one is under way.
+    pub fn generation(&self, scope: &str) -> Result<Option<i64>> {
+        let sql = "SELECT CASE WHEN NOT EXISTS (SELECT 1 FROM journals WHERE scope = ?1)
+                   THEN coalesce(max(id), 0) END FROM operations WHERE scope = ?1";
+        self.with(|db| Ok(db.query_row(sql, [scope], |row| row.get(0))?))
+    }
+
     /// The journal of `scope`, and how far its operation got.
     pub fn journal(&self, scope: &str) -> Result<Option<(Phase, Journal)>> {
         let row = self.records("SELECT phase, record FROM journals WHERE scope = ?", [scope])?.pop();

@@ -51,7 +51,7 @@ fn a_value_meant_as_text_is_read_as_that_text() {
     for value in [
         "Plans a bed. Use when: asked.",
         "Ends with a colon:",
-        "Fixes issue #12 quickly",
+        "Fixes ticket #12 quickly",
         "Counts the # of words",
         "#1 tool for tables",
         "[beta] Sorts mail",
@@ -97,7 +97,7 @@ fn broken_quotes_and_continuations_keep_their_words() {
         ("\"Say \"hi\" twice\"", "Say \"hi\" twice"),
         ("'It's late'", "It's late"),
         ("'tis the season", "'tis the season"),
-        ("Fixes issue\n  #12 and others", "Fixes issue #12 and others"),
+        ("Fixes ticket\n  #12 and others", "Fixes ticket #12 and others"),
         (
             "See: <example>\nuser: hi\n</example>\n\n<example>\nuser: yo\n</example>",
             "See: <example> user: hi </example>\n<example> user: yo </example>",

@@ -185,7 +185,7 @@ fn is_typed(plain: &str) -> bool {
         || (unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') && made_of(unsigned, "._:+-ebotz "))
 }
 
-/// YAML cuts `Fixes issue #12` at the `#`. People put a space after one that starts a comment.
+/// YAML cuts `Fixes ticket #12` at the `#`. People put a space after one that starts a comment.
 fn starts_with_hash_in_prose(rest: &str) -> bool {
     let on_next_line = rest.strip_prefix("\n ").and_then(|line| line.trim_start_matches(' ').strip_prefix('#'));
     let on_this_line = rest.trim_start_matches([' ', ':']).strip_prefix('#');
