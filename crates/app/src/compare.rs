@@ -5,15 +5,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use skillhold_install::{Commit, Problem, Source, State, Survey, Tenure};
-use skillhold_model::text::can_diff;
+use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
 use skillhold_model::{Digest, RelPath, Result, SkillName};
 use skillhold_store::{Difference, File, Folder, Item, Kind};
 
 use crate::App;
 use crate::workspace::Workspace;
-
-/// Larger files are only said to differ.
-const MOST_DIFFED_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

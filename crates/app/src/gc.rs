@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use skillhold_install::{
-    Action, Mutation, Proposal, Source, Step, USER_KEY, Verb, locate, mirror_folder, mirrors_in, mirrors_lock,
+    Action, Mutation, Proposal, Source, Step, USER_KEY, Verb, is_gone, locate, mirror_folder, mirrors_in, mirrors_lock,
 };
 use skillhold_model::{Digest, Result};
 use skillhold_store::disk::{self, Guard};
@@ -69,7 +69,7 @@ impl App<'_> {
             let holdings = ledger.holdings(&scope)?;
             // The edits of a disabled skill are nowhere else, and its project may only have moved.
             let is_idle = kept.is_empty() && holdings.values().all(|holding| holding.parked.is_none());
-            if cutoff.is_some() && is_idle && scope != USER_KEY && !base.exists() {
+            if cutoff.is_some() && is_idle && is_gone(&scope) {
                 garbage.projects.push(scope);
                 continue;
             }

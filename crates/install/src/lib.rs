@@ -34,7 +34,7 @@ pub use plan::{
 };
 pub use request::{Request, Selector};
 pub use resolve::Resolver;
-pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, locate};
+pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, is_gone, locate};
 pub use source::{Commit, Fetcher, Location, Snapshot, Source, mirror_folder, mirrors_in, mirrors_lock};
 pub use state::State;
 pub use survey::{Spot, Survey, Tenure};

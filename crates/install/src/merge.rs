@@ -3,12 +3,10 @@
 use std::collections::BTreeSet;
 
 use diffy::{ConflictStyle, IncompleteHunkStyle, MergeOptions};
-use skillhold_model::text::can_diff;
+use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
 use skillhold_model::{RelPath, Result};
 use skillhold_store::{File, Folder, Kind};
 
-/// Larger files are compared whole, since a diff of them takes too long.
-const MOST_TEXT_BYTES: u64 = 4 << 20;
 /// Conflict markers are this long, so that no line of a real file is taken for one.
 const MARKER: usize = 211;
 
@@ -78,7 +76,7 @@ fn file(base: Option<&File>, mine: Option<&File>, theirs: Option<&File>, winner:
         let side = if digest == mine.digest { mine } else { theirs };
         return Ok((Some(File { kind, ..side.clone() }), false));
     }
-    if sides.iter().any(|side| side.blob.size() > MOST_TEXT_BYTES) {
+    if sides.iter().any(|side| side.blob.size() > MOST_DIFFED_BYTES) {
         return whole();
     }
     let texts = [base.blob.read()?, mine.blob.read()?, theirs.blob.read()?];

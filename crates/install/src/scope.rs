@@ -228,6 +228,11 @@ impl Scope {
     }
 }
 
+/// Whether `key`, a scope of the ledger, is a project whose folder was deleted or moved.
+pub fn is_gone(key: &str) -> bool {
+    key != USER_KEY && !Path::new(key).exists()
+}
+
 /// The real path of `path`, which may start with `~`, as seen from `base`.
 pub fn locate(base: &Path, home: &Path, path: &str) -> PathBuf {
     let path = Path::new(path);

@@ -1,13 +1,13 @@
 //! What a scope wants, what it has locked, and what this machine has put in place for it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
 use skillhold_store::{Holding, Ledger};
 
 use crate::text_file::TextFile;
-use crate::{Host, Hosts, LOCK, Lock, Locked, MANIFEST, Manifest, Request, Scope, USER_KEY, lockfile};
+use crate::{Host, Hosts, LOCK, Lock, Locked, MANIFEST, Manifest, Request, Scope, is_gone, lockfile};
 
 #[derive(Debug)]
 pub struct State {
@@ -89,7 +89,7 @@ fn find_moved_edits(lock: &Lock, holdings: &mut BTreeMap<SkillName, Holding>, le
     if lock.iter().all(|(name, locked)| locked.request.enabled || holdings.contains_key(name)) {
         return Ok(());
     }
-    for gone in ledger.scopes()?.iter().filter(|scope| *scope != USER_KEY && !Path::new(scope).exists()) {
+    for gone in ledger.scopes()?.iter().filter(|scope| is_gone(scope)) {
         for (name, held) in ledger.holdings(gone)? {
             let is_its = |locked: &Locked| !locked.request.enabled && locked.request.source.to_string() == held.source;
             if held.parked.is_some() && lock.get(&name).is_some_and(is_its) {

@@ -87,6 +87,9 @@ pub fn is_conflict_marker(line: &str) -> bool {
     ["<<<<<<<", ">>>>>>>", "|||||||"].iter().any(|marker| line.starts_with(marker))
 }
 
+/// A larger file is not read to be compared by line.
+pub const MOST_DIFFED_BYTES: u64 = 4 << 20;
+
 /// Whether two texts are close enough to compare by line. A diff's time grows with the square of
 /// the lines between the first difference and the last.
 pub fn can_diff(old: &[u8], new: &[u8]) -> bool {
