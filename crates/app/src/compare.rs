@@ -83,6 +83,13 @@ pub struct FileDiff {
     pub patch: String,
 }
 
+/// The folders to compare, each with its label.
+struct Sides {
+    /// The copy that they started from. Without one in the store, it is the locked copy.
+    base: Option<Digest>,
+    folders: Vec<(String, Arc<Folder>)>,
+}
+
 impl App<'_> {
     /// The skills whose source has other content than the lock.
     pub fn outdated(&self, names: &[String]) -> Result<Freshness<Outdated>> {
@@ -118,12 +125,16 @@ impl App<'_> {
             }
             Against::Upstream => {
                 for (name, package) in self.latest(&workspace, &self.requests(&workspace.state, names)?) {
-                    sides.insert(name, package.map(|package| vec![(name.to_string(), package.installed)]));
+                    sides.insert(
+                        name,
+                        package
+                            .map(|package| Sides { base: None, folders: vec![(name.to_string(), package.installed)] }),
+                    );
                 }
             }
         }
         for (name, sides) in sides {
-            match sides.and_then(|sides| self.diffs(&workspace, name, sides, against)) {
+            match sides.and_then(|sides| self.diffs(&workspace, name, sides)) {
                 Ok(diffs) => found.skills.extend(diffs),
                 Err(error) => found.problems.push(Problem::with(name, error)),
             }
@@ -131,29 +142,22 @@ impl App<'_> {
         Ok(found)
     }
 
-    fn edited_copies(&self, name: &SkillName, state: &State) -> Result<Vec<(String, Arc<Folder>)>> {
+    fn edited_copies(&self, name: &SkillName, state: &State) -> Result<Sides> {
         let holding = state.holdings.get(name);
         let survey = Survey::take(&self.scope, state, name, None, holding, Item::read_without_litter)?;
         let edited = survey.spots.iter().filter(|spot| matches!(spot.tenure, Tenure::Edited | Tenure::Unproven));
         let on_disk =
             edited.filter_map(|spot| Some(Ok((self.scope.show(&spot.path), Arc::clone(spot.item.as_folder()?)))));
         let parked = holding.and_then(|holding| holding.parked);
-        on_disk.chain(parked.map(|parked| Ok((name.to_string(), self.store.require(parked)?)))).collect()
+        let parked = parked.map(|parked| Ok((name.to_string(), self.store.require(parked)?)));
+        Ok(Sides { base: survey.base, folders: on_disk.chain(parked).collect::<Result<_>>()? })
     }
 
-    fn diffs(
-        &self,
-        workspace: &Workspace,
-        name: &SkillName,
-        sides: Vec<(String, Arc<Folder>)>,
-        against: Against,
-    ) -> Result<Vec<SkillDiff>> {
-        if sides.is_empty() {
+    fn diffs(&self, workspace: &Workspace, name: &SkillName, sides: Sides) -> Result<Vec<SkillDiff>> {
+        if sides.folders.is_empty() {
             return Ok(Vec::new());
         }
-        // Edits are shown against the copy that they started from, even if the lock has moved on.
-        let held = workspace.state.holdings.get(name).filter(|_| against == Against::LocalEdits);
-        let base = match held.map(|held| self.store.get(held.base)).transpose()?.flatten() {
+        let base = match sides.base.map(|base| self.store.get(base)).transpose()?.flatten() {
             Some(base) => base,
             None => {
                 let entry = Vec::from_iter(workspace.state.lock.get_key_value(name));
@@ -162,7 +166,7 @@ impl App<'_> {
             }
         };
         let mut diffs = Vec::new();
-        for (folder, side) in sides {
+        for (folder, side) in sides.folders {
             let diff = |difference: &Difference<'_>| {
                 Ok(FileDiff { file: difference.into(), patch: patch(&folder, difference)? })
             };
@@ -190,7 +194,7 @@ fn patch(folder: &str, &Difference { path, old, new }: &Difference<'_>) -> Resul
     if old.map(|file| file.digest) != new.map(|file| file.digest) {
         patch += &format!("--- {}\n+++ {}\n", label("a", old), label("b", new));
         patch += &match text(old)?.zip(text(new)?).filter(|(old, new)| can_diff(old.as_bytes(), new.as_bytes())) {
-            Some((old, new)) if old.replace("\r\n", "\n") == new.replace("\r\n", "\n") => {
+            Some((old, new)) if old != new && old.replace("\r\n", "\n") == new.replace("\r\n", "\n") => {
                 "The files differ only in their line ends\n".to_owned()
             }
             // The library's own header, two lines, would quote a name that has spaces.

@@ -171,20 +171,25 @@ impl Scope {
     /// relative, so that its clones agree.
     pub fn anchor(&self, source: Source, cwd: &Path) -> Result<Source> {
         let Location::Local(typed) = &source.location else { return Ok(source) };
-        if typed.starts_with("~/") {
-            return Ok(source);
-        }
         let mut path = locate(cwd, &self.machine.home, typed);
         // Naming a skill's SKILL.md means the skill, with the files beside it.
         if path.is_file() && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md")) {
             path.pop();
         }
-        if self.kind == ScopeKind::Project {
+        if let Some(inner) = path.strip_prefix(&self.machine.home).ok().filter(|_| typed.starts_with("~/")) {
+            path = Path::new("~").join(inner);
+        } else if self.kind == ScopeKind::Project {
             path = pathdiff::diff_paths(&path, &self.base).unwrap_or(path);
         }
         let text = match path.to_str() {
             Some("") => ".".to_owned(),
-            Some(text) if path.is_absolute() || path.starts_with("..") => text.to_owned(),
+            Some(text)
+                if path.is_absolute()
+                    || path.starts_with("..")
+                    || (path.starts_with("~") && typed.starts_with("~/")) =>
+            {
+                text.to_owned()
+            }
             Some(text) => format!("./{text}"),
             None => {
                 let message = format!("the path `{}` is not UTF-8", path.display());

@@ -246,3 +246,12 @@ fn edits_that_wait_for_an_enabled_skill_are_drift() {
     world.run("sync -y").exits(0);
     assert!(world.read(MINE).contains("mine"));
 }
+
+#[test]
+fn diff_tells_a_change_of_line_ends_from_a_new_empty_file() {
+    let world = World::installed(&["a"]);
+    world.write("project/.agents/skills/a/empty", "");
+    assert!(!world.run("diff").says("a/empty").stdout.contains("line ends"));
+    world.edit(MINE, "\n", "\r\n");
+    world.run("diff").says("differ only in their line ends");
+}

@@ -161,3 +161,13 @@ fn a_project_can_be_the_source_of_its_own_skills() {
     world.run("update -y").exits(0);
     assert!(world.read("project/.claude/skills/b/SKILL.md").contains("newer"));
 }
+
+#[test]
+fn a_path_from_the_home_folder_is_stored_so_and_means_the_whole_skill() {
+    let world = World::new();
+    world.write("home/kit/a/SKILL.md", skill("a"));
+    world.write("home/kit/a/notes.md", "notes");
+    world.run("add ~/kit/a/SKILL.md -a codex -y").exits(0);
+    assert_eq!(world.tree("project/.agents/skills/a"), world.tree("home/kit/a"));
+    assert!(world.read("project/skillhold.toml").contains("a = \"~/kit/a\""));
+}

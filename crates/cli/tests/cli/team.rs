@@ -186,6 +186,7 @@ fn edits_that_arrive_with_a_pull_are_not_merged_again() {
     world.commit("project");
     world.git("clone", "pull -q");
     world.teammate("status").exits(1).says("edited");
+    world.teammate("diff").exits(0).says("-newer\n+ours\n").says("-run");
     world.teammate("sync --locked -y").exits(0);
     assert_eq!(world.git("clone", "status --porcelain"), "");
 }
