@@ -1,6 +1,7 @@
 //! `add`: choose skills from a source and install them.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Serialize;
 use skillhold_install::{
@@ -22,6 +23,8 @@ pub struct Add {
     pub rename: Option<String>,
     pub copy: bool,
     pub policy: Policy,
+    /// Start the hosts afterwards, each for at most this long, and roll back if one fails a skill.
+    pub verify: Option<Duration>,
 }
 
 #[derive(Debug, Serialize)]
@@ -131,7 +134,8 @@ impl App<'_> {
             }
         }
 
-        let mut proposal = self.propose(&workspace, "add", goals, add.policy)?;
+        let mut proposal = self.propose(&workspace, "add", goals, Policy { must_upload: true, ..add.policy })?;
+        proposal.plan.verifies = add.verify.is_some();
         proposal.plan.copies = choice.copies;
         if catalog.snapshot.source.may_hold_secret() {
             let warning = "the URL's query seems to hold a secret, and is written to the manifest and the lock";
@@ -141,7 +145,12 @@ impl App<'_> {
             let warning = "no host was detected, so skills go to the shared .agents/skills; name hosts with `-a`";
             proposal.plan.warnings.push(warning.to_owned().into());
         }
-        self.conclude(proposal, approval, if picks { IntentBasis::Clarified } else { IntentBasis::Explicit })
+        let report =
+            self.conclude(proposal, approval, if picks { IntentBasis::Clarified } else { IntentBasis::Explicit })?;
+        match add.verify {
+            Some(patience) => self.verify_or_roll_back(&workspace, report, &add.hosts, patience),
+            None => Ok(report),
+        }
     }
 
     /// The catalog of a source as typed, and the skills that it and `skills` ask for.

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_install::{Goal, Plan, Planner, Policy, Problem, Proposal};
+use skillhold_install::{Failure, Goal, Plan, Planner, Policy, Problem, Proposal};
 use skillhold_model::receipt::{Grant, IntentBasis, Outcome, Receipt};
 use skillhold_model::{Class, Code, Digest, Error, Result, SkillName};
-use skillhold_store::Ledger;
+use skillhold_store::{Ledger, Occasion};
 
-use crate::App;
-use crate::receipts::Receipts;
+use crate::receipts::{Receipts, next_steps};
 use crate::workspace::Workspace;
+use crate::{App, Verification};
 
 /// What the user said in advance about the plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub enum Verdict {
     NothingToDo,
     DryRun,
     NotApplied,
+    /// Applied, and taken back because a host did not load a skill.
+    RolledBack,
 }
 
 /// The user's word on a plan that they have been shown.
@@ -52,13 +54,20 @@ pub struct Report {
     pub outcome: Verdict,
     /// The id that `log` shows.
     pub operation: Option<i64>,
+    /// What `add --verify` saw. Its receipts are among the plan's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Verification>,
+    /// What is left for the user to do, for the terminal. The receipts have it too.
+    #[serde(skip)]
+    pub next_steps: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
 }
 
 impl Report {
     pub(crate) fn new(plan: Plan, outcome: Verdict, error: Option<Error>) -> Self {
-        let mut report = Self { plan, receipts: Vec::new(), outcome, operation: None, error };
+        let (receipts, next_steps) = (Vec::new(), Vec::new());
+        let mut report = Self { plan, receipts, outcome, operation: None, verification: None, next_steps, error };
         // With no plan to speak for it, the command's error is its gravest problem.
         if report.error.is_none() && report.trouble() > Some(Class::Finding) {
             let errors = report.plan.problems.iter().map(|problem| &problem.error);
@@ -164,7 +173,7 @@ impl App<'_> {
                 let error = Error::new(Code::NotApproved, "nothing was changed: the plan needs your approval");
                 Consent::Awaited(error.hint(format!("run the command again with `--yes`, or `--approve {digest}`")))
             }
-            Approval::Ask if self.ui.confirm()? => granted("The user said yes at the terminal"),
+            Approval::Ask if self.ui.confirm("Apply this plan?")? => granted("The user said yes at the terminal"),
             Approval::Ask => Consent::Declined,
         })
     }
@@ -177,50 +186,70 @@ impl App<'_> {
             Consent::Granted(grant) => {
                 let (receipts, operation, error) = self.apply(&proposal, &receipts, grant);
                 let verdict = if operation.is_some() { Verdict::Applied } else { Verdict::NotApplied };
-                return Ok(Report { receipts, operation, ..Report::new(proposal.plan, verdict, error) });
+                let next_steps = if operation.is_some() { next_steps(&receipts) } else { Vec::new() };
+                return Ok(Report { receipts, operation, next_steps, ..Report::new(proposal.plan, verdict, error) });
             }
             Consent::Declined => (Outcome::Declined, true),
             Consent::Stale(error) => (Outcome::Refused(error), true),
             Consent::Needless => (Outcome::Awaiting, approval != Approval::Ask),
             Consent::DryRun | Consent::Awaited(_) => (Outcome::Awaiting, false),
         };
-        let receipts = receipts.all(|_| outcome);
+        let receipts = receipts.all(|_| Some(outcome));
         if is_final {
-            self.keep(&receipts);
+            self.keep(Occasion::Plan, &receipts);
         }
         Ok(Report { receipts, ..Report::unapplied(proposal.plan, consent) })
     }
 
-    fn apply(
+    pub(crate) fn apply(
         &self,
         proposal: &Proposal,
         receipts: &Receipts<'_>,
         grant: &Grant,
     ) -> (Vec<Receipt>, Option<i64>, Option<Error>) {
         self.ui.working("Applying the plan");
-        // These leave this function only once the transaction has seen what they claim.
-        let written = receipts.all(|rehashed| Outcome::Written { grant, rehashed });
-        let ledger = Ledger::create(&self.settings.folders.data).map_err(Into::into);
-        let failure = match ledger.and_then(|ledger| self.site(&ledger).apply(proposal, grant.at, &written)) {
-            Ok((id, cleaned)) => {
+        let failure = match self.carry_out(proposal, receipts, grant) {
+            Ok((receipts, id, cleaned)) => {
                 let hint = "the change itself is complete, and the next command cleans up after it";
-                return (written, Some(id), cleaned.err().map(|error| error.hint(hint)));
+                return (receipts, Some(id), cleaned.err().map(|error| error.hint(hint)));
             }
             Err(failure) => failure,
         };
         let (cause, restored) = (&failure.cause, failure.restored);
-        let failed = receipts.all(|_| match cause.code {
-            Code::StalePlan if restored => Outcome::Refused(cause),
-            _ => Outcome::Failed { grant, cause, restored },
-        });
-        self.keep(&failed);
-        let aftermath = if restored { "nothing was changed" } else { "the next command rolls the change back" };
+        let is_refusal = restored && cause.class() != Class::Failed;
+        let outcome = if is_refusal { Outcome::Refused(cause) } else { Outcome::Failed { grant, cause, restored } };
+        let failed = receipts.all(|_| Some(outcome));
+        self.keep(Occasion::Plan, &failed);
+        let aftermath = match (restored, proposal.uploads()) {
+            (true, _) => "nothing was changed".to_owned(),
+            (false, false) => "the next command rolls the change back".to_owned(),
+            (false, true) => format!("{} shows what could not be taken back", self.scope.command("status")),
+        };
         (failed, None, Some(Error { message: format!("{}; {aftermath}", cause.message), ..failure.cause }))
     }
 
-    /// Puts receipts of a plan that was not applied in the ledger, if the disk lets us.
-    fn keep(&self, receipts: &[Receipt]) {
-        let add = |ledger: Ledger| ledger.add_receipts(&self.scope.key(), Timestamp::now(), receipts);
+    /// Uploads, and then writes. Returns the receipts, the operation's id, and how cleaning up went.
+    fn carry_out(
+        &self,
+        proposal: &Proposal,
+        receipts: &Receipts<'_>,
+        grant: &Grant,
+    ) -> Result<(Vec<Receipt>, i64, Result<()>), Failure> {
+        let ledger = Ledger::create(&self.settings.folders.data)?;
+        let site = self.site(&ledger);
+        let sent = site.send(proposal, self.ui)?;
+        let written = ledger.uploads(&self.scope.key()).map_err(Failure::from).and_then(|uploads| {
+            // These leave this function only once the transaction has seen what they claim.
+            let receipts = receipts.done(grant, &uploads);
+            let (id, cleaned) = site.apply(proposal, grant.at, &receipts)?;
+            Ok((receipts, id, cleaned))
+        });
+        written.map_err(|failure| Failure { restored: sent.take_back() && failure.restored, ..failure })
+    }
+
+    /// Puts receipts that no operation came with in the ledger, if the disk lets us.
+    pub(crate) fn keep(&self, occasion: Occasion, receipts: &[Receipt]) {
+        let add = |ledger: Ledger| ledger.add_receipts(&self.scope.key(), Timestamp::now(), occasion, receipts);
         if !receipts.is_empty()
             && let Err(error) = Ledger::create(&self.settings.folders.data).and_then(add)
         {

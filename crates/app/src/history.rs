@@ -51,7 +51,7 @@ impl App<'_> {
         let workspace = self.open_to_change()?;
         let history = History::new(workspace.ledger.operations(&self.scope.key())?);
         let proposal = match next(&history) {
-            Some(rewind) => history.plan(rewind, &self.scope, &workspace.state.lock, &self.store, policy)?,
+            Some(rewind) => history.plan(rewind, &self.scope, &workspace.state, &self.store, policy)?,
             None => Proposal::of_steps(&self.scope, command, Vec::new()),
         };
         self.conclude(proposal, approval, IntentBasis::Explicit)

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skillhold_install::{Commit, Host, Hosts, Locked, Source, read_skill_file};
+use skillhold_install::{Commit, Host, Hosts, Locked, Place, Source, State, read_skill_file};
+use skillhold_model::receipt::Mode;
 use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, SkillName};
 
 use crate::App;
@@ -19,6 +20,29 @@ pub struct Listed {
     pub enabled: bool,
     /// The real folder, unless the skill is disabled or not installed yet.
     pub path: Option<String>,
+    /// What the targets that read no folder have of it, as far as this machine knows.
+    pub exports: Vec<Export>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Export {
+    pub host: Host,
+    /// The file that is it or holds it.
+    pub path: Option<String>,
+    /// What an API knows it by.
+    pub id: Option<String>,
+    pub version: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TargetInfo {
+    pub id: Host,
+    pub name: &'static str,
+    pub mode: Mode,
+    pub fallback: Option<Mode>,
+    /// Where it would have a skill called `NAME`.
+    pub place: Option<String>,
+    pub skills: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -37,7 +61,8 @@ impl App<'_> {
     /// The locked skills: all, or those of any of `hosts`.
     pub fn list(&self, hosts: &Hosts) -> Result<Vec<Listed>> {
         let (scope, store) = (&self.scope, &self.store);
-        let listed = |(name, Locked { request, pin }): (SkillName, Locked)| {
+        let listed = |state: &State, (name, Locked { request, pin, .. }): (SkillName, Locked)| {
+            let exports = request.hosts.iter().filter_map(|host| self.export(state, &name, *host)).collect();
             let folder = scope.layout(&name, &request).folders.into_iter().next();
             let bytes = folder.as_ref().and_then(|folder| fs_err::read(folder.join(SKILL_MD)).ok());
             let stored = || Some(read_skill_file(&*store.get(pin.digest).ok()??).ok()?.2);
@@ -51,15 +76,31 @@ impl App<'_> {
                 hosts: request.hosts,
                 enabled: request.enabled,
                 path: folder.filter(|_| bytes.is_some()).map(|folder| folder.display().to_string()),
+                exports,
             }
         };
         let wanted = |(_, locked): &(_, Locked)| hosts.is_empty() || !hosts.is_disjoint(&locked.request.hosts);
-        self.look(|state| Ok(state.lock.into_par_iter().filter(wanted).map(listed).collect()))
+        self.look(|mut state| {
+            let lock = std::mem::take(&mut state.lock);
+            Ok(lock.into_par_iter().filter(wanted).map(|entry| listed(&state, entry)).collect())
+        })
     }
 
-    pub fn hosts(&self) -> Result<Vec<HostInfo>> {
+    fn export(&self, state: &State, name: &SkillName, host: Host) -> Option<Export> {
+        host.target()?;
+        let (path, upload) = match self.scope.places(host, name.as_str()).into_iter().next()? {
+            Place::Api(host) => (None, Some(state.upload(name, host)?)),
+            Place::File(path) | Place::Block(path) => (Some(path.is_file().then(|| path.display().to_string())?), None),
+        };
+        let (id, version) = upload.map(|upload| (upload.id.clone(), upload.version().to_owned())).unzip();
+        Some(Export { host, path, id, version })
+    }
+
+    /// The hosts that read a folder, and the targets that read none.
+    pub fn hosts(&self) -> Result<(Vec<HostInfo>, Vec<TargetInfo>)> {
         let (lock, scope) = (self.open_to_read()?.state.lock, &self.scope);
         let enabled = || lock.values().map(|locked| &locked.request).filter(|request| request.enabled);
+        let skills = |host| enabled().filter(|request| request.hosts.contains(&host)).count();
         let info = |host: Host| HostInfo {
             id: host,
             name: host.name(),
@@ -67,8 +108,17 @@ impl App<'_> {
             detected: host.detect(&scope.machine, &scope.project).is_some(),
             project_folder: host.project_folder(),
             user_folders: host.user_folders(&scope.machine).iter().map(|path| scope.show_at_home(path)).collect(),
-            skills: enabled().filter(|request| request.hosts.contains(&host)).count(),
+            skills: skills(host),
         };
-        Ok(Host::all().map(info).collect())
+        let target = |host: Host| TargetInfo {
+            id: host,
+            name: host.name(),
+            mode: host.selection().mode,
+            fallback: host.selection().fallback,
+            place: scope.show_place(host, "NAME"),
+            skills: skills(host),
+        };
+        let (hosts, targets): (Vec<_>, Vec<_>) = Host::all().partition(|host| host.target().is_none());
+        Ok((hosts.into_iter().map(info).collect(), targets.into_iter().map(target).collect()))
     }
 }

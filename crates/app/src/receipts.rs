@@ -1,13 +1,13 @@
 //! One receipt for each skill and host of a plan.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use rayon::prelude::*;
-use skillhold_install::{Action, Host, Hosts, Proposal, Scope, Step};
-use skillhold_model::receipt::{Artifact, IntentBasis, Outcome, PlatformBasis, Receipt, Subject};
-use skillhold_model::{Digest, Result};
-use skillhold_store::StoredReceipt;
+use skillhold_install::{Action, Host, Hosts, Proposal, Scope, Step, Target};
+use skillhold_model::receipt::{Artifact, Grant, IntentBasis, Outcome, PlatformBasis, Receipt, Subject};
+use skillhold_model::text::some_of;
+use skillhold_model::{Digest, Result, SkillName};
+use skillhold_store::{StoredReceipt, Uploads};
 
 use crate::App;
 
@@ -27,6 +27,7 @@ impl<'a> Receipts<'a> {
             None if Host::universal().contains(&host) => {
                 (PlatformBasis::Unknown, "Any host that reads the shared folder".into())
             }
+            None if host.target().is_some() => (PlatformBasis::UserStated, "Named by the user".into()),
             None => (PlatformBasis::UserStated, "Named by the user, and not detected here".into()),
         };
         let evidence = match basis {
@@ -37,29 +38,49 @@ impl<'a> Receipts<'a> {
         Self { scope, proposal, intent: (basis, evidence), platforms }
     }
 
-    /// `outcome` is given the digest that the plan expects of the folder that the host reads.
-    pub(crate) fn all<'o>(&'o self, outcome: impl Fn(Digest) -> Outcome<'o> + Sync) -> Vec<Receipt> {
+    /// The receipts of a plan that has been carried out, after which the APIs have `uploads`.
+    pub(crate) fn done(&self, grant: &Grant, uploads: &Uploads) -> Vec<Receipt> {
+        self.all(|(step, host, digest)| match host.target() {
+            Some(Target::Api(_)) => {
+                let upload = uploads.get(&step.name.parse::<SkillName>().ok()?)?.get(host.id())?;
+                Some(Outcome::Uploaded { grant, sent: digest, id: &upload.id, version: upload.version() })
+            }
+            Some(target) if target.needs_a_person() => Some(Outcome::Exported { rehashed: digest }),
+            _ => Some(Outcome::Written { grant, rehashed: digest }),
+        })
+    }
+
+    /// `outcome` is given each step and host, with the digest that the plan expects of what the host reads.
+    pub(crate) fn all<'o>(
+        &'o self,
+        outcome: impl Fn((&Step, Host, Digest)) -> Option<Outcome<'o>> + Sync,
+    ) -> Vec<Receipt> {
         let installs = self.proposal.plan.steps.par_iter().filter(|step| step.action != Action::Record);
         let planned = installs.flat_map_iter(|step| {
             step.hosts.iter().filter_map(|host| {
-                let target = self.target(step, *host)?;
-                let own = step.folders.iter().find(|(path, _)| *path == target);
-                let (_, digest) = own.or(step.folders.first())?;
-                Some(Receipt::new(self.subject(step, *host)?, outcome(*digest)))
+                let (place, digest) = self.given(step, *host)?;
+                Some(Receipt::new(self.subject(step, *host, place)?, outcome((step, *host, digest))?))
             })
         });
         let refused = self.proposal.refused.par_iter().flat_map_iter(|(step, cause)| {
-            let subjects = step.hosts.iter().filter_map(|host| self.subject(step, *host));
-            subjects.map(|subject| Receipt::new(subject, Outcome::Refused(cause)))
+            let subject = |host: &Host| self.subject(step, *host, self.scope.show_place(*host, &step.name)?);
+            step.hosts.iter().filter_map(subject).map(|subject| Receipt::new(subject, Outcome::Refused(cause)))
         });
         planned.chain(refused).collect()
     }
 
-    fn target(&self, step: &Step, host: Host) -> Option<PathBuf> {
-        Some(self.scope.folders(host).first()?.join(&step.name))
+    /// Where `step` gives `host` the skill, and the digest of what it gives.
+    fn given(&self, step: &Step, host: Host) -> Option<(String, Digest)> {
+        if host.target().is_some() {
+            let export = step.exports.iter().find(|export| export.host == host)?;
+            return Some((export.place.clone(), export.digest));
+        }
+        let place = self.scope.folders(host).first()?.join(&step.name);
+        let (_, digest) = step.folders.iter().find(|(path, _)| *path == place).or(step.folders.first())?;
+        Some((self.scope.show(&place), *digest))
     }
 
-    fn subject(&self, step: &Step, host: Host) -> Option<Subject<'_>> {
+    fn subject(&self, step: &Step, host: Host, place: String) -> Option<Subject<'_>> {
         let (plan, sha256) = (&self.proposal.plan, step.digest?);
         let commit = || step.commit.as_ref().map(ToString::to_string);
         let version = step.version.clone().or_else(commit).unwrap_or_else(|| sha256.short());
@@ -67,20 +88,46 @@ impl<'a> Receipts<'a> {
         let repairs = step.repairs.iter().map(|repair| format!("repaired in the installed copy: {repair}"));
         let displaced = step.displaces.iter().map(|path| format!("displaces {path}, which Skillhold did not install"));
         // A refused step has no folders, and no part in the new manifest and lock.
-        let files = plan.files.iter().filter(|_| !step.folders.is_empty());
+        let files = plan.files.iter().filter(|_| !(step.folders.is_empty() && step.exports.is_empty()));
+        let mut next_actions = host.target().map(|target| target.next_steps(&step.name, &place)).unwrap_or_default();
+        if host.target().is_some_and(Target::needs_a_person) {
+            next_actions.push(format!("Then run {}", self.scope.command(&format!("confirm {} -a {host}", step.name))));
+        }
         Some(Subject {
             plan_id: &plan.id,
             plan_digest: plan.digest_sha256,
             intent: (self.intent.0, &self.intent.1),
             host: host.id(),
             platform: self.platforms.get(&host)?.clone(),
-            mode: host.mode(),
-            target: self.scope.show(&self.target(step, host)?),
+            selection: host.selection(),
+            target: place,
             artifact: Artifact { id: step.name.clone(), version, sha256 },
             mutations: step.mutations.iter().chain(files).map(ToString::to_string).collect(),
             warnings: warnings.map(|warning| warning.message.clone()).chain(displaced).chain(repairs).collect(),
+            next_actions,
+            verifies: plan.verifies,
         })
     }
+}
+
+/// What is left to do for the targets that read no folder. Of many skills, the first stands for all.
+pub(crate) fn next_steps(receipts: &[Receipt]) -> Vec<String> {
+    let mut by_target: BTreeMap<Host, Vec<&Receipt>> = BTreeMap::new();
+    for receipt in receipts.iter().filter(|receipt| receipt.is_of_an_install()) {
+        let target = receipt.host().parse::<Host>().ok().filter(|host| host.target().is_some());
+        target.into_iter().for_each(|host| by_target.entry(host).or_default().push(receipt));
+    }
+    let mut steps = Vec::new();
+    for (host, receipts) in by_target {
+        let Some((first, others)) = receipts.split_first() else { continue };
+        steps.extend_from_slice(first.next_actions());
+        if host.target().is_some_and(|target| matches!(target, Target::Api(_))) {
+            steps.push("`skillhold list --json` has the ids, and so do the receipts".to_owned());
+        } else if !others.is_empty() && host.target() != Some(Target::Instructions) {
+            steps.push(format!("Do the same for {}", some_of(others.iter().map(|other| other.skill()), 6)));
+        }
+    }
+    steps
 }
 
 impl App<'_> {

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skillhold_install::{Locked, State, Survey, Tenure};
+use skillhold_install::{Locked, Outlet, Place, State, Survey, Tenure};
 use skillhold_model::{Result, SkillName};
 use skillhold_store::Item;
 
@@ -36,7 +36,7 @@ impl Condition {
 pub struct SkillStatus {
     pub name: SkillName,
     pub state: Condition,
-    /// The folders and links that are not as they should be.
+    /// The folders, links and exports that are not as they should be.
     pub paths: Vec<String>,
     /// The edits, where the copy that they started from is in the store.
     pub files: Vec<FileChange>,
@@ -51,7 +51,7 @@ impl App<'_> {
         let mut status = SkillStatus { name: name.clone(), state: Condition::Ok, paths: Vec::new(), files: Vec::new() };
         let holding = state.holdings.get(name);
         let parked = holding.is_some_and(|held| held.parked.is_some());
-        let Locked { request, pin } = match (state.wanted(name), state.lock.get(name)) {
+        let Locked { request, pin, exports } = match (state.wanted(name), state.lock.get(name)) {
             (Some(wanted), Some(locked)) if wanted == locked.request => locked,
             (Some(_), _) => return Ok(SkillStatus { state: Condition::Unlocked, ..status }),
             // Its edits wait for a branch of the project that has it.
@@ -60,7 +60,7 @@ impl App<'_> {
         };
         if !request.enabled {
             status.state = Condition::Disabled;
-        } else if parked {
+        } else if parked && request.hosts.iter().any(|host| host.target().is_none()) {
             status.state = Condition::Stale;
         }
         let survey = Survey::take(&self.scope, state, name, Some(request), holding, Item::read_without_litter)?;
@@ -88,6 +88,23 @@ impl App<'_> {
             {
                 status.files.extend(base.differences(mine).iter().map(FileChange::from));
             }
+        }
+        let held = holding.filter(|held| held.digest == pin.digest);
+        for outlet in Outlet::survey(&self.scope, state, name, Some(request))? {
+            let given = held.and_then(|held| held.exports.get(outlet.host.id())).map(|export| export.digest);
+            let is_current = [given, exports.get(&outlet.host).copied()].contains(&outlet.now);
+            let condition = match outlet.tenure {
+                Tenure::Vacant | Tenure::Foreign if outlet.wanted_by.is_empty() => continue,
+                // A teammate may have made the upload.
+                Tenure::Vacant if matches!(outlet.place, Place::Api(_)) && given.is_none() => continue,
+                Tenure::Clean if is_current && !outlet.wanted_by.is_empty() => continue,
+                Tenure::Vacant => Condition::Missing,
+                Tenure::Foreign => Condition::Obstructed,
+                Tenure::Edited => Condition::Edited,
+                _ => Condition::Stale,
+            };
+            status.state = status.state.max(condition);
+            status.paths.push(outlet.show(&self.scope, name));
         }
         status.files.sort_by(|a, b| a.path.cmp(&b.path));
         status.files.dedup();

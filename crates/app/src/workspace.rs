@@ -1,6 +1,7 @@
 //! Opens a scope: takes its lock, finishes what was interrupted, and reads its state.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -9,7 +10,7 @@ use skillhold_model::{Digest, Result};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Ledger, Store};
 
-use crate::Offered;
+use crate::{Cost, Offered};
 
 /// Where Skillhold keeps its own files.
 #[derive(Debug, Clone)]
@@ -28,6 +29,20 @@ pub struct Settings {
     pub machine: Machine,
     /// `XDG_STATE_HOME`, under which npm `skills` keeps its home lock when that is set.
     pub state_home: Option<PathBuf>,
+    /// This program, which runs itself again to keep a probe.
+    pub binary: PathBuf,
+    pub environment: Environment,
+}
+
+/// Every variable, for the hosts that `verify` starts.
+#[derive(Clone)]
+pub struct Environment(pub BTreeMap<OsString, OsString>);
+
+/// It holds keys.
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Environment").finish_non_exhaustive()
+    }
 }
 
 /// The person or program that a use case works for.
@@ -38,7 +53,9 @@ pub trait Ui: Progress {
     fn notice(&self, message: &str);
     /// Called with every plan, before any question and any write.
     fn present(&self, plan: &Plan);
-    fn confirm(&self) -> Result<bool>;
+    /// Called before any request is made to the user's model.
+    fn present_cost(&self, cost: &Cost);
+    fn confirm(&self, question: &str) -> Result<bool>;
     /// The indexes of the skills that the person chooses.
     fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>>;
 }
@@ -81,6 +98,11 @@ impl<'a> App<'a> {
     /// Opens the scope for a look, which waits for nobody's prompt or download.
     pub(crate) fn open_to_read(&self) -> Result<Workspace> {
         self.workspace(self.settled_ledger()?, None)
+    }
+
+    /// The scope as it is now, for a caller that still holds it as `_held`.
+    pub(crate) fn reopen(&self, _held: &Workspace) -> Result<Workspace> {
+        self.workspace(self.recovered_ledger()?, None)
     }
 
     /// Runs `look` on one state of the scope. If a change came in between, it looks again under the lock.

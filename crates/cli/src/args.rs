@@ -1,6 +1,7 @@
 //! What was typed. The help, the completions and `docs/commands.md` all come from here.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
 use skillhold_app::Approval;
@@ -35,6 +36,9 @@ pub(crate) struct Global {
     /// Use only what is on this machine
     #[arg(long, global = true)]
     pub offline: bool,
+    /// The API for anthropic-api, openai-api and openai-compatible
+    #[arg(long, global = true, value_name = "URL")]
+    pub base_url: Option<String>,
     /// Print only answers, questions and problems
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub quiet: bool,
@@ -101,6 +105,23 @@ pub(crate) enum Command {
         #[command(flatten)]
         consent: Consent,
     },
+    /// Start each host, and see whether it loads each skill; exit 1 if one does not
+    Verify(VerifyArgs),
+    /// Record your word that you have uploaded or pasted an export
+    Confirm {
+        /// The skills [default: all that are waiting]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        #[command(flatten)]
+        hosts: HostArgs,
+    },
+    /// Show how much of all your skills each host tells its model, at what cost, and what to do
+    Doctor {
+        #[command(flatten)]
+        hosts: HostArgs,
+        #[command(flatten)]
+        patience: Patience,
+    },
     /// List the locked skills
     #[command(visible_alias = "ls")]
     List(HostArgs),
@@ -147,7 +168,7 @@ pub(crate) enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// List the known hosts, their folders, and which are on this machine
+    /// List the known hosts and targets, their folders, and which are on this machine
     Hosts,
     /// Print a completion script for a shell
     Completions {
@@ -174,8 +195,58 @@ pub(crate) struct AddArgs {
     /// Only list what the source has
     #[arg(short, long)]
     pub list: bool,
+    /// Then start the hosts, and roll the install back if one does not load a skill
+    #[arg(long, conflicts_with = "list")]
+    pub verify: bool,
+    #[command(flatten)]
+    pub patience: Patience,
     #[command(flatten)]
     pub change: Change,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct VerifyArgs {
+    /// The skills to try [default: all]
+    #[arg(value_name = "NAME")]
+    pub names: Vec<String>,
+    #[command(flatten)]
+    pub hosts: HostArgs,
+    /// Also ask your own model whether it chooses each skill; this costs requests
+    #[arg(long)]
+    pub live: bool,
+    /// A request that should activate the skill, in place of its own tests; repeatable
+    #[arg(long = "trigger", value_name = "PROMPT", requires = "live", allow_hyphen_values = true)]
+    pub triggers: Vec<String>,
+    /// A near miss that should not; repeatable
+    #[arg(long = "no-trigger", value_name = "PROMPT", requires = "live", allow_hyphen_values = true)]
+    pub near_misses: Vec<String>,
+    /// A regular expression that the reply to a fitting request should match
+    #[arg(long, value_name = "PATTERN", requires = "live", allow_hyphen_values = true)]
+    pub expect: Option<String>,
+    /// The model to ask an openai-compatible endpoint for
+    #[arg(long, requires = "live")]
+    pub model: Option<String>,
+    /// Say what --live would cost, and ask no model
+    #[arg(long, requires = "live")]
+    pub dry_run: bool,
+    /// Exit 1 unless every skill was loaded, or with --live verified
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub patience: Patience,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Patience {
+    /// The time limit of each start of a host
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+}
+
+impl Patience {
+    pub(crate) fn limit(&self) -> Duration {
+        Duration::from_secs(self.timeout.into())
+    }
 }
 
 #[derive(Debug, Args)]
@@ -189,7 +260,7 @@ pub(crate) struct Named {
 
 #[derive(Debug, Args)]
 pub(crate) struct HostArgs {
-    /// The hosts, such as claude, codex or gemini; `skillhold hosts` lists them
+    /// The hosts, such as claude, codex or claude-ai; `skillhold hosts` lists them
     #[arg(short = 'a', long = "agent", alias = "host", value_name = "HOST", num_args = 1.., value_delimiter = ',')]
     hosts: Vec<String>,
 }

@@ -3,10 +3,11 @@
 use clap::CommandFactory;
 use serde_json::json;
 use skillhold_app::install::Problem;
-use skillhold_app::{Add, Against, App, Report};
-use skillhold_model::{Class, Result};
+use skillhold_app::{Add, Against, App, Approval, Live, Outcome, Report, Verify};
+use skillhold_model::trigger_tests::Expectation;
+use skillhold_model::{Class, Code, Result};
 
-use crate::args::{AddArgs, Change, Cli, Command, Named};
+use crate::args::{AddArgs, Change, Cli, Command, Named, VerifyArgs};
 use crate::terminal::Terminal;
 use crate::{environment, print};
 
@@ -37,6 +38,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
                 rename: args.rename.clone(),
                 copy: args.copy,
                 policy: args.change.policy(),
+                verify: args.verify.then(|| args.patience.limit()),
             };
             report(app.add(&add, approval(&args.change))?)
         }
@@ -54,6 +56,18 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             report(app.import(&hosts.resolve()?, change.policy(), approval(change))?)
         }
         Command::Gc { older_than, consent } => report(app.gc(*older_than, consent.approval(cli.global.yes))?),
+
+        Command::Verify(args) => verify(&app, args, cli.global.yes, terminal)?,
+        Command::Confirm { names, hosts } => {
+            let receipts = app.confirm(names, &hosts.resolve()?)?;
+            terminal.answer(&keyed("receipts", &receipts), |page| print::confirmed(page, &receipts));
+            None
+        }
+        Command::Doctor { hosts, patience } => {
+            let checkup = app.doctor(&hosts.resolve()?, patience.limit())?;
+            terminal.answer(&checkup, |page| print::checkup(page, &checkup, verbose));
+            checkup.trouble()
+        }
 
         Command::List(hosts) => {
             let skills = app.list(&hosts.resolve()?)?;
@@ -96,8 +110,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             None
         }
         Command::Hosts => {
-            let hosts = app.hosts()?;
-            terminal.answer(&keyed("hosts", &hosts), |page| print::hosts(page, &hosts));
+            let (hosts, targets) = app.hosts()?;
+            terminal
+                .answer(&json!({ "hosts": hosts, "targets": targets }), |page| print::hosts(page, &hosts, &targets));
             None
         }
         Command::Completions { shell } => {
@@ -108,6 +123,26 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             None
         }
     })
+}
+
+fn verify(app: &App<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -> Result<Option<Class>> {
+    let expect = args.expect.as_deref().map(|pattern| Expectation::pattern(pattern, Code::Usage)).transpose()?;
+    let live = Live {
+        triggers: args.triggers.clone(),
+        near_misses: args.near_misses.clone(),
+        expect,
+        model: args.model.clone(),
+    };
+    let (names, hosts, patience) = (args.names.clone(), args.hosts.resolve()?, args.patience.limit());
+    let approval = match (args.dry_run, yes) {
+        (true, _) => Approval::DryRun,
+        (_, true) => Approval::Yes,
+        _ => Approval::Ask,
+    };
+    let found = app.verify(&Verify { names, hosts, live: args.live.then_some(live), patience }, approval)?;
+    terminal.verified(&found, app.scope());
+    let goal = if args.live && !args.dry_run { Outcome::Verified } else { Outcome::Loaded };
+    Ok(found.trouble(args.strict.then_some(goal)))
 }
 
 /// A JSON object with one key.

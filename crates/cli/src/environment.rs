@@ -3,8 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
-use skillhold_app::install::{Machine, VARIABLES};
-use skillhold_app::{Folders, Settings};
+use skillhold_app::install::{Access, Apis, Machine, Provider, VARIABLES};
+use skillhold_app::{Environment, Folders, Settings};
 use skillhold_model::{Code, Error, Result};
 
 use crate::args::Global;
@@ -35,12 +35,21 @@ pub(crate) fn settings(global: &Global) -> Result<Settings> {
         },
     };
     let variables = VARIABLES.iter().filter_map(|(name, _)| Some((*name, variable(name)?))).collect();
+    let text = |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    let access = |provider: Provider| Access {
+        url: global.base_url.clone().or_else(|| text(provider.url_variable())),
+        key: text(provider.key_variable()),
+    };
+    let apis =
+        Apis { anthropic: access(Provider::Anthropic), openai: access(Provider::OpenAi), offline: global.offline };
     Ok(Settings {
         cwd,
         user_scope: global.user_scope,
         offline: global.offline,
         folders,
         state_home: variable("XDG_STATE_HOME"),
-        machine: Machine { home, variables },
+        machine: Machine { home, variables, apis },
+        binary: env::current_exe().unwrap_or_default(),
+        environment: Environment(env::vars_os().collect()),
     })
 }

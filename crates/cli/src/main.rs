@@ -11,12 +11,16 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+use skillhold_app::probe;
 use skillhold_model::{Class, Code, Error};
 
 use crate::args::Cli;
 use crate::terminal::Terminal;
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|word| word == probe::KEEPER) {
+        return if probe::keep().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     // The main thread is one of the pool's, so a quick command waits for no thread to wake.
     // If no thread can be started, rayon falls back to this one.
     rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();

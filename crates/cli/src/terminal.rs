@@ -12,7 +12,8 @@ use inquire::validator::Validation;
 use inquire::{InquireError, MultiSelect};
 use serde::Serialize;
 use skillhold_app::install::{Plan, Problem, Progress, Scope};
-use skillhold_app::{Offered, Report, Ui, Verdict};
+use skillhold_app::{Cost, Offered, Report, Ui, Verdict, Verification};
+use skillhold_model::receipt::Receipt;
 use skillhold_model::{Class, Code, Error, Result};
 
 use crate::args::Global;
@@ -65,6 +66,11 @@ impl Terminal {
 
     /// Says how a plan ended.
     pub(crate) fn conclude(&self, report: &Report, scope: &Scope) {
+        if let Some(found) =
+            report.verification.as_ref().filter(|_| !self.json && (!self.quiet || report.error.is_some()))
+        {
+            self.say(|page| print::verification(page, found, scope, self.verbose));
+        }
         if !self.quiet || self.json {
             self.answer(report, |page| print::verdict(page, report, scope));
         }
@@ -75,6 +81,21 @@ impl Terminal {
         if self.quiet && !self.json && report.outcome == Verdict::DryRun {
             self.say(|page| page.line([report.plan.digest_sha256.to_string()]));
         }
+    }
+
+    /// Says what `verify` found.
+    pub(crate) fn verified(&self, found: &Verification, scope: &Scope) {
+        #[derive(Serialize)]
+        struct Answer<'a> {
+            receipts: &'a [Receipt],
+            #[serde(flatten)]
+            found: &'a Verification,
+        }
+        self.answer(&Answer { receipts: &found.receipts, found }, |page| {
+            print::verification(page, found, scope, self.verbose)
+        });
+        self.problems(&found.problems);
+        found.error.iter().for_each(|error| self.complain(|page| print::error(page, "error", error)));
     }
 
     pub(crate) fn fail(&self, error: &Error) -> Option<Class> {
@@ -174,8 +195,12 @@ impl Ui for Terminal {
         self.problems(&plan.problems);
     }
 
-    fn confirm(&self) -> Result<bool> {
-        self.complain(|page| page.verbatim("Apply this plan? [y/N] "));
+    fn present_cost(&self, cost: &Cost) {
+        self.complain(|page| print::cost(page, cost));
+    }
+
+    fn confirm(&self, question: &str) -> Result<bool> {
+        self.complain(|page| page.verbatim(&format!("{question} [y/N] ")));
         let mut answer = String::new();
         io::stdin().read_line(&mut answer)?;
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))

@@ -1,7 +1,7 @@
-//! Installing: sources, hosts, the manifest and the lock, plans, and the transaction.
+//! Installing: sources, hosts and other targets, the manifest and the lock, plans, and the transaction.
 //!
 //! Deciding and doing are apart. Everything up to a [`Proposal`] writes only to the cache, and
-//! only [`Site`] writes users' files. Nothing here prints or asks.
+//! only [`Site`] writes users' files or uploads. Nothing here prints or asks.
 //! This crate is internal: the stable surface is the command line and the stored formats.
 
 mod catalog;
@@ -9,6 +9,7 @@ mod hosts;
 mod lockfile;
 mod manifest;
 mod merge;
+mod network;
 pub mod npm;
 mod package;
 mod plan;
@@ -19,6 +20,7 @@ mod scope;
 mod source;
 mod state;
 mod survey;
+mod targets;
 mod text_file;
 mod transaction;
 
@@ -29,16 +31,17 @@ pub use manifest::Manifest;
 pub use merge::Side;
 pub use package::{Package, read_skill_file};
 pub use plan::{
-    Action, Edits, Goal, History, Inherited, Mutation, Plan, Planner, Policy, Problem, Proposal, Step, Verb, Want,
-    Warning,
+    Action, Edits, Exported, Goal, History, Inherited, Mutation, Plan, Planner, Policy, Problem, Proposal, Step, Verb,
+    Want, Warning,
 };
 pub use request::{Request, Selector};
 pub use resolve::Resolver;
-pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, is_gone, locate};
+pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, is_gone, locate, real_path};
 pub use source::{Commit, Fetcher, Location, Snapshot, Source, mirror_folder, mirrors_in, mirrors_lock};
 pub use state::State;
 pub use survey::{Spot, Survey, Tenure};
-pub use transaction::{Failure, Site};
+pub use targets::{Access, Apis, Endpoint, Outlet, Place, Provider, SkillsApi, Target};
+pub use transaction::{Failure, Sent, Site};
 
 /// Hears what long work is doing.
 pub trait Progress: Sync + std::fmt::Debug {

@@ -9,7 +9,7 @@ use skillhold_model::{Digest, RelPath, Result, SkillName};
 use toml_edit::{Key, Value};
 
 use crate::text_file::{FORMAT, TextFile};
-use crate::{Commit, Hosts, Request, Selector, Source};
+use crate::{Commit, Host, Hosts, Request, Selector, Source};
 
 /// The exact content of one skill.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,6 +36,8 @@ impl Pin {
 pub struct Locked {
     pub request: Request,
     pub pin: Pin,
+    /// The digest of the file or the block that each target was given.
+    pub exports: BTreeMap<Host, Digest>,
 }
 
 pub type Lock = BTreeMap<SkillName, Locked>;
@@ -65,6 +67,8 @@ struct Block {
     #[serde(default)]
     copy: bool,
     enabled: Option<bool>,
+    #[serde(default)]
+    exports: BTreeMap<Host, Digest>,
 }
 
 pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
@@ -83,11 +87,11 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
     })?;
     file.check_format(document.version)?;
     let locked = |(name, block): (SkillName, Block)| {
-        let Block { source, commit, path, digest, unverified, hosts, copy, .. } = block;
+        let Block { source, commit, path, digest, unverified, hosts, copy, exports, .. } = block;
         let skill = block.skill.unwrap_or_else(|| Selector::Name(name.clone()));
         let request = Request { source, skill, hosts, copy, enabled: block.enabled.unwrap_or(true) };
         let repaired = block.repaired_digest.map(|digest| (digest, block.repair_version.unwrap_or(1)));
-        (name, Locked { request, pin: Pin { commit, path, digest, repaired, unverified } })
+        (name, Locked { request, pin: Pin { commit, path, digest, repaired, unverified }, exports })
     };
     Ok(document.skills.into_iter().map(locked).collect())
 }
@@ -101,7 +105,7 @@ pub(crate) fn render(lock: &Lock) -> String {
     text
 }
 
-fn write_block(out: &mut String, name: &SkillName, Locked { request, pin }: &Locked) -> fmt::Result {
+fn write_block(out: &mut String, name: &SkillName, Locked { request, pin, exports }: &Locked) -> fmt::Result {
     let text = |value: &dyn fmt::Display| Value::from(value.to_string());
     let fields = [
         ("source", Some(text(&request.source))),
@@ -117,5 +121,6 @@ fn write_block(out: &mut String, name: &SkillName, Locked { request, pin }: &Loc
         ("enabled", (!request.enabled).then(|| false.into())),
     ];
     writeln!(out, "\n[skills.{}]", Key::new(name.as_str()))?;
-    fields.iter().try_for_each(|(key, value)| value.iter().try_for_each(|value| writeln!(out, "{key} = {value}")))
+    fields.iter().try_for_each(|(key, value)| value.iter().try_for_each(|value| writeln!(out, "{key} = {value}")))?;
+    exports.iter().try_for_each(|(host, digest)| writeln!(out, "exports.{host} = {}", text(digest)))
 }

@@ -84,7 +84,7 @@ impl Resolver<'_> {
 
     /// The locked content from the store, or from files that a teammate committed. A repaired
     /// copy on disk proves nothing: only its source tree shows what the lock's digest means.
-    fn at_hand(&self, name: &SkillName, Locked { request, pin }: &Locked) -> Result<Option<Package>> {
+    fn at_hand(&self, name: &SkillName, Locked { request, pin, .. }: &Locked) -> Result<Option<Package>> {
         let stored = self.store.get(pin.digest)?;
         let missing_from_store = stored.is_none();
         let committed = || {
@@ -119,7 +119,7 @@ impl Resolver<'_> {
         })?)
     }
 
-    fn check(&self, name: &SkillName, package: Package, Locked { request, pin }: &Locked) -> Result<Package> {
+    fn check(&self, name: &SkillName, package: Package, Locked { request, pin, .. }: &Locked) -> Result<Package> {
         if package.pin.digest == pin.digest {
             let pin = Pin { repaired: package.pin.repaired, ..pin.clone() };
             return Ok(Package { pin, missing_from_store: true, ..package });

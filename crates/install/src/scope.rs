@@ -7,7 +7,7 @@ use serde::Serialize;
 use skillhold_model::{Code, Error, Result, SkillName};
 
 use crate::hosts::{SHARED, SHARED_HOME, habits};
-use crate::{Host, Hosts, Location, Machine, Request, Source};
+use crate::{Host, Hosts, Location, Machine, Place, Request, Source, Target};
 
 pub const MANIFEST: &str = "skillhold.toml";
 pub const LOCK: &str = "skillhold.lock";
@@ -92,6 +92,7 @@ impl Scope {
     /// The folders that `host` reads in this scope, by the names that it knows them by.
     fn named_folders(&self, host: Host) -> Vec<PathBuf> {
         match self.kind {
+            _ if host.target().is_some() => Vec::new(),
             ScopeKind::Project => vec![self.project.join(host.project_folder())],
             ScopeKind::User => host.user_folders(&self.machine),
         }
@@ -101,8 +102,41 @@ impl Scope {
         self.folders.get(&host).map_or(&[], Vec::as_slice)
     }
 
+    /// The files or the folder that a target may be given here, by name. The one in use is first.
+    pub fn outlets(&self, host: Host) -> Vec<PathBuf> {
+        let mut paths = host.outlets(&self.machine, (self.kind == ScopeKind::Project).then_some(&self.project));
+        paths.sort_by_key(|path| !path.exists());
+        paths
+    }
+
+    /// Where a target may have the skill `name`. It belongs in the first.
+    pub fn places(&self, host: Host, name: &str) -> Vec<Place> {
+        let real = self.outlets(host).into_iter().map(|path| real_path(&path));
+        match host.target() {
+            None => Vec::new(),
+            Some(Target::Api(_)) => vec![Place::Api(host)],
+            Some(Target::Instructions) => real.map(Place::Block).collect(),
+            Some(target) => real.map(|folder| Place::File(folder.join(target.file_name(name)))).collect(),
+        }
+    }
+
+    /// Where `host` finds the skill `name`, as people read it.
+    pub fn show_place(&self, host: Host, name: &str) -> Option<String> {
+        match self.places(host, name).first() {
+            None => Some(self.show(&self.folders(host).first()?.join(name))),
+            Some(Place::File(path) | Place::Block(path)) => Some(self.show(path)),
+            Some(Place::Api(_)) => Some(format!("the {}", host.name())),
+        }
+    }
+
     pub(crate) fn host_folder(&self, template: &str) -> Option<&PathBuf> {
         self.read_by_hosts.get(template)
+    }
+
+    /// Whether `host` comes upon a skill that is laid out so, whichever hosts it was installed for.
+    pub fn is_read_by(&self, host: Host, layout: &Layout) -> bool {
+        let seen = host.habits().into_iter().flat_map(|habits| habits.reads).filter_map(|one| self.host_folder(one));
+        seen.chain(self.folders(host)).any(|folder| layout.paths().any(|path| path.parent() == Some(folder)))
     }
 
     pub(crate) fn shared_folder(&self) -> Option<&PathBuf> {
@@ -139,11 +173,11 @@ impl Scope {
     /// Checks that `hosts` have a place in this scope. Returns a warning for each place that a
     /// link of the user's own takes out of the project; a link that came with a clone is refused.
     pub(crate) fn check_places(&self, hosts: &Hosts) -> Result<Vec<String>> {
-        if let Some(host) = hosts.iter().find(|host| self.folders(**host).is_empty()) {
+        if let Some(host) = hosts.iter().find(|host| host.target().is_none() && self.folders(**host).is_empty()) {
             let message = format!("{} reads no user-wide folder of skills", host.name());
             return Err(Error::new(Code::Usage, message).hint("install it in a project, without `-g`"));
         }
-        let names = hosts.iter().map(|host| host.project_folder()).chain([MANIFEST, LOCK]);
+        let names = hosts.iter().flat_map(|host| host.project_folder().split_terminator('|')).chain([MANIFEST, LOCK]);
         let mut warnings = Vec::new();
         for name in names.filter(|_| self.kind == ScopeKind::Project) {
             let real = real_path(&self.project.join(name));
@@ -245,7 +279,7 @@ pub fn locate(base: &Path, home: &Path, path: &str) -> PathBuf {
 }
 
 /// `path` with every link followed, also where it or a link's target does not exist yet.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
+pub fn real_path(path: &Path) -> PathBuf {
     fn follow(mut real: PathBuf, path: &Path, hops: &mut u32) -> PathBuf {
         for part in path.components() {
             match part {

@@ -1,11 +1,13 @@
 //! What a scope wants, what it has locked, and what this machine has put in place for it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
-use skillhold_store::{Holding, Ledger};
+use skillhold_store::{Holding, Ledger, Upload, Uploads};
 
+use crate::targets::Instructions;
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, LOCK, Lock, Locked, MANIFEST, Manifest, Request, Scope, is_gone, lockfile};
 
@@ -14,10 +16,12 @@ pub struct State {
     pub manifest: Manifest,
     pub lock: Lock,
     pub holdings: BTreeMap<SkillName, Holding>,
+    pub uploads: Uploads,
     /// The hosts of a skill for which nobody has chosen any.
     pub default_hosts: Hosts,
     pub(crate) manifest_file: TextFile,
     pub(crate) lock_file: TextFile,
+    instructions: Mutex<BTreeMap<PathBuf, Result<Arc<Instructions>>>>,
 }
 
 impl State {
@@ -34,7 +38,18 @@ impl State {
         let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
         let mut holdings = ledger.holdings(&scope.key())?;
         find_moved_edits(&lock, &mut holdings, ledger)?;
-        Ok(Self { manifest, lock, holdings, default_hosts, manifest_file, lock_file })
+        let (uploads, instructions) = (ledger.uploads(&scope.key())?, Mutex::default());
+        Ok(Self { manifest, lock, holdings, uploads, default_hosts, manifest_file, lock_file, instructions })
+    }
+
+    /// The instruction file at `path`. It is read once, however many skills have a block in it.
+    pub(crate) fn instructions(&self, scope: &Scope, path: &Path) -> Result<Arc<Instructions>> {
+        let mut read = self.instructions.lock().unwrap_or_else(PoisonError::into_inner);
+        read.entry(path.to_owned()).or_insert_with(|| Instructions::read(path, scope.show(path)).map(Arc::new)).clone()
+    }
+
+    pub fn upload(&self, name: &SkillName, host: Host) -> Option<&Upload> {
+        self.uploads.get(name)?.get(host.id())
     }
 
     pub fn has_manifest(&self) -> bool {
@@ -51,9 +66,15 @@ impl State {
         Some(request)
     }
 
-    /// Every skill in the manifest, in the lock or in place.
+    /// Every skill in the manifest, in the lock, in place or uploaded.
     pub fn names(&self) -> BTreeSet<&SkillName> {
-        self.manifest.skills.keys().chain(self.lock.keys()).chain(self.holdings.keys()).collect()
+        self.manifest
+            .skills
+            .keys()
+            .chain(self.lock.keys())
+            .chain(self.holdings.keys())
+            .chain(self.uploads.keys())
+            .collect()
     }
 
     /// The skills that a user typed, or all of them if they typed none.

@@ -13,6 +13,8 @@ pub enum Code {
     Conflict,
     LockOutdated,
     SourceChanged,
+    Drift,
+    NotLoaded,
 
     Usage,
     NotFound,
@@ -20,6 +22,8 @@ pub enum Code {
     BadSkill,
     BadManifest,
     BadLock,
+    BadTests,
+    BadInstructions,
     NewerFormat,
     LimitExceeded,
     UnsafePath,
@@ -27,6 +31,8 @@ pub enum Code {
     NameTaken,
     Unmanaged,
     SourceIsDestination,
+    TargetRefuses,
+    NoKey,
 
     NotApproved,
     Declined,
@@ -36,6 +42,8 @@ pub enum Code {
     Network,
     Offline,
     Git,
+    Api,
+    Host,
     Ledger,
     Damaged,
 }
@@ -53,11 +61,12 @@ impl Code {
     pub fn class(self) -> Class {
         use Code::*;
         match self {
-            Conflict | LockOutdated | SourceChanged => Class::Finding,
-            Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | NewerFormat | LimitExceeded
-            | UnsafePath | NameTie | NameTaken | Unmanaged | SourceIsDestination => Class::BadInput,
+            Conflict | LockOutdated | SourceChanged | Drift | NotLoaded => Class::Finding,
+            Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadTests | BadInstructions
+            | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged | SourceIsDestination
+            | TargetRefuses | NoKey => Class::BadInput,
             NotApproved | Declined | StalePlan => Class::NotAuthorized,
-            Io | Network | Offline | Git | Ledger | Damaged => Class::Failed,
+            Io | Network | Offline | Git | Api | Host | Ledger | Damaged => Class::Failed,
         }
     }
 }

@@ -5,15 +5,17 @@
 
 mod digest;
 mod error;
+pub mod json;
 pub mod limits;
 mod name;
 mod path;
 pub mod receipt;
 mod skill_file;
 pub mod text;
+pub mod trigger_tests;
 
 pub use digest::{Digest, Hasher};
 pub use error::{Class, Code, Error, Result, did_you_mean};
 pub use name::SkillName;
 pub use path::RelPath;
-pub use skill_file::{REPAIR_VERSION, Repair, SKILL_MD, SkillFile};
+pub use skill_file::{REPAIR_VERSION, Repair, SKILL_MD, SkillFile, yaml_quoted};

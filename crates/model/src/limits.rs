@@ -22,6 +22,7 @@ pub const ARCHIVE_ENTRIES: Limit = Limit::new(200_000, "200,000 entries in one a
 pub const ARCHIVE_BYTES: Limit = Limit::new(2048 * MIB, "2 GiB for one archive, unpacked");
 pub const LINKED_ENTRIES: Limit = Limit::new(200_000, "200,000 entries reached through links");
 pub const PATH_DEPTH: Limit = Limit::new(64, "64 folders in a path");
+pub const TESTS_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a file of trigger tests");
 pub const INDEX_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for an index of skills");
 
 impl Limit {

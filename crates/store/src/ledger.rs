@@ -1,4 +1,4 @@
-//! The SQLite ledger: operations, holdings, receipts and the journal, each by scope.
+//! The SQLite ledger: operations, holdings, uploads, receipts and the journal, each by scope.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,10 +9,10 @@ use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Code, Digest, Error, Result, SkillName};
 
 use crate::disk::{self, Guard};
-use crate::{Holding, Journal, Operation, Phase, StoredReceipt};
+use crate::{Holding, Journal, Operation, Phase, StoredReceipt, Upload, Uploads};
 
 /// Step N brings `user_version` from N to N + 1. A released step is never edited.
 const MIGRATIONS: [&str; 1] = ["
@@ -22,10 +22,13 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE holdings (
         scope TEXT NOT NULL, skill TEXT NOT NULL, record TEXT NOT NULL,
         PRIMARY KEY (scope, skill)) WITHOUT ROWID;
+    CREATE TABLE uploads (
+        scope TEXT NOT NULL, skill TEXT NOT NULL, host TEXT NOT NULL, record TEXT NOT NULL,
+        PRIMARY KEY (scope, skill, host)) WITHOUT ROWID;
     CREATE TABLE journals (
         scope TEXT PRIMARY KEY, phase INTEGER NOT NULL DEFAULT 0, record TEXT NOT NULL);
     CREATE TABLE receipts (
-        id INTEGER PRIMARY KEY, scope TEXT NOT NULL, at TEXT NOT NULL,
+        id INTEGER PRIMARY KEY, scope TEXT NOT NULL, at TEXT NOT NULL, occasion TEXT NOT NULL,
         skill TEXT NOT NULL, host TEXT NOT NULL, record TEXT NOT NULL);
     CREATE INDEX receipts_by_skill ON receipts (scope, skill, host);
 "];
@@ -34,6 +37,23 @@ const MIGRATIONS: [&str; 1] = ["
 const PATIENCE: Duration = Duration::from_secs(120);
 
 type Fallible<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// What gave a receipt.
+#[derive(Debug, Clone, Copy)]
+pub enum Occasion {
+    /// A plan, or the user's word that they finished one.
+    Plan,
+    Verification,
+}
+
+impl Occasion {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Verification => "verification",
+        }
+    }
+}
 
 #[derive(Debug)]
 pub struct Ledger {
@@ -135,7 +155,7 @@ impl Ledger {
 
     /// Every scope that the ledger knows anything of.
     pub fn scopes(&self) -> Result<Vec<String>> {
-        let sql = "SELECT scope FROM operations UNION SELECT scope FROM holdings
+        let sql = "SELECT scope FROM operations UNION SELECT scope FROM holdings UNION SELECT scope FROM uploads
                    UNION SELECT scope FROM journals UNION SELECT scope FROM receipts";
         self.with(|db| Ok(db.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?))
     }
@@ -144,6 +164,26 @@ impl Ledger {
         let rows: Vec<(String, Holding)> =
             self.records("SELECT skill, record FROM holdings WHERE scope = ?", [scope])?;
         rows.into_iter().map(|(name, holding)| Ok((name.parse()?, holding))).collect()
+    }
+
+    pub fn uploads(&self, scope: &str) -> Result<Uploads> {
+        let sql = "SELECT skill, json_array(host, json(record)) FROM uploads WHERE scope = ?";
+        let mut uploads = Uploads::new();
+        for (skill, (host, upload)) in self.records::<String, (String, Upload)>(sql, [scope])? {
+            uploads.entry(skill.parse()?).or_default().insert(host, upload);
+        }
+        Ok(uploads)
+    }
+
+    pub fn set_upload(&self, scope: &str, skill: &SkillName, host: &str, upload: Option<&Upload>) -> Result<()> {
+        let skill = skill.as_str();
+        self.write(true, |db| {
+            db.execute("DELETE FROM uploads WHERE scope = ? AND skill = ? AND host = ?", [scope, skill, host])?;
+            if let Some(upload) = upload {
+                db.execute("INSERT INTO uploads VALUES (?, ?, ?, ?)", [scope, skill, host, &json(upload)?])?;
+            }
+            Ok(())
+        })
     }
 
     /// The operations of `scope` with their ids, oldest first.
@@ -200,14 +240,24 @@ impl Ledger {
                     None => release.execute([scope, transfer.skill.as_str()])?,
                 };
             }
-            insert_receipts(db, scope, operation.at, receipts)?;
+            insert_receipts(db, scope, operation.at, Occasion::Plan, receipts)?;
             Ok(id)
         })
     }
 
-    /// Keeps the receipts of a plan that was not applied.
-    pub fn add_receipts(&self, scope: &str, at: Timestamp, receipts: &[Receipt]) -> Result<()> {
-        self.write(true, |db| insert_receipts(db, scope, at, receipts))
+    /// Keeps receipts that no operation came with.
+    pub fn add_receipts(&self, scope: &str, at: Timestamp, occasion: Occasion, receipts: &[Receipt]) -> Result<()> {
+        self.write(true, |db| insert_receipts(db, scope, at, occasion, receipts))
+    }
+
+    /// For each host, the newest receipt of a plan that installed the source tree `digest` as `skill`.
+    pub fn installs(&self, scope: &str, skill: &SkillName, digest: Digest) -> Result<BTreeMap<String, Receipt>> {
+        let sql = "SELECT host, record FROM receipts WHERE scope = ? AND skill = ? AND occasion = ? ORDER BY id";
+        let receipts = self.records::<String, Receipt>(sql, [scope, skill.as_str(), Occasion::Plan.as_str()])?;
+        Ok(receipts
+            .into_iter()
+            .filter(|(_, receipt)| receipt.is_of_an_install() && receipt.digest() == digest)
+            .collect())
     }
 
     /// The receipts of `scope`, oldest first: all, or the latest of each skill and host.
@@ -242,7 +292,7 @@ impl Ledger {
     /// Forgets all about a project that is gone.
     pub fn forget_scope(&self, scope: &str) -> Result<()> {
         self.write(true, |db| {
-            for table in ["operations", "holdings", "journals", "receipts"] {
+            for table in ["operations", "holdings", "uploads", "journals", "receipts"] {
                 db.execute(&format!("DELETE FROM {table} WHERE scope = ?"), [scope])?;
             }
             Ok(())
@@ -250,11 +300,17 @@ impl Ledger {
     }
 }
 
-fn insert_receipts(db: &Connection, scope: &str, at: Timestamp, receipts: &[Receipt]) -> Fallible<()> {
-    let sql = "INSERT INTO receipts (scope, at, skill, host, record) VALUES (?, ?, ?, ?, ?)";
+fn insert_receipts(
+    db: &Connection,
+    scope: &str,
+    at: Timestamp,
+    occasion: Occasion,
+    receipts: &[Receipt],
+) -> Fallible<()> {
+    let sql = "INSERT INTO receipts (scope, at, occasion, skill, host, record) VALUES (?, ?, ?, ?, ?, ?)";
     let (mut insert, at) = (db.prepare(sql)?, at.to_string());
     for receipt in receipts {
-        insert.execute([scope, &at, receipt.skill(), receipt.host(), &json(receipt)?])?;
+        insert.execute([scope, &at, occasion.as_str(), receipt.skill(), receipt.host(), &json(receipt)?])?;
     }
     Ok(())
 }

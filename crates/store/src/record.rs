@@ -2,6 +2,7 @@
 //!
 //! A path in a record is relative to its scope's root when it lies inside it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -24,19 +25,69 @@ pub struct Holding {
     pub links: Vec<PathBuf>,
     /// The address of the edited copy of a disabled skill.
     pub parked: Option<Digest>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disabled: bool,
+    /// What each target that reads no folder was given, by its id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub exports: BTreeMap<String, Export>,
 }
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Export {
+    /// The file that is it or holds it. An upload has none.
+    pub path: Option<PathBuf>,
+    /// The digest of that file or block, or the address of the folder that was uploaded.
+    pub digest: Digest,
+}
+
+/// What a provider's API has of one skill. It is written after each call, outside any operation,
+/// so that it stays true when the command around it fails.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Upload {
+    /// The root of the API.
+    pub url: String,
+    pub id: String,
+    /// Oldest first. The last is the one in use.
+    pub versions: Vec<Version>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub id: String,
+    /// The digest of the folder that was sent, or `None` for a version that was there before ours.
+    pub digest: Option<Digest>,
+}
+
+impl Upload {
+    pub fn version(&self) -> &str {
+        self.versions.last().map_or("", |version| &version.id)
+    }
+
+    pub fn digest(&self) -> Option<Digest> {
+        self.versions.last()?.digest
+    }
+}
+
+/// Uploads by skill, then by the id of the target.
+pub type Uploads = BTreeMap<SkillName, BTreeMap<String, Upload>>;
 
 impl Holding {
     /// What it needs the store to keep.
     pub fn addresses(&self) -> impl Iterator<Item = Digest> {
-        [self.digest, self.base].into_iter().chain(self.parked)
+        [self.digest, self.base].into_iter().chain(self.parked).chain(self.uploaded().map(|(_, digest)| digest))
+    }
+
+    /// Each API that should have the skill, and the folder that it should have.
+    pub fn uploaded(&self) -> impl Iterator<Item = (&str, Digest)> {
+        let uploads = self.exports.iter().filter(|(_, export)| export.path.is_none());
+        uploads.map(|(host, export)| (host.as_str(), export.digest))
     }
 }
 
 /// One path, before and after an operation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Change {
-    /// `None` for the manifest and the lock.
+    /// `None` for a file that skills share: the manifest, the lock, or instructions such as `AGENTS.md`.
     pub skill: Option<SkillName>,
     pub path: PathBuf,
     pub before: Content,
@@ -55,6 +106,13 @@ impl Transfer {
     /// The parked edits, before and after.
     pub fn parked(&self) -> [Option<Digest>; 2] {
         [&self.before, &self.after].map(|holding| holding.as_ref()?.parked)
+    }
+
+    /// Whether it changes what is parked or uploaded, which no path shows.
+    pub fn reaches_beyond_files(&self) -> bool {
+        let [before, after] = [&self.before, &self.after].map(|holding| holding.iter().flat_map(Holding::uploaded));
+        let [was_parked, is_parked] = self.parked();
+        was_parked != is_parked || before.ne(after)
     }
 }
 

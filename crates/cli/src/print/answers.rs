@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use skillhold_app::install::{Commit, Copy, Scope, ScopeKind};
 use skillhold_app::{
-    Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, SkillDiff, SkillStatus, StoredReceipt,
+    Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, SkillDiff, SkillStatus,
+    StoredReceipt, TargetInfo,
 };
 use skillhold_model::Digest;
 use skillhold_model::text::{count, some_of};
@@ -25,7 +26,7 @@ fn revision(commit: Option<&Commit>, digest: Digest) -> String {
     commit.map_or_else(|| digest.short(), |commit| format!("{commit:.7}"))
 }
 
-fn nothing_installed(page: &mut Page, scope: &Scope) {
+pub(super) fn nothing_installed(page: &mut Page, scope: &Scope) {
     let place = match scope.kind {
         ScopeKind::Project => format!("in {}", scope.show_at_home(scope.root())),
         ScopeKind::User => "for the user".to_owned(),
@@ -71,8 +72,8 @@ pub(crate) fn list(page: &mut Page, skills: &[Listed], scope: &Scope, verbose: b
     let row = |skill: &Listed| {
         let hosts = match (skill.enabled, &skill.path) {
             (false, _) => Span::new(NOTABLE, "disabled"),
-            (true, None) => Span::new(BAD, "not installed"),
-            (true, Some(_)) => some_of(&skill.hosts, if verbose { usize::MAX } else { 3 }).into(),
+            (true, None) if skill.exports.is_empty() => Span::new(BAD, "not installed"),
+            (true, _) => some_of(&skill.hosts, if verbose { usize::MAX } else { 3 }).into(),
         };
         let revision = if verbose { revision(skill.commit.as_ref(), skill.digest) } else { String::new() };
         let description = one_line(&skill.description).into();
@@ -198,14 +199,14 @@ pub(crate) fn receipts(page: &mut Page, receipts: &[StoredReceipt]) {
         return page.line(["There are no such receipts here."]);
     }
     let row = |receipt: &StoredReceipt| {
-        let style = if receipt.status.starts_with("installed") { GOOD } else { NOTABLE };
+        let style = if receipt.status.ends_with("verified") { GOOD } else { NOTABLE };
         let at = Span::new(DIM, local_time(receipt.at));
         [at, Span::new(BOLD, &receipt.skill), Span::from(&receipt.host), Span::new(style, &receipt.status)]
     };
     page.table("", &receipts.iter().map(row).collect::<Vec<_>>(), false);
 }
 
-pub(crate) fn hosts(page: &mut Page, hosts: &[HostInfo]) {
+pub(crate) fn hosts(page: &mut Page, hosts: &[HostInfo], targets: &[TargetInfo]) {
     let row = |host: &HostInfo| {
         let words = [host.id.id()].into_iter().chain(host.aliases.first().copied());
         let skills = (host.skills > 0).then(|| count(host.skills, "skill"));
@@ -217,4 +218,17 @@ pub(crate) fn hosts(page: &mut Page, hosts: &[HostInfo]) {
     let heading = ["HOST", "PROJECT FOLDER", "USER FOLDER", ""].map(|title| Span::new(DIM, title));
     let rows: Vec<_> = [heading].into_iter().chain(others.into_iter().chain(here).map(row)).collect();
     page.table("", &rows, false);
+
+    let row = |target: &TargetInfo| {
+        let skills = if target.skills > 0 { count(target.skills, "skill") } else { String::new() };
+        [
+            Span::new(BOLD, target.id),
+            target.place.as_deref().unwrap_or("-").into(),
+            word(target.mode).into(),
+            Span::new(GOOD, skills),
+        ]
+    };
+    let heading = ["TARGET", "GOES TO", "MODE", ""].map(|title| Span::new(DIM, title));
+    page.line([""]);
+    page.table("", &[heading].into_iter().chain(targets.iter().map(row)).collect::<Vec<_>>(), false);
 }

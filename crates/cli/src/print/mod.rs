@@ -1,8 +1,10 @@
 //! Values as text for people.
 
 mod answers;
+mod checkup;
 mod page;
 mod plan;
+mod verification;
 
 use std::collections::BTreeMap;
 
@@ -12,9 +14,11 @@ use skillhold_model::Error;
 use skillhold_model::text::some_of;
 
 pub(crate) use self::answers::*;
+pub(crate) use self::checkup::checkup;
 use self::page::Span;
 pub(crate) use self::page::{Page, escape};
 pub(crate) use self::plan::{plan, verdict};
+pub(crate) use self::verification::{confirmed, cost, verification};
 
 const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();

@@ -74,16 +74,17 @@ impl Page {
 
     /// Rows in aligned columns, the empty ones left out. With `clip`, a row is cut to the width
     /// of the terminal.
-    pub(super) fn table<const N: usize>(&mut self, indent: &str, rows: &[[Span; N]], clip: bool) {
-        let mut widths = [0; N];
-        for (index, Span(_, text)) in rows.iter().flat_map(|row| row.iter().enumerate()) {
+    pub(super) fn table(&mut self, indent: &str, rows: &[impl AsRef<[Span]>], clip: bool) {
+        let rows = || rows.iter().map(AsRef::as_ref);
+        let mut widths = vec![0; rows().map(<[Span]>::len).max().unwrap_or(0)];
+        for (index, Span(_, text)) in rows().flat_map(|row| row.iter().enumerate()) {
             widths.get_mut(index).into_iter().for_each(|width| *width = text.width().max(*width));
         }
-        for row in rows {
+        for row in rows() {
             let last = row.iter().rposition(|Span(_, text)| !text.is_empty()).unwrap_or(0);
             let mut room = self.width.filter(|_| clip).unwrap_or(usize::MAX).saturating_sub(indent.len());
             let mut spans = vec![Span::from(indent)];
-            for (index, (Span(style, text), width)) in row.iter().zip(widths).enumerate().take(last + 1) {
+            for (index, (Span(style, text), &width)) in row.iter().zip(&widths).enumerate().take(last + 1) {
                 let gap = if index == last || width == 0 { 0 } else { width - text.width() + 2 };
                 spans.push(Span(*style, clipped(text, room)));
                 room = room.saturating_sub(text.width());

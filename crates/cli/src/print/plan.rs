@@ -29,6 +29,9 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     if !plan.files.is_empty() {
         page.line([Span::new(DIM, format!("Also: {}", some_of(&plan.files, usize::MAX)))]);
     }
+    if plan.verifies && !plan.steps.is_empty() {
+        page.line([Span::new(DIM, "Then: start the hosts, and roll back if one does not load a skill")]);
+    }
     super::answers::copies(page, &plan.copies, verbose);
     let repairs = plan.steps.iter().flat_map(|step| step.repairs.iter().map(move |repair| (step, repair)));
     remarks(page, Span::new(ADVICE, "repair: "), repairs, verbose);
@@ -86,7 +89,9 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
 
     let mut paths: BTreeMap<String, usize> = BTreeMap::new();
     for (step, mutation) in steps.iter().flat_map(|step| step.mutations.iter().map(move |one| (step, one))) {
-        let generic = format!("{mutation} ").replace(&format!("/{} ", step.name), "/NAME ");
+        let generic = format!("{mutation} ").replace(&format!("#{} ", step.name), "#NAME ");
+        let generic =
+            generic.replace(&format!("/{} ", step.name), "/NAME ").replace(&format!("/{}.", step.name), "/NAME.");
         let text = if verbose || steps.len() == 1 { mutation.to_string() } else { generic.trim_end().to_owned() };
         *paths.entry(text).or_default() += 1;
     }
@@ -114,7 +119,10 @@ fn edits(step: &Step) -> Span {
     match step.edits {
         None => Span::default(),
         Some(Edits::Displaced) => Span::new(BAD.bold(), "your edits go too; an undo brings them back"),
-        Some(Edits::Parked) => Span::new(ADVICE, "your edits are kept until you enable it"),
+        Some(Edits::Parked) if step.hosts.iter().any(|host| host.target().is_none()) => {
+            Span::new(ADVICE, "your edits are kept until you enable it")
+        }
+        Some(Edits::Parked) => Span::new(ADVICE, "your edits are kept until it has a folder again"),
         Some(fate) => Span::new(ADVICE, format!("your edits are {}", word(fate))),
     }
 }
@@ -152,6 +160,7 @@ pub(crate) fn verdict(page: &mut Page, report: &Report, scope: &Scope) {
                 && (!plan.files.is_empty() || plan.steps.iter().any(|step| !step.mutations.is_empty()));
             let advice = if undoable { format!(" {} takes it back.", scope.command(back)) } else { String::new() };
             page.line([Span::new(GOOD.bold(), format!("Done{left}.")), advice.into()]);
+            report.next_steps.iter().for_each(|step| page.line([Span::new(ADVICE, "  next: "), step.into()]));
         }
         Verdict::DryRun if !plan.steps.is_empty() => {
             page.line([format!("Nothing was changed. `--approve {}` applies exactly this plan.", plan.digest_sha256)]);

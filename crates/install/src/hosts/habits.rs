@@ -10,6 +10,7 @@ use crate::{Layout, Package, Scope};
 #[derive(Debug)]
 pub(crate) struct Habits {
     name_refused_past: Option<usize>,
+    name_must_be_ascii: bool,
     description_refused_past: Option<usize>,
     description_cut_past: Option<usize>,
     /// Bytes of the body that reach the model when it activates the skill.
@@ -19,13 +20,14 @@ pub(crate) struct Habits {
     /// How many skills of ordinary size fit in a request, and what the rest lose.
     room: Option<(usize, &'static str)>,
     /// The folders that it reads, in the order in which they win a name.
-    reads: &'static [&'static str],
+    pub reads: &'static [&'static str],
     /// What it does with two skills of one name, if no order decides.
     clash: Option<&'static str>,
 }
 
 const PLAIN: Habits = Habits {
     name_refused_past: None,
+    name_must_be_ascii: false,
     description_refused_past: None,
     description_cut_past: None,
     body_cut_past: None,
@@ -53,9 +55,10 @@ pub(super) static CODEX: Habits = Habits {
 
 pub(super) static COPILOT: Habits = Habits {
     name_refused_past: Some(64),
+    name_must_be_ascii: true,
     description_refused_past: Some(1024),
     room: Some((40, "descriptions")),
-    reads: &[".github/skills", SHARED, ".claude/skills", "~/.copilot/skills", SHARED_HOME],
+    reads: &[".github/skills", SHARED, ".claude/skills", "$COPILOT_HOME/skills", SHARED_HOME],
     ..PLAIN
 };
 
@@ -68,7 +71,7 @@ pub(super) static GEMINI: Habits = Habits {
 pub(super) static KIMI: Habits = Habits {
     description_cut_past: Some(250),
     eats_dollar_digits: true,
-    reads: &[".kimi-code/skills", SHARED, "~/.kimi-code/skills", SHARED_HOME],
+    reads: &[".kimi-code/skills", SHARED, "$KIMI_CODE_HOME/skills", SHARED_HOME],
     ..PLAIN
 };
 
@@ -92,11 +95,14 @@ pub(super) static OPENCODE: Habits = Habits {
 /// How `host` will refuse or cut this skill.
 pub(crate) fn mistreatment(host: Host, name: &SkillName, package: &Package) -> Vec<String> {
     let Some(habits) = host.habits() else { return Vec::new() };
+    let is_ascii = name.as_str().is_ascii();
     let (name, description) = (name.as_str().chars().count(), package.description.chars().count());
     let past = |limit: Option<usize>, size| limit.filter(|limit| size > *limit);
     let warnings = [
         past(habits.name_refused_past, name)
             .map(|most| format!("refuses a name of more than {most} characters; choose another with `--as`")),
+        (habits.name_must_be_ascii && !is_ascii)
+            .then(|| "refuses a name with letters outside ASCII; choose another with `--as`".to_owned()),
         past(habits.description_refused_past, description)
             .map(|most| format!("refuses a skill whose description has more than {most} characters")),
         past(habits.description_cut_past, description).map(|most| format!("cuts the description to {most} characters")),

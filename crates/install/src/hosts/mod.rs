@@ -1,4 +1,5 @@
 //! Hosts: the agents that load skills, where they look, and whether they are on this machine.
+//! A target that reads no folder is chosen, locked and listed like any other host.
 
 pub(crate) mod habits;
 mod table;
@@ -8,11 +9,12 @@ use std::path::{Path, PathBuf};
 use std::{cmp::Ordering, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::receipt::Mode;
+use skillhold_model::receipt::{Mode, Selection};
 use skillhold_model::{Code, Error, did_you_mean};
 
 use self::habits::Habits;
 pub use self::table::VARIABLES;
+use crate::{Apis, Target};
 
 /// The project folder that many hosts share.
 pub(crate) const SHARED: &str = ".agents/skills";
@@ -32,6 +34,7 @@ struct Row {
     aliases: &'static [&'static str],
     mode: Mode,
     habits: Option<&'static Habits>,
+    target: Option<Target>,
 }
 
 const fn host(
@@ -42,7 +45,11 @@ const fn host(
     signs: &'static [&'static str],
 ) -> Row {
     let mode = Mode::OpenaiStandaloneSkill;
-    Row { id, name, project, user, signs, package: None, aliases: &[], mode, habits: None }
+    Row { id, name, project, user, signs, package: None, aliases: &[], mode, habits: None, target: None }
+}
+
+const fn target(id: &'static str, name: &'static str, kind: Target, project: &'static str, user: &'static str) -> Row {
+    Row { target: Some(kind), ..host(id, name, project, user, &[]) }
 }
 
 impl Row {
@@ -63,15 +70,22 @@ impl Row {
     }
 }
 
-/// What the environment says about where hosts keep their files.
+/// What the environment says about where hosts are and keep their files.
 #[derive(Debug, Clone)]
 pub struct Machine {
     pub home: PathBuf,
     /// Those of [`VARIABLES`] that are set.
     pub variables: BTreeMap<&'static str, PathBuf>,
+    pub apis: Apis,
 }
 
 impl Machine {
+    /// Each host's folder that a variable moves: its usual place in the home folder, and its real one.
+    pub fn moved_folders(&self) -> Vec<(PathBuf, PathBuf)> {
+        let moved = |(name, usual): &(&str, Option<&str>)| Some(((*usual)?.into(), self.variables.get(name)?.clone()));
+        VARIABLES.iter().filter_map(moved).collect()
+    }
+
     /// The path that a template of the table stands for, unless its variable is unset.
     pub(crate) fn expand(&self, template: &str, project: &Path) -> Option<PathBuf> {
         let (start, rest) = template.split_once('/').unwrap_or((template, ""));
@@ -96,12 +110,12 @@ pub type Hosts = BTreeSet<Host>;
 
 impl Host {
     pub fn all() -> impl Iterator<Item = Self> {
-        table::ROWS.iter().map(Self)
+        table::ROWS.iter().chain(table::TARGETS).map(Self)
     }
 
     /// Stands for every host that reads the shared folder.
     pub fn universal() -> Hosts {
-        Self::all().filter(|host| host.0.signs.is_empty()).collect()
+        Self::all().filter(|host| host.0.signs.is_empty() && host.target().is_none()).collect()
     }
 
     pub fn id(self) -> &'static str {
@@ -116,8 +130,31 @@ impl Host {
         self.0.aliases
     }
 
-    pub fn mode(self) -> Mode {
-        self.0.mode
+    /// What kind of target it is, unless it reads a folder of skills.
+    pub fn target(self) -> Option<Target> {
+        self.0.target
+    }
+
+    pub fn selection(self) -> Selection {
+        let reason = "The host reads skills from a folder".into();
+        let folder = Selection { mode: self.0.mode, reason, fallback: Some(Mode::ProjectInstructions) };
+        self.target().map_or(folder, Target::selection)
+    }
+
+    /// Every folder of skills that it was seen to read: by its place in a project, or with `true`
+    /// by its usual place in the home folder. Only six hosts were tried.
+    pub fn reads(self) -> Vec<(bool, PathBuf)> {
+        let nowhere = Machine { home: "~".into(), variables: BTreeMap::new(), apis: Apis::default() };
+        let templates = self.habits().into_iter().flat_map(|habits| habits.reads);
+        let place = |path: PathBuf| path.strip_prefix("~").map_or((false, path.clone()), |inner| (true, inner.into()));
+        templates.filter_map(|template| nowhere.expand(template, Path::new(""))).map(place).collect()
+    }
+
+    /// The files or the folder that a target's row names, for the user or else for `project`.
+    pub(crate) fn outlets(self, machine: &Machine, project: Option<&Path>) -> Vec<PathBuf> {
+        let templates = if project.is_some() { self.0.project } else { self.0.user };
+        let expand = |template| machine.expand(template, project.unwrap_or(&machine.home));
+        templates.split_terminator('|').filter_map(expand).collect()
     }
 
     pub fn project_folder(self) -> &'static str {
@@ -231,7 +268,7 @@ mod tests {
     #[test]
     fn every_variable_in_the_table_is_declared() {
         let variables = VARIABLES.iter().map(|(name, _)| (*name, PathBuf::from("/set"))).collect();
-        let machine = Machine { home: "/home".into(), variables };
+        let machine = Machine { home: "/home".into(), variables, apis: Apis::default() };
         for row in table::ROWS {
             for template in row.signs.iter().chain([&row.user]) {
                 assert!(machine.expand(template, Path::new("/p")).is_some(), "{template}");

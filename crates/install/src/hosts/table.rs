@@ -1,21 +1,25 @@
-//! Every host that reads skills from a folder. Adding one is adding a row.
+//! Every host that reads skills from a folder, and every target that reads none. Adding one is
+//! adding a row.
 //!
 //! A path starts at the home folder (`~`), at the project (`.`) or at one of [`VARIABLES`].
 //! Of folders joined by `|`, the first whose parent exists is used.
 
 use skillhold_model::receipt::Mode;
 
-use super::{Row, SHARED, SHARED_HOME, habits, host};
+use super::{Row, SHARED, SHARED_HOME, habits, host, target};
+use crate::{Provider, Target};
 
 /// The environment variables that move a host's folders, and where those are without them.
-pub const VARIABLES: [(&str, Option<&str>); 10] = [
+pub const VARIABLES: [(&str, Option<&str>); 12] = [
     ("APPDATA", None),
     ("AUTOHAND_HOME", Some(".autohand")),
     ("CLAUDE_CONFIG_DIR", Some(".claude")),
     ("CODEX_HOME", Some(".codex")),
+    ("COPILOT_HOME", Some(".copilot")),
     ("FLATPAK_XDG_CONFIG_HOME", None),
     ("GROK_HOME", Some(".grok")),
     ("HERMES_HOME", Some(".hermes")),
+    ("KIMI_CODE_HOME", Some(".kimi-code")),
     ("SARVAM_HOME", Some(".sarvam")),
     ("VIBE_HOME", Some(".vibe")),
     ("XDG_CONFIG_HOME", Some(".config")),
@@ -122,4 +126,20 @@ pub(super) static ROWS: &[Row] = &[
     host("zed", "Zed", SHARED, SHARED_HOME, &["$XDG_CONFIG_HOME/zed", "$APPDATA/Zed", "$FLATPAK_XDG_CONFIG_HOME/zed"]),
     host("zencoder", "Zencoder", ".zencoder/skills", "~/.zencoder/skills", &["~/.zencoder"]),
     host("zenflow", "Zenflow", ".zencoder/skills", "~/.zencoder/skills", &["~/.zencoder"]),
+];
+
+/// Id, name, kind, and where it goes in a project and for the user. Of files joined by `|`, the
+/// first that exists is used.
+#[rustfmt::skip]
+pub(super) static TARGETS: &[Row] = &[
+    target("agents-md", "AGENTS.md", Target::Instructions, "AGENTS.md|CLAUDE.md|GEMINI.md",
+        "$CODEX_HOME/AGENTS.md|$CLAUDE_CONFIG_DIR/CLAUDE.md|~/.gemini/GEMINI.md"),
+    target("anthropic-api", "Anthropic API", Target::Api(Provider::Anthropic), "", ""),
+    target("chat", "any chat", Target::Chat, "skill-exports", "~/skill-exports"),
+    target("claude-ai", "claude.ai", Target::ClaudeAi, "skill-exports", "~/skill-exports"),
+    target("claude-md", "CLAUDE.md", Target::Instructions, "CLAUDE.md", "$CLAUDE_CONFIG_DIR/CLAUDE.md"),
+    target("gemini-md", "GEMINI.md", Target::Instructions, "GEMINI.md", "~/.gemini/GEMINI.md"),
+    target("kimi-agent", "Kimi agent", Target::KimiAgent, ".kimi-code/agents", "$KIMI_CODE_HOME/agents"),
+    target("openai-api", "OpenAI API", Target::Api(Provider::OpenAi), "", ""),
+    target("openai-compatible", "any chat endpoint", Target::ChatEndpoint, "skill-exports", "~/skill-exports"),
 ];

@@ -7,16 +7,18 @@ use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_store::{Folder, Holding, Item};
 
 use super::edits::Carried;
+use super::exports::Exports;
 use super::{Action, Edits, Goal, Move, Planner, Step, Want, Warning};
 use crate::hosts::habits;
 use crate::survey::resembles;
-use crate::{Location, Package, Scope, Spot, Survey, Tenure};
+use crate::{Location, Outlet, Package, Scope, Spot, Survey, Tenure};
 
 /// All that is known about one skill.
 pub(super) struct Case<'a> {
     pub name: &'a SkillName,
     pub goal: &'a Goal,
     pub survey: Survey,
+    pub outlets: Vec<Outlet>,
     pub holding: Option<Holding>,
     /// The copy that any edits started from, if it is needed and could be had.
     pub base: Option<Arc<Folder>>,
@@ -33,7 +35,8 @@ pub(super) struct Decision {
     pub keep: Vec<Arc<Folder>>,
     pub holding: Option<Holding>,
     /// What the user should know even though nothing changes.
-    pub notice: Option<String>,
+    pub notices: Vec<String>,
+    pub exports: Exports,
 }
 
 impl Case<'_> {
@@ -41,7 +44,7 @@ impl Case<'_> {
         self.settle_tenures(planner)?;
         match self.goal.want() {
             Some(want) => self.have(want, planner),
-            None => Ok(self.remove(planner)),
+            None => self.remove(planner),
         }
     }
 
@@ -78,12 +81,12 @@ impl Case<'_> {
         Ok(())
     }
 
-    fn remove(&self, planner: &Planner<'_>) -> Decision {
+    fn remove(&self, planner: &Planner<'_>) -> Result<Decision> {
         let (scope, locked) = (planner.scope(), planner.state.lock.get(self.name));
         let is_release = matches!(self.goal, Goal::Release);
         let parked = self.holding.clone().filter(|holding| holding.parked.is_some());
         if is_release && parked.is_some() && locked.is_none() {
-            return Decision::default();
+            return Ok(Decision::default());
         }
         let edited = self.survey.has(Tenure::Edited) || self.ours().any(|(_, folder)| folder.holds_repository());
         let stays = edited && is_release;
@@ -110,7 +113,9 @@ impl Case<'_> {
             step.edits = Some(if is_release { Edits::Parked } else { Edits::Displaced });
         }
         step.mutations = moves.iter().map(|step| step.describe(scope)).collect();
-        Decision { step: Some(step), moves, holding: parked.filter(|_| is_release), ..Decision::default() }
+        let mut exports = self.export(planner, &mut step)?;
+        moves.append(&mut exports.moves);
+        Ok(Decision { step: Some(step), moves, holding: parked.filter(|_| is_release), exports, ..Decision::default() })
     }
 
     fn have(&self, want: &Want, planner: &Planner<'_>) -> Result<Decision> {
@@ -122,7 +127,11 @@ impl Case<'_> {
         let base = package.installed.digest();
         let Carried { folders, parked, edits } =
             self.carry_edits(want, planner.policy.winner, scope, &mut step.warnings)?;
-        let moves = self.moves_to(&folders);
+        let mut moves = self.moves_to(&folders);
+        step.mutations = moves.iter().map(|one| one.describe(scope)).collect();
+        step.edits = edits;
+        let mut exports = self.export(planner, &mut step)?;
+        moves.append(&mut exports.moves);
         let holding = Holding {
             source: want.request.source.to_string(),
             digest: package.pin.digest,
@@ -130,26 +139,29 @@ impl Case<'_> {
             folders: layout.folders.iter().map(|path| scope.shorten(path)).collect(),
             links: layout.links.iter().map(|(path, _)| scope.shorten(path)).collect(),
             parked: parked.as_ref().map(|parked| parked.address()),
+            disabled: !want.request.enabled,
+            exports: exports.held.clone(),
         };
-        step.edits = edits;
         step.previous_digest = self.previous_digest(planner);
-        let Some(action) = self.action(want, &holding, !moves.is_empty(), planner) else {
-            let notice = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
-            return Ok(Decision { notice, ..Decision::default() });
+        let Some(action) = self.action(want, &holding, &exports, !step.mutations.is_empty(), planner) else {
+            let edits = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
+            return Ok(Decision { notices: edits.into_iter().chain(exports.notices).collect(), ..Decision::default() });
         };
 
         let nothing = Arc::default();
         let old = self.ours().next().map_or(&nothing, |(_, folder)| folder);
         step.action = action;
-        step.files = old.differences(folders.first().unwrap_or(&nothing)).len();
+        let unplaced = if action == Action::Install { &package.installed } else { &nothing };
+        step.files = old.differences(folders.first().unwrap_or(unplaced)).len();
         step.folders = layout.folders.iter().cloned().zip(folders.iter().map(|folder| folder.digest())).collect();
-        step.mutations = moves.iter().map(|one| one.describe(scope)).collect();
+        step.warnings.extend(exports.notices.drain(..).map(Warning::from));
         if action != Action::Record && want.request.enabled {
             step.repairs = package.repairs.iter().map(ToString::to_string).collect();
             step.warnings.extend(self.host_warnings(want, &moves, scope));
         }
-        let keep = [&package.source, &package.installed].into_iter().chain(&parked).cloned().collect();
-        Ok(Decision { step: Some(step), moves, keep, holding: Some(holding), notice: None })
+        let keep =
+            [&package.source, &package.installed].into_iter().chain(&parked).chain(&exports.keep).cloned().collect();
+        Ok(Decision { step: Some(step), moves, keep, holding: Some(holding), notices: Vec::new(), exports })
     }
 
     /// The moves that give the layout's real folders the content `folders`, and clear the rest.
@@ -217,23 +229,30 @@ impl Case<'_> {
             } else if planner.policy.replace {
                 step.displaces.push(path);
             } else {
-                return Err(Error::new(Code::Unmanaged, format!("{path} exists, and Skillhold did not install it"))
-                    .hint("`--replace` replaces it, undoably; `add --as NAME` installs under another name"));
+                return Err(unmanaged(&path));
             }
         }
         Ok(())
     }
 
     /// What to call the change, if there is one.
-    fn action(&self, want: &Want, holding: &Holding, moves: bool, planner: &Planner<'_>) -> Option<Action> {
+    fn action(
+        &self,
+        want: &Want,
+        holding: &Holding,
+        exports: &Exports,
+        moves: bool,
+        planner: &Planner<'_>,
+    ) -> Option<Action> {
         let (state, policy) = (planner.state, planner.policy);
         let (locked, held) = (state.lock.get(self.name), state.holdings.get(self.name));
-        let was_enabled = held.map(|held| !held.folders.is_empty()).or(locked.map(|l| l.request.enabled));
+        let was_enabled = held.map(|held| !held.disabled).or(locked.map(|l| l.request.enabled));
 
-        let records = (!policy.keep_lock && locked != Some(&want.locked()))
+        let records = (!policy.keep_lock && locked != Some(&want.locked(&exports.digests)))
             || (!policy.keep_manifest && state.manifest.skills.get(self.name) != Some(&want.request));
         let is_newer = self.previous_digest(planner).is_some_and(|previous| previous != holding.digest);
-        let is_here = self.ours().next().is_some();
+        let is_exported = |outlet: &Outlet| matches!(outlet.tenure, Tenure::Clean | Tenure::Edited);
+        let is_here = self.ours().next().is_some() || self.outlets.iter().any(is_exported);
         Some(match (want.request.enabled, was_enabled) {
             _ if want.inherited.is_some() => Action::Adopt,
             (false, Some(true)) => Action::Disable,
@@ -260,6 +279,11 @@ impl Case<'_> {
     }
 }
 
-fn left_alone(path: &str) -> Warning {
+pub(super) fn unmanaged(path: &str) -> Error {
+    Error::new(Code::Unmanaged, format!("{path} exists, and Skillhold did not install it"))
+        .hint("`--replace` replaces it, undoably; `add --as NAME` installs under another name")
+}
+
+pub(super) fn left_alone(path: &str) -> Warning {
     format!("leaves {path} alone, since Skillhold did not install it").into()
 }

@@ -1,14 +1,15 @@
 //! Undo and redo. Each appends an operation that restores an older state, so no command needs an
 //! inverse, and an undo can itself be taken back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_store::{Operation, Rewind, Store, Transfer};
+use skillhold_store::{Holding, Operation, Rewind, Store, Transfer};
 
 use super::reversal::Reversal;
 use super::{Action, Edits, Policy, Problem, Proposal, Reversed, Step, Work};
-use crate::{Lock, Scope};
+use crate::targets::Call;
+use crate::{Host, Scope, State};
 
 #[derive(Debug)]
 pub struct History {
@@ -34,7 +35,7 @@ impl History {
                 }
                 // Adopting changes no file, so there is nothing in it to take back.
                 None if operation.changes.is_empty()
-                    && operation.transfers.iter().map(Transfer::parked).all(|[a, b]| a == b) => {}
+                    && !operation.transfers.iter().any(Transfer::reaches_beyond_files) => {}
                 None => {
                     undone.clear();
                     done.push(*id);
@@ -53,7 +54,14 @@ impl History {
     }
 
     /// Plans the reversal that `rewind` names. It is all or nothing: any problem empties the plan.
-    pub fn plan(&self, rewind: Rewind, scope: &Scope, lock: &Lock, store: &Store, policy: Policy) -> Result<Proposal> {
+    pub fn plan(
+        &self,
+        rewind: Rewind,
+        scope: &Scope,
+        state: &State,
+        store: &Store,
+        policy: Policy,
+    ) -> Result<Proposal> {
         let (command, id) = match rewind {
             Rewind::Undo(id) => ("undo", id),
             Rewind::Redo(id) => ("redo", id),
@@ -69,7 +77,7 @@ impl History {
             let transfer = change.skill.as_ref().and_then(|name| transfers.get(name));
             let sources = transfer.and_then(|transfer| transfer.before.as_ref().zip(transfer.after.as_ref()));
             let same_source = sources.is_some_and(|(before, after)| before.source == after.source);
-            let is_locked = change.skill.as_ref().is_some_and(|name| lock.contains_key(name));
+            let is_locked = change.skill.as_ref().is_some_and(|name| state.lock.contains_key(name));
             let reversal = Reversal { change, scope, policy, same_source, is_locked };
             let (reversed, edits) = match reversal.plan(store) {
                 Ok(Some(outcome)) => outcome,
@@ -91,10 +99,31 @@ impl History {
             moves.push(reversed);
         }
 
+        let mut calls = Vec::new();
+        for transfer in &operation.transfers {
+            match calls_back(transfer, scope, state, store, policy) {
+                Ok(own) => {
+                    let mutations = own.iter().map(Call::describe);
+                    steps
+                        .get_mut(&transfer.skill)
+                        .into_iter()
+                        .for_each(|step| step.mutations.extend(mutations.clone()));
+                    calls.extend(own);
+                }
+                Err(error) => problems.push(Problem::with(&transfer.skill, error)),
+            }
+        }
+
         let back = |t: &Transfer| Transfer { skill: t.skill.clone(), before: t.after.clone(), after: t.before.clone() };
         let transfers = operation.transfers.iter().map(back).collect();
-        let work =
-            Work { moves, transfers, rewind: Some(rewind), vacated: operation.created.clone(), keep: Vec::new() };
+        let work = Work {
+            moves,
+            calls,
+            transfers,
+            rewind: Some(rewind),
+            vacated: operation.created.clone(),
+            keep: Vec::new(),
+        };
         let mut proposal = if problems.is_empty() {
             Proposal::seal(scope, command, steps.into_values().collect(), work)
         } else {
@@ -104,4 +133,16 @@ impl History {
         proposal.plan.reverses = Some(Reversed { id, command: operation.command.clone() });
         Ok(proposal)
     }
+}
+
+/// The calls that bring each API back to what it had before `transfer`.
+fn calls_back(transfer: &Transfer, scope: &Scope, state: &State, store: &Store, policy: Policy) -> Result<Vec<Call>> {
+    let [before, after] = [&transfer.before, &transfer.after]
+        .map(|holding| holding.iter().flat_map(Holding::uploaded).collect::<BTreeMap<_, _>>());
+    let mut calls = Vec::new();
+    for id in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+        let (host, older): (Host, _) = (id.parse()?, before.get(id).map(|digest| store.require(*digest)).transpose()?);
+        calls.extend(Call::plan(scope, state, &transfer.skill, host, older, policy.replace)?);
+    }
+    Ok(calls)
 }

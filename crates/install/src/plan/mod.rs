@@ -2,6 +2,7 @@
 
 mod decide;
 mod edits;
+mod exports;
 mod history;
 mod planner;
 mod reversal;
@@ -15,6 +16,7 @@ use skillhold_store::{Content, Folder, Item, Rewind, Transfer};
 
 pub use self::history::History;
 pub use self::planner::{Goal, Inherited, Planner, Policy, Want};
+use crate::targets::Call;
 use crate::{Commit, Copy, Host, Hosts, Scope, ScopeKind, Source};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -43,7 +45,7 @@ pub enum Action {
 pub enum Edits {
     Kept,
     Merged,
-    /// Put away in the store until the skill is enabled.
+    /// Put away in the store until the skill has a folder again.
     Parked,
     /// Taken out of the folder. An undo brings them back.
     Displaced,
@@ -56,9 +58,11 @@ pub enum Verb {
     Replace,
     Link,
     Remove,
+    /// Sends a skill, or a new version of one, to an API.
+    Upload,
 }
 
-/// One path that changes.
+/// One path that changes, or one URL.
 #[derive(Debug, Clone, Serialize)]
 pub struct Mutation {
     pub verb: Verb,
@@ -75,6 +79,7 @@ impl std::fmt::Display for Mutation {
             Verb::Replace => "replace",
             Verb::Link => "link",
             Verb::Remove => "remove",
+            Verb::Upload => "upload to",
         };
         write!(f, "{verb} {}", self.path)?;
         self.target.iter().try_for_each(|target| write!(f, " -> {target}"))
@@ -122,6 +127,18 @@ pub struct Step {
     /// Each real folder afterwards, with its digest.
     #[serde(skip)]
     pub folders: Vec<(PathBuf, Digest)>,
+    /// The targets that it gives something new.
+    #[serde(skip)]
+    pub exports: Vec<Exported>,
+}
+
+/// What one target that reads no folder is given.
+#[derive(Debug, Clone)]
+pub struct Exported {
+    pub host: Host,
+    pub digest: Digest,
+    /// The file, or the URL.
+    pub place: String,
 }
 
 impl Step {
@@ -144,6 +161,7 @@ impl Step {
             warnings: Vec::new(),
             displaces: Vec::new(),
             folders: Vec::new(),
+            exports: Vec::new(),
         }
     }
 }
@@ -178,8 +196,10 @@ pub struct Plan {
     pub command: String,
     pub reverses: Option<Reversed>,
     pub scope: ScopeKind,
+    /// Whether the hosts are then started, and the plan taken back unless they load the skills.
+    pub verifies: bool,
     pub steps: Vec<Step>,
-    /// What happens to the manifest and the lock.
+    /// What happens to the files that skills share: the manifest, the lock, and any with blocks.
     #[serde(rename = "mutations")]
     pub files: Vec<Mutation>,
     /// The skills that are already as they should be.
@@ -214,6 +234,7 @@ impl Move {
 #[derive(Debug, Default)]
 pub(crate) struct Work {
     pub moves: Vec<Move>,
+    pub calls: Vec<Call>,
     /// Folders that the store must hold, besides both sides of each move.
     pub keep: Vec<Arc<Folder>>,
     pub transfers: Vec<Transfer>,
@@ -257,8 +278,9 @@ impl Proposal {
         });
         let sides = work.moves.iter().map(|one| (scope.show(&one.path), identity(&one.before), identity(&one.after)));
         let parked = work.transfers.iter().map(|one| (&one.skill, one.parked()));
-        let covered =
-            (command, scope.kind, work.rewind, Vec::from_iter(shown), Vec::from_iter(sides), Vec::from_iter(parked));
+        let calls = work.calls.iter().map(|call| (call.after.as_ref().map(|after| after.digest()), call.replace));
+        let lists = (Vec::from_iter(shown), Vec::from_iter(sides), Vec::from_iter(parked), Vec::from_iter(calls));
+        let covered = (command, scope.kind, work.rewind, lists);
         let mut hasher = Hasher::default();
         // None of these can fail to serialize, and a hasher takes any bytes.
         serde_json::to_writer(&mut hasher, &covered).ok();
@@ -270,6 +292,7 @@ impl Proposal {
             command: command.to_owned(),
             reverses: None,
             scope: scope.kind,
+            verifies: false,
             steps,
             files: files.map(|step| step.describe(scope)).collect(),
             unchanged: Vec::new(),
@@ -284,8 +307,13 @@ impl Proposal {
         self.plan.steps.is_empty() && self.work.moves.is_empty()
     }
 
+    /// Whether it calls an API.
+    pub fn uploads(&self) -> bool {
+        !self.work.calls.is_empty()
+    }
+
     /// Whether it does nothing but note in the ledger what is already on disk.
     pub fn only_adopts(&self) -> bool {
-        self.work.moves.is_empty() && self.plan.steps.iter().all(|step| step.action == Action::Adopt)
+        self.work.moves.is_empty() && !self.uploads() && self.plan.steps.iter().all(|step| step.action == Action::Adopt)
     }
 }

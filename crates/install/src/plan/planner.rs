@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use skillhold_model::{Result, SkillName};
+use skillhold_model::{Digest, Result, SkillName};
 use skillhold_store::{Folder, Holding, Item, Transfer, disk};
 
 use super::decide::{Case, Decision};
+use super::exports::splice;
 use super::{Action, Move, Problem, Proposal, Step, Work};
 use crate::hosts::habits;
 use crate::manifest::Editor;
 use crate::{
-    Hosts, LOCK, Lock, Locked, MANIFEST, Package, Request, Resolver, Scope, Side, State, Survey, Tenure, lockfile,
+    Host, Hosts, LOCK, Lock, Locked, MANIFEST, Outlet, Package, Request, Resolver, Scope, Side, State, Survey, Tenure,
+    lockfile,
 };
 
 /// What should become of one skill.
@@ -61,6 +63,8 @@ pub struct Policy {
     pub winner: Option<Side>,
     pub keep_manifest: bool,
     pub keep_lock: bool,
+    /// Plan a first upload even with no key, where other commands leave it to someone who has one.
+    pub must_upload: bool,
 }
 
 #[derive(Debug)]
@@ -89,10 +93,10 @@ impl Planner<'_> {
 
         let (mut steps, mut work, mut lock) = (Vec::new(), Work::default(), self.state.lock.clone());
         let (mut unchanged, mut problems, mut refused) = (Vec::new(), Vec::new(), Vec::new());
-        let mut editor = Editor::new(&self.state.manifest);
+        let (mut editor, mut blocks) = (Editor::new(&self.state.manifest), Vec::new());
         for ((name, goal), decision) in goals.iter().zip(decisions) {
             let want = goal.want();
-            let Decision { step, moves, keep, holding, notice } = match decision {
+            let Decision { step, moves, keep, holding, notices, exports } = match decision {
                 Ok(decision) => decision,
                 Err(error) => {
                     refused.extend(want.map(|want| (want.step(Action::Install, name), error.clone())));
@@ -103,24 +107,29 @@ impl Planner<'_> {
             };
             let Some(step) = step else {
                 unchanged.push(name.clone());
-                warnings.extend(notice);
+                warnings.extend(notices);
                 continue;
             };
             editor.set(name, want.map(|want| &want.request));
             match want {
-                Some(want) => lock.insert(name.clone(), want.locked()),
+                Some(want) => lock.insert(name.clone(), want.locked(&exports.digests)),
                 None => lock.remove(name),
             };
             let before = self.state.holdings.get(name).cloned();
             work.transfers.push(Transfer { skill: name.clone(), before, after: holding });
             work.moves.extend(moves);
             work.keep.extend(keep);
+            work.calls.extend(exports.calls);
+            blocks.extend(exports.blocks);
             steps.push(step);
         }
+        work.moves.extend(splice(scope, self.state, &blocks, &mut warnings)?);
         work.moves.extend(self.file_moves(editor, &lock)?);
         warnings.extend(crowding(&steps, &hosts, &lock));
         warnings.extend(case_twins(scope, &steps)?);
 
+        let mut said = BTreeSet::new();
+        warnings.retain(|warning| said.insert(warning.clone()));
         let mut proposal = Proposal::seal(scope, command, steps, work);
         (proposal.plan.unchanged, proposal.plan.problems) = (unchanged, problems);
         (proposal.plan.warnings, proposal.refused) = (warnings.into_iter().map(Into::into).collect(), refused);
@@ -133,7 +142,8 @@ impl Planner<'_> {
         let holding = match inherited {
             Some(Inherited { folders, links, base }) => {
                 let (folders, links, base) = (folders.clone(), links.clone(), base.digest());
-                Some(Holding { source: String::new(), digest: base, base, folders, links, parked: None })
+                let (source, exports) = (String::new(), BTreeMap::new());
+                Some(Holding { source, digest: base, base, folders, links, parked: None, disabled: false, exports })
             }
             None => state.holdings.get(name).cloned(),
         };
@@ -155,7 +165,8 @@ impl Planner<'_> {
             None => None,
         };
         let parked = parked.map(|parked| store.require(parked)).transpose()?;
-        Ok(Case { name, goal, survey, holding, parked, lacks_base: needs_base && base.is_none(), base })
+        let outlets = Outlet::survey(self.scope(), state, name, request)?;
+        Ok(Case { name, goal, survey, outlets, holding, parked, lacks_base: needs_base && base.is_none(), base })
     }
 
     /// In a fresh clone, the base of committed edits is only in the source.
@@ -217,8 +228,8 @@ fn case_twins(scope: &Scope, steps: &[Step]) -> Result<Vec<String>> {
 }
 
 impl Want {
-    pub(super) fn locked(&self) -> Locked {
-        Locked { request: self.request.clone(), pin: self.package.pin.clone() }
+    pub(super) fn locked(&self, exports: &BTreeMap<Host, Digest>) -> Locked {
+        Locked { request: self.request.clone(), pin: self.package.pin.clone(), exports: exports.clone() }
     }
 
     /// The part of a step that does not depend on what is on disk.

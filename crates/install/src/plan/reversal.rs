@@ -11,8 +11,9 @@ use super::edits::{CHOOSE_A_SIDE, conflict};
 use super::{Edits, Move, Policy};
 use crate::manifest::Editor;
 use crate::survey::resembles;
+use crate::targets::Instructions;
 use crate::text_file::TextFile;
-use crate::{LOCK, Manifest, Scope, Side, lockfile, merge};
+use crate::{LOCK, MANIFEST, Manifest, Scope, Side, lockfile, merge};
 
 pub(super) struct Reversal<'a> {
     pub change: &'a Change,
@@ -30,10 +31,13 @@ impl Reversal<'_> {
         let path = self.scope.recorded(&self.change.path);
         let (now, shown) = (Item::read(&path)?, self.scope.show(&path));
         let older = store.load(before)?;
-        let (result, edits) = if now.content() == *after || now.is_absent() {
+        let has_blocks = skill.is_none() && ![LOCK, MANIFEST].iter().any(|name| path == self.scope.file(name));
+        let (result, edits) = if now.content() == *after || (now.is_absent() && !has_blocks) {
             (older, None)
         } else if now.content() == *before {
             return Ok(None);
+        } else if has_blocks {
+            (self.blocks([store.load(after)?, now.clone(), older], &shown)?, None)
         } else if skill.is_some() {
             self.skill(&store.load(after)?, &now, older, &shown)?
         } else {
@@ -60,6 +64,7 @@ impl Reversal<'_> {
                 let edited = !left.differences(now).is_empty() || now.holds_repository();
                 Ok((older, edited.then_some(Edits::Displaced)))
             }
+            (Item::File(_), Item::File(_), _) if self.is_locked => Ok((older, Some(Edits::Displaced))),
             _ if self.policy.replace => Ok((older, Some(Edits::Displaced))),
             (Item::Link(_), _, Item::Absent) => Ok((now.clone(), None)),
             _ => {
@@ -86,6 +91,16 @@ impl Reversal<'_> {
             editor.finish(&now)?
         };
         Ok(text.map_or_else(|| now.item.clone(), |text| now.with_text(&text)))
+    }
+
+    /// Reverses an instruction file block by block, and leaves the text around them as it is now.
+    fn blocks(&self, sides: [Item; 3], shown: &str) -> Result<Item> {
+        let [left, now, older] = sides.map(|item| Instructions::of(item, shown));
+        let now = now?;
+        let current = now.blocks();
+        let blocks = self.entries(&left?.blocks(), &current, &older?.blocks(), shown)?;
+        let changed = current.keys().chain(blocks.keys()).filter(|name| blocks.get(name) != current.get(name));
+        Ok(now.with(&changed.map(|name| (name, blocks.get(name).map(String::as_str))).collect()))
     }
 
     fn entries<T: Clone + PartialEq>(

@@ -1,42 +1,17 @@
 //! Bounded downloads.
 
 use std::io::{self, Read};
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use skillhold_model::limits::Limit;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::{Blob, Spool};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::Progress;
+use crate::network::agent;
 
-const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
 /// The waits before a busy server is asked again.
 const RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
-
-/// One agent, so that the files of a site share connections. It honours the proxy variables and
-/// trusts the system's certificates.
-fn agent() -> &'static ureq::Agent {
-    static AGENT: OnceLock<ureq::Agent> = OnceLock::new();
-    AGENT.get_or_init(|| {
-        #[expect(
-            deprecated,
-            reason = "only for lacking post-quantum ciphers; the other provider takes minutes to build"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .user_agent(concat!("skillhold/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .timeout_connect(PATIENCE)
-            .timeout_per_read(PATIENCE);
-        config.build().into()
-    })
-}
 
 /// Downloads `url` into `spool`. Where the server has no such thing, the code is `NotFound`.
 pub(super) fn get(url: &str, limit: Limit, spool: &mut Spool, progress: &dyn Progress) -> Result<Blob> {

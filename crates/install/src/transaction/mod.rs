@@ -8,6 +8,7 @@
 //! 6. Delete the slots and the journal.
 
 mod recovery;
+mod uploads;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use skillhold_model::receipt::Receipt;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::{Change, File, Item, Journal, Ledger, Operation, Store, disk};
 
+pub use self::uploads::Sent;
 use crate::plan::{Move, Work};
 use crate::{Proposal, Scope};
 

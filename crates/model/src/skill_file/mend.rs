@@ -76,6 +76,19 @@ pub(super) fn with_name(lines: &[Line], name: &SkillName) -> Result<Vec<Line>> {
     Ok(named)
 }
 
+/// Sound `lines` without the entries whose keys are not in `keys`.
+pub(super) fn with_only(lines: &[Line], keys: &[&str]) -> Result<Vec<Line>> {
+    let is_kept = |lines: &[Line]| {
+        lines.first().and_then(|line| Head::of(line, true)).is_none_or(|head| keys.contains(&head.key.as_str()))
+    };
+    let kept = entries(lines, true).into_iter().filter(|(lines, _)| is_kept(lines));
+    let kept: Vec<Line> = kept.flat_map(|(lines, after)| lines.iter().chain(after)).cloned().collect();
+    match parse(&kept, &HashSet::new())?.keys().find(|key| !keys.contains(key)) {
+        Some(key) => Err(Error::new(Code::BadSkill, format!("the key `{key}` cannot be taken out of the frontmatter"))),
+        None => Ok(kept),
+    }
+}
+
 fn joined(lines: &[Line]) -> String {
     lines.iter().flat_map(|line| [line.text.as_str(), "\n"]).collect()
 }
@@ -313,7 +326,8 @@ fn unwrapped(text: &str) -> String {
     }
 }
 
-fn quoted(text: &str) -> String {
+/// `text` as a YAML scalar in double quotes.
+pub fn quoted(text: &str) -> String {
     let escaped = |c| match c {
         '"' | '\\' => format!("\\{c}"),
         '\n' => "\\n".to_owned(),

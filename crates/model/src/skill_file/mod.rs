@@ -10,6 +10,7 @@ mod yaml;
 
 use std::fmt;
 
+pub use self::mend::quoted as yaml_quoted;
 use self::{fence::Line, yaml::Node};
 use crate::{Code, Error, Result, SkillName, limits, text, text::Encoding};
 
@@ -59,6 +60,10 @@ pub struct SkillFile {
     pub description: String,
     pub version: Option<String>,
     pub body: String,
+    /// The keys at the top of the frontmatter.
+    pub keys: Vec<String>,
+    /// Whether it has `disable-model-invocation`, so that only a person may call it.
+    pub is_manual: bool,
     pub repairs: Vec<Repair>,
     frontmatter: Vec<Line>,
     line_end: &'static str,
@@ -95,6 +100,8 @@ impl SkillFile {
             description,
             version: version.or_else(|| field(&root, "version")).filter(|text| !text.is_empty()),
             body: body.to_owned(),
+            keys: root.keys().map(str::to_owned).collect(),
+            is_manual: field(&root, "disable-model-invocation").is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
             repairs,
             frontmatter,
             line_end: if crlf { "\r\n" } else { "\n" },
@@ -122,9 +129,25 @@ impl SkillFile {
 
     /// The file to install in place of the source's, or `None` when that needs no repair.
     pub fn repaired(&self) -> Option<String> {
-        let lines = self.frontmatter.iter().map(|line| line.text.as_str());
-        let lines = ["---"].into_iter().chain(lines).chain(["---", &self.body]);
-        (!self.repairs.is_empty()).then(|| lines.collect::<Vec<_>>().join(self.line_end))
+        (!self.repairs.is_empty()).then(|| self.with_frontmatter(&self.frontmatter))
+    }
+
+    /// The file for a service that is stricter than any host: named exactly `name`, and with no
+    /// keys but `keys` if those are given.
+    pub fn for_upload(&self, name: &SkillName, keys: Option<&[&str]>) -> Result<String> {
+        let mut lines = self.frontmatter.clone();
+        if self.name.as_deref() != Some(name.as_str()) {
+            lines = mend::with_name(&lines, name)?;
+        }
+        if let Some(keys) = keys.filter(|keys| self.keys.iter().any(|key| !keys.contains(&key.as_str()))) {
+            lines = mend::with_only(&lines, keys)?;
+        }
+        Ok(self.with_frontmatter(&lines))
+    }
+
+    fn with_frontmatter(&self, lines: &[Line]) -> String {
+        let lines = lines.iter().map(|line| line.text.as_str());
+        ["---"].into_iter().chain(lines).chain(["---", &self.body]).collect::<Vec<_>>().join(self.line_end)
     }
 }
 

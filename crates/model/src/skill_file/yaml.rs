@@ -27,6 +27,11 @@ impl Node {
         }
     }
 
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+        let entries = if let Self::Map(entries) = self { Some(entries) } else { None };
+        entries.into_iter().flat_map(BTreeMap::keys).map(String::as_str)
+    }
+
     pub(super) fn text(&self) -> Option<&str> {
         match self {
             Self::Scalar { text, .. } => Some(text),

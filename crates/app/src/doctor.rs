@@ -1,0 +1,181 @@
+//! `doctor`: what each host here makes of all the skills that it can find, whoever installed them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::Serialize;
+use skillhold_install::{Host, Hosts};
+use skillhold_model::{Class, Code, Error, Result};
+use skillhold_probe::{Advertised, Inspection, Miss, Shelf, Shelved, Started, Surroundings, inspect};
+
+use crate::probes::{agent_of, side_by_side};
+use crate::verify::Advisor;
+use crate::{App, Remark, Severity};
+
+/// About 10,000 tokens in every request.
+const HEAVY_CATALOG: usize = 40_000;
+
+#[derive(Debug, Serialize)]
+pub struct Checkup {
+    pub hosts: Vec<HostCheckup>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct HostCheckup {
+    pub host: Host,
+    /// `None` if it was not started, and then nothing below it is known but the duplicates.
+    pub started: Option<Started>,
+    /// How many names its folders have.
+    pub skills: usize,
+    /// How many of them reach the model, and how.
+    pub advertised: BTreeMap<Advertised, usize>,
+    /// The bytes of JSON that its catalog adds to each request, its own skills included.
+    pub catalog_bytes: Option<usize>,
+    pub request_bytes: Option<usize>,
+    pub duplicates: Vec<Duplicate>,
+    pub troubles: Vec<Trouble>,
+}
+
+/// One name in several folders.
+#[derive(Debug, Serialize)]
+pub struct Duplicate {
+    pub name: String,
+    pub paths: Vec<String>,
+    /// Whether all have the same `SKILL.md`.
+    pub identical: bool,
+    /// The one that the host takes, if it always takes one.
+    pub loaded: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Trouble {
+    #[serde(flatten)]
+    pub remark: Remark,
+    pub skills: BTreeSet<String>,
+}
+
+impl Checkup {
+    pub fn trouble(&self) -> Option<Class> {
+        let mut troubles = self.hosts.iter().flat_map(|host| &host.troubles);
+        troubles.any(|trouble| trouble.remark.severity == Severity::Failure).then_some(Class::Finding)
+    }
+}
+
+type Remarks = BTreeMap<Remark, BTreeSet<String>>;
+
+impl App<'_> {
+    /// Looks at `hosts`, or at every host that is on the `PATH` or has left its files here.
+    pub fn doctor(&self, hosts: &Hosts, patience: Duration) -> Result<Checkup> {
+        if let Some(target) = hosts.iter().find(|host| host.target().is_some()) {
+            let hint = format!("{} tries it", self.scope.command(&format!("verify -a {target}")));
+            return Err(Error::new(Code::Usage, format!("{target} has no catalog of skills to look at")).hint(hint));
+        }
+        let around = self.surroundings(patience);
+        let is_here = |host: &Host| {
+            agent_of(*host).is_some_and(|agent| around.find(agent).is_some())
+                || host.detect(&self.scope.machine, &self.scope.project).is_some()
+        };
+        let chosen = Host::all().filter(|host| if hosts.is_empty() { is_here(host) } else { hosts.contains(host) });
+        Ok(Checkup { hosts: side_by_side(chosen, |host| self.check_up(&around, host)) })
+    }
+
+    fn check_up(&self, around: &Surroundings, host: Host) -> HostCheckup {
+        let (advisor, roots) = (Advisor { scope: &self.scope, host }, self.roots(host));
+        let inspection = agent_of(host).ok_or_else(|| advisor.cannot_start()).and_then(|agent| {
+            self.ui.working(&format!("Starting {}", host.name()));
+            // Only loading a name shows which of its folders wins.
+            let is_contested = |shelf: &Shelf, skill: &Shelved| shelf.named(&skill.name).nth(1).is_some();
+            inspect(around, agent, &roots, is_contested).map_err(|error| advisor.no_answer(&error))
+        });
+        let mut remarks = Remarks::new();
+        let unread;
+        let shelf = match &inspection {
+            Ok(inspection) => &inspection.shelf,
+            Err(remark) => {
+                remarks.insert(remark.clone(), BTreeSet::new());
+                unread = Shelf::read(around, &roots);
+                &unread
+            }
+        };
+        let inspection = inspection.as_ref().ok();
+        let names: BTreeSet<&str> = shelf.skills.iter().map(|skill| skill.name.as_str()).collect();
+        let (mut advertised, mut duplicates) = (BTreeMap::new(), Vec::new());
+        for name in &names {
+            let namesakes: Vec<&Shelved> = shelf.named(name).collect();
+            if let Some(inspection) = inspection {
+                *advertised.entry(examine(inspection, &namesakes, &advisor, &mut remarks)).or_default() += 1;
+            }
+            duplicates.extend((namesakes.len() > 1).then(|| self.duplicate(name, &namesakes, inspection)));
+        }
+        for duplicate in &duplicates {
+            remarks.entry(duplicate.remark(inspection.is_some())).or_default().insert(duplicate.name.clone());
+        }
+        if let Some(bytes) =
+            inspection.map(|inspection| inspection.catalog_bytes).filter(|bytes| *bytes > HEAVY_CATALOG)
+        {
+            let cause = format!("its catalog adds {} kB to every request", bytes / 1000);
+            let cure = format!("put away the skills that you rarely need with {}", self.scope.command("disable NAME"));
+            remarks.insert(Remark::new(Severity::Warning, "heavy_catalog", cause).cure(cure), BTreeSet::new());
+        }
+        HostCheckup {
+            host,
+            started: inspection.map(|inspection| inspection.started.clone()),
+            skills: names.len(),
+            advertised,
+            catalog_bytes: inspection.map(|inspection| inspection.catalog_bytes),
+            request_bytes: inspection.map(|inspection| inspection.request_bytes),
+            duplicates,
+            troubles: remarks.into_iter().map(|(remark, skills)| Trouble { remark, skills }).collect(),
+        }
+    }
+
+    fn duplicate(&self, name: &str, namesakes: &[&Shelved], inspection: Option<&Inspection>) -> Duplicate {
+        let wins = |skill: &&&Shelved| {
+            inspection
+                .is_some_and(|inspection| inspection.sight(std::slice::from_ref(&skill.real), false).ours == Some(true))
+        };
+        Duplicate {
+            name: name.to_owned(),
+            paths: namesakes.iter().map(|skill| self.scope.show(&skill.path)).collect(),
+            identical: namesakes.iter().map(|skill| skill.digest).collect::<BTreeSet<_>>().len() == 1,
+            loaded: namesakes.iter().find(wins).map(|skill| self.scope.show(&skill.path)),
+        }
+    }
+}
+
+/// How a name reaches the model, whichever of its folders the host takes.
+fn examine(
+    inspection: &Inspection,
+    namesakes: &[&Shelved],
+    advisor: &Advisor<'_>,
+    remarks: &mut Remarks,
+) -> Advertised {
+    let copies: Vec<_> = namesakes.iter().map(|skill| skill.real.clone()).collect();
+    let sighting = inspection.sight(&copies, false);
+    for miss in &sighting.misses {
+        let mut remark = advisor.remark(miss, inspection, &copies);
+        // Here, switching a skill off is the user's choice and no fault.
+        if matches!(miss, Miss::Disabled) {
+            remark.severity = Severity::Note;
+        }
+        remarks.entry(remark).or_default().extend(namesakes.first().map(|skill| skill.name.clone()));
+    }
+    sighting.advertised.unwrap_or(Advertised::Absent)
+}
+
+impl Duplicate {
+    fn remark(&self, was_started: bool) -> Remark {
+        let (severity, code, cause) = match (self.identical, &self.loaded) {
+            (true, Some(_)) => (Severity::Note, "duplicate", "it is there more than once, the same for now"),
+            _ if !was_started => (Severity::Warning, "duplicate", "it is there more than once"),
+            (true, None) => {
+                (Severity::Warning, "duplicate", "it is there more than once, and the host settles on no copy")
+            }
+            (false, Some(_)) => (Severity::Failure, "shadowed", "one skill of this name shadows another"),
+            (false, None) => {
+                (Severity::Failure, "shadowed", "different skills have this name, and the host settles on none")
+            }
+        };
+        Remark::new(severity, code, cause).cure("keep one of its folders, or give the others names of their own")
+    }
+}

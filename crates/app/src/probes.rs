@@ -1,0 +1,65 @@
+//! Hands the probe what it needs to know of hosts and of this machine.
+
+use std::time::Duration;
+
+use skillhold_install::Host;
+use skillhold_probe::{Agent, Root, Surroundings};
+
+use crate::App;
+
+const AGENTS: [(&str, Agent); 6] = [
+    ("claude-code", Agent::Claude),
+    ("codex", Agent::Codex),
+    ("gemini-cli", Agent::Gemini),
+    ("github-copilot", Agent::Copilot),
+    ("kimi-code-cli", Agent::Kimi),
+    ("opencode", Agent::OpenCode),
+];
+
+/// How `host` is started, if it is one of those that can be.
+pub(crate) fn agent_of(host: Host) -> Option<Agent> {
+    AGENTS.iter().find(|(id, _)| *id == host.id()).map(|(_, agent)| *agent)
+}
+
+pub(crate) fn startable_hosts() -> impl Iterator<Item = (Host, Agent)> {
+    Host::all().filter_map(|host| Some((host, agent_of(host)?)))
+}
+
+/// Runs `work` on all of `items` at once. It is for work that waits on other programs.
+pub(crate) fn side_by_side<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}
+
+impl App<'_> {
+    pub(crate) fn surroundings(&self, patience: Duration) -> Surroundings {
+        Surroundings {
+            binary: self.settings.binary.clone(),
+            home: self.scope.machine.home.clone(),
+            project: self.scope.project.clone(),
+            moved: self.scope.machine.moved_folders(),
+            environment: self.settings.environment.0.clone(),
+            patience,
+        }
+    }
+
+    /// The folders of skills that `host` reads.
+    pub(crate) fn roots(&self, host: Host) -> Vec<Root> {
+        let seen = host.reads().into_iter();
+        let seen: Vec<Root> =
+            seen.map(|(at_home, path)| if at_home { Root::Home(path) } else { Root::Project(path) }).collect();
+        if !seen.is_empty() {
+            return seen;
+        }
+        let at_home = host.user_folders(&self.scope.machine).into_iter().map(Root::Home);
+        [Root::Project(host.project_folder().into())].into_iter().chain(at_home).collect()
+    }
+}

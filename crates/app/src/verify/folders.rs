@@ -1,0 +1,84 @@
+//! Tries skills in a host that reads them from a folder.
+
+use std::collections::HashSet;
+
+use skillhold_install::Host;
+use skillhold_model::SKILL_MD;
+use skillhold_model::receipt::{Check, Findings, Trials};
+use skillhold_probe::{Advertised, Delivered, Miss, Sighting, Started, Surroundings, inspect};
+
+use super::pairs::Pair;
+use super::{Advisor, Remark, Severity};
+use crate::App;
+use crate::probes::agent_of;
+
+impl App<'_> {
+    pub(super) fn probe_folders(&self, around: &Surroundings, host: Host, pairs: &mut [&mut Pair]) -> Option<Started> {
+        let advisor = Advisor { scope: &self.scope, host };
+        let copies: HashSet<_> = pairs.iter().flat_map(|pair| pair.copies.clone()).collect();
+        let inspection = agent_of(host).ok_or_else(|| advisor.cannot_start()).and_then(|agent| {
+            self.ui.working(&format!("Starting {}", host.name()));
+            let inspection = inspect(around, agent, &self.roots(host), |_, skill| copies.contains(&skill.real));
+            inspection.map_err(|error| advisor.no_answer(&error))
+        });
+        for pair in pairs {
+            let inspection = match &inspection {
+                Ok(inspection) => inspection,
+                Err(remark) => {
+                    // That it is not there needs no host to tell.
+                    let place = self.scope.folders(host).first().map(|folder| folder.join(pair.name.as_str()));
+                    let is_missing = pair.is_wanted && place.is_some_and(|place| !place.join(SKILL_MD).exists());
+                    pair.give_up(if is_missing { advisor.missing(true) } else { remark.clone() });
+                    continue;
+                }
+            };
+            let sighting = inspection.sight(&pair.copies, true);
+            let remark = |miss: &Miss| match miss {
+                Miss::Unread => advisor.missing(pair.is_wanted),
+                _ => advisor.remark(miss, inspection, &pair.copies),
+            };
+            pair.remarks = sighting.misses.iter().map(remark).collect();
+            pair.findings = findings(host.name(), &inspection.started, &sighting, &pair.remarks);
+            pair.sighting = Some(sighting);
+        }
+        inspection.ok().map(|inspection| inspection.started)
+    }
+}
+
+/// The checks that a start of the host called `name` settles.
+pub(super) fn findings(name: &str, started: &Started, sighting: &Sighting, remarks: &[Remark]) -> Findings {
+    let network = if started.isolated { "loopback as its only network" } else { "the network not closed to it" };
+    let model = started.model.as_ref().map(|model| format!(" as for the model {model},")).unwrap_or_default();
+    let how = format!("{name} {} was started afresh,{model} in a scratch home and with {network}", started.version);
+    let cause =
+        || remarks.first().map_or_else(|| "The host did not hand it over".to_owned(), |remark| remark.cause.clone());
+    let is_misplaced = remarks
+        .iter()
+        .any(|remark| remark.severity == Severity::Failure && ["missing", "disabled"].contains(&remark.code));
+    let configuration = match sighting.discovered {
+        _ if is_misplaced => Check::Failed(cause()),
+        false => Check::NotRun(cause()),
+        true => Check::Passed(format!("{name} reads that place, and no setting that was passed on disables the skill")),
+    };
+    let told = match sighting.advertised {
+        None => "",
+        Some(Advertised::Whole) => " its whole description and then",
+        Some(Advertised::Cut) => " the start of its description and then",
+        Some(Advertised::Altered) => " another description and then",
+        Some(Advertised::NameOnly) => " its name alone and then",
+        Some(Advertised::Absent) => " no word of it, and when it was called by name,",
+    };
+    let body = match sighting.delivered {
+        Some(Delivered::Whole) => Some("the whole body"),
+        Some(Delivered::Cut) => Some("the start of the body"),
+        Some(Delivered::Altered) => Some("an altered body"),
+        Some(Delivered::Absent) | None => None,
+    };
+    let loaded = match body {
+        _ if remarks.iter().any(|remark| remark.severity == Severity::Failure) => Check::Failed(cause()),
+        Some(body) => Check::Passed(format!("{name} sent the recorder{told} {body} of our copy")),
+        None => Check::NotRun(cause()),
+    };
+    let trials = Trials::not_run("Only the user's own model can show this");
+    Findings { started: Some(how), listed: sighting.listed, configuration, loaded, trials }
+}

@@ -1,0 +1,293 @@
+//! `verify --live`: put each skill's trigger tests to the user's own model, once they agree to the cost.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use skillhold_install::{Host, Place, Problem, Provider, SkillsApi, State, Target};
+use skillhold_model::receipt::{Check, Findings, Trials};
+use skillhold_model::trigger_tests::{self, Expectation, Fitting, TriggerTests};
+use skillhold_model::{Code, Error, Result, SkillName, json};
+use skillhold_probe::{Adapter, Exchange, Surroundings, Trial, judge};
+use skillhold_store::Item;
+
+use super::pairs::Pair;
+use super::{Remark, Severity, Verification};
+use crate::probes::{agent_of, side_by_side};
+use crate::workspace::Workspace;
+use crate::{App, Approval};
+
+/// What the user gave in place of a skill's own tests.
+#[derive(Debug)]
+pub struct Live {
+    pub triggers: Vec<String>,
+    pub near_misses: Vec<String>,
+    pub expect: Option<Expectation>,
+    /// The model to ask a chat endpoint for.
+    pub model: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Cost {
+    pub prompts: usize,
+    /// A fitting request takes two: one to load the skill, and one to answer.
+    pub requests: usize,
+    /// If every model calls tools until it is stopped.
+    pub most_requests: usize,
+    /// The usual requests of each host, or of each endpoint by its URL.
+    pub by_host: BTreeMap<String, usize>,
+}
+
+impl Live {
+    /// Refuses what cannot work, before any host is started.
+    pub(super) fn check_for(&self, pairs: &[Pair], offline: bool) -> Result<()> {
+        let usage = |message: &str, hint| Err(Error::new(Code::Usage, message).hint(hint));
+        let prompts = || self.triggers.iter().chain(&self.near_misses);
+        let is_for_one = prompts().next().is_some() || self.expect.is_some();
+        if offline {
+            usage("`--live` asks your model, which `--offline` forbids", "leave out one of the two")
+        } else if prompts().any(|prompt| prompt.trim().is_empty()) {
+            usage("a prompt is empty", "give `--trigger` and `--no-trigger` a request in quotes")
+        } else if is_for_one && pairs.first().map(|pair| &pair.name) != pairs.last().map(|pair| &pair.name) {
+            usage(
+                "`--trigger`, `--no-trigger` and `--expect` are about one skill",
+                "name it: `skillhold verify NAME --live …`",
+            )
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Each flag takes the place of that part of the skill's own tests.
+    fn amend(&self, mut tests: TriggerTests) -> TriggerTests {
+        if !self.triggers.is_empty() {
+            tests.fitting =
+                self.triggers.iter().map(|prompt| Fitting { prompt: prompt.clone(), expect: None }).collect();
+            tests.pass_rate = None;
+        }
+        if !self.near_misses.is_empty() {
+            tests.near_misses.clone_from(&self.near_misses);
+        }
+        for case in tests.fitting.iter_mut().filter(|_| self.expect.is_some()) {
+            case.expect.clone_from(&self.expect);
+        }
+        tests
+    }
+}
+
+impl App<'_> {
+    pub(super) fn try_live(
+        &self,
+        Workspace { state, .. }: &Workspace,
+        around: &Surroundings,
+        live: &Live,
+        approval: Approval,
+        pairs: &mut [Pair],
+        verification: &mut Verification,
+    ) -> Result<()> {
+        let (mut tests, mut cost) = (BTreeMap::new(), Cost::default());
+        let mut by_host: BTreeMap<Host, Vec<&mut Pair>> = BTreeMap::new();
+        for pair in pairs.iter_mut().filter(|pair| can_go_live(pair)) {
+            if matches!(pair.host.target(), Some(Target::Api(_))) {
+                by_host.entry(pair.host).or_default().push(pair);
+                continue;
+            }
+            let own: &TriggerTests = tests.entry(pair.name.clone()).or_insert_with(|| {
+                let own = self.trigger_tests(state, pair, live);
+                live.amend(
+                    own.map_err(|error| verification.problems.push(Problem::with(&pair.name, error)))
+                        .unwrap_or_default(),
+                )
+            });
+            let (fitting, near_misses) = (own.fitting.len(), own.near_misses.len());
+            if fitting + near_misses == 0 {
+                conclude(pair, judge("", own, |_| Ok(Exchange::default())));
+                continue;
+            }
+            let payee = if pair.host.target().is_some() { self.chat_url(live)?.0 } else { pair.host.name().to_owned() };
+            *cost.by_host.entry(payee).or_default() += 2 * fitting + near_misses;
+            cost.prompts += fitting + near_misses;
+            by_host.entry(pair.host).or_default().push(pair);
+        }
+        (cost.requests, cost.most_requests) = (cost.by_host.values().sum(), cost.prompts * Exchange::MOST_REQUESTS);
+        verification.error = self.agree_to(&cost, approval)?;
+        verification.cost = Some(cost);
+        if verification.error.is_some() || approval == Approval::DryRun {
+            return Ok(());
+        }
+        side_by_side(by_host, |(host, pairs)| match host.target() {
+            Some(Target::Api(provider)) => pairs.into_iter().for_each(|pair| self.ask_api(state, provider, pair)),
+            Some(_) => pairs.into_iter().for_each(|pair| self.try_endpoint(live, &tests, pair)),
+            None => self.try_host(around, host, &tests, pairs),
+        });
+        Ok(())
+    }
+
+    /// Tells the user the cost, and returns the error if they do not agree to it.
+    fn agree_to(&self, cost: &Cost, approval: Approval) -> Result<Option<Error>> {
+        if cost.prompts == 0 {
+            return Ok(None);
+        }
+        self.ui.present_cost(cost);
+        Ok(match approval {
+            Approval::Yes | Approval::DryRun => None,
+            _ if !self.ui.is_interactive() => Some(
+                Error::new(Code::NotApproved, "your model was not asked: the cost needs your approval")
+                    .hint("run the command again with `--yes`"),
+            ),
+            _ if self.ui.confirm("Send them?")? => None,
+            _ => Some(Error::new(Code::Declined, "your model was not asked: you said no")),
+        })
+    }
+
+    /// The tests in the skill's folder, or in the store if it has none.
+    fn trigger_tests(&self, state: &State, pair: &Pair, live: &Live) -> Result<TriggerTests> {
+        let mut tests = TriggerTests::default();
+        if !live.triggers.is_empty() && !live.near_misses.is_empty() {
+            return Ok(tests);
+        }
+        let folder = match (pair.copies.first(), state.lock.get(&pair.name)) {
+            (Some(copy), _) => Item::read_without_litter(copy)?.as_folder().cloned(),
+            (None, Some(locked)) => self.store.get(locked.pin.digest)?,
+            (None, None) => None,
+        };
+        for (path, file) in
+            trigger_tests::FILES.iter().filter_map(|path| Some((path, folder.as_ref()?.files.get(*path)?)))
+        {
+            tests.read(&file.blob.read()?).map_err(|error| error.in_file(format!("{}/{path}", pair.name)))?;
+        }
+        Ok(tests)
+    }
+
+    fn try_host(
+        &self,
+        around: &Surroundings,
+        host: Host,
+        tests: &BTreeMap<SkillName, TriggerTests>,
+        pairs: Vec<&mut Pair>,
+    ) {
+        let Some(agent) = agent_of(host) else { return };
+        let mut trial = Trial::prepare(around, agent, &self.roots(host));
+        for pair in pairs {
+            let Some(tests) = tests.get(&pair.name) else { continue };
+            let (trials, error) = judge(pair.name.as_str(), tests, |prompt| {
+                self.ui.working(&format!("Asking {} about {}", host.name(), pair.name));
+                trial.as_ref().map_err(Clone::clone)?.ask(prompt)
+            });
+            // A host that is not signed in would fail the same way for every skill.
+            if let Some(error) = &error {
+                trial = Err(error.clone());
+            }
+            conclude(pair, (trials, error));
+        }
+    }
+
+    /// The root of the chat endpoint, and the model to ask it for.
+    fn chat_url<'l>(&self, live: &'l Live) -> Result<(String, &'l str)> {
+        let model = live.model.as_deref().ok_or_else(|| {
+            Error::new(Code::Usage, "openai-compatible needs a model to ask for")
+                .hint("give `--model MODEL`, and `--base-url URL` unless the endpoint is OpenAI's")
+        })?;
+        Ok((self.scope.machine.apis.url(Provider::OpenAi, None)?, model))
+    }
+
+    fn try_endpoint(&self, live: &Live, tests: &BTreeMap<SkillName, TriggerTests>, pair: &mut Pair) {
+        let (Some(tests), Some(Place::File(file))) =
+            (tests.get(&pair.name), pair.outlet.as_ref().map(|outlet| &outlet.place))
+        else {
+            return;
+        };
+        let ready = self.chat_url(live).and_then(|(url, model)| {
+            let adapter: Adapter =
+                json::parse(&fs_err::read(file)?, Code::Drift).map_err(|e| e.in_file(self.scope.show(file)))?;
+            Ok((self.scope.machine.apis.endpoint(Provider::OpenAi, &url, true, self.ui)?, model, adapter))
+        });
+        let (mut answered, mut delivered) = (None, false);
+        let (trials, error) = judge(pair.name.as_str(), tests, |prompt| {
+            let (endpoint, model, adapter) = ready.as_ref().map_err(Clone::clone)?;
+            let exchange =
+                adapter.ask(model, prompt, |request| endpoint.post("chat/completions", request), &mut delivered)?;
+            answered =
+                Some(format!("{} answered for the model {model}, in a new conversation each time", endpoint.url));
+            Ok(exchange)
+        });
+        pair.remarks.clear();
+        if answered.is_some() {
+            let configuration = Check::Passed("The endpoint took the system prompt and the tool".into());
+            let loaded = match delivered {
+                true => Check::Passed("The model called the tool, and the endpoint took the whole body".into()),
+                false => Check::NotRun("The model never called for the body".into()),
+            };
+            pair.findings =
+                Findings { started: answered, listed: false, configuration, loaded, trials: trials.clone() };
+        }
+        conclude(pair, (trials, error));
+    }
+
+    /// Asks a Skills API whether our version is the one in use. No model is asked.
+    fn ask_api(&self, state: &State, provider: Provider, pair: &mut Pair) {
+        let (Some(upload), apis) = (state.upload(&pair.name, pair.host), &self.scope.machine.apis) else { return };
+        let endpoint =
+            apis.url(provider, Some(&upload.url)).and_then(|url| apis.endpoint(provider, &url, false, self.ui));
+        pair.remarks.clear();
+        let in_use = match endpoint.and_then(|endpoint| SkillsApi::new(endpoint).version_in_use(&upload.id)) {
+            Ok(in_use) => in_use,
+            Err(error) => return pair.give_up(Remark::of_error(Severity::Warning, "no_answer", &error)),
+        };
+        let listed = in_use.as_deref() == Some(upload.version());
+        let (configuration, remark) = if listed {
+            let remark = Remark::new(
+                Severity::Note,
+                "registered",
+                "the API has it; only a request of yours shows that it is used",
+            );
+            (Check::Passed(format!("{} is in use with our version, {}", upload.id, upload.version())), remark)
+        } else {
+            let (code, cause) = match in_use {
+                Some(other) => ("shadowed", format!("the API uses version {other}, and ours is {}", upload.version())),
+                None => ("dropped", format!("the API no longer has {}", upload.id)),
+            };
+            let cure = format!("take it from {} with `remove NAME -a`, and add it again", pair.host);
+            (Check::Failed(cause.clone()), Remark::new(Severity::Failure, code, cause).cure(cure))
+        };
+        let started = Some(format!("{} answered", upload.url));
+        pair.findings = Findings { started, listed, configuration, ..Findings::none("No model was asked") };
+        pair.remarks.push(remark);
+    }
+}
+
+fn can_go_live(pair: &Pair) -> bool {
+    match pair.host.target() {
+        None => pair.findings.loaded.passed() && pair.remarks.iter().all(|remark| remark.code != "manual"),
+        Some(Target::Api(_) | Target::ChatEndpoint) => pair.outlet.as_ref().is_some_and(|outlet| outlet.now.is_some()),
+        Some(_) => false,
+    }
+}
+
+/// Takes the live checks into `pair`, with a remark for each that did not pass.
+fn conclude(pair: &mut Pair, (trials, error): (Trials, Option<Error>)) {
+    const ADVICE: [(&str, &str, &str); 3] = [
+        (
+            "not_triggered",
+            "say in its description when to use it, in the words that people ask with",
+            "`--trigger PROMPT`",
+        ),
+        ("over_triggered", "narrow its description, and say there what it is not for", "`--no-trigger PROMPT`"),
+        ("wrong_reply", "make its instructions plainer, or mend the pattern", "`--expect PATTERN`"),
+    ];
+    let mut lacking = Vec::new();
+    for (check, (code, cure, flag)) in trials.checks().into_iter().zip(ADVICE) {
+        match check {
+            Check::Failed(cause) => pair.remarks.push(Remark::new(Severity::Failure, code, cause).cure(cure)),
+            Check::NotRun(_) => lacking.push(flag),
+            Check::Passed(_) => {}
+        }
+    }
+    if let Some(error) = &error {
+        pair.remarks.push(Remark::of_error(Severity::Warning, "no_answer", error));
+    } else if !lacking.is_empty() && !trials.checks().into_iter().any(Check::failed) {
+        let cure = format!("give {}, or put trigger tests in the skill", lacking.join(" and "));
+        pair.remarks.push(Remark::new(Severity::Note, "no_tests", "some live checks have nothing to try").cure(cure));
+    }
+    pair.remarks.sort_by_key(|remark| remark.severity);
+    (pair.findings.trials, pair.was_live) = (trials, true);
+}

@@ -1,0 +1,147 @@
+//! `verify`: start each host, and find out what it does with each skill.
+
+mod advice;
+mod folders;
+mod live;
+mod pairs;
+mod rollback;
+mod targets;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Serialize;
+use skillhold_install::{Host, Hosts, Problem};
+use skillhold_model::receipt::{Receipt, Status, Trials};
+use skillhold_model::{Class, Error, Result, SkillName};
+use skillhold_probe::{Advertised, Delivered, Started};
+use skillhold_store::Occasion;
+
+pub(crate) use self::advice::Advisor;
+pub use self::advice::{Remark, Severity};
+pub use self::live::{Cost, Live};
+use self::pairs::Pair;
+use crate::probes::side_by_side;
+use crate::workspace::Workspace;
+use crate::{App, Approval};
+
+#[derive(Debug)]
+pub struct Verify {
+    /// With none, every enabled skill.
+    pub names: Vec<String>,
+    /// With none, each skill's own.
+    pub hosts: Hosts,
+    pub live: Option<Live>,
+    /// The time limit of each start of a host.
+    pub patience: Duration,
+}
+
+/// The last word on one skill in one host, worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Failed,
+    Unverified,
+    /// A person has still to upload or paste it.
+    Pending,
+    /// They say that they have.
+    Confirmed,
+    Loaded,
+    /// All six checks passed, live.
+    Verified,
+}
+
+/// What was seen of one skill in one host. A `None` was not found out.
+#[derive(Debug, Serialize)]
+pub struct Observation {
+    pub name: SkillName,
+    pub host: Host,
+    pub outcome: Outcome,
+    pub discovered: Option<bool>,
+    pub advertised: Option<Advertised>,
+    pub delivered: Option<Delivered>,
+    /// Whether the host took our copy, and not one that shadows it.
+    pub ours: Option<bool>,
+    pub live: Option<Trials>,
+    pub remarks: Vec<Remark>,
+}
+
+/// One host that was started.
+#[derive(Debug, Serialize)]
+pub struct HostRun {
+    pub host: Host,
+    #[serde(flatten)]
+    pub started: Started,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Verification {
+    pub results: Vec<Observation>,
+    pub hosts: Vec<HostRun>,
+    /// What `--live` costs.
+    pub cost: Option<Cost>,
+    /// The skills whose trigger tests cannot be read.
+    pub problems: Vec<Problem>,
+    #[serde(skip)]
+    pub receipts: Vec<Receipt>,
+    /// Why the live checks were not made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+impl Verification {
+    /// The trouble that it found. With `at_least`, falling short of that is trouble too.
+    pub fn trouble(&self, at_least: Option<Outcome>) -> Option<Class> {
+        let is_short = |one: &Observation| one.outcome < at_least.unwrap_or(Outcome::Unverified);
+        let found = !self.problems.is_empty() || self.results.iter().any(is_short);
+        self.error.as_ref().map(Error::class).or(found.then_some(Class::Finding))
+    }
+}
+
+impl App<'_> {
+    pub fn verify(&self, verify: &Verify, approval: Approval) -> Result<Verification> {
+        let verification = self.examine(&self.open_to_read()?, verify, approval)?;
+        if approval != Approval::DryRun {
+            self.keep(Occasion::Verification, &verification.receipts);
+        }
+        Ok(verification)
+    }
+
+    fn examine(&self, workspace: &Workspace, verify: &Verify, approval: Approval) -> Result<Verification> {
+        let around = self.surroundings(verify.patience);
+        let mut pairs = self.pairs(workspace, verify, &around)?;
+        verify.live.iter().try_for_each(|live| live.check_for(&pairs, self.settings.offline))?;
+
+        let mut by_host: BTreeMap<Host, Vec<&mut Pair>> = BTreeMap::new();
+        pairs.iter_mut().for_each(|pair| by_host.entry(pair.host).or_default().push(pair));
+        let runs = side_by_side(by_host, |(host, mut pairs)| {
+            let started = match host.target() {
+                None => self.probe_folders(&around, host, &mut pairs),
+                Some(target) => self.probe_target(&around, host, target, &mut pairs),
+            };
+            started.map(|started| HostRun { host, started })
+        });
+        let mut verification = Verification { hosts: runs.into_iter().flatten().collect(), ..Verification::default() };
+        if let Some(live) = &verify.live {
+            self.try_live(workspace, &around, live, approval, &mut pairs, &mut verification)?;
+        }
+        for pair in pairs {
+            let (observation, receipt) = pair.conclude(&self.scope);
+            verification.results.push(observation);
+            verification.receipts.extend(receipt);
+        }
+        Ok(verification)
+    }
+}
+
+impl From<Status> for Outcome {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::InstalledVerified => Self::Verified,
+            Status::PartiallyVerified => Self::Loaded,
+            Status::InstalledUnverified => Self::Unverified,
+            Status::GuidedPendingUser => Self::Pending,
+            Status::Blocked | Status::Failed | Status::Cancelled => Self::Failed,
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Which skills to try in which hosts, and which install each result is about.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use skillhold_install::{Host, Hosts, Layout, Locked, Outlet, Place, Scope, State, Target, Tenure, real_path};
+use skillhold_model::receipt::{Findings, Receipt, Status};
+use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_probe::{Shelf, Sighting, Surroundings};
+use skillhold_store::Item;
+
+use super::{Observation, Outcome, Remark, Severity, Verify};
+use crate::App;
+use crate::probes::startable_hosts;
+use crate::workspace::Workspace;
+
+/// One skill in one host, and what has been found out so far.
+#[derive(Debug)]
+pub(super) struct Pair {
+    pub name: SkillName,
+    pub host: Host,
+    /// The real folders that count as this skill.
+    pub copies: Vec<PathBuf>,
+    /// Where a target that reads no folder has it.
+    pub outlet: Option<Outlet>,
+    /// Whether the lock gives it to this host.
+    pub is_wanted: bool,
+    pub sighting: Option<Sighting>,
+    pub findings: Findings,
+    pub was_live: bool,
+    pub remarks: Vec<Remark>,
+    install: Result<Install, Unreceipted>,
+}
+
+/// The receipt of the plan that installed the skill, and the digest that its copy still has.
+#[derive(Debug)]
+struct Install {
+    receipt: Receipt,
+    rehashed: Option<Digest>,
+    folder: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Unreceipted {
+    Edited,
+    NotByAPlan,
+}
+
+fn digest_at(folder: &Path) -> Option<Digest> {
+    Some(Item::read_without_litter(folder).ok()?.as_folder()?.digest())
+}
+
+impl Pair {
+    fn new(name: &SkillName, host: Host, copies: Vec<PathBuf>, install: Result<Install, Unreceipted>) -> Self {
+        let (name, findings, remarks) = (name.clone(), Findings::none("The host was not started"), Vec::new());
+        Self {
+            name,
+            host,
+            copies,
+            outlet: None,
+            is_wanted: false,
+            sighting: None,
+            findings,
+            was_live: false,
+            remarks,
+            install,
+        }
+    }
+
+    /// Notes that nothing could be found out, and why.
+    pub(super) fn give_up(&mut self, remark: Remark) {
+        self.findings = Findings::none(&remark.cause);
+        self.remarks.push(remark);
+    }
+
+    /// Whether the user has said that they handed the export over, if a plan here made one.
+    pub(super) fn is_confirmed(&self) -> Option<bool> {
+        self.install.as_ref().ok().map(|install| install.receipt.status() != Status::GuidedPendingUser)
+    }
+
+    pub(super) fn conclude(mut self, scope: &Scope) -> (Observation, Option<Receipt>) {
+        let by_hand = self.host.target().is_some_and(Target::needs_a_person);
+        let outcome = match self.is_confirmed() {
+            _ if self.remarks.iter().any(|remark| remark.severity == Severity::Failure) => Outcome::Failed,
+            Some(is_confirmed) if by_hand => {
+                if is_confirmed {
+                    Outcome::Confirmed
+                } else {
+                    Outcome::Pending
+                }
+            }
+            _ => self.findings.status().into(),
+        };
+        let live = self.was_live.then(|| self.findings.trials.clone());
+        // An agent may have edited the skill while its host was being tried.
+        let install = self.install.and_then(|install| match &install.folder {
+            Some(folder) if digest_at(folder) != install.rehashed => Err(Unreceipted::Edited),
+            _ => Ok(install),
+        });
+        let receipt = match install {
+            Ok(install) if by_hand => Some(install.receipt),
+            Ok(Install { receipt, rehashed, .. }) => {
+                let causes = self.remarks.iter().map(|remark| remark.cause.clone()).collect();
+                let mut cures: Vec<String> = self.remarks.iter().filter_map(|remark| remark.cure.clone()).collect();
+                cures.extend(match outcome {
+                    Outcome::Verified => Some("Verify again when the host, the model or the skill changes".to_owned()),
+                    Outcome::Loaded if !self.was_live && self.host.target().is_none() => {
+                        let command = scope.command(&format!("verify {} -a {} --live", self.name, self.host));
+                        Some(format!("Run {command} to see whether your model chooses it"))
+                    }
+                    _ => None,
+                });
+                receipt.verified(rehashed, self.findings, causes, cures)
+            }
+            Err(why) => {
+                let is_absent = self.remarks.iter().any(|remark| remark.code == "missing");
+                self.remarks.extend((!is_absent).then(|| why.remark(scope)));
+                None
+            }
+        };
+        let (discovered, seen) =
+            (self.sighting.as_ref().map(|seen| seen.discovered), self.sighting.unwrap_or_default());
+        let Sighting { advertised, delivered, ours, .. } = seen;
+        let Self { name, host, remarks, .. } = self;
+        (Observation { name, host, outcome, discovered, advertised, delivered, ours, live, remarks }, receipt)
+    }
+}
+
+impl Unreceipted {
+    fn remark(self, scope: &Scope) -> Remark {
+        let (cause, cure) = match self {
+            Self::Edited => (
+                "its files are not as they were installed, so it gets no receipt",
+                format!("{} shows how they differ", scope.command("status")),
+            ),
+            Self::NotByAPlan => (
+                "no plan on this machine installed it for this host, so it gets no receipt",
+                format!("{} adopts what the lock has, and `add` installs the rest", scope.command("sync")),
+            ),
+        };
+        Remark::new(Severity::Note, "no_receipt", cause).cure(cure)
+    }
+}
+
+impl App<'_> {
+    pub(super) fn pairs(&self, workspace: &Workspace, verify: &Verify, around: &Surroundings) -> Result<Vec<Pair>> {
+        let (state, scope) = (&workspace.state, &self.scope);
+        let is_all = verify.names.is_empty() || verify.names.iter().any(|word| word == "*");
+        let (mut pairs, mut chosen) = (Vec::new(), BTreeMap::new());
+        for word in verify.names.iter().filter(|_| !is_all) {
+            match SkillName::from_words(word).ok().and_then(|name| state.lock.get_key_value(&name)) {
+                Some((name, locked)) if locked.request.enabled => drop(chosen.insert(name, locked)),
+                Some((name, _)) => {
+                    let hint = format!("{} puts it back", scope.command(&format!("enable {name}")));
+                    return Err(Error::new(Code::Usage, format!("`{name}` is disabled")).hint(hint));
+                }
+                None => pairs.extend(self.unmanaged(state, word, &verify.hosts, around)?),
+            }
+        }
+        chosen.extend(state.lock.iter().filter(|(_, locked)| is_all && locked.request.enabled));
+
+        let mut skills = Vec::new();
+        for (name, locked) in chosen {
+            let installs = workspace.ledger.installs(&scope.key(), name, locked.pin.digest)?;
+            skills.push(Installed { name, locked, layout: scope.layout(name, &locked.request), installs });
+        }
+        // A host that was named and has none of the skills is told of all, so that it is not passed over in silence.
+        let is_bare = |host: &Host| !skills.iter().any(|skill| skill.reaches(*host, scope));
+        let insisted: Hosts = verify.hosts.iter().filter(|host| !is_all || is_bare(host)).copied().collect();
+        let at_hand: Hosts =
+            startable_hosts().filter(|(_, agent)| around.find(*agent).is_some()).map(|(host, _)| host).collect();
+        let of_skill = |skill: &Installed<'_>| -> Result<Vec<Pair>> {
+            let mut hosts: Hosts = match verify.hosts.is_empty() {
+                true => skill.locked.request.hosts.clone(),
+                false => verify
+                    .hosts
+                    .iter()
+                    .filter(|host| insisted.contains(host) || skill.reaches(**host, scope))
+                    .copied()
+                    .collect(),
+            };
+            // `universal` cannot be started, but the hosts that it stands for can.
+            let readers: Hosts = at_hand.iter().filter(|host| skill.reaches(**host, scope)).copied().collect();
+            if !readers.is_empty() && !hosts.is_disjoint(&Host::universal()) {
+                hosts = &(&hosts - &Host::universal()) | &readers;
+            }
+            hosts.into_iter().map(|host| skill.pair(host, scope, state)).collect()
+        };
+        pairs.extend(skills.par_iter().map(of_skill).collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        pairs.sort_by(|a, b| (&a.name, a.host).cmp(&(&b.name, b.host)));
+        pairs.dedup_by(|a, b| (&a.name, a.host) == (&b.name, b.host));
+        Ok(pairs)
+    }
+
+    /// A skill that the lock does not have, in each host that comes upon one of that name.
+    fn unmanaged(&self, state: &State, word: &str, hosts: &Hosts, around: &Surroundings) -> Result<Vec<Pair>> {
+        let name = SkillName::from_words(word).map_err(|error| error.recode(Code::Usage))?;
+        let is_asked = |(host, agent): &(Host, _)| {
+            if hosts.is_empty() { around.find(*agent).is_some() } else { hosts.contains(host) }
+        };
+        let pair = |(host, _)| {
+            let shelf = Shelf::read(around, &self.roots(host));
+            let namesakes =
+                shelf.skills.iter().filter(|skill| skill.name == name.as_str() || skill.folder_name() == name.as_str());
+            // The project's own, if it has one.
+            let skill = namesakes.min_by_key(|skill| !skill.path.starts_with(self.scope.root()))?;
+            Some(Pair::new(&name, host, vec![skill.real.clone()], Err(Unreceipted::NotByAPlan)))
+        };
+        let pairs: Vec<Pair> = startable_hosts().filter(is_asked).filter_map(pair).collect();
+        if pairs.is_empty() {
+            state.select(&[word.to_owned()])?;
+            let hint = format!("{} installs it", self.scope.command("sync"));
+            return Err(Error::new(Code::NotFound, format!("`{name}` is not in the lock")).hint(hint));
+        }
+        Ok(pairs)
+    }
+}
+
+/// A locked skill, and the receipts of the plans that installed this version of it.
+struct Installed<'a> {
+    name: &'a SkillName,
+    locked: &'a Locked,
+    layout: Layout,
+    installs: BTreeMap<String, Receipt>,
+}
+
+impl Installed<'_> {
+    fn reaches(&self, host: Host, scope: &Scope) -> bool {
+        self.locked.request.hosts.contains(&host) || scope.is_read_by(host, &self.layout)
+    }
+
+    fn pair(&self, host: Host, scope: &Scope, state: &State) -> Result<Pair> {
+        let held = state.holdings.get(self.name).filter(|held| held.digest == self.locked.pin.digest);
+        let own = self.installs.get(host.id()).cloned();
+        let mut outlet = None;
+        let install = if let Some(folder) = scope.folders(host).first() {
+            let place = folder.join(self.name.as_str());
+            let shared = || self.installs.values().find(|receipt| receipt.target() == scope.show(&place));
+            let receipt = own.or_else(|| Some(shared()?.clone().for_host(host.id(), host.selection())));
+            receipt.zip(held).ok_or(Unreceipted::NotByAPlan).and_then(|(receipt, held)| {
+                let folder = Some(real_path(&place)).filter(|folder| self.layout.folders.contains(folder));
+                let rehashed = folder.as_deref().and_then(digest_at).filter(|digest| *digest == held.base);
+                rehashed.map(|_| Install { receipt, rehashed, folder }).ok_or(Unreceipted::Edited)
+            })
+        } else {
+            let outlets = Outlet::survey(scope, state, self.name, Some(&self.locked.request))?;
+            outlet = outlets.into_iter().find(|outlet| outlet.wanted_by.contains(&host));
+            let given = held.and_then(|held| held.exports.get(host.id()));
+            own.zip(given).zip(outlet.as_ref()).ok_or(Unreceipted::NotByAPlan).and_then(|((receipt, given), outlet)| {
+                let is_intact = outlet.tenure == Tenure::Clean && outlet.now == Some(given.digest);
+                let rehashed = outlet.now.filter(|_| !matches!(outlet.place, Place::Api(_)));
+                is_intact.then_some(Install { receipt, rehashed, folder: None }).ok_or(Unreceipted::Edited)
+            })
+        };
+        let is_wanted = self.reaches(host, scope);
+        Ok(Pair { outlet, is_wanted, ..Pair::new(self.name, host, self.layout.folders.clone(), install) })
+    }
+}

@@ -1,0 +1,93 @@
+//! `add --verify`: try what a plan has installed, and take the plan back if a host fails it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use skillhold_install::{History, Hosts, Policy};
+use skillhold_model::receipt::{Grant, IntentBasis, Receipt};
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, Result};
+use skillhold_store::{Occasion, Rewind};
+
+use super::{Outcome, Verify};
+use crate::receipts::Receipts;
+use crate::workspace::Workspace;
+use crate::{App, Approval, Report, Verdict};
+
+impl App<'_> {
+    /// `held` is still locked, so no other change comes between the plan and its rollback.
+    pub(crate) fn verify_or_roll_back(
+        &self,
+        held: &Workspace,
+        mut report: Report,
+        hosts: &Hosts,
+        patience: Duration,
+    ) -> Result<Report> {
+        let changed: BTreeSet<String> = report.plan.steps.iter().map(|step| step.name.clone()).collect();
+        let names: Vec<String> =
+            changed.iter().cloned().chain(report.plan.unchanged.iter().map(ToString::to_string)).collect();
+        let went_ahead =
+            report.outcome == Verdict::Applied || (changed.is_empty() && report.outcome != Verdict::DryRun);
+        if !went_ahead || names.is_empty() {
+            return Ok(report);
+        }
+        let workspace = self.reopen(held)?;
+        let verify = Verify { names, hosts: hosts.clone(), live: None, patience };
+        let mut verification = self.examine(&workspace, &verify, Approval::Ask)?;
+
+        // Each new receipt takes the place of the plan's own for that skill and host.
+        let key = |receipt: &Receipt| (receipt.skill().to_owned(), receipt.host().to_owned());
+        let all = std::mem::take(&mut report.receipts).into_iter().chain(std::mem::take(&mut verification.receipts));
+        report.receipts =
+            all.map(|receipt| (key(&receipt), receipt)).collect::<BTreeMap<_, _>>().into_values().collect();
+
+        let failed: Vec<_> = verification.results.iter().filter(|result| result.outcome == Outcome::Failed).collect();
+        if !failed.is_empty() {
+            let pairs = failed.iter().map(|result| format!("`{}` in {}", result.name, result.host.name()));
+            let cause = format!("verification failed for {}", some_of(pairs, 4));
+            let is_ours = failed.iter().any(|result| changed.contains(result.name.as_str()));
+            let attempt = report.operation.filter(|_| is_ours).and_then(|id| self.roll_back(&workspace, id));
+            if let Some(attempt) = &attempt {
+                let mark = |receipt: Receipt| match receipt.is_of_an_install() && changed.contains(receipt.skill()) {
+                    true => receipt.rolled_back(&cause, attempt.as_ref().copied()),
+                    false => receipt,
+                };
+                report.receipts = report.receipts.into_iter().map(mark).collect();
+            }
+            report.error = Some(match attempt {
+                None => Error::new(Code::NotLoaded, cause),
+                Some(Ok(())) => {
+                    (report.outcome, report.next_steps) = (Verdict::RolledBack, Vec::new());
+                    Error::new(Code::NotLoaded, format!("{cause}, so the plan was rolled back"))
+                        .hint("mend the cause or leave that skill out; without `--verify` it stays installed")
+                }
+                Some(Err(error)) => {
+                    let message = format!("{cause}, and the plan could not be rolled back: {}", error.message);
+                    Error { message, ..error }.hint(format!("{} tries again", self.scope.command("undo")))
+                }
+            });
+        }
+        self.keep(Occasion::Verification, &report.receipts);
+        Ok(Report { verification: Some(verification), ..report })
+    }
+
+    /// Undoes the operation `id`, unless it changed nothing that could be undone.
+    fn roll_back(&self, workspace: &Workspace, id: i64) -> Option<Result<()>> {
+        let history = match workspace.ledger.operations(&self.scope.key()) {
+            Ok(operations) => History::new(operations),
+            Err(error) => return Some(Err(error)),
+        };
+        let rewind = history.next_undo().filter(|next| *next == Rewind::Undo(id))?;
+        Some(history.plan(rewind, &self.scope, &workspace.state, &self.store, Policy::default()).and_then(|proposal| {
+            if let Some(problem) = proposal.plan.problems.first() {
+                return Err(problem.error.clone());
+            }
+            let grant = Grant { at: Timestamp::now(), how: "The plan that the user approved included its rollback" };
+            match self.apply(&proposal, &Receipts::new(&self.scope, &proposal, IntentBasis::Explicit), &grant) {
+                (_, None, Some(error)) => Err(error),
+                _ => Ok(()),
+            }
+        }))
+    }
+}

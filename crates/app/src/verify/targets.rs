@@ -1,0 +1,113 @@
+//! Tries skills in the targets that read no folder, where there is a host here that reads them.
+
+use std::path::{Path, PathBuf};
+
+use skillhold_install::{Host, Place, ScopeKind, Target};
+use skillhold_model::{Code, Error, Result};
+use skillhold_probe::{Agent, Delivered, Miss, Overheard, Root, Sighting, Started, Surroundings, overhear};
+
+use super::folders::findings;
+use super::pairs::Pair;
+use super::{Advisor, Remark, Severity};
+use crate::App;
+use crate::probes::startable_hosts;
+
+/// Each instruction file, its folder in the home, and the hosts that read it in a project. The
+/// first of them reads it at home.
+const READERS: [(&str, &str, &[Agent]); 3] = [
+    ("AGENTS.md", ".codex", &[Agent::Codex, Agent::OpenCode, Agent::Kimi, Agent::Copilot]),
+    ("CLAUDE.md", ".claude", &[Agent::Claude]),
+    ("GEMINI.md", ".gemini", &[Agent::Gemini]),
+];
+
+impl App<'_> {
+    pub(super) fn probe_target(
+        &self,
+        around: &Surroundings,
+        host: Host,
+        target: Target,
+        pairs: &mut [&mut Pair],
+    ) -> Option<Started> {
+        let advisor = Advisor { scope: &self.scope, host };
+        let (mut instructions, mut started) = (None, None::<Started>);
+        for pair in pairs {
+            let Some(outlet) = pair.outlet.as_ref().filter(|outlet| outlet.now.is_some()) else {
+                let is_left_to_others = pair.is_wanted && matches!(target, Target::Api(_));
+                pair.give_up(if is_left_to_others { advisor.not_uploaded() } else { advisor.missing(pair.is_wanted) });
+                continue;
+            };
+            let own;
+            let (heard, passage) = match (target, &outlet.place) {
+                (Target::Instructions, Place::Block(file)) => {
+                    let block = outlet.block.as_deref().unwrap_or_default();
+                    let inner =
+                        block.split_once('\n').and_then(|(_, rest)| rest.rsplit_once('\n')).unwrap_or_default().0;
+                    (
+                        &*instructions.get_or_insert_with(|| self.overhear_instructions(around, host, file)),
+                        inner.to_owned(),
+                    )
+                }
+                (Target::KimiAgent, Place::File(file)) => {
+                    let root = self.root(".kimi-code/agents", ".kimi-code/agents", &format!("{}.md", pair.name));
+                    self.ui.working("Starting Kimi Code");
+                    own = overhear(around, Agent::Kimi, (&root, file), &["--agent", pair.name.as_str()]);
+                    let text = fs_err::read_to_string(file).unwrap_or_default().replace("\r\n", "\n");
+                    (&own, text.split_once("${base_prompt}").map_or(&*text, |(_, own)| own).trim().to_owned())
+                }
+                _ => {
+                    pair.give_up(advisor.out_of_reach(target, &pair.name, pair.is_confirmed() == Some(true)));
+                    continue;
+                }
+            };
+            match heard {
+                Err(error) => pair.give_up(advisor.no_answer(error)),
+                Ok(heard) => {
+                    judge(pair, heard, &passage, &advisor);
+                    let earlier = started.filter(|_| target == Target::KimiAgent).map_or(0, |earlier| earlier.starts);
+                    started = Some(Started { starts: heard.started.starts + earlier, ..heard.started.clone() });
+                }
+            }
+        }
+        started
+    }
+
+    fn root(&self, in_project: &str, at_home: &str, file: &str) -> Root {
+        match self.scope.kind {
+            ScopeKind::Project => Root::Project(PathBuf::from(in_project).join(file)),
+            ScopeKind::User => Root::Home(PathBuf::from(at_home).join(file)),
+        }
+    }
+
+    /// Starts the first host here that reads the instruction file of `target`.
+    fn overhear_instructions(&self, around: &Surroundings, target: Host, file: &Path) -> Result<Overheard> {
+        let named = self.scope.outlets(target).into_iter().next().unwrap_or_default();
+        let reader = READERS.iter().find(|(name, ..)| named.ends_with(name)).and_then(|(name, at_home, agents)| {
+            let mut agents = agents.iter().take(if self.scope.kind == ScopeKind::User { 1 } else { agents.len() });
+            Some((self.root("", at_home, name), *agents.find(|agent| around.find(**agent).is_some())?))
+        });
+        let (root, agent) = reader.ok_or_else(|| {
+            Error::new(Code::NotFound, format!("no host that reads {} is on the PATH", self.scope.show(&named)))
+        })?;
+        self.ui.working(&format!("Starting `{}`", agent.program()));
+        overhear(around, agent, (&root, file), &[])
+    }
+}
+
+/// Grades `pair` on how much of `passage` its reader sent.
+fn judge(pair: &mut Pair, heard: &Overheard, passage: &str, advisor: &Advisor<'_>) {
+    let reader = startable_hosts().find(|(_, agent)| *agent == heard.agent).map_or(advisor.host, |(host, _)| host);
+    let sent = heard.find(passage);
+    pair.remarks.extend(match sent {
+        None => Some(
+            Remark::new(Severity::Failure, "dropped", format!("{} does not send it to the model", reader.name()))
+                .cure("if the file is long, shorten it: hosts stop reading at a limit"),
+        ),
+        Some(sent) => {
+            (sent.grade != Delivered::Whole).then(|| Advisor { host: reader, ..*advisor }.text(&Miss::Body(sent)))
+        }
+    });
+    let delivered = Some(sent.map_or(Delivered::Absent, |sent| sent.grade));
+    let sighting = Sighting { discovered: sent.is_some(), delivered, ours: sent.map(|_| true), ..Sighting::default() };
+    pair.findings = findings(reader.name(), &heard.started, &sighting, &pair.remarks);
+    pair.sighting = Some(sighting);
+}

@@ -1,0 +1,175 @@
+//! What `verify` found: a table of skills by hosts, and then each miss once, with its cure.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anstyle::Style;
+use skillhold_app::install::{Host, Scope};
+use skillhold_app::probe::Started;
+use skillhold_app::{Cost, Observation, Outcome, Remark, Severity, Verification};
+use skillhold_model::receipt::Receipt;
+use skillhold_model::text::{count, some_of};
+
+use super::answers::nothing_installed;
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, word};
+
+/// A table of more skills than this shows only those that failed.
+const MOST_ROWS: usize = 40;
+const MOST_REMARKS: usize = 12;
+
+pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope, verbose: bool) {
+    if found.results.is_empty() {
+        return nothing_installed(page, scope);
+    }
+    let hosts: BTreeSet<Host> = found.results.iter().map(|one| one.host).collect();
+    let skills: Vec<&[Observation]> = found.results.chunk_by(|a, b| a.name == b.name).collect();
+    let is_short = verbose || skills.len() <= MOST_ROWS;
+    let shown = skills.iter().filter(|row| is_short || row.iter().any(|one| one.outcome == Outcome::Failed));
+    let shown: Vec<&[Observation]> = shown.take(if verbose { usize::MAX } else { MOST_ROWS }).copied().collect();
+    if !shown.is_empty() {
+        if verbose || hosts.len() == 1 {
+            in_full(page, &shown, hosts.len() > 1)
+        } else {
+            by_hosts(page, &shown, &hosts)
+        }
+        page.line([""]);
+    }
+
+    let mut alike: BTreeMap<&Remark, (BTreeSet<&str>, BTreeSet<Host>)> = BTreeMap::new();
+    for (one, remark) in found.results.iter().flat_map(|one| one.remarks.iter().map(move |remark| (one, remark))) {
+        let (skills, hosts) = alike.entry(remark).or_default();
+        skills.insert(one.name.as_str());
+        hosts.insert(one.host);
+    }
+    let told = alike.iter().map(|(remark, (skills, own))| {
+        let skills = some_of(skills, if verbose { usize::MAX } else { 4 });
+        let names_host = own.iter().any(|host| remark.cause.starts_with(host.name()));
+        (*remark, if names_host || hosts.len() == 1 { skills } else { format!("{skills} in {}", some_of(own, 6)) })
+    });
+    remarks(page, "", told.collect(), verbose);
+    found.hosts.iter().for_each(|run| caveats(page, "", run.host, &run.started));
+
+    let mut tally: BTreeMap<Outcome, usize> = BTreeMap::new();
+    found.results.iter().for_each(|one| *tally.entry(one.outcome).or_default() += 1);
+    let outcomes = some_of(tally.iter().rev().map(|(outcome, times)| format!("{times} {}", word(outcome))), usize::MAX);
+    let summary = format!("{} in {}: {outcomes}.", count(skills.len(), "skill"), count(hosts.len(), "host"));
+    let rest = if shown.len() < skills.len() { " `-v` shows every skill." } else { "" };
+    page.line([Span::new(tally.keys().next().map_or(GOOD, |worst| style(*worst)).bold(), summary), rest.into()]);
+    if !found.hosts.is_empty() {
+        let versions = found.hosts.iter().map(|run| format!("{} {}", run.started.program, run.started.version));
+        page.line([Span::new(DIM, format!("Started {}.", some_of(versions.collect::<BTreeSet<_>>(), usize::MAX)))]);
+    }
+}
+
+fn style(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Failed => BAD,
+        Outcome::Unverified | Outcome::Pending => NOTABLE,
+        Outcome::Confirmed | Outcome::Loaded | Outcome::Verified => GOOD,
+    }
+}
+
+fn heading<'a>(titles: impl IntoIterator<Item = &'a str>) -> Vec<Span> {
+    titles.into_iter().map(|title| Span::new(DIM, title)).collect()
+}
+
+fn by_hosts(page: &mut Page, skills: &[&[Observation]], hosts: &BTreeSet<Host>) {
+    let cell = |one: &Observation| {
+        let gravest =
+            one.remarks.iter().filter(|remark| remark.severity != Severity::Note).min_by_key(|remark| remark.severity);
+        match (one.outcome, gravest.map(|remark| remark.code.replace('_', " "))) {
+            (Outcome::Failed, Some(miss)) => Span::new(BAD.bold(), miss),
+            (Outcome::Loaded | Outcome::Verified, Some(miss)) => {
+                Span::new(NOTABLE, format!("{}, {miss}", word(one.outcome)))
+            }
+            (outcome, _) => Span::new(style(outcome), word(outcome)),
+        }
+    };
+    let row = |row: &&[Observation]| {
+        let cells = hosts.iter().map(|host| row.iter().find(|one| one.host == *host).map_or(Span::new(DIM, "-"), cell));
+        row.first().map(|one| Span::new(BOLD, &one.name)).into_iter().chain(cells).collect()
+    };
+    let heading = heading(["SKILL"].into_iter().chain(hosts.iter().map(|host| host.id())));
+    page.table("", &[heading].into_iter().chain(skills.iter().map(row)).collect::<Vec<_>>(), false);
+}
+
+/// A row for each skill and host, with each finding apart.
+fn in_full(page: &mut Page, skills: &[&[Observation]], names_hosts: bool) {
+    let finding = |value: Option<String>| match value.as_deref() {
+        None => Span::new(DIM, "-"),
+        Some(good @ ("yes" | "whole" | "ours")) => good.into(),
+        Some(other) => Span::new(NOTABLE, other.replace('_', " ")),
+    };
+    let either =
+        |flag: Option<bool>, yes: &str, no: &str| finding(flag.map(|flag| if flag { yes } else { no }.to_owned()));
+    let row = |one: &Observation| {
+        vec![
+            Span::new(BOLD, &one.name),
+            if names_hosts { one.host.id() } else { "" }.into(),
+            either(one.discovered, "yes", "no"),
+            finding(one.advertised.map(word)),
+            finding(one.delivered.map(word)),
+            either(one.ours, "ours", "another"),
+            Span::new(style(one.outcome), word(one.outcome)),
+        ]
+    };
+    let host = if names_hosts { "HOST" } else { "" };
+    let heading = heading(["SKILL", host, "DISCOVERED", "ADVERTISED", "DELIVERED", "COPY", "OUTCOME"]);
+    page.table("", &[heading].into_iter().chain(skills.iter().copied().flatten().map(row)).collect::<Vec<_>>(), false);
+}
+
+/// Each remark with the skills that it is about. Neighbours with one cure share it.
+pub(super) fn remarks(page: &mut Page, indent: &str, all: Vec<(&Remark, String)>, verbose: bool) {
+    let most = if verbose { usize::MAX } else { MOST_REMARKS };
+    for group in all.chunk_by(|(a, _), (b, _)| (a.code, &a.cure) == (b.code, &b.cure)) {
+        for (remark, skills) in group.iter().take(most) {
+            let (label, style) = match remark.severity {
+                Severity::Failure => ("failed", BAD.bold()),
+                Severity::Warning => ("warning", NOTABLE.bold()),
+                Severity::Note => ("note", ADVICE),
+            };
+            let about = Span::new(BOLD, if skills.is_empty() { String::new() } else { format!("{skills}: ") });
+            page.line([Span::new(style, format!("{indent}{label}: ")), about, Span::from(&remark.cause)]);
+        }
+        if group.len() > most {
+            page.line([Span::new(
+                DIM,
+                format!("{indent}  ... and {} more like these; `-v` shows all", group.len() - most),
+            )]);
+        }
+        if let Some(cure) = group.first().and_then(|(remark, _)| remark.cure.as_ref()) {
+            page.line([Span::new(ADVICE, format!("{indent}  cure: ")), cure.into()]);
+        }
+    }
+}
+
+/// How a start differed from the usual one.
+pub(super) fn caveats(page: &mut Page, indent: &str, host: Host, started: &Started) {
+    let open =
+        (!started.isolated).then_some("this system allows no network namespace, so the host could reach the network");
+    for note in open.into_iter().chain(started.notes.iter().map(String::as_str)) {
+        page.line([Span::new(ADVICE, format!("{indent}note: ")), format!("{}: {note}", host.name()).into()]);
+    }
+}
+
+pub(crate) fn cost(page: &mut Page, cost: &Cost) {
+    let shares = some_of(cost.by_host.iter().map(|(host, requests)| format!("{requests} by {host}")), usize::MAX);
+    let total = format!("{} will cost about {}", count(cost.prompts, "prompt"), count(cost.requests, "request"));
+    page.line([
+        Span::new(BOLD, total),
+        format!(" to your own model, and at most {}: {shares}.", cost.most_requests).into(),
+    ]);
+}
+
+pub(crate) fn confirmed(page: &mut Page, receipts: &[Receipt]) {
+    if receipts.is_empty() {
+        return page.line(["Nothing was waiting for your word."]);
+    }
+    for receipt in receipts {
+        page.line([
+            Span::new(GOOD, "Confirmed "),
+            Span::new(BOLD, receipt.skill()),
+            format!(" for {}", receipt.host()).into(),
+        ]);
+    }
+    page.line([Span::new(DIM, "Your word is recorded. Skillhold cannot look there, so this stays unverified.")]);
+}

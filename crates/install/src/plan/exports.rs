@@ -1,0 +1,212 @@
+//! Decides what the targets that read no folder are given of one skill.
+//!
+//! An export is generated, so edits to it are not merged: they stay until there is a new version to
+//! give, and are then a conflict.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use skillhold_model::{Digest, Result, SkillName};
+use skillhold_store::{Export, Folder, Item};
+
+use super::decide::{Case, left_alone, unmanaged};
+use super::edits::{CHOOSE_A_SIDE, conflict};
+use super::{Edits, Exported, Goal, Move, Mutation, Planner, Step, Verb, Want, Warning};
+use crate::targets::{Call, MOST_READ, Piece};
+use crate::{Host, Outlet, Place, Scope, Side, State, Target, Tenure};
+
+/// A block to put in a file, or with `None` to take out.
+pub(super) type Splice = (PathBuf, SkillName, Option<String>);
+
+#[derive(Default)]
+pub(super) struct Exports {
+    pub moves: Vec<Move>,
+    pub blocks: Vec<Splice>,
+    pub calls: Vec<Call>,
+    /// For the lock, which has no uploads: those belong to one account.
+    pub digests: BTreeMap<Host, Digest>,
+    pub held: BTreeMap<String, Export>,
+    pub keep: Vec<Arc<Folder>>,
+    pub notices: Vec<String>,
+}
+
+impl Case<'_> {
+    /// Adds to `step` all that it does for targets.
+    pub(super) fn export(&self, planner: &Planner<'_>, step: &mut Step) -> Result<Exports> {
+        let mut exports = Exports::default();
+        for outlet in &self.outlets {
+            let want = self.goal.want().filter(|_| !outlet.wanted_by.is_empty());
+            if want.is_some() && self.leaves_upload_to_others(outlet, planner, &mut exports.notices) {
+                continue;
+            }
+            let mut warnings = Vec::new();
+            let piece =
+                want.map(|want| self.render(outlet, want, planner.scope(), &mut warnings)).transpose()?.flatten();
+            let (digest, shown) = (piece.as_ref().map(Piece::digest), outlet.show(planner.scope(), self.name));
+            if let Some(Piece::Upload(folder)) = &piece {
+                exports.keep.push(Arc::clone(folder));
+            }
+            let stays =
+                (digest.is_none() || outlet.now != digest) && self.stays(outlet, digest, &shown, planner, step)?;
+            let written = if stays { None } else { self.give(outlet, piece, planner, &mut exports)? };
+            if let Some(digest) = digest {
+                self.record(outlet, digest, written.as_ref(), planner, (step, &mut exports));
+            }
+            let Some(mutation) = written else { continue };
+            if digest.is_some() && step.edits.is_some_and(|edits| edits != Edits::Displaced) {
+                warnings.push("is given the locked version, without your edits".to_owned());
+            }
+            warnings.extend(digest.is_none().then(|| farewell(outlet)).flatten());
+            let host = outlet.host;
+            step.warnings
+                .extend(warnings.iter().map(|text| Warning { host: Some(host), message: format!("{host} {text}") }));
+            step.mutations.push(mutation);
+        }
+        Ok(exports)
+    }
+
+    /// A teammate with no key still gets the skill's files.
+    fn leaves_upload_to_others(&self, outlet: &Outlet, planner: &Planner<'_>, notices: &mut Vec<String>) -> bool {
+        let Some(Target::Api(provider)) = outlet.host.target() else { return false };
+        if outlet.now.is_some() || planner.scope().machine.apis.has_key(provider) {
+            return false;
+        }
+        let (variable, is_left) = (provider.key_variable(), !planner.policy.must_upload);
+        let outcome = if is_left { "nothing is uploaded to" } else { "this plan cannot upload to" };
+        notices.push(format!("{variable} is not set, so {outcome} the {}", outlet.host.name()));
+        is_left
+    }
+
+    fn render(&self, outlet: &Outlet, want: &Want, scope: &Scope, warnings: &mut Vec<String>) -> Result<Option<Piece>> {
+        let path = self.survey.layout.folders.first().map(|folder| scope.show(folder));
+        let render =
+            |target: Target| target.render(outlet.host, self.name, &want.package.installed, path.as_deref(), warnings);
+        outlet.host.target().map(render).transpose()
+    }
+
+    /// Whether what somebody else wrote at `outlet` stays, where the target should have `digest`.
+    fn stays(
+        &self,
+        outlet: &Outlet,
+        digest: Option<Digest>,
+        shown: &str,
+        Planner { policy, .. }: &Planner<'_>,
+        step: &mut Step,
+    ) -> Result<bool> {
+        let afresh = self.goal.want().is_some_and(|want| want.afresh);
+        let stays = match (outlet.tenure, digest) {
+            (Tenure::Foreign, _) if policy.replace => {
+                step.displaces.push(shown.to_owned());
+                return Ok(false);
+            }
+            (Tenure::Foreign, Some(_)) => return Err(unmanaged(shown)),
+            (Tenure::Foreign, None) => {
+                step.warnings.push(left_alone(shown));
+                return Ok(true);
+            }
+            (Tenure::Edited, None) => matches!(self.goal, Goal::Release),
+            (Tenure::Edited, Some(_)) if afresh => false,
+            (Tenure::Edited, Some(digest)) if outlet.claims.contains(&digest) => true,
+            (Tenure::Edited, Some(_)) => {
+                policy.winner.ok_or_else(|| conflict(shown).hint(CHOOSE_A_SIDE))? == Side::Mine
+            }
+            _ => return Ok(false),
+        };
+        step.edits = if stays { step.edits.or(Some(Edits::Kept)) } else { Some(Edits::Displaced) };
+        Ok(stays)
+    }
+
+    /// Plans to put `piece` at `outlet`, unless it is there.
+    fn give(
+        &self,
+        outlet: &Outlet,
+        piece: Option<Piece>,
+        planner: &Planner<'_>,
+        exports: &mut Exports,
+    ) -> Result<Option<Mutation>> {
+        let (scope, name) = (planner.scope(), self.name);
+        Ok(match (&outlet.place, piece) {
+            (Place::Api(host), piece) => {
+                let after = if let Some(Piece::Upload(folder)) = piece { Some(folder) } else { None };
+                let call = Call::plan(scope, planner.state, name, *host, after, planner.policy.replace)?;
+                let mutation = call.as_ref().map(Call::describe);
+                exports.calls.extend(call);
+                mutation
+            }
+            (_, None) if outlet.tenure == Tenure::Vacant => None,
+            (_, Some(piece)) if Some(piece.digest()) == outlet.now => None,
+            (Place::File(path), piece) => {
+                let after = if let Some(Piece::File(file)) = piece { Item::File(file) } else { Item::Absent };
+                let one = Move { skill: Some(name.clone()), path: path.clone(), before: outlet.file.clone(), after };
+                Some(exports.moves.push_mut(one).describe(scope))
+            }
+            (Place::Block(path), piece) => {
+                let block = if let Some(Piece::Block(text)) = piece { Some(text) } else { None };
+                let verb = match (outlet.now, &block) {
+                    (_, None) => Verb::Remove,
+                    (None, _) => Verb::Create,
+                    _ => Verb::Replace,
+                };
+                exports.blocks.push((path.clone(), name.clone(), block));
+                Some(Mutation { verb, path: format!("{}#{name}", scope.show(path)), target: None })
+            }
+        })
+    }
+
+    /// Notes for the lock, the ledger and the receipts that the targets of `outlet` have `digest`.
+    fn record(
+        &self,
+        outlet: &Outlet,
+        digest: Digest,
+        written: Option<&Mutation>,
+        planner: &Planner<'_>,
+        (step, exports): (&mut Step, &mut Exports),
+    ) {
+        let (scope, name) = (planner.scope(), self.name);
+        let path = if let Place::File(path) | Place::Block(path) = &outlet.place { Some(path) } else { None };
+        let export = Export { path: path.map(|path| scope.shorten(path)), digest };
+        for host in &outlet.wanted_by {
+            // A receipt binds to the source's digest, so a new version gets one even if its export is the same.
+            let held = planner.state.holdings.get(name).filter(|held| Some(held.digest) == step.digest);
+            let is_known = held.is_some_and(|held| held.exports.get(host.id()) == Some(&export));
+            if written.is_some() || (!is_known && outlet.now == Some(digest)) {
+                let upload =
+                    || planner.state.upload(name, *host).map(|upload| format!("{}/skills/{}", upload.url, upload.id));
+                let place = path.map(|path| scope.show(path)).or_else(|| Some(written?.path.clone())).or_else(upload);
+                step.exports.push(Exported { host: *host, digest, place: place.unwrap_or_default() });
+            }
+            exports.digests.extend(path.map(|_| (*host, digest)));
+            exports.held.insert(host.id().to_owned(), export.clone());
+        }
+    }
+}
+
+/// What taking a skill from a target cannot do, or cannot take back.
+fn farewell(outlet: &Outlet) -> Option<String> {
+    Some(match outlet.host.target()? {
+        Target::ClaudeAi => "keeps what you uploaded until you delete it there".to_owned(),
+        Target::Api(_) => "gives the skill a new id if it is uploaded again, as by an undo".to_owned(),
+        _ => return None,
+    })
+}
+
+/// One move for each file that `blocks` change.
+pub(super) fn splice(scope: &Scope, state: &State, blocks: &[Splice], warnings: &mut Vec<String>) -> Result<Vec<Move>> {
+    let mut by_file: BTreeMap<&PathBuf, BTreeMap<&SkillName, Option<&str>>> = BTreeMap::new();
+    for (path, name, block) in blocks {
+        by_file.entry(path).or_default().insert(name, block.as_deref());
+    }
+    let mut moves = Vec::new();
+    for (path, changes) in by_file {
+        let file = state.instructions(scope, path)?;
+        let after = file.with(&changes);
+        let size = if let Item::File(file) = &after { file.blob.size() } else { 0 };
+        if size > MOST_READ as u64 && changes.values().any(Option::is_some) {
+            let (shown, size, most) = (scope.show(path), size.div_ceil(1024), MOST_READ >> 10);
+            warnings.push(format!("{shown} will have {size} KiB, sent with every request; Codex reads only {most}"));
+        }
+        moves.push(Move { skill: None, path: path.clone(), before: file.item.clone(), after });
+    }
+    Ok(moves)
+}

@@ -1,0 +1,273 @@
+//! A provider's HTTP API: where it is, its key, and bounded retries.
+//!
+//! The URL and the key come from the user alone, never from a project's files. The key is sent to
+//! that URL only, follows no redirect, and is taken out of whatever the server says back.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde_json::Value;
+use skillhold_model::{Code, Error, Result};
+use ureq::http::{Method, Request};
+use url::{Host, Url};
+
+use crate::Progress;
+use crate::network::agent;
+
+/// The waits before each new attempt, unless the server names its own.
+const RETRIES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2)];
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Provider {
+    Anthropic,
+    OpenAi,
+}
+
+impl Provider {
+    pub fn key_variable(self) -> &'static str {
+        if self == Self::Anthropic { "ANTHROPIC_API_KEY" } else { "OPENAI_API_KEY" }
+    }
+
+    pub fn url_variable(self) -> &'static str {
+        if self == Self::Anthropic { "ANTHROPIC_BASE_URL" } else { "OPENAI_BASE_URL" }
+    }
+
+    fn usual_url(self) -> &'static str {
+        if self == Self::Anthropic { "https://api.anthropic.com" } else { "https://api.openai.com" }
+    }
+}
+
+/// What the user has set for one provider.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub url: Option<String>,
+    pub key: Option<String>,
+}
+
+impl fmt::Debug for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Access").finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Apis {
+    pub anthropic: Access,
+    pub openai: Access,
+    pub offline: bool,
+}
+
+impl Apis {
+    fn access(&self, provider: Provider) -> &Access {
+        if provider == Provider::Anthropic { &self.anthropic } else { &self.openai }
+    }
+
+    pub(crate) fn has_key(&self, provider: Provider) -> bool {
+        self.access(provider).key.is_some()
+    }
+
+    /// The root of the API. A skill that was uploaded stays with the API at `recorded`.
+    pub fn url(&self, provider: Provider, recorded: Option<&str>) -> Result<String> {
+        let set = self.access(provider).url.as_deref().map(|url| root(provider, url)).transpose()?;
+        match (set, recorded) {
+            (Some(set), Some(recorded)) if set != recorded => {
+                Err(Error::new(Code::Usage, format!("it was uploaded to {recorded}, and the API is now set to {set}"))
+                    .hint(format!("use `--base-url {recorded}`, with the key for that API")))
+            }
+            (_, Some(recorded)) => Ok(recorded.to_owned()),
+            (set, None) => set.map_or_else(|| root(provider, provider.usual_url()), Ok),
+        }
+    }
+
+    /// The API at `url`, with its key.
+    pub fn endpoint<'a>(
+        &'a self,
+        provider: Provider,
+        url: &str,
+        key_is_optional: bool,
+        progress: &'a dyn Progress,
+    ) -> Result<Endpoint<'a>> {
+        let (key, variable) = (self.access(provider).key.as_deref(), provider.key_variable());
+        let no_key = |fault| Err(Error::new(Code::NoKey, format!("{variable} {fault}")));
+        let is_exposed = url.starts_with("http:") && !Url::parse(url).is_ok_and(|url| is_loopback(&url));
+        match key {
+            _ if self.offline => Err(Error::new(Code::Offline, format!("{url} cannot be reached with `--offline`"))),
+            None if !key_is_optional => no_key("is not set").map_err(|e| e.hint(format!("set it to a key for {url}"))),
+            Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                no_key("holds a character that no key has")
+            }
+            Some(_) if is_exposed => Err(Error::new(Code::Usage, format!("{url} would get the key unencrypted"))
+                .hint("use https, or an address on this machine")),
+            _ => Ok(Endpoint { provider, url: url.to_owned(), key, progress }),
+        }
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+/// A base URL with the version at its end, whether or not it was typed.
+fn root(provider: Provider, typed: &str) -> Result<String> {
+    // What was typed is not repeated, since it may hold a key.
+    let fault = |why: &str| {
+        Error::new(Code::Usage, format!("the base URL {why}")).hint(format!(
+            "set `--base-url` or {} to one like {}",
+            provider.url_variable(),
+            provider.usual_url()
+        ))
+    };
+    let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| fault("is not an http or https URL"))?;
+    if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
+        return Err(fault("has a user, a password, a query or a fragment"));
+    }
+    let text = url.as_str().trim_end_matches('/');
+    // Anthropic's base URLs stop before the version, and OpenAI's include it, under any name.
+    let is_whole = text.ends_with("/v1") || (provider == Provider::OpenAi && url.path() != "/");
+    Ok(if is_whole { text.to_owned() } else { format!("{text}/v1") })
+}
+
+pub struct Endpoint<'a> {
+    pub provider: Provider,
+    pub url: String,
+    key: Option<&'a str>,
+    progress: &'a dyn Progress,
+}
+
+impl fmt::Debug for Endpoint<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.url)
+    }
+}
+
+/// A request's content type and bytes.
+pub(super) type Body<'a> = (&'a str, &'a [u8]);
+
+/// One attempt that failed.
+struct Setback {
+    error: Error,
+    may_pass: bool,
+    /// The server may have done the work all the same.
+    is_unsure: bool,
+    wait: Option<Duration>,
+}
+
+impl Endpoint<'_> {
+    pub fn post(&self, path: &str, document: &Value) -> Result<Value> {
+        self.call(Method::POST, path, Some(("application/json", document.to_string().as_bytes())), || Ok(None))
+    }
+
+    /// Makes one call. Before it repeats an attempt that may have worked, `is_done` gets the chance
+    /// to supply the answer. Where the server has no such thing, the code is `NotFound`.
+    pub(super) fn call(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Body<'_>>,
+        is_done: impl Fn() -> Result<Option<Value>>,
+    ) -> Result<Value> {
+        let (url, mut retries) = (format!("{}/{path}", self.url), RETRIES.iter());
+        loop {
+            self.progress.working(&format!("{method} {url}"));
+            let Setback { error, may_pass, is_unsure, wait } = match self.attempt(&method, &url, body) {
+                Ok(answer) => return Ok(answer),
+                Err(setback) => setback,
+            };
+            let wait = retries.next().map(|usual| wait.unwrap_or(*usual));
+            let wait = wait.filter(|wait| may_pass && *wait <= LONGEST_WAIT);
+            std::thread::sleep(wait.unwrap_or_default());
+            match is_unsure.then(&is_done) {
+                Some(Ok(Some(answer))) => return Ok(answer),
+                Some(Err(_)) => return Err(error),
+                _ if wait.is_none() => return Err(error),
+                _ => {}
+            }
+        }
+    }
+
+    fn attempt(&self, method: &Method, url: &str, body: Option<Body<'_>>) -> Result<Value, Setback> {
+        let unreachable = |cause: &dyn fmt::Display| Setback {
+            error: Error::new(Code::Network, self.without_key(&format!("{url} could not be reached: {cause}")))
+                .hint("check the base URL, the connection and any proxy variables"),
+            may_pass: true,
+            is_unsure: true,
+            wait: None,
+        };
+        let mut request = Request::builder().method(method).uri(url);
+        request = match (self.provider, self.key) {
+            (Provider::Anthropic, Some(key)) => {
+                request.header("x-api-key", key).header("anthropic-version", "2023-06-01")
+            }
+            (Provider::OpenAi, Some(key)) => request.header("authorization", format!("Bearer {key}")),
+            (_, None) => request,
+        };
+        let response = match body {
+            Some((kind, bytes)) => request.header("content-type", kind).body(bytes).map(send),
+            None => request.body(()).map(send),
+        };
+        let mut response = response.map_err(|cause| unreachable(&cause))?.map_err(|cause| unreachable(&cause))?;
+        let bytes = response.body_mut().read_to_vec().map_err(|cause| unreachable(&cause))?;
+        let text = self.without_key(&String::from_utf8_lossy(&bytes));
+        let (status, answer) = (response.status(), serde_json::from_str(&text).unwrap_or(Value::Null));
+        if status.is_success() {
+            return Ok(answer);
+        }
+        let said = answer.pointer("/error/message").and_then(Value::as_str).map(|said| format!(": {said:.300}"));
+        let code = if matches!(status.as_u16(), 404 | 405) { Code::NotFound } else { Code::Api };
+        let error = Error::new(code, format!("{url} answered {status}{}", said.unwrap_or_default()));
+        let hint = match status.as_u16() {
+            401 | 403 => format!("check that {} is a key for this API, and may do this", self.provider.key_variable()),
+            300..=399 => "a key follows no redirect; set the base URL to where the API is".to_owned(),
+            404 | 405 => "check the base URL".to_owned(),
+            413 => "the skill is too large for this API; take large files out of it".to_owned(),
+            429 => "the rate limit or the quota is used up; try again later".to_owned(),
+            500.. => "the fault is the server's; try again later".to_owned(),
+            _ => "mend what the API names, then run the command again".to_owned(),
+        };
+        let seconds = response.headers().get("retry-after").and_then(|wait| wait.to_str().ok()?.parse().ok());
+        Err(Setback {
+            error: error.hint(hint),
+            may_pass: matches!(status.as_u16(), 408 | 429 | 500..),
+            is_unsure: status.is_server_error(),
+            wait: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+        })
+    }
+
+    fn without_key(&self, text: &str) -> String {
+        // A stand-in such as `x`, for a server that wants no key, is no secret and is in every answer.
+        self.key.filter(|key| key.len() >= 8).map_or_else(|| text.to_owned(), |key| text.replace(key, "[the key]"))
+    }
+}
+
+fn send(request: Request<impl ureq::AsSendBody>) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
+    let config = agent().configure_request(request).max_redirects(0).timeout_per_read(Some(PATIENCE));
+    agent().run(config.timeout_global(Some(2 * PATIENCE)).build())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_url_works_with_or_without_its_version() {
+        for (provider, typed, expected) in [
+            (Provider::Anthropic, "https://a.example/", "https://a.example/v1"),
+            (Provider::Anthropic, "https://a.example/gate", "https://a.example/gate/v1"),
+            (Provider::Anthropic, "https://a.example/v1/", "https://a.example/v1"),
+            (Provider::OpenAi, "http://localhost:8", "http://localhost:8/v1"),
+            (Provider::OpenAi, "https://a.example/api/v4", "https://a.example/api/v4"),
+        ] {
+            assert_eq!(root(provider, typed).unwrap(), expected);
+        }
+        for typed in ["a.example", "https://me:secret@a.example", "https://a.example?key=secret"] {
+            assert!(!format!("{:?}", root(Provider::OpenAi, typed).unwrap_err()).contains("secret"));
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Looks at every place where a target has or should have one skill, and tells whose it is.
+
+use std::collections::BTreeMap;
+
+use skillhold_model::{Digest, Result, SkillName};
+use skillhold_store::{Item, Upload};
+
+use super::{Place, Target, instructions};
+use crate::{Host, Hosts, Request, Scope, State, Tenure};
+
+#[derive(Debug)]
+pub struct Outlet {
+    pub place: Place,
+    /// One of the targets that it serves or served. All of them give it the same.
+    pub host: Host,
+    /// The targets that should have the skill here.
+    pub wanted_by: Hosts,
+    /// The digest of what is there.
+    pub now: Option<Digest>,
+    pub tenure: Tenure,
+    /// The block, with its markers.
+    pub block: Option<String>,
+    pub(crate) file: Item,
+    /// The digests that the ledger and the lock say were put here.
+    pub(crate) claims: Vec<Digest>,
+}
+
+impl Outlet {
+    /// Surveys a skill that should be as `request` says, or gone.
+    pub fn survey(scope: &Scope, state: &State, name: &SkillName, request: Option<&Request>) -> Result<Vec<Self>> {
+        let mut outlets = BTreeMap::new();
+        let mut note = |place: Place, host, is_wanted: bool, claim: Option<Digest>| {
+            let outlet = outlets.entry(place.clone()).or_insert_with(|| Self::unread(place, host));
+            outlet.wanted_by.extend(is_wanted.then_some(host));
+            outlet.claims.extend(claim);
+        };
+        for host in request.into_iter().filter(|request| request.enabled).flat_map(|request| &request.hosts) {
+            let first = host.target().and_then(|_| scope.places(*host, name.as_str()).into_iter().next());
+            first.into_iter().for_each(|place| note(place, *host, true, None));
+        }
+        for (host, digest) in state.lock.get(name).into_iter().flat_map(|locked| &locked.exports) {
+            scope.places(*host, name.as_str()).into_iter().for_each(|place| note(place, *host, false, Some(*digest)));
+        }
+        for (id, export) in state.holdings.get(name).into_iter().flat_map(|held| &held.exports) {
+            let (host, Some(path)): (Host, _) = (id.parse()?, &export.path) else { continue };
+            let place = if host.target() == Some(Target::Instructions) { Place::Block } else { Place::File };
+            note(place(scope.recorded(path)), host, false, Some(export.digest));
+        }
+        for (id, upload) in state.uploads.get(name).into_iter().flatten() {
+            let host: Host = id.parse()?;
+            note(Place::Api(host), host, false, upload.digest());
+        }
+        outlets.into_values().map(|outlet| outlet.read(scope, state, name)).collect()
+    }
+
+    fn unread(place: Place, host: Host) -> Self {
+        let (wanted_by, claims) = (Hosts::new(), Vec::new());
+        Self { place, host, wanted_by, now: None, tenure: Tenure::Vacant, block: None, file: Item::Absent, claims }
+    }
+
+    fn read(mut self, scope: &Scope, state: &State, name: &SkillName) -> Result<Self> {
+        match &self.place {
+            Place::File(path) => {
+                self.file = Item::read(path)?;
+                self.now = if let Item::File(file) = &self.file { Some(file.digest) } else { None };
+            }
+            Place::Block(path) => {
+                self.block = state.instructions(scope, path)?.block(name);
+                self.now = self.block.as_deref().map(instructions::digest);
+            }
+            Place::Api(host) => self.now = state.upload(name, *host).and_then(Upload::digest),
+        }
+        self.tenure = match self.now {
+            None if self.file.is_absent() => Tenure::Vacant,
+            Some(now) if self.claims.contains(&now) => Tenure::Clean,
+            // The ledger outlives a project, so by itself it proves no edit.
+            Some(_) if !self.claims.is_empty() && state.lock.contains_key(name) => Tenure::Edited,
+            _ => Tenure::Foreign,
+        };
+        Ok(self)
+    }
+
+    /// The place as people read it.
+    pub fn show(&self, scope: &Scope, name: &SkillName) -> String {
+        match &self.place {
+            Place::File(path) => scope.show(path),
+            Place::Block(path) => format!("the block `{name}` in {}", scope.show(path)),
+            Place::Api(host) => format!("the upload to the {}", host.name()),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Brings each API to what a plan wants, before the plan's files are written.
+//!
+//! An API has no transaction to join. So the ledger is told what it has after every call, a failure
+//! takes back what can be taken back, and whatever is left shows as drift that `sync` settles.
+//! Deletions come last, since a skill that is uploaded again gets another id.
+
+use std::collections::btree_map::{BTreeMap, Entry};
+
+use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_store::{Folder, Upload, Version};
+
+use super::{Failure, Site};
+use crate::targets::Call;
+use crate::{Progress, Proposal, SkillsApi};
+
+/// The calls that have been made, and the means to take them back.
+#[derive(Debug)]
+pub struct Sent<'a> {
+    site: Site<'a>,
+    apis: BTreeMap<(&'a str, &'a str), SkillsApi<'a>>,
+    /// Each call that was begun, and what the API has now.
+    begun: Vec<(&'a Call, Option<Upload>)>,
+}
+
+impl<'a> Site<'a> {
+    pub fn send(self, proposal: &'a Proposal, progress: &'a dyn Progress) -> Result<Sent<'a>, Failure> {
+        let mut calls: Vec<&Call> = proposal.work.calls.iter().collect();
+        calls.sort_by_key(|call| call.after.is_none());
+        let mut sent = Sent { site: self, apis: BTreeMap::new(), begun: Vec::new() };
+        for call in &calls {
+            if let Entry::Vacant(entry) = sent.apis.entry((call.host.id(), &call.url)) {
+                entry.insert(SkillsApi::new(self.scope.machine.apis.endpoint(
+                    call.provider,
+                    &call.url,
+                    false,
+                    progress,
+                )?));
+            }
+        }
+        for call in calls {
+            let mut upload = call.before.clone();
+            let done = sent.converge(call, &mut upload, call.after.as_deref(), proposal.work.rewind.is_some());
+            sent.begun.push((call, upload));
+            if let Err(cause) = done {
+                let cause = Error { message: format!("`{}`: {}", call.skill, cause.message), ..cause };
+                return Err(Failure { cause, restored: sent.take_back() });
+            }
+        }
+        Ok(sent)
+    }
+}
+
+impl Sent<'_> {
+    /// Returns whether every API is as it was.
+    pub fn take_back(&self) -> bool {
+        let restore = |(call, now): &(&Call, Option<Upload>)| {
+            if *now == call.before {
+                return true;
+            }
+            let older = call.before.as_ref().and_then(Upload::digest).map(|digest| self.site.store.require(digest));
+            // What was deleted cannot come back under its id.
+            now.is_some()
+                && older
+                    .transpose()
+                    .and_then(|older| self.converge(call, &mut now.clone(), older.as_deref(), true))
+                    .is_ok()
+        };
+        self.begun.iter().rev().filter(|begun| !restore(begun)).count() == 0
+    }
+
+    /// Gives the API `wanted`, and keeps `upload` and the ledger true to what it has.
+    fn converge(&self, call: &Call, upload: &mut Option<Upload>, wanted: Option<&Folder>, rewinds: bool) -> Result<()> {
+        let Some(api) = self.apis.get(&(call.host.id(), &call.url)) else { return Ok(()) };
+        let mut remote = Remote { api, call, upload };
+        let done = match wanted {
+            None => remote.clear(),
+            Some(folder) if rewinds => remote.go_back_to(folder),
+            Some(folder) => remote.push(folder),
+        };
+        let key = self.site.scope.key();
+        done.and(self.site.ledger.set_upload(&key, &call.skill, call.host.id(), upload.as_ref()))
+    }
+}
+
+/// One skill in one API.
+struct Remote<'a> {
+    api: &'a SkillsApi<'a>,
+    call: &'a Call,
+    upload: &'a mut Option<Upload>,
+}
+
+impl Remote<'_> {
+    fn push(&mut self, folder: &Folder) -> Result<()> {
+        let (Call { skill, url, replace, .. }, digest) = (self.call, Some(folder.digest()));
+        let first =
+            |(id, version), digest| Upload { url: url.clone(), id, versions: vec![Version { id: version, digest }] };
+        if let Some(upload) = self.upload {
+            if self.api.add_to(upload, skill, folder)? {
+                return Ok(());
+            }
+            *self.upload = None;
+        }
+        match self.api.namesake(skill)? {
+            None => *self.upload = Some(first(self.api.create(skill, folder)?, digest)),
+            Some((id, _)) if !replace => {
+                let message = format!("{url} has a skill of this name, {id}, that was not uploaded from here");
+                return Err(Error::new(Code::Unmanaged, message)
+                    .hint("`--replace` adds a version to it, undoably; `add --as NAME` uploads under another name"));
+            }
+            Some(theirs) => {
+                if !self.api.add_to(self.upload.insert(first(theirs, None)), skill, folder)? {
+                    return Err(
+                        Error::new(Code::StalePlan, "its namesake has just been deleted").hint("run the command again")
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes our newest version if `folder` is the one before it. Else `folder` becomes the newest.
+    fn go_back_to(&mut self, folder: &Folder) -> Result<()> {
+        if let Some(upload) = self.upload
+            && upload.versions.iter().nth_back(1).is_some_and(|version| version.digest == Some(folder.digest()))
+        {
+            self.api.drop_newest(upload)?;
+            if self.api.version_in_use(&upload.id)?.as_deref() == Some(upload.version()) {
+                return Ok(());
+            }
+        }
+        self.push(folder)
+    }
+
+    /// Deletes the skill, or only our versions of one that was there before us.
+    fn clear(&mut self) -> Result<()> {
+        let Some(upload) = self.upload else { return Ok(()) };
+        if upload.versions.first().is_some_and(|first| first.digest.is_some()) {
+            self.api.delete(&upload.id, None)?;
+        } else {
+            while upload.versions.len() > 1 {
+                self.api.drop_newest(upload)?;
+            }
+        }
+        *self.upload = None;
+        Ok(())
+    }
+}
+
+impl SkillsApi<'_> {
+    /// Makes `folder` the version in use. Returns false if the skill is gone.
+    fn add_to(&self, upload: &mut Upload, name: &SkillName, folder: &Folder) -> Result<bool> {
+        let Some(id) = self.add_version(&upload.id, name, folder)? else { return Ok(false) };
+        upload.versions.push(Version { id, digest: Some(folder.digest()) });
+        self.prefer(&upload.id, upload.version()).map(|()| true)
+    }
+
+    fn drop_newest(&self, upload: &mut Upload) -> Result<()> {
+        if let [.., previous, newest] = upload.versions.as_slice() {
+            self.prefer(&upload.id, &previous.id)?;
+            self.delete(&upload.id, Some(&newest.id))?;
+            upload.versions.pop();
+        }
+        Ok(())
+    }
+}

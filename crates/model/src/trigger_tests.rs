@@ -1,0 +1,186 @@
+//! A skill's trigger tests: requests that should activate it, and near misses that should not.
+//!
+//! Three formats are in use: `test-prompts.json`, and agentskills.io's `eval_queries.json` and
+//! `evals.json`. They are told apart by their content.
+
+use regex::{Regex, RegexBuilder};
+use serde_json::Value;
+
+use crate::{Code, Error, Result, json, limits};
+
+/// Where a skill keeps its tests.
+pub const FILES: [&str; 5] =
+    ["test-prompts.json", "eval_queries.json", "evals/eval_queries.json", "evals/evals.json", "evals.json"];
+
+/// An `expected_output` of more words than this is a description of the reply.
+const MOST_PATTERN_WORDS: usize = 5;
+
+#[derive(Debug, Clone, Default)]
+pub struct TriggerTests {
+    pub fitting: Vec<Fitting>,
+    pub near_misses: Vec<String>,
+    /// The share of the fitting requests that must activate the skill, if not all.
+    pub pass_rate: Option<f64>,
+}
+
+/// A request that should activate the skill.
+#[derive(Debug, Clone)]
+pub struct Fitting {
+    pub prompt: String,
+    pub expect: Option<Expectation>,
+}
+
+/// What the reply to a fitting request should hold.
+#[derive(Debug, Clone)]
+pub struct Expectation {
+    /// As its author wrote it.
+    pub text: String,
+    pattern: Regex,
+    /// Prose for a human grader, which a good reply need not repeat.
+    is_description: bool,
+}
+
+impl Expectation {
+    pub fn pattern(text: &str, code: Code) -> Result<Self> {
+        let pattern = Regex::new(text).map_err(|cause| {
+            let cause = cause.to_string();
+            let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Error::new(code, format!("`{text}` is not a regular expression: {cause}"))
+                .hint("put `\\` before a character such as `(` or `[` to mean it literally")
+        })?;
+        if pattern.is_match("") && pattern.is_match("x") {
+            return Err(Error::new(code, format!("`{text}` matches any reply, so it would prove nothing")));
+        }
+        Ok(Self { text: text.to_owned(), pattern, is_description: false })
+    }
+
+    /// The `expected_output` of `evals.json`: `/a pattern/`, a few words to find, or a description.
+    fn output(text: &str) -> Result<Self> {
+        if let Some(pattern) = text.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
+            return Self::pattern(pattern, Code::BadTests);
+        }
+        let words: Vec<String> = text.split_whitespace().map(regex::escape).collect();
+        let pattern = RegexBuilder::new(&words.join(r"\s+")).case_insensitive(true).build();
+        let pattern = pattern.map_err(|_| Error::new(Code::BadTests, "`expected_output` is too long"))?;
+        // Chinese has no spaces, and about two characters to a word.
+        let ideographs = text.chars().filter(|c| ('\u{3400}'..='\u{9fff}').contains(c)).count();
+        Ok(Self { text: text.to_owned(), pattern, is_description: words.len() + ideographs / 2 > MOST_PATTERN_WORDS })
+    }
+
+    /// Whether `reply` meets it. Only a person can tell that a reply misses a description.
+    pub fn is_met_by(&self, reply: &str) -> Option<bool> {
+        Some(self.pattern.is_match(reply)).filter(|is_met| *is_met || !self.is_description)
+    }
+}
+
+impl TriggerTests {
+    /// Adds the tests of one file.
+    pub fn read(&mut self, bytes: &[u8]) -> Result<()> {
+        limits::TESTS_BYTES.check(bytes.len(), "the file")?;
+        let document: Value = json::parse(bytes, Code::BadTests)?;
+        let cases = [Some(&document), document.get("test_cases"), document.get("evals")];
+        let cases = cases.into_iter().flatten().find_map(Value::as_array).ok_or_else(|| {
+            Error::new(Code::BadTests, "it holds no list of cases")
+                .hint(r#"write `[{"query": "…", "should_trigger": true}]`, or a list under `test_cases` or `evals`"#)
+        })?;
+        for (index, case) in cases.iter().enumerate() {
+            self.read_case(case, document.get("evals").is_some())
+                .map_err(|error| Error { message: format!("case {}: {}", index + 1, error.message), ..error })?;
+        }
+        if let Some(rate) = document.get("minimum_pass_rate").filter(|rate| !rate.is_null()) {
+            let share = rate.as_f64().filter(|share| *share > 0.0 && *share <= 1.0);
+            let fault = || Error::new(Code::BadTests, "`minimum_pass_rate` must be a number above 0 and at most 1");
+            self.pass_rate = Some(share.ok_or_else(fault)?);
+        }
+        Ok(())
+    }
+
+    /// In `evals.json`, every case fits unless it says otherwise.
+    fn read_case(&mut self, case: &Value, fits_by_default: bool) -> Result<()> {
+        let fault = |message: &str| Error::new(Code::BadTests, message);
+        let text = |key: &str| match case.get(key) {
+            None | Some(Value::Null) => Ok(None),
+            Some(Value::String(text)) => Ok(Some(text.trim()).filter(|text| !text.is_empty())),
+            Some(_) => Err(fault(&format!("`{key}` must be text in quotes"))),
+        };
+        let prompt = text("prompt")?.or(text("query")?).ok_or_else(|| fault("it has no `prompt` or `query`"))?;
+        let flag = case.get("should_trigger").map(|flag| flag.to_string().trim_matches('"').to_lowercase());
+        let fits = match (flag.as_deref(), text("type")?.map(str::to_lowercase).as_deref()) {
+            (Some("true"), _) | (None, Some("should_trigger")) => true,
+            (Some("false"), _) | (None, Some("should_not_trigger")) => false,
+            (Some(_), _) => return Err(fault("`should_trigger` must be true or false")),
+            // It may go either way.
+            (None, Some("edge_case")) => return Ok(()),
+            (None, _) if fits_by_default => true,
+            (None, _) => {
+                return Err(fault("it does not say whether it should trigger the skill")
+                    .hint("give `should_trigger`, or a `type` of should_trigger, should_not_trigger or edge_case"));
+            }
+        };
+        if !fits {
+            self.near_misses.push(prompt.to_owned());
+            return Ok(());
+        }
+        let expect = match text("expect")? {
+            Some(pattern) => Some(Expectation::pattern(pattern, Code::BadTests)?),
+            None => text("expected_output")?.map(Expectation::output).transpose()?,
+        };
+        self.fitting.push(Fitting { prompt: prompt.to_owned(), expect });
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: impl AsRef<[u8]>) -> Result<TriggerTests> {
+        let mut tests = TriggerTests::default();
+        tests.read(text.as_ref()).map(|()| tests)
+    }
+
+    #[test]
+    fn the_three_formats_say_the_same_however_they_were_saved() {
+        for text in [
+            r#"{"test_cases": [{"type": "should_trigger", "prompt": "a"}, {"type": "edge_case", "prompt": "c"},
+                {"type": "should_not_trigger", "prompt": "b"}], "minimum_pass_rate": 0.8}"#,
+            r#"[{"query": "a", "should_trigger": true}, // Close.
+                {"query": "b", "should_trigger": "False"},]"#,
+            r#"{"evals": [{"id": 1, "prompt": "a"}, {"prompt": "b", "should_trigger": false}]}"#,
+        ] {
+            let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+            for bytes in [text.into(), utf16, format!("\u{feff}{}", text.replace('\n', "\r")).into_bytes()] {
+                let tests = read(bytes).unwrap();
+                assert_eq!(Vec::from_iter(tests.fitting.iter().map(|case| &case.prompt)), ["a"]);
+                assert_eq!(tests.near_misses, ["b"]);
+            }
+        }
+    }
+
+    #[test]
+    fn a_description_of_the_reply_is_never_held_against_it() {
+        let meets = |expected: &str, reply| Expectation::output(expected).unwrap().is_met_by(reply);
+        assert_eq!(meets(r"/^\d+ files$/", "12 files"), Some(true));
+        assert_eq!(meets(r"/^\d+ files$/", "some files"), Some(false));
+        assert_eq!(meets("Total (net)", "the total\n(net) is 3"), Some(true));
+        assert_eq!(meets("Total (net)", "no idea"), Some(false));
+        assert_eq!(meets("A bar chart of the three best months", "Here it is"), None);
+        assert_eq!(meets("一张显示收入最高三个月的柱状图", "好的"), None);
+    }
+
+    #[test]
+    fn a_bad_case_is_named() {
+        for (text, cause) in [
+            (r#"[{"query": "a", "should_trigger": true}, {"query": "b"}]"#, "case 2: it does not say whether"),
+            (r#"[{"query": 7, "should_trigger": true}]"#, "`query` must be text"),
+            (r#"{"evals": [{"prompt": "a", "expect": "("}]}"#, "not a regular expression: unclosed group"),
+            (r#"{"evals": [{"prompt": "a", "expect": ".*"}]}"#, "matches any reply"),
+            (r#"{"test_cases": [], "minimum_pass_rate": 80}"#, "at most 1"),
+            ("[\n{“query”: 1}]", "line 2: this is not valid JSON"),
+            ("", "no list of cases"),
+        ] {
+            let error = read(text).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Claude Code. Live, it keeps the real home, where its sign-in is, and flags turn the rest off.
+
+use serde_json::{Value, json};
+use skillhold_model::Result;
+
+use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, words};
+use crate::Exchange;
+use crate::stage::Stage;
+use crate::wire::{Wire, list, text};
+
+pub(super) struct Claude;
+
+/// The settings that decide which skills are on, and how many fit in a request.
+const KEYS: [&str; 8] = [
+    "model",
+    "skillOverrides",
+    "skillListingBudgetFraction",
+    "skillListingMaxDescChars",
+    "disableBundledSkills",
+    "permissions.deny",
+    "env.SLASH_COMMAND_TOOL_CHAR_BUDGET",
+    "env.ANTHROPIC_MODEL",
+];
+
+fn arguments(stage: &Stage<'_>, more: &[&str]) -> Vec<String> {
+    let settings = stage.cell.folder.join("settings.json");
+    let common =
+        ["-p", "--output-format", "stream-json", "--verbose", "--strict-mcp-config", "--no-session-persistence"];
+    [words(&common), words(&["--allowedTools", "Skill", "--settings", &settings.to_string_lossy()]), words(more)]
+        .concat()
+}
+
+impl Driver for Claude {
+    fn facts(&self) -> Facts {
+        Facts { program: "claude", version: "2.1.358", wire: Wire::Messages, tool: Some(("Skill", "skill")) }
+    }
+
+    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+        let in_project = [".claude/settings.json", ".claude/settings.local.json"];
+        let mut settings = stage.carry(&[".claude/settings.json"], &in_project, &KEYS);
+        settings.merge(json!({ "disableAllHooks": true, "disableSkillShellExecution": true }));
+        // Unless reading is denied, an `@path` in a skill sends that file to the model. If it is, no CLAUDE.md is read.
+        if stage.has_skills {
+            settings.merge(json!({ "permissions": { "deny": ["Read(//**)"] } }));
+        }
+        stage.variables(&[
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
+            ("CLAUDE_CODE_MAX_RETRIES", "2"),
+            ("DISABLE_AUTOUPDATER", "1"),
+            ("DISABLE_ERROR_REPORTING", "1"),
+            ("DISABLE_TELEMETRY", "1"),
+        ]);
+        stage.unset("CLAUDECODE");
+        if let Some(url) = stage.recorder.clone() {
+            stage.variables(&[("ANTHROPIC_BASE_URL", &url), ("ANTHROPIC_API_KEY", NO_KEY)]);
+        }
+        settings.write(&stage.cell.folder.join("settings.json"))
+    }
+
+    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+        let request = json!({ "type": "control_request", "request_id": "1", "request": { "subtype": "initialize" } });
+        let ended = stage.run(&arguments(stage, &["--input-format", "stream-json"]), &format!("{request}\n"))?;
+        let mut events = ended.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let answer = events.find_map(|mut event| event.pointer_mut("/response/response/commands").map(Value::take));
+        let commands = answer.ok_or_else(|| stage.puzzle("did not list its skills", &ended))?;
+        let from_a_folder =
+            list(&commands, "").filter(|command| matches!(text(command, "/source"), Some("project" | "user")));
+        Ok(Listing {
+            skills: from_a_folder.filter_map(|command| Listed::of(command, "path")).collect(),
+            faults: Vec::new(),
+        })
+    }
+
+    fn ask(&self, stage: &Stage<'_>, prompt: &str) -> Invocation {
+        let only_skills: &[&str] = if stage.recorder.is_some() { &[] } else { &["--tools", "Skill"] };
+        (arguments(stage, only_skills), prompt.to_owned())
+    }
+
+    fn call_by_hand(&self, stage: &Stage<'_>, names: &[&str]) -> Option<Invocation> {
+        let line = |name| {
+            format!("{}\n", json!({ "type": "user", "message": { "role": "user", "content": format!("/{name}") } }))
+        };
+        Some((arguments(stage, &["--input-format", "stream-json"]), names.iter().map(line).collect()))
+    }
+
+    /// Lines of `- NAME: DESCRIPTION`, or `- FOLDER (NAME): DESCRIPTION`, or `- NAME`.
+    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+        let (_, rest) = text.split_once("The following skills are available")?.1.split_once("\n\n")?;
+        let block = rest.split("\n\n").next()?;
+        let skills = block.lines().filter_map(|line| line.strip_prefix("- ")).map(|entry| {
+            let (name, text) = entry.split_once(": ").unwrap_or((entry, ""));
+            Mention { name: name.split(" (").next().unwrap_or(name), text, path: None }
+        });
+        Some(Catalog { block, skills: skills.collect() })
+    }
+
+    fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>> {
+        let rest = text.strip_prefix("Base directory for this skill: ")?;
+        let (path, text) = rest.split_once('\n').unwrap_or((rest, ""));
+        Some(Mention { name: path.rsplit('/').next()?, path: Some(path), text })
+    }
+
+    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+        match text(event, "/type") {
+            Some("assistant") => {
+                for block in list(event, "/message/content") {
+                    match text(block, "/type") {
+                        Some("tool_use") => exchange.called(text(block, "/input/skill")),
+                        _ => exchange.said(text(block, "/text"), "\n"),
+                    }
+                }
+            }
+            Some("result") if event.get("is_error") == Some(&Value::Bool(true)) => {
+                exchange.failed(text(event, "/result"))
+            }
+            _ => {}
+        }
+    }
+}

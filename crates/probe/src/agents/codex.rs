@@ -1,0 +1,187 @@
+//! Codex. It has no skill tool: a person names a skill with `$NAME`, and a model reads its file
+//! with the shell. So a live trial turns the shell off, and offers a tool that reads only skills.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+use skillhold_model::{Result, SKILL_MD};
+
+use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, before_last, between, words};
+use crate::Exchange;
+use crate::cell::Talk;
+use crate::stage::Stage;
+use crate::wire::{Wire, list, text};
+
+pub(super) struct Codex;
+
+const KEYS: [&str; 4] = ["model", "model_context_window", "skills", "features.omit_skill_descriptions"];
+
+/// What would reach the network, run the user's programs, or outlive the start.
+const ALWAYS_OFF: [&str; 9] = [
+    "apps",
+    "daemon_auto_start",
+    "daemon_updates",
+    "hooks",
+    "memories",
+    "plugins",
+    "remote_plugin",
+    "shell_snapshot",
+    "skill_mcp_dependency_install",
+];
+
+const TOOLS: [&str; 11] = [
+    "browser_use",
+    "computer_use",
+    "goals",
+    "image_generation",
+    "multi_agent",
+    "multi_agent_v2",
+    "shell_tool",
+    "sleep_tool",
+    "tool_suggest",
+    "unified_exec",
+    "view_image",
+];
+
+/// The arguments for `command`. Settings given so beat every file, and may be unknown to the host.
+fn arguments(stage: &Stage<'_>, command: &[&str]) -> Vec<String> {
+    let tools = TOOLS.iter().filter(|_| stage.recorder.is_none());
+    let features = ALWAYS_OFF.iter().chain(tools).map(|feature| format!("features.{feature}=false"));
+    let quiet =
+        words(&["check_for_update_on_startup=false", "analytics.enabled=false", "feedback.enabled=false", "notify=[]"]);
+    words(command).into_iter().chain(features.chain(quiet).flat_map(|setting| ["-c".to_owned(), setting])).collect()
+}
+
+/// Sends a request to the app server, and returns its result.
+fn request(talk: &mut Talk<'_>, method: &str, params: Value) -> Option<Value> {
+    talk.say(json!({ "id": method, "method": method, "params": params }));
+    talk.find(|message| text(message, "/id") == Some(method))?.get_mut("result").map(Value::take)
+}
+
+/// Greets the app server, and asks it for the skills.
+fn greet(talk: &mut Talk<'_>, stage: &Stage<'_>) -> Option<Listing> {
+    let client = json!({ "name": "skillhold", "version": env!("CARGO_PKG_VERSION") });
+    request(talk, "initialize", json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }))?;
+    talk.say(json!({ "method": "initialized" }));
+    let answer =
+        request(talk, "skills/list", json!({ "cwds": [stage.project.to_string_lossy()], "forceReload": true }))?;
+    let fault = |fault| Some((text(fault, "/path")?.to_owned(), text(fault, "/message")?.to_owned()));
+    let skills = answer.pointer("/data/0/skills")?.as_array()?.iter().filter_map(|skill| Listed::of(skill, "path"));
+    Some(Listing { skills: skills.collect(), faults: list(&answer, "/data/0/errors").filter_map(fault).collect() })
+}
+
+/// Starts a thread with no MCP server, and with no way to act but to read a skill.
+fn start_turn(talk: &mut Talk<'_>, stage: &Stage<'_>, prompt: &str) -> Option<()> {
+    let cwd = stage.project.to_string_lossy();
+    let settings = request(talk, "config/read", json!({ "cwd": cwd }))?;
+    let servers = settings.get("config")?.get("mcp_servers").and_then(Value::as_object);
+    let off: Map<_, _> =
+        servers.into_iter().flatten().map(|(name, _)| (name.clone(), json!({ "enabled": false }))).collect();
+    let tool = json!({
+        "name": "read_skill",
+        "description": "Returns the SKILL.md of one of the available skills. This is the only way to open one.",
+        "inputSchema": { "type": "object", "properties": { "name": { "type": "string" } }, "required": ["name"] },
+    });
+    // `apply_patch` cannot be taken away, and can do nothing in a read-only thread that approves nothing.
+    let thread = json!({
+        "cwd": cwd, "ephemeral": true, "approvalPolicy": "never", "sandbox": "read-only", "dynamicTools": [tool],
+        "config": { "mcp_servers": off, "web_search": "disabled", "agents": { "enabled": false } },
+    });
+    let thread = request(talk, "thread/start", thread)?;
+    let params = json!({ "threadId": thread.pointer("/thread/id")?, "input": [{ "type": "text", "text": prompt }] });
+    talk.say(json!({ "id": "turn/start", "method": "turn/start", "params": params }));
+    Some(())
+}
+
+impl Driver for Codex {
+    fn facts(&self) -> Facts {
+        Facts { program: "codex", version: "0.177.3", wire: Wire::Responses, tool: None }
+    }
+
+    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+        let Some(url) = stage.recorder.clone() else { return Ok(()) };
+        let mut settings = stage.carry(&[".codex/config.toml"], &[], &KEYS);
+        // A skill is switched off by its path.
+        let mirrored = |text: &str| stage.mirrored(Some(Path::new(text)).filter(|path| path.is_absolute())?);
+        settings.rewrite(&|text| Some(mirrored(text)?.to_string_lossy().into_owned()));
+        let provider = json!({
+            "name": "probe", "base_url": format!("{url}/v1"), "env_key": "PROBE_KEY", "wire_api": "responses",
+            "request_max_retries": 0, "stream_max_retries": 0,
+        });
+        settings.merge(json!({ "model_provider": "probe", "model_providers": { "probe": provider } }));
+        stage.variable("PROBE_KEY", NO_KEY);
+        settings.write(&stage.home.join(".codex/config.toml"))
+    }
+
+    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+        let mut talk = stage.talk(&arguments(stage, &["app-server"]))?;
+        let listing = greet(&mut talk, stage);
+        let ended = stage.in_time(talk.end(std::time::Duration::ZERO))?;
+        listing.ok_or_else(|| stage.puzzle("did not list its skills", &ended))
+    }
+
+    fn ask(&self, stage: &Stage<'_>, prompt: &str) -> Invocation {
+        (arguments(stage, &["exec", "--json", "--skip-git-repo-check", "--ephemeral"]), prompt.to_owned())
+    }
+
+    fn call_by_hand(&self, stage: &Stage<'_>, names: &[&str]) -> Option<Invocation> {
+        Some(
+            self.ask(stage, &names.iter().map(|name| format!("${name} ")).chain(["go".to_owned()]).collect::<String>()),
+        )
+    }
+
+    /// Lines of `- NAME: DESCRIPTION (file: PATH)`, where the path starts with an alias.
+    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+        let block = between(text, "<skills_instructions>", "</skills_instructions>")?;
+        let lines = block.split_once("### Available skills\n")?.1.lines().take_while(|line| !line.starts_with("###"));
+        let skills = lines.filter_map(|line| {
+            let (name, text) = line.strip_prefix("- ")?.rsplit_once("(file: ")?.0.split_once(": ")?;
+            Some(Mention { name, text, path: None })
+        });
+        Some(Catalog { block, skills: skills.collect() })
+    }
+
+    fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>> {
+        let (name, rest) = text.strip_prefix("<skill>\n<name>")?.split_once("</name>\n<path>")?;
+        let (path, file) = rest.split_once("</path>")?;
+        Some(Mention { name, path: Some(path), text: before_last(file, "</skill>") })
+    }
+
+    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+        match (text(event, "/method"), text(event, "/params/item/type")) {
+            (Some("item/tool/call"), _) => exchange.called(text(event, "/params/arguments/name")),
+            (Some("item/completed"), Some("agentMessage")) => exchange.said(text(event, "/params/item/text"), "\n"),
+            (Some("rawResponse/completed" | "thread/tokenUsage/updated"), _) => exchange.went_on(),
+            (Some("turn/completed"), _) if text(event, "/params/turn/status") != Some("completed") => {
+                exchange.failed(text(event, "/params/turn/error/message"));
+            }
+            (None, _) if event.get("error").is_some() => exchange.failed(text(event, "/error/message")),
+            _ => {}
+        }
+    }
+
+    fn converse(&self, stage: &Stage<'_>, prompt: &str) -> Result<Exchange> {
+        let (mut talk, mut exchange) = (stage.talk(&arguments(stage, &["app-server"]))?, Exchange::default());
+        let listing = greet(&mut talk, stage).filter(|_| start_turn(&mut talk, stage, prompt).is_some());
+        let read = |name: &str| {
+            let skill =
+                listing.iter().flat_map(|listing| &listing.skills).find(|skill| skill.enabled && skill.name == name);
+            fs_err::read_to_string(skill?.path.as_ref().filter(|path| path.ends_with(SKILL_MD))?).ok()
+        };
+        while let Some(event) = (listing.is_some() && !exchange.is_over()).then(|| talk.next()).flatten() {
+            self.hear(&event, &mut exchange);
+            match (text(&event, "/method"), event.get("id")) {
+                (Some("turn/completed"), _) => break,
+                (Some("item/tool/call"), Some(id)) => {
+                    let file = text(&event, "/params/arguments/name").and_then(read);
+                    let item =
+                        json!({ "type": "inputText", "text": file.as_deref().unwrap_or("There is no such skill.") });
+                    talk.say(json!({ "id": id, "result": { "success": file.is_some(), "contentItems": [item] } }));
+                }
+                (Some(_), Some(id)) => talk.say(json!({ "id": id, "error": { "code": -32601, "message": "Refused" } })),
+                _ => {}
+            }
+        }
+        exchange.settle(stage, talk)
+    }
+}

@@ -1,0 +1,96 @@
+//! GitHub Copilot CLI. Its `disableAllHooks` leaves the user's hooks on, so even a live trial gives
+//! it a home of its own.
+
+use serde_json::Value;
+use skillhold_model::Result;
+
+use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, before_last, tagged_catalog, words};
+use crate::Exchange;
+use crate::stage::Stage;
+use crate::wire::{Wire, text};
+
+pub(super) struct Copilot;
+
+const SETTINGS: &str = ".copilot/settings.json";
+const STATE: &str = ".copilot/config.json";
+const SIGN_IN: [&str; 7] = [
+    "loggedInUsers",
+    "lastLoggedInUser",
+    "copilotTokens",
+    "authTokens",
+    "logged_in_users",
+    "last_logged_in_user",
+    "copilot_tokens",
+];
+
+impl Driver for Copilot {
+    fn facts(&self) -> Facts {
+        Facts { program: "copilot", version: "1.0.102", wire: Wire::ChatCompletions, tool: Some(("skill", "skill")) }
+    }
+
+    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+        let mut settings = stage.carry(&[SETTINGS], &[".github/copilot/settings.json"], &["disabledSkills"]);
+        settings.merge(stage.carry(&[SETTINGS], &[], &["skillDirectories"]));
+        stage.variable("COPILOT_AUTO_UPDATE", "false");
+        stage.variable("COPILOT_HOME", stage.home.join(".copilot"));
+        stage.unset("COPILOT_ALLOW_ALL");
+        if let Some(url) = stage.recorder.clone() {
+            stage.variables(&[
+                ("COPILOT_OFFLINE", "true"),
+                ("COPILOT_PROVIDER_BASE_URL", &format!("{url}/v1")),
+                ("COPILOT_PROVIDER_API_KEY", NO_KEY),
+                // Only an unknown model gets room for many bodies. The catalog does not depend on it.
+                ("COPILOT_MODEL", "m"),
+                ("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", "8000000"),
+            ]);
+        } else {
+            settings.merge(stage.carry(&[SETTINGS], &[], &["model", "storeTokenPlaintext"]));
+            stage.carry(&[STATE], &[], &SIGN_IN).write(&stage.home.join(STATE))?;
+        }
+        settings.write(&stage.home.join(SETTINGS))
+    }
+
+    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+        let ended = stage.run(&["skill", "list", "--json"], "")?;
+        let skills: Vec<Value> =
+            serde_json::from_str(&ended.stdout).map_err(|_| stage.puzzle("did not list its skills", &ended))?;
+        let fault = |line: &str| {
+            let (path, reason) = line.trim_start().strip_prefix("• ")?.split_once("/SKILL.md: ")?;
+            Some((path.replacen("~/", &format!("{}/", stage.home.display()), 1), reason.to_owned()))
+        };
+        let faults = ended.stderr.lines().filter_map(fault).collect();
+        Ok(Listing { skills: skills.iter().filter_map(|skill| Listed::of(skill, "path")).collect(), faults })
+    }
+
+    fn ask(&self, stage: &Stage<'_>, prompt: &str) -> Invocation {
+        let only_skills: &[&str] = if stage.recorder.is_some() { &[] } else { &["--available-tools", "skill"] };
+        let quiet = ["--disable-builtin-mcps", "--disable-client-telemetry", "--output-format", "json", "-p", prompt];
+        ([words(only_skills), words(&quiet)].concat(), String::new())
+    }
+
+    /// Those that do not fit follow by name alone, and then as a count.
+    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+        let mut catalog = tagged_catalog(text)?;
+        let names =
+            catalog.block.rsplit_once("\nAdditional skills available (invoke by name): ").map(|(_, names)| names);
+        let names =
+            names.into_iter().flat_map(|names| names.split(", ")).filter_map(|name| name.split_whitespace().next());
+        catalog.skills.extend(names.map(|name| Mention { name: name.trim_end_matches('.'), ..Mention::default() }));
+        Some(catalog)
+    }
+
+    fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>> {
+        let (name, rest) = text.strip_prefix("<skill-context name=\"")?.split_once('"')?;
+        let (path, rest) = rest.split_once("Base directory for this skill: ")?.1.split_once('\n')?;
+        Some(Mention { name, path: Some(path), text: before_last(rest, "</skill-context>") })
+    }
+
+    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+        match text(event, "/type") {
+            Some("tool.execution_start") => exchange.called(text(event, "/data/arguments/skill")),
+            Some("assistant.message") => exchange.said(text(event, "/data/content"), "\n"),
+            Some("session.error") => exchange.failed(text(event, "/data/message")),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! OpenCode.
+
+use serde_json::{Value, json};
+use skillhold_model::Result;
+
+use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, tagged_catalog, words};
+use crate::Exchange;
+use crate::stage::Stage;
+use crate::wire::{Wire, text};
+
+pub(super) struct OpenCode;
+
+const AT_HOME: [&str; 3] =
+    [".config/opencode/config.json", ".config/opencode/opencode.json", ".config/opencode/opencode.jsonc"];
+const IN_PROJECT: [&str; 4] =
+    ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
+
+impl Driver for OpenCode {
+    fn facts(&self) -> Facts {
+        Facts { program: "opencode", version: "1.19.5", wire: Wire::ChatCompletions, tool: Some(("skill", "name")) }
+    }
+
+    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+        let (around, mut settings) = (stage.around, stage.carry(&AT_HOME, &IN_PROJECT, &["permission.skill"]));
+        // It would put the content of a file in the place of `{file:PATH}`.
+        settings.rewrite(&|text| text.contains('{').then(|| "ask".to_owned()));
+        settings.merge(json!({ "autoupdate": false, "share": "disabled", "snapshot": false }));
+        stage.variables(&[
+            ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
+            ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
+            ("OPENCODE_DB", ":memory:"),
+            ("npm_config_offline", "true"),
+        ]);
+        // Its skill tool runs ripgrep, which it downloads to one of these if the PATH has none.
+        stage.extend_path(&[".cache/opencode/bin", ".local/share/opencode/bin"].map(|folder| around.at_home(folder)));
+        if let Some(url) = stage.recorder.clone() {
+            let options = json!({ "baseURL": format!("{url}/v1"), "apiKey": NO_KEY });
+            let provider = json!({ "npm": "@ai-sdk/openai-compatible", "options": options, "models": { "m": {} } });
+            settings.merge(
+                json!({ "model": "probe/m", "enabled_providers": ["probe"], "provider": { "probe": provider } }),
+            );
+            stage.variables(&[("OPENCODE_DISABLE_MODELS_FETCH", "1"), ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1")]);
+        } else {
+            let mut own = stage.carry(&AT_HOME, &[], &["model", "provider", "enabled_providers", "disabled_providers"]);
+            let [home, beside] = [around.home.clone(), around.at_home(".config/opencode")]
+                .map(|folder| format!("{{file:{}/", folder.display()));
+            own.rewrite(&|text| Some(text.replace("{file:~/", &home).replace("{file:./", &beside)));
+            settings.merge(own);
+            let skill = settings.get("permission.skill").cloned().unwrap_or_else(|| "allow".into());
+            settings.merge(json!({ "permission": { "*": "deny", "skill": skill } }));
+            // The sign-in, the model last used and the providers' code stay where they are.
+            for (name, usual) in
+                [("XDG_DATA_HOME", ".local/share"), ("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache")]
+            {
+                let real = around.environment.get(std::ffi::OsStr::new(name)).cloned();
+                stage.variable(name, real.unwrap_or_else(|| around.home.join(usual).into()));
+            }
+            stage.variable("HOME", stage.home.clone());
+            let others = [
+                "XDG_CONFIG_HOME",
+                "OPENCODE_CONFIG",
+                "OPENCODE_CONFIG_DIR",
+                "OPENCODE_CONFIG_CONTENT",
+                "OPENCODE_PERMISSION",
+            ];
+            others.iter().for_each(|name| stage.unset(name));
+        }
+        settings.write(&stage.home.join(".config/opencode/opencode.json"))
+    }
+
+    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+        let ended = stage.run(&["debug", "skill"], "")?;
+        let skills: Vec<Value> =
+            serde_json::from_str(&ended.stdout).map_err(|_| stage.puzzle("did not list its skills", &ended))?;
+        Ok(Listing {
+            skills: skills.iter().filter_map(|skill| Listed::of(skill, "location")).collect(),
+            faults: Vec::new(),
+        })
+    }
+
+    /// `--auto` answers for a person where a skill is set to `ask`. A title spares a request.
+    fn ask(&self, _stage: &Stage<'_>, prompt: &str) -> Invocation {
+        (words(&["run", "--pure", "--auto", "--format", "json", "--title", "probe"]), prompt.to_owned())
+    }
+
+    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+        tagged_catalog(text)
+    }
+
+    fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>> {
+        let (name, rest) = text.strip_prefix("<skill_content name=\"")?.split_once('"')?;
+        let closed = rest.rsplit_once("\nBase directory for this skill: ");
+        let (text, path) = closed.map_or((rest, None), |(text, after)| (text, after.lines().next()));
+        Some(Mention { name, path: path.filter(|path| path.starts_with('/')), text })
+    }
+
+    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+        match text(event, "/type") {
+            Some("tool_use") => exchange.called(text(event, "/part/state/input/name")),
+            Some("text") => exchange.said(text(event, "/part/text"), "\n"),
+            Some("error") => exchange.failed(text(event, "/error/data/message")),
+            _ => {}
+        }
+    }
+}

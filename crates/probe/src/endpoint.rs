@@ -1,0 +1,60 @@
+//! Plays the program that uses an `openai-compatible` adapter: it sends the system prompt and the
+//! tool, and answers the tool from the adapter's files.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use skillhold_model::{Code, Error, Result, SKILL_MD};
+
+use crate::Exchange;
+use crate::wire::{list, text};
+
+#[derive(Debug, Deserialize)]
+pub struct Adapter {
+    name: String,
+    system: String,
+    tools: Value,
+    files: BTreeMap<String, String>,
+}
+
+impl Adapter {
+    /// Puts one prompt to `model`. `post` sends a request for a chat completion. `delivered` is set
+    /// once the endpoint has taken the skill's instructions.
+    pub fn ask(
+        &self,
+        model: &str,
+        prompt: &str,
+        post: impl Fn(&Value) -> Result<Value>,
+        delivered: &mut bool,
+    ) -> Result<Exchange> {
+        let mut messages =
+            vec![json!({ "role": "system", "content": self.system }), json!({ "role": "user", "content": prompt })];
+        let (mut exchange, mut is_sent) = (Exchange::default(), false);
+        while !exchange.has_gone_on_too_long() {
+            let answer = post(&json!({ "model": model, "messages": messages, "tools": self.tools }))?;
+            let message =
+                answer.pointer("/choices/0/message").filter(|message| message.is_object()).ok_or_else(|| {
+                    Error::new(Code::Api, "the endpoint's answer is no chat completion").hint("check the base URL")
+                })?;
+            *delivered |= is_sent;
+            exchange.said(text(message, "/content"), "\n");
+            messages.push(message.clone());
+            if list(message, "/tool_calls").next().is_none() {
+                break;
+            }
+            for call in list(message, "/tool_calls") {
+                let input = text(call, "/function/arguments").and_then(|input| serde_json::from_str(input).ok());
+                let input: Value = input.unwrap_or_default();
+                let skill = text(&input, "/name").filter(|_| text(call, "/function/name") == Some("load_skill"));
+                let file = text(&input, "/file").filter(|file| !file.is_empty()).unwrap_or(SKILL_MD);
+                let content = self.files.get(file).filter(|_| skill == Some(&self.name));
+                is_sent |= content.is_some() && file == SKILL_MD;
+                exchange.called(skill);
+                let content = content.map_or("There is no such skill or file.", String::as_str);
+                messages.push(json!({ "role": "tool", "tool_call_id": call.get("id"), "content": content }));
+            }
+        }
+        Ok(exchange)
+    }
+}

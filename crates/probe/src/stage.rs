@@ -1,0 +1,262 @@
+//! What a host finds when it starts: a scratch home and project with the user's skills in them,
+//! and nothing else of the user's that its driver does not name.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use skillhold_model::{Code, Error, Result, SKILL_MD};
+
+use crate::cell::{Cell, Ended, Launch, Talk};
+use crate::mirror::Mirror;
+use crate::settings::Settings;
+use crate::{Agent, Origin};
+
+/// A place in a project, or in the home folder as it is when no variable moves anything.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Root {
+    Project(PathBuf),
+    Home(PathBuf),
+}
+
+/// The user's machine, as far as a probe needs to know it.
+#[derive(Clone)]
+pub struct Surroundings {
+    /// This program, which keeps each cell.
+    pub binary: PathBuf,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    /// Each folder of the home that a variable has moved: its usual place, and its real one.
+    pub moved: Vec<(PathBuf, PathBuf)>,
+    /// A probe takes `PATH` from it. A live trial takes all of it.
+    pub environment: BTreeMap<OsString, OsString>,
+    /// The time limit of each start.
+    pub patience: Duration,
+}
+
+/// The environment holds keys.
+impl std::fmt::Debug for Surroundings {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Surroundings").field("project", &self.project).finish_non_exhaustive()
+    }
+}
+
+impl Surroundings {
+    /// The real place of something that is usually at `usual` in the home folder.
+    pub(crate) fn at_home(&self, usual: impl AsRef<Path>) -> PathBuf {
+        let usual = usual.as_ref();
+        let moved = self.moved.iter().find_map(|(from, to)| Some(to.join(usual.strip_prefix(from).ok()?)));
+        moved.unwrap_or_else(|| self.home.join(usual))
+    }
+
+    /// The project and the folders above it, up to the root of its git repository.
+    pub(crate) fn levels(&self) -> Vec<&Path> {
+        let height = self.project.ancestors().position(|folder| folder.join(".git").exists());
+        self.project.ancestors().take(height.unwrap_or(0) + 1).collect()
+    }
+
+    /// The folders of `PATH`. A relative one would let a cloned project supply the host.
+    pub(crate) fn search_path(&self) -> Vec<PathBuf> {
+        let path = self.environment.get(OsStr::new("PATH"));
+        path.into_iter().flat_map(std::env::split_paths).filter(|folder| folder.is_absolute()).collect()
+    }
+
+    /// Where the host's program is.
+    pub fn find(&self, agent: Agent) -> Option<PathBuf> {
+        let runs =
+            |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+        self.search_path().iter().map(|folder| folder.join(agent.program())).find(runs)
+    }
+}
+
+/// Whose model a host talks to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Model {
+    Recorder,
+    UsersOwn,
+}
+
+#[derive(Debug)]
+pub(crate) struct Stage<'a> {
+    pub around: &'a Surroundings,
+    pub cell: Cell,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    /// The recorder's address, unless the host is to use the user's model.
+    pub recorder: Option<String>,
+    /// Whether any folder of skills was to be mirrored.
+    pub has_skills: bool,
+    /// What the user should know of how the stage was set.
+    pub notes: Vec<String>,
+    agent: Agent,
+    launch: Launch,
+    mirror: Mirror,
+}
+
+impl<'a> Stage<'a> {
+    /// Sets the stage for `agent`, which reads skills at `roots`.
+    pub(crate) fn set(around: &'a Surroundings, agent: Agent, roots: &[Root], model: Model) -> Result<Self> {
+        let program = around.find(agent).ok_or_else(|| {
+            Error::new(Code::NotFound, format!("`{}` is not on the PATH", agent.program()))
+                .hint("install the host, or put its folder on the PATH")
+        })?;
+        let cell = Cell::open(&around.binary, &around.environment, model == Model::Recorder)?;
+        let (home, top, levels) = (cell.folder.join("home"), cell.folder.join("project"), around.levels());
+        let within =
+            |level: &Path| top.join(levels.last().and_then(|top| level.strip_prefix(top).ok()).unwrap_or(level));
+        let project: PathBuf = within(&around.project).components().collect();
+        // A repository stops hosts from looking further up, into a temporary folder that others can write.
+        for folder in [&home, &project, &cell.folder.join("tmp"), &top.join(".git/objects"), &top.join(".git/refs")] {
+            fs_err::create_dir_all(folder)?;
+        }
+        fs_err::write(top.join(".git/HEAD"), "ref: refs/heads/main\n")?;
+
+        let mut mirror = Mirror::default();
+        for root in roots {
+            match root {
+                Root::Home(usual) => mirror.add(&around.at_home(usual), &home.join(usual))?,
+                Root::Project(inner) => {
+                    levels.iter().try_for_each(|level| mirror.add(&level.join(inner), &within(level).join(inner)))?;
+                }
+            }
+        }
+        let recorder = (model == Model::Recorder).then(|| cell.listener.local_addr()).transpose()?;
+        let recorder = recorder.map(|address| format!("http://{address}"));
+        let (program, folder) = (program.into(), project.clone().into());
+        let launch = Launch { program, arguments: Vec::new(), variables: Vec::new(), folder };
+        let (has_skills, notes) = (!roots.is_empty(), Vec::new());
+        let mut stage = Self { around, cell, home, project, recorder, has_skills, notes, agent, launch, mirror };
+        stage.set_environment();
+        agent.driver().prepare(&mut stage)?;
+        Ok(stage)
+    }
+
+    fn set_environment(&mut self) {
+        match self.recorder.clone() {
+            None => self.launch.variables.extend(self.around.environment.clone()),
+            Some(url) => {
+                self.variable("HOME", self.home.clone());
+                // Where the network cannot be taken away, what honours a proxy is refused by the recorder.
+                self.variables(
+                    &["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, url.as_str())),
+                );
+                self.variables(&["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1,localhost")));
+            }
+        }
+        self.extend_path(&[]);
+        self.variable("PWD", self.project.clone());
+        self.variable("TMPDIR", self.cell.folder.join("tmp"));
+        self.variables(&[("DO_NOT_TRACK", "1"), ("NO_COLOR", "1")]);
+    }
+
+    pub(crate) fn extend_path(&mut self, folders: &[PathBuf]) {
+        let path = std::env::join_paths(self.around.search_path().iter().chain(folders));
+        self.variable("PATH", path.unwrap_or_default());
+    }
+
+    pub(crate) fn variable(&mut self, name: &str, value: impl Into<OsString>) {
+        self.unset(name);
+        self.launch.variables.push((name.into(), value.into()));
+    }
+
+    pub(crate) fn variables(&mut self, all: &[(&str, &str)]) {
+        all.iter().for_each(|(name, value)| self.variable(name, value));
+    }
+
+    pub(crate) fn unset(&mut self, name: &str) {
+        self.launch.variables.retain(|(own, _)| own != name);
+    }
+
+    /// The entries at `keys` of the user's `files`, and then of the project's.
+    pub(crate) fn carry(&mut self, at_home: &[&str], in_project: &[&str], keys: &[&str]) -> Settings {
+        let around = self.around;
+        let files = at_home.iter().map(|file| around.at_home(file));
+        let mut carried = Settings::default();
+        for file in files.chain(in_project.iter().map(|file| around.project.join(file))) {
+            match Settings::read(&file) {
+                Ok(settings) => carried.merge(settings.only(keys)),
+                Err(error) if self.notes.iter().any(|note| note.starts_with(&error.to_string())) => {}
+                Err(error) => self.notes.push(format!("{error}, so the host was started without those settings")),
+            }
+        }
+        carried
+    }
+
+    /// Lets a live host reach what signs the user in, by a link at its usual place in the home.
+    pub(crate) fn lend(&self, usual: &str) -> Result<()> {
+        let (real, link) = (self.around.at_home(usual), self.home.join(usual));
+        if real.exists() {
+            link.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+            fs_err::os::unix::fs::symlink(real, link)?;
+        }
+        Ok(())
+    }
+
+    /// The scratch counterpart of a skill's real folder or its `SKILL.md`.
+    pub(crate) fn mirrored(&self, real: &Path) -> Option<PathBuf> {
+        let copy = self.mirror.copy_of(&fs_err::canonicalize(folder_of(real)).ok()?)?;
+        Some(if real.ends_with(SKILL_MD) { copy.join(SKILL_MD) } else { copy.clone() })
+    }
+
+    /// Whose skill the host means by `path`.
+    pub(crate) fn origin(&self, path: &str) -> Origin {
+        let resolved = fs_err::canonicalize(self.project.join(folder_of(Path::new(path))));
+        match resolved.as_ref().map(|folder| (self.mirror.original_of(folder), folder)) {
+            Ok((Some(real), _)) => Origin::Folder(real.clone()),
+            Ok((None, folder)) if !folder.starts_with(&self.cell.folder) => Origin::Folder(folder.clone()),
+            _ => Origin::BuiltIn,
+        }
+    }
+
+    /// `text` as the host would have written it in the real home and project.
+    pub(crate) fn unstaged(&self, text: &str) -> String {
+        let pairs = [(&self.project, &self.around.project), (&self.home, &self.around.home)];
+        pairs
+            .iter()
+            .fold(text.to_owned(), |text, (ours, real)| text.replace(&*ours.to_string_lossy(), &real.to_string_lossy()))
+    }
+
+    fn launch(&self, arguments: &[impl AsRef<str>]) -> Launch {
+        Launch { arguments: arguments.iter().map(|word| word.as_ref().to_owned()).collect(), ..self.launch.clone() }
+    }
+
+    /// Runs the host to its end. Running out of time is an error.
+    pub(crate) fn run(&self, arguments: &[impl AsRef<str>], input: &str) -> Result<Ended> {
+        self.in_time(self.cell.run(self.launch(arguments), input, self.around.patience))
+    }
+
+    pub(crate) fn talk(&self, arguments: &[impl AsRef<str>]) -> Result<Talk<'_>> {
+        Ok(self.cell.talk(self.launch(arguments), self.around.patience)?)
+    }
+
+    pub(crate) fn in_time(&self, ended: std::io::Result<Ended>) -> Result<Ended> {
+        let program = self.agent.program();
+        match ended {
+            Err(cause) => Err(Error::new(Code::Host, format!("`{program}` could not be started: {cause}"))),
+            Ok(ended) if ended.timed_out => {
+                let message = format!("`{program}` did not finish in {} s", self.around.patience.as_secs());
+                Err(Error::new(Code::LimitExceeded, message).hint("give it longer with `--timeout SECONDS`"))
+            }
+            Ok(ended) => Ok(ended),
+        }
+    }
+
+    /// The error for a host that did not do as expected, with its last words.
+    pub(crate) fn puzzle(&self, what: &str, ended: &Ended) -> Error {
+        let last =
+            |text: &str| text.lines().map(str::trim).rfind(|line| !line.is_empty()).map(|line| self.unstaged(line));
+        let said = last(&ended.stderr).map(|line| format!("; it said: {line:.300}")).unwrap_or_default();
+        let exit = match ended.code {
+            Some(0) | None => String::new(),
+            Some(code) => format!(", and exited with {code}"),
+        };
+        Error::new(Code::Host, format!("`{}` {what}{exit}{said}", self.agent.program()))
+            .hint(format!("Skillhold knows how version {} answers; see that yours runs", self.agent.tested_version()))
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|_| path.ends_with(SKILL_MD)).unwrap_or(path)
+}
