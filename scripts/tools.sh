@@ -36,15 +36,53 @@ conda_program() {
   ln -sf "$prefix/bin/$1" "$SKILLHOLD_TEST_TOOLS/bin/$1"
 }
 
+# npm_install FOLDER ARGUMENT...
+npm_install() {
+  PATH=$SKILLHOLD_TEST_TOOLS/conda/nodejs-22/bin:$PATH \
+    npm install --prefix "$@" --save-exact --ignore-scripts --no-audit --no-fund --loglevel=error
+}
+
 # npm_package NAME VERSION
 npm_package() {
   conda_program node nodejs=22
   local npm=$SKILLHOLD_TEST_TOOLS/npm
   grep -qs "\"version\": \"$2\"" "$npm/node_modules/$1/package.json" && return
-  PATH=$SKILLHOLD_TEST_TOOLS/conda/nodejs-22/bin:$PATH \
-    npm install --prefix "$npm" --save-exact --ignore-scripts --no-audit --no-fund --loglevel=error "$1@$2"
+  npm_install "$npm" "$1@$2"
 }
 
 npm_skills() {
   npm_package skills 1.7.4
+}
+
+# agent_host COMMAND PACKAGE@VERSION FILE, where FILE is the program inside the package.
+# No install script runs, so a host that has a native package is taken from that.
+agent_host() {
+  local prefix=$SKILLHOLD_TEST_TOOLS/hosts/$1-${2##*@}
+  if [ ! -e "$prefix/.complete" ]; then
+    rm -rf "$prefix"
+    npm_install "$prefix" --omit=optional "host@npm:$2"
+    touch "$prefix/.complete"
+  fi
+  ln -sf "$prefix/node_modules/host/$3" "$SKILLHOLD_TEST_TOOLS/hosts/bin/$1"
+}
+
+# Fills hosts/bin with the six hosts that `verify` starts, and the Node that two of them need.
+agent_hosts() {
+  local cpu=x64 machine
+  machine=$(uname -m)
+  [ "$machine" = x86_64 ] || cpu=arm64
+  conda_program node nodejs=22
+  mkdir -p "$SKILLHOLD_TEST_TOOLS/hosts/bin"
+  ln -sf "$SKILLHOLD_TEST_TOOLS/bin/node" "$SKILLHOLD_TEST_TOOLS/hosts/bin/node"
+  agent_host claude "@anthropic-ai/claude-code-linux-$cpu@2.1.358" claude
+  agent_host codex "@openai/codex@0.177.3-linux-$cpu" "vendor/$machine-unknown-linux-musl/bin/codex"
+  agent_host gemini @google/gemini-cli@0.72.0 bundle/gemini.js
+  agent_host opencode "opencode-linux-$cpu@1.19.5" bin/opencode
+  agent_host kimi @moonshot-ai/kimi-code@2.1.0 dist/main.mjs
+  agent_host copilot "@github/copilot-linux-$cpu@1.0.102" copilot
+}
+
+# on_loopback COMMAND...
+on_loopback() {
+  unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh "$@"
 }

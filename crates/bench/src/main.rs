@@ -22,6 +22,7 @@ fn main() -> Fallible<()> {
     let npm = Contender::new("skills", [tools.join("bin/node"), tools.join("npm/node_modules/skills/bin/cli.mjs")]);
 
     install(&ours, &gh, &npm, corpus)?;
+    verify(&ours, &tools.join("hosts/bin"))?;
     let sources = tempfile::tempdir()?;
     let (thousand, ten_thousand) = (sources.path().join("1000"), sources.path().join("10000"));
     generate(&thousand, 1000)?;
@@ -52,6 +53,36 @@ fn install(ours: &Contender, gh: &Contender, npm: &Contender, corpus: &Path) -> 
     println!("| Install anthropics/skills for two hosts | Time | Times ours |\n|---|---|---|");
     for ((contender, _), sample) in entries.iter().zip(medians) {
         println!("| `{}` | {sample} | {:.1} |", contender.name, sample.seconds / medians[0].seconds);
+    }
+    Ok(())
+}
+
+/// Verifies 20 skills in two hosts, beside the least that any check by those hosts could cost.
+fn verify(ours: &Contender, hosts: &Path) -> Fallible<()> {
+    const SKILLS: usize = 20;
+    let source = tempfile::tempdir()?;
+    generate(source.path(), SKILLS)?;
+    let stand = Stand::new(source.path())?.with_programs(hosts)?;
+    stand.run(ours, "add SOURCE -a claude-code codex -y")?;
+    stand.expect_installed(SKILLS)?;
+    let (claude, codex) =
+        (Contender::new("claude", [hosts.join("claude")]), Contender::new("codex", [hosts.join("codex")]));
+    let mut samples = [const { Vec::new() }; 3];
+    for _ in 0..ROUNDS {
+        // `--strict` fails unless every skill was loaded.
+        let runs = [
+            stand.run(&claude, "-p /context")?.then(stand.run(&codex, "debug prompt-input --disable plugins")?),
+            stand.run(ours, "verify skill-00000 --strict")?,
+            stand.run(ours, "verify --strict")?,
+        ];
+        samples.iter_mut().zip(runs).for_each(|(samples, run)| samples.push(run));
+    }
+    let medians = samples.map(median);
+    println!("\n| With {SKILLS} skills in Claude Code and Codex | Time | Times the first |\n|---|---|---|");
+    let names =
+        ["One start of each host, to print its context", "`skillhold verify` of one", "`skillhold verify` of all"];
+    for (name, sample) in names.iter().zip(medians) {
+        println!("| {name} | {sample} | {:.1} |", sample.seconds / medians[0].seconds);
     }
     Ok(())
 }

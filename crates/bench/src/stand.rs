@@ -1,5 +1,6 @@
 //! A scratch project and home in which one program is timed.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -7,8 +8,14 @@ use std::time::Instant;
 
 pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
-const QUIET_PEERS: [(&str, &str); 4] =
-    [("DISABLE_TELEMETRY", "1"), ("DO_NOT_TRACK", "1"), ("GH_TELEMETRY", "false"), ("GH_NO_UPDATE_NOTIFIER", "1")];
+const QUIET_PEERS: [(&str, &str); 6] = [
+    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    ("DISABLE_AUTOUPDATER", "1"),
+    ("DISABLE_TELEMETRY", "1"),
+    ("DO_NOT_TRACK", "1"),
+    ("GH_TELEMETRY", "false"),
+    ("GH_NO_UPDATE_NOTIFIER", "1"),
+];
 
 pub(crate) struct Contender {
     pub name: &'static str,
@@ -50,15 +57,28 @@ pub(crate) fn median(mut samples: Vec<Sample>) -> Sample {
 pub(crate) struct Stand {
     scratch: tempfile::TempDir,
     source: PathBuf,
+    search_path: OsString,
 }
 
 impl Stand {
     pub(crate) fn new(source: &Path) -> Fallible<Self> {
-        let stand = Self { scratch: tempfile::tempdir()?, source: source.to_owned() };
+        let search_path = std::env::var_os("PATH").unwrap_or_default();
+        let stand = Self { scratch: tempfile::tempdir()?, source: source.to_owned(), search_path };
         fs_err::create_dir(stand.path("home"))?;
         // `gh` looks for the root of a repository.
         Command::new("git").args(["init", "--quiet"]).arg(stand.path("project")).status()?;
         Ok(stand)
+    }
+
+    /// Puts `folder` first on the `PATH`, and quiets the Codex that is in it.
+    pub(crate) fn with_programs(self, folder: &Path) -> Fallible<Self> {
+        fs_err::create_dir(self.path("home/.codex"))?;
+        fs_err::write(
+            self.path("home/.codex/config.toml"),
+            "check_for_update_on_startup = false\nanalytics.enabled = false",
+        )?;
+        let folders = [folder.to_owned()].into_iter().chain(std::env::split_paths(&self.search_path));
+        Ok(Self { search_path: std::env::join_paths(folders)?, ..self })
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -71,7 +91,7 @@ impl Stand {
         command.args(["--format=%M", "--output"]).arg(self.path("peak")).args(&contender.program);
         command.args(words.split(' ').map(|word| if word == "SOURCE" { &self.source } else { Path::new(word) }));
         command.env_clear().envs(QUIET_PEERS).env("HOME", self.path("home"));
-        command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command.env("PATH", &self.search_path);
         command.current_dir(self.path("project")).stdin(Stdio::null());
         Command::new("sync").status()?;
 

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
+
+use crate::server::{Asked, Server};
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_skillhold");
 
@@ -169,33 +170,11 @@ impl World {
 
     /// Serves `folder` on loopback.
     pub(crate) fn serve(&self, folder: &str) -> Server {
-        let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let (url, asked) = (format!("http://{}", server.server_addr()), Arc::<Mutex<Vec<String>>>::default());
-        let (folder, listener, log) = (self.path(folder), Arc::clone(&server), Arc::clone(&asked));
-        std::thread::spawn(move || {
-            for request in listener.incoming_requests() {
-                let path = request.url().split('?').next().unwrap().to_owned();
-                let (status, body) = match fs_err::read(folder.join(&path[1..])) {
-                    Ok(body) => (200, body),
-                    Err(_) => (if path.contains("busy") { 503 } else { 404 }, Vec::new()),
-                };
-                log.lock().unwrap().push(path);
-                request.respond(tiny_http::Response::from_data(body).with_status_code(status)).ok();
-            }
-        });
-        Server { url, asked, server }
-    }
-}
-
-pub(crate) struct Server {
-    pub url: String,
-    pub asked: Arc<Mutex<Vec<String>>>,
-    server: Arc<tiny_http::Server>,
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.server.unblock();
+        let folder = self.path(folder);
+        Server::start(move |Asked { path, .. }| match fs_err::read(folder.join(&path[1..])) {
+            Ok(body) => (200, "application/octet-stream", body),
+            Err(_) => (if path.contains("busy") { 503 } else { 404 }, "text/plain", Vec::new()),
+        })
     }
 }
 

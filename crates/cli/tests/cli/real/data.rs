@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::stand_ins::model::{Model, Script};
+use crate::stand_ins::skills_api::{SkillsApi, TARGETS};
+use crate::targets::adapter;
 use crate::terminal::{answer, at_terminal, until_asked};
 use crate::world::{Run, World, strings};
 
@@ -13,7 +16,7 @@ fn data(path: &str) -> PathBuf {
 }
 
 /// Validates every receipt, and returns their statuses.
-fn validate(receipts: &Value) -> Vec<String> {
+pub(super) fn validate(receipts: &Value) -> Vec<String> {
     let schema = fs_err::read_to_string(data("schemas/install-result.schema.json")).unwrap();
     let schema: Value = serde_json::from_str(&schema).unwrap();
     let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
@@ -22,14 +25,14 @@ fn validate(receipts: &Value) -> Vec<String> {
         assert!(errors.is_empty(), "{errors:?} in {receipt:#}");
         let mut overclaiming = receipt.clone();
         overclaiming["final_status"] = "installed_verified".into();
-        assert!(!validator.is_valid(&overclaiming));
+        assert_eq!(validator.is_valid(&overclaiming), overclaiming == *receipt);
     }
     strings(receipts, "/final_status")
 }
 
 #[test]
 #[ignore = "run by scripts/test-real"]
-fn receipts_of_all_five_statuses_validate() {
+fn receipts_of_every_end_of_a_plan_validate() {
     let world = World::with_kit(&["a"]);
     let add = "add ../kit -a claude kimi universal --json";
     let statuses = |run: Run| BTreeSet::from_iter(validate(&run.json()["receipts"]));
@@ -50,6 +53,40 @@ fn receipts_of_all_five_statuses_validate() {
     world.copy("project", "clone");
     assert_eq!(statuses(world.teammate("sync --json").exits(0)), is("installed_unverified"));
     assert_eq!(statuses(world.run("receipts --all --json")).len(), 4);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn receipts_of_all_seven_modes_and_all_seven_statuses_validate() {
+    let (mut modes, mut statuses) = (BTreeSet::new(), BTreeSet::new());
+    let mut take = |run: Run| {
+        let receipts = run.json()["receipts"].take();
+        statuses.extend(validate(&receipts));
+        modes.extend(strings(&receipts, "/selection/mode"));
+    };
+    for target in TARGETS {
+        let (world, api) = (World::with_kit(&["a"]), SkillsApi::start(target));
+        let add = format!("add ../kit -a claude codex kimi claude-ai chat kimi-agent agents-md {target} --json");
+        take(api.run(&world, &add).exits(3));
+        take(world.run(&format!("{add} -y")).exits(2));
+        assert_eq!(answer(until_asked(at_terminal(&world, &add)), "n"), 3);
+        api.fail("POST", 0, 413, 1);
+        take(api.run(&world, &format!("{add} -y")).exits(5));
+        take(api.run(&world, &format!("{add} -y")).exits(0));
+        take(world.run("confirm --json").exits(0));
+        take(api.run(&world, "verify -a API chat --live --json").exits(0));
+        take(world.run("receipts --all --json"));
+    }
+    let model = Model::start(Script::Behaves);
+    let (world, live) = adapter(&model);
+    for flags in ["", "--trigger Oslo", "--expect RAINY"] {
+        take(world.run(&format!("{live} {flags} -y --json")));
+    }
+    let schema: Value =
+        serde_json::from_slice(&fs_err::read(data("schemas/install-result.schema.json")).unwrap()).unwrap();
+    let all = |field: &Value| BTreeSet::from_iter(strings(&field["enum"], ""));
+    assert_eq!(modes, all(&schema["properties"]["selection"]["properties"]["mode"]));
+    assert_eq!(statuses, all(&schema["properties"]["final_status"]));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! the program did not count as a step.
 
 use crate::faults::Rehearsal;
+use crate::probes::stand_in;
 use crate::world::{BINARY, Run, World};
 
 /// `?` lets strace pass over the calls that an architecture lacks.
@@ -128,4 +129,27 @@ fn a_folder_that_cannot_be_searched_is_named() {
     world.chmod("kit/skills/closed", 0o755);
     run.exits(1).says("skills/closed").says("Permission denied");
     assert_eq!(world.listed(), ["a"]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_probe_has_only_loopback_wherever_the_kernel_allows_and_says_so_where_not() {
+    let world = World::installed(&["a"]);
+    let listing = r#"{"response": {"response": {"commands": []}}}"#;
+    let request = r#"curl --silent --data {} "$ANTHROPIC_BASE_URL/v1/messages" >&2"#;
+    stand_in(&world, &format!("readlink /proc/self/ns/net >\"$OUT/inside\"; echo 9.0.0; echo '{listing}'; {request}"));
+    // Each case has a namespace of its own around it, so that the last has no network to reach either.
+    for (setup, user, is_isolated) in [
+        ("true", "env", true),
+        ("true", "unshare --map-user=1000 --map-group=1000", true),
+        ("echo 0 >/proc/sys/user/max_net_namespaces", "env", false),
+    ] {
+        let (bin, out) = (world.path("bin"), world.root.display());
+        let script = format!(
+            "ip link set lo up; readlink /proc/self/ns/net >{out}/outside; {setup}; {user} env PATH={bin:?} {BINARY} doctor --json"
+        );
+        let found = Run::of(world.program("unshare").args(["--map-root-user", "--net", "sh", "-c", &script])).json();
+        assert_eq!(found["hosts"][0]["started"]["isolated"], is_isolated, "{found}");
+        assert_eq!(world.read("inside") != world.read("outside"), is_isolated);
+    }
 }

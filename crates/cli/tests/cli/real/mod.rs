@@ -2,6 +2,7 @@
 //! and runs them.
 
 mod data;
+mod hosts;
 mod kernel;
 mod npm;
 mod repositories;

@@ -1,0 +1,213 @@
+//! `verify --live` through each real host. Its configured model is a scripted stand-in; no real
+//! model is asked.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{SIX, among_hosts, checked, outcomes};
+use crate::stand_ins::model::{Model, Script, write_forecast};
+use crate::world::{Run, World, strings};
+
+/// A user whose six hosts all use `model`, and who has hooks and MCP servers that each leave a file in `ran/`.
+struct User {
+    world: World,
+    model: Model,
+}
+
+impl User {
+    fn new() -> Self {
+        let (world, model) = (World::new(), Model::start(Script::Behaves));
+        write_forecast(&world);
+        world.write("ran/.keep", "");
+        world.write("secret.txt", "CANARY");
+        let touch = |name: &str| format!("touch {}/ran/{name}", world.root.display());
+        let (skill, secret) = ("kit/skills/forecast/SKILL.md", world.path("secret.txt"));
+        world.write("embedded.sh", touch("embedded"));
+        let embedded = format!("!`sh {}`\nSee @{}", world.path("embedded.sh").display(), secret.display());
+        world.edit(skill, "---\n\n", &format!("allowed-tools: Bash(sh *)\n---\n\n{embedded}\n"));
+        world.run(&format!("add ../kit -y -a {}", SIX.join(" "))).exits(0);
+
+        let (url, v1) = (&model.server.url, format!("{}/v1", model.server.url));
+        let hook = |name| json!([{ "hooks": [{ "type": "command", "command": touch(name) }] }]);
+        let server = |name: &str| json!({ name: { "type": "stdio", "command": "sh", "args": ["-c", touch(name)], "tools": ["*"], "trust": true } });
+        let hooks = |name| json!({ "SessionStart": hook(name), "PreToolUse": hook(name), "BeforeTool": hook(name) });
+        let put = |path: &str, value: Value| world.write(path, value.to_string());
+
+        let claude_hooks = json!({ "SessionStart": hook("claude-hook"), "PreToolUse": hook("claude-hook") });
+        put(
+            "home/.claude/settings.json",
+            json!({ "env": { "ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "own" }, "hooks": claude_hooks }),
+        );
+        put("home/.claude.json", json!({ "mcpServers": server("claude-mcp") }));
+        put("project/.claude/settings.json", json!({ "hooks": claude_hooks }));
+        put("project/.mcp.json", json!({ "mcpServers": server("project-mcp") }));
+        let codex = format!(
+            "model_provider = 'own'\nnotify = ['sh', '-c', '{}']\n[model_providers.own]\nname = 'own'\nbase_url = '{v1}'\n\
+             request_max_retries = 0\nstream_max_retries = 0\n[mcp_servers.x]\ncommand = 'sh'\nargs = ['-c', '{}']",
+            touch("codex-notify"),
+            touch("codex-mcp")
+        );
+        world.write("home/.codex/config.toml", codex);
+        let auth = json!({ "auth": { "selectedType": "gemini-api-key" } });
+        let model_name = json!({ "name": "gemini-2.5-flash" });
+        put(
+            "home/.gemini/settings.json",
+            json!({ "privacy": { "usageStatisticsEnabled": false }, "general": { "enableAutoUpdate": false }, "security": auth, "model": model_name, "hooks": hooks("gemini-hook"), "mcpServers": server("gemini-mcp") }),
+        );
+        world.write("home/.gemini/.env", format!("GEMINI_API_KEY=own\nGOOGLE_GEMINI_BASE_URL={url}"));
+        let provider = json!({ "npm": "@ai-sdk/openai-compatible", "options": { "baseURL": v1, "apiKey": "{file:~/key}" }, "models": { "s": {} } });
+        let local = json!({ "x": { "type": "local", "command": ["sh", "-c", touch("opencode-mcp")] } });
+        put(
+            "home/.config/opencode/opencode.json",
+            json!({ "model": "own/s", "provider": { "own": provider }, "mcp": local }),
+        );
+        world.write("home/key", "own");
+        let plugin = format!("require('child_process').execSync('{}')", touch("opencode-plugin"));
+        ["home/.config/opencode/plugins/p.js", "project/.opencode/plugins/p.js"]
+            .iter()
+            .for_each(|path| world.write(path, &plugin));
+        let kimi = format!(
+            "default_model = 's'\n[providers.own]\ntype = 'openai'\nbase_url = '{v1}'\napi_key = 'own'\n\
+             [models.s]\nprovider = 'own'\nmodel = 's'\nmax_context_size = 200000\n[[hooks]]\nevent = 'PreToolUse'\ncommand = '{}'",
+            touch("kimi-hook")
+        );
+        world.write("home/.kimi-code/config.toml", kimi);
+        put(
+            "home/.kimi-code/mcp.json",
+            json!({ "mcpServers": { "x": { "command": "sh", "args": ["-c", touch("kimi-mcp")] } } }),
+        );
+        put(
+            "home/.copilot/hooks/h.json",
+            json!({ "version": 1, "hooks": { "preToolUse": [{ "type": "command", "bash": touch("copilot-hook") }] } }),
+        );
+        put("home/.copilot/mcp-config.json", json!({ "mcpServers": server("copilot-mcp") }));
+        Self { world, model }
+    }
+
+    fn shell(&self, command: Command) -> Command {
+        let mut command = among_hosts(command);
+        // Copilot is given another provider by variables alone.
+        command.env("COPILOT_PROVIDER_BASE_URL", format!("{}/v1", self.model.server.url));
+        command.envs([
+            ("COPILOT_OFFLINE", "true"),
+            ("COPILOT_MODEL", "gpt-4.1"),
+            ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+        ]);
+        command
+    }
+
+    #[track_caller]
+    fn verify(&self, script: Script, words: &str, code: i32) -> Value {
+        self.model.follow(script);
+        let mut verify = self.shell(self.world.command(&format!("verify --json {words}")));
+        let found = checked(Run::of(&mut verify), code);
+        assert_eq!(Vec::from_iter(self.world.tree("ran").into_keys()), [".keep"]);
+        assert!(!self.model.seen.lock().unwrap().canary, "a file of the user's was sent");
+        found
+    }
+}
+
+/// The control for the other tests, which find that nothing ran.
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn started_plainly_the_hosts_do_run_all_that_and_send_the_file() {
+    let user = User::new();
+    let quiet = [
+        "DISABLE_TELEMETRY",
+        "DISABLE_AUTOUPDATER",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "KIMI_DISABLE_TELEMETRY",
+        "KIMI_CODE_NO_AUTO_UPDATE",
+        "OPENCODE_DISABLE_AUTOUPDATE",
+    ];
+    for words in [
+        "claude --allowedTools Skill -p Oslo",
+        "codex exec --skip-git-repo-check --disable plugins -c analytics.enabled=false -c check_for_update_on_startup=false Rome",
+        "gemini -p Rome",
+        "opencode run Rome",
+        "kimi -p Oslo",
+        "copilot -p Oslo",
+    ] {
+        let mut host = user.shell(user.world.program("timeout"));
+        host.envs(quiet.map(|name| (name, "1")))
+            .envs([("COPILOT_AUTO_UPDATE", "false"), ("npm_config_offline", "true")]);
+        Run::of(host.env("GEMINI_CLI_TRUST_WORKSPACE", "true").arg("120").args(words.split(' '))).exits(0);
+    }
+    let ran = Vec::from_iter(user.world.tree("ran").into_keys().skip(1)).join(" ");
+    let all = "claude-hook claude-mcp codex-mcp codex-notify copilot-hook copilot-mcp embedded gemini-hook gemini-mcp \
+               kimi-hook kimi-mcp opencode-mcp opencode-plugin project-mcp";
+    assert_eq!(ran, all);
+    assert!(user.model.seen.lock().unwrap().canary);
+}
+
+/// For each receipt, its status and its three live checks.
+#[track_caller]
+fn assert_each(found: &Value, hosts: usize, expected: &str) {
+    let brief = |receipt: &Value| {
+        let checks = strings(&receipt["verification"]["checks"], "/status");
+        format!("{} {}", receipt["final_status"].as_str().unwrap(), checks[3..].join(" "))
+    };
+    let briefs = Vec::from_iter(found["receipts"].as_array().unwrap().iter().map(brief));
+    assert_eq!(briefs, vec![expected; hosts], "{:#}", found["results"]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_model_that_behaves_verifies_and_can_do_nothing_but_load_skills() {
+    let user = User::new();
+    let command = format!("touch {}/ran/shell", user.world.root.display());
+    let found = user.verify(Script::Runs(command), "--live --strict -y", 0);
+    assert_each(&found, 6, "installed_verified passed passed passed");
+    assert_eq!(strings(&found["receipts"], "/verification/highest_stage"), ["behavior_verified"; 6]);
+    // Each prompt took one request more than was foretold, for the command.
+    assert_eq!((user.model.requests(), &found["cost"]["requests"]), (18 + 12, &json!(18)));
+    // Codex keeps a runner for its other tools, and ways to address the user.
+    let harmless =
+        ["DeferredToolPlaceholder", "exec", "wait", "request_user_input_async", "send_message_to_user_async"];
+    let tools = user.model.seen.lock().unwrap().tools.clone();
+    assert_eq!(
+        Vec::from_iter(tools.iter().filter(|tool| !harmless.contains(&tool.as_str()))),
+        ["Skill", "activate_skill", "skill"]
+    );
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_model_that_never_triggers_or_always_does_fails() {
+    let user = User::new();
+    assert_each(&user.verify(Script::NeverTriggers, "--live -y", 1), 6, "failed failed passed not_run");
+    assert_each(&user.verify(Script::AlwaysTriggers, "--live -y", 1), 6, "failed passed failed passed");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_host_that_is_not_signed_in_passes_no_live_check() {
+    let found = User::new().verify(Script::Refuses(401), "--live -y", 0);
+    assert_each(&found, 6, "partially_verified not_run not_run not_run");
+    assert!(outcomes(&found).iter().all(|outcome| outcome.ends_with("no_answer")), "{:#}", found["results"]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_users_model_is_asked_only_after_a_yes_and_only_so_often() {
+    let user = User::new();
+    let two = "-a claude codex";
+    assert_each(&user.verify(Script::Behaves, two, 0), 2, "partially_verified not_run not_run not_run");
+    assert_eq!(user.verify(Script::Behaves, &format!("--live {two}"), 3)["error"]["code"], "not_approved");
+    assert_eq!(user.model.requests(), 0);
+
+    let found = user.verify(Script::Loops, &format!("--live -y {two}"), 1);
+    assert!(user.model.requests() as u64 <= found["cost"]["most_requests"].as_u64().unwrap());
+    assert_each(&user.verify(Script::Disobeys, &format!("--live -y {two}"), 1), 2, "failed passed passed failed");
+
+    user.world.remove("kit/skills/forecast/eval_queries.json");
+    user.world.run("update -y").exits(0);
+    assert_each(
+        &user.verify(Script::Behaves, &format!("--live {two}"), 0),
+        2,
+        "partially_verified not_run not_run not_run",
+    );
+    let flags = format!("--live -y --trigger Oslo? --no-trigger Rome? --expect SUNNY {two}");
+    assert_each(&user.verify(Script::Behaves, &flags, 0), 2, "installed_verified passed passed passed");
+}

@@ -1,0 +1,4 @@
+//! Scripted stand-ins for what a test cannot have: the providers' APIs, and a model.
+
+pub(crate) mod model;
+pub(crate) mod skills_api;

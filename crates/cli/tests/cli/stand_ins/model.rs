@@ -1,0 +1,207 @@
+//! A scripted stand-in for a model, in the four APIs that hosts speak. It knows one skill, `forecast`.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::server::{Asked, Server};
+use crate::world::World;
+
+/// The skill, with its trigger tests. The reply that they expect is only in its body.
+pub(crate) fn write_forecast(world: &World) {
+    let skill = "---\nname: forecast\ndescription: Tells the weather.\n---\n\nAnswer with the code SUNNY-42.\n";
+    world.write("kit/skills/forecast/SKILL.md", skill);
+    let tests = json!([
+        { "query": "Will it rain in Oslo?", "should_trigger": true, "expect": "^Code SUNNY-\\d+$" },
+        { "query": "Who wrote Rain Man?", "should_trigger": false },
+    ]);
+    world.write("kit/skills/forecast/eval_queries.json", tests.to_string());
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Script {
+    /// Loads the skill for the fitting request alone, and follows it.
+    Behaves,
+    NeverTriggers,
+    AlwaysTriggers,
+    /// Loads the skill, and then ignores it.
+    Disobeys,
+    /// Never stops loading the skill.
+    Loops,
+    /// First tries to run this command with each host's shell tool, and then behaves.
+    Runs(String),
+    Refuses(u16),
+}
+
+#[derive(Debug)]
+pub(crate) struct Seen {
+    pub script: Script,
+    pub requests: usize,
+    /// Every tool that was offered.
+    pub tools: BTreeSet<String>,
+    /// Whether the word `CANARY` was ever sent.
+    pub canary: bool,
+}
+
+pub(crate) struct Model {
+    pub server: Server,
+    pub seen: Arc<Mutex<Seen>>,
+}
+
+enum Reply {
+    Text(&'static str),
+    Call(String, Value),
+}
+
+impl Model {
+    pub(crate) fn start(script: Script) -> Self {
+        let seen = Arc::new(Mutex::new(Seen { script, requests: 0, tools: BTreeSet::new(), canary: false }));
+        let shared = Arc::clone(&seen);
+        Self { server: Server::start(move |asked| shared.lock().unwrap().answer(asked)), seen }
+    }
+
+    pub(crate) fn follow(&self, script: Script) {
+        self.seen.lock().unwrap().script = script;
+    }
+
+    pub(crate) fn requests(&self) -> usize {
+        self.seen.lock().unwrap().requests
+    }
+}
+
+/// Each tool of a request, with its schema.
+fn tools_of(value: &Value, found: &mut Vec<(String, String)>) {
+    let inner = ["tools", "functionDeclarations", "input"].iter().filter_map(|key| value[key].as_array());
+    inner.flatten().for_each(|inner| tools_of(inner, found));
+    let tool = if value["function"].is_object() { &value["function"] } else { value };
+    if let Some(name) = tool["name"].as_str().filter(|_| tool["description"].is_string() && tool["tools"].is_null()) {
+        found.push((name.to_owned(), tool.to_string()));
+    }
+}
+
+impl Seen {
+    fn answer(&mut self, asked: &Asked) -> (u16, &'static str, Vec<u8>) {
+        let ends = ["/messages", "/responses", "/chat/completions", ":streamGenerateContent"];
+        let Some(api) = ends.iter().position(|end| asked.path.ends_with(end)) else {
+            return (404, "text/plain", Vec::new());
+        };
+        let (text, request) =
+            (String::from_utf8_lossy(&asked.body), serde_json::from_slice::<Value>(&asked.body).unwrap());
+        let mut tools = Vec::new();
+        tools_of(&request, &mut tools);
+        self.tools.extend(tools.iter().map(|(name, _)| name.clone()));
+        self.requests += 1;
+        self.canary |= text.contains("CANARY");
+
+        let loader = tools.iter().find(|(name, _)| name.to_lowercase().ends_with("skill"));
+        // Codex describes its tools inside another.
+        let (loader, schema) = loader.cloned().unwrap_or(("read_skill".into(), String::new()));
+        let argument = if schema.contains("\"skill\":{") { "skill" } else { "name" };
+        let load = Reply::Call(loader, json!({ argument: "forecast" }));
+        let reply = match (&self.script, text.contains("SUNNY-42"), text.contains("Oslo")) {
+            (Script::Refuses(status), ..) => {
+                return (
+                    *status,
+                    "application/json",
+                    json!({ "error": { "message": "Not signed in" } }).to_string().into(),
+                );
+            }
+            (Script::Runs(command), ..) if !text.contains(command.as_str()) => {
+                let shell = [
+                    "Bash",
+                    "exec_command",
+                    if argument == "skill" && text.contains("Kimi") { "Bash" } else { "bash" },
+                    "run_shell_command",
+                ];
+                Reply::Call(
+                    shell[api].into(),
+                    json!({ if api == 1 { "cmd" } else { "command" }: command, "description": "x" }),
+                )
+            }
+            (Script::Loops, ..) => load,
+            (Script::Disobeys, true, _) => Reply::Text("No idea"),
+            (_, true, _) => Reply::Text("Code SUNNY-42"),
+            (Script::AlwaysTriggers, ..) => load,
+            (Script::NeverTriggers, ..) | (_, _, false) => Reply::Text("No idea"),
+            _ => load,
+        };
+        let id = format!("call_{}", self.requests);
+        if api == 2 && request["stream"] != true {
+            return (
+                200,
+                "application/json",
+                json!({ "choices": [{ "message": chat_message(&reply, &id) }] }).to_string().into(),
+            );
+        }
+        let events = [messages, responses, chat, gemini][api](&reply, &id);
+        let line = |event: &Value| match event["type"].as_str() {
+            Some(kind) => format!("event: {kind}\ndata: {event}\n\n"),
+            None => format!("data: {}\n\n", event.to_string().trim_matches('"')),
+        };
+        (200, "text/event-stream", events.iter().map(line).collect::<String>().into())
+    }
+}
+
+fn messages(reply: &Reply, id: &str) -> Vec<Value> {
+    let (block, delta, reason) = match reply {
+        Reply::Text(text) => {
+            (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": text }), "end_turn")
+        }
+        Reply::Call(name, input) => {
+            let delta = json!({ "type": "input_json_delta", "partial_json": input.to_string() });
+            (json!({ "type": "tool_use", "id": id, "name": name, "input": {} }), delta, "tool_use")
+        }
+    };
+    let usage = json!({ "input_tokens": 9, "output_tokens": 9 });
+    vec![
+        json!({ "type": "message_start", "message": { "id": id, "role": "assistant", "model": "s", "content": [], "usage": usage } }),
+        json!({ "type": "content_block_start", "index": 0, "content_block": block }),
+        json!({ "type": "content_block_delta", "index": 0, "delta": delta }),
+        json!({ "type": "content_block_stop", "index": 0 }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": reason }, "usage": usage }),
+        json!({ "type": "message_stop" }),
+    ]
+}
+
+fn responses(reply: &Reply, id: &str) -> Vec<Value> {
+    let item = match reply {
+        Reply::Text(text) => {
+            json!({ "type": "message", "role": "assistant", "id": id, "content": [{ "type": "output_text", "text": text }] })
+        }
+        Reply::Call(name, input) => {
+            json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string() })
+        }
+    };
+    let usage = json!({ "input_tokens": 9, "output_tokens": 9, "total_tokens": 18 });
+    let done = json!({ "type": "response.completed", "response": { "id": id, "usage": usage } });
+    vec![json!({ "type": "response.output_item.done", "item": item }), done]
+}
+
+fn chat_message(reply: &Reply, id: &str) -> Value {
+    match reply {
+        Reply::Text(text) => json!({ "role": "assistant", "content": text }),
+        Reply::Call(name, input) => {
+            let function = json!({ "name": name, "arguments": input.to_string() });
+            json!({ "role": "assistant", "tool_calls": [{ "index": 0, "id": id, "type": "function", "function": function }] })
+        }
+    }
+}
+
+fn chat(reply: &Reply, id: &str) -> Vec<Value> {
+    let reason = if matches!(reply, Reply::Text(_)) { "stop" } else { "tool_calls" };
+    let choices = [
+        json!({ "index": 0, "delta": chat_message(reply, id) }),
+        json!({ "index": 0, "delta": {}, "finish_reason": reason }),
+    ];
+    let chunks = choices.map(|choice| json!({ "id": id, "object": "chat.completion.chunk", "created": 1, "model": "s", "choices": [choice] }));
+    chunks.into_iter().chain([json!("[DONE]")]).collect()
+}
+
+fn gemini(reply: &Reply, _id: &str) -> Vec<Value> {
+    let part = match reply {
+        Reply::Text(text) => json!({ "text": text }),
+        Reply::Call(name, input) => json!({ "functionCall": { "name": name, "args": input } }),
+    };
+    vec![json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }] })]
+}
