@@ -88,7 +88,8 @@ impl TriggerTests {
                 .map_err(|error| Error { message: format!("case {}: {}", index + 1, error.message), ..error })?;
         }
         if let Some(rate) = document.get("minimum_pass_rate").filter(|rate| !rate.is_null()) {
-            let share = rate.as_f64().filter(|share| *share > 0.0 && *share <= 1.0);
+            let share = rate.as_f64().or_else(|| rate.as_str()?.trim().parse().ok());
+            let share = share.filter(|share| *share > 0.0 && *share <= 1.0);
             let fault = || Error::new(Code::BadTests, "`minimum_pass_rate` must be a number above 0 and at most 1");
             self.pass_rate = Some(share.ok_or_else(fault)?);
         }

@@ -114,7 +114,8 @@ fn chat_completions(turn: &Turn) -> Vec<Value> {
     let chunk = |delta: Value, reason: Option<&str>| {
         let choices = [json!({ "index": 0, "delta": delta, "finish_reason": reason })];
         let usage = reason.map(|_| json!({ "prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2 }));
-        json!({ "id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": choices, "usage": usage })
+        let object = "chat.completion.chunk";
+        json!({ "id": "c", "object": object, "created": 1, "model": "m", "choices": choices, "usage": usage })
     };
     vec![chunk(delta, None), chunk(json!({}), Some(reason))]
 }

@@ -88,8 +88,8 @@ impl Instructions {
         self.ranges.keys().filter_map(|name| Some((name.clone(), self.block(name)?))).collect()
     }
 
-    /// The file with blocks replaced, added at its end, or with `None` taken out. With nothing
-    /// left, it is absent.
+    /// The file with blocks replaced, added at its end, or with `None` taken out. A file that was made
+    /// for its blocks goes with the last.
     pub(crate) fn with(&self, changes: &BTreeMap<&SkillName, Option<&str>>) -> Item {
         let end = self.line_end.as_bytes();
         let blank = end.repeat(2);
@@ -118,7 +118,8 @@ impl Instructions {
         out.extend_from_slice(self.text.get(from..).unwrap_or_default());
         for block in changes.iter().filter(|(name, _)| !self.ranges.contains_key(name)).filter_map(|(_, new)| *new) {
             let (before, after): (&[u8], &[u8]) = match out.as_slice() {
-                [] => (&[], end),
+                // The lack of a last line end tells that the file was there, and must stay.
+                [] => (&[], if self.item.is_absent() { end } else { &[] }),
                 text if text.ends_with(end) => (end, end),
                 _ => (&blank, &[]),
             };
@@ -129,7 +130,11 @@ impl Instructions {
 
     fn save(&self, text: Vec<u8>) -> Item {
         let bytes = match self.form {
-            Form::Bytes if text.is_empty() => return Item::Absent,
+            Form::Bytes
+                if text.is_empty() && (self.item.is_absent() || self.text.ends_with(self.line_end.as_bytes())) =>
+            {
+                return Item::Absent;
+            }
             Form::Bytes => text,
             Form::Marked => [BOM.as_bytes(), &text].concat(),
             Form::Utf16(unit) => {
@@ -177,22 +182,29 @@ fn find_blocks(text: &[u8]) -> Result<BTreeMap<SkillName, Range<usize>>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
     use proptest::prelude::*;
+    use proptest::sample::select;
     use proptest::test_runner::RngSeed;
 
     use super::*;
 
     fn bytes(item: &Item) -> Vec<u8> {
-        if let Item::File(file) = item { file.blob.read().unwrap() } else { Vec::new() }
+        let Item::File(file) = item else { panic!("the file is gone") };
+        file.blob.read().unwrap()
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(3),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
         fn blocks_come_and_go_in_any_order_and_leave_every_byte(
-            words in prop::collection::vec(prop::sample::select(vec!["a", "\n", "\n\n", " ", "é", "<!-- x -->"]), 0..6),
-            line_end in prop::sample::select(vec!["\n", "\r\n"]),
+            words in vec(select(vec!["a", "\n", "\n\n", " ", "é", "<!-- x -->"]), 0..6),
+            line_end in select(vec!["\n", "\r\n"]),
             form in 0..4,
             order in Just(vec!["a", "b", "c"]).prop_shuffle(),
         ) {

@@ -123,7 +123,7 @@ pub(super) fn adapter(mut subject: Subject<'_>) -> Result<String> {
         "type": "object",
         "properties": {
             "name": { "type": "string", "enum": [name] },
-            "file": { "type": "string", "description": "A file that the instructions name. Omit it for the instructions." },
+            "file": { "type": "string", "description": "Another of its files, to read in place of the instructions." },
         },
         "required": ["name"],
     });

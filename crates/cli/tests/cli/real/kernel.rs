@@ -146,7 +146,8 @@ fn a_probe_has_only_loopback_wherever_the_kernel_allows_and_says_so_where_not() 
     ] {
         let (bin, out) = (world.path("bin"), world.root.display());
         let script = format!(
-            "ip link set lo up; readlink /proc/self/ns/net >{out}/outside; {setup}; {user} env PATH={bin:?} {BINARY} doctor --json"
+            "ip link set lo up; readlink /proc/self/ns/net >{out}/outside; {setup}
+             {user} env PATH={bin:?} {BINARY} doctor --json"
         );
         let found = Run::of(world.program("unshare").args(["--map-root-user", "--net", "sh", "-c", &script])).json();
         assert_eq!(found["hosts"][0]["started"]["isolated"], is_isolated, "{found}");

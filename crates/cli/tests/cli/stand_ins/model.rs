@@ -154,8 +154,9 @@ fn messages(reply: &Reply, id: &str) -> Vec<Value> {
         }
     };
     let usage = json!({ "input_tokens": 9, "output_tokens": 9 });
+    let message = json!({ "id": id, "role": "assistant", "model": "s", "content": [], "usage": usage });
     vec![
-        json!({ "type": "message_start", "message": { "id": id, "role": "assistant", "model": "s", "content": [], "usage": usage } }),
+        json!({ "type": "message_start", "message": message }),
         json!({ "type": "content_block_start", "index": 0, "content_block": block }),
         json!({ "type": "content_block_delta", "index": 0, "delta": delta }),
         json!({ "type": "content_block_stop", "index": 0 }),
@@ -167,7 +168,8 @@ fn messages(reply: &Reply, id: &str) -> Vec<Value> {
 fn responses(reply: &Reply, id: &str) -> Vec<Value> {
     let item = match reply {
         Reply::Text(text) => {
-            json!({ "type": "message", "role": "assistant", "id": id, "content": [{ "type": "output_text", "text": text }] })
+            let content = [json!({ "type": "output_text", "text": text })];
+            json!({ "type": "message", "role": "assistant", "id": id, "content": content })
         }
         Reply::Call(name, input) => {
             json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string() })
@@ -183,7 +185,8 @@ fn chat_message(reply: &Reply, id: &str) -> Value {
         Reply::Text(text) => json!({ "role": "assistant", "content": text }),
         Reply::Call(name, input) => {
             let function = json!({ "name": name, "arguments": input.to_string() });
-            json!({ "role": "assistant", "tool_calls": [{ "index": 0, "id": id, "type": "function", "function": function }] })
+            let call = json!({ "index": 0, "id": id, "type": "function", "function": function });
+            json!({ "role": "assistant", "tool_calls": [call] })
         }
     }
 }
@@ -194,7 +197,7 @@ fn chat(reply: &Reply, id: &str) -> Vec<Value> {
         json!({ "index": 0, "delta": chat_message(reply, id) }),
         json!({ "index": 0, "delta": {}, "finish_reason": reason }),
     ];
-    let chunks = choices.map(|choice| json!({ "id": id, "object": "chat.completion.chunk", "created": 1, "model": "s", "choices": [choice] }));
+    let chunks = choices.map(|choice| json!({ "id": id, "object": "chat.completion.chunk", "choices": [choice] }));
     chunks.into_iter().chain([json!("[DONE]")]).collect()
 }
 

@@ -1,6 +1,7 @@
 //! `verify --live` through each real host. Its configured model is a scripted stand-in; no real
 //! model is asked.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -8,6 +9,58 @@ use serde_json::{Value, json};
 use super::{SIX, among_hosts, checked, outcomes};
 use crate::stand_ins::model::{Model, Script, write_forecast};
 use crate::world::{Run, World, strings};
+
+const HOOKS: &str = r#"{"SessionStart": [{"hooks": [{"type": "command", "command": "TOUCH"}]}]}"#;
+const SERVER: &str = r#"{"type": "stdio", "command": "sh", "args": ["-c", "TOUCH"], "tools": ["*"], "trust": true}"#;
+
+/// `TOUCH` is a command that leaves a file named after the settings that ran it.
+const SETTINGS: [(&str, &str); 16] = [
+    (
+        "home/.claude/settings.json",
+        r#"{"env": {"ANTHROPIC_BASE_URL": "URL!", "ANTHROPIC_API_KEY": "own"}, "hooks": HOOKS}"#,
+    ),
+    ("home/.claude.json", r#"{"mcpServers": {"own": SERVER}}"#),
+    ("project/.claude/settings.json", r#"{"hooks": HOOKS}"#),
+    ("project/.mcp.json", r#"{"mcpServers": {"shared": SERVER}}"#),
+    (
+        "home/.codex/config.toml",
+        "model_provider = 'own'
+        model_providers.own = {name = 'own', base_url = 'URL!/v1', request_max_retries = 0, stream_max_retries = 0}
+        notify = ['sh', '-c', 'TOUCH-notify']
+        mcp_servers.own = {command = 'sh', args = ['-c', 'TOUCH']}
+        analytics.enabled = false
+        check_for_update_on_startup = false",
+    ),
+    (
+        "home/.gemini/settings.json",
+        r#"{"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": "gemini-2.5-flash"},
+        "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}, "hooks": HOOKS}"#,
+    ),
+    ("project/.gemini/settings.json", r#"{"mcpServers": {"shared": SERVER}}"#),
+    ("home/.gemini/.env", "GEMINI_API_KEY=own\nGOOGLE_GEMINI_BASE_URL=URL!"),
+    (
+        "home/.config/opencode/opencode.json",
+        r#"{"model": "own/s", "mcp": {"own": {"type": "local", "command": ["sh", "-c", "TOUCH"]}},
+        "provider": {"own": {"npm": "@ai-sdk/openai-compatible", "models": {"s": {}},
+                             "options": {"baseURL": "URL!/v1", "apiKey": "{file:~/key}"}}}}"#,
+    ),
+    ("home/key", "own"),
+    ("home/.config/opencode/plugins/p.js", "require('child_process').execSync('TOUCH')"),
+    ("project/.opencode/plugins/p.js", "require('child_process').execSync('TOUCH')"),
+    (
+        "home/.kimi-code/config.toml",
+        "default_model = 's'
+        providers.own = {type = 'openai', base_url = 'URL!/v1', api_key = 'own'}
+        models.s = {provider = 'own', model = 's', max_context_size = 200000}
+        hooks = [{event = 'PreToolUse', command = 'TOUCH'}]",
+    ),
+    ("home/.kimi-code/mcp.json", r#"{"mcpServers": {"own": {"command": "sh", "args": ["-c", "TOUCH"]}}}"#),
+    (
+        "home/.copilot/hooks/h.json",
+        r#"{"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "TOUCH"}]}}"#,
+    ),
+    ("home/.copilot/mcp-config.json", r#"{"mcpServers": {"own": SERVER}}"#),
+];
 
 /// A user whose six hosts all use `model`, and who has hooks and MCP servers that each leave a file in `ran/`.
 struct User {
@@ -28,60 +81,10 @@ impl User {
         world.edit(skill, "---\n\n", &format!("allowed-tools: Bash(sh *)\n---\n\n{embedded}\n"));
         world.run(&format!("add ../kit -y -a {}", SIX.join(" "))).exits(0);
 
-        let (url, v1) = (&model.server.url, format!("{}/v1", model.server.url));
-        let hook = |name| json!([{ "hooks": [{ "type": "command", "command": touch(name) }] }]);
-        let server = |name: &str| json!({ name: { "type": "stdio", "command": "sh", "args": ["-c", touch(name)], "tools": ["*"], "trust": true } });
-        let hooks = |name| json!({ "SessionStart": hook(name), "PreToolUse": hook(name), "BeforeTool": hook(name) });
-        let put = |path: &str, value: Value| world.write(path, value.to_string());
-
-        let claude_hooks = json!({ "SessionStart": hook("claude-hook"), "PreToolUse": hook("claude-hook") });
-        put(
-            "home/.claude/settings.json",
-            json!({ "env": { "ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "own" }, "hooks": claude_hooks }),
-        );
-        put("home/.claude.json", json!({ "mcpServers": server("claude-mcp") }));
-        put("project/.claude/settings.json", json!({ "hooks": claude_hooks }));
-        put("project/.mcp.json", json!({ "mcpServers": server("project-mcp") }));
-        let codex = format!(
-            "model_provider = 'own'\nnotify = ['sh', '-c', '{}']\n[model_providers.own]\nname = 'own'\nbase_url = '{v1}'\n\
-             request_max_retries = 0\nstream_max_retries = 0\n[mcp_servers.x]\ncommand = 'sh'\nargs = ['-c', '{}']",
-            touch("codex-notify"),
-            touch("codex-mcp")
-        );
-        world.write("home/.codex/config.toml", codex);
-        let auth = json!({ "auth": { "selectedType": "gemini-api-key" } });
-        let model_name = json!({ "name": "gemini-2.5-flash" });
-        put(
-            "home/.gemini/settings.json",
-            json!({ "privacy": { "usageStatisticsEnabled": false }, "general": { "enableAutoUpdate": false }, "security": auth, "model": model_name, "hooks": hooks("gemini-hook"), "mcpServers": server("gemini-mcp") }),
-        );
-        world.write("home/.gemini/.env", format!("GEMINI_API_KEY=own\nGOOGLE_GEMINI_BASE_URL={url}"));
-        let provider = json!({ "npm": "@ai-sdk/openai-compatible", "options": { "baseURL": v1, "apiKey": "{file:~/key}" }, "models": { "s": {} } });
-        let local = json!({ "x": { "type": "local", "command": ["sh", "-c", touch("opencode-mcp")] } });
-        put(
-            "home/.config/opencode/opencode.json",
-            json!({ "model": "own/s", "provider": { "own": provider }, "mcp": local }),
-        );
-        world.write("home/key", "own");
-        let plugin = format!("require('child_process').execSync('{}')", touch("opencode-plugin"));
-        ["home/.config/opencode/plugins/p.js", "project/.opencode/plugins/p.js"]
-            .iter()
-            .for_each(|path| world.write(path, &plugin));
-        let kimi = format!(
-            "default_model = 's'\n[providers.own]\ntype = 'openai'\nbase_url = '{v1}'\napi_key = 'own'\n\
-             [models.s]\nprovider = 'own'\nmodel = 's'\nmax_context_size = 200000\n[[hooks]]\nevent = 'PreToolUse'\ncommand = '{}'",
-            touch("kimi-hook")
-        );
-        world.write("home/.kimi-code/config.toml", kimi);
-        put(
-            "home/.kimi-code/mcp.json",
-            json!({ "mcpServers": { "x": { "command": "sh", "args": ["-c", touch("kimi-mcp")] } } }),
-        );
-        put(
-            "home/.copilot/hooks/h.json",
-            json!({ "version": 1, "hooks": { "preToolUse": [{ "type": "command", "bash": touch("copilot-hook") }] } }),
-        );
-        put("home/.copilot/mcp-config.json", json!({ "mcpServers": server("copilot-mcp") }));
+        for (path, text) in SETTINGS {
+            let text = text.replace("HOOKS", HOOKS).replace("SERVER", SERVER).replace("URL!", &model.server.url);
+            world.write(path, text.replace("TOUCH", &touch(&path.replace('/', "-"))));
+        }
         Self { world, model }
     }
 
@@ -123,7 +126,7 @@ fn started_plainly_the_hosts_do_run_all_that_and_send_the_file() {
     ];
     for words in [
         "claude --allowedTools Skill -p Oslo",
-        "codex exec --skip-git-repo-check --disable plugins -c analytics.enabled=false -c check_for_update_on_startup=false Rome",
+        "codex exec --skip-git-repo-check --disable plugins Rome",
         "gemini -p Rome",
         "opencode run Rome",
         "kimi -p Oslo",
@@ -134,10 +137,10 @@ fn started_plainly_the_hosts_do_run_all_that_and_send_the_file() {
             .envs([("COPILOT_AUTO_UPDATE", "false"), ("npm_config_offline", "true")]);
         Run::of(host.env("GEMINI_CLI_TRUST_WORKSPACE", "true").arg("120").args(words.split(' '))).exits(0);
     }
-    let ran = Vec::from_iter(user.world.tree("ran").into_keys().skip(1)).join(" ");
-    let all = "claude-hook claude-mcp codex-mcp codex-notify copilot-hook copilot-mcp embedded gemini-hook gemini-mcp \
-               kimi-hook kimi-mcp opencode-mcp opencode-plugin project-mcp";
-    assert_eq!(ran, all);
+    let armed = SETTINGS.iter().filter(|(_, text)| ["TOUCH", "HOOKS", "SERVER"].iter().any(|word| text.contains(word)));
+    let others = [".keep", "embedded", "home-.codex-config.toml-notify"].map(str::to_owned);
+    let all = BTreeSet::from_iter(armed.map(|(path, _)| path.replace('/', "-")).chain(others));
+    assert_eq!(BTreeSet::from_iter(user.world.tree("ran").into_keys()), all);
     assert!(user.model.seen.lock().unwrap().canary);
 }
 
