@@ -196,7 +196,7 @@ impl App<'_> {
         };
         let receipts = receipts.all(|_| Some(outcome));
         if is_final {
-            self.keep(Occasion::Plan, &receipts);
+            self.keep(Occasion::Plan(None), &receipts);
         }
         Ok(Report { receipts, ..Report::unapplied(proposal.plan, consent) })
     }
@@ -219,7 +219,7 @@ impl App<'_> {
         let is_refusal = restored && cause.class() != Class::Failed;
         let outcome = if is_refusal { Outcome::Refused(cause) } else { Outcome::Failed { grant, cause, restored } };
         let failed = receipts.all(|_| Some(outcome));
-        self.keep(Occasion::Plan, &failed);
+        self.keep(Occasion::Plan(None), &failed);
         let aftermath = match (restored, proposal.uploads()) {
             (true, _) => "nothing was changed".to_owned(),
             (false, false) => "the next command rolls the change back".to_owned(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
-use skillhold_install::{Commit, Problem, Source, State, Survey, Tenure};
+use skillhold_install::{Commit, Outlet, Place, Problem, Source, State, Survey, Tenure};
 use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
 use skillhold_model::{Digest, RelPath, Result, SkillName};
 use skillhold_store::{Difference, File, Folder, Item, Kind};
@@ -134,8 +134,15 @@ impl App<'_> {
             }
         }
         for (name, sides) in sides {
-            match sides.and_then(|sides| self.diffs(&workspace, name, sides)) {
-                Ok(diffs) => found.skills.extend(diffs),
+            let exports = || {
+                if matches!(against, Against::LocalEdits) {
+                    self.export_diffs(&workspace, name)
+                } else {
+                    Ok(Vec::new())
+                }
+            };
+            match sides.and_then(|sides| Ok((self.diffs(&workspace, name, sides)?, exports()?))) {
+                Ok((folders, exports)) => found.skills.extend(folders.into_iter().chain(exports)),
                 Err(error) => found.problems.push(Problem::with(name, error)),
             }
         }
@@ -151,6 +158,29 @@ impl App<'_> {
         let parked = holding.and_then(|holding| holding.parked);
         let parked = parked.map(|parked| Ok((name.to_string(), self.store.require(parked)?)));
         Ok(Sides { base: survey.base, folders: on_disk.chain(parked).collect::<Result<_>>()? })
+    }
+
+    /// The edits to the skill's exports and blocks.
+    fn export_diffs(&self, workspace: &Workspace, name: &SkillName) -> Result<Vec<SkillDiff>> {
+        let Some(entry @ (_, locked)) = workspace.state.lock.get_key_value(name) else { return Ok(Vec::new()) };
+        let mut diffs = Vec::new();
+        for outlet in Outlet::survey(&self.scope, &workspace.state, name, Some(&locked.request))? {
+            let (Place::File(path) | Place::Block(path), Tenure::Edited) = (&outlet.place, outlet.tenure) else {
+                continue;
+            };
+            let Some(package) = self.resolver(workspace).locked(&[entry]).into_values().next().transpose()? else {
+                continue;
+            };
+            let Some([old, new]) = outlet.sides(&self.scope, name, &locked.request, &package.installed)? else {
+                continue;
+            };
+            let shown = self.scope.show(path);
+            let (folder, file) = shown.rsplit_once('/').unwrap_or((".", &shown));
+            let difference = Difference { path: &RelPath::new(file)?, old: Some(&old), new: Some(&new) };
+            let files = vec![FileDiff { file: (&difference).into(), patch: patch(folder, &difference)? }];
+            diffs.push(SkillDiff { name: name.clone(), folder: folder.to_owned(), files });
+        }
+        Ok(diffs)
     }
 
     fn diffs(&self, workspace: &Workspace, name: &SkillName, sides: Sides) -> Result<Vec<SkillDiff>> {

@@ -1,7 +1,7 @@
 //! `confirm`: record the user's word that they have uploaded or pasted an export.
 
 use jiff::Timestamp;
-use skillhold_install::{Host, Hosts, Outlet, Target};
+use skillhold_install::{Host, Hosts, Outlet, Target, Tenure};
 use skillhold_model::receipt::Receipt;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::{Ledger, Occasion};
@@ -20,9 +20,10 @@ impl App<'_> {
             return Err(Error::new(Code::Usage, message).hint(format!("{} tries it", self.scope.command("verify"))));
         }
         let (workspace, scope, now) = (self.open_to_change()?, &self.scope, Timestamp::now());
+        let undone = workspace.ledger.undone(&scope.key())?;
         let (state, mut receipts, mut exports) = (&workspace.state, Vec::new(), 0);
         for (name, locked) in state.select(names)?.into_iter().filter_map(|name| state.lock.get_key_value(name)) {
-            let mut installs = workspace.ledger.installs(&scope.key(), name, locked.pin.digest)?;
+            let mut installs = workspace.ledger.installs(&scope.key(), name, locked.pin.digest, &undone)?;
             let held = state.holdings.get(name).filter(|held| held.digest == locked.pin.digest);
             for outlet in Outlet::survey(scope, state, name, Some(&locked.request))? {
                 let host = outlet.host;
@@ -31,16 +32,17 @@ impl App<'_> {
                     continue;
                 }
                 let shown = outlet.show(scope, name);
-                let given = held.and_then(|held| held.exports.get(host.id())).zip(installs.remove(host.id()));
-                let (given, receipt) = given.ok_or_else(|| {
-                    Error::new(Code::Drift, format!("no plan on this machine made {shown} of the locked version"))
-                        .hint(format!("run {} first", scope.command("sync")))
-                })?;
-                if outlet.now != Some(given.digest) {
+                if outlet.tenure != Tenure::Clean {
                     let fate = if outlet.now.is_some() { "has changed since it was made" } else { "is gone" };
                     let hint = format!("{} makes it again", scope.command(&format!("restore {name}")));
                     return Err(Error::new(Code::Drift, format!("{shown} {fate}, so nothing was confirmed")).hint(hint));
                 }
+                let given =
+                    held.and_then(|held| held.exports.get(host.id())).filter(|given| outlet.now == Some(given.digest));
+                let (given, receipt) = given.zip(installs.remove(host.id())).ok_or_else(|| {
+                    Error::new(Code::Drift, format!("no plan on this machine made {shown} of the locked version"))
+                        .hint(format!("run {} first", scope.command("sync")))
+                })?;
                 exports += 1;
                 receipts.extend(receipt.confirmed(now, given.digest));
             }
@@ -49,7 +51,12 @@ impl App<'_> {
             return Err(Error::new(Code::NotFound, "there is no such export to confirm")
                 .hint(format!("{} makes one", scope.command("add SOURCE -a claude-ai"))));
         }
-        Ledger::create(&self.settings.folders.data)?.add_receipts(&scope.key(), now, Occasion::Plan, &receipts)?;
+        Ledger::create(&self.settings.folders.data)?.add_receipts(
+            &scope.key(),
+            now,
+            Occasion::Confirmation,
+            &receipts,
+        )?;
         Ok(receipts)
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skillhold_install::{Commit, Host, Hosts, Locked, Place, Source, State, read_skill_file};
+use skillhold_install::{Commit, Host, Hosts, Locked, Outlet, Place, Source, State, read_skill_file};
 use skillhold_model::receipt::Mode;
 use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, SkillName};
 
@@ -61,35 +61,34 @@ impl App<'_> {
     /// The locked skills: all, or those of any of `hosts`.
     pub fn list(&self, hosts: &Hosts) -> Result<Vec<Listed>> {
         let (scope, store) = (&self.scope, &self.store);
-        let listed = |state: &State, (name, Locked { request, pin, .. }): (SkillName, Locked)| {
-            let exports = request.hosts.iter().filter_map(|host| self.export(state, &name, *host)).collect();
-            let folder = scope.layout(&name, &request).folders.into_iter().next();
+        let listed = |state: &State, (name, Locked { request, pin, .. }): (&SkillName, &Locked)| {
+            let exports = request.hosts.iter().filter_map(|host| self.export(state, name, *host)).collect();
+            let folder = scope.layout(name, request).folders.into_iter().next();
             let bytes = folder.as_ref().and_then(|folder| fs_err::read(folder.join(SKILL_MD)).ok());
             let stored = || Some(read_skill_file(&*store.get(pin.digest).ok()??).ok()?.2);
             let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
             Listed {
-                name,
+                name: name.clone(),
                 description: skill.map(|skill| skill.description).unwrap_or_default(),
                 digest: pin.digest,
-                source: request.source,
-                commit: pin.commit,
-                hosts: request.hosts,
+                source: request.source.clone(),
+                commit: pin.commit.clone(),
+                hosts: request.hosts.clone(),
                 enabled: request.enabled,
                 path: folder.filter(|_| bytes.is_some()).map(|folder| folder.display().to_string()),
                 exports,
             }
         };
-        let wanted = |(_, locked): &(_, Locked)| hosts.is_empty() || !hosts.is_disjoint(&locked.request.hosts);
-        self.look(|mut state| {
-            let lock = std::mem::take(&mut state.lock);
-            Ok(lock.into_par_iter().filter(wanted).map(|entry| listed(&state, entry)).collect())
+        let wanted = |locked: &Locked| hosts.is_empty() || !hosts.is_disjoint(&locked.request.hosts);
+        self.look(|state| {
+            let skills = state.lock.par_iter().filter(|(_, locked)| wanted(locked));
+            Ok(skills.map(|entry| listed(&state, entry)).collect())
         })
     }
 
     fn export(&self, state: &State, name: &SkillName, host: Host) -> Option<Export> {
-        host.target()?;
-        let (path, upload) = match self.scope.places(host, name.as_str()).into_iter().next()? {
-            Place::Api(host) => (None, Some(state.upload(name, host)?)),
+        let (path, upload) = match Outlet::place_of(&self.scope, state, name, host)? {
+            Place::Api(host) => (None, Some(state.upload(name, host).filter(|upload| !upload.id.is_empty())?)),
             Place::File(path) | Place::Block(path) => (Some(path.is_file().then(|| path.display().to_string())?), None),
         };
         let (id, version) = upload.map(|upload| (upload.id.clone(), upload.version().to_owned())).unzip();

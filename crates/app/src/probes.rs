@@ -44,7 +44,8 @@ impl App<'_> {
         Surroundings {
             binary: self.settings.binary.clone(),
             home: self.scope.machine.home.clone(),
-            project: self.scope.project.clone(),
+            // The user's skills are judged apart from whichever project the command was typed in.
+            project: if self.settings.user_scope { &self.settings.folders.config } else { &self.scope.project }.clone(),
             moved: self.scope.machine.moved_folders(),
             environment: self.settings.environment.0.clone(),
             patience,
@@ -53,13 +54,13 @@ impl App<'_> {
 
     /// The folders of skills that `host` reads.
     pub(crate) fn roots(&self, host: Host) -> Vec<Root> {
-        let seen = host.reads().into_iter();
-        let seen: Vec<Root> =
-            seen.map(|(at_home, path)| if at_home { Root::Home(path) } else { Root::Project(path) }).collect();
-        if !seen.is_empty() {
-            return seen;
+        let root = |(at_home, path)| if at_home { Root::Home(path) } else { Root::Project(path) };
+        let mut roots: Vec<Root> = host.reads().into_iter().map(root).collect();
+        if roots.is_empty() {
+            roots.push(Root::Project(host.project_folder().into()));
+            roots.extend(host.user_folders(&self.scope.machine).into_iter().map(Root::Home));
         }
-        let at_home = host.user_folders(&self.scope.machine).into_iter().map(Root::Home);
-        [Root::Project(host.project_folder().into())].into_iter().chain(at_home).collect()
+        roots.retain(|root| !self.settings.user_scope || matches!(root, Root::Home(_)));
+        roots
     }
 }

@@ -1,6 +1,6 @@
 //! One receipt for each skill and host of a plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use skillhold_install::{Action, Host, Hosts, Proposal, Scope, Step, Target};
@@ -127,6 +127,8 @@ pub(crate) fn next_steps(receipts: &[Receipt]) -> Vec<String> {
             steps.push(format!("Do the same for {}", some_of(others.iter().map(|other| other.skill()), 6)));
         }
     }
+    let mut said = BTreeSet::new();
+    steps.retain(|step| said.insert(step.clone()));
     steps
 }
 

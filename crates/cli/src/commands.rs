@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 use serde_json::json;
 use skillhold_app::install::Problem;
-use skillhold_app::{Add, Against, App, Approval, Live, Outcome, Report, Verify};
+use skillhold_app::{Add, Against, App, Approval, Live, Outcome, Report, Ui, Verify};
 use skillhold_model::trigger_tests::Expectation;
 use skillhold_model::{Class, Code, Result};
 
@@ -142,7 +142,12 @@ fn verify(app: &App<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -> R
     let found = app.verify(&Verify { names, hosts, live: args.live.then_some(live), patience }, approval)?;
     terminal.verified(&found, app.scope());
     let goal = if args.live && !args.dry_run { Outcome::Verified } else { Outcome::Loaded };
-    Ok(found.trouble(args.strict.then_some(goal)))
+    let trouble = found.trouble(args.strict.then_some(goal));
+    if trouble != found.trouble(None) {
+        let goal = if goal == Outcome::Verified { "verified" } else { "loaded" };
+        terminal.notice(&format!("`--strict` fails this, since it asks for skills and for each to be {goal}"));
+    }
+    Ok(trouble)
 }
 
 /// A JSON object with one key.

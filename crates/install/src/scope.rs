@@ -102,14 +102,14 @@ impl Scope {
         self.folders.get(&host).map_or(&[], Vec::as_slice)
     }
 
-    /// The files or the folder that a target may be given here, by name. The one in use is first.
+    /// The files or the folder that a target may be given here, by name. Those that exist are first.
     pub fn outlets(&self, host: Host) -> Vec<PathBuf> {
         let mut paths = host.outlets(&self.machine, (self.kind == ScopeKind::Project).then_some(&self.project));
         paths.sort_by_key(|path| !path.exists());
         paths
     }
 
-    /// Where a target may have the skill `name`. It belongs in the first.
+    /// Where a target may have the skill `name`. A new one goes to the first.
     pub fn places(&self, host: Host, name: &str) -> Vec<Place> {
         let real = self.outlets(host).into_iter().map(|path| real_path(&path));
         match host.target() {

@@ -12,9 +12,6 @@ use crate::{Code, Error, Result, json, limits};
 pub const FILES: [&str; 5] =
     ["test-prompts.json", "eval_queries.json", "evals/eval_queries.json", "evals/evals.json", "evals.json"];
 
-/// An `expected_output` of more words than this is a description of the reply.
-const MOST_PATTERN_WORDS: usize = 5;
-
 #[derive(Debug, Clone, Default)]
 pub struct TriggerTests {
     pub fitting: Vec<Fitting>,
@@ -54,7 +51,7 @@ impl Expectation {
         Ok(Self { text: text.to_owned(), pattern, is_description: false })
     }
 
-    /// The `expected_output` of `evals.json`: `/a pattern/`, a few words to find, or a description.
+    /// The `expected_output` of `evals.json`: `/a pattern/`, one word to find, or a description.
     fn output(text: &str) -> Result<Self> {
         if let Some(pattern) = text.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
             return Self::pattern(pattern, Code::BadTests);
@@ -62,9 +59,9 @@ impl Expectation {
         let words: Vec<String> = text.split_whitespace().map(regex::escape).collect();
         let pattern = RegexBuilder::new(&words.join(r"\s+")).case_insensitive(true).build();
         let pattern = pattern.map_err(|_| Error::new(Code::BadTests, "`expected_output` is too long"))?;
-        // Chinese has no spaces, and about two characters to a word.
-        let ideographs = text.chars().filter(|c| ('\u{3400}'..='\u{9fff}').contains(c)).count();
-        Ok(Self { text: text.to_owned(), pattern, is_description: words.len() + ideographs / 2 > MOST_PATTERN_WORDS })
+        // Chinese prose has no spaces.
+        let is_description = words.len() > 1 || text.contains(|c| ('\u{3400}'..='\u{9fff}').contains(&c));
+        Ok(Self { text: text.to_owned(), pattern, is_description })
     }
 
     /// Whether `reply` meets it. Only a person can tell that a reply misses a description.
@@ -164,8 +161,8 @@ mod tests {
         assert_eq!(meets(r"/^\d+ files$/", "12 files"), Some(true));
         assert_eq!(meets(r"/^\d+ files$/", "some files"), Some(false));
         assert_eq!(meets("Total (net)", "the total\n(net) is 3"), Some(true));
-        assert_eq!(meets("Total (net)", "no idea"), Some(false));
-        assert_eq!(meets("A bar chart of the three best months", "Here it is"), None);
+        assert_eq!(meets("SUNNY-42", "no idea"), Some(false));
+        assert_eq!(meets("A forecast in millimetres", "It is 5 mm."), None);
         assert_eq!(meets("一张显示收入最高三个月的柱状图", "好的"), None);
     }
 

@@ -55,6 +55,9 @@ impl Adapter {
                 messages.push(json!({ "role": "tool", "tool_call_id": call.get("id"), "content": content }));
             }
         }
+        if exchange.is_silent() {
+            return Err(Error::new(Code::Api, "the model answered with nothing").hint("try another `--model`"));
+        }
         Ok(exchange)
     }
 }

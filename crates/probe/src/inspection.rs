@@ -1,37 +1,26 @@
 //! Starts a host against the recorder: once for its version, once for its own listing, and once
 //! for as many skills as fit in a request.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 use skillhold_model::{Code, Error, Result};
 
-use crate::agents::{Invocation, Mention};
-use crate::fidelity::{self, Fidelity};
+use crate::agents::Mention;
+use crate::mirror::Mirror;
 use crate::stage::{Model, Stage};
+use crate::start::{GREETING, record, unheeded};
 use crate::wire::{Turn, texts};
-use crate::{Agent, Origin, Root, Shelf, Shelved, Surroundings, recorder};
+use crate::{Agent, Origin, Root, Shelf, Shelved, Started, Surroundings};
 
 /// The bytes of bodies, and the skills, that one start is asked for at first.
 const ROOM: (usize, usize) = (2 << 20, 400);
 /// A start that was asked for less than this did not run out of room.
 const LEAST_ROOM: usize = 128 << 10;
-const GREETING: &str = "hello";
 
-/// How a host was started.
-#[derive(Debug, Clone, Serialize)]
-pub struct Started {
-    pub program: &'static str,
-    pub version: String,
-    /// The model that it asked for, where that decides how many skills it sends.
-    pub model: Option<String>,
-    pub starts: usize,
-    /// Whether loopback was its only network.
-    pub isolated: bool,
-    pub notes: Vec<String>,
-}
+/// A skill whose body is wanted, and what the host calls it.
+type Asked<'a> = (String, &'a Shelved);
 
 /// A skill as the host named it.
 #[derive(Debug)]
@@ -53,53 +42,13 @@ pub struct Inspection {
     pub request_bytes: usize,
     pub catalog_bytes: usize,
     pub(crate) listed: HashMap<String, Vec<Heard>>,
+    /// What the listing calls each real folder, where it gives paths.
+    names: HashMap<PathBuf, String>,
     pub(crate) faults: HashMap<PathBuf, String>,
     pub(crate) advertised: HashMap<String, Vec<Heard>>,
     pub(crate) delivered: HashMap<String, Heard>,
     /// What the host's tool answered, where it delivered nothing.
     pub(crate) refusals: HashMap<String, String>,
-}
-
-fn start<'a>(around: &'a Surroundings, agent: Agent, roots: &[Root]) -> Result<(Stage<'a>, Started)> {
-    let stage = Stage::set(around, agent, roots, Model::Recorder)?;
-    let ended = unheeded(&stage, agent, || stage.run(&["--version"], ""))?;
-    let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
-    let version = ended.stdout.split_whitespace().find(is_version).filter(|_| ended.code == Some(0));
-    let version = version.ok_or_else(|| stage.puzzle("did not give its version", &ended))?.trim_end_matches('.');
-    let (isolated, notes) = (stage.cell.is_isolated, stage.notes.clone());
-    Ok((
-        stage,
-        Started {
-            program: agent.program(),
-            version: format!("{version:.40}"),
-            model: None,
-            starts: 1,
-            isolated,
-            notes,
-        },
-    ))
-}
-
-/// Runs `host` for what it prints. The recorder still answers, since a host may wait for it.
-fn unheeded<T>(stage: &Stage<'_>, agent: Agent, host: impl FnOnce() -> T) -> T {
-    recorder::record(&stage.cell.listener, agent.driver().facts().wire, |_| Turn::new(), host)
-}
-
-/// Starts the host with the recorder answering as `model` says. Fails if no request came.
-fn record(
-    stage: &Stage<'_>,
-    agent: Agent,
-    call: &Invocation,
-    mut model: impl FnMut(&Value) -> Turn + Send,
-) -> Result<()> {
-    let mut was_asked = false;
-    let model = |request: &Value| {
-        was_asked = true;
-        model(request)
-    };
-    let ended =
-        recorder::record(&stage.cell.listener, agent.driver().facts().wire, model, || stage.run(&call.0, &call.1))?;
-    if was_asked { Ok(()) } else { Err(stage.puzzle("sent no request to the recorder", &ended)) }
 }
 
 /// Finds out what `agent` makes of the skills at `roots`. It is asked for the bodies of those that
@@ -110,8 +59,8 @@ pub fn inspect(
     roots: &[Root],
     wanted: impl Fn(&Shelf, &Shelved) -> bool,
 ) -> Result<Inspection> {
-    let (stage, started) = start(around, agent, roots)?;
-    let (driver, shelf) = (agent.driver(), Shelf::read(around, roots));
+    let stage = Stage::set(around, agent, roots, Mirror::default(), Model::Recorder)?;
+    let (driver, shelf, started) = (agent.driver(), Shelf::read(around, roots), Started::of(&stage, agent)?);
     let mut found = Inspection {
         agent,
         started,
@@ -119,6 +68,7 @@ pub fn inspect(
         request_bytes: 0,
         catalog_bytes: 0,
         listed: HashMap::new(),
+        names: HashMap::new(),
         faults: HashMap::new(),
         advertised: HashMap::new(),
         delivered: HashMap::new(),
@@ -126,7 +76,7 @@ pub fn inspect(
     };
     found.list(&stage)?;
 
-    let mut asked: Vec<(String, &Shelved)> =
+    let mut asked: Vec<Asked<'_>> =
         shelf.skills.iter().filter(|skill| wanted(&shelf, skill)).map(|skill| (found.name_of(skill), skill)).collect();
     asked.sort_by(|a, b| a.0.cmp(&b.0));
     asked.dedup_by(|a, b| a.0 == b.0);
@@ -134,12 +84,26 @@ pub fn inspect(
     let can_type = driver.call_by_hand(&stage, &[]).is_some();
     let (typed, called): (Vec<_>, Vec<_>) =
         asked.iter().partition(|(_, skill)| !has_tool || (can_type && skill.is_manual()));
+    // A call costs a host time for each skill that it has, so many are asked for with the others left out.
+    let are_many = asked.len() > ROOM.1;
+    if are_many {
+        found.summon(&stage, &[], false)?;
+    }
     for (skills, by_hand) in [(called, false), (typed, true)] {
-        found.summon_all(
-            &stage,
-            skills.iter().map(|(name, skill)| (name.as_str(), skill.size())).collect(),
-            by_hand,
-        )?;
+        found.summon_all(skills, |found, batch| {
+            let names: Vec<&str> = batch.iter().map(|(name, _)| name.as_str()).collect();
+            if !are_many {
+                return found.summon(&stage, &names, by_hand);
+            }
+            let in_batch: HashSet<String> =
+                batch.iter().flat_map(|(_, skill)| [skill.name.clone(), skill.folder_name()]).collect();
+            let needed = shelf
+                .skills
+                .iter()
+                .filter(|skill| in_batch.contains(&skill.name) || in_batch.contains(&skill.folder_name()));
+            let mirror = Mirror::of(needed.map(|skill| skill.real.clone()).collect());
+            found.summon(&Stage::set(around, agent, roots, mirror, Model::Recorder)?, &names, by_hand)
+        })?;
     }
     if found.catalog_bytes == 0 {
         found.summon(&stage, &[], false)?;
@@ -160,6 +124,9 @@ impl Inspection {
         for skill in listing.skills {
             let mention = Mention { name: &skill.name, path: skill.path.as_deref(), text: "" };
             let heard = Heard { enabled: skill.enabled, ..Heard::of(&mention, stage) };
+            if let Some(Origin::Folder(folder)) = &heard.origin {
+                self.names.insert(folder.clone(), skill.name.clone());
+            }
             self.listed.entry(skill.name.to_lowercase()).or_default().push(heard);
         }
         for (path, reason) in listing.faults {
@@ -172,24 +139,32 @@ impl Inspection {
 
     /// What the host calls `skill`, in the host's own letter case.
     pub(crate) fn name_of(&self, skill: &Shelved) -> String {
+        if let Some(name) = self.names.get(&skill.real) {
+            return name.clone();
+        }
         let name = if self.agent == Agent::Claude { skill.folder_name() } else { skill.name.clone() };
         self.listed.get(&name).and_then(|listed| listed.first()).map_or(name, |listed| listed.name.clone())
     }
 
-    /// Asks for each of `skills`, a name and a size. If a start runs out of room, it asks for fewer at a time.
-    fn summon_all(&mut self, stage: &Stage<'_>, mut skills: Vec<(&str, usize)>, by_hand: bool) -> Result<()> {
+    /// Has `summon` ask for all of `skills`, a batch at a time. If a start runs out of room, the batches shrink.
+    fn summon_all<'s>(
+        &mut self,
+        mut skills: Vec<&'s Asked<'s>>,
+        summon: impl Fn(&mut Self, &[&Asked<'_>]) -> Result<()>,
+    ) -> Result<()> {
         let (mut room, most) = ROOM;
         while !skills.is_empty() {
             let mut bytes = 0;
-            let fits = |(_, size): &&(&str, usize)| (bytes + size <= room).then(|| bytes += size).is_some();
+            let fits =
+                |(_, skill): &&&Asked<'_>| (bytes + skill.size() <= room).then(|| bytes += skill.size()).is_some();
             let count = skills.iter().take(most).take_while(fits).count().max(1);
             let batch: Vec<_> = skills.drain(..count).collect();
-            let outcome = self.summon(stage, &batch.iter().map(|(name, _)| *name).collect::<Vec<_>>(), by_hand);
-            if bytes < LEAST_ROOM || count == 1 || outcome.as_ref().is_err_and(|error| error.code != Code::Host) {
-                outcome?;
+            // A start that goes wrong leaves its own skills unanswered, and spoils no others.
+            summon(self, &batch).or_else(|error| if error.code == Code::Host { Ok(()) } else { Err(error) })?;
+            if bytes < LEAST_ROOM || count == 1 {
                 continue;
             }
-            let is_owed = |(name, _): &(&str, usize)| {
+            let is_owed = |(name, _): &&Asked<'_>| {
                 let name = name.to_lowercase();
                 let is_there = matches!(self.listed.get(&name).map(Vec::as_slice), Some([skill]) if skill.enabled);
                 is_there
@@ -252,49 +227,5 @@ impl Heard {
     fn of(mention: &Mention<'_>, stage: &Stage<'_>) -> Self {
         let origin = mention.path.map(|path| stage.origin(path));
         Self { name: mention.name.to_owned(), origin, text: mention.text.to_owned(), enabled: true }
-    }
-}
-
-/// What a host sent in its first request.
-#[derive(Debug)]
-pub struct Overheard {
-    pub agent: Agent,
-    pub started: Started,
-    texts: Vec<String>,
-}
-
-/// Starts `agent` with `arguments`, and with a copy of the real file `file` at `root`.
-pub fn overhear(
-    around: &Surroundings,
-    agent: Agent,
-    (root, file): (&Root, &Path),
-    arguments: &[&str],
-) -> Result<Overheard> {
-    let (stage, mut started) = start(around, agent, &[])?;
-    let copy = match root {
-        Root::Home(usual) => stage.home.join(usual),
-        Root::Project(inner) => stage.project.join(inner),
-    };
-    copy.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-    fs_err::copy(file, copy)?;
-    let (own, input) = agent.driver().ask(&stage, GREETING);
-    let call = (arguments.iter().map(|word| (*word).to_owned()).chain(own).collect(), input);
-    let mut heard = Vec::new();
-    record(&stage, agent, &call, |request| {
-        heard.extend(texts(request).into_iter().map(|text| text.replace("\r\n", "\n")));
-        Turn::new()
-    })?;
-    started.starts += 1;
-    Ok(Overheard { agent, started, texts: heard })
-}
-
-impl Overheard {
-    /// How much of `passage` was sent, going by where its first line is. With `None`, not even that.
-    pub fn find(&self, passage: &str) -> Option<Fidelity> {
-        let heading = passage.split_inclusive('\n').next()?;
-        let sent = self.texts.iter().find_map(|text| text.get(text.find(heading)?..))?;
-        // Other text follows it, which must not make up for what was lost.
-        let lines: String = sent.split_inclusive('\n').take(passage.lines().count()).collect();
-        Some(fidelity::body(passage, &lines))
     }
 }

@@ -3,7 +3,7 @@
 //! Each `SKILL.md` is copied, and a skill's other files are linked. Two names for one folder stay
 //! two names for one folder, which hosts tell from two skills.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -18,9 +18,15 @@ const MOST_FOLDERS: usize = 200_000;
 pub(crate) struct Mirror {
     copies: HashMap<PathBuf, PathBuf>,
     originals: HashMap<PathBuf, PathBuf>,
+    only: Option<HashSet<PathBuf>>,
 }
 
 impl Mirror {
+    /// One that leaves out every skill but those whose real folders are `only`.
+    pub(crate) fn of(only: HashSet<PathBuf>) -> Self {
+        Self { only: Some(only), ..Self::default() }
+    }
+
     /// Makes `to` a mirror of the folder `from`, if there is one.
     pub(crate) fn add(&mut self, from: &Path, to: &Path) -> io::Result<()> {
         if !from.is_dir() {
@@ -35,13 +41,16 @@ impl Mirror {
         if let Some(copy) = self.copies.get(&real) {
             return symlink(copy, to);
         }
+        let is_skill = depth > 0 && real.join(SKILL_MD).exists();
+        if is_skill && self.only.as_ref().is_some_and(|only| !only.contains(&real)) {
+            return Ok(());
+        }
         if self.copies.len() >= MOST_FOLDERS {
             return Err(io::Error::other(format!("there are over {MOST_FOLDERS} folders around {}", from.display())));
         }
         fs_err::create_dir(to)?;
         self.copies.insert(real.clone(), to.to_owned());
         self.originals.insert(to.to_owned(), real.clone());
-        let is_skill = depth > 0 && real.join(SKILL_MD).exists();
         // What we may not read, the host may not either.
         for entry in fs_err::read_dir(&real).into_iter().flatten().flatten() {
             let (name, from, to) = (entry.file_name(), entry.path(), to.join(entry.file_name()));

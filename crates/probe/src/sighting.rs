@@ -60,6 +60,8 @@ impl Miss {
 /// A `None` is what was not found out.
 #[derive(Debug, Clone, Default)]
 pub struct Sighting {
+    /// What the host calls it.
+    pub name: String,
     /// Whether the host names a skill of this name, ours or not.
     pub discovered: bool,
     /// Whether its own listing does.
@@ -97,7 +99,7 @@ impl Inspection {
         let said = self.refusals.get(&name).filter(|said| !is_assent(said)).cloned();
         let is_ours = |origin: &Origin| matches!(origin, Origin::Folder(folder) if copies.contains(folder));
         let discovered = !listed.is_empty() || !advertised.is_empty() || delivered.is_some();
-        let sighting = Sighting { discovered, listed: !listed.is_empty(), ..Sighting::default() };
+        let sighting = Sighting { name: name.clone(), discovered, listed: !listed.is_empty(), ..Sighting::default() };
 
         // The nearer to the model, the more a path counts.
         let all = || delivered.into_iter().chain(advertised).chain(listed.iter().filter(|one| one.enabled));
@@ -124,6 +126,11 @@ impl Inspection {
         let has = |key: &str| skill.file.as_ref().is_ok_and(|file| file.keys.iter().any(|own| own == key));
         if !discovered && self.agent == Agent::Claude && has("paths") {
             return Sighting { advertised: Some(Advertised::Absent), misses: vec![Miss::Dormant], ..sighting };
+        }
+        if !discovered && self.agent == Agent::Claude && skill.is_manual() && has("user-invocable") {
+            // Nobody may call it, so no list has it.
+            let misses = vec![Miss::Unanswered { said: None }];
+            return Sighting { advertised: Some(Advertised::Absent), misses, ..sighting };
         }
         if !discovered {
             return sighting.fail(dropped(skill, None));

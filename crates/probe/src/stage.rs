@@ -97,7 +97,13 @@ pub(crate) struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     /// Sets the stage for `agent`, which reads skills at `roots`.
-    pub(crate) fn set(around: &'a Surroundings, agent: Agent, roots: &[Root], model: Model) -> Result<Self> {
+    pub(crate) fn set(
+        around: &'a Surroundings,
+        agent: Agent,
+        roots: &[Root],
+        mut mirror: Mirror,
+        model: Model,
+    ) -> Result<Self> {
         let program = around.find(agent).ok_or_else(|| {
             Error::new(Code::NotFound, format!("`{}` is not on the PATH", agent.program()))
                 .hint("install the host, or put its folder on the PATH")
@@ -113,7 +119,6 @@ impl<'a> Stage<'a> {
         }
         fs_err::write(top.join(".git/HEAD"), "ref: refs/heads/main\n")?;
 
-        let mut mirror = Mirror::default();
         for root in roots {
             match root {
                 Root::Home(usual) => mirror.add(&around.at_home(usual), &home.join(usual))?,

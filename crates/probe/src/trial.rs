@@ -8,6 +8,7 @@ use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::{Code, Error, Result};
 
 use crate::cell::Talk;
+use crate::mirror::Mirror;
 use crate::stage::{Model, Stage};
 use crate::{Agent, Root, Surroundings};
 
@@ -34,6 +35,8 @@ impl Exchange {
     /// Notes a call of a tool, and the skill that it names, if any.
     pub(crate) fn called(&mut self, skill: Option<&str>) {
         self.calls += 1;
+        // What a model says on its way to a skill is not its reply.
+        self.reply.clear();
         self.loaded.extend(skill.map(|name| name.trim_start_matches('/').to_lowercase()));
     }
 
@@ -56,6 +59,10 @@ impl Exchange {
         self.calls.max(self.turns) >= MOST_CALLS
     }
 
+    pub(crate) fn is_silent(&self) -> bool {
+        self.calls == 0 && self.reply.trim().is_empty()
+    }
+
     pub(crate) fn is_over(&self) -> bool {
         self.failure.is_some() || self.has_gone_on_too_long()
     }
@@ -64,10 +71,11 @@ impl Exchange {
     pub(crate) fn settle(self, stage: &Stage<'_>, talk: Talk<'_>) -> Result<Self> {
         let is_cut_short = self.has_gone_on_too_long();
         let ended = stage.in_time(talk.end(if is_cut_short { Duration::ZERO } else { GRACE }))?;
-        let is_silent = self.calls == 0 && self.reply.trim().is_empty();
         let error = match &self.failure {
             Some(cause) => Error::new(Code::Host, format!("the host failed: {:.300}", stage.unstaged(cause.trim()))),
-            None if is_silent || ended.code.is_some_and(|code| code != 0) => stage.puzzle("gave no answer", &ended),
+            None if self.is_silent() || ended.code.is_some_and(|code| code != 0) => {
+                stage.puzzle("gave no answer", &ended)
+            }
             None => return Ok(self),
         };
         let hint = "see that the host answers a prompt by itself, with the sign-in and the model of your user settings";
@@ -94,7 +102,7 @@ pub struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub fn prepare(around: &'a Surroundings, agent: Agent, roots: &[Root]) -> Result<Self> {
-        Ok(Self { agent, stage: Stage::set(around, agent, roots, Model::UsersOwn)? })
+        Ok(Self { agent, stage: Stage::set(around, agent, roots, Mirror::default(), Model::UsersOwn)? })
     }
 
     pub fn ask(&self, prompt: &str) -> Result<Exchange> {
@@ -113,7 +121,7 @@ fn as_plain_words(prompt: &str) -> String {
     if plain.starts_with(['/', '!', '-']) { format!("\"{plain}\"") } else { plain }
 }
 
-/// Puts each of `tests` to a model through `ask`, and grades the skill `name` on what it did.
+/// Puts each of `tests` to a model through `ask`, and grades the skill that it knows as `name` on what it did.
 /// After an error nothing more is asked, and only what has already failed counts.
 pub fn judge(
     name: &str,
@@ -124,7 +132,7 @@ pub fn judge(
     let mut error = None;
     let exchanges: Vec<Exchange> = prompts.map_while(|prompt| ask(prompt).map_err(|e| error = Some(e)).ok()).collect();
     let (fitting, near_misses) = exchanges.split_at(tests.fitting.len().min(exchanges.len()));
-    let loads = |exchange: &Exchange| exchange.loaded.iter().any(|loaded| loaded == name);
+    let loads = |exchange: &Exchange| exchange.loaded.iter().any(|loaded| *loaded == name.to_lowercase());
     let unfinished =
         || Check::NotRun(format!("The model could not be asked: {}", error.as_ref().map_or("", |e| &e.message)));
 

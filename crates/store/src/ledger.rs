@@ -1,6 +1,6 @@
 //! The SQLite ledger: operations, holdings, uploads, receipts and the journal, each by scope.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,26 +12,32 @@ use skillhold_model::receipt::Receipt;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 
 use crate::disk::{self, Guard};
-use crate::{Holding, Journal, Operation, Phase, StoredReceipt, Upload, Uploads};
+use crate::{Holding, Journal, Operation, Phase, Rewind, StoredReceipt, Upload, Uploads};
 
 /// Step N brings `user_version` from N to N + 1. A released step is never edited.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = [
+    "
     CREATE TABLE operations (
         id INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT NOT NULL, record TEXT NOT NULL);
     CREATE INDEX operations_by_scope ON operations (scope);
     CREATE TABLE holdings (
         scope TEXT NOT NULL, skill TEXT NOT NULL, record TEXT NOT NULL,
         PRIMARY KEY (scope, skill)) WITHOUT ROWID;
-    CREATE TABLE uploads (
-        scope TEXT NOT NULL, skill TEXT NOT NULL, host TEXT NOT NULL, record TEXT NOT NULL,
-        PRIMARY KEY (scope, skill, host)) WITHOUT ROWID;
     CREATE TABLE journals (
         scope TEXT PRIMARY KEY, phase INTEGER NOT NULL DEFAULT 0, record TEXT NOT NULL);
     CREATE TABLE receipts (
-        id INTEGER PRIMARY KEY, scope TEXT NOT NULL, at TEXT NOT NULL, occasion TEXT NOT NULL,
+        id INTEGER PRIMARY KEY, scope TEXT NOT NULL, at TEXT NOT NULL,
         skill TEXT NOT NULL, host TEXT NOT NULL, record TEXT NOT NULL);
     CREATE INDEX receipts_by_skill ON receipts (scope, skill, host);
-"];
+",
+    "
+    CREATE TABLE uploads (
+        scope TEXT NOT NULL, skill TEXT NOT NULL, host TEXT NOT NULL, record TEXT NOT NULL,
+        PRIMARY KEY (scope, skill, host)) WITHOUT ROWID;
+    ALTER TABLE receipts ADD COLUMN occasion TEXT NOT NULL DEFAULT 'plan';
+    ALTER TABLE receipts ADD COLUMN operation INTEGER;
+",
+];
 
 /// Another process holds the write lock only while it inserts rows.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -41,16 +47,18 @@ type Fallible<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// What gave a receipt.
 #[derive(Debug, Clone, Copy)]
 pub enum Occasion {
-    /// A plan, or the user's word that they finished one.
-    Plan,
+    /// A plan, and its operation if it was applied.
+    Plan(Option<i64>),
+    Confirmation,
     Verification,
 }
 
 impl Occasion {
-    fn as_str(self) -> &'static str {
+    fn columns(self) -> (&'static str, Option<i64>) {
         match self {
-            Self::Plan => "plan",
-            Self::Verification => "verification",
+            Self::Plan(operation) => ("plan", operation),
+            Self::Confirmation => ("confirmation", None),
+            Self::Verification => ("verification", None),
         }
     }
 }
@@ -240,7 +248,7 @@ impl Ledger {
                     None => release.execute([scope, transfer.skill.as_str()])?,
                 };
             }
-            insert_receipts(db, scope, operation.at, Occasion::Plan, receipts)?;
+            insert_receipts(db, scope, operation.at, Occasion::Plan(Some(id)), receipts)?;
             Ok(id)
         })
     }
@@ -250,13 +258,52 @@ impl Ledger {
         self.write(true, |db| insert_receipts(db, scope, at, occasion, receipts))
     }
 
-    /// For each host, the newest receipt of a plan that installed the source tree `digest` as `skill`.
-    pub fn installs(&self, scope: &str, skill: &SkillName, digest: Digest) -> Result<BTreeMap<String, Receipt>> {
-        let sql = "SELECT host, record FROM receipts WHERE scope = ? AND skill = ? AND occasion = ? ORDER BY id";
-        let receipts = self.records::<String, Receipt>(sql, [scope, skill.as_str(), Occasion::Plan.as_str()])?;
-        Ok(receipts
+    /// The newest receipt of `skill` and `host`, if a verification gave it.
+    pub fn last_verification(&self, scope: &str, skill: &str, host: &str) -> Result<Option<Receipt>> {
+        let sql = "SELECT occasion = 'verification', record FROM receipts
+                   WHERE scope = ? AND skill = ? AND host = ? ORDER BY id DESC LIMIT 1";
+        Ok(self
+            .records::<bool, Receipt>(sql, [scope, skill, host])?
+            .pop()
+            .and_then(|(is, receipt)| is.then_some(receipt)))
+    }
+
+    /// The operations of `scope` that an undo or a redo has taken back, and that have stayed so.
+    pub fn undone(&self, scope: &str) -> Result<BTreeSet<i64>> {
+        let sql = "SELECT id, record -> 'rewind' FROM operations WHERE scope = ? ORDER BY id DESC";
+        let mut undone = BTreeSet::new();
+        for (id, rewind) in self.records::<i64, Option<Rewind>>(sql, [scope])? {
+            undone.extend(rewind.filter(|_| !undone.contains(&id)).map(Rewind::target));
+        }
+        Ok(undone)
+    }
+
+    /// For each host, the receipt of the newest plan that installed the source tree `digest` as `skill`
+    /// and is not `undone`, or the user's word on that plan if they have given none on another since.
+    pub fn installs(
+        &self,
+        scope: &str,
+        skill: &SkillName,
+        digest: Digest,
+        undone: &BTreeSet<i64>,
+    ) -> Result<BTreeMap<String, Receipt>> {
+        let sql = "SELECT occasion = 'confirmation', json_array(operation, json(record)) FROM receipts
+                   WHERE scope = ? AND skill = ? AND occasion != 'verification' ORDER BY id";
+        let (mut plans, mut words) = (BTreeMap::new(), BTreeMap::new());
+        for (is_word, (operation, receipt)) in
+            self.records::<bool, (Option<i64>, Receipt)>(sql, [scope, skill.as_str()])?
+        {
+            let (host, is_this) = (receipt.host().to_owned(), receipt.digest() == digest);
+            if is_word {
+                words.insert(host, Some(receipt).filter(|_| is_this));
+            } else if is_this && receipt.is_of_an_install() && operation.is_none_or(|id| !undone.contains(&id)) {
+                words.remove(&host);
+                plans.insert(host, receipt);
+            }
+        }
+        Ok(plans
             .into_iter()
-            .filter(|(_, receipt)| receipt.is_of_an_install() && receipt.digest() == digest)
+            .map(|(host, plan)| (host.clone(), words.remove(&host).flatten().unwrap_or(plan)))
             .collect())
     }
 
@@ -307,10 +354,10 @@ fn insert_receipts(
     occasion: Occasion,
     receipts: &[Receipt],
 ) -> Fallible<()> {
-    let sql = "INSERT INTO receipts (scope, at, occasion, skill, host, record) VALUES (?, ?, ?, ?, ?, ?)";
-    let (mut insert, at) = (db.prepare(sql)?, at.to_string());
+    let sql = "INSERT INTO receipts (scope, at, occasion, operation, skill, host, record) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    let (mut insert, at, (occasion, operation)) = (db.prepare(sql)?, at.to_string(), occasion.columns());
     for receipt in receipts {
-        insert.execute([scope, &at, occasion.as_str(), receipt.skill(), receipt.host(), &json(receipt)?])?;
+        insert.execute(params![scope, at, occasion, operation, receipt.skill(), receipt.host(), json(receipt)?])?;
     }
     Ok(())
 }
@@ -321,4 +368,23 @@ fn json(record: &impl Serialize) -> Fallible<String> {
 
 fn failure(path: &Path, cause: &dyn std::error::Error) -> Error {
     Error::new(Code::Ledger, format!("the ledger cannot be used: {cause}")).in_file(path.display())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ledger_of_the_first_format_is_migrated_with_its_rows() {
+        let data = tempfile::tempdir().unwrap();
+        let receipt = r#"INSERT INTO receipts
+                         VALUES (1, 's', '2026-01-01T00:00:00Z', 'a', 'h', '{"final_status": "failed"}')"#;
+        let old = Connection::open(data.path().join("ledger.db")).unwrap();
+        old.execute_batch(&format!("{}; {receipt}; PRAGMA user_version = 1", MIGRATIONS[0])).unwrap();
+        drop(old);
+
+        let ledger = Ledger::open(data.path()).unwrap();
+        assert_eq!(ledger.receipts("s", false).unwrap()[0].status, "failed");
+        assert!(ledger.uploads("s").unwrap().is_empty());
+    }
 }

@@ -46,6 +46,7 @@ pub struct Export {
 pub struct Upload {
     /// The root of the API.
     pub url: String,
+    /// Empty, and with no versions, while the skill is being created.
     pub id: String,
     /// Oldest first. The last is the one in use.
     pub versions: Vec<Version>,
@@ -61,6 +62,11 @@ pub struct Version {
 impl Upload {
     pub fn version(&self) -> &str {
         self.versions.last().map_or("", |version| &version.id)
+    }
+
+    /// Whether we created the skill, and did not add to somebody else's.
+    pub fn is_all_ours(&self) -> bool {
+        self.versions.iter().all(|version| version.digest.is_some())
     }
 
     pub fn digest(&self) -> Option<Digest> {

@@ -155,7 +155,7 @@ impl Advisor<'_> {
             }
             Miss::Disabled => remark("disabled", "has it switched off".into()).cure(match agent {
                 Some(Agent::Claude) => {
-                    "take it out of `skillOverrides` and `permissions.deny` in .claude/settings.json"
+                    "take it out of `skillOverrides` and `permissions.deny` in the settings under .claude or ~/.claude"
                 }
                 Some(Agent::Codex) => "take it out of `[[skills.config]]` in ~/.codex/config.toml",
                 Some(Agent::Gemini) => "take it out of `skills.disabled` in .gemini/settings.json",
@@ -201,10 +201,13 @@ impl Advisor<'_> {
                 remark("body_cut", format!("cuts its body: {} of {} lines arrive", body.arrived, body.lines))
                     .cure("move the detail into files that the body refers to")
             }
-            Miss::Body(body) => {
-                remark("body_altered", format!("alters its body, first at line {} of it", body.first_lost))
-                    .cure("hosts fill in `$ARGUMENTS`, `$1` and commands; if the line means them literally, reword it")
-            }
+            Miss::Body(body) => remark(
+                "body_altered",
+                format!("alters its body, first at line {} of it", body.first_lost),
+            )
+            .cure(
+                "hosts fill in `$ARGUMENTS`, `$1` and commands, or drop comments; reword the line if that is not meant",
+            ),
         }
     }
 }

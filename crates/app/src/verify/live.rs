@@ -52,6 +52,8 @@ impl Live {
                 "`--trigger`, `--no-trigger` and `--expect` are about one skill",
                 "name it: `skillhold verify NAME --live …`",
             )
+        } else if self.model.is_some() && !pairs.iter().any(|pair| pair.host.target() == Some(Target::ChatEndpoint)) {
+            usage("`--model` is for openai-compatible alone", "a host uses the model of its own settings")
         } else {
             Ok(())
         }
@@ -86,7 +88,14 @@ impl App<'_> {
     ) -> Result<()> {
         let (mut tests, mut cost) = (BTreeMap::new(), Cost::default());
         let mut by_host: BTreeMap<Host, Vec<&mut Pair>> = BTreeMap::new();
-        for pair in pairs.iter_mut().filter(|pair| can_go_live(pair)) {
+        for pair in pairs {
+            pair.remarks.retain(|remark| remark.code != "needs_live");
+            if !can_go_live(pair) {
+                let cause = "the model never chooses it, so there are no live checks to make";
+                pair.remarks
+                    .extend(pair.findings.loaded.passed().then(|| Remark::new(Severity::Note, "no_tests", cause)));
+                continue;
+            }
             if matches!(pair.host.target(), Some(Target::Api(_))) {
                 by_host.entry(pair.host).or_default().push(pair);
                 continue;
@@ -169,7 +178,8 @@ impl App<'_> {
         let mut trial = Trial::prepare(around, agent, &self.roots(host));
         for pair in pairs {
             let Some(tests) = tests.get(&pair.name) else { continue };
-            let (trials, error) = judge(pair.name.as_str(), tests, |prompt| {
+            let name = pair.sighting.as_ref().map_or(pair.name.as_str(), |sighting| &sighting.name);
+            let (trials, error) = judge(name, tests, |prompt| {
                 self.ui.working(&format!("Asking {} about {}", host.name(), pair.name));
                 trial.as_ref().map_err(Clone::clone)?.ask(prompt)
             });
@@ -210,7 +220,6 @@ impl App<'_> {
                 Some(format!("{} answered for the model {model}, in a new conversation each time", endpoint.url));
             Ok(exchange)
         });
-        pair.remarks.clear();
         if answered.is_some() {
             let configuration = Check::Passed("The endpoint took the system prompt and the tool".into());
             let loaded = match delivered {
@@ -228,7 +237,6 @@ impl App<'_> {
         let (Some(upload), apis) = (state.upload(&pair.name, pair.host), &self.scope.machine.apis) else { return };
         let endpoint =
             apis.url(provider, Some(&upload.url)).and_then(|url| apis.endpoint(provider, &url, false, self.ui));
-        pair.remarks.clear();
         let in_use = match endpoint.and_then(|endpoint| SkillsApi::new(endpoint).version_in_use(&upload.id)) {
             Ok(in_use) => in_use,
             Err(error) => return pair.give_up(Remark::of_error(Severity::Warning, "no_answer", &error)),
@@ -246,7 +254,7 @@ impl App<'_> {
                 Some(other) => ("shadowed", format!("the API uses version {other}, and ours is {}", upload.version())),
                 None => ("dropped", format!("the API no longer has {}", upload.id)),
             };
-            let cure = format!("take it from {} with `remove NAME -a`, and add it again", pair.host);
+            let cure = format!("to upload yours again, run `remove NAME -a {} --replace` and then add it", pair.host);
             (Check::Failed(cause.clone()), Remark::new(Severity::Failure, code, cause).cure(cure))
         };
         let started = Some(format!("{} answered", upload.url));

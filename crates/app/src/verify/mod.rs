@@ -93,17 +93,22 @@ impl Verification {
     /// The trouble that it found. With `at_least`, falling short of that is trouble too.
     pub fn trouble(&self, at_least: Option<Outcome>) -> Option<Class> {
         let is_short = |one: &Observation| one.outcome < at_least.unwrap_or(Outcome::Unverified);
-        let found = !self.problems.is_empty() || self.results.iter().any(is_short);
+        let is_blind = at_least.is_some() && self.results.is_empty();
+        let found = is_blind || !self.problems.is_empty() || self.results.iter().any(is_short);
         self.error.as_ref().map(Error::class).or(found.then_some(Class::Finding))
     }
 }
 
 impl App<'_> {
     pub fn verify(&self, verify: &Verify, approval: Approval) -> Result<Verification> {
-        let verification = self.examine(&self.open_to_read()?, verify, approval)?;
-        if approval != Approval::DryRun {
-            self.keep(Occasion::Verification, &verification.receipts);
+        let workspace = self.open_to_read()?;
+        let verification = self.examine(&workspace, verify, approval)?;
+        let (key, mut news) = (self.scope.key(), Vec::new());
+        for receipt in verification.receipts.iter().filter(|_| approval != Approval::DryRun) {
+            let earlier = workspace.ledger.last_verification(&key, receipt.skill(), receipt.host())?;
+            news.extend(earlier.is_none_or(|earlier| !receipt.yields_to(&earlier)).then(|| receipt.clone()));
         }
+        self.keep(Occasion::Verification, &news);
         Ok(verification)
     }
 

@@ -160,9 +160,9 @@ impl App<'_> {
         }
         chosen.extend(state.lock.iter().filter(|(_, locked)| is_all && locked.request.enabled));
 
-        let mut skills = Vec::new();
+        let (mut skills, undone) = (Vec::new(), workspace.ledger.undone(&scope.key())?);
         for (name, locked) in chosen {
-            let installs = workspace.ledger.installs(&scope.key(), name, locked.pin.digest)?;
+            let installs = workspace.ledger.installs(&scope.key(), name, locked.pin.digest, &undone)?;
             skills.push(Installed { name, locked, layout: scope.layout(name, &locked.request), installs });
         }
         // A host that was named and has none of the skills is told of all, so that it is not passed over in silence.
@@ -247,7 +247,9 @@ impl Installed<'_> {
             let outlets = Outlet::survey(scope, state, self.name, Some(&self.locked.request))?;
             outlet = outlets.into_iter().find(|outlet| outlet.wanted_by.contains(&host));
             let given = held.and_then(|held| held.exports.get(host.id()));
-            own.zip(given).zip(outlet.as_ref()).ok_or(Unreceipted::NotByAPlan).and_then(|((receipt, given), outlet)| {
+            let is_edited = outlet.as_ref().is_some_and(|outlet| outlet.tenure == Tenure::Edited);
+            let why = if is_edited { Unreceipted::Edited } else { Unreceipted::NotByAPlan };
+            own.zip(given).zip(outlet.as_ref()).ok_or(why).and_then(|((receipt, given), outlet)| {
                 let is_intact = outlet.tenure == Tenure::Clean && outlet.now == Some(given.digest);
                 let rehashed = outlet.now.filter(|_| !matches!(outlet.place, Place::Api(_)));
                 is_intact.then_some(Install { receipt, rehashed, folder: None }).ok_or(Unreceipted::Edited)

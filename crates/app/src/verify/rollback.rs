@@ -49,6 +49,10 @@ impl App<'_> {
             let is_ours = failed.iter().any(|result| changed.contains(result.name.as_str()));
             let attempt = report.operation.filter(|_| is_ours).and_then(|id| self.roll_back(&workspace, id));
             if let Some(attempt) = &attempt {
+                // A host that had the skill before, and was not named now, has it still.
+                let was_tried =
+                    |receipt: &Receipt| verification.results.iter().any(|one| one.host.id() == receipt.host());
+                report.receipts.retain(|receipt| was_tried(receipt) || !receipt.is_of_an_install());
                 let mark = |receipt: Receipt| match receipt.is_of_an_install() && changed.contains(receipt.skill()) {
                     true => receipt.rolled_back(&cause, attempt.as_ref().copied()),
                     false => receipt,

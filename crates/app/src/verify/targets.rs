@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{Host, Place, ScopeKind, Target};
+use skillhold_install::{Host, Place, ScopeKind, Target, real_path};
 use skillhold_model::{Code, Error, Result};
 use skillhold_probe::{Agent, Delivered, Miss, Overheard, Root, Sighting, Started, Surroundings, overhear};
 
@@ -50,7 +50,7 @@ impl App<'_> {
                 (Target::KimiAgent, Place::File(file)) => {
                     let root = self.root(".kimi-code/agents", ".kimi-code/agents", &format!("{}.md", pair.name));
                     self.ui.working("Starting Kimi Code");
-                    own = overhear(around, Agent::Kimi, (&root, file), &["--agent", pair.name.as_str()]);
+                    own = overhear(around, Agent::Kimi, &[root], &["--agent", pair.name.as_str()], started.as_ref());
                     let text = fs_err::read_to_string(file).unwrap_or_default().replace("\r\n", "\n");
                     (&own, text.split_once("${base_prompt}").map_or(&*text, |(_, own)| own).trim().to_owned())
                 }
@@ -63,8 +63,7 @@ impl App<'_> {
                 Err(error) => pair.give_up(advisor.no_answer(error)),
                 Ok(heard) => {
                     judge(pair, heard, &passage, &advisor);
-                    let earlier = started.filter(|_| target == Target::KimiAgent).map_or(0, |earlier| earlier.starts);
-                    started = Some(Started { starts: heard.started.starts + earlier, ..heard.started.clone() });
+                    started = Some(heard.started.clone());
                 }
             }
         }
@@ -80,16 +79,18 @@ impl App<'_> {
 
     /// Starts the first host here that reads the instruction file of `target`.
     fn overhear_instructions(&self, around: &Surroundings, target: Host, file: &Path) -> Result<Overheard> {
-        let named = self.scope.outlets(target).into_iter().next().unwrap_or_default();
+        let named = self.scope.outlets(target).into_iter().find(|named| real_path(named) == file).unwrap_or_default();
         let reader = READERS.iter().find(|(name, ..)| named.ends_with(name)).and_then(|(name, at_home, agents)| {
             let mut agents = agents.iter().take(if self.scope.kind == ScopeKind::User { 1 } else { agents.len() });
-            Some((self.root("", at_home, name), *agents.find(|agent| around.find(**agent).is_some())?))
+            // Where there is an override, Codex reads that in place of AGENTS.md.
+            let roots = [name, "AGENTS.override.md"].map(|file| self.root("", at_home, file));
+            Some((roots, *agents.find(|agent| around.find(**agent).is_some())?))
         });
-        let (root, agent) = reader.ok_or_else(|| {
+        let (roots, agent) = reader.ok_or_else(|| {
             Error::new(Code::NotFound, format!("no host that reads {} is on the PATH", self.scope.show(&named)))
         })?;
         self.ui.working(&format!("Starting `{}`", agent.program()));
-        overhear(around, agent, (&root, file), &[])
+        overhear(around, agent, &roots, &[], None)
     }
 }
 
@@ -100,7 +101,7 @@ fn judge(pair: &mut Pair, heard: &Overheard, passage: &str, advisor: &Advisor<'_
     pair.remarks.extend(match sent {
         None => Some(
             Remark::new(Severity::Failure, "dropped", format!("{} does not send it to the model", reader.name()))
-                .cure("if the file is long, shorten it: hosts stop reading at a limit"),
+                .cure("see that no AGENTS.override.md takes the file's place, and that it is not so long that the host stops reading"),
         ),
         Some(sent) => {
             (sent.grade != Delivered::Whole).then(|| Advisor { host: reader, ..*advisor }.text(&Miss::Body(sent)))

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use skillhold_app::install::{Action, Edits, Plan, Scope, Step};
+use skillhold_app::install::{Action, Edits, Plan, Scope, Step, Verb};
 use skillhold_app::{Report, Verdict};
 use skillhold_model::text::{count, some_of};
 
@@ -56,7 +56,11 @@ fn context(step: &Step) -> String {
 }
 
 fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbose: bool) {
+    let only_removes =
+        |step: &&Step| !step.mutations.is_empty() && step.mutations.iter().all(|one| one.verb == Verb::Remove);
+    let narrows = action == Action::Place && steps.iter().all(only_removes);
     let (verb, mark, style) = match action {
+        _ if narrows => ("Keep", "~", NOTABLE),
         Action::Install => ("Install", "+", GOOD),
         Action::Update => ("Update", "~", NOTABLE),
         Action::Place => ("Put", "~", NOTABLE),
@@ -70,6 +74,7 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
     };
     let what = match action {
         Action::Collect => "what nothing needs".to_owned(),
+        _ if narrows => format!("{} only", count(steps.len(), "skill")),
         Action::Place => format!("{} in place", count(steps.len(), "skill")),
         _ => count(steps.len(), "skill"),
     };

@@ -32,7 +32,8 @@ fn a_host_that_is_absent_or_unknown_leaves_the_skill_unverified_and_says_why() {
     assert_eq!(strings(&found["receipts"], "/verification/highest_stage"), ["written_or_uploaded"; 3]);
     assert_eq!(found["receipts"][0]["warnings"][0], "`claude` is not on the PATH");
     assert_eq!(strings(&found["results"], "/remarks/0/code"), ["host_absent", "cannot_start", "cannot_start"]);
-    run(&world, "verify --strict").exits(1);
+    run(&world, "verify --strict").exits(1).says("each to be loaded");
+    run(&World::new(), "verify --strict").exits(1);
 
     let listing = r#"{"response": {"response": {"commands": []}}}"#;
     for (script, cause) in [
@@ -80,6 +81,7 @@ fn only_an_intact_install_of_this_machine_gets_a_receipt() {
     run(&world, "verify nonesuch").exits(2).says("no skill named");
     run(&world, "verify --live --trigger hello").exits(2).says("about one skill");
     run(&world, "verify --live --offline").exits(2);
+    run(&world, "verify --live --model big").exits(2).says("its own settings");
 }
 
 #[test]

@@ -68,8 +68,11 @@ fn each_target_has_its_mode_its_fallback_and_its_undo() {
 fn a_teammate_adopts_committed_exports_and_makes_the_same_bytes_of_ignored_ones() {
     let world = World::with_kit(&["a"]);
     world.run(&format!("add ../kit -a {ALL} -y")).exits(0);
-    world.copy("project", "clone");
+    world.commit("project");
+    world.git(".", "clone -q -c core.autocrlf=true project clone");
+    assert!(world.read("clone/skill-exports/a.chat.md").contains("\r\n"));
     world.teammate("status").exits(0);
+    world.copy("project", "clone");
     world.remove("clone/skill-exports");
     world.teammate("status").exits(1).says("missing");
     world.tool("touch", &["-d", "2001-02-03", "kit/skills/a/SKILL.md"]);
@@ -139,13 +142,18 @@ fn text_targets_carry_documents_and_say_what_they_leave_out() {
     let world = World::with_kit(&["a"]);
     world.write("kit/skills/a/references/notes.md", "The notes.");
     world.write("kit/skills/a/run.py", "print()");
+    world.edit("kit/skills/a/SKILL.md", "name: a", "name: a\ndisable-model-invocation: true");
     world
         .run("add ../kit -a chat agents-md -y")
         .exits(0)
         .says("chat carries only text, and leaves out run.py")
         .says("`-a universal`");
     let opener = world.read("project/skill-exports/a.chat.md");
-    assert!(["About a.", "first\n\n.\n\nmiddle", "The notes."].iter().all(|part| opener.contains(part)));
+    assert!(
+        ["asks for it by its name. About a.", "first\n\n.\n\nmiddle", "The notes."]
+            .iter()
+            .all(|part| opener.contains(part))
+    );
     world.run("add ../kit -a universal -y").exits(0);
     assert!(world.read("project/AGENTS.md").contains("are in `.agents/skills/a`"));
 }
@@ -174,6 +182,12 @@ fn confirm_records_the_users_word_and_never_more() {
     world.edit("kit/skills/a/SKILL.md", "last", "newer");
     world.run("update a -y").exits(0);
     assert_eq!(statuses("receipts a -a claude-ai --json"), ["guided_pending_user"]);
+    world.run("undo -y").exits(0).says("keeps what you uploaded");
+    assert_eq!(statuses("verify a -a claude-ai --json"), ["installed_unverified"]);
+    world.run("redo -y").exits(0);
+    world.run("confirm a").exits(0);
+    world.run("undo -y").exits(0);
+    assert_eq!(statuses("verify a -a claude-ai --json"), ["guided_pending_user"]);
 }
 
 #[test]
@@ -189,6 +203,7 @@ fn a_block_leaves_every_other_byte_however_the_file_was_saved() {
         let before = world.tree("project").remove("CLAUDE.md");
         world.run("add ../kit -a agents-md claude-md -y").exits(0).says("create CLAUDE.md#NAME");
         assert!(bytes().starts_with(original) && bytes().len() > original.len() && !world.exists("project/AGENTS.md"));
+        world.write("project/AGENTS.md", "A newcomer, which takes no block away.");
         world.run("status").exits(0);
         world.run("remove a -y").exits(0);
         world.run("remove b -y").exits(0);
@@ -209,6 +224,7 @@ fn what_people_write_around_and_inside_a_block_is_never_lost() {
 
     world.edit(file, "first", "mine");
     world.run("status").exits(1).says("the block `a` in AGENTS.md");
+    world.run("diff").exits(0).says("-first\n+mine");
     world.run("sync").exits(0).says("local edits, which stay");
     world.edit("kit/skills/a/SKILL.md", "last", "newer");
     world.run("update -y").exits(1).says("--take-theirs");
@@ -277,6 +293,9 @@ fn a_chat_endpoint_is_tried_only_once_its_cost_is_agreed_to() {
     };
     assert_eq!((ask("n"), model.requests()), (3, 0));
     assert_eq!((ask("y"), model.requests()), (0, 3));
+    assert_eq!(world.run("receipts --json").json()["receipts"][0]["final_status"], "installed_verified");
+    // A look that asks no model has nothing to say against it.
+    assert_eq!(world.run("verify --json").json()["receipts"][0]["final_status"], "installed_unverified");
     assert_eq!(world.run("receipts --json").json()["receipts"][0]["final_status"], "installed_verified");
 }
 

@@ -102,7 +102,7 @@ fn a_key_is_needed_first_never_shown_and_follows_no_redirect() {
         api.run(world, &format!("add ../kit -a API -y --base-url {}", detour.url)).exits(5).says("no redirect");
         assert!(api.account().log.is_empty());
 
-        api.run(world, &add).exits(0);
+        Run::of(api.command(world, &add).env("HTTP_PROXY", &detour.url).env("ALL_PROXY", &detour.url)).exits(0);
         api.run(world, &format!("remove a -y --base-url {}", detour.url)).exits(2).says("was uploaded to");
         assert_eq!(api.held().len(), 1);
     });
@@ -168,5 +168,42 @@ fn live_asks_the_api_whether_it_still_has_the_skill() {
         assert_eq!(strings(&receipts, "/final_status"), ["installed_unverified", "failed"]);
         assert_eq!(receipts[0]["verification"]["highest_stage"], "registered_or_enabled");
         api.run(world, "remove b -y").exits(0);
+    });
+}
+
+#[test]
+fn other_peoples_versions_are_not_deleted_unasked_and_ours_are_not_left_behind() {
+    with_each_api(&["a"], |world, api| {
+        api.run(world, "add ../kit -a API -y").exits(0);
+        world.write("clone/skillhold.toml", "");
+        let teammate = |words| {
+            Run::of(api.command(world, words).env("HOME", world.path("their-home")).current_dir(world.path("clone")))
+        };
+        api.account().faults = [Some(Fault { of: "POST", status: 502, works: true })].into();
+        teammate("add ../kit -a API -y --replace").exits(0);
+        assert_eq!(api.held()["a"].1, 2);
+        api.run(world, "undo -y").exits(2).says("has a version");
+        teammate("remove a -y").exits(0).says("/versions/");
+        assert_eq!(api.held()["a"].1, 1);
+
+        api.fail("DELETE", 0, 405, 1);
+        api.run(world, "remove a -y").exits(5).says("405");
+        assert_eq!(world.listed(), ["a"]);
+        world.remove("home/.local");
+        api.run(world, "remove a -y").exits(0).says("whatever is there stays");
+    });
+}
+
+#[test]
+fn a_kill_at_any_step_of_a_first_upload_leaves_nothing_unknown() {
+    with_each_api(&["a"], |world, api| {
+        let killed = (1..).take_while(|step| {
+            let mut add = api.command(world, "add ../kit -a API -y");
+            let run = Run::of(add.env("SKILLHOLD_FAULT", format!("kill:{step}")).env("RAYON_NUM_THREADS", "1"));
+            api.run(world, "remove * -y").exits(0);
+            assert!(api.held().is_empty(), "step {step}");
+            run.code.is_none()
+        });
+        assert!(killed.count() > 10);
     });
 }

@@ -41,8 +41,10 @@ impl Case<'_> {
                 continue;
             }
             let mut warnings = Vec::new();
-            let piece =
-                want.map(|want| self.render(outlet, want, planner.scope(), &mut warnings)).transpose()?.flatten();
+            let (layout, scope) = (&self.survey.layout, planner.scope());
+            let render =
+                |want: &Want| outlet.host.render(self.name, &want.package.installed, layout, scope, &mut warnings);
+            let piece = want.map(render).transpose()?.flatten();
             let (digest, shown) = (piece.as_ref().map(Piece::digest), outlet.show(planner.scope(), self.name));
             if let Some(Piece::Upload(folder)) = &piece {
                 exports.keep.push(Arc::clone(folder));
@@ -57,11 +59,16 @@ impl Case<'_> {
             if digest.is_some() && step.edits.is_some_and(|edits| edits != Edits::Displaced) {
                 warnings.push("is given the locked version, without your edits".to_owned());
             }
-            warnings.extend(digest.is_none().then(|| farewell(outlet)).flatten());
+            warnings.extend(digest.is_none().then(|| farewell(outlet, exports.calls.last())).flatten());
             let host = outlet.host;
             step.warnings
                 .extend(warnings.iter().map(|text| Warning { host: Some(host), message: format!("{host} {text}") }));
             step.mutations.push(mutation);
+        }
+        let had = planner.state.lock.get(self.name).into_iter().flat_map(|locked| &locked.request.hosts);
+        for host in had.filter(|host| self.outlets.iter().all(|outlet| outlet.place != Place::Api(**host))) {
+            let message = format!("it was not uploaded to the {} from here, so whatever is there stays", host.name());
+            step.warnings.extend(matches!(host.target(), Some(Target::Api(_))).then(|| message.into()));
         }
         Ok(exports)
     }
@@ -76,13 +83,6 @@ impl Case<'_> {
         let outcome = if is_left { "nothing is uploaded to" } else { "this plan cannot upload to" };
         notices.push(format!("{variable} is not set, so {outcome} the {}", outlet.host.name()));
         is_left
-    }
-
-    fn render(&self, outlet: &Outlet, want: &Want, scope: &Scope, warnings: &mut Vec<String>) -> Result<Option<Piece>> {
-        let path = self.survey.layout.folders.first().map(|folder| scope.show(folder));
-        let render =
-            |target: Target| target.render(outlet.host, self.name, &want.package.installed, path.as_deref(), warnings);
-        outlet.host.target().map(render).transpose()
     }
 
     /// Whether what somebody else wrote at `outlet` stays, where the target should have `digest`.
@@ -183,10 +183,12 @@ impl Case<'_> {
 }
 
 /// What taking a skill from a target cannot do, or cannot take back.
-fn farewell(outlet: &Outlet) -> Option<String> {
+fn farewell(outlet: &Outlet, call: Option<&Call>) -> Option<String> {
     Some(match outlet.host.target()? {
         Target::ClaudeAi => "keeps what you uploaded until you delete it there".to_owned(),
-        Target::Api(_) => "gives the skill a new id if it is uploaded again, as by an undo".to_owned(),
+        Target::Api(_) if call?.before.as_ref()?.is_all_ours() => {
+            "gives the skill a new id if it is uploaded again, as by an undo".to_owned()
+        }
         _ => return None,
     })
 }

@@ -7,9 +7,9 @@ use skillhold_model::{Code, Error, Result, SkillName};
 use skillhold_store::{Holding, Operation, Rewind, Store, Transfer};
 
 use super::reversal::Reversal;
-use super::{Action, Edits, Policy, Problem, Proposal, Reversed, Step, Work};
+use super::{Action, Edits, Policy, Problem, Proposal, Reversed, Step, Warning, Work};
 use crate::targets::Call;
-use crate::{Host, Scope, State};
+use crate::{Host, Scope, State, Target};
 
 #[derive(Debug)]
 pub struct History {
@@ -103,11 +103,10 @@ impl History {
         for transfer in &operation.transfers {
             match calls_back(transfer, scope, state, store, policy) {
                 Ok(own) => {
-                    let mutations = own.iter().map(Call::describe);
-                    steps
-                        .get_mut(&transfer.skill)
-                        .into_iter()
-                        .for_each(|step| step.mutations.extend(mutations.clone()));
+                    if let Some(step) = steps.get_mut(&transfer.skill) {
+                        step.mutations.extend(own.iter().map(Call::describe));
+                        step.warnings.extend(handed_over(transfer));
+                    }
                     calls.extend(own);
                 }
                 Err(error) => problems.push(Problem::with(&transfer.skill, error)),
@@ -145,4 +144,12 @@ fn calls_back(transfer: &Transfer, scope: &Scope, state: &State, store: &Store, 
         calls.extend(Call::plan(scope, state, &transfer.skill, host, older, policy.replace)?);
     }
     Ok(calls)
+}
+
+/// A warning if `transfer` made a ZIP, which a person may have uploaded since.
+fn handed_over(transfer: &Transfer) -> Option<Warning> {
+    let host = Host::all().find(|host| host.target() == Some(Target::ClaudeAi))?;
+    let [before, after] = [&transfer.before, &transfer.after].map(|held| held.as_ref()?.exports.get(host.id()));
+    let message = format!("{host} keeps what you uploaded until you replace or delete it there");
+    (after.is_some() && before != after).then_some(Warning { host: Some(host), message })
 }

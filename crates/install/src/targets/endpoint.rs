@@ -220,7 +220,9 @@ impl Endpoint<'_> {
             return Ok(answer);
         }
         let said = answer.pointer("/error/message").and_then(Value::as_str).map(|said| format!(": {said:.300}"));
-        let code = if matches!(status.as_u16(), 404 | 405) { Code::NotFound } else { Code::Api };
+        // A gateway may pass on uploads and nothing that reads.
+        let is_gone = status == 404 || (method == Method::GET && matches!(status.as_u16(), 405 | 501));
+        let code = if is_gone { Code::NotFound } else { Code::Api };
         let error = Error::new(code, format!("{url} answered {status}{}", said.unwrap_or_default()));
         let hint = match status.as_u16() {
             401 | 403 => format!("check that {} is a key for this API, and may do this", self.provider.key_variable()),
@@ -234,7 +236,7 @@ impl Endpoint<'_> {
         let seconds = response.headers().get("retry-after").and_then(|wait| wait.to_str().ok()?.parse().ok());
         Err(Setback {
             error: error.hint(hint),
-            may_pass: matches!(status.as_u16(), 408 | 429 | 500..),
+            may_pass: !is_gone && matches!(status.as_u16(), 408 | 429 | 500..),
             is_unsure: status.is_server_error(),
             wait: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
         })
@@ -247,7 +249,10 @@ impl Endpoint<'_> {
 }
 
 fn send(request: Request<impl ureq::AsSendBody>) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
-    let config = agent().configure_request(request).max_redirects(0).timeout_per_read(Some(PATIENCE));
+    // A proxy would see the key of a request that needs no encryption, and has a loopback of its own.
+    let is_local = Url::parse(&request.uri().to_string()).is_ok_and(|url| is_loopback(&url));
+    let proxy = agent().config().proxy().filter(|_| !is_local).cloned();
+    let config = agent().configure_request(request).proxy(proxy).max_redirects(0).timeout_per_read(Some(PATIENCE));
     agent().run(config.timeout_global(Some(2 * PATIENCE)).build())
 }
 

@@ -20,7 +20,7 @@ pub(crate) use self::instructions::{Instructions, MOST_READ};
 pub use self::outlet::Outlet;
 pub use self::skills_api::SkillsApi;
 pub(crate) use self::upload::Call;
-use crate::{Host, read_skill_file};
+use crate::{Host, Layout, Scope, read_skill_file};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Target {
@@ -68,7 +68,7 @@ struct Subject<'a> {
     folder: &'a Folder,
     skill: SkillFile,
     /// Where its real folder is, if another host gives it one.
-    path: Option<&'a str>,
+    path: Option<String>,
     warnings: &'a mut Vec<String>,
 }
 
@@ -137,32 +137,36 @@ impl Target {
             }
         }
     }
+}
 
-    /// What `host` is given of the skill `folder`, within its limits. `path` is its real folder.
+impl Host {
+    /// What it is given of the skill `folder`, within its limits, if it is a target.
     pub(crate) fn render(
         self,
-        host: Host,
         name: &SkillName,
         folder: &Folder,
-        path: Option<&str>,
+        layout: &Layout,
+        scope: &Scope,
         warnings: &mut Vec<String>,
-    ) -> Result<Piece> {
+    ) -> Result<Option<Piece>> {
+        let Some(target) = self.target() else { return Ok(None) };
+        let path = layout.folders.first().map(|folder| scope.show(folder));
         let subject = Subject { name, folder, skill: read_skill_file(folder)?.2, path, warnings };
-        let piece = match self {
-            Self::ClaudeAi => upload::zip(subject).map(File::plain).map(Piece::File),
-            Self::Api(provider) => upload::folder(subject, provider).map(Arc::new).map(Piece::Upload),
-            Self::Chat => prompt::opener(subject).map(File::plain).map(Piece::File),
-            Self::KimiAgent => prompt::kimi_agent(subject).map(File::plain).map(Piece::File),
-            Self::ChatEndpoint => prompt::adapter(subject).map(File::plain).map(Piece::File),
-            Self::Instructions => prompt::block(subject).map(Piece::Block),
+        let piece = match target {
+            Target::ClaudeAi => upload::zip(subject).map(File::plain).map(Piece::File),
+            Target::Api(provider) => upload::folder(subject, provider).map(Arc::new).map(Piece::Upload),
+            Target::Chat => prompt::opener(subject).map(File::plain).map(Piece::File),
+            Target::KimiAgent => prompt::kimi_agent(subject).map(File::plain).map(Piece::File),
+            Target::ChatEndpoint => prompt::adapter(subject).map(File::plain).map(Piece::File),
+            Target::Instructions => prompt::block(subject).map(Piece::Block),
         };
-        piece.map_err(|error| {
+        piece.map(Some).map_err(|error| {
             if error.code != Code::TargetRefuses {
                 return error;
             }
-            let other = format!("try `-a {}` in place of `-a {host}`", self.fallback());
+            let other = format!("try `-a {}` in place of `-a {self}`", target.fallback());
             let hint = error.hint.map_or(other.clone(), |own| format!("{own}, or {other}"));
-            Error::new(error.code, format!("{host} cannot take it: {}", error.message)).hint(hint)
+            Error::new(error.code, format!("{self} cannot take it: {}", error.message)).hint(hint)
         })
     }
 }

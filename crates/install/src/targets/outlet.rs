@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use skillhold_model::{Digest, Result, SkillName};
-use skillhold_store::{Item, Upload};
+use skillhold_store::{File, Folder, Item, Upload};
 
-use super::{Place, Target, instructions};
+use super::{Piece, Place, Target, instructions};
 use crate::{Host, Hosts, Request, Scope, State, Tenure};
 
 #[derive(Debug)]
@@ -35,8 +35,7 @@ impl Outlet {
             outlet.claims.extend(claim);
         };
         for host in request.into_iter().filter(|request| request.enabled).flat_map(|request| &request.hosts) {
-            let first = host.target().and_then(|_| scope.places(*host, name.as_str()).into_iter().next());
-            first.into_iter().for_each(|place| note(place, *host, true, None));
+            Self::place_of(scope, state, name, *host).into_iter().for_each(|place| note(place, *host, true, None));
         }
         for (host, digest) in state.lock.get(name).into_iter().flat_map(|locked| &locked.exports) {
             scope.places(*host, name.as_str()).into_iter().for_each(|place| note(place, *host, false, Some(*digest)));
@@ -53,6 +52,15 @@ impl Outlet {
         outlets.into_values().map(|outlet| outlet.read(scope, state, name)).collect()
     }
 
+    /// Where `host` should have the skill, if it is a target. A block stays in the file that it is in.
+    pub fn place_of(scope: &Scope, state: &State, name: &SkillName, host: Host) -> Option<Place> {
+        let places = host.target().map(|_| scope.places(host, name.as_str()))?;
+        let is_given = state.lock.get(name).is_some_and(|locked| locked.exports.contains_key(&host));
+        let has_block = |path| state.instructions(scope, path).map_or(true, |file| file.block(name).is_some());
+        let holder = places.iter().find(|place| matches!(place, Place::Block(path) if is_given && has_block(path)));
+        holder.or(places.first()).cloned()
+    }
+
     fn unread(place: Place, host: Host) -> Self {
         let (wanted_by, claims) = (Hosts::new(), Vec::new());
         Self { place, host, wanted_by, now: None, tenure: Tenure::Vacant, block: None, file: Item::Absent, claims }
@@ -62,7 +70,18 @@ impl Outlet {
         match &self.place {
             Place::File(path) => {
                 self.file = Item::read(path)?;
-                self.now = if let Item::File(file) = &self.file { Some(file.digest) } else { None };
+                self.now = match &self.file {
+                    Item::File(file)
+                        if self.claims.contains(&file.digest) || self.host.target() == Some(Target::ClaudeAi) =>
+                    {
+                        Some(file.digest)
+                    }
+                    // Git may have changed the line ends of a text.
+                    Item::File(file) => {
+                        Some(Digest::of(String::from_utf8_lossy(&file.blob.read()?).replace("\r\n", "\n")))
+                    }
+                    _ => None,
+                };
             }
             Place::Block(path) => {
                 self.block = state.instructions(scope, path)?.block(name);
@@ -78,6 +97,24 @@ impl Outlet {
             _ => Tenure::Foreign,
         };
         Ok(self)
+    }
+
+    /// The file or the block as the skill `folder` gives it, and as it is now.
+    pub fn sides(
+        &self,
+        scope: &Scope,
+        name: &SkillName,
+        request: &Request,
+        folder: &Folder,
+    ) -> Result<Option<[File; 2]>> {
+        let given = self.host.render(name, folder, &scope.layout(name, request), scope, &mut Vec::new())?;
+        Ok(match (given, &self.file, &self.block) {
+            (Some(Piece::File(given)), Item::File(now), _) => Some([given, now.clone()]),
+            (Some(Piece::Block(given)), _, Some(now)) => {
+                Some([&given, now].map(|text| File::plain(format!("{text}\n"))))
+            }
+            _ => None,
+        })
     }
 
     /// The place as people read it.

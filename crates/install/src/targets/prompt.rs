@@ -28,7 +28,10 @@ impl Subject<'_> {
     }
 
     fn description(&self) -> String {
-        self.skill.description.split_whitespace().collect::<Vec<_>>().join(" ")
+        let description = self.skill.description.split_whitespace().collect::<Vec<_>>().join(" ");
+        // These targets have no switch for `disable-model-invocation`, so the model is told.
+        let manual = if self.skill.is_manual { "Use this only if the user asks for it by its name. " } else { "" };
+        format!("{manual}{description}")
     }
 
     /// The files that the instructions may need.
@@ -61,7 +64,7 @@ impl Subject<'_> {
     /// A sentence that leads an agent to the other files, if there are any and they are on disk.
     fn whereabouts(&mut self) -> String {
         let others = some_of(self.other_files(), 4);
-        match self.path {
+        match &self.path {
             _ if others.is_empty() => String::new(),
             Some(path) => format!("\nThe files that it names are in `{path}`."),
             None => {

@@ -31,8 +31,15 @@ impl<'a> SkillsApi<'a> {
 
     /// The version of the skill `id` that requests get, unless the skill is gone.
     pub fn version_in_use(&self, id: &str) -> Result<Option<String>> {
-        let skill = unless_gone(self.endpoint.call(Method::GET, &format!("skills/{id}"), None, || Ok(None)))?;
-        skill.map(|skill| Ok(self.ids(&skill)?.1)).transpose()
+        self.get(id)?.map(|skill| Ok(self.ids(&skill)?.1)).transpose()
+    }
+
+    fn newest_version(&self, id: &str) -> Result<Option<String>> {
+        self.get(id)?.map(|skill| self.id(&skill, &["latest_version_id", "latest_version"])).transpose()
+    }
+
+    fn get(&self, id: &str) -> Result<Option<Value>> {
+        unless_gone(self.endpoint.call(Method::GET, &format!("skills/{id}"), None, || Ok(None)))
     }
 
     /// A skill of this name that the API had before this command.
@@ -47,7 +54,6 @@ impl<'a> SkillsApi<'a> {
         let first = if self.is_anthropic() { "skills?source=custom&limit=100" } else { "skills?limit=100" };
         let (mut skills, mut path) = (Vec::new(), first.to_owned());
         for _ in 0..MOST_PAGES {
-            // A gateway may pass on uploads and no listing.
             let page = unless_gone(self.endpoint.call(Method::GET, &path, None, || Ok(None)))?.unwrap_or_default();
             skills.extend(page.get("data").and_then(Value::as_array).into_iter().flatten().cloned());
             let (key, next) = match page.get("has_more") {
@@ -71,10 +77,11 @@ impl<'a> SkillsApi<'a> {
 
     /// Adds a version and returns its id, unless the skill is gone.
     pub(crate) fn add_version(&self, id: &str, name: &SkillName, folder: &Folder) -> Result<Option<String>> {
-        let (kind, bytes) = form(name, folder, false)?;
-        let added =
-            self.endpoint.call(Method::POST, &format!("skills/{id}/versions"), Some((&kind, &bytes)), || Ok(None));
+        let ((kind, bytes), before) = (form(name, folder, false)?, self.newest_version(id)?);
         let key = if self.is_anthropic() { "id" } else { "version" };
+        let is_done =
+            || Ok(self.newest_version(id)?.filter(|now| Some(now) != before.as_ref()).map(|now| json!({ key: now })));
+        let added = self.endpoint.call(Method::POST, &format!("skills/{id}/versions"), Some((&kind, &bytes)), is_done);
         unless_gone(added)?.map(|version| self.id(&version, &[key])).transpose()
     }
 

@@ -25,7 +25,7 @@ pub(crate) struct Call {
     pub url: String,
     pub before: Option<Upload>,
     pub after: Option<Arc<Folder>>,
-    /// Whether to add to a skill of this name that we did not upload.
+    /// Whether to add to a skill that we did not upload, or delete one that others have added to.
     pub replace: bool,
 }
 
@@ -49,9 +49,16 @@ impl Call {
     }
 
     pub(crate) fn describe(&self) -> Mutation {
-        let id = self.before.as_ref().map(|upload| format!("/{}", upload.id)).unwrap_or_default();
+        let id = self
+            .before
+            .as_ref()
+            .filter(|upload| !upload.id.is_empty())
+            .map(|upload| format!("/{}", upload.id))
+            .unwrap_or_default();
         let verb = if self.after.is_some() { Verb::Upload } else { Verb::Remove };
-        Mutation { verb, path: format!("{}/skills{id}", self.url), target: None }
+        let ours = self.before.as_ref().filter(|upload| self.after.is_none() && !upload.is_all_ours());
+        let version = ours.map(|upload| format!("/versions/{}", upload.version())).unwrap_or_default();
+        Mutation { verb, path: format!("{}/skills{id}{version}", self.url), target: None }
     }
 }
 

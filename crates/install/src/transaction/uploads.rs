@@ -6,7 +6,7 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_store::{Folder, Upload, Version};
 
 use super::{Failure, Site};
@@ -71,14 +71,15 @@ impl Sent<'_> {
     /// Gives the API `wanted`, and keeps `upload` and the ledger true to what it has.
     fn converge(&self, call: &Call, upload: &mut Option<Upload>, wanted: Option<&Folder>, rewinds: bool) -> Result<()> {
         let Some(api) = self.apis.get(&(call.host.id(), &call.url)) else { return Ok(()) };
-        let mut remote = Remote { api, call, upload };
-        let done = match wanted {
+        let key = self.site.scope.key();
+        let note = |upload: Option<&Upload>| self.site.ledger.set_upload(&key, &call.skill, call.host.id(), upload);
+        let mut remote = Remote { api, call, upload, note: &note };
+        let done = remote.claim_interrupted().and_then(|()| match wanted {
             None => remote.clear(),
             Some(folder) if rewinds => remote.go_back_to(folder),
             Some(folder) => remote.push(folder),
-        };
-        let key = self.site.scope.key();
-        done.and(self.site.ledger.set_upload(&key, &call.skill, call.host.id(), upload.as_ref()))
+        });
+        done.and(note(upload.as_ref()))
     }
 }
 
@@ -87,13 +88,25 @@ struct Remote<'a> {
     api: &'a SkillsApi<'a>,
     call: &'a Call,
     upload: &'a mut Option<Upload>,
+    /// Tells the ledger.
+    note: &'a dyn Fn(Option<&Upload>) -> Result<()>,
 }
 
 impl Remote<'_> {
+    /// If we were killed while creating the skill, one of its name is ours, of content unknown.
+    fn claim_interrupted(&mut self) -> Result<()> {
+        if self.upload.as_ref().is_some_and(|upload| upload.id.is_empty()) {
+            *self.upload = self.api.namesake(&self.call.skill)?.map(|ids| self.first(ids, Some(Digest::of(""))));
+        }
+        Ok(())
+    }
+
+    fn first(&self, (id, version): (String, String), digest: Option<Digest>) -> Upload {
+        Upload { url: self.call.url.clone(), id, versions: vec![Version { id: version, digest }] }
+    }
+
     fn push(&mut self, folder: &Folder) -> Result<()> {
         let (Call { skill, url, replace, .. }, digest) = (self.call, Some(folder.digest()));
-        let first =
-            |(id, version), digest| Upload { url: url.clone(), id, versions: vec![Version { id: version, digest }] };
         if let Some(upload) = self.upload {
             if self.api.add_to(upload, skill, folder)? {
                 return Ok(());
@@ -101,14 +114,18 @@ impl Remote<'_> {
             *self.upload = None;
         }
         match self.api.namesake(skill)? {
-            None => *self.upload = Some(first(self.api.create(skill, folder)?, digest)),
+            None => {
+                (self.note)(Some(&Upload { url: url.clone(), id: String::new(), versions: Vec::new() }))?;
+                *self.upload = Some(self.first(self.api.create(skill, folder)?, digest));
+            }
             Some((id, _)) if !replace => {
                 let message = format!("{url} has a skill of this name, {id}, that was not uploaded from here");
                 return Err(Error::new(Code::Unmanaged, message)
                     .hint("`--replace` adds a version to it, undoably; `add --as NAME` uploads under another name"));
             }
             Some(theirs) => {
-                if !self.api.add_to(self.upload.insert(first(theirs, None)), skill, folder)? {
+                let theirs = self.first(theirs, None);
+                if !self.api.add_to(self.upload.insert(theirs), skill, folder)? {
                     return Err(
                         Error::new(Code::StalePlan, "its namesake has just been deleted").hint("run the command again")
                     );
@@ -134,7 +151,15 @@ impl Remote<'_> {
     /// Deletes the skill, or only our versions of one that was there before us.
     fn clear(&mut self) -> Result<()> {
         let Some(upload) = self.upload else { return Ok(()) };
-        if upload.versions.first().is_some_and(|first| first.digest.is_some()) {
+        if upload.is_all_ours() {
+            let is_theirs = |in_use: &String| upload.versions.iter().all(|ours| ours.id != *in_use);
+            if let Some(theirs) =
+                self.api.version_in_use(&upload.id)?.filter(|in_use| is_theirs(in_use) && !self.call.replace)
+            {
+                let message = format!("{} has a version, {theirs}, that was not uploaded from here", upload.id);
+                return Err(Error::new(Code::Unmanaged, message)
+                    .hint("`--replace` deletes that too, and no undo brings it back"));
+            }
             self.api.delete(&upload.id, None)?;
         } else {
             while upload.versions.len() > 1 {
@@ -156,7 +181,9 @@ impl SkillsApi<'_> {
 
     fn drop_newest(&self, upload: &mut Upload) -> Result<()> {
         if let [.., previous, newest] = upload.versions.as_slice() {
-            self.prefer(&upload.id, &previous.id)?;
+            if self.version_in_use(&upload.id)?.is_none_or(|in_use| in_use == newest.id) {
+                self.prefer(&upload.id, &previous.id)?;
+            }
             self.delete(&upload.id, Some(&newest.id))?;
             upload.versions.pop();
         }

@@ -179,6 +179,14 @@ impl Receipt {
         })
     }
 
+    /// Whether `earlier`, a verification of the same install, stays the last word on it. It does if
+    /// this one made fewer checks and found no fault, as a plain `verify` after a live one.
+    pub fn yields_to(&self, earlier: &Self) -> bool {
+        let made =
+            |receipt: &Self| receipt.verification.checks.iter().filter(|one| one.status != Grade::NotRun).count();
+        self.plan.id == earlier.plan.id && self.final_status != Status::Failed && made(self) < made(earlier)
+    }
+
     /// This install after its plan was taken back because of `cause`, or after the attempt.
     pub fn rolled_back(mut self, cause: &str, attempt: Result<(), &Error>) -> Self {
         let (status, evidence) = match attempt {

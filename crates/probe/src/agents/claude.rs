@@ -11,16 +11,15 @@ use crate::wire::{Wire, list, text};
 pub(super) struct Claude;
 
 /// The settings that decide which skills are on, and how many fit in a request.
-const KEYS: [&str; 8] = [
-    "model",
+const KEYS: [&str; 6] = [
     "skillOverrides",
     "skillListingBudgetFraction",
     "skillListingMaxDescChars",
     "disableBundledSkills",
     "permissions.deny",
     "env.SLASH_COMMAND_TOOL_CHAR_BUDGET",
-    "env.ANTHROPIC_MODEL",
 ];
+const MODEL_KEYS: [&str; 2] = ["model", "env.ANTHROPIC_MODEL"];
 
 fn arguments(stage: &Stage<'_>, more: &[&str]) -> Vec<String> {
     let settings = stage.cell.folder.join("settings.json");
@@ -38,6 +37,10 @@ impl Driver for Claude {
     fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
         let in_project = [".claude/settings.json", ".claude/settings.local.json"];
         let mut settings = stage.carry(&[".claude/settings.json"], &in_project, &KEYS);
+        // The model sets the budget. Live, a cloned project does not get to choose what the user pays for.
+        if stage.recorder.is_some() {
+            settings.merge(stage.carry(&[".claude/settings.json"], &in_project, &MODEL_KEYS));
+        }
         settings.merge(json!({ "disableAllHooks": true, "disableSkillShellExecution": true }));
         // Unless reading is denied, an `@path` in a skill sends that file to the model. If it is, no CLAUDE.md is read.
         if stage.has_skills {

@@ -186,7 +186,7 @@ fn chat_message(reply: &Reply, id: &str) -> Value {
         Reply::Call(name, input) => {
             let function = json!({ "name": name, "arguments": input.to_string() });
             let call = json!({ "index": 0, "id": id, "type": "function", "function": function });
-            json!({ "role": "assistant", "tool_calls": [call] })
+            json!({ "role": "assistant", "content": "Let me see.", "tool_calls": [call] })
         }
     }
 }

@@ -160,6 +160,11 @@ fn add_verify_takes_back_a_plan_that_a_host_fails() {
     assert_eq!(world.run("receipts a b --json").json()["receipts"], report["receipts"]);
     assert_eq!(world.tree("project"), before);
     world.run("status").exits(0);
+
+    // A plan that was taken back is no ground for a later receipt.
+    world.write("home/.copilot/settings.json", r#"{"disabledSkills": ["c"]}"#);
+    answer(&world, "add ../kit -s c -a copilot --verify -y", 1);
+    assert_eq!(answer(&world, "verify c -a codex", 0)["receipts"][0]["plan"], kept["receipts"][1]["plan"]);
 }
 
 #[test]
@@ -172,6 +177,8 @@ fn the_place_counts_as_it_does_for_the_host() {
     world.run("add ../kit -s a -a claude kimi -y").exits(0);
     assert_eq!(outcomes(&answer(&world, "verify", 1)), ["loaded", "failed dropped"]);
 
+    world.write("project/.gemini/skills/b/SKILL.md", skill("b") + "the project's own");
+    answer(&world, "add ../kit -s b -g -a gemini -y --verify", 0);
     let moved = |words| Run::of(command(&world, words).env("CLAUDE_CONFIG_DIR", world.path("elsewhere")));
     moved("add ../kit -s b -g -a claude -y --verify").exits(0).says("1 loaded");
     world.write("project/.claude/skills/by-hand/SKILL.md", skill("By-Hand"));
@@ -191,4 +198,31 @@ fn instruction_blocks_and_a_kimi_agent_reach_the_model() {
     world.write("project/AGENTS.md", world.read("project/AGENTS.md") + &"Filler.\r\n".repeat(4000));
     let report = answer(&world, "add ../kit -s b -a agents-md --verify -y", 1);
     assert_eq!(outcomes(&report["verification"]), ["failed dropped"]);
+    world.write("project/AGENTS.override.md", "Only this.");
+    assert_eq!(outcomes(&answer(&world, "verify -a agents-md", 1)), ["failed dropped"]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn an_odd_skill_is_not_failed_for_it_and_spoils_no_other() {
+    let world = World::with_kit(&["plain", "plugin"]);
+    world.write("kit/skills/plugin/.claude-plugin/plugin.json", r#"{"name": "plugin"}"#);
+    let flags = "disable-model-invocation: true\nuser-invocable: false\n---\n\n";
+    world.write("kit/skills/uncallable/SKILL.md", skill("uncallable").replace("---\n\n", flags));
+    let found = answer(&world, "add ../kit -a claude codex --verify -y", 0);
+    let outcomes = strings(&found["verification"]["results"], "/outcome");
+    assert_eq!(outcomes, ["loaded", "loaded", "loaded", "loaded", "unverified", "loaded"]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn hundreds_of_skills_are_asked_for_in_batches_that_keep_their_shadows() {
+    let names: Vec<String> = (0..450).map(|index| format!("sk-{index:03}")).collect();
+    let world = World::installed(&Vec::from_iter(names.iter().map(String::as_str)));
+    world.write("home/.claude/skills/sk-449/SKILL.md", skill("sk-449") + "theirs");
+    let found = answer(&world, "verify", 1);
+    let mut expected = vec!["loaded"; 900];
+    expected[898] = "failed";
+    assert_eq!(strings(&found["results"], "/outcome"), expected);
+    assert!(found["hosts"].as_array().unwrap().iter().all(|host| host["starts"] == 5));
 }

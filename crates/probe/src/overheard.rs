@@ -1,0 +1,62 @@
+//! Starts a host with files of instructions, and looks for their text in what it sends.
+
+use std::path::PathBuf;
+
+use skillhold_model::Result;
+
+use crate::fidelity::{self, Fidelity};
+use crate::mirror::Mirror;
+use crate::stage::{Model, Stage};
+use crate::start::{GREETING, record};
+use crate::wire::{Turn, texts};
+use crate::{Agent, Root, Started, Surroundings};
+
+#[derive(Debug)]
+pub struct Overheard {
+    pub agent: Agent,
+    pub started: Started,
+    texts: Vec<String>,
+}
+
+/// Starts `agent` with `arguments`, and with copies of the user's `files`. `earlier` spares the
+/// start for its version.
+pub fn overhear(
+    around: &Surroundings,
+    agent: Agent,
+    files: &[Root],
+    arguments: &[&str],
+    earlier: Option<&Started>,
+) -> Result<Overheard> {
+    let stage = Stage::set(around, agent, &[], Mirror::default(), Model::Recorder)?;
+    let started = earlier.cloned().map_or_else(|| Started::of(&stage, agent), Ok)?;
+    let places = |file: &Root| -> Vec<(PathBuf, PathBuf)> {
+        let levels = around.levels().into_iter().zip(stage.project.ancestors());
+        match file {
+            Root::Home(usual) => vec![(around.at_home(usual), stage.home.join(usual))],
+            Root::Project(inner) => levels.map(|(real, ours)| (real.join(inner), ours.join(inner))).collect(),
+        }
+    };
+    for (real, copy) in files.iter().flat_map(places).filter(|(real, _)| real.is_file()) {
+        copy.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+        fs_err::copy(real, copy)?;
+    }
+    let (own, input) = agent.driver().ask(&stage, GREETING);
+    let call = (arguments.iter().map(|word| (*word).to_owned()).chain(own).collect(), input);
+    let mut heard = Vec::new();
+    record(&stage, agent, &call, |request| {
+        heard.extend(texts(request).into_iter().map(|text| text.replace("\r\n", "\n")));
+        Turn::new()
+    })?;
+    Ok(Overheard { agent, started: Started { starts: started.starts + 1, ..started }, texts: heard })
+}
+
+impl Overheard {
+    /// How much of `passage` was sent, going by where its first line is. With `None`, not even that.
+    pub fn find(&self, passage: &str) -> Option<Fidelity> {
+        let heading = passage.split_inclusive('\n').next()?;
+        let sent = self.texts.iter().find_map(|text| text.get(text.find(heading)?..))?;
+        // Other text follows it, which must not make up for what was lost.
+        let lines: String = sent.split_inclusive('\n').take(passage.lines().count()).collect();
+        Some(fidelity::body(passage, &lines))
+    }
+}
