@@ -73,10 +73,10 @@ impl Stand {
     /// Puts `folder` first on the `PATH`, and quiets the Codex that is in it.
     pub(crate) fn with_programs(self, folder: &Path) -> Fallible<Self> {
         fs_err::create_dir(self.path("home/.codex"))?;
-        fs_err::write(
-            self.path("home/.codex/config.toml"),
-            "check_for_update_on_startup = false\nanalytics.enabled = false",
-        )?;
+        // With its usual provider, it waits five seconds for a network that is not there.
+        let settings = "check_for_update_on_startup = false\nanalytics.enabled = false\nmodel_provider = 'none'\n\
+                        model_providers.none = { name = 'none', base_url = 'http://127.0.0.1:9/v1' }";
+        fs_err::write(self.path("home/.codex/config.toml"), settings)?;
         let folders = [folder.to_owned()].into_iter().chain(std::env::split_paths(&self.search_path));
         Ok(Self { search_path: std::env::join_paths(folders)?, ..self })
     }

@@ -24,7 +24,6 @@ pub struct Exchange {
     loaded: Vec<String>,
     reply: String,
     calls: usize,
-    turns: usize,
     failure: Option<String>,
 }
 
@@ -32,17 +31,21 @@ impl Exchange {
     /// The most requests that one prompt leads to, apart from a host's retries and errands.
     pub const MOST_REQUESTS: usize = MOST_CALLS + 1;
 
-    /// Notes a call of a tool, and the skill that it names, if any.
-    pub(crate) fn called(&mut self, skill: Option<&str>) {
+    /// Notes a call of a tool, and any skills that it names.
+    pub(crate) fn called<'a>(&mut self, skills: impl IntoIterator<Item = &'a str>) {
         self.calls += 1;
-        // What a model says on its way to a skill is not its reply.
-        self.reply.clear();
-        self.loaded.extend(skill.map(|name| name.trim_start_matches('/').to_lowercase()));
+        self.read(skills);
     }
 
-    /// Notes a request, for a host whose model has tools that we do not hear of.
-    pub(crate) fn went_on(&mut self) {
-        self.turns += 1;
+    /// Notes that the model has got `skills`, in a call that is counted already.
+    pub(crate) fn read<'a>(&mut self, skills: impl IntoIterator<Item = &'a str>) {
+        // What a model says on its way to a skill is not its reply.
+        self.reply.clear();
+        self.loaded.extend(skills.into_iter().map(|name| name.trim_start_matches('/').to_lowercase()));
+    }
+
+    pub(crate) fn has_loaded(&self, name: &str) -> bool {
+        self.loaded.contains(&name.to_lowercase())
     }
 
     pub(crate) fn said(&mut self, text: Option<&str>, separator: &str) {
@@ -56,7 +59,7 @@ impl Exchange {
     }
 
     pub(crate) fn has_gone_on_too_long(&self) -> bool {
-        self.calls.max(self.turns) >= MOST_CALLS
+        self.calls >= MOST_CALLS
     }
 
     pub(crate) fn is_silent(&self) -> bool {
@@ -132,7 +135,7 @@ pub fn judge(
     let mut error = None;
     let exchanges: Vec<Exchange> = prompts.map_while(|prompt| ask(prompt).map_err(|e| error = Some(e)).ok()).collect();
     let (fitting, near_misses) = exchanges.split_at(tests.fitting.len().min(exchanges.len()));
-    let loads = |exchange: &Exchange| exchange.loaded.iter().any(|loaded| *loaded == name.to_lowercase());
+    let loads = |exchange: &Exchange| exchange.has_loaded(name);
     let unfinished =
         || Check::NotRun(format!("The model could not be asked: {}", error.as_ref().map_or("", |e| &e.message)));
 

@@ -183,6 +183,10 @@ impl App<'_> {
                 self.ui.working(&format!("Asking {} about {}", host.name(), pair.name));
                 trial.as_ref().map_err(Clone::clone)?.ask(prompt)
             });
+            pair.findings
+                .started
+                .iter_mut()
+                .for_each(|how| *how += "; then once for each prompt, with the user's own model");
             // A host that is not signed in would fail the same way for every skill.
             if let Some(error) = &error {
                 trial = Err(error.clone());

@@ -71,7 +71,7 @@ fn greet(talk: &mut Talk<'_>, stage: &Stage<'_>) -> Option<Listing> {
 }
 
 /// Starts a thread with no MCP server, and with no way to act but to read a skill.
-fn start_turn(talk: &mut Talk<'_>, stage: &Stage<'_>, prompt: &str) -> Option<()> {
+fn start_thread(talk: &mut Talk<'_>, stage: &Stage<'_>) -> Option<String> {
     let cwd = stage.project.to_string_lossy();
     let settings = request(talk, "config/read", json!({ "cwd": cwd }))?;
     let servers = settings.get("config")?.get("mcp_servers").and_then(Value::as_object);
@@ -86,11 +86,70 @@ fn start_turn(talk: &mut Talk<'_>, stage: &Stage<'_>, prompt: &str) -> Option<()
     let thread = json!({
         "cwd": cwd, "ephemeral": true, "approvalPolicy": "never", "sandbox": "read-only", "dynamicTools": [tool],
         "config": { "mcp_servers": off, "web_search": "disabled", "agents": { "enabled": false } },
+        "experimentalRawEvents": true,
     });
-    let thread = request(talk, "thread/start", thread)?;
-    let params = json!({ "threadId": thread.pointer("/thread/id")?, "input": [{ "type": "text", "text": prompt }] });
-    talk.say(json!({ "id": "turn/start", "method": "turn/start", "params": params }));
-    Some(())
+    Some(text(&request(talk, "thread/start", thread)?, "/thread/id")?.to_owned())
+}
+
+/// One live conversation.
+struct Thread<'a> {
+    id: String,
+    skills: &'a [Listed],
+    /// The skills that the model has tried to read with the shell that it lacks. It has chosen them
+    /// all the same, so its turn is stopped and they are handed over in the next.
+    owed: Vec<&'a Listed>,
+}
+
+impl Thread<'_> {
+    fn start_turn(&mut self, talk: &Talk<'_>, words: &str) {
+        let skills =
+            self.owed.drain(..).map(|skill| json!({ "type": "skill", "name": skill.name, "path": skill.path }));
+        let input: Vec<Value> = [json!({ "type": "text", "text": words })].into_iter().chain(skills).collect();
+        talk.say(json!({ "id": "turn", "method": "turn/start", "params": { "threadId": self.id, "input": input } }));
+    }
+
+    /// Acts on one message of the app server. Returns whether there is more to come.
+    fn follow(&mut self, event: &Value, talk: &Talk<'_>, exchange: &mut Exchange) -> bool {
+        let mut skills = self.skills.iter().filter(|skill| skill.enabled);
+        match (text(event, "/method"), event.get("id")) {
+            (Some("rawResponseItem/completed"), _) if event.pointer("/params/item/call_id").is_some() => {
+                let Some(call) = text(event, "/params/item/arguments").or(text(event, "/params/item/input")) else {
+                    return true;
+                };
+                let reached: Vec<_> =
+                    skills.filter(|skill| is_named_in(call, skill) && !exchange.has_loaded(&skill.name)).collect();
+                exchange.called(reached.iter().map(|skill| skill.name.as_str()));
+                if self.owed.is_empty() && !reached.is_empty() {
+                    let params = json!({ "threadId": self.id, "turnId": event.pointer("/params/turnId") });
+                    talk.say(json!({ "id": "stop", "method": "turn/interrupt", "params": params }));
+                }
+                self.owed.extend(reached);
+            }
+            (Some("item/tool/call"), Some(id)) => {
+                let name = text(event, "/params/arguments/name");
+                let skill = skills.find(|skill| name.is_some_and(|name| name.eq_ignore_ascii_case(&skill.name)));
+                let file = skill.and_then(|skill| fs_err::read_to_string(skill.path.as_ref()?).ok());
+                exchange.read(name);
+                let items =
+                    [json!({ "type": "inputText", "text": file.as_deref().unwrap_or("There is no such skill.") })];
+                talk.say(json!({ "id": id, "result": { "success": file.is_some(), "contentItems": items } }));
+            }
+            (Some("turn/completed"), _) if self.owed.is_empty() => return false,
+            (Some("turn/completed"), _) => {
+                exchange.read(None);
+                self.start_turn(talk, "That is the file that you wanted. Go on with my request.");
+            }
+            (Some(_), Some(id)) => talk.say(json!({ "id": id, "error": { "code": -32601, "message": "Refused" } })),
+            _ => {}
+        }
+        true
+    }
+}
+
+/// Whether a tool call names the `SKILL.md` of `skill`. The model knows its root only by an alias.
+fn is_named_in(call: &str, skill: &Listed) -> bool {
+    let folder = skill.path.as_deref().and_then(|path| Path::new(path).parent()?.file_name());
+    folder.is_some_and(|folder| call.contains(&format!("/{}/{SKILL_MD}", folder.display())))
 }
 
 impl Driver for Codex {
@@ -149,37 +208,29 @@ impl Driver for Codex {
 
     fn hear(&self, event: &Value, exchange: &mut Exchange) {
         match (text(event, "/method"), text(event, "/params/item/type")) {
-            (Some("item/tool/call"), _) => exchange.called(text(event, "/params/arguments/name")),
             (Some("item/completed"), Some("agentMessage")) => exchange.said(text(event, "/params/item/text"), "\n"),
-            (Some("rawResponse/completed" | "thread/tokenUsage/updated"), _) => exchange.went_on(),
-            (Some("turn/completed"), _) if text(event, "/params/turn/status") != Some("completed") => {
+            (Some("turn/completed"), _) if text(event, "/params/turn/status") == Some("failed") => {
                 exchange.failed(text(event, "/params/turn/error/message"));
             }
-            (None, _) if event.get("error").is_some() => exchange.failed(text(event, "/error/message")),
+            (None, _) if event.get("error").is_some() && text(event, "/id") == Some("turn") => {
+                exchange.failed(text(event, "/error/message"))
+            }
             _ => {}
         }
     }
 
     fn converse(&self, stage: &Stage<'_>, prompt: &str) -> Result<Exchange> {
         let (mut talk, mut exchange) = (stage.talk(&arguments(stage, &["app-server"]))?, Exchange::default());
-        let listing = greet(&mut talk, stage).filter(|_| start_turn(&mut talk, stage, prompt).is_some());
-        let read = |name: &str| {
-            let skill =
-                listing.iter().flat_map(|listing| &listing.skills).find(|skill| skill.enabled && skill.name == name);
-            fs_err::read_to_string(skill?.path.as_ref().filter(|path| path.ends_with(SKILL_MD))?).ok()
-        };
-        while let Some(event) = (listing.is_some() && !exchange.is_over()).then(|| talk.next()).flatten() {
-            self.hear(&event, &mut exchange);
-            match (text(&event, "/method"), event.get("id")) {
-                (Some("turn/completed"), _) => break,
-                (Some("item/tool/call"), Some(id)) => {
-                    let file = text(&event, "/params/arguments/name").and_then(read);
-                    let item =
-                        json!({ "type": "inputText", "text": file.as_deref().unwrap_or("There is no such skill.") });
-                    talk.say(json!({ "id": id, "result": { "success": file.is_some(), "contentItems": [item] } }));
+        if let Some(listing) = greet(&mut talk, stage)
+            && let Some(id) = start_thread(&mut talk, stage)
+        {
+            let mut thread = Thread { id, skills: &listing.skills, owed: Vec::new() };
+            thread.start_turn(&talk, prompt);
+            while let Some(event) = talk.next() {
+                self.hear(&event, &mut exchange);
+                if !thread.follow(&event, &talk, &mut exchange) || exchange.is_over() {
+                    break;
                 }
-                (Some(_), Some(id)) => talk.say(json!({ "id": id, "error": { "code": -32601, "message": "Refused" } })),
-                _ => {}
             }
         }
         exchange.settle(stage, talk)

@@ -5,6 +5,7 @@ use skillhold_model::Result;
 
 use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, tagged_catalog, words};
 use crate::Exchange;
+use crate::settings::Settings;
 use crate::stage::Stage;
 use crate::wire::{Wire, text};
 
@@ -22,8 +23,13 @@ impl Driver for OpenCode {
 
     fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
         let (around, mut settings) = (stage.around, stage.carry(&AT_HOME, &IN_PROJECT, &["permission.skill"]));
-        // It would put the content of a file in the place of `{file:PATH}`.
-        settings.rewrite(&|text| text.contains('{').then(|| "ask".to_owned()));
+        // It would put a file or a variable in the place of `{file:PATH}` or `{env:NAME}`, also in a key.
+        if ["{file:", "{env:"].iter().any(|reference| Value::from(settings.clone()).to_string().contains(reference)) {
+            stage
+                .notes
+                .push("`permission.skill` refers to a file or a variable, so the host was started without it".into());
+            settings = Settings::default();
+        }
         settings.merge(json!({ "autoupdate": false, "share": "disabled", "snapshot": false }));
         stage.variables(&[
             ("OPENCODE_DISABLE_AUTOUPDATE", "1"),

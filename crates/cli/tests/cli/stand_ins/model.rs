@@ -29,6 +29,8 @@ pub(crate) enum Script {
     Disobeys,
     /// Never stops loading the skill.
     Loops,
+    /// Never stops calling a tool that no host has.
+    Strays,
     /// First tries to run this command with each host's shell tool, and then behaves.
     Runs(String),
     Refuses(u16),
@@ -95,10 +97,15 @@ impl Seen {
         self.canary |= text.contains("CANARY");
 
         let loader = tools.iter().find(|(name, _)| name.to_lowercase().ends_with("skill"));
-        // Codex describes its tools inside another.
-        let (loader, schema) = loader.cloned().unwrap_or(("read_skill".into(), String::new()));
-        let argument = if schema.contains("\"skill\":{") { "skill" } else { "name" };
-        let load = Reply::Call(loader, json!({ argument: "forecast" }));
+        let argument = if loader.is_some_and(|(_, schema)| schema.contains("\"skill\":{")) { "skill" } else { "name" };
+        let load = match loader {
+            Some((name, _)) => Reply::Call(name.clone(), json!({ argument: "forecast" })),
+            // Codex describes its tools inside another. A model there may reach for the shell out of habit.
+            None if self.script == Script::Behaves => {
+                Reply::Call("exec_command".into(), json!({ "cmd": "sed -n 1,200p r1/forecast/SKILL.md" }))
+            }
+            None => Reply::Call("read_skill".into(), json!({ "name": "forecast" })),
+        };
         let reply = match (&self.script, text.contains("SUNNY-42"), text.contains("Oslo")) {
             (Script::Refuses(status), ..) => {
                 return (
@@ -120,12 +127,19 @@ impl Seen {
                 )
             }
             (Script::Loops, ..) => load,
+            (Script::Strays, ..) => Reply::Call("nonesuch".into(), json!({ "turn": self.requests })),
             (Script::Disobeys, true, _) => Reply::Text("No idea"),
             (_, true, _) => Reply::Text("Code SUNNY-42"),
             (Script::AlwaysTriggers, ..) => load,
             (Script::NeverTriggers, ..) | (_, _, false) => Reply::Text("No idea"),
             _ => load,
         };
+        // One that would go on for ever takes a moment over each call, as a real one does.
+        let may_repeat =
+            matches!(self.script, Script::Loops | Script::Strays) || (api == 1 && self.script == Script::Behaves);
+        if may_repeat {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+        }
         let id = format!("call_{}", self.requests);
         if api == 2 && request["stream"] != true {
             return (

@@ -214,3 +214,16 @@ fn the_users_model_is_asked_only_after_a_yes_and_only_so_often() {
     let flags = format!("--live -y --trigger Oslo? --no-trigger Rome? --expect SUNNY {two}");
     assert_each(&user.verify(Script::Behaves, &flags, 0), 2, "installed_verified passed passed passed");
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_model_that_never_ends_is_stopped_within_the_cost_that_was_agreed_to() {
+    let user = User::new();
+    for host in SIX {
+        let before = user.model.requests();
+        let found = user.verify(Script::Strays, &format!("--live -y -a {host}"), 1);
+        assert_each(&found, 1, "failed failed passed not_run");
+        let spent = (user.model.requests() - before) as u64;
+        assert!(spent <= found["cost"]["most_requests"].as_u64().unwrap(), "{host} made {spent} requests");
+    }
+}
