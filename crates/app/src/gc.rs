@@ -67,7 +67,7 @@ impl App<'_> {
             garbage.operations.extend(old.iter().map(|(id, _)| id));
             let base = if scope == USER_KEY { &folders.config } else { Path::new(&scope) };
             let holdings = ledger.holdings(&scope)?;
-            // The edits of a disabled skill and the ids of uploads are nowhere else, and their project may only have moved.
+            // Parked edits and the ids of uploads are nowhere else, and their project may only have moved.
             let is_idle = kept.is_empty()
                 && holdings.values().all(|holding| holding.parked.is_none())
                 && ledger.uploads(&scope)?.is_empty();

@@ -108,7 +108,9 @@ pub fn inspect(
     if found.catalog_bytes == 0 {
         found.summon(&stage, &[], false)?;
     }
-    if found.catalog_bytes == 0 && found.listed.values().flatten().any(|skill| skill.enabled) {
+    // Every host has skills of its own, so with no catalog to read, a skill's absence proves nothing.
+    let is_all_off = !found.listed.is_empty() && found.listed.values().flatten().all(|skill| !skill.enabled);
+    if found.advertised.is_empty() && found.delivered.is_empty() && !is_all_off {
         let error = Error::new(Code::Host, format!("`{}` sent no catalog of skills that we can read", agent.program()));
         return Err(
             error.hint(format!("see that its skills are on; Skillhold knows version {}", agent.tested_version()))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use skillhold_install::{History, Hosts, Policy};
+use skillhold_install::{History, Host, Hosts, Policy};
 use skillhold_model::receipt::{Grant, IntentBasis, Receipt};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result};
@@ -50,9 +50,9 @@ impl App<'_> {
             let attempt = report.operation.filter(|_| is_ours).and_then(|id| self.roll_back(&workspace, id));
             if let Some(attempt) = &attempt {
                 // A host that had the skill before, and was not named now, has it still.
-                let was_tried =
-                    |receipt: &Receipt| verification.results.iter().any(|one| one.host.id() == receipt.host());
-                report.receipts.retain(|receipt| was_tried(receipt) || !receipt.is_of_an_install());
+                let named = hosts.iter().copied().chain(verification.results.iter().map(|result| result.host));
+                let named: BTreeSet<&str> = named.map(Host::id).collect();
+                report.receipts.retain(|one| hosts.is_empty() || named.contains(one.host()) || !one.is_of_an_install());
                 let mark = |receipt: Receipt| match receipt.is_of_an_install() && changed.contains(receipt.skill()) {
                     true => receipt.rolled_back(&cause, attempt.as_ref().copied()),
                     false => receipt,

@@ -101,7 +101,7 @@ fn judge(pair: &mut Pair, heard: &Overheard, passage: &str, advisor: &Advisor<'_
     pair.remarks.extend(match sent {
         None => Some(
             Remark::new(Severity::Failure, "dropped", format!("{} does not send it to the model", reader.name()))
-                .cure("see that no AGENTS.override.md takes the file's place, and that it is not so long that the host stops reading"),
+                .cure("see that the file is not too long for the host, and that no AGENTS.override.md takes its place"),
         ),
         Some(sent) => {
             (sent.grade != Delivered::Whole).then(|| Advisor { host: reader, ..*advisor }.text(&Miss::Body(sent)))

@@ -136,7 +136,8 @@ fn a_folder_that_cannot_be_searched_is_named() {
 fn a_probe_has_only_loopback_wherever_the_kernel_allows_and_says_so_where_not() {
     let world = World::installed(&["a"]);
     let listing = r#"{"response": {"response": {"commands": []}}}"#;
-    let request = r#"curl --silent --data {} "$ANTHROPIC_BASE_URL/v1/messages" >&2"#;
+    let request = r#"curl --silent --data "@$OUT/request" "$ANTHROPIC_BASE_URL/v1/messages" >&2"#;
+    world.write("request", r#"{"system": "The following skills are available:\n\n- a: About a."}"#);
     stand_in(&world, &format!("readlink /proc/self/ns/net >\"$OUT/inside\"; echo 9.0.0; echo '{listing}'; {request}"));
     // Each case has a namespace of its own around it, so that the last has no network to reach either.
     for (setup, user, is_isolated) in [
@@ -153,4 +154,9 @@ fn a_probe_has_only_loopback_wherever_the_kernel_allows_and_says_so_where_not() 
         assert_eq!(found["hosts"][0]["started"]["isolated"], is_isolated, "{found}");
         assert_eq!(world.read("inside") != world.read("outside"), is_isolated);
     }
+
+    // A host that words its catalog anew has not dropped the skill.
+    world.write("request", r#"{"system": "Your abilities: a"}"#);
+    let found = Run::of(world.command("verify -a claude --json").env("PATH", world.path("bin"))).exits(0);
+    assert_eq!(found.says("no catalog").json()["receipts"][0]["final_status"], "installed_unverified");
 }
