@@ -1,21 +1,17 @@
 //! `confirm`: record the user's word that they have uploaded or pasted an export.
 
 use jiff::Timestamp;
-use skillhold_install::{Host, Hosts, Outlet, Target, Tenure};
+use skillhold_install::{Hosts, Outlet, Tenure};
 use skillhold_model::receipt::Receipt;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::{Ledger, Occasion};
 
 use crate::App;
 
-fn needs_a_person(host: &Host) -> bool {
-    host.target().is_some_and(Target::needs_a_person)
-}
-
 impl App<'_> {
     /// Confirms the waiting exports of `names` for `hosts`, or of all. It is all or nothing.
     pub fn confirm(&self, names: &[String], hosts: &Hosts) -> Result<Vec<Receipt>> {
-        if let Some(host) = hosts.iter().find(|host| !needs_a_person(host)) {
+        if let Some(host) = hosts.iter().find(|host| !host.needs_a_person()) {
             let message = format!("{host} leaves nothing for you to finish, so there is nothing to confirm");
             return Err(Error::new(Code::Usage, message).hint(format!("{} tries it", self.scope.command("verify"))));
         }
@@ -24,10 +20,10 @@ impl App<'_> {
         let (state, mut receipts, mut exports) = (&workspace.state, Vec::new(), 0);
         for (name, locked) in state.select(names)?.into_iter().filter_map(|name| state.lock.get_key_value(name)) {
             let mut installs = workspace.ledger.installs(&scope.key(), name, locked.pin.digest, &undone)?;
-            let held = state.holdings.get(name).filter(|held| held.digest == locked.pin.digest);
+            let held = state.holding_as_locked(name);
             for outlet in Outlet::survey(scope, state, name, Some(&locked.request))? {
                 let host = outlet.host;
-                if outlet.wanted_by.is_empty() || !needs_a_person(&host) || !(hosts.is_empty() || hosts.contains(&host))
+                if outlet.wanted_by.is_empty() || !host.needs_a_person() || !(hosts.is_empty() || hosts.contains(&host))
                 {
                     continue;
                 }

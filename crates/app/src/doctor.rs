@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use skillhold_install::{Host, Hosts};
 use skillhold_model::{Class, Code, Error, Result};
-use skillhold_probe::{Advertised, Inspection, Miss, Shelf, Shelved, Started, Surroundings, inspect};
+use skillhold_probe::{Advertised, Inspection, Miss, Shelf, Shelved, Started, Surroundings};
 
 use crate::probes::{agent_of, side_by_side};
 use crate::verify::Advisor;
@@ -80,20 +80,16 @@ impl App<'_> {
     }
 
     fn check_up(&self, around: &Surroundings, host: Host) -> HostCheckup {
-        let (advisor, roots) = (Advisor { scope: &self.scope, host }, self.roots(host));
-        let inspection = agent_of(host).ok_or_else(|| advisor.cannot_start()).and_then(|agent| {
-            self.ui.working(&format!("Starting {}", host.name()));
-            // Only loading a name shows which of its folders wins.
-            let is_contested = |shelf: &Shelf, skill: &Shelved| shelf.named(&skill.name).nth(1).is_some();
-            inspect(around, agent, &roots, is_contested).map_err(|error| advisor.no_answer(&error))
-        });
+        let advisor = Advisor { scope: &self.scope, host };
+        // Only loading a name shows which of its folders wins.
+        let inspection = self.inspect(around, host, |shelf, skill| shelf.named(&skill.name).nth(1).is_some());
         let mut remarks = Remarks::new();
         let unread;
         let shelf = match &inspection {
             Ok(inspection) => &inspection.shelf,
             Err(remark) => {
                 remarks.insert(remark.clone(), BTreeSet::new());
-                unread = Shelf::read(around, &roots);
+                unread = Shelf::read(around, &self.roots(host));
                 &unread
             }
         };

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use skillhold_install::Host;
-use skillhold_probe::{Agent, Root, Surroundings};
+use skillhold_probe::{Agent, Inspection, Root, Shelf, Shelved, Surroundings, inspect};
 
-use crate::App;
+use crate::verify::Advisor;
+use crate::{App, Remark};
 
 const AGENTS: [(&str, Agent); 6] = [
     ("claude-code", Agent::Claude),
@@ -50,6 +51,19 @@ impl App<'_> {
             environment: self.settings.environment.0.clone(),
             patience,
         }
+    }
+
+    /// Starts `host` and asks it for the skills that are `wanted`, or says why that cannot be done.
+    pub(crate) fn inspect(
+        &self,
+        around: &Surroundings,
+        host: Host,
+        wanted: impl Fn(&Shelf, &Shelved) -> bool,
+    ) -> Result<Inspection, Remark> {
+        let advisor = Advisor { scope: &self.scope, host };
+        let agent = agent_of(host).ok_or_else(|| advisor.cannot_start())?;
+        self.ui.working(&format!("Starting {}", host.name()));
+        inspect(around, agent, &self.roots(host), wanted).map_err(|error| advisor.no_answer(&error))
     }
 
     /// The folders of skills that `host` reads.

@@ -45,7 +45,7 @@ impl<'a> Receipts<'a> {
                 let upload = uploads.get(&step.name.parse::<SkillName>().ok()?)?.get(host.id())?;
                 Some(Outcome::Uploaded { grant, sent: digest, id: &upload.id, version: upload.version() })
             }
-            Some(target) if target.needs_a_person() => Some(Outcome::Exported { rehashed: digest }),
+            _ if host.needs_a_person() => Some(Outcome::Exported { rehashed: digest }),
             _ => Some(Outcome::Written { grant, rehashed: digest }),
         })
     }
@@ -90,7 +90,7 @@ impl<'a> Receipts<'a> {
         // A refused step has no folders, and no part in the new manifest and lock.
         let files = plan.files.iter().filter(|_| !(step.folders.is_empty() && step.exports.is_empty()));
         let mut next_actions = host.target().map(|target| target.next_steps(&step.name, &place)).unwrap_or_default();
-        if host.target().is_some_and(Target::needs_a_person) {
+        if host.needs_a_person() {
             next_actions.push(format!("Then run {}", self.scope.command(&format!("confirm {} -a {host}", step.name))));
         }
         Some(Subject {
@@ -112,14 +112,11 @@ impl<'a> Receipts<'a> {
 
 /// What is left to do for the targets that read no folder. Of many skills, the first stands for all.
 pub(crate) fn next_steps(receipts: &[Receipt]) -> Vec<String> {
-    let mut by_target: BTreeMap<Host, Vec<&Receipt>> = BTreeMap::new();
-    for receipt in receipts.iter().filter(|receipt| receipt.is_of_an_install()) {
-        let target = receipt.host().parse::<Host>().ok().filter(|host| host.target().is_some());
-        target.into_iter().for_each(|host| by_target.entry(host).or_default().push(receipt));
-    }
     let mut steps = Vec::new();
-    for (host, receipts) in by_target {
-        let Some((first, others)) = receipts.split_first() else { continue };
+    for host in Host::all().filter(|host| host.target().is_some()) {
+        let is_its = |receipt: &&Receipt| receipt.host() == host.id() && receipt.is_of_an_install();
+        let own: Vec<&Receipt> = receipts.iter().filter(is_its).collect();
+        let Some((first, others)) = own.split_first() else { continue };
         steps.extend_from_slice(first.next_actions());
         if host.target().is_some_and(|target| matches!(target, Target::Api(_))) {
             steps.push("`skillhold list --json` has the ids, and so do the receipts".to_owned());

@@ -64,8 +64,9 @@ impl App<'_> {
             status.state = Condition::Stale;
         }
         let survey = Survey::take(&self.scope, state, name, Some(request), holding, Item::read_without_litter)?;
+        let held = state.holding_as_locked(name);
         // A newer repair of the locked source is as good as the one that the lock records.
-        let current = [Some(pin.installed()), holding.filter(|held| held.digest == pin.digest).map(|held| held.base)];
+        let current = [Some(pin.installed()), held.map(|held| held.base)];
         for spot in &survey.spots {
             let (layout, folder) = (&survey.layout, spot.item.as_folder());
             let is_current = || folder.is_some_and(|folder| current.contains(&Some(folder.digest())));
@@ -89,7 +90,6 @@ impl App<'_> {
                 status.files.extend(base.differences(mine).iter().map(FileChange::from));
             }
         }
-        let held = holding.filter(|held| held.digest == pin.digest);
         for outlet in Outlet::survey(&self.scope, state, name, Some(request))? {
             let given = held.and_then(|held| held.exports.get(outlet.host.id())).map(|export| export.digest);
             let is_current = [given, exports.get(&outlet.host).copied()].contains(&outlet.now);

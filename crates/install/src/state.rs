@@ -48,6 +48,12 @@ impl State {
         read.entry(path.to_owned()).or_insert_with(|| Instructions::read(path, scope.show(path)).map(Arc::new)).clone()
     }
 
+    /// What this machine has put in place of `name`, if that is the version that the lock names.
+    pub fn holding_as_locked(&self, name: &SkillName) -> Option<&Holding> {
+        let locked = self.lock.get(name)?;
+        self.holdings.get(name).filter(|held| held.digest == locked.pin.digest)
+    }
+
     pub fn upload(&self, name: &SkillName, host: Host) -> Option<&Upload> {
         self.uploads.get(name)?.get(host.id())
     }

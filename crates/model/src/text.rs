@@ -100,6 +100,11 @@ pub fn can_diff(old: &[u8], new: &[u8]) -> bool {
     old.len().min(new.len()).saturating_sub(start + end) <= MOST_LINES
 }
 
+/// `text` with each run of white space as one space, and none at its ends.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// `1 skill`, `2 skills`.
 pub fn count(amount: usize, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
+use skillhold_model::text::one_line;
 
 /// A body that has lost this much has been cut. A host's substitutions lose less.
 const CUT_BYTES: usize = 1024;
@@ -31,7 +32,7 @@ pub enum Delivered {
 fn plain(description: &str) -> String {
     let escapes = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&#39;", "'"), ("&amp;", "&")];
     let text = escapes.iter().fold(description.to_owned(), |text, (escape, plain)| text.replace(escape, plain));
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    one_line(&text)
 }
 
 /// The grade of `sent`, and how many characters of `ours` it has.

@@ -60,7 +60,7 @@ pub fn inspect(
     wanted: impl Fn(&Shelf, &Shelved) -> bool,
 ) -> Result<Inspection> {
     let stage = Stage::set(around, agent, roots, Mirror::default(), Model::Recorder)?;
-    let (driver, shelf, started) = (agent.driver(), Shelf::read(around, roots), Started::of(&stage, agent)?);
+    let (driver, shelf, started) = (agent.driver(), Shelf::read(around, roots), Started::of(&stage)?);
     let mut found = Inspection {
         agent,
         started,
@@ -121,7 +121,7 @@ pub fn inspect(
 
 impl Inspection {
     fn list(&mut self, stage: &Stage<'_>) -> Result<()> {
-        let listing = unheeded(stage, self.agent, || self.agent.driver().list(stage))?;
+        let listing = unheeded(stage, || self.agent.driver().list(stage))?;
         self.started.starts += 1;
         for skill in listing.skills {
             let mention = Mention { name: &skill.name, path: skill.path.as_deref(), text: "" };
@@ -184,14 +184,14 @@ impl Inspection {
 
     /// One start, in which the recorder or a person's prompt calls `names`.
     fn summon(&mut self, stage: &Stage<'_>, names: &[&str], by_hand: bool) -> Result<()> {
-        let (agent, driver) = (self.agent, self.agent.driver());
+        let driver = self.agent.driver();
         let facts = driver.facts();
         let call = driver.call_by_hand(stage, names).filter(|_| by_hand).unwrap_or_else(|| driver.ask(stage, GREETING));
         let tool = facts.tool.filter(|_| !by_hand);
         let mut calls: Turn =
             names.iter().filter_map(|name| tool.map(|(tool, argument)| (tool, json!({ argument: name })))).collect();
         self.started.starts += 1;
-        record(stage, agent, &call, |request| {
+        record(stage, &call, |request| {
             let texts = texts(request);
             let deliveries: Vec<Mention<'_>> = texts.iter().filter_map(|text| driver.delivery(text)).collect();
             // A body that is there before the call proves nothing about the call.

@@ -28,7 +28,7 @@ pub fn overhear(
     earlier: Option<&Started>,
 ) -> Result<Overheard> {
     let stage = Stage::set(around, agent, &[], Mirror::default(), Model::Recorder)?;
-    let started = earlier.cloned().map_or_else(|| Started::of(&stage, agent), Ok)?;
+    let started = earlier.cloned().map_or_else(|| Started::of(&stage), Ok)?;
     let places = |file: &Root| -> Vec<(PathBuf, PathBuf)> {
         let levels = around.levels().into_iter().zip(stage.project.ancestors());
         match file {
@@ -43,7 +43,7 @@ pub fn overhear(
     let (own, input) = agent.driver().ask(&stage, GREETING);
     let call = (arguments.iter().map(|word| (*word).to_owned()).chain(own).collect(), input);
     let mut heard = Vec::new();
-    record(&stage, agent, &call, |request| {
+    record(&stage, &call, |request| {
         heard.extend(texts(request).into_iter().map(|text| text.replace("\r\n", "\n")));
         Turn::new()
     })?;

@@ -16,6 +16,12 @@ pub enum Origin {
     BuiltIn,
 }
 
+impl Origin {
+    fn is_among(&self, folders: &[PathBuf]) -> bool {
+        matches!(self, Self::Folder(folder) if folders.contains(folder))
+    }
+}
+
 /// One way in which a skill does not reach the model as it is.
 #[derive(Debug, Clone)]
 pub enum Miss {
@@ -75,10 +81,6 @@ pub struct Sighting {
 }
 
 impl Sighting {
-    pub fn has_failed(&self) -> bool {
-        self.misses.iter().any(Miss::is_failure)
-    }
-
     fn fail(self, miss: Miss) -> Self {
         let ours = matches!(miss, Miss::Shadowed(_)).then_some(false);
         let advertised = self.advertised.or(Some(Advertised::Absent));
@@ -97,7 +99,7 @@ impl Inspection {
             [&self.listed, &self.advertised].map(|all| all.get(&name).map_or(&[][..], Vec::as_slice));
         let delivered = self.delivered.get(&name);
         let said = self.refusals.get(&name).filter(|said| !is_assent(said)).cloned();
-        let is_ours = |origin: &Origin| matches!(origin, Origin::Folder(folder) if copies.contains(folder));
+        let is_ours = |origin: &Origin| origin.is_among(copies);
         let discovered = !listed.is_empty() || !advertised.is_empty() || delivered.is_some();
         let sighting = Sighting { name: name.clone(), discovered, listed: !listed.is_empty(), ..Sighting::default() };
 
@@ -144,7 +146,7 @@ impl Inspection {
 
     /// A namesake that the host neither prefers to ours nor passes over.
     fn unsettled_rival(&self, name: &str, copies: &[PathBuf], origins: &[&Origin]) -> Option<Origin> {
-        let is_ours = |origin: &Origin| matches!(origin, Origin::Folder(folder) if copies.contains(folder));
+        let is_ours = |origin: &Origin| origin.is_among(copies);
         match self.agent {
             Agent::Codex if origins.iter().any(|origin| is_ours(origin)) && !self.delivered.contains_key(name) => {
                 origins.iter().find(|origin| !is_ours(origin)).map(|origin| (*origin).clone())

@@ -90,7 +90,7 @@ pub(crate) struct Stage<'a> {
     pub has_skills: bool,
     /// What the user should know of how the stage was set.
     pub notes: Vec<String>,
-    agent: Agent,
+    pub agent: Agent,
     launch: Launch,
     mirror: Mirror,
 }

@@ -5,9 +5,9 @@ use serde_json::Value;
 use skillhold_model::Result;
 
 use crate::agents::Invocation;
+use crate::recorder;
 use crate::stage::Stage;
 use crate::wire::Turn;
-use crate::{Agent, recorder};
 
 pub(crate) const GREETING: &str = "hello";
 
@@ -26,25 +26,24 @@ pub struct Started {
 
 impl Started {
     /// Starts the host for its version, which also shows that it runs at all.
-    pub(crate) fn of(stage: &Stage<'_>, agent: Agent) -> Result<Self> {
-        let ended = unheeded(stage, agent, || stage.run(&["--version"], ""))?;
+    pub(crate) fn of(stage: &Stage<'_>) -> Result<Self> {
+        let ended = unheeded(stage, || stage.run(&["--version"], ""))?;
         let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
         let version = ended.stdout.split_whitespace().find(is_version).filter(|_| ended.code == Some(0));
         let version = version.ok_or_else(|| stage.puzzle("did not give its version", &ended))?.trim_end_matches('.');
-        let (program, isolated, notes) = (agent.program(), stage.cell.is_isolated, stage.notes.clone());
+        let (program, isolated, notes) = (stage.agent.program(), stage.cell.is_isolated, stage.notes.clone());
         Ok(Self { program, version: format!("{version:.40}"), model: None, starts: 1, isolated, notes })
     }
 }
 
 /// Runs `host` for what it prints. The recorder still answers, since a host may wait for it.
-pub(crate) fn unheeded<T>(stage: &Stage<'_>, agent: Agent, host: impl FnOnce() -> T) -> T {
-    recorder::record(&stage.cell.listener, agent.driver().facts().wire, |_| Turn::new(), host)
+pub(crate) fn unheeded<T>(stage: &Stage<'_>, host: impl FnOnce() -> T) -> T {
+    recorder::record(&stage.cell.listener, stage.agent.driver().facts().wire, |_| Turn::new(), host)
 }
 
 /// Starts the host with the recorder answering as `model` says. Fails if no request came.
 pub(crate) fn record(
     stage: &Stage<'_>,
-    agent: Agent,
     (arguments, input): &Invocation,
     mut model: impl FnMut(&Value) -> Turn + Send,
 ) -> Result<()> {
@@ -53,7 +52,7 @@ pub(crate) fn record(
         was_asked = true;
         model(request)
     };
-    let wire = agent.driver().facts().wire;
+    let wire = stage.agent.driver().facts().wire;
     let ended = recorder::record(&stage.cell.listener, wire, model, || stage.run(arguments, input))?;
     if was_asked { Ok(()) } else { Err(stage.puzzle("sent no request to the recorder", &ended)) }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use skillhold_model::receipt::{Check, Trials};
-use skillhold_model::text::count;
+use skillhold_model::text::{count, one_line};
 use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::{Code, Error, Result};
 
@@ -99,17 +99,16 @@ impl Surroundings {
 /// A host that is ready to put prompts to the user's model.
 #[derive(Debug)]
 pub struct Trial<'a> {
-    agent: Agent,
     stage: Stage<'a>,
 }
 
 impl<'a> Trial<'a> {
     pub fn prepare(around: &'a Surroundings, agent: Agent, roots: &[Root]) -> Result<Self> {
-        Ok(Self { agent, stage: Stage::set(around, agent, roots, Mirror::default(), Model::UsersOwn)? })
+        Ok(Self { stage: Stage::set(around, agent, roots, Mirror::default(), Model::UsersOwn)? })
     }
 
     pub fn ask(&self, prompt: &str) -> Result<Exchange> {
-        self.agent.driver().converse(&self.stage, &as_plain_words(prompt))
+        self.stage.agent.driver().converse(&self.stage, &as_plain_words(prompt))
     }
 }
 
@@ -182,7 +181,7 @@ pub fn judge(
 }
 
 fn quoted(text: &str) -> String {
-    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = one_line(text);
     format!("\"{words:.80}{}\"", if words.chars().count() > 80 { "…" } else { "" })
 }
 

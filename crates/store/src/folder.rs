@@ -1,10 +1,11 @@
 //! A folder as a value, and its digest.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::fmt::Display;
+use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Digest, Hasher, RelPath};
+use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result};
 
 use crate::Blob;
 
@@ -54,6 +55,20 @@ impl File {
         let bytes: Vec<u8> = bytes.into();
         let digest = Digest::of(&bytes);
         Self { kind: Kind::Plain, digest, blob: Blob::in_memory(bytes), mode: None }
+    }
+
+    /// Copies its bytes to `out`, and fails if they no longer have its digest. `path` names it in the error.
+    pub fn copy_as_planned(&self, path: impl Display, out: &mut impl Write) -> Result<()> {
+        let mut hasher = Hasher::default();
+        self.blob.each_chunk(|chunk| {
+            hasher.update(chunk);
+            out.write_all(chunk)
+        })?;
+        if hasher.finish() != self.digest {
+            let message = format!("the file `{path}` has changed since the plan was made");
+            return Err(Error::new(Code::StalePlan, message).hint("run the command again"));
+        }
+        Ok(())
     }
 
     /// The same kind and permissions, with other bytes.

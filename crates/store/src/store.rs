@@ -118,17 +118,7 @@ impl Store {
         out.write_all(MAGIC.as_bytes())?;
         serde_json::to_writer(&mut out, &header).map_err(io::Error::from)?;
         out.write_all(b"\n")?;
-        for (path, file) in &folder.files {
-            let mut hasher = Hasher::default();
-            file.blob.each_chunk(|chunk| {
-                hasher.update(chunk);
-                out.write_all(chunk)
-            })?;
-            if hasher.finish() != file.digest {
-                let message = format!("the file `{path}` has changed since the plan was made");
-                return Err(Error::new(Code::StalePlan, message).hint("run the command again"));
-            }
-        }
+        folder.files.iter().try_for_each(|(path, file)| file.copy_as_planned(path, &mut out))?;
         out.flush()?;
         drop(out);
         disk::step()?;

@@ -5,22 +5,17 @@ use std::collections::HashSet;
 use skillhold_install::Host;
 use skillhold_model::SKILL_MD;
 use skillhold_model::receipt::{Check, Findings, Trials};
-use skillhold_probe::{Advertised, Delivered, Miss, Sighting, Started, Surroundings, inspect};
+use skillhold_probe::{Advertised, Delivered, Miss, Sighting, Started, Surroundings};
 
 use super::pairs::Pair;
 use super::{Advisor, Remark, Severity};
 use crate::App;
-use crate::probes::agent_of;
 
 impl App<'_> {
     pub(super) fn probe_folders(&self, around: &Surroundings, host: Host, pairs: &mut [&mut Pair]) -> Option<Started> {
         let advisor = Advisor { scope: &self.scope, host };
         let copies: HashSet<_> = pairs.iter().flat_map(|pair| pair.copies.clone()).collect();
-        let inspection = agent_of(host).ok_or_else(|| advisor.cannot_start()).and_then(|agent| {
-            self.ui.working(&format!("Starting {}", host.name()));
-            let inspection = inspect(around, agent, &self.roots(host), |_, skill| copies.contains(&skill.real));
-            inspection.map_err(|error| advisor.no_answer(&error))
-        });
+        let inspection = self.inspect(around, host, |_, skill| copies.contains(&skill.real));
         for pair in pairs {
             let inspection = match &inspection {
                 Ok(inspection) => inspection,

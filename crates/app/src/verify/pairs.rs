@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use skillhold_install::{Host, Hosts, Layout, Locked, Outlet, Place, Scope, State, Target, Tenure, real_path};
+use skillhold_install::{Host, Hosts, Layout, Locked, Outlet, Place, Scope, State, Tenure, real_path};
 use skillhold_model::receipt::{Findings, Receipt, Status};
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_probe::{Shelf, Sighting, Surroundings};
@@ -80,7 +80,7 @@ impl Pair {
     }
 
     pub(super) fn conclude(mut self, scope: &Scope) -> (Observation, Option<Receipt>) {
-        let by_hand = self.host.target().is_some_and(Target::needs_a_person);
+        let by_hand = self.host.needs_a_person();
         let outcome = match self.is_confirmed() {
             _ if self.remarks.iter().any(|remark| remark.severity == Severity::Failure) => Outcome::Failed,
             Some(is_confirmed) if by_hand => {
@@ -170,6 +170,7 @@ impl App<'_> {
         let insisted: Hosts = verify.hosts.iter().filter(|host| !is_all || is_bare(host)).copied().collect();
         let at_hand: Hosts =
             startable_hosts().filter(|(_, agent)| around.find(*agent).is_some()).map(|(host, _)| host).collect();
+        let universal = Host::universal();
         let of_skill = |skill: &Installed<'_>| -> Result<Vec<Pair>> {
             let mut hosts: Hosts = match verify.hosts.is_empty() {
                 true => skill.locked.request.hosts.clone(),
@@ -182,8 +183,8 @@ impl App<'_> {
             };
             // `universal` cannot be started, but the hosts that it stands for can.
             let readers: Hosts = at_hand.iter().filter(|host| skill.reaches(**host, scope)).copied().collect();
-            if !readers.is_empty() && !hosts.is_disjoint(&Host::universal()) {
-                hosts = &(&hosts - &Host::universal()) | &readers;
+            if !readers.is_empty() && !hosts.is_disjoint(&universal) {
+                hosts = &(&hosts - &universal) | &readers;
             }
             hosts.into_iter().map(|host| skill.pair(host, scope, state)).collect()
         };
@@ -231,7 +232,7 @@ impl Installed<'_> {
     }
 
     fn pair(&self, host: Host, scope: &Scope, state: &State) -> Result<Pair> {
-        let held = state.holdings.get(self.name).filter(|held| held.digest == self.locked.pin.digest);
+        let held = state.holding_as_locked(self.name);
         let own = self.installs.get(host.id()).cloned();
         let mut outlet = None;
         let install = if let Some(folder) = scope.folders(host).first() {

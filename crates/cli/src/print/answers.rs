@@ -10,13 +10,9 @@ use skillhold_app::{
     StoredReceipt, TargetInfo,
 };
 use skillhold_model::Digest;
-use skillhold_model::text::{count, some_of};
+use skillhold_model::text::{count, one_line, some_of};
 
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, word};
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
 
 fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()

@@ -62,13 +62,7 @@ fn only_an_intact_install_of_this_machine_gets_a_receipt() {
     assert_eq!(strings(&found["results"], "/outcome"), ["unverified", "failed", "unverified"]);
     assert_eq!(strings(&found["receipts"], "/plan/artifact/id"), ["c"]);
 
-    let teammate = |words| {
-        Run::of(
-            with_stand_ins(&world, world.command(words))
-                .env("HOME", world.path("their-home"))
-                .current_dir(world.path("clone")),
-        )
-    };
+    let teammate = |words| world.as_teammate(with_stand_ins(&world, world.command(words)));
     assert_eq!(
         teammate("verify --json").exits(0).says("no plan on this machine").json()["receipts"],
         serde_json::json!([])

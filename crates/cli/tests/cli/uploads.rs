@@ -118,9 +118,7 @@ fn a_teammate_gets_the_files_with_no_key_and_never_uploads_a_twin() {
         world.teammate("status").exits(0);
 
         let before = api.held();
-        let teammate = |words| {
-            Run::of(api.command(world, words).env("HOME", world.path("their-home")).current_dir(world.path("clone")))
-        };
+        let teammate = |words| world.as_teammate(api.command(world, words));
         teammate("add ../kit -s b -y").exits(2).says("was not uploaded from here");
         assert_eq!(api.held(), before);
         teammate("add ../kit -s b -y --replace").exits(0);
@@ -176,9 +174,7 @@ fn other_peoples_versions_are_not_deleted_unasked_and_ours_are_not_left_behind()
     with_each_api(&["a"], |world, api| {
         api.run(world, "add ../kit -a API -y").exits(0);
         world.write("clone/skillhold.toml", "");
-        let teammate = |words| {
-            Run::of(api.command(world, words).env("HOME", world.path("their-home")).current_dir(world.path("clone")))
-        };
+        let teammate = |words| world.as_teammate(api.command(world, words));
         api.account().faults = [Some(Fault { of: "POST", status: 502, works: true })].into();
         teammate("add ../kit -a API -y --replace").exits(0);
         assert_eq!(api.held()["a"].1, 2);

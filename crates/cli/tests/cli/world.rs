@@ -142,7 +142,11 @@ impl World {
 
     /// Runs as a teammate, who has a home of their own, in the folder `clone`.
     pub(crate) fn teammate(&self, words: &str) -> Run {
-        Run::of(self.command(words).env("HOME", self.path("their-home")).current_dir(self.path("clone")))
+        self.as_teammate(self.command(words))
+    }
+
+    pub(crate) fn as_teammate(&self, mut command: Command) -> Run {
+        Run::of(command.env("HOME", self.path("their-home")).current_dir(self.path("clone")))
     }
 
     /// The names that `list` gives.

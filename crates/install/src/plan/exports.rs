@@ -66,9 +66,10 @@ impl Case<'_> {
             step.mutations.push(mutation);
         }
         let had = planner.state.lock.get(self.name).into_iter().flat_map(|locked| &locked.request.hosts);
-        for host in had.filter(|host| self.outlets.iter().all(|outlet| outlet.place != Place::Api(**host))) {
+        let apis = had.filter(|host| matches!(host.target(), Some(Target::Api(_))));
+        for host in apis.filter(|host| self.outlets.iter().all(|outlet| outlet.place != Place::Api(**host))) {
             let message = format!("it was not uploaded to the {} from here, so whatever is there stays", host.name());
-            step.warnings.extend(matches!(host.target(), Some(Target::Api(_))).then(|| message.into()));
+            step.warnings.push(message.into());
         }
         Ok(exports)
     }

@@ -100,11 +100,6 @@ impl Target {
         }
     }
 
-    /// Whether a person has to take the last step.
-    pub fn needs_a_person(self) -> bool {
-        matches!(self, Self::ClaudeAi | Self::Chat)
-    }
-
     pub fn file_name(self, name: &str) -> String {
         match self {
             Self::ClaudeAi => format!("{name}.zip"),
@@ -140,6 +135,11 @@ impl Target {
 }
 
 impl Host {
+    /// Whether a person has to take the last step.
+    pub fn needs_a_person(self) -> bool {
+        matches!(self.target(), Some(Target::ClaudeAi | Target::Chat))
+    }
+
     /// What it is given of the skill `folder`, within its limits, if it is a target.
     pub(crate) fn render(
         self,

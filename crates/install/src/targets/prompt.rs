@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use skillhold_model::text::some_of;
+use skillhold_model::text::{one_line, some_of};
 use skillhold_model::trigger_tests::FILES as TRIGGER_TESTS;
 use skillhold_model::{RelPath, Result, SKILL_MD, yaml_quoted};
 
@@ -28,7 +28,7 @@ impl Subject<'_> {
     }
 
     fn description(&self) -> String {
-        let description = self.skill.description.split_whitespace().collect::<Vec<_>>().join(" ");
+        let description = one_line(&self.skill.description);
         // These targets have no switch for `disable-model-invocation`, so the model is told.
         let manual = if self.skill.is_manual { "Use this only if the user asks for it by its name. " } else { "" };
         format!("{manual}{description}")

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use serde_json::{Value, json};
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_model::{Code, Error, Result, SkillName};
 use skillhold_store::Folder;
 use ureq::http::Method;
 
@@ -139,12 +139,9 @@ fn form(name: &SkillName, folder: &Folder, with_display_name: bool) -> Result<(S
         let path = path.as_str().replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
         let disposition =
             format!("name=\"files[]\"; filename=\"{name}/{path}\"\r\nContent-Type: application/octet-stream");
-        let content = file.blob.read()?;
-        if Digest::of(&content) != file.digest {
-            let message = format!("the file `{path}` has changed since the plan was made");
-            return Err(Error::new(Code::StalePlan, message).hint("run the command again"));
-        }
-        bytes.extend([head(&disposition).as_bytes(), &content, b"\r\n"].concat());
+        bytes.extend(head(&disposition).bytes());
+        file.copy_as_planned(&path, &mut bytes)?;
+        bytes.extend(b"\r\n");
     }
     bytes.extend(format!("--{boundary}--\r\n").bytes());
     Ok((format!("multipart/form-data; boundary={boundary}"), bytes))

@@ -237,10 +237,6 @@ impl Receipt {
         self.final_status
     }
 
-    pub fn mode(&self) -> Mode {
-        self.selection.mode
-    }
-
     pub fn target(&self) -> &str {
         &self.plan.target
     }

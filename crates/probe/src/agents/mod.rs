@@ -29,8 +29,6 @@ pub enum Agent {
 }
 
 impl Agent {
-    pub const ALL: [Self; 6] = [Self::Claude, Self::Codex, Self::Gemini, Self::OpenCode, Self::Kimi, Self::Copilot];
-
     /// The name of its program.
     pub fn program(self) -> &'static str {
         self.driver().facts().program
