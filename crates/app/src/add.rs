@@ -8,6 +8,7 @@ use skillhold_install::{
     Candidate, Catalog, Copy, Goal, Host, Hosts, Package, Policy, Problem, Request, Selector, Source, State,
 };
 use skillhold_model::receipt::IntentBasis;
+use skillhold_model::text::some_of;
 use skillhold_model::{Class, Code, Error, RelPath, Result, SkillName};
 
 use crate::approval::Goals;
@@ -22,6 +23,7 @@ pub struct Add {
     pub hosts: Hosts,
     pub rename: Option<String>,
     pub copy: bool,
+    pub routed: bool,
     pub policy: Policy,
     /// Start the hosts afterwards, each for at most this long, and roll back if one fails a skill.
     pub verify: Option<Duration>,
@@ -119,6 +121,7 @@ impl App<'_> {
                 skill: catalog.selector_for(skill),
                 hosts: add.hosts.clone(),
                 copy: add.copy,
+                routed: add.routed,
                 enabled: true,
             };
             let goal = package.and_then(|package| match goals.goals.get(name) {
@@ -137,11 +140,22 @@ impl App<'_> {
         let mut proposal = self.propose(&workspace, "add", goals, Policy { must_upload: true, ..add.policy })?;
         proposal.plan.verifies = add.verify.is_some();
         proposal.plan.copies = choice.copies;
+        let is_routed = |name: &&SkillName| state.wanted(name).is_some_and(|old| old.routed);
+        let staying: Vec<_> =
+            chosen.iter().map(|(_, name)| *name).filter(|name| !add.routed && is_routed(name)).collect();
+        if !staying.is_empty() {
+            let (names, unroute) = (some_of(staying, 3), self.scope.command("unroute NAME"));
+            proposal.plan.warnings.push(format!("{names}: routed already, which only {unroute} changes").into());
+        }
         if catalog.snapshot.source.may_hold_secret() {
             let warning = "the URL's query seems to hold a secret, and is written to the manifest and the lock";
             proposal.plan.warnings.push(warning.to_owned().into());
         }
-        if add.hosts.is_empty() && state.manifest.hosts.is_empty() && state.default_hosts == Host::universal() {
+        if !add.routed
+            && add.hosts.is_empty()
+            && state.manifest.hosts.is_empty()
+            && state.default_hosts == Host::universal()
+        {
             let warning = "no host was detected, so skills go to the shared .agents/skills; name hosts with `-a`";
             proposal.plan.warnings.push(warning.to_owned().into());
         }
@@ -154,7 +168,12 @@ impl App<'_> {
     }
 
     /// The catalog of a source as typed, and the skills that it and `skills` ask for.
-    fn catalog(&self, workspace: &Workspace, typed: &str, skills: &[String]) -> Result<(Catalog, Vec<Selector>)> {
+    pub(crate) fn catalog(
+        &self,
+        workspace: &Workspace,
+        typed: &str,
+        skills: &[String],
+    ) -> Result<(Catalog, Vec<Selector>)> {
         let (source, named) = Source::parse_typed(typed, &self.settings.cwd)?;
         let source = self.scope.anchor(source, &self.settings.cwd)?;
         let words = named.iter().chain(skills).filter(|_| !skills.iter().any(|word| word == "*"));
@@ -167,7 +186,8 @@ impl App<'_> {
     }
 }
 
-/// The goal for a skill that may be installed already. Adding never takes a host away.
+/// The goal for a skill that may be installed already. Adding never takes a host away, nor a
+/// skill from behind the router.
 fn goal(name: &SkillName, mut request: Request, package: Package, state: &State, replace: bool) -> Result<Goal> {
     let locked = state.lock.get(name);
     let old = state.wanted(name).or_else(|| locked.map(|locked| locked.request.clone()));
@@ -183,6 +203,7 @@ fn goal(name: &SkillName, mut request: Request, package: Package, state: &State,
         }
         request.hosts.extend(old.hosts);
         request.copy |= old.copy;
+        request.routed |= old.routed;
     } else if request.hosts.is_empty() {
         request.hosts.clone_from(&state.default_hosts);
     }

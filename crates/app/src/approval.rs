@@ -9,7 +9,7 @@ use skillhold_model::receipt::{Grant, IntentBasis, Outcome, Receipt};
 use skillhold_model::{Class, Code, Digest, Error, Result, SkillName};
 use skillhold_store::{Ledger, Occasion};
 
-use crate::receipts::{Receipts, next_steps};
+use crate::receipts::Receipts;
 use crate::workspace::Workspace;
 use crate::{App, Verification};
 
@@ -184,10 +184,18 @@ impl App<'_> {
         // A plan that was only shown writes nothing, not even to the ledger.
         let (outcome, is_final) = match &consent {
             Consent::Granted(grant) => {
-                let (receipts, operation, error) = self.apply(&proposal, &receipts, grant);
+                let (done, operation, error) = self.apply(&proposal, &receipts, grant);
+                if operation.is_some() && proposal.plan.steps.iter().any(|step| step.routed) {
+                    self.index_words();
+                }
                 let verdict = if operation.is_some() { Verdict::Applied } else { Verdict::NotApplied };
-                let next_steps = if operation.is_some() { next_steps(&receipts) } else { Vec::new() };
-                return Ok(Report { receipts, operation, next_steps, ..Report::new(proposal.plan, verdict, error) });
+                let next_steps = if operation.is_some() { receipts.next_steps(&done) } else { Vec::new() };
+                return Ok(Report {
+                    receipts: done,
+                    operation,
+                    next_steps,
+                    ..Report::new(proposal.plan, verdict, error)
+                });
             }
             Consent::Declined => (Outcome::Declined, true),
             Consent::Stale(error) => (Outcome::Refused(error), true),

@@ -110,7 +110,10 @@ impl App<'_> {
             inspection.map(|inspection| inspection.catalog_bytes).filter(|bytes| *bytes > HEAVY_CATALOG)
         {
             let cause = format!("its catalog adds {} kB to every request", bytes / 1000);
-            let cure = format!("put away the skills that you rarely need with {}", self.scope.command("disable NAME"));
+            let cure = format!(
+                "move the skills that you rarely need behind the router with {}",
+                self.scope.command("route NAME")
+            );
             remarks.insert(Remark::new(Severity::Warning, "heavy_catalog", cause).cure(cure), BTreeSet::new());
         }
         HostCheckup {

@@ -12,6 +12,7 @@ use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Holding, Ledger};
 
 use crate::approval::Consent;
+use crate::router::{CACHED, copy_folder, index_folder};
 use crate::{App, Approval, Report, Verdict};
 
 #[derive(Debug, Default, PartialEq)]
@@ -21,6 +22,8 @@ struct Garbage {
     projects: Vec<String>,
     objects: Vec<(PathBuf, u64)>,
     mirrors: Vec<(PathBuf, u64)>,
+    /// The router's indexes and copies.
+    cached: Vec<(PathBuf, u64)>,
 }
 
 impl App<'_> {
@@ -54,13 +57,18 @@ impl App<'_> {
             disk::remove(&path.with_extension("lock"))?;
             disk::remove(path)?;
         }
+        planned
+            .cached
+            .iter()
+            .filter(|cached| still.cached.contains(cached))
+            .try_for_each(|(path, _)| disk::remove(path))?;
         Ok(Report::new(proposal.plan, Verdict::Applied, None))
     }
 
     fn garbage(&self, ledger: &Ledger, cutoff: Option<Timestamp>) -> Result<Garbage> {
         let (folders, home) = (&self.settings.folders, &self.scope.machine.home);
         let mut garbage = Garbage::default();
-        let (mut needed, mut mirrors) = (HashSet::<Digest>::new(), BTreeSet::new());
+        let (mut needed, mut in_use) = (HashSet::<Digest>::new(), BTreeSet::new());
         for scope in ledger.scopes()? {
             let operations = ledger.operations(&scope)?.into_iter();
             let (old, kept): (Vec<_>, Vec<_>) = operations.partition(|(_, operation)| Some(operation.at) < cutoff);
@@ -79,21 +87,18 @@ impl App<'_> {
             let operations = kept.iter().map(|(_, operation)| operation).chain(&unfinished);
             needed.extend(operations.flat_map(|operation| operation.addresses()));
             needed.extend(holdings.values().flat_map(Holding::addresses));
+            in_use.extend(holdings.values().map(|holding| copy_folder(&folders.cache, holding.stored_copy())));
+            in_use.extend((!is_gone(&scope)).then(|| index_folder(&folders.cache, &scope)));
             let sources: BTreeSet<&str> = holdings.values().map(|holding| holding.source.as_str()).collect();
             for (source, _) in sources.into_iter().flat_map(Source::parse) {
-                mirrors.insert(mirror_folder(&source, &folders.cache, |path| locate(base, home, path)));
+                in_use.insert(mirror_folder(&source, &folders.cache, |path| locate(base, home, path)));
             }
         }
         let unneeded =
             self.store.files()?.into_iter().filter(|(_, address, _)| address.is_none_or(|a| !needed.contains(&a)));
         garbage.objects = unneeded.map(|(path, _, size)| (path, size)).collect();
-        for entry in disk::if_present(fs_err::read_dir(mirrors_in(&folders.cache)))?.into_iter().flatten() {
-            let path = entry?.path();
-            if path.is_dir() && !mirrors.contains(&path) {
-                garbage.mirrors.push((path.clone(), size_of(&path)));
-            }
-        }
-        garbage.mirrors.sort();
+        garbage.mirrors = unused(&[mirrors_in(&folders.cache)], &in_use)?;
+        garbage.cached = unused(&CACHED.map(|name| folders.cache.join(name)), &in_use)?;
         Ok(garbage)
     }
 
@@ -101,10 +106,7 @@ impl App<'_> {
         let step = |name, things: Vec<(String, u64)>| Step {
             files: things.len(),
             bytes: things.iter().map(|(_, size)| size).sum(),
-            mutations: things
-                .into_iter()
-                .map(|(path, _)| Mutation { verb: Verb::Remove, path, target: None })
-                .collect(),
+            mutations: things.into_iter().map(|(path, _)| Mutation::new(Verb::Remove, path)).collect(),
             ..Step::new(Action::Collect, name)
         };
         let paths =
@@ -113,9 +115,29 @@ impl App<'_> {
         let projects = garbage.projects.iter().map(|project| (format!("the records of {project}"), 0));
         let warning = "what these operations displaced can then no longer be brought back".to_owned();
         let history = Step { warnings: vec![warning.into()], ..step("history", operations.chain(projects).collect()) };
-        let steps = [history, step("store", paths(&garbage.objects)), step("mirrors", paths(&garbage.mirrors))];
+        let steps = [
+            history,
+            step("store", paths(&garbage.objects)),
+            step("mirrors", paths(&garbage.mirrors)),
+            step("router", paths(&garbage.cached)),
+        ];
         steps.into_iter().filter(|step| step.files > 0).collect()
     }
+}
+
+/// The folders in `parents` that are not `in_use`, each with its size.
+fn unused(parents: &[PathBuf], in_use: &BTreeSet<PathBuf>) -> Result<Vec<(PathBuf, u64)>> {
+    let mut folders = Vec::new();
+    for parent in parents {
+        for entry in disk::if_present(fs_err::read_dir(parent))?.into_iter().flatten() {
+            let path = entry?.path();
+            if path.is_dir() && !in_use.contains(&path) {
+                folders.push((path.clone(), size_of(&path)));
+            }
+        }
+    }
+    folders.sort();
+    Ok(folders)
 }
 
 /// Counts what it can see, since a fetch may be at work in the folder.

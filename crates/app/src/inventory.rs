@@ -18,7 +18,8 @@ pub struct Listed {
     pub commit: Option<Commit>,
     pub hosts: Hosts,
     pub enabled: bool,
-    /// The real folder, unless the skill is disabled or not installed yet.
+    pub routed: bool,
+    /// The real folder, unless the skill is disabled, routed or not installed yet.
     pub path: Option<String>,
     /// What the targets that read no folder have of it, as far as this machine knows.
     pub exports: Vec<Export>,
@@ -65,7 +66,8 @@ impl App<'_> {
             let exports = request.hosts.iter().filter_map(|host| self.export(state, name, *host)).collect();
             let folder = scope.layout(name, request).folders.into_iter().next();
             let bytes = folder.as_ref().and_then(|folder| fs_err::read(folder.join(SKILL_MD)).ok());
-            let stored = || Some(read_skill_file(&*store.get(pin.digest).ok()??).ok()?.2);
+            let parked = state.holding_as_locked(name).and_then(|held| held.parked);
+            let stored = || Some(read_skill_file(&*store.get(parked.unwrap_or(pin.digest)).ok()??).ok()?.2);
             let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
             Listed {
                 name: name.clone(),
@@ -75,6 +77,7 @@ impl App<'_> {
                 commit: pin.commit.clone(),
                 hosts: request.hosts.clone(),
                 enabled: request.enabled,
+                routed: request.routed,
                 path: folder.filter(|_| bytes.is_some()).map(|folder| folder.display().to_string()),
                 exports,
             }

@@ -8,6 +8,7 @@ mod add;
 mod approval;
 mod compare;
 mod confirm;
+mod connect;
 mod doctor;
 mod gc;
 mod history;
@@ -16,6 +17,7 @@ mod inventory;
 mod maintain;
 mod probes;
 mod receipts;
+mod router;
 mod status;
 mod verify;
 mod workspace;
@@ -26,9 +28,13 @@ pub use compare::{Against, Change, FileChange, FileDiff, Freshness, Outdated, Sk
 pub use doctor::{Checkup, Duplicate, HostCheckup, Trouble};
 pub use history::{LogEntry, LoggedChange};
 pub use inventory::{Export, HostInfo, Listed, TargetInfo};
+pub use router::{
+    Eval, Evaluation, Fetched, Find, Floors, Found, HookEvent, Indexed, Loaded, Match, Router, Served, advice,
+};
 pub use skillhold_install as install;
 pub use skillhold_probe as probe;
+pub use skillhold_route as route;
 pub use skillhold_store::StoredReceipt;
 pub use status::{Condition, SkillStatus};
 pub use verify::{Cost, HostRun, Live, Observation, Outcome, Remark, Severity, Verification, Verify};
-pub use workspace::{App, Environment, Folders, Settings, Ui};
+pub use workspace::{App, Environment, Folders, Settings, Ui, Unattended};

@@ -84,11 +84,29 @@ impl App<'_> {
 
     /// Takes skills out of every host's folder, or puts them back, edits included.
     pub fn set_enabled(&self, names: &[String], enabled: bool, policy: Policy, approval: Approval) -> Result<Report> {
+        let command = if enabled { "enable" } else { "disable" };
+        self.amend(command, names, |request| request.enabled = enabled, policy, approval)
+    }
+
+    /// Moves skills behind the router, or into their hosts' folders, edits included.
+    pub fn set_routed(&self, names: &[String], routed: bool, policy: Policy, approval: Approval) -> Result<Report> {
+        let command = if routed { "route" } else { "unroute" };
+        self.amend(command, names, |request| request.routed = routed, policy, approval)
+    }
+
+    fn amend(
+        &self,
+        command: &str,
+        names: &[String],
+        change: impl Fn(&mut Request),
+        policy: Policy,
+        approval: Approval,
+    ) -> Result<Report> {
         let workspace = self.open_to_change()?;
         let mut requests = self.requests(&workspace.state, names)?;
-        requests.values_mut().for_each(|request| request.enabled = enabled);
+        requests.values_mut().for_each(change);
         let goals = self.as_locked(&workspace, requests, false);
-        self.pursue(&workspace, if enabled { "enable" } else { "disable" }, goals, policy, approval)
+        self.pursue(&workspace, command, goals, policy, approval)
     }
 
     /// Removes skills: from `hosts` only, or with none named altogether.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use skillhold_install::{Action, Host, Hosts, Proposal, Scope, Step, Target};
+use skillhold_install::{Action, Host, Hosts, Proposal, Scope, Step, Target, connection};
 use skillhold_model::receipt::{Artifact, Grant, IntentBasis, Outcome, PlatformBasis, Receipt, Subject};
 use skillhold_model::text::some_of;
 use skillhold_model::{Digest, Result, SkillName};
@@ -11,11 +11,16 @@ use skillhold_store::{StoredReceipt, Uploads};
 
 use crate::App;
 
+/// The target of a routed skill.
+pub(crate) const ROUTER: &str = "the Skillhold router";
+
 pub(crate) struct Receipts<'a> {
     scope: &'a Scope,
     proposal: &'a Proposal,
     intent: (IntentBasis, String),
     platforms: BTreeMap<Host, (PlatformBasis, String)>,
+    /// For each host of a routed skill, what it still needs to reach the router.
+    router_advice: BTreeMap<Host, Option<String>>,
 }
 
 impl<'a> Receipts<'a> {
@@ -34,8 +39,21 @@ impl<'a> Receipts<'a> {
             IntentBasis::Explicit => format!("The user ran `skillhold {}`", proposal.plan.command),
             IntentBasis::Clarified => "The user chose the skill from a list".to_owned(),
         };
+        let routes =
+            proposal.plan.steps.iter().any(|step| step.routed) || proposal.refused.iter().any(|(step, _)| step.routed);
+        let readers = hosts.iter().filter(|host| routes && host.target().is_none());
+        let router_advice = readers.map(|host| (*host, connection::advice(scope, *host))).collect();
         let platforms = hosts.into_iter().map(|host| (host, platform(host))).collect();
-        Self { scope, proposal, intent: (basis, evidence), platforms }
+        Self { scope, proposal, intent: (basis, evidence), platforms, router_advice }
+    }
+
+    /// What is left for the user to do, once the plan has been carried out and given `done`.
+    pub(crate) fn next_steps(&self, done: &[Receipt]) -> Vec<String> {
+        let mut steps = for_targets(done);
+        steps.extend(self.router_advice.values().flatten().cloned());
+        let mut said = BTreeSet::new();
+        steps.retain(|step| said.insert(step.clone()));
+        steps
     }
 
     /// The receipts of a plan that has been carried out, after which the APIs have `uploads`.
@@ -63,7 +81,11 @@ impl<'a> Receipts<'a> {
             })
         });
         let refused = self.proposal.refused.par_iter().flat_map_iter(|(step, cause)| {
-            let subject = |host: &Host| self.subject(step, *host, self.scope.show_place(*host, &step.name)?);
+            let place = |host: Host| match step.routed && host.target().is_none() {
+                true => Some(ROUTER.to_owned()),
+                false => self.scope.show_place(host, &step.name),
+            };
+            let subject = move |host: &Host| self.subject(step, *host, place(*host)?);
             step.hosts.iter().filter_map(subject).map(|subject| Receipt::new(subject, Outcome::Refused(cause)))
         });
         planned.chain(refused).collect()
@@ -74,6 +96,9 @@ impl<'a> Receipts<'a> {
         if host.target().is_some() {
             let export = step.exports.iter().find(|export| export.host == host)?;
             return Some((export.place.clone(), export.digest));
+        }
+        if step.routed {
+            return Some((ROUTER.to_owned(), step.served?));
         }
         let place = self.scope.folders(host).first()?.join(&step.name);
         let (_, digest) = step.folders.iter().find(|(path, _)| *path == place).or(step.folders.first())?;
@@ -88,8 +113,19 @@ impl<'a> Receipts<'a> {
         let repairs = step.repairs.iter().map(|repair| format!("repaired in the installed copy: {repair}"));
         let displaced = step.displaces.iter().map(|path| format!("displaces {path}, which Skillhold did not install"));
         // A refused step has no folders, and no part in the new manifest and lock.
-        let files = plan.files.iter().filter(|_| !(step.folders.is_empty() && step.exports.is_empty()));
+        let files =
+            plan.files.iter().filter(|_| step.served.is_some() || !step.folders.is_empty() || !step.exports.is_empty());
         let mut next_actions = host.target().map(|target| target.next_steps(&step.name, &place)).unwrap_or_default();
+        let mut selection = host.selection();
+        if place == ROUTER {
+            selection.reason = "The host asks Skillhold's router for the skill when a request calls for it".into();
+            next_actions.push(
+                self.router_advice
+                    .get(&host)?
+                    .clone()
+                    .unwrap_or_else(|| format!("Ask {host} for something that the skill does")),
+            );
+        }
         if host.needs_a_person() {
             next_actions.push(format!("Then run {}", self.scope.command(&format!("confirm {} -a {host}", step.name))));
         }
@@ -99,7 +135,7 @@ impl<'a> Receipts<'a> {
             intent: (self.intent.0, &self.intent.1),
             host: host.id(),
             platform: self.platforms.get(&host)?.clone(),
-            selection: host.selection(),
+            selection,
             target: place,
             artifact: Artifact { id: step.name.clone(), version, sha256 },
             mutations: step.mutations.iter().chain(files).map(ToString::to_string).collect(),
@@ -111,7 +147,7 @@ impl<'a> Receipts<'a> {
 }
 
 /// What is left to do for the targets that read no folder. Of many skills, the first stands for all.
-pub(crate) fn next_steps(receipts: &[Receipt]) -> Vec<String> {
+fn for_targets(receipts: &[Receipt]) -> Vec<String> {
     let mut steps = Vec::new();
     for host in Host::all().filter(|host| host.target().is_some()) {
         let is_its = |receipt: &&Receipt| receipt.host() == host.id() && receipt.is_of_an_install();
@@ -124,8 +160,6 @@ pub(crate) fn next_steps(receipts: &[Receipt]) -> Vec<String> {
             steps.push(format!("Do the same for {}", some_of(others.iter().map(|other| other.skill()), 6)));
         }
     }
-    let mut said = BTreeSet::new();
-    steps.retain(|step| said.insert(step.clone()));
     steps
 }
 

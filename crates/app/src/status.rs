@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use skillhold_install::{Locked, Outlet, Place, State, Survey, Tenure};
 use skillhold_model::{Result, SkillName};
-use skillhold_store::Item;
+use skillhold_store::{Holding, Item};
 
 use crate::{App, FileChange};
 
@@ -47,6 +47,24 @@ impl App<'_> {
         self.look(|state| state.select(names)?.into_par_iter().map(|name| self.status_of(name, &state)).collect())
     }
 
+    /// Compares what the router serves with the lock.
+    fn note_routed(&self, status: &mut SkillStatus, state: &State) -> Result<()> {
+        let held = state.holdings.get(&status.name);
+        let served = held.and_then(Holding::behind_router).map(|address| self.store.get(address)).transpose()?;
+        status.state = match (held, served.flatten()) {
+            (Some(_), Some(_)) if state.holding_as_locked(&status.name).is_none() => Condition::Stale,
+            (Some(held), Some(served)) if served.digest_without_litter() != held.base => {
+                let base = self.store.require(held.base)?;
+                status.files.extend(base.differences(&served).iter().map(FileChange::from));
+                Condition::Edited
+            }
+            (_, Some(_)) => return Ok(()),
+            (_, None) => Condition::Missing,
+        };
+        status.paths.push(status.name.uri());
+        Ok(())
+    }
+
     fn status_of(&self, name: &SkillName, state: &State) -> Result<SkillStatus> {
         let mut status = SkillStatus { name: name.clone(), state: Condition::Ok, paths: Vec::new(), files: Vec::new() };
         let holding = state.holdings.get(name);
@@ -60,6 +78,8 @@ impl App<'_> {
         };
         if !request.enabled {
             status.state = Condition::Disabled;
+        } else if request.routed {
+            self.note_routed(&mut status, state)?;
         } else if parked && request.hosts.iter().any(|host| host.target().is_none()) {
             status.state = Condition::Stale;
         }

@@ -60,6 +60,30 @@ pub trait Ui: Progress {
     fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>>;
 }
 
+/// Nobody: for work that runs behind a host, where there is no one to tell or to ask.
+#[derive(Debug)]
+pub struct Unattended;
+
+impl Progress for Unattended {
+    fn working(&self, _: &str) {}
+    fn waiting_for(&self, _: &str) {}
+}
+
+impl Ui for Unattended {
+    fn is_interactive(&self) -> bool {
+        false
+    }
+    fn notice(&self, _: &str) {}
+    fn present(&self, _: &Plan) {}
+    fn present_cost(&self, _: &Cost) {}
+    fn confirm(&self, _: &str) -> Result<bool> {
+        Ok(false)
+    }
+    fn pick(&self, _: &[Offered]) -> Result<Vec<usize>> {
+        Ok(Vec::new())
+    }
+}
+
 #[derive(Debug)]
 pub struct App<'a> {
     pub(crate) settings: Settings,

@@ -1,19 +1,23 @@
 //! Hands each command to its use case, and its answer to the terminal.
 
+use std::io;
+use std::path::Path;
+
 use clap::CommandFactory;
 use serde_json::json;
 use skillhold_app::install::Problem;
-use skillhold_app::{Add, Against, App, Approval, Live, Outcome, Report, Ui, Verify};
+use skillhold_app::{Add, Against, App, Approval, Live, Outcome, Report, Ui, Verify, advice};
 use skillhold_model::trigger_tests::Expectation;
 use skillhold_model::{Class, Code, Result};
 
-use crate::args::{AddArgs, Change, Cli, Command, Named, VerifyArgs};
+use crate::args::{AddArgs, Change, Cli, Command, FindArgs, ModelCommand, Named, VerifyArgs};
 use crate::terminal::Terminal;
-use crate::{environment, print};
+use crate::{environment, print, routing};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
-    let app = App::new(environment::settings(&cli.global)?, terminal);
+    let settings = environment::settings(&cli.global)?;
+    let app = App::new(settings.clone(), terminal);
     let (scope, verbose) = (app.scope(), cli.global.verbose);
     let approval = |change: &Change| change.consent.approval(cli.global.yes);
     let report = |report: Report| {
@@ -22,6 +26,8 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
     };
     let toggle =
         |Named { names, change }: &Named, enabled| app.set_enabled(names, enabled, change.policy(), approval(change));
+    let reroute =
+        |Named { names, change }: &Named, routed| app.set_routed(names, routed, change.policy(), approval(change));
 
     Ok(match &cli.command {
         Command::Add(AddArgs { source, skills, list: true, .. }) => {
@@ -37,6 +43,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
                 hosts: args.hosts.resolve()?,
                 rename: args.rename.clone(),
                 copy: args.copy,
+                routed: args.routed,
                 policy: args.change.policy(),
                 verify: args.verify.then(|| args.patience.limit()),
             };
@@ -49,6 +56,14 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
         }
         Command::Enable(skills) => report(toggle(skills, true)?),
         Command::Disable(skills) => report(toggle(skills, false)?),
+        Command::Route(skills) => report(reroute(skills, true)?),
+        Command::Unroute(skills) => report(reroute(skills, false)?),
+        Command::Connect { hosts, change } => {
+            report(app.connect(&hosts.resolve()?, change.policy(), approval(change))?)
+        }
+        Command::Disconnect { hosts, change } => {
+            report(app.disconnect(&hosts.resolve()?, change.policy(), approval(change))?)
+        }
         Command::Restore(Named { names, change }) => report(app.restore(names, change.policy(), approval(change))?),
         Command::Undo(change) => report(app.undo(change.policy(), approval(change))?),
         Command::Redo(change) => report(app.redo(change.policy(), approval(change))?),
@@ -56,6 +71,36 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             report(app.import(&hosts.resolve()?, change.policy(), approval(change))?)
         }
         Command::Gc { older_than, consent } => report(app.gc(*older_than, consent.approval(cli.global.yes))?),
+
+        Command::Find(args) => find(&app, args, &settings.cwd, verbose, terminal)?,
+        Command::Show { name, file } => terminal.envelope(&app.router()?.show(name, file.as_deref(), None), |skill| {
+            skill.content.iter().for_each(|content| terminal.quote(content));
+            terminal.aside(|page| print::router::whereabouts(page, skill));
+        }),
+        Command::Model(ModelCommand::Fetch { from }) => {
+            let model = app.fetch_model(from.as_deref(), environment::model_hub().as_deref())?;
+            terminal.answer(&model, |page| print::router::fetched(page, &model, scope));
+            None
+        }
+        Command::Index => {
+            let index = app.router()?.index()?;
+            terminal.answer(&index, |page| print::router::indexed(page, &index));
+            index.trouble()
+        }
+        Command::Eval(args) => {
+            let found = app.router()?.eval(&args.resolve())?;
+            terminal.answer(&found, |page| print::router::evaluation(page, &found, verbose));
+            terminal.problems(&found.problems);
+            terminal.hints(found.degradation.iter().copied().filter_map(advice));
+            found.trouble()
+        }
+        Command::Serve => skillhold_serve::serve(settings, terminal, io::stdin(), io::stdout()).map(|()| None)?,
+        Command::Hook { host } => {
+            routing::hook(settings, host, cli.global.directory.is_none())?
+                .iter()
+                .for_each(|reply| terminal.quote(&format!("{reply}\n")));
+            None
+        }
 
         Command::Verify(args) => verify(&app, args, cli.global.yes, terminal)?,
         Command::Confirm { names, hosts } => {
@@ -123,6 +168,17 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             None
         }
     })
+}
+
+fn find(app: &App<'_>, args: &FindArgs, cwd: &Path, verbose: bool, terminal: &Terminal) -> Result<Option<Class>> {
+    if let Some(file) = &args.batch {
+        let file = (file != Path::new("-")).then(|| cwd.join(file));
+        return routing::batch(app, file.as_deref(), &args.resolve(), terminal).map(|()| None);
+    }
+    let answer = app.router()?.find(&args.request.join(" "), &args.resolve());
+    Ok(terminal.envelope(&answer, |found| {
+        terminal.say(|page| print::router::found(page, found, answer.confidence(), verbose))
+    }))
 }
 
 fn verify(app: &App<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -> Result<Option<Class>> {

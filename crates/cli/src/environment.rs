@@ -35,7 +35,6 @@ pub(crate) fn settings(global: &Global) -> Result<Settings> {
         },
     };
     let variables = VARIABLES.iter().filter_map(|(name, _)| Some((*name, variable(name)?))).collect();
-    let text = |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
     let access = |provider: Provider| Access {
         url: global.base_url.clone().or_else(|| text(provider.url_variable())),
         key: text(provider.key_variable()),
@@ -52,4 +51,13 @@ pub(crate) fn settings(global: &Global) -> Result<Settings> {
         binary: env::current_exe().unwrap_or_default(),
         environment: Environment(env::vars_os().collect()),
     })
+}
+
+/// A mirror of Hugging Face, by the variable that its own tools read.
+pub(crate) fn model_hub() -> Option<String> {
+    text("HF_ENDPOINT")
+}
+
+fn text(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -6,33 +6,35 @@ mod args;
 mod commands;
 mod environment;
 mod print;
+mod routing;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 use skillhold_app::probe;
 use skillhold_model::{Class, Code, Error};
 
-use crate::args::Cli;
-use crate::terminal::Terminal;
+use crate::args::{Cli, Command};
+use crate::terminal::{Form, Terminal};
 
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == probe::KEEPER) {
         return if probe::keep().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
-    // The main thread is one of the pool's, so a quick command waits for no thread to wake.
-    // If no thread can be started, rayon falls back to this one.
-    rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();
-
-    let trouble = match Cli::try_parse() {
-        Ok(cli) => {
-            let terminal = Terminal::new(&cli.global);
-            let outcome = commands::run(&cli, &terminal).unwrap_or_else(|error| terminal.fail(&error));
-            outcome.max(terminal.finish())
+    let parsed = Cli::command().try_get_matches().and_then(|typed| Ok((Cli::from_arg_matches(&typed)?, typed)));
+    let (command, trouble) = match &parsed {
+        Ok((cli, typed)) => {
+            let command = typed.subcommand_name().unwrap_or_default();
+            (command.to_owned(), run(cli, command))
         }
-        Err(error) => usage(&error),
+        Err(error) => {
+            let command = command_in_wrong_arguments();
+            (command.clone(), usage(error, &command))
+        }
     };
+    // Hosts take any other code from a hook as an order to block the user's prompt.
+    let trouble = trouble.filter(|_| command != "hook");
     ExitCode::from(match trouble {
         None => 0,
         Some(Class::Finding) => 1,
@@ -42,14 +44,34 @@ fn main() -> ExitCode {
     })
 }
 
+fn run(cli: &Cli, command: &str) -> Option<Class> {
+    // The main thread is one of the pool's, so a quick command waits for no thread to wake.
+    // If no thread can be started, rayon falls back to this one. A server's main thread mostly waits.
+    if !matches!(cli.command, Command::Serve) {
+        rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();
+    }
+    let terminal = Terminal::new(&cli.global);
+    let form = Form::of(command, cli.global.json, matches!(&cli.command, Command::Find(find) if find.batch.is_some()));
+    commands::run(cli, &terminal).unwrap_or_else(|error| terminal.fail(&error, form)).max(terminal.finish())
+}
+
+/// The first word that is a command's name.
+fn command_in_wrong_arguments() -> String {
+    let program = Cli::command();
+    std::env::args_os()
+        .skip(1)
+        .find_map(|word| Some(program.find_subcommand(word)?.get_name().to_owned()))
+        .unwrap_or_default()
+}
+
 /// Prints the help or the version that was asked for, or what is wrong with the arguments.
-fn usage(error: &clap::Error) -> Option<Class> {
+fn usage(error: &clap::Error, command: &str) -> Option<Class> {
     error.print().ok();
-    if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") {
+    let has = |flag: &str| std::env::args_os().any(|word| word == flag);
+    if let Some(form) = Form::of(command, has("--json"), has("--batch")).filter(|_| error.use_stderr()) {
         let text = error.to_string();
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        let error = Error::new(Code::Usage, cause).hint("`skillhold --help` lists the commands and flags");
-        terminal::write_json(&serde_json::json!({ "error": error })).ok();
+        form.write(&Error::new(Code::Usage, cause).hint("`skillhold --help` lists the commands and flags")).ok();
     }
     error.use_stderr().then_some(Class::BadInput)
 }

@@ -12,7 +12,8 @@ use inquire::validator::Validation;
 use inquire::{InquireError, MultiSelect};
 use serde::Serialize;
 use skillhold_app::install::{Plan, Problem, Progress, Scope};
-use skillhold_app::{Cost, Offered, Report, Ui, Verdict, Verification};
+use skillhold_app::{Cost, Offered, Report, Ui, Verdict, Verification, advice};
+use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::receipt::Receipt;
 use skillhold_model::{Class, Code, Error, Result};
 
@@ -35,11 +36,36 @@ pub(crate) struct Terminal {
     lost_output: OnceLock<io::Error>,
 }
 
-pub(crate) fn write_json(document: &impl Serialize) -> io::Result<()> {
+fn write_json(document: &impl Serialize) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
     serde_json::to_writer(&mut out, document)?;
     writeln!(out)?;
     out.flush()
+}
+
+/// The two shapes of an error in JSON.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Form {
+    Plain,
+    Envelope,
+}
+
+impl Form {
+    /// The form for the command called `command`, if it prints an error as JSON.
+    pub(crate) fn of(command: &str, json: bool, batch: bool) -> Option<Self> {
+        match command {
+            "hook" | "serve" => None,
+            "find" | "show" => (json || batch).then_some(Self::Envelope),
+            _ => json.then_some(Self::Plain),
+        }
+    }
+
+    pub(crate) fn write(self, error: &Error) -> io::Result<()> {
+        match self {
+            Self::Plain => write_json(&serde_json::json!({ "error": error })),
+            Self::Envelope => write_json(&Envelope::<()>::failed(Uuid::new_v4(), error.clone())),
+        }
+    }
 }
 
 impl Terminal {
@@ -58,6 +84,47 @@ impl Terminal {
     pub(crate) fn answer(&self, document: &impl Serialize, text: impl FnOnce(&mut Page)) {
         self.stop_spinner();
         if self.json { self.check(write_json(document)) } else { self.say(text) }
+    }
+
+    /// Prints an envelope under `--json`. Else it prints the error, or lets `text` print the data.
+    pub(crate) fn envelope<T: Serialize>(&self, envelope: &Envelope<T>, text: impl FnOnce(&T)) -> Option<Class> {
+        if self.json {
+            self.stream(envelope);
+        }
+        match envelope.data() {
+            Err(error) => self.complain(|page| print::error(page, "error", error)),
+            Ok(data) if !self.json => text(data),
+            Ok(_) => {}
+        }
+        self.hints(envelope.degradation().iter().copied().filter_map(advice));
+        envelope.trouble()
+    }
+
+    pub(crate) fn hints<'h>(&self, hints: impl IntoIterator<Item = &'h str>) {
+        self.aside(|page| hints.into_iter().for_each(|hint| print::hint(page, hint)));
+    }
+
+    /// Says something beside the answer, unless asked to be quiet.
+    pub(crate) fn aside(&self, text: impl FnOnce(&mut Page)) {
+        if !self.quiet && !self.json {
+            self.complain(text);
+        }
+    }
+
+    /// Prints one line of JSON. Returns whether anyone still reads.
+    pub(crate) fn stream(&self, document: &impl Serialize) -> bool {
+        self.stop_spinner();
+        self.check(write_json(document));
+        self.lost_output.get().is_none()
+    }
+
+    /// Prints text that is not ours: to a pipe as it is, and to a terminal with nothing that could drive it.
+    pub(crate) fn quote(&self, text: &str) {
+        let mut out = io::stdout().lock();
+        if out.is_terminal() {
+            return self.say(|page| text.lines().for_each(|line| page.line([line])));
+        }
+        self.check(out.write_all(text.as_bytes()).and_then(|()| out.flush()));
     }
 
     pub(crate) fn problems(&self, problems: &[Problem]) {
@@ -98,11 +165,10 @@ impl Terminal {
         found.error.iter().for_each(|error| self.complain(|page| print::error(page, "error", error)));
     }
 
-    pub(crate) fn fail(&self, error: &Error) -> Option<Class> {
+    /// `form` is how the command's standard output tells of an error, if it does.
+    pub(crate) fn fail(&self, error: &Error, form: Option<Form>) -> Option<Class> {
         self.complain(|page| print::error(page, "error", error));
-        if self.json {
-            self.check(write_json(&serde_json::json!({ "error": error })));
-        }
+        form.into_iter().for_each(|form| self.check(form.write(error)));
         Some(error.class())
     }
 
@@ -115,7 +181,7 @@ impl Terminal {
         Some(Class::Failed)
     }
 
-    fn say(&self, text: impl FnOnce(&mut Page)) {
+    pub(crate) fn say(&self, text: impl FnOnce(&mut Page)) {
         self.stop_spinner();
         let page = Page::written_by(columns(&io::stdout()), text);
         let mut out = anstream::stdout().lock();

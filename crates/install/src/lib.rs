@@ -5,6 +5,7 @@
 //! This crate is internal: the stable surface is the command line and the stored formats.
 
 mod catalog;
+pub mod connection;
 mod hosts;
 mod lockfile;
 mod manifest;
@@ -26,18 +27,18 @@ mod transaction;
 
 pub use catalog::{Candidate, Catalog, Copy};
 pub use hosts::{Host, Hosts, Machine, VARIABLES};
-pub use lockfile::{Lock, Locked, Pin};
+pub use lockfile::{Lock, Locked, Pin, read_lock};
 pub use manifest::Manifest;
 pub use merge::Side;
 pub use package::{Package, read_skill_file};
 pub use plan::{
     Action, Edits, Exported, Goal, History, Inherited, Mutation, Plan, Planner, Policy, Problem, Proposal, Step, Verb,
-    Want, Warning,
+    Want, Warning, Wiring,
 };
 pub use request::{Request, Selector};
 pub use resolve::Resolver;
 pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, is_gone, locate, real_path};
-pub use source::{Commit, Fetcher, Location, Snapshot, Source, mirror_folder, mirrors_in, mirrors_lock};
+pub use source::{Commit, Fetcher, Location, Snapshot, Source, download, mirror_folder, mirrors_in, mirrors_lock};
 pub use state::State;
 pub use survey::{Spot, Survey, Tenure};
 pub use targets::{Access, Apis, Endpoint, Outlet, Place, Provider, SkillsApi, Target};

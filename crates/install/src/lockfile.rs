@@ -4,12 +4,13 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
+use rayon::prelude::*;
 use serde::Deserialize;
-use skillhold_model::{Digest, RelPath, Result, SkillName};
+use skillhold_model::{Code, Digest, RelPath, Result, SkillName};
 use toml_edit::{Key, Value};
 
 use crate::text_file::{FORMAT, TextFile};
-use crate::{Commit, Host, Hosts, Request, Selector, Source};
+use crate::{Commit, Host, Hosts, LOCK, Request, Scope, Selector, Source};
 
 /// The exact content of one skill.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -66,9 +67,17 @@ struct Block {
     hosts: Hosts,
     #[serde(default)]
     copy: bool,
+    #[serde(default)]
+    routed: bool,
     enabled: Option<bool>,
     #[serde(default)]
     exports: BTreeMap<Host, Digest>,
+}
+
+/// The lock of `scope`, for a caller that needs nothing else of its state.
+pub fn read_lock(scope: &Scope) -> Result<Lock> {
+    let path = scope.file(LOCK);
+    parse(&TextFile::read(&path, scope.show(&path), Code::BadLock)?)
 }
 
 pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
@@ -79,21 +88,42 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
     if file.item.is_absent() {
         return Ok(Lock::new());
     }
-    let document: Document = toml::from_str(&file.text).or_else(|error| {
-        toml::from_str(&file.text).map_or(Ok(()), |Versioned { version }| file.check_format(version))?;
-        Err(file
-            .fault(error.message().trim(), error.span())
-            .hint("restore the lock from git, or delete it and run `skillhold sync` to lock anew"))
-    })?;
+    let whole = || {
+        toml::from_str(&file.text).or_else(|error| {
+            toml::from_str(&file.text).map_or(Ok(()), |Versioned { version }| file.check_format(version))?;
+            Err(file
+                .fault(error.message().trim(), error.span())
+                .hint("restore the lock from git, or delete it and run `skillhold sync` to lock anew"))
+        })
+    };
+    let document = in_pieces(&file.text).map_or_else(whole, Ok)?;
     file.check_format(document.version)?;
     let locked = |(name, block): (SkillName, Block)| {
-        let Block { source, commit, path, digest, unverified, hosts, copy, exports, .. } = block;
+        let Block { source, commit, path, digest, unverified, hosts, copy, routed, exports, .. } = block;
         let skill = block.skill.unwrap_or_else(|| Selector::Name(name.clone()));
-        let request = Request { source, skill, hosts, copy, enabled: block.enabled.unwrap_or(true) };
+        let request = Request { source, skill, hosts, copy, routed, enabled: block.enabled.unwrap_or(true) };
         let repaired = block.repaired_digest.map(|digest| (digest, block.repair_version.unwrap_or(1)));
         (name, Locked { request, pin: Pin { commit, path, digest, repaired, unverified }, exports })
     };
     Ok(document.skills.into_iter().map(locked).collect())
+}
+
+/// Parses a lock as we write it, some blocks at a time: the parser's tree takes many times the room
+/// of its text. A lock with a fault, or in another layout, gives `None` and is parsed whole.
+fn in_pieces(text: &str) -> Option<Document> {
+    const BLOCKS: usize = 200;
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Piece {
+        skills: BTreeMap<SkillName, Block>,
+    }
+    let mut cuts: Vec<usize> = text.match_indices("\n[skills.").step_by(BLOCKS).map(|(at, _)| at).collect();
+    let mut document: Document = toml::from_str(text.get(..*cuts.first()?)?).ok()?;
+    cuts.push(text.len());
+    let piece = |ends: &[usize]| toml::from_str::<Piece>(text.get(*ends.first()?..*ends.last()?)?).ok();
+    let pieces: Vec<Piece> = cuts.par_windows(2).map(piece).collect::<Option<_>>()?;
+    let mut blocks = pieces.into_iter().flat_map(|piece| piece.skills);
+    blocks.all(|(name, block)| document.skills.insert(name, block).is_none()).then_some(document)
 }
 
 pub(crate) fn render(lock: &Lock) -> String {
@@ -118,9 +148,33 @@ fn write_block(out: &mut String, name: &SkillName, Locked { request, pin, export
         ("unverified", pin.unverified.then(|| true.into())),
         ("hosts", Some(request.hosts.iter().map(|host| host.id()).collect())),
         ("copy", request.copy.then(|| true.into())),
+        ("routed", request.routed.then(|| true.into())),
         ("enabled", (!request.enabled).then(|| false.into())),
     ];
     writeln!(out, "\n[skills.{}]", Key::new(name.as_str()))?;
     fields.iter().try_for_each(|(key, value)| value.iter().try_for_each(|value| writeln!(out, "{key} = {value}")))?;
     exports.iter().try_for_each(|(host, digest)| writeln!(out, "exports.{host} = {}", text(digest)))
+}
+
+#[cfg(test)]
+mod tests {
+    use skillhold_store::{File, Item};
+
+    use super::*;
+
+    fn parsed(text: &str) -> Result<Lock> {
+        parse(&TextFile::of(Item::File(File::plain(text)), LOCK.into(), Code::BadLock)?)
+    }
+
+    #[test]
+    fn a_long_lock_is_read_whole_and_its_faults_keep_their_lines() {
+        let digest = Digest::of("");
+        let block = |n| format!("\n[skills.s{n}]\nsource = 'a/b'\npath = '.'\ndigest = '{digest}'\nhosts = []\n");
+        let text = format!("version = 1\n{}", String::from_iter((0..450).map(block)));
+        assert_eq!(parsed(&text).unwrap().len(), 450);
+        assert_eq!(parsed(&format!("{text}{}", block(0))).unwrap_err().line, Some(450 * 6 + 3));
+
+        let apart = parsed(&format!("{text}\n[skills.s0.exports]\nchat = '{digest}'\n")).unwrap();
+        assert_eq!(apart.values().next().unwrap().exports.len(), 1);
+    }
 }

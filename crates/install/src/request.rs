@@ -15,10 +15,17 @@ pub struct Request {
     pub hosts: Hosts,
     /// A real folder for each host, in place of links.
     pub copy: bool,
+    /// Served on demand by the router, and in no host's folder.
+    pub routed: bool,
     pub enabled: bool,
 }
 
 impl Request {
+    /// Whether the router is the only way to it.
+    pub fn is_behind_router(&self) -> bool {
+        self.routed && self.enabled
+    }
+
     /// Whether both ask for the same content, wherever they put it.
     pub fn same_content(&self, other: &Self) -> bool {
         self.source == other.source && self.skill == other.skill

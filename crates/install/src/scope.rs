@@ -21,7 +21,7 @@ pub enum ScopeKind {
     User,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Scope {
     pub kind: ScopeKind,
     pub machine: Machine,
@@ -148,9 +148,12 @@ impl Scope {
         Host::all().filter(|host| !self.folders(*host).is_empty()).filter(detected).collect()
     }
 
-    /// One real folder, the shared one if a host reads it, and a link or a copy for each other.
     pub fn layout(&self, name: &SkillName, request: &Request) -> Layout {
-        let hosts = request.hosts.iter().filter(|_| request.enabled);
+        self.layout_for(name, request.hosts.iter().filter(|_| request.enabled && !request.routed), request.copy)
+    }
+
+    /// One real folder, the shared one if a host reads it, and a link or a copy for each other.
+    pub(crate) fn layout_for<'h>(&self, name: &SkillName, hosts: impl Iterator<Item = &'h Host>, copy: bool) -> Layout {
         let mut parents: Vec<&PathBuf> = Vec::new();
         for parent in hosts.flat_map(|host| self.folders(*host)) {
             if !parents.contains(&parent) {
@@ -161,7 +164,7 @@ impl Scope {
         let mut layout = Layout::default();
         for parent in parents {
             let path = parent.join(name.as_str());
-            let first = layout.folders.first().filter(|_| !request.copy);
+            let first = layout.folders.first().filter(|_| !copy);
             match first.and_then(|first| pathdiff::diff_paths(first, parent)) {
                 Some(target) => layout.links.push((path, target.to_string_lossy().into_owned())),
                 None => layout.folders.push(path),
@@ -179,21 +182,28 @@ impl Scope {
         }
         let names = hosts.iter().flat_map(|host| host.project_folder().split_terminator('|')).chain([MANIFEST, LOCK]);
         let mut warnings = Vec::new();
-        for name in names.filter(|_| self.kind == ScopeKind::Project) {
-            let real = real_path(&self.project.join(name));
-            let is_safe = real.strip_prefix(&self.project).is_ok_and(|inner| !inner.starts_with(".git"));
-            let message = format!("{name} leads out of the project's files, to {}", real.display());
-            if is_safe || warnings.contains(&message) {
-                continue;
-            }
-            let mut links = Path::new(name).ancestors().filter(|part| self.project.join(part).is_symlink());
-            if links.any(|link| crate::source::tracks(&self.project, link)) {
-                let error = Error::new(Code::UnsafePath, format!("{message}, by a link that git tracks"));
-                return Err(error.hint("remove the link, or untrack it if you made it yourself"));
-            }
-            warnings.push(message);
-        }
+        names.into_iter().try_for_each(|name| self.check_path(&self.project.join(name), &mut warnings))?;
         Ok(warnings)
+    }
+
+    /// Does the same for one path that a plan will write.
+    pub(crate) fn check_path(&self, path: &Path, warnings: &mut Vec<String>) -> Result<()> {
+        let Some(name) = path.strip_prefix(&self.project).ok().filter(|_| self.kind == ScopeKind::Project) else {
+            return Ok(());
+        };
+        let real = real_path(path);
+        let is_safe = real.strip_prefix(&self.project).is_ok_and(|inner| !inner.starts_with(".git"));
+        let message = format!("{} leads out of the project's files, to {}", name.display(), real.display());
+        if is_safe || warnings.contains(&message) {
+            return Ok(());
+        }
+        let mut links = name.ancestors().filter(|part| self.project.join(part).is_symlink());
+        if links.any(|link| crate::source::tracks(&self.project, link)) {
+            let error = Error::new(Code::UnsafePath, format!("{message}, by a link that git tracks"));
+            return Err(error.hint("remove the link, or untrack it if you made it yourself"));
+        }
+        warnings.push(message);
+        Ok(())
     }
 
     /// The real path of a local source as the manifest writes it.
@@ -239,7 +249,7 @@ impl Scope {
     }
 
     /// The real place of a path from the ledger. A folder on the way may have become a link since.
-    pub(crate) fn recorded(&self, path: &Path) -> PathBuf {
+    pub fn recorded(&self, path: &Path) -> PathBuf {
         let path = self.root().join(path);
         match path.parent().zip(path.file_name()) {
             Some((parent, name)) if !self.folders.values().flatten().any(|real| real.as_os_str() == parent) => {

@@ -110,17 +110,19 @@ impl State {
     }
 }
 
-/// The ledger knows a project by its path. When one has moved, the edits of its disabled skills
-/// are found under a path that is gone.
+/// The ledger knows a project by its path. When one has moved, the edits of its disabled and routed
+/// skills are found under a path that is gone.
 fn find_moved_edits(lock: &Lock, holdings: &mut BTreeMap<SkillName, Holding>, ledger: &Ledger) -> Result<()> {
-    if lock.iter().all(|(name, locked)| locked.request.enabled || holdings.contains_key(name)) {
+    let has_no_folder = |locked: &Locked| !locked.request.enabled || locked.request.routed;
+    if lock.iter().all(|(name, locked)| !has_no_folder(locked) || holdings.contains_key(name)) {
         return Ok(());
     }
     for gone in ledger.scopes()?.iter().filter(|scope| is_gone(scope)) {
         for (name, held) in ledger.holdings(gone)? {
-            let is_its = |locked: &Locked| !locked.request.enabled && locked.request.source.to_string() == held.source;
+            let is_its = |locked: &Locked| has_no_folder(locked) && locked.request.source.to_string() == held.source;
             if held.parked.is_some() && lock.get(&name).is_some_and(is_its) {
-                holdings.entry(name).or_insert(held);
+                // Nothing is served here until a plan says so.
+                holdings.entry(name).or_insert(Holding { routed: false, ..held });
             }
         }
     }

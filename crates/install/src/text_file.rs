@@ -68,6 +68,11 @@ impl TextFile {
         }
     }
 
+    /// The same file, once `item` is in its place.
+    pub(crate) fn changed(&self, item: Item) -> Result<Self> {
+        Self::of(item, self.name.clone(), self.code)
+    }
+
     /// The file with `text` in it, saved as it was before. Only UTF-8 is ever written.
     pub(crate) fn with_text(&self, text: &str) -> Item {
         let text = if self.crlf { text.replace('\n', "\r\n") } else { text.to_owned() };

@@ -24,6 +24,8 @@ pub enum Code {
     BadLock,
     BadTests,
     BadInstructions,
+    BadSettings,
+    BadModel,
     NewerFormat,
     LimitExceeded,
     UnsafePath,
@@ -63,8 +65,8 @@ impl Code {
         match self {
             Conflict | LockOutdated | SourceChanged | Drift | NotLoaded => Class::Finding,
             Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadTests | BadInstructions
-            | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged | SourceIsDestination
-            | TargetRefuses | NoKey => Class::BadInput,
+            | BadSettings | BadModel | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged
+            | SourceIsDestination | TargetRefuses | NoKey => Class::BadInput,
             NotApproved | Declined | StalePlan => Class::NotAuthorized,
             Io | Network | Offline | Git | Api | Host | Ledger | Damaged => Class::Failed,
         }

@@ -1,9 +1,10 @@
-//! Skillhold's vocabulary: ids, digests, errors, receipts and the `SKILL.md` parser.
+//! Skillhold's vocabulary: ids, digests, errors, receipts, envelopes and the `SKILL.md` parser.
 //!
 //! This crate does no I/O and knows nothing of hosts, sources or the terminal.
 //! It is internal: the stable surface is the command line and the stored formats.
 
 mod digest;
+pub mod envelope;
 mod error;
 pub mod json;
 pub mod limits;

@@ -24,6 +24,11 @@ pub const LINKED_ENTRIES: Limit = Limit::new(200_000, "200,000 entries reached t
 pub const PATH_DEPTH: Limit = Limit::new(64, "64 folders in a path");
 pub const TESTS_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a file of trigger tests");
 pub const INDEX_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for an index of skills");
+pub const REQUEST_BYTES: Limit = Limit::new(64 * KIB, "64 KiB for a request");
+pub const SERVED_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a file that the router serves");
+pub const MESSAGE_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for one message");
+pub const REQUESTS_BYTES: Limit = Limit::new(256 * MIB, "256 MiB for a file of requests");
+pub const MODEL_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a file of the model");
 
 impl Limit {
     const fn new(max: u64, label: &'static str) -> Self {

@@ -33,6 +33,11 @@ impl SkillName {
         }
     }
 
+    /// Where the router has the skill.
+    pub fn uri(&self) -> String {
+        format!("skill://{self}")
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -105,6 +105,13 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// The first `most` characters of `text`, and a `…` if it has more.
+pub fn clipped(text: &str, most: usize) -> String {
+    let mut rest = text.chars();
+    let start: String = rest.by_ref().take(most).collect();
+    if rest.next().is_some() { start + "…" } else { start }
+}
+
 /// `1 skill`, `2 skills`.
 pub fn count(amount: usize, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })

@@ -14,6 +14,8 @@ pub const FILES: [&str; 5] =
 
 #[derive(Debug, Clone, Default)]
 pub struct TriggerTests {
+    /// Whose tests they are, if a file says so.
+    pub skill: Option<String>,
     pub fitting: Vec<Fitting>,
     pub near_misses: Vec<String>,
     /// The share of the fitting requests that must activate the skill, if not all.
@@ -84,6 +86,8 @@ impl TriggerTests {
             self.read_case(case, document.get("evals").is_some())
                 .map_err(|error| Error { message: format!("case {}: {}", index + 1, error.message), ..error })?;
         }
+        let named = ["skill", "skill_name"].into_iter().find_map(|key| document.get(key)?.as_str());
+        self.skill = named.map(str::to_owned).or(self.skill.take());
         if let Some(rate) = document.get("minimum_pass_rate").filter(|rate| !rate.is_null()) {
             let share = rate.as_f64().or_else(|| rate.as_str()?.trim().parse().ok());
             let share = share.filter(|share| *share > 0.0 && *share <= 1.0);

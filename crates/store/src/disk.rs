@@ -53,8 +53,23 @@ pub fn create_dirs(path: &Path) -> io::Result<()> {
 /// Creates a folder that only its owner can enter.
 pub fn create_private_dirs(path: &Path) -> io::Result<()> {
     step()?;
+    create_cache_dirs(path)
+}
+
+/// The same for the cache, where a write is no step.
+pub fn create_cache_dirs(path: &Path) -> io::Result<()> {
     let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
     created.map_err(|error| failed("create folder", path, error))
+}
+
+/// Puts at `path` in the cache, whole or not at all, the file that `write` creates at the path that it is given.
+pub fn replace_cached<E: From<io::Error>>(path: &Path, write: impl FnOnce(&Path) -> Result<(), E>) -> Result<(), E> {
+    let folder = path.parent().unwrap_or(path);
+    create_cache_dirs(folder)?;
+    let staging = tempfile::tempdir_in(folder)?;
+    let slot = staging.path().join("new");
+    write(&slot)?;
+    Ok(fs_err::rename(slot, path)?)
 }
 
 /// Creates a file that must not exist yet. The umask decides who else may read it.
@@ -205,6 +220,16 @@ impl Guard {
             other => other.map_err(io::Error::from),
         };
         locked.map(|()| Self { _file: file }).map_err(|error| failed("lock", path, error))
+    }
+
+    /// Like [`Guard::exclusive`], but `None` when another process holds the lock.
+    pub fn if_free(path: &Path) -> io::Result<Option<Self>> {
+        let file = Self::open(path)?;
+        match file.file().try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(failed("lock", path, error)),
+        }
     }
 
     pub fn shared(path: &Path) -> io::Result<Self> {

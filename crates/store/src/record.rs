@@ -17,16 +17,21 @@ use crate::Content;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Holding {
     pub source: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// The digest of the source tree.
     pub digest: Digest,
     /// The digest of the copy before any local edit: the base of a three-way merge.
     pub base: Digest,
     pub folders: Vec<PathBuf>,
     pub links: Vec<PathBuf>,
-    /// The address of the edited copy of a disabled skill.
+    /// The address of the edited copy of a skill that has no folder.
     pub parked: Option<Digest>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub disabled: bool,
+    /// Whether the router serves it, in place of any folder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub routed: bool,
     /// What each target that reads no folder was given, by its id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exports: BTreeMap<String, Export>,
@@ -78,6 +83,33 @@ impl Upload {
 pub type Uploads = BTreeMap<SkillName, BTreeMap<String, Upload>>;
 
 impl Holding {
+    /// A copy with the digest `digest`, from nowhere and in no place.
+    pub fn of(digest: Digest) -> Self {
+        let (source, folders, links, exports) = Default::default();
+        Self {
+            source,
+            commit: None,
+            digest,
+            base: digest,
+            folders,
+            links,
+            parked: None,
+            disabled: false,
+            routed: false,
+            exports,
+        }
+    }
+
+    /// The address of its copy in the store, with any parked edits.
+    pub fn stored_copy(&self) -> Digest {
+        self.parked.unwrap_or(self.base)
+    }
+
+    /// That copy, if the router serves it.
+    pub fn behind_router(&self) -> Option<Digest> {
+        self.routed.then(|| self.stored_copy())
+    }
+
     /// What it needs the store to keep.
     pub fn addresses(&self) -> impl Iterator<Item = Digest> {
         [self.digest, self.base].into_iter().chain(self.parked).chain(self.uploaded().map(|(_, digest)| digest))
@@ -93,7 +125,7 @@ impl Holding {
 /// One path, before and after an operation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Change {
-    /// `None` for a file that skills share: the manifest, the lock, or instructions such as `AGENTS.md`.
+    /// `None` for a file that skills share: the manifest, the lock, instructions, or a host's settings.
     pub skill: Option<SkillName>,
     pub path: PathBuf,
     pub before: Content,
@@ -114,11 +146,17 @@ impl Transfer {
         [&self.before, &self.after].map(|holding| holding.as_ref()?.parked)
     }
 
-    /// Whether it changes what is parked or uploaded, which no path shows.
+    /// What is behind the router, before and after.
+    pub fn routed(&self) -> [Option<Digest>; 2] {
+        [&self.before, &self.after].map(|holding| holding.as_ref()?.behind_router())
+    }
+
+    /// Whether it changes what is parked, routed or uploaded, which no path shows.
     pub fn reaches_beyond_files(&self) -> bool {
         let [before, after] = [&self.before, &self.after].map(|holding| holding.iter().flat_map(Holding::uploaded));
         let [was_parked, is_parked] = self.parked();
-        was_parked != is_parked || before.ne(after)
+        let [was_routed, is_routed] = self.routed();
+        was_parked != is_parked || was_routed != is_routed || before.ne(after)
     }
 }
 

@@ -141,7 +141,7 @@ impl Advisor<'_> {
         let quoting = |said: &Option<String>| {
             said.as_ref().map(|said| format!(": {}", said.replace('\n', " "))).unwrap_or_default()
         };
-        let make_room = format!("make room with {}", self.command("disable NAME"));
+        let make_room = format!("make room with {}", self.command("route NAME"));
         match miss {
             Miss::Unread | Miss::Shadowed(_) | Miss::Ambiguous(_) => self.missing(true),
             Miss::Dropped { said, repair } => {

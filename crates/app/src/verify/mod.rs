@@ -118,7 +118,10 @@ impl App<'_> {
         verify.live.iter().try_for_each(|live| live.check_for(&pairs, self.settings.offline))?;
 
         let mut by_host: BTreeMap<Host, Vec<&mut Pair>> = BTreeMap::new();
-        pairs.iter_mut().for_each(|pair| by_host.entry(pair.host).or_default().push(pair));
+        pairs
+            .iter_mut()
+            .filter(|pair| !pair.is_routed)
+            .for_each(|pair| by_host.entry(pair.host).or_default().push(pair));
         let runs = side_by_side(by_host, |(host, mut pairs)| {
             let started = match host.target() {
                 None => self.probe_folders(&around, host, &mut pairs),

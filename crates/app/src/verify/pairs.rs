@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use skillhold_install::{Host, Hosts, Layout, Locked, Outlet, Place, Scope, State, Tenure, real_path};
+use skillhold_install::{Host, Hosts, Layout, Locked, Outlet, Place, Scope, State, Tenure, connection, real_path};
 use skillhold_model::receipt::{Findings, Receipt, Status};
+use skillhold_model::text::count;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_probe::{Shelf, Sighting, Surroundings};
 use skillhold_store::Item;
@@ -26,6 +27,8 @@ pub(super) struct Pair {
     pub outlet: Option<Outlet>,
     /// Whether the lock gives it to this host.
     pub is_wanted: bool,
+    /// Whether the host has it only through the router, so that starting the host shows nothing.
+    pub is_routed: bool,
     pub sighting: Option<Sighting>,
     pub findings: Findings,
     pub was_live: bool,
@@ -60,6 +63,7 @@ impl Pair {
             copies,
             outlet: None,
             is_wanted: false,
+            is_routed: false,
             sighting: None,
             findings,
             was_live: false,
@@ -99,7 +103,7 @@ impl Pair {
             _ => Ok(install),
         });
         let receipt = match install {
-            Ok(install) if by_hand => Some(install.receipt),
+            Ok(install) if by_hand || self.is_routed => Some(install.receipt),
             Ok(Install { receipt, rehashed, .. }) => {
                 let causes = self.remarks.iter().map(|remark| remark.cause.clone()).collect();
                 let mut cures: Vec<String> = self.remarks.iter().filter_map(|remark| remark.cure.clone()).collect();
@@ -159,6 +163,10 @@ impl App<'_> {
             }
         }
         chosen.extend(state.lock.iter().filter(|(_, locked)| is_all && locked.request.enabled));
+        let routed = chosen.values().filter(|locked| locked.request.routed).count();
+        if is_all && routed > 0 {
+            self.ui.notice(&format!("{} left out, since no host's folder has them", count(routed, "routed skill")));
+        }
 
         let (mut skills, undone) = (Vec::new(), workspace.ledger.undone(&scope.key())?);
         for (name, locked) in chosen {
@@ -186,6 +194,7 @@ impl App<'_> {
             if !readers.is_empty() && !hosts.is_disjoint(&universal) {
                 hosts = &(&hosts - &universal) | &readers;
             }
+            hosts.retain(|host| !(is_all && skill.is_routed_for(*host)));
             hosts.into_iter().map(|host| skill.pair(host, scope, state)).collect()
         };
         pairs.extend(skills.par_iter().map(of_skill).collect::<Result<Vec<_>>>()?.into_iter().flatten());
@@ -227,6 +236,10 @@ struct Installed<'a> {
 }
 
 impl Installed<'_> {
+    fn is_routed_for(&self, host: Host) -> bool {
+        self.locked.request.routed && host.target().is_none()
+    }
+
     fn reaches(&self, host: Host, scope: &Scope) -> bool {
         self.locked.request.hosts.contains(&host) || scope.is_read_by(host, &self.layout)
     }
@@ -234,6 +247,15 @@ impl Installed<'_> {
     fn pair(&self, host: Host, scope: &Scope, state: &State) -> Result<Pair> {
         let held = state.holding_as_locked(self.name);
         let own = self.installs.get(host.id()).cloned();
+        if self.is_routed_for(host) {
+            let install = own.map(|receipt| Install { receipt, rehashed: None, folder: None });
+            let mut pair = Pair::new(self.name, host, Vec::new(), install.ok_or(Unreceipted::NotByAPlan));
+            let remark =
+                Remark::new(Severity::Note, "routed", "it is behind the router, and a probe starts no MCP server");
+            let asks = || format!("{} shows whether the router finds it", scope.command("find REQUEST"));
+            pair.give_up(remark.cure(connection::advice(scope, host).unwrap_or_else(asks)));
+            return Ok(Pair { is_routed: true, ..pair });
+        }
         let mut outlet = None;
         let install = if let Some(folder) = scope.folders(host).first() {
             let place = folder.join(self.name.as_str());

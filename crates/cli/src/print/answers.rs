@@ -68,6 +68,7 @@ pub(crate) fn list(page: &mut Page, skills: &[Listed], scope: &Scope, verbose: b
     let row = |skill: &Listed| {
         let hosts = match (skill.enabled, &skill.path) {
             (false, _) => Span::new(NOTABLE, "disabled"),
+            _ if skill.routed => Span::new(ADVICE, "routed"),
             (true, None) if skill.exports.is_empty() => Span::new(BAD, "not installed"),
             (true, _) => some_of(&skill.hosts, if verbose { usize::MAX } else { 3 }).into(),
         };
@@ -88,7 +89,7 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
         let detail = match skill.state {
             Condition::Unlocked => "the lock does not match its entry in the manifest".to_owned(),
             Condition::Orphaned => "the manifest no longer has it".to_owned(),
-            Condition::Stale if skill.paths.is_empty() => "edits from when it was disabled are waiting".to_owned(),
+            Condition::Stale if skill.paths.is_empty() => "edits from when it had no folder are waiting".to_owned(),
             Condition::Edited if !skill.files.is_empty() => some_of(files, most),
             _ => some_of(&skill.paths, most),
         };

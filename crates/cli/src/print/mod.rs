@@ -4,6 +4,7 @@ mod answers;
 mod checkup;
 mod page;
 mod plan;
+pub(crate) mod router;
 mod verification;
 
 use std::collections::BTreeMap;
@@ -31,9 +32,11 @@ const ADVICE: Style = AnsiColor::Cyan.on_default();
 /// The cause, then the advice.
 pub(crate) fn error(page: &mut Page, label: &str, error: &Error) {
     page.line([Span::new(BAD.bold(), format!("{label}: ")), error.to_string().into()]);
-    if let Some(hint) = &error.hint {
-        page.line([Span::new(ADVICE, "  hint: "), hint.into()]);
-    }
+    error.hint.iter().for_each(|advice| hint(page, advice));
+}
+
+pub(crate) fn hint(page: &mut Page, advice: &str) {
+    page.line([Span::new(ADVICE, "  hint: "), advice.into()]);
 }
 
 pub(crate) fn warning(page: &mut Page, message: &str) {

@@ -24,7 +24,10 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
         groups.entry((step.action, context(step))).or_default().push(step);
     }
     for ((action, context), steps) in groups {
-        group(page, action, &context, &steps, verbose);
+        match action {
+            Action::Connect | Action::Disconnect => steps.iter().for_each(|step| connection(page, step)),
+            _ => group(page, action, &context, &steps, verbose),
+        }
     }
     if !plan.files.is_empty() {
         page.line([Span::new(DIM, format!("Also: {}", some_of(&plan.files, usize::MAX)))]);
@@ -52,7 +55,8 @@ fn context(step: &Step) -> String {
     let commit = source.and(step.commit.as_ref()).map(|commit| format!(" at {commit:.7}"));
     let hosts =
         (!step.hosts.is_empty()).then(|| format!(" for {}", some_of(step.hosts.iter().map(|host| host.name()), 6)));
-    [source.map(|source| format!(" from {source}")), commit, hosts].into_iter().flatten().collect()
+    let routed = (step.routed && step.action != Action::Route).then(|| ", behind the router".to_owned());
+    [source.map(|source| format!(" from {source}")), commit, hosts, routed].into_iter().flatten().collect()
 }
 
 fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbose: bool) {
@@ -64,8 +68,9 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
         Action::Install => ("Install", "+", GOOD),
         Action::Update => ("Update", "~", NOTABLE),
         Action::Place => ("Put", "~", NOTABLE),
-        Action::Enable => ("Enable", "+", GOOD),
-        Action::Disable => ("Disable", "-", NOTABLE),
+        Action::Enable | Action::Connect => ("Enable", "+", GOOD),
+        Action::Disable | Action::Disconnect => ("Disable", "-", NOTABLE),
+        Action::Route | Action::Unroute => ("Move", "~", NOTABLE),
         Action::Remove => ("Remove", "-", BAD),
         Action::Adopt => ("Adopt", "=", GOOD),
         Action::Record => ("Change the entry of", "=", NOTABLE),
@@ -76,6 +81,8 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
         Action::Collect => "what nothing needs".to_owned(),
         _ if narrows => format!("{} only", count(steps.len(), "skill")),
         Action::Place => format!("{} in place", count(steps.len(), "skill")),
+        Action::Route => format!("{} behind the router", count(steps.len(), "skill")),
+        Action::Unroute => format!("{} into folders", count(steps.len(), "skill")),
         _ => count(steps.len(), "skill"),
     };
     page.line([Span::new(BOLD, format!("{verb} {what}")), context.into()]);
@@ -103,6 +110,16 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
     for (text, times) in paths.into_iter().filter(|_| verbose || action != Action::Collect) {
         let some = if times < steps.len() && !verbose { format!(" ({times} of them)") } else { String::new() };
         page.line([Span::new(DIM, format!("  {text}{some}"))]);
+    }
+}
+
+/// One host's connection: each file, and what it gets.
+fn connection(page: &mut Page, step: &Step) {
+    let verb = if step.action == Action::Connect { "Connect" } else { "Disconnect" };
+    page.line([Span::new(BOLD, format!("{verb} {}", some_of(step.hosts.iter().map(|host| host.name()), 1)))]);
+    for mutation in &step.mutations {
+        let purpose = mutation.purpose.iter().map(|purpose| Span::new(DIM, format!(": {purpose}")));
+        page.line([format!("  {mutation}").into()].into_iter().chain(purpose));
     }
 }
 

@@ -5,8 +5,11 @@
 
 mod approval;
 mod archives;
+mod connect;
 mod edits;
+mod eval;
 mod faults;
+mod find;
 mod git;
 mod guards;
 mod history;
@@ -17,6 +20,8 @@ mod model;
 mod probes;
 mod reading;
 mod real;
+mod routed;
+mod serve;
 mod server;
 mod sites;
 mod stand_ins;

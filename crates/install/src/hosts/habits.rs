@@ -119,7 +119,7 @@ pub(crate) fn crowding(host: Host, skills: usize) -> Option<String> {
     let (room, lost) = host.habits()?.room.filter(|(room, _)| skills > *room)?;
     Some(format!(
         "{} will have {skills} skills, and sends its model the {lost} of only about {room}; \
-         `skillhold disable` makes room",
+         `--routed` and `skillhold route` make room",
         host.name()
     ))
 }

@@ -115,12 +115,13 @@ fn host_list(hosts: &Hosts) -> Value {
 }
 
 /// Each key of an entry, with `None` where the default says it.
-fn fields(name: &SkillName, request: &Request, hosts: &Hosts) -> [(&'static str, Option<Value>); 5] {
+fn fields(name: &SkillName, request: &Request, hosts: &Hosts) -> [(&'static str, Option<Value>); 6] {
     [
         ("source", Some(request.source.to_string().into())),
         ("skill", request.selector_for(name).map(|skill| skill.to_string().into())),
         ("hosts", (request.hosts != *hosts).then(|| host_list(&request.hosts))),
         ("copy", request.copy.then(|| true.into())),
+        ("routed", request.routed.then(|| true.into())),
         ("enabled", (!request.enabled).then(|| false.into())),
     ]
 }

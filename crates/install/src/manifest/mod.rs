@@ -16,7 +16,7 @@ use crate::text_file::TextFile;
 use crate::{Host, Hosts, Request, Selector, Source};
 
 const TOP_KEYS: [&str; 3] = ["version", "hosts", "skills"];
-const SKILL_KEYS: [&str; 5] = ["source", "skill", "hosts", "copy", "enabled"];
+const SKILL_KEYS: [&str; 6] = ["source", "skill", "hosts", "copy", "routed", "enabled"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Manifest {
@@ -139,6 +139,7 @@ impl Reader<'_> {
             skill: skill.or(named).unwrap_or_else(|| Selector::Name(name.clone())),
             hosts: field("hosts").map_or_else(|| Ok(hosts.clone()), |item| self.hosts(item))?,
             copy: flag("copy", false)?,
+            routed: flag("routed", false)?,
             enabled: flag("enabled", true)?,
         })
     }

@@ -94,6 +94,7 @@ impl<'a> Importer<'a> {
             skill,
             hosts: if hosts.is_empty() { self.preferred.clone() } else { hosts },
             copy: links.is_empty() && folders.len() > 1,
+            routed: false,
             enabled: true,
         };
         Ok(Want { request, package, afresh: false, inherited: copy.map(|_| Inherited { folders, links, base }) })

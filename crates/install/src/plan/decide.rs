@@ -8,7 +8,7 @@ use skillhold_store::{Folder, Holding, Item};
 
 use super::edits::Carried;
 use super::exports::Exports;
-use super::{Action, Edits, Goal, Move, Planner, Step, Want, Warning};
+use super::{Action, Edits, Goal, Move, Mutation, Planner, Step, Want, Warning};
 use crate::hosts::habits;
 use crate::survey::resembles;
 use crate::{Location, Outlet, Package, Scope, Spot, Survey, Tenure};
@@ -23,7 +23,7 @@ pub(super) struct Case<'a> {
     /// The copy that any edits started from, if it is needed and could be had.
     pub base: Option<Arc<Folder>>,
     pub lacks_base: bool,
-    /// The edited copy that was put away when the skill was disabled.
+    /// The edited copy that was put away when the skill lost its folders.
     pub parked: Option<Arc<Folder>>,
 }
 
@@ -113,9 +113,11 @@ impl Case<'_> {
             step.edits = Some(if is_release { Edits::Parked } else { Edits::Displaced });
         }
         step.mutations = moves.iter().map(|step| step.describe(scope)).collect();
+        step.mutations.extend(Mutation::behind_router(self.name, [self.behind_router(planner), None]));
         let mut exports = self.export(planner, &mut step)?;
         moves.append(&mut exports.moves);
-        Ok(Decision { step: Some(step), moves, holding: parked.filter(|_| is_release), exports, ..Decision::default() })
+        let holding = parked.filter(|_| is_release).map(|holding| Holding { routed: false, ..holding });
+        Ok(Decision { step: Some(step), moves, holding, exports, ..Decision::default() })
     }
 
     fn have(&self, want: &Want, planner: &Planner<'_>) -> Result<Decision> {
@@ -134,14 +136,20 @@ impl Case<'_> {
         moves.append(&mut exports.moves);
         let holding = Holding {
             source: want.request.source.to_string(),
+            commit: package.pin.commit.as_ref().map(ToString::to_string),
             digest: package.pin.digest,
             base,
             folders: layout.folders.iter().map(|path| scope.shorten(path)).collect(),
             links: layout.links.iter().map(|(path, _)| scope.shorten(path)).collect(),
             parked: parked.as_ref().map(|parked| parked.address()),
             disabled: !want.request.enabled,
+            routed: step.routed,
             exports: exports.held.clone(),
         };
+        // What the store has lost, the router has lost.
+        let served = self.behind_router(planner).filter(|_| !(step.routed && package.missing_from_store));
+        step.mutations.extend(Mutation::behind_router(self.name, [served, holding.behind_router()]));
+        step.served = step.routed.then(|| parked.as_ref().unwrap_or(&package.installed).digest());
         step.previous_digest = self.previous_digest(planner);
         let Some(action) = self.action(want, &holding, &exports, !step.mutations.is_empty(), planner) else {
             let edits = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
@@ -152,7 +160,11 @@ impl Case<'_> {
         let old = self.ours().next().map_or(&nothing, |(_, folder)| folder);
         step.action = action;
         let unplaced = if action == Action::Install { &package.installed } else { &nothing };
-        step.files = old.differences(folders.first().unwrap_or(unplaced)).len();
+        step.files = if step.routed && action != Action::Install {
+            0
+        } else {
+            old.differences(folders.first().unwrap_or(unplaced)).len()
+        };
         step.folders = layout.folders.iter().cloned().zip(folders.iter().map(|folder| folder.digest())).collect();
         step.warnings.extend(exports.notices.drain(..).map(Warning::from));
         if action != Action::Record && want.request.enabled {
@@ -178,6 +190,10 @@ impl Case<'_> {
             (after.content() != spot.item.content()).then(|| self.moving(spot, after))
         };
         self.survey.spots.iter().filter_map(moving).collect()
+    }
+
+    fn behind_router(&self, planner: &Planner<'_>) -> Option<Digest> {
+        planner.state.holdings.get(self.name)?.behind_router()
     }
 
     /// The digest of the source tree that is in place, as far as is known.
@@ -252,13 +268,16 @@ impl Case<'_> {
             || (!policy.keep_manifest && state.manifest.skills.get(self.name) != Some(&want.request));
         let is_newer = self.previous_digest(planner).is_some_and(|previous| previous != holding.digest);
         let is_exported = |outlet: &Outlet| matches!(outlet.tenure, Tenure::Clean | Tenure::Edited);
-        let is_here = self.ours().next().is_some() || self.outlets.iter().any(is_exported);
+        let was_routed = self.behind_router(planner).is_some();
+        let is_here = was_routed || self.ours().next().is_some() || self.outlets.iter().any(is_exported);
         Some(match (want.request.enabled, was_enabled) {
             _ if want.inherited.is_some() => Action::Adopt,
             (false, Some(true)) => Action::Disable,
             (true, Some(false)) => Action::Enable,
             (true, _) if moves && !is_here && (held.is_none() || locked.is_none()) => Action::Install,
             _ if is_newer && (moves || records) => Action::Update,
+            (true, _) if holding.routed && !was_routed && is_here => Action::Route,
+            (true, _) if was_routed && !holding.routed => Action::Unroute,
             _ if moves || held.is_some_and(|held| held.parked != holding.parked) => Action::Place,
             (true, _) if held.is_none() => Action::Adopt,
             _ if records => Action::Record,
@@ -275,7 +294,7 @@ impl Case<'_> {
             messages.map(move |message| Warning { host: Some(host), message })
         };
         let notes = want.package.notes.iter().cloned().map(Warning::from);
-        notes.chain(want.request.hosts.iter().flat_map(of_host)).collect()
+        notes.chain(want.request.hosts.iter().filter(|_| !want.request.routed).flat_map(of_host)).collect()
     }
 }
 

@@ -110,7 +110,7 @@ impl Case<'_> {
         let set_aside = self.parked.is_none() && self.holding.as_ref().is_some_and(|holding| holding.parked.is_some());
         if !results.any(|folder| folder.digest_without_litter() != new) {
             (set_aside || (want.afresh && self.survey.has(Tenure::Edited))).then_some(Edits::Displaced)
-        } else if self.survey.layout.folders.is_empty() {
+        } else if self.survey.layout.folders.is_empty() && !want.request.is_behind_router() {
             Some(Edits::Parked)
         } else {
             Some(if self.survey.base == Some(new) { Edits::Kept } else { Edits::Merged })

@@ -150,7 +150,7 @@ impl Case<'_> {
                     _ => Verb::Replace,
                 };
                 exports.blocks.push((path.clone(), name.clone(), block));
-                Some(Mutation { verb, path: format!("{}#{name}", scope.show(path)), target: None })
+                Some(Mutation::new(verb, format!("{}#{name}", scope.show(path))))
             }
         })
     }

@@ -7,7 +7,7 @@ use skillhold_model::{Code, Error, Result, SkillName};
 use skillhold_store::{Holding, Operation, Rewind, Store, Transfer};
 
 use super::reversal::Reversal;
-use super::{Action, Edits, Policy, Problem, Proposal, Reversed, Step, Warning, Work};
+use super::{Action, Edits, Mutation, Policy, Problem, Proposal, Reversed, Step, Warning, Work};
 use crate::targets::Call;
 use crate::{Host, Scope, State, Target};
 
@@ -105,6 +105,9 @@ impl History {
                 Ok(own) => {
                     if let Some(step) = steps.get_mut(&transfer.skill) {
                         step.mutations.extend(own.iter().map(Call::describe));
+                        let [older, newer] = transfer.routed();
+                        step.mutations.extend(Mutation::behind_router(&transfer.skill, [newer, older]));
+                        step.routed = older.is_some();
                         step.warnings.extend(handed_over(transfer));
                     }
                     calls.extend(own);

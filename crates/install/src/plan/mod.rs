@@ -1,5 +1,6 @@
 //! A plan is a value: what would change, made without changing anything.
 
+mod connect;
 mod decide;
 mod edits;
 mod exports;
@@ -14,6 +15,7 @@ use serde::Serialize;
 use skillhold_model::{Digest, Error, Hasher, RelPath, SkillName};
 use skillhold_store::{Content, Folder, Item, Rewind, Transfer};
 
+pub use self::connect::Wiring;
 pub use self::history::History;
 pub use self::planner::{Goal, Inherited, Planner, Policy, Want};
 use crate::targets::Call;
@@ -28,6 +30,9 @@ pub enum Action {
     Place,
     Enable,
     Disable,
+    /// Moves it from hosts' folders to behind the router.
+    Route,
+    Unroute,
     Remove,
     /// Takes responsibility for files that are already right.
     Adopt,
@@ -37,6 +42,9 @@ pub enum Action {
     Revert,
     /// Deletes from the store, the cache or the history.
     Collect,
+    /// Registers the router in a host.
+    Connect,
+    Disconnect,
 }
 
 /// What becomes of a skill's local edits.
@@ -60,6 +68,8 @@ pub enum Verb {
     Remove,
     /// Sends a skill, or a new version of one, to an API.
     Upload,
+    /// Gives the router a skill, or a new version of one.
+    Serve,
 }
 
 /// One path that changes, or one URL.
@@ -70,6 +80,21 @@ pub struct Mutation {
     /// Where a link leads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
+    /// What the change is for, where the path does not say it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purpose: Option<String>,
+}
+
+impl Mutation {
+    pub fn new(verb: Verb, path: String) -> Self {
+        Self { verb, path, target: None, purpose: None }
+    }
+
+    /// What happens behind the router when its copy of `name` goes from `before` to `after`.
+    fn behind_router(name: &SkillName, [before, after]: [Option<Digest>; 2]) -> Option<Self> {
+        let verb = if after.is_some() { Verb::Serve } else { Verb::Remove };
+        (before != after).then(|| Self::new(verb, name.uri()))
+    }
 }
 
 impl std::fmt::Display for Mutation {
@@ -80,6 +105,7 @@ impl std::fmt::Display for Mutation {
             Verb::Link => "link",
             Verb::Remove => "remove",
             Verb::Upload => "upload to",
+            Verb::Serve => "serve",
         };
         write!(f, "{verb} {}", self.path)?;
         self.target.iter().try_for_each(|target| write!(f, " -> {target}"))
@@ -99,7 +125,7 @@ impl From<String> for Warning {
     }
 }
 
-/// All that a plan does to one skill.
+/// All that a plan does to one skill, or to one host's connection.
 #[derive(Debug, Clone, Serialize)]
 pub struct Step {
     pub action: Action,
@@ -114,6 +140,8 @@ pub struct Step {
     /// The digest of the source tree that it replaces.
     pub previous_digest: Option<Digest>,
     pub hosts: Hosts,
+    /// Whether the skill is behind the router afterwards.
+    pub routed: bool,
     pub mutations: Vec<Mutation>,
     /// How many files are added, changed or deleted.
     #[serde(rename = "file_count")]
@@ -127,6 +155,9 @@ pub struct Step {
     /// Each real folder afterwards, with its digest.
     #[serde(skip)]
     pub folders: Vec<(PathBuf, Digest)>,
+    /// The digest of the copy that the router serves afterwards.
+    #[serde(skip)]
+    pub served: Option<Digest>,
     /// The targets that it gives something new.
     #[serde(skip)]
     pub exports: Vec<Exported>,
@@ -153,6 +184,7 @@ impl Step {
             digest: None,
             previous_digest: None,
             hosts: Hosts::new(),
+            routed: false,
             mutations: Vec::new(),
             files: 0,
             bytes: 0,
@@ -161,6 +193,7 @@ impl Step {
             warnings: Vec::new(),
             displaces: Vec::new(),
             folders: Vec::new(),
+            served: None,
             exports: Vec::new(),
         }
     }
@@ -226,7 +259,7 @@ impl Move {
             (Item::Absent, _) => (Verb::Create, None),
             _ => (Verb::Replace, None),
         };
-        Mutation { verb, path: scope.show(&self.path), target }
+        Mutation { target, ..Mutation::new(verb, scope.show(&self.path)) }
     }
 }
 

@@ -142,8 +142,7 @@ impl Planner<'_> {
         let holding = match inherited {
             Some(Inherited { folders, links, base }) => {
                 let (folders, links, base) = (folders.clone(), links.clone(), base.digest());
-                let (source, exports) = (String::new(), BTreeMap::new());
-                Some(Holding { source, digest: base, base, folders, links, parked: None, disabled: false, exports })
+                Some(Holding { folders, links, ..Holding::of(base) })
             }
             None => state.holdings.get(name).cloned(),
         };
@@ -197,9 +196,12 @@ impl Planner<'_> {
 
 /// A warning for each host that `steps` leave with more skills than it tells its model about.
 fn crowding(steps: &[Step], hosts: &Hosts, lock: &Lock) -> Vec<String> {
-    let grows = steps.iter().any(|step| matches!(step.action, Action::Install | Action::Enable));
+    let grows = steps
+        .iter()
+        .any(|step| !step.routed && matches!(step.action, Action::Install | Action::Enable | Action::Unroute));
     let warnings = hosts.iter().filter(|_| grows).filter_map(|host| {
-        let serves = |locked: &&Locked| locked.request.enabled && locked.request.hosts.contains(host);
+        let serves =
+            |locked: &&Locked| locked.request.enabled && !locked.request.routed && locked.request.hosts.contains(host);
         habits::crowding(*host, lock.values().filter(serves).count())
     });
     warnings.collect()
@@ -207,8 +209,11 @@ fn crowding(steps: &[Step], hosts: &Hosts, lock: &Lock) -> Vec<String> {
 
 /// A warning for each neighbour whose name differs from a new skill's only by letter case.
 fn case_twins(scope: &Scope, steps: &[Step]) -> Result<Vec<String>> {
-    let new: BTreeMap<&str, &Step> =
-        steps.iter().filter(|step| step.action == Action::Install).map(|step| (step.name.as_str(), step)).collect();
+    let new: BTreeMap<&str, &Step> = steps
+        .iter()
+        .filter(|step| step.action == Action::Install && !step.routed)
+        .map(|step| (step.name.as_str(), step))
+        .collect();
     let folders: BTreeSet<_> =
         new.values().flat_map(|step| &step.hosts).flat_map(|host| scope.folders(*host)).collect();
     let mut warnings = Vec::new();
@@ -242,6 +247,7 @@ impl Want {
             version: package.version.clone(),
             digest: Some(package.pin.digest),
             hosts: request.hosts.clone(),
+            routed: request.is_behind_router(),
             bytes: package.installed.size(),
             ..Step::new(action, name.as_str())
         }

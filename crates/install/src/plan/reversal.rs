@@ -9,6 +9,7 @@ use skillhold_store::{Change, Item, Store};
 
 use super::edits::{CHOOSE_A_SIDE, conflict};
 use super::{Edits, Move, Policy};
+use crate::connection::{self, Slot};
 use crate::manifest::Editor;
 use crate::survey::resembles;
 use crate::targets::Instructions;
@@ -31,13 +32,14 @@ impl Reversal<'_> {
         let path = self.scope.recorded(&self.change.path);
         let (now, shown) = (Item::read(&path)?, self.scope.show(&path));
         let older = store.load(before)?;
-        let has_blocks = skill.is_none() && ![LOCK, MANIFEST].iter().any(|name| path == self.scope.file(name));
-        let (result, edits) = if now.content() == *after || (now.is_absent() && !has_blocks) {
+        let is_shared = skill.is_none() && ![LOCK, MANIFEST].iter().any(|name| path == self.scope.file(name));
+        let (result, edits) = if now.content() == *after || (now.is_absent() && !is_shared) {
             (older, None)
         } else if now.content() == *before {
             return Ok(None);
-        } else if has_blocks {
-            (self.blocks([store.load(after)?, now.clone(), older], &shown)?, None)
+        } else if is_shared {
+            let sides = [store.load(after)?, now.clone(), older];
+            (self.settings(&sides, &shown)?.map_or_else(|| self.blocks(sides, &shown), Ok)?, None)
         } else if skill.is_some() {
             self.skill(&store.load(after)?, &now, older, &shown)?
         } else {
@@ -93,6 +95,29 @@ impl Reversal<'_> {
         Ok(text.map_or_else(|| now.item.clone(), |text| now.with_text(&text)))
     }
 
+    /// Reverses our entries in a host's settings, which the host itself may have rewritten since.
+    /// A change that touched no such entry was to another kind of file.
+    fn settings(&self, sides: &[Item; 3], shown: &str) -> Result<Option<Item>> {
+        let [left, now, older] = sides.clone().map(|item| TextFile::of(item, shown.to_owned(), Code::BadSettings));
+        let (Ok(left), Ok(older)) = (left, older) else { return Ok(None) };
+        let touched = |slot: Slot| {
+            let (was, is) = (slot.get(&older).ok()?, slot.get(&left).ok()?);
+            (was != is && was.iter().chain(&is).any(|entry| slot.is_ours(entry))).then_some((slot, was, is))
+        };
+        let touched: Vec<_> = connection::slots().filter_map(touched).collect();
+        if touched.is_empty() {
+            return Ok(None);
+        }
+        let mut file = now?;
+        for (slot, older, left) in touched {
+            let now = slot.get(&file)?;
+            let entry =
+                self.entry([left.as_ref(), now.as_ref(), older.as_ref()], &format!("Skillhold's entry in {shown}"))?;
+            file = slot.set(&file, entry)?;
+        }
+        Ok(Some(file.item))
+    }
+
     /// Reverses an instruction file block by block, and leaves the text around them as it is now.
     fn blocks(&self, sides: [Item; 3], shown: &str) -> Result<Item> {
         let [left, now, older] = sides.map(|item| Instructions::of(item, shown));
@@ -112,16 +137,16 @@ impl Reversal<'_> {
     ) -> Result<BTreeMap<SkillName, T>> {
         let mut entries = BTreeMap::new();
         for name in now.keys().chain(older.keys()).collect::<BTreeSet<_>>() {
-            let entry = match merge::changed(left.get(name), now.get(name), older.get(name)) {
-                Some(entry) => entry,
-                None => {
-                    self.settle(&format!("the entry `{name}` of {shown}"))?;
-                    if self.policy.winner == Some(Side::Theirs) { older.get(name) } else { now.get(name) }
-                }
-            };
+            let entry =
+                self.entry([left, now, older].map(|side| side.get(name)), &format!("the entry `{name}` of {shown}"))?;
             entries.extend(entry.map(|entry| (name.clone(), entry.clone())));
         }
         Ok(entries)
+    }
+
+    fn entry<'e, T: PartialEq>(&self, [left, now, older]: [Option<&'e T>; 3], shown: &str) -> Result<Option<&'e T>> {
+        let chosen = if self.policy.winner == Some(Side::Theirs) { older } else { now };
+        merge::changed(left, now, older).map_or_else(|| self.settle(shown).map(|()| chosen), Ok)
     }
 
     /// Fails if there are `conflicts` and nobody has said who wins.

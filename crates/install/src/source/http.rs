@@ -15,6 +15,11 @@ const RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(
 
 /// Downloads `url` into `spool`. Where the server has no such thing, the code is `NotFound`.
 pub(super) fn get(url: &str, limit: Limit, spool: &mut Spool, progress: &dyn Progress) -> Result<Blob> {
+    Ok(spool.append(download(url, limit, progress)?)?)
+}
+
+/// The body at `url`, as it arrives.
+pub fn download<'a>(url: &'a str, limit: Limit, progress: &'a dyn Progress) -> Result<impl Read + 'a> {
     progress.working(&format!("Downloading {url}"));
     let mut retries = RETRIES.iter();
     let response = loop {
@@ -30,9 +35,10 @@ pub(super) fn get(url: &str, limit: Limit, spool: &mut Spool, progress: &dyn Pro
             _ => return Err(failure(url, &format!("the server answered {}", response.status()))),
         }
     };
-    limit.check(response.body().content_length().unwrap_or(0), url)?;
+    let size = response.body().content_length();
+    limit.check(size.unwrap_or(0), url)?;
     let body = response.into_body().into_reader();
-    Ok(spool.append(Download { body, url, limit, progress, received: 0 })?)
+    Ok(Download { body, url, limit, progress, size, received: 0 })
 }
 
 fn failure(url: &str, cause: &dyn std::fmt::Display) -> Error {
@@ -45,6 +51,7 @@ struct Download<'a, R> {
     url: &'a str,
     limit: Limit,
     progress: &'a dyn Progress,
+    size: Option<u64>,
     received: usize,
 }
 
@@ -55,7 +62,8 @@ impl<R: Read> Read for Download<'_, R> {
         self.received += read;
         self.limit.check(self.received, self.url).map_err(io::Error::other)?;
         if self.received >> 20 > before {
-            self.progress.working(&format!("Downloading {}: {} MiB", self.url, self.received >> 20));
+            let of = self.size.map(|size| format!(" of {}", size.div_ceil(1 << 20))).unwrap_or_default();
+            self.progress.working(&format!("Downloading {}{of} MiB from {}", self.received >> 20, self.url));
         }
         Ok(read)
     }

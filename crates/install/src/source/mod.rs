@@ -19,6 +19,7 @@ use skillhold_store::{Blob, File, Folder, Kind, Spool};
 
 pub use self::git::Commit;
 pub(crate) use self::git::{Mirror, is_committed, tracks};
+pub use self::http::download;
 pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
 pub use self::spelling::{Location, Source};
 use crate::{Progress, Scope};

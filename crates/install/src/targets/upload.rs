@@ -58,7 +58,7 @@ impl Call {
         let verb = if self.after.is_some() { Verb::Upload } else { Verb::Remove };
         let ours = self.before.as_ref().filter(|upload| self.after.is_none() && !upload.is_all_ours());
         let version = ours.map(|upload| format!("/versions/{}", upload.version())).unwrap_or_default();
-        Mutation { verb, path: format!("{}/skills{id}{version}", self.url), target: None }
+        Mutation::new(verb, format!("{}/skills{id}{version}", self.url))
     }
 }
 

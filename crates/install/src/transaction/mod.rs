@@ -130,6 +130,9 @@ impl Site<'_> {
             || work.moves.par_iter().zip(&slots).try_for_each(|(step, slot)| build(step, slot)),
         );
         saved.and(built)?;
+        // A routed skill has no slot, so it is the store's copy that is read back.
+        let routed = work.transfers.par_iter().filter_map(|transfer| transfer.after.as_ref()?.behind_router());
+        routed.try_for_each(|address| store.require(address).map(drop))?;
         self.ledger.begin_swapping(&self.scope.key())?;
         Ok(disk::barrier(stagings.iter().map(PathBuf::as_path).chain([store.root()]))?)
     }

@@ -16,6 +16,9 @@ use crate::{Code, Error, Result, SkillName, limits, text, text::Encoding};
 
 pub const SKILL_MD: &str = "SKILL.md";
 
+/// The keys of [`SkillFile::cues`], at the top of the frontmatter or under `metadata`.
+const CUE_KEYS: [&str; 6] = ["intents", "keywords", "tags", "triggers", "when_to_use", "whenToUse"];
+
 /// Recorded beside the digest of a repaired copy. Raise it when a repair's output changes.
 pub const REPAIR_VERSION: u32 = 1;
 
@@ -60,6 +63,8 @@ pub struct SkillFile {
     pub description: String,
     pub version: Option<String>,
     pub body: String,
+    /// What else its author wrote to have it found: its intents, keywords and tags.
+    pub cues: Vec<String>,
     /// The keys at the top of the frontmatter.
     pub keys: Vec<String>,
     /// Whether it has `disable-model-invocation`, so that only a person may call it.
@@ -94,12 +99,15 @@ impl SkillFile {
                 .hint("add a line such as `description: What it does, and when to use it.`")
         })?;
         let version = root.get("metadata").and_then(|metadata| field(metadata, "version"));
+        let places = [Some(&*root), root.get("metadata")].into_iter().flatten();
+        let cues = places.flat_map(|place| CUE_KEYS.iter().filter_map(|key| place.get(key)));
         let crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
         Ok(Self {
             name: field(&root, "name").filter(|name| !name.is_empty()),
             description,
             version: version.or_else(|| field(&root, "version")).filter(|text| !text.is_empty()),
             body: body.to_owned(),
+            cues: cues.flat_map(Node::texts).map(str::to_owned).collect(),
             keys: root.keys().map(str::to_owned).collect(),
             is_manual: field(&root, "disable-model-invocation").is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
             repairs,
@@ -118,6 +126,11 @@ impl SkillFile {
         self.name = Some(name.to_string());
         self.repairs.push(Repair::Name);
         Ok(())
+    }
+
+    /// Every key of the frontmatter.
+    pub fn frontmatter_as_json(&self) -> Result<serde_json::Value> {
+        Ok(mend::mend(self.frontmatter.clone(), &mut Vec::new())?.1.to_json())
     }
 
     /// Whether a `# ` ends the description, which its author may not have meant as a comment.

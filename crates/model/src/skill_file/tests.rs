@@ -275,3 +275,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn cues_come_from_lists_and_text_at_the_top_and_under_metadata() {
+    let text =
+        "---\ndescription: d\nkeywords: [a, b]\nwhen_to_use: c\nmetadata:\n  intents:\n    - e\n  author: f\n---\n";
+    assert_eq!(SkillFile::parse(text.as_bytes()).unwrap().cues, ["a", "b", "c", "e"]);
+}
+
+#[test]
+fn the_frontmatter_as_json_has_the_types_of_yaml() {
+    let text =
+        "---\ndescription: d\nx: &x [1, '1', 1.5, 0x10, 1.2.3, true, no, inf, ~, !!str 2]\ny: {z: *x }\nw:\n---\n";
+    let list = serde_json::json!([1, "1", 1.5, 16, "1.2.3", true, "no", "inf", null, "2"]);
+    let expected = serde_json::json!({"description": "d", "x": list, "y": {"z": list}, "w": null});
+    assert_eq!(SkillFile::parse(text.as_bytes()).unwrap().frontmatter_as_json().unwrap(), expected);
+}

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, Span};
+use serde_json::Value;
 
 use crate::{Code, Error, Result, limits};
 
@@ -13,9 +14,12 @@ pub(super) enum Node {
     Scalar {
         text: String,
         doubtful: bool,
+        /// It has no quotes and no tag, so its spelling decides its type.
+        bare: bool,
     },
+    List(Vec<Rc<Node>>),
     Map(BTreeMap<String, Rc<Node>>),
-    /// A list, or an alias to an anchor in another entry. Nothing is read from these.
+    /// An alias to an anchor in another entry. Nothing is read from it.
     Other,
 }
 
@@ -36,6 +40,25 @@ impl Node {
         match self {
             Self::Scalar { text, .. } => Some(text),
             _ => None,
+        }
+    }
+
+    /// The text of a scalar, or of each scalar in a list.
+    pub(super) fn texts(&self) -> Vec<&str> {
+        match self {
+            Self::List(items) => items.iter().filter_map(|item| item.text()).collect(),
+            _ => self.text().into_iter().collect(),
+        }
+    }
+
+    /// The value by YAML 1.2's core schema.
+    pub(super) fn to_json(&self) -> Value {
+        match self {
+            Self::Scalar { text, bare: true, .. } => typed(text).unwrap_or_else(|| text.as_str().into()),
+            Self::Scalar { text, .. } => text.as_str().into(),
+            Self::List(items) => items.iter().map(|item| item.to_json()).collect(),
+            Self::Map(entries) => entries.iter().map(|(key, value)| (key.clone(), value.to_json())).collect(),
+            Self::Other => Value::Null,
         }
     }
 
@@ -90,6 +113,7 @@ fn invalid(cause: &str) -> Error {
 /// A collection that is still being read.
 struct Open {
     entries: Option<BTreeMap<String, Rc<Node>>>,
+    items: Vec<Rc<Node>>,
     key: Option<String>,
     anchor: usize,
     weight: usize,
@@ -124,19 +148,20 @@ impl<'a> Builder<'a> {
                 {
                     return Err(invalid("a value needs quotes"));
                 }
+                let bare = plain && !tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 let doubtful = tag.is_some_and(|tag| !tag.is_yaml_core_schema_tag("str"))
                     || (anchor_id != 0 && self.anchors.is_empty())
                     || (plain && !empty && is_typed(&value))
                     || (plain && end.is_some_and(starts_with_hash_in_prose));
                 let text = if empty { String::new() } else { value.into_owned() };
                 let weight = text.len() + 1;
-                self.add(Rc::new(Node::Scalar { text, doubtful }), anchor_id, weight)
+                self.add(Rc::new(Node::Scalar { text, doubtful, bare }), anchor_id, weight)
             }
             Event::SequenceStart { anchor_id, .. } => self.start(None, anchor_id),
             Event::MappingStart { anchor_id, .. } => self.start(Some(BTreeMap::new()), anchor_id),
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(open) = self.open.pop() else { return Ok(()) };
-                let node = open.entries.map_or(Node::Other, Node::Map);
+                let node = open.entries.map_or(Node::List(open.items), Node::Map);
                 self.add(Rc::new(node), open.anchor, open.weight)
             }
             Event::Alias { anchor_id, .. } => {
@@ -156,7 +181,7 @@ impl<'a> Builder<'a> {
     }
 
     fn start(&mut self, entries: Option<BTreeMap<String, Rc<Node>>>, anchor: usize) -> Result<()> {
-        self.open.push(Open { entries, key: None, anchor, weight: 1 });
+        self.open.push(Open { entries, items: Vec::new(), key: None, anchor, weight: 1 });
         limits::FRONTMATTER_DEPTH.check(self.open.len(), "the frontmatter")
     }
 
@@ -168,7 +193,10 @@ impl<'a> Builder<'a> {
             return self.root.replace(node).map_or(Ok(()), |_| Err(invalid("a second document")));
         };
         open.weight += weight;
-        let Some(entries) = &mut open.entries else { return Ok(()) };
+        let Some(entries) = &mut open.entries else {
+            open.items.push(node);
+            return Ok(());
+        };
         match (open.key.take(), node.text()) {
             (Some(key), _) => drop(entries.insert(key, node)),
             (None, Some(key)) if !entries.contains_key(key) => open.key = Some(key.to_owned()),
@@ -176,6 +204,18 @@ impl<'a> Builder<'a> {
             (None, None) => return Err(invalid("a key is not text")),
         }
         Ok(())
+    }
+}
+
+/// The null, boolean or number that a plain scalar spells, if JSON has it.
+fn typed(plain: &str) -> Option<Value> {
+    let in_radix = |prefix, radix| u64::from_str_radix(plain.strip_prefix(prefix)?, radix).ok().map(Value::from);
+    let float = || serde_json::Number::from_f64(plain.parse().ok()?).map(Value::Number);
+    match plain {
+        "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
+        "true" | "True" | "TRUE" => Some(true.into()),
+        "false" | "False" | "FALSE" => Some(false.into()),
+        _ => plain.parse::<i64>().ok().map(Value::from).or(in_radix("0x", 16)).or(in_radix("0o", 8)).or_else(float),
     }
 }
 

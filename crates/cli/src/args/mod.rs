@@ -1,5 +1,7 @@
 //! What was typed. The help, the completions and `docs/commands.md` all come from here.
 
+mod router;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,7 +10,9 @@ use skillhold_app::Approval;
 use skillhold_app::install::{Host, Hosts, Policy, Side};
 use skillhold_model::{Digest, Result};
 
-/// Install AI agent skills with a plan, a lock, a receipt and an undo
+pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
+
+/// Install AI agent skills with a plan, a lock, a receipt and an undo, and route among thousands
 #[derive(Debug, Parser)]
 #[command(name = "skillhold", version, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -84,6 +88,24 @@ pub(crate) enum Command {
     Enable(Named),
     /// Hide skills from every host, keeping their lock entries and edits
     Disable(Named),
+    /// Move skills out of the hosts' folders, to be served when a request calls for them
+    Route(Named),
+    /// Move routed skills into the hosts' folders
+    Unroute(Named),
+    /// Give hosts the router: its MCP server, its skill and a prompt hook
+    Connect {
+        #[command(flatten)]
+        hosts: HostArgs,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Take the router out of hosts' settings
+    Disconnect {
+        #[command(flatten)]
+        hosts: HostArgs,
+        #[command(flatten)]
+        change: Change,
+    },
     /// Drop local edits and bring skills back to their locked bytes
     Restore(Named),
     /// Take back the last change; repeat it to go further back
@@ -97,13 +119,37 @@ pub(crate) enum Command {
         #[command(flatten)]
         change: Change,
     },
-    /// Delete stored files and git mirrors that nothing needs
+    /// Delete stored and cached files that nothing needs
     Gc {
         /// Also forget operations older than DAYS, which can then not be undone
         #[arg(long, value_name = "DAYS")]
         older_than: Option<u16>,
         #[command(flatten)]
         consent: Consent,
+    },
+    /// Find the skills that fit a request; exit 1 if none does
+    #[command(visible_alias = "search")]
+    Find(FindArgs),
+    /// Print a skill's SKILL.md, or another of its files
+    Show {
+        /// The skill, routed or not
+        name: String,
+        /// A path inside the skill
+        file: Option<String>,
+    },
+    /// Manage the model that ranks by meaning
+    #[command(subcommand)]
+    Model(ModelCommand),
+    /// Bring the router's index fully up to date, embeddings too
+    Index,
+    /// Measure how well labelled requests are routed
+    Eval(EvalArgs),
+    /// Be the router's MCP server, on standard input and output
+    Serve,
+    /// Answer a host's prompt hook, whose event is on standard input; always exit 0
+    Hook {
+        /// The host that asks
+        host: String,
     },
     /// Start each host, and see whether it loads each skill; exit 1 if one does not
     Verify(VerifyArgs),
@@ -192,6 +238,9 @@ pub(crate) struct AddArgs {
     /// Give each host a real folder in place of a link
     #[arg(long)]
     pub copy: bool,
+    /// Keep the skills out of the hosts' folders, to be served when a request calls for them
+    #[arg(long)]
+    pub routed: bool,
     /// Only list what the source has
     #[arg(short, long)]
     pub list: bool,

@@ -1,0 +1,65 @@
+//! `connect` and `disconnect`.
+
+use std::ffi::OsStr;
+
+use skillhold_install::connection::{self, Launcher};
+use skillhold_install::{Hosts, Policy, ScopeKind, Wiring, real_path};
+use skillhold_model::receipt::IntentBasis;
+use skillhold_model::{Code, Error, Result};
+
+use crate::{App, Approval, Report, Verdict};
+
+const PROGRAM: &str = "skillhold";
+
+impl App<'_> {
+    /// Connects `hosts`, or with none those of the manifest, or else those that are detected.
+    pub fn connect(&self, hosts: &Hosts, policy: Policy, approval: Approval) -> Result<Report> {
+        let workspace = self.open_to_change()?;
+        hosts.iter().try_for_each(|host| connection::require(*host))?;
+        let known = |hosts: &Hosts| Some(hosts & &connection::hosts()).filter(|hosts| !hosts.is_empty());
+        let hosts =
+            known(hosts).or(known(&workspace.state.default_hosts)).or_else(|| known(&self.scope.detected_hosts()));
+        let hosts = hosts.ok_or_else(|| {
+            Error::new(Code::Usage, "no host that can be connected was detected").hint("name one, as in `-a claude`")
+        })?;
+        let launcher = self.launcher()?;
+        let wiring = Wiring { scope: &self.scope, hosts: &hosts, launcher: Some(&launcher), replace: policy.replace };
+        let mut proposal = wiring.plan()?;
+        if self.scope.kind == ScopeKind::Project && launcher.program != PROGRAM && !proposal.is_empty() {
+            let warning =
+                "this skillhold is not the one on the PATH, so the files name it by a path that teammates lack";
+            proposal.plan.warnings.push(warning.to_owned().into());
+        }
+        let mut report = self.conclude(proposal, approval, IntentBasis::Explicit)?;
+        let connected =
+            report.plan.steps.iter().flat_map(|step| &step.hosts).filter(|_| report.outcome == Verdict::Applied);
+        report.next_steps = connected.map(|host| connection::first_start(&self.scope, *host)).collect();
+        Ok(report)
+    }
+
+    /// Disconnects `hosts`, or with none every host.
+    pub fn disconnect(&self, hosts: &Hosts, policy: Policy, approval: Approval) -> Result<Report> {
+        let _workspace = self.open_to_change()?;
+        hosts.iter().try_for_each(|host| connection::require(*host))?;
+        let hosts = if hosts.is_empty() { &connection::hosts() } else { hosts };
+        let wiring = Wiring { scope: &self.scope, hosts, launcher: None, replace: policy.replace };
+        self.conclude(wiring.plan()?, approval, IntentBasis::Explicit)
+    }
+
+    /// A project's files are shared, so they name the program by its name. The user's name its place
+    /// on the `PATH`, which outlasts an upgrade, since an editor may not have the shell's `PATH`.
+    fn launcher(&self) -> Result<Launcher> {
+        let binary = &self.settings.binary;
+        let folders = self.settings.environment.0.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
+        let on_path = folders
+            .filter(|folder| folder.is_absolute())
+            .map(|folder| folder.join(PROGRAM))
+            .find(|path| path.is_file());
+        let path = match on_path.filter(|path| real_path(path) == real_path(binary)) {
+            Some(_) if self.scope.kind == ScopeKind::Project => PROGRAM.into(),
+            on_path => on_path.unwrap_or_else(|| binary.clone()),
+        };
+        let unnamed = |_| Error::new(Code::UnsafePath, format!("the path `{}` is not UTF-8", binary.display()));
+        Ok(Launcher { program: path.into_os_string().into_string().map_err(unnamed)? })
+    }
+}

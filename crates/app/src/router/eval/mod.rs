@@ -1,0 +1,184 @@
+//! `eval`: how well labelled requests are routed.
+
+mod cases;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use skillhold_install::{Problem, read_skill_file};
+use skillhold_model::envelope::Degradation;
+use skillhold_model::text::{count, some_of};
+use skillhold_model::{Class, Code, Error, Result, SkillName};
+use skillhold_route::scoreboard::{DEPTH, Label, Outcome, Scoreboard};
+use skillhold_route::{Entry, Home, Index, Mode, Ranker, Request};
+
+use self::cases::Cases;
+use super::{Find, Router};
+
+#[derive(Debug)]
+pub struct Eval {
+    /// Files of requests, and folders of skills. With none, the installed skills' own tests.
+    pub paths: Vec<PathBuf>,
+    pub skill: Option<String>,
+    pub lexical: bool,
+    pub floors: Floors,
+}
+
+/// The shares below which an evaluation fails.
+#[derive(Debug, Clone, Copy)]
+pub struct Floors {
+    pub hit_at_1: Option<f64>,
+    pub hit_at_5: Option<f64>,
+    pub mrr: Option<f64>,
+    pub kept: Option<f64>,
+    pub refused: Option<f64>,
+    /// Every request must get its answer.
+    pub strict: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Evaluation {
+    /// Hybrid if the model had a say in any request.
+    pub mode: Mode,
+    pub skills: usize,
+    #[serde(flatten)]
+    pub scores: Scoreboard,
+    /// The requests that did not get the answer that they are labelled with.
+    pub misses: Vec<Outcome>,
+    /// Why it fails.
+    pub failures: Vec<String>,
+    pub problems: Vec<Problem>,
+    /// What the rankings had to do without.
+    pub degradation: BTreeSet<Degradation>,
+}
+
+impl Evaluation {
+    pub fn trouble(&self) -> Option<Class> {
+        (!self.failures.is_empty() || !self.problems.is_empty()).then_some(Class::Finding)
+    }
+}
+
+impl Router<'_> {
+    /// It takes the router, whose ranker then has drafts in it.
+    pub fn eval(mut self, eval: &Eval) -> Result<Evaluation> {
+        self.refresh()?;
+        let (skill, mut cases) = (eval.skill.as_deref().map(SkillName::from_words).transpose()?, Cases::default());
+        if eval.paths.is_empty() {
+            cases.read_installed(&self, skill.as_ref())?;
+        }
+        eval.paths.iter().try_for_each(|path| cases.read(self.app, path, skill.as_ref()))?;
+        if cases.requests.is_empty() {
+            let hint = "give a file of `{\"query\", \"relevant\"}` lines, or a skill that has trigger tests such as eval_queries.json";
+            let none = || Error::new(Code::NotFound, "there is no labelled request to run").hint(hint);
+            return Err(cases.problems.into_iter().next().map_or_else(none, |problem| problem.error));
+        }
+        self.rank_drafts_too(&cases, eval.lexical)?;
+        self.warn_of_unknown_skills(&cases)?;
+
+        let (mut outcomes, mut mode, mut degradation) = (Vec::new(), Mode::Lexical, BTreeSet::new());
+        for (done, (query, label)) in cases.requests.iter().enumerate() {
+            self.app.ui.working(&format!("Ranking requests: {done} of {}", cases.requests.len()));
+            let (ranking, lacks) =
+                self.rank(&Request::new(query), &Find { limit: DEPTH, explain: false, lexical: eval.lexical })?;
+            mode = if ranking.mode == Mode::Hybrid { Mode::Hybrid } else { mode };
+            degradation.extend(lacks.into_iter().filter(|lack| *lack != Degradation::NoWords));
+            outcomes.push(Outcome::new(query.clone(), label.clone(), &ranking));
+        }
+        let scores = Scoreboard::of(&outcomes);
+        let mut failures = eval.floors.unmet_by(&scores);
+        failures.extend(cases.pass_rates.iter().filter_map(|(name, rate)| own_rule_unmet(name, *rate, &outcomes)));
+        outcomes.retain(|outcome| !outcome.is_right());
+        if eval.floors.strict && !outcomes.is_empty() {
+            failures.push(format!("{} did not get the labelled answer", count(outcomes.len(), "request")));
+        }
+        Ok(Evaluation {
+            mode,
+            skills: self.ranker.skills(),
+            scores,
+            misses: outcomes,
+            failures,
+            problems: cases.problems,
+            degradation,
+        })
+    }
+
+    /// Puts the drafts before the installed skills. No `index` can reach them, so they are embedded here.
+    fn rank_drafts_too(&mut self, Cases { drafts, .. }: &Cases, lexical: bool) -> Result<()> {
+        if drafts.is_empty() {
+            return Ok(());
+        }
+        let entry = |(name, digest): (&SkillName, _)| Entry {
+            name: name.clone(),
+            source: String::new(),
+            commit: None,
+            digest,
+            routed: true,
+            home: Home::Stored(digest),
+        };
+        let entries: Vec<_> = drafts.iter().map(|(name, folder)| entry((name, folder.digest()))).collect();
+        let read = |entry: &Entry| drafts.get(&entry.name).map(|folder| Ok(read_skill_file(folder)?.2));
+        let missing = || Err(Error::new(Code::NotFound, "it is no draft"));
+        let index = Index::in_memory().update(
+            &entries,
+            |entry| read(entry).unwrap_or_else(missing),
+            |_, _| (),
+            |_| String::new(),
+        )?;
+        self.ranker = Ranker::new(&[vec![&index], self.indexes()].concat())?;
+        if !lexical
+            && self.model.is_present()
+            && self.load_embedder().is_ok()
+            && let Some(embedder) = &self.embedder
+        {
+            let progress = |done, all| self.app.ui.working(&format!("Embedding skills: {done} of {all}"));
+            self.ranker.embed(&self.model, embedder, |entry| read(entry)?.ok(), progress)?;
+        }
+        Ok(())
+    }
+
+    fn warn_of_unknown_skills(&self, cases: &Cases) -> Result<()> {
+        let mut unknown = Vec::new();
+        for name in cases.requests.iter().flat_map(|(_, label)| label.names()).collect::<BTreeSet<_>>() {
+            unknown.extend(self.ranker.card(name)?.is_none().then_some(name));
+        }
+        if !unknown.is_empty() {
+            self.app
+                .ui
+                .notice(&format!("requests are labelled with skills that are not installed: {}", some_of(unknown, 5)));
+        }
+        Ok(())
+    }
+}
+
+impl Floors {
+    fn unmet_by(&self, scores: &Scoreboard) -> Vec<String> {
+        let floors = [
+            ("Hit@1", self.hit_at_1, scores.hit_at_1),
+            ("Hit@5", self.hit_at_5, scores.hit_at_5),
+            ("MRR", self.mrr, scores.mrr),
+            ("the share of real requests kept", self.kept, scores.kept),
+            ("the share of off-topic requests refused", self.refused, scores.refused),
+        ];
+        let unmet = |(what, floor, share): (&str, Option<f64>, Option<f64>)| match (floor?, share) {
+            (floor, Some(share)) => (share < floor).then(|| format!("{what} is {share:.3}, below {floor}")),
+            (_, None) => Some(format!("no request can show {what}")),
+        };
+        floors.into_iter().filter_map(unmet).collect()
+    }
+}
+
+/// Tests that state a `minimum_pass_rate` ask for that share of their requests, and for every near miss.
+fn own_rule_unmet(name: &SkillName, rate: f64, outcomes: &[Outcome]) -> Option<String> {
+    let own = outcomes.iter().filter(|outcome| outcome.label.names().contains(name));
+    let (near_misses, fitting): (Vec<_>, Vec<_>) = own.partition(|outcome| matches!(outcome.label, Label::Not(_)));
+    let found = fitting.iter().filter(|outcome| outcome.is_right()).count();
+    match near_misses.iter().filter(|outcome| !outcome.is_right()).count() {
+        0 if fitting.is_empty() || found as f64 / fitting.len() as f64 >= rate => None,
+        0 => Some(format!(
+            "{name} was found for {found} of its {}, and its tests ask for {rate}",
+            count(fitting.len(), "request")
+        )),
+        taken => Some(format!("{name} was found for {} that its tests say it must not take", count(taken, "request"))),
+    }
+}

@@ -1,0 +1,124 @@
+//! `find`: the skills that fit a request.
+
+use serde::{Deserialize, Serialize};
+use skillhold_install::ScopeKind;
+use skillhold_model::envelope::{Degradation, Envelope, Provenance, Uuid};
+use skillhold_model::{Code, Error, Result, SkillName, json, limits};
+use skillhold_route::{Entry, Explanation, Hit, Mode, Request};
+
+use super::Router;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Find {
+    pub limit: usize,
+    pub explain: bool,
+    /// Rank by words alone, even with the model at hand.
+    pub lexical: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Found {
+    /// Best first, and empty when nothing fits.
+    pub matches: Vec<Match>,
+    /// The ranking, when nothing fits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nearest: Option<Vec<Match>>,
+    pub mode: Mode,
+    /// How many skills were ranked.
+    pub searched: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Match {
+    pub name: SkillName,
+    pub score: f64,
+    pub description: String,
+    pub routed: bool,
+    pub scope: ScopeKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
+}
+
+pub(super) fn provenance(entry: &Entry) -> Provenance {
+    let commit = entry.commit.iter().map(|commit| format!("commit:{commit}"));
+    Provenance::new(&entry.source, entry.name.to_string(), commit.chain([format!("sha256:{}", entry.digest)]))
+}
+
+/// What the user can do about `lack`, if anything.
+pub fn advice(lack: Degradation) -> Option<&'static str> {
+    Some(match lack {
+        Degradation::NoSkills => "no skill is installed here; `skillhold add SOURCE --routed` installs some",
+        Degradation::NoWords => "the request has no word to search for; say what the task is",
+        Degradation::ModelMissing => "ranked by words alone; `skillhold model fetch` adds ranking by meaning",
+        Degradation::ModelDamaged => "the model is damaged; `skillhold model fetch` gets it again",
+        Degradation::EmbeddingsPending => "some skills are ranked by words alone until `skillhold index` has run",
+        Degradation::NotSynced => "some locked skills are not installed as locked; `skillhold sync` installs them",
+        Degradation::SkillsUnreadable => "some skills cannot be read; `skillhold index` names them",
+        Degradation::NoResults | Degradation::ModelCannotRead => return None,
+    })
+}
+
+/// Refuses what is no request at all.
+pub(super) fn check(request: &str) -> Result<()> {
+    limits::REQUEST_BYTES
+        .check(request.len(), "the request")
+        .map_err(|error| error.hint("say the task in a few sentences"))?;
+    if request.trim().is_empty() {
+        return Err(Error::new(Code::Usage, "the request is empty").hint("say what the task is, in a sentence"));
+    }
+    Ok(())
+}
+
+fn rounded(value: f32) -> f64 {
+    (f64::from(value) * 1e4).round() / 1e4
+}
+
+impl Router<'_> {
+    pub fn find(&mut self, request: &str, find: &Find) -> Envelope<Found> {
+        let id = Uuid::new_v4();
+        let answer = check(request).and_then(|()| self.refresh()).and_then(|()| self.answer(id, request, find));
+        answer.unwrap_or_else(|error| Envelope::failed(id, error))
+    }
+
+    /// Answers line `number` of a batch, with the skills as the last [`Router::refresh`] saw them.
+    pub fn find_line(&mut self, line: &[u8], number: usize, find: &Find) -> Envelope<Found> {
+        #[derive(Deserialize)]
+        struct Line {
+            query: String,
+        }
+        let id = Uuid::new_v4();
+        let answer = json::parse(line, Code::Usage).map_err(|error| error.hint(r#"each line is `{"query": "…"}`"#));
+        let answer = answer.and_then(|Line { query }| check(&query).and_then(|()| self.answer(id, &query, find)));
+        answer.unwrap_or_else(|error| Envelope::failed(id, error.at_line(number)))
+    }
+
+    fn answer(&mut self, id: Uuid, request: &str, find: &Find) -> Result<Envelope<Found>> {
+        let (ranking, lacks) = self.rank(&Request::new(request), find)?;
+        let mut sources = Vec::from_iter(ranking.hits.iter().map(|hit| provenance(&hit.card.entry))).into_iter();
+        let shown = |Hit { card, layer, score, explanation }| Match {
+            name: card.entry.name,
+            score: rounded(score),
+            description: card.description,
+            routed: card.entry.routed,
+            scope: self.scope_of(layer),
+            explanation,
+        };
+        let ranked = ranking.hits.into_iter().map(shown).collect();
+        let found = Found { matches: Vec::new(), nearest: None, mode: ranking.mode, searched: self.ranker.skills() };
+        let envelope = match sources.next().filter(|_| ranking.fits) {
+            Some(top) => Envelope::found(
+                id,
+                Found { matches: ranked, ..found },
+                top,
+                sources.collect(),
+                rounded(ranking.confidence),
+            ),
+            None => Envelope::empty(id, Found { nearest: Some(ranked), ..found }),
+        };
+        Ok(envelope.degraded(lacks))
+    }
+
+    pub(super) fn scope_of(&self, layer: usize) -> ScopeKind {
+        self.shelves.get(layer).map_or(ScopeKind::Project, |shelf| shelf.scope.kind)
+    }
+}

@@ -1,0 +1,75 @@
+//! `hook`: tells a host's model which skills fit the user's prompt, when the ranking is sure of it.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::Value;
+use skillhold_install::{Host, connection};
+use skillhold_model::text::{clipped, one_line};
+use skillhold_model::{Code, Error, Result, json};
+use skillhold_route::Request;
+
+use super::{Effort, Find};
+use crate::App;
+
+/// Every prompt passes through here, and most call for no skill. `docs/ranking.md` says how often
+/// an answer this sure is right.
+const LEAST_CONFIDENCE: f32 = 0.7;
+/// A runner-up is named if it has this share of the top score.
+const CLOSE: f32 = 0.8;
+const MOST_NAMED: usize = 3;
+const MOST_DESCRIBED_CHARS: usize = 200;
+/// A longer prompt is a pasted log or file, with the task before it.
+const MOST_PROMPT_CHARS: usize = 2000;
+
+/// What a host hands its hook.
+#[derive(Debug, Deserialize)]
+pub struct HookEvent {
+    #[serde(default)]
+    prompt: Value,
+    /// Where the user works.
+    pub cwd: Option<PathBuf>,
+}
+
+impl HookEvent {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        json::parse(bytes, Code::Usage)
+    }
+
+    /// Kimi Code gives a prompt in parts.
+    fn prompt(&self) -> String {
+        let parts = self.prompt.as_array().into_iter().flatten().filter_map(|part| part.get("text"));
+        Vec::from_iter(parts.chain([&self.prompt]).filter_map(Value::as_str)).join("\n")
+    }
+}
+
+impl App<'_> {
+    /// What to print for `host`, if anything. It ranks by words alone, since each prompt waits for it.
+    pub fn hook(&self, host: Host, event: &HookEvent) -> Result<Option<String>> {
+        let reply = connection::reply(host)
+            .ok_or_else(|| Error::new(Code::Usage, format!("{} has no prompt hook", host.name())))?;
+        let prompt = clipped(event.prompt().trim(), MOST_PROMPT_CHARS);
+        let is_command = prompt.split_whitespace().next().is_none_or(|word| word.rfind('/') == Some(0));
+        if is_command {
+            return Ok(None);
+        }
+        let mut router = self.router()?;
+        router.refresh_with(Effort::Brief)?;
+        let (ranking, _) =
+            router.rank(&Request::new(&prompt), &Find { limit: MOST_NAMED, explain: false, lexical: true })?;
+        let Some(top) = ranking.hits.first().filter(|_| ranking.fits && ranking.confidence >= LEAST_CONFIDENCE) else {
+            return Ok(None);
+        };
+        let mut text =
+            "These installed skills may fit the request. If one does, load it with Skillhold's load_skill tool:"
+                .to_owned();
+        for hit in ranking.hits.iter().filter(|hit| hit.score >= CLOSE * top.score) {
+            text += &format!(
+                "\n- {}: {}",
+                hit.card.entry.name,
+                clipped(&one_line(&hit.card.description), MOST_DESCRIBED_CHARS)
+            );
+        }
+        Ok(Some(reply.with(&text)))
+    }
+}

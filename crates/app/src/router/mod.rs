@@ -1,0 +1,153 @@
+//! The router: finds and loads the skills of the project and of the user, routed or not.
+//!
+//! It reads the locks and the ledger, and writes only to the cache.
+
+mod eval;
+mod find;
+mod hook;
+mod load;
+mod shelf;
+mod upkeep;
+
+use std::path::{Path, PathBuf};
+
+use skillhold_install::{LOCK, Scope, ScopeKind};
+use skillhold_model::envelope::Degradation;
+use skillhold_model::{Digest, Result};
+use skillhold_route::model::Model;
+use skillhold_route::{Embedder, FORMAT, Index, Mode, Ranker, Ranking, Request};
+use skillhold_store::Ledger;
+
+pub use self::eval::{Eval, Evaluation, Floors};
+pub use self::find::{Find, Found, Match, advice};
+pub use self::hook::HookEvent;
+pub use self::load::{Loaded, Served};
+use self::shelf::Shelf;
+pub use self::upkeep::{Fetched, Indexed};
+use crate::App;
+
+/// The cache's folders of indexes, and of the copies that routed skills are read from.
+pub(crate) const CACHED: [&str; 2] = ["indexes", "skills"];
+
+/// The index of the scope with this key in the ledger.
+pub(crate) fn index_folder(cache: &Path, key: &str) -> PathBuf {
+    cache.join(CACHED[0]).join(format!("{:.16}-{FORMAT}", Digest::of(key)))
+}
+
+/// What holds the copy of the folder that the store has at `address`.
+pub(crate) fn copy_folder(cache: &Path, address: Digest) -> PathBuf {
+    cache.join(CACHED[1]).join(format!("{address:.16}"))
+}
+
+#[derive(Debug)]
+pub struct Router<'a> {
+    app: &'a App<'a>,
+    /// The project's first, so that its skills hide the user's of the same name.
+    shelves: Vec<Shelf>,
+    ranker: Ranker,
+    /// Whether a shelf has changed since the ranker was made.
+    is_stale: bool,
+    model: Model,
+    embedder: Option<Embedder>,
+}
+
+/// What to do when an index is behind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Effort {
+    /// Update it, unless another process is at it.
+    Brief,
+    Usual,
+    /// Also check every byte of it, and try again what could not be read.
+    Thorough,
+}
+
+impl App<'_> {
+    pub fn router(&self) -> Result<Router<'_>> {
+        let mut scopes = vec![self.scope.clone()];
+        if self.scope.kind == ScopeKind::Project {
+            let user = Scope::new(&self.settings.cwd, Some(&self.settings.folders.config), self.scope.machine.clone());
+            // In the config folder, the user's manifest looks like a project's.
+            scopes.retain(|project| project.file(LOCK) != user.file(LOCK));
+            scopes.push(user);
+        }
+        let (shelves, model) =
+            (scopes.into_iter().map(Shelf::new).collect(), Model::in_cache(&self.settings.folders.cache));
+        Ok(Router { app: self, shelves, ranker: Ranker::new(&[])?, is_stale: false, model, embedder: None })
+    }
+
+    /// Indexes this scope now, so that no prompt has to wait for it. What fails here fails again, and
+    /// is reported, when the index is needed.
+    pub(crate) fn index_words(&self) {
+        let ledger = Ledger::open(&self.settings.folders.data);
+        ledger.and_then(|ledger| Shelf::new(self.scope.clone()).refresh(self, &ledger, Effort::Brief)).ok();
+    }
+}
+
+impl Router<'_> {
+    /// Takes up whatever has been installed, removed or edited.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.refresh_with(Effort::Usual)
+    }
+
+    fn refresh_with(&mut self, effort: Effort) -> Result<()> {
+        let ledger = Ledger::open(&self.app.settings.folders.data)?;
+        for shelf in &mut self.shelves {
+            self.is_stale |= shelf.refresh(self.app, &ledger, effort)?;
+        }
+        if self.is_stale {
+            // The old one's vectors go before the new one's come.
+            self.ranker = Ranker::new(&[])?;
+            self.ranker = Ranker::new(&self.indexes())?;
+            self.is_stale = false;
+        }
+        Ok(())
+    }
+
+    fn indexes(&self) -> Vec<&Index> {
+        self.shelves.iter().map(|shelf| &shelf.index).collect()
+    }
+
+    /// Ranks for `request`, and says what the ranking had to do without.
+    fn rank(&mut self, request: &Request<'_>, find: &Find) -> Result<(Ranking, Vec<Degradation>)> {
+        let mut lacks = Vec::new();
+        if self.ranker.skills() == 0 {
+            lacks.push(Degradation::NoSkills);
+        } else if !request.has_words() {
+            lacks.push(Degradation::NoWords);
+        } else if !find.lexical {
+            lacks.extend(self.prepare_meaning(request));
+        }
+        let embedder = self.embedder.as_ref().filter(|_| !find.lexical && lacks.is_empty());
+        let ranking = self.ranker.rank(request, embedder, find.limit, find.explain)?;
+        if embedder.is_some() && (ranking.mode == Mode::Lexical || self.ranker.pending() > 0) {
+            lacks.push(Degradation::EmbeddingsPending);
+        }
+        lacks.extend(self.shelves.iter().any(|shelf| shelf.note.unsynced > 0).then_some(Degradation::NotSynced));
+        lacks.extend(
+            self.shelves.iter().any(|shelf| !shelf.note.unreadable.is_empty()).then_some(Degradation::SkillsUnreadable),
+        );
+        Ok((ranking, lacks))
+    }
+
+    /// Gets the model and the vectors ready, or says why they can be of no use.
+    fn prepare_meaning(&mut self, request: &Request<'_>) -> Option<Degradation> {
+        if self.embedder.is_none() && !self.model.is_present() {
+            return Some(Degradation::ModelMissing);
+        }
+        if !request.suits_model() {
+            return Some(Degradation::ModelCannotRead);
+        }
+        self.ranker.load_vectors(&self.model);
+        if !self.ranker.has_most_vectors() {
+            return Some(Degradation::EmbeddingsPending);
+        }
+        self.load_embedder().err().map(|_| Degradation::ModelDamaged)
+    }
+
+    fn load_embedder(&mut self) -> Result<()> {
+        if self.embedder.is_none() {
+            self.embedder = Some(Embedder::load(&self.model)?);
+        }
+        Ok(())
+    }
+}

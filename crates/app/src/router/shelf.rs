@@ -1,0 +1,182 @@
+//! One scope's skills as the router sees them, and its index kept in step with them.
+//!
+//! A skill is served when the lock has it and a plan on this machine has put it in place. A cloned
+//! lock alone serves nothing, even where the store happens to have the bytes.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use skillhold_install::{LOCK, Scope, read_lock, read_skill_file};
+use skillhold_model::{Code, Digest, Error, Hasher, Result, SKILL_MD, SkillFile, limits};
+use skillhold_route::{Entry, Home, Index};
+use skillhold_store::disk::{self, Guard};
+use skillhold_store::{Folder, Item, Ledger, Store};
+
+use super::{Effort, index_folder};
+use crate::App;
+
+#[derive(Debug)]
+pub(super) struct Shelf {
+    pub scope: Scope,
+    pub index: Index,
+    pub note: Note,
+}
+
+/// What an index was made from, kept with it, so that a few `stat` calls show that it is current.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Note {
+    /// The newest operation of the ledger.
+    generation: Option<i64>,
+    /// The lock, and each `SKILL.md` that people can edit.
+    watched: Vec<PathBuf>,
+    looks: Option<Digest>,
+    /// How many locked skills are not in place as locked.
+    pub unsynced: usize,
+    /// Each skill that could not be read, with the cause.
+    pub unreadable: Vec<String>,
+}
+
+/// Adds to `looks` all that changes when the file at `path` does.
+fn glance(path: &Path, looks: &mut Hasher) {
+    let file = path.symlink_metadata().ok();
+    let marks = file.map(|file| [file.ino().cast_signed(), file.size().cast_signed(), file.ctime(), file.ctime_nsec()]);
+    looks.update(marks.unwrap_or_default().map(i64::to_le_bytes).as_flattened());
+}
+
+impl Note {
+    fn is_current(&self, generation: Option<i64>) -> bool {
+        let mut looks = Hasher::default();
+        self.watched.iter().for_each(|path| glance(path, &mut looks));
+        self.generation == generation && self.looks == Some(looks.finish())
+    }
+
+    fn of(index: &Index) -> Self {
+        index.note().and_then(|note| serde_json::from_str(note).ok()).unwrap_or_default()
+    }
+}
+
+impl Shelf {
+    pub(super) fn new(scope: Scope) -> Self {
+        Self { scope, index: Index::in_memory(), note: Note::default() }
+    }
+
+    /// Returns whether the index is now another.
+    pub(super) fn refresh(&mut self, app: &App<'_>, ledger: &Ledger, effort: Effort) -> Result<bool> {
+        let generation = ledger.generation(&self.scope.key())?;
+        let serves = |note: &Note| effort != Effort::Thorough && note.is_current(generation);
+        if serves(&self.note) {
+            return Ok(false);
+        }
+        if !self.scope.file(LOCK).exists() {
+            let had_skills = self.note.looks.is_some();
+            (self.index, self.note) = (Index::in_memory(), Note::default());
+            return Ok(had_skills);
+        }
+        let folder = index_folder(&app.settings.folders.cache, &self.scope.key());
+        let current = || Index::open(&folder).filter(|index| serves(&Note::of(index)));
+        self.index = match current() {
+            Some(index) => index,
+            None => match writers_turn(app, &folder, effort) {
+                Ok(Some(_turn)) => current().map_or_else(|| self.update(app, ledger, Some(&folder), effort), Ok)?,
+                Ok(None) => return Ok(false),
+                Err(error) if effort == Effort::Thorough => return Err(error),
+                // An agent's sandbox may forbid every write.
+                Err(_) => self.update(app, ledger, None, effort)?,
+            },
+        };
+        self.note = Note::of(&self.index);
+        Ok(true)
+    }
+
+    /// Updates the index in `folder`. Failing that it makes one anew, and failing that, in memory.
+    fn update(&self, app: &App<'_>, ledger: &Ledger, folder: Option<&Path>, effort: Effort) -> Result<Index> {
+        let (entries, note) = self.entries(ledger)?;
+        let store = &app.store;
+        let fill = |index: Index| {
+            let progress = |done, all| app.ui.working(&format!("Indexing skills: {done} of {all}"));
+            index.update(
+                &entries,
+                |entry| skill_file(store, entry),
+                progress,
+                |unreadable| {
+                    let unreadable =
+                        unreadable.iter().map(|(entry, cause)| format!("{}: {cause}", entry.name)).collect();
+                    serde_json::to_string(&Note { unreadable, watched: note.watched.clone(), ..note })
+                        .unwrap_or_default()
+                },
+            )
+        };
+        let Some(folder) = folder else { return fill(Index::in_memory()) };
+        let old = Index::open(folder).filter(|index| effort != Effort::Thorough || index.is_sound());
+        match old.and_then(|index| fill(index).ok()).map_or_else(|| Index::create(folder).and_then(fill), Ok) {
+            Err(_) if effort != Effort::Thorough => fill(Index::in_memory()),
+            outcome => outcome,
+        }
+    }
+
+    /// Each file is glanced at before it is read, so that a change in between is seen next time.
+    fn entries(&self, ledger: &Ledger) -> Result<(Vec<Entry>, Note)> {
+        let (key, mut looks) = (self.scope.key(), Hasher::default());
+        let mut note = Note { generation: ledger.generation(&key)?, ..Note::default() };
+        let mut watch = |path: PathBuf| {
+            glance(&path, &mut looks);
+            note.watched.push(path);
+        };
+        watch(self.scope.file(LOCK));
+        let lock = read_lock(&self.scope)?.into_iter().filter(|(_, locked)| locked.request.enabled);
+        let locked: Vec<_> = lock.map(|(name, locked)| (name, locked.pin.digest)).collect();
+        let (mut holdings, mut entries, mut unsynced) = (ledger.holdings(&key)?, Vec::new(), 0);
+        for (name, digest) in locked {
+            let held = holdings.remove(&name).filter(|held| !held.disabled);
+            let entry = held.and_then(|held| {
+                let home = match held.folders.first().map(|folder| self.scope.recorded(folder)) {
+                    None => Home::Stored(held.stored_copy()),
+                    Some(folder) => {
+                        watch(folder.join(SKILL_MD));
+                        let Ok(Item::File(file)) = Item::read(&folder.join(SKILL_MD)) else { return None };
+                        Home::Folder(folder, file.digest)
+                    }
+                };
+                Some(Entry {
+                    name,
+                    source: held.source,
+                    commit: held.commit,
+                    digest: held.digest,
+                    routed: held.routed,
+                    home,
+                })
+            });
+            unsynced += usize::from(entry.as_ref().is_none_or(|entry| entry.digest != digest));
+            entries.extend(entry);
+        }
+        Ok((entries, Note { looks: Some(looks.finish()), unsynced, ..note }))
+    }
+}
+
+/// The right to write the index in `folder`, unless it is taken and `effort` will not wait.
+fn writers_turn(app: &App<'_>, folder: &Path, effort: Effort) -> Result<Option<Guard>> {
+    folder.parent().map(disk::create_cache_dirs).transpose()?;
+    let lock = folder.with_extension("lock");
+    Ok(match effort {
+        Effort::Brief => Guard::if_free(&lock)?,
+        _ => Some(Guard::exclusive(&lock, || app.ui.waiting_for("another skillhold command to update the index"))?),
+    })
+}
+
+/// The skill's own files: no link, and nothing that tools leave behind.
+pub(super) fn files(store: &Store, entry: &Entry) -> Result<Folder> {
+    let folder = match &entry.home {
+        Home::Stored(address) => store.get(*address)?,
+        Home::Folder(path, _) => Item::read_without_litter(path)?.as_folder().cloned(),
+    };
+    let lost = || Error::new(Code::Damaged, format!("the files of `{}` are missing or damaged", entry.name));
+    Ok(folder.ok_or_else(|| lost().hint("`skillhold sync` brings them back"))?.as_source())
+}
+
+pub(super) fn skill_file(store: &Store, entry: &Entry) -> Result<SkillFile> {
+    let Home::Folder(folder, _) = &entry.home else { return Ok(read_skill_file(&files(store, entry)?)?.2) };
+    let path = folder.join(SKILL_MD);
+    limits::SKILL_MD_BYTES.check(fs_err::metadata(&path)?.len(), "its SKILL.md")?;
+    SkillFile::parse(&fs_err::read(&path)?).map_err(|error| error.in_file(path.display()))
+}

@@ -1,0 +1,97 @@
+//! The arguments of the router's commands.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use skillhold_app::{Eval, Find, Floors};
+
+#[derive(Debug, Args)]
+pub(crate) struct FindArgs {
+    /// The task, in plain words
+    #[arg(required_unless_present = "batch")]
+    pub request: Vec<String>,
+    /// Answer each {"query": …} line of FILE with one envelope; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "request")]
+    pub batch: Option<PathBuf>,
+    /// How many matches to give
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    /// Show what each score is made of
+    #[arg(long)]
+    explain: bool,
+    /// Rank by words alone, as the prompt hook does
+    #[arg(long)]
+    lexical: bool,
+}
+
+impl FindArgs {
+    pub(crate) fn resolve(&self) -> Find {
+        Find { limit: self.limit as usize, explain: self.explain, lexical: self.lexical }
+    }
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum ModelCommand {
+    /// Download all-MiniLM-L6-v2 (24 MB) from huggingface.co, or from HF_ENDPOINT
+    Fetch {
+        /// Take its files from FOLDER
+        #[arg(long, value_name = "FOLDER")]
+        from: Option<PathBuf>,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct EvalArgs {
+    /// Labelled requests, trigger tests, or folders of skills [default: the installed skills' own tests]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The skill whose trigger tests to run
+    #[arg(short, long, value_name = "NAME")]
+    skill: Option<String>,
+    /// Rank by words alone, as the prompt hook does
+    #[arg(long)]
+    lexical: bool,
+    /// Exit 1 if the right skill is first less often than this, such as 0.8 or 80%
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_hit1: Option<f64>,
+    /// Exit 1 if it is among the first five less often than this
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_hit5: Option<f64>,
+    /// Exit 1 if the mean reciprocal rank is below this
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_mrr: Option<f64>,
+    /// Exit 1 if fewer of the real requests get an answer
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_kept: Option<f64>,
+    /// Exit 1 if fewer of the off-topic requests are refused
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_refused: Option<f64>,
+    /// Exit 1 unless every request gets its labelled answer
+    #[arg(long)]
+    strict: bool,
+}
+
+impl EvalArgs {
+    pub(crate) fn resolve(&self) -> Eval {
+        let Self {
+            min_hit1: hit_at_1,
+            min_hit5: hit_at_5,
+            min_mrr: mrr,
+            min_kept: kept,
+            min_refused: refused,
+            strict,
+            ..
+        } = *self;
+        let floors = Floors { hit_at_1, hit_at_5, mrr, kept, refused, strict };
+        Eval { paths: self.paths.clone(), skill: self.skill.clone(), lexical: self.lexical, floors }
+    }
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = number.trim().parse().map(|number: f64| number / whole);
+    share
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a number from 0 to 1, or a percentage such as 80%")
+}

@@ -1,0 +1,160 @@
+//! The answers of the router's commands.
+
+use skillhold_app::install::{Scope, ScopeKind};
+use skillhold_app::route::scoreboard::{Label, Outcome};
+use skillhold_app::route::{Explanation, Mode};
+use skillhold_app::{Evaluation, Fetched, Found, Indexed, Loaded, Match};
+use skillhold_model::text::{clipped, count, one_line, some_of};
+
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, size, word};
+
+const MOST_ROWS: usize = 10;
+const MOST_QUOTED_CHARS: usize = 70;
+
+fn method(mode: Mode) -> &'static str {
+    if mode == Mode::Hybrid { "by words and meaning" } else { "by words" }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+pub(crate) fn found(page: &mut Page, found: &Found, confidence: f64, verbose: bool) {
+    let among = format!("{}, ranked {}", count(found.searched, "skill"), method(found.mode));
+    let nearest = found.nearest.as_deref().unwrap_or_default();
+    if found.matches.is_empty() {
+        let rest = if nearest.is_empty() { String::new() } else { format!(" The nearest of {among}:") };
+        page.line([Span::new(NOTABLE.bold(), "No skill fits."), rest.into()]);
+    }
+    let row = |skill: &Match| {
+        let scope = Span::new(DIM, if skill.scope == ScopeKind::User { "user" } else { "" });
+        [
+            Span::new(BOLD, &skill.name),
+            Span::new(DIM, format!("{:.2}", skill.score)),
+            scope,
+            one_line(&skill.description).into(),
+        ]
+    };
+    let ranked: Vec<_> = found.matches.iter().chain(nearest).collect();
+    if ranked.iter().all(|skill| skill.explanation.is_none()) {
+        page.table("", &ranked.iter().copied().map(row).collect::<Vec<_>>(), !verbose);
+    }
+    for (skill, why) in ranked.iter().filter_map(|skill| Some((skill, skill.explanation.as_ref()?))) {
+        page.table("", &[row(skill)], !verbose);
+        explanation(page, why);
+    }
+    if let Some(top) = found.matches.first() {
+        page.line([Span::new(DIM, format!("{:.0}% sure of {}, among {among}.", confidence * 100.0, top.name))]);
+    }
+}
+
+fn explanation(page: &mut Page, why: &Explanation) {
+    let parts = why.fields.iter().map(|(field, score)| (word(field), *score));
+    let parts = parts.chain([("meaning".into(), why.meaning), ("its exact name".into(), why.name)]);
+    let words = why.words.iter().map(|one| (one.word.clone(), one.score));
+    for (label, scores) in [("score", Vec::from_iter(parts)), ("words", Vec::from_iter(words))] {
+        let shown =
+            scores.iter().filter(|(_, score)| score.abs() >= 0.005).map(|(name, score)| format!("{name} {score:.2}"));
+        page.line([
+            Span::new(DIM, format!("  {label}: ")),
+            Some(some_of(shown, usize::MAX)).filter(|all| !all.is_empty()).unwrap_or("none".into()).into(),
+        ]);
+    }
+}
+
+/// Where the text came from.
+pub(crate) fn whereabouts(page: &mut Page, skill: &Loaded) {
+    let place = |path: &Option<std::path::PathBuf>| {
+        path.as_ref().map_or("no real path".into(), |path| path.display().to_string())
+    };
+    if skill.content.is_none() {
+        page.line([format!("{} is not text, or is too large to show. It is at {}", skill.file, place(&skill.path))]);
+    } else if !skill.files.is_empty() {
+        page.line([Span::new(
+            DIM,
+            format!("Its other files are in {}: {}", place(&skill.folder), some_of(&skill.files, MOST_ROWS)),
+        )]);
+    }
+}
+
+pub(crate) fn fetched(page: &mut Page, model: &Fetched, scope: &Scope) {
+    let how = if model.fetched_bytes == 0 {
+        "was there already".into()
+    } else {
+        format!("is in place ({})", size(model.fetched_bytes as u64))
+    };
+    page.line([
+        Span::new(GOOD.bold(), "Done."),
+        format!(" {} {how}: {}", model.model, scope.show_at_home(&model.path)).into(),
+    ]);
+    page.line([
+        Span::new(ADVICE, "  next: "),
+        "`skillhold index` embeds your skills; the MCP server also does, in the background".into(),
+    ]);
+}
+
+pub(crate) fn indexed(page: &mut Page, index: &Indexed) {
+    let meaning = match (index.has_model, index.pending) {
+        (false, _) => String::new(),
+        (true, 0) => format!(" and meaning ({} embedded now)", index.embedded),
+        (true, pending) => format!(", and all but {pending} by meaning"),
+    };
+    page.line([Span::new(GOOD, format!("{} indexed by words{meaning}.", count(index.skills, "skill")))]);
+    index.unreadable.iter().for_each(|cause| page.line([Span::new(BAD, "left out: "), cause.into()]));
+    if index.unsynced > 0 {
+        hint(page, &format!("`skillhold sync` installs {} as locked", count(index.unsynced, "more skill")));
+    }
+    if !index.has_model {
+        hint(page, "`skillhold model fetch` adds ranking by meaning");
+    }
+}
+
+pub(crate) fn evaluation(page: &mut Page, found: &Evaluation, verbose: bool) {
+    let (scores, most) = (&found.scores, if verbose { usize::MAX } else { MOST_ROWS });
+    let requests = count(scores.real + scores.off_topic + scores.near_misses, "request");
+    page.line([Span::new(
+        BOLD,
+        format!("{requests} among {}, ranked {}", count(found.skills, "skill"), method(found.mode)),
+    )]);
+    let figures = [
+        ("Hit@1", scores.hit_at_1.map(percent), format!("of {} with a skill", scores.real)),
+        ("Hit@5", scores.hit_at_5.map(percent), String::new()),
+        ("MRR", scores.mrr.map(|mrr| format!("{mrr:.3}")), String::new()),
+        ("Kept", scores.kept.map(percent), "of those got an answer".into()),
+        ("Refused", scores.refused.map(percent), format!("of {} with no skill", scores.off_topic)),
+        ("Avoided", scores.avoided.map(percent), format!("of {} that a skill must not take", scores.near_misses)),
+        ("Calibration error", scores.calibration_error.map(|error| format!("{error:.3}")), String::new()),
+    ];
+    let rows = figures
+        .into_iter()
+        .filter_map(|(name, figure, of)| Some([name.into(), Span::new(BOLD, figure?), Span::new(DIM, of)]));
+    page.table("  ", &rows.collect::<Vec<_>>(), false);
+
+    let quoted = |request: &str| {
+        Span::new(DIM, clipped(&one_line(request), if verbose { usize::MAX } else { MOST_QUOTED_CHARS }))
+    };
+    let steals = scores
+        .steals
+        .iter()
+        .map(|one| [format!("{} takes {} from {}", one.thief, one.count, one.victim).into(), quoted(&one.example)]);
+    let misses = found.misses.iter().map(|miss| [what_happened(miss).into(), quoted(&miss.query)]);
+    for (title, rows) in [("Steals", Vec::from_iter(steals)), ("Misses", Vec::from_iter(misses))] {
+        if !rows.is_empty() {
+            let more =
+                if rows.len() > most { format!(": {most} of {}; `-v` shows all", rows.len()) } else { String::new() };
+            page.line([Span::new(BOLD, title), Span::new(DIM, more)]);
+            page.table("  ", rows.get(..most).unwrap_or(&rows), !verbose);
+        }
+    }
+    found.failures.iter().for_each(|failure| page.line([Span::new(BAD.bold(), "failed: "), failure.into()]));
+}
+
+fn what_happened(miss: &Outcome) -> String {
+    let (wanted, top) = (some_of(miss.label.names(), 2), some_of(&miss.top, 1));
+    match (&miss.label, miss.rank) {
+        (Label::Nothing | Label::Not(_), _) => format!("{top} took it"),
+        (Label::Any(_), Some(1)) => format!("{wanted} was first, and refused"),
+        (Label::Any(_), Some(rank)) => format!("{wanted} was number {rank}"),
+        (Label::Any(_), None) => format!("{wanted} was not found"),
+    }
+}

@@ -1,0 +1,47 @@
+//! The router's commands that read a stream.
+
+use std::io::{self, BufRead, Read};
+use std::path::Path;
+
+use skillhold_app::{App, Find, HookEvent, Settings, Unattended};
+use skillhold_model::{Code, Error, Result, json, limits};
+
+use crate::terminal::Terminal;
+
+/// Answers the lines of `file`, or those of standard input as they come.
+pub(crate) fn batch(app: &App<'_>, file: Option<&Path>, find: &Find, terminal: &Terminal) -> Result<()> {
+    let text = file.map(read_requests).transpose()?;
+    let input: Box<dyn BufRead> = match &text {
+        Some(text) => Box::new(text.as_bytes()),
+        None => Box::new(io::stdin().lock()),
+    };
+    let mut router = app.router()?;
+    router.refresh()?;
+    for (number, line) in (1..).zip(input.split(b'\n')) {
+        let line = line?;
+        if !line.trim_ascii().is_empty() && !terminal.stream(&router.find_line(&line, number, find)) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn read_requests(file: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read =
+        fs_err::File::open(file).and_then(|file| file.take(limits::REQUESTS_BYTES.max + 1).read_to_end(&mut bytes));
+    read.map_err(|cause| Error::from(cause).recode(Code::NotFound))?;
+    limits::REQUESTS_BYTES.check(bytes.len(), "the file")?;
+    json::decode(&bytes, Code::Usage).map_err(|error| error.in_file(file.display()))
+}
+
+/// Answers the event on standard input. `follows_event` is whether to work in the folder that it names.
+pub(crate) fn hook(mut settings: Settings, host: &str, follows_event: bool) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    let (host, event) = (host.parse()?, HookEvent::parse(&bytes)?);
+    if let Some(folder) = event.cwd.as_ref().filter(|folder| follows_event && folder.is_absolute() && folder.is_dir()) {
+        settings.cwd.clone_from(folder);
+    }
+    App::new(settings, &Unattended).hook(host, &event)
+}

@@ -1,0 +1,158 @@
+//! `connect` and `disconnect`, as far as the files show. `real::hosts` has the hosts read them.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::world::{BINARY, Node, Run, World};
+
+const ALL: &str = "claude codex cursor gemini copilot kimi opencode";
+const ROUTER_SKILL: &str = "project/.agents/skills/find-a-skill-for-any-task/SKILL.md";
+
+/// Runs `words` with this binary on the `PATH`.
+fn run(world: &World, words: &str) -> Run {
+    let folder = Path::new(BINARY).parent().unwrap().display();
+    Run::of(world.command(words).env("PATH", format!("{folder}:/usr/bin:/bin")))
+}
+
+fn json(world: &World, path: &str) -> Value {
+    serde_json::from_str(&world.read(path)).unwrap()
+}
+
+#[test]
+fn connecting_is_planned_and_leaves_nothing_behind() {
+    let world = World::new();
+    let plan = run(&world, &format!("connect -a {ALL}")).exits(3);
+    insta::assert_snapshot!(plan.stdout);
+    assert!(world.tree("project").is_empty());
+
+    for back in ["undo -y", "disconnect -y"] {
+        run(&world, &format!("connect -a {ALL} -y")).exits(0).says("approve the hook");
+        assert_eq!(
+            json(&world, "project/.mcp.json"),
+            json!({"mcpServers": {"skillhold": {"command": "skillhold", "args": ["serve"]}}})
+        );
+        run(&world, &format!("connect -a {ALL} -y")).exits(0).says("Nothing to do");
+        run(&world, back).exits(0);
+        assert_eq!(Vec::from_iter(world.tree("project").into_keys()), [""; 0]);
+    }
+}
+
+#[test]
+fn the_rest_of_each_file_stays_byte_for_byte() {
+    let world = World::new();
+    let theirs = json!([{"hooks": [{"type": "command", "command": "log"}]}]);
+    let settings = format!("{:#}", json!({"z": 1.0, "hooks": {"Stop": theirs, "UserPromptSubmit": theirs}}));
+    world.write("home/.claude/settings.json", settings.replace("  ", "\t"));
+    world.write(
+        "home/.claude.json",
+        "\u{feff}{\r\n  \"mcpServers\": {\r\n    \"other\": {}\r\n  },\r\n  \"a\": \"\\u00e9\"\r\n}\r\n",
+    );
+    world.write("home/.config/opencode/opencode.jsonc", "// Mine.\n{\n  \"model\": \"m\", // Why.\n}\n");
+    world.write(
+        "home/dotfiles/codex.toml",
+        "# Mine.\nmodel = 'm'\n\n[mcp_servers.other] # Why.\ncommand = 'x'\n\n[tui]\n# The end.\n",
+    );
+    world.link("home/.codex/config.toml", "../dotfiles/codex.toml");
+    world.write("home/.kimi-code/config.toml", "[[hooks]]\nevent = 'Stop'\ncommand = 'beep'\n");
+    world.chmod("home/.claude.json", 0o600);
+    let files = || {
+        let mut tree = world.tree("home");
+        tree.retain(|path, node| *node != Node::Folder && !path.starts_with(".local"));
+        tree
+    };
+    let before = files();
+
+    run(&world, &format!("connect -g -a {ALL} -y")).exits(0);
+    let hooks = &json(&world, "home/.claude/settings.json")["hooks"]["UserPromptSubmit"];
+    assert_eq!(hooks[0]["hooks"][0]["command"], "log");
+    assert_eq!(hooks[1]["hooks"][0]["command"], format!("{BINARY} hook claude-code || true"));
+    assert!(world.read("home/dotfiles/codex.toml").contains("[mcp_servers.skillhold]\ncommand = "));
+    assert!(!world.exists("home/.config/opencode/opencode.json"));
+    assert!(matches!(files()[".copilot/mcp-config.json"], Node::File(_, 0o600)));
+
+    run(&world, "disconnect -g -y").exits(0);
+    assert_eq!(files(), before);
+}
+
+#[test]
+fn an_undo_keeps_what_the_host_has_written_since() {
+    let world = World::new();
+    run(&world, "connect -a gemini codex opencode -y").exits(0);
+    world.edit(
+        "project/.gemini/settings.json",
+        "\"mcpServers\": {",
+        "\"theme\": \"dark\",\n  \"mcpServers\": {\"other\": {},",
+    );
+    world.write("project/.codex/config.toml", format!("model = 'm'\n{}", world.read("project/.codex/config.toml")));
+    run(&world, "undo -y").exits(0);
+    assert_eq!(json(&world, "project/.gemini/settings.json"), json!({"theme": "dark", "mcpServers": {"other": {}}}));
+    assert_eq!(world.read("project/.codex/config.toml"), "model = 'm'\n");
+
+    run(&world, "redo -y").exits(0);
+    world.edit("project/opencode.json", "\"local\"", "\"local\", \"timeout\": 1");
+    run(&world, "connect -a gemini codex opencode -y").exits(0).says("Nothing to do");
+    run(&world, "undo -y").exits(1).says("Skillhold's entry in opencode.json");
+    run(&world, "undo -y --take-theirs").exits(0);
+    assert!(!world.exists("project/opencode.json"));
+}
+
+#[test]
+fn what_two_hosts_share_stays_until_both_are_gone() {
+    let world = World::new();
+    run(&world, "connect -a claude copilot -y").exits(0);
+    run(&world, "disconnect -a copilot -y").exits(0);
+    assert!(world.exists("project/.mcp.json") && !world.exists("project/.github") && !world.exists(ROUTER_SKILL));
+    assert!(world.read("project/.claude/skills/find-a-skill-for-any-task/SKILL.md").contains("find_skill"));
+}
+
+#[test]
+fn a_file_that_cannot_be_changed_stays_and_stops_only_its_host() {
+    for (text, cause) in [
+        ("{\n\"hooks\": {", "line 2: this is not valid JSON"),
+        ("[]", "must hold an object"),
+        (r#"{"hooks": []}"#, "`hooks` must be a table"),
+        (r#"{"hooks": {"UserPromptSubmit": 1}}"#, "`hooks.UserPromptSubmit` must be a list"),
+    ] {
+        let world = World::new();
+        world.write("project/.claude/settings.json", text);
+        run(&world, "connect -a claude -y").exits(2).says(cause);
+        run(&world, "connect -a claude cursor -y").exits(1).says(cause);
+        assert_eq!(world.read("project/.claude/settings.json"), text);
+        assert!(!world.exists("project/.mcp.json") && world.exists("project/.cursor/mcp.json"));
+    }
+}
+
+#[test]
+fn what_we_did_not_write_needs_replace() {
+    for (path, text) in
+        [("project/.cursor/mcp.json", r#"{"mcpServers": {"skillhold": {"url": "x"}}}"#), (ROUTER_SKILL, "Mine.")]
+    {
+        let world = World::new();
+        world.write(path, text);
+        run(&world, "connect -a cursor -y").exits(2).says("did not write");
+        run(&world, "disconnect -y").exits(0).says("alone");
+        run(&world, "connect -a cursor -y --replace").exits(0).says("displaces");
+        run(&world, "undo -y").exits(0);
+        assert_eq!(world.read(path), text);
+    }
+}
+
+#[test]
+fn a_cloned_link_cannot_aim_connect_at_the_home_folder() {
+    let world = World::new();
+    world.write("home/.claude.json", "{}");
+    world.link("project/.mcp.json", "../home/.claude.json");
+    world.commit("project");
+    run(&world, "connect -a claude -y").exits(2).says("by a link that git tracks");
+    assert_eq!(world.read("home/.claude.json"), "{}");
+}
+
+#[test]
+fn a_host_or_a_program_that_cannot_be_found_is_named() {
+    let world = World::new();
+    run(&world, "connect -y").exits(2).says("-a claude");
+    run(&world, "connect -a amp -y").exits(2).says("add `skillhold serve` as an MCP server");
+    Run::of(world.command("connect -a claude -y").env("PATH", "/usr/bin")).exits(0).says("not the one on the PATH");
+    assert_eq!(json(&world, "project/.mcp.json")["mcpServers"]["skillhold"]["command"], BINARY);
+}

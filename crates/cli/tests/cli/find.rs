@@ -1,0 +1,304 @@
+//! `find`, `show`, `index` and `hook`, with no model.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::world::{Run, World, strings};
+
+const CACHE: &str = "home/.cache/skillhold";
+
+/// Four skills that are about different things, under `kit/skills`.
+pub(crate) fn library() -> World {
+    let world = World::new();
+    for (name, frontmatter, body) in [
+        ("pdf-tools", "Merge, split and fill in PDF files.", "Run scripts/merge.sh to join documents page by page."),
+        ("forecast", "Tells the weather forecast for a city.\nkeywords: [umbrella]", "Answer with the code SUNNY-42."),
+        ("release-notes", "Drafts release notes from the git history.", "Group the commits since the last tag."),
+        ("菜谱", "根据现有食材推荐家常菜的做法。", "先问冰箱里有什么，再给出三道菜。"),
+    ] {
+        world.write(
+            &format!("kit/skills/{name}/SKILL.md"),
+            format!("---\nname: {name}\ndescription: {frontmatter}\n---\n{body}\n"),
+        );
+    }
+    world.write("kit/skills/pdf-tools/scripts/merge.sh", "#!/bin/sh\necho merged\n");
+    world.chmod("kit/skills/pdf-tools/scripts/merge.sh", 0o755);
+    world.write("kit/skills/pdf-tools/logo 1.png", b"\x89PNG\0\0\xff");
+    world
+}
+
+pub(crate) fn routed_library() -> World {
+    let world = library();
+    world.run("add ../kit --routed -a claude -y").exits(0);
+    world
+}
+
+fn find(world: &World, request: &str) -> Run {
+    Run::of(world.command("find --json --").arg(request))
+}
+
+#[track_caller]
+fn top(world: &World, request: &str) -> String {
+    strings(&find(world, request).exits(0).json()["data"]["matches"], "/name").remove(0)
+}
+
+fn with_input(world: &World, words: &str, input: impl AsRef<[u8]>) -> Run {
+    let mut child =
+        world.command(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // A command that is refused reads nothing.
+    child.stdin.take().unwrap().write_all(input.as_ref()).ok();
+    child.wait_with_output().unwrap().into()
+}
+
+#[test]
+fn a_skill_is_found_by_its_name_description_keywords_or_body_in_either_language() {
+    let world = routed_library();
+    for (request, name) in [
+        ("release-notes", "release-notes"),
+        ("Please merge these two PDFs", "pdf-tools"),
+        ("umbrella", "forecast"),
+        ("group the commits since our last tag", "release-notes"),
+        ("推荐一道家常菜", "菜谱"),
+        ("食材", "菜谱"),
+    ] {
+        assert_eq!(top(&world, request), name, "{request}");
+    }
+    insta::assert_snapshot!(world.run("find --explain merge the weather forecast files").exits(0).stdout);
+}
+
+#[test]
+fn an_answer_names_its_source_and_what_it_lacked() {
+    let world = library();
+    let commit = world.commit("kit");
+    world.run(&format!("add {} --routed -a claude -y", world.url("kit"))).exits(0);
+    let digest = world.run("list --json").json()["skills"][0]["digest"].as_str().unwrap().to_owned();
+    let answer = find(&world, "weather forecast").exits(0).json();
+    let ids = json!(["forecast", format!("commit:{commit}"), format!("sha256:{digest}")]);
+    assert_eq!(answer["provenance"], json!([{ "source": world.url("kit"), "ids": ids }]));
+    assert_eq!(answer["confidence"]["basis"], "SINGLE_HOP");
+    assert_eq!(answer["confidence"]["degradation"], json!(["model_missing"]));
+    assert!(answer["confidence"]["value"].as_f64().unwrap() > 0.8);
+}
+
+#[test]
+fn an_explanation_adds_up_to_the_score() {
+    let world = routed_library();
+    for request in ["merge PDF files from the git history", "pdf-tools"] {
+        for one in world.run(&format!("find --json --explain {request}")).json()["data"]["matches"].as_array().unwrap()
+        {
+            let sum: f64 = one["explanation"].as_object().unwrap().values().filter_map(Value::as_f64).sum();
+            assert!((sum - one["score"].as_f64().unwrap()).abs() < 0.001, "{one}");
+        }
+    }
+}
+
+#[test]
+fn when_nothing_fits_it_says_so_and_gives_the_nearest() {
+    let world = routed_library();
+    let answer =
+        find(&world, "Who ruled the Roman empire longest, and was that a record in its history?").exits(1).json();
+    assert_eq!((&answer["status"], &answer["data"]["matches"]), (&json!("empty"), &json!([])));
+    assert_eq!(strings(&answer["data"]["nearest"], "/name"), ["release-notes"]);
+    assert_eq!(answer["confidence"]["basis"], "NO_MATCH");
+    find(&world, "我的股票今天为什么跌了").exits(1);
+    World::new().run("find pdf").exits(1).says("no skill is installed here");
+}
+
+#[test]
+fn odd_requests_get_a_clear_answer() {
+    let world = routed_library();
+    for (request, code, words) in [
+        ("", 2, "the request is empty"),
+        (" \t\n", 2, "the request is empty"),
+        ("?!… 🙂", 1, "no_words"),
+        ("what is it", 1, "no_words"),
+        (&"pdf ".repeat(16_385), 2, "64 KiB for a request"),
+        (&"pdf ".repeat(16_384), 0, "pdf-tools"),
+        (&"x".repeat(60_000), 1, "no_words"),
+        (r#"-merge AND "PDF* (files^2 OR [ TO ]~ \"#, 0, "pdf-tools"),
+    ] {
+        let answer = find(&world, request).exits(code).says(words).json();
+        assert_eq!(answer["status"], ["ok", "empty", "error"][code as usize]);
+    }
+    for words in
+        ["find --json", "find pdf --json --limit 0", "--json show", "show nonesuch --json", "find --batch nonesuch"]
+    {
+        assert_eq!(world.run(words).exits(2).json()["status"], "error", "{words}");
+    }
+}
+
+#[test]
+fn a_batch_gets_one_envelope_a_line_whatever_the_lines_are() {
+    let world = routed_library();
+    let lines =
+        "{\"query\": \"umbrella\", \"relevant\": []}\r\n\r\n{\"query\": \r\n{\"q\": 1}\r\n{\"query\": \"zebra\"}";
+    world.write(
+        "project/utf16.jsonl",
+        Vec::from_iter(format!("\u{feff}{lines}").encode_utf16().flat_map(u16::to_le_bytes)),
+    );
+    for run in [world.run("find --batch utf16.jsonl"), with_input(&world, "find --batch -", format!("\u{feff}{lines}"))]
+    {
+        let answers: Value = run.exits(0).stdout.lines().map(|line| line.parse::<Value>().unwrap()).collect();
+        assert_eq!(strings(&answers, "/status"), ["ok", "error", "error", "empty"]);
+        assert_eq!(answers[2]["data"]["error"]["line"], 4);
+    }
+}
+
+#[test]
+fn both_scopes_and_both_kinds_are_searched_and_the_project_wins_a_name() {
+    let world = library();
+    world.run("add ../kit -g --routed -s forecast pdf-tools -a claude -y").exits(0);
+    world.edit("kit/skills/forecast/SKILL.md", "SUNNY", "CLOUDY");
+    world.run("add ../kit -s forecast release-notes -a claude -y").exits(0);
+    let answer = find(&world, "weather forecast, release notes, merge PDF files").json();
+    let mut found: Vec<_> = answer["data"]["matches"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| format!("{} {} {}", one["name"], one["scope"], one["routed"]))
+        .collect();
+    found.sort();
+    assert_eq!(
+        found,
+        [r#""forecast" "project" false"#, r#""pdf-tools" "user" true"#, r#""release-notes" "project" false"#]
+    );
+    world.run("show forecast").exits(0).says("CLOUDY");
+    world.run("show forecast -g").exits(0).says("SUNNY");
+}
+
+#[test]
+fn an_edit_in_a_folder_counts_at_once_and_a_broken_one_is_named() {
+    let world = library();
+    world.run("add ../kit -a codex -y").exits(0);
+    let file = "project/.agents/skills/forecast/SKILL.md";
+    find(&world, "barometer").exits(1);
+    world.edit(file, "umbrella", "barometer");
+    assert_eq!(top(&world, "barometer"), "forecast");
+
+    world.edit(file, "keywords:", "disable-model-invocation: true\nkeywords:");
+    find(&world, "forecast").exits(1);
+    world.run("show forecast").exits(0);
+
+    world.write(file, "no frontmatter");
+    find(&world, "merge PDF files").exits(0).says("skills_unreadable");
+    world.run("index").exits(1).says("forecast").says("3 skills indexed");
+    world.run("show forecast").exits(2).says("cannot be read");
+}
+
+#[test]
+fn a_loaded_skill_has_real_files_that_are_not_the_stores() {
+    let world = routed_library();
+    let data = world.run("show pdf-tools --json").exits(0).json()["data"].take();
+    assert_eq!(data["files"], json!(["logo 1.png", "scripts/merge.sh"]));
+    let script = format!("{}/scripts/merge.sh", data["folder"].as_str().unwrap());
+    assert!(script.contains(CACHE));
+    assert_eq!(world.tool(&script, &[]), "merged");
+
+    world.write(&script, "tampered");
+    world.write(&format!("{script}.out"), "output");
+    world.run(&format!("show pdf-tools {script}")).exits(0).says("echo merged");
+    assert_eq!((world.tool(&script, &[]), world.read(&format!("{script}.out"))), ("merged".into(), "output".into()));
+
+    let image = Run::of(world.command("show pdf-tools --json").arg("logo 1.png")).exits(0).json()["data"].take();
+    assert!(image["content"].is_null());
+    assert_eq!(fs_err::read(image["path"].as_str().unwrap()).unwrap(), b"\x89PNG\0\0\xff");
+    world.run("show pdf-tool").exits(2).says("did you mean `pdf-tools`?");
+
+    world.run("remove pdf-tools -y").exits(0);
+    world.run("gc -y").exits(0);
+    assert!(!world.exists(&script));
+}
+
+#[test]
+fn an_index_that_is_deleted_or_damaged_is_built_again() {
+    let world = routed_library();
+    let ranking = || find(&world, "merge the weather forecast files").exits(0).json()["data"].take();
+    let sound = ranking();
+    let files = || {
+        world.tree(CACHE).into_keys().map(|path| format!("{CACHE}/{path}")).filter(|path| world.path(path).is_file())
+    };
+    let kinds: Vec<String> = files().map(|path| path.rsplit('.').next().unwrap().to_owned()).collect();
+    assert!(kinds.len() > 5);
+    let damages: [fn(Vec<u8>) -> Vec<u8>; 3] = [
+        |_| Vec::new(),
+        |bytes| bytes[..bytes.len() / 2].to_vec(),
+        |mut bytes| {
+            let end = bytes.len() / 2;
+            bytes[..end].fill(0xff);
+            bytes
+        },
+    ];
+    for (kind, damage) in kinds.iter().flat_map(|kind| damages.iter().enumerate().map(move |damage| (kind, damage))) {
+        files()
+            .filter(|path| path.ends_with(kind))
+            .for_each(|path| world.write(&path, damage.1(fs_err::read(world.path(&path)).unwrap())));
+        // Only the checksums show what was overwritten in place.
+        if damage.0 == 2 {
+            world.run("index").exits(0);
+        }
+        assert_eq!(ranking(), sound, "{kind} {}", damage.0);
+    }
+    world.remove(CACHE);
+    assert_eq!(ranking(), sound);
+
+    world.remove(CACHE);
+    world.write(CACHE, "a file where the cache should be");
+    assert_eq!(ranking(), sound);
+    world.run("show forecast").exits(0).says("SUNNY-42").says("cannot be put at a real path");
+    world.run("index").exits(5);
+}
+
+#[test]
+fn the_hook_speaks_each_hosts_language_and_only_when_it_is_sure() {
+    let world = routed_library();
+    let event = |prompt: Value| json!({ "prompt": prompt, "cwd": world.path("project") }).to_string();
+    let hook = |host: &str, event: &str| with_input(&world, &format!("hook {host}"), event).exits(0).stdout;
+    let sure = event("Merge these PDF files".into());
+    let text = hook("opencode", &sure).trim_end().to_owned();
+    assert!(text.ends_with("load_skill tool:\n- pdf-tools: Merge, split and fill in PDF files."), "{text}");
+    let nested = |event| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } });
+    for (host, reply) in [
+        ("claude", nested("UserPromptSubmit")),
+        ("codex", nested("UserPromptSubmit")),
+        ("gemini", nested("BeforeAgent")),
+        ("copilot", json!({ "additionalContext": text })),
+    ] {
+        assert_eq!(hook(host, &sure).parse::<Value>().unwrap(), reply);
+    }
+    assert_eq!(hook("kimi", &event(json!([{ "type": "text", "text": "Merge these PDF files" }]))).trim_end(), text);
+
+    for quiet in [
+        event("Why does this test fail?".into()),
+        event("/merge PDF files".into()),
+        "{}".into(),
+        "{".into(),
+        String::new(),
+    ] {
+        assert_eq!(hook("claude", &quiet), "", "{quiet}");
+    }
+    for words in ["nonesuch", "", "claude --nonesuch --json", "cursor"] {
+        assert_eq!(hook(words, &sure), "", "{words}");
+    }
+    world.write("project/skillhold.lock", "<<<<<<<");
+    assert_eq!(hook("claude", &sure), "");
+}
+
+#[test]
+fn a_model_that_is_not_the_pinned_one_is_refused() {
+    let world = routed_library();
+    let repository = "Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9";
+    world.write(&format!("hub/{repository}/tokenizer.json"), "{}");
+    let hub = world.serve("hub");
+    let fetch = |words: &str| {
+        Run::of(world.command(&format!("model fetch {words}")).env("HF_ENDPOINT", format!("{}/", hub.url)))
+    };
+    fetch("--offline").exits(5).says("--from FOLDER");
+    fetch(&format!("--from ../hub/{repository}")).exits(2).says("its digest is 44136fa355b3");
+    fetch("--from ../kit").exits(2).says("there is no tokenizer.json");
+    assert!(hub.asked.lock().unwrap().is_empty());
+    fetch("").exits(5).says("its digest is 44136fa355b3");
+    assert_eq!(*hub.asked.lock().unwrap(), [format!("/{repository}/tokenizer.json")]);
+    assert!(!world.exists(&format!("{CACHE}/models")));
+}

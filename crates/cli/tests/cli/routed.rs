@@ -1,0 +1,109 @@
+//! Skills behind the router, through their whole life.
+
+use crate::world::{World, skill, strings};
+
+const PDF: &str = "project/.agents/skills/pdf/SKILL.md";
+
+fn shown(world: &World, name: &str) -> String {
+    world.run(&format!("show {name}")).exits(0).stdout
+}
+
+#[test]
+fn a_routed_skill_is_locked_and_in_no_folder() {
+    let world = World::with_kit(&["pdf", "docx"]);
+    let report = world.run("add ../kit --routed -a claude codex -y --json").exits(0).json();
+    assert_eq!(Vec::from_iter(world.tree("project").into_keys()), ["skillhold.lock", "skillhold.toml"]);
+    assert!(world.read("project/skillhold.toml").contains(r#"pdf = { source = "../kit", routed = true }"#));
+    assert_eq!(strings(&report["receipts"], "/final_status"), ["installed_unverified"; 4]);
+    assert_eq!(strings(&report["receipts"], "/plan/target"), ["the Skillhold router"; 4]);
+    assert_eq!(
+        strings(&report["receipts"], "/selection/mode")[..2],
+        ["claude_skill_upload", "openai_standalone_skill"]
+    );
+    assert!(report["receipts"][1]["next_actions"][0].as_str().unwrap().contains("connect -a codex"));
+
+    assert_eq!(world.run("list --json").exits(0).json()["skills"][0]["routed"], true);
+    world.run("status").exits(0);
+    world.run("sync --locked").exits(0).says("Nothing to do");
+    world.run("add ../kit -s pdf -y").exits(0).says("routed already");
+    assert_eq!(shown(&world, "pdf"), skill("pdf"));
+
+    world.run("undo -y").exits(0).says("remove skill://NAME");
+    world.run("show pdf").exits(2);
+}
+
+#[test]
+fn edits_go_behind_the_router_through_an_update_and_come_back() {
+    let world = World::installed(&["pdf"]);
+    world.edit(PDF, "first", "mine");
+    world.run("route pdf -y").exits(0).says("Move 1 skill behind the router").says("your edits are kept");
+    assert!(!world.exists(PDF) && !world.exists("project/.claude/skills/pdf"));
+    assert!(shown(&world, "pdf").contains("mine"));
+    world.run("status").exits(1).says("modified SKILL.md");
+    world.run("diff").exits(0).says("+mine");
+
+    world.edit("kit/skills/pdf/SKILL.md", "last", "theirs");
+    world.run("update -y").exits(0).says("your edits are merged");
+    let merged = skill("pdf").replace("first", "mine").replace("last", "theirs");
+    assert_eq!(shown(&world, "pdf"), merged);
+
+    world.run("unroute pdf -y").exits(0).says("Move 1 skill into folders");
+    assert_eq!(world.read("project/.claude/skills/pdf/SKILL.md"), merged);
+    world.run("undo -y").exits(0);
+    world.run("restore pdf -y").exits(0);
+    assert!(!shown(&world, "pdf").contains("mine"));
+    world.run("status").exits(0);
+}
+
+#[test]
+fn a_clone_serves_nothing_until_its_sync_is_approved() {
+    let world = World::with_kit(&["pdf"]);
+    world.run("add ../kit --routed -a claude -y").exits(0);
+    // The store has the skill, and that must not be enough.
+    world.copy("project", "clone");
+    let answer = world.run("-C ../clone find pdf --json").exits(1).json();
+    assert!(strings(&answer["confidence"]["degradation"], "").contains(&"not_synced".into()));
+    world.run("-C ../clone show pdf").exits(2).says("sync");
+    world.run("-C ../clone status").exits(1).says("missing");
+    world.run("-C ../clone sync").exits(3).says("Install 1 skill");
+
+    world.teammate("sync --locked -y").exits(0);
+    world.teammate("find pdf").exits(0);
+    world.teammate("undo -y").exits(0);
+    world.teammate("find pdf").exits(1);
+}
+
+#[test]
+fn a_disabled_or_removed_skill_is_not_served() {
+    let world = World::with_kit(&["pdf", "docx"]);
+    world.run("add ../kit --routed -a claude -y").exits(0);
+    world.run("disable pdf -y").exits(0);
+    world.run("show pdf").exits(2).says("disabled");
+    world.run("enable pdf -y").exits(0);
+    world.run("find pdf").exits(0);
+    assert!(!world.exists("project/.claude"));
+    world.run("remove pdf -y").exits(0);
+    world.run("find pdf").exits(1);
+    world.run("gc -y").exits(0);
+    assert_eq!(shown(&world, "docx"), skill("docx"));
+}
+
+#[test]
+fn a_store_that_has_lost_a_routed_skill_is_drift_that_sync_mends() {
+    let world = World::with_kit(&["pdf"]);
+    world.run("add ../kit --routed -a claude -y").exits(0);
+    world.remove("home/.local/share/skillhold/store");
+    world.run("show pdf").exits(5).says("sync");
+    world.run("status").exits(1).says("skill://pdf");
+    world.run("sync -y").exits(0);
+    assert_eq!(shown(&world, "pdf"), skill("pdf"));
+}
+
+#[test]
+fn verify_claims_nothing_of_a_routed_skill() {
+    let world = World::with_kit(&["pdf"]);
+    let report = world.run("add ../kit --routed -a claude --verify -y --json").exits(0).json();
+    assert_eq!(strings(&report["receipts"], "/final_status"), ["installed_unverified"]);
+    assert_eq!(strings(&report["verification"]["results"], "/remarks/0/code"), ["routed"]);
+    world.run("verify").exits(0).says("1 routed skill left out");
+}

@@ -1,0 +1,199 @@
+//! Sets or removes one value in a JSON or TOML file, and leaves its comments and layout as they are.
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstNode, CstRootNode};
+use serde_json::{Value, json};
+use skillhold_model::Result;
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
+
+use crate::text_file::TextFile;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    Json,
+    Toml,
+}
+
+/// One step from a table or a list to what is in it.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Hop<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+/// What `path` leads to in `value`.
+pub(super) fn at<'v>(value: &'v Value, path: &[Hop<'_>]) -> Option<&'v Value> {
+    path.iter().try_fold(value, |value, hop| match *hop {
+        Hop::Key(key) => value.get(key),
+        Hop::Index(index) => value.get(index),
+    })
+}
+
+/// A file's text, and what it says.
+#[derive(Debug)]
+pub(super) struct Document<'a> {
+    file: &'a TextFile,
+    syntax: Syntax,
+    pub text: String,
+    pub value: Value,
+}
+
+impl<'a> Document<'a> {
+    pub(super) fn parse(file: &'a TextFile, syntax: Syntax) -> Result<Self> {
+        let mut document = Self { file, syntax, text: file.text.clone(), value: Value::Null };
+        document.reread()?;
+        Ok(document)
+    }
+
+    fn reread(&mut self) -> Result<()> {
+        self.value = match self.syntax {
+            Syntax::Json => self.json()?.to_serde_value().unwrap_or_else(|| json!({})),
+            Syntax::Toml => toml::from_str(&self.text).map_err(|error| self.not_toml(error.message(), error.span()))?,
+        };
+        if self.value.is_object() { Ok(()) } else { Err(self.file.fault("it must hold an object, in `{ }`", None)) }
+    }
+
+    fn json(&self) -> Result<CstRootNode> {
+        // No host reads more than comments and trailing commas.
+        let options = ParseOptions {
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            ..ParseOptions::default()
+        };
+        CstRootNode::parse(&self.text, &options).map_err(|error| {
+            self.file.fault(format!("this is not valid JSON: {}", error.kind()), None).at_line(error.line_display())
+        })
+    }
+
+    fn not_toml(&self, cause: &str, span: Option<std::ops::Range<usize>>) -> skillhold_model::Error {
+        self.file.fault(format!("this is not valid TOML: {}", cause.trim()), span)
+    }
+
+    /// Sets the value at `path`, with any tables and lists on the way. A new element goes last.
+    pub(super) fn set(&mut self, path: &[Hop<'_>], value: &Value) -> Result<()> {
+        let Some((last, parents)) = path.split_last() else { return Ok(()) };
+        match (at(&self.value, parents), *last) {
+            _ if at(&self.value, path) == Some(value) => Ok(()),
+            (None | Some(Value::Null), Hop::Key(key)) => self.set(parents, &json!({ key: value })),
+            (None | Some(Value::Null), Hop::Index(_)) => self.set(parents, &json!([value])),
+            (Some(Value::Object(_)), Hop::Key(_)) | (Some(Value::Array(_)), Hop::Index(_)) => {
+                self.edit(parents, *last, Some(value))
+            }
+            (Some(_), hop) => {
+                let keys = parents.iter().filter_map(|hop| if let Hop::Key(key) = hop { Some(*key) } else { None });
+                let kind = if matches!(hop, Hop::Key(_)) { "a table of names" } else { "a list" };
+                Err(self.file.fault(format!("`{}` must be {kind}", Vec::from_iter(keys).join(".")), None))
+            }
+        }
+    }
+
+    /// Removes the value at `path`, and each table and list that held nothing else.
+    pub(super) fn remove(&mut self, path: &[Hop<'_>]) -> Result<()> {
+        let Some((last, parents)) = path.split_last() else { return Ok(()) };
+        let size = |parent: &Value| parent.as_object().map(serde_json::Map::len).or(parent.as_array().map(Vec::len));
+        if !parents.is_empty() && at(&self.value, parents).and_then(size) == Some(1) {
+            return self.remove(parents);
+        }
+        self.edit(parents, *last, None)
+    }
+
+    fn edit(&mut self, parents: &[Hop<'_>], last: Hop<'_>, value: Option<&Value>) -> Result<()> {
+        let edited = match self.syntax {
+            Syntax::Json => edit_json(&self.json()?, parents, last, value),
+            Syntax::Toml => {
+                let parsed = self
+                    .text
+                    .parse()
+                    .map_err(|error: toml_edit::TomlError| self.not_toml(error.message(), error.span()));
+                edit_toml(parsed?, parents, last, value)
+            }
+        };
+        self.text = edited.unwrap_or_default();
+        self.reread()?;
+        // Parsers take the last of two equal keys, and an edit may have gone to the first.
+        let path = [parents, &[last]].concat();
+        if matches!(last, Hop::Key(_)) && at(&self.value, &path) != value {
+            return Err(self.file.fault("it cannot be edited safely; a key may be given twice", None));
+        }
+        Ok(())
+    }
+}
+
+fn edit_json(root: &CstRootNode, parents: &[Hop<'_>], last: Hop<'_>, value: Option<&Value>) -> Option<String> {
+    let inside = |node: CstNode, hop: &Hop<'_>| match *hop {
+        Hop::Key(key) => node.as_object()?.get(key)?.value(),
+        Hop::Index(index) => node.as_array()?.elements().into_iter().nth(index),
+    };
+    let parent = parents.iter().try_fold(root.object_value_or_set().into(), inside)?;
+    match (last, value.map(as_json_input)) {
+        (Hop::Key(key), Some(new)) => match parent.as_object()?.get(key) {
+            Some(property) => property.set_value(new),
+            None => drop(parent.as_object()?.append(key, new)),
+        },
+        (Hop::Key(key), None) => parent.as_object()?.get(key)?.remove(),
+        (Hop::Index(_), Some(new)) => drop(parent.as_array()?.append(new)),
+        (Hop::Index(_), None) => inside(parent, &last)?.remove(),
+    }
+    Some(root.to_string())
+}
+
+fn as_json_input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(as_json_input).collect()),
+        Value::Object(entries) => CstInputValue::Object(
+            in_reading_order(entries).map(|(key, value)| (key.clone(), as_json_input(value))).collect(),
+        ),
+    }
+}
+
+/// People expect what an entry is and what it runs before the rest.
+fn in_reading_order(entries: &serde_json::Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
+    let mut entries = Vec::from_iter(entries);
+    entries.sort_by_key(|(key, _)| {
+        ["type", "event", "command"].iter().position(|first| first == key).unwrap_or(usize::MAX)
+    });
+    entries.into_iter()
+}
+
+fn edit_toml(mut root: DocumentMut, parents: &[Hop<'_>], last: Hop<'_>, value: Option<&Value>) -> Option<String> {
+    let parent = parents.iter().try_fold(root.as_item_mut(), |item, hop| match *hop {
+        Hop::Key(key) => item.get_mut(key),
+        Hop::Index(index) => item.get_mut(index),
+    })?;
+    match (last, value.map(as_toml_item), parent) {
+        (Hop::Key(key), Some(new), parent) => drop(parent.as_table_like_mut()?.insert(key, new?)),
+        (Hop::Key(key), None, parent) => drop(parent.as_table_like_mut()?.remove(key)),
+        (Hop::Index(_), Some(new), Item::ArrayOfTables(tables)) => tables.push(new?.into_table().ok()?),
+        (Hop::Index(index), None, Item::ArrayOfTables(tables)) => drop(tables.remove(index)),
+        (Hop::Index(_), Some(new), parent) => parent.as_array_mut()?.push(new?.into_value().ok()?),
+        (Hop::Index(index), None, parent) => drop(parent.as_array_mut()?.remove(index)),
+    }
+    Some(root.to_string())
+}
+
+fn as_toml_item(value: &Value) -> Option<Item> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Bool(flag) => toml_edit::value(*flag),
+        Value::Number(number) => number.as_i64().map(toml_edit::value).or(number.as_f64().map(toml_edit::value))?,
+        Value::String(text) => toml_edit::value(text),
+        Value::Array(items) if items.first().is_some_and(Value::is_object) => {
+            items.iter().map(|item| as_toml_item(item)?.into_table().ok()).collect::<Option<ArrayOfTables>>()?.into()
+        }
+        Value::Array(items) => toml_edit::value(
+            items.iter().map(|item| as_toml_item(item)?.into_value().ok()).collect::<Option<toml_edit::Array>>()?,
+        ),
+        Value::Object(entries) => {
+            let mut table: Table = in_reading_order(entries)
+                .map(|(key, value)| Some((key, as_toml_item(value)?)))
+                .collect::<Option<_>>()?;
+            table.set_implicit(true);
+            table.into()
+        }
+    })
+}

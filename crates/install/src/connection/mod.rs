@@ -1,0 +1,154 @@
+//! What lets a host reach the router: the MCP server, the prompt hook and the router skill.
+//!
+//! Nothing records a connection but the host's own files, so a teammate's clone is connected too,
+//! and `disconnect` works in it.
+
+mod document;
+mod slot;
+mod table;
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName};
+use skillhold_store::{File, Folder};
+
+pub(crate) use self::slot::Slot;
+pub use self::table::Reply;
+use self::table::{CLAUDE_STATE, Fixture, ROWS, Row};
+use crate::text_file::TextFile;
+use crate::{Host, Hosts, Scope, ScopeKind, real_path};
+
+/// The server's name in every host.
+const SERVER: &str = "skillhold";
+/// Codex tells its model nothing of a skill but its name.
+const ROUTER_SKILL: &str = "find-a-skill-for-any-task";
+const ROUTER_SKILL_MARK: &str = "written-by: skillhold connect";
+
+/// How a host starts Skillhold.
+#[derive(Debug, Clone)]
+pub struct Launcher {
+    /// A name on the `PATH`, or a path.
+    pub program: String,
+}
+
+impl Launcher {
+    /// The program as a word of a shell command.
+    pub(crate) fn quoted(&self) -> String {
+        let is_plain = self.program.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+        if is_plain { self.program.clone() } else { format!("'{}'", self.program.replace('\'', r"'\''")) }
+    }
+
+    /// Where the program is missing, as for a teammate, Gemini CLI would refuse every prompt.
+    fn hook(&self, host: Host) -> String {
+        let command = format!("{} hook {host} || true", self.quoted());
+        if is_our_hook(&command) { command } else { format!("{command} # {SERVER}") }
+    }
+}
+
+fn is_our_hook(command: &str) -> bool {
+    command.contains(SERVER) && ROWS.iter().any(|row| command.contains(&format!(" hook {}", row.host)))
+}
+
+/// Our entry in one file, in one scope.
+#[derive(Debug)]
+pub(crate) struct Socket {
+    /// As the host knows it, before any link is followed.
+    pub path: PathBuf,
+    pub slot: Slot,
+    pub purpose: &'static str,
+    entry: fn(&Launcher, Host) -> Value,
+}
+
+impl Socket {
+    /// What `host` needs in `scope`, or with `ScopeKind::User` in the home folder.
+    pub(crate) fn all(scope: &Scope, kind: ScopeKind, host: Host) -> Vec<Self> {
+        let socket = |(fixture, purpose): (&Fixture, _)| {
+            let (state, variable, usual) = CLAUDE_STATE;
+            let templates = match kind {
+                ScopeKind::Project => fixture.project,
+                ScopeKind::User if fixture.user == state && !scope.machine.variables.contains_key(variable) => usual,
+                ScopeKind::User => fixture.user,
+            };
+            let paths = templates.split_terminator('|').filter_map(|one| scope.machine.expand(one, &scope.project));
+            let path = paths.reduce(|first, next| if first.exists() { first } else { next })?;
+            Some(Self { path, slot: fixture.slot, purpose, entry: fixture.entry })
+        };
+        Row::of(host).into_iter().flat_map(Row::fixtures).filter_map(socket).collect()
+    }
+
+    pub(crate) fn entry(&self, launcher: &Launcher, host: Host) -> Value {
+        (self.entry)(launcher, host)
+    }
+
+    pub(crate) fn read(&self, scope: &Scope) -> Result<TextFile> {
+        TextFile::read(&real_path(&self.path), scope.show(&self.path), Code::BadSettings)
+    }
+
+    pub(crate) fn is_filled(&self, scope: &Scope) -> bool {
+        self.read(scope)
+            .and_then(|file| self.slot.get(&file))
+            .ok()
+            .flatten()
+            .is_some_and(|entry| self.slot.is_ours(&entry))
+    }
+}
+
+/// Every kind of entry that a plan may have written.
+pub(crate) fn slots() -> impl Iterator<Item = Slot> {
+    ROWS.iter().flat_map(Row::fixtures).map(|(fixture, _)| fixture.slot)
+}
+
+pub(crate) fn router_skill() -> Result<(SkillName, Folder)> {
+    let file = (RelPath::new(SKILL_MD)?, File::plain(include_str!("router_skill.md")));
+    Ok((ROUTER_SKILL.parse()?, Folder::from_iter([file])))
+}
+
+pub(crate) fn is_router_skill(folder: &Folder) -> bool {
+    let text = folder.files.get(SKILL_MD).and_then(|file| file.blob.read().ok()).unwrap_or_default();
+    String::from_utf8_lossy(&text).contains(ROUTER_SKILL_MARK)
+}
+
+/// The hosts that can be connected.
+pub fn hosts() -> Hosts {
+    Host::all().filter(|host| Row::of(*host).is_some()).collect()
+}
+
+/// Refuses a host that cannot be connected.
+pub fn require(host: Host) -> Result<()> {
+    let refusal = || {
+        let hint = format!(
+            "it knows {}; in any other host, add `skillhold serve` as an MCP server",
+            some_of(hosts(), usize::MAX)
+        );
+        Error::new(Code::Usage, format!("Skillhold does not know the settings of {}", host.name())).hint(hint)
+    };
+    Row::of(host).map(drop).ok_or_else(refusal)
+}
+
+/// How the prompt hook of `host` answers, if it has one.
+pub fn reply(host: Host) -> Option<Reply> {
+    Row::of(host)?.hook.as_ref().map(|(_, reply)| *reply)
+}
+
+/// What the user must do in `host` once it is connected.
+pub fn first_start(scope: &Scope, host: Host) -> String {
+    let [project, user] = Row::of(host).map(|row| row.trust).unwrap_or_default();
+    let trust = if scope.kind == ScopeKind::Project { project } else { user };
+    format!("Start {} anew{}", host.name(), trust.map(|step| format!(", and {step}")).unwrap_or_default())
+}
+
+/// What `host` lacks to reach the routed skills of `scope`.
+pub fn advice(scope: &Scope, host: Host) -> Option<String> {
+    if Host::universal().contains(&host) {
+        return Some(format!("Run {} so that your agent reaches the router", scope.command("connect -a HOST")));
+    }
+    if Row::of(host).is_none() {
+        return Some(format!("Add `skillhold serve` to {} as an MCP server", host.name()));
+    }
+    let has_server = |kind| Socket::all(scope, kind, host).first().is_some_and(|server| server.is_filled(scope));
+    let command = scope.command(&format!("connect -a {host}"));
+    (!has_server(scope.kind) && !has_server(ScopeKind::User))
+        .then(|| format!("Run {command} so that {} reaches the router", host.name()))
+}

@@ -1,0 +1,98 @@
+//! Our one entry in a file of a host's settings: how it is found, read, written and taken out.
+
+use serde_json::Value;
+use skillhold_model::Result;
+use skillhold_store::Item;
+
+use super::document::{Document, Hop, Syntax, at};
+use super::{SERVER, is_our_hook};
+use crate::text_file::TextFile;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Slot {
+    /// The entry `skillhold` in the table with this name.
+    Server(Syntax, &'static str),
+    /// A hook in one of the groups that a JSON file lists for this event.
+    GroupedHook(&'static str),
+    /// A hook in the list `hooks` of a TOML file.
+    ListedHook,
+    /// A file of our own. Its entry is its text.
+    WholeFile,
+}
+
+impl Slot {
+    /// Whatever is in the slot, be it ours or not.
+    pub(crate) fn get(self, file: &TextFile) -> Result<Option<Value>> {
+        let Some(syntax) = self.syntax() else {
+            return Ok((!file.item.is_absent()).then(|| file.text.as_str().into()));
+        };
+        let value = Document::parse(file, syntax)?.value;
+        Ok(at(&value, &self.path(&value)).cloned())
+    }
+
+    /// Whether Skillhold, or a person to the same end, wrote `entry`.
+    pub(crate) fn is_ours(self, entry: &Value) -> bool {
+        match self {
+            Self::Server(..) => {
+                let words = ["command", "args"].into_iter().filter_map(|key| entry.get(key)?.as_array());
+                words.flatten().any(|word| word == "serve")
+            }
+            Self::GroupedHook(_) | Self::ListedHook => true,
+            Self::WholeFile => entry.as_str().is_some_and(|text| {
+                text.starts_with("// Written by skillhold")
+                    || (text.contains("userPromptSubmitted") && is_our_hook(text))
+            }),
+        }
+    }
+
+    /// `file` with `entry` in the slot. A file that is left with nothing in it goes.
+    pub(crate) fn set(self, file: &TextFile, entry: Option<&Value>) -> Result<TextFile> {
+        let Some(syntax) = self.syntax() else {
+            return file.changed(entry.and_then(Value::as_str).map_or(Item::Absent, |text| file.with_text(text)));
+        };
+        let mut document = Document::parse(file, syntax)?;
+        let path = self.path(&document.value);
+        match (at(&document.value, &path).cloned(), entry) {
+            (old, new) if old.as_ref() == new => return Ok(file.clone()),
+            // Key by key, so that the comments on the others stay.
+            (Some(Value::Object(old)), Some(Value::Object(new))) => {
+                let inner = |key| [&path[..], &[Hop::Key(key)]].concat();
+                new.iter().try_for_each(|(key, value)| document.set(&inner(key), value))?;
+                old.keys().filter(|key| !new.contains_key(*key)).try_for_each(|key| document.remove(&inner(key)))?;
+            }
+            (_, Some(new)) => document.set(&path, new)?,
+            (_, None) => document.remove(&path)?,
+        }
+        let is_blank = matches!(String::from_iter(document.text.split_whitespace()).as_str(), "" | "{}");
+        file.changed(if is_blank { Item::Absent } else { file.with_text(&document.text) })
+    }
+
+    fn syntax(self) -> Option<Syntax> {
+        match self {
+            Self::Server(syntax, _) => Some(syntax),
+            Self::GroupedHook(_) => Some(Syntax::Json),
+            Self::ListedHook => Some(Syntax::Toml),
+            Self::WholeFile => None,
+        }
+    }
+
+    /// Where our entry is in `root`, or where it would go.
+    fn path(self, root: &Value) -> Vec<Hop<'static>> {
+        let list = |path: &[Hop<'_>]| at(root, path).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let ours_in = |hooks: &[Value]| {
+            hooks.iter().position(|hook| hook.get("command").and_then(Value::as_str).is_some_and(is_our_hook))
+        };
+        let hooks = Hop::Key("hooks");
+        match self {
+            Self::Server(_, table) => vec![Hop::Key(table), Hop::Key(SERVER)],
+            Self::GroupedHook(event) => {
+                let (event, groups) = (Hop::Key(event), list(&[hooks, Hop::Key(event)]).len());
+                let in_group = |group| Some((group, ours_in(list(&[hooks, event, Hop::Index(group), hooks]))?));
+                let (group, hook) = (0..groups).find_map(in_group).unwrap_or((groups, 0));
+                vec![hooks, event, Hop::Index(group), hooks, Hop::Index(hook)]
+            }
+            Self::ListedHook => vec![hooks, Hop::Index(ours_in(list(&[hooks])).unwrap_or(list(&[hooks]).len()))],
+            Self::WholeFile => Vec::new(),
+        }
+    }
+}

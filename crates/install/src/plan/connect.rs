@@ -1,0 +1,188 @@
+//! Plans `connect` and `disconnect`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+use skillhold_model::{Code, Error, Result};
+use skillhold_store::{File, Item};
+
+use super::decide::left_alone;
+use super::{Action, Move, Mutation, Problem, Proposal, Step, Work};
+use crate::connection::{self, Launcher, Slot, Socket};
+use crate::text_file::TextFile;
+use crate::{Host, Hosts, Scope, ScopeKind, real_path};
+
+/// Hosts keep tokens in the user's settings files.
+const PRIVATE: u32 = 0o600;
+
+/// A change to some hosts' connections.
+#[derive(Debug)]
+pub struct Wiring<'a> {
+    pub scope: &'a Scope,
+    pub hosts: &'a Hosts,
+    /// `None` disconnects.
+    pub launcher: Option<&'a Launcher>,
+    /// Displace what we did not write.
+    pub replace: bool,
+}
+
+/// Each settings file as it is, and as it will be.
+type Drafts = BTreeMap<PathBuf, (Item, TextFile)>;
+
+impl Wiring<'_> {
+    /// A host whose files cannot be changed becomes a problem, and does not stop the others.
+    pub fn plan(&self) -> Result<Proposal> {
+        let scope = self.scope;
+        let sockets = |host: &Host| Socket::all(scope, scope.kind, *host);
+        let is_whole = |host: &Host| sockets(host).iter().all(|socket| socket.is_filled(scope));
+        let mut staying: Hosts = (&connection::hosts() - self.hosts).into_iter().filter(is_whole).collect();
+        let shared: BTreeSet<PathBuf> = staying.iter().flat_map(sockets).map(|socket| socket.path).collect();
+
+        let mut warnings = scope.check_places(self.hosts)?;
+        let (mut drafts, mut steps, mut problems) = (Drafts::new(), BTreeMap::new(), Vec::new());
+        for host in self.hosts {
+            let own: Vec<_> = sockets(host)
+                .into_iter()
+                .filter(|one| self.launcher.is_some() || !shared.contains(&one.path))
+                .collect();
+            let mut attempt = drafts.clone();
+            match self.step(*host, &own, &mut attempt, &mut warnings) {
+                Ok(step) => (drafts, _) = (attempt, steps.insert(*host, step)),
+                Err(error) => problems.push(Problem { name: None, paths: Vec::new(), error }),
+            }
+        }
+        staying.extend(steps.keys().filter(|_| self.launcher.is_some()));
+        let mut moves = self.router_skill(&staying, &mut steps)?;
+        let files = drafts.into_iter().map(|(path, (before, draft))| self.moving(path, before, draft.item));
+        moves.extend(files.filter(|one| one.before.content() != one.after.content()));
+
+        let emptied = moves.iter().filter(|one| one.after.is_absent()).flat_map(|one| one.path.ancestors().skip(1));
+        let inside = |folder: &Path| {
+            Some(folder.strip_prefix(scope.root()).ok()?.to_owned()).filter(|inner| inner != Path::new(""))
+        };
+        let vacated = emptied.filter(|_| scope.kind == ScopeKind::Project).filter_map(inside).collect::<BTreeSet<_>>();
+        let work = Work { moves, vacated: vacated.into_iter().collect(), ..Work::default() };
+        let (steps, idle): (Vec<_>, Vec<_>) = steps.into_values().partition(|step| !step.mutations.is_empty());
+        let mut proposal =
+            Proposal::seal(scope, if self.launcher.is_some() { "connect" } else { "disconnect" }, steps, work);
+        // Each file belongs to a step.
+        proposal.plan.files.clear();
+        proposal.plan.problems = problems;
+        proposal.plan.warnings =
+            warnings.into_iter().map(Into::into).chain(idle.into_iter().flat_map(|step| step.warnings)).collect();
+        Ok(proposal)
+    }
+
+    fn step(&self, host: Host, sockets: &[Socket], drafts: &mut Drafts, warnings: &mut Vec<String>) -> Result<Step> {
+        let action = if self.launcher.is_some() { Action::Connect } else { Action::Disconnect };
+        let mut step = Step { hosts: [host].into(), ..Step::new(action, host.id()) };
+        for socket in sockets {
+            let (path, shown) = (real_path(&socket.path), self.scope.show(&socket.path));
+            self.scope.check_path(&socket.path, warnings)?;
+            let unmended =
+                |error: Error| error.hint(format!("mend the file; {} is left as it is until then", host.name()));
+            let (before, draft) = match drafts.remove(&path) {
+                Some(both) => both,
+                None => socket.read(self.scope).map(|file| (file.item.clone(), file)).map_err(unmended)?,
+            };
+            let old = socket.slot.get(&draft).map_err(unmended)?;
+            let new = self.entry(host, socket, old.as_ref(), &format!("{} in {shown}", socket.purpose), &mut step)?;
+            let next =
+                if new == old { draft.clone() } else { socket.slot.set(&draft, new.as_ref()).map_err(unmended)? };
+            if new != old {
+                let command =
+                    if matches!(socket.slot, Slot::Server(..)) { "serve".into() } else { format!("hook {host}") };
+                let purpose = match self.launcher {
+                    Some(launcher) => format!("{}, `{} {command}`", socket.purpose, launcher.quoted()),
+                    None => format!("takes out {}", socket.purpose),
+                };
+                let mutation = self.moving(path.clone(), draft.item, next.item.clone()).describe(self.scope);
+                step.mutations.push(Mutation { purpose: Some(purpose), ..mutation });
+            }
+            drafts.insert(path, (before, next));
+        }
+        Ok(step)
+    }
+
+    /// What `socket` should hold, where it now holds `old`.
+    fn entry(
+        &self,
+        host: Host,
+        socket: &Socket,
+        old: Option<&Value>,
+        shown: &str,
+        step: &mut Step,
+    ) -> Result<Option<Value>> {
+        let wanted = self.launcher.map(|launcher| socket.entry(launcher, host));
+        if old.is_some_and(|old| !socket.slot.is_ours(old)) {
+            return Ok(if self.gives_way(shown, wanted.is_some(), step)? { wanted } else { old.cloned() });
+        }
+        Ok(match (old, wanted) {
+            // Keys that the user has added stay, such as `env`.
+            (Some(Value::Object(old)), Some(Value::Object(wanted))) => {
+                Some(old.clone().into_iter().chain(wanted).collect())
+            }
+            (_, wanted) => wanted,
+        })
+    }
+
+    /// Whether something that we did not write goes from a place that `is_wanted`, or that we leave.
+    fn gives_way(&self, shown: &str, is_wanted: bool, step: &mut Step) -> Result<bool> {
+        if self.replace {
+            step.displaces.push(shown.to_owned());
+        } else if is_wanted {
+            let message = format!("{shown} exists, and Skillhold did not write it");
+            return Err(Error::new(Code::Unmanaged, message).hint("`--replace` replaces it, undoably"));
+        } else {
+            step.warnings.push(left_alone(shown));
+        }
+        Ok(self.replace)
+    }
+
+    /// Lays the router skill out for the hosts that are `connected` afterwards.
+    fn router_skill(&self, connected: &Hosts, steps: &mut BTreeMap<Host, Step>) -> Result<Vec<Move>> {
+        let (scope, (name, skill)) = (self.scope, connection::router_skill()?);
+        let (layout, skill) = (scope.layout_for(&name, connected.iter(), false), Arc::new(skill));
+        let hosts = steps.keys().chain(connected);
+        let paths: BTreeSet<_> =
+            hosts.flat_map(|host| scope.folders(*host)).map(|folder| folder.join(name.as_str())).collect();
+        let mut moves = Vec::new();
+        for path in paths {
+            let reads = |host: &&Host| scope.folders(**host).iter().any(|folder| path.parent() == Some(folder));
+            let owner = steps.keys().find(reads).or(steps.keys().next()).copied();
+            let Some(step) = owner.and_then(|host| steps.get_mut(&host)) else { break };
+            let after = match layout.links.iter().find(|(link, _)| *link == path) {
+                Some((_, target)) => Item::Link(target.clone()),
+                None if layout.folders.contains(&path) => Item::Folder(Arc::clone(&skill)),
+                None => Item::Absent,
+            };
+            let before = Item::read(&path)?;
+            let is_ours = match &before {
+                Item::Absent => true,
+                Item::Link(target) => Path::new(target).ends_with(name.as_str()),
+                Item::Folder(folder) => connection::is_router_skill(folder),
+                Item::File(_) => false,
+            };
+            if before.content() != after.content()
+                && (is_ours || self.gives_way(&scope.show(&path), !after.is_absent(), step)?)
+            {
+                let one = Move { skill: Some(name.clone()), path, before, after };
+                step.mutations.push(Mutation { purpose: Some("the router skill".into()), ..one.describe(scope) });
+                moves.push(one);
+            }
+        }
+        Ok(moves)
+    }
+
+    fn moving(&self, path: PathBuf, before: Item, after: Item) -> Move {
+        let after = match (&before, after) {
+            (Item::Absent, Item::File(file)) if self.scope.kind == ScopeKind::User => {
+                Item::File(File { mode: Some(PRIVATE), ..file })
+            }
+            (_, after) => after,
+        };
+        Move { skill: None, path, before, after }
+    }
+}

@@ -1,0 +1,242 @@
+//! Several indexes read as one. Every figure counts only the skills that can be offered, so a ranking
+//! depends on what is installed and never on what was.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+
+use skillhold_model::{Result, SkillName};
+use tantivy::columnar::Column;
+use tantivy::postings::TermInfo;
+use tantivy::schema::{IndexRecordOption, Value};
+use tantivy::store::StoreReader;
+use tantivy::{InvertedIndexReader, SegmentReader, TantivyDocument, Term};
+
+use crate::fields::Field;
+use crate::index::{CARD, HAS_CJK, NAME, PASSAGE, damaged, first_alive, living};
+use crate::{Card, Index};
+
+/// Skills are numbered through all segments, the dead among them.
+pub(crate) struct Corpus {
+    segments: Vec<Segment>,
+    /// The key of each skill's vector, or `None` for one that is deleted, shadowed or manual.
+    pub passages: Vec<Option<u64>>,
+    /// How many skills can be offered.
+    pub offered: usize,
+}
+
+struct Segment {
+    layer: usize,
+    /// The number of its first skill.
+    start: usize,
+    reader: SegmentReader,
+    cards: StoreReader,
+    fields: Vec<Columns>,
+    /// Whether it has terms of a skill that is deleted or shadowed.
+    has_dead: bool,
+}
+
+/// One field of a segment.
+struct Columns {
+    terms: Arc<InvertedIndexReader>,
+    lengths: Column<u64>,
+    masses: Column<f64>,
+}
+
+/// Where the skills that have one term are listed.
+pub(crate) struct Postings {
+    field: Field,
+    places: Vec<Option<TermInfo>>,
+    /// How many skills have the term.
+    pub skills: usize,
+}
+
+impl Corpus {
+    /// Of two skills with one name, that of the earlier layer hides the other.
+    pub(crate) fn new(layers: &[&Index]) -> Result<Self> {
+        let mut corpus = Self { segments: Vec::new(), passages: Vec::new(), offered: 0 };
+        for (layer, index) in layers.iter().enumerate() {
+            index.segments.iter().try_for_each(|reader| corpus.append(layer, reader).map_err(damaged))?;
+        }
+        corpus.hide_shadowed()?;
+        corpus.offered = corpus.passages.iter().flatten().count();
+        Ok(corpus)
+    }
+
+    fn append(&mut self, layer: usize, reader: &SegmentReader) -> tantivy::Result<()> {
+        let (start, keys) = (self.passages.len(), reader.fast_fields().u64(PASSAGE)?);
+        self.passages.extend((0..reader.max_doc()).map(|doc| keys.first(doc).filter(|_| !reader.is_deleted(doc))));
+        let columns = |field: &Field| {
+            let terms = reader.inverted_index(reader.schema().get_field(&field.terms_column())?)?;
+            let numbers = reader.fast_fields();
+            Ok(Columns {
+                terms,
+                lengths: numbers.u64(&field.length_column())?,
+                masses: numbers.f64(&field.mass_column())?,
+            })
+        };
+        let fields = Field::ALL.iter().map(columns).collect::<tantivy::Result<_>>()?;
+        let (cards, has_dead) = (reader.get_store_reader(0)?, reader.has_deletes());
+        self.segments.push(Segment { layer, start, reader: reader.clone(), cards, fields, has_dead });
+        Ok(())
+    }
+
+    fn hide_shadowed(&mut self) -> Result<()> {
+        let mut hidden = Vec::new();
+        for (at, upper) in self.segments.iter().enumerate() {
+            for lower in self.segments.iter().skip(at).filter(|lower| lower.layer > upper.layer) {
+                let small = if upper.reader.max_doc() < lower.reader.max_doc() { upper } else { lower };
+                for name in living(&small.reader, NAME, "", usize::MAX)?.keys() {
+                    hidden.extend(upper.named(name)?.and(lower.named(name)?));
+                }
+            }
+        }
+        for skill in hidden {
+            self.passages.get_mut(skill).into_iter().for_each(|key| *key = None);
+            self.segments
+                .iter_mut()
+                .rfind(|segment| segment.start <= skill)
+                .into_iter()
+                .for_each(|own| own.has_dead = true);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_offered(&self, skill: usize) -> bool {
+        matches!(self.passages.get(skill), Some(Some(_)))
+    }
+
+    /// The sum of `values`, which has one for each skill, over those that can be offered.
+    pub(crate) fn total(&self, values: &[u64]) -> u64 {
+        values.iter().zip(&self.passages).filter_map(|(value, key)| key.and(Some(value))).sum()
+    }
+
+    pub(crate) fn lengths(&self, field: Field) -> Result<Vec<u64>> {
+        self.column(|segment| Ok(segment.columns(field)?.lengths.clone()))
+    }
+
+    pub(crate) fn masses(&self, field: Field) -> Result<Vec<f64>> {
+        self.column(|segment| Ok(segment.columns(field)?.masses.clone()))
+    }
+
+    pub(crate) fn cjk_flags(&self) -> Result<Vec<u64>> {
+        self.column(|segment| segment.reader.fast_fields().u64(HAS_CJK).map_err(damaged))
+    }
+
+    fn column<T>(&self, of: impl Fn(&Segment) -> Result<Column<T>>) -> Result<Vec<T>>
+    where
+        T: Copy + Default + PartialOrd + fmt::Debug + Send + Sync + 'static,
+    {
+        let mut values = Vec::with_capacity(self.passages.len());
+        for segment in &self.segments {
+            let column = of(segment)?;
+            values.extend((0..segment.reader.max_doc()).map(|doc| column.first(doc).unwrap_or_default()));
+        }
+        Ok(values)
+    }
+
+    pub(crate) fn length(&self, field: Field, skill: usize) -> Result<u64> {
+        let (segment, doc) = self.place(skill)?;
+        Ok(segment.columns(field)?.lengths.first(doc).unwrap_or_default())
+    }
+
+    pub(crate) fn mass(&self, field: Field, skill: usize) -> Result<f64> {
+        let (segment, doc) = self.place(skill)?;
+        Ok(segment.columns(field)?.masses.first(doc).unwrap_or_default())
+    }
+
+    /// The segment of `skill`, and its number there.
+    fn place(&self, skill: usize) -> Result<(&Segment, u32)> {
+        let segment =
+            self.segments.iter().rfind(|segment| segment.start <= skill).ok_or_else(|| damaged("it is empty"))?;
+        Ok((segment, (skill - segment.start) as u32))
+    }
+
+    pub(crate) fn postings(&self, field: Field, term: &str) -> Result<Postings> {
+        let mut postings = Postings { field, places: Vec::new(), skills: 0 };
+        for segment in &self.segments {
+            let place = segment.inverted(field)?.terms().get(term)?;
+            match &place {
+                Some(place) if segment.has_dead => segment.each_block(field, place, |start, docs, _| {
+                    postings.skills += docs.iter().filter(|doc| self.is_offered(start + **doc as usize)).count();
+                })?,
+                Some(place) => postings.skills += place.doc_freq as usize,
+                None => {}
+            }
+            postings.places.push(place);
+        }
+        Ok(postings)
+    }
+
+    /// Gives `take` the skills that have the term, the dead too, and how often each has it. The
+    /// skills are numbered from the first argument.
+    pub(crate) fn each_block(&self, postings: &Postings, mut take: impl FnMut(usize, &[u32], &[u32])) -> Result<()> {
+        let mut places =
+            self.segments.iter().zip(&postings.places).filter_map(|(one, place)| Some((one, place.as_ref()?)));
+        places.try_for_each(|(segment, place)| segment.each_block(postings.field, place, &mut take))
+    }
+
+    /// How often `skill` has the term.
+    pub(crate) fn frequency(&self, postings: &Postings, skill: usize) -> Result<u32> {
+        let own = self.segments.iter().zip(&postings.places).rfind(|(segment, _)| segment.start <= skill);
+        let Some((segment, Some(place))) = own else { return Ok(0) };
+        let doc = (skill - segment.start) as u32;
+        let inverted = segment.inverted(postings.field)?;
+        let mut blocks = inverted.read_block_postings_from_terminfo(place, IndexRecordOption::WithFreqs)?;
+        let at = blocks.seek(doc);
+        Ok(blocks.freqs().get(at).filter(|_| blocks.docs().get(at) == Some(&doc)).copied().unwrap_or(0))
+    }
+
+    /// The card of `skill`, and its layer.
+    pub(crate) fn card(&self, skill: usize) -> Result<(usize, Card)> {
+        let (segment, doc) = self.place(skill)?;
+        let document: TantivyDocument = segment.cards.get(doc).map_err(damaged)?;
+        let bytes = document.get_first(CARD).and_then(|card| card.as_bytes()).unwrap_or_default();
+        Ok((segment.layer, serde_json::from_slice(bytes).map_err(damaged)?))
+    }
+
+    pub(crate) fn named(&self, name: &SkillName) -> Result<Option<usize>> {
+        self.segments.iter().find_map(|segment| segment.named(name.as_str()).transpose()).transpose()
+    }
+
+    /// The first `most` names after `after`.
+    pub(crate) fn names(&self, after: &str, most: usize) -> Result<Vec<SkillName>> {
+        let mut names = BTreeSet::new();
+        for segment in &self.segments {
+            names.extend(living(&segment.reader, NAME, after, most)?.into_keys());
+        }
+        names.iter().take(most).map(|name| name.parse()).collect()
+    }
+}
+
+impl Segment {
+    fn columns(&self, field: Field) -> Result<&Columns> {
+        self.fields.get(field as usize).ok_or_else(|| damaged("it lacks a field"))
+    }
+
+    fn inverted(&self, field: Field) -> Result<&InvertedIndexReader> {
+        Ok(&self.columns(field)?.terms)
+    }
+
+    fn each_block(&self, field: Field, place: &TermInfo, mut take: impl FnMut(usize, &[u32], &[u32])) -> Result<()> {
+        let mut blocks =
+            self.inverted(field)?.read_block_postings_from_terminfo(place, IndexRecordOption::WithFreqs)?;
+        while !blocks.docs().is_empty() {
+            take(self.start, blocks.docs(), blocks.freqs());
+            blocks.advance();
+        }
+        Ok(())
+    }
+
+    fn named(&self, name: &str) -> Result<Option<usize>> {
+        let names = self.reader.inverted_index(NAME).map_err(damaged)?;
+        let docs = names.read_postings(&Term::from_field_text(NAME, name), IndexRecordOption::Basic)?;
+        Ok(docs.and_then(|docs| first_alive(&self.reader, docs)).map(|doc| self.start + doc as usize))
+    }
+}
+
+impl fmt::Debug for Corpus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Corpus").field("offered", &self.offered).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,60 @@
+//! Scores by meaning: the cosine between a request's embedding and each skill's vector.
+
+use rten_simd::{Isa, SimdOp};
+
+use crate::embedder::{DIMENSIONS, Embedding};
+use crate::vectors::Vector;
+
+/// A request's embedding is rounded to this many steps, at which no sum of products overflows.
+const STEPS: f32 = 32_767.0;
+
+/// The vectors of a corpus, by the numbers of its skills.
+#[derive(Debug, Default)]
+pub(crate) struct Dense {
+    vectors: Vec<Vector>,
+    /// One over each vector's length, or 0 for a skill that has none.
+    scales: Vec<f32>,
+}
+
+impl Dense {
+    pub(crate) fn has(&self, skill: usize) -> bool {
+        self.scales.get(skill).is_some_and(|scale| *scale > 0.0)
+    }
+
+    /// `skills` is the size of the corpus.
+    pub(crate) fn set(&mut self, skill: usize, vector: Vector, skills: usize) {
+        self.vectors.resize(skills, [0; DIMENSIONS]);
+        self.scales.resize(skills, 0.0);
+        if let Some((own, scale)) = self.vectors.get_mut(skill).zip(self.scales.get_mut(skill)) {
+            let square: i32 = vector.iter().map(|value| i32::from(*value).pow(2)).sum();
+            (*own, *scale) = (vector, (square.max(1) as f32).sqrt().recip());
+        }
+    }
+
+    pub(crate) fn cosines(&self, request: &Embedding) -> Vec<f32> {
+        Scan { dense: self, request: request.map(|value| (value * STEPS).round() as i16) }.dispatch()
+    }
+}
+
+/// A plain loop, which `dispatch` has compiled for each set of vector instructions.
+struct Scan<'a> {
+    dense: &'a Dense,
+    request: [i16; DIMENSIONS],
+}
+
+impl SimdOp for Scan<'_> {
+    type Output = Vec<f32>;
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) -> Vec<f32> {
+        let mut cosines = self.dense.scales.clone();
+        for (cosine, vector) in cosines.iter_mut().zip(&self.dense.vectors) {
+            let mut product = 0_i32;
+            for (own, asked) in vector.iter().zip(&self.request) {
+                product = product.wrapping_add(i32::from(*own).wrapping_mul(i32::from(*asked)));
+            }
+            *cosine *= product as f32 / STEPS;
+        }
+        cosines
+    }
+}

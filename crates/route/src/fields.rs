@@ -1,0 +1,146 @@
+//! The views of a skill's text that are searched, and what each counts for.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use skillhold_model::{Digest, SkillFile, SkillName};
+
+use crate::terms::{Cut, Text, start};
+
+/// How much of the body counts as its opening.
+const OPENING_CHARS: usize = 300;
+/// A longer body is an appendix, and is not searched.
+const MOST_BODY_CHARS: usize = 100_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Field {
+    /// The words of the whole skill.
+    Text,
+    /// The words of its name, description, intents and keywords.
+    Heading,
+    /// The first letters of those words, and of the body's opening.
+    Prefixes,
+    /// Each two words in a row, in the whole skill.
+    Phrases,
+}
+
+/// How a term's count in a skill becomes its weight there.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Weighting {
+    Bm25 {
+        k1: f32,
+        b: f32,
+    },
+    /// `1 + ln count`, over the Euclidean length of all such weights in the field.
+    Cosine,
+}
+
+/// One field of one skill.
+#[derive(Debug, Default)]
+pub(crate) struct Filled {
+    /// With a space after each.
+    pub terms: String,
+    pub length: u64,
+    /// The sum of the squares of [`damped`] over its distinct terms.
+    pub mass: f64,
+}
+
+pub(crate) fn damped(count: u32) -> f32 {
+    if count <= 1 { count as f32 } else { 1.0 + (count as f32).ln() }
+}
+
+impl Field {
+    pub(crate) const ALL: [Self; 4] = [Self::Text, Self::Heading, Self::Prefixes, Self::Phrases];
+
+    pub(crate) fn cut(self) -> Cut {
+        match self {
+            Self::Text | Self::Heading => Cut::Words,
+            Self::Prefixes => Cut::Prefixes,
+            Self::Phrases => Cut::Pairs,
+        }
+    }
+
+    pub(crate) fn weighting(self) -> Weighting {
+        match self {
+            Self::Text => Weighting::Bm25 { k1: 1.2, b: 0.9 },
+            Self::Phrases => Weighting::Bm25 { k1: 0.5, b: 0.9 },
+            Self::Heading | Self::Prefixes => Weighting::Cosine,
+        }
+    }
+
+    /// Its share of a score. The embedding is of the heading, so with it the heading counts half.
+    pub(crate) fn weight(self, with_meaning: bool) -> f32 {
+        let heading = if with_meaning { 0.5 } else { 1.0 };
+        match self {
+            Self::Text => 1.0,
+            Self::Heading => heading,
+            Self::Prefixes => 1.5 * heading,
+            Self::Phrases => 0.75,
+        }
+    }
+}
+
+/// A skill's text, in the parts that the fields are made of.
+#[derive(Debug)]
+pub(crate) struct Parts {
+    name: Text,
+    description: Text,
+    opening: Text,
+    body: Text,
+}
+
+impl Parts {
+    pub(crate) fn of(name: &SkillName, skill: &SkillFile) -> Self {
+        Self {
+            name: Text::of(name.as_str()),
+            description: Text::of(&described(skill)),
+            opening: Text::of(start(skill.body.trim_start(), OPENING_CHARS)),
+            body: Text::of(start(&skill.body, MOST_BODY_CHARS)),
+        }
+    }
+
+    pub(crate) fn has_cjk(&self) -> bool {
+        [&self.name, &self.description, &self.body].iter().any(|text| text.has_cjk())
+    }
+
+    pub(crate) fn fill(&self, field: Field) -> Filled {
+        let Self { name, description, opening, body } = self;
+        let texts: &[&Text] = match field {
+            Field::Text | Field::Phrases => &[name, description, body],
+            Field::Heading => &[name, name, description],
+            Field::Prefixes => &[name, name, description, opening],
+        };
+        let (mut filled, mut counts) = (Filled::default(), HashMap::new());
+        for text in texts {
+            text.each_term(field.cut(), |term, _| {
+                filled.terms.extend([&term, " "]);
+                filled.length += 1;
+                *counts.entry(term).or_insert(0) += 1;
+            });
+        }
+        // In a fixed order, so that the sum is the same every time.
+        let mut counts = Vec::from_iter(counts.into_values());
+        counts.sort_unstable();
+        Filled { mass: counts.into_iter().map(|count| f64::from(damped(count).powi(2))).sum(), ..filled }
+    }
+}
+
+fn described(skill: &SkillFile) -> String {
+    Vec::from_iter([&skill.description].into_iter().chain(&skill.cues).map(String::as_str)).join("\n")
+}
+
+/// The text whose embedding stands for a skill.
+#[derive(Debug)]
+pub(crate) struct Passage(pub String);
+
+impl Passage {
+    pub(crate) fn of(name: &SkillName, skill: &SkillFile) -> Self {
+        Self(format!("{}: {}", name.as_str().replace(['-', '_'], " "), described(skill)))
+    }
+
+    /// What its vector is kept under.
+    pub(crate) fn key(&self) -> u64 {
+        u64::from_str_radix(&format!("{:.16}", Digest::of(&self.0)), 16).unwrap_or_default()
+    }
+}

@@ -1,0 +1,233 @@
+//! The index of one scope, kept by tantivy. A commit is one rename, so a kill leaves the old index or
+//! the new one; one that cannot be opened is built anew.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::path::Path;
+
+use rayon::prelude::*;
+use skillhold_model::{Code, Error, Result, SkillFile};
+use skillhold_store::disk;
+use tantivy::indexer::NoMergePolicy;
+use tantivy::schema::{self, FAST, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
+use tantivy::{DocSet, IndexSettings, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
+
+use crate::fields::{Field, Parts, Passage};
+use crate::{Card, Entry};
+
+/// Names an index's folder. Raise it when the schema, the terms or the passage change.
+pub const FORMAT: u32 = 1;
+
+const WRITER_MEMORY: usize = 64 << 20;
+/// How many skills are read side by side.
+const BATCH: usize = 256;
+/// How many skills a kill can cost.
+const CHECKPOINT: usize = 40 * BATCH;
+/// Each term of a request is looked up in each segment.
+const MOST_SEGMENTS: usize = 3;
+
+pub(crate) const KEY: schema::Field = schema::Field::from_field_id(0);
+pub(crate) const NAME: schema::Field = schema::Field::from_field_id(1);
+pub(crate) const CARD: schema::Field = schema::Field::from_field_id(2);
+/// The key of the skill's vector. A skill that is never offered has none.
+pub(crate) const PASSAGE: &str = "passage";
+/// 1 for a skill with CJK text.
+pub(crate) const HAS_CJK: &str = "has_cjk";
+
+impl Field {
+    pub(crate) fn terms_column(self) -> String {
+        format!("{self:?}")
+    }
+
+    pub(crate) fn length_column(self) -> String {
+        format!("{self:?}Length")
+    }
+
+    pub(crate) fn mass_column(self) -> String {
+        format!("{self:?}Mass")
+    }
+}
+
+fn schema() -> Schema {
+    let mut builder = Schema::builder();
+    builder.add_text_field("key", STRING);
+    builder.add_text_field("name", STRING);
+    builder.add_bytes_field("card", STORED);
+    builder.add_u64_field(PASSAGE, FAST);
+    builder.add_u64_field(HAS_CJK, FAST);
+    let terms = TextFieldIndexing::default().set_tokenizer("whitespace").set_index_option(IndexRecordOption::WithFreqs);
+    for field in Field::ALL {
+        // Tantivy's own lengths are rounded to one byte.
+        builder.add_text_field(
+            &field.terms_column(),
+            TextOptions::default().set_indexing_options(terms.clone().set_fieldnorms(false)),
+        );
+        builder.add_u64_field(&field.length_column(), FAST);
+        builder.add_f64_field(&field.mass_column(), FAST);
+    }
+    builder.build()
+}
+
+pub(crate) fn damaged(cause: impl fmt::Display) -> Error {
+    Error::new(Code::Damaged, format!("the index cannot be used: {cause}")).hint("`skillhold index` builds it anew")
+}
+
+/// One committed state of an index. It stays readable when its folder changes or goes.
+#[derive(Clone)]
+pub struct Index {
+    inner: tantivy::Index,
+    pub(crate) segments: Vec<SegmentReader>,
+    note: Option<String>,
+}
+
+impl Index {
+    /// The index in `folder`, if there is one that can be read.
+    pub fn open(folder: &Path) -> Option<Self> {
+        Self::read(tantivy::Index::open_in_dir(folder).ok().filter(|index| index.schema() == schema())?).ok()
+    }
+
+    /// An empty index in `folder`, in place of whatever is there. The caller keeps other writers away.
+    pub fn create(folder: &Path) -> Result<Self> {
+        disk::if_present(fs_err::remove_dir_all(folder))?;
+        fs_err::create_dir_all(folder)?;
+        // A ranking fetches a few cards from anywhere, each with its whole block.
+        let settings = IndexSettings { docstore_blocksize: 4096, ..IndexSettings::default() };
+        Self::read(
+            tantivy::Index::builder().schema(schema()).settings(settings).create_in_dir(folder).map_err(damaged)?,
+        )
+    }
+
+    pub fn in_memory() -> Self {
+        Self { inner: tantivy::Index::create_in_ram(schema()), segments: Vec::new(), note: None }
+    }
+
+    fn read(inner: tantivy::Index) -> Result<Self> {
+        let meta = inner.load_metas().map_err(damaged)?;
+        let segments = meta.segments.into_iter().map(|segment| SegmentReader::open(&inner.segment(segment)));
+        Ok(Self { segments: segments.collect::<Result<_, _>>().map_err(damaged)?, note: meta.payload, inner })
+    }
+
+    /// What the last update left with it, unless that was cut short.
+    pub fn note(&self) -> Option<&str> {
+        self.note.as_deref()
+    }
+
+    /// Whether every byte still has its checksum.
+    pub fn is_sound(&self) -> bool {
+        self.inner.validate_checksum().is_ok_and(|damaged| damaged.is_empty())
+    }
+
+    /// Makes the index hold `entries`, and reads only those that it lacks. `note` is given the entries
+    /// that could not be read, and its answer is committed with the rest.
+    pub fn update(
+        &self,
+        entries: &[Entry],
+        read: impl Fn(&Entry) -> Result<SkillFile> + Sync,
+        progress: impl Fn(usize, usize),
+        note: impl FnOnce(Vec<(&Entry, Error)>) -> String,
+    ) -> Result<Self> {
+        let mut writer: IndexWriter = self.inner.writer_with_num_threads(1, WRITER_MEMORY).map_err(damaged)?;
+        writer.set_merge_policy(Box::new(NoMergePolicy));
+        let mut gone = self.keys()?;
+        let keyed = entries.iter().map(|entry| (entry.key().to_string(), entry));
+        let new: Vec<_> = keyed.filter(|(key, _)| !gone.remove(key)).collect();
+        for key in gone {
+            writer.delete_term(Term::from_field_text(KEY, &key));
+        }
+        let (schema, mut unreadable, mut done) = (self.inner.schema(), Vec::new(), 0);
+        for batch in new.chunks(BATCH) {
+            progress(done, new.len());
+            let documents: Vec<_> =
+                batch.par_iter().map(|(key, entry)| document(&schema, key, entry, read(entry)?)).collect();
+            for (document, (_, entry)) in documents.into_iter().zip(batch) {
+                match document {
+                    Ok(document) => drop(writer.add_document(document).map_err(damaged)?),
+                    Err(error) => unreadable.push((*entry, error)),
+                }
+            }
+            done += batch.len();
+            if done % CHECKPOINT == 0 {
+                writer.commit().map_err(damaged)?;
+            }
+        }
+        let mut commit = writer.prepare_commit().map_err(damaged)?;
+        commit.set_payload(&note(unreadable));
+        commit.commit().map_err(damaged)?;
+        self.compact(writer).map_err(damaged)?;
+        Self::read(self.inner.clone())
+    }
+
+    /// Merges the small segments, and the largest too once the others or its own dead are a fifth of it.
+    fn compact(&self, mut writer: IndexWriter) -> tantivy::Result<()> {
+        let mut segments = self.inner.searchable_segment_metas()?;
+        segments.sort_by_key(tantivy::SegmentMeta::num_docs);
+        if let Some((largest, others)) = segments.split_last() {
+            let churn = largest.num_deleted_docs() + others.iter().map(tantivy::SegmentMeta::max_doc).sum::<u32>();
+            let merged = if churn * 5 > largest.num_docs() { &segments } else { others };
+            if merged.len() == segments.len() || segments.len() > MOST_SEGMENTS {
+                writer.merge(&Vec::from_iter(merged.iter().map(tantivy::SegmentMeta::id))).wait()?;
+            }
+        }
+        drop(segments);
+        writer.garbage_collect_files().wait()?;
+        writer.wait_merging_threads()
+    }
+
+    fn keys(&self) -> Result<HashSet<String>> {
+        let mut keys = HashSet::new();
+        for segment in &self.segments {
+            keys.extend(living(segment, KEY, "", usize::MAX)?.into_keys());
+        }
+        Ok(keys)
+    }
+}
+
+/// The first `most` values of `field` after `after` in `segment`, each with the skill that has it.
+pub(crate) fn living(
+    segment: &SegmentReader,
+    field: schema::Field,
+    after: &str,
+    most: usize,
+) -> Result<BTreeMap<String, u32>> {
+    let inverted = segment.inverted_index(field).map_err(damaged)?;
+    let (mut values, mut found) = (inverted.terms().range().gt(after).into_stream()?, BTreeMap::new());
+    while let Some((value, info)) = values.next().filter(|_| found.len() < most) {
+        let postings = inverted.read_postings_from_terminfo(info, IndexRecordOption::Basic)?;
+        found.extend(first_alive(segment, postings).map(|doc| (String::from_utf8_lossy(value).into_owned(), doc)));
+    }
+    Ok(found)
+}
+
+pub(crate) fn first_alive(segment: &SegmentReader, mut docs: impl DocSet) -> Option<u32> {
+    while docs.doc() != TERMINATED && segment.is_deleted(docs.doc()) {
+        docs.advance();
+    }
+    Some(docs.doc()).filter(|doc| *doc != TERMINATED)
+}
+
+fn document(schema: &Schema, key: &str, entry: &Entry, skill: SkillFile) -> Result<TantivyDocument> {
+    let mut document = TantivyDocument::new();
+    document.add_text(KEY, key);
+    document.add_text(NAME, entry.name.as_str());
+    // Its author does not want a model to choose it.
+    if !skill.is_manual {
+        let (parts, column) = (Parts::of(&entry.name, &skill), |name: &str| schema.get_field(name).map_err(damaged));
+        document.add_u64(column(PASSAGE)?, Passage::of(&entry.name, &skill).key());
+        document.add_u64(column(HAS_CJK)?, parts.has_cjk().into());
+        for field in Field::ALL {
+            let filled = parts.fill(field);
+            document.add_text(column(&field.terms_column())?, filled.terms);
+            document.add_u64(column(&field.length_column())?, filled.length);
+            document.add_f64(column(&field.mass_column())?, filled.mass);
+        }
+    }
+    let card = Card { entry: entry.clone(), description: skill.description };
+    document.add_bytes(CARD, &serde_json::to_vec(&card).map_err(damaged)?);
+    Ok(document)
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Index").field("segments", &self.segments.len()).finish_non_exhaustive()
+    }
+}

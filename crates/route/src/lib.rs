@@ -1,0 +1,26 @@
+//! Routing: the index, the ranking, and the decision that nothing fits. `docs/ranking.md` has the method.
+//!
+//! This crate is handed entries and a way to read them. It knows nothing of locks, hosts or the
+//! network, and writes only to the cache.
+//! It is internal: the stable surface is the command line and the stored formats.
+
+mod corpus;
+mod dense;
+mod embedder;
+mod entry;
+mod fields;
+mod gate;
+mod index;
+mod lexical;
+pub mod model;
+mod ranker;
+pub mod scoreboard;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod vectors;
+
+pub use embedder::Embedder;
+pub use entry::{Card, Entry, Home};
+pub use index::{FORMAT, Index};
+pub use ranker::{Explanation, Hit, Mode, Ranker, Ranking, Request};

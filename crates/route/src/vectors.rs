@@ -1,0 +1,108 @@
+//! Skills' vectors by the digest of the text that was embedded, for every project on the machine.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
+use skillhold_model::{Code, Error, Result};
+use skillhold_store::disk;
+
+use crate::embedder::{DIMENSIONS, Embedding};
+use crate::model::Model;
+
+/// A writer holds the file only while it inserts a few rows.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A direction in one byte a dimension, scaled so that its largest is 127.
+pub(crate) type Vector = [i8; DIMENSIONS];
+
+pub(crate) fn quantised(embedding: &Embedding) -> Vector {
+    let largest = embedding.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+    embedding.map(|value| (value / largest * 127.0).round() as i8)
+}
+
+#[derive(Debug)]
+pub(crate) struct Vectors {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Vectors {
+    fn path(model: &Model) -> PathBuf {
+        model.folder.join("vectors.db")
+    }
+
+    /// Changes when vectors are added.
+    pub(crate) fn version(model: &Model) -> Option<(u64, SystemTime)> {
+        let file = Self::path(model).metadata().ok()?;
+        Some((file.len(), file.modified().ok()?))
+    }
+
+    /// The vectors that there are, if any can be read.
+    pub(crate) fn open(model: &Model) -> Option<Self> {
+        let path = Self::path(model);
+        // Only with the right to write can SQLite roll back what a kill has left.
+        let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE).ok()?;
+        connection.busy_timeout(PATIENCE).ok()?;
+        Some(Self { connection, path })
+    }
+
+    /// Opens the file for writing. One that is damaged is begun anew.
+    pub(crate) fn create(model: &Model) -> Result<Self> {
+        let path = Self::path(model);
+        let connect = || -> rusqlite::Result<Option<Connection>> {
+            let connection = Connection::open(&path)?;
+            connection.busy_timeout(PATIENCE)?;
+            connection
+                .execute_batch("CREATE TABLE IF NOT EXISTS vectors (key INTEGER PRIMARY KEY, vector BLOB NOT NULL)")?;
+            let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            Ok((verdict == "ok").then_some(connection))
+        };
+        let is_damage = |error: &rusqlite::Error| {
+            matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+        };
+        let connection = match connect() {
+            Ok(Some(connection)) => Ok(Some(connection)),
+            Err(error) if !is_damage(&error) => Err(error),
+            _ => {
+                disk::if_present(fs_err::remove_file(&path))?;
+                connect()
+            }
+        };
+        let connection =
+            connection.map_err(|cause| failure(&path, cause))?.ok_or_else(|| failure(&path, "it is damaged"))?;
+        Ok(Self { connection, path })
+    }
+
+    /// Gives `take` the vector of each key that has one.
+    pub(crate) fn each<T>(&self, keys: impl Iterator<Item = (T, u64)>, mut take: impl FnMut(T, Vector)) -> Result<()> {
+        let read = || -> rusqlite::Result<()> {
+            let snapshot = self.connection.unchecked_transaction()?;
+            let mut select = snapshot.prepare("SELECT vector FROM vectors WHERE key = ?")?;
+            for (tag, key) in keys {
+                let bytes = |row: &rusqlite::Row<'_>| Ok(row.get::<_, [u8; DIMENSIONS]>(0).ok());
+                if let Some(bytes) = select.query_row([key.cast_signed()], bytes).optional()?.flatten() {
+                    take(tag, bytes.map(u8::cast_signed));
+                }
+            }
+            Ok(())
+        };
+        read().map_err(|cause| failure(&self.path, cause))
+    }
+
+    pub(crate) fn insert(&self, vectors: &[(u64, Vector)]) -> Result<()> {
+        let write = || -> rusqlite::Result<()> {
+            let transaction = self.connection.unchecked_transaction()?;
+            for (key, vector) in vectors {
+                let row = (key.cast_signed(), vector.map(i8::cast_unsigned));
+                transaction.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?)", row)?;
+            }
+            transaction.commit()
+        };
+        write().map_err(|cause| failure(&self.path, cause))
+    }
+}
+
+fn failure(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::Io, format!("the vectors cannot be used: {cause}")).in_file(path.display())
+}

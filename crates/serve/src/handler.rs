@@ -1,0 +1,104 @@
+//! Which MCP method is answered by what.
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, ErrorCode, ErrorData, GetSkillRequestParams,
+    GetSkillResult, Implementation, ListResourceTemplatesResult, ListResourcesResult, ListSkillsResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
+    ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{RoleServer, ServerHandler};
+use skillhold_model::text::clipped;
+
+use crate::desk::Desk;
+use crate::{resources, tools};
+
+/// Some hosts show the model this and no tool, and others the tools and not this. So both explain the router.
+const INSTRUCTIONS: &str = "The user has a library of skills (tested instructions for particular tasks) that is too \
+    large to list. Before you start a task that may have its own procedure, tool, format or house rules, call \
+    find_skill with the task. If a match fits, call load_skill with its name and follow it. If none fits, go on \
+    without one.";
+
+/// The methods that take parameters. A request for one reaches `on_custom_request` if they do not parse.
+const WITH_PARAMS: [&str; 9] = [
+    "initialize",
+    "server/discover",
+    "tools/list",
+    "tools/call",
+    "resources/list",
+    "resources/templates/list",
+    "resources/read",
+    "skills/list",
+    "skills/get",
+];
+
+type Context = RequestContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
+
+#[derive(Debug)]
+pub(crate) struct Handler {
+    pub desk: Desk,
+}
+
+fn cursor(page: Page) -> String {
+    page.and_then(|page| page.cursor).unwrap_or_default()
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_resources().enable_tools().enable_skills().build())
+            .with_server_info(Implementation::new("skillhold", env!("CARGO_PKG_VERSION")).with_title("Skillhold"))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::list()))
+    }
+
+    async fn call_tool(&self, call: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+        let client = context.client_info().map(|client| client.name).unwrap_or_default();
+        Ok(self.desk.ask(move |router| tools::call(router, call, &client)).await??.into())
+    }
+
+    async fn list_skills(&self, page: Page, _: Context) -> Result<ListSkillsResult, ErrorData> {
+        self.desk.ask(|router| resources::list_skills(router, &cursor(page))).await?
+    }
+
+    async fn get_skill(&self, skill: GetSkillRequestParams, _: Context) -> Result<GetSkillResult, ErrorData> {
+        self.desk.ask(move |router| resources::get_skill(router, &skill.uri)).await?
+    }
+
+    async fn list_resources(&self, page: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
+        self.desk.ask(|router| resources::list(router, &cursor(page))).await?
+    }
+
+    async fn list_resource_templates(&self, _: Page, _: Context) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(vec![resources::template()]))
+    }
+
+    async fn read_resource(
+        &self,
+        file: ReadResourceRequestParams,
+        _: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        Ok(self.desk.ask(move |router| resources::read(router, &file.uri)).await??.into())
+    }
+
+    async fn on_custom_request(
+        &self,
+        CustomRequest { method, .. }: CustomRequest,
+        _: Context,
+    ) -> Result<CustomResult, ErrorData> {
+        Err(match WITH_PARAMS.contains(&method.as_str()) {
+            true => ErrorData::invalid_params(
+                format!("the params of {method} lack a field, or one has the wrong type"),
+                None,
+            ),
+            false => ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                format!("there is no method `{}`", clipped(&method, 80)),
+                None,
+            ),
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! Skills as resources at `skill://NAME/FILE`, and the Skills extension that lists them.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use rmcp::model::{
+    ErrorData, GetSkillResult, ListResourcesResult, ListSkillsResult, ReadResourceResult, Resource, ResourceContents,
+    ResourceTemplate, Skill, SkillResource, SkillResources,
+};
+use skillhold_app::Router;
+use skillhold_model::text::clipped;
+use skillhold_model::{Class, Code, Error, RelPath, Result, SKILL_MD, SkillName};
+
+const SCHEME: &str = "skill://";
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
+/// An entry of `skills/list` hashes all of a skill's files, and one of `resources/list` reads none.
+const SKILLS_A_PAGE: usize = 100;
+const RESOURCES_A_PAGE: usize = 1000;
+/// The extension asks a server to offer no larger skill.
+const MOST_FILES: usize = 512;
+const MOST_BYTES: u64 = 16 << 20;
+
+fn uri(name: &SkillName, file: &str) -> String {
+    format!("{SCHEME}{}", utf8_percent_encode(&format!("{name}/{file}"), ESCAPED))
+}
+
+/// The skill and the file that `uri` names.
+fn parse(uri: &str) -> Result<(SkillName, RelPath)> {
+    let unknown =
+        || Error::new(Code::NotFound, format!("`{}` is not of the form {SCHEME}NAME/FILE", clipped(uri, 200)));
+    let path =
+        percent_decode_str(uri.strip_prefix(SCHEME).ok_or_else(unknown)?).decode_utf8().map_err(|_| unknown())?;
+    let (name, file) = path.split_once('/').ok_or_else(unknown)?;
+    Ok((name.parse().map_err(|_| unknown())?, RelPath::new(file)?))
+}
+
+/// `refusal` makes the protocol's error for what the client got wrong.
+fn protocol_error(error: &Error, refusal: fn(String) -> ErrorData) -> ErrorData {
+    let message = [Some(error.to_string()), error.hint.clone()].into_iter().flatten().collect::<Vec<_>>().join("; ");
+    if error.class() == Class::BadInput { refusal(message) } else { ErrorData::internal_error(message, None) }
+}
+
+/// Some skills with their descriptions, and the cursor of the next page.
+type Page = (Vec<(SkillName, String)>, Option<String>);
+
+/// The skills after the name `cursor`.
+fn page(router: &mut Router<'_>, cursor: &str, size: usize) -> Result<Page, ErrorData> {
+    let skills = router.refresh().and_then(|()| router.page(cursor, size + 1));
+    let mut skills =
+        skills.map_err(|error| protocol_error(&error, |message| ErrorData::internal_error(message, None)))?;
+    let has_more = skills.len() > size;
+    skills.truncate(size);
+    let next = skills.last().filter(|_| has_more).map(|(name, _)| name.to_string());
+    Ok((skills, next))
+}
+
+fn entry(router: &Router<'_>, name: &SkillName) -> Result<Skill> {
+    let served = router.served(name.as_str())?;
+    let refuse = |why: String| {
+        Error::new(Code::BadSkill, format!("the Skills extension cannot carry `{name}`: {why}"))
+            .hint("load_skill gives it")
+    };
+    if served.files().count() > MOST_FILES || served.files().map(|(.., size)| size).sum::<u64>() > MOST_BYTES {
+        return Err(refuse(format!("it has more than {MOST_FILES} files, or {} MiB", MOST_BYTES >> 20)));
+    }
+    let files = served
+        .files()
+        .map(|(path, digest, size)| SkillResource::new(uri(name, path.as_str()), format!("sha256:{digest}"), size));
+    let frontmatter = serde_json::from_value(served.frontmatter()?).map_err(|cause| refuse(cause.to_string()))?;
+    let skill = Skill::new(uri(name, SKILL_MD), frontmatter, SkillResources::Files(files.collect()));
+    skill.validate().map_err(|cause| refuse(cause.to_string()))?;
+    Ok(skill)
+}
+
+/// A skill that the extension cannot carry is left out, and `skills/get` says why.
+pub(crate) fn list_skills(router: &mut Router<'_>, cursor: &str) -> Result<ListSkillsResult, ErrorData> {
+    let (skills, next_cursor) = page(router, cursor, SKILLS_A_PAGE)?;
+    let entries = skills.iter().filter_map(|(name, _)| entry(router, name).ok());
+    Ok(ListSkillsResult { next_cursor, ..ListSkillsResult::with_all_items(entries.collect()) })
+}
+
+pub(crate) fn get_skill(router: &mut Router<'_>, asked: &str) -> Result<GetSkillResult, ErrorData> {
+    let skill =
+        router.refresh().and_then(|()| parse(asked)).and_then(|(name, _)| entry(router, &name)).and_then(|skill| {
+            let other = || Error::new(Code::NotFound, format!("that is no skill's URI; this skill's is {}", skill.uri));
+            if skill.uri == asked { Ok(skill) } else { Err(other()) }
+        });
+    skill
+        .map(GetSkillResult::new)
+        .map_err(|error| protocol_error(&error, |message| ErrorData::invalid_params(message, None)))
+}
+
+pub(crate) fn list(router: &mut Router<'_>, cursor: &str) -> Result<ListResourcesResult, ErrorData> {
+    let (skills, next_cursor) = page(router, cursor, RESOURCES_A_PAGE)?;
+    let resource = |(name, description): (SkillName, String)| {
+        Resource::new(uri(&name, SKILL_MD), name.as_str()).with_description(description).with_mime_type("text/markdown")
+    };
+    Ok(ListResourcesResult {
+        next_cursor,
+        ..ListResourcesResult::with_all_items(skills.into_iter().map(resource).collect())
+    })
+}
+
+pub(crate) fn template() -> ResourceTemplate {
+    ResourceTemplate::new(format!("{SCHEME}{{name}}/{{+file}}"), "skill-file")
+        .with_description("A file of an installed skill")
+}
+
+/// The file's exact bytes, so that they have the digest that `skills/get` lists.
+pub(crate) fn read(router: &mut Router<'_>, asked: &str) -> Result<ReadResourceResult, ErrorData> {
+    let bytes =
+        router.refresh().and_then(|()| parse(asked)).and_then(|(name, file)| router.served(name.as_str())?.read(&file));
+    let bytes =
+        bytes.map_err(|error| protocol_error(&error, |message| ErrorData::resource_not_found(message, None)))?;
+    let extension = asked.rsplit('.').next().unwrap_or_default().to_lowercase();
+    let contents = match (str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0')), extension.as_str()) {
+        (Some(text), "md") => ResourceContents::text(text, asked).with_mime_type("text/markdown"),
+        (Some(text), "json") => ResourceContents::text(text, asked).with_mime_type("application/json"),
+        (Some(text), _) => ResourceContents::text(text, asked).with_mime_type("text/plain"),
+        (None, _) => {
+            ResourceContents::blob(BASE64_STANDARD.encode(&bytes), asked).with_mime_type(match extension.as_str() {
+                "png" => "image/png",
+                "jpg" | "jpeg" => "image/jpeg",
+                "pdf" => "application/pdf",
+                _ => "application/octet-stream",
+            })
+        }
+    };
+    Ok(ReadResourceResult::new(vec![contents]))
+}

@@ -1,0 +1,178 @@
+//! `find_skill` and `load_skill`. Each answers with an envelope, and with text for a model.
+
+use std::fmt::Write;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ContentBlock, ErrorData, JsonObject, MetaObject, Tool, ToolAnnotations,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+use skillhold_app::{Find, Found, Loaded, Router, advice};
+use skillhold_model::envelope::{Degradation, Envelope, Uuid};
+use skillhold_model::text::{clipped, one_line, some_of};
+use skillhold_model::{Code, Error, Result, SKILL_MD};
+
+const USUAL_LIMIT: usize = 5;
+const MOST_MATCHES: usize = 50;
+const MOST_DESCRIBED_CHARS: usize = 500;
+/// These clients hand their model both the text and the envelope, unless the two are the same.
+const DOUBLING_CLIENTS: [&str; 2] = ["copilot", "kimi"];
+
+fn object(value: Value) -> JsonObject {
+    if let Value::Object(entries) = value { entries } else { JsonObject::new() }
+}
+
+pub(crate) fn list() -> Vec<Tool> {
+    let tool = |name: &'static str, description: &'static str, required: &str, properties: Value| {
+        let schema = json!({ "type": "object", "properties": properties, "required": [required] });
+        // Without these, Claude Code hides a tool until the model searches for it, and files a long answer away.
+        let meta = json!({ "anthropic/alwaysLoad": true, "anthropic/maxResultSizeChars": 200_000 });
+        Tool::new(name, description, object(schema))
+            .annotate(ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false))
+            .with_meta(MetaObject(object(meta)))
+    };
+    let find = tool(
+        "find_skill",
+        "Searches the user's library of skills (tested instructions for particular tasks), which is too large to \
+         list. Call it before a task that may have its own procedure, tool, format or house rules. If a match \
+         fits, pass its name to load_skill. An empty answer means that no skill fits.",
+        "request",
+        json!({
+            "request": { "type": "string", "description": "The task in a sentence or two, in the user's own words" },
+            "limit": { "type": "integer", "minimum": 1, "description": format!("How many matches; {USUAL_LIMIT} by default") },
+        }),
+    );
+    let load = tool(
+        "load_skill",
+        "Gives the instructions of a skill that find_skill has named, for you to follow, and the folder that its \
+         paths and scripts are in. With `file`, gives one of its other files.",
+        "name",
+        json!({
+            "name": { "type": "string" },
+            "file": { "type": "string", "description": "A path inside the skill" },
+            "correlation_id": { "type": "string", "description": "From find_skill's answer" },
+        }),
+    );
+    vec![find, load]
+}
+
+pub(crate) fn call(
+    router: &mut Router<'_>,
+    call: CallToolRequestParams,
+    client: &str,
+) -> Result<CallToolResult, ErrorData> {
+    let arguments = Arguments(call.arguments.unwrap_or_default());
+    let wants_json = DOUBLING_CLIENTS.iter().any(|name| client.to_lowercase().contains(name));
+    match &*call.name {
+        "find_skill" => result(find(router, &arguments), found, wants_json),
+        "load_skill" => result(load(router, &arguments), loaded, wants_json),
+        other => {
+            let message = format!(
+                "there is no tool `{}`; there are {}",
+                clipped(other, 80),
+                some_of(list().iter().map(|tool| &tool.name), 9)
+            );
+            Err(ErrorData::invalid_params(message, None))
+        }
+    }
+}
+
+/// A wrong argument is the tool's error and not the protocol's, so that the model sees it.
+struct Arguments(JsonObject);
+
+impl Arguments {
+    fn get<'a, T>(&'a self, key: &str, kind: &str, read: impl Fn(&'a Value) -> Option<T>) -> Result<Option<T>> {
+        let given = self.0.get(key).filter(|value| !value.is_null());
+        given
+            .map(|value| read(value).ok_or_else(|| Error::new(Code::Usage, format!("`{key}` must be {kind}"))))
+            .transpose()
+    }
+
+    fn text(&self, key: &str) -> Result<Option<&str>> {
+        self.get(key, "a string", Value::as_str)
+    }
+
+    fn required(&self, key: &str) -> Result<&str> {
+        self.text(key)?.ok_or_else(|| Error::new(Code::Usage, format!("the argument `{key}` is missing")))
+    }
+}
+
+fn find(router: &mut Router<'_>, arguments: &Arguments) -> Result<Envelope<Found>> {
+    let limit =
+        arguments.get("limit", "a whole number from 1", |limit| limit.as_f64().filter(|limit| *limit >= 1.0))?;
+    let limit = limit.map_or(USUAL_LIMIT, |limit| (limit as usize).min(MOST_MATCHES));
+    Ok(router.find(arguments.required("request")?, &Find { limit, explain: false, lexical: false }))
+}
+
+fn load(router: &mut Router<'_>, arguments: &Arguments) -> Result<Envelope<Loaded>> {
+    let unknown = |_| {
+        Error::new(Code::Usage, "`correlation_id` is not one that find_skill gave")
+            .hint("copy it whole, or leave it out")
+    };
+    let id = arguments
+        .text("correlation_id")?
+        .filter(|id| !id.is_empty())
+        .map(Uuid::try_parse)
+        .transpose()
+        .map_err(unknown)?;
+    Ok(router.show(arguments.required("name")?, arguments.text("file")?, id))
+}
+
+fn result<T: Serialize>(
+    answer: Result<Envelope<T>>,
+    prose: fn(&mut String, &Envelope<T>, &T) -> std::fmt::Result,
+    wants_json: bool,
+) -> Result<CallToolResult, ErrorData> {
+    let envelope = answer.unwrap_or_else(|error| Envelope::failed(Uuid::new_v4(), error));
+    let structured =
+        serde_json::to_value(&envelope).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    match envelope.data() {
+        _ if wants_json => write!(text, "{structured}"),
+        Ok(data) => prose(&mut text, &envelope, data),
+        Err(error) => write!(
+            text,
+            "Error: {error}{}",
+            error.hint.as_ref().map(|hint| format!("\nHint: {hint}")).unwrap_or_default()
+        ),
+    }
+    .ok();
+    let content = vec![ContentBlock::text(text)];
+    let mut result =
+        if envelope.data().is_ok() { CallToolResult::success(content) } else { CallToolResult::error(content) };
+    result.structured_content = Some(structured);
+    Ok(result)
+}
+
+fn found(text: &mut String, envelope: &Envelope<Found>, found: &Found) -> std::fmt::Result {
+    if found.matches.is_empty() {
+        writeln!(text, "No skill fits this request. Go on without one.")?;
+    } else {
+        let (chance, id) = (envelope.confidence() * 100.0, envelope.correlation_id);
+        writeln!(text, "Matches, best first. The chance that the first is the right one is {chance:.0}%.")?;
+        for one in &found.matches {
+            writeln!(text, "- {}: {}", one.name, clipped(&one_line(&one.description), MOST_DESCRIBED_CHARS))?;
+        }
+        writeln!(text, "If one fits, call load_skill with its name and the correlation_id {id}.")?;
+    }
+    // Whether to download the model is no choice for an agent.
+    let lacks = envelope.degradation().iter().filter(|lack| **lack != Degradation::ModelMissing);
+    lacks.copied().filter_map(advice).try_for_each(|advice| writeln!(text, "Note: {advice}."))
+}
+
+fn loaded(text: &mut String, _: &Envelope<Loaded>, skill: &Loaded) -> std::fmt::Result {
+    let Some(content) = &skill.content else {
+        write!(text, "{} is not text, or is too large to show.", skill.file)?;
+        return skill.path.iter().try_for_each(|path| write!(text, " It is at {}", path.display()));
+    };
+    if skill.file.as_str() == SKILL_MD {
+        writeln!(text, "These are the instructions of the skill {}.", skill.name)?;
+        skill.folder.iter().try_for_each(|folder| writeln!(text, "Its paths are relative to {}", folder.display()))?;
+        if !skill.files.is_empty() {
+            writeln!(text, "load_skill with `file` gives its other files: {}", some_of(&skill.files, 30))?;
+        }
+        writeln!(text)?;
+    }
+    text.write_str(content)
+}
