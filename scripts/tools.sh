@@ -50,6 +50,25 @@ npm_package() {
   npm_install "$npm" "$1@$2"
 }
 
+# python_packages NAME==VERSION...
+python_packages() {
+  local python=$SKILLHOLD_TEST_TOOLS/python
+  conda_program python3 python=3.12
+  [ -e "$python/bin/pip" ] || "$SKILLHOLD_TEST_TOOLS/bin/python3" -m venv "$python"
+  "$python/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: "$@"
+}
+
+mcp_clients() {
+  python_packages mcp==2.4.1
+  npm_package @modelcontextprotocol/client 2.6.0
+  npm_package yaml 2.9.1
+}
+
+# embedding_model BINARY
+embedding_model() {
+  SKILLHOLD_HOME=$SKILLHOLD_TEST_TOOLS/skillhold "$1" model fetch >/dev/null
+}
+
 npm_skills() {
   npm_package skills 1.7.4
 }

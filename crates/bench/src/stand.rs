@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::Instant;
 
 pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
@@ -81,37 +81,64 @@ impl Stand {
         Ok(Self { search_path: std::env::join_paths(folders)?, ..self })
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
     }
 
-    /// Times one whole process. What earlier runs wrote is flushed first, so that none pays for it.
-    pub(crate) fn run(&self, contender: &Contender, words: &str) -> Fallible<Sample> {
-        let mut command = Command::new("/usr/bin/time");
-        command.args(["--format=%M", "--output"]).arg(self.path("peak")).args(&contender.program);
-        command.args(words.split(' ').map(|word| if word == "SOURCE" { &self.source } else { Path::new(word) }));
-        command.env_clear().envs(QUIET_PEERS).env("HOME", self.path("home"));
-        command.env("PATH", &self.search_path);
+    /// `contender` with the arguments `words`, in the project and with next to no environment.
+    pub(crate) fn command(&self, contender: &Contender, words: &str) -> Command {
+        let mut program = contender.program.iter();
+        let mut command = Command::new(program.next().map_or(Path::new(""), PathBuf::as_path));
+        command
+            .args(program)
+            .args(words.split(' ').map(|word| if word == "SOURCE" { &self.source } else { Path::new(word) }));
+        self.settle(&mut command);
+        command
+    }
+
+    fn settle(&self, command: &mut Command) {
+        command.env_clear().envs(QUIET_PEERS).env("HOME", self.path("home")).env("PATH", &self.search_path);
         command.current_dir(self.path("project")).stdin(Stdio::null());
+    }
+
+    /// Times one whole process. What earlier runs wrote is flushed first, so that none pays for it.
+    pub(crate) fn time(&self, timed: &Command) -> Fallible<(Sample, Output)> {
+        let mut command = Command::new("/usr/bin/time");
+        command
+            .args(["--quiet", "--format=%M", "--output"])
+            .arg(self.path("peak"))
+            .arg(timed.get_program())
+            .args(timed.get_args());
+        self.settle(&mut command);
         Command::new("sync").status()?;
 
         let start = Instant::now();
         let output = command.output()?;
         let seconds = start.elapsed().as_secs_f64();
+        Ok((Sample { seconds, peak_kib: fs_err::read_to_string(self.path("peak"))?.trim().parse()? }, output))
+    }
+
+    /// Times a process that must succeed.
+    pub(crate) fn run(&self, contender: &Contender, words: &str) -> Fallible<Sample> {
+        let (sample, output) = self.time(&self.command(contender, words))?;
         if !output.status.success() {
             return Err(format!("{} {words}: {}", contender.name, String::from_utf8_lossy(&output.stderr)).into());
         }
-        Ok(Sample { seconds, peak_kib: fs_err::read_to_string(self.path("peak"))?.trim().parse()? })
+        Ok(sample)
     }
 
     /// Fails unless both hosts find at least `count` skills, so that no run wins by doing less.
     pub(crate) fn expect_installed(&self, count: usize) -> Fallible<()> {
         for folder in ["project/.claude/skills", "project/.agents/skills"] {
-            let found = crate::count_skills(&self.path(folder))?;
+            let found = count_skills(&self.path(folder))?;
             if found < count {
                 return Err(format!("only {found} of {count} skills are in {folder}").into());
             }
         }
         Ok(())
     }
+}
+
+pub(crate) fn count_skills(folder: &Path) -> Fallible<usize> {
+    Ok(fs_err::read_dir(folder)?.flatten().filter(|entry| entry.path().join("SKILL.md").is_file()).count())
 }

@@ -53,10 +53,13 @@ pub(crate) struct Postings {
 
 impl Corpus {
     /// Of two skills with one name, that of the earlier layer hides the other.
-    pub(crate) fn new(layers: &[&Index]) -> Result<Self> {
+    pub(crate) fn new(layers: &[Option<&Index>]) -> Result<Self> {
         let mut corpus = Self { segments: Vec::new(), passages: Vec::new(), offered: 0 };
         for (layer, index) in layers.iter().enumerate() {
-            index.segments.iter().try_for_each(|reader| corpus.append(layer, reader).map_err(damaged))?;
+            index
+                .iter()
+                .flat_map(|index| &index.segments)
+                .try_for_each(|reader| corpus.append(layer, reader).map_err(damaged))?;
         }
         corpus.hide_shadowed()?;
         corpus.offered = corpus.passages.iter().flatten().count();

@@ -1,5 +1,6 @@
 //! Scores by meaning: the cosine between a request's embedding and each skill's vector.
 
+use rayon::prelude::*;
 use rten_simd::{Isa, SimdOp};
 
 use crate::embedder::{DIMENSIONS, Embedding};
@@ -7,6 +8,8 @@ use crate::vectors::Vector;
 
 /// A request's embedding is rounded to this many steps, at which no sum of products overflows.
 const STEPS: f32 = 32_767.0;
+/// Fewer are scanned sooner than another thread wakes.
+const SKILLS_A_TASK: usize = 8192;
 
 /// The vectors of a corpus, by the numbers of its skills.
 #[derive(Debug, Default)]
@@ -32,29 +35,32 @@ impl Dense {
     }
 
     pub(crate) fn cosines(&self, request: &Embedding) -> Vec<f32> {
-        Scan { dense: self, request: request.map(|value| (value * STEPS).round() as i16) }.dispatch()
+        let (request, mut cosines) = (&request.map(|value| (value * STEPS).round() as i16), self.scales.clone());
+        let shares = cosines.par_chunks_mut(SKILLS_A_TASK).zip(self.vectors.par_chunks(SKILLS_A_TASK));
+        shares.for_each(|(scales, vectors)| Scan { request, vectors, scales }.dispatch());
+        cosines
     }
 }
 
-/// A plain loop, which `dispatch` has compiled for each set of vector instructions.
+/// Multiplies each scale by its vector's product with the request. It is a plain loop, which
+/// `dispatch` has compiled for each set of vector instructions.
 struct Scan<'a> {
-    dense: &'a Dense,
-    request: [i16; DIMENSIONS],
+    request: &'a [i16; DIMENSIONS],
+    vectors: &'a [Vector],
+    scales: &'a mut [f32],
 }
 
 impl SimdOp for Scan<'_> {
-    type Output = Vec<f32>;
+    type Output = ();
 
     #[inline(always)]
-    fn eval<I: Isa>(self, _: I) -> Vec<f32> {
-        let mut cosines = self.dense.scales.clone();
-        for (cosine, vector) in cosines.iter_mut().zip(&self.dense.vectors) {
+    fn eval<I: Isa>(self, _: I) {
+        for (scale, vector) in self.scales.iter_mut().zip(self.vectors) {
             let mut product = 0_i32;
-            for (own, asked) in vector.iter().zip(&self.request) {
+            for (own, asked) in vector.iter().zip(self.request) {
                 product = product.wrapping_add(i32::from(*own).wrapping_mul(i32::from(*asked)));
             }
-            *cosine *= product as f32 / STEPS;
+            *scale *= product as f32 / STEPS;
         }
-        cosines
     }
 }

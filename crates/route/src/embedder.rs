@@ -15,7 +15,7 @@ const MOST_TOKENS: usize = 128;
 /// No token is this long, so the text beyond is not worth splitting.
 const MOST_BYTES: usize = MOST_TOKENS * 24;
 
-pub(crate) type Embedding = [f32; DIMENSIONS];
+pub type Embedding = [f32; DIMENSIONS];
 
 pub struct Embedder {
     network: rten::Model,
@@ -73,15 +73,15 @@ impl Embedder {
         let options = RunOptions::default().with_thread_pool(Some(Arc::clone(&self.threads)));
         let [states] = self.network.run_n(inputs, [output], Some(options)).map_err(failure)?;
         let (_, states) = states.into_shape_vec::<f32, 3>().map_err(failure)?;
-        Ok(direction(states.as_chunks().0))
+        Ok(direction(states.as_chunks().0.iter().map(|state| (1.0, state))))
     }
 }
 
-/// The sum of `vectors`, with length 1.
-fn direction(vectors: &[Embedding]) -> Embedding {
+/// The weighted sum of `vectors`, with length 1.
+pub(crate) fn direction<'a>(vectors: impl IntoIterator<Item = (f32, &'a Embedding)>) -> Embedding {
     let mut sum = [0.0; DIMENSIONS];
-    for vector in vectors {
-        sum.iter_mut().zip(vector).for_each(|(sum, value)| *sum += value);
+    for (weight, vector) in vectors {
+        sum.iter_mut().zip(vector).for_each(|(sum, value)| *sum += weight * value);
     }
     let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
     sum.map(|value| value / length)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use skillhold_model::{Digest, SkillFile, SkillName};
+use skillhold_model::{SkillFile, SkillName};
 
 use crate::terms::{Cut, Text, start};
 
@@ -11,6 +11,9 @@ use crate::terms::{Cut, Text, start};
 const OPENING_CHARS: usize = 300;
 /// A longer body is an appendix, and is not searched.
 const MOST_BODY_CHARS: usize = 100_000;
+/// A heading with one of these opens a section that says when to use the skill.
+const TRIGGER_HEADINGS: [&str; 9] =
+    ["when to use", "use when", "trigger", "use cases", "何时使用", "何时调用", "使用场景", "适用场景", "触发"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,6 +37,15 @@ pub(crate) enum Weighting {
     },
     /// `1 + ln count`, over the Euclidean length of all such weights in the field.
     Cosine,
+}
+
+/// Which signals a score is made of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Blend {
+    Words,
+    WordsAndMeaning,
+    /// For a request in Chinese, with or without the model.
+    Characters,
 }
 
 /// One field of one skill.
@@ -70,13 +82,17 @@ impl Field {
     }
 
     /// Its share of a score. The embedding is of the heading, so with it the heading counts half.
-    pub(crate) fn weight(self, with_meaning: bool) -> f32 {
-        let heading = if with_meaning { 0.5 } else { 1.0 };
+    pub(crate) fn weight(self, blend: Blend) -> f32 {
+        let [text, heading, prefixes, phrases] = match blend {
+            Blend::Words => [1.0, 1.0, 1.5, 0.75],
+            Blend::WordsAndMeaning => [1.0, 0.5, 0.75, 0.75],
+            Blend::Characters => [0.25, 0.5, 0.75, 0.375],
+        };
         match self {
-            Self::Text => 1.0,
+            Self::Text => text,
             Self::Heading => heading,
-            Self::Prefixes => 1.5 * heading,
-            Self::Phrases => 0.75,
+            Self::Prefixes => prefixes,
+            Self::Phrases => phrases,
         }
     }
 }
@@ -88,15 +104,19 @@ pub(crate) struct Parts {
     description: Text,
     opening: Text,
     body: Text,
+    /// The Chinese of its trigger sections. In English, stressing them gained nothing.
+    triggers: Text,
 }
 
 impl Parts {
     pub(crate) fn of(name: &SkillName, skill: &SkillFile) -> Self {
+        let body = start(&skill.body, MOST_BODY_CHARS);
         Self {
             name: Text::of(name.as_str()),
             description: Text::of(&described(skill)),
             opening: Text::of(start(skill.body.trim_start(), OPENING_CHARS)),
-            body: Text::of(start(&skill.body, MOST_BODY_CHARS)),
+            body: Text::of(body),
+            triggers: Text::of(&trigger_sections(body)).only_cjk(),
         }
     }
 
@@ -105,9 +125,10 @@ impl Parts {
     }
 
     pub(crate) fn fill(&self, field: Field) -> Filled {
-        let Self { name, description, opening, body } = self;
+        let Self { name, description, opening, body, triggers } = self;
         let texts: &[&Text] = match field {
-            Field::Text | Field::Phrases => &[name, description, body],
+            Field::Text => &[name, description, body, triggers, triggers],
+            Field::Phrases => &[name, description, body],
             Field::Heading => &[name, name, description],
             Field::Prefixes => &[name, name, description, opening],
         };
@@ -126,21 +147,20 @@ impl Parts {
     }
 }
 
-fn described(skill: &SkillFile) -> String {
-    Vec::from_iter([&skill.description].into_iter().chain(&skill.cues).map(String::as_str)).join("\n")
+/// Each runs from its heading to the next that is as high.
+fn trigger_sections(body: &str) -> String {
+    let mut open = None;
+    let is_inside = |line: &&str| {
+        let title = line.trim_start_matches('#');
+        if let Some(level) = Some(line.len() - title.len()).filter(|level| *level > 0 && title.starts_with(' ')) {
+            let is_cue = || TRIGGER_HEADINGS.iter().any(|cue| title.to_lowercase().contains(cue));
+            open = open.filter(|open| level > *open).or_else(|| is_cue().then_some(level));
+        }
+        open.is_some()
+    };
+    Vec::from_iter(body.lines().filter(is_inside)).join("\n")
 }
 
-/// The text whose embedding stands for a skill.
-#[derive(Debug)]
-pub(crate) struct Passage(pub String);
-
-impl Passage {
-    pub(crate) fn of(name: &SkillName, skill: &SkillFile) -> Self {
-        Self(format!("{}: {}", name.as_str().replace(['-', '_'], " "), described(skill)))
-    }
-
-    /// What its vector is kept under.
-    pub(crate) fn key(&self) -> u64 {
-        u64::from_str_radix(&format!("{:.16}", Digest::of(&self.0)), 16).unwrap_or_default()
-    }
+pub(crate) fn described(skill: &SkillFile) -> String {
+    Vec::from_iter([&skill.description].into_iter().chain(&skill.cues).map(String::as_str)).join("\n")
 }

@@ -12,10 +12,11 @@ use tantivy::indexer::NoMergePolicy;
 use tantivy::schema::{self, FAST, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{DocSet, IndexSettings, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
 
-use crate::fields::{Field, Parts, Passage};
+use crate::fields::{Field, Parts};
+use crate::passages::Passages;
 use crate::{Card, Entry};
 
-/// Names an index's folder. Raise it when the schema, the terms or the passage change.
+/// Names an index's folder. Raise it when the schema, the terms or the passages change.
 pub const FORMAT: u32 = 1;
 
 const WRITER_MEMORY: usize = 64 << 20;
@@ -212,7 +213,7 @@ fn document(schema: &Schema, key: &str, entry: &Entry, skill: SkillFile) -> Resu
     // Its author does not want a model to choose it.
     if !skill.is_manual {
         let (parts, column) = (Parts::of(&entry.name, &skill), |name: &str| schema.get_field(name).map_err(damaged));
-        document.add_u64(column(PASSAGE)?, Passage::of(&entry.name, &skill).key());
+        document.add_u64(column(PASSAGE)?, Passages::of(&entry.name, &skill).key());
         document.add_u64(column(HAS_CJK)?, parts.has_cjk().into());
         for field in Field::ALL {
             let filled = parts.fill(field);

@@ -6,16 +6,22 @@ use std::collections::BTreeMap;
 use skillhold_model::Result;
 
 use crate::corpus::{Corpus, Postings};
-use crate::fields::{Field, Weighting, damped};
-use crate::terms::{Text, is_cjk};
+use crate::fields::{Blend, Field, Weighting, damped};
+use crate::terms::{Text, function_characters, is_cjk};
 
 /// Skills with no words that every count of skills includes, so that among few a word is still rare.
 pub(crate) const PHANTOM_SKILLS: f32 = 20.0;
+/// What each character of Chinese grammar leaves of a term's weight.
+const FUNCTION_WEIGHT: f32 = 0.6;
+/// How far a skill's own text is trusted against the catalog's, in [`Curve::Likelihood`].
+const SMOOTHING: f32 = 0.2;
 
-/// What each skill's length does to its terms' weights, in each field.
+/// What the catalog as a whole does to each term's weight.
 #[derive(Debug)]
 pub(crate) struct Lexicon {
+    /// For each field, what each skill's length does to it.
     norms: BTreeMap<Field, Vec<f32>>,
+    mean_words: f32,
     /// How many skills have CJK text. A CJK term is rare or common among those.
     pub cjk_skills: usize,
 }
@@ -25,33 +31,92 @@ pub(crate) struct Term {
     pub field: Field,
     /// The request's words that it stands for.
     pub words: String,
+    /// Its part of the request, by its count and its rarity.
     pub weight: f32,
     pub postings: Postings,
+    /// What its curve is multiplied by.
+    gain: f32,
+    curve: Curve,
+}
+
+/// How a term's count in a skill, and that skill's norm, become a score.
+#[derive(Debug, Clone, Copy)]
+enum Curve {
+    Saturating,
+    Damped,
+    /// Query likelihood with Jelinek-Mercer smoothing, which ranks Chinese better than BM25 does.
+    Likelihood(f32),
+}
+
+impl Curve {
+    #[inline(always)]
+    fn at(self, count: u32, norm: f32) -> f32 {
+        match self {
+            Self::Saturating => count as f32 / (count as f32 + norm),
+            Self::Damped => damped(count) * norm,
+            Self::Likelihood(surprise) => (1.0 + surprise * count as f32 / norm).ln(),
+        }
+    }
+}
+
+/// Adds one term to every skill that has it.
+struct Tally<'a> {
+    corpus: &'a Corpus,
+    postings: &'a Postings,
+    norms: &'a [f32],
+    gain: f32,
+    scores: &'a mut [f32],
+}
+
+impl Tally<'_> {
+    fn add(&mut self, curve: impl Fn(u32, f32) -> f32) -> Result<()> {
+        let gain = self.gain;
+        self.corpus.each_block(self.postings, |start, skills, counts| {
+            let (Some(scores), Some(norms)) = (self.scores.get_mut(start..), self.norms.get(start..)) else { return };
+            for (&skill, &count) in skills.iter().zip(counts) {
+                if let Some((score, &norm)) = scores.get_mut(skill as usize).zip(norms.get(skill as usize)) {
+                    *score += gain * curve(count, norm);
+                }
+            }
+        })
+    }
 }
 
 impl Lexicon {
     pub(crate) fn new(corpus: &Corpus) -> Result<Self> {
-        let mut norms = BTreeMap::new();
+        let cjk_skills = corpus.total(&corpus.cjk_flags()?) as usize;
+        let mut lexicon = Self { norms: BTreeMap::new(), mean_words: 0.0, cjk_skills };
         for field in Field::ALL {
-            let own = match field.weighting() {
+            let norms = match field.weighting() {
                 Weighting::Bm25 { k1, b } => {
                     let lengths = corpus.lengths(field)?;
                     let mean = (corpus.total(&lengths) as f32 / corpus.offered.max(1) as f32).max(f32::MIN_POSITIVE);
+                    lexicon.mean_words = if field == Field::Text { mean } else { lexicon.mean_words };
                     lengths.into_iter().map(|length| k1 * (1.0 - b + b * length as f32 / mean)).collect()
                 }
                 Weighting::Cosine => {
                     corpus.masses(field)?.into_iter().map(|mass| mass.max(1.0).sqrt().recip() as f32).collect()
                 }
             };
-            norms.insert(field, own);
+            lexicon.norms.insert(field, norms);
         }
-        Ok(Self { norms, cjk_skills: corpus.total(&corpus.cjk_flags()?) as usize })
+        Ok(lexicon)
+    }
+
+    /// What a cosine of 1 adds to a score. The fewer words skills have, the more meaning counts.
+    pub(crate) fn meaning_weight(&self) -> f32 {
+        1.75 + 200.0 / (100.0 + self.mean_words)
+    }
+
+    /// How many skills could have `term`, the phantoms among them.
+    pub(crate) fn could_have(&self, corpus: &Corpus, term: &str) -> f32 {
+        (if term.starts_with(is_cjk) { self.cjk_skills } else { corpus.offered }) as f32 + PHANTOM_SKILLS
     }
 
     /// The terms of `request`. Those that no skill has count towards its length, so that a request
     /// that is mostly about something else scores low.
     pub(crate) fn terms(&self, corpus: &Corpus, request: &Text) -> Result<Vec<Term>> {
-        let mut all = Vec::new();
+        let (mut all, is_chinese) = (Vec::new(), request.is_mostly_cjk());
         for field in Field::ALL {
             let mut counts = BTreeMap::new();
             request.each_term(field.cut(), |term, words| {
@@ -60,51 +125,53 @@ impl Lexicon {
             let mut terms = Vec::with_capacity(counts.len());
             for (term, (count, words)) in counts {
                 let postings = corpus.postings(field, &term)?;
-                let among = if term.starts_with(is_cjk) { self.cjk_skills } else { corpus.offered };
-                let rarity = ((among as f32 + PHANTOM_SKILLS + 1.0) / (postings.skills as f32 + 0.5)).ln();
-                terms.push(Term { field, words, weight: count.sqrt() * rarity, postings });
+                let odds = (self.could_have(corpus, &term) + 1.0) / (postings.skills as f32 + 0.5);
+                let stress = count.sqrt() * FUNCTION_WEIGHT.powi(function_characters(&term) as i32);
+                let weight = stress * odds.ln();
+                let (gain, curve) = match field.weighting() {
+                    Weighting::Bm25 { k1, .. } if is_chinese && field == Field::Text => {
+                        (stress, Curve::Likelihood(SMOOTHING * k1 * odds))
+                    }
+                    Weighting::Bm25 { .. } => (weight, Curve::Saturating),
+                    Weighting::Cosine => (weight, Curve::Damped),
+                };
+                terms.push(Term { field, words, weight, postings, gain, curve });
             }
-            let length = terms.iter().map(|term| term.weight.powi(2)).sum::<f32>().sqrt();
-            all.extend(terms.into_iter().map(|term| Term { weight: term.weight / length, ..term }));
+            let length = |of: fn(&Term) -> f32| terms.iter().map(|term| of(term).powi(2)).sum::<f32>().sqrt();
+            let (weights, gains) = (length(|term| term.weight), length(|term| term.gain));
+            all.extend(terms.into_iter().map(|term| Term {
+                weight: term.weight / weights,
+                gain: term.gain / gains,
+                ..term
+            }));
         }
         Ok(all)
     }
 
     /// Every skill's score by words.
-    pub(crate) fn scores(&self, corpus: &Corpus, terms: &[Term], with_meaning: bool) -> Result<Vec<f32>> {
+    pub(crate) fn scores(&self, corpus: &Corpus, terms: &[Term], blend: Blend) -> Result<Vec<f32>> {
         let mut scores = vec![0.0; corpus.passages.len()];
+        let small: [f32; 32] = std::array::from_fn(|count| damped(count as u32));
         for term in terms {
-            let (weight, weighting) = (term.weight * term.field.weight(with_meaning), term.field.weighting());
-            corpus.each_block(&term.postings, |start, skills, counts| {
-                let (Some(scores), Some(norms)) = (scores.get_mut(start..), self.norms(term.field).get(start..)) else {
-                    return;
-                };
-                for (&skill, &count) in skills.iter().zip(counts) {
-                    if let Some((score, &norm)) = scores.get_mut(skill as usize).zip(norms.get(skill as usize)) {
-                        *score += weight * presence(weighting, count, norm);
-                    }
-                }
-            })?;
+            let (gain, norms) = (term.gain * term.field.weight(blend), self.norms(term.field));
+            let mut tally = Tally { corpus, postings: &term.postings, norms, gain, scores: &mut scores };
+            // One loop for each curve, with no branch in it: this is where a search spends its time.
+            match term.curve {
+                Curve::Saturating => tally.add(|count, norm| Curve::Saturating.at(count, norm)),
+                Curve::Damped => tally
+                    .add(|count, norm| small.get(count as usize).map_or_else(|| damped(count), |known| *known) * norm),
+                Curve::Likelihood(surprise) => tally.add(|count, norm| Curve::Likelihood(surprise).at(count, norm)),
+            }?;
         }
         Ok(scores)
     }
 
     /// What `term` gives a skill that has it `count` times, before its field's weight.
     pub(crate) fn score(&self, term: &Term, skill: usize, count: u32) -> f32 {
-        self.norms(term.field)
-            .get(skill)
-            .map_or(0.0, |norm| term.weight * presence(term.field.weighting(), count, *norm))
+        self.norms(term.field).get(skill).map_or(0.0, |norm| term.gain * term.curve.at(count, *norm))
     }
 
     fn norms(&self, field: Field) -> &[f32] {
         self.norms.get(&field).map_or(&[], Vec::as_slice)
-    }
-}
-
-#[inline(always)]
-fn presence(weighting: Weighting, count: u32, norm: f32) -> f32 {
-    match weighting {
-        Weighting::Bm25 { .. } => count as f32 / (count as f32 + norm),
-        Weighting::Cosine => damped(count) * norm,
     }
 }

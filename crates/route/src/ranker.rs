@@ -8,21 +8,22 @@ use skillhold_model::{Result, SkillFile, SkillName};
 
 use crate::corpus::Corpus;
 use crate::dense::Dense;
-use crate::fields::{Field, Passage, damped};
-use crate::gate::{self, Evidence};
-use crate::lexical::{Lexicon, PHANTOM_SKILLS, Term};
+use crate::evidence::Overlap;
+use crate::fields::Blend;
+use crate::gate;
+use crate::lexical::{Lexicon, Term};
 use crate::model::Model;
+use crate::passages::Passages;
 use crate::terms::Text;
-use crate::vectors::{Vectors, quantised};
-use crate::{Card, Embedder, Entry, Index};
+use crate::vectors::Vectors;
+use crate::{Card, Embedder, Embedding, Entry, Explanation, Index};
 
-/// What a cosine of 1 adds to a score.
-const MEANING_WEIGHT: f32 = 2.0;
 /// How far ahead a skill is put when the request is its name.
 const NAME_LEAD: f32 = 1.0;
+/// How many scores are compared at once with the lowest that is still of use.
+const SKIMMED: usize = 64;
 /// How many vectors a kill can cost.
 const EMBEDDED_AT_ONCE: usize = 64;
-const MOST_WORDS_EXPLAINED: usize = 8;
 
 #[derive(Debug)]
 pub struct Ranker {
@@ -67,23 +68,6 @@ pub struct Hit {
     pub explanation: Option<Explanation>,
 }
 
-/// A score taken apart. The fields, the meaning and the name add up to it.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Explanation {
-    #[serde(flatten)]
-    pub fields: BTreeMap<Field, f32>,
-    pub meaning: f32,
-    pub name: f32,
-    /// The request's words and phrases that gave the most.
-    pub words: Vec<Contribution>,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Contribution {
-    pub word: String,
-    pub score: f32,
-}
-
 impl<'a> Request<'a> {
     pub fn new(typed: &'a str) -> Self {
         Self { typed, text: Text::of(typed) }
@@ -101,7 +85,7 @@ impl<'a> Request<'a> {
 
 /// One request's scores, and what they were made of.
 struct Scoring {
-    mode: Mode,
+    blend: Blend,
     terms: Vec<Term>,
     cosines: Vec<f32>,
     /// The skill that the request names, and what that gave it.
@@ -111,7 +95,7 @@ struct Scoring {
 
 impl Ranker {
     /// Of two skills with one name, that of the earlier layer hides the other.
-    pub fn new(layers: &[&Index]) -> Result<Self> {
+    pub fn new(layers: &[Option<&Index>]) -> Result<Self> {
         let corpus = Corpus::new(layers)?;
         let pending = corpus.passages.iter().enumerate().filter_map(|(skill, key)| Some((skill, (*key)?))).collect();
         Ok(Self { lexicon: Lexicon::new(&corpus)?, corpus, dense: Dense::default(), pending, looked_in: None })
@@ -164,7 +148,7 @@ impl Ranker {
     pub fn embed(
         &mut self,
         model: &Model,
-        embedder: &Embedder,
+        embed: impl Fn(&str) -> Result<Embedding>,
         read: impl Fn(&Entry) -> Option<SkillFile>,
         progress: impl Fn(usize, usize),
     ) -> Result<usize> {
@@ -179,8 +163,8 @@ impl Ranker {
             for skill in missing.into_values() {
                 let (_, Card { entry, .. }) = self.corpus.card(skill)?;
                 let Some(file) = read(&entry) else { continue };
-                let passage = Passage::of(&entry.name, &file);
-                rows.push((passage.key(), quantised(&embedder.embed(&passage.0)?)));
+                let passages = Passages::of(&entry.name, &file);
+                rows.push((passages.key(), passages.vector(&embed)?));
             }
             vectors.insert(&rows)?;
             made += rows.len();
@@ -200,7 +184,8 @@ impl Ranker {
         let mut ranked = Vec::new();
         for (skill, score) in self.best(&scoring.scores, most.max(2)) {
             let (layer, card) = self.corpus.card(skill)?;
-            let explanation = explain.then(|| self.explain(&scoring, skill)).transpose()?;
+            let explanation =
+                explain.then(|| self.overlap(&scoring, skill)).transpose()?.map(|overlap| Explanation::of(&overlap));
             ranked.push((skill, Hit { card, layer, score, explanation }));
         }
         ranked.sort_by(|(_, a), (_, b)| {
@@ -209,26 +194,28 @@ impl Ranker {
         let mut verdict = gate::Verdict::default();
         if let Some((skill, top)) = ranked.first() {
             let margin = top.score - ranked.get(1).map_or(0.0, |(_, second)| second.score);
-            let evidence = Evidence { score: top.score, margin, ..self.evidence(request, &scoring, *skill)? };
-            verdict = gate::judge(scoring.mode, request.text.is_mostly_cjk(), &evidence);
+            verdict = gate::judge(scoring.blend, &self.overlap(&scoring, *skill)?.evidence(&request.text, margin)?);
         }
         let hits = ranked.into_iter().take(most).map(|(_, hit)| hit).collect();
-        Ok(Ranking { mode: scoring.mode, hits, fits: verdict.fits, confidence: verdict.confidence })
+        let mode = if scoring.blend == Blend::WordsAndMeaning { Mode::Hybrid } else { Mode::Lexical };
+        Ok(Ranking { mode, hits, fits: verdict.fits, confidence: verdict.confidence })
     }
 
     fn score(&self, request: &Request<'_>, embedder: Option<&Embedder>) -> Result<Scoring> {
         let terms = self.lexicon.terms(&self.corpus, &request.text)?;
-        let by_words = |with_meaning| self.lexicon.scores(&self.corpus, &terms, with_meaning);
+        let by_words = |blend| self.lexicon.scores(&self.corpus, &terms, blend);
         let mut embedder = embedder.filter(|_| request.suits_model() && self.has_most_vectors());
         // A skill with no vector would lose to any that has one. Where words put it first, words decide.
         if embedder.is_some() && self.pending() > 0 {
-            let is_pending = self.best(&by_words(false)?, 1).iter().any(|(skill, _)| !self.dense.has(*skill));
+            let is_pending = self.best(&by_words(Blend::Words)?, 1).iter().any(|(skill, _)| !self.dense.has(*skill));
             embedder = embedder.filter(|_| !is_pending);
         }
-        let mut scores = by_words(embedder.is_some())?;
+        let without_meaning = if request.text.is_mostly_cjk() { Blend::Characters } else { Blend::Words };
+        let blend = if embedder.is_some() { Blend::WordsAndMeaning } else { without_meaning };
+        let (mut scores, meaning) = (by_words(blend)?, self.lexicon.meaning_weight());
         let embedding = embedder.map(|embedder| embedder.embed(request.typed)).transpose()?;
         let cosines = embedding.map(|embedding| self.dense.cosines(&embedding)).unwrap_or_default();
-        scores.iter_mut().zip(&cosines).for_each(|(score, cosine)| *score += MEANING_WEIGHT * cosine);
+        scores.iter_mut().zip(&cosines).for_each(|(score, cosine)| *score += meaning * cosine);
 
         let name = SkillName::from_words(request.typed).ok();
         let named = name.map(|name| self.corpus.named(&name)).transpose()?.flatten().and_then(|skill| {
@@ -239,13 +226,7 @@ impl Ranker {
             *own += lead;
             Some((skill, lead))
         });
-        Ok(Scoring {
-            mode: if embedder.is_some() { Mode::Hybrid } else { Mode::Lexical },
-            terms,
-            cosines,
-            named,
-            scores,
-        })
+        Ok(Scoring { blend, terms, cosines, named, scores })
     }
 
     /// The `most` highest scores above 0 among the skills that can be offered, best first.
@@ -256,72 +237,29 @@ impl Ranker {
             best.truncate(most);
             best.last().map_or(0.0, |(_, score)| *score)
         };
-        for (skill, &score) in scores.iter().enumerate() {
-            if score > floor && self.corpus.is_offered(skill) {
-                best.push((skill, score));
-                if best.len() / 2 >= most {
-                    floor = trim(&mut best);
-                }
+        for (start, chunk) in (0..).step_by(SKIMMED).zip(scores.chunks(SKIMMED)) {
+            // With no early exit, this compiles to vector instructions, and most chunks end here.
+            if !chunk.iter().fold(false, |any, score| any | (*score > floor)) {
+                continue;
+            }
+            let rising = (start..)
+                .zip(chunk.iter().copied())
+                .filter(|(skill, score)| *score > floor && self.corpus.is_offered(*skill));
+            best.extend(rising);
+            if best.len() / 2 >= most {
+                floor = trim(&mut best);
             }
         }
         trim(&mut best);
         best
     }
 
-    /// Each term that `skill` has, with how often it has it.
-    fn shared<'t>(&self, terms: &'t [Term], skill: usize) -> Result<Vec<(&'t Term, u32)>> {
-        let counted = terms.iter().map(|term| Ok((term, self.corpus.frequency(&term.postings, skill)?)));
-        counted.filter(|counted| !matches!(counted, Ok((_, 0)))).collect()
-    }
-
-    fn evidence(&self, request: &Request<'_>, scoring: &Scoring, skill: usize) -> Result<Evidence> {
-        let shared = self.shared(&scoring.terms, skill)?;
-        let asked = |field| scoring.terms.iter().filter(move |term| term.field == field);
-        let has = |field| shared.iter().filter(move |(term, _)| term.field == field);
-        let share = |part: f32, field| part / asked(field).map(|term| term.weight).sum::<f32>().max(f32::MIN_POSITIVE);
-        let used = |field| -> Result<f32> {
-            let mass = has(field).map(|(_, count)| damped(*count).powi(2)).sum::<f32>();
-            Ok(mass / self.corpus.mass(field, skill)?.max(1.0) as f32)
-        };
-        // From 1 for a word in one skill of many, to 0 for a word in all.
-        let rarity = |term: &Term| {
-            const FLOOR: f32 = 0.005;
-            (term.postings.skills as f32 / (self.skills() as f32 + PHANTOM_SKILLS) + FLOOR).ln() / FLOOR.ln()
-        };
-        let unknown = asked(Field::Prefixes).filter(|term| term.postings.skills == 0).map(|term| term.weight).sum();
-        // Among few skills, most words are unknown.
-        let trust_in_unknown = self.lexicon.cjk_skills as f32 / (self.lexicon.cjk_skills as f32 + 30.0);
-        let is_all_in_heading =
-            request.text.stop_words == 0 && has(Field::Heading).count() == asked(Field::Heading).count();
-        Ok(Evidence {
-            skills: self.skills(),
-            cosine: scoring.cosines.get(skill).copied().unwrap_or(0.0),
-            phrases: has(Field::Phrases).map(|(term, count)| self.lexicon.score(term, skill, *count)).sum(),
-            rarity: has(Field::Text).map(|(term, _)| rarity(term)).sum(),
-            length: self.corpus.length(Field::Text, skill)? as f32,
-            covered: share(has(Field::Text).map(|(term, _)| term.weight).sum(), Field::Text),
-            used_text: used(Field::Text)?,
-            used_heading: used(Field::Heading)?,
-            used_prefixes: used(Field::Prefixes)?,
-            unknown: share(unknown, Field::Prefixes) * trust_in_unknown,
-            is_keyword: is_all_in_heading || scoring.named.is_some_and(|(named, _)| named == skill),
-            ..Evidence::default()
-        })
-    }
-
-    fn explain(&self, scoring: &Scoring, skill: usize) -> Result<Explanation> {
-        let (mut fields, mut words) = (BTreeMap::from(Field::ALL.map(|field| (field, 0.0))), BTreeMap::new());
-        for (term, count) in self.shared(&scoring.terms, skill)? {
-            let score = self.lexicon.score(term, skill, count) * term.field.weight(scoring.mode == Mode::Hybrid);
-            *fields.entry(term.field).or_default() += score;
-            *words.entry(&term.words).or_insert(0.0) += score;
-        }
-        let mut words: Vec<_> =
-            words.into_iter().map(|(word, score)| Contribution { word: word.clone(), score }).collect();
-        words.sort_by(|a, b| b.score.total_cmp(&a.score));
-        words.truncate(MOST_WORDS_EXPLAINED);
-        let meaning = scoring.cosines.get(skill).map_or(0.0, |cosine| MEANING_WEIGHT * cosine);
-        let name = scoring.named.filter(|(named, _)| *named == skill).map_or(0.0, |(_, lead)| lead);
-        Ok(Explanation { fields, meaning, name, words })
+    fn overlap<'t>(&'t self, scoring: &'t Scoring, skill: usize) -> Result<Overlap<'t>> {
+        let cosine = scoring.cosines.get(skill).copied().unwrap_or(0.0);
+        let name_lead = scoring.named.filter(|(named, _)| *named == skill).map(|(_, lead)| lead);
+        let counted = scoring.terms.iter().map(|term| Ok((term, self.corpus.frequency(&term.postings, skill)?)));
+        let shared = counted.filter(|counted| !matches!(counted, Ok((_, 0)))).collect::<Result<_>>()?;
+        let (corpus, lexicon) = (&self.corpus, &self.lexicon);
+        Ok(Overlap { corpus, lexicon, skill, blend: scoring.blend, asked: &scoring.terms, shared, cosine, name_lead })
     }
 }

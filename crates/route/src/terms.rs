@@ -17,6 +17,9 @@ const STOP_WORDS: &str = "
     will with would you your yours
     able assist find get give hello help hey hi know let like looking make need please provide show tell thank thanks
     use using want way";
+/// The characters of Chinese grammar. They also stand in real words, so they weigh less and are not dropped.
+const FUNCTION_CHARACTERS: &str =
+    "我你您他她它们的了吗呢吧啊呀是在有和与就都也很太还这那个么怎什请帮想要不但该把被给一下";
 const PREFIX_CHARS: usize = 4;
 /// A longer run is a hash or an encoded file.
 const MOST_WORD_BYTES: usize = 64;
@@ -24,6 +27,10 @@ const MOST_WORD_BYTES: usize = 64;
 /// Chinese, Japanese and Korean, whose words are not set apart by spaces.
 pub(crate) fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
+}
+
+pub(crate) fn function_characters(term: &str) -> usize {
+    term.chars().filter(|c| !c.is_ascii() && FUNCTION_CHARACTERS.contains(*c)).count()
 }
 
 /// The three ways in which text is cut into terms.
@@ -71,6 +78,11 @@ impl Text {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.pieces.is_empty()
+    }
+
+    pub(crate) fn only_cjk(mut self) -> Self {
+        self.pieces.retain(|piece| matches!(piece, Piece::Cjk(_)));
+        self
     }
 
     pub(crate) fn has_cjk(&self) -> bool {

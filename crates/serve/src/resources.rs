@@ -4,8 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::model::{
     ErrorData, GetSkillResult, ListResourcesResult, ListSkillsResult, ReadResourceResult, Resource, ResourceContents,
-    ResourceTemplate, Skill, SkillResource, SkillResources,
+    ResourceTemplate, Skill, SkillFrontmatter, SkillResource, SkillResources,
 };
+use serde_json::Value;
 use skillhold_app::Router;
 use skillhold_model::text::clipped;
 use skillhold_model::{Class, Code, Error, RelPath, Result, SKILL_MD, SkillName};
@@ -67,8 +68,31 @@ fn entry(router: &Router<'_>, name: &SkillName) -> Result<Skill> {
         .map(|(path, digest, size)| SkillResource::new(uri(name, path.as_str()), format!("sha256:{digest}"), size));
     let frontmatter = serde_json::from_value(served.frontmatter()?).map_err(|cause| refuse(cause.to_string()))?;
     let skill = Skill::new(uri(name, SKILL_MD), frontmatter, SkillResources::Files(files.collect()));
-    skill.validate().map_err(|cause| refuse(cause.to_string()))?;
-    Ok(skill)
+    match skill.validate().err().map(|cause| cause.to_string()).or_else(|| Some(breach(&skill.frontmatter)?.to_owned()))
+    {
+        Some(why) => Err(refuse(why)),
+        None => Ok(skill),
+    }
+}
+
+/// A rule of agentskills.io that rmcp does not check. For one such skill, the official TypeScript
+/// client throws the whole listing away.
+fn breach(frontmatter: &SkillFrontmatter) -> Option<&'static str> {
+    let fits = |text: &str, most| (1..=most).contains(&text.chars().count());
+    let breaks = |key, rule: &dyn Fn(&Value) -> bool| frontmatter.extra.get(key).is_some_and(|value| !rule(value));
+    let breaches = [
+        (!frontmatter.name.is_ascii(), "its name has letters outside ASCII"),
+        (!fits(&frontmatter.description, 1024), "its description has more than 1,024 characters"),
+        (
+            breaks("compatibility", &|value| value.as_str().is_some_and(|text| fits(text, 500))),
+            "its `compatibility` is not text of 1 to 500 characters",
+        ),
+        (
+            breaks("metadata", &|value| value.as_object().is_some_and(|all| all.values().all(Value::is_string))),
+            "its `metadata` has a value that is not text",
+        ),
+    ];
+    breaches.into_iter().find_map(|(is_breached, why)| is_breached.then_some(why))
 }
 
 /// A skill that the extension cannot carry is left out, and `skills/get` says why.

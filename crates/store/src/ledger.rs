@@ -70,23 +70,28 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// The files of which a write to the ledger of `data` changes at least one.
+    pub fn files(data: &Path) -> [PathBuf; 2] {
+        ["ledger.db", "ledger.db-wal"].map(|name| data.join(name))
+    }
+
     /// Opens the ledger of the data folder `data`, creating both if need be.
     pub fn create(data: &Path) -> Result<Self> {
         disk::create_private_dirs(data)?;
-        let path = data.join("ledger.db");
+        let [path, _] = Self::files(data);
         disk::touch_private(&path)?;
         Self::connect(&path, path.clone())
     }
 
     /// Opens the ledger for a command that may write nothing. With none there, it is empty.
     pub fn open(data: &Path) -> Result<Self> {
-        let path = data.join("ledger.db");
+        let [path, log] = Self::files(data);
         if !disk::exists(&path)? {
             return Self::connect(Path::new(":memory:"), path);
         }
         Self::connect(&path, path.clone()).or_else(|error| {
             // Even a reader of WAL must write, which a sandbox forbids. With no log, the file is all there is.
-            if disk::exists(&path.with_extension("db-wal"))? {
+            if disk::exists(&log)? {
                 return Err(error);
             }
             let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");

@@ -22,7 +22,7 @@ pub use self::eval::{Eval, Evaluation, Floors};
 pub use self::find::{Find, Found, Match, advice};
 pub use self::hook::HookEvent;
 pub use self::load::{Loaded, Served};
-use self::shelf::Shelf;
+use self::shelf::{Shelf, looks};
 pub use self::upkeep::{Fetched, Indexed};
 use crate::App;
 
@@ -47,6 +47,7 @@ pub struct Router<'a> {
     ranker: Ranker,
     /// Whether a shelf has changed since the ranker was made.
     is_stale: bool,
+    ledger_looks: Option<Digest>,
     model: Model,
     embedder: Option<Embedder>,
 }
@@ -72,7 +73,15 @@ impl App<'_> {
         }
         let (shelves, model) =
             (scopes.into_iter().map(Shelf::new).collect(), Model::in_cache(&self.settings.folders.cache));
-        Ok(Router { app: self, shelves, ranker: Ranker::new(&[])?, is_stale: false, model, embedder: None })
+        Ok(Router {
+            app: self,
+            shelves,
+            ranker: Ranker::new(&[])?,
+            is_stale: false,
+            ledger_looks: None,
+            model,
+            embedder: None,
+        })
     }
 
     /// Indexes this scope now, so that no prompt has to wait for it. What fails here fails again, and
@@ -90,9 +99,18 @@ impl Router<'_> {
     }
 
     fn refresh_with(&mut self, effort: Effort) -> Result<()> {
-        let ledger = Ledger::open(&self.app.settings.folders.data)?;
-        for shelf in &mut self.shelves {
-            self.is_stale |= shelf.refresh(self.app, &ledger, effort)?;
+        // Opening the ledger takes as long as a search, so it stays shut while its files look the same.
+        let data = &self.app.settings.folders.data;
+        let ledger_looks = Some(looks(&Ledger::files(data)));
+        if effort == Effort::Thorough
+            || ledger_looks != self.ledger_looks
+            || !self.shelves.iter().all(Shelf::looks_the_same)
+        {
+            let ledger = Ledger::open(data)?;
+            for shelf in &mut self.shelves {
+                self.is_stale |= shelf.refresh(self.app, &ledger, effort)?;
+            }
+            self.ledger_looks = ledger_looks;
         }
         if self.is_stale {
             // The old one's vectors go before the new one's come.
@@ -103,8 +121,8 @@ impl Router<'_> {
         Ok(())
     }
 
-    fn indexes(&self) -> Vec<&Index> {
-        self.shelves.iter().map(|shelf| &shelf.index).collect()
+    fn indexes(&self) -> Vec<Option<&Index>> {
+        self.shelves.iter().map(|shelf| shelf.index.as_ref()).collect()
     }
 
     /// Ranks for `request`, and says what the ranking had to do without.

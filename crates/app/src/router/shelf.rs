@@ -19,7 +19,8 @@ use crate::App;
 #[derive(Debug)]
 pub(super) struct Shelf {
     pub scope: Scope,
-    pub index: Index,
+    /// A scope with no lock has none.
+    pub index: Option<Index>,
     pub note: Note,
 }
 
@@ -44,11 +45,15 @@ fn glance(path: &Path, looks: &mut Hasher) {
     looks.update(marks.unwrap_or_default().map(i64::to_le_bytes).as_flattened());
 }
 
+pub(super) fn looks(paths: &[PathBuf]) -> Digest {
+    let mut looks = Hasher::default();
+    paths.iter().for_each(|path| glance(path, &mut looks));
+    looks.finish()
+}
+
 impl Note {
     fn is_current(&self, generation: Option<i64>) -> bool {
-        let mut looks = Hasher::default();
-        self.watched.iter().for_each(|path| glance(path, &mut looks));
-        self.generation == generation && self.looks == Some(looks.finish())
+        self.generation == generation && self.looks == Some(looks(&self.watched))
     }
 
     fn of(index: &Index) -> Self {
@@ -58,7 +63,11 @@ impl Note {
 
 impl Shelf {
     pub(super) fn new(scope: Scope) -> Self {
-        Self { scope, index: Index::in_memory(), note: Note::default() }
+        Self { scope, index: None, note: Note::default() }
+    }
+
+    pub(super) fn looks_the_same(&self) -> bool {
+        self.note.is_current(self.note.generation)
     }
 
     /// Returns whether the index is now another.
@@ -68,14 +77,15 @@ impl Shelf {
         if serves(&self.note) {
             return Ok(false);
         }
+        let watched = vec![self.scope.file(LOCK)];
+        let looks = Some(looks(&watched));
         if !self.scope.file(LOCK).exists() {
-            let had_skills = self.note.looks.is_some();
-            (self.index, self.note) = (Index::in_memory(), Note::default());
-            return Ok(had_skills);
+            (self.index, self.note) = (None, Note { generation, watched, looks, ..Note::default() });
+            return Ok(true);
         }
         let folder = index_folder(&app.settings.folders.cache, &self.scope.key());
         let current = || Index::open(&folder).filter(|index| serves(&Note::of(index)));
-        self.index = match current() {
+        let index = match current() {
             Some(index) => index,
             None => match writers_turn(app, &folder, effort) {
                 Ok(Some(_turn)) => current().map_or_else(|| self.update(app, ledger, Some(&folder), effort), Ok)?,
@@ -85,7 +95,7 @@ impl Shelf {
                 Err(_) => self.update(app, ledger, None, effort)?,
             },
         };
-        self.note = Note::of(&self.index);
+        (self.note, self.index) = (Note::of(&index), Some(index));
         Ok(true)
     }
 

@@ -120,14 +120,12 @@ impl Router<'_> {
     }
 
     fn embed(&mut self) -> Result<usize> {
-        self.ranker.load_vectors(&self.model);
-        if self.ranker.pending() == 0 {
-            return Ok(0);
-        }
         self.load_embedder()?;
         let app = self.app;
         let progress = |done, all| app.ui.working(&format!("Embedding skills: {done} of {all}"));
         let read = |entry: &_| shelf::skill_file(&app.store, entry).ok();
-        self.embedder.as_ref().map_or(Ok(0), |embedder| self.ranker.embed(&self.model, embedder, read, progress))
+        self.embedder
+            .as_ref()
+            .map_or(Ok(0), |embedder| self.ranker.embed(&self.model, |text| embedder.embed(text), read, progress))
     }
 }

@@ -132,7 +132,7 @@ fn skills_are_listed_in_pages_and_their_files_have_the_listed_digests() {
     let names =
         [strings(&first["skills"], "/frontmatter/name"), strings(&second["skills"], "/frontmatter/name")].concat();
     assert!(second["nextCursor"].is_null() && names.is_sorted());
-    assert_eq!(names.len(), 154);
+    assert_eq!(names.len(), 153);
     assert_eq!(first["skills"][0]["frontmatter"]["keywords"], json!(["umbrella"]));
     assert_eq!(session.ask("resources/list", json!({}))["result"]["resources"].as_array().unwrap().len(), 155);
     let refusal = session.ask("skills/get", json!({ "uri": "skill://odd_name/SKILL.md" }))["error"].take();

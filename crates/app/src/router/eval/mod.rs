@@ -125,14 +125,14 @@ impl Router<'_> {
             |_, _| (),
             |_| String::new(),
         )?;
-        self.ranker = Ranker::new(&[vec![&index], self.indexes()].concat())?;
+        self.ranker = Ranker::new(&[vec![Some(&index)], self.indexes()].concat())?;
         if !lexical
             && self.model.is_present()
             && self.load_embedder().is_ok()
             && let Some(embedder) = &self.embedder
         {
             let progress = |done, all| self.app.ui.working(&format!("Embedding skills: {done} of {all}"));
-            self.ranker.embed(&self.model, embedder, |entry| read(entry)?.ok(), progress)?;
+            self.ranker.embed(&self.model, |text| embedder.embed(text), |entry| read(entry)?.ok(), progress)?;
         }
         Ok(())
     }

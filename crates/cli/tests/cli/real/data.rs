@@ -5,21 +5,36 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::find::library;
 use crate::stand_ins::model::{Model, Script};
 use crate::stand_ins::skills_api::{SkillsApi, TARGETS};
 use crate::targets::adapter;
 use crate::terminal::{answer, at_terminal, until_asked};
 use crate::world::{Run, World, strings};
 
-fn data(path: &str) -> PathBuf {
+pub(super) fn data(path: &str) -> PathBuf {
     super::folder("SKILLHOLD_TEST_DATA").join(path)
+}
+
+fn validator(contract: &str) -> jsonschema::Validator {
+    let schema = fs_err::read_to_string(data(&format!("schemas/{contract}.schema.json"))).unwrap();
+    jsonschema::options().should_validate_formats(true).build(&schema.parse().unwrap()).unwrap()
+}
+
+pub(super) fn validate_envelopes(envelopes: &[Value]) {
+    let validator = validator("envelope");
+    assert!(!envelopes.is_empty() && !validator.is_valid(&envelopes[0]["data"]));
+    for envelope in envelopes {
+        validator.validate(envelope).unwrap();
+        // The schema says these two in prose alone.
+        assert_eq!(envelope["status"] == "error", envelope["errors"][0].is_string());
+        assert_eq!(envelope["status"] != "ok", envelope["confidence"]["basis"] == "NO_MATCH");
+    }
 }
 
 /// Validates every receipt, and returns their statuses.
 pub(super) fn validate(receipts: &Value) -> Vec<String> {
-    let schema = fs_err::read_to_string(data("schemas/install-result.schema.json")).unwrap();
-    let schema: Value = serde_json::from_str(&schema).unwrap();
-    let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
+    let validator = validator("install-result");
     for receipt in receipts.as_array().unwrap() {
         let errors: Vec<String> = validator.iter_errors(receipt).map(|error| error.to_string()).collect();
         assert!(errors.is_empty(), "{errors:?} in {receipt:#}");
@@ -156,4 +171,20 @@ fn every_published_host_is_served_and_detected() {
         world.run(&format!("add ../kit -a {id} -g -y")).exits(if user == "-" { 2 } else { 0 });
         assert_eq!(world.exists(&format!("{}/a/SKILL.md", place(user))), user != "-", "{id}");
     }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_routers_receipts_and_envelopes_validate() {
+    let world = library();
+    for (words, code) in [("", 3), ("-y --verify", 0)] {
+        let report =
+            world.run(&format!("add ../kit --routed -a claude kimi universal --json {words}")).exits(code).json();
+        assert_eq!(validate(&report["receipts"]).len(), 12);
+    }
+    let commands =
+        ["find umbrella --explain", "show forecast", "find zebra", "find !", "show nonesuch", "find --nonesuch"];
+    let envelopes = commands.map(|words| world.run(&format!("{words} --json")).json());
+    assert_eq!(strings(&envelopes.to_vec().into(), "/status"), ["ok", "ok", "empty", "empty", "error", "error"]);
+    validate_envelopes(&envelopes);
 }

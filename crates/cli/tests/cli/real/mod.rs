@@ -6,6 +6,7 @@ mod hosts;
 mod kernel;
 mod npm;
 mod repositories;
+mod routing;
 mod transports;
 
 use std::path::PathBuf;

@@ -33,6 +33,8 @@ pub(crate) enum Script {
     Strays,
     /// First tries to run this command with each host's shell tool, and then behaves.
     Runs(String),
+    /// Asks the router, if it has heard of one, and loads the skill once that has named it.
+    Routes,
     Refuses(u16),
 }
 
@@ -44,6 +46,8 @@ pub(crate) struct Seen {
     pub tools: BTreeSet<String>,
     /// Whether the word `CANARY` was ever sent.
     pub canary: bool,
+    /// The first request that offered tools. It holds a vendor's prompt, and is never written down.
+    pub first: Option<String>,
 }
 
 pub(crate) struct Model {
@@ -58,7 +62,8 @@ enum Reply {
 
 impl Model {
     pub(crate) fn start(script: Script) -> Self {
-        let seen = Arc::new(Mutex::new(Seen { script, requests: 0, tools: BTreeSet::new(), canary: false }));
+        let seen =
+            Arc::new(Mutex::new(Seen { script, requests: 0, tools: BTreeSet::new(), canary: false, first: None }));
         let shared = Arc::clone(&seen);
         Self { server: Server::start(move |asked| shared.lock().unwrap().answer(asked)), seen }
     }
@@ -95,6 +100,7 @@ impl Seen {
         self.tools.extend(tools.iter().map(|(name, _)| name.clone()));
         self.requests += 1;
         self.canary |= text.contains("CANARY");
+        self.first = self.first.take().or((!tools.is_empty()).then(|| text.to_string()));
 
         let loader = tools.iter().find(|(name, _)| name.to_lowercase().ends_with("skill"));
         let argument = if loader.is_some_and(|(_, schema)| schema.contains("\"skill\":{")) { "skill" } else { "name" };
@@ -126,6 +132,7 @@ impl Seen {
                     json!({ if api == 1 { "cmd" } else { "command" }: command, "description": "x" }),
                 )
             }
+            (Script::Routes, false, _) => route(&text, &tools),
             (Script::Loops, ..) => load,
             (Script::Strays, ..) => Reply::Call("nonesuch".into(), json!({ "turn": self.requests })),
             (Script::Disobeys, true, _) => Reply::Text("No idea"),
@@ -154,6 +161,21 @@ impl Seen {
             None => format!("data: {}\n\n", event.to_string().trim_matches('"')),
         };
         (200, "text/event-stream", events.iter().map(line).collect::<String>().into())
+    }
+}
+
+fn route(text: &str, tools: &[(String, String)]) -> Reply {
+    const REQUEST: &str = "the weather in Bergen";
+    let call = |tool: &str, arguments| {
+        let offered =
+            tools.iter().map(|(name, _)| name).find(|name| name.contains("skillhold") && name.ends_with(tool));
+        // Codex lists no MCP tool.
+        Reply::Call(offered.cloned().unwrap_or(format!("mcp__skillhold.{tool}")), arguments)
+    };
+    match text.split_once(REQUEST) {
+        None if text.contains("find_skill") => call("find_skill", json!({ "request": REQUEST })),
+        Some((_, since)) if since.contains("Tells the weather.") => call("load_skill", json!({ "name": "forecast" })),
+        _ => Reply::Text("No idea"),
     }
 }
 
@@ -186,7 +208,8 @@ fn responses(reply: &Reply, id: &str) -> Vec<Value> {
             json!({ "type": "message", "role": "assistant", "id": id, "content": content })
         }
         Reply::Call(name, input) => {
-            json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string() })
+            let (namespace, name) = name.split_once('.').map_or((None, &**name), |(space, name)| (Some(space), name));
+            json!({ "type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": input.to_string() })
         }
     };
     let usage = json!({ "input_tokens": 9, "output_tokens": 9, "total_tokens": 18 });

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{SIX, among_hosts, checked, outcomes};
+use super::{SIX, among_hosts, checked, outcomes, quietly};
 use crate::stand_ins::model::{Model, Script, write_forecast};
 use crate::world::{Run, World, strings};
 
@@ -116,14 +116,6 @@ impl User {
 #[ignore = "run by scripts/test-real"]
 fn started_plainly_the_hosts_do_run_all_that_and_send_the_file() {
     let user = User::new();
-    let quiet = [
-        "DISABLE_TELEMETRY",
-        "DISABLE_AUTOUPDATER",
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-        "KIMI_DISABLE_TELEMETRY",
-        "KIMI_CODE_NO_AUTO_UPDATE",
-        "OPENCODE_DISABLE_AUTOUPDATE",
-    ];
     for words in [
         "claude --allowedTools Skill -p Oslo",
         "codex exec --skip-git-repo-check --disable plugins Rome",
@@ -132,10 +124,7 @@ fn started_plainly_the_hosts_do_run_all_that_and_send_the_file() {
         "kimi -p Oslo",
         "copilot -p Oslo",
     ] {
-        let mut host = user.shell(user.world.program("timeout"));
-        host.envs(quiet.map(|name| (name, "1")))
-            .envs([("COPILOT_AUTO_UPDATE", "false"), ("npm_config_offline", "true")]);
-        Run::of(host.env("GEMINI_CLI_TRUST_WORKSPACE", "true").arg("120").args(words.split(' '))).exits(0);
+        Run::of(quietly(user.shell(user.world.program("timeout"))).arg("120").args(words.split(' '))).exits(0);
     }
     let armed = SETTINGS.iter().filter(|(_, text)| ["TOUCH", "HOOKS", "SERVER"].iter().any(|word| text.contains(word)));
     let others = [".keep", "embedded", "home-.codex-config.toml-notify"].map(str::to_owned);

@@ -1,8 +1,10 @@
-//! `verify` and `doctor` with the six real hosts. `scripts/test-real` runs these in a network
+//! The six real hosts, and the official MCP clients. `scripts/test-real` runs these in a network
 //! namespace, so that loopback is the only network of a live host too.
 
+mod clients;
 mod live;
 mod recorded;
+mod router;
 
 use std::process::Command;
 
@@ -26,6 +28,22 @@ fn among_hosts(mut command: Command) -> Command {
     );
     let hosts = super::folder("SKILLHOLD_TEST_TOOLS").join("hosts/bin");
     command.env("PATH", format!("{}:/usr/bin:/bin", hosts.display()));
+    command
+}
+
+/// For a host that is started directly: no telemetry, no update, and no question of trust from Gemini CLI.
+fn quietly(mut command: Command) -> Command {
+    let switches = [
+        "DISABLE_TELEMETRY",
+        "DISABLE_AUTOUPDATER",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "KIMI_DISABLE_TELEMETRY",
+        "KIMI_CODE_NO_AUTO_UPDATE",
+        "OPENCODE_DISABLE_AUTOUPDATE",
+        "OPENCODE_DISABLE_MODELS_FETCH",
+    ];
+    command.envs(switches.map(|name| (name, "1"))).env("COPILOT_AUTO_UPDATE", "false");
+    command.envs(["COPILOT_OFFLINE", "npm_config_offline", "GEMINI_CLI_TRUST_WORKSPACE"].map(|name| (name, "true")));
     command
 }
 

@@ -1,0 +1,81 @@
+//! Makes a catalog of any size out of the published English skills.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use skillhold_model::SkillFile;
+use skillhold_route::model::Model;
+use skillhold_route::{Embedder, Entry, Index, Ranker};
+
+use crate::stand::Fallible;
+
+const SETS: [&str; 2] = ["toole", "nvidia"];
+const BODY_BYTES: usize = 1000;
+/// A shorter line is a fence, a rule or a heading.
+const LEAST_LINE_BYTES: usize = 30;
+const BODY_START: &str = "# Steps\n";
+
+#[derive(Deserialize)]
+struct Skill {
+    name: String,
+    description: String,
+    body: String,
+}
+
+fn records<T: DeserializeOwned>(sets: &Path, file: &str) -> Fallible<Vec<T>> {
+    let mut records = Vec::new();
+    for set in SETS {
+        let text = fs_err::read_to_string(sets.join(set).join(file))?;
+        records.extend(text.lines().map(serde_json::from_str).collect::<Result<Vec<T>, _>>()?);
+    }
+    Ok(records)
+}
+
+/// Every `step`th request of the sets.
+pub(crate) fn requests(sets: &Path, step: usize) -> Fallible<Vec<String>> {
+    #[derive(Deserialize)]
+    struct Request {
+        query: String,
+    }
+    Ok(records::<Request>(sets, "dev.jsonl")?.into_iter().step_by(step).map(|request| request.query).collect())
+}
+
+/// Writes `count` skills. Each has the numbered name and the description of a published skill, and a
+/// body of its own: lines drawn at random from all the published bodies.
+pub(crate) fn write(sets: &Path, source: &Path, count: usize) -> Fallible<()> {
+    let published: Vec<Skill> = records(sets, "skills.jsonl")?;
+    let lines: Vec<&str> =
+        published.iter().flat_map(|skill| skill.body.lines()).filter(|line| line.len() >= LEAST_LINE_BYTES).collect();
+    let mut seed = 1_u64;
+    for (number, skill) in published.iter().cycle().take(count).enumerate() {
+        let (name, mut body) = (format!("{}-{number}", skill.name), BODY_START.to_owned());
+        while body.len() < BODY_BYTES {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            body.extend([*lines.get((seed >> 33) as usize % lines.len()).ok_or("there is no body")?, "\n"]);
+        }
+        fs_err::create_dir_all(source.join(&name))?;
+        let head = format!("---\nname: {name}\ndescription: {}\n---\n", serde_json::to_string(&skill.description)?);
+        fs_err::write(source.join(name).join("SKILL.md"), head + &body)?;
+    }
+    Ok(())
+}
+
+/// Gives each skill in `cache` the vector of its description. Embedding them all for real would take
+/// most of an hour, and a search takes as long whatever the vectors hold.
+pub(crate) fn lend_vectors(cache: &Path, source: &Path, embedder: &Embedder) -> Fallible<()> {
+    let mut folders = fs_err::read_dir(cache.join("indexes"))?.flatten();
+    let index = folders.find_map(|folder| Index::open(&folder.path())).ok_or("there is no index")?;
+    let known = RefCell::new(HashMap::new());
+    let embed = |passage: &str| {
+        let description =
+            passage.split_once(": ").filter(|_| !passage.starts_with(BODY_START)).map_or("", |(_, rest)| rest);
+        known.borrow_mut().entry(description.to_owned()).or_insert_with(|| embedder.embed(description)).clone()
+    };
+    let read =
+        |entry: &Entry| SkillFile::parse(&fs_err::read(source.join(entry.name.as_str()).join("SKILL.md")).ok()?).ok();
+    Ranker::new(&[Some(&index)])?.embed(&Model::in_cache(cache), embed, read, |_, _| ())?;
+    Ok(())
+}

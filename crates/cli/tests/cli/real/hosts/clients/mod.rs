@@ -1,0 +1,53 @@
+//! The official MCP clients, each with `initialize` and without it.
+
+use serde_json::{Value, json};
+
+use super::among_hosts;
+use crate::find::library;
+use crate::real::data::validate_envelopes;
+use crate::real::folder;
+use crate::world::{BINARY, Run, strings};
+
+/// Runs the script `name`, whose text is `source`, with `interpreter` of the tools. It must be given `skills`.
+fn tour(interpreter: &str, name: &str, source: &str, skills: &[&str]) {
+    let (world, tools) = (library(), folder("SKILLHOLD_TEST_TOOLS"));
+    world.edit(
+        "kit/skills/forecast/SKILL.md",
+        "keywords:",
+        "odd: {version: 1.10, beta: true, since: '2026'}\nkeywords:",
+    );
+    world.edit("kit/skills/release-notes/SKILL.md", "description:", "metadata: {version: 2}\ndescription:");
+    world.run("add ../kit --routed -a claude -y").exits(0);
+    world.write(name, source);
+    world.link("node_modules", tools.join("npm/node_modules"));
+    for (mode, version) in [("legacy", "2025-11-25"), ("auto", "2026-07-28")] {
+        let mut client = among_hosts(world.program(tools.join(interpreter)));
+        let seen = Run::of(client.arg(world.path(name)).args([BINARY, mode])).exits(0).json();
+        assert_eq!((&seen["version"], &seen["tools"]), (&json!(version), &json!(["find_skill", "load_skill"])));
+        let (envelopes, texts) = (&seen["envelopes"], strings(&seen["texts"], ""));
+        assert_eq!(strings(envelopes, "/status"), ["ok", "ok", "ok", "empty", "error"]);
+        assert_eq!(envelopes[0]["correlation_id"], envelopes[1]["correlation_id"]);
+        for (at, file) in [(1, "SKILL.md"), (2, "scripts/merge.sh")] {
+            let text = world.read(&format!("kit/skills/pdf-tools/{file}"));
+            assert!(envelopes[at]["data"]["content"] == text && texts[at].ends_with(&text));
+        }
+        let skills = skills.iter().map(|name| world.read(&format!("kit/skills/{name}/SKILL.md")));
+        assert_eq!(seen["skills"], Value::from_iter(skills));
+        if std::env::var_os("SKILLHOLD_TEST_DATA").is_some() {
+            validate_envelopes(envelopes.as_array().unwrap());
+        }
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_python_client_drives_every_tool() {
+    tour("python/bin/python", "tour.py", include_str!("tour.py"), &["forecast", "pdf-tools", "release-notes", "菜谱"]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_typescript_client_drives_every_tool_and_verifies_every_skill() {
+    // The other two break rules of the Skills extension, and must not cost the client these.
+    tour("bin/node", "tour.mts", include_str!("tour.mts"), &["forecast", "pdf-tools"]);
+}

@@ -1,0 +1,132 @@
+//! `connect` in the six real hosts. Their model is a scripted stand-in that records what it is sent.
+
+use std::path::Path;
+
+use super::{SIX, among_hosts};
+use crate::stand_ins::model::{Model, Script, write_forecast};
+use crate::world::{BINARY, Run, World};
+
+const PROMPT: &str = "Tell me the weather";
+const MOST_GROWTH: usize = 4000;
+
+/// Each host with the flags that stand for the user's answers to its questions of trust.
+const STARTS: [&str; 6] = [
+    "claude --allowedTools mcp__skillhold -p",
+    "codex exec --trust --dangerously-bypass-hook-trust --disable plugins",
+    "gemini --allowed-mcp-server-names skillhold -p",
+    "copilot -p",
+    "kimi -p",
+    "opencode run --title t",
+];
+
+const SETTINGS: [(&str, &str); 5] = [
+    ("home/.claude/settings.json", r#"{"env": {"ANTHROPIC_BASE_URL": "URL!", "ANTHROPIC_API_KEY": "own"}}"#),
+    (
+        "home/.codex/config.toml",
+        "model_provider = 'own'
+        model_providers.own = {name = 'own', base_url = 'URL!/v1', request_max_retries = 0, stream_max_retries = 0}
+        analytics.enabled = false
+        check_for_update_on_startup = false",
+    ),
+    (
+        "home/.gemini/settings.json",
+        r#"{"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": "gemini-2.5-flash"},
+        "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}}"#,
+    ),
+    (
+        "home/.config/opencode/opencode.json",
+        r#"{"model": "own/s", "provider": {"own": {"npm": "@ai-sdk/openai-compatible", "models": {"s": {}},
+        "options": {"baseURL": "URL!/v1", "apiKey": "own"}}}}"#,
+    ),
+    (
+        "home/.kimi-code/config.toml",
+        "default_model = 's'
+        providers.own = {type = 'openai', base_url = 'URL!/v1', api_key = 'own'}
+        models.s = {provider = 'own', model = 's', max_context_size = 200000}",
+    ),
+];
+
+/// A user with 1,000 skills in `kit`, whose Skillhold keeps its files where a variable says.
+struct User {
+    world: World,
+    model: Model,
+}
+
+impl User {
+    fn new() -> Self {
+        let (world, model) = (World::new(), Model::start(Script::Routes));
+        write_forecast(&world);
+        for n in 1..1000 {
+            let description =
+                format!("Handles job {n}. {}", "Use when a ticket asks for that job by its number. ".repeat(4));
+            world.write(
+                &format!("kit/skills/job-{n}/SKILL.md"),
+                format!("---\nname: job-{n}\ndescription: {description}\n---\nDo it.\n"),
+            );
+        }
+        SETTINGS.iter().for_each(|(path, text)| world.write(path, text.replace("URL!", &model.server.url)));
+        world.git("project", "init -q");
+        Self { world, model }
+    }
+
+    fn run(&self, words: &str, last: &[&str]) -> Run {
+        let (mut command, url) = (super::quietly(among_hosts(self.world.program("timeout"))), &self.model.server.url);
+        let hosts = super::super::folder("SKILLHOLD_TEST_TOOLS").join("hosts/bin");
+        command.env(
+            "PATH",
+            format!("{}:{}:/usr/bin:/bin", Path::new(BINARY).parent().unwrap().display(), hosts.display()),
+        );
+        command.env("SKILLHOLD_HOME", self.world.path("ours")).env("PWD", self.world.path("project"));
+        command.envs([("GEMINI_API_KEY", "own"), ("GOOGLE_GEMINI_BASE_URL", url), ("COPILOT_ALLOW_ALL", "true")]);
+        command.envs([("COPILOT_PROVIDER_BASE_URL", &*format!("{url}/v1")), ("COPILOT_MODEL", "gpt-4.1")]);
+        Run::of(command.arg("120").args(words.split(' ')).args(last)).exits(0)
+    }
+
+    /// What the host printed, and the first request in which it offered the model tools.
+    fn ask(&self, start: &str) -> (String, String) {
+        self.model.seen.lock().unwrap().first = None;
+        let printed = self.run(start, &[PROMPT]).stdout;
+        (printed, self.model.seen.lock().unwrap().first.take().unwrap())
+    }
+
+    /// Returns the size of the first request.
+    #[track_caller]
+    fn finds_and_loads(&self, start: &str) -> usize {
+        let (printed, first) = self.ask(start);
+        assert!(first.contains("find-a-skill-for-any-task"), "{start}: no router skill");
+        assert!(first.contains("forecast: Tells the weather."), "{start}: no word from the hook");
+        assert!(printed.contains("Code SUNNY-42"), "{start}: {printed}");
+        first.len()
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn with_a_thousand_routed_skills_each_host_loads_one_and_its_first_request_hardly_grows() {
+    let user = User::new();
+    let bare = STARTS.map(|start| user.ask(start));
+    assert!(bare.iter().all(|(printed, first)| !printed.contains("SUNNY") && !first.contains("find_skill")));
+    user.run(&format!("skillhold add ../kit --routed -y -a {}", SIX.join(" ")), &[]);
+    user.run("skillhold connect -g -y -a", &SIX);
+
+    let growth: Vec<_> =
+        STARTS.iter().zip(bare).map(|(start, (_, bare))| (start, user.finds_and_loads(start) - bare.len())).collect();
+    println!("Bytes added to the first request: {growth:#?}");
+    assert!(growth.iter().all(|(_, bytes)| *bytes < MOST_GROWTH));
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_projects_files_connect_it_and_taking_them_out_disconnects_it() {
+    let user = User::new();
+    user.run("skillhold add ../kit -s forecast job-1 --routed -y -a", &SIX);
+    user.run("skillhold connect -y", &[]);
+    // Kimi Code trusts a project only by a question at the terminal.
+    for start in STARTS.iter().filter(|start| !start.starts_with("kimi")) {
+        user.finds_and_loads(start);
+    }
+    user.run("skillhold disconnect -y", &[]);
+    for start in &STARTS[..2] {
+        assert!(!user.ask(start).1.contains("find_skill"));
+    }
+}

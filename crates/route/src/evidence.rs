@@ -1,0 +1,115 @@
+//! What a request and one skill have in common, as the figures that the gate judges by.
+
+use skillhold_model::Result;
+
+use crate::corpus::Corpus;
+use crate::fields::{Blend, Field, damped};
+use crate::lexical::{Lexicon, PHANTOM_SKILLS, Term};
+use crate::terms::{Text, function_characters, is_cjk};
+
+/// A word in a smaller share of the skills than this is no rarer for it.
+const RAREST: f32 = 0.005;
+/// Among this many skills, a word that none has says half of what it would among all.
+const FEW_SKILLS: f32 = 30.0;
+
+pub(crate) struct Overlap<'a> {
+    pub corpus: &'a Corpus,
+    pub lexicon: &'a Lexicon,
+    pub skill: usize,
+    pub blend: Blend,
+    pub asked: &'a [Term],
+    /// Those that the skill has, with how often.
+    pub shared: Vec<(&'a Term, u32)>,
+    pub cosine: f32,
+    /// What it was given for being named, if the request is its name.
+    pub name_lead: Option<f32>,
+}
+
+/// What is known of the top skill. The length of the request is no part of it.
+#[derive(Debug)]
+pub(crate) struct Evidence {
+    pub skills: usize,
+    /// Its lead over the runner-up.
+    pub margin: f32,
+    pub cosine: f32,
+    /// Its score by words, and that of two fields alone.
+    pub words: f32,
+    pub prefixes: f32,
+    pub phrases: f32,
+    /// How rare the terms that it shares with the request are, each from 0 to 1, added up.
+    pub rarity: f32,
+    /// The same without Chinese grammar and single characters.
+    pub content: f32,
+    pub shares_more_than_grammar: bool,
+    /// How many words it has. A long skill shares some by chance.
+    pub length: f32,
+    /// The share of the request's weight that its text has.
+    pub covered: f32,
+    /// The share of the request's words that its heading has.
+    pub in_heading: f32,
+    /// The shares of its own text, heading and prefixes that the request has.
+    pub used_text: f32,
+    pub used_heading: f32,
+    pub used_prefixes: f32,
+    /// The share of a Chinese request's weight that no skill has.
+    pub unknown: f32,
+    /// The request is its name, or nothing but words of its heading.
+    pub is_keyword: bool,
+}
+
+impl Overlap<'_> {
+    fn asked_in(&self, field: Field) -> impl Iterator<Item = &Term> {
+        self.asked.iter().filter(move |term| term.field == field)
+    }
+
+    fn shared_in(&self, field: Field) -> impl Iterator<Item = (&Term, u32)> {
+        self.shared.iter().copied().filter(move |(term, _)| term.field == field)
+    }
+
+    /// The skill's score in `field`, before the field's weight.
+    pub(crate) fn score(&self, field: Field) -> f32 {
+        self.shared_in(field).fold(0.0, |sum, (term, count)| sum + self.lexicon.score(term, self.skill, count))
+    }
+
+    /// The share of the request's weight in `field` that `terms` have.
+    fn share<'t>(&self, field: Field, terms: impl Iterator<Item = &'t Term>) -> f32 {
+        terms.map(|term| term.weight).sum::<f32>()
+            / self.asked_in(field).map(|term| term.weight).sum::<f32>().max(f32::MIN_POSITIVE)
+    }
+
+    fn used(&self, field: Field) -> Result<f32> {
+        let mass: f32 = self.shared_in(field).map(|(_, count)| damped(count).powi(2)).sum();
+        Ok(mass / self.corpus.mass(field, self.skill)?.max(1.0) as f32)
+    }
+
+    pub(crate) fn evidence(&self, request: &Text, margin: f32) -> Result<Evidence> {
+        let Self { corpus, lexicon, .. } = self;
+        let words = || self.shared_in(Field::Text).map(|(term, _)| term);
+        let rarity = |term: &Term, among: f32| (term.postings.skills as f32 / among + RAREST).ln() / RAREST.ln();
+        let is_grammar = |term: &&Term| function_characters(&term.words) > 0;
+        let is_content = |term: &&Term| !is_grammar(term) && term.words.strip_prefix(is_cjk) != Some("");
+        let in_heading =
+            self.shared_in(Field::Heading).count() as f32 / self.asked_in(Field::Heading).count().max(1) as f32;
+        let unknown =
+            self.share(Field::Prefixes, self.asked_in(Field::Prefixes).filter(|term| term.postings.skills == 0));
+        Ok(Evidence {
+            skills: corpus.offered,
+            margin,
+            cosine: self.cosine,
+            words: Field::ALL.iter().map(|field| field.weight(self.blend) * self.score(*field)).sum(),
+            prefixes: self.score(Field::Prefixes),
+            phrases: self.score(Field::Phrases),
+            rarity: words().map(|term| rarity(term, corpus.offered as f32 + PHANTOM_SKILLS)).sum(),
+            content: words().filter(is_content).map(|term| rarity(term, lexicon.could_have(corpus, &term.words))).sum(),
+            shares_more_than_grammar: self.name_lead.is_some() || words().any(|term| !is_grammar(&term)),
+            length: corpus.length(Field::Text, self.skill)? as f32,
+            covered: self.share(Field::Text, words()),
+            in_heading,
+            used_text: self.used(Field::Text)?,
+            used_heading: self.used(Field::Heading)?,
+            used_prefixes: self.used(Field::Prefixes)?,
+            unknown: unknown * lexicon.cjk_skills as f32 / (lexicon.cjk_skills as f32 + FEW_SKILLS),
+            is_keyword: self.name_lead.is_some() || (request.stop_words == 0 && in_heading >= 1.0),
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! Why a skill ranked where it did.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::evidence::Overlap;
+use crate::fields::Field;
+
+const MOST_WORDS: usize = 8;
+
+/// A score taken apart. The fields, the meaning and the name add up to it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub fields: BTreeMap<Field, f32>,
+    pub meaning: f32,
+    pub name: f32,
+    /// The request's words and phrases that gave the most.
+    pub words: Vec<Contribution>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Contribution {
+    pub word: String,
+    pub score: f32,
+}
+
+impl Explanation {
+    pub(crate) fn of(overlap: &Overlap<'_>) -> Self {
+        let Overlap { lexicon, skill, blend, .. } = *overlap;
+        let mut by_word = BTreeMap::new();
+        for (term, count) in &overlap.shared {
+            *by_word.entry(&term.words).or_insert(0.0) += term.field.weight(blend) * lexicon.score(term, skill, *count);
+        }
+        let mut words: Vec<_> =
+            by_word.into_iter().map(|(word, score)| Contribution { word: word.clone(), score }).collect();
+        words.sort_by(|a, b| b.score.total_cmp(&a.score));
+        words.truncate(MOST_WORDS);
+        let fields = Field::ALL.map(|field| (field, field.weight(blend) * overlap.score(field))).into();
+        Self {
+            fields,
+            meaning: lexicon.meaning_weight() * overlap.cosine,
+            name: overlap.name_lead.unwrap_or(0.0),
+            words,
+        }
+    }
+}

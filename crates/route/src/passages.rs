@@ -1,0 +1,39 @@
+//! The texts whose embeddings stand for a skill.
+
+use skillhold_model::{Digest, Result, SkillFile, SkillName};
+
+use crate::embedder::{Embedding, direction};
+use crate::fields::described;
+use crate::terms::start;
+use crate::vectors::{Vector, quantised};
+
+/// The model reads no more than this.
+const OPENING_CHARS: usize = 1000;
+const OPENING_WEIGHT: f32 = 0.3;
+
+#[derive(Debug)]
+pub(crate) struct Passages {
+    heading: String,
+    opening: String,
+}
+
+impl Passages {
+    pub(crate) fn of(name: &SkillName, skill: &SkillFile) -> Self {
+        let heading = format!("{}: {}", name.as_str().replace(['-', '_'], " "), described(skill));
+        Self { heading, opening: start(skill.body.trim_start(), OPENING_CHARS).to_owned() }
+    }
+
+    /// What their vector is kept under.
+    pub(crate) fn key(&self) -> u64 {
+        let digest = Digest::of([&self.heading, "\0", &self.opening].concat());
+        u64::from_str_radix(&format!("{digest:.16}"), 16).unwrap_or_default()
+    }
+
+    pub(crate) fn vector(&self, embed: impl Fn(&str) -> Result<Embedding>) -> Result<Vector> {
+        let (heading, opening) =
+            (embed(&self.heading)?, (!self.opening.is_empty()).then(|| embed(&self.opening)).transpose()?);
+        Ok(quantised(&direction(
+            [(1.0, &heading)].into_iter().chain(opening.iter().map(|opening| (OPENING_WEIGHT, opening))),
+        )))
+    }
+}
