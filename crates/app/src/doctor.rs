@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Serialize;
-use skillhold_install::{Host, Hosts};
+use skillhold_install::{Host, Hosts, connection};
 use skillhold_model::{Class, Code, Error, Result};
 use skillhold_probe::{Advertised, Inspection, Miss, Shelf, Shelved, Started, Surroundings};
 
@@ -76,7 +76,23 @@ impl App<'_> {
                 || host.detect(&self.scope.machine, &self.scope.project).is_some()
         };
         let chosen = Host::all().filter(|host| if hosts.is_empty() { is_here(host) } else { hosts.contains(host) });
-        Ok(Checkup { hosts: side_by_side(chosen, |host| self.check_up(&around, host)) })
+        let mut hosts = side_by_side(chosen, |host| self.check_up(&around, host));
+        let lock = self.open_to_read().map(|workspace| workspace.state.lock).unwrap_or_default();
+        for checkup in &mut hosts {
+            let routed = lock.iter().filter(|(_, locked)| {
+                locked.request.is_behind_router() && locked.request.hosts.contains(&checkup.host)
+            });
+            let skills: BTreeSet<_> = routed.map(|(name, _)| name.to_string()).collect();
+            if let Some(cure) = connection::advice(&self.scope, checkup.host).filter(|_| !skills.is_empty()) {
+                let remark = Remark::new(
+                    Severity::Warning,
+                    "not_connected",
+                    "it is routed, and the host is not known to have the router",
+                );
+                checkup.troubles.push(Trouble { remark: remark.cure(cure), skills });
+            }
+        }
+        Ok(Checkup { hosts })
     }
 
     fn check_up(&self, around: &Surroundings, host: Host) -> HostCheckup {

@@ -58,11 +58,17 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
         [tools.join("python/bin/python"), Path::new(env!("CARGO_MANIFEST_DIR")).join("bm25s_peer.py")],
     );
     let (mut peer, mut server) =
-        (Talk::start(stand.command(&peer, "SOURCE"))?, Talk::start(stand.command(ours, "serve"))?);
-    let ask_peer = |request: &str| {
+        (Talk::start(stand.command(&peer, "SOURCE"))?, Talk::start(stand.command(ours, "serve --quiet"))?);
+    let mut batch = Talk::start(stand.command(ours, "find --batch - --quiet"))?;
+    let mut ask_peer = |request: &str| {
         let (answer, _) = peer.ask(&json!({ "query": request, "limit": MATCHES }))?;
         Ok(answer.get("seconds").and_then(Value::as_f64).ok_or("bm25s gave no time")?)
     };
+    let ask_batch = |request: &str| {
+        let (answer, seconds) = batch.ask(&json!({ "query": request }))?;
+        expect_searched(&answer, WARM_SKILLS, "lexical").map(|()| seconds)
+    };
+    let piped = side_by_side(requests, &mut ask_peer, ask_batch)?;
     let lexical = side_by_side(requests, ask_peer, |request| server.find(request, "lexical"))?;
 
     let cache = stand.path("home/.cache/skillhold");
@@ -76,6 +82,8 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
         Ok(start.elapsed().as_secs_f64())
     };
     let hybrid = side_by_side(requests, embed, |request| server.find(request, "hybrid"))?;
+
+    let serving_kib = server.peak_kib()?;
 
     // The most that a server can be asked for: to build its whole index again, with the model loaded.
     let lock = stand.path("project/skillhold.lock");

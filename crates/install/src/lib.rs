@@ -27,7 +27,7 @@ mod transaction;
 
 pub use catalog::{Candidate, Catalog, Copy};
 pub use hosts::{Host, Hosts, Machine, VARIABLES};
-pub use lockfile::{Lock, Locked, Pin, read_lock};
+pub use lockfile::{Brief, Lock, Locked, Pin};
 pub use manifest::Manifest;
 pub use merge::Side;
 pub use package::{Package, read_skill_file};

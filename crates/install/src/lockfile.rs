@@ -6,6 +6,7 @@ use std::fmt::{self, Write};
 
 use rayon::prelude::*;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use skillhold_model::{Code, Digest, RelPath, Result, SkillName};
 use toml_edit::{Key, Value};
 
@@ -46,10 +47,10 @@ pub type Lock = BTreeMap<SkillName, Locked>;
 /// A key that we do not know is refused: rewriting the lock would drop it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Document {
+struct Document<B> {
     version: i64,
-    #[serde(default)]
-    skills: BTreeMap<SkillName, Block>,
+    #[serde(default = "BTreeMap::new")]
+    skills: BTreeMap<SkillName, B>,
 }
 
 #[derive(Deserialize)]
@@ -74,19 +75,31 @@ struct Block {
     exports: BTreeMap<Host, Digest>,
 }
 
-/// The lock of `scope`, for a caller that needs nothing else of its state.
-pub fn read_lock(scope: &Scope) -> Result<Lock> {
-    let path = scope.file(LOCK);
-    parse(&TextFile::read(&path, scope.show(&path), Code::BadLock)?)
+/// As much of an entry as the router needs. Whole entries take several times the room.
+#[derive(Debug, Deserialize)]
+pub struct Brief {
+    pub digest: Digest,
+    enabled: Option<bool>,
 }
 
-pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
+impl Brief {
+    pub fn all_in(scope: &Scope) -> Result<BTreeMap<SkillName, Self>> {
+        let path = scope.file(LOCK);
+        blocks(&TextFile::read(&path, scope.show(&path), Code::BadLock)?)
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.enabled.unwrap_or(true)
+    }
+}
+
+fn blocks<B: DeserializeOwned + Send>(file: &TextFile) -> Result<BTreeMap<SkillName, B>> {
     #[derive(Deserialize)]
     struct Versioned {
         version: i64,
     }
     if file.item.is_absent() {
-        return Ok(Lock::new());
+        return Ok(BTreeMap::new());
     }
     let whole = || {
         toml::from_str(&file.text).or_else(|error| {
@@ -97,7 +110,10 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
         })
     };
     let document = in_pieces(&file.text).map_or_else(whole, Ok)?;
-    file.check_format(document.version)?;
+    file.check_format(document.version).map(|()| document.skills)
+}
+
+pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
     let locked = |(name, block): (SkillName, Block)| {
         let Block { source, commit, path, digest, unverified, hosts, copy, routed, exports, .. } = block;
         let skill = block.skill.unwrap_or_else(|| Selector::Name(name.clone()));
@@ -105,23 +121,23 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
         let repaired = block.repaired_digest.map(|digest| (digest, block.repair_version.unwrap_or(1)));
         (name, Locked { request, pin: Pin { commit, path, digest, repaired, unverified }, exports })
     };
-    Ok(document.skills.into_iter().map(locked).collect())
+    Ok(blocks(file)?.into_iter().map(locked).collect())
 }
 
 /// Parses a lock as we write it, some blocks at a time: the parser's tree takes many times the room
 /// of its text. A lock with a fault, or in another layout, gives `None` and is parsed whole.
-fn in_pieces(text: &str) -> Option<Document> {
+fn in_pieces<B: DeserializeOwned + Send>(text: &str) -> Option<Document<B>> {
     const BLOCKS: usize = 200;
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
-    struct Piece {
-        skills: BTreeMap<SkillName, Block>,
+    struct Piece<B> {
+        skills: BTreeMap<SkillName, B>,
     }
     let mut cuts: Vec<usize> = text.match_indices("\n[skills.").step_by(BLOCKS).map(|(at, _)| at).collect();
-    let mut document: Document = toml::from_str(text.get(..*cuts.first()?)?).ok()?;
+    let mut document: Document<B> = toml::from_str(text.get(..*cuts.first()?)?).ok()?;
     cuts.push(text.len());
-    let piece = |ends: &[usize]| toml::from_str::<Piece>(text.get(*ends.first()?..*ends.last()?)?).ok();
-    let pieces: Vec<Piece> = cuts.par_windows(2).map(piece).collect::<Option<_>>()?;
+    let piece = |ends: &[usize]| toml::from_str::<Piece<B>>(text.get(*ends.first()?..*ends.last()?)?).ok();
+    let pieces: Vec<Piece<B>> = cuts.par_windows(2).map(piece).collect::<Option<_>>()?;
     let mut blocks = pieces.into_iter().flat_map(|piece| piece.skills);
     blocks.all(|(name, block)| document.skills.insert(name, block).is_none()).then_some(document)
 }

@@ -19,7 +19,7 @@ use crate::{Card, Entry};
 /// Names an index's folder. Raise it when the schema, the terms or the passages change.
 pub const FORMAT: u32 = 1;
 
-const WRITER_MEMORY: usize = 64 << 20;
+const WRITER_MEMORY: usize = 48 << 20;
 /// How many skills are read side by side.
 const BATCH: usize = 256;
 /// How many skills a kill can cost.

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use skillhold_install::{ScopeKind, read_lock, read_skill_file};
+use skillhold_install::{Brief, ScopeKind, read_skill_file};
 use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::text::{self, some_of};
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits};
@@ -157,11 +157,11 @@ impl Router<'_> {
         for shelf in &self.shelves {
             let cause = shelf.note.unreadable.iter().find_map(|line| line.strip_prefix(&format!("{name}: ")));
             let command = |words: &str| shelf.scope.command(words);
-            match (cause, read_lock(&shelf.scope).unwrap_or_default().get(name)) {
+            match (cause, Brief::all_in(&shelf.scope).unwrap_or_default().get(name)) {
                 (Some(cause), _) => {
                     return refusal(&format!("cannot be read: {cause}"), format!("{} says more", command("status")));
                 }
-                (_, Some(locked)) if !locked.request.enabled => {
+                (_, Some(locked)) if !locked.is_enabled() => {
                     return refusal("is disabled", format!("{} puts it back", command(&format!("enable {name}"))));
                 }
                 (_, Some(_)) => {

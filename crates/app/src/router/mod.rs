@@ -88,7 +88,7 @@ impl App<'_> {
     /// is reported, when the index is needed.
     pub(crate) fn index_words(&self) {
         let ledger = Ledger::open(&self.settings.folders.data);
-        ledger.and_then(|ledger| Shelf::new(self.scope.clone()).refresh(self, &ledger, Effort::Brief)).ok();
+        ledger.and_then(|ledger| Shelf::new(self.scope.clone()).reload(self, &ledger, Effort::Brief)).ok();
     }
 }
 
@@ -108,13 +108,15 @@ impl Router<'_> {
         {
             let ledger = Ledger::open(data)?;
             for shelf in &mut self.shelves {
-                self.is_stale |= shelf.refresh(self.app, &ledger, effort)?;
+                if effort == Effort::Thorough || !shelf.is_current(&ledger)? {
+                    // The old index and vectors go before the new come, so that both are never in memory.
+                    (self.ranker, self.is_stale) = (Ranker::new(&[])?, true);
+                    shelf.reload(self.app, &ledger, effort)?;
+                }
             }
             self.ledger_looks = ledger_looks;
         }
         if self.is_stale {
-            // The old one's vectors go before the new one's come.
-            self.ranker = Ranker::new(&[])?;
             self.ranker = Ranker::new(&self.indexes())?;
             self.is_stale = false;
         }

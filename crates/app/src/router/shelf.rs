@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use skillhold_install::{LOCK, Scope, read_lock, read_skill_file};
+use skillhold_install::{Brief, LOCK, Scope, read_skill_file};
 use skillhold_model::{Code, Digest, Error, Hasher, Result, SKILL_MD, SkillFile, limits};
 use skillhold_route::{Entry, Home, Index};
 use skillhold_store::disk::{self, Guard};
@@ -66,22 +66,25 @@ impl Shelf {
         Self { scope, index: None, note: Note::default() }
     }
 
+    /// Whether it is current, if the ledger has not changed.
     pub(super) fn looks_the_same(&self) -> bool {
         self.note.is_current(self.note.generation)
     }
 
-    /// Returns whether the index is now another.
-    pub(super) fn refresh(&mut self, app: &App<'_>, ledger: &Ledger, effort: Effort) -> Result<bool> {
+    pub(super) fn is_current(&self, ledger: &Ledger) -> Result<bool> {
+        Ok(self.note.is_current(ledger.generation(&self.scope.key())?))
+    }
+
+    /// Takes the index on disk if that is current, and else brings it up to date.
+    pub(super) fn reload(&mut self, app: &App<'_>, ledger: &Ledger, effort: Effort) -> Result<()> {
+        (self.index, self.note) = Default::default();
         let generation = ledger.generation(&self.scope.key())?;
         let serves = |note: &Note| effort != Effort::Thorough && note.is_current(generation);
-        if serves(&self.note) {
-            return Ok(false);
-        }
         let watched = vec![self.scope.file(LOCK)];
         let looks = Some(looks(&watched));
         if !self.scope.file(LOCK).exists() {
-            (self.index, self.note) = (None, Note { generation, watched, looks, ..Note::default() });
-            return Ok(true);
+            self.note = Note { generation, watched, looks, ..Note::default() };
+            return Ok(());
         }
         let folder = index_folder(&app.settings.folders.cache, &self.scope.key());
         let current = || Index::open(&folder).filter(|index| serves(&Note::of(index)));
@@ -89,14 +92,14 @@ impl Shelf {
             Some(index) => index,
             None => match writers_turn(app, &folder, effort) {
                 Ok(Some(_turn)) => current().map_or_else(|| self.update(app, ledger, Some(&folder), effort), Ok)?,
-                Ok(None) => return Ok(false),
+                Ok(None) => return Ok(()),
                 Err(error) if effort == Effort::Thorough => return Err(error),
                 // An agent's sandbox may forbid every write.
                 Err(_) => self.update(app, ledger, None, effort)?,
             },
         };
         (self.note, self.index) = (Note::of(&index), Some(index));
-        Ok(true)
+        Ok(())
     }
 
     /// Updates the index in `folder`. Failing that it makes one anew, and failing that, in memory.
@@ -134,10 +137,9 @@ impl Shelf {
             note.watched.push(path);
         };
         watch(self.scope.file(LOCK));
-        let lock = read_lock(&self.scope)?.into_iter().filter(|(_, locked)| locked.request.enabled);
-        let locked: Vec<_> = lock.map(|(name, locked)| (name, locked.pin.digest)).collect();
+        let lock = Brief::all_in(&self.scope)?.into_iter().filter(|(_, locked)| locked.is_enabled());
         let (mut holdings, mut entries, mut unsynced) = (ledger.holdings(&key)?, Vec::new(), 0);
-        for (name, digest) in locked {
+        for (name, Brief { digest, .. }) in lock {
             let held = holdings.remove(&name).filter(|held| !held.disabled);
             let entry = held.and_then(|held| {
                 let home = match held.folders.first().map(|folder| self.scope.recorded(folder)) {

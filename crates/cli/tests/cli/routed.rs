@@ -107,3 +107,12 @@ fn verify_claims_nothing_of_a_routed_skill() {
     assert_eq!(strings(&report["verification"]["results"], "/remarks/0/code"), ["routed"]);
     world.run("verify").exits(0).says("1 routed skill left out");
 }
+
+#[test]
+fn doctor_notices_a_host_that_cannot_reach_its_routed_skills() {
+    let world = World::with_kit(&["pdf"]);
+    world.run("add ../kit --routed -a cursor -y").exits(0);
+    world.run("doctor -a cursor --json").exits(0).says("not_connected").says("connect -a cursor");
+    world.run("connect -g -a cursor -y").exits(0);
+    assert!(!world.run("doctor -a cursor --json").exits(0).stdout.contains("not_connected"));
+}
