@@ -93,21 +93,21 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
     let peak_kib = server.peak_kib()?;
 
     println!(
-        "\n| One warm request among 100,000 skills | Median | Mean | Times the peer's median |\n|---|---|---|---|"
+        "\n| One warm request among 100,000 skills | Median (mean) | Its peer | Median (mean) | Ratio of the medians |"
     );
-    for ([peer, own], names) in
-        [(lexical, ["bm25s", "`find_skill`, by words"]), (hybrid, ["Embedding it", "`find_skill`, hybrid"])]
-    {
-        for (name, times) in names.iter().zip([peer, own]) {
-            println!(
-                "| {name} | {:.2} ms | {:.2} ms | {:.2} |",
-                times.median * 1e3,
-                times.mean * 1e3,
-                times.median / peer.median
-            );
-        }
+    println!("|---|---|---|---|---|");
+    for (name, peer_name, [peer, own]) in [
+        ("`find --batch`, by words", "bm25s", piped),
+        ("`find_skill` over MCP, by words", "bm25s", lexical),
+        ("`find_skill` over MCP, with meaning", "Embedding the request", hybrid),
+    ] {
+        let shown = |times: Times| format!("{:.2} ms ({:.2})", times.median * 1e3, times.mean * 1e3);
+        println!("| {name} | {} | {peer_name} | {} | {:.2} |", shown(own), shown(peer), own.median / peer.median);
     }
-    println!("\nThe server's peak memory was {} MiB.", peak_kib / 1024);
+    let (serving, rebuilding) = (serving_kib / 1024, peak_kib / 1024);
+    println!(
+        "\nThe server's peak memory was {serving} MiB, and {rebuilding} MiB once it had built its whole index again."
+    );
     println!("Installing and indexing the skills took {:.0} s and {} MiB.", install.seconds, install.peak_kib / 1024);
     Ok(())
 }
