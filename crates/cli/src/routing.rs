@@ -11,15 +11,15 @@ use crate::terminal::Terminal;
 /// Answers the lines of `file`, or those of standard input as they come.
 pub(crate) fn batch(app: &App<'_>, file: Option<&Path>, find: &Find, terminal: &Terminal) -> Result<()> {
     let text = file.map(read_requests).transpose()?;
-    let input: Box<dyn BufRead> = match &text {
-        Some(text) => Box::new(text.as_bytes()),
-        None => Box::new(io::stdin().lock()),
+    let records: Box<dyn Iterator<Item = (usize, io::Result<Vec<u8>>)>> = match &text {
+        Some(text) => Box::new(json::records(text).into_iter().map(|(line, record)| (line, Ok(record.into())))),
+        None => Box::new((1..).zip(io::stdin().lock().split(b'\n'))),
     };
     let mut router = app.router()?;
     router.refresh()?;
-    for (number, line) in (1..).zip(input.split(b'\n')) {
-        let line = line?;
-        if !line.trim_ascii().is_empty() && !terminal.stream(&router.find_line(&line, number, find)) {
+    for (line, record) in records {
+        let record = record?;
+        if json::is_record(&record) && !terminal.stream(&router.find_line(&record, line, find)) {
             break;
         }
     }

@@ -1,6 +1,7 @@
 //! JSON as people save it: in any encoding, with comments and trailing commas.
 
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use crate::{Code, Error, Result, text};
 
@@ -11,9 +12,25 @@ pub fn decode(bytes: &[u8], code: Code) -> Result<String> {
     Ok(text.trim_end_matches('\u{1a}').replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// The records of JSON Lines, each with the number of its line.
-pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty())
+/// Whether a line of JSON Lines holds a record, and is not blank, a comment or a Markdown fence.
+pub fn is_record(line: &[u8]) -> bool {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+    !line.is_empty() && !["#", "//", "```"].iter().any(|mark| line.starts_with(mark.as_bytes()))
+}
+
+/// The records of JSON Lines, or of one JSON list, each with the line that it starts on.
+pub fn records(text: &str) -> Vec<(usize, &str)> {
+    let Ok(list) = serde_json::from_str::<Vec<&RawValue>>(text) else {
+        return (1..).zip(text.lines()).filter(|(_, line)| is_record(line.as_bytes())).collect();
+    };
+    let (mut line, mut rest) = (1, text);
+    let numbered = list.into_iter().filter_map(|record| {
+        let (before, from) = rest.split_at(rest.find(record.get())?);
+        let start = line + before.matches('\n').count();
+        (line, rest) = (start + record.get().matches('\n').count(), from.strip_prefix(record.get())?);
+        Some((start, record.get()))
+    });
+    numbered.collect()
 }
 
 /// Parses `bytes`, and reports a fault under `code` with its line.

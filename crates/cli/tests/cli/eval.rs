@@ -65,6 +65,20 @@ fn the_three_kinds_of_trigger_tests_run_installed_in_a_folder_or_alone() {
 }
 
 #[test]
+fn requests_with_comments_or_as_one_list_are_the_same_requests() {
+    let world = routed_library();
+    let list = format!("[\n{}\n]", LABELLED.trim_end().replace('\n', ",\n").replace(", \"rel", ",\n\"rel"));
+    let answers = [LABELLED, &format!("# Ours.\n```\n{LABELLED}// The end.\n```"), &list].map(|text| {
+        world.write("project/requests.txt", text);
+        assert_eq!(world.run("find --batch requests.txt").exits(0).stdout.matches("\"searched\"").count(), 6);
+        world.run("eval requests.txt --json").exits(0).stdout
+    });
+    assert!(answers.iter().all(|answer| *answer == answers[0]));
+    world.write("project/requests.txt", list.replace("\"zebra\"", "1"));
+    world.run("eval requests.txt").exits(2).says("line 10");
+}
+
+#[test]
 fn bad_labels_are_named() {
     let world = routed_library();
     for (line, cause) in [

@@ -47,14 +47,15 @@ impl Cases {
         limits::REQUESTS_BYTES.check(fs_err::metadata(path)?.len(), "the file")?;
         let bytes = fs_err::read(path)?;
         let text = json::decode(&bytes, Code::BadTests)?;
-        let is_request = |line: &str| {
-            json::parse::<Value>(line.as_bytes(), Code::BadTests).is_ok_and(|first| first.get("query").is_some())
-        };
+        let records = json::records(&text);
+        let first =
+            records.first().and_then(|(_, record)| json::parse::<Value>(record.as_bytes(), Code::BadTests).ok());
         if path.extension().is_some_and(|end| end == "jsonl")
-            || json::lines(&text).next().is_some_and(|(_, line)| is_request(line))
+            || first.is_some_and(|first| first.get("relevant").is_some())
         {
-            return json::lines(&text)
-                .try_for_each(|(number, line)| self.add_line(line).map_err(|error| error.at_line(number)));
+            return records
+                .into_iter()
+                .try_for_each(|(line, record)| self.add_line(record).map_err(|error| error.at_line(line)));
         }
         let mut tests = TriggerTests::default();
         tests.read(&bytes)?;
