@@ -53,15 +53,11 @@ impl App<'_> {
         for (path, _) in planned.objects.iter().filter(|object| unused.contains(object)) {
             disk::remove(path)?;
         }
-        for (path, _) in planned.mirrors.iter().filter(|mirror| still.mirrors.contains(mirror)) {
+        let idle: HashSet<_> = still.mirrors.iter().chain(&still.cached).collect();
+        for (path, _) in planned.mirrors.iter().chain(&planned.cached).filter(|folder| idle.contains(folder)) {
             disk::remove(&path.with_extension("lock"))?;
             disk::remove(path)?;
         }
-        planned
-            .cached
-            .iter()
-            .filter(|cached| still.cached.contains(cached))
-            .try_for_each(|(path, _)| disk::remove(path))?;
         Ok(Report::new(proposal.plan, Verdict::Applied, None))
     }
 

@@ -187,7 +187,7 @@ impl Scope {
     }
 
     /// Does the same for one path that a plan will write.
-    pub(crate) fn check_path(&self, path: &Path, warnings: &mut Vec<String>) -> Result<()> {
+    pub fn check_path(&self, path: &Path, warnings: &mut Vec<String>) -> Result<()> {
         let Some(name) = path.strip_prefix(&self.project).ok().filter(|_| self.kind == ScopeKind::Project) else {
             return Ok(());
         };

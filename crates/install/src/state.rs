@@ -16,6 +16,8 @@ pub struct State {
     pub manifest: Manifest,
     pub lock: Lock,
     pub holdings: BTreeMap<SkillName, Holding>,
+    /// For each holding that was found under another path, that path.
+    pub(crate) moved_from: BTreeMap<SkillName, String>,
     pub uploads: Uploads,
     /// The hosts of a skill for which nobody has chosen any.
     pub default_hosts: Hosts,
@@ -37,9 +39,19 @@ impl State {
         let detected = || Some(scope.detected_hosts()).filter(|hosts| !hosts.is_empty());
         let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
         let mut holdings = ledger.holdings(&scope.key())?;
-        find_moved_edits(&lock, &mut holdings, ledger)?;
+        let moved_from = find_moved_edits(&lock, &mut holdings, ledger)?;
         let (uploads, instructions) = (ledger.uploads(&scope.key())?, Mutex::default());
-        Ok(Self { manifest, lock, holdings, uploads, default_hosts, manifest_file, lock_file, instructions })
+        Ok(Self {
+            manifest,
+            lock,
+            holdings,
+            moved_from,
+            uploads,
+            default_hosts,
+            manifest_file,
+            lock_file,
+            instructions,
+        })
     }
 
     /// The instruction file at `path`. It is read once, however many skills have a block in it.
@@ -112,19 +124,32 @@ impl State {
 
 /// The ledger knows a project by its path. When one has moved, the edits of its disabled and routed
 /// skills are found under a path that is gone.
-fn find_moved_edits(lock: &Lock, holdings: &mut BTreeMap<SkillName, Holding>, ledger: &Ledger) -> Result<()> {
-    let has_no_folder = |locked: &Locked| !locked.request.enabled || locked.request.routed;
-    if lock.iter().all(|(name, locked)| !has_no_folder(locked) || holdings.contains_key(name)) {
-        return Ok(());
+/// Returns that path for each skill.
+fn find_moved_edits(
+    lock: &Lock,
+    holdings: &mut BTreeMap<SkillName, Holding>,
+    ledger: &Ledger,
+) -> Result<BTreeMap<SkillName, String>> {
+    let is_sought = |(name, locked): &(&SkillName, &Locked)| {
+        (!locked.request.enabled || locked.request.routed) && !holdings.contains_key(*name)
+    };
+    let (mut sought, mut found): (BTreeMap<_, _>, _) = (lock.iter().filter(is_sought).collect(), BTreeMap::new());
+    if sought.is_empty() {
+        return Ok(found);
     }
-    for gone in ledger.scopes()?.iter().filter(|scope| is_gone(scope)) {
-        for (name, held) in ledger.holdings(gone)? {
-            let is_its = |locked: &Locked| has_no_folder(locked) && locked.request.source.to_string() == held.source;
-            if held.parked.is_some() && lock.get(&name).is_some_and(is_its) {
+    let gone = ledger.scopes()?.into_iter().filter(|scope| is_gone(scope));
+    let mut gone = gone.map(|scope| Ok((ledger.generation(&scope)?, scope))).collect::<Result<Vec<_>>>()?;
+    gone.sort();
+    // The last place that had the skill speaks for it, also where its edits were dropped.
+    for (_, path) in gone.into_iter().rev() {
+        for (name, held) in ledger.holdings(&path)? {
+            let is_its = sought.get(&name).is_some_and(|locked| locked.request.source.to_string() == held.source);
+            if is_its && sought.remove(&name).is_some() && held.parked.is_some() {
                 // Nothing is served here until a plan says so.
-                holdings.entry(name).or_insert(Holding { routed: false, ..held });
+                holdings.insert(name.clone(), Holding { routed: false, ..held });
+                found.insert(name, path.clone());
             }
         }
     }
-    Ok(())
+    Ok(found)
 }

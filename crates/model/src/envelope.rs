@@ -87,6 +87,8 @@ pub enum Degradation {
     /// A lock has skills, or versions of them, that this machine has not installed.
     NotSynced,
     SkillsUnreadable,
+    /// The files are not quite those that the provenance names.
+    Edited,
 }
 
 impl<T> Envelope<T> {

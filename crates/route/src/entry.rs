@@ -13,6 +13,10 @@ pub struct Entry {
     pub commit: Option<String>,
     /// The digest of the source tree.
     pub digest: Digest,
+    /// The digest of its copy before any local edit.
+    pub base: Digest,
+    /// Whether the lock names this version.
+    pub is_as_locked: bool,
     pub routed: bool,
     pub home: Home,
 }
@@ -31,9 +35,17 @@ pub enum Home {
 pub struct Card {
     pub entry: Entry,
     pub description: String,
+    /// Its author does not want a model to choose it.
+    pub is_manual: bool,
 }
 
 impl Entry {
+    /// A skill that is installed nowhere, and whose files have `digest`.
+    pub fn draft(name: SkillName, digest: Digest) -> Self {
+        let (source, home) = (String::new(), Home::Stored(digest));
+        Self { name, source, commit: None, digest, base: digest, is_as_locked: true, routed: true, home }
+    }
+
     pub(crate) fn key(&self) -> Digest {
         Digest::of(format!("{self:?}"))
     }

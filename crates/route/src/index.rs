@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
-use std::path::Path;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use skillhold_model::{Code, Error, Result, SkillFile};
@@ -73,6 +74,11 @@ pub(crate) fn damaged(cause: impl fmt::Display) -> Error {
     Error::new(Code::Damaged, format!("the index cannot be used: {cause}")).hint("`skillhold index` builds it anew")
 }
 
+/// Runs `work`, and takes a panic in it for damage: tantivy trusts the bytes that it has mapped.
+pub(crate) fn distrusting<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged("some of its bytes are wrong")))
+}
+
 /// One committed state of an index. It stays readable when its folder changes or goes.
 #[derive(Clone)]
 pub struct Index {
@@ -84,7 +90,13 @@ pub struct Index {
 impl Index {
     /// The index in `folder`, if there is one that can be read.
     pub fn open(folder: &Path) -> Option<Self> {
-        Self::read(tantivy::Index::open_in_dir(folder).ok().filter(|index| index.schema() == schema())?).ok()
+        let index = tantivy::Index::open_in_dir(folder).ok().filter(|index| index.schema() == schema())?;
+        distrusting(|| Self::read(index)).ok()
+    }
+
+    /// The file in `folder` that each commit replaces.
+    pub fn head(folder: &Path) -> PathBuf {
+        folder.join("meta.json")
     }
 
     /// An empty index in `folder`, in place of whatever is there. The caller keeps other writers away.
@@ -129,7 +141,7 @@ impl Index {
     ) -> Result<Self> {
         let mut writer: IndexWriter = self.inner.writer_with_num_threads(1, WRITER_MEMORY).map_err(damaged)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
-        let mut gone = self.keys()?;
+        let mut gone = distrusting(|| self.keys())?;
         let keyed = entries.iter().map(|entry| (entry.key().to_string(), entry));
         let new: Vec<_> = keyed.filter(|(key, _)| !gone.remove(key)).collect();
         for key in gone {
@@ -155,7 +167,7 @@ impl Index {
         commit.set_payload(&note(unreadable));
         commit.commit().map_err(damaged)?;
         self.compact(writer).map_err(damaged)?;
-        Self::read(self.inner.clone())
+        distrusting(|| Self::read(self.inner.clone()))
     }
 
     /// Merges the small segments, and the largest too once the others or its own dead are a fifth of it.
@@ -210,7 +222,6 @@ fn document(schema: &Schema, key: &str, entry: &Entry, skill: SkillFile) -> Resu
     let mut document = TantivyDocument::new();
     document.add_text(KEY, key);
     document.add_text(NAME, entry.name.as_str());
-    // Its author does not want a model to choose it.
     if !skill.is_manual {
         let (parts, column) = (Parts::of(&entry.name, &skill), |name: &str| schema.get_field(name).map_err(damaged));
         document.add_u64(column(PASSAGE)?, Passages::of(&entry.name, &skill).key());
@@ -222,7 +233,7 @@ fn document(schema: &Schema, key: &str, entry: &Entry, skill: SkillFile) -> Resu
             document.add_f64(column(&field.mass_column())?, filled.mass);
         }
     }
-    let card = Card { entry: entry.clone(), description: skill.description };
+    let card = Card { entry: entry.clone(), description: skill.description, is_manual: skill.is_manual };
     document.add_bytes(CARD, &serde_json::to_vec(&card).map_err(damaged)?);
     Ok(document)
 }

@@ -11,6 +11,7 @@ use crate::dense::Dense;
 use crate::evidence::Overlap;
 use crate::fields::Blend;
 use crate::gate;
+use crate::index::distrusting;
 use crate::lexical::{Lexicon, Term};
 use crate::model::Model;
 use crate::passages::Passages;
@@ -96,9 +97,10 @@ struct Scoring {
 impl Ranker {
     /// Of two skills with one name, that of the earlier layer hides the other.
     pub fn new(layers: &[Option<&Index>]) -> Result<Self> {
-        let corpus = Corpus::new(layers)?;
+        let (lexicon, corpus) =
+            distrusting(|| Corpus::new(layers).and_then(|corpus| Ok((Lexicon::new(&corpus)?, corpus))))?;
         let pending = corpus.passages.iter().enumerate().filter_map(|(skill, key)| Some((skill, (*key)?))).collect();
-        Ok(Self { lexicon: Lexicon::new(&corpus)?, corpus, dense: Dense::default(), pending, looked_in: None })
+        Ok(Self { lexicon, corpus, dense: Dense::default(), pending, looked_in: None })
     }
 
     /// How many skills can be offered.
@@ -118,12 +120,12 @@ impl Ranker {
 
     /// The card of `name` and its layer, also for a skill that is never offered.
     pub fn card(&self, name: &SkillName) -> Result<Option<(usize, Card)>> {
-        self.corpus.named(name)?.map(|skill| self.corpus.card(skill)).transpose()
+        distrusting(|| self.corpus.named(name)?.map(|skill| self.corpus.card(skill)).transpose())
     }
 
     /// The first `most` names after `after`, in byte order.
     pub fn names(&self, after: &str, most: usize) -> Result<Vec<SkillName>> {
-        self.corpus.names(after, most)
+        distrusting(|| self.corpus.names(after, most))
     }
 
     /// Takes up the vectors that have been made since the last call. Any that cannot be read stay pending.
@@ -180,12 +182,15 @@ impl Ranker {
         most: usize,
         explain: bool,
     ) -> Result<Ranking> {
-        let scoring = self.score(request, embedder)?;
+        distrusting(|| self.ranking(request, &self.score(request, embedder)?, most, explain))
+    }
+
+    fn ranking(&self, request: &Request<'_>, scoring: &Scoring, most: usize, explain: bool) -> Result<Ranking> {
         let mut ranked = Vec::new();
         for (skill, score) in self.best(&scoring.scores, most.max(2)) {
             let (layer, card) = self.corpus.card(skill)?;
             let explanation =
-                explain.then(|| self.overlap(&scoring, skill)).transpose()?.map(|overlap| Explanation::of(&overlap));
+                explain.then(|| self.overlap(scoring, skill)).transpose()?.map(|overlap| Explanation::of(&overlap));
             ranked.push((skill, Hit { card, layer, score, explanation }));
         }
         ranked.sort_by(|(_, a), (_, b)| {
@@ -194,7 +199,7 @@ impl Ranker {
         let mut verdict = gate::Verdict::default();
         if let Some((skill, top)) = ranked.first() {
             let margin = top.score - ranked.get(1).map_or(0.0, |(_, second)| second.score);
-            verdict = gate::judge(scoring.blend, &self.overlap(&scoring, *skill)?.evidence(&request.text, margin)?);
+            verdict = gate::judge(scoring.blend, &self.overlap(scoring, *skill)?.evidence(&request.text, margin)?);
         }
         let hits = ranked.into_iter().take(most).map(|(_, hit)| hit).collect();
         let mode = if scoring.blend == Blend::WordsAndMeaning { Mode::Hybrid } else { Mode::Lexical };

@@ -10,7 +10,7 @@ use skillhold_model::{Digest, Result, SkillFile};
 use crate::dense::Dense;
 use crate::embedder::{DIMENSIONS, Embedding};
 use crate::vectors::quantised;
-use crate::{Entry, Home, Index, Ranker, Request};
+use crate::{Entry, Index, Ranker, Request};
 
 const WORDS: [&str; 8] = ["merge", "pdf", "weather", "city", "notes", "commit", "天气", "文件"];
 
@@ -19,17 +19,7 @@ type Catalog = BTreeMap<String, String>;
 
 /// Updates `index` to `catalog`. Also returns how many skills that read.
 fn update(index: &Index, catalog: &Catalog) -> (Index, usize) {
-    let entry = |(name, text): (&String, &String)| {
-        let digest = Digest::of(text);
-        Entry {
-            name: name.parse().unwrap(),
-            source: String::new(),
-            commit: None,
-            digest,
-            routed: true,
-            home: Home::Stored(digest),
-        }
-    };
+    let entry = |(name, text): (&String, &String)| Entry::draft(name.parse().unwrap(), Digest::of(text));
     let reads = AtomicUsize::new(0);
     let read = |entry: &Entry| -> Result<SkillFile> {
         reads.fetch_add(1, Ordering::Relaxed);

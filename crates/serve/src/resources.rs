@@ -8,6 +8,7 @@ use rmcp::model::{
 };
 use serde_json::Value;
 use skillhold_app::Router;
+use skillhold_app::route::{Card, Entry};
 use skillhold_model::text::clipped;
 use skillhold_model::{Class, Code, Error, RelPath, Result, SKILL_MD, SkillName};
 
@@ -40,21 +41,18 @@ fn protocol_error(error: &Error, refusal: fn(String) -> ErrorData) -> ErrorData 
     if error.class() == Class::BadInput { refusal(message) } else { ErrorData::internal_error(message, None) }
 }
 
-/// Some skills with their descriptions, and the cursor of the next page.
-type Page = (Vec<(SkillName, String)>, Option<String>);
-
-/// The skills after the name `cursor`.
-fn page(router: &mut Router<'_>, cursor: &str, size: usize) -> Result<Page, ErrorData> {
+/// The skills after the name `cursor`, and the cursor of the next page.
+fn page(router: &mut Router<'_>, cursor: &str, size: usize) -> Result<(Vec<Card>, Option<String>), ErrorData> {
     let skills = router.refresh().and_then(|()| router.page(cursor, size + 1));
     let mut skills =
         skills.map_err(|error| protocol_error(&error, |message| ErrorData::internal_error(message, None)))?;
     let has_more = skills.len() > size;
     skills.truncate(size);
-    let next = skills.last().filter(|_| has_more).map(|(name, _)| name.to_string());
+    let next = skills.last().filter(|_| has_more).map(|card| card.entry.name.to_string());
     Ok((skills, next))
 }
 
-fn entry(router: &Router<'_>, name: &SkillName) -> Result<Skill> {
+fn entry(router: &mut Router<'_>, name: &SkillName) -> Result<Skill> {
     let served = router.served(name.as_str())?;
     let refuse = |why: String| {
         Error::new(Code::BadSkill, format!("the Skills extension cannot carry `{name}`: {why}"))
@@ -98,7 +96,7 @@ fn breach(frontmatter: &SkillFrontmatter) -> Option<&'static str> {
 /// A skill that the extension cannot carry is left out, and `skills/get` says why.
 pub(crate) fn list_skills(router: &mut Router<'_>, cursor: &str) -> Result<ListSkillsResult, ErrorData> {
     let (skills, next_cursor) = page(router, cursor, SKILLS_A_PAGE)?;
-    let entries = skills.iter().filter_map(|(name, _)| entry(router, name).ok());
+    let entries = skills.iter().filter_map(|card| entry(router, &card.entry.name).ok());
     Ok(ListSkillsResult { next_cursor, ..ListSkillsResult::with_all_items(entries.collect()) })
 }
 
@@ -115,12 +113,12 @@ pub(crate) fn get_skill(router: &mut Router<'_>, asked: &str) -> Result<GetSkill
 
 pub(crate) fn list(router: &mut Router<'_>, cursor: &str) -> Result<ListResourcesResult, ErrorData> {
     let (skills, next_cursor) = page(router, cursor, RESOURCES_A_PAGE)?;
-    let resource = |(name, description): (SkillName, String)| {
+    let resource = |Card { entry: Entry { name, .. }, description, .. }| {
         Resource::new(uri(&name, SKILL_MD), name.as_str()).with_description(description).with_mime_type("text/markdown")
     };
     Ok(ListResourcesResult {
         next_cursor,
-        ..ListResourcesResult::with_all_items(skills.into_iter().map(resource).collect())
+        ..ListResourcesResult::with_all_items(skills.into_iter().filter(|card| !card.is_manual).map(resource).collect())
     })
 }
 

@@ -112,7 +112,7 @@ impl<W: Write + Send> Transport<RoleServer> for Lines<W> {
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             _ => None,
         };
-        self.unanswered.retain(|own| Some(own) != id);
+        id.map(|id| self.unanswered.remove(id));
         std::future::ready(self.write(&message))
     }
 
@@ -130,7 +130,7 @@ impl<W: Write + Send> Transport<RoleServer> for Lines<W> {
                 JsonRpcMessage::Request(request) => _ = self.unanswered.insert(request.id.clone()),
                 JsonRpcMessage::Notification(note) => {
                     if let ClientNotification::CancelledNotification(cancelled) = &note.notification {
-                        self.unanswered.retain(|own| Some(own) != cancelled.params.request_id.as_ref());
+                        cancelled.params.request_id.as_ref().map(|id| self.unanswered.remove(id));
                     }
                 }
                 _ => {}

@@ -54,7 +54,7 @@ pub fn advice(lack: Degradation) -> Option<&'static str> {
         Degradation::EmbeddingsPending => "some skills are ranked by words alone until `skillhold index` has run",
         Degradation::NotSynced => "some locked skills are not installed as locked; `skillhold sync` installs them",
         Degradation::SkillsUnreadable => "some skills cannot be read; `skillhold index` names them",
-        Degradation::NoResults | Degradation::ModelCannotRead => return None,
+        Degradation::NoResults | Degradation::ModelCannotRead | Degradation::Edited => return None,
     })
 }
 
@@ -93,7 +93,7 @@ impl Router<'_> {
     }
 
     fn answer(&mut self, id: Uuid, request: &str, find: &Find) -> Result<Envelope<Found>> {
-        let (ranking, lacks) = self.rank(&Request::new(request), find)?;
+        let (ranking, lacks) = self.mending(|router| router.rank(&Request::new(request), find))?;
         let mut sources = Vec::from_iter(ranking.hits.iter().map(|hit| provenance(&hit.card.entry))).into_iter();
         let shown = |Hit { card, layer, score, explanation }| Match {
             name: card.entry.name,

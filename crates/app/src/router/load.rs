@@ -3,11 +3,12 @@
 //! A file is looked up in the list of the skill's own files, and never by joining a path, so no
 //! spelling and no link reaches anything else.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use skillhold_install::{Brief, ScopeKind, read_skill_file};
-use skillhold_model::envelope::{Envelope, Uuid};
+use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::text::{self, some_of};
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits};
 use skillhold_route::{Card, Home};
@@ -88,9 +89,17 @@ impl Served {
 
     /// Makes the files in `copy` the skill's own. Others there, such as a script's output, stay.
     fn mend(&self, copy: &Path) -> Result<()> {
+        // No write may pass through a link that has taken a folder's place.
+        for folder in self.folder.files.keys().flat_map(RelPath::ancestors).collect::<BTreeSet<_>>() {
+            let path: PathBuf = copy.join(folder).components().collect();
+            if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+                disk::remove(&path)?;
+            }
+        }
         for (inner, file) in &self.folder.files {
             let path = copy.join(inner);
             if !matches!(Item::read(&path), Ok(Item::File(now)) if now == *file) {
+                path.is_dir().then(|| disk::remove(&path)).transpose()?;
                 disk::replace_cached(&path, |slot| Item::File(file.clone()).write(slot))?;
             }
         }
@@ -104,7 +113,12 @@ impl Router<'_> {
         let id = id.unwrap_or_else(Uuid::new_v4);
         let answer = self.refresh().and_then(|()| self.served(name)).and_then(|skill| {
             let loaded = self.load(&skill, file.filter(|file| !file.is_empty()).unwrap_or(SKILL_MD))?;
-            Ok(Envelope::found(id, loaded, provenance(&skill.card.entry), Vec::new(), 1.0))
+            let (entry, digest) = (&skill.card.entry, skill.folder.digest());
+            let lacks = [
+                (!entry.is_as_locked).then_some(Degradation::NotSynced),
+                (digest != entry.base).then_some(Degradation::Edited),
+            ];
+            Ok(Envelope::found(id, loaded, provenance(entry), Vec::new(), 1.0).degraded(lacks.into_iter().flatten()))
         });
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }
@@ -138,17 +152,19 @@ impl Router<'_> {
     }
 
     /// The skill `name`, among those that the last [`Router::refresh`] saw.
-    pub fn served(&self, name: &str) -> Result<Served> {
+    pub fn served(&mut self, name: &str) -> Result<Served> {
         limits::REQUEST_BYTES.check(name.len(), "the name")?;
         let name = SkillName::from_words(name).map_err(|error| error.recode(Code::Usage))?;
-        let (layer, card) = self.ranker.card(&name)?.ok_or_else(|| self.unknown(&name))?;
+        let (layer, card) = self.mending(|router| router.ranker.card(&name))?.ok_or_else(|| self.unknown(&name))?;
         Ok(Served { folder: shelf::files(&self.app.store, &card.entry)?, card, scope: self.scope_of(layer) })
     }
 
-    /// The first `most` skills whose names come after `after`, each with its description.
-    pub fn page(&self, after: &str, most: usize) -> Result<Vec<(SkillName, String)>> {
-        let cards = self.ranker.names(after, most)?.into_iter().filter_map(|name| self.ranker.card(&name).transpose());
-        cards.map(|card| card.map(|(_, card)| (card.entry.name, card.description))).collect()
+    /// The first `most` skills whose names come after `after`.
+    pub fn page(&mut self, after: &str, most: usize) -> Result<Vec<Card>> {
+        self.mending(|Router { ranker, .. }| {
+            let cards = ranker.names(after, most)?.into_iter().filter_map(|name| ranker.card(&name).transpose());
+            cards.map(|card| Ok(card?.1)).collect()
+        })
     }
 
     fn unknown(&self, name: &SkillName) -> Error {

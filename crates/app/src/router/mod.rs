@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use skillhold_install::{LOCK, Scope, ScopeKind};
 use skillhold_model::envelope::Degradation;
-use skillhold_model::{Digest, Result};
+use skillhold_model::{Code, Digest, Result};
 use skillhold_route::model::Model;
 use skillhold_route::{Embedder, FORMAT, Index, Mode, Ranker, Ranking, Request};
 use skillhold_store::Ledger;
@@ -71,8 +71,9 @@ impl App<'_> {
             scopes.retain(|project| project.file(LOCK) != user.file(LOCK));
             scopes.push(user);
         }
+        let cache = &self.settings.folders.cache;
         let (shelves, model) =
-            (scopes.into_iter().map(Shelf::new).collect(), Model::in_cache(&self.settings.folders.cache));
+            (scopes.into_iter().map(|scope| Shelf::new(scope, cache)).collect(), Model::in_cache(cache));
         Ok(Router {
             app: self,
             shelves,
@@ -88,14 +89,26 @@ impl App<'_> {
     /// is reported, when the index is needed.
     pub(crate) fn index_words(&self) {
         let ledger = Ledger::open(&self.settings.folders.data);
-        ledger.and_then(|ledger| Shelf::new(self.scope.clone()).reload(self, &ledger, Effort::Brief)).ok();
+        ledger
+            .and_then(|ledger| {
+                Shelf::new(self.scope.clone(), &self.settings.folders.cache).reload(self, &ledger, Effort::Brief)
+            })
+            .ok();
     }
 }
 
 impl Router<'_> {
     /// Takes up whatever has been installed, removed or edited.
     pub fn refresh(&mut self) -> Result<()> {
-        self.refresh_with(Effort::Usual)
+        self.mending(|router| router.refresh_with(Effort::Usual))
+    }
+
+    /// Runs `work`. If that comes upon damage, it checks and mends the indexes, and runs it once more.
+    fn mending<T>(&mut self, work: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+        match work(self) {
+            Err(error) if error.code == Code::Damaged => self.refresh_with(Effort::Thorough).and_then(|()| work(self)),
+            outcome => outcome,
+        }
     }
 
     fn refresh_with(&mut self, effort: Effort) -> Result<()> {

@@ -3,6 +3,7 @@
 //! A skill is served when the lock has it and a plan on this machine has put it in place. A cloned
 //! lock alone serves nothing, even where the store happens to have the bytes.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use skillhold_install::{Brief, LOCK, Scope, read_skill_file};
 use skillhold_model::{Code, Digest, Error, Hasher, Result, SKILL_MD, SkillFile, limits};
 use skillhold_route::{Entry, Home, Index};
 use skillhold_store::disk::{self, Guard};
-use skillhold_store::{Folder, Item, Ledger, Store};
+use skillhold_store::{Folder, Holding, Item, Ledger, Store};
 
 use super::{Effort, index_folder};
 use crate::App;
@@ -22,6 +23,9 @@ pub(super) struct Shelf {
     /// A scope with no lock has none.
     pub index: Option<Index>,
     pub note: Note,
+    folder: PathBuf,
+    /// How the index on disk looked when it was taken. Another process may mend it since.
+    taken: Option<Digest>,
 }
 
 /// What an index was made from, kept with it, so that a few `stat` calls show that it is current.
@@ -62,17 +66,21 @@ impl Note {
 }
 
 impl Shelf {
-    pub(super) fn new(scope: Scope) -> Self {
-        Self { scope, index: None, note: Note::default() }
+    pub(super) fn new(scope: Scope, cache: &Path) -> Self {
+        Self { folder: index_folder(cache, &scope.key()), scope, index: None, note: Note::default(), taken: None }
+    }
+
+    fn on_disk(&self) -> Option<Digest> {
+        Some(looks(&[Index::head(&self.folder)]))
     }
 
     /// Whether it is current, if the ledger has not changed.
     pub(super) fn looks_the_same(&self) -> bool {
-        self.note.is_current(self.note.generation)
+        self.taken == self.on_disk() && self.note.is_current(self.note.generation)
     }
 
     pub(super) fn is_current(&self, ledger: &Ledger) -> Result<bool> {
-        Ok(self.note.is_current(ledger.generation(&self.scope.key())?))
+        Ok(self.note.generation == ledger.generation(&self.scope.key())? && self.looks_the_same())
     }
 
     /// Takes the index on disk if that is current, and else brings it up to date.
@@ -83,10 +91,10 @@ impl Shelf {
         let watched = vec![self.scope.file(LOCK)];
         let looks = Some(looks(&watched));
         if !self.scope.file(LOCK).exists() {
-            self.note = Note { generation, watched, looks, ..Note::default() };
+            (self.note, self.taken) = (Note { generation, watched, looks, ..Note::default() }, self.on_disk());
             return Ok(());
         }
-        let folder = index_folder(&app.settings.folders.cache, &self.scope.key());
+        let folder = self.folder.clone();
         let current = || Index::open(&folder).filter(|index| serves(&Note::of(index)));
         let index = match current() {
             Some(index) => index,
@@ -98,7 +106,7 @@ impl Shelf {
                 Err(_) => self.update(app, ledger, None, effort)?,
             },
         };
-        (self.note, self.index) = (Note::of(&index), Some(index));
+        (self.note, self.index, self.taken) = (Note::of(&index), Some(index), self.on_disk());
         Ok(())
     }
 
@@ -139,27 +147,31 @@ impl Shelf {
         watch(self.scope.file(LOCK));
         let lock = Brief::all_in(&self.scope)?.into_iter().filter(|(_, locked)| locked.is_enabled());
         let (mut holdings, mut entries, mut unsynced) = (ledger.holdings(&key)?, Vec::new(), 0);
-        for (name, Brief { digest, .. }) in lock {
-            let held = holdings.remove(&name).filter(|held| !held.disabled);
-            let entry = held.and_then(|held| {
-                let home = match held.folders.first().map(|folder| self.scope.recorded(folder)) {
-                    None => Home::Stored(held.stored_copy()),
-                    Some(folder) => {
+        // A link that came with a clone must not lead the router where it could not lead a plan.
+        let mut parents = BTreeMap::new();
+        let mut is_safe = |folder: &Path| {
+            let parent = self.scope.root().join(folder).parent().map(Path::to_owned).unwrap_or_default();
+            *parents.entry(parent).or_insert_with_key(|parent| self.scope.check_path(parent, &mut Vec::new()).is_ok())
+        };
+        for (name, Brief { digest: locked, .. }) in lock {
+            let entry = holdings.remove(&name).filter(|held| !held.disabled).and_then(|held| {
+                let home = match held.folders.first() {
+                    None => {
+                        Some(Home::Stored(held.stored_copy())).filter(|_| held.routed || !held.exports.is_empty())?
+                    }
+                    Some(recorded) => {
+                        let folder = self.scope.recorded(recorded);
                         watch(folder.join(SKILL_MD));
-                        let Ok(Item::File(file)) = Item::read(&folder.join(SKILL_MD)) else { return None };
+                        let file =
+                            (is_safe(recorded) && !folder.is_symlink()).then(|| Item::read(&folder.join(SKILL_MD)));
+                        let Some(Ok(Item::File(file))) = file else { return None };
                         Home::Folder(folder, file.digest)
                     }
                 };
-                Some(Entry {
-                    name,
-                    source: held.source,
-                    commit: held.commit,
-                    digest: held.digest,
-                    routed: held.routed,
-                    home,
-                })
+                let Holding { source, commit, digest, base, routed, .. } = held;
+                Some(Entry { name, source, commit, digest, base, is_as_locked: digest == locked, routed, home })
             });
-            unsynced += usize::from(entry.as_ref().is_none_or(|entry| entry.digest != digest));
+            unsynced += usize::from(entry.as_ref().is_none_or(|entry| !entry.is_as_locked));
             entries.extend(entry);
         }
         Ok((entries, Note { looks: Some(looks.finish()), unsynced, ..note }))

@@ -9,7 +9,7 @@ use skillhold_model::receipt::{Findings, Receipt, Status};
 use skillhold_model::text::count;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_probe::{Shelf, Sighting, Surroundings};
-use skillhold_store::Item;
+use skillhold_store::{Holding, Item, Store};
 
 use super::{Observation, Outcome, Remark, Severity, Verify};
 use crate::App;
@@ -149,7 +149,7 @@ impl Unreceipted {
 
 impl App<'_> {
     pub(super) fn pairs(&self, workspace: &Workspace, verify: &Verify, around: &Surroundings) -> Result<Vec<Pair>> {
-        let (state, scope) = (&workspace.state, &self.scope);
+        let (state, scope, store) = (&workspace.state, &self.scope, &self.store);
         let is_all = verify.names.is_empty() || verify.names.iter().any(|word| word == "*");
         let (mut pairs, mut chosen) = (Vec::new(), BTreeMap::new());
         for word in verify.names.iter().filter(|_| !is_all) {
@@ -164,8 +164,9 @@ impl App<'_> {
         }
         chosen.extend(state.lock.iter().filter(|(_, locked)| is_all && locked.request.enabled));
         let routed = chosen.values().filter(|locked| locked.request.routed).count();
-        if is_all && routed > 0 {
-            self.ui.notice(&format!("{} left out, since no host's folder has them", count(routed, "routed skill")));
+        let asks_folders = verify.hosts.is_empty() || verify.hosts.iter().any(|host| host.target().is_none());
+        if is_all && asks_folders && routed > 0 {
+            self.ui.notice(&format!("no host is started for {}", count(routed, "routed skill")));
         }
 
         let (mut skills, undone) = (Vec::new(), workspace.ledger.undone(&scope.key())?);
@@ -195,7 +196,7 @@ impl App<'_> {
                 hosts = &(&hosts - &universal) | &readers;
             }
             hosts.retain(|host| !(is_all && skill.is_routed_for(*host)));
-            hosts.into_iter().map(|host| skill.pair(host, scope, state)).collect()
+            hosts.into_iter().map(|host| skill.pair(host, scope, state, store)).collect()
         };
         pairs.extend(skills.par_iter().map(of_skill).collect::<Result<Vec<_>>>()?.into_iter().flatten());
         pairs.sort_by(|a, b| (&a.name, a.host).cmp(&(&b.name, b.host)));
@@ -244,17 +245,36 @@ impl Installed<'_> {
         self.locked.request.hosts.contains(&host) || scope.is_read_by(host, &self.layout)
     }
 
-    fn pair(&self, host: Host, scope: &Scope, state: &State) -> Result<Pair> {
+    /// All that can be checked of a routed skill is the copy that the router serves.
+    fn routed_pair(&self, host: Host, scope: &Scope, held: Option<&Holding>, store: &Store) -> Result<Pair> {
+        let served = held.and_then(Holding::behind_router).map(|address| store.get(address)).transpose()?.flatten();
+        let is_intact = served.as_ref().map(|served| served.digest_without_litter()) == held.map(|held| held.base);
+        let install =
+            self.installs.get(host.id()).filter(|_| served.is_some()).ok_or(Unreceipted::NotByAPlan).and_then(
+                |receipt| {
+                    is_intact
+                        .then(|| Install { receipt: receipt.clone(), rehashed: None, folder: None })
+                        .ok_or(Unreceipted::Edited)
+                },
+            );
+        let asks = || format!("{} shows whether the router finds it", scope.command("find REQUEST"));
+        let mut pair = Pair::new(self.name, host, Vec::new(), install);
+        pair.give_up(match served {
+            Some(_) => {
+                Remark::new(Severity::Note, "routed", "it is behind the router, and a probe starts no MCP server")
+                    .cure(connection::advice(scope, host).unwrap_or_else(asks))
+            }
+            None => Remark::new(Severity::Failure, "missing", "the router does not have it")
+                .cure(format!("run {}", scope.command("sync"))),
+        });
+        Ok(Pair { is_routed: true, ..pair })
+    }
+
+    fn pair(&self, host: Host, scope: &Scope, state: &State, store: &Store) -> Result<Pair> {
         let held = state.holding_as_locked(self.name);
         let own = self.installs.get(host.id()).cloned();
         if self.is_routed_for(host) {
-            let install = own.map(|receipt| Install { receipt, rehashed: None, folder: None });
-            let mut pair = Pair::new(self.name, host, Vec::new(), install.ok_or(Unreceipted::NotByAPlan));
-            let remark =
-                Remark::new(Severity::Note, "routed", "it is behind the router, and a probe starts no MCP server");
-            let asks = || format!("{} shows whether the router finds it", scope.command("find REQUEST"));
-            pair.give_up(remark.cure(connection::advice(scope, host).unwrap_or_else(asks)));
-            return Ok(Pair { is_routed: true, ..pair });
+            return self.routed_pair(host, scope, held, store);
         }
         let mut outlet = None;
         let install = if let Some(folder) = scope.folders(host).first() {

@@ -45,7 +45,7 @@ pub(crate) struct EvalArgs {
     /// Labelled requests, trigger tests, or folders of skills [default: the installed skills' own tests]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The skill whose trigger tests to run
+    /// Run only this skill's requests; trigger tests with no SKILL.md beside them are taken as its
     #[arg(short, long, value_name = "NAME")]
     skill: Option<String>,
     /// Rank by words alone, as the prompt hook does

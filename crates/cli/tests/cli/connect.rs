@@ -111,6 +111,7 @@ fn a_file_that_cannot_be_changed_stays_and_stops_only_its_host() {
     for (text, cause) in [
         ("{\n\"hooks\": {", "line 2: this is not valid JSON"),
         ("[]", "must hold an object"),
+        (r#"{"hooks": {"Stop": []}, "hooks": {"UserPromptSubmit": [{"hooks": []}]}}"#, "a key may be given twice"),
         (r#"{"hooks": []}"#, "`hooks` must be a table"),
         (r#"{"hooks": {"UserPromptSubmit": 1}}"#, "`hooks.UserPromptSubmit` must be a list"),
     ] {
@@ -155,4 +156,38 @@ fn a_host_or_a_program_that_cannot_be_found_is_named() {
     run(&world, "connect -a amp -y").exits(2).says("add `skillhold serve` as an MCP server");
     Run::of(world.command("connect -a claude -y").env("PATH", "/usr/bin")).exits(0).says("not the one on the PATH");
     assert_eq!(json(&world, "project/.mcp.json")["mcpServers"]["skillhold"]["command"], BINARY);
+}
+
+#[test]
+fn comments_and_a_users_own_wrappers_outlive_a_connection() {
+    let wrapped = json!({"hooks": {"UserPromptSubmit": [{"hooks": [{"command": "./audit.sh && skillhold hook claude-code -g"}]}]}});
+    for (path, text) in [
+        ("home/.config/opencode/opencode.jsonc", "{\n  \"mcp\": {\n    // \"old\": {}\n  }\n}\n"),
+        ("home/.codex/config.toml", "# My servers.\n[mcp_servers]\n"),
+        ("home/.kimi-code/config.toml", "# None yet.\nhooks = []\n"),
+        ("home/.claude/settings.json", &wrapped.to_string()),
+        (
+            "home/.cursor/mcp.json",
+            r#"{"mcpServers": {"skillhold": {"command": "docker", "args": ["run", "image", "serve"]}}}"#,
+        ),
+    ] {
+        let world = World::new();
+        world.write(path, text);
+        run(&world, &format!("connect -g -a {ALL} -y")).exits(0);
+        run(&world, "disconnect -g -y").exits(0);
+        let kept = text.lines().filter(|line| line.contains(['/', '#', ':']) && !line.ends_with('{'));
+        assert!(kept.into_iter().all(|line| world.read(path).contains(line.trim())), "{}", world.read(path));
+    }
+}
+
+#[test]
+fn an_entry_is_taken_out_whole_wherever_it_has_got_to() {
+    let world = World::new();
+    run(&world, "connect -a claude codex opencode -y").exits(0);
+    world.edit("project/.claude/settings.json", "\"hooks\": [", "\"matcher\": \"\", \"hooks\": [");
+    world.edit("project/.codex/config.toml", "[mcp", "# model = 'm'\n[mcp");
+    world.write("project/opencode.jsonc", "{}");
+    assert!(!run(&world, "disconnect -y").exits(0).stdout.contains("Cursor"));
+    assert!(!world.exists("project/.claude") && !world.exists("project/opencode.json"));
+    assert_eq!(world.read("project/.codex/config.toml"), "# model = 'm'\n");
 }

@@ -201,6 +201,12 @@ fn a_loaded_skill_has_real_files_that_are_not_the_stores() {
     world.run(&format!("show pdf-tools {script}")).exits(0).says("echo merged");
     assert_eq!((world.tool(&script, &[]), world.read(&format!("{script}.out"))), ("merged".into(), "output".into()));
 
+    world.write("outside/merge.sh", "theirs");
+    world.remove(script.trim_end_matches("/merge.sh"));
+    world.link(script.trim_end_matches("/merge.sh"), world.path("outside"));
+    world.run("show pdf-tools").exits(0);
+    assert_eq!((world.tool(&script, &[]), world.read("outside/merge.sh")), ("merged".into(), "theirs".into()));
+
     let image = Run::of(world.command("show pdf-tools --json").arg("logo 1.png")).exits(0).json()["data"].take();
     assert!(image["content"].is_null());
     assert_eq!(fs_err::read(image["path"].as_str().unwrap()).unwrap(), b"\x89PNG\0\0\xff");
@@ -234,8 +240,9 @@ fn an_index_that_is_deleted_or_damaged_is_built_again() {
         files()
             .filter(|path| path.ends_with(kind))
             .for_each(|path| world.write(&path, damage.1(fs_err::read(world.path(&path)).unwrap())));
-        // Only the checksums show what was overwritten in place.
+        // What was overwritten in place may give wrong answers until `index` checks it, but no crash.
         if damage.0 == 2 {
+            assert_ne!(find(&world, "merge the weather forecast files").json()["status"], "error", "{kind}");
             world.run("index").exits(0);
         }
         assert_eq!(ranking(), sound, "{kind} {}", damage.0);
@@ -248,6 +255,19 @@ fn an_index_that_is_deleted_or_damaged_is_built_again() {
     assert_eq!(ranking(), sound);
     world.run("show forecast").exits(0).says("SUNNY-42").says("cannot be put at a real path");
     world.run("index").exits(5);
+}
+
+#[test]
+fn a_link_from_a_clone_leads_the_router_nowhere() {
+    let world = library();
+    world.run("add ../kit -s forecast -a claude -y").exits(0);
+    world.run("find umbrella").exits(0);
+    world.copy("project/.claude/skills", "outside");
+    world.remove("project/.claude/skills");
+    world.link("project/.claude/skills", "../../outside");
+    world.commit("project");
+    world.run("find umbrella").exits(1);
+    world.run("show forecast").exits(2);
 }
 
 #[test]

@@ -36,9 +36,10 @@ fn a_routed_skill_is_locked_and_in_no_folder() {
 fn edits_go_behind_the_router_through_an_update_and_come_back() {
     let world = World::installed(&["pdf"]);
     world.edit(PDF, "first", "mine");
-    world.run("route pdf -y").exits(0).says("Move 1 skill behind the router").says("your edits are kept");
+    world.run("route pdf -y").exits(0).says("Move 1 skill behind the router").says("on this machine alone");
     assert!(!world.exists(PDF) && !world.exists("project/.claude/skills/pdf"));
     assert!(shown(&world, "pdf").contains("mine"));
+    world.run("show pdf --json").exits(0).says(r#""degradation":["edited"]"#);
     world.run("status").exits(1).says("modified SKILL.md");
     world.run("diff").exits(0).says("+mine");
 
@@ -105,7 +106,11 @@ fn verify_claims_nothing_of_a_routed_skill() {
     let report = world.run("add ../kit --routed -a claude --verify -y --json").exits(0).json();
     assert_eq!(strings(&report["receipts"], "/final_status"), ["installed_unverified"]);
     assert_eq!(strings(&report["verification"]["results"], "/remarks/0/code"), ["routed"]);
-    world.run("verify").exits(0).says("1 routed skill left out");
+    world.run("verify").exits(0).says("no host is started for 1 routed skill");
+    let report = world.run("add ../kit -a cursor -y --json").exits(0).json();
+    assert_eq!(strings(&report["receipts"], "/platform/name"), ["claude-code", "cursor"]);
+    world.remove("home/.local/share/skillhold/store");
+    assert_eq!(world.run("verify pdf --json").exits(1).says("missing").json()["receipts"], serde_json::json!([]));
 }
 
 #[test]
@@ -115,4 +120,40 @@ fn doctor_notices_a_host_that_cannot_reach_its_routed_skills() {
     world.run("doctor -a cursor --json").exits(0).says("not_connected").says("connect -a cursor");
     world.run("connect -g -a cursor -y").exits(0);
     assert!(!world.run("doctor -a cursor --json").exits(0).stdout.contains("not_connected"));
+}
+
+#[test]
+fn a_pull_is_served_only_after_a_sync() {
+    let world = World::installed(&["pdf"]);
+    world.edit(PDF, "first", "mine");
+    world.run("route pdf -y").exits(0);
+    world.copy("project", "earlier");
+    world.edit("kit/skills/pdf/SKILL.md", "last", "theirs");
+    world.run("update -y").exits(0);
+    world.copy("earlier", "project");
+    world.run("show pdf --json").exits(0).says("theirs").says("not_synced");
+
+    world.write("project/skillhold.toml", "");
+    world.run("sync -y").exits(0).says("remove skill://pdf");
+    world.copy("earlier", "project");
+    world.run("show pdf").exits(2);
+    world.run("sync -y").exits(0);
+    assert_eq!(shown(&world, "pdf"), skill("pdf").replace("first", "mine"));
+}
+
+#[test]
+fn a_project_that_moves_twice_keeps_its_newest_edits() {
+    let world = World::installed(&["pdf"]);
+    let run = |folder: &str, words: &str| {
+        crate::world::Run::of(world.command(words).current_dir(world.path(folder))).exits(0)
+    };
+    world.edit(PDF, "first", "old");
+    world.run("route pdf -y").exits(0);
+    fs_err::rename(world.path("project"), world.path("second")).unwrap();
+    run("second", "unroute pdf -y").says("project, which is gone");
+    world.edit(&PDF.replace("project", "second"), "old", "newer");
+    run("second", "route pdf -y");
+    fs_err::rename(world.path("second"), world.path("third")).unwrap();
+    run("third", "sync -y").says("second, which is gone");
+    run("third", "show pdf").says("newer");
 }

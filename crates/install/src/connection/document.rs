@@ -1,7 +1,7 @@
 //! Sets or removes one value in a JSON or TOML file, and leaves its comments and layout as they are.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstNode, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObjectProp, CstRootNode};
 use serde_json::{Value, json};
 use skillhold_model::Result;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
@@ -30,7 +30,7 @@ pub(super) fn at<'v>(value: &'v Value, path: &[Hop<'_>]) -> Option<&'v Value> {
 }
 
 /// A file's text, and what it says.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Document<'a> {
     file: &'a TextFile,
     syntax: Syntax,
@@ -88,14 +88,24 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// Removes the value at `path`, and each table and list that held nothing else.
+    /// Removes the value at `path`, and each table and list that held nothing else, not even a comment.
     pub(super) fn remove(&mut self, path: &[Hop<'_>]) -> Result<()> {
         let Some((last, parents)) = path.split_last() else { return Ok(()) };
-        let size = |parent: &Value| parent.as_object().map(serde_json::Map::len).or(parent.as_array().map(Vec::len));
-        if !parents.is_empty() && at(&self.value, parents).and_then(size) == Some(1) {
-            return self.remove(parents);
+        self.edit(parents, *last, None)?;
+        let is_empty = |parent: &Value| *parent == json!({}) || *parent == json!([]);
+        if !parents.is_empty() && at(&self.value, parents).is_some_and(is_empty) {
+            let mut pruned = self.clone();
+            pruned.remove(parents)?;
+            if pruned.comment_marks() == self.comment_marks() {
+                *self = pruned;
+            }
         }
-        self.edit(parents, *last, None)
+        Ok(())
+    }
+
+    /// It also counts marks inside strings, of which an empty table has none.
+    fn comment_marks(&self) -> usize {
+        self.text.matches(if self.syntax == Syntax::Json { '/' } else { '#' }).count()
     }
 
     fn edit(&mut self, parents: &[Hop<'_>], last: Hop<'_>, value: Option<&Value>) -> Result<()> {
@@ -109,29 +119,29 @@ impl<'a> Document<'a> {
                 edit_toml(parsed?, parents, last, value)
             }
         };
-        self.text = edited.unwrap_or_default();
-        self.reread()?;
-        // Parsers take the last of two equal keys, and an edit may have gone to the first.
-        let path = [parents, &[last]].concat();
-        if matches!(last, Hop::Key(_)) && at(&self.value, &path) != value {
-            return Err(self.file.fault("it cannot be edited safely; a key may be given twice", None));
-        }
-        Ok(())
+        self.text =
+            edited.ok_or_else(|| self.file.fault("it cannot be edited safely; a key may be given twice", None))?;
+        self.reread()
     }
 }
 
 fn edit_json(root: &CstRootNode, parents: &[Hop<'_>], last: Hop<'_>, value: Option<&Value>) -> Option<String> {
+    // Hosts take the last of two equal keys, and an edit would go to the first.
+    let object = |node: &CstNode, key: &str| {
+        let is_named = |property: &&CstObjectProp| property.decoded_name().as_deref() == Some(key);
+        node.as_object().filter(|object| object.properties().iter().filter(is_named).count() <= 1)
+    };
     let inside = |node: CstNode, hop: &Hop<'_>| match *hop {
-        Hop::Key(key) => node.as_object()?.get(key)?.value(),
+        Hop::Key(key) => object(&node, key)?.get(key)?.value(),
         Hop::Index(index) => node.as_array()?.elements().into_iter().nth(index),
     };
     let parent = parents.iter().try_fold(root.object_value_or_set().into(), inside)?;
     match (last, value.map(as_json_input)) {
-        (Hop::Key(key), Some(new)) => match parent.as_object()?.get(key) {
+        (Hop::Key(key), Some(new)) => match object(&parent, key)?.get(key) {
             Some(property) => property.set_value(new),
             None => drop(parent.as_object()?.append(key, new)),
         },
-        (Hop::Key(key), None) => parent.as_object()?.get(key)?.remove(),
+        (Hop::Key(key), None) => object(&parent, key)?.get(key)?.remove(),
         (Hop::Index(_), Some(new)) => drop(parent.as_array()?.append(new)),
         (Hop::Index(_), None) => inside(parent, &last)?.remove(),
     }
@@ -165,6 +175,13 @@ fn edit_toml(mut root: DocumentMut, parents: &[Hop<'_>], last: Hop<'_>, value: O
         Hop::Key(key) => item.get_mut(key),
         Hop::Index(index) => item.get_mut(index),
     })?;
+    // A comment above a table may be about anything, so it outlives the table.
+    let table = match last {
+        Hop::Key(key) => parent.get(key).and_then(Item::as_table),
+        Hop::Index(index) => parent.as_array_of_tables().and_then(|tables| tables.get(index)),
+    };
+    let above = table.filter(|_| value.is_none()).and_then(|table| table.decor().prefix()?.as_str());
+    let comments = above.filter(|above| above.contains('#')).unwrap_or_default().to_owned();
     match (last, value.map(as_toml_item), parent) {
         (Hop::Key(key), Some(new), parent) => drop(parent.as_table_like_mut()?.insert(key, new?)),
         (Hop::Key(key), None, parent) => drop(parent.as_table_like_mut()?.remove(key)),
@@ -173,7 +190,7 @@ fn edit_toml(mut root: DocumentMut, parents: &[Hop<'_>], last: Hop<'_>, value: O
         (Hop::Index(_), Some(new), parent) => parent.as_array_mut()?.push(new?.into_value().ok()?),
         (Hop::Index(index), None, parent) => drop(parent.as_array_mut()?.remove(index)),
     }
-    Some(root.to_string())
+    Some(root.to_string() + &comments)
 }
 
 fn as_toml_item(value: &Value) -> Option<Item> {

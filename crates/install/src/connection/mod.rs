@@ -14,7 +14,7 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName};
 use skillhold_store::{File, Folder};
 
-pub(crate) use self::slot::Slot;
+pub(crate) use self::slot::{Author, Slot};
 pub use self::table::Reply;
 use self::table::{CLAUDE_STATE, Fixture, ROWS, Row};
 use crate::text_file::TextFile;
@@ -22,6 +22,8 @@ use crate::{Host, Hosts, Scope, ScopeKind, real_path};
 
 /// The server's name in every host.
 const SERVER: &str = "skillhold";
+/// Cursor puts the project's folder in its place.
+const WORKSPACE: &str = "${workspaceFolder}";
 /// Codex tells its model nothing of a skill but its name.
 const ROUTER_SKILL: &str = "find-a-skill-for-any-task";
 const ROUTER_SKILL_MARK: &str = "written-by: skillhold connect";
@@ -43,12 +45,22 @@ impl Launcher {
     /// Where the program is missing, as for a teammate, Gemini CLI would refuse every prompt.
     fn hook(&self, host: Host) -> String {
         let command = format!("{} hook {host} || true", self.quoted());
-        if is_our_hook(&command) { command } else { format!("{command} # {SERVER}") }
+        if runs_our_hook(&command) { command } else { format!("{command} # {SERVER}") }
     }
 }
 
-fn is_our_hook(command: &str) -> bool {
+fn runs_our_hook(command: &str) -> bool {
     command.contains(SERVER) && ROWS.iter().any(|row| command.contains(&format!(" hook {}", row.host)))
+}
+
+/// Whether `command` is one that [`Launcher::hook`] could have written.
+fn is_only_our_hook(command: &str) -> bool {
+    command.rsplit_once(" hook ").is_some_and(|(word, rest)| {
+        let program =
+            word.strip_prefix('\'').and_then(|word| word.strip_suffix('\'')).unwrap_or(word).replace(r"'\''", "'");
+        let host = rest.split(' ').next().and_then(|host| host.parse().ok());
+        host.is_some_and(|host| Launcher { program }.hook(host) == command)
+    })
 }
 
 /// Our entry in one file, in one scope.
@@ -72,8 +84,8 @@ impl Socket {
                 ScopeKind::User => fixture.user,
             };
             let paths = templates.split_terminator('|').filter_map(|one| scope.machine.expand(one, &scope.project));
-            let path = paths.reduce(|first, next| if first.exists() { first } else { next })?;
-            Some(Self { path, slot: fixture.slot, purpose, entry: fixture.entry })
+            let sockets = paths.map(|path| Self { path, slot: fixture.slot, purpose, entry: fixture.entry });
+            sockets.reduce(|first, next| if first.path.exists() && !next.is_filled(scope) { first } else { next })
         };
         Row::of(host).into_iter().flat_map(Row::fixtures).filter_map(socket).collect()
     }
@@ -91,7 +103,7 @@ impl Socket {
             .and_then(|file| self.slot.get(&file))
             .ok()
             .flatten()
-            .is_some_and(|entry| self.slot.is_ours(&entry))
+            .is_some_and(|entry| self.slot.author(&entry) != Author::Stranger)
     }
 }
 

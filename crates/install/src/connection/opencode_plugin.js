@@ -1,4 +1,4 @@
-// Written by skillhold connect. It names the skills that fit a prompt.
+// Written by skillhold connect, which also replaces it. It names the skills that fit a prompt.
 import { execFile } from "node:child_process";
 
 const program = "SKILLHOLD_PROGRAM";

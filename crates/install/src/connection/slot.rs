@@ -5,7 +5,7 @@ use skillhold_model::Result;
 use skillhold_store::Item;
 
 use super::document::{Document, Hop, Syntax, at};
-use super::{SERVER, is_our_hook};
+use super::{SERVER, WORKSPACE, is_only_our_hook, runs_our_hook};
 use crate::text_file::TextFile;
 
 #[derive(Debug, Clone, Copy)]
@@ -20,6 +20,16 @@ pub(crate) enum Slot {
     WholeFile,
 }
 
+/// Who wrote what is in a slot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Author {
+    Skillhold,
+    /// It starts Skillhold, in a way of the user's own.
+    User,
+    /// It only has our name.
+    Stranger,
+}
+
 impl Slot {
     /// Whatever is in the slot, be it ours or not.
     pub(crate) fn get(self, file: &TextFile) -> Result<Option<Value>> {
@@ -30,18 +40,37 @@ impl Slot {
         Ok(at(&value, &self.path(&value)).cloned())
     }
 
-    /// Whether Skillhold, or a person to the same end, wrote `entry`.
-    pub(crate) fn is_ours(self, entry: &Value) -> bool {
-        match self {
+    pub(crate) fn author(self, entry: &Value) -> Author {
+        let (connects, is_as_written) = match self {
             Self::Server(..) => {
-                let words = ["command", "args"].into_iter().filter_map(|key| entry.get(key)?.as_array());
-                words.flatten().any(|word| word == "serve")
+                let values = ["command", "args"].into_iter().filter_map(|key| entry.get(key));
+                let words =
+                    values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+                let words: Vec<&str> = words.filter_map(Value::as_str).collect();
+                let is_plain = matches!(words[..], [_, "serve"] | [_, "serve", "-C", WORKSPACE]);
+                (words.contains(&"serve"), is_plain && words.first().is_some_and(|program| program.contains(SERVER)))
             }
-            Self::GroupedHook(_) | Self::ListedHook => true,
-            Self::WholeFile => entry.as_str().is_some_and(|text| {
-                text.starts_with("// Written by skillhold")
-                    || (text.contains("userPromptSubmitted") && is_our_hook(text))
-            }),
+            Self::GroupedHook(_) | Self::ListedHook => {
+                (true, entry.get("command").and_then(Value::as_str).is_some_and(is_only_our_hook))
+            }
+            Self::WholeFile => {
+                let text = entry.as_str().unwrap_or_default();
+                let hooks = serde_json::from_str::<Value>(text)
+                    .ok()
+                    .and_then(|file| file.get("hooks").cloned())
+                    .unwrap_or_default();
+                let sole = hooks
+                    .get("userPromptSubmitted")
+                    .filter(|_| hooks.as_object().is_some_and(|events| events.len() == 1));
+                let sole = sole.filter(|list| list.get(1).is_none()).and_then(|list| list.pointer("/0/bash")?.as_str());
+                let is_as_written = text.starts_with("// Written by skillhold") || sole.is_some_and(is_only_our_hook);
+                (is_as_written || (hooks.get("userPromptSubmitted").is_some() && runs_our_hook(text)), is_as_written)
+            }
+        };
+        match (connects, is_as_written) {
+            (false, _) => Author::Stranger,
+            (true, false) => Author::User,
+            (true, true) => Author::Skillhold,
         }
     }
 
@@ -61,10 +90,21 @@ impl Slot {
                 old.keys().filter(|key| !new.contains_key(*key)).try_for_each(|key| document.remove(&inner(key)))?;
             }
             (_, Some(new)) => document.set(&path, new)?,
-            (_, None) => document.remove(&path)?,
+            (_, None) => document.remove(self.with_its_group(&path, &document.value))?,
         }
         let is_blank = matches!(String::from_iter(document.text.split_whitespace()).as_str(), "" | "{}");
         file.changed(if is_blank { Item::Absent } else { file.with_text(&document.text) })
+    }
+
+    /// `path`, or that of its group if that has no other hook: hosts refuse a group with none.
+    fn with_its_group<'p>(self, path: &'p [Hop<'static>], root: &Value) -> &'p [Hop<'static>] {
+        match (self, path) {
+            (Self::GroupedHook(_), [group @ .., hooks, _]) => {
+                let hooks = at(root, &[group, &[*hooks]].concat()).and_then(Value::as_array);
+                if hooks.is_some_and(|hooks| hooks.len() == 1) { group } else { path }
+            }
+            _ => path,
+        }
     }
 
     fn syntax(self) -> Option<Syntax> {
@@ -80,7 +120,7 @@ impl Slot {
     fn path(self, root: &Value) -> Vec<Hop<'static>> {
         let list = |path: &[Hop<'_>]| at(root, path).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
         let ours_in = |hooks: &[Value]| {
-            hooks.iter().position(|hook| hook.get("command").and_then(Value::as_str).is_some_and(is_our_hook))
+            hooks.iter().position(|hook| hook.get("command").and_then(Value::as_str).is_some_and(runs_our_hook))
         };
         let hooks = Hop::Key("hooks");
         match self {

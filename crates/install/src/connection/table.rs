@@ -3,9 +3,9 @@
 
 use serde_json::{Value, json};
 
-use super::Launcher;
 use super::document::Syntax::{Json, Toml};
 use super::slot::Slot;
+use super::{Launcher, WORKSPACE};
 use crate::Host;
 
 /// A hook that takes longer is given up, and the prompt goes on without it.
@@ -23,7 +23,8 @@ pub(super) struct Row {
 /// One entry in one settings file.
 #[derive(Debug)]
 pub(super) struct Fixture {
-    /// Paths as in the table of hosts. Of files joined by `|`, the first that exists is used, else the last.
+    /// Paths as in the table of hosts. Of files joined by `|`, the one with our entry is used, else the
+    /// first that exists, else the last.
     pub project: &'static str,
     pub user: &'static str,
     pub slot: Slot,
@@ -89,7 +90,7 @@ pub(super) static ROWS: [Row; 7] = [
         host: "cursor",
         server: Fixture {
             // Cursor does not say where it starts a server.
-            entry: |launcher, _| json!({ "command": launcher.program, "args": ["serve", "-C", "${workspaceFolder}"] }),
+            entry: |launcher, _| json!({ "command": launcher.program, "args": ["serve", "-C", WORKSPACE] }),
             ..server(".cursor/mcp.json", "~/.cursor/mcp.json")
         },
         hook: None,

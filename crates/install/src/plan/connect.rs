@@ -10,7 +10,7 @@ use skillhold_store::{File, Item};
 
 use super::decide::left_alone;
 use super::{Action, Move, Mutation, Problem, Proposal, Step, Work};
-use crate::connection::{self, Launcher, Slot, Socket};
+use crate::connection::{self, Author, Launcher, Slot, Socket};
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, Scope, ScopeKind, real_path};
 
@@ -116,8 +116,9 @@ impl Wiring<'_> {
         step: &mut Step,
     ) -> Result<Option<Value>> {
         let wanted = self.launcher.map(|launcher| socket.entry(launcher, host));
-        if old.is_some_and(|old| !socket.slot.is_ours(old)) {
-            return Ok(if self.gives_way(shown, wanted.is_some(), step)? { wanted } else { old.cloned() });
+        if let Some(author) = old.map(|old| socket.slot.author(old)).filter(|author| *author != Author::Skillhold) {
+            let is_in_the_way = wanted.is_some() && author == Author::Stranger;
+            return Ok(if self.gives_way(shown, is_in_the_way, step)? { wanted } else { old.cloned() });
         }
         Ok(match (old, wanted) {
             // Keys that the user has added stay, such as `env`.
@@ -128,11 +129,11 @@ impl Wiring<'_> {
         })
     }
 
-    /// Whether something that we did not write goes from a place that `is_wanted`, or that we leave.
-    fn gives_way(&self, shown: &str, is_wanted: bool, step: &mut Step) -> Result<bool> {
+    /// Whether something that we did not write goes. Without `--replace` it stays, or fails the step.
+    fn gives_way(&self, shown: &str, is_in_the_way: bool, step: &mut Step) -> Result<bool> {
         if self.replace {
             step.displaces.push(shown.to_owned());
-        } else if is_wanted {
+        } else if is_in_the_way {
             let message = format!("{shown} exists, and Skillhold did not write it");
             return Err(Error::new(Code::Unmanaged, message).hint("`--replace` replaces it, undoably"));
         } else {
@@ -151,7 +152,10 @@ impl Wiring<'_> {
         let mut moves = Vec::new();
         for path in paths {
             let reads = |host: &&Host| scope.folders(**host).iter().any(|folder| path.parent() == Some(folder));
-            let owner = steps.keys().find(reads).or(steps.keys().next()).copied();
+            let owner = steps
+                .iter()
+                .min_by_key(|(host, step)| (step.mutations.is_empty(), !reads(host)))
+                .map(|(host, _)| *host);
             let Some(step) = owner.and_then(|host| steps.get_mut(&host)) else { break };
             let after = match layout.links.iter().find(|(link, _)| *link == path) {
                 Some((_, target)) => Item::Link(target.clone()),
@@ -168,6 +172,11 @@ impl Wiring<'_> {
             if before.content() != after.content()
                 && (is_ours || self.gives_way(&scope.show(&path), !after.is_absent(), step)?)
             {
+                if is_ours && before.as_folder().is_some_and(|folder| folder.digest() != skill.digest()) {
+                    let path = scope.show(&path);
+                    step.warnings
+                        .push(format!("{path} was edited, or is another version's; an undo brings it back").into());
+                }
                 let one = Move { skill: Some(name.clone()), path, before, after };
                 step.mutations.push(Mutation { purpose: Some("the router skill".into()), ..one.describe(scope) });
                 moves.push(one);

@@ -167,6 +167,7 @@ impl Case<'_> {
         };
         step.folders = layout.folders.iter().cloned().zip(folders.iter().map(|folder| folder.digest())).collect();
         step.warnings.extend(exports.notices.drain(..).map(Warning::from));
+        step.warnings.extend(self.parking_warnings(&step, parked.as_deref(), planner.state));
         if action != Action::Record && want.request.enabled {
             step.repairs = package.repairs.iter().map(ToString::to_string).collect();
             step.warnings.extend(self.host_warnings(want, &moves, scope));
@@ -280,6 +281,9 @@ impl Case<'_> {
             (true, _) if was_routed && !holding.routed => Action::Unroute,
             _ if moves || held.is_some_and(|held| held.parked != holding.parked) => Action::Place,
             (true, _) if held.is_none() => Action::Adopt,
+            _ if holding.routed && locked.is_some_and(|locked| locked.request.hosts != want.request.hosts) => {
+                Action::Place
+            }
             _ if records => Action::Record,
             _ if held != Some(holding) || want.package.missing_from_store => Action::Adopt,
             _ => return None,

@@ -8,8 +8,8 @@ use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD};
 use skillhold_store::Folder;
 
 use super::decide::Case;
-use super::{Edits, Want, Warning};
-use crate::{Scope, Side, Tenure, merge, read_skill_file};
+use super::{Action, Edits, Step, Want, Warning};
+use crate::{Scope, Side, State, Tenure, merge, read_skill_file};
 
 pub(super) const CHOOSE_A_SIDE: &str =
     "run the command again with `--keep-mine` or `--take-theirs` to choose who wins where both changed";
@@ -103,6 +103,22 @@ impl Case<'_> {
         let edits = self.fate_of_edits(want, folders.iter().chain([&first]));
         let parked = Some(first).filter(|first| wanted.is_empty() && first.digest() != new.digest());
         Ok(Carried { folders, parked, edits })
+    }
+
+    /// What the user may not expect of a copy that is, or was, `parked`.
+    pub(super) fn parking_warnings(&self, step: &Step, parked: Option<&Folder>, state: &State) -> Vec<Warning> {
+        let routed = parked.filter(|_| step.action == Action::Route);
+        let has_packages =
+            |copy: &Folder| copy.files.keys().any(|path| path.parts().any(|part| part == "node_modules"));
+        let old_path = state.moved_from.get(self.name).filter(|_| self.parked.is_some());
+        let warnings = [
+            old_path.map(|path| {
+                format!("takes up the edits that were made in {path}, which is gone; `restore` drops them")
+            }),
+            routed.and(step.edits).map(|_| "its edits will be on this machine alone, and in no commit".to_owned()),
+            routed.is_some_and(has_packages).then(|| "its node_modules are put away until it is unrouted".to_owned()),
+        ];
+        warnings.into_iter().flatten().map(Warning::from).collect()
     }
 
     fn fate_of_edits<'a>(&self, want: &Want, mut results: impl Iterator<Item = &'a Arc<Folder>>) -> Option<Edits> {

@@ -9,7 +9,7 @@ use skillhold_store::{Change, Item, Store};
 
 use super::edits::{CHOOSE_A_SIDE, conflict};
 use super::{Edits, Move, Policy};
-use crate::connection::{self, Slot};
+use crate::connection::{self, Author, Slot};
 use crate::manifest::Editor;
 use crate::survey::resembles;
 use crate::targets::Instructions;
@@ -102,7 +102,8 @@ impl Reversal<'_> {
         let (Ok(left), Ok(older)) = (left, older) else { return Ok(None) };
         let touched = |slot: Slot| {
             let (was, is) = (slot.get(&older).ok()?, slot.get(&left).ok()?);
-            (was != is && was.iter().chain(&is).any(|entry| slot.is_ours(entry))).then_some((slot, was, is))
+            (was != is && was.iter().chain(&is).any(|entry| slot.author(entry) != Author::Stranger))
+                .then_some((slot, was, is))
         };
         let touched: Vec<_> = connection::slots().filter_map(touched).collect();
         if touched.is_empty() {

@@ -120,7 +120,7 @@ impl Cases {
         }
     }
 
-    pub(super) fn read_installed(&mut self, router: &Router<'_>, only: Option<&SkillName>) -> Result<()> {
+    pub(super) fn read_installed(&mut self, router: &mut Router<'_>, only: Option<&SkillName>) -> Result<()> {
         for name in only.map_or_else(|| router.ranker.names("", usize::MAX), |name| Ok(vec![name.clone()]))? {
             let skill = router.served(name.as_str())?;
             let listed = |file: &str| skill.files().map(|(path, ..)| path).find(|path| path.as_str() == file).cloned();

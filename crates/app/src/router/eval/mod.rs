@@ -11,7 +11,7 @@ use skillhold_model::envelope::Degradation;
 use skillhold_model::text::{count, some_of};
 use skillhold_model::{Class, Code, Error, Result, SkillName};
 use skillhold_route::scoreboard::{DEPTH, Label, Outcome, Scoreboard};
-use skillhold_route::{Entry, Home, Index, Mode, Ranker, Request};
+use skillhold_route::{Entry, Index, Mode, Ranker, Request};
 
 use self::cases::Cases;
 use super::{Find, Router};
@@ -65,9 +65,10 @@ impl Router<'_> {
         self.refresh()?;
         let (skill, mut cases) = (eval.skill.as_deref().map(SkillName::from_words).transpose()?, Cases::default());
         if eval.paths.is_empty() {
-            cases.read_installed(&self, skill.as_ref())?;
+            cases.read_installed(&mut self, skill.as_ref())?;
         }
         eval.paths.iter().try_for_each(|path| cases.read(self.app, path, skill.as_ref()))?;
+        cases.requests.retain(|(_, label)| skill.as_ref().is_none_or(|skill| label.names().contains(skill)));
         if cases.requests.is_empty() {
             let hint = "give a file of `{\"query\", \"relevant\"}` lines, or a skill that has trigger tests such as eval_queries.json";
             let none = || Error::new(Code::NotFound, "there is no labelled request to run").hint(hint);
@@ -108,15 +109,7 @@ impl Router<'_> {
         if drafts.is_empty() {
             return Ok(());
         }
-        let entry = |(name, digest): (&SkillName, _)| Entry {
-            name: name.clone(),
-            source: String::new(),
-            commit: None,
-            digest,
-            routed: true,
-            home: Home::Stored(digest),
-        };
-        let entries: Vec<_> = drafts.iter().map(|(name, folder)| entry((name, folder.digest()))).collect();
+        let entries: Vec<_> = drafts.iter().map(|(name, folder)| Entry::draft(name.clone(), folder.digest())).collect();
         let read = |entry: &Entry| drafts.get(&entry.name).map(|folder| Ok(read_skill_file(folder)?.2));
         let missing = || Err(Error::new(Code::NotFound, "it is no draft"));
         let index = Index::in_memory().update(
