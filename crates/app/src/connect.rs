@@ -43,7 +43,16 @@ impl App<'_> {
         hosts.iter().try_for_each(|host| connection::require(*host))?;
         let hosts = if hosts.is_empty() { &connection::hosts() } else { hosts };
         let wiring = Wiring { scope: &self.scope, hosts, launcher: None, replace: policy.replace };
-        self.conclude(wiring.plan()?, approval, IntentBasis::Explicit)
+        let mut proposal = wiring.plan()?;
+        if self.scope.kind == ScopeKind::Project
+            && hosts.iter().any(|host| connection::has_server(&self.scope, ScopeKind::User, *host))
+        {
+            proposal
+                .plan
+                .warnings
+                .push("the user's own settings have the router too; `-g` takes it out of those".to_owned().into());
+        }
+        self.conclude(proposal, approval, IntentBasis::Explicit)
     }
 
     /// A project's files are shared, so they name the program by its name. The user's name its place

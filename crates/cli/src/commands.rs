@@ -74,7 +74,11 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
 
         Command::Find(args) => find(&app, args, &settings.cwd, verbose, terminal)?,
         Command::Show { name, file } => terminal.envelope(&app.router()?.show(name, file.as_deref(), None), |skill| {
-            skill.content.iter().for_each(|content| terminal.quote(content));
+            match (&skill.content, &skill.path) {
+                (Some(content), _) => terminal.quote(content),
+                (None, Some(path)) => terminal.pipe(path),
+                (None, None) => {}
+            }
             terminal.aside(|page| print::router::whereabouts(page, skill));
         }),
         Command::Model(ModelCommand::Fetch { from }) => {
@@ -175,7 +179,8 @@ fn find(app: &App<'_>, args: &FindArgs, cwd: &Path, verbose: bool, terminal: &Te
         let file = (file != Path::new("-")).then(|| cwd.join(file));
         return routing::batch(app, file.as_deref(), &args.resolve(), terminal).map(|()| None);
     }
-    let answer = app.router()?.find(&args.request.join(" "), &args.resolve());
+    let request = if args.request == ["-"] { routing::piped_request()? } else { args.request.join(" ") };
+    let answer = app.router()?.find(&request, &args.resolve());
     Ok(terminal.envelope(&answer, |found| {
         terminal.say(|page| print::router::found(page, found, answer.confidence(), verbose))
     }))

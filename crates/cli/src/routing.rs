@@ -26,6 +26,12 @@ pub(crate) fn batch(app: &App<'_>, file: Option<&Path>, find: &Find, terminal: &
     Ok(())
 }
 
+pub(crate) fn piped_request() -> Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin().take(limits::REQUEST_BYTES.max + 1).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
 fn read_requests(file: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read =

@@ -127,6 +127,16 @@ impl Terminal {
         self.check(out.write_all(text.as_bytes()).and_then(|()| out.flush()));
     }
 
+    /// Copies a file that is not text to standard output, unless that is a terminal.
+    pub(crate) fn pipe(&self, path: &std::path::Path) {
+        let mut out = io::stdout().lock();
+        if !out.is_terminal() {
+            self.check(
+                fs_err::File::open(path).and_then(|mut file| io::copy(&mut file, &mut out)).and_then(|_| out.flush()),
+            );
+        }
+    }
+
     pub(crate) fn problems(&self, problems: &[Problem]) {
         self.complain(|page| print::problems(page, problems, self.verbose));
     }

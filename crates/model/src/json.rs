@@ -1,5 +1,6 @@
 //! JSON as people save it: in any encoding, with comments and trailing commas.
 
+use jsonc_parser::errors::ParseErrorKind;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
@@ -37,7 +38,11 @@ pub fn records(text: &str) -> Vec<(usize, &str)> {
 pub fn parse<T: DeserializeOwned>(bytes: &[u8], code: Code) -> Result<T> {
     let text = decode(bytes, code)?;
     jsonc_parser::parse_to_serde_value(&text, &jsonc_parser::ParseOptions::default()).map_err(|error| {
-        let fault = Error::new(code, format!("this is not valid JSON: {}", error.kind())).at_line(error.line_display());
+        let message = match error.kind() {
+            ParseErrorKind::Custom(wrong_shape) => wrong_shape.clone(),
+            syntax => format!("this is not valid JSON: {syntax}"),
+        };
+        let fault = Error::new(code, message).at_line(error.line_display());
         let line = text.lines().nth(error.line_display().saturating_sub(1)).unwrap_or_default();
         if line.contains(['“', '”']) {
             fault.hint("use straight quotes (\") in place of curly ones")

@@ -21,7 +21,7 @@ pub(crate) struct Overlap<'a> {
     /// Those that the skill has, with how often.
     pub shared: Vec<(&'a Term, u32)>,
     pub cosine: f32,
-    /// What it was given for being named, if the request is its name.
+    /// What it was given for being named, if the request asks for it by name.
     pub name_lead: Option<f32>,
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct Evidence {
     pub used_prefixes: f32,
     /// The share of a Chinese request's weight that no skill has.
     pub unknown: f32,
-    /// The request is its name, or nothing but words of its heading.
+    /// The request asks for it by name, or is nothing but words of its heading.
     pub is_keyword: bool,
 }
 

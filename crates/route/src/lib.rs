@@ -17,6 +17,7 @@ mod lexical;
 pub mod model;
 mod passages;
 mod ranker;
+mod request;
 pub mod scoreboard;
 mod terms;
 #[cfg(test)]
@@ -27,4 +28,5 @@ pub use embedder::{Embedder, Embedding};
 pub use entry::{Card, Entry, Home};
 pub use explanation::Explanation;
 pub use index::{FORMAT, Index};
-pub use ranker::{Hit, Mode, Ranker, Ranking, Request};
+pub use ranker::{Hit, Mode, Ranker, Ranking};
+pub use request::Request;

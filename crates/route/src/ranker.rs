@@ -15,11 +15,10 @@ use crate::index::distrusting;
 use crate::lexical::{Lexicon, Term};
 use crate::model::Model;
 use crate::passages::Passages;
-use crate::terms::Text;
 use crate::vectors::Vectors;
-use crate::{Card, Embedder, Embedding, Entry, Explanation, Index};
+use crate::{Card, Embedder, Embedding, Entry, Explanation, Index, Request};
 
-/// How far ahead a skill is put when the request is its name.
+/// How far ahead a skill is put when the request asks for it by name.
 const NAME_LEAD: f32 = 1.0;
 /// How many scores are compared at once with the lowest that is still of use.
 const SKIMMED: usize = 64;
@@ -45,12 +44,6 @@ pub enum Mode {
 }
 
 #[derive(Debug)]
-pub struct Request<'a> {
-    typed: &'a str,
-    text: Text,
-}
-
-#[derive(Debug)]
 pub struct Ranking {
     pub mode: Mode,
     /// Best first.
@@ -67,21 +60,6 @@ pub struct Hit {
     pub layer: usize,
     pub score: f32,
     pub explanation: Option<Explanation>,
-}
-
-impl<'a> Request<'a> {
-    pub fn new(typed: &'a str) -> Self {
-        Self { typed, text: Text::of(typed) }
-    }
-
-    pub fn has_words(&self) -> bool {
-        !self.text.is_empty()
-    }
-
-    /// The model reads English. On Chinese it is right 4 times in 100, so there it has no say.
-    pub fn suits_model(&self) -> bool {
-        self.has_words() && !self.text.is_mostly_cjk() && !self.text.is_mostly_foreign()
-    }
 }
 
 /// One request's scores, and what they were made of.
@@ -222,8 +200,8 @@ impl Ranker {
         let cosines = embedding.map(|embedding| self.dense.cosines(&embedding)).unwrap_or_default();
         scores.iter_mut().zip(&cosines).for_each(|(score, cosine)| *score += meaning * cosine);
 
-        let name = SkillName::from_words(request.typed).ok();
-        let named = name.map(|name| self.corpus.named(&name)).transpose()?.flatten().and_then(|skill| {
+        let named = request.names().iter().find_map(|name| self.corpus.named(name).transpose());
+        let named = named.transpose()?.and_then(|skill| {
             let rival =
                 self.best(&scores, 2).into_iter().find(|(other, _)| *other != skill).map_or(0.0, |(_, score)| score);
             let own = scores.get_mut(skill)?;

@@ -7,13 +7,14 @@ use rmcp::model::{
 };
 use serde::Serialize;
 use serde_json::{Value, json};
-use skillhold_app::{Find, Found, Loaded, Router, advice};
+use skillhold_app::{Find, Found, Loaded, Match, Router, advice};
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Code, Error, Result, SKILL_MD};
 
 const USUAL_LIMIT: usize = 5;
 const MOST_MATCHES: usize = 50;
+const NEAREST_NAMED: usize = 2;
 const MOST_DESCRIBED_CHARS: usize = 500;
 /// These clients hand their model both the text and the envelope, unless the two are the same.
 const DOUBLING_CLIENTS: [&str; 2] = ["copilot", "kimi"];
@@ -145,15 +146,18 @@ fn result<T: Serialize>(
     Ok(result)
 }
 
+fn row(text: &mut String, skill: &Match) -> std::fmt::Result {
+    writeln!(text, "- {}: {}", skill.name, clipped(&one_line(&skill.description), MOST_DESCRIBED_CHARS))
+}
+
 fn found(text: &mut String, envelope: &Envelope<Found>, found: &Found) -> std::fmt::Result {
     if found.matches.is_empty() {
-        writeln!(text, "No skill fits this request. Go on without one.")?;
+        writeln!(text, "No skill fits this request. Go on without one, unless one of the nearest plainly does.")?;
+        found.nearest.iter().flatten().take(NEAREST_NAMED).try_for_each(|one| row(text, one))?;
     } else {
         let (chance, id) = (envelope.confidence() * 100.0, envelope.correlation_id);
         writeln!(text, "Matches, best first. The chance that the first is the right one is {chance:.0}%.")?;
-        for one in &found.matches {
-            writeln!(text, "- {}: {}", one.name, clipped(&one_line(&one.description), MOST_DESCRIBED_CHARS))?;
-        }
+        found.matches.iter().try_for_each(|one| row(text, one))?;
         writeln!(text, "If one fits, call load_skill with its name and the correlation_id {id}.")?;
     }
     // Whether to download the model is no choice for an agent.

@@ -15,6 +15,8 @@ use crate::App;
 /// Every prompt passes through here, and most call for no skill. `docs/ranking.md` says how often
 /// an answer this sure is right.
 const LEAST_CONFIDENCE: f32 = 0.7;
+/// Each prompt waits for the hook, so the model is loaded only where words leave a doubt.
+const WORTH_THE_MODEL: f32 = 0.05;
 /// A runner-up is named if it has this share of the top score.
 const CLOSE: f32 = 0.8;
 const MOST_NAMED: usize = 3;
@@ -44,7 +46,7 @@ impl HookEvent {
 }
 
 impl App<'_> {
-    /// What to print for `host`, if anything. It ranks by words alone, since each prompt waits for it.
+    /// What to print for `host`, if anything.
     pub fn hook(&self, host: Host, event: &HookEvent) -> Result<Option<String>> {
         let reply = connection::reply(host)
             .ok_or_else(|| Error::new(Code::Usage, format!("{} has no prompt hook", host.name())))?;
@@ -55,8 +57,14 @@ impl App<'_> {
         }
         let mut router = self.router()?;
         router.refresh_with(Effort::Brief)?;
-        let (ranking, _) =
-            router.rank(&Request::new(&prompt), &Find { limit: MOST_NAMED, explain: false, lexical: true })?;
+        let request = Request::new(&prompt);
+        let mut rank = |lexical| {
+            router.rank(&request, &Find { limit: MOST_NAMED, explain: false, lexical }).map(|(ranking, _)| ranking)
+        };
+        let mut ranking = rank(true)?;
+        if (WORTH_THE_MODEL..LEAST_CONFIDENCE).contains(&ranking.confidence) {
+            ranking = rank(false)?;
+        }
         let Some(top) = ranking.hits.first().filter(|_| ranking.fits && ranking.confidence >= LEAST_CONFIDENCE) else {
             return Ok(None);
         };

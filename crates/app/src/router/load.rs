@@ -73,9 +73,19 @@ impl Served {
 
     fn lacks(&self, path: &RelPath) -> Error {
         let paths = || self.folder.files.keys();
-        let hint = did_you_mean(path.as_str(), paths().map(RelPath::as_str))
-            .unwrap_or_else(|| format!("it has {}", some_of(paths(), 10)));
+        let inside = Some(some_of(paths().filter(|file| file.is_under(path)), MOST_FILES_LISTED))
+            .filter(|files| !files.is_empty());
+        let hint = inside
+            .map(|files| format!("that folder has {files}"))
+            .or_else(|| did_you_mean(path.as_str(), paths().map(RelPath::as_str)));
+        let hint = hint.unwrap_or_else(|| format!("it has {}", some_of(paths(), 10)));
         Error::new(Code::NotFound, format!("the skill `{}` has no file `{path}`", self.card.entry.name)).hint(hint)
+    }
+
+    /// Authors on macOS and Windows refer to a file in any letter case.
+    fn spelt_as_listed(&self, path: RelPath) -> RelPath {
+        let alike = || self.folder.files.keys().find(|listed| listed.as_str().eq_ignore_ascii_case(path.as_str()));
+        self.folder.files.get_key_value(&path).map(|(listed, _)| listed).or_else(alike).unwrap_or(&path).clone()
     }
 
     fn text(&self, path: &RelPath) -> Result<Option<String>> {
@@ -88,7 +98,9 @@ impl Served {
     }
 
     /// Makes the files in `copy` the skill's own. Others there, such as a script's output, stay.
-    fn mend(&self, copy: &Path) -> Result<()> {
+    /// Returns those that had been changed.
+    fn mend(&self, copy: &Path) -> Result<Vec<&RelPath>> {
+        let mut changed = Vec::new();
         // No write may pass through a link that has taken a folder's place.
         for folder in self.folder.files.keys().flat_map(RelPath::ancestors).collect::<BTreeSet<_>>() {
             let path: PathBuf = copy.join(folder).components().collect();
@@ -99,11 +111,12 @@ impl Served {
         for (inner, file) in &self.folder.files {
             let path = copy.join(inner);
             if !matches!(Item::read(&path), Ok(Item::File(now)) if now == *file) {
+                changed.extend(path.exists().then_some(inner));
                 path.is_dir().then(|| disk::remove(&path)).transpose()?;
                 disk::replace_cached(&path, |slot| Item::File(file.clone()).write(slot))?;
             }
         }
-        Ok(())
+        Ok(changed)
     }
 }
 
@@ -130,13 +143,20 @@ impl Router<'_> {
             Home::Stored(address) => {
                 let copy = copy_folder(&self.app.settings.folders.cache, *address).join(entry.name.as_str());
                 let unwritten = |error| self.app.ui.notice(&format!("its files cannot be put at a real path: {error}"));
-                skill.mend(&copy).map_err(unwritten).ok().map(|()| copy)
+                let changed = skill.mend(&copy).map_err(unwritten).ok();
+                if let Some(changed) = changed.as_ref().filter(|changed| !changed.is_empty()) {
+                    let (files, name) = (some_of(changed, 3), &entry.name);
+                    self.app.ui.notice(&format!(
+                        "put back {files} in the cache; to edit the skill, run `skillhold unroute {name}`"
+                    ));
+                }
+                changed.map(|_| copy)
             }
         };
         limits::REQUEST_BYTES.check(file.len(), "the file's name")?;
         // A model may hand back the real path that it was given.
         let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok()?.to_str());
-        let file = RelPath::new(inner.unwrap_or(file))?;
+        let file = skill.spelt_as_listed(RelPath::new(inner.unwrap_or(file))?);
         let others = skill.folder.files.keys().filter(|other| file.as_str() == SKILL_MD && **other != file);
         Ok(Loaded {
             name: entry.name.clone(),
@@ -154,8 +174,13 @@ impl Router<'_> {
     /// The skill `name`, among those that the last [`Router::refresh`] saw.
     pub fn served(&mut self, name: &str) -> Result<Served> {
         limits::REQUEST_BYTES.check(name.len(), "the name")?;
-        let name = SkillName::from_words(name).map_err(|error| error.recode(Code::Usage))?;
-        let (layer, card) = self.mending(|router| router.ranker.card(&name))?.ok_or_else(|| self.unknown(&name))?;
+        let parse = |name| SkillName::from_words(name).map_err(|error| error.recode(Code::Usage));
+        // Skills that come from a plugin refer to each other as `PLUGIN:NAME`.
+        let (whole, own) = (parse(name)?, parse(name.rsplit(':').next().unwrap_or(name))?);
+        let found = self.mending(|Router { ranker, .. }| {
+            ranker.card(&whole)?.map_or_else(|| ranker.card(&own), |card| Ok(Some(card)))
+        })?;
+        let (layer, card) = found.ok_or_else(|| self.unknown(&own))?;
         Ok(Served { folder: shelf::files(&self.app.store, &card.entry)?, card, scope: self.scope_of(layer) })
     }
 

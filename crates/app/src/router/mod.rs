@@ -164,11 +164,11 @@ impl Router<'_> {
 
     /// Gets the model and the vectors ready, or says why they can be of no use.
     fn prepare_meaning(&mut self, request: &Request<'_>) -> Option<Degradation> {
-        if self.embedder.is_none() && !self.model.is_present() {
-            return Some(Degradation::ModelMissing);
-        }
         if !request.suits_model() {
             return Some(Degradation::ModelCannotRead);
+        }
+        if self.embedder.is_none() && !self.model.is_present() {
+            return Some(Degradation::ModelMissing);
         }
         self.ranker.load_vectors(&self.model);
         if !self.ranker.has_most_vectors() {

@@ -36,6 +36,12 @@ pub struct Verify {
     pub patience: Duration,
 }
 
+impl Verify {
+    fn is_of_all(&self) -> bool {
+        self.names.is_empty() || self.names.iter().any(|word| word == "*")
+    }
+}
+
 /// The last word on one skill in one host, worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -82,6 +88,9 @@ pub struct Verification {
     pub cost: Option<Cost>,
     /// The skills whose trigger tests cannot be read.
     pub problems: Vec<Problem>,
+    /// How many skills no host was started for, since they are routed and were not named.
+    #[serde(skip)]
+    pub routed: usize,
     #[serde(skip)]
     pub receipts: Vec<Receipt>,
     /// Why the live checks were not made.
@@ -130,6 +139,10 @@ impl App<'_> {
             started.map(|started| HostRun { host, started })
         });
         let mut verification = Verification { hosts: runs.into_iter().flatten().collect(), ..Verification::default() };
+        if verify.is_of_all() && (verify.hosts.is_empty() || verify.hosts.iter().any(|host| host.target().is_none())) {
+            verification.routed =
+                workspace.state.lock.values().filter(|locked| locked.request.is_behind_router()).count();
+        }
         if let Some(live) = &verify.live {
             self.try_live(workspace, &around, live, approval, &mut pairs, &mut verification)?;
         }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use skillhold_install::{Host, Hosts, Layout, Locked, Outlet, Place, Scope, State, Tenure, connection, real_path};
 use skillhold_model::receipt::{Findings, Receipt, Status};
-use skillhold_model::text::count;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_probe::{Shelf, Sighting, Surroundings};
 use skillhold_store::{Holding, Item, Store};
@@ -150,7 +149,7 @@ impl Unreceipted {
 impl App<'_> {
     pub(super) fn pairs(&self, workspace: &Workspace, verify: &Verify, around: &Surroundings) -> Result<Vec<Pair>> {
         let (state, scope, store) = (&workspace.state, &self.scope, &self.store);
-        let is_all = verify.names.is_empty() || verify.names.iter().any(|word| word == "*");
+        let is_all = verify.is_of_all();
         let (mut pairs, mut chosen) = (Vec::new(), BTreeMap::new());
         for word in verify.names.iter().filter(|_| !is_all) {
             match SkillName::from_words(word).ok().and_then(|name| state.lock.get_key_value(&name)) {
@@ -163,11 +162,6 @@ impl App<'_> {
             }
         }
         chosen.extend(state.lock.iter().filter(|(_, locked)| is_all && locked.request.enabled));
-        let routed = chosen.values().filter(|locked| locked.request.routed).count();
-        let asks_folders = verify.hosts.is_empty() || verify.hosts.iter().any(|host| host.target().is_none());
-        if is_all && asks_folders && routed > 0 {
-            self.ui.notice(&format!("no host is started for {}", count(routed, "routed skill")));
-        }
 
         let (mut skills, undone) = (Vec::new(), workspace.ledger.undone(&scope.key())?);
         for (name, locked) in chosen {

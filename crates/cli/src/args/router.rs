@@ -7,7 +7,7 @@ use skillhold_app::{Eval, Find, Floors};
 
 #[derive(Debug, Args)]
 pub(crate) struct FindArgs {
-    /// The task, in plain words
+    /// The task, in plain words; - reads it from standard input
     #[arg(required_unless_present = "batch")]
     pub request: Vec<String>,
     /// Answer each {"query": …} line of FILE with one envelope; - is standard input
@@ -19,7 +19,7 @@ pub(crate) struct FindArgs {
     /// Show what each score is made of
     #[arg(long)]
     explain: bool,
-    /// Rank by words alone, as the prompt hook does
+    /// Rank by words alone, even with the model at hand
     #[arg(long)]
     lexical: bool,
 }
@@ -48,9 +48,12 @@ pub(crate) struct EvalArgs {
     /// Run only this skill's requests; trigger tests with no SKILL.md beside them are taken as its
     #[arg(short, long, value_name = "NAME")]
     skill: Option<String>,
-    /// Rank by words alone, as the prompt hook does
+    /// Rank by words alone, even with the model at hand
     #[arg(long)]
     lexical: bool,
+    /// Rank only the skills in the given folders, and none that is installed
+    #[arg(long, requires = "paths")]
+    alone: bool,
     /// Exit 1 if the right skill is first less often than this, such as 0.8 or 80%
     #[arg(long, value_name = "SHARE", value_parser = share)]
     min_hit1: Option<f64>,
@@ -83,7 +86,7 @@ impl EvalArgs {
             ..
         } = *self;
         let floors = Floors { hit_at_1, hit_at_5, mrr, kept, refused, strict };
-        Eval { paths: self.paths.clone(), skill: self.skill.clone(), lexical: self.lexical, floors }
+        Eval { paths: self.paths.clone(), skill: self.skill.clone(), lexical: self.lexical, alone: self.alone, floors }
     }
 }
 

@@ -68,7 +68,11 @@ pub(crate) fn whereabouts(page: &mut Page, skill: &Loaded) {
         path.as_ref().map_or("no real path".into(), |path| path.display().to_string())
     };
     if skill.content.is_none() {
-        page.line([format!("{} is not text, or is too large to show. It is at {}", skill.file, place(&skill.path))]);
+        page.line([format!(
+            "{} is binary or very large, so a terminal is not shown it. It is at {}",
+            skill.file,
+            place(&skill.path)
+        )]);
     } else if !skill.files.is_empty() {
         page.line([Span::new(
             DIM,
@@ -152,7 +156,7 @@ pub(crate) fn evaluation(page: &mut Page, found: &Evaluation, verbose: bool) {
 fn what_happened(miss: &Outcome) -> String {
     let (wanted, top) = (some_of(miss.label.names(), 2), some_of(&miss.top, 1));
     match (&miss.label, miss.rank) {
-        (Label::Nothing | Label::Not(_), _) => format!("{top} took it"),
+        (Label::Nothing | Label::Not(_), _) => format!("{top} was offered, and should not be"),
         (Label::Any(_), Some(1)) => format!("{wanted} was first, and refused"),
         (Label::Any(_), Some(rank)) => format!("{wanted} was number {rank}"),
         (Label::Any(_), None) => format!("{wanted} was not found"),

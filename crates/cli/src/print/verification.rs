@@ -17,8 +17,13 @@ const MOST_ROWS: usize = 40;
 const MOST_REMARKS: usize = 12;
 
 pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope, verbose: bool) {
+    if found.routed > 0 {
+        page.line([Span::new(DIM, format!("No host is started for {}.", count(found.routed, "routed skill")))]);
+    } else if found.results.is_empty() {
+        nothing_installed(page, scope);
+    }
     if found.results.is_empty() {
-        return nothing_installed(page, scope);
+        return;
     }
     let hosts: BTreeSet<Host> = found.results.iter().map(|one| one.host).collect();
     let skills: Vec<&[Observation]> = found.results.chunk_by(|a, b| a.name == b.name).collect();

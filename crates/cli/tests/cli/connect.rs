@@ -71,6 +71,7 @@ fn the_rest_of_each_file_stays_byte_for_byte() {
     assert!(!world.exists("home/.config/opencode/opencode.json"));
     assert!(matches!(files()[".copilot/mcp-config.json"], Node::File(_, 0o600)));
 
+    run(&world, "disconnect -y").exits(0).says("`-g` takes it out");
     run(&world, "disconnect -g -y").exits(0);
     assert_eq!(files(), before);
 }
@@ -164,6 +165,7 @@ fn comments_and_a_users_own_wrappers_outlive_a_connection() {
     for (path, text) in [
         ("home/.config/opencode/opencode.jsonc", "{\n  \"mcp\": {\n    // \"old\": {}\n  }\n}\n"),
         ("home/.codex/config.toml", "# My servers.\n[mcp_servers]\n"),
+        ("home/.codex/config.toml", "# Only this.\n"),
         ("home/.kimi-code/config.toml", "# None yet.\nhooks = []\n"),
         ("home/.claude/settings.json", &wrapped.to_string()),
         (

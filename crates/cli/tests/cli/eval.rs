@@ -53,6 +53,7 @@ fn the_three_kinds_of_trigger_tests_run_installed_in_a_folder_or_alone() {
     assert_eq!(counts(""), [4, 3, 1]);
     assert_eq!(counts("-s forecast"), [4, 1, 0]);
     assert_eq!(counts(".agents/skills/forecast"), [4, 1, 0]);
+    assert_eq!(counts(".agents/skills/forecast --alone"), [1, 1, 0]);
     world.write("project/loose.json", own_rule.to_string());
     assert_eq!(counts("loose.json"), [4, 1, 1]);
     world.run("eval loose.json -s forecast").exits(1).says("must not take");
@@ -92,5 +93,9 @@ fn bad_labels_are_named() {
     }
     world.write("project/requests.jsonl", r#"{"query": "umbrella", "relevant": ["forcast"]}"#);
     let found = world.run("eval requests.jsonl --min-refused 0 --json").exits(1).says("not installed: forcast").json();
-    assert_eq!(strings(&found["failures"], ""), ["no request can show the share of off-topic requests refused"]);
+    assert_eq!(
+        strings(&found["failures"], ""),
+        ["the share of off-topic requests refused is not known, since no request is of that kind"]
+    );
+    world.run("eval requests.jsonl --alone").exits(2).says("no skill to rank");
 }

@@ -59,12 +59,15 @@ fn a_skill_is_found_by_its_name_description_keywords_or_body_in_either_language(
         ("release-notes", "release-notes"),
         ("Please merge these two PDFs", "pdf-tools"),
         ("umbrella", "forecast"),
+        ("Use the forecast skill, and then merge and split these PDF files", "forecast"),
+        ("$release-notes for the weather forecast", "release-notes"),
         ("group the commits since our last tag", "release-notes"),
         ("推荐一道家常菜", "菜谱"),
         ("食材", "菜谱"),
     ] {
         assert_eq!(top(&world, request), name, "{request}");
     }
+    with_input(&world, "find -", "merge\nPDF files\n").exits(0).says("sure of pdf-tools");
     insta::assert_snapshot!(world.run("find --explain merge the weather forecast files").exits(0).stdout);
 }
 
@@ -198,7 +201,7 @@ fn a_loaded_skill_has_real_files_that_are_not_the_stores() {
 
     world.write(&script, "tampered");
     world.write(&format!("{script}.out"), "output");
-    world.run(&format!("show pdf-tools {script}")).exits(0).says("echo merged");
+    world.run(&format!("show pdf-tools {script}")).exits(0).says("echo merged").says("put back scripts/merge.sh");
     assert_eq!((world.tool(&script, &[]), world.read(&format!("{script}.out"))), ("merged".into(), "output".into()));
 
     world.write("outside/merge.sh", "theirs");
@@ -210,6 +213,8 @@ fn a_loaded_skill_has_real_files_that_are_not_the_stores() {
     let image = Run::of(world.command("show pdf-tools --json").arg("logo 1.png")).exits(0).json()["data"].take();
     assert!(image["content"].is_null());
     assert_eq!(fs_err::read(image["path"].as_str().unwrap()).unwrap(), b"\x89PNG\0\0\xff");
+    assert_eq!(world.command("show pdf-tools").arg("LOGO 1.png").output().unwrap().stdout, b"\x89PNG\0\0\xff");
+    world.run("show kit:pdf-tools scripts").exits(2).says("that folder has scripts/merge.sh");
     world.run("show pdf-tool").exits(2).says("did you mean `pdf-tools`?");
 
     world.run("remove pdf-tools -y").exits(0);

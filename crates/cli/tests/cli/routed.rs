@@ -106,7 +106,7 @@ fn verify_claims_nothing_of_a_routed_skill() {
     let report = world.run("add ../kit --routed -a claude --verify -y --json").exits(0).json();
     assert_eq!(strings(&report["receipts"], "/final_status"), ["installed_unverified"]);
     assert_eq!(strings(&report["verification"]["results"], "/remarks/0/code"), ["routed"]);
-    world.run("verify").exits(0).says("no host is started for 1 routed skill");
+    world.run("verify").exits(0).says("No host is started for 1 routed skill");
     let report = world.run("add ../kit -a cursor -y --json").exits(0).json();
     assert_eq!(strings(&report["receipts"], "/platform/name"), ["claude-code", "cursor"]);
     world.remove("home/.local/share/skillhold/store");

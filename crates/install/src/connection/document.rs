@@ -171,6 +171,8 @@ fn in_reading_order(entries: &serde_json::Map<String, Value>) -> impl Iterator<I
 }
 
 fn edit_toml(mut root: DocumentMut, parents: &[Hop<'_>], last: Hop<'_>, value: Option<&Value>) -> Option<String> {
+    // Comments that nothing follows would otherwise end up below what is added.
+    let heading = if root.is_empty() { std::mem::take(&mut root).to_string() } else { String::new() };
     let parent = parents.iter().try_fold(root.as_item_mut(), |item, hop| match *hop {
         Hop::Key(key) => item.get_mut(key),
         Hop::Index(index) => item.get_mut(index),
@@ -190,7 +192,7 @@ fn edit_toml(mut root: DocumentMut, parents: &[Hop<'_>], last: Hop<'_>, value: O
         (Hop::Index(_), Some(new), parent) => parent.as_array_mut()?.push(new?.into_value().ok()?),
         (Hop::Index(index), None, parent) => drop(parent.as_array_mut()?.remove(index)),
     }
-    Some(root.to_string() + &comments)
+    Some([heading, root.to_string(), comments].concat())
 }
 
 fn as_toml_item(value: &Value) -> Option<Item> {

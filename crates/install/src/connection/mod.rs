@@ -151,16 +151,21 @@ pub fn first_start(scope: &Scope, host: Host) -> String {
     format!("Start {} anew{}", host.name(), trust.map(|step| format!(", and {step}")).unwrap_or_default())
 }
 
+/// Whether the settings of `host` name the server: the project's, or the user's.
+pub fn has_server(scope: &Scope, kind: ScopeKind, host: Host) -> bool {
+    Socket::all(scope, kind, host).first().is_some_and(|server| server.is_filled(scope))
+}
+
 /// What `host` lacks to reach the routed skills of `scope`.
 pub fn advice(scope: &Scope, host: Host) -> Option<String> {
     if Host::universal().contains(&host) {
-        return Some(format!("Run {} so that your agent reaches the router", scope.command("connect -a HOST")));
+        let advice = format!("Run {} so that your agent reaches the router", scope.command("connect -a HOST"));
+        return hosts().into_iter().all(|host| self::advice(scope, host).is_some()).then_some(advice);
     }
     if Row::of(host).is_none() {
         return Some(format!("Add `skillhold serve` to {} as an MCP server", host.name()));
     }
-    let has_server = |kind| Socket::all(scope, kind, host).first().is_some_and(|server| server.is_filled(scope));
     let command = scope.command(&format!("connect -a {host}"));
-    (!has_server(scope.kind) && !has_server(ScopeKind::User))
+    (!has_server(scope, scope.kind, host) && !has_server(scope, ScopeKind::User, host))
         .then(|| format!("Run {command} so that {} reaches the router", host.name()))
 }

@@ -9,7 +9,7 @@ use skillhold_model::{Code, Error, Result};
 use skillhold_store::{File, Item};
 
 use super::decide::left_alone;
-use super::{Action, Move, Mutation, Problem, Proposal, Step, Work};
+use super::{Action, Move, Mutation, Problem, Proposal, Step, Verb, Work};
 use crate::connection::{self, Author, Launcher, Slot, Socket};
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, Scope, ScopeKind, real_path};
@@ -99,7 +99,9 @@ impl Wiring<'_> {
                     None => format!("takes out {}", socket.purpose),
                 };
                 let mutation = self.moving(path.clone(), draft.item, next.item.clone()).describe(self.scope);
-                step.mutations.push(Mutation { purpose: Some(purpose), ..mutation });
+                let keeps_rest = mutation.verb == Verb::Replace && !matches!(socket.slot, Slot::WholeFile);
+                let verb = if keeps_rest { Verb::Edit } else { mutation.verb };
+                step.mutations.push(Mutation { verb, purpose: Some(purpose), ..mutation });
             }
             drafts.insert(path, (before, next));
         }

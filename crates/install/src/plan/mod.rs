@@ -64,6 +64,8 @@ pub enum Edits {
 pub enum Verb {
     Create,
     Replace,
+    /// Changes one entry of a file, and keeps the rest.
+    Edit,
     Link,
     Remove,
     /// Sends a skill, or a new version of one, to an API.
@@ -102,6 +104,7 @@ impl std::fmt::Display for Mutation {
         let verb = match self.verb {
             Verb::Create => "create",
             Verb::Replace => "replace",
+            Verb::Edit => "edit",
             Verb::Link => "link",
             Verb::Remove => "remove",
             Verb::Upload => "upload to",

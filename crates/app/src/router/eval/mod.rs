@@ -22,6 +22,8 @@ pub struct Eval {
     pub paths: Vec<PathBuf>,
     pub skill: Option<String>,
     pub lexical: bool,
+    /// Leave the installed skills out of the ranking.
+    pub alone: bool,
     pub floors: Floors,
 }
 
@@ -62,6 +64,9 @@ impl Evaluation {
 impl Router<'_> {
     /// It takes the router, whose ranker then has drafts in it.
     pub fn eval(mut self, eval: &Eval) -> Result<Evaluation> {
+        if eval.alone {
+            self.shelves.clear();
+        }
         self.refresh()?;
         let (skill, mut cases) = (eval.skill.as_deref().map(SkillName::from_words).transpose()?, Cases::default());
         if eval.paths.is_empty() {
@@ -75,6 +80,10 @@ impl Router<'_> {
             return Err(cases.problems.into_iter().next().map_or_else(none, |problem| problem.error));
         }
         self.rank_drafts_too(&cases, eval.lexical)?;
+        if self.ranker.skills() == 0 {
+            let hint = "install some, run `skillhold sync` in a fresh clone, or also give a folder of skills";
+            return Err(Error::new(Code::NotFound, "there is no skill to rank").hint(hint));
+        }
         self.warn_of_unknown_skills(&cases)?;
 
         let (mut outcomes, mut mode, mut degradation) = (Vec::new(), Mode::Lexical, BTreeSet::new());
@@ -155,7 +164,7 @@ impl Floors {
         ];
         let unmet = |(what, floor, share): (&str, Option<f64>, Option<f64>)| match (floor?, share) {
             (floor, Some(share)) => (share < floor).then(|| format!("{what} is {share:.3}, below {floor}")),
-            (_, None) => Some(format!("no request can show {what}")),
+            (_, None) => Some(format!("{what} is not known, since no request is of that kind")),
         };
         floors.into_iter().filter_map(unmet).collect()
     }
