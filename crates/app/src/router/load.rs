@@ -110,8 +110,9 @@ impl Served {
         }
         for (inner, file) in &self.folder.files {
             let path = copy.join(inner);
-            if !matches!(Item::read(&path), Ok(Item::File(now)) if now == *file) {
-                changed.extend(path.exists().then_some(inner));
+            let now = Item::read(&path).unwrap_or(Item::Absent);
+            if !matches!(&now, Item::File(now) if now == file) {
+                changed.extend((!now.is_absent()).then_some(inner));
                 path.is_dir().then(|| disk::remove(&path)).transpose()?;
                 disk::replace_cached(&path, |slot| Item::File(file.clone()).write(slot))?;
             }

@@ -109,6 +109,17 @@ fn a_kill_at_every_write_step_of_a_first_add_and_of_a_removal() {
     }
 }
 
+#[test]
+fn a_kill_at_every_write_step_of_routing_and_of_connecting() {
+    for words in ["route a -y", "connect -a claude codex -y"] {
+        let world = World::installed(&["a"]);
+        world.edit("project/.agents/skills/a/SKILL.md", "first", "mine");
+        world.write("project/.mcp.json", "{\"mcpServers\": {\"other\": {}}}");
+        let rehearsal = Rehearsal::of(world, words);
+        rehearsal.sweep("kill", |_, context| rehearsal.assert_each_whole(context));
+    }
+}
+
 /// With no atomic swap a skill is absent for an instant, and recovery must bring it back.
 #[test]
 fn a_kill_at_every_write_step_on_a_stand_in_for_nfs() {

@@ -263,6 +263,17 @@ fn an_index_that_is_deleted_or_damaged_is_built_again() {
 }
 
 #[test]
+fn commands_that_find_no_index_at_the_same_moment_all_answer() {
+    let world = routed_library();
+    world.remove(CACHE);
+    let start = |words: &str| world.command(words).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let running = ["find umbrella", "show pdf-tools", "index"].repeat(4).into_iter().map(start).collect::<Vec<_>>();
+    for run in running.into_iter().map(|child| Run::from(child.wait_with_output().unwrap()).exits(0)) {
+        assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    }
+}
+
+#[test]
 fn a_link_from_a_clone_leads_the_router_nowhere() {
     let world = library();
     world.run("add ../kit -s forecast -a claude -y").exits(0);
