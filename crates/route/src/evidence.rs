@@ -36,17 +36,18 @@ pub(crate) struct Evidence {
     pub words: f32,
     pub prefixes: f32,
     pub phrases: f32,
-    /// How rare the terms that it shares with the request are, each from 0 to 1, added up.
-    pub rarity: f32,
-    /// The same without Chinese grammar and single characters.
+    /// How rare the rarest word is that it shares with the request, from 0 to 1.
+    pub rarest: f32,
+    /// The rarities of all the shared terms added up, without Chinese grammar and single characters.
     pub content: f32,
     pub shares_more_than_grammar: bool,
+    /// It shares one word, which it has only once.
+    pub shares_a_passing_word: bool,
     /// How many words it has. A long skill shares some by chance.
     pub length: f32,
+    pub heading_length: f32,
     /// The share of the request's weight that its text has.
     pub covered: f32,
-    /// The share of the request's words that its heading has.
-    pub in_heading: f32,
     /// The shares of its own text, heading and prefixes that the request has.
     pub used_text: f32,
     pub used_heading: f32,
@@ -88,8 +89,7 @@ impl Overlap<'_> {
         let rarity = |term: &Term, among: f32| (term.postings.skills as f32 / among + RAREST).ln() / RAREST.ln();
         let is_grammar = |term: &&Term| function_characters(&term.words) > 0;
         let is_content = |term: &&Term| !is_grammar(term) && term.words.strip_prefix(is_cjk) != Some("");
-        let in_heading =
-            self.shared_in(Field::Heading).count() as f32 / self.asked_in(Field::Heading).count().max(1) as f32;
+        let is_all_in_heading = self.shared_in(Field::Heading).count() == self.asked_in(Field::Heading).count();
         let unknown =
             self.share(Field::Prefixes, self.asked_in(Field::Prefixes).filter(|term| term.postings.skills == 0));
         Ok(Evidence {
@@ -99,17 +99,18 @@ impl Overlap<'_> {
             words: Field::ALL.iter().map(|field| field.weight(self.blend) * self.score(*field)).sum(),
             prefixes: self.score(Field::Prefixes),
             phrases: self.score(Field::Phrases),
-            rarity: words().map(|term| rarity(term, corpus.offered as f32 + PHANTOM_SKILLS)).sum(),
+            rarest: words().map(|term| rarity(term, corpus.offered as f32 + PHANTOM_SKILLS)).fold(0.0, f32::max),
             content: words().filter(is_content).map(|term| rarity(term, lexicon.could_have(corpus, &term.words))).sum(),
             shares_more_than_grammar: self.name_lead.is_some() || words().any(|term| !is_grammar(&term)),
+            shares_a_passing_word: self.shared_in(Field::Text).map(|(_, count)| count).eq([1]),
             length: corpus.length(Field::Text, self.skill)? as f32,
             covered: self.share(Field::Text, words()),
-            in_heading,
+            heading_length: corpus.length(Field::Heading, self.skill)? as f32,
             used_text: self.used(Field::Text)?,
             used_heading: self.used(Field::Heading)?,
             used_prefixes: self.used(Field::Prefixes)?,
             unknown: unknown * lexicon.cjk_skills as f32 / (lexicon.cjk_skills as f32 + FEW_SKILLS),
-            is_keyword: self.name_lead.is_some() || (request.stop_words == 0 && in_heading >= 1.0),
+            is_keyword: self.name_lead.is_some() || (request.stop_words == 0 && is_all_in_heading),
         })
     }
 }

@@ -10,11 +10,12 @@ use crate::fields::Blend;
 const LARGEST_FITTED: usize = 300;
 /// In a shorter skill, a few characters of grammar are a large share of the text.
 const LONG_CHINESE_SKILL: f32 = 1000.0;
-/// The labelled requests are all sentences, so these two floors are set and not fitted: for a bare
-/// keyword, and for a short request in a small catalog, which words alone say little about.
+/// Below the first size and up to the second, the length of a skill counts differently.
+const SMALL_AND_LARGE: (f32, f32) = (30.0, 200.0);
+/// A word with less of a request's weight is not what the request is about.
+const SLIGHT_SHARE: f32 = 0.15;
+/// No labelled request is a bare keyword, so the least log-odds of one are set and not fitted.
 const KEYWORD_LOGIT: f32 = 2.0;
-const HALF_IN_HEADING_LOGIT: f32 = 0.5;
-const SMALL_CATALOG: usize = 30;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Verdict {
@@ -26,16 +27,20 @@ pub(crate) struct Verdict {
 /// The log-odds that some skill fits, and the five coefficients that turn them into a confidence.
 #[rustfmt::skip]
 fn fitted(blend: Blend, top: &Evidence, size: f32) -> (f32, [f32; 5]) {
-    let Evidence { cosine, words, prefixes, phrases, covered, used_text, used_heading, used_prefixes, unknown, .. } = *top;
-    let (rarity, content, length) = (top.rarity.ln_1p(), top.content.ln_1p(), (20.0 + top.length).ln());
+    let Evidence { cosine, words, prefixes, phrases, rarest, covered, used_text, used_heading, used_prefixes, unknown, .. } = *top;
+    let (content, length, heading) = (top.content.ln_1p(), (20.0 + top.length).ln(), (5.0 + top.heading_length).ln());
+    let (skills, (small, large)) = (top.skills.max(1) as f32, SMALL_AND_LARGE);
+    let (many, few, long) = ((skills.clamp(small, large) / small).ln(), (small / skills.min(small)).ln(), length - 5.0);
     match blend {
         Blend::WordsAndMeaning => (
-            -0.77 + 1.14 * words + 2.57 * phrases + 2.06 * rarity - 0.88 * length - 0.23 * size + 11.98 * cosine,
-            [-0.17, 0.04, -2.69, 3.99, 0.24],
+            -1.25 + 1.24 * words + 3.53 * phrases + 2.42 * rarest + 11.76 * cosine
+                - 0.35 * size - 0.50 * many - 0.21 * many * long - 0.74 * heading,
+            [-0.66, 0.19, -2.62, 4.08, 0.21],
         ),
         Blend::Words => (
-            0.09 + 1.22 * words + 2.80 * phrases + 2.22 * rarity - 0.69 * length - 0.20 * size + 7.21 * used_prefixes,
-            [-0.51, 0.15, -2.02, 4.78, 0.03],
+            -2.54 + 1.32 * words + 2.86 * phrases + 3.69 * rarest + 9.38 * used_prefixes
+                - 0.43 * size - 0.33 * many - 0.15 * (many + few) * long,
+            [-1.03, 0.27, -2.15, 4.90, 0.04],
         ),
         Blend::Characters if top.length >= LONG_CHINESE_SKILL => (
             -6.00 + 9.17 * covered + 30.20 * used_text + 22.98 * used_heading - 9.11 * unknown,
@@ -49,16 +54,20 @@ fn fitted(blend: Blend, top: &Evidence, size: f32) -> (f32, [f32; 5]) {
 }
 
 pub(crate) fn judge(blend: Blend, top: &Evidence) -> Verdict {
-    if blend == Blend::Characters && !top.shares_more_than_grammar {
+    let is_chance = match blend {
+        Blend::Characters => !top.shares_more_than_grammar,
+        // Among few skills every word looks rare.
+        Blend::Words => {
+            top.skills as f32 <= SMALL_AND_LARGE.0 && top.shares_a_passing_word && top.covered < SLIGHT_SHARE
+        }
+        Blend::WordsAndMeaning => false,
+    };
+    if is_chance && !top.is_keyword {
         return Verdict::default();
     }
     let size = (top.skills.clamp(1, LARGEST_FITTED) as f32).ln();
-    let (mut logit, [c0, c1, c2, c3, c4]) = fitted(blend, top, size);
-    if top.is_keyword {
-        logit = logit.max(KEYWORD_LOGIT);
-    } else if blend == Blend::Words && top.skills <= SMALL_CATALOG && top.in_heading >= 0.5 {
-        logit = logit.max(HALF_IN_HEADING_LOGIT);
-    }
+    let (logit, [c0, c1, c2, c3, c4]) = fitted(blend, top, size);
+    let logit = if top.is_keyword { logit.max(KEYWORD_LOGIT) } else { logit };
     let some_skill_fits = logistic(logit + c0 + c1 * size);
     let it_is_this_one = logistic(c2 + c3 * top.margin.max(0.0).sqrt() + c4 * size);
     Verdict { fits: logit > 0.0, confidence: some_skill_fits * it_is_this_one }
