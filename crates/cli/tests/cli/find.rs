@@ -44,7 +44,7 @@ fn top(world: &World, request: &str) -> String {
     strings(&find(world, request).exits(0).json()["data"]["matches"], "/name").remove(0)
 }
 
-fn with_input(world: &World, words: &str, input: impl AsRef<[u8]>) -> Run {
+pub(crate) fn with_input(world: &World, words: &str, input: impl AsRef<[u8]>) -> Run {
     let mut child =
         world.command(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A command that is refused reads nothing.

@@ -121,6 +121,27 @@ fn it_sees_what_is_installed_while_it_runs() {
 }
 
 #[test]
+fn it_takes_up_what_index_has_mended() {
+    let world = routed_library();
+    world.copy("home/.local/share/skillhold/store", "store");
+    ["home/.local/share/skillhold/store", "home/.cache"].iter().for_each(|path| world.remove(path));
+    let mut session = Session::initialized(&world);
+    assert_eq!(session.found("umbrella"), [""; 0]);
+    world.copy("store", "home/.local/share/skillhold/store");
+    world.run("index").exits(0);
+    assert_eq!(session.found("umbrella"), ["forecast"]);
+}
+
+#[test]
+fn a_skill_that_only_a_person_may_call_is_no_listed_resource() {
+    let world = library();
+    world.edit("kit/skills/forecast/SKILL.md", "keywords:", "disable-model-invocation: true\nkeywords:");
+    world.run("add ../kit -s forecast pdf-tools --routed -a claude -y").exits(0);
+    let listed = Session::initialized(&world).ask("resources/list", json!({}));
+    assert_eq!(strings(&listed["result"]["resources"], "/name"), ["pdf-tools"]);
+}
+
+#[test]
 fn skills_are_listed_in_pages_and_their_files_have_the_listed_digests() {
     let world = library();
     (0..150).for_each(|n| world.write(&format!("kit/skills/s{n:03}/SKILL.md"), skill(&format!("s{n:03}"))));

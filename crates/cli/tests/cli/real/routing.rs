@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::data::{data, validate_envelopes};
 use super::folder;
-use crate::find::routed_library;
+use crate::find::{routed_library, with_input};
 use crate::serve::Session;
 use crate::world::{Run, World, skill};
 
@@ -55,6 +55,18 @@ fn meaning_counts_once_skills_are_embedded_and_nothing_but_index_waits_for_that(
     world.run("index").exits(2).says("model fetch");
     fetch_model(&world);
     assert_eq!(brief(&world, BY_MEANING), "hybrid forecast []");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_hook_asks_the_model_where_words_leave_a_doubt() {
+    let world = routed_library();
+    let event = json!({ "prompt": "Will it be rainy or sunny in Oslo tomorrow, and how warm?" }).to_string();
+    let hook = || with_input(&world, "hook opencode", &event).exits(0);
+    assert_eq!(hook().stdout, "");
+    fetch_model(&world);
+    world.run("index").exits(0);
+    hook().says("- forecast: ");
 }
 
 #[test]
