@@ -12,7 +12,7 @@ use skillhold_store::{StoredReceipt, Uploads};
 use crate::App;
 
 /// The target of a routed skill.
-pub(crate) const ROUTER: &str = "the Skillhold router";
+const ROUTER: &str = "the Skillhold router";
 
 pub(crate) struct Receipts<'a> {
     scope: &'a Scope,

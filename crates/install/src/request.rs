@@ -26,6 +26,11 @@ impl Request {
         self.routed && self.enabled
     }
 
+    /// Whether its hosts find it in their own folders.
+    pub(crate) fn is_in_folders(&self) -> bool {
+        self.enabled && !self.routed
+    }
+
     /// Whether both ask for the same content, wherever they put it.
     pub fn same_content(&self, other: &Self) -> bool {
         self.source == other.source && self.skill == other.skill

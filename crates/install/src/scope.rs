@@ -149,7 +149,7 @@ impl Scope {
     }
 
     pub fn layout(&self, name: &SkillName, request: &Request) -> Layout {
-        self.layout_for(name, request.hosts.iter().filter(|_| request.enabled && !request.routed), request.copy)
+        self.layout_for(name, request.hosts.iter().filter(|_| request.is_in_folders()), request.copy)
     }
 
     /// One real folder, the shared one if a host reads it, and a link or a copy for each other.

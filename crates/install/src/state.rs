@@ -130,9 +130,8 @@ fn find_moved_edits(
     holdings: &mut BTreeMap<SkillName, Holding>,
     ledger: &Ledger,
 ) -> Result<BTreeMap<SkillName, String>> {
-    let is_sought = |(name, locked): &(&SkillName, &Locked)| {
-        (!locked.request.enabled || locked.request.routed) && !holdings.contains_key(*name)
-    };
+    let is_sought =
+        |(name, locked): &(&SkillName, &Locked)| !locked.request.is_in_folders() && !holdings.contains_key(*name);
     let (mut sought, mut found): (BTreeMap<_, _>, _) = (lock.iter().filter(is_sought).collect(), BTreeMap::new());
     if sought.is_empty() {
         return Ok(found);

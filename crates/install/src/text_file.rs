@@ -33,8 +33,7 @@ impl TextFile {
     pub(crate) fn of(item: Item, name: String, code: Code) -> Result<Self> {
         let bytes = if let Item::File(file) = &item { file.blob.read()? } else { Vec::new() };
         let (raw, encoding) = text::decode(&bytes).map_err(|e| e.recode(code).in_file(&name))?;
-        // DOS editors end a file with Ctrl-Z.
-        let text = raw.trim_end_matches('\u{1a}').replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
+        let text = text::with_lf(&raw);
         let (crlf, marked) = (raw.contains("\r\n"), encoding == Encoding::Utf8WithBom);
         let file = Self { item, text, name, code, crlf, marked };
         match file.text.lines().position(|line| text::is_conflict_marker(line) || line == "=======") {

@@ -9,8 +9,7 @@ use crate::{Code, Error, Result, text};
 /// The text of `bytes` with LF line ends. A fault is reported under `code`.
 pub fn decode(bytes: &[u8], code: Code) -> Result<String> {
     let (text, _) = text::decode(bytes).map_err(|error| error.recode(code))?;
-    // DOS editors end a file with Ctrl-Z, and old Mac editors end a line with CR.
-    Ok(text.trim_end_matches('\u{1a}').replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text::with_lf(&text))
 }
 
 /// Whether a line of JSON Lines holds a record, and is not blank, a comment or a Markdown fence.

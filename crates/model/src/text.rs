@@ -77,6 +77,11 @@ fn legacy(bytes: &[u8]) -> (Option<String>, &'static str) {
     (strictly(encoding, bytes), encoding.name())
 }
 
+/// `text` with LF line ends. Old Mac editors end a line with CR, and DOS editors a file with Ctrl-Z.
+pub fn with_lf(text: &str) -> String {
+    text.trim_end_matches('\u{1a}').replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// The 1-based line that holds the byte at `offset`.
 pub fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1

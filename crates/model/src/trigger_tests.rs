@@ -73,6 +73,16 @@ impl Expectation {
 }
 
 impl TriggerTests {
+    /// The tests in all of a skill's [`FILES`]. `bytes_of` gives a file, if the skill has it.
+    pub fn of_skill(bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>) -> Result<Self> {
+        let mut tests = Self::default();
+        for file in FILES {
+            let Some(bytes) = bytes_of(file) else { continue };
+            tests.read(&bytes?).map_err(|error| error.in_file(file))?;
+        }
+        Ok(tests)
+    }
+
     /// Adds the tests of one file.
     pub fn read(&mut self, bytes: &[u8]) -> Result<()> {
         limits::TESTS_BYTES.check(bytes.len(), "the file")?;

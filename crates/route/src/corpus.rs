@@ -89,7 +89,7 @@ impl Corpus {
         for (at, upper) in self.segments.iter().enumerate() {
             for lower in self.segments.iter().skip(at).filter(|lower| lower.layer > upper.layer) {
                 let small = if upper.reader.max_doc() < lower.reader.max_doc() { upper } else { lower };
-                for name in living(&small.reader, NAME, "", usize::MAX)?.keys() {
+                for name in &living(&small.reader, NAME, "", usize::MAX)? {
                     hidden.extend(upper.named(name)?.and(lower.named(name)?));
                 }
             }
@@ -206,7 +206,7 @@ impl Corpus {
     pub(crate) fn names(&self, after: &str, most: usize) -> Result<Vec<SkillName>> {
         let mut names = BTreeSet::new();
         for segment in &self.segments {
-            names.extend(living(&segment.reader, NAME, after, most)?.into_keys());
+            names.extend(living(&segment.reader, NAME, after, most)?);
         }
         names.iter().take(most).map(|name| name.parse()).collect()
     }

@@ -1,7 +1,7 @@
 //! The index of one scope, kept by tantivy. A commit is one rename, so a kill leaves the old index or
 //! the new one; one that cannot be opened is built anew.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ const CHECKPOINT: usize = 40 * BATCH;
 /// Each term of a request is looked up in each segment.
 const MOST_SEGMENTS: usize = 3;
 
-pub(crate) const KEY: schema::Field = schema::Field::from_field_id(0);
+const KEY: schema::Field = schema::Field::from_field_id(0);
 pub(crate) const NAME: schema::Field = schema::Field::from_field_id(1);
 pub(crate) const CARD: schema::Field = schema::Field::from_field_id(2);
 /// The key of the skill's vector. A skill that is never offered has none.
@@ -189,24 +189,19 @@ impl Index {
     fn keys(&self) -> Result<HashSet<String>> {
         let mut keys = HashSet::new();
         for segment in &self.segments {
-            keys.extend(living(segment, KEY, "", usize::MAX)?.into_keys());
+            keys.extend(living(segment, KEY, "", usize::MAX)?);
         }
         Ok(keys)
     }
 }
 
-/// The first `most` values of `field` after `after` in `segment`, each with the skill that has it.
-pub(crate) fn living(
-    segment: &SegmentReader,
-    field: schema::Field,
-    after: &str,
-    most: usize,
-) -> Result<BTreeMap<String, u32>> {
+/// The first `most` values of `field` after `after` in `segment` that a skill still has, in order.
+pub(crate) fn living(segment: &SegmentReader, field: schema::Field, after: &str, most: usize) -> Result<Vec<String>> {
     let inverted = segment.inverted_index(field).map_err(damaged)?;
-    let (mut values, mut found) = (inverted.terms().range().gt(after).into_stream()?, BTreeMap::new());
+    let (mut values, mut found) = (inverted.terms().range().gt(after).into_stream()?, Vec::new());
     while let Some((value, info)) = values.next().filter(|_| found.len() < most) {
         let postings = inverted.read_postings_from_terminfo(info, IndexRecordOption::Basic)?;
-        found.extend(first_alive(segment, postings).map(|doc| (String::from_utf8_lossy(value).into_owned(), doc)));
+        found.extend(first_alive(segment, postings).map(|_| String::from_utf8_lossy(value).into_owned()));
     }
     Ok(found)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use skillhold_install::{Host, Place, Problem, Provider, SkillsApi, State, Target};
 use skillhold_model::receipt::{Check, Findings, Trials};
-use skillhold_model::trigger_tests::{self, Expectation, Fitting, TriggerTests};
+use skillhold_model::trigger_tests::{Expectation, Fitting, TriggerTests};
 use skillhold_model::{Code, Error, Result, SkillName, json};
 use skillhold_probe::{Adapter, Exchange, Surroundings, Trial, judge};
 use skillhold_store::Item;
@@ -150,21 +150,16 @@ impl App<'_> {
 
     /// The tests in the skill's folder, or in the store if it has none.
     fn trigger_tests(&self, state: &State, pair: &Pair, live: &Live) -> Result<TriggerTests> {
-        let mut tests = TriggerTests::default();
         if !live.triggers.is_empty() && !live.near_misses.is_empty() {
-            return Ok(tests);
+            return Ok(TriggerTests::default());
         }
         let folder = match (pair.copies.first(), state.lock.get(&pair.name)) {
             (Some(copy), _) => Item::read_without_litter(copy)?.as_folder().cloned(),
             (None, Some(locked)) => self.store.get(locked.pin.digest)?,
             (None, None) => None,
         };
-        for (path, file) in
-            trigger_tests::FILES.iter().filter_map(|path| Some((path, folder.as_ref()?.files.get(*path)?)))
-        {
-            tests.read(&file.blob.read()?).map_err(|error| error.in_file(format!("{}/{path}", pair.name)))?;
-        }
-        Ok(tests)
+        TriggerTests::of_skill(|path| Some(folder.as_ref()?.files.get(path)?.blob.read().map_err(Error::from)))
+            .map_err(|error| Error { file: error.file.map(|path| format!("{}/{path}", pair.name)), ..error })
     }
 
     fn try_host(

@@ -242,15 +242,13 @@ impl Installed<'_> {
     /// All that can be checked of a routed skill is the copy that the router serves.
     fn routed_pair(&self, host: Host, scope: &Scope, held: Option<&Holding>, store: &Store) -> Result<Pair> {
         let served = held.and_then(Holding::behind_router).map(|address| store.get(address)).transpose()?.flatten();
-        let is_intact = served.as_ref().map(|served| served.digest_without_litter()) == held.map(|held| held.base);
-        let install =
-            self.installs.get(host.id()).filter(|_| served.is_some()).ok_or(Unreceipted::NotByAPlan).and_then(
-                |receipt| {
-                    is_intact
-                        .then(|| Install { receipt: receipt.clone(), rehashed: None, folder: None })
-                        .ok_or(Unreceipted::Edited)
-                },
-            );
+        let install = match (self.installs.get(host.id()), held.zip(served.as_ref())) {
+            (Some(receipt), Some((held, served))) if served.digest_without_litter() == held.base => {
+                Ok(Install { receipt: receipt.clone(), rehashed: None, folder: None })
+            }
+            (Some(_), Some(_)) => Err(Unreceipted::Edited),
+            _ => Err(Unreceipted::NotByAPlan),
+        };
         let asks = || format!("{} shows whether the router finds it", scope.command("find REQUEST"));
         let mut pair = Pair::new(self.name, host, Vec::new(), install);
         pair.give_up(match served {
@@ -266,10 +264,10 @@ impl Installed<'_> {
 
     fn pair(&self, host: Host, scope: &Scope, state: &State, store: &Store) -> Result<Pair> {
         let held = state.holding_as_locked(self.name);
-        let own = self.installs.get(host.id()).cloned();
         if self.is_routed_for(host) {
             return self.routed_pair(host, scope, held, store);
         }
+        let own = self.installs.get(host.id()).cloned();
         let mut outlet = None;
         let install = if let Some(folder) = scope.folders(host).first() {
             let place = folder.join(self.name.as_str());

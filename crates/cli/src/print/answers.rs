@@ -12,7 +12,7 @@ use skillhold_app::{
 use skillhold_model::Digest;
 use skillhold_model::text::{count, one_line, some_of};
 
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, word};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, word};
 
 fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()
@@ -119,7 +119,7 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
         has(|state| state == Condition::Obstructed)
             .then(|| format!("{} displaces what is in the way", scope.command("sync --replace"))),
     ];
-    hints.into_iter().flatten().for_each(|hint| page.line([Span::new(ADVICE, "  hint: "), hint.into()]));
+    hints.into_iter().flatten().for_each(|advice| hint(page, &advice));
 }
 
 pub(crate) fn outdated(page: &mut Page, found: &Freshness<Outdated>, scope: &Scope) {
@@ -130,12 +130,12 @@ pub(crate) fn outdated(page: &mut Page, found: &Freshness<Outdated>, scope: &Sco
     };
     page.table("", &found.skills.iter().map(row).collect::<Vec<_>>(), false);
     if !found.skills.is_empty() {
-        let hint = format!(
+        let advice = format!(
             "{} shows the changes, and {} takes them",
             scope.command("diff --upstream"),
             scope.command("update")
         );
-        page.line([Span::new(ADVICE, "  hint: "), hint.into()]);
+        hint(page, &advice);
     } else if found.problems.is_empty() {
         page.line([Span::new(GOOD, "Every skill is up to date.")]);
     }

@@ -200,8 +200,7 @@ fn crowding(steps: &[Step], hosts: &Hosts, lock: &Lock) -> Vec<String> {
         .iter()
         .any(|step| !step.routed && matches!(step.action, Action::Install | Action::Enable | Action::Unroute));
     let warnings = hosts.iter().filter(|_| grows).filter_map(|host| {
-        let serves =
-            |locked: &&Locked| locked.request.enabled && !locked.request.routed && locked.request.hosts.contains(host);
+        let serves = |locked: &&Locked| locked.request.is_in_folders() && locked.request.hosts.contains(host);
         habits::crowding(*host, lock.values().filter(serves).count())
     });
     warnings.collect()

@@ -112,10 +112,7 @@ impl Cases {
 
     /// A skill whose tests cannot be read does not stop the others.
     fn add_own_tests(&mut self, name: &SkillName, read: impl Fn(&str) -> Option<Result<Vec<u8>>>) {
-        let mut tests = TriggerTests::default();
-        let mut files = FILES.iter().filter_map(|file| Some((file, read(file)?)));
-        let read = files.try_for_each(|(file, bytes)| tests.read(&bytes?).map_err(|error| error.in_file(file)));
-        if let Err(error) = read.and_then(|()| self.add_tests(name, tests)) {
+        if let Err(error) = TriggerTests::of_skill(read).and_then(|tests| self.add_tests(name, tests)) {
             self.problems.push(Problem::with(name, error));
         }
     }
