@@ -137,7 +137,8 @@ impl App<'_> {
             }
         }
 
-        let mut proposal = self.propose(&workspace, "add", goals, Policy { must_upload: true, ..add.policy })?;
+        let mut proposal =
+            self.propose(&workspace, "add", goals, Policy { must_upload: true, ..add.policy }, approval)?;
         proposal.plan.verifies = add.verify.is_some();
         proposal.plan.copies = choice.copies;
         let is_routed = |name: &&SkillName| state.wanted(name).is_some_and(|old| old.routed);

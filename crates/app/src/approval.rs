@@ -126,10 +126,19 @@ impl App<'_> {
         command: &str,
         goals: Goals,
         policy: Policy,
+        approval: Approval,
     ) -> Result<Proposal> {
         let resolver = self.resolver(workspace);
-        let mut proposal =
-            Planner { state: &workspace.state, resolver: &resolver, policy }.plan(command, &goals.goals)?;
+        let plan = |barred: &_| {
+            Planner { state: &workspace.state, resolver: &resolver, policy, barred }.plan(command, &goals.goals)
+        };
+        // Only a plan shows which skills would arrive, and so which the policy must judge.
+        let mut proposal = plan(&BTreeMap::new())?;
+        let barred = self.barred(&proposal, approval)?;
+        if !barred.is_empty() {
+            proposal = plan(&barred)?;
+        }
+        self.note_permissions(&workspace.ledger, &mut proposal.plan.steps)?;
         proposal.plan.problems.splice(..0, goals.problems);
         Ok(proposal)
     }
@@ -143,7 +152,7 @@ impl App<'_> {
         policy: Policy,
         approval: Approval,
     ) -> Result<Report> {
-        self.conclude(self.propose(workspace, command, goals, policy)?, approval, IntentBasis::Explicit)
+        self.conclude(self.propose(workspace, command, goals, policy, approval)?, approval, IntentBasis::Explicit)
     }
 
     /// Shows the plan, and gets the user's word on it.

@@ -1,4 +1,5 @@
-//! `doctor`: what each host here makes of all the skills that it can find, whoever installed them.
+//! `doctor`: what each host here makes of all the skills that it can find, whoever installed
+//! them, and what sandbox this machine offers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -7,6 +8,7 @@ use serde::Serialize;
 use skillhold_install::{Host, Hosts, connection};
 use skillhold_model::{Class, Code, Error, Result};
 use skillhold_probe::{Advertised, Inspection, Miss, Shelf, Shelved, Started, Surroundings};
+use skillhold_sandbox::{Level, Sandbox};
 
 use crate::probes::{agent_of, side_by_side};
 use crate::verify::Advisor;
@@ -18,6 +20,8 @@ const HEAVY_CATALOG: usize = 40_000;
 #[derive(Debug, Serialize)]
 pub struct Checkup {
     pub hosts: Vec<HostCheckup>,
+    /// What `run` can enforce here.
+    pub sandbox: Level,
 }
 
 #[derive(Debug, Serialize)]
@@ -92,7 +96,7 @@ impl App<'_> {
                 checkup.troubles.push(Trouble { remark: remark.cure(cure), skills });
             }
         }
-        Ok(Checkup { hosts })
+        Ok(Checkup { hosts, sandbox: Sandbox::level(&self.settings.binary) })
     }
 
     fn check_up(&self, around: &Surroundings, host: Host) -> HostCheckup {

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_install::{History, Policy, Proposal};
+use skillhold_install::{History, Policy, Problem, Proposal};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_store::{Content, Operation, Rewind, disk};
@@ -50,10 +50,15 @@ impl App<'_> {
     ) -> Result<Report> {
         let workspace = self.open_to_change()?;
         let history = History::new(workspace.ledger.operations(&self.scope.key())?);
-        let proposal = match next(&history) {
+        let mut proposal = match next(&history) {
             Some(rewind) => history.plan(rewind, &self.scope, &workspace.state, &self.store, policy)?,
             None => Proposal::of_steps(&self.scope, command, Vec::new()),
         };
+        let barred = self.barred(&proposal, approval)?;
+        if !barred.is_empty() {
+            proposal = Proposal::of_steps(&self.scope, command, Vec::new());
+            proposal.plan.problems = barred.into_iter().map(|(name, error)| Problem::with(&name, error)).collect();
+        }
         self.conclude(proposal, approval, IntentBasis::Explicit)
     }
 

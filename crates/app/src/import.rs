@@ -56,7 +56,7 @@ impl App<'_> {
                 }
             }
         }
-        let mut proposal = self.propose(&workspace, "import", goals, policy)?;
+        let mut proposal = self.propose(&workspace, "import", goals, policy, approval)?;
         proposal.plan.unchanged.extend(ours);
         if !proposal.is_empty() {
             proposal

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use skillhold_install::{Goal, Hosts, LOCK, MANIFEST, Package, Policy, Request, State};
+use skillhold_install::{Goal, Hosts, LOCK, Locked, MANIFEST, Package, Policy, Request, State};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName};
 
@@ -165,7 +165,14 @@ impl App<'_> {
                 None => drop(unpinned.insert(name, request.clone())),
             }
         }
-        let mut packages = self.resolver(workspace).locked(&pinned);
+        let doubt = |(name, locked): &&(&SkillName, &Locked)| {
+            self.gate().wants_proof(&self.scope, locked, workspace.state.holdings.get(*name))
+        };
+        let mut packages = self.resolver(workspace).fetched(&Vec::from_iter(pinned.iter().filter(doubt).copied()));
+        // Where the source cannot be had, what is at hand is installed, and stays unproven.
+        packages.retain(|_, package| package.is_ok());
+        pinned.retain(|(name, _)| !packages.contains_key(name));
+        packages.append(&mut self.resolver(workspace).locked(&pinned));
         packages.append(&mut self.latest(workspace, &unpinned));
         let mut goals = Goals::default();
         for (name, request) in requests {

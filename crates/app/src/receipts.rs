@@ -140,6 +140,7 @@ impl<'a> Receipts<'a> {
             artifact: Artifact { id: step.name.clone(), version, sha256 },
             mutations: step.mutations.iter().chain(files).map(ToString::to_string).collect(),
             warnings: warnings.map(|warning| warning.message.clone()).chain(displaced).chain(repairs).collect(),
+            permissions: step.permissions.clone(),
             next_actions,
             verifies: plan.verifies,
         })

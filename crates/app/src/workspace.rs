@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
-use skillhold_install::{Fetcher, Machine, Plan, Progress, Resolver, Scope, Site, State};
-use skillhold_model::{Digest, Result};
+use skillhold_install::{Fetcher, Machine, Plan, Progress, Resolver, Scope, ScopeKind, Site, State};
+use skillhold_model::{Digest, Origin, Result};
+use skillhold_permit::Term;
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Ledger, Store};
 
-use crate::{Cost, Offered};
+use crate::permits::Gate;
+use crate::{Answer, Cost, Offered, Question};
 
 /// Where Skillhold keeps its own files.
 #[derive(Debug, Clone)]
@@ -25,16 +27,18 @@ pub struct Settings {
     pub cwd: PathBuf,
     pub user_scope: bool,
     pub offline: bool,
+    /// Whether `--yes` was given. It answers a prompt, and is never a person's consent.
+    pub yes: bool,
     pub folders: Folders,
     pub machine: Machine,
     /// `XDG_STATE_HOME`, under which npm `skills` keeps its home lock when that is set.
     pub state_home: Option<PathBuf>,
-    /// This program, which runs itself again to keep a probe.
+    /// This program, which runs itself again to keep a probe or a sandbox.
     pub binary: PathBuf,
     pub environment: Environment,
 }
 
-/// Every variable, for the hosts that `verify` starts.
+/// Every variable, for the hosts that `verify` starts and the scripts that are granted one.
 #[derive(Clone)]
 pub struct Environment(pub BTreeMap<OsString, OsString>);
 
@@ -56,6 +60,10 @@ pub trait Ui: Progress {
     /// Called before any request is made to the user's model.
     fn present_cost(&self, cost: &Cost);
     fn confirm(&self, question: &str) -> Result<bool>;
+    /// Asks whether a script that is about to start may have what it asks for.
+    fn consent(&self, question: &Question) -> Result<Answer>;
+    /// Asks whether to give a grant, in this project or for the user in all.
+    fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool>;
     /// The indexes of the skills that the person chooses.
     fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>>;
 }
@@ -79,6 +87,12 @@ impl Ui for Unattended {
     fn confirm(&self, _: &str) -> Result<bool> {
         Ok(false)
     }
+    fn consent(&self, _: &Question) -> Result<Answer> {
+        Ok(Answer::No)
+    }
+    fn confirm_grant(&self, _: &Question, _: Term, _: ScopeKind) -> Result<bool> {
+        Ok(false)
+    }
     fn pick(&self, _: &[Offered]) -> Result<Vec<usize>> {
         Ok(Vec::new())
     }
@@ -90,6 +104,9 @@ pub struct App<'a> {
     pub(crate) scope: Scope,
     pub(crate) store: Store,
     pub(crate) ui: &'a dyn Ui,
+    pub(crate) gate: OnceLock<Gate>,
+    /// What was decided about each source's archives.
+    pub(crate) cleared: Mutex<BTreeMap<Origin, Result<()>>>,
 }
 
 /// A scope as a command found it.
@@ -106,7 +123,14 @@ impl<'a> App<'a> {
     pub fn new(settings: Settings, ui: &'a dyn Ui) -> Self {
         let user_config = settings.user_scope.then_some(settings.folders.config.as_path());
         let scope = Scope::new(&settings.cwd, user_config, settings.machine.clone());
-        Self { store: Store::new(&settings.folders.data), settings, scope, ui }
+        Self {
+            store: Store::new(&settings.folders.data),
+            settings,
+            scope,
+            ui,
+            gate: OnceLock::new(),
+            cleared: Mutex::default(),
+        }
     }
 
     pub fn scope(&self) -> &Scope {
@@ -188,6 +212,7 @@ impl<'a> App<'a> {
             offline: self.settings.offline,
             interactive: self.ui.is_interactive(),
             progress: self.ui,
+            customs: self,
             installed: &workspace.installed,
             mirrors_in_use: &workspace.mirrors_in_use,
         };

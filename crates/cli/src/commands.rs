@@ -12,7 +12,7 @@ use skillhold_model::{Class, Code, Result};
 
 use crate::args::{AddArgs, Change, Cli, Command, FindArgs, ModelCommand, Named, VerifyArgs};
 use crate::terminal::Terminal;
-use crate::{environment, print, routing};
+use crate::{environment, permits, print, routing};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
@@ -98,6 +98,14 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             terminal.hints(found.degradation.iter().copied().filter_map(advice));
             found.trouble()
         }
+        Command::Usage { forget } => {
+            let requests = app.usage(*forget)?;
+            terminal.answer(&keyed("requests", &requests), |page| print::permits::usage(page, &requests, *forget));
+            None
+        }
+        // Its exit code is its script's, so `main` has taken it.
+        Command::Run(_) => None,
+        Command::Permit(command) => permits::permit(&app, command, cli, terminal)?,
         Command::Serve => skillhold_serve::serve(settings, terminal, io::stdin(), io::stdout()).map(|()| None)?,
         Command::Hook { host } => {
             routing::hook(settings, host, cli.global.directory.is_none())?
@@ -218,6 +226,6 @@ fn keyed<'a, T>(key: &'a str, value: &'a T) -> std::collections::BTreeMap<&'a st
 
 /// To a command that only looks, a skill that its source no longer has is a finding.
 fn worst(problems: &[Problem]) -> Option<Class> {
-    let class = |problem: &Problem| Some(problem.error.class()).filter(|class| *class == Class::Failed);
+    let class = |problem: &Problem| Some(problem.error.class()).filter(|class| *class >= Class::Blocked);
     problems.iter().map(|problem| class(problem).unwrap_or(Class::Finding)).max()
 }

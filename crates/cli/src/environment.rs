@@ -45,6 +45,7 @@ pub(crate) fn settings(global: &Global) -> Result<Settings> {
         cwd,
         user_scope: global.user_scope,
         offline: global.offline,
+        yes: global.yes,
         folders,
         state_home: variable("XDG_STATE_HOME"),
         machine: Machine { home, variables, apis },

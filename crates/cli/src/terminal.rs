@@ -11,8 +11,9 @@ use inquire::list_option::ListOption;
 use inquire::validator::Validation;
 use inquire::{InquireError, MultiSelect};
 use serde::Serialize;
-use skillhold_app::install::{Plan, Problem, Progress, Scope};
-use skillhold_app::{Cost, Offered, Report, Ui, Verdict, Verification, advice};
+use skillhold_app::install::{Plan, Problem, Progress, Scope, ScopeKind};
+use skillhold_app::permit::Term;
+use skillhold_app::{Answer, Cost, Offered, Question, Report, Ui, Verdict, Verification, advice};
 use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::receipt::Receipt;
 use skillhold_model::{Class, Code, Error, Result};
@@ -55,7 +56,7 @@ impl Form {
     pub(crate) fn of(command: &str, json: bool, batch: bool) -> Option<Self> {
         match command {
             "hook" | "serve" => None,
-            "find" | "show" => (json || batch).then_some(Self::Envelope),
+            "find" | "show" | "run" => (json || batch).then_some(Self::Envelope),
             _ => json.then_some(Self::Plain),
         }
     }
@@ -204,6 +205,14 @@ impl Terminal {
         anstream::stderr().write_all(Page::written_by(columns(&io::stderr()), text).as_bytes()).ok();
     }
 
+    /// The line that the person types, in lower case.
+    fn ask(&self, question: &str) -> Result<String> {
+        self.complain(|page| page.verbatim(&format!("{} ", print::escape(question))));
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        Ok(answer.trim().to_lowercase())
+    }
+
     fn check(&self, written: io::Result<()>) {
         if let Err(cause) = written {
             self.lost_output.get_or_init(|| cause);
@@ -276,10 +285,20 @@ impl Ui for Terminal {
     }
 
     fn confirm(&self, question: &str) -> Result<bool> {
-        self.complain(|page| page.verbatim(&format!("{question} [y/N] ")));
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+        Ok(matches!(self.ask(&format!("{question} [y/N]"))?.as_str(), "y" | "yes"))
+    }
+
+    fn consent(&self, question: &Question) -> Result<Answer> {
+        self.complain(|page| print::permits::question(page, question));
+        let choices = if question.can_keep { "[o]nce, for an [h]our, [a]lways" } else { "[o]nce" };
+        let typed = self.ask(&format!("Allow that? {choices}, or [N]o and run without:"))?;
+        let typed = if matches!(typed.as_str(), "y" | "yes") { "once" } else { &typed };
+        Ok(question.answers().find(|(name, _)| name.starts_with(typed)).map_or(Answer::No, |(_, answer)| answer))
+    }
+
+    fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool> {
+        self.complain(|page| print::permits::grant(page, question, term, reach));
+        self.confirm("Grant that?")
     }
 
     fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>> {

@@ -184,6 +184,7 @@ impl Catalog {
             let (commit, path) = (self.snapshot.commit.clone(), candidate.path.clone());
             let mut package = Package::new(name, std::sync::Arc::new(folder?), commit, path)?;
             package.notes.extend_from_slice(&candidate.notes);
+            package.origin = Some(self.snapshot.origin_of(&candidate.path));
             Ok(package)
         };
         Ok(chosen.par_iter().zip(folders).map(package).collect())

@@ -38,7 +38,9 @@ pub use plan::{
 pub use request::{Request, Selector};
 pub use resolve::Resolver;
 pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, is_gone, locate, real_path};
-pub use source::{Commit, Fetcher, Location, Snapshot, Source, download, mirror_folder, mirrors_in, mirrors_lock};
+pub use source::{
+    Commit, Customs, Fetcher, Location, Snapshot, Source, download, mirror_folder, mirrors_in, mirrors_lock, tracks,
+};
 pub use state::State;
 pub use survey::{Spot, Survey, Tenure};
 pub use targets::{Access, Apis, Endpoint, Outlet, Place, Provider, SkillsApi, Target};

@@ -88,6 +88,19 @@ impl Brief {
         blocks(&TextFile::read(&path, scope.show(&path), Code::BadLock)?)
     }
 
+    /// One entry. In a lock as we write it, no other is parsed.
+    pub fn of(scope: &Scope, name: &SkillName) -> Result<Option<Self>> {
+        let path = scope.file(LOCK);
+        let file = TextFile::read(&path, scope.show(&path), Code::BadLock)?;
+        let alone = || {
+            let (head, heading) = (file.text.split("\n[").next()?, format!("\n[skills.{}]\n", Key::new(name.as_str())));
+            let block = file.text.split_once(&heading)?.1.split("\n[").next()?;
+            let document: Document<Self> = toml::from_str(&format!("{head}{heading}{block}")).ok()?;
+            (document.version == FORMAT).then_some(document.skills)
+        };
+        Ok(alone().map_or_else(|| blocks(&file), Ok)?.remove(name))
+    }
+
     pub fn is_enabled(&self) -> bool {
         self.enabled.unwrap_or(true)
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use skillhold_model::{Code, Error, REPAIR_VERSION, RelPath, Repair, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_model::{
+    Code, Error, Origin, REPAIR_VERSION, RelPath, Repair, Result, SKILL_MD, SkillFile, SkillName, limits,
+};
 use skillhold_store::{File, Folder};
 
 use crate::{Commit, Pin};
@@ -17,6 +19,9 @@ pub struct Package {
     pub installed: Arc<Folder>,
     pub version: Option<String>,
     pub repairs: Vec<Repair>,
+    pub permissions: Vec<String>,
+    /// Where it has just been fetched from. `None` if the store or a clone had it.
+    pub(crate) origin: Option<Origin>,
     /// What was left out of the copy, and the like.
     pub notes: Vec<String>,
     /// The store was asked for it and lacked it.
@@ -58,6 +63,8 @@ impl Package {
             body_size: skill.body.len(),
             has_dollar_digits: after_dollars().any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())),
             version: skill.version,
+            permissions: skill.permissions,
+            origin: None,
             description: skill.description,
         })
     }

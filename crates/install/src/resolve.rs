@@ -59,15 +59,23 @@ impl Resolver<'_> {
     pub fn locked<'a>(&self, entries: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
         let at_hand: Vec<_> = entries.par_iter().map(|(name, locked)| self.at_hand(name, locked)).collect();
         let mut resolved = Resolved::new();
-        let mut by_origin: BTreeMap<(&Source, Option<&Commit>), Vec<_>> = BTreeMap::new();
-        for ((name, locked), package) in entries.iter().zip(at_hand) {
+        let mut missing = Vec::new();
+        for (entry, package) in entries.iter().zip(at_hand) {
             match package.transpose() {
-                Some(package) => drop(resolved.insert(name, package)),
-                None => {
-                    let origin = (&locked.request.source, locked.pin.commit.as_ref());
-                    by_origin.entry(origin).or_default().push((*name, *locked));
-                }
+                Some(package) => drop(resolved.insert(entry.0, package)),
+                None => missing.push(*entry),
             }
+        }
+        resolved.append(&mut self.fetched(&missing));
+        resolved
+    }
+
+    /// The same, from the sources whatever is here.
+    pub fn fetched<'a>(&self, entries: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
+        let mut resolved = Resolved::new();
+        let mut by_origin: BTreeMap<(&Source, Option<&Commit>), Vec<_>> = BTreeMap::new();
+        for (name, locked) in entries {
+            by_origin.entry((&locked.request.source, locked.pin.commit.as_ref())).or_default().push((*name, *locked));
         }
         for ((source, commit), skills) in by_origin {
             let found = packages(self.catalog_at(source, commit, &skills), &skills, |catalog, locked| {

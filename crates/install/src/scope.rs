@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Code, Error, Origin, Result, SkillName};
 
 use crate::hosts::{SHARED, SHARED_HOME, habits};
 use crate::{Host, Hosts, Location, Machine, Place, Request, Source, Target};
@@ -209,6 +209,14 @@ impl Scope {
     /// The real path of a local source as the manifest writes it.
     pub fn locate(&self, path: &str) -> PathBuf {
         locate(&self.base, &self.machine.home, path)
+    }
+
+    /// The top of `source`, as rules name it.
+    pub fn origin(&self, source: &Source) -> Origin {
+        match &source.location {
+            Location::Local(path) => Origin::local(&self.locate(path)),
+            Location::Git(url) | Location::Web(url) => Origin::new(url, |path| self.locate(path)),
+        }
     }
 
     /// `source`, typed in `cwd`, as the manifest writes it. A project's local sources are

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use skillhold_model::text::{self, Encoding};
+use skillhold_model::toml::Reader;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::{File, Item};
 
@@ -45,26 +46,17 @@ impl TextFile {
         }
     }
 
-    /// An error at the bytes `span` of the text.
-    pub(crate) fn fault(&self, message: impl Into<String>, span: Option<Range<usize>>) -> Error {
-        self.place(Error::new(self.code, message), span)
+    pub(crate) fn reader(&self) -> Reader<'_> {
+        Reader { text: &self.text, name: &self.name, code: self.code }
     }
 
-    /// `error`, as a fault of this file.
-    pub(crate) fn place(&self, error: Error, span: Option<Range<usize>>) -> Error {
-        let line = span.map(|span| text::line_at(&self.text, span.start));
-        Error { line, ..error.recode(self.code).in_file(&self.name) }
+    /// An error at the bytes `span` of the text.
+    pub(crate) fn fault(&self, message: impl Into<String>, span: Option<Range<usize>>) -> Error {
+        self.reader().fault(message, span)
     }
 
     pub(crate) fn check_format(&self, version: i64) -> Result<()> {
-        match version {
-            1..=FORMAT => Ok(()),
-            ..1 => Err(self.fault(format!("there is no format version {version}"), None)),
-            _ => Err(self
-                .fault(format!("a newer Skillhold wrote this file (format {version})"), None)
-                .recode(Code::NewerFormat)
-                .hint("upgrade Skillhold")),
-        }
+        self.reader().check_format(version, FORMAT)
     }
 
     /// The same file, once `item` is in its place.

@@ -15,6 +15,7 @@ pub enum Code {
     SourceChanged,
     Drift,
     NotLoaded,
+    BrokenChain,
 
     Usage,
     NotFound,
@@ -26,6 +27,7 @@ pub enum Code {
     BadInstructions,
     BadSettings,
     BadModel,
+    BadPolicy,
     NewerFormat,
     LimitExceeded,
     UnsafePath,
@@ -40,6 +42,8 @@ pub enum Code {
     Declined,
     StalePlan,
 
+    Denied,
+
     Io,
     Network,
     Offline,
@@ -48,6 +52,7 @@ pub enum Code {
     Host,
     Ledger,
     Damaged,
+    NoSandbox,
 }
 
 /// The kinds of trouble that exit codes tell apart, mildest first.
@@ -56,6 +61,7 @@ pub enum Class {
     Finding,
     BadInput,
     NotAuthorized,
+    Blocked,
     Failed,
 }
 
@@ -63,12 +69,13 @@ impl Code {
     pub fn class(self) -> Class {
         use Code::*;
         match self {
-            Conflict | LockOutdated | SourceChanged | Drift | NotLoaded => Class::Finding,
+            Conflict | LockOutdated | SourceChanged | Drift | NotLoaded | BrokenChain => Class::Finding,
             Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadTests | BadInstructions
-            | BadSettings | BadModel | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged
-            | SourceIsDestination | TargetRefuses | NoKey => Class::BadInput,
+            | BadSettings | BadModel | BadPolicy | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken
+            | Unmanaged | SourceIsDestination | TargetRefuses | NoKey => Class::BadInput,
             NotApproved | Declined | StalePlan => Class::NotAuthorized,
-            Io | Network | Offline | Git | Api | Host | Ledger | Damaged => Class::Failed,
+            Denied => Class::Blocked,
+            Io | Network | Offline | Git | Api | Host | Ledger | Damaged | NoSandbox => Class::Failed,
         }
     }
 }

@@ -9,14 +9,17 @@ mod error;
 pub mod json;
 pub mod limits;
 mod name;
+mod origin;
 mod path;
 pub mod receipt;
 mod skill_file;
 pub mod text;
+pub mod toml;
 pub mod trigger_tests;
 
 pub use digest::{Digest, Hasher};
 pub use error::{Class, Code, Error, Result, did_you_mean};
 pub use name::SkillName;
+pub use origin::Origin;
 pub use path::RelPath;
 pub use skill_file::{REPAIR_VERSION, Repair, SKILL_MD, SkillFile, yaml_quoted};

@@ -23,6 +23,7 @@ pub const ARCHIVE_BYTES: Limit = Limit::new(2048 * MIB, "2 GiB for one archive, 
 pub const LINKED_ENTRIES: Limit = Limit::new(200_000, "200,000 entries reached through links");
 pub const PATH_DEPTH: Limit = Limit::new(64, "64 folders in a path");
 pub const TESTS_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a file of trigger tests");
+pub const POLICY_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a file of the policy");
 pub const INDEX_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for an index of skills");
 pub const REQUEST_BYTES: Limit = Limit::new(64 * KIB, "64 KiB for a request");
 pub const SERVED_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a file that the router serves");

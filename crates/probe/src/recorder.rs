@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::cell::is_readable;
+use skillhold_sandbox::channel::is_readable;
+
 use crate::wire::{Turn, Wire};
 
 const MOST_HEAD: u64 = 64 << 10;

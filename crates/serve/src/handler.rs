@@ -11,6 +11,7 @@ use rmcp::{RoleServer, ServerHandler};
 use skillhold_model::text::clipped;
 
 use crate::desk::Desk;
+use crate::scripts::{self, Scripts};
 use crate::{resources, tools};
 
 /// Some hosts show the model this and no tool, and others the tools and not this. So both explain the router.
@@ -32,12 +33,13 @@ const WITH_PARAMS: [&str; 9] = [
     "skills/get",
 ];
 
-type Context = RequestContext<RoleServer>;
+pub(crate) type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 
 #[derive(Debug)]
 pub(crate) struct Handler {
     pub desk: Desk,
+    pub scripts: Scripts,
 }
 
 fn cursor(page: Page) -> String {
@@ -57,6 +59,10 @@ impl ServerHandler for Handler {
 
     async fn call_tool(&self, call: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
         let client = context.client_info().map(|client| client.name).unwrap_or_default();
+        if call.name == scripts::TOOL {
+            let ran = context.ct.run_until_cancelled(self.scripts.call(call, &context, &client)).await;
+            return ran.unwrap_or_else(|| Err(ErrorData::internal_error("the call was cancelled", None)));
+        }
         Ok(self.desk.ask(move |router| tools::call(router, call, &client)).await??.into())
     }
 

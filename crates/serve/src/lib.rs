@@ -1,11 +1,13 @@
 //! The router as an MCP server, over a pair of streams.
 //!
-//! This is the only async crate. It decides nothing: each request becomes a call on `app`'s router.
+//! This is the only async crate. It decides nothing: each request becomes a call on `app`.
 //! It is internal: the stable surface is the MCP tools and resources.
 
+mod consent;
 mod desk;
 mod handler;
 mod resources;
+mod scripts;
 mod tools;
 mod transport;
 
@@ -17,6 +19,7 @@ use skillhold_app::{App, Settings, Ui};
 use skillhold_model::{Code, Error, Result};
 
 use crate::handler::Handler;
+use crate::scripts::Scripts;
 use crate::transport::Lines;
 
 /// Serves until `input` ends and every request on it has been answered. `ui` must not write to `output`.
@@ -29,8 +32,9 @@ pub fn serve(
     let app = App::new(settings.clone(), ui);
     let (desk, jobs) = desk::open();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let scripts = Scripts { settings: settings.clone(), waiting: Default::default() };
     let speak = async move {
-        match (Handler { desk }).serve(Lines::new(input, output)).await {
+        match (Handler { desk, scripts }).serve(Lines::new(input, output)).await {
             Ok(session) => session.waiting().await.map(drop).map_err(failure),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(failure(cause)),

@@ -38,7 +38,11 @@ fn parse(uri: &str) -> Result<(SkillName, RelPath)> {
 /// `refusal` makes the protocol's error for what the client got wrong.
 fn protocol_error(error: &Error, refusal: fn(String) -> ErrorData) -> ErrorData {
     let message = [Some(error.to_string()), error.hint.clone()].into_iter().flatten().collect::<Vec<_>>().join("; ");
-    if error.class() == Class::BadInput { refusal(message) } else { ErrorData::internal_error(message, None) }
+    if matches!(error.class(), Class::BadInput | Class::Blocked) {
+        refusal(message)
+    } else {
+        ErrorData::internal_error(message, None)
+    }
 }
 
 /// The skills after the name `cursor`, and the cursor of the next page.

@@ -1,4 +1,4 @@
-//! `find_skill` and `load_skill`. Each answers with an envelope, and with text for a model.
+//! The list of tools, and `find_skill` and `load_skill`. Each tool answers with an envelope, and with text for a model.
 
 use std::fmt::Write;
 
@@ -24,8 +24,8 @@ fn object(value: Value) -> JsonObject {
 }
 
 pub(crate) fn list() -> Vec<Tool> {
-    let tool = |name: &'static str, description: &'static str, required: &str, properties: Value| {
-        let schema = json!({ "type": "object", "properties": properties, "required": [required] });
+    let tool = |name: &'static str, description: &'static str, required: &[&str], properties: Value| {
+        let schema = json!({ "type": "object", "properties": properties, "required": required });
         // Without these, Claude Code hides a tool until the model searches for it, and files a long answer away.
         let meta = json!({ "anthropic/alwaysLoad": true, "anthropic/maxResultSizeChars": 200_000 });
         Tool::new(name, description, object(schema))
@@ -37,7 +37,7 @@ pub(crate) fn list() -> Vec<Tool> {
         "Searches the user's library of skills (tested instructions for particular tasks), which is too large to \
          list. Call it before a task that may have its own procedure, tool, format or house rules. If a match \
          fits, pass its name to load_skill. An empty answer means that no skill fits.",
-        "request",
+        &["request"],
         json!({
             "request": { "type": "string", "description": "The task in a sentence or two, in the user's own words" },
             "limit": { "type": "integer", "minimum": 1, "description": format!("How many matches; {USUAL_LIMIT} by default") },
@@ -47,14 +47,21 @@ pub(crate) fn list() -> Vec<Tool> {
         "load_skill",
         "Gives the instructions of a skill that find_skill has named, for you to follow, and the folder that its \
          paths and scripts are in. With `file`, gives one of its other files.",
-        "name",
+        &["name"],
         json!({
             "name": { "type": "string" },
             "file": { "type": "string", "description": "A path inside the skill" },
             "correlation_id": { "type": "string", "description": "From find_skill's answer" },
         }),
     );
-    vec![find, load]
+    let (text, texts) = (json!({ "type": "string" }), json!({ "type": "array", "items": { "type": "string" } }));
+    let run = tool(
+        crate::scripts::TOOL,
+        "Runs a skill's script in a sandbox. Use it in place of the shell.",
+        &["name", "script"],
+        json!({ "name": text, "script": text, "args": texts, "permissions": texts, "correlation_id": text }),
+    );
+    vec![find, load, run.annotate(ToolAnnotations::new().read_only(false))]
 }
 
 pub(crate) fn call(
@@ -63,10 +70,9 @@ pub(crate) fn call(
     client: &str,
 ) -> Result<CallToolResult, ErrorData> {
     let arguments = Arguments(call.arguments.unwrap_or_default());
-    let wants_json = DOUBLING_CLIENTS.iter().any(|name| client.to_lowercase().contains(name));
     match &*call.name {
-        "find_skill" => result(find(router, &arguments), found, wants_json),
-        "load_skill" => result(load(router, &arguments), loaded, wants_json),
+        "find_skill" => result(find(router, &arguments), found, client),
+        "load_skill" => result(load(router, &arguments), loaded, client),
         other => {
             let message = format!(
                 "there is no tool `{}`; there are {}",
@@ -79,10 +85,15 @@ pub(crate) fn call(
 }
 
 /// A wrong argument is the tool's error and not the protocol's, so that the model sees it.
-struct Arguments(JsonObject);
+pub(crate) struct Arguments(pub JsonObject);
 
 impl Arguments {
-    fn get<'a, T>(&'a self, key: &str, kind: &str, read: impl Fn(&'a Value) -> Option<T>) -> Result<Option<T>> {
+    pub(crate) fn get<'a, T>(
+        &'a self,
+        key: &str,
+        kind: &str,
+        read: impl Fn(&'a Value) -> Option<T>,
+    ) -> Result<Option<T>> {
         let given = self.0.get(key).filter(|value| !value.is_null());
         given
             .map(|value| read(value).ok_or_else(|| Error::new(Code::Usage, format!("`{key}` must be {kind}"))))
@@ -93,7 +104,15 @@ impl Arguments {
         self.get(key, "a string", Value::as_str)
     }
 
-    fn required(&self, key: &str) -> Result<&str> {
+    pub(crate) fn correlation_id(&self) -> Result<Option<Uuid>> {
+        let unknown = |_| {
+            Error::new(Code::Usage, "`correlation_id` is not one that find_skill gave")
+                .hint("copy it whole, or leave it out")
+        };
+        self.text("correlation_id")?.filter(|id| !id.is_empty()).map(Uuid::try_parse).transpose().map_err(unknown)
+    }
+
+    pub(crate) fn required(&self, key: &str) -> Result<&str> {
         self.text(key)?.ok_or_else(|| Error::new(Code::Usage, format!("the argument `{key}` is missing")))
     }
 }
@@ -106,24 +125,16 @@ fn find(router: &mut Router<'_>, arguments: &Arguments) -> Result<Envelope<Found
 }
 
 fn load(router: &mut Router<'_>, arguments: &Arguments) -> Result<Envelope<Loaded>> {
-    let unknown = |_| {
-        Error::new(Code::Usage, "`correlation_id` is not one that find_skill gave")
-            .hint("copy it whole, or leave it out")
-    };
-    let id = arguments
-        .text("correlation_id")?
-        .filter(|id| !id.is_empty())
-        .map(Uuid::try_parse)
-        .transpose()
-        .map_err(unknown)?;
+    let id = arguments.correlation_id()?;
     Ok(router.show(arguments.required("name")?, arguments.text("file")?, id))
 }
 
-fn result<T: Serialize>(
+pub(crate) fn result<T: Serialize>(
     answer: Result<Envelope<T>>,
     prose: fn(&mut String, &Envelope<T>, &T) -> std::fmt::Result,
-    wants_json: bool,
+    client: &str,
 ) -> Result<CallToolResult, ErrorData> {
+    let wants_json = DOUBLING_CLIENTS.iter().any(|name| client.to_lowercase().contains(name));
     let envelope = answer.unwrap_or_else(|error| Envelope::failed(Uuid::new_v4(), error));
     let structured =
         serde_json::to_value(&envelope).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
@@ -174,6 +185,7 @@ fn loaded(text: &mut String, _: &Envelope<Loaded>, skill: &Loaded) -> std::fmt::
         writeln!(text, "These are the instructions of the skill {}.", skill.name)?;
         skill.folder.iter().try_for_each(|folder| writeln!(text, "Its paths are relative to {}", folder.display()))?;
         if !skill.files.is_empty() {
+            writeln!(text, "Run any script of it with run_skill_script, and not in the shell.")?;
             writeln!(text, "load_skill with `file` gives its other files: {}", some_of(&skill.files, 30))?;
         }
         writeln!(text)?;

@@ -25,6 +25,8 @@ pub(crate) struct Lines<W> {
     incoming: UnboundedReceiver<Line>,
     output: W,
     unanswered: HashSet<RequestId>,
+    /// Our own requests. A response to any other is passed over.
+    asked: HashSet<RequestId>,
 }
 
 impl<W: Write> Lines<W> {
@@ -35,7 +37,7 @@ impl<W: Write> Lines<W> {
             let lines = std::iter::from_fn(|| next_line(&mut input).ok()?);
             lines.filter_map(|line| parse(&line)).try_for_each(|line| sender.send(line))
         });
-        Self { incoming, output, unanswered: HashSet::new() }
+        Self { incoming, output, unanswered: HashSet::new(), asked: HashSet::new() }
     }
 
     fn write(&mut self, message: &impl serde::Serialize) -> io::Result<()> {
@@ -54,7 +56,7 @@ fn next_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     Ok(Some(line).filter(|line| !line.is_empty()))
 }
 
-/// `None` for a line that asks for nothing: a blank one, or a response, since we send no request.
+/// `None` for a line that asks for nothing: a blank one, or a response that cannot be read.
 fn parse(line: &[u8]) -> Option<Line> {
     let refuse = |id: Option<Value>, error: ErrorData| Some(Err(json!({ "jsonrpc": "2.0", "id": id, "error": error })));
     if let Err(error) = MESSAGE_BYTES.check(line.len(), "the message") {
@@ -69,7 +71,7 @@ fn parse(line: &[u8]) -> Option<Line> {
         (value.get("id").is_some(), value.get("id").filter(|id| id.is_string() || id.is_number()).cloned());
     let is_call = value.get("method").is_some_and(Value::is_string);
     if !is_call && ["result", "error"].iter().any(|key| value.get(key).is_some()) {
-        return None;
+        return serde_json::from_value(value).ok().map(Ok);
     }
     let shape = r#"a request is one object with `"jsonrpc": "2.0"`, a whole number or a string as `id`, a `method`, and an object as any `params`"#;
     match serde_json::from_value(value) {
@@ -103,16 +105,22 @@ fn leading_id(line: &[u8]) -> Option<Value> {
     id
 }
 
+fn answered_by<Q, R, N>(message: &JsonRpcMessage<Q, R, N>) -> Option<&RequestId> {
+    match message {
+        JsonRpcMessage::Response(response) => Some(&response.id),
+        JsonRpcMessage::Error(error) => error.id.as_ref(),
+        _ => None,
+    }
+}
+
 impl<W: Write + Send> Transport<RoleServer> for Lines<W> {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let id = match &message {
-            JsonRpcMessage::Response(response) => Some(&response.id),
-            JsonRpcMessage::Error(error) => error.id.as_ref(),
-            _ => None,
-        };
-        id.map(|id| self.unanswered.remove(id));
+        answered_by(&message).map(|id| self.unanswered.remove(id));
+        if let JsonRpcMessage::Request(request) = &message {
+            self.asked.insert(request.id.clone());
+        }
         std::future::ready(self.write(&message))
     }
 
@@ -133,7 +141,8 @@ impl<W: Write + Send> Transport<RoleServer> for Lines<W> {
                         cancelled.params.request_id.as_ref().map(|id| self.unanswered.remove(id));
                     }
                 }
-                _ => {}
+                _ if answered_by(&message).is_some_and(|id| self.asked.remove(id)) => {}
+                _ => continue,
             }
             return Some(message);
         }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use skillhold_model::{Digest, SkillName};
+use skillhold_model::{Digest, Origin, SkillName};
 
 use crate::Content;
 
@@ -21,6 +21,9 @@ pub struct Holding {
     pub commit: Option<String>,
     /// The digest of the source tree.
     pub digest: Digest,
+    /// Where this machine has fetched that tree from. `source` alone may be the word of a cloned lock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
     /// The digest of the copy before any local edit: the base of a three-way merge.
     pub base: Digest,
     pub folders: Vec<PathBuf>,
@@ -90,6 +93,7 @@ impl Holding {
             source,
             commit: None,
             digest,
+            origin: None,
             base: digest,
             folders,
             links,

@@ -1,5 +1,6 @@
 //! `find`: the skills that fit a request.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::{Degradation, Envelope, Provenance, Uuid};
@@ -7,6 +8,7 @@ use skillhold_model::{Code, Error, Result, SkillName, json, limits};
 use skillhold_route::{Entry, Explanation, Hit, Mode, Request};
 
 use super::Router;
+use crate::KeptRequest;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Find {
@@ -77,6 +79,13 @@ impl Router<'_> {
     pub fn find(&mut self, request: &str, find: &Find) -> Envelope<Found> {
         let id = Uuid::new_v4();
         let answer = check(request).and_then(|()| self.refresh()).and_then(|()| self.answer(id, request, find));
+        if let Ok(Ok(found)) = answer.as_ref().map(Envelope::data) {
+            let top = || found.matches.first().map(|top| top.name.clone());
+            let kept =
+                || KeptRequest { at: Timestamp::now(), correlation_id: id, request: request.to_owned(), top: top() };
+            let unkept = |error| self.app.ui.notice(&format!("the request could not be recorded: {error}"));
+            self.app.keep_request(&self.gate.0, kept).unwrap_or_else(unkept);
+        }
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }
 

@@ -3,7 +3,6 @@
 //! A file is looked up in the list of the skill's own files, and never by joining a path, so no
 //! spelling and no link reaches anything else.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -12,13 +11,13 @@ use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::text::{self, some_of};
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits};
 use skillhold_route::{Card, Home};
-use skillhold_store::{Folder, Item, disk};
+use skillhold_store::Folder;
 
 use super::find::provenance;
 use super::{Router, copy_folder, shelf};
+use crate::installed::not_in_place;
+use crate::skill_files::{MOST_FILES_LISTED, lacks, listed_file, mend};
 
-/// A model has no use for a longer list.
-const MOST_FILES_LISTED: usize = 100;
 /// Among more names, looking for a near one is not worth the wait.
 const MOST_NAMES_COMPARED: usize = 20_000;
 
@@ -59,7 +58,7 @@ impl Served {
 
     /// The bytes that [`Served::files`] lists under `path`.
     pub fn read(&self, path: &RelPath) -> Result<Vec<u8>> {
-        let file = self.folder.files.get(path).ok_or_else(|| self.lacks(path))?;
+        let file = self.folder.files.get(path).ok_or_else(|| lacks(&self.card.entry.name, &self.folder, path))?;
         limits::SERVED_BYTES.check(file.blob.size(), path.as_str())?;
         let mut bytes = Vec::new();
         file.copy_as_planned(path, &mut bytes).map_err(|error| match error.code {
@@ -71,23 +70,6 @@ impl Served {
         Ok(bytes)
     }
 
-    fn lacks(&self, path: &RelPath) -> Error {
-        let paths = || self.folder.files.keys();
-        let inside = Some(some_of(paths().filter(|file| file.is_under(path)), MOST_FILES_LISTED))
-            .filter(|files| !files.is_empty());
-        let hint = inside
-            .map(|files| format!("that folder has {files}"))
-            .or_else(|| did_you_mean(path.as_str(), paths().map(RelPath::as_str)));
-        let hint = hint.unwrap_or_else(|| format!("it has {}", some_of(paths(), 10)));
-        Error::new(Code::NotFound, format!("the skill `{}` has no file `{path}`", self.card.entry.name)).hint(hint)
-    }
-
-    /// Authors on macOS and Windows refer to a file in any letter case.
-    fn spelt_as_listed(&self, path: RelPath) -> RelPath {
-        let alike = || self.folder.files.keys().find(|listed| listed.as_str().eq_ignore_ascii_case(path.as_str()));
-        self.folder.files.get_key_value(&path).map(|(listed, _)| listed).or_else(alike).unwrap_or(&path).clone()
-    }
-
     fn text(&self, path: &RelPath) -> Result<Option<String>> {
         if self.folder.files.get(path).is_some_and(|file| file.blob.size() > limits::SKILL_MD_BYTES.max) {
             return Ok(None);
@@ -95,29 +77,6 @@ impl Served {
         let bytes = self.read(path)?;
         let is_binary = |text: &str| text.contains(|c: char| c < '\u{7}');
         Ok(text::decode(&bytes).ok().map(|(text, _)| text.into_owned()).filter(|text| !is_binary(text)))
-    }
-
-    /// Makes the files in `copy` the skill's own. Others there, such as a script's output, stay.
-    /// Returns those that had been changed.
-    fn mend(&self, copy: &Path) -> Result<Vec<&RelPath>> {
-        let mut changed = Vec::new();
-        // No write may pass through a link that has taken a folder's place.
-        for folder in self.folder.files.keys().flat_map(RelPath::ancestors).collect::<BTreeSet<_>>() {
-            let path: PathBuf = copy.join(folder).components().collect();
-            if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
-                disk::remove(&path)?;
-            }
-        }
-        for (inner, file) in &self.folder.files {
-            let path = copy.join(inner);
-            let now = Item::read(&path).unwrap_or(Item::Absent);
-            if !matches!(&now, Item::File(now) if now == file) {
-                changed.extend((!now.is_absent()).then_some(inner));
-                path.is_dir().then(|| disk::remove(&path)).transpose()?;
-                disk::replace_cached(&path, |slot| Item::File(file.clone()).write(slot))?;
-            }
-        }
-        Ok(changed)
     }
 }
 
@@ -128,11 +87,11 @@ impl Router<'_> {
         let answer = self.refresh().and_then(|()| self.served(name)).and_then(|skill| {
             let loaded = self.load(&skill, file.filter(|file| !file.is_empty()).unwrap_or(SKILL_MD))?;
             let (entry, digest) = (&skill.card.entry, skill.folder.digest());
-            let lacks = [
+            let lacking = [
                 (!entry.is_as_locked).then_some(Degradation::NotSynced),
                 (digest != entry.base).then_some(Degradation::Edited),
             ];
-            Ok(Envelope::found(id, loaded, provenance(entry), Vec::new(), 1.0).degraded(lacks.into_iter().flatten()))
+            Ok(Envelope::found(id, loaded, provenance(entry), Vec::new(), 1.0).degraded(lacking.into_iter().flatten()))
         });
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }
@@ -144,7 +103,7 @@ impl Router<'_> {
             Home::Stored(address) => {
                 let copy = copy_folder(&self.app.settings.folders.cache, *address).join(entry.name.as_str());
                 let unwritten = |error| self.app.ui.notice(&format!("its files cannot be put at a real path: {error}"));
-                let changed = skill.mend(&copy).map_err(unwritten).ok();
+                let changed = mend(&skill.folder, &copy).map_err(unwritten).ok();
                 if let Some(changed) = changed.as_ref().filter(|changed| !changed.is_empty()) {
                     let (files, name) = (some_of(changed, 3), &entry.name);
                     self.app.ui.notice(&format!(
@@ -157,7 +116,7 @@ impl Router<'_> {
         limits::REQUEST_BYTES.check(file.len(), "the file's name")?;
         // A model may hand back the real path that it was given.
         let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok()?.to_str());
-        let file = skill.spelt_as_listed(RelPath::new(inner.unwrap_or(file))?);
+        let file = listed_file(&entry.name, &skill.folder, &RelPath::new(inner.unwrap_or(file))?)?.0.clone();
         let others = skill.folder.files.keys().filter(|other| file.as_str() == SKILL_MD && **other != file);
         Ok(Loaded {
             name: entry.name.clone(),
@@ -182,6 +141,7 @@ impl Router<'_> {
             ranker.card(&whole)?.map_or_else(|| ranker.card(&own), |card| Ok(Some(card)))
         })?;
         let (layer, card) = found.ok_or_else(|| self.unknown(&own))?;
+        self.admit(layer, &card.entry.name)?;
         Ok(Served { folder: shelf::files(&self.app.store, &card.entry)?, card, scope: self.scope_of(layer) })
     }
 
@@ -197,19 +157,14 @@ impl Router<'_> {
         let refusal =
             |why: &str, hint: String| Error::new(Code::NotFound, format!("the skill `{name}` {why}")).hint(hint);
         for shelf in &self.shelves {
-            let cause = shelf.note.unreadable.iter().find_map(|line| line.strip_prefix(&format!("{name}: ")));
-            let command = |words: &str| shelf.scope.command(words);
-            match (cause, Brief::all_in(&shelf.scope).unwrap_or_default().get(name)) {
-                (Some(cause), _) => {
-                    return refusal(&format!("cannot be read: {cause}"), format!("{} says more", command("status")));
-                }
-                (_, Some(locked)) if !locked.is_enabled() => {
-                    return refusal("is disabled", format!("{} puts it back", command(&format!("enable {name}"))));
-                }
-                (_, Some(_)) => {
-                    return refusal("is locked, and not installed here", format!("{} installs it", command("sync")));
-                }
-                (None, None) => {}
+            if let Some(cause) = shelf.note.unreadable.iter().find_map(|line| line.strip_prefix(&format!("{name}: "))) {
+                return refusal(
+                    &format!("cannot be read: {cause}"),
+                    format!("{} says more", shelf.scope.command("status")),
+                );
+            }
+            if let Ok(Some(locked)) = Brief::of(&shelf.scope, name) {
+                return not_in_place(&shelf.scope, name, &locked);
             }
         }
         let names = self.ranker.names("", MOST_NAMES_COMPARED).unwrap_or_default();

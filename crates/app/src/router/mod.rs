@@ -1,30 +1,30 @@
 //! The router: finds and loads the skills of the project and of the user, routed or not.
 //!
-//! It reads the locks and the ledger, and writes only to the cache.
+//! It reads the locks and the ledger, and writes only to the cache, but for the requests that it may keep.
 
 mod eval;
 mod find;
-mod hook;
 mod load;
 mod shelf;
+mod suggestion;
 mod upkeep;
 
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{LOCK, Scope, ScopeKind};
+use skillhold_install::real_path;
 use skillhold_model::envelope::Degradation;
-use skillhold_model::{Code, Digest, Result};
+use skillhold_model::{Code, Digest, Result, SkillName};
 use skillhold_route::model::Model;
 use skillhold_route::{Embedder, FORMAT, Index, Mode, Ranker, Ranking, Request};
 use skillhold_store::Ledger;
 
 pub use self::eval::{Eval, Evaluation, Floors};
 pub use self::find::{Find, Found, Match, advice};
-pub use self::hook::HookEvent;
 pub use self::load::{Loaded, Served};
 use self::shelf::{Shelf, looks};
 pub use self::upkeep::{Fetched, Indexed};
 use crate::App;
+use crate::permits::Gate;
 
 /// The cache's folders of indexes, and of the copies that routed skills are read from.
 pub(crate) const CACHED: [&str; 2] = ["indexes", "skills"];
@@ -48,6 +48,8 @@ pub struct Router<'a> {
     /// Whether a shelf has changed since the ranker was made.
     is_stale: bool,
     ledger_looks: Option<Digest>,
+    /// The policy, which may change while a server runs, and how its files looked.
+    gate: (Gate, Digest),
     model: Model,
     embedder: Option<Embedder>,
 }
@@ -64,22 +66,15 @@ enum Effort {
 
 impl App<'_> {
     pub fn router(&self) -> Result<Router<'_>> {
-        let mut scopes = vec![self.scope.clone()];
-        if self.scope.kind == ScopeKind::Project {
-            let user = Scope::new(&self.settings.cwd, Some(&self.settings.folders.config), self.scope.machine.clone());
-            // In the config folder, the user's manifest looks like a project's.
-            scopes.retain(|project| project.file(LOCK) != user.file(LOCK));
-            scopes.push(user);
-        }
         let cache = &self.settings.folders.cache;
-        let (shelves, model) =
-            (scopes.into_iter().map(|scope| Shelf::new(scope, cache)).collect(), Model::in_cache(cache));
+        let (shelves, model) = (self.scopes().map(|scope| Shelf::new(scope, cache)).collect(), Model::in_cache(cache));
         Ok(Router {
             app: self,
             shelves,
             ranker: Ranker::new(&[])?,
             is_stale: false,
             ledger_looks: None,
+            gate: watched(self.gate().clone()),
             model,
             embedder: None,
         })
@@ -97,6 +92,15 @@ impl App<'_> {
     }
 }
 
+fn looks_through_links(paths: &[PathBuf]) -> Digest {
+    looks(&Vec::from_iter(paths.iter().map(|path| if path.is_symlink() { real_path(path) } else { path.clone() })))
+}
+
+fn watched(gate: Gate) -> (Gate, Digest) {
+    let looks = looks_through_links(&gate.files);
+    (gate, looks)
+}
+
 impl Router<'_> {
     /// Takes up whatever has been installed, removed or edited.
     pub fn refresh(&mut self) -> Result<()> {
@@ -112,6 +116,9 @@ impl Router<'_> {
     }
 
     fn refresh_with(&mut self, effort: Effort) -> Result<()> {
+        if self.gate.1 != looks_through_links(&self.gate.0.files) {
+            self.gate = watched(Gate::load(self.app));
+        }
         // Opening the ledger takes as long as a search, so it stays shut while its files look the same.
         let data = &self.app.settings.folders.data;
         let ledger_looks = Some(looks(&Ledger::files(data)));
@@ -151,7 +158,8 @@ impl Router<'_> {
             lacks.extend(self.prepare_meaning(request));
         }
         let embedder = self.embedder.as_ref().filter(|_| !find.lexical && lacks.is_empty());
-        let ranking = self.ranker.rank(request, embedder, find.limit, find.explain)?;
+        let mut ranking = self.ranker.rank(request, embedder, find.limit, find.explain)?;
+        self.leave_out_denied(&mut ranking)?;
         if embedder.is_some() && (ranking.mode == Mode::Lexical || self.ranker.pending() > 0) {
             lacks.push(Degradation::EmbeddingsPending);
         }
@@ -160,6 +168,29 @@ impl Router<'_> {
             self.shelves.iter().any(|shelf| !shelf.note.unreadable.is_empty()).then_some(Degradation::SkillsUnreadable),
         );
         Ok((ranking, lacks))
+    }
+
+    /// Refuses the skill `name` of the shelf `layer`, if the policy keeps it out.
+    fn admit(&self, layer: usize, name: &SkillName) -> Result<()> {
+        let Some(Shelf { scope, .. }) = self.shelves.get(layer).filter(|_| self.gate.0.minds_installs()) else {
+            return Ok(());
+        };
+        let held = Ledger::open(&self.app.settings.folders.data)?.holding(&scope.key(), name)?;
+        held.map_or(Ok(()), |held| self.gate.0.admit(scope, name, &held))
+    }
+
+    fn leave_out_denied(&self, ranking: &mut Ranking) -> Result<()> {
+        if !self.gate.0.minds_installs() {
+            return Ok(());
+        }
+        let verdicts = Vec::from_iter(ranking.hits.iter().map(|hit| self.admit(hit.layer, &hit.card.entry.name)));
+        // A policy that cannot be read is no reason to say that nothing fits.
+        verdicts.first().filter(|_| self.gate.0.policy.fault.is_some()).cloned().transpose()?;
+        // The confidence was the best one's.
+        ranking.fits &= verdicts.first().is_none_or(Result::is_ok);
+        let mut verdicts = verdicts.into_iter();
+        ranking.hits.retain(|_| verdicts.next().is_some_and(|verdict| verdict.is_ok()));
+        Ok(())
     }
 
     /// Gets the model and the vectors ready, or says why they can be of no use.

@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use skillhold_install::{Brief, LOCK, Scope, read_skill_file};
-use skillhold_model::{Code, Digest, Error, Hasher, Result, SKILL_MD, SkillFile, limits};
+use skillhold_model::{Digest, Hasher, Result, SKILL_MD, SkillFile, limits};
 use skillhold_route::{Entry, Home, Index};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Folder, Holding, Item, Ledger, Store};
 
 use super::{Effort, index_folder};
 use crate::App;
+use crate::skill_files::lost;
 
 #[derive(Debug)]
 pub(super) struct Shelf {
@@ -194,8 +195,7 @@ pub(super) fn files(store: &Store, entry: &Entry) -> Result<Folder> {
         Home::Stored(address) => store.get(*address)?,
         Home::Folder(path, _) => Item::read_without_litter(path)?.as_folder().cloned(),
     };
-    let lost = || Error::new(Code::Damaged, format!("the files of `{}` are missing or damaged", entry.name));
-    Ok(folder.ok_or_else(|| lost().hint("`skillhold sync` brings them back"))?.as_source())
+    Ok(folder.ok_or_else(|| lost(&entry.name))?.as_source())
 }
 
 pub(super) fn skill_file(store: &Store, entry: &Entry) -> Result<SkillFile> {

@@ -7,11 +7,13 @@ use skillhold_install::{Host, Place, Problem, Provider, SkillsApi, State, Target
 use skillhold_model::receipt::{Check, Findings, Trials};
 use skillhold_model::trigger_tests::{Expectation, Fitting, TriggerTests};
 use skillhold_model::{Code, Error, Result, SkillName, json};
+use skillhold_permit::{Capability, Subject};
 use skillhold_probe::{Adapter, Exchange, Surroundings, Trial, judge};
 use skillhold_store::Item;
 
 use super::pairs::Pair;
 use super::{Remark, Severity, Verification};
+use crate::permits::as_installed;
 use crate::probes::{agent_of, side_by_side};
 use crate::workspace::Workspace;
 use crate::{App, Approval};
@@ -118,7 +120,11 @@ impl App<'_> {
             by_host.entry(pair.host).or_default().push(pair);
         }
         (cost.requests, cost.most_requests) = (cost.by_host.values().sum(), cost.prompts * Exchange::MOST_REQUESTS);
-        verification.error = self.agree_to(&cost, approval)?;
+        let subject = |name: &SkillName| match state.holdings.get(name) {
+            Some(held) => as_installed(&self.scope, name, held),
+            None => Subject { name: Some(name.clone()), ..Subject::default() },
+        };
+        verification.error = self.agree_to(&cost, &Vec::from_iter(tests.keys().map(subject)), approval)?;
         verification.cost = Some(cost);
         if verification.error.is_some() || approval == Approval::DryRun {
             return Ok(());
@@ -131,21 +137,23 @@ impl App<'_> {
         Ok(())
     }
 
-    /// Tells the user the cost, and returns the error if they do not agree to it.
-    fn agree_to(&self, cost: &Cost, approval: Approval) -> Result<Option<Error>> {
+    /// Tells the user the cost, and returns the error if `ai.model.call` is not allowed for each of `skills`.
+    fn agree_to(&self, cost: &Cost, skills: &[Subject], approval: Approval) -> Result<Option<Error>> {
         if cost.prompts == 0 {
             return Ok(None);
         }
         self.ui.present_cost(cost);
-        Ok(match approval {
-            Approval::Yes | Approval::DryRun => None,
-            _ if !self.ui.is_interactive() => Some(
-                Error::new(Code::NotApproved, "your model was not asked: the cost needs your approval")
-                    .hint("run the command again with `--yes`"),
-            ),
-            _ if self.ui.confirm("Send them?")? => None,
-            _ => Some(Error::new(Code::Declined, "your model was not asked: you said no")),
-        })
+        if approval == Approval::DryRun {
+            return Ok(None);
+        }
+        let outcomes =
+            self.authorize(Capability::ModelCall, skills, approval == Approval::Yes, |_| "Send them?".into())?;
+        Ok(outcomes.into_iter().find_map(Result::err).map(|error| match error.code {
+            Code::NotApproved => Error::new(error.code, "your model was not asked: the cost needs your approval")
+                .hint("run the command again with `--yes`"),
+            Code::Declined => Error::new(error.code, "your model was not asked: you said no"),
+            _ => error,
+        }))
     }
 
     /// The tests in the skill's folder, or in the store if it has none.

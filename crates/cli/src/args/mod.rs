@@ -1,5 +1,6 @@
 //! What was typed. The help, the completions and `docs/commands.md` all come from here.
 
+mod permits;
 mod router;
 
 use std::path::PathBuf;
@@ -10,9 +11,10 @@ use skillhold_app::Approval;
 use skillhold_app::install::{Host, Hosts, Policy, Side};
 use skillhold_model::{Digest, Result};
 
+pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
 
-/// Install AI agent skills with a plan, a lock, a receipt and an undo, and route among thousands
+/// Install AI agent skills with a plan, a lock, a receipt and an undo, route among thousands, and sandbox their scripts
 #[derive(Debug, Parser)]
 #[command(name = "skillhold", version, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -92,7 +94,7 @@ pub(crate) enum Command {
     Route(Named),
     /// Move routed skills into the hosts' folders
     Unroute(Named),
-    /// Give hosts the router: its MCP server, its skill and a prompt hook
+    /// Give hosts the router: its MCP server, its skill and the hooks
     Connect {
         #[command(flatten)]
         hosts: HostArgs,
@@ -144,9 +146,20 @@ pub(crate) enum Command {
     Index,
     /// Measure how well labelled requests are routed
     Eval(EvalArgs),
+    /// List the requests to the router that the policy has let it keep
+    Usage {
+        /// Delete them
+        #[arg(long)]
+        forget: bool,
+    },
+    /// Run a skill's script in a sandbox; exit with its code, or 126 if it is not started
+    Run(RunArgs),
+    /// Show, give and take back permissions, and read the log of decisions
+    #[command(subcommand)]
+    Permit(PermitCommand),
     /// Be the router's MCP server, on standard input and output
     Serve,
-    /// Answer a host's prompt hook, whose event is on standard input; always exit 0
+    /// Answer a host's hook, whose event is on standard input; always exit 0
     Hook {
         /// The host that asks
         host: String,
@@ -161,7 +174,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         hosts: HostArgs,
     },
-    /// Show how much of all your skills each host tells its model, at what cost, and what to do
+    /// Show how much of all your skills each host tells its model, at what cost, and what sandbox there is
     Doctor {
         #[command(flatten)]
         hosts: HostArgs,

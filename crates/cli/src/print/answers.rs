@@ -14,7 +14,7 @@ use skillhold_model::text::{count, one_line, some_of};
 
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, word};
 
-fn local_time(at: Timestamp) -> String {
+pub(super) fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()
 }
 

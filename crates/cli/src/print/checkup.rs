@@ -10,6 +10,12 @@ use super::{BOLD, DIM, GOOD, NOTABLE, Page, Span, size};
 const MOST_DUPLICATES: usize = 12;
 
 pub(crate) fn checkup(page: &mut Page, checkup: &Checkup, verbose: bool) {
+    hosts(page, checkup, verbose);
+    page.line([""]);
+    super::permits::sandbox(page, &checkup.sandbox);
+}
+
+fn hosts(page: &mut Page, checkup: &Checkup, verbose: bool) {
     if checkup.hosts.is_empty() {
         return page.line(["No host was found here. `skillhold hosts` lists those that Skillhold knows."]);
     }

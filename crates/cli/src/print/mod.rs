@@ -3,6 +3,7 @@
 mod answers;
 mod checkup;
 mod page;
+pub(crate) mod permits;
 mod plan;
 pub(crate) mod router;
 mod verification;

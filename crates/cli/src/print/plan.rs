@@ -38,6 +38,7 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     super::answers::copies(page, &plan.copies, verbose);
     let repairs = plan.steps.iter().flat_map(|step| step.repairs.iter().map(move |repair| (step, repair)));
     remarks(page, Span::new(ADVICE, "repair: "), repairs, verbose);
+    plan.steps.iter().for_each(|step| asks(page, step, verbose));
     for path in plan.steps.iter().flat_map(|step| &step.displaces) {
         super::warning(page, &format!("displaces {path}, which Skillhold did not install; an undo brings it back"));
     }
@@ -46,6 +47,19 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     let shown = if verbose { usize::MAX } else { MOST_REMARKS };
     plan.warnings.iter().take(shown).for_each(|warning| super::warning(page, &warning.message));
     more(page, plan.warnings.len().saturating_sub(shown));
+}
+
+/// What a skill asks for: all at its install, and at an update what is new. None of it is left out.
+fn asks(page: &mut Page, step: &Step, verbose: bool) {
+    let mut say = |label, asks: &[&String]| {
+        let text = format!(": {}", some_of(asks, usize::MAX));
+        asks.first().into_iter().for_each(|_| {
+            page.line([Span::new(NOTABLE.bold(), label), Span::new(BOLD, &step.name), Span::from(&text)])
+        });
+    };
+    let (new, old): (Vec<_>, Vec<_>) = step.permissions.iter().partition(|ask| step.new_permissions.contains(ask));
+    say(if step.action == Action::Update { "newly asks: " } else { "asks: " }, &new);
+    say("asks as before: ", if verbose { &old } else { &[] });
 }
 
 /// What follows the count in a group's heading.

@@ -161,7 +161,8 @@ fn a_host_or_a_program_that_cannot_be_found_is_named() {
 
 #[test]
 fn comments_and_a_users_own_wrappers_outlive_a_connection() {
-    let wrapped = json!({"hooks": {"UserPromptSubmit": [{"hooks": [{"command": "./audit.sh && skillhold hook claude-code -g"}]}]}});
+    let wrapper = json!([{"hooks": [{"command": "./audit.sh && skillhold hook claude-code -g"}]}]);
+    let wrapped = json!({"hooks": {"UserPromptSubmit": wrapper, "PreToolUse": wrapper}});
     for (path, text) in [
         ("home/.config/opencode/opencode.jsonc", "{\n  \"mcp\": {\n    // \"old\": {}\n  }\n}\n"),
         ("home/.codex/config.toml", "# My servers.\n[mcp_servers]\n"),

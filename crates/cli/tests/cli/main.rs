@@ -17,6 +17,7 @@ mod hosts;
 mod import;
 mod manual;
 mod model;
+mod permits;
 mod probes;
 mod reading;
 mod real;

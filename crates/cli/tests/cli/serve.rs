@@ -27,6 +27,13 @@ impl Session {
         session
     }
 
+    /// In the revision that has no `initialize`.
+    pub(crate) fn stateless(world: &World, capabilities: &Value) -> Self {
+        let (mut session, key) = (Self::start(world), |name| format!("io.modelcontextprotocol/{name}"));
+        session.meta = Some(json!({ key("protocolVersion"): "2026-07-28", key("clientCapabilities"): capabilities }));
+        session
+    }
+
     fn initialize(&mut self, version: &str) -> Value {
         let hello =
             json!({ "protocolVersion": version, "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
@@ -35,7 +42,7 @@ impl Session {
         answer["result"].clone()
     }
 
-    fn write(&mut self, line: impl AsRef<[u8]>) {
+    pub(crate) fn write(&mut self, line: impl AsRef<[u8]>) {
         self.server.stdin.as_mut().unwrap().write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
     }
 
@@ -43,7 +50,7 @@ impl Session {
         self.answers.by_ref().lines().next().expect("the server has gone").unwrap().parse().unwrap()
     }
 
-    fn ask(&mut self, method: &str, mut params: Value) -> Value {
+    pub(crate) fn ask(&mut self, method: &str, mut params: Value) -> Value {
         self.meta.iter().for_each(|meta| params["_meta"] = meta.clone());
         self.write(json!({ "jsonrpc": "2.0", "id": 7, "method": method, "params": params }).to_string());
         let answer = self.read();
@@ -74,10 +81,9 @@ impl Drop for Session {
 fn every_revision_finds_and_loads() {
     let world = routed_library();
     for version in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"] {
-        let mut session = Session::start(&world);
-        let hello = if version == "2026-07-28" {
-            let key = |name| format!("io.modelcontextprotocol/{name}");
-            session.meta = Some(json!({ key("protocolVersion"): version, key("clientCapabilities"): {} }));
+        let mut session =
+            if version == "2026-07-28" { Session::stateless(&world, &json!({})) } else { Session::start(&world) };
+        let hello = if session.meta.is_some() {
             session.ask("server/discover", json!({}))["result"].take()
         } else {
             let hello = session.initialize(version);
@@ -87,8 +93,8 @@ fn every_revision_finds_and_loads() {
         assert!(hello["instructions"].as_str().unwrap().contains("find_skill"));
         assert!(hello["capabilities"]["extensions"]["io.modelcontextprotocol/skills"].is_object());
         let tools = session.ask("tools/list", json!({}))["result"]["tools"].take();
-        assert_eq!(strings(&tools, "/name"), ["find_skill", "load_skill"]);
-        assert!(tools.as_array().unwrap().iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
+        assert_eq!(strings(&tools, "/name"), ["find_skill", "load_skill", "run_skill_script"]);
+        assert_eq!([0, 1, 2].map(|at| &tools[at]["annotations"]["readOnlyHint"]), [true, true, false]);
 
         let found = session.call("find_skill", json!({ "request": "the weather forecast for my PDF", "limit": 1 }));
         assert_eq!(strings(&found["structuredContent"]["data"]["matches"], "/name"), ["forecast"]);

@@ -1,4 +1,4 @@
-//! What lets a host reach the router: the MCP server, the prompt hook and the router skill.
+//! What lets a host reach the router: the MCP server, the hooks and the router skill.
 //!
 //! Nothing records a connection but the host's own files, so a teammate's clone is connected too,
 //! and `disconnect` works in it.
@@ -15,8 +15,8 @@ use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName};
 use skillhold_store::{File, Folder};
 
 pub(crate) use self::slot::{Author, Slot};
-pub use self::table::Reply;
 use self::table::{CLAUDE_STATE, Fixture, ROWS, Row};
+pub use self::table::{Reply, Veto};
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, Scope, ScopeKind, real_path};
 
@@ -142,6 +142,16 @@ pub fn require(host: Host) -> Result<()> {
 /// How the prompt hook of `host` answers, if it has one.
 pub fn reply(host: Host) -> Option<Reply> {
     Row::of(host)?.hook.as_ref().map(|(_, reply)| *reply)
+}
+
+/// How the tool hook of `host` says no, if it has one.
+pub fn veto(host: Host) -> Option<Veto> {
+    Row::of(host)?.rail.as_ref().map(|(_, veto)| *veto)
+}
+
+/// The files of a project in which hosts keep MCP servers and hooks, and so keys.
+pub fn project_settings() -> impl Iterator<Item = &'static str> {
+    ROWS.iter().flat_map(Row::fixtures).flat_map(|(fixture, _)| fixture.project.split_terminator('|'))
 }
 
 /// What the user must do in `host` once it is connected.

@@ -1,22 +1,29 @@
-// Written by skillhold connect, which also replaces it. It names the skills that fit a prompt.
+// Written by skillhold connect, which also replaces it. It names the skills that fit a prompt, and
+// stops a tool call that would go around their permissions.
 import { execFile } from "node:child_process";
 
 const program = "SKILLHOLD_PROGRAM";
 
-const suggest = (prompt, cwd) =>
+const ask = (event, cwd) =>
   new Promise((resolve) => {
     const done = (error, text) => resolve(error ? "" : text.trim());
     const child = execFile(program, ["hook", "opencode"], { cwd, timeout: 10000 }, done);
     child.stdin.on("error", () => resolve(""));
-    child.stdin.end(JSON.stringify({ prompt, cwd }));
+    child.stdin.end(JSON.stringify({ ...event, cwd }));
   });
 
 export const Skillhold = async ({ directory }) => ({
   "chat.message": async (_, { parts }) => {
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
-    const text = typed.length > 0 && (await suggest(typed.map((part) => part.text).join("\n"), directory));
+    const text = typed.length > 0 && (await ask({ prompt: typed.map((part) => part.text).join("\n") }, directory));
     if (text) {
       parts.push({ ...typed[0], id: `${typed[0].id}s`, text, synthetic: true });
+    }
+  },
+  "tool.execute.before": async ({ tool }, { args }) => {
+    const reason = await ask({ tool_name: tool, tool_input: args }, directory);
+    if (reason) {
+      throw new Error(reason);
     }
   },
 });

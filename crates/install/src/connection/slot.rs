@@ -14,8 +14,8 @@ pub(crate) enum Slot {
     Server(Syntax, &'static str),
     /// A hook in one of the groups that a JSON file lists for this event.
     GroupedHook(&'static str),
-    /// A hook in the list `hooks` of a TOML file.
-    ListedHook,
+    /// A hook for this event in the list `hooks` of a TOML file.
+    ListedHook(&'static str),
     /// A file of our own. Its entry is its text.
     WholeFile,
 }
@@ -50,7 +50,7 @@ impl Slot {
                 let is_plain = matches!(words[..], [_, "serve"] | [_, "serve", "-C", WORKSPACE]);
                 (words.contains(&"serve"), is_plain && words.first().is_some_and(|program| program.contains(SERVER)))
             }
-            Self::GroupedHook(_) | Self::ListedHook => {
+            Self::GroupedHook(_) | Self::ListedHook(_) => {
                 (true, entry.get("command").and_then(Value::as_str).is_some_and(is_only_our_hook))
             }
             Self::WholeFile => {
@@ -59,11 +59,12 @@ impl Slot {
                     .ok()
                     .and_then(|file| file.get("hooks").cloned())
                     .unwrap_or_default();
-                let sole = hooks
-                    .get("userPromptSubmitted")
-                    .filter(|_| hooks.as_object().is_some_and(|events| events.len() == 1));
-                let sole = sole.filter(|list| list.get(1).is_none()).and_then(|list| list.pointer("/0/bash")?.as_str());
-                let is_as_written = text.starts_with("// Written by skillhold") || sole.is_some_and(is_only_our_hook);
+                let has_only_ours = |list: &Value| {
+                    list.get(1).is_none()
+                        && list.pointer("/0/bash").and_then(Value::as_str).is_some_and(is_only_our_hook)
+                };
+                let is_as_written = text.starts_with("// Written by skillhold")
+                    || hooks.as_object().is_some_and(|events| !events.is_empty() && events.values().all(has_only_ours));
                 (is_as_written || (hooks.get("userPromptSubmitted").is_some() && runs_our_hook(text)), is_as_written)
             }
         };
@@ -111,7 +112,7 @@ impl Slot {
         match self {
             Self::Server(syntax, _) => Some(syntax),
             Self::GroupedHook(_) => Some(Syntax::Json),
-            Self::ListedHook => Some(Syntax::Toml),
+            Self::ListedHook(_) => Some(Syntax::Toml),
             Self::WholeFile => None,
         }
     }
@@ -119,19 +120,22 @@ impl Slot {
     /// Where our entry is in `root`, or where it would go.
     fn path(self, root: &Value) -> Vec<Hop<'static>> {
         let list = |path: &[Hop<'_>]| at(root, path).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-        let ours_in = |hooks: &[Value]| {
-            hooks.iter().position(|hook| hook.get("command").and_then(Value::as_str).is_some_and(runs_our_hook))
-        };
+        let is_ours = |hook: &Value| hook.get("command").and_then(Value::as_str).is_some_and(runs_our_hook);
         let hooks = Hop::Key("hooks");
         match self {
             Self::Server(_, table) => vec![Hop::Key(table), Hop::Key(SERVER)],
             Self::GroupedHook(event) => {
                 let (event, groups) = (Hop::Key(event), list(&[hooks, Hop::Key(event)]).len());
-                let in_group = |group| Some((group, ours_in(list(&[hooks, event, Hop::Index(group), hooks]))?));
+                let in_group =
+                    |group| Some((group, list(&[hooks, event, Hop::Index(group), hooks]).iter().position(is_ours)?));
                 let (group, hook) = (0..groups).find_map(in_group).unwrap_or((groups, 0));
                 vec![hooks, event, Hop::Index(group), hooks, Hop::Index(hook)]
             }
-            Self::ListedHook => vec![hooks, Hop::Index(ours_in(list(&[hooks])).unwrap_or(list(&[hooks]).len()))],
+            Self::ListedHook(event) => {
+                let (all, is_its) =
+                    (list(&[hooks]), |hook: &Value| is_ours(hook) && hook.get("event").is_some_and(|own| own == event));
+                vec![hooks, Hop::Index(all.iter().position(is_its).unwrap_or(all.len()))]
+            }
             Self::WholeFile => Vec::new(),
         }
     }

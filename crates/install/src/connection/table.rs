@@ -1,4 +1,4 @@
-//! Where each host keeps its MCP servers and its prompt hooks, and how it words them.
+//! Where each host keeps its MCP servers and its hooks, and how it words them.
 //! Adding a host is adding a row.
 
 use serde_json::{Value, json};
@@ -10,12 +10,16 @@ use crate::Host;
 
 /// A hook that takes longer is given up, and the prompt goes on without it.
 const HOOK_SECONDS: u32 = 10;
+const PROMPT_EVENT: &str = "UserPromptSubmit";
+const TOOL_EVENT: &str = "PreToolUse";
 
 #[derive(Debug)]
 pub(super) struct Row {
     pub host: &'static str,
     pub server: Fixture,
     pub hook: Option<(Fixture, Reply)>,
+    /// The hook before each tool call, unless the prompt hook's file has it too, and how it says no.
+    pub rail: Option<(Option<Fixture>, Veto)>,
     /// What the host asks of the user before it obeys the files: a project's, and the user's own.
     pub trust: [Option<&'static str>; 2],
 }
@@ -49,6 +53,34 @@ impl Reply {
             }
         }
     }
+
+    /// What stops the prompt, where a hook's JSON can.
+    pub fn refusal(self, reason: &str) -> Option<String> {
+        matches!(self, Self::ContextOf(_)).then(|| json!({ "decision": "block", "reason": reason }).to_string())
+    }
+}
+
+/// How a hook stops a tool call.
+#[derive(Debug, Clone, Copy)]
+pub enum Veto {
+    Plain,
+    Decision,
+    Permission,
+    PermissionOfEvent,
+}
+
+impl Veto {
+    pub fn with(self, reason: &str) -> String {
+        match self {
+            Self::Plain => reason.to_owned(),
+            Self::Decision => json!({ "decision": "deny", "reason": reason }).to_string(),
+            Self::Permission => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }).to_string(),
+            Self::PermissionOfEvent => {
+                let output = json!({ "hookEventName": TOOL_EVENT, "permissionDecision": "deny", "permissionDecisionReason": reason });
+                json!({ "hookSpecificOutput": output }).to_string()
+            }
+        }
+    }
 }
 
 const fn server(project: &'static str, user: &'static str) -> Fixture {
@@ -61,6 +93,25 @@ const fn hook(project: &'static str, user: &'static str, event: &'static str) ->
     (Fixture { project, user, slot: Slot::GroupedHook(event), entry }, Reply::ContextOf(event))
 }
 
+const fn rail(project: &'static str, user: &'static str) -> Option<(Option<Fixture>, Veto)> {
+    Some((Some(hook(project, user, TOOL_EVENT).0), Veto::PermissionOfEvent))
+}
+
+/// Gemini CLI counts in milliseconds.
+const fn gemini_hook(event: &'static str) -> Fixture {
+    let entry = |launcher: &Launcher, host| json!({ "type": "command", "command": launcher.hook(host), "timeout": HOOK_SECONDS * 1000 });
+    Fixture { entry, ..hook(".gemini/settings.json", "~/.gemini/settings.json", event).0 }
+}
+
+/// Kimi Code has hooks only in the user's settings.
+const fn kimi_hook(event: &'static str, entry: fn(&Launcher, Host) -> Value) -> Fixture {
+    Fixture { project: "", user: "$KIMI_CODE_HOME/config.toml", slot: Slot::ListedHook(event), entry }
+}
+
+fn kimi_entry(event: &str, launcher: &Launcher, host: Host) -> Value {
+    json!({ "event": event, "command": launcher.hook(host), "timeout": HOOK_SECONDS })
+}
+
 /// Claude Code keeps this file in the home folder, unless the variable is set.
 pub(super) const CLAUDE_STATE: (&str, &str, &str) =
     ("$CLAUDE_CONFIG_DIR/.claude.json", "CLAUDE_CONFIG_DIR", "~/.claude.json");
@@ -69,7 +120,8 @@ pub(super) static ROWS: [Row; 7] = [
     Row {
         host: "claude-code",
         server: server(".mcp.json", CLAUDE_STATE.0),
-        hook: Some(hook(".claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json", "UserPromptSubmit")),
+        hook: Some(hook(".claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json", PROMPT_EVENT)),
+        rail: rail(".claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json"),
         trust: [Some("approve the server when it asks"), None],
     },
     Row {
@@ -83,8 +135,9 @@ pub(super) static ROWS: [Row; 7] = [
             },
             ..server(".codex/config.toml", "$CODEX_HOME/config.toml")
         },
-        hook: Some(hook(".codex/hooks.json", "$CODEX_HOME/hooks.json", "UserPromptSubmit")),
-        trust: [Some("trust this project and approve the hook when it asks"), Some("approve the hook when it asks")],
+        hook: Some(hook(".codex/hooks.json", "$CODEX_HOME/hooks.json", PROMPT_EVENT)),
+        rail: rail(".codex/hooks.json", "$CODEX_HOME/hooks.json"),
+        trust: [Some("trust this project and approve the hooks when it asks"), Some("approve the hooks when it asks")],
     },
     Row {
         host: "cursor",
@@ -94,18 +147,14 @@ pub(super) static ROWS: [Row; 7] = [
             ..server(".cursor/mcp.json", "~/.cursor/mcp.json")
         },
         hook: None,
+        rail: None,
         trust: [Some("switch the server on in its MCP settings"), None],
     },
     Row {
         host: "gemini-cli",
         server: server(".gemini/settings.json", "~/.gemini/settings.json"),
-        hook: Some((
-            Fixture {
-                entry: |launcher, host| json!({ "type": "command", "command": launcher.hook(host), "timeout": HOOK_SECONDS * 1000 }),
-                ..hook(".gemini/settings.json", "~/.gemini/settings.json", "BeforeAgent").0
-            },
-            Reply::ContextOf("BeforeAgent"),
-        )),
+        hook: Some((gemini_hook("BeforeAgent"), Reply::ContextOf("BeforeAgent"))),
+        rail: Some((Some(gemini_hook("BeforeTool")), Veto::Decision)),
         trust: [Some("trust this folder when it asks"), Some("trust each folder that you use it in")],
     },
     Row {
@@ -118,26 +167,27 @@ pub(super) static ROWS: [Row; 7] = [
                 slot: Slot::WholeFile,
                 entry: |launcher, host| {
                     let hook = json!({ "type": "command", "bash": launcher.hook(host), "timeoutSec": HOOK_SECONDS });
-                    format!("{:#}\n", json!({ "version": 1, "hooks": { "userPromptSubmitted": [hook] } })).into()
+                    format!(
+                        "{:#}\n",
+                        json!({ "version": 1, "hooks": { "userPromptSubmitted": [hook], "preToolUse": [hook] } })
+                    )
+                    .into()
                 },
             },
             Reply::Context,
         )),
+        rail: Some((None, Veto::Permission)),
         trust: [Some("trust this folder when it asks"), None],
     },
     Row {
         host: "kimi-code-cli",
         server: server(".kimi-code/mcp.json", "$KIMI_CODE_HOME/mcp.json"),
-        hook: Some((
-            Fixture {
-                project: "",
-                user: "$KIMI_CODE_HOME/config.toml",
-                slot: Slot::ListedHook,
-                entry: |launcher, host| json!({ "event": "UserPromptSubmit", "command": launcher.hook(host), "timeout": HOOK_SECONDS }),
-            },
-            Reply::Plain,
+        hook: Some((kimi_hook(PROMPT_EVENT, |launcher, host| kimi_entry(PROMPT_EVENT, launcher, host)), Reply::Plain)),
+        rail: Some((
+            Some(kimi_hook(TOOL_EVENT, |launcher, host| kimi_entry(TOOL_EVENT, launcher, host))),
+            Veto::PermissionOfEvent,
         )),
-        trust: [Some("trust this folder when it asks; only `connect -g` can give it the prompt hook"), None],
+        trust: [Some("trust this folder when it asks; only `connect -g` can give it the hooks"), None],
     },
     Row {
         host: "opencode",
@@ -159,6 +209,7 @@ pub(super) static ROWS: [Row; 7] = [
             },
             Reply::Plain,
         )),
+        rail: Some((None, Veto::Plain)),
         trust: [None, None],
     },
 ];
@@ -170,7 +221,9 @@ impl Row {
 
     /// Each fixture, and what it is for.
     pub(super) fn fixtures(&self) -> impl Iterator<Item = (&Fixture, &'static str)> {
-        let hook = self.hook.as_ref().map(|(hook, _)| (hook, "the prompt hook"));
-        [(&self.server, "the MCP server")].into_iter().chain(hook)
+        let rail = self.rail.as_ref().and_then(|(rail, _)| rail.as_ref()).map(|rail| (rail, "the tool hook"));
+        let hook =
+            self.hook.as_ref().map(|(hook, _)| (hook, if rail.is_some() { "the prompt hook" } else { "the hooks" }));
+        [(&self.server, "the MCP server")].into_iter().chain(hook).chain(rail)
     }
 }

@@ -1,3 +1,4 @@
+use skillhold_model::Code;
 use skillhold_store::{File, Item};
 
 use super::*;

@@ -134,8 +134,11 @@ impl Case<'_> {
         step.edits = edits;
         let mut exports = self.export(planner, &mut step)?;
         moves.append(&mut exports.moves);
+        let source = want.request.source.to_string();
+        let is_same = |held: &&Holding| held.digest == package.pin.digest && held.source == source;
         let holding = Holding {
-            source: want.request.source.to_string(),
+            origin: package.origin.clone().or_else(|| self.holding.as_ref().filter(is_same)?.origin.clone()),
+            source,
             commit: package.pin.commit.as_ref().map(ToString::to_string),
             digest: package.pin.digest,
             base,

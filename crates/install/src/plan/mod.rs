@@ -8,12 +8,13 @@ mod history;
 mod planner;
 mod reversal;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
 use skillhold_model::{Digest, Error, Hasher, RelPath, SkillName};
-use skillhold_store::{Content, Folder, Item, Rewind, Transfer};
+use skillhold_store::{Content, Folder, Holding, Item, Rewind, Transfer};
 
 pub use self::connect::Wiring;
 pub use self::history::History;
@@ -151,6 +152,10 @@ pub struct Step {
     pub files: usize,
     pub bytes: u64,
     pub edits: Option<Edits>,
+    /// What the skill asks for its scripts.
+    pub permissions: Vec<String>,
+    /// Those of them that the version before did not ask for.
+    pub new_permissions: Vec<String>,
     pub repairs: Vec<String>,
     pub warnings: Vec<Warning>,
     /// The paths at which it displaces what Skillhold did not install.
@@ -192,6 +197,8 @@ impl Step {
             files: 0,
             bytes: 0,
             edits: None,
+            permissions: Vec::new(),
+            new_permissions: Vec::new(),
             repairs: Vec::new(),
             warnings: Vec::new(),
             displaces: Vec::new(),
@@ -341,6 +348,16 @@ impl Proposal {
 
     pub fn is_empty(&self) -> bool {
         self.plan.steps.is_empty() && self.work.moves.is_empty()
+    }
+
+    /// The step of each skill that it puts in some place, with what is held afterwards.
+    pub fn arrivals(&self) -> impl Iterator<Item = (&SkillName, &Step, &Holding)> {
+        let steps: BTreeMap<&str, &Step> = self.plan.steps.iter().map(|step| (step.name.as_str(), step)).collect();
+        self.work.transfers.iter().filter_map(move |Transfer { skill, before, after }| {
+            let (step, after) = (*steps.get(skill.as_str())?, after.as_ref().filter(|after| !after.disabled)?);
+            let is_new = before.as_ref().is_none_or(|before| before.digest != after.digest);
+            (is_new || step.mutations.iter().any(|one| one.verb != Verb::Remove)).then_some((skill, step, after))
+        })
     }
 
     /// Whether it calls an API.

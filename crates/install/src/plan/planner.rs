@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use skillhold_model::{Digest, Result, SkillName};
+use skillhold_model::{Digest, Error, Result, SkillName};
 use skillhold_store::{Folder, Holding, Item, Transfer, disk};
 
 use super::decide::{Case, Decision};
@@ -72,6 +72,8 @@ pub struct Planner<'a> {
     pub state: &'a State,
     pub resolver: &'a Resolver<'a>,
     pub policy: Policy,
+    /// The skills that may not be installed, and why.
+    pub barred: &'a BTreeMap<SkillName, Error>,
 }
 
 impl Planner<'_> {
@@ -137,6 +139,7 @@ impl Planner<'_> {
     }
 
     fn case<'a>(&self, name: &'a SkillName, goal: &'a Goal) -> Result<Case<'a>> {
+        self.barred.get(name).cloned().map_or(Ok(()), Err)?;
         let (state, want) = (self.state, goal.want());
         let inherited = want.and_then(|want| want.inherited.as_ref());
         let holding = match inherited {
@@ -248,6 +251,7 @@ impl Want {
             hosts: request.hosts.clone(),
             routed: request.is_behind_router(),
             bytes: package.installed.size(),
+            permissions: package.permissions.clone(),
             ..Step::new(action, name.as_str())
         }
     }

@@ -15,25 +15,39 @@ const HEADER_BYTES: u64 = 1 << 20;
 const XZ_MEMORY_KIB: u32 = 256 * 1024;
 const LINK_BYTES: u64 = 4096;
 
-/// Lists the archive in `blob`, or returns `None` if it is no archive.
-pub(super) fn list(blob: &Blob, spool: &mut Spool) -> Result<Option<Listing>> {
+enum Format {
+    Zip,
+    Gzip,
+    Bzip2,
+    Xz,
+    Zstd,
+    Tar,
+}
+
+/// Lists the archive in `blob`, or returns `None` if it is no archive. `cleared` comes before any parser.
+pub(super) fn list(blob: &Blob, spool: &mut Spool, cleared: &dyn Fn() -> Result<()>) -> Result<Option<Listing>> {
     let mut head = Vec::new();
     blob.open()?.take(262).read_to_end(&mut head)?;
+    let format = match head.as_slice() {
+        [b'P', b'K', 3 | 5, ..] => Format::Zip,
+        [0x1F, 0x8B, ..] => Format::Gzip,
+        [b'B', b'Z', b'h', ..] => Format::Bzip2,
+        [0xFD, b'7', b'z', b'X', b'Z', ..] => Format::Xz,
+        [0x28, 0xB5, 0x2F, 0xFD, ..] => Format::Zstd,
+        _ if head.get(257..) == Some(b"ustar") => Format::Tar,
+        _ => return Ok(None),
+    };
+    cleared()?;
     let raw = BufReader::with_capacity(64 * 1024, blob.open()?);
     let mut unpacker = Unpacker { spool, listing: Listing::default(), entries: 0, bytes: 0 };
-    match head.as_slice() {
-        [b'P', b'K', 3 | 5, ..] => unpacker.zip(raw)?,
-        [0x1F, 0x8B, ..] => unpacker.tar(&mut flate2::bufread::MultiGzDecoder::new(raw))?,
-        [b'B', b'Z', b'h', ..] => unpacker.tar(&mut bzip2::bufread::MultiBzDecoder::new(raw))?,
-        [0xFD, b'7', b'z', b'X', b'Z', ..] => {
-            unpacker.tar(&mut lzma_rust2::XzReader::new_mem_limit(raw, true, XZ_MEMORY_KIB))?;
-        }
-        [0x28, 0xB5, 0x2F, 0xFD, ..] => {
-            unpacker.tar(&mut ruzstd::decoding::StreamingDecoder::new(raw).map_err(damaged)?)?;
-        }
-        _ if head.get(257..) == Some(b"ustar") => unpacker.tar(&mut { raw })?,
-        _ => return Ok(None),
-    }
+    match format {
+        Format::Zip => unpacker.zip(raw),
+        Format::Gzip => unpacker.tar(&mut flate2::bufread::MultiGzDecoder::new(raw)),
+        Format::Bzip2 => unpacker.tar(&mut bzip2::bufread::MultiBzDecoder::new(raw)),
+        Format::Xz => unpacker.tar(&mut lzma_rust2::XzReader::new_mem_limit(raw, true, XZ_MEMORY_KIB)),
+        Format::Zstd => unpacker.tar(&mut ruzstd::decoding::StreamingDecoder::new(raw).map_err(damaged)?),
+        Format::Tar => unpacker.tar(&mut { raw }),
+    }?;
     Ok(Some(unpacker.listing))
 }
 

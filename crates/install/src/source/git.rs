@@ -96,7 +96,7 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
 }
 
 /// Whether the repository around `folder` tracks exactly `path`, which then came with a clone.
-pub(crate) fn tracks(folder: &Path, path: &Path) -> bool {
+pub fn tracks(folder: &Path, path: &Path) -> bool {
     ask(folder, &["ls-files"], path).is_some_and(|listed| !listed.is_empty())
 }
 

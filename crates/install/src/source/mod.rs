@@ -13,12 +13,12 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, limits};
+use skillhold_model::{Code, Error, Origin, RelPath, Result, SKILL_MD, SkillName, limits};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Blob, File, Folder, Kind, Spool};
 
-pub use self::git::Commit;
-pub(crate) use self::git::{Mirror, is_committed, tracks};
+pub use self::git::{Commit, tracks};
+pub(crate) use self::git::{Mirror, is_committed};
 pub use self::http::download;
 pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
 pub use self::spelling::{Location, Source};
@@ -36,12 +36,12 @@ pub struct Snapshot {
     /// Where a local folder really is.
     pub(crate) folder: Option<PathBuf>,
     mirror: Option<(Mirror, PathBuf)>,
+    origin: Origin,
 }
 
 impl Snapshot {
-    fn of(source: &Source, listing: Listing) -> Self {
-        let top = RelPath::default();
-        Self { source: source.clone(), commit: None, listing, top, folder: None, mirror: None }
+    pub(crate) fn origin_of(&self, folder: &RelPath) -> Origin {
+        self.origin.join(folder.as_str())
     }
 
     /// The bytes of `entries`, in order.
@@ -79,6 +79,11 @@ impl Snapshot {
     }
 }
 
+/// Has a say before a stranger's archive is parsed.
+pub trait Customs: Sync + std::fmt::Debug {
+    fn clear_archive(&self, origin: &Origin) -> Result<()>;
+}
+
 /// Fetches sources. It writes only to the cache.
 #[derive(Debug)]
 pub struct Fetcher<'a> {
@@ -88,6 +93,7 @@ pub struct Fetcher<'a> {
     /// Whether git may ask for a password.
     pub interactive: bool,
     pub progress: &'a dyn Progress,
+    pub customs: &'a dyn Customs,
     /// Our own installed copies, which are not part of a source that holds the whole project.
     pub installed: &'a BTreeSet<PathBuf>,
     /// Filled at the first use of a mirror, and keeps `gc` from the mirrors while it lives.
@@ -132,6 +138,11 @@ impl Fetcher<'_> {
             }
             Location::Git(_) | Location::Web(_) => self.repository(source),
         }
+    }
+
+    fn snapshot(&self, source: &Source, listing: Listing) -> Snapshot {
+        let (top, origin) = (RelPath::default(), self.scope.origin(source));
+        Snapshot { source: source.clone(), commit: None, listing, top, folder: None, mirror: None, origin }
     }
 
     /// A repository at `commit`, from the cache if that has it.
@@ -180,7 +191,7 @@ impl Fetcher<'_> {
         let mirror = self.mirror(source);
         let listing = mirror.list(&commit, &mut Spool::new_in(self.cache)?)?;
         let mirror = Some((mirror, self.cache.to_owned()));
-        Ok(Snapshot { commit: Some(commit), mirror, ..Snapshot::of(source, listing) })
+        Ok(Snapshot { commit: Some(commit), mirror, ..self.snapshot(source, listing) })
     }
 
     fn local(&self, source: &Source, path: &Path) -> Result<Snapshot> {
@@ -196,7 +207,7 @@ impl Fetcher<'_> {
             let none = BTreeSet::new();
             let holds_project = self.scope.root().starts_with(path);
             let listing = folder::list(path, if holds_project { self.installed } else { &none })?;
-            Ok(Snapshot { folder: Some(path.to_owned()), ..Snapshot::of(source, listing) })
+            Ok(Snapshot { folder: Some(path.to_owned()), ..self.snapshot(source, listing) })
         }
     }
 
@@ -214,9 +225,12 @@ impl Fetcher<'_> {
             return Err(Error::new(Code::BadSource, "only a git repository has a `#ref`").in_file(source));
         }
         self.progress.working(&format!("Unpacking {source}"));
-        let listing = archive::list(blob, &mut Spool::new_in(self.cache)?);
-        if let Some(listing) = listing.map_err(|error| error.in_file(source))? {
-            return Ok(Snapshot { top: listing.wrapper(), ..Snapshot::of(source, listing) });
+        let cleared = || self.customs.clear_archive(&self.scope.origin(source));
+        let listing = archive::list(blob, &mut Spool::new_in(self.cache)?, &cleared);
+        if let Some(listing) =
+            listing.map_err(|error| if error.code == Code::Denied { error } else { error.in_file(source) })?
+        {
+            return Ok(Snapshot { top: listing.wrapper(), ..self.snapshot(source, listing) });
         }
         let name = source.to_string().to_ascii_lowercase();
         if !name.split('?').next().is_some_and(|name| name.ends_with(".md")) {
@@ -225,7 +239,7 @@ impl Fetcher<'_> {
         }
         let mut listing = Listing::default();
         listing.insert(SKILL_MD.as_bytes(), Node::file(blob.clone(), false))?;
-        Ok(Snapshot::of(source, listing))
+        Ok(self.snapshot(source, listing))
     }
 
     /// A URL that does not say what it is: a site, a repository or a download, tried in turn.
@@ -233,15 +247,17 @@ impl Fetcher<'_> {
         if self.offline {
             return Err(offline(url));
         }
-        let mut site = site::Site { spool: &mut Spool::new_in(self.cache)?, progress: self.progress };
+        let cleared = &|| self.customs.clear_archive(&self.scope.origin(source));
+        let mut site = site::Site { spool: &mut Spool::new_in(self.cache)?, progress: self.progress, cleared };
         let as_site = match site.list(url, only) {
-            Ok(Some(listing)) => return Ok(Snapshot::of(source, listing)),
+            Ok(Some(listing)) => return Ok(self.snapshot(source, listing)),
             Ok(None) => None,
             // A private repository answers 401 to the question for an index.
             Err(error) if error.code == Code::Network && !url.contains("/.well-known/") => Some(error),
             Err(error) => return Err(error),
         };
-        self.repository(source).or_else(|_| self.download(source, url)).map_err(|_| {
+        self.repository(source).or_else(|_| self.download(source, url)).map_err(|error| {
+            let as_site = Some(error).filter(|error| error.code == Code::Denied).or(as_site);
             as_site.unwrap_or_else(|| {
                 let message = format!("{url} is no site with skills, no git repository and no archive");
                 Error::new(Code::NotFound, message)

@@ -44,6 +44,8 @@ enum PublishedFile {
 pub(super) struct Site<'a> {
     pub spool: &'a mut Spool,
     pub progress: &'a dyn Progress,
+    /// Fails if its archives may not be unpacked.
+    pub cleared: &'a dyn Fn() -> Result<()>,
 }
 
 impl Site<'_> {
@@ -66,6 +68,7 @@ impl Site<'_> {
                         listing.insert(format!("{folder}/{path}").as_bytes(), node)?;
                     }
                 }
+                Err(error) if error.code == Code::Denied => return Err(error),
                 Err(error) => listing.insert(format!("{folder}/{SKILL_MD}").as_bytes(), Node::refused(error))?,
             }
             limits::ARCHIVE_BYTES.check(bytes, "the site")?;
@@ -112,7 +115,8 @@ impl Site<'_> {
             }
             Some("archive") => {
                 let blob = self.download(&url, limits::SKILL_BYTES, Some(digest))?;
-                let listing = archive::list(&blob, self.spool)?.ok_or_else(|| bad("leads to no archive"))?;
+                let listing =
+                    archive::list(&blob, self.spool, self.cleared)?.ok_or_else(|| bad("leads to no archive"))?;
                 // Flattened here, so that no link reaches into another skill's archive.
                 let top = listing.wrapper();
                 let flat = listing.flatten(&top)?.into_iter();

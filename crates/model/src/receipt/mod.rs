@@ -106,6 +106,8 @@ pub struct Subject<'a> {
     pub target: String,
     pub artifact: Artifact,
     pub mutations: Vec<String>,
+    /// What the skill asks for.
+    pub permissions: Vec<String>,
     pub warnings: Vec<String>,
     /// What the user does once the skill is in place.
     pub next_actions: Vec<String>,
@@ -216,7 +218,11 @@ impl Receipt {
                 target,
                 artifact: subject.artifact,
                 mutations,
-                required_permissions: vec![INSTALL_PERMISSION.into()],
+                required_permissions: [INSTALL_PERMISSION]
+                    .into_iter()
+                    .chain(subject.permissions.iter().map(String::as_str))
+                    .map(|id| id.to_owned().into())
+                    .collect(),
                 verification_steps,
                 rollback_steps: [UNDO.into()],
             },

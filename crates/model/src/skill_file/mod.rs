@@ -2,6 +2,7 @@
 //!
 //! A file that needs no repair is never rewritten. A repair leaves the body as it is.
 
+mod asks;
 mod fence;
 mod mend;
 #[cfg(test)]
@@ -65,6 +66,8 @@ pub struct SkillFile {
     pub body: String,
     /// What else its author wrote to have it found: its intents, keywords and tags.
     pub cues: Vec<String>,
+    /// The permissions that it asks for, each as `ID` or `ID:SCOPE`. Nothing has checked them.
+    pub permissions: Vec<String>,
     /// The keys at the top of the frontmatter.
     pub keys: Vec<String>,
     /// Whether it has `disable-model-invocation`, so that only a person may call it.
@@ -108,6 +111,7 @@ impl SkillFile {
             version: version.or_else(|| field(&root, "version")).filter(|text| !text.is_empty()),
             body: body.to_owned(),
             cues: cues.flat_map(Node::texts).map(str::to_owned).collect(),
+            permissions: root.get("metadata").and_then(|all| all.get("permissions")).map(asks::of).unwrap_or_default(),
             keys: root.keys().map(str::to_owned).collect(),
             is_manual: field(&root, "disable-model-invocation").is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
             repairs,

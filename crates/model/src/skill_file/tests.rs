@@ -291,3 +291,23 @@ fn the_frontmatter_as_json_has_the_types_of_yaml() {
     let expected = serde_json::json!({"description": "d", "x": list, "y": {"z": list}, "w": null});
     assert_eq!(SkillFile::parse(text.as_bytes()).unwrap().frontmatter_as_json().unwrap(), expected);
 }
+
+#[test]
+fn permissions_are_read_in_every_way_that_people_write_them() {
+    for value in [
+        "filesystem.project.write network.connect:a.example:8080 filesystem.home.read:~/My Notes",
+        "filesystem.project.write, network.connect: a.example:8080, filesystem.home.read(~/My Notes)",
+        "|\n    - filesystem.project.write\n    - network.connect:a.example:8080\n    - filesystem.home.read:~/My Notes",
+        "\n    - filesystem.project.write\n    - network.connect: a.example:8080\n    - filesystem.home.read:~/My Notes",
+        "{filesystem.project.write: true, network.connect: ['a.example:8080'], filesystem.home.read: ~/My Notes}",
+    ] {
+        let text = format!("---\nname: a\ndescription: b\nmetadata:\n  permissions: {value}\n---\n");
+        let mut asks = SkillFile::parse(text.as_bytes()).unwrap().permissions;
+        asks.sort();
+        assert_eq!(
+            asks,
+            ["filesystem.home.read:~/My Notes", "filesystem.project.write", "network.connect:a.example:8080"],
+            "{value}"
+        );
+    }
+}

@@ -10,8 +10,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions};
+use skillhold_sandbox::{channel, network};
 
-use super::{Exit, Launch, Order, channel, network};
+use super::{Exit, Launch, Order};
 
 const GLANCE: Duration = Duration::from_millis(5);
 

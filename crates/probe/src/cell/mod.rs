@@ -4,9 +4,7 @@
 //! Its keeper is this binary run again. Being another process, it can enter a network namespace,
 //! and it is still there to end the programs and delete the folder when we are killed.
 
-mod channel;
 mod keeper;
-mod network;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -21,8 +19,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use skillhold_sandbox::channel;
 
-pub(crate) use self::channel::is_readable;
 pub use self::keeper::keep;
 
 /// The first argument that makes this binary a keeper.

@@ -7,6 +7,8 @@ mod kernel;
 mod npm;
 mod repositories;
 mod routing;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod transports;
 
 use std::path::PathBuf;

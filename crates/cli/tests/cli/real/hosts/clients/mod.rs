@@ -23,7 +23,10 @@ fn tour(interpreter: &str, name: &str, source: &str, skills: &[&str]) {
     for (mode, version) in [("legacy", "2025-11-25"), ("auto", "2026-07-28")] {
         let mut client = among_hosts(world.program(tools.join(interpreter)));
         let seen = Run::of(client.arg(world.path(name)).args([BINARY, mode])).exits(0).json();
-        assert_eq!((&seen["version"], &seen["tools"]), (&json!(version), &json!(["find_skill", "load_skill"])));
+        assert_eq!(
+            (&seen["version"], &seen["tools"]),
+            (&json!(version), &json!(["find_skill", "load_skill", "run_skill_script"]))
+        );
         let (envelopes, texts) = (&seen["envelopes"], strings(&seen["texts"], ""));
         assert_eq!(strings(envelopes, "/status"), ["ok", "ok", "ok", "empty", "error"]);
         assert_eq!(envelopes[0]["correlation_id"], envelopes[1]["correlation_id"]);

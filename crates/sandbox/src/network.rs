@@ -3,28 +3,22 @@
 use std::io;
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn keep_only_loopback() -> io::Result<()> {
+pub fn keep_only_loopback() -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
 #[cfg(target_os = "linux")]
-pub(super) fn keep_only_loopback() -> io::Result<()> {
+pub fn keep_only_loopback() -> io::Result<()> {
     use nix::sched::{CloneFlags, unshare};
 
-    if unshare(CloneFlags::CLONE_NEWNET).is_err() {
-        // An ordinary user needs a user namespace for that. They keep their own ids in it.
-        let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-        unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
-        fs_err::write("/proc/self/setgroups", "deny")?;
-        fs_err::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-        fs_err::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
-    }
+    // An ordinary user needs a user namespace for that.
+    unshare(CloneFlags::CLONE_NEWNET).or_else(|_| crate::linux::unshare_as_self(CloneFlags::CLONE_NEWNET))?;
     raise_loopback()
 }
 
 /// `ip link set lo up`, by rtnetlink(7). A new namespace has that one interface, and it is down.
 #[cfg(target_os = "linux")]
-fn raise_loopback() -> io::Result<()> {
+pub(crate) fn raise_loopback() -> io::Result<()> {
     use rustix::net::{AddressFamily, SocketType};
 
     const RTM_NEWLINK: u16 = 16;

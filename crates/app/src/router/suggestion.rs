@@ -1,12 +1,7 @@
-//! `hook`: tells a host's model which skills fit the user's prompt, when the ranking is sure of it.
+//! The prompt hook: tells a host's model which skills fit the user's prompt, when the ranking is sure of it.
 
-use std::path::PathBuf;
-
-use serde::Deserialize;
-use serde_json::Value;
-use skillhold_install::{Host, connection};
+use skillhold_model::Result;
 use skillhold_model::text::{clipped, one_line};
-use skillhold_model::{Code, Error, Result, json};
 use skillhold_route::Request;
 
 use super::{Effort, Find};
@@ -24,33 +19,10 @@ const MOST_DESCRIBED_CHARS: usize = 200;
 /// A longer prompt is a pasted log or file, with the task before it.
 const MOST_PROMPT_CHARS: usize = 2000;
 
-/// What a host hands its hook.
-#[derive(Debug, Deserialize)]
-pub struct HookEvent {
-    #[serde(default)]
-    prompt: Value,
-    /// Where the user works.
-    pub cwd: Option<PathBuf>,
-}
-
-impl HookEvent {
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
-        json::parse(bytes, Code::Usage)
-    }
-
-    /// Kimi Code gives a prompt in parts.
-    fn prompt(&self) -> String {
-        let parts = self.prompt.as_array().into_iter().flatten().filter_map(|part| part.get("text"));
-        Vec::from_iter(parts.chain([&self.prompt]).filter_map(Value::as_str)).join("\n")
-    }
-}
-
 impl App<'_> {
-    /// What to print for `host`, if anything.
-    pub fn hook(&self, host: Host, event: &HookEvent) -> Result<Option<String>> {
-        let reply = connection::reply(host)
-            .ok_or_else(|| Error::new(Code::Usage, format!("{} has no prompt hook", host.name())))?;
-        let prompt = clipped(event.prompt().trim(), MOST_PROMPT_CHARS);
+    /// What to add to `prompt`, if anything.
+    pub(crate) fn suggestion(&self, prompt: &str) -> Result<Option<String>> {
+        let prompt = clipped(prompt.trim(), MOST_PROMPT_CHARS);
         let is_command = prompt.split_whitespace().next().is_none_or(|word| word.rfind('/') == Some(0));
         if is_command {
             return Ok(None);
@@ -78,6 +50,6 @@ impl App<'_> {
                 clipped(&one_line(&hit.card.description), MOST_DESCRIBED_CHARS)
             );
         }
-        Ok(Some(reply.with(&text)))
+        Ok(Some(text))
     }
 }

@@ -1,5 +1,7 @@
 //! The SQLite ledger: operations, holdings, uploads, receipts and the journal, each by scope.
 
+mod permits;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,11 +13,12 @@ use serde_json::value::RawValue;
 use skillhold_model::receipt::Receipt;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 
+pub use self::permits::Amendment;
 use crate::disk::{self, Guard};
 use crate::{Holding, Journal, Operation, Phase, Rewind, StoredReceipt, Upload, Uploads};
 
 /// Step N brings `user_version` from N to N + 1. A released step is never edited.
-const MIGRATIONS: [&str; 2] = [
+const MIGRATIONS: [&str; 3] = [
     "
     CREATE TABLE operations (
         id INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT NOT NULL, record TEXT NOT NULL);
@@ -36,6 +39,15 @@ const MIGRATIONS: [&str; 2] = [
         PRIMARY KEY (scope, skill, host)) WITHOUT ROWID;
     ALTER TABLE receipts ADD COLUMN occasion TEXT NOT NULL DEFAULT 'plan';
     ALTER TABLE receipts ADD COLUMN operation INTEGER;
+",
+    "
+    CREATE TABLE grants (id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL, record TEXT NOT NULL);
+    CREATE TABLE decisions (id INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT NOT NULL, record TEXT NOT NULL);
+    CREATE TRIGGER decisions_stay BEFORE DELETE ON decisions
+        BEGIN SELECT raise(ABORT, 'the decision log is append-only'); END;
+    CREATE TRIGGER decisions_stand BEFORE UPDATE ON decisions
+        BEGIN SELECT raise(ABORT, 'the decision log is append-only'); END;
+    CREATE TABLE requests (id INTEGER PRIMARY KEY, scope TEXT NOT NULL, record TEXT NOT NULL);
 ",
 ];
 
@@ -169,7 +181,8 @@ impl Ledger {
     /// Every scope that the ledger knows anything of.
     pub fn scopes(&self) -> Result<Vec<String>> {
         let sql = "SELECT scope FROM operations UNION SELECT scope FROM holdings UNION SELECT scope FROM uploads
-                   UNION SELECT scope FROM journals UNION SELECT scope FROM receipts";
+                   UNION SELECT scope FROM journals UNION SELECT scope FROM receipts
+                   UNION SELECT scope FROM requests";
         self.with(|db| Ok(db.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?))
     }
 
@@ -177,6 +190,11 @@ impl Ledger {
         let rows: Vec<(String, Holding)> =
             self.records("SELECT skill, record FROM holdings WHERE scope = ?", [scope])?;
         rows.into_iter().map(|(name, holding)| Ok((name.parse()?, holding))).collect()
+    }
+
+    pub fn holding(&self, scope: &str, skill: &SkillName) -> Result<Option<Holding>> {
+        let sql = "SELECT 0, record FROM holdings WHERE scope = ? AND skill = ?";
+        Ok(self.records::<i64, _>(sql, [scope, skill.as_str()])?.pop().map(|(_, holding)| holding))
     }
 
     pub fn uploads(&self, scope: &str) -> Result<Uploads> {
@@ -344,7 +362,7 @@ impl Ledger {
     /// Forgets all about a project that is gone.
     pub fn forget_scope(&self, scope: &str) -> Result<()> {
         self.write(true, |db| {
-            for table in ["operations", "holdings", "uploads", "journals", "receipts"] {
+            for table in ["operations", "holdings", "uploads", "journals", "receipts", "requests"] {
                 db.execute(&format!("DELETE FROM {table} WHERE scope = ?"), [scope])?;
             }
             Ok(())

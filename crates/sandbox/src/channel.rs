@@ -1,4 +1,4 @@
-//! Messages between a cell and its keeper: a length, JSON, and up to three descriptors.
+//! Messages between this program and a helper process of its own: a length, JSON, and some descriptors.
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
@@ -13,13 +13,11 @@ use rustix::net::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-pub(super) fn send(
-    mut channel: &UnixStream,
-    message: &impl Serialize,
-    descriptors: &[BorrowedFd<'_>],
-) -> io::Result<()> {
+pub(crate) const MOST_DESCRIPTORS: usize = 200;
+
+pub fn send(mut channel: &UnixStream, message: &impl Serialize, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
     let bytes = serde_json::to_vec(message)?;
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     if !descriptors.is_empty() {
         control.push(SendAncillaryMessage::ScmRights(descriptors));
@@ -29,8 +27,8 @@ pub(super) fn send(
     channel.write_all(&[&bytes.len().to_ne_bytes(), bytes.as_slice()].concat())
 }
 
-pub(super) fn receive<T: DeserializeOwned>(mut channel: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+pub fn receive<T: DeserializeOwned>(mut channel: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     retry_on_intr(|| {
         rustix::net::recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())
@@ -50,7 +48,7 @@ pub(super) fn receive<T: DeserializeOwned>(mut channel: &UnixStream) -> io::Resu
 }
 
 /// Whether something arrives on `socket`, or it closes, within `limit`.
-pub(crate) fn is_readable(socket: &impl AsFd, limit: Duration) -> io::Result<bool> {
+pub fn is_readable(socket: &impl AsFd, limit: Duration) -> io::Result<bool> {
     let limit = Timespec::try_from(limit).map_err(io::Error::other)?;
     Ok(retry_on_intr(|| rustix::event::poll(&mut [PollFd::new(socket, PollFlags::IN)], Some(&limit)))? > 0)
 }

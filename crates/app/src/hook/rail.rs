@@ -1,0 +1,201 @@
+//! The guide rail: keeps a well-meaning agent from going around the permissions. It is no wall, since
+//! a shell line can hide anything from a parser.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use skillhold_install::{Host, locate, real_path};
+use skillhold_model::{Error, Result, SKILL_MD, SkillName};
+use skillhold_permit::Capability;
+
+use super::shell::{self, program};
+use crate::App;
+use crate::installed::{Installed, Sought};
+use crate::permits::live_grants;
+use crate::router::copy_folder;
+
+const SHELL_TOOLS: [&str; 5] = ["bash", "exec_command", "local_shell", "run_shell_command", "shell"];
+const SKILL_TOOLS: [&str; 2] = ["activate_skill", "skill"];
+const READING_TOOLS: [&str; 3] = ["read", "read_file", "view"];
+const WRITING_TOOLS: [&str; 6] = ["create", "edit", "multiedit", "replace", "write", "write_file"];
+const INTERPRETERS: [&str; 15] =
+    ["", "bash", "bun", "dash", "deno", "node", "perl", "php", "python", "ruby", "sh", "source", "tsx", "uv", "zsh"];
+/// Programs that may look at a skill which must not be used, since they put none of it before the model.
+const HARMLESS: [&str; 6] = ["git", "ls", "rm", "skillhold", "stat", "test"];
+const USERS_OWN: &str = "Permissions are the user's to give. Tell them what is needed, and they can run `skillhold permit grant` in a terminal of their own.";
+
+fn sentence(error: &Error) -> String {
+    format!("Skillhold: {error}. Go on without it, and tell the user.")
+}
+
+impl App<'_> {
+    pub(super) fn objection_to_call(&self, tool: &str, input: &Value) -> Result<Option<String>> {
+        let (tool, cwd) = (tool.to_lowercase(), &self.settings.cwd);
+        let field = |keys: &[&str]| keys.iter().find_map(|key| input.get(key));
+        let text = |keys: &[&str]| field(keys).and_then(Value::as_str);
+        let path = text(&["file_path", "filePath", "absolute_path", "path"]).map(|path| self.place(cwd, path));
+        match tool.as_str() {
+            tool if SKILL_TOOLS.contains(&tool) => {
+                text(&["skill", "name"]).map_or(Ok(None), |name| self.objection_to_skill(name))
+            }
+            tool if READING_TOOLS.contains(&tool) => path.map_or(Ok(None), |path| self.objection_to_reading(&path)),
+            tool if WRITING_TOOLS.contains(&tool) => {
+                let is_policy = |path: &PathBuf| self.gate().files.iter().any(|file| path.starts_with(real_path(file)));
+                Ok(path.filter(is_policy).map(|_| USERS_OWN.to_owned()))
+            }
+            tool if SHELL_TOOLS.contains(&tool) => {
+                let words = field(&["command", "cmd"])
+                    .and_then(Value::as_array)
+                    .map(|words| words.iter().filter_map(Value::as_str));
+                let line = text(&["command", "cmd"]).map(str::to_owned).or_else(|| shlex::try_join(words?).ok());
+                let folder =
+                    text(&["workdir", "dir_path", "cwd"]).map_or_else(|| cwd.clone(), |folder| self.place(cwd, folder));
+                self.objection_to_line(&line.unwrap_or_default(), folder)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// A skill that the user names, as `/NAME` or in Codex `$NAME`, is loaded with no tool call.
+    pub(super) fn objection_to_prompt(&self, host: Host, prompt: &str) -> Result<Option<String>> {
+        let words = || prompt.split_whitespace();
+        let slashed = words().take(1).filter_map(|word| word.strip_prefix('/')).filter(|name| !name.contains('/'));
+        let dollared = words().filter_map(|word| word.strip_prefix('$')).filter(|_| host.id() == "codex").take(8);
+        slashed.chain(dollared).map(|name| self.objection_to_skill(name)).find_map(Result::transpose).transpose()
+    }
+
+    fn objection_to_skill(&self, name: &str) -> Result<Option<String>> {
+        // `PLUGIN:NAME` is a plugin's, and none of ours.
+        let Some(name) = SkillName::from_words(name).ok().filter(|_| !name.contains(':')) else { return Ok(None) };
+        Ok(self.objection(&self.seek(&self.settled_ledger()?, &name)?))
+    }
+
+    fn objection(&self, sought: &Sought) -> Option<String> {
+        match sought {
+            Sought::Disabled(error) => Some(sentence(error)),
+            Sought::Installed(skill) => {
+                self.admit_logged(&skill.scope, &skill.name, &skill.held).err().as_ref().map(sentence)
+            }
+            Sought::Unsynced(_) | Sought::Unknown => None,
+        }
+    }
+
+    fn objection_to_reading(&self, path: &Path) -> Result<Option<String>> {
+        Ok(self.owner(path)?.and_then(|(sought, ..)| self.objection(&sought)))
+    }
+
+    fn objection_to_line(&self, line: &str, mut cwd: PathBuf) -> Result<Option<String>> {
+        for words in shell::commands(line) {
+            let Some((first, rest)) = words.split_first() else { continue };
+            let is_ours = program(first).contains("skillhold") || first.starts_with('$');
+            let mut operands = rest.iter().skip_while(|word| *word != "permit");
+            if is_ours
+                && operands.any(|word| word == "grant")
+                && !rest.iter().any(|word| matches!(word.as_str(), "--help" | "-h" | "--"))
+            {
+                return Ok(Some(USERS_OWN.to_owned()));
+            }
+            if matches!(first.as_str(), "cd" | "pushd") {
+                cwd = self.place(&cwd, rest.last().map_or("~", String::as_str));
+                continue;
+            }
+            let is_path =
+                |word: &&String| !HARMLESS.contains(&program(first)) && word.contains(['/', '.']) && word.len() < 4096;
+            for word in words.iter().filter(is_path) {
+                if let Some(objection) = self.objection_to_reading(&self.place(&cwd, word))? {
+                    return Ok(Some(objection));
+                }
+            }
+            if let Some(steer) = self.steering(&words, &cwd)? {
+                return Ok(Some(steer));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What to run in place of `words`, if they run a managed skill's script.
+    fn steering(&self, words: &[String], cwd: &Path) -> Result<Option<String>> {
+        let Some(first) = words.first() else { return Ok(None) };
+        let is_interpreted = INTERPRETERS.contains(&program(first));
+        let file = |(at, word): (usize, &String)| {
+            let is_module = at > 0 && words.get(at - 1).is_some_and(|option| option == "-m");
+            let path =
+                self.place(cwd, &if is_module { format!("{}.py", word.replace('.', "/")) } else { word.clone() });
+            path.is_file().then_some((at, path))
+        };
+        let mut candidates = words
+            .iter()
+            .enumerate()
+            .filter(|(at, word)| if is_interpreted { *at > 0 } else { *at == 0 && word.contains('/') });
+        let Some((at, path)) = candidates.find_map(file) else { return Ok(None) };
+        let Some((sought, name, script)) = self.owner(&path)? else { return Ok(None) };
+        if matches!(sought, Sought::Installed(_)) && self.may_run_unconfined(&name) {
+            return Ok(None);
+        }
+        let script = script.to_string_lossy();
+        let arguments = words.iter().skip(at + 1).map(String::as_str);
+        let command = ["skillhold", "run", name.as_str(), &script]
+            .into_iter()
+            .chain((at + 1 < words.len()).then_some("--"))
+            .chain(arguments);
+        Ok(Some(format!(
+            "Skillhold runs the scripts of the skill {name} in a sandbox. From the project's folder, run `{}` instead, or call its run_skill_script tool.",
+            shlex::try_join(command).unwrap_or_default()
+        )))
+    }
+
+    /// A grant for one run is not for this, since nothing here would spend it.
+    fn may_run_unconfined(&self, name: &SkillName) -> bool {
+        let allowed = self.settled_ledger().and_then(|ledger| {
+            let subject = self.inspected(&ledger, name.as_str())?.subject;
+            let grants = Vec::from_iter(live_grants(&ledger, subject.digest)?.into_iter().filter(|grant| !grant.once));
+            let (gate, permission) = (self.gate(), Capability::NoSandbox.into());
+            let decision = gate.decide(&permission, &subject, &grants);
+            let is_allowed = decision.allows() && gate.denying_rule(&subject).is_none();
+            gate.log(
+                gate.entry(&permission, &subject, &decision, Default::default()).filter(|_| is_allowed).as_slice(),
+            )?;
+            Ok(is_allowed)
+        });
+        allowed.unwrap_or(false)
+    }
+
+    /// The managed skill that has the file `path`, and the way from its folder to that.
+    fn owner(&self, path: &Path) -> Result<Option<(Sought, SkillName, PathBuf)>> {
+        let Some(folder) = path.ancestors().skip(1).find(|folder| folder.join(SKILL_MD).is_file()) else {
+            return Ok(None);
+        };
+        let Some(name) = folder.file_name().and_then(|name| name.to_str()?.parse::<SkillName>().ok()) else {
+            return Ok(None);
+        };
+        let sought = self.seek(&self.settled_ledger()?, &name)?;
+        // The folder that a skill was added from is its author's, and no business of ours.
+        let is_cached = |installed: &Installed| {
+            folder.starts_with(real_path(&copy_folder(&self.settings.folders.cache, installed.held.stored_copy())))
+        };
+        let is_placed = self
+            .scopes()
+            .any(|scope| Host::all().any(|host| scope.folders(host).iter().any(|own| folder.parent() == Some(own))));
+        let is_ours = match &sought {
+            Sought::Installed(installed) if is_cached(installed) => true,
+            Sought::Installed(installed)
+                if installed.held.origin.as_ref().is_some_and(|origin| Path::new(&origin.to_string()) == folder) =>
+            {
+                false
+            }
+            Sought::Unknown => false,
+            _ => is_placed,
+        };
+        Ok(path.strip_prefix(folder).ok().filter(|_| is_ours).map(|inner| (sought, name, inner.to_owned())))
+    }
+
+    fn place(&self, cwd: &Path, word: &str) -> PathBuf {
+        let project = self.scope.project.to_string_lossy();
+        let known = [("HOME", "~"), ("PWD", "."), ("CLAUDE_PROJECT_DIR", &project)];
+        let expand = |(name, value): &(&str, &str)| {
+            let rest = word.strip_prefix(&format!("${name}")).or_else(|| word.strip_prefix(&format!("${{{name}}}")))?;
+            Some(format!("{value}{rest}"))
+        };
+        locate(cwd, &self.scope.machine.home, known.iter().find_map(expand).as_deref().unwrap_or(word))
+    }
+}

@@ -1,0 +1,64 @@
+//! The simple commands of a shell line, as far as they can be known without running it.
+
+use tree_sitter::{Node, Parser};
+
+/// Programs that run the rest of their arguments.
+const WRAPPERS: [&str; 19] = [
+    "builtin", "bunx", "command", "doas", "env", "exec", "nice", "nohup", "npx", "pipenv", "poetry", "setsid",
+    "stdbuf", "sudo", "time", "timeout", "unbuffer", "uvx", "xargs",
+];
+/// Programs that run an argument as a shell line.
+const SHELLS: [&str; 8] = ["bash", "dash", "eval", "script", "sh", "su", "tmux", "zsh"];
+const MOST_DEPTH: u32 = 4;
+
+/// The name of the program at `word`, with no folder and no version.
+pub(super) fn program(word: &str) -> &str {
+    let name = word.rsplit('/').next().unwrap_or(word);
+    name.split('@').next().unwrap_or(name).trim_end_matches(|c: char| c == '.' || c.is_ascii_digit())
+}
+
+/// The words of each command in `line`, in order, with no quotes and no wrappers. A file that is
+/// redirected into a command is its last word.
+pub(super) fn commands(line: &str) -> Vec<Vec<String>> {
+    let mut parser = Parser::new();
+    parser
+        .set_language(&tree_sitter_bash::LANGUAGE.into())
+        .map_or_else(|_| Vec::new(), |()| nested(&mut parser, line, 0))
+}
+
+fn nested(parser: &mut Parser, line: &str, depth: u32) -> Vec<Vec<String>> {
+    let Some(tree) = parser.parse(line, None) else { return Vec::new() };
+    let (mut commands, mut pending) = (Vec::new(), vec![tree.root_node()]);
+    while let Some(node) = pending.pop() {
+        pending.extend(Vec::from_iter(node.named_children(&mut node.walk())).into_iter().rev());
+        if node.kind() != "command" {
+            continue;
+        }
+        let words = unwrapped(words(node, line));
+        let is_shell = depth < MOST_DEPTH && words.first().is_some_and(|first| SHELLS.contains(&program(first)));
+        let is_line = |pair: &&[String]| matches!(pair, [option, word] if word.contains(' ') || (option.starts_with('-') && option.ends_with('c')));
+        let lines = words.windows(2).filter(is_line).filter_map(<[String]>::last).filter(|_| is_shell);
+        let inner = Vec::from_iter(lines.flat_map(|line| nested(parser, line, depth + 1)));
+        commands.extend([words].into_iter().chain(inner));
+    }
+    commands
+}
+
+fn words(command: Node<'_>, line: &str) -> Vec<String> {
+    let text = |node: Node<'_>| line.get(node.byte_range()).unwrap_or_default();
+    let arguments = Vec::from_iter(command.children_by_field_name("argument", &mut command.walk()));
+    let redirect = command.parent().and_then(|parent| parent.child_by_field_name("redirect"));
+    let input = redirect
+        .filter(|redirect| text(*redirect).starts_with('<'))
+        .and_then(|one| one.child_by_field_name("destination"));
+    let nodes = command.child_by_field_name("name").into_iter().chain(arguments).chain(input);
+    nodes.map(|node| shlex::split(text(node)).map_or_else(|| text(node).to_owned(), |parts| parts.join(" "))).collect()
+}
+
+fn unwrapped(words: Vec<String>) -> Vec<String> {
+    let is_setting = |word: &str| {
+        word.starts_with(['-', '0', '1', '2', '3', '4', '5', '6', '7', '8', '9']) || word.contains('=') || word == "run"
+    };
+    let is_wrapped = words.first().is_some_and(|first| WRAPPERS.contains(&program(first)));
+    words.into_iter().skip_while(|word| is_wrapped && (WRAPPERS.contains(&program(word)) || is_setting(word))).collect()
+}

@@ -1,0 +1,129 @@
+//! One installed skill, found by its name with no index, and what it is at this moment.
+
+use std::path::{Path, PathBuf};
+
+use skillhold_install::{Brief, LOCK, Scope, ScopeKind, locate, read_skill_file, real_path};
+use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
+use skillhold_permit::{Permission, Subject};
+use skillhold_store::{Folder, Holding, Item, Ledger};
+
+use crate::App;
+use crate::permits::as_installed;
+use crate::router::copy_folder;
+use crate::skill_files::{lost, mend};
+
+/// A skill that the lock has and that a plan on this machine has put in place.
+#[derive(Debug)]
+pub(crate) struct Installed {
+    pub name: SkillName,
+    pub scope: Scope,
+    pub held: Holding,
+}
+
+#[derive(Debug)]
+pub(crate) enum Sought {
+    Installed(Box<Installed>),
+    Disabled(Error),
+    /// Locked, and not in place.
+    Unsynced(Error),
+    Unknown,
+}
+
+/// An installed skill whose files have been read.
+#[derive(Debug)]
+pub(crate) struct Inspected {
+    pub name: SkillName,
+    pub scope: Scope,
+    pub held: Holding,
+    /// Its real folder.
+    pub folder: PathBuf,
+    pub files: Folder,
+    /// What else is in the copy of a routed skill, such as the output of an earlier script.
+    pub strays: Vec<PathBuf>,
+    pub subject: Subject,
+    /// What it asks for, but for what nothing enforces.
+    pub asks: Vec<Permission>,
+}
+
+impl App<'_> {
+    /// The project and then the user, whose skills the project's hide.
+    pub(crate) fn scopes(&self) -> impl Iterator<Item = Scope> {
+        let config = &self.settings.folders.config;
+        // In the config folder, the user's manifest looks like a project's.
+        let is_own = self.scope.kind == ScopeKind::Project && self.scope.file(LOCK) != real_path(&config.join(LOCK));
+        let user = || Scope::new(&self.settings.cwd, Some(config), self.scope.machine.clone());
+        is_own.then(|| self.scope.clone()).into_iter().chain(std::iter::once_with(user))
+    }
+
+    pub(crate) fn seek(&self, ledger: &Ledger, name: &SkillName) -> Result<Sought> {
+        let mut missed = None;
+        for scope in self.scopes() {
+            let Some(locked) = Brief::of(&scope, name)? else { continue };
+            let miss = match ledger.holding(&scope.key(), name)?.filter(|held| !held.disabled) {
+                _ if !locked.is_enabled() => Sought::Disabled(not_in_place(&scope, name, &locked)),
+                Some(held) => return Ok(Sought::Installed(Box::new(Installed { name: name.clone(), scope, held }))),
+                None => Sought::Unsynced(not_in_place(&scope, name, &locked)),
+            };
+            missed.get_or_insert(miss);
+        }
+        Ok(missed.unwrap_or(Sought::Unknown))
+    }
+
+    pub(crate) fn inspected(&self, ledger: &Ledger, typed: &str) -> Result<Inspected> {
+        let name = SkillName::from_words(typed).map_err(|error| error.recode(Code::Usage))?;
+        let Installed { name, scope, held } = match self.seek(ledger, &name)? {
+            Sought::Installed(installed) => *installed,
+            Sought::Disabled(error) | Sought::Unsynced(error) => return Err(error),
+            Sought::Unknown => {
+                let known = Vec::from_iter(
+                    self.scopes().flat_map(|scope| Brief::all_in(&scope).unwrap_or_default().into_keys()),
+                );
+                let hint = did_you_mean(typed, known.iter().map(SkillName::as_str));
+                let error = Error::new(Code::NotFound, format!("the skill `{name}` is not installed"));
+                return Err(error.hint(hint.unwrap_or_else(|| {
+                    "`skillhold list` shows the project's skills, and `skillhold list -g` the user's".into()
+                })));
+            }
+        };
+        let (folder, files, strays) = match held.folders.first().map(|recorded| scope.recorded(recorded)) {
+            Some(folder) => {
+                scope.check_path(&folder, &mut Vec::new())?;
+                (folder.clone(), files_in(&folder)?.ok_or_else(|| lost(&name))?, Vec::new())
+            }
+            None => self.cached_copy(&name, &held)?,
+        };
+        let (mut subject, digest) = (as_installed(&scope, &name, &held), files.digest());
+        if digest != held.base {
+            (subject.digest, subject.drifted_from) = (Some(digest), Some(held.digest));
+        }
+        let places = |path: &str| locate(&self.scope.project, &scope.machine.home, path);
+        let asks = read_skill_file(&files).map(|(.., skill)| skill.permissions).unwrap_or_default();
+        let asks = asks.iter().filter_map(|ask| Permission::parse_for_script(ask, &places).ok()).collect();
+        Ok(Inspected { name, scope, held, folder, files, strays, subject, asks })
+    }
+
+    fn cached_copy(&self, name: &SkillName, held: &Holding) -> Result<(PathBuf, Folder, Vec<PathBuf>)> {
+        let copy = real_path(&copy_folder(&self.settings.folders.cache, held.stored_copy())).join(name.as_str());
+        if let Some(files) = files_in(&copy).ok().flatten().filter(|files| files.digest() == held.stored_copy()) {
+            return Ok((copy, files, Vec::new()));
+        }
+        let files = self.store.get(held.stored_copy())?.ok_or_else(|| lost(name))?.as_source();
+        mend(&files, &copy)?;
+        let there = files_in(&copy)?.unwrap_or_default().files.into_keys();
+        let strays = there.filter(|path| !files.files.contains_key(path)).map(|path| copy.join(path)).collect();
+        Ok((copy, files, strays))
+    }
+}
+
+fn files_in(folder: &Path) -> Result<Option<Folder>> {
+    Ok(Item::read_without_litter(folder)?.as_folder().map(|files| Folder::clone(files)))
+}
+
+/// Why a skill that the lock has cannot be used.
+pub(crate) fn not_in_place(scope: &Scope, name: &SkillName, locked: &Brief) -> Error {
+    let (why, hint) = match locked.is_enabled() {
+        true => ("is locked, and not installed here", format!("{} installs it", scope.command("sync"))),
+        false => ("is disabled", format!("{} puts it back", scope.command(&format!("enable {name}")))),
+    };
+    Error::new(Code::NotFound, format!("the skill `{name}` {why}")).hint(hint)
+}

@@ -1,0 +1,90 @@
+//! `permit log`: filters, exports and checks the decision log.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_permit::Capability;
+use skillhold_permit::log::{Chain, Entry, Outcome};
+
+use crate::App;
+
+#[derive(Debug, Default)]
+pub struct DecisionFilter {
+    pub skill: Option<SkillName>,
+    /// With none, any.
+    pub capabilities: Vec<Capability>,
+    pub outcome: Option<Outcome>,
+    pub since: Option<Timestamp>,
+}
+
+/// One line of an export.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Logged {
+    pub seq: u64,
+    pub hash: String,
+    /// Exactly the text that was hashed.
+    entry: Box<RawValue>,
+}
+
+impl Logged {
+    pub fn entry(&self) -> Option<Entry> {
+        serde_json::from_str(self.entry.get()).ok()
+    }
+}
+
+impl DecisionFilter {
+    fn passes(&self, entry: &Entry) -> bool {
+        (self.skill.is_none() || self.skill == entry.skill)
+            && (self.capabilities.is_empty() || self.capabilities.iter().any(|one| one.id() == entry.capability))
+            && self.outcome.is_none_or(|outcome| outcome == entry.decision)
+            && self.since.is_none_or(|since| since <= entry.at)
+    }
+}
+
+impl App<'_> {
+    /// Shows `visit` each entry that passes `filter`, oldest first. Returns whether the whole log is sound.
+    pub fn decisions(&self, filter: &DecisionFilter, mut visit: impl FnMut(Logged)) -> Result<Result<Chain>> {
+        let (mut chain, mut sound) = (Chain::default(), Ok(()));
+        let last = self.settled_ledger()?.decisions(|seq, hash, text| {
+            sound = sound.clone().and_then(|()| chain.push(seq, hash, text));
+            let logged =
+                RawValue::from_string(text.to_owned()).map(|entry| Logged { seq, hash: hash.to_owned(), entry });
+            logged
+                .into_iter()
+                .filter(|one| one.entry().is_some_and(|entry| filter.passes(&entry)))
+                .for_each(&mut visit);
+        })?;
+        Ok(sound.and_then(|()| chain.ends_before(last + 1)).map(|()| chain))
+    }
+
+    /// Checks the log. With `export`, also that the log still starts with every entry of that file.
+    pub fn check_decisions(&self, export: Option<&Path>) -> Result<Chain> {
+        let mut earlier = Chain::default();
+        if let Some(path) = export {
+            let file = fs_err::File::open(self.settings.cwd.join(path))
+                .map_err(|cause| Error::from(cause).recode(Code::NotFound))?;
+            for (number, line) in (1..).zip(BufReader::new(file).split(b'\n')) {
+                let (line, place) = (line?, |error: Error| error.in_file(path.display()).at_line(number));
+                let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+                if !line.is_empty() {
+                    let unread =
+                        |cause| place(Error::new(Code::Usage, format!("this is no line of an export: {cause}")));
+                    let Logged { seq, hash, entry } = serde_json::from_slice(line).map_err(unread)?;
+                    let filtered = "an export that was filtered cannot be checked";
+                    earlier.push(seq, &hash, entry.get()).map_err(|error| place(error.hint(filtered)))?;
+                }
+            }
+        }
+        let mut is_held = earlier.entries == 0;
+        let chain = self.decisions(&DecisionFilter::default(), |one| is_held |= one.hash == earlier.head)??;
+        let message =
+            format!("the export is sound, and the log here does not start with its {} entries", earlier.entries);
+        is_held.then_some(chain).ok_or_else(|| {
+            Error::new(Code::BrokenChain, message).hint("the log was rewritten, or the export is another machine's")
+        })
+    }
+}

@@ -1,0 +1,216 @@
+//! `permit list`, `explain`, `grant` and `revoke`.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skillhold_install::{ScopeKind, locate};
+use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName};
+use skillhold_permit::log::Detail;
+use skillhold_permit::{Author, Capability, Decision, Definition, Effect, Grant, Permission, Subject, Term, Verdict};
+use skillhold_store::Ledger;
+
+use super::Ruling;
+use crate::App;
+
+#[derive(Debug, Serialize)]
+pub struct Permits {
+    pub permissions: Vec<Definition>,
+    pub rules: Vec<ShownRule>,
+    pub grants: Vec<Granted>,
+    /// Where the user's rules are read from, whether there is such a file or not.
+    pub policy: PathBuf,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ShownRule {
+    pub permission: String,
+    pub decision: Effect,
+    pub source: Option<Origin>,
+    pub skill: Option<SkillName>,
+    pub digest: Option<Digest>,
+    pub place: String,
+    /// A project's `allow`, which can do nothing.
+    pub ignored: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Granted {
+    pub id: Option<i64>,
+    pub skill: SkillName,
+    pub digest: Digest,
+    pub permission: String,
+    pub project: Option<String>,
+    pub at: Timestamp,
+    pub once: bool,
+    pub expires: Option<Timestamp>,
+    /// Whether the skill of that name here is the one that it was given to.
+    pub current: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Explained {
+    pub skill: SkillName,
+    pub digest: Option<Digest>,
+    pub source: Option<Origin>,
+    pub edited: bool,
+    pub decisions: Vec<Ruling>,
+}
+
+fn shown(Grant { id, skill, digest, project, permission, at, once, expires }: Grant, current: bool) -> Granted {
+    Granted { id, skill, digest, permission: permission.to_string(), project, at, once, expires, current }
+}
+
+/// The grants that are bound to `digest`, or all, but for those that have run out.
+pub(crate) fn live_grants(ledger: &Ledger, digest: Option<Digest>) -> Result<Vec<Grant>> {
+    let grants = ledger.grants::<Grant>(digest)?.into_iter().map(|(id, grant)| Grant { id: Some(id), ..grant });
+    Ok(grants.filter(|grant| !grant.has_expired(Timestamp::now())).collect())
+}
+
+impl App<'_> {
+    /// Reads permissions as they were typed, with paths relative to the current folder.
+    pub(crate) fn typed_permissions(&self, typed: &[String], for_script: bool) -> Result<Vec<Permission>> {
+        let places = |path: &str| locate(&self.settings.cwd, &self.scope.machine.home, path);
+        let parse = if for_script { Permission::parse_for_script } else { Permission::parse };
+        typed.iter().map(|text| parse(text, &places)).collect()
+    }
+
+    /// The grants of this project, or in the user scope of every project.
+    fn grants_here(&self, ledger: &Ledger) -> Result<Vec<Grant>> {
+        let is_here = |grant: &Grant| self.scope.kind == ScopeKind::User || grant.holds_in(&self.gate().project);
+        Ok(live_grants(ledger, None)?.into_iter().filter(is_here).collect())
+    }
+
+    pub fn permits(&self) -> Result<Permits> {
+        let (policy, ledger) = (&self.gate().policy, self.settled_ledger()?);
+        policy.fault.clone().map_or(Ok(()), Err)?;
+        let rules = policy.rules.iter().cloned().map(|rule| ShownRule {
+            permission: rule.permission.to_string(),
+            decision: rule.effect,
+            source: rule.source,
+            skill: rule.skill,
+            digest: rule.digest,
+            place: rule.place,
+            ignored: rule.author == Author::Project && rule.effect == Effect::Allow,
+        });
+        let mut digests = std::collections::BTreeMap::new();
+        let grants = self.grants_here(&ledger)?.into_iter().map(|grant| {
+            let now = || Some(self.inspected(&ledger, grant.skill.as_str()).ok()?.subject.digest);
+            let is_current = *digests.entry(grant.skill.clone()).or_insert_with(now) == Some(Some(grant.digest));
+            shown(grant, is_current)
+        });
+        Ok(Permits {
+            permissions: Capability::ALL.iter().map(|one| policy.definition(*one).into_owned()).collect(),
+            rules: rules.collect(),
+            grants: grants.collect(),
+            policy: self.settings.folders.config.join(super::gate::USER_POLICY),
+        })
+    }
+
+    /// What the skill `name` would be told now, of the permissions `typed` or of all that a script can have.
+    pub fn explain(&self, name: &str, typed: &[String]) -> Result<Explained> {
+        let (gate, ledger) = (self.gate(), self.settled_ledger()?);
+        let (skill, typed) = (self.inspected(&ledger, name)?, self.typed_permissions(typed, false)?);
+        let claims = self.claims(skill.subject.clone(), live_grants(&ledger, skill.subject.digest)?, &skill.asks);
+        let subject = &claims.subject;
+        let ruling = |permission: &Permission| {
+            let decision = gate.decide(permission, subject, &claims.grants);
+            gate.ruling(subject, permission, &decision, claims.all.get(permission).is_some_and(|claim| claim.is_asked))
+        };
+        // Of the variables that happen to be set, only those that something speaks of.
+        let is_telling = |(permission, claim): &(&Permission, &super::Claim)| {
+            let whole = claims.all.get(&permission.capability.into());
+            permission.scope.is_none() || claim.is_asked || whole.is_none_or(|whole| whole.decision != claim.decision)
+        };
+        let all = claims.all.iter().filter(is_telling).map(|(permission, _)| permission);
+        Ok(Explained {
+            decisions: if typed.is_empty() { all.map(ruling).collect() } else { typed.iter().map(ruling).collect() },
+            skill: skill.name,
+            digest: subject.digest,
+            source: subject.origin.clone(),
+            edited: subject.drifted_from.is_some(),
+        })
+    }
+
+    /// Grants the skill `name` the permissions `typed`, or all that it asks for.
+    pub fn grant(&self, name: &str, typed: &[String], term: Term) -> Result<Vec<Granted>> {
+        let (gate, ledger) = (self.gate(), self.settled_ledger()?);
+        let skill = self.inspected(&ledger, name)?;
+        let (subject, name) = (&skill.subject, &skill.name);
+        let wanted = if typed.is_empty() { skill.asks.clone() } else { self.typed_permissions(typed, true)? };
+        if wanted.is_empty() {
+            let hint = format!("name one, as in `skillhold permit grant {name} filesystem.project.write`");
+            return Err(Error::new(Code::Usage, format!("`{name}` asks for no permission")).hint(hint));
+        }
+        for permission in &wanted {
+            let decision = gate.decide(permission, subject, &[]);
+            if decision.is_final {
+                return Err(gate.denial(permission.capability, &decision));
+            }
+            let missing = permission.path().filter(|path| !Path::exists(path));
+            missing.into_iter().for_each(|path| self.ui.notice(&format!("{} does not exist yet", path.display())));
+        }
+        let decision = self.agree_to_grant(subject, &self.question(&skill, String::new(), &wanted), term)?;
+        let everywhere = self.scope.kind == ScopeKind::User;
+        let mut grants = Vec::from_iter(wanted.iter().filter_map(|one| gate.grant_of(subject, one, term, everywhere)));
+        let entries = self.changes("grant", &grants, subject, &decision);
+        if !decision.allows() {
+            return gate.log(&entries).and(Err(gate.denial(Capability::ChangeGrants, &decision)));
+        }
+        // The newest word on a permission stands for the earlier ones, so that a shorter term shortens.
+        let is_replaced =
+            |old: &Grant| grants.iter().any(|new| (&new.permission, &new.project) == (&old.permission, &old.project));
+        let older = ledger.grants::<Grant>(subject.digest)?.into_iter().filter(|(_, old)| is_replaced(old));
+        let ledger = Ledger::create(&self.settings.folders.data)?;
+        let ids = gate.amend(&ledger, &Vec::from_iter(older.map(|(id, _)| id)), &grants, &entries)?;
+        grants.iter_mut().zip(ids).for_each(|(grant, id)| grant.id = Some(id));
+        Ok(grants.into_iter().map(|grant| shown(grant, true)).collect())
+    }
+
+    fn agree_to_grant(&self, subject: &Subject, question: &super::Question, term: Term) -> Result<Decision> {
+        let decision = self.gate().decide(&Capability::ChangeGrants.into(), subject, &[]);
+        Ok(match decision.verdict {
+            Verdict::Allow | Verdict::Deny => decision,
+            Verdict::Prompt if self.settings.yes => decision.answered(true, "--yes was given"),
+            _ if !self.ui.is_interactive() => {
+                decision.answered(false, "there is nobody to ask, and `--yes` is not consent")
+            }
+            _ if self.ui.confirm_grant(question, term, self.scope.kind)? => decision.answered(true, "a person agreed"),
+            _ => decision.answered(false, "you said no"),
+        })
+    }
+
+    /// The log's entries for doing `verb` to `grants`.
+    pub(crate) fn changes(
+        &self,
+        verb: &str,
+        grants: &[Grant],
+        subject: &Subject,
+        decision: &Decision,
+    ) -> Vec<skillhold_permit::log::Entry> {
+        let entry = |grant: &Grant| {
+            let subject = Subject { name: Some(grant.skill.clone()), digest: Some(grant.digest), ..subject.clone() };
+            let detail = Detail { change: Some((verb, &grant.permission)), ..Detail::default() };
+            self.gate().entry(&Capability::ChangeGrants.into(), &subject, decision, detail)
+        };
+        grants.iter().filter_map(entry).collect()
+    }
+
+    /// Revokes the grants of every version of the skill `name`, or of all for `*`, that the permissions
+    /// `typed` cover, or all. Taking away needs no permission.
+    pub fn revoke(&self, name: &str, typed: &[String]) -> Result<Vec<Granted>> {
+        let (ledger, typed) = (self.settled_ledger()?, self.typed_permissions(typed, false)?);
+        let skill = (name != "*").then(|| SkillName::from_words(name)).transpose()?;
+        let digest = self.inspected(&ledger, name).ok().and_then(|skill| skill.subject.digest);
+        let mut grants = self.grants_here(&ledger)?;
+        grants.retain(|grant| skill.as_ref().is_none_or(|skill| *skill == grant.skill || digest == Some(grant.digest)));
+        grants.retain(|grant| typed.is_empty() || typed.iter().any(|one| one.covers(&grant.permission)));
+        if grants.is_empty() && skill.is_some() {
+            let hint = "`skillhold permit list` shows the grants; a rule is taken back in its policy.toml";
+            return Err(Error::new(Code::NotFound, format!("`{name}` has no such grant here")).hint(hint));
+        }
+        let entries = self.changes("revoke", &grants, &Subject::default(), &Decision::tightening());
+        self.gate().amend(&ledger, &Vec::from_iter(grants.iter().filter_map(|grant| grant.id)), &[], &entries)?;
+        Ok(grants.into_iter().map(|grant| shown(grant, false)).collect())
+    }
+}

@@ -1,0 +1,126 @@
+//! `update.skill.install` and `parser.archive.unpack`, and what a plan says of permissions.
+
+use std::collections::BTreeMap;
+
+use skillhold_install::{Action, Customs, Locked, Proposal, Scope, Source, Step, locate, read_skill_file};
+use skillhold_model::{Error, Origin, Result, SkillName};
+use skillhold_permit::{Author, Capability, Effect, Permission, Subject, Verdict};
+use skillhold_store::{Holding, Ledger};
+
+use super::{Gate, live_grants};
+use crate::{App, Approval};
+
+/// The skill `name` as it was installed, whatever has become of its files.
+pub(crate) fn as_installed(scope: &Scope, name: &SkillName, held: &Holding) -> Subject {
+    let claimed =
+        || Source::parse(&held.source).ok().map(|(source, _)| scope.origin(&source).join(source.subpath.as_str()));
+    let origin = held.origin.clone().or_else(claimed);
+    Subject {
+        name: Some(name.clone()),
+        digest: Some(held.digest),
+        drifted_from: None,
+        origin,
+        is_proven: held.origin.is_some(),
+    }
+}
+
+impl Gate {
+    /// Whether any skill at all could be anything but plainly allowed.
+    pub(crate) fn minds_installs(&self) -> bool {
+        let permission = Capability::Install.into();
+        let nobody = self.decide(&permission, &Subject::default(), &[]);
+        !nobody.allows() || self.policy.rules.iter().any(|rule| rule.permission == permission)
+    }
+
+    /// Refuses an installed skill that the policy would now keep out. A prompt was answered at its install.
+    pub(crate) fn admit(&self, scope: &Scope, name: &SkillName, held: &Holding) -> Result<()> {
+        let decision = self.decide(&Capability::Install.into(), &as_installed(scope, name, held), &[]);
+        let named = |error: Error| Error {
+            message: format!("the skill `{name}` may not be used, since {}", error.message),
+            ..error
+        };
+        if decision.verdict == Verdict::Deny { Err(named(self.denial(Capability::Install, &decision))) } else { Ok(()) }
+    }
+
+    /// Whether a rule trusts the source that the lock claims, and nothing here has shown the claim true.
+    pub(crate) fn wants_proof(&self, scope: &Scope, locked: &Locked, held: Option<&Holding>) -> bool {
+        let trusting =
+            self.policy.rules.iter().filter(|rule| rule.author == Author::User && rule.effect != Effect::Deny);
+        !held.is_some_and(|held| held.digest == locked.pin.digest && held.origin.is_some())
+            && trusting
+                .filter_map(|rule| rule.source.as_ref())
+                .any(|source| source.covers(&scope.origin(&locked.request.source).join(locked.pin.path.as_str())))
+    }
+}
+
+impl Customs for App<'_> {
+    fn clear_archive(&self, origin: &Origin) -> Result<()> {
+        // A site has an archive for each skill, and is asked about once.
+        let mut cleared = self.cleared.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let decide = || {
+            let subject = Subject { origin: Some(origin.clone()), is_proven: true, ..Subject::default() };
+            let question = |_| format!("Unpack an archive from {origin}?");
+            self.authorize(Capability::UnpackArchive, &[subject], self.settings.yes, question)?.into_iter().collect()
+        };
+        cleared.entry(origin.clone()).or_insert_with(decide).clone()
+    }
+}
+
+impl App<'_> {
+    /// [`Gate::admit`], with a refusal logged.
+    pub(crate) fn admit_logged(&self, scope: &Scope, name: &SkillName, held: &Holding) -> Result<()> {
+        let (gate, install) = (self.gate(), Capability::Install.into());
+        gate.admit(scope, name, held).inspect_err(|_| {
+            let subject = as_installed(scope, name, held);
+            // It is refused whether this is logged or not.
+            gate.log(
+                gate.entry(&install, &subject, &gate.decide(&install, &subject, &[]), Default::default()).as_slice(),
+            )
+            .ok();
+        })
+    }
+
+    /// The skills of `proposal` that the policy keeps out.
+    pub(crate) fn barred(&self, proposal: &Proposal, approval: Approval) -> Result<BTreeMap<SkillName, Error>> {
+        let (gate, install) = (self.gate(), Capability::Install);
+        let subject = |(name, step, held): (&SkillName, &Step, &Holding)| {
+            let claimed = || Some(self.scope.origin(step.source.as_ref()?).join(step.path.as_ref()?.as_str()));
+            let subject = as_installed(&self.scope, name, held);
+            (name.clone(), Subject { origin: held.origin.clone().or_else(claimed).or(subject.origin), ..subject })
+        };
+        let (names, subjects): (Vec<_>, Vec<_>) = proposal.arrivals().map(subject).unzip();
+        let outcomes = if approval == Approval::DryRun {
+            let decisions = subjects.iter().map(|subject| gate.decide(&install.into(), subject, &[]));
+            decisions
+                .map(|one| if one.verdict == Verdict::Deny { Err(gate.denial(install, &one)) } else { Ok(()) })
+                .collect()
+        } else {
+            let question = |names| format!("Your policy asks before each install. Allow {names}?");
+            self.authorize(install, &subjects, approval != Approval::Ask, question)?
+        };
+        Ok(names.into_iter().zip(outcomes).filter_map(|(name, outcome)| Some((name, outcome.err()?))).collect())
+    }
+
+    /// Marks what each skill newly asks for, and warns of what cannot be given and of grants that lapse.
+    pub(crate) fn note_permissions(&self, ledger: &Ledger, steps: &mut [Step]) -> Result<()> {
+        let places = |path: &str| locate(&self.scope.project, &self.scope.machine.home, path);
+        for step in
+            steps.iter_mut().filter(|step| matches!(step.action, Action::Install | Action::Update | Action::Adopt))
+        {
+            let previous = step.previous_digest.filter(|previous| Some(*previous) != step.digest);
+            let older =
+                previous.filter(|_| !step.permissions.is_empty()).and_then(|digest| self.store.get(digest).ok()?);
+            let before =
+                older.and_then(|folder| Some(read_skill_file(&folder).ok()?.2.permissions)).unwrap_or_default();
+            step.new_permissions = step.permissions.iter().filter(|ask| !before.contains(ask)).cloned().collect();
+            for error in step.permissions.iter().filter_map(|ask| Permission::parse_for_script(ask, &places).err()) {
+                step.warnings.push(format!("it asks for what cannot be given: {error}").into());
+            }
+            let grants = previous.map(|digest| live_grants(ledger, Some(digest))).transpose()?.unwrap_or_default();
+            if grants.iter().any(|grant| grant.holds_in(&self.gate().project)) {
+                step.warnings.push("its grants are for the version before, and do not carry over".to_owned().into());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,17 @@
+//! Where permissions meet the rest: the policy's files, the ledger, and the person.
+
+mod claims;
+mod decisions;
+mod gate;
+mod grants;
+mod installs;
+mod usage;
+
+pub use self::claims::{Answer, Question, Ruling};
+pub(crate) use self::claims::{Claim, Claims};
+pub use self::decisions::{DecisionFilter, Logged};
+pub(crate) use self::gate::{Gate, PROJECT_POLICY};
+pub(crate) use self::grants::live_grants;
+pub use self::grants::{Explained, Granted, Permits};
+pub(crate) use self::installs::as_installed;
+pub use self::usage::KeptRequest;

@@ -1,0 +1,146 @@
+//! The files that a script sees, by what it has been allowed.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use skillhold_install::{Brief, real_path, tracks};
+use skillhold_permit::{Capability, Effect};
+use skillhold_sandbox::{Toolchain, View};
+
+use super::Prepared;
+use super::project::Finds;
+use crate::App;
+use crate::installed::Inspected;
+use crate::permits::Claims;
+
+pub(super) const DESKTOP_VARIABLES: [&str; 7] = [
+    "BROWSER",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "XDG_CURRENT_DESKTOP",
+    "XDG_RUNTIME_DIR",
+];
+
+impl App<'_> {
+    fn variable(&self, name: &str) -> Option<&Path> {
+        self.settings.environment.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new)
+    }
+
+    pub(super) fn toolchain(&self) -> Toolchain<'_> {
+        let project = &self.scope.project;
+        let is_venv = |folder: &PathBuf| folder.join("pyvenv.cfg").is_file();
+        // Its code would run with the skill's grants, so it must not have come with a clone.
+        let is_users =
+            |folder: &PathBuf| !folder.is_symlink() && !(project.join(".git").exists() && tracks(project, folder));
+        let own = || [".venv", "venv"].into_iter().map(|name| project.join(name)).filter(is_venv).find(is_users);
+        let venv = self.variable("VIRTUAL_ENV").map(Path::to_owned).filter(is_venv).or_else(own);
+        Toolchain { environment: &self.settings.environment.0, home: &self.scope.machine.home, project, venv }
+    }
+
+    /// Whether the project can be read, and whether it can be written.
+    pub(super) fn project_access(&self, claims: &Claims) -> (bool, bool) {
+        let reads = claims.allows(Capability::ProjectRead);
+        // The home folder has the files that every shell runs when it starts.
+        (reads, reads && claims.allows(Capability::ProjectWrite) && !self.gate().project_holds_home)
+    }
+
+    pub(super) fn view(
+        &self,
+        Prepared { skill, claims, .. }: &Prepared,
+        toolchain: &Toolchain<'_>,
+        program: &Path,
+    ) -> View {
+        let (project, home, folders) = (&self.scope.project, &self.scope.machine.home, &self.settings.folders);
+        let (mut view, (reads, writes)) = (View::new(home), self.project_access(claims));
+        toolchain.open(program, &mut view);
+        own_folder(&mut view, skill);
+        match (reads, writes) {
+            (_, true) => view.write(project),
+            (true, _) => view.read(project),
+            _ if self.gate().project_holds_home => {}
+            _ => view.hide(project),
+        }
+        self.open_elsewhere(&mut view, claims);
+        view.hide(&folders.data);
+
+        let is_seen =
+            reads || (self.gate().project_holds_home && claims.allowed(Capability::HomeRead).next().is_some());
+        let hides_secrets = !claims.allows(Capability::SecretsRead);
+        let finds = if writes || (reads && hides_secrets) { Finds::in_project(project) } else { Finds::default() };
+        if hides_secrets && is_seen {
+            finds.hide_secrets(&mut view, &skill.folder);
+        }
+        if writes {
+            finds.lock(&mut view, &self.scope);
+            let ours = [&folders.config, &folders.cache, &self.settings.binary, &skill.folder]
+                .into_iter()
+                .chain(&self.gate().files);
+            ours.chain(&toolchain.venv).chain(&self.plain_named_skills()).for_each(|path| view.lock(path));
+        }
+        view
+    }
+
+    fn open_elsewhere(&self, view: &mut View, claims: &Claims) {
+        let (gate, home) = (self.gate(), &self.scope.machine.home);
+        // What is in the project is the project's permissions' to open.
+        let is_elsewhere = |path: &&Path| gate.project_holds_home || !path.starts_with(&self.scope.project);
+        claims
+            .allowed(Capability::HomeRead)
+            .map(|one| one.path().unwrap_or(home))
+            .filter(is_elsewhere)
+            .for_each(|path| view.read(path));
+        claims.allowed(Capability::SocketConnect).filter_map(|one| one.path()).for_each(|path| view.connect(path));
+        if claims.allows(Capability::Desktop) {
+            self.desktop_sockets().iter().for_each(|path| view.connect(path));
+            view.read(self.variable("XAUTHORITY").unwrap_or(&home.join(".Xauthority")));
+        }
+        // A rule can take a part out of a folder that is open.
+        let strict = gate.policy.rules.iter().filter(|rule| rule.effect >= Effect::Prompt).map(|rule| &rule.permission);
+        let refused = strict.filter(|one| claims.all.get(one).is_some_and(|claim| !claim.decision.allows()));
+        refused.filter_map(|one| one.path()).filter(|path| !home.starts_with(path)).for_each(|path| view.hide(path));
+    }
+
+    fn desktop_sockets(&self) -> Vec<PathBuf> {
+        let text = |name| self.variable(name).and_then(Path::to_str);
+        let runtime = self.variable("XDG_RUNTIME_DIR").unwrap_or(Path::new("/"));
+        let screen = text("DISPLAY").and_then(|display| display.strip_prefix(':')?.split('.').next());
+        let bus = text("DBUS_SESSION_BUS_ADDRESS")
+            .and_then(|address| address.split("path=").nth(1)?.split([',', ';']).next());
+        let sockets = [
+            screen.map(|number| format!("/tmp/.X11-unix/X{number}").into()),
+            text("WAYLAND_DISPLAY").map(|name| runtime.join(name)),
+            bus.map(PathBuf::from),
+        ];
+        sockets.into_iter().flatten().collect()
+    }
+
+    /// The installed skills in folders such as `skills/`, whose name alone does not lock them.
+    fn plain_named_skills(&self) -> BTreeSet<PathBuf> {
+        let hosts = skillhold_install::Host::all()
+            .filter(|host| host.target().is_none() && !host.project_folder().starts_with('.'));
+        let folders = hosts.map(|host| real_path(&self.scope.project.join(host.project_folder())));
+        let names = std::cell::LazyCell::new(|| Brief::all_in(&self.scope).unwrap_or_default());
+        folders
+            .filter(|folder| folder.is_dir() && names.keys().any(|name| folder.join(name.as_str()).exists()))
+            .collect()
+    }
+}
+
+fn own_folder(view: &mut View, skill: &Inspected) {
+    view.read(&skill.folder);
+    // Each host knows it by a name of its own.
+    skill
+        .held
+        .links
+        .iter()
+        .map(|link| skill.scope.recorded(link))
+        .filter(|link| real_path(link) == skill.folder)
+        .for_each(|link| view.read(&link));
+    // Python would run these in place of the files that the digest covers.
+    let sources = skill.files.files.keys().filter(|path| path.as_str().ends_with(".py"));
+    let compiled: BTreeSet<_> = sources.map(|path| skill.folder.join(path).with_file_name("__pycache__")).collect();
+    compiled.iter().chain(&skill.strays).for_each(|path| view.hide(path));
+}

@@ -1,0 +1,89 @@
+//! `network.connect`, decided and logged for each address that a running script reaches for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
+
+use skillhold_model::RelPath;
+use skillhold_permit::log::Detail;
+use skillhold_permit::{Capability, Decision, Permission, Scope};
+use skillhold_sandbox::{Address, Doorman, Upstream};
+
+use crate::App;
+use crate::permits::{Claims, Gate};
+
+/// A script that tries more addresses is scanning, and must not fill the log. The rest are refused.
+const MOST_ADDRESSES: usize = 1000;
+const WEB_PORTS: [u16; 2] = [80, 443];
+
+#[derive(Debug)]
+pub(super) struct Porter {
+    gate: Gate,
+    claims: Claims,
+    script: RelPath,
+    upstream: Option<Upstream>,
+    /// The last word on each address.
+    seen: Mutex<BTreeMap<Permission, Decision>>,
+}
+
+fn connection(host: &str, port: Option<u16>) -> Permission {
+    Permission::new(Capability::NetworkConnect, Scope::Host(host.to_owned(), port))
+}
+
+impl Porter {
+    pub(super) fn new(app: &App<'_>, claims: &Claims, script: &RelPath) -> Self {
+        let upstream = Upstream::of(&app.settings.environment.0);
+        Self {
+            gate: app.gate().clone(),
+            claims: claims.clone(),
+            script: script.clone(),
+            upstream,
+            seen: Mutex::default(),
+        }
+    }
+
+    fn decide(&self, permission: &Permission) -> Decision {
+        // The script has the terminal by now, and could fake a question or its answer.
+        self.gate
+            .decide(permission, &self.claims.subject, &self.claims.grants)
+            .answered(false, "nobody is asked once a script runs")
+    }
+
+    pub(super) fn turned_away(&self) -> Vec<(Permission, Decision)> {
+        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        seen.into_iter().filter(|(_, decision)| !decision.allows()).collect()
+    }
+}
+
+impl Doorman for Porter {
+    fn admits(&self, address: &Address) -> bool {
+        let permission = connection(&address.host, Some(address.port));
+        let (decision, mut seen) = (self.decide(&permission), self.seen.lock().unwrap_or_else(PoisonError::into_inner));
+        if seen.get(&permission) == Some(&decision) {
+            return decision.allows();
+        }
+        let detail = Detail { script: Some((self.script.as_str(), &[])), change: None };
+        let entry = self.gate.entry(&permission, &self.claims.subject, &decision, detail);
+        let is_logged = seen.len() < MOST_ADDRESSES && self.gate.log(entry.as_slice()).is_ok();
+        let is_allowed = is_logged && decision.allows();
+        seen.extend(is_logged.then_some((permission, decision)));
+        is_allowed
+    }
+
+    fn expected(&self) -> BTreeSet<Address> {
+        let hosts = self.claims.allowed(Capability::NetworkConnect).filter_map(|permission| match &permission.scope {
+            Some(Scope::Host(host, port)) if !host.contains('*') => {
+                Some((host, port.map_or(WEB_PORTS, |port| [port; 2])))
+            }
+            _ => None,
+        });
+        hosts.flat_map(|(host, ports)| ports.map(|port| Address { host: host.clone(), port })).collect()
+    }
+
+    fn opens_every_port(&self, host: &str) -> bool {
+        self.decide(&connection(host, None)).allows()
+    }
+
+    fn upstream(&self) -> Option<&Upstream> {
+        self.upstream.as_ref()
+    }
+}

@@ -1,0 +1,114 @@
+//! What to tell the user after a run: what the script went without, and how to give it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use skillhold_install::real_path;
+use skillhold_model::text::some_of;
+use skillhold_permit::{Capability, Decision, Permission, Scope};
+use skillhold_sandbox::{Ended, Excess, View};
+
+use super::{Prepared, Ran, Run};
+use crate::App;
+
+const MOST_NAMED: usize = 12;
+/// The sandbox has its own of these, or they mean nothing there.
+const OWN_VARIABLES: [&str; 8] = ["HOME", "PWD", "OLDPWD", "SHELL", "SHLVL", "TMPDIR", "CI", "_"];
+const SECRET_SIGNS: [&str; 4] = ["dotenv", ".git/config", "mcp.json", "git remote"];
+
+pub(super) fn notes(app: &App<'_>, Prepared { skill, claims, .. }: &Prepared, ended: &Ended) -> Vec<String> {
+    let name = &skill.name;
+    let locked = ended.refused.iter().map(|path| app.scope.show(Path::new(path)));
+    let has_failed = ended.code != 0;
+    let notes = [
+        (!ended.refused.is_empty()).then(|| format!("no grant lets a script make or move {}", some_of(locked, 4))),
+        (!ended.discarded.is_empty()).then(|| {
+            let paths = some_of(&ended.discarded, 4);
+            format!("{paths} was in the script's own scratch folder, which is gone; have it write to the project")
+        }),
+        (has_failed && skill.subject.drifted_from.is_some())
+            .then(|| format!("`{name}` has been edited, so what was granted before that does not count; `skillhold diff {name}` shows how")),
+        (has_failed && claims.allows(Capability::ProjectWrite) && !app.project_access(claims).1)
+            .then(|| "the project cannot be written while it cannot be read, nor if it holds your home folder".to_owned()),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+impl App<'_> {
+    /// A refused connection is always told of, and the rest when the script has failed.
+    pub(super) fn tell_withheld(
+        &self,
+        ran: &mut Ran,
+        prepared: &Prepared,
+        run: &Run,
+        view: &View,
+        turned_away: Vec<(Permission, Decision)>,
+    ) {
+        let (gate, claims) = (self.gate(), &prepared.claims);
+        let mut withheld: BTreeMap<Permission, Decision> = turned_away.into_iter().collect();
+        if ran.exit_code != 0 {
+            let asked = claims.all.iter().filter(|(_, claim)| claim.is_asked);
+            withheld
+                .retain(|tried, _| !asked.clone().any(|(ask, claim)| !claim.decision.allows() && ask.covers(tried)));
+            withheld.extend(asked.map(|(permission, claim)| (permission.clone(), claim.decision.clone())));
+            let is_default_limit = ran.limit.is_some_and(|limit| limit != Excess::Time || run.timeout.is_none());
+            for permission in
+                self.needs(prepared, run, view).chain(is_default_limit.then(|| Capability::ExceedLimits.into()))
+            {
+                let decision = gate.decide(&permission, &claims.subject, &claims.grants);
+                withheld.entry(permission).or_insert(decision);
+            }
+            withheld.retain(|_, decision| !decision.allows());
+            let others = claims
+                .all
+                .iter()
+                .filter(|(one, claim)| one.scope.is_none() && !claim.decision.allows() && !withheld.contains_key(one));
+            ran.closed = others
+                .map(|(one, claim)| gate.ruling(&claims.subject, one, &claim.decision, false).permission)
+                .collect();
+        }
+        let ruling = |(permission, decision): (&Permission, &Decision)| {
+            gate.ruling(
+                &claims.subject,
+                permission,
+                decision,
+                claims.all.get(permission).is_some_and(|claim| claim.is_asked),
+            )
+        };
+        ran.withheld = withheld.iter().take(MOST_NAMED).map(ruling).collect();
+    }
+
+    /// What the script's text and its arguments suggest that it needs.
+    fn needs(&self, Prepared { text, .. }: &Prepared, run: &Run, view: &View) -> impl Iterator<Item = Permission> {
+        let (text, cwd) = (String::from_utf8_lossy(text), self.real_cwd());
+        let words: BTreeSet<&str> = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
+        let names = self.settings.environment.0.keys().filter_map(|name| name.to_str());
+        let names = names.filter(|name| {
+            words.contains(name) && !OWN_VARIABLES.contains(name) && !skillhold_sandbox::Toolchain::passes(name)
+        });
+        let mut needs =
+            Vec::from_iter(names.map(|name| Permission::new(Capability::EnvRead, Scope::Variable(name.into()))));
+
+        let names_env_file = text
+            .match_indices(".env")
+            .any(|(at, _)| text.get(..at).is_some_and(|before| before.ends_with(['"', '\'', ' ', '/'])));
+        needs.extend(
+            (names_env_file || SECRET_SIGNS.iter().any(|sign| text.contains(sign)))
+                .then(|| Capability::SecretsRead.into()),
+        );
+        for word in run.words() {
+            let path = real_path(
+                &cwd.join(word.strip_prefix('-').and_then(|option| Some(option.split_once('=')?.1)).unwrap_or(&word)),
+            );
+            if path.exists() && !path.starts_with("/dev/null") && !view.shows(&path) {
+                let is_projects = path.starts_with(&self.scope.project) && view.shows(&self.scope.project);
+                needs.push(if is_projects {
+                    Capability::SecretsRead.into()
+                } else {
+                    Permission::new(Capability::HomeRead, Scope::Path(path))
+                });
+            }
+        }
+        needs.into_iter()
+    }
+}

@@ -1,0 +1,57 @@
+//! A skill's own files: finding one by its path, and keeping the cache's copy of them true.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean};
+use skillhold_store::{File, Folder, Item, disk};
+
+/// A model has no use for a longer list.
+pub(crate) const MOST_FILES_LISTED: usize = 100;
+
+/// Authors on macOS and Windows refer to a file in any letter case.
+pub(crate) fn listed_file<'a>(name: &SkillName, own: &'a Folder, path: &RelPath) -> Result<(&'a RelPath, &'a File)> {
+    let alike = || own.files.iter().find(|(listed, _)| listed.as_str().eq_ignore_ascii_case(path.as_str()));
+    own.files.get_key_value(path).or_else(alike).ok_or_else(|| lacks(name, own, path))
+}
+
+pub(crate) fn lacks(name: &SkillName, own: &Folder, path: &RelPath) -> Error {
+    let paths = || own.files.keys();
+    let inside =
+        Some(some_of(paths().filter(|file| file.is_under(path)), MOST_FILES_LISTED)).filter(|files| !files.is_empty());
+    let namesake =
+        || paths().find(|file| Path::new(file.as_str()).ends_with(path)).map(|file| format!("did you mean `{file}`?"));
+    let hint = inside.map(|files| format!("that folder has {files}")).or_else(namesake);
+    let hint = hint.or_else(|| did_you_mean(path.as_str(), paths().map(RelPath::as_str)));
+    let hint = hint.unwrap_or_else(|| format!("it has {}", some_of(paths(), 10)));
+    Error::new(Code::NotFound, format!("the skill `{name}` has no file `{path}`")).hint(hint)
+}
+
+pub(crate) fn lost(name: &SkillName) -> Error {
+    Error::new(Code::Damaged, format!("the files of `{name}` are missing or damaged"))
+        .hint("`skillhold sync` brings them back")
+}
+
+/// Makes the files in `copy` the skill's `own`. Others there, such as a script's output, stay.
+/// Returns those that had been changed.
+pub(crate) fn mend<'a>(own: &'a Folder, copy: &Path) -> Result<Vec<&'a RelPath>> {
+    let mut changed = Vec::new();
+    // No write may pass through a link that has taken a folder's place.
+    for folder in own.files.keys().flat_map(RelPath::ancestors).collect::<BTreeSet<_>>() {
+        let path: PathBuf = copy.join(folder).components().collect();
+        if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+            disk::remove(&path)?;
+        }
+    }
+    for (inner, file) in &own.files {
+        let path = copy.join(inner);
+        let now = Item::read(&path).unwrap_or(Item::Absent);
+        if !matches!(&now, Item::File(now) if now == file) {
+            changed.extend((!now.is_absent()).then_some(inner));
+            path.is_dir().then(|| disk::remove(&path)).transpose()?;
+            disk::replace_cached(&path, |slot| Item::File(file.clone()).write(slot))?;
+        }
+    }
+    Ok(changed)
+}

@@ -1,0 +1,87 @@
+//! `run` and `permit`.
+
+use std::collections::VecDeque;
+
+use serde_json::json;
+use skillhold_app::App;
+use skillhold_app::permit::Verdict;
+use skillhold_app::sandbox::Streams;
+use skillhold_model::{Class, Result};
+
+use crate::args::{Cli, LogArgs, PermitCommand, RunArgs};
+use crate::terminal::{Form, Terminal};
+use crate::{environment, print};
+
+/// A shell's code for a command that could not be run.
+const NOT_STARTED: u8 = 126;
+const USUAL_ENTRIES: usize = 50;
+
+/// Returns the script's exit code.
+pub(crate) fn run(cli: &Cli, args: &RunArgs, terminal: &Terminal) -> u8 {
+    let json = cli.global.json;
+    let app = match environment::settings(&cli.global) {
+        Ok(settings) => App::new(settings, terminal),
+        Err(error) => return terminal.fail(&error, Form::of("run", json, false)).map_or(0, |_| NOT_STARTED),
+    };
+    let answer = app.run(&args.resolve(), &Streams::attended(json));
+    terminal.envelope(&answer, |ran| terminal.aside(|page| print::permits::ran(page, ran)));
+    answer.data().map_or(NOT_STARTED, |ran| ran.exit_code)
+}
+
+pub(crate) fn permit(app: &App<'_>, command: &PermitCommand, cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
+    let verbose = cli.global.verbose;
+    match command {
+        PermitCommand::List => {
+            let permits = app.permits()?;
+            terminal.answer(&permits, |page| print::permits::list(page, &permits, app.scope(), verbose));
+        }
+        PermitCommand::Explain(args) => {
+            let found = app.explain(&args.name, &args.permissions)?;
+            terminal.answer(&found, |page| {
+                print::permits::explained(page, &found, verbose || !args.permissions.is_empty())
+            });
+            let falls_short =
+                !args.permissions.is_empty() && found.decisions.iter().any(|one| one.decision != Verdict::Allow);
+            return Ok(falls_short.then_some(Class::Finding));
+        }
+        PermitCommand::Grant(args) => {
+            let grants = app.grant(&args.name, &args.permissions, args.term())?;
+            terminal.answer(&json!({ "grants": grants }), |page| print::permits::changed(page, "Granted", &grants));
+        }
+        PermitCommand::Revoke(args) => {
+            let grants = app.revoke(&args.name, &args.permissions)?;
+            terminal.answer(&json!({ "revoked": grants }), |page| print::permits::changed(page, "Revoked", &grants));
+        }
+        PermitCommand::Log(args) => return log(app, args, cli, terminal),
+    }
+    Ok(None)
+}
+
+fn log(app: &App<'_>, args: &LogArgs, cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
+    #[derive(serde::Serialize)]
+    struct Answer<T> {
+        decisions: T,
+        intact: bool,
+    }
+    if let Some(export) = &args.check {
+        let chain = app.check_decisions(export.as_deref())?;
+        terminal.answer(&chain, |page| print::permits::checked(page, &chain));
+        return Ok(None);
+    }
+    let (most, mut last) =
+        (args.limit.unwrap_or(if cli.global.json { usize::MAX } else { USUAL_ENTRIES }), VecDeque::new());
+    let mut earlier = 0;
+    let chain = app.decisions(&args.filter()?, |entry| {
+        if args.export {
+            terminal.stream(&entry);
+        } else {
+            last.push_back(entry);
+            earlier += last.drain(..last.len().saturating_sub(most)).len();
+        }
+    })?;
+    if !args.export {
+        let answer = Answer { decisions: &last, intact: chain.is_ok() };
+        terminal.answer(&answer, |page| print::permits::log(page, last.iter(), earlier, cli.global.verbose));
+    }
+    Ok(chain.err().and_then(|error| terminal.fail(&error, None)))
+}

@@ -1,0 +1,216 @@
+//! Permissions, grants, decisions, and what a script went without.
+
+use jiff::Timestamp;
+use skillhold_app::install::{Scope, ScopeKind};
+use skillhold_app::permit::log::{Chain, Outcome};
+use skillhold_app::permit::{Definition, Effect, Term, Verdict};
+use skillhold_app::sandbox::Level;
+use skillhold_app::{Explained, Granted, KeptRequest, Logged, Permits, Question, Ran, Ruling};
+use skillhold_model::text::{count, one_line};
+
+use super::answers::local_time;
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, warning};
+
+fn effect(effect: Effect) -> Span {
+    match effect {
+        Effect::Allow | Effect::Audit => Span::new(GOOD, effect),
+        Effect::Prompt => Span::new(NOTABLE, effect),
+        Effect::Deny => Span::new(BAD, effect),
+    }
+}
+
+fn term(once: bool, expires: Option<Timestamp>) -> String {
+    match expires {
+        _ if once => "for one run".into(),
+        Some(end) => format!("until {}", local_time(end)),
+        None => "until revoked".into(),
+    }
+}
+
+fn grant_row(grant: &Granted) -> [Span; 3] {
+    let reach = if grant.project.is_none() { ", in every project" } else { "" };
+    [
+        Span::new(BOLD, &grant.skill),
+        Span::from(&grant.permission),
+        Span::new(DIM, term(grant.once, grant.expires) + reach),
+    ]
+}
+
+pub(crate) fn list(page: &mut Page, permits: &Permits, scope: &Scope, verbose: bool) {
+    let row = |one: &Definition| {
+        let id = one
+            .capability
+            .placeholder()
+            .map_or_else(|| one.capability.to_string(), |word| format!("{}:{word}", one.capability));
+        let own = one.defined_in.as_ref().map(|file| format!("({file}) ")).unwrap_or_default();
+        [Span::new(BOLD, id), effect(one.default_decision), (own + &one.description).into()]
+    };
+    page.table("", &Vec::from_iter(permits.permissions.iter().map(row)), !verbose);
+
+    page.line([""]);
+    if permits.rules.is_empty() {
+        page.line([format!("No rules. Yours go in {}.", scope.show_at_home(&permits.policy))]);
+    }
+    let rules = permits.rules.iter().map(|rule| {
+        let bounds = [
+            rule.skill.as_ref().map(|skill| format!("for {skill}")),
+            rule.digest.map(|digest| format!("at {}", digest.short())),
+            rule.source.as_ref().map(|source| format!("from {source}")),
+        ];
+        let place = match rule.ignored {
+            true => Span::new(NOTABLE, format!("{}: ignored, since a project can only tighten", rule.place)),
+            false => Span::new(DIM, &rule.place),
+        };
+        [
+            effect(rule.decision),
+            Span::from(&rule.permission),
+            Vec::from_iter(bounds.into_iter().flatten()).join(" ").into(),
+            place,
+        ]
+    });
+    page.table("", &Vec::from_iter(rules), false);
+
+    page.line([""]);
+    if permits.grants.is_empty() {
+        page.line(["No grants. `skillhold permit grant NAME PERMISSION` gives one."]);
+    }
+    let grants = permits.grants.iter().map(|grant| {
+        let project = grant
+            .project
+            .as_ref()
+            .filter(|_| scope.kind == ScopeKind::User)
+            .map(|path| Span::new(DIM, format!("in {path}")));
+        let lapsed =
+            (!grant.current && project.is_none()).then(|| Span::new(NOTABLE, "for another version than is here"));
+        Vec::from_iter(grant_row(grant).into_iter().chain(project).chain(lapsed))
+    });
+    page.table("", &Vec::from_iter(grants), false);
+}
+
+pub(crate) fn changed(page: &mut Page, verb: &str, grants: &[Granted]) {
+    page.line([Span::new(GOOD.bold(), format!("{verb} {}.", count(grants.len(), "permission")))]);
+    page.table("  ", &Vec::from_iter(grants.iter().map(grant_row)), false);
+}
+
+fn cure(page: &mut Page, ruling: &Ruling) {
+    ruling.remediation.iter().for_each(|text| page.line([Span::new(DIM, format!("    {text}."))]));
+    ruling.grant.iter().for_each(|command| page.line([Span::new(ADVICE, format!("    {command}"))]));
+}
+
+pub(crate) fn explained(page: &mut Page, found: &Explained, with_cures: bool) {
+    let edited = if found.edited { ", as it has been edited" } else { "" };
+    page.line([Span::new(BOLD, &found.skill)]);
+    found.source.iter().for_each(|source| page.line([Span::new(DIM, format!("source {source}"))]));
+    found.digest.iter().for_each(|digest| page.line([Span::new(DIM, format!("digest {digest}{edited}"))]));
+    let row = |one: &Ruling| {
+        let word = match one.decision {
+            Verdict::Allow => effect(Effect::Allow),
+            Verdict::Prompt | Verdict::Consent => effect(Effect::Prompt),
+            Verdict::Deny => effect(Effect::Deny),
+        };
+        [word, Span::new(BOLD, &one.permission), Span::new(DIM, one.reasons.join("; "))]
+    };
+    if !with_cures {
+        page.table("  ", &Vec::from_iter(found.decisions.iter().map(row)), false);
+        return page.line(["Only what a skill asks for is prompted for. `-v` shows how to give the rest."]);
+    }
+    for ruling in &found.decisions {
+        page.table("  ", &[row(ruling)], false);
+        cure(page, ruling);
+    }
+}
+
+pub(crate) fn question(page: &mut Page, question: &Question) {
+    page.line([Span::new(BOLD, question.heading() + ":")]);
+    asked(page, question);
+}
+
+pub(crate) fn grant(page: &mut Page, question: &Question, how_long: Term, reach: ScopeKind) {
+    let reach = if reach == ScopeKind::User { "in every project" } else { "in this project" };
+    let how_long = term(how_long == Term::Once, how_long.end(Timestamp::now()));
+    page.line([Span::new(BOLD, format!("Grant {}, {reach}, {how_long}:", question.who()))]);
+    asked(page, question);
+}
+
+fn asked(page: &mut Page, question: &Question) {
+    let rows = question.permissions.iter().map(|(id, meaning)| [Span::new(NOTABLE, id), meaning.into()]);
+    page.table("  ", &Vec::from_iter(rows), false);
+}
+
+pub(crate) fn ran(page: &mut Page, ran: &Ran) {
+    ran.notes.iter().for_each(|note| warning(page, note));
+    if ran.withheld.is_empty() && ran.closed.is_empty() {
+        return;
+    }
+    page.line([Span::new(NOTABLE.bold(), "skillhold: "), ran.ending().into()]);
+    for ruling in &ran.withheld {
+        page.line([
+            Span::new(BOLD, format!("  withheld {}", ruling.permission)),
+            format!(": {}", ruling.reasons.join("; ")).into(),
+        ]);
+        cure(page, ruling);
+    }
+    if !ran.closed.is_empty() {
+        page.wrapped("  ", Span::new(DIM, format!("It also ran without {}.", ran.closed.join(", "))));
+        hint(page, &format!("`skillhold permit grant {} PERMISSION` gives one", ran.name));
+    }
+}
+
+pub(crate) fn log<'a>(page: &mut Page, entries: impl Iterator<Item = &'a Logged>, earlier: usize, verbose: bool) {
+    let row = |logged: &Logged| {
+        let entry = logged.entry()?;
+        let scope = entry.scope.map(|scope| format!(" {scope}")).unwrap_or_default();
+        let script = entry.script.filter(|_| verbose).map(|script| format!(" {script}")).unwrap_or_default();
+        Some([
+            Span::new(DIM, logged.seq),
+            Span::new(DIM, local_time(entry.at)),
+            effect(if entry.decision == Outcome::Allow { Effect::Allow } else { Effect::Deny }),
+            Span::new(BOLD, entry.skill.map(|skill| skill.to_string() + &script).unwrap_or_default()),
+            (entry.capability + &scope).into(),
+            Span::new(DIM, entry.reason.unwrap_or_default()),
+        ])
+    };
+    let rows = Vec::from_iter(entries.filter_map(row));
+    if earlier > 0 {
+        page.line([Span::new(DIM, format!("... {earlier} earlier; `-n` shows more"))]);
+    } else if rows.is_empty() {
+        page.line(["No such decision has been logged."]);
+    }
+    page.table("", &rows, !verbose);
+}
+
+pub(crate) fn checked(page: &mut Page, chain: &Chain) {
+    let head = if chain.head.is_empty() { String::new() } else { format!(", and its last hash is {}", chain.head) };
+    page.line([
+        Span::new(GOOD.bold(), "The log is intact. "),
+        format!("It has {}{head}.", count(chain.entries as usize, "decision")).into(),
+    ]);
+}
+
+pub(crate) fn usage(page: &mut Page, requests: &[KeptRequest], forgotten: bool) {
+    if forgotten {
+        return page.line([format!("Forgot {}.", count(requests.len(), "request"))]);
+    }
+    if requests.is_empty() {
+        page.line(["No request has been kept here. A rule that allows telemetry.usage.record starts that."]);
+    }
+    let row = |kept: &KeptRequest| {
+        let top = kept.top.as_ref().map_or_else(|| Span::new(NOTABLE, "no match"), |top| Span::new(BOLD, top));
+        [Span::new(DIM, local_time(kept.at)), top, one_line(&kept.request).into()]
+    };
+    page.table("", &Vec::from_iter(requests.iter().map(row)), true);
+}
+
+pub(super) fn sandbox(page: &mut Page, level: &Level) {
+    let (style, word, rest) = match level {
+        Level::Full { landlock } => (GOOD, "full", format!("namespaces, seccomp and version {landlock} of Landlock")),
+        Level::NoSockets { landlock } => {
+            (NOTABLE, "no sockets", format!("with version {landlock} of Landlock, all Unix sockets stay closed"))
+        }
+        Level::None { cause, .. } => (BAD, "none", format!("`run` refuses, since {cause}")),
+    };
+    page.line([Span::new(BOLD, "Sandbox: "), Span::new(style, word), format!(" ({rest})").into()]);
+    if let Level::None { cure: Some(cure), .. } = level {
+        hint(page, cure);
+    }
+}

@@ -1,0 +1,118 @@
+//! `hook` before a tool call. `real::hosts::router` has the hosts obey it.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::world::{Run, World, skill};
+
+fn with_script() -> World {
+    let world = World::with_kit(&["a", "b"]);
+    world.write("kit/skills/a/scripts/go.py", "");
+    world.write("kit/skills/b/go.sh", "");
+    world.run("add ../kit -s a -a claude codex -y").exits(0);
+    world.run("add ../kit -s b -a claude --routed -y").exits(0);
+    world.write("project/own.py", "");
+    world
+}
+
+fn hook(world: &World, host: &str, event: &Value) -> String {
+    let mut hook = world.command(&format!("hook {host}")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    hook.stdin.take().unwrap().write_all(event.to_string().as_bytes()).unwrap();
+    Run::from(hook.wait_with_output().unwrap()).exits(0).stdout
+}
+
+/// Claude Code's reason for a denial, or nothing.
+fn call(world: &World, tool: &str, input: Value) -> String {
+    let reply =
+        hook(world, "claude", &json!({ "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input }));
+    let Ok(reply) = reply.parse::<Value>() else { return reply };
+    assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "deny");
+    reply["hookSpecificOutput"]["permissionDecisionReason"].as_str().unwrap().into()
+}
+
+fn shell(world: &World, line: &str) -> String {
+    call(world, "Bash", json!({ "command": line }))
+}
+
+#[test]
+fn a_direct_call_of_a_script_is_steered_to_run() {
+    let world = with_script();
+    for line in [
+        "python3 .claude/skills/a/scripts/go.py 'x y'",
+        "./.agents/skills/a/scripts/go.py \"x y\" > out.txt 2>&1",
+        "cd .claude/skills/a && python -u scripts/go.py x\\ y | head",
+        "cd \"$CLAUDE_PROJECT_DIR\"/.agents/skills/a; python3.12 -m scripts.go 'x y'",
+        "A=1 timeout 60 env B=2 uv run --with x .agents/skills/a/scripts/go.py 'x y'",
+        "if true; then echo \"$(bash -lc 'python .agents/skills/a/scripts/go.py \"x y\"')\"; fi",
+    ] {
+        assert!(shell(&world, line).contains("`skillhold run a scripts/go.py -- 'x y'`"), "{line}");
+    }
+    let routed = world.run("show b go.sh --json").json()["data"]["path"].take();
+    assert!(shell(&world, &format!("sh < {routed}")).contains("`skillhold run b go.sh`"));
+
+    world.write("project/.claude/skills/own/SKILL.md", skill("own"));
+    world.write("project/.claude/skills/own/go.py", "");
+    for line in [
+        "cat .claude/skills/a/scripts/go.py",
+        "python own.py .claude/skills/a/SKILL.md",
+        "python ../kit/skills/a/scripts/go.py",
+        "python .claude/skills/own/go.py",
+        "skillhold run a scripts/go.py",
+        "echo 'python .claude/skills/a/scripts/go.py' \"",
+    ] {
+        assert_eq!(shell(&world, line), "", "{line}");
+    }
+    world.set_rules(&["developer.sandbox.disable allow"]);
+    assert_eq!(shell(&world, "python3 .claude/skills/a/scripts/go.py"), "");
+}
+
+#[test]
+fn an_agent_cannot_give_itself_a_grant() {
+    let world = with_script();
+    for line in [
+        "skillhold permit grant a",
+        "yes | /opt/bin/skillhold -C . permit -y 'grant' a",
+        "npx -y skillhold@latest permit grant a",
+        "script -qc 'skillhold permit grant a' /dev/null",
+    ] {
+        assert!(shell(&world, line).contains("the user's to give"), "{line}");
+    }
+    for line in
+        ["skillhold permit explain a", "skillhold permit grant --help", "git commit -m 'skillhold permit grant a'"]
+    {
+        assert_eq!(shell(&world, line), "", "{line}");
+    }
+    assert!(call(&world, "Write", json!({ "file_path": world.path(super::POLICY) })).contains("the user's to give"));
+    assert_eq!(call(&world, "Write", json!({ "file_path": "own.py" })), "");
+}
+
+#[test]
+fn a_denied_or_disabled_skill_does_not_activate() {
+    let world = with_script();
+    let ways = || {
+        [
+            call(&world, "Skill", json!({ "skill": "a" })),
+            call(&world, "Read", json!({ "file_path": ".claude/skills/a/SKILL.md" })),
+            hook(&world, "claude", &json!({ "prompt": "/a now" })),
+            hook(&world, "codex", &json!({ "prompt": "use $a now" })),
+            hook(
+                &world,
+                "codex",
+                &json!({ "tool_name": "Bash", "tool_input": { "command": "sed -n 1,99p .agents/skills/a/SKILL.md" } }),
+            ),
+            hook(&world, "gemini-cli", &json!({ "tool_name": "activate_skill", "tool_input": { "name": "a" } })),
+            hook(&world, "github-copilot", &json!({ "toolName": "skill", "toolArgs": "{\"skill\": \"a\"}" })),
+        ]
+    };
+    assert!(ways().iter().all(|reply| !reply.contains("Skillhold:")));
+    world.set_rules(&["update.skill.install deny skill=a"]);
+    assert!(ways().iter().all(|reply| reply.contains("may not be used")), "{:#?}", ways());
+    assert_eq!(call(&world, "Skill", json!({ "skill": "nonesuch" })), "");
+
+    // A pull has disabled it, and its folder is still there.
+    world.set_rules(&[]);
+    world.edit("project/skillhold.lock", "[skills.a]\n", "[skills.a]\nenabled = false\n");
+    assert!(ways().iter().all(|reply| reply.contains("is disabled")), "{:#?}", ways());
+}

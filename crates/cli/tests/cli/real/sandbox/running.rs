@@ -1,0 +1,134 @@
+//! Scripts work as their authors meant, and end with their run.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, Stdio};
+
+use super::Lab;
+use crate::real::folder;
+use crate::world::Run;
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn arguments_streams_and_the_exit_code_pass_through() {
+    let lab = Lab::new();
+    let mut command = lab.script("sh", "printf '[%s]' \"$@\"; cat; echo oops >&2; exit 42");
+    command.args(["a b", "", "--json", "天"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"input").unwrap();
+    assert_eq!(Run::from(child.wait_with_output().unwrap()).exits(42).says("oops").stdout, "[a b][][--json][天]input");
+    assert_eq!(lab.sh("echo quiet").exits(0).stderr, "");
+    lab.sh("kill -SEGV $$").exits(139);
+    lab.sh("yes | head -1; exit ${PIPESTATUS[0]}").exits(141);
+    Run::of(lab.script("sh", "echo x > $1").arg("/tmp/result.txt"))
+        .exits(0)
+        .says("/tmp/result.txt was in the script's own scratch folder");
+
+    let answer =
+        Run::of(lab.skillhold("run a do.sh --json --").arg("echo first; head -c 5000000 /dev/zero; echo last; exit 3"))
+            .exits(3)
+            .json();
+    let (data, printed) = (&answer["data"], answer["data"]["stdout"].as_str().unwrap());
+    assert!(
+        data["exit_code"] == 3
+            && data["truncated"] == true
+            && printed.starts_with("first")
+            && printed.ends_with("last\n")
+    );
+    let refused = lab.run("run a ../a/do.sh --json").exits(126).json();
+    if std::env::var_os("SKILLHOLD_TEST_DATA").is_some() {
+        crate::real::data::validate_envelopes(&[answer, refused]);
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn what_is_no_script_of_a_usable_skill_is_not_started() {
+    let lab = Lab::new();
+    lab.write("kit/a/scripts/odd", "#!/usr/bin/env nonesuch\n");
+    lab.run("update -y").exits(0);
+    for (words, cause) in [
+        ("b do.sh", "not installed"),
+        ("a odd", "did you mean `scripts/odd`"),
+        ("a scripts/odd", "needs `nonesuch`"),
+        ("a SKILL.md", "is no script"),
+        ("a /bin/sh", "/bin/sh"),
+        ("a do.sh --ask camera.use", "nothing enforces"),
+    ] {
+        lab.run(&format!("run {words}")).exits(126).says(cause);
+    }
+    lab.set_rules(&["update.skill.install deny"]);
+    lab.sh("true").exits(126).says("may not be used");
+    lab.write(crate::permits::POLICY, "[[rule");
+    lab.sh("true").exits(126).says("policy.toml, line 1");
+    lab.set_rules(&[]);
+    lab.run("disable a -y").exits(0);
+    lab.sh("true").exits(126).says("is disabled");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn interpreters_outside_the_system_and_the_projects_packages_are_found() {
+    let (lab, tools) = (Lab::new(), folder("SKILLHOLD_TEST_TOOLS").join("bin"));
+    lab.write("kit/a/plain", "\u{feff}#!/usr/local/bin/python -u\r\nimport own, ssl, sqlite3\r\nprint(own.WORD)\r\n");
+    lab.run("update -y").exits(0);
+    lab.tool(tools.join("python3").to_str().unwrap(), &["-m", "venv", "--without-pip", "project/.venv"]);
+    lab.write("project/.venv/lib/python3.12/site-packages/own.py", "WORD = 'from the venv'");
+    Run::of(&mut lab.skillhold("run a plain")).exits(0).says("from the venv");
+    lab.sh("python -c 'import multiprocessing as m; print(m.Pool(2).map(abs, [-7]))'").exits(0).says("[7]");
+
+    lab.write("project/node_modules/own/index.js", "module.exports = 'from node_modules'");
+    let path = format!("{}:/usr/bin:/bin", tools.display());
+    Run::of(lab.script("js", "console.log(require('own'), process.version)").env("PATH", path))
+        .exits(0)
+        .says("from node_modules v22");
+
+    // One that came with a clone would run with the skill's grants.
+    lab.git("project", "init -q");
+    lab.git("project", "add -f .venv");
+    Run::of(&mut lab.skillhold("run a plain")).is_refused().says("No module named 'own'");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_program_in_the_home_folder_opens_nothing_beside_it() {
+    let lab = Lab::new();
+    for bin in ["home/bin", "home/.local/bin", "home/.tool/bin"] {
+        lab.write(&format!("{bin}/node"), "#!/bin/sh\necho started; cat \"$2\"");
+        lab.chmod(&format!("{bin}/node"), 0o755);
+        for secret in ["home/share/key", "home/.local/share/key", "home/.tool/credentials"] {
+            lab.write(secret, "CANARY");
+            let path = lab.fill(&format!("ROOT/{bin}:/usr/bin:/bin"));
+            Run::of(lab.script("js", &format!("ROOT/{secret}")).env("PATH", path)).is_refused().says("started");
+        }
+    }
+}
+
+/// Starts `code`, and waits for its first line. Its output ends only when every process that has it is gone.
+fn started(lab: &Lab, code: &str) -> (Child, impl Read + use<>) {
+    let mut child = lab.script("sh", code).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut output = BufReader::new(child.stdout.take().unwrap());
+    output.read_line(&mut String::new()).unwrap();
+    (child, output)
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_whole_tree_ends_with_the_run_however_that_ends() {
+    const DAEMON: &str = "(setsid sh -c 'trap \"\" TERM INT; sleep 30; echo survived' &); ";
+    let lab = Lab::new();
+    for (code, signal, exit, last_words) in [
+        ("echo up", None, Some(0), ""),
+        ("trap 'echo tidied; exit 9' INT; echo up; sleep 60", Some("-INT"), Some(9), "tidied\n"),
+        ("trap '' TERM; echo up; sleep 60", Some("-TERM"), Some(143), ""),
+        ("echo up; sleep 60", Some("-KILL"), None, ""),
+    ] {
+        let (mut child, output) =
+            started(&lab, &format!("{DAEMON}{}", code.replace("sleep 60", "while sleep 0.1; do :; done; sleep 60")));
+        signal.map(|signal| lab.tool("sh", &["-c", &format!("kill {signal} {}", child.id())]));
+        assert_eq!(
+            (child.wait().unwrap().code(), std::io::read_to_string(output).unwrap().as_str()),
+            (exit, last_words),
+            "{code}"
+        );
+    }
+}

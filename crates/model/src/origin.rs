@@ -1,0 +1,116 @@
+//! Where a skill comes from, spelt one way, so that a rule about a source holds however it is written.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+
+/// A real path on this machine, or `host/owner/repository/folder` in lower case.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Origin(String);
+
+impl Origin {
+    /// Reads any spelling of a source, or the start of one. `locate` gives the real place of a path.
+    pub fn new(text: &str, locate: impl Fn(&str) -> PathBuf) -> Self {
+        let text = text.trim().trim_end_matches("/*");
+        let text = text.strip_prefix("git+").unwrap_or(text);
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let bare = text.split(['#', '?']).next().unwrap_or(text);
+        match bare.split_once("://") {
+            Some(("file", rest)) => Self::local(&locate(&decoded(rest.trim_start_matches("localhost")))),
+            None if text.starts_with(['/', '.', '~']) => Self::local(&locate(text)),
+            Some((_, rest)) => Self::remote(rest.split_once('/').unwrap_or((rest, "")), decoded),
+            None => {
+                let (start, rest) = bare.split_once('/').unwrap_or((bare, ""));
+                let scp = bare.split_once(':').filter(|_| {
+                    start.rsplit_once(':').is_some_and(|(_, end)| end.parse::<u16>().is_err() || start.contains('@'))
+                });
+                let parts = match scp {
+                    Some(("github", path)) => ("github.com", path),
+                    Some(("gitlab", path)) => ("gitlab.com", path),
+                    Some(parts) => parts,
+                    None if start.contains(['.', ':']) || start == "localhost" => (start, rest),
+                    None => ("github.com", bare),
+                };
+                Self::remote(parts, decoded)
+            }
+        }
+    }
+
+    pub fn local(real: &Path) -> Self {
+        Self(real.components().collect::<PathBuf>().to_string_lossy().into_owned())
+    }
+
+    fn remote<'a>((authority, path): (&str, &'a str), decoded: impl Fn(&'a str) -> String) -> Self {
+        let host = authority.rsplit('@').next().unwrap_or(authority);
+        let host = [":22", ":80", ":443", "."].iter().fold(host, |host, end| host.strip_suffix(end).unwrap_or(host));
+        let path = decoded(path.split("/.well-known/").next().unwrap_or(path));
+        let mut parts = Vec::new();
+        for part in path.split('/').filter(|part| !matches!(*part, "" | "." | "-")) {
+            match part {
+                ".." => _ = parts.pop(),
+                _ => parts.push(part.strip_suffix(".git").unwrap_or(part)),
+            }
+        }
+        // A forge's page of a folder.
+        if let ([_, _, "tree" | "blob", _, ..], "github.com" | "gitlab.com") = (parts.as_slice(), host) {
+            parts.drain(2..4);
+        }
+        Self(format!("{}/{}", host.trim_start_matches("www."), parts.join("/")).trim_end_matches('/').to_lowercase())
+    }
+
+    /// The folder `inner` of this source.
+    pub fn join(&self, inner: &str) -> Self {
+        let inner = if self.0.starts_with('/') { inner.to_owned() } else { inner.to_lowercase() };
+        Self(Path::new(&self.0).join(inner).components().collect::<PathBuf>().to_string_lossy().into_owned())
+    }
+
+    /// Whether `other` is this source, or lies inside it.
+    pub fn covers(&self, other: &Self) -> bool {
+        Path::new(&other.0).starts_with(&self.0)
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn origin(text: &str) -> Origin {
+        Origin::new(text, |path| Path::new("/base").join(path))
+    }
+
+    #[test]
+    fn every_spelling_of_a_repository_is_one_origin() {
+        for text in [
+            "acme/skills",
+            "Acme/Skills#v2",
+            "github:acme/skills",
+            "github.com/acme/skills/",
+            "github.com/acme/skills/*",
+            "https://www.github.com/acme/skills.git",
+            "https://github.com/acme/skills/tree/main",
+            "https://github.com/other/x/%2e%2e/../acme/skills",
+            "git@github.com:acme/skills.git",
+            "git+ssh://git@github.com:22/acme/skills",
+        ] {
+            assert_eq!(origin(text).to_string(), "github.com/acme/skills", "{text}");
+        }
+        assert_eq!(origin("file:///srv/my%20kit"), origin("/srv/my kit/"));
+        assert_eq!(origin("git.example:8443/kit").to_string(), "git.example:8443/kit");
+    }
+
+    #[test]
+    fn an_origin_covers_what_is_inside_it_and_no_look_alike() {
+        let covers = |text| origin("github.com/acme").covers(&origin(text));
+        assert!(covers("acme/skills/pdf"));
+        let others = ["acme-labs/skills", "https://github.com@other.example/acme", "https://github.com.example/acme"];
+        assert!(!others.into_iter().any(covers));
+    }
+}

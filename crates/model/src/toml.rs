@@ -1,0 +1,108 @@
+//! TOML as people write it: each fault names its line, and where it can, the cure.
+
+use std::ops::Range;
+
+use toml_edit::{Document, Item, TableLike};
+
+use crate::{Code, Error, Result, did_you_mean, text};
+
+/// One file. Its faults are reported under `name` and `code`.
+#[derive(Debug, Clone, Copy)]
+pub struct Reader<'a> {
+    pub text: &'a str,
+    pub name: &'a str,
+    pub code: Code,
+}
+
+impl<'a> Reader<'a> {
+    /// Parses the file, whose `version`, if it has one, may be up to `format`.
+    pub fn document(self, format: i64) -> Result<Document<&'a str>> {
+        let document = Document::parse(self.text).map_err(|error| {
+            let fault = self.fault(format!("this is not valid TOML: {}", error.message().trim()), error.span());
+            let line = fault.line.and_then(|line| self.text.lines().nth(line - 1)).unwrap_or_default();
+            Error { hint: syntax_hint(line).map(str::to_owned), ..fault }
+        })?;
+        if let Some(item) = document.get("version") {
+            self.check_format(item.as_integer().ok_or_else(|| self.expected("version", "a number", item))?, format)?;
+        }
+        Ok(document)
+    }
+
+    pub fn check_format(self, version: i64, format: i64) -> Result<()> {
+        match version {
+            ..1 => Err(self.fault(format!("there is no format version {version}"), None)),
+            _ if version <= format => Ok(()),
+            _ => Err(self
+                .fault(format!("a newer Skillhold wrote this file (format {version})"), None)
+                .recode(Code::NewerFormat)
+                .hint("upgrade Skillhold")),
+        }
+    }
+
+    pub fn line(self, span: Option<Range<usize>>) -> Option<usize> {
+        span.map(|span| text::line_at(self.text, span.start))
+    }
+
+    /// An error at the bytes `span` of the text.
+    pub fn fault(self, message: impl Into<String>, span: Option<Range<usize>>) -> Error {
+        self.place(Error::new(self.code, message), span)
+    }
+
+    /// `error`, as a fault of this file.
+    pub fn place(self, error: Error, span: Option<Range<usize>>) -> Error {
+        Error { line: self.line(span), ..error.recode(self.code).in_file(self.name) }
+    }
+
+    pub fn expected(self, key: &str, kind: &str, found: &Item) -> Error {
+        self.fault(format!("`{key}` must be {kind}, and its type is {}", found.type_name()), found.span())
+    }
+
+    /// A mistyped key that was passed over would quietly change what the file means.
+    pub fn known_keys(self, table: &dyn TableLike, known: &[&str]) -> Result<()> {
+        let Some((key, _)) = table.iter().find(|(key, _)| !known.contains(key)) else {
+            return Ok(());
+        };
+        let hint = did_you_mean(key, known.iter().copied());
+        let dotted = if table.is_dotted() { "; a name with a `.` in it needs quotes" } else { "" };
+        let hint = hint.unwrap_or_else(|| format!("the keys here are {}{dotted}", known.join(", ")));
+        let span = table.key(key).and_then(toml_edit::Key::span);
+        Err(self.fault(format!("the key `{key}` is not known"), span).hint(hint))
+    }
+
+    pub fn text<T>(self, key: &str, item: &Item, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
+        let text = item.as_str().ok_or_else(|| self.expected(key, "text in quotes", item))?;
+        parse(text).map_err(|error| self.place(error, item.span()))
+    }
+
+    /// One text, or a list of them.
+    pub fn texts<T>(self, key: &str, item: &Item, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
+        let Some(list) = item.as_array() else { return Ok(vec![self.text(key, item, parse)?]) };
+        let one = |value: &toml_edit::Value| {
+            let text = value.as_str().ok_or_else(|| self.expected(key, "a list of texts in quotes", item))?;
+            parse(text).map_err(|error| self.place(error, value.span()))
+        };
+        list.iter().map(one).collect()
+    }
+}
+
+/// Advice for the mistakes that make a line of TOML unreadable.
+fn syntax_hint(line: &str) -> Option<&'static str> {
+    let (key, value) = line.split_once('=').unwrap_or((line, ""));
+    if line.contains(['“', '”', '‘', '’', '„']) {
+        Some("use straight quotes (\") in place of curly ones")
+    } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        Some("the line holds a special space, such as a no-break space; type a plain one")
+    } else if line.starts_with("```") {
+        Some("remove the Markdown fence around the file")
+    } else if value.contains('\\') {
+        Some("write paths with `/`")
+    } else if !key.is_ascii() && !key.contains('"') {
+        Some("put a name with letters outside ASCII in quotes")
+    } else if value.is_empty() && key.contains(':') {
+        Some("write `key = \"value\"`, with `=` in place of `:`")
+    } else if !value.trim().is_empty() && !value.contains(['"', '\'']) {
+        Some("put text in quotes; `true` and `false` are lower-case")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,191 @@
+//! The one decision. It does no I/O and cannot fail, and its answer carries its reasons.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skillhold_model::{Digest, Error, Origin, SkillName};
+
+use crate::{Author, Domain, Effect, Grant, Permission, Policy, Rule};
+
+/// The skill or the source that a request is about, as far as there is one.
+#[derive(Debug, Clone, Default)]
+pub struct Subject {
+    pub name: Option<SkillName>,
+    /// The digest of its source tree, or once it is edited, of what it is now.
+    pub digest: Option<Digest>,
+    /// The digest of the source tree, if it has been edited since.
+    pub drifted_from: Option<Digest>,
+    pub origin: Option<Origin>,
+    /// Whether this machine has got those bytes from there. Else it is only a lock's word.
+    pub is_proven: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    pub permission: &'a Permission,
+    pub subject: &'a Subject,
+    pub project: &'a str,
+    pub domain: Domain,
+    pub now: Timestamp,
+    /// Why the default is not meant for this request, which then takes a rule or a grant.
+    pub oddity: Option<&'static str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Allow,
+    /// `--yes` can answer.
+    Prompt,
+    /// Only a person can.
+    Consent,
+    Deny,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Reason {
+    Broken(Error),
+    Domain(Domain),
+    Default(Effect),
+    Odd(&'static str),
+    Rule(Effect, String),
+    /// A rule that fits, and would have counted for more but for this.
+    PassedOver(String, &'static str),
+    Grant(Option<i64>),
+    NeedsConsent,
+    /// What came of asking.
+    Answer(&'static str),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Decision {
+    pub verdict: Verdict,
+    /// Whether a rule or the default says `audit`.
+    pub is_audited: bool,
+    /// Whether it is denied so that no grant would help.
+    pub is_final: bool,
+    pub reasons: Vec<Reason>,
+}
+
+impl Rule {
+    /// Whether it is for `subject`, by what that is or what it claims to be.
+    pub fn is_about(&self, subject: &Subject) -> bool {
+        (self.skill.is_none() || self.skill == subject.name)
+            && (self.digest.is_none() || [subject.digest, subject.drifted_from].contains(&self.digest))
+            && self.source.as_ref().is_none_or(|own| subject.origin.as_ref().is_some_and(|other| own.covers(other)))
+    }
+
+    pub fn names_a_subject(&self) -> bool {
+        self.skill.is_some() || self.digest.is_some() || self.source.is_some()
+    }
+
+    /// `None` if it is about something else. `Some(Err)` says why it may only tighten.
+    fn standing(&self, Request { permission, subject, .. }: &Request<'_>) -> Option<Result<(), &'static str>> {
+        let is_about = self.permission.covers(permission) && self.is_about(subject);
+        let is_this_tree = self.digest.is_some() && self.digest == subject.digest;
+        let needs_proof = !is_this_tree && (self.source.is_some() || self.digest.is_some());
+        is_about.then_some(match self.author {
+            Author::Project => Err("a project's rules can only tighten"),
+            _ if needs_proof && subject.drifted_from.is_some() => {
+                Err("the skill has been edited since it was installed")
+            }
+            _ if needs_proof && !subject.is_proven => {
+                Err("only the lock says that the skill is from there, until `skillhold sync` has fetched it")
+            }
+            _ => Ok(()),
+        })
+    }
+}
+
+pub fn decide(policy: &Policy, grants: &[Grant], request: &Request<'_>) -> Decision {
+    let definition = policy.definition(request.permission.capability);
+    let refusal = |reasons| Decision { verdict: Verdict::Deny, is_audited: false, is_final: true, reasons };
+    if let Some(fault) = &policy.fault {
+        return refusal(vec![Reason::Broken(fault.clone())]);
+    }
+    if !definition.compatible_authority_domains.contains(&request.domain) {
+        return refusal(vec![Reason::Domain(request.domain)]);
+    }
+
+    let rules = Vec::from_iter(policy.rules.iter().filter_map(|rule| Some((rule, rule.standing(request)?))));
+    let saying = |effect| rules.iter().filter(move |(rule, _)| rule.effect == effect);
+    let cite = |(rule, _): &(&Rule, _)| Reason::Rule(rule.effect, rule.place.clone());
+    if saying(Effect::Deny).next().is_some() {
+        return refusal(saying(Effect::Deny).map(cite).collect());
+    }
+    let users_word = rules.iter().filter(|(_, standing)| standing.is_ok()).map(|(rule, _)| rule.effect).max();
+    let default = if request.oddity.is_some() { Effect::Deny } else { definition.default_decision };
+    let effect = rules.iter().map(|(rule, _)| rule.effect).fold(users_word.unwrap_or(default), Effect::max);
+    let is_audited = effect == Effect::Audit || saying(Effect::Audit).next().is_some();
+    let decided = |verdict, reasons| Decision { verdict, is_audited, is_final: false, reasons };
+
+    let lacks_consent = definition.requires_user_consent && users_word.is_none();
+    let is_allowed = effect < Effect::Prompt && !lacks_consent;
+    // A grant for one run is spent only where nothing else would do.
+    let grant = grants.iter().filter(|grant| !is_allowed && grant.answers(request)).min_by_key(|grant| grant.once);
+    if let Some(grant) = grant {
+        return decided(Verdict::Allow, vec![Reason::Grant(grant.id)]);
+    }
+    let mut reasons = Vec::from_iter(
+        (users_word.is_none() && default == effect)
+            .then(|| request.oddity.map_or(Reason::Default(default), Reason::Odd)),
+    );
+    reasons.extend(saying(effect).filter(|(_, standing)| standing.is_ok() || effect != Effect::Allow).map(cite));
+    if is_allowed {
+        return decided(Verdict::Allow, reasons);
+    }
+    let milder = rules.iter().filter(|(rule, _)| rule.effect < effect.max(Effect::Prompt));
+    reasons.extend(milder.filter_map(|(rule, standing)| Some(Reason::PassedOver(rule.place.clone(), standing.err()?))));
+    reasons.extend((effect < Effect::Prompt).then_some(Reason::NeedsConsent));
+    match effect {
+        Effect::Deny => decided(Verdict::Deny, reasons),
+        _ if definition.requires_user_consent => decided(Verdict::Consent, reasons),
+        _ => decided(Verdict::Prompt, reasons),
+    }
+}
+
+impl Decision {
+    /// For taking a permission away, which needs none.
+    pub fn tightening() -> Self {
+        let reasons = vec![Reason::Answer("it only tightens")];
+        Self { verdict: Verdict::Allow, is_audited: false, is_final: false, reasons }
+    }
+
+    pub fn allows(&self) -> bool {
+        self.verdict == Verdict::Allow
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.verdict, Verdict::Prompt | Verdict::Consent)
+    }
+
+    /// Settles a question, for the reason `how`. Any other decision stays as it is.
+    pub fn answered(mut self, yes: bool, how: &'static str) -> Self {
+        if self.is_open() {
+            self.verdict = if yes { Verdict::Allow } else { Verdict::Deny };
+            self.reasons.push(Reason::Answer(how));
+        }
+        self
+    }
+
+    pub fn why(&self) -> String {
+        Vec::from_iter(self.reasons.iter().map(ToString::to_string)).join("; ")
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Broken(error) => write!(f, "the policy cannot be read: {error}"),
+            Self::Domain(domain) => write!(f, "it cannot be held in the domain `{domain}`"),
+            Self::Default(effect) => write!(f, "the default is {effect}"),
+            Self::Rule(effect, place) => write!(f, "{place} says {effect}"),
+            Self::PassedOver(place, why) => write!(f, "{place} does not count, since {why}"),
+            Self::Grant(Some(id)) => write!(f, "grant {id}"),
+            Self::Grant(None) => f.write_str("a person agreed"),
+            Self::NeedsConsent => f.write_str("it needs a person's consent"),
+            Self::Odd(text) | Self::Answer(text) => f.write_str(text),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The definitions and the rules in force, and `policy.toml`, which people write.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use skillhold_model::toml::Reader;
+use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName, json};
+use toml_edit::{Item, TableLike};
+
+use crate::capability::{Asker, By};
+use crate::{Capability, Definition, Effect, Permission, Places, Scope};
+
+const FORMAT: i64 = 1;
+const RULE_KEYS: [&str; 6] = ["capability", "decision", "source", "skill", "digest", "scope"];
+
+/// Whose file a rule is in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    User,
+    /// It may have come with a clone, so it can only tighten.
+    Project,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rule {
+    pub permission: Permission,
+    pub effect: Effect,
+    pub source: Option<Origin>,
+    pub skill: Option<SkillName>,
+    pub digest: Option<Digest>,
+    pub author: Author,
+    /// Its file and line.
+    pub place: String,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Policy {
+    overrides: BTreeMap<Capability, Definition>,
+    pub rules: Vec<Rule>,
+    /// Why a file could not be read. It may have meant to deny anything, so while there is one, all is denied.
+    pub fault: Option<Error>,
+}
+
+impl Policy {
+    pub fn definition(&self, capability: Capability) -> std::borrow::Cow<'_, Definition> {
+        let built_in = || std::borrow::Cow::Owned(Definition::built_in(capability));
+        self.overrides.get(&capability).map_or_else(built_in, std::borrow::Cow::Borrowed)
+    }
+
+    /// Takes up the user's own definition of a permission, from the JSON file `file`.
+    pub fn add_definition(&mut self, file: &str, bytes: Result<Vec<u8>>) {
+        let added = bytes.and_then(|bytes| Definition::parse(&bytes, file)).and_then(|definition| {
+            let Some(first) = self.overrides.insert(definition.capability, definition) else { return Ok(()) };
+            let message = format!("{} defines {} too", first.defined_in.unwrap_or_default(), first.capability);
+            Err(Error::new(Code::BadPolicy, message).hint("keep one of the two"))
+        });
+        self.note(file, added);
+    }
+
+    /// Takes up the rules of the TOML file `file`.
+    pub fn add_rules(&mut self, file: &str, bytes: Result<Vec<u8>>, author: Author, places: Places<'_>) {
+        let rules = bytes.and_then(|bytes| {
+            let text = json::decode(&bytes, Code::BadPolicy)?;
+            File { reader: Reader { text: &text, name: file, code: Code::BadPolicy }, author, places }.rules()
+        });
+        let added = rules.map(|rules| self.rules.extend(rules));
+        self.note(file, added);
+    }
+
+    fn note(&mut self, file: &str, outcome: Result<()>) {
+        let code = |error: &Error| if error.code == Code::NewerFormat { error.code } else { Code::BadPolicy };
+        self.fault =
+            self.fault.take().or(outcome.err().map(|error| Error { code: code(&error), ..error.in_file(file) }));
+    }
+
+    #[cfg(test)]
+    pub(crate) fn with(definition: Definition, rules: Vec<Rule>, fault: Option<Error>) -> Self {
+        Self { overrides: [(definition.capability, definition)].into(), rules, fault }
+    }
+}
+
+struct File<'a> {
+    reader: Reader<'a>,
+    author: Author,
+    places: Places<'a>,
+}
+
+impl File<'_> {
+    fn rules(&self) -> Result<Vec<Rule>> {
+        let (reader, document) = (self.reader, self.reader.document(FORMAT)?);
+        reader.known_keys(document.as_table(), &["version", "rule"]).map_err(|error| {
+            let is_loose = RULE_KEYS.iter().any(|key| document.contains_key(key));
+            if is_loose { error.hint("put a `[[rule]]` line above each rule") } else { error }
+        })?;
+        let Some(item) = document.get("rule") else { return Ok(Vec::new()) };
+        let tables: Option<Vec<(&dyn TableLike, _)>> = match item {
+            Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| (table as _, table.span())).collect()),
+            Item::Value(toml_edit::Value::Array(list)) => {
+                list.iter().map(|one| Some((one.as_inline_table()? as _, one.span()))).collect()
+            }
+            one => one.as_table_like().map(|table| vec![(table, one.span())]),
+        };
+        let tables = tables.ok_or_else(|| reader.expected("rule", "a list of `[[rule]]` tables", item))?;
+        Ok(tables.into_iter().map(|(table, span)| self.rule(table, span)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// One table is a rule for each of its capabilities and scopes.
+    fn rule(&self, table: &dyn TableLike, span: Option<Range<usize>>) -> Result<Vec<Rule>> {
+        let (reader, places) = (self.reader, self.places);
+        let fault = |message: String, hint: &str| reader.fault(message, span.clone()).hint(hint);
+        let required =
+            |key: &str, example| table.get(key).ok_or_else(|| fault(format!("this rule has no `{key}`"), example));
+        reader.known_keys(table, &RULE_KEYS)?;
+        let capabilities = required("capability", r#"add a line such as `capability = "network.connect"`"#)?;
+        let capabilities = reader.text("capability", capabilities, Capability::matching)?;
+        let effect =
+            reader.text("decision", required("decision", r#"add a line such as `decision = "deny"`"#)?, effect)?;
+        let origin = |text: &str| source(text, places);
+        let source = table.get("source").map(|item| reader.text("source", item, origin)).transpose()?;
+        let skill = table.get("skill").map(|item| reader.text("skill", item, SkillName::from_words)).transpose()?;
+        let digest =
+            table.get("digest").map(|item| reader.text("digest", item, |text| text.trim().parse())).transpose()?;
+
+        let place = format!("{}, line {}", reader.name, reader.line(span.clone()).unwrap_or(1));
+        let rule = |capability: Capability| Rule {
+            permission: capability.into(),
+            effect,
+            source: source.clone(),
+            skill: skill.clone(),
+            digest,
+            author: self.author,
+            place: place.clone(),
+        };
+        let rules = match (capabilities.as_slice(), table.get("scope")) {
+            (&[capability], Some(item)) if capability.row().by == By::Source && source.is_none() => {
+                reader.texts("scope", item, |text| Ok(Rule { source: Some(origin(text)?), ..rule(capability) }))?
+            }
+            (&[capability], Some(item)) => reader.texts("scope", item, |text| {
+                let permission = Permission::new(capability, Scope::parse(capability, text, places)?);
+                Ok(Rule { permission, ..rule(capability) })
+            })?,
+            (_, Some(_)) => return Err(fault("a `scope` needs a single permission".into(), "write a rule for each")),
+            (all, None) => all.iter().copied().map(rule).collect(),
+        };
+
+        let loosens = self.author == Author::User && effect < Effect::Prompt;
+        let is_pattern =
+            table.get("capability").and_then(Item::as_str).is_some_and(|text| text.parse::<Capability>().is_err());
+        let named = if skill.is_some() || digest.is_some() {
+            Asker::Skill
+        } else if source.is_some() {
+            Asker::Source
+        } else {
+            Asker::Skillhold
+        };
+        if loosens && is_pattern {
+            // It would take in whatever a later version adds.
+            Err(fault(
+                format!("an `{effect}` rule must name one permission"),
+                "`skillhold permit list` shows their ids",
+            ))
+        } else if loosens && skill.is_some() && digest.is_none() && rules.iter().any(|rule| rule.source.is_none()) {
+            let message = format!("an `{effect}` rule that names a skill must also give its `source` or `digest`");
+            Err(fault(message, "any repository can ship that name; `skillhold permit explain NAME` shows both"))
+        } else if capabilities.iter().all(|one| one.row().asker < named) {
+            Err(fault(
+                "this permission is not decided for one skill, so the rule would never apply".into(),
+                "leave out what names one",
+            ))
+        } else {
+            Ok(rules)
+        }
+    }
+}
+
+fn effect(text: &str) -> Result<Effect> {
+    serde_json::from_value(text.trim().to_lowercase().into()).map_err(|_| {
+        Error::new(Code::BadPolicy, format!("`{text}` is no decision")).hint("write allow, audit, prompt or deny")
+    })
+}
+
+fn source(text: &str, places: Places<'_>) -> Result<Origin> {
+    let start = text.trim().trim_end_matches("/*");
+    if start.is_empty() || start.contains('*') {
+        let error = Error::new(Code::BadPolicy, format!("`{text}` is no source"));
+        return Err(error.hint("give the start of one, such as github.com/acme, or leave the key out for all"));
+    }
+    Ok(Origin::new(start, places))
+}

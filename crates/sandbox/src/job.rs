@@ -1,0 +1,109 @@
+//! What is asked of a sandbox, and what it answers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fmt;
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::View;
+
+pub type Variables = BTreeMap<OsString, OsString>;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Job {
+    /// The program and its arguments. With none, the sandbox is only set up.
+    pub command: Vec<OsString>,
+    /// All of its environment, but for what points to the scratch folder and the proxy.
+    pub variables: Vec<(OsString, OsString)>,
+    pub folder: PathBuf,
+    pub view: View,
+    /// Whether `/proc` shows the machine's processes, and not only its own.
+    pub sees_processes: bool,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Limits {
+    pub time: Option<Duration>,
+    /// In bytes.
+    pub memory: Option<u64>,
+    /// Processes and threads.
+    pub tasks: Option<u64>,
+}
+
+/// The limit that ended a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Excess {
+    Time,
+    Memory,
+    Processes,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Ended {
+    /// As a shell gives it: 128 and the number of a signal that ended it.
+    pub code: u8,
+    pub excess: Option<Excess>,
+    /// The locked paths that it tried to create or move.
+    pub refused: BTreeSet<String>,
+    /// The arguments that name a file which it left in its scratch folder.
+    pub discarded: Vec<String>,
+}
+
+impl Ended {
+    /// `timeout`'s code for a command that ran out of time, and a shell's for one that was killed.
+    pub(crate) fn past(excess: Excess) -> Self {
+        Self { code: if excess == Excess::Time { 124 } else { 137 }, excess: Some(excess), ..Self::default() }
+    }
+
+    pub(crate) fn with(code: Option<i32>, signal: Option<i32>) -> Self {
+        Self { code: code.or(signal.map(|signal| 128 + signal)).unwrap_or(255) as u8, ..Self::default() }
+    }
+}
+
+/// A host in lower case, with no brackets, and a port.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Address {
+    pub host: String,
+    pub port: u16,
+}
+
+impl Address {
+    pub(crate) fn ip(&self) -> Option<IpAddr> {
+        self.host.parse().ok()
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { host, port } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}
+
+/// From the warden to the sandbox's first process.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Order {
+    /// Comes first, with the three standard streams, and with where to listen inside.
+    Start(Box<Job>, Vec<SocketAddr>),
+    Signal(i32),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Report {
+    Refused {
+        cause: String,
+        cure: Option<String>,
+    },
+    /// Comes with a listener for each address of the order.
+    Confined {
+        landlock: u32,
+    },
+    /// The program, and all that it started.
+    Ended(Ended),
+}

@@ -1,0 +1,86 @@
+//! The system calls that have no safe wrapper. This is all of Skillhold's unsafe code.
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+
+use libc::{c_long, seccomp_notif, sock_filter};
+use rustix::mount::MountAttrFlags;
+use rustix::process::Pid;
+
+fn checked(result: impl Into<c_long>) -> io::Result<c_long> {
+    Some(result.into()).filter(|result| *result >= 0).ok_or_else(io::Error::last_os_error)
+}
+
+/// Returns the child's id in the parent.
+pub(super) fn fork() -> io::Result<Option<Pid>> {
+    // SAFETY: the caller has just entered a user namespace, which the kernel allows only to a process
+    // with one thread. So the child inherits no lock that another thread holds.
+    Ok(Pid::from_raw(checked(unsafe { libc::fork() })? as i32))
+}
+
+/// Marks every descriptor but the standard three to be closed by `exec`.
+pub(super) fn close_all_on_exec() -> io::Result<()> {
+    // SAFETY: it takes numbers, and closes nothing that this process uses.
+    checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) }).map(drop)
+}
+
+pub(super) fn landlock_version() -> io::Result<u32> {
+    const ASK_VERSION: u32 = 1;
+    // SAFETY: with this flag the call takes a null pointer, and only returns a number.
+    Ok(checked(unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, ASK_VERSION) })? as u32)
+}
+
+/// Sets `flags` on the mount `mount`, and with `deep` on those under it.
+pub(super) fn restrict_mount(mount: BorrowedFd<'_>, flags: MountAttrFlags, deep: bool) -> io::Result<()> {
+    let wanted = libc::mount_attr { attr_set: flags.bits().into(), attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let (at, size) = (libc::AT_EMPTY_PATH | if deep { libc::AT_RECURSIVE } else { 0 }, size_of_val(&wanted));
+    // SAFETY: the path and the attributes outlive the call, which only reads them.
+    checked(unsafe {
+        libc::syscall(libc::SYS_mount_setattr, mount.as_raw_fd(), c"".as_ptr(), at, &raw const wanted, size)
+    })
+    .map(drop)
+}
+
+/// Puts this thread under `program`. With `listen`, returns where the calls that it hands over arrive.
+pub(super) fn install_filter(program: &mut [sock_filter], listen: bool) -> io::Result<Option<OwnedFd>> {
+    let program =
+        libc::sock_fprog { len: program.len().try_into().map_err(io::Error::other)?, filter: program.as_mut_ptr() };
+    // Once a call is in hand, no signal but a kill may restart it, or it would be made twice.
+    let flags =
+        if listen { libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV } else { 0 };
+    // SAFETY: the program outlives the call, which copies it.
+    let result =
+        checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) })?;
+    // SAFETY: with that flag the result is a new descriptor, which nothing else owns.
+    Ok(listen.then(|| unsafe { OwnedFd::from_raw_fd(result as i32) }))
+}
+
+pub(super) fn next_call(listener: BorrowedFd<'_>) -> io::Result<seccomp_notif> {
+    let data = libc::seccomp_data { nr: 0, arch: 0, instruction_pointer: 0, args: [0; 6] };
+    let mut call = seccomp_notif { id: 0, pid: 0, flags: 0, data };
+    // SAFETY: this request fills in one zeroed `seccomp_notif`.
+    checked(unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) })?;
+    Ok(call)
+}
+
+/// Ends the call `id` with `errno` or zero, or with `None` lets the kernel make it.
+pub(super) fn answer(listener: BorrowedFd<'_>, id: u64, errno: Option<i32>) -> io::Result<()> {
+    let flags = if errno.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
+    let answer = libc::seccomp_notif_resp { id, val: 0, error: -errno.unwrap_or(0), flags };
+    // SAFETY: this request reads one `seccomp_notif_resp`.
+    checked(unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const answer) }).map(drop)
+}
+
+/// Ends the call `id` with a copy of `file` as its result.
+pub(super) fn answer_with(
+    listener: BorrowedFd<'_>,
+    id: u64,
+    file: BorrowedFd<'_>,
+    close_on_exec: bool,
+) -> io::Result<()> {
+    let (flags, srcfd) = (libc::SECCOMP_ADDFD_FLAG_SEND as u32, file.as_raw_fd() as u32);
+    let newfd_flags = if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 };
+    let gift = libc::seccomp_notif_addfd { id, flags, srcfd, newfd: 0, newfd_flags };
+    // SAFETY: this request reads one `seccomp_notif_addfd`.
+    checked(unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &raw const gift) }).map(drop)
+}

@@ -1,0 +1,215 @@
+//! The filtering proxy: `CONNECT` and plain HTTP, to the hosts that a [`Doorman`] admits.
+
+mod doors;
+mod upstream;
+
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
+
+use url::{Host, Position, Url};
+
+pub(crate) use self::doors::Doors;
+pub use self::upstream::Upstream;
+use crate::Address;
+
+const HEAD_BYTES: u64 = 64 << 10;
+const MOST_CONNECTIONS: usize = 256;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Says where a program may connect.
+pub trait Doorman: Send + Sync {
+    /// Asked for each connection.
+    fn admits(&self, address: &Address) -> bool;
+    /// Addresses that it expects to admit.
+    fn expected(&self) -> BTreeSet<Address>;
+    fn opens_every_port(&self, host: &str) -> bool;
+    fn upstream(&self) -> Option<&Upstream>;
+}
+
+/// When it drops, every connection ends.
+pub(crate) struct Proxy {
+    doorman: Arc<dyn Doorman>,
+    open: Arc<Open>,
+}
+
+type Open = Mutex<Vec<Weak<TcpStream>>>;
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        let open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        open.iter().filter_map(Weak::upgrade).for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
+    }
+}
+
+impl Proxy {
+    pub(crate) fn new(doorman: Arc<dyn Doorman>) -> Self {
+        Self { doorman, open: Arc::default() }
+    }
+
+    /// Joins `client` to the address of its `door`, or with none to the one that it asks for.
+    pub(crate) fn serve(&self, client: TcpStream, door: Option<Address>) {
+        let Some(client) = track(&self.open, client) else { return };
+        let (doorman, open) = (Arc::clone(&self.doorman), Arc::downgrade(&self.open));
+        std::thread::Builder::new().spawn(move || carry(&client, door, &*doorman, &open)).ok();
+    }
+}
+
+fn track(open: &Open, stream: TcpStream) -> Option<Arc<TcpStream>> {
+    let (mut open, stream) = (open.lock().ok()?, Arc::new(stream));
+    open.retain(|stream| stream.strong_count() > 0);
+    stream.set_nodelay(true).ok();
+    (open.len() < 2 * MOST_CONNECTIONS).then(|| open.push(Arc::downgrade(&stream)))?;
+    Some(stream)
+}
+
+/// What a client wants.
+struct Wish {
+    address: Address,
+    /// A plain request: its method, its URL, and the rest of its head. `None` is a tunnel.
+    request: Option<(String, Url, Vec<u8>)>,
+}
+
+fn carry(mut client: &TcpStream, door: Option<Address>, doorman: &dyn Doorman, open: &Weak<Open>) -> io::Result<()> {
+    let (mut incoming, speaks_http) = (BufReader::new(client), door.is_none());
+    let wish = door.map_or_else(|| read_wish(&mut incoming), |address| Ok(Wish { address, request: None }));
+    let (server, is_tunnel) = match wish.and_then(|wish| Ok((reach(&wish, doorman)?, wish.request.is_none()))) {
+        Ok(reached) => reached,
+        Err(cause) if speaks_http => {
+            let status = match cause.kind() {
+                io::ErrorKind::PermissionDenied => "403 Forbidden by Skillhold",
+                io::ErrorKind::InvalidData => "400 Bad Request",
+                _ => "502 Bad Gateway",
+            };
+            let body = format!("{cause}\n");
+            write!(client, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
+            // Closing with a body unread would reset the connection, and lose the answer.
+            return client.shutdown(Shutdown::Write).and_then(|()| io::copy(&mut incoming, &mut io::sink()).map(drop));
+        }
+        Err(cause) => return Err(cause),
+    };
+    let server = open.upgrade().and_then(|open| track(&open, server)).ok_or(io::ErrorKind::ConnectionAborted)?;
+    if speaks_http && is_tunnel {
+        client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?;
+    }
+    let pump = |from: &mut dyn Read, mut to: &TcpStream| {
+        to.shutdown(if io::copy(from, &mut to).is_ok() { Shutdown::Write } else { Shutdown::Both })
+    };
+    std::thread::scope(|threads| {
+        std::thread::Builder::new().spawn_scoped(threads, || pump(&mut &*server, client))?;
+        pump(&mut incoming, &server)
+    })
+}
+
+fn read_head(reader: impl BufRead) -> io::Result<Vec<u8>> {
+    let (mut reader, mut head) = (reader.take(HEAD_BYTES), Vec::new());
+    while !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") && reader.read_until(b'\n', &mut head)? > 0 {}
+    Ok(head)
+}
+
+fn read_wish(reader: impl BufRead) -> io::Result<Wish> {
+    let bad = || io::Error::new(io::ErrorKind::InvalidData, "this proxy takes CONNECT, and requests for http:// URLs");
+    let (head, mut headers) = (read_head(reader)?, [httparse::EMPTY_HEADER; 128]);
+    let mut request = httparse::Request::new(&mut headers);
+    request.parse(&head).ok().filter(httparse::Status::is_complete).ok_or_else(bad)?;
+    let (method, target) = request.method.zip(request.path).ok_or_else(bad)?;
+    let url = Url::parse(&if method == "CONNECT" { format!("http://{target}") } else { target.to_owned() });
+    let url = url.ok().filter(|url| url.scheme() == "http").ok_or_else(bad)?;
+    let address = address_of(&url).ok_or_else(bad)?;
+    // One request a connection, and for the host that was judged.
+    let mut rest =
+        format!("Host: {}\r\nConnection: close\r\n", &url[Position::BeforeHost..Position::AfterPort]).into_bytes();
+    let ours = ["host", "connection", "proxy-connection", "proxy-authorization", "keep-alive"];
+    for header in request.headers.iter().filter(|header| !ours.contains(&header.name.to_lowercase().as_str())) {
+        rest.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
+    }
+    Ok(Wish { address, request: (method != "CONNECT").then(|| (method.to_owned(), url, rest)) })
+}
+
+fn address_of(url: &Url) -> Option<Address> {
+    let host = match url.host()? {
+        Host::Domain(name) => name.trim_end_matches('.').to_owned(),
+        Host::Ipv4(ip) => ip.to_string(),
+        Host::Ipv6(ip) => ip.to_canonical().to_string(),
+    };
+    Some(Address { host, port: url.port_or_known_default()? })
+}
+
+/// A connection that has been sent the head of any plain request.
+fn reach(Wish { address, request }: &Wish, doorman: &dyn Doorman) -> io::Result<TcpStream> {
+    let denied =
+        |what| io::Error::new(io::ErrorKind::PermissionDenied, format!("network.connect is not granted for {what}"));
+    if !doorman.admits(address) {
+        return Err(denied(address.to_string()));
+    }
+    let upstream = doorman.upstream().filter(|upstream| upstream.carries(address));
+    let next = upstream.map_or(address, |upstream| &upstream.address);
+    let mut found: Vec<SocketAddr> = (next.host.as_str(), next.port).to_socket_addrs()?.collect();
+    // Whoever owns a name chooses its addresses, and could choose this machine's or its network's.
+    let is_meant = |ip: IpAddr| {
+        is_public(ip)
+            || address.ip().is_some()
+            || (address.host == "localhost" && ip.is_loopback())
+            || doorman.admits(&Address { host: ip.to_string(), port: address.port })
+    };
+    found.retain(|one| upstream.is_some() || is_meant(one.ip().to_canonical()));
+    let mut server = Err(denied(format!("the private address of {}", address.host)));
+    for one in found {
+        server = server.or_else(|_| TcpStream::connect_timeout(&one, PATIENCE));
+    }
+    let (mut server, login) = (server?, upstream.map_or("", |upstream| &upstream.authorization));
+    if let Some((method, url, rest)) = request {
+        let start = if upstream.is_some() { Position::BeforeScheme } else { Position::BeforePath };
+        let line = format!("{method} {} HTTP/1.1\r\n{login}", &url[start..Position::AfterQuery]);
+        server.write_all(&[line.as_bytes(), rest, b"\r\n"].concat())?;
+    } else if upstream.is_some() {
+        server.write_all(format!("CONNECT {address} HTTP/1.1\r\nHost: {address}\r\n{login}\r\n").as_bytes())?;
+        // A byte at a time, since what follows the head is the tunnel's.
+        if read_head(BufReader::with_capacity(1, &server))?.get(9) != Some(&b'2') {
+            return Err(io::Error::other(format!("the machine's own proxy refuses {address}")));
+        }
+    }
+    Ok(server)
+}
+
+fn is_public(ip: IpAddr) -> bool {
+    match ip {
+        IpAddr::V4(ip) => {
+            let is_reserved = matches!(ip.octets(), [0 | 224.., ..] | [100, 64..128, ..]);
+            !(is_reserved || ip.is_loopback() || ip.is_private() || ip.is_link_local())
+        }
+        IpAddr::V6(ip) => ip.segments()[0] & 0xE000 == 0x2000,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_host_is_judged_as_the_one_that_is_reached() {
+        for (target, judged) in [
+            ("CONNECT API.Example.COM.:443", "api.example.com:443"),
+            ("CONNECT 0x7f.1:22", "127.0.0.1:22"),
+            ("CONNECT [::ffff:127.0.0.1]:80", "127.0.0.1:80"),
+            ("GET http://granted.example@other.example/", "other.example:80"),
+        ] {
+            let wish = read_wish(format!("{target} HTTP/1.1\r\nHost: granted.example\r\n\r\n").as_bytes()).unwrap();
+            assert_eq!(wish.address.to_string(), judged);
+            assert!(wish.request.is_none_or(|(.., rest)| !String::from_utf8(rest).unwrap().contains("granted")));
+        }
+    }
+
+    #[test]
+    fn only_the_internets_addresses_are_public() {
+        let public = |text: &str| is_public(text.parse().unwrap());
+        assert!(public("203.0.113.9") && public("2001:db8::1"));
+        assert!(
+            !["0.0.0.0", "127.9.9.9", "10.0.0.1", "169.254.0.1", "100.64.0.1", "::1", "fd00::1", "fe80::1"]
+                .into_iter()
+                .any(public)
+        );
+    }
+}

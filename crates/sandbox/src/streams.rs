@@ -1,0 +1,93 @@
+//! A program's standard streams: the user's own, or pipes whose output is kept.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::JoinHandle;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+/// Of longer output, this much of the start is kept and this much of the end.
+const KEPT: usize = 512 << 10;
+
+#[derive(Debug, Clone, Default)]
+pub struct Streams {
+    /// Whether the program is in the user's hands: it reads their input, and gets the signals sent to us.
+    attended: bool,
+    captured: bool,
+    /// The number of a signal to pass on, or zero.
+    signal: Arc<AtomicUsize>,
+}
+
+#[derive(Debug, Default)]
+pub struct Captured {
+    pub stdout: String,
+    pub stderr: String,
+    /// Whether the middle of either is left out.
+    pub truncated: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Readers(Option<[JoinHandle<(String, bool)>; 2]>);
+
+impl Streams {
+    pub fn attended(captured: bool) -> Self {
+        Self { attended: true, captured, ..Self::default() }
+    }
+
+    /// No input, and the output kept.
+    pub fn unattended() -> Self {
+        Self { captured: true, ..Self::default() }
+    }
+
+    /// Asks the program that has a clone of these to end, and soon makes it.
+    pub fn stop(&self) {
+        self.signal.store(SIGTERM as usize, Ordering::Relaxed);
+    }
+
+    pub(crate) fn take_signal(&self) -> Option<i32> {
+        Some(self.signal.swap(0, Ordering::Relaxed) as i32).filter(|signal| *signal != 0)
+    }
+
+    pub(crate) fn open(&self) -> io::Result<([OwnedFd; 3], Readers)> {
+        for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|_| self.attended) {
+            signal_hook::flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)?;
+        }
+        let stdin = match self.attended {
+            true => io::stdin().as_fd().try_clone_to_owned()?,
+            false => fs_err::File::open("/dev/null")?.into_file().into(),
+        };
+        if !self.captured {
+            let (stdout, stderr) =
+                (io::stdout().as_fd().try_clone_to_owned()?, io::stderr().as_fd().try_clone_to_owned()?);
+            return Ok(([stdin, stdout, stderr], Readers(None)));
+        }
+        let ((out, stdout), (err, stderr)) = (io::pipe()?, io::pipe()?);
+        let readers = [out, err].map(|pipe| std::thread::spawn(|| both_ends(pipe)));
+        Ok(([stdin, stdout.into(), stderr.into()], Readers(Some(readers))))
+    }
+}
+
+impl Readers {
+    /// Waits until every writer has closed.
+    pub(crate) fn finish(self) -> Captured {
+        let Some(readers) = self.0 else { return Captured::default() };
+        let [(stdout, out_cut), (stderr, err_cut)] = readers.map(|reader| reader.join().unwrap_or_default());
+        Captured { stdout, stderr, truncated: out_cut || err_cut }
+    }
+}
+
+fn both_ends(mut pipe: impl Read) -> (String, bool) {
+    let (mut kept, mut tail, mut lost) = (Vec::new(), VecDeque::new(), 0);
+    pipe.by_ref().take(KEPT as u64).read_to_end(&mut kept).ok();
+    while let Ok(1..) = io::copy(&mut pipe.by_ref().take(KEPT as u64), &mut tail) {
+        lost += tail.drain(..tail.len().saturating_sub(KEPT)).len();
+    }
+    if lost > 0 {
+        kept.extend(format!("\n[{lost} bytes left out]\n").bytes());
+    }
+    kept.extend(tail);
+    (String::from_utf8_lossy(&kept).into_owned(), lost > 0)
+}

@@ -1,0 +1,198 @@
+//! Which interpreter runs a script, and which files outside the system's it needs.
+//!
+//! A script and its project are strangers' work. Neither can have a path opened by naming it: only
+//! the user's own variables lead to one, or a virtual environment to a Python.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use skillhold_model::{Code, Error, Result};
+
+use crate::view::{SYSTEM, trace};
+use crate::{Variables, View};
+
+/// A shell script calls these as a matter of course, so they are there for every script.
+const USUAL: [&str; 4] = ["python3", "python", "node", "bash"];
+const ON_DEMAND: [&str; 9] = ["python", "sh", "zsh", "ruby", "perl", "php", "deno", "bun", "uv"];
+const BY_EXTENSION: [(&str, &str); 11] = [
+    ("py", "python3"),
+    ("js", "node"),
+    ("mjs", "node"),
+    ("cjs", "node"),
+    ("ts", "node"),
+    ("mts", "node"),
+    ("sh", "bash"),
+    ("bash", "bash"),
+    ("zsh", "zsh"),
+    ("rb", "ruby"),
+    ("pl", "perl"),
+];
+/// What makes up an installation. Beside these may lie its owner's settings and keys.
+const INSTALLED: [&str; 10] =
+    ["bin", "lib", "lib64", "libexec", "share", "include", "ssl", "pyvenv.cfg", "Cellar", "opt"];
+/// Variables that hold no secret.
+const PLAIN: [&str; 14] = [
+    "COLORTERM",
+    "COLUMNS",
+    "LANG",
+    "LANGUAGE",
+    "LINES",
+    "LOGNAME",
+    "NO_COLOR",
+    "PYENV_VERSION",
+    "PYTHONIOENCODING",
+    "PYTHONUNBUFFERED",
+    "PYTHONUTF8",
+    "TERM",
+    "TZ",
+    "USER",
+];
+/// Variables that list libraries or certificates.
+const SEARCHED: [&str; 7] = [
+    "CURL_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_PATH",
+    "PYTHONPATH",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+];
+
+#[derive(Debug)]
+pub struct Toolchain<'a> {
+    pub environment: &'a Variables,
+    pub home: &'a Path,
+    pub project: &'a Path,
+    /// The virtual environment to use, as if it had been activated.
+    pub venv: Option<PathBuf>,
+}
+
+impl Toolchain<'_> {
+    /// Whether every script gets the variable `name`.
+    pub fn passes(name: &str) -> bool {
+        name == "PATH" || name.starts_with("LC_") || PLAIN.contains(&name) || SEARCHED.contains(&name)
+    }
+
+    /// The variables that every script gets.
+    pub fn variables(&self) -> Variables {
+        let passed = self.environment.iter().filter(|(name, _)| name.to_str().is_some_and(Self::passes));
+        let mut variables: Variables = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
+        variables.insert("PATH".into(), std::env::join_paths(self.search_path()).unwrap_or_default());
+        variables.extend(self.venv.clone().map(|venv| ("VIRTUAL_ENV".into(), venv.into())));
+        variables
+    }
+
+    /// The words that start `script`, whose first bytes are `head`.
+    pub fn command(&self, script: &Path, head: &[u8]) -> Result<Vec<OsString>> {
+        if head.starts_with(b"\x7fELF") {
+            return Ok(vec![script.into()]);
+        }
+        let head = String::from_utf8_lossy(head);
+        let line = head.trim_start_matches('\u{feff}').lines().next().and_then(|line| line.strip_prefix("#!"));
+        let mut words: Vec<&str> = line.unwrap_or_default().split_whitespace().collect();
+        if words.first().is_some_and(|first| first.ends_with("/env")) {
+            words = words.into_iter().skip(1).skip_while(|word| word.starts_with('-')).collect();
+        }
+        let extension = script.extension().and_then(OsStr::to_str).unwrap_or_default();
+        let usual = BY_EXTENSION.iter().find(|(own, _)| own.eq_ignore_ascii_case(extension)).map(|(_, name)| name);
+        let name = script.file_name().unwrap_or_default().display();
+        let Some(wanted) = words.first().or(usual) else {
+            return Err(Error::new(
+                Code::Usage,
+                format!("`{name}` is no script: it has no `#!` line and no known extension"),
+            )
+            .hint("`skillhold show NAME FILE` prints a file of a skill"));
+        };
+        let program = self.interpreter(wanted).ok_or_else(|| {
+            Error::new(Code::NotFound, format!("`{name}` needs `{wanted}`, which is not on the PATH"))
+                .hint("install it")
+        })?;
+        Ok([program.into()].into_iter().chain(words.iter().skip(1).map(Into::into)).chain([script.into()]).collect())
+    }
+
+    /// An author's `/usr/local/bin/python` is whichever Python is here.
+    fn interpreter(&self, wanted: &str) -> Option<PathBuf> {
+        let name = wanted.rsplit('/').next()?;
+        let is_python = matches!(name, "python" | "python3");
+        let is_there = is_system(Path::new(wanted)) && is_program(Path::new(wanted));
+        let as_written = (is_there && !(is_python && self.venv.is_some())).then(|| wanted.into());
+        let sibling = || self.find(if name == "python" { "python3" } else { "python" }).filter(|_| is_python);
+        as_written.or_else(|| self.find(name)).or_else(sibling)
+    }
+
+    /// Opens what `program` and the usual interpreters need.
+    pub fn open(&self, program: &Path, view: &mut View) {
+        let name = program.file_name().and_then(OsStr::to_str).unwrap_or_default();
+        let is_known = ON_DEMAND.contains(&name.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit()));
+        let programs = USUAL.iter().filter_map(|name| self.find(name)).chain(is_known.then(|| program.to_owned()));
+        let mut paths: Vec<PathBuf> = programs.flat_map(|program| self.installation(&program)).collect();
+        paths.extend(SEARCHED.iter().flat_map(|name| self.listed_in(name)));
+        let of_user = fs_err::read_dir(self.home.join(".local/lib")).into_iter().flatten().flatten();
+        paths.extend(of_user.map(|entry| entry.path()).filter(|path| is_named_python(path)));
+        paths.sort();
+        paths.dedup();
+        let is_narrow = |path: &PathBuf| {
+            let (real, _) = trace(path);
+            !self.home.starts_with(&real) && !self.project.starts_with(&real)
+        };
+        paths.into_iter().filter(|path| path.exists() && is_narrow(path)).for_each(|path| view.read(&path));
+    }
+
+    fn installation(&self, program: &Path) -> Vec<PathBuf> {
+        let (real, links) = trace(program);
+        let is_in_project = program.starts_with(self.project) && !self.home.starts_with(self.project);
+        if is_system(&real) && is_system(program) || is_in_project && !is_named_python(&real) {
+            return Vec::new();
+        }
+        let mut paths = vec![program.to_owned()];
+        // Of a project's links, only the last is sure to end at a Python.
+        let hops = links.into_iter().map(|(link, _)| link).chain([program.to_owned()]).filter(|_| !is_in_project);
+        for file in hops.chain([real]).filter(|file| !is_system(file)) {
+            let Some((folder, prefix)) = file.parent().and_then(|folder| Some((folder, folder.parent()?))) else {
+                continue;
+            };
+            if self.home.starts_with(prefix) || prefix == self.home.join(".local") {
+                continue;
+            }
+            match folder.file_name().and_then(OsStr::to_str) {
+                // pyenv, asdf and their kin choose among the versions beside their shims.
+                Some("shims") => paths.extend([prefix.to_owned(), self.home.join(".tool-versions")]),
+                Some("bin") => paths.extend(INSTALLED.map(|part| prefix.join(part))),
+                _ => {}
+            }
+        }
+        // Homebrew's programs link to the libraries of its other packages.
+        let cellar = paths.iter().flat_map(|path| path.ancestors()).find(|folder| folder.ends_with("Cellar"));
+        let brewed = cellar.and_then(Path::parent).map(|prefix| INSTALLED.map(|part| prefix.join(part)));
+        paths.into_iter().chain(brewed.into_iter().flatten()).collect()
+    }
+
+    fn listed_in(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        let listed = self.environment.get(OsStr::new(name)).into_iter().flat_map(std::env::split_paths);
+        listed.filter(|path| path.is_absolute())
+    }
+
+    fn search_path(&self) -> Vec<PathBuf> {
+        let mut folders: Vec<_> = self.venv.iter().map(|venv| venv.join("bin")).chain(self.listed_in("PATH")).collect();
+        let missing = ["/usr/bin", "/bin"].map(PathBuf::from).into_iter().filter(|usual| !folders.contains(usual));
+        folders.extend(missing.collect::<Vec<_>>());
+        folders
+    }
+
+    fn find(&self, name: &str) -> Option<PathBuf> {
+        self.search_path().into_iter().map(|folder| folder.join(name)).find(|path| is_program(path))
+    }
+}
+
+fn is_system(path: &Path) -> bool {
+    SYSTEM.iter().any(|folder| path.starts_with(folder))
+}
+
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
+
+fn is_named_python(path: &Path) -> bool {
+    path.file_name().and_then(OsStr::to_str).is_some_and(|name| name.starts_with("python") || name.starts_with("pypy"))
+}

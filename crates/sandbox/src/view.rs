@@ -1,0 +1,256 @@
+//! The files that a program sees: nothing, and then layer upon layer. The deepest layer above a path
+//! decides it.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// Programs and libraries, which every view has.
+pub(crate) const SYSTEM: [&str; 9] =
+    ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/sys/devices/system/cpu"];
+/// The scratch folder, which is in memory and ends with the run.
+pub(crate) const SCRATCH: &str = "/skillhold";
+pub(crate) const SCRATCH_TMP: &str = "/skillhold/tmp";
+pub(crate) const SCRATCH_HOME: &str = "/skillhold/home";
+/// Parts of it that stand where programs expect to write.
+pub(crate) const COMMON: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+const MOST_LINKS: u32 = 40;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Layer {
+    Read,
+    Write,
+    /// Readable, and the Unix sockets at or under it take connections.
+    Sockets,
+    /// As it is, be it there or not, inside a folder that can be written.
+    Locked,
+    /// An empty folder, or a file that cannot be opened.
+    Hidden,
+    /// A file with this text.
+    Text(String),
+    Link(PathBuf),
+    /// An empty folder where there would be nothing.
+    Blank,
+}
+
+impl Layer {
+    pub(crate) fn shows(&self) -> bool {
+        matches!(self, Self::Read | Self::Write | Self::Sockets | Self::Locked)
+    }
+
+    /// Of two layers at one path, the higher stays.
+    fn rank(&self) -> u8 {
+        match self {
+            Self::Blank | Self::Link(_) => 0,
+            Self::Read => 1,
+            Self::Sockets => 2,
+            Self::Write => 3,
+            Self::Locked => 4,
+            Self::Text(_) => 5,
+            Self::Hidden => 6,
+        }
+    }
+}
+
+/// Each path is real. The links on the way to it are layers too, so that it keeps its usual name.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct View {
+    /// A folder sorts before all that is in it.
+    pub(crate) layers: BTreeMap<PathBuf, Layer>,
+    pub(crate) home: PathBuf,
+}
+
+/// The real path of `path`, and each link on the way with its target.
+pub(crate) fn trace(path: &Path) -> (PathBuf, Vec<(PathBuf, PathBuf)>) {
+    fn follow(mut real: PathBuf, path: &Path, links: &mut Vec<(PathBuf, PathBuf)>) -> PathBuf {
+        for part in path.components().filter(|part| *part != Component::CurDir) {
+            if part == Component::ParentDir {
+                real.pop();
+                continue;
+            }
+            real.push(part);
+            if let Some(target) = real.read_link().ok().filter(|_| links.len() < MOST_LINKS as usize) {
+                links.push((real.clone(), target.clone()));
+                real.pop();
+                real = follow(real, &target, links);
+            }
+        }
+        real
+    }
+    let mut links = Vec::new();
+    (follow(PathBuf::new(), path, &mut links), links)
+}
+
+impl View {
+    /// `home` is the user's real home folder.
+    pub fn new(home: &Path) -> Self {
+        Self { layers: BTreeMap::new(), home: home.to_owned() }
+    }
+
+    pub fn read(&mut self, path: &Path) {
+        self.open(path, &Layer::Read);
+    }
+
+    pub fn write(&mut self, path: &Path) {
+        self.open(path, &Layer::Write);
+    }
+
+    /// Lets the program connect to the Unix socket at `path`, or to those under it.
+    pub fn connect(&mut self, path: &Path) {
+        self.open(path, &Layer::Sockets);
+    }
+
+    /// Keeps the program from changing or creating `path`, and from moving a folder or a link on the way.
+    pub fn lock(&mut self, path: &Path) {
+        let (real, links) = trace(path);
+        links.into_iter().map(|(link, _)| link).chain([real]).for_each(|path| self.put(path, Layer::Locked));
+    }
+
+    pub fn hide(&mut self, path: &Path) {
+        self.cover(path, Layer::Hidden);
+    }
+
+    /// Shows `text` in place of the file at `path`.
+    pub fn replace(&mut self, path: &Path, text: String) {
+        self.cover(path, Layer::Text(text));
+    }
+
+    /// Whether the program can read what is really at `path`.
+    pub fn shows(&self, path: &Path) -> bool {
+        self.settled().over(&trace(path).0).is_some_and(Layer::shows)
+    }
+
+    fn cover(&mut self, path: &Path, layer: Layer) {
+        let (real, _) = trace(path);
+        // A link in a stranger's project must not switch off `/dev/null`, nor stand for a missing file.
+        if real.metadata().is_ok_and(|found| found.is_file() || layer == Layer::Hidden) && !is_ours(&real) {
+            self.put(real, layer);
+        }
+    }
+
+    fn open(&mut self, path: &Path, layer: &Layer) {
+        let (real, links) = trace(path);
+        if real.parent().is_none() {
+            let tops = fs_err::read_dir(&real).into_iter().flatten().flatten();
+            return tops.filter(|top| trace(&top.path()).0 != real).for_each(|top| self.open(&top.path(), layer));
+        }
+        if real.exists() && !is_ours(&real) {
+            links.into_iter().for_each(|(link, target)| self.put(link, Layer::Link(target)));
+            self.put(real, layer.clone());
+        }
+    }
+
+    pub(crate) fn put(&mut self, path: PathBuf, layer: Layer) {
+        if self.layers.get(&path).is_none_or(|old| old.rank() < layer.rank()) {
+            self.layers.insert(path, layer);
+        }
+    }
+
+    /// The layer that decides `path`.
+    pub(crate) fn over(&self, path: &Path) -> Option<&Layer> {
+        let own = path.ancestors().find_map(|folder| self.layers.get(folder));
+        own.or_else(|| SYSTEM.iter().any(|folder| path.starts_with(folder)).then_some(&Layer::Read))
+    }
+
+    /// The same view, with no layer that changes nothing.
+    pub(crate) fn settled(&self) -> Self {
+        let mut settled = Self::new(&self.home);
+        for (path, layer) in &self.layers {
+            let under = settled.over(path);
+            let is_shown = under.is_some_and(Layer::shows);
+            let counts = match layer {
+                Layer::Read | Layer::Link(_) | Layer::Blank => !is_shown,
+                Layer::Write | Layer::Sockets => true,
+                Layer::Locked => under == Some(&Layer::Write),
+                Layer::Hidden | Layer::Text(_) => is_shown,
+            };
+            if counts {
+                settled.layers.insert(path.clone(), layer.clone());
+            }
+        }
+        settled
+    }
+
+    /// The layers to mount, for a program that starts in `folder`.
+    pub(crate) fn finished(mut self, folder: &Path) -> Self {
+        if folder.parent().is_some() && !is_ours(folder) && !COMMON.iter().any(|own| Path::new(own).starts_with(folder))
+        {
+            self.put(folder.to_owned(), Layer::Blank);
+        }
+        let mut view = self.settled();
+        let mut extras = Vec::new();
+        for (path, layer) in &view.layers {
+            let above = path.parent().and_then(|parent| view.over(parent));
+            // The way to a layer must not pass for scratch space, where a write would seem to work.
+            let top =
+                COMMON.iter().find_map(|own| Some(Path::new(own).join(path.strip_prefix(own).ok()?.iter().next()?)));
+            extras.extend(top.filter(|_| above.is_none()).map(|top| (top, Layer::Blank)));
+            // `~/notes` leads to what was opened as that.
+            if let Some(inner) = path.strip_prefix(&view.home).ok().filter(|inner| *inner != Path::new(""))
+                && (layer.shows() || matches!(layer, Layer::Link(_)))
+                && !path.ancestors().skip(1).any(|folder| view.layers.get(folder).is_some_and(Layer::shows))
+            {
+                extras.push((Path::new(SCRATCH_HOME).join(inner), Layer::Link(path.clone())));
+            }
+        }
+        extras.into_iter().for_each(|(path, layer)| view.put(path, layer));
+        view
+    }
+
+    /// What `HOME` is inside.
+    pub(crate) fn inner_home(&self) -> &Path {
+        if self.over(&self.home).is_some_and(Layer::shows) { &self.home } else { Path::new(SCRATCH_HOME) }
+    }
+}
+
+/// Whether the sandbox has its own of `path`, which no layer may replace.
+fn is_ours(path: &Path) -> bool {
+    ["/proc", "/dev", SCRATCH].iter().any(|own| path.starts_with(own)) && !path.starts_with("/dev/shm")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tree(paths: &[&str]) -> (tempfile::TempDir, PathBuf) {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = fs_err::canonicalize(scratch.path()).unwrap();
+        paths.iter().for_each(|path| fs_err::create_dir_all(root.join(path)).unwrap());
+        (scratch, root)
+    }
+
+    #[test]
+    fn the_deepest_layer_decides_and_hiding_wins_a_tie() {
+        let (_scratch, root) = tree(&["a/b/c", "d"]);
+        let mut view = View::new(&root);
+        view.hide(&root.join("d"));
+        ["a", "a/b/c", "d"].iter().for_each(|path| view.read(&root.join(path)));
+        view.hide(&root.join("a/b"));
+        assert_eq!(
+            ["", "a", "a/b", "a/b/c", "d"].map(|path| view.shows(&root.join(path))),
+            [false, true, false, true, false]
+        );
+    }
+
+    #[test]
+    fn a_lock_opens_nothing() {
+        let (_scratch, root) = tree(&["project/hidden/inner", "private"]);
+        fs_err::os::unix::fs::symlink("../private", root.join("project/.claude")).unwrap();
+        let mut view = View::new(&root);
+        view.write(&root.join("project"));
+        view.hide(&root.join("project/hidden"));
+        ["project/.claude", "project/hidden/inner"].iter().for_each(|path| view.lock(&root.join(path)));
+        assert!(!view.shows(&root.join("private")) && !view.shows(&root.join("project/hidden/inner")));
+        assert_eq!(view.settled().layers.get(&root.join("project/.claude")), Some(&Layer::Locked));
+    }
+
+    #[test]
+    fn the_root_is_opened_without_the_kernels_own_folders() {
+        let mut view = View::new(Path::new("/nonesuch"));
+        view.read(Path::new("/"));
+        assert!(
+            view.shows(Path::new("/etc")) && !view.shows(Path::new("/proc/1")) && !view.shows(Path::new("/dev/mem"))
+        );
+    }
+}

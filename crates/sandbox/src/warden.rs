@@ -1,0 +1,164 @@
+//! The side of a sandbox that stays outside: it starts the helper, hands it the job, and is the proxy.
+
+use std::io;
+use std::net::TcpListener;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::{Pid, Signal};
+use serde::Serialize;
+use skillhold_model::{Code, Error, Result};
+
+use crate::job::{Order, Report};
+use crate::proxy::{Doors, Proxy};
+use crate::view::SCRATCH_TMP;
+use crate::{Captured, Doorman, Ended, Excess, Job, Streams, channel};
+
+/// The first argument that makes this binary a sandbox's helper.
+pub const HELPER: &str = "__sandbox";
+/// The first version of Landlock that tells one Unix socket from another.
+pub(crate) const SOCKETS_BY_PATH: u32 = 9;
+const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+
+/// What this machine can enforce.
+#[derive(Debug, Serialize)]
+#[serde(tag = "level", rename_all = "snake_case")]
+pub enum Level {
+    Full {
+        landlock: u32,
+    },
+    /// Unix sockets are all closed, and cannot be granted.
+    NoSockets {
+        landlock: u32,
+    },
+    None {
+        cause: String,
+        cure: Option<String>,
+    },
+}
+
+/// A sandbox that is being set up, while its owner works out the job.
+#[derive(Debug)]
+pub struct Sandbox {
+    helper: Option<Child>,
+    channel: UnixStream,
+}
+
+/// Closing the channel ends all that is inside. Nobody need wait while the kernel takes it apart.
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.channel.shutdown(std::net::Shutdown::Both).ok();
+        self.helper.take().map(|mut helper| std::thread::Builder::new().spawn(move || helper.wait()));
+    }
+}
+
+impl Sandbox {
+    /// `binary` is this program.
+    pub fn start(binary: &Path) -> Result<Self> {
+        let (channel, theirs) = UnixStream::pair()?;
+        // A server outlives an upgrade of its binary, and must start the version that it is.
+        let own = Path::new("/proc/self/exe");
+        let mut helper = Command::new(if cfg!(target_os = "linux") && own.exists() { own } else { binary });
+        helper.arg0("skillhold").arg(HELPER).env_clear().process_group(0);
+        let helper = helper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        Ok(Self { helper: Some(helper.map_err(failure)?), channel })
+    }
+
+    /// Sets up a sandbox with nothing in it, to see how that goes.
+    pub fn level(binary: &Path) -> Level {
+        let trial = || {
+            let (streams, _) = Streams::unattended().open()?;
+            Self::start(binary)?.confine(Job { folder: "/".into(), ..Job::default() }, &Doors::default(), streams)
+        };
+        match trial() {
+            Ok((landlock @ SOCKETS_BY_PATH.., _)) => Level::Full { landlock },
+            Ok((landlock, _)) => Level::NoSockets { landlock },
+            Err(error) => Level::None { cause: error.message, cure: error.hint },
+        }
+    }
+
+    /// Runs `job` to its end. An error means that its program was not started, unless it says otherwise.
+    pub fn run(self, mut job: Job, streams: &Streams, doorman: Arc<dyn Doorman>) -> Result<(Ended, Captured)> {
+        let doors = Doors::to(doorman.expected());
+        job.view = job.view.finished(&job.folder);
+        job.view.put("/etc/hosts".into(), crate::view::Layer::Text(doors.hosts_file()));
+        let ours = [("HOME", job.view.inner_home().into()), ("TMPDIR", SCRATCH_TMP.into())];
+        job.variables
+            .extend(ours.into_iter().chain(doors.variables(&*doorman)).map(|(name, value)| (name.into(), value)));
+
+        let (descriptors, readers) = streams.open()?;
+        let (_, listeners) = self.confine(job, &doors, descriptors)?;
+        let proxy = Proxy::new(doorman);
+        loop {
+            let mut waits: Vec<_> = listeners.iter().map(|listener| PollFd::new(listener, PollFlags::IN)).collect();
+            waits.push(PollFd::new(&self.channel, PollFlags::IN));
+            rustix::event::poll(&mut waits, Some(&GLANCE)).ok();
+            if waits.pop().is_some_and(|channel| !channel.revents().is_empty()) {
+                return match self.report()? {
+                    (Report::Ended(ended), _) => Ok((ended, readers.finish())),
+                    (other, _) => Err(failure(format!("it reported {other:?}"))),
+                };
+            }
+            for (listener, door) in listeners.iter().zip(doors.destinations()) {
+                listener.accept().into_iter().for_each(|(client, _)| proxy.serve(client, door.cloned()));
+            }
+            streams.take_signal().map(|signal| channel::send(&self.channel, &Order::Signal(signal), &[]));
+        }
+    }
+
+    fn confine(&self, job: Job, doors: &Doors, streams: [OwnedFd; 3]) -> Result<(u32, Vec<TcpListener>)> {
+        let order = Order::Start(Box::new(job), doors.addresses());
+        // A helper that could not set up has said why, and gone.
+        let sent = channel::send(&self.channel, &order, &streams.each_ref().map(AsFd::as_fd));
+        if let Some(cause) = sent.err().filter(|cause| cause.kind() == io::ErrorKind::InvalidData) {
+            return Err(failure(cause));
+        }
+        match self.report()? {
+            (Report::Confined { landlock }, listeners) => {
+                Ok((landlock, listeners.into_iter().map(Into::into).collect()))
+            }
+            (other, _) => Err(failure(format!("it reported {other:?}"))),
+        }
+    }
+
+    fn report(&self) -> Result<(Report, Vec<OwnedFd>)> {
+        match channel::receive(&self.channel).map_err(|cause| failure(format!("it ended early ({cause})")))? {
+            (Report::Refused { cause, cure }, _) => Err(Error { hint: cure, ..Error::new(Code::NoSandbox, cause) }),
+            report => Ok(report),
+        }
+    }
+}
+
+fn failure(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::NoSandbox, format!("the sandbox has failed: {cause}"))
+}
+
+/// Runs the program of `job` with all the user's rights. Only its time is limited.
+pub fn run_unconfined(job: Job, streams: &Streams) -> Result<(Ended, Captured)> {
+    let ([stdin, stdout, stderr], readers) = streams.open()?;
+    let mut words = job.command.into_iter();
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command.args(words).env_clear().envs(job.variables).current_dir(job.folder);
+    let mut child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
+    drop(command);
+    let start = Instant::now();
+    let ended = loop {
+        if let Some(status) = child.try_wait()? {
+            break Ended::with(status.code(), status.signal());
+        }
+        if job.limits.time.is_some_and(|limit| start.elapsed() > limit) {
+            child.kill().and_then(|()| child.wait())?;
+            break Ended::past(Excess::Time);
+        }
+        let signal = streams.take_signal().and_then(Signal::from_named_raw);
+        signal.map(|signal| rustix::process::kill_process(Pid::from_child(&child), signal));
+        std::thread::sleep(Duration::from_millis(2));
+    };
+    Ok((ended, readers.finish()))
+}
