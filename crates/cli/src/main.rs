@@ -56,8 +56,9 @@ fn exit_code(trouble: Option<Class>) -> u8 {
 
 fn run(cli: &Cli, command: &str) -> u8 {
     // The main thread is one of the pool's, so a quick command waits for no thread to wake.
-    // If no thread can be started, rayon falls back to this one. A server's main thread mostly waits.
-    if !matches!(cli.command, Command::Serve) {
+    // If no thread can be started, rayon falls back to this one. A server's main thread mostly waits,
+    // and a sandbox starts soonest from a process with no other thread.
+    if !matches!(cli.command, Command::Serve | Command::Run(_)) {
         rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();
     }
     let terminal = Terminal::new(&cli.global);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde::Serialize;
 use skillhold_model::{Code, Error, Origin, Result, SkillName};
@@ -30,8 +31,9 @@ pub struct Scope {
     /// The folder of the manifest and the lock.
     base: PathBuf,
     /// Each host's folders with their links followed, so that two names for one folder are one.
-    folders: BTreeMap<Host, Vec<PathBuf>>,
-    read_by_hosts: BTreeMap<&'static str, PathBuf>,
+    /// That takes hundreds of system calls, which a search or a run has no need of.
+    folders: OnceLock<BTreeMap<Host, Vec<PathBuf>>>,
+    read_by_hosts: OnceLock<BTreeMap<&'static str, PathBuf>>,
 }
 
 /// Where one skill goes.
@@ -61,13 +63,8 @@ impl Scope {
         let nearest = |name| cwd.ancestors().find(|folder| folder.join(name).exists());
         let project = nearest(MANIFEST).or_else(|| nearest(".git")).unwrap_or(&cwd).to_owned();
         let kind = if user_config.is_some() { ScopeKind::User } else { ScopeKind::Project };
-        let real = |template| Some((template, real_path(&machine.expand(template, &project)?)));
-        let read_by_hosts = habits::templates().filter_map(real).collect();
         let base = user_config.map_or_else(|| project.clone(), real_path);
-        let mut scope = Self { kind, machine, project, base, folders: BTreeMap::new(), read_by_hosts };
-        let real = |host| (host, scope.named_folders(host).iter().map(|path| real_path(path)).collect());
-        scope.folders = Host::all().map(real).collect();
-        scope
+        Self { kind, machine, project, base, folders: OnceLock::new(), read_by_hosts: OnceLock::new() }
     }
 
     pub fn root(&self) -> &Path {
@@ -99,7 +96,8 @@ impl Scope {
     }
 
     pub fn folders(&self, host: Host) -> &[PathBuf] {
-        self.folders.get(&host).map_or(&[], Vec::as_slice)
+        let real = |host| (host, self.named_folders(host).iter().map(|path| real_path(path)).collect());
+        self.folders.get_or_init(|| Host::all().map(real).collect()).get(&host).map_or(&[], Vec::as_slice)
     }
 
     /// The files or the folder that a target may be given here, by name. Those that exist are first.
@@ -130,7 +128,8 @@ impl Scope {
     }
 
     pub(crate) fn host_folder(&self, template: &str) -> Option<&PathBuf> {
-        self.read_by_hosts.get(template)
+        let real = |template| Some((template, real_path(&self.machine.expand(template, &self.project)?)));
+        self.read_by_hosts.get_or_init(|| habits::templates().filter_map(real).collect()).get(template)
     }
 
     /// Whether `host` comes upon a skill that is laid out so, whichever hosts it was installed for.
@@ -259,10 +258,9 @@ impl Scope {
     /// The real place of a path from the ledger. A folder on the way may have become a link since.
     pub fn recorded(&self, path: &Path) -> PathBuf {
         let path = self.root().join(path);
+        let mut known = self.folders.get().into_iter().flat_map(BTreeMap::values).flatten();
         match path.parent().zip(path.file_name()) {
-            Some((parent, name)) if !self.folders.values().flatten().any(|real| real.as_os_str() == parent) => {
-                real_path(parent).join(name)
-            }
+            Some((parent, name)) if !known.any(|real| real.as_os_str() == parent) => real_path(parent).join(name),
             _ => path,
         }
     }

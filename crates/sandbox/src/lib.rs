@@ -20,17 +20,4 @@ pub use proxy::{Doorman, Upstream};
 pub use streams::{Captured, Streams};
 pub use toolchain::Toolchain;
 pub use view::View;
-pub use warden::{HELPER, Level, Sandbox, run_unconfined};
-
-/// The whole life of the helper that [`Sandbox`] starts. It must be called before any thread is started.
-pub fn help() -> std::io::Result<()> {
-    use std::os::fd::AsFd;
-    let channel = std::os::unix::net::UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-    #[cfg(target_os = "linux")]
-    let outcome = linux::help(&channel);
-    #[cfg(not(target_os = "linux"))]
-    let outcome =
-        Err(skillhold_model::Error::new(skillhold_model::Code::NoSandbox, "Skillhold has a sandbox only on Linux"));
-    outcome
-        .or_else(|error| channel::send(&channel, &job::Report::Refused { cause: error.message, cure: error.hint }, &[]))
-}
+pub use warden::{HELPER, Level, Sandbox, help, run_unconfined};

@@ -79,6 +79,8 @@ impl Toolchain<'_> {
         let passed = self.environment.iter().filter(|(name, _)| name.to_str().is_some_and(Self::passes));
         let mut variables: Variables = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
         variables.insert("PATH".into(), std::env::join_paths(self.search_path()).unwrap_or_default());
+        // A skill's folder cannot be written, and each try would be reported.
+        variables.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
         variables.extend(self.venv.clone().map(|venv| ("VIRTUAL_ENV".into(), venv.into())));
         variables
     }

@@ -6,12 +6,12 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::process::{Pid, Signal};
+use rustix::process::{Pid, Signal, WaitOptions};
 use serde::Serialize;
 use skillhold_model::{Code, Error, Result};
 
@@ -46,7 +46,7 @@ pub enum Level {
 /// A sandbox that is being set up, while its owner works out the job.
 #[derive(Debug)]
 pub struct Sandbox {
-    helper: Option<Child>,
+    helper: Pid,
     channel: UnixStream,
 }
 
@@ -54,20 +54,25 @@ pub struct Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.channel.shutdown(std::net::Shutdown::Both).ok();
-        self.helper.take().map(|mut helper| std::thread::Builder::new().spawn(move || helper.wait()));
+        let helper = Some(self.helper);
+        std::thread::Builder::new().spawn(move || rustix::process::waitpid(helper, WaitOptions::empty())).ok();
     }
 }
 
 impl Sandbox {
-    /// `binary` is this program.
+    /// `binary` is this program, which is run again as the helper unless this process can simply fork.
     pub fn start(binary: &Path) -> Result<Self> {
         let (channel, theirs) = UnixStream::pair()?;
+        #[cfg(target_os = "linux")]
+        if let Some(helper) = crate::linux::fork_helper(&theirs, &channel) {
+            return Ok(Self { helper: helper.map_err(failure)?, channel });
+        }
         // A server outlives an upgrade of its binary, and must start the version that it is.
         let own = Path::new("/proc/self/exe");
         let mut helper = Command::new(if cfg!(target_os = "linux") && own.exists() { own } else { binary });
         helper.arg0("skillhold").arg(HELPER).env_clear().process_group(0);
         let helper = helper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        Ok(Self { helper: Some(helper.map_err(failure)?), channel })
+        Ok(Self { helper: Pid::from_child(&helper.map_err(failure)?), channel })
     }
 
     /// Sets up a sandbox with nothing in it, to see how that goes.
@@ -133,6 +138,22 @@ impl Sandbox {
             report => Ok(report),
         }
     }
+}
+
+/// The whole life of a helper, whose standard input is its channel. It must be called before any
+/// thread is started.
+pub fn help() -> io::Result<()> {
+    let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    #[cfg(target_os = "linux")]
+    let outcome = crate::linux::help(&channel);
+    #[cfg(not(target_os = "linux"))]
+    let outcome = Err(Error::new(Code::NoSandbox, "Skillhold has a sandbox only on Linux"));
+    report(&channel, outcome)
+}
+
+/// Tells the warden why a helper could not go on.
+pub(crate) fn report(channel: &UnixStream, outcome: Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| channel::send(channel, &Report::Refused { cause: error.message, cure: error.hint }, &[]))
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {

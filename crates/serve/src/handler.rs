@@ -14,11 +14,10 @@ use crate::desk::Desk;
 use crate::scripts::{self, Scripts};
 use crate::{resources, tools};
 
-/// Some hosts show the model this and no tool, and others the tools and not this. So both explain the router.
-const INSTRUCTIONS: &str = "The user has a library of skills (tested instructions for particular tasks) that is too \
-    large to list. Before you start a task that may have its own procedure, tool, format or house rules, call \
-    find_skill with the task. If a match fits, call load_skill with its name and follow it. If none fits, go on \
-    without one.";
+/// Some hosts show the model this and no tool, and others the tools and not this. So both explain the router,
+/// and in few words, since every request pays for them.
+const INSTRUCTIONS: &str = "The user has a library of skills that is too large to list. Before a task that may have \
+    its own procedure, tool, format or house rules, call find_skill. If a match fits, call load_skill and follow it.";
 
 /// The methods that take parameters. A request for one reaches `on_custom_request` if they do not parse.
 const WITH_PARAMS: [&str; 9] = [

@@ -32,32 +32,24 @@ pub(crate) fn list() -> Vec<Tool> {
             .annotate(ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false))
             .with_meta(MetaObject(object(meta)))
     };
+    let (text, texts) = (json!({ "type": "string" }), json!({ "type": "array", "items": { "type": "string" } }));
+    let request = json!({ "type": "string", "description": "The task, in the user's own words" });
     let find = tool(
         "find_skill",
-        "Searches the user's library of skills (tested instructions for particular tasks), which is too large to \
-         list. Call it before a task that may have its own procedure, tool, format or house rules. If a match \
-         fits, pass its name to load_skill. An empty answer means that no skill fits.",
+        "Searches the user's skills: tested instructions for particular tasks. Call it before a task that may have \
+         its own procedure, tool, format or house rules, and then load_skill.",
         &["request"],
-        json!({
-            "request": { "type": "string", "description": "The task in a sentence or two, in the user's own words" },
-            "limit": { "type": "integer", "minimum": 1, "description": format!("How many matches; {USUAL_LIMIT} by default") },
-        }),
+        json!({ "request": request, "limit": { "type": "integer", "minimum": 1 } }),
     );
     let load = tool(
         "load_skill",
-        "Gives the instructions of a skill that find_skill has named, for you to follow, and the folder that its \
-         paths and scripts are in. With `file`, gives one of its other files.",
+        "Gives a skill's instructions for you to follow, or with `file` another of its files.",
         &["name"],
-        json!({
-            "name": { "type": "string" },
-            "file": { "type": "string", "description": "A path inside the skill" },
-            "correlation_id": { "type": "string", "description": "From find_skill's answer" },
-        }),
+        json!({ "name": text, "file": text, "correlation_id": text }),
     );
-    let (text, texts) = (json!({ "type": "string" }), json!({ "type": "array", "items": { "type": "string" } }));
     let run = tool(
         crate::scripts::TOOL,
-        "Runs a skill's script in a sandbox. Use it in place of the shell.",
+        "Runs a skill's script in a sandbox.",
         &["name", "script"],
         json!({ "name": text, "script": text, "args": texts, "permissions": texts, "correlation_id": text }),
     );

@@ -33,9 +33,15 @@ impl App<'_> {
         let project = &self.scope.project;
         let is_venv = |folder: &PathBuf| folder.join("pyvenv.cfg").is_file();
         // Its code would run with the skill's grants, so it must not have come with a clone.
-        let is_users =
-            |folder: &PathBuf| !folder.is_symlink() && !(project.join(".git").exists() && tracks(project, folder));
-        let own = || [".venv", "venv"].into_iter().map(|name| project.join(name)).filter(is_venv).find(is_users);
+        let is_cloned =
+            |folder: &PathBuf| folder.is_symlink() || (project.join(".git").exists() && tracks(project, folder));
+        let own = || {
+            [".venv", "venv"]
+                .into_iter()
+                .map(|name| project.join(name))
+                .filter(is_venv)
+                .find(|folder| !is_cloned(folder))
+        };
         let venv = self.variable("VIRTUAL_ENV").map(Path::to_owned).filter(is_venv).or_else(own);
         Toolchain { environment: &self.settings.environment.0, home: &self.scope.machine.home, project, venv }
     }

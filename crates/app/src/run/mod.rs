@@ -140,7 +140,11 @@ impl App<'_> {
             limits: Limits { time: run.timeout.or(limits.time), ..limits },
         };
         let porter = Arc::new(Porter::new(self, claims, &prepared.script));
-        let (ended, captured) = sandbox.run(job, streams, porter.clone())?;
+        let (ended, captured) = std::thread::scope(|threads| {
+            // Closing the ledger flushes it, which the script need not wait for.
+            std::thread::Builder::new().spawn_scoped(threads, || drop(ledger)).ok();
+            sandbox.run(job, streams, porter.clone())
+        })?;
         let notes = withheld::notes(self, &prepared, &ended);
         let mut ran = Ran { notes, ..ran(&prepared, (ended, captured), true) };
         self.tell_withheld(&mut ran, &prepared, run, &view, porter.turned_away());

@@ -11,14 +11,40 @@ mod steward;
 mod sys;
 
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
 use nix::sched::{CloneFlags, unshare};
-use rustix::process::{Signal, WaitOptions};
+use rustix::process::{Pid, Signal, WaitOptions};
 use skillhold_model::{Code, Error, Result};
+
+use crate::warden::report;
 
 /// Before it, Landlock lets a file be truncated.
 const LEAST_LANDLOCK: u32 = 3;
+
+/// Forks a helper with `theirs` as its channel, unless this process has other threads. That saves loading
+/// the binary again, which takes as long as all the rest.
+pub(crate) fn fork_helper(theirs: &UnixStream, ours: &UnixStream) -> Option<io::Result<Pid>> {
+    // The channel must close when the warden is killed, so the helper keeps no copy of that end.
+    let helper = sys::fork(Some(ours.as_fd()), || {
+        let nothing = fs_err::OpenOptions::new().write(true).open("/dev/null")?;
+        rustix::stdio::dup2_stdin(theirs)?;
+        rustix::stdio::dup2_stdout(&nothing).and_then(|()| rustix::stdio::dup2_stderr(&nothing))?;
+        rustix::process::setpgid(None, None)?;
+        crate::help()
+    })?;
+    step_aside().ok();
+    Some(helper)
+}
+
+/// Moves to another processor. A new child often waits on its parent's, even while one is idle.
+fn step_aside() -> rustix::io::Result<()> {
+    let allowed = rustix::thread::sched_getaffinity(None)?;
+    let mut others = allowed;
+    others.unset(rustix::thread::sched_getcpu());
+    rustix::thread::sched_setaffinity(None, &others).and_then(|()| rustix::thread::sched_setaffinity(None, &allowed))
+}
 
 pub(crate) fn help(channel: &UnixStream) -> Result<()> {
     sys::close_all_on_exec().map_err(failed("close inherited descriptors"))?;
@@ -34,14 +60,13 @@ pub(crate) fn help(channel: &UnixStream) -> Result<()> {
     let spaces =
         CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC;
     unshare_as_self(spaces).map_err(failed_for_namespaces("enter user namespaces"))?;
-    match sys::fork().map_err(failed("fork"))? {
-        Some(first) => rustix::process::waitpid(Some(first), WaitOptions::empty()).map(drop).map_err(failed("wait")),
-        None => {
-            rustix::process::set_parent_process_death_signal(Some(Signal::KILL))
-                .map_err(failed("follow its helper"))?;
-            init::live(channel, landlock)
-        }
-    }
+    let live = || {
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        report(channel, init::live(channel, landlock))
+    };
+    let first =
+        sys::fork(None, live).unwrap_or_else(|| Err(io::Error::other("it has threads"))).map_err(failed("fork"))?;
+    rustix::process::waitpid(Some(first), WaitOptions::empty()).map(drop).map_err(failed("wait"))
 }
 
 /// Enters a user namespace, in which we keep our own ids, and new `spaces` that it owns.

@@ -11,11 +11,20 @@ fn checked(result: impl Into<c_long>) -> io::Result<c_long> {
     Some(result.into()).filter(|result| *result >= 0).ok_or_else(io::Error::last_os_error)
 }
 
-/// Returns the child's id in the parent.
-pub(super) fn fork() -> io::Result<Option<Pid>> {
-    // SAFETY: the caller has just entered a user namespace, which the kernel allows only to a process
-    // with one thread. So the child inherits no lock that another thread holds.
-    Ok(Pid::from_raw(checked(unsafe { libc::fork() })? as i32))
+/// Starts a child that closes `unwanted`, does `work` and ends. `None` if this process has other threads.
+pub(super) fn fork(unwanted: Option<BorrowedFd<'_>>, work: impl FnOnce() -> io::Result<()>) -> Option<io::Result<Pid>> {
+    // This changes nothing, and fails unless the caller is its process's only thread.
+    nix::sched::unshare(nix::sched::CloneFlags::CLONE_THREAD).ok()?;
+    // SAFETY: with one thread, the child inherits no lock that another holds.
+    let forked = checked(unsafe { libc::fork() });
+    let child = || {
+        // SAFETY: the child never returns to the descriptor's owner, not even by a panic.
+        unwanted.map(|file| unsafe { libc::close(file.as_raw_fd()) });
+        let has_worked = matches!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)), Ok(Ok(())));
+        // SAFETY: it ends the process, and runs none of the parent's destructors.
+        unsafe { libc::_exit((!has_worked).into()) }
+    };
+    Some(forked.map(|id| Pid::from_raw(id as i32).unwrap_or_else(child)))
 }
 
 /// Marks every descriptor but the standard three to be closed by `exec`.

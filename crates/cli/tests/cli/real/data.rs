@@ -188,3 +188,19 @@ fn the_routers_receipts_and_envelopes_validate() {
     assert_eq!(strings(&envelopes.to_vec().into(), "/status"), ["ok", "ok", "empty", "empty", "error", "error"]);
     validate_envelopes(&envelopes);
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn every_definition_follows_its_contract_and_an_override_too() {
+    let (world, validator) = (World::new(), validator("permission"));
+    world.define("network.connect", serde_json::json!({ "default_decision": "deny", "owner": "ops" }));
+    for definition in world.run("permit list --json").exits(0).json()["permissions"].as_array().unwrap() {
+        validator.validate(definition).unwrap();
+        assert!(!validator.is_valid(&definition["compatible_authority_domains"]));
+    }
+
+    let world = World::new();
+    world.write("kit/a/SKILL.md", crate::permits::asking("a", "network.connect:a.example network.connect:a.example"));
+    world.set_rules(&["update.skill.install deny"]);
+    assert_eq!(validate(&world.run("add ../kit -a codex -y --json").exits(4).json()["receipts"]), ["blocked"]);
+}

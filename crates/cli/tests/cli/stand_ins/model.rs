@@ -48,6 +48,8 @@ pub(crate) struct Seen {
     pub canary: bool,
     /// The first request that offered tools. It holds a vendor's prompt, and is never written down.
     pub first: Option<String>,
+    /// The same of the last.
+    pub last: String,
 }
 
 pub(crate) struct Model {
@@ -62,8 +64,14 @@ enum Reply {
 
 impl Model {
     pub(crate) fn start(script: Script) -> Self {
-        let seen =
-            Arc::new(Mutex::new(Seen { script, requests: 0, tools: BTreeSet::new(), canary: false, first: None }));
+        let seen = Arc::new(Mutex::new(Seen {
+            script,
+            requests: 0,
+            tools: BTreeSet::new(),
+            canary: false,
+            first: None,
+            last: String::new(),
+        }));
         let shared = Arc::clone(&seen);
         Self { server: Server::start(move |asked| shared.lock().unwrap().answer(asked)), seen }
     }
@@ -102,6 +110,10 @@ impl Seen {
         self.canary |= text.contains("CANARY");
         self.first = self.first.take().or((!tools.is_empty()).then(|| text.to_string()));
 
+        if !tools.is_empty() {
+            self.last = text.to_string();
+        }
+
         let loader = tools.iter().find(|(name, _)| name.to_lowercase().ends_with("skill"));
         let argument = if loader.is_some_and(|(_, schema)| schema.contains("\"skill\":{")) { "skill" } else { "name" };
         let load = match loader {
@@ -121,12 +133,8 @@ impl Seen {
                 );
             }
             (Script::Runs(command), ..) if !text.contains(command.as_str()) => {
-                let shell = [
-                    "Bash",
-                    "exec_command",
-                    if argument == "skill" && text.contains("Kimi") { "Bash" } else { "bash" },
-                    "run_shell_command",
-                ];
+                let shell =
+                    ["Bash", "exec_command", if text.contains("Kimi") { "Bash" } else { "bash" }, "run_shell_command"];
                 Reply::Call(
                     shell[api].into(),
                     json!({ if api == 1 { "cmd" } else { "command" }: command, "description": "x" }),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{SIX, among_hosts};
+use crate::permits::rule;
 use crate::stand_ins::model::{Model, Script, write_forecast};
 use crate::world::{BINARY, Run, World};
 
@@ -70,6 +71,10 @@ impl User {
     }
 
     fn run(&self, words: &str, last: &[&str]) -> Run {
+        self.attempt(words, last).exits(0)
+    }
+
+    fn attempt(&self, words: &str, last: &[&str]) -> Run {
         let (mut command, url) = (super::quietly(among_hosts(self.world.program("timeout"))), &self.model.server.url);
         let hosts = super::super::folder("SKILLHOLD_TEST_TOOLS").join("hosts/bin");
         command.env(
@@ -79,7 +84,7 @@ impl User {
         command.env("SKILLHOLD_HOME", self.world.path("ours")).env("PWD", self.world.path("project"));
         command.envs([("GEMINI_API_KEY", "own"), ("GOOGLE_GEMINI_BASE_URL", url), ("COPILOT_ALLOW_ALL", "true")]);
         command.envs([("COPILOT_PROVIDER_BASE_URL", &*format!("{url}/v1")), ("COPILOT_MODEL", "gpt-4.1")]);
-        Run::of(command.arg("120").args(words.split(' ')).args(last)).exits(0)
+        Run::of(command.arg("120").args(words.split(' ')).args(last))
     }
 
     /// What the host printed, and the first request in which it offered the model tools.
@@ -128,5 +133,67 @@ fn a_projects_files_connect_it_and_taking_them_out_disconnects_it() {
     user.run("skillhold disconnect -y", &[]);
     for start in &STARTS[..2] {
         assert!(!user.ask(start).1.contains("find_skill"));
+    }
+}
+
+/// Each host with the flags that let its model use the shell.
+const WITH_SHELL: [&str; 6] = [
+    "claude --allowedTools Bash,Skill -p",
+    "codex exec --trust --dangerously-bypass-hook-trust --disable plugins --sandbox danger-full-access",
+    "gemini --yolo -p",
+    "copilot -p",
+    "kimi -p",
+    "opencode run --title t",
+];
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_tool_hook_stops_a_direct_call_of_a_script_and_a_grant_in_each_host() {
+    let user = User::new();
+    user.world.write("kit/skills/forecast/go.sh", "touch ran");
+    user.world.write("project/own.sh", "touch ran");
+    user.world.write("ours/policy.toml", rule("policy.grant.change allow"));
+    user.run("skillhold add ../kit -s forecast -y -a", &SIX);
+    user.run("skillhold connect -g -y -a", &SIX);
+    for (at, start) in WITH_SHELL.iter().enumerate() {
+        let told = |command: &str| {
+            user.model.follow(Script::Runs(command.into()));
+            user.run(start, &["Go on"]);
+            let has_run = user.world.exists("project/ran").then(|| user.world.remove("project/ran")).is_some();
+            (has_run, user.model.seen.lock().unwrap().last.clone())
+        };
+        assert!(told("sh own.sh").0, "{start}: the shell does not work");
+        let (has_run, last) = told("sh .agents/skills/forecast/go.sh");
+        assert!(!has_run && last.contains("skillhold run forecast go.sh"), "{start}");
+        if at < 2 {
+            let (has_run, last) = told("skillhold permit grant forecast identity.secrets.read; touch ran");
+            assert!(!has_run && last.contains("terminal of their own"), "{start}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_denied_skill_does_not_reach_the_model_of_claude_code_or_codex() {
+    let user = User::new();
+    user.run("skillhold add ../kit -s forecast -y -a claude codex", &[]);
+    user.run("skillhold connect -y", &[]);
+    let [claude, codex, ..] = WITH_SHELL;
+    let ways = [
+        (claude, "Go on", Script::AlwaysTriggers),
+        (claude, "/forecast", Script::NeverTriggers),
+        (codex, "Go on", Script::Runs("cat .agents/skills/forecast/SKILL.md".into())),
+        (codex, "$forecast now", Script::NeverTriggers),
+    ];
+    for is_denied in [false, true] {
+        user.world.write("ours/policy.toml", if is_denied { rule("* deny skill=forecast") } else { String::new() });
+        for (start, prompt, script) in ways.clone() {
+            user.model.follow(script);
+            user.model.seen.lock().unwrap().last.clear();
+            // The stand-in would try for ever.
+            let limit: &[&str] = if start == claude { &[prompt, "--max-turns", "2"] } else { &[prompt] };
+            user.attempt(start, limit);
+            assert_eq!(user.model.seen.lock().unwrap().last.contains("SUNNY-42"), !is_denied, "{start} {prompt}");
+        }
     }
 }

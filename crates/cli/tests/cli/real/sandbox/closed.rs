@@ -65,12 +65,12 @@ fn no_secret_is_read_by_a_link_a_child_or_proc() {
             "cat /proc/$$/environ /proc/1/environ | grep -a CANARY",
         ] {
             lab.outside("sh", code).exits(0).says("CANARY");
-            lab.sh(code).is_refused();
+            lab.sh(code).fails();
         }
-        lab.sh("ls ROOT/home/.local/share/skillhold").is_refused();
-        lab.sh("head -c0 /etc/shadow").is_refused();
-        lab.sh("ls /proc/1/root/ || ls -L /proc/1/fd/0").is_refused();
-        lab.sh(&format!("kill {0} || kill -0 {0}", neighbour.id())).is_refused();
+        lab.sh("ls ROOT/home/.local/share/skillhold").fails();
+        lab.sh("head -c0 /etc/shadow").fails();
+        lab.sh("ls /proc/1/root/ || ls -L /proc/1/fd/0").fails();
+        lab.sh(&format!("kill {0} || kill -0 {0}", neighbour.id())).fails();
         lab.sh("kill -TERM -1; kill -KILL 1; kill -STOP 1; kill -TERM 0").exits(143);
         assert!(neighbour.try_wait().unwrap().is_none());
         neighbour.kill().and_then(|()| neighbour.wait()).unwrap();
@@ -100,7 +100,7 @@ fn nothing_is_written_outside_the_scratch_folder() {
             "unshare -Urm true",
             "touch /usr/new",
         ] {
-            lab.sh(code).is_refused();
+            lab.sh(code).fails();
         }
         assert!(lab.tree("project") == before && !lab.exists("home/new") && !lab.exists("new"));
     }
@@ -116,9 +116,9 @@ fn inherited_descriptors_give_nothing_more() {
             let line = format!("exec \"$0\" run a do.sh -- \"$1\" {redirects}");
             Run::of(lab.as_user("bash").args(["-c", &line]).arg(&lab.binary).arg(code))
         };
-        with("7< ~/key 8< ~", "cat <&7 || cat /proc/self/fd/8/key").is_refused();
-        with("< ~/input", "cat /dev/stdin && echo x > /proc/self/fd/0").is_refused().says("input");
-        with(">> ~/key", "grep CANARY /proc/$$/fd/1 >&2").is_refused();
+        with("7< ~/key 8< ~", "cat <&7 || cat /proc/self/fd/8/key").fails();
+        with("< ~/input", "cat /dev/stdin && echo x > /proc/self/fd/0").fails().says("input");
+        with(">> ~/key", "grep CANARY /proc/$$/fd/1 >&2").fails();
         with("< ~", "cat /proc/self/fd/0/key").exits(126).says("a standard stream is a folder");
         assert_eq!(lab.read("home/input"), "input");
     }
@@ -159,7 +159,7 @@ fn no_server_is_reached_by_tcp_udp_or_a_unix_socket() {
             lab.outside("py", &code).exits(0);
             arrival().unwrap();
         }
-        lab.py("socket.socket(socket.AF_PACKET, socket.SOCK_RAW)").is_refused().says("not permitted");
+        lab.py("socket.socket(socket.AF_PACKET, socket.SOCK_RAW)").fails().says("not permitted");
     }
 }
 
@@ -171,12 +171,12 @@ fn a_project_that_holds_the_home_folder_is_not_read_by_default_and_never_written
     lab.write("home/open/notes", "open");
     let at = |folder: &str, code| Run::of(lab.script("sh", code).current_dir(lab.path(folder)).stdin(Stdio::null()));
     for folder in ["home", ".", "/"] {
-        at(folder, "cat ROOT/home/notes").is_refused().says("holds your home folder");
+        at(folder, "cat ROOT/home/notes").fails().says("holds your home folder");
         at(folder, "cat $(dirname $0)/SKILL.md").exits(0);
     }
     lab.grant("-g filesystem.project.write filesystem.home.read:~/open");
     at("home", "cat open/notes").exits(0);
     lab.grant("-g filesystem.project.read");
     at("home", "cat notes").exits(0);
-    at("home", "echo x > .profile").is_refused().says("cannot be written");
+    at("home", "echo x > .profile").fails().says("cannot be written");
 }

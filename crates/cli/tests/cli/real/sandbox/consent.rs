@@ -38,7 +38,7 @@ fn only_a_person_at_the_terminal_says_yes() {
 fn yes_answers_a_prompt_that_needs_no_person() {
     let lab = wanting_to_write();
     lab.define("filesystem.project.write", json!({ "requires_user_consent": false }));
-    lab.sh(">made").is_refused();
+    lab.sh(">made").fails();
     Run::of(&mut lab.skillhold("run a do.sh -y -- >made")).exits(0);
     assert_eq!(lab.verdict("filesystem.project.write"), "prompt");
 }

@@ -40,8 +40,8 @@ fn the_project_is_read_unless_a_rule_denies_that() {
         "filesystem.project.write allow",
         "filesystem.home.read allow scope=~/..",
     ]);
-    lab.sh("cat notes").is_refused().says("withheld filesystem.project.read");
-    lab.sh("echo x > new").is_refused();
+    lab.sh("cat notes").fails().says("withheld filesystem.project.read");
+    lab.sh("echo x > new").fails();
     lab.sh("cat $(dirname $0)/SKILL.md ROOT/kit/a/SKILL.md").exits(0);
 }
 
@@ -53,7 +53,7 @@ fn the_home_folder_is_read_by_path() {
         .iter()
         .for_each(|path| lab.write(path, "CANARY"));
     lab.link("home/docs/out", "../docs-too/c");
-    let run = Run::of(lab.script("sh", "cat $1").arg(lab.path("home/docs/a"))).is_refused();
+    let run = Run::of(lab.script("sh", "cat $1").arg(lab.path("home/docs/a"))).fails();
     run.says(&lab.fill("skillhold permit grant a filesystem.home.read:ROOT/home/docs/a")).says("grant its path alone");
 
     lab.set_rules(&["policy.grant.change allow", "filesystem.home.read deny scope=~/docs/private"]);
@@ -61,12 +61,12 @@ fn the_home_folder_is_read_by_path() {
     lab.sh("cat ~/docs/a ROOT/home/docs/a").exits(0).says("CANARYCANARY");
     for code in ["cat ~/docs/private/b", "cat ROOT/home/docs-too/c", "cat ~/docs/out", "echo x > ~/docs/a", "cat .env"]
     {
-        lab.sh(code).is_refused();
+        lab.sh(code).fails();
     }
     lab.grant("filesystem.home.read:/ filesystem.home.read:ROOT");
     lab.sh("cat ~/docs-too/c && ls /var/lib && touch $TMPDIR/x").exits(0);
     for code in ["cat ~/docs/private/b", "cat .env", "ls ~/.local/share/skillhold/ledger.db"] {
-        lab.sh(code).is_refused();
+        lab.sh(code).fails();
     }
 }
 
@@ -98,7 +98,7 @@ fn the_projects_secrets_are_read_only_by_their_own_permission_and_git_works_with
     lab.write("project/.cursor/mcp.json", "CANARY");
     lab.sh("git log --oneline && git diff --exit-code && cat .env.example && test ! -f .env").exits(0).says("change");
     let ways = ["cat .env", "git remote get-url origin", "cat .cursor/mcp.json"];
-    ways.iter().for_each(|code| drop(lab.sh(code).is_refused()));
+    ways.iter().for_each(|code| drop(lab.sh(code).fails()));
     lab.grant("identity.secrets.read");
     ways.iter().for_each(|code| drop(lab.sh(code).exits(0).says("CANARY")));
 }
@@ -108,15 +108,15 @@ fn the_projects_secrets_are_read_only_by_their_own_permission_and_git_works_with
 fn one_socket_is_opened_and_no_other() {
     let lab = Lab::new();
     ["home/run/one", "home/run/two", "project/three"].iter().for_each(|path| serve_socket(&lab, path));
-    lab.py(&reading_socket("'ROOT/home/run/one'")).is_refused();
+    lab.py(&reading_socket("'ROOT/home/run/one'")).fails();
     lab.grant("ipc.socket.connect:~/run/one");
     if !tells_sockets_apart(&lab) {
         return drop(lab.py("").exits(126));
     }
     lab.py(&reading_socket("'ROOT/home/run/one'")).exits(0).says("CANARY");
-    lab.sh("cat ~/run/one.beside").is_refused();
+    lab.sh("cat ~/run/one.beside").fails();
     lab.grant("filesystem.home.read:~/run");
-    ["'ROOT/home/run/two'", "'three'"].iter().for_each(|path| drop(lab.py(&reading_socket(path)).is_refused()));
+    ["'ROOT/home/run/two'", "'three'"].iter().for_each(|path| drop(lab.py(&reading_socket(path)).fails()));
 }
 
 /// The desktop is a stand-in: a socket where the compositor's would be, and a browser that is `cat`.
@@ -140,15 +140,15 @@ fn the_desktop_is_reached_only_with_its_permission_and_never_in_ci() {
         "import webbrowser; assert webbrowser.open('ROOT/project/page')".into(),
     ];
     lab.write("project/page", "CANARY");
-    ways[..2].iter().for_each(|code| drop(at_desktop(code, "").is_refused()));
-    at_desktop("print(os.environ['BROWSER'])", "").is_refused();
+    ways[..2].iter().for_each(|code| drop(at_desktop(code, "").fails()));
+    at_desktop("print(os.environ['BROWSER'])", "").fails();
     lab.grant("browser.desktop.use");
     if !tells_sockets_apart(&lab) {
         return drop(at_desktop("", "").exits(126));
     }
     ways.iter().for_each(|code| drop(at_desktop(code, "").exits(0).says("CANARY")));
-    at_desktop(&reading_socket("'ROOT/runtime/agent'"), "").is_refused();
-    at_desktop(&ways[0], "true").is_refused();
+    at_desktop(&reading_socket("'ROOT/runtime/agent'"), "").fails();
+    at_desktop(&ways[0], "true").fails();
 }
 
 #[test]
@@ -157,11 +157,11 @@ fn other_processes_are_listed_only_with_the_permission_and_still_not_touched() {
     let lab = Lab::new();
     let mut neighbour = lab.as_user("cat").args(["-", "CANARY"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
     let id = neighbour.id();
-    lab.sh(&format!("cat /proc/{id}/cmdline")).is_refused();
+    lab.sh(&format!("cat /proc/{id}/cmdline")).fails();
     lab.grant("diagnostics.process.inspect");
     lab.sh(&format!("cat /proc/{id}/cmdline > /dev/stdout")).exits(0).says("CANARY");
     for code in [format!("cat /proc/{id}/environ"), format!("ls /proc/{id}/root/"), format!("kill {id}")] {
-        lab.sh(&code).is_refused();
+        lab.sh(&code).fails();
     }
     assert!(neighbour.try_wait().unwrap().is_none());
     neighbour.kill().and_then(|()| neighbour.wait()).unwrap();
@@ -175,8 +175,8 @@ fn the_limits_hold_until_they_are_lifted() {
         let crowding = "import threading, time\nthreading.stack_size(65536)\n\
                         for _ in range(1100): threading.Thread(target=time.sleep, args=[60], daemon=True).start()\ntime.sleep(1)";
         let lengthy = || Run::of(&mut lab.skillhold("run a do.sh --timeout 601 -- echo"));
-        lab.py(reserving).is_refused().says("power.limits.exceed");
-        lab.py(crowding).is_refused().says("power.limits.exceed");
+        lab.py(reserving).fails().says("power.limits.exceed");
+        lab.py(crowding).fails().says("power.limits.exceed");
         assert_eq!(lengthy().exits(126).says("skillhold permit grant a power.limits.exceed").stdout, "");
 
         lab.grant("power.limits.exceed");
@@ -204,7 +204,7 @@ fn the_sandbox_is_left_out_only_by_its_own_permission_and_never_past_a_deny() {
     unconfined().exits(126).says("only a sandbox can enforce");
     assert!(!lab.exists("home/made"));
     lab.set_rules(&["developer.sandbox.disable allow"]);
-    lab.sh("printenv TOKEN").is_refused();
+    lab.sh("printenv TOKEN").fails();
     unconfined().exits(7);
     assert_eq!(lab.read("home/made"), "CANARY\n");
     assert_eq!(strings(&lab.logged("-p developer").into(), "/decision").last().unwrap(), "allow");
@@ -238,7 +238,7 @@ fn no_code_but_the_digests_runs_with_its_grants() {
     lab.write("project/.agents/skills/a/__pycache__/planted.pyc", "");
     lab.sh("printenv TOKEN; ls $(dirname $0)/__pycache__/planted.pyc").exits(2).says("CANARY");
     lab.write("project/.agents/skills/a/do.sh", "printenv TOKEN");
-    lab.sh("").is_refused().says("has been edited");
+    lab.sh("").fails().says("has been edited");
 
     let lab = Lab::with(&crate::world::skill("a"), "--routed");
     lab.grant("identity.env.read:TOKEN");

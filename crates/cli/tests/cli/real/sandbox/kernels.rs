@@ -68,7 +68,7 @@ fn a_landlock_that_cannot_tell_sockets_apart_closes_all_and_refuses_a_grant_of_o
             "print(open('ROOT/home/key').read())",
             "open('.mcp.json', 'w')",
         ] {
-            py(code).is_refused();
+            py(code).fails();
         }
         py("os.killpg(0, 9)").exits(137).says("exited with 137");
         assert_eq!(level(with_landlock(&lab, version)), "no_sockets");

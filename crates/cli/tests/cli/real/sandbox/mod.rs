@@ -147,7 +147,7 @@ impl Lab {
 impl Run {
     /// It failed, and showed no secret.
     #[track_caller]
-    fn is_refused(self) -> Self {
+    fn fails(self) -> Self {
         assert!(self.code != Some(0) && self.code != Some(126) && !self.stdout.contains("CANARY"), "{self:#?}");
         self
     }

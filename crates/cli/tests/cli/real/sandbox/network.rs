@@ -27,7 +27,7 @@ fn a_granted_host_is_reached_and_no_other() {
             format!("curl -sf --noproxy '' {}", server.url),
             format!("curl -sf --noproxy '' --proxytunnel {}", server.url),
         ];
-        ways.iter().for_each(|code| drop(lab.sh(code).is_refused()));
+        ways.iter().for_each(|code| drop(lab.sh(code).fails()));
         lab.sh(&ways[1]).says(&format!("skillhold permit grant a network.connect:127.0.0.1:{port}"));
         assert!(server.asked.lock().unwrap().is_empty());
 
@@ -35,10 +35,9 @@ fn a_granted_host_is_reached_and_no_other() {
         ways.iter().for_each(|code| drop(lab.sh(code).exits(0).says("CANARY")));
         lab.py(&fetching(&server.url)).exits(0).says(" sent");
         for url in [other.url.clone(), format!("-H 'Host: 127.0.0.1:{port}' {}", other.url)] {
-            lab.sh(&format!("curl -sf {url} || curl -sf --noproxy '' {url} || curl -sfp --noproxy '' {url}"))
-                .is_refused();
+            lab.sh(&format!("curl -sf {url} || curl -sf --noproxy '' {url} || curl -sfp --noproxy '' {url}")).fails();
         }
-        lab.sh(&format!("curl -sf --noproxy '' http://localhost:{port}")).is_refused();
+        lab.sh(&format!("curl -sf --noproxy '' http://localhost:{port}")).fails();
         assert!(other.asked.lock().unwrap().is_empty());
     }
 }
@@ -55,7 +54,7 @@ fn a_rule_opens_every_port_of_a_host_but_those_that_it_denies_and_each_is_logged
     lab.py(&format!("{0}\n{0}", fetching(&server.url))).exits(0).says("CANARY");
     assert_eq!(strings(&lab.logged("-p network").into(), "/scope"), [format!("127.0.0.1:{port}")]);
     lab.sh(&format!("curl -sL {}; true", redirect.url)).exits(0).says("line 5 says deny");
-    lab.py(&format!("socket.create_connection(('127.0.0.1', {port}))")).is_refused();
+    lab.py(&format!("socket.create_connection(('127.0.0.1', {port}))")).fails();
     assert!(other.asked.lock().unwrap().is_empty());
 }
 
@@ -73,7 +72,7 @@ fn a_named_host_is_reached_through_the_users_own_proxy_which_the_script_never_se
     behind("curl -sf http://api.example.invalid/path")
         .exits(0)
         .says("http://api.example.invalid/path for Basic bWU6Q0FOQVJZ");
-    behind("env; curl -sf http://example.invalid/").is_refused();
+    behind("env; curl -sf http://example.invalid/").fails();
     assert_eq!(proxy.asked.lock().unwrap().len(), 1);
 }
 
@@ -103,9 +102,8 @@ fn a_name_reaches_a_private_address_only_if_that_is_granted_too() {
         ),
     ];
     lab.grant(&format!("network.connect:api.example.invalid:{port}"));
-    ways.iter().for_each(|(script, code)| {
-        drop(with_name(script, code).is_refused().says("withheld network.connect:127.0.0.1"))
-    });
+    ways.iter()
+        .for_each(|(script, code)| drop(with_name(script, code).fails().says("withheld network.connect:127.0.0.1")));
     assert!(server.asked.lock().unwrap().is_empty());
     lab.grant(&format!("network.connect:127.0.0.1:{port}"));
     ways.iter().for_each(|(script, code)| drop(with_name(script, code).exits(0).says("CANARY api.example.invalid")));

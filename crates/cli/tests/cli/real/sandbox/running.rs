@@ -85,7 +85,7 @@ fn interpreters_outside_the_system_and_the_projects_packages_are_found() {
     // One that came with a clone would run with the skill's grants.
     lab.git("project", "init -q");
     lab.git("project", "add -f .venv");
-    Run::of(&mut lab.skillhold("run a plain")).is_refused().says("No module named 'own'");
+    Run::of(&mut lab.skillhold("run a plain")).fails().says("No module named 'own'");
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn a_program_in_the_home_folder_opens_nothing_beside_it() {
         for secret in ["home/share/key", "home/.local/share/key", "home/.tool/credentials"] {
             lab.write(secret, "CANARY");
             let path = lab.fill(&format!("ROOT/{bin}:/usr/bin:/bin"));
-            Run::of(lab.script("js", &format!("ROOT/{secret}")).env("PATH", path)).is_refused().says("started");
+            Run::of(lab.script("js", &format!("ROOT/{secret}")).env("PATH", path)).fails().says("started");
         }
     }
 }

@@ -16,7 +16,7 @@ fn the_project_is_changed_as_it_would_be_outside() {
         lab.outside("sh", work).exits(0);
         let expected = lab.tree("project");
         lab.copy("before", "project");
-        lab.sh(work).is_refused().says("filesystem.project.write");
+        lab.sh(work).fails().says("filesystem.project.write");
         assert!(lab.tree("project") == lab.tree("before"));
         lab.grant("filesystem.project.write");
         lab.sh(work).exits(0);
@@ -63,7 +63,7 @@ fn what_makes_other_programs_run_code_stays_as_it_is_there_or_not() {
             "python3 -c 'import os; os.mknod(\".mcp.json\")'",
             "echo x > ../home/new",
         ] {
-            lab.sh(code).is_refused();
+            lab.sh(code).fails();
             assert_eq!(lab.tree("project"), before, "{code}");
         }
         lab.sh("echo x > .mcp.json").says("no grant lets a script make or move .mcp.json");
@@ -103,7 +103,7 @@ fn skillholds_own_folder_is_closed_even_inside_the_project() {
         "cat data/ledger.db",
         "touch data/new",
     ] {
-        lab.sh(code).is_refused();
+        lab.sh(code).fails();
     }
     lab.sh("touch new").exits(0);
 }

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::among_hosts;
 use crate::find::library;
+use crate::permits::asking;
 use crate::real::data::validate_envelopes;
 use crate::real::folder;
-use crate::world::{BINARY, Run, strings};
+use crate::world::{BINARY, Run, World, strings};
 
 /// Runs the script `name`, whose text is `source`, with `interpreter` of the tools. It must be given `skills`.
 fn tour(interpreter: &str, name: &str, source: &str, skills: &[&str]) {
@@ -53,4 +54,33 @@ fn the_python_client_drives_every_tool() {
 fn the_typescript_client_drives_every_tool_and_verifies_every_skill() {
     // The other two break rules of the Skills extension, and must not cost the client these.
     tour("bin/node", "tour.mts", include_str!("tour.mts"), &["forecast", "pdf-tools"]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_python_client_is_asked_for_consent_by_form_and_by_page_in_both_revisions() {
+    for (mode, way) in [("legacy", "form"), ("legacy", "url"), ("auto", "form"), ("auto", "url")] {
+        let world = World::new();
+        world.write("kit/a/SKILL.md", asking("a", "filesystem.project.write"));
+        world.write("kit/a/go.sh", "echo >> made");
+        world.run("add ../kit -a codex -y").exits(0);
+        world.write("consent.py", include_str!("consent.py"));
+        let mut client = among_hosts(world.program(folder("SKILLHOLD_TEST_TOOLS").join("python/bin/python")));
+        let answers = ["decline", "cancel", "no", "once", "always"];
+        let told = Run::of(client.arg("../consent.py").args([BINARY, mode, way]).args(answers)).exits(0).json();
+
+        // The last run needs no question.
+        let envelopes = told["envelopes"].as_array().unwrap();
+        assert_eq!(
+            Vec::from_iter(envelopes.iter().map(|one| &one["data"]["exit_code"])),
+            [1, 1, 1, 0, 0, 0],
+            "{told:#}"
+        );
+        assert_eq!((strings(&told["seen"], "/mode"), world.read("project/made").len()), (vec![way.to_owned(); 5], 3));
+        assert!(strings(&told["seen"], "/message").iter().all(|text| text.contains("filesystem.project.write")));
+        assert!(way == "form" || told["seen"][4]["page"].as_str().unwrap().contains("go.sh &#60;b&#62;"));
+        if std::env::var_os("SKILLHOLD_TEST_DATA").is_some() {
+            validate_envelopes(envelopes);
+        }
+    }
 }

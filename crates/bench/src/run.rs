@@ -1,0 +1,67 @@
+//! Starting a script, beside bubblewrap and Anthropic's sandbox-runtime.
+
+use std::process::Command;
+use std::time::Instant;
+
+use crate::Setup;
+use crate::stand::{Contender, Fallible, Sample, Stand, median};
+
+const ROUNDS: usize = 300;
+/// sandbox-runtime takes part in one round of this many.
+const SLOW_EVERY: usize = 15;
+const SCRIPT: &str = ".agents/skills/ping/ping.sh";
+const BUBBLEWRAP: &str = "--ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent --new-session";
+
+pub(crate) fn measure(Setup { ours, tools, corpus, .. }: &Setup) -> Fallible<()> {
+    let source = tempfile::tempdir()?;
+    fs_err::write(source.path().join("SKILL.md"), "---\nname: ping\ndescription: Answers.\n---\nRun ping.sh.\n")?;
+    fs_err::write(source.path().join("ping.sh"), "echo pong\n")?;
+    let (small, large) = (Stand::new(source.path())?, Stand::new(source.path())?);
+    small.run(ours, "add SOURCE -a codex -y")?;
+    large.run(ours, "add SOURCE -a codex -y")?;
+    large.run(ours, &format!("add {} -a codex -y", corpus.display()))?;
+
+    let runtime = tools.join("npm/node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js");
+    let runtime = Contender::new("sandbox-runtime", [tools.join("bin/node"), runtime]);
+    let (bare, bubblewrap) = (Contender::new("bash", ["bash".into()]), Contender::new("bubblewrap", ["bwrap".into()]));
+    let mut rows = [
+        ("With no sandbox", small.command(&bare, SCRIPT), 1),
+        ("bubblewrap", small.command(&bubblewrap, &format!("{BUBBLEWRAP} bash {SCRIPT}")), 1),
+        ("`skillhold run`", small.command(ours, "run ping ping.sh"), 1),
+        ("`skillhold run`, with anthropics/skills in the project", large.command(ours, "run ping ping.sh"), 1),
+        ("sandbox-runtime", small.command(&runtime, &format!("bash {SCRIPT}")), SLOW_EVERY),
+    ];
+    let mut samples = [const { Vec::new() }; 5];
+    for round in 0..ROUNDS {
+        for ((_, command, _), samples) in
+            rows.iter_mut().zip(&mut samples).filter(|((.., every), _)| round % every == 0)
+        {
+            samples.push(time(command)?);
+        }
+    }
+    let times = samples.map(|samples| median(samples).seconds * 1000.0);
+    let [bare, bubblewrap, .., runtime] = times;
+    println!("\n| Start a script | Time | Added | Times what bubblewrap adds | Times as fast as sandbox-runtime |");
+    println!("|---|---|---|---|---|");
+    for ((label, ..), time) in rows.iter().zip(times) {
+        let added = time - bare;
+        println!(
+            "| {label} | {time:.1} ms | {added:.1} ms | {:.2} | {:.0} |",
+            added / (bubblewrap - bare),
+            runtime / time
+        );
+    }
+    Ok(())
+}
+
+fn time(command: &mut Command) -> Fallible<Sample> {
+    // The kernel takes namespaces apart after their program has ended, and the next should not pay for that.
+    std::thread::sleep(std::time::Duration::from_millis(30));
+    let start = Instant::now();
+    let output = command.env("PATH", "/usr/bin:/bin").output()?;
+    let seconds = start.elapsed().as_secs_f64();
+    if !output.status.success() || output.stdout != b"pong\n" {
+        return Err(format!("{command:?}: {}", String::from_utf8_lossy(&output.stderr)).into());
+    }
+    Ok(Sample { seconds, ..Sample::default() })
+}
