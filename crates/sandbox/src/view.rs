@@ -1,7 +1,7 @@
 //! The files that a program sees: nothing, and then layer upon layer. The deepest layer above a path
 //! decides it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -58,7 +58,10 @@ impl Layer {
 pub struct View {
     /// A folder sorts before all that is in it.
     pub(crate) layers: BTreeMap<PathBuf, Layer>,
-    pub(crate) home: PathBuf,
+    /// These become layers only where they would be writable.
+    #[serde(skip)]
+    locks: BTreeSet<PathBuf>,
+    home: PathBuf,
 }
 
 /// The real path of `path`, and each link on the way with its target.
@@ -85,7 +88,7 @@ pub(crate) fn trace(path: &Path) -> (PathBuf, Vec<(PathBuf, PathBuf)>) {
 impl View {
     /// `home` is the user's real home folder.
     pub fn new(home: &Path) -> Self {
-        Self { layers: BTreeMap::new(), home: home.to_owned() }
+        Self { home: home.to_owned(), ..Self::default() }
     }
 
     pub fn read(&mut self, path: &Path) {
@@ -104,7 +107,7 @@ impl View {
     /// Keeps the program from changing or creating `path`, and from moving a folder or a link on the way.
     pub fn lock(&mut self, path: &Path) {
         let (real, links) = trace(path);
-        links.into_iter().map(|(link, _)| link).chain([real]).for_each(|path| self.put(path, Layer::Locked));
+        self.locks.extend(links.into_iter().map(|(link, _)| link).chain([real]));
     }
 
     pub fn hide(&mut self, path: &Path) {
@@ -157,28 +160,31 @@ impl View {
     pub(crate) fn settled(&self) -> Self {
         let mut settled = Self::new(&self.home);
         for (path, layer) in &self.layers {
-            let under = settled.over(path);
-            let is_shown = under.is_some_and(Layer::shows);
+            let is_shown = settled.over(path).is_some_and(Layer::shows);
             let counts = match layer {
                 Layer::Read | Layer::Link(_) | Layer::Blank => !is_shown,
-                Layer::Write | Layer::Sockets => true,
-                Layer::Locked => under == Some(&Layer::Write),
+                Layer::Write | Layer::Sockets | Layer::Locked => true,
                 Layer::Hidden | Layer::Text(_) => is_shown,
             };
             if counts {
                 settled.layers.insert(path.clone(), layer.clone());
             }
         }
+        for path in &self.locks {
+            if settled.over(path) == Some(&Layer::Write) {
+                settled.layers.insert(path.clone(), Layer::Locked);
+            }
+        }
         settled
     }
 
     /// The layers to mount, for a program that starts in `folder`.
-    pub(crate) fn finished(mut self, folder: &Path) -> Self {
-        if folder.parent().is_some() && !is_ours(folder) && !COMMON.iter().any(|own| Path::new(own).starts_with(folder))
-        {
-            self.put(folder.to_owned(), Layer::Blank);
-        }
+    pub(crate) fn finished(&self, folder: &Path) -> Self {
         let mut view = self.settled();
+        let is_there = is_ours(folder) || COMMON.iter().any(|own| Path::new(own).starts_with(folder));
+        if !is_there && !view.over(folder).is_some_and(Layer::shows) {
+            view.put(folder.to_owned(), Layer::Blank);
+        }
         let mut extras = Vec::new();
         for (path, layer) in &view.layers {
             let above = path.parent().and_then(|parent| view.over(parent));

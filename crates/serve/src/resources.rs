@@ -117,12 +117,13 @@ pub(crate) fn get_skill(router: &mut Router<'_>, asked: &str) -> Result<GetSkill
 
 pub(crate) fn list(router: &mut Router<'_>, cursor: &str) -> Result<ListResourcesResult, ErrorData> {
     let (skills, next_cursor) = page(router, cursor, RESOURCES_A_PAGE)?;
+    let is_offered = |card: &Card| !card.is_manual && router.may_offer(&card.entry.name);
     let resource = |Card { entry: Entry { name, .. }, description, .. }| {
         Resource::new(uri(&name, SKILL_MD), name.as_str()).with_description(description).with_mime_type("text/markdown")
     };
     Ok(ListResourcesResult {
         next_cursor,
-        ..ListResourcesResult::with_all_items(skills.into_iter().filter(|card| !card.is_manual).map(resource).collect())
+        ..ListResourcesResult::with_all_items(skills.into_iter().filter(is_offered).map(resource).collect())
     })
 }
 

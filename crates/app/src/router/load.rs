@@ -145,6 +145,12 @@ impl Router<'_> {
         Ok(Served { folder: shelf::files(&self.app.store, &card.entry)?, card, scope: self.scope_of(layer) })
     }
 
+    /// Whether the policy lets the skill `name` be used.
+    pub fn may_offer(&self, name: &SkillName) -> bool {
+        !self.gate.0.minds_installs()
+            || self.ranker.card(name).is_ok_and(|card| card.is_some_and(|(layer, _)| self.admit(layer, name).is_ok()))
+    }
+
     /// The first `most` skills whose names come after `after`.
     pub fn page(&mut self, after: &str, most: usize) -> Result<Vec<Card>> {
         self.mending(|Router { ranker, .. }| {

@@ -72,11 +72,9 @@ impl App<'_> {
         self.open_elsewhere(&mut view, claims);
         view.hide(&folders.data);
 
-        let is_seen =
-            reads || (self.gate().project_holds_home && claims.allowed(Capability::HomeRead).next().is_some());
         let hides_secrets = !claims.allows(Capability::SecretsRead);
         let finds = if writes || (reads && hides_secrets) { Finds::in_project(project) } else { Finds::default() };
-        if hides_secrets && is_seen {
+        if hides_secrets {
             finds.hide_secrets(&mut view, &skill.folder);
         }
         if writes {

@@ -24,7 +24,7 @@ use crate::warden::SOCKETS_BY_PATH;
 use crate::{Ended, Excess, Job, Limits, channel, network};
 
 const BETWEEN_COUNTS: Duration = Duration::from_millis(100);
-/// How long a program has to clean up after a signal.
+/// How long a program has to clean up after `SIGTERM`.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) fn live(channel: &UnixStream, landlock: u32) -> Result<()> {
@@ -122,7 +122,7 @@ struct Watch<'a> {
 impl Watch<'_> {
     fn until_it_ends(&self, mut steward: Option<&mut Steward>) -> io::Result<Ended> {
         let exit = rustix::process::pidfd_open(self.program, PidfdFlags::empty())?;
-        let (start, mut counted, mut signalled) = (Instant::now(), Instant::now(), None);
+        let (start, mut counted, mut terminated) = (Instant::now(), Instant::now(), None);
         loop {
             while let Some((id, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
                 if id == self.program {
@@ -132,8 +132,8 @@ impl Watch<'_> {
             if self.limits.time.is_some_and(|limit| start.elapsed() > limit) {
                 return Ok(Ended::past(Excess::Time));
             }
-            if let Some((_, signal)) = signalled.filter(|(at, _): &(Instant, _)| at.elapsed() > GRACE) {
-                return Ok(Ended::with(None, Some(signal)));
+            if terminated.is_some_and(|at: Instant| at.elapsed() > GRACE) {
+                return Ok(Ended::with(None, Some(Signal::TERM.as_raw())));
             }
             if self.limits.tasks.is_some() && counted.elapsed() > BETWEEN_COUNTS {
                 if let Some(excess) = census::excess(&self.processes, self.limits)? {
@@ -152,7 +152,8 @@ impl Watch<'_> {
                 && let (Order::Signal(signal), _) = channel::receive(self.channel)?
             {
                 Signal::from_named_raw(signal).map(|signal| rustix::process::kill_process_group(self.program, signal));
-                signalled.get_or_insert((Instant::now(), signal));
+                // Any other signal is the program's to take as it likes.
+                terminated = terminated.or((signal == Signal::TERM.as_raw()).then(Instant::now));
             }
             // A call fails here only when its caller has just been killed.
             steward.as_mut().filter(|_| call.contains(PollFlags::IN)).map(|steward| steward.serve(&self.processes));

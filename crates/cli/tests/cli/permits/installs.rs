@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::asking;
 use crate::find::routed_library;
+use crate::serve::Session;
 use crate::world::{World, skill, strings};
 
 #[test]
@@ -53,6 +54,8 @@ fn a_skill_that_is_denied_later_is_not_served_nor_brought_back_and_can_be_remove
     world.set_rules(&["* deny skill=forecast"]);
     world.run("show forecast").exits(4).says("policy.toml, line 1 says deny");
     assert!(!world.run("find umbrella --json").exits(1).stdout.contains("forecast"));
+    let listed = Session::initialized(&world).ask("resources/list", json!({})).to_string();
+    assert!(listed.contains("pdf-tools") && !listed.contains("forecast"));
     world.run("show pdf-tools").exits(0);
     world.run("sync").exits(0);
     world.run("disable forecast -y").exits(0);

@@ -132,3 +132,17 @@ fn the_whole_tree_ends_with_the_run_however_that_ends() {
         );
     }
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_skill_from_outside_the_project_runs_whatever_it_may_do_to_the_project() {
+    for flags in ["--routed", "-g"] {
+        let lab = Lab::with(&crate::world::skill("a"), flags);
+        lab.set_rules(&["filesystem.project.write allow"]);
+        lab.sh("cat $(dirname $0)/SKILL.md > copy && ! touch $0").exits(0);
+        // A project that is a host's own folder is read, and not written.
+        Run::of(lab.script("sh", "cat copy && ! touch new").env("CODEX_HOME", lab.path("project"))).exits(0);
+        lab.set_rules(&["filesystem.project.read deny"]);
+        assert_eq!(lab.sh("pwd; ls").exits(0).stdout, lab.fill("ROOT/project\n"));
+    }
+}
