@@ -22,6 +22,8 @@ pub struct Checkup {
     pub hosts: Vec<HostCheckup>,
     /// What `run` can enforce here.
     pub sandbox: Level,
+    /// Why the policy cannot be read, if so.
+    pub policy: Option<Error>,
 }
 
 #[derive(Debug, Serialize)]
@@ -61,7 +63,8 @@ pub struct Trouble {
 impl Checkup {
     pub fn trouble(&self) -> Option<Class> {
         let mut troubles = self.hosts.iter().flat_map(|host| &host.troubles);
-        troubles.any(|trouble| trouble.remark.severity == Severity::Failure).then_some(Class::Finding)
+        (self.policy.is_some() || troubles.any(|trouble| trouble.remark.severity == Severity::Failure))
+            .then_some(Class::Finding)
     }
 }
 
@@ -96,7 +99,7 @@ impl App<'_> {
                 checkup.troubles.push(Trouble { remark: remark.cure(cure), skills });
             }
         }
-        Ok(Checkup { hosts, sandbox: Sandbox::level(&self.settings.binary) })
+        Ok(Checkup { hosts, sandbox: Sandbox::level(&self.settings.binary), policy: self.gate().policy.fault.clone() })
     }
 
     fn check_up(&self, around: &Surroundings, host: Host) -> HostCheckup {

@@ -43,6 +43,8 @@ pub(crate) struct Inspected {
     pub subject: Subject,
     /// What it asks for, but for what nothing enforces.
     pub asks: Vec<Permission>,
+    /// The paths that it asks for, before any link was followed.
+    pub written: Vec<PathBuf>,
 }
 
 impl App<'_> {
@@ -98,8 +100,9 @@ impl App<'_> {
         }
         let places = |path: &str| locate(&self.scope.project, &scope.machine.home, path);
         let asks = read_skill_file(&files).map(|(.., skill)| skill.permissions).unwrap_or_default();
+        let written = self.written_paths(&asks, &self.scope.project);
         let asks = asks.iter().filter_map(|ask| Permission::parse_for_script(ask, &places).ok()).collect();
-        Ok(Inspected { name, scope, held, folder, files, strays, subject, asks })
+        Ok(Inspected { name, scope, held, folder, files, strays, subject, asks, written })
     }
 
     fn cached_copy(&self, name: &SkillName, held: &Holding) -> Result<(PathBuf, Folder, Vec<PathBuf>)> {

@@ -291,9 +291,13 @@ impl Ui for Terminal {
     fn consent(&self, question: &Question) -> Result<Answer> {
         self.complain(|page| print::permits::question(page, question));
         let choices = if question.can_keep { "[o]nce, for an [h]our, [a]lways" } else { "[o]nce" };
-        let typed = self.ask(&format!("Allow that? {choices}, or [N]o and run without:"))?;
-        let typed = if matches!(typed.as_str(), "y" | "yes") { "once" } else { &typed };
-        Ok(question.answers().find(|(name, _)| name.starts_with(typed)).map_or(Answer::No, |(_, answer)| answer))
+        loop {
+            let typed = self.ask(&format!("Allow that? {choices}, or [N]o and run without:"))?;
+            let typed = if matches!(typed.as_str(), "y" | "yes") { "once" } else { &typed };
+            if let Some((_, answer)) = question.answers().find(|(name, _)| name.starts_with(typed)) {
+                return Ok(answer);
+            }
+        }
     }
 
     fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool> {

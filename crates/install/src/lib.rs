@@ -37,7 +37,7 @@ pub use plan::{
 };
 pub use request::{Request, Selector};
 pub use resolve::Resolver;
-pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, is_gone, locate, real_path};
+pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, as_written, is_gone, locate, real_path};
 pub use source::{
     Commit, Customs, Fetcher, Location, Snapshot, Source, download, mirror_folder, mirrors_in, mirrors_lock, tracks,
 };

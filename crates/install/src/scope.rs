@@ -290,8 +290,12 @@ pub fn is_gone(key: &str) -> bool {
 
 /// The real path of `path`, which may start with `~`, as seen from `base`.
 pub fn locate(base: &Path, home: &Path, path: &str) -> PathBuf {
-    let path = Path::new(path);
-    real_path(&path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| home.join(rest)))
+    real_path(&as_written(base, home, path))
+}
+
+/// The same, with no link followed.
+pub fn as_written(base: &Path, home: &Path, path: &str) -> PathBuf {
+    Path::new(path).strip_prefix("~").map_or_else(|_| base.join(path), |rest| home.join(rest))
 }
 
 /// `path` with every link followed, also where it or a link's target does not exist yet.

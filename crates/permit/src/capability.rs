@@ -277,6 +277,10 @@ impl Capability {
 
     /// Those that `pattern` names: one by its id, a class as `network.*`, or all as `*`.
     pub fn matching(pattern: &str) -> Result<Vec<Self>, Error> {
+        if let Some((id, scope)) = pattern.split_once(':') {
+            let error = Error::new(Code::Usage, format!("`{pattern}` has a scope, which does not belong here"));
+            return Err(error.hint(format!("give `{id}` alone; in a rule, add `scope = \"{scope}\"`")));
+        }
         let pattern = pattern.trim().to_lowercase();
         let class = pattern.strip_suffix(".*").unwrap_or(&pattern);
         match serde_json::from_value::<Class>(class.into()) {

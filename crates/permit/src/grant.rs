@@ -1,5 +1,7 @@
 //! A person's yes to one permission, for one version of one skill.
 
+use std::path::PathBuf;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use skillhold_model::{Digest, SkillName};
@@ -27,6 +29,9 @@ pub struct Grant {
     /// The one project in which it holds, or `None` for all.
     pub project: Option<String>,
     pub permission: Permission,
+    /// Its path as it was typed, before any link was followed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written: Option<PathBuf>,
     pub at: Timestamp,
     pub once: bool,
     pub expires: Option<Timestamp>,

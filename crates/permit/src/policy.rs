@@ -140,6 +140,9 @@ impl File<'_> {
                 Ok(Rule { permission, ..rule(capability) })
             })?,
             (_, Some(_)) => return Err(fault("a `scope` needs a single permission".into(), "write a rule for each")),
+            (&[capability @ Capability::HomeRead], None) if effect < Effect::Prompt => {
+                vec![Rule { permission: Permission::new(capability, Scope::Path(places("~"))), ..rule(capability) }]
+            }
             (all, None) => all.iter().copied().map(rule).collect(),
         };
 

@@ -163,6 +163,7 @@ impl Case {
             digest: digest(grant.digest),
             project: grant.is_for_this_project.map(|is_this| name(is_this).into()),
             permission: permission(grant.permission),
+            written: None,
             at: second(0),
             once: false,
             expires: grant.has_expired.map(|has| second(if has { 10 } else { 11 })),
@@ -249,6 +250,7 @@ fn a_rule_that_could_mean_less_than_it_says_is_refused_with_its_line() {
         ("capability = 'filesystem.home.read'\ndecision = 'deny'\nscope = '~/*.pem'", 4, "no plain path"),
         ("capability = 'network.*'\ndecision = 'allow'", 1, "one permission"),
         ("capability = 'telemetry.usage.record'\ndecision = 'deny'\nskill = 'a'", 1, "never apply"),
+        ("capability = 'identity.env.read:KEY'\ndecision = 'allow'", 2, "has a scope"),
         ("capability = network.connect", 2, "not valid TOML"),
     ] {
         let error = rules_of(&format!("[[rule]]\n{rule}\n")).unwrap_err();

@@ -104,6 +104,26 @@ impl View {
         self.open(path, &Layer::Sockets);
     }
 
+    /// Makes the links on the way to `path` work, if what it leads to can be seen.
+    pub fn name(&mut self, path: &Path) {
+        let (real, links) = trace(path);
+        if !links.is_empty() && self.over(&real).is_some_and(Layer::shows) {
+            self.put_links(links);
+        }
+    }
+
+    /// Puts a link to `target` at `path`, where there is nothing else.
+    pub fn link(&mut self, path: &Path, target: &Path) {
+        self.put_links(target.exists().then(|| (path.to_owned(), target.to_owned())).into_iter().collect());
+    }
+
+    fn put_links(&mut self, links: Vec<(PathBuf, PathBuf)>) {
+        links
+            .into_iter()
+            .filter(|(link, _)| !is_ours(link))
+            .for_each(|(link, target)| self.put(link, Layer::Link(target)));
+    }
+
     /// Keeps the program from changing or creating `path`, and from moving a folder or a link on the way.
     pub fn lock(&mut self, path: &Path) {
         let (real, links) = trace(path);
@@ -139,7 +159,7 @@ impl View {
             return tops.filter(|top| trace(&top.path()).0 != real).for_each(|top| self.open(&top.path(), layer));
         }
         if real.exists() && !is_ours(&real) {
-            links.into_iter().for_each(|(link, target)| self.put(link, Layer::Link(target)));
+            self.put_links(links);
             self.put(real, layer.clone());
         }
     }

@@ -115,10 +115,10 @@ fn prose(text: &mut String, _: &Envelope<Ran>, ran: &Ran) -> std::fmt::Result {
         ruling.grant.iter().try_for_each(|command| writeln!(text, "  The user, and not you, can run: {command}"))?;
     }
     if !ran.closed.is_empty() {
-        writeln!(text, "It also ran without {}.", ran.closed.join(", "))?;
+        writeln!(text, "The sandbox gave it none of {}.", ran.closed.join(", "))?;
         writeln!(
             text,
-            "If it needs one, call again with that in `permissions`, and the user is asked where the policy allows."
+            "Only if its error points to one, call again with that in `permissions`, and the user is asked where the policy allows."
         )?;
     }
     Ok(())

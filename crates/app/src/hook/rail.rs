@@ -116,6 +116,8 @@ impl App<'_> {
     /// What to run in place of `words`, if they run a managed skill's script.
     fn steering(&self, words: &[String], cwd: &Path) -> Result<Option<String>> {
         let Some(first) = words.first() else { return Ok(None) };
+        let is_check =
+            |word: &String| matches!(word.as_str(), "-n" | "--check" | "py_compile" | "compileall" | "check");
         let is_interpreted = INTERPRETERS.contains(&program(first));
         let file = |(at, word): (usize, &String)| {
             let is_module = at > 0 && words.get(at - 1).is_some_and(|option| option == "-m");
@@ -127,7 +129,9 @@ impl App<'_> {
             .iter()
             .enumerate()
             .filter(|(at, word)| if is_interpreted { *at > 0 } else { *at == 0 && word.contains('/') });
-        let Some((at, path)) = candidates.find_map(file) else { return Ok(None) };
+        let Some((at, path)) = candidates.find_map(file).filter(|(at, _)| !words.iter().take(*at).any(is_check)) else {
+            return Ok(None);
+        };
         let Some((sought, name, script)) = self.owner(&path)? else { return Ok(None) };
         if matches!(sought, Sought::Installed(_)) && self.may_run_unconfined(&name) {
             return Ok(None);
@@ -139,7 +143,7 @@ impl App<'_> {
             .chain((at + 1 < words.len()).then_some("--"))
             .chain(arguments);
         Ok(Some(format!(
-            "Skillhold runs the scripts of the skill {name} in a sandbox. From the project's folder, run `{}` instead, or call its run_skill_script tool.",
+            "Skillhold runs the scripts of the skill {name} in a sandbox. From a folder of the project, run `{}` instead, or call its run_skill_script tool.",
             shlex::try_join(command).unwrap_or_default()
         )))
     }

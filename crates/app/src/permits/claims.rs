@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_model::{Digest, SkillName};
-use skillhold_permit::{Capability, Decision, Effect, Grant, Permission, Reason, Scope, Subject, Term, Verdict};
+use skillhold_permit::{
+    Author, Capability, Decision, Effect, Grant, Permission, Reason, Rule, Scope, Subject, Term, Verdict,
+};
 use skillhold_sandbox::Toolchain;
 
 use super::Gate;
@@ -143,6 +145,7 @@ impl Gate {
             digest: subject.digest?,
             project: (!everywhere).then(|| self.project.clone()),
             permission: permission.clone(),
+            written: None,
             at,
             once: term == Term::Once,
             expires: term.end(at),
@@ -158,15 +161,23 @@ impl App<'_> {
         let is_whole =
             |permission: &Permission| permission.scope.is_some() || permission.capability.placeholder().is_none();
 
+        let is_telling = |rule: &&&Rule| rule.author == Author::User || rule.effect >= Effect::Prompt;
         let of_sandbox = Capability::ALL.iter().filter(|capability| capability.is_of_the_sandbox());
         let held = grants.iter().filter(|grant| grant.holds_in(&gate.project) && !grant.has_expired(Timestamp::now()));
         let names =
             self.settings.environment.0.keys().filter_map(|name| name.to_str()).filter(|name| !Toolchain::passes(name));
         let offers = (of_sandbox.map(|capability| Permission::from(*capability)))
-            .chain(rules.iter().map(|rule| rule.permission.clone()))
+            .chain(rules.iter().filter(is_telling).map(|rule| rule.permission.clone()))
             .chain(held.map(|grant| grant.permission.clone()).filter(|one| one.capability.is_of_the_sandbox()))
             .chain(names.map(|name| Permission::new(Capability::EnvRead, Scope::Variable(name.into()))));
-        let prompted = rules.iter().filter(|rule| rule.effect == Effect::Prompt && rule.names_a_subject());
+        // A project can turn what the user gives into a question, and can raise no other.
+        let is_given = |rule: &Rule| {
+            rules.iter().any(|own| {
+                own.author == Author::User && own.effect < Effect::Prompt && own.permission.covers(&rule.permission)
+            })
+        };
+        let raises = |rule: &Rule| if rule.author == Author::User { rule.names_a_subject() } else { is_given(rule) };
+        let prompted = rules.iter().filter(|rule| rule.effect == Effect::Prompt && raises(rule));
         let asked = (asks.iter().cloned().chain([Capability::ProjectRead.into()]))
             .chain(prompted.map(|rule| rule.permission.clone()).filter(is_whole));
 

@@ -79,7 +79,10 @@ impl App<'_> {
                 }
             }
         }
-        let mut is_held = earlier.entries == 0;
+        if let Some(path) = export.filter(|_| earlier.entries == 0) {
+            return Err(Error::new(Code::Usage, "the export has no entry to check the log by").in_file(path.display()));
+        }
+        let mut is_held = export.is_none();
         let chain = self.decisions(&DecisionFilter::default(), |one| is_held |= one.hash == earlier.head)??;
         let message =
             format!("the export is sound, and the log here does not start with its {} entries", earlier.entries);

@@ -1,11 +1,12 @@
 //! The policy in force here, and the way that every decision takes to the log.
 
+use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use skillhold_install::locate;
+use skillhold_install::{as_written, locate};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, Result, limits};
 use skillhold_permit::log::{self, Detail, Entry};
@@ -26,6 +27,8 @@ pub(crate) struct Gate {
     pub policy: Policy,
     /// What it was read from, or would have been.
     pub files: Vec<PathBuf>,
+    /// The paths in the user's rules, before any link was followed.
+    pub written: Vec<PathBuf>,
     pub project: String,
     /// Whether the project is the home folder, or has it inside.
     pub project_holds_home: bool,
@@ -61,10 +64,15 @@ impl Gate {
         for path in &files {
             read(path).into_iter().for_each(|bytes| policy.add_definition(&scope.show_at_home(path), bytes));
         }
+        let written = RefCell::new(Vec::new());
         for (base, name, author) in
             [(config, USER_POLICY, Author::User), (&scope.project, PROJECT_POLICY, Author::Project)]
         {
-            let (path, places) = (base.join(name), |text: &str| locate(base, home, text));
+            let path = base.join(name);
+            let places = |text: &str| {
+                written.borrow_mut().extend((author == Author::User).then(|| as_written(base, home, text)));
+                locate(base, home, text)
+            };
             let shown = if author == Author::User { scope.show_at_home(&path) } else { name.to_owned() };
             read(&path).into_iter().for_each(|bytes| policy.add_rules(&shown, bytes, author, &places));
             files.push(path);
@@ -74,6 +82,7 @@ impl Gate {
         Self {
             policy,
             files,
+            written: written.into_inner(),
             project: scope.project.to_string_lossy().into_owned(),
             project_holds_home: home.starts_with(&scope.project),
             in_ci: ci.is_some_and(|value| !["", "0", "false"].iter().any(|no| value.eq_ignore_ascii_case(no))),
@@ -136,12 +145,10 @@ impl Gate {
 
     /// The error for a `decision` that does not allow `capability`.
     pub(crate) fn denial(&self, capability: Capability, decision: &Decision) -> Error {
-        let error = Error::new(Code::Denied, format!("{capability} is denied: {}", decision.why()));
+        let denied = |what: &str| Error::new(Code::Denied, format!("{what} is denied: {}", decision.why()));
         match &self.policy.fault {
-            Some(fault) => {
-                error.hint(fault.hint.clone().unwrap_or_else(|| "mend that file; until then, all is denied".into()))
-            }
-            None => error.hint(&self.policy.definition(capability).remediation),
+            Some(fault) => denied("everything").hint(fault.hint.clone().unwrap_or_else(|| "mend that file".into())),
+            None => denied(capability.id()).hint(&self.policy.definition(capability).remediation),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_install::{ScopeKind, locate};
+use skillhold_install::{ScopeKind, as_written, locate, real_path};
 use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName};
 use skillhold_permit::log::Detail;
 use skillhold_permit::{Author, Capability, Decision, Definition, Effect, Grant, Permission, Subject, Term, Verdict};
@@ -57,7 +57,7 @@ pub struct Explained {
     pub decisions: Vec<Ruling>,
 }
 
-fn shown(Grant { id, skill, digest, project, permission, at, once, expires }: Grant, current: bool) -> Granted {
+fn shown(Grant { id, skill, digest, project, permission, at, once, expires, .. }: Grant, current: bool) -> Granted {
     Granted { id, skill, digest, permission: permission.to_string(), project, at, once, expires, current }
 }
 
@@ -73,6 +73,12 @@ impl App<'_> {
         let places = |path: &str| locate(&self.settings.cwd, &self.scope.machine.home, path);
         let parse = if for_script { Permission::parse_for_script } else { Permission::parse };
         typed.iter().map(|text| parse(text, &places)).collect()
+    }
+
+    /// The paths of the permissions `texts`, from `base` and with no link followed.
+    pub(crate) fn written_paths(&self, texts: &[String], base: &Path) -> Vec<PathBuf> {
+        let places = |path: &str| as_written(base, &self.scope.machine.home, path);
+        texts.iter().filter_map(|text| Some(Permission::parse(text, &places).ok()?.path()?.to_owned())).collect()
     }
 
     /// The grants of this project, or in the user scope of every project.
@@ -140,7 +146,9 @@ impl App<'_> {
         let wanted = if typed.is_empty() { skill.asks.clone() } else { self.typed_permissions(typed, true)? };
         if wanted.is_empty() {
             let hint = format!("name one, as in `skillhold permit grant {name} filesystem.project.write`");
-            return Err(Error::new(Code::Usage, format!("`{name}` asks for no permission")).hint(hint));
+            return Err(
+                Error::new(Code::Usage, format!("`{name}` asks for no permission that can be given")).hint(hint)
+            );
         }
         for permission in &wanted {
             let decision = gate.decide(permission, subject, &[]);
@@ -153,6 +161,10 @@ impl App<'_> {
         let decision = self.agree_to_grant(subject, &self.question(&skill, String::new(), &wanted), term)?;
         let everywhere = self.scope.kind == ScopeKind::User;
         let mut grants = Vec::from_iter(wanted.iter().filter_map(|one| gate.grant_of(subject, one, term, everywhere)));
+        let written = self.written_paths(typed, &self.settings.cwd);
+        for grant in &mut grants {
+            grant.written = written.iter().find(|path| grant.permission.path() == Some(&real_path(path))).cloned();
+        }
         let entries = self.changes("grant", &grants, subject, &decision);
         if !decision.allows() {
             return gate.log(&entries).and(Err(gate.denial(Capability::ChangeGrants, &decision)));

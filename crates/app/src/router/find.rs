@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::{Degradation, Envelope, Provenance, Uuid};
-use skillhold_model::{Code, Error, Result, SkillName, json, limits};
+use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
 use skillhold_route::{Entry, Explanation, Hit, Mode, Request};
 
 use super::Router;
@@ -41,9 +41,13 @@ pub struct Match {
     pub explanation: Option<Explanation>,
 }
 
-pub(super) fn provenance(entry: &Entry) -> Provenance {
-    let commit = entry.commit.iter().map(|commit| format!("commit:{commit}"));
-    Provenance::new(&entry.source, entry.name.to_string(), commit.chain([format!("sha256:{}", entry.digest)]))
+pub(crate) fn provenance(name: &SkillName, source: &str, commit: Option<&String>, digest: Digest) -> Provenance {
+    let commit = commit.map(|commit| format!("commit:{commit}"));
+    Provenance::new(source, name.to_string(), commit.into_iter().chain([format!("sha256:{digest}")]))
+}
+
+pub(super) fn provenance_of(entry: &Entry) -> Provenance {
+    provenance(&entry.name, &entry.source, entry.commit.as_ref(), entry.digest)
 }
 
 /// What the user can do about `lack`, if anything.
@@ -103,7 +107,7 @@ impl Router<'_> {
 
     fn answer(&mut self, id: Uuid, request: &str, find: &Find) -> Result<Envelope<Found>> {
         let (ranking, lacks) = self.mending(|router| router.rank(&Request::new(request), find))?;
-        let mut sources = Vec::from_iter(ranking.hits.iter().map(|hit| provenance(&hit.card.entry))).into_iter();
+        let mut sources = Vec::from_iter(ranking.hits.iter().map(|hit| provenance_of(&hit.card.entry))).into_iter();
         let shown = |Hit { card, layer, score, explanation }| Match {
             name: card.entry.name,
             score: rounded(score),

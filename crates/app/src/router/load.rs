@@ -13,7 +13,7 @@ use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName,
 use skillhold_route::{Card, Home};
 use skillhold_store::Folder;
 
-use super::find::provenance;
+use super::find::provenance_of;
 use super::{Router, copy_folder, shelf};
 use crate::installed::not_in_place;
 use crate::skill_files::{MOST_FILES_LISTED, lacks, listed_file, mend};
@@ -91,7 +91,8 @@ impl Router<'_> {
                 (!entry.is_as_locked).then_some(Degradation::NotSynced),
                 (digest != entry.base).then_some(Degradation::Edited),
             ];
-            Ok(Envelope::found(id, loaded, provenance(entry), Vec::new(), 1.0).degraded(lacking.into_iter().flatten()))
+            Ok(Envelope::found(id, loaded, provenance_of(entry), Vec::new(), 1.0)
+                .degraded(lacking.into_iter().flatten()))
         });
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }

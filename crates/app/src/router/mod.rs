@@ -19,6 +19,7 @@ use skillhold_route::{Embedder, FORMAT, Index, Mode, Ranker, Ranking, Request};
 use skillhold_store::Ledger;
 
 pub use self::eval::{Eval, Evaluation, Floors};
+pub(crate) use self::find::provenance;
 pub use self::find::{Find, Found, Match, advice};
 pub use self::load::{Loaded, Served};
 use self::shelf::{Shelf, looks};

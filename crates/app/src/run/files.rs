@@ -1,7 +1,7 @@
 //! The files that a script sees, by what it has been allowed.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use skillhold_install::{Brief, real_path, tracks};
@@ -9,7 +9,7 @@ use skillhold_permit::{Capability, Effect};
 use skillhold_sandbox::{Toolchain, View};
 
 use super::Prepared;
-use super::project::Finds;
+use super::project::{Finds, VENVS};
 use crate::App;
 use crate::installed::Inspected;
 use crate::permits::Claims;
@@ -35,13 +35,7 @@ impl App<'_> {
         // Its code would run with the skill's grants, so it must not have come with a clone.
         let is_cloned =
             |folder: &PathBuf| folder.is_symlink() || (project.join(".git").exists() && tracks(project, folder));
-        let own = || {
-            [".venv", "venv"]
-                .into_iter()
-                .map(|name| project.join(name))
-                .filter(is_venv)
-                .find(|folder| !is_cloned(folder))
-        };
+        let own = || VENVS.into_iter().map(|name| project.join(name)).filter(is_venv).find(|folder| !is_cloned(folder));
         let venv = self.variable("VIRTUAL_ENV").map(Path::to_owned).filter(is_venv).or_else(own);
         Toolchain { environment: &self.settings.environment.0, home: &self.scope.machine.home, project, venv }
     }
@@ -55,13 +49,19 @@ impl App<'_> {
 
     pub(super) fn view(
         &self,
-        Prepared { skill, claims, .. }: &Prepared,
+        Prepared { skill, script, text, claims, .. }: &Prepared,
         toolchain: &Toolchain<'_>,
-        program: &Path,
+        command: &[OsString],
     ) -> View {
         let (project, home, folders) = (&self.scope.project, &self.scope.machine.home, &self.settings.folders);
         let (mut view, (reads, writes)) = (View::new(home), self.project_access(claims));
-        toolchain.open(program, &mut view);
+        // A home folder can lie among the system's programs, as in `/usr/home`.
+        if view.shows(home)
+            && !claims.allowed(Capability::HomeRead).any(|one| home.starts_with(one.path().unwrap_or(home)))
+        {
+            view.hide(home);
+        }
+        toolchain.open(command.first().map_or(Path::new(""), Path::new), &mut view);
         own_folder(&mut view, skill);
         match (reads, writes) {
             (_, true) => view.write(project),
@@ -71,9 +71,22 @@ impl App<'_> {
         }
         self.open_elsewhere(&mut view, claims);
         view.hide(&folders.data);
+        let of_grants = claims.grants.iter().filter_map(|grant| grant.written.as_ref());
+        let names = self.gate().written.iter().chain(&skill.written).chain(of_grants).map(PathBuf::as_path);
+        names
+            .chain(command.iter().skip(1).map(Path::new).filter(|path| path.is_absolute()))
+            .for_each(|path| view.name(path));
 
         let hides_secrets = !claims.allows(Capability::SecretsRead);
-        let finds = if writes || (reads && hides_secrets) { Finds::in_project(project) } else { Finds::default() };
+        let mut finds = if reads { Finds::in_project(project) } else { Finds::default() };
+        finds.open_main_repository(&mut view, project);
+        if reads {
+            // Node looks in each folder above a script, and a routed skill's are not the project's.
+            view.link(Path::new("/node_modules"), &project.join("node_modules"));
+        }
+        if let Some(text) = mended_shell_script(command, text) {
+            view.replace(&skill.folder.join(script), text);
+        }
         if hides_secrets {
             finds.hide_secrets(&mut view, &skill.folder);
         }
@@ -91,12 +104,19 @@ impl App<'_> {
         let (gate, home) = (self.gate(), &self.scope.machine.home);
         // What is in the project is the project's permissions' to open.
         let is_elsewhere = |path: &&Path| gate.project_holds_home || !path.starts_with(&self.scope.project);
+        // A link may have taken the place of what was granted.
+        let is_real = |path: &&Path| real_path(path) == *path;
         claims
             .allowed(Capability::HomeRead)
             .map(|one| one.path().unwrap_or(home))
             .filter(is_elsewhere)
+            .filter(is_real)
             .for_each(|path| view.read(path));
-        claims.allowed(Capability::SocketConnect).filter_map(|one| one.path()).for_each(|path| view.connect(path));
+        claims
+            .allowed(Capability::SocketConnect)
+            .filter_map(|one| one.path())
+            .filter(is_real)
+            .for_each(|path| view.connect(path));
         if claims.allows(Capability::Desktop) {
             self.desktop_sockets().iter().for_each(|path| view.connect(path));
             view.read(self.variable("XAUTHORITY").unwrap_or(&home.join(".Xauthority")));
@@ -131,6 +151,15 @@ impl App<'_> {
             .filter(|folder| folder.is_dir() && names.keys().any(|name| folder.join(name.as_str()).exists()))
             .collect()
     }
+}
+
+/// A shell takes the CR of a Windows line end, and a byte-order mark, for part of a command.
+fn mended_shell_script(command: &[OsString], text: &[u8]) -> Option<String> {
+    let is_shell = command.first().and_then(|program| program.to_str()).is_some_and(|program| program.ends_with("sh"));
+    let text = str::from_utf8(text).ok().filter(|text| is_shell && (text.len() as u64) < super::SCRIPT_BYTES)?;
+    let is_from_windows =
+        text.starts_with('\u{feff}') || text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+    is_from_windows.then(|| text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
 fn own_folder(view: &mut View, skill: &Inspected) {

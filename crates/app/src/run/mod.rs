@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use skillhold_model::envelope::{Degradation, Envelope, Provenance, Uuid};
+use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_permit::{Capability, Permission, Scope};
 use skillhold_sandbox::{Captured, Ended, Excess, Job, Limits, Sandbox, Streams, Toolchain, Variables, run_unconfined};
@@ -22,6 +22,7 @@ use skillhold_store::Ledger;
 use self::network::Porter;
 use crate::installed::Inspected;
 use crate::permits::{Claims, live_grants};
+use crate::router::provenance;
 use crate::skill_files::listed_file;
 use crate::{Answer, App, Question, Ruling};
 
@@ -96,13 +97,7 @@ impl App<'_> {
     pub fn run(&self, run: &Run, streams: &Streams) -> Envelope<Ran> {
         let id = run.correlation_id.unwrap_or_else(Uuid::new_v4);
         let answer = self.run_script(run, streams).map(|(ran, skill)| {
-            let ids = skill
-                .held
-                .commit
-                .iter()
-                .map(|commit| format!("commit:{commit}"))
-                .chain([format!("sha256:{}", skill.held.digest)]);
-            let provenance = Provenance::new(&skill.held.source, skill.name.to_string(), ids);
+            let provenance = provenance(&skill.name, &skill.held.source, skill.held.commit.as_ref(), skill.held.digest);
             Envelope::found(id, ran, provenance, Vec::new(), 1.0)
                 .degraded(skill.subject.drifted_from.map(|_| Degradation::Edited))
         });
@@ -129,7 +124,7 @@ impl App<'_> {
             let job = Job { command, variables: variables.into_iter().collect(), folder, limits, ..Job::default() };
             return Ok((ran(&prepared, run_unconfined(job, streams)?, false), prepared.skill));
         };
-        let view = self.view(&prepared, &toolchain, command.first().map_or(Path::new(""), Path::new));
+        let view = self.view(&prepared, &toolchain, &command);
         let limits = if claims.allows(Capability::ExceedLimits) { Limits::default() } else { LIMITS };
         let job = Job {
             command,
@@ -154,8 +149,9 @@ impl App<'_> {
     fn prepare(&self, ledger: &Ledger, run: &Run) -> Result<Prepared> {
         let skill = self.inspected(ledger, &run.name)?;
         self.admit_logged(&skill.scope, &skill.name, &skill.held)?;
-        // A model may hand back the real path that it was given.
-        let inner = Path::new(&run.script).strip_prefix(&skill.folder).ok().and_then(Path::to_str);
+        // A model may hand back a path by which it has come upon the script.
+        let real = skillhold_install::real_path(&self.settings.cwd.join(&run.script));
+        let inner = real.strip_prefix(&skill.folder).ok().filter(|_| real.is_file()).and_then(Path::to_str);
         let (script, file) = listed_file(&skill.name, &skill.files, &RelPath::new(inner.unwrap_or(&run.script))?)?;
         if file.kind == skillhold_store::Kind::Link {
             return Err(Error::new(Code::UnsafePath, format!("`{script}` is a link, and no file of the skill")));
@@ -179,15 +175,9 @@ impl App<'_> {
             let decision = &claims.all.get(&capability.into()).filter(|claim| !claim.decision.allows())?.decision;
             let error = self.gate().denial(capability, decision);
             let grant = self.gate().ruling(&claims.subject, &capability.into(), decision, true).grant;
-            Some(Error {
-                hint: error
-                    .hint
-                    .clone()
-                    .zip(grant)
-                    .map(|(hint, grant)| format!("{hint}; `{grant}` gives it"))
-                    .or(error.hint),
-                ..error
-            })
+            let cures =
+                Vec::from_iter(error.hint.clone().into_iter().chain(grant.map(|grant| format!("`{grant}` gives it"))));
+            Some(error.hint(cures.join("; ")))
         };
         if !run.unconfined {
             return denial(Capability::ExceedLimits).filter(|_| run.timeout > LIMITS.time);

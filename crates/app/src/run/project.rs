@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{Host, LOCK, MANIFEST, Scope, connection};
+use skillhold_install::{Host, LOCK, MANIFEST, Scope, connection, real_path};
 use skillhold_sandbox::View;
 
 use crate::permits::PROJECT_POLICY;
@@ -15,6 +15,8 @@ const MORE_SETTINGS: [&str; 3] = [".claude/settings.local.json", ".vscode/mcp.js
 /// Beside each host's own folder.
 const MORE_LOCKED: [&str; 9] =
     [".git", ".gitmodules", ".envrc", ".vscode", "CLAUDE.local.md", "skills-lock.json", MANIFEST, LOCK, PROJECT_POLICY];
+/// A script that made one would choose the interpreter of every other skill.
+pub(super) const VENVS: [&str; 2] = [".venv", "venv"];
 /// These `.env.*` files are templates, which are committed.
 const TEMPLATES: [&str; 4] = ["example", "sample", "template", "dist"];
 /// Large, and full of other people's files.
@@ -71,6 +73,18 @@ impl Finds {
         finds
     }
 
+    /// Opens the repository of which `project` is a worktree, if that repository says so too.
+    pub(super) fn open_main_repository(&mut self, view: &mut View, project: &Path) -> Option<()> {
+        let pointer = Some(project.join(".git")).filter(|file| self.repositories.contains(file) && file.is_file())?;
+        let own = real_path(&pointed_at(&pointer)?);
+        let main = own.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?.to_owned();
+        let back = real_path(&own.join(fs_err::read_to_string(own.join("gitdir")).ok()?.trim()));
+        (back == pointer && main.join("HEAD").is_file()).then(|| {
+            view.read(&main);
+            self.repositories.extend([main, own]);
+        })
+    }
+
     /// Hides the secrets, but for those in `own`, the skill's folder.
     pub(super) fn hide_secrets(&self, view: &mut View, own: &Path) {
         self.secrets.iter().filter(|path| !path.starts_with(own) && path.is_file()).for_each(|path| view.hide(path));
@@ -103,7 +117,7 @@ impl Finds {
             }
         });
         let settings = connection::project_settings().filter_map(|path| path.split('/').next());
-        let names: BTreeSet<&str> = of_hosts.chain(settings).chain(MORE_LOCKED).collect();
+        let names: BTreeSet<&str> = of_hosts.chain(settings).chain(MORE_LOCKED).chain(VENVS).collect();
         // Any of these may be a link, or have one inside, to a place that is not locked by its own name.
         let inner = Host::all()
             .map(Host::project_folder)

@@ -22,6 +22,7 @@ pub(super) fn notes(app: &App<'_>, Prepared { skill, claims, .. }: &Prepared, en
     let has_failed = ended.code != 0;
     let notes = [
         (!ended.refused.is_empty()).then(|| format!("no grant lets a script make or move {}", some_of(locked, 4))),
+        (ended.excess == Some(Excess::Time)).then(|| "the script ran out of time, which `run --timeout` sets".to_owned()),
         (!ended.discarded.is_empty()).then(|| {
             let paths = some_of(&ended.discarded, 4);
             format!("{paths} was in the script's own scratch folder, which is gone; have it write to the project")
@@ -35,7 +36,7 @@ pub(super) fn notes(app: &App<'_>, Prepared { skill, claims, .. }: &Prepared, en
 }
 
 impl App<'_> {
-    /// A refused connection is always told of, and the rest when the script has failed.
+    /// What was asked or reached for is always told of, and the rest when the script has failed by itself.
     pub(super) fn tell_withheld(
         &self,
         ran: &mut Ran,
@@ -46,11 +47,14 @@ impl App<'_> {
     ) {
         let (gate, claims) = (self.gate(), &prepared.claims);
         let mut withheld: BTreeMap<Permission, Decision> = turned_away.into_iter().collect();
-        if ran.exit_code != 0 {
-            let asked = claims.all.iter().filter(|(_, claim)| claim.is_asked);
-            withheld
-                .retain(|tried, _| !asked.clone().any(|(ask, claim)| !claim.decision.allows() && ask.covers(tried)));
-            withheld.extend(asked.map(|(permission, claim)| (permission.clone(), claim.decision.clone())));
+        // A signal from the user is no failure.
+        let has_failed = !matches!(ran.exit_code, 0 | 130 | 143);
+        let asked = claims.all.iter().filter(|(one, claim)| {
+            claim.is_asked && !claim.decision.allows() && (has_failed || one.capability != Capability::ProjectRead)
+        });
+        withheld.retain(|tried, _| !asked.clone().any(|(ask, _)| ask.covers(tried)));
+        withheld.extend(asked.map(|(permission, claim)| (permission.clone(), claim.decision.clone())));
+        if has_failed {
             let is_default_limit = ran.limit.is_some_and(|limit| limit != Excess::Time || run.timeout.is_none());
             for permission in
                 self.needs(prepared, run, view).chain(is_default_limit.then(|| Capability::ExceedLimits.into()))
@@ -59,10 +63,9 @@ impl App<'_> {
                 withheld.entry(permission).or_insert(decision);
             }
             withheld.retain(|_, decision| !decision.allows());
-            let others = claims
-                .all
-                .iter()
-                .filter(|(one, claim)| one.scope.is_none() && !claim.decision.allows() && !withheld.contains_key(one));
+            let others = claims.all.iter().filter(|(one, claim)| {
+                ran.limit.is_none() && one.scope.is_none() && !claim.decision.allows() && !withheld.contains_key(one)
+            });
             ran.closed = others
                 .map(|(one, claim)| gate.ruling(&claims.subject, one, &claim.decision, false).permission)
                 .collect();
@@ -96,6 +99,15 @@ impl App<'_> {
             (names_env_file || SECRET_SIGNS.iter().any(|sign| text.contains(sign)))
                 .then(|| Capability::SecretsRead.into()),
         );
+        // The script has a loopback of its own, so the proxy never hears of these.
+        let all = run.words().join(" ") + " " + &text;
+        let local = ["http://localhost:", "http://127.0.0.1:"].into_iter().flat_map(|start| {
+            let ports = all.split(start).skip(1).filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
+            ports.filter_map(move |port| {
+                Permission::parse(&format!("network.connect:{start}{port}"), &|path| path.into()).ok()
+            })
+        });
+        needs.extend(local);
         for word in run.words() {
             let path = real_path(
                 &cwd.join(word.strip_prefix('-').and_then(|option| Some(option.split_once('=')?.1)).unwrap_or(&word)),

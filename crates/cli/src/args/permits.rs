@@ -17,8 +17,8 @@ pub(crate) struct RunArgs {
     name: String,
     /// The script's path inside the skill
     script: String,
-    /// The script's arguments; put `--` before them
-    #[arg(value_name = "ARG")]
+    /// The script's arguments
+    #[arg(value_name = "ARG", last = true)]
     arguments: Vec<OsString>,
     /// Ask for a permission that the skill does not ask for itself; repeatable
     #[arg(long = "ask", value_name = "PERMISSION")]
@@ -51,7 +51,7 @@ pub(crate) enum PermitCommand {
     List,
     /// Show what a skill would be told, and why; with permissions named, exit 1 unless all are allowed
     Explain(Permissions),
-    /// Give this version of a skill permissions: in this project, or with -g in all
+    /// Give this version of a skill permissions: in this project, or with -g a skill of the user's in all
     Grant(GrantArgs),
     /// Take back a skill's grants; '*' is every skill
     Revoke(Permissions),

@@ -13,6 +13,7 @@ pub(crate) fn checkup(page: &mut Page, checkup: &Checkup, verbose: bool) {
     hosts(page, checkup, verbose);
     page.line([""]);
     super::permits::sandbox(page, &checkup.sandbox);
+    checkup.policy.iter().for_each(|fault| super::error(page, "Everything is denied", fault));
 }
 
 fn hosts(page: &mut Page, checkup: &Checkup, verbose: bool) {

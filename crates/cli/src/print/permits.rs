@@ -151,8 +151,11 @@ pub(crate) fn ran(page: &mut Page, ran: &Ran) {
         cure(page, ruling);
     }
     if !ran.closed.is_empty() {
-        page.wrapped("  ", Span::new(DIM, format!("It also ran without {}.", ran.closed.join(", "))));
-        hint(page, &format!("`skillhold permit grant {} PERMISSION` gives one", ran.name));
+        page.wrapped("  ", Span::new(DIM, format!("The sandbox gave it none of {}.", ran.closed.join(", "))));
+        hint(
+            page,
+            &format!("if its own error points to one, `skillhold permit grant {} PERMISSION` gives that", ran.name),
+        );
     }
 }
 

@@ -51,8 +51,12 @@ const SETTINGS: [&str; 34] = [
     "terminfo",
     "texmf",
 ];
-pub(super) const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
-const DEVICE_LINKS: [(&str, &str); 4] = [
+pub(super) const DEVICES: [&str; 6] =
+    ["/dev/tty", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+/// The sandbox's own pseudo-terminals, among which the user's is not.
+pub(super) const TERMINALS: &str = "/dev/pts";
+const DEVICE_LINKS: [(&str, &str); 5] = [
+    ("/dev/ptmx", "pts/ptmx"),
     ("/dev/fd", "/proc/self/fd"),
     ("/dev/stdin", "/proc/self/fd/0"),
     ("/dev/stdout", "/proc/self/fd/1"),
@@ -130,6 +134,7 @@ impl Root {
         for device in DEVICES.map(Path::new) {
             root.attach(&copy_of(&locate(CWD, device)?, READ_ONLY - Flags::MOUNT_ATTR_NODEV)?, device)?;
         }
+        root.attach(&new_mount("devpts", &[("ptmxmode", "666")], Flags::MOUNT_ATTR_NOSUID)?, Path::new(TERMINALS))?;
         DEVICE_LINKS.iter().try_for_each(|(path, target)| root.link(Path::new(path), Path::new(target)))?;
         Ok(root)
     }

@@ -10,7 +10,7 @@ use landlock::{
 };
 use rustix::fs::{FileType, OFlags};
 
-use super::mounts::DEVICES;
+use super::mounts::{DEVICES, TERMINALS};
 use crate::view::{COMMON, Layer, SCRATCH, View};
 use crate::warden::SOCKETS_BY_PATH;
 
@@ -45,7 +45,7 @@ pub(super) fn ruleset(view: &View, streams: &[OwnedFd], landlock: u32) -> Fallib
     let sockets = view.layers.iter().filter(|(_, layer)| **layer == Layer::Sockets);
     let rules = [(Path::new("/"), AccessFs::from_read(abi))]
         .into_iter()
-        .chain(DEVICES.map(|device| (Path::new(device), writing | AccessFs::IoctlDev)))
+        .chain(DEVICES.into_iter().chain([TERMINALS]).map(|device| (Path::new(device), writing | AccessFs::IoctlDev)))
         .chain(scratch.map(|folder| (folder, all & !AccessFs::ResolveUnix)))
         .chain(tended.iter().map(|folder| (folder.as_path(), changing)))
         .chain(sockets.map(|(path, _)| (path.as_path(), AccessFs::ResolveUnix.into())));

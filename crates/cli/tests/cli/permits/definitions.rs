@@ -55,6 +55,7 @@ fn a_definition_that_nothing_enforces_or_a_broken_file_denies_everything() {
     world.remove("home/.config/skillhold/permissions");
     world.write(POLICY, "[[rule]]\ncapability: network.connect\n");
     world.run("add ../kit -a codex -y").exits(4).says("policy.toml, line 2");
+    world.run("doctor -a goose").exits(1).says("Everything is denied");
     world.remove(POLICY);
     world.link(POLICY, "gone");
     world.run("add ../kit -a codex -y").exits(4);

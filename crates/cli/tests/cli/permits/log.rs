@@ -86,6 +86,8 @@ fn a_changed_missing_or_rewritten_entry_is_found() {
     world.copy("before", "home");
     world.edit("export", "host-2", "host-9");
     world.run("permit log --check ../export").exits(1).says("export, line 3");
+    world.write("export", "");
+    world.run("permit log --check ../export").exits(2).says("no entry");
 }
 
 #[test]

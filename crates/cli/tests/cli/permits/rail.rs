@@ -60,6 +60,7 @@ fn a_direct_call_of_a_script_is_steered_to_run() {
         "python ../kit/skills/a/scripts/go.py",
         "python .claude/skills/own/go.py",
         "skillhold run a scripts/go.py",
+        "python3 -m py_compile .claude/skills/a/scripts/go.py",
         "echo 'python .claude/skills/a/scripts/go.py' \"",
     ] {
         assert_eq!(shell(&world, line), "", "{line}");

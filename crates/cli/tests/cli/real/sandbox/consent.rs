@@ -22,7 +22,9 @@ fn has_written(lab: &Lab) -> bool {
 fn only_a_person_at_the_terminal_says_yes() {
     let lab = wanting_to_write();
     Run::of(&mut lab.skillhold("run a do.sh -y -- >made")).exits(1).says("there was nobody to ask");
-    for (reply, writes, keeps) in [("", false, false), ("n", false, false), ("o", true, false), ("h", true, true)] {
+    lab.sh("true").exits(0).says("withheld filesystem.project.write");
+    for (reply, writes, keeps) in [("", false, false), ("what\nn", false, false), ("o", true, false), ("h", true, true)]
+    {
         let mut terminal = at_terminal(&lab, "run a do.sh -y -- '>made'");
         let question = terminal.exp_string("Allow that?").unwrap();
         // What is denied by default is never offered.

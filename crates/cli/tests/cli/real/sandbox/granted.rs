@@ -248,3 +248,37 @@ fn no_code_but_the_digests_runs_with_its_grants() {
         .for_each(|name| lab.write(&format!("{}/{name}", copy.trim()), "print('planted')"));
     assert_eq!(lab.py("print(os.environ['TOKEN'])").exits(0).stdout, "CANARY\n");
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_path_keeps_the_name_that_it_was_given_by_and_a_later_link_opens_nothing() {
+    let lab = Lab::new();
+    for name in ["by-rule", "by-grant", "by-argument", "private"] {
+        lab.write(&format!("home/dotfiles/{name}/file"), "CANARY");
+        lab.link(&format!("home/.{name}"), format!("dotfiles/{name}"));
+    }
+    lab.set_rules(&["policy.grant.change allow", "filesystem.home.read allow scope=~/.by-rule"]);
+    lab.grant("filesystem.home.read:~/.by-grant filesystem.home.read:~/dotfiles/by-argument");
+    Run::of(lab.script("sh", "cat ~/.by-rule/file ~/.by-grant/file $1").arg(lab.path("home/.by-argument/file")))
+        .exits(0);
+
+    lab.remove("home/dotfiles/by-grant");
+    lab.link("home/dotfiles/by-grant", "private");
+    lab.sh("cat ~/.by-grant/file || cat ~/dotfiles/private/file").fails();
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_wide_rule_of_the_users_lets_no_project_or_skill_choose_what_is_opened() {
+    let lab = Lab::with(&crate::permits::asking("a", "filesystem.home.read:../elsewhere"), "");
+    lab.write("elsewhere/file", "CANARY");
+    serve_socket(&lab, "socket");
+    lab.set_rules(&["filesystem.home.read allow", "ipc.socket.connect allow"]);
+    lab.define("identity.env.read", serde_json::json!({ "requires_user_consent": false }));
+    let theirs = ["ipc.socket.connect allow scope=../socket", "identity.env.read prompt skill=a scope=TOKEN"];
+    lab.write("project/skillhold.policy.toml", String::from_iter(theirs.map(crate::permits::rule)));
+    lab.sh("ls ~/.config").exits(0);
+    lab.sh("cat ../elsewhere/file").fails();
+    lab.py(&reading_socket("'ROOT/socket'")).fails();
+    Run::of(&mut lab.skillhold("run a do.sh -y -- printenv${IFS}TOKEN")).fails();
+}

@@ -29,7 +29,7 @@ fn with_landlock(lab: &Lab, version: u32) -> Command {
 
 #[track_caller]
 fn refuses(start: impl Fn() -> Command, cause: &str) {
-    assert_eq!(Run::of(start().args(["run", "a", "do.sh", "echo ran"])).exits(126).says(cause).stdout, "");
+    assert_eq!(Run::of(start().args(["run", "a", "do.sh", "--", "echo ran"])).exits(126).says(cause).stdout, "");
 }
 
 #[track_caller]
@@ -60,7 +60,7 @@ fn a_landlock_that_cannot_tell_sockets_apart_closes_all_and_refuses_a_grant_of_o
     lab.grant("filesystem.project.write");
     let real = Run::of(&mut lab.skillhold("doctor --json")).json()["sandbox"]["landlock"].as_u64().unwrap() as u32;
     for version in 3..=real.min(8) {
-        let py = |code: &str| Run::of(with_landlock(&lab, version).args(["run", "a", "do.py", &lab.fill(code)]));
+        let py = |code: &str| Run::of(with_landlock(&lab, version).args(["run", "a", "do.py", "--", &lab.fill(code)]));
         py("import asyncio; asyncio.run(asyncio.sleep(0)); open('new', 'w'); os.remove('new')").exits(0);
         for code in [
             "socket.socket(socket.AF_UNIX).connect('s')",

@@ -17,6 +17,9 @@ fn arguments_streams_and_the_exit_code_pass_through() {
     child.stdin.take().unwrap().write_all(b"input").unwrap();
     assert_eq!(Run::from(child.wait_with_output().unwrap()).exits(42).says("oops").stdout, "[a b][][--json][天]input");
     assert_eq!(lab.sh("echo quiet").exits(0).stderr, "");
+    lab.run("run a do.sh in.txt --timeout 5").exits(2);
+    lab.py("import pty; pty.spawn(['sh', '-c', 'echo own terminal > /dev/tty'])").exits(0).says("own terminal");
+    lab.sh("curl -s http://localhost:1/").fails().says("permit grant a network.connect:localhost:1");
     lab.sh("kill -SEGV $$").exits(139);
     lab.sh("yes | head -1; exit ${PIPESTATUS[0]}").exits(141);
     Run::of(lab.script("sh", "echo x > $1").arg("/tmp/result.txt"))
@@ -82,6 +85,11 @@ fn interpreters_outside_the_system_and_the_projects_packages_are_found() {
         .exits(0)
         .says("from node_modules v22");
 
+    lab.run("route a -y").exits(0);
+    lab.write("kit/a/import.mjs", "import own from 'own'; console.log(own)");
+    lab.run("update -y").exits(0);
+    Run::of(lab.skillhold("run a import.mjs").env("PATH", &tools)).exits(0).says("from node_modules");
+
     // One that came with a clone would run with the skill's grants.
     lab.git("project", "init -q");
     lab.git("project", "add -f .venv");
@@ -145,4 +153,32 @@ fn a_skill_from_outside_the_project_runs_whatever_it_may_do_to_the_project() {
         lab.set_rules(&["filesystem.project.read deny"]);
         assert_eq!(lab.sh("pwd; ls").exits(0).stdout, lab.fill("ROOT/project\n"));
     }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_shell_script_from_windows_runs_by_any_path_that_leads_to_it() {
+    let lab = Lab::new();
+    lab.write("kit/a/saved.sh", "\u{feff}#!/bin/sh\r\nset -e\r\necho fine\r\n");
+    lab.run("update -y").exits(0);
+    for path in ["saved.sh", "./saved.sh", "../project/.claude/skills/a/saved.sh"] {
+        assert_eq!(lab.run(&format!("run a {path}")).exits(0).stdout, "fine\n");
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn git_reads_a_worktree_and_a_pointer_alone_opens_no_repository() {
+    let lab = Lab::new();
+    lab.commit("project");
+    lab.git("project", "remote add origin https://CANARY@example.invalid/x");
+    lab.git("project", "worktree add -q ../tree");
+    lab.copy("tree", "impostor");
+    let at = |folder: &str, code: &str| {
+        lab.run(&format!("-C ../{folder} sync -y")).exits(0);
+        Run::of(lab.script("sh", code).current_dir(lab.path(folder)))
+    };
+    at("tree", "git log --oneline && git diff --exit-code").exits(0).says("change");
+    at("tree", "git remote get-url origin").fails();
+    at("impostor", "git log").fails();
 }

@@ -55,6 +55,7 @@ fn what_makes_other_programs_run_code_stays_as_it_is_there_or_not() {
             "echo x > .MCP.json",
             "echo x > app/../opencode.json",
             "mkdir .codex",
+            "mkdir .venv",
             "ln -s app .cursor",
             "ln app/../notes/rules.md AGENTS.md",
             "mkdir made; mv made .gemini; e=$?; rmdir made; exit $e",
