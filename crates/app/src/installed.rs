@@ -25,7 +25,7 @@ pub(crate) enum Sought {
     Installed(Box<Installed>),
     Disabled(Error),
     /// Locked, and not in place.
-    Unsynced(Error),
+    Unsynced(Error, Box<Scope>, SkillName),
     Unknown,
 }
 
@@ -64,7 +64,7 @@ impl App<'_> {
             let miss = match ledger.holding(&scope.key(), name)?.filter(|held| !held.disabled) {
                 _ if !locked.is_enabled() => Sought::Disabled(not_in_place(&scope, name, &locked)),
                 Some(held) => return Ok(Sought::Installed(Box::new(Installed { name: name.clone(), scope, held }))),
-                None => Sought::Unsynced(not_in_place(&scope, name, &locked)),
+                None => Sought::Unsynced(not_in_place(&scope, name, &locked), Box::new(scope), name.clone()),
             };
             missed.get_or_insert(miss);
         }
@@ -75,7 +75,7 @@ impl App<'_> {
         let name = SkillName::from_words(typed).map_err(|error| error.recode(Code::Usage))?;
         let Installed { name, scope, held } = match self.seek(ledger, &name)? {
             Sought::Installed(installed) => *installed,
-            Sought::Disabled(error) | Sought::Unsynced(error) => return Err(error),
+            Sought::Disabled(error) | Sought::Unsynced(error, ..) => return Err(error),
             Sought::Unknown => {
                 let known = Vec::from_iter(
                     self.scopes().flat_map(|scope| Brief::all_in(&scope).unwrap_or_default().into_keys()),

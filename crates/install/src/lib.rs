@@ -39,7 +39,8 @@ pub use request::{Request, Selector};
 pub use resolve::Resolver;
 pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, as_written, is_gone, locate, real_path};
 pub use source::{
-    Commit, Customs, Fetcher, Location, Snapshot, Source, download, mirror_folder, mirrors_in, mirrors_lock, tracks,
+    Commit, Customs, Fetcher, Location, Snapshot, Source, download, may_be_cloned, mirror_folder, mirrors_in,
+    mirrors_lock,
 };
 pub use state::State;
 pub use survey::{Spot, Survey, Tenure};

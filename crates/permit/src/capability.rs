@@ -179,7 +179,6 @@ capabilities! {
     ExceedLimits Row {
         id: "power.limits.exceed",
         class: Class::Power,
-        privacy: Privacy::None,
         description: "Run past 10 minutes, 4 GiB of memory or 1,024 processes and threads",
         remediation: "Give the script less work at a time, or lift the limits",
         ..SCRIPT
@@ -239,7 +238,6 @@ capabilities! {
         class: Class::Developer,
         asker: Asker::Script,
         default: Deny,
-        privacy: Privacy::Low,
         description: "Run a script with no sandbox, and so with all your rights",
         remediation: "Rather grant what the script needs",
         ..OWN

@@ -187,10 +187,6 @@ impl Case {
     }
 }
 
-fn strictness(verdict: Verdict) -> u8 {
-    verdict as u8
-}
-
 proptest! {
     #![proptest_config(Config { cases: 10_000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
 
@@ -207,7 +203,7 @@ proptest! {
     fn a_projects_rules_never_loosen(mut case in case()) {
         let with = case.really().verdict;
         case.rules.retain(|rule| rule.is_the_users);
-        prop_assert!(strictness(with) >= strictness(case.really().verdict));
+        prop_assert!(with >= case.really().verdict);
     }
 }
 

@@ -74,6 +74,11 @@ impl Toolchain<'_> {
         name == "PATH" || name.starts_with("LC_") || PLAIN.contains(&name) || SEARCHED.contains(&name)
     }
 
+    /// Whether the file at `path` is named as a script, or marked as a program.
+    pub fn is_script(path: &Path) -> bool {
+        path.is_file() && (path.extension().is_none() || by_extension(path).is_some() || is_program(path))
+    }
+
     /// The variables that every script gets.
     pub fn variables(&self) -> Variables {
         let passed = self.environment.iter().filter(|(name, _)| name.to_str().is_some_and(Self::passes));
@@ -96,10 +101,8 @@ impl Toolchain<'_> {
         if words.first().is_some_and(|first| first.ends_with("/env")) {
             words = words.into_iter().skip(1).skip_while(|word| word.starts_with('-')).collect();
         }
-        let extension = script.extension().and_then(OsStr::to_str).unwrap_or_default();
-        let usual = BY_EXTENSION.iter().find(|(own, _)| own.eq_ignore_ascii_case(extension)).map(|(_, name)| name);
         let name = script.file_name().unwrap_or_default().display();
-        let Some(wanted) = words.first().or(usual) else {
+        let Some(wanted) = words.first().copied().or(by_extension(script)) else {
             return Err(Error::new(
                 Code::Usage,
                 format!("`{name}` is no script: it has no `#!` line and no known extension"),
@@ -185,6 +188,13 @@ impl Toolchain<'_> {
     fn find(&self, name: &str) -> Option<PathBuf> {
         self.search_path().into_iter().map(|folder| folder.join(name)).find(|path| is_program(path))
     }
+}
+
+fn by_extension(script: &Path) -> Option<&'static str> {
+    BY_EXTENSION
+        .iter()
+        .find(|(own, _)| script.extension().is_some_and(|its| its.eq_ignore_ascii_case(own)))
+        .map(|(_, name)| *name)
 }
 
 fn is_system(path: &Path) -> bool {

@@ -2,6 +2,7 @@
 //! decides it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -21,8 +22,8 @@ const MOST_LINKS: u32 = 40;
 pub(crate) enum Layer {
     Read,
     Write,
-    /// Readable, and the Unix sockets at or under it take connections.
-    Sockets,
+    /// A Unix socket that takes connections.
+    Socket,
     /// As it is, be it there or not, inside a folder that can be written.
     Locked,
     /// An empty folder, or a file that cannot be opened.
@@ -36,7 +37,7 @@ pub(crate) enum Layer {
 
 impl Layer {
     pub(crate) fn shows(&self) -> bool {
-        matches!(self, Self::Read | Self::Write | Self::Sockets | Self::Locked)
+        matches!(self, Self::Read | Self::Write | Self::Socket | Self::Locked)
     }
 
     /// Of two layers at one path, the higher stays.
@@ -44,7 +45,7 @@ impl Layer {
         match self {
             Self::Blank | Self::Link(_) => 0,
             Self::Read => 1,
-            Self::Sockets => 2,
+            Self::Socket => 2,
             Self::Write => 3,
             Self::Locked => 4,
             Self::Text(_) => 5,
@@ -99,9 +100,15 @@ impl View {
         self.open(path, &Layer::Write);
     }
 
-    /// Lets the program connect to the Unix socket at `path`, or to those under it.
+    /// Lets the program connect to the Unix socket at `path`, or to those that are in that folder now.
     pub fn connect(&mut self, path: &Path) {
-        self.open(path, &Layer::Sockets);
+        let inside = fs_err::read_dir(path).into_iter().flatten().flatten().filter(|entry| !entry.path().is_symlink());
+        let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());
+        inside
+            .map(|entry| entry.path())
+            .chain([path.to_owned()])
+            .filter(is_socket)
+            .for_each(|path| self.open(&path, &Layer::Socket));
     }
 
     /// Makes the links on the way to `path` work, if what it leads to can be seen.
@@ -183,7 +190,7 @@ impl View {
             let is_shown = settled.over(path).is_some_and(Layer::shows);
             let counts = match layer {
                 Layer::Read | Layer::Link(_) | Layer::Blank => !is_shown,
-                Layer::Write | Layer::Sockets | Layer::Locked => true,
+                Layer::Write | Layer::Socket | Layer::Locked => true,
                 Layer::Hidden | Layer::Text(_) => is_shown,
             };
             if counts {

@@ -1,6 +1,6 @@
 //! The side of a sandbox that stays outside: it starts the helper, hands it the job, and is the proxy.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::net::TcpListener;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -166,6 +166,10 @@ pub fn run_unconfined(job: Job, streams: &Streams) -> Result<(Ended, Captured)> 
     let mut words = job.command.into_iter();
     let mut command = Command::new(words.next().unwrap_or_default());
     command.args(words).env_clear().envs(job.variables).current_dir(job.folder);
+    // In a group of its own it could not read a terminal.
+    let is_group = !stdin.is_terminal();
+    is_group.then(|| command.process_group(0));
+    let kill = if is_group { rustix::process::kill_process_group } else { rustix::process::kill_process };
     let mut child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
     drop(command);
     let start = Instant::now();
@@ -174,11 +178,11 @@ pub fn run_unconfined(job: Job, streams: &Streams) -> Result<(Ended, Captured)> 
             break Ended::with(status.code(), status.signal());
         }
         if job.limits.time.is_some_and(|limit| start.elapsed() > limit) {
-            child.kill().and_then(|()| child.wait())?;
+            kill(Pid::from_child(&child), Signal::KILL).map_err(io::Error::from).and_then(|()| child.wait())?;
             break Ended::past(Excess::Time);
         }
         let signal = streams.take_signal().and_then(Signal::from_named_raw);
-        signal.map(|signal| rustix::process::kill_process(Pid::from_child(&child), signal));
+        signal.map(|signal| kill(Pid::from_child(&child), signal));
         std::thread::sleep(Duration::from_millis(2));
     };
     Ok((ended, readers.finish()))

@@ -4,9 +4,11 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use skillhold_install::{Host, locate, real_path};
+use skillhold_install::{Host, State, locate, real_path};
 use skillhold_model::{Error, Result, SKILL_MD, SkillName};
 use skillhold_permit::Capability;
+use skillhold_sandbox::Toolchain;
+use skillhold_store::Holding;
 
 use super::shell::{self, program};
 use crate::App;
@@ -17,7 +19,7 @@ use crate::router::copy_folder;
 const SHELL_TOOLS: [&str; 5] = ["bash", "exec_command", "local_shell", "run_shell_command", "shell"];
 const SKILL_TOOLS: [&str; 2] = ["activate_skill", "skill"];
 const READING_TOOLS: [&str; 3] = ["read", "read_file", "view"];
-const WRITING_TOOLS: [&str; 6] = ["create", "edit", "multiedit", "replace", "write", "write_file"];
+const WRITING_TOOLS: [&str; 7] = ["apply_patch", "create", "edit", "multiedit", "replace", "write", "write_file"];
 const INTERPRETERS: [&str; 15] =
     ["", "bash", "bun", "dash", "deno", "node", "perl", "php", "python", "ruby", "sh", "source", "tsx", "uv", "zsh"];
 /// Programs that may look at a skill which must not be used, since they put none of it before the model.
@@ -41,7 +43,11 @@ impl App<'_> {
             tool if READING_TOOLS.contains(&tool) => path.map_or(Ok(None), |path| self.objection_to_reading(&path)),
             tool if WRITING_TOOLS.contains(&tool) => {
                 let is_policy = |path: &PathBuf| self.gate().files.iter().any(|file| path.starts_with(real_path(file)));
-                Ok(path.filter(is_policy).map(|_| USERS_OWN.to_owned()))
+                // A patch names each file in a line such as `*** Add File: PATH`.
+                let lines = text(&["command", "input", "patchText"]).unwrap_or_default().lines();
+                let patched =
+                    lines.filter_map(|line| Some(self.place(cwd, line.strip_prefix("*** ")?.split_once(": ")?.1)));
+                Ok(path.into_iter().chain(patched).find(is_policy).map(|_| USERS_OWN.to_owned()))
             }
             tool if SHELL_TOOLS.contains(&tool) => {
                 let words = field(&["command", "cmd"])
@@ -76,7 +82,13 @@ impl App<'_> {
             Sought::Installed(skill) => {
                 self.admit_logged(&skill.scope, &skill.name, &skill.held).err().as_ref().map(sentence)
             }
-            Sought::Unsynced(_) | Sought::Unknown => None,
+            // A clone can have its files, though no plan here would install them.
+            Sought::Unsynced(_, scope, name) if self.gate().minds_installs() => {
+                let locked = State::read(scope, &self.settled_ledger().ok()?).ok()?.lock.remove(name)?;
+                let claimed = Holding { source: locked.request.source.to_string(), ..Holding::of(locked.pin.digest) };
+                self.admit_logged(scope, name, &claimed).err().as_ref().map(sentence)
+            }
+            Sought::Unsynced(..) | Sought::Unknown => None,
         }
     }
 
@@ -88,10 +100,10 @@ impl App<'_> {
         for words in shell::commands(line) {
             let Some((first, rest)) = words.split_first() else { continue };
             let is_ours = program(first).contains("skillhold") || first.starts_with('$');
-            let mut operands = rest.iter().skip_while(|word| *word != "permit");
+            let mut operands = rest.iter().take_while(|word| *word != "--").skip_while(|word| *word != "permit");
             if is_ours
                 && operands.any(|word| word == "grant")
-                && !rest.iter().any(|word| matches!(word.as_str(), "--help" | "-h" | "--"))
+                && !rest.iter().any(|word| matches!(word.as_str(), "--help" | "-h"))
             {
                 return Ok(Some(USERS_OWN.to_owned()));
             }
@@ -123,7 +135,7 @@ impl App<'_> {
             let is_module = at > 0 && words.get(at - 1).is_some_and(|option| option == "-m");
             let path =
                 self.place(cwd, &if is_module { format!("{}.py", word.replace('.', "/")) } else { word.clone() });
-            path.is_file().then_some((at, path))
+            Toolchain::is_script(&path).then_some((at, path))
         };
         let mut candidates = words
             .iter()

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use skillhold_model::text::{clipped, one_line};
 use skillhold_model::{Digest, SkillName};
 use skillhold_permit::{
     Author, Capability, Decision, Effect, Grant, Permission, Reason, Rule, Scope, Subject, Term, Verdict,
@@ -12,6 +13,8 @@ use skillhold_sandbox::Toolchain;
 
 use super::Gate;
 use crate::App;
+
+const MOST_SHOWN_CHARS: usize = 300;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Claim {
@@ -35,7 +38,7 @@ pub struct Question {
     pub digest: Digest,
     pub source: String,
     pub is_edited: bool,
-    /// The script and its arguments.
+    /// The script and all its arguments, so that an answer is to these alone.
     pub command: String,
     /// Each permission, with what it means.
     pub permissions: Vec<(String, String)>,
@@ -69,7 +72,8 @@ impl Question {
     }
 
     pub fn heading(&self) -> String {
-        format!("To run `{}`, the skill {} asks for", self.command, self.who())
+        let command = clipped(&one_line(&self.command), MOST_SHOWN_CHARS);
+        format!("The skill {} is about to run `{command}`. This is asked for it", self.who())
     }
 }
 

@@ -65,15 +65,17 @@ impl Gate {
             read(path).into_iter().for_each(|bytes| policy.add_definition(&scope.show_at_home(path), bytes));
         }
         let written = RefCell::new(Vec::new());
-        for (base, name, author) in
-            [(config, USER_POLICY, Author::User), (&scope.project, PROJECT_POLICY, Author::Project)]
-        {
+        // A repository's rules hold for each project in it.
+        let depth = scope.project.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+        let projects =
+            scope.project.ancestors().take(depth + 1).map(|folder| (folder, PROJECT_POLICY, Author::Project));
+        for (base, name, author) in [(config.as_path(), USER_POLICY, Author::User)].into_iter().chain(projects) {
             let path = base.join(name);
             let places = |text: &str| {
                 written.borrow_mut().extend((author == Author::User).then(|| as_written(base, home, text)));
                 locate(base, home, text)
             };
-            let shown = if author == Author::User { scope.show_at_home(&path) } else { name.to_owned() };
+            let shown = if author == Author::User { scope.show_at_home(&path) } else { scope.show(&path) };
             read(&path).into_iter().for_each(|bytes| policy.add_rules(&shown, bytes, author, &places));
             files.push(path);
         }
@@ -158,6 +160,25 @@ impl App<'_> {
         self.gate.get_or_init(|| Gate::load(self))
     }
 
+    /// Settles the gravest of some open verdicts. Returns the answer, how it came about, and the code of a no.
+    pub(super) fn answer(
+        &self,
+        open: Option<Verdict>,
+        yes: bool,
+        ask: impl FnOnce() -> Result<bool>,
+    ) -> Result<(bool, &'static str, Code)> {
+        let needs_person = open == Some(Verdict::Consent);
+        Ok(match open {
+            None => (false, "", Code::Denied),
+            _ if yes && !needs_person => (true, "--yes was given", Code::Denied),
+            _ if self.ui.is_interactive() => {
+                ask().map(|agreed| (agreed, if agreed { "a person agreed" } else { "you said no" }, Code::Declined))?
+            }
+            _ if needs_person => (false, "only a person can answer, and `--yes` is not consent", Code::Denied),
+            _ => (false, "it needs your approval, which `--yes` gives", Code::NotApproved),
+        })
+    }
+
     /// Decides a permission that Skillhold itself needs, for each of `subjects`, and logs that. Where it
     /// takes a prompt, `yes` can answer if no person must, and else `question` is asked once for all.
     pub(crate) fn authorize(
@@ -170,18 +191,9 @@ impl App<'_> {
         let (gate, permission) = (self.gate(), capability.into());
         let decisions: Vec<_> = subjects.iter().map(|subject| gate.decide(&permission, subject, &[])).collect();
         let open = Vec::from_iter(subjects.iter().zip(&decisions).filter(|(_, decision)| decision.is_open()));
-        let needs_person = open.iter().any(|(_, decision)| decision.verdict == Verdict::Consent);
-        let (agreed, how, code) = if open.is_empty() || (yes && !needs_person) {
-            (true, "--yes was given", Code::Denied)
-        } else if self.ui.is_interactive() {
-            let names = some_of(open.iter().filter_map(|(subject, _)| subject.name.as_ref()), 6);
-            let agreed = self.ui.confirm(&question(names))?;
-            (agreed, if agreed { "a person agreed" } else { "you said no" }, Code::Declined)
-        } else if needs_person {
-            (false, "only a person can answer, and there is nobody to ask", Code::Denied)
-        } else {
-            (false, "it needs your approval, which `--yes` gives", Code::NotApproved)
-        };
+        let ask =
+            || self.ui.confirm(&question(some_of(open.iter().filter_map(|(subject, _)| subject.name.as_ref()), 6)));
+        let (agreed, how, code) = self.answer(open.iter().map(|(_, decision)| decision.verdict).max(), yes, ask)?;
         let (mut entries, mut outcomes) = (Vec::new(), Vec::new());
         for (subject, decision) in subjects.iter().zip(decisions) {
             let code = if decision.is_open() { code } else { Code::Denied };

@@ -7,7 +7,7 @@ use serde::Serialize;
 use skillhold_install::{ScopeKind, as_written, locate, real_path};
 use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName};
 use skillhold_permit::log::Detail;
-use skillhold_permit::{Author, Capability, Decision, Definition, Effect, Grant, Permission, Subject, Term, Verdict};
+use skillhold_permit::{Author, Capability, Decision, Definition, Effect, Grant, Permission, Subject, Term};
 use skillhold_store::Ledger;
 
 use super::Ruling;
@@ -181,15 +181,9 @@ impl App<'_> {
 
     fn agree_to_grant(&self, subject: &Subject, question: &super::Question, term: Term) -> Result<Decision> {
         let decision = self.gate().decide(&Capability::ChangeGrants.into(), subject, &[]);
-        Ok(match decision.verdict {
-            Verdict::Allow | Verdict::Deny => decision,
-            Verdict::Prompt if self.settings.yes => decision.answered(true, "--yes was given"),
-            _ if !self.ui.is_interactive() => {
-                decision.answered(false, "there is nobody to ask, and `--yes` is not consent")
-            }
-            _ if self.ui.confirm_grant(question, term, self.scope.kind)? => decision.answered(true, "a person agreed"),
-            _ => decision.answered(false, "you said no"),
-        })
+        let ask = || self.ui.confirm_grant(question, term, self.scope.kind);
+        let (agreed, how, _) = self.answer(decision.is_open().then_some(decision.verdict), self.settings.yes, ask)?;
+        Ok(decision.answered(agreed, how))
     }
 
     /// The log's entries for doing `verb` to `grants`.

@@ -1,7 +1,6 @@
 //! The question before a run, and the record of what came of it.
 
 use skillhold_model::Result;
-use skillhold_model::text::{clipped, one_line};
 use skillhold_permit::log::Detail;
 use skillhold_permit::{Capability, Grant, Permission, Term, Verdict};
 use skillhold_store::Ledger;
@@ -10,8 +9,6 @@ use super::{Prepared, Run};
 use crate::installed::Inspected;
 use crate::permits::{Claim, Claims};
 use crate::{Answer, App, Question};
-
-const MOST_SHOWN_CHARS: usize = 300;
 
 impl Claims {
     /// What is asked for and awaits an answer. With `yes`, only what needs a person.
@@ -32,7 +29,7 @@ impl App<'_> {
     fn open_question(&self, prepared: &Prepared, run: &Run) -> Option<Question> {
         let open = Some(prepared.claims.awaiting(self.settings.yes)).filter(|open| !open.is_empty())?;
         let command = [vec![prepared.script.to_string()], run.words()].concat().join(" ");
-        Some(self.question(&prepared.skill, clipped(&one_line(&command), MOST_SHOWN_CHARS), &open))
+        Some(self.question(&prepared.skill, command, &open))
     }
 
     pub(crate) fn question(&self, skill: &Inspected, command: String, permissions: &[Permission]) -> Question {

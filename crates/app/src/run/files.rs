@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{Brief, real_path, tracks};
+use skillhold_install::{Brief, may_be_cloned, real_path};
 use skillhold_permit::{Capability, Effect};
 use skillhold_sandbox::{Toolchain, View};
 
@@ -33,9 +33,8 @@ impl App<'_> {
         let project = &self.scope.project;
         let is_venv = |folder: &PathBuf| folder.join("pyvenv.cfg").is_file();
         // Its code would run with the skill's grants, so it must not have come with a clone.
-        let is_cloned =
-            |folder: &PathBuf| folder.is_symlink() || (project.join(".git").exists() && tracks(project, folder));
-        let own = || VENVS.into_iter().map(|name| project.join(name)).filter(is_venv).find(|folder| !is_cloned(folder));
+        let own =
+            || VENVS.into_iter().map(|name| project.join(name)).filter(is_venv).find(|folder| !may_be_cloned(folder));
         let venv = self.variable("VIRTUAL_ENV").map(Path::to_owned).filter(is_venv).or_else(own);
         Toolchain { environment: &self.settings.environment.0, home: &self.scope.machine.home, project, venv }
     }
@@ -69,7 +68,7 @@ impl App<'_> {
             _ if self.gate().project_holds_home => {}
             _ => view.hide(project),
         }
-        self.open_elsewhere(&mut view, claims);
+        self.open_elsewhere(&mut view, claims, &skill.folder);
         view.hide(&folders.data);
         let of_grants = claims.grants.iter().filter_map(|grant| grant.written.as_ref());
         let names = self.gate().written.iter().chain(&skill.written).chain(of_grants).map(PathBuf::as_path);
@@ -100,7 +99,7 @@ impl App<'_> {
         view
     }
 
-    fn open_elsewhere(&self, view: &mut View, claims: &Claims) {
+    fn open_elsewhere(&self, view: &mut View, claims: &Claims, own: &Path) {
         let (gate, home) = (self.gate(), &self.scope.machine.home);
         // What is in the project is the project's permissions' to open.
         let is_elsewhere = |path: &&Path| gate.project_holds_home || !path.starts_with(&self.scope.project);
@@ -121,10 +120,10 @@ impl App<'_> {
             self.desktop_sockets().iter().for_each(|path| view.connect(path));
             view.read(self.variable("XAUTHORITY").unwrap_or(&home.join(".Xauthority")));
         }
-        // A rule can take a part out of a folder that is open.
+        // A rule can take a part out of a folder that is open, but not out of the skill, whose digest is of the whole.
         let strict = gate.policy.rules.iter().filter(|rule| rule.effect >= Effect::Prompt).map(|rule| &rule.permission);
         let refused = strict.filter(|one| claims.all.get(one).is_some_and(|claim| !claim.decision.allows()));
-        refused.filter_map(|one| one.path()).filter(|path| !home.starts_with(path)).for_each(|path| view.hide(path));
+        refused.filter_map(|one| one.path()).filter(|path| !path.starts_with(own)).for_each(|path| view.hide(path));
     }
 
     fn desktop_sockets(&self) -> Vec<PathBuf> {
@@ -175,5 +174,10 @@ fn own_folder(view: &mut View, skill: &Inspected) {
     // Python would run these in place of the files that the digest covers.
     let sources = skill.files.files.keys().filter(|path| path.as_str().ends_with(".py"));
     let compiled: BTreeSet<_> = sources.map(|path| skill.folder.join(path).with_file_name("__pycache__")).collect();
-    compiled.iter().chain(&skill.strays).for_each(|path| view.hide(path));
+    // The user may install packages there, and a clone may not.
+    let folders: BTreeSet<_> =
+        skill.files.files.keys().flat_map(|path| Path::new(path.as_str()).ancestors().skip(1)).collect();
+    let packages = folders.into_iter().map(|folder| skill.folder.join(folder).join("node_modules"));
+    let cloned = Vec::from_iter(packages.filter(|path| path.exists() && may_be_cloned(path)));
+    compiled.iter().chain(&cloned).chain(&skill.strays).for_each(|path| view.hide(path));
 }

@@ -140,7 +140,8 @@ impl App<'_> {
             std::thread::Builder::new().spawn_scoped(threads, || drop(ledger)).ok();
             sandbox.run(job, streams, porter.clone())
         })?;
-        let notes = withheld::notes(self, &prepared, &ended);
+        let mut notes = withheld::notes(self, &prepared, &ended);
+        notes.extend(porter.trouble.get().cloned());
         let mut ran = Ran { notes, ..ran(&prepared, (ended, captured), true) };
         self.tell_withheld(&mut ran, &prepared, run, &view, porter.turned_away());
         Ok((ran, prepared.skill))

@@ -1,7 +1,7 @@
 //! `network.connect`, decided and logged for each address that a running script reaches for.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use skillhold_model::RelPath;
 use skillhold_permit::log::Detail;
@@ -23,6 +23,8 @@ pub(super) struct Porter {
     upstream: Option<Upstream>,
     /// The last word on each address.
     seen: Mutex<BTreeMap<Permission, Decision>>,
+    /// Why a connection was refused that the policy may have allowed.
+    pub trouble: OnceLock<String>,
 }
 
 fn connection(host: &str, port: Option<u16>) -> Permission {
@@ -38,6 +40,7 @@ impl Porter {
             script: script.clone(),
             upstream,
             seen: Mutex::default(),
+            trouble: OnceLock::new(),
         }
     }
 
@@ -63,10 +66,19 @@ impl Doorman for Porter {
         }
         let detail = Detail { script: Some((self.script.as_str(), &[])), change: None };
         let entry = self.gate.entry(&permission, &self.claims.subject, &decision, detail);
-        let is_logged = seen.len() < MOST_ADDRESSES && self.gate.log(entry.as_slice()).is_ok();
+        let logged = match seen.len() {
+            ..MOST_ADDRESSES => self.gate.log(entry.as_slice()).map_err(|error| error.to_string()),
+            _ => Err(format!("the script has tried {MOST_ADDRESSES} addresses")),
+        };
+        let is_logged =
+            logged.map_err(|cause| self.trouble.set(format!("{address} was refused, since {cause}"))).is_ok();
         let is_allowed = is_logged && decision.allows();
         seen.extend(is_logged.then_some((permission, decision)));
         is_allowed
+    }
+
+    fn forbids(&self, address: &Address) -> bool {
+        self.decide(&connection(&address.host, Some(address.port))).is_final
     }
 
     fn expected(&self) -> BTreeSet<Address> {

@@ -96,8 +96,15 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
 }
 
 /// Whether the repository around `folder` tracks exactly `path`, which then came with a clone.
-pub fn tracks(folder: &Path, path: &Path) -> bool {
+pub(crate) fn tracks(folder: &Path, path: &Path) -> bool {
     ask(folder, &["ls-files"], path).is_some_and(|listed| !listed.is_empty())
+}
+
+/// Whether `path` may have come with a clone. Where git cannot say, it may have.
+pub fn may_be_cloned(path: &Path) -> bool {
+    let repository = path.ancestors().skip(1).find(|folder| folder.join(".git").exists());
+    path.is_symlink()
+        || repository.is_some_and(|top| ask(top, &["ls-files"], path).is_none_or(|listed| !listed.is_empty()))
 }
 
 /// Whether `path` is as the current commit of the repository around `folder` has it.

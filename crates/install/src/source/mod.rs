@@ -17,8 +17,8 @@ use skillhold_model::{Code, Error, Origin, RelPath, Result, SKILL_MD, SkillName,
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Blob, File, Folder, Kind, Spool};
 
-pub use self::git::{Commit, tracks};
-pub(crate) use self::git::{Mirror, is_committed};
+pub use self::git::{Commit, may_be_cloned};
+pub(crate) use self::git::{Mirror, is_committed, tracks};
 pub use self::http::download;
 pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
 pub use self::spelling::{Location, Source};

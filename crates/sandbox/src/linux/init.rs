@@ -34,7 +34,7 @@ pub(super) fn live(channel: &UnixStream, landlock: u32) -> Result<()> {
     let mut root = Root::new().map_err(failed_for_namespaces("mount the system's files"))?;
 
     let (Order::Start(job, doors), streams) = channel::receive(channel)? else { return Ok(()) };
-    if landlock < SOCKETS_BY_PATH && job.view.layers.values().any(|layer| *layer == Layer::Sockets) {
+    if landlock < SOCKETS_BY_PATH && job.view.layers.values().any(|layer| *layer == Layer::Socket) {
         let message = format!(
             "opening one Unix socket and no other takes version {SOCKETS_BY_PATH} of Landlock, and the kernel has {landlock}"
         );

@@ -169,7 +169,7 @@ impl Root {
         let mount = match layer {
             Layer::Link(target) => return self.link(path, target),
             Layer::Write => copy_of(&locate(CWD, path)?, INERT)?,
-            Layer::Read | Layer::Sockets => copy_of(&locate(CWD, path)?, READ_ONLY)?,
+            Layer::Read | Layer::Socket => copy_of(&locate(CWD, path)?, READ_ONLY)?,
             Layer::Locked => match locate(CWD, path) {
                 // The steward keeps it from being made.
                 Err(Errno::NOENT | Errno::NOTDIR) => return Ok(()),

@@ -42,7 +42,7 @@ pub(super) fn ruleset(view: &View, streams: &[OwnedFd], landlock: u32) -> Fallib
     let tended = tended(view);
     let is_scratch = |path: &&Path| view.over(path).is_none() && !tended.iter().any(|folder| folder == path);
     let scratch = [SCRATCH].into_iter().chain(COMMON).map(Path::new).filter(is_scratch);
-    let sockets = view.layers.iter().filter(|(_, layer)| **layer == Layer::Sockets);
+    let sockets = view.layers.iter().filter(|(_, layer)| **layer == Layer::Socket);
     let rules = [(Path::new("/"), AccessFs::from_read(abi))]
         .into_iter()
         .chain(DEVICES.into_iter().chain([TERMINALS]).map(|device| (Path::new(device), writing | AccessFs::IoctlDev)))

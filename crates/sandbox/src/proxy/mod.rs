@@ -23,6 +23,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub trait Doorman: Send + Sync {
     /// Asked for each connection.
     fn admits(&self, address: &Address) -> bool;
+    /// Whether `address` is closed even where a name that it admits leads there.
+    fn forbids(&self, address: &Address) -> bool;
     /// Addresses that it expects to admit.
     fn expected(&self) -> BTreeSet<Address>;
     fn opens_every_port(&self, host: &str) -> bool;
@@ -149,13 +151,12 @@ fn reach(Wish { address, request }: &Wish, doorman: &dyn Doorman) -> io::Result<
     let mut found: Vec<SocketAddr> = (next.host.as_str(), next.port).to_socket_addrs()?.collect();
     // Whoever owns a name chooses its addresses, and could choose this machine's or its network's.
     let is_meant = |ip: IpAddr| {
-        is_public(ip)
-            || address.ip().is_some()
-            || (address.host == "localhost" && ip.is_loopback())
-            || doorman.admits(&Address { host: ip.to_string(), port: address.port })
+        let numeric = Address { host: ip.to_string(), port: address.port };
+        let is_plain = is_public(ip) || address.ip().is_some() || (address.host == "localhost" && ip.is_loopback());
+        (is_plain && !doorman.forbids(&numeric)) || doorman.admits(&numeric)
     };
     found.retain(|one| upstream.is_some() || is_meant(one.ip().to_canonical()));
-    let mut server = Err(denied(format!("the private address of {}", address.host)));
+    let mut server = Err(denied(format!("the address of {}", address.host)));
     for one in found {
         server = server.or_else(|_| TcpStream::connect_timeout(&one, PATIENCE));
     }

@@ -13,7 +13,6 @@ use rmcp::model::{
     InputRequiredResult, ProtocolVersion, ServerRequest,
 };
 use serde_json::json;
-use skillhold_app::permit::Term;
 use skillhold_app::{Answer, Question};
 use skillhold_model::envelope::Uuid;
 
@@ -68,7 +67,7 @@ impl Asking {
                 let names = Vec::from_iter(self.question.answers().skip(1).map(|(name, _)| name));
                 let labels = Vec::from_iter(names.iter().map(|name| label(name)));
                 let allow = json!({ "type": "string", "title": "Allow", "enum": names, "enumNames": labels, "default": "once" });
-                json!({ "mode": "form", "message": message, "requestedSchema": { "type": "object", "properties": { "allow": allow } } })
+                json!({ "mode": "form", "message": message, "requestedSchema": { "type": "object", "properties": { "allow": allow }, "required": ["allow"] } })
             }
         };
         serde_json::from_value(params)
@@ -80,12 +79,7 @@ impl Asking {
         let chosen = match (reply.action, self.page) {
             // That only says that the page was opened.
             (ElicitationAction::Accept, Some(page)) => page.answer().await?,
-            (ElicitationAction::Accept, None) => {
-                match reply.content.as_ref().and_then(|content| content.get("allow")) {
-                    None => return Some((self.question, Answer::Yes(Term::Once))),
-                    Some(name) => name.as_str().unwrap_or_default().to_owned(),
-                }
-            }
+            (ElicitationAction::Accept, None) => reply.content?.get("allow")?.as_str()?.to_owned(),
             (ElicitationAction::Decline, _) => String::new(),
             _ => return None,
         };

@@ -81,6 +81,11 @@ fn a_project_can_only_tighten() {
         ["a.example.com", "b.test", "c.test"].map(|host| world.verdict(&format!("network.connect:{host}"))),
         ["deny", "consent", "allow"]
     );
+
+    world.git("project", "init -q");
+    world.write("project/inner/skillhold.toml", "");
+    world.run("add ../kit -g -a codex -y").exits(0);
+    world.run("-C inner permit explain a network.connect:a.example.com").exits(1).says("line 1 says deny");
 }
 
 #[test]

@@ -59,6 +59,7 @@ fn a_direct_call_of_a_script_is_steered_to_run() {
         "python own.py .claude/skills/a/SKILL.md",
         "python ../kit/skills/a/scripts/go.py",
         "python .claude/skills/own/go.py",
+        "uv pip install -r .claude/skills/a/SKILL.md",
         "skillhold run a scripts/go.py",
         "python3 -m py_compile .claude/skills/a/scripts/go.py",
         "echo 'python .claude/skills/a/scripts/go.py' \"",
@@ -75,6 +76,7 @@ fn an_agent_cannot_give_itself_a_grant() {
     for line in [
         "skillhold permit grant a",
         "yes | /opt/bin/skillhold -C . permit -y 'grant' a",
+        "skillhold permit grant -- a",
         "npx -y skillhold@latest permit grant a",
         "script -qc 'skillhold permit grant a' /dev/null",
     ] {
@@ -86,6 +88,8 @@ fn an_agent_cannot_give_itself_a_grant() {
         assert_eq!(shell(&world, line), "", "{line}");
     }
     assert!(call(&world, "Write", json!({ "file_path": world.path(super::POLICY) })).contains("the user's to give"));
+    let patch = "*** Begin Patch\n*** Add File: ../home/.config/skillhold/policy.toml\n+x\n*** End Patch";
+    assert!(call(&world, "apply_patch", json!({ "command": patch })).contains("the user's to give"));
     assert_eq!(call(&world, "Write", json!({ "file_path": "own.py" })), "");
 }
 
@@ -111,6 +115,9 @@ fn a_denied_or_disabled_skill_does_not_activate() {
     world.set_rules(&["update.skill.install deny skill=a"]);
     assert!(ways().iter().all(|reply| reply.contains("may not be used")), "{:#?}", ways());
     assert_eq!(call(&world, "Skill", json!({ "skill": "nonesuch" })), "");
+
+    world.remove("home/.local");
+    assert!(ways().iter().all(|reply| reply.contains("may not be used")), "as in a fresh clone: {:#?}", ways());
 
     // A pull has disabled it, and its folder is still there.
     world.set_rules(&[]);

@@ -68,6 +68,12 @@ fn the_home_folder_is_read_by_path() {
     for code in ["cat ~/docs/private/b", "cat .env", "ls ~/.local/share/skillhold/ledger.db"] {
         lab.sh(code).fails();
     }
+    lab.set_rules(&[
+        "filesystem.home.read deny scope=~",
+        "filesystem.home.read deny scope=~/../project/.agents/skills/a/do.py",
+    ]);
+    lab.sh("cat ROOT/home/docs-too/c").fails();
+    lab.py("").exits(0);
 }
 
 #[test]
@@ -107,14 +113,16 @@ fn the_projects_secrets_are_read_only_by_their_own_permission_and_git_works_with
 #[ignore = "run by scripts/test-real"]
 fn one_socket_is_opened_and_no_other() {
     let lab = Lab::new();
-    ["home/run/one", "home/run/two", "project/three"].iter().for_each(|path| serve_socket(&lab, path));
+    ["home/run/one", "home/run/two", "project/three", "folder/four"].iter().for_each(|path| serve_socket(&lab, path));
     lab.py(&reading_socket("'ROOT/home/run/one'")).fails();
     lab.grant("ipc.socket.connect:~/run/one");
     if !tells_sockets_apart(&lab) {
         return drop(lab.py("").exits(126));
     }
     lab.py(&reading_socket("'ROOT/home/run/one'")).exits(0).says("CANARY");
-    lab.sh("cat ~/run/one.beside").fails();
+    lab.grant("ipc.socket.connect:ROOT/folder");
+    lab.py(&reading_socket("'ROOT/folder/four'")).exits(0);
+    lab.sh("cat ~/run/one.beside || cat ROOT/folder/four.beside").fails();
     lab.grant("filesystem.home.read:~/run");
     ["'ROOT/home/run/two'", "'three'"].iter().for_each(|path| drop(lab.py(&reading_socket(path)).fails()));
 }
@@ -205,6 +213,9 @@ fn the_sandbox_is_left_out_only_by_its_own_permission_and_never_past_a_deny() {
     assert!(!lab.exists("home/made"));
     lab.set_rules(&["developer.sandbox.disable allow"]);
     lab.sh("printenv TOKEN").fails();
+    Run::of(lab.skillhold("run a do.sh --no-sandbox --timeout 1 --").arg("(sleep 30; echo CANARY) & wait"))
+        .fails()
+        .exits(124);
     unconfined().exits(7);
     assert_eq!(lab.read("home/made"), "CANARY\n");
     assert_eq!(strings(&lab.logged("-p developer").into(), "/decision").last().unwrap(), "allow");
@@ -237,6 +248,10 @@ fn no_code_but_the_digests_runs_with_its_grants() {
     lab.grant("identity.env.read:TOKEN");
     lab.write("project/.agents/skills/a/__pycache__/planted.pyc", "");
     lab.sh("printenv TOKEN; ls $(dirname $0)/__pycache__/planted.pyc").exits(2).says("CANARY");
+    lab.write("project/.agents/skills/a/node_modules/dep.js", "CANARY");
+    lab.sh("cat $(dirname $0)/node_modules/dep.js").exits(0);
+    lab.commit(".");
+    lab.sh("cat $(dirname $0)/node_modules/dep.js").fails();
     lab.write("project/.agents/skills/a/do.sh", "printenv TOKEN");
     lab.sh("").fails().says("has been edited");
 

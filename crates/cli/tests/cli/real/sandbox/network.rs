@@ -55,6 +55,8 @@ fn a_rule_opens_every_port_of_a_host_but_those_that_it_denies_and_each_is_logged
     assert_eq!(strings(&lab.logged("-p network").into(), "/scope"), [format!("127.0.0.1:{port}")]);
     lab.sh(&format!("curl -sL {}; true", redirect.url)).exits(0).says("line 5 says deny");
     lab.py(&format!("socket.create_connection(('127.0.0.1', {port}))")).fails();
+    lab.set_rules(&["network.connect allow scope=localhost", "network.connect deny scope=127.0.0.1"]);
+    lab.sh(&format!("curl -sf http://localhost:{closed}")).fails().says("line 5 says deny");
     assert!(other.asked.lock().unwrap().is_empty());
 }
 
