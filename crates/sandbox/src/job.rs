@@ -91,6 +91,8 @@ impl fmt::Display for Address {
 pub(crate) enum Order {
     /// Comes first, with the three standard streams, and with where to listen inside.
     Start(Box<Job>, Vec<SocketAddr>),
+    /// Starts the program.
+    Go,
     Signal(i32),
 }
 

@@ -6,12 +6,12 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::process::{Pid, Signal};
 use serde::Serialize;
 use skillhold_model::{Code, Error, Result};
 
@@ -46,7 +46,8 @@ pub enum Level {
 /// A sandbox that is being set up, while its owner works out the job.
 #[derive(Debug)]
 pub struct Sandbox {
-    helper: Pid,
+    /// The helper of a server, which must reap it. A command that could fork ends soon enough.
+    helper: Option<Child>,
     channel: UnixStream,
 }
 
@@ -54,8 +55,7 @@ pub struct Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.channel.shutdown(std::net::Shutdown::Both).ok();
-        let helper = Some(self.helper);
-        std::thread::Builder::new().spawn(move || rustix::process::waitpid(helper, WaitOptions::empty())).ok();
+        self.helper.take().map(|mut helper| std::thread::Builder::new().spawn(move || helper.wait()));
     }
 }
 
@@ -65,21 +65,23 @@ impl Sandbox {
         let (channel, theirs) = UnixStream::pair()?;
         #[cfg(target_os = "linux")]
         if let Some(helper) = crate::linux::fork_helper(&theirs, &channel) {
-            return Ok(Self { helper: helper.map_err(failure)?, channel });
+            return helper.map(|_| Self { helper: None, channel }).map_err(failure);
         }
         // A server outlives an upgrade of its binary, and must start the version that it is.
         let own = Path::new("/proc/self/exe");
         let mut helper = Command::new(if cfg!(target_os = "linux") && own.exists() { own } else { binary });
         helper.arg0("skillhold").arg(HELPER).env_clear().process_group(0);
         let helper = helper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        Ok(Self { helper: Pid::from_child(&helper.map_err(failure)?), channel })
+        Ok(Self { helper: Some(helper.map_err(failure)?), channel })
     }
 
     /// Sets up a sandbox with nothing in it, to see how that goes.
     pub fn level(binary: &Path) -> Level {
         let trial = || {
             let (streams, _) = Streams::unattended().open()?;
-            Self::start(binary)?.confine(Job { folder: "/".into(), ..Job::default() }, &Doors::default(), streams)
+            let sandbox = Self::start(binary)?;
+            sandbox.order(Job { folder: "/".into(), ..Job::default() }, &Doors::default(), streams)?;
+            sandbox.confined()
         };
         match trial() {
             Ok((landlock @ SOCKETS_BY_PATH.., _)) => Level::Full { landlock },
@@ -89,7 +91,14 @@ impl Sandbox {
     }
 
     /// Runs `job` to its end. An error means that its program was not started, unless it says otherwise.
-    pub fn run(self, mut job: Job, streams: &Streams, doorman: Arc<dyn Doorman>) -> Result<(Ended, Captured)> {
+    /// `commit` is called while the view is mounted, and the program starts only once that has succeeded.
+    pub fn run(
+        self,
+        mut job: Job,
+        streams: &Streams,
+        doorman: Arc<dyn Doorman>,
+        commit: impl FnOnce() -> Result<()>,
+    ) -> Result<(Ended, Captured)> {
         let doors = Doors::to(doorman.expected());
         job.view = job.view.finished(&job.folder);
         job.view.put("/etc/hosts".into(), crate::view::Layer::Text(doors.hosts_file()));
@@ -98,7 +107,13 @@ impl Sandbox {
             .extend(ours.into_iter().chain(doors.variables(&*doorman)).map(|(name, value)| (name.into(), value)));
 
         let (descriptors, readers) = streams.open()?;
-        let (_, listeners) = self.confine(job, &doors, descriptors)?;
+        self.order(job, &doors, descriptors)?;
+        // A machine with no sandbox has mostly said so by now, and then nothing need be committed.
+        let early = channel::is_readable(&self.channel, Duration::ZERO)?.then(|| self.confined()).transpose()?;
+        commit()?;
+        let (_, listeners) = early.map_or_else(|| self.confined(), Ok)?;
+        // If it has failed since, its report says why.
+        channel::send(&self.channel, &Order::Go, &[]).ok();
         let proxy = Proxy::new(doorman);
         loop {
             let mut waits: Vec<_> = listeners.iter().map(|listener| PollFd::new(listener, PollFlags::IN)).collect();
@@ -117,13 +132,15 @@ impl Sandbox {
         }
     }
 
-    fn confine(&self, job: Job, doors: &Doors, streams: [OwnedFd; 3]) -> Result<(u32, Vec<TcpListener>)> {
+    fn order(&self, job: Job, doors: &Doors, streams: [OwnedFd; 3]) -> Result<()> {
         let order = Order::Start(Box::new(job), doors.addresses());
         // A helper that could not set up has said why, and gone.
         let sent = channel::send(&self.channel, &order, &streams.each_ref().map(AsFd::as_fd));
-        if let Some(cause) = sent.err().filter(|cause| cause.kind() == io::ErrorKind::InvalidData) {
-            return Err(failure(cause));
-        }
+        sent.or_else(|cause| if cause.kind() == io::ErrorKind::InvalidData { Err(failure(cause)) } else { Ok(()) })
+    }
+
+    /// The version of Landlock, and the listeners.
+    fn confined(&self) -> Result<(u32, Vec<TcpListener>)> {
         match self.report()? {
             (Report::Confined { landlock }, listeners) => {
                 Ok((landlock, listeners.into_iter().map(Into::into).collect()))

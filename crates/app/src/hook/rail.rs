@@ -24,7 +24,8 @@ const INTERPRETERS: [&str; 15] =
     ["", "bash", "bun", "dash", "deno", "node", "perl", "php", "python", "ruby", "sh", "source", "tsx", "uv", "zsh"];
 /// Programs that may look at a skill which must not be used, since they put none of it before the model.
 const HARMLESS: [&str; 6] = ["git", "ls", "rm", "skillhold", "stat", "test"];
-const USERS_OWN: &str = "Permissions are the user's to give. Tell them what is needed, and they can run `skillhold permit grant` in a terminal of their own.";
+const USERS_OWN: &str = "Permissions are the user's to give. Tell them what is needed, \
+    and they can run `skillhold permit grant` in a terminal of their own.";
 
 fn sentence(error: &Error) -> String {
     format!("Skillhold: {error}. Go on without it, and tell the user.")
@@ -155,7 +156,8 @@ impl App<'_> {
             .chain((at + 1 < words.len()).then_some("--"))
             .chain(arguments);
         Ok(Some(format!(
-            "Skillhold runs the scripts of the skill {name} in a sandbox. From a folder of the project, run `{}` instead, or call its run_skill_script tool.",
+            "Skillhold runs the scripts of the skill {name} in a sandbox. From a folder of the project, \
+             run `{}` instead, or call its run_skill_script tool.",
             shlex::try_join(command).unwrap_or_default()
         )))
     }

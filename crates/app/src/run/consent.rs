@@ -86,7 +86,7 @@ impl App<'_> {
         ledger: &Ledger,
         prepared: &Prepared,
         run: &Run,
-        kept: Vec<Grant>,
+        kept: &[Grant],
         starts: bool,
     ) -> Result<()> {
         let (gate, claims, words) = (self.gate(), &prepared.claims, run.words());
@@ -103,7 +103,7 @@ impl App<'_> {
             _ => claim.is_asked || (claim.decision.allows() && is_given(permission)),
         };
         let keeping = gate.decide(&Capability::ChangeGrants.into(), subject, &[]).answered(true, "a person agreed");
-        let mut entries = self.changes("grant", &kept, subject, &keeping);
+        let mut entries = self.changes("grant", kept, subject, &keeping);
         entries.extend(
             claims
                 .all
@@ -115,7 +115,7 @@ impl App<'_> {
         if entries.is_empty() && spent.is_empty() && kept.is_empty() {
             return Ok(());
         }
-        gate.amend(ledger, &spent, &kept, &entries).map(drop).map_err(|error| match error.code {
+        gate.amend(ledger, &spent, kept, &entries).map(drop).map_err(|error| match error.code {
             skillhold_model::Code::Ledger => {
                 error.hint("a run must be logged; inside an agent's own sandbox, use the run_skill_script tool")
             }

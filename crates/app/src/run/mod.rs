@@ -113,12 +113,14 @@ impl App<'_> {
         let mut command = toolchain.command(&prepared.skill.folder.join(&prepared.script), &prepared.text)?;
         command.extend_from_slice(&run.arguments);
         let kept = self.settle_questions(&mut prepared, run)?;
-        let refusal = self.refusal(&prepared.claims, run);
-        self.record(&ledger, &prepared, run, kept, refusal.is_none())?;
-        refusal.map_or(Ok(()), Err)?;
+        let record = |ledger: &Ledger, starts| self.record(ledger, &prepared, run, &kept, starts);
+        if let Some(refusal) = self.refusal(&prepared.claims, run) {
+            return record(&ledger, false).and(Err(refusal));
+        }
 
         let (claims, folder) = (&prepared.claims, self.real_cwd());
         let Some(sandbox) = sandbox else {
+            record(&ledger, true)?;
             let (variables, limits) =
                 (self.settings.environment.0.clone(), Limits { time: run.timeout, ..Limits::default() });
             let job = Job { command, variables: variables.into_iter().collect(), folder, limits, ..Job::default() };
@@ -136,9 +138,12 @@ impl App<'_> {
         };
         let porter = Arc::new(Porter::new(self, claims, &prepared.script));
         let (ended, captured) = std::thread::scope(|threads| {
-            // Closing the ledger flushes it, which the script need not wait for.
-            std::thread::Builder::new().spawn_scoped(threads, || drop(ledger)).ok();
-            sandbox.run(job, streams, porter.clone())
+            sandbox.run(job, streams, porter.clone(), || {
+                record(&ledger, true)?;
+                // Closing the ledger flushes it, which the script need not wait for.
+                std::thread::Builder::new().spawn_scoped(threads, || drop(ledger)).ok();
+                Ok(())
+            })
         })?;
         let mut notes = withheld::notes(self, &prepared, &ended);
         notes.extend(porter.trouble.get().cloned());

@@ -54,7 +54,7 @@ pub(super) fn live(channel: &UnixStream, landlock: u32) -> Result<()> {
 
     let tended = rights::tended(&job.view);
     // Capabilities, Landlock and seccomp bind a thread and what it starts, so this one stays free of them.
-    let start = || start(&job, streams, ruleset, landlock >= SOCKETS_BY_PATH, !tended.is_empty());
+    let start = || start(channel, &job, streams, ruleset, landlock >= SOCKETS_BY_PATH, !tended.is_empty());
     let started = std::thread::scope(|threads| threads.spawn(start).join());
     let (program, listener) = started.map_err(|_| failed("start")("a thread has panicked"))??;
     let mut steward = listener.map(|listener| Steward::new(listener, &job.view, tended));
@@ -89,8 +89,9 @@ fn restrict_self(limits: Limits) -> rustix::io::Result<()> {
     keep_only(CapabilitySet::SYS_PTRACE)
 }
 
-/// Confines this thread, and starts the program from it. Returns its id, and the steward's listener.
+/// Confines this thread, and on the word starts the program from it. Returns its id, and the steward's listener.
 fn start(
+    channel: &UnixStream,
     job: &Job,
     streams: Vec<OwnedFd>,
     ruleset: RulesetCreated,
@@ -106,6 +107,7 @@ fn start(
     let mut words = job.command.iter();
     let mut command = Command::new(words.next().cloned().unwrap_or_default());
     command.args(words).env_clear().envs(job.variables.iter().cloned()).current_dir(&job.folder).process_group(0);
+    let (Order::Go, _) = channel::receive(channel)? else { return Err(failed("start")("it was not told to")) };
     let started = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
     let step = format!("start {}", command.get_program().display());
     Ok((Pid::from_child(&started.map_err(failed(&step))?), listener))

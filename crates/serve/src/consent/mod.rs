@@ -67,7 +67,8 @@ impl Asking {
                 let names = Vec::from_iter(self.question.answers().skip(1).map(|(name, _)| name));
                 let labels = Vec::from_iter(names.iter().map(|name| label(name)));
                 let allow = json!({ "type": "string", "title": "Allow", "enum": names, "enumNames": labels, "default": "once" });
-                json!({ "mode": "form", "message": message, "requestedSchema": { "type": "object", "properties": { "allow": allow }, "required": ["allow"] } })
+                let form = json!({ "type": "object", "properties": { "allow": allow }, "required": ["allow"] });
+                json!({ "mode": "form", "message": message, "requestedSchema": form })
             }
         };
         serde_json::from_value(params)

@@ -85,7 +85,8 @@ fn a_reply_counts_only_for_the_question_that_was_asked_and_only_once() {
     let lab = wanting_to_write();
     let mut session = Session::stateless(&lab, &json!({ "elicitation": {} }));
     let mut call = |more: Value| session.ask("tools/call", writing(&more))["result"].take();
-    let yes = |token: &Value| json!({ "requestState": token, "inputResponses": { "consent": { "action": "accept", "content": { "allow": "once" } } } });
+    let once = json!({ "action": "accept", "content": { "allow": "once" } });
+    let yes = |token: &Value| json!({ "requestState": token, "inputResponses": { "consent": once } });
     let token = call(yes(&json!("made up")))["requestState"].take();
     assert!(token.is_string() && !has_written(&lab));
     assert!(call(yes(&token))["isError"] == false && has_written(&lab));

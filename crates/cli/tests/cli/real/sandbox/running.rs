@@ -182,3 +182,14 @@ fn git_reads_a_worktree_and_a_pointer_alone_opens_no_repository() {
     at("tree", "git remote get-url origin").fails();
     at("impostor", "git log").fails();
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_run_that_cannot_be_logged_is_not_started() {
+    let lab = Lab::new();
+    let ledger = rusqlite::Connection::open(lab.path("home/.local/share/skillhold/ledger.db")).unwrap();
+    ledger
+        .execute_batch("CREATE TRIGGER full BEFORE INSERT ON decisions BEGIN SELECT raise(ABORT, 'full'); END")
+        .unwrap();
+    assert_eq!(lab.sh("echo ran").exits(126).says("a run must be logged").stdout, "");
+}

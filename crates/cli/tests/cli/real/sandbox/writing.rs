@@ -9,7 +9,8 @@ fn the_project_is_changed_as_it_would_be_outside() {
         ln -s deep/file soft; ln deep/file hard; echo b >> soft; sed -i s/a/c/ ../old; rm ../gone; rmdir deep/er
         (set -C; ! echo again > hard) 2> /dev/null; echo t > /tmp/$$; mv /tmp/$$ from-tmp; chmod +x from-tmp
         tar cf - deep | tar xf - -C moved; git init -q repo; rm -rf repo; cd ..; echo x > 'näme with space'; ln -s . here; echo y > here/through
-        python3 -c 'import os, tempfile; d = os.open(\"out\", 0); os.mkdir(\"at\", dir_fd=d); f, p = tempfile.mkstemp(dir=\".\"); os.replace(p, \"temp\")'";
+        python3 -c 'import os, tempfile; d = os.open(\"out\", 0); os.mkdir(\"at\", dir_fd=d)\n\
+        f, p = tempfile.mkstemp(dir=\".\"); os.replace(p, \"temp\")'";
     for lab in Lab::both() {
         ["project/old", "project/gone"].iter().for_each(|path| lab.write(path, "a"));
         lab.copy("project", "before");
