@@ -16,7 +16,7 @@ pub(crate) const SCRATCH_TMP: &str = "/skillhold/tmp";
 pub(crate) const SCRATCH_HOME: &str = "/skillhold/home";
 /// Parts of it that stand where programs expect to write.
 pub(crate) const COMMON: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
-const MOST_LINKS: u32 = 40;
+const MOST_LINKS: usize = 40;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Layer {
@@ -74,7 +74,7 @@ pub(crate) fn trace(path: &Path) -> (PathBuf, Vec<(PathBuf, PathBuf)>) {
                 continue;
             }
             real.push(part);
-            if let Some(target) = real.read_link().ok().filter(|_| links.len() < MOST_LINKS as usize) {
+            if let Some(target) = real.read_link().ok().filter(|_| links.len() < MOST_LINKS) {
                 links.push((real.clone(), target.clone()));
                 real.pop();
                 real = follow(real, &target, links);
