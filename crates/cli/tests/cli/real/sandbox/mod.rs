@@ -77,7 +77,8 @@ impl Lab {
         let mut binary = PathBuf::from(BINARY);
         if switch == Some(User::Ordinary) {
             binary = world.path("skillhold");
-            fs_err::copy(BINARY, &binary).unwrap();
+            // Written from this process, it could be open in another test's fork, and then could not be run.
+            world.tool("cp", &[BINARY, "skillhold"]);
         }
         Self { world, switch, binary }
     }

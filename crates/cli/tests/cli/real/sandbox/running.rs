@@ -113,7 +113,10 @@ fn a_program_in_the_home_folder_opens_nothing_beside_it() {
 
 /// Starts `code`, and waits for its first line. Its output ends only when every process that has it is gone.
 fn started(lab: &Lab, code: &str) -> (Child, impl Read + use<>) {
-    let mut child = lab.script("sh", code).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    // Tests that run in the background inherit an ignored SIGINT, which no shell can trap.
+    let mut command = lab.as_user("env");
+    command.arg("--default-signal").arg(&lab.binary).args(["run", "a", "do.sh", "--", code]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut output = BufReader::new(child.stdout.take().unwrap());
     output.read_line(&mut String::new()).unwrap();
     (child, output)
