@@ -1,7 +1,7 @@
 //! A scope is a project or the user's home: where its manifest lives and where its skills go.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde::Serialize;
@@ -300,22 +300,5 @@ pub fn as_written(base: &Path, home: &Path, path: &str) -> PathBuf {
 
 /// `path` with every link followed, also where it or a link's target does not exist yet.
 pub fn real_path(path: &Path) -> PathBuf {
-    fn follow(mut real: PathBuf, path: &Path, hops: &mut u32) -> PathBuf {
-        for part in path.components() {
-            match part {
-                Component::CurDir => {}
-                Component::ParentDir => drop(real.pop()),
-                _ => {
-                    real.push(part);
-                    if let Some(target) = real.read_link().ok().filter(|_| *hops > 0) {
-                        *hops -= 1;
-                        real.pop();
-                        real = follow(real, &target, hops);
-                    }
-                }
-            }
-        }
-        real
-    }
-    follow(PathBuf::new(), path, &mut 40)
+    skillhold_store::trace(path).0
 }

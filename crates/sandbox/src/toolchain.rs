@@ -8,8 +8,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use skillhold_model::{Code, Error, Result};
+use skillhold_store::trace;
 
-use crate::view::{SYSTEM, trace};
+use crate::view::SYSTEM;
 use crate::{Variables, View};
 
 /// A shell script calls these as a matter of course, so they are there for every script.

@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::FileTypeExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use skillhold_store::trace;
 
 /// Programs and libraries, which every view has.
 pub(crate) const SYSTEM: [&str; 9] =
@@ -16,7 +17,6 @@ pub(crate) const SCRATCH_TMP: &str = "/skillhold/tmp";
 pub(crate) const SCRATCH_HOME: &str = "/skillhold/home";
 /// Parts of it that stand where programs expect to write.
 pub(crate) const COMMON: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
-const MOST_LINKS: usize = 40;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Layer {
@@ -63,27 +63,6 @@ pub struct View {
     #[serde(skip)]
     locks: BTreeSet<PathBuf>,
     home: PathBuf,
-}
-
-/// The real path of `path`, and each link on the way with its target.
-pub(crate) fn trace(path: &Path) -> (PathBuf, Vec<(PathBuf, PathBuf)>) {
-    fn follow(mut real: PathBuf, path: &Path, links: &mut Vec<(PathBuf, PathBuf)>) -> PathBuf {
-        for part in path.components().filter(|part| *part != Component::CurDir) {
-            if part == Component::ParentDir {
-                real.pop();
-                continue;
-            }
-            real.push(part);
-            if let Some(target) = real.read_link().ok().filter(|_| links.len() < MOST_LINKS) {
-                links.push((real.clone(), target.clone()));
-                real.pop();
-                real = follow(real, &target, links);
-            }
-        }
-        real
-    }
-    let mut links = Vec::new();
-    (follow(PathBuf::new(), path, &mut links), links)
 }
 
 impl View {

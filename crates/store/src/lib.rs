@@ -10,6 +10,7 @@ mod faults;
 mod folder;
 mod item;
 mod ledger;
+mod links;
 mod record;
 mod store;
 
@@ -17,6 +18,7 @@ pub use blob::{Blob, Reader, Spool};
 pub use folder::{Difference, File, Folder, Kind, is_litter};
 pub use item::{Content, Item};
 pub use ledger::{Amendment, Ledger, Occasion};
+pub use links::trace;
 pub use record::{
     Change, Export, Holding, Journal, Operation, Phase, Rewind, StoredReceipt, Transfer, Upload, Uploads, Version,
 };
