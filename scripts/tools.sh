@@ -69,6 +69,10 @@ embedding_model() {
   SKILLHOLD_HOME=$SKILLHOLD_TEST_TOOLS/skillhold "$1" model fetch >/dev/null
 }
 
+skills_ref() {
+  python_packages skills-ref==0.1.1
+}
+
 npm_skills() {
   npm_package skills 1.7.4
 }

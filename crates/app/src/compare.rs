@@ -96,7 +96,7 @@ impl App<'_> {
         let workspace = self.open_to_read()?;
         let requests = self.requests(&workspace.state, names)?;
         let mut found = Freshness { skills: Vec::new(), problems: Vec::new() };
-        for (name, package) in self.latest(&workspace, &requests) {
+        for (name, package) in self.latest(&workspace, &requests).packages {
             match (package, workspace.state.lock.get(name)) {
                 (Ok(latest), Some(locked)) if latest.pin.digest != locked.pin.digest => found.skills.push(Outdated {
                     name: name.clone(),
@@ -124,7 +124,7 @@ impl App<'_> {
                 }
             }
             Against::Upstream => {
-                for (name, package) in self.latest(&workspace, &self.requests(&workspace.state, names)?) {
+                for (name, package) in self.latest(&workspace, &self.requests(&workspace.state, names)?).packages {
                     sides.insert(
                         name,
                         package

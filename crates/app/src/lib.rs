@@ -6,6 +6,7 @@
 
 mod add;
 mod approval;
+mod authoring;
 mod compare;
 mod confirm;
 mod connect;
@@ -29,14 +30,21 @@ mod workspace;
 
 pub use add::{Add, Listing, Offered};
 pub use approval::{Approval, Report, Verdict};
+pub use authoring::{
+    Build, Built, Check, Checked, Chunks, Cited, Evidence, Fact, Ingestion, Pack, Packed, Signed, Stepped, Write,
+    Written,
+};
 pub use compare::{Against, Change, FileChange, FileDiff, Freshness, Outdated, SkillDiff};
 pub use doctor::{Checkup, Duplicate, HostCheckup, Trouble};
 pub use history::{LogEntry, LoggedChange};
 pub use hook::HookEvent;
 pub use inventory::{Export, HostInfo, Listed, TargetInfo};
 pub use permits::{Answer, DecisionFilter, Explained, Granted, KeptRequest, Logged, Permits, Question, Ruling};
-pub use router::{Eval, Evaluation, Fetched, Find, Floors, Found, Indexed, Loaded, Match, Router, Served, advice};
+pub use router::{
+    Described, Eval, Evaluation, Fetched, Find, Floors, Found, Indexed, Loaded, Match, Part, Router, Served, advice,
+};
 pub use run::{Ran, Run};
+pub use skillhold_author as author;
 pub use skillhold_install as install;
 pub use skillhold_permit as permit;
 pub use skillhold_probe as probe;

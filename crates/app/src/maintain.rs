@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use skillhold_install::{Goal, Hosts, LOCK, Locked, MANIFEST, Package, Policy, Request, State};
+use skillhold_install::{Goal, Hosts, LOCK, Latest, Locked, MANIFEST, Package, Policy, Request, Selector, State};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName};
 
@@ -57,7 +57,8 @@ impl App<'_> {
         let requests = self.requests(state, names)?;
         let (resolver, mut reachable) = (self.resolver(&workspace), BTreeMap::new());
         let mut goals = Goals::default();
-        for (name, mut package) in self.latest(&workspace, &requests) {
+        let Latest { packages, heirs } = self.latest(&workspace, &requests);
+        for (name, mut package) in packages.into_iter().filter(|(name, _)| !heirs.contains_key(name)) {
             let Some(request) = requests.get(name) else { continue };
             // A commit that leaves a skill alone leaves its entry in the lock alone too.
             if let (Ok(Package { pin, .. }), Some(locked)) = (&mut package, state.lock.get(name))
@@ -72,7 +73,14 @@ impl App<'_> {
             }
             goals.insert(name, package.map(|package| Goal::have(request.clone(), package, false)));
         }
-        self.pursue(&workspace, "update", goals, Policy { keep_manifest: true, ..policy }, approval)
+        let keep_manifest = heirs.is_empty();
+        for (name, heirs, request) in
+            heirs.into_iter().filter_map(|(name, heirs)| Some((name, heirs, requests.get(name)?)))
+        {
+            let goal = succeed(request, heirs, state, &mut goals);
+            goals.insert(name, goal);
+        }
+        self.pursue(&workspace, "update", goals, Policy { keep_manifest, ..policy }, approval)
     }
 
     /// Brings skills back to their locked bytes. The edits go to the store.
@@ -143,11 +151,7 @@ impl App<'_> {
         Ok(requests)
     }
 
-    pub(crate) fn latest<'s>(
-        &self,
-        workspace: &Workspace,
-        requests: &Requests<'s>,
-    ) -> BTreeMap<&'s SkillName, Result<Package>> {
+    pub(crate) fn latest<'s>(&self, workspace: &Workspace, requests: &Requests<'s>) -> Latest<'s> {
         let pin = |name, request: &Request| {
             let locked = workspace.state.lock.get(name);
             locked.filter(|locked| locked.request.same_content(request)).map(|locked| &locked.pin)
@@ -173,7 +177,7 @@ impl App<'_> {
         packages.retain(|_, package| package.is_ok());
         pinned.retain(|(name, _)| !packages.contains_key(name));
         packages.append(&mut self.resolver(workspace).locked(&pinned));
-        packages.append(&mut self.latest(workspace, &unpinned));
+        packages.append(&mut self.latest(workspace, &unpinned).packages);
         let mut goals = Goals::default();
         for (name, request) in requests {
             if let Some(package) = packages.remove(name) {
@@ -182,4 +186,23 @@ impl App<'_> {
         }
         goals
     }
+}
+
+/// Adds a goal for each of `heirs`, with the hosts of the skill that was asked for by `old`. Returns that skill's goal.
+fn succeed(old: &Request, heirs: BTreeMap<SkillName, Package>, state: &State, goals: &mut Goals) -> Result<Goal> {
+    let is_taken = |name: &&SkillName| state.wanted(name).is_some_and(|other| other.source != old.source);
+    if let Some(name) = heirs.keys().find(is_taken) {
+        return Err(Error::new(
+            Code::NameTaken,
+            format!("it has become `{name}`, and another skill here has that name"),
+        )
+        .hint(format!("remove it, and run `skillhold add {} -s {name} --as NAME`", old.source)));
+    }
+    let names = heirs.keys().cloned().collect();
+    for (name, package) in heirs {
+        let request =
+            state.wanted(&name).unwrap_or_else(|| Request { skill: Selector::Name(name.clone()), ..old.clone() });
+        goals.goals.entry(name).or_insert_with(|| Goal::have(request, package, false));
+    }
+    Ok(Goal::Yield(names))
 }

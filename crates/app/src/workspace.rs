@@ -182,7 +182,7 @@ impl<'a> App<'a> {
     }
 
     /// Locks the root folder itself, which leaves no file behind and also holds between users.
-    fn lock(&self) -> Result<Guard> {
+    pub(crate) fn lock(&self) -> Result<Guard> {
         let waiting = || self.ui.waiting_for("another skillhold command in this folder");
         fs_err::create_dir_all(self.scope.root())?;
         Ok(Guard::exclusive(self.scope.root(), waiting).or_else(|_| {
@@ -193,7 +193,7 @@ impl<'a> App<'a> {
         })?)
     }
 
-    fn recovered_ledger(&self) -> Result<Ledger> {
+    pub(crate) fn recovered_ledger(&self) -> Result<Ledger> {
         let ledger = Ledger::open(&self.settings.folders.data)?;
         if let Some(report) = self.site(&ledger).recover()? {
             self.ui.notice(&report);
@@ -213,6 +213,7 @@ impl<'a> App<'a> {
             interactive: self.ui.is_interactive(),
             progress: self.ui,
             customs: self,
+            compiler: crate::authoring::compile,
             installed: &workspace.installed,
             mirrors_in_use: &workspace.mirrors_in_use,
         };

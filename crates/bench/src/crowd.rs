@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use skillhold_model::SkillFile;
 use skillhold_route::model::Model;
-use skillhold_route::{Embedder, Entry, Index, Ranker};
+use skillhold_route::{Embedder, Entry, Index, Page, Ranker};
 
 use crate::stand::Fallible;
 
@@ -74,8 +74,10 @@ pub(crate) fn lend_vectors(cache: &Path, source: &Path, embedder: &Embedder) -> 
             passage.split_once(": ").filter(|_| !passage.starts_with(BODY_START)).map_or("", |(_, rest)| rest);
         known.borrow_mut().entry(description.to_owned()).or_insert_with(|| embedder.embed(description)).clone()
     };
-    let read =
-        |entry: &Entry| SkillFile::parse(&fs_err::read(source.join(entry.name.as_str()).join("SKILL.md")).ok()?).ok();
+    let read = |entry: &Entry| {
+        let skill = SkillFile::parse(&fs_err::read(source.join(entry.name.as_str()).join("SKILL.md")).ok()?).ok()?;
+        Page::all(&entry.name, skill, |_| None).ok()
+    };
     Ranker::new(&[Some(&index)])?.embed(&Model::in_cache(cache), embed, read, |_, _| ())?;
     Ok(())
 }

@@ -11,6 +11,7 @@ use skillhold_model::trigger_tests::Expectation;
 use skillhold_model::{Class, Code, Result};
 
 use crate::args::{AddArgs, Change, Cli, Command, FindArgs, ModelCommand, Named, VerifyArgs};
+use crate::authoring::Authoring;
 use crate::terminal::Terminal;
 use crate::{environment, permits, print, routing};
 
@@ -19,6 +20,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
     let settings = environment::settings(&cli.global)?;
     let app = App::new(settings.clone(), terminal);
     let (scope, verbose) = (app.scope(), cli.global.verbose);
+    let authoring = Authoring { app: &app, terminal, verbose };
     let approval = |change: &Change| change.consent.approval(cli.global.yes);
     let report = |report: Report| {
         terminal.conclude(&report, scope);
@@ -106,6 +108,11 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
         // Its exit code is its script's, so `main` has taken it.
         Command::Run(_) => None,
         Command::Permit(command) => permits::permit(&app, command, cli, terminal)?,
+        Command::New(args) => authoring.new_skill(args)?,
+        Command::Check(args) => authoring.check(args)?,
+        Command::Bundle(command) => authoring.bundle(command)?,
+        Command::Pack(args) => authoring.pack(args)?,
+        Command::Sign(args) => authoring.sign(args)?,
         Command::Serve => skillhold_serve::serve(settings, terminal, io::stdin(), io::stdout()).map(|()| None)?,
         Command::Hook { host } => {
             routing::hook(settings, host, cli.global.directory.is_none())?

@@ -3,6 +3,7 @@
 //! This is the only crate that sees the terminal and the environment. It decides nothing.
 
 mod args;
+mod authoring;
 mod commands;
 mod environment;
 mod permits;
@@ -28,7 +29,8 @@ fn main() -> ExitCode {
     if let Some(outcome) = helper {
         return outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    let parsed = Cli::command().try_get_matches().and_then(|typed| Ok((Cli::from_arg_matches(&typed)?, typed)));
+    let parsed =
+        Cli::command().try_get_matches().and_then(|typed| Ok((Cli::from_arg_matches(&typed)?.settled(), typed)));
     let (command, code) = match &parsed {
         Ok((cli, typed)) => {
             let command = typed.subcommand_name().unwrap_or_default();

@@ -2,16 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
+use skillhold_model::capability::BUNDLE_KEY;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, did_you_mean, limits};
+use skillhold_store::Folder;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::rank::{Rank, Ranking};
 use crate::source::{Entry, Node, Snapshot};
-use crate::{Package, Problem, Selector};
+use crate::{Package, Problem, Selector, bundles};
 
 /// One readable skill in a source.
 #[derive(Debug)]
@@ -19,9 +22,20 @@ pub struct Candidate {
     pub name: SkillName,
     pub description: String,
     pub path: RelPath,
-    files: Vec<(RelPath, Entry)>,
+    /// The bundle that it was compiled from, by us or by its author.
+    pub(crate) bundle_id: Option<String>,
+    /// If we compiled it: the skill. Its source tree is then the bundle, and its path is inside that.
+    pub(crate) compiled: Option<Arc<Folder>>,
+    pub(crate) files: Vec<(RelPath, Entry)>,
     /// What was left out of it, and why.
-    notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Candidate {
+    /// The folder of the source that is its source tree.
+    pub fn folder(&self) -> RelPath {
+        self.path.parent().filter(|_| self.compiled.is_some()).unwrap_or_else(|| self.path.clone())
+    }
 }
 
 /// A skill that another of the same name stands for.
@@ -51,17 +65,30 @@ impl Catalog {
     pub fn read(snapshot: Snapshot) -> Result<Self> {
         let subpath = within_wrapper(&snapshot, &snapshot.source.subpath);
         let flat = snapshot.listing.flatten(&subpath)?;
-        let ranking = Ranking::read(&snapshot, if subpath.is_root() { &snapshot.top } else { &subpath })?;
-        let heads = read_heads(&snapshot, &flat)?;
-        let Gathered { drafts, strays, unread } = gather(flat, heads);
+        let top = &if subpath.is_root() { snapshot.top.clone() } else { subpath };
+        let ranking = Ranking::read(&snapshot, top)?;
+        let mut heads = read_heads(&snapshot, &flat)?;
+        let is_free = |folder: &RelPath| {
+            !heads.contains_key(folder) && !folder.ancestors().any(|outer| heads.contains_key(outer))
+        };
+        let bundles = Vec::from_iter(bundles::folders(&flat, top).into_iter().filter(is_free));
+        heads.extend(bundles.iter().map(|folder| (folder.clone(), Ok(Head::default()))));
+        let Gathered { mut drafts, strays, unread } = gather(flat, heads);
+        let bundles = Vec::from_iter(bundles.iter().filter_map(|folder| drafts.remove_entry(folder)));
 
         let (candidates, owners) = (BTreeMap::new(), BTreeMap::new());
         let (copies, problems) = (Vec::new(), unread);
         let mut catalog = Self { snapshot, candidates, owners, copies, problems, strays };
         let mut claims: BTreeMap<SkillName, Vec<(Rank, RelPath)>> = BTreeMap::new();
         let title = catalog.title();
-        let finished: Vec<_> =
+        let mut finished: Vec<_> =
             drafts.into_par_iter().map(|(path, draft)| (path.clone(), draft.finish(path, &title))).collect();
+        for (folder, Draft { files, refusal, .. }) in bundles {
+            let compiled = refusal
+                .map_or_else(|| check_files(&files), Err)
+                .and_then(|()| bundles::candidates(&catalog.snapshot, &folder, files));
+            bundles::admit(&mut finished, folder == *top, folder, compiled);
+        }
         for (path, (name, candidate)) in finished {
             // A skill that cannot be read still claims its name, or a stale copy would stand in.
             if let Some(name) = &name {
@@ -182,7 +209,9 @@ impl Catalog {
         let folders = self.snapshot.folders(&lists)?;
         let package = |((candidate, name), folder): (&(&Candidate, &SkillName), Result<_>)| {
             let (commit, path) = (self.snapshot.commit.clone(), candidate.path.clone());
-            let mut package = Package::new(name, std::sync::Arc::new(folder?), commit, path)?;
+            let source = Arc::new(folder?);
+            let files = candidate.compiled.clone().unwrap_or_else(|| Arc::clone(&source));
+            let mut package = Package::made_of(name, source, &files, commit, path)?;
             package.notes.extend_from_slice(&candidate.notes);
             package.origin = Some(self.snapshot.origin_of(&candidate.path));
             Ok(package)
@@ -205,11 +234,16 @@ fn tie(name: SkillName, paths: Vec<RelPath>) -> Problem {
     Problem { name: Some(name), paths, error }
 }
 
-/// What a `SKILL.md` says of its skill: its name, if any, and its description.
-type Head = Result<(Option<String>, String)>;
+/// What a `SKILL.md` says of its skill.
+#[derive(Default)]
+struct Head {
+    name: Option<String>,
+    description: String,
+    bundle_id: Option<String>,
+}
 
 /// Reads every `SKILL.md`, by the folder that it makes a skill.
-fn read_heads(snapshot: &Snapshot, flat: &[(RelPath, Node)]) -> Result<BTreeMap<RelPath, Head>> {
+fn read_heads(snapshot: &Snapshot, flat: &[(RelPath, Node)]) -> Result<BTreeMap<RelPath, Result<Head>>> {
     let (mut heads, mut readable) = (Vec::new(), Vec::new());
     for (path, node) in flat.iter().filter(|(path, _)| path.file_name().eq_ignore_ascii_case(SKILL_MD)) {
         match node {
@@ -225,21 +259,29 @@ fn read_heads(snapshot: &Snapshot, flat: &[(RelPath, Node)]) -> Result<BTreeMap<
     let blobs = snapshot.blobs(&readable.iter().map(|(_, entry)| *entry).collect::<Vec<_>>())?;
     heads.par_extend(readable.par_iter().zip(blobs).map(|((path, _), blob)| {
         let skill = blob.read().map_err(Error::from).and_then(|bytes| SkillFile::parse(&bytes));
-        (*path, skill.map(|skill| (skill.name, skill.description)))
+        (
+            *path,
+            skill.map(|skill| Head {
+                bundle_id: skill.metadata(BUNDLE_KEY).map(str::to_owned),
+                name: skill.name,
+                description: skill.description,
+            }),
+        )
     }));
     // Beside real skills, a `skill.md` that does not read as one is just a document.
-    let is_skill = |(path, head): &(&RelPath, Head)| head.is_ok() || path.file_name() == SKILL_MD;
+    let is_skill = |(path, head): &(&RelPath, Result<Head>)| head.is_ok() || path.file_name() == SKILL_MD;
     if heads.iter().any(is_skill) {
         heads.retain(is_skill);
     }
-    let by_folder =
-        |(path, head): (&RelPath, Head)| (path.parent().unwrap_or_default(), head.map_err(|error| error.in_file(path)));
+    let by_folder = |(path, head): (&RelPath, Result<Head>)| {
+        (path.parent().unwrap_or_default(), head.map_err(|error| error.in_file(path)))
+    };
     Ok(heads.into_iter().map(by_folder).collect())
 }
 
 /// A skill whose files are still being gathered.
 struct Draft {
-    head: Head,
+    head: Result<Head>,
     files: Vec<(RelPath, Entry)>,
     notes: Vec<String>,
     refusal: Option<Error>,
@@ -253,7 +295,7 @@ struct Gathered {
 }
 
 /// Gives each file to the nearest skill around it, so that a nested skill is not in the outer.
-fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Head>) -> Gathered {
+fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Result<Head>>) -> Gathered {
     let draft = |(path, head)| (path, Draft { head, files: Vec::new(), notes: Vec::new(), refusal: None });
     let mut drafts: BTreeMap<RelPath, Draft> = heads.into_iter().map(draft).collect();
     let (mut strays, mut unread) = (Vec::new(), Vec::new());
@@ -290,14 +332,22 @@ impl Draft {
     /// The skill or its fault, and in either case its name as far as that can be told.
     fn finish(self, path: RelPath, title: &str) -> (Option<SkillName>, Result<Candidate>) {
         let folder = if path.is_root() { title } else { path.file_name() };
-        let declared = self.head.as_ref().ok().and_then(|(name, _)| name.as_deref());
+        let declared = self.head.as_ref().ok().and_then(|head| head.name.as_deref());
         let file = Path::new(path.as_str()).join(SKILL_MD);
         let name = SkillName::from_words(declared.unwrap_or(folder)).map_err(|e| e.in_file(file.display()));
         let known_as = name.clone().or_else(|_| SkillName::from_words(folder)).ok();
-        let candidate = self.head.and_then(|(_, description)| {
+        let candidate = self.head.and_then(|Head { description, bundle_id, .. }| {
             self.refusal.map_or(Ok(()), Err)?;
             check_files(&self.files).map_err(|error| error.in_file(&path))?;
-            Ok(Candidate { name: name?, description, path, files: self.files, notes: self.notes })
+            Ok(Candidate {
+                name: name?,
+                description,
+                path,
+                bundle_id,
+                compiled: None,
+                files: self.files,
+                notes: self.notes,
+            })
         });
         (known_as, candidate)
     }

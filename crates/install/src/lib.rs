@@ -4,6 +4,7 @@
 //! only [`Site`] writes users' files or uploads. Nothing here prints or asks.
 //! This crate is internal: the stable surface is the command line and the stored formats.
 
+mod bundles;
 mod catalog;
 pub mod connection;
 mod hosts;
@@ -25,7 +26,9 @@ mod targets;
 mod text_file;
 mod transaction;
 
+pub use bundles::{Compiled, Compiler};
 pub use catalog::{Candidate, Catalog, Copy};
+pub use hosts::habits::{Measures, mistreatment};
 pub use hosts::{Host, Hosts, Machine, VARIABLES};
 pub use lockfile::{Brief, Lock, Locked, Pin};
 pub use manifest::Manifest;
@@ -36,8 +39,10 @@ pub use plan::{
     Want, Warning, Wiring,
 };
 pub use request::{Request, Selector};
-pub use resolve::Resolver;
-pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, as_written, is_gone, locate, real_path};
+pub use resolve::{Latest, Resolver};
+pub use scope::{
+    LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, as_written, holder_of, is_gone, locate, real_path,
+};
 pub use source::{
     Commit, Customs, Fetcher, Location, Snapshot, Source, download, may_be_cloned, mirror_folder, mirrors_in,
     mirrors_lock,

@@ -93,8 +93,9 @@ impl Brief {
         let path = scope.file(LOCK);
         let file = TextFile::read(&path, scope.show(&path), Code::BadLock)?;
         let alone = || {
-            let (head, heading) = (file.text.split("\n[").next()?, format!("\n[skills.{}]\n", Key::new(name.as_str())));
-            let block = file.text.split_once(&heading)?.1.split("\n[").next()?;
+            let (head, heading) =
+                (file.text().split("\n[").next()?, format!("\n[skills.{}]\n", Key::new(name.as_str())));
+            let block = file.text().split_once(&heading)?.1.split("\n[").next()?;
             let document: Document<Self> = toml::from_str(&format!("{head}{heading}{block}")).ok()?;
             (document.version == FORMAT).then_some(document.skills)
         };
@@ -115,14 +116,14 @@ fn blocks<B: DeserializeOwned + Send>(file: &TextFile) -> Result<BTreeMap<SkillN
         return Ok(BTreeMap::new());
     }
     let whole = || {
-        toml::from_str(&file.text).or_else(|error| {
-            toml::from_str(&file.text).map_or(Ok(()), |Versioned { version }| file.check_format(version))?;
+        toml::from_str(file.text()).or_else(|error| {
+            toml::from_str(file.text()).map_or(Ok(()), |Versioned { version }| file.check_format(version))?;
             Err(file
                 .fault(error.message().trim(), error.span())
                 .hint("restore the lock from git, or delete it and run `skillhold sync` to lock anew"))
         })
     };
-    let document = in_pieces(&file.text).map_or_else(whole, Ok)?;
+    let document = in_pieces(file.text()).map_or_else(whole, Ok)?;
     file.check_format(document.version).map(|()| document.skills)
 }
 

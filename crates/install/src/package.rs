@@ -7,7 +7,7 @@ use skillhold_model::{
 };
 use skillhold_store::{File, Folder};
 
-use crate::{Commit, Pin};
+use crate::{Commit, Measures, Pin};
 
 /// How a file that Git LFS keeps elsewhere starts, and the most that such a pointer takes.
 const LFS_POINTER: (&[u8], u64) = (b"version https://git-lfs", 200);
@@ -26,33 +26,41 @@ pub struct Package {
     pub notes: Vec<String>,
     /// The store was asked for it and lacked it.
     pub(crate) missing_from_store: bool,
-    pub(crate) description: String,
-    pub(crate) body_size: usize,
-    pub(crate) has_dollar_digits: bool,
+    pub(crate) measures: Measures,
 }
 
 impl Package {
     /// The installed copy depends on nothing but `source`, `name` and [`REPAIR_VERSION`].
     pub(crate) fn new(name: &SkillName, source: Arc<Folder>, commit: Option<Commit>, path: RelPath) -> Result<Self> {
-        let (entry, file, mut skill) = read_skill_file(&source).map_err(|e| e.in_file(&path))?;
+        Self::made_of(name, Arc::clone(&source), &source, commit, path)
+    }
+
+    /// The same where `files` are the skill that `source`, a bundle, compiles to.
+    pub(crate) fn made_of(
+        name: &SkillName,
+        source: Arc<Folder>,
+        files: &Arc<Folder>,
+        commit: Option<Commit>,
+        path: RelPath,
+    ) -> Result<Self> {
+        let (entry, file, mut skill) = read_skill_file(files).map_err(|e| e.in_file(&path))?;
         skill.set_name(name).map_err(|error| error.in_file(path.join(entry)))?;
         let repaired = skill.repaired().map(|text| file.with_bytes(text));
         let mut repairs = std::mem::take(&mut skill.repairs);
         if entry.as_str() != SKILL_MD {
             repairs.insert(0, Repair::FileName(entry.to_string()));
         }
-        let mut installed = Arc::clone(&source);
+        let mut installed = Arc::clone(files);
         if !repairs.is_empty() {
             let files = &mut Arc::make_mut(&mut installed).files;
             files.remove(entry);
             files.insert(RelPath::new(SKILL_MD)?, repaired.unwrap_or_else(|| file.clone()));
         }
-        let repaired = (!repairs.is_empty()).then(|| (installed.digest(), REPAIR_VERSION));
+        let repaired = (!Arc::ptr_eq(&installed, &source)).then(|| (installed.digest(), REPAIR_VERSION));
         let mut notes = if commit.is_some() { lfs_pointers(&source)? } else { Vec::new() };
         if skill.description_has_comment() {
             notes.push("its description ends at a `#`, which starts a comment in YAML".into());
         }
-        let after_dollars = || skill.body.split('$').skip(1);
         Ok(Self {
             notes,
             pin: Pin { commit, path, digest: source.digest(), repaired, unverified: false },
@@ -60,12 +68,10 @@ impl Package {
             installed,
             repairs,
             missing_from_store: false,
-            body_size: skill.body.len(),
-            has_dollar_digits: after_dollars().any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())),
+            measures: Measures::of(&skill),
             version: skill.version,
             permissions: skill.permissions,
             origin: None,
-            description: skill.description,
         })
     }
 }

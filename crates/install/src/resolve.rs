@@ -7,10 +7,18 @@ use rayon::prelude::*;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::{Item, Store};
 
+use crate::bundles::{self, Succession, fate};
 use crate::{Candidate, Catalog, Commit, Fetcher, Locked, Package, Pin, Request, Selector, Source};
 
 /// One result for each skill that was asked for. A source that fails spoils only its own skills.
 pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
+
+#[derive(Debug, Default)]
+pub struct Latest<'a> {
+    pub packages: Resolved<'a>,
+    /// For each skill that a bundle has renamed, merged, split or retired: those that take its place.
+    pub heirs: BTreeMap<&'a SkillName, BTreeMap<SkillName, Package>>,
+}
 
 #[derive(Debug)]
 pub struct Resolver<'a> {
@@ -20,17 +28,17 @@ pub struct Resolver<'a> {
 
 impl Resolver<'_> {
     /// What each request's source has now. `pin` is where the skill was last found.
-    pub fn latest<'a>(&self, wanted: &[(&'a SkillName, &Request, Option<&Pin>)]) -> Resolved<'a> {
+    pub fn latest<'a>(&self, wanted: &[(&'a SkillName, &Request, Option<&Pin>)]) -> Latest<'a> {
         let mut by_source: BTreeMap<&Source, Vec<_>> = BTreeMap::new();
         for (name, request, pin) in wanted {
             by_source.entry(&request.source).or_default().push((*name, (&request.skill, *pin)));
         }
-        let mut resolved = Resolved::new();
+        let mut latest = Latest::default();
         for (source, skills) in by_source {
             let names = skills.iter().map(|(_, (skill, _))| skill.name().cloned());
             let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
             let catalog = self.fetcher.fetch(source, &only).and_then(Catalog::read);
-            resolved.extend(packages(catalog, &skills, |catalog, (selector, pin)| {
+            latest.packages.extend(packages(&catalog, &skills, |catalog, (selector, pin)| {
                 // A skill that was renamed, or has gained a namesake, is still where it was.
                 let in_place = || catalog.find(&Selector::Path((*pin)?.path.clone())).ok();
                 catalog.find(selector).or_else(|mut error| {
@@ -46,8 +54,33 @@ impl Resolver<'_> {
                     in_place().ok_or(error)
                 })
             }));
+            catalog.iter().for_each(|catalog| self.follow_renames(catalog, &skills, &mut latest));
         }
-        resolved
+        latest
+    }
+
+    /// Finds what has become of those of `skills` that `catalog` no longer has.
+    fn follow_renames<'a>(
+        &self,
+        catalog: &Catalog,
+        skills: &[(&'a SkillName, (&Selector, Option<&Pin>))],
+        latest: &mut Latest<'a>,
+    ) {
+        let mut succession = None;
+        for (name, (selector, pin)) in skills {
+            let Some(Err(error @ Error { code: Code::NotFound, .. })) = latest.packages.get_mut(name) else { continue };
+            let installed = pin.and_then(|pin| self.store.get(pin.installed()).ok()?);
+            let old = selector.name().unwrap_or(name);
+            let Some(heirs) =
+                succession.get_or_insert_with(|| Succession::of(catalog)).heirs(old, installed.as_deref(), *pin)
+            else {
+                continue;
+            };
+            let message = format!("{} {}", catalog.snapshot.source, fate(&Vec::from_iter(heirs.keys().cloned())));
+            *error = Error::new(Code::Renamed, message)
+                .hint(format!("{} follows that", self.fetcher.scope.command(&format!("update {name}"))));
+            latest.heirs.insert(name, heirs);
+        }
     }
 
     /// Whether `commit` can still be had. A forced push takes commits away.
@@ -78,7 +111,7 @@ impl Resolver<'_> {
             by_origin.entry((&locked.request.source, locked.pin.commit.as_ref())).or_default().push((*name, *locked));
         }
         for ((source, commit), skills) in by_origin {
-            let found = packages(self.catalog_at(source, commit, &skills), &skills, |catalog, locked| {
+            let found = packages(&self.catalog_at(source, commit, &skills), &skills, |catalog, locked| {
                 let by_path = catalog.find(&Selector::Path(locked.pin.path.clone()));
                 by_path.or_else(|_| catalog.find(&locked.request.skill))
             });
@@ -102,7 +135,8 @@ impl Resolver<'_> {
             (source.digest() == pin.digest).then(|| Arc::new(source))
         };
         let Some(source) = stored.or_else(committed) else { return Ok(None) };
-        let mut package = Package::new(name, source, pin.commit.clone(), pin.path.clone())?;
+        let Some(files) = bundles::skill_in(&source, &pin.path, self.fetcher.compiler) else { return Ok(None) };
+        let mut package = Package::made_of(name, source, &files, pin.commit.clone(), pin.path.clone())?;
         package.pin.unverified = pin.unverified;
         Ok(Some(Package { missing_from_store, ..package }))
     }
@@ -145,12 +179,12 @@ impl Resolver<'_> {
 
 /// Packages each of `skills`, in order, as `find` finds it in `catalog`.
 fn packages<'a, T>(
-    catalog: Result<Catalog>,
+    catalog: &Result<Catalog>,
     skills: &[(&'a SkillName, T)],
     find: impl for<'c> Fn(&'c Catalog, &T) -> Result<&'c Candidate>,
 ) -> Vec<(&'a SkillName, Result<Package>)> {
-    let all = catalog.and_then(|catalog| {
-        let found: Vec<Result<&Candidate>> = skills.iter().map(|(_, wish)| find(&catalog, wish)).collect();
+    let all = catalog.as_ref().map_err(Error::clone).and_then(|catalog| {
+        let found: Vec<Result<&Candidate>> = skills.iter().map(|(_, wish)| find(catalog, wish)).collect();
         let chosen = found.iter().zip(skills).filter_map(|(found, (name, _))| Some((*found.as_ref().ok()?, *name)));
         let mut packages = catalog.packages(&chosen.collect::<Vec<_>>())?.into_iter();
         let next = |found: Result<_>| found.map_or_else(|error| Some(Err(error)), |_| packages.next());

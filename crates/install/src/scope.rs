@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde::Serialize;
-use skillhold_model::{Code, Error, Origin, Result, SkillName};
+use skillhold_model::capability::BUNDLE_FILE;
+use skillhold_model::{Code, Error, Origin, Result, SKILL_MD, SkillName};
 
 use crate::hosts::{SHARED, SHARED_HOME, habits};
 use crate::{Host, Hosts, Location, Machine, Place, Request, Source, Target};
@@ -222,11 +223,7 @@ impl Scope {
     /// relative, so that its clones agree.
     pub fn anchor(&self, source: Source, cwd: &Path) -> Result<Source> {
         let Location::Local(typed) = &source.location else { return Ok(source) };
-        let mut path = locate(cwd, &self.machine.home, typed);
-        // Naming a skill's SKILL.md means the skill, with the files beside it.
-        if path.is_file() && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md")) {
-            path.pop();
-        }
+        let mut path = holder_of(locate(cwd, &self.machine.home, typed));
         if let Some(inner) = path.strip_prefix(&self.machine.home).ok().filter(|_| typed.starts_with("~/")) {
             path = Path::new("~").join(inner);
         } else if self.kind == ScopeKind::Project {
@@ -281,6 +278,15 @@ impl Scope {
     pub fn command(&self, words: &str) -> String {
         format!("`skillhold {words}{}`", if self.kind == ScopeKind::User { " -g" } else { "" })
     }
+}
+
+/// Naming a skill's `SKILL.md`, or a bundle's list, means the folder with the files beside it.
+pub fn holder_of(mut path: PathBuf) -> PathBuf {
+    if path.is_file() && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_MD) || name == BUNDLE_FILE)
+    {
+        path.pop();
+    }
+    path
 }
 
 /// Whether `key`, a scope of the ledger, is a project whose folder was deleted or moved.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use skillhold_model::text::{self, Encoding};
+use skillhold_model::text::Saved;
 use skillhold_model::toml::Reader;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::{File, Item};
@@ -14,12 +14,9 @@ pub(crate) const FORMAT: i64 = 1;
 #[derive(Debug, Clone)]
 pub(crate) struct TextFile {
     pub item: Item,
-    /// With LF line ends and no byte-order mark.
-    pub text: String,
+    saved: Saved,
     name: String,
     code: Code,
-    crlf: bool,
-    marked: bool,
 }
 
 impl TextFile {
@@ -33,21 +30,24 @@ impl TextFile {
 
     pub(crate) fn of(item: Item, name: String, code: Code) -> Result<Self> {
         let bytes = if let Item::File(file) = &item { file.blob.read()? } else { Vec::new() };
-        let (raw, encoding) = text::decode(&bytes).map_err(|e| e.recode(code).in_file(&name))?;
-        let text = text::with_lf(&raw);
-        let (crlf, marked) = (raw.contains("\r\n"), encoding == Encoding::Utf8WithBom);
-        let file = Self { item, text, name, code, crlf, marked };
-        match file.text.lines().position(|line| text::is_conflict_marker(line) || line == "=======") {
+        let saved = Saved::read(&bytes, code).map_err(|error| error.in_file(&name))?;
+        let file = Self { item, saved, name, code };
+        match file.saved.conflict_line() {
             None => Ok(file),
-            Some(index) => Err(file
+            Some(line) => Err(file
                 .fault("the file holds git conflict markers", None)
-                .at_line(index + 1)
+                .at_line(line)
                 .hint("resolve the conflict, keeping each skill once, then run `skillhold sync`")),
         }
     }
 
+    /// With LF line ends and no byte-order mark.
+    pub(crate) fn text(&self) -> &str {
+        &self.saved.text
+    }
+
     pub(crate) fn reader(&self) -> Reader<'_> {
-        Reader { text: &self.text, name: &self.name, code: self.code }
+        Reader { text: self.text(), name: &self.name, code: self.code }
     }
 
     /// An error at the bytes `span` of the text.
@@ -64,10 +64,9 @@ impl TextFile {
         Self::of(item, self.name.clone(), self.code)
     }
 
-    /// The file with `text` in it, saved as it was before. Only UTF-8 is ever written.
+    /// The file with `text` in it, saved as it was before.
     pub(crate) fn with_text(&self, text: &str) -> Item {
-        let text = if self.crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-        let text = if self.marked { format!("\u{feff}{text}") } else { text };
+        let text = self.saved.like(text);
         Item::File(match &self.item {
             Item::File(file) => file.with_bytes(text),
             _ => File::plain(text),

@@ -62,6 +62,8 @@ struct Confidence {
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 enum Basis {
     SingleHop,
+    CompleteChain,
+    PartialChain,
     NoMatch,
 }
 
@@ -89,6 +91,10 @@ pub enum Degradation {
     SkillsUnreadable,
     /// The files are not quite those that the provenance names.
     Edited,
+    /// The capability is given because it was asked for by name. Its authors no longer stand by it.
+    Deprecated,
+    /// Something that a retired capability leads to is not installed.
+    MissingSuccessor,
 }
 
 impl<T> Envelope<T> {
@@ -113,6 +119,21 @@ impl<T> Envelope<T> {
         let signals = Signals { rows: 0, hops: 0 };
         let confidence = Confidence { value: 0.0, basis: Basis::NoMatch, signals, degradation: Vec::new() };
         Self { version: "1.0", correlation_id, status, data, provenance: Vec::new(), confidence, errors: Vec::new() }
+    }
+
+    /// Names more sources of the same rows.
+    pub fn resting_on(mut self, sources: impl IntoIterator<Item = Provenance>) -> Self {
+        self.provenance.extend(sources);
+        self
+    }
+
+    /// Marks an answer that took `hops` steps from the name that was asked for, and lost some on the way unless `is_whole`.
+    pub fn followed(mut self, hops: usize, is_whole: bool) -> Self {
+        if self.status == Status::Ok {
+            self.confidence.signals.hops = hops;
+            self.confidence.basis = if is_whole { Basis::CompleteChain } else { Basis::PartialChain };
+        }
+        self
     }
 
     pub fn degraded(mut self, by: impl IntoIterator<Item = Degradation>) -> Self {

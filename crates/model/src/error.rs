@@ -16,6 +16,7 @@ pub enum Code {
     Drift,
     NotLoaded,
     BrokenChain,
+    Renamed,
 
     Usage,
     NotFound,
@@ -28,6 +29,9 @@ pub enum Code {
     BadSettings,
     BadModel,
     BadPolicy,
+    BadBundle,
+    BadText,
+    BadSignature,
     NewerFormat,
     LimitExceeded,
     UnsafePath,
@@ -69,10 +73,12 @@ impl Code {
     pub fn class(self) -> Class {
         use Code::*;
         match self {
-            Conflict | LockOutdated | SourceChanged | Drift | NotLoaded | BrokenChain => Class::Finding,
+            Conflict | LockOutdated | SourceChanged | Drift | NotLoaded | BrokenChain | Renamed => Class::Finding,
             Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadTests | BadInstructions
-            | BadSettings | BadModel | BadPolicy | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken
-            | Unmanaged | SourceIsDestination | TargetRefuses | NoKey => Class::BadInput,
+            | BadSettings | BadModel | BadPolicy | BadBundle | BadText | BadSignature | NewerFormat | LimitExceeded
+            | UnsafePath | NameTie | NameTaken | Unmanaged | SourceIsDestination | TargetRefuses | NoKey => {
+                Class::BadInput
+            }
             NotApproved | Declined | StalePlan => Class::NotAuthorized,
             Denied => Class::Blocked,
             Io | Network | Offline | Git | Api | Host | Ledger | Damaged | NoSandbox => Class::Failed,

@@ -50,3 +50,24 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8], code: Code) -> Result<T> {
         }
     })
 }
+
+/// Parses a file that Skillhold wrote, whose `version` may be up to `format`.
+pub fn parse_stored<T: DeserializeOwned>(bytes: &[u8], format: u32, code: Code) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    // The lenient parser is several times as slow, and only a file that a person has saved needs it.
+    fn read<T: DeserializeOwned>(bytes: &[u8], code: Code) -> Result<T> {
+        serde_json::from_slice(bytes).or_else(|_| parse(bytes, code))
+    }
+    let Versioned { version } = read(bytes, code)?;
+    crate::toml::Reader { text: "", name: "", code }.check_format(version.into(), format.into())?;
+    read(bytes, code)
+}
+
+/// `value` as a file that diffs well.
+pub fn pretty(value: &impl serde::Serialize) -> String {
+    // Our types have no map with keys that are not text, so this cannot fail.
+    serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
+}

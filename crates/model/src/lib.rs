@@ -3,6 +3,7 @@
 //! This crate does no I/O and knows nothing of hosts, sources or the terminal.
 //! It is internal: the stable surface is the command line and the stored formats.
 
+pub mod capability;
 mod digest;
 pub mod envelope;
 mod error;
@@ -16,10 +17,11 @@ mod skill_file;
 pub mod text;
 pub mod toml;
 pub mod trigger_tests;
+pub mod yaml;
 
 pub use digest::{Digest, Hasher};
 pub use error::{Class, Code, Error, Result, did_you_mean};
 pub use name::SkillName;
 pub use origin::Origin;
 pub use path::RelPath;
-pub use skill_file::{REPAIR_VERSION, Repair, SKILL_MD, SkillFile, yaml_quoted};
+pub use skill_file::{REPAIR_VERSION, Repair, SKILL_MD, SkillFile};

@@ -14,7 +14,7 @@ pub struct Limit {
 
 pub const SKILL_MD_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a SKILL.md");
 pub const FRONTMATTER_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of frontmatter");
-pub const FRONTMATTER_DEPTH: Limit = Limit::new(64, "64 levels of nesting");
+pub const YAML_DEPTH: Limit = Limit::new(64, "64 levels of nesting");
 pub const ALIAS_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of text repeated by YAML aliases");
 pub const SKILL_FILES: Limit = Limit::new(10_000, "10,000 files in one skill");
 pub const SKILL_BYTES: Limit = Limit::new(512 * MIB, "512 MiB for one skill");
@@ -29,6 +29,10 @@ pub const REQUEST_BYTES: Limit = Limit::new(64 * KIB, "64 KiB for a request");
 pub const SERVED_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a file that the router serves");
 pub const MESSAGE_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for one message");
 pub const REQUESTS_BYTES: Limit = Limit::new(256 * MIB, "256 MiB for a file of requests");
+pub const BUNDLE_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a bundle's list of capabilities");
+pub const PAGE_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a card or another page of Markdown");
+pub const TEXT_BYTES: Limit = Limit::new(256 * MIB, "256 MiB for a text to ingest");
+pub const SIGNATURE_BYTES: Limit = Limit::new(64 * KIB, "64 KiB for a signature");
 pub const MODEL_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a file of the model");
 
 impl Limit {

@@ -59,6 +59,18 @@ impl RelPath {
         Self([&self.0, separator, &rest.0].concat())
     }
 
+    /// Where `path`, which may have `..` in it, leads from this folder, unless that is above the root.
+    pub fn follow(&self, path: &str) -> Option<Self> {
+        let mut parts = Vec::from_iter(self.parts());
+        for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            match part {
+                ".." => drop(parts.pop()?),
+                _ => parts.push(part),
+            }
+        }
+        Self::new(&parts.join("/")).ok().filter(|_| !path.starts_with('/'))
+    }
+
     /// Whether this is `folder` or lies inside it.
     pub fn is_under(&self, folder: &Self) -> bool {
         self.rest_after(folder).is_some()

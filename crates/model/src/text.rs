@@ -82,6 +82,34 @@ pub fn with_lf(text: &str) -> String {
     text.trim_end_matches('\u{1a}').replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// A file that people edit, and what it takes to write it back as they saved it.
+#[derive(Debug, Clone, Default)]
+pub struct Saved {
+    /// With LF line ends and no byte-order mark.
+    pub text: String,
+    crlf: bool,
+    marked: bool,
+}
+
+impl Saved {
+    /// A fault is reported under `code`.
+    pub fn read(bytes: &[u8], code: Code) -> Result<Self, Error> {
+        let (raw, encoding) = decode(bytes).map_err(|error| error.recode(code))?;
+        Ok(Self { text: with_lf(&raw), crlf: raw.contains("\r\n"), marked: encoding == Encoding::Utf8WithBom })
+    }
+
+    /// The first line of an unresolved merge conflict.
+    pub fn conflict_line(&self) -> Option<usize> {
+        Some(self.text.lines().position(|line| is_conflict_marker(line) || line == "=======")? + 1)
+    }
+
+    /// `text`, to be saved as this was. Only UTF-8 is ever written.
+    pub fn like(&self, text: &str) -> String {
+        let text = if self.crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
+        if self.marked { format!("\u{feff}{text}") } else { text }
+    }
+}
+
 /// The 1-based line that holds the byte at `offset`.
 pub fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1

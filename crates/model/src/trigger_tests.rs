@@ -10,7 +10,18 @@ use crate::{Code, Error, Result, json, limits};
 
 /// Where a skill keeps its tests.
 pub const FILES: [&str; 5] =
-    ["test-prompts.json", "eval_queries.json", "evals/eval_queries.json", "evals/evals.json", "evals.json"];
+    ["test-prompts.json", QUERIES, "evals/eval_queries.json", "evals/evals.json", "evals.json"];
+/// The one that we write.
+pub const QUERIES: &str = "eval_queries.json";
+
+/// The text of a [`QUERIES`] file.
+pub fn render(fitting: &[String], near_misses: &[String]) -> String {
+    let cases = fitting.iter().map(|query| (query, true)).chain(near_misses.iter().map(|query| (query, false)));
+    let line = |(query, fits): (&String, bool)| {
+        format!(r#"  {{"query": {}, "should_trigger": {fits}}}"#, Value::from(&**query))
+    };
+    format!("[\n{}\n]\n", Vec::from_iter(cases.map(line)).join(",\n"))
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct TriggerTests {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_model::{Digest, Error, Origin, SkillName};
 
-use crate::{Author, Domain, Effect, Grant, Permission, Policy, Rule};
+use crate::{Author, Capability, Domain, Effect, Grant, Permission, Policy, Rule, Signature};
 
 /// The skill or the source that a request is about, as far as there is one.
 #[derive(Debug, Clone, Default)]
@@ -19,6 +19,8 @@ pub struct Subject {
     pub origin: Option<Origin>,
     /// Whether this machine has got those bytes from there. Else it is only a lock's word.
     pub is_proven: bool,
+    /// That of its source tree. It is only read where the policy asks for one.
+    pub signature: Option<Signature>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -54,6 +56,8 @@ pub enum Reason {
     /// A rule that fits, and would have counted for more but for this.
     PassedOver(String, &'static str),
     Grant(Option<i64>),
+    /// The place that asks for a signer, and how the skill falls short.
+    Unsigned(String, String),
     NeedsConsent,
     /// What came of asking.
     Answer(&'static str),
@@ -114,6 +118,11 @@ pub fn decide(policy: &Policy, grants: &[Grant], request: &Request<'_>) -> Decis
     let cite = |(rule, _): &(&Rule, _)| Reason::Rule(rule.effect, rule.place.clone());
     if saying(Effect::Deny).next().is_some() {
         return refusal(saying(Effect::Deny).map(cite).collect());
+    }
+    if let Some((place, why)) =
+        policy.unmet_signer(request.subject).filter(|_| request.permission.capability == Capability::Install)
+    {
+        return refusal(vec![Reason::Unsigned(place.to_owned(), why)]);
     }
     let users_word = rules.iter().filter(|(_, standing)| standing.is_ok()).map(|(rule, _)| rule.effect).max();
     let default = if request.oddity.is_some() { Effect::Deny } else { definition.default_decision };
@@ -185,6 +194,7 @@ impl fmt::Display for Reason {
             Self::PassedOver(place, why) => write!(f, "{place} does not count, since {why}"),
             Self::Grant(Some(id)) => write!(f, "grant {id}"),
             Self::Grant(None) => f.write_str("a person agreed"),
+            Self::Unsigned(place, why) => write!(f, "{place} requires a signer, and {why}"),
             Self::NeedsConsent => f.write_str("it needs a person's consent"),
             Self::Odd(text) | Self::Answer(text) => f.write_str(text),
         }

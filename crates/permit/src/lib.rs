@@ -10,6 +10,7 @@ mod grant;
 pub mod log;
 mod permission;
 mod policy;
+mod signers;
 #[cfg(test)]
 mod tests;
 
@@ -19,3 +20,4 @@ pub use definition::{Audit, Definition, Domain, Effect, Privacy};
 pub use grant::{Grant, Term};
 pub use permission::{Permission, Places, Scope};
 pub use policy::{Author, Policy, Rule};
+pub use signers::Signature;

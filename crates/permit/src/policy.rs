@@ -8,6 +8,7 @@ use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName, json};
 use toml_edit::{Item, TableLike};
 
 use crate::capability::{Asker, By};
+use crate::signers::{Signers, fingerprint};
 use crate::{Capability, Definition, Effect, Permission, Places, Scope};
 
 const FORMAT: i64 = 1;
@@ -37,6 +38,7 @@ pub struct Rule {
 pub struct Policy {
     overrides: BTreeMap<Capability, Definition>,
     pub rules: Vec<Rule>,
+    pub(crate) signers: Vec<Signers>,
     /// Why a file could not be read. It may have meant to deny anything, so while there is one, all is denied.
     pub fault: Option<Error>,
 }
@@ -61,9 +63,12 @@ impl Policy {
     pub fn add_rules(&mut self, file: &str, bytes: Result<Vec<u8>>, author: Author, places: Places<'_>) {
         let rules = bytes.and_then(|bytes| {
             let text = json::decode(&bytes, Code::BadPolicy)?;
-            File { reader: Reader { text: &text, name: file, code: Code::BadPolicy }, author, places }.rules()
+            File { reader: Reader { text: &text, name: file, code: Code::BadPolicy }, author, places }.read()
         });
-        let added = rules.map(|rules| self.rules.extend(rules));
+        let added = rules.map(|(rules, signers)| {
+            self.rules.extend(rules);
+            self.signers.extend(signers);
+        });
         self.note(file, added);
     }
 
@@ -75,9 +80,11 @@ impl Policy {
 
     #[cfg(test)]
     pub(crate) fn with(definition: Definition, rules: Vec<Rule>, fault: Option<Error>) -> Self {
-        Self { overrides: [(definition.capability, definition)].into(), rules, fault }
+        Self { overrides: [(definition.capability, definition)].into(), rules, signers: Vec::new(), fault }
     }
 }
+
+type Span = Option<Range<usize>>;
 
 struct File<'a> {
     reader: Reader<'a>,
@@ -86,13 +93,24 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    fn rules(&self) -> Result<Vec<Rule>> {
+    fn read(&self) -> Result<(Vec<Rule>, Vec<Signers>)> {
         let (reader, document) = (self.reader, self.reader.document(FORMAT)?);
-        reader.known_keys(document.as_table(), &["version", "rule"]).map_err(|error| {
+        reader.known_keys(document.as_table(), &["version", "rule", "signer"]).map_err(|error| {
             let is_loose = RULE_KEYS.iter().any(|key| document.contains_key(key));
             if is_loose { error.hint("put a `[[rule]]` line above each rule") } else { error }
         })?;
-        let Some(item) = document.get("rule") else { return Ok(Vec::new()) };
+        let rules = self.each(document.get("rule"), "rule", Self::rule)?.concat();
+        Ok((rules, self.each(document.get("signer"), "signer", Self::signers)?))
+    }
+
+    /// Reads each `[[key]]` table, in whichever of TOML's ways they are written.
+    fn each<T>(
+        &self,
+        item: Option<&Item>,
+        key: &str,
+        read: fn(&Self, &dyn TableLike, Span) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let Some(item) = item else { return Ok(Vec::new()) };
         let tables: Option<Vec<(&dyn TableLike, _)>> = match item {
             Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| (table as _, table.span())).collect()),
             Item::Value(toml_edit::Value::Array(list)) => {
@@ -100,12 +118,32 @@ impl File<'_> {
             }
             one => one.as_table_like().map(|table| vec![(table, one.span())]),
         };
-        let tables = tables.ok_or_else(|| reader.expected("rule", "a list of `[[rule]]` tables", item))?;
-        Ok(tables.into_iter().map(|(table, span)| self.rule(table, span)).collect::<Result<Vec<_>>>()?.concat())
+        let tables = tables.ok_or_else(|| self.reader.expected(key, &format!("a list of `[[{key}]]` tables"), item))?;
+        tables.into_iter().map(|(table, span)| read(self, table, span)).collect()
+    }
+
+    fn place(&self, span: Span) -> String {
+        format!("{}, line {}", self.reader.name, self.reader.line(span).unwrap_or(1))
+    }
+
+    fn signers(&self, table: &dyn TableLike, span: Span) -> Result<Signers> {
+        let reader = self.reader;
+        reader.known_keys(table, &["source", "keys"])?;
+        let keys = table.get("keys").map(|item| reader.texts("keys", item, fingerprint)).transpose()?;
+        let keys = keys.filter(|keys| !keys.is_empty()).ok_or_else(|| {
+            reader
+                .fault("this signer has no `keys`", span.clone())
+                .hint(r#"add a line such as `keys = ["ssh-ed25519 AAAA…"]`"#)
+        })?;
+        let source = table
+            .get("source")
+            .map(|item| reader.text("source", item, |text| source(text, self.places)))
+            .transpose()?;
+        Ok(Signers { source, keys, file: reader.name.to_owned(), place: self.place(span) })
     }
 
     /// One table is a rule for each of its capabilities and scopes.
-    fn rule(&self, table: &dyn TableLike, span: Option<Range<usize>>) -> Result<Vec<Rule>> {
+    fn rule(&self, table: &dyn TableLike, span: Span) -> Result<Vec<Rule>> {
         let (reader, places) = (self.reader, self.places);
         let fault = |message: String, hint: &str| reader.fault(message, span.clone()).hint(hint);
         let required =
@@ -121,7 +159,7 @@ impl File<'_> {
         let digest =
             table.get("digest").map(|item| reader.text("digest", item, |text| text.trim().parse())).transpose()?;
 
-        let place = format!("{}, line {}", reader.name, reader.line(span.clone()).unwrap_or(1));
+        let place = self.place(span.clone());
         let rule = |capability: Capability| Rule {
             permission: capability.into(),
             effect,

@@ -169,6 +169,7 @@ impl Case {
             expires: grant.has_expired.map(|has| second(if has { 10 } else { 11 })),
         });
         let subject = Subject {
+            signature: None,
             name: name(true).parse().ok(),
             digest: Some(digest(self.digest())),
             drifted_from: self.is_edited.then(|| digest(INSTALLED)),

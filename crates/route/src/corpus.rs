@@ -1,19 +1,20 @@
 //! Several indexes read as one. Every figure counts only the skills that can be offered, so a ranking
 //! depends on what is installed and never on what was.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
 use skillhold_model::{Result, SkillName};
 use tantivy::columnar::Column;
 use tantivy::postings::TermInfo;
-use tantivy::schema::{IndexRecordOption, Value};
+use tantivy::schema::{self, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{InvertedIndexReader, SegmentReader, TantivyDocument, Term};
 
 use crate::fields::Field;
-use crate::index::{CARD, HAS_CJK, NAME, PASSAGE, damaged, first_alive, living};
+use crate::index::{CARD, HAS_CJK, HOLDER, ID, IMPORTANCE, NAME, PASSAGE, alive, damaged, each_value, living};
 use crate::{Card, Index};
 
 /// Skills are numbered through all segments, the dead among them.
@@ -23,6 +24,10 @@ pub(crate) struct Corpus {
     pub passages: Vec<Option<u64>>,
     /// How many skills can be offered.
     pub offered: usize,
+    /// The capabilities that can be offered, each with how much more important than the least it is.
+    pub importances: Vec<(usize, u64)>,
+    /// The skills that another of their name shadows, their cards, and the cards that a better copy stands for.
+    hidden: BTreeSet<usize>,
 }
 
 struct Segment {
@@ -54,7 +59,13 @@ pub(crate) struct Postings {
 impl Corpus {
     /// Of two skills with one name, that of the earlier layer hides the other.
     pub(crate) fn new(layers: &[Option<&Index>]) -> Result<Self> {
-        let mut corpus = Self { segments: Vec::new(), passages: Vec::new(), offered: 0 };
+        let mut corpus = Self {
+            segments: Vec::new(),
+            passages: Vec::new(),
+            offered: 0,
+            importances: Vec::new(),
+            hidden: BTreeSet::new(),
+        };
         for (layer, index) in layers.iter().enumerate() {
             index
                 .iter()
@@ -62,6 +73,7 @@ impl Corpus {
                 .try_for_each(|reader| corpus.append(layer, reader).map_err(damaged))?;
         }
         corpus.hide_shadowed()?;
+        corpus.settle_capabilities()?;
         corpus.offered = corpus.passages.iter().flatten().count();
         Ok(corpus)
     }
@@ -90,11 +102,53 @@ impl Corpus {
             for lower in self.segments.iter().skip(at).filter(|lower| lower.layer > upper.layer) {
                 let small = if upper.reader.max_doc() < lower.reader.max_doc() { upper } else { lower };
                 for name in &living(&small.reader, NAME, "", usize::MAX)? {
-                    hidden.extend(upper.named(name)?.and(lower.named(name)?));
+                    if let Some(skill) = upper.named(name)?.and(lower.named(name)?) {
+                        hidden.push(skill);
+                        for segment in self.segments.iter().filter(|segment| segment.layer == lower.layer) {
+                            hidden.extend(segment.having(HOLDER, name)?);
+                        }
+                    }
                 }
             }
         }
-        for skill in hidden {
+        self.hide(hidden);
+        Ok(())
+    }
+
+    /// Lets one copy stand for each capability. A pack has a promoted one twice, and a bundle may be installed in two shapes.
+    fn settle_capabilities(&mut self) -> Result<()> {
+        let mut copies = BTreeMap::<Vec<u8>, Vec<usize>>::new();
+        for Segment { reader, start, .. } in &self.segments {
+            let importances = reader.fast_fields().u64(IMPORTANCE).map_err(damaged)?;
+            each_value(reader, ID, "", |id, docs| {
+                for doc in alive(reader, docs).filter(|doc| !self.hidden.contains(&(start + *doc as usize))) {
+                    copies.entry(id.to_vec()).or_default().push(start + doc as usize);
+                    self.importances
+                        .extend(importances.first(doc).map(|importance| (start + doc as usize, importance)));
+                }
+                true
+            })?;
+        }
+        let mut hidden = Vec::new();
+        for rivals in copies.into_values().filter(|copies| copies.len() > 1) {
+            let mut ranked = Vec::new();
+            for skill in rivals {
+                let (layer, Card { entry, topic, .. }) = self.card(skill)?;
+                let standing =
+                    topic.map(|topic| (!topic.is_own, layer, Reverse(topic.capability.revision), topic.file.is_none()));
+                ranked.push((standing.unwrap_or_default(), entry.name, skill));
+            }
+            ranked.sort();
+            // A skill is never hidden by what another claims.
+            hidden.extend(ranked.into_iter().skip(1).filter(|((is_card, ..), ..)| *is_card).map(|(.., skill)| skill));
+        }
+        self.hide(hidden);
+        Ok(())
+    }
+
+    fn hide(&mut self, skills: Vec<usize>) {
+        for skill in skills {
+            self.hidden.insert(skill);
             self.passages.get_mut(skill).into_iter().for_each(|key| *key = None);
             self.segments
                 .iter_mut()
@@ -102,7 +156,6 @@ impl Corpus {
                 .into_iter()
                 .for_each(|own| own.has_dead = true);
         }
-        Ok(())
     }
 
     pub(crate) fn is_offered(&self, skill: usize) -> bool {
@@ -202,6 +255,12 @@ impl Corpus {
         self.segments.iter().find_map(|segment| segment.named(name.as_str()).transpose()).transpose()
     }
 
+    /// The capabilities that have `value` in `field`, but for the hidden.
+    pub(crate) fn capabilities(&self, field: schema::Field, value: &str) -> Result<Vec<usize>> {
+        let found = self.segments.iter().map(|segment| segment.having(field, value)).collect::<Result<Vec<_>>>()?;
+        Ok(found.into_iter().flatten().filter(|skill| !self.hidden.contains(skill)).collect())
+    }
+
     /// The first `most` names after `after`.
     pub(crate) fn names(&self, after: &str, most: usize) -> Result<Vec<SkillName>> {
         let mut names = BTreeSet::new();
@@ -232,9 +291,13 @@ impl Segment {
     }
 
     fn named(&self, name: &str) -> Result<Option<usize>> {
-        let names = self.reader.inverted_index(NAME).map_err(damaged)?;
-        let docs = names.read_postings(&Term::from_field_text(NAME, name), IndexRecordOption::Basic)?;
-        Ok(docs.and_then(|docs| first_alive(&self.reader, docs)).map(|doc| self.start + doc as usize))
+        Ok(self.having(NAME, name)?.pop())
+    }
+
+    fn having(&self, field: schema::Field, value: &str) -> Result<Vec<usize>> {
+        let inverted = self.reader.inverted_index(field).map_err(damaged)?;
+        let docs = inverted.read_postings(&Term::from_field_text(field, value), IndexRecordOption::Basic)?;
+        Ok(docs.into_iter().flat_map(|docs| alive(&self.reader, docs)).map(|doc| self.start + doc as usize).collect())
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Digest, SkillName};
+use skillhold_model::capability::Capability;
+use skillhold_model::{Digest, RelPath, SkillName};
 
 /// One version of one skill. It is read again only when something here changes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,6 +38,32 @@ pub struct Card {
     pub description: String,
     /// Its author does not want a model to choose it.
     pub is_manual: bool,
+    /// If it is one capability of the skill, or the skill is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topic: Option<Box<Topic>>,
+}
+
+/// A capability that a compiled skill carries.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Topic {
+    pub bundle_id: String,
+    pub capability: Capability,
+    /// Its card in the skill, if it has one.
+    pub file: Option<RelPath>,
+    /// Whether it is the skill itself, and not one of the skill's cards.
+    pub is_own: bool,
+}
+
+impl Card {
+    /// Its capability, unless it stands for a whole skill.
+    pub fn part(&self) -> Option<&Topic> {
+        self.topic.as_deref().filter(|topic| !topic.is_own)
+    }
+
+    /// Whether a label that says `name` means this.
+    pub(crate) fn answers_to(&self, name: &SkillName) -> bool {
+        self.entry.name == *name || self.topic.iter().flat_map(|topic| topic.capability.names()).any(|own| own == *name)
+    }
 }
 
 impl Entry {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use skillhold_model::{SkillFile, SkillName};
 
+use crate::Page;
 use crate::terms::{Cut, Text, start};
 
 /// How much of the body counts as its opening.
@@ -109,12 +109,12 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    pub(crate) fn of(name: &SkillName, skill: &SkillFile) -> Self {
-        let body = start(&skill.body, MOST_BODY_CHARS);
+    pub(crate) fn of(page: &Page) -> Self {
+        let body = start(&page.body, MOST_BODY_CHARS);
         Self {
-            name: Text::of(name.as_str()),
-            description: Text::of(&described(skill)),
-            opening: Text::of(start(skill.body.trim_start(), OPENING_CHARS)),
+            name: Text::of(page.name.as_str()),
+            description: Text::of(&page.described()),
+            opening: Text::of(start(page.body.trim_start(), OPENING_CHARS)),
             body: Text::of(body),
             triggers: Text::of(&trigger_sections(body)).only_cjk(),
         }
@@ -148,7 +148,7 @@ impl Parts {
 }
 
 /// Each runs from its heading to the next that is as high.
-fn trigger_sections(body: &str) -> String {
+pub(crate) fn trigger_sections(body: &str) -> String {
     let mut open = None;
     let is_inside = |line: &&str| {
         let title = line.trim_start_matches('#');
@@ -159,8 +159,4 @@ fn trigger_sections(body: &str) -> String {
         open.is_some()
     };
     Vec::from_iter(body.lines().filter(is_inside)).join("\n")
-}
-
-pub(crate) fn described(skill: &SkillFile) -> String {
-    Vec::from_iter([&skill.description].into_iter().chain(&skill.cues).map(String::as_str)).join("\n")
 }

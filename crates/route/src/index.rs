@@ -7,18 +7,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use skillhold_model::{Code, Error, Result, SkillFile};
+use skillhold_model::capability::{Importance, lookup_form};
+use skillhold_model::{Code, Error, Result};
 use skillhold_store::disk;
 use tantivy::indexer::NoMergePolicy;
+use tantivy::postings::SegmentPostings;
 use tantivy::schema::{self, FAST, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{DocSet, IndexSettings, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
 
 use crate::fields::{Field, Parts};
 use crate::passages::Passages;
-use crate::{Card, Entry};
+use crate::{Card, Entry, Page, Topic};
 
 /// Names an index's folder. Raise it when the schema, the terms or the passages change.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 const WRITER_MEMORY: usize = 48 << 20;
 /// How many skills are read side by side.
@@ -31,6 +33,13 @@ const MOST_SEGMENTS: usize = 3;
 const KEY: schema::Field = schema::Field::from_field_id(0);
 pub(crate) const NAME: schema::Field = schema::Field::from_field_id(1);
 pub(crate) const CARD: schema::Field = schema::Field::from_field_id(2);
+/// Of a capability: its id; that, its slug and its aliases; the ids that it supersedes; and the skill that holds it.
+pub(crate) const ID: schema::Field = schema::Field::from_field_id(3);
+pub(crate) const CALLED: schema::Field = schema::Field::from_field_id(4);
+pub(crate) const SUPERSEDES: schema::Field = schema::Field::from_field_id(5);
+pub(crate) const HOLDER: schema::Field = schema::Field::from_field_id(6);
+/// How much more important than the least a capability is.
+pub(crate) const IMPORTANCE: &str = "importance";
 /// The key of the skill's vector. A skill that is never offered has none.
 pub(crate) const PASSAGE: &str = "passage";
 /// 1 for a skill with CJK text.
@@ -55,6 +64,10 @@ fn schema() -> Schema {
     builder.add_text_field("key", STRING);
     builder.add_text_field("name", STRING);
     builder.add_bytes_field("card", STORED);
+    for name in ["id", "called", "supersedes", "holder"] {
+        builder.add_text_field(name, STRING);
+    }
+    builder.add_u64_field(IMPORTANCE, FAST);
     builder.add_u64_field(PASSAGE, FAST);
     builder.add_u64_field(HAS_CJK, FAST);
     let terms = TextFieldIndexing::default().set_tokenizer("whitespace").set_index_option(IndexRecordOption::WithFreqs);
@@ -135,7 +148,7 @@ impl Index {
     pub fn update(
         &self,
         entries: &[Entry],
-        read: impl Fn(&Entry) -> Result<SkillFile> + Sync,
+        read: impl Fn(&Entry) -> Result<Vec<Page>> + Sync,
         progress: impl Fn(usize, usize),
         note: impl FnOnce(Vec<(&Entry, Error)>) -> String,
     ) -> Result<Self> {
@@ -150,11 +163,14 @@ impl Index {
         let (schema, mut unreadable, mut done) = (self.inner.schema(), Vec::new(), 0);
         for batch in new.chunks(BATCH) {
             progress(done, new.len());
-            let documents: Vec<_> =
-                batch.par_iter().map(|(key, entry)| document(&schema, key, entry, read(entry)?)).collect();
-            for (document, (_, entry)) in documents.into_iter().zip(batch) {
-                match document {
-                    Ok(document) => drop(writer.add_document(document).map_err(damaged)?),
+            let documents = |(key, entry): &(String, &Entry)| -> Result<Vec<_>> {
+                read(entry)?.into_par_iter().map(|page| document(&schema, key, entry, page)).collect()
+            };
+            for (documents, (_, entry)) in batch.par_iter().map(documents).collect::<Vec<_>>().into_iter().zip(batch) {
+                match documents {
+                    Ok(all) => {
+                        all.into_iter().try_for_each(|one| writer.add_document(one).map(drop)).map_err(damaged)?
+                    }
                     Err(error) => unreadable.push((*entry, error)),
                 }
             }
@@ -197,29 +213,51 @@ impl Index {
 
 /// The first `most` values of `field` after `after` in `segment` that a skill still has, in order.
 pub(crate) fn living(segment: &SegmentReader, field: schema::Field, after: &str, most: usize) -> Result<Vec<String>> {
-    let inverted = segment.inverted_index(field).map_err(damaged)?;
-    let (mut values, mut found) = (inverted.terms().range().gt(after).into_stream()?, Vec::new());
-    while let Some((value, info)) = values.next().filter(|_| found.len() < most) {
-        let postings = inverted.read_postings_from_terminfo(info, IndexRecordOption::Basic)?;
-        found.extend(first_alive(segment, postings).map(|_| String::from_utf8_lossy(value).into_owned()));
-    }
+    let mut found = Vec::new();
+    each_value(segment, field, after, |value, docs| {
+        found.extend(alive(segment, docs).next().map(|_| String::from_utf8_lossy(value).into_owned()));
+        found.len() < most
+    })?;
     Ok(found)
 }
 
-pub(crate) fn first_alive(segment: &SegmentReader, mut docs: impl DocSet) -> Option<u32> {
-    while docs.doc() != TERMINATED && segment.is_deleted(docs.doc()) {
-        docs.advance();
-    }
-    Some(docs.doc()).filter(|doc| *doc != TERMINATED)
+/// Gives `take` each value of `field` after `after` and who has it, for as long as it returns true.
+pub(crate) fn each_value(
+    segment: &SegmentReader,
+    field: schema::Field,
+    after: &str,
+    mut take: impl FnMut(&[u8], SegmentPostings) -> bool,
+) -> Result<()> {
+    let inverted = segment.inverted_index(field).map_err(damaged)?;
+    let mut values = inverted.terms().range().gt(after).into_stream()?;
+    while let Some((value, info)) = values.next()
+        && take(value, inverted.read_postings_from_terminfo(info, IndexRecordOption::Basic)?)
+    {}
+    Ok(())
 }
 
-fn document(schema: &Schema, key: &str, entry: &Entry, skill: SkillFile) -> Result<TantivyDocument> {
-    let mut document = TantivyDocument::new();
+pub(crate) fn alive(segment: &SegmentReader, mut docs: impl DocSet) -> impl Iterator<Item = u32> {
+    let all = std::iter::successors(Some(docs.doc()), move |doc| (*doc != TERMINATED).then(|| docs.advance()));
+    all.filter(|doc| *doc != TERMINATED && !segment.is_deleted(*doc))
+}
+
+fn document(schema: &Schema, key: &str, entry: &Entry, page: Page) -> Result<TantivyDocument> {
+    let (mut document, column) = (TantivyDocument::new(), |name: &str| schema.get_field(name).map_err(damaged));
     document.add_text(KEY, key);
-    document.add_text(NAME, entry.name.as_str());
-    if !skill.is_manual {
-        let (parts, column) = (Parts::of(&entry.name, &skill), |name: &str| schema.get_field(name).map_err(damaged));
-        document.add_u64(column(PASSAGE)?, Passages::of(&entry.name, &skill).key());
+    document.add_text(
+        if page.topic.as_ref().is_none_or(|topic| topic.is_own) { NAME } else { HOLDER },
+        entry.name.as_str(),
+    );
+    if let Some(Topic { capability, .. }) = page.topic.as_deref() {
+        document.add_text(ID, capability.id.as_str());
+        capability.names().for_each(|name| document.add_text(CALLED, name.as_str()));
+        let superseded = capability.supersedes.iter().filter_map(|name| lookup_form(name));
+        superseded.for_each(|name| document.add_text(SUPERSEDES, name.as_str()));
+        document.add_u64(column(IMPORTANCE)?, Importance::Low as u64 - capability.importance as u64);
+    }
+    if page.is_offered {
+        let parts = Parts::of(&page);
+        document.add_u64(column(PASSAGE)?, Passages::of(&page).key());
         document.add_u64(column(HAS_CJK)?, parts.has_cjk().into());
         for field in Field::ALL {
             let filled = parts.fill(field);
@@ -228,7 +266,8 @@ fn document(schema: &Schema, key: &str, entry: &Entry, skill: SkillFile) -> Resu
             document.add_f64(column(&field.mass_column())?, filled.mass);
         }
     }
-    let card = Card { entry: entry.clone(), description: skill.description, is_manual: skill.is_manual };
+    let card =
+        Card { entry: entry.clone(), description: page.description, is_manual: page.is_manual, topic: page.topic };
     document.add_bytes(CARD, &serde_json::to_vec(&card).map_err(damaged)?);
     Ok(document)
 }

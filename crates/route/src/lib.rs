@@ -15,6 +15,7 @@ mod gate;
 mod index;
 mod lexical;
 pub mod model;
+mod page;
 mod passages;
 mod ranker;
 mod request;
@@ -25,8 +26,9 @@ mod tests;
 mod vectors;
 
 pub use embedder::{Embedder, Embedding};
-pub use entry::{Card, Entry, Home};
+pub use entry::{Card, Entry, Home, Topic};
 pub use explanation::Explanation;
 pub use index::{FORMAT, Index};
+pub use page::Page;
 pub use ranker::{Hit, Mode, Ranker, Ranking};
 pub use request::Request;

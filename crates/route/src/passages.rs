@@ -1,9 +1,9 @@
 //! The texts whose embeddings stand for a skill.
 
-use skillhold_model::{Digest, Result, SkillFile, SkillName};
+use skillhold_model::{Digest, Result};
 
+use crate::Page;
 use crate::embedder::{Embedding, direction};
-use crate::fields::described;
 use crate::terms::start;
 use crate::vectors::{Vector, quantised};
 
@@ -18,9 +18,9 @@ pub(crate) struct Passages {
 }
 
 impl Passages {
-    pub(crate) fn of(name: &SkillName, skill: &SkillFile) -> Self {
-        let heading = format!("{}: {}", name.as_str().replace(['-', '_'], " "), described(skill));
-        Self { heading, opening: start(skill.body.trim_start(), OPENING_CHARS).to_owned() }
+    pub(crate) fn of(page: &Page) -> Self {
+        let heading = format!("{}: {}", page.name.as_str().replace(['-', '_'], " "), page.described());
+        Self { heading, opening: start(page.body.trim_start(), OPENING_CHARS).to_owned() }
     }
 
     /// What their vector is kept under.

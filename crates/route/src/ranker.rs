@@ -1,25 +1,28 @@
 //! Ranks the skills of some indexes for a request, by words and, where it can, by meaning.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::SystemTime;
 
 use serde::Serialize;
-use skillhold_model::{Result, SkillFile, SkillName};
+use skillhold_model::capability::Capability;
+use skillhold_model::{Result, SkillName};
 
 use crate::corpus::Corpus;
 use crate::dense::Dense;
 use crate::evidence::Overlap;
 use crate::fields::Blend;
 use crate::gate;
-use crate::index::distrusting;
+use crate::index::{CALLED, SUPERSEDES, distrusting};
 use crate::lexical::{Lexicon, Term};
 use crate::model::Model;
 use crate::passages::Passages;
 use crate::vectors::Vectors;
-use crate::{Card, Embedder, Embedding, Entry, Explanation, Index, Request};
+use crate::{Card, Embedder, Embedding, Entry, Explanation, Index, Page, Request, Topic};
 
 /// How far ahead a skill is put when the request asks for it by name.
 const NAME_LEAD: f32 = 1.0;
+/// What each step of importance adds to a score, as a share of it: just enough to decide a tie.
+const TIE_BREAK: f32 = 4.0 * f32::EPSILON;
 /// How many scores are compared at once with the lowest that is still of use.
 const SKIMMED: usize = 64;
 /// How many vectors a kill can cost.
@@ -55,6 +58,8 @@ pub struct Ranking {
 
 #[derive(Debug)]
 pub struct Hit {
+    /// What to ask for it by.
+    pub name: SkillName,
     pub card: Card,
     /// Which of the ranker's indexes has it.
     pub layer: usize,
@@ -101,6 +106,40 @@ impl Ranker {
         distrusting(|| self.corpus.named(name)?.map(|skill| self.corpus.card(skill)).transpose())
     }
 
+    /// The capabilities that have `name` as their id, slug or alias, each with its layer. One that is active
+    /// and has it as its slug comes before any that once had it.
+    pub fn capabilities(&self, name: &SkillName) -> Result<Vec<(usize, Card)>> {
+        let mut found = self.cards(CALLED, name)?;
+        let is_current = |(_, card): &(usize, Card)| {
+            card.topic.iter().any(|topic| topic.capability.is_active() && topic.capability.slug == *name)
+        };
+        if found.iter().any(is_current) {
+            found.retain(is_current);
+        }
+        Ok(found)
+    }
+
+    /// The capabilities that supersede the id `name`.
+    pub fn heirs(&self, name: &SkillName) -> Result<Vec<(usize, Card)>> {
+        self.cards(SUPERSEDES, name)
+    }
+
+    fn cards(&self, field: tantivy::schema::Field, name: &SkillName) -> Result<Vec<(usize, Card)>> {
+        distrusting(|| {
+            self.corpus.capabilities(field, name.as_str())?.into_iter().map(|skill| self.corpus.card(skill)).collect()
+        })
+    }
+
+    /// What leads to `card` alone: a skill's name; a capability's slug; or where another has that too, its id.
+    pub fn handle(&self, card: &Card) -> Result<SkillName> {
+        let Some(Topic { capability: Capability { id, slug, .. }, .. }) = card.part() else {
+            return Ok(card.entry.name.clone());
+        };
+        let is_alone =
+            self.corpus.capabilities(CALLED, slug.as_str())?.len() == 1 && self.corpus.named(slug)?.is_none();
+        if is_alone { Ok(slug.clone()) } else { SkillName::from_words(id.as_str()) }
+    }
+
     /// The first `most` names after `after`, in byte order.
     pub fn names(&self, after: &str, most: usize) -> Result<Vec<SkillName>> {
         distrusting(|| self.corpus.names(after, most))
@@ -129,22 +168,27 @@ impl Ranker {
         &mut self,
         model: &Model,
         embed: impl Fn(&str) -> Result<Embedding>,
-        read: impl Fn(&Entry) -> Option<SkillFile>,
+        read: impl Fn(&Entry) -> Option<Vec<Page>>,
         progress: impl Fn(usize, usize),
     ) -> Result<usize> {
         let (vectors, mut made) = (Vectors::create(model)?, 0);
         self.take_from(&vectors)?;
+        // The cards of one skill follow each other, and are read together.
+        let (mut last, mut passages) = (None, HashMap::new());
         for (at, batch) in self.pending.chunks(EMBEDDED_AT_ONCE).enumerate() {
             progress(at * EMBEDDED_AT_ONCE, self.pending.len());
             // Another process may be at the same work.
             let mut missing: BTreeMap<u64, usize> = batch.iter().map(|(skill, key)| (*key, *skill)).collect();
             vectors.each(batch.iter().map(|(_, key)| (key, *key)), |key, _| _ = missing.remove(key))?;
             let mut rows = Vec::new();
-            for skill in missing.into_values() {
-                let (_, Card { entry, .. }) = self.corpus.card(skill)?;
-                let Some(file) = read(&entry) else { continue };
-                let passages = Passages::of(&entry.name, &file);
-                rows.push((passages.key(), passages.vector(&embed)?));
+            for (skill, key) in batch.iter().filter(|(skill, key)| missing.get(key) == Some(skill)) {
+                let (_, Card { entry, .. }) = self.corpus.card(*skill)?;
+                if last.replace(entry.key()) != last {
+                    passages = read(&entry).iter().flatten().map(Passages::of).map(|one| (one.key(), one)).collect();
+                }
+                rows.extend(
+                    passages.get(key).map(|passages| passages.vector(&embed)).transpose()?.map(|vector| (*key, vector)),
+                );
             }
             vectors.insert(&rows)?;
             made += rows.len();
@@ -169,11 +213,9 @@ impl Ranker {
             let (layer, card) = self.corpus.card(skill)?;
             let explanation =
                 explain.then(|| self.overlap(scoring, skill)).transpose()?.map(|overlap| Explanation::of(&overlap));
-            ranked.push((skill, Hit { card, layer, score, explanation }));
+            ranked.push((skill, Hit { name: self.handle(&card)?, card, layer, score, explanation }));
         }
-        ranked.sort_by(|(_, a), (_, b)| {
-            b.score.total_cmp(&a.score).then_with(|| a.card.entry.name.cmp(&b.card.entry.name))
-        });
+        ranked.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score).then_with(|| a.name.cmp(&b.name)));
         let mut verdict = gate::Verdict::default();
         if let Some((skill, top)) = ranked.first() {
             let margin = top.score - ranked.get(1).map_or(0.0, |(_, second)| second.score);
@@ -200,7 +242,11 @@ impl Ranker {
         let cosines = embedding.map(|embedding| self.dense.cosines(&embedding)).unwrap_or_default();
         scores.iter_mut().zip(&cosines).for_each(|(score, cosine)| *score += meaning * cosine);
 
-        let named = request.names().iter().find_map(|name| self.corpus.named(name).transpose());
+        for (skill, importance) in &self.corpus.importances {
+            scores.get_mut(*skill).into_iter().for_each(|score| *score *= 1.0 + *importance as f32 * TIE_BREAK);
+        }
+
+        let named = request.names().iter().find_map(|name| self.asked_for(name).transpose());
         let named = named.transpose()?.and_then(|skill| {
             let rival =
                 self.best(&scores, 2).into_iter().find(|(other, _)| *other != skill).map_or(0.0, |(_, score)| score);
@@ -210,6 +256,12 @@ impl Ranker {
             Some((skill, lead))
         });
         Ok(Scoring { blend, terms, cosines, named, scores })
+    }
+
+    /// The skill called `name`, or else a capability that is, and can be offered.
+    fn asked_for(&self, name: &SkillName) -> Result<Option<usize>> {
+        let cards = self.corpus.capabilities(CALLED, name.as_str())?;
+        Ok(self.corpus.named(name)?.or(cards.into_iter().find(|card| self.corpus.is_offered(*card))))
     }
 
     /// The `most` highest scores above 0 among the skills that can be offered, best first.

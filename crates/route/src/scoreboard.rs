@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use skillhold_model::SkillName;
 
-use crate::Ranking;
+use crate::{Hit, Ranking};
 
 /// A skill that ranks lower counts as not found.
 pub const DEPTH: usize = 100;
@@ -56,9 +56,11 @@ impl Outcome {
             Label::Nothing => (Vec::new(), None),
             Label::Not(name) => (Vec::new(), Some(name.clone())),
         };
-        let names = || ranking.hits.iter().map(|hit| &hit.card.entry.name);
-        let rank = names().position(|name| expected.contains(name)).map(|at| at + 1);
-        let (top, refused, confidence) = (names().next().cloned(), !ranking.fits, ranking.confidence);
+        // A card counts for its skill too, and goes by the name that the label has for it.
+        let labelled = |hit: &Hit| label.names().iter().find(|name| hit.card.answers_to(name));
+        let rank = ranking.hits.iter().position(|hit| unwanted.is_none() && labelled(hit).is_some()).map(|at| at + 1);
+        let top = ranking.hits.first().map(|hit| labelled(hit).unwrap_or(&hit.name).clone());
+        let (refused, confidence) = (!ranking.fits, ranking.confidence);
         Self { query, label, expected, unwanted, top, rank, refused, confidence }
     }
 

@@ -10,7 +10,7 @@ use skillhold_model::{Digest, Result, SkillFile};
 use crate::dense::Dense;
 use crate::embedder::{DIMENSIONS, Embedding};
 use crate::vectors::quantised;
-use crate::{Entry, Index, Ranker, Request};
+use crate::{Entry, Index, Page, Ranker, Request};
 
 const WORDS: [&str; 8] = ["merge", "pdf", "weather", "city", "notes", "commit", "天气", "文件"];
 
@@ -21,9 +21,10 @@ type Catalog = BTreeMap<String, String>;
 fn update(index: &Index, catalog: &Catalog) -> (Index, usize) {
     let entry = |(name, text): (&String, &String)| Entry::draft(name.parse().unwrap(), Digest::of(text));
     let reads = AtomicUsize::new(0);
-    let read = |entry: &Entry| -> Result<SkillFile> {
+    let read = |entry: &Entry| -> Result<Vec<Page>> {
         reads.fetch_add(1, Ordering::Relaxed);
-        SkillFile::parse(format!("---\ndescription: {}\n---\n", catalog[entry.name.as_str()]).as_bytes())
+        let skill = SkillFile::parse(format!("---\ndescription: {}\n---\n", catalog[entry.name.as_str()]).as_bytes())?;
+        Page::all(&entry.name, skill, |_| None)
     };
     let index = index.update(&Vec::from_iter(catalog.iter().map(entry)), read, |_, _| (), |_| "done".into()).unwrap();
     (index, reads.into_inner())

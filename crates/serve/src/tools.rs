@@ -168,12 +168,28 @@ fn found(text: &mut String, envelope: &Envelope<Found>, found: &Found) -> std::f
     lacks.copied().filter_map(advice).try_for_each(|advice| writeln!(text, "Note: {advice}."))
 }
 
-fn loaded(text: &mut String, _: &Envelope<Loaded>, skill: &Loaded) -> std::fmt::Result {
+fn loaded(text: &mut String, envelope: &Envelope<Loaded>, skill: &Loaded) -> std::fmt::Result {
     let Some(content) = &skill.content else {
-        write!(text, "{} is not text, or is too large to show.", skill.file)?;
+        write!(text, "{} is not text, or is too large to show.", some_of(&skill.file, 1))?;
         return skill.path.iter().try_for_each(|path| write!(text, " It is at {}", path.display()));
     };
-    if skill.file.as_str() == SKILL_MD {
+    envelope
+        .degradation()
+        .iter()
+        .filter(|lack| matches!(lack, Degradation::Deprecated | Degradation::MissingSuccessor))
+        .filter_map(|lack| advice(*lack))
+        .try_for_each(|advice| writeln!(text, "Note: {advice}."))?;
+    if let Some(capability) = skill.capability.as_ref().filter(|capability| capability.card == skill.file) {
+        if capability.skill != skill.name {
+            writeln!(text, "This is the card {} of the skill {}.", skill.name, capability.skill)?;
+            let folder = skill.path.as_deref().and_then(std::path::Path::parent);
+            folder.iter().try_for_each(|folder| writeln!(text, "Its paths are relative to {}", folder.display()))?;
+        }
+        if !capability.also_read.is_empty() {
+            writeln!(text, "If the task needs more, load_skill also gives: {}", some_of(&capability.also_read, 10))?;
+        }
+    }
+    if skill.file.as_ref().is_some_and(|file| file.as_str() == SKILL_MD) {
         writeln!(text, "These are the instructions of the skill {}.", skill.name)?;
         skill.folder.iter().try_for_each(|folder| writeln!(text, "Its paths are relative to {}", folder.display()))?;
         if !skill.files.is_empty() {

@@ -147,6 +147,11 @@ impl Folder {
         paths.into_iter().map(pair).filter(|pair| pair.old != pair.new).collect()
     }
 
+    /// The bytes of the file at `path`, if there is one.
+    pub fn bytes(&self, path: &str) -> Option<Result<Vec<u8>>> {
+        Some(self.files.get(path)?.blob.read().map_err(Error::from))
+    }
+
     pub fn size(&self) -> u64 {
         self.files.values().map(|file| file.blob.size()).sum()
     }

@@ -3,6 +3,7 @@
 //! This crate knows nothing of sources, hosts, manifests or plans.
 //! It is internal: the stable surface is the command line and the stored formats.
 
+pub mod archive;
 mod blob;
 pub mod disk;
 #[cfg(feature = "faults")]

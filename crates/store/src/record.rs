@@ -193,6 +193,9 @@ pub struct Operation {
     pub created: Vec<PathBuf>,
     /// Folders to remove afterwards if they are empty, outermost first.
     pub vacated: Vec<PathBuf>,
+    /// Whether its paths are an author's own files, which are taken back whole or not at all.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_authoring: bool,
 }
 
 impl Operation {

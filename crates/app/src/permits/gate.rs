@@ -4,16 +4,19 @@ use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use skillhold_author::signature;
 use skillhold_install::{as_written, locate};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, Result, limits};
 use skillhold_permit::log::{self, Detail, Entry};
 use skillhold_permit::{
-    Author, Capability, Decision, Domain, Effect, Grant, Permission, Policy, Request, Rule, Subject, Verdict, decide,
+    Author, Capability, Decision, Domain, Effect, Grant, Permission, Policy, Reason, Request, Rule, Signature, Subject,
+    Verdict, decide,
 };
-use skillhold_store::{Amendment, Ledger, disk};
+use skillhold_store::{Amendment, Folder, Ledger, Store, disk};
 
 use crate::App;
 
@@ -104,7 +107,25 @@ impl Gate {
     }
 
     pub(crate) fn decide(&self, permission: &Permission, subject: &Subject, grants: &[Grant]) -> Decision {
-        decide(&self.policy, grants, &self.request(permission, subject))
+        let stored = |digest| Store::new(&self.data).get(digest).ok()?;
+        let signed =
+            (permission.capability == Capability::Install).then(|| self.with_signature(subject, stored)).flatten();
+        decide(&self.policy, grants, &self.request(permission, signed.as_ref().unwrap_or(subject)))
+    }
+
+    /// `subject` with its signature, if the policy asks for one that has not been read yet. `tree` gives a source tree.
+    pub(crate) fn with_signature(
+        &self,
+        subject: &Subject,
+        tree: impl FnOnce(Digest) -> Option<Arc<Folder>>,
+    ) -> Option<Subject> {
+        let digest = subject.drifted_from.or(subject.digest);
+        let tree = tree(digest.filter(|_| subject.signature.is_none() && self.policy.asks_signer_of(subject))?)?;
+        let signature = match signature::signer(&tree) {
+            Ok(signer) => signer.map_or(Signature::Missing, |signer| Signature::By(signer.fingerprint)),
+            Err(error) => Signature::Broken(error.message),
+        };
+        Some(Subject { signature: Some(signature), ..subject.clone() })
     }
 
     /// A rule that denies `subject` something which only a sandbox can withhold.
@@ -150,6 +171,10 @@ impl Gate {
         let denied = |what: &str| Error::new(Code::Denied, format!("{what} is denied: {}", decision.why()));
         match &self.policy.fault {
             Some(fault) => denied("everything").hint(fault.hint.clone().unwrap_or_else(|| "mend that file".into())),
+            None if decision.reasons.iter().any(|reason| matches!(reason, Reason::Unsigned(..))) => {
+                denied(capability.id())
+                    .hint("its author signs it with `skillhold sign`; or add their key to that `[[signer]]`")
+            }
             None => denied(capability.id()).hint(&self.policy.definition(capability).remediation),
         }
     }

@@ -1,5 +1,6 @@
 //! `update.skill.install` and `parser.archive.unpack`, and what a plan says of permissions.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use skillhold_install::{Action, Customs, Locked, Proposal, Scope, Source, Step, locate, read_skill_file};
@@ -21,6 +22,7 @@ pub(crate) fn as_installed(scope: &Scope, name: &SkillName, held: &Holding) -> S
         drifted_from: None,
         origin,
         is_proven: held.origin.is_some(),
+        signature: None,
     }
 }
 
@@ -29,7 +31,9 @@ impl Gate {
     pub(crate) fn minds_installs(&self) -> bool {
         let permission = Capability::Install.into();
         let nobody = self.decide(&permission, &Subject::default(), &[]);
-        !nobody.allows() || self.policy.rules.iter().any(|rule| rule.permission == permission)
+        !nobody.allows()
+            || self.policy.has_signers()
+            || self.policy.rules.iter().any(|rule| rule.permission == permission)
     }
 
     /// Refuses an installed skill that the policy would now keep out. A prompt was answered at its install.
@@ -83,10 +87,12 @@ impl App<'_> {
     /// The skills of `proposal` that the policy keeps out.
     pub(crate) fn barred(&self, proposal: &Proposal, approval: Approval) -> Result<BTreeMap<SkillName, Error>> {
         let (gate, install) = (self.gate(), Capability::Install);
+        let trees = LazyCell::new(|| proposal.trees());
         let subject = |(name, step, held): (&SkillName, &Step, &Holding)| {
             let claimed = || Some(self.scope.origin(step.source.as_ref()?).join(step.path.as_ref()?.as_str()));
             let subject = as_installed(&self.scope, name, held);
-            (name.clone(), Subject { origin: held.origin.clone().or_else(claimed).or(subject.origin), ..subject })
+            let subject = Subject { origin: held.origin.clone().or_else(claimed).or(subject.origin), ..subject };
+            (name.clone(), gate.with_signature(&subject, |digest| (*trees).get(&digest).cloned()).unwrap_or(subject))
         };
         let (names, subjects): (Vec<_>, Vec<_>) = proposal.arrivals().map(subject).unzip();
         let outcomes = if approval == Approval::DryRun {

@@ -7,7 +7,8 @@ use skillhold_model::envelope::{Degradation, Envelope, Provenance, Uuid};
 use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
 use skillhold_route::{Entry, Explanation, Hit, Mode, Request};
 
-use super::Router;
+use super::capabilities::evidence_of;
+use super::{Described, Router};
 use crate::KeptRequest;
 
 #[derive(Debug, Clone, Copy)]
@@ -37,6 +38,9 @@ pub struct Match {
     pub description: String,
     pub routed: bool,
     pub scope: ScopeKind,
+    /// If it is a capability of a bundle.
+    #[serde(flatten)]
+    pub capability: Option<Described>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<Explanation>,
 }
@@ -60,6 +64,8 @@ pub fn advice(lack: Degradation) -> Option<&'static str> {
         Degradation::EmbeddingsPending => "some skills are ranked by words alone until `skillhold index` has run",
         Degradation::NotSynced => "some locked skills are not installed as locked; `skillhold sync` installs them",
         Degradation::SkillsUnreadable => "some skills cannot be read; `skillhold index` names them",
+        Degradation::Deprecated => "this capability is deprecated, and nothing takes its place",
+        Degradation::MissingSuccessor => "part of what this capability has become is not installed",
         Degradation::NoResults | Degradation::ModelCannotRead | Degradation::Edited => return None,
     })
 }
@@ -108,15 +114,20 @@ impl Router<'_> {
     fn answer(&mut self, id: Uuid, request: &str, find: &Find) -> Result<Envelope<Found>> {
         let (ranking, lacks) = self.mending(|router| router.rank(&Request::new(request), find))?;
         let mut sources = Vec::from_iter(ranking.hits.iter().map(|hit| provenance_of(&hit.card.entry))).into_iter();
-        let shown = |Hit { card, layer, score, explanation }| Match {
-            name: card.entry.name,
-            score: rounded(score),
-            description: card.description,
-            routed: card.entry.routed,
-            scope: self.scope_of(layer),
-            explanation,
+        let evidence = Vec::from_iter(ranking.hits.iter().flat_map(|hit| evidence_of(&hit.card)));
+        let shown = |Hit { name, card, layer, score, explanation }| {
+            let (capability, scope) = (self.described(&card)?, self.scope_of(layer));
+            Ok(Match {
+                name,
+                score: rounded(score),
+                description: card.description,
+                routed: card.entry.routed,
+                scope,
+                capability,
+                explanation,
+            })
         };
-        let ranked = ranking.hits.into_iter().map(shown).collect();
+        let ranked = ranking.hits.into_iter().map(shown).collect::<Result<_>>()?;
         let found = Found { matches: Vec::new(), nearest: None, mode: ranking.mode, searched: self.ranker.skills() };
         let envelope = match sources.next().filter(|_| ranking.fits) {
             Some(top) => Envelope::found(
@@ -125,7 +136,8 @@ impl Router<'_> {
                 top,
                 sources.collect(),
                 rounded(ranking.confidence),
-            ),
+            )
+            .resting_on(evidence),
             None => Envelope::empty(id, Found { nearest: Some(ranked), ..found }),
         };
         Ok(envelope.degraded(lacks))

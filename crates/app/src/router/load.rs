@@ -13,8 +13,9 @@ use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName,
 use skillhold_route::{Card, Home};
 use skillhold_store::Folder;
 
+use super::capabilities::{Trail, evidence_of};
 use super::find::provenance_of;
-use super::{Router, copy_folder, shelf};
+use super::{Described, Part, Router, copy_folder, shelf};
 use crate::installed::not_in_place;
 use crate::skill_files::{MOST_FILES_LISTED, lacks, listed_file, mend};
 
@@ -24,7 +25,8 @@ const MOST_NAMES_COMPARED: usize = 20_000;
 #[derive(Debug, Serialize)]
 pub struct Loaded {
     pub name: SkillName,
-    pub file: RelPath,
+    /// `None` where `parts` are offered.
+    pub file: Option<RelPath>,
     /// The real folder, to which the skill's own paths are relative. `None` if the cache cannot be written.
     pub folder: Option<PathBuf>,
     /// The real path of `file`.
@@ -36,6 +38,12 @@ pub struct Loaded {
     pub scope: ScopeKind,
     /// `None` for a file that is not text, or is too large to hand to a model.
     pub content: Option<String>,
+    /// If it is a capability of a bundle.
+    #[serde(flatten)]
+    pub capability: Option<Described>,
+    /// What a capability that was split has become.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
 }
 
 /// One skill, as it is now.
@@ -53,7 +61,7 @@ impl Served {
     }
 
     pub fn frontmatter(&self) -> Result<serde_json::Value> {
-        read_skill_file(&self.folder)?.2.frontmatter_as_json()
+        Ok(read_skill_file(&self.folder)?.2.frontmatter_as_json())
     }
 
     /// The bytes that [`Served::files`] lists under `path`.
@@ -84,17 +92,64 @@ impl Router<'_> {
     /// The text of `file` in the skill `name`, or of its `SKILL.md`. `id` ties the answer to an earlier one.
     pub fn show(&mut self, name: &str, file: Option<&str>, id: Option<Uuid>) -> Envelope<Loaded> {
         let id = id.unwrap_or_else(Uuid::new_v4);
-        let answer = self.refresh().and_then(|()| self.served(name)).and_then(|skill| {
-            let loaded = self.load(&skill, file.filter(|file| !file.is_empty()).unwrap_or(SKILL_MD))?;
-            let (entry, digest) = (&skill.card.entry, skill.folder.digest());
-            let lacking = [
-                (!entry.is_as_locked).then_some(Degradation::NotSynced),
-                (digest != entry.base).then_some(Degradation::Edited),
-            ];
-            Ok(Envelope::found(id, loaded, provenance_of(entry), Vec::new(), 1.0)
-                .degraded(lacking.into_iter().flatten()))
+        let answer = self.refresh().and_then(|()| self.mending(|router| router.trail(name))).and_then(|trail| {
+            let file = file.filter(|file| !file.is_empty());
+            let envelope = match trail.ends.as_slice() {
+                [(layer, card)] => self.show_card(id, *layer, card.clone(), file)?,
+                _ => self.show_parts(id, &trail)?,
+            };
+            let envelope = if trail.hops > 1 { envelope.followed(trail.hops, trail.is_whole) } else { envelope };
+            Ok(envelope.degraded((!trail.is_whole).then_some(Degradation::MissingSuccessor)))
         });
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
+    }
+
+    fn show_card(&self, id: Uuid, layer: usize, card: Card, file: Option<&str>) -> Result<Envelope<Loaded>> {
+        let skill = self.serve(layer, card)?;
+        let (card, entry) = (&skill.card, &skill.card.entry);
+        // A card's paths start at its own folder.
+        let own = card.part().and_then(|part| part.file.as_ref());
+        let beside = own
+            .zip(file)
+            .and_then(|(own, file)| own.parent()?.follow(file))
+            .filter(|path| skill.folder.files.contains_key(path));
+        let loaded = self.load(
+            &skill,
+            beside.as_ref().map(RelPath::as_str).or(file).or(own.map(RelPath::as_str)).unwrap_or(SKILL_MD),
+        )?;
+        let lacking = [
+            (!entry.is_as_locked).then_some(Degradation::NotSynced),
+            (skill.folder.digest() != entry.base).then_some(Degradation::Edited),
+            card.topic.as_ref().filter(|topic| !topic.capability.is_active()).map(|_| Degradation::Deprecated),
+        ];
+        let envelope = Envelope::found(id, loaded, provenance_of(entry), Vec::new(), 1.0);
+        Ok(envelope.resting_on(evidence_of(card)).degraded(lacking.into_iter().flatten()))
+    }
+
+    /// Offers the parts of a split, since no one card stands for it.
+    fn show_parts(&self, id: Uuid, trail: &Trail) -> Result<Envelope<Loaded>> {
+        let Some(((layer, first), others)) = trail.ends.split_first() else { return Err(self.unknown(&trail.asked)) };
+        let parts =
+            trail.ends.iter().map(|(layer, card)| self.admit(*layer, &card.entry.name).and_then(|()| self.part(card)));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        let lines = parts.iter().map(|part| format!("- {}: {}\n", part.name, text::one_line(&part.description)));
+        let content =
+            format!("`{}` has become these. Load the one that fits:\n\n{}", trail.asked, String::from_iter(lines));
+        let loaded = Loaded {
+            name: trail.asked.clone(),
+            file: None,
+            folder: None,
+            path: None,
+            files: Vec::new(),
+            file_count: 0,
+            routed: first.entry.routed,
+            scope: self.scope_of(*layer),
+            content: Some(content),
+            capability: None,
+            parts,
+        };
+        let sources = others.iter().map(|(_, card)| provenance_of(&card.entry));
+        Ok(Envelope::found(id, loaded, provenance_of(&first.entry), sources.collect(), 1.0))
     }
 
     fn load(&self, skill: &Served, file: &str) -> Result<Loaded> {
@@ -120,7 +175,9 @@ impl Router<'_> {
         let file = listed_file(&entry.name, &skill.folder, &RelPath::new(inner.unwrap_or(file))?)?.0.clone();
         let others = skill.folder.files.keys().filter(|other| file.as_str() == SKILL_MD && **other != file);
         Ok(Loaded {
-            name: entry.name.clone(),
+            name: self.ranker.handle(&skill.card)?,
+            capability: self.described(&skill.card)?,
+            parts: Vec::new(),
             content: skill.text(&file)?,
             path: folder.as_ref().map(|folder| folder.join(&file)),
             files: others.take(MOST_FILES_LISTED).cloned().collect(),
@@ -128,20 +185,22 @@ impl Router<'_> {
             routed: entry.routed,
             scope: skill.scope,
             folder,
-            file,
+            file: Some(file),
         })
     }
 
     /// The skill `name`, among those that the last [`Router::refresh`] saw.
     pub fn served(&mut self, name: &str) -> Result<Served> {
-        limits::REQUEST_BYTES.check(name.len(), "the name")?;
-        let parse = |name| SkillName::from_words(name).map_err(|error| error.recode(Code::Usage));
-        // Skills that come from a plugin refer to each other as `PLUGIN:NAME`.
-        let (whole, own) = (parse(name)?, parse(name.rsplit(':').next().unwrap_or(name))?);
-        let found = self.mending(|Router { ranker, .. }| {
-            ranker.card(&whole)?.map_or_else(|| ranker.card(&own), |card| Ok(Some(card)))
-        })?;
-        let (layer, card) = found.ok_or_else(|| self.unknown(&own))?;
+        let [whole, own] = spellings(name)?;
+        let (layer, card) = self.mending(|router| router.skill(&whole, &own))?.ok_or_else(|| self.unknown(&own))?;
+        self.serve(layer, card)
+    }
+
+    pub(super) fn skill(&self, whole: &SkillName, own: &SkillName) -> Result<Option<(usize, Card)>> {
+        self.ranker.card(whole)?.map_or_else(|| self.ranker.card(own), |card| Ok(Some(card)))
+    }
+
+    fn serve(&self, layer: usize, card: Card) -> Result<Served> {
         self.admit(layer, &card.entry.name)?;
         Ok(Served { folder: shelf::files(&self.app.store, &card.entry)?, card, scope: self.scope_of(layer) })
     }
@@ -160,7 +219,7 @@ impl Router<'_> {
         })
     }
 
-    fn unknown(&self, name: &SkillName) -> Error {
+    pub(super) fn unknown(&self, name: &SkillName) -> Error {
         let refusal =
             |why: &str, hint: String| Error::new(Code::NotFound, format!("the skill `{name}` {why}")).hint(hint);
         for shelf in &self.shelves {
@@ -181,4 +240,11 @@ impl Router<'_> {
             near.unwrap_or_else(|| "search for the task first, and use the name of a match".into()),
         )
     }
+}
+
+/// `name` whole, and without its plugin: skills that come from one refer to each other as `PLUGIN:NAME`.
+pub(super) fn spellings(name: &str) -> Result<[SkillName; 2]> {
+    limits::REQUEST_BYTES.check(name.len(), "the name")?;
+    let parse = |name| SkillName::from_words(name).map_err(|error| error.recode(Code::Usage));
+    Ok([parse(name)?, parse(name.rsplit(':').next().unwrap_or(name))?])
 }

@@ -2,6 +2,7 @@
 //!
 //! It reads the locks and the ledger, and writes only to the cache, but for the requests that it may keep.
 
+mod capabilities;
 mod eval;
 mod find;
 mod load;
@@ -18,6 +19,7 @@ use skillhold_route::model::Model;
 use skillhold_route::{Embedder, FORMAT, Index, Mode, Ranker, Ranking, Request};
 use skillhold_store::Ledger;
 
+pub use self::capabilities::{Described, Part};
 pub use self::eval::{Eval, Evaluation, Floors};
 pub(crate) use self::find::provenance;
 pub use self::find::{Find, Found, Match, advice};

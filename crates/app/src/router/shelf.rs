@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use skillhold_install::{Brief, LOCK, Scope, read_skill_file};
-use skillhold_model::{Digest, Hasher, Result, SKILL_MD, SkillFile, limits};
-use skillhold_route::{Entry, Home, Index};
+use skillhold_model::capability::BUNDLE_KEY;
+use skillhold_model::{Digest, Hasher, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_route::{Entry, Home, Index, Page};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Folder, Holding, Item, Ledger, Store};
 
@@ -119,7 +120,7 @@ impl Shelf {
             let progress = |done, all| app.ui.working(&format!("Indexing skills: {done} of {all}"));
             index.update(
                 &entries,
-                |entry| skill_file(store, entry),
+                |entry| pages(store, entry),
                 progress,
                 |unreadable| {
                     let unreadable =
@@ -198,9 +199,20 @@ pub(super) fn files(store: &Store, entry: &Entry) -> Result<Folder> {
     Ok(folder.ok_or_else(|| lost(&entry.name))?.as_source())
 }
 
-pub(super) fn skill_file(store: &Store, entry: &Entry) -> Result<SkillFile> {
-    let Home::Folder(folder, _) = &entry.home else { return Ok(read_skill_file(&files(store, entry)?)?.2) };
+/// What the index has of a skill.
+pub(super) fn pages(store: &Store, entry: &Entry) -> Result<Vec<Page>> {
+    let Home::Folder(folder, _) = &entry.home else { return pages_of(&entry.name, &files(store, entry)?) };
     let path = folder.join(SKILL_MD);
     limits::SKILL_MD_BYTES.check(fs_err::metadata(&path)?.len(), "its SKILL.md")?;
-    SkillFile::parse(&fs_err::read(&path)?).map_err(|error| error.in_file(path.display()))
+    let skill = SkillFile::parse(&fs_err::read(&path)?).map_err(|error| error.in_file(path.display()))?;
+    // Only a compiled skill's other files are read.
+    if skill.metadata(BUNDLE_KEY).is_some() {
+        pages_of(&entry.name, &files(store, entry)?)
+    } else {
+        Page::all(&entry.name, skill, |_| None)
+    }
+}
+
+pub(crate) fn pages_of(name: &SkillName, folder: &Folder) -> Result<Vec<Page>> {
+    Page::all(name, read_skill_file(folder)?.2, |path| folder.bytes(path))
 }

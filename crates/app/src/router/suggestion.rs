@@ -44,11 +44,7 @@ impl App<'_> {
             "These installed skills may fit the request. If one does, load it with Skillhold's load_skill tool:"
                 .to_owned();
         for hit in ranking.hits.iter().filter(|hit| hit.score >= CLOSE * top.score) {
-            text += &format!(
-                "\n- {}: {}",
-                hit.card.entry.name,
-                clipped(&one_line(&hit.card.description), MOST_DESCRIBED_CHARS)
-            );
+            text += &format!("\n- {}: {}", hit.name, clipped(&one_line(&hit.card.description), MOST_DESCRIBED_CHARS));
         }
         Ok(Some(text))
     }

@@ -123,7 +123,7 @@ impl Router<'_> {
         self.load_embedder()?;
         let app = self.app;
         let progress = |done, all| app.ui.working(&format!("Embedding skills: {done} of {all}"));
-        let read = |entry: &_| shelf::skill_file(&app.store, entry).ok();
+        let read = |entry: &_| shelf::pages(&app.store, entry).ok();
         self.embedder
             .as_ref()
             .map_or(Ok(0), |embedder| self.ranker.embed(&self.model, |text| embedder.embed(text), read, progress))

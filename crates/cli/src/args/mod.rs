@@ -1,5 +1,6 @@
 //! What was typed. The help, the completions and `docs/commands.md` all come from here.
 
+mod authoring;
 mod permits;
 mod router;
 
@@ -11,6 +12,7 @@ use skillhold_app::Approval;
 use skillhold_app::install::{Host, Hosts, Policy, Side};
 use skillhold_model::{Digest, Result};
 
+pub(crate) use self::authoring::{BundleCommand, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs, Target};
 pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
 
@@ -22,6 +24,18 @@ pub(crate) struct Cli {
     pub command: Command,
     #[command(flatten)]
     pub global: Global,
+}
+
+impl Cli {
+    /// `--format json` is another way to say `--json`.
+    pub(crate) fn settled(mut self) -> Self {
+        self.global.json |= matches!(
+            self.command,
+            Command::Check(CheckArgs { format: Format::Json, .. })
+                | Command::Bundle(BundleCommand::Check { format: Format::Json, .. })
+        );
+        self
+    }
 }
 
 #[derive(Debug, Args)]
@@ -134,7 +148,7 @@ pub(crate) enum Command {
     Find(FindArgs),
     /// Print a skill's SKILL.md, or another of its files
     Show {
-        /// The skill, routed or not
+        /// The skill, routed or not; or a capability, by any id, slug or alias that it has had
         name: String,
         /// A path inside the skill
         file: Option<String>,
@@ -157,6 +171,18 @@ pub(crate) enum Command {
     /// Show, give and take back permissions, and read the log of decisions
     #[command(subcommand)]
     Permit(PermitCommand),
+    /// Start a skill, with trigger tests
+    New(NewArgs),
+    /// Hold skills to the specification and to what hosts do; exit 1 on an error
+    #[command(visible_alias = "lint")]
+    Check(CheckArgs),
+    /// Turn a long text into capabilities, and compile them into few skills
+    #[command(subcommand)]
+    Bundle(BundleCommand),
+    /// Make a reproducible archive of skills, or a site
+    Pack(PackArgs),
+    /// Sign skills with an SSH key, or see who has
+    Sign(SignArgs),
     /// Be the router's MCP server, on standard input and output
     Serve,
     /// Answer a host's hook, whose event is on standard input; always exit 0
@@ -238,7 +264,7 @@ pub(crate) enum Command {
 
 #[derive(Debug, Args)]
 pub(crate) struct AddArgs {
-    /// A folder, an archive, OWNER/REPO[/PATH][#REF][@SKILL], or a git or web URL
+    /// A folder, a bundle, an archive, OWNER/REPO[/PATH][#REF][@SKILL], or a git or web URL
     pub source: String,
     /// The skills to install, by name or by path in the source; '*' for all
     #[arg(short = 's', long = "skill", value_name = "NAME", num_args = 1.., value_delimiter = ',')]

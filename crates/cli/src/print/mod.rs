@@ -1,7 +1,9 @@
 //! Values as text for people.
 
 mod answers;
+pub(crate) mod authoring;
 mod checkup;
+pub(crate) mod findings;
 mod page;
 pub(crate) mod permits;
 mod plan;

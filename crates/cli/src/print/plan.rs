@@ -30,7 +30,12 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
         }
     }
     if !plan.files.is_empty() {
-        page.line([Span::new(DIM, format!("Also: {}", some_of(&plan.files, usize::MAX)))]);
+        let (lead, most) = if plan.steps.is_empty() {
+            ("  ", if verbose { usize::MAX } else { MOST_ROWS })
+        } else {
+            ("Also: ", usize::MAX)
+        };
+        page.line([Span::new(DIM, format!("{lead}{}", some_of(&plan.files, most)))]);
     }
     if plan.verifies && !plan.steps.is_empty() {
         page.line([Span::new(DIM, "Then: start the hosts, and roll back if one does not load a skill")]);
@@ -176,7 +181,7 @@ fn remarks<'a>(page: &mut Page, label: Span, all: impl Iterator<Item = (&'a Step
     more(page, alike.len().saturating_sub(shown));
 }
 
-fn more(page: &mut Page, left_out: usize) {
+pub(super) fn more(page: &mut Page, left_out: usize) {
     if left_out > 0 {
         page.line([Span::new(DIM, format!("  ... and {left_out} more; `-v` shows all"))]);
     }
@@ -198,7 +203,7 @@ pub(crate) fn verdict(page: &mut Page, report: &Report, scope: &Scope) {
             page.line([Span::new(GOOD.bold(), format!("Done{left}.")), advice.into()]);
             report.next_steps.iter().for_each(|step| page.line([Span::new(ADVICE, "  next: "), step.into()]));
         }
-        Verdict::DryRun if !plan.steps.is_empty() => {
+        Verdict::DryRun if !plan.steps.is_empty() || !plan.files.is_empty() => {
             page.line([format!("Nothing was changed. `--approve {}` applies exactly this plan.", plan.digest_sha256)]);
         }
         Verdict::DryRun | Verdict::NothingToDo if !plan.unchanged.is_empty() => {

@@ -3,7 +3,8 @@
 use skillhold_app::install::{Scope, ScopeKind};
 use skillhold_app::route::scoreboard::{Label, Outcome};
 use skillhold_app::route::{Explanation, Mode};
-use skillhold_app::{Evaluation, Fetched, Found, Indexed, Loaded, Match};
+use skillhold_app::{Described, Evaluation, Fetched, Found, Indexed, Loaded, Match};
+use skillhold_model::SkillName;
 use skillhold_model::text::{clipped, count, one_line, some_of};
 
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, size, word};
@@ -11,7 +12,7 @@ use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, size, word}
 const MOST_ROWS: usize = 10;
 const MOST_QUOTED_CHARS: usize = 70;
 
-fn method(mode: Mode) -> &'static str {
+pub(super) fn method(mode: Mode) -> &'static str {
     if mode == Mode::Hybrid { "by words and meaning" } else { "by words" }
 }
 
@@ -45,6 +46,7 @@ pub(crate) fn found(page: &mut Page, found: &Found, confidence: f64, verbose: bo
     }
     if let Some(top) = found.matches.first() {
         page.line([Span::new(DIM, format!("{:.0}% sure of {}, among {among}.", confidence * 100.0, top.name))]);
+        top.capability.iter().for_each(|capability| also(page, &top.name, capability));
     }
 }
 
@@ -70,7 +72,7 @@ pub(crate) fn whereabouts(page: &mut Page, skill: &Loaded) {
     if skill.content.is_none() {
         page.line([format!(
             "{} is binary or very large, so a terminal is not shown it. It is at {}",
-            skill.file,
+            some_of(&skill.file, 1),
             place(&skill.path)
         )]);
     } else if !skill.files.is_empty() {
@@ -79,6 +81,17 @@ pub(crate) fn whereabouts(page: &mut Page, skill: &Loaded) {
             format!("Its other files are in {}: {}", place(&skill.folder), some_of(&skill.files, MOST_ROWS)),
         )]);
     }
+    skill.capability.iter().for_each(|capability| also(page, &skill.name, capability));
+}
+
+/// Where a capability stands, and what to read with it.
+fn also(page: &mut Page, name: &SkillName, capability: &Described) {
+    let Described { capability_id, revision, skill, also_read, .. } = capability;
+    let also_read =
+        if also_read.is_empty() { String::new() } else { format!(" Also read: {}.", some_of(also_read, MOST_ROWS)) };
+    let holder = if skill == name { String::new() } else { format!(", a card of {skill}") };
+    let revision = if *revision == 0 { String::new() } else { format!(" at revision {revision}") };
+    page.line([Span::new(DIM, format!("{name} is {capability_id}{revision}{holder}.{also_read}"))]);
 }
 
 pub(crate) fn fetched(page: &mut Page, model: &Fetched, scope: &Scope) {

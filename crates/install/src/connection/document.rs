@@ -40,7 +40,7 @@ pub(super) struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub(super) fn parse(file: &'a TextFile, syntax: Syntax) -> Result<Self> {
-        let mut document = Self { file, syntax, text: file.text.clone(), value: Value::Null };
+        let mut document = Self { file, syntax, text: file.text().to_owned(), value: Value::Null };
         document.reread()?;
         Ok(document)
     }

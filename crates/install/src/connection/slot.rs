@@ -34,7 +34,7 @@ impl Slot {
     /// Whatever is in the slot, be it ours or not.
     pub(crate) fn get(self, file: &TextFile) -> Result<Option<Value>> {
         let Some(syntax) = self.syntax() else {
-            return Ok((!file.item.is_absent()).then(|| file.text.as_str().into()));
+            return Ok((!file.item.is_absent()).then(|| file.text().into()));
         };
         let value = Document::parse(file, syntax)?.value;
         Ok(at(&value, &self.path(&value)).cloned())

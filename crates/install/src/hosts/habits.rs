@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use skillhold_model::{SKILL_MD, SkillName};
+use skillhold_model::{SKILL_MD, SkillFile, SkillName};
 
 use super::{Host, SHARED, SHARED_HOME};
-use crate::{Layout, Package, Scope};
+use crate::{Layout, Scope};
 
 #[derive(Debug)]
 pub(crate) struct Habits {
@@ -92,26 +92,47 @@ pub(super) static OPENCODE: Habits = Habits {
     ..PLAIN
 };
 
-/// How `host` will refuse or cut this skill.
-pub(crate) fn mistreatment(host: Host, name: &SkillName, package: &Package) -> Vec<String> {
+/// What decides whether a host refuses or cuts a skill, but for its name.
+#[derive(Debug, Clone, Copy)]
+pub struct Measures {
+    description_chars: usize,
+    body_bytes: usize,
+    has_dollar_digits: bool,
+}
+
+impl Measures {
+    pub fn of(skill: &SkillFile) -> Self {
+        let has_dollar_digits =
+            skill.body.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        Self { description_chars: skill.description.chars().count(), body_bytes: skill.body.len(), has_dollar_digits }
+    }
+}
+
+/// How `host` will refuse or cut a skill. Each comes with the key of the frontmatter that it concerns, if not the body.
+pub fn mistreatment(host: Host, name: &str, skill: Measures) -> Vec<(Option<&'static str>, String)> {
     let Some(habits) = host.habits() else { return Vec::new() };
-    let is_ascii = name.as_str().is_ascii();
-    let (name, description) = (name.as_str().chars().count(), package.description.chars().count());
     let past = |limit: Option<usize>, size| limit.filter(|limit| size > *limit);
-    let warnings = [
-        past(habits.name_refused_past, name)
-            .map(|most| format!("refuses a name of more than {most} characters; choose another with `--as`")),
-        (habits.name_must_be_ascii && !is_ascii)
-            .then(|| "refuses a name with letters outside ASCII; choose another with `--as`".to_owned()),
-        past(habits.description_refused_past, description)
+    let of_name = [
+        past(habits.name_refused_past, name.chars().count())
+            .map(|most| format!("refuses a name of more than {most} characters")),
+        (habits.name_must_be_ascii && !name.is_ascii()).then(|| "refuses a name with letters outside ASCII".to_owned()),
+    ];
+    let of_description = [
+        past(habits.description_refused_past, skill.description_chars)
             .map(|most| format!("refuses a skill whose description has more than {most} characters")),
-        past(habits.description_cut_past, description).map(|most| format!("cuts the description to {most} characters")),
-        past(habits.body_cut_past, package.body_size)
+        past(habits.description_cut_past, skill.description_chars)
+            .map(|most| format!("cuts the description to {most} characters")),
+    ];
+    let of_body = [
+        past(habits.body_cut_past, skill.body_bytes)
             .map(|most| format!("cuts the body after about {} KB", most / 1000)),
-        (habits.eats_dollar_digits && package.has_dollar_digits)
+        (habits.eats_dollar_digits && skill.has_dollar_digits)
             .then(|| "removes `$1` and the like from the body, also in prices".to_owned()),
     ];
-    warnings.into_iter().flatten().map(|warning| format!("{} {warning}", host.name())).collect()
+    let parts = [(Some("name"), of_name), (Some("description"), of_description), (None, of_body)].into_iter();
+    parts
+        .flat_map(|(key, all)| all.into_iter().flatten().map(move |one| (key, format!("{} {one}", host.name()))))
+        .collect()
 }
 
 /// A warning for when `host` has more skills than it tells its model about.

@@ -32,7 +32,7 @@ impl<'a> Editor<'a> {
         if self.changes.is_empty() {
             return Ok(None);
         }
-        let mut text = file.text.clone();
+        let mut text = file.text().to_owned();
         if text.trim().is_empty() {
             text = format!("version = {FORMAT}\n");
         }

@@ -49,7 +49,7 @@ impl NpmLock {
         if file.item.is_absent() {
             return Ok(None);
         }
-        let lock: Self = serde_json::from_str(&file.text).map_err(|cause| {
+        let lock: Self = serde_json::from_str(file.text()).map_err(|cause| {
             file.fault(format!("this is not a lock of npm `skills`: {cause}"), None).at_line(cause.line())
         })?;
         if lock.version > NEWEST {

@@ -9,6 +9,7 @@ use skillhold_store::{Folder, Holding, Item};
 use super::edits::Carried;
 use super::exports::Exports;
 use super::{Action, Edits, Goal, Move, Mutation, Planner, Step, Want, Warning};
+use crate::bundles::fate;
 use crate::hosts::habits;
 use crate::survey::resembles;
 use crate::{Location, Outlet, Package, Scope, Spot, Survey, Tenure};
@@ -83,7 +84,7 @@ impl Case<'_> {
 
     fn remove(&self, planner: &Planner<'_>) -> Result<Decision> {
         let (scope, locked) = (planner.scope(), planner.state.lock.get(self.name));
-        let is_release = matches!(self.goal, Goal::Release);
+        let is_release = matches!(self.goal, Goal::Release | Goal::Yield(_));
         let parked = self.holding.clone().filter(|holding| holding.parked.is_some());
         if is_release && parked.is_some() && locked.is_none() {
             return Ok(Decision::default());
@@ -96,6 +97,9 @@ impl Case<'_> {
             hosts: locked.map(|locked| locked.request.hosts.clone()).unwrap_or_default(),
             ..Step::new(Action::Remove, self.name.as_str())
         };
+        if let Goal::Yield(heirs) = self.goal {
+            step.warnings.push(format!("its source {}", fate(heirs)).into());
+        }
         let mut moves = Vec::new();
         for spot in self.survey.spots.iter().filter(|spot| !stays && !spot.item.is_absent()) {
             if spot.tenure == Tenure::Foreign && !planner.policy.replace {
@@ -297,7 +301,13 @@ impl Case<'_> {
         let leaving = |path: &_| moves.iter().any(|step| step.path == *path && step.after.is_absent());
         let of_host = |&host| {
             let shadows = habits::shadows(host, self.name, &self.survey.layout, scope, leaving);
-            let messages = habits::mistreatment(host, self.name, &want.package).into_iter().chain(shadows);
+            let cured = |(key, message)| {
+                if key == Some("name") { format!("{message}; choose another with `--as`") } else { message }
+            };
+            let messages = habits::mistreatment(host, self.name.as_str(), want.package.measures)
+                .into_iter()
+                .map(cured)
+                .chain(shadows);
             messages.map(move |message| Warning { host: Some(host), message })
         };
         let notes = want.package.notes.iter().cloned().map(Warning::from);

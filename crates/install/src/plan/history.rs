@@ -78,7 +78,8 @@ impl History {
             let sources = transfer.and_then(|transfer| transfer.before.as_ref().zip(transfer.after.as_ref()));
             let same_source = sources.is_some_and(|(before, after)| before.source == after.source);
             let is_locked = change.skill.as_ref().is_some_and(|name| state.lock.contains_key(name));
-            let reversal = Reversal { change, scope, policy, same_source, is_locked };
+            let reversal =
+                Reversal { change, scope, policy, same_source, is_locked, is_authored: operation.is_authoring };
             let (reversed, edits) = match reversal.plan(store) {
                 Ok(Some(outcome)) => outcome,
                 Ok(None) => continue,
@@ -125,6 +126,7 @@ impl History {
             rewind: Some(rewind),
             vacated: operation.created.clone(),
             keep: Vec::new(),
+            is_authoring: operation.is_authoring,
         };
         let mut proposal = if problems.is_empty() {
             Proposal::seal(scope, command, steps.into_values().collect(), work)

@@ -283,6 +283,7 @@ pub(crate) struct Work {
     pub transfers: Vec<Transfer>,
     pub rewind: Option<Rewind>,
     pub vacated: Vec<PathBuf>,
+    pub is_authoring: bool,
 }
 
 /// A plan and the means to apply it.
@@ -298,6 +299,18 @@ impl Proposal {
     /// A plan whose steps the transaction has no part in.
     pub fn of_steps(scope: &Scope, command: &str, steps: Vec<Step>) -> Self {
         Self::seal(scope, command, steps, Work::default())
+    }
+
+    /// A plan that writes an author's own files: each path, with what it holds and what it will hold.
+    pub fn of_files(scope: &Scope, command: &str, files: Vec<(PathBuf, Item, Item)>) -> Self {
+        let changed = files.into_iter().filter(|(_, before, after)| before.content() != after.content());
+        let moves = changed.map(|(path, before, after)| Move { skill: None, path, before, after }).collect();
+        Self::seal(scope, command, Vec::new(), Work { moves, is_authoring: true, ..Work::default() })
+    }
+
+    /// The trees that it brings to the store, by their digests.
+    pub fn trees(&self) -> BTreeMap<Digest, Arc<Folder>> {
+        self.work.keep.iter().map(|tree| (tree.digest(), Arc::clone(tree))).collect()
     }
 
     /// Gives a plan its digest, which covers every step and both sides of every path, and

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use skillhold_model::{Digest, Error, Result, SkillName};
+use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_store::{Folder, Holding, Item, Transfer, disk};
 
 use super::decide::{Case, Decision};
@@ -25,6 +25,8 @@ pub enum Goal {
     Remove,
     /// Remove it, unless it was edited: then only stop managing it.
     Release,
+    /// Release it, once each of the skills that have taken its place is there.
+    Yield(Vec<SkillName>),
 }
 
 #[derive(Debug)]
@@ -92,12 +94,19 @@ impl Planner<'_> {
         let mut cases: Vec<Result<Case>> = goals.par_iter().map(|(name, goal)| self.case(name, goal)).collect();
         self.fetch_missing_bases(&mut cases);
         let decisions: Vec<Result<Decision>> = cases.into_par_iter().map(|case| case?.decide(self)).collect();
+        let failed =
+            BTreeSet::from_iter(goals.keys().zip(&decisions).filter_map(|(name, one)| one.is_err().then_some(name)));
 
         let (mut steps, mut work, mut lock) = (Vec::new(), Work::default(), self.state.lock.clone());
         let (mut unchanged, mut problems, mut refused) = (Vec::new(), Vec::new(), Vec::new());
         let (mut editor, mut blocks) = (Editor::new(&self.state.manifest), Vec::new());
         for ((name, goal), decision) in goals.iter().zip(decisions) {
             let want = goal.want();
+            let heirs = if let Goal::Yield(heirs) = goal { heirs.as_slice() } else { &[] };
+            let decision = match heirs.iter().find(|heir| failed.contains(heir)) {
+                Some(heir) => Err(Error::new(Code::Renamed, format!("it stays, since `{heir}` cannot take its place"))),
+                None => decision,
+            };
             let Decision { step, moves, keep, holding, notices, exports } = match decision {
                 Ok(decision) => decision,
                 Err(error) => {

@@ -24,6 +24,7 @@ pub(super) struct Reversal<'a> {
     pub same_source: bool,
     /// Whether the lock has the skill now. The ledger alone may speak of an earlier project at this path.
     pub is_locked: bool,
+    pub is_authored: bool,
 }
 
 impl Reversal<'_> {
@@ -37,6 +38,11 @@ impl Reversal<'_> {
             (older, None)
         } else if now.content() == *before {
             return Ok(None);
+        } else if self.is_authored && self.policy.replace {
+            (older, Some(Edits::Displaced))
+        } else if self.is_authored {
+            let error = Error::new(Code::Conflict, format!("{shown} has been edited since"));
+            return Err(error.hint("`--replace` takes it back all the same, and `redo` then brings the edits back"));
         } else if is_shared {
             let sides = [store.load(after)?, now.clone(), older];
             (self.settings(&sides, &shown)?.map_or_else(|| self.blocks(sides, &shown), Ok)?, None)

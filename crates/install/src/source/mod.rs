@@ -22,7 +22,7 @@ pub(crate) use self::git::{Mirror, is_committed, tracks};
 pub use self::http::download;
 pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
 pub use self::spelling::{Location, Source};
-use crate::{Progress, Scope};
+use crate::{Compiler, Progress, Scope};
 
 /// One source at one moment.
 #[derive(Debug)]
@@ -37,6 +37,7 @@ pub struct Snapshot {
     pub(crate) folder: Option<PathBuf>,
     mirror: Option<(Mirror, PathBuf)>,
     origin: Origin,
+    pub(crate) compiler: Compiler,
 }
 
 impl Snapshot {
@@ -94,6 +95,7 @@ pub struct Fetcher<'a> {
     pub interactive: bool,
     pub progress: &'a dyn Progress,
     pub customs: &'a dyn Customs,
+    pub compiler: Compiler,
     /// Our own installed copies, which are not part of a source that holds the whole project.
     pub installed: &'a BTreeSet<PathBuf>,
     /// Filled at the first use of a mirror, and keeps `gc` from the mirrors while it lives.
@@ -142,7 +144,16 @@ impl Fetcher<'_> {
 
     fn snapshot(&self, source: &Source, listing: Listing) -> Snapshot {
         let (top, origin) = (RelPath::default(), self.scope.origin(source));
-        Snapshot { source: source.clone(), commit: None, listing, top, folder: None, mirror: None, origin }
+        Snapshot {
+            source: source.clone(),
+            commit: None,
+            listing,
+            top,
+            folder: None,
+            mirror: None,
+            origin,
+            compiler: self.compiler,
+        }
     }
 
     /// A repository at `commit`, from the cache if that has it.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use skillhold_model::text::{one_line, some_of};
 use skillhold_model::trigger_tests::FILES as TRIGGER_TESTS;
-use skillhold_model::{RelPath, Result, SKILL_MD, yaml_quoted};
+use skillhold_model::{RelPath, Result, SKILL_MD, yaml};
 
 use super::{Subject, instructions, require, require_of_name};
 
@@ -101,8 +101,8 @@ pub(super) fn kimi_agent(mut subject: Subject<'_>) -> Result<String> {
     Ok(format!(
         "---\nname: {}\ndescription: {}\n---\n\n${{base_prompt}}\n\n# Your skill: {name}\n\n\
          Do your work as this skill says.{}\n\n{body}\n",
-        yaml_quoted(name),
-        yaml_quoted(&description),
+        yaml::quoted(name),
+        yaml::quoted(&description),
         subject.whereabouts()
     ))
 }

@@ -1,13 +1,11 @@
 //! A skill as claude.ai and the Skills APIs take it. Their published rules are checked here, before
 //! anything is sent; `docs/targets.md` lists them.
 
-use std::io::{self, Cursor};
 use std::sync::Arc;
 
 use skillhold_model::text::some_of;
 use skillhold_model::{RelPath, Result, SKILL_MD, SkillName};
-use skillhold_store::{File, Folder, Kind, Upload};
-use zip::write::SimpleFileOptions;
+use skillhold_store::{File, Folder, Upload, archive};
 
 use super::{Provider, Subject, Target, require, require_of_name};
 use crate::{Host, Mutation, Scope, State, Verb};
@@ -109,8 +107,6 @@ pub(super) fn folder(subject: Subject<'_>, provider: Provider) -> Result<Folder>
     subject.for_upload(None)
 }
 
-/// The same skill gives the same bytes anywhere: the entries are sorted and dated 1980, and are not
-/// compressed, since compressors differ between versions.
 pub(super) fn zip(subject: Subject<'_>) -> Result<Vec<u8>> {
     subject.check_for_anthropic()?;
     subject.check_size(200, 30 * MB)?;
@@ -122,14 +118,5 @@ pub(super) fn zip(subject: Subject<'_>) -> Result<Vec<u8>> {
     if subject.skill.description.chars().count() > 200 {
         subject.warnings.push("may refuse a description of over 200 characters; its guides disagree".to_owned());
     }
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (path, file) in &folder.files {
-        let options = SimpleFileOptions::default()
-            .compression_method(zip::CompressionMethod::Stored)
-            .last_modified_time(zip::DateTime::DEFAULT)
-            .unix_permissions(if file.kind == Kind::Executable { 0o755 } else { 0o644 });
-        zip.start_file(format!("{}/{path}", subject.name), options).map_err(io::Error::other)?;
-        file.blob.copy_to(&mut zip)?;
-    }
-    Ok(zip.finish().map_err(io::Error::other)?.into_inner())
+    archive::zip(folder.files.iter().map(|(path, file)| (format!("{}/{path}", subject.name), file)))
 }

@@ -102,6 +102,7 @@ impl Site<'_> {
             transfers: work.transfers.clone(),
             created: created.into_iter().collect(),
             vacated: work.vacated.clone(),
+            is_authoring: work.is_authoring,
         };
         Ok(Journal { operation, slots })
     }

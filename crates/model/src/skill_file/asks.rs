@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::yaml::Node;
+use crate::yaml::{Node, Value};
 
 /// No person would read more in a plan, or in a question.
 const MOST: usize = 64;
@@ -13,18 +13,18 @@ pub(super) fn of(node: &Node) -> Vec<String> {
 }
 
 fn all(node: &Node) -> Vec<String> {
-    match node {
-        Node::Scalar { text, .. } => text.split([',', ';', '\n']).flat_map(in_phrase).collect(),
-        Node::List(items) => items.iter().flat_map(|item| all(item)).collect(),
-        Node::Map(entries) => {
-            let scoped = |(id, scopes): (&String, &std::rc::Rc<Node>)| match scopes.texts().as_slice() {
+    match &*node.value {
+        Value::Scalar { text, .. } => text.split([',', ';', '\n']).flat_map(in_phrase).collect(),
+        Value::List(items, _) => items.iter().flat_map(all).collect(),
+        Value::Map(entries, _) => {
+            let scoped = |(id, scopes): (&String, &Node)| match scopes.texts().as_slice() {
                 ["false" | "no"] => Vec::new(),
                 [] | ["" | "~" | "true" | "yes"] => vec![id.clone()],
                 scopes => scopes.iter().map(|scope| format!("{id}:{}", scope.trim())).collect(),
             };
             entries.iter().flat_map(scoped).collect()
         }
-        Node::Other => Vec::new(),
+        Value::Other => Vec::new(),
     }
 }
 

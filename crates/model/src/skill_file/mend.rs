@@ -4,12 +4,13 @@
 //! byte; one that is not has its value quoted as the text that it was meant to be.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use super::fence::{CLOSE_IT, Line};
-use super::yaml::{self, Node};
 use super::{Repair, note};
+use crate::yaml::{self, Dialect, Node, quoted};
 use crate::{Code, Error, Result, SkillName, limits};
+
+const FRONTMATTER: Dialect = Dialect { subject: "the frontmatter", code: Code::BadSkill, aliases: limits::ALIAS_BYTES };
 
 /// The keys whose values hosts require to be text.
 const TEXT_KEYS: [&str; 2] = ["name", "description"];
@@ -36,7 +37,7 @@ fn is_surely_a_key(word: &str) -> bool {
 }
 
 /// Returns sound lines and what they say.
-pub(super) fn mend(lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, Rc<Node>)> {
+pub(super) fn mend(lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, Node)> {
     let source = joined(&lines);
     let anchors = yaml::anchors_in(&source);
     let sure = |root: &Node, key| root.get(key).is_some_and(Node::is_sure_text);
@@ -54,9 +55,9 @@ pub(super) fn mend(lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<L
 }
 
 /// Sound `lines`, with their `name` entry replaced or added.
-pub(super) fn with_name(lines: &[Line], name: &SkillName) -> Result<Vec<Line>> {
+pub(super) fn with_name(lines: &[Line], name: &SkillName) -> Result<(Vec<Line>, Node)> {
     let reads_back = |text: &str| {
-        let root = yaml::parse(text, &HashSet::new());
+        let root = FRONTMATTER.parse_part(text, &HashSet::new());
         root.is_ok_and(|root| root.get("name").is_some_and(Node::is_sure_text))
     };
     let plain = format!("name: {name}");
@@ -71,9 +72,9 @@ pub(super) fn with_name(lines: &[Line], name: &SkillName) -> Result<Vec<Line>> {
         named.extend_from_slice(after);
     }
     let named: Vec<Line> = entry.into_iter().chain(named).collect();
-    parse(&named, &HashSet::new())
+    let root = parse(&named, &HashSet::new())
         .map_err(|error| Error::new(Code::BadSkill, format!("the name `{name}` cannot be set: {}", error.message)))?;
-    Ok(named)
+    Ok((named, root))
 }
 
 /// Sound `lines` without the entries whose keys are not in `keys`.
@@ -94,8 +95,8 @@ fn joined(lines: &[Line]) -> String {
 }
 
 /// Parses `lines`, and reports a fault at its line in the source file.
-fn parse(lines: &[Line], anchors: &HashSet<&str>) -> Result<Rc<Node>> {
-    yaml::parse(&joined(lines), anchors).map_err(|error| {
+fn parse(lines: &[Line], anchors: &HashSet<&str>) -> Result<Node> {
+    FRONTMATTER.parse_part(&joined(lines), anchors).map_err(|error| {
         let line = lines.get(error.line.unwrap_or(1).saturating_sub(1)).or(lines.last());
         error.at_line(line.map_or(1, |line| line.number))
     })
@@ -155,7 +156,7 @@ struct Mender<'a> {
 
 impl Mender<'_> {
     fn block(&mut self, lines: &[Line], depth: usize) -> Result<Vec<Line>> {
-        limits::FRONTMATTER_DEPTH.check(depth, "the frontmatter")?;
+        limits::YAML_DEPTH.check(depth, "the frontmatter")?;
         let top = depth == 0;
         let lines = if top { self.align(lines) } else { lines.to_vec() };
         let mut mended: Vec<Vec<Line>> = Vec::new();
@@ -324,16 +325,4 @@ fn unwrapped(text: &str) -> String {
         '"' => inner.replace("\\\"", "\""),
         _ => inner.replace("''", "'"),
     }
-}
-
-/// `text` as a YAML scalar in double quotes.
-pub fn quoted(text: &str) -> String {
-    let escaped = |c| match c {
-        '"' | '\\' => format!("\\{c}"),
-        '\n' => "\\n".to_owned(),
-        '\t' => "\\t".to_owned(),
-        c if yaml::is_unprintable(c) => format!("\\u{:04x}", u32::from(c)),
-        c => c.to_string(),
-    };
-    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
 }

@@ -7,20 +7,20 @@ mod fence;
 mod mend;
 #[cfg(test)]
 mod tests;
-mod yaml;
 
 use std::fmt;
 
-pub use self::mend::quoted as yaml_quoted;
-use self::{fence::Line, yaml::Node};
+use self::fence::Line;
+use crate::yaml::Node;
 use crate::{Code, Error, Result, SkillName, limits, text, text::Encoding};
 
 pub const SKILL_MD: &str = "SKILL.md";
 
 /// The keys of [`SkillFile::cues`], at the top of the frontmatter or under `metadata`.
-const CUE_KEYS: [&str; 6] = ["intents", "keywords", "tags", "triggers", "when_to_use", "whenToUse"];
+const CUE_KEYS: [&str; 7] =
+    ["intents", "keywords", "tags", crate::capability::TAGS_KEY, "triggers", "when_to_use", "whenToUse"];
 
-/// Recorded beside the digest of a repaired copy. Raise it when a repair's output changes.
+/// Recorded beside the digest of a repaired copy. Raise it when a repair's output changes, or the bundle compiler's.
 pub const REPAIR_VERSION: u32 = 1;
 
 /// One way in which the installed `SKILL.md` differs from the source's.
@@ -73,6 +73,10 @@ pub struct SkillFile {
     /// Whether it has `disable-model-invocation`, so that only a person may call it.
     pub is_manual: bool,
     pub repairs: Vec<Repair>,
+    /// The line of the source file at which the body starts.
+    pub body_line: usize,
+    /// The frontmatter as it reads after any repair. [`SkillFile::line_of`] places its nodes.
+    pub root: Node,
     frontmatter: Vec<Line>,
     line_end: &'static str,
 }
@@ -102,7 +106,7 @@ impl SkillFile {
                 .hint("add a line such as `description: What it does, and when to use it.`")
         })?;
         let version = root.get("metadata").and_then(|metadata| field(metadata, "version"));
-        let places = [Some(&*root), root.get("metadata")].into_iter().flatten();
+        let places = [Some(&root), root.get("metadata")].into_iter().flatten();
         let cues = places.flat_map(|place| CUE_KEYS.iter().filter_map(|key| place.get(key)));
         let crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
         Ok(Self {
@@ -115,6 +119,8 @@ impl SkillFile {
             keys: root.keys().map(str::to_owned).collect(),
             is_manual: field(&root, "disable-model-invocation").is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
             repairs,
+            body_line: text::line_at(&text, text.len() - body.len()),
+            root,
             frontmatter,
             line_end: if crlf { "\r\n" } else { "\n" },
         })
@@ -126,15 +132,30 @@ impl SkillFile {
         if self.name.as_ref().is_some_and(|own| own.to_lowercase() == name.as_str()) {
             return Ok(());
         }
-        self.frontmatter = mend::with_name(&self.frontmatter, name)?;
+        self.spell_name(name)
+    }
+
+    /// The same, letter for letter.
+    pub fn spell_name(&mut self, name: &SkillName) -> Result<()> {
+        (self.frontmatter, self.root) = mend::with_name(&self.frontmatter, name)?;
         self.name = Some(name.to_string());
         self.repairs.push(Repair::Name);
         Ok(())
     }
 
     /// Every key of the frontmatter.
-    pub fn frontmatter_as_json(&self) -> Result<serde_json::Value> {
-        Ok(mend::mend(self.frontmatter.clone(), &mut Vec::new())?.1.to_json())
+    pub fn frontmatter_as_json(&self) -> serde_json::Value {
+        self.root.to_json()
+    }
+
+    /// The text under `key` in `metadata`.
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.root.get("metadata")?.get(key)?.text()
+    }
+
+    /// The line of the source file that a node of [`SkillFile::root`] stands on.
+    pub fn line_of(&self, node: &Node) -> usize {
+        self.frontmatter.get(node.line.saturating_sub(1)).map_or(1, |line| line.number)
     }
 
     /// Whether a `# ` ends the description, which its author may not have meant as a comment.
@@ -146,7 +167,12 @@ impl SkillFile {
 
     /// The file to install in place of the source's, or `None` when that needs no repair.
     pub fn repaired(&self) -> Option<String> {
-        (!self.repairs.is_empty()).then(|| self.with_frontmatter(&self.frontmatter))
+        (!self.repairs.is_empty()).then(|| self.text())
+    }
+
+    /// The file as it is now.
+    pub fn text(&self) -> String {
+        self.with_frontmatter(&self.frontmatter)
     }
 
     /// The file for a service that is stricter than any host: named exactly `name`, and with no
@@ -154,7 +180,7 @@ impl SkillFile {
     pub fn for_upload(&self, name: &SkillName, keys: Option<&[&str]>) -> Result<String> {
         let mut lines = self.frontmatter.clone();
         if self.name.as_deref() != Some(name.as_str()) {
-            lines = mend::with_name(&lines, name)?;
+            lines = mend::with_name(&lines, name)?.0;
         }
         if let Some(keys) = keys.filter(|keys| self.keys.iter().any(|key| !keys.contains(&key.as_str()))) {
             lines = mend::with_only(&lines, keys)?;

@@ -289,7 +289,7 @@ fn the_frontmatter_as_json_has_the_types_of_yaml() {
         "---\ndescription: d\nx: &x [1, '1', 1.5, 0x10, 1.2.3, true, no, inf, ~, !!str 2]\ny: {z: *x }\nw:\n---\n";
     let list = serde_json::json!([1, "1", 1.5, 16, "1.2.3", true, "no", "inf", null, "2"]);
     let expected = serde_json::json!({"description": "d", "x": list, "y": {"z": list}, "w": null});
-    assert_eq!(SkillFile::parse(text.as_bytes()).unwrap().frontmatter_as_json().unwrap(), expected);
+    assert_eq!(SkillFile::parse(text.as_bytes()).unwrap().frontmatter_as_json(), expected);
 }
 
 #[test]

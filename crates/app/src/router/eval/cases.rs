@@ -35,7 +35,7 @@ impl Cases {
         if path.is_dir() || path.ends_with(SKILL_MD) {
             for name in self.add_drafts(app, &path)? {
                 let folder = self.drafts.get(&name).cloned().unwrap_or_default();
-                self.add_own_tests(&name, |file| Some(Ok(folder.files.get(file)?.blob.read().ok()?)));
+                self.add_own_tests(&name, |file| folder.bytes(file));
             }
             return Ok(());
         }

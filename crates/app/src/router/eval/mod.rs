@@ -2,18 +2,21 @@
 
 mod cases;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Serialize;
-use skillhold_install::{Problem, read_skill_file};
+use skillhold_install::Problem;
 use skillhold_model::envelope::Degradation;
 use skillhold_model::text::{count, some_of};
 use skillhold_model::{Class, Code, Error, Result, SkillName};
 use skillhold_route::scoreboard::{DEPTH, Label, Outcome, Scoreboard};
 use skillhold_route::{Entry, Index, Mode, Ranker, Request};
+use skillhold_store::Folder;
 
 use self::cases::Cases;
+use super::shelf::pages_of;
 use super::{Find, Router};
 
 #[derive(Debug)]
@@ -79,22 +82,15 @@ impl Router<'_> {
             let none = || Error::new(Code::NotFound, "there is no labelled request to run").hint(hint);
             return Err(cases.problems.into_iter().next().map_or_else(none, |problem| problem.error));
         }
-        self.rank_drafts_too(&cases, eval.lexical)?;
+        self.rank_drafts_too(&cases.drafts, eval.lexical)?;
         if self.ranker.skills() == 0 {
             let hint = "install some, run `skillhold sync` in a fresh clone, or also give a folder of skills";
             return Err(Error::new(Code::NotFound, "there is no skill to rank").hint(hint));
         }
         self.warn_of_unknown_skills(&cases)?;
 
-        let (mut outcomes, mut mode, mut degradation) = (Vec::new(), Mode::Lexical, BTreeSet::new());
-        for (done, (query, label)) in cases.requests.iter().enumerate() {
-            self.app.ui.working(&format!("Ranking requests: {done} of {}", cases.requests.len()));
-            let (ranking, lacks) =
-                self.rank(&Request::new(query), &Find { limit: DEPTH, explain: false, lexical: eval.lexical })?;
-            mode = if ranking.mode == Mode::Hybrid { Mode::Hybrid } else { mode };
-            degradation.extend(lacks.into_iter().filter(|lack| *lack != Degradation::NoWords));
-            outcomes.push(Outcome::new(query.clone(), label.clone(), &ranking));
-        }
+        let find = Find { limit: DEPTH, explain: false, lexical: eval.lexical };
+        let (mut outcomes, mode, degradation) = self.outcomes(&cases.requests, &find)?;
         let scores = Scoreboard::of(&outcomes);
         let mut failures = eval.floors.unmet_by(&scores);
         failures.extend(cases.pass_rates.iter().filter_map(|(name, rate)| own_rule_unmet(name, *rate, &outcomes)));
@@ -113,13 +109,36 @@ impl Router<'_> {
         })
     }
 
+    /// What comes of each of `requests`; whether the model had a say in any; and what the rankings had to do without.
+    pub(crate) fn outcomes(
+        &mut self,
+        requests: &[(String, Label)],
+        find: &Find,
+    ) -> Result<(Vec<Outcome>, Mode, BTreeSet<Degradation>)> {
+        let (mut outcomes, mut mode, mut degradation) = (Vec::new(), Mode::Lexical, BTreeSet::new());
+        for (done, (query, label)) in requests.iter().enumerate() {
+            self.app.ui.working(&format!("Ranking requests: {done} of {}", requests.len()));
+            let (ranking, lacks) = self.rank(&Request::new(query), find)?;
+            mode = if ranking.mode == Mode::Hybrid { Mode::Hybrid } else { mode };
+            degradation.extend(lacks.into_iter().filter(|lack| *lack != Degradation::NoWords));
+            outcomes.push(Outcome::new(query.clone(), label.clone(), &ranking));
+        }
+        Ok((outcomes, mode, degradation))
+    }
+
+    /// A router for `drafts` and nothing that is installed.
+    pub(crate) fn only(mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<Self> {
+        self.shelves.clear();
+        self.rank_drafts_too(drafts, lexical).map(|()| self)
+    }
+
     /// Puts the drafts before the installed skills. No `index` can reach them, so they are embedded here.
-    fn rank_drafts_too(&mut self, Cases { drafts, .. }: &Cases, lexical: bool) -> Result<()> {
+    fn rank_drafts_too(&mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<()> {
         if drafts.is_empty() {
             return Ok(());
         }
         let entries: Vec<_> = drafts.iter().map(|(name, folder)| Entry::draft(name.clone(), folder.digest())).collect();
-        let read = |entry: &Entry| drafts.get(&entry.name).map(|folder| Ok(read_skill_file(folder)?.2));
+        let read = |entry: &Entry| drafts.get(&entry.name).map(|folder| pages_of(&entry.name, folder));
         let missing = || Err(Error::new(Code::NotFound, "it is no draft"));
         let index = Index::in_memory().update(
             &entries,
@@ -142,7 +161,9 @@ impl Router<'_> {
     fn warn_of_unknown_skills(&self, cases: &Cases) -> Result<()> {
         let mut unknown = Vec::new();
         for name in cases.requests.iter().flat_map(|(_, label)| label.names()).collect::<BTreeSet<_>>() {
-            unknown.extend(self.ranker.card(name)?.is_none().then_some(name));
+            unknown.extend(
+                (self.ranker.card(name)?.is_none() && self.ranker.capabilities(name)?.is_empty()).then_some(name),
+            );
         }
         if !unknown.is_empty() {
             self.app

@@ -1,0 +1,114 @@
+//! `check` and `bundle check`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use skillhold_author::{Finding, Rule, Severity, Tree, bundle, check};
+use skillhold_install::{Host, Hosts, Measures, holder_of, mistreatment};
+use skillhold_model::capability::CapabilityId;
+use skillhold_model::{Class, Code, Error, Result, SkillFile};
+
+use super::{Moves, Write, Written, file_name, moves};
+use crate::App;
+
+#[derive(Debug, Default)]
+pub struct Check {
+    /// What these hosts do to a skill is a warning. With none, what any does is a note.
+    pub hosts: Hosts,
+    pub allowed: Vec<Rule>,
+    /// A warning fails it too.
+    pub strict: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Checked {
+    pub passed: bool,
+    pub skills: usize,
+    pub bundles: usize,
+    pub findings: Vec<Finding>,
+    /// The capabilities that cite what the newest version of a source no longer has.
+    pub revisit: BTreeSet<CapabilityId>,
+    /// What `--fix` has mended.
+    pub fixed: Vec<Finding>,
+    #[serde(flatten)]
+    pub written: Written,
+}
+
+impl Checked {
+    pub fn trouble(&self) -> Option<Class> {
+        (!self.passed).then_some(Class::Finding)
+    }
+
+    pub(super) fn judged(mut self, check: &Check) -> Self {
+        self.findings.retain(|finding| !check.allowed.contains(&finding.rule));
+        let named = self.findings.iter_mut().filter(|finding| finding.rule == Rule::Host && !check.hosts.is_empty());
+        named.for_each(|finding| finding.severity = Severity::Warning);
+        let failing = if check.strict { Severity::Warning } else { Severity::Error };
+        Self { passed: self.findings.iter().all(|finding| finding.severity < failing), ..self }
+    }
+}
+
+impl App<'_> {
+    /// Checks every skill and bundle under `paths`. With `fix`, it first mends what is safe to mend.
+    pub fn check(&self, paths: &[PathBuf], check: &Check, fix: Option<Write>) -> Result<Checked> {
+        let Some(write) = fix else { return Ok(self.check_all(paths, check)?.0) };
+        let desk = self.desk(write)?;
+        let (before, fixes) = self.check_all(paths, check)?;
+        let mut fixes =
+            fixes.into_iter().map(|(root, edits)| moves(&root, edits)).collect::<Result<Vec<Moves>>>()?.concat();
+        // Two paths may lead to one file.
+        let mut seen = BTreeSet::new();
+        fixes.retain(|(path, ..)| seen.insert(path.clone()));
+        let written = desk.write("check --fix", fixes)?;
+        if written.operation.is_none() {
+            return Ok(Checked { written, ..before });
+        }
+        let fixed = before.findings.into_iter().filter(|finding| finding.fixable).collect();
+        Ok(Checked { fixed, written, ..self.check_all(paths, check)?.0 })
+    }
+
+    fn check_all(
+        &self,
+        paths: &[PathBuf],
+        check: &Check,
+    ) -> Result<(Checked, Vec<(PathBuf, skillhold_author::Edits)>)> {
+        let hosts = if check.hosts.is_empty() { Host::all().collect() } else { check.hosts.clone() };
+        let habits = |name: &str, skill: &SkillFile| {
+            let measures = Measures::of(skill);
+            let mut all = Vec::from_iter(hosts.iter().flat_map(|host| mistreatment(*host, name, measures)));
+            all.sort();
+            all
+        };
+        let (mut all, mut fixes) = (Checked::default(), Vec::new());
+        for typed in paths {
+            let (shown, root, tree) = self.folder(typed)?;
+            // A host knows a linked folder by the link's name.
+            let title = Some(file_name(&holder_of(self.absolute(typed)))).filter(|name| !name.is_empty());
+            let found = check::check(&tree, &title.unwrap_or_else(|| file_name(&root)), &habits);
+            if found.skills + found.bundles == 0 && found.findings.iter().all(|finding| !finding.is_error()) {
+                return Err(Error::new(
+                    Code::NotFound,
+                    format!("there is no SKILL.md and no bundle in `{}`", typed.display()),
+                )
+                .hint("`skillhold new NAME` starts a skill"));
+            }
+            (all.skills, all.bundles) = (all.skills + found.skills, all.bundles + found.bundles);
+            all.findings.extend(found.findings.into_iter().map(|finding| finding.under(&shown)));
+            fixes.push((root, found.fixes));
+        }
+        Ok((all.judged(check), fixes))
+    }
+
+    pub fn check_bundle(&self, typed: &Path, check: &Check) -> Result<Checked> {
+        let (shown, _, tree) = self.bundle_folder(typed)?;
+        Ok(checked_bundle(tree, &shown).0.judged(check))
+    }
+}
+
+/// Also returns the bundle, if it follows the schema.
+pub(super) fn checked_bundle(tree: Tree, shown: &str) -> (Checked, Option<bundle::Bundle>) {
+    let bundle::Report { findings, revisit, bundle } = bundle::check(tree);
+    let findings = findings.into_iter().map(|finding| finding.under(shown)).collect();
+    (Checked { bundles: 1, findings, revisit, ..Checked::default() }, bundle)
+}

@@ -1,0 +1,146 @@
+//! The commands for authors. They write only where they are told to, so they ask for no approval. They
+//! go through the transaction all the same: nothing is lost, and `undo` takes each back.
+
+mod bundles;
+mod check;
+mod evidence;
+mod publish;
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skillhold_author::starter::{DISTILLER, Starter};
+use skillhold_author::{Edits, Tree};
+use skillhold_install::{Mutation, Proposal, as_written, holder_of, real_path};
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD};
+use skillhold_store::disk::Guard;
+use skillhold_store::{File, Item, Ledger};
+
+pub(crate) use self::bundles::compile;
+pub use self::bundles::{Build, Built, Chunks, Cited, Ingestion, Stepped};
+pub use self::check::{Check, Checked};
+pub use self::evidence::{Evidence, Fact};
+pub use self::publish::{Pack, Packed, Signed};
+use crate::App;
+
+/// Whether to write, or only to say what would be written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Write {
+    Really,
+    DryRun,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Written {
+    pub mutations: Vec<Mutation>,
+    /// The id that `log` shows. `None` if nothing was written.
+    pub operation: Option<i64>,
+}
+
+/// Each path, what it holds, and what it will hold.
+type Moves = Vec<(PathBuf, Item, Item)>;
+
+/// The right to write, which is held from before the files are read.
+struct Desk<'a> {
+    app: &'a App<'a>,
+    lock: Option<Guard>,
+}
+
+impl Desk<'_> {
+    fn write(&self, command: &str, moves: Moves) -> Result<Written> {
+        let app = self.app;
+        let proposal = Proposal::of_files(&app.scope, command, moves);
+        if self.lock.is_none() || proposal.is_empty() {
+            return Ok(Written { mutations: proposal.plan.files, operation: None });
+        }
+        let ledger = Ledger::create(&app.settings.folders.data)?;
+        let (id, cleaned) = app.site(&ledger).apply(&proposal, Timestamp::now(), &[]).map_err(|failure| {
+            let aftermath =
+                if failure.restored { "nothing was changed" } else { "the next command rolls the change back" };
+            Error { message: format!("{}; {aftermath}", failure.cause.message), ..failure.cause }
+        })?;
+        cleaned.unwrap_or_else(|error| app.ui.notice(&format!("the next command cleans up after this one: {error}")));
+        Ok(Written { mutations: proposal.plan.files, operation: Some(id) })
+    }
+}
+
+/// The moves that make `edits` in the folder `root`. A file keeps its permissions, and a link to one stays a link.
+fn moves(root: &Path, edits: Edits) -> Result<Moves> {
+    let moving = |(path, file): (RelPath, Option<File>)| {
+        let path = if file.is_some() { real_path(&root.join(path)) } else { root.join(path) };
+        let before = Item::read(&path)?;
+        let after = match (&before, file) {
+            (Item::Folder(_), _) => {
+                return Err(Error::new(Code::Unmanaged, "a folder is in the way of this file").in_file(path.display()));
+            }
+            (Item::File(old), Some(new)) if old.kind == new.kind => Item::File(File { mode: old.mode, ..new }),
+            (_, new) => new.map_or(Item::Absent, Item::File),
+        };
+        Ok((path, before, after))
+    };
+    edits.into_iter().map(moving).collect()
+}
+
+/// The same for files that must all be new.
+fn new_files(root: &Path, typed: &Path, edits: Edits) -> Result<Moves> {
+    let moves = moves(root, edits)?;
+    match moves.iter().find(|(_, before, after)| !before.is_absent() && before.content() != after.content()) {
+        None => Ok(moves),
+        Some((path, ..)) => {
+            let shown = typed.join(path.strip_prefix(root).unwrap_or(path));
+            Err(Error::new(Code::Unmanaged, format!("{} exists", shown.display())).hint("name a new folder"))
+        }
+    }
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A folder as it was typed, to put before the paths in it.
+fn prefix(typed: &Path) -> String {
+    typed.components().filter(|part| *part != std::path::Component::CurDir).collect::<PathBuf>().display().to_string()
+}
+
+impl App<'_> {
+    fn desk(&self, write: Write) -> Result<Desk<'_>> {
+        let lock = (write == Write::Really).then(|| self.lock()).transpose()?;
+        lock.as_ref().map(|_| self.recovered_ledger()).transpose()?;
+        Ok(Desk { app: self, lock })
+    }
+
+    fn absolute(&self, typed: &Path) -> PathBuf {
+        as_written(&self.settings.cwd, &self.scope.machine.home, &typed.to_string_lossy())
+    }
+
+    /// The folder that `typed` means: as it is shown, where it really is, and what it has.
+    fn folder(&self, typed: &Path) -> Result<(String, PathBuf, Tree)> {
+        let named = self.absolute(typed);
+        let folder = holder_of(named.clone());
+        if !folder.is_dir() {
+            let why = if folder.exists() { "is not a folder" } else { "does not exist" };
+            return Err(Error::new(Code::NotFound, format!("`{}` {why}", typed.display()))
+                .hint("give the folder of a skill or a bundle"));
+        }
+        let (shown, root) = (if folder == named { typed } else { typed.parent().unwrap_or(typed) }, real_path(&folder));
+        Ok((prefix(shown), root.clone(), Tree::read(&root)?))
+    }
+
+    /// Starts a skill in the folder `typed`, whose last part is its name.
+    pub fn new_skill(&self, typed: &Path, starter: &Starter, write: Write) -> Result<Written> {
+        let (desk, root) = (self.desk(write)?, real_path(&self.absolute(typed)));
+        if root.join(SKILL_MD).exists() {
+            return Err(Error::new(Code::Unmanaged, format!("{} is a skill already", typed.display()))
+                .hint("name a new folder"));
+        }
+        desk.write("new", new_files(&root, typed, starter.files(&file_name(&root))?)?)
+    }
+
+    /// Puts the skill that distils a text into a bundle in the folder `typed`.
+    pub fn write_distiller(&self, typed: &Path, write: Write) -> Result<Written> {
+        let (name, text) = DISTILLER;
+        let edits = [(RelPath::new(&format!("{name}/{SKILL_MD}"))?, Some(File::plain(text)))].into();
+        self.desk(write)?.write("bundle guide", new_files(&real_path(&self.absolute(typed)), typed, edits)?)
+    }
+}

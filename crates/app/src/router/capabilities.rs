@@ -1,0 +1,150 @@
+//! Capabilities as the router tells of them, and where a name leads once its capability is retired.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use serde::Serialize;
+use skillhold_model::capability::{Capability, CapabilityId, Evidence, Importance, Status, lookup_form};
+use skillhold_model::envelope::Provenance;
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, RelPath, Result, SkillName};
+use skillhold_route::{Card, Topic};
+
+use super::Router;
+use super::load::spellings;
+
+/// What an answer says of a capability, besides what it says of any skill.
+#[derive(Debug, Serialize)]
+pub struct Described {
+    pub capability_id: CapabilityId,
+    /// 0 where the skill does not say.
+    pub revision: u64,
+    pub title: String,
+    pub importance: Importance,
+    pub bundle_id: String,
+    /// The installed skill that has it, and its card there.
+    pub skill: SkillName,
+    pub card: Option<RelPath>,
+    /// By names that `show` takes. Those that are not installed are left out.
+    pub also_read: Vec<SkillName>,
+}
+
+/// One of the capabilities that another has become.
+#[derive(Debug, Serialize)]
+pub struct Part {
+    pub name: SkillName,
+    pub description: String,
+    #[serde(flatten)]
+    pub capability: Option<Described>,
+}
+
+/// The way from a name to what can be read.
+#[derive(Debug)]
+pub(super) struct Trail {
+    pub asked: SkillName,
+    /// Each with its layer.
+    pub ends: Vec<(usize, Card)>,
+    /// 1 for a skill or a capability that has the name itself.
+    pub hops: usize,
+    /// Whether every successor on the way is installed.
+    pub is_whole: bool,
+}
+
+/// The sources that the capability of `card` rests on.
+pub(super) fn evidence_of(card: &Card) -> Vec<Provenance> {
+    let Some(Topic { capability, .. }) = card.topic.as_deref() else { return Vec::new() };
+    let cited = |Evidence { source_id, version_id, location, chunk_ids }: &Evidence| {
+        Provenance::new(
+            source_id,
+            capability.id.to_string(),
+            version_id.iter().chain(location).chain(chunk_ids).cloned(),
+        )
+    };
+    capability.source_evidence.iter().map(cited).collect()
+}
+
+fn capability(card: &Card) -> Option<&Capability> {
+    card.topic.as_ref().map(|topic| &topic.capability)
+}
+
+impl Router<'_> {
+    pub(super) fn described(&self, card: &Card) -> Result<Option<Described>> {
+        let Some(Topic { bundle_id, capability, file, .. }) = card.topic.as_deref() else { return Ok(None) };
+        let mut also_read = Vec::new();
+        for slug in capability.also_read.iter().filter_map(|slug| lookup_form(slug)) {
+            let is_kin = |other: &Topic| other.bundle_id == *bundle_id && other.capability.is_active();
+            let kin = self
+                .ranker
+                .capabilities(&slug)?
+                .into_iter()
+                .find(|(_, other)| other.topic.as_deref().is_some_and(is_kin));
+            also_read.extend(kin.map(|(_, other)| self.ranker.handle(&other)).transpose()?);
+        }
+        let Capability { id: capability_id, revision, title, importance, .. } = capability.clone();
+        let (bundle_id, skill) = (bundle_id.clone(), card.entry.name.clone());
+        Ok(Some(Described {
+            capability_id,
+            revision,
+            title,
+            importance,
+            bundle_id,
+            skill,
+            card: file.clone(),
+            also_read,
+        }))
+    }
+
+    pub(super) fn part(&self, card: &Card) -> Result<Part> {
+        Ok(Part {
+            name: self.ranker.handle(card)?,
+            description: card.description.clone(),
+            capability: self.described(card)?,
+        })
+    }
+
+    /// A skill of that name comes first, then a capability, then whatever supersedes it.
+    pub(super) fn trail(&self, name: &str) -> Result<Trail> {
+        let [whole, own] = spellings(name)?;
+        if let Some(skill) = self.skill(&whole, &own)? {
+            return Ok(Trail { asked: own, ends: vec![skill], hops: 1, is_whole: true });
+        }
+        let mut starts = self.ranker.capabilities(&own)?;
+        starts.dedup_by(|(_, a), (_, b)| capability(a).map(|one| &one.id) == capability(b).map(|one| &one.id));
+        if starts.len() > 1 {
+            let ids = some_of(starts.iter().filter_map(|(_, card)| Some(&capability(card)?.id)), 5);
+            return Err(Error::new(Code::NameTie, format!("several capabilities are called `{own}`"))
+                .hint(format!("ask for one by its id: {ids}")));
+        }
+        let (hops, starts) = if starts.is_empty() { (2, self.ranker.heirs(&own)?) } else { (1, starts) };
+        let is_known = !starts.is_empty();
+        let mut trail = Trail { asked: own, ends: Vec::new(), hops, is_whole: true };
+        let (mut pending, mut seen) =
+            (VecDeque::from_iter(starts.into_iter().map(|start| (hops, start))), BTreeSet::new());
+        while let Some((hops, (layer, card))) = pending.pop_front() {
+            let Some(own) = capability(&card).filter(|own| seen.insert(own.id.clone())) else { continue };
+            let mut next = Vec::new();
+            for name in own.became().iter().filter_map(|name| lookup_form(name)) {
+                let found = self.ranker.capabilities(&name)?.into_iter().next();
+                trail.is_whole &= found.is_some();
+                next.extend(found);
+            }
+            if own.status == Status::Deprecated {
+                next = self.ranker.heirs(&SkillName::from_words(own.id.as_str())?)?;
+            }
+            if next.is_empty() && card.topic.as_ref().is_some_and(|topic| topic.file.is_some()) {
+                trail.hops = hops;
+                trail.ends.push((layer, card));
+            }
+            pending.extend(next.into_iter().map(|next| (hops + 1, next)));
+        }
+        // A part that is deprecated is not offered beside one that is not.
+        let is_active = |(_, card): &(usize, Card)| capability(card).is_some_and(Capability::is_active);
+        if trail.ends.iter().any(is_active) {
+            trail.ends.retain(is_active);
+        }
+        if is_known && trail.ends.is_empty() {
+            return Err(Error::new(Code::NotFound, format!("`{}` leads to no card that is installed", trail.asked))
+                .hint("add the bundle's router, which has every card"));
+        }
+        Ok(trail)
+    }
+}

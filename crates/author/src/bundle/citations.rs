@@ -1,0 +1,246 @@
+//! Proves that each quotation stands in the chunks that its capability cites, and finds the
+//! capabilities that a new version of a source has left behind.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use skillhold_model::capability::{CapabilityId, Evidence};
+use skillhold_model::did_you_mean;
+use skillhold_model::text::{clipped, count, one_line, some_of};
+
+use super::card::Quotation;
+use super::{Bundle, Member};
+use crate::finding::Place;
+use crate::markdown::slice;
+use crate::source::{self, Version};
+use crate::words::folded;
+use crate::{Finding, Rule, Severity};
+
+/// Saying where a quotation does stand takes a pass over its source.
+const MOST_SEARCHED: usize = 200;
+
+/// A version of a source as one run of words.
+struct Text {
+    id: String,
+    words: String,
+    /// Each chunk's id and its bytes in `words`, in order.
+    chunks: Vec<(String, Range<usize>)>,
+    places: HashMap<String, usize>,
+}
+
+impl Text {
+    fn of(Version { id, chunks, .. }: Version) -> Self {
+        let folded: Vec<String> = chunks.par_iter().map(|chunk| folded(&chunk.text)).collect();
+        let mut text = Self { id, words: " ".into(), chunks: Vec::new(), places: HashMap::new() };
+        for (chunk, words) in chunks.into_iter().zip(folded) {
+            // Neighbours share the space between them.
+            let start = text.words.len() - 1;
+            text.words += words.trim_start();
+            text.places.insert(chunk.id.clone(), text.chunks.len());
+            text.chunks.push((chunk.id, start..text.words.len()));
+        }
+        text
+    }
+
+    /// The words of `ids`. Chunks that follow each other make one passage, since a quotation may run across them.
+    fn passages(&self, ids: &[String]) -> Vec<&str> {
+        let places = Vec::from_iter(BTreeSet::from_iter(ids.iter().filter_map(|id| self.places.get(id).copied())));
+        let run = |run: &[usize]| Some(self.chunks.get(*run.first()?)?.1.start..self.chunks.get(*run.last()?)?.1.end);
+        places.chunk_by(|a, b| a + 1 == *b).filter_map(run).map(|span| slice(&self.words, &span)).collect()
+    }
+
+    /// The chunks in which a quotation stands.
+    fn locate(&self, pieces: &[String]) -> Option<String> {
+        let found = find(&self.words, pieces)?;
+        let from = self.chunks.partition_point(|(_, span)| span.end <= found.start + 1);
+        let inside = self.chunks.iter().skip(from).take_while(|(_, span)| span.start + 1 < found.end);
+        Some(some_of(inside.map(|(id, _)| id), 4))
+    }
+}
+
+/// What must stand in the source, in order. `…` and `[words]` mark what the quoter left out or put in.
+fn pieces(quotation: &str) -> Vec<String> {
+    let text = quotation.replace(". . .", "…").replace("...", "…");
+    let outside = text
+        .split('[')
+        .enumerate()
+        .map(|(at, part)| part.split_once(']').filter(|_| at > 0).map_or(part, |(_, rest)| rest));
+    outside.flat_map(|part| part.split(['…', '⋯'])).map(folded).filter(|piece| piece != " ").collect()
+}
+
+fn find(words: &str, pieces: &[String]) -> Option<Range<usize>> {
+    let mut found: Option<Range<usize>> = None;
+    for piece in pieces {
+        let from = found.as_ref().map_or(0, |found| found.end - 1);
+        let start = from + words.get(from..)?.find(piece)?;
+        found = Some(found.map_or(start, |found| found.start)..start + piece.len());
+    }
+    found
+}
+
+struct Library {
+    /// The versions of each source, newest first.
+    sources: BTreeMap<String, Vec<Text>>,
+    searches: AtomicUsize,
+}
+
+/// Also returns the capabilities to revisit.
+pub(super) fn check(bundle: &Bundle) -> (Vec<Finding>, BTreeSet<CapabilityId>) {
+    let (mut findings, mut library) = (Vec::new(), Library { sources: BTreeMap::new(), searches: AtomicUsize::new(0) });
+    for id in source::ids(&bundle.tree) {
+        match source::versions(&bundle.tree, id) {
+            Ok(versions) => {
+                _ = library.sources.insert(id.to_owned(), versions.into_iter().rev().map(Text::of).collect())
+            }
+            Err(error) => findings.push(Rule::Citation.of(
+                &error.file.clone().unwrap_or_default(),
+                error,
+                "restore it from git, or delete it and ingest the text again",
+            )),
+        }
+    }
+    findings.extend(library.uningested(bundle));
+    let mut revisit = BTreeSet::new();
+    for (id, own) in bundle.each_active(|member| (member.own.id.clone(), library.check(member))) {
+        revisit.extend(own.iter().any(|finding| finding.rule == Rule::Revisit).then_some(id));
+        findings.extend(own);
+    }
+    (findings, revisit)
+}
+
+impl Library {
+    /// Each source once, however many cite it.
+    fn uningested(&self, bundle: &Bundle) -> Vec<Finding> {
+        let mut lacking = BTreeMap::new();
+        for member in bundle.members().filter(|member| member.own.is_active()) {
+            let cited = member.own.source_evidence.iter().enumerate();
+            for (at, Evidence { source_id, .. }) in cited.filter(|(_, one)| !self.sources.contains_key(&one.source_id))
+            {
+                lacking.entry(source_id).or_insert((member.item("source_evidence", at), 0)).1 += 1;
+            }
+        }
+        let finding = |(id, (place, times)): (&String, _)| {
+            let near = did_you_mean(id, self.sources.keys().map(String::as_str));
+            let hint = near.unwrap_or_else(|| format!("run `skillhold bundle ingest DIR FILE --id {id}`"));
+            Rule::Uningested.at(
+                place,
+                format!("the source `{id}` was never ingested, so {} cannot be checked", count(times, "citation")),
+                hint,
+            )
+        };
+        lacking.into_iter().map(finding).collect()
+    }
+
+    fn check(&self, member @ Member { own, .. }: Member<'_>) -> Vec<Finding> {
+        if self.sources.is_empty() {
+            return Vec::new();
+        }
+        let quotations = member.card.map(|card| card.quotations()).unwrap_or_default();
+        let quotations = Vec::from_iter(quotations.into_iter().map(|one| (pieces(&one.text), one)));
+        let (mut findings, mut passages, mut is_all_known) = (Vec::new(), Vec::new(), true);
+        for (at, evidence) in own.source_evidence.iter().enumerate() {
+            let (place, source) = (member.item("source_evidence", at), &evidence.source_id);
+            let Some((versions, newest)) = self.sources.get(source).and_then(|all| Some((all, all.first()?))) else {
+                is_all_known = false;
+                continue;
+            };
+            let cited = match cited_version(versions, evidence, &quotations) {
+                Ok(cited) => cited,
+                Err((message, hint)) => {
+                    findings.push(Rule::Citation.at(place, message, self.whereabouts(&quotations).unwrap_or(hint)));
+                    continue;
+                }
+            };
+            let is_whole = evidence.chunk_ids.is_empty();
+            passages.extend(if is_whole { vec![cited.words.as_str()] } else { cited.passages(&evidence.chunk_ids) });
+            let gone = some_of(evidence.chunk_ids.iter().filter(|id| !newest.places.contains_key(*id)), 4);
+            let is_lost = |(pieces, _): &(Vec<String>, _)| {
+                find(&cited.words, pieces).is_some() && find(&newest.words, pieces).is_none()
+            };
+            if !gone.is_empty() || (is_whole && cited.id != newest.id && quotations.iter().any(is_lost)) {
+                let message = format!(
+                    "`{}` rests on {}, which {} of `{source}` has changed or dropped",
+                    own.slug,
+                    if is_whole { "a passage" } else { &gone },
+                    newest.id
+                );
+                let hint = self
+                    .whereabouts(&quotations)
+                    .unwrap_or("its quotation is gone too; revise or deprecate the capability".into());
+                findings.push(Rule::Revisit.at(place, message, format!("read the new text: {hint}")));
+            }
+        }
+        if own.source_evidence.is_empty() && !quotations.is_empty() {
+            let hint = self.whereabouts(&quotations).unwrap_or("add `source_evidence`".into());
+            findings.push(
+                Rule::Citation
+                    .at(
+                        member.place(&[]),
+                        format!("`{}` cites nothing, so its quotation is not checked", own.slug),
+                        hint,
+                    )
+                    .only(Severity::Warning),
+            );
+        }
+        // Where a citation is wrong in itself, the quotation need not be.
+        let is_judged = !passages.is_empty() && !findings.iter().any(Finding::is_error);
+        for one @ (pieces, Quotation { line, text }) in
+            quotations.iter().filter(|(pieces, _)| is_judged && !pieces.is_empty())
+        {
+            if passages.iter().all(|passage| find(passage, pieces).is_none()) {
+                let message = format!(
+                    "the quotation \"{}\" is not in what `{}` cites",
+                    clipped(one_line(text).trim_matches(['"', '“']), 40),
+                    own.slug
+                );
+                let hint = self.whereabouts(std::slice::from_ref(one));
+                let hint = hint.unwrap_or(
+                    "copy it word for word from `skillhold bundle chunks`, with `…` for what you leave out".into(),
+                );
+                // It may be from the source that is not here.
+                findings.push(Rule::Citation.at(Place(&own.card, *line), message, hint).only(if is_all_known {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                }));
+            }
+        }
+        findings
+    }
+
+    /// Advice on what to cite, if the first of `quotations` stands in the newest version of some source.
+    fn whereabouts(&self, quotations: &[(Vec<String>, Quotation)]) -> Option<String> {
+        let (pieces, _) =
+            quotations.first().filter(|_| self.searches.fetch_add(1, Ordering::Relaxed) < MOST_SEARCHED)?;
+        self.sources.iter().find_map(|(source, versions)| {
+            let newest = versions.first()?;
+            Some(format!("the quotation stands in {} of `{source}` {}; cite that", newest.locate(pieces)?, newest.id))
+        })
+    }
+}
+
+/// The version that `evidence` names, or else the newest that has what it cites. A fault comes with its cure.
+fn cited_version<'a>(
+    versions: &'a [Text],
+    evidence: &Evidence,
+    quotations: &[(Vec<String>, Quotation)],
+) -> Result<&'a Text, (String, String)> {
+    let Evidence { source_id, version_id, chunk_ids, .. } = evidence;
+    let meant = Vec::from_iter(versions.iter().filter(|text| version_id.as_ref().is_none_or(|id| *id == text.id)));
+    let Some(first) = meant.first() else {
+        let hint = format!("write one of {}", some_of(versions.iter().map(|text| &text.id), 5));
+        return Err((format!("the source `{source_id}` has no version `{}`", some_of(version_id, 1)), hint));
+    };
+    if chunk_ids.is_empty() {
+        let quotes = |text: &&&Text| {
+            meant.len() == 1 || quotations.iter().all(|(pieces, _)| find(&text.words, pieces).is_some())
+        };
+        return Ok(meant.iter().find(quotes).unwrap_or(first));
+    }
+    meant.iter().copied().find(|text| chunk_ids.iter().all(|id| text.places.contains_key(id))).ok_or_else(|| {
+        let lacking = some_of(chunk_ids.iter().filter(|id| !first.places.contains_key(*id)), 4);
+        (format!("{} of `{source_id}` has no chunk {lacking}", first.id), "`skillhold bundle chunks` lists them".into())
+    })
+}

@@ -1,0 +1,322 @@
+//! Compiles a bundle into skills. The result depends on nothing but the bundle's files.
+//!
+//! Locks record the digest of what this makes of a bundle, so raise `REPAIR_VERSION` when that changes.
+
+mod language;
+mod pages;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use serde::Serialize;
+use skillhold_model::capability::{
+    BUNDLE_KEY, Capability, CapabilityId, Destination, ID_KEY, Lineage, REVISION_KEY, Shipment, TAGS_KEY,
+};
+use skillhold_model::text::{clipped, count, one_line, some_of};
+use skillhold_model::{RelPath, Result, SKILL_MD, SkillName, json, trigger_tests, yaml};
+use skillhold_store::{File, Folder, Kind};
+
+pub use self::language::Language;
+use super::card::sibling;
+use super::{Bundle, EntryPoint, Member};
+use crate::check::MOST_DESCRIPTION_CHARS;
+use crate::markdown::{Link, Outline, follow, spliced};
+
+const DESTINATIONS: &str = "capability-destinations.json";
+const CARDS: &str = "references/capabilities";
+const CHEATSHEET: &str = "references/cheatsheet.md";
+/// Each page of the bundle's own, and where a skill has it.
+const BOOK: [(&str, &str); 2] =
+    [("book/overview.md", "references/overview.md"), ("book/glossary.md", "references/glossary.md")];
+/// Each trigger test of an entry point costs a request in `verify --live`.
+const MOST_ENTRY_TESTS: usize = 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shape {
+    Single,
+    Pack,
+}
+
+#[derive(Debug)]
+pub struct Build {
+    pub skills: BTreeMap<SkillName, Folder>,
+    /// A pack's list of where each capability went.
+    pub(super) destinations: Option<(&'static str, File)>,
+}
+
+/// The description of `capability` as a skill of its own.
+pub(super) fn description(bundle: &Bundle, capability: &Capability) -> String {
+    let derived = || {
+        clipped(
+            &one_line(&bundle.language.describe(&capability.one_liner, &capability.intents)),
+            MOST_DESCRIPTION_CHARS - 1,
+        )
+    };
+    capability.frontmatter.description.clone().filter(|text| !text.is_empty()).unwrap_or_else(derived)
+}
+
+/// What `link` in a card leads to, if not another card: its path as seen from `references/`, and its file in
+/// the bundle, unless the compiler writes it. Authors link to files by where either the bundle or a skill has them.
+pub(super) fn linked_file(bundle: &Bundle, link: &Link) -> Option<(String, Option<String>)> {
+    let seen = follow(CARDS, &link.path)?.to_string();
+    let in_bundle = BOOK.iter().find(|(_, compiled)| *compiled == seen).map(|(own, _)| (*own).to_owned());
+    match in_bundle
+        .or_else(|| Some(follow("cards", &link.path)?.to_string()))
+        .filter(|path| bundle.tree.get(path).is_some())
+    {
+        Some(path) if !path.to_uppercase().ends_with("SKILL.MD") => Some((seen, Some(path))),
+        _ => [Shipment::INDEX, CHEATSHEET, SKILL_MD].contains(&&*seen).then_some((seen, None)),
+    }
+}
+
+impl Bundle {
+    /// The shape that suits it, and why.
+    pub fn recommended_shape(&self) -> (Shape, String) {
+        let promoted = Vec::from_iter(self.capabilities.iter().filter(|one| one.is_promoted()).map(|one| &one.slug));
+        let active = self.capabilities.iter().filter(|one| one.is_active()).count();
+        if promoted.is_empty() {
+            return (Shape::Single, "no capability is promoted, so one entry point serves them all".into());
+        }
+        let (passed, entries) = (some_of(&promoted, 3), count(promoted.len() + 1, "entry point"));
+        (
+            Shape::Pack,
+            format!(
+                "{} of {active} passed the gate ({passed}); with the router, {entries} fit the budget of {}",
+                promoted.len(),
+                self.budget
+            ),
+        )
+    }
+
+    /// It must have passed [`Bundle::require_structure`].
+    pub fn compile(&self, shape: Shape) -> Result<Build> {
+        let compiler = Compiler { bundle: self, lineage: Lineage::of(&self.capabilities), shape };
+        let entry = if shape == Shape::Pack { &self.router } else { &self.entry };
+        let mut skills = BTreeMap::from([(entry.name.clone(), compiler.holder(entry)?)]);
+        for member in self.members().filter(|member| compiler.has_own_skill(member.own)) {
+            skills.insert(member.own.slug.clone(), compiler.promoted(member)?);
+        }
+        let destinations = (shape == Shape::Pack).then(|| (DESTINATIONS, File::plain(compiler.destinations())));
+        Ok(Build { skills, destinations })
+    }
+}
+
+struct Compiler<'a> {
+    bundle: &'a Bundle,
+    lineage: Lineage<'a>,
+    shape: Shape,
+}
+
+fn put(folder: &mut Folder, path: &str, file: File) -> Result<()> {
+    folder.files.insert(RelPath::new(path)?, file);
+    Ok(())
+}
+
+fn skill_file(name: &SkillName, description: &str, metadata: &[(&str, String)], body: &str) -> File {
+    let given = metadata.iter().filter(|(_, value)| !value.is_empty());
+    let metadata = String::from_iter(given.map(|(key, value)| format!("  {key}: {}\n", yaml::scalar(value))));
+    let (name, description) = (yaml::scalar(name.as_str()), yaml::scalar(&one_line(description)));
+    File::plain(format!("---\nname: {name}\ndescription: {description}\nmetadata:\n{metadata}---\n\n{}\n", body.trim()))
+}
+
+impl<'a> Compiler<'a> {
+    fn has_own_skill(&self, capability: &Capability) -> bool {
+        self.shape == Shape::Pack && capability.is_promoted()
+    }
+
+    /// The most important first, and else in the bundle's order.
+    fn active(&self) -> Vec<&'a Capability> {
+        let mut active = Vec::from_iter(self.bundle.capabilities.iter().filter(|one| one.is_active()));
+        active.sort_by_key(|one| one.importance);
+        active
+    }
+
+    /// The skill that holds every card.
+    fn holder(&self, entry: &EntryPoint) -> Result<Folder> {
+        let (bundle, active) = (self.bundle, self.active());
+        let cards = Vec::from_iter(bundle.members()).into_par_iter().filter_map(|Member { own, card, .. }| {
+            let (path, card) = own.compiled_card().zip(card)?;
+            // Nothing leads to a deprecated card, so it leads nowhere either.
+            let file = if own.is_active() {
+                File::hash(Kind::Plain, card.blob.clone())
+            } else {
+                Ok(File::plain(unlinked(card.text())))
+            };
+            Some(RelPath::new(&path).and_then(|path| Ok((path, file?))))
+        });
+        let mut folder = Folder { files: cards.collect::<Result<_>>()?, ..Folder::default() };
+        for member in bundle.members().filter(|member| member.own.is_active()) {
+            self.copy_own_files(member, CARDS, &mut folder)?;
+            for link in member.card.iter().flat_map(|card| &card.outline.links) {
+                let path = follow(CARDS, &link.path).unwrap_or_default();
+                let ends = sibling(link).map(|name| self.lineage.resolve(name)).unwrap_or_default();
+                // Cards go unchanged, so a link by an old name gets a page that leads on.
+                let file = match linked_file(bundle, link).and_then(|(_, file)| bundle.tree.get(&file?)) {
+                    _ if folder.files.contains_key(&path) => continue,
+                    _ if !ends.is_empty() => File::plain(self.signpost(&ends)),
+                    Some(leaf) => leaf.file()?,
+                    None => continue,
+                };
+                folder.files.insert(path, file);
+            }
+        }
+        for (own, compiled) in BOOK {
+            let Some(leaf) = bundle.tree.get(own) else { continue };
+            put(
+                &mut folder,
+                compiled,
+                File::plain(self.relinked(&leaf.page().map_err(|error| error.in_file(own))?.text)),
+            )?;
+        }
+        let body = self.entry_page(&active, &folder);
+        put(
+            &mut folder,
+            SKILL_MD,
+            skill_file(&entry.name, &entry.description, &[(BUNDLE_KEY, bundle.id.clone())], &body),
+        )?;
+        put(&mut folder, Shipment::INDEX, File::plain(self.index_page(&active)))?;
+        put(&mut folder, CHEATSHEET, File::plain(self.cheatsheet(&active)))?;
+        put(&mut folder, Shipment::FILE, self.shipment(None, bundle.capabilities.iter()))?;
+
+        let served = active.iter().filter(|one| !self.has_own_skill(one));
+        let prompts = served.filter_map(|one| Some(bundle.tests(one).ok()?.fitting.into_iter().next()?.prompt));
+        let prompts = Vec::from_iter(prompts.take(MOST_ENTRY_TESTS));
+        if !prompts.is_empty() {
+            put(&mut folder, trigger_tests::QUERIES, File::plain(trigger_tests::render(&prompts, &[])))?;
+        }
+        Ok(folder)
+    }
+
+    /// A skill that refers to nothing outside its folder.
+    fn promoted(&self, member @ Member { own, card, .. }: Member<'_>) -> Result<Folder> {
+        let (bundle, mut folder, mut edits) = (self.bundle, Folder::default(), Vec::new());
+        let text = card.map_or("", |card| card.text());
+        self.copy_own_files(member, "", &mut folder)?;
+        for link in card.iter().flat_map(|card| &card.outline.links) {
+            let is_card = sibling(link).is_some_and(|name| self.lineage.place(name).is_some());
+            let found = linked_file(bundle, link)
+                .filter(|_| !is_card)
+                .and_then(|(seen, file)| Some((seen, bundle.tree.get(&file?)?)));
+            let Some((seen, leaf)) = found else {
+                edits.push(link.redirect(text, None));
+                continue;
+            };
+            let path = seen.strip_prefix(CARDS).map_or(&*seen, |beside| beside.trim_start_matches('/'));
+            let is_book = BOOK.iter().any(|(own, compiled)| *compiled == path || path.ends_with(own));
+            let file = if is_book { File::plain(unlinked(&leaf.page()?.text)) } else { leaf.file()? };
+            put(&mut folder, path, file)?;
+            edits.extend((path != link.path).then(|| link.redirect(text, Some(path))));
+        }
+        let metadata = [
+            (ID_KEY, own.id.to_string()),
+            (REVISION_KEY, own.revision.to_string()),
+            (BUNDLE_KEY, bundle.id.clone()),
+            (TAGS_KEY, own.frontmatter.tags.join(", ")),
+        ];
+        put(&mut folder, SKILL_MD, skill_file(&own.slug, &description(bundle, own), &metadata, &spliced(text, edits)))?;
+        put(&mut folder, Shipment::FILE, self.shipment(Some(own.id.clone()), self.with_forebears(member.at)))?;
+        if let Some(tests) = bundle.tree.get(&super::tests_file(&own.slug)) {
+            put(&mut folder, trigger_tests::QUERIES, tests.file()?)?;
+        }
+        Ok(folder)
+    }
+
+    /// A card's scripts and pictures are in a folder of its name, which stays beside it.
+    fn copy_own_files(&self, member: Member<'_>, beside: &str, folder: &mut Folder) -> Result<()> {
+        let own = self.bundle.tree.under(member.own.card.trim_end_matches(".md"));
+        for (path, leaf) in own.filter(|(path, _)| !path.file_name().eq_ignore_ascii_case(SKILL_MD)) {
+            put(folder, &format!("./{beside}{}", path.as_str().trim_start_matches("cards")), leaf.file()?)?;
+        }
+        Ok(())
+    }
+
+    /// A page of `book/`, with its links as they lead from `references/`.
+    fn relinked(&self, text: &str) -> String {
+        let leads_to = |link: &Link| {
+            let path = follow("book", &link.path)?;
+            let page = BOOK
+                .iter()
+                .find(|(own, _)| *own == path.as_str() && self.bundle.tree.has(own))
+                .map(|(_, compiled)| (*compiled).to_owned());
+            let card = || self.lineage.living(path.file_name().strip_suffix(".md")?).next()?.compiled_card();
+            Some(page.or_else(card)?.trim_start_matches("references/").to_owned())
+        };
+        spliced(text, Outline::of(text).links.iter().map(|link| link.redirect(text, leads_to(link).as_deref())))
+    }
+
+    /// The capability at `at`, and all that have become it.
+    fn with_forebears(&self, at: usize) -> impl Iterator<Item = &'a Capability> {
+        let mut earlier = BTreeMap::<usize, Vec<usize>>::new();
+        for old in 0..self.bundle.capabilities.len() {
+            self.lineage.next(old).into_iter().for_each(|new| earlier.entry(new).or_default().push(old));
+        }
+        let (mut all, mut pending) = (BTreeSet::new(), vec![at]);
+        while let Some(at) = pending.pop() {
+            all.insert(at);
+            pending.extend(earlier.remove(&at).unwrap_or_default());
+        }
+        all.into_iter().filter_map(|at| self.bundle.capabilities.get(at))
+    }
+
+    /// Each reference is written in its one true form, so that a reader needs no other capability to follow it.
+    fn shipment<'c>(&self, own: Option<CapabilityId>, all: impl Iterator<Item = &'c Capability>) -> File {
+        let id = |name: &String| self.lineage.named(name).map_or(name.clone(), |other| other.id.to_string());
+        let shipped = |one: &Capability| {
+            let mut seen = BTreeSet::from([&one.slug]);
+            let living = one.also_read.iter().filter(|_| one.is_active()).flat_map(|name| self.lineage.living(name));
+            Capability {
+                also_read: living
+                    .filter(|other| seen.insert(&other.slug))
+                    .map(|other| other.slug.to_string())
+                    .collect(),
+                merged_into: one.merged_into.as_ref().map(id),
+                split_into: one.split_into.iter().map(id).collect(),
+                supersedes: one.supersedes.iter().map(id).collect(),
+                ..one.clone()
+            }
+        };
+        let (bundle_id, capabilities) = (self.bundle.id.clone(), all.map(shipped).collect());
+        File::plain(json::pretty(&Shipment { version: Shipment::FORMAT, bundle_id, own, capabilities }))
+    }
+
+    fn destinations(&self) -> String {
+        #[derive(Serialize)]
+        struct Row<'a> {
+            capability_id: &'a CapabilityId,
+            destination: Destination,
+            skill: &'a SkillName,
+            file: Option<String>,
+        }
+        #[derive(Serialize)]
+        struct Table<'a> {
+            bundle_id: &'a str,
+            router: &'a SkillName,
+            capabilities: Vec<Row<'a>>,
+        }
+        let router = &self.bundle.router.name;
+        let row = |one: &'a Capability| match one.is_promoted() {
+            true => Row {
+                capability_id: &one.id,
+                destination: Destination::Promoted,
+                skill: &one.slug,
+                file: Some(SKILL_MD.into()),
+            },
+            false => Row {
+                capability_id: &one.id,
+                destination: Destination::Router,
+                skill: router,
+                file: one.compiled_card(),
+            },
+        };
+        json::pretty(&Table {
+            bundle_id: &self.bundle.id,
+            router,
+            capabilities: self.active().into_iter().map(row).collect(),
+        })
+    }
+}
+
+fn unlinked(text: &str) -> String {
+    spliced(text, Outline::of(text).links.iter().map(|link| link.redirect(text, None)))
+}

@@ -1,0 +1,197 @@
+//! A capability bundle: `verified.yaml`, a card for each capability, and its sources and tests.
+
+mod card;
+mod citations;
+mod compile;
+mod history;
+pub mod lifecycle;
+mod output;
+mod patch;
+mod rules;
+mod schema;
+pub mod start;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, Lineage};
+use skillhold_model::text::Saved;
+use skillhold_model::trigger_tests::TriggerTests;
+use skillhold_model::yaml::Node;
+use skillhold_model::{Error, Result, SkillName, limits};
+
+use self::card::Card;
+pub use self::compile::{Build, Language, Shape};
+pub use self::history::FILE as LAST_BUILD;
+pub use self::output::Placement;
+use crate::finding::Place;
+use crate::{Finding, Tree};
+
+#[derive(Debug)]
+pub struct Bundle {
+    pub id: String,
+    title: String,
+    language: Language,
+    /// The one skill of the single shape, and the router of the pack.
+    entry: EntryPoint,
+    router: EntryPoint,
+    principles: Vec<String>,
+    out_of_scope: Vec<String>,
+    stop_conditions: Vec<String>,
+    budget: usize,
+    pub capabilities: Vec<Capability>,
+    /// The card of each capability that is served, in the same order.
+    cards: Vec<Option<Result<Card>>>,
+    tree: Tree,
+    saved: Saved,
+    root: Node,
+    /// What was doubtful in the file, and did not stop the reading.
+    doubts: Vec<Finding>,
+}
+
+#[derive(Debug)]
+struct EntryPoint {
+    name: SkillName,
+    description: String,
+}
+
+/// One capability, and where the file has it.
+#[derive(Debug, Clone, Copy)]
+struct Member<'a> {
+    at: usize,
+    own: &'a Capability,
+    node: &'a Node,
+    card: Option<&'a Card>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    /// The capabilities that cite what the newest version of a source no longer has.
+    pub revisit: BTreeSet<CapabilityId>,
+    /// `None` if the file does not follow the schema.
+    #[serde(skip)]
+    pub bundle: Option<Bundle>,
+}
+
+/// Holds the bundle in `tree` to every rule.
+pub fn check(tree: Tree) -> Report {
+    let mut report = match schema::read(tree) {
+        Ok(bundle) => {
+            let lineage = Lineage::of(&bundle.capabilities);
+            let ((cited, revisit), rest) = rayon::join(
+                || citations::check(&bundle),
+                || {
+                    [
+                        rules::structure(&bundle, &lineage),
+                        rules::writing(&bundle, &lineage),
+                        history::check(&bundle, &lineage),
+                    ]
+                },
+            );
+            let findings = rest.into_iter().flatten().chain(cited).chain(bundle.doubts.clone()).collect();
+            Report { findings, revisit, bundle: Some(bundle) }
+        }
+        Err(findings) => Report { findings, ..Report::default() },
+    };
+    report.findings.sort();
+    report.findings.dedup();
+    report
+}
+
+/// The first error among `findings`, with a word of the others.
+fn first_error(findings: impl IntoIterator<Item = Finding>) -> Result<()> {
+    let mut errors = Vec::from_iter(findings.into_iter().filter(Finding::is_error));
+    errors.sort();
+    let Some(mut first) = errors.first().cloned() else { return Ok(()) };
+    if errors.len() > 1 {
+        first.hint += &format!("; `skillhold bundle check` shows {} more", errors.len() - 1);
+    }
+    Err(first.into())
+}
+
+impl Bundle {
+    /// Reads a bundle that follows the schema, whatever other rule it breaks.
+    pub fn read(tree: Tree) -> Result<Self> {
+        schema::read(tree).or_else(|findings| {
+            first_error(findings)?;
+            Err(Error::new(skillhold_model::Code::BadBundle, "this is not a bundle").in_file(BUNDLE_FILE))
+        })
+    }
+
+    /// Fails if it breaks a rule without which it cannot be compiled.
+    pub fn require_structure(&self) -> Result<()> {
+        first_error(rules::structure(self, &Lineage::of(&self.capabilities)))
+    }
+
+    /// The errors in how its cards are written.
+    pub fn faults_of_writing(&self) -> Vec<Finding> {
+        self.each_active(|Member { own, card, .. }| card.map(|card| card.check(&own.card)).unwrap_or_default()).concat()
+    }
+
+    fn members(&self) -> impl Iterator<Item = Member<'_>> {
+        (0..self.capabilities.len()).filter_map(|at| self.member(at))
+    }
+
+    fn member(&self, at: usize) -> Option<Member<'_>> {
+        let (own, node) = (self.capabilities.get(at)?, self.root.get("capabilities")?.items()?.get(at)?);
+        Some(Member { at, own, node, card: self.cards.get(at)?.as_ref().and_then(|card| card.as_ref().ok()) })
+    }
+
+    /// What `check` finds in each active capability.
+    fn each_active<T: Send>(&self, check: impl Fn(Member<'_>) -> T + Sync + Send) -> Vec<T> {
+        Vec::from_iter(self.members().filter(|member| member.own.is_active())).into_par_iter().map(check).collect()
+    }
+
+    /// The line of a key at the top of the file, or of one inside that.
+    fn place(&self, keys: &[&str]) -> Place<'static> {
+        place(&self.root, keys)
+    }
+
+    /// The trigger tests of `capability`, in any of the formats that a skill's may have.
+    pub fn tests(&self, capability: &Capability) -> Result<TriggerTests> {
+        let (path, mut tests) = (tests_file(&capability.slug), TriggerTests::default());
+        let read = self.tree.get(&path).map(|leaf| tests.read(&leaf.bytes(limits::TESTS_BYTES)?));
+        read.transpose().map_err(|error| error.in_file(path))?;
+        Ok(tests)
+    }
+
+    /// For each capability, the active others that lead to it by `also_read` or by a link in their cards.
+    pub fn referrers(&self) -> Vec<BTreeSet<&SkillName>> {
+        let (lineage, mut referrers) =
+            (Lineage::of(&self.capabilities), vec![BTreeSet::new(); self.capabilities.len()]);
+        for Member { own, card, .. } in self.members().filter(|member| member.own.is_active()) {
+            let names = own.also_read.iter().map(String::as_str).chain(card.into_iter().flat_map(Card::siblings));
+            let places = names.flat_map(|name| lineage.living(name)).filter(|other| other.id != own.id);
+            for at in places.filter_map(|other| lineage.place(other.id.as_str())) {
+                referrers.get_mut(at).map(|referrers| referrers.insert(&own.slug));
+            }
+        }
+        referrers
+    }
+}
+
+fn tests_file(slug: &SkillName) -> String {
+    format!("tests/{slug}.json")
+}
+
+/// As deep along `keys` as `node` goes.
+fn place(node: &Node, keys: &[&str]) -> Place<'static> {
+    Place(BUNDLE_FILE, keys.iter().fold(node, |node, key| node.get(key).unwrap_or(node)).line)
+}
+
+impl Member<'_> {
+    fn place(&self, keys: &[&str]) -> Place<'static> {
+        place(self.node, keys)
+    }
+
+    /// The line of item `at` of its list `key`.
+    fn item(&self, key: &str, at: usize) -> Place<'static> {
+        let item =
+            self.node.get(key).filter(|list| !list.is_alias).and_then(Node::items).and_then(|items| items.get(at));
+        item.map_or_else(|| self.place(&[key]), |item| place(item, &[]))
+    }
+}

@@ -1,0 +1,305 @@
+//! The rules that the contract only describes.
+
+use std::collections::{BTreeSet, HashMap};
+
+use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, Lineage, Status, lookup_form};
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, did_you_mean};
+
+use super::compile::{description, linked_file};
+use super::{Bundle, Member, card};
+use crate::check::{MOST_DESCRIPTION_CHARS, collisions, name_fault};
+use crate::finding::Place;
+use crate::{Finding, Rule, Severity};
+
+/// Looking for a near name takes a pass over the bundle.
+const MOST_SEARCHED: usize = 50;
+
+/// The rules without which a bundle cannot be compiled.
+pub(super) fn structure(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<Finding> {
+    let mut findings = unique(bundle);
+    for member in bundle.members() {
+        findings.extend(status(member));
+        references(bundle, lineage, member, &mut findings);
+        findings.extend(card_file(bundle, member));
+        findings.extend(gate(member));
+    }
+    findings.extend(cycles(bundle, lineage));
+    findings.extend(budget(bundle));
+    findings.extend(entry_points(bundle));
+    findings
+}
+
+/// The rules of good writing.
+pub(super) fn writing(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<Finding> {
+    let each = bundle.each_active(|Member { own, card, .. }| {
+        let mut findings = Vec::from_iter(card.iter().flat_map(|card| card.check(&own.card)));
+        for (card, link) in card.iter().flat_map(|card| card.outline.links.iter().map(move |link| (card, link))) {
+            let is_sibling = card::sibling(link).is_some_and(|name| !lineage.resolve(name).is_empty());
+            if !is_sibling && linked_file(bundle, link).is_none() {
+                let (place, message) = (
+                    Place(&own.card, card.lines.at(link.span.start)),
+                    format!("the link to `{}` leads nowhere", link.path),
+                );
+                findings.push(
+                    Rule::DeadLink
+                        .at(place, message, "link to another card as `SLUG.md`, or to a file of the bundle")
+                        .only(Severity::Warning),
+                );
+            }
+        }
+        findings.extend(
+            bundle.tests(own).err().map(|error| Rule::Tests.of(&super::tests_file(&own.slug), error, "mend the file")),
+        );
+        findings
+    });
+    let active = bundle.members().filter(|member| member.own.is_active());
+    let described =
+        Vec::from_iter(active.map(|member| {
+            (member.place(&["frontmatter", "description"]), member.own, description(bundle, member.own))
+        }));
+    let described =
+        Vec::from_iter(described.iter().map(|(place, own, text)| (*place, own.slug.as_str(), text.as_str())));
+    let alike = collisions::among(&described).into_iter().map(|finding| finding.only(Severity::Warning));
+    each.into_iter().flatten().chain(alike).collect()
+}
+
+fn unique(bundle: &Bundle) -> Vec<Finding> {
+    let (mut findings, mut names, mut cards) = (Vec::new(), HashMap::new(), HashMap::new());
+    for member @ Member { own, .. } in bundle.members() {
+        let aliases =
+            own.aliases.iter().enumerate().map(|(at, alias)| ("alias", alias.as_str(), member.item("aliases", at)));
+        let fixed = [
+            ("id", own.id.as_str(), member.place(&["capability_id"])),
+            ("slug", own.slug.as_str(), member.place(&["slug"])),
+        ];
+        for (kind, name, place) in fixed.into_iter().chain(aliases) {
+            let Some(form) = lookup_form(name) else {
+                findings.push(Rule::Unique.at(
+                    place,
+                    format!("the alias `{name}` cannot be asked for"),
+                    "give it a letter or a digit, and no `..`",
+                ));
+                continue;
+            };
+            // One capability may have a name twice, as `Old Name` and `old-name`.
+            let (first, first_kind, line) = *names.entry(form).or_insert((member.at, kind, place.1));
+            if first != member.at {
+                let message = format!("the {kind} `{name}` is already the {first_kind} at line {line}");
+                findings.push(Rule::Unique.at(
+                    place,
+                    message,
+                    "change one of the two; each name leads to one capability",
+                ));
+            }
+        }
+        let place = member.place(&["card"]);
+        if let Some(line) = own.is_active().then(|| cards.insert(&own.card, place.1)).flatten() {
+            findings.push(Rule::Unique.at(
+                place,
+                format!("{} is already the card at line {line}", own.card),
+                "give each capability its own",
+            ));
+        }
+    }
+    findings
+}
+
+fn status(member @ Member { own, .. }: Member<'_>) -> Vec<Finding> {
+    let (status, parts) = (own.status, BTreeSet::from_iter(&own.split_into).len());
+    let keys = [("merged_into", Status::Merged, own.merged_into.is_some()), ("split_into", Status::Split, parts > 0)];
+    let fault = |(key, needs, is_given): (&str, Status, bool)| match (status == needs, is_given) {
+        (true, false) => Some(Rule::Status.at(
+            member.place(&["status"]),
+            format!("`{}` is {status}, and has no `{key}`", own.slug),
+            format!("name what it became in `{key}`, or deprecate it"),
+        )),
+        (false, true) => Some(Rule::Status.at(
+            member.place(&[key]),
+            format!("`{}` is {status}, and has `{key}`", own.slug),
+            format!("set `status: {needs}`, or take `{key}` out"),
+        )),
+        _ => None,
+    };
+    let lone = (status == Status::Split && parts == 1).then(|| {
+        Rule::Status
+            .at(
+                member.place(&["split_into"]),
+                format!("`{}` is split into one part", own.slug),
+                "name the other parts, or make it `merged`",
+            )
+            .only(Severity::Warning)
+    });
+    keys.into_iter().filter_map(fault).chain(lone).collect()
+}
+
+fn references(bundle: &Bundle, lineage: &Lineage<'_>, member: Member<'_>, findings: &mut Vec<Finding>) {
+    let own = member.own;
+    let lists = [
+        ("also_read", &*own.also_read),
+        ("merged_into", own.merged_into.as_slice()),
+        ("split_into", &own.split_into),
+        ("supersedes", &own.supersedes),
+    ];
+    for (key, at, name) in
+        lists.into_iter().flat_map(|(key, names)| names.iter().enumerate().map(move |(at, name)| (key, at, name)))
+    {
+        let fault = |why: &str, hint: &str| {
+            Rule::Reference.at(member.item(key, at), format!("`{key}` names `{name}`, which {why}"), hint)
+        };
+        findings.extend(match (key, lineage.named(name)) {
+            // It may be from before the bundle, or from another.
+            ("supersedes", None) if name.parse::<CapabilityId>().is_ok() => None,
+            ("also_read", None) if lineage.living(name).next().is_some() => None,
+            (_, None) => {
+                let all = bundle.capabilities.iter().filter(|_| findings.len() < MOST_SEARCHED);
+                let near = did_you_mean(
+                    name,
+                    all.map(|one| if name.starts_with("cap.") { one.id.as_str() } else { one.slug.as_str() }),
+                );
+                Some(fault(
+                    "is no capability of this bundle",
+                    near.as_deref().unwrap_or("give the id or the slug of one"),
+                ))
+            }
+            ("also_read" | "supersedes", Some(other)) if other.id == own.id => {
+                Some(fault("is the capability itself", "take it out"))
+            }
+            ("also_read", Some(other)) if own.is_active() && !other.is_active() => {
+                let now = Some(some_of(lineage.living(name).map(|now| &now.slug), 5)).filter(|now| !now.is_empty());
+                let hint = now.map_or("take it out".into(), |now| format!("name what it became: {now}"));
+                Some(fault(&format!("is {}", other.status), &hint).only(Severity::Warning))
+            }
+            ("supersedes", Some(other)) if other.is_active() => Some(fault(
+                "is still active, so its id would lead to two capabilities",
+                "deprecate that one, or take it out here",
+            )),
+            ("supersedes", Some(other)) if !other.became().is_empty() && !leads_to(lineage, other, own) => Some(fault(
+                &format!("was {} into {}", other.status, some_of(other.became(), 3)),
+                "take it out here, or change what it became",
+            )),
+            _ => None,
+        });
+    }
+}
+
+fn leads_to(lineage: &Lineage<'_>, old: &Capability, new: &Capability) -> bool {
+    let is_direct = old.became().iter().any(|name| lineage.named(name).is_some_and(|next| next.id == new.id));
+    is_direct || {
+        let ends = lineage.resolve(old.id.as_str());
+        lineage.resolve(new.id.as_str()).iter().all(|end| ends.contains(end))
+    }
+}
+
+/// A search in depth, with its own stack: a chain may be as long as the bundle.
+fn cycles(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<Finding> {
+    let (mut findings, mut seen, mut open) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    for start in bundle.members().filter(|member| !member.own.is_active()).map(|member| member.at) {
+        let mut path = Vec::from_iter(seen.insert(start).then(|| (start, lineage.next(start))));
+        while let Some((at, pending)) = path.last_mut() {
+            open.insert(*at);
+            match pending.pop() {
+                Some(next) if seen.insert(next) => path.push((next, lineage.next(next))),
+                Some(next) if open.contains(&next) && findings.len() < MOST_SEARCHED => {
+                    let ring = path.iter().map(|(at, _)| *at).skip_while(|at| *at != next).chain([next]);
+                    let ring = Vec::from_iter(ring.filter_map(|at| bundle.member(at)));
+                    let slugs = Vec::from_iter(ring.iter().take(8).map(|member| member.own.slug.as_str())).join(" -> ");
+                    findings.extend(ring.first().map(|first| {
+                        let key = if first.own.status == Status::Merged { "merged_into" } else { "split_into" };
+                        Rule::Cycle.at(
+                            first.place(&[key]),
+                            format!("these lead to each other in a cycle: {slugs}"),
+                            "make one of them active, or lead it to one that is",
+                        )
+                    }));
+                }
+                Some(_) => {}
+                None => _ = path.pop().map(|(at, _)| open.remove(&at)),
+            }
+        }
+    }
+    findings
+}
+
+fn card_file(bundle: &Bundle, member: Member<'_>) -> Option<Finding> {
+    let path = &member.own.card;
+    match bundle.cards.get(member.at)?.as_ref()? {
+        Err(error) if error.code == Code::NotFound => {
+            Some(Rule::Card.at(member.place(&["card"]), &error.message, "write the card, or name its file here"))
+        }
+        Err(error) => Some(Rule::Card.of(path, error.clone(), "mend the file")),
+        Ok(card) if card.has_frontmatter() => Some(Rule::Card.at(
+            Place(path, 1),
+            "a card has no frontmatter",
+            format!("move it to `frontmatter` in {BUNDLE_FILE}"),
+        )),
+        Ok(card) => Some(Rule::Card.at(
+            Place(path, card.saved.conflict_line().filter(|_| card.text().contains("\n>>>>>>>"))?),
+            "the file holds git conflict markers",
+            "resolve the conflict",
+        )),
+    }
+}
+
+fn gate(member @ Member { own, .. }: Member<'_>) -> Option<Finding> {
+    let lacks = own.promotion.as_ref().filter(|_| own.is_promoted())?.gate.lacks();
+    let lacks =
+        Vec::from_iter(lacks.into_iter().map(|any| Vec::from_iter(any.iter().map(ToString::to_string)).join(" or ")));
+    let message =
+        format!("`{}` has not passed the gate for a skill of its own: it lacks {}", own.slug, lacks.join("; "));
+    let hint = "answer each in `gate` where it is true, or keep `destination: router`";
+    (!lacks.is_empty()).then(|| Rule::Gate.at(member.place(&["promotion", "destination"]), message, hint))
+}
+
+fn budget(bundle: &Bundle) -> Option<Finding> {
+    let mut promoted = Vec::from_iter(bundle.members().filter(|member| member.own.is_promoted()));
+    promoted.sort_by_key(|member| member.own.importance);
+    let losers = promoted.get(bundle.budget.saturating_sub(1)..)?;
+    let message = format!(
+        "the router and {} promoted are {} entry points, and `promotion_budget` is {}",
+        promoted.len(),
+        promoted.len() + 1,
+        bundle.budget
+    );
+    let hint = format!(
+        "raise the budget, or demote the least important: {}",
+        some_of(losers.iter().map(|member| &member.own.slug), 5)
+    );
+    Some(Rule::Budget.at(losers.first()?.place(&["promotion", "destination"]), message, hint))
+}
+
+fn entry_points(bundle: &Bundle) -> Vec<Finding> {
+    let too_long = |place, text: &str| {
+        let length = text.chars().count();
+        let message = format!("the description has {length} characters, and the limit is 1,024");
+        (length > MOST_DESCRIPTION_CHARS)
+            .then(|| Rule::Entry.at(place, message, "say only what it covers and when to use it"))
+    };
+    let mut findings = Vec::from_iter(too_long(bundle.place(&["entry", "description"]), &bundle.entry.description));
+    findings.extend(
+        bundle
+            .root
+            .get("router_entry")
+            .and(too_long(bundle.place(&["router_entry", "description"]), &bundle.router.description)),
+    );
+    for member in bundle.members().filter(|member| member.own.is_promoted()) {
+        let (slug, place) = (&member.own.slug, member.place(&["slug"]));
+        findings.extend(too_long(member.place(&["frontmatter", "description"]), &description(bundle, member.own)));
+        let why = name_fault(slug.as_str()).or((*slug == bundle.router.name).then_some("is also the router's name"));
+        findings.extend(why.map(|why| {
+            Rule::Entry.at(
+                place,
+                format!("the slug `{slug}` names a skill, and {why}"),
+                "choose another, with `skillhold bundle revise --slug`",
+            )
+        }));
+    }
+    if !bundle.capabilities.iter().any(Capability::is_active) {
+        findings.push(Rule::Entry.at(
+            bundle.place(&["capabilities"]),
+            "no capability is active",
+            "add one, or give up the bundle",
+        ));
+    }
+    findings
+}

@@ -1,0 +1,218 @@
+//! `bundle new`: the first files of a bundle, from nothing or from plain skills.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+use skillhold_model::capability::{BUNDLE_FILE, Capability, Frontmatter, is_slug};
+use skillhold_model::text::{Saved, clipped, one_line};
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, trigger_tests};
+use skillhold_store::{Blob, File, Folder};
+
+use super::card::Card;
+use super::{Language, patch, tests_file};
+use crate::check::MOST_DESCRIPTION_CHARS;
+use crate::markdown::{Link, follow, slice, spliced};
+use crate::starter::{check_name, title_of};
+use crate::words::{quoted_spans, sentences};
+use crate::{Edits, signature};
+
+const MOST_INTENTS: usize = 8;
+const MOST_ONE_LINER_CHARS: usize = 160;
+
+#[derive(Debug)]
+pub struct Start<'a> {
+    pub name: &'a str,
+    pub title: Option<&'a str>,
+    pub language: Option<Language>,
+    /// Each becomes a capability. With none, there is one to fill in.
+    pub skills: Vec<(SkillName, &'a Folder, SkillFile)>,
+}
+
+impl Start<'_> {
+    pub fn files(&self) -> Result<Edits> {
+        check_name(self.name)?;
+        if !is_slug(self.name) {
+            return Err(Error::new(Code::Usage, format!("ids cannot be made of the name `{}`", self.name))
+                .hint("give one in a-z, 0-9 and hyphens with `--name`"));
+        }
+        let texts = self.skills.iter().map(|(.., skill)| skill.description.as_str()).chain(self.title);
+        let language = self.language.unwrap_or_else(|| Language::of(texts));
+        let mut files = BTreeMap::new();
+        let capabilities = if self.skills.is_empty() {
+            vec![self.blank(language, &mut files)?]
+        } else {
+            self.adopted(language, &mut files)?
+        };
+        files.insert(BUNDLE_FILE.to_owned(), File::plain(self.manifest(language, &capabilities)));
+        files.into_iter().map(|(path, file)| Ok((RelPath::new(&path)?, Some(file)))).collect()
+    }
+
+    fn capability(&self, slug: &str) -> Result<Capability> {
+        Ok(Capability::named(format!("cap.{}.{slug}", self.name).parse()?, slug.parse()?))
+    }
+
+    fn manifest(&self, language: Language, capabilities: &[Capability]) -> String {
+        let (name, title) = (self.name, self.title.map_or_else(|| title_of(self.name), one_line));
+        let topics = Vec::from_iter(capabilities.iter().map(|one| one.title.as_str())).join(language.words().between);
+        let topics = clipped(&topics, MOST_DESCRIPTION_CHARS / 2);
+        let description = match language {
+            Language::English => {
+                format!("Methods from {}. Use when the user asks about: {topics}.", clipped(&title, 200))
+            }
+            Language::Chinese => format!("《{}》中的方法。适用于：{topics}。", clipped(&title, 200)),
+        };
+        let [title, description, entry] = [&title, &description, name].map(|text| patch::block(&Value::from(text), 0));
+        let language = patch::block(&json!(language), 0);
+        format!(
+            "schema_version: 1\nbundle_id: bundle.{name}\nbook:\n  title:{title}\n  language:{language}\n\
+             # The one skill of the single shape. Its description is all that a host sees.\n\
+             entry:\n  name:{entry}\n  description:{description}\n  core_principles: []\n  out_of_scope: []\n  stop_conditions: []\n\
+             # The router of the pack shape.\n\
+             router_entry:\n  name:{entry}\n  description:{description}\n\
+             # The most skills that a pack may have, the router included.\n\
+             promotion_budget: 8\ncapabilities:{}\n",
+            patch::block(&json!(capabilities), 0),
+        )
+    }
+
+    fn blank(&self, language: Language, files: &mut BTreeMap<String, File>) -> Result<Capability> {
+        let [title, rationale, one_liner, intent, keyword] = match language {
+            Language::English => [
+                "First method",
+                "Not measured yet; see `skillhold bundle evidence`",
+                "Say the method in one line",
+                "say what the user wants to do",
+                "method",
+            ],
+            Language::Chinese => [
+                "第一个方法",
+                "尚未测量，见 `skillhold bundle evidence`",
+                "用一句话说明这个方法",
+                "写下用户想做的事",
+                "方法",
+            ],
+        }
+        .map(str::to_owned);
+        let sections = language.words().sections.map(|(heading, text)| format!("\n## {heading}\n\n{text}\n"));
+        let blank = self.capability("first-method")?;
+        files.insert(blank.card.clone(), File::plain(format!("# {title}\n{}", sections.concat())));
+        Ok(Capability {
+            title,
+            importance_rationale: rationale,
+            one_liner,
+            intents: vec![intent],
+            keywords: vec![keyword],
+            ..blank
+        })
+    }
+
+    fn adopted(&self, language: Language, files: &mut BTreeMap<String, File>) -> Result<Vec<Capability>> {
+        let (slugs, mut capabilities) = (self.slugs(), Vec::new());
+        for (name, folder, skill) in &self.skills {
+            let Some(slug) = slugs.get(name.as_str()) else { continue };
+            let body = Saved::read(skill.body.trim_start().as_bytes(), Code::BadSkill)?;
+            let (card, blank) = (Card::of(body, Blob::in_memory("")), self.capability(slug)?);
+            for (path, file) in
+                folder.files.iter().filter(|(path, _)| ![SKILL_MD, signature::FILE].contains(&path.as_str()))
+            {
+                let tests = Some(tests_file(&blank.slug))
+                    .filter(|tests| trigger_tests::FILES.contains(&path.as_str()) && !files.contains_key(tests));
+                files.insert(tests.unwrap_or_else(|| format!("cards/{slug}/{path}")), file.clone());
+            }
+            files.insert(blank.card.clone(), File::plain(moved(&card, folder, slug, &slugs)));
+
+            let words = BTreeSet::from_iter(
+                card.text().split(|c: char| !(c.is_ascii_alphanumeric() || c == '-')).filter(|word| word.contains('-')),
+            );
+            let linked = card.outline.links.iter().filter_map(|link| skill_behind(link, &slugs));
+            let others = BTreeSet::from_iter(
+                words.into_iter().filter_map(|word| slugs.get(word)).chain(linked).filter(|other| *other != slug),
+            );
+            let opening = sentences(&one_line(&skill.description)).next().unwrap_or_default().trim().to_owned();
+            let one_liner = if opening.chars().count() >= 4 {
+                clipped(&opening, MOST_ONE_LINER_CHARS)
+            } else {
+                format!("{name}: {opening}.")
+            };
+            let title = card
+                .title()
+                .map(str::to_owned)
+                .filter(|title| title.chars().count() > 1)
+                .unwrap_or_else(|| format!("{:_<2}", title_of(name.as_str())));
+            let keywords = Vec::from_iter(skill.cues.iter().map(|cue| one_line(cue)).filter(|cue| !cue.is_empty()));
+            capabilities.push(Capability {
+                aliases: Vec::from_iter((name.as_str() != slug).then(|| name.to_string())),
+                intents: Some(intents(&card)).filter(|all| !all.is_empty()).unwrap_or_else(|| vec![one_liner.clone()]),
+                keywords: if keywords.is_empty() { vec![name.as_str().replace('-', " ")] } else { keywords },
+                also_read: others.into_iter().cloned().collect(),
+                frontmatter: Frontmatter { description: Some(skill.description.clone()), tags: Vec::new() },
+                title,
+                one_liner,
+                ..blank
+            });
+        }
+        let mut degrees = BTreeMap::<String, usize>::new();
+        capabilities
+            .iter()
+            .flat_map(|one| &one.also_read)
+            .for_each(|slug| *degrees.entry(slug.clone()).or_default() += 1);
+        for one in &mut capabilities {
+            let (degree, others) = (degrees.get(one.slug.as_str()).unwrap_or(&0), self.skills.len() - 1);
+            one.importance_rationale = match language {
+                Language::English => format!("{degree} of the other {others} skills referred to it"),
+                Language::Chinese => format!("其余 {others} 个技能中有 {degree} 个引用了它"),
+            };
+        }
+        Ok(capabilities)
+    }
+
+    /// A slug for each skill's name. One that is none gets the nearest that is free.
+    fn slugs(&self) -> BTreeMap<&str, String> {
+        let names = || self.skills.iter().map(|(name, ..)| name.as_str());
+        let mut taken = BTreeSet::from_iter(names().map(str::to_owned));
+        let slug = |name: &str| {
+            let runs = Vec::from_iter(name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty()));
+            let stem = if runs.is_empty() { "skill".to_owned() } else { runs.join("-") };
+            let mut tries =
+                [stem.clone()].into_iter().filter(|_| !runs.is_empty()).chain((1..).map(|nth| format!("{stem}-{nth}")));
+            if is_slug(name) {
+                name.to_owned()
+            } else {
+                tries.find(|slug| taken.insert(slug.clone())).unwrap_or_default()
+            }
+        };
+        names().zip(names().map(slug)).collect()
+    }
+}
+
+/// The slug of the skill that `link` leads to, as `../other/SKILL.md` does.
+fn skill_behind<'s>(link: &Link, slugs: &'s BTreeMap<&str, String>) -> Option<&'s String> {
+    slugs.get(link.path.strip_prefix("../")?.trim_end_matches(SKILL_MD).trim_end_matches('/'))
+}
+
+/// A skill's body as a card: its own files are now in a folder beside it, and other skills are cards too.
+fn moved(card: &Card, folder: &Folder, slug: &str, slugs: &BTreeMap<&str, String>) -> String {
+    let text = card.text();
+    let links = card.outline.links.iter().filter_map(|link| {
+        let own = || follow("", &link.path).filter(|path| path.as_str() != SKILL_MD && folder.files.contains_key(path));
+        let path = skill_behind(link, slugs)
+            .map(|other| format!("{other}.md"))
+            .or_else(|| Some(format!("{slug}/{}", own()?)))?;
+        Some(link.redirect(text, Some(&path)))
+    });
+    let paths = || folder.files.keys().map(RelPath::as_str).filter(|path| path.contains('/'));
+    let named = card.outline.code.iter().flat_map(|span| {
+        let found = paths().flat_map(|path| slice(text, span).match_indices(path)).map(|(at, _)| span.start + at);
+        found.filter(|at| slice(text, &(0..*at)).trim_end_matches("./").ends_with([' ', '`', '\n', '"', '\'']))
+    });
+    let outside_links = named.filter(|at| !card.outline.links.iter().any(|link| link.span.contains(at)));
+    spliced(text, links.chain(outside_links.map(|at| (at..at, format!("{slug}/")))))
+}
+
+/// The requests that section A2 lists in quotation marks.
+fn intents(card: &Card) -> Vec<String> {
+    let section = card.section("A2").map_or("", |(_, span)| slice(card.text(), &span));
+    let items = section.lines().filter_map(|line| line.trim().strip_prefix(['-', '*'])).map(str::trim);
+    let quoted = items.filter(|item| item.starts_with(['"', '“', '「'])).flat_map(quoted_spans);
+    quoted.map(one_line).filter(|intent| !intent.is_empty()).take(MOST_INTENTS).collect()
+}

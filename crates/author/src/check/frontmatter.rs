@@ -1,0 +1,180 @@
+//! The specification's rules for the frontmatter.
+
+use skillhold_model::yaml::{Node, Style, Value};
+use skillhold_model::{Repair, SkillFile, SkillName, did_you_mean};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::finding::Place;
+use crate::{Finding, Rule, Severity};
+
+const MOST_NAME_CHARS: usize = 64;
+pub(crate) const MOST_DESCRIPTION_CHARS: usize = 1024;
+const MOST_COMPATIBILITY_CHARS: usize = 500;
+const SPECIFIED: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
+/// Claude Code's, and Kimi Code's.
+const READ_BY_HOSTS: [&str; 15] = [
+    "agent",
+    "argument-hint",
+    "arguments",
+    "context",
+    "disable-model-invocation",
+    "disableModelInvocation",
+    "effort",
+    "hooks",
+    "model",
+    "paths",
+    "shell",
+    "type",
+    "user-invocable",
+    "when_to_use",
+    "whenToUse",
+];
+
+/// Why the specification refuses `name`, if it does.
+pub(crate) fn name_fault(name: &str) -> Option<&'static str> {
+    let name: String = name.nfkc().collect();
+    let faults = [
+        (name.chars().count() > MOST_NAME_CHARS, "has more than 64 characters"),
+        (name != name.to_lowercase(), "has capital letters"),
+        (!name.chars().all(|c| c.is_alphanumeric() || c == '-'), "has more than letters, digits and hyphens"),
+        (name.split('-').any(str::is_empty), "has a hyphen at one end, or two in a row"),
+    ];
+    faults.into_iter().find_map(|(is_so, why)| is_so.then_some(why))
+}
+
+/// The folder's name, where the skill has none or only spells that one differently. Any other would be a rename.
+pub(super) fn fitting_name(skill: &SkillFile, folder: &str) -> Option<SkillName> {
+    let name = folder.parse::<SkillName>().ok().filter(|_| name_fault(folder).is_none())?;
+    let means_it = |own: &String| own != folder && SkillName::from_words(&own.replace('_', "-")).as_ref() == Ok(&name);
+    skill.name.as_ref().is_none_or(means_it).then_some(name)
+}
+
+pub(super) fn check(file: &str, skill: &SkillFile, folder: &str) -> Vec<Finding> {
+    let place = |key: &str| Place(file, skill.root.get(key).map_or(1, |node| skill.line_of(node)));
+    let mut findings = Vec::from_iter(skill.repairs.iter().map(|repair| repaired(repair, skill, file)));
+    findings.extend(named(skill, folder, place("name")));
+
+    let length = skill.description.chars().count();
+    if length > MOST_DESCRIPTION_CHARS {
+        let message = format!("the description has {length} characters, and the limit is 1,024");
+        findings.push(Rule::Description.at(place("description"), message, "say only what it does and when to use it"));
+    }
+    if skill.description_has_comment() {
+        let (message, hint) = ("the description ends at a `#`, which starts a comment", "put it in quotes");
+        findings.push(Rule::Description.at(place("description"), message, hint).only(Severity::Warning));
+    }
+    for (key, node) in skill.root.entries() {
+        findings.extend(if SPECIFIED.contains(&key) {
+            formed(key, node, place(key))
+        } else {
+            Some(unknown(key, place(key)))
+        });
+    }
+    findings.extend(beyond_strict_yaml(&skill.root).map(|node| {
+        let message = "skills-ref refuses brackets, braces and aliases in frontmatter, though hosts read them";
+        Rule::StrictYaml.at(Place(file, skill.line_of(node)), message, "write one item a line, or text in quotes")
+    }));
+    findings
+}
+
+fn repaired(repair: &Repair, skill: &SkillFile, file: &str) -> Finding {
+    let (message, hint) = match repair {
+        Repair::ByteOrderMark => {
+            ("the file starts with a byte-order mark, which Codex refuses".into(), "save it as UTF-8 without one")
+        }
+        Repair::Encoding(name) => (format!("the file is in {name}"), "save it as UTF-8"),
+        Repair::LineEnds => ("its lines end in a bare CR".into(), "save it with LF line ends"),
+        Repair::Preamble => (
+            "something stands before the frontmatter, so most hosts drop the skill".into(),
+            "start the file with `---`",
+        ),
+        Repair::Delimiters => {
+            ("the frontmatter's delimiters are not exactly `---`".into(), "write three hyphens and nothing else")
+        }
+        Repair::Key(key) => {
+            (format!("hosts do not know `{key}:` as it is written"), "write it in lower case, with a colon and a space")
+        }
+        Repair::Quoted(key) => {
+            (format!("not every host reads the value of `{key}` as text"), "put it in double quotes")
+        }
+        Repair::Repeated(key) => (format!("`{key}` is given twice"), "keep one"),
+        Repair::Spacing | Repair::FileName(_) | Repair::Name => (
+            "the frontmatter has white space that YAML misreads".into(),
+            "indent with plain spaces, and only what is nested",
+        ),
+    };
+    let node = match repair {
+        Repair::Key(key) | Repair::Quoted(key) | Repair::Repeated(key) => keyed(&skill.root, key),
+        _ => None,
+    };
+    Rule::Frontmatter.at(Place(file, node.map_or(1, |node| skill.line_of(node))), message, hint).fixable()
+}
+
+/// The shallowest value under `key`.
+fn keyed<'a>(map: &'a Node, key: &str) -> Option<&'a Node> {
+    map.get(key).or_else(|| map.entries().filter(|(_, node)| !node.is_alias).find_map(|(_, node)| keyed(node, key)))
+}
+
+fn named(skill: &SkillFile, folder: &str, place: Place<'_>) -> Option<Finding> {
+    let fitting = fitting_name(skill, folder);
+    let cure = |otherwise: &str| fitting.as_ref().map_or(otherwise.to_owned(), |name| format!("write `name: {name}`"));
+    let finding = match skill.name.as_deref().map(|name| (name, name_fault(name))) {
+        None => Rule::Name.at(place, "the frontmatter has no `name`, so some hosts drop the skill", cure("add one")),
+        Some((name, Some(why))) => Rule::Name.at(
+            place,
+            format!("the name `{name}` {why}"),
+            cure("write it like `pdf-forms`, and name the folder so too"),
+        ),
+        Some((name, None)) if name.nfkc().eq(folder.nfkc()) => return None,
+        Some((name, None)) => {
+            let hint = format!("rename the folder to `{name}`, or the skill to what the folder is called");
+            Rule::NameFolder.at(place, format!("the skill is named `{name}`, and its folder `{folder}`"), hint)
+        }
+    };
+    Some(Finding { fixable: fitting.is_some(), ..finding })
+}
+
+fn unknown(key: &str, place: Place<'_>) -> Finding {
+    if READ_BY_HOSTS.contains(&key) {
+        let message = format!("`{key}` is only some hosts' own key, which the specification and claude.ai refuse");
+        return Rule::HostKey.at(
+            place,
+            message,
+            "take it out, or pass `--allow host-key` if the skill is for those hosts",
+        );
+    }
+    let hint = did_you_mean(key, SPECIFIED).unwrap_or_else(|| "move it under `metadata`".into());
+    Rule::UnknownKey.at(place, format!("the specification has no key `{key}`"), hint)
+}
+
+/// Where skills-ref and the hosts let a form pass, it is only a warning.
+fn formed(key: &str, node: &Node, place: Place<'_>) -> Option<Finding> {
+    let finding = |message: &str, hint| Some(Rule::Field.at(place, message, hint));
+    let mild = |message: &str, hint| Some(finding(message, hint)?.only(Severity::Warning));
+    match (key, node.text()) {
+        ("compatibility", None) => finding("`compatibility` must be text", "write it as one sentence"),
+        ("compatibility", Some(text)) if text.chars().count() > MOST_COMPATIBILITY_CHARS => {
+            finding("`compatibility` has more than 500 characters", "move the detail to the body")
+        }
+        ("compatibility", Some("")) => mild("`compatibility` is empty", "take it out"),
+        ("license", None) => mild("`license` should be text", "name the licence, or its file"),
+        ("allowed-tools", None) => {
+            mild("`allowed-tools` should be one text", "part the tools by spaces, as in `Read Bash(git:*)`")
+        }
+        ("metadata", _) if !node.is_map() => {
+            mild("`metadata` should be a map", "write indented `key: value` lines below it")
+        }
+        ("metadata", _) => {
+            let (inner, _) = node.entries().find(|(_, value)| value.text().is_none() || value.typed().is_some())?;
+            mild(&format!("`{inner}` in `metadata` is not text"), "put each value in quotes, with no list or map")
+        }
+        _ => None,
+    }
+}
+
+fn beyond_strict_yaml(node: &Node) -> Option<&Node> {
+    if node.is_alias || matches!(*node.value, Value::List(_, Style::Flow) | Value::Map(_, Style::Flow)) {
+        return Some(node);
+    }
+    node.entries().map(|(_, node)| node).chain(node.items().unwrap_or_default()).find_map(beyond_strict_yaml)
+}

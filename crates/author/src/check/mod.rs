@@ -1,0 +1,233 @@
+//! `check`: holds each skill of a tree to the agentskills.io specification, and to what hosts do.
+
+pub(crate) mod collisions;
+mod frontmatter;
+mod references;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use skillhold_model::capability::{BUNDLE_FILE, Shipment};
+use skillhold_model::trigger_tests::TriggerTests;
+use skillhold_model::{Code, Digest, RelPath, Result, SKILL_MD, SkillFile, limits};
+use skillhold_store::File;
+
+pub(crate) use self::frontmatter::{MOST_DESCRIPTION_CHARS, name_fault};
+use crate::finding::Place;
+use crate::tree::Leaf;
+use crate::{Edits, Finding, Rule, Severity, Tree, bundle};
+
+/// The specification's advice.
+const MOST_BODY_LINES: usize = 500;
+
+/// What hosts will do to a skill: each with the key of the frontmatter that it concerns, if not the body.
+pub type Habits<'a> = &'a (dyn Fn(&str, &SkillFile) -> Vec<(Option<&'static str>, String)> + Sync);
+
+#[derive(Debug, Default)]
+pub struct Checked {
+    pub skills: usize,
+    pub bundles: usize,
+    pub findings: Vec<Finding>,
+    /// What mends the fixable findings.
+    pub fixes: Edits,
+}
+
+/// One skill, while it is being checked.
+struct Subject<'a> {
+    tree: &'a Tree,
+    folder: RelPath,
+    /// Its `SKILL.md`, in whatever letter case.
+    path: &'a RelPath,
+    leaf: &'a Leaf,
+    /// The folders of all skills in the tree.
+    skills: &'a BTreeSet<RelPath>,
+    findings: Vec<Finding>,
+    fixes: Edits,
+}
+
+/// What is compared between skills.
+struct Likeness<'a> {
+    file: &'a str,
+    name: (String, usize),
+    description: (String, usize),
+    digest: Digest,
+}
+
+/// Checks every skill and bundle in `tree`, whose own folder is called `title`.
+pub fn check(tree: &Tree, title: &str, habits: Habits<'_>) -> Checked {
+    let entries = entries(tree);
+    let skills: BTreeSet<RelPath> = entries.keys().cloned().collect();
+    let checked = entries.into_par_iter().filter_map(|(folder, (path, leaf))| {
+        let (findings, fixes) = Default::default();
+        let mut subject = Subject { tree, folder, path, leaf, skills: &skills, findings, fixes };
+        let likeness = match subject.check(title, habits) {
+            Ok(likeness) => Some(likeness),
+            // Beside real skills, a `skill.md` that does not read as one is just a document.
+            Err(_) if path.file_name() != SKILL_MD && skills.len() > 1 => return None,
+            Err(error) => {
+                subject.findings.push(Rule::Unreadable.of(path.as_str(), error, "mend the frontmatter at this line"));
+                None
+            }
+        };
+        Some((subject.findings, subject.fixes, likeness))
+    });
+    let (mut all, mut likenesses) = (Checked::default(), Vec::new());
+    for (findings, fixes, likeness) in checked.collect::<Vec<_>>() {
+        all.skills += 1;
+        all.findings.extend(findings);
+        all.fixes.extend(fixes);
+        likenesses.extend(likeness);
+    }
+    all.findings.extend(rivals(&likenesses));
+    for (path, error) in &tree.faults {
+        let is_in_skill = path.ancestors().any(|folder| skills.contains(folder));
+        all.findings.push(match error.code {
+            Code::NotFound => Rule::DeadLink
+                .of(path.as_str(), error.clone(), "restore what it led to, or delete it")
+                .only(if is_in_skill { Severity::Error } else { Severity::Note }),
+            _ => Rule::Unreadable.of(path.as_str(), error.clone(), "make it readable, or move it out of the tree"),
+        });
+    }
+    for folder in bundles(tree) {
+        all.bundles += 1;
+        let findings = bundle::check(tree.subtree(&folder)).findings;
+        all.findings.extend(findings.into_iter().map(|finding| finding.under(folder.as_str())));
+    }
+    all.findings.sort();
+    all
+}
+
+/// The `SKILL.md` of each folder that has one. A folder that links lead to as well counts once.
+fn entries(tree: &Tree) -> BTreeMap<RelPath, (&RelPath, &Leaf)> {
+    let mut found = Vec::from_iter(tree.under("").filter(|(path, _)| path.file_name().eq_ignore_ascii_case(SKILL_MD)));
+    found.sort_by_key(|(path, leaf)| (leaf.is_behind_link, path.file_name() != SKILL_MD));
+    let (mut entries, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    for (path, leaf) in found {
+        let folder = path.parent().unwrap_or_default();
+        let place = tree.root.clone().unwrap_or_default().join(&folder);
+        if seen.insert(if leaf.is_behind_link { fs_err::canonicalize(&place).unwrap_or(place) } else { place }) {
+            entries.insert(folder, (path, leaf));
+        }
+    }
+    entries
+}
+
+/// The folders that are bundles. Another tool's `verified.yaml` is none.
+pub fn bundles(tree: &Tree) -> Vec<RelPath> {
+    let files = tree.under("").filter(|(path, leaf)| path.file_name() == BUNDLE_FILE && !leaf.is_behind_link);
+    let folders = files.filter_map(|(path, _)| path.parent());
+    folders.filter(|folder| folder.is_root() || tree.has(&format!("{folder}/cards"))).collect()
+}
+
+impl<'a> Subject<'a> {
+    fn check(&mut self, title: &str, habits: Habits<'_>) -> Result<Likeness<'a>> {
+        let bytes = self.leaf.bytes(limits::SKILL_MD_BYTES)?;
+        let mut skill = SkillFile::parse(&bytes)?;
+        let (file, folder) = (self.path.as_str(), if self.folder.is_root() { title } else { self.folder.file_name() });
+        let (folder, name) = (folder.to_owned(), skill.name.clone().unwrap_or_else(|| folder.to_owned()));
+        let line = |key| skill.root.get(key).map_or(1, |node| skill.line_of(node));
+        let (name_line, description_line) = (line("name"), line("description"));
+
+        self.findings.extend(frontmatter::check(file, &skill, &folder));
+        for part in habits(&name, &skill).chunk_by(|a, b| a.0 == b.0) {
+            let at = part.first().and_then(|(key, _)| *key).map_or(skill.body_line, line);
+            let message = Vec::from_iter(part.iter().map(|(_, message)| message.as_str())).join("; ");
+            self.findings.push(Rule::Host.at(
+                Place(file, at),
+                message,
+                "keep within that, if you mean it for this host",
+            ));
+        }
+        self.check_body(&skill);
+        self.check_files(&skill);
+        let body = self.check_references(&skill);
+
+        frontmatter::fitting_name(&skill, &folder).map(|name| skill.spell_name(&name)).transpose()?;
+        let is_mended = !skill.repairs.is_empty() || body.is_some();
+        skill.body = body.unwrap_or_else(|| std::mem::take(&mut skill.body));
+        let proper = self.folder.join(&RelPath::new(SKILL_MD)?);
+        if is_mended || *self.path != proper {
+            let text = if is_mended { skill.text().into_bytes() } else { bytes.clone() };
+            self.fixes.insert(self.path.clone(), None);
+            self.fixes.insert(proper, Some(File { kind: self.leaf.kind, ..File::plain(text) }));
+        }
+        let (name, description) = ((name, name_line), (skill.description, description_line));
+        Ok(Likeness { file, name, description, digest: Digest::of(bytes) })
+    }
+
+    fn check_body(&mut self, skill: &SkillFile) {
+        let (place, lines) = (Place(self.path.as_str(), skill.body_line), skill.body.lines().count());
+        if skill.body.trim().is_empty() {
+            let closer = Place(place.0, place.1.saturating_sub(1).max(1));
+            self.findings.push(Rule::Body.at(
+                closer,
+                "the skill has no instructions",
+                "write them below the frontmatter",
+            ));
+        } else if lines > MOST_BODY_LINES {
+            let message = format!("the body has {lines} lines, all of which the agent reads at each use");
+            let hint = format!("keep to {MOST_BODY_LINES}, and move detail to files under references/");
+            self.findings.push(Rule::Body.at(place, message, hint).only(Severity::Note));
+        }
+    }
+
+    /// Its own files: not those of a skill nested in it.
+    fn files(&self) -> impl Iterator<Item = (&'a RelPath, &'a Leaf)> {
+        let owner = |path: &RelPath| path.ancestors().find_map(|folder| self.skills.get(folder));
+        self.tree.under(self.folder.as_str()).filter(move |(path, _)| owner(path) == Some(&self.folder))
+    }
+
+    fn inner(&self, path: &str) -> String {
+        if self.folder.is_root() { path.to_owned() } else { format!("{}/{path}", self.folder) }
+    }
+
+    fn check_files(&mut self, skill: &SkillFile) {
+        let top = Place(self.path.as_str(), 1);
+        if self.path.file_name() != SKILL_MD {
+            let message = format!("no host loads a file called {}", self.path.file_name());
+            self.findings.push(Rule::FileName.at(top, message, "rename it to SKILL.md").fixable());
+        } else if self.leaf.is_link {
+            let hint = "make it a real file, or link the whole folder";
+            self.findings.push(
+                Rule::FileName.at(top, "Codex drops a skill whose SKILL.md is a link", hint).only(Severity::Warning),
+            );
+        }
+        let (files, bytes) =
+            self.files().fold((0_usize, 0), |(files, bytes), (_, leaf)| (files + 1, bytes + leaf.blob.size()));
+        let sized = limits::SKILL_FILES.check(files, "the skill").and(limits::SKILL_BYTES.check(bytes, "the skill"));
+        self.findings.extend(sized.err().map(|error| Rule::Size.of(top.0, error, "split it, or move large files out")));
+
+        let read = |file: &str| {
+            Some(self.tree.get(&self.inner(file))?.bytes(limits::BUNDLE_BYTES).map_err(|error| error.in_file(file)))
+        };
+        let faults =
+            [(Rule::Tests, TriggerTests::of_skill(read).err()), (Rule::Unreadable, Shipment::of(skill, read).err())];
+        for (rule, error) in faults.into_iter().filter_map(|(rule, error)| Some((rule, error?))) {
+            let file = self.inner(error.file.as_deref().unwrap_or(SKILL_MD));
+            self.findings.push(rule.of(&file, error, "mend the file"));
+        }
+    }
+}
+
+/// Skills that fight over one name, or over the same requests.
+fn rivals(skills: &[Likeness<'_>]) -> Vec<Finding> {
+    let (mut findings, mut owners, mut distinct) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for skill in skills {
+        let first: &&Likeness<'_> = owners.entry(skill.name.0.to_lowercase()).or_insert(skill);
+        if first.file == skill.file {
+            distinct.push(skill);
+        } else if first.digest != skill.digest {
+            let message = format!("a different skill, {}, is also named `{}`", first.file, skill.name.0);
+            findings.push(Rule::SameName.at(
+                Place(skill.file, skill.name.1),
+                message,
+                "rename one; a host loads only one, or neither",
+            ));
+        }
+    }
+    let described = distinct
+        .iter()
+        .map(|one| (Place(one.file, one.description.1), one.name.0.as_str(), one.description.0.as_str()));
+    findings.extend(collisions::among(&Vec::from_iter(described)));
+    findings
+}

@@ -1,0 +1,191 @@
+//! The files that a skill's text links to, and the scripts that it names.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use skillhold_model::{RelPath, SkillFile, did_you_mean, limits};
+use skillhold_store::{File, Kind};
+
+use super::Subject;
+use crate::finding::Place;
+use crate::markdown::{Lines, Link, Outline, follow, slice, spliced};
+use crate::{Rule, Severity};
+
+/// How authors write the skill's own folder before a path.
+const OWN_FOLDER: [&str; 6] =
+    ["./", "${CLAUDE_SKILL_DIR}/", "$CLAUDE_SKILL_DIR/", "${SKILL_DIR}/", "$SKILL_DIR/", "{baseDir}/"];
+/// Their Markdown is a pattern for other files, whose links lead nowhere yet.
+const PATTERNS: [&str; 5] = ["assets", "templates", "template", "examples", "fixtures"];
+/// Looking for a near name takes a pass over the skill's files.
+const MOST_SEARCHED: usize = 50;
+
+/// One page of a skill.
+struct Page<'t> {
+    path: &'t RelPath,
+    text: &'t str,
+    /// The line of the file at which `text` starts.
+    first_line: usize,
+}
+
+impl Subject<'_> {
+    /// Checks the body and every page that it leads to. Returns the body with its links mended, if any was.
+    pub(super) fn check_references(&mut self, skill: &SkillFile) -> Option<String> {
+        let mut pending = Vec::new();
+        let body =
+            self.check_page(&Page { path: self.path, text: &skill.body, first_line: skill.body_line }, &mut pending);
+        let references = self.inner("references/");
+        pending
+            .extend(self.files().map(|(path, _)| path).filter(|path| path.as_str().starts_with(&references)).cloned());
+        let mut seen = BTreeSet::from([self.path.clone()]);
+        while let Some(path) = pending.pop() {
+            let inner = path.relative_to(&self.folder).unwrap_or_default();
+            let is_page = path.as_str().ends_with(".md") && !inner.parts().any(|part| PATTERNS.contains(&part));
+            let Some(leaf) = self.tree.get(path.as_str()).filter(|_| is_page && seen.insert(path.clone())) else {
+                continue;
+            };
+            // A page that is too large, or no text, is some other kind of file.
+            let Ok(saved) = leaf.page() else { continue };
+            if let Some(text) = self.check_page(&Page { path: &path, text: &saved.text, first_line: 1 }, &mut pending) {
+                self.fixes.insert(path, Some(File { kind: leaf.kind, ..File::plain(saved.like(&text)) }));
+            }
+        }
+        body
+    }
+
+    fn check_page(&mut self, page: &Page<'_>, reached: &mut Vec<RelPath>) -> Option<String> {
+        // Parsing is most of the time of a check, and most pages name no file.
+        let is_local = |(at, mark): (usize, &str)| {
+            let rest = page.text.split_at(at + mark.len()).1.trim_start();
+            !["http", "#"].iter().any(|start| rest.starts_with(start))
+        };
+        let links =
+            ["](", "]:"].iter().any(|mark| page.text.contains(mark) && page.text.match_indices(mark).any(is_local));
+        if !links && !page.text.contains("scripts/") && !page.text.contains("references/") {
+            return None;
+        }
+        let (outline, lines) = (Outline::of(page.text), Lines::of(page.text));
+        let place = |offset| Place(page.path.as_str(), page.first_line - 1 + lines.at(offset));
+        let mended =
+            outline.links.iter().filter_map(|link| self.check_link(page, link, place(link.span.start), reached));
+        let mended = Vec::from_iter(mended);
+        let mut seen =
+            BTreeSet::from_iter(outline.links.iter().map(|link| (link.path.trim_start_matches("./"), false)));
+        for (offset, path, is_run) in outline.code.iter().flat_map(|span| mentions(page.text, span)) {
+            if seen.insert((path, is_run)) {
+                self.check_mention(path, is_run, place(offset), page.path == self.path);
+            }
+        }
+        (!mended.is_empty()).then(|| spliced(page.text, mended))
+    }
+
+    /// Returns the edit that mends `link`, if there is a safe one.
+    fn check_link(
+        &mut self,
+        page: &Page<'_>,
+        link: &Link,
+        place: Place<'_>,
+        reached: &mut Vec<RelPath>,
+    ) -> Option<(Range<usize>, String)> {
+        let (here, written) = (page.path.parent().unwrap_or_default(), &link.path);
+        let is_own = |path: &RelPath| path.is_under(&self.folder);
+        // The specification has paths start at the skill's folder, and Markdown at the page's.
+        let mut readings = [&here, &self.folder].into_iter().filter_map(|folder| follow(folder.as_str(), written));
+        if let Some(path) = readings.find(|path| is_own(path) && self.tree.has(path.as_str())) {
+            reached.push(path);
+            return None;
+        }
+        let leaves = !follow(here.as_str(), written).is_some_and(|path| is_own(&path));
+        if leaves && self.tree.root.as_ref().is_some_and(|root| root.join(&here).join(written).exists()) {
+            let message = format!("the link to `{written}` leaves the skill, and that is not installed with it");
+            self.findings.push(Rule::OutsideLink.at(place, message, "copy the file in, or name it in words"));
+            return None;
+        }
+        let meant = follow(here.as_str(), &written.replace('\\', "/")).filter(|_| self.findings.len() < MOST_SEARCHED);
+        let twin = meant
+            .as_ref()
+            .and_then(|meant| self.files().find(|(path, _)| path.as_str().eq_ignore_ascii_case(meant.as_str())));
+        let twin = twin.and_then(|(path, _)| path.relative_to(&here));
+        let message = format!("the link to `{written}` leads nowhere");
+        let Some(twin) = twin else {
+            let hint = self.near(written).unwrap_or_else(|| "add the file, or take the link out".into());
+            self.findings.push(Rule::DeadLink.at(place, message, hint));
+            return None;
+        };
+        self.findings.push(Rule::DeadLink.at(place, message + " on Linux", format!("write `{twin}`")).fixable());
+        Some(link.redirect(page.text, Some(twin.as_str())))
+    }
+
+    fn near(&self, written: &str) -> Option<String> {
+        let files = self.files().filter(|_| self.findings.len() < MOST_SEARCHED);
+        let files = Vec::from_iter(files.take(1000).filter_map(|(path, _)| path.relative_to(&self.folder)));
+        let name = written.rsplit('/').next()?;
+        let hint = did_you_mean(name, files.iter().map(RelPath::file_name))?;
+        let meant = files.iter().find(|path| hint.contains(&format!("`{}`", path.file_name())))?;
+        Some(format!("did you mean the skill's `{meant}`?"))
+    }
+
+    /// In another page than the `SKILL.md`, a path in code is as often an example.
+    fn check_mention(&mut self, path: &str, is_run: bool, place: Place<'_>, is_in_body: bool) {
+        let (full, is_script) = (self.inner(path), path.starts_with("scripts/"));
+        let Some(leaf) = self.tree.get(&full) else {
+            let outer = self.tree.root.iter().flat_map(|root| self.folder.ancestors().map(|folder| root.join(folder)));
+            let finding = if { outer }.any(|folder| folder.join(path).is_file()) {
+                Rule::OutsideLink.at(
+                    place,
+                    format!("`{path}` is outside the skill, and is not installed with it"),
+                    "copy the file in",
+                )
+            } else {
+                let hint =
+                    self.near(path).unwrap_or_else(|| "add it, or say whose it is, as in `<project>/scripts/…`".into());
+                let finding = (if is_script { Rule::MissingScript } else { Rule::DeadLink }).at(
+                    place,
+                    format!("the skill has no `{path}`"),
+                    hint,
+                );
+                finding.only(if is_script && is_in_body { Severity::Error } else { Severity::Warning })
+            };
+            return self.findings.push(finding);
+        };
+        let Some(bytes) = is_run.then(|| leaf.bytes(limits::PAGE_BYTES).ok()).flatten() else { return };
+        let has_crlf = bytes.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
+        if bytes.starts_with(b"#!") && (has_crlf || leaf.kind != Kind::Executable) {
+            let (why, hint) = if has_crlf {
+                ("has CRLF line ends", "save it with LF")
+            } else {
+                ("is not executable", "run `chmod +x` on it")
+            };
+            self.findings
+                .push(Rule::ScriptMode.at(place, format!("`{path}` is run directly, and {why}"), hint).fixable());
+            let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+            let mended = lines.flat_map(|line| {
+                line.strip_suffix(b"\r\n").filter(|_| has_crlf).map_or([line, b""], |line| [line, b"\n"])
+            });
+            let file = File { kind: Kind::Executable, ..File::plain(Vec::from_iter(mended).concat()) };
+            self.fixes.extend(RelPath::new(&full).map(|path| (path, Some(file))));
+        }
+    }
+}
+
+/// The files under `scripts/` and `references/` that the code at `span` names, each with its offset, and
+/// whether it is the first word of a command.
+fn mentions<'t>(text: &'t str, span: &Range<usize>) -> Vec<(usize, &'t str, bool)> {
+    let code = slice(text, span);
+    let is_block = code.contains('\n');
+    let found = ["scripts/", "references/"].into_iter().flat_map(|folder| code.match_indices(folder));
+    let mention = |(at, _): (usize, &str)| {
+        let (before, rest) = code.split_at(at);
+        let own = OWN_FOLDER.iter().find_map(|own| before.strip_suffix(own));
+        let lead = own.unwrap_or(before);
+        let end = rest.find(|c: char| !(c.is_alphanumeric() || "-_./".contains(c))).unwrap_or(rest.len());
+        let (path, after) = rest.split_at(end);
+        let path = path.trim_end_matches('.');
+        let is_file = path.rsplit('/').next()?.rsplit_once('.').is_some_and(|(stem, _)| !stem.is_empty());
+        let stands_alone = lead.chars().next_back().is_none_or(|c| c.is_whitespace() || "`\"'(=".contains(c));
+        let is_first = matches!(lead.rsplit(['\n', '`']).next()?.trim(), "" | "$" | "\"");
+        let is_run = is_first && (own.is_some() || after.starts_with(' ') || is_block);
+        let counts = is_file && stands_alone && !after.starts_with(['*', '{', '<', '[']) && !path.contains("..");
+        (counts && (path.starts_with("scripts/") || !is_block)).then_some((span.start + at, path, is_run))
+    };
+    found.filter_map(mention).collect()
+}

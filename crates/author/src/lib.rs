@@ -1,0 +1,19 @@
+//! Authoring: checks of skills, capability bundles with their lifecycle and compiler, packing and signing.
+//!
+//! It reads an author's folder and returns findings and files as values. It writes nothing, and
+//! knows nothing of locks, hosts or the router.
+//! This crate is internal: the stable surface is the command line and the stored formats.
+
+pub mod bundle;
+pub mod check;
+mod finding;
+mod markdown;
+pub mod pack;
+pub mod signature;
+pub mod source;
+pub mod starter;
+mod tree;
+mod words;
+
+pub use finding::{Finding, Rule, Severity};
+pub use tree::{Edits, Tree};

@@ -1,0 +1,98 @@
+//! Skills as one archive, or as a site for `/.well-known/agent-skills/`. Both are the same each time.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::Serialize;
+use skillhold_model::text::clipped;
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json};
+use skillhold_store::{File, Folder, Item, Kind, archive};
+
+use crate::check::{MOST_DESCRIPTION_CHARS, name_fault};
+
+pub const SITE_FOLDER: &str = ".well-known/agent-skills";
+pub const SITE_INDEX: &str = "index.json";
+const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
+
+#[derive(Debug)]
+pub struct Parcel {
+    pub name: SkillName,
+    pub description: String,
+    pub files: Arc<Folder>,
+}
+
+/// The archive that `file_name` asks for by its ending, with a folder for each skill.
+pub fn archive(parcels: &[Parcel], file_name: &str) -> Result<File> {
+    let files = parcels
+        .iter()
+        .flat_map(|one| one.files.files.iter().map(|(path, file)| (format!("{}/{path}", one.name), file)));
+    let ends = |endings: &[&str]| endings.iter().any(|ending| file_name.to_lowercase().ends_with(ending));
+    let bytes = match () {
+        () if ends(&[".zip", ".skill"]) => archive::zip(files)?,
+        () if ends(&[".tar"]) => archive::tar(files)?,
+        () if ends(&[".tar.gz", ".tgz"]) => archive::gzip(&archive::tar(files)?)?,
+        () => {
+            return Err(Error::new(Code::Usage, format!("`{file_name}` does not say which kind of archive to make"))
+                .hint("end it in .zip, .skill, .tar or .tar.gz, or pass `--site` to make a site there"));
+        }
+    };
+    Ok(File::plain(bytes))
+}
+
+#[derive(Serialize)]
+struct Index<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'a str,
+    skills: Vec<Published<'a>>,
+}
+
+#[derive(Serialize)]
+struct Published<'a> {
+    name: &'a SkillName,
+    description: String,
+    #[serde(rename = "type")]
+    kind: &'a str,
+    /// Relative to the index, so that the site works under any prefix.
+    url: String,
+    digest: String,
+}
+
+/// Whether `item` may be replaced unasked: nothing, an archive, or a site with no file that its index lacks.
+pub fn is_output(item: &Item, is_site: bool) -> bool {
+    let Some(site) = item.as_folder().filter(|_| is_site) else {
+        return item.is_absent() || (!is_site && matches!(item, Item::File(_)));
+    };
+    let index =
+        site.bytes(SITE_INDEX).and_then(|bytes| json::parse::<serde_json::Value>(&bytes.ok()?, Code::BadSource).ok());
+    let skills = index.iter().filter_map(|index| index.get("skills")?.as_array()).flatten();
+    let listed = BTreeSet::from_iter(skills.filter_map(|skill| skill.get("url")?.as_str()).chain([SITE_INDEX]));
+    site.as_source().files.keys().all(|path| listed.contains(path.as_str()))
+}
+
+/// What goes in a site's [`SITE_FOLDER`].
+pub fn site(parcels: &[Parcel]) -> Result<Folder> {
+    let (mut folder, mut skills) = (Folder::default(), Vec::new());
+    for Parcel { name, description, files } in parcels {
+        if let Some(why) =
+            name_fault(name.as_str()).or((!name.as_str().is_ascii()).then_some("has letters outside ASCII"))
+        {
+            return Err(Error::new(Code::TargetRefuses, format!("a site cannot list `{name}`, whose name {why}"))
+                .hint("rename the skill, or choose the others with `-s`"));
+        }
+        let lone = files.files.get(SKILL_MD).filter(|file| files.files.len() == 1 && file.kind == Kind::Plain);
+        let (kind, url, file) = match lone {
+            Some(file) => ("skill-md", format!("{name}/{SKILL_MD}"), file.clone()),
+            None => {
+                let zip = archive::zip(files.files.iter().map(|(path, file)| (path.to_string(), file)))?;
+                ("archive", format!("{name}.zip"), File::plain(zip))
+            }
+        };
+        // Clients drop an entry whose description is longer.
+        let is_long = description.chars().count() > MOST_DESCRIPTION_CHARS;
+        let description = if is_long { clipped(description, MOST_DESCRIPTION_CHARS - 1) } else { description.clone() };
+        skills.push(Published { name, description, kind, digest: format!("sha256:{}", file.digest), url: url.clone() });
+        folder.files.insert(RelPath::new(&url)?, file);
+    }
+    folder.files.insert(RelPath::new(SITE_INDEX)?, File::plain(json::pretty(&Index { schema: SCHEMA, skills })));
+    Ok(folder)
+}

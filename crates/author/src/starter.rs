@@ -1,0 +1,63 @@
+//! `new`: the first files of a skill.
+
+use skillhold_model::trigger_tests::{self, TriggerTests};
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, yaml};
+use skillhold_store::File;
+
+use crate::Edits;
+use crate::check::{MOST_DESCRIPTION_CHARS, name_fault};
+use crate::markdown::escaped;
+
+/// The skill that leads an agent from a long text to a bundle, and its name.
+pub const DISTILLER: (&str, &str) = ("distill-bundle", include_str!("distiller.md"));
+
+#[derive(Debug)]
+pub struct Starter {
+    pub description: Option<String>,
+    /// Requests that should activate it, and near misses that should not.
+    pub triggers: Vec<String>,
+    pub near_misses: Vec<String>,
+}
+
+/// Refuses a name that the specification does, and offers the nearest that it takes.
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    let Some(why) = name_fault(name) else { return Ok(()) };
+    let lower = name.to_lowercase();
+    let near = Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty())).join("-");
+    let near = if name_fault(&near).is_none() { near } else { "pdf-forms".into() };
+    Err(Error::new(Code::Usage, format!("the name `{name}` {why}")).hint(format!("write it like `{near}`")))
+}
+
+/// `pdf-forms` as `Pdf forms`.
+pub(crate) fn title_of(name: &str) -> String {
+    let mut letters = name.chars().map(|c| if c == '-' { ' ' } else { c });
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+impl Starter {
+    pub fn files(&self, name: &str) -> Result<Edits> {
+        check_name(name)?;
+        let topic = name.replace('-', " ");
+        let usual = || format!("Helps with {topic}. Use when the user asks about {topic}.");
+        let description = self.description.as_deref().map_or_else(usual, |text| text.trim().to_owned());
+        if !(1..=MOST_DESCRIPTION_CHARS).contains(&description.chars().count()) {
+            return Err(Error::new(Code::Usage, "a description has 1 to 1,024 characters")
+                .hint("say what it does, and when to use it"));
+        }
+        let text = format!(
+            "---\nname: {}\ndescription: {}\n---\n\n# {}\n\n\
+             ## Steps\n\n1. Say what to do first, and how to tell that it is done.\n\n\
+             ## Limits\n\nSay when this skill should stop, or not be used at all.\n",
+            yaml::scalar(name),
+            yaml::scalar(&description),
+            escaped(&title_of(name)),
+        );
+        let or_else = |given: &[String], usual: String| if given.is_empty() { vec![usual] } else { given.to_vec() };
+        let fitting = or_else(&self.triggers, format!("Help me with {topic}"));
+        let near_misses = or_else(&self.near_misses, "What is the capital of Peru?".into());
+        let tests = trigger_tests::render(&fitting, &near_misses);
+        TriggerTests::default().read(tests.as_bytes())?;
+        let files = [(SKILL_MD, text), (trigger_tests::QUERIES, tests)];
+        files.into_iter().map(|(path, text)| Ok((RelPath::new(path)?, Some(File::plain(text))))).collect()
+    }
+}

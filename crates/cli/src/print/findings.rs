@@ -1,0 +1,91 @@
+//! The findings of a check: for people, and as SARIF.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use skillhold_app::Checked;
+use skillhold_app::author::{Finding, Severity};
+use skillhold_model::text::{count, some_of};
+
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, word};
+
+/// More notes than this would bury the rest.
+const MOST_NOTES: usize = 5;
+const ESCAPED_IN_URIS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
+
+/// Each starts with `file:line:`, which editors and terminals follow.
+pub(super) fn list(page: &mut Page, findings: &[Finding], verbose: bool) {
+    let notes = findings.iter().filter(|finding| finding.severity == Severity::Note).count();
+    for finding in
+        findings.iter().filter(|finding| verbose || notes <= MOST_NOTES || finding.severity != Severity::Note)
+    {
+        let style = match finding.severity {
+            Severity::Error => BAD,
+            Severity::Warning => NOTABLE,
+            Severity::Note => ADVICE,
+        };
+        let (place, label) = (format!("{}:{}: ", finding.file, finding.line), format!("{}: ", word(finding.severity)));
+        let rule = Span::new(DIM, format!(" [{}]", finding.rule));
+        page.line([Span::new(BOLD, place), Span::new(style.bold(), label), Span::from(&finding.message), rule]);
+        hint(page, &finding.hint);
+    }
+}
+
+/// `1 error, 2 warnings`, or nothing.
+pub(super) fn tally(findings: &[Finding]) -> String {
+    let counted = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
+        let amount = findings.iter().filter(|finding| finding.severity == severity).count();
+        (amount > 0).then(|| count(amount, &word(severity)))
+    });
+    some_of(counted, 3)
+}
+
+pub(crate) fn checked(page: &mut Page, checked: &Checked, verbose: bool) {
+    for Finding { file, line, message, .. } in &checked.fixed {
+        page.line([Span::new(BOLD, format!("{file}:{line}: ")), Span::new(GOOD.bold(), "fixed: "), message.into()]);
+    }
+    list(page, &checked.findings, verbose);
+    let kinds = [(checked.skills, "skill"), (checked.bundles, "bundle")].into_iter().filter(|(amount, _)| *amount > 0);
+    let what = Vec::from_iter(kinds.map(|(amount, noun)| count(amount, noun))).join(" and ");
+    let found = Some(tally(&checked.findings)).filter(|found| !found.is_empty()).unwrap_or("no findings".into());
+    page.line([Span::new(if checked.passed { GOOD } else { BAD }.bold(), format!("Checked {what}: {found}."))]);
+    if !checked.revisit.is_empty() {
+        page.line([Span::new(ADVICE, "  revisit: "), some_of(&checked.revisit, usize::MAX).into()]);
+    }
+    let fixable = checked.findings.iter().filter(|finding| finding.fixable).count();
+    if !checked.written.mutations.is_empty() {
+        super::authoring::written(page, &checked.written, &[], verbose);
+    } else if fixable > 0 {
+        hint(page, &format!("`--fix` mends {fixable} of them"));
+    }
+    if !verbose && checked.findings.iter().filter(|finding| finding.severity == Severity::Note).count() > MOST_NOTES {
+        hint(page, "`-v` shows the notes");
+    }
+}
+
+/// SARIF 2.1.0, with the rules that have findings.
+pub(crate) fn sarif(findings: &[Finding]) -> Value {
+    let rules = Vec::from_iter(BTreeSet::from_iter(findings.iter().map(|finding| finding.rule)));
+    let result = |finding: &Finding| {
+        let scheme = if finding.file.starts_with('/') { "file://" } else { "" };
+        let uri = format!("{scheme}{}", utf8_percent_encode(&finding.file, ESCAPED_IN_URIS));
+        json!({
+            "ruleId": finding.rule,
+            "ruleIndex": rules.partition_point(|rule| *rule < finding.rule),
+            "level": finding.severity,
+            "message": { "text": format!("{}; {}", finding.message, finding.hint) },
+            "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": finding.line } } }],
+        })
+    };
+    let described = rules.iter().map(|rule| rule.row()).map(|(id, level, summary)| {
+        json!({ "id": id, "shortDescription": { "text": summary }, "defaultConfiguration": { "level": level } })
+    });
+    let driver =
+        json!({ "name": "skillhold", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(described) });
+    json!({
+        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{ "tool": { "driver": driver }, "results": Vec::from_iter(findings.iter().map(result)) }],
+    })
+}

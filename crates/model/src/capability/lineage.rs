@@ -1,0 +1,73 @@
+//! What each name in a list of capabilities leads to.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Capability, Status, lookup_form};
+use crate::SkillName;
+
+/// Capabilities are told by their place in the list. Nothing here trusts the list to be free of cycles.
+#[derive(Debug)]
+pub struct Lineage<'a> {
+    all: &'a [Capability],
+    /// Of two with one name, the first has it.
+    owners: HashMap<SkillName, usize>,
+    /// Those that supersede each name.
+    heirs: HashMap<SkillName, Vec<usize>>,
+}
+
+impl<'a> Lineage<'a> {
+    pub fn of(all: &'a [Capability]) -> Self {
+        let (mut owners, mut heirs) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for (at, capability) in all.iter().enumerate() {
+            capability.names().for_each(|name| _ = owners.entry(name).or_insert(at));
+            let superseded = capability.supersedes.iter().filter_map(|name| lookup_form(name));
+            superseded.for_each(|name| heirs.entry(name).or_default().push(at));
+        }
+        Self { all, owners, heirs }
+    }
+
+    /// The capability that has `name` as its id, its slug or an alias.
+    pub fn place(&self, name: &str) -> Option<usize> {
+        self.owners.get(&lookup_form(name)?).copied()
+    }
+
+    pub fn named(&self, name: &str) -> Option<&'a Capability> {
+        self.all.get(self.place(name)?)
+    }
+
+    fn heirs(&self, name: Option<SkillName>) -> impl Iterator<Item = usize> {
+        name.and_then(|name| self.heirs.get(&name)).into_iter().flatten().copied()
+    }
+
+    /// The direct successors of the capability at `at`.
+    pub fn next(&self, at: usize) -> Vec<usize> {
+        match self.all.get(at) {
+            Some(old) if old.status == Status::Deprecated => {
+                old.names().flat_map(|name| self.heirs(Some(name))).collect()
+            }
+            Some(old) => old.became().iter().filter_map(|name| self.place(name)).collect(),
+            None => Vec::new(),
+        }
+    }
+
+    /// Where `name` leads in the end, in the list's order: to active capabilities, or to deprecated ones
+    /// that nothing supersedes.
+    pub fn resolve(&self, name: &str) -> Vec<&'a Capability> {
+        let mut pending = self.place(name).map_or_else(|| self.heirs(lookup_form(name)).collect(), |at| vec![at]);
+        let (mut seen, mut ends) = (BTreeSet::new(), BTreeSet::new());
+        while let Some(at) = pending.pop() {
+            if seen.insert(at) {
+                let next = self.next(at);
+                ends.extend(next.is_empty().then_some(at));
+                pending.extend(next);
+            }
+        }
+        let ends = ends.into_iter().filter_map(|at| self.all.get(at));
+        ends.filter(|end| matches!(end.status, Status::Active | Status::Deprecated)).collect()
+    }
+
+    /// The active ones among those.
+    pub fn living(&self, name: &str) -> impl Iterator<Item = &'a Capability> + use<'a> {
+        self.resolve(name).into_iter().filter(|end| end.is_active())
+    }
+}

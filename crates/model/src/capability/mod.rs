@@ -1,0 +1,294 @@
+//! A capability, by the Cangjie contract: one stable unit of know-how, with a card and its evidence.
+
+mod lineage;
+mod shipment;
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::lineage::Lineage;
+pub use self::shipment::Shipment;
+use crate::{Code, Error, SkillName};
+
+/// The file that makes a folder a bundle.
+pub const BUNDLE_FILE: &str = "verified.yaml";
+
+/// The keys of a compiled skill's `metadata`.
+pub const BUNDLE_KEY: &str = "cangjie.bundle-id";
+pub const ID_KEY: &str = "cangjie.capability-id";
+pub const REVISION_KEY: &str = "cangjie.capability-revision";
+pub const TAGS_KEY: &str = "cangjie.tags";
+
+/// `cap.DOMAIN.NAME`. It is also a valid name, so that it can be asked for like a skill.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct CapabilityId(String);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Capability {
+    #[serde(rename = "capability_id")]
+    pub id: CapabilityId,
+    pub revision: u64,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supersedes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged_into: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub split_into: Vec<String>,
+    pub slug: SkillName,
+    pub title: String,
+    pub importance: Importance,
+    pub importance_rationale: String,
+    pub one_liner: String,
+    pub intents: Vec<String>,
+    pub keywords: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_read: Vec<String>,
+    /// Its file in the bundle.
+    pub card: String,
+    #[serde(default, skip_serializing_if = "Frontmatter::is_empty")]
+    pub frontmatter: Frontmatter,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub source_evidence: Vec<Evidence>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub promotion: Option<Promotion>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Active,
+    Deprecated,
+    Merged,
+    Split,
+}
+
+/// The most important first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Importance {
+    Critical,
+    High,
+    Medium,
+    Low,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Frontmatter {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+}
+
+/// Where in a source a claim stands.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub source_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chunk_ids: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Promotion {
+    pub destination: Destination,
+    #[serde(default, skip_serializing_if = "Gate::is_empty")]
+    pub gate: Gate,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Destination {
+    Promoted,
+    #[default]
+    Router,
+}
+
+/// The answers to the five questions. One that is not given is a no.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gate(pub std::collections::BTreeMap<Criterion, bool>);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Criterion {
+    #[serde(rename = "independent_intent")]
+    Intent,
+    #[serde(rename = "independent_contract")]
+    Contract,
+    #[serde(rename = "independent_run")]
+    Run,
+    #[serde(rename = "independent_reuse")]
+    Reuse,
+    #[serde(rename = "independent_eval")]
+    Eval,
+}
+
+impl Criterion {
+    pub const ALL: [Self; 5] = [Self::Intent, Self::Contract, Self::Run, Self::Reuse, Self::Eval];
+}
+
+impl Gate {
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn holds(&self, criterion: Criterion) -> bool {
+        self.0.get(&criterion) == Some(&true)
+    }
+
+    /// What must still be true for a promotion: each of the first three, and one of the last two.
+    pub fn lacks(&self) -> Vec<&'static [Criterion]> {
+        use Criterion::*;
+        let needs: [&[Criterion]; 4] = [&[Intent], &[Contract], &[Run], &[Reuse, Eval]];
+        needs.into_iter().filter(|any| !any.iter().any(|criterion| self.holds(*criterion))).collect()
+    }
+}
+
+impl Frontmatter {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Capability {
+    /// An active capability of which nothing is known yet but its names.
+    pub fn named(id: CapabilityId, slug: SkillName) -> Self {
+        Self {
+            id,
+            revision: 1,
+            status: Status::Active,
+            aliases: Vec::new(),
+            supersedes: Vec::new(),
+            merged_into: None,
+            split_into: Vec::new(),
+            title: String::new(),
+            importance: Importance::Medium,
+            importance_rationale: String::new(),
+            one_liner: String::new(),
+            intents: Vec::new(),
+            keywords: Vec::new(),
+            also_read: Vec::new(),
+            card: format!("cards/{slug}.md"),
+            frontmatter: Frontmatter::default(),
+            source_evidence: Vec::new(),
+            promotion: None,
+            slug,
+        }
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.status == Status::Active
+    }
+
+    /// Whether a pack gives it a skill of its own.
+    pub fn is_promoted(&self) -> bool {
+        self.is_active() && self.promotion.as_ref().is_some_and(|own| own.destination == Destination::Promoted)
+    }
+
+    /// Its id, its slug and its aliases, as they are looked up.
+    pub fn names(&self) -> impl Iterator<Item = SkillName> {
+        let aliases = self.aliases.iter().map(String::as_str);
+        [self.id.as_str(), self.slug.as_str()].into_iter().chain(aliases).filter_map(lookup_form)
+    }
+
+    /// What its status says that it has become.
+    pub fn became(&self) -> &[String] {
+        match self.status {
+            Status::Merged => self.merged_into.as_slice(),
+            Status::Split => &self.split_into,
+            Status::Active | Status::Deprecated => &[],
+        }
+    }
+
+    /// Where a compiled skill has its card. One that has become others has none.
+    pub fn compiled_card(&self) -> Option<String> {
+        match self.status {
+            Status::Active => Some(format!("references/capabilities/{}.md", self.slug)),
+            Status::Deprecated => Some(format!("references/deprecated/{}.md", self.slug)),
+            Status::Merged | Status::Split => None,
+        }
+    }
+}
+
+/// Names are compared as skills' names are, so `Old Name` and `old-name` are one.
+pub fn lookup_form(name: &str) -> Option<SkillName> {
+    SkillName::from_words(name).ok()
+}
+
+/// Whether `text` is runs of `a-z` and `0-9` with one hyphen between each two.
+pub fn is_slug(text: &str) -> bool {
+    text.split('-').all(|run| !run.is_empty() && is_word(run))
+}
+
+/// Whether `text` has nothing but `a-z`, `0-9` and hyphens, and is not empty.
+pub fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
+impl CapabilityId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The part that the capabilities of one bundle usually share.
+    pub fn domain(&self) -> &str {
+        self.0.split('.').nth(1).unwrap_or_default()
+    }
+}
+
+impl FromStr for CapabilityId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.strip_prefix("cap.").and_then(|rest| rest.split_once('.')) {
+            Some((domain, name)) if is_word(domain) && is_word(name) && lookup_form(text).is_some() => {
+                Ok(Self(text.to_owned()))
+            }
+            _ => Err(Error::new(Code::BadBundle, format!("`{text}` is not a capability id"))
+                .hint("write `cap.DOMAIN.NAME`, with only a-z, 0-9 and hyphens in each part")),
+        }
+    }
+}
+
+impl TryFrom<String> for CapabilityId {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for CapabilityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// These are shown by the words that the contract has for them.
+macro_rules! shown_as_in_json {
+    ($($kind:ty),*) => {$(
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+shown_as_in_json!(Status, Importance, Destination, Criterion);
+
+impl Status {
+    pub const ALL: [Self; 4] = [Self::Active, Self::Deprecated, Self::Merged, Self::Split];
+}
+
+impl Importance {
+    pub const ALL: [Self; 4] = [Self::Critical, Self::High, Self::Medium, Self::Low];
+}

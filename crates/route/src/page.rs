@@ -1,0 +1,82 @@
+//! What is searched as one: a skill, or one card of a skill that was compiled from a bundle.
+
+use skillhold_model::capability::{Capability, Shipment};
+use skillhold_model::{Code, RelPath, Result, SKILL_MD, SkillFile, SkillName, json};
+
+use crate::Topic;
+use crate::fields::trigger_sections;
+use crate::terms::is_cjk;
+
+#[derive(Debug)]
+pub struct Page {
+    pub(crate) name: SkillName,
+    pub(crate) description: String,
+    cues: Vec<String>,
+    pub(crate) body: String,
+    pub(crate) is_manual: bool,
+    pub(crate) is_offered: bool,
+    pub(crate) topic: Option<Box<Topic>>,
+}
+
+impl Page {
+    /// The skill `name`, and each capability that it carries. `bytes_of` gives a file, if the skill has it.
+    pub fn all(
+        name: &SkillName,
+        skill: SkillFile,
+        bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>,
+    ) -> Result<Vec<Self>> {
+        let shipment = Shipment::of(&skill, &bytes_of)?;
+        let SkillFile { description, cues, body, is_manual, .. } = skill;
+        let mut whole =
+            Self { name: name.clone(), description, cues, body, is_manual, is_offered: !is_manual, topic: None };
+        let Some(Shipment { bundle_id, own, capabilities, .. }) = shipment else { return Ok(vec![whole]) };
+        let mut pages = Vec::new();
+        for capability in capabilities {
+            let bundle_id = bundle_id.clone();
+            if own.as_ref() == Some(&capability.id) {
+                whole.topic =
+                    Some(Box::new(Topic { bundle_id, capability, file: RelPath::new(SKILL_MD).ok(), is_own: true }));
+                continue;
+            }
+            let card = capability.compiled_card().and_then(|path| Some((RelPath::new(&path).ok()?, bytes_of(&path)?)));
+            let (file, bytes) = card.unzip();
+            let body = bytes.map(|bytes| json::decode(&bytes?, Code::BadSkill)).transpose()?;
+            let described =
+                [capability.frontmatter.description.as_ref(), Some(&capability.one_liner), Some(&capability.title)];
+            let description =
+                described.into_iter().flatten().find(|text| !text.is_empty()).cloned().unwrap_or_default();
+            pages.push(Self {
+                name: capability.slug.clone(),
+                description,
+                cues: Vec::new(),
+                is_offered: !is_manual && capability.is_active() && body.is_some(),
+                body: body.unwrap_or_default(),
+                is_manual,
+                topic: Some(Box::new(Topic { bundle_id, capability, file, is_own: false })),
+            });
+        }
+        // Its table has the words of every card, and would take each card's requests.
+        whole.is_offered &= !pages.iter().any(|page| page.is_offered);
+        pages.insert(0, whole);
+        Ok(pages)
+    }
+
+    /// Its description and its cues.
+    pub(crate) fn described(&self) -> String {
+        let cues = self.topic.as_ref().map(|topic| self.cues_of(&topic.capability)).unwrap_or_default();
+        Vec::from_iter([&self.description].into_iter().chain(&self.cues).chain(cues).map(String::as_str)).join("\n")
+    }
+
+    /// What `capability` adds to the rest. Counting a text twice makes off-topic requests look like matches.
+    fn cues_of<'a>(&self, capability: &'a Capability) -> Vec<&'a String> {
+        let Capability { title, one_liner, intents, keywords, frontmatter, .. } = capability;
+        let stressed = trigger_sections(&self.body);
+        let intents = intents.iter().filter(|intent| !(intent.contains(is_cjk) && stressed.contains(*intent)));
+        let keywords = keywords.iter().filter(|keyword| keyword.replace(' ', "-") != self.name.as_str());
+        let tags = frontmatter.tags.iter().filter(|_| self.cues.is_empty());
+        let cues =
+            Some(title).filter(|title| !self.body.contains(*title)).into_iter().chain([one_liner]).chain(intents);
+        let is_new = |cue: &&String| !self.description.contains(cue.trim_end_matches(['.', '。', '…']));
+        cues.chain(keywords).chain(tags).filter(is_new).collect()
+    }
+}
