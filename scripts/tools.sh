@@ -70,7 +70,7 @@ embedding_model() {
 }
 
 skills_ref() {
-  python_packages skills-ref==0.1.1
+  python_packages skills-ref==0.1.1 pyyaml==6.0.5
 }
 
 npm_skills() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use skillhold_model::RelPath;
 use skillhold_model::text::one_line;
 
@@ -112,7 +112,7 @@ pub(crate) fn spliced(text: &str, edits: impl IntoIterator<Item = (Range<usize>,
 /// What a reader sees of `markdown`.
 pub(crate) fn plain(markdown: &str) -> String {
     let mut text = String::new();
-    for event in Parser::new(markdown) {
+    for event in Parser::new_ext(markdown, Options::ENABLE_OLD_FOOTNOTES) {
         match event {
             Event::Text(piece) | Event::Code(piece) | Event::Html(piece) => text += &piece,
             Event::SoftBreak | Event::HardBreak => text.push(' '),

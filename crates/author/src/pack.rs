@@ -57,6 +57,18 @@ struct Published<'a> {
     digest: String,
 }
 
+/// The files of a skill whose names are those of keys and credentials.
+pub fn secrets(files: &Folder) -> impl Iterator<Item = &RelPath> {
+    files.files.keys().filter(|path| {
+        let name = path.file_name();
+        let is_env = name.split('.').nth(1) == Some("env")
+            && name.starts_with('.')
+            && !name.ends_with("ample")
+            && !name.ends_with("template");
+        is_env || [".netrc", ".npmrc", "id_rsa", "id_ecdsa", "id_ed25519"].contains(&name)
+    })
+}
+
 /// Whether `item` may be replaced unasked: nothing, an archive, or a site with no file that its index lacks.
 pub fn is_output(item: &Item, is_site: bool) -> bool {
     let Some(site) = item.as_folder().filter(|_| is_site) else {

@@ -180,7 +180,7 @@ impl Catalog {
         Err(self.problems.iter().rfind(concerns).map_or_else(missing, |problem| problem.error.clone()))
     }
 
-    /// Like [`Catalog::find`] for what a person typed, who may also mean a skill's folder.
+    /// Like [`Catalog::find`] for what a person typed, who may also mean a skill's folder, or a name that it has had.
     pub fn find_typed(&self, selector: &Selector) -> Result<&Candidate> {
         self.find(selector).or_else(|error| {
             if error.code != Code::NotFound {
@@ -190,7 +190,15 @@ impl Catalog {
             let mut alike = self.candidates.values().filter(|skill| skill.path.file_name() == typed);
             let hint = did_you_mean(&typed, self.owners.keys().map(SkillName::as_str));
             let hint = hint.unwrap_or_else(|| "`--list` shows what there is".into());
-            alike.next().filter(|_| alike.next().is_none()).ok_or(error.hint(hint))
+            if let Some(only) = alike.next().filter(|_| alike.next().is_none()) {
+                return Ok(only);
+            }
+            let heirs = selector.name().and_then(|name| bundles::Succession::of(self).heirs(name, None, None));
+            match heirs.map(|heirs| Vec::from_iter(heirs.into_keys())).as_deref() {
+                Some([only]) => self.find(&Selector::Name(only.clone())),
+                Some(heirs) => Err(error.hint(format!("the source {}", bundles::fate(heirs)))),
+                None => Err(error.hint(hint)),
+            }
         })
     }
 

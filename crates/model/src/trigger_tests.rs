@@ -3,6 +3,7 @@
 //! Three formats are in use: `test-prompts.json`, and agentskills.io's `eval_queries.json` and
 //! `evals.json`. They are told apart by their content.
 
+use jsonc_parser::common::Ranged;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
@@ -104,8 +105,11 @@ impl TriggerTests {
                 .hint(r#"write `[{"query": "…", "should_trigger": true}]`, or a list under `test_cases` or `evals`"#)
         })?;
         for (index, case) in cases.iter().enumerate() {
-            self.read_case(case, document.get("evals").is_some())
-                .map_err(|error| Error { message: format!("case {}: {}", index + 1, error.message), ..error })?;
+            self.read_case(case, document.get("evals").is_some()).map_err(|error| Error {
+                message: format!("case {}: {}", index + 1, error.message),
+                line: line_of_case(bytes, index),
+                ..error
+            })?;
         }
         let named = ["skill", "skill_name"].into_iter().find_map(|key| document.get(key)?.as_str());
         self.skill = named.map(str::to_owned).or(self.skill.take());
@@ -153,6 +157,14 @@ impl TriggerTests {
     }
 }
 
+fn line_of_case(bytes: &[u8], index: usize) -> Option<usize> {
+    let text = json::decode(bytes, Code::BadTests).ok()?;
+    let root = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default()).ok()?.value?;
+    let under = |key| root.as_object()?.get_array(key);
+    let case = root.as_array().or_else(|| under("test_cases")).or_else(|| under("evals"))?.elements.get(index)?;
+    Some(crate::text::line_at(&text, case.start()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -195,7 +207,7 @@ mod tests {
     fn a_bad_case_is_named() {
         for (text, cause) in [
             (r#"[{"query": "a", "should_trigger": true}, {"query": "b"}]"#, "case 2: it does not say whether"),
-            (r#"[{"query": 7, "should_trigger": true}]"#, "`query` must be text"),
+            ("[\n\n{\"query\": 7, \"should_trigger\": true}]", "line 3: case 1: `query` must be text"),
             (r#"{"evals": [{"prompt": "a", "expect": "("}]}"#, "not a regular expression: unclosed group"),
             (r#"{"evals": [{"prompt": "a", "expect": ".*"}]}"#, "matches any reply"),
             (r#"{"test_cases": [], "minimum_pass_rate": 80}"#, "at most 1"),

@@ -83,6 +83,9 @@ impl App<'_> {
         let (mut all, mut fixes) = (Checked::default(), Vec::new());
         for typed in paths {
             let (shown, root, tree) = self.folder(typed)?;
+            if fixes.iter().any(|(seen, _)| *seen == root) {
+                continue;
+            }
             // A host knows a linked folder by the link's name.
             let title = Some(file_name(&holder_of(self.absolute(typed)))).filter(|name| !name.is_empty());
             let found = check::check(&tree, &title.unwrap_or_else(|| file_name(&root)), &habits);

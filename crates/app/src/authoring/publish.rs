@@ -7,10 +7,12 @@ use std::sync::Arc;
 use serde::Serialize;
 use skillhold_author::pack::{self, Parcel, SITE_FOLDER, SITE_INDEX};
 use skillhold_author::signature::{self, Signer};
+use skillhold_author::{Tree, bundle};
 use skillhold_install::{Catalog, Location, Package, Problem, read_skill_file, real_path};
 use skillhold_model::{Class, Code, Digest, Error, RelPath, Result, SkillName};
 use skillhold_store::{Folder, Item};
 
+use super::bundles::under;
 use super::{Write, Written, file_name, moves};
 use crate::App;
 
@@ -60,6 +62,12 @@ impl Signed {
 
 /// A skill's name, the folder of the source that is its source tree, and its content.
 type Found = (SkillName, RelPath, Package);
+
+/// What `bundle build` would refuse is not published either.
+fn require_sound(folder: &RelPath, package: &Package) -> Result<()> {
+    let report = (*folder != package.pin.path).then(|| bundle::check(Tree::from(&*package.source)));
+    report.map_or(Ok(()), bundle::Report::require_no_error).map_err(under(folder.as_str()))
+}
 
 impl App<'_> {
     /// The skills of the source `typed`, or those that `skills` names. One that cannot be read fails all.
@@ -114,11 +122,21 @@ impl App<'_> {
         for (name, folder, package) in found {
             // A bundle is packed as the skills that it compiles to, and anything else as it is.
             let is_compiled = folder != package.pin.path;
+            require_sound(&folder, &package)?;
             let tree = if is_compiled { &package.installed } else { &package.source };
             let is_output =
                 |inner: &RelPath| root.as_ref().is_some_and(|root| root.join(folder.join(inner)).starts_with(&path));
             let files = Folder::from_iter(tree.files.clone().into_iter().filter(|(inner, _)| !is_output(inner)));
             let signed = Signed::of(&name, &folder, &files);
+            if !is_compiled && root.as_ref().is_some_and(|root| path.starts_with(root.join(&folder))) {
+                warnings.push(format!(
+                    "{} is inside `{name}`; move it out, or it counts as one of the skill's files",
+                    shown.display()
+                ));
+            }
+            warnings.extend(
+                pack::secrets(&files).map(|path| format!("{name}: {path} is packed too, and may hold a secret")),
+            );
             if let Some(fault) = &signed.fault {
                 return Err(Error::new(Code::BadSignature, format!("`{name}` cannot be packed: {fault}"))
                     .hint(format!("sign it again, or delete its {}", signature::FILE)));
@@ -185,6 +203,7 @@ impl App<'_> {
                 )
                 .hint("move it out"));
             }
+            require_sound(&folder, &package)?;
             let (mut tree, file) = (Folder::clone(&package.source), RelPath::new(signature::FILE)?);
             let known = edits.get(&folder.join(&file)).cloned().flatten();
             let signature = known.map_or_else(|| signature::sign(&tree, &key), Ok)?;

@@ -120,7 +120,7 @@ impl Router<'_> {
         let lacking = [
             (!entry.is_as_locked).then_some(Degradation::NotSynced),
             (skill.folder.digest() != entry.base).then_some(Degradation::Edited),
-            card.topic.as_ref().filter(|topic| !topic.capability.is_active()).map(|_| Degradation::Deprecated),
+            deprecation(card),
         ];
         let envelope = Envelope::found(id, loaded, provenance_of(entry), Vec::new(), 1.0);
         Ok(envelope.resting_on(evidence_of(card)).degraded(lacking.into_iter().flatten()))
@@ -149,7 +149,8 @@ impl Router<'_> {
             parts,
         };
         let sources = others.iter().map(|(_, card)| provenance_of(&card.entry));
-        Ok(Envelope::found(id, loaded, provenance_of(&first.entry), sources.collect(), 1.0))
+        Ok(Envelope::found(id, loaded, provenance_of(&first.entry), sources.collect(), 1.0)
+            .degraded(deprecation(first)))
     }
 
     fn load(&self, skill: &Served, file: &str) -> Result<Loaded> {
@@ -240,6 +241,10 @@ impl Router<'_> {
             near.unwrap_or_else(|| "search for the task first, and use the name of a match".into()),
         )
     }
+}
+
+fn deprecation(card: &Card) -> Option<Degradation> {
+    card.topic.as_ref().filter(|topic| !topic.capability.is_active()).map(|_| Degradation::Deprecated)
 }
 
 /// `name` whole, and without its plugin: skills that come from one refer to each other as `PLUGIN:NAME`.

@@ -8,18 +8,21 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use skillhold_model::capability::{CapabilityId, Evidence};
 use skillhold_model::did_you_mean;
-use skillhold_model::text::{clipped, count, one_line, some_of};
+use skillhold_model::text::{count, some_of};
 
 use super::card::Quotation;
 use super::{Bundle, Member};
 use crate::finding::Place;
 use crate::markdown::slice;
 use crate::source::{self, Version};
-use crate::words::folded;
+use crate::words::{folded, is_ideograph};
 use crate::{Finding, Rule, Severity};
 
 /// Saying where a quotation does stand takes a pass over its source.
 const MOST_SEARCHED: usize = 200;
+
+const COPY_IT: &str = "copy it word for word from `skillhold bundle chunks`, with `…` for a gap, \
+                       and any credit on a line of its own after a dash";
 
 /// A version of a source as one run of words.
 struct Text {
@@ -78,6 +81,25 @@ fn find(words: &str, pieces: &[String]) -> Option<Range<usize>> {
         found = Some(found.map_or(start, |found| found.start)..start + piece.len());
     }
     found
+}
+
+/// The first words of a quotation that none of `passages` has after those before them.
+fn departure(passages: &[&str], pieces: &[String]) -> String {
+    let stands = |pieces: &[String]| passages.iter().any(|passage| find(passage, pieces).is_some());
+    let sound = (1..=pieces.len())
+        .filter_map(|amount| pieces.get(..amount))
+        .take_while(|start| stands(start))
+        .last()
+        .unwrap_or_default();
+    let piece = pieces.get(sound.len()).map_or("", String::as_str);
+    let gaps = Vec::from_iter(piece.match_indices(' ').map(|(at, _)| at));
+    let matching = gaps.partition_point(|gap| stands(&[sound, &[slice(piece, &(0..gap + 1)).to_owned()]].concat()));
+    let rest = slice(piece, &(gaps.get(matching.saturating_sub(1)).copied().unwrap_or(0)..piece.len()));
+    let spaced = rest
+        .split_whitespace()
+        .take(6)
+        .map(|word| if word.starts_with(is_ideograph) { word.to_owned() } else { format!("{word} ") });
+    String::from_iter(spaced).trim_end().to_owned()
 }
 
 struct Library {
@@ -186,19 +208,20 @@ impl Library {
         }
         // Where a citation is wrong in itself, the quotation need not be.
         let is_judged = !passages.is_empty() && !findings.iter().any(Finding::is_error);
-        for one @ (pieces, Quotation { line, text }) in
+        let heading = member.card.and_then(|card| Some(card.lines.at(card.section("R")?.0.span.start)));
+        if let Some(line) = heading.filter(|_| is_judged && quotations.iter().all(|(pieces, _)| pieces.is_empty())) {
+            findings.push(Rule::Citation.at(Place(&own.card, line), "section R quotes nothing", COPY_IT));
+        }
+        for one @ (pieces, Quotation { line, .. }) in
             quotations.iter().filter(|(pieces, _)| is_judged && !pieces.is_empty())
         {
             if passages.iter().all(|passage| find(passage, pieces).is_none()) {
                 let message = format!(
-                    "the quotation \"{}\" is not in what `{}` cites",
-                    clipped(one_line(text).trim_matches(['"', '“']), 40),
-                    own.slug
+                    "the quotation is not in what `{}` cites, from `{}` on",
+                    own.slug,
+                    departure(&passages, pieces)
                 );
-                let hint = self.whereabouts(std::slice::from_ref(one));
-                let hint = hint.unwrap_or(
-                    "copy it word for word from `skillhold bundle chunks`, with `…` for what you leave out".into(),
-                );
+                let hint = self.whereabouts(std::slice::from_ref(one)).unwrap_or(COPY_IT.into());
                 // It may be from the source that is not here.
                 findings.push(Rule::Citation.at(Place(&own.card, *line), message, hint).only(if is_all_known {
                     Severity::Error

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use skillhold_model::capability::{Capability, CapabilityId, Lineage};
+use skillhold_model::capability::{Capability, CapabilityId, Lineage, lookup_form};
 use skillhold_model::{Code, Digest, RelPath, Result, json, limits};
 use skillhold_store::File;
 
 use super::{Bundle, Member};
+use crate::tree::Leaf;
 use crate::{Edits, Finding, Rule};
 
 /// Beside `verified.yaml`, and meant to be committed with it.
@@ -33,11 +34,18 @@ struct Built {
     names: Vec<String>,
 }
 
-/// Covers its card and each field but `revision`. How either file was saved does not count.
+/// Covers its card, its own files and each field but `revision`. How they were saved does not count.
 fn digest(member: Member<'_>) -> Digest {
     let fields = serde_json::to_string(&Capability { revision: 0, ..member.own.clone() }).unwrap_or_default();
     let card = member.card.iter().flat_map(|card| card.text().trim_end().lines()).map(str::trim_end);
-    Digest::of(Vec::from_iter([&*fields].into_iter().chain(card)).join("\n"))
+    // Git may change the line ends of any text.
+    let content =
+        |leaf: &Leaf| leaf.page().map_or_else(|_| leaf.blob.digest().ok(), |saved| Some(Digest::of(saved.text)));
+    let files = member
+        .files()
+        .filter(|_| member.card.is_some())
+        .filter_map(|(path, leaf)| Some(format!("\0{path} {}", content(leaf)?)));
+    Digest::of(Vec::from_iter([&*fields].into_iter().chain(card)).join("\n") + &String::from_iter(files))
 }
 
 pub(super) fn check(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<Finding> {
@@ -107,9 +115,10 @@ impl LastBuild {
             };
             // A successor may take a name over.
             let is_kept = |name: &&String| {
-                lineage
-                    .named(name)
-                    .is_some_and(|now| now.id == heir.own.id || lineage.resolve(id).iter().any(|end| end.id == now.id))
+                heir.own.names().any(|own| Some(own) == lookup_form(name))
+                    || lineage.named(name).is_some_and(|now| {
+                        now.id == heir.own.id || lineage.resolve(id).iter().any(|end| end.id == now.id)
+                    })
             };
             for name in names.iter().filter(|name| !is_kept(name)) {
                 let message = format!("`{name}` led to {id} in the last build, and no longer does");

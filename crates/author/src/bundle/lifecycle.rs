@@ -8,7 +8,7 @@ use skillhold_model::capability::{
     BUNDLE_FILE, Capability, CapabilityId, Criterion, Destination, Importance, Lineage, Status, is_slug,
 };
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean};
+use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean, trigger_tests};
 use skillhold_store::File;
 
 use super::card::{Card, sibling};
@@ -219,6 +219,8 @@ impl<'a> Draft<'a> {
         let is_shared = self.bundle.capabilities.iter().filter(|other| other.card == *old).count() > 1;
         if !is_shared && !self.bundle.tree.has(old.trim_end_matches(".md")) && self.move_file(old, &new)? {
             self.edit(member).card = new;
+        } else {
+            self.outcome.next_steps.push(format!("its card is still {old}, and is built under the new slug"));
         }
         self.move_file(&tests_file(&member.own.slug), &tests_file(&slug)).map(drop)
     }
@@ -257,6 +259,8 @@ impl<'a> Draft<'a> {
         let ids = parts.iter().map(|part| part.id.to_string()).collect();
         self.retire(member, Status::Split).split_into = ids;
         self.outcome.next_steps.push(next);
+        let tests = Some(tests_file(&member.own.slug)).filter(|tests| self.bundle.tree.has(tests));
+        self.outcome.next_steps.extend(tests.map(|tests| format!("deal the cases of {tests} out to the parts")));
         Ok(())
     }
 
@@ -283,6 +287,13 @@ impl<'a> Draft<'a> {
         }
         let (id, cards) = (whole.id.to_string(), some_of(members.values().map(|member| &member.own.card), 4));
         self.outcome.next_steps.push(format!("write what is worth keeping of {cards} into {}", whole.card));
+        let own_tests = tests_file(&whole.slug);
+        let tests = members.values().map(|member| self.bundle.tests(member.own)).collect::<Result<Vec<_>>>()?;
+        // A near miss of one may have been a request for another.
+        let fitting = Vec::from_iter(tests.into_iter().flat_map(|tests| tests.fitting).map(|case| case.prompt));
+        if !fitting.is_empty() && !self.offer(&own_tests, File::plain(trigger_tests::render(&fitting, &[])))? {
+            self.outcome.next_steps.push(format!("move their tests into {own_tests}"));
+        }
         members.into_values().for_each(|member| self.retire(member, Status::Merged).merged_into = Some(id.clone()));
         Ok(())
     }

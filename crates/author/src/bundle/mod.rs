@@ -21,13 +21,14 @@ use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, Lineage
 use skillhold_model::text::Saved;
 use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::yaml::Node;
-use skillhold_model::{Error, Result, SkillName, limits};
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, limits};
 
 use self::card::Card;
 pub use self::compile::{Build, Language, Shape};
 pub use self::history::FILE as LAST_BUILD;
 pub use self::output::Placement;
 use crate::finding::Place;
+use crate::tree::Leaf;
 use crate::{Finding, Tree};
 
 #[derive(Debug)]
@@ -65,6 +66,7 @@ struct Member<'a> {
     own: &'a Capability,
     node: &'a Node,
     card: Option<&'a Card>,
+    tree: &'a Tree,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -102,6 +104,12 @@ pub fn check(tree: Tree) -> Report {
     report
 }
 
+impl Report {
+    pub fn require_no_error(self) -> Result<()> {
+        first_error(self.findings)
+    }
+}
+
 /// The first error among `findings`, with a word of the others.
 fn first_error(findings: impl IntoIterator<Item = Finding>) -> Result<()> {
     let mut errors = Vec::from_iter(findings.into_iter().filter(Finding::is_error));
@@ -118,7 +126,7 @@ impl Bundle {
     pub fn read(tree: Tree) -> Result<Self> {
         schema::read(tree).or_else(|findings| {
             first_error(findings)?;
-            Err(Error::new(skillhold_model::Code::BadBundle, "this is not a bundle").in_file(BUNDLE_FILE))
+            Err(Error::new(Code::BadBundle, "this is not a bundle").in_file(BUNDLE_FILE))
         })
     }
 
@@ -138,7 +146,13 @@ impl Bundle {
 
     fn member(&self, at: usize) -> Option<Member<'_>> {
         let (own, node) = (self.capabilities.get(at)?, self.root.get("capabilities")?.items()?.get(at)?);
-        Some(Member { at, own, node, card: self.cards.get(at)?.as_ref().and_then(|card| card.as_ref().ok()) })
+        Some(Member {
+            at,
+            own,
+            node,
+            tree: &self.tree,
+            card: self.cards.get(at)?.as_ref().and_then(|card| card.as_ref().ok()),
+        })
     }
 
     /// What `check` finds in each active capability.
@@ -183,7 +197,13 @@ fn place(node: &Node, keys: &[&str]) -> Place<'static> {
     Place(BUNDLE_FILE, keys.iter().fold(node, |node, key| node.get(key).unwrap_or(node)).line)
 }
 
-impl Member<'_> {
+impl<'a> Member<'a> {
+    /// Its scripts and pictures, which are in a folder named as its card is.
+    fn files(&self) -> impl Iterator<Item = (&'a RelPath, &'a Leaf)> + use<'a> {
+        let all = self.tree.under(self.own.card.trim_end_matches(".md"));
+        all.filter(|(path, _)| !path.file_name().eq_ignore_ascii_case(SKILL_MD))
+    }
+
     fn place(&self, keys: &[&str]) -> Place<'static> {
         place(self.node, keys)
     }

@@ -72,7 +72,10 @@ impl Bundle {
                 .map_err(|error| Error { hint: error.hint.clone().or(Some(hint.into())), ..error.in_file(RECORD) })?;
         }
         let (old, last) = (record.bundles.remove(&self.id), LastBuild::of(self));
-        let findings = old.iter().flat_map(|old| old.build.compare(self, &Lineage::of(&self.capabilities))).collect();
+        let findings =
+            old.iter().filter(|_| !replace).flat_map(|old| old.build.compare(self, &Lineage::of(&self.capabilities)));
+        let hint = "that build is the one in `--out`; bring the bundle up to it, or let `--replace` go back on it";
+        let findings = findings.map(|finding| Finding { hint: hint.into(), ..finding }).collect();
         let mut placement = Placement { findings, edits: last.edits()?, ..Placement::default() };
         let written = old.map(|old| old.files).unwrap_or_default();
 

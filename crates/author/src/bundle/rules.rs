@@ -6,8 +6,9 @@ use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, Lineage
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, did_you_mean};
 
+use super::card::{self, Card};
 use super::compile::{description, linked_file};
-use super::{Bundle, Member, card};
+use super::{Bundle, Member};
 use crate::check::{MOST_DESCRIPTION_CHARS, collisions, name_fault};
 use crate::finding::Place;
 use crate::{Finding, Rule, Severity};
@@ -54,14 +55,37 @@ pub(super) fn writing(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<Finding> {
         findings
     });
     let active = bundle.members().filter(|member| member.own.is_active());
-    let described =
-        Vec::from_iter(active.map(|member| {
-            (member.place(&["frontmatter", "description"]), member.own, description(bundle, member.own))
-        }));
+    // Not the compiled description, whose wording all share.
+    let own_words = |own: &Capability| {
+        own.frontmatter.description.clone().unwrap_or_else(|| format!("{} {}", own.one_liner, own.intents.join(" ")))
+    };
+    let described = Vec::from_iter(
+        active.map(|member| (member.place(&["frontmatter", "description"]), member.own, own_words(member.own))),
+    );
     let described =
         Vec::from_iter(described.iter().map(|(place, own, text)| (*place, own.slug.as_str(), text.as_str())));
     let alike = collisions::among(&described).into_iter().map(|finding| finding.only(Severity::Warning));
-    each.into_iter().flatten().chain(alike).collect()
+    each.into_iter().flatten().chain(alike).chain(strays(bundle, lineage)).collect()
+}
+
+/// Cards and tests that nothing reads, as after a slip in a name.
+fn strays(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<Finding> {
+    let linked = bundle
+        .members()
+        .flat_map(|member| member.card.into_iter().flat_map(Card::siblings))
+        .map(|name| format!("cards/{name}.md"));
+    let cards = BTreeSet::from_iter(bundle.capabilities.iter().map(|one| one.card.clone()).chain(linked));
+    let files = |folder| bundle.tree.under(folder).map(|(path, _)| path).filter(|path| path.parts().count() == 2);
+    let cards = files("cards").filter(|path| path.as_str().ends_with(".md") && !cards.contains(path.as_str()));
+    let is_stray = |slug: &str| lineage.named(slug).is_none_or(|own| own.slug.as_str() != slug);
+    let tests = files("tests").filter(|path| path.file_name().strip_suffix(".json").is_some_and(is_stray));
+    let cards = cards.map(|path| {
+        Rule::Card.at(Place(path.as_str(), 1), "no capability has this card", "add one that does, or delete it")
+    });
+    let tests = tests.map(|path| {
+        Rule::Tests.at(Place(path.as_str(), 1), "no capability has these tests", "name the file by its slug")
+    });
+    cards.chain(tests).map(|finding| finding.only(Severity::Warning)).collect()
 }
 
 fn unique(bundle: &Bundle) -> Vec<Finding> {
@@ -162,7 +186,7 @@ fn references(bundle: &Bundle, lineage: &Lineage<'_>, member: Member<'_>, findin
                     near.as_deref().unwrap_or("give the id or the slug of one"),
                 ))
             }
-            ("also_read" | "supersedes", Some(other)) if other.id == own.id => {
+            ("also_read" | "supersedes", Some(_)) if lineage.place(name) == Some(member.at) => {
                 Some(fault("is the capability itself", "take it out"))
             }
             ("also_read", Some(other)) if own.is_active() && !other.is_active() => {

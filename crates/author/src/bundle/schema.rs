@@ -139,6 +139,11 @@ fn given<'n>(map: &'n Node, key: &str) -> Option<&'n Node> {
     map.get(key).filter(|node| !node.typed().is_some_and(|value| value.is_null()))
 }
 
+/// A text or a list of them as one text, for a key of which the contract says nothing.
+pub(super) fn spelt(map: &Node, key: &str) -> Option<String> {
+    Some(given(map, key)?.texts().join(" ")).filter(|text| !text.is_empty())
+}
+
 impl Reader {
     fn fault<T>(&mut self, node: &Node, message: String, hint: impl Into<String>) -> Option<T> {
         self.findings.push(Rule::Schema.at(place(node, &[]), message, hint));
@@ -326,6 +331,9 @@ impl Reader {
         let frontmatter = frontmatter.map(|map| Frontmatter {
             description: self.optional_text(map, "description"),
             tags: self.texts(map, "tags"),
+            license: spelt(map, "license"),
+            compatibility: spelt(map, "compatibility"),
+            allowed_tools: spelt(map, "allowed-tools"),
         });
         Some(Capability {
             aliases: self.texts(node, "aliases"),

@@ -9,6 +9,7 @@ use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillNa
 use skillhold_store::{Blob, File, Folder};
 
 use super::card::Card;
+use super::schema::spelt;
 use super::{Language, patch, tests_file};
 use crate::check::MOST_DESCRIPTION_CHARS;
 use crate::markdown::{Link, follow, slice, spliced};
@@ -66,9 +67,9 @@ impl Start<'_> {
         format!(
             "schema_version: 1\nbundle_id: bundle.{name}\nbook:\n  title:{title}\n  language:{language}\n\
              # The one skill of the single shape. Its description is all that a host sees.\n\
-             entry:\n  name:{entry}\n  description:{description}\n  core_principles: []\n  out_of_scope: []\n  stop_conditions: []\n\
+             entry:\n  name:{entry}\n  description: &description{description}\n  core_principles: []\n  out_of_scope: []\n  stop_conditions: []\n\
              # The router of the pack shape.\n\
-             router_entry:\n  name:{entry}\n  description:{description}\n\
+             router_entry:\n  name:{entry}\n  description: *description\n\
              # The most skills that a pack may have, the router included.\n\
              promotion_budget: 8\ncapabilities:{}\n",
             patch::block(&json!(capabilities), 0),
@@ -145,7 +146,13 @@ impl Start<'_> {
                 intents: Some(intents(&card)).filter(|all| !all.is_empty()).unwrap_or_else(|| vec![one_liner.clone()]),
                 keywords: if keywords.is_empty() { vec![name.as_str().replace('-', " ")] } else { keywords },
                 also_read: others.into_iter().cloned().collect(),
-                frontmatter: Frontmatter { description: Some(skill.description.clone()), tags: Vec::new() },
+                frontmatter: Frontmatter {
+                    description: Some(skill.description.clone()),
+                    tags: Vec::new(),
+                    license: spelt(&skill.root, "license"),
+                    compatibility: spelt(&skill.root, "compatibility"),
+                    allowed_tools: spelt(&skill.root, "allowed-tools"),
+                },
                 title,
                 one_liner,
                 ..blank

@@ -94,9 +94,13 @@ fn repaired(repair: &Repair, skill: &SkillFile, file: &str) -> Finding {
         Repair::Key(key) => {
             (format!("hosts do not know `{key}:` as it is written"), "write it in lower case, with a colon and a space")
         }
-        Repair::Quoted(key) => {
-            (format!("not every host reads the value of `{key}` as text"), "put it in double quotes")
-        }
+        Repair::Quoted(key) => (
+            format!(
+                "not every host reads the value of `{key}` as text{}",
+                keyed(&skill.root, key).and_then(Node::text).map_or("", trap)
+            ),
+            "put all of it in double quotes, with `\\` before each `\"` inside",
+        ),
         Repair::Repeated(key) => (format!("`{key}` is given twice"), "keep one"),
         Repair::Spacing | Repair::FileName(_) | Repair::Name => (
             "the frontmatter has white space that YAML misreads".into(),
@@ -108,6 +112,16 @@ fn repaired(repair: &Repair, skill: &SkillFile, file: &str) -> Finding {
         _ => None,
     };
     Rule::Frontmatter.at(Place(file, node.map_or(1, |node| skill.line_of(node))), message, hint).fixable()
+}
+
+/// What YAML makes of `text` with no quotes around it.
+fn trap(text: &str) -> &'static str {
+    let traps = [
+        (": ", ", since `: ` starts a map"),
+        (" #", ", since `#` starts a comment"),
+        ("\"", ", since a `\"` ends it early"),
+    ];
+    traps.into_iter().find_map(|(mark, why)| text.contains(mark).then_some(why)).unwrap_or_default()
 }
 
 /// The shallowest value under `key`.

@@ -104,6 +104,7 @@ impl Subject<'_> {
         let twin = meant
             .as_ref()
             .and_then(|meant| self.files().find(|(path, _)| path.as_str().eq_ignore_ascii_case(meant.as_str())));
+        reached.extend(twin.map(|(path, _)| path.clone()));
         let twin = twin.and_then(|(path, _)| path.relative_to(&here));
         let message = format!("the link to `{written}` leads nowhere");
         let Some(twin) = twin else {

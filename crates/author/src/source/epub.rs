@@ -109,14 +109,22 @@ fn elements<const N: usize>(xml: &str, name: &str, keys: [&str; N]) -> Result<Ve
     }
 }
 
+/// Also the mark of a footnote: a link that says so, or is raised. `before` is the tag that was opened just now.
+fn is_unread(tag: &BytesStart<'_>, before: &str) -> bool {
+    let name = lower(tag.local_name());
+    let is_noteref = name == "a" && tag.attributes().flatten().any(|attribute| attribute.value.contains("noteref"));
+    UNREAD.contains(&&*name) || is_noteref || matches!((before, &*name), ("sup", "a") | ("a", "sup"))
+}
+
 /// The paragraphs of one HTML page. Until it has a heading, they are placed by the page's `name`.
 pub(super) fn page(html: &str, name: &str) -> Result<Vec<Passage>> {
     let (mut reader, mut sections, mut passages) = (reader(html), Sections::default(), Vec::new());
     let (mut text, mut number, mut unread) = (String::new(), 0, None);
     sections.enter(usize::MAX, name);
+    let mut before = String::new();
     loop {
         let (tag, is_end) = match reader.read_event().map_err(|cause| bad(format!("{name}: {cause}")))? {
-            Event::Start(tag) if unread.is_none() && UNREAD.contains(&&*lower(tag.local_name())) => {
+            Event::Start(tag) if unread.is_none() && is_unread(&tag, &before) => {
                 unread = Some(lower(tag.local_name()));
                 continue;
             }
@@ -129,6 +137,7 @@ pub(super) fn page(html: &str, name: &str) -> Result<Vec<Passage>> {
             Event::Start(tag) | Event::Empty(tag) => (lower(tag.local_name()), false),
             Event::End(tag) => (lower(tag.local_name()), true),
             event => {
+                before.clear();
                 match event {
                     Event::Text(piece) => text += &piece,
                     Event::CData(piece) => text += &piece,
@@ -138,6 +147,7 @@ pub(super) fn page(html: &str, name: &str) -> Result<Vec<Passage>> {
                 continue;
             }
         };
+        before = if is_end { String::new() } else { tag.clone() };
         let level = tag.strip_prefix('h').and_then(|level| level.parse().ok());
         if let Some(level) = level.filter(|_| is_end && !text.trim().is_empty()) {
             sections.enter(level, &std::mem::take(&mut text));

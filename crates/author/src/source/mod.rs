@@ -6,6 +6,8 @@ mod chunks;
 mod epub;
 mod prose;
 mod subtitles;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeSet, HashSet};
 

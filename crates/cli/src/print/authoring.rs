@@ -51,6 +51,15 @@ pub(crate) fn ingested(page: &mut Page, ingestion: &Ingestion, dir: &Path, verbo
             format!(": {}{change}", count(source.chunks, "chunk")).into(),
         ]);
     }
+    for source in ingestion.sources.iter().filter(|source| source.added == source.chunks && source.removed > 0) {
+        warning(
+            page,
+            &format!(
+                "{} shares no chunk with its version before; if it is another text, undo this and give it its own `--id`",
+                source.source_id
+            ),
+        );
+    }
     findings::list(page, &ingestion.findings, verbose);
     let next = match ingestion.revisit.is_empty() {
         true => format!("`skillhold bundle chunks {}` lists the chunks", dir.display()),

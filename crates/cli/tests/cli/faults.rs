@@ -120,6 +120,16 @@ fn a_kill_at_every_write_step_of_routing_and_of_connecting() {
     }
 }
 
+#[test]
+fn a_kill_at_every_write_step_of_a_rename_in_a_bundle() {
+    let world = World::new();
+    world.run("bundle new books/b").exits(0);
+    let rename = Rehearsal::of(world, "bundle revise books/b first-method --slug second");
+    rename.sweep("kill", |_, context| {
+        assert!(rename.world.read("project/books/b/verified.yaml").ends_with(".md\n"), "{context}")
+    });
+}
+
 /// With no atomic swap a skill is absent for an instant, and recovery must bring it back.
 #[test]
 fn a_kill_at_every_write_step_on_a_stand_in_for_nfs() {

@@ -5,6 +5,7 @@
 
 mod approval;
 mod archives;
+mod authoring;
 mod connect;
 mod edits;
 mod eval;

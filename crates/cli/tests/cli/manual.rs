@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::world::{BINARY, Run, World};
 
-fn in_repository(path: &str) -> PathBuf {
+pub(crate) fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 

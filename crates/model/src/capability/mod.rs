@@ -83,6 +83,13 @@ pub struct Frontmatter {
     pub description: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
+    /// The contract leaves room for these three, which a skill may have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub license: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compatibility: Option<String>,
+    #[serde(rename = "allowed-tools", default, skip_serializing_if = "Option::is_none")]
+    pub allowed_tools: Option<String>,
 }
 
 /// Where in a source a claim stands.

@@ -12,7 +12,7 @@ use std::fmt;
 
 use self::fence::Line;
 use crate::yaml::Node;
-use crate::{Code, Error, Result, SkillName, limits, text, text::Encoding};
+use crate::{Code, Error, Result, SkillName, did_you_mean, limits, text, text::Encoding};
 
 pub const SKILL_MD: &str = "SKILL.md";
 
@@ -103,7 +103,14 @@ impl SkillFile {
         let description = description.ok_or_else(|| {
             Error::new(Code::BadSkill, "the frontmatter has no `description`, so hosts drop it")
                 .at_line(frontmatter.first().map_or(1, |line| line.number))
-                .hint("add a line such as `description: What it does, and when to use it.`")
+                .hint(
+                    root.keys()
+                        .find(|key| did_you_mean(key, ["description"]).is_some() && *key != "description")
+                        .map_or_else(
+                            || "add a line such as `description: What it does, and when to use it.`".into(),
+                            |key| format!("is `{key}` meant to be it?"),
+                        ),
+                )
         })?;
         let version = root.get("metadata").and_then(|metadata| field(metadata, "version"));
         let places = [Some(&root), root.get("metadata")].into_iter().flatten();

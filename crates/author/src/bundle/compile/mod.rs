@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use serde::Serialize;
 use skillhold_model::capability::{
-    BUNDLE_KEY, Capability, CapabilityId, Destination, ID_KEY, Lineage, REVISION_KEY, Shipment, TAGS_KEY,
+    BUNDLE_KEY, Capability, CapabilityId, Destination, Frontmatter, ID_KEY, Lineage, REVISION_KEY, Shipment, TAGS_KEY,
 };
 use skillhold_model::text::{clipped, count, one_line, some_of};
 use skillhold_model::{RelPath, Result, SKILL_MD, SkillName, json, trigger_tests, yaml};
@@ -21,6 +21,7 @@ use super::card::sibling;
 use super::{Bundle, EntryPoint, Member};
 use crate::check::MOST_DESCRIPTION_CHARS;
 use crate::markdown::{Link, Outline, follow, spliced};
+use crate::tree::Leaf;
 
 const DESTINATIONS: &str = "capability-destinations.json";
 const CARDS: &str = "references/capabilities";
@@ -113,11 +114,25 @@ fn put(folder: &mut Folder, path: &str, file: File) -> Result<()> {
     Ok(())
 }
 
-fn skill_file(name: &SkillName, description: &str, metadata: &[(&str, String)], body: &str) -> File {
+fn skill_file(
+    name: &SkillName,
+    description: &str,
+    more: &Frontmatter,
+    metadata: &[(&str, String)],
+    body: &str,
+) -> File {
+    let more =
+        [("license", &more.license), ("compatibility", &more.compatibility), ("allowed-tools", &more.allowed_tools)];
+    let more = String::from_iter(
+        more.iter().filter_map(|(key, value)| Some(format!("{key}: {}\n", yaml::scalar(value.as_ref()?)))),
+    );
     let given = metadata.iter().filter(|(_, value)| !value.is_empty());
     let metadata = String::from_iter(given.map(|(key, value)| format!("  {key}: {}\n", yaml::scalar(value))));
     let (name, description) = (yaml::scalar(name.as_str()), yaml::scalar(&one_line(description)));
-    File::plain(format!("---\nname: {name}\ndescription: {description}\nmetadata:\n{metadata}---\n\n{}\n", body.trim()))
+    File::plain(format!(
+        "---\nname: {name}\ndescription: {description}\n{more}metadata:\n{metadata}---\n\n{}\n",
+        body.trim()
+    ))
 }
 
 impl<'a> Compiler<'a> {
@@ -147,7 +162,7 @@ impl<'a> Compiler<'a> {
         });
         let mut folder = Folder { files: cards.collect::<Result<_>>()?, ..Folder::default() };
         for member in bundle.members().filter(|member| member.own.is_active()) {
-            self.copy_own_files(member, CARDS, &mut folder)?;
+            self.copy_own_files(member, CARDS, |other| Some(format!("{}.md", other.slug)), &mut folder)?;
             for link in member.card.iter().flat_map(|card| &card.outline.links) {
                 let path = follow(CARDS, &link.path).unwrap_or_default();
                 let ends = sibling(link).map(|name| self.lineage.resolve(name)).unwrap_or_default();
@@ -155,7 +170,7 @@ impl<'a> Compiler<'a> {
                 let file = match linked_file(bundle, link).and_then(|(_, file)| bundle.tree.get(&file?)) {
                     _ if folder.files.contains_key(&path) => continue,
                     _ if !ends.is_empty() => File::plain(self.signpost(&ends)),
-                    Some(leaf) => leaf.file()?,
+                    Some(leaf) => copied(&link.path, leaf)?,
                     None => continue,
                 };
                 folder.files.insert(path, file);
@@ -173,7 +188,13 @@ impl<'a> Compiler<'a> {
         put(
             &mut folder,
             SKILL_MD,
-            skill_file(&entry.name, &entry.description, &[(BUNDLE_KEY, bundle.id.clone())], &body),
+            skill_file(
+                &entry.name,
+                &entry.description,
+                &Frontmatter::default(),
+                &[(BUNDLE_KEY, bundle.id.clone())],
+                &body,
+            ),
         )?;
         put(&mut folder, Shipment::INDEX, File::plain(self.index_page(&active)))?;
         put(&mut folder, CHEATSHEET, File::plain(self.cheatsheet(&active)))?;
@@ -192,7 +213,7 @@ impl<'a> Compiler<'a> {
     fn promoted(&self, member @ Member { own, card, .. }: Member<'_>) -> Result<Folder> {
         let (bundle, mut folder, mut edits) = (self.bundle, Folder::default(), Vec::new());
         let text = card.map_or("", |card| card.text());
-        self.copy_own_files(member, "", &mut folder)?;
+        self.copy_own_files(member, "", |other| (other.id == own.id).then(|| SKILL_MD.into()), &mut folder)?;
         for link in card.iter().flat_map(|card| &card.outline.links) {
             let is_card = sibling(link).is_some_and(|name| self.lineage.place(name).is_some());
             let found = linked_file(bundle, link)
@@ -203,9 +224,7 @@ impl<'a> Compiler<'a> {
                 continue;
             };
             let path = seen.strip_prefix(CARDS).map_or(&*seen, |beside| beside.trim_start_matches('/'));
-            let is_book = BOOK.iter().any(|(own, compiled)| *compiled == path || path.ends_with(own));
-            let file = if is_book { File::plain(unlinked(&leaf.page()?.text)) } else { leaf.file()? };
-            put(&mut folder, path, file)?;
+            folder.files.entry(RelPath::new(path)?).or_insert(copied(path, leaf)?);
             edits.extend((path != link.path).then(|| link.redirect(text, Some(path))));
         }
         let metadata = [
@@ -214,7 +233,11 @@ impl<'a> Compiler<'a> {
             (BUNDLE_KEY, bundle.id.clone()),
             (TAGS_KEY, own.frontmatter.tags.join(", ")),
         ];
-        put(&mut folder, SKILL_MD, skill_file(&own.slug, &description(bundle, own), &metadata, &spliced(text, edits)))?;
+        put(
+            &mut folder,
+            SKILL_MD,
+            skill_file(&own.slug, &description(bundle, own), &own.frontmatter, &metadata, &spliced(text, edits)),
+        )?;
         put(&mut folder, Shipment::FILE, self.shipment(Some(own.id.clone()), self.with_forebears(member.at)))?;
         if let Some(tests) = bundle.tree.get(&super::tests_file(&own.slug)) {
             put(&mut folder, trigger_tests::QUERIES, tests.file()?)?;
@@ -222,11 +245,31 @@ impl<'a> Compiler<'a> {
         Ok(folder)
     }
 
-    /// A card's scripts and pictures are in a folder of its name, which stays beside it.
-    fn copy_own_files(&self, member: Member<'_>, beside: &str, folder: &mut Folder) -> Result<()> {
-        let own = self.bundle.tree.under(member.own.card.trim_end_matches(".md"));
-        for (path, leaf) in own.filter(|(path, _)| !path.file_name().eq_ignore_ascii_case(SKILL_MD)) {
-            put(folder, &format!("./{beside}{}", path.as_str().trim_start_matches("cards")), leaf.file()?)?;
+    /// Puts a card's own files `beside` it. A link out of them is kept if `card` says where the card that it leads to is.
+    fn copy_own_files(
+        &self,
+        member: Member<'_>,
+        beside: &str,
+        card: impl Fn(&Capability) -> Option<String>,
+        folder: &mut Folder,
+    ) -> Result<()> {
+        for (path, leaf) in member.files() {
+            let (here, own) =
+                (path.parent().unwrap_or_default(), RelPath::new(member.own.card.trim_end_matches(".md"))?);
+            let text = path.as_str().ends_with(".md").then(|| leaf.page().ok()).flatten().unwrap_or_default().text;
+            let outline = Outline::of(&text);
+            let leaving = outline
+                .links
+                .iter()
+                .filter(|link| !here.follow(&link.path).is_some_and(|target| target.is_under(&own)));
+            let edits = Vec::from_iter(leaving.map(|link| {
+                let target = here.follow(&link.path).and_then(|target| {
+                    card(self.lineage.living(target.as_str().strip_prefix("cards/")?.strip_suffix(".md")?).next()?)
+                });
+                link.redirect(&text, target.map(|file| "../".repeat(here.parts().count() - 1) + &file).as_deref())
+            }));
+            let file = if edits.is_empty() { leaf.file()? } else { File::plain(spliced(&text, edits)) };
+            put(folder, &format!("./{beside}{}", path.as_str().trim_start_matches("cards")), file)?;
         }
         Ok(())
     }
@@ -315,6 +358,11 @@ impl<'a> Compiler<'a> {
             capabilities: self.active().into_iter().map(row).collect(),
         })
     }
+}
+
+/// A file that comes along because a card links to it. What it links to in turn does not.
+fn copied(path: &str, leaf: &Leaf) -> Result<File> {
+    if path.ends_with(".md") { Ok(File::plain(unlinked(&leaf.page()?.text))) } else { leaf.file() }
 }
 
 fn unlinked(text: &str) -> String {

@@ -16,7 +16,7 @@ pub(super) fn data(path: &str) -> PathBuf {
     super::folder("SKILLHOLD_TEST_DATA").join(path)
 }
 
-fn validator(contract: &str) -> jsonschema::Validator {
+pub(super) fn validator(contract: &str) -> jsonschema::Validator {
     let schema = fs_err::read_to_string(data(&format!("schemas/{contract}.schema.json"))).unwrap();
     jsonschema::options().should_validate_formats(true).build(&schema.parse().unwrap()).unwrap()
 }

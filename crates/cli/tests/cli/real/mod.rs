@@ -1,6 +1,7 @@
 //! Tests against published data and real programs. `scripts/test-real` installs what they need
 //! and runs them.
 
+mod authoring;
 mod data;
 mod hosts;
 mod kernel;

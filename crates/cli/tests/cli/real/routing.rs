@@ -123,10 +123,9 @@ fn a_kill_at_any_write_of_the_index_leaves_the_same_answers() {
     assert!(kills > 20, "{kills}");
 }
 
-/// Hit@1 must reach `floors` with no model and with it, and no query is among what is indexed.
-fn published_set(name: &str, floors: [f64; 2]) {
-    let (world, set) = (World::new(), data(&format!("data/routing/{name}")));
-    for line in fs_err::read_to_string(set.join("skills.jsonl")).unwrap().lines() {
+/// Writes the skills of the set `name` into `kit`.
+pub(super) fn published_kit(world: &World, name: &str) {
+    for line in fs_err::read_to_string(data(&format!("data/routing/{name}/skills.jsonl"))).unwrap().lines() {
         let skill: Value = line.parse().unwrap();
         let (name, body) = (skill["name"].as_str().unwrap(), skill["body"].as_str().unwrap());
         world.write(
@@ -134,6 +133,12 @@ fn published_set(name: &str, floors: [f64; 2]) {
             format!("---\nname: {name}\ndescription: {}\n---\n{body}", skill["description"]),
         );
     }
+}
+
+/// Hit@1 must reach `floors` with no model and with it, and no query is among what is indexed.
+fn published_set(name: &str, floors: [f64; 2]) {
+    let (world, set) = (World::new(), data(&format!("data/routing/{name}")));
+    published_kit(&world, name);
     world.run("add ../kit --routed -a claude -y").exits(0);
     let with_requests = |words: &str| Run::of(world.command(words).arg(set.join("dev.jsonl"))).exits(0);
     let lexical = with_requests(&format!("eval --min-hit1 {}", floors[0]));
@@ -163,4 +168,15 @@ fn published_skills_of_nvidia_are_routed() {
 #[ignore = "run by scripts/test-real"]
 fn published_skills_in_chinese_are_routed() {
     published_set("zh-books", [0.62, 0.62]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn each_card_of_a_bundle_is_embedded_and_found_by_meaning() {
+    let world = World::with_bundle();
+    fetch_model(&world);
+    world.run("add ../kit --routed -y").exits(0);
+    world.run("index").exits(0).says("7 skills indexed by words and meaning (7 embedded now)");
+    assert_eq!(brief(&world, "the site broke after the deploy"), "hybrid roll-back-first []");
+    world.run("bundle evidence ../kit").exits(0).says("by words and meaning");
 }

@@ -226,3 +226,15 @@ fn hundreds_of_skills_are_asked_for_in_batches_that_keep_their_shadows() {
     assert_eq!(strings(&found["results"], "/outcome"), expected);
     assert!(found["hosts"].as_array().unwrap().iter().all(|host| host["starts"] == 5));
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_example_bundle_is_loaded_in_both_shapes_and_as_it_is() {
+    for (source, skills) in [("single", 1), ("pack", 3), ("kit", 3)] {
+        let world = World::with_bundle();
+        world.step(&["build --shape single --out ../single", "build --shape pack --out ../pack"]);
+        world.run(&format!("add ../{source} -a claude codex -y")).exits(0);
+        let found = answer(&world, "verify --strict", 0);
+        assert_eq!(strings(&found["receipts"], "/verification/highest_stage"), vec!["loaded"; 2 * skills]);
+    }
+}

@@ -1,0 +1,201 @@
+//! Random steps, against a plain model of where each name should lead.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::json;
+use skillhold_model::SkillFile;
+use skillhold_model::capability::{Criterion, Lineage, Shipment};
+
+use super::{Kitchen, LIST};
+use crate::bundle::Shape;
+use crate::bundle::lifecycle::{Revision, Step};
+
+/// Capabilities are numbered as they come to be.
+#[derive(Debug)]
+struct Model {
+    slugs: Vec<String>,
+    /// What each retired one has become. Nothing, if it is only deprecated.
+    retired: BTreeMap<usize, Vec<usize>>,
+    names: BTreeMap<String, usize>,
+}
+
+impl Model {
+    fn issue(&mut self, slug: &str) -> usize {
+        self.names.extend([slug.to_owned(), format!("cap.kitchen.{slug}")].map(|name| (name, self.slugs.len())));
+        self.slugs.push(slug.to_owned());
+        self.slugs.len() - 1
+    }
+
+    fn ends(&self, at: usize) -> BTreeSet<&str> {
+        match self.retired.get(&at) {
+            Some(next) if !next.is_empty() => next.iter().flat_map(|next| self.ends(*next)).collect(),
+            _ => [&*self.slugs[at]].into(),
+        }
+    }
+
+    /// A step that is allowed now, with the model already past it.
+    fn step(&mut self, (kind, first, second): (u8, usize, usize)) -> Step {
+        let active = Vec::from_iter((0..self.slugs.len()).filter(|at| !self.retired.contains_key(at)));
+        let (one, other) = (active[first % active.len()], active[second % active.len()]);
+        // Any of its names will do.
+        let names = Vec::from_iter(self.names.iter().filter(|(_, at)| **at == one).map(|(name, _)| name.clone()));
+        let (capability, second, new) =
+            (names[second % names.len()].clone(), self.slugs[other].clone(), format!("n{}", self.names.len()));
+        match kind {
+            0 => {
+                self.names.insert(new.clone(), one);
+                self.slugs[one].clone_from(&new);
+                Step::Revise(capability, Box::new(Revision { slug: Some(new), ..Revision::default() }))
+            }
+            1 => {
+                let into = vec![format!("{new}-a"), format!("{new}-b")];
+                let parts = into.iter().map(|slug| self.issue(slug)).collect();
+                self.retired.insert(one, parts);
+                Step::Split { capability, into }
+            }
+            2 if one != other => {
+                let whole = self.issue(&new);
+                self.retired.extend([(one, vec![whole]), (other, vec![whole])]);
+                Step::Merge { capabilities: vec![capability, second], into: new }
+            }
+            3 | 4 if one != other => {
+                self.retired.insert(one, vec![other]);
+                if kind == 3 {
+                    Step::Merge { capabilities: vec![capability], into: second }
+                } else {
+                    Step::Deprecate { capability, by: Some(second) }
+                }
+            }
+            5 if active.len() > 1 => {
+                self.retired.insert(one, Vec::new());
+                Step::Deprecate { capability, by: None }
+            }
+            6 => Step::Promote { capability, passed: Criterion::ALL.into() },
+            7 => Step::Demote { capability },
+            _ => {
+                let (title, intents) = (Some(format!("{new}: \"a\" | #b")), vec![format!("- {new}, [yes]")]);
+                Step::Revise(capability, Box::new(Revision { title, intents, ..Revision::default() }))
+            }
+        }
+    }
+}
+
+/// The same bundle as people and their tools write it.
+fn written(style: u8) -> Kitchen {
+    let mut kitchen = Kitchen::new().edit(LIST, "promotion_budget: 3", "promotion_budget: 30");
+    kitchen = kitchen.with("bread", "also_read:\n  - soup  # Goes well.\n  # Or:\n  - tea\nowner: me");
+    kitchen = kitchen.with("soup", "also_read: [ tea,bread ]\naliases: []\nmerged_into:\nsplit_into: []  # None.");
+    kitchen = kitchen.with("tea", "also_read:\n- soup").edit("cards/tea.md", "About B.", "See [soup](soup.md).");
+    let list = kitchen.0[LIST].clone();
+    let list = match style {
+        0 => list,
+        1 => format!("\u{feff}{}", list.replace('\n', "\r\n")),
+        2 => {
+            let (head, items) = list.split_once("capabilities:").unwrap();
+            let items = items
+                .replace("\n  ", "\n")
+                .replace("title: ", "title: >-\n    ")
+                .replace("\n  importance:", "\n\n  # How much.\n  importance:");
+            format!("{head}capabilities:{items}# The end.\nnotes: last")
+        }
+        _ => {
+            let (book, entry) =
+                (json!({ "title": "Kitchen" }), json!({ "name": "kitchen", "description": "Cooking." }));
+            let capabilities = kitchen.bundle().capabilities;
+            let all = json!({ "schema_version": 1, "bundle_id": "bundle.kitchen", "book": book, "entry": entry, "promotion_budget": 30, "capabilities": capabilities });
+            format!("{all:#}")
+        }
+    };
+    kitchen.0.insert(LIST.into(), list);
+    kitchen
+}
+
+fn comments(kitchen: &Kitchen) -> Vec<String> {
+    kitchen.0[LIST].lines().filter_map(|line| Some(line.split_once("# ")?.1.to_owned())).collect()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn every_name_ever_issued_still_resolves(style in 0_u8..4, steps in prop::collection::vec((0_u8..9, 0_usize..64, 0_usize..64), 1..12)) {
+        let mut model = Model { slugs: Vec::new(), retired: BTreeMap::new(), names: BTreeMap::new() };
+        ["bread", "soup", "tea"].into_iter().for_each(|slug| _ = model.issue(slug));
+        let mut kitchen = written(style).built();
+        let first = comments(&kitchen);
+        for step in steps {
+            let step = model.step(step);
+            kitchen.apply(kitchen.bundle().step(&step).map_err(|error| TestCaseError::fail(format!("{step:?}: {error}")))?.edits);
+            prop_assert_eq!(Vec::from_iter(kitchen.findings().into_iter().filter(|one| one.rule != crate::Rule::Collision)), [], "{:?}", step);
+            kitchen = kitchen.built();
+
+            // By what is shipped, since that is all that a user has.
+            let skill = kitchen.bundle().compile(Shape::Pack).unwrap().skills.remove(&"kitchen".parse().unwrap()).unwrap();
+            let file = SkillFile::parse(&skill.bytes("SKILL.md").unwrap().unwrap()).unwrap();
+            let shipped = Shipment::of(&file, |path| skill.bytes(path)).unwrap().unwrap().capabilities;
+            for (name, at) in &model.names {
+                let ends = Lineage::of(&shipped).resolve(name);
+                prop_assert_eq!(BTreeSet::from_iter(ends.iter().map(|end| end.slug.as_str())), model.ends(*at), "{}", name);
+                prop_assert!(ends.iter().all(|end| skill.files.contains_key(&*end.compiled_card().unwrap())));
+            }
+        }
+        let list = &kitchen.0[LIST];
+        prop_assert_eq!(comments(&kitchen), first);
+        prop_assert_eq!(list.contains("owner: me"), style < 3);
+        prop_assert_eq!(list.matches("\r\n").count(), if style == 1 { list.matches('\n').count() } else { 0 });
+        prop_assert!(style < 3 || serde_json::from_str::<serde_json::Value>(list).is_ok(), "{}", list);
+        // The contract has no null for a list.
+        let root = kitchen.bundle().root;
+        let mut lists = root.get("capabilities").unwrap().items().unwrap().iter().filter_map(|one| one.get("also_read"));
+        prop_assert!(lists.all(|list| list.items().is_some()));
+    }
+}
+
+fn refusal(kitchen: &Kitchen, step: &Step) -> String {
+    kitchen.bundle().step(step).unwrap_err().to_string()
+}
+
+#[test]
+fn a_step_that_would_break_a_rule_says_which() {
+    let kitchen = Kitchen::new().with("soup", "status: merged\nmerged_into: tea");
+    let renamed = |slug: &str| {
+        Step::Revise("bread".into(), Box::new(Revision { slug: Some(slug.into()), ..Revision::default() }))
+    };
+    let retitled = Step::Revise("bread".into(), Box::new(Revision { title: Some("x".into()), ..Revision::default() }));
+    for (step, cause) in [
+        (renamed("soup"), "taken by cap.kitchen.soup"),
+        (renamed("A b"), "not a slug"),
+        (retitled, "at least 2 characters"),
+        (Step::Split { capability: "soup".into(), into: vec!["a".into(), "b".into()] }, "merged already"),
+        (Step::Split { capability: "tea".into(), into: vec!["a".into(), "a".into()] }, "at least two"),
+        (Step::Merge { capabilities: vec!["tea".into()], into: "tea".into() }, "at least two"),
+        (Step::Deprecate { capability: "tea".into(), by: Some("tea".into()) }, "itself"),
+        (Step::Demote { capability: "stew".into() }, "no capability `stew`"),
+    ] {
+        assert!(refusal(&kitchen, &step).contains(cause), "{}", refusal(&kitchen, &step));
+    }
+}
+
+#[test]
+fn importance_decides_who_keeps_a_place_within_the_budget() {
+    let full = Kitchen::new().promoted("bread").promoted("soup");
+    let promote = Step::Promote { capability: "tea".into(), passed: Criterion::ALL.into() };
+    assert!(refusal(&full, &promote).contains("budget of 3 is full"));
+    let mut kitchen = full.edit(LIST, "importance: medium", "importance: low");
+    kitchen.apply(kitchen.bundle().step(&promote).unwrap().edits);
+    assert_eq!(Vec::from_iter(kitchen.bundle().capabilities.iter().map(|one| one.is_promoted())), [false, true, true]);
+}
+
+#[test]
+fn a_value_that_an_anchor_shares_is_never_changed_for_the_others() {
+    let shared = Kitchen::new().edit(LIST, "[make bread]", "&all [cook]").edit(LIST, "[make soup]", "*all");
+    let more = |slug: &str| {
+        Step::Revise(slug.into(), Box::new(Revision { intents: vec!["eat".into()], ..Revision::default() }))
+    };
+    assert!(refusal(&shared, &more("bread")).contains("anchor"));
+    let mut kitchen = shared.clone();
+    kitchen.apply(shared.bundle().step(&more("soup")).unwrap().edits);
+    assert_eq!(Vec::from_iter(kitchen.bundle().capabilities.iter().map(|one| one.intents.len())), [1, 2, 1]);
+}
