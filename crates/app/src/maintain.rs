@@ -54,7 +54,7 @@ impl App<'_> {
     pub fn update(&self, names: &[String], policy: Policy, approval: Approval) -> Result<Report> {
         let workspace = self.open_to_change()?;
         let state = &workspace.state;
-        let requests = self.requests(state, names)?;
+        let requests = with_siblings(state, self.requests(state, names)?);
         let (resolver, mut reachable) = (self.resolver(&workspace), BTreeMap::new());
         let mut goals = Goals::default();
         let Latest { packages, heirs } = self.latest(&workspace, &requests);
@@ -200,9 +200,26 @@ fn succeed(old: &Request, heirs: BTreeMap<SkillName, Package>, state: &State, go
     }
     let names = heirs.keys().cloned().collect();
     for (name, package) in heirs {
-        let request =
-            state.wanted(&name).unwrap_or_else(|| Request { skill: Selector::Name(name.clone()), ..old.clone() });
-        goals.goals.entry(name).or_insert_with(|| Goal::have(request, package, false));
+        let planned =
+            if let Some(Goal::Have(want)) = goals.goals.get(&name) { Some(want.request.clone()) } else { None };
+        let request = match planned.or_else(|| state.wanted(&name)) {
+            Some(own) => Request { hosts: &own.hosts | &old.hosts, ..own },
+            None => Request { skill: Selector::Name(name.clone()), ..old.clone() },
+        };
+        goals.goals.insert(name, Goal::have(request, package, false));
     }
     Ok(Goal::Yield(names))
+}
+
+/// `requests`, and those for the other skills of their bundles, which only make sense at one version.
+fn with_siblings<'s>(state: &'s State, mut requests: Requests<'s>) -> Requests<'s> {
+    let place =
+        |name| state.lock.get(name).map(|locked| ((&locked.request.source, locked.pin.digest), &locked.pin.path));
+    let trees = BTreeMap::from_iter(requests.keys().filter_map(|name| place(*name)));
+    // Only a bundle is the source tree of skills at several paths.
+    let is_sibling = |name: &&'s SkillName| {
+        place(*name).is_some_and(|(tree, path)| trees.get(&tree).is_some_and(|other| *other != path))
+    };
+    requests.extend(state.names().into_iter().filter(is_sibling).filter_map(|name| Some((name, state.wanted(name)?))));
+    requests
 }

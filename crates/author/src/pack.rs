@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use skillhold_model::text::clipped;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json};
-use skillhold_store::{File, Folder, Item, Kind, archive};
+use skillhold_store::{File, Folder, Kind, archive};
 
 use crate::check::{MOST_DESCRIPTION_CHARS, name_fault};
 
@@ -69,16 +69,18 @@ pub fn secrets(files: &Folder) -> impl Iterator<Item = &RelPath> {
     })
 }
 
-/// Whether `item` may be replaced unasked: nothing, an archive, or a site with no file that its index lacks.
-pub fn is_output(item: &Item, is_site: bool) -> bool {
-    let Some(site) = item.as_folder().filter(|_| is_site) else {
-        return item.is_absent() || (!is_site && matches!(item, Item::File(_)));
-    };
+/// Whether `site` has nothing but the files that its index lists, as it lists them.
+pub fn is_untouched(site: &Folder) -> bool {
     let index =
         site.bytes(SITE_INDEX).and_then(|bytes| json::parse::<serde_json::Value>(&bytes.ok()?, Code::BadSource).ok());
     let skills = index.iter().filter_map(|index| index.get("skills")?.as_array()).flatten();
-    let listed = BTreeSet::from_iter(skills.filter_map(|skill| skill.get("url")?.as_str()).chain([SITE_INDEX]));
-    site.as_source().files.keys().all(|path| listed.contains(path.as_str()))
+    let listed = BTreeSet::from_iter(
+        skills.filter_map(|skill| Some((skill.get("url")?.as_str()?, skill.get("digest")?.as_str()?))),
+    );
+    site.as_source().files.iter().all(|(path, file)| {
+        (index.is_some() && path.as_str() == SITE_INDEX)
+            || listed.contains(&(path.as_str(), &format!("sha256:{}", file.digest)))
+    })
 }
 
 /// What goes in a site's [`SITE_FOLDER`].

@@ -2,7 +2,8 @@
 //! that they once had.
 //!
 //! The source tree of such a skill is the bundle, and the compiled skill is recorded as a repaired copy
-//! is. So a better compiler breaks no lock, grant or signature.
+//! is. So better pages break no lock, grant or signature. An old lock does need its bundle to go on compiling
+//! to skills of the same names: the rules of structure may never tighten here, nor `auto` choose otherwise.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -78,12 +79,25 @@ pub(crate) fn admit(found: &mut Vec<Finished>, is_top: bool, folder: RelPath, sk
     }
 }
 
-/// The skill that a lock has at `path`, in its source tree `tree`: that itself, or what it compiles to.
-pub(crate) fn skill_in(tree: &Arc<Folder>, path: &RelPath, compiler: Compiler) -> Option<Arc<Folder>> {
-    if !tree.files.contains_key(BUNDLE_FILE) || read_skill_file(tree).is_ok() {
-        return Some(Arc::clone(tree));
+/// The skills of a source tree: itself, or those that it compiles to.
+pub(crate) struct Skills {
+    pub tree: Arc<Folder>,
+    compiled: Option<BTreeMap<SkillName, Arc<Folder>>>,
+}
+
+impl Skills {
+    pub(crate) fn of(tree: Arc<Folder>, compiler: Compiler) -> Self {
+        let is_bundle = tree.files.contains_key(BUNDLE_FILE) && read_skill_file(&tree).is_err();
+        let skills = || compiler(&tree).into_iter().flat_map(|compiled| compiled.skills);
+        Self { compiled: is_bundle.then(|| skills().map(|(name, skill)| (name, Arc::new(skill))).collect()), tree }
     }
-    compiler(tree).ok()?.skills.remove(&path.file_name().parse().ok()?).map(Arc::new)
+
+    /// The one that a lock has at `path`.
+    pub(crate) fn at(&self, path: &RelPath) -> Option<&Arc<Folder>> {
+        self.compiled
+            .as_ref()
+            .map_or(Some(&self.tree), |skills| skills.get(&path.file_name().parse::<SkillName>().ok()?))
+    }
 }
 
 /// What a source has done with a skill, by the skills that take its place.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::{Item, Store};
 
-use crate::bundles::{self, Succession, fate};
+use crate::bundles::{Skills, Succession, fate};
 use crate::{Candidate, Catalog, Commit, Fetcher, Locked, Package, Pin, Request, Selector, Source};
 
 /// One result for each skill that was asked for. A source that fails spoils only its own skills.
@@ -90,13 +90,20 @@ impl Resolver<'_> {
 
     /// Exactly what each entry of the lock names. Sources are asked only for what is not here.
     pub fn locked<'a>(&self, entries: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
-        let at_hand: Vec<_> = entries.par_iter().map(|(name, locked)| self.at_hand(name, locked)).collect();
-        let mut resolved = Resolved::new();
-        let mut missing = Vec::new();
-        for (entry, package) in entries.iter().zip(at_hand) {
+        // The skills of a bundle share their source tree, which is read and compiled once.
+        let mut by_tree = BTreeMap::<_, Vec<_>>::new();
+        entries.iter().for_each(|entry| by_tree.entry(entry.1.pin.digest).or_default().push(*entry));
+        let at_hand = by_tree.into_par_iter().flat_map_iter(|(digest, entries)| {
+            let stored = self.store.get(digest).map(|tree| tree.map(|tree| Skills::of(tree, self.fetcher.compiler)));
+            let package =
+                move |(name, locked)| self.at_hand(name, locked, stored.as_ref().map_err(Error::clone)?.as_ref());
+            entries.into_iter().map(move |entry| (entry, package(entry)))
+        });
+        let (mut resolved, mut missing) = (Resolved::new(), Vec::new());
+        for (entry, package) in at_hand.collect::<Vec<_>>() {
             match package.transpose() {
                 Some(package) => drop(resolved.insert(entry.0, package)),
-                None => missing.push(*entry),
+                None => missing.push(entry),
             }
         }
         resolved.append(&mut self.fetched(&missing));
@@ -125,18 +132,24 @@ impl Resolver<'_> {
 
     /// The locked content from the store, or from files that a teammate committed. A repaired
     /// copy on disk proves nothing: only its source tree shows what the lock's digest means.
-    fn at_hand(&self, name: &SkillName, Locked { request, pin, .. }: &Locked) -> Result<Option<Package>> {
-        let stored = self.store.get(pin.digest)?;
+    fn at_hand(
+        &self,
+        name: &SkillName,
+        Locked { request, pin, .. }: &Locked,
+        stored: Option<&Skills>,
+    ) -> Result<Option<Package>> {
         let missing_from_store = stored.is_none();
         let committed = || {
             let layout = self.fetcher.scope.layout(name, request);
             let on_disk = Item::read_without_litter(layout.folders.first()?).ok()?;
             let source = on_disk.as_folder()?.as_source();
-            (source.digest() == pin.digest).then(|| Arc::new(source))
+            (source.digest() == pin.digest).then(|| Skills::of(Arc::new(source), self.fetcher.compiler))
         };
-        let Some(source) = stored.or_else(committed) else { return Ok(None) };
-        let Some(files) = bundles::skill_in(&source, &pin.path, self.fetcher.compiler) else { return Ok(None) };
-        let mut package = Package::made_of(name, source, &files, pin.commit.clone(), pin.path.clone())?;
+        let committed = missing_from_store.then(committed).flatten();
+        let Some(skills) = stored.or(committed.as_ref()) else { return Ok(None) };
+        let Some(files) = skills.at(&pin.path) else { return Ok(None) };
+        let mut package =
+            Package::made_of(name, Arc::clone(&skills.tree), files, pin.commit.clone(), pin.path.clone())?;
         package.pin.unverified = pin.unverified;
         Ok(Some(Package { missing_from_store, ..package }))
     }

@@ -45,6 +45,8 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8], code: Code) -> Result<T> {
         let line = text.lines().nth(error.line_display().saturating_sub(1)).unwrap_or_default();
         if line.contains(['“', '”']) {
             fault.hint("use straight quotes (\") in place of curly ones")
+        } else if line.starts_with("```") {
+            fault.hint("remove the Markdown fence around the file")
         } else {
             fault
         }

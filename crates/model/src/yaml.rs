@@ -95,7 +95,7 @@ impl Node {
     }
 
     /// The value by YAML 1.2's core schema.
-    pub(crate) fn to_json(&self) -> Json {
+    pub fn to_json(&self) -> Json {
         match &*self.value {
             Value::Scalar { text, .. } => self.typed().unwrap_or_else(|| text.as_str().into()),
             Value::List(items, _) => items.iter().map(Self::to_json).collect(),

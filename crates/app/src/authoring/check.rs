@@ -88,7 +88,7 @@ impl App<'_> {
             }
             // A host knows a linked folder by the link's name.
             let title = Some(file_name(&holder_of(self.absolute(typed)))).filter(|name| !name.is_empty());
-            let found = check::check(&tree, &title.unwrap_or_else(|| file_name(&root)), &habits);
+            let found = check::check(&tree, &title.unwrap_or_else(|| file_name(&root)), &habits, &check.allowed);
             if found.skills + found.bundles == 0 && found.findings.iter().all(|finding| !finding.is_error()) {
                 return Err(Error::new(
                     Code::NotFound,

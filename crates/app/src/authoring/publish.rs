@@ -8,9 +8,9 @@ use serde::Serialize;
 use skillhold_author::pack::{self, Parcel, SITE_FOLDER, SITE_INDEX};
 use skillhold_author::signature::{self, Signer};
 use skillhold_author::{Tree, bundle};
-use skillhold_install::{Catalog, Location, Package, Problem, read_skill_file, real_path};
+use skillhold_install::{Candidate, Catalog, Location, Package, Problem, read_skill_file, real_path};
 use skillhold_model::{Class, Code, Digest, Error, RelPath, Result, SkillName};
-use skillhold_store::{Folder, Item};
+use skillhold_store::{Folder, Item, Ledger};
 
 use super::bundles::under;
 use super::{Write, Written, file_name, moves};
@@ -86,7 +86,11 @@ impl App<'_> {
             });
         }
         let chosen = selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<Vec<_>>>()?;
-        let chosen = if chosen.is_empty() { Vec::from_iter(catalog.skills()) } else { chosen };
+        // A site inside the source is an earlier `pack`'s output.
+        let is_source = |skill: &&Candidate| !skill.path.as_str().contains(SITE_FOLDER);
+        let has_source = catalog.skills().any(|skill| is_source(&skill));
+        let all = Vec::from_iter(catalog.skills().filter(|skill| !has_source || is_source(skill)));
+        let chosen = if chosen.is_empty() { all } else { chosen };
         let chosen = Vec::from_iter(
             BTreeMap::from_iter(chosen.into_iter().map(|skill| (&skill.name, (skill, &skill.name)))).into_values(),
         );
@@ -162,7 +166,11 @@ impl App<'_> {
         } else {
             pack::archive(&parcels, &file_name(&path)).map(|file| (file.digest, Item::File(file)))?
         };
-        if !pack.replace && !pack::is_output(&before, pack.site) {
+        let is_ours = match &before {
+            Item::Folder(site) => pack.site && pack::is_untouched(site),
+            _ => before.is_absent() || before.content() == after.content() || self.has_packed(&before)?,
+        };
+        if !pack.replace && !is_ours {
             return Err(Error::new(
                 Code::Unmanaged,
                 format!("{} has something that `pack` did not write", shown.display()),
@@ -170,6 +178,14 @@ impl App<'_> {
             .hint("`--replace` replaces it, undoably"));
         }
         Ok(Packed { path: shown, sha256, skills, warnings, written: desk.write("pack", vec![(path, before, after)])? })
+    }
+
+    /// Whether the history shows that `pack` wrote `item`.
+    fn has_packed(&self, item: &Item) -> Result<bool> {
+        let operations = Ledger::open(&self.settings.folders.data)?.operations(&self.scope.key())?;
+        let packs = operations.iter().filter(|(_, operation)| operation.command == "pack");
+        let content = item.content();
+        Ok(packs.flat_map(|(_, operation)| &operation.changes).any(|change| change.after == content))
     }
 
     /// Who has signed each skill of the source `typed`.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use skillhold_install::{Action, Customs, Locked, Proposal, Scope, Source, Step, locate, read_skill_file};
 use skillhold_model::{Error, Origin, Result, SkillName};
-use skillhold_permit::{Author, Capability, Effect, Permission, Subject, Verdict};
+use skillhold_permit::{Author, Capability, Effect, Permission, Signature, Subject, Verdict};
 use skillhold_store::{Holding, Ledger};
 
 use super::{Gate, live_grants};
@@ -87,11 +87,16 @@ impl App<'_> {
     /// The skills of `proposal` that the policy keeps out.
     pub(crate) fn barred(&self, proposal: &Proposal, approval: Approval) -> Result<BTreeMap<SkillName, Error>> {
         let (gate, install) = (self.gate(), Capability::Install);
-        let trees = LazyCell::new(|| proposal.trees());
+        let (trees, edited) = (LazyCell::new(|| proposal.trees()), LazyCell::new(|| proposal.edited_elsewhere()));
         let subject = |(name, step, held): (&SkillName, &Step, &Holding)| {
             let claimed = || Some(self.scope.origin(step.source.as_ref()?).join(step.path.as_ref()?.as_str()));
             let subject = as_installed(&self.scope, name, held);
             let subject = Subject { origin: held.origin.clone().or_else(claimed).or(subject.origin), ..subject };
+            if gate.policy.asks_signer_of(&subject) && edited.contains(name.as_str()) {
+                let restore = self.scope.command(&format!("restore {name}"));
+                let why = format!("its files came here altered, and {restore} brings back those that the lock names");
+                return (name.clone(), Subject { signature: Some(Signature::Broken(why)), ..subject });
+            }
             (name.clone(), gate.with_signature(&subject, |digest| (*trees).get(&digest).cloned()).unwrap_or(subject))
         };
         let (names, subjects): (Vec<_>, Vec<_>) = proposal.arrivals().map(subject).unzip();

@@ -1,67 +1,23 @@
 //! Proves that each quotation stands in the chunks that its capability cites, and finds the
 //! capabilities that a new version of a source has left behind.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
 use skillhold_model::capability::{CapabilityId, Evidence};
 use skillhold_model::did_you_mean;
 use skillhold_model::text::{count, some_of};
 
 use super::card::Quotation;
+use super::concordance::{Passage, Text};
 use super::{Bundle, Member};
 use crate::finding::Place;
 use crate::markdown::slice;
-use crate::source::{self, Version};
+use crate::source;
 use crate::words::{folded, is_ideograph};
 use crate::{Finding, Rule, Severity};
 
-/// Saying where a quotation does stand takes a pass over its source.
-const MOST_SEARCHED: usize = 200;
-
 const COPY_IT: &str = "copy it word for word from `skillhold bundle chunks`, with `…` for a gap, \
                        and any credit on a line of its own after a dash";
-
-/// A version of a source as one run of words.
-struct Text {
-    id: String,
-    words: String,
-    /// Each chunk's id and its bytes in `words`, in order.
-    chunks: Vec<(String, Range<usize>)>,
-    places: HashMap<String, usize>,
-}
-
-impl Text {
-    fn of(Version { id, chunks, .. }: Version) -> Self {
-        let folded: Vec<String> = chunks.par_iter().map(|chunk| folded(&chunk.text)).collect();
-        let mut text = Self { id, words: " ".into(), chunks: Vec::new(), places: HashMap::new() };
-        for (chunk, words) in chunks.into_iter().zip(folded) {
-            // Neighbours share the space between them.
-            let start = text.words.len() - 1;
-            text.words += words.trim_start();
-            text.places.insert(chunk.id.clone(), text.chunks.len());
-            text.chunks.push((chunk.id, start..text.words.len()));
-        }
-        text
-    }
-
-    /// The words of `ids`. Chunks that follow each other make one passage, since a quotation may run across them.
-    fn passages(&self, ids: &[String]) -> Vec<&str> {
-        let places = Vec::from_iter(BTreeSet::from_iter(ids.iter().filter_map(|id| self.places.get(id).copied())));
-        let run = |run: &[usize]| Some(self.chunks.get(*run.first()?)?.1.start..self.chunks.get(*run.last()?)?.1.end);
-        places.chunk_by(|a, b| a + 1 == *b).filter_map(run).map(|span| slice(&self.words, &span)).collect()
-    }
-
-    /// The chunks in which a quotation stands.
-    fn locate(&self, pieces: &[String]) -> Option<String> {
-        let found = find(&self.words, pieces)?;
-        let from = self.chunks.partition_point(|(_, span)| span.end <= found.start + 1);
-        let inside = self.chunks.iter().skip(from).take_while(|(_, span)| span.start + 1 < found.end);
-        Some(some_of(inside.map(|(id, _)| id), 4))
-    }
-}
 
 /// What must stand in the source, in order. `…` and `[words]` mark what the quoter left out or put in.
 fn pieces(quotation: &str) -> Vec<String> {
@@ -73,19 +29,9 @@ fn pieces(quotation: &str) -> Vec<String> {
     outside.flat_map(|part| part.split(['…', '⋯'])).map(folded).filter(|piece| piece != " ").collect()
 }
 
-fn find(words: &str, pieces: &[String]) -> Option<Range<usize>> {
-    let mut found: Option<Range<usize>> = None;
-    for piece in pieces {
-        let from = found.as_ref().map_or(0, |found| found.end - 1);
-        let start = from + words.get(from..)?.find(piece)?;
-        found = Some(found.map_or(start, |found| found.start)..start + piece.len());
-    }
-    found
-}
-
 /// The first words of a quotation that none of `passages` has after those before them.
-fn departure(passages: &[&str], pieces: &[String]) -> String {
-    let stands = |pieces: &[String]| passages.iter().any(|passage| find(passage, pieces).is_some());
+fn departure(passages: &[Passage<'_>], pieces: &[String]) -> String {
+    let stands = |pieces: &[String]| passages.iter().any(|passage| passage.has(pieces));
     let sound = (1..=pieces.len())
         .filter_map(|amount| pieces.get(..amount))
         .take_while(|start| stands(start))
@@ -105,12 +51,11 @@ fn departure(passages: &[&str], pieces: &[String]) -> String {
 struct Library {
     /// The versions of each source, newest first.
     sources: BTreeMap<String, Vec<Text>>,
-    searches: AtomicUsize,
 }
 
 /// Also returns the capabilities to revisit.
 pub(super) fn check(bundle: &Bundle) -> (Vec<Finding>, BTreeSet<CapabilityId>) {
-    let (mut findings, mut library) = (Vec::new(), Library { sources: BTreeMap::new(), searches: AtomicUsize::new(0) });
+    let (mut findings, mut library) = (Vec::new(), Library { sources: BTreeMap::new() });
     for id in source::ids(&bundle.tree) {
         match source::versions(&bundle.tree, id) {
             Ok(versions) => {
@@ -176,11 +121,9 @@ impl Library {
                 }
             };
             let is_whole = evidence.chunk_ids.is_empty();
-            passages.extend(if is_whole { vec![cited.words.as_str()] } else { cited.passages(&evidence.chunk_ids) });
-            let gone = some_of(evidence.chunk_ids.iter().filter(|id| !newest.places.contains_key(*id)), 4);
-            let is_lost = |(pieces, _): &(Vec<String>, _)| {
-                find(&cited.words, pieces).is_some() && find(&newest.words, pieces).is_none()
-            };
+            passages.extend(if is_whole { vec![cited.whole()] } else { cited.passages(&evidence.chunk_ids) });
+            let gone = some_of(evidence.chunk_ids.iter().filter(|id| !newest.has_chunk(id)), 4);
+            let is_lost = |(pieces, _): &(Vec<String>, _)| cited.whole().has(pieces) && !newest.whole().has(pieces);
             if !gone.is_empty() || (is_whole && cited.id != newest.id && quotations.iter().any(is_lost)) {
                 let message = format!(
                     "`{}` rests on {}, which {} of `{source}` has changed or dropped",
@@ -215,7 +158,7 @@ impl Library {
         for one @ (pieces, Quotation { line, .. }) in
             quotations.iter().filter(|(pieces, _)| is_judged && !pieces.is_empty())
         {
-            if passages.iter().all(|passage| find(passage, pieces).is_none()) {
+            if !passages.iter().any(|passage| passage.has(pieces)) {
                 let message = format!(
                     "the quotation is not in what `{}` cites, from `{}` on",
                     own.slug,
@@ -235,8 +178,7 @@ impl Library {
 
     /// Advice on what to cite, if the first of `quotations` stands in the newest version of some source.
     fn whereabouts(&self, quotations: &[(Vec<String>, Quotation)]) -> Option<String> {
-        let (pieces, _) =
-            quotations.first().filter(|_| self.searches.fetch_add(1, Ordering::Relaxed) < MOST_SEARCHED)?;
+        let (pieces, _) = quotations.first()?;
         self.sources.iter().find_map(|(source, versions)| {
             let newest = versions.first()?;
             Some(format!("the quotation stands in {} of `{source}` {}; cite that", newest.locate(pieces)?, newest.id))
@@ -257,13 +199,11 @@ fn cited_version<'a>(
         return Err((format!("the source `{source_id}` has no version `{}`", some_of(version_id, 1)), hint));
     };
     if chunk_ids.is_empty() {
-        let quotes = |text: &&&Text| {
-            meant.len() == 1 || quotations.iter().all(|(pieces, _)| find(&text.words, pieces).is_some())
-        };
+        let quotes = |text: &&&Text| meant.len() == 1 || quotations.iter().all(|(pieces, _)| text.whole().has(pieces));
         return Ok(meant.iter().find(quotes).unwrap_or(first));
     }
-    meant.iter().copied().find(|text| chunk_ids.iter().all(|id| text.places.contains_key(id))).ok_or_else(|| {
-        let lacking = some_of(chunk_ids.iter().filter(|id| !first.places.contains_key(*id)), 4);
+    meant.iter().copied().find(|text| chunk_ids.iter().all(|id| text.has_chunk(id))).ok_or_else(|| {
+        let lacking = some_of(chunk_ids.iter().filter(|id| !first.has_chunk(id)), 4);
         (format!("{} of `{source_id}` has no chunk {lacking}", first.id), "`skillhold bundle chunks` lists them".into())
     })
 }

@@ -68,11 +68,12 @@ impl LastBuild {
         Self { version: FORMAT, bundle_id: bundle.id.clone(), capabilities, superseded: superseded.cloned().collect() }
     }
 
-    /// That of another bundle, whose folder this one was copied from, is none.
+    /// That of another bundle, whose folder this one was copied from, is none: it has no id in common.
     pub(super) fn read(bundle: &Bundle) -> Result<Option<Self>> {
         let Some(leaf) = bundle.tree.get(FILE) else { return Ok(None) };
         let last: Self = json::parse_stored(&leaf.bytes(limits::BUNDLE_BYTES)?, FORMAT, Code::BadBundle)?;
-        Ok(Some(last).filter(|last| last.bundle_id == bundle.id))
+        let shares_an_id = bundle.capabilities.iter().any(|one| last.capabilities.contains_key(&one.id));
+        Ok((last.bundle_id == bundle.id || shares_an_id).then_some(last))
     }
 
     pub(super) fn edits(&self) -> Result<Edits> {
@@ -100,6 +101,12 @@ impl LastBuild {
             Some(Rule::Revision.at(member.place(&["revision"]), message, hint))
         });
         let mut findings: Vec<Finding> = stale.collect();
+        if self.bundle_id != bundle.id {
+            let message =
+                format!("the bundle was built as {}, by which its installed skills follow it", self.bundle_id);
+            let hint = format!("put that id back; if this is a new bundle, delete {FILE}");
+            findings.push(Rule::Vanished.at(bundle.place(&["bundle_id"]), message, hint));
+        }
         let superseded = self.superseded.iter().map(|id| (id.as_str(), &[][..]));
         for (id, names) in self.capabilities.iter().map(|(id, built)| (id.as_str(), &*built.names)).chain(superseded) {
             let own = lineage.place(id).and_then(|at| bundle.member(at));

@@ -8,13 +8,14 @@ use skillhold_model::capability::{
     BUNDLE_FILE, Capability, CapabilityId, Criterion, Destination, Importance, Lineage, Status, is_slug,
 };
 use skillhold_model::text::some_of;
+use skillhold_model::yaml::Node;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean, trigger_tests};
 use skillhold_store::File;
 
 use super::card::{Card, sibling};
 use super::history::LastBuild;
 use super::{Bundle, Member, patch, rules, schema, tests_file};
-use crate::markdown::spliced;
+use crate::markdown::{slice, spliced};
 use crate::starter::title_of;
 use crate::{Edits, Finding};
 
@@ -165,6 +166,25 @@ impl<'a> Draft<'a> {
         Ok(is_moved)
     }
 
+    /// Puts a copy of the card of `model` at `path`, with a copy of its files, to which it then refers.
+    fn copy_card(&mut self, model: Member<'_>, path: &str) -> Result<()> {
+        let Some(card) = model.card else { return Ok(()) };
+        let [from, to] = [&model.own.card, path].map(|card| card.trim_end_matches(".md"));
+        let mut text = card.text().to_owned();
+        if model.files().next().is_some() {
+            let [old, new] = [from, to].map(|folder| format!("{}/", folder.trim_start_matches("cards/")));
+            let starts_word = |at: usize| !slice(&text, &(0..at)).ends_with(|c: char| c.is_alphanumeric() || c == '-');
+            let mentions = text.match_indices(&old).filter(|(at, _)| starts_word(*at));
+            text = spliced(&text, mentions.map(|(at, _)| (at..at + old.len(), new.clone())));
+        }
+        if self.offer(path, File::plain(card.saved.like(&text)))? {
+            for (inner, leaf) in model.files() {
+                self.offer(&inner.as_str().replacen(from, to, 1), leaf.file()?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// A new capability that starts as a copy of `model`, behind the router. Returns its place.
     fn offspring(&mut self, slug: &str, model: Member<'_>) -> Result<usize> {
         let (slug, old) = (self.free_slug(slug, None)?, model.own);
@@ -188,7 +208,7 @@ impl<'a> Draft<'a> {
             source_evidence: old.source_evidence.clone(),
             ..Capability::named(id, slug)
         };
-        model.card.map(|card| self.offer(&new.card, File::plain(card.saved.like(card.text())))).transpose()?;
+        self.copy_card(model, &new.card)?;
         let at = self.changed.keys().next_back().map_or(0, |last| last + 1).max(self.bundle.capabilities.len());
         self.changed.insert(at, new);
         Ok(at)
@@ -447,6 +467,7 @@ impl<'a> Draft<'a> {
                 .map_or_else(by_hand, nothing_changed)
         })?;
         if after.capabilities.len() != all.len()
+            || unread(&after.root, bundle.capabilities.len()) != unread(&bundle.root, bundle.capabilities.len())
             || after.capabilities.iter().zip(&all).any(|(read, meant)| unordered(read) != unordered(meant))
         {
             return Err(by_hand());
@@ -467,6 +488,13 @@ impl<'a> Draft<'a> {
         self.outcome.capabilities = self.changed.keys().filter_map(|at| after.capabilities.get(*at).cloned()).collect();
         Ok(self.outcome)
     }
+}
+
+/// The values that no step changes: all but those of the contract in the first `count` capabilities.
+fn unread(root: &Node, count: usize) -> Vec<serde_json::Value> {
+    let capabilities = root.get("capabilities").and_then(Node::items).unwrap_or_default().iter().take(count);
+    let own = capabilities.flat_map(Node::entries).filter(|(key, _)| !schema::KEYS.contains(key) && *key != "<<");
+    root.entries().filter(|(key, _)| *key != "capabilities").chain(own).map(|(_, value)| value.to_json()).collect()
 }
 
 /// A patch puts a new name in an old one's place, or last.

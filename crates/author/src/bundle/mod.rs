@@ -3,6 +3,7 @@
 mod card;
 mod citations;
 mod compile;
+mod concordance;
 mod history;
 pub mod lifecycle;
 mod output;

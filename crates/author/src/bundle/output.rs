@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use skillhold_model::capability::Lineage;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, RelPath, Result, json};
-use skillhold_store::{File, Folder, Item, is_litter};
+use skillhold_store::{File, Folder, Item, Kind, is_litter};
 
 use super::history::LastBuild;
-use super::{Build, Bundle};
+use super::{Build, Bundle, LAST_BUILD};
 use crate::{Edits, Finding, signature};
 
 const RECORD: &str = ".skillhold-build.json";
@@ -43,19 +43,21 @@ pub struct Placement {
     pub warnings: Vec<String>,
 }
 
-/// The files of the item `name`, by their paths in the output folder.
+/// The files of the item `name`, by their paths in the output folder. An executable bit changes a digest.
 fn files(name: &str, item: &Item) -> Result<Vec<(RelPath, Digest)>> {
     let name = RelPath::new(name)?;
+    let digest =
+        |file: &File| if file.kind == Kind::Executable { Digest::of(format!("x{}", file.digest)) } else { file.digest };
     Ok(match item {
         Item::Absent => Vec::new(),
         Item::Link(target) => vec![(name, Digest::of(target))],
-        Item::File(file) => vec![(name, file.digest)],
+        Item::File(file) => vec![(name, digest(file))],
         Item::Folder(folder) => {
             // A repository can hold a person's work.
             let own =
                 folder.files.iter().filter(|(path, _)| !path.parts().any(|part| is_litter(part) && part != ".git"));
             own.filter(|(path, _)| path.as_str() != signature::FILE)
-                .map(|(path, file)| (name.join(path), file.digest))
+                .map(|(path, file)| (name.join(path), digest(file)))
                 .collect()
         }
     })
@@ -77,6 +79,12 @@ impl Bundle {
         let hint = "that build is the one in `--out`; bring the bundle up to it, or let `--replace` go back on it";
         let findings = findings.map(|finding| Finding { hint: hint.into(), ..finding }).collect();
         let mut placement = Placement { findings, edits: last.edits()?, ..Placement::default() };
+        let is_recorded = placement.edits.iter().all(|(path, new)| {
+            self.tree.get(path.as_str()).and_then(|old| old.blob.digest().ok()) == new.as_ref().map(|new| new.digest)
+        });
+        if !is_recorded && self.tree.has(signature::FILE) {
+            placement.warnings.push(format!("the bundle was signed, and its {LAST_BUILD} changes; sign it again"));
+        }
         let written = old.map(|old| old.files).unwrap_or_default();
 
         let skills = build

@@ -129,6 +129,10 @@ impl Patch<'_> {
         let is_scalar = !new.is_array() && !new.is_object();
         let text = if is_scalar && !in_flow { block(new, 0).trim_start().to_owned() } else { self.flow(new) };
         let start = if node.key.is_empty() { node.span.start } else { self.after_colon(node) };
+        // The header of a block of text may have a comment.
+        let header = slice(self.text, &(start..self.line_end(start)));
+        let comment = header.find(" #").filter(|_| header.trim_start().starts_with(['>', '|']));
+        let text = text + comment.map_or("", |at| header.split_at(at).1);
         self.edits.push((start..self.end(node), if node.key.is_empty() { text } else { format!(" {text}") }));
     }
 

@@ -99,7 +99,11 @@ fn parse(tree: &Tree) -> Result<(Saved, Node)> {
     }
     let root = YAML.parse(&saved.text).map_err(|error| {
         let line = error.line.and_then(|line| saved.text.lines().nth(line.saturating_sub(1))).unwrap_or_default();
-        Error { hint: error.hint.clone().or(syntax_hint(line).map(str::to_owned)), ..error }
+        // A key with a no-break space after it swallows the next line, where the fault then shows.
+        let is_glued = saved.text.lines().take(error.line.unwrap_or(0)).any(|line| line.contains(":\u{a0}"));
+        let hint =
+            if is_glued { Some("replace the no-break space after a `:` with a plain one") } else { syntax_hint(line) };
+        Error { hint: error.hint.clone().or(hint.map(str::to_owned)), ..error }
     })?;
     Ok((saved, root))
 }

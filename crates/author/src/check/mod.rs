@@ -15,7 +15,7 @@ use skillhold_store::File;
 pub(crate) use self::frontmatter::{MOST_DESCRIPTION_CHARS, name_fault};
 use crate::finding::Place;
 use crate::tree::Leaf;
-use crate::{Edits, Finding, Rule, Severity, Tree, bundle};
+use crate::{Edits, Finding, Rule, Severity, Tree, bundle, signature};
 
 /// The specification's advice.
 const MOST_BODY_LINES: usize = 500;
@@ -41,6 +41,8 @@ struct Subject<'a> {
     leaf: &'a Leaf,
     /// The folders of all skills in the tree.
     skills: &'a BTreeSet<RelPath>,
+    /// What these rules find is not mended.
+    allowed: &'a [Rule],
     findings: Vec<Finding>,
     fixes: Edits,
 }
@@ -54,12 +56,12 @@ struct Likeness<'a> {
 }
 
 /// Checks every skill and bundle in `tree`, whose own folder is called `title`.
-pub fn check(tree: &Tree, title: &str, habits: Habits<'_>) -> Checked {
+pub fn check(tree: &Tree, title: &str, habits: Habits<'_>, allowed: &[Rule]) -> Checked {
     let entries = entries(tree);
     let skills: BTreeSet<RelPath> = entries.keys().cloned().collect();
     let checked = entries.into_par_iter().filter_map(|(folder, (path, leaf))| {
         let (findings, fixes) = Default::default();
-        let mut subject = Subject { tree, folder, path, leaf, skills: &skills, findings, fixes };
+        let mut subject = Subject { tree, folder, path, leaf, skills: &skills, allowed, findings, fixes };
         let likeness = match subject.check(title, habits) {
             Ok(likeness) => Some(likeness),
             // Beside real skills, a `skill.md` that does not read as one is just a document.
@@ -69,6 +71,10 @@ pub fn check(tree: &Tree, title: &str, habits: Habits<'_>) -> Checked {
                 None
             }
         };
+        if !subject.fixes.is_empty() && tree.has(&subject.inner(signature::FILE)) {
+            let fixable = subject.findings.iter_mut().filter(|finding| finding.fixable);
+            fixable.for_each(|finding| finding.hint += ", and then sign the skill again");
+        }
         Some((subject.findings, subject.fixes, likeness))
     });
     let (mut all, mut likenesses) = (Checked::default(), Vec::new());
@@ -142,10 +148,15 @@ impl<'a> Subject<'a> {
         self.check_files(&skill);
         let body = self.check_references(&skill);
 
-        frontmatter::fitting_name(&skill, &folder).map(|name| skill.spell_name(&name)).transpose()?;
-        let is_mended = !skill.repairs.is_empty() || body.is_some();
+        let minds = |rule| !self.allowed.contains(&rule);
+        // Writing the file anew makes all its repairs.
+        let may_rewrite = minds(Rule::Frontmatter) || skill.repairs.is_empty();
+        let fitting =
+            frontmatter::fitting_name(&skill, &folder).filter(|_| minds(Rule::Name) && minds(Rule::NameFolder));
+        fitting.map(|name| skill.spell_name(&name)).transpose()?;
+        let is_mended = may_rewrite && (!skill.repairs.is_empty() || body.is_some());
         skill.body = body.unwrap_or_else(|| std::mem::take(&mut skill.body));
-        let proper = self.folder.join(&RelPath::new(SKILL_MD)?);
+        let proper = if minds(Rule::FileName) { self.folder.join(&RelPath::new(SKILL_MD)?) } else { self.path.clone() };
         if is_mended || *self.path != proper {
             let text = if is_mended { skill.text().into_bytes() } else { bytes.clone() };
             self.fixes.insert(self.path.clone(), None);

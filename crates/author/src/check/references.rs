@@ -75,7 +75,7 @@ impl Subject<'_> {
                 self.check_mention(path, is_run, place(offset), page.path == self.path);
             }
         }
-        (!mended.is_empty()).then(|| spliced(page.text, mended))
+        (!mended.is_empty() && !self.allowed.contains(&Rule::DeadLink)).then(|| spliced(page.text, mended))
     }
 
     /// Returns the edit that mends `link`, if there is a safe one.
@@ -150,7 +150,10 @@ impl Subject<'_> {
         };
         let Some(bytes) = is_run.then(|| leaf.bytes(limits::PAGE_BYTES).ok()).flatten() else { return };
         let has_crlf = bytes.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
-        if bytes.starts_with(b"#!") && (has_crlf || leaf.kind != Kind::Executable) {
+        if bytes.starts_with(b"#!")
+            && (has_crlf || leaf.kind != Kind::Executable)
+            && !self.allowed.contains(&Rule::ScriptMode)
+        {
             let (why, hint) = if has_crlf {
                 ("has CRLF line ends", "save it with LF")
             } else {

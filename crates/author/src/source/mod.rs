@@ -145,7 +145,8 @@ fn passages(name: &str, bytes: &[u8]) -> Result<(Vec<Passage>, Unit)> {
     if is_archive(bytes) {
         return Ok((epub::passages(bytes)?, Unit::Paragraph));
     }
-    let text = Saved::read(bytes, Code::BadText)?.text;
+    // Text copied from a web page has no-break spaces, also after the `#` of a heading.
+    let text = Saved::read(bytes, Code::BadText)?.text.replace('\u{a0}', " ");
     let name = name.to_lowercase();
     let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     if bytes.starts_with(b"%PDF") || text.contains('\0') {

@@ -14,6 +14,7 @@ fn markdown_is_read_as_a_reader_sees_it() {
     let text = "---\ntitle: x\n---\n# One\n\nSee *this*[^1] [page](https://x.example).\n\n- a\n- b\n\nTwo\n---\n\n```\n# code\n```\n";
     let expected = ["One, lines 6-9: See this page.\n\na\n\nb", "One > Two, lines 14-16: # code"];
     assert_eq!(cut("a.MD", text).unwrap(), expected);
+    assert_eq!(cut("a.md", text.replace(' ', "\u{a0}")).unwrap(), expected);
     assert_eq!(cut("a.md", format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(), expected);
 }
 
@@ -48,7 +49,8 @@ fn epub(more: &[(&str, &str)]) -> Vec<u8> {
         ("o/t/b c.xhtml", "<body><div>Last &#8212; <ruby>漢<rt>kan</rt></ruby></div></body>"),
         (
             "o/t/a.xhtml",
-            "<html><head><title>No</title></head><body><h1>First <i>part</i></h1><p>One&nbsp;&amp; t<b>w</b>o<a epub:type='noteref'>1</a><br>three<sup><a>2</a></sup><p>R&D</p>",
+            "<html><head><title>No</title></head><body><h1>First <i>part</i></h1>\
+             <p>One&nbsp;&amp; t<b>w</b>o<a epub:type='noteref'>1</a><br>three<sup><a>2</a></sup><p>R&D</p>",
         ),
     ];
     let files = Vec::from_iter(files.iter().chain(more).map(|(path, text)| (path.to_string(), File::plain(*text))));

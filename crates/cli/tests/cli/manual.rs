@@ -47,10 +47,15 @@ fn the_command_reference_is_the_help() {
     let help = |words: &str| world.run(&format!("{words} --help")).exits(0).stdout;
     let top = help("");
     let mut page = format!("# Commands\n\nThis page is the program's own `--help`.\n\n```text\n{top}```\n");
-    let commands = top.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = commands.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-    for name in names.filter(|name| *name != "help") {
-        let own = help(name);
+    let commands = |help: &str, outer: &str| {
+        let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let names = lines.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+        Vec::from_iter(names.filter(|name| *name != "help").map(|name| format!("{outer}{name}"))).into_iter().rev()
+    };
+    let mut pending = Vec::from_iter(commands(&top, ""));
+    while let Some(name) = pending.pop() {
+        let own = help(&name);
+        pending.extend(commands(&own, &format!("{name} ")));
         let own = own.split("\nGlobal options:").next().unwrap();
         page += &format!("\n## {name}\n\n```text\n{own}```\n");
     }

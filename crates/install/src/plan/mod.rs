@@ -8,7 +8,7 @@ mod history;
 mod planner;
 mod reversal;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -371,6 +371,15 @@ impl Proposal {
             let is_new = before.as_ref().is_none_or(|before| before.digest != after.digest);
             (is_new || step.mutations.iter().any(|one| one.verb != Verb::Remove)).then_some((skill, step, after))
         })
+    }
+
+    /// The skills whose files came with edits before this machine ever held them, as in a clone.
+    pub fn edited_elsewhere(&self) -> BTreeSet<&str> {
+        let new = self.work.transfers.iter().filter(|one| one.before.is_none()).map(|one| one.skill.as_str());
+        let keeps_edits =
+            |step: &&Step| step.action != Action::Revert && step.edits.is_some_and(|edits| edits != Edits::Displaced);
+        &new.collect()
+            & &self.plan.steps.iter().filter(keeps_edits).map(|step| step.name.as_str()).collect::<BTreeSet<_>>()
     }
 
     /// Whether it calls an API.

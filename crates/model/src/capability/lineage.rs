@@ -1,6 +1,7 @@
 //! What each name in a list of capabilities leads to.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
 
 use super::{Capability, Status, lookup_form};
 use crate::SkillName;
@@ -13,6 +14,8 @@ pub struct Lineage<'a> {
     owners: HashMap<SkillName, usize>,
     /// Those that supersede each name.
     heirs: HashMap<SkillName, Vec<usize>>,
+    /// For each place, the end of the line of sole successors from there, once it has been walked.
+    shortcuts: Vec<OnceLock<usize>>,
 }
 
 impl<'a> Lineage<'a> {
@@ -23,7 +26,7 @@ impl<'a> Lineage<'a> {
             let superseded = capability.supersedes.iter().filter_map(|name| lookup_form(name));
             superseded.for_each(|name| heirs.entry(name).or_default().push(at));
         }
-        Self { all, owners, heirs }
+        Self { all, owners, heirs, shortcuts: vec![OnceLock::new(); all.len()] }
     }
 
     /// The capability that has `name` as its id, its slug or an alias.
@@ -50,12 +53,29 @@ impl<'a> Lineage<'a> {
         }
     }
 
+    /// The first place from `at` on that has no successor or several, or that closes a cycle.
+    fn end_of_line(&self, mut at: usize) -> usize {
+        let mut line = BTreeSet::new();
+        loop {
+            match (self.shortcuts.get(at).and_then(OnceLock::get), self.next(at).as_slice()) {
+                (Some(end), _) => at = *end,
+                (None, [next]) if line.insert(at) => {
+                    at = *next;
+                    continue;
+                }
+                _ => {}
+            }
+            line.into_iter().filter_map(|place| self.shortcuts.get(place)).for_each(|shortcut| _ = shortcut.set(at));
+            return at;
+        }
+    }
+
     /// Where `name` leads in the end, in the list's order: to active capabilities, or to deprecated ones
     /// that nothing supersedes.
     pub fn resolve(&self, name: &str) -> Vec<&'a Capability> {
         let mut pending = self.place(name).map_or_else(|| self.heirs(lookup_form(name)).collect(), |at| vec![at]);
         let (mut seen, mut ends) = (BTreeSet::new(), BTreeSet::new());
-        while let Some(at) = pending.pop() {
+        while let Some(at) = pending.pop().map(|at| self.end_of_line(at)) {
             if seen.insert(at) {
                 let next = self.next(at);
                 ends.extend(next.is_empty().then_some(at));

@@ -12,7 +12,7 @@ use crate::check::check;
 fn skills(kitchen: &Kitchen, shape: Shape) -> Vec<Folder> {
     let skills = kitchen.bundle().compile(shape).unwrap().skills;
     for (name, folder) in &skills {
-        assert_eq!(check(&Tree::from(folder), name.as_str(), &|_, _| Vec::new()).findings, []);
+        assert_eq!(check(&Tree::from(folder), name.as_str(), &|_, _| Vec::new(), &[]).findings, []);
     }
     skills.into_values().collect()
 }

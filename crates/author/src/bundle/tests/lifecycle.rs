@@ -104,7 +104,10 @@ fn written(style: u8) -> Kitchen {
             let (book, entry) =
                 (json!({ "title": "Kitchen" }), json!({ "name": "kitchen", "description": "Cooking." }));
             let capabilities = kitchen.bundle().capabilities;
-            let all = json!({ "schema_version": 1, "bundle_id": "bundle.kitchen", "book": book, "entry": entry, "promotion_budget": 30, "capabilities": capabilities });
+            let all = json!({
+                "schema_version": 1, "bundle_id": "bundle.kitchen", "book": book, "entry": entry,
+                "promotion_budget": 30, "capabilities": capabilities,
+            });
             format!("{all:#}")
         }
     };

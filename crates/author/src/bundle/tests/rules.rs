@@ -64,7 +64,8 @@ fn errors() -> Vec<Example> {
         (k().with("soup", "status: split"), Status, LIST, "status: split", "no `split_into`", "name what it became"),
         (k().with("soup", "merged_into: tea"), Status, LIST, "merged_into", "is active", "status: merged"),
         (k().with("soup", "promotion: {destination: promoted}"), Gate, LIST, "promoted", "independent_intent", "destination: router"),
-        (list("importance: medium", "importance: low").promoted("tea").promoted("soup").promoted("bread"), Budget, LIST, "promoted", "4 entry points", "least important: bread"),
+        (list("importance: medium", "importance: low").promoted("tea").promoted("soup").promoted("bread"),
+            Budget, LIST, "promoted", "4 entry points", "least important: bread"),
         (list("Cooking.", &"x".repeat(1025)), Entry, LIST, "description", "1025 characters", "say only"),
         (list("name: kitchen", "name: soup").promoted("soup"), Entry, LIST, "slug: soup", "router's name", "--slug"),
         (list("cards/soup.md", "cards/stew.md"), Card, LIST, "stew", "there is no cards/stew.md", "write the card"),
@@ -86,7 +87,9 @@ fn errors() -> Vec<Example> {
         (with_file(with_file(k(), "cards/bread/go.sh", "1").built(), "cards/bread/go.sh", "2"), Revision, LIST, "Of bread", "has changed", "to 2"),
         (list("revision: 1", "revision: 3").built().edit(LIST, "revision: 3", "revision: 2"), Revision, LIST, "Of bread", "built at revision 3", "to 4"),
         (without_tea(k().built()), Vanished, LIST, "capabilities:", "cap.kitchen.tea was in the last build", "deprecate"),
-        (k().built().edit(LIST, "slug: bread", "slug: loaf").edit(LIST, "revision: 1", "revision: 2"), Vanished, LIST, "loaf", "`bread` led to", "`aliases` of `loaf`"),
+        (k().built().edit(LIST, "slug: bread", "slug: loaf").edit(LIST, "revision: 1", "revision: 2"),
+            Vanished, LIST, "loaf", "`bread` led to", "`aliases` of `loaf`"),
+        (k().built().edit(LIST, "bundle.kitchen", "bundle.galley"), Vanished, LIST, "galley", "built as bundle.kitchen", "put that id back"),
     ]
 }
 

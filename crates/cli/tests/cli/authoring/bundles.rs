@@ -166,3 +166,28 @@ fn the_evidence_counts_links_tests_and_confusions_and_doubts_a_gate() {
         .exits(0)
         .says("claims independent_intent, but it is confused with hand-over-a-shift");
 }
+
+#[test]
+fn a_cards_files_follow_it_into_a_split_and_their_modes_into_the_build() {
+    let world = World::with_bundle();
+    world.write("kit/cards/prune-alerts/run.sh", "echo");
+    world.edit("kit/cards/prune-alerts.md", "once a month", "once a month, with `prune-alerts/run.sh`");
+    world.step(&["split prune-alerts --into rank drop", "build --out dist"]);
+    let built = "dist/on-call/references/capabilities";
+    assert!(world.read(&format!("project/{built}/rank.md")).contains("`rank/run.sh`"));
+    world.chmod("kit/cards/rank/run.sh", 0o755);
+    world.step(&["build --out dist"]);
+    world.tool("test", &["-x", &format!("project/{built}/rank/run.sh")]);
+}
+
+#[test]
+fn a_step_keeps_the_comment_of_a_block_and_changes_no_value_through_an_anchor() {
+    let world = World::with_bundle();
+    world.edit(LIST, "slug: prune-alerts\n    title: ", "slug: prune-alerts\n    title: >- # short\n      ");
+    world.step(&["revise prune-alerts --title Prune"]);
+    assert!(world.read(LIST).contains("    title: Prune # short\n"));
+    let list = world.read(LIST).replacen("keywords: [", "keywords: &shared [", 1) + "notes: *shared\n";
+    world.write(LIST, &list);
+    world.run("bundle revise ../kit triage-a-page --keyword new").exits(2).says("YAML anchor");
+    assert_eq!(world.read(LIST), list);
+}

@@ -173,3 +173,16 @@ fn the_skills_and_the_bundle_that_we_ship_pass_and_the_docs_have_every_rule() {
         [] as [&skillhold_app::author::Rule; 0]
     );
 }
+
+#[test]
+fn what_is_allowed_is_not_fixed() {
+    let world = World::new();
+    world.write("project/a/SKILL.md", skill("a") + "[notes](Notes.md)\n\n```\n./scripts/go.sh\n```\n");
+    world.write("project/a/notes.md", "notes");
+    world.write("project/a/scripts/go.sh", "#!/bin/sh\n");
+    world.write("project/a/SKILL.sig", "");
+    let before = world.tree("project");
+    world.run("check a --fix --allow dead-link,script-mode").exits(0);
+    assert_eq!(world.tree("project"), before);
+    world.run("check a").exits(1).says("sign the skill again");
+}

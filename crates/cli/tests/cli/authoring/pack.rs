@@ -69,3 +69,19 @@ fn a_bundle_is_packed_as_its_skills() {
     world.edit("kit/cards/prune-alerts.md", "once a month", "weekly");
     world.run("pack ../kit").exits(2).says("has changed since it was built");
 }
+
+#[test]
+fn only_its_own_output_is_replaced_unasked_and_is_never_packed_again() {
+    let world = kit();
+    world.write("project/backup.zip", "mine");
+    world.run("pack ../kit -o backup.zip").exits(2).says("`--replace`");
+    assert_eq!(world.read("project/backup.zip"), "mine");
+    world.run("pack ../kit -o x.zip").exits(0);
+    world.run("pack ../kit -s a -o x.zip").exits(0);
+
+    world.run("pack ../kit --site --out ../kit").exits(0);
+    world.remove("kit/skills/b");
+    world.run("pack ../kit -o x.zip").exits(0).says("Pack 1 skill");
+    world.edit("kit/.well-known/agent-skills/b/SKILL.md", "last", "mine");
+    world.run("pack ../kit --site --out ../kit").exits(2).says("`--replace`");
+}

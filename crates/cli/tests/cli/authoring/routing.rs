@@ -192,3 +192,14 @@ fn a_skill_from_cangjies_own_compiler_is_routed_by_its_cards() {
     assert_eq!(matches(&world, "endgame"), ["end"]);
     assert_eq!(world.run("show cap.chess.end").exits(0).stdout, "Use the king.");
 }
+
+#[test]
+fn an_heir_that_is_installed_already_gains_the_hosts_and_a_bundle_is_updated_whole() {
+    let world = World::with_bundle();
+    world.run("add ../kit -s on-call -a claude -y").exits(0);
+    world.run("add ../kit -s incident-review -a codex -y").exits(0);
+    world.step(&["deprecate incident-review --by status-update"]);
+    world.run("update on-call -y").exits(0);
+    assert_eq!(world.listed(), ["on-call"]);
+    assert!(world.exists("project/.agents/skills/on-call/SKILL.md") && world.exists("project/.claude/skills/on-call"));
+}

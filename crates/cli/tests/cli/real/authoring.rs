@@ -188,6 +188,23 @@ fn a_required_signer_blocks_what_is_unsigned_altered_or_signed_by_another() {
 
 #[test]
 #[ignore = "run by scripts/test-real"]
+fn a_required_signer_blocks_a_copy_that_a_clone_brings_altered() {
+    let world = World::with_kit(&["a"]);
+    let policy = format!("[[signer]]\nkeys = ['{}']", key(&world, "key", "ed25519"));
+    world.run("sign ../kit --key ../key").exits(0);
+    world.write("project/skillhold.policy.toml", policy);
+    world.run("add ../kit -a codex -y").exits(0);
+    world.write("project/.agents/skills/a/extra.sh", "");
+    world.run("sync -y").exits(0);
+    world.copy("project", "clone");
+    world.teammate("sync -y").exits(4).says("came here altered");
+    world.teammate("run a extra.sh").exits(126);
+    world.teammate("restore a -y").exits(0);
+    assert!(!world.exists("clone/.agents/skills/a/extra.sh"));
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
 fn a_signature_travels_through_git_archives_and_sites_and_covers_a_bundle() {
     let world = World::with_bundle();
     world.write(POLICY, format!("[[signer]]\nkeys = ['{}']", key(&world, "key", "ed25519")));
@@ -208,6 +225,8 @@ fn a_signature_travels_through_git_archives_and_sites_and_covers_a_bundle() {
         world.run(&format!("add {source} -a codex -y --replace")).exits(0);
         world.run("show status-update").exits(0);
     }
+    world.step(&["revise status-update --title Updates"]);
+    world.run("bundle build ../kit --out ../dist").exits(0).says("the bundle was signed");
 }
 
 #[test]
