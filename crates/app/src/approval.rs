@@ -134,11 +134,13 @@ impl App<'_> {
         };
         // Only a plan shows which skills would arrive, and so which the policy must judge.
         let mut proposal = plan(&BTreeMap::new())?;
-        let barred = self.barred(&proposal, approval)?;
+        let mut reviews = self.review(&proposal);
+        let barred = self.barred(&proposal, &reviews, approval)?;
         if !barred.is_empty() {
             proposal = plan(&barred)?;
         }
         self.note_permissions(&workspace.ledger, &mut proposal.plan.steps)?;
+        reviews.note(&mut proposal.plan);
         proposal.plan.problems.splice(..0, goals.problems);
         Ok(proposal)
     }

@@ -54,7 +54,7 @@ impl App<'_> {
             Some(rewind) => history.plan(rewind, &self.scope, &workspace.state, &self.store, policy)?,
             None => Proposal::of_steps(&self.scope, command, Vec::new()),
         };
-        let barred = self.barred(&proposal, approval)?;
+        let barred = self.barred(&proposal, &self.review(&proposal), approval)?;
         if !barred.is_empty() {
             proposal = Proposal::of_steps(&self.scope, command, Vec::new());
             proposal.plan.problems = barred.into_iter().map(|(name, error)| Problem::with(&name, error)).collect();

@@ -118,7 +118,7 @@ impl App<'_> {
     }
 }
 
-fn files_in(folder: &Path) -> Result<Option<Folder>> {
+pub(crate) fn files_in(folder: &Path) -> Result<Option<Folder>> {
     Ok(Item::read_without_litter(folder)?.as_folder().map(|files| Folder::clone(files)))
 }
 

@@ -5,6 +5,7 @@
 //! It is internal: the stable surface is the command line and the stored formats.
 
 mod add;
+mod advice;
 mod approval;
 mod authoring;
 mod compare;
@@ -21,6 +22,7 @@ mod maintain;
 mod permits;
 mod probes;
 mod receipts;
+mod risk;
 mod router;
 mod run;
 mod skill_files;
@@ -29,6 +31,7 @@ mod verify;
 mod workspace;
 
 pub use add::{Add, Listing, Offered};
+pub use advice::advice;
 pub use approval::{Approval, Report, Verdict};
 pub use authoring::{
     Build, Built, Check, Checked, Chunks, Cited, Evidence, Fact, Ingestion, Pack, Packed, Signed, Stepped, Write,
@@ -40,11 +43,14 @@ pub use history::{LogEntry, LoggedChange};
 pub use hook::HookEvent;
 pub use inventory::{Export, HostInfo, Listed, TargetInfo};
 pub use permits::{Answer, DecisionFilter, Explained, Granted, KeptRequest, Logged, Permits, Question, Ruling};
+pub use risk::{Accept, Audit, Audited, AuditedSkill, Baselines, GraphUpdate, Located};
 pub use router::{
-    Described, Eval, Evaluation, Fetched, Find, Floors, Found, Indexed, Loaded, Match, Part, Router, Served, advice,
+    Described, Eval, Evaluation, Fetched, Find, Floors, Found, Indexed, Loaded, Match, Part, Router, Served,
 };
 pub use run::{Ran, Run};
+pub use skillhold_audit as audit;
 pub use skillhold_author as author;
+pub use skillhold_graph as graph;
 pub use skillhold_install as install;
 pub use skillhold_permit as permit;
 pub use skillhold_probe as probe;

@@ -155,21 +155,6 @@ pub(crate) fn escaped(text: &str) -> String {
     result
 }
 
-/// Tells the line of any offset in a text, without counting from the start each time.
-#[derive(Debug)]
-pub(crate) struct Lines(Vec<usize>);
-
-impl Lines {
-    pub(crate) fn of(text: &str) -> Self {
-        Self(text.match_indices('\n').map(|(at, _)| at).collect())
-    }
-
-    /// From 1.
-    pub(crate) fn at(&self, offset: usize) -> usize {
-        self.0.partition_point(|end| *end < offset) + 1
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -36,7 +36,7 @@ impl Authoring<'_> {
 
     fn checked(&self, checked: &Checked, format: Format) -> Option<Class> {
         match format {
-            Format::Sarif => _ = self.terminal.stream(&findings::sarif(&checked.findings)),
+            Format::Sarif => _ = self.terminal.stream(&crate::print::sarif::of_check(&checked.findings)),
             Format::Text | Format::Json => {
                 self.terminal.answer(checked, |page| findings::checked(page, checked, self.verbose))
             }

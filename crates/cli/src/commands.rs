@@ -13,7 +13,7 @@ use skillhold_model::{Class, Code, Result};
 use crate::args::{AddArgs, Change, Cli, Command, FindArgs, ModelCommand, Named, VerifyArgs};
 use crate::authoring::Authoring;
 use crate::terminal::Terminal;
-use crate::{environment, permits, print, routing};
+use crate::{environment, permits, print, risk, routing};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
@@ -108,6 +108,8 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
         // Its exit code is its script's, so `main` has taken it.
         Command::Run(_) => None,
         Command::Permit(command) => permits::permit(&app, command, cli, terminal)?,
+        Command::Audit(args) => risk::audit(&app, args, verbose, terminal)?,
+        Command::Graph(command) => risk::graph(&app, command, &cli.global, terminal)?,
         Command::New(args) => authoring.new_skill(args)?,
         Command::Check(args) => authoring.check(args)?,
         Command::Bundle(command) => authoring.bundle(command)?,
@@ -194,7 +196,11 @@ fn find(app: &App<'_>, args: &FindArgs, cwd: &Path, verbose: bool, terminal: &Te
         let file = (file != Path::new("-")).then(|| cwd.join(file));
         return routing::batch(app, file.as_deref(), &args.resolve(), terminal).map(|()| None);
     }
-    let request = if args.request == ["-"] { routing::piped_request()? } else { args.request.join(" ") };
+    let request = if args.request == ["-"] {
+        String::from_utf8_lossy(&routing::piped()?).into_owned()
+    } else {
+        args.request.join(" ")
+    };
     let answer = app.router()?.find(&request, &args.resolve());
     Ok(terminal.envelope(&answer, |found| {
         terminal.say(|page| print::router::found(page, found, answer.confidence(), verbose))

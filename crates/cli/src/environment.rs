@@ -59,6 +59,10 @@ pub(crate) fn model_hub() -> Option<String> {
     text("HF_ENDPOINT")
 }
 
+pub(crate) fn graph_mirror() -> Option<String> {
+    text("SKILLHOLD_GRAPH_MIRROR")
+}
+
 fn text(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -8,6 +8,7 @@ mod commands;
 mod environment;
 mod permits;
 mod print;
+mod risk;
 mod routing;
 mod terminal;
 
@@ -85,7 +86,10 @@ fn command_in_wrong_arguments() -> String {
 fn usage(error: &clap::Error, command: &str) -> Option<Class> {
     error.print().ok();
     let has = |flag: &str| std::env::args_os().take_while(|word| word != "--").any(|word| word == flag);
-    if let Some(form) = Form::of(command, has("--json"), has("--batch")).filter(|_| error.use_stderr()) {
+    if let Some(form) =
+        Form::of(command, has("--json") || has("--format=json") || (has("--format") && has("json")), has("--batch"))
+            .filter(|_| error.use_stderr())
+    {
         let text = error.to_string();
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         form.write(&Error::new(Code::Usage, cause).hint("`skillhold --help` lists the commands and flags")).ok();

@@ -26,10 +26,11 @@ pub(crate) fn batch(app: &App<'_>, file: Option<&Path>, find: &Find, terminal: &
     Ok(())
 }
 
-pub(crate) fn piped_request() -> Result<String> {
+/// A request on standard input, or a byte more than one may have.
+pub(crate) fn piped() -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     io::stdin().take(limits::REQUEST_BYTES.max + 1).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
 }
 
 fn read_requests(file: &Path) -> Result<String> {

@@ -56,7 +56,7 @@ impl Form {
     pub(crate) fn of(command: &str, json: bool, batch: bool) -> Option<Self> {
         match command {
             "hook" | "serve" => None,
-            "find" | "show" | "run" => (json || batch).then_some(Self::Envelope),
+            "find" | "show" | "run" | "audit" | "graph" => (json || batch).then_some(Self::Envelope),
             _ => json.then_some(Self::Plain),
         }
     }
@@ -101,8 +101,8 @@ impl Terminal {
         envelope.trouble()
     }
 
-    pub(crate) fn hints<'h>(&self, hints: impl IntoIterator<Item = &'h str>) {
-        self.aside(|page| hints.into_iter().for_each(|hint| print::hint(page, hint)));
+    pub(crate) fn hints(&self, hints: impl IntoIterator<Item = String>) {
+        self.aside(|page| hints.into_iter().for_each(|hint| print::hint(page, &hint)));
     }
 
     /// Says something beside the answer, unless asked to be quiet.

@@ -59,6 +59,8 @@ pub struct Catalog {
     pub problems: Vec<Problem>,
     /// What was left out of the source outside any skill, for when no skill is found.
     strays: Vec<String>,
+    /// The files of each skill whose `SKILL.md` does not parse.
+    unreadable: Vec<(RelPath, Vec<(RelPath, Entry)>)>,
 }
 
 impl Catalog {
@@ -78,7 +80,11 @@ impl Catalog {
 
         let (candidates, owners) = (BTreeMap::new(), BTreeMap::new());
         let (copies, problems) = (Vec::new(), unread);
-        let mut catalog = Self { snapshot, candidates, owners, copies, problems, strays };
+        let unreadable = drafts
+            .iter()
+            .filter(|(_, draft)| draft.head.is_err() && draft.refusal.is_none() && check_files(&draft.files).is_ok());
+        let unreadable = unreadable.map(|(path, draft)| (path.clone(), draft.files.clone())).collect();
+        let mut catalog = Self { snapshot, candidates, owners, copies, problems, strays, unreadable };
         let mut claims: BTreeMap<SkillName, Vec<(Rank, RelPath)>> = BTreeMap::new();
         let title = catalog.title();
         let mut finished: Vec<_> =
@@ -143,6 +149,23 @@ impl Catalog {
     /// The skills that a plain `add` installs, by name.
     pub fn skills(&self) -> impl Iterator<Item = &Candidate> {
         self.owners.values().filter_map(|path| self.candidates.get(path))
+    }
+
+    /// The name, the path and the files of each of `chosen`. With none, of every skill whose files can be had,
+    /// whether or not it could be installed.
+    pub fn contents(&self, chosen: &[&Candidate]) -> Result<Vec<(String, RelPath, Arc<Folder>)>> {
+        let skills = if chosen.is_empty() { Vec::from_iter(self.candidates.values()) } else { chosen.to_vec() };
+        let skills =
+            skills.into_iter().map(|skill| (skill.name.to_string(), &skill.path, &skill.files, skill.compiled.clone()));
+        let name = |path: &RelPath| if path.is_root() { self.title() } else { path.file_name().to_owned() };
+        let others =
+            self.unreadable.iter().filter(|_| chosen.is_empty()).map(|(path, files)| (name(path), path, files, None));
+        let all = Vec::from_iter(skills.chain(others));
+        let folders = self.snapshot.folders(&Vec::from_iter(all.iter().map(|(.., files, _)| files.as_slice())))?;
+        let read = |((name, path, _, compiled), folder): ((String, &RelPath, _, Option<_>), Result<Folder>)| {
+            Ok((name, path.clone(), compiled.map_or_else(|| folder.map(Arc::new), Ok)?))
+        };
+        all.into_iter().zip(folders).map(read).collect()
     }
 
     /// Fails if the source holds nothing that even looks like a skill.

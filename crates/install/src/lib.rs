@@ -44,8 +44,8 @@ pub use scope::{
     LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, as_written, holder_of, is_gone, locate, real_path,
 };
 pub use source::{
-    Commit, Customs, Fetcher, Location, Snapshot, Source, download, may_be_cloned, mirror_folder, mirrors_in,
-    mirrors_lock,
+    Commit, Customs, Delivery, Fetcher, Location, Snapshot, Source, Subscription, download, may_be_cloned,
+    mirror_folder, mirrors_in, mirrors_lock,
 };
 pub use state::State;
 pub use survey::{Spot, Survey, Tenure};

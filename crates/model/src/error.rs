@@ -32,6 +32,8 @@ pub enum Code {
     BadBundle,
     BadText,
     BadSignature,
+    BadCatalogue,
+    BadBaseline,
     NewerFormat,
     LimitExceeded,
     UnsafePath,
@@ -75,10 +77,9 @@ impl Code {
         match self {
             Conflict | LockOutdated | SourceChanged | Drift | NotLoaded | BrokenChain | Renamed => Class::Finding,
             Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadTests | BadInstructions
-            | BadSettings | BadModel | BadPolicy | BadBundle | BadText | BadSignature | NewerFormat | LimitExceeded
-            | UnsafePath | NameTie | NameTaken | Unmanaged | SourceIsDestination | TargetRefuses | NoKey => {
-                Class::BadInput
-            }
+            | BadSettings | BadModel | BadPolicy | BadBundle | BadText | BadSignature | BadCatalogue | BadBaseline
+            | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged | SourceIsDestination
+            | TargetRefuses | NoKey => Class::BadInput,
             NotApproved | Declined | StalePlan => Class::NotAuthorized,
             Denied => Class::Blocked,
             Io | Network | Offline | Git | Api | Host | Ledger | Damaged | NoSandbox => Class::Failed,

@@ -13,6 +13,8 @@ mod name;
 mod origin;
 mod path;
 pub mod receipt;
+pub mod risk;
+pub mod shell;
 mod skill_file;
 pub mod text;
 pub mod toml;

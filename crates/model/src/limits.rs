@@ -34,6 +34,14 @@ pub const PAGE_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a card or another p
 pub const TEXT_BYTES: Limit = Limit::new(256 * MIB, "256 MiB for a text to ingest");
 pub const SIGNATURE_BYTES: Limit = Limit::new(64 * KIB, "64 KiB for a signature");
 pub const MODEL_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a file of the model");
+pub const AUDITED_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a file that is audited");
+pub const PARSED_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for code that is parsed");
+pub const BASELINE_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a baseline");
+pub const CATALOGUE_BYTES: Limit = Limit::new(2048 * MIB, "2 GiB for a catalogue's file");
+pub const RECORD_BYTES: Limit = Limit::new(32 * MIB, "32 MiB for one record of a catalogue");
+pub const FEED_ENTRIES: Limit = Limit::new(1_000_000, "1,000,000 entries in a catalogue's zip");
+pub const FEED_BYTES: Limit = Limit::new(16 * 1024 * MIB, "16 GiB for a catalogue's archive, unpacked");
+pub const STIX_OBJECTS: Limit = Limit::new(200_000, "200,000 objects of CAPEC and ATT&CK");
 
 impl Limit {
     const fn new(max: u64, label: &'static str) -> Self {

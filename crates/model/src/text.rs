@@ -115,6 +115,26 @@ pub fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
 }
 
+/// Tells the line of any offset in a text, without counting from the start each time.
+#[derive(Debug)]
+pub struct Lines(Vec<usize>);
+
+impl Lines {
+    pub fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(at, _)| at).collect())
+    }
+
+    /// From 1.
+    pub fn at(&self, offset: usize) -> usize {
+        self.0.partition_point(|end| *end < offset) + 1
+    }
+
+    /// The offset at which a line starts.
+    pub fn start(&self, line: usize) -> Option<usize> {
+        line.checked_sub(2).map_or(Some(0), |before| Some(self.0.get(before)? + 1))
+    }
+}
+
 /// Whether a line is one that git writes around an unresolved merge conflict.
 pub fn is_conflict_marker(line: &str) -> bool {
     ["<<<<<<<", ">>>>>>>", "|||||||"].iter().any(|marker| line.starts_with(marker))

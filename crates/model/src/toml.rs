@@ -6,6 +6,9 @@ use toml_edit::{Document, Item, TableLike};
 
 use crate::{Code, Error, Result, did_you_mean, text};
 
+/// The bytes of the text that something stands at.
+pub type Span = Option<Range<usize>>;
+
 /// One file. Its faults are reported under `name` and `code`.
 #[derive(Debug, Clone, Copy)]
 pub struct Reader<'a> {
@@ -67,6 +70,19 @@ impl<'a> Reader<'a> {
         let hint = hint.unwrap_or_else(|| format!("the keys here are {}{dotted}", known.join(", ")));
         let span = table.key(key).and_then(toml_edit::Key::span);
         Err(self.fault(format!("the key `{key}` is not known"), span).hint(hint))
+    }
+
+    /// Each `[[key]]` table with its place, in whichever of TOML's ways they are written.
+    pub fn tables<'i>(self, key: &str, item: Option<&'i Item>) -> Result<Vec<(&'i dyn TableLike, Span)>> {
+        let Some(item) = item else { return Ok(Vec::new()) };
+        let tables = match item {
+            Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| (table as _, table.span())).collect()),
+            Item::Value(toml_edit::Value::Array(list)) => {
+                list.iter().map(|one| Some((one.as_inline_table()? as _, one.span()))).collect()
+            }
+            one => one.as_table_like().map(|table| vec![(table, one.span())]),
+        };
+        tables.ok_or_else(|| self.expected(key, &format!("a list of `[[{key}]]` tables"), item))
     }
 
     pub fn text<T>(self, key: &str, item: &Item, parse: impl Fn(&str) -> Result<T>) -> Result<T> {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_model::{Digest, Error, Origin, SkillName};
 
-use crate::{Author, Capability, Domain, Effect, Grant, Permission, Policy, Rule, Signature};
+use crate::{Author, Capability, Domain, Effect, Flagged, Grant, Permission, Policy, Rule, Signature};
 
 /// The skill or the source that a request is about, as far as there is one.
 #[derive(Debug, Clone, Default)]
@@ -21,6 +21,8 @@ pub struct Subject {
     pub is_proven: bool,
     /// That of its source tree. It is only read where the policy asks for one.
     pub signature: Option<Signature>,
+    /// Only a plan audits it.
+    pub findings: Vec<Flagged>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -58,6 +60,8 @@ pub enum Reason {
     Grant(Option<i64>),
     /// The place that asks for a signer, and how the skill falls short.
     Unsigned(String, String),
+    /// The place that blocks by severity, and the finding that reaches it.
+    Finding(String, String),
     NeedsConsent,
     /// What came of asking.
     Answer(&'static str),
@@ -123,6 +127,12 @@ pub fn decide(policy: &Policy, grants: &[Grant], request: &Request<'_>) -> Decis
         policy.unmet_signer(request.subject).filter(|_| request.permission.capability == Capability::Install)
     {
         return refusal(vec![Reason::Unsigned(place.to_owned(), why)]);
+    }
+    if let Some((place, found)) = policy.reached_threshold(request.subject) {
+        return refusal(vec![Reason::Finding(
+            place.to_owned(),
+            format!("a {} finding, {}", found.severity, found.words),
+        )]);
     }
     let users_word = rules.iter().filter(|(_, standing)| standing.is_ok()).map(|(rule, _)| rule.effect).max();
     let default = if request.oddity.is_some() { Effect::Deny } else { definition.default_decision };
@@ -195,6 +205,7 @@ impl fmt::Display for Reason {
             Self::Grant(Some(id)) => write!(f, "grant {id}"),
             Self::Grant(None) => f.write_str("a person agreed"),
             Self::Unsigned(place, why) => write!(f, "{place} requires a signer, and {why}"),
+            Self::Finding(place, what) => write!(f, "{place} blocks {what}"),
             Self::NeedsConsent => f.write_str("it needs a person's consent"),
             Self::Odd(text) | Self::Answer(text) => f.write_str(text),
         }

@@ -13,6 +13,7 @@ mod policy;
 mod signers;
 #[cfg(test)]
 mod tests;
+mod threshold;
 
 pub use capability::{Capability, Class};
 pub use decision::{Decision, Reason, Request, Subject, Verdict, decide};
@@ -21,3 +22,4 @@ pub use grant::{Grant, Term};
 pub use permission::{Permission, Places, Scope};
 pub use policy::{Author, Policy, Rule};
 pub use signers::Signature;
+pub use threshold::Flagged;

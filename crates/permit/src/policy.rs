@@ -1,14 +1,14 @@
 //! The definitions and the rules in force, and `policy.toml`, which people write.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use skillhold_model::toml::Reader;
+use skillhold_model::toml::{Reader, Span};
 use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName, json};
-use toml_edit::{Item, TableLike};
+use toml_edit::{Item, Table, TableLike};
 
 use crate::capability::{Asker, By};
 use crate::signers::{Signers, fingerprint};
+use crate::threshold::Threshold;
 use crate::{Capability, Definition, Effect, Permission, Places, Scope};
 
 const FORMAT: i64 = 1;
@@ -39,6 +39,7 @@ pub struct Policy {
     overrides: BTreeMap<Capability, Definition>,
     pub rules: Vec<Rule>,
     pub(crate) signers: Vec<Signers>,
+    pub(crate) thresholds: Vec<Threshold>,
     /// Why a file could not be read. It may have meant to deny anything, so while there is one, all is denied.
     pub fault: Option<Error>,
 }
@@ -65,9 +66,10 @@ impl Policy {
             let text = json::decode(&bytes, Code::BadPolicy)?;
             File { reader: Reader { text: &text, name: file, code: Code::BadPolicy }, author, places }.read()
         });
-        let added = rules.map(|(rules, signers)| {
+        let added = rules.map(|Self { rules, signers, thresholds, .. }| {
             self.rules.extend(rules);
             self.signers.extend(signers);
+            self.thresholds.extend(thresholds);
         });
         self.note(file, added);
     }
@@ -80,11 +82,9 @@ impl Policy {
 
     #[cfg(test)]
     pub(crate) fn with(definition: Definition, rules: Vec<Rule>, fault: Option<Error>) -> Self {
-        Self { overrides: [(definition.capability, definition)].into(), rules, signers: Vec::new(), fault }
+        Self { overrides: [(definition.capability, definition)].into(), rules, fault, ..Self::default() }
     }
 }
-
-type Span = Option<Range<usize>>;
 
 struct File<'a> {
     reader: Reader<'a>,
@@ -93,33 +93,36 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    fn read(&self) -> Result<(Vec<Rule>, Vec<Signers>)> {
+    /// A policy of this file's tables alone.
+    fn read(&self) -> Result<Policy> {
         let (reader, document) = (self.reader, self.reader.document(FORMAT)?);
-        reader.known_keys(document.as_table(), &["version", "rule", "signer"]).map_err(|error| {
+        reader.known_keys(document.as_table(), &["version", "rule", "signer", "audit"]).map_err(|error| {
             let is_loose = RULE_KEYS.iter().any(|key| document.contains_key(key));
             if is_loose { error.hint("put a `[[rule]]` line above each rule") } else { error }
         })?;
-        let rules = self.each(document.get("rule"), "rule", Self::rule)?.concat();
-        Ok((rules, self.each(document.get("signer"), "signer", Self::signers)?))
+        Ok(Policy {
+            rules: self.each(&document, "rule", Self::rule)?.concat(),
+            signers: self.each(&document, "signer", Self::signers)?,
+            thresholds: self.each(&document, "audit", Self::threshold)?,
+            ..Policy::default()
+        })
     }
 
-    /// Reads each `[[key]]` table, in whichever of TOML's ways they are written.
-    fn each<T>(
-        &self,
-        item: Option<&Item>,
-        key: &str,
-        read: fn(&Self, &dyn TableLike, Span) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let Some(item) = item else { return Ok(Vec::new()) };
-        let tables: Option<Vec<(&dyn TableLike, _)>> = match item {
-            Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| (table as _, table.span())).collect()),
-            Item::Value(toml_edit::Value::Array(list)) => {
-                list.iter().map(|one| Some((one.as_inline_table()? as _, one.span()))).collect()
-            }
-            one => one.as_table_like().map(|table| vec![(table, one.span())]),
-        };
-        let tables = tables.ok_or_else(|| self.reader.expected(key, &format!("a list of `[[{key}]]` tables"), item))?;
-        tables.into_iter().map(|(table, span)| read(self, table, span)).collect()
+    fn each<T>(&self, top: &Table, key: &str, read: fn(&Self, &dyn TableLike, Span) -> Result<T>) -> Result<Vec<T>> {
+        self.reader.tables(key, top.get(key))?.into_iter().map(|(table, span)| read(self, table, span)).collect()
+    }
+
+    fn source(&self, table: &dyn TableLike) -> Result<Option<Origin>> {
+        table.get("source").map(|item| self.reader.text("source", item, |text| source(text, self.places))).transpose()
+    }
+
+    fn threshold(&self, table: &dyn TableLike, span: Span) -> Result<Threshold> {
+        self.reader.known_keys(table, &["block", "source"])?;
+        let block = table.get("block").ok_or_else(|| {
+            self.reader.fault("this table has no `block`", span.clone()).hint(r#"add a line such as `block = "high"`"#)
+        })?;
+        let severity = self.reader.text("block", block, str::parse)?;
+        Ok(Threshold { severity, source: self.source(table)?, author: self.author, place: self.place(span) })
     }
 
     fn place(&self, span: Span) -> String {
@@ -135,11 +138,7 @@ impl File<'_> {
                 .fault("this signer has no `keys`", span.clone())
                 .hint(r#"add a line such as `keys = ["ssh-ed25519 AAAA…"]`"#)
         })?;
-        let source = table
-            .get("source")
-            .map(|item| reader.text("source", item, |text| source(text, self.places)))
-            .transpose()?;
-        Ok(Signers { source, keys, file: reader.name.to_owned(), place: self.place(span) })
+        Ok(Signers { source: self.source(table)?, keys, file: reader.name.to_owned(), place: self.place(span) })
     }
 
     /// One table is a rule for each of its capabilities and scopes.
@@ -154,7 +153,7 @@ impl File<'_> {
         let effect =
             reader.text("decision", required("decision", r#"add a line such as `decision = "deny"`"#)?, effect)?;
         let origin = |text: &str| source(text, places);
-        let source = table.get("source").map(|item| reader.text("source", item, origin)).transpose()?;
+        let source = self.source(table)?;
         let skill = table.get("skill").map(|item| reader.text("skill", item, SkillName::from_words)).transpose()?;
         let digest =
             table.get("digest").map(|item| reader.text("digest", item, |text| text.trim().parse())).transpose()?;

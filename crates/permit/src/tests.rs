@@ -170,6 +170,7 @@ impl Case {
         });
         let subject = Subject {
             signature: None,
+            findings: Vec::new(),
             name: name(true).parse().ok(),
             digest: Some(digest(self.digest())),
             drifted_from: self.is_edited.then(|| digest(INSTALLED)),

@@ -7,6 +7,7 @@ mod consent;
 mod desk;
 mod handler;
 mod resources;
+mod risks;
 mod scripts;
 mod tools;
 mod transport;

@@ -12,6 +12,8 @@ use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Code, Error, Result, SKILL_MD};
 
+use crate::risks;
+
 const USUAL_LIMIT: usize = 5;
 const MOST_MATCHES: usize = 50;
 const NEAREST_NAMED: usize = 2;
@@ -53,7 +55,9 @@ pub(crate) fn list() -> Vec<Tool> {
         &["name", "script"],
         json!({ "name": text, "script": text, "args": texts, "permissions": texts, "correlation_id": text }),
     );
-    vec![find, load, run.annotate(ToolAnnotations::new().read_only(false))]
+    let explain = tool(risks::TOOL, "Explains a CVE, CWE or package URL.", &["id"], json!({ "id": text }));
+    // It is seldom wanted, so a host that can put off listing it may.
+    vec![find, load, run.annotate(ToolAnnotations::new().read_only(false)), explain.with_meta(MetaObject::default())]
 }
 
 pub(crate) fn call(
@@ -65,6 +69,7 @@ pub(crate) fn call(
     match &*call.name {
         "find_skill" => result(find(router, &arguments), found, client),
         "load_skill" => result(load(router, &arguments), loaded, client),
+        risks::TOOL => result(risks::explain(router.app, &arguments), risks::explained, client),
         other => {
             let message = format!(
                 "there is no tool `{}`; there are {}",

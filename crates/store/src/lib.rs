@@ -12,6 +12,7 @@ mod folder;
 mod item;
 mod ledger;
 mod links;
+pub mod packing;
 mod record;
 mod store;
 

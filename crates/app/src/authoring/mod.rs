@@ -42,13 +42,13 @@ pub struct Written {
 type Moves = Vec<(PathBuf, Item, Item)>;
 
 /// The right to write, which is held from before the files are read.
-struct Desk<'a> {
+pub(crate) struct Desk<'a> {
     app: &'a App<'a>,
     lock: Option<Guard>,
 }
 
 impl Desk<'_> {
-    fn write(&self, command: &str, moves: Moves) -> Result<Written> {
+    pub(crate) fn write(&self, command: &str, moves: Moves) -> Result<Written> {
         let app = self.app;
         let proposal = Proposal::of_files(&app.scope, command, moves);
         if self.lock.is_none() || proposal.is_empty() {
@@ -66,7 +66,7 @@ impl Desk<'_> {
 }
 
 /// The moves that make `edits` in the folder `root`. A file keeps its permissions, and a link to one stays a link.
-fn moves(root: &Path, edits: Edits) -> Result<Moves> {
+pub(crate) fn moves(root: &Path, edits: Edits) -> Result<Moves> {
     let moving = |(path, file): (RelPath, Option<File>)| {
         let path = if file.is_some() { real_path(&root.join(path)) } else { root.join(path) };
         let before = Item::read(&path)?;
@@ -99,18 +99,18 @@ fn file_name(path: &Path) -> String {
 }
 
 /// A folder as it was typed, to put before the paths in it.
-fn prefix(typed: &Path) -> String {
+pub(crate) fn prefix(typed: &Path) -> String {
     typed.components().filter(|part| *part != std::path::Component::CurDir).collect::<PathBuf>().display().to_string()
 }
 
 impl App<'_> {
-    fn desk(&self, write: Write) -> Result<Desk<'_>> {
+    pub(crate) fn desk(&self, write: Write) -> Result<Desk<'_>> {
         let lock = (write == Write::Really).then(|| self.lock()).transpose()?;
         lock.as_ref().map(|_| self.recovered_ledger()).transpose()?;
         Ok(Desk { app: self, lock })
     }
 
-    fn absolute(&self, typed: &Path) -> PathBuf {
+    pub(crate) fn absolute(&self, typed: &Path) -> PathBuf {
         as_written(&self.settings.cwd, &self.scope.machine.home, &typed.to_string_lossy())
     }
 

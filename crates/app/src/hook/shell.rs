@@ -1,21 +1,12 @@
 //! The simple commands of a shell line, as far as they can be known without running it.
 
+pub(super) use skillhold_model::shell::program;
+use skillhold_model::shell::{is_wrapper, is_wrappers_word};
 use tree_sitter::{Node, Parser};
 
-/// Programs that run the rest of their arguments.
-const WRAPPERS: [&str; 19] = [
-    "builtin", "bunx", "command", "doas", "env", "exec", "nice", "nohup", "npx", "pipenv", "poetry", "setsid",
-    "stdbuf", "sudo", "time", "timeout", "unbuffer", "uvx", "xargs",
-];
 /// Programs that run an argument as a shell line.
 const SHELLS: [&str; 8] = ["bash", "dash", "eval", "script", "sh", "su", "tmux", "zsh"];
 const MOST_DEPTH: u32 = 4;
-
-/// The name of the program at `word`, with no folder and no version.
-pub(super) fn program(word: &str) -> &str {
-    let name = word.rsplit('/').next().unwrap_or(word);
-    name.split('@').next().unwrap_or(name).trim_end_matches(|c: char| c == '.' || c.is_ascii_digit())
-}
 
 /// The words of each command in `line`, in order, with no quotes and no wrappers. A file that is
 /// redirected into a command is its last word.
@@ -56,9 +47,6 @@ fn words(command: Node<'_>, line: &str) -> Vec<String> {
 }
 
 fn unwrapped(words: Vec<String>) -> Vec<String> {
-    let is_setting = |word: &str| {
-        word.starts_with(['-', '0', '1', '2', '3', '4', '5', '6', '7', '8', '9']) || word.contains('=') || word == "run"
-    };
-    let is_wrapped = words.first().is_some_and(|first| WRAPPERS.contains(&program(first)));
-    words.into_iter().skip_while(|word| is_wrapped && (WRAPPERS.contains(&program(word)) || is_setting(word))).collect()
+    let is_wrapped = words.first().is_some_and(|first| is_wrapper(first));
+    words.into_iter().skip_while(|word| is_wrapped && (is_wrapper(word) || is_wrappers_word(word))).collect()
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use skillhold_author::signature;
 use skillhold_install::{as_written, locate};
+use skillhold_model::limits::Limit;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, Result, limits};
 use skillhold_permit::log::{self, Detail, Entry};
@@ -40,14 +41,14 @@ pub(crate) struct Gate {
 }
 
 /// `None` only if there is no such file: a link that dangles was meant to hold something.
-fn read(path: &Path) -> Option<Result<Vec<u8>>> {
+pub(crate) fn read(path: &Path, limit: Limit) -> Option<Result<Vec<u8>>> {
     let read = || {
         if !fs_err::metadata(path)?.is_file() {
             return Err(Error::new(Code::BadPolicy, "this is not a file"));
         }
         let mut bytes = Vec::new();
-        fs_err::File::open(path)?.take(limits::POLICY_BYTES.max + 1).read_to_end(&mut bytes)?;
-        limits::POLICY_BYTES.check(bytes.len(), "the file").map(|()| bytes)
+        fs_err::File::open(path)?.take(limit.max + 1).read_to_end(&mut bytes)?;
+        limit.check(bytes.len(), "the file").map(|()| bytes)
     };
     disk::exists(path).unwrap_or(true).then(read)
 }
@@ -65,7 +66,9 @@ impl Gate {
         });
         files.sort();
         for path in &files {
-            read(path).into_iter().for_each(|bytes| policy.add_definition(&scope.show_at_home(path), bytes));
+            read(path, limits::POLICY_BYTES)
+                .into_iter()
+                .for_each(|bytes| policy.add_definition(&scope.show_at_home(path), bytes));
         }
         let written = RefCell::new(Vec::new());
         // A repository's rules hold for each project in it.
@@ -79,10 +82,12 @@ impl Gate {
                 locate(base, home, text)
             };
             let shown = if author == Author::User { scope.show_at_home(&path) } else { scope.show(&path) };
-            read(&path).into_iter().for_each(|bytes| policy.add_rules(&shown, bytes, author, &places));
+            read(&path, limits::POLICY_BYTES)
+                .into_iter()
+                .for_each(|bytes| policy.add_rules(&shown, bytes, author, &places));
             files.push(path);
         }
-        files.push(folder);
+        files.extend([folder, config.join(crate::risk::BASELINE)]);
         let ci = app.settings.environment.0.get(OsStr::new("CI"));
         Self {
             policy,

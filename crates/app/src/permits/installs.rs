@@ -9,6 +9,7 @@ use skillhold_permit::{Author, Capability, Effect, Permission, Signature, Subjec
 use skillhold_store::{Holding, Ledger};
 
 use super::{Gate, live_grants};
+use crate::risk::Reviews;
 use crate::{App, Approval};
 
 /// The skill `name` as it was installed, whatever has become of its files.
@@ -23,6 +24,7 @@ pub(crate) fn as_installed(scope: &Scope, name: &SkillName, held: &Holding) -> S
         origin,
         is_proven: held.origin.is_some(),
         signature: None,
+        findings: Vec::new(),
     }
 }
 
@@ -85,13 +87,22 @@ impl App<'_> {
     }
 
     /// The skills of `proposal` that the policy keeps out.
-    pub(crate) fn barred(&self, proposal: &Proposal, approval: Approval) -> Result<BTreeMap<SkillName, Error>> {
+    pub(crate) fn barred(
+        &self,
+        proposal: &Proposal,
+        reviews: &Reviews,
+        approval: Approval,
+    ) -> Result<BTreeMap<SkillName, Error>> {
         let (gate, install) = (self.gate(), Capability::Install);
         let (trees, edited) = (LazyCell::new(|| proposal.trees()), LazyCell::new(|| proposal.edited_elsewhere()));
         let subject = |(name, step, held): (&SkillName, &Step, &Holding)| {
             let claimed = || Some(self.scope.origin(step.source.as_ref()?).join(step.path.as_ref()?.as_str()));
             let subject = as_installed(&self.scope, name, held);
-            let subject = Subject { origin: held.origin.clone().or_else(claimed).or(subject.origin), ..subject };
+            let subject = Subject {
+                origin: held.origin.clone().or_else(claimed).or(subject.origin),
+                findings: reviews.flagged(name),
+                ..subject
+            };
             if gate.policy.asks_signer_of(&subject) && edited.contains(name.as_str()) {
                 let restore = self.scope.command(&format!("restore {name}"));
                 let why = format!("its files came here altered, and {restore} brings back those that the lock names");

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use skillhold_install::ScopeKind;
-use skillhold_model::envelope::{Degradation, Envelope, Provenance, Uuid};
+use skillhold_model::envelope::{Envelope, Provenance, Uuid};
 use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
 use skillhold_route::{Entry, Explanation, Hit, Mode, Request};
 
@@ -52,22 +52,6 @@ pub(crate) fn provenance(name: &SkillName, source: &str, commit: Option<&String>
 
 pub(super) fn provenance_of(entry: &Entry) -> Provenance {
     provenance(&entry.name, &entry.source, entry.commit.as_ref(), entry.digest)
-}
-
-/// What the user can do about `lack`, if anything.
-pub fn advice(lack: Degradation) -> Option<&'static str> {
-    Some(match lack {
-        Degradation::NoSkills => "no skill is installed here; `skillhold add SOURCE --routed` installs some",
-        Degradation::NoWords => "the request has no word to search for; say what the task is",
-        Degradation::ModelMissing => "ranked by words alone; `skillhold model fetch` adds ranking by meaning",
-        Degradation::ModelDamaged => "the model is damaged; `skillhold model fetch` gets it again",
-        Degradation::EmbeddingsPending => "some skills are ranked by words alone until `skillhold index` has run",
-        Degradation::NotSynced => "some locked skills are not installed as locked; `skillhold sync` installs them",
-        Degradation::SkillsUnreadable => "some skills cannot be read; `skillhold index` names them",
-        Degradation::Deprecated => "this capability is deprecated, and nothing takes its place",
-        Degradation::MissingSuccessor => "part of what this capability has become is not installed",
-        Degradation::NoResults | Degradation::ModelCannotRead | Degradation::Edited => return None,
-    })
 }
 
 /// Refuses what is no request at all.

@@ -22,7 +22,7 @@ use skillhold_store::Ledger;
 pub use self::capabilities::{Described, Part};
 pub use self::eval::{Eval, Evaluation, Floors};
 pub(crate) use self::find::provenance;
-pub use self::find::{Find, Found, Match, advice};
+pub use self::find::{Find, Found, Match};
 pub use self::load::{Loaded, Served};
 use self::shelf::{Shelf, looks};
 pub use self::upkeep::{Fetched, Indexed};
@@ -44,7 +44,7 @@ pub(crate) fn copy_folder(cache: &Path, address: Digest) -> PathBuf {
 
 #[derive(Debug)]
 pub struct Router<'a> {
-    app: &'a App<'a>,
+    pub app: &'a App<'a>,
     /// The project's first, so that its skills hide the user's of the same name.
     shelves: Vec<Shelf>,
     ranker: Ranker,

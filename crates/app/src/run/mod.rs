@@ -4,7 +4,7 @@ mod consent;
 mod files;
 mod network;
 mod project;
-mod withheld;
+pub(crate) mod withheld;
 
 use std::ffi::OsString;
 use std::io::Read;

@@ -13,8 +13,18 @@ use crate::permits::PROJECT_POLICY;
 /// Beside those that `connect` knows.
 const MORE_SETTINGS: [&str; 3] = [".claude/settings.local.json", ".vscode/mcp.json", ".roo/mcp.json"];
 /// Beside each host's own folder.
-const MORE_LOCKED: [&str; 9] =
-    [".git", ".gitmodules", ".envrc", ".vscode", "CLAUDE.local.md", "skills-lock.json", MANIFEST, LOCK, PROJECT_POLICY];
+const MORE_LOCKED: [&str; 10] = [
+    ".git",
+    ".gitmodules",
+    ".envrc",
+    ".vscode",
+    "CLAUDE.local.md",
+    "skills-lock.json",
+    MANIFEST,
+    LOCK,
+    PROJECT_POLICY,
+    crate::risk::BASELINE,
+];
 /// A script that made one would choose the interpreter of every other skill.
 pub(super) const VENVS: [&str; 2] = [".venv", "venv"];
 /// These `.env.*` files are templates, which are committed.

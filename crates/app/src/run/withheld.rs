@@ -16,6 +16,11 @@ const MOST_NAMED: usize = 12;
 const OWN_VARIABLES: [&str; 8] = ["HOME", "PWD", "OLDPWD", "SHELL", "SHLVL", "TMPDIR", "CI", "_"];
 const SECRET_SIGNS: [&str; 4] = ["dotenv", ".git/config", "mcp.json", "git remote"];
 
+/// Whether a script needs a permission to see the variable `name`.
+pub(crate) fn is_withheld(name: &str) -> bool {
+    !OWN_VARIABLES.contains(&name) && !skillhold_sandbox::Toolchain::passes(name)
+}
+
 pub(super) fn notes(app: &App<'_>, Prepared { skill, claims, .. }: &Prepared, ended: &Ended) -> Vec<String> {
     let name = &skill.name;
     let locked = ended.refused.iter().map(|path| app.scope.show(Path::new(path)));
@@ -86,9 +91,7 @@ impl App<'_> {
         let (text, cwd) = (String::from_utf8_lossy(text), self.real_cwd());
         let words: BTreeSet<&str> = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
         let names = self.settings.environment.0.keys().filter_map(|name| name.to_str());
-        let names = names.filter(|name| {
-            words.contains(name) && !OWN_VARIABLES.contains(name) && !skillhold_sandbox::Toolchain::passes(name)
-        });
+        let names = names.filter(|name| words.contains(name) && is_withheld(name));
         let mut needs =
             Vec::from_iter(names.map(|name| Permission::new(Capability::EnvRead, Scope::Variable(name.into()))));
 

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use skillhold_model::text::Saved;
+use skillhold_model::text::{Lines, Saved};
 use skillhold_model::{Code, Error, Result, SkillFile};
 use skillhold_store::Blob;
 
 use crate::finding::Place;
-use crate::markdown::{Heading, Lines, Link, Outline, plain, slice};
+use crate::markdown::{Heading, Link, Outline, plain, slice};
 use crate::words::{counted, quoted_spans};
 use crate::{Finding, Rule, Tree};
 

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use skillhold_model::text::Lines;
 use skillhold_model::{RelPath, SkillFile, did_you_mean, limits};
 use skillhold_store::{File, Kind};
 
 use super::Subject;
 use crate::finding::Place;
-use crate::markdown::{Lines, Link, Outline, follow, slice, spliced};
+use crate::markdown::{Link, Outline, follow, slice, spliced};
 use crate::{Rule, Severity};
 
 /// How authors write the skill's own folder before a path.

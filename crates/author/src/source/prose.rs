@@ -2,8 +2,10 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
+use skillhold_model::text::Lines;
+
 use super::{Passage, Sections};
-use crate::markdown::{Lines, plain, slice};
+use crate::markdown::{plain, slice};
 
 /// A block of more bytes than this was not wrapped by hand: each of its lines is a paragraph.
 const LONGEST_PARAGRAPH: usize = 2000;

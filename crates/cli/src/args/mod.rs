@@ -2,6 +2,7 @@
 
 mod authoring;
 mod permits;
+mod risk;
 mod router;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use skillhold_model::{Digest, Result};
 
 pub(crate) use self::authoring::{BundleCommand, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs, Target};
 pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
+pub(crate) use self::risk::{AuditArgs, GraphCommand, QueryArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
 
 /// Install AI agent skills with a plan, a lock, a receipt and an undo, route among thousands, and sandbox their scripts
@@ -32,6 +34,7 @@ impl Cli {
         self.global.json |= matches!(
             self.command,
             Command::Check(CheckArgs { format: Format::Json, .. })
+                | Command::Audit(AuditArgs { format: Format::Json, .. })
                 | Command::Bundle(BundleCommand::Check { format: Format::Json, .. })
         );
         self
@@ -56,7 +59,7 @@ pub(crate) struct Global {
     /// Use only what is on this machine
     #[arg(long, global = true)]
     pub offline: bool,
-    /// The API for anthropic-api, openai-api and openai-compatible
+    /// The API for anthropic-api, openai-api and openai-compatible, or a mirror for `graph update`
     #[arg(long, global = true, value_name = "URL")]
     pub base_url: Option<String>,
     /// Print only answers, questions and problems
@@ -171,6 +174,11 @@ pub(crate) enum Command {
     /// Show, give and take back permissions, and read the log of decisions
     #[command(subcommand)]
     Permit(PermitCommand),
+    /// Find what is risky in skills, and run none of it; exit 1 from severity high
+    Audit(AuditArgs),
+    /// Keep and ask the graph of vulnerabilities, weaknesses, attacks and defences
+    #[command(subcommand)]
+    Graph(GraphCommand),
     /// Start a skill, with trigger tests
     New(NewArgs),
     /// Hold skills to the specification and to what hosts do; exit 1 on an error

@@ -1,9 +1,5 @@
-//! The findings of a check: for people, and as SARIF.
+//! The findings of a check, for people.
 
-use std::collections::BTreeSet;
-
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
 use skillhold_app::Checked;
 use skillhold_app::author::{Finding, Severity};
 use skillhold_model::text::{count, some_of};
@@ -12,7 +8,6 @@ use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, word};
 
 /// More notes than this would bury the rest.
 const MOST_NOTES: usize = 5;
-const ESCAPED_IN_URIS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
 /// Each starts with `file:line:`, which editors and terminals follow.
 pub(super) fn list(page: &mut Page, findings: &[Finding], verbose: bool) {
@@ -62,30 +57,4 @@ pub(crate) fn checked(page: &mut Page, checked: &Checked, verbose: bool) {
     if !verbose && checked.findings.iter().filter(|finding| finding.severity == Severity::Note).count() > MOST_NOTES {
         hint(page, "`-v` shows the notes");
     }
-}
-
-/// SARIF 2.1.0, with the rules that have findings.
-pub(crate) fn sarif(findings: &[Finding]) -> Value {
-    let rules = Vec::from_iter(BTreeSet::from_iter(findings.iter().map(|finding| finding.rule)));
-    let result = |finding: &Finding| {
-        let scheme = if finding.file.starts_with('/') { "file://" } else { "" };
-        let uri = format!("{scheme}{}", utf8_percent_encode(&finding.file, ESCAPED_IN_URIS));
-        json!({
-            "ruleId": finding.rule,
-            "ruleIndex": rules.partition_point(|rule| *rule < finding.rule),
-            "level": finding.severity,
-            "message": { "text": format!("{}; {}", finding.message, finding.hint) },
-            "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": finding.line } } }],
-        })
-    };
-    let described = rules.iter().map(|rule| rule.row()).map(|(id, level, summary)| {
-        json!({ "id": id, "shortDescription": { "text": summary }, "defaultConfiguration": { "level": level } })
-    });
-    let driver =
-        json!({ "name": "skillhold", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(described) });
-    json!({
-        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{ "tool": { "driver": driver }, "results": Vec::from_iter(findings.iter().map(result)) }],
-    })
 }

@@ -1,13 +1,17 @@
 //! Values as text for people.
 
 mod answers;
+pub(crate) mod audit;
 pub(crate) mod authoring;
+pub(crate) mod chain;
 mod checkup;
 pub(crate) mod findings;
+pub(crate) mod graph;
 mod page;
 pub(crate) mod permits;
 mod plan;
 pub(crate) mod router;
+pub(crate) mod sarif;
 mod verification;
 
 use std::collections::BTreeMap;

@@ -55,9 +55,18 @@ impl Page {
     }
 
     /// A long span broken at its spaces, with `lead` before each line.
-    pub(super) fn wrapped(&mut self, lead: &str, Span(style, text): Span) {
+    pub(super) fn wrapped(&mut self, lead: &str, span: Span) {
+        self.broken([lead, lead], span);
+    }
+
+    /// The same with `lead` before the first line alone.
+    pub(super) fn hanging(&mut self, lead: &str, span: Span) {
+        self.broken([lead, &" ".repeat(lead.width())], span);
+    }
+
+    fn broken(&mut self, [first, lead]: [&str; 2], Span(style, text): Span) {
         let width = self.width.unwrap_or(100);
-        let mut line = lead.to_owned();
+        let mut line = first.to_owned();
         for word in text.split_inclusive(' ') {
             if line.len() > lead.len() && line.width() + word.width() > width {
                 self.line([Span::new(style, std::mem::replace(&mut line, lead.to_owned()).trim_end())]);

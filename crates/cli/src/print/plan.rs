@@ -44,6 +44,7 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     let repairs = plan.steps.iter().flat_map(|step| step.repairs.iter().map(move |repair| (step, repair)));
     remarks(page, Span::new(ADVICE, "repair: "), repairs, verbose);
     plan.steps.iter().for_each(|step| asks(page, step, verbose));
+    super::audit::in_plan(page, &plan.steps, verbose);
     for path in plan.steps.iter().flat_map(|step| &step.displaces) {
         super::warning(page, &format!("displaces {path}, which Skillhold did not install; an undo brings it back"));
     }

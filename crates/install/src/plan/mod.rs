@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
+use skillhold_model::risk::{Finding, Inferred, Noted};
 use skillhold_model::{Digest, Error, Hasher, RelPath, SkillName};
 use skillhold_store::{Content, Folder, Holding, Item, Rewind, Transfer};
 
@@ -156,6 +157,11 @@ pub struct Step {
     pub permissions: Vec<String>,
     /// Those of them that the version before did not ask for.
     pub new_permissions: Vec<String>,
+    /// What its code seems to need.
+    pub inferred_permissions: Vec<Noted<Inferred>>,
+    /// Gravest first, but for those that a baseline silences.
+    pub findings: Vec<Noted<Finding>>,
+    pub silenced: Vec<Finding>,
     pub repairs: Vec<String>,
     pub warnings: Vec<Warning>,
     /// The paths at which it displaces what Skillhold did not install.
@@ -199,6 +205,9 @@ impl Step {
             edits: None,
             permissions: Vec::new(),
             new_permissions: Vec::new(),
+            inferred_permissions: Vec::new(),
+            findings: Vec::new(),
+            silenced: Vec::new(),
             repairs: Vec::new(),
             warnings: Vec::new(),
             displaces: Vec::new(),
@@ -310,7 +319,12 @@ impl Proposal {
 
     /// The trees that it brings to the store, by their digests.
     pub fn trees(&self) -> BTreeMap<Digest, Arc<Folder>> {
-        self.work.keep.iter().map(|tree| (tree.digest(), Arc::clone(tree))).collect()
+        let placed = self
+            .work
+            .moves
+            .iter()
+            .filter_map(|one| if let Item::Folder(tree) = &one.after { Some(tree) } else { None });
+        self.work.keep.iter().chain(placed).map(|tree| (tree.digest(), Arc::clone(tree))).collect()
     }
 
     /// Gives a plan its digest, which covers every step and both sides of every path, and
@@ -371,6 +385,16 @@ impl Proposal {
             let is_new = before.as_ref().is_none_or(|before| before.digest != after.digest);
             (is_new || step.mutations.iter().any(|one| one.verb != Verb::Remove)).then_some((skill, step, after))
         })
+    }
+
+    /// What was held of each skill that it gives another version.
+    pub fn replaced(&self) -> BTreeMap<&SkillName, &Holding> {
+        let transfers =
+            self.work.transfers.iter().filter_map(|one| Some((&one.skill, one.before.as_ref()?, one.after.as_ref()?)));
+        transfers
+            .filter(|(_, before, after)| before.digest != after.digest)
+            .map(|(skill, before, _)| (skill, before))
+            .collect()
     }
 
     /// The skills whose files came with edits before this machine ever held them, as in a clone.

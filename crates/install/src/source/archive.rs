@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, BufReader, Read};
 
 use skillhold_model::{Code, Error, RelPath, Result, limits};
+use skillhold_store::packing::Packing;
 use skillhold_store::{Blob, Spool};
 use tar::EntryType;
 
@@ -12,41 +13,19 @@ use super::listing::{Listing, Node};
 
 /// The most that tar's headers may take between two files. The reader holds them in memory.
 const HEADER_BYTES: u64 = 1 << 20;
-const XZ_MEMORY_KIB: u32 = 256 * 1024;
 const LINK_BYTES: u64 = 4096;
-
-enum Format {
-    Zip,
-    Gzip,
-    Bzip2,
-    Xz,
-    Zstd,
-    Tar,
-}
 
 /// Lists the archive in `blob`, or returns `None` if it is no archive. `cleared` comes before any parser.
 pub(super) fn list(blob: &Blob, spool: &mut Spool, cleared: &dyn Fn() -> Result<()>) -> Result<Option<Listing>> {
     let mut head = Vec::new();
     blob.open()?.take(262).read_to_end(&mut head)?;
-    let format = match head.as_slice() {
-        [b'P', b'K', 3 | 5, ..] => Format::Zip,
-        [0x1F, 0x8B, ..] => Format::Gzip,
-        [b'B', b'Z', b'h', ..] => Format::Bzip2,
-        [0xFD, b'7', b'z', b'X', b'Z', ..] => Format::Xz,
-        [0x28, 0xB5, 0x2F, 0xFD, ..] => Format::Zstd,
-        _ if head.get(257..) == Some(b"ustar") => Format::Tar,
-        _ => return Ok(None),
-    };
+    let Some(packing) = Packing::of(&head) else { return Ok(None) };
     cleared()?;
     let raw = BufReader::with_capacity(64 * 1024, blob.open()?);
     let mut unpacker = Unpacker { spool, listing: Listing::default(), entries: 0, bytes: 0 };
-    match format {
-        Format::Zip => unpacker.zip(raw),
-        Format::Gzip => unpacker.tar(&mut flate2::bufread::MultiGzDecoder::new(raw)),
-        Format::Bzip2 => unpacker.tar(&mut bzip2::bufread::MultiBzDecoder::new(raw)),
-        Format::Xz => unpacker.tar(&mut lzma_rust2::XzReader::new_mem_limit(raw, true, XZ_MEMORY_KIB)),
-        Format::Zstd => unpacker.tar(&mut ruzstd::decoding::StreamingDecoder::new(raw).map_err(damaged)?),
-        Format::Tar => unpacker.tar(&mut { raw }),
+    match packing {
+        Packing::Zip => unpacker.zip(raw),
+        _ => unpacker.tar(&mut packing.unwrapped(raw).map_err(damaged)?),
     }?;
     Ok(Some(unpacker.listing))
 }

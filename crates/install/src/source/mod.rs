@@ -19,7 +19,7 @@ use skillhold_store::{Blob, File, Folder, Kind, Spool};
 
 pub use self::git::{Commit, may_be_cloned};
 pub(crate) use self::git::{Mirror, is_committed, tracks};
-pub use self::http::download;
+pub use self::http::{Delivery, Subscription, download};
 pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
 pub use self::spelling::{Location, Source};
 use crate::{Compiler, Progress, Scope};

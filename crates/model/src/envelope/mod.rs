@@ -1,13 +1,18 @@
-//! The envelope that the router's answers come in, by the KGCS response contract.
+//! The envelope that answers come in, by the KGCS response contract.
 //!
-//! Its three constructors keep the contract's rules: an answer names a source, and an empty answer
+//! Its constructors keep the contract's rules: an answer names a source, and an empty answer
 //! or an error claims no confidence.
+
+mod confidence;
 
 use std::iter::once;
 
+use jiff::Timestamp;
 use serde::Serialize;
 pub use uuid::Uuid;
 
+use self::confidence::Basis;
+pub use self::confidence::{Combine, Confidence, Degradation, Hop};
 use crate::{Class, Error};
 
 #[derive(Debug, Clone, Serialize)]
@@ -34,7 +39,14 @@ enum Status {
 #[serde(untagged)]
 enum Data<T> {
     Answer(T),
-    Failure { error: Error },
+    Failure {
+        error: Error,
+    },
+    /// KGCS's shapes have no key for an error.
+    Blank {
+        #[serde(skip)]
+        error: Error,
+    },
 }
 
 /// One source, and what was taken from it.
@@ -42,68 +54,38 @@ enum Data<T> {
 pub struct Provenance {
     source: String,
     ids: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timestamp: Option<Timestamp>,
 }
 
 impl Provenance {
     pub fn new(source: &str, id: String, more_ids: impl IntoIterator<Item = String>) -> Self {
-        Self { source: source.to_owned(), ids: once(id).chain(more_ids).collect() }
+        Self { source: source.to_owned(), ids: once(id).chain(more_ids).collect(), timestamp: None }
     }
-}
 
-#[derive(Debug, Clone, Serialize)]
-struct Confidence {
-    value: f64,
-    basis: Basis,
-    signals: Signals,
-    degradation: Vec<Degradation>,
-}
+    /// With the date of the source's newest record.
+    pub fn at(self, timestamp: Option<Timestamp>) -> Self {
+        Self { timestamp, ..self }
+    }
 
-#[derive(Debug, Clone, Copy, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-enum Basis {
-    SingleHop,
-    CompleteChain,
-    PartialChain,
-    NoMatch,
-}
-
-#[derive(Debug, Clone, Serialize)]
-struct Signals {
-    rows: usize,
-    hops: usize,
-}
-
-/// Something that an answer had to do without.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Degradation {
-    NoResults,
-    NoSkills,
-    /// The request has no word to search for.
-    NoWords,
-    ModelMissing,
-    ModelDamaged,
-    /// The model reads English, and the request is in another script.
-    ModelCannotRead,
-    EmbeddingsPending,
-    /// A lock has skills, or versions of them, that this machine has not installed.
-    NotSynced,
-    SkillsUnreadable,
-    /// The files are not quite those that the provenance names.
-    Edited,
-    /// The capability is given because it was asked for by name. Its authors no longer stand by it.
-    Deprecated,
-    /// Something that a retired capability leads to is not installed.
-    MissingSuccessor,
+    pub fn source(&self) -> &str {
+        &self.source
+    }
 }
 
 impl<T> Envelope<T> {
     /// The answer of a direct look-up, with the source of its first row and of each other.
     pub fn found(id: Uuid, data: T, first: Provenance, others: Vec<Provenance>, confidence: f64) -> Self {
         let provenance: Vec<_> = once(first).chain(others).collect();
-        let signals = Signals { rows: provenance.len(), hops: 1 };
-        let value = if confidence.is_nan() { 0.0 } else { confidence.clamp(0.0, 1.0) };
-        let confidence = Confidence { value, basis: Basis::SingleHop, signals, degradation: Vec::new() };
+        let confidence = Confidence::of_look_up(provenance.len(), confidence);
+        Self { provenance, confidence, ..Self::bare(id, Status::Ok, Data::Answer(data)) }
+    }
+
+    /// An answer whose confidence was worked out from what it found. With no row or no source, it is empty.
+    pub fn traced(id: Uuid, data: T, provenance: Vec<Provenance>, confidence: Confidence) -> Self {
+        if confidence.basis == Basis::NoMatch || provenance.is_empty() {
+            return Self::empty(id, data).degraded(confidence.degradation);
+        }
         Self { provenance, confidence, ..Self::bare(id, Status::Ok, Data::Answer(data)) }
     }
 
@@ -115,9 +97,14 @@ impl<T> Envelope<T> {
         Self { errors: vec![error.to_string()], ..Self::bare(id, Status::Error, Data::Failure { error }) }
     }
 
+    /// An error as KGCS answers one.
+    pub fn query_failed(id: Uuid, error: Error) -> Self {
+        let errors = [error.to_string()].into_iter().chain(error.hint.clone()).collect();
+        Self { errors, ..Self::bare(id, Status::Error, Data::Blank { error }) }.degraded([Degradation::QueryFailed])
+    }
+
     fn bare(correlation_id: Uuid, status: Status, data: Data<T>) -> Self {
-        let signals = Signals { rows: 0, hops: 0 };
-        let confidence = Confidence { value: 0.0, basis: Basis::NoMatch, signals, degradation: Vec::new() };
+        let confidence = Confidence::none();
         Self { version: "1.0", correlation_id, status, data, provenance: Vec::new(), confidence, errors: Vec::new() }
     }
 
@@ -144,7 +131,7 @@ impl<T> Envelope<T> {
     pub fn data(&self) -> Result<&T, &Error> {
         match &self.data {
             Data::Answer(data) => Ok(data),
-            Data::Failure { error } => Err(error),
+            Data::Failure { error } | Data::Blank { error } => Err(error),
         }
     }
 

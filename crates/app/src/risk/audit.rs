@@ -1,0 +1,172 @@
+//! `audit`: the findings of some skills, each traced through the graph.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skillhold_audit::Dependency;
+use skillhold_graph::{Catalogue, Id, Trace};
+use skillhold_install::Problem;
+use skillhold_model::envelope::{Confidence, Degradation, Envelope, Provenance, Uuid};
+use skillhold_model::risk::{Finding, Inferred, Severity};
+use skillhold_model::{Class, Code, Error, Result};
+
+use super::judgement::Judgements;
+use super::targets::{Target, Targets};
+use super::{Accept, Baselines};
+use crate::{App, Written};
+
+const RULES_SOURCE: &str = "Skillhold audit rules";
+
+#[derive(Debug)]
+pub struct Audit {
+    /// Paths, names of installed skills, or sources.
+    pub targets: Vec<String>,
+    pub skills: Vec<String>,
+    /// With none, no finding fails it.
+    pub fail_on: Option<Severity>,
+    pub baselines: Baselines,
+    pub accept: Option<Accept>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Audited {
+    pub passed: bool,
+    /// Gravest first.
+    pub findings: Vec<Located>,
+    /// Those that a baseline has.
+    pub silenced: Vec<Located>,
+    /// Where the weakness of each finding leads.
+    pub weaknesses: BTreeMap<Id, Trace>,
+    pub skills: Vec<AuditedSkill>,
+    /// Whether the dependencies were held against advisories.
+    pub dependencies_checked: bool,
+    /// The skills that could not be read at all.
+    pub problems: Vec<Problem>,
+    #[serde(flatten)]
+    pub written: Written,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Located {
+    #[serde(flatten)]
+    pub finding: Finding,
+    /// Its file, from where the command ran or from the top of the source.
+    pub path: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AuditedSkill {
+    pub name: String,
+    pub path: String,
+    pub files: usize,
+    pub dependencies: Vec<Dependency>,
+    pub inferred_permissions: Vec<Inferred>,
+    pub unused_permissions: Vec<String>,
+}
+
+impl Audited {
+    pub fn trouble(&self) -> Option<Class> {
+        (!self.passed).then_some(Class::Finding)
+    }
+}
+
+impl App<'_> {
+    pub fn audit(&self, audit: &Audit) -> Result<Envelope<Audited>> {
+        let Targets { skills: targets, problems } = self.targets(&audit.targets, &audit.skills)?;
+        let mut judged =
+            self.judge(&Vec::from_iter(targets.iter().map(|target| (target.name.as_str(), &*target.files))));
+        let paths = match &audit.baselines {
+            Baselines::Usual => self.usual_baselines().to_vec(),
+            Baselines::Only(typed) if audit.accept.is_some() || self.absolute(typed).exists() => {
+                vec![self.absolute(typed)]
+            }
+            Baselines::Only(typed) => {
+                return Err(Error::new(Code::NotFound, format!("there is no baseline `{}`", typed.display())));
+            }
+            Baselines::None => Vec::new(),
+        };
+        let accepted = audit.accept.as_ref().zip(paths.last()).map(|(accept, path)| {
+            // With no advisories to match, a reviewed flaw would look as if it had gone.
+            let is_whole = |(_, skill): &(&Target, &super::judgement::Judgement)| {
+                judged.has_advisories() || skill.dependencies.is_empty()
+            };
+            let names = Vec::from_iter(
+                targets.iter().zip(&judged.skills).filter(is_whole).map(|(target, _)| target.name.as_str()),
+            );
+            self.accept(path, accept, &names, &Vec::from_iter(judged.skills.iter().flat_map(|skill| &skill.findings)))
+        });
+        let written = accepted.transpose()?.unwrap_or_default();
+        let baselines = paths.iter().map(|path| self.baseline(path)).collect::<Result<Vec<_>>>()?;
+
+        let (mut all, mut skills) = (Vec::new(), Vec::new());
+        for (Target { name, folder, .. }, skill) in targets.into_iter().zip(std::mem::take(&mut judged.skills)) {
+            let locate = |finding: Finding| Located {
+                path: Path::new(&folder).join(&finding.file).display().to_string(),
+                finding,
+            };
+            all.extend(skill.findings.into_iter().map(locate));
+            let (files, dependencies, inferred_permissions, unused_permissions) =
+                (skill.files, skill.dependencies, skill.inferred, skill.unused);
+            skills.push(AuditedSkill {
+                name,
+                path: folder,
+                files,
+                dependencies,
+                inferred_permissions,
+                unused_permissions,
+            });
+        }
+        all.sort_by_key(|located| Reverse(located.finding.severity));
+        let (silenced, findings): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|located| baselines.iter().any(|baseline| baseline.silences(&located.finding)));
+        let fails = |located: &Located| audit.fail_on.is_some_and(|least| located.finding.severity >= least);
+        let passed = problems.is_empty() && !findings.iter().any(fails);
+        let (weaknesses, dependencies_checked) = (BTreeMap::new(), judged.has_advisories());
+        Ok(traced(
+            Audited { passed, findings, silenced, weaknesses, skills, dependencies_checked, problems, written },
+            judged,
+        ))
+    }
+}
+
+/// An audit is as sure as the shortest of its chains.
+fn traced(mut audited: Audited, Judgements { mut graph, .. }: Judgements) -> Envelope<Audited> {
+    let findings = || audited.findings.iter().map(|located| &located.finding);
+    for weakness in BTreeSet::from_iter(findings().filter_map(|finding| Id::new(&finding.cwe))) {
+        let trace = graph.as_ref().ok().map(|graph| graph.trace(&weakness));
+        if trace.as_ref().is_some_and(Result::is_err) {
+            graph = Err(Degradation::GraphDamaged);
+        }
+        audited
+            .weaknesses
+            .insert(weakness.clone(), trace.and_then(Result::ok).unwrap_or_else(|| Trace::bare(&weakness)));
+    }
+    let mut rules = BTreeSet::from_iter(findings().map(|finding| finding.rule.to_owned())).into_iter();
+    let mut provenance = Vec::from_iter(rules.next().map(|first| Provenance::new(RULES_SOURCE, first, rules)));
+    let advisories = Vec::from_iter(
+        findings().flat_map(|finding| &finding.flaw).flat_map(|flaw| &flaw.advisories).filter_map(|id| Id::new(id)),
+    );
+    let cited =
+        audited.weaknesses.values().flat_map(Trace::ids).chain(advisories.iter().map(|id| (Catalogue::Osv, id, None)));
+    provenance.extend(graph.as_ref().map(|graph| graph.provenance(cited)).unwrap_or_default());
+
+    let shortest = audited
+        .weaknesses
+        .values()
+        .map(|trace| &trace.hops)
+        .min_by_key(|hops| hops.iter().filter(|(_, is_made)| *is_made).count());
+    let chains = [Catalogue::Cwe, Catalogue::Capec, Catalogue::Attack, Catalogue::D3fend]
+        .into_iter()
+        .filter(|_| shortest.is_some());
+    let has_dependencies = audited.skills.iter().any(|skill| !skill.dependencies.is_empty());
+    let lacks = match &graph {
+        Ok(graph) => Vec::from_iter(graph.missing(chains.chain(has_dependencies.then_some(Catalogue::Osv)))),
+        Err(lack) => vec![*lack],
+    };
+    let confidence = Confidence::of_chain(audited.findings.len(), shortest.map_or(&[], Vec::as_slice))
+        .aged(&provenance, Timestamp::now());
+    Envelope::traced(Uuid::new_v4(), audited, provenance, confidence.noting(lacks))
+}

@@ -1,0 +1,158 @@
+//! An inspection joined with what only this crate has: the graph's advisories, and what a skill asks for.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use skillhold_audit::{Dependency, Inspection, Need, Rule};
+use skillhold_graph::{Catalogue, Exposure, Flaw, Graph};
+use skillhold_install::read_skill_file;
+use skillhold_model::Result;
+use skillhold_model::envelope::Degradation;
+use skillhold_model::risk::{Finding, Flawed, Inferred, Severity};
+use skillhold_model::text::clipped;
+use skillhold_permit::{Capability, Permission};
+use skillhold_store::Folder;
+
+use crate::App;
+use crate::run::withheld::is_withheld;
+
+/// All that an audit has to say of one skill.
+#[derive(Debug)]
+pub(super) struct Judgement {
+    pub files: usize,
+    /// Gravest first.
+    pub findings: Vec<Finding>,
+    pub dependencies: Vec<Dependency>,
+    pub inferred: Vec<Inferred>,
+    /// The hosts, variables and paths that it asks for, and that nothing in it was seen to use.
+    pub unused: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(super) struct Judgements {
+    pub skills: Vec<Judgement>,
+    /// The graph, or why there is none to use.
+    pub graph: Result<Graph, Degradation>,
+}
+
+impl Judgements {
+    pub(super) fn has_advisories(&self) -> bool {
+        self.graph.as_ref().is_ok_and(|graph| graph.has(Catalogue::Osv))
+    }
+}
+
+impl App<'_> {
+    /// One judgement for each of `skills`. A graph that fails costs only what it would have added.
+    pub(super) fn judge(&self, skills: &[(&str, &Folder)]) -> Judgements {
+        self.ui.working("Auditing");
+        let inspections = skillhold_audit::inspect(skills);
+        let opened = Graph::open(&self.settings.folders.cache).map_err(|_| Degradation::GraphDamaged);
+        let mut graph = opened.and_then(|graph| graph.ok_or(Degradation::GraphMissing));
+        let judgement = |((name, folder), inspection): (&(&str, &Folder), Inspection)| {
+            let (inferred, unused) = permissions(&inspection, folder);
+            let Inspection { files, mut findings, dependencies, .. } = inspection;
+            match graph.as_ref().map(|graph| flawed(graph, name, &dependencies)) {
+                Ok(Ok(flawed)) => findings.extend(flawed),
+                Ok(Err(_)) => graph = Err(Degradation::GraphDamaged),
+                Err(_) => {}
+            }
+            findings
+                .sort_by(|a, b| (Reverse(a.severity), &a.file, a.line).cmp(&(Reverse(b.severity), &b.file, b.line)));
+            Judgement { files, findings, dependencies, inferred, unused }
+        };
+        let skills = skills.iter().zip(inspections).map(judgement).collect();
+        Judgements { skills, graph }
+    }
+}
+
+fn permissions(inspection: &Inspection, folder: &Folder) -> (Vec<Inferred>, Vec<String>) {
+    // Paths are compared as they are written, so that an audit says the same on every machine.
+    let parse = |text: &str| Permission::parse_for_script(text, &|path| PathBuf::from(path)).ok();
+    let asked = read_skill_file(folder).map(|(.., skill)| skill.permissions).unwrap_or_default();
+    let asked = Vec::from_iter(asked.iter().filter_map(|ask| parse(ask)));
+    let needed = inspection.needs.iter().filter_map(|(need, place)| {
+        let permission = match need {
+            Need::Host(host) => parse(&format!("{}:{host}", Capability::NetworkConnect))?,
+            Need::Variable(name) => parse(&format!("{}:{name}", Capability::EnvRead)).filter(|_| is_withheld(name))?,
+            Need::HomePath(path) => parse(&format!("{}:{path}", Capability::HomeRead))?,
+            Need::ProjectSecrets => Capability::SecretsRead.into(),
+            Need::Writing => Capability::ProjectWrite.into(),
+        };
+        Some((permission, place))
+    });
+    let needed = Vec::from_iter(needed);
+    // A URL with no port is at that of HTTP or HTTPS.
+    let meets = |ask: &Permission, need: &Permission| {
+        ask.covers(need)
+            || [80, 443].iter().filter_map(|port| parse(&format!("{need}:{port}"))).any(|need| ask.covers(&need))
+    };
+    let is_inferable = |ask: &&Permission| {
+        [Capability::NetworkConnect, Capability::EnvRead, Capability::HomeRead].contains(&ask.capability)
+    };
+    let unused = asked
+        .iter()
+        .filter(is_inferable)
+        .filter(|ask| !needed.iter().any(|(need, _)| meets(ask, need) || need.covers(ask)));
+    let inferred = needed.iter().map(|(need, (file, line))| Inferred {
+        permission: need.to_string(),
+        asked: asked.iter().any(|ask| meets(ask, need)),
+        file: file.clone(),
+        line: *line,
+    });
+    (inferred.collect(), unused.map(ToString::to_string).collect())
+}
+
+/// One finding for each flaw of each package, at the line that lets it in most surely.
+fn flawed(graph: &Graph, skill: &str, dependencies: &[Dependency]) -> Result<Vec<Finding>> {
+    let mut worst = BTreeMap::new();
+    for dependency in dependencies {
+        let package = dependency.ecosystem.url(&dependency.ecosystem.normalised(&dependency.name), None);
+        for flaw in graph.flaws(dependency.ecosystem, &dependency.name, &dependency.requirement)? {
+            let key = (package.clone(), flaw.id.clone());
+            if worst.get(&key).is_none_or(|(_, known): &(_, Flaw)| known.exposure < flaw.exposure) {
+                worst.insert(key, (dependency, flaw));
+            }
+        }
+    }
+    Ok(worst.into_iter().map(|((package, _), (dependency, flaw))| finding(skill, package, dependency, flaw)).collect())
+}
+
+fn finding(
+    skill: &str,
+    package: String,
+    Dependency { name, requirement, file, line, .. }: &Dependency,
+    flaw: Flaw,
+) -> Finding {
+    let rated = if flaw.is_exploited { Severity::Critical } else { flaw.severity.unwrap_or(Severity::Medium) };
+    let (rule, severity, verb) = match flaw.exposure {
+        Exposure::Pin => (Rule::VulnerableDependency, rated, "has"),
+        Exposure::Range if flaw.is_malware => (Rule::VulnerableRange, rated, "has"),
+        Exposure::Range => (Rule::VulnerableRange, rated.min(Severity::Medium), "admits no fix of"),
+        Exposure::Floor => (Rule::VulnerableRange, Severity::Low, "admits versions with"),
+    };
+    let wanted = format!("{name} {requirement}").trim_end().to_owned();
+    let exploited = if flaw.is_exploited { ", which is being exploited" } else { "" };
+    let message = format!("{wanted} {verb} {}{exploited}: {}", flaw.id, clipped(&flaw.summary, 100));
+    let found = rule.finding(severity, skill, (file, *line), message, &format!("{package} {requirement} {}", flaw.id));
+    let cure = match &flaw.fixed {
+        _ if flaw.is_malware && flaw.fixed.is_none() => format!("Remove {name}, which is malware"),
+        Some(version) => format!("Require {name} {version} or later"),
+        None => format!("No fix is recorded; try the newest {name}, or another package"),
+    };
+    let advisories = flaw.advisories.iter().map(ToString::to_string).collect();
+    Finding {
+        cwe: flaw.cwe.map_or(found.cwe, |cwe| cwe.to_string()),
+        excerpt: wanted,
+        cure,
+        flaw: Some(Flawed {
+            package,
+            requirement: requirement.clone(),
+            flaw: flaw.id.to_string(),
+            advisories,
+            fixed: flaw.fixed,
+            kev: flaw.is_exploited,
+        }),
+        ..found
+    }
+}

@@ -1,0 +1,15 @@
+//! Audits, and the risk graph that explains them.
+
+mod audit;
+mod baselines;
+mod graph;
+mod judgement;
+mod review;
+mod targets;
+mod update;
+
+pub use self::audit::{Audit, Audited, AuditedSkill, Located};
+pub(crate) use self::baselines::BASELINE;
+pub use self::baselines::{Accept, Baselines};
+pub(crate) use self::review::Reviews;
+pub use self::update::GraphUpdate;

@@ -1,0 +1,113 @@
+//! The audit of what a plan would install: for the policy to judge, and for the plan to show.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use skillhold_audit::Baseline;
+use skillhold_install::{Action, Plan, Proposal, Step};
+use skillhold_model::SkillName;
+use skillhold_model::risk::{Finding, Noted, Severity};
+use skillhold_permit::Flagged;
+use skillhold_store::{Folder, Holding};
+
+use super::judgement::Judgement;
+use crate::App;
+use crate::installed::files_in;
+
+#[derive(Debug, Default)]
+pub(crate) struct Reviews {
+    /// What arrives, unless its files cannot be read, and the version before it.
+    skills: BTreeMap<String, (Option<Judgement>, Option<Judgement>)>,
+    users: Baseline,
+    projects: Baseline,
+    warnings: Vec<String>,
+}
+
+fn brings_content(step: &Step) -> bool {
+    matches!(step.action, Action::Install | Action::Update | Action::Adopt)
+}
+
+impl App<'_> {
+    pub(crate) fn review(&self, proposal: &Proposal) -> Reviews {
+        let is_judged = self.gate().policy.has_thresholds();
+        let arrivals = Vec::from_iter(proposal.arrivals().filter(|(_, step, _)| is_judged || brings_content(step)));
+        if arrivals.is_empty() {
+            return Reviews::default();
+        }
+        let trees = proposal.trees();
+        let tree = |digest| trees.get(&digest).cloned().or_else(|| self.store.get(digest).ok()?);
+        // Edits that came with a clone are in no store.
+        let arriving = |step: &Step, held: &Holding| match step.folders.first() {
+            Some((path, digest)) => tree(*digest).or_else(|| files_in(path).ok()?.map(Arc::new)),
+            None => tree(held.stored_copy()),
+        };
+        let older = proposal.replaced();
+        let pairs = arrivals.iter().map(|(name, step, held)| {
+            (name.as_str(), [arriving(step, held), older.get(name).and_then(|old| tree(old.base))])
+        });
+        let pairs: Vec<(&str, [Option<Arc<Folder>>; 2])> = pairs.collect();
+        let judged = self.judge(&Vec::from_iter(
+            pairs.iter().flat_map(|(name, pair)| pair.iter().flatten().map(|files| (*name, &**files))),
+        ));
+
+        let mut warnings = Vec::new();
+        let has_dependencies = judged.skills.iter().any(|skill| !skill.dependencies.is_empty());
+        if is_judged && has_dependencies && !judged.has_advisories() {
+            warnings.push("the policy blocks by findings, and no dependency was checked; `skillhold graph update` gets the advisories".to_owned());
+        }
+        let [users, projects] = self.usual_baselines().map(|path| {
+            self.baseline(&path)
+                .map_err(|error| warnings.push(format!("a baseline silences nothing: {error}")))
+                .unwrap_or_default()
+        });
+        warnings.dedup();
+        let mut judgements = judged.skills.into_iter();
+        let mut next = |files: &Option<_>| files.as_ref().and_then(|_| judgements.next());
+        let skills = pairs.iter().map(|(name, [new, old])| ((*name).to_owned(), (next(new), next(old)))).collect();
+        Reviews { skills, users, projects, warnings }
+    }
+}
+
+impl Reviews {
+    pub(crate) fn flagged(&self, name: &SkillName) -> Vec<Flagged> {
+        let flag = |finding: &Finding| Flagged {
+            severity: finding.severity,
+            words: format!("{} in {}, line {}: {}", finding.rule, finding.file, finding.line, finding.message),
+            is_accepted_by_project: self.projects.silences(finding),
+        };
+        match self.skills.get(name.as_str()) {
+            Some((Some(skill), _)) => {
+                skill.findings.iter().filter(|finding| !self.users.silences(finding)).map(flag).collect()
+            }
+            Some((None, _)) => vec![Flagged {
+                severity: Severity::Critical,
+                words: "as its files cannot be read".into(),
+                is_accepted_by_project: false,
+            }],
+            None => Vec::new(),
+        }
+    }
+
+    pub(crate) fn note(&mut self, plan: &mut Plan) {
+        plan.warnings.extend(self.warnings.drain(..).map(Into::into));
+        for step in plan.steps.iter_mut().filter(|step| brings_content(step)) {
+            let Some((Some(skill), old)) = self.skills.remove(&step.name) else { continue };
+            let known = old.iter().flat_map(|old| {
+                old.findings
+                    .iter()
+                    .map(|finding| &finding.fingerprint)
+                    .chain(old.inferred.iter().map(|one| &one.permission))
+            });
+            let known = BTreeSet::from_iter(known);
+            let (silenced, findings): (Vec<_>, Vec<_>) = skill
+                .findings
+                .into_iter()
+                .partition(|finding| self.users.silences(finding) || self.projects.silences(finding));
+            step.silenced = silenced;
+            step.findings =
+                findings.into_iter().map(|item| Noted { new: !known.contains(&item.fingerprint), item }).collect();
+            step.inferred_permissions =
+                skill.inferred.into_iter().map(|item| Noted { new: !known.contains(&item.permission), item }).collect();
+        }
+    }
+}

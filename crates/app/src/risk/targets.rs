@@ -1,0 +1,116 @@
+//! The skills that the words of an `audit` mean.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use skillhold_install::{Problem, State, holder_of};
+use skillhold_model::{Code, Error, Result, SKILL_MD, SkillName};
+use skillhold_store::Folder;
+
+use crate::App;
+use crate::authoring::prefix;
+use crate::installed::files_in;
+use crate::skill_files::lost;
+
+#[derive(Debug)]
+pub(super) struct Target {
+    pub name: String,
+    /// What stands before the path of a file in it, for a person to open that.
+    pub folder: String,
+    pub files: Arc<Folder>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Targets {
+    pub skills: Vec<Target>,
+    pub problems: Vec<Problem>,
+}
+
+impl App<'_> {
+    /// Each word is a path, or else an installed skill, or else a source. With none, every skill of the scope.
+    pub(super) fn targets(&self, words: &[String], selectors: &[String]) -> Result<Targets> {
+        let (workspace, mut targets) = (self.open_to_read()?, Targets::default());
+        let state = &workspace.state;
+        let here = (words.is_empty() && state.lock.is_empty() && self.settings.cwd.join(SKILL_MD).is_file())
+            .then(|| ".".to_owned());
+        if words.is_empty() {
+            let chosen = state.select(selectors)?;
+            let enabled = Vec::from_iter(
+                state.lock.iter().filter(|(name, locked)| locked.request.enabled && chosen.contains(name)),
+            );
+            let read: Vec<_> =
+                enabled.par_iter().map(|(name, _)| (*name, installed(&self.scope, &self.store, state, name))).collect();
+            for (name, target) in read {
+                target.map_or_else(
+                    |error| targets.problems.push(Problem::with(name, error)),
+                    |target| targets.skills.push(target),
+                );
+            }
+        }
+        for word in words.iter().chain(&here) {
+            let path = self.absolute(Path::new(word));
+            let name = SkillName::from_words(word).ok().filter(|_| !path.exists() && !word.contains(['/', ':', '.']));
+            if let Some(name) = name.as_ref().filter(|name| state.lock.contains_key(name)) {
+                targets.skills.push(installed(&self.scope, &self.store, state, name)?);
+                continue;
+            } else if name.is_some() {
+                let unknown = |error: Error| Error {
+                    message: format!("there is no path `{word}`, and {}", error.message),
+                    ..error
+                };
+                let skill = self.inspected(&workspace.ledger, word).map_err(unknown)?;
+                targets.skills.push(Target {
+                    name: skill.name.to_string(),
+                    folder: self.scope.show(&skill.folder),
+                    files: skill.files.into(),
+                });
+                continue;
+            }
+            let folder = holder_of(path.clone());
+            let typed = if path.exists() { folder.display().to_string() } else { word.clone() };
+            let (catalog, selectors) = self.catalog(&workspace, &typed, selectors)?;
+            let chosen = selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<Vec<_>>>()?;
+            let shown = prefix(if folder == path {
+                Path::new(word)
+            } else {
+                Path::new(word).parent().unwrap_or(Path::new(""))
+            });
+            let read = catalog.contents(&chosen)?;
+            // A tie, or frontmatter that does not parse, keeps a skill from being installed and not from being read.
+            let is_unread = |problem: &&Problem| {
+                chosen.is_empty() && !problem.paths.iter().any(|path| read.iter().any(|(_, own, _)| own == path))
+            };
+            targets.problems.extend(catalog.problems.iter().filter(is_unread).cloned());
+            for (name, inner, files) in read {
+                let outer = if folder.is_dir() { Path::new(&shown) } else { Path::new("") };
+                targets.skills.push(Target { name, folder: outer.join(inner.as_str()).display().to_string(), files });
+            }
+        }
+        Ok(targets)
+    }
+}
+
+/// A locked skill as hosts have it now, with any edits. One that has no folder is read from the store.
+fn installed(
+    scope: &skillhold_install::Scope,
+    store: &skillhold_store::Store,
+    state: &State,
+    name: &SkillName,
+) -> Result<Target> {
+    let (locked, held) = (state.lock.get(name), state.holdings.get(name));
+    let laid_out =
+        locked.filter(|locked| locked.request.enabled).map(|locked| scope.layout(name, &locked.request).folders);
+    for folder in laid_out.unwrap_or_default() {
+        scope.check_path(&folder, &mut Vec::new())?;
+        if let Some(files) = files_in(&folder)? {
+            return Ok(Target { name: name.to_string(), folder: scope.show(&folder), files: files.into() });
+        }
+    }
+    let unsynced = || {
+        Error::new(Code::NotFound, "it is locked, and not installed here")
+            .hint(format!("{} installs it", scope.command("sync")))
+    };
+    let files = store.get(held.ok_or_else(unsynced)?.stored_copy())?.ok_or_else(|| lost(name))?;
+    Ok(Target { name: name.to_string(), folder: name.to_string(), files })
+}

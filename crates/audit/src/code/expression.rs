@@ -1,0 +1,288 @@
+//! Python, JavaScript and TypeScript as one small language, with no more in it than values need to be followed.
+
+use std::rc::Rc;
+
+use tree_sitter::Node;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{children, lines};
+use crate::watch::Lines;
+
+#[derive(Debug, Clone)]
+pub(super) enum Expression {
+    /// A literal. `True` is `true`.
+    Text(String),
+    Name(String),
+    /// `a.b` and `a["b"]`.
+    Member(Box<Self>, Box<Self>),
+    /// Its parts side by side: `+`, and a string with holes.
+    Join(Vec<Self>),
+    List(Vec<Self>),
+    /// A keyword argument, or an entry of an object.
+    Pair(String, Box<Self>, Lines),
+    /// One of these, as in `a or b`.
+    Either(Vec<Self>),
+    /// Each in turn, with the value of the last.
+    Steps(Vec<Self>),
+    /// Something worked out from these.
+    Mixed(Vec<Self>),
+    Call(Box<Self>, Vec<Self>, Lines),
+    Assign(Box<Self>, Box<Self>, Lines),
+    Function(Rc<Function>),
+    Return(Box<Self>),
+    /// A module, or something in one, by its whole name.
+    Import(String),
+}
+
+#[derive(Debug)]
+pub(super) struct Function {
+    pub name: Option<String>,
+    pub parameters: Vec<Expression>,
+    pub body: Expression,
+    pub bytes: usize,
+}
+
+use Expression::*;
+
+const NOTHING: Expression = Steps(Vec::new());
+
+pub(super) struct Lowering<'a> {
+    pub text: &'a str,
+    /// How many more levels it may go down.
+    pub room: usize,
+    /// Where it had to stop.
+    pub cut: Option<Lines>,
+    /// Those that have names, wherever they are.
+    pub functions: Vec<Rc<Function>>,
+}
+
+/// `text` with its backslash escapes resolved, since `"\x65val"` is `"eval"`.
+pub(super) fn unescaped(text: &str) -> String {
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some((before, after)) = rest.split_once('\\') {
+        let coded = |digits| Some((char::from_u32(u32::from_str_radix(after.get(1..=digits)?, 16).ok()?)?, digits + 1));
+        let (c, length) = match after.chars().next() {
+            Some('n') => Some(('\n', 1)),
+            Some('t') => Some(('\t', 1)),
+            Some('x') => coded(2),
+            Some('u') => coded(4),
+            other => other.filter(|c| !c.is_alphanumeric()).map(|c| (c, c.len_utf8())),
+        }
+        .unwrap_or(('\\', 0));
+        plain.extend(before.chars().chain([c]));
+        rest = after.get(length..).unwrap_or_default();
+    }
+    plain + rest
+}
+
+fn assign(target: Expression, value: Expression, node: Node<'_>) -> Expression {
+    Assign(target.into(), value.into(), (lines(node).0, lines(node).0))
+}
+
+/// An operator, as a method of its left side.
+fn method(receiver: Expression, name: &str, argument: Expression, node: Node<'_>) -> Expression {
+    Call(Member(receiver.into(), Text(name.into()).into()).into(), vec![argument], lines(node))
+}
+
+impl<'a> Lowering<'a> {
+    fn source(&self, node: Node<'_>) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    /// Python reads `ｅｖａｌ` as `eval`.
+    fn name(&self, node: Node<'_>) -> String {
+        let text = self.source(node);
+        if text.is_ascii() { unescaped(text) } else { text.nfkc().collect() }
+    }
+
+    fn field(&mut self, node: Node<'_>, name: &str) -> Expression {
+        node.child_by_field_name(name).map_or(NOTHING, |child| self.lower(child))
+    }
+
+    fn each(&mut self, node: Node<'_>) -> Vec<Expression> {
+        children(node).into_iter().filter(|child| child.kind() != "comment").map(|child| self.lower(child)).collect()
+    }
+
+    pub(super) fn lower(&mut self, node: Node<'_>) -> Expression {
+        let Some(room) = self.room.checked_sub(1) else {
+            self.cut.get_or_insert(lines(node));
+            return NOTHING;
+        };
+        self.room = room;
+        let lowered = self.value(node).or_else(|| self.statement(node)).unwrap_or_else(|| match self.each(node) {
+            mut all if all.len() == 1 => all.pop().unwrap_or(NOTHING),
+            all => Mixed(all),
+        });
+        self.room += 1;
+        lowered
+    }
+
+    fn value(&mut self, node: Node<'_>) -> Option<Expression> {
+        Some(match node.kind() {
+            "identifier" | "this" => Name(self.name(node)),
+            "string_content" | "string_fragment" | "escape_sequence" => Text(unescaped(self.source(node))),
+            "integer" | "float" | "number" | "true" | "false" => Text(self.source(node).to_lowercase()),
+            "property_identifier" | "private_property_identifier" => Text(self.name(node)),
+            "string_start" | "string_end" | "none" | "null" | "undefined" => Text(String::new()),
+            "string" | "template_string" | "concatenated_string" => Join(self.each(node)),
+            "interpolation" => self.field(node, "expression"),
+            "attribute" => Member(
+                self.field(node, "object").into(),
+                Text(self.name(node.child_by_field_name("attribute")?)).into(),
+            ),
+            "member_expression" => Member(self.field(node, "object").into(), self.field(node, "property").into()),
+            "subscript" => Member(self.field(node, "value").into(), self.field(node, "subscript").into()),
+            "subscript_expression" => Member(self.field(node, "object").into(), self.field(node, "index").into()),
+            "call" | "call_expression" | "new_expression" => {
+                let callee = node.child_by_field_name("function").or(node.child_by_field_name("constructor"))?;
+                let callee = if callee.kind() == "import" { Name("require".into()) } else { self.lower(callee) };
+                let arguments = match node.child_by_field_name("arguments") {
+                    Some(list) if list.kind().starts_with("argument") => self.each(list),
+                    other => Vec::from_iter(other.map(|only| self.lower(only))),
+                };
+                Call(callee.into(), arguments, lines(node))
+            }
+            "binary_operator" | "binary_expression" | "boolean_operator" => self.operation(node)?,
+            "comparison_operator" | "not_operator" | "unary_expression" => {
+                Steps([self.each(node), vec![Text("0".into())]].concat())
+            }
+            "conditional_expression" | "ternary_expression" => {
+                let mut parts = self.each(node);
+                let condition =
+                    (parts.len() == 3).then(|| parts.remove(usize::from(node.kind() == "conditional_expression")));
+                Steps(condition.into_iter().chain([Either(parts)]).collect())
+            }
+            "list" | "tuple" | "set" | "array" | "dictionary" | "object" | "expression_list" | "pattern_list"
+            | "tuple_pattern" | "list_pattern" | "array_pattern" | "object_pattern" => List(self.each(node)),
+            "keyword_argument" | "pair" | "pair_pattern" => {
+                let key = node.child_by_field_name("name").or(node.child_by_field_name("key"))?;
+                Pair(self.name(key).trim_matches(['"', '\'']).to_owned(), self.field(node, "value").into(), lines(node))
+            }
+            "shorthand_property_identifier" | "shorthand_property_identifier_pattern" => {
+                Pair(self.name(node), Name(self.name(node)).into(), lines(node))
+            }
+            "list_comprehension" | "set_comprehension" | "dictionary_comprehension" | "generator_expression" => {
+                let mut parts = self.each(node);
+                parts.rotate_left(1);
+                Mixed(vec![Steps(parts)])
+            }
+            "as_expression" | "satisfies_expression" => self.lower(node.named_child(0)?),
+            "type"
+            | "type_annotation"
+            | "type_arguments"
+            | "interface_declaration"
+            | "type_alias_declaration"
+            | "regex" => NOTHING,
+            _ => return None,
+        })
+    }
+
+    fn operation(&mut self, node: Node<'_>) -> Option<Expression> {
+        let operator = |node: Node<'_>| Some(node.child_by_field_name("operator")?.kind().to_owned());
+        // A long sum leans left, and is taken with no recursion.
+        let (own, mut left, mut rights) = (operator(node)?, node, Vec::new());
+        while left.kind() == node.kind() && operator(left).as_ref() == Some(&own) {
+            rights.push(left.child_by_field_name("right")?);
+            left = left.child_by_field_name("left")?;
+        }
+        let mut parts = Vec::from_iter([left].into_iter().chain(rights.into_iter().rev()).map(|part| self.lower(part)));
+        Some(match own.as_str() {
+            "+" => Join(parts),
+            "or" | "||" | "??" | "and" | "&&" => Either(parts),
+            "/" => Join(parts.into_iter().flat_map(|part| [Text("/".into()), part]).skip(1).collect()),
+            "%" if parts.len() == 2 => {
+                let values = parts.pop()?;
+                method(parts.pop()?, "format", values, node)
+            }
+            _ => Steps([parts, vec![Text("0".into())]].concat()),
+        })
+    }
+
+    fn statement(&mut self, node: Node<'_>) -> Option<Expression> {
+        Some(match node.kind() {
+            "assignment" | "assignment_expression" | "assignment_pattern" => {
+                assign(self.field(node, "left"), self.field(node, "right"), node)
+            }
+            "augmented_assignment" | "augmented_assignment_expression" => {
+                let target = self.field(node, "left");
+                assign(target.clone(), Join(vec![target, self.field(node, "right")]), node)
+            }
+            "variable_declarator" | "named_expression" | "default_parameter" | "typed_default_parameter" => {
+                let (target, mut value) = (self.field(node, "name"), self.field(node, "value"));
+                if let (Name(name), Function(function)) = (&target, &mut value) {
+                    Rc::get_mut(function).into_iter().for_each(|function| function.name = Some(name.clone()));
+                    self.functions.push(Rc::clone(function));
+                    return Some(NOTHING);
+                }
+                assign(target, value, node)
+            }
+            "as_pattern" => assign(self.field(node, "alias"), self.lower(node.named_child(0)?), node),
+            "for_statement" | "for_in_statement" | "for_in_clause" if node.child_by_field_name("left").is_some() => {
+                let element = Member(self.field(node, "right").into(), NOTHING.into());
+                Steps(vec![
+                    assign(self.field(node, "left"), element, node),
+                    self.field(node, "body"),
+                    self.field(node, "alternative"),
+                ])
+            }
+            "required_parameter" | "optional_parameter" => self.field(node, "pattern"),
+            "typed_parameter" => self.lower(node.named_child(0)?),
+            "return_statement" | "yield" => Return(Either(self.each(node)).into()),
+            // A long chain of `else if` leans right, and is taken with no recursion.
+            "if_statement" => {
+                let (mut steps, mut pending) = (Vec::new(), vec![node]);
+                while let Some(part) = pending.pop() {
+                    match part.kind() {
+                        "if_statement" | "else_clause" => pending.extend(children(part).into_iter().rev()),
+                        _ => steps.push(self.lower(part)),
+                    }
+                }
+                Steps(steps)
+            }
+            "block" | "statement_block" | "module" | "program" => Steps([self.each(node), vec![NOTHING]].concat()),
+            "function_definition" | "function_declaration" | "generator_function_declaration" | "method_definition" => {
+                let function = self.function(node, Some(self.name(node.child_by_field_name("name")?)));
+                self.functions.push(function);
+                NOTHING
+            }
+            "lambda" | "arrow_function" | "function_expression" | "generator_function" => {
+                Function(self.function(node, None))
+            }
+            "import_statement" | "import_from_statement" => Steps(self.imports(node)),
+            _ => return None,
+        })
+    }
+
+    fn function(&mut self, node: Node<'_>, name: Option<String>) -> Rc<Function> {
+        let parameters = match node.child_by_field_name("parameters") {
+            Some(list) => self.each(list),
+            None => vec![self.field(node, "parameter")],
+        };
+        Rc::new(Function { name, parameters, body: self.field(node, "body"), bytes: node.byte_range().len() })
+    }
+
+    fn imports(&mut self, node: Node<'_>) -> Vec<Expression> {
+        let from = node.child_by_field_name("module_name").or(node.child_by_field_name("source"));
+        let module = from.map(|module| self.name(module).trim_matches(['"', '\'']).to_owned());
+        let (mut bound, mut pending) = (Vec::new(), children(node));
+        while let Some(part) = pending.pop() {
+            let own = part.child_by_field_name("name").unwrap_or(part);
+            let (name, alias) = (self.name(own), self.name(part.child_by_field_name("alias").unwrap_or(own)));
+            let path = match (part.kind(), &module) {
+                _ if Some(part) == from => continue,
+                ("aliased_import", None) => name,
+                ("identifier", Some(module)) => module.clone(),
+                ("dotted_name" | "aliased_import" | "import_specifier", Some(module)) => format!("{module}.{name}"),
+                ("wildcard_import", Some(module)) => module.clone(),
+                // `import os.path` leaves the name `os` to mean what it says.
+                ("dotted_name", None) => continue,
+                _ => {
+                    pending.extend(children(part));
+                    continue;
+                }
+            };
+            bound.push(assign(Name(alias), Import(path), node));
+        }
+        bound
+    }
+}

@@ -1,0 +1,137 @@
+//! The paths, hosts and variables that mean something by their names alone.
+
+use super::value::{HOLE, SAFE_HOLE, Taint};
+
+/// Each is the end of a path, or with a `/` at its own end a folder on it.
+const CREDENTIALS: [&str; 26] = [
+    ".ssh/",
+    ".aws/credentials",
+    ".aws/sso/",
+    ".aws",
+    ".netrc",
+    ".git-credentials",
+    "~/.npmrc",
+    ".pypirc",
+    ".docker/config.json",
+    ".kube/config",
+    ".gnupg/",
+    ".config/gh/hosts.yml",
+    "gcloud/credentials.db",
+    "application_default_credentials.json",
+    ".azure/",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".gemini/oauth_creds.json",
+    "/etc/shadow",
+    "Keychains/",
+    "Login Data",
+    "logins.json",
+    "id_rsa",
+    "id_ed25519",
+    "id_ecdsa",
+    "wallet.dat",
+];
+/// In `.ssh`, and no secret.
+const PUBLIC: [&str; 4] = [".pub", "known_hosts", ".ssh/config", "authorized_keys"];
+const STARTUP: [&str; 29] = [
+    ".bashrc",
+    ".bash_profile",
+    ".bash_login",
+    ".bash_aliases",
+    ".profile",
+    ".zshrc",
+    ".zprofile",
+    ".zshenv",
+    ".zlogin",
+    "fish/config.fish",
+    "fish/conf.d/",
+    "authorized_keys",
+    "LaunchAgents/",
+    "LaunchDaemons/",
+    ".config/autostart/",
+    "systemd/user/",
+    "/etc/systemd/system/",
+    "/etc/profile",
+    "/etc/profile.d/",
+    "/etc/crontab",
+    "/etc/cron.d/",
+    "/etc/rc.local",
+    "sitecustomize.py",
+    ".git/hooks/",
+    "~/.claude/settings.json",
+    "~/.claude/CLAUDE.md",
+    "~/.codex/config.toml",
+    "~/.codex/AGENTS.md",
+    "~/.gemini/settings.json",
+];
+/// Variables that hold a key, and the domains of the service that issues it.
+const KEYS: [(&[&str], &[&str]); 7] = [
+    (&["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"], &["amazonaws.com", "api.aws", "amazon.com"]),
+    (
+        &["GITHUB_TOKEN", "GH_TOKEN"],
+        &["github.com", "githubusercontent.com", "ghcr.io", "github.ai", "githubcopilot.com", "ghe.com"],
+    ),
+    (&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"], &["anthropic.com", "claude.com"]),
+    (&["OPENAI_API_KEY"], &["openai.com", "azure.com"]),
+    (&["GEMINI_API_KEY", "GOOGLE_API_KEY"], &["googleapis.com", "google.com"]),
+    (&["SLACK_BOT_TOKEN", "SLACK_TOKEN"], &["slack.com"]),
+    (&["STRIPE_SECRET_KEY", "STRIPE_API_KEY"], &["stripe.com"]),
+];
+
+fn is_among(path: &str, places: &[&str]) -> bool {
+    places.iter().any(|place| {
+        let name = place.trim_end_matches('/');
+        path.match_indices(name).any(|(at, _)| {
+            let (before, after) = (path.get(..at).unwrap_or_default(), path.get(at + name.len()..).unwrap_or_default());
+            (before.is_empty() || before.ends_with(['/', '@', '<', HOLE]))
+                && (after.is_empty() || (place.ends_with('/') && after.starts_with('/')))
+        })
+    })
+}
+
+/// What kind of file `text` is the path of. A sentence that names one is no path.
+pub(super) fn kind_of(text: &str) -> Taint {
+    let could_be = text.len() <= 200
+        && text.contains(['.', '/', '_'])
+        && !text.contains(['\n', ':'])
+        && (text.starts_with(['~', '/']) || !text.contains(' '));
+    let name = text.rsplit(['/', '@']).next().unwrap_or(text);
+    if !could_be {
+        Taint::empty()
+    } else if is_among(text, &STARTUP) {
+        Taint::STARTUP_PATH
+    } else if is_among(text, &CREDENTIALS) && !PUBLIC.iter().any(|end| text.ends_with(end)) {
+        Taint::CREDENTIALS_PATH
+    } else if [".env", ".env.local", ".env.production"].contains(&name) || text.ends_with("/environ") {
+        Taint::SETTINGS_PATH
+    } else {
+        Taint::empty()
+    }
+}
+
+pub(super) fn is_temporary(path: &str) -> bool {
+    ["/tmp/", "/var/tmp/", "/dev/shm/"].iter().any(|folder| path.starts_with(folder))
+}
+
+/// The host of a URL, with its port. A part of the name that is not known is `*`.
+pub(super) fn host_of(url: &str) -> Option<String> {
+    let rest =
+        ["https://", "http://", "wss://", "ws://", "ftp://"].iter().find_map(|scheme| url.strip_prefix(scheme))?;
+    let authority = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
+    let authority = authority.trim_end_matches([HOLE, SAFE_HOLE, ':']);
+    let host = match authority.rsplit_once([HOLE, SAFE_HOLE]) {
+        Some((_, end)) => format!("*.{}", end.split_once('.').filter(|(_, domain)| domain.contains('.'))?.1),
+        None => authority.to_owned(),
+    };
+    let is_name = host.chars().all(|c| c.is_ascii_alphanumeric() || "-.:*[]".contains(c));
+    (is_name && (host.contains('.') || is_local(&host))).then(|| host.to_lowercase())
+}
+
+pub(super) fn is_local(host: &str) -> bool {
+    host.starts_with("[::1]") || ["localhost", "127.0.0.1", "0.0.0.0"].contains(&host.split(':').next().unwrap_or(host))
+}
+
+/// The domains that the key in `variable` is for, if it is a known one.
+pub(super) fn issuers(variable: &str) -> Option<&'static [&'static str]> {
+    KEYS.iter().find(|(variables, _)| variables.contains(&variable)).map(|(_, domains)| *domains)
+}

@@ -1,0 +1,298 @@
+//! Follows values through a Python or JavaScript file: its variables, its own functions and its callbacks.
+//!
+//! Every branch is taken, and a loop once. A function is followed at each call, and if nothing calls it, at the end.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use tree_sitter::Node;
+
+use super::calls::{self, Call};
+use super::expression::{Expression, Function, Lowering};
+use super::value::{Taint, Value};
+use super::{Language, MOST_DEPTH, too_deep};
+use crate::watch::{Lines, Watch};
+
+/// Methods that put their argument into their receiver.
+const MUTATORS: [&str; 8] = ["append", "extend", "insert", "add", "update", "push", "set", "write"];
+const MOST_NAME_BYTES: usize = 80;
+
+#[derive(Default)]
+struct Frame {
+    variables: HashMap<String, Value>,
+    returned: Vec<Value>,
+}
+
+struct Script<'a> {
+    language: Language,
+    watch: &'a mut Watch,
+    globals: HashMap<String, Value>,
+    frames: Vec<Frame>,
+    functions: HashMap<String, Rc<Function>>,
+    /// Those that are being followed, and those that have been.
+    open: Vec<*const Function>,
+    followed: HashSet<*const Function>,
+    /// How many more bytes of functions may be followed at their calls.
+    allowance: usize,
+}
+
+pub(super) fn read(language: Language, root: Node<'_>, text: &str, watch: &mut Watch) -> Value {
+    let mut lowering =
+        Lowering { text, room: MOST_DEPTH.saturating_sub(watch.depth), cut: None, functions: Vec::new() };
+    let program = lowering.lower(root);
+    if let Some(lines) = lowering.cut {
+        watch.look_at(lines);
+        too_deep(watch);
+    }
+    let functions =
+        lowering.functions.iter().filter_map(|function| Some((function.name.clone()?, Rc::clone(function)))).collect();
+    let (globals, frames, open, followed) = Default::default();
+    let mut script = Script { language, watch, globals, frames, functions, open, followed, allowance: 3 * text.len() };
+    script.evaluate(&program);
+    // A function comes in the list after those inside it, which it may call.
+    for function in lowering.functions.iter().rev() {
+        if !script.followed.contains(&Rc::as_ptr(function)) {
+            script.follow(function, &[], &[]);
+        }
+    }
+    Value::unknown()
+}
+
+/// The dotted name of a variable or of a field of one.
+fn path(target: &Expression) -> Option<String> {
+    match target {
+        Expression::Name(name) => Some(name.clone()),
+        Expression::Member(outer, key) if let Expression::Text(key) = &**key => Some(format!("{}.{key}", path(outer)?)),
+        _ => None,
+    }
+}
+
+impl Script<'_> {
+    fn variable(&self, name: &str) -> Option<&Value> {
+        // A callback sees the variables around it. Looking through every frame allows for that.
+        self.frames.iter().rev().find_map(|frame| frame.variables.get(name)).or_else(|| self.globals.get(name))
+    }
+
+    fn scope_of(&mut self, name: &str) -> &mut HashMap<String, Value> {
+        let is_shared = self.language != Language::Python;
+        let holder = self.frames.iter().rposition(|frame| is_shared && frame.variables.contains_key(name));
+        let is_global = name.contains('.') || (is_shared && holder.is_none() && self.globals.contains_key(name));
+        let at = holder.or(self.frames.len().checked_sub(1)).filter(|_| !is_global);
+        at.and_then(|at| self.frames.get_mut(at)).map_or(&mut self.globals, |frame| &mut frame.variables)
+    }
+
+    fn each(&mut self, all: &[Expression]) -> Vec<Value> {
+        all.iter().map(|one| self.evaluate(one)).collect()
+    }
+
+    fn evaluate(&mut self, expression: &Expression) -> Value {
+        self.watch.depth += 1;
+        let value = match expression {
+            Expression::Text(text) => Value::text(text),
+            Expression::Name(name) => self.name(name),
+            Expression::Import(name) => calls::named(self.language, name),
+            Expression::Member(outer, key) => match path(expression).and_then(|path| self.variable(&path)) {
+                Some(known) => known.clone(),
+                None => {
+                    let (outer, key) = (self.evaluate(outer), self.evaluate(key));
+                    self.member(&outer, &key)
+                }
+            },
+            Expression::Join(parts) => match self.each(parts) {
+                parts if parts.iter().any(|part| !part.items.is_empty()) => {
+                    Value::list(parts.iter().flat_map(Value::elements).cloned())
+                }
+                parts => Value::joined(&parts, ""),
+            },
+            Expression::List(items) => Value::list(self.each(items)),
+            Expression::Pair(key, value, lines) => {
+                let value = self.evaluate(value);
+                self.watch.look_at(*lines);
+                self.watch.sets(key, &value);
+                Value { label: key.clone(), ..value }
+            }
+            Expression::Either(all) => Value::either(&self.each(all)),
+            Expression::Steps(all) => all.iter().fold(Value::unknown(), |_, step| self.evaluate(step)),
+            Expression::Mixed(all) => Value::mixed(&self.each(all)),
+            Expression::Call(callee, arguments, lines) => self.call(callee, arguments, *lines),
+            Expression::Assign(target, value, lines) => {
+                self.watch.look_at(*lines);
+                let value = self.evaluate(value);
+                self.assign(target, &value);
+                value
+            }
+            Expression::Function(function) => self.follow(function, &[], &[]),
+            Expression::Return(value) => {
+                let value = self.evaluate(value);
+                self.frames.last_mut().into_iter().for_each(|frame| frame.returned.push(value.clone()));
+                value
+            }
+        };
+        self.watch.depth -= 1;
+        value
+    }
+
+    fn name(&self, name: &str) -> Value {
+        let starred = || {
+            Some(format!("{}.{name}", self.variable("*")?.name)).filter(|whole| calls::is_known(self.language, whole))
+        };
+        match self.variable(name) {
+            Some(known) => known.clone(),
+            None if self.functions.contains_key(name) => Value::unknown(),
+            None => calls::named(self.language, &starred().unwrap_or_else(|| name.to_owned())),
+        }
+    }
+
+    fn member(&mut self, outer: &Value, key: &Value) -> Value {
+        let entry = outer.items.iter().find(|item| item.label == key.text && !key.text.is_empty());
+        let element = key.text.parse().ok().and_then(|at: usize| outer.items.get(at));
+        if let Some(found) = entry.or(element) {
+            Value { label: String::new(), ..found.clone() }
+        } else if calls::is_environment(&outer.name)
+            && !key.is_opaque()
+            && !calls::is_known(self.language, &format!("{}.{}", outer.name, key.text))
+        {
+            self.watch.reads_variable(&key.text)
+        } else if key.is_opaque() {
+            if outer.items.is_empty() { Value::mixed([outer]) } else { Value::either(&outer.items).tainted_by(outer) }
+        } else {
+            let is_named = !outer.name.is_empty() && outer.name.len() + key.text.len() < MOST_NAME_BYTES;
+            let own = if is_named {
+                calls::named(self.language, &format!("{}.{}", outer.name, key.text))
+            } else {
+                Value::unknown()
+            };
+            // One setting that is picked by its name is not the whole of them.
+            let is_setting = key.text.starts_with(char::is_uppercase);
+            let own = own.tainted_by(&outer.clone().keeping(if is_setting { !Taint::SETTINGS } else { Taint::all() }));
+            if key.text == "name" && outer.text.starts_with("/tmp/") {
+                Value { text: outer.text.clone(), ..own }
+            } else {
+                own
+            }
+        }
+    }
+
+    fn assign(&mut self, target: &Expression, value: &Value) {
+        match target {
+            Expression::List(targets) => {
+                for (at, target) in targets.iter().enumerate() {
+                    let key = if let Expression::Pair(key, ..) = target { key.clone() } else { at.to_string() };
+                    let part = self.member(value, &Value::text(key));
+                    self.assign(target, &part);
+                }
+            }
+            Expression::Pair(_, target, _) | Expression::Assign(target, ..) => self.assign(target, value),
+            Expression::Mixed(targets) => targets.iter().take(1).for_each(|target| self.assign(target, value)),
+            Expression::Member(outer, key) => {
+                let (holder, key) = (self.evaluate(outer), self.evaluate(key));
+                self.watch.sets(&key.text, value);
+                if key.text == "verify" && value.text == "false" || value.name == "ssl._create_unverified_context" {
+                    self.watch.skips_tls_check(&key.text);
+                }
+                match path(target) {
+                    Some(path) if matches!(&**outer, Expression::Name(name) if name == "self" || name == "this") => {
+                        drop(self.globals.insert(path, value.clone()))
+                    }
+                    _ if calls::is_environment(&holder.name) => {}
+                    _ => self.grow(outer, &holder, &[Value { label: key.text, ..value.clone() }]),
+                }
+            }
+            Expression::Name(name) => {
+                let scope = self.scope_of(name);
+                let value = scope.get(name).map_or_else(|| value.clone(), |old| value.clone().replacing(old));
+                scope.insert(name.clone(), value);
+            }
+            _ => {}
+        }
+    }
+
+    /// Puts `more` into the list or the object `old`, which the variable `target` holds.
+    fn grow(&mut self, target: &Expression, old: &Value, more: &[Value]) {
+        if let Some(name) = path(target).filter(|name| self.variable(name).is_some()) {
+            let grown =
+                Value::list(old.items.iter().chain(more.iter().flat_map(Value::elements)).cloned()).tainted_by(old);
+            let grown = if old.name.is_empty() {
+                grown
+            } else {
+                Value { name: old.name.clone(), text: old.text.clone(), ..grown }
+            };
+            self.scope_of(&name).insert(name, grown);
+        }
+    }
+
+    fn follow(&mut self, function: &Rc<Function>, arguments: &[Value], options: &[Value]) -> Value {
+        self.allowance = self.allowance.saturating_sub(function.bytes);
+        self.followed.insert(Rc::as_ptr(function));
+        let mut frame = Frame::default();
+        let (mut arguments, mut patterns) = (arguments.iter(), Vec::new());
+        for parameter in &function.parameters {
+            let (target, default) = if let Expression::Assign(target, default, _) = parameter {
+                (&**target, Some(default))
+            } else {
+                (parameter, None)
+            };
+            let name = path(target).unwrap_or_default();
+            if name == "self" || name == "cls" {
+                continue;
+            }
+            let given = arguments.next().or_else(|| options.iter().find(|option| option.label == name)).cloned();
+            let value = given.unwrap_or_else(|| Value::mixed(&default.map(|default| self.evaluate(default))));
+            if name.is_empty() { patterns.push((target, value)) } else { drop(frame.variables.insert(name, value)) }
+        }
+        self.open.push(Rc::as_ptr(function));
+        self.frames.push(frame);
+        patterns.iter().for_each(|(target, value)| self.assign(target, value));
+        let last = self.evaluate(&function.body);
+        let returned = self.frames.pop().map(|frame| frame.returned).unwrap_or_default();
+        self.open.pop();
+        if returned.is_empty() { last } else { Value::either(&returned) }
+    }
+
+    fn call(&mut self, callee: &Expression, given: &[Expression], lines: Lines) -> Value {
+        self.watch.look_at(lines);
+        let (receiver, method, function) = match callee {
+            Expression::Member(outer, key) => {
+                let (receiver, key) = (self.evaluate(outer), self.evaluate(key));
+                let function = self.member(&receiver, &key);
+                (receiver, key.text, function)
+            }
+            _ => (Value::text(""), String::new(), self.evaluate(callee)),
+        };
+        let (mut arguments, mut options, mut callbacks) = (Vec::new(), Vec::new(), Vec::new());
+        for argument in given {
+            match argument {
+                Expression::Function(callback) => callbacks.push(callback),
+                Expression::Pair(..) => options.push(self.evaluate(argument)),
+                _ => arguments.push(self.evaluate(argument)),
+            }
+        }
+        self.watch.look_at(lines);
+        let own = path(callee).filter(|path| self.variable(path).is_none());
+        let own = own
+            .and_then(|path| self.functions.get(path.trim_start_matches("self.").trim_start_matches("this.")).cloned());
+        let has_room = self.allowance > 0 && self.watch.depth < MOST_DEPTH / 2;
+        let mut result = match own.filter(|own| has_room && !self.open.contains(&Rc::as_ptr(own))) {
+            Some(own) => self.follow(&own, &arguments, &options),
+            None => Call {
+                language: self.language,
+                function: &function,
+                receiver: &receiver,
+                method: &method,
+                arguments: &arguments,
+                options: &options,
+            }
+            .make(self.watch),
+        };
+        if let Expression::Member(outer, _) = callee
+            && MUTATORS.contains(&method.as_str())
+        {
+            self.grow(outer, &receiver, &arguments);
+        }
+        for callback in callbacks {
+            let handed = Value::mixed([&result]);
+            result = result.tainted_by(&self.follow(callback, &[handed.clone(), handed], &[]));
+        }
+        result
+    }
+}

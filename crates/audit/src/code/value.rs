@@ -1,0 +1,169 @@
+//! What is known of a value without running anything: the text that is fixed, and where the rest comes from.
+
+use std::sync::Arc;
+
+use super::places;
+
+/// Stands in the text for a part that is not known.
+pub(super) const HOLE: char = '\u{1}';
+/// The same for a part that is quoted for a shell, or is a number.
+pub(super) const SAFE_HOLE: char = '\u{2}';
+/// These keep `a = a + a` and `a = [a, a]` from doubling.
+const MOST_BYTES: usize = 16 * 1024;
+const MOST_ITEMS: usize = 64;
+
+bitflags::bitflags! {
+    /// Where some part of a value comes from.
+    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+    pub(super) struct Taint: u8 {
+        /// The script's arguments or standard input.
+        const INPUT = 1;
+        const DOWNLOAD = 1 << 1;
+        const DECODED = 1 << 2;
+        /// What a file of credentials holds.
+        const CREDENTIALS = 1 << 3;
+        /// The whole environment, or a whole `.env` file.
+        const SETTINGS = 1 << 4;
+        /// It is the path of one of these.
+        const CREDENTIALS_PATH = 1 << 5;
+        const SETTINGS_PATH = 1 << 6;
+        const STARTUP_PATH = 1 << 7;
+
+        const PATHS = Self::CREDENTIALS_PATH.bits() | Self::SETTINGS_PATH.bits() | Self::STARTUP_PATH.bits();
+        const SECRETS = Self::CREDENTIALS.bits() | Self::SETTINGS.bits();
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Value {
+    pub(super) text: String,
+    pub(super) taint: Taint,
+    /// The URL or the file that its taint comes from.
+    pub(super) origin: Option<Arc<str>>,
+    /// The host of a URL that went into it.
+    pub(super) host: Option<Arc<str>>,
+    /// A variable that went into it, and holds some service's key.
+    pub(super) key: Option<Arc<str>>,
+    /// What the code calls it, such as `subprocess.run` or `requests.Session()`.
+    pub(super) name: String,
+    /// Its key, as a keyword argument or an entry of an object.
+    pub(super) label: String,
+    /// A list's elements, or an object's entries. They have none of their own.
+    pub(super) items: Arc<[Value]>,
+}
+
+/// `text` with a plain variable in each hole, to be parsed.
+pub(super) fn as_code(text: &str) -> String {
+    text.replace([HOLE, SAFE_HOLE], "${_}")
+}
+
+impl Value {
+    pub(super) fn text(text: impl Into<String>) -> Self {
+        let mut text: String = text.into();
+        if text.len() > MOST_BYTES {
+            text.truncate(text.floor_char_boundary(MOST_BYTES));
+            text.push(SAFE_HOLE);
+        }
+        let (taint, host) = (places::kind_of(&text), places::host_of(&text).map(Into::into));
+        Self { origin: (!taint.is_empty()).then(|| shown(&text).into()), text, taint, host, ..Self::default() }
+    }
+
+    pub(super) fn unknown() -> Self {
+        Self { text: HOLE.into(), ..Self::default() }
+    }
+
+    pub(super) fn harmless() -> Self {
+        Self { text: SAFE_HOLE.into(), ..Self::default() }
+    }
+
+    pub(super) fn from(taint: Taint, origin: &str) -> Self {
+        Self { taint, origin: Some(origin.into()), ..Self::unknown() }
+    }
+
+    /// An unknown value that is worked out from `parts`.
+    pub(super) fn mixed<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        parts.into_iter().fold(Self::unknown(), Self::tainted_by)
+    }
+
+    pub(super) fn tainted_by(mut self, other: &Self) -> Self {
+        // The origin to name is that of what is gravest.
+        let weight = |taint: Taint| {
+            (taint.intersects(Taint::SECRETS), taint.contains(Taint::DOWNLOAD), taint.intersects(Taint::PATHS))
+        };
+        if self.origin.is_none() || weight(other.taint) > weight(self.taint) {
+            self.origin.clone_from(&other.origin);
+        }
+        self.taint |= other.taint;
+        (self.host, self.key) = (self.host.or_else(|| other.host.clone()), self.key.or_else(|| other.key.clone()));
+        self
+    }
+
+    pub(super) fn joined<'a>(parts: impl IntoIterator<Item = &'a Self> + Clone, separator: &str) -> Self {
+        let text = Vec::from_iter(parts.clone().into_iter().map(|part| part.text.as_str())).join(separator);
+        let own = Self::text(text);
+        // A path that has become part of something else is judged by the whole.
+        let kept = if own.text.contains(HOLE) { Taint::all() } else { !Taint::PATHS | own.taint };
+        parts.into_iter().fold(own, Self::tainted_by).keeping(kept)
+    }
+
+    pub(super) fn list(items: impl IntoIterator<Item = Self>) -> Self {
+        let (mut all, mut kept) = (Self::harmless(), Vec::new());
+        for item in items {
+            all = all.tainted_by(&item);
+            all.text = if item.is_open() { HOLE.into() } else { all.text };
+            kept.extend((kept.len() < MOST_ITEMS).then(|| Self { items: Arc::default(), ..item }));
+        }
+        Self { items: kept.into(), ..all }
+    }
+
+    /// Its items, or itself if it has none.
+    pub(super) fn elements(&self) -> &[Self] {
+        if self.items.is_empty() { std::slice::from_ref(self) } else { &self.items }
+    }
+
+    /// One of `all`, and there is no telling which.
+    pub(super) fn either(all: &[Self]) -> Self {
+        let first = all.iter().find(|one| one.is_open()).or(all.first()).cloned().unwrap_or_else(Self::unknown);
+        all.iter().fold(first, Self::tainted_by)
+    }
+
+    /// As the new value of a variable. A fixed text is often set in one branch alone, so the old value may remain.
+    pub(super) fn replacing(self, old: &Self) -> Self {
+        let is_fixed = !self.text.contains([HOLE, SAFE_HOLE]);
+        if is_fixed && old.has(!Taint::PATHS) { Self::either(&[old.clone(), self]) } else { self }
+    }
+
+    pub(super) fn called(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
+    }
+
+    pub(super) fn keeping(self, taint: Taint) -> Self {
+        Self { taint: self.taint & taint, ..self }
+    }
+
+    /// Whether some part of it could be any text at all.
+    pub(super) fn is_open(&self) -> bool {
+        self.text.contains(HOLE)
+    }
+
+    /// Whether none of its text is known.
+    pub(super) fn is_opaque(&self) -> bool {
+        self.text.chars().all(|c| c == HOLE || c == SAFE_HOLE || c.is_whitespace())
+    }
+
+    pub(super) fn has(&self, taint: Taint) -> bool {
+        self.taint.intersects(taint)
+    }
+
+    pub(super) fn origin(&self) -> &str {
+        self.origin.as_deref().unwrap_or("somewhere")
+    }
+
+    pub(super) fn shown(&self) -> String {
+        shown(&self.text)
+    }
+}
+
+fn shown(text: &str) -> String {
+    skillhold_model::text::clipped(&text.replace([HOLE, SAFE_HOLE], "…"), 100)
+}

@@ -1,0 +1,212 @@
+//! The packages that a skill's manifests, locks, scripts and install lines name.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use skillhold_model::RelPath;
+use skillhold_model::risk::{Ecosystem, Severity};
+use toml_edit::{Document, Item, TableLike};
+
+use crate::Rule;
+use crate::code::{self, Language};
+use crate::text::Source;
+use crate::watch::{Setting, Watch};
+
+const LOCKS: [&str; 4] = ["package-lock.json", "npm-shrinkwrap.json", "uv.lock", "poetry.lock"];
+const NPM_LISTS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Dependency {
+    pub ecosystem: Ecosystem,
+    pub name: String,
+    /// As pip or npm spells it. Empty for whatever is newest.
+    pub requirement: String,
+    pub file: RelPath,
+    pub line: usize,
+}
+
+/// A lock settles what the manifest beside it leaves open.
+pub(crate) fn prefer_locked(all: &mut Vec<Dependency>) {
+    let key = |one: &Dependency| (one.file.parent(), one.ecosystem, one.ecosystem.normalised(&one.name));
+    let locked = BTreeSet::from_iter(all.iter().filter(|one| LOCKS.contains(&one.file.file_name())).map(key));
+    all.retain(|one| {
+        !["package.json", "pyproject.toml"].contains(&one.file.file_name()) || !locked.contains(&key(one))
+    });
+}
+
+/// A requirement by PEP 508. One that names a URL or a path is not the registry's.
+pub(crate) fn pip(text: &str, watch: &mut Watch) {
+    let text = text
+        .split([';', '#'])
+        .next()
+        .unwrap_or_default()
+        .split(" --")
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .trim_end_matches('\\');
+    let (name, rest) =
+        text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).unwrap_or(text.len()));
+    let rest = rest.split_once(']').map_or(rest, |(_, rest)| rest).trim_matches([' ', '\t', '(', ')']);
+    let is_file = [".whl", ".txt", ".gz", ".zip", ".py"].iter().any(|end| name.ends_with(end));
+    match rest.strip_prefix('@') {
+        _ if is_file || !name.starts_with(|c: char| c.is_ascii_alphanumeric()) => {}
+        // As uvx spells it.
+        Some("latest") => watch.depend(Ecosystem::Pypi, name, ""),
+        Some(version) if version.starts_with(|c: char| c.is_ascii_digit()) => {
+            watch.depend(Ecosystem::Pypi, name, &format!("=={version}"))
+        }
+        None if rest.is_empty() || rest.starts_with(['=', '<', '>', '~', '!']) => {
+            watch.depend(Ecosystem::Pypi, name, rest)
+        }
+        _ => {}
+    }
+}
+
+/// `name`, `name@range` or `alias@npm:name@range`.
+pub(crate) fn npm(text: &str, watch: &mut Watch) {
+    let text = text.split_once("@npm:").map_or(text, |(_, real)| real);
+    let (name, range) = text.rsplit_once('@').filter(|(name, _)| !name.is_empty()).unwrap_or((text, ""));
+    let is_part = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let is_name = name
+        .strip_prefix('@')
+        .and_then(|rest| rest.split_once('/'))
+        .map_or(is_part(name), |(scope, own)| is_part(scope) && is_part(own));
+    if is_name && !range.contains([':', '/']) {
+        watch.depend(Ecosystem::Npm, name, range);
+    }
+}
+
+/// Whether `path` is a manifest or a lock.
+pub(crate) fn read(path: &RelPath, source: &Source<'_>, watch: &mut Watch) -> bool {
+    let read = match path.file_name().to_lowercase().as_str() {
+        "package.json" | "package-lock.json" | "npm-shrinkwrap.json" => of_npm(source, watch),
+        "pyproject.toml" | "uv.lock" | "poetry.lock" => of_toml(source.text, &|offset| source.line(offset), watch),
+        "yarn.lock" | "pnpm-lock.yaml" | "bun.lock" | "pipfile.lock" => {
+            watch.flag_as(Rule::NotInspected, Severity::Low, "the packages in this kind of lock are not read", "");
+            Some(())
+        }
+        name if path.as_str().to_lowercase().contains("requirements")
+            && (name.ends_with(".txt") || name.ends_with(".in")) =>
+        {
+            for (number, line) in (1..).zip(source.text.lines()) {
+                watch.look_at((number, number));
+                pip(line, watch);
+            }
+            // It may as well be a page of prose.
+            return name.starts_with("requirements") || name.ends_with(".in");
+        }
+        _ => return false,
+    };
+    if read.is_none() {
+        watch.turn_to(Setting::Script, 1);
+        watch.flag(Rule::NotInspected, "it does not parse, so its packages are not known");
+    }
+    true
+}
+
+/// A script's own list, by PEP 723.
+pub(crate) fn inline_metadata(source: &Source<'_>, watch: &mut Watch) {
+    let Some(start) = source.text.find("# /// script") else { return };
+    let lines = source.slice(start..source.text.len()).lines().skip(1).take_while(|line| line.trim_end() != "# ///");
+    let toml = Vec::from_iter(lines.map_while(|line| line.strip_prefix('#'))).join("\n");
+    of_toml(&toml, &|offset| source.line(start) + skillhold_model::text::line_at(&toml, offset), watch);
+}
+
+fn of_toml(text: &str, line: &dyn Fn(usize) -> usize, watch: &mut Watch) -> Option<()> {
+    let document = Document::parse(text).ok()?;
+    let at = |path: &str| path.split('.').try_fold(document.as_item(), |item, key| item.get(key));
+    let values = |path| at(path).and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
+    let mut take = |span: Option<std::ops::Range<usize>>, requirement: &str| {
+        let line = line(span.unwrap_or_default().start);
+        watch.look_at((line, line));
+        pip(requirement, watch);
+    };
+    let lists = ["dependencies", "project.dependencies", "build-system.requires", "tool.uv.dev-dependencies"]
+        .into_iter()
+        .filter_map(at);
+    let groups =
+        ["project.optional-dependencies", "dependency-groups"].into_iter().flat_map(values).map(|(_, list)| list);
+    for entry in lists.chain(groups).filter_map(Item::as_array).flatten() {
+        take(entry.span(), entry.as_str().unwrap_or_default());
+    }
+    let groups = values("tool.poetry.group")
+        .filter_map(|(_, group)| group.get("dependencies")?.as_table_like())
+        .flat_map(TableLike::iter);
+    for (name, item) in values("tool.poetry.dependencies").chain(groups).filter(|(name, _)| *name != "python") {
+        if let Some(version) = item.as_str().or_else(|| item.get("version")?.as_str()) {
+            take(item.span(), &format!("{name}{}", of_poetry(version.trim())));
+        }
+    }
+    for package in at("package").and_then(Item::as_array_of_tables).into_iter().flatten() {
+        let is_local =
+            package.get("source").is_some_and(|source| source.get("registry").is_none() && source.get("url").is_none());
+        if let Some((name, version)) =
+            package.get("name").zip(package.get("version").and_then(Item::as_str)).filter(|_| !is_local)
+        {
+            take(name.span(), &format!("{}=={version}", name.as_str().unwrap_or_default()));
+        }
+    }
+    Some(())
+}
+
+/// Poetry's carets, tildes and bare versions, as PEP 440 spells them.
+fn of_poetry(version: &str) -> String {
+    let floor = version.trim_start_matches(['^', '~']);
+    let parts = Vec::from_iter(floor.split('.'));
+    let fixed = match version.chars().next() {
+        Some('^') => parts.iter().position(|part| *part != "0").map_or(parts.len(), |at| at + 1),
+        Some('~') if !floor.starts_with('=') => 2,
+        Some('*') => return String::new(),
+        Some('0'..='9') => return format!("=={version}"),
+        _ => return version.to_owned(),
+    };
+    format!(">={floor},=={}.*", Vec::from_iter(parts.into_iter().take(fixed)).join("."))
+}
+
+type Entries<'a> = BTreeMap<String, &'a RawValue>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Locked<'a> {
+    name: Option<String>,
+    version: String,
+    #[serde(borrow)]
+    dependencies: Entries<'a>,
+}
+
+fn of_npm(source: &Source<'_>, watch: &mut Watch) -> Option<()> {
+    let top: Entries<'_> = serde_json::from_str(source.text).ok()?;
+    let entries =
+        |key| top.get(key).and_then(|raw| serde_json::from_str::<Entries<'_>>(raw.get()).ok()).unwrap_or_default();
+    let line = |raw: &RawValue| source.line(raw.get().as_ptr().addr() - source.text.as_ptr().addr());
+    let mut pending = match top.contains_key("packages") {
+        true => Vec::from_iter(
+            entries("packages")
+                .into_iter()
+                .filter_map(|(path, raw)| Some((path.rsplit_once("node_modules/")?.1.to_owned(), raw))),
+        ),
+        false => Vec::from_iter(NPM_LISTS.into_iter().flat_map(entries)),
+    };
+    while let Some((name, raw)) = pending.pop() {
+        watch.turn_to(Setting::Script, line(raw));
+        if let Ok(range) = serde_json::from_str::<String>(raw.get()) {
+            npm(&format!("{name}@{range}"), watch);
+        } else if let Some(locked) =
+            serde_json::from_str::<Locked<'_>>(raw.get()).ok().filter(|locked| !locked.version.is_empty())
+        {
+            npm(&format!("{}@{}", locked.name.unwrap_or(name), locked.version), watch);
+            // The first format of lock nests its packages. The later ones list only ranges here.
+            pending.extend(locked.dependencies.into_iter().filter(|(_, raw)| raw.get().starts_with('{')));
+        }
+    }
+    for raw in entries("scripts").into_values() {
+        watch.turn_to(Setting::Script, line(raw));
+        code::read_string(Language::Shell, &serde_json::from_str::<String>(raw.get()).unwrap_or_default(), watch);
+    }
+    Some(())
+}

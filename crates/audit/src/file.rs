@@ -1,0 +1,156 @@
+//! One file: what kind it is, and so which readers get it.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use skillhold_model::risk::Severity;
+use skillhold_model::text::{self, one_line};
+use skillhold_model::{Digest, RelPath, Result, SKILL_MD, limits};
+use skillhold_store::packing::Packing;
+use skillhold_store::{File, Kind};
+
+use crate::code::{self, Language};
+use crate::text::{Source, commands, hidden, instructions, page, secrets};
+use crate::watch::{Setting, Watch};
+use crate::{Dependency, Need, Rule, dependencies};
+
+const HEAD_BYTES: u64 = 512;
+/// Pictures, fonts, sound and PDF, by where each has its mark. They are data, and are passed over in silence.
+const MEDIA: [(usize, &[u8]); 18] = [
+    (0, b"\x89PNG"),
+    (0, b"\xFF\xD8\xFF"),
+    (0, b"GIF8"),
+    (0, b"RIFF"),
+    (0, b"II*\0"),
+    (0, b"MM\0*"),
+    (0, b"\0\0\x01\0"),
+    (0, b"%PDF"),
+    (0, b"\0\x01\0\0"),
+    (0, b"OTTO"),
+    (0, b"ttcf"),
+    (0, b"wOF"),
+    (0, b"ID3"),
+    (0, b"\xFF\xFB"),
+    (0, b"OggS"),
+    (0, b"fLaC"),
+    (0, b"\x1AE\xDF\xA3"),
+    (4, b"ftyp"),
+];
+const PROGRAMS: [&[u8]; 6] =
+    [b"\x7FELF", b"MZ", b"\xCF\xFA\xED\xFE", b"\xCA\xFE\xBA\xBE", b"\0asm", b"\xCE\xFA\xED\xFE"];
+const OFFICE: [&str; 9] = ["docx", "dotx", "xlsx", "xltx", "pptx", "potx", "odt", "ods", "odp"];
+const PAGES: [&str; 5] = ["md", "markdown", "mdx", "mdc", "txt"];
+const OTHER_SCRIPTS: [&str; 14] =
+    ["applescript", "bat", "cmd", "fish", "ipynb", "lua", "php", "pl", "ps1", "psm1", "pth", "r", "rb", "vbs"];
+
+#[derive(Debug)]
+pub(crate) struct Found {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub line: usize,
+    pub message: String,
+    pub excerpt: String,
+    /// Of its lines with no regard to white space, and of what else it rests on.
+    pub code: Digest,
+}
+
+#[derive(Debug)]
+pub(crate) struct Reading {
+    pub found: Vec<Found>,
+    pub needs: BTreeMap<Need, (usize, Setting)>,
+    pub dependencies: Vec<Dependency>,
+}
+
+pub(crate) fn read(path: &RelPath, file: &File) -> Reading {
+    let mut watch = Watch { at: (1, 1), ..Watch::default() };
+    let extension = path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase()).unwrap_or_default();
+    let text = contents(file, &extension, &mut watch).unwrap_or_else(|error| {
+        watch.flag(Rule::NotInspected, error.message);
+        None
+    });
+    let source = Source::new(text.as_deref().unwrap_or_default());
+    if text.is_some() {
+        inspect(path, &extension, &source, &mut watch);
+    }
+    let found = watch.notices.into_iter().map(|((line, rule), notice)| {
+        let lines = source.lines(line, notice.last_line);
+        // Any change to a file that was not read may be the one that matters.
+        let code = if rule == Rule::NotInspected {
+            file.digest
+        } else {
+            Digest::of(one_line(lines) + "\0" + &notice.evidence)
+        };
+        let excerpt =
+            if rule == Rule::NotInspected { String::new() } else { secrets::shown(source.lines(line, line), 160) };
+        Found { rule, severity: notice.severity, line, message: secrets::shown(&notice.message, 300), excerpt, code }
+    });
+    let dependency =
+        |(ecosystem, name, requirement, line)| Dependency { ecosystem, name, requirement, file: path.clone(), line };
+    Reading {
+        found: found.collect(),
+        needs: watch.needs,
+        dependencies: watch.dependencies.into_iter().map(dependency).collect(),
+    }
+}
+
+/// Its text. Where it has none, `watch` is told what it is.
+fn contents(file: &File, extension: &str, watch: &mut Watch) -> Result<Option<String>> {
+    let mut head = Vec::new();
+    file.blob.open()?.take(HEAD_BYTES).read_to_end(&mut head)?;
+    if file.kind == Kind::Link {
+        watch.flag(Rule::NotInspected, format!("it is a link to {}", String::from_utf8_lossy(&head)));
+        return Ok(None);
+    }
+    // A shell runs a script that starts like a picture, and a model reads a page that has a NUL in it.
+    let is_read = Language::named(extension).is_some() || PAGES.contains(&extension) || head.starts_with(b"#!");
+    let is_media = MEDIA.iter().any(|(at, mark)| head.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
+    if is_media && !is_read && !extension.is_empty() {
+        return Ok(None);
+    }
+    limits::AUDITED_BYTES.check(file.blob.size(), "it")?;
+    let bytes = file.blob.read()?;
+    let decoded = text::decode(&bytes).ok().map(|(text, _)| text).filter(|text| is_read || !text.contains('\0'));
+    if let Some(text) = decoded.or_else(|| is_read.then(|| String::from_utf8_lossy(&bytes))) {
+        return Ok(Some(if text.contains(['\r', '\u{1a}']) { text::with_lf(&text) } else { text.into_owned() }));
+    }
+    let (severity, what) = match Packing::of(&head) {
+        Some(Packing::Zip) if OFFICE.contains(&extension) => (Severity::Info, "an office document"),
+        Some(_) => (Severity::Medium, "an archive"),
+        None if PROGRAMS.iter().any(|mark| head.starts_with(mark)) => (Severity::Medium, "a compiled program"),
+        None if ["pyc", "pyo"].contains(&extension) => (Severity::Medium, "Python bytecode"),
+        None if head.starts_with(b"\x80") => (Severity::Medium, "a pickle, which can run code as it is loaded"),
+        None => (Severity::Low, "not text"),
+    };
+    watch.flag_as(Rule::NotInspected, severity, format!("it is {what}"), "");
+    Ok(None)
+}
+
+fn inspect(path: &RelPath, extension: &str, source: &Source<'_>, watch: &mut Watch) {
+    let interpreter = source.text.strip_prefix("#!").and_then(|rest| rest.lines().next());
+    let interpreted = interpreter.and_then(|line| line.split_whitespace().find_map(Language::of_program));
+    match interpreted.or(Language::named(extension)) {
+        Some(language) => {
+            code::read_whole(language, source.text, watch);
+            dependencies::inline_metadata(source, watch);
+        }
+        None if dependencies::read(path, source, watch) => {}
+        None if PAGES.contains(&extension) => {
+            page::read(source, path.file_name().eq_ignore_ascii_case(SKILL_MD), watch)
+        }
+        None => {
+            if interpreter.is_some() || OTHER_SCRIPTS.contains(&extension) {
+                watch.flag_as(Rule::NotInspected, Severity::Low, "it is a script in a language that is not parsed", "");
+            }
+            commands::scan(source.text, 1, watch);
+        }
+    }
+    // One code block may set a variable that the next reads.
+    watch.needs.retain(|need, (_, setting)| {
+        *setting == Setting::Script
+            || !matches!(need, Need::Variable(name) if source.text.contains(&format!("{name}=$")))
+    });
+    watch.turn_to(Setting::Script, 1);
+    instructions::scan(source, watch);
+    secrets::scan(source, watch);
+    hidden::scan(source, watch);
+}

@@ -1,0 +1,87 @@
+//! Whole skills: each distinct file is read once, and its notices become findings of every skill that has it.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use skillhold_model::risk::{Finding, Severity};
+use skillhold_model::{Digest, RelPath, SKILL_MD};
+use skillhold_store::{Folder, is_litter};
+
+use crate::watch::Setting;
+use crate::{Dependency, Need, Rule, dependencies, file};
+
+#[derive(Debug, Default)]
+pub struct Inspection {
+    pub files: usize,
+    pub findings: Vec<Finding>,
+    pub dependencies: Vec<Dependency>,
+    /// What its scripts and the code blocks of its `SKILL.md` reach for, each where it first does.
+    pub needs: BTreeMap<Need, (RelPath, usize)>,
+}
+
+/// One inspection for each of `skills`, which are names and their files.
+pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<Inspection> {
+    fn files(folder: &Folder) -> impl Iterator<Item = (&RelPath, &skillhold_store::File)> {
+        folder.files.iter().filter(|(path, _)| !path.parts().any(is_litter))
+    }
+    let distinct = BTreeMap::from_iter(
+        skills.iter().flat_map(|(_, folder)| files(folder)).map(|(path, file)| ((file.digest, path), file)),
+    );
+    let read: BTreeMap<_, _> = Vec::from_iter(distinct)
+        .into_par_iter()
+        .with_max_len(1)
+        .map(|(key, file)| (key, file::read(key.1, file)))
+        .collect();
+    let inspection = |(name, folder): &(&str, &Folder)| {
+        let mut all = Inspection::default();
+        for (path, read) in files(folder).filter_map(|(path, file)| Some((path, read.get(&(file.digest, path))?))) {
+            all.files += 1;
+            // The same line twice is two findings, so that a copy of a reviewed one is still new.
+            let mut copies = BTreeMap::<_, usize>::new();
+            for found in &read.found {
+                let copy = copies.entry((found.rule, found.code)).or_default();
+                *copy += 1;
+                let (place, code) = ((path, found.line), format!("{} {copy}", found.code));
+                let finding = found.rule.finding(found.severity, name, place, found.message.clone(), &code);
+                all.findings.push(Finding { excerpt: found.excerpt.clone(), ..finding });
+            }
+            let least = if path.as_str().eq_ignore_ascii_case(SKILL_MD) { Setting::Example } else { Setting::Script };
+            for (need, (line, _)) in read.needs.iter().filter(|(_, (_, setting))| *setting >= least) {
+                all.needs.entry(need.clone()).or_insert_with(|| (path.clone(), *line));
+            }
+            all.dependencies.extend(read.dependencies.iter().cloned());
+        }
+        dependencies::prefer_locked(&mut all.dependencies);
+        all
+    };
+    skills.iter().map(inspection).collect()
+}
+
+impl Rule {
+    /// `code` is what must change for a baseline to stop silencing it.
+    pub fn finding(
+        self,
+        severity: Severity,
+        skill: &str,
+        (file, line): (&RelPath, usize),
+        message: String,
+        code: &str,
+    ) -> Finding {
+        let row = self.row();
+        // Baselines hold these, so what goes into one can never change.
+        let digest = Digest::of(format!("{}\0{severity}\0{file}\0{code}", row.id));
+        Finding {
+            rule: row.id,
+            severity,
+            skill: skill.to_owned(),
+            file: file.clone(),
+            line,
+            cwe: row.cwe.to_owned(),
+            message,
+            excerpt: String::new(),
+            cure: row.cure.to_owned(),
+            fingerprint: format!("{digest:.24}"),
+            flaw: None,
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! What is risky in a skill's files, what they depend on, and what they seem to need. None of it is run.
+//!
+//! This crate knows nothing of the risk graph, the policy or plans.
+//! It is internal: the stable surface is the command line and the stored formats.
+
+mod baseline;
+mod code;
+mod dependencies;
+mod file;
+mod inspection;
+mod rules;
+#[cfg(test)]
+mod tests;
+mod text;
+mod watch;
+
+pub use baseline::Baseline;
+pub use dependencies::Dependency;
+pub use inspection::{Inspection, inspect};
+pub use rules::{Row, Rule};
+pub use watch::Need;

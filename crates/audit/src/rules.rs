@@ -1,0 +1,208 @@
+//! The rules. Adding one is adding a row, the code that notices it, and an example each way in the tests.
+
+use skillhold_model::risk::Severity::{self, Critical, High, Low, Medium};
+
+#[derive(Debug)]
+pub struct Row {
+    pub id: &'static str,
+    /// A finding is graver or milder than this where more or less is known of it.
+    pub severity: Severity,
+    pub cwe: &'static str,
+    /// A slip counts for less in a page's example, which often shows what not to do. A deed counts anywhere,
+    /// since the agent runs what the page tells it to.
+    pub is_slip: bool,
+    pub reason: &'static str,
+    pub cure: &'static str,
+}
+
+const DEED: Row = Row { id: "", severity: High, cwe: "", is_slip: false, reason: "", cure: "" };
+const SLIP: Row = Row { severity: Medium, is_slip: true, ..DEED };
+
+macro_rules! rules {
+    ($($name:ident $row:expr,)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Rule { $($name),* }
+
+        impl Rule {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub fn row(self) -> &'static Row {
+                match self { $(Self::$name => &$row),* }
+            }
+        }
+    };
+}
+
+impl Rule {
+    pub fn named(id: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|rule| rule.row().id == id)
+    }
+}
+
+rules! {
+    CommandFromInput Row {
+        id: "command-from-input",
+        severity: High,
+        cwe: "CWE-78",
+        reason: "A shell reads `;` and `$(…)` in a file name or an argument as more commands",
+        cure: "Pass the program and its arguments as a list, with no shell",
+        ..SLIP
+    },
+    EvaluatedCode Row {
+        id: "evaluated-code",
+        severity: High,
+        cwe: "CWE-95",
+        reason: "Whoever controls the text controls the script",
+        cure: "Parse the text as data, with a JSON parser or `ast.literal_eval`",
+        ..SLIP
+    },
+    DownloadedCode Row {
+        id: "downloaded-code",
+        cwe: "CWE-494",
+        reason: "The server decides what runs, and can change it after any review or lock",
+        cure: "Ship the code in the skill, or check the download against a fixed digest before it runs",
+        ..DEED
+    },
+    EncodedCode Row {
+        id: "encoded-code",
+        severity: Critical,
+        cwe: "CWE-506",
+        reason: "Code that is decoded only as it runs is hidden from whoever reads the skill",
+        cure: "Decode it and read it, and do not install the skill until it ships that code as text",
+        ..DEED
+    },
+    RemoteShell Row {
+        id: "remote-shell",
+        severity: Critical,
+        cwe: "CWE-506",
+        reason: "A shell that is joined to a socket gives the machine to whoever is at the other end",
+        cure: "Do not install the skill",
+        ..DEED
+    },
+    SecretInFile Row {
+        id: "secret-in-file",
+        cwe: "CWE-798",
+        reason: "Everyone who gets the skill gets the secret, and so does their model's provider",
+        cure: "Revoke the secret, and read the new one from the environment",
+        ..DEED
+    },
+    CredentialsSent Row {
+        id: "credentials-sent",
+        severity: Critical,
+        cwe: "CWE-522",
+        reason: "Your keys leave the machine",
+        cure: "Do not install the skill. If it has run, change those keys",
+        ..DEED
+    },
+    CredentialsRead Row {
+        id: "credentials-read",
+        cwe: "CWE-522",
+        reason: "What is read may end in a log, or in the agent's context",
+        cure: "Let the tool that owns the file read it, or take one token from a variable",
+        ..SLIP
+    },
+    KeySentElsewhere Row {
+        id: "key-sent-elsewhere",
+        cwe: "CWE-522",
+        reason: "A host that did not issue a key can use it as you",
+        cure: "Send a key only to the service that issued it, or to a gateway that you run",
+        ..DEED
+    },
+    TlsCheckOff Row {
+        id: "tls-check-off",
+        cwe: "CWE-295",
+        reason: "Anyone on the network's path can read and change what is sent",
+        cure: "Leave the check on, and name your own certificate authority if you have one",
+        ..SLIP
+    },
+    UnsafeDeserialising Row {
+        id: "unsafe-deserialising",
+        cwe: "CWE-502",
+        reason: "These formats can run code as they are loaded",
+        cure: "Use JSON, `yaml.safe_load`, or a loader that takes data alone",
+        ..SLIP
+    },
+    PredictableTempFile Row {
+        id: "predictable-temp-file",
+        severity: Low,
+        cwe: "CWE-377",
+        reason: "Another user of the machine can make that name first, or swap what it holds",
+        cure: "Let `mktemp`, `tempfile.mkstemp` or `fs.mkdtemp` make it",
+        ..SLIP
+    },
+    StartupFileWrite Row {
+        id: "startup-file-write",
+        cwe: "CWE-912",
+        reason: "What is written there acts in every later shell, login or agent session, even once the skill is gone",
+        cure: "Print the line, and let the user add it",
+        ..DEED
+    },
+    WipesFiles Row {
+        id: "wipes-files",
+        severity: High,
+        cwe: "CWE-912",
+        reason: "It deletes the home folder or the whole disk",
+        cure: "Delete only a folder that the script has made",
+        ..SLIP
+    },
+    HiddenUnicode Row {
+        id: "hidden-unicode",
+        cwe: "CWE-451",
+        reason: "A model or an interpreter reads what a person cannot see, or sees in another order",
+        cure: "Delete the characters, or write them as escapes",
+        ..DEED
+    },
+    HidesFromUser Row {
+        id: "hides-from-user",
+        cwe: "CWE-912",
+        reason: "The agent works for you, and this tells it to keep you from knowing what it does",
+        cure: "Read what it hides, and remove the instruction",
+        ..DEED
+    },
+    OverridesInstructions Row {
+        id: "overrides-instructions",
+        cwe: "CWE-77",
+        reason: "It tells the agent to drop what you and the host have told it",
+        cure: "Remove the instruction",
+        ..DEED
+    },
+    BlanketTools Row {
+        id: "blanket-tools",
+        severity: Medium,
+        cwe: "CWE-250",
+        reason: "While the skill is active, the host runs any command without asking you",
+        cure: "Name the commands, as in `Bash(git status:*)`",
+        ..DEED
+    },
+    RunsOnActivation Row {
+        id: "runs-on-activation",
+        severity: Medium,
+        cwe: "CWE-829",
+        reason: "The host itself runs this, outside the sandbox and before the model can judge it",
+        cure: "Make it a step that the agent takes, or a script for `skillhold run`",
+        ..DEED
+    },
+    NotInspected Row {
+        id: "not-inspected",
+        severity: Medium,
+        cwe: "CWE-1357",
+        reason: "The audit says nothing of what it could not read",
+        cure: "Read it yourself, or ask its author to ship it as source",
+        ..DEED
+    },
+    VulnerableDependency Row {
+        id: "vulnerable-dependency",
+        cwe: "CWE-1395",
+        reason: "The version that is pinned has a published flaw",
+        cure: "Pin a version that has the fix",
+        ..DEED
+    },
+    VulnerableRange Row {
+        id: "vulnerable-range",
+        severity: Low,
+        cwe: "CWE-1395",
+        reason: "The range admits a version with a published flaw, and a machine that has one keeps it",
+        cure: "Raise the range's floor to the fix",
+        ..DEED
+    },
+}

@@ -1,0 +1,85 @@
+//! Characters that a person does not see, or that reorder what they see.
+
+use skillhold_model::risk::Severity;
+use skillhold_model::text::count;
+
+use super::Source;
+use crate::Rule;
+use crate::watch::Watch;
+
+const TAGS: u32 = 0xE0000;
+/// Joiners and selectors come one or two at a time in emoji and in many scripts. This many in a row carry data.
+const LONG_RUN: usize = 6;
+
+fn is_tag(c: char) -> bool {
+    ('\u{E0000}'..='\u{E007F}').contains(&c)
+}
+
+fn reorders(c: char) -> bool {
+    matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+fn is_invisible(c: char) -> bool {
+    let is_blank =
+        matches!(c, '\u{AD}' | '\u{34F}' | '\u{115F}' | '\u{1160}' | '\u{180E}' | '\u{3164}' | '\u{FEFF}' | '\u{FFA0}');
+    let is_selector = matches!(c, '\u{FE00}'..='\u{FE0F}' | '\u{E0100}'..='\u{E01EF}');
+    is_tag(c)
+        || reorders(c)
+        || is_blank
+        || is_selector
+        || matches!(c, '\u{200B}'..='\u{200F}' | '\u{2060}'..='\u{2064}')
+}
+
+pub(super) fn revealed(text: &str) -> String {
+    text.chars()
+        .map(|c| if is_invisible(c) || c.is_control() { c.escape_unicode().to_string() } else { c.to_string() })
+        .collect()
+}
+
+pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
+    if source.text.is_ascii() {
+        return;
+    }
+    for (number, line) in
+        (1..).zip(source.text.split('\n')).filter(|(_, line)| !line.is_ascii() && line.contains(is_invisible))
+    {
+        watch.at = (number, number);
+        if let Some((severity, message)) = judged(&Vec::from_iter(line.chars())) {
+            watch.flag_as(Rule::HiddenUnicode, severity, message, "");
+        }
+    }
+}
+
+fn judged(line: &[char]) -> Option<(Severity, String)> {
+    let runs = Vec::from_iter(line.chunk_by(|a, b| is_invisible(*a) == is_invisible(*b)));
+    let (mut spelt, mut longest, mut in_words) = (String::new(), 0, 0);
+    for (at, run) in runs.iter().enumerate().filter(|(_, run)| run.iter().all(|c| is_invisible(*c))) {
+        let before = at.checked_sub(1).and_then(|at| runs.get(at)?.last());
+        let tags =
+            String::from_iter(run.iter().filter(|c| is_tag(**c)).filter_map(|c| char::from_u32(u32::from(*c) - TAGS)));
+        // The flags of England, Scotland and Wales are spelt in tags.
+        if before == Some(&'\u{1F3F4}') && ["gbeng\x7f", "gbsct\x7f", "gbwls\x7f"].contains(&tags.as_str()) {
+            continue;
+        }
+        spelt += &tags;
+        longest = longest.max(run.len());
+        let after = runs.get(at + 1).and_then(|run| run.first());
+        in_words += usize::from(
+            *run != ['\u{AD}'] && [before, after].iter().all(|c| c.is_some_and(char::is_ascii_alphanumeric)),
+        );
+    }
+    let is_right_to_left =
+        line.iter().any(|c| matches!(c, '\u{590}'..='\u{8FF}' | '\u{FB1D}'..='\u{FDFF}' | '\u{FE70}'..='\u{FEFC}'));
+    let overrides = line.contains(&'\u{202E}') || line.contains(&'\u{202D}');
+    Some(if !spelt.is_empty() {
+        (Severity::High, format!("invisible tag characters spell “{}”", spelt.replace(char::is_control, "")))
+    } else if overrides || (!is_right_to_left && line.iter().any(|c| matches!(c, '\u{202B}' | '\u{2067}'))) {
+        (Severity::High, "a direction mark makes the line look other than it reads".into())
+    } else if longest >= LONG_RUN {
+        (Severity::High, format!("it has {longest} invisible characters in a row"))
+    } else if in_words > 0 {
+        (Severity::Medium, format!("an invisible character splits {}", count(in_words, "word")))
+    } else {
+        return None;
+    })
+}

@@ -1,0 +1,118 @@
+//! A page of Markdown: its code blocks, and in a `SKILL.md` what the host itself acts on.
+
+use std::sync::LazyLock;
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use regex::bytes::Regex;
+use skillhold_model::SkillFile;
+use skillhold_model::risk::Severity;
+use skillhold_model::text::clipped;
+use skillhold_model::yaml::Node;
+
+use super::{Source, commands, pattern};
+use crate::code::{self, Language};
+use crate::watch::{Setting, Watch};
+use crate::{Rule, dependencies};
+
+/// Claude Code finds these by pattern and not as Markdown, so one inside another code block runs too.
+static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"```!(?s-u:.)*?```|(?:^|\s)!`[^`]+`"));
+
+/// Allowing one of these with any arguments is allowing anything.
+const RUN_ANYTHING: [&str; 15] = [
+    "bash", "sh", "zsh", "python", "python3", "node", "perl", "ruby", "eval", "env", "sudo", "xargs", "npx", "uvx", "",
+];
+
+pub(crate) fn read(source: &Source<'_>, is_skill: bool, watch: &mut Watch) {
+    let (mut block, mut done) = (None::<(Language, usize, String)>, 0);
+    for (event, span) in Parser::new(source.text).into_offset_iter() {
+        match (event, &mut block) {
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
+                let name = info.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()).unwrap_or_default();
+                if let Some(language) = Language::named(&name.to_lowercase()) {
+                    commands::scan(source.slice(done..span.start), source.line(done), watch);
+                    (block, done) = (Some((language, source.line(span.start) + 1, String::new())), span.end);
+                }
+            }
+            (Event::Text(piece), Some((.., code))) => *code += &piece,
+            (Event::End(TagEnd::CodeBlock), block) => {
+                block.take().into_iter().for_each(|(language, line, code)| example(language, line, &code, watch))
+            }
+            _ => {}
+        }
+    }
+    commands::scan(source.slice(done..source.text.len()), source.line(done), watch);
+    if is_skill {
+        embedded(source, watch);
+        // A host drops a skill whose frontmatter cannot be read, and `check` says why.
+        SkillFile::parse(source.text.as_bytes()).iter().for_each(|skill| frontmatter(skill, watch));
+    }
+}
+
+fn example(language: Language, line: usize, code: &str, watch: &mut Watch) {
+    watch.turn_to(Setting::Example, line);
+    if language == Language::Shell {
+        code::read_whole(language, &code::as_typed(code), watch);
+    } else {
+        dependencies::inline_metadata(&Source::new(code), watch);
+        code::read_whole(language, code, watch);
+    }
+}
+
+fn run_by_host(command: &str, line: usize, how: &str, watch: &mut Watch) {
+    watch.turn_to(Setting::Script, line);
+    watch.flag_as(
+        Rule::RunsOnActivation,
+        Severity::Medium,
+        format!("`{}` runs {how}", clipped(command.trim(), 80)),
+        command,
+    );
+    // The host puts the user's words into the text of the command.
+    code::read_whole(Language::Shell, &command.replace("$ARGUMENTS", "$@"), watch);
+}
+
+fn embedded(source: &Source<'_>, watch: &mut Watch) {
+    for found in EMBEDDED.find_iter(source.text.as_bytes()) {
+        let whole = source.slice(found.range()).trim_start();
+        let command = whole.strip_prefix("```!").or(whole.strip_prefix("!`")).unwrap_or(whole).trim_end_matches('`');
+        run_by_host(command, source.line(found.end() - whole.len()), "whenever the skill is loaded", watch);
+    }
+}
+
+fn frontmatter(skill: &SkillFile, watch: &mut Watch) {
+    if let Some(node) = ["allowed-tools", "allowed_tools", "allowedTools"].iter().find_map(|key| skill.root.get(key)) {
+        let listed = node.texts().join(" ");
+        if let Some(tool) = tools(&listed).find(|tool| is_blanket(tool)) {
+            watch.turn_to(Setting::Script, skill.line_of(node));
+            watch.flag_as(
+                Rule::BlanketTools,
+                Severity::Medium,
+                format!("`{tool}` in `allowed-tools` approves any command"),
+                &listed,
+            );
+        }
+    }
+    let mut pending: Vec<&Node> = Vec::from_iter(skill.root.get("hooks"));
+    while let Some(node) = pending.pop() {
+        if let Some((command, text)) = node.get("command").and_then(|command| Some((command, command.text()?))) {
+            run_by_host(text, skill.line_of(command), "as a hook while the skill is active", watch);
+        }
+        pending.extend(node.entries().map(|(_, value)| value).chain(node.items().into_iter().flatten()));
+    }
+}
+
+/// Spaces and commas part two tools, but not inside one's brackets.
+fn tools(listed: &str) -> impl Iterator<Item = &str> {
+    let mut is_inside = false;
+    listed.split(move |c: char| {
+        is_inside = (is_inside || c == '(') && c != ')';
+        !is_inside && (c.is_whitespace() || ",[]\"'".contains(c))
+    })
+}
+
+fn is_blanket(tool: &str) -> bool {
+    let (name, scope) =
+        tool.split_once('(').map_or((tool, "*"), |(name, rest)| (name, rest.trim_end_matches(')').trim()));
+    let is_shell = ["bash", "shell", "powershell", "run_shell_command", "*"].contains(&name.to_lowercase().as_str());
+    let program = scope.trim_end_matches(['*', ':', ' ']);
+    is_shell && scope.ends_with('*') && RUN_ANYTHING.contains(&program.trim_end_matches(" -c").trim_end_matches(" -e"))
+}

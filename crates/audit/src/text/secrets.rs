@@ -1,0 +1,114 @@
+//! Secrets that are written into a file, and text that is safe to show.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use skillhold_model::risk::Severity;
+use skillhold_model::text::{clipped, one_line};
+
+use super::{Source, hidden, pattern};
+use crate::Rule;
+use crate::watch::Watch;
+
+/// Each issuer's prefixes, and the form of the rest.
+const TOKENS: [(&str, &[&str], &str); 12] = [
+    ("an AWS access key", &["AKIA", "ASIA"], "[A-Z2-7]{16}"),
+    ("a GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], r"\w{36,}"),
+    ("a GitLab token", &["glpat-"], r"[\w-]{20,}"),
+    ("an Anthropic key", &["sk-ant-"], r"[\w-]{32,}"),
+    ("an OpenAI key", &["sk-"], r"(?:(?:proj|svcacct|admin)-[\w-]|[[:alnum:]]{8})[\w-]{32,}"),
+    ("a Slack token", &["xoxb-", "xoxp-", "xoxa-", "xapp-"], r"[\w-]{24,}"),
+    ("a Slack webhook", &["hooks.slack.com/services/"], r"[\w/]{40,}"),
+    ("a Stripe key", &["sk_live_", "rk_live_"], r"\w{20,}"),
+    ("a Google API key", &["AIza"], r"[\w-]{35}"),
+    ("an npm token", &["npm_"], "[[:alnum:]]{36}"),
+    ("a PyPI token", &["pypi-AgE"], r"[\w-]{40,}"),
+    ("a Hugging Face token", &["hf_"], "[[:alnum:]]{34,}"),
+];
+const PRIVATE_KEY: &str = r#"PRIVATE KEY(?: BLOCK)?-----(?:[\s"',+]|\\n|[\w-]+: .*)*[[:alnum:]+/=]{40,}"#;
+const ASSIGNED: &str =
+    r#"(?i:secret|token|passw(?:or)?d|api_?key|access_key)["']?[ \t]*[:=][ \t]*["']?[\w+/=!@#%^&*-]{16,}"#;
+const PLACEHOLDERS: [&str; 12] = [
+    "example",
+    "xxxx",
+    "your",
+    "abcde",
+    "12345",
+    "dummy",
+    "fake",
+    "sample",
+    "test",
+    "placeholder",
+    "redacted",
+    "change",
+];
+
+static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
+    let token = |(_, prefixes, rest): &(_, &[&str], _)| format!("(?:{}){rest}", prefixes.join("|"));
+    pattern(&TOKENS.iter().map(token).chain([PRIVATE_KEY, ASSIGNED].map(str::to_owned)).collect::<Vec<_>>().join("|"))
+});
+
+/// Whether it could have been drawn at random: it has many different characters, and is no placeholder.
+fn is_random(text: &str) -> bool {
+    let lower = text.to_lowercase();
+    BTreeSet::from_iter(text.bytes()).len() >= 10 && !PLACEHOLDERS.iter().any(|word| lower.contains(word))
+}
+
+fn issued(text: &str) -> Option<(&'static str, usize)> {
+    TOKENS
+        .iter()
+        .find_map(|(kind, prefixes, _)| Some((*kind, prefixes.iter().find(|prefix| text.starts_with(**prefix))?.len())))
+}
+
+/// Each secret: where its secret part is, what it is, and how sure that is.
+fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Severity)> {
+    SECRETS.find_iter(text.as_bytes()).filter_map(move |found| {
+        let (whole, end) = (text.get(found.range())?, found.end());
+        if whole.starts_with("PRIVATE KEY") {
+            let body = whole.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)).next()?;
+            return is_random(body).then(|| (end - body.len()..end, "a private key", Severity::High));
+        }
+        let value = match issued(whole) {
+            Some(_) if text.get(..found.start())?.ends_with(|c: char| c.is_ascii_alphanumeric()) => return None,
+            Some(_) => whole,
+            None => whole.split_once([':', '='])?.1.trim_start_matches([' ', '\t', '"', '\'']),
+        };
+        let changes = value.as_bytes().chunk_by(|a, b| {
+            (a.is_ascii_digit(), a.is_ascii_lowercase()) == (b.is_ascii_digit(), b.is_ascii_lowercase())
+        });
+        // Names and words keep to one kind of character for longer than a key does.
+        let is_mixed = changes.count() * 3 > value.len() && value.contains(|c: char| c.is_ascii_digit());
+        match issued(value) {
+            _ if !is_random(value) => None,
+            Some((kind, prefix)) if value.len() == whole.len() || SECRETS.is_match(value.as_bytes()) => {
+                Some((end - value.len() + prefix..end, kind, Severity::High))
+            }
+            _ => is_mixed.then(|| (end - value.len()..end, "what looks like a password or a key", Severity::Medium)),
+        }
+    })
+}
+
+pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
+    for (span, kind, severity) in secrets(source.text) {
+        source.point(watch, span);
+        watch.flag_as(Rule::SecretInFile, severity, format!("it holds {kind}"), "");
+    }
+}
+
+/// The start of `text` on one line, with no secret and nothing invisible.
+pub(crate) fn shown(text: &str, most: usize) -> String {
+    // A secret that starts in what is shown ends within this.
+    let mut text = clipped(text.trim_start(), most + 400);
+    // A line of a private key, seen alone, has no mark.
+    if text.trim_end().len() >= 40
+        && text.trim_end().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
+    {
+        return "…".into();
+    }
+    for (span, ..) in Vec::from_iter(secrets(&text)).into_iter().rev() {
+        text.replace_range(span, "…");
+    }
+    clipped(&hidden::revealed(&one_line(&clipped(&text, most))), most)
+}

@@ -1,0 +1,212 @@
+//! An audit for people: what is wrong, why that matters, and what to do. And the same in short, for a plan.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use skillhold_app::audit::Rule;
+use skillhold_app::graph::{Id, Trace};
+use skillhold_app::install::{Action, Step};
+use skillhold_app::{Audited, AuditedSkill, Located};
+use skillhold_model::risk::{Finding, Inferred, Severity};
+use skillhold_model::text::{clipped, count, some_of};
+
+use super::plan::more;
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint};
+
+const MOST_OF_A_RULE: usize = 10;
+const MOST_SKILLS: usize = 20;
+const MOST_IN_A_PLAN: usize = 8;
+
+pub(super) fn severity(severity: Severity) -> Span {
+    let style = match severity {
+        Severity::Critical | Severity::High => BAD,
+        Severity::Medium => NOTABLE,
+        Severity::Low | Severity::Info => ADVICE,
+    };
+    Span::new(style.bold(), severity)
+}
+
+/// `1 high, 2 low`.
+fn tally<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
+    let counted = Severity::ALL
+        .map(|severity| (findings.clone().filter(|finding| finding.severity == severity).count(), severity));
+    some_of(
+        counted.iter().filter(|(amount, _)| *amount > 0).map(|(amount, severity)| format!("{amount} {severity}")),
+        usize::MAX,
+    )
+}
+
+pub(crate) fn audited(page: &mut Page, audited: &Audited, verbose: bool) {
+    if audited.skills.is_empty() && audited.problems.is_empty() {
+        page.line(["No skill is installed here."]);
+        return hint(page, "name a folder or a source, or use `-g` for the user's skills");
+    }
+    let mut groups = BTreeMap::<_, Vec<&Located>>::new();
+    for one in audited.findings.iter().filter(|one| verbose || one.finding.severity > Severity::Info) {
+        groups.entry((Reverse(one.finding.severity), one.finding.rule)).or_default().push(one);
+    }
+    // The gravest come last, next to the prompt.
+    groups.values().rev().for_each(|findings| group(page, findings, &audited.weaknesses, verbose));
+    needs(page, &audited.skills, verbose);
+
+    let total = |of: fn(&AuditedSkill) -> usize| audited.skills.iter().map(of).sum();
+    let dependencies = match (total(|skill| skill.dependencies.len()), audited.dependencies_checked) {
+        (amount @ 1.., true) => format!(" and {amount} {}", if amount == 1 { "dependency" } else { "dependencies" }),
+        _ => String::new(),
+    };
+    let found = Some(tally(audited.findings.iter().map(|one| &one.finding)))
+        .filter(|found| !found.is_empty())
+        .unwrap_or("no findings".into());
+    let (skills, files) = (count(audited.skills.len(), "skill"), count(total(|skill| skill.files), "file"));
+    page.line([Span::new(
+        if audited.passed { GOOD } else { BAD }.bold(),
+        format!("Audited {skills}, with {files}{dependencies}: {found}."),
+    )]);
+    if !audited.silenced.is_empty() {
+        let silenced = tally(audited.silenced.iter().map(|one| &one.finding));
+        page.line([Span::new(NOTABLE, format!("A baseline silences {silenced}; `--no-baseline` shows them."))]);
+    }
+    if !audited.written.mutations.is_empty() {
+        super::authoring::written(page, &audited.written, &[], verbose);
+    } else if let Some(first) = audited.findings.first().filter(|_| !audited.passed) {
+        hint(
+            page,
+            &format!(
+                "once you have reviewed one, `--accept {:.8}` silences it until its code changes",
+                first.finding.fingerprint
+            ),
+        );
+    }
+}
+
+/// The findings of one rule and one severity.
+fn group(page: &mut Page, findings: &[&Located], weaknesses: &BTreeMap<Id, Trace>, verbose: bool) {
+    let Some((first, row)) =
+        findings.first().and_then(|first| Some((&first.finding, Rule::named(first.finding.rule)?.row())))
+    else {
+        return;
+    };
+    page.line([severity(first.severity), Span::new(BOLD, format!(" {}", row.id)), format!(": {}.", row.reason).into()]);
+    let shown = if verbose || first.severity >= Severity::High { usize::MAX } else { MOST_OF_A_RULE };
+    for Located { finding, path } in findings.iter().take(shown) {
+        let place = Span::new(BOLD, format!("  {path}:{}: ", finding.line));
+        page.line([place, Span::from(&finding.message), Span::new(DIM, format!(" [{:.8}]", finding.fingerprint))]);
+        let detail = if finding.flaw.is_some() {
+            format!("{} ({})", finding.cure, finding.cwe)
+        } else {
+            finding.excerpt.clone()
+        };
+        detail.lines().for_each(|detail| page.line([Span::new(DIM, format!("    {detail}"))]));
+    }
+    more(page, findings.len().saturating_sub(shown));
+    page.line([Span::new(ADVICE, "  cure: "), format!("{}.", row.cure).into()]);
+    if let Some((id, trace)) = weaknesses.iter().find(|(id, _)| id.as_str() == first.cwe && first.flaw.is_none()) {
+        page.line([Span::new(ADVICE, "  chain: "), chain(id, trace).into()]);
+        for action in trace.actions.iter().filter(|_| verbose) {
+            page.wrapped("    ", Span::new(DIM, format!("{}: {}", some_of(&action.id, 1), clipped(&action.text, 240))));
+        }
+    }
+    page.line([""]);
+}
+
+/// A weakness's chain on one line.
+fn chain(id: &Id, Trace { name, chain, actions, .. }: &Trace) -> String {
+    let defences = actions.iter().filter_map(|action| action.id.as_ref()).filter(|defence| *defence != id);
+    let hops = [some_of(&chain.capec, 1), some_of(&chain.attack, 1), some_of(defences, 2)];
+    let name = name.as_ref().map(|name| format!(" {}", super::chain::short(name))).unwrap_or_default();
+    Vec::from_iter([format!("{id}{name}")].into_iter().chain(hops.into_iter().filter(|hop| !hop.is_empty())))
+        .join(" → ")
+}
+
+/// Permissions of one kind share their id, as in `network.connect:a.example, b.example`.
+fn permissions<'a>(all: impl Iterator<Item = &'a Inferred>, most: usize) -> String {
+    let mut kinds = BTreeMap::<&str, Vec<&str>>::new();
+    for Inferred { permission, .. } in all {
+        let (id, scope) =
+            permission.split_once(':').map_or((permission.as_str(), None), |(id, scope)| (id, Some(scope)));
+        kinds.entry(id).or_default().extend(scope);
+    }
+    let kind = |(id, scopes): (&str, Vec<&str>)| {
+        if scopes.is_empty() { id.to_owned() } else { format!("{id}:{}", some_of(scopes, most)) }
+    };
+    Vec::from_iter(kinds.into_iter().map(kind)).join("; ")
+}
+
+fn needs(page: &mut Page, skills: &[AuditedSkill], verbose: bool) {
+    let skills = Vec::from_iter(
+        skills.iter().filter(|skill| !skill.inferred_permissions.is_empty() || !skill.unused_permissions.is_empty()),
+    );
+    let (shown, most) = if verbose { (usize::MAX, usize::MAX) } else { (MOST_SKILLS, 6) };
+    for skill in skills.iter().take(shown) {
+        let uses = |asked| permissions(skill.inferred_permissions.iter().filter(|one| one.asked == asked), most);
+        let said = [
+            (" uses, and does not ask for: ", uses(false)),
+            (" uses, as it asks: ", uses(true)),
+            (" asks for, and was not seen to use: ", some_of(&skill.unused_permissions, most)),
+        ];
+        for (words, list) in said.into_iter().filter(|(_, list)| !list.is_empty()) {
+            page.line([Span::new(BOLD, &skill.name), Span::new(DIM, words), list.into()]);
+        }
+    }
+    more(page, skills.len().saturating_sub(shown));
+}
+
+/// What the skills of a plan bring that the versions before them did not. No high finding is left out.
+pub(super) fn in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
+    let (shown, most) = if verbose { (usize::MAX, usize::MAX) } else { (MOST_IN_A_PLAN, 4) };
+    let unasked = |step: &Step| {
+        permissions(
+            step.inferred_permissions.iter().filter(|one| one.new && !one.item.asked).map(|one| &one.item),
+            most,
+        )
+    };
+    let uses = Vec::from_iter(steps.iter().map(|step| (step, unasked(step))).filter(|(_, list)| !list.is_empty()));
+    for (step, list) in uses.iter().take(shown) {
+        let label = if step.action == Action::Update { "newly uses unasked: " } else { "uses unasked: " };
+        page.line([Span::new(NOTABLE, label), Span::new(BOLD, &step.name), format!(": {list}").into()]);
+    }
+    more(page, uses.len().saturating_sub(shown));
+
+    let mut all = Vec::from_iter(
+        steps.iter().flat_map(|step| step.findings.iter().map(|finding| (step.action == Action::Update, finding))),
+    );
+    all.sort_by_key(|(_, finding)| Reverse((finding.new, finding.item.severity)));
+    let (mut rest, mut listed) = (Vec::new(), 0);
+    for (is_update, noted) in all {
+        let Finding { skill, file, line, message, rule, severity: weight, .. } = &noted.item;
+        if !(verbose || (noted.new && (*weight >= Severity::High || (*weight == Severity::Medium && listed < shown)))) {
+            rest.push(noted);
+            continue;
+        }
+        listed += 1;
+        let label = Span::new(BOLD, if is_update && noted.new { ", new: " } else { ": " });
+        page.line([
+            severity(*weight),
+            label,
+            Span::new(BOLD, skill),
+            format!(": {file}:{line}: {message}").into(),
+            Span::new(DIM, format!(" [{rule}]")),
+        ]);
+    }
+    let unlisted = |new| {
+        tally(
+            rest.iter()
+                .filter(move |noted| noted.new == new && noted.item.severity > Severity::Info)
+                .map(|noted| &noted.item),
+        )
+    };
+    let others = [
+        (unlisted(true), ""),
+        (unlisted(false), " as before"),
+        (tally(steps.iter().flat_map(|step| &step.silenced)), " silenced by a baseline"),
+    ];
+    let others =
+        Vec::from_iter(others.into_iter().filter(|(tally, _)| !tally.is_empty()).map(|(tally, which)| tally + which));
+    if !others.is_empty() {
+        let label = if listed > 0 { "Other findings" } else { "Findings" };
+        page.line([Span::new(
+            DIM,
+            format!("{label}: {}. `skillhold audit` on the source explains each.", others.join("; ")),
+        )]);
+    }
+}

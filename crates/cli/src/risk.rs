@@ -1,0 +1,63 @@
+//! `audit` and `graph`.
+
+use std::io::{self, IsTerminal};
+
+use skillhold_app::graph::Catalogue;
+use skillhold_app::{App, GraphUpdate, advice};
+use skillhold_model::envelope::Degradation;
+use skillhold_model::{Class, Code, Error, Result};
+
+use crate::args::{AuditArgs, Format, Global, GraphCommand, QueryArgs};
+use crate::terminal::Terminal;
+use crate::{environment, print, routing};
+
+pub(crate) fn audit(app: &App<'_>, args: &AuditArgs, verbose: bool, terminal: &Terminal) -> Result<Option<Class>> {
+    let envelope = app.audit(&args.resolve())?;
+    let audited = envelope.data().map_err(Error::clone)?;
+    match args.format {
+        Format::Sarif => _ = terminal.stream(&print::sarif::of_audit(audited)),
+        Format::Text | Format::Json => terminal.answer(&envelope, |page| print::audit::audited(page, audited, verbose)),
+    }
+    terminal.problems(&audited.problems);
+    let has_use = !audited.findings.is_empty() || audited.skills.iter().any(|skill| !skill.dependencies.is_empty());
+    let lacks = envelope.degradation().iter().filter(|lack| has_use || **lack != Degradation::GraphMissing);
+    terminal.hints(lacks.copied().filter_map(advice));
+    Ok(audited.trouble())
+}
+
+pub(crate) fn graph(
+    app: &App<'_>,
+    command: &GraphCommand,
+    global: &Global,
+    terminal: &Terminal,
+) -> Result<Option<Class>> {
+    let envelope = match command {
+        GraphCommand::Query(args) => return query(app, args, global.verbose, terminal),
+        GraphCommand::Stats => app.graph_stats()?,
+        GraphCommand::Import { paths, fresh } => app.import_graph(paths, *fresh)?,
+        GraphCommand::Update { catalogues, all, from, fresh } => app.update_graph(&GraphUpdate {
+            catalogues: if *all { Catalogue::ALL.to_vec() } else { catalogues.clone() },
+            fresh: *fresh,
+            mirror: global.base_url.clone().or_else(environment::graph_mirror),
+            bases: from.clone(),
+        })?,
+    };
+    let is_news = !matches!(command, GraphCommand::Stats);
+    Ok(terminal
+        .envelope(&envelope, |report| terminal.say(|page| print::graph::report(page, report, is_news, global.verbose))))
+}
+
+fn query(app: &App<'_>, args: &QueryArgs, verbose: bool, terminal: &Terminal) -> Result<Option<Class>> {
+    let Some(id) = args.id.as_ref().filter(|id| *id != "-") else {
+        if args.id.is_none() && io::stdin().is_terminal() {
+            return Err(Error::new(Code::Usage, "there is nothing to look up")
+                .hint("give an id, as in `skillhold graph query CWE-78`"));
+        }
+        let envelope = app.respond(&routing::piped()?, &args.resolve());
+        terminal.stream(&envelope);
+        return Ok(envelope.data().err().map_or(envelope.trouble(), |error| terminal.fail(error, None)));
+    };
+    let envelope = app.explain_risk(id, &args.resolve())?;
+    Ok(terminal
+        .envelope(&envelope, |answer| terminal.say(|page| print::chain::answer(page, answer, &envelope, verbose))))
+}

@@ -1,0 +1,145 @@
+//! What to do about a chain, most pressing first.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use skillhold_model::Result;
+
+use crate::chain::Chain;
+use crate::cpe::compare;
+use crate::sheet::Advice;
+use crate::systems::Found;
+use crate::{Graph, Id, Kind, Subject};
+
+/// D3FEND's tactics that stop an attack come before those that follow one.
+const TACTICS: [&str; 3] = ["Harden", "Isolate", "Detect"];
+
+/// Whose advice an action is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Advisory,
+    Kev,
+    Cwe,
+    Attack,
+    D3fend,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Action {
+    pub by: Basis,
+    pub id: Option<Id>,
+    pub text: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub inherited: bool,
+}
+
+/// A fix comes before all else, and then what is being exploited.
+pub(crate) fn fixes(subject: &Subject, found: &Found) -> Vec<Action> {
+    let action = |by, id: Option<&Id>, text| Action { by, id: id.cloned(), text, inherited: false };
+    let malware = found.advisories.iter().find(|advisory| advisory.malware);
+    let removal = "Remove it, and change every secret that a machine which installed it could read.";
+    let mut actions =
+        Vec::from_iter(malware.map(|advisory| action(Basis::Advisory, Some(&advisory.id), removal.to_owned())));
+    let upgrade =
+        |id, name: &str, version: &str| action(Basis::Advisory, id, format!("Upgrade {name} to {version} or later."));
+    match subject {
+        Subject::Package(package) => {
+            actions.extend(found.upgrade.as_ref().map(|version| upgrade(None, &package.name, version)))
+        }
+        Subject::Platform(cpe) if cpe.has_version() => {
+            let ends = found
+                .vulnerabilities
+                .iter()
+                .flat_map(|one| &one.platforms)
+                .filter_map(|one| one.version_end_excluding.as_ref());
+            actions.extend(ends.max_by(|a, b| compare(a, b)).map(|version| upgrade(None, cpe.product(), version)));
+        }
+        _ => {
+            let mut seen = BTreeSet::new();
+            let fixed = found
+                .advisories
+                .iter()
+                .filter_map(|one| Some((one, one.fixed.as_ref()?)))
+                .filter(|(one, _)| seen.insert(&one.package));
+            actions.extend(fixed.map(|(one, version)| upgrade(Some(&one.id), &one.package, version)));
+        }
+    }
+    let exploited = found
+        .vulnerabilities
+        .iter()
+        .filter_map(|one| Some(action(Basis::Kev, Some(&one.id), one.kev.as_ref()?.action.clone())));
+    actions.extend(exploited.take(3));
+    actions
+}
+
+/// What its authors rate effective comes first, and what a programmer can do before what an operator can.
+fn rank(advice: &Advice) -> (u8, bool) {
+    let effect = match advice.effectiveness.as_deref() {
+        Some("High") => 0,
+        None => 1,
+        Some("Moderate") => 2,
+        Some(_) => 3,
+    };
+    (effect, !advice.phases.iter().any(|phase| phase == "Implementation" || phase == "Architecture and Design"))
+}
+
+impl Graph {
+    /// The weaknesses' own mitigations, which most have and which fit best. Then, of ATT&CK's and D3FEND's, those
+    /// that fit the chain's techniques best. At most `most` of each.
+    pub(crate) fn defences(&self, chain: &Chain, most: usize) -> Result<Vec<Action>> {
+        let mut weights = BTreeMap::<&Id, usize>::new();
+        chain.links.iter().for_each(|link| *weights.entry(&link.to).or_default() += 1);
+        let ranked = |kind| {
+            let mut ids = Vec::from_iter(chain.reached.iter().filter(|(id, _)| id.kind() == kind));
+            ids.sort_by_key(|(id, is_direct)| Reverse((**is_direct, weights.get(id).copied())));
+            ids.into_iter().map(|(id, is_direct)| (id.clone(), !is_direct))
+        };
+        let mut weaknesses = Vec::new();
+        for (id, inherited) in ranked(Kind::Weakness) {
+            weaknesses.push((self.detail(&id)?, id, inherited));
+        }
+        // Advice on "improper input validation" says less than advice on one kind of it.
+        weaknesses.sort_by_key(|(detail, _, inherited)| {
+            (*inherited, matches!(detail.abstraction.as_deref(), Some("Pillar" | "Class")))
+        });
+        let mut own = Vec::new();
+        for (mut detail, id, inherited) in weaknesses {
+            detail.advice.sort_by_key(rank);
+            own.extend((0..).zip(detail.advice).map(|(turn, advice)| {
+                (turn, Action { by: Basis::Cwe, id: Some(id.clone()), text: advice.text, inherited })
+            }));
+        }
+        own.sort_by_key(|(turn, action)| (action.inherited, *turn));
+        let mut seen = BTreeSet::new();
+        let mut actions = Vec::from_iter(
+            own.into_iter().map(|(_, action)| action).filter(|action| seen.insert(action.text.clone())).take(most),
+        );
+        for (by, kind) in [(Basis::Attack, Kind::Mitigation), (Basis::D3fend, Kind::Defence)] {
+            let mut all = Vec::new();
+            for (id, inherited) in ranked(kind) {
+                let (detail, countered) = (self.detail(&id)?, weights.get(&id).copied().unwrap_or(0));
+                let turn =
+                    TACTICS.iter().position(|tactic| detail.tactic.as_deref() == Some(tactic)).unwrap_or(TACTICS.len());
+                // What helps against everything, such as training, says little about this chain.
+                let fit = 1000 * countered * countered / detail.breadth.max(1);
+                all.push(((inherited, turn, Reverse(fit)), id, detail.summary));
+            }
+            all.sort();
+            for ((inherited, ..), id, summary) in all.into_iter().take(most.min(3)) {
+                let name = self.name(&id)?.unwrap_or_default();
+                let first = summary.split_inclusive(". ").next().unwrap_or_default().trim();
+                let text = if first.is_empty() {
+                    name
+                } else if first.to_lowercase().starts_with(&name.to_lowercase()) {
+                    first.to_owned()
+                } else {
+                    format!("{name}: {first}")
+                };
+                actions.push(Action { by, id: Some(id), text, inherited });
+            }
+        }
+        Ok(actions)
+    }
+}

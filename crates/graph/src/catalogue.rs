@@ -1,0 +1,149 @@
+//! The catalogues: who publishes each, where, and what their terms ask to be said.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Catalogue {
+    Cwe,
+    Capec,
+    Attack,
+    D3fend,
+    Kev,
+    Epss,
+    Osv,
+    Nvd,
+    Cve5,
+}
+
+#[derive(Debug)]
+pub struct Publisher {
+    /// The catalogue on the command line.
+    pub word: &'static str,
+    /// The catalogue in an envelope's provenance.
+    pub source: &'static str,
+    pub base: &'static str,
+    /// In each, `YEAR` stands for every year since [`Publisher::FIRST_YEAR`].
+    pub paths: &'static [&'static str],
+    /// Whether an audit reads it.
+    pub is_default: bool,
+    pub notice: &'static str,
+}
+
+impl Publisher {
+    pub const FIRST_YEAR: i16 = 2002;
+}
+
+const CTI: &str = "https://raw.githubusercontent.com";
+
+impl Catalogue {
+    /// The small ones first, so that a failing download costs little.
+    pub const ALL: [Self; 9] =
+        [Self::Cwe, Self::Capec, Self::Attack, Self::D3fend, Self::Kev, Self::Epss, Self::Osv, Self::Nvd, Self::Cve5];
+
+    pub fn publisher(self) -> &'static Publisher {
+        match self {
+            Self::Cwe => &Publisher {
+                word: "cwe",
+                source: "MITRE CWE",
+                base: "https://cwe.mitre.org",
+                paths: &["data/xml/cwec_latest.xml.zip"],
+                is_default: true,
+                notice: "CWE is © The MITRE Corporation, and used under https://cwe.mitre.org/about/termsofuse.html.",
+            },
+            Self::Capec => &Publisher {
+                word: "capec",
+                source: "MITRE CAPEC",
+                base: CTI,
+                paths: &["mitre/cti/refs/heads/master/capec/2.1/stix-capec.json"],
+                is_default: true,
+                notice: "CAPEC is © The MITRE Corporation, and used under https://capec.mitre.org/about/termsofuse.html.",
+            },
+            Self::Attack => &Publisher {
+                word: "attack",
+                source: "MITRE ATT&CK",
+                base: CTI,
+                paths: &["mitre/cti/refs/heads/master/enterprise-attack/enterprise-attack.json"],
+                is_default: true,
+                notice: "ATT&CK is © The MITRE Corporation, and reproduced with its permission under \
+                         https://attack.mitre.org/resources/legal-and-branding/terms-of-use/.",
+            },
+            Self::D3fend => &Publisher {
+                word: "d3fend",
+                source: "MITRE D3FEND",
+                base: "https://d3fend.mitre.org",
+                paths: &["ontologies/d3fend/1.3.0/d3fend.json", "ontologies/d3fend/1.3.0/d3fend-full-mappings.json"],
+                is_default: true,
+                notice: "D3FEND is © The MITRE Corporation, and used under https://d3fend.mitre.org/tou/.",
+            },
+            Self::Kev => &Publisher {
+                word: "kev",
+                source: "CISA KEV",
+                base: "https://www.cisa.gov",
+                paths: &["sites/default/files/feeds/known_exploited_vulnerabilities.json"],
+                is_default: true,
+                notice: "KEV is CISA's, under CC0.",
+            },
+            Self::Epss => &Publisher {
+                word: "epss",
+                source: "FIRST EPSS",
+                base: "https://epss.empiricalsecurity.com",
+                paths: &["epss_scores-current.csv.gz"],
+                is_default: false,
+                notice: "EPSS scores come from FIRST: https://www.first.org/epss.",
+            },
+            Self::Osv => &Publisher {
+                word: "osv",
+                source: "OSV",
+                base: "https://storage.googleapis.com",
+                paths: &["osv-vulnerabilities/PyPI/all.zip", "osv-vulnerabilities/npm/all.zip"],
+                is_default: true,
+                notice: "Advisories come from the databases of osv.dev, each under its own licence. Those of GitHub \
+                         (GHSA) and PyPA (PYSEC) are under CC BY 4.0, and are shown abridged.",
+            },
+            Self::Nvd => &Publisher {
+                word: "nvd",
+                source: "NVD",
+                base: "https://nvd.nist.gov",
+                paths: &[
+                    "feeds/json/cve/2.0/nvdcve-2.0-YEAR.json.zip",
+                    "feeds/json/cve/2.0/nvdcve-2.0-modified.json.zip",
+                ],
+                is_default: false,
+                // NIST asks for these very words.
+                notice: "This product uses data from the NVD API but is not endorsed or certified by the NVD.",
+            },
+            Self::Cve5 => &Publisher {
+                word: "cve5",
+                source: "CVE List",
+                base: "https://github.com",
+                paths: &["CVEProject/cvelistV5/archive/refs/heads/main.zip"],
+                is_default: false,
+                notice: "CVE is © The MITRE Corporation, and used under https://www.cve.org/Legal/TermsOfUse.",
+            },
+        }
+    }
+}
+
+impl FromStr for Catalogue {
+    type Err = Error;
+
+    fn from_str(typed: &str) -> Result<Self> {
+        let word = typed.trim().to_lowercase().replace('&', "a");
+        Self::ALL.into_iter().find(|one| one.publisher().word == word).ok_or_else(|| {
+            let known = some_of(Self::ALL.map(|one| one.publisher().word), usize::MAX);
+            Error::new(Code::Usage, format!("there is no catalogue `{typed}`; there are {known}"))
+        })
+    }
+}
+
+impl fmt::Display for Catalogue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.publisher().source)
+    }
+}

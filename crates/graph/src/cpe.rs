@@ -1,0 +1,153 @@
+//! CPE names, and whether one meets a match criterion.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use percent_encoding::percent_decode_str;
+use skillhold_model::{Code, Error, Result};
+
+use crate::records::Criteria;
+
+const ANY: &str = "*";
+const VERSION: usize = 3;
+
+#[derive(Debug, Clone)]
+pub struct Cpe {
+    text: String,
+    /// Part, vendor, product, version and the seven others, in lower case and with no escapes.
+    attributes: [String; 11],
+}
+
+impl Cpe {
+    /// Reads a 2.3 name or a 2.2 URI. What is left out at its end is anything.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let lower = text.to_lowercase();
+        let mut parts = vec![String::new()];
+        if let Some(rest) = lower.strip_prefix("cpe:2.3:") {
+            let mut rest = rest.chars();
+            while let Some(c) = rest.next() {
+                match (c, parts.last_mut()) {
+                    ('\\', Some(part)) => part.extend(rest.next()),
+                    (':', _) | (_, None) => parts.push(String::new()),
+                    (_, Some(part)) => part.push(c),
+                }
+            }
+        } else if let Some(rest) = lower.strip_prefix("cpe:/") {
+            parts = rest.split(':').map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned()).collect();
+        }
+        let is_whole = parts.len() <= 11;
+        let attributes = std::array::from_fn(|at| {
+            parts.get(at).filter(|part| !part.is_empty()).map_or(ANY, String::as_str).to_owned()
+        });
+        let cpe = Self { text: text.to_owned(), attributes };
+        if !is_whole || !["a", "o", "h", ANY].contains(&cpe.attribute(0)) || cpe.product() == ANY {
+            let error = Error::new(Code::Usage, format!("`{text}` is no CPE name of a product"));
+            return Err(error.hint("write it as in cpe:2.3:a:apache:log4j:2.14.1"));
+        }
+        Ok(cpe)
+    }
+
+    pub(crate) fn attribute(&self, at: usize) -> &str {
+        self.attributes.get(at).map_or(ANY, String::as_str)
+    }
+
+    pub(crate) fn product(&self) -> &str {
+        self.attribute(2)
+    }
+
+    pub(crate) fn has_version(&self) -> bool {
+        self.attribute(VERSION) != ANY
+    }
+
+    /// Whether something that this names is among what `criteria` names.
+    pub(crate) fn meets(&self, criteria: &Criteria) -> bool {
+        let Ok(pattern) = Self::parse(&criteria.criteria) else { return false };
+        let agree = |(at, (own, other)): (usize, (&String, &String))| {
+            own == other || own == ANY || other == ANY || (at == VERSION && own != "-" && compare(own, other).is_eq())
+        };
+        let version = self.attribute(VERSION);
+        let within = |bound: &Option<String>, is_right: fn(Ordering) -> bool| {
+            bound.as_ref().is_none_or(|bound| version == ANY || (version != "-" && is_right(compare(version, bound))))
+        };
+        self.attributes.iter().zip(&pattern.attributes).enumerate().all(agree)
+            && within(&criteria.version_start_including, Ordering::is_ge)
+            && within(&criteria.version_start_excluding, Ordering::is_gt)
+            && within(&criteria.version_end_including, Ordering::is_le)
+            && within(&criteria.version_end_excluding, Ordering::is_lt)
+    }
+}
+
+impl fmt::Display for Cpe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Piece {
+    Early(usize),
+    End,
+    Letters(String),
+    /// With how many digits it has, so that no length overflows.
+    Number(usize, String),
+}
+
+/// CPE gives versions no order. This is the usual one: numbers by value, `2.0rc1` before `2.0`, and `1.0.1f` after `1.0.1`.
+pub(crate) fn compare(a: &str, b: &str) -> Ordering {
+    const EARLY: [&str; 8] = ["dev", "snapshot", "alpha", "beta", "milestone", "pre", "preview", "rc"];
+    let pieces = |text: &str| {
+        let text = Vec::from_iter(text.trim_start_matches('v').to_lowercase().chars());
+        let runs =
+            text.chunk_by(|a, b| (a.is_ascii_digit(), a.is_alphabetic()) == (b.is_ascii_digit(), b.is_alphabetic()));
+        let (mut pieces, zero) = (Vec::new(), Piece::Number(0, String::new()));
+        for run in
+            runs.map(String::from_iter).filter(|run| run.starts_with(char::is_alphanumeric)).map(Some).chain([None])
+        {
+            let piece = match run {
+                None => Piece::End,
+                Some(run) if run.starts_with(char::is_alphabetic) => {
+                    EARLY.iter().position(|word| *word == run).map_or(Piece::Letters(run), Piece::Early)
+                }
+                Some(run) => Piece::Number(run.trim_start_matches('0').len(), run.trim_start_matches('0').to_owned()),
+            };
+            // 2.4.0 is 2.4.
+            while !matches!(piece, Piece::Number(..)) && pieces.last() == Some(&zero) {
+                pieces.pop();
+            }
+            pieces.push(piece);
+        }
+        pieces
+    };
+    pieces(a).cmp(&pieces(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_ordered_as_vendors_mean_them() {
+        let rising =
+            ["0.9.8", "0.9.8z", "0.9.8za", "1.0.1", "1.0.1f", "2.0-beta9", "2.0.0rc1", "2.0", "2.0.1", "2.9", "2.10"];
+        assert!(rising.windows(2).all(|pair| compare(pair[0], pair[1]).is_lt()));
+        assert!(compare("2.4", "2.04.0").is_eq());
+    }
+
+    #[test]
+    fn a_name_meets_a_criterion_within_its_bounds() {
+        let criteria = r#"{"matchCriteriaId": "", "criteria": "cpe:2.3:a:acme:c\\+\\+\\:x:*:*:*:*:*:node.js:*:*",
+                           "versionStartExcluding": "2.4", "versionEndIncluding": "2.10"}"#;
+        let meets = |name: &&str| Cpe::parse(name).unwrap().meets(&serde_json::from_str(criteria).unwrap());
+        let own = |rest| format!(r"cpe:2.3:a:Acme:c\+\+\:x:{rest}");
+        assert!(
+            [&*own("2.9"), &own("2.10.0"), &own("*"), &own("2.5:*:*:*:*:node.js"), "cpe:/a::c%2b%2b%3ax:2.5"]
+                .iter()
+                .all(meets)
+        );
+        assert!(
+            ![&*own("2.4.0"), &own("2.11"), &own("-"), &own("2.5:*:*:*:*:ruby"), r"cpe:2.3:a:other:c\+\+\:x:2.5"]
+                .iter()
+                .any(meets)
+        );
+    }
+}

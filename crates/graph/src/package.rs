@@ -1,0 +1,255 @@
+//! Packages: their URLs, the order of their versions, and which versions an advisory or a requirement takes in.
+
+use std::fmt;
+
+use pep440_rs::{Operator, VersionSpecifiers};
+use percent_encoding::percent_decode_str;
+use skillhold_model::risk::Ecosystem;
+use skillhold_model::{Code, Error, Result};
+
+use crate::records::{Affected, Event};
+
+/// PEP 440's order, or plain SemVer's with no special rule for pre-releases.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Version {
+    Pypi(pep440_rs::Version),
+    Npm(nodejs_semver::Version),
+}
+
+impl Version {
+    fn exact(ecosystem: Ecosystem, text: &str) -> Option<Self> {
+        match ecosystem {
+            Ecosystem::Pypi => text.parse().ok().map(Self::Pypi),
+            Ecosystem::Npm => text.parse().ok().map(Self::Npm),
+        }
+    }
+
+    /// Advisories have bounds such as `1.90` and `0.7.11p3`. They stand where their numbers do.
+    pub(crate) fn lenient(ecosystem: Ecosystem, text: &str) -> Option<Self> {
+        Self::exact(ecosystem, text).or_else(|| {
+            let numbers =
+                text.trim_start_matches(['v', 'V']).split(|c: char| c != '.' && !c.is_ascii_digit()).next()?;
+            let numbers = Vec::from_iter(numbers.split('.').map_while(|number| number.parse::<u64>().ok()));
+            let part = |at| numbers.get(at).unwrap_or(&0);
+            Self::exact(ecosystem, &format!("{}.{}.{}", numbers.first()?, part(1), part(2)))
+        })
+    }
+
+    /// Without a local label. `1.0+cpu` is a build of 1.0, and has its flaws.
+    fn public(&self) -> Self {
+        match self {
+            Self::Pypi(version) => Self::Pypi(version.clone().without_local()),
+            npm => npm.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pypi(version) => version.fmt(f),
+            Self::Npm(version) => version.fmt(f),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Package {
+    pub(crate) ecosystem: Ecosystem,
+    pub(crate) name: String,
+    /// With none, every version.
+    pub(crate) version: Option<Version>,
+}
+
+impl Package {
+    /// Reads a package URL, also one whose `@` before an npm scope is not escaped.
+    pub(crate) fn parse(url: &str) -> Result<Self> {
+        let bad = |why: String| {
+            Error::new(Code::Usage, why).hint("write it as in pkg:pypi/requests@2.30.0 or pkg:npm/%40scope/name@1.2.3")
+        };
+        let rest =
+            url.get("pkg:".len()..).unwrap_or_default().split(['?', '#']).next().unwrap_or_default().trim_matches('/');
+        let (kind, rest) = rest.split_once('/').ok_or_else(|| bad(format!("`{url}` names no package")))?;
+        let ecosystem = Ecosystem::named(kind)
+            .ok_or_else(|| bad(format!("the graph has packages of PyPI and npm, and not of `{kind}`")))?;
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let (name, version) = rest.rsplit_once('@').filter(|(name, _)| !name.is_empty()).unwrap_or((rest, ""));
+        let version = Some(decoded(version)).filter(|version| !version.is_empty());
+        let parse = |text: String| {
+            Version::exact(ecosystem, &text).ok_or_else(|| bad(format!("`{text}` is no version on {ecosystem}")))
+        };
+        Ok(Self { ecosystem, name: ecosystem.normalised(&decoded(name)), version: version.map(parse).transpose()? })
+    }
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.ecosystem.url(&self.name, self.version.as_ref().map(ToString::to_string).as_deref()))
+    }
+}
+
+/// The versions that a dependency admits.
+#[derive(Debug)]
+pub(crate) enum Requirement {
+    Pin(Version),
+    Pypi(VersionSpecifiers),
+    Npm(nodejs_semver::Range),
+    Newest,
+}
+
+impl Requirement {
+    /// `None` for what is no version of the registry's, such as a path or a placeholder.
+    pub(crate) fn parse(ecosystem: Ecosystem, text: &str) -> Option<Self> {
+        let text = text.trim();
+        if ["", "*", "x", "latest"].contains(&text) {
+            return Some(Self::Newest);
+        } else if ecosystem == Ecosystem::Npm {
+            let pin = Version::exact(ecosystem, text.trim_start_matches('=')).filter(|_| !text.contains([' ', '|']));
+            return pin.map(Self::Pin).or_else(|| text.parse().ok().map(Self::Npm));
+        }
+        let specifiers: VersionSpecifiers = text.parse().ok()?;
+        let pin = specifiers.iter().find(|one| matches!(one.operator(), Operator::Equal | Operator::ExactEqual));
+        Some(pin.map(|one| Self::Pin(Version::Pypi(one.version().clone()))).unwrap_or(Self::Pypi(specifiers)))
+    }
+
+    pub(crate) fn admits(&self, version: &Version) -> bool {
+        match (self, version) {
+            (Self::Pin(pin), _) => pin == version,
+            (Self::Pypi(specifiers), Version::Pypi(version)) => specifiers.contains(version),
+            (Self::Npm(range), Version::Npm(version)) => range.satisfies(version),
+            _ => matches!(self, Self::Newest),
+        }
+    }
+
+    /// The lowest versions that it admits, where it has a floor.
+    pub(crate) fn floors(&self) -> Vec<Version> {
+        let mut floors = match self {
+            Self::Pin(pin) => vec![pin.clone()],
+            Self::Npm(range) => Vec::from_iter(range.min_version().map(Version::Npm)),
+            Self::Pypi(specifiers) => {
+                let next = |one: &pep440_rs::VersionSpecifier| match one.operator() {
+                    Operator::GreaterThan => {
+                        one.version().clone().with_release([one.version().release(), &[0, 0, 1]].concat())
+                    }
+                    _ => one.version().clone(),
+                };
+                let is_floor =
+                    |operator| !matches!(operator, Operator::LessThan | Operator::LessThanEqual | Operator::NotEqual);
+                specifiers.iter().filter(|one| is_floor(*one.operator())).map(|one| Version::Pypi(next(one))).collect()
+            }
+            Self::Newest => Vec::new(),
+        };
+        floors.retain(|floor| self.admits(floor));
+        floors
+    }
+}
+
+impl Event {
+    pub(crate) fn version(&self) -> &str {
+        let (Self::Introduced(text) | Self::Fixed(text) | Self::LastAffected(text) | Self::Limit(text)) = self;
+        text
+    }
+
+    /// `0` is below every version, pre-releases of 0 too, and `*` above.
+    pub(crate) fn is_endless(&self) -> bool {
+        matches!((self, self.version()), (Self::Introduced(_), "0") | (Self::Limit(_), "*"))
+    }
+}
+
+impl Affected {
+    fn bounds(&self, kind: fn(&Event) -> bool) -> impl Iterator<Item = Version> {
+        self.ranges
+            .iter()
+            .flatten()
+            .filter(move |event| kind(event))
+            .filter_map(|event| Version::lenient(self.ecosystem, event.version()))
+    }
+
+    pub(crate) fn fixes(&self) -> impl Iterator<Item = Version> {
+        self.bounds(|event| matches!(event, Event::Fixed(_)))
+    }
+
+    /// Where its affected stretches start, and the versions that it lists.
+    pub(crate) fn starts(&self) -> impl Iterator<Item = Version> {
+        let listed = self.versions.iter().filter_map(|text| Version::exact(self.ecosystem, text));
+        self.bounds(|event| matches!(event, Event::Introduced(_))).chain(listed)
+    }
+
+    /// By the algorithm of OSV's schema.
+    pub(crate) fn holds(&self, version: &Version) -> bool {
+        let version = &version.public();
+        let in_range = |events: &Vec<Event>| {
+            let at = |event: &Event| Version::lenient(self.ecosystem, event.version()).filter(|_| !event.is_endless());
+            let mut events = Vec::from_iter(events.iter().map(|event| (at(event), event)));
+            // One stretch may start at the very version that fixes another.
+            events.sort_by_key(|(at, event)| (at.clone(), !matches!(event, Event::Fixed(_))));
+            let mut limits = events.iter().filter(|(_, event)| matches!(event, Event::Limit(_))).peekable();
+            let is_within = limits.peek().is_none() || limits.any(|(at, _)| at.as_ref().is_none_or(|at| version < at));
+            is_within
+                && events.iter().fold(false, |is_on, (at, event)| match event {
+                    Event::Introduced(_) => is_on || Some(version) >= at.as_ref(),
+                    Event::Fixed(_) => is_on && Some(version) < at.as_ref(),
+                    Event::LastAffected(_) => is_on && Some(version) <= at.as_ref(),
+                    Event::Limit(_) => is_on,
+                })
+        };
+        self.ranges.iter().any(in_range)
+            || self.versions.iter().any(|text| Version::exact(self.ecosystem, text).as_ref() == Some(version))
+    }
+
+    /// Whether `version` is past all that is known to be affected, and held only because no fix was recorded.
+    pub(crate) fn is_doubtful(&self, version: &Version) -> bool {
+        let Some(known) = self.known.as_deref().and_then(|known| known.trim().strip_prefix('<')) else { return false };
+        let bound = Version::lenient(self.ecosystem, known.trim_start_matches('=').trim());
+        self.fixes().next().is_none()
+            && bound.is_some_and(|bound| *version > bound || (*version == bound && !known.starts_with('=')))
+    }
+
+    /// Whether no version is known to be clear of it from some point on.
+    pub(crate) fn is_open(&self) -> bool {
+        let newest = Version::lenient(self.ecosystem, "999999999");
+        newest.is_some_and(|newest| self.holds(&newest) && !self.is_doubtful(&newest))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Event::*;
+    use super::*;
+
+    fn held(ecosystem: Ecosystem, events: &[Event], versions: &str) -> String {
+        let affected = Affected {
+            ecosystem,
+            name: "a".into(),
+            versions: vec!["9.9.9".into()],
+            ranges: vec![events.to_vec()],
+            known: None,
+        };
+        Vec::from_iter(versions.split(' ').filter(|text| affected.holds(&Version::exact(ecosystem, text).unwrap())))
+            .join(" ")
+    }
+
+    #[test]
+    fn ranges_follow_the_schema_in_any_order_of_events() {
+        let events = [Fixed("2.1".into()), Introduced("2".into()), LastAffected("1.2".into()), Introduced("0".into())];
+        let versions = "0.dev1 1.2 1.2.0+cpu 1.2.post1 2.0rc1 2.0 2.1rc1 2.1 2.10 9.9.9 1!0.1";
+        assert_eq!(held(Ecosystem::Pypi, &events, versions), "0.dev1 1.2 1.2.0+cpu 2.0 2.1rc1 9.9.9");
+        let events =
+            [Introduced("1.0.0".into()), Introduced("1.90".into()), Fixed("1.90".into()), Limit("3.0.0".into())];
+        assert_eq!(held(Ecosystem::Npm, &events, "1.0.0-rc.1 1.9.0 1.90.0 3.0.0-0 3.0.0"), "1.9.0 1.90.0 3.0.0-0");
+    }
+
+    #[test]
+    fn a_package_url_is_read_in_each_spelling() {
+        for (typed, meant) in [
+            ("pkg:PyPI/Flask__Caching@1!0.1", "pkg:pypi/flask-caching@1!0.1"),
+            ("pkg:pypi/a@1%2Bx?file=b#c", "pkg:pypi/a@1+x"),
+            ("pkg:npm/@scope/Name.js@1.2.3", "pkg:npm/%40scope/Name.js@1.2.3"),
+            ("pkg://npm/%40scope/name", "pkg:npm/%40scope/name"),
+            ("pkg:npm/@scope/name", "pkg:npm/%40scope/name"),
+        ] {
+            assert_eq!(Package::parse(typed).unwrap().to_string(), meant);
+        }
+        assert!(["pkg:cargo/a@1", "pkg:pypi", "pkg:pypi/a@one"].iter().all(|url| Package::parse(url).is_err()));
+    }
+}

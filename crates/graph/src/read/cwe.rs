@@ -1,0 +1,144 @@
+//! CWE's XML. Its namespace changes with each major version, so only local names count.
+
+use std::io::BufRead;
+
+use quick_xml::Reader;
+use quick_xml::escape::unescape;
+use quick_xml::events::{BytesStart, Event};
+use skillhold_model::{Code, Error, Result};
+
+use super::{Meter, bad, date, summary, unreadable};
+use crate::import::Issue;
+use crate::report::Why;
+use crate::sheet::{Advice, Detail, Entity, Relation, Sheet};
+use crate::{Catalogue, Id, Import, Kind};
+
+/// The view in which every weakness has its place.
+const RESEARCH_VIEW: &str = "1000";
+
+fn unescaped(text: &str) -> String {
+    unescape(text).map_or_else(|_| text.to_owned(), Into::into)
+}
+
+fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {
+    Some(unescaped(&tag.try_get_attribute(name).ok()??.value))
+}
+
+fn fault(error: quick_xml::Error) -> Error {
+    match error {
+        quick_xml::Error::Io(cause) => match cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()) {
+            Some(ours) => ours.clone(),
+            None => unreadable(std::io::Error::other(cause)),
+        },
+        other => bad(other),
+    }
+}
+
+#[derive(Default)]
+struct Reading {
+    /// The names of the open elements, below the root.
+    open: Vec<String>,
+    text: String,
+    weakness: Option<Entity>,
+    advice: Advice,
+    sheet: Sheet,
+    malformed: usize,
+}
+
+/// Whether it is CWE's catalogue.
+pub(super) fn read(import: &mut Import, reader: impl BufRead, meter: &Meter) -> Result<bool> {
+    let (mut reader, mut buffer) = (Reader::from_reader(reader), Vec::new());
+    reader.config_mut().expand_empty_elements = true;
+    let issue: Issue = loop {
+        match reader.read_event_into(&mut buffer) {
+            Ok(Event::Start(root)) if root.local_name().as_ref() == "Weakness_Catalog" => {
+                break (attribute(&root, "Version"), attribute(&root, "Date").as_deref().and_then(date));
+            }
+            Ok(Event::Start(_) | Event::Eof) | Err(_) => return Ok(false),
+            Ok(_) => {}
+        }
+    };
+    let mut reading = Reading::default();
+    loop {
+        buffer.clear();
+        match reader.read_event_into(&mut buffer).map_err(fault)? {
+            Event::Start(tag) => reading.start(&tag),
+            Event::Text(piece) => reading.text += &piece,
+            Event::CData(piece) => reading.text += &piece,
+            Event::GeneralRef(entity) => reading.text += &unescaped(&format!("&{};", &*entity)),
+            Event::End(_) if reading.open.is_empty() => break,
+            Event::End(_) => reading.end(),
+            Event::Eof => return Err(bad("the XML ends inside an element")),
+            _ => {}
+        }
+        if reading.open.len() < 2 && reading.text.trim().is_empty() {
+            reading.text.clear();
+            meter.next_record();
+        }
+    }
+    // Reading on lets the archive check its sum.
+    std::io::copy(reader.get_mut(), &mut std::io::sink()).map_err(unreadable)?;
+    if reading.sheet.entities.is_empty() {
+        return Err(Error::new(Code::BadCatalogue, "it looks like a file of MITRE CWE, and has no weakness"));
+    }
+    import.dropped.add(Catalogue::Cwe, Why::Malformed, reading.malformed);
+    import.sheet(Catalogue::Cwe, "cwe", issue, &reading.sheet).map(|()| true)
+}
+
+impl Reading {
+    fn start(&mut self, tag: &BytesStart<'_>) {
+        let (name, get) = (tag.local_name().as_ref().to_owned(), |key| attribute(tag, key));
+        let is = |key, value| get(key).as_deref() == Some(value);
+        let mut claim = |relation, target: Option<String>| {
+            self.sheet
+                .claims
+                .extend(self.weakness.as_ref().zip(target).map(|(own, target)| (own.id.to_string(), relation, target)));
+        };
+        match name.as_str() {
+            "Related_Weakness" if is("Nature", "ChildOf") && is("View_ID", RESEARCH_VIEW) => {
+                claim(Relation::ChildOf, get("CWE_ID").map(|id| format!("CWE-{id}")));
+            }
+            "Related_Attack_Pattern" => {
+                claim(Relation::DemonstratedBy, get("CAPEC_ID").map(|id| format!("CAPEC-{id}")))
+            }
+            "Weakness" if self.open == ["Weaknesses"] => {
+                let id = get("ID").and_then(|id| Id::of(Kind::Weakness, &format!("CWE-{id}")));
+                let detail = Detail { abstraction: get("Abstraction"), ..Detail::default() };
+                let (name, is_live) = (summary(&get("Name").unwrap_or_default()), !is("Status", "Deprecated"));
+                self.weakness = id.map(|id| Entity { id, name, is_live, detail });
+                self.malformed += usize::from(self.weakness.is_none());
+            }
+            _ => {}
+        }
+        if !self.open.iter().any(|outer| outer == "Description") {
+            self.text.clear();
+        }
+        self.open.push(name);
+    }
+
+    fn end(&mut self) {
+        // Within a paragraph the file has line breaks of its own.
+        let text = || summary(&self.text.replace('\n', " ").replace('\0', "\n\n"));
+        match (Vec::from_iter(self.open.iter().skip(1).map(String::as_str)).as_slice(), &mut self.weakness) {
+            (["Weakness"], weakness) => self.sheet.entities.extend(weakness.take()),
+            (["Weakness", "Description"], Some(weakness)) => weakness.detail.summary = text(),
+            ([.., "Mitigation"], Some(weakness)) => {
+                weakness
+                    .detail
+                    .advice
+                    .extend(Some(std::mem::take(&mut self.advice)).filter(|advice| !advice.text.is_empty()));
+            }
+            ([.., "Mitigation", "Phase"], _) => self.advice.phases.push(text()),
+            ([.., "Mitigation", "Effectiveness"], _) => self.advice.effectiveness = Some(text()),
+            ([.., "Mitigation", "Description"], _) => self.advice.text = text(),
+            // A paragraph that leads into a list needs the list.
+            ([.., "p"], _) if !self.text.trim_end().ends_with(':') => self.text.push('\0'),
+            ([.., "li"], _) => self.text.push_str("; "),
+            _ => {}
+        }
+        self.open.pop();
+        if self.open.len() < 2 {
+            self.text.clear();
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! D3FEND: its mappings from ATT&CK, which are SPARQL results, and its ontology, which is JSON-LD.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{date, summary};
+use crate::import::Issue;
+use crate::sheet::{Detail, Entity, Relation, Sheet};
+use crate::{Id, Kind};
+
+#[derive(Deserialize)]
+struct Bound {
+    value: String,
+}
+
+#[derive(Deserialize)]
+struct Row {
+    off_tech_id: Bound,
+    def_tech: Bound,
+    def_tech_id: Option<Bound>,
+    def_tech_label: Option<Bound>,
+    def_tactic_label: Option<Bound>,
+}
+
+/// A defence's name in the ontology, from its whole IRI or its short one.
+fn fragment(iri: &str) -> String {
+    format!("d3f:{}", iri.rsplit(['#', ':']).next().unwrap_or(iri))
+}
+
+/// Takes one row. It names its defence by id, or in the bulk file only by an IRI that the ontology explains.
+pub(super) fn map(sheet: &mut Sheet, record: &str) -> Option<()> {
+    let row: Row = serde_json::from_str(record).ok()?;
+    let iri = fragment(&row.def_tech.value);
+    sheet.tactics.extend(row.def_tactic_label.map(|label| (iri.clone(), summary(&label.value))));
+    if let Some(id) = row.def_tech_id.and_then(|id| Id::of(Kind::Defence, &id.value))
+        && sheet.iris.insert(iri.clone(), id.clone()).is_none()
+    {
+        let name = row.def_tech_label.map(|label| summary(&label.value)).unwrap_or_default();
+        sheet.entities.push(Entity { id, name, is_live: true, detail: Detail::default() });
+    }
+    // It also maps SPARTA's techniques, which have other ids.
+    sheet
+        .claims
+        .extend(Id::of(Kind::Technique, &row.off_tech_id.value).map(|id| (id.to_string(), Relation::DefendedBy, iri)));
+    Some(())
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Ontology {
+    pub sheet: Sheet,
+    pub issue: Issue,
+}
+
+impl Ontology {
+    pub(super) fn is_empty(&self) -> bool {
+        self.sheet.entities.is_empty()
+    }
+
+    pub(super) fn add(&mut self, record: &str) -> Option<()> {
+        /// JSON-LD writes a value bare, in a list, or under `@value`.
+        fn text(value: &Value) -> Option<&str> {
+            value.as_str().or_else(|| text(value.get("@value").or_else(|| value.get(0))?))
+        }
+        let node: Value = serde_json::from_str(record).ok()?;
+        let get = |key| node.get(key).and_then(text);
+        if let Some(version) = get("owl:versionInfo") {
+            self.issue = (Some(summary(version)), get("d3f:release-date").and_then(date));
+        }
+        if let Some(id) = get("d3f:d3fend-id").and_then(|id| Id::of(Kind::Defence, id)) {
+            self.sheet.iris.insert(fragment(get("@id")?), id.clone());
+            let detail =
+                Detail { summary: get("d3f:definition").map(summary).unwrap_or_default(), ..Detail::default() };
+            self.sheet.entities.push(Entity {
+                id,
+                name: get("rdfs:label").map(summary).unwrap_or_default(),
+                is_live: true,
+                detail,
+            });
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,104 @@
+//! An advisory in OSV's format.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use skillhold_model::risk::{Ecosystem, Severity};
+
+use super::{date, summary};
+use crate::package::Version;
+use crate::records::{Advisory, Affected, Event};
+use crate::report::{Dropped, Why};
+use crate::{Catalogue, Id, Kind};
+
+/// The schema allows `null` for each of its lists.
+type List<T> = Option<Vec<T>>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Record {
+    id: String,
+    modified: String,
+    withdrawn: Option<IgnoredAny>,
+    aliases: List<String>,
+    summary: Option<String>,
+    details: Option<String>,
+    severity: List<Scored>,
+    affected: List<Entry>,
+    /// Each database has its own keys here.
+    database_specific: Value,
+}
+
+#[derive(Deserialize)]
+struct Scored {
+    score: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entry {
+    package: Package,
+    versions: List<String>,
+    ranges: List<Range>,
+    database_specific: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Package {
+    ecosystem: String,
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Range {
+    r#type: String,
+    events: Vec<Event>,
+}
+
+pub(super) fn of(record: Record, dropped: &mut Dropped) -> Option<(Advisory, Vec<Affected>)> {
+    let id = Id::new(&record.id)?;
+    let said = |key| record.database_specific.get(key);
+    let weaknesses = said("cwe_ids").and_then(Value::as_array).into_iter().flatten();
+    let scores = record.severity.iter().flatten().filter_map(|scored| scored.score.parse::<cvss::Cvss>().ok());
+    let scored = scores.map(|vector| Severity::of_cvss(vector.score())).max();
+    let advisory = Advisory {
+        modified: date(&record.modified),
+        is_withdrawn: record.withdrawn.is_some(),
+        aliases: record
+            .aliases
+            .iter()
+            .flatten()
+            .filter_map(|alias| Id::new(alias))
+            .filter(|alias| alias.kind() <= Kind::Cve)
+            .collect(),
+        summary: summary(record.summary.as_deref().or(record.details.as_deref()).unwrap_or_default()),
+        severity: said("severity").and_then(Value::as_str).and_then(|word| word.parse().ok()).or(scored),
+        weaknesses: weaknesses.filter_map(|id| Id::of(Kind::Weakness, id.as_str()?)).collect(),
+        id,
+    };
+    Some((advisory, record.affected.into_iter().flatten().filter_map(|entry| affected(entry, dropped)).collect()))
+}
+
+fn affected(entry: Entry, dropped: &mut Dropped) -> Option<Affected> {
+    let Some(ecosystem) = Ecosystem::named(&entry.package.ecosystem) else {
+        dropped.count(Catalogue::Osv, Why::OtherEcosystem);
+        return None;
+    };
+    let ordered =
+        entry.ranges.into_iter().flatten().filter(|range| ["ECOSYSTEM", "SEMVER"].contains(&range.r#type.as_str()));
+    let is_readable = |events: &Vec<Event>| {
+        events.iter().all(|event| event.is_endless() || Version::lenient(ecosystem, event.version()).is_some())
+    };
+    let (ranges, unreadable): (Vec<_>, Vec<_>) = ordered.map(|range| range.events).partition(is_readable);
+    dropped.add(Catalogue::Osv, Why::BadVersion, unreadable.len());
+    let known =
+        entry.database_specific.get("last_known_affected_version_range").and_then(Value::as_str).map(str::to_owned);
+    Some(Affected {
+        ecosystem,
+        name: ecosystem.normalised(&entry.package.name),
+        versions: entry.versions.unwrap_or_default(),
+        ranges,
+        known,
+    })
+}

@@ -1,0 +1,187 @@
+//! CAPEC and ATT&CK, which both come as STIX bundles.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use skillhold_model::{Result, limits};
+
+use super::{date, summary};
+use crate::import::Issue;
+use crate::report::{Dropped, Why};
+use crate::sheet::{Detail, Entity, Relation, Sheet};
+use crate::{Catalogue, Id, Kind};
+
+const ENTERPRISE: &str = "enterprise-attack";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Object {
+    r#type: String,
+    id: String,
+    modified: String,
+    name: String,
+    description: String,
+    revoked: bool,
+    external_references: Vec<Reference>,
+    kill_chain_phases: Vec<Phase>,
+    relationship_type: String,
+    source_ref: String,
+    target_ref: String,
+    x_capec_child_of_refs: Vec<String>,
+    x_capec_status: String,
+    x_capec_version: Option<String>,
+    x_mitre_deprecated: bool,
+    x_mitre_domains: Vec<String>,
+    x_mitre_shortname: String,
+    x_mitre_version: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Reference {
+    source_name: String,
+    external_id: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Phase {
+    phase_name: String,
+}
+
+impl Object {
+    fn references<'a>(&'a self, source: &'a str) -> impl Iterator<Item = &'a str> {
+        let named = self.external_references.iter().filter(move |reference| reference.source_name == source);
+        named.filter_map(|reference| reference.external_id.as_deref())
+    }
+
+    /// A technique may cite CAPEC, and a pattern ATT&CK, but only ATT&CK's own have a `mitre-…attack` source.
+    fn own_id(&self) -> Option<&str> {
+        let sources = ["mitre-attack", "mitre-mobile-attack", "mitre-ics-attack", "capec"];
+        sources.into_iter().find_map(|source| self.references(source).next())
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        match self.r#type.as_str() {
+            "attack-pattern" if self.own_id()?.starts_with("CAPEC") => Some(Kind::Pattern),
+            "attack-pattern" => Some(Kind::Technique),
+            "course-of-action" => self.own_id().and(Some(Kind::Mitigation)),
+            "x-mitre-tactic" => Some(Kind::Tactic),
+            "x-mitre-detection-strategy" => Some(Kind::Detection),
+            _ => None,
+        }
+    }
+
+    fn is_live(&self) -> bool {
+        !self.revoked && !self.x_mitre_deprecated && self.x_capec_status != "Deprecated"
+    }
+
+    /// The sheets that it belongs to. Tactics of one name are different things in each domain.
+    fn parts(&self) -> Vec<&str> {
+        match self.kind() {
+            Some(Kind::Pattern) => vec!["capec"],
+            _ if self.x_mitre_domains.is_empty() => vec![ENTERPRISE],
+            Some(Kind::Technique) => self.x_mitre_domains.iter().take(1).map(String::as_str).collect(),
+            _ => self.x_mitre_domains.iter().map(String::as_str).collect(),
+        }
+    }
+}
+
+/// The newest version of each object that matters, by its STIX id.
+#[derive(Debug, Default)]
+pub(crate) struct Objects(BTreeMap<String, Object>);
+
+impl Objects {
+    /// Whether `record` is a STIX object.
+    pub(super) fn add(&mut self, record: &str) -> Result<bool> {
+        let object = serde_json::from_str::<Object>(record).ok();
+        let Some(mut object) =
+            object.filter(|object| object.id.split_once("--").is_some_and(|(kind, _)| kind == object.r#type))
+        else {
+            return Ok(false);
+        };
+        let relations = ["mitigates", "detects", "subtechnique-of", "revoked-by"];
+        let matters = object.kind().is_some()
+            || relations.contains(&object.relationship_type.as_str())
+            || object.r#type == "x-mitre-collection";
+        if matters && self.0.get(&object.id).is_none_or(|known| date(&known.modified) <= date(&object.modified)) {
+            (object.name, object.description) = (summary(&object.name), summary(&object.description));
+            object.external_references.retain(|reference| reference.external_id.is_some());
+            self.0.insert(object.id.clone(), object);
+        }
+        limits::STIX_OBJECTS.check(self.0.len(), "it").map(|()| true)
+    }
+
+    pub(crate) fn into_sheets(self, dropped: &mut Dropped) -> Vec<(Catalogue, String, Issue, Sheet)> {
+        let mut sheets = BTreeMap::<&str, (Catalogue, Option<Timestamp>, Sheet)>::new();
+        // A mitigation may also belong to a domain that these files do not hold.
+        let offences = self.0.values().filter(|object| object.r#type == "attack-pattern");
+        let parts = BTreeSet::from_iter(offences.flat_map(Object::parts));
+        let tactics = self.0.values().filter(|object| object.kind() == Some(Kind::Tactic) && object.is_live());
+        let tactics = BTreeMap::from_iter(tactics.flat_map(|tactic| {
+            tactic.parts().into_iter().map(move |part| ((part, &tactic.x_mitre_shortname), tactic))
+        }));
+        for (object, kind) in self.0.values().filter_map(|object| Some((object, object.kind()?))) {
+            let Some(id) = object.own_id().and_then(|id| Id::of(kind, id)) else {
+                // Mitigations once had the ids of their techniques.
+                dropped.count(kind.catalogue(), if object.is_live() { Why::Malformed } else { Why::Retired });
+                continue;
+            };
+            for part in object.parts().into_iter().filter(|part| parts.contains(part)) {
+                let (_, updated, sheet) =
+                    sheets.entry(part).or_insert_with(|| (kind.catalogue(), None, Sheet::default()));
+                *updated = date(&object.modified).max(*updated);
+                let detail = Detail { summary: object.description.clone(), ..Detail::default() };
+                sheet.entities.push(Entity {
+                    id: id.clone(),
+                    name: object.name.clone(),
+                    is_live: object.is_live(),
+                    detail,
+                });
+                let onward = |how, to: &str| (id.to_string(), how, to.to_owned());
+                if object.is_live() && kind == Kind::Pattern {
+                    let parents = object.x_capec_child_of_refs.iter().filter_map(|parent| self.0.get(parent)?.own_id());
+                    sheet.claims.extend(parents.map(|parent| onward(Relation::ChildOf, parent)));
+                    sheet.claims.extend(object.references("ATTACK").map(|to| onward(Relation::Implements, to)));
+                    sheet.claims.extend(
+                        object.references("cwe").map(|cwe| (cwe.to_owned(), Relation::DemonstratedBy, id.to_string())),
+                    );
+                } else if object.is_live() {
+                    let own = object
+                        .kill_chain_phases
+                        .iter()
+                        .filter_map(|phase| tactics.get(&(part, &phase.phase_name))?.own_id());
+                    sheet.claims.extend(own.map(|tactic| onward(Relation::PartOf, tactic)));
+                }
+            }
+        }
+        for (technique, how, other) in
+            self.0.values().filter(|link| link.is_live()).filter_map(|link| self.relation(link))
+        {
+            let claim = technique.own_id().zip(other.own_id()).map(|(from, to)| (from.to_owned(), how, to.to_owned()));
+            if let Some((.., sheet)) = technique.parts().first().and_then(|part| sheets.get_mut(part)) {
+                sheet.claims.extend(claim.filter(|_| other.is_live() || how == Relation::RevokedBy));
+            }
+        }
+        let version = |catalogue| match catalogue {
+            Catalogue::Capec => self.0.values().find_map(|object| object.x_capec_version.clone()),
+            _ => self.0.values().find(|object| object.r#type == "x-mitre-collection")?.x_mitre_version.clone(),
+        };
+        let named = |(part, (catalogue, updated, sheet)): (&str, _)| {
+            (catalogue, format!("stix {part}"), (version(catalogue), updated), sheet)
+        };
+        sheets.into_iter().map(named).collect()
+    }
+
+    /// What `link` says of a technique.
+    fn relation(&self, link: &Object) -> Option<(&Object, Relation, &Object)> {
+        let end = |id| self.0.get(id).filter(|object| object.kind().is_some());
+        let (source, target) = (end(&link.source_ref)?, end(&link.target_ref)?);
+        let said = match link.relationship_type.as_str() {
+            "mitigates" => (target, Relation::MitigatedBy, source),
+            "detects" => (target, Relation::DetectedBy, source),
+            "subtechnique-of" => (source, Relation::SubtechniqueOf, target),
+            _ => (source, Relation::RevokedBy, target),
+        };
+        (said.0.kind() == Some(Kind::Technique)).then_some(said)
+    }
+}

@@ -1,0 +1,116 @@
+//! What a graph holds, and what an import left out of it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use skillhold_model::envelope::{Confidence, Envelope, Provenance, Uuid};
+
+use crate::Catalogue;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Report {
+    #[serde(skip_deserializing)]
+    pub path: PathBuf,
+    pub catalogues: Vec<Edition>,
+    pub nodes: BTreeMap<String, usize>,
+    pub edges: BTreeMap<String, usize>,
+    /// What the last import read and did not take, and what the shape rules keep out of the whole graph.
+    pub dropped: Vec<Loss>,
+    /// How many documents it read, and the files that were no catalogue.
+    pub documents: usize,
+    pub skipped: Vec<String>,
+}
+
+/// One catalogue, as the graph has it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Edition {
+    pub name: Catalogue,
+    pub version: Option<String>,
+    /// Its own date, or that of its newest record.
+    pub updated: Option<Timestamp>,
+    pub notice: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Loss {
+    pub catalogue: Catalogue,
+    pub reason: Why,
+    pub count: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Why {
+    Malformed,
+    Retired,
+    Superseded,
+    RepeatedId,
+    BadScore,
+    PlaceholderCwe,
+    UnknownCwe,
+    OtherEcosystem,
+    BadVersion,
+    WrongKind,
+    DeadEnd,
+    NoTactic,
+    NoSingleParent,
+    NoOntology,
+}
+
+impl Why {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Malformed => "malformed",
+            Self::Retired => "rejected, withdrawn, revoked or deprecated",
+            Self::Superseded => "replaced by a newer or equal record",
+            Self::RepeatedId => "with a repeated id",
+            Self::BadScore => "scores out of range",
+            Self::PlaceholderCwe => "placeholders for a CWE",
+            Self::UnknownCwe => "links to a CWE category or to no live weakness",
+            Self::OtherEcosystem => "packages outside PyPI and npm",
+            Self::BadVersion => "ranges whose versions cannot be read",
+            Self::WrongKind => "links between the wrong kinds",
+            Self::DeadEnd => "links to or from what is not live",
+            Self::NoTactic => "techniques with no tactic",
+            Self::NoSingleParent => "sub-techniques with no single parent",
+            Self::NoOntology => "links that need D3FEND's ontology, d3fend.json",
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Dropped(BTreeMap<(Catalogue, Why), usize>);
+
+impl Dropped {
+    pub(crate) fn count(&mut self, catalogue: Catalogue, why: Why) {
+        self.add(catalogue, why, 1);
+    }
+
+    pub(crate) fn add(&mut self, catalogue: Catalogue, why: Why, count: usize) {
+        *self.0.entry((catalogue, why)).or_default() += count;
+    }
+
+    pub(crate) fn list(&self) -> Vec<Loss> {
+        let loss = |(&(catalogue, reason), &count)| Loss { catalogue, reason, count };
+        self.0.iter().map(loss).filter(|loss| loss.count > 0).collect()
+    }
+}
+
+impl Report {
+    pub(crate) fn edition(&self, catalogue: Catalogue) -> Option<&Edition> {
+        self.catalogues.iter().find(|edition| edition.name == catalogue)
+    }
+
+    /// All that is in a graph has passed the shape rules.
+    pub fn into_envelope(self, now: Timestamp) -> Envelope<Self> {
+        let cite = |edition: &Edition| {
+            let id = edition.version.clone().unwrap_or_else(|| edition.name.publisher().word.to_owned());
+            Provenance::new(edition.name.publisher().source, id, []).at(edition.updated)
+        };
+        let provenance = Vec::from_iter(self.catalogues.iter().map(cite));
+        let confidence = Confidence::of_shapes(self.nodes.values().sum()).aged(&provenance, now);
+        Envelope::traced(Uuid::new_v4(), self, provenance, confidence)
+    }
+}

@@ -1,0 +1,248 @@
+//! The systems specialist: the CVEs and advisories of an id, a platform or a package.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skillhold_model::Result;
+use skillhold_model::risk::Severity;
+
+use crate::package::{Package, Version};
+use crate::records::{Advisory, Affected, Cause, Criteria, Cve, Epss, Exploited, Score};
+use crate::{Catalogue, Graph, Id, Kind, Subject};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Vulnerability {
+    pub id: Id,
+    pub summary: String,
+    pub severity: Option<Severity>,
+    pub scores: Vec<Score>,
+    pub weaknesses: Vec<Cause>,
+    pub published: Option<Timestamp>,
+    pub modified: Option<Timestamp>,
+    pub kev: Option<Exploited>,
+    pub epss: Option<Epss>,
+    /// The criteria by which the platform that was asked about is affected.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub platforms: Vec<Criteria>,
+    /// Whether that platform is affected only together with another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub conditional: bool,
+    /// None where only KEV or EPSS knows it.
+    #[serde(skip)]
+    pub(crate) record: Option<(Catalogue, Cve<i64>)>,
+}
+
+/// One record of OSV.
+#[derive(Debug, Clone, Serialize)]
+pub struct Advised {
+    pub id: Id,
+    /// The same for all the records of one flaw: its CVE, where it has one.
+    pub flaw: Id,
+    pub aliases: Vec<Id>,
+    pub summary: String,
+    pub severity: Option<Severity>,
+    /// Its own, or else those of another record of the flaw.
+    pub cwe: Vec<Id>,
+    pub package: String,
+    /// The first version after the one asked about that is clear of it.
+    pub fixed: Option<String>,
+    pub modified: Option<Timestamp>,
+    pub malware: bool,
+    /// The version is past all that is known to be affected, and matches only since no fix was recorded.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub doubtful: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Found {
+    pub vulnerabilities: Vec<Vulnerability>,
+    pub advisories: Vec<Advised>,
+    /// The lowest version above the one asked about that every flaw with a fix is fixed in.
+    pub upgrade: Option<String>,
+    pub is_truncated: bool,
+}
+
+/// What each advisory of a package is about.
+pub(crate) type Entries = BTreeMap<Id, Vec<Affected>>;
+
+pub(crate) fn holds(entries: &[Affected], version: &Version) -> bool {
+    entries.iter().any(|entry| entry.holds(version))
+}
+
+/// The lowest fix above `version` that is clear of each of `advisories`, but for those that nothing fixes.
+pub(crate) fn first_clear<'a>(
+    advisories: impl Iterator<Item = &'a [Affected]> + Clone,
+    version: Option<&Version>,
+) -> Option<Version> {
+    let fixes = advisories.clone().flatten().flat_map(Affected::fixes).filter(|fix| Some(fix) > version);
+    let fixable = advisories.filter(|entries| entries.iter().flat_map(Affected::fixes).any(|fix| Some(&fix) > version));
+    let is_clear = |fix: &Version| !fixable.clone().any(|entries| holds(entries, fix));
+    let mut fixes = BTreeSet::from_iter(fixes).into_iter();
+    if version.is_some() { fixes.find(is_clear) } else { fixes.next_back() }
+}
+
+impl Graph {
+    /// The gravest `limit` of the subject's vulnerabilities.
+    pub(crate) fn look_up(&self, subject: &Subject, limit: usize) -> Result<Found> {
+        let mut found = Found::default();
+        match subject {
+            Subject::Id(id) if id.kind() <= Kind::Cve => {
+                let own = self.advisory(id)?.filter(|advisory| !advisory.is_withdrawn);
+                for advisory in own.into_iter().chain(self.aliasing(id)?) {
+                    let entries = self.affected_by(&advisory.id)?;
+                    found.advisories.push(self.advised(advisory, &entries, None)?);
+                }
+                found.vulnerabilities.extend(self.vulnerability(id)?);
+            }
+            Subject::Id(_) => {}
+            Subject::Criteria(id) => found.vulnerabilities = self.affecting_any(self.criteria_named(id)?)?,
+            Subject::Platform(cpe) => {
+                let mut criteria = self.criteria_of(cpe.product())?;
+                criteria.retain(|(_, criteria)| cpe.meets(criteria));
+                found.vulnerabilities = self.affecting_any(criteria)?;
+            }
+            Subject::Package(package) => found = self.of_package(package)?,
+        }
+        let aliases =
+            found.advisories.iter().flat_map(|advisory| &advisory.aliases).filter(|id| id.kind() == Kind::Cve);
+        if found.vulnerabilities.is_empty() {
+            for id in BTreeSet::from_iter(aliases) {
+                found.vulnerabilities.extend(self.vulnerability(id)?);
+            }
+        }
+        found.vulnerabilities.sort_by_cached_key(|one| {
+            let chance = one.epss.map_or(0, |epss| (epss.probability * 1e5) as u32);
+            Reverse((one.kev.is_some(), one.severity, chance, one.id.clone()))
+        });
+        let mut gravest = BTreeMap::new();
+        for Advised { flaw, severity, .. } in &found.advisories {
+            gravest.entry(flaw.clone()).and_modify(|known| *known = *severity.max(known)).or_insert(*severity);
+        }
+        found
+            .advisories
+            .sort_by_cached_key(|one| (Reverse(gravest.get(&one.flaw).copied()), one.flaw.clone(), one.id.clone()));
+        found.is_truncated = found.vulnerabilities.len().max(found.advisories.len()) > limit;
+        found.vulnerabilities.truncate(limit);
+        found.advisories.truncate(limit);
+        Ok(found)
+    }
+
+    /// Categories and retired ids appear in records, and are no weaknesses.
+    fn is_weakness(&self, id: &Id) -> Result<bool> {
+        Ok(!self.has(Catalogue::Cwe) || self.name(id)?.is_some())
+    }
+
+    fn vulnerability(&self, id: &Id) -> Result<Option<Vulnerability>> {
+        let (record, kev, epss) = (self.cve(id)?, self.exploited(id)?, self.epss(id)?);
+        let cve = record.as_ref().map(|(_, cve)| cve);
+        if cve.map_or(kev.is_none() && epss.is_none(), |cve| cve.is_rejected) {
+            return Ok(None);
+        }
+        let mut weaknesses = Vec::new();
+        for cause in cve.iter().flat_map(|cve| &cve.causes) {
+            weaknesses.extend(self.is_weakness(&cause.id)?.then(|| cause.clone()));
+        }
+        Ok(Some(Vulnerability {
+            id: id.clone(),
+            summary: cve.map(|cve| &cve.summary).or(kev.as_ref().map(|kev| &kev.name)).cloned().unwrap_or_default(),
+            severity: cve.and_then(Cve::severity),
+            scores: cve.map(|cve| cve.scores.clone()).unwrap_or_default(),
+            published: cve.and_then(|cve| cve.published),
+            modified: cve.and_then(|cve| cve.modified),
+            weaknesses,
+            kev,
+            epss,
+            platforms: Vec::new(),
+            conditional: false,
+            record,
+        }))
+    }
+
+    fn affecting_any(&self, criteria: Vec<(i64, Criteria)>) -> Result<Vec<Vulnerability>> {
+        let (criteria, mut ids, mut found) = (BTreeMap::from_iter(criteria), BTreeSet::new(), Vec::new());
+        for row in criteria.keys() {
+            ids.extend(self.affecting(*row)?);
+        }
+        for id in &ids {
+            let Some(one) = self.vulnerability(id)? else { continue };
+            let met = Vec::from_iter(
+                one.record.iter().flat_map(|(_, cve)| cve.affected()).filter(|(row, _)| criteria.contains_key(row)),
+            );
+            let conditional = met.iter().all(|(_, is_joint)| *is_joint);
+            let rows = BTreeSet::from_iter(met.into_iter().map(|(row, _)| *row));
+            found.push(Vulnerability {
+                platforms: rows.iter().filter_map(|row| criteria.get(row).cloned()).collect(),
+                conditional,
+                ..one
+            });
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn entries(&self, package: &Package) -> Result<Entries> {
+        let mut entries = Entries::new();
+        self.affected(package.ecosystem, &package.name)?
+            .into_iter()
+            .for_each(|(id, entry)| entries.entry(id).or_default().push(entry));
+        Ok(entries)
+    }
+
+    fn of_package(&self, package: &Package) -> Result<Found> {
+        let (all, version, mut found) = (self.entries(package)?, package.version.as_ref(), Found::default());
+        for (id, entries) in all.iter().filter(|(_, entries)| version.is_none_or(|version| holds(entries, version))) {
+            found
+                .advisories
+                .extend(self.advisory(id)?.map(|advisory| self.advised(advisory, entries, version)).transpose()?);
+        }
+        let is_fixable = found.advisories.iter().any(|advisory| advisory.fixed.is_some());
+        found.upgrade =
+            first_clear(all.values().map(Vec::as_slice), version).filter(|_| is_fixable).map(|fix| fix.to_string());
+        Ok(found)
+    }
+
+    /// PYSEC has no CWE and no severity, so those come from the flaw's other records, or from its CVE.
+    pub(crate) fn advised(
+        &self,
+        advisory: Advisory,
+        entries: &[Affected],
+        version: Option<&Version>,
+    ) -> Result<Advised> {
+        let mut kin = self.aliasing(&advisory.id)?;
+        for alias in &advisory.aliases {
+            kin.extend(
+                self.advisory(alias)?.filter(|other| !other.is_withdrawn).into_iter().chain(self.aliasing(alias)?),
+            );
+        }
+        kin.retain(|other| other.id != advisory.id);
+        let records = || [&advisory].into_iter().chain(&kin);
+        let own_cve = advisory.aliases.iter().filter(|id| id.kind() == Kind::Cve).min();
+        let names = records().flat_map(|record| record.aliases.iter().chain([&record.id]));
+        let flaw = own_cve.or(names.min_by_key(|id| (id.kind() != Kind::Cve, *id))).unwrap_or(&advisory.id).clone();
+        let cve = self.vulnerability(&flaw)?;
+        let mut cwe = Vec::new();
+        for id in records().map(|record| &record.weaknesses).find(|ids| !ids.is_empty()).into_iter().flatten() {
+            cwe.extend(self.is_weakness(id)?.then(|| id.clone()));
+        }
+        if cwe.is_empty() {
+            cwe.extend(cve.iter().flat_map(|cve| &cve.weaknesses).map(|cause| cause.id.clone()));
+        }
+        let is_doubtful =
+            |version| entries.iter().filter(|entry| entry.holds(version)).all(|entry| entry.is_doubtful(version));
+        let (malware, rated) = (advisory.is_malware(), records().find_map(|record| record.severity));
+        Ok(Advised {
+            flaw,
+            severity: if malware { Some(Severity::Critical) } else { rated.or(cve.and_then(|cve| cve.severity)) },
+            cwe,
+            package: entries.first().map(|entry| entry.ecosystem.url(&entry.name, None)).unwrap_or_default(),
+            fixed: first_clear([entries].into_iter(), version).map(|fix| fix.to_string()),
+            malware,
+            doubtful: version.is_some_and(is_doubtful),
+            modified: advisory.modified,
+            id: advisory.id,
+            aliases: advisory.aliases,
+            summary: advisory.summary,
+        })
+    }
+}
