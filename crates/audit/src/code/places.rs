@@ -124,7 +124,7 @@ pub(super) fn host_of(url: &str) -> Option<String> {
         None => authority.to_owned(),
     };
     let is_name = host.chars().all(|c| c.is_ascii_alphanumeric() || "-.:*[]".contains(c));
-    (is_name && (host.contains('.') || is_local(&host))).then(|| host.to_lowercase())
+    (is_name && (host.trim_matches('.').contains('.') || is_local(&host))).then(|| host.to_lowercase())
 }
 
 pub(super) fn is_local(host: &str) -> bool {

@@ -5,7 +5,7 @@ use skillhold_model::shell::{is_wrapper, is_wrappers_word, program};
 
 use super::Language;
 use super::value::{Taint, Value};
-use crate::watch::Watch;
+use crate::watch::{Setting, Watch};
 use crate::{Rule, dependencies};
 
 /// These pass on what the files that they are given hold.
@@ -270,6 +270,8 @@ impl Watch {
                 }
                 "-o" | "-W" | "-X" => drop(rest.next()),
                 flag if flag.starts_with('-') => {}
+                // The sentence goes on.
+                next if self.setting == Setting::Prose && !next.contains(['.', '/']) => break input,
                 _ => {
                     self.runs_script(word, input);
                     return Value::mixed([input]);
@@ -278,7 +280,10 @@ impl Watch {
         };
         match language {
             Some(language) => self.runs(language, code, true),
-            None => Value::from(Taint::empty(), if code.is_opaque() && self.runs_foreign(code) { "" } else { name }),
+            None => {
+                code.is_opaque().then(|| self.runs_foreign(code));
+                Value::unknown()
+            }
         }
     }
 

