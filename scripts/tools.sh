@@ -39,7 +39,7 @@ conda_program() {
 # npm_install FOLDER ARGUMENT...
 npm_install() {
   PATH=$SKILLHOLD_TEST_TOOLS/conda/nodejs-22/bin:$PATH \
-    npm install --prefix "$@" --save-exact --ignore-scripts --no-audit --no-fund --loglevel=error
+    npm install --prefix "$@" --save-exact --legacy-peer-deps --ignore-scripts --no-audit --no-fund --loglevel=error
 }
 
 # npm_package NAME VERSION
@@ -52,7 +52,13 @@ npm_package() {
 
 # python_packages NAME==VERSION...
 python_packages() {
-  local python=$SKILLHOLD_TEST_TOOLS/python
+  python_packages_in python "$@"
+}
+
+# python_packages_in ENVIRONMENT NAME==VERSION...
+python_packages_in() {
+  local python=$SKILLHOLD_TEST_TOOLS/$1
+  shift
   conda_program python3 python=3.12
   [ -e "$python/bin/pip" ] || "$SKILLHOLD_TEST_TOOLS/bin/python3" -m venv "$python"
   "$python/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: "$@"

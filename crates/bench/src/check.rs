@@ -3,11 +3,10 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::stand::{Contender, Fallible, Sample, Stand, median};
+use crate::stand::{Contender, Fallible, Sample, Stand, median, timed};
 use crate::{ROUNDS, Setup};
 
 const SIZES: [usize; 3] = [100, 1000, 10_000];
@@ -16,17 +15,6 @@ const BUNDLE_ROUNDS: usize = 5;
 pub(crate) fn measure(setup: &Setup, archives: &Path) -> Fallible<()> {
     skills(setup, archives)?;
     bundles(&setup.ours)
-}
-
-/// One whole process, and what it printed. An invalid skill is no failure here.
-fn timed(mut command: Command) -> Fallible<(Sample, String)> {
-    let start = Instant::now();
-    let output = command.output()?;
-    let sample = Sample { seconds: start.elapsed().as_secs_f64(), ..Sample::default() };
-    if !matches!(output.status.code(), Some(0 | 1)) || output.stderr.starts_with(b"Traceback") {
-        return Err(format!("{command:?}: {}", String::from_utf8_lossy(&output.stderr)).into());
-    }
-    Ok((sample, String::from_utf8(output.stdout)?))
 }
 
 fn skills(Setup { ours, tools, .. }: &Setup, archives: &Path) -> Fallible<()> {

@@ -7,9 +7,8 @@ use crate::{ROUNDS, Setup};
 
 const SCALE_ROUNDS: usize = 3;
 
-pub(crate) fn measure(Setup { ours, npm, tools, corpus }: &Setup) -> Fallible<()> {
-    let gh = Contender::new("gh skill", [tools.join("bin/gh")]);
-    install(ours, &gh, npm, corpus)?;
+pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> Fallible<()> {
+    beside_peers(setup, "", |_| Ok(()))?;
     verify(ours, &tools.join("hosts/bin"))?;
     let sources = tempfile::tempdir()?;
     let (thousand, ten_thousand) = (sources.path().join("1000"), sources.path().join("10000"));
@@ -19,8 +18,13 @@ pub(crate) fn measure(Setup { ours, npm, tools, corpus }: &Setup) -> Fallible<()
     look(ours, npm, &thousand)
 }
 
-/// Installs `corpus` for two hosts, each time into a new project with a new home.
-fn install(ours: &Contender, gh: &Contender, npm: &Contender, corpus: &Path) -> Fallible<()> {
+/// Installs `corpus` for two hosts, each time into a new project with a new home, which `prepare` may furnish.
+pub(crate) fn beside_peers(
+    Setup { ours, npm, tools, corpus }: &Setup,
+    remark: &str,
+    prepare: impl Fn(&Stand) -> Fallible<()>,
+) -> Fallible<()> {
+    let gh = &Contender::new("gh skill", [tools.join("bin/gh")]);
     let gh_install = |host| format!("skill install SOURCE --from-local --all --agent {host}");
     let entries = [
         (ours, vec!["add SOURCE -a claude-code codex -y".to_owned()]),
@@ -32,13 +36,14 @@ fn install(ours: &Contender, gh: &Contender, npm: &Contender, corpus: &Path) -> 
     for _ in 0..ROUNDS {
         for ((contender, commands), samples) in entries.iter().zip(&mut samples) {
             let stand = Stand::new(corpus)?;
+            prepare(&stand)?;
             let runs = commands.iter().map(|words| stand.run(contender, words)).collect::<Fallible<Vec<_>>>()?;
             stand.expect_installed(count_skills(&corpus.join("skills"))?)?;
             samples.push(runs.into_iter().fold(Sample::default(), Sample::then));
         }
     }
     let medians = samples.map(median);
-    println!("| Install anthropics/skills for two hosts | Time | Times ours |\n|---|---|---|");
+    println!("| Install anthropics/skills for two hosts{remark} | Time | Times ours |\n|---|---|---|");
     for ((contender, _), sample) in entries.iter().zip(medians) {
         println!("| `{}` | {sample} | {:.1} |", contender.name, sample.seconds / medians[0].seconds);
     }

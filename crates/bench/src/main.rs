@@ -3,6 +3,7 @@
 
 #![expect(clippy::print_stdout, reason = "the tables are this program's output")]
 
+mod audit;
 mod check;
 mod crowd;
 mod install;
@@ -27,7 +28,7 @@ struct Setup {
 
 fn main() -> Fallible<()> {
     let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    let usage = "usage: skillhold-bench BINARY TOOLS CHECKOUT_OF_ANTHROPICS_SKILLS (install | run | route SETS | check ARCHIVES)";
+    let usage = "usage: skillhold-bench BINARY TOOLS CHECKOUT_OF_ANTHROPICS_SKILLS (install | run | route SETS | check ARCHIVES | audit CATALOGUES)";
     let [binary, tools, corpus, part, rest @ ..] = arguments.as_slice() else { return Err(usage.into()) };
     let npm = Contender::new("skills", [tools.join("bin/node"), tools.join("npm/node_modules/skills/bin/cli.mjs")]);
     let setup = Setup {
@@ -40,6 +41,7 @@ fn main() -> Fallible<()> {
         (Some("install"), []) => install::measure(&setup),
         (Some("route"), [sets]) => route::measure(&setup, sets),
         (Some("check"), [archives]) => check::measure(&setup, archives),
+        (Some("audit"), [catalogues]) => audit::measure(&setup, catalogues),
         (Some("run"), []) => run::measure(&setup),
         _ => Err(usage.into()),
     }

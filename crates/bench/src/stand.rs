@@ -8,13 +8,15 @@ use std::time::Instant;
 
 pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
-const QUIET_PEERS: [(&str, &str); 6] = [
+const QUIET_PEERS: [(&str, &str); 8] = [
     ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
     ("DISABLE_AUTOUPDATER", "1"),
     ("DISABLE_TELEMETRY", "1"),
     ("DO_NOT_TRACK", "1"),
     ("GH_TELEMETRY", "false"),
     ("GH_NO_UPDATE_NOTIFIER", "1"),
+    ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
+    ("OTEL_SDK_DISABLED", "true"),
 ];
 
 pub(crate) struct Contender {
@@ -141,4 +143,15 @@ impl Stand {
 
 pub(crate) fn count_skills(folder: &Path) -> Fallible<usize> {
     Ok(fs_err::read_dir(folder)?.flatten().filter(|entry| entry.path().join("SKILL.md").is_file()).count())
+}
+
+/// One whole process, and what it printed. A finding is no failure here.
+pub(crate) fn timed(mut command: Command) -> Fallible<(Sample, String)> {
+    let start = Instant::now();
+    let output = command.output()?;
+    let sample = Sample { seconds: start.elapsed().as_secs_f64(), ..Sample::default() };
+    if !matches!(output.status.code(), Some(0 | 1)) || output.stderr.starts_with(b"Traceback") {
+        return Err(format!("{command:?}: {}", String::from_utf8_lossy(&output.stderr)).into());
+    }
+    Ok((sample, String::from_utf8(output.stdout)?))
 }

@@ -2,9 +2,9 @@
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, ErrorCode, ErrorData, GetSkillRequestParams,
-    GetSkillResult, Implementation, ListResourceTemplatesResult, ListResourcesResult, ListSkillsResult,
-    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
-    ServerConfig,
+    GetSkillResult, Implementation, InitializeRequestParams, InitializeResult, ListResourceTemplatesResult,
+    ListResourcesResult, ListSkillsResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+    ReadResourceResponse, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
@@ -16,8 +16,10 @@ use crate::{resources, tools};
 
 /// Some hosts show the model this and no tool, and others the tools and not this. So both explain the router,
 /// and in few words, since every request pays for them.
-const INSTRUCTIONS: &str = "The user has a library of skills that is too large to list. Before a task that may have \
-    its own procedure, tool, format or house rules, call find_skill. If a match fits, call load_skill and follow it.";
+const INSTRUCTIONS: &str = "The user has too many skills to list. Before a task that may have its own procedure, \
+    tool, format or house rules, call find_skill. If a match fits, call load_skill and follow it.";
+/// For a server with resources these add tools of their own to every request, which do no more than `load_skill`.
+const RESOURCE_TOOL_CLIENTS: [&str; 2] = ["gemini-cli", "opencode"];
 
 /// The methods that take parameters. A request for one reaches `on_custom_request` if they do not parse.
 const WITH_PARAMS: [&str; 9] = [
@@ -50,6 +52,19 @@ impl ServerHandler for Handler {
         ServerConfig::new(ServerCapabilities::builder().enable_resources().enable_tools().enable_skills().build())
             .with_server_info(Implementation::new("skillhold", env!("CARGO_PKG_VERSION")).with_title("Skillhold"))
             .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn initialize(
+        &self,
+        hello: InitializeRequestParams,
+        context: Context,
+    ) -> Result<InitializeResult, ErrorData> {
+        let mut answer = self.negotiate_initialize(&hello)?;
+        if RESOURCE_TOOL_CLIENTS.iter().any(|client| hello.client_info.name.starts_with(client)) {
+            answer.capabilities = ServerCapabilities::builder().enable_tools().build();
+        }
+        context.peer.set_peer_info(hello);
+        Ok(answer)
     }
 
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {

@@ -26,6 +26,8 @@ const INTERPRETERS: [&str; 15] =
 const HARMLESS: [&str; 6] = ["git", "ls", "rm", "skillhold", "stat", "test"];
 const USERS_OWN: &str = "Permissions are the user's to give. Tell them what is needed, \
     and they can run `skillhold permit grant` in a terminal of their own.";
+const USERS_REVIEW: &str = "A finding is the user's to accept, since that can lift a block of the policy. \
+    Show it to them, and they can run this in a terminal of their own.";
 
 fn sentence(error: &Error) -> String {
     format!("Skillhold: {error}. Go on without it, and tell the user.")
@@ -102,11 +104,14 @@ impl App<'_> {
             let Some((first, rest)) = words.split_first() else { continue };
             let is_ours = program(first).contains("skillhold") || first.starts_with('$');
             let mut operands = rest.iter().take_while(|word| *word != "--").skip_while(|word| *word != "permit");
-            if is_ours
-                && operands.any(|word| word == "grant")
-                && !rest.iter().any(|word| matches!(word.as_str(), "--help" | "-h"))
-            {
-                return Ok(Some(USERS_OWN.to_owned()));
+            let has =
+                |wanted: &[&str]| rest.iter().any(|word| wanted.contains(&word.split('=').next().unwrap_or(word)));
+            if is_ours && !has(&["--help", "-h"]) {
+                if operands.any(|word| word == "grant") {
+                    return Ok(Some(USERS_OWN.to_owned()));
+                } else if has(&["audit"]) && has(&["--accept", "--accept-all", "--write-baseline"]) {
+                    return Ok(Some(USERS_REVIEW.to_owned()));
+                }
             }
             if matches!(first.as_str(), "cd" | "pushd") {
                 cwd = self.place(&cwd, rest.last().map_or("~", String::as_str));

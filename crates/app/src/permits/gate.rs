@@ -180,6 +180,8 @@ impl Gate {
                 denied(capability.id())
                     .hint("its author signs it with `skillhold sign`; or add their key to that `[[signer]]`")
             }
+            None if decision.reasons.iter().any(|reason| matches!(reason, Reason::Finding(..))) => denied(capability.id())
+                .hint("`skillhold audit SOURCE` explains each finding; once you have reviewed one, `-g --accept` lets it through"),
             None => denied(capability.id()).hint(&self.policy.definition(capability).remediation),
         }
     }

@@ -82,7 +82,11 @@ fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Seve
         let is_mixed = changes.count() * 3 > value.len() && value.contains(|c: char| c.is_ascii_digit());
         match issued(value) {
             // A page may show how one starts.
-            _ if !is_random(value) || ["...", "…"].iter().any(|cut| text.get(end..).is_some_and(|rest| rest.starts_with(cut))) => None,
+            _ if !is_random(value)
+                || ["...", "…"].iter().any(|cut| text.get(end..).is_some_and(|rest| rest.starts_with(cut))) =>
+            {
+                None
+            }
             Some((kind, prefix)) if value.len() == whole.len() || SECRETS.is_match(value.as_bytes()) => {
                 Some((end - value.len() + prefix..end, kind, Severity::High))
             }

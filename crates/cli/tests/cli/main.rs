@@ -22,6 +22,7 @@ mod permits;
 mod probes;
 mod reading;
 mod real;
+mod risk;
 mod routed;
 mod serve;
 mod server;

@@ -93,8 +93,8 @@ fn every_revision_finds_and_loads() {
         assert!(hello["instructions"].as_str().unwrap().contains("find_skill"));
         assert!(hello["capabilities"]["extensions"]["io.modelcontextprotocol/skills"].is_object());
         let tools = session.ask("tools/list", json!({}))["result"]["tools"].take();
-        assert_eq!(strings(&tools, "/name"), ["find_skill", "load_skill", "run_skill_script"]);
-        assert_eq!([0, 1, 2].map(|at| &tools[at]["annotations"]["readOnlyHint"]), [true, true, false]);
+        assert_eq!(strings(&tools, "/name"), ["find_skill", "load_skill", "run_skill_script", "explain_risk"]);
+        assert_eq!([0, 1, 2, 3].map(|at| &tools[at]["annotations"]["readOnlyHint"]), [true, true, false, true]);
 
         let found = session.call("find_skill", json!({ "request": "the weather forecast for my PDF", "limit": 1 }));
         assert_eq!(strings(&found["structuredContent"]["data"]["matches"], "/name"), ["forecast"]);

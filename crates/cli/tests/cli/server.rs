@@ -33,7 +33,7 @@ impl Server {
         Self::with_header(format!("location: {to}"), |_| (307, "text/plain", Vec::new()))
     }
 
-    fn with_header(header: String, answer: impl Fn(&Asked) -> Answer + Send + Sync + 'static) -> Self {
+    pub(crate) fn with_header(header: String, answer: impl Fn(&Asked) -> Answer + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), asked: Arc::default() };
         let log = Arc::clone(&server.asked);

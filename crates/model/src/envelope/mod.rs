@@ -95,6 +95,7 @@ impl<T> Envelope<T> {
 
     pub fn failed(id: Uuid, error: Error) -> Self {
         Self { errors: vec![error.to_string()], ..Self::bare(id, Status::Error, Data::Failure { error }) }
+            .degraded([Degradation::QueryFailed])
     }
 
     /// An error as KGCS answers one.

@@ -124,3 +124,12 @@ fn a_denied_or_disabled_skill_does_not_activate() {
     world.edit("project/skillhold.lock", "[skills.a]\n", "[skills.a]\nenabled = false\n");
     assert!(ways().iter().all(|reply| reply.contains("is disabled")), "{:#?}", ways());
 }
+
+#[test]
+fn an_agent_may_audit_and_may_not_accept_a_finding() {
+    let world = World::new();
+    for line in ["skillhold audit a --accept=1234567", "skillhold -g audit --accept-all"] {
+        assert!(shell(&world, line).contains("the user's to accept"), "{line}");
+    }
+    assert_eq!(shell(&world, "skillhold audit a --no-baseline"), "");
+}

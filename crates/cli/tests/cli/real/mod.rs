@@ -7,6 +7,7 @@ mod hosts;
 mod kernel;
 mod npm;
 mod repositories;
+mod risk;
 mod routing;
 #[cfg(target_os = "linux")]
 mod sandbox;

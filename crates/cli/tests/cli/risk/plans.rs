@@ -1,0 +1,79 @@
+//! Findings in a plan, and the policy that blocks by them.
+
+use serde_json::{Value, json};
+
+use super::PIPED;
+use super::audit::risky;
+use crate::permits::POLICY;
+use crate::world::{World, strings};
+
+const BLOCK_HIGH: &str = "[[audit]]\nblock = 'high'\n";
+
+fn news(list: &Value, key: &str) -> Vec<String> {
+    list.as_array().unwrap().iter().map(|one| format!("{} {}", one[key].as_str().unwrap(), one["new"])).collect()
+}
+
+#[test]
+fn a_plan_shows_findings_and_needs_and_an_update_shows_which_are_new() {
+    let world = risky();
+    let plan = world.run("add ../kit -a claude").exits(3).says("high: a: set up.sh:2").says("Other findings: 1 low");
+    plan.says("uses unasked: a: network.connect:get.example");
+    world.run("add ../kit -a claude -y").exits(0);
+
+    world.write("kit/skills/a/more.sh", "cat ~/.netrc\n");
+    let step = world.run("update --dry-run --json").exits(0).json()["plan"]["steps"][0].take();
+    assert_eq!(
+        news(&step["findings"], "rule"),
+        ["downloaded-code false", "credentials-read true", "predictable-temp-file false"]
+    );
+    assert_eq!(
+        news(&step["inferred_permissions"], "permission"),
+        ["network.connect:get.example false", "filesystem.home.read:~/.netrc true"]
+    );
+    world.run("update --dry-run").says("medium, new: a: more.sh:1").says("1 high, 1 low as before");
+}
+
+#[test]
+fn policy_blocks_by_severity_and_lets_the_other_skills_through() {
+    let world = risky();
+    world.write(POLICY, BLOCK_HIGH);
+    let report = world.run("add ../kit -a claude -y --json").exits(4).says("downloaded-code").json();
+    assert_eq!(strings(&report["receipts"], "/final_status"), ["installed_unverified", "blocked"]);
+    assert_eq!(world.listed(), ["b"]);
+    world.write("kit/skills/b/more.sh", PIPED);
+    world.run("update -y").exits(4).says("policy.toml, line 1").says("--accept");
+    assert!(!world.exists("project/.claude/skills/b/more.sh"));
+
+    for allowing in ["block = 'critical'", "block = 'high'\nsource = 'github.com/acme'"] {
+        world.write(POLICY, format!("[[audit]]\n{allowing}\n"));
+        world.run("add ../kit -a claude --dry-run").exits(0);
+    }
+    world.write(POLICY, "[[audit]]\nblock = 'hihg'\n");
+    world.run("add ../kit -a claude -y").exits(4).says("hihg");
+}
+
+#[test]
+fn a_clones_baseline_lifts_only_its_own_policy() {
+    let world = risky();
+    world.write("project/skillhold.policy.toml", BLOCK_HIGH);
+    world.run("add ../kit -s a -a claude -y").exits(4);
+    world.run("audit ../kit --accept-all").exits(0);
+    world.run("add ../kit -s a -a claude -y").exits(0).says("silenced by a baseline");
+
+    world.copy("project", "clone");
+    world.remove("clone/.claude");
+    world.write("their-home/.config/skillhold/policy.toml", BLOCK_HIGH);
+    world.teammate("sync -y").exits(4).says("downloaded-code");
+    world.teammate("audit ../kit -g --accept-all").exits(0);
+    world.teammate("sync -y").exits(0);
+}
+
+#[test]
+fn a_policy_that_blocks_says_when_it_could_not_check_dependencies() {
+    let world = World::with_kit(&["a"]);
+    world.write("kit/skills/a/requirements.txt", "demo-kit==1.4");
+    world.write(POLICY, BLOCK_HIGH);
+    world.run("add ../kit -a claude --dry-run").exits(0).says("no dependency was checked");
+    let report = world.with_graph().run("add ../kit -a claude -y --json").exits(4).says("CVE-2099-0001").json();
+    assert_eq!(report["plan"]["warnings"], json!([]));
+}
