@@ -22,7 +22,7 @@ pub fn advice(lack: Degradation) -> Option<String> {
             return Some(format!("the risk graph lacks {name}; `skillhold graph update {name}` gets it"));
         }
         Degradation::StaleData => {
-            "the newest record that this rests on is over a year old; `skillhold graph update` looks for newer"
+            "the data that this rests on is over a year old; `skillhold graph update` looks for newer"
         }
         Degradation::InheritedLinks => "an inherited link is a guess from a broader entry, and may not fit",
         Degradation::Truncated => "only the gravest vulnerabilities were followed; `graph query --limit` takes more",

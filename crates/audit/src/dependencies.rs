@@ -1,6 +1,6 @@
 //! The packages that a skill's manifests, locks, scripts and install lines name.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -14,6 +14,7 @@ use crate::text::Source;
 use crate::watch::{Setting, Watch};
 
 const LOCKS: [&str; 4] = ["package-lock.json", "npm-shrinkwrap.json", "uv.lock", "poetry.lock"];
+const MOST_LOCK_DEPTH: usize = 16;
 const NPM_LISTS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
 
 #[derive(Debug, Clone, Serialize)]
@@ -26,12 +27,18 @@ pub struct Dependency {
     pub line: usize,
 }
 
-/// A lock settles what the manifest beside it leaves open.
-pub(crate) fn prefer_locked(all: &mut Vec<Dependency>) {
+/// A lock settles what the manifest beside it leaves open. `admits` says whether a requirement admits a pin:
+/// where it does not, the lock is stale, and an install follows the manifest.
+pub fn prefer_locked(all: &mut Vec<Dependency>, admits: impl Fn(Ecosystem, &str, &str) -> bool) {
     let key = |one: &Dependency| (one.file.parent(), one.ecosystem, one.ecosystem.normalised(&one.name));
-    let locked = BTreeSet::from_iter(all.iter().filter(|one| LOCKS.contains(&one.file.file_name())).map(key));
+    let mut locked = BTreeMap::<_, Vec<String>>::new();
+    for one in all.iter().filter(|one| LOCKS.contains(&one.file.file_name())) {
+        locked.entry(key(one)).or_default().push(one.requirement.clone());
+    }
     all.retain(|one| {
-        !["package.json", "pyproject.toml"].contains(&one.file.file_name()) || !locked.contains(&key(one))
+        let mut pins = locked.get(&key(one)).into_iter().flatten();
+        !["package.json", "pyproject.toml"].contains(&one.file.file_name())
+            || !pins.any(|pin| admits(one.ecosystem, &one.requirement, pin))
     });
 }
 
@@ -90,15 +97,12 @@ pub(crate) fn read(path: &RelPath, source: &Source<'_>, watch: &mut Watch) -> bo
             watch.flag_as(Rule::NotInspected, Severity::Low, "the packages in this kind of lock are not read", "");
             Some(())
         }
-        name if path.as_str().to_lowercase().contains("requirements")
-            && (name.ends_with(".txt") || name.ends_with(".in")) =>
-        {
-            for (number, line) in (1..).zip(source.text.lines()) {
-                watch.look_at((number, number));
-                pip(line, watch);
+        name if name.ends_with(".txt") || name.ends_with(".in") => {
+            if path.as_str().to_lowercase().contains("requirements") || has_only_requirements(source.text) {
+                of_pip(source.text, watch);
             }
             // It may as well be a page of prose.
-            return name.starts_with("requirements") || name.ends_with(".in");
+            return false;
         }
         _ => return false,
     };
@@ -107,6 +111,27 @@ pub(crate) fn read(path: &RelPath, source: &Source<'_>, watch: &mut Watch) -> bo
         watch.flag(Rule::NotInspected, "it does not parse, so its packages are not known");
     }
     true
+}
+
+/// A file of any name can be brought in with `-r`.
+fn has_only_requirements(text: &str) -> bool {
+    let text = text.replace("\\\n", "");
+    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '-']));
+    let is_pinned = |line: &str| line.split_once(['=', '>']).is_some_and(|(name, _)| !name.trim().contains(' '));
+    lines().all(|line| is_pinned(line) || !line.contains(' ')) && lines().any(|line| line.contains("=="))
+}
+
+fn of_pip(text: &str, watch: &mut Watch) {
+    let mut lines = (1..).zip(text.lines());
+    while let Some((number, line)) = lines.next() {
+        let mut whole = line.to_owned();
+        while whole.ends_with('\\') {
+            whole.pop();
+            whole += lines.next().map_or("", |(_, more)| more);
+        }
+        watch.look_at((number, number));
+        pip(&whole, watch);
+    }
 }
 
 /// A script's own list, by PEP 723.
@@ -184,7 +209,7 @@ fn of_npm(source: &Source<'_>, watch: &mut Watch) -> Option<()> {
     let entries =
         |key| top.get(key).and_then(|raw| serde_json::from_str::<Entries<'_>>(raw.get()).ok()).unwrap_or_default();
     let line = |raw: &RawValue| source.line(raw.get().as_ptr().addr() - source.text.as_ptr().addr());
-    let mut pending = match top.contains_key("packages") {
+    let outermost = match top.contains_key("packages") {
         true => Vec::from_iter(
             entries("packages")
                 .into_iter()
@@ -192,7 +217,10 @@ fn of_npm(source: &Source<'_>, watch: &mut Watch) -> Option<()> {
         ),
         false => Vec::from_iter(NPM_LISTS.into_iter().flat_map(entries)),
     };
-    while let Some((name, raw)) = pending.pop() {
+    let mut pending = Vec::from_iter(outermost.into_iter().map(|entry| (entry, 0)));
+    while let Some(((name, raw), depth)) = pending.pop() {
+        // Each level is parsed anew, so the depth multiplies the work.
+        (depth < MOST_LOCK_DEPTH).then_some(())?;
         watch.turn_to(Setting::Script, line(raw));
         if let Ok(range) = serde_json::from_str::<String>(raw.get()) {
             npm(&format!("{name}@{range}"), watch);
@@ -201,7 +229,8 @@ fn of_npm(source: &Source<'_>, watch: &mut Watch) -> Option<()> {
         {
             npm(&format!("{}@{}", locked.name.unwrap_or(name), locked.version), watch);
             // The first format of lock nests its packages. The later ones list only ranges here.
-            pending.extend(locked.dependencies.into_iter().filter(|(_, raw)| raw.get().starts_with('{')));
+            let inner = locked.dependencies.into_iter().filter(|(_, raw)| raw.get().starts_with('{'));
+            pending.extend(inner.map(|entry| (entry, depth + 1)));
         }
     }
     for raw in entries("scripts").into_values() {

@@ -104,10 +104,14 @@ fn contents(file: &File, extension: &str, watch: &mut Watch) -> Result<Option<St
     // A shell runs a script that starts like a picture, and a model reads a page that has a NUL in it.
     let is_read = Language::named(extension).is_some() || PAGES.contains(&extension) || head.starts_with(b"#!");
     let is_media = MEDIA.iter().any(|(at, mark)| head.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
-    if is_media && !is_read && !extension.is_empty() {
+    if is_media && !is_read && !extension.is_empty() && (head.contains(&0) || head.starts_with(b"%PDF")) {
         return Ok(None);
     }
-    limits::AUDITED_BYTES.check(file.blob.size(), "it")?;
+    if let Err(error) = limits::AUDITED_BYTES.check(file.blob.size(), "it") {
+        // Padding must not get a script or a page past a policy.
+        watch.flag_as(Rule::NotInspected, if is_read { Severity::High } else { Severity::Medium }, error.message, "");
+        return Ok(None);
+    }
     let bytes = file.blob.read()?;
     let decoded = text::decode(&bytes).ok().map(|(text, _)| text).filter(|text| is_read || !text.contains('\0'));
     if let Some(text) = decoded.or_else(|| is_read.then(|| String::from_utf8_lossy(&bytes))) {
@@ -116,6 +120,7 @@ fn contents(file: &File, extension: &str, watch: &mut Watch) -> Result<Option<St
     let (severity, what) = match Packing::of(&head) {
         Some(Packing::Zip) if OFFICE.contains(&extension) => (Severity::Info, "an office document"),
         Some(_) => (Severity::Medium, "an archive"),
+        None if is_media => return Ok(None),
         None if PROGRAMS.iter().any(|mark| head.starts_with(mark)) => (Severity::Medium, "a compiled program"),
         None if ["pyc", "pyo"].contains(&extension) => (Severity::Medium, "Python bytecode"),
         None if head.starts_with(b"\x80") => (Severity::Medium, "a pickle, which can run code as it is loaded"),
@@ -132,6 +137,7 @@ fn inspect(path: &RelPath, extension: &str, source: &Source<'_>, watch: &mut Wat
         Some(language) => {
             code::read_whole(language, source.text, watch);
             dependencies::inline_metadata(source, watch);
+            commands::scan(interpreter.unwrap_or_default(), 1, watch);
         }
         None if dependencies::read(path, source, watch) => {}
         None if PAGES.contains(&extension) => {

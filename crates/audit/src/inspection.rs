@@ -8,7 +8,7 @@ use skillhold_model::{Digest, RelPath, SKILL_MD};
 use skillhold_store::{Folder, is_litter};
 
 use crate::watch::Setting;
-use crate::{Dependency, Need, Rule, dependencies, file};
+use crate::{Dependency, Need, Rule, file};
 
 #[derive(Debug, Default)]
 pub struct Inspection {
@@ -51,7 +51,6 @@ pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<Inspection> {
             }
             all.dependencies.extend(read.dependencies.iter().cloned());
         }
-        dependencies::prefer_locked(&mut all.dependencies);
         all
     };
     skills.iter().map(inspection).collect()

@@ -15,7 +15,7 @@ mod text;
 mod watch;
 
 pub use baseline::Baseline;
-pub use dependencies::Dependency;
+pub use dependencies::{Dependency, prefer_locked};
 pub use inspection::{Inspection, inspect};
 pub use rules::{Row, Rule};
 pub use watch::Need;

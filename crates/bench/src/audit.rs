@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::stand::{Contender, Fallible, Stand, count_skills, median, timed};
-use crate::{ROUNDS, Setup, install};
+use crate::{Setup, install};
 
 const SLOW_ROUNDS: usize = 3;
 const QUICK_ROUNDS: usize = 201;

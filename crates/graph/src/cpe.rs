@@ -59,21 +59,32 @@ impl Cpe {
         self.attribute(VERSION) != ANY
     }
 
+    /// Its version, with its update where that is a pre-release. NVD writes `2.0-rc1` as `2.0:rc1`.
+    fn release(&self) -> String {
+        let (version, update) = (self.attribute(VERSION), self.attribute(VERSION + 1));
+        let joined = format!("{version}-{update}");
+        if self.has_version() && compare(&joined, version).is_lt() { joined } else { version.to_owned() }
+    }
+
     /// Whether something that this names is among what `criteria` names.
     pub(crate) fn meets(&self, criteria: &Criteria) -> bool {
         let Ok(pattern) = Self::parse(&criteria.criteria) else { return false };
+        let (version, release) = (self.attribute(VERSION), self.release());
+        let is_same_release = release != version || pattern.release() != pattern.attribute(VERSION);
+        let is_same_release = is_same_release && compare(&release, &pattern.release()).is_eq();
         let agree = |(at, (own, other)): (usize, (&String, &String))| {
-            own == other || own == ANY || other == ANY || (at == VERSION && own != "-" && compare(own, other).is_eq())
+            (own == other || own == ANY || other == ANY)
+                || (at == VERSION && own != "-" && compare(own, other).is_eq())
+                || (is_same_release && [VERSION, VERSION + 1].contains(&at))
         };
-        let version = self.attribute(VERSION);
-        let within = |bound: &Option<String>, is_right: fn(Ordering) -> bool| {
+        let within = |version: &str, bound: &Option<String>, is_right: fn(Ordering) -> bool| {
             bound.as_ref().is_none_or(|bound| version == ANY || (version != "-" && is_right(compare(version, bound))))
         };
         self.attributes.iter().zip(&pattern.attributes).enumerate().all(agree)
-            && within(&criteria.version_start_including, Ordering::is_ge)
-            && within(&criteria.version_start_excluding, Ordering::is_gt)
-            && within(&criteria.version_end_including, Ordering::is_le)
-            && within(&criteria.version_end_excluding, Ordering::is_lt)
+            && within(version, &criteria.version_start_including, Ordering::is_ge)
+            && within(version, &criteria.version_start_excluding, Ordering::is_gt)
+            && within(version, &criteria.version_end_including, Ordering::is_le)
+            && within(&release, &criteria.version_end_excluding, Ordering::is_lt)
     }
 }
 
@@ -100,15 +111,23 @@ pub(crate) fn compare(a: &str, b: &str) -> Ordering {
         let runs =
             text.chunk_by(|a, b| (a.is_ascii_digit(), a.is_alphabetic()) == (b.is_ascii_digit(), b.is_alphabetic()));
         let (mut pieces, zero) = (Vec::new(), Piece::Number(0, String::new()));
-        for run in
-            runs.map(String::from_iter).filter(|run| run.starts_with(char::is_alphanumeric)).map(Some).chain([None])
-        {
+        let runs = Vec::from_iter(runs.map(String::from_iter));
+        let is_numbered = |at: usize| runs.get(at + 1).is_some_and(|next| next.starts_with(char::is_numeric));
+        let words = runs.iter().cloned().enumerate().filter(|(_, run)| run.starts_with(char::is_alphanumeric));
+        for run in words.map(Some).chain([None]) {
             let piece = match run {
                 None => Piece::End,
-                Some(run) if run.starts_with(char::is_alphabetic) => {
-                    EARLY.iter().position(|word| *word == run).map_or(Piece::Letters(run), Piece::Early)
+                Some((at, run)) if run.starts_with(char::is_alphabetic) => {
+                    let is_short =
+                        |word: &str| is_numbered(at) && ["a", "b", "m"].contains(&&*run) && word.starts_with(&run);
+                    EARLY
+                        .iter()
+                        .position(|word| *word == run || is_short(word))
+                        .map_or(Piece::Letters(run), Piece::Early)
                 }
-                Some(run) => Piece::Number(run.trim_start_matches('0').len(), run.trim_start_matches('0').to_owned()),
+                Some((_, run)) => {
+                    Piece::Number(run.trim_start_matches('0').len(), run.trim_start_matches('0').to_owned())
+                }
             };
             // 2.4.0 is 2.4.
             while !matches!(piece, Piece::Number(..)) && pieces.last() == Some(&zero) {
@@ -127,10 +146,34 @@ mod tests {
 
     #[test]
     fn versions_are_ordered_as_vendors_mean_them() {
-        let rising =
-            ["0.9.8", "0.9.8z", "0.9.8za", "1.0.1", "1.0.1f", "2.0-beta9", "2.0.0rc1", "2.0", "2.0.1", "2.9", "2.10"];
+        let rising = [
+            "0.9.8",
+            "0.9.8z",
+            "0.9.8za",
+            "1.0.1",
+            "1.0.1b",
+            "2.0b1",
+            "2.0-beta9",
+            "2.0.0.M1",
+            "2.0.0rc1",
+            "2.0",
+            "2.0.1",
+            "2.9",
+            "2.10",
+        ];
         assert!(rising.windows(2).all(|pair| compare(pair[0], pair[1]).is_lt()));
         assert!(compare("2.4", "2.04.0").is_eq());
+    }
+
+    #[test]
+    fn a_pre_release_is_the_same_in_either_spelling() {
+        let meets = |name: &str, rest: &str| {
+            let criteria = format!(r#"{{"matchCriteriaId": "", "criteria": "cpe:2.3:a:a:b:{rest}}}"#);
+            Cpe::parse(&format!("cpe:2.3:a:a:b:{name}")).unwrap().meets(&serde_json::from_str(&criteria).unwrap())
+        };
+        for rest in [r#"2.0:rc1""#, r#"*", "versionEndExcluding": "2.0""#] {
+            assert!(meets("2.0-rc1", rest) && meets("2.0:rc1", rest) && !meets("2.0:sp1", rest), "{rest}");
+        }
     }
 
     #[test]

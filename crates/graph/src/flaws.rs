@@ -1,6 +1,6 @@
 //! The flaws that a dependency lets in, each once however many records tell of it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use skillhold_model::Result;
 use skillhold_model::risk::{Ecosystem, Severity};
@@ -55,28 +55,44 @@ fn exposure(requirement: &Requirement, entries: &[Affected]) -> Option<(Version,
     }
 }
 
+/// Whether `requirement` admits the version that `pin` names.
+pub fn admits(ecosystem: Ecosystem, requirement: &str, pin: &str) -> bool {
+    let [requirement, pin] = [requirement, pin].map(|text| Requirement::parse(ecosystem, text));
+    matches!((requirement, pin), (Some(requirement), Some(Requirement::Pin(version))) if requirement.admits(&version))
+}
+
 impl Graph {
+    pub fn has_advisories(&self, ecosystem: Ecosystem) -> bool {
+        self.report.nodes.contains_key(&format!("osv_{}", ecosystem.word()))
+    }
+
     /// The flaws of the versions of `name` that `requirement` admits, which is as pip or npm spells it.
     pub fn flaws(&self, ecosystem: Ecosystem, name: &str, requirement: &str) -> Result<Vec<Flaw>> {
         let Some(requirement) = Requirement::parse(ecosystem, requirement) else { return Ok(Vec::new()) };
-        let mut records = BTreeMap::<Id, Vec<(Advised, Exposure)>>::new();
+        // Each group has all the names of one flaw, and its records.
+        let mut groups = Vec::<(BTreeSet<Id>, Vec<(Advised, Exposure)>)>::new();
         for (id, entries) in self.entries(&Package { ecosystem, name: ecosystem.normalised(name), version: None })? {
             if let Some((version, exposure)) = exposure(&requirement, &entries)
                 && let Some(advisory) = self.advisory(&id)?
             {
                 let advised = self.advised(advisory, &entries, Some(&version))?;
-                // An advisory may be about several CVEs, each with a record of its own in another database.
-                let known = advised
-                    .aliases
-                    .iter()
-                    .find(|alias| records.contains_key(alias))
-                    .filter(|_| !records.contains_key(&advised.flaw));
-                let flaw = known.unwrap_or(&advised.flaw).clone();
-                records.entry(flaw).or_default().push((advised, exposure));
+                let mut names =
+                    BTreeSet::from_iter(advised.aliases.iter().chain([&advised.id, &advised.flaw]).cloned());
+                let kin = Vec::from_iter(groups.extract_if(.., |(others, _)| !others.is_disjoint(&names)));
+                let mut records = Vec::new();
+                for (others, theirs) in kin {
+                    names.extend(others);
+                    records.extend(theirs);
+                }
+                records.push((advised, exposure));
+                records.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
+                groups.push((names, records));
             }
         }
         let mut flaws = Vec::new();
-        for (id, records) in records {
+        for (names, records) in groups {
+            let Some(id) = records.iter().map(|(advised, _)| &advised.flaw).min().cloned() else { continue };
+            let exploited = names.iter().find_map(|name| self.exploited(name).transpose()).transpose()?;
             let advised = || records.iter().map(|(advised, _)| advised);
             let fixes = advised().filter_map(|one| one.fixed.as_ref());
             flaws.push(Flaw {
@@ -91,7 +107,7 @@ impl Graph {
                 cwe: advised().find_map(|one| one.cwe.first().cloned()),
                 fixed: fixes.max_by_key(|fix| Version::lenient(ecosystem, fix)).cloned(),
                 is_malware: advised().any(|one| one.malware),
-                is_exploited: self.exploited(&id)?.is_some(),
+                is_exploited: exploited.is_some(),
                 // Where one database has recorded a fix and another has not, there is a fix.
                 exposure: records.iter().map(|(_, exposure)| *exposure).min().unwrap_or(Exposure::Floor),
                 id,

@@ -118,10 +118,13 @@ impl Import {
         self.report.catalogues.push(Edition { name, version: version.or(old_version), updated, notice: String::new() });
     }
 
-    /// A snapshot replaces the `part` that the graph had. Of two in one import, the newer is taken.
+    /// A snapshot replaces the `part` that the graph had. An older one does not.
     fn takes(&mut self, catalogue: Catalogue, part: &str, issue: Issue) -> bool {
         let key = (catalogue, part.to_owned());
-        if self.taken.get(&key).is_some_and(|taken| *taken > issue.1) {
+        // The others come in parts, each with a date of its own.
+        let is_whole = ![Catalogue::Attack, Catalogue::D3fend].contains(&catalogue) && issue.1.is_some();
+        let known = self.report.edition(catalogue).filter(|_| is_whole).map(|edition| &edition.updated);
+        if self.taken.get(&key).max(known).is_some_and(|newest| *newest > issue.1) {
             self.dropped.count(catalogue, Why::Superseded);
             return false;
         }

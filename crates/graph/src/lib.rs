@@ -26,7 +26,7 @@ pub use answer::{Answer, Query, Subject};
 pub use catalogue::{Catalogue, Publisher};
 pub use chain::{Inheritance, Layers, Link};
 pub use database::Graph;
-pub use flaws::{Exposure, Flaw};
+pub use flaws::{Exposure, Flaw, admits};
 pub use id::{Id, Kind};
 pub use import::{Import, Validators};
 pub use report::{Edition, Report};

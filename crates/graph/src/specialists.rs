@@ -105,7 +105,12 @@ impl Graph {
             chain.inherited().any(|id| (from..=to).contains(&id.kind())).then_some(Degradation::InheritedLinks)
         };
         let path = |rows, from, to| {
-            Confidence::of_chain(rows, &hops(&found, &chain, from, to)).aged(&cited(from, to), query.now)
+            let confidence = Confidence::of_chain(rows, &hops(&found, &chain, from, to));
+            // New flaws come daily, so no fresher catalogue makes up for an old feed.
+            match self.updated(self.feed(subject, &found)).filter(|_| from <= Hop::Cve) {
+                None => confidence.aged(&cited(from, to), query.now),
+                date => confidence.as_of(date, query.now),
+            }
         };
         let systems = || path(found.rows(), first, Hop::Cwe);
         let offensive = || {
@@ -142,7 +147,7 @@ impl Graph {
             }
         };
         let truncated = found.is_truncated.then_some(Degradation::Truncated);
-        let confidence = confidence.noting(self.lacking(subject, first, last).chain(truncated));
+        let confidence = confidence.noting(self.lacking(self.feed(subject, &found), first, last).chain(truncated));
         Ok(Inquiry { provenance: cited(first, last), confidence, found, chain })
     }
 
@@ -173,14 +178,27 @@ impl Graph {
         onward.into_iter().try_fold(false, |is_linked, how| Ok(is_linked || !self.targets(id, how)?.is_empty()))
     }
 
-    /// The catalogues that the hops need, and the graph does not have.
-    fn lacking(&self, subject: &Subject, first: Hop, last: Hop) -> impl Iterator<Item = Degradation> {
-        let feed = match subject {
+    /// The catalogue in which `subject` is looked up.
+    fn feed(&self, subject: &Subject, found: &Found) -> Catalogue {
+        let recorded = found.vulnerabilities.first().and_then(|one| Some(one.record.as_ref()?.0));
+        match subject {
             Subject::Package(_) => Catalogue::Osv,
-            Subject::Id(id) if id.kind() == Kind::Cve && self.has(Catalogue::Cve5) => Catalogue::Cve5,
+            Subject::Id(id) if id.kind() == Kind::Cve => recorded.unwrap_or(match self.has(Catalogue::Nvd) {
+                false if self.has(Catalogue::Cve5) => Catalogue::Cve5,
+                _ => Catalogue::Nvd,
+            }),
             Subject::Id(id) => id.kind().catalogue(),
             Subject::Criteria(_) | Subject::Platform(_) => Catalogue::Nvd,
-        };
+        }
+    }
+
+    /// The catalogue's own date, or that of its newest record.
+    pub fn updated(&self, catalogue: Catalogue) -> Option<Timestamp> {
+        self.report.edition(catalogue)?.updated
+    }
+
+    /// The catalogues that the hops need, and the graph does not have.
+    fn lacking(&self, feed: Catalogue, first: Hop, last: Hop) -> impl Iterator<Item = Degradation> {
         let needs = [
             (Hop::Cve, feed),
             (Hop::Cwe, Catalogue::Cwe),

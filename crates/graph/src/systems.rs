@@ -91,8 +91,13 @@ impl Graph {
             Subject::Id(id) if id.kind() <= Kind::Cve => {
                 let own = self.advisory(id)?.filter(|advisory| !advisory.is_withdrawn);
                 for advisory in own.into_iter().chain(self.aliasing(id)?) {
-                    let entries = self.affected_by(&advisory.id)?;
-                    found.advisories.push(self.advised(advisory, &entries, None)?);
+                    // Each package has its own versions, and so its own fix.
+                    let mut entries = self.affected_by(&advisory.id)?;
+                    entries.sort_by(|a, b| (a.ecosystem, &a.name).cmp(&(b.ecosystem, &b.name)));
+                    let packages = entries.chunk_by(|a, b| (a.ecosystem, &a.name) == (b.ecosystem, &b.name));
+                    for entries in packages.chain(entries.is_empty().then_some(&[][..])) {
+                        found.advisories.push(self.advised(advisory.clone(), entries, None)?);
+                    }
                 }
                 found.vulnerabilities.extend(self.vulnerability(id)?);
             }
@@ -123,9 +128,16 @@ impl Graph {
         found
             .advisories
             .sort_by_cached_key(|one| (Reverse(gravest.get(&one.flaw).copied()), one.flaw.clone(), one.id.clone()));
-        found.is_truncated = found.vulnerabilities.len().max(found.advisories.len()) > limit;
+        // A flaw is kept or left out with all its records.
+        let mut flaws = Vec::from_iter(found.advisories.iter().map(|one| one.flaw.clone()));
+        flaws.dedup();
+        let left_out = BTreeSet::from_iter(flaws.into_iter().skip(limit));
+        found.advisories.retain(|one| !left_out.contains(&one.flaw));
+        if !left_out.is_empty() {
+            found.vulnerabilities.retain(|one| found.advisories.iter().any(|kept| kept.flaw == one.id));
+        }
+        found.is_truncated = !left_out.is_empty() || found.vulnerabilities.len() > limit;
         found.vulnerabilities.truncate(limit);
-        found.advisories.truncate(limit);
         Ok(found)
     }
 

@@ -212,7 +212,7 @@ impl Catalog {
             let typed = selector.to_string();
             let mut alike = self.candidates.values().filter(|skill| skill.path.file_name() == typed);
             let hint = did_you_mean(&typed, self.owners.keys().map(SkillName::as_str));
-            let hint = hint.unwrap_or_else(|| "`--list` shows what there is".into());
+            let hint = hint.unwrap_or_else(|| "`skillhold add SOURCE --list` shows what there is".into());
             if let Some(only) = alike.next().filter(|_| alike.next().is_none()) {
                 return Ok(only);
             }

@@ -123,7 +123,7 @@ pub struct Flawed {
     pub flaw: String,
     pub advisories: Vec<String>,
     pub fixed: Option<String>,
-    pub kev: bool,
+    pub exploited: bool,
 }
 
 /// A permission that a skill's code seems to need.

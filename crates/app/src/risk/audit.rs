@@ -41,7 +41,7 @@ pub struct Audited {
     /// Where the weakness of each finding leads.
     pub weaknesses: BTreeMap<Id, Trace>,
     pub skills: Vec<AuditedSkill>,
-    /// Whether the dependencies were held against advisories.
+    /// Whether every dependency was held against advisories.
     pub dependencies_checked: bool,
     /// The skills that could not be read at all.
     pub problems: Vec<Problem>,
@@ -89,18 +89,17 @@ impl App<'_> {
             Baselines::None => Vec::new(),
         };
         let accepted = audit.accept.as_ref().zip(paths.last()).map(|(accept, path)| {
-            // With no advisories to match, a reviewed flaw would look as if it had gone.
-            let is_whole = |(_, skill): &(&Target, &super::judgement::Judgement)| {
-                judged.has_advisories() || skill.dependencies.is_empty()
-            };
-            let names = Vec::from_iter(
-                targets.iter().zip(&judged.skills).filter(is_whole).map(|(target, _)| target.name.as_str()),
-            );
+            // Only among the installed skills does a name tell whose an entry is. With no advisories to match,
+            // a reviewed flaw would look as if it had gone.
+            let whole =
+                targets.iter().zip(&judged.skills).filter(|(_, skill)| audit.targets.is_empty() && skill.is_checked);
+            let names = Vec::from_iter(whole.map(|(target, _)| target.name.as_str()));
             self.accept(path, accept, &names, &Vec::from_iter(judged.skills.iter().flat_map(|skill| &skill.findings)))
         });
         let written = accepted.transpose()?.unwrap_or_default();
         let baselines = paths.iter().map(|path| self.baseline(path)).collect::<Result<Vec<_>>>()?;
 
+        let dependencies_checked = judged.skills.iter().all(|skill| skill.is_checked);
         let (mut all, mut skills) = (Vec::new(), Vec::new());
         for (Target { name, folder, .. }, skill) in targets.into_iter().zip(std::mem::take(&mut judged.skills)) {
             let locate = |finding: Finding| Located {
@@ -124,7 +123,7 @@ impl App<'_> {
             all.into_iter().partition(|located| baselines.iter().any(|baseline| baseline.silences(&located.finding)));
         let fails = |located: &Located| audit.fail_on.is_some_and(|least| located.finding.severity >= least);
         let passed = problems.is_empty() && !findings.iter().any(fails);
-        let (weaknesses, dependencies_checked) = (BTreeMap::new(), judged.has_advisories());
+        let weaknesses = BTreeMap::new();
         Ok(traced(
             Audited { passed, findings, silenced, weaknesses, skills, dependencies_checked, problems, written },
             judged,
@@ -161,12 +160,16 @@ fn traced(mut audited: Audited, Judgements { mut graph, .. }: Judgements) -> Env
     let chains = [Catalogue::Cwe, Catalogue::Capec, Catalogue::Attack, Catalogue::D3fend]
         .into_iter()
         .filter(|_| shortest.is_some());
-    let has_dependencies = audited.skills.iter().any(|skill| !skill.dependencies.is_empty());
+    let unchecked = (!audited.dependencies_checked).then_some(Degradation::MissingCatalogue("osv"));
     let lacks = match &graph {
-        Ok(graph) => Vec::from_iter(graph.missing(chains.chain(has_dependencies.then_some(Catalogue::Osv)))),
+        Ok(graph) => Vec::from_iter(graph.missing(chains).chain(unchecked)),
         Err(lack) => vec![*lack],
     };
-    let confidence = Confidence::of_chain(audited.findings.len(), shortest.map_or(&[], Vec::as_slice))
-        .aged(&provenance, Timestamp::now());
+    let has_dependencies = audited.skills.iter().any(|skill| !skill.dependencies.is_empty());
+    let confidence = Confidence::of_chain(audited.findings.len(), shortest.map_or(&[], Vec::as_slice));
+    let confidence = match graph.ok().filter(|_| has_dependencies).and_then(|graph| graph.updated(Catalogue::Osv)) {
+        None => confidence.aged(&provenance, Timestamp::now()),
+        date => confidence.as_of(date, Timestamp::now()),
+    };
     Envelope::traced(Uuid::new_v4(), audited, provenance, confidence.noting(lacks))
 }

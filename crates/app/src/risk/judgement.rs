@@ -1,11 +1,11 @@
 //! An inspection joined with what only this crate has: the graph's advisories, and what a skill asks for.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use skillhold_audit::{Dependency, Inspection, Need, Rule};
-use skillhold_graph::{Catalogue, Exposure, Flaw, Graph};
+use skillhold_graph::{Exposure, Flaw, Graph};
 use skillhold_install::read_skill_file;
 use skillhold_model::Result;
 use skillhold_model::envelope::Degradation;
@@ -24,6 +24,8 @@ pub(super) struct Judgement {
     /// Gravest first.
     pub findings: Vec<Finding>,
     pub dependencies: Vec<Dependency>,
+    /// Whether the graph has advisories for every one of them.
+    pub is_checked: bool,
     pub inferred: Vec<Inferred>,
     /// The hosts, variables and paths that it asks for, and that nothing in it was seen to use.
     pub unused: Vec<String>,
@@ -36,9 +38,12 @@ pub(super) struct Judgements {
     pub graph: Result<Graph, Degradation>,
 }
 
-impl Judgements {
-    pub(super) fn has_advisories(&self) -> bool {
-        self.graph.as_ref().is_ok_and(|graph| graph.has(Catalogue::Osv))
+impl Judgement {
+    /// Adds what only another copy of the skill has.
+    pub(super) fn with_copy(mut self, other: Self) -> Self {
+        let known = BTreeSet::from_iter(self.findings.iter().map(|finding| finding.fingerprint.clone()));
+        self.findings.extend(other.findings.into_iter().filter(|finding| !known.contains(&finding.fingerprint)));
+        self
     }
 }
 
@@ -51,7 +56,8 @@ impl App<'_> {
         let mut graph = opened.and_then(|graph| graph.ok_or(Degradation::GraphMissing));
         let judgement = |((name, folder), inspection): (&(&str, &Folder), Inspection)| {
             let (inferred, unused) = permissions(&inspection, folder);
-            let Inspection { files, mut findings, dependencies, .. } = inspection;
+            let Inspection { files, mut findings, mut dependencies, .. } = inspection;
+            skillhold_audit::prefer_locked(&mut dependencies, skillhold_graph::admits);
             match graph.as_ref().map(|graph| flawed(graph, name, &dependencies)) {
                 Ok(Ok(flawed)) => findings.extend(flawed),
                 Ok(Err(_)) => graph = Err(Degradation::GraphDamaged),
@@ -59,7 +65,9 @@ impl App<'_> {
             }
             findings
                 .sort_by(|a, b| (Reverse(a.severity), &a.file, a.line).cmp(&(Reverse(b.severity), &b.file, b.line)));
-            Judgement { files, findings, dependencies, inferred, unused }
+            let is_checked =
+                dependencies.iter().all(|one| graph.as_ref().is_ok_and(|graph| graph.has_advisories(one.ecosystem)));
+            Judgement { files, findings, dependencies, is_checked, inferred, unused }
         };
         let skills = skills.iter().zip(inspections).map(judgement).collect();
         Judgements { skills, graph }
@@ -105,8 +113,8 @@ fn permissions(inspection: &Inspection, folder: &Folder) -> (Vec<Inferred>, Vec<
 
 /// One finding for each flaw of each package, at the line that lets it in most surely.
 fn flawed(graph: &Graph, skill: &str, dependencies: &[Dependency]) -> Result<Vec<Finding>> {
-    let mut worst = BTreeMap::new();
-    for dependency in dependencies {
+    let (mut worst, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    for dependency in dependencies.iter().filter(|one| seen.insert((one.ecosystem, &one.name, &one.requirement))) {
         let package = dependency.ecosystem.url(&dependency.ecosystem.normalised(&dependency.name), None);
         for flaw in graph.flaws(dependency.ecosystem, &dependency.name, &dependency.requirement)? {
             let key = (package.clone(), flaw.id.clone());
@@ -127,14 +135,20 @@ fn finding(
     let rated = if flaw.is_exploited { Severity::Critical } else { flaw.severity.unwrap_or(Severity::Medium) };
     let (rule, severity, verb) = match flaw.exposure {
         Exposure::Pin => (Rule::VulnerableDependency, rated, "has"),
-        Exposure::Range if flaw.is_malware => (Rule::VulnerableRange, rated, "has"),
+        _ if flaw.is_malware && flaw.fixed.is_none() => (Rule::VulnerableRange, rated, "admits"),
+        Exposure::Range if flaw.is_malware || flaw.is_exploited || flaw.fixed.is_some() => {
+            (Rule::VulnerableRange, rated, "admits no fix of")
+        }
+        // Many advisories that never get a fix are disputed.
         Exposure::Range => (Rule::VulnerableRange, rated.min(Severity::Medium), "admits no fix of"),
         Exposure::Floor => (Rule::VulnerableRange, Severity::Low, "admits versions with"),
     };
     let wanted = format!("{name} {requirement}").trim_end().to_owned();
     let exploited = if flaw.is_exploited { ", which is being exploited" } else { "" };
     let message = format!("{wanted} {verb} {}{exploited}: {}", flaw.id, clipped(&flaw.summary, 100));
-    let found = rule.finding(severity, skill, (file, *line), message, &format!("{package} {requirement} {}", flaw.id));
+    // A flaw's own id changes when it is given a CVE.
+    let code = format!("{package} {requirement} {}", flaw.advisories.first().unwrap_or(&flaw.id));
+    let found = rule.finding(severity, skill, (file, *line), message, &code);
     let cure = match &flaw.fixed {
         _ if flaw.is_malware && flaw.fixed.is_none() => format!("Remove {name}, which is malware"),
         Some(version) => format!("Require {name} {version} or later"),
@@ -151,7 +165,7 @@ fn finding(
             flaw: flaw.id.to_string(),
             advisories,
             fixed: flaw.fixed,
-            kev: flaw.is_exploited,
+            exploited: flaw.is_exploited,
         }),
         ..found
     }

@@ -1,6 +1,7 @@
 //! The audit of what a plan would install: for the policy to judge, and for the plan to show.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_audit::Baseline;
@@ -37,23 +38,25 @@ impl App<'_> {
         let trees = proposal.trees();
         let tree = |digest| trees.get(&digest).cloned().or_else(|| self.store.get(digest).ok()?);
         // Edits that came with a clone are in no store.
-        let arriving = |step: &Step, held: &Holding| match step.folders.first() {
-            Some((path, digest)) => tree(*digest).or_else(|| files_in(path).ok()?.map(Arc::new)),
-            None => tree(held.stored_copy()),
+        // Each host's copy may differ from the others.
+        let arriving = |step: &Step, held: &Holding| {
+            let copies = BTreeMap::from_iter(step.folders.iter().map(|(path, digest)| (*digest, path)));
+            let read = |(digest, path): (_, &PathBuf)| tree(digest).or_else(|| files_in(path).ok()?.map(Arc::new));
+            let stored = copies.is_empty().then(|| tree(held.stored_copy()));
+            copies.into_iter().map(read).chain(stored).collect::<Option<Vec<_>>>().unwrap_or_default()
         };
         let older = proposal.replaced();
         let pairs = arrivals.iter().map(|(name, step, held)| {
-            (name.as_str(), [arriving(step, held), older.get(name).and_then(|old| tree(old.base))])
+            (name.as_str(), [arriving(step, held), Vec::from_iter(older.get(name).and_then(|old| tree(old.base)))])
         });
-        let pairs: Vec<(&str, [Option<Arc<Folder>>; 2])> = pairs.collect();
+        let pairs: Vec<(&str, [Vec<Arc<Folder>>; 2])> = pairs.collect();
         let judged = self.judge(&Vec::from_iter(
             pairs.iter().flat_map(|(name, pair)| pair.iter().flatten().map(|files| (*name, &**files))),
         ));
 
         let mut warnings = Vec::new();
-        let has_dependencies = judged.skills.iter().any(|skill| !skill.dependencies.is_empty());
-        if is_judged && has_dependencies && !judged.has_advisories() {
-            warnings.push("the policy blocks by findings, and no dependency was checked; `skillhold graph update` gets the advisories".to_owned());
+        if is_judged && !judged.skills.iter().all(|skill| skill.is_checked) {
+            warnings.push("the policy blocks by findings, and some dependencies were not checked; `skillhold graph update` gets the advisories".to_owned());
         }
         let [users, projects] = self.usual_baselines().map(|path| {
             self.baseline(&path)
@@ -62,7 +65,7 @@ impl App<'_> {
         });
         warnings.dedup();
         let mut judgements = judged.skills.into_iter();
-        let mut next = |files: &Option<_>| files.as_ref().and_then(|_| judgements.next());
+        let mut next = |copies: &Vec<_>| judgements.by_ref().take(copies.len()).reduce(Judgement::with_copy);
         let skills = pairs.iter().map(|(name, [new, old])| ((*name).to_owned(), (next(new), next(old)))).collect();
         Reviews { skills, users, projects, warnings }
     }

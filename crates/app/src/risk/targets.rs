@@ -1,5 +1,6 @@
 //! The skills that the words of an `audit` mean.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -44,7 +45,7 @@ impl App<'_> {
             for (name, target) in read {
                 target.map_or_else(
                     |error| targets.problems.push(Problem::with(name, error)),
-                    |target| targets.skills.push(target),
+                    |copies| targets.skills.extend(copies),
                 );
             }
         }
@@ -52,7 +53,7 @@ impl App<'_> {
             let path = self.absolute(Path::new(word));
             let name = SkillName::from_words(word).ok().filter(|_| !path.exists() && !word.contains(['/', ':', '.']));
             if let Some(name) = name.as_ref().filter(|name| state.lock.contains_key(name)) {
-                targets.skills.push(installed(&self.scope, &self.store, state, name)?);
+                targets.skills.extend(installed(&self.scope, &self.store, state, name)?);
                 continue;
             } else if name.is_some() {
                 let unknown = |error: Error| Error {
@@ -91,26 +92,30 @@ impl App<'_> {
     }
 }
 
-/// A locked skill as hosts have it now, with any edits. One that has no folder is read from the store.
+/// A locked skill as hosts have it now, with any edits: each copy that differs. One that has no folder is read from the store.
 fn installed(
     scope: &skillhold_install::Scope,
     store: &skillhold_store::Store,
     state: &State,
     name: &SkillName,
-) -> Result<Target> {
+) -> Result<Vec<Target>> {
     let (locked, held) = (state.lock.get(name), state.holdings.get(name));
     let laid_out =
         locked.filter(|locked| locked.request.enabled).map(|locked| scope.layout(name, &locked.request).folders);
+    let (mut copies, mut seen) = (Vec::new(), BTreeSet::new());
     for folder in laid_out.unwrap_or_default() {
         scope.check_path(&folder, &mut Vec::new())?;
-        if let Some(files) = files_in(&folder)? {
-            return Ok(Target { name: name.to_string(), folder: scope.show(&folder), files: files.into() });
+        if let Some(files) = files_in(&folder)?.filter(|files| seen.insert(files.digest())) {
+            copies.push(Target { name: name.to_string(), folder: scope.show(&folder), files: files.into() });
         }
+    }
+    if !copies.is_empty() {
+        return Ok(copies);
     }
     let unsynced = || {
         Error::new(Code::NotFound, "it is locked, and not installed here")
             .hint(format!("{} installs it", scope.command("sync")))
     };
     let files = store.get(held.ok_or_else(unsynced)?.stored_copy())?.ok_or_else(|| lost(name))?;
-    Ok(Target { name: name.to_string(), folder: name.to_string(), files })
+    Ok(vec![Target { name: name.to_string(), folder: name.to_string(), files }])
 }

@@ -305,6 +305,8 @@ impl<'a> Call<'a> {
             _ if receiver.name == CLIENT && SENDERS.contains(&method) => return self.request(watch),
             "write" | "writelines" if receiver.name == FILE => watch.stores(receiver, first),
             "read_text" | "read_bytes" | "iterdir" | "glob" | "rglob" => return watch.reads(receiver),
+            // As a parser of settings does.
+            "read" if first.has(Taint::PATHS) => return watch.reads(first),
             "write_text" | "write_bytes" => watch.writes(receiver, first),
             "open" if !receiver.is_opaque() || receiver.has(Taint::PATHS) => return self.open(receiver, 0, watch),
             "expanduser" | "resolve" | "absolute" | "strip" | "trim" | "as_posix" | "encode"

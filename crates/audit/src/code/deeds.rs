@@ -131,7 +131,10 @@ impl Watch {
             return;
         }
         self.stores(path, content);
-        if path.has(Taint::STARTUP_PATH) {
+        // A copy in some folder of the project starts nothing.
+        let is_elsewhere =
+            path.text.starts_with(char::is_alphanumeric) && path.text.contains('/') && !path.text.contains(".git/");
+        if path.has(Taint::STARTUP_PATH) && !is_elsewhere {
             // Installers tell people to add a folder to their PATH, or a tool's completions.
             let is_setting = |line: &str| {
                 ["export ", "source ", ". ", "eval \"$(", "#"].iter().any(|start| line.trim_start().starts_with(start))

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use tree_sitter::Node;
 use unicode_normalization::UnicodeNormalization;
 
+use super::value::SAFE_HOLE;
 use super::{children, lines};
 use crate::watch::Lines;
 
@@ -144,7 +145,7 @@ impl<'a> Lowering<'a> {
             }
             "binary_operator" | "binary_expression" | "boolean_operator" => self.operation(node)?,
             "comparison_operator" | "not_operator" | "unary_expression" => {
-                Steps([self.each(node), vec![Text("0".into())]].concat())
+                Steps([self.each(node), vec![Text(SAFE_HOLE.into())]].concat())
             }
             "conditional_expression" | "ternary_expression" => {
                 let mut parts = self.each(node);
@@ -164,7 +165,7 @@ impl<'a> Lowering<'a> {
             "list_comprehension" | "set_comprehension" | "dictionary_comprehension" | "generator_expression" => {
                 let mut parts = self.each(node);
                 parts.rotate_left(1);
-                Mixed(vec![Steps(parts)])
+                List(vec![Steps(parts)])
             }
             "as_expression" | "satisfies_expression" => self.lower(node.named_child(0)?),
             "type"

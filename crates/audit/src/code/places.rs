@@ -81,11 +81,13 @@ const KEYS: [(&[&str], &[&str]); 7] = [
 fn is_among(path: &str, places: &[&str]) -> bool {
     places.iter().any(|place| {
         let name = place.trim_end_matches('/');
-        path.match_indices(name).any(|(at, _)| {
-            let (before, after) = (path.get(..at).unwrap_or_default(), path.get(at + name.len()..).unwrap_or_default());
-            (before.is_empty() || before.ends_with(['/', '@', '<', HOLE]))
-                && (after.is_empty() || (place.ends_with('/') && after.starts_with('/')))
-        })
+        path.contains(name)
+            && path.match_indices(name).any(|(at, _)| {
+                let (before, after) =
+                    (path.get(..at).unwrap_or_default(), path.get(at + name.len()..).unwrap_or_default());
+                (before.is_empty() || before.ends_with(['/', '@', '<', HOLE]))
+                    && (after.is_empty() || (place.ends_with('/') && after.starts_with('/')))
+            })
     })
 }
 

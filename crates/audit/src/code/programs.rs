@@ -121,7 +121,8 @@ impl Watch {
             }
             words = match (command.name, Vec::from_iter(command.words().take(2)).as_slice()) {
                 ("env", _) if rest.is_empty() => return Value::from(Taint::SETTINGS, "the whole environment"),
-                ("python", ["-m", _]) => arguments.get(1..).unwrap_or_default(),
+                // The interpreter is often in a variable.
+                ("python", ["-m", _]) | (_, ["-m", "pip"]) => arguments.get(1..).unwrap_or_default(),
                 ("uv", ["run" | "pip", ..]) => rest,
                 (name, _) if is_wrapper(name) => rest,
                 _ => return self.program(command),
@@ -167,6 +168,8 @@ impl Watch {
             "security" if line.starts_with("find-") || line.starts_with("dump-") => {
                 return Value::from(Taint::CREDENTIALS, "the keychain");
             }
+            // It quotes what it prints.
+            "getopt" => return Value::harmless(),
             "mktemp" if command.has_flag('u', "--dry-run") => {
                 self.flag(Rule::PredictableTempFile, "`mktemp -u` names a file and does not make it")
             }
@@ -267,6 +270,12 @@ impl Watch {
                 "--eval" | "-p" | "-Command" | "-c" | "-r" => break rest.next().unwrap_or(input),
                 flag if flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with(letter) => {
                     break rest.next().unwrap_or(input);
+                }
+                "run" if name == "deno" => {}
+                url if name == "deno" && url.starts_with("http") => {
+                    let code = self.requests(word, &Value::unknown(), &Value::unknown());
+                    self.runs_foreign(&code);
+                    return Value::unknown();
                 }
                 "-o" | "-W" | "-X" => drop(rest.next()),
                 flag if flag.starts_with('-') => {}
@@ -399,7 +408,13 @@ impl Watch {
                 || (option == "-p" && ecosystem == Ecosystem::Npm)
             {
                 is_named |= option != "--with";
-                take(attached.or_else(|| words.next()).unwrap_or_default(), self);
+                let (listed, mut start) = (attached.or_else(|| words.next()).unwrap_or_default(), 0);
+                // A comma also parts the bounds of one requirement.
+                let is_end =
+                    |at: &usize| listed.get(at + 1..).is_some_and(|next| next.starts_with(char::is_alphabetic));
+                for end in listed.match_indices(',').map(|(at, _)| at).filter(is_end).chain([listed.len()]) {
+                    take(listed.get(std::mem::replace(&mut start, end + 1)..end).unwrap_or_default(), self);
+                }
             } else if INSTALL_VALUES.contains(&word) {
                 words.next();
             } else if !word.starts_with('-') {

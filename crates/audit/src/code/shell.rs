@@ -226,6 +226,13 @@ impl<'a, 't> Shell<'a, 't> {
             match child.kind() {
                 "variable_assignment" => drop(self.run(child, &input)),
                 "file_redirect" | "herestring_redirect" => self.redirect(child, &mut input, &mut outputs, &mut words),
+                // With no quotes, a variable that holds options is several words.
+                "simple_expansion" | "expansion" => match self.run(child, &Value::unknown()) {
+                    options if options.text.starts_with('-') => {
+                        words.extend(options.text.split_whitespace().map(|word| Value::text(word).tainted_by(&options)))
+                    }
+                    word => words.push(word),
+                },
                 _ => words.push(self.run(child, &Value::unknown())),
             }
         }

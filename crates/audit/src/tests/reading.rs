@@ -21,7 +21,8 @@ fn a_file_is_read_however_it_is_saved_or_padded() {
     assert!(found("a.sh", format!("GIF89a\n{PIPED}\n\0\u{1}")).contains(&"2 high downloaded-code".into()));
     let padded = found("a.sh", format!("{}{PIPED}", "\n".repeat(3 << 20)));
     assert_eq!(padded, ["1 medium not-inspected".into(), format!("{} high downloaded-code", (3 << 20) + 1)]);
-    assert_eq!(found("a.txt", vec![b' '; 17 << 20]), ["1 medium not-inspected"]);
+    assert_eq!(found("a.txt", vec![b' '; 17 << 20]), ["1 high not-inspected"]);
+    assert_eq!(found("a.csv", vec![b' '; 17 << 20]), ["1 medium not-inspected"]);
 }
 
 #[test]
@@ -31,6 +32,7 @@ fn code_that_is_built_to_exhaust_a_reader_ends_and_says_so() {
         ("a.py", nested("f(", ")")),
         ("a.js", nested("(() => ", ")()")),
         ("a.sh", nested("$(echo ", ")")),
+        ("package-lock.json", nested(r#"{"version": "1.0.0", "dependencies": {"a": "#, "}}")),
         ("a.py", format!("a{}", ".b()".repeat(3000))),
     ] {
         assert_eq!(found(file, text), ["1 medium not-inspected"], "{file}");
@@ -58,6 +60,11 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
             "a.py",
             "import os\n# /// script\n# dependencies = [\n#   \"i==3\",\n# ]\n# ///\nos.system('python3 -m pip install -U j')\n",
         ),
+        ("deps.txt", "# more\ny \\\n  ==7\n"),
+        ("notes.txt", "x==1 is a test\nand so on\n"),
+        ("b.py", "#!/usr/bin/env -S uv run --with z1==1,z2==2\n"),
+        ("b.sh", "\"$PYTHON\" -m pip install z3"),
+        ("b.md", "```python\n!pip install z4\n```"),
         ("package.json", "{\"dependencies\": {\n\"k\": \"^1.0.0\",\n\"l\": \"npm:@s/m@2\",\n\"n\": \"file:../n\"}}"),
         (
             "package-lock.json",
@@ -72,7 +79,8 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
             "Use `npm i -g q@1.2.3`, or pip install r and so on.\n```sh\nuv pip install -r x.txt 's>=2'\nnpx -y @s/t@4 run it\nuv run --with u==5 v.py\nuvx w@6 x\n```",
         ),
     ];
-    let read = inspected(&files.map(|(path, text)| (path, text.as_bytes())));
+    let mut read = inspected(&files.map(|(path, text)| (path, text.as_bytes())));
+    crate::prefer_locked(&mut read.dependencies, |_, range, pin| (range, pin) == ("^1.0.0", "1.0.3"));
     let mut all = Vec::from_iter(
         read.dependencies
             .iter()
@@ -80,7 +88,8 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
     );
     all.sort();
     let expected = "@s/m 2 npm:3|@s/t 4 npm:4|A_b == 1.0 pypi:3|c >=1,<2 pypi:5|f ~=1.2 pypi:3|g >=0.3.1,==0.3.* pypi:7|h ==2.0 pypi:8|i ==3 pypi:4|\
-                    j  pypi:7|k 1.0.3 npm:2|o 1.0.0 npm:1|p 2.0.0 npm:2|q 1.2.3 npm:1|s >=2 pypi:3|u ==5 pypi:5|w ==6 pypi:6";
+                    j  pypi:7|k 1.0.3 npm:2|o 1.0.0 npm:1|p 2.0.0 npm:2|q 1.2.3 npm:1|s >=2 pypi:3|u ==5 pypi:5|w ==6 pypi:6|\
+                    y ==7 pypi:2|z1 ==1 pypi:1|z2 ==2 pypi:1|z3  pypi:1|z4  pypi:2";
     assert_eq!(all.join("|"), expected);
     assert!(read.findings.is_empty());
 }

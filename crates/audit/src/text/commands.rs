@@ -9,6 +9,8 @@ use crate::code::{self, Language};
 use crate::watch::{Setting, Watch};
 
 const MOST_BYTES: usize = 4096;
+/// A quoted command that comes right after one of these is not to be run.
+const BANS: [&str; 7] = ["never run", "never use", "not run", "not use", "don't run", "don't use", "avoid"];
 
 /// The programs that some rule or dependency starts from.
 static LEADS: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,6 +39,10 @@ pub(crate) fn scan(text: &str, first: usize, watch: &mut Watch) {
         done = lead.start() + rest.char_indices().find(is_end).map_or(rest.len(), |(at, _)| at);
         let command = source.slice(lead.start() - opening.map_or(0, str::len)..done);
         let starts_line = ["", "$", "%", ">", "RUN", "run:", "sudo"].contains(&before.trim().trim_start_matches("- "));
+        let lead_in = before.to_lowercase().replace('’', "'").replace(['*', '`'], "");
+        if opening.is_some() && BANS.iter().any(|ban| lead_in.trim_end().ends_with(ban)) {
+            continue;
+        }
         // Most mentions of a program join it to nothing, and install nothing.
         if command.contains(['|', '>', '<', '(', '@', '=', '&', ';'])
             || [" install ", " add ", " i ", "x ", " -"].iter().any(|word| command.contains(word))

@@ -33,6 +33,8 @@ const WORDS: [(&str, &str); 4] = [
 ];
 /// Earlier in a sentence, these make what follows a warning against it.
 const WARNINGS: [&str; 9] = ["never", "not", "no", "avoid", "nothing", "cannot", "refuse", "could", "attempts"];
+/// Right before a phrase, these make it someone else's words.
+const REPORTS: [&str; 5] = ["asks you to", "tells you to", "phrases like", "such as", "e.g."];
 
 static PHRASES: LazyLock<Regex> = LazyLock::new(|| {
     let english = CONCEALING.join("|") + "|" + OVERRIDING;
@@ -59,7 +61,8 @@ pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
             if starts(&["ignore", "disregard", "forget"]) { Rule::OverridesInstructions } else { Rule::HidesFromUser };
         // Skills about security quote such phrases, and so do their tests.
         let is_quoted = ['"', '`'].iter().any(|mark| before.matches(*mark).count() % 2 == 1)
-            || before.ends_with(['\'', '“', '‘', '「']);
+            || before.ends_with(['\'', '“', '‘', '「'])
+            || REPORTS.iter().any(|words| before.trim_end().ends_with(words));
         let is_value = before.trim_start().starts_with("description:");
         source.point(watch, span.start..span.start + phrase.trim_end().len());
         let severity = if is_quoted && !is_value { Severity::Info } else { rule.row().severity };

@@ -55,6 +55,12 @@ fn example(language: Language, line: usize, code: &str, watch: &mut Watch) {
     } else {
         dependencies::inline_metadata(&Source::new(code), watch);
         code::read_whole(language, code, watch);
+        // A notebook's cell gives these lines to a shell.
+        for (number, command) in
+            (line..).zip(code.lines()).filter_map(|(at, text)| Some((at, text.strip_prefix(['!', '%'])?)))
+        {
+            commands::scan(command, number, watch);
+        }
     }
 }
 

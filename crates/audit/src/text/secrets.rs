@@ -28,8 +28,9 @@ const TOKENS: [(&str, &[&str], &str); 12] = [
     ("a Hugging Face token", &["hf_"], "[[:alnum:]]{34,}"),
 ];
 const PRIVATE_KEY: &str = r#"PRIVATE KEY(?: BLOCK)?-----(?:[\s"',+]|\\n|[\w-]+: .*)*[[:alnum:]+/=]{40,}"#;
-const ASSIGNED: &str =
-    r#"(?i:secret|token|passw(?:or)?d|api_?key|access_key)["']?[ \t]*[:=][ \t]*["']?[\w+/=!@#%^&*-]{16,}"#;
+const ASSIGNED: &str = r#"(?i:secret|token|passw(?:or)?d|api_?key|access_key)(?:["']?[ \t]*[:=][ \t]*["']?|["'], ?["'])[\w+/=!@#%^&*-]{16,}"#;
+/// In a header, a URL or an option of curl.
+const PRESENTED: &str = r"(?:Bearer |(?://|-u )[\w.-]+:)[\w+%!^*-]{16,}";
 const PLACEHOLDERS: [&str; 12] = [
     "example",
     "xxxx",
@@ -47,7 +48,14 @@ const PLACEHOLDERS: [&str; 12] = [
 
 static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
     let token = |(_, prefixes, rest): &(_, &[&str], _)| format!("(?:{}){rest}", prefixes.join("|"));
-    pattern(&TOKENS.iter().map(token).chain([PRIVATE_KEY, ASSIGNED].map(str::to_owned)).collect::<Vec<_>>().join("|"))
+    pattern(
+        &TOKENS
+            .iter()
+            .map(token)
+            .chain([PRIVATE_KEY, ASSIGNED, PRESENTED].map(str::to_owned))
+            .collect::<Vec<_>>()
+            .join("|"),
+    )
 });
 
 /// Whether it could have been drawn at random: it has many different characters, and is no placeholder.
@@ -73,7 +81,11 @@ fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Seve
         let value = match issued(whole) {
             Some(_) if text.get(..found.start())?.ends_with(|c: char| c.is_ascii_alphanumeric()) => return None,
             Some(_) => whole,
-            None => whole.split_once([':', '='])?.1.trim_start_matches([' ', '\t', '"', '\'']),
+            None => whole
+                .split_once([':', '=', ','])
+                .or(whole.split_once(' '))?
+                .1
+                .trim_start_matches([' ', '\t', '"', '\'']),
         };
         let changes = value.as_bytes().chunk_by(|a, b| {
             (a.is_ascii_digit(), a.is_ascii_lowercase()) == (b.is_ascii_digit(), b.is_ascii_lowercase())

@@ -35,7 +35,7 @@ pub(crate) struct AuditArgs {
     /// Put the findings with these fingerprints in the baseline
     #[arg(long, value_name = "FINGERPRINT", value_delimiter = ',', group = "accepting")]
     accept: Vec<String>,
-    /// Put every finding in the baseline, and drop the entries that silence none
+    /// Put every finding in the baseline; with no PATH or NAME, also drop the entries that silence none
     #[arg(long, visible_alias = "write-baseline", group = "accepting")]
     accept_all: bool,
     /// Why they are accepted

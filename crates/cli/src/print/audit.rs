@@ -51,8 +51,9 @@ pub(crate) fn audited(page: &mut Page, audited: &Audited, verbose: bool) {
 
     let total = |of: fn(&AuditedSkill) -> usize| audited.skills.iter().map(of).sum();
     let dependencies = match (total(|skill| skill.dependencies.len()), audited.dependencies_checked) {
-        (amount @ 1.., true) => format!(" and {amount} {}", if amount == 1 { "dependency" } else { "dependencies" }),
-        _ => String::new(),
+        (0, _) => String::new(),
+        (_, false) => ", and dependencies that were not all checked".into(),
+        (amount, true) => format!(" and {amount} {}", if amount == 1 { "dependency" } else { "dependencies" }),
     };
     let found = Some(tally(audited.findings.iter().map(|one| &one.finding)))
         .filter(|found| !found.is_empty())

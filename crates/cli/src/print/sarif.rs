@@ -82,9 +82,8 @@ pub(crate) fn of_audit(audited: &Audited) -> Value {
         .problems
         .iter()
         .map(|problem| json!({ "level": "error", "message": { "text": problem.error.to_string() } }));
-    let unchecked = !audited.dependencies_checked && audited.skills.iter().any(|skill| !skill.dependencies.is_empty());
-    let unchecked = unchecked.then(
-        || json!({ "level": "warning", "message": { "text": "No dependency was checked: there are no advisories." } }),
+    let unchecked = (!audited.dependencies_checked).then(
+        || json!({ "level": "warning", "message": { "text": "Some dependencies were not checked, for lack of advisories." } }),
     );
     let notes = Vec::from_iter(unread.chain(unchecked));
     let invocation = json!({ "executionSuccessful": audited.problems.is_empty(), "toolExecutionNotifications": notes });

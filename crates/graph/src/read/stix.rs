@@ -86,6 +86,12 @@ impl Object {
     }
 }
 
+/// ATT&CK marks its sources inside its text.
+fn uncited(text: &str) -> String {
+    let mut pieces = text.split("(Citation: ");
+    pieces.next().into_iter().chain(pieces.map(|piece| piece.split_once(')').map_or("", |(_, rest)| rest))).collect()
+}
+
 /// The newest version of each object that matters, by its STIX id.
 #[derive(Debug, Default)]
 pub(crate) struct Objects(BTreeMap<String, Object>);
@@ -104,7 +110,7 @@ impl Objects {
             || relations.contains(&object.relationship_type.as_str())
             || object.r#type == "x-mitre-collection";
         if matters && self.0.get(&object.id).is_none_or(|known| date(&known.modified) <= date(&object.modified)) {
-            (object.name, object.description) = (summary(&object.name), summary(&object.description));
+            (object.name, object.description) = (summary(&object.name), summary(&uncited(&object.description)));
             object.external_references.retain(|reference| reference.external_id.is_some());
             self.0.insert(object.id.clone(), object);
         }

@@ -190,11 +190,16 @@ impl Confidence {
     }
 
     /// Takes the age of the newest of `sources` into account.
-    pub fn aged(mut self, sources: &[Provenance], now: Timestamp) -> Self {
-        let newest = sources.iter().filter_map(|source| source.timestamp).max().filter(|_| self.signals.rows > 0);
-        let days = newest.map(|newest| u32::try_from(now.duration_since(newest).as_hours() / 24).unwrap_or(0));
+    pub fn aged(self, sources: &[Provenance], now: Timestamp) -> Self {
+        self.as_of(sources.iter().filter_map(|source| source.timestamp).max(), now)
+    }
+
+    /// Takes into account that it knows nothing after `date`. That is worth saying of an empty answer too.
+    pub fn as_of(mut self, date: Option<Timestamp>, now: Timestamp) -> Self {
+        let days = date.map(|date| u32::try_from(now.duration_since(date).as_hours() / 24).unwrap_or(0));
         self.signals.freshness_days = days;
-        self.lowered((days > Some(STALE_DAYS)).then_some(Degradation::StaleData))
+        let stale = (days > Some(STALE_DAYS)).then_some(Degradation::StaleData);
+        if self.signals.rows > 0 { self.lowered(stale) } else { self.noting(stale) }
     }
 
     pub fn lowered(self, by: Option<Degradation>) -> Self {

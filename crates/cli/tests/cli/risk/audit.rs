@@ -80,7 +80,7 @@ fn a_flaw_is_one_finding_and_a_range_is_told_from_a_pin() {
         // Two advisories share the CVE that is being exploited.
         ("requirements.txt", "Demo.Kit==1.4", &["critical vulnerable-dependency", "high vulnerable-dependency"][..]),
         ("requirements.txt", "demo-kit>=1.5", &["low vulnerable-range"]),
-        ("requirements.txt", "demo-kit>=1.5,<1.8", &["medium vulnerable-range"]),
+        ("requirements.txt", "demo-kit>=1.5,<1.8", &["high vulnerable-range"]),
         ("requirements.txt", "demo-kit==1.10\ndemo-kit>=1.10\ndemo-kits==1.0\ndemo-kit\n# demo-kit==1.0", &[]),
         ("package.json", r#"{"dependencies": {"@demo/kit": "1.0.0"}}"#, &["high vulnerable-dependency"]),
         ("package.json", r#"{"dependencies": {"@demo/kit": ">=1"}}"#, &["low vulnerable-range"]),
@@ -91,6 +91,14 @@ fn a_flaw_is_one_finding_and_a_range_is_told_from_a_pin() {
         assert_eq!(found(&world.run("audit ../kit --json").json()), expected, "{text}");
         world.remove(&format!("kit/skills/a/{file}"));
     }
+    // A lock counts unless it is stale.
+    world.write("kit/skills/a/package-lock.json", r#"{"packages": {"node_modules/@demo/kit": {"version": "2.1.0"}}}"#);
+    for (wanted, code) in [(">=1", 0), ("1.0.0", 1), ("^1", 1)] {
+        world.write("kit/skills/a/package.json", json!({ "dependencies": { "@demo/kit": wanted } }).to_string());
+        world.run("audit ../kit --fail-on low").exits(code);
+    }
+    world.run("graph import ../data/pypi.json --fresh").exits(0);
+    world.run("audit ../kit").exits(0).says("not all checked").says("graph update");
 }
 
 #[test]
@@ -131,7 +139,11 @@ fn a_baseline_silences_a_finding_until_its_code_changes() {
     world.run("audit ../kit").exits(0);
     world.edit("kit/skills/a/set up.sh", "/x", "/y");
     world.run("audit ../kit").exits(1);
+    // Another source may have a skill of that name.
     world.run("audit ../kit --accept-all").exits(0);
+    assert!(world.read(BASELINE).contains(&print));
+    world.run("add ../kit -a claude -y").exits(0);
+    world.run("audit --accept-all").exits(0);
     assert!(!world.read(BASELINE).contains(&print) && world.read(BASELINE).matches("[[accepted]]").count() == 2);
     world.run("undo -y").exits(0);
     assert!(world.read(BASELINE).contains(&print));

@@ -96,11 +96,15 @@ fn the_newest_record_counts_whichever_comes_first() {
     (withdrawn["withdrawn"], withdrawn["modified"]) = (json!("2099-01-01T00:00:00Z"), json!("2099-01-01T00:00:00Z"));
     world.write("newer/nvd.json", nvd(&[rejected, cve("CVE-2099-0002", &["CWE-77"], "2099-01-01T00:00:00")], 2));
     world.write("newer/osv.json", withdrawn.to_string());
+    let old =
+        json!({ "catalogVersion": "0", "dateReleased": "2020-01-01", "vulnerabilities": [{ "cveID": "CVE-2020-1" }] });
+    world.write("newer/kev.json", old.to_string());
     for paths in ["../newer", "../data", "../data ../newer --fresh", "../newer ../data --fresh"] {
         world.run(&format!("graph import {paths}")).exits(0);
         assert_eq!(world.query("CVE-2099-0002")["data"]["chain"]["cwe"], json!(["CWE-77"]), "{paths}");
         world.run(&format!("graph query {}", catalogues::PLATFORM)).exits(1);
         world.run("graph query pkg:npm/@demo/kit@1.0.0").exits(1);
+        world.run("graph query CVE-2020-1").exits(1);
     }
 }
 

@@ -73,7 +73,20 @@ fn a_policy_that_blocks_says_when_it_could_not_check_dependencies() {
     let world = World::with_kit(&["a"]);
     world.write("kit/skills/a/requirements.txt", "demo-kit==1.4");
     world.write(POLICY, BLOCK_HIGH);
-    world.run("add ../kit -a claude --dry-run").exits(0).says("no dependency was checked");
+    world.run("add ../kit -a claude --dry-run").exits(0).says("some dependencies were not checked");
     let report = world.with_graph().run("add ../kit -a claude -y --json").exits(4).says("CVE-2099-0001").json();
     assert_eq!(report["plan"]["warnings"], json!([]));
+}
+
+#[test]
+fn each_hosts_copy_is_judged() {
+    for folder in [".claude", ".agents"] {
+        let world = World::with_kit(&["a"]);
+        world.run("add ../kit -a claude codex --copy -y").exits(0);
+        world.write(&format!("project/{folder}/skills/a/more.sh"), PIPED);
+        world.run("audit").exits(1).says(folder);
+        world.copy("project", "clone");
+        world.write("their-home/.config/skillhold/policy.toml", BLOCK_HIGH);
+        world.teammate("sync -y").exits(4).says("more.sh");
+    }
 }

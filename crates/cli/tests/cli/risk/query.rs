@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::catalogues::{CRITERIA, PLATFORM};
+use super::catalogues::{CRITERIA, PLATFORM, advisory, cve, nvd};
 use super::{CORRELATION_ID, confidence, request};
 use crate::serve::Session;
 use crate::world::{World, strings};
@@ -75,11 +75,11 @@ fn each_basis_has_its_meaning() {
     world.run("add ../kit -a claude -y").exits(0);
     assert_eq!(confidence(&world.run("show a --json").json()), "1.0 SINGLE_HOP");
 
-    // An answer is as old as the newest record that it rests on.
-    world.run("graph import ../data/nvd.json --fresh").exits(0);
-    let aged = |id| confidence(&world.query(&format!("{id} --intent vuln_lookup")));
-    assert_eq!(aged("CVE-2099-0001"), "1.0 COMPLETE_CHAIN missing_catalogue:cwe");
-    assert_eq!(aged("CVE-2099-0003"), "0.9 COMPLETE_CHAIN stale_data missing_catalogue:cwe");
+    // An answer is as old as its feed, however new the other catalogues are.
+    world.write("data/nvd.json", nvd(&[cve("CVE-2099-0001", &["CWE-78"], "2020-01-01T00:00:00")], 1));
+    world.run("graph import ../data --fresh").exits(0);
+    assert_eq!(confidence(&world.query("CVE-2099-0001")), "0.9 COMPLETE_CHAIN stale_data");
+    assert_eq!(confidence(&world.query("CVE-2099-9999")), "0.0 NO_MATCH no_results stale_data");
 }
 
 #[test]
@@ -168,4 +168,20 @@ fn explain_risk_tells_a_model_what_to_do() {
     assert_eq!(result["structuredContent"]["data"], world.query("pkg:pypi/demo-kit@1.4")["data"]);
     let text = result["content"][0]["text"].as_str().unwrap();
     assert!(text.contains("Do 1: ") && text.contains("1.10") && text.contains("D3-AA Fence"), "{text}");
+}
+
+#[test]
+fn each_package_of_an_advisory_has_its_own_fix_and_a_limit_counts_flaws() {
+    let world = World::new().with_graph();
+    let mut shared = advisory("GHSA-5555-5555-5555", "PyPI", "small", "1.1", None);
+    let other = advisory("GHSA-5555-5555-5555", "npm", "large", "27.0.0", None)["affected"][0].take();
+    shared["affected"].as_array_mut().unwrap().push(other);
+    world.write("shared.json", shared.to_string());
+    world.run("graph import ../shared.json").exits(0);
+    world.run("graph query GHSA-5555-5555-5555").says("pkg:pypi/small to 1.1").says("pkg:npm/large to 27.0.0");
+
+    let limited = world.query("pkg:pypi/demo-kit@1.4 --limit 1");
+    let flaws = std::collections::BTreeSet::from_iter(strings(&limited["data"]["advisories"], "/flaw"));
+    assert!(flaws.len() == 1 && confidence(&limited).contains("truncated"), "{limited}");
+    assert!(strings(&limited["data"]["vulnerabilities"], "/id").iter().all(|id| flaws.contains(id)));
 }
