@@ -24,6 +24,9 @@ pub fn advice(lack: Degradation) -> Option<String> {
         Degradation::StaleData => {
             "the data that this rests on is over a year old; `skillhold graph update` looks for newer"
         }
+        Degradation::RevisionUnreadable => {
+            "what has been learned could not be read; `skillhold evolve status` says why"
+        }
         Degradation::InheritedLinks => "an inherited link is a guess from a broader entry, and may not fit",
         Degradation::Truncated => "only the gravest vulnerabilities were followed; `graph query --limit` takes more",
         Degradation::NoResults

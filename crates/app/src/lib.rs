@@ -12,6 +12,7 @@ mod compare;
 mod confirm;
 mod connect;
 mod doctor;
+mod evolve;
 mod gc;
 mod history;
 mod hook;
@@ -39,10 +40,14 @@ pub use authoring::{
 };
 pub use compare::{Against, Change, FileChange, FileDiff, Freshness, Outdated, SkillDiff};
 pub use doctor::{Checkup, Duplicate, HostCheckup, Trouble};
+pub use evolve::{
+    Committed, Decide, Decided, Dossier, Feedback, KeptRequest, Overview, Pressed, Propose, Reported, Shown, Simulate,
+    Simulation, SkillUse,
+};
 pub use history::{LogEntry, LoggedChange};
 pub use hook::HookEvent;
 pub use inventory::{Export, HostInfo, Listed, TargetInfo};
-pub use permits::{Answer, DecisionFilter, Explained, Granted, KeptRequest, Logged, Permits, Question, Ruling};
+pub use permits::{Answer, DecisionFilter, Explained, Granted, Logged, Permits, Question, Ruling};
 pub use risk::{Accept, Audit, Audited, AuditedSkill, Baselines, GraphUpdate, Located};
 pub use router::{
     Described, Eval, Evaluation, Fetched, Find, Floors, Found, Indexed, Loaded, Match, Part, Router, Served,
@@ -50,6 +55,7 @@ pub use router::{
 pub use run::{Ran, Run};
 pub use skillhold_audit as audit;
 pub use skillhold_author as author;
+pub use skillhold_evolve as evolution;
 pub use skillhold_graph as graph;
 pub use skillhold_install as install;
 pub use skillhold_permit as permit;

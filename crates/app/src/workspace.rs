@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use skillhold_evolve::{Annals, Entry};
 use skillhold_install::{Fetcher, Machine, Plan, Progress, Resolver, Scope, ScopeKind, Site, State};
 use skillhold_model::{Digest, Origin, Result};
 use skillhold_permit::Term;
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Ledger, Store};
 
+use crate::evolve::Rehearsal;
 use crate::permits::Gate;
-use crate::{Answer, Cost, Offered, Question};
+use crate::{Answer, Cost, Dossier, Offered, Question};
 
 /// Where Skillhold keeps its own files.
 #[derive(Debug, Clone)]
@@ -64,6 +66,10 @@ pub trait Ui: Progress {
     fn consent(&self, question: &Question) -> Result<Answer>;
     /// Asks whether to give a grant, in this project or for the user in all.
     fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool>;
+    /// Called before a person is asked to decide on a hypothesis.
+    fn present_hypothesis(&self, _: &Dossier) {}
+    /// Called with all of a revision, before it is shared.
+    fn present_entries(&self, _: &[Entry]) {}
     /// The indexes of the skills that the person chooses.
     fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>>;
 }
@@ -107,6 +113,8 @@ pub struct App<'a> {
     pub(crate) gate: OnceLock<Gate>,
     /// What was decided about each source's archives.
     pub(crate) cleared: Mutex<BTreeMap<Origin, Result<()>>>,
+    pub(crate) annals: OnceLock<Arc<dyn Annals>>,
+    pub(crate) rehearsal: Option<Rehearsal>,
 }
 
 /// A scope as a command found it.
@@ -130,6 +138,8 @@ impl<'a> App<'a> {
             ui,
             gate: OnceLock::new(),
             cleared: Mutex::default(),
+            annals: OnceLock::new(),
+            rehearsal: None,
         }
     }
 

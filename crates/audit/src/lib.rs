@@ -18,4 +18,5 @@ pub use baseline::Baseline;
 pub use dependencies::{Dependency, prefer_locked};
 pub use inspection::{Inspection, inspect};
 pub use rules::{Row, Rule};
+pub use text::secrets::redacted;
 pub use watch::Need;

@@ -13,7 +13,7 @@ use skillhold_model::{Class, Code, Result};
 use crate::args::{AddArgs, Change, Cli, Command, FindArgs, ModelCommand, Named, VerifyArgs};
 use crate::authoring::Authoring;
 use crate::terminal::Terminal;
-use crate::{environment, permits, print, risk, routing};
+use crate::{environment, evolve, permits, print, risk, routing};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
@@ -100,11 +100,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             terminal.hints(found.degradation.iter().copied().filter_map(advice));
             found.trouble()
         }
-        Command::Usage { forget } => {
-            let requests = app.usage(*forget)?;
-            terminal.answer(&keyed("requests", &requests), |page| print::permits::usage(page, &requests, *forget));
-            None
-        }
+        Command::Usage(args) => evolve::usage(&app, args, terminal)?,
+        Command::Feedback(args) => evolve::feedback(&app, args, terminal)?,
+        Command::Evolve(command) => evolve::evolve(&app, command, &cli.global, terminal)?,
         // Its exit code is its script's, so `main` has taken it.
         Command::Run(_) => None,
         Command::Permit(command) => permits::permit(&app, command, cli, terminal)?,

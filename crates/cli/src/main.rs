@@ -6,6 +6,7 @@ mod args;
 mod authoring;
 mod commands;
 mod environment;
+mod evolve;
 mod permits;
 mod print;
 mod risk;

@@ -11,9 +11,10 @@ use inquire::list_option::ListOption;
 use inquire::validator::Validation;
 use inquire::{InquireError, MultiSelect};
 use serde::Serialize;
+use skillhold_app::evolution::Entry;
 use skillhold_app::install::{Plan, Problem, Progress, Scope, ScopeKind};
 use skillhold_app::permit::Term;
-use skillhold_app::{Answer, Cost, Offered, Question, Report, Ui, Verdict, Verification, advice};
+use skillhold_app::{Answer, Cost, Dossier, Offered, Question, Report, Ui, Verdict, Verification, advice};
 use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::receipt::Receipt;
 use skillhold_model::{Class, Code, Error, Result};
@@ -56,7 +57,7 @@ impl Form {
     pub(crate) fn of(command: &str, json: bool, batch: bool) -> Option<Self> {
         match command {
             "hook" | "serve" => None,
-            "find" | "show" | "run" | "audit" | "graph" => (json || batch).then_some(Self::Envelope),
+            "find" | "show" | "run" | "audit" | "graph" | "feedback" => (json || batch).then_some(Self::Envelope),
             _ => json.then_some(Self::Plain),
         }
     }
@@ -286,6 +287,16 @@ impl Ui for Terminal {
 
     fn confirm(&self, question: &str) -> Result<bool> {
         Ok(matches!(self.ask(&format!("{question} [y/N]"))?.as_str(), "y" | "yes"))
+    }
+
+    fn present_hypothesis(&self, dossier: &Dossier) {
+        self.complain(|page| print::experiments::case(page, dossier, self.verbose));
+    }
+
+    fn present_entries(&self, entries: &[Entry]) {
+        if !self.json || self.is_interactive() {
+            self.complain(|page| print::experiments::entries(page, entries));
+        }
     }
 
     fn consent(&self, question: &Question) -> Result<Answer> {

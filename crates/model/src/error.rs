@@ -17,6 +17,7 @@ pub enum Code {
     NotLoaded,
     BrokenChain,
     Renamed,
+    NotPassed,
 
     Usage,
     NotFound,
@@ -34,6 +35,7 @@ pub enum Code {
     BadSignature,
     BadCatalogue,
     BadBaseline,
+    BadRevision,
     NewerFormat,
     LimitExceeded,
     UnsafePath,
@@ -75,11 +77,13 @@ impl Code {
     pub fn class(self) -> Class {
         use Code::*;
         match self {
-            Conflict | LockOutdated | SourceChanged | Drift | NotLoaded | BrokenChain | Renamed => Class::Finding,
+            Conflict | LockOutdated | SourceChanged | Drift | NotLoaded | BrokenChain | Renamed | NotPassed => {
+                Class::Finding
+            }
             Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadTests | BadInstructions
             | BadSettings | BadModel | BadPolicy | BadBundle | BadText | BadSignature | BadCatalogue | BadBaseline
-            | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged | SourceIsDestination
-            | TargetRefuses | NoKey => Class::BadInput,
+            | BadRevision | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged
+            | SourceIsDestination | TargetRefuses | NoKey => Class::BadInput,
             NotApproved | Declined | StalePlan => Class::NotAuthorized,
             Denied => Class::Blocked,
             Io | Network | Offline | Git | Api | Host | Ledger | Damaged | NoSandbox => Class::Failed,

@@ -37,6 +37,7 @@ pub const MODEL_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a file of the mo
 pub const AUDITED_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a file that is audited");
 pub const PARSED_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for code that is parsed");
 pub const BASELINE_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a baseline");
+pub const REVISION_BYTES: Limit = Limit::new(32 * MIB, "32 MiB for a revision");
 pub const CATALOGUE_BYTES: Limit = Limit::new(2048 * MIB, "2 GiB for a catalogue's file");
 pub const RECORD_BYTES: Limit = Limit::new(32 * MIB, "32 MiB for one record of a catalogue");
 pub const FEED_ENTRIES: Limit = Limit::new(1_000_000, "1,000,000 entries in a catalogue's zip");

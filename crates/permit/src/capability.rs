@@ -206,6 +206,15 @@ capabilities! {
         remediation: "Take the skill from a source that the policy allows",
         ..OWN
     },
+    PromoteRevision Row {
+        id: "update.revision.promote",
+        class: Class::Update,
+        asker: Asker::Skillhold,
+        privacy: Privacy::None,
+        description: "Let `evolve step` promote a presentation change that has passed its gates",
+        remediation: "Decide yourself with `skillhold evolve decide`, or allow it by a rule in your policy.toml",
+        ..OWN
+    },
     RecordUsage Row {
         id: "telemetry.usage.record",
         class: Class::Telemetry,

@@ -6,6 +6,7 @@
 mod capability;
 mod decision;
 mod definition;
+mod evolution;
 mod grant;
 pub mod log;
 mod permission;
@@ -18,6 +19,7 @@ mod threshold;
 pub use capability::{Capability, Class};
 pub use decision::{Decision, Reason, Request, Subject, Verdict, decide};
 pub use definition::{Audit, Definition, Domain, Effect, Privacy};
+pub use evolution::Evolution;
 pub use grant::{Grant, Term};
 pub use permission::{Permission, Places, Scope};
 pub use policy::{Author, Policy, Rule};

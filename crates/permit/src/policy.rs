@@ -9,7 +9,7 @@ use toml_edit::{Item, Table, TableLike};
 use crate::capability::{Asker, By};
 use crate::signers::{Signers, fingerprint};
 use crate::threshold::Threshold;
-use crate::{Capability, Definition, Effect, Permission, Places, Scope};
+use crate::{Capability, Definition, Effect, Evolution, Permission, Places, Scope};
 
 const FORMAT: i64 = 1;
 const RULE_KEYS: [&str; 6] = ["capability", "decision", "source", "skill", "digest", "scope"];
@@ -40,6 +40,7 @@ pub struct Policy {
     pub rules: Vec<Rule>,
     pub(crate) signers: Vec<Signers>,
     pub(crate) thresholds: Vec<Threshold>,
+    pub evolution: Evolution,
     /// Why a file could not be read. It may have meant to deny anything, so while there is one, all is denied.
     pub fault: Option<Error>,
 }
@@ -66,7 +67,8 @@ impl Policy {
             let text = json::decode(&bytes, Code::BadPolicy)?;
             File { reader: Reader { text: &text, name: file, code: Code::BadPolicy }, author, places }.read()
         });
-        let added = rules.map(|Self { rules, signers, thresholds, .. }| {
+        let added = rules.map(|Self { rules, signers, thresholds, evolution, .. }| {
+            self.evolution.add(evolution);
             self.rules.extend(rules);
             self.signers.extend(signers);
             self.thresholds.extend(thresholds);
@@ -96,11 +98,14 @@ impl File<'_> {
     /// A policy of this file's tables alone.
     fn read(&self) -> Result<Policy> {
         let (reader, document) = (self.reader, self.reader.document(FORMAT)?);
-        reader.known_keys(document.as_table(), &["version", "rule", "signer", "audit"]).map_err(|error| {
+        reader.known_keys(document.as_table(), &["version", "rule", "signer", "audit", "evolve"]).map_err(|error| {
             let is_loose = RULE_KEYS.iter().any(|key| document.contains_key(key));
             if is_loose { error.hint("put a `[[rule]]` line above each rule") } else { error }
         })?;
+        let mut evolution = Evolution::default();
+        self.each(&document, "evolve", Self::evolution)?.into_iter().for_each(|own| evolution.add(own));
         Ok(Policy {
+            evolution,
             rules: self.each(&document, "rule", Self::rule)?.concat(),
             signers: self.each(&document, "signer", Self::signers)?,
             thresholds: self.each(&document, "audit", Self::threshold)?,
@@ -123,6 +128,39 @@ impl File<'_> {
         })?;
         let severity = self.reader.text("block", block, str::parse)?;
         Ok(Threshold { severity, source: self.source(table)?, author: self.author, place: self.place(span) })
+    }
+
+    fn evolution(&self, table: &dyn TableLike, _: Span) -> Result<Evolution> {
+        const USERS_OWN: [&str; 3] = ["keep_days", "window_days", "live"];
+        let reader = self.reader;
+        reader.known_keys(table, &[&USERS_OWN[..], &["guardrails", "out_of_scope"]].concat())?;
+        if let Some((key, item)) =
+            USERS_OWN.iter().find_map(|key| Some((key, table.get(key)?))).filter(|_| self.author == Author::Project)
+        {
+            return Err(reader
+                .fault(format!("`{key}` is each user's to set"), item.span())
+                .hint("move it to your own policy.toml"));
+        }
+        let days = |key| {
+            let read = |item: &Item| {
+                item.as_integer()
+                    .and_then(|days| days.try_into().ok())
+                    .ok_or_else(|| reader.expected(key, "a number of days", item))
+            };
+            table.get(key).map(read).transpose()
+        };
+        let texts =
+            |key| table.get(key).map_or(Ok(Vec::new()), |item| reader.texts(key, item, |text| Ok(text.to_owned())));
+        let live =
+            table.get("live").map(|item| item.as_bool().ok_or_else(|| reader.expected("live", "true or false", item)));
+        let place = self.place(table.get("guardrails").and_then(Item::span));
+        Ok(Evolution {
+            keep_days: days("keep_days")?,
+            window_days: days("window_days")?,
+            goes_live: live.transpose()?.unwrap_or(false),
+            out_of_scope: texts("out_of_scope")?,
+            guardrails: texts("guardrails")?.into_iter().map(|text| (text, place.clone())).collect(),
+        })
     }
 
     fn place(&self, span: Span) -> String {

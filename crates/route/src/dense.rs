@@ -24,6 +24,10 @@ impl Dense {
         self.scales.get(skill).is_some_and(|scale| *scale > 0.0)
     }
 
+    pub(crate) fn get(&self, skill: usize) -> Option<&Vector> {
+        self.vectors.get(skill).filter(|_| self.has(skill))
+    }
+
     /// `skills` is the size of the corpus.
     pub(crate) fn set(&mut self, skill: usize, vector: Vector, skills: usize) {
         self.vectors.resize(skills, [0; DIMENSIONS]);

@@ -9,13 +9,14 @@ use crate::fields::Field;
 
 const MOST_WORDS: usize = 8;
 
-/// A score taken apart. The fields, the meaning and the name add up to it.
+/// A score taken apart. The fields, the meaning, the name and what was learned add up to it.
 #[derive(Debug, Clone, Serialize)]
 pub struct Explanation {
     #[serde(flatten)]
     pub fields: BTreeMap<Field, f32>,
     pub meaning: f32,
     pub name: f32,
+    pub learned: f32,
     /// The request's words and phrases that gave the most.
     pub words: Vec<Contribution>,
 }
@@ -27,7 +28,8 @@ pub struct Contribution {
 }
 
 impl Explanation {
-    pub(crate) fn of(overlap: &Overlap<'_>) -> Self {
+    /// `gain` is what an overlay and the name have added together.
+    pub(crate) fn of(overlap: &Overlap<'_>, gain: Option<f32>) -> Self {
         let Overlap { lexicon, skill, blend, .. } = *overlap;
         let mut by_word = BTreeMap::new();
         for (term, count) in &overlap.shared {
@@ -42,6 +44,7 @@ impl Explanation {
             fields,
             meaning: lexicon.meaning_weight() * overlap.cosine,
             name: overlap.name_lead.unwrap_or(0.0),
+            learned: gain.map_or(0.0, |gain| gain - overlap.name_lead.unwrap_or(0.0)),
             words,
         }
     }

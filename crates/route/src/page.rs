@@ -7,6 +7,18 @@ use crate::Topic;
 use crate::fields::trigger_sections;
 use crate::terms::is_cjk;
 
+const DISCLAIMERS: [&str; 8] = [
+    "not use for",
+    "not use when",
+    "not use this for",
+    "don't use for",
+    "don't use when",
+    "not for ",
+    "不适用于",
+    "不用于",
+];
+const BOUNDARY_HEADINGS: [&str; 5] = ["not to use", "boundar", "out of scope", "边界", "不适用"];
+
 #[derive(Debug)]
 pub struct Page {
     pub(crate) name: SkillName,
@@ -59,6 +71,31 @@ impl Page {
         whole.is_offered &= !pages.iter().any(|page| page.is_offered);
         pages.insert(0, whole);
         Ok(pages)
+    }
+
+    pub fn name(&self) -> &SkillName {
+        &self.name
+    }
+
+    /// What it says that it is not for: after a set phrase, or in a section with such a heading.
+    pub fn boundaries(&self) -> Vec<String> {
+        let (mut is_inside, mut found) = (false, Vec::new());
+        for line in self.description.lines().chain(self.body.lines()).map(str::to_lowercase) {
+            if line.starts_with('#') {
+                is_inside = BOUNDARY_HEADINGS.iter().any(|cue| line.contains(cue));
+                continue;
+            }
+            for sentence in line.split(['.', ';', '。', '；']) {
+                let after = DISCLAIMERS.iter().find_map(|phrase| Some(sentence.split_once(phrase)?.1));
+                let clauses =
+                    after.or(is_inside.then_some(sentence)).into_iter().flat_map(|rest| rest.split([',', '、', '，']));
+                let clauses = clauses
+                    .flat_map(|clause| clause.split(" or "))
+                    .map(|clause| clause.trim_matches([' ', '-', '*', ':']));
+                found.extend(clauses.filter(|clause| !clause.is_empty()).map(str::to_owned));
+            }
+        }
+        found
     }
 
     /// Its description and its cues.

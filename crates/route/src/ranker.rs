@@ -16,8 +16,8 @@ use crate::index::{CALLED, SUPERSEDES, distrusting};
 use crate::lexical::{Lexicon, Term};
 use crate::model::Model;
 use crate::passages::Passages;
-use crate::vectors::Vectors;
-use crate::{Card, Embedder, Embedding, Entry, Explanation, Index, Page, Request, Topic};
+use crate::vectors::{SKILLS, Vectors};
+use crate::{Card, Embedder, Embedding, Entry, Explanation, Index, Lens, Page, Request, Topic};
 
 /// How far ahead a skill is put when the request asks for it by name.
 const NAME_LEAD: f32 = 1.0;
@@ -30,9 +30,9 @@ const EMBEDDED_AT_ONCE: usize = 64;
 
 #[derive(Debug)]
 pub struct Ranker {
-    corpus: Corpus,
+    pub(crate) corpus: Corpus,
     lexicon: Lexicon,
-    dense: Dense,
+    pub(crate) dense: Dense,
     /// The skills that have no vector yet, each with the key that it will be under.
     pending: Vec<(usize, u64)>,
     /// The version of the vectors in which those were last looked for.
@@ -75,6 +75,9 @@ struct Scoring {
     /// The skill that the request names, and what that gave it.
     named: Option<(usize, f32)>,
     scores: Vec<f32>,
+    /// The scores before any overlay, and the skills whose lessons the request is surely like.
+    unlearned: Option<Vec<f32>>,
+    sure: Vec<usize>,
 }
 
 impl Ranker {
@@ -147,10 +150,10 @@ impl Ranker {
 
     /// Takes up the vectors that have been made since the last call. Any that cannot be read stay pending.
     pub fn load_vectors(&mut self, model: &Model) {
-        let version = Vectors::version(model);
+        let version = Vectors::version(model, SKILLS);
         if version != self.looked_in
             && !self.pending.is_empty()
-            && let Some(vectors) = Vectors::open(model)
+            && let Some(vectors) = Vectors::open(model, SKILLS)
         {
             self.looked_in = self.take_from(&vectors).ok().and(version);
         }
@@ -171,7 +174,7 @@ impl Ranker {
         read: impl Fn(&Entry) -> Option<Vec<Page>>,
         progress: impl Fn(usize, usize),
     ) -> Result<usize> {
-        let (vectors, mut made) = (Vectors::create(model)?, 0);
+        let (vectors, mut made) = (Vectors::create(model, SKILLS)?, 0);
         self.take_from(&vectors)?;
         // The cards of one skill follow each other, and are read together.
         let (mut last, mut passages) = (None, HashMap::new());
@@ -201,52 +204,89 @@ impl Ranker {
         &self,
         request: &Request<'_>,
         embedder: Option<&Embedder>,
+        lens: Lens<'_>,
         most: usize,
         explain: bool,
     ) -> Result<Ranking> {
-        distrusting(|| self.ranking(request, &self.score(request, embedder)?, most, explain))
+        distrusting(|| self.ranking(request, &self.score(request, embedder, lens)?, lens, most, explain))
     }
 
-    fn ranking(&self, request: &Request<'_>, scoring: &Scoring, most: usize, explain: bool) -> Result<Ranking> {
+    fn ranking(
+        &self,
+        request: &Request<'_>,
+        scoring: &Scoring,
+        lens: Lens<'_>,
+        most: usize,
+        explain: bool,
+    ) -> Result<Ranking> {
         let mut ranked = Vec::new();
         for (skill, score) in self.best(&scoring.scores, most.max(2)) {
-            let (layer, card) = self.corpus.card(skill)?;
-            let explanation =
-                explain.then(|| self.overlap(scoring, skill)).transpose()?.map(|overlap| Explanation::of(&overlap));
+            let (layer, mut card) = self.corpus.card(skill)?;
+            lens.overlay
+                .and_then(|overlay| overlay.descriptions.get(&skill))
+                .map(|new| card.description.clone_from(new));
+            let overlap = explain.then(|| self.overlap(scoring, skill)).transpose()?;
+            let before = scoring.unlearned.as_ref().and_then(|scores| scores.get(skill));
+            let explanation = overlap.map(|overlap| Explanation::of(&overlap, before.map(|before| score - before)));
             ranked.push((skill, Hit { name: self.handle(&card)?, card, layer, score, explanation }));
         }
         ranked.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score).then_with(|| a.name.cmp(&b.name)));
         let mut verdict = gate::Verdict::default();
         if let Some((skill, top)) = ranked.first() {
             let margin = top.score - ranked.get(1).map_or(0.0, |(_, second)| second.score);
-            verdict = gate::judge(scoring.blend, &self.overlap(scoring, *skill)?.evidence(&request.text, margin)?);
+            // Whether some skill fits does not become less sure because another has learned to come first.
+            let former = scoring.unlearned.iter().flat_map(|scores| self.best(scores, 1)).map(|(former, _)| former);
+            for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {
+                let mut evidence = self.overlap(scoring, judged)?.evidence(&request.text, margin)?;
+                evidence.is_keyword |= scoring.sure.contains(skill);
+                let own = gate::judge(scoring.blend, &evidence);
+                verdict = gate::Verdict {
+                    fits: own.fits || verdict.fits,
+                    confidence: own.confidence.max(verdict.confidence),
+                };
+            }
         }
         let hits = ranked.into_iter().take(most).map(|(_, hit)| hit).collect();
         let mode = if scoring.blend == Blend::WordsAndMeaning { Mode::Hybrid } else { Mode::Lexical };
         Ok(Ranking { mode, hits, fits: verdict.fits, confidence: verdict.confidence })
     }
 
-    fn score(&self, request: &Request<'_>, embedder: Option<&Embedder>) -> Result<Scoring> {
+    fn score(&self, request: &Request<'_>, embedder: Option<&Embedder>, lens: Lens<'_>) -> Result<Scoring> {
         let terms = self.lexicon.terms(&self.corpus, &request.text)?;
         let by_words = |blend| self.lexicon.scores(&self.corpus, &terms, blend);
-        let mut embedder = embedder.filter(|_| request.suits_model() && self.has_most_vectors());
+        let mut has_meaning =
+            (embedder.is_some() || lens.embedding.is_some()) && request.suits_model() && self.has_most_vectors();
         // A skill with no vector would lose to any that has one. Where words put it first, words decide.
-        if embedder.is_some() && self.pending() > 0 {
-            let is_pending = self.best(&by_words(Blend::Words)?, 1).iter().any(|(skill, _)| !self.dense.has(*skill));
-            embedder = embedder.filter(|_| !is_pending);
+        if has_meaning && self.pending() > 0 {
+            has_meaning = self.best(&by_words(Blend::Words)?, 1).iter().all(|(skill, _)| self.dense.has(*skill));
         }
         let without_meaning = if request.text.is_mostly_cjk() { Blend::Characters } else { Blend::Words };
-        let blend = if embedder.is_some() { Blend::WordsAndMeaning } else { without_meaning };
+        let blend = if has_meaning { Blend::WordsAndMeaning } else { without_meaning };
         let (mut scores, meaning) = (by_words(blend)?, self.lexicon.meaning_weight());
-        let embedding = embedder.map(|embedder| embedder.embed(request.typed)).transpose()?;
+        let embed =
+            || lens.embedding.copied().map(Ok).or_else(|| embedder.map(|embedder| embedder.embed(request.typed)));
+        let embedding = has_meaning.then(embed).flatten().transpose()?;
         let cosines = embedding.map(|embedding| self.dense.cosines(&embedding)).unwrap_or_default();
         scores.iter_mut().zip(&cosines).for_each(|(score, cosine)| *score += meaning * cosine);
+
+        let (unlearned, untaught) =
+            (lens.overlay.map(|_| scores.clone()), lens.untaught.map(|name| self.asked_for(name)).transpose()?);
+        let meaning = embedding.as_ref().map(|embedding| (embedding, cosines.as_slice()));
+        let sure = lens
+            .overlay
+            .map(|overlay| overlay.apply(&request.text, meaning, untaught.flatten(), &mut scores))
+            .unwrap_or_default();
 
         for (skill, importance) in &self.corpus.importances {
             scores.get_mut(*skill).into_iter().for_each(|score| *score *= 1.0 + *importance as f32 * TIE_BREAK);
         }
 
-        let named = request.names().iter().find_map(|name| self.asked_for(name).transpose());
+        let named = request.names().iter().find_map(|name| {
+            lens.overlay
+                .and_then(|overlay| overlay.aliases.get(name))
+                .map(|skill| Ok(*skill))
+                .or_else(|| self.asked_for(name).transpose())
+        });
         let named = named.transpose()?.and_then(|skill| {
             let rival =
                 self.best(&scores, 2).into_iter().find(|(other, _)| *other != skill).map_or(0.0, |(_, score)| score);
@@ -255,11 +295,11 @@ impl Ranker {
             *own += lead;
             Some((skill, lead))
         });
-        Ok(Scoring { blend, terms, cosines, named, scores })
+        Ok(Scoring { blend, terms, cosines, named, scores, unlearned, sure })
     }
 
     /// The skill called `name`, or else a capability that is, and can be offered.
-    fn asked_for(&self, name: &SkillName) -> Result<Option<usize>> {
+    pub(crate) fn asked_for(&self, name: &SkillName) -> Result<Option<usize>> {
         let cards = self.corpus.capabilities(CALLED, name.as_str())?;
         Ok(self.corpus.named(name)?.or(cards.into_iter().find(|card| self.corpus.is_offered(*card))))
     }

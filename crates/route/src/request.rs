@@ -1,8 +1,10 @@
 //! A request, as the ranker reads it.
 
+use std::collections::BTreeSet;
+
 use skillhold_model::SkillName;
 
-use crate::terms::Text;
+use crate::terms::{Cut, Text};
 
 /// The words that, before `NAME skill`, make it an order.
 const ORDERS: [&str; 6] = ["use", "using", "with", "load", "run", "apply"];
@@ -16,6 +18,22 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub fn new(typed: &'a str) -> Self {
         Self { typed, text: Text::of(typed) }
+    }
+
+    pub fn typed(&self) -> &'a str {
+        self.typed
+    }
+
+    /// The stems of its words, but for numbers and ids. Two requests with one gist ask the same.
+    pub fn gist(&self) -> BTreeSet<String> {
+        let mut gist = BTreeSet::new();
+        self.text.each_term(Cut::Words, |term, _| {
+            let digits = term.chars().filter(char::is_ascii_digit).count();
+            // A Chinese word is seldom one character, and a name such as `s3` has one digit.
+            let is_word = digits <= 1 && term.chars().count() > 1 && !term.starts_with(|c: char| c.is_ascii_digit());
+            gist.extend(is_word.then(|| term.into_owned()));
+        });
+        gist
     }
 
     pub fn has_words(&self) -> bool {

@@ -32,7 +32,7 @@ fn update(index: &Index, catalog: &Catalog) -> (Index, usize) {
 
 fn ranking(layers: &[&Index]) -> String {
     let ranker = Ranker::new(&Vec::from_iter(layers.iter().copied().map(Some))).unwrap();
-    let ranking = ranker.rank(&Request::new(&WORDS[1..7].join(" ")), None, 100, false).unwrap();
+    let ranking = ranker.rank(&Request::new(&WORDS[1..7].join(" ")), None, crate::Lens::default(), 100, false).unwrap();
     let hits = Vec::from_iter(ranking.hits.iter().map(|hit| (&hit.card.entry.name, hit.score)));
     format!("{hits:?} {} {} {:?}", ranking.fits, ranking.confidence, ranker.names("", usize::MAX).unwrap())
 }

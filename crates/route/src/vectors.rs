@@ -10,6 +10,9 @@ use skillhold_store::disk;
 use crate::embedder::{DIMENSIONS, Embedding};
 use crate::model::Model;
 
+/// The files beside the model: the vectors of skills, and of the texts that they have been taught.
+pub(crate) const SKILLS: &str = "vectors.db";
+pub(crate) const LESSONS: &str = "lessons.db";
 /// A writer holds the file only while it inserts a few rows.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -28,19 +31,15 @@ pub(crate) struct Vectors {
 }
 
 impl Vectors {
-    fn path(model: &Model) -> PathBuf {
-        model.folder.join("vectors.db")
-    }
-
     /// Changes when vectors are added.
-    pub(crate) fn version(model: &Model) -> Option<(u64, SystemTime)> {
-        let file = Self::path(model).metadata().ok()?;
+    pub(crate) fn version(model: &Model, file: &str) -> Option<(u64, SystemTime)> {
+        let file = model.folder.join(file).metadata().ok()?;
         Some((file.len(), file.modified().ok()?))
     }
 
     /// The vectors that there are, if any can be read.
-    pub(crate) fn open(model: &Model) -> Option<Self> {
-        let path = Self::path(model);
+    pub(crate) fn open(model: &Model, file: &str) -> Option<Self> {
+        let path = model.folder.join(file);
         // Only with the right to write can SQLite roll back what a kill has left.
         let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE).ok()?;
         connection.busy_timeout(PATIENCE).ok()?;
@@ -48,8 +47,8 @@ impl Vectors {
     }
 
     /// Opens the file for writing. One that is damaged is begun anew.
-    pub(crate) fn create(model: &Model) -> Result<Self> {
-        let path = Self::path(model);
+    pub(crate) fn create(model: &Model, file: &str) -> Result<Self> {
+        let path = model.folder.join(file);
         let connect = || -> rusqlite::Result<Option<Connection>> {
             let connection = Connection::open(&path)?;
             connection.busy_timeout(PATIENCE)?;

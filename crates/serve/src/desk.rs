@@ -43,6 +43,7 @@ impl Jobs {
             }
             let Ok(job) = self.0.recv() else { return Ok(()) };
             job(&mut router);
+            router.flush();
         }
     }
 }

@@ -6,6 +6,7 @@
 mod consent;
 mod desk;
 mod handler;
+mod outcomes;
 mod resources;
 mod risks;
 mod scripts;

@@ -66,7 +66,7 @@ impl Scripts {
             Ok(result.into())
         };
         let mut run = match wanted(&Arguments(call.arguments.clone().unwrap_or_default())) {
-            Ok(run) => run,
+            Ok(run) => Run { agent: Some(client.to_owned()), ..run },
             Err(error) => return answer(Err(error)),
         };
         // What keeps the question from being known keeps the script from starting too, and is told then.

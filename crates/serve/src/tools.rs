@@ -12,7 +12,7 @@ use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Code, Error, Result, SKILL_MD};
 
-use crate::risks;
+use crate::{outcomes, risks};
 
 const USUAL_LIMIT: usize = 5;
 const MOST_MATCHES: usize = 50;
@@ -56,8 +56,22 @@ pub(crate) fn list() -> Vec<Tool> {
         json!({ "name": text, "script": text, "args": texts, "permissions": texts, "correlation_id": text }),
     );
     let explain = tool(risks::TOOL, "Explains a CVE, CWE or package URL.", &["id"], json!({ "id": text }));
+    let report = tool(
+        outcomes::TOOL,
+        "Records how the skill `name` did, once the task is over.",
+        &["correlation_id", "outcome"],
+        json!({ "correlation_id": text, "outcome": { "type": "string", "enum": outcomes::OUTCOMES }, "name": text, "note": text }),
+    );
+    let report =
+        report.annotate(ToolAnnotations::new().read_only(false).destructive(false).idempotent(true).open_world(false));
     // It is seldom wanted, so a host that can put off listing it may.
-    vec![find, load, run.annotate(ToolAnnotations::new().read_only(false)), explain.with_meta(MetaObject::default())]
+    vec![
+        find,
+        load,
+        run.annotate(ToolAnnotations::new().read_only(false)),
+        report,
+        explain.with_meta(MetaObject::default()),
+    ]
 }
 
 pub(crate) fn call(
@@ -66,7 +80,9 @@ pub(crate) fn call(
     client: &str,
 ) -> Result<CallToolResult, ErrorData> {
     let arguments = Arguments(call.arguments.unwrap_or_default());
+    router.actor = router.actor.clone().through(Some(client));
     match &*call.name {
+        outcomes::TOOL => result(outcomes::report(router, &arguments), outcomes::reported, client),
         "find_skill" => result(find(router, &arguments), found, client),
         "load_skill" => result(load(router, &arguments), loaded, client),
         risks::TOOL => result(risks::explain(router.app, &arguments), risks::explained, client),
@@ -97,7 +113,7 @@ impl Arguments {
             .transpose()
     }
 
-    fn text(&self, key: &str) -> Result<Option<&str>> {
+    pub(crate) fn text(&self, key: &str) -> Result<Option<&str>> {
         self.get(key, "a string", Value::as_str)
     }
 
@@ -155,13 +171,19 @@ pub(crate) fn result<T: Serialize>(
 }
 
 fn row(text: &mut String, skill: &Match) -> std::fmt::Result {
-    writeln!(text, "- {}: {}", skill.name, clipped(&one_line(&skill.description), MOST_DESCRIBED_CHARS))
+    writeln!(text, "- {}: {}", skill.name, clipped(&one_line(&skill.description), MOST_DESCRIBED_CHARS))?;
+    if skill.companions.is_empty() {
+        Ok(())
+    } else {
+        writeln!(text, "  It goes together with {}.", some_of(&skill.companions, 10))
+    }
 }
 
 fn found(text: &mut String, envelope: &Envelope<Found>, found: &Found) -> std::fmt::Result {
     if found.matches.is_empty() {
         writeln!(text, "No skill fits this request. Go on without one, unless one of the nearest plainly does.")?;
         found.nearest.iter().flatten().take(NEAREST_NAMED).try_for_each(|one| row(text, one))?;
+        writeln!(text, "For load_skill and report_outcome, the correlation_id is {}.", envelope.correlation_id)?;
     } else {
         let (chance, id) = (envelope.confidence() * 100.0, envelope.correlation_id);
         writeln!(text, "Matches, best first. The chance that the first is the right one is {chance:.0}%.")?;
@@ -201,7 +223,17 @@ fn loaded(text: &mut String, envelope: &Envelope<Loaded>, skill: &Loaded) -> std
             writeln!(text, "Run any script of it with run_skill_script, and not in the shell.")?;
             writeln!(text, "load_skill with `file` gives its other files: {}", some_of(&skill.files, 30))?;
         }
-        writeln!(text)?;
+    }
+    if !skill.companions.is_empty() {
+        writeln!(text, "It goes together with {}, which load_skill gives too.", some_of(&skill.companions, 10))?;
+    }
+    let card = skill.capability.as_ref().and_then(|capability| capability.card.as_ref());
+    if skill.file.as_ref().is_some_and(|file| file.as_str() == SKILL_MD || Some(file) == card) {
+        writeln!(
+            text,
+            "When the task is over, call report_outcome with the correlation_id {}.\n",
+            envelope.correlation_id
+        )?;
     }
     text.write_str(content)
 }

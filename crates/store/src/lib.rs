@@ -5,6 +5,7 @@
 
 pub mod archive;
 mod blob;
+pub mod database;
 pub mod disk;
 #[cfg(feature = "faults")]
 mod faults;

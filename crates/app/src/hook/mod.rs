@@ -7,10 +7,14 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
+use skillhold_evolve::Deed;
 use skillhold_install::{Host, connection};
-use skillhold_model::{Code, Error, Result, json};
+use skillhold_model::envelope::Uuid;
+use skillhold_model::{Code, Error, Result, SkillName, json};
+use skillhold_permit::Capability;
 
 use crate::App;
+use crate::installed::Sought;
 
 /// What a host hands its hook.
 #[derive(Debug, Deserialize)]
@@ -46,14 +50,30 @@ impl App<'_> {
         if let Some(tool) = &event.tool_name {
             // Some versions of Copilot CLI give the arguments as JSON in a string.
             let parsed: Option<Value> = event.tool_input.as_str().and_then(|text| serde_json::from_str(text).ok());
-            return Ok(self
-                .objection_to_call(tool, parsed.as_ref().unwrap_or(&event.tool_input))?
-                .map(|why| veto.with(&why)));
+            let input = parsed.as_ref().unwrap_or(&event.tool_input);
+            let objection = self.objection_to_call(tool, input)?;
+            self.note_activation(host, self.activated(tool, input), objection.is_some());
+            return Ok(objection.map(|why| veto.with(&why)));
         }
         let prompt = event.prompt();
-        if let Some(refusal) = self.objection_to_prompt(host, &prompt)?.and_then(|why| reply.refusal(&why)) {
+        let objection = self.objection_to_prompt(host, &prompt)?;
+        self.note_activation(host, rail::called(host, &prompt).next().map(str::to_owned), objection.is_some());
+        if let Some(refusal) = objection.and_then(|why| reply.refusal(&why)) {
             return Ok(Some(refusal));
         }
-        Ok(self.suggestion(&prompt)?.map(|text| reply.with(&text)))
+        Ok(self.suggestion(host.id(), &prompt)?.map(|text| reply.with(&text)))
+    }
+
+    /// Records that the host itself loads the skill `name`, if that is one of ours.
+    fn note_activation(&self, host: Host, name: Option<String>, is_stopped: bool) {
+        let sought = |name: SkillName| Some((self.seek(&self.settled_ledger().ok()?, &name).ok()?, name));
+        let deed = match name.and_then(|name| sought(SkillName::from_words(&name).ok()?)) {
+            Some((Sought::Installed(_), skill)) if is_stopped => {
+                Deed::Denial { skill: Some(skill), permission: Capability::Install.to_string() }
+            }
+            Some((Sought::Installed(_), skill)) => Deed::Load { skill },
+            _ => return,
+        };
+        self.note(Some(host.id()), (Uuid::new_v4(), false), deed);
     }
 }

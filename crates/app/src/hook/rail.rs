@@ -26,11 +26,20 @@ const INTERPRETERS: [&str; 15] =
 const HARMLESS: [&str; 6] = ["git", "ls", "rm", "skillhold", "stat", "test"];
 const USERS_OWN: &str = "Permissions are the user's to give. Tell them what is needed, \
     and they can run `skillhold permit grant` in a terminal of their own.";
+const USERS_DECISION: &str = "Promoting or sharing a revision is the user's decision. \
+    Tell them of it, and they can run this in a terminal of their own.";
 const USERS_REVIEW: &str = "A finding is the user's to accept, since that can lift a block of the policy. \
     Show it to them, and they can run this in a terminal of their own.";
 
 fn sentence(error: &Error) -> String {
     format!("Skillhold: {error}. Go on without it, and tell the user.")
+}
+
+/// A skill that the user names, as `/NAME` or in Codex `$NAME`, is loaded with no tool call.
+pub(super) fn called(host: Host, prompt: &str) -> impl Iterator<Item = &str> {
+    let words = || prompt.split_whitespace();
+    let slashed = words().take(1).filter_map(|word| word.strip_prefix('/')).filter(|name| !name.contains('/'));
+    slashed.chain(words().filter_map(|word| word.strip_prefix('$')).filter(move |_| host.id() == "codex").take(8))
 }
 
 impl App<'_> {
@@ -65,12 +74,21 @@ impl App<'_> {
         }
     }
 
-    /// A skill that the user names, as `/NAME` or in Codex `$NAME`, is loaded with no tool call.
     pub(super) fn objection_to_prompt(&self, host: Host, prompt: &str) -> Result<Option<String>> {
-        let words = || prompt.split_whitespace();
-        let slashed = words().take(1).filter_map(|word| word.strip_prefix('/')).filter(|name| !name.contains('/'));
-        let dollared = words().filter_map(|word| word.strip_prefix('$')).filter(|_| host.id() == "codex").take(8);
-        slashed.chain(dollared).map(|name| self.objection_to_skill(name)).find_map(Result::transpose).transpose()
+        called(host, prompt).map(|name| self.objection_to_skill(name)).find_map(Result::transpose).transpose()
+    }
+
+    /// The skill that a tool call puts before the model: by a host's own tool, or by reading its `SKILL.md`.
+    pub(super) fn activated(&self, tool: &str, input: &Value) -> Option<String> {
+        let (tool, text) = (tool.to_lowercase(), |keys: &[&str]| keys.iter().find_map(|key| input.get(key)?.as_str()));
+        if SKILL_TOOLS.contains(&tool.as_str()) {
+            return text(&["skill", "name"]).filter(|name| !name.contains(':')).map(str::to_owned);
+        }
+        let is_reader = READING_TOOLS.iter().chain(&SHELL_TOOLS).any(|known| *known == tool);
+        let words =
+            text(&["file_path", "filePath", "absolute_path", "path", "command", "cmd"]).filter(|_| is_reader)?;
+        let path = words.split(['\'', '"', ' ']).find(|word| word.ends_with(SKILL_MD))?;
+        Some(self.owner(&self.place(&self.settings.cwd, path)).ok()??.1.to_string())
     }
 
     fn objection_to_skill(&self, name: &str) -> Result<Option<String>> {
@@ -111,6 +129,8 @@ impl App<'_> {
                     return Ok(Some(USERS_OWN.to_owned()));
                 } else if has(&["audit"]) && has(&["--accept", "--accept-all", "--write-baseline"]) {
                     return Ok(Some(USERS_REVIEW.to_owned()));
+                } else if has(&["evolve"]) && (has(&["commit"]) || (has(&["decide"]) && has(&["promote"]))) {
+                    return Ok(Some(USERS_DECISION.to_owned()));
                 }
             }
             if matches!(first.as_str(), "cd" | "pushd") {

@@ -5,7 +5,6 @@ mod decisions;
 mod gate;
 mod grants;
 mod installs;
-mod usage;
 
 pub use self::claims::{Answer, Question, Ruling};
 pub(crate) use self::claims::{Claim, Claims};
@@ -15,4 +14,3 @@ pub(crate) use self::gate::{Gate, PROJECT_POLICY};
 pub(crate) use self::grants::live_grants;
 pub use self::grants::{Explained, Granted, Permits};
 pub(crate) use self::installs::as_installed;
-pub use self::usage::KeptRequest;

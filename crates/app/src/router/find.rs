@@ -1,7 +1,9 @@
 //! `find`: the skills that fit a request.
 
-use jiff::Timestamp;
+use std::time::Instant;
+
 use serde::{Deserialize, Serialize};
+use skillhold_evolve::RequestKey;
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::{Envelope, Provenance, Uuid};
 use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
@@ -9,7 +11,6 @@ use skillhold_route::{Entry, Explanation, Hit, Mode, Request};
 
 use super::capabilities::evidence_of;
 use super::{Described, Router};
-use crate::KeptRequest;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Find {
@@ -38,6 +39,9 @@ pub struct Match {
     pub description: String,
     pub routed: bool,
     pub scope: ScopeKind,
+    /// The skills that are offered together with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub companions: Vec<SkillName>,
     /// If it is a capability of a bundle.
     #[serde(flatten)]
     pub capability: Option<Described>,
@@ -72,14 +76,7 @@ fn rounded(value: f32) -> f64 {
 impl Router<'_> {
     pub fn find(&mut self, request: &str, find: &Find) -> Envelope<Found> {
         let id = Uuid::new_v4();
-        let answer = check(request).and_then(|()| self.refresh()).and_then(|()| self.answer(id, request, find));
-        if let Ok(Ok(found)) = answer.as_ref().map(Envelope::data) {
-            let top = || found.matches.first().map(|top| top.name.clone());
-            let kept =
-                || KeptRequest { at: Timestamp::now(), correlation_id: id, request: request.to_owned(), top: top() };
-            let unkept = |error| self.app.ui.notice(&format!("the request could not be recorded: {error}"));
-            self.app.keep_request(&self.gate.0, kept).unwrap_or_else(unkept);
-        }
+        let answer = check(request).and_then(|()| self.refresh()).and_then(|()| self.answer(id, request, find, true));
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }
 
@@ -91,17 +88,24 @@ impl Router<'_> {
         }
         let id = Uuid::new_v4();
         let answer = json::parse(line, Code::Usage).map_err(|error| error.hint(r#"each line is `{"query": "…"}`"#));
-        let answer = answer.and_then(|Line { query }| check(&query).and_then(|()| self.answer(id, &query, find)));
+        let answer =
+            answer.and_then(|Line { query }| check(&query).and_then(|()| self.answer(id, &query, find, false)));
         answer.unwrap_or_else(|error| Envelope::failed(id, error.at_line(number)))
     }
 
-    fn answer(&mut self, id: Uuid, request: &str, find: &Find) -> Result<Envelope<Found>> {
-        let (ranking, lacks) = self.mending(|router| router.rank(&Request::new(request), find))?;
+    /// Only real use is recorded, and takes part in a trial.
+    fn answer(&mut self, id: Uuid, request: &str, find: &Find, is_use: bool) -> Result<Envelope<Found>> {
+        let (start, request) = (Instant::now(), Request::new(request));
+        let cohort =
+            self.lineup.trial().filter(|_| is_use).and_then(|_| self.cohort_of(RequestKey::of(&request.gist())));
+        let (ranking, lacks) = self.mending(|router| router.rank(&request, find, cohort))?;
+        is_use.then(|| self.note_search(id, &request, &ranking, start));
         let mut sources = Vec::from_iter(ranking.hits.iter().map(|hit| provenance_of(&hit.card.entry))).into_iter();
         let evidence = Vec::from_iter(ranking.hits.iter().flat_map(|hit| evidence_of(&hit.card)));
         let shown = |Hit { name, card, layer, score, explanation }| {
             let (capability, scope) = (self.described(&card)?, self.scope_of(layer));
             Ok(Match {
+                companions: self.companions(&name, cohort),
                 name,
                 score: rounded(score),
                 description: card.description,
@@ -127,7 +131,7 @@ impl Router<'_> {
         Ok(envelope.degraded(lacks))
     }
 
-    pub(super) fn scope_of(&self, layer: usize) -> ScopeKind {
+    pub(crate) fn scope_of(&self, layer: usize) -> ScopeKind {
         self.shelves.get(layer).map_or(ScopeKind::Project, |shelf| shelf.scope.kind)
     }
 }

@@ -6,10 +6,12 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use skillhold_evolve::{Cohort, Deed};
 use skillhold_install::{Brief, ScopeKind, read_skill_file};
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::text::{self, some_of};
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits};
+use skillhold_permit::Capability;
 use skillhold_route::{Card, Home};
 use skillhold_store::Folder;
 
@@ -41,6 +43,9 @@ pub struct Loaded {
     /// If it is a capability of a bundle.
     #[serde(flatten)]
     pub capability: Option<Described>,
+    /// The skills that are offered together with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub companions: Vec<SkillName>,
     /// What a capability that was split has become.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
@@ -91,21 +96,48 @@ impl Served {
 impl Router<'_> {
     /// The text of `file` in the skill `name`, or of its `SKILL.md`. `id` ties the answer to an earlier one.
     pub fn show(&mut self, name: &str, file: Option<&str>, id: Option<Uuid>) -> Envelope<Loaded> {
-        let id = id.unwrap_or_else(Uuid::new_v4);
-        let answer = self.refresh().and_then(|()| self.mending(|router| router.trail(name))).and_then(|trail| {
+        let (refreshed, cohort) = (self.refresh(), id.and_then(|id| self.cohort_after(id)));
+        let (id, successor) = (id.unwrap_or_else(Uuid::new_v4), self.successor(name, cohort));
+        let name = successor.as_ref().map_or(name, SkillName::as_str);
+        let answer = refreshed.and_then(|()| self.mending(|router| router.trail(name))).and_then(|trail| {
             let file = file.filter(|file| !file.is_empty());
             let envelope = match trail.ends.as_slice() {
-                [(layer, card)] => self.show_card(id, *layer, card.clone(), file)?,
+                [(layer, card)] => self.show_card(id, *layer, card.clone(), file, cohort)?,
                 _ => self.show_parts(id, &trail)?,
             };
             let envelope = if trail.hops > 1 { envelope.followed(trail.hops, trail.is_whole) } else { envelope };
             Ok(envelope.degraded((!trail.is_whole).then_some(Degradation::MissingSuccessor)))
         });
+        let asked = || SkillName::from_words(name).ok();
+        let deed = match answer.as_ref().map(Envelope::data) {
+            Ok(Ok(loaded)) if loaded.parts.is_empty() => Some(Deed::Load { skill: loaded.name.clone() }),
+            Err(error) if error.code == Code::Denied => {
+                Some(Deed::Denial { skill: asked(), permission: Capability::Install.to_string() })
+            }
+            Err(error) if error.code == Code::NotFound => {
+                asked().filter(|name| self.card_of(name).is_none()).map(|name| Deed::Miss { name })
+            }
+            _ => None,
+        };
+        deed.into_iter().for_each(|deed| self.note(id, cohort, deed));
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }
 
-    fn show_card(&self, id: Uuid, layer: usize, card: Card, file: Option<&str>) -> Result<Envelope<Loaded>> {
-        let skill = self.serve(layer, card)?;
+    /// The name that the router gives to what `typed` leads to.
+    pub(crate) fn handle_of(&self, typed: &str) -> Result<SkillName> {
+        let trail = self.trail(self.successor(typed, None).as_ref().map_or(typed, SkillName::as_str))?;
+        trail.ends.first().map_or_else(|| Err(self.unknown(&trail.asked)), |(_, card)| self.ranker.handle(card))
+    }
+
+    fn show_card(
+        &self,
+        id: Uuid,
+        layer: usize,
+        card: Card,
+        file: Option<&str>,
+        cohort: Option<Cohort>,
+    ) -> Result<Envelope<Loaded>> {
+        let skill = self.serve(layer, self.as_tried(card, cohort))?;
         let (card, entry) = (&skill.card, &skill.card.entry);
         // A card's paths start at its own folder.
         let own = card.part().and_then(|part| part.file.as_ref());
@@ -117,6 +149,7 @@ impl Router<'_> {
             &skill,
             beside.as_ref().map(RelPath::as_str).or(file).or(own.map(RelPath::as_str)).unwrap_or(SKILL_MD),
         )?;
+        let loaded = Loaded { companions: self.companions(&loaded.name, cohort), ..loaded };
         let lacking = [
             (!entry.is_as_locked).then_some(Degradation::NotSynced),
             (skill.folder.digest() != entry.base).then_some(Degradation::Edited),
@@ -146,6 +179,7 @@ impl Router<'_> {
             scope: self.scope_of(*layer),
             content: Some(content),
             capability: None,
+            companions: Vec::new(),
             parts,
         };
         let sources = others.iter().map(|(_, card)| provenance_of(&card.entry));
@@ -178,6 +212,7 @@ impl Router<'_> {
         Ok(Loaded {
             name: self.ranker.handle(&skill.card)?,
             capability: self.described(&skill.card)?,
+            companions: Vec::new(),
             parts: Vec::new(),
             content: skill.text(&file)?,
             path: folder.as_ref().map(|folder| folder.join(&file)),

@@ -1,10 +1,11 @@
 //! The router: finds and loads the skills of the project and of the user, routed or not.
 //!
-//! It reads the locks and the ledger, and writes only to the cache, but for the requests that it may keep.
+//! It reads the locks and the ledger, and writes only to the cache, but for the events of its use.
 
 mod capabilities;
 mod eval;
 mod find;
+mod lineup;
 mod load;
 mod shelf;
 mod suggestion;
@@ -12,17 +13,20 @@ mod upkeep;
 
 use std::path::{Path, PathBuf};
 
+use skillhold_evolve::{Actor, Cohort, Episodes, Event, ExperimentId};
 use skillhold_install::real_path;
 use skillhold_model::envelope::Degradation;
 use skillhold_model::{Code, Digest, Result, SkillName};
 use skillhold_route::model::Model;
-use skillhold_route::{Embedder, FORMAT, Index, Mode, Ranker, Ranking, Request};
+use skillhold_route::{Card, Embedder, FORMAT, Index, Lens, Memory, Mode, Page, Ranker, Ranking, Request};
 use skillhold_store::Ledger;
 
 pub use self::capabilities::{Described, Part};
 pub use self::eval::{Eval, Evaluation, Floors};
 pub(crate) use self::find::provenance;
 pub use self::find::{Find, Found, Match};
+use self::lineup::Lineup;
+pub(crate) use self::lineup::{RECORDED_MATCHES, teaching};
 pub use self::load::{Loaded, Served};
 use self::shelf::{Shelf, looks};
 pub use self::upkeep::{Fetched, Indexed};
@@ -47,14 +51,22 @@ pub struct Router<'a> {
     pub app: &'a App<'a>,
     /// The project's first, so that its skills hide the user's of the same name.
     shelves: Vec<Shelf>,
-    ranker: Ranker,
+    pub(crate) ranker: Ranker,
     /// Whether a shelf has changed since the ranker was made.
     is_stale: bool,
     ledger_looks: Option<Digest>,
     /// The policy, which may change while a server runs, and how its files looked.
     gate: (Gate, Digest),
-    model: Model,
-    embedder: Option<Embedder>,
+    pub(crate) model: Model,
+    pub(crate) embedder: Option<Embedder>,
+    /// Whom it is serving.
+    pub actor: Actor,
+    pub(crate) lineup: Lineup,
+    pub(crate) memory: Memory,
+    unwritten: Vec<Event>,
+    /// Whether there has been a report since the guardrails last looked, and what they have read of the trial.
+    pub(crate) is_due_a_look: bool,
+    pub(crate) watched: Option<(ExperimentId, Episodes)>,
 }
 
 /// What to do when an index is behind.
@@ -80,6 +92,12 @@ impl App<'_> {
             gate: watched(self.gate().clone()),
             model,
             embedder: None,
+            actor: crate::evolve::local(None),
+            lineup: Lineup::default(),
+            memory: Memory::default(),
+            unwritten: Vec::new(),
+            is_due_a_look: false,
+            watched: None,
         })
     }
 
@@ -142,8 +160,38 @@ impl Router<'_> {
         if self.is_stale {
             self.ranker = Ranker::new(&self.indexes())?;
             self.is_stale = false;
+            self.lineup.renumber();
         }
+        self.refresh_lineup();
         Ok(())
+    }
+
+    pub(crate) fn policy(&self) -> &Gate {
+        &self.gate.0
+    }
+
+    /// The skill or the capability that is called `name`, with its layer.
+    pub(crate) fn card_of(&self, name: &SkillName) -> Option<(usize, Card)> {
+        self.ranker.card(name).ok()?.or_else(|| self.ranker.capabilities(name).ok()?.into_iter().next())
+    }
+
+    pub(crate) fn page_of(&self, name: &SkillName) -> Option<Page> {
+        let (_, card) = self.card_of(name)?;
+        let own = card.part().map_or(&card.entry.name, |part| &part.capability.slug);
+        shelf::pages(&self.app.store, &card.entry).ok()?.into_iter().find(|page| page.name() == own)
+    }
+
+    /// Makes sure of a vector for each of `texts`. Returns false if meaning has no say here.
+    pub(crate) fn memorise(&mut self, texts: &[&str]) -> Result<bool> {
+        if self.prepare_model().is_some() {
+            return Ok(false);
+        }
+        let missing = self.memory.recall(&self.model, texts.iter().copied());
+        for (done, text) in std::collections::BTreeSet::from_iter(&missing).into_iter().enumerate() {
+            self.app.ui.working(&format!("Embedding requests: {done} of {}", missing.len()));
+            self.embedder.iter().try_for_each(|embedder| self.memory.learn(embedder, text))?;
+        }
+        Ok(true)
     }
 
     fn indexes(&self) -> Vec<Option<&Index>> {
@@ -151,7 +199,12 @@ impl Router<'_> {
     }
 
     /// Ranks for `request`, and says what the ranking had to do without.
-    fn rank(&mut self, request: &Request<'_>, find: &Find) -> Result<(Ranking, Vec<Degradation>)> {
+    fn rank(
+        &mut self,
+        request: &Request<'_>,
+        find: &Find,
+        cohort: Option<Cohort>,
+    ) -> Result<(Ranking, Vec<Degradation>)> {
         let mut lacks = Vec::new();
         if self.ranker.skills() == 0 {
             lacks.push(Degradation::NoSkills);
@@ -160,8 +213,14 @@ impl Router<'_> {
         } else if !find.lexical {
             lacks.extend(self.prepare_meaning(request));
         }
+        let with_meaning = !find.lexical && lacks.is_empty();
+        if !self.prepare_overlay(cohort, with_meaning)? && with_meaning {
+            lacks.push(Degradation::EmbeddingsPending);
+        }
         let embedder = self.embedder.as_ref().filter(|_| !find.lexical && lacks.is_empty());
-        let mut ranking = self.ranker.rank(request, embedder, find.limit, find.explain)?;
+        let lens = Lens { overlay: self.lineup.arm(cohort).overlay.as_ref(), ..Lens::default() };
+        lacks.extend(self.lineup.is_faulty.then_some(Degradation::RevisionUnreadable));
+        let mut ranking = self.ranker.rank(request, embedder, lens, find.limit, find.explain)?;
         self.leave_out_denied(&mut ranking)?;
         if embedder.is_some() && (ranking.mode == Mode::Lexical || self.ranker.pending() > 0) {
             lacks.push(Degradation::EmbeddingsPending);
@@ -201,6 +260,10 @@ impl Router<'_> {
         if !request.suits_model() {
             return Some(Degradation::ModelCannotRead);
         }
+        self.prepare_model()
+    }
+
+    fn prepare_model(&mut self) -> Option<Degradation> {
         if self.embedder.is_none() && !self.model.is_present() {
             return Some(Degradation::ModelMissing);
         }

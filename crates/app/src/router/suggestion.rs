@@ -1,6 +1,10 @@
 //! The prompt hook: tells a host's model which skills fit the user's prompt, when the ranking is sure of it.
 
+use std::time::Instant;
+
+use skillhold_evolve::RequestKey;
 use skillhold_model::Result;
+use skillhold_model::envelope::Uuid;
 use skillhold_model::text::{clipped, one_line};
 use skillhold_route::Request;
 
@@ -21,7 +25,7 @@ const MOST_PROMPT_CHARS: usize = 2000;
 
 impl App<'_> {
     /// What to add to `prompt`, if anything.
-    pub(crate) fn suggestion(&self, prompt: &str) -> Result<Option<String>> {
+    pub(crate) fn suggestion(&self, host: &str, prompt: &str) -> Result<Option<String>> {
         let prompt = clipped(prompt.trim(), MOST_PROMPT_CHARS);
         let is_command = prompt.split_whitespace().next().is_none_or(|word| word.rfind('/') == Some(0));
         if is_command {
@@ -29,9 +33,12 @@ impl App<'_> {
         }
         let mut router = self.router()?;
         router.refresh_with(Effort::Brief)?;
-        let request = Request::new(&prompt);
+        let (start, request) = (Instant::now(), Request::new(&prompt));
+        let cohort = router.cohort_of(RequestKey::of(&request.gist()));
         let mut rank = |lexical| {
-            router.rank(&request, &Find { limit: MOST_NAMED, explain: false, lexical }).map(|(ranking, _)| ranking)
+            router
+                .rank(&request, &Find { limit: MOST_NAMED, explain: false, lexical }, cohort)
+                .map(|(ranking, _)| ranking)
         };
         let mut ranking = rank(true)?;
         if (WORTH_THE_MODEL..LEAST_CONFIDENCE).contains(&ranking.confidence) {
@@ -40,6 +47,9 @@ impl App<'_> {
         let Some(top) = ranking.hits.first().filter(|_| ranking.fits && ranking.confidence >= LEAST_CONFIDENCE) else {
             return Ok(None);
         };
+        // A prompt of which it says nothing is no demand on the catalog.
+        router.actor = crate::evolve::local(Some(host));
+        router.note_search(Uuid::new_v4(), &request, &ranking, start);
         let mut text =
             "These installed skills may fit the request. If one does, load it with Skillhold's load_skill tool:"
                 .to_owned();

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use skillhold_install::download;
 use skillhold_model::{Class, Code, Error, Result, limits};
+use skillhold_route::Embedder;
 use skillhold_route::model::{Model, PARTS, Part, REPOSITORY, REVISION};
 use skillhold_store::disk::Guard;
 
@@ -106,7 +107,7 @@ impl Router<'_> {
     /// Whether there is a model, and skills that it has not embedded.
     pub fn has_pending_vectors(&mut self) -> bool {
         self.ranker.load_vectors(&self.model);
-        self.ranker.pending() > 0 && self.model.is_present()
+        (self.ranker.pending() > 0 || self.lineup.lacks_vectors()) && self.model.is_present()
     }
 
     /// Makes the vectors that are pending, unless another server is at it.
@@ -124,8 +125,11 @@ impl Router<'_> {
         let app = self.app;
         let progress = |done, all| app.ui.working(&format!("Embedding skills: {done} of {all}"));
         let read = |entry: &_| shelf::pages(&app.store, entry).ok();
-        self.embedder
-            .as_ref()
-            .map_or(Ok(0), |embedder| self.ranker.embed(&self.model, |text| embedder.embed(text), read, progress))
+        let embed = |embedder: &Embedder| self.ranker.embed(&self.model, |text| embedder.embed(text), read, progress);
+        let made = self.embedder.as_ref().map_or(Ok(0), embed)?;
+        let lessons = self.lineup.lessons();
+        let missing = self.memory.recall(&self.model, lessons.iter().map(String::as_str));
+        self.memorise(&missing)?;
+        self.memory.keep(&self.model, missing).map(|()| made)
     }
 }

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use skillhold_evolve::Deed;
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_permit::{Capability, Permission, Scope};
@@ -20,6 +21,7 @@ use skillhold_sandbox::{Captured, Ended, Excess, Job, Limits, Sandbox, Streams, 
 use skillhold_store::Ledger;
 
 use self::network::Porter;
+use crate::evolve::lacking;
 use crate::installed::Inspected;
 use crate::permits::{Claims, live_grants};
 use crate::router::provenance;
@@ -43,6 +45,8 @@ pub struct Run {
     pub answer: Option<(Question, Answer)>,
     /// Ties the answer to an earlier one.
     pub correlation_id: Option<Uuid>,
+    /// The agent that asks, if one does.
+    pub agent: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -96,7 +100,10 @@ impl App<'_> {
     /// Runs the script to its end. An error means that it was not started.
     pub fn run(&self, run: &Run, streams: &Streams) -> Envelope<Ran> {
         let id = run.correlation_id.unwrap_or_else(Uuid::new_v4);
-        let answer = self.run_script(run, streams).map(|(ran, skill)| {
+        let outcome = self.run_script(run, streams);
+        let deed = deed_of(run, outcome.as_ref().map(|(ran, _)| ran));
+        deed.into_iter().for_each(|deed| self.note(run.agent.as_deref(), (id, run.correlation_id.is_some()), deed));
+        let answer = outcome.map(|(ran, skill)| {
             let provenance = provenance(&skill.name, &skill.held.source, skill.held.commit.as_ref(), skill.held.digest);
             Envelope::found(id, ran, provenance, Vec::new(), 1.0)
                 .degraded(skill.subject.drifted_from.map(|_| Degradation::Edited))
@@ -140,8 +147,11 @@ impl App<'_> {
         let (ended, captured) = std::thread::scope(|threads| {
             sandbox.run(job, streams, porter.clone(), || {
                 record(&ledger, true)?;
-                // Closing the ledger flushes it, which the script need not wait for.
+                // Closing the ledger flushes it, which the script need not wait for. Nor for the record of use.
                 std::thread::Builder::new().spawn_scoped(threads, || drop(ledger)).ok();
+                std::thread::Builder::new()
+                    .spawn_scoped(threads, || self.records(self.gate()).then(|| self.annals().ok()))
+                    .ok();
                 Ok(())
             })
         })?;
@@ -218,6 +228,30 @@ impl App<'_> {
 
     fn real_cwd(&self) -> std::path::PathBuf {
         skillhold_install::real_path(&self.settings.cwd)
+    }
+}
+
+/// What the loop learns of a run. One that failed for want of a permission is a denial, and no fault of the script.
+fn deed_of(run: &Run, outcome: Result<&Ran, &Error>) -> Option<Deed> {
+    let (skill, script) = (SkillName::from_words(&run.name).ok()?, run.script.clone());
+    match outcome {
+        Ok(Ran { exit_code: 1.., withheld, name, .. }) if let Some(ruling) = withheld.first() => {
+            Some(Deed::Denial { skill: Some(name.clone()), permission: ruling.permission.clone() })
+        }
+        Ok(Ran { name, script, exit_code, stderr, .. }) => {
+            let lacks = (*exit_code != 0)
+                .then(|| lacking(stderr).or((*exit_code == 127).then(|| "a program".into())))
+                .flatten();
+            Some(Deed::Run { skill: name.clone(), script: script.to_string(), exit_code: Some(*exit_code), lacks })
+        }
+        Err(error) if error.code == Code::Denied => {
+            let named = error.message.split(' ').find(|word| word.parse::<Capability>().is_ok());
+            Some(Deed::Denial { skill: Some(skill), permission: named?.to_owned() })
+        }
+        Err(error) => {
+            let program = error.message.strip_suffix("`, which is not on the PATH")?.rsplit('`').next()?;
+            Some(Deed::Run { skill, script, exit_code: None, lacks: Some(program.to_owned()) })
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::permits::PROJECT_POLICY;
 /// Beside those that `connect` knows.
 const MORE_SETTINGS: [&str; 3] = [".claude/settings.local.json", ".vscode/mcp.json", ".roo/mcp.json"];
 /// Beside each host's own folder.
-const MORE_LOCKED: [&str; 10] = [
+const MORE_LOCKED: [&str; 11] = [
     ".git",
     ".gitmodules",
     ".envrc",
@@ -24,6 +24,7 @@ const MORE_LOCKED: [&str; 10] = [
     LOCK,
     PROJECT_POLICY,
     crate::risk::BASELINE,
+    crate::evolve::REVISION,
 ];
 /// A script that made one would choose the interpreter of every other skill.
 pub(super) const VENVS: [&str; 2] = [".venv", "venv"];

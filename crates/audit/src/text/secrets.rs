@@ -31,6 +31,7 @@ const PRIVATE_KEY: &str = r#"PRIVATE KEY(?: BLOCK)?-----(?:[\s"',+]|\\n|[\w-]+: 
 const ASSIGNED: &str = r#"(?i:secret|token|passw(?:or)?d|api_?key|access_key)(?:["']?[ \t]*[:=][ \t]*["']?|["'], ?["'])[\w+/=!@#%^&*-]{16,}"#;
 /// In a header, a URL or an option of curl.
 const PRESENTED: &str = r"(?:Bearer |(?://|-u )[\w.-]+:)[\w+%!^*-]{16,}";
+const LABELS: [&str; 8] = ["password", "passwd", "passphrase", "secret", "token", "api_key", "apikey", "api-key"];
 const PLACEHOLDERS: [&str; 12] = [
     "example",
     "xxxx",
@@ -64,6 +65,13 @@ fn is_random(text: &str) -> bool {
     BTreeSet::from_iter(text.bytes()).len() >= 10 && !PLACEHOLDERS.iter().any(|word| lower.contains(word))
 }
 
+/// Names and words keep to one kind of character for longer than a key does.
+fn is_mixed(text: &str) -> bool {
+    let kind = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_lowercase());
+    text.as_bytes().chunk_by(|a, b| kind(a) == kind(b)).count() * 3 > text.len()
+        && text.contains(|c: char| c.is_ascii_digit())
+}
+
 fn issued(text: &str) -> Option<(&'static str, usize)> {
     TOKENS
         .iter()
@@ -87,11 +95,6 @@ fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Seve
                 .1
                 .trim_start_matches([' ', '\t', '"', '\'']),
         };
-        let changes = value.as_bytes().chunk_by(|a, b| {
-            (a.is_ascii_digit(), a.is_ascii_lowercase()) == (b.is_ascii_digit(), b.is_ascii_lowercase())
-        });
-        // Names and words keep to one kind of character for longer than a key does.
-        let is_mixed = changes.count() * 3 > value.len() && value.contains(|c: char| c.is_ascii_digit());
         match issued(value) {
             // A page may show how one starts.
             _ if !is_random(value)
@@ -102,7 +105,8 @@ fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Seve
             Some((kind, prefix)) if value.len() == whole.len() || SECRETS.is_match(value.as_bytes()) => {
                 Some((end - value.len() + prefix..end, kind, Severity::High))
             }
-            _ => is_mixed.then(|| (end - value.len()..end, "what looks like a password or a key", Severity::Medium)),
+            _ => is_mixed(value)
+                .then(|| (end - value.len()..end, "what looks like a password or a key", Severity::Medium)),
         }
     })
 }
@@ -112,6 +116,31 @@ pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
         source.point(watch, span);
         watch.flag_as(Rule::SecretInFile, severity, format!("it holds {kind}"), "");
     }
+}
+
+/// `text` with no secret in it. It errs the other way from a finding: any long random word goes, and what is called a password.
+pub fn redacted(text: &str) -> String {
+    let mut text = text.to_owned();
+    Vec::from_iter(secrets(&text)).into_iter().rev().for_each(|(span, ..)| text.replace_range(span, "…"));
+    let (mut kept, mut before) = (String::with_capacity(text.len()), ["", ""]);
+    for piece in text.split_inclusive(|c: char| c.is_whitespace() || "=:".contains(c)) {
+        let word = piece.trim_end_matches(|c: char| c.is_whitespace() || "=:".contains(c));
+        let is_label = |piece: &str| {
+            LABELS.iter().any(|label| piece.trim_end_matches([' ', '=', ':', '"']).to_lowercase().ends_with(label))
+        };
+        let is_named = (is_label(before[1])
+            && (before[1].ends_with(['=', ':']) || word.contains(|c: char| c.is_ascii_digit())))
+            || (is_label(before[0]) && ["is ", "=", ":"].contains(&before[1]));
+        let is_drawn = word
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c))
+            .any(|run| run.len() >= 20 && is_mixed(run));
+        kept +=
+            &if (is_named || is_drawn) && !word.is_empty() { piece.replacen(word, "…", 1) } else { piece.to_owned() };
+        if !piece.trim().is_empty() {
+            before = [before[1], piece];
+        }
+    }
+    kept
 }
 
 /// The start of `text` on one line, with no secret and nothing invisible.

@@ -1,6 +1,7 @@
 //! What was typed. The help, the completions and `docs/commands.md` all come from here.
 
 mod authoring;
+mod evolve;
 mod permits;
 mod risk;
 mod router;
@@ -14,6 +15,7 @@ use skillhold_app::install::{Host, Hosts, Policy, Side};
 use skillhold_model::{Digest, Result};
 
 pub(crate) use self::authoring::{BundleCommand, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs, Target};
+pub(crate) use self::evolve::{EvolveCommand, FeedbackArgs, UsageArgs, Verdict};
 pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::risk::{AuditArgs, GraphCommand, QueryArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
@@ -163,12 +165,13 @@ pub(crate) enum Command {
     Index,
     /// Measure how well labelled requests are routed
     Eval(EvalArgs),
-    /// List the requests to the router that the policy has let it keep
-    Usage {
-        /// Delete them
-        #[arg(long)]
-        forget: bool,
-    },
+    /// List, export or forget what is recorded of use
+    Usage(UsageArgs),
+    /// Say how a skill did
+    Feedback(FeedbackArgs),
+    /// Learn from use, test each change, and keep what helps
+    #[command(subcommand)]
+    Evolve(EvolveCommand),
     /// Run a skill's script in a sandbox; exit with its code, or 126 if it is not started
     Run(RunArgs),
     /// Show, give and take back permissions, and read the log of decisions

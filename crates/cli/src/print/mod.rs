@@ -5,6 +5,8 @@ pub(crate) mod audit;
 pub(crate) mod authoring;
 pub(crate) mod chain;
 mod checkup;
+pub(crate) mod evolution;
+pub(crate) mod experiments;
 pub(crate) mod findings;
 pub(crate) mod graph;
 mod page;

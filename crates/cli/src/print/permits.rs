@@ -5,8 +5,8 @@ use skillhold_app::install::{Scope, ScopeKind};
 use skillhold_app::permit::log::{Chain, Outcome};
 use skillhold_app::permit::{Definition, Effect, Term, Verdict};
 use skillhold_app::sandbox::Level;
-use skillhold_app::{Explained, Granted, KeptRequest, Logged, Permits, Question, Ran, Ruling};
-use skillhold_model::text::{count, one_line};
+use skillhold_app::{Explained, Granted, Logged, Permits, Question, Ran, Ruling};
+use skillhold_model::text::count;
 
 use super::answers::local_time;
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, warning};
@@ -188,20 +188,6 @@ pub(crate) fn checked(page: &mut Page, chain: &Chain) {
         Span::new(GOOD.bold(), "The log is intact. "),
         format!("It has {}{head}.", count(chain.entries as usize, "decision")).into(),
     ]);
-}
-
-pub(crate) fn usage(page: &mut Page, requests: &[KeptRequest], forgotten: bool) {
-    if forgotten {
-        return page.line([format!("Forgot {}.", count(requests.len(), "request"))]);
-    }
-    if requests.is_empty() {
-        page.line(["No request has been kept here. A rule that allows telemetry.usage.record starts that."]);
-    }
-    let row = |kept: &KeptRequest| {
-        let top = kept.top.as_ref().map_or_else(|| Span::new(NOTABLE, "no match"), |top| Span::new(BOLD, top));
-        [Span::new(DIM, local_time(kept.at)), top, one_line(&kept.request).into()]
-    };
-    page.table("", &Vec::from_iter(requests.iter().map(row)), true);
 }
 
 pub(super) fn sandbox(page: &mut Page, level: &Level) {

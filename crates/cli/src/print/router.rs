@@ -46,13 +46,20 @@ pub(crate) fn found(page: &mut Page, found: &Found, confidence: f64, verbose: bo
     }
     if let Some(top) = found.matches.first() {
         page.line([Span::new(DIM, format!("{:.0}% sure of {}, among {among}.", confidence * 100.0, top.name))]);
+        if !top.companions.is_empty() {
+            page.line([Span::new(DIM, format!("It goes together with {}.", some_of(&top.companions, 10)))]);
+        }
         top.capability.iter().for_each(|capability| also(page, &top.name, capability));
     }
 }
 
 fn explanation(page: &mut Page, why: &Explanation) {
     let parts = why.fields.iter().map(|(field, score)| (word(field), *score));
-    let parts = parts.chain([("meaning".into(), why.meaning), ("its exact name".into(), why.name)]);
+    let parts = parts.chain([
+        ("meaning".into(), why.meaning),
+        ("its exact name".into(), why.name),
+        ("learned".into(), why.learned),
+    ]);
     let words = why.words.iter().map(|one| (one.word.clone(), one.score));
     for (label, scores) in [("score", Vec::from_iter(parts)), ("words", Vec::from_iter(words))] {
         let shown =

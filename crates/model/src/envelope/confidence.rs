@@ -85,6 +85,8 @@ pub enum Degradation {
     Deprecated,
     /// Something that a retired capability leads to is not installed.
     MissingSuccessor,
+    /// The catalog is served as it is installed, without what it has learned.
+    RevisionUnreadable,
     QueryFailed,
     PartialChain,
     StaleData,

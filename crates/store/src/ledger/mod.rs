@@ -4,20 +4,17 @@ mod permits;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use jiff::Timestamp;
-use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
-use serde::{Serialize, de::DeserializeOwned};
+use rusqlite::{Connection, params};
 use serde_json::value::RawValue;
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_model::{Digest, Result, SkillName};
 
 pub use self::permits::Amendment;
-use crate::disk::{self, Guard};
+use crate::database::{Database, Fallible, Schema, json};
 use crate::{Holding, Journal, Operation, Phase, Rewind, StoredReceipt, Upload, Uploads};
 
-/// Step N brings `user_version` from N to N + 1. A released step is never edited.
 const MIGRATIONS: [&str; 3] = [
     "
     CREATE TABLE operations (
@@ -47,14 +44,10 @@ const MIGRATIONS: [&str; 3] = [
         BEGIN SELECT raise(ABORT, 'the decision log is append-only'); END;
     CREATE TRIGGER decisions_stand BEFORE UPDATE ON decisions
         BEGIN SELECT raise(ABORT, 'the decision log is append-only'); END;
-    CREATE TABLE requests (id INTEGER PRIMARY KEY, scope TEXT NOT NULL, record TEXT NOT NULL);
 ",
 ];
 
-/// Another process holds the write lock only while it inserts rows.
-const PATIENCE: Duration = Duration::from_secs(120);
-
-type Fallible<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+const SCHEMA: Schema = Schema { file: "ledger.db", noun: "ledger", migrations: &MIGRATIONS };
 
 /// What gave a receipt.
 #[derive(Debug, Clone, Copy)]
@@ -76,131 +69,46 @@ impl Occasion {
 }
 
 #[derive(Debug)]
-pub struct Ledger {
-    connection: Connection,
-    path: PathBuf,
-}
+pub struct Ledger(Database);
 
 impl Ledger {
     /// The files of which a write to the ledger of `data` changes at least one.
     pub fn files(data: &Path) -> [PathBuf; 2] {
-        ["ledger.db", "ledger.db-wal"].map(|name| data.join(name))
+        SCHEMA.files(data)
     }
 
     /// Opens the ledger of the data folder `data`, creating both if need be.
     pub fn create(data: &Path) -> Result<Self> {
-        disk::create_private_dirs(data)?;
-        let [path, _] = Self::files(data);
-        disk::touch_private(&path)?;
-        Self::connect(&path, path.clone())
+        Database::create(data, &SCHEMA).map(Self)
     }
 
     /// Opens the ledger for a command that may write nothing. With none there, it is empty.
     pub fn open(data: &Path) -> Result<Self> {
-        let [path, log] = Self::files(data);
-        if !disk::exists(&path)? {
-            return Self::connect(Path::new(":memory:"), path);
-        }
-        Self::connect(&path, path.clone()).or_else(|error| {
-            // Even a reader of WAL must write, which a sandbox forbids. With no log, the file is all there is.
-            if disk::exists(&log)? {
-                return Err(error);
-            }
-            let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
-            Self::connect(Path::new(&format!("file:{escaped}?immutable=1")), path).map_err(|_| error)
-        })
-    }
-
-    fn connect(address: &Path, path: PathBuf) -> Result<Self> {
-        let connection = Connection::open(address).map_err(|error| failure(&path, &error))?;
-        let ledger = Self { connection, path };
-        ledger.with(|db| Ok(db.busy_timeout(PATIENCE)?))?;
-        if ledger.version()? < MIGRATIONS.len() {
-            ledger.migrate()?;
-        }
-        ledger.with(|db| Ok(db.pragma_update(None, "synchronous", "NORMAL")?))?;
-        Ok(ledger)
-    }
-
-    fn version(&self) -> Result<usize> {
-        let version: u32 = self.with(|db| Ok(db.pragma_query_value(None, "user_version", |row| row.get(0))?))?;
-        if version as usize > MIGRATIONS.len() {
-            let message = format!("a newer Skillhold wrote this ledger (format {version})");
-            let error = Error::new(Code::NewerFormat, message).in_file(self.path.display());
-            return Err(error.hint("upgrade Skillhold"));
-        }
-        Ok(version as usize)
-    }
-
-    fn migrate(&self) -> Result<()> {
-        // SQLite does not wait its turn when two processes switch a file to WAL at once.
-        let lock =
-            self.connection.path().is_some_and(|file| !file.is_empty()).then(|| self.path.with_extension("lock"));
-        let _turn = lock.map(|lock| Guard::exclusive(&lock, || ())).transpose()?;
-        let version = self.version()?;
-        self.with(|db| {
-            db.pragma_update(None, "journal_mode", "WAL")?;
-            let tx = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
-            MIGRATIONS.iter().skip(version).try_for_each(|step| tx.execute_batch(step))?;
-            tx.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
-            Ok(tx.commit()?)
-        })
-    }
-
-    fn with<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
-        work(&self.connection).map_err(|error| failure(&self.path, &*error))
-    }
-
-    /// Runs `work` as one SQL transaction. It survives a kill; it survives a power cut after the
-    /// next barrier, or at once if `durable`.
-    fn write<T>(&self, durable: bool, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
-        disk::step()?;
-        self.with(|db| {
-            db.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
-            let tx = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
-            let value = work(&tx)?;
-            tx.commit()?;
-            Ok(value)
-        })
-    }
-
-    /// Reads rows of a key and a JSON record.
-    fn records<K, R>(&self, sql: &str, params: impl Params) -> Result<Vec<(K, R)>>
-    where
-        K: rusqlite::types::FromSql,
-        R: DeserializeOwned,
-    {
-        self.with(|db| {
-            let mut statement = db.prepare(sql)?;
-            let rows = statement
-                .query_and_then(params, |row| Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?)))?;
-            rows.collect()
-        })
+        Database::open(data, &SCHEMA).map(Self)
     }
 
     /// Every scope that the ledger knows anything of.
     pub fn scopes(&self) -> Result<Vec<String>> {
         let sql = "SELECT scope FROM operations UNION SELECT scope FROM holdings UNION SELECT scope FROM uploads
-                   UNION SELECT scope FROM journals UNION SELECT scope FROM receipts
-                   UNION SELECT scope FROM requests";
-        self.with(|db| Ok(db.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?))
+                   UNION SELECT scope FROM journals UNION SELECT scope FROM receipts";
+        self.0.with(|db| Ok(db.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?))
     }
 
     pub fn holdings(&self, scope: &str) -> Result<BTreeMap<SkillName, Holding>> {
         let rows: Vec<(String, Holding)> =
-            self.records("SELECT skill, record FROM holdings WHERE scope = ?", [scope])?;
+            self.0.records("SELECT skill, record FROM holdings WHERE scope = ?", [scope])?;
         rows.into_iter().map(|(name, holding)| Ok((name.parse()?, holding))).collect()
     }
 
     pub fn holding(&self, scope: &str, skill: &SkillName) -> Result<Option<Holding>> {
         let sql = "SELECT 0, record FROM holdings WHERE scope = ? AND skill = ?";
-        Ok(self.records::<i64, _>(sql, [scope, skill.as_str()])?.pop().map(|(_, holding)| holding))
+        Ok(self.0.records::<i64, _>(sql, [scope, skill.as_str()])?.pop().map(|(_, holding)| holding))
     }
 
     pub fn uploads(&self, scope: &str) -> Result<Uploads> {
         let sql = "SELECT skill, json_array(host, json(record)) FROM uploads WHERE scope = ?";
         let mut uploads = Uploads::new();
-        for (skill, (host, upload)) in self.records::<String, (String, Upload)>(sql, [scope])? {
+        for (skill, (host, upload)) in self.0.records::<String, (String, Upload)>(sql, [scope])? {
             uploads.entry(skill.parse()?).or_default().insert(host, upload);
         }
         Ok(uploads)
@@ -208,7 +116,7 @@ impl Ledger {
 
     pub fn set_upload(&self, scope: &str, skill: &SkillName, host: &str, upload: Option<&Upload>) -> Result<()> {
         let skill = skill.as_str();
-        self.write(true, |db| {
+        self.0.write(true, |db| {
             db.execute("DELETE FROM uploads WHERE scope = ? AND skill = ? AND host = ?", [scope, skill, host])?;
             if let Some(upload) = upload {
                 db.execute("INSERT INTO uploads VALUES (?, ?, ?, ?)", [scope, skill, host, &json(upload)?])?;
@@ -219,19 +127,19 @@ impl Ledger {
 
     /// The operations of `scope` with their ids, oldest first.
     pub fn operations(&self, scope: &str) -> Result<Vec<(i64, Operation)>> {
-        self.records("SELECT id, record FROM operations WHERE scope = ? ORDER BY id", [scope])
+        self.0.records("SELECT id, record FROM operations WHERE scope = ? ORDER BY id", [scope])
     }
 
     /// The id of the newest operation of `scope`, or `None` while one is under way.
     pub fn generation(&self, scope: &str) -> Result<Option<i64>> {
         let sql = "SELECT CASE WHEN NOT EXISTS (SELECT 1 FROM journals WHERE scope = ?1)
                    THEN coalesce(max(id), 0) END FROM operations WHERE scope = ?1";
-        self.with(|db| Ok(db.query_row(sql, [scope], |row| row.get(0))?))
+        self.0.with(|db| Ok(db.query_row(sql, [scope], |row| row.get(0))?))
     }
 
     /// The journal of `scope`, and how far its operation got.
     pub fn journal(&self, scope: &str) -> Result<Option<(Phase, Journal)>> {
-        let row = self.records("SELECT phase, record FROM journals WHERE scope = ?", [scope])?.pop();
+        let row = self.0.records("SELECT phase, record FROM journals WHERE scope = ?", [scope])?.pop();
         Ok(row.map(|(phase, journal)| match phase {
             0_i64 => (Phase::Staging, journal),
             1 => (Phase::Swapping, journal),
@@ -242,23 +150,23 @@ impl Ledger {
     /// Notes that every slot is built. The caller's barrier makes this durable.
     pub fn begin_swapping(&self, scope: &str) -> Result<()> {
         let sql = "UPDATE journals SET phase = 1 WHERE scope = ?";
-        self.write(false, |db| Ok(db.execute(sql, [scope]).map(drop)?))
+        self.0.write(false, |db| Ok(db.execute(sql, [scope]).map(drop)?))
     }
 
     pub fn open_journal(&self, scope: &str, journal: &Journal) -> Result<()> {
         let sql = "INSERT INTO journals (scope, record) VALUES (?, ?)";
-        self.write(false, |db| Ok(db.execute(sql, [scope, &json(journal)?]).map(drop)?))
+        self.0.write(false, |db| Ok(db.execute(sql, [scope, &json(journal)?]).map(drop)?))
     }
 
     pub fn close_journal(&self, scope: &str) -> Result<()> {
         let sql = "DELETE FROM journals WHERE scope = ?";
-        self.write(false, |db| Ok(db.execute(sql, [scope]).map(drop)?))
+        self.0.write(false, |db| Ok(db.execute(sql, [scope]).map(drop)?))
     }
 
     /// The commit point of an operation: before it recovery rolls back, after it recovery only
     /// cleans up. Returns the operation's id.
     pub fn commit(&self, scope: &str, operation: &Operation, receipts: &[Receipt]) -> Result<i64> {
-        self.write(true, |db| {
+        self.0.write(true, |db| {
             db.execute("UPDATE journals SET phase = 2 WHERE scope = ?", [scope])?;
             let sql = "INSERT INTO operations (scope, record) VALUES (?, ?)";
             db.execute(sql, [scope, &json(operation)?])?;
@@ -278,7 +186,7 @@ impl Ledger {
 
     /// Keeps receipts that no operation came with.
     pub fn add_receipts(&self, scope: &str, at: Timestamp, occasion: Occasion, receipts: &[Receipt]) -> Result<()> {
-        self.write(true, |db| insert_receipts(db, scope, at, occasion, receipts))
+        self.0.write(true, |db| insert_receipts(db, scope, at, occasion, receipts))
     }
 
     /// The newest receipt of `skill` and `host`, if a verification gave it.
@@ -286,6 +194,7 @@ impl Ledger {
         let sql = "SELECT occasion = 'verification', record FROM receipts
                    WHERE scope = ? AND skill = ? AND host = ? ORDER BY id DESC LIMIT 1";
         Ok(self
+            .0
             .records::<bool, Receipt>(sql, [scope, skill, host])?
             .pop()
             .and_then(|(is, receipt)| is.then_some(receipt)))
@@ -295,7 +204,7 @@ impl Ledger {
     pub fn undone(&self, scope: &str) -> Result<BTreeSet<i64>> {
         let sql = "SELECT id, record -> 'rewind' FROM operations WHERE scope = ? ORDER BY id DESC";
         let mut undone = BTreeSet::new();
-        for (id, rewind) in self.records::<i64, Option<Rewind>>(sql, [scope])? {
+        for (id, rewind) in self.0.records::<i64, Option<Rewind>>(sql, [scope])? {
             undone.extend(rewind.filter(|_| !undone.contains(&id)).map(Rewind::target));
         }
         Ok(undone)
@@ -314,7 +223,7 @@ impl Ledger {
                    WHERE scope = ? AND skill = ? AND occasion != 'verification' ORDER BY id";
         let (mut plans, mut words) = (BTreeMap::new(), BTreeMap::new());
         for (is_word, (operation, receipt)) in
-            self.records::<bool, (Option<i64>, Receipt)>(sql, [scope, skill.as_str()])?
+            self.0.records::<bool, (Option<i64>, Receipt)>(sql, [scope, skill.as_str()])?
         {
             let (host, is_this) = (receipt.host().to_owned(), receipt.digest() == digest);
             if is_word {
@@ -336,7 +245,7 @@ impl Ledger {
                    WHERE scope = ?1 AND (?2 OR id IN (
                        SELECT max(id) FROM receipts WHERE scope = ?1 GROUP BY skill, host))
                    ORDER BY id";
-        self.with(|db| {
+        self.0.with(|db| {
             let mut statement = db.prepare(sql)?;
             let rows = statement.query_and_then(params![scope, all], |row| {
                 Ok(StoredReceipt {
@@ -353,7 +262,7 @@ impl Ledger {
 
     /// Forgets operations, which can then no longer be undone.
     pub fn forget_operations(&self, ids: &[i64]) -> Result<()> {
-        self.write(true, |db| {
+        self.0.write(true, |db| {
             let mut forget = db.prepare("DELETE FROM operations WHERE id = ?")?;
             ids.iter().try_for_each(|id| Ok(forget.execute([id]).map(drop)?))
         })
@@ -361,8 +270,8 @@ impl Ledger {
 
     /// Forgets all about a project that is gone.
     pub fn forget_scope(&self, scope: &str) -> Result<()> {
-        self.write(true, |db| {
-            for table in ["operations", "holdings", "uploads", "journals", "receipts", "requests"] {
+        self.0.write(true, |db| {
+            for table in ["operations", "holdings", "uploads", "journals", "receipts"] {
                 db.execute(&format!("DELETE FROM {table} WHERE scope = ?"), [scope])?;
             }
             Ok(())
@@ -383,14 +292,6 @@ fn insert_receipts(
         insert.execute(params![scope, at, occasion, operation, receipt.skill(), receipt.host(), json(receipt)?])?;
     }
     Ok(())
-}
-
-fn json(record: &impl Serialize) -> Fallible<String> {
-    Ok(serde_json::to_string(record)?)
-}
-
-fn failure(path: &Path, cause: &dyn std::error::Error) -> Error {
-    Error::new(Code::Ledger, format!("the ledger cannot be used: {cause}")).in_file(path.display())
 }
 
 #[cfg(test)]

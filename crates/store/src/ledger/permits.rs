@@ -1,11 +1,12 @@
-//! The ledger's grants, its decision log, and the requests that it was allowed to keep.
+//! The ledger's grants and its decision log.
 //! Their records belong to `permit` and `app`, and are JSON here.
 
-use rusqlite::{OptionalExtension, params};
+use rusqlite::OptionalExtension;
 use serde::{Serialize, de::DeserializeOwned};
 use skillhold_model::{Digest, Result};
 
-use super::{Ledger, json};
+use super::Ledger;
+use crate::database::json;
 
 /// One change to the grants, and the entries that tell of it.
 #[derive(Debug)]
@@ -23,14 +24,14 @@ impl Ledger {
     /// The grants that are bound to `digest`, or all, with their ids. One that cannot be read grants nothing.
     pub fn grants<G: DeserializeOwned>(&self, digest: Option<Digest>) -> Result<Vec<(i64, G)>> {
         let sql = "SELECT id, record FROM grants WHERE digest = coalesce(?, digest) ORDER BY id";
-        let rows = self.records::<i64, serde_json::Value>(sql, [digest.map(|digest| digest.to_string())])?;
+        let rows = self.0.records::<i64, serde_json::Value>(sql, [digest.map(|digest| digest.to_string())])?;
         Ok(rows.into_iter().filter_map(|(id, record)| Some((id, serde_json::from_value(record).ok()?))).collect())
     }
 
     /// Makes the whole change, or nothing if a grant to drop has gone already. Returns the new grants' ids.
     pub fn amend<G: Serialize, E: Serialize>(&self, change: &Amendment<'_, G, E>) -> Result<Option<Vec<i64>>> {
         // A revoked grant must not come back after a power cut.
-        self.write(!change.dropped.is_empty(), |db| {
+        self.0.write(!change.dropped.is_empty(), |db| {
             let exists =
                 |id| db.query_row("SELECT count(*) FROM grants WHERE id = ?", [id], |row| row.get::<_, bool>(0));
             if !change.dropped.iter().try_fold(true, |all, id| exists(id).map(|is| all && is))? {
@@ -56,7 +57,7 @@ impl Ledger {
     /// Shows `visit` each entry of the decision log, oldest first: its number, its hash and its text.
     /// Returns the highest number that was ever given out.
     pub fn decisions(&self, mut visit: impl FnMut(u64, &str, &str)) -> Result<u64> {
-        self.with(|db| {
+        self.0.with(|db| {
             let snapshot = db.unchecked_transaction()?;
             let mut statement = snapshot.prepare("SELECT id, hash, record FROM decisions ORDER BY id")?;
             let mut rows = statement.query([])?;
@@ -69,23 +70,5 @@ impl Ledger {
             let sql = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'decisions'";
             Ok(snapshot.query_row(sql, [], |row| row.get::<_, i64>(0))?.cast_unsigned())
         })
-    }
-
-    pub fn keep_request(&self, scope: &str, request: &impl Serialize) -> Result<()> {
-        let sql = "INSERT INTO requests (scope, record) VALUES (?, ?)";
-        self.write(false, |db| Ok(db.execute(sql, params![scope, json(request)?]).map(drop)?))
-    }
-
-    /// Oldest first.
-    pub fn requests<R: DeserializeOwned>(&self, scope: &str) -> Result<Vec<R>> {
-        let rows = self.records::<i64, R>("SELECT id, record FROM requests WHERE scope = ? ORDER BY id", [scope])?;
-        Ok(rows.into_iter().map(|(_, request)| request).collect())
-    }
-
-    /// Deletes them, and overwrites their bytes.
-    pub fn forget_requests(&self, scope: &str) -> Result<()> {
-        self.with(|db| Ok(db.pragma_update(None, "secure_delete", true)?))?;
-        self.write(true, |db| Ok(db.execute("DELETE FROM requests WHERE scope = ?", [scope]).map(drop)?))?;
-        self.with(|db| Ok(db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?))
     }
 }

@@ -118,12 +118,19 @@ impl Router<'_> {
         let (mut outcomes, mut mode, mut degradation) = (Vec::new(), Mode::Lexical, BTreeSet::new());
         for (done, (query, label)) in requests.iter().enumerate() {
             self.app.ui.working(&format!("Ranking requests: {done} of {}", requests.len()));
-            let (ranking, lacks) = self.rank(&Request::new(query), find)?;
+            let (ranking, lacks) = self.rank(&Request::new(query), find, None)?;
             mode = if ranking.mode == Mode::Hybrid { Mode::Hybrid } else { mode };
             degradation.extend(lacks.into_iter().filter(|lack| *lack != Degradation::NoWords));
             outcomes.push(Outcome::new(query.clone(), label.clone(), &ranking));
         }
         Ok((outcomes, mode, degradation))
+    }
+
+    /// The labelled requests of one file.
+    pub(crate) fn labelled(&self, path: &std::path::Path) -> Result<Vec<(String, Label)>> {
+        let mut cases = Cases::default();
+        cases.read(self.app, path, None)?;
+        self.warn_of_unknown_skills(&cases).map(|()| cases.requests)
     }
 
     /// A router for `drafts` and nothing that is installed.
@@ -133,7 +140,7 @@ impl Router<'_> {
     }
 
     /// Puts the drafts before the installed skills. No `index` can reach them, so they are embedded here.
-    fn rank_drafts_too(&mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<()> {
+    pub(crate) fn rank_drafts_too(&mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<()> {
         if drafts.is_empty() {
             return Ok(());
         }
@@ -147,6 +154,7 @@ impl Router<'_> {
             |_| String::new(),
         )?;
         self.ranker = Ranker::new(&[vec![Some(&index)], self.indexes()].concat())?;
+        self.lineup.renumber();
         if !lexical
             && self.model.is_present()
             && self.load_embedder().is_ok()

@@ -1,0 +1,130 @@
+//! The router and the scope, as the loop asks about them. Nothing here reaches the network.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use skillhold_evolve::{Answer, Catalog, Elsewhere, Entry, Facts, Layer, Probe};
+use skillhold_model::{Result, SkillName};
+use skillhold_route::{Lens, Mode, Overlay, Request};
+use skillhold_store::Folder;
+
+use crate::router::{RECORDED_MATCHES, teaching};
+use crate::{App, Router, Unattended};
+
+pub(super) struct Shelves<'r, 'a> {
+    pub router: &'r mut Router<'a>,
+    pub lexical: bool,
+}
+
+type Unserved = BTreeMap<SkillName, (Option<String>, Arc<Folder>)>;
+
+impl App<'_> {
+    /// The disabled skills, and the other skills of the sources that are at hand.
+    fn unserved(&self) -> Result<Unserved> {
+        let (workspace, mut found) = (self.open_to_read()?, Unserved::new());
+        let state = &workspace.state;
+        for source in BTreeSet::from_iter(state.lock.values().map(|locked| &locked.request.source)) {
+            let Ok(catalog) =
+                self.resolver(&workspace).fetcher.fetch(source, &[]).and_then(skillhold_install::Catalog::read)
+            else {
+                continue;
+            };
+            let others = Vec::from_iter(catalog.skills().filter(|skill| !state.lock.contains_key(&skill.name)));
+            let contents = if others.is_empty() { Vec::new() } else { catalog.contents(&others).unwrap_or_default() };
+            found.extend(
+                others
+                    .iter()
+                    .zip(contents)
+                    .map(|(skill, (.., files))| (skill.name.clone(), (Some(source.to_string()), files))),
+            );
+        }
+        for (name, held) in state.holdings.iter().filter(|(_, held)| held.disabled) {
+            found.extend(self.store.get(held.stored_copy())?.map(|files| (name.clone(), (None, files))));
+        }
+        Ok(found)
+    }
+}
+
+impl Shelves<'_, '_> {
+    fn offline(&self) -> App<'static> {
+        self.router.app.in_loop_scope(&Unattended, true)
+    }
+
+    fn among_unserved(&self, requests: &[&str]) -> Result<Vec<Option<Elsewhere>>> {
+        let (app, mut unserved) = (self.offline(), Unserved::new());
+        if !requests.is_empty() {
+            unserved = app.unserved()?;
+            unserved.retain(|name, _| self.facts(name).is_none());
+        }
+        if unserved.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut router = app.router()?;
+        router.refresh()?;
+        router.rank_drafts_too(
+            &unserved.iter().map(|(name, (_, files))| (name.clone(), Arc::clone(files))).collect(),
+            true,
+        )?;
+        let meets = |request: &&str| {
+            let ranking = router.ranker.rank(&Request::new(request), None, Lens::default(), 1, false)?;
+            let top = ranking
+                .hits
+                .first()
+                .filter(|_| ranking.fits)
+                .and_then(|top| unserved.get_key_value(&top.card.entry.name));
+            Ok(top.map(|(name, (source, _))| Elsewhere { name: name.clone(), source: source.clone() }))
+        };
+        requests.iter().map(meets).collect()
+    }
+}
+
+impl Catalog for Shelves<'_, '_> {
+    fn facts(&self, skill: &SkillName) -> Option<Facts> {
+        let (layer, card) = self.router.card_of(skill)?;
+        let is_movable = card.part().is_none() && self.router.scope_of(layer) == self.router.app.loop_scope().kind;
+        Some(Facts { routed: is_movable.then_some(card.entry.routed), description: card.description })
+    }
+
+    fn words(&self, text: &str) -> BTreeSet<String> {
+        Request::new(text).gist()
+    }
+
+    fn boundaries(&self, skill: &SkillName) -> Vec<String> {
+        self.router.page_of(skill).map(|page| page.boundaries()).unwrap_or_default()
+    }
+
+    /// Where that cannot be found out, nothing is known to meet them.
+    fn elsewhere(&mut self, requests: &[&str]) -> Vec<Option<Elsewhere>> {
+        self.among_unserved(requests).unwrap_or_default()
+    }
+
+    fn newer_version(&mut self, skill: &SkillName) -> Option<Entry> {
+        self.offline().other_version(skill, None).ok()
+    }
+
+    fn widens(&mut self, entry: &Entry) -> Option<bool> {
+        let Entry::Version { skill, to, .. } = entry else { return Some(false) };
+        self.offline().would_widen(skill, to).ok()
+    }
+
+    fn answers(&mut self, layer: &Layer, probes: &[Probe<'_>]) -> Result<Vec<Answer>> {
+        let texts =
+            layer.0.iter().filter_map(|entry| Some(entry.lesson()?.1)).chain(probes.iter().map(|probe| probe.request));
+        let has_meaning = !self.lexical && self.router.memorise(&Vec::from_iter(texts))?;
+        let Router { ranker, memory, app, .. } = &*self.router;
+        let mut overlay = Overlay::new(ranker, &teaching(layer))?;
+        has_meaning.then(|| overlay.add_meaning(ranker, memory));
+        app.ui.working("Replaying requests");
+        let answer = |probe: &Probe<'_>| {
+            let (start, embedding) = (Instant::now(), memory.get(probe.request).filter(|_| has_meaning));
+            let lens = Lens { overlay: Some(&overlay), untaught: probe.untaught, embedding: embedding.as_ref() };
+            let ranking = ranker.rank(&Request::new(probe.request), None, lens, RECORDED_MATCHES, false)?;
+            let (fits, micros, is_hybrid) =
+                (ranking.fits, start.elapsed().as_micros() as u32, ranking.mode == Mode::Hybrid);
+            Ok(Answer { offered: ranking.hits.into_iter().map(|hit| hit.name).collect(), fits, micros, is_hybrid })
+        };
+        probes.par_iter().map(answer).collect()
+    }
+}

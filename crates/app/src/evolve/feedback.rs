@@ -1,0 +1,125 @@
+//! `feedback` and `report_outcome`.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use skillhold_evolve::{Deed, Episodes, Event, Numbered, Outcome, Role};
+use skillhold_model::envelope::{Envelope, Provenance, Uuid};
+use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
+
+use crate::{Find, Router};
+
+/// A report with no id is about a search that is this recent, among this many events.
+const RECENT: (SignedDuration, u64) = (SignedDuration::from_hours(1), 500);
+
+#[derive(Debug, Clone)]
+pub struct Feedback {
+    pub outcome: Outcome,
+    pub correlation_id: Option<Uuid>,
+    /// A request to search for now, in place of an earlier search.
+    pub request: Option<String>,
+    pub skill: Option<String>,
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Reported {
+    pub feedback: Numbered,
+    /// What all the reports on that search now say of each skill.
+    pub skills: BTreeMap<SkillName, Outcome>,
+    /// Its request, if that is kept. Without it nothing can be learned, and the report is only counted.
+    pub request: Option<String>,
+}
+
+impl Router<'_> {
+    /// Once this answers `ok`, the report is on the disk.
+    pub fn report(&mut self, feedback: &Feedback) -> Envelope<Reported> {
+        match self.take_report(feedback) {
+            Ok(reported) => {
+                let (id, event) = (reported.feedback.id.clone(), &reported.feedback.event);
+                let (correlation, source) =
+                    (event.correlation_id, Provenance::new("Skillhold usage", id, [event.revision.to_string()]));
+                Envelope::found(correlation, reported, source, Vec::new(), 1.0)
+            }
+            Err(error) => Envelope::failed(feedback.correlation_id.unwrap_or_else(Uuid::new_v4), error),
+        }
+    }
+
+    fn take_report(&mut self, feedback: &Feedback) -> Result<Reported> {
+        self.refresh()?;
+        let (app, scope) = (self.app, self.app.loop_scope().key());
+        if !app.records(self.policy()) {
+            let error =
+                Error::new(Code::Denied, "nothing is recorded: the policy has `keep_days = 0`, or cannot be read");
+            return Err(error.hint("`skillhold permit list` shows where it is"));
+        }
+        limits::REQUEST_BYTES.check(feedback.note.as_ref().map_or(0, String::len), "the note")?;
+        let skill =
+            feedback.skill.as_deref().filter(|name| !name.is_empty()).map(|name| self.handle_of(name)).transpose()?;
+        let searched = feedback.request.as_ref().map(|request| {
+            let found = self.find(request, &Find { limit: 5, explain: false, lexical: false });
+            found.data().map(|_| found.correlation_id).map_err(Error::clone)
+        });
+        let known = feedback.correlation_id.or(searched.transpose()?);
+        self.flush();
+        let id = known.map_or_else(|| self.last_search(&scope, skill.as_ref()), |id| Ok(Some(id)))?;
+        let earlier = id.map(|id| app.annals()?.episode(&scope, id)).transpose()?.unwrap_or_default();
+        if earlier.is_empty() && skill.is_none() {
+            let why = if id.is_some() {
+                "no search here has that correlation id"
+            } else {
+                "there has been no search in the last hour"
+            };
+            return Err(Error::new(Code::NotFound, why).hint("give the id that the search gave, or name the skill"));
+        }
+        let note = feedback
+            .note
+            .as_deref()
+            .filter(|note| !note.trim().is_empty())
+            .and_then(|note| app.keepable(self.policy(), note));
+        let (deed, correlation_id) =
+            (Deed::Feedback { outcome: feedback.outcome, skill, note }, id.unwrap_or_else(Uuid::new_v4));
+        // A report that is sent again, because its answer was lost, is the same report.
+        let said = json::pretty(&deed);
+        let before = earlier.iter().rfind(|(_, event)| json::pretty(&event.deed) != said).map(|(number, _)| number);
+        let once = Digest::of(format!("{scope} {correlation_id} {} {before:?} {said}", self.actor.id));
+        let mut actor = self.actor.clone();
+        if app.ui.is_interactive() && actor.model_or_agent.is_none() {
+            actor.role = Role::Human;
+        }
+        let event = Event { at: Timestamp::now(), actor, revision: app.revision_for(id)?, correlation_id, deed };
+        let number = app.annals()?.report(&scope, &event, &format!("{once:.32}"))?;
+
+        let (mut episodes, request) =
+            (Episodes::default(), earlier.iter().find_map(|(_, event)| event.request().map(str::to_owned)));
+        earlier.into_iter().chain([(number, event.clone())]).for_each(|(number, event)| episodes.add(number, event));
+        self.is_due_a_look = true;
+        Ok(Reported { feedback: event.numbered(number), skills: episodes.reported(), request })
+    }
+
+    /// The latest search, if it is recent and has to do with `skill`.
+    fn last_search(&self, scope: &str, skill: Option<&SkillName>) -> Result<Option<Uuid>> {
+        let (annals, mut last) = (self.app.annals()?, None);
+        annals.scan(scope, annals.last()?.saturating_sub(RECENT.1), Timestamp::now() - RECENT.0, &mut |_, event| {
+            if let Deed::Find(search) = event.deed {
+                last = skill.is_none_or(|skill| search.offered.contains(skill)).then_some(event.correlation_id);
+            }
+        })?;
+        Ok(last)
+    }
+
+    /// Lets the guardrails see a new outcome. One that fails here is seen again by the next report or step.
+    pub(crate) fn watch(&mut self) -> Result<()> {
+        let (app, seen) = (self.app, self.watched.as_ref().map_or(0, |(_, episodes)| episodes.events as u64));
+        // Each look reads all of the trial, so a long one is looked at a little less often.
+        let has_news = self.watched.as_ref().map_or(Ok(true), |(_, episodes)| {
+            Ok::<_, Error>(app.annals()?.last()?.saturating_sub(episodes.last) > seen / 200)
+        })?;
+        if self.lineup.trial().is_none() || !has_news {
+            return Ok(());
+        }
+        let mut cycle = app.cycle(self.policy())?;
+        if cycle.watch(&mut self.watched)? { cycle.save() } else { Ok(()) }
+    }
+}

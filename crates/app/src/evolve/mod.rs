@@ -1,0 +1,104 @@
+//! Use, and what is learned from it.
+
+mod catalog;
+mod deciding;
+mod feedback;
+mod overview;
+mod proposing;
+mod recording;
+mod sharing;
+mod simulation;
+mod versions;
+
+use jiff::SignedDuration;
+use skillhold_evolve::{Cycle, Revision, Rules, Stamp};
+use skillhold_install::{LOCK, Scope, ScopeKind};
+use skillhold_model::{Code, Error, Result, limits};
+use skillhold_permit::{Capability, Reason, Subject};
+
+pub use self::deciding::{Decide, Decided};
+pub use self::feedback::{Feedback, Reported};
+pub use self::overview::{Dossier, Overview, Pressed, Shown, SkillUse};
+pub use self::proposing::Propose;
+pub use self::recording::KeptRequest;
+pub(crate) use self::recording::{lacking, local};
+pub use self::sharing::Committed;
+pub use self::simulation::{Simulate, Simulation};
+use crate::permits::{Gate, read_if_present};
+use crate::{App, Settings, Ui};
+
+/// The revision that a project shares.
+pub(crate) const REVISION: &str = "skillhold.revision.json";
+
+fn days(count: u32) -> SignedDuration {
+    SignedDuration::from_hours(24 * i64::from(count))
+}
+
+impl App<'_> {
+    /// The scope whose loop this is. A project with no skills of its own has the user's.
+    pub(crate) fn loop_scope(&self) -> Scope {
+        match self.scope.file(LOCK).exists() {
+            true => self.scope.clone(),
+            false => self.scopes().last().unwrap_or_else(|| self.scope.clone()),
+        }
+    }
+
+    /// This, in that scope.
+    fn in_loop_scope<'u>(&self, ui: &'u dyn Ui, offline: bool) -> App<'u> {
+        let (user_scope, offline) = (self.loop_scope().kind == ScopeKind::User, offline || self.settings.offline);
+        App::new(Settings { user_scope, offline, ..self.settings.clone() }, ui)
+    }
+
+    pub(crate) fn committed_revision(&self, scope: &Scope) -> Result<Option<Revision>> {
+        if self.rehearsal.is_some() {
+            return Ok(self.rehearsal.as_ref().map(|rehearsal| rehearsal.start.clone()));
+        }
+        let path = scope.file(REVISION);
+        let read = read_if_present(&path, limits::REVISION_BYTES).map(|bytes| Revision::from_file(&bytes?));
+        let code = |error: &Error| if error.code == Code::NewerFormat { error.code } else { Code::BadRevision };
+        read.transpose().map_err(|error| Error { code: code(&error), ..error }.in_file(scope.show(&path)))
+    }
+
+    fn rules(&self, gate: &Gate, scope: &Scope) -> Result<Rules> {
+        gate.policy.fault.clone().map_or(Ok(()), Err)?;
+        let limits = &gate.policy.evolution;
+        let decision = gate.decide(&Capability::PromoteRevision.into(), &Subject::default(), &[]);
+        let rule = decision
+            .reasons
+            .iter()
+            .find_map(|reason| if let Reason::Rule(_, place) = reason { Some(place.clone()) } else { None });
+        let promoter = decision.allows().then(|| rule.unwrap_or_else(|| Capability::PromoteRevision.to_string()));
+        let guardrail = |(text, place): &(String, String)| {
+            text.parse().map_err(|error: Error| error.recode(Code::BadPolicy).in_file(place))
+        };
+        let name = if scope.kind == ScopeKind::User {
+            "user".into()
+        } else {
+            scope.project.file_name().unwrap_or_default().to_string_lossy()
+        };
+        Ok(Rules {
+            stamp: Stamp::of(&name),
+            window: days(limits.window_days()),
+            retention: days(if self.rehearsal.is_some() { 1 } else { limits.keep_days() }),
+            least_consumers: 1,
+            out_of_scope: limits.out_of_scope.clone(),
+            guardrails: limits.guardrails.iter().map(guardrail).collect::<Result<_>>()?,
+            promoter: self.rehearsal.as_ref().map_or(promoter, |_| Some("simulation".into())),
+            goes_live: self.rehearsal.as_ref().map_or(limits.goes_live, |rehearsal| rehearsal.goes_live),
+        })
+    }
+
+    fn cycle(&self, gate: &Gate) -> Result<Cycle<'_>> {
+        let scope = self.loop_scope();
+        let (rules, committed) = (self.rules(gate, &scope)?, self.committed_revision(&scope)?);
+        self.expire(gate)?;
+        Cycle::open(self.annals()?, scope.key(), committed, rules)
+    }
+}
+
+/// What a simulation has in the place of the project's revision and the policy.
+#[derive(Debug)]
+pub(crate) struct Rehearsal {
+    start: Revision,
+    goes_live: bool,
+}

@@ -1,0 +1,160 @@
+//! `evolve status`, `pressures` and `show`. They change nothing.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use skillhold_evolve::{
+    Cycle, Decision, Diff, Experiment, Hypothesis, HypothesisId, Pressure, Requirement, RevisionId, Use, Window,
+};
+use skillhold_model::{Code, Error, Result, SkillName};
+
+use crate::Router;
+
+#[derive(Debug, Serialize)]
+pub struct Overview {
+    /// The one in force, and how many entries it has.
+    pub revision: RevisionId,
+    pub entries: usize,
+    /// The one that the project shares.
+    pub committed: Option<RevisionId>,
+    pub window: Window,
+    pub records: bool,
+    pub keeps_text: bool,
+    pub events: usize,
+    pub searches: usize,
+    /// Most used first.
+    pub skills: Vec<SkillUse>,
+    /// The skills that nobody has been seen to use in the window.
+    pub dead: Vec<SkillName>,
+    pub pressures: usize,
+    pub hypotheses: Vec<Hypothesis>,
+    pub experiments: Vec<Experiment>,
+    pub decisions: Vec<Decision>,
+    pub requirements: Vec<Requirement>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SkillUse {
+    pub name: SkillName,
+    #[serde(flatten)]
+    pub tally: Use,
+    /// Of its reports, if it has any.
+    pub success_rate: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Pressed {
+    #[serde(flatten)]
+    pub pressure: Pressure,
+    /// The requests of its evidence, where they are kept.
+    pub examples: Vec<String>,
+}
+
+/// All that is known of one hypothesis.
+#[derive(Debug, Serialize)]
+pub struct Dossier {
+    pub hypothesis: Hypothesis,
+    /// `None` once its revision is no longer kept.
+    pub diff: Option<Diff>,
+    pub experiments: Vec<Experiment>,
+    pub decisions: Vec<Decision>,
+    pub requirements: Vec<Requirement>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Shown {
+    Hypothesis(Box<Dossier>),
+    Revision { id: RevisionId, digest: String, parent: Option<RevisionId>, entries: usize, diff: Diff },
+    Pressure { pressure: Box<Pressed> },
+}
+
+impl Dossier {
+    pub(super) fn of(cycle: &Cycle<'_>, id: &HypothesisId) -> Result<Self> {
+        let history = &cycle.history;
+        Ok(Self {
+            hypothesis: history.hypothesis(id)?.clone(),
+            diff: cycle.change(id).ok(),
+            experiments: history.experiments_of(id).cloned().collect(),
+            decisions: history.decisions.iter().filter(|one| one.hypothesis == *id).cloned().collect(),
+            requirements: history.requirements.iter().filter(|one| one.hypothesis == *id).cloned().collect(),
+        })
+    }
+}
+
+impl Router<'_> {
+    pub fn overview(&mut self) -> Result<Overview> {
+        let mut cycle = self.cycle()?;
+        cycle.peek()?;
+        let observed = cycle.observe(&mut self.shelves())?;
+        let mut uses = observed.episodes.uses();
+        // A bundle is alive while one of its cards is.
+        let used = uses.iter().filter(|(_, tally)| tally.last_used.is_some());
+        let alive = BTreeSet::from_iter(used.filter_map(|(name, _)| Some(self.card_of(name)?.1.entry.name)));
+        let dead = self.ranker.names("", usize::MAX)?.into_iter().filter(|name| !alive.contains(name)).collect();
+        uses.retain(|_, tally| tally.last_used.is_some() || tally.offered_first > 0);
+        let used = |(name, tally): (&SkillName, Use)| {
+            let reports = tally.successes + tally.failures + tally.wrong;
+            SkillUse {
+                name: name.clone(),
+                success_rate: (reports > 0).then(|| tally.successes as f64 / reports as f64),
+                tally,
+            }
+        };
+        let mut skills = Vec::from_iter(uses.into_iter().map(used));
+        skills.sort_by_key(|skill| std::cmp::Reverse((skill.tally.loads + skill.tally.runs, skill.tally.successes)));
+        let (app, history) = (self.app, cycle.history.clone());
+        Ok(Overview {
+            revision: cycle.current.id.clone(),
+            entries: cycle.current.entries.0.len(),
+            committed: cycle.committed.clone(),
+            window: observed.window,
+            records: app.records(self.policy()),
+            keeps_text: app.keeps_text(self.policy()),
+            events: observed.episodes.events,
+            searches: observed.episodes.searches(),
+            skills,
+            dead,
+            pressures: observed.pressures.len(),
+            hypotheses: history.hypotheses,
+            experiments: history.experiments,
+            decisions: history.decisions,
+            requirements: history.requirements,
+        })
+    }
+
+    pub fn pressures(&mut self) -> Result<Vec<Pressed>> {
+        let cycle = self.cycle()?;
+        let pressed =
+            |pressure: Pressure| Ok(Pressed { examples: cycle.requests_behind(&pressure.evidence)?, pressure });
+        cycle.observe(&mut self.shelves())?.pressures.into_iter().map(pressed).collect()
+    }
+
+    /// The record with the id `typed`. An experiment, a decision or a requirement is shown with its hypothesis.
+    pub fn record(&mut self, typed: &str) -> Result<Shown> {
+        let is = |id: &dyn ToString| id.to_string().eq_ignore_ascii_case(typed.trim());
+        let unknown = || {
+            Error::new(Code::NotFound, format!("there is no record `{typed}`"))
+                .hint("`skillhold evolve status -v` and `evolve pressures` list them")
+        };
+        if typed.parse::<skillhold_evolve::PressureId>().is_ok() {
+            let pressure = self.pressures()?.into_iter().find(|one| is(&one.pressure.id)).ok_or_else(unknown)?;
+            return Ok(Shown::Pressure { pressure: pressure.into() });
+        }
+        let mut cycle = self.cycle()?;
+        cycle.peek()?;
+        if let Ok(id) = typed.parse() {
+            let revision = cycle.revision(&id)?;
+            let (diff, entries) = (cycle.diff(&revision)?, revision.entries.0.len());
+            return Ok(Shown::Revision { id, digest: revision.digest, parent: revision.parent, entries, diff });
+        }
+        let history = &cycle.history;
+        let owners = [
+            history.hypotheses.iter().find(|one| is(&one.id)).map(|one| &one.id),
+            history.experiments.iter().find(|one| is(&one.id)).map(|one| &one.hypothesis),
+            history.decisions.iter().find(|one| is(&one.id)).map(|one| &one.hypothesis),
+            history.requirements.iter().find(|one| is(&one.id)).map(|one| &one.hypothesis),
+        ];
+        Ok(Shown::Hypothesis(Dossier::of(&cycle, owners.into_iter().flatten().next().ok_or_else(unknown)?)?.into()))
+    }
+}

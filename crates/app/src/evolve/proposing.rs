@@ -1,0 +1,87 @@
+//! `evolve propose` and `evolve step`.
+
+use skillhold_evolve::{Actor, Cycle, Entry, Proposal, Role, Stepped};
+use skillhold_model::{Result, SkillName};
+use skillhold_permit::log::Detail;
+use skillhold_permit::{Capability, Subject};
+
+use super::catalog::Shelves;
+use super::{Dossier, local};
+use crate::{App, Router};
+
+#[derive(Debug, Default)]
+pub struct Propose {
+    pub proposal: Proposal,
+    /// A skill, and the source of its other version, if that is not its own.
+    pub version: Option<(SkillName, Option<String>)>,
+    /// Skills that are to lose all that they have been taught, and all else that the revision says of them.
+    pub resets: Vec<SkillName>,
+    /// The agent who proposes, if it is one.
+    pub agent: Option<String>,
+}
+
+impl App<'_> {
+    /// With nobody at a terminal, there is no telling a person's script from an agent.
+    pub(super) fn caller(&self, agent: Option<&str>) -> Actor {
+        let user = self.settings.environment.0.get(std::ffi::OsStr::new("USER")).and_then(|name| name.to_str());
+        match self.ui.is_interactive() && agent.is_none() {
+            true => Actor::new(Role::Human, user.filter(|name| !name.is_empty()).unwrap_or("local")),
+            false => local(agent),
+        }
+    }
+}
+
+impl<'a> Router<'a> {
+    pub(super) fn cycle(&mut self) -> Result<Cycle<'a>> {
+        self.flush();
+        self.refresh()?;
+        self.app.cycle(self.policy())
+    }
+
+    pub(super) fn shelves(&mut self) -> Shelves<'_, 'a> {
+        Shelves { router: self, lexical: false }
+    }
+
+    /// Saves the history. The vectors that it calls for come first, so that no server is left waiting for them.
+    pub(super) fn save(&mut self, cycle: &mut Cycle<'_>) -> Result<()> {
+        if self.app.rehearsal.is_none() {
+            let tried =
+                cycle.history.serving.trial.as_ref().map(|trial| cycle.revision(&trial.treatment)).transpose()?;
+            let entries = tried.iter().chain([&cycle.current]).flat_map(|revision| &revision.entries.0);
+            self.memory.keep(&self.model, entries.filter_map(|entry| Some(entry.lesson()?.1))).ok();
+        }
+        cycle.save()
+    }
+
+    pub fn propose(&mut self, propose: Propose) -> Result<Dossier> {
+        let (mut cycle, Propose { mut proposal, version, resets, agent }) = (self.cycle()?, propose);
+        let owner = self.app.in_loop_scope(self.app.ui, false);
+        proposal
+            .diff
+            .added
+            .extend(version.map(|(name, source)| owner.other_version(&name, source.as_deref())).transpose()?);
+        let is_reset = |entry: &Entry| entry.skills().first().is_some_and(|skill| resets.contains(skill));
+        proposal.diff.removed.extend(cycle.current.entries.only(is_reset).0);
+        let (proposer, catalog) = (self.app.caller(agent.as_deref()), &mut self.shelves());
+        let id = cycle.propose(proposal, proposer, None, &cycle.observe(catalog)?, catalog)?;
+        self.save(&mut cycle)?;
+        Dossier::of(&cycle, &id)
+    }
+
+    /// Advances the loop once. With `decides` false, the daimon only proposes.
+    pub fn step(&mut self, decides: bool, lexical: bool) -> Result<Stepped> {
+        let mut cycle = self.cycle()?;
+        let stepped = cycle.step(&mut Shelves { router: self, lexical }, decides)?;
+        let is_promoted = stepped
+            .decisions
+            .iter()
+            .any(|one| one.actor.role == Role::Policy && one.ruling == skillhold_evolve::Ruling::Promote);
+        if is_promoted && self.app.rehearsal.is_none() {
+            let (gate, permission, nobody) = (self.policy(), Capability::PromoteRevision.into(), Subject::default());
+            gate.log(
+                gate.entry(&permission, &nobody, &gate.decide(&permission, &nobody, &[]), Detail::default()).as_slice(),
+            )?;
+        }
+        self.save(&mut cycle).map(|()| stepped)
+    }
+}

@@ -1,0 +1,108 @@
+//! What leaves the machine's own records: `evolve commit` and `evolve export`.
+
+use std::fmt::Write as _;
+
+use serde::Serialize;
+use skillhold_evolve::{Entry, Requirement, RequirementId, RevisionId};
+use skillhold_model::text::one_line;
+use skillhold_model::{Code, Digest, Error, RelPath, Result};
+use skillhold_store::File;
+
+use super::REVISION;
+use crate::authoring::moves;
+use crate::{App, Approval, Write, Written};
+
+#[derive(Debug, Serialize)]
+pub struct Committed {
+    pub revision: RevisionId,
+    /// What `--approve` takes.
+    pub digest_sha256: Digest,
+    pub entries: Vec<Entry>,
+    #[serde(flatten)]
+    pub written: Written,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+/// As code, so that no request becomes a link, a picture or a mention.
+fn quoted(text: &str) -> String {
+    format!("`{}`", one_line(text).replace('`', "'"))
+}
+
+impl App<'_> {
+    /// Writes the revision in force into the project. If it holds requests, `--yes` is not enough: someone must have seen them.
+    pub fn commit_revision(&self, approval: Approval) -> Result<Committed> {
+        let (revision, scope, owner) =
+            (self.cycle(self.gate())?.current, self.loop_scope(), self.in_loop_scope(self.ui, false));
+        let (text, path) = (revision.to_file(), scope.file(REVISION));
+        if revision.entries.0.is_empty() && !path.exists() {
+            return Err(Error::new(Code::NotFound, "no revision has been promoted here")
+                .hint("`skillhold evolve status` shows what awaits a decision"));
+        }
+        let (digest_sha256, entries) = (Digest::of(&text), Vec::from_iter(revision.entries.0));
+        let has_requests = entries.iter().any(|entry| matches!(entry, Entry::Intent { .. }));
+        self.ui.present_entries(&entries);
+        let refusal = |code, why: &str| {
+            let hint = format!("read the entries, and then run it at a terminal or with `--approve {digest_sha256}`");
+            Some(Error::new(code, format!("nothing was written: {why}")).hint(hint))
+        };
+        let error = match approval {
+            Approval::Digest(approved) if approved != digest_sha256 => {
+                refusal(Code::StalePlan, "the revision is another one now")
+            }
+            Approval::DryRun | Approval::Digest(_) => None,
+            Approval::Yes if !has_requests => None,
+            _ if !self.ui.is_interactive() => refusal(Code::NotApproved, "whoever can read the project will see this"),
+            _ if self.ui.confirm(&format!(
+                "Write all of this to {}, for whoever can read the project?",
+                scope.show(&path)
+            ))? =>
+            {
+                None
+            }
+            _ => Some(Error::new(Code::Declined, "nothing was written: you said no")),
+        };
+        let write = if error.is_none() && approval != Approval::DryRun { Write::Really } else { Write::DryRun };
+        let edits = [(RelPath::new(REVISION)?, Some(File::plain(text)))].into();
+        let written = owner.desk(write)?.write("evolve commit", moves(path.parent().unwrap_or(&path), edits)?)?;
+        Ok(Committed { revision: revision.id, digest_sha256, entries, written, error })
+    }
+
+    /// A requirement, and the text of an issue that asks for it. That has no request unless `with_requests`.
+    pub fn export_requirement(&self, id: &RequirementId, with_requests: bool) -> Result<(Requirement, String)> {
+        let cycle = self.cycle(self.gate())?;
+        let requirement = cycle.history.requirements.iter().find(|one| one.id == *id).cloned();
+        let requirement = requirement.ok_or_else(|| {
+            Error::new(Code::NotFound, format!("there is no requirement {id}"))
+                .hint("`skillhold evolve status` lists them")
+        })?;
+        let Requirement { skill, need, observations, window, evidence, .. } = &requirement;
+        let (start, end) = (window.start.strftime("%F"), window.end.unwrap_or(window.start).strftime("%F"));
+        let mut issue =
+            format!("# {}{}\n", skill.as_ref().map(|skill| format!("{skill}: ")).unwrap_or_default(), one_line(need));
+        let owner = self.in_loop_scope(self.ui, true);
+        if let Some(locked) = skill
+            .as_ref()
+            .map(|skill| Ok::<_, Error>(owner.open_to_read()?.state.lock.remove(skill)))
+            .transpose()?
+            .flatten()
+        {
+            let commit = locked.pin.commit.map(|commit| format!(" at commit {commit},")).unwrap_or_default();
+            write!(
+                issue,
+                "\nThe skill is {},{commit} with the tree digest `{}`.\n",
+                quoted(locked.pin.path.as_str()),
+                locked.pin.digest
+            )
+            .ok();
+        }
+        let requests = if with_requests { cycle.requests_behind(evidence)? } else { Vec::new() };
+        for (heading, lines) in [(format!("Seen from {start} to {end}"), observations), ("Requests".into(), &requests)]
+        {
+            let list = String::from_iter(lines.iter().map(|line| format!("- {}\n", quoted(line))));
+            (!lines.is_empty()).then(|| write!(issue, "\n## {heading}\n\n{list}"));
+        }
+        write!(issue, "\nThis is Skillhold's requirement {id}.\n").ok();
+        Ok((requirement, issue))
+    }
+}

@@ -1,0 +1,135 @@
+//! `evolve simulate`: a scripted agent plays labelled requests through the router and the loop, in records of its own.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+use skillhold_evolve::{Annals, Dice, Outcome, Sqlite, Stepped};
+use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_route::Mode;
+use skillhold_route::scoreboard::{DEPTH, Label, Scoreboard};
+
+use super::{Feedback, Rehearsal, local};
+use crate::{App, Find, Router};
+
+/// With no file of tests, every fifth request is one.
+const HELD_OUT: usize = 5;
+
+#[derive(Debug)]
+pub struct Simulate {
+    pub traffic: PathBuf,
+    pub test: Option<PathBuf>,
+    /// The share of outcomes that name a skill at random, and the share of skills that get any traffic.
+    pub noise: f64,
+    pub share: f64,
+    pub seed: u64,
+    pub steps: usize,
+    pub live: bool,
+    pub lexical: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Simulation {
+    /// Always true: none of this is real use.
+    pub simulation: bool,
+    pub mode: Mode,
+    pub requests: usize,
+    pub noisy: usize,
+    pub steps: Vec<Stepped>,
+    pub before: Scores,
+    pub after: Scores,
+}
+
+/// On the test requests: all, and those of the skills that got no traffic.
+#[derive(Debug, Serialize)]
+pub struct Scores {
+    pub all: Scoreboard,
+    pub without_traffic: Scoreboard,
+}
+
+impl App<'_> {
+    pub fn simulate(&self, simulate: &Simulate) -> Result<Simulation> {
+        let mut app = App::new(self.settings.clone(), self.ui);
+        app.annals.set(Arc::new(Sqlite::in_memory()?) as Arc<dyn Annals>).ok();
+        let start = if self.has_annals() {
+            Some(self.cycle(self.gate())?.current)
+        } else {
+            self.committed_revision(&self.loop_scope())?
+        };
+        app.rehearsal =
+            Some(Rehearsal { start: start.unwrap_or_else(skillhold_evolve::Revision::base), goes_live: simulate.live });
+        let mut router = app.router()?;
+        router.actor = local(Some("simulation"));
+        router.refresh()?;
+        let (mut traffic, mut dice) = (router.labelled(&simulate.traffic)?, Dice(simulate.seed));
+        let mut place = 0..;
+        let test = match &simulate.test {
+            Some(path) => router.labelled(path)?,
+            None => Vec::from_iter(traffic.extract_if(.., |_| place.next().is_some_and(|at| at % HELD_OUT == 0))),
+        };
+        let labels = BTreeSet::from_iter(
+            traffic.iter().flat_map(|(_, label)| label.names()).filter(|name| router.card_of(name).is_some()).cloned(),
+        );
+        if labels.is_empty() {
+            return Err(Error::new(
+                Code::NotFound,
+                "no request of the traffic is labelled with a skill that is installed",
+            ));
+        }
+        let busy = Vec::from_iter(labels.into_iter().filter(|_| dice.roll() < simulate.share));
+        traffic.retain(|(_, label)| match label {
+            Label::Any(names) => names.first().is_some_and(|name| busy.contains(name)),
+            other => matches!(other, Label::Nothing),
+        });
+        let scores = |router: &mut Router<'_>| {
+            router.refresh()?;
+            let (outcomes, mode, _) =
+                router.outcomes(&test, &Find { limit: DEPTH, explain: false, lexical: simulate.lexical })?;
+            let all = Scoreboard::of(&outcomes);
+            let idle = outcomes
+                .into_iter()
+                .filter(|one| !one.expected.is_empty() && !one.expected.iter().any(|name| busy.contains(name)));
+            Ok::<_, Error>((Scores { all, without_traffic: Scoreboard::of(&Vec::from_iter(idle)) }, mode))
+        };
+        let ((before, mode), mut steps, mut noisy) = (scores(&mut router)?, Vec::new(), 0);
+        for (done, batch) in traffic.chunks(traffic.len().div_ceil(simulate.steps).max(1)).enumerate() {
+            self.ui.working(&format!("Simulating traffic: step {} of {}", done + 1, simulate.steps));
+            for (request, label) in batch {
+                let is_noise = dice.roll() < simulate.noise;
+                let wanted =
+                    if is_noise { busy.get((dice.roll() * busy.len() as f64) as usize) } else { label.names().first() };
+                noisy += usize::from(is_noise);
+                router.play(request, wanted, simulate.lexical)?;
+            }
+            steps.push(router.step(true, simulate.lexical)?);
+        }
+        Ok(Simulation {
+            simulation: true,
+            mode,
+            requests: traffic.len(),
+            noisy,
+            steps,
+            before,
+            after: scores(&mut router)?.0,
+        })
+    }
+}
+
+impl Router<'_> {
+    /// The agent tries the first match, and then the skill that it wants.
+    fn play(&mut self, request: &str, wanted: Option<&SkillName>, lexical: bool) -> Result<()> {
+        let found = self.find(request, &Find { limit: 5, explain: false, lexical });
+        let top =
+            found.data().map_err(Error::clone)?.matches.first().map(|top| &top.name).filter(|top| Some(*top) != wanted);
+        let last = wanted.map_or((None, Outcome::NoSkill), |skill| (Some(skill), Outcome::Success));
+        for (skill, outcome) in top.map(|top| (Some(top), Outcome::WrongSkill)).into_iter().chain([last]) {
+            let (skill, correlation_id) = (skill.map(SkillName::to_string), Some(found.correlation_id));
+            skill.iter().for_each(|name| drop(self.show(name, None, correlation_id)));
+            self.report(&Feedback { outcome, correlation_id, request: None, skill, note: None })
+                .data()
+                .map_err(Error::clone)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! The changes that the install transaction carries out: another version of a skill, and another place for it.
+
+use skillhold_evolve::{Edition, Entry};
+use skillhold_install::{Goal, Locked, Package, Pin, Policy, Request, Selector, State};
+use skillhold_model::{Code, Error, RelPath, Result, SkillName};
+use skillhold_store::Folder;
+
+use crate::approval::Goals;
+use crate::workspace::Workspace;
+use crate::{App, Approval, Report};
+
+fn edition(request: &Request, pin: &Pin) -> Box<Edition> {
+    let (source, skill) = (request.source.to_string(), request.skill.to_string());
+    Edition {
+        source,
+        skill,
+        commit: pin.commit.as_ref().map(ToString::to_string),
+        path: pin.path.clone(),
+        digest: pin.digest,
+    }
+    .into()
+}
+
+fn locked<'s>(state: &'s State, name: &SkillName) -> Result<&'s Locked> {
+    state.lock.get(name).ok_or_else(|| Error::new(Code::NotFound, format!("`{name}` is no skill of this lock")))
+}
+
+/// Whether the two differ in pages alone. A script is always run from the installed copy.
+fn differ_in_prose(old: &Folder, new: &Folder) -> bool {
+    let is_page = |path: &RelPath| [".md", ".txt"].iter().any(|end| path.as_str().to_lowercase().ends_with(end));
+    let rest = |folder: &Folder| {
+        Vec::from_iter(
+            folder.files.iter().filter(|(path, _)| !is_page(path)).map(|(path, file)| (path.clone(), file.digest)),
+        )
+    };
+    rest(old) == rest(new)
+}
+
+impl App<'_> {
+    /// The change of the skill `name` to what `source` has, or its own source has now. Its files are put in the store.
+    pub(super) fn other_version(&self, name: &SkillName, source: Option<&str>) -> Result<Entry> {
+        let workspace = self.open_to_read()?;
+        let old = locked(&workspace.state, name)?;
+        let mut request = old.request.clone();
+        if let Some(typed) = source {
+            let (catalog, selectors) = self.catalog(&workspace, typed, &[])?;
+            let skill = catalog.find_typed(&selectors.into_iter().next().unwrap_or(Selector::Name(name.clone())))?;
+            (request.source, request.skill) = (catalog.snapshot.source.clone(), catalog.selector_for(skill));
+        }
+        let found = self.resolver(&workspace).latest(&[(name, &request, None)]).packages.remove(name);
+        let Package { pin, source, installed, .. } =
+            found.ok_or_else(|| Error::new(Code::NotFound, format!("{} no longer has `{name}`", request.source)))??;
+        if pin.digest == old.pin.digest {
+            return Err(Error::new(
+                Code::Usage,
+                format!("{} has the version of `{name}` that is installed", request.source),
+            ));
+        }
+        let _saving = self.store.begin_saving()?;
+        [&source, &installed].into_iter().try_for_each(|files| self.store.put(files))?;
+        let is_triable = self.store.get(old.pin.installed())?.is_some_and(|old| differ_in_prose(&old, &installed));
+        let (from, to) = (edition(&old.request, &old.pin), edition(&request, &pin));
+        Ok(Entry::Version { skill: name.clone(), from, to, copy: is_triable.then(|| installed.address()) })
+    }
+
+    fn goals(&self, workspace: &Workspace, name: &SkillName, wanted: &Edition) -> Result<Goals> {
+        let old = locked(&workspace.state, name)?;
+        let request =
+            Request { source: wanted.source.clone().try_into()?, skill: wanted.skill.parse()?, ..old.request.clone() };
+        let commit = wanted.commit.clone().map(TryInto::try_into).transpose()?;
+        let pin = Pin { commit, path: wanted.path.clone(), digest: wanted.digest, repaired: None, unverified: false };
+        let (new, mut goals) = (Locked { request, pin, exports: Default::default() }, Goals::default());
+        for (name, package) in self.resolver(workspace).locked(&[(name, &new)]) {
+            goals.insert(name, Ok(Goal::have(new.request.clone(), package?, false)));
+        }
+        Ok(goals)
+    }
+
+    /// Whether that version asks for more than the installed one, is seen to use more, or is one that the policy blocks.
+    pub(super) fn would_widen(&self, name: &SkillName, wanted: &Edition) -> Result<bool> {
+        let workspace = self.open_to_read()?;
+        let goals = self.goals(&workspace, name, wanted)?;
+        let plan = self.propose(&workspace, "evolve", goals, Policy::default(), Approval::DryRun)?.plan;
+        let is_wider = |step: &skillhold_install::Step| {
+            let gains_tools = step
+                .findings
+                .iter()
+                .any(|one| one.new && ["blanket-tools", "runs-on-activation"].contains(&one.item.rule));
+            gains_tools || !step.new_permissions.is_empty() || step.inferred_permissions.iter().any(|one| one.new)
+        };
+        Ok(plan.steps.iter().any(is_wider) || plan.problems.iter().any(|problem| problem.error.code == Code::Denied))
+    }
+
+    /// Carries `entry` out, or with `forwards` false takes it back. `None` if it touches no file.
+    pub(super) fn carry(&self, entry: &Entry, forwards: bool, approval: Approval) -> Result<Option<Report>> {
+        Ok(match entry {
+            Entry::Place { skill, routed } => {
+                Some(self.set_routed(&[skill.to_string()], *routed == forwards, Policy::default(), approval)?)
+            }
+            Entry::Version { skill, from, to, .. } => {
+                let (workspace, (now, next)) = (self.open_to_change()?, if forwards { (from, to) } else { (to, from) });
+                if ![now.digest, next.digest].contains(&locked(&workspace.state, skill)?.pin.digest) {
+                    let error = Error::new(
+                        Code::StalePlan,
+                        format!("`{skill}` has been updated since, and is no longer at {}", now.digest.short()),
+                    );
+                    return Err(error.hint("propose the version that you want now"));
+                }
+                let goals = self.goals(&workspace, skill, next)?;
+                Some(self.pursue(&workspace, "evolve", goals, Policy::default(), approval)?)
+            }
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,268 @@
+//! The revisions that the router serves: the one in force, and any that is on trial. And the events that it owes.
+
+use std::time::Instant;
+
+use jiff::Timestamp;
+use skillhold_evolve::{Cohort, Deed, Entry, Event, Layer, RequestKey, Revision, Search, Serving, Trial};
+use skillhold_install::ScopeKind;
+use skillhold_model::envelope::Uuid;
+use skillhold_model::{Digest, Result, SkillName};
+use skillhold_route::{Card, Home, Overlay, Ranking, Request, Teaching};
+
+use super::Router;
+use super::shelf::looks;
+use crate::evolve::REVISION;
+
+/// How many matches an event names.
+pub(crate) const RECORDED_MATCHES: usize = 5;
+
+#[derive(Debug)]
+pub(crate) struct Lineup {
+    /// The loop's scope, and what the arms were made from.
+    scope: String,
+    basis: Option<(Serving, Digest)>,
+    control: Arm,
+    treatment: Option<(Trial, Arm)>,
+    /// Whether a revision could not be read, so that the catalog is served as it is installed.
+    pub is_faulty: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Arm {
+    pub revision: Revision,
+    /// Made when a ranking first needs it.
+    pub overlay: Option<Overlay>,
+    /// Whether its lessons' vectors have been sought.
+    is_sought: bool,
+    companions: Vec<(SkillName, SkillName)>,
+}
+
+impl Arm {
+    fn new(revision: Revision) -> Self {
+        let companions = revision.entries.companions().map(|(skill, with)| (skill.clone(), with.clone())).collect();
+        Self { revision, overlay: None, is_sought: false, companions }
+    }
+
+    fn lessons(&self) -> impl Iterator<Item = &str> {
+        self.revision.entries.0.iter().filter_map(|entry| Some(entry.lesson()?.1))
+    }
+}
+
+impl Default for Lineup {
+    fn default() -> Self {
+        Self {
+            scope: String::new(),
+            basis: None,
+            control: Arm::new(Revision::base()),
+            treatment: None,
+            is_faulty: false,
+        }
+    }
+}
+
+impl Lineup {
+    pub(crate) fn trial(&self) -> Option<&Trial> {
+        self.treatment.as_ref().map(|(trial, _)| trial)
+    }
+
+    pub(super) fn arm(&self, cohort: Option<Cohort>) -> &Arm {
+        self.treatment.as_ref().filter(|_| cohort == Some(Cohort::Treatment)).map_or(&self.control, |(_, arm)| arm)
+    }
+
+    fn arm_mut(&mut self, cohort: Option<Cohort>) -> &mut Arm {
+        self.treatment.as_mut().filter(|_| cohort == Some(Cohort::Treatment)).map_or(&mut self.control, |(_, arm)| arm)
+    }
+
+    /// The skills' numbers, which an overlay holds, have changed.
+    pub(super) fn renumber(&mut self) {
+        [None, Some(Cohort::Treatment)]
+            .into_iter()
+            .for_each(|cohort| (self.arm_mut(cohort).overlay, self.arm_mut(cohort).is_sought) = (None, false));
+        self.basis = None;
+    }
+
+    /// Whether a ranking has had to do without the vectors of some lessons.
+    pub(super) fn lacks_vectors(&self) -> bool {
+        let lacks = |arm: &Arm| arm.is_sought && arm.overlay.as_ref().is_some_and(|overlay| !overlay.has_meaning());
+        lacks(&self.control) || lacks(self.arm(Some(Cohort::Treatment)))
+    }
+
+    pub(super) fn lessons(&self) -> Vec<String> {
+        self.treatment
+            .iter()
+            .map(|(_, arm)| arm)
+            .chain([&self.control])
+            .flat_map(Arm::lessons)
+            .map(str::to_owned)
+            .collect()
+    }
+}
+
+pub(crate) fn teaching(layer: &Layer) -> Teaching<'_> {
+    let mut teaching = Teaching { handicap: layer.handicap() as f32 / 100.0, ..Teaching::default() };
+    for entry in &layer.0 {
+        entry.lesson().into_iter().for_each(|(skill, text)| teaching.lessons.entry(skill).or_default().push(text));
+        match entry {
+            Entry::Description { skill, text } => _ = teaching.descriptions.insert(skill, text),
+            Entry::Alias { name, skill } => teaching.aliases.push((name, skill)),
+            Entry::Merge { skill, into } => teaching.merges.push((skill, into)),
+            _ => {}
+        }
+    }
+    teaching
+}
+
+impl Router<'_> {
+    /// Takes up a promotion, a trial or a pull. Where that fails, finding goes on.
+    pub(super) fn refresh_lineup(&mut self) {
+        if !self.shelves.is_empty() && self.line_up().is_err() {
+            self.lineup = Lineup { scope: self.app.loop_scope().key(), is_faulty: true, ..Lineup::default() };
+        }
+    }
+
+    fn line_up(&mut self) -> Result<()> {
+        let (app, scope) = (self.app, self.app.loop_scope());
+        let (key, annals) = (scope.key(), app.has_annals().then(|| app.annals()).transpose()?);
+        let serving = annals.map(|annals| annals.serving(&key)).transpose()?.unwrap_or_default();
+        let basis = (serving, looks(&[scope.file(REVISION)]));
+        if self.lineup.basis.as_ref() == Some(&basis) && self.lineup.scope == key {
+            return Ok(());
+        }
+        let committed = app.committed_revision(&scope)?;
+        let stored = |id| {
+            Ok::<_, skillhold_model::Error>(
+                annals.map(|annals| annals.revision(&key, id)).transpose()?.flatten().unwrap_or_else(Revision::base),
+            )
+        };
+        let control = match basis.0.in_force(committed.as_ref().map(|revision| &revision.id)) {
+            Some(id) => {
+                committed.as_ref().filter(|revision| revision.id == *id).cloned().map_or_else(|| stored(id), Ok)?
+            }
+            None => Revision::base(),
+        };
+        let trial = basis.0.trial.as_ref().filter(|trial| trial.control == control.id);
+        // A revision that came with a clone has no say about the user's own skills.
+        let cloned = committed
+            .as_ref()
+            .filter(|own| scope.kind == ScopeKind::Project && basis.0.promoted.as_ref() != Some(&own.id));
+        let is_cloned = |entry: &Entry| cloned.is_some_and(|revision| revision.entries.0.contains(entry));
+        let mut verdicts = std::collections::BTreeMap::new();
+        let mut arm = |mut revision: Revision| {
+            let mut is_users = |name: &SkillName| {
+                *verdicts.entry(name.clone()).or_insert_with(|| self.card_of(name).is_some_and(|(layer, _)| layer > 0))
+            };
+            revision.entries.0.retain(|entry| !is_cloned(entry) || !entry.skills().into_iter().any(&mut is_users));
+            Arm::new(revision)
+        };
+        let treatment =
+            trial.map(|trial| stored(&trial.treatment).map(|revision| (trial.clone(), arm(revision)))).transpose()?;
+        let control = arm(control);
+        self.lineup = Lineup { scope: key, basis: Some(basis), control, treatment, is_faulty: false };
+        Ok(())
+    }
+
+    /// Gets the overlay of `cohort` ready. Returns whether it has all that a ranking by meaning needs.
+    pub(super) fn prepare_overlay(&mut self, cohort: Option<Cohort>, with_meaning: bool) -> Result<bool> {
+        let arm = self.lineup.arm_mut(cohort);
+        if arm.revision.entries.0.is_empty() {
+            return Ok(true);
+        }
+        let mut overlay =
+            arm.overlay.take().map_or_else(|| Overlay::new(&self.ranker, &teaching(&arm.revision.entries)), Ok)?;
+        if with_meaning && !overlay.has_meaning() {
+            if self.memory.has_news(&self.model) | !std::mem::replace(&mut arm.is_sought, true) {
+                self.memory.recall(&self.model, arm.lessons());
+            }
+            overlay.add_meaning(&self.ranker, &self.memory);
+        }
+        Ok(arm.overlay.insert(overlay).has_meaning())
+    }
+
+    /// The cohort of a request, while there is a trial and its outcome would be recorded.
+    pub(super) fn cohort_of(&self, key: RequestKey) -> Option<Cohort> {
+        let trial = self.lineup.trial().filter(|_| self.app.records(self.policy()))?;
+        Some(key.cohort(&trial.experiment, &trial.treatment))
+    }
+
+    /// The cohort in which the search `id` was served.
+    pub(super) fn cohort_after(&mut self, id: Uuid) -> Option<Cohort> {
+        let treatment = self.lineup.trial()?.treatment.clone();
+        self.flush();
+        (self.app.revision_for(Some(id)).ok()? == treatment).then_some(Cohort::Treatment)
+    }
+
+    /// Those that are offered with `skill`, as far as they can be had.
+    pub(super) fn companions(&self, skill: &SkillName, cohort: Option<Cohort>) -> Vec<SkillName> {
+        let own = self.lineup.arm(cohort).companions.iter().filter(|(first, _)| first == skill);
+        let can_be_had = |with: &&SkillName| {
+            self.card_of(with).is_some_and(|(layer, card)| self.admit(layer, &card.entry.name).is_ok())
+        };
+        own.map(|(_, with)| with).filter(can_be_had).cloned().collect()
+    }
+
+    /// The skill that a merged skill's name, or an alias, leads to.
+    pub(super) fn successor(&self, name: &str, cohort: Option<Cohort>) -> Option<SkillName> {
+        let name = SkillName::from_words(name).ok()?;
+        let next = self.lineup.arm(cohort).revision.entries.0.iter().find_map(|entry| match entry {
+            Entry::Merge { skill, into } if *skill == name => Some(into),
+            Entry::Alias { name: alias, skill } if *alias == name && self.card_of(&name).is_none() => Some(skill),
+            _ => None,
+        });
+        next.filter(|next| self.card_of(next).is_some()).cloned()
+    }
+
+    /// `card` as the version that is on trial has it.
+    pub(super) fn as_tried(&self, mut card: Card, cohort: Option<Cohort>) -> Card {
+        for entry in self.lineup.arm(cohort).revision.entries.0.iter().filter(|_| cohort == Some(Cohort::Treatment)) {
+            if let Entry::Version { skill, from, to, copy: Some(copy) } = entry
+                && (skill, from.digest) == (&card.entry.name, card.entry.digest)
+                && let Ok(Some(files)) = self.app.store.get(*copy)
+            {
+                (card.entry.home, card.entry.base, card.entry.digest) =
+                    (Home::Stored(*copy), files.digest(), to.digest);
+                (card.entry.source, card.entry.commit) = (to.source.clone(), to.commit.clone());
+            }
+        }
+        card
+    }
+
+    pub(super) fn note(&mut self, correlation_id: Uuid, cohort: Option<Cohort>, deed: Deed) {
+        let revision = self.lineup.arm(cohort).revision.id.clone();
+        self.unwritten.push(Event { at: Timestamp::now(), actor: self.actor.clone(), revision, correlation_id, deed });
+    }
+
+    pub(super) fn note_search(&mut self, id: Uuid, request: &Request<'_>, ranking: &Ranking, start: Instant) {
+        let request_key = RequestKey::of(&request.gist());
+        let cohort = self.cohort_of(request_key);
+        let search = Search {
+            request_key,
+            request: Some(request.typed().to_owned()),
+            offered: ranking.hits.iter().take(RECORDED_MATCHES).map(|hit| hit.name.clone()).collect(),
+            companions: ranking.hits.first().map(|top| self.companions(&top.name, cohort)).unwrap_or_default(),
+            fits: ranking.fits,
+            micros: start.elapsed().as_micros() as u32,
+            experiment: cohort.and(self.lineup.trial()).map(|trial| trial.experiment.clone()),
+            cohort,
+        };
+        self.note(id, cohort, Deed::Find(search));
+    }
+
+    /// Writes the events that it owes, and lets the guardrails see them. A server calls this once it has answered.
+    pub fn flush(&mut self) {
+        for mut event in std::mem::take(&mut self.unwritten).into_iter().filter(|_| self.app.records(self.policy())) {
+            if let Deed::Find(search) = &mut event.deed {
+                search.request = search.request.take().and_then(|text| self.app.keepable(self.policy(), &text));
+            }
+            self.app.write_down(self.policy(), &self.lineup.scope, &event);
+        }
+        if std::mem::take(&mut self.is_due_a_look) {
+            self.watch().ok();
+        }
+    }
+}
+
+impl Drop for Router<'_> {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}

@@ -1,0 +1,96 @@
+//! `usage`, `feedback` and `evolve`.
+
+use serde_json::json;
+use skillhold_app::evolution::{Ruling, Status};
+use skillhold_app::{App, Decide};
+use skillhold_model::{Class, Error, Result};
+
+use crate::args::{EvolveCommand, FeedbackArgs, Global, UsageArgs, Verdict};
+use crate::print::{evolution, experiments};
+use crate::terminal::Terminal;
+
+pub(crate) fn usage(app: &App<'_>, args: &UsageArgs, terminal: &Terminal) -> Result<Option<Class>> {
+    if args.export {
+        app.export_usage(&mut |event| _ = terminal.stream(&event))?;
+    } else if args.forget {
+        let (events, intents) = app.forget_usage(args.all)?;
+        terminal.answer(&json!({ "forgotten": events, "intents": intents }), |page| {
+            evolution::forgotten(page, events, intents)
+        });
+    } else {
+        let requests = app.usage()?;
+        terminal.answer(&json!({ "requests": requests }), |page| evolution::requests(page, &requests));
+    }
+    Ok(None)
+}
+
+pub(crate) fn feedback(app: &App<'_>, args: &FeedbackArgs, terminal: &Terminal) -> Result<Option<Class>> {
+    let envelope = app.router()?.report(&args.resolve());
+    Ok(terminal.envelope(&envelope, |reported| terminal.say(|page| evolution::reported(page, reported))))
+}
+
+pub(crate) fn evolve(
+    app: &App<'_>,
+    command: &EvolveCommand,
+    global: &Global,
+    terminal: &Terminal,
+) -> Result<Option<Class>> {
+    let (mut router, verbose) = (app.router()?, global.verbose);
+    let decision = match command {
+        EvolveCommand::Start(about) => about.resolve(Ruling::Start),
+        EvolveCommand::Decide { about, verdict: Verdict::Promote } => about.resolve(Ruling::Promote),
+        EvolveCommand::Decide { about, verdict: Verdict::Reject } => about.resolve(Ruling::Reject),
+        EvolveCommand::Undo { hypothesis, reason } => Decide {
+            hypothesis: hypothesis.clone(),
+            ruling: Ruling::Undo,
+            reason: reason.clone(),
+            force: false,
+            agent: None,
+        },
+        EvolveCommand::Propose(args) if let Some(propose) = args.resolve() => {
+            let dossier = router.propose(propose)?;
+            terminal.answer(&dossier, |page| experiments::dossier(page, &dossier, verbose));
+            return Ok((dossier.hypothesis.status == Status::Failed).then_some(Class::Finding));
+        }
+        EvolveCommand::Step | EvolveCommand::Propose(_) => {
+            let stepped = router.step(matches!(command, EvolveCommand::Step), false)?;
+            terminal.answer(&stepped, |page| evolution::stepped(page, &stepped));
+            return Ok(None);
+        }
+        EvolveCommand::Status => {
+            let overview = router.overview()?;
+            terminal.answer(&overview, |page| evolution::overview(page, &overview, verbose));
+            return Ok(None);
+        }
+        EvolveCommand::Pressures => {
+            let pressures = router.pressures()?;
+            terminal.answer(&json!({ "pressures": pressures }), |page| evolution::pressures(page, &pressures, verbose));
+            return Ok(None);
+        }
+        EvolveCommand::Show { id } => {
+            let shown = router.record(id)?;
+            terminal.answer(&shown, |page| experiments::shown(page, &shown, verbose));
+            return Ok(None);
+        }
+        EvolveCommand::Export { requirement, with_requests } => {
+            let (requirement, issue) = app.export_requirement(requirement, *with_requests)?;
+            terminal.answer(&json!({ "requirement": requirement, "issue": issue }), |page| {
+                issue.lines().for_each(|line| page.line([line]))
+            });
+            return Ok(None);
+        }
+        EvolveCommand::Commit(consent) => {
+            let committed = app.commit_revision(consent.approval(global.yes))?;
+            terminal.answer(&committed, |page| evolution::committed(page, &committed, verbose));
+            return Ok(committed.error.as_ref().and_then(|error: &Error| terminal.fail(error, None)));
+        }
+        EvolveCommand::Simulate(args) => {
+            let simulation = app.simulate(&args.resolve())?;
+            terminal.answer(&simulation, |page| evolution::simulation(page, &simulation));
+            return Ok(None);
+        }
+    };
+    let decided = router.decide(&decision)?;
+    terminal.answer(&decided, |page| experiments::decision(page, &decided.decision));
+    Ok(None)
+}

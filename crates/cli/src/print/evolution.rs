@@ -1,0 +1,202 @@
+//! Use, pressures and the loop's steps, for people.
+
+use skillhold_app::evolution::{Hypothesis, PressureClass, Status, Stepped};
+use skillhold_app::route::scoreboard::Scoreboard;
+use skillhold_app::{Committed, KeptRequest, Overview, Pressed, Reported, Simulation, SkillUse};
+use skillhold_model::text::{clipped, count, one_line, some_of};
+
+use super::experiments::{decision, headline, spaced};
+use super::plan::more;
+use super::{BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, local_time};
+
+const MOST_SKILLS: usize = 15;
+const MOST_OF_A_CLASS: usize = 5;
+const NO_TEXT: &str =
+    "no request's text is kept, so none can be learned from; a rule that allows telemetry.usage.record starts that";
+
+pub(crate) fn requests(page: &mut Page, requests: &[KeptRequest]) {
+    if requests.is_empty() {
+        page.line(["No request has been kept here. A rule that allows telemetry.usage.record starts that."]);
+    }
+    let row = |kept: &KeptRequest| {
+        let top = kept.top.as_ref().map_or_else(|| Span::new(NOTABLE, "no match"), |top| Span::new(BOLD, top));
+        [Span::new(DIM, local_time(kept.at)), top, one_line(&kept.request).into()]
+    };
+    page.table("", &Vec::from_iter(requests.iter().map(row)), true);
+}
+
+pub(crate) fn forgotten(page: &mut Page, events: usize, intents: usize) {
+    page.line([format!("Forgot {}.", count(events, "event"))]);
+    if intents > 0 {
+        hint(
+            page,
+            &format!(
+                "the revision in force still has {}; `--all` forgets all that is not committed",
+                count(intents, "request")
+            ),
+        );
+    }
+}
+
+pub(crate) fn reported(page: &mut Page, Reported { feedback, skills, request }: &Reported) {
+    let said = some_of(skills.iter().map(|(skill, outcome)| format!("{} for {skill}", spaced(outcome))), 5);
+    let about =
+        request.as_ref().map(|request| format!(", on “{}”", clipped(&one_line(request), 60))).unwrap_or_default();
+    page.line([format!("Recorded {}{about}: {}.", feedback.id, if said.is_empty() { "no skill fits" } else { &said })]);
+}
+
+fn percent(share: Option<f64>) -> String {
+    share.map_or("-".into(), |share| format!("{:.0}%", share * 100.0))
+}
+
+pub(crate) fn overview(page: &mut Page, overview: &Overview, verbose: bool) {
+    let Overview { revision, entries, events, searches, skills, dead, .. } = overview;
+    let since = overview.window.start.strftime("%F");
+    page.line([
+        Span::new(BOLD, format!("Since {since}: ")),
+        format!("{}, of which {searches} are searches.", count(*events, "event")).into(),
+    ]);
+    let row = |SkillUse { name, tally, success_rate }: &SkillUse| {
+        let numbers = [tally.offered_first, tally.loads, tally.runs, tally.successes, tally.failures, tally.wrong]
+            .map(|number| number.to_string());
+        Vec::from_iter(
+            [Span::new(BOLD, name)]
+                .into_iter()
+                .chain(numbers.into_iter().chain([percent(*success_rate)]).map(Span::from)),
+        )
+    };
+    let (head, shown) = (
+        ["Skill", "First", "Loads", "Runs", "Worked", "Failed", "Wrong", "Success"],
+        if verbose { usize::MAX } else { MOST_SKILLS },
+    );
+    if !skills.is_empty() {
+        let head = Vec::from_iter(head.map(|word| Span::new(DIM, word)));
+        page.table("  ", &Vec::from_iter([head].into_iter().chain(skills.iter().take(shown).map(row))), true);
+        more(page, skills.len().saturating_sub(shown));
+    }
+    if !dead.is_empty() && *events > 0 {
+        page.hanging(
+            "",
+            Span::new(NOTABLE, format!("Not used, {}: {}", count(dead.len(), "skill"), some_of(dead, shown))),
+        );
+    }
+    let shared = match &overview.committed {
+        Some(committed) if committed == revision => ", as the project has it".to_owned(),
+        Some(committed) => format!("; the project has {committed}"),
+        None => String::new(),
+    };
+    page.line([
+        Span::new(BOLD, "In force: "),
+        format!("{revision}, with {}{shared}.", count(*entries, "change")).into(),
+    ]);
+    let is_listed = |one: &&Hypothesis| verbose || one.status.is_open() || one.status == Status::Promoted;
+    for one in overview.hypotheses.iter().filter(is_listed) {
+        headline(page, one, overview.experiments.iter().rfind(|experiment| experiment.hypothesis == one.id));
+    }
+    overview.decisions.iter().filter(|_| verbose).for_each(|one| decision(page, one));
+    if !overview.requirements.is_empty() {
+        hint(
+            page,
+            &format!(
+                "`skillhold evolve export ID` prints a requirement: {}",
+                some_of(overview.requirements.iter().rev().map(|one| &one.id), 5)
+            ),
+        );
+    }
+    match overview {
+        Overview { records: false, .. } => hint(page, "nothing is recorded, since the policy has `keep_days = 0`"),
+        Overview { keeps_text: false, .. } => hint(page, NO_TEXT),
+        Overview { pressures: 1.., .. } => {
+            hint(page, "`skillhold evolve pressures` shows the evidence, and `evolve step` acts on it")
+        }
+        _ => {}
+    }
+}
+
+pub(crate) fn pressures(page: &mut Page, pressures: &[Pressed], verbose: bool) {
+    if pressures.is_empty() {
+        page.line(["There is no pressure. One takes three distinct requests with the same sign."]);
+    }
+    for class in pressures.chunk_by(|a, b| a.pressure.class == b.pressure.class) {
+        let Some(kind) = class.first().map(|first| first.pressure.class) else { continue };
+        page.line([Span::new(if kind == PressureClass::NaturalUsage { GOOD } else { NOTABLE }.bold(), spaced(&kind))]);
+        let shown = if verbose { usize::MAX } else { MOST_OF_A_CLASS };
+        class.iter().take(shown).for_each(|one| pressure(page, one, verbose));
+        more(page, class.len().saturating_sub(shown));
+    }
+}
+
+pub(super) fn pressure(page: &mut Page, Pressed { pressure, examples }: &Pressed, verbose: bool) {
+    page.line([Span::new(BOLD, format!("  {} ", pressure.id)), Span::from(&pressure.summary)]);
+    let shown = if verbose { usize::MAX } else { usize::from(pressure.class != PressureClass::NaturalUsage) };
+    examples
+        .iter()
+        .take(shown)
+        .for_each(|request| page.line([Span::new(DIM, format!("    “{}”", clipped(&one_line(request), 110)))]));
+    if verbose {
+        page.line([Span::new(DIM, format!("    {}", pressure.evidence.join(" ")))]);
+    }
+}
+
+pub(crate) fn stepped(page: &mut Page, stepped: &Stepped) {
+    page.line([format!(
+        "Read {}, and found {}.",
+        count(stepped.events, "event"),
+        count(stepped.pressures, "pressure")
+    )]);
+    for one in &stepped.hypotheses {
+        headline(page, one, stepped.experiments.iter().find(|experiment| experiment.hypothesis == one.id));
+    }
+    stepped.decisions.iter().for_each(|one| decision(page, one));
+    if stepped.hypotheses.is_empty() {
+        page.line(["There is nothing new to propose."]);
+    }
+    if let Some(first) = stepped.awaiting.first() {
+        let ids = some_of(&stepped.awaiting, 5);
+        hint(
+            page,
+            &format!(
+                "awaiting a person: {ids}. `skillhold evolve show {first}`, and then `evolve decide {first} promote` or `reject`"
+            ),
+        );
+    }
+}
+
+pub(crate) fn committed(page: &mut Page, committed: &Committed, verbose: bool) {
+    match committed.written.operation {
+        Some(_) => super::authoring::written(page, &committed.written, &[], verbose),
+        None if committed.written.mutations.is_empty() => {
+            page.line([format!("The project has {} already.", committed.revision)])
+        }
+        None if committed.error.is_none() => {
+            hint(page, &format!("`--approve {}` writes this", committed.digest_sha256))
+        }
+        None => {}
+    }
+}
+
+pub(crate) fn simulation(page: &mut Page, simulation: &Simulation) {
+    let Simulation { requests, noisy, before, after, .. } = simulation;
+    page.line([Span::new(NOTABLE.bold(), "This is a simulation. "), "Nothing was recorded or promoted here.".into()]);
+    page.line([format!(
+        "A scripted agent made {}, ranked {}, with {noisy} random outcomes.",
+        count(*requests, "request"),
+        spaced(&simulation.mode)
+    )]);
+    simulation.steps.iter().for_each(|step| stepped(page, &Stepped { awaiting: Vec::new(), ..step.clone() }));
+    let exact = |share: Option<f64>| share.map_or("-".into(), |share| format!("{:.1}%", share * 100.0));
+    let row = |label: &str, [before, after]: [&Scoreboard; 2], of: fn(&Scoreboard) -> Option<f64>| {
+        of(before).map(|_| [label.to_owned(), exact(of(before)), exact(of(after))].map(Span::from))
+    };
+    let all = [&before.all, &after.all];
+    let rows = [
+        Some(["On the test requests", "Before", "After"].map(|word| Span::new(DIM, word))),
+        row("Hit@1", all, |scores| scores.hit_at_1),
+        row("Hit@1 of skills with no traffic", [&before.without_traffic, &after.without_traffic], |scores| {
+            scores.hit_at_1
+        }),
+        row("Real requests kept", all, |scores| scores.kept),
+        row("Off-topic requests refused", all, |scores| scores.refused),
+    ];
+    page.table("", &Vec::from_iter(rows.into_iter().flatten()), false);
+}

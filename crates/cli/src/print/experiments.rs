@@ -1,0 +1,133 @@
+//! A hypothesis for people: its diff, its experiments and its decisions.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use skillhold_app::evolution::{Decision, Diff, Entry, Experiment, Holding, Hypothesis, Ruling, Status, word};
+use skillhold_app::{Dossier, Shown};
+use skillhold_model::text::{clipped, count, some_of};
+
+use super::plan::more;
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint};
+
+/// Only intents are ever left out of a diff.
+const MOST_INTENTS: usize = 12;
+
+pub(super) fn spaced(variant: &impl Serialize) -> String {
+    word(variant).replace('_', " ")
+}
+
+pub(super) fn headline(page: &mut Page, hypothesis: &Hypothesis, last: Option<&Experiment>) {
+    let style = match hypothesis.status {
+        Status::Passed | Status::Won | Status::Promoted => GOOD,
+        Status::Proposed | Status::Live => ADVICE,
+        Status::Failed | Status::RolledBack => BAD,
+        Status::Rejected | Status::Undone => DIM,
+    };
+    let class = format!(" ({}): {}", spaced(&hypothesis.adaptation_class), clipped(&hypothesis.statement, 200));
+    page.line([
+        Span::new(BOLD, format!("{} ", hypothesis.id)),
+        Span::new(style.bold(), spaced(&hypothesis.status)),
+        class.into(),
+    ]);
+    if let Some(last) = last {
+        page.line([Span::new(DIM, format!("  {} {}: {}", last.id, spaced(&last.stage), last.reason))]);
+    }
+}
+
+pub(crate) fn decision(page: &mut Page, decision: &Decision) {
+    let Decision { id, hypothesis, actor, reason, revision, .. } = decision;
+    let done = match decision.ruling {
+        Ruling::Start => "started a live experiment of",
+        Ruling::Promote => "promoted",
+        Ruling::Reject => "rejected",
+        Ruling::RollBack => "rolled back",
+        Ruling::Undo => "undid",
+    };
+    let who = format!("{} ({})", spaced(&actor.role), actor.model_or_agent.as_ref().unwrap_or(&actor.id));
+    page.line([
+        Span::new(BOLD, format!("{id} ")),
+        format!("{who} {done} {hypothesis}: {reason}. {revision} is in force.").into(),
+    ]);
+}
+
+pub(crate) fn entries(page: &mut Page, entries: &[Entry]) {
+    entries.iter().for_each(|entry| page.line([format!("  {entry}")]));
+}
+
+fn diff(page: &mut Page, diff: &Diff, verbose: bool) {
+    for (mark, style, entries) in [("+", GOOD, &diff.added), ("-", BAD, &diff.removed)] {
+        let (intents, others): (Vec<_>, Vec<_>) =
+            entries.iter().partition(|entry| matches!(entry, Entry::Intent { .. }));
+        let shown = if verbose { usize::MAX } else { MOST_INTENTS };
+        others
+            .iter()
+            .chain(intents.iter().take(shown))
+            .for_each(|entry| page.line([Span::new(style, format!("  {mark} ")), entry.to_string().into()]));
+        more(page, intents.len().saturating_sub(shown));
+    }
+}
+
+fn experiment(page: &mut Page, experiment: &Experiment) {
+    let Experiment { id, stage, status, reason, cohorts: [control, treatment], .. } = experiment;
+    page.line([Span::new(BOLD, format!("{id} {}, {}: ", spaced(stage), spaced(status))), reason.into()]);
+    for checked in &experiment.guardrails {
+        let style = match checked.verdict {
+            Holding::Passed => GOOD,
+            Holding::Breached => BAD,
+            Holding::Undecided | Holding::Missing => NOTABLE,
+        };
+        let value = checked.value.as_ref().map(|value| format!(": it is {value}")).unwrap_or_default();
+        page.line([
+            Span::new(style, format!("  {} ", spaced(&checked.verdict))),
+            format!("{}{value}", checked.guardrail).into(),
+        ]);
+    }
+    let head = ["Fitness".to_owned(), control.revision.to_string(), treatment.revision.to_string()]
+        .map(|text| Span::new(DIM, text));
+    let row = |merit| {
+        let [before, after] = [control, treatment].map(|arm| arm.fitness.get(merit).map_or("-".into(), f64::to_string));
+        [spaced(merit), before, after].map(Span::from)
+    };
+    let merits = BTreeSet::from_iter(control.fitness.keys().chain(treatment.fitness.keys()));
+    page.table("  ", &Vec::from_iter([head].into_iter().chain(merits.into_iter().map(row))), false);
+}
+
+/// What a person needs in order to decide.
+pub(crate) fn case(page: &mut Page, dossier: &Dossier, verbose: bool) {
+    let hypothesis = &dossier.hypothesis;
+    headline(page, hypothesis, None);
+    let proposer = hypothesis.proposer.model_or_agent.as_ref().unwrap_or(&hypothesis.proposer.id);
+    let cited = if hypothesis.pressures.is_empty() { "no pressure".into() } else { some_of(&hypothesis.pressures, 4) };
+    page.line([Span::new(DIM, format!("  By {proposer}, for {cited}. It expects a {}.", hypothesis.expected_outcome))]);
+    dossier.diff.iter().for_each(|own| diff(page, own, verbose));
+    let costs = hypothesis.complexity_delta.iter().filter(|(_, amount)| **amount != 0.0);
+    let costs = some_of(costs.map(|(cost, amount)| format!("{} {amount:+}", spaced(cost))), usize::MAX);
+    page.hanging("  Complexity: ", if costs.is_empty() { "unchanged".into() } else { costs.into() });
+    dossier.experiments.iter().for_each(|one| experiment(page, one));
+    dossier.decisions.iter().for_each(|one| decision(page, one));
+}
+
+pub(crate) fn dossier(page: &mut Page, dossier: &Dossier, verbose: bool) {
+    case(page, dossier, verbose);
+    dossier
+        .requirements
+        .iter()
+        .for_each(|one| hint(page, &format!("`skillhold evolve export {}` prints it as an issue", one.id)));
+    if let Hypothesis { id, status: Status::Passed | Status::Won, .. } = &dossier.hypothesis {
+        hint(page, &format!("`skillhold evolve decide {id} promote` puts it in force"));
+    }
+}
+
+pub(crate) fn shown(page: &mut Page, shown: &Shown, verbose: bool) {
+    match shown {
+        Shown::Hypothesis(own) => dossier(page, own, verbose),
+        Shown::Pressure { pressure } => super::evolution::pressure(page, pressure, true),
+        Shown::Revision { id, digest, parent, entries, diff: own } => {
+            let parent = parent.as_ref().map(|parent| format!(", after {parent}")).unwrap_or_default();
+            page.line([Span::new(BOLD, id), format!("{parent}, with {} in all", count(*entries, "change")).into()]);
+            page.line([Span::new(DIM, format!("  {digest}"))]);
+            diff(page, own, verbose);
+        }
+    }
+}

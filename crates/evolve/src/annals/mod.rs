@@ -1,0 +1,46 @@
+//! Where a loop's events, revisions and history are kept. Each catalog has a scope of its own there.
+
+mod sqlite;
+
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+
+use jiff::Timestamp;
+use skillhold_model::Result;
+use skillhold_model::envelope::Uuid;
+
+pub use self::sqlite::Sqlite;
+use crate::{Event, History, Revision, RevisionId, Serving};
+
+pub trait Annals: Debug + Send + Sync {
+    /// The event survives a kill.
+    fn record(&self, scope: &str, event: &Event) -> Result<()>;
+    /// The event also survives a power cut. Of those with one `once`, only the first is kept. Returns its number.
+    fn report(&self, scope: &str, event: &Event, once: &str) -> Result<u64>;
+    /// The events with this correlation id, oldest first, each with its number.
+    fn episode(&self, scope: &str, id: Uuid) -> Result<Vec<(u64, Event)>>;
+    fn event(&self, scope: &str, number: u64) -> Result<Option<Event>>;
+    /// The highest number that an event has.
+    fn last(&self) -> Result<u64>;
+    /// Shows `visit` the events after the number `after` and from the time `since`, oldest first.
+    fn scan(&self, scope: &str, after: u64, since: Timestamp, visit: &mut dyn FnMut(u64, Event)) -> Result<()>;
+    /// Deletes the events of every scope that are older than `before`, and overwrites their bytes.
+    fn expire(&self, before: Timestamp) -> Result<()>;
+    /// The same for all the events of one scope, and with `wholly` its revisions and history. Returns how many events.
+    fn forget(&self, scope: &str, wholly: bool) -> Result<usize>;
+
+    fn serving(&self, scope: &str) -> Result<Serving>;
+    /// With its version.
+    fn history(&self, scope: &str) -> Result<(u64, History)>;
+    fn revision(&self, scope: &str, id: &RevisionId) -> Result<Option<Revision>>;
+    /// Replaces the history, adds the `new` revisions, and drops all but the `kept`. Does nothing, and returns false,
+    /// if the history is no longer at `version`.
+    fn commit(
+        &self,
+        scope: &str,
+        version: u64,
+        history: &History,
+        new: &[&Revision],
+        kept: &BTreeSet<RevisionId>,
+    ) -> Result<bool>;
+}

@@ -1,0 +1,189 @@
+//! The annals in `usage.db`. That is apart from the ledger, so that a search never waits for an install.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OptionalExtension, params};
+use skillhold_model::Result;
+use skillhold_model::envelope::Uuid;
+use skillhold_store::database::{Database, Fallible, Schema, json};
+
+use super::Annals;
+use crate::{Event, History, Revision, RevisionId, Serving};
+
+const SCHEMA: Schema = Schema {
+    file: "usage.db",
+    noun: "record of use",
+    migrations: &["
+        CREATE TABLE events (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT NOT NULL, at INTEGER NOT NULL,
+            correlation BLOB NOT NULL, once TEXT, record TEXT NOT NULL);
+        CREATE INDEX events_by_correlation ON events (correlation);
+        CREATE UNIQUE INDEX events_once ON events (once) WHERE once IS NOT NULL;
+        CREATE TABLE loops (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, serving TEXT NOT NULL, history TEXT NOT NULL);
+        CREATE TABLE revisions (scope TEXT NOT NULL, id TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (scope, id));
+    "],
+};
+/// Closing folds the log into the file, which flushes the disk. A quick command leaves a log this short to the next.
+const SHORT_LOG_BYTES: u64 = 256 * 1024;
+
+#[derive(Debug)]
+pub struct Sqlite(Mutex<Database>);
+
+impl Sqlite {
+    pub fn path(data: &Path) -> PathBuf {
+        data.join(SCHEMA.file)
+    }
+
+    /// Those of the data folder `data`, which are made if need be.
+    pub fn create(data: &Path) -> Result<Self> {
+        Self::new(Database::create(data, &SCHEMA)?, data)
+    }
+
+    /// The same for a reader. With none there, they are empty.
+    pub fn open(data: &Path) -> Result<Self> {
+        Self::new(Database::open(data, &SCHEMA)?, data)
+    }
+
+    pub fn in_memory() -> Result<Self> {
+        Ok(Self(Database::in_memory(&SCHEMA)?.into()))
+    }
+
+    fn new(database: Database, data: &Path) -> Result<Self> {
+        let [_, log] = SCHEMA.files(data);
+        let is_short = log.metadata().map_or(0, |log| log.len()) < SHORT_LOG_BYTES;
+        database.with(|db| {
+            db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_short)?;
+            Ok(db.pragma_update(None, "secure_delete", true)?)
+        })?;
+        Ok(Self(database.into()))
+    }
+
+    fn database(&self) -> MutexGuard<'_, Database> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn one<R: serde::de::DeserializeOwned>(&self, sql: &str, values: impl rusqlite::Params) -> Result<Option<R>> {
+        Ok(self.database().records::<i64, R>(sql, values)?.pop().map(|(_, record)| record))
+    }
+
+    /// The log still has what was deleted.
+    fn wipe_log(&self) -> Result<()> {
+        self.database().with(|db| Ok(db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?))
+    }
+}
+
+fn insert(db: &Connection, scope: &str, event: &Event, once: Option<&str>) -> Fallible<()> {
+    let sql = "INSERT OR IGNORE INTO events (scope, at, correlation, once, record) VALUES (?, ?, ?, ?, ?)";
+    let values = params![scope, event.at.as_second(), event.correlation_id.as_bytes(), once, json(event)?];
+    Ok(db.prepare_cached(sql)?.execute(values).map(drop)?)
+}
+
+impl Annals for Sqlite {
+    fn record(&self, scope: &str, event: &Event) -> Result<()> {
+        self.database().write(false, |db| insert(db, scope, event, None))
+    }
+
+    fn report(&self, scope: &str, event: &Event, once: &str) -> Result<u64> {
+        self.database().write(true, |db| {
+            insert(db, scope, event, Some(once))?;
+            Ok(db
+                .query_row("SELECT number FROM events WHERE once = ?", [once], |row| row.get::<_, i64>(0))?
+                .cast_unsigned())
+        })
+    }
+
+    fn episode(&self, scope: &str, id: Uuid) -> Result<Vec<(u64, Event)>> {
+        let sql =
+            "SELECT number, record FROM events WHERE correlation = ? AND scope = ? ORDER BY number DESC LIMIT 200";
+        let rows = self.database().records::<i64, Event>(sql, params![id.as_bytes(), scope])?;
+        Ok(rows.into_iter().rev().map(|(number, event)| (number.cast_unsigned(), event)).collect())
+    }
+
+    fn event(&self, scope: &str, number: u64) -> Result<Option<Event>> {
+        self.one("SELECT 0, record FROM events WHERE number = ? AND scope = ?", params![number.cast_signed(), scope])
+    }
+
+    fn last(&self) -> Result<u64> {
+        let sql = "SELECT coalesce(max(number), 0) FROM events";
+        self.database().with(|db| Ok(db.query_row(sql, [], |row| row.get::<_, i64>(0))?.cast_unsigned()))
+    }
+
+    fn scan(&self, scope: &str, after: u64, since: Timestamp, visit: &mut dyn FnMut(u64, Event)) -> Result<()> {
+        self.database().with(|db| {
+            let sql = "SELECT number, record FROM events WHERE number > ? AND scope = ? AND at >= ? ORDER BY number";
+            let mut statement = db.prepare_cached(sql)?;
+            let mut rows = statement.query(params![after.cast_signed(), scope, since.as_second()])?;
+            while let Some(row) = rows.next()? {
+                visit(row.get::<_, i64>(0)?.cast_unsigned(), serde_json::from_str(row.get_ref(1)?.as_str()?)?);
+            }
+            Ok(())
+        })
+    }
+
+    fn expire(&self, before: Timestamp) -> Result<()> {
+        // Events come in order of time, so the first tells whether there is anything to do.
+        let sql = "SELECT at FROM events ORDER BY number LIMIT 1";
+        let oldest = self.database().with(|db| Ok(db.query_row(sql, [], |row| row.get::<_, i64>(0)).optional()?))?;
+        if oldest.is_none_or(|oldest| oldest >= before.as_second()) {
+            return Ok(());
+        }
+        let sql = "DELETE FROM events WHERE number < coalesce((SELECT number FROM events WHERE at >= ? ORDER BY number LIMIT 1), 1 << 62)";
+        self.database().write(false, |db| Ok(db.execute(sql, [before.as_second()])?))?;
+        self.wipe_log()
+    }
+
+    fn forget(&self, scope: &str, wholly: bool) -> Result<usize> {
+        let events = self.database().write(true, |db| {
+            for table in ["loops", "revisions"].into_iter().filter(|_| wholly) {
+                db.execute(&format!("DELETE FROM {table} WHERE scope = ?"), [scope])?;
+            }
+            Ok(db.execute("DELETE FROM events WHERE scope = ?", [scope])?)
+        })?;
+        self.wipe_log().map(|()| events)
+    }
+
+    fn serving(&self, scope: &str) -> Result<Serving> {
+        Ok(self.one("SELECT 0, serving FROM loops WHERE scope = ?", [scope])?.unwrap_or_default())
+    }
+
+    fn history(&self, scope: &str) -> Result<(u64, History)> {
+        let row = self
+            .database()
+            .records::<i64, History>("SELECT version, history FROM loops WHERE scope = ?", [scope])?
+            .pop();
+        Ok(row.map(|(version, history)| (version.cast_unsigned(), history)).unwrap_or_default())
+    }
+
+    fn revision(&self, scope: &str, id: &RevisionId) -> Result<Option<Revision>> {
+        self.one("SELECT 0, record FROM revisions WHERE scope = ? AND id = ?", [scope, &id.to_string()])
+    }
+
+    fn commit(
+        &self,
+        scope: &str,
+        version: u64,
+        history: &History,
+        new: &[&Revision],
+        kept: &BTreeSet<RevisionId>,
+    ) -> Result<bool> {
+        self.database().write(true, |db| {
+            let sql = "INSERT INTO loops VALUES (?1, ?2 + 1, ?3, ?4) ON CONFLICT (scope)
+                       DO UPDATE SET version = ?2 + 1, serving = ?3, history = ?4 WHERE version = ?2";
+            if db.execute(sql, params![scope, version.cast_signed(), json(&history.serving)?, json(history)?])? == 0 {
+                return Ok(false);
+            }
+            for revision in new {
+                db.execute(
+                    "INSERT OR IGNORE INTO revisions VALUES (?, ?, ?)",
+                    [scope, &revision.id.to_string(), &json(revision)?],
+                )?;
+            }
+            let sql = "DELETE FROM revisions WHERE scope = ? AND id NOT IN (SELECT value FROM json_each(?))";
+            Ok(db.execute(sql, [scope, &json(kept)?]).map(|_| true)?)
+        })
+    }
+}

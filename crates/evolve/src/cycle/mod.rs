@@ -1,0 +1,148 @@
+//! One turn of the loop: the history as it was read, what is changed in it, and the one write that keeps that.
+
+mod deciding;
+mod proposing;
+mod stepping;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+use skillhold_model::{Code, Error, Result};
+
+pub use self::proposing::Proposal;
+pub use self::stepping::Stepped;
+use crate::replay::{self, Case};
+use crate::{
+    Annals, Catalog, Diff, Episodes, Guardrail, History, HypothesisId, Pressure, Revision, RevisionId, Stamp, Status,
+    Window, pressure,
+};
+
+/// The limits that people have set.
+#[derive(Debug, Clone)]
+pub struct Rules {
+    pub stamp: Stamp,
+    /// How far back evidence is gathered, and how long what is of no more use is kept.
+    pub window: SignedDuration,
+    pub retention: SignedDuration,
+    /// How many consumers must agree before anything counts.
+    pub least_consumers: usize,
+    pub out_of_scope: Vec<String>,
+    pub guardrails: Vec<Guardrail>,
+    /// The rule that lets policy promote presentation changes, if one does.
+    pub promoter: Option<String>,
+    /// Whether policy tries those live first.
+    pub goes_live: bool,
+}
+
+/// What has happened in the window.
+#[derive(Debug)]
+pub struct Observed {
+    pub window: Window,
+    pub episodes: Episodes,
+    pub pressures: Vec<Pressure>,
+    pub(crate) cases: Vec<Case>,
+}
+
+#[derive(Debug)]
+pub struct Cycle<'a> {
+    annals: &'a dyn Annals,
+    scope: String,
+    rules: Rules,
+    now: Timestamp,
+    version: u64,
+    pub history: History,
+    /// The revision in force, and the one that the project has committed.
+    pub current: Revision,
+    pub committed: Option<RevisionId>,
+    drafts: BTreeMap<RevisionId, Revision>,
+}
+
+impl<'a> Cycle<'a> {
+    pub fn open(annals: &'a dyn Annals, scope: String, committed: Option<Revision>, rules: Rules) -> Result<Self> {
+        let ((version, history), now) = (annals.history(&scope)?, Timestamp::now());
+        let drafts = BTreeMap::from_iter(committed.map(|revision| (revision.id.clone(), revision)));
+        let committed = drafts.keys().next().cloned();
+        let mut cycle =
+            Self { annals, scope, rules, now, version, history, current: Revision::base(), committed, drafts };
+        if let Some(id) = cycle.history.serving.in_force(cycle.committed.as_ref()) {
+            cycle.current = cycle.revision(id)?;
+        }
+        Ok(cycle)
+    }
+
+    pub fn revision(&self, id: &RevisionId) -> Result<Revision> {
+        let base = (*id == Revision::base_id()).then(Revision::base);
+        let found = base
+            .or(self.drafts.get(id).cloned())
+            .map_or_else(|| self.annals.revision(&self.scope, id), |known| Ok(Some(known)))?;
+        found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no revision {id}, or it is no longer kept")))
+    }
+
+    /// What `revision` changes in its parent. One that came with the project may have no parent here.
+    pub fn diff(&self, revision: &Revision) -> Result<Diff> {
+        let parent = match revision.parent.as_ref().map(|id| self.revision(id)).transpose() {
+            Err(error) if error.code == Code::NotFound => None,
+            other => other?,
+        };
+        Ok(revision.entries.since(&parent.unwrap_or_else(Revision::base).entries))
+    }
+
+    pub fn change(&self, id: &HypothesisId) -> Result<Diff> {
+        self.diff(&self.revision(&self.history.hypothesis(id)?.revision)?)
+    }
+
+    /// The revision in force with `diff` made to it.
+    fn draft(&mut self, diff: &Diff) -> Revision {
+        let revision = Revision::new(Some(self.current.id.clone()), self.current.entries.with(diff));
+        self.drafts.insert(revision.id.clone(), revision.clone());
+        revision
+    }
+
+    fn since(&self, age: SignedDuration) -> Timestamp {
+        self.now.saturating_sub(age).unwrap_or(Timestamp::MIN)
+    }
+
+    /// The requests of the episodes that `evidence` cites, where they are kept.
+    pub fn requests_behind(&self, evidence: &[String]) -> Result<Vec<String>> {
+        let mut requests = Vec::new();
+        for number in evidence.iter().filter_map(|reference| reference.rsplit('-').next()?.parse().ok()) {
+            let Some(event) = self.annals.event(&self.scope, number)? else { continue };
+            let episode = self.annals.episode(&self.scope, event.correlation_id)?;
+            requests.extend(episode.iter().find_map(|(_, event)| event.request().map(str::to_owned)));
+        }
+        Ok(requests)
+    }
+
+    fn request(&self, event: u64) -> Result<Option<String>> {
+        Ok(self.annals.event(&self.scope, event)?.and_then(|event| event.request().map(str::to_owned)))
+    }
+
+    pub fn observe(&self, catalog: &mut dyn Catalog) -> Result<Observed> {
+        let window = Window { start: self.since(self.rules.window.min(self.rules.retention)), end: None };
+        let mut episodes = Episodes::default();
+        self.annals.scan(&self.scope, 0, window.start, &mut |number, event| episodes.add(number, event))?;
+        let texts = |number| self.request(number);
+        let pressures = pressure::gather(&episodes, &texts, catalog, &self.rules, window)?;
+        Ok(Observed { cases: replay::cases(&episodes, &texts)?, window, episodes, pressures })
+    }
+
+    /// Keeps all that has been done, unless someone else has changed the history meanwhile.
+    pub fn save(&mut self) -> Result<()> {
+        // A revision may hold requests, so one that was turned down is kept no longer than they are.
+        let horizon = self.since(self.rules.retention);
+        let is_wanted = |status: Status, at| status.is_open() || status == Status::Promoted || at > horizon;
+        let mut kept = BTreeSet::from([self.current.id.clone()]);
+        kept.extend(self.history.serving.promoted.clone());
+        for hypothesis in self.history.hypotheses.iter().filter(|one| is_wanted(one.status, one.at)) {
+            let sides = self.history.experiments_of(&hypothesis.id).flat_map(|one| &one.cohorts);
+            kept.extend(sides.map(|arm| arm.revision.clone()).chain([hypothesis.revision.clone()]));
+        }
+        let new = Vec::from_iter(self.drafts.values().filter(|revision| kept.contains(&revision.id)));
+        if !self.annals.commit(&self.scope, self.version, &self.history, &new, &kept)? {
+            let error = Error::new(Code::StalePlan, "nothing was decided: someone else has just moved the loop on");
+            return Err(error.hint("look at it again"));
+        }
+        self.version += 1;
+        Ok(())
+    }
+}

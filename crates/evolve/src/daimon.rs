@@ -1,0 +1,115 @@
+//! The daimon: proposals from pressures, by fixed rules and with no language model. It decides nothing.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jiff::Timestamp;
+use skillhold_model::SkillName;
+use skillhold_model::text::count;
+
+use crate::pressure::{LEAST_REQUESTS, Sign};
+use crate::replay::Case;
+use crate::score::Want;
+use crate::{Catalog, Diff, Entry, Layer, Observed, Pressure, Proposal, RequestKey, Rules, Use};
+
+/// How many intents a skill learns, and how many once only the requests that missed it are taken.
+const MOST_INTENTS: [usize; 2] = [16, 24];
+const MOST_INTENTS_IN_ALL: usize = 20_000;
+/// It takes more evidence to stop offering a skill.
+const LEAST_FOR_A_MERGE: usize = 5;
+
+/// Teaches each skill the requests that it has met. Those from before `since` have been refused once.
+pub(crate) fn intents(
+    observed: &Observed,
+    layer: &Layer,
+    since: Option<Timestamp>,
+    catalog: &dyn Catalog,
+    rules: &Rules,
+) -> Option<Proposal> {
+    let cases = Vec::from_iter(observed.cases.iter().filter(|case| Some(case.at) > since));
+    let latest = HashMap::<_, _>::from_iter(cases.iter().map(|case| (case.key, *case)));
+    let (mut diff, mut known) = (Diff::default(), BTreeMap::<&SkillName, BTreeSet<RequestKey>>::new());
+    for entry in &layer.0 {
+        let Entry::Intent { skill, text } = entry else { continue };
+        let key = RequestKey::of(&catalog.words(text));
+        let is_denied = |case: &&Case| match &case.want {
+            Want::Skills(skills) => !skills.iter().any(|other| **other == *skill),
+            Want::Not(wrong) => **wrong == *skill,
+            Want::Nothing => true,
+        };
+        match latest.get(&key).is_some_and(is_denied) {
+            true => diff.removed.push(entry.clone()),
+            false => _ = known.entry(skill).or_default().insert(key),
+        }
+    }
+    let mut lessons = BTreeMap::<&SkillName, Vec<&Case>>::new();
+    cases
+        .iter()
+        .filter_map(|case| Some((case.want.skill()?, case)))
+        .for_each(|(skill, case)| lessons.entry(skill).or_default().push(case));
+    for (skill, mut cases) in lessons {
+        let own = known.entry(skill).or_default();
+        let consumers = BTreeSet::from_iter(cases.iter().flat_map(|case| &case.consumers));
+        if (own.is_empty() && cases.len() < LEAST_REQUESTS)
+            || consumers.len() < rules.least_consumers
+            || catalog.facts(skill).is_none()
+        {
+            continue;
+        }
+        cases.sort_by_key(|case| case.was_met);
+        for case in cases {
+            let most = if case.was_met { MOST_INTENTS[0] } else { MOST_INTENTS[1] };
+            if own.len() < most && layer.0.len() + diff.added.len() < MOST_INTENTS_IN_ALL && own.insert(case.key) {
+                diff.added.push(Entry::Intent { skill: skill.clone(), text: case.text.clone() });
+            }
+        }
+    }
+    let skills = BTreeSet::from_iter(diff.entries().flat_map(Entry::skills));
+    let is_cause = |pressure: &&Pressure| {
+        matches!(pressure.sign, Sign::RankedLow | Sign::Switched | Sign::SearchedAgain | Sign::ReportedWrong)
+            && pressure.skills.iter().any(|skill| skills.contains(skill))
+    };
+    let pressures = Vec::from_iter(observed.pressures.iter().filter(is_cause).map(|pressure| pressure.id.clone()));
+    let (skills, requests) = (count(skills.len(), "skill"), count(diff.added.len(), "request"));
+    let statement = format!("Teaching {skills} {requests} that they have met puts the right skill first more often");
+    (!pressures.is_empty()).then(|| Proposal { diff, pressures, statement: Some(statement), ..Proposal::default() })
+}
+
+/// What else `pressure` calls for, if anything.
+pub(crate) fn remedy(
+    pressure: &Pressure,
+    uses: &BTreeMap<&SkillName, Use>,
+    catalog: &mut dyn Catalog,
+) -> Option<Proposal> {
+    let (first, second) = (pressure.skills.first().cloned(), pressure.skills.get(1).cloned());
+    let (facts, topic) = (first.as_ref().and_then(|skill| catalog.facts(skill)), pressure.topic.as_deref());
+    let routed = facts.as_ref().and_then(|facts| facts.routed);
+    let has_worked = first.as_ref().and_then(|skill| uses.get(skill)).is_some_and(|tally| tally.successes > 0);
+    let entry = match pressure.sign {
+        Sign::LoadedTogether => Entry::Companion { skill: first?, with: second? },
+        Sign::Misnamed if facts.is_none() => Entry::Alias { name: first?, skill: second? },
+        Sign::Switched if !has_worked && pressure.requests >= LEAST_FOR_A_MERGE => {
+            Entry::Merge { skill: first?, into: second? }
+        }
+        Sign::SearchedAgain if routed == Some(true) => Entry::Place { skill: first?, routed: false },
+        Sign::ReportedWrong if routed == Some(false) && !has_worked => Entry::Place { skill: first?, routed: true },
+        Sign::ScriptFails | Sign::ReportedFailing => catalog
+            .newer_version(first.as_ref()?)
+            .filter(|entry| catalog.widens(entry) == Some(false))
+            .unwrap_or_else(|| {
+                let need = topic.map_or("Mend the instructions, which keep failing".into(), |script| {
+                    format!("Mend {script}, which keeps failing")
+                });
+                Entry::Escalation { skill: first, need }
+            }),
+        Sign::LacksProgram => Entry::Escalation {
+            skill: first,
+            need: format!("Ship {}, do without it, or say that it is needed", topic?),
+        },
+        Sign::Unmet => {
+            Entry::Escalation { skill: None, need: format!("Write a skill for requests with “{}”", topic?) }
+        }
+        _ => return None,
+    };
+    let diff = Diff { added: vec![entry], removed: Vec::new() };
+    Some(Proposal { diff, pressures: vec![pressure.id.clone()], ..Proposal::default() })
+}

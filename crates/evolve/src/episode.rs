@@ -1,0 +1,308 @@
+//! Events gathered into episodes: a search, and all that came of it. They hold no text, so that a million fit in memory.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use skillhold_model::SkillName;
+use skillhold_model::envelope::Uuid;
+
+use crate::event::{hash, id_of};
+use crate::{Cohort, Deed, Event, ExperimentId, Outcome, RequestKey};
+
+/// A load with no correlation id belongs to a search that offered the skill this recently, among this many.
+const JOINING: (SignedDuration, usize) = (SignedDuration::from_mins(10), 8);
+/// A search that follows a fruitless one this soon is another try at the same task.
+const RETRYING: SignedDuration = SignedDuration::from_mins(2);
+const MOST_STEPS: usize = 64;
+
+pub(crate) type Name = Arc<SkillName>;
+
+#[derive(Debug)]
+pub(crate) struct Episode {
+    /// The number and the time of its first event.
+    pub number: u64,
+    pub at: Timestamp,
+    pub consumer: Arc<String>,
+    pub key: RequestKey,
+    pub offer: Option<Offer>,
+    pub steps: Vec<(u64, Step)>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Offer {
+    pub ranking: Box<[Name]>,
+    pub companions: Box<[Name]>,
+    pub fits: bool,
+    pub micros: u32,
+    pub has_text: bool,
+    /// How many fruitless searches came right before it.
+    pub retries: u8,
+    pub cohort: Option<Cohort>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Step {
+    Load(Name),
+    Miss(Name),
+    Run { skill: Name, script: Arc<String>, has_failed: bool, lacks: Option<Arc<String>> },
+    Denial(Option<Name>, Arc<String>),
+    Report(Outcome, Option<Name>),
+}
+
+#[derive(Debug, Default)]
+pub struct Episodes {
+    pub(crate) all: Vec<Episode>,
+    /// The number of the last event that was added.
+    pub last: u64,
+    pub events: usize,
+    /// Only this experiment's cohorts are kept.
+    experiment: Option<ExperimentId>,
+    by_id: HashMap<Uuid, usize>,
+    names: HashSet<Name>,
+    words: HashSet<Arc<String>>,
+}
+
+/// How one skill has fared.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Use {
+    pub offered_first: usize,
+    pub loads: usize,
+    pub runs: usize,
+    pub successes: usize,
+    pub failures: usize,
+    pub wrong: usize,
+    pub last_used: Option<Timestamp>,
+}
+
+fn shared<T: Eq + Hash>(known: &mut HashSet<Arc<T>>, value: T) -> Arc<T> {
+    known.get(&value).cloned().unwrap_or_else(|| {
+        let new = Arc::new(value);
+        known.insert(Arc::clone(&new));
+        new
+    })
+}
+
+impl Episodes {
+    /// For the events after the number `last`, with the cohorts of `experiment`.
+    pub fn new(last: u64, experiment: Option<ExperimentId>) -> Self {
+        Self { last, experiment, ..Self::default() }
+    }
+
+    pub fn add(&mut self, number: u64, Event { at, actor, correlation_id, deed, .. }: Event) {
+        (self.last, self.events) = (number, self.events + 1);
+        let consumer = shared(&mut self.words, actor.id);
+        let mut name = |name| shared(&mut self.names, name);
+        let mut word = |word| shared(&mut self.words, word);
+        let step = match deed {
+            Deed::Find(search) => {
+                let before = self.all.iter().rev().take(JOINING.1).find(|other| other.consumer == consumer);
+                let before = before.filter(|other| other.steps.is_empty() && at.duration_since(other.at) < RETRYING);
+                let offer = Offer {
+                    ranking: search.offered.into_iter().map(&mut name).collect(),
+                    companions: search.companions.into_iter().map(&mut name).collect(),
+                    fits: search.fits,
+                    micros: search.micros,
+                    has_text: search.request.is_some(),
+                    retries: before
+                        .and_then(|other| other.offer.as_ref())
+                        .map_or(0, |offer| offer.retries.saturating_add(1)),
+                    cohort: search.cohort.filter(|_| search.experiment == self.experiment),
+                };
+                self.by_id.insert(correlation_id, self.all.len());
+                let (key, offer) = (search.request_key, Some(offer));
+                return self.all.push(Episode { number, at, consumer, key, offer, steps: Vec::new() });
+            }
+            Deed::Load { skill } => Step::Load(name(skill)),
+            Deed::Miss { name: asked } => Step::Miss(name(asked)),
+            Deed::Run { skill, script, exit_code, lacks } => Step::Run {
+                skill: name(skill),
+                script: word(script),
+                has_failed: exit_code != Some(0),
+                lacks: lacks.map(word),
+            },
+            Deed::Denial { skill, permission } => Step::Denial(skill.map(name), word(permission)),
+            Deed::Feedback { outcome, skill, .. } => Step::Report(outcome, skill.map(name)),
+        };
+        let known = self.by_id.get(&correlation_id).copied().or_else(|| self.awaiting(&step, &consumer, at));
+        let place = known.unwrap_or_else(|| {
+            // With no request to tell two reports apart, those that say the same on one day are one.
+            let key = match &step {
+                Step::Report(..) => hash(&format!("{consumer} {step:?} {}", at.as_second() / 86_400)),
+                _ => number,
+            };
+            self.all.push(Episode { number, at, consumer, key: RequestKey(key), offer: None, steps: Vec::new() });
+            self.all.len() - 1
+        });
+        self.by_id.insert(correlation_id, place);
+        self.all.get_mut(place).into_iter().for_each(|episode| episode.take(number, &step));
+    }
+
+    /// A hook has no way to hand an id on, and a model may drop one.
+    fn awaiting(&self, step: &Step, consumer: &Arc<String>, at: Timestamp) -> Option<usize> {
+        let Step::Load(skill) = step else { return None };
+        let mut recent = self.all.iter().enumerate().rev().take(JOINING.1);
+        let found = recent.find(|(_, episode)| {
+            let is_offered = episode.offer.as_ref().is_some_and(|offer| offer.rank_of(skill).is_some());
+            let follows_miss = matches!(episode.steps.as_slice(), [(_, Step::Miss(_))]);
+            episode.consumer == *consumer && at.duration_since(episode.at) < JOINING.0 && (is_offered || follows_miss)
+        });
+        found.filter(|(_, episode)| episode.first_report().is_none()).map(|(place, _)| place)
+    }
+
+    pub fn searches(&self) -> usize {
+        self.all.iter().filter(|episode| episode.offer.is_some()).count()
+    }
+
+    /// The skills that its reports are about, each with the last word on it.
+    pub fn reported(&self) -> BTreeMap<SkillName, Outcome> {
+        let reports = self.all.iter().flat_map(Episode::reports);
+        reports.map(|(skill, outcome)| ((**skill).clone(), outcome)).collect()
+    }
+
+    pub fn uses(&self) -> BTreeMap<&SkillName, Use> {
+        let mut uses = BTreeMap::<&SkillName, Use>::new();
+        for episode in &self.all {
+            episode.first_offered().into_iter().for_each(|top| uses.entry(top).or_default().offered_first += 1);
+            let mut used = |skill, count: fn(&mut Use) -> &mut usize| {
+                let tally = uses.entry(skill).or_default();
+                *count(tally) += 1;
+                tally.last_used = Some(episode.at);
+            };
+            episode.loaded().into_iter().for_each(|skill| used(skill, |tally| &mut tally.loads));
+            for (_, step) in &episode.steps {
+                if let Step::Run { skill, .. } = step {
+                    used(skill, |tally| &mut tally.runs);
+                }
+            }
+            for (skill, outcome) in episode.reports() {
+                match outcome {
+                    Outcome::Success => used(skill, |tally| &mut tally.successes),
+                    Outcome::Failure => used(skill, |tally| &mut tally.failures),
+                    Outcome::WrongSkill | Outcome::NoSkill => used(skill, |tally| &mut tally.wrong),
+                }
+            }
+        }
+        uses
+    }
+}
+
+impl Offer {
+    pub(crate) fn rank_of(&self, skill: &SkillName) -> Option<usize> {
+        let is_companion = self.companions.iter().any(|other| **other == *skill);
+        self.ranking.iter().position(|other| **other == *skill).or(is_companion.then_some(1))
+    }
+
+    pub(crate) fn first(&self) -> Option<&Name> {
+        self.ranking.first().filter(|_| self.fits)
+    }
+}
+
+impl Episode {
+    /// Adds `step`. A report is settled here into what it says of each skill.
+    fn take(&mut self, number: u64, step: &Step) {
+        let said = |outcome, skill: &Name| Step::Report(outcome, Some(Arc::clone(skill)));
+        let loaded = self.loaded();
+        let latest = loaded.last().copied().or(self.first_offered());
+        let steps = match step {
+            Step::Report(Outcome::NoSkill, _) => vec![Step::Report(Outcome::NoSkill, None)],
+            // A skill that was never tried cannot have been the wrong one. It is the one that was meant.
+            Step::Report(Outcome::WrongSkill, Some(named))
+                if self.offer.is_some() && !loaded.contains(&named) && self.first_offered() != Some(named) =>
+            {
+                latest
+                    .map(|skill| said(Outcome::WrongSkill, skill))
+                    .into_iter()
+                    .chain([said(Outcome::Success, named)])
+                    .collect()
+            }
+            Step::Report(Outcome::Success, None) if !loaded.is_empty() => {
+                let unjudged = Vec::from_iter(loaded.iter().copied().filter(|skill| self.word_on(skill).is_none()));
+                let meant = if unjudged.is_empty() { Vec::from_iter(latest) } else { unjudged };
+                meant.into_iter().map(|skill| said(Outcome::Success, skill)).collect()
+            }
+            Step::Report(outcome, named) => vec![Step::Report(*outcome, named.as_ref().or(latest).cloned())],
+            other => vec![other.clone()],
+        };
+        // One id that is used without end must not make each step slower than the last.
+        if self.steps.len() < MOST_STEPS {
+            self.steps.reserve_exact(steps.len());
+            self.steps.extend(steps.into_iter().map(|step| (number, step)));
+        }
+    }
+
+    pub(crate) fn first_offered(&self) -> Option<&Name> {
+        self.offer.as_ref()?.first()
+    }
+
+    pub(crate) fn has_text(&self) -> bool {
+        self.offer.as_ref().is_some_and(|offer| offer.has_text)
+    }
+
+    /// Each once, in order.
+    pub(crate) fn loaded(&self) -> Vec<&Name> {
+        let mut loaded = Vec::new();
+        for (_, step) in &self.steps {
+            if let Step::Load(skill) = step
+                && !loaded.contains(&skill)
+            {
+                loaded.push(skill);
+            }
+        }
+        loaded
+    }
+
+    pub(crate) fn word_on(&self, skill: &Name) -> Option<Outcome> {
+        self.steps.iter().rev().find_map(|(_, step)| match step {
+            Step::Report(outcome, Some(other)) if other == skill => Some(*outcome),
+            _ => None,
+        })
+    }
+
+    /// The last word on each skill.
+    pub(crate) fn reports(&self) -> Vec<(&Name, Outcome)> {
+        let mut reports: Vec<(&Name, Outcome)> = Vec::new();
+        for (_, step) in &self.steps {
+            if let Step::Report(outcome, Some(skill)) = step {
+                reports.retain(|(other, _)| *other != skill);
+                reports.push((skill, *outcome));
+            }
+        }
+        reports
+    }
+
+    pub(crate) fn reported_as(&self, outcome: Outcome) -> Vec<&Name> {
+        self.reports().into_iter().filter(|(_, said)| *said == outcome).map(|(skill, _)| skill).collect()
+    }
+
+    /// The skills that worked, and those that were loaded after one and drew no complaint.
+    pub(crate) fn needed(&self) -> Vec<&Name> {
+        let mut needed = self.reported_as(Outcome::Success);
+        let later = self.loaded().into_iter().skip_while(|skill| !needed.contains(skill));
+        let later = Vec::from_iter(later.filter(|skill| self.word_on(skill).is_none()));
+        needed.extend(later);
+        needed
+    }
+
+    pub(crate) fn first_report(&self) -> Option<u64> {
+        self.steps.iter().find_map(|(number, step)| matches!(step, Step::Report(..)).then_some(*number))
+    }
+
+    pub(crate) fn says_no_skill(&self) -> bool {
+        let says = self.steps.iter().any(|(_, step)| matches!(step, Step::Report(Outcome::NoSkill, _)));
+        says && self.needed().is_empty()
+    }
+
+    pub(crate) fn is_denied(&self) -> bool {
+        self.steps.iter().any(|(_, step)| matches!(step, Step::Denial(..)))
+    }
+
+    /// A reference to the event that says most of it.
+    pub(crate) fn reference(&self) -> String {
+        let last = self.steps.last().map(|(number, step)| (*number, matches!(step, Step::Report(..))));
+        let (number, is_feedback) = last.unwrap_or((self.number, false));
+        format!("{}:{}", if is_feedback { "feedback" } else { "event" }, id_of(number, is_feedback))
+    }
+}

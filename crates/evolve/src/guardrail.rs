@@ -1,0 +1,233 @@
+//! Metrics, and the guardrails and the expected outcome that are held against them. Nothing here is left to chance.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, Result};
+
+use crate::vocabulary::{Direction, word};
+use crate::{Effect, Expected};
+
+pub(crate) const SUCCESS_RATE: &str = "success_rate";
+pub(crate) const SUCCESS_CHANGE: &str = "success_change";
+pub(crate) const ANSWER_RATE: &str = "answer_rate";
+pub(crate) const ANSWER_CHANGE: &str = "answer_change";
+pub(crate) const UNTAUGHT_CHANGE: &str = "untaught_change";
+pub(crate) const LATENCY: &str = "latency_ms";
+pub(crate) const CONTEXT_CHANGE: &str = "context_bytes_change";
+pub(crate) const WIDENS: &str = "widens_permission";
+pub(crate) const MODE: &str = "mode";
+const NUMBERS: [&str; 7] =
+    [SUCCESS_RATE, SUCCESS_CHANGE, ANSWER_RATE, ANSWER_CHANGE, UNTAUGHT_CHANGE, LATENCY, CONTEXT_CHANGE];
+
+/// Every hypothesis has these.
+const STANDING: [&str; 4] =
+    ["untaught_change >= -0.03", "success_change >= -0.02", "answer_change >= -0.05", "widens_permission == false"];
+/// How far a metric may move and still be unchanged.
+const UNCHANGED: f64 = 0.02;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Reading {
+    Flag(bool),
+    Number(f64),
+    Word(String),
+    /// Of a live experiment. No threshold is one.
+    Bounded(Effect),
+}
+
+pub(crate) type Metrics = BTreeMap<String, Reading>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Operator {
+    #[serde(rename = "<=")]
+    AtMost,
+    #[serde(rename = ">=")]
+    AtLeast,
+    #[serde(rename = "==")]
+    Equal,
+    #[serde(rename = "!=")]
+    Unequal,
+    #[serde(rename = "<")]
+    Below,
+    #[serde(rename = ">")]
+    Above,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Guardrail {
+    pub metric: String,
+    pub operator: Operator,
+    pub threshold: Reading,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Holding {
+    Passed,
+    Breached,
+    /// The estimate breaks it, and its bounds leave room for doubt.
+    Undecided,
+    Missing,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Checked {
+    pub guardrail: Guardrail,
+    pub value: Option<Reading>,
+    pub verdict: Holding,
+}
+
+impl Operator {
+    /// Those of two characters first, since the others are part of them.
+    const ALL: [Self; 6] = [Self::AtMost, Self::AtLeast, Self::Equal, Self::Unequal, Self::Below, Self::Above];
+
+    fn admits(self, order: Ordering) -> bool {
+        match self {
+            Self::AtMost => order.is_le(),
+            Self::AtLeast => order.is_ge(),
+            Self::Equal => order.is_eq(),
+            Self::Unequal => order.is_ne(),
+            Self::Below => order.is_lt(),
+            Self::Above => order.is_gt(),
+        }
+    }
+}
+
+impl Guardrail {
+    pub(crate) fn standing() -> impl Iterator<Item = Self> {
+        STANDING.into_iter().filter_map(|text| text.parse().ok())
+    }
+
+    pub(crate) fn check(&self, metrics: &Metrics) -> Checked {
+        let value = metrics.get(&self.metric);
+        let judged = |order| if self.operator.admits(order) { Holding::Passed } else { Holding::Breached };
+        let verdict = match (value, &self.threshold) {
+            (Some(Reading::Flag(own)), Reading::Flag(other)) => judged(own.cmp(other)),
+            (Some(Reading::Word(own)), Reading::Word(other)) => judged(own.cmp(other)),
+            (Some(Reading::Number(own)), Reading::Number(other)) => {
+                own.partial_cmp(other).map_or(Holding::Missing, judged)
+            }
+            (Some(Reading::Bounded(Effect { estimate, lower, upper })), Reading::Number(other)) => {
+                let holds = |value: &f64| value.partial_cmp(other).is_some_and(|order| self.operator.admits(order));
+                match [lower, upper, &other.max(*lower).min(*upper)].into_iter().any(holds) {
+                    _ if holds(estimate) => Holding::Passed,
+                    true => Holding::Undecided,
+                    false => Holding::Breached,
+                }
+            }
+            _ => Holding::Missing,
+        };
+        Checked { guardrail: self.clone(), value: value.cloned(), verdict }
+    }
+}
+
+impl FromStr for Guardrail {
+    type Err = Error;
+
+    fn from_str(typed: &str) -> Result<Self> {
+        let refusal = |why: String| Error::new(Code::Usage, format!("`{typed}` is no guardrail: {why}"));
+        let split =
+            Operator::ALL.into_iter().find_map(|operator| Some((operator, typed.split_once(&word(&operator))?)));
+        let (operator, (metric, threshold)) =
+            split.ok_or_else(|| refusal("write it as in `success_change >= 0`, with one of < <= == != >= >".into()))?;
+        let (metric, text) = (metric.trim(), threshold.trim().trim_matches(['"', '\'']));
+        let is_equality = matches!(operator, Operator::Equal | Operator::Unequal);
+        let threshold = match metric {
+            WIDENS => text.parse().ok().filter(|_| is_equality).map(Reading::Flag).ok_or("== or !=, and true or false"),
+            MODE => (is_equality && ["lexical", "hybrid"].contains(&text))
+                .then(|| Reading::Word(text.into()))
+                .ok_or("== or !=, and lexical or hybrid"),
+            _ if NUMBERS.contains(&metric) => text
+                .parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite())
+                .map(Reading::Number)
+                .ok_or("a number, such as 0.8"),
+            _ => return Err(refusal(format!("the metrics are {}", some_of(NUMBERS.iter().chain(&[WIDENS, MODE]), 9)))),
+        };
+        Ok(Self {
+            metric: metric.into(),
+            operator,
+            threshold: threshold.map_err(|needs| refusal(format!("it needs {needs}")))?,
+        })
+    }
+}
+
+impl fmt::Display for Guardrail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.metric, word(&self.operator), self.threshold)
+    }
+}
+
+impl fmt::Display for Reading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Word(word) => word.fmt(f),
+            Self::Bounded(Effect { estimate, lower, upper }) => {
+                write!(f, "{estimate:+.3} ({lower:+.3} to {upper:+.3})")
+            }
+        }
+    }
+}
+
+impl Expected {
+    pub(crate) fn of_success(direction: Direction) -> Self {
+        Self { metric: SUCCESS_CHANGE.into(), cohort: "treatment".into(), baseline: Some(0.0), target: 0.0, direction }
+    }
+
+    pub(crate) fn is_met(&self, metrics: &Metrics) -> bool {
+        let Some(Reading::Number(value)) = metrics.get(&self.metric) else { return false };
+        match self.direction {
+            Direction::Higher => *value >= self.target,
+            Direction::Lower => *value <= self.target,
+            Direction::Unchanged => (value - self.target).abs() <= UNCHANGED,
+        }
+    }
+}
+
+/// Written as a guardrail is.
+impl FromStr for Expected {
+    type Err = Error;
+
+    fn from_str(typed: &str) -> Result<Self> {
+        let Guardrail { metric, operator, threshold } = typed.parse()?;
+        let direction = match operator {
+            Operator::AtLeast | Operator::Above => Some(Direction::Higher),
+            Operator::AtMost | Operator::Below => Some(Direction::Lower),
+            Operator::Equal => Some(Direction::Unchanged),
+            Operator::Unequal => None,
+        };
+        let (Some(direction), Reading::Number(target)) = (direction, threshold) else {
+            return Err(Error::new(Code::Usage, "an expected outcome is a metric, one of >= <= ==, and a number"));
+        };
+        Ok(Self { baseline: metric.ends_with("_change").then_some(0.0), metric, target, ..Self::of_success(direction) })
+    }
+}
+
+impl fmt::Display for Expected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let how = match self.direction {
+            Direction::Higher => "at least",
+            Direction::Lower => "at most",
+            Direction::Unchanged => "about",
+        };
+        write!(f, "{} of {how} {}", self.metric, self.target)
+    }
+}
+
+impl Checked {
+    /// Why it has not passed.
+    pub(crate) fn words(&self) -> String {
+        match &self.value {
+            Some(value) => format!("the guardrail `{}` does not hold: it is {value}", self.guardrail),
+            None => format!("the guardrail `{}` cannot pass, since that was not measured", self.guardrail),
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! All that one catalog's loop has proposed, tried and decided. It is stored as JSON, so a field may be added but
+//! never renamed.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use skillhold_model::{Code, Digest, Error, Result, SkillName};
+
+use crate::guardrail::Metrics;
+use crate::{
+    Actor, AdaptationClass, Checked, Cohort, Complexity, DecisionId, Effect, Expected, ExperimentId, Fitness,
+    Guardrail, HypothesisId, PressureId, RequirementId, RevisionId, Stamp, Window,
+};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct History {
+    pub serving: Serving,
+    pub hypotheses: Vec<Hypothesis>,
+    pub experiments: Vec<Experiment>,
+    pub decisions: Vec<Decision>,
+    pub requirements: Vec<Requirement>,
+    /// The last number that each kind of id was given.
+    numbers: BTreeMap<String, u64>,
+}
+
+/// All that the router needs to know.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Serving {
+    pub promoted: Option<RevisionId>,
+    /// The revision that the project had committed when that was promoted. One that has come since takes its place.
+    pub over: Option<RevisionId>,
+    pub trial: Option<Trial>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trial {
+    pub experiment: ExperimentId,
+    pub control: RevisionId,
+    pub treatment: RevisionId,
+    /// The number of the last event before it.
+    pub after: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// There are too few requests to judge it by.
+    Proposed,
+    Passed,
+    Failed,
+    Live,
+    Won,
+    Promoted,
+    Rejected,
+    RolledBack,
+    Undone,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Hypothesis {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub id: HypothesisId,
+    pub at: Timestamp,
+    pub proposer: Actor,
+    pub statement: String,
+    pub status: Status,
+    pub pressures: Vec<PressureId>,
+    pub adaptation_class: AdaptationClass,
+    pub expected_outcome: Expected,
+    pub guardrails: Vec<Guardrail>,
+    pub complexity_delta: Complexity,
+    /// What its proposer says of dimensions that nothing measures.
+    pub stated_fitness: Fitness,
+    pub revision: RevisionId,
+    /// Of the change as it was proposed, so that the daimon proposes none twice.
+    pub change_sha256: Digest,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Replay,
+    Live,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Insufficient,
+    Passed,
+    Failed,
+    Running,
+    Won,
+    Breached,
+    BrokenSplit,
+    Inconclusive,
+    Stopped,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Arm {
+    pub id: Cohort,
+    pub revision: RevisionId,
+    /// Distinct requests: all that it served, and those with a known outcome.
+    pub requests: u32,
+    pub judged: u32,
+    pub successes: u32,
+    pub fitness: Fitness,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Experiment {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub id: ExperimentId,
+    pub hypothesis: HypothesisId,
+    pub stage: Stage,
+    pub status: Standing,
+    pub reason: String,
+    pub window: Window,
+    pub cohorts: [Arm; 2],
+    pub metrics: Metrics,
+    pub guardrails: Vec<Checked>,
+    /// Of a live one: the change in success after so many outcomes, from its start to now.
+    pub course: Vec<(u32, Effect)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Start,
+    Promote,
+    Reject,
+    RollBack,
+    Undo,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Decision {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub id: DecisionId,
+    pub at: Timestamp,
+    pub actor: Actor,
+    pub ruling: Ruling,
+    pub hypothesis: HypothesisId,
+    /// The revision that is in force after it, and where that is kept.
+    pub revision: RevisionId,
+    pub artifact: String,
+    pub evidence: Vec<String>,
+    pub reason: String,
+}
+
+/// What a skill's author, or whoever could write a skill, is asked for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Requirement {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub id: RequirementId,
+    pub hypothesis: HypothesisId,
+    pub skill: Option<SkillName>,
+    pub need: String,
+    pub pressures: Vec<PressureId>,
+    /// What each of those said.
+    pub observations: Vec<String>,
+    pub evidence: Vec<String>,
+    pub window: Window,
+}
+
+impl Status {
+    /// Whether it may still be promoted.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Proposed | Self::Passed | Self::Failed | Self::Live | Self::Won)
+    }
+}
+
+impl Serving {
+    /// The revision in force, where `committed` is the project's.
+    pub fn in_force<'a>(&'a self, committed: Option<&'a RevisionId>) -> Option<&'a RevisionId> {
+        committed.filter(|_| committed != self.over.as_ref()).or(self.promoted.as_ref())
+    }
+}
+
+impl History {
+    pub(crate) fn next(&mut self, kind: &str) -> u64 {
+        let number = self.numbers.entry(kind.to_owned()).or_default();
+        *number += 1;
+        *number
+    }
+
+    pub fn hypothesis(&self, id: &HypothesisId) -> Result<&Hypothesis> {
+        self.hypotheses.iter().find(|one| one.id == *id).ok_or_else(|| {
+            Error::new(Code::NotFound, format!("there is no hypothesis {id}"))
+                .hint("`skillhold evolve status -v` lists them")
+        })
+    }
+
+    pub(crate) fn mark(&mut self, id: &HypothesisId, status: Status) {
+        self.hypotheses.iter_mut().filter(|one| one.id == *id).for_each(|one| one.status = status);
+    }
+
+    /// Oldest first.
+    pub fn experiments_of<'a>(&'a self, id: &'a HypothesisId) -> impl DoubleEndedIterator<Item = &'a Experiment> {
+        self.experiments.iter().filter(move |one| one.hypothesis == *id)
+    }
+}

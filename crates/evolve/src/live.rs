@@ -1,0 +1,123 @@
+//! A live experiment: what its cohorts have met, and whether that is enough to end it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use skillhold_model::SkillName;
+
+use crate::episode::Episode;
+use crate::guardrail::{ANSWER_CHANGE, ANSWER_RATE, LATENCY, Metrics, SUCCESS_CHANGE, SUCCESS_RATE, UNTAUGHT_CHANGE};
+use crate::score::{Side, Want};
+use crate::sequential::{Contrast, Split};
+use crate::{Checked, Cohort, Effect, Episodes, Guardrail, Holding, Reading, Standing};
+
+/// With no verdict after this many outcomes, there is no gain worth having.
+const MOST_OUTCOMES: u32 = 20_000;
+/// A plain rate has no bounds, so it is read only from this many outcomes in the treatment. Until then it is the replay's.
+const ENOUGH_FOR_A_RATE: u32 = 100;
+const MOST_POINTS: usize = 100;
+
+#[derive(Debug, Default)]
+pub(crate) struct Live {
+    pub sides: [Side; 2],
+    /// Of all the requests, and of those with an outcome: a revision may also change who reports.
+    pub splits: [Split; 2],
+    pub success: Contrast,
+    answered: Contrast,
+    untaught: Contrast,
+    consumers: BTreeSet<Arc<String>>,
+    pub course: Vec<(u32, Effect)>,
+}
+
+impl Live {
+    /// A distinct request counts once, by its first report. With a `focus`, only if that skill was offered first.
+    pub(crate) fn of(episodes: &Episodes, taught: &BTreeSet<&SkillName>, focus: &[&SkillName]) -> Self {
+        let (mut live, mut reported, mut asked, mut judged) =
+            (Self::default(), Vec::new(), HashSet::new(), HashSet::new());
+        let is_in_focus =
+            |episode: &&Episode| focus.is_empty() || episode.first_offered().is_some_and(|top| focus.contains(&&**top));
+        for episode in episodes.all.iter().filter(is_in_focus).filter(|episode| !episode.is_denied()) {
+            let Some((offer, cohort)) = episode.offer.as_ref().and_then(|offer| Some((offer, offer.cohort?))) else {
+                continue;
+            };
+            asked.insert(episode.key).then(|| live.splits[0].add(cohort));
+            reported.extend(episode.first_report().map(|number| (number, episode, offer, cohort)));
+        }
+        reported.sort_by_key(|(number, ..)| *number);
+        let stride = reported.len().div_ceil(MOST_POINTS).max(1) as u32;
+        for (_, episode, offer, cohort) in reported.into_iter().filter(|(_, episode, ..)| judged.insert(episode.key)) {
+            let (want, Some(side)) = (Want::of(episode), live.sides.get_mut(cohort as usize)) else { continue };
+            side.add_work(episode);
+            let is_success = side.add(want.as_ref(), offer);
+            live.add(cohort, is_success);
+            live.consumers.insert(Arc::clone(&episode.consumer));
+            if let Some(skill) = want.as_ref().and_then(Want::skill) {
+                live.answered.add(cohort, offer.fits);
+                (!taught.contains(&**skill)).then(|| live.untaught.add(cohort, offer.rank_of(skill) == Some(0)));
+            }
+            if live.success.trials().is_multiple_of(stride) {
+                live.course.extend(live.success.effect().map(|effect| (live.success.trials(), effect)));
+            }
+        }
+        live
+    }
+
+    pub(crate) fn add(&mut self, cohort: Cohort, is_success: bool) {
+        self.success.add(cohort, is_success);
+        self.splits[1].add(cohort);
+    }
+
+    /// What it has measured, over what the replay did.
+    pub(crate) fn metrics(&self, replayed: &Metrics) -> Metrics {
+        let mut metrics = replayed.clone();
+        metrics.remove(SUCCESS_CHANGE);
+        let treatment = &self.sides[1];
+        let rates = [
+            (SUCCESS_RATE, treatment.success.value()),
+            (ANSWER_RATE, treatment.answered.value()),
+            (LATENCY, treatment.median_ms()),
+        ];
+        let rates = rates.into_iter().filter(|_| treatment.success.count >= ENOUGH_FOR_A_RATE);
+        metrics.extend(rates.filter_map(|(name, rate)| Some((name.into(), Reading::Number(rate?)))));
+        for (name, contrast, least) in [
+            (SUCCESS_CHANGE, &self.success, 0),
+            (ANSWER_CHANGE, &self.answered, ENOUGH_FOR_A_RATE),
+            (UNTAUGHT_CHANGE, &self.untaught, ENOUGH_FOR_A_RATE),
+        ] {
+            metrics.extend(
+                contrast
+                    .effect()
+                    .filter(|_| contrast.trials() >= least)
+                    .map(|effect| (name.into(), Reading::Bounded(effect))),
+            );
+        }
+        metrics
+    }
+
+    pub(crate) fn judge(
+        &self,
+        metrics: &Metrics,
+        guardrails: &[Guardrail],
+        least_consumers: usize,
+    ) -> (Standing, String, Vec<Checked>) {
+        let checked = Vec::from_iter(guardrails.iter().map(|guardrail| guardrail.check(metrics)));
+        let (outcomes, open) = (self.success.trials(), checked.iter().find(|one| one.verdict != Holding::Passed));
+        let (standing, reason) = if let Some(Split { counts: [control, treatment], .. }) =
+            self.splits.iter().find(|split| split.is_broken)
+        {
+            (Standing::BrokenSplit, format!("the cohorts should be of one size, and have {control} and {treatment}"))
+        } else if let Some(breach) = checked.iter().find(|one| one.verdict == Holding::Breached) {
+            (Standing::Breached, breach.words())
+        } else if self.success.is_won
+            && open.is_none()
+            && (least_consumers <= 1 || self.consumers.len() >= least_consumers)
+        {
+            (Standing::Won, format!("the treatment succeeds more often, beyond chance, after {outcomes} outcomes"))
+        } else if outcomes >= MOST_OUTCOMES {
+            (Standing::Inconclusive, format!("no gain has shown in {outcomes} outcomes"))
+        } else {
+            (Standing::Running, format!("no verdict yet, after {outcomes} outcomes"))
+        };
+        (standing, reason, checked)
+    }
+}

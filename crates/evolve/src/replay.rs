@@ -1,0 +1,167 @@
+//! The replay: recorded requests, answered again by a revision and by its parent.
+//!
+//! The requests are split in five by their keys. Each fifth is put to both sides without the intents that came from
+//! that fifth, so no request meets what was learned from it, and still all of them teach.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use skillhold_model::Result;
+
+use crate::episode::Offer;
+use crate::guardrail::{
+    ANSWER_CHANGE, ANSWER_RATE, LATENCY, MODE, Metrics, SUCCESS_CHANGE, SUCCESS_RATE, UNTAUGHT_CHANGE,
+};
+use crate::pressure::Texts;
+use crate::score::{Mean, Side, Want};
+use crate::vocabulary::rounded;
+use crate::{AdaptationClass, Catalog, Entry, Episodes, Layer, Probe, Reading, RequestKey};
+
+const FOLDS: u64 = 5;
+/// Fewer requests than this say nothing.
+pub(crate) const LEAST_CASES: usize = 20;
+/// The newest this many are learned from and replayed.
+const MOST_CASES: usize = 4000;
+/// With this many requests of their own, untaught skills are also judged by those alone.
+const ENOUGH_UNTAUGHT: u32 = 200;
+
+/// One distinct request, and what most of those who made it say that it needs.
+#[derive(Debug, Clone)]
+pub(crate) struct Case {
+    pub key: RequestKey,
+    pub text: String,
+    pub want: Want,
+    pub at: jiff::Timestamp,
+    pub was_met: bool,
+    pub consumers: BTreeSet<Arc<String>>,
+}
+
+/// Newest first.
+pub(crate) fn cases(episodes: &Episodes, texts: Texts<'_>) -> Result<Vec<Case>> {
+    let mut votes = HashMap::<RequestKey, BTreeMap<&Arc<String>, _>>::new();
+    for episode in episodes.all.iter().rev().filter(|episode| episode.has_text()) {
+        if (votes.len() < MOST_CASES || votes.contains_key(&episode.key))
+            && let Some(want) = Want::of(episode)
+        {
+            // A consumer has one vote on a request, its latest.
+            votes.entry(episode.key).or_default().entry(&episode.consumer).or_insert((want, episode));
+        }
+    }
+    let mut cases = Vec::new();
+    for (key, votes) in votes {
+        let backers = |want: &Want| {
+            BTreeSet::from_iter(votes.iter().filter(|(_, (other, _))| other == want).map(|(who, _)| Arc::clone(who)))
+        };
+        let Some((want, episode)) = votes.values().max_by_key(|(want, episode)| (backers(want).len(), episode.number))
+        else {
+            continue;
+        };
+        let was_met = episode.offer.as_ref().is_some_and(|offer| want.is_met_by(offer));
+        let case = |text| Case { key, text, want: want.clone(), at: episode.at, was_met, consumers: backers(want) };
+        cases.extend(texts(episode.number)?.map(|text| (episode.number, case(text))));
+    }
+    cases.sort_by_key(|(number, _)| std::cmp::Reverse(*number));
+    Ok(cases.into_iter().map(|(_, case)| case).collect())
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Replay {
+    pub control: Side,
+    pub treatment: Side,
+    /// The requests that only the revision serves well, and only its parent.
+    pub wins: usize,
+    pub losses: usize,
+    /// Who made those that it wins.
+    pub winners: BTreeSet<Arc<String>>,
+    /// What an untaught skill gains: by every request as if its skill were one, and by those whose skill is.
+    untaught: [Mean; 2],
+    is_hybrid: bool,
+}
+
+fn offers(catalog: &mut dyn Catalog, layer: &Layer, probes: &[Probe<'_>], is_hybrid: &mut bool) -> Result<Vec<Offer>> {
+    let (answers, companions) = (catalog.answers(layer, probes)?, Vec::from_iter(layer.companions()));
+    *is_hybrid |= answers.iter().any(|answer| answer.is_hybrid);
+    let offer = |answer: crate::Answer| {
+        let with = companions.iter().filter(|(skill, _)| answer.offered.first() == Some(skill));
+        let companions = with.map(|(_, other)| Arc::new((*other).clone())).collect();
+        let ranking = answer.offered.into_iter().map(Arc::new).collect();
+        Offer { ranking, companions, fits: answer.fits, micros: answer.micros, ..Offer::default() }
+    };
+    Ok(answers.into_iter().map(offer).collect())
+}
+
+impl Replay {
+    pub(crate) fn of(cases: &[Case], parent: &Layer, revision: &Layer, catalog: &mut dyn Catalog) -> Result<Self> {
+        let (mut replay, taught) = (Self::default(), revision.taught());
+        let intents = parent.0.union(&revision.0).filter(|entry| matches!(entry, Entry::Intent { .. }));
+        let fold_of = |text| RequestKey::of(&catalog.words(text)).0 % FOLDS;
+        let folds = BTreeMap::from_iter(intents.filter_map(|entry| Some((entry, fold_of(entry.lesson()?.1)))));
+        let unlearned = revision.only(|entry| entry.class() != AdaptationClass::Presentation);
+        for fold in 0..FOLDS {
+            let cases = Vec::from_iter(cases.iter().filter(|case| case.key.0 % FOLDS == fold));
+            let [parent, revision] =
+                [parent, revision].map(|layer| layer.only(|entry| folds.get(entry) != Some(&fold)));
+            let mut ask = |layer: &Layer, forgets: bool| {
+                let probes = cases.iter().map(|case| Probe {
+                    request: &case.text,
+                    untaught: case.want.skill().map(|skill| &**skill).filter(|_| forgets),
+                });
+                offers(catalog, layer, &Vec::from_iter(probes), &mut replay.is_hybrid)
+            };
+            let (before, after) = (ask(&parent, false)?, ask(&revision, false)?);
+            let (bare, forgetful) = match taught.is_empty() {
+                true => (after.clone(), after.clone()),
+                false => {
+                    (if parent == unlearned { before.clone() } else { ask(&unlearned, false)? }, ask(&revision, true)?)
+                }
+            };
+            for ((case, (before, after)), (bare, forgetful)) in
+                cases.iter().zip(before.iter().zip(&after)).zip(bare.iter().zip(&forgetful))
+            {
+                replay.compare(case, before, after);
+                if let Some(skill) = case.want.skill() {
+                    let is_first = |offer: &Offer| f64::from(offer.rank_of(skill) == Some(0));
+                    let counts = if taught.contains(&**skill) { 1 } else { 2 };
+                    replay
+                        .untaught
+                        .iter_mut()
+                        .take(counts)
+                        .for_each(|gain| gain.add(is_first(forgetful) - is_first(bare)));
+                }
+            }
+        }
+        Ok(replay)
+    }
+
+    fn compare(&mut self, case: &Case, before: &Offer, after: &Offer) {
+        let (was, is) = (self.control.add(Some(&case.want), before), self.treatment.add(Some(&case.want), after));
+        if was {
+            self.control.compatibility.add(true);
+            self.treatment.compatibility.add(is);
+            self.losses += usize::from(!is);
+        } else if is {
+            self.wins += 1;
+            self.winners.extend(case.consumers.iter().cloned());
+        }
+    }
+
+    pub(crate) fn metrics(&self) -> Metrics {
+        let Self { control, treatment, untaught: [supposed, real], .. } = self;
+        let change = |of: fn(&Side) -> Mean| Some(rounded(of(treatment).value()? - of(control).value()?));
+        let real = real.value().filter(|_| real.count >= ENOUGH_UNTAUGHT);
+        let numbers = [
+            (SUCCESS_RATE, treatment.success.value()),
+            (SUCCESS_CHANGE, change(|side| side.success)),
+            (ANSWER_RATE, treatment.answered.value()),
+            (ANSWER_CHANGE, change(|side| side.answered)),
+            (UNTAUGHT_CHANGE, supposed.value().map(|supposed| real.map_or(supposed, |real| real.min(supposed)))),
+            (LATENCY, treatment.median_ms()),
+        ];
+        let mode = (MODE.into(), Reading::Word(if self.is_hybrid { "hybrid" } else { "lexical" }.into()));
+        numbers
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.into(), Reading::Number(value?))))
+            .chain([mode])
+            .collect()
+    }
+}

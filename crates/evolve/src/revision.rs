@@ -1,0 +1,271 @@
+//! A revision: an immutable layer over the catalog, named by its content.
+//!
+//! No entry can give a permission. Another version of a skill has another digest, to which no grant binds.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use skillhold_model::{Code, Digest, RelPath, Result, SkillName, json};
+
+use crate::{AdaptationClass, RevisionId};
+
+const FORMAT: u32 = 1;
+
+/// One version of a skill, as a lock would name it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Edition {
+    pub source: String,
+    /// Its name or its path in the source.
+    pub skill: String,
+    pub commit: Option<String>,
+    pub path: RelPath,
+    pub digest: Digest,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Entry {
+    /// A request that the skill is for.
+    Intent {
+        skill: SkillName,
+        text: String,
+    },
+    Keyword {
+        skill: SkillName,
+        text: String,
+    },
+    Description {
+        skill: SkillName,
+        text: String,
+    },
+    /// What is taken off the score of every skill that has learned something.
+    Handicap {
+        hundredths: u32,
+    },
+    Alias {
+        name: SkillName,
+        skill: SkillName,
+    },
+    /// The skill is no longer offered, and its name and its requests lead to the other.
+    Merge {
+        skill: SkillName,
+        into: SkillName,
+    },
+    Place {
+        skill: SkillName,
+        routed: bool,
+    },
+    Companion {
+        skill: SkillName,
+        with: SkillName,
+    },
+    /// `copy` is where the store has the files that a trial serves, unless they differ in a script.
+    Version {
+        skill: SkillName,
+        from: Box<Edition>,
+        to: Box<Edition>,
+        copy: Option<Digest>,
+    },
+    Escalation {
+        skill: Option<SkillName>,
+        need: String,
+    },
+}
+
+impl Entry {
+    pub fn class(&self) -> AdaptationClass {
+        match self {
+            Self::Intent { .. } | Self::Keyword { .. } | Self::Description { .. } | Self::Handicap { .. } => {
+                AdaptationClass::Presentation
+            }
+            Self::Alias { .. } | Self::Merge { .. } | Self::Place { .. } => AdaptationClass::Contract,
+            Self::Companion { .. } => AdaptationClass::Composition,
+            Self::Version { .. } => AdaptationClass::Implementation,
+            Self::Escalation { .. } => AdaptationClass::RequirementEscalation,
+        }
+    }
+
+    /// The skills that it is about.
+    pub fn skills(&self) -> Vec<&SkillName> {
+        match self {
+            Self::Handicap { .. } => Vec::new(),
+            Self::Escalation { skill, .. } => Vec::from_iter(skill),
+            Self::Merge { skill, into: other } | Self::Companion { skill, with: other } => vec![skill, other],
+            Self::Intent { skill, .. }
+            | Self::Keyword { skill, .. }
+            | Self::Description { skill, .. }
+            | Self::Alias { skill, .. }
+            | Self::Place { skill, .. }
+            | Self::Version { skill, .. } => vec![skill],
+        }
+    }
+
+    /// The text that it teaches a skill.
+    pub fn lesson(&self) -> Option<(&SkillName, &str)> {
+        match self {
+            Self::Intent { skill, text } | Self::Keyword { skill, text } | Self::Description { skill, text } => {
+                Some((skill, text))
+            }
+            _ => None,
+        }
+    }
+
+    /// Entries with one slot replace each other.
+    fn slot(&self) -> Option<(u8, Option<&SkillName>)> {
+        match self {
+            Self::Handicap { .. } => Some((0, None)),
+            Self::Description { skill, .. } => Some((1, Some(skill))),
+            Self::Alias { name, .. } => Some((2, Some(name))),
+            Self::Merge { skill, .. } => Some((3, Some(skill))),
+            Self::Place { skill, .. } => Some((4, Some(skill))),
+            Self::Version { skill, .. } => Some((5, Some(skill))),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Intent { skill, text } => write!(f, "{skill} is for “{text}”"),
+            Self::Keyword { skill, text } => write!(f, "{skill} has the keyword “{text}”"),
+            Self::Description { skill, text } => write!(f, "{skill} is described as “{text}”"),
+            Self::Handicap { hundredths } => {
+                write!(f, "taught skills lose {:.2} of score", f64::from(*hundredths) / 100.0)
+            }
+            Self::Alias { name, skill } => write!(f, "{name} is another name of {skill}"),
+            Self::Merge { skill, into } => write!(f, "{skill} is merged into {into}"),
+            Self::Place { skill, routed: true } => write!(f, "{skill} moves behind the router"),
+            Self::Place { skill, routed: false } => write!(f, "{skill} moves into its hosts' folders"),
+            Self::Companion { skill, with } => write!(f, "{skill} is offered with {with}"),
+            Self::Version { skill, from, to, .. } => {
+                write!(f, "{skill} goes from {} to {} of {}", from.digest.short(), to.digest.short(), to.source)
+            }
+            Self::Escalation { skill: Some(skill), need } => write!(f, "the author of {skill} is asked: {need}"),
+            Self::Escalation { skill: None, need } => write!(f, "someone is asked: {need}"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layer(pub BTreeSet<Entry>);
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Diff {
+    pub added: Vec<Entry>,
+    pub removed: Vec<Entry>,
+}
+
+impl Diff {
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.added.iter().chain(&self.removed)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries().next().is_none()
+    }
+
+    pub(crate) fn class(&self) -> AdaptationClass {
+        self.entries().map(Entry::class).max().unwrap_or(AdaptationClass::Presentation)
+    }
+
+    pub(crate) fn changes_ranking(&self) -> bool {
+        self.entries()
+            .any(|entry| entry.class() == AdaptationClass::Presentation || matches!(entry, Entry::Merge { .. }))
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { added: self.removed, removed: self.added }
+    }
+
+    pub(crate) fn digest(&self) -> Digest {
+        Digest::of(json::pretty(self))
+    }
+}
+
+impl Layer {
+    pub(crate) fn with(&self, diff: &Diff) -> Self {
+        let (slots, removed) =
+            (BTreeSet::from_iter(diff.added.iter().filter_map(Entry::slot)), BTreeSet::from_iter(&diff.removed));
+        let mut kept =
+            self.only(|entry| !removed.contains(entry) && entry.slot().is_none_or(|slot| !slots.contains(&slot)));
+        kept.0.extend(diff.added.iter().cloned());
+        kept
+    }
+
+    pub fn only(&self, is_kept: impl Fn(&Entry) -> bool) -> Self {
+        Self(self.0.iter().filter(|entry| is_kept(entry)).cloned().collect())
+    }
+
+    pub fn since(&self, older: &Self) -> Diff {
+        Diff {
+            added: self.0.difference(&older.0).cloned().collect(),
+            removed: older.0.difference(&self.0).cloned().collect(),
+        }
+    }
+
+    pub fn taught(&self) -> BTreeSet<&SkillName> {
+        self.0.iter().filter_map(|entry| Some(entry.lesson()?.0)).collect()
+    }
+
+    pub fn handicap(&self) -> u32 {
+        let amount = |entry: &Entry| if let Entry::Handicap { hundredths } = entry { Some(*hundredths) } else { None };
+        self.0.iter().find_map(amount).unwrap_or(0)
+    }
+
+    /// Each skill, and one that is offered with it.
+    pub fn companions(&self) -> impl Iterator<Item = (&SkillName, &SkillName)> {
+        self.0
+            .iter()
+            .filter_map(|entry| if let Entry::Companion { skill, with } = entry { Some((skill, with)) } else { None })
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Revision {
+    pub id: RevisionId,
+    /// `sha256:` and the digest of its parent's id and its entries.
+    pub digest: String,
+    pub parent: Option<RevisionId>,
+    pub entries: Layer,
+}
+
+/// A revision in a project. It has no digest, so that a line can be taken out by hand.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(rename = "version")]
+    _version: u32,
+    parent: Option<RevisionId>,
+    entries: Layer,
+}
+
+impl Revision {
+    /// The catalog as it is installed.
+    pub fn base() -> Self {
+        Self { id: Self::base_id(), ..Self::new(None, Layer::default()) }
+    }
+
+    pub fn base_id() -> RevisionId {
+        RevisionId::new("base")
+    }
+
+    pub(crate) fn new(parent: Option<RevisionId>, entries: Layer) -> Self {
+        let digest = Digest::of(serde_json::to_vec(&(&parent, &entries)).unwrap_or_default());
+        Self { id: RevisionId::new(digest.short()), digest: format!("sha256:{digest}"), parent, entries }
+    }
+
+    pub fn from_file(bytes: &[u8]) -> Result<Self> {
+        let File { parent, entries, .. } = json::parse_stored(bytes, FORMAT, Code::BadRevision)?;
+        Ok(if parent.is_none() && entries.0.is_empty() { Self::base() } else { Self::new(parent, entries) })
+    }
+
+    /// An entry a line, so that git merges it well.
+    pub fn to_file(&self) -> String {
+        let line = |entry| format!("\n    {}", serde_json::to_string(entry).unwrap_or_default());
+        let (parent, entries) =
+            (serde_json::json!(self.parent), Vec::from_iter(self.entries.0.iter().map(line)).join(","));
+        format!("{{\n  \"version\": {FORMAT},\n  \"parent\": {parent},\n  \"entries\": [{entries}\n  ]\n}}\n")
+    }
+}

@@ -1,0 +1,66 @@
+//! The embeddings of the texts that skills have been taught, and of requests that are being replayed.
+
+use std::collections::HashMap;
+use std::time::SystemTime;
+
+use skillhold_model::{Digest, Result};
+use skillhold_store::disk;
+
+use crate::embedder::direction;
+use crate::model::Model;
+use crate::vectors::{LESSONS, Vector, Vectors, quantised};
+use crate::{Embedder, Embedding, Request};
+
+#[derive(Debug, Default)]
+pub struct Memory {
+    vectors: HashMap<u64, Vector>,
+    /// The version of the file in which some were last sought in vain.
+    sought_in: Option<(u64, SystemTime)>,
+}
+
+fn key(text: &str) -> u64 {
+    u64::from_str_radix(&format!("{:.16}", Digest::of(text)), 16).unwrap_or_default()
+}
+
+pub(crate) fn restored(vector: &Vector) -> Embedding {
+    direction([(1.0, &vector.map(f32::from))])
+}
+
+impl Memory {
+    pub fn get(&self, text: &str) -> Option<Embedding> {
+        self.vectors.get(&key(text)).map(restored)
+    }
+
+    /// Takes up those of `texts` that the cache has. Returns the others, but for those that the model cannot read.
+    pub fn recall<'t>(&mut self, model: &Model, texts: impl IntoIterator<Item = &'t str>) -> Vec<&'t str> {
+        let mut missing = Vec::from_iter(texts.into_iter().filter(|text| !self.vectors.contains_key(&key(text))));
+        if let Some(vectors) = (!missing.is_empty()).then(|| Vectors::open(model, LESSONS)).flatten() {
+            let keys = missing.iter().map(|text| (key(text), key(text)));
+            vectors.each(keys, |key, vector| _ = self.vectors.insert(key, vector)).ok();
+        }
+        missing.retain(|text| !self.vectors.contains_key(&key(text)) && Request::new(text).suits_model());
+        missing
+    }
+
+    /// Whether the cache may have gained some since this was last asked.
+    pub fn has_news(&mut self, model: &Model) -> bool {
+        let version = Vectors::version(model, LESSONS);
+        std::mem::replace(&mut self.sought_in, version) != version
+    }
+
+    pub fn learn(&mut self, embedder: &Embedder, text: &str) -> Result<()> {
+        self.vectors.insert(key(text), quantised(&embedder.embed(text)?));
+        Ok(())
+    }
+
+    /// Writes those of `texts` that it has to the cache.
+    pub fn keep<'t>(&self, model: &Model, texts: impl IntoIterator<Item = &'t str>) -> Result<()> {
+        let rows = Vec::from_iter(texts.into_iter().map(key).filter_map(|key| Some((key, *self.vectors.get(&key)?))));
+        if rows.is_empty() { Ok(()) } else { Vectors::create(model, LESSONS)?.insert(&rows) }
+    }
+
+    /// Deletes all that the cache has, since a vector tells something of its text.
+    pub fn forget(model: &Model) -> Result<()> {
+        Ok(disk::if_present(fs_err::remove_file(model.folder.join(LESSONS))).map(drop)?)
+    }
+}

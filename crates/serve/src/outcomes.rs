@@ -1,0 +1,27 @@
+//! `report_outcome`.
+
+use std::fmt::Write;
+
+use skillhold_app::{Feedback, Reported, Router};
+use skillhold_model::envelope::Envelope;
+use skillhold_model::{Code, Error, Result};
+
+use crate::tools::Arguments;
+
+pub(crate) const TOOL: &str = "report_outcome";
+pub(crate) const OUTCOMES: [&str; 4] = ["success", "failure", "wrong_skill", "no_skill"];
+
+pub(crate) fn report(router: &mut Router<'_>, arguments: &Arguments) -> Result<Envelope<Reported>> {
+    let outcome = serde_json::from_value(arguments.required("outcome")?.into())
+        .map_err(|_| Error::new(Code::Usage, format!("`outcome` must be one of {}", OUTCOMES.join(", "))))?;
+    let missing = || {
+        Error::new(Code::Usage, "the argument `correlation_id` is missing").hint("find_skill and load_skill give one")
+    };
+    let correlation_id = Some(arguments.correlation_id()?.ok_or_else(missing)?);
+    let [skill, note] = ["name", "note"].map(|key| arguments.text(key).map(|text| text.map(str::to_owned)));
+    Ok(router.report(&Feedback { outcome, correlation_id, request: None, skill: skill?, note: note? }))
+}
+
+pub(crate) fn reported(text: &mut String, _: &Envelope<Reported>, reported: &Reported) -> std::fmt::Result {
+    writeln!(text, "Recorded as {}.", reported.feedback.id)
+}

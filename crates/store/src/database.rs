@@ -1,0 +1,143 @@
+//! A SQLite file in the data folder: private to the user, versioned, and safe to share between processes.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{Connection, Params, Transaction, TransactionBehavior};
+use serde::{Serialize, de::DeserializeOwned};
+use skillhold_model::{Code, Error, Result};
+
+use crate::disk::{self, Guard};
+
+/// Another process holds the write lock only while it inserts rows.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub type Fallible<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Debug)]
+pub struct Schema {
+    pub file: &'static str,
+    /// What an error calls it.
+    pub noun: &'static str,
+    /// Step N brings `user_version` from N to N + 1. A released step is never edited.
+    pub migrations: &'static [&'static str],
+}
+
+impl Schema {
+    /// The files of which a write changes at least one.
+    pub fn files(&self, data: &Path) -> [PathBuf; 2] {
+        ["", "-wal"].map(|end| data.join(format!("{}{end}", self.file)))
+    }
+
+    fn failure(&self, path: &Path, cause: &dyn std::error::Error) -> Error {
+        Error::new(Code::Ledger, format!("the {} cannot be used: {cause}", self.noun)).in_file(path.display())
+    }
+}
+
+#[derive(Debug)]
+pub struct Database {
+    connection: Connection,
+    path: PathBuf,
+    schema: &'static Schema,
+}
+
+impl Database {
+    /// Opens the file in the folder `data`, creating both if need be.
+    pub fn create(data: &Path, schema: &'static Schema) -> Result<Self> {
+        disk::create_private_dirs(data)?;
+        let [path, _] = schema.files(data);
+        disk::touch_private(&path)?;
+        Self::connect(&path, path.clone(), schema)
+    }
+
+    /// Opens it for a command that may write nothing. With none there, it is empty.
+    pub fn open(data: &Path, schema: &'static Schema) -> Result<Self> {
+        let [path, log] = schema.files(data);
+        if !disk::exists(&path)? {
+            return Self::connect(Path::new(":memory:"), path, schema);
+        }
+        Self::connect(&path, path.clone(), schema).or_else(|error| {
+            // Even a reader of WAL must write, which a sandbox forbids. With no log, the file is all there is.
+            if disk::exists(&log)? {
+                return Err(error);
+            }
+            let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+            Self::connect(Path::new(&format!("file:{escaped}?immutable=1")), path, schema).map_err(|_| error)
+        })
+    }
+
+    pub fn in_memory(schema: &'static Schema) -> Result<Self> {
+        Self::connect(Path::new(":memory:"), schema.file.into(), schema)
+    }
+
+    fn connect(address: &Path, path: PathBuf, schema: &'static Schema) -> Result<Self> {
+        let connection = Connection::open(address).map_err(|error| schema.failure(&path, &error))?;
+        let database = Self { connection, path, schema };
+        database.with(|db| Ok(db.busy_timeout(PATIENCE)?))?;
+        if database.version()? < schema.migrations.len() {
+            database.migrate()?;
+        }
+        database.with(|db| Ok(db.pragma_update(None, "synchronous", "NORMAL")?))?;
+        Ok(database)
+    }
+
+    fn version(&self) -> Result<usize> {
+        let version: u32 = self.with(|db| Ok(db.pragma_query_value(None, "user_version", |row| row.get(0))?))?;
+        if version as usize > self.schema.migrations.len() {
+            let message = format!("a newer Skillhold wrote this {} (format {version})", self.schema.noun);
+            let error = Error::new(Code::NewerFormat, message).in_file(self.path.display());
+            return Err(error.hint("upgrade Skillhold"));
+        }
+        Ok(version as usize)
+    }
+
+    fn migrate(&self) -> Result<()> {
+        // SQLite does not wait its turn when two processes switch a file to WAL at once.
+        let lock =
+            self.connection.path().is_some_and(|file| !file.is_empty()).then(|| self.path.with_extension("lock"));
+        let _turn = lock.map(|lock| Guard::exclusive(&lock, || ())).transpose()?;
+        let (version, steps) = (self.version()?, self.schema.migrations);
+        self.with(|db| {
+            db.pragma_update(None, "journal_mode", "WAL")?;
+            let tx = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+            steps.iter().skip(version).try_for_each(|step| tx.execute_batch(step))?;
+            tx.pragma_update(None, "user_version", steps.len() as u32)?;
+            Ok(tx.commit()?)
+        })
+    }
+
+    pub fn with<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
+        work(&self.connection).map_err(|error| self.schema.failure(&self.path, &*error))
+    }
+
+    /// Runs `work` as one SQL transaction. It survives a kill; it survives a power cut after the
+    /// next barrier, or at once if `durable`.
+    pub fn write<T>(&self, durable: bool, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
+        disk::step()?;
+        self.with(|db| {
+            db.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
+            let tx = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+            let value = work(&tx)?;
+            tx.commit()?;
+            Ok(value)
+        })
+    }
+
+    /// Reads rows of a key and a JSON record.
+    pub fn records<K, R>(&self, sql: &str, params: impl Params) -> Result<Vec<(K, R)>>
+    where
+        K: rusqlite::types::FromSql,
+        R: DeserializeOwned,
+    {
+        self.with(|db| {
+            let mut statement = db.prepare_cached(sql)?;
+            let rows = statement
+                .query_and_then(params, |row| Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?)))?;
+            rows.collect()
+        })
+    }
+}
+
+pub fn json(record: &impl Serialize) -> Fallible<String> {
+    Ok(serde_json::to_string(record)?)
+}
