@@ -1,6 +1,6 @@
 //! A live experiment: what its cohorts have met, and whether that is enough to end it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use skillhold_model::SkillName;
@@ -23,6 +23,8 @@ pub(crate) struct Live {
     /// Of all the requests, and of those with an outcome: a revision may also change who reports.
     pub splits: [Split; 2],
     pub success: Contrast,
+    /// The same among all requests, where one with no report is no success. Hiding failures gains nothing here.
+    confirmed: Contrast,
     answered: Contrast,
     untaught: Contrast,
     consumers: BTreeSet<Arc<String>>,
@@ -32,24 +34,27 @@ pub(crate) struct Live {
 impl Live {
     /// A distinct request counts once, by its first report. With a `focus`, only if that skill was offered first.
     pub(crate) fn of(episodes: &Episodes, taught: &BTreeSet<&SkillName>, focus: &[&SkillName]) -> Self {
-        let (mut live, mut reported, mut asked, mut judged) =
-            (Self::default(), Vec::new(), HashSet::new(), HashSet::new());
+        let (mut live, mut reported, mut asked, mut judged) = (Self::default(), Vec::new(), Vec::new(), HashMap::new());
         let is_in_focus =
             |episode: &&Episode| focus.is_empty() || episode.first_offered().is_some_and(|top| focus.contains(&&**top));
         for episode in episodes.all.iter().filter(is_in_focus).filter(|episode| !episode.is_denied()) {
             let Some((offer, cohort)) = episode.offer.as_ref().and_then(|offer| Some((offer, offer.cohort?))) else {
                 continue;
             };
-            asked.insert(episode.key).then(|| live.splits[0].add(cohort));
+            asked.push((episode.key, cohort));
             reported.extend(episode.first_report().map(|number| (number, episode, offer, cohort)));
         }
         reported.sort_by_key(|(number, ..)| *number);
+        let mut seen = [HashSet::new(), HashSet::new()];
+        asked.retain(|(key, _)| seen[0].insert(*key));
+        reported.retain(|(_, episode, ..)| seen[1].insert(episode.key));
         let stride = reported.len().div_ceil(MOST_POINTS).max(1) as u32;
-        for (_, episode, offer, cohort) in reported.into_iter().filter(|(_, episode, ..)| judged.insert(episode.key)) {
+        for (_, episode, offer, cohort) in reported {
             let (want, Some(side)) = (Want::of(episode), live.sides.get_mut(cohort as usize)) else { continue };
             side.add_work(episode);
             let is_success = side.add(want.as_ref(), offer);
             live.add(cohort, is_success);
+            judged.insert(episode.key, is_success);
             live.consumers.insert(Arc::clone(&episode.consumer));
             if let Some(skill) = want.as_ref().and_then(Want::skill) {
                 live.answered.add(cohort, offer.fits);
@@ -59,7 +64,13 @@ impl Live {
                 live.course.extend(live.success.effect().map(|effect| (live.success.trials(), effect)));
             }
         }
+        asked.into_iter().for_each(|(key, cohort)| live.add_request(cohort, judged.get(&key) == Some(&true)));
         live
+    }
+
+    pub(crate) fn add_request(&mut self, cohort: Cohort, is_confirmed: bool) {
+        self.confirmed.add(cohort, is_confirmed);
+        self.splits[0].add(cohort);
     }
 
     pub(crate) fn add(&mut self, cohort: Cohort, is_success: bool) {
@@ -109,6 +120,7 @@ impl Live {
         } else if let Some(breach) = checked.iter().find(|one| one.verdict == Holding::Breached) {
             (Standing::Breached, breach.words())
         } else if self.success.is_won
+            && self.confirmed.is_won
             && open.is_none()
             && (least_consumers <= 1 || self.consumers.len() >= least_consumers)
         {

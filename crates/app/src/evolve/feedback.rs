@@ -49,9 +49,9 @@ impl Router<'_> {
     fn take_report(&mut self, feedback: &Feedback) -> Result<Reported> {
         self.refresh()?;
         let (app, scope) = (self.app, self.app.loop_scope().key());
+        self.policy().policy.fault.clone().map_or(Ok(()), Err)?;
         if !app.records(self.policy()) {
-            let error =
-                Error::new(Code::Denied, "nothing is recorded: the policy has `keep_days = 0`, or cannot be read");
+            let error = Error::new(Code::Denied, "nothing is recorded: the policy has `keep_days = 0`");
             return Err(error.hint("`skillhold permit list` shows where it is"));
         }
         limits::REQUEST_BYTES.check(feedback.note.as_ref().map_or(0, String::len), "the note")?;

@@ -136,3 +136,21 @@ fn a_baseline_holds_until_the_code_changes() {
         Baseline::parse(edited.as_bytes(), "b").unwrap().amended(&findings(PIPED), None, |_, _| false).unwrap();
     assert!(amended.starts_with(&edited) && amended.matches("[[accepted]]\r\n").count() == 2, "{amended}");
 }
+
+#[test]
+fn a_request_loses_its_secrets_and_keeps_its_words() {
+    for (typed, kept) in [
+        ("log in, password: tulip and go", "log in, password: … and go"),
+        ("my token is tulip", "my token is …"),
+        ("set API_KEY=tulip\nthen run", "set API_KEY=…\nthen run"),
+        ("use q7Zx2Lw9Kd4Rb8Tn3Vy6Hm1P for it", "use … for it"),
+        ("clone https://ada:tulip@git.example/kit", "clone https://ada:…@git.example/kit"),
+        ("curl -H 'Authorization: Bearer tulip9' x", "curl -H 'Authorization: Bearer … x"),
+        ("run it with --password tulip", "run it with --password …"),
+        (r#"send {"password": "tulip"} to it"#, r#"send {"password": … to it"#),
+    ] {
+        assert_eq!(crate::redacted(typed), kept);
+    }
+    let plain = "reset my password by e-mail, count the tokens of src/internationalization/Report2026.md at 10:30";
+    assert_eq!(crate::redacted(plain), plain);
+}

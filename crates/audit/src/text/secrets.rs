@@ -59,6 +59,12 @@ static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// Where a secret of any length stands: in a URL, after an option, and in a header.
+static PLACES: LazyLock<Regex> = LazyLock::new(|| {
+    let option = format!(r"--(?:{}) +|authorization: *(?:bearer|basic|token) +", LABELS.join("|"));
+    pattern(&format!(r"(?i)(//[^\s/:@]+:)[^\s/@]+(@)|({option})\S+"))
+});
+
 /// Whether it could have been drawn at random: it has many different characters, and is no placeholder.
 fn is_random(text: &str) -> bool {
     let lower = text.to_lowercase();
@@ -120,7 +126,7 @@ pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
 
 /// `text` with no secret in it. It errs the other way from a finding: any long random word goes, and what is called a password.
 pub fn redacted(text: &str) -> String {
-    let mut text = text.to_owned();
+    let mut text = String::from_utf8_lossy(&PLACES.replace_all(text.as_bytes(), "$1$3…$2".as_bytes())).into_owned();
     Vec::from_iter(secrets(&text)).into_iter().rev().for_each(|(span, ..)| text.replace_range(span, "…"));
     let (mut kept, mut before) = (String::with_capacity(text.len()), ["", ""]);
     for piece in text.split_inclusive(|c: char| c.is_whitespace() || "=:".contains(c)) {

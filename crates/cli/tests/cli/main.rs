@@ -9,6 +9,7 @@ mod authoring;
 mod connect;
 mod edits;
 mod eval;
+mod evolve;
 mod faults;
 mod find;
 mod git;

@@ -13,12 +13,13 @@ pub(crate) struct Session {
     answers: BufReader<ChildStdout>,
     /// What each request carries in the revision that has no `initialize`.
     meta: Option<Value>,
+    is_killed: bool,
 }
 
 impl Session {
     fn start(world: &World) -> Self {
         let mut server = world.command("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { answers: BufReader::new(server.stdout.take().unwrap()), server, meta: None }
+        Self { answers: BufReader::new(server.stdout.take().unwrap()), server, meta: None, is_killed: false }
     }
 
     pub(crate) fn initialized(world: &World) -> Self {
@@ -62,6 +63,12 @@ impl Session {
         self.ask("tools/call", json!({ "name": tool, "arguments": arguments }))["result"].take()
     }
 
+    pub(crate) fn kill(mut self) {
+        self.server.kill().unwrap();
+        self.server.wait().unwrap();
+        self.is_killed = true;
+    }
+
     fn found(&mut self, request: &str) -> Vec<String> {
         strings(
             &self.call("find_skill", json!({ "request": request }))["structuredContent"]["data"]["matches"],
@@ -73,7 +80,7 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         drop(self.server.stdin.take());
-        assert!(self.server.wait().unwrap().success() || std::thread::panicking());
+        assert!(self.server.wait().unwrap().success() || self.is_killed || std::thread::panicking());
     }
 }
 
@@ -93,8 +100,14 @@ fn every_revision_finds_and_loads() {
         assert!(hello["instructions"].as_str().unwrap().contains("find_skill"));
         assert!(hello["capabilities"]["extensions"]["io.modelcontextprotocol/skills"].is_object());
         let tools = session.ask("tools/list", json!({}))["result"]["tools"].take();
-        assert_eq!(strings(&tools, "/name"), ["find_skill", "load_skill", "run_skill_script", "explain_risk"]);
-        assert_eq!([0, 1, 2, 3].map(|at| &tools[at]["annotations"]["readOnlyHint"]), [true, true, false, true]);
+        assert_eq!(
+            strings(&tools, "/name"),
+            ["find_skill", "load_skill", "run_skill_script", "report_outcome", "explain_risk"]
+        );
+        assert_eq!(
+            [0, 1, 2, 3, 4].map(|at| &tools[at]["annotations"]["readOnlyHint"]),
+            [true, true, false, false, true]
+        );
 
         let found = session.call("find_skill", json!({ "request": "the weather forecast for my PDF", "limit": 1 }));
         assert_eq!(strings(&found["structuredContent"]["data"]["matches"], "/name"), ["forecast"]);

@@ -169,13 +169,14 @@ impl Cycle<'_> {
         self.replay(&id, observed, catalog).map(|()| id)
     }
 
-    /// Whether the hypothesis has yet to be replayed against the revision that is in force now, or with enough requests.
+    /// Whether the hypothesis has yet to be replayed with enough requests, or under the revision and the guardrails of now.
     pub fn needs_replay(&self, id: &HypothesisId) -> Result<bool> {
-        let status = self.history.hypothesis(id)?.status;
-        let control = self.history.experiments_of(id).next_back().map(|last| &last.cohorts[0].revision);
-        Ok(status.is_open()
-            && status != Status::Live
-            && (status == Status::Proposed || control != Some(&self.current.id)))
+        let hypothesis @ Hypothesis { status, .. } = self.history.hypothesis(id)?;
+        let is_current = self.history.experiments_of(id).next_back().is_some_and(|last| {
+            last.cohorts[0].revision == self.current.id
+                && last.guardrails.iter().map(|one| &one.guardrail).eq(&self.guardrails(hypothesis))
+        });
+        Ok(status.is_open() && *status != Status::Live && (*status == Status::Proposed || !is_current))
     }
 
     /// Makes its change to the revision in force, and judges that by the recorded requests.

@@ -1,1 +1,3 @@
-
+mod evidence;
+mod guardrails;
+mod trials;

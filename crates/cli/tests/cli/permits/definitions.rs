@@ -96,10 +96,12 @@ fn requests_are_kept_only_by_the_users_rule_and_can_be_forgotten() {
     world.write("project/skillhold.policy.toml", rule("telemetry.usage.record allow"));
     world.run("find umbrella first -y").exits(0);
     session.call("find_skill", json!({ "request": "umbrella first" }));
+    session.settle();
     assert!(!is_stored("umbrella first"));
 
     world.set_rules(&["telemetry.usage.record allow"]);
     session.call("find_skill", json!({ "request": "umbrella second" }));
+    session.settle();
     world.write("batch", r#"{"query": "umbrella third"}"#);
     world.run("find --batch ../batch").exits(0);
     let kept = world.run("usage --json").exits(0).json()["requests"].take();
@@ -108,7 +110,7 @@ fn requests_are_kept_only_by_the_users_rule_and_can_be_forgotten() {
         (vec!["umbrella second".into()], vec!["forecast".into()])
     );
     assert!(is_stored("umbrella second"));
-    world.run("usage --forget").exits(0).says("Forgot 1 request");
+    world.run("usage --forget").exits(0).says("Forgot 3 events");
     assert!(!is_stored("umbrella second"));
 }
 

@@ -14,7 +14,7 @@ const MODEL: &str = "home/.cache/skillhold/models/all-MiniLM-L6-v2-751bff37182d"
 /// It shares no word with the skill `forecast`.
 const BY_MEANING: &str = "will it rain tomorrow";
 
-fn fetch_model(world: &World) {
+pub(super) fn fetch_model(world: &World) {
     let model = folder("SKILLHOLD_TEST_TOOLS").join(MODEL.replace("home/.cache/skillhold", "skillhold/cache"));
     Run::of(world.command("model fetch --from").arg(model)).exits(0);
 }

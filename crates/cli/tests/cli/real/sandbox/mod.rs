@@ -6,6 +6,7 @@ mod granted;
 mod kernels;
 mod network;
 mod running;
+mod usage;
 mod writing;
 
 use std::ffi::OsStr;

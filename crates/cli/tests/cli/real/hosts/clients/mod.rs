@@ -26,7 +26,10 @@ fn tour(interpreter: &str, name: &str, source: &str, skills: &[&str]) {
         let seen = Run::of(client.arg(world.path(name)).args([BINARY, mode])).exits(0).json();
         assert_eq!(
             (&seen["version"], &seen["tools"]),
-            (&json!(version), &json!(["find_skill", "load_skill", "run_skill_script", "explain_risk"]))
+            (
+                &json!(version),
+                &json!(["find_skill", "load_skill", "run_skill_script", "report_outcome", "explain_risk"])
+            )
         );
         let (envelopes, texts) = (&seen["envelopes"], strings(&seen["texts"], ""));
         assert_eq!(strings(envelopes, "/status"), ["ok", "ok", "ok", "empty", "error"]);

@@ -1,0 +1,58 @@
+use crate::guardrail::Metrics;
+use crate::{Effect, Guardrail, Holding, Reading};
+
+fn verdict(guardrail: &str, value: Reading) -> Holding {
+    let guardrail: Guardrail = guardrail.parse().unwrap();
+    guardrail.check(&Metrics::from([(guardrail.metric.clone(), value)])).verdict
+}
+
+#[test]
+fn each_operator_decides_below_at_and_above_its_threshold() {
+    for (operator, expected) in [
+        ("<", [true, false, false]),
+        ("<=", [true, true, false]),
+        ("==", [false, true, false]),
+        ("!=", [true, false, true]),
+        (">=", [false, true, true]),
+        (">", [false, false, true]),
+    ] {
+        let guardrail = format!("success_rate {operator} 0.5");
+        let passes = [0.4, 0.5, 0.6].map(|value| verdict(&guardrail, Reading::Number(value)) == Holding::Passed);
+        assert_eq!(passes, expected, "{guardrail}");
+        assert_eq!(guardrail.replace(' ', "").parse::<Guardrail>().unwrap().to_string(), guardrail);
+    }
+    assert_eq!(verdict("widens_permission != true", Reading::Flag(false)), Holding::Passed);
+    assert_eq!(verdict("mode == 'hybrid'", Reading::Word("lexical".into())), Holding::Breached);
+}
+
+#[test]
+fn what_was_not_measured_is_no_pass() {
+    assert_eq!(Guardrail::standing().count(), 4);
+    assert!(Guardrail::standing().all(|guardrail| guardrail.check(&Metrics::new()).verdict == Holding::Missing));
+    assert_eq!(verdict("latency_ms != 3", Reading::Number(f64::NAN)), Holding::Missing);
+    assert_eq!(verdict("latency_ms != 3", Reading::Flag(true)), Holding::Missing);
+}
+
+#[test]
+fn a_live_reading_is_a_breach_only_beyond_doubt() {
+    let bounded = |estimate, upper| Reading::Bounded(Effect { estimate, lower: -0.3, upper });
+    assert_eq!(verdict("success_change >= -0.02", bounded(0.0, 0.1)), Holding::Passed);
+    assert_eq!(verdict("success_change >= -0.02", bounded(-0.1, 0.1)), Holding::Undecided);
+    assert_eq!(verdict("success_change >= -0.02", bounded(-0.1, -0.03)), Holding::Breached);
+    assert_eq!(verdict("success_change == 0", bounded(-0.1, 0.1)), Holding::Undecided);
+}
+
+#[test]
+fn a_bad_guardrail_names_its_fault() {
+    for (typed, fault) in [
+        ("success_rate = 1", "one of < <= == != >= >"),
+        ("speed < 3", "the metrics are success_rate"),
+        ("latency_ms < fast", "a number"),
+        ("latency_ms < NaN", "a number"),
+        ("mode < hybrid", "== or !="),
+        ("widens_permission == 0", "true or false"),
+    ] {
+        let error = typed.parse::<Guardrail>().unwrap_err();
+        assert!(error.message.contains(fault), "{}", error.message);
+    }
+}

@@ -1,0 +1,93 @@
+//! Seeded live experiments, each judged after every outcome.
+
+use crate::guardrail::{ANSWER_CHANGE, Metrics, UNTAUGHT_CHANGE, WIDENS};
+use crate::live::Live;
+use crate::sequential::{Contrast, is_beyond_chance};
+use crate::{Cohort, Dice, ExperimentId, Guardrail, Reading, RequestKey, Revision, Standing};
+
+const REQUESTS: u64 = 1500;
+
+/// How an experiment ends. `outcome` is given a request's place and its cohort, and may report nothing.
+fn trial(seed: u64, mut outcome: impl FnMut(u64, Cohort, f64) -> Option<bool>) -> Standing {
+    let replayed = Metrics::from([
+        (ANSWER_CHANGE.into(), Reading::Number(0.0)),
+        (UNTAUGHT_CHANGE.into(), Reading::Number(0.0)),
+        (WIDENS.into(), Reading::Flag(false)),
+    ]);
+    let (mut live, mut dice, guardrails) = (Live::default(), Dice(seed), Vec::from_iter(Guardrail::standing()));
+    let (experiment, treatment) = (ExperimentId::new(seed), Revision::base_id());
+    for request in 0..REQUESTS {
+        let cohort = RequestKey(request).cohort(&experiment, &treatment);
+        let report = outcome(request, cohort, dice.roll());
+        live.add_request(cohort, report == Some(true));
+        report.into_iter().for_each(|is_success| live.add(cohort, is_success));
+        match live.judge(&live.metrics(&replayed), &guardrails, 1).0 {
+            Standing::Running => {}
+            verdict => return verdict,
+        }
+    }
+    Standing::Running
+}
+
+/// The share of `trials` that end as `wanted`, where the treatment succeeds more often by `gain`.
+fn share(wanted: Standing, trials: u64, control: fn(u64) -> f64, gain: f64) -> f64 {
+    let outcome = |request, cohort, roll| Some(roll < control(request) + gain * f64::from(cohort as u8));
+    let share = (0..trials).filter(|seed| trial(*seed, outcome) == wanted).count() as f64 / trials as f64;
+    println!("{wanted:?} in {share} of {trials}, with a gain of {gain} over {}", control(0));
+    share
+}
+
+#[test]
+fn equal_arms_are_seldom_promoted() {
+    assert!(share(Standing::Won, 1000, |_| 0.5, 0.0) <= 0.05);
+}
+
+#[test]
+fn nor_are_they_while_success_drifts() {
+    assert!(share(Standing::Won, 200, |request| 0.3 + request as f64 / 2500.0, 0.0) <= 0.05);
+}
+
+#[test]
+fn a_gain_of_ten_points_is_found() {
+    // Outcomes vary most around a half, so the first is the hardest case.
+    assert!(share(Standing::Won, 1000, |_| 0.45, 0.1) >= 0.8);
+    assert!(share(Standing::Won, 200, |_| 0.7, 0.1) >= 0.8);
+}
+
+#[test]
+fn harm_breaks_the_guardrail_and_no_harm_does_not() {
+    assert!(share(Standing::Breached, 200, |_| 0.7, -0.2) >= 0.99);
+    assert!(share(Standing::Breached, 100, |_| 0.7, 0.0) <= 0.05);
+}
+
+#[test]
+fn a_treatment_whose_failures_go_unreported_breaks_the_split_before_it_wins() {
+    let hides = |_, cohort, roll: f64| Some(roll < 0.5).filter(|is_success| *is_success || cohort == Cohort::Control);
+    // The arms are equal, so the bound on false wins holds here too.
+    let others = Vec::from_iter((0..100).map(|seed| trial(seed, hides)).filter(|end| *end != Standing::BrokenSplit));
+    assert!(others.len() <= 5, "{others:?}");
+}
+
+#[test]
+fn the_bounds_hold_the_true_effect_all_the_way() {
+    let strays = |seed: &u64| {
+        let (mut contrast, mut dice) = (Contrast::default(), Dice(*seed));
+        (0..600).any(|_| {
+            let (cohort, rate) = if dice.roll() < 0.5 { (Cohort::Control, 0.6) } else { (Cohort::Treatment, 0.75) };
+            contrast.add(cohort, dice.roll() < rate);
+            contrast.effect().is_some_and(|effect| !(effect.lower..=effect.upper).contains(&0.15))
+        })
+    };
+    assert!((0..100).filter(strays).count() <= 10);
+}
+
+#[test]
+fn the_sign_test_has_the_binomial_tails() {
+    // 1/16, 1/32, 9/256, 46/512, and either side of 5% among a thousand.
+    for (wins, losses, is_sure) in
+        [(0, 0, false), (4, 0, false), (5, 0, true), (7, 1, true), (7, 2, false), (526, 474, false), (527, 473, true)]
+    {
+        assert_eq!(is_beyond_chance(wins, losses), is_sure, "{wins} to {losses}");
+    }
+    assert!(is_beyond_chance(2100, 1900) && !is_beyond_chance(2000, 2000));
+}
