@@ -48,7 +48,7 @@ impl App<'_> {
         ledger.forget_operations(&planned.operations)?;
         for project in planned.projects.iter().filter(|project| still.projects.contains(project)) {
             ledger.forget_scope(project)?;
-            self.has_annals().then(|| self.annals()?.forget(project, true)).transpose()?;
+            self.has_annals().then(|| self.annals()?.forget(Some(project), true)).transpose()?;
         }
         let unused: HashSet<_> = self.garbage(&ledger, None)?.objects.into_iter().collect();
         for (path, _) in planned.objects.iter().filter(|object| unused.contains(object)) {

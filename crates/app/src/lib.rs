@@ -41,8 +41,8 @@ pub use authoring::{
 pub use compare::{Against, Change, FileChange, FileDiff, Freshness, Outdated, SkillDiff};
 pub use doctor::{Checkup, Duplicate, HostCheckup, Trouble};
 pub use evolve::{
-    Committed, Decide, Decided, Dossier, Feedback, KeptRequest, Overview, Pressed, Propose, Reported, Shown, Simulate,
-    Simulation, SkillUse,
+    Committed, Decide, Decided, Dossier, Feedback, Forgotten, KeptRequest, Overview, Pressed, Propose, REVISION,
+    Reported, Shown, Simulate, Simulation, SkillUse,
 };
 pub use history::{LogEntry, LoggedChange};
 pub use hook::HookEvent;

@@ -13,10 +13,8 @@ pub(crate) fn usage(app: &App<'_>, args: &UsageArgs, terminal: &Terminal) -> Res
     if args.export {
         app.export_usage(&mut |event| _ = terminal.stream(&event))?;
     } else if args.forget {
-        let (events, intents) = app.forget_usage(args.all)?;
-        terminal.answer(&json!({ "forgotten": events, "intents": intents }), |page| {
-            evolution::forgotten(page, events, intents)
-        });
+        let forgotten = app.forget_usage(args.all, args.everywhere)?;
+        terminal.answer(&forgotten, |page| evolution::forgotten(page, &forgotten, args.all));
     } else {
         let requests = app.usage()?;
         terminal.answer(&json!({ "requests": requests }), |page| evolution::requests(page, &requests));

@@ -12,8 +12,8 @@ use skillhold_model::envelope::Uuid;
 use crate::event::{hash, id_of};
 use crate::{Cohort, Deed, Event, ExperimentId, Outcome, RequestKey};
 
-/// A load with no correlation id belongs to a search that offered the skill this recently, among this many.
-const JOINING: (SignedDuration, usize) = (SignedDuration::from_mins(10), 8);
+/// A load with no correlation id belongs to a search that is this recent, among this many.
+pub const JOINING: (SignedDuration, usize) = (SignedDuration::from_mins(10), 8);
 /// A search that follows a fruitless one this soon is another try at the same task.
 const RETRYING: SignedDuration = SignedDuration::from_mins(2);
 const MOST_STEPS: usize = 64;
@@ -140,25 +140,28 @@ impl Episodes {
         self.all.get_mut(place).into_iter().for_each(|episode| episode.take(number, &step));
     }
 
-    /// A hook has no way to hand an id on, and a model may drop one.
+    /// A hook has no way to hand an id on, and a model may drop one. The load then goes with the search that offered
+    /// the skill, or else with the latest, which has missed it.
     fn awaiting(&self, step: &Step, consumer: &Arc<String>, at: Timestamp) -> Option<usize> {
         let Step::Load(skill) = step else { return None };
-        let mut recent = self.all.iter().enumerate().rev().take(JOINING.1);
-        let found = recent.find(|(_, episode)| {
+        let recent = self.all.iter().enumerate().rev().take(JOINING.1);
+        let mut own = recent.filter(|(_, one)| one.consumer == *consumer && at.duration_since(one.at) < JOINING.0);
+        let found = own.clone().find(|(_, episode)| {
             let is_offered = episode.offer.as_ref().is_some_and(|offer| offer.rank_of(skill).is_some());
-            let follows_miss = matches!(episode.steps.as_slice(), [(_, Step::Miss(_))]);
-            episode.consumer == *consumer && at.duration_since(episode.at) < JOINING.0 && (is_offered || follows_miss)
+            is_offered || matches!(episode.steps.as_slice(), [(_, Step::Miss(_))])
         });
-        found.filter(|(_, episode)| episode.first_report().is_none()).map(|(place, _)| place)
+        let is_open = |(_, episode): &(usize, &Episode)| episode.first_report().is_none();
+        let latest = || own.find(|(_, episode)| episode.offer.is_some()).filter(is_open);
+        found.filter(is_open).or_else(latest).map(|(place, _)| place)
     }
 
     pub fn searches(&self) -> usize {
         self.all.iter().filter(|episode| episode.offer.is_some()).count()
     }
 
-    /// The skills that its reports are about, each with the last word on it.
-    pub fn reported(&self) -> BTreeMap<SkillName, Outcome> {
-        let reports = self.all.iter().flat_map(Episode::reports);
+    /// The skills that the reports with this correlation id are about, each with the last word on it.
+    pub fn reported(&self, id: Uuid) -> BTreeMap<SkillName, Outcome> {
+        let reports = self.by_id.get(&id).and_then(|place| self.all.get(*place)).into_iter().flat_map(Episode::reports);
         reports.map(|(skill, outcome)| ((**skill).clone(), outcome)).collect()
     }
 
@@ -207,16 +210,11 @@ impl Episode {
         let loaded = self.loaded();
         let latest = loaded.last().copied().or(self.first_offered());
         let steps = match step {
-            Step::Report(Outcome::NoSkill, _) => vec![Step::Report(Outcome::NoSkill, None)],
-            // A skill that was never tried cannot have been the wrong one. It is the one that was meant.
-            Step::Report(Outcome::WrongSkill, Some(named))
-                if self.offer.is_some() && !loaded.contains(&named) && self.first_offered() != Some(named) =>
-            {
-                latest
-                    .map(|skill| said(Outcome::WrongSkill, skill))
-                    .into_iter()
-                    .chain([said(Outcome::Success, named)])
-                    .collect()
+            Step::Load(skill) if loaded.contains(&skill) => return,
+            Step::Report(Outcome::NoSkill, _) => {
+                let withdrawn = self.reported_as(Outcome::Success).into_iter();
+                let withdrawn = withdrawn.map(|skill| said(Outcome::WrongSkill, skill));
+                withdrawn.chain([Step::Report(Outcome::NoSkill, None)]).collect()
             }
             Step::Report(Outcome::Success, None) if !loaded.is_empty() => {
                 let unjudged = Vec::from_iter(loaded.iter().copied().filter(|skill| self.word_on(skill).is_none()));
@@ -226,8 +224,9 @@ impl Episode {
             Step::Report(outcome, named) => vec![Step::Report(*outcome, named.as_ref().or(latest).cloned())],
             other => vec![other.clone()],
         };
-        // One id that is used without end must not make each step slower than the last.
-        if self.steps.len() < MOST_STEPS {
+        // One id that is used without end must not make each step slower than the last. A verdict still has room.
+        let is_verdict = matches!(step, Step::Report(..) | Step::Denial(..));
+        if self.steps.len() < MOST_STEPS * if is_verdict { 2 } else { 1 } {
             self.steps.reserve_exact(steps.len());
             self.steps.extend(steps.into_iter().map(|step| (number, step)));
         }

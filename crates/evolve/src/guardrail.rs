@@ -126,6 +126,13 @@ impl Guardrail {
     }
 }
 
+/// A number from `least` to 1, which may be written as a percentage.
+fn share(text: &str, least: f64) -> Option<Reading> {
+    let (digits, whole) = text.strip_suffix('%').map_or((text, 1.0), |digits| (digits.trim_end(), 100.0));
+    let number = digits.parse::<f64>().ok()? / whole;
+    (least..=1.0).contains(&number).then_some(Reading::Number(number))
+}
+
 impl FromStr for Guardrail {
     type Err = Error;
 
@@ -142,12 +149,13 @@ impl FromStr for Guardrail {
             MODE => (is_equality && ["lexical", "hybrid"].contains(&text))
                 .then(|| Reading::Word(text.into()))
                 .ok_or("== or !=, and lexical or hybrid"),
-            _ if NUMBERS.contains(&metric) => text
-                .parse()
-                .ok()
-                .filter(|number: &f64| number.is_finite())
-                .map(Reading::Number)
-                .ok_or("a number, such as 0.8"),
+            SUCCESS_RATE | ANSWER_RATE => share(text, 0.0).ok_or("a number from 0 to 1, such as 0.8 or 80%"),
+            SUCCESS_CHANGE | ANSWER_CHANGE | UNTAUGHT_CHANGE => {
+                share(text, -1.0).ok_or("a number from -1 to 1, such as -0.02 or -2%")
+            }
+            LATENCY | CONTEXT_CHANGE => {
+                text.parse().ok().filter(|number: &f64| number.is_finite()).map(Reading::Number).ok_or("a number")
+            }
             _ => return Err(refusal(format!("the metrics are {}", some_of(NUMBERS.iter().chain(&[WIDENS, MODE]), 9)))),
         };
         Ok(Self {

@@ -10,7 +10,7 @@ use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use crate::guardrail::Metrics;
 use crate::{
     Actor, AdaptationClass, Checked, Cohort, Complexity, DecisionId, Effect, Expected, ExperimentId, Fitness,
-    Guardrail, HypothesisId, PressureId, RequirementId, RevisionId, Stamp, Window,
+    Guardrail, HypothesisId, PressureId, RequirementId, RevisionId, Role, Stamp, Window,
 };
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub struct Serving {
     pub promoted: Option<RevisionId>,
     /// The revision that the project had committed when that was promoted. One that has come since takes its place.
     pub over: Option<RevisionId>,
+    /// The revision that came with the project, if what was promoted is built on one.
+    pub inherited: Option<RevisionId>,
     pub trial: Option<Trial>,
 }
 
@@ -55,6 +57,8 @@ pub enum Status {
     Rejected,
     RolledBack,
     Undone,
+    /// Its requests were deleted before anyone decided on it.
+    Expired,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -176,6 +180,13 @@ impl Status {
     }
 }
 
+impl Hypothesis {
+    /// Whether the daimon made it of recorded requests.
+    pub(crate) fn is_learning(&self) -> bool {
+        self.proposer.role == Role::Daimon && self.adaptation_class == AdaptationClass::Presentation
+    }
+}
+
 impl Serving {
     /// The revision in force, where `committed` is the project's.
     pub fn in_force<'a>(&'a self, committed: Option<&'a RevisionId>) -> Option<&'a RevisionId> {
@@ -199,6 +210,12 @@ impl History {
 
     pub(crate) fn mark(&mut self, id: &HypothesisId, status: Status) {
         self.hypotheses.iter_mut().filter(|one| one.id == *id).for_each(|one| one.status = status);
+    }
+
+    /// The hypotheses that have been promoted, oldest first, with those that were undone since.
+    pub fn promotions(&self) -> impl DoubleEndedIterator<Item = &Hypothesis> {
+        let promotions = self.decisions.iter().filter(|decision| decision.ruling == Ruling::Promote);
+        promotions.filter_map(|decision| self.hypothesis(&decision.hypothesis).ok())
     }
 
     /// Oldest first.

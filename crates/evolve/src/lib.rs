@@ -22,10 +22,10 @@ mod sequential;
 mod tests;
 mod vocabulary;
 
-pub use annals::{Annals, Sqlite};
+pub use annals::{Annals, Kept, Sqlite};
 pub use catalog::{Answer, Catalog, Elsewhere, Facts, Probe};
 pub use cycle::{Cycle, Observed, Proposal, Rules, Stepped};
-pub use episode::{Episodes, Use};
+pub use episode::{Episodes, JOINING, Use};
 pub use event::{Cohort, Deed, Event, Numbered, Outcome, RequestKey, Search};
 pub use guardrail::{Checked, Guardrail, Holding, Reading};
 pub use history::{

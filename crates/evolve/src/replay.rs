@@ -3,7 +3,7 @@
 //! The requests are split in five by their keys. Each fifth is put to both sides without the intents that came from
 //! that fifth, so no request meets what was learned from it, and still all of them teach.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use skillhold_model::Result;
@@ -39,7 +39,8 @@ pub(crate) struct Case {
 /// Newest first.
 pub(crate) fn cases(episodes: &Episodes, texts: Texts<'_>) -> Result<Vec<Case>> {
     let mut votes = HashMap::<RequestKey, BTreeMap<&Arc<String>, _>>::new();
-    for episode in episodes.all.iter().rev().filter(|episode| episode.has_text()) {
+    let wordless = RequestKey::of(&BTreeSet::new());
+    for episode in episodes.all.iter().rev().filter(|episode| episode.has_text() && episode.key != wordless) {
         if (votes.len() < MOST_CASES || votes.contains_key(&episode.key))
             && let Some(want) = Want::of(episode)
         {
@@ -93,9 +94,13 @@ fn offers(catalog: &mut dyn Catalog, layer: &Layer, probes: &[Probe<'_>], is_hyb
 impl Replay {
     pub(crate) fn of(cases: &[Case], parent: &Layer, revision: &Layer, catalog: &mut dyn Catalog) -> Result<Self> {
         let (mut replay, taught) = (Self::default(), revision.taught());
-        let intents = parent.0.union(&revision.0).filter(|entry| matches!(entry, Entry::Intent { .. }));
-        let fold_of = |text| RequestKey::of(&catalog.words(text)).0 % FOLDS;
-        let folds = BTreeMap::from_iter(intents.filter_map(|entry| Some((entry, fold_of(entry.lesson()?.1)))));
+        // A keyword or a description that only repeats a request is held out as an intent is.
+        let keys = HashSet::<RequestKey>::from_iter(cases.iter().map(|case| case.key));
+        let fold_of = |entry: &Entry| {
+            let key = RequestKey::of(&catalog.words(entry.lesson()?.1));
+            (matches!(entry, Entry::Intent { .. }) || keys.contains(&key)).then_some(key.0 % FOLDS)
+        };
+        let folds = BTreeMap::from_iter(parent.0.union(&revision.0).filter_map(|entry| Some((entry, fold_of(entry)?))));
         let unlearned = revision.only(|entry| entry.class() != AdaptationClass::Presentation);
         for fold in 0..FOLDS {
             let cases = Vec::from_iter(cases.iter().filter(|case| case.key.0 % FOLDS == fold));

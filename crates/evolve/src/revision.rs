@@ -66,6 +66,8 @@ pub enum Entry {
         from: Box<Edition>,
         to: Box<Edition>,
         copy: Option<Digest>,
+        /// Whether the router reads the same text in both.
+        same_pages: bool,
     },
     Escalation {
         skill: Option<SkillName>,
@@ -171,8 +173,10 @@ impl Diff {
     }
 
     pub(crate) fn changes_ranking(&self) -> bool {
-        self.entries()
-            .any(|entry| entry.class() == AdaptationClass::Presentation || matches!(entry, Entry::Merge { .. }))
+        self.added.iter().any(|entry| matches!(entry, Entry::Version { same_pages: false, .. }))
+            || self
+                .entries()
+                .any(|entry| entry.class() == AdaptationClass::Presentation || matches!(entry, Entry::Merge { .. }))
     }
 
     pub fn reversed(self) -> Self {
@@ -192,6 +196,17 @@ impl Layer {
             self.only(|entry| !removed.contains(entry) && entry.slot().is_none_or(|slot| !slots.contains(&slot)));
         kept.0.extend(diff.added.iter().cloned());
         kept
+    }
+
+    /// The part of the way to `goal` that takes back `change`.
+    pub(crate) fn toward(&self, goal: &Self, change: &Diff) -> Diff {
+        let Diff { mut added, mut removed } = goal.since(self);
+        let (brought, dropped) = (BTreeSet::from_iter(&change.added), BTreeSet::from_iter(&change.removed));
+        removed.retain(|entry| brought.contains(entry));
+        let is_free = |slot| !self.0.iter().any(|entry| entry.slot() == Some(slot) && !removed.contains(entry));
+        let slots = BTreeSet::from_iter(change.entries().filter_map(Entry::slot).filter(|slot| is_free(*slot)));
+        added.retain(|entry| entry.slot().map_or_else(|| dropped.contains(entry), |slot| slots.contains(&slot)));
+        Diff { added, removed }
     }
 
     pub fn only(&self, is_kept: impl Fn(&Entry) -> bool) -> Self {

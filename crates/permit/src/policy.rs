@@ -143,9 +143,8 @@ impl File<'_> {
         }
         let days = |key| {
             let read = |item: &Item| {
-                item.as_integer()
-                    .and_then(|days| days.try_into().ok())
-                    .ok_or_else(|| reader.expected(key, "a number of days", item))
+                let days = item.as_integer().ok_or_else(|| reader.expected(key, "a number of days", item))?;
+                days.try_into().map_err(|_| reader.fault(format!("`{key}` cannot be {days} days"), item.span()))
             };
             table.get(key).map(read).transpose()
         };

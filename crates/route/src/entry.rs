@@ -44,7 +44,7 @@ pub struct Card {
 }
 
 /// A capability that a compiled skill carries.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Topic {
     pub bundle_id: String,
     pub capability: Capability,

@@ -21,6 +21,8 @@ const OWN_WORDS: f32 = 2.0;
 const USUAL_LIKENESS: (f32, f32) = (0.35, 2.0);
 /// A request that is this like a skill's lessons, by words or by meaning, fits it.
 const SURE: (f32, f32) = (0.25, 0.6);
+/// A lesson of no more words than this is a keyword. A long request that has it is unlike it, and still fits.
+const KEYWORD_WORDS: usize = 3;
 /// What is left of a score that the weights would take below 0, so that the skill still has a place.
 const TRACE: f32 = 1e-3;
 
@@ -60,6 +62,8 @@ pub struct Overlay {
 struct Pupil {
     skill: usize,
     lessons: Vec<String>,
+    /// The words of each lesson that is a keyword.
+    keywords: Vec<Vec<(usize, String)>>,
     span: Option<Span>,
 }
 
@@ -131,10 +135,14 @@ impl Overlay {
                 None => ranker.corpus.card(skill)?.1.description,
             };
             let own = (OWN_WORDS, bag(&Text::of(&format!("{name} {description}"))));
-            bags.push(Vec::from_iter(lessons.iter().map(|text| (1.0, bag(&Text::of(text)))).chain([own])));
+            let taught = Vec::from_iter(lessons.iter().map(|text| bag(&Text::of(text))));
+            let words = taught.iter().map(|bag| Vec::from_iter(bag.keys().filter(|(cut, _)| *cut == 0).cloned()));
+            let keywords = words.filter(|words| (1..=KEYWORD_WORDS).contains(&words.len())).collect();
+            bags.push(Vec::from_iter(taught.into_iter().map(|bag| (1.0, bag)).chain([own])));
             overlay.pupils.push(Pupil {
                 skill,
                 lessons: lessons.iter().map(|text| (*text).to_owned()).collect(),
+                keywords,
                 span: None,
             });
         }
@@ -230,6 +238,8 @@ impl Overlay {
         }
         for (pupil, words) in self.pupils.iter().zip(by_words).filter(|(pupil, _)| Some(pupil.skill) != untaught) {
             let Some(score) = scores.get_mut(pupil.skill) else { continue };
+            let has_keyword = pupil.keywords.iter().any(|words| words.iter().all(|word| asked.contains_key(word)));
+            let words = if has_keyword { words.max(SURE.0) } else { words };
             let (new, near) = match (meaning, &pupil.span) {
                 (Some((request, cosines)), Some(Span { centre, basis, bias })) => {
                     let (near, own) = (dot(request, centre), cosines.get(pupil.skill).copied().unwrap_or(0.0));

@@ -19,7 +19,7 @@ const DISCLAIMERS: [&str; 8] = [
 ];
 const BOUNDARY_HEADINGS: [&str; 5] = ["not to use", "boundar", "out of scope", "边界", "不适用"];
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Page {
     pub(crate) name: SkillName,
     pub(crate) description: String,

@@ -18,8 +18,10 @@ pub(crate) fn report(router: &mut Router<'_>, arguments: &Arguments) -> Result<E
         Error::new(Code::Usage, "the argument `correlation_id` is missing").hint("find_skill and load_skill give one")
     };
     let correlation_id = Some(arguments.correlation_id()?.ok_or_else(missing)?);
-    let [skill, note] = ["name", "note"].map(|key| arguments.text(key).map(|text| text.map(str::to_owned)));
-    Ok(router.report(&Feedback { outcome, correlation_id, request: None, skill: skill?, note: note? }))
+    // The command's flag is `--skill`, and models guess that here too.
+    let [name, skill, note] =
+        ["name", "skill", "note"].map(|key| arguments.text(key).map(|text| text.map(str::to_owned)));
+    Ok(router.report(&Feedback { outcome, correlation_id, request: None, skill: name?.or(skill?), note: note? }))
 }
 
 pub(crate) fn reported(text: &mut String, _: &Envelope<Reported>, reported: &Reported) -> std::fmt::Result {

@@ -123,6 +123,16 @@ impl Database {
         })
     }
 
+    /// Empties the log, which still has what was deleted. Returns false if a reader is in the way.
+    pub fn empty_log(&self, waits: bool) -> Result<bool> {
+        self.with(|db| {
+            db.busy_timeout(if waits { PATIENCE } else { Duration::ZERO })?;
+            let is_busy = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+            db.busy_timeout(PATIENCE)?;
+            Ok(!is_busy?)
+        })
+    }
+
     /// Reads rows of a key and a JSON record.
     pub fn records<K, R>(&self, sql: &str, params: impl Params) -> Result<Vec<(K, R)>>
     where

@@ -7,7 +7,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 use skillhold_evolve::{Answer, Catalog, Elsewhere, Entry, Facts, Layer, Probe};
 use skillhold_model::{Result, SkillName};
-use skillhold_route::{Lens, Mode, Overlay, Request};
+use skillhold_route::{Lens, Mode, Overlay, Ranker, Request};
 use skillhold_store::Folder;
 
 use crate::router::{RECORDED_MATCHES, teaching};
@@ -50,6 +50,21 @@ impl App<'_> {
 impl Shelves<'_, '_> {
     fn offline(&self) -> App<'static> {
         self.router.app.in_loop_scope(&Unattended, true)
+    }
+
+    /// The ranker as it would be with the versions of `layer` that are not installed yet, if there are any.
+    fn with_versions(&mut self, layer: &Layer) -> Result<Option<Ranker>> {
+        let mut pending = BTreeMap::new();
+        for entry in &layer.0 {
+            if let Entry::Version { skill, from, to, same_pages: false, .. } = entry
+                && self.router.card_of(skill).is_some_and(|(_, card)| card.entry.digest == from.digest)
+                // A version that cannot be had fails as one that may widen a permission.
+                && let Ok(files) = self.offline().files_of(skill, to)
+            {
+                pending.insert(skill.clone(), files);
+            }
+        }
+        (!pending.is_empty()).then(|| self.router.ranker_with(&pending, self.lexical)).transpose()
     }
 
     fn among_unserved(&self, requests: &[&str]) -> Result<Vec<Option<Elsewhere>>> {
@@ -113,7 +128,8 @@ impl Catalog for Shelves<'_, '_> {
         let texts =
             layer.0.iter().filter_map(|entry| Some(entry.lesson()?.1)).chain(probes.iter().map(|probe| probe.request));
         let has_meaning = !self.lexical && self.router.memorise(&Vec::from_iter(texts))?;
-        let Router { ranker, memory, app, .. } = &*self.router;
+        let (tried, Router { ranker, memory, app, .. }) = (self.with_versions(layer)?, &*self.router);
+        let ranker = tried.as_ref().unwrap_or(ranker);
         let mut overlay = Overlay::new(ranker, &teaching(layer))?;
         has_meaning.then(|| overlay.add_meaning(ranker, memory));
         app.ui.working("Replaying requests");

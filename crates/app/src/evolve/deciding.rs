@@ -1,10 +1,10 @@
 //! `evolve start`, `decide` and `undo`.
 
 use serde::Serialize;
-use skillhold_evolve::{Decision, HypothesisId, Role, Ruling, Status};
+use skillhold_evolve::{Actor, Cycle, Decision, Diff, HypothesisId, Role, Ruling, Status};
 use skillhold_model::{Code, Error, Result};
 
-use super::Dossier;
+use super::{Dossier, REVISION};
 use crate::{Approval, Report, Router, Verdict};
 
 #[derive(Debug)]
@@ -25,11 +25,10 @@ pub struct Decided {
     pub plans: Vec<Report>,
 }
 
-impl Router<'_> {
+impl<'a> Router<'a> {
     pub fn decide(&mut self, decide: &Decide) -> Result<Decided> {
         let (app, mut cycle, &Decide { ruling, force, .. }) = (self.app, self.cycle()?, decide);
-        let stands = |id: &&HypothesisId| cycle.history.hypothesis(id).is_ok_and(|one| one.status == Status::Promoted);
-        let latest = cycle.history.decisions.iter().map(|decision| &decision.hypothesis).rfind(stands);
+        let latest = cycle.history.promotions().rfind(|one| one.status == Status::Promoted).map(|one| &one.id);
         let id = decide
             .hypothesis
             .as_ref()
@@ -47,9 +46,13 @@ impl Router<'_> {
         }
         has_news.then(|| self.save(&mut cycle)).transpose()?;
         cycle.admit(&id, ruling, &actor, force)?;
-        let dossier = Dossier::of(&cycle, &id)?;
+        let change = match ruling {
+            Ruling::Undo => cycle.undoing(&id)?,
+            Ruling::Start | Ruling::Promote => cycle.change(&id)?,
+            Ruling::Reject | Ruling::RollBack => Diff::default(),
+        };
         if approves && actor.role == Role::Human {
-            app.ui.present_hypothesis(&dossier);
+            app.ui.present_hypothesis(&Dossier::of(&cycle, &id)?);
             let question = if ruling == Ruling::Start {
                 format!("Try {id} on half of the requests?")
             } else {
@@ -60,13 +63,48 @@ impl Router<'_> {
             }
         }
 
-        let (owner, mut plans) = (app.in_loop_scope(app.ui, false), Vec::new());
-        let approval = if app.settings.yes { Approval::Yes } else { Approval::Ask };
-        let entries = dossier
-            .diff
-            .iter()
-            .flat_map(|diff| &diff.added)
-            .filter(|_| matches!(ruling, Ruling::Promote | Ruling::Undo));
+        // A question, a plan and the model all take time, in which a server may move the loop on.
+        let reopen = |router: &mut Self| router.reopen(&cycle, &id, decide, &actor);
+        reopen(self)?;
+        let plans = self.carry_out(&change, ruling)?;
+        self.memorise(&Vec::from_iter(change.added.iter().filter_map(|entry| Some(entry.lesson()?.1)))).ok();
+        let decision = reopen(self).and_then(|mut cycle| {
+            let decision = cycle.decide(&id, ruling, actor.clone(), decide.reason.as_deref(), force)?;
+            self.save(&mut cycle).map(|()| decision)
+        });
+        let decision = decision.map_err(|error| match plans.iter().any(|plan| plan.outcome == Verdict::Applied) {
+            true => error.hint("its plan was applied; `skillhold undo` takes that back"),
+            false => error,
+        })?;
+        if ruling == Ruling::Undo {
+            self.warn_of_remains(&id, &change);
+        }
+        Ok(Decided { decision, plans })
+    }
+
+    /// The loop as it is now, if the decision is still the one that was `seen`.
+    fn reopen(&mut self, seen: &Cycle<'_>, id: &HypothesisId, decide: &Decide, actor: &Actor) -> Result<Cycle<'a>> {
+        let mut cycle = self.cycle()?;
+        let revisions = |cycle: &Cycle<'_>| {
+            cycle.history.hypothesis(id).map(|one| (one.revision.clone(), cycle.current.id.clone()))
+        };
+        if revisions(&cycle)? != revisions(seen)? {
+            let error = Error::new(Code::StalePlan, format!("nothing was decided: {id} is no longer as you saw it"));
+            return Err(error.hint("look at it again"));
+        }
+        cycle.watch(&mut None)?;
+        cycle.admit(id, decide.ruling, actor, decide.force).map(|()| cycle)
+    }
+
+    /// Makes the part of `change` that is about what is installed.
+    fn carry_out(&self, change: &Diff, ruling: Ruling) -> Result<Vec<Report>> {
+        let (owner, mut plans) = (self.app.in_loop_scope(self.app.ui, false), Vec::new());
+        let approval = if self.app.settings.yes { Approval::Yes } else { Approval::Ask };
+        let entries = match ruling {
+            Ruling::Promote => &change.added,
+            Ruling::Undo => &change.removed,
+            _ => return Ok(plans),
+        };
         for entry in entries {
             let Some(report) = owner.carry(entry, ruling == Ruling::Promote, approval)? else { continue };
             let fault = report.error.as_ref().or(report.plan.problems.first().map(|problem| &problem.error));
@@ -76,11 +114,17 @@ impl Router<'_> {
                 .map_or(Ok(()), Err)?;
             plans.push(report);
         }
-        let decision = cycle.decide(&id, ruling, actor, decide.reason.as_deref(), force)?;
-        let texts = Vec::from_iter(
-            dossier.diff.iter().flat_map(|diff| diff.entries()).filter_map(|entry| Some(entry.lesson()?.1)),
-        );
-        (ruling != Ruling::Reject).then(|| self.memorise(&texts).ok());
-        self.save(&mut cycle).map(|()| Decided { decision, plans })
+        Ok(plans)
+    }
+
+    fn warn_of_remains(&self, id: &HypothesisId, undone: &Diff) {
+        let committed = self.app.committed_revision(&self.app.loop_scope()).ok().flatten();
+        if undone.is_empty() {
+            self.app.ui.notice(&format!("nothing of {id} was in force any more, so the revision stays"));
+        } else if committed.is_some_and(|file| undone.removed.iter().any(|entry| file.entries.0.contains(entry))) {
+            self.app
+                .ui
+                .notice(&format!("{REVISION} still has {id}; `skillhold evolve commit` takes it out for others"));
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use skillhold_evolve::{Deed, Episodes, Event, Numbered, Outcome, Role};
+use skillhold_evolve::{Deed, Episodes, Event, JOINING, Numbered, Outcome, Role};
 use skillhold_model::envelope::{Envelope, Provenance, Uuid};
 use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
 
@@ -89,24 +89,49 @@ impl Router<'_> {
             actor.role = Role::Human;
         }
         let event = Event { at: Timestamp::now(), actor, revision: app.revision_for(id)?, correlation_id, deed };
+        let request = earlier.iter().find_map(|(_, event)| event.request().map(str::to_owned));
+        let skills = self.upshot(&scope, earlier, &event)?;
+        if skills.is_empty() && feedback.outcome != Outcome::NoSkill {
+            let error = Error::new(Code::Usage, "that search found no skill that fits, and none was loaded after it");
+            return Err(error.hint("name the skill, or report `no_skill`"));
+        }
         let number = app.annals()?.report(&scope, &event, &format!("{once:.32}"))?;
-
-        let (mut episodes, request) =
-            (Episodes::default(), earlier.iter().find_map(|(_, event)| event.request().map(str::to_owned)));
-        earlier.into_iter().chain([(number, event.clone())]).for_each(|(number, event)| episodes.add(number, event));
         self.is_due_a_look = true;
-        Ok(Reported { feedback: event.numbered(number), skills: episodes.reported(), request })
+        Ok(Reported { feedback: event.numbered(number), skills, request })
     }
 
-    /// The latest search, if it is recent and has to do with `skill`.
+    /// What will be said of each skill once `report` has followed the `earlier` events with its id.
+    fn upshot(&self, scope: &str, earlier: Vec<(u64, Event)>, report: &Event) -> Result<BTreeMap<SkillName, Outcome>> {
+        let (annals, mut episodes) = (self.app.annals()?, Episodes::default());
+        let last = annals.last()?;
+        match earlier.first().map(|(number, _)| *number).filter(|first| last.saturating_sub(*first) < RECENT.1) {
+            // A load that came without the id is among the events since.
+            Some(first) => annals.scan(scope, first - 1, Timestamp::MIN, &mut |n, event| episodes.add(n, event))?,
+            None => earlier.into_iter().for_each(|(number, event)| episodes.add(number, event)),
+        }
+        episodes.add(last + 1, report.clone());
+        Ok(episodes.reported(report.correlation_id))
+    }
+
+    /// The latest search, if it is recent and either offered `skill` or still waits for its outcome.
     fn last_search(&self, scope: &str, skill: Option<&SkillName>) -> Result<Option<Uuid>> {
-        let (annals, mut last) = (self.app.annals()?, None);
-        annals.scan(scope, annals.last()?.saturating_sub(RECENT.1), Timestamp::now() - RECENT.0, &mut |_, event| {
-            if let Deed::Find(search) = event.deed {
-                last = skill.is_none_or(|skill| search.offered.contains(skill)).then_some(event.correlation_id);
-            }
-        })?;
-        Ok(last)
+        let (annals, now, mut last) = (self.app.annals()?, Timestamp::now(), None);
+        annals.scan(
+            scope,
+            annals.last()?.saturating_sub(RECENT.1),
+            now - RECENT.0,
+            &mut |_, event| match event.deed {
+                Deed::Find(search) => {
+                    let is_offered = skill.is_none_or(|skill| search.offered.contains(skill));
+                    last = (is_offered || now - JOINING.0 < event.at).then_some((event.correlation_id, is_offered));
+                }
+                Deed::Feedback { .. } => {
+                    _ = last.take_if(|(id, is_offered)| *id == event.correlation_id && !*is_offered)
+                }
+                _ => {}
+            },
+        )?;
+        Ok(last.map(|(id, _)| id))
     }
 
     /// Lets the guardrails see a new outcome. One that fails here is seen again by the next report or step.

@@ -20,7 +20,7 @@ pub use self::deciding::{Decide, Decided};
 pub use self::feedback::{Feedback, Reported};
 pub use self::overview::{Dossier, Overview, Pressed, Shown, SkillUse};
 pub use self::proposing::Propose;
-pub use self::recording::KeptRequest;
+pub use self::recording::{Forgotten, KeptRequest};
 pub(crate) use self::recording::{lacking, local};
 pub use self::sharing::Committed;
 pub use self::simulation::{Simulate, Simulation};
@@ -28,7 +28,7 @@ use crate::permits::{Gate, read_if_present};
 use crate::{App, Settings, Ui};
 
 /// The revision that a project shares.
-pub(crate) const REVISION: &str = "skillhold.revision.json";
+pub const REVISION: &str = "skillhold.revision.json";
 
 fn days(count: u32) -> SignedDuration {
     SignedDuration::from_hours(24 * i64::from(count))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use skillhold_evolve::{
-    Cycle, Decision, Diff, Experiment, Hypothesis, HypothesisId, Pressure, Requirement, RevisionId, Use, Window,
+    Cycle, Decision, Diff, Entry, Experiment, Hypothesis, HypothesisId, Pressure, Requirement, RevisionId, Use, Window,
 };
 use skillhold_model::{Code, Error, Result, SkillName};
 
@@ -17,6 +17,10 @@ pub struct Overview {
     pub entries: usize,
     /// The one that the project shares.
     pub committed: Option<RevisionId>,
+    /// The one that was promoted here, if the project's has taken its place.
+    pub displaced: Option<RevisionId>,
+    /// The skills that the one in force names, and that are not installed.
+    pub orphans: Vec<SkillName>,
     pub window: Window,
     pub records: bool,
     pub keeps_text: bool,
@@ -103,11 +107,17 @@ impl Router<'_> {
         };
         let mut skills = Vec::from_iter(uses.into_iter().map(used));
         skills.sort_by_key(|skill| std::cmp::Reverse((skill.tally.loads + skill.tally.runs, skill.tally.successes)));
+        let named = BTreeSet::from_iter(cycle.current.entries.0.iter().flat_map(Entry::skills));
+        let orphans = named.into_iter().filter(|name| self.card_of(name).is_none()).cloned().collect();
+        let promoted = cycle.history.serving.promoted.as_ref().and_then(|id| cycle.revision(id).ok());
+        let displaced = promoted.filter(|own| !own.entries.0.is_subset(&cycle.current.entries.0)).map(|own| own.id);
         let (app, history) = (self.app, cycle.history.clone());
         Ok(Overview {
             revision: cycle.current.id.clone(),
             entries: cycle.current.entries.0.len(),
             committed: cycle.committed.clone(),
+            displaced,
+            orphans,
             window: observed.window,
             records: app.records(self.policy()),
             keeps_text: app.keeps_text(self.policy()),

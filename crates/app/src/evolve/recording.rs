@@ -36,6 +36,14 @@ pub struct KeptRequest {
     pub top: Option<SkillName>,
 }
 
+#[derive(Debug, Serialize)]
+pub struct Forgotten {
+    /// Events.
+    pub forgotten: usize,
+    /// The requests that this loop's revisions still hold.
+    pub intents: usize,
+}
+
 /// Whoever uses skills on this machine. They are one consumer, by whichever agent.
 pub(crate) fn local(agent: Option<&str>) -> Actor {
     Actor::new(Role::Consumer, "local").through(agent)
@@ -140,13 +148,12 @@ impl App<'_> {
         Ok(requests)
     }
 
-    /// Deletes the events, and with `wholly` all that was learned and decided. Returns how many events there were,
-    /// and how many requests the revision in force still has.
-    pub fn forget_usage(&self, wholly: bool) -> Result<(usize, usize)> {
+    /// Deletes the events and the proposals that were made of them, and with `wholly` all that was learned and decided.
+    pub fn forget_usage(&self, wholly: bool, everywhere: bool) -> Result<Forgotten> {
         let (scope, annals) = (self.loop_scope(), self.annals()?);
-        let events = annals.forget(&scope.key(), wholly)?;
+        let forgotten = annals.forget((!everywhere).then(|| scope.key()).as_deref(), wholly)?;
         wholly.then(|| Memory::forget(&Model::in_cache(&self.settings.folders.cache))).transpose()?;
-        let is_intent = |entry: &skillhold_evolve::Entry| matches!(entry, skillhold_evolve::Entry::Intent { .. });
-        Ok((events, self.cycle(self.gate()).map_or(0, |cycle| cycle.current.entries.only(is_intent).0.len())))
+        let intents = self.cycle(self.gate()).and_then(|cycle| cycle.kept_intents()).unwrap_or_default();
+        Ok(Forgotten { forgotten, intents })
     }
 }

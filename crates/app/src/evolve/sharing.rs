@@ -30,28 +30,31 @@ fn quoted(text: &str) -> String {
 }
 
 impl App<'_> {
-    /// Writes the revision in force into the project. If it holds requests, `--yes` is not enough: someone must have seen them.
+    /// Writes the revision in force into the project. If it holds free text, `--yes` is not enough: someone must have seen that.
     pub fn commit_revision(&self, approval: Approval) -> Result<Committed> {
         let (revision, scope, owner) =
             (self.cycle(self.gate())?.current, self.loop_scope(), self.in_loop_scope(self.ui, false));
         let (text, path) = (revision.to_file(), scope.file(REVISION));
-        if revision.entries.0.is_empty() && !path.exists() {
-            return Err(Error::new(Code::NotFound, "no revision has been promoted here")
-                .hint("`skillhold evolve status` shows what awaits a decision"));
-        }
+        // A file that is in force keeps the form that someone gave it.
+        let is_due = match self.committed_revision(&scope)? {
+            Some(committed) => committed.entries != revision.entries,
+            None => !revision.entries.0.is_empty(),
+        };
         let (digest_sha256, entries) = (Digest::of(&text), Vec::from_iter(revision.entries.0));
-        let has_requests = entries.iter().any(|entry| matches!(entry, Entry::Intent { .. }));
-        self.ui.present_entries(&entries);
+        let has_text =
+            entries.iter().any(|entry| entry.lesson().is_some() || matches!(entry, Entry::Escalation { .. }));
+        is_due.then(|| self.ui.present_entries(&entries));
         let refusal = |code, why: &str| {
             let hint = format!("read the entries, and then run it at a terminal or with `--approve {digest_sha256}`");
             Some(Error::new(code, format!("nothing was written: {why}")).hint(hint))
         };
         let error = match approval {
+            _ if !is_due => None,
             Approval::Digest(approved) if approved != digest_sha256 => {
                 refusal(Code::StalePlan, "the revision is another one now")
             }
             Approval::DryRun | Approval::Digest(_) => None,
-            Approval::Yes if !has_requests => None,
+            Approval::Yes if !has_text => None,
             _ if !self.ui.is_interactive() => refusal(Code::NotApproved, "whoever can read the project will see this"),
             _ if self.ui.confirm(&format!(
                 "Write all of this to {}, for whoever can read the project?",
@@ -63,7 +66,7 @@ impl App<'_> {
             _ => Some(Error::new(Code::Declined, "nothing was written: you said no")),
         };
         let write = if error.is_none() && approval != Approval::DryRun { Write::Really } else { Write::DryRun };
-        let edits = [(RelPath::new(REVISION)?, Some(File::plain(text)))].into();
+        let edits = is_due.then_some((RelPath::new(REVISION)?, Some(File::plain(text)))).into_iter().collect();
         let written = owner.desk(write)?.write("evolve commit", moves(path.parent().unwrap_or(&path), edits)?)?;
         Ok(Committed { revision: revision.id, digest_sha256, entries, written, error })
     }

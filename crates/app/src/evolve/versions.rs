@@ -1,11 +1,14 @@
 //! The changes that the install transaction carries out: another version of a skill, and another place for it.
 
+use std::sync::Arc;
+
 use skillhold_evolve::{Edition, Entry};
 use skillhold_install::{Goal, Locked, Package, Pin, Policy, Request, Selector, State};
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::Folder;
 
 use crate::approval::Goals;
+use crate::router::pages_of;
 use crate::workspace::Workspace;
 use crate::{App, Approval, Report};
 
@@ -58,22 +61,36 @@ impl App<'_> {
         }
         let _saving = self.store.begin_saving()?;
         [&source, &installed].into_iter().try_for_each(|files| self.store.put(files))?;
-        let is_triable = self.store.get(old.pin.installed())?.is_some_and(|old| differ_in_prose(&old, &installed));
+        let before = self.store.get(old.pin.installed())?;
+        let is_triable = before.as_ref().is_some_and(|before| differ_in_prose(before, &installed));
+        let same_pages = before.is_some_and(|before| pages_of(name, &before).ok() == pages_of(name, &installed).ok());
         let (from, to) = (edition(&old.request, &old.pin), edition(&request, &pin));
-        Ok(Entry::Version { skill: name.clone(), from, to, copy: is_triable.then(|| installed.address()) })
+        Ok(Entry::Version { skill: name.clone(), from, to, copy: is_triable.then(|| installed.address()), same_pages })
     }
 
-    fn goals(&self, workspace: &Workspace, name: &SkillName, wanted: &Edition) -> Result<Goals> {
+    fn package(&self, workspace: &Workspace, name: &SkillName, wanted: &Edition) -> Result<(Request, Package)> {
         let old = locked(&workspace.state, name)?;
         let request =
             Request { source: wanted.source.clone().try_into()?, skill: wanted.skill.parse()?, ..old.request.clone() };
         let commit = wanted.commit.clone().map(TryInto::try_into).transpose()?;
         let pin = Pin { commit, path: wanted.path.clone(), digest: wanted.digest, repaired: None, unverified: false };
-        let (new, mut goals) = (Locked { request, pin, exports: Default::default() }, Goals::default());
-        for (name, package) in self.resolver(workspace).locked(&[(name, &new)]) {
-            goals.insert(name, Ok(Goal::have(new.request.clone(), package?, false)));
-        }
+        let new = Locked { request, pin, exports: Default::default() };
+        let found = self.resolver(workspace).locked(&[(name, &new)]).remove(name);
+        let package =
+            found.ok_or_else(|| Error::new(Code::NotFound, format!("{} has no `{name}`", wanted.source)))??;
+        Ok((new.request, package))
+    }
+
+    fn goals(&self, workspace: &Workspace, name: &SkillName, wanted: &Edition) -> Result<Goals> {
+        let (request, package) = self.package(workspace, name, wanted)?;
+        let mut goals = Goals::default();
+        goals.insert(name, Ok(Goal::have(request, package, false)));
         Ok(goals)
+    }
+
+    /// The files of that version, as they would be installed.
+    pub(super) fn files_of(&self, name: &SkillName, wanted: &Edition) -> Result<Arc<Folder>> {
+        Ok(self.package(&self.open_to_read()?, name, wanted)?.1.installed)
     }
 
     /// Whether that version asks for more than the installed one, is seen to use more, or is one that the policy blocks.

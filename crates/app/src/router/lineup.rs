@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use jiff::Timestamp;
-use skillhold_evolve::{Cohort, Deed, Entry, Event, Layer, RequestKey, Revision, Search, Serving, Trial};
+use skillhold_evolve::{Cohort, Deed, Entry, Event, Layer, RequestKey, Revision, RevisionId, Search, Serving, Trial};
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Digest, Result, SkillName};
@@ -129,7 +129,7 @@ impl Router<'_> {
             return Ok(());
         }
         let committed = app.committed_revision(&scope)?;
-        let stored = |id| {
+        let stored = |id: &RevisionId| {
             Ok::<_, skillhold_model::Error>(
                 annals.map(|annals| annals.revision(&key, id)).transpose()?.flatten().unwrap_or_else(Revision::base),
             )
@@ -142,10 +142,12 @@ impl Router<'_> {
         };
         let trial = basis.0.trial.as_ref().filter(|trial| trial.control == control.id);
         // A revision that came with a clone has no say about the user's own skills.
-        let cloned = committed
-            .as_ref()
-            .filter(|own| scope.kind == ScopeKind::Project && basis.0.promoted.as_ref() != Some(&own.id));
-        let is_cloned = |entry: &Entry| cloned.is_some_and(|revision| revision.entries.0.contains(entry));
+        let cloned = match committed.filter(|own| own.id == control.id && basis.0.promoted.as_ref() != Some(&own.id)) {
+            None => basis.0.inherited.as_ref().map(stored).transpose()?,
+            committed => committed,
+        };
+        let cloned = cloned.filter(|_| scope.kind == ScopeKind::Project);
+        let is_cloned = |entry: &Entry| cloned.as_ref().is_some_and(|revision| revision.entries.0.contains(entry));
         let mut verdicts = std::collections::BTreeMap::new();
         let mut arm = |mut revision: Revision| {
             let mut is_users = |name: &SkillName| {
@@ -214,7 +216,7 @@ impl Router<'_> {
     /// `card` as the version that is on trial has it.
     pub(super) fn as_tried(&self, mut card: Card, cohort: Option<Cohort>) -> Card {
         for entry in self.lineup.arm(cohort).revision.entries.0.iter().filter(|_| cohort == Some(Cohort::Treatment)) {
-            if let Entry::Version { skill, from, to, copy: Some(copy) } = entry
+            if let Entry::Version { skill, from, to, copy: Some(copy), .. } = entry
                 && (skill, from.digest) == (&card.entry.name, card.entry.digest)
                 && let Ok(Some(files)) = self.app.store.get(*copy)
             {
@@ -252,6 +254,10 @@ impl Router<'_> {
         for mut event in std::mem::take(&mut self.unwritten).into_iter().filter(|_| self.app.records(self.policy())) {
             if let Deed::Find(search) = &mut event.deed {
                 search.request = search.request.take().and_then(|text| self.app.keepable(self.policy(), &text));
+                // Requests that differ only in what was cut out teach one lesson, so they count as one.
+                if let Some(kept) = &search.request {
+                    search.request_key = RequestKey::of(&Request::new(kept).gist());
+                }
             }
             self.app.write_down(self.policy(), &self.lineup.scope, &event);
         }

@@ -28,6 +28,7 @@ pub use self::find::{Find, Found, Match};
 use self::lineup::Lineup;
 pub(crate) use self::lineup::{RECORDED_MATCHES, teaching};
 pub use self::load::{Loaded, Served};
+pub(crate) use self::shelf::pages_of;
 use self::shelf::{Shelf, looks};
 pub use self::upkeep::{Fetched, Indexed};
 use crate::App;

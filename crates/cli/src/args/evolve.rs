@@ -26,6 +26,9 @@ pub(crate) struct UsageArgs {
     /// Also delete all that was learned, proposed and decided
     #[arg(long, requires = "forget")]
     pub all: bool,
+    /// Forget in every project, also in those that have moved or gone
+    #[arg(long, requires = "forget")]
+    pub everywhere: bool,
 }
 
 #[derive(Debug, Args)]
@@ -241,8 +244,10 @@ impl ProposeArgs {
         let escalation =
             self.escalate.iter().map(|need| Entry::Escalation { skill: self.skill.clone(), need: one_line(need) });
         let added = Vec::from_iter(self.skill.iter().flat_map(|skill| self.entries(skill)).chain(escalation));
-        let is_wanted =
-            self.skill.is_some() || !added.is_empty() || !self.pressure.is_empty() || self.statement.is_some();
+        let has_terms = self.statement.is_some()
+            || self.expect.is_some()
+            || self.pressure.len() + self.guardrail.len() + self.complexity.len() + self.fitness.len() > 0;
+        let is_wanted = self.skill.is_some() || !added.is_empty() || has_terms;
         let proposal = Proposal {
             diff: Diff { added, removed: Vec::new() },
             pressures: self.pressure.clone(),

@@ -1,8 +1,8 @@
 //! Use, pressures and the loop's steps, for people.
 
-use skillhold_app::evolution::{Hypothesis, PressureClass, Status, Stepped};
+use skillhold_app::evolution::{Hypothesis, HypothesisId, PressureClass, Status, Stepped};
 use skillhold_app::route::scoreboard::Scoreboard;
-use skillhold_app::{Committed, KeptRequest, Overview, Pressed, Reported, Simulation, SkillUse};
+use skillhold_app::{Committed, Forgotten, KeptRequest, Overview, Pressed, REVISION, Reported, Simulation, SkillUse};
 use skillhold_model::text::{clipped, count, one_line, some_of};
 
 use super::experiments::{decision, headline, spaced};
@@ -25,16 +25,14 @@ pub(crate) fn requests(page: &mut Page, requests: &[KeptRequest]) {
     page.table("", &Vec::from_iter(requests.iter().map(row)), true);
 }
 
-pub(crate) fn forgotten(page: &mut Page, events: usize, intents: usize) {
-    page.line([format!("Forgot {}.", count(events, "event"))]);
+pub(crate) fn forgotten(page: &mut Page, &Forgotten { forgotten, intents }: &Forgotten, wholly: bool) {
+    page.line([format!("Forgot {}.", count(forgotten, "event"))]);
+    let (holder, remedy) = match wholly {
+        true => (REVISION, "take them out, or delete the file"),
+        false => ("what was approved", "`--all` forgets all that is not committed"),
+    };
     if intents > 0 {
-        hint(
-            page,
-            &format!(
-                "the revision in force still has {}; `--all` forgets all that is not committed",
-                count(intents, "request")
-            ),
-        );
+        hint(page, &format!("{holder} still has {}; {remedy}", count(intents, "request")));
     }
 }
 
@@ -89,11 +87,24 @@ pub(crate) fn overview(page: &mut Page, overview: &Overview, verbose: bool) {
         Span::new(BOLD, "In force: "),
         format!("{revision}, with {}{shared}.", count(*entries, "change")).into(),
     ]);
+    if let Some(displaced) = &overview.displaced {
+        let said = format!("{REVISION} has taken the place of {displaced}, which was promoted here and has more.");
+        page.hanging("", Span::new(NOTABLE, said));
+    }
+    if let Some(first) = overview.orphans.first() {
+        page.hanging(
+            "",
+            Span::new(NOTABLE, format!("Named there, and not installed: {}", some_of(&overview.orphans, shown))),
+        );
+        hint(page, &format!("`skillhold evolve propose -s {first} --reset` takes out what is said of one"));
+    }
     let is_listed = |one: &&Hypothesis| verbose || one.status.is_open() || one.status == Status::Promoted;
     for one in overview.hypotheses.iter().filter(is_listed) {
         headline(page, one, overview.experiments.iter().rfind(|experiment| experiment.hypothesis == one.id));
     }
     overview.decisions.iter().filter(|_| verbose).for_each(|one| decision(page, one));
+    let has_passed = overview.hypotheses.iter().filter(|one| matches!(one.status, Status::Passed | Status::Won));
+    awaiting(page, &Vec::from_iter(has_passed.map(|one| one.id.clone())));
     if !overview.requirements.is_empty() {
         hint(
             page,
@@ -151,8 +162,15 @@ pub(crate) fn stepped(page: &mut Page, stepped: &Stepped) {
     if stepped.hypotheses.is_empty() {
         page.line(["There is nothing new to propose."]);
     }
-    if let Some(first) = stepped.awaiting.first() {
-        let ids = some_of(&stepped.awaiting, 5);
+    if stepped.events > 0 && stepped.requests == 0 {
+        hint(page, "no request has both its text and an outcome, so none can teach; `evolve status` tells more");
+    }
+    awaiting(page, &stepped.awaiting);
+}
+
+fn awaiting(page: &mut Page, passed: &[HypothesisId]) {
+    if let Some(first) = passed.first() {
+        let ids = some_of(passed, 5);
         hint(
             page,
             &format!(
@@ -165,6 +183,9 @@ pub(crate) fn stepped(page: &mut Page, stepped: &Stepped) {
 pub(crate) fn committed(page: &mut Page, committed: &Committed, verbose: bool) {
     match committed.written.operation {
         Some(_) => super::authoring::written(page, &committed.written, &[], verbose),
+        None if committed.written.mutations.is_empty() && committed.entries.is_empty() => {
+            page.line(["There is nothing to commit: no promotion is in force."])
+        }
         None if committed.written.mutations.is_empty() => {
             page.line([format!("The project has {} already.", committed.revision)])
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use skillhold_app::evolution::{Decision, Diff, Entry, Experiment, Holding, Hypothesis, Ruling, Status, word};
+use skillhold_app::evolution::{Decision, Diff, Entry, Experiment, Holding, Hypothesis, Merit, Ruling, Status, word};
 use skillhold_app::{Dossier, Shown};
 use skillhold_model::text::{clipped, count, some_of};
 
@@ -22,7 +22,7 @@ pub(super) fn headline(page: &mut Page, hypothesis: &Hypothesis, last: Option<&E
         Status::Passed | Status::Won | Status::Promoted => GOOD,
         Status::Proposed | Status::Live => ADVICE,
         Status::Failed | Status::RolledBack => BAD,
-        Status::Rejected | Status::Undone => DIM,
+        Status::Rejected | Status::Undone | Status::Expired => DIM,
     };
     let class = format!(" ({}): {}", spaced(&hypothesis.adaptation_class), clipped(&hypothesis.statement, 200));
     page.line([
@@ -85,9 +85,14 @@ fn experiment(page: &mut Page, experiment: &Experiment) {
     }
     let head = ["Fitness".to_owned(), control.revision.to_string(), treatment.revision.to_string()]
         .map(|text| Span::new(DIM, text));
-    let row = |merit| {
+    let row = |merit: &Merit| {
         let [before, after] = [control, treatment].map(|arm| arm.fitness.get(merit).map_or("-".into(), f64::to_string));
-        [spaced(merit), before, after].map(Span::from)
+        let unit = match merit {
+            Merit::Performance => " (ms)",
+            Merit::ResourceConsumption => " (bytes)",
+            _ => "",
+        };
+        [spaced(merit) + unit, before, after].map(Span::from)
     };
     let merits = BTreeSet::from_iter(control.fitness.keys().chain(treatment.fitness.keys()));
     page.table("  ", &Vec::from_iter([head].into_iter().chain(merits.into_iter().map(row))), false);

@@ -2,7 +2,7 @@
 
 mod sqlite;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
 use jiff::Timestamp;
@@ -11,6 +11,9 @@ use skillhold_model::envelope::Uuid;
 
 pub use self::sqlite::Sqlite;
 use crate::{Event, History, Revision, RevisionId, Serving};
+
+/// The revisions to keep. One with a time holds requests that nobody has approved, and goes with the events of that time.
+pub type Kept = BTreeMap<RevisionId, Option<Timestamp>>;
 
 pub trait Annals: Debug + Send + Sync {
     /// The event survives a kill.
@@ -24,23 +27,19 @@ pub trait Annals: Debug + Send + Sync {
     fn last(&self) -> Result<u64>;
     /// Shows `visit` the events after the number `after` and from the time `since`, oldest first.
     fn scan(&self, scope: &str, after: u64, since: Timestamp, visit: &mut dyn FnMut(u64, Event)) -> Result<()>;
-    /// Deletes the events of every scope that are older than `before`, and overwrites their bytes.
+    /// Deletes the events and the timed revisions of every scope that are older than `before`, and overwrites their
+    /// bytes. Those of the next hour go with them, so that a busy server does not delete after each search.
     fn expire(&self, before: Timestamp) -> Result<()>;
-    /// The same for all the events of one scope, and with `wholly` its revisions and history. Returns how many events.
-    fn forget(&self, scope: &str, wholly: bool) -> Result<usize>;
+    /// The same for all those of one scope or of every scope, and with `wholly` the other revisions and the history.
+    /// Returns how many events.
+    fn forget(&self, scope: Option<&str>, wholly: bool) -> Result<usize>;
 
     fn serving(&self, scope: &str) -> Result<Serving>;
     /// With its version.
     fn history(&self, scope: &str) -> Result<(u64, History)>;
     fn revision(&self, scope: &str, id: &RevisionId) -> Result<Option<Revision>>;
+    fn revisions(&self, scope: &str) -> Result<BTreeSet<RevisionId>>;
     /// Replaces the history, adds the `new` revisions, and drops all but the `kept`. Does nothing, and returns false,
     /// if the history is no longer at `version`.
-    fn commit(
-        &self,
-        scope: &str,
-        version: u64,
-        history: &History,
-        new: &[&Revision],
-        kept: &BTreeSet<RevisionId>,
-    ) -> Result<bool>;
+    fn commit(&self, scope: &str, version: u64, history: &History, new: &[&Revision], kept: &Kept) -> Result<bool>;
 }

@@ -6,12 +6,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OptionalExtension, params};
-use skillhold_model::Result;
+use rusqlite::{Connection, params};
 use skillhold_model::envelope::Uuid;
+use skillhold_model::{Code, Error, Result};
 use skillhold_store::database::{Database, Fallible, Schema, json};
 
-use super::Annals;
+use super::{Annals, Kept};
 use crate::{Event, History, Revision, RevisionId, Serving};
 
 const SCHEMA: Schema = Schema {
@@ -24,11 +24,14 @@ const SCHEMA: Schema = Schema {
         CREATE INDEX events_by_correlation ON events (correlation);
         CREATE UNIQUE INDEX events_once ON events (once) WHERE once IS NOT NULL;
         CREATE TABLE loops (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, serving TEXT NOT NULL, history TEXT NOT NULL);
-        CREATE TABLE revisions (scope TEXT NOT NULL, id TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (scope, id));
+        CREATE TABLE revisions (
+            scope TEXT NOT NULL, id TEXT NOT NULL, at INTEGER, record TEXT NOT NULL, PRIMARY KEY (scope, id));
+        CREATE INDEX revisions_by_time ON revisions (at) WHERE at IS NOT NULL;
     "],
 };
 /// Closing folds the log into the file, which flushes the disk. A quick command leaves a log this short to the next.
 const SHORT_LOG_BYTES: u64 = 256 * 1024;
+const HOUR_SECONDS: i64 = 3600;
 
 #[derive(Debug)]
 pub struct Sqlite(Mutex<Database>);
@@ -68,11 +71,6 @@ impl Sqlite {
 
     fn one<R: serde::de::DeserializeOwned>(&self, sql: &str, values: impl rusqlite::Params) -> Result<Option<R>> {
         Ok(self.database().records::<i64, R>(sql, values)?.pop().map(|(_, record)| record))
-    }
-
-    /// The log still has what was deleted.
-    fn wipe_log(&self) -> Result<()> {
-        self.database().with(|db| Ok(db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?))
     }
 }
 
@@ -125,25 +123,37 @@ impl Annals for Sqlite {
     }
 
     fn expire(&self, before: Timestamp) -> Result<()> {
-        // Events come in order of time, so the first tells whether there is anything to do.
-        let sql = "SELECT at FROM events ORDER BY number LIMIT 1";
-        let oldest = self.database().with(|db| Ok(db.query_row(sql, [], |row| row.get::<_, i64>(0)).optional()?))?;
-        if oldest.is_none_or(|oldest| oldest >= before.as_second()) {
+        // Events come in order of time, so the first tells whether any is due.
+        let sql = "SELECT coalesce((SELECT at FROM events ORDER BY number LIMIT 1) < ?1, 0)
+                   OR EXISTS (SELECT 1 FROM revisions WHERE at < ?1)";
+        let (database, before) = (self.database(), before.as_second());
+        if !database.with(|db| Ok(db.prepare_cached(sql)?.query_row([before], |row| row.get::<_, bool>(0))?))? {
             return Ok(());
         }
-        let sql = "DELETE FROM events WHERE number < coalesce((SELECT number FROM events WHERE at >= ? ORDER BY number LIMIT 1), 1 << 62)";
-        self.database().write(false, |db| Ok(db.execute(sql, [before.as_second()])?))?;
-        self.wipe_log()
+        database.write(false, |db| {
+            let sql = "DELETE FROM events
+                       WHERE number < coalesce((SELECT number FROM events WHERE at >= ? ORDER BY number LIMIT 1), 1 << 62)";
+            db.execute(sql, [before + HOUR_SECONDS])?;
+            Ok(db.execute("DELETE FROM revisions WHERE at < ?", [before + HOUR_SECONDS])?)
+        })?;
+        database.empty_log(false).map(drop)
     }
 
-    fn forget(&self, scope: &str, wholly: bool) -> Result<usize> {
-        let events = self.database().write(true, |db| {
-            for table in ["loops", "revisions"].into_iter().filter(|_| wholly) {
-                db.execute(&format!("DELETE FROM {table} WHERE scope = ?"), [scope])?;
-            }
-            Ok(db.execute("DELETE FROM events WHERE scope = ?", [scope])?)
+    fn forget(&self, scope: Option<&str>, wholly: bool) -> Result<usize> {
+        let database = self.database();
+        let events = database.write(true, |db| {
+            // A new version stops a step that has read the requests from storing them again.
+            let of_loops = if wholly { "DELETE FROM loops" } else { "UPDATE loops SET version = version + 1" };
+            db.execute(&format!("{of_loops} WHERE scope = coalesce(?, scope)"), [scope])?;
+            let sql = "DELETE FROM revisions WHERE scope = coalesce(?, scope) AND (? OR at IS NOT NULL)";
+            db.execute(sql, params![scope, wholly])?;
+            Ok(db.execute("DELETE FROM events WHERE scope = coalesce(?, scope)", [scope])?)
         })?;
-        self.wipe_log().map(|()| events)
+        if !database.empty_log(true)? {
+            let error = Error::new(Code::Ledger, "the events are deleted, but a reader keeps their bytes in the log");
+            return Err(error.hint("run this again when `usage --export` or `evolve step` has ended"));
+        }
+        Ok(events)
     }
 
     fn serving(&self, scope: &str) -> Result<Serving> {
@@ -162,14 +172,12 @@ impl Annals for Sqlite {
         self.one("SELECT 0, record FROM revisions WHERE scope = ? AND id = ?", [scope, &id.to_string()])
     }
 
-    fn commit(
-        &self,
-        scope: &str,
-        version: u64,
-        history: &History,
-        new: &[&Revision],
-        kept: &BTreeSet<RevisionId>,
-    ) -> Result<bool> {
+    fn revisions(&self, scope: &str) -> Result<BTreeSet<RevisionId>> {
+        let sql = "SELECT 0, json_quote(id) FROM revisions WHERE scope = ?";
+        Ok(self.database().records::<i64, RevisionId>(sql, [scope])?.into_iter().map(|(_, id)| id).collect())
+    }
+
+    fn commit(&self, scope: &str, version: u64, history: &History, new: &[&Revision], kept: &Kept) -> Result<bool> {
         self.database().write(true, |db| {
             let sql = "INSERT INTO loops VALUES (?1, ?2 + 1, ?3, ?4) ON CONFLICT (scope)
                        DO UPDATE SET version = ?2 + 1, serving = ?3, history = ?4 WHERE version = ?2";
@@ -177,12 +185,14 @@ impl Annals for Sqlite {
                 return Ok(false);
             }
             for revision in new {
-                db.execute(
-                    "INSERT OR IGNORE INTO revisions VALUES (?, ?, ?)",
-                    [scope, &revision.id.to_string(), &json(revision)?],
-                )?;
+                let sql = "INSERT OR IGNORE INTO revisions (scope, id, record) VALUES (?, ?, ?)";
+                db.execute(sql, [scope, &revision.id.to_string(), &json(revision)?])?;
             }
-            let sql = "DELETE FROM revisions WHERE scope = ? AND id NOT IN (SELECT value FROM json_each(?))";
+            for (id, at) in kept {
+                let sql = "UPDATE revisions SET at = ?3 WHERE scope = ?1 AND id = ?2 AND at IS NOT ?3";
+                db.prepare_cached(sql)?.execute(params![scope, id.to_string(), at.map(Timestamp::as_second)])?;
+            }
+            let sql = "DELETE FROM revisions WHERE scope = ? AND id NOT IN (SELECT key FROM json_each(?))";
             Ok(db.execute(sql, [scope, &json(kept)?]).map(|_| true)?)
         })
     }

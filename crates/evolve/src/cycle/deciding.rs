@@ -48,8 +48,13 @@ impl Cycle<'_> {
             let error = Error::new(Code::Denied, format!("only a person can {} {id}", word(&ruling)));
             return Err(error.hint("run the command yourself, at a terminal; `--yes` is not consent"));
         }
-        if !matches!(ruling, Ruling::Start | Ruling::Promote) {
-            return Ok(());
+        match ruling {
+            Ruling::Undo => return self.admit_undo(id),
+            Ruling::Reject | Ruling::RollBack => return Ok(()),
+            Ruling::Start | Ruling::Promote => {}
+        }
+        if self.change(id)?.is_empty() {
+            return Err(unfit(format!("{id} changes nothing in the revision in force")).hint("reject it"));
         }
         if let Some(Trial { experiment, .. }) = self.history.serving.trial.as_ref().filter(|_| status != Status::Live) {
             return Err(unfit(format!("{experiment} is running, and would no longer compare like with like"))
@@ -126,19 +131,20 @@ impl Cycle<'_> {
 
     fn serve(&mut self, revision: Revision) {
         let serving = &mut self.history.serving;
+        if self.committed.as_ref() == Some(&self.current.id) && serving.promoted != self.committed {
+            serving.inherited.clone_from(&self.committed);
+        }
         (serving.promoted, serving.over) = (Some(revision.id.clone()), self.committed.clone());
+        // Its stored copy may expire before this turn is saved.
+        self.drafts.insert(revision.id.clone(), revision.clone());
         self.current = revision;
     }
 
-    /// Later promotions stay.
     fn take_back(&mut self, id: &HypothesisId) -> Result<()> {
-        let own = self.revision(&self.history.hypothesis(id)?.revision)?;
-        let before = match &own.parent {
-            Some(parent) if own.id == self.current.id => self.revision(parent)?,
-            _ => self.draft(&self.diff(&own)?.reversed()),
-        };
-        self.serve(if before.entries.0.is_empty() { Revision::base() } else { before });
-        self.end_trial(Standing::Stopped, "its control is no longer in force");
+        if let Some(revision) = self.without(id)? {
+            self.serve(revision);
+            self.end_trial(Standing::Stopped, "its control is no longer in force");
+        }
         Ok(())
     }
 

@@ -1,20 +1,22 @@
 //! One turn of the loop: the history as it was read, what is changed in it, and the one write that keeps that.
 
 mod deciding;
+mod keeping;
 mod proposing;
 mod stepping;
+mod undoing;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Digest, Error, Result};
 
 pub use self::proposing::Proposal;
 pub use self::stepping::Stepped;
 use crate::replay::{self, Case};
 use crate::{
-    Annals, Catalog, Diff, Episodes, Guardrail, History, HypothesisId, Pressure, Revision, RevisionId, Stamp, Status,
-    Window, pressure,
+    Annals, Catalog, Diff, Episodes, Guardrail, History, HypothesisId, Pressure, Revision, RevisionId, Stamp, Window,
+    pressure,
 };
 
 /// The limits that people have set.
@@ -50,6 +52,8 @@ pub struct Cycle<'a> {
     rules: Rules,
     now: Timestamp,
     version: u64,
+    /// Of the history as it is stored.
+    stored: Digest,
     pub history: History,
     /// The revision in force, and the one that the project has committed.
     pub current: Revision,
@@ -62,8 +66,9 @@ impl<'a> Cycle<'a> {
         let ((version, history), now) = (annals.history(&scope)?, Timestamp::now());
         let drafts = BTreeMap::from_iter(committed.map(|revision| (revision.id.clone(), revision)));
         let committed = drafts.keys().next().cloned();
-        let mut cycle =
-            Self { annals, scope, rules, now, version, history, current: Revision::base(), committed, drafts };
+        let (stored, current) = (keeping::digest(&history), Revision::base());
+        let mut cycle = Self { annals, scope, rules, now, version, stored, history, current, committed, drafts };
+        cycle.mark_expired()?;
         if let Some(id) = cycle.history.serving.in_force(cycle.committed.as_ref()) {
             cycle.current = cycle.revision(id)?;
         }
@@ -124,25 +129,5 @@ impl<'a> Cycle<'a> {
         let texts = |number| self.request(number);
         let pressures = pressure::gather(&episodes, &texts, catalog, &self.rules, window)?;
         Ok(Observed { cases: replay::cases(&episodes, &texts)?, window, episodes, pressures })
-    }
-
-    /// Keeps all that has been done, unless someone else has changed the history meanwhile.
-    pub fn save(&mut self) -> Result<()> {
-        // A revision may hold requests, so one that was turned down is kept no longer than they are.
-        let horizon = self.since(self.rules.retention);
-        let is_wanted = |status: Status, at| status.is_open() || status == Status::Promoted || at > horizon;
-        let mut kept = BTreeSet::from([self.current.id.clone()]);
-        kept.extend(self.history.serving.promoted.clone());
-        for hypothesis in self.history.hypotheses.iter().filter(|one| is_wanted(one.status, one.at)) {
-            let sides = self.history.experiments_of(&hypothesis.id).flat_map(|one| &one.cohorts);
-            kept.extend(sides.map(|arm| arm.revision.clone()).chain([hypothesis.revision.clone()]));
-        }
-        let new = Vec::from_iter(self.drafts.values().filter(|revision| kept.contains(&revision.id)));
-        if !self.annals.commit(&self.scope, self.version, &self.history, &new, &kept)? {
-            let error = Error::new(Code::StalePlan, "nothing was decided: someone else has just moved the loop on");
-            return Err(error.hint("look at it again"));
-        }
-        self.version += 1;
-        Ok(())
     }
 }

@@ -17,11 +17,13 @@ use crate::{
 };
 
 const MOST_TEXT_CHARS: usize = 1024;
+/// Another version is proposed for what it does, so its text need only be found about as well.
+const VERSION_MAY_LOSE: f64 = 0.02;
 
 #[derive(Debug, Clone, Default)]
 pub struct Proposal {
     pub diff: Diff,
-    /// With none, those about its skills.
+    /// With none, those about its skills that such a change can answer.
     pub pressures: Vec<PressureId>,
     pub statement: Option<String>,
     pub expected: Option<Expected>,
@@ -35,18 +37,39 @@ fn refusal(message: impl Into<String>) -> Error {
     Error::new(Code::Usage, message)
 }
 
+/// `diff` less the removal of what is about skills that have gone, which no request can notice.
+fn noticeable(diff: &Diff, catalog: &dyn Catalog) -> Diff {
+    let mut diff = diff.clone();
+    diff.removed.retain(|entry| entry.skills().into_iter().all(|skill| catalog.facts(skill).is_some()));
+    diff
+}
+
+fn default_expectation(diff: &Diff) -> Expected {
+    match (diff.class(), diff.changes_ranking()) {
+        (AdaptationClass::Implementation, true) => {
+            Expected { target: -VERSION_MAY_LOSE, ..Expected::of_success(Direction::Higher) }
+        }
+        (AdaptationClass::Composition, _) | (_, true) => Expected::of_success(Direction::Higher),
+        _ => Expected::of_success(Direction::Unchanged),
+    }
+}
+
+fn may_answer(change: AdaptationClass, pressure: PressureClass) -> bool {
+    match pressure {
+        PressureClass::NaturalUsage | PressureClass::OutOfScopeDemand | PressureClass::ProhibitedDemand => false,
+        PressureClass::MissingBackendCapability | PressureClass::ImplementationFailure => true,
+        _ => !matches!(change, AdaptationClass::Implementation | AdaptationClass::RequirementEscalation),
+    }
+}
+
 impl Proposal {
     fn cited<'o>(&self, observed: &'o Observed) -> Result<Vec<&'o Pressure>> {
         let is_prohibited = |pressure: &Pressure| pressure.class == PressureClass::ProhibitedDemand;
         if self.pressures.is_empty() {
             let skills = BTreeSet::from_iter(self.diff.entries().flat_map(Entry::skills));
             let is_about = |pressure: &&Pressure| pressure.skills.iter().any(|skill| skills.contains(skill));
-            return Ok(observed
-                .pressures
-                .iter()
-                .filter(is_about)
-                .filter(|pressure| !is_prohibited(pressure))
-                .collect());
+            let may_answer = |pressure: &&Pressure| may_answer(self.diff.class(), pressure.class);
+            return Ok(observed.pressures.iter().filter(is_about).filter(may_answer).collect());
         }
         let find = |id: &PressureId| match observed.pressures.iter().find(|pressure| pressure.id == *id) {
             None => Err(Error::new(Code::NotFound, format!("there is no pressure {id}"))
@@ -133,7 +156,6 @@ impl Cycle<'_> {
             };
             self.history.requirements.push(requirement);
         }
-        let should_gain = diff.changes_ranking() || diff.class() == AdaptationClass::Composition;
         let said = || {
             let first = diff
                 .added
@@ -153,11 +175,7 @@ impl Cycle<'_> {
             status: Status::Proposed,
             pressures,
             adaptation_class: diff.class(),
-            expected_outcome: expected.unwrap_or(Expected::of_success(if should_gain {
-                Direction::Higher
-            } else {
-                Direction::Unchanged
-            })),
+            expected_outcome: expected.unwrap_or_else(|| default_expectation(&noticeable(&diff, catalog))),
             guardrails: Guardrail::standing().chain(guardrails).collect(),
             complexity_delta: complexity,
             stated_fitness: fitness,
@@ -187,6 +205,7 @@ impl Cycle<'_> {
         hypothesis.revision = revision.id.clone();
         hypothesis.complexity_delta.extend(complexity::delta(parent, layer, catalog));
 
+        let diff = noticeable(&diff, catalog);
         let changes_offers = diff.changes_ranking()
             || diff.entries().any(|entry| matches!(entry, Entry::Companion { .. } | Entry::Alias { .. }));
         let is_replayed = observed.cases.len() >= LEAST_CASES;
@@ -213,9 +232,11 @@ impl Cycle<'_> {
 
         let guardrails = Vec::from_iter(self.guardrails(&hypothesis).iter().map(|guardrail| guardrail.check(&metrics)));
         let (Replay { wins, losses, .. }, expected) = (&replay, &hypothesis.expected_outcome);
-        let needs_gain = hypothesis.adaptation_class == AdaptationClass::Presentation;
+        let needs_gain = hypothesis.adaptation_class == AdaptationClass::Presentation && !diff.is_empty();
         let tally = format!("of {}, it wins {wins} and loses {losses}", count(observed.cases.len(), "request"));
-        let (status, reason) = match guardrails.iter().find(|one| one.verdict != Holding::Passed) {
+        let open = guardrails.iter().filter(|one| one.verdict != Holding::Passed);
+        let (status, reason) = match open.min_by_key(|one| one.verdict == Holding::Missing) {
+            _ if parent == layer => (Standing::Failed, "the revision in force has this change already".into()),
             Some(open) if open.verdict == Holding::Missing && !is_replayed => (
                 Standing::Insufficient,
                 format!(

@@ -19,6 +19,8 @@ const MOST_AWAITING: usize = 10;
 #[derive(Debug, Clone, Serialize)]
 pub struct Stepped {
     pub events: usize,
+    /// The distinct requests that a replay can use.
+    pub requests: usize,
     pub pressures: usize,
     /// Those that were proposed, replayed or decided on, and their newest experiments.
     pub hypotheses: Vec<Hypothesis>,
@@ -27,10 +29,6 @@ pub struct Stepped {
     /// Those that have passed, and wait for a person.
     pub awaiting: Vec<HypothesisId>,
     pub revision: RevisionId,
-}
-
-fn is_learning(hypothesis: &Hypothesis) -> bool {
-    hypothesis.proposer.role == Role::Daimon && hypothesis.adaptation_class == AdaptationClass::Presentation
 }
 
 impl Cycle<'_> {
@@ -55,6 +53,7 @@ impl Cycle<'_> {
         let hypotheses = Vec::from_iter(self.history.hypotheses.iter().filter(has_moved).cloned());
         Ok(Stepped {
             events: observed.episodes.events,
+            requests: observed.cases.len(),
             pressures: observed.pressures.len(),
             experiments: hypotheses
                 .iter()
@@ -73,12 +72,12 @@ impl Cycle<'_> {
 
     /// The daimon has one open hypothesis on intents, which it renews as requests come in.
     fn learn(&mut self, observed: &Observed, catalog: &mut dyn Catalog) -> Result<()> {
-        let own = self.ids(is_learning);
+        let own = self.ids(Hypothesis::is_learning);
         let is_refusal = |decision: &&Decision| {
             own.contains(&decision.hypothesis) && !matches!(decision.ruling, Ruling::Start | Ruling::Promote)
         };
         let refused = self.history.decisions.iter().rfind(is_refusal).map(|decision| decision.at);
-        let open = self.history.hypotheses.iter().find(|one| is_learning(one) && one.status.is_open()).cloned();
+        let open = self.history.hypotheses.iter().find(|one| one.is_learning() && one.status.is_open()).cloned();
         let Some(proposal) = daimon::intents(observed, &self.current.entries, refused, catalog, &self.rules) else {
             return Ok(());
         };
@@ -112,7 +111,7 @@ impl Cycle<'_> {
         pressures.sort_by_key(|pressure| std::cmp::Reverse(pressure.requests));
         for pressure in pressures {
             let is_awaiting =
-                |one: &Hypothesis| one.proposer.role == Role::Daimon && !is_learning(one) && one.status.is_open();
+                |one: &Hypothesis| one.proposer.role == Role::Daimon && !one.is_learning() && one.status.is_open();
             if self.ids(is_awaiting).len() >= MOST_AWAITING {
                 break;
             }

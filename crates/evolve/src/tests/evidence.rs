@@ -125,7 +125,7 @@ fn evidence_ages_out_of_the_window_and_then_out_of_the_record() {
     complain(&annals, "one", "tides today", ago(1));
     assert_eq!((step(&annals, 1).events, step(&annals, 1).pressures), (2, 0));
     annals.expire(ago(48)).unwrap();
-    assert_eq!(annals.forget("here", false).unwrap(), 62);
+    assert_eq!(annals.forget(Some("here"), false).unwrap(), 62);
 }
 
 #[test]

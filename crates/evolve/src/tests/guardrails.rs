@@ -21,6 +21,7 @@ fn each_operator_decides_below_at_and_above_its_threshold() {
         assert_eq!(passes, expected, "{guardrail}");
         assert_eq!(guardrail.replace(' ', "").parse::<Guardrail>().unwrap().to_string(), guardrail);
     }
+    assert_eq!(verdict("success_rate == 90%", Reading::Number(0.9)), Holding::Passed);
     assert_eq!(verdict("widens_permission != true", Reading::Flag(false)), Holding::Passed);
     assert_eq!(verdict("mode == 'hybrid'", Reading::Word("lexical".into())), Holding::Breached);
 }
@@ -49,6 +50,8 @@ fn a_bad_guardrail_names_its_fault() {
         ("speed < 3", "the metrics are success_rate"),
         ("latency_ms < fast", "a number"),
         ("latency_ms < NaN", "a number"),
+        ("success_rate > 90", "from 0 to 1"),
+        ("success_change > -101%", "from -1 to 1"),
         ("mode < hybrid", "== or !="),
         ("widens_permission == 0", "true or false"),
     ] {

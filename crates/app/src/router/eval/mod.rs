@@ -141,9 +141,15 @@ impl Router<'_> {
 
     /// Puts the drafts before the installed skills. No `index` can reach them, so they are embedded here.
     pub(crate) fn rank_drafts_too(&mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<()> {
-        if drafts.is_empty() {
-            return Ok(());
+        if !drafts.is_empty() {
+            self.ranker = self.ranker_with(drafts, lexical)?;
+            self.lineup.renumber();
         }
+        Ok(())
+    }
+
+    /// A ranker in which each draft takes the place of any skill of its name.
+    pub(crate) fn ranker_with(&mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<Ranker> {
         let entries: Vec<_> = drafts.iter().map(|(name, folder)| Entry::draft(name.clone(), folder.digest())).collect();
         let read = |entry: &Entry| drafts.get(&entry.name).map(|folder| pages_of(&entry.name, folder));
         let missing = || Err(Error::new(Code::NotFound, "it is no draft"));
@@ -153,17 +159,16 @@ impl Router<'_> {
             |_, _| (),
             |_| String::new(),
         )?;
-        self.ranker = Ranker::new(&[vec![Some(&index)], self.indexes()].concat())?;
-        self.lineup.renumber();
+        let mut ranker = Ranker::new(&[vec![Some(&index)], self.indexes()].concat())?;
         if !lexical
             && self.model.is_present()
             && self.load_embedder().is_ok()
             && let Some(embedder) = &self.embedder
         {
             let progress = |done, all| self.app.ui.working(&format!("Embedding skills: {done} of {all}"));
-            self.ranker.embed(&self.model, |text| embedder.embed(text), |entry| read(entry)?.ok(), progress)?;
+            ranker.embed(&self.model, |text| embedder.embed(text), |entry| read(entry)?.ok(), progress)?;
         }
-        Ok(())
+        Ok(ranker)
     }
 
     fn warn_of_unknown_skills(&self, cases: &Cases) -> Result<()> {

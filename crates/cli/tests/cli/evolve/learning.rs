@@ -123,17 +123,76 @@ fn a_guardrail_that_comes_after_the_replay_still_stops_the_promotion() {
 }
 
 #[test]
-fn an_undo_leaves_later_promotions_in_force() {
+fn a_keyword_finds_its_skill_in_a_long_request() {
+    let world = routed_library();
+    world.impose("-s|forecast|--keyword|brolly");
+    assert_eq!(world.first("my aunt wonders whether she ought to pack her brolly before leaving tomorrow"), "forecast");
+}
+
+#[test]
+fn keywords_that_only_repeat_the_requests_win_no_replay() {
+    let world = recording(&[MAY_PROMOTE]);
+    let requests = Vec::from_iter(alike("", 30));
+    world.traffic("", 30, "forecast=success");
+    let keywords = String::from_iter(requests.iter().map(|request| format!("|--keyword|{}", request.trim())));
+    world.propose(&format!("-s|forecast{keywords}")).exits(1).says("wins 0");
+}
+
+#[test]
+fn a_request_with_no_word_does_not_stop_the_loop() {
+    let world = after_misses(&[MAY_PROMOTE]);
+    world.run("feedback success -s forecast --request ???");
+    world.run("feedback success -s forecast --request the");
+    assert_eq!(world.evolve("step")["requests"], 30);
+    assert_eq!(world.first(LIMA), "forecast");
+}
+
+#[test]
+fn a_change_that_is_in_force_already_is_not_promoted_twice() {
+    let world = routed_library();
+    world.propose("-s|pdf-tools|--alias|acrobat").exits(0);
+    world.impose("-s|pdf-tools|--alias|acrobat");
+    let mut terminal = crate::terminal::at_terminal(&world, "evolve decide H-1 promote --force --reason mine");
+    terminal.exp_string("changes nothing").unwrap();
+    world.run("evolve show H-1").says("has this change already");
+}
+
+#[test]
+fn what_was_learned_of_a_removed_skill_is_pointed_out_and_can_be_dropped() {
     let world = after_misses(&[MAY_PROMOTE]);
     world.run("evolve step").exits(0);
-    world.propose("-s|pdf-tools|--alias|acrobat").exits(0);
+    world.run("remove forecast -y").exits(0);
+    world.run("evolve status").says("not installed: forecast");
+    world.propose("-s|forecast|--reset").exits(0).says("H-2 passed");
     world.approve("decide H-2 promote");
-    let revision = world.evolve(&format!("show {}", world.evolve("status")["revision"].as_str().unwrap()));
-    assert_eq!(revision["parent"], world.evolve("show H-1")["hypothesis"]["revision"]);
-    assert_eq!(revision["diff"]["added"], json!([{ "kind": "alias", "name": "acrobat", "skill": "pdf-tools" }]));
-    world.run("evolve undo H-1").exits(0);
-    assert_eq!([world.first(LIMA), world.first("acrobat")], ["", "pdf-tools"]);
-    world.run("evolve undo H-1").exits(2).says("H-1 is undone");
+    assert_eq!(world.evolve("status")["entries"], 0);
+}
+
+#[test]
+fn terms_with_no_change_are_refused() {
+    let world = after_misses(&[]);
+    world.propose("--guardrail|success_rate >= 90%").exits(2).says("this would change nothing");
+}
+
+#[test]
+fn a_decision_holds_though_the_loop_moved_on_during_the_question() {
+    let world = after_misses(&[]);
+    world.run("evolve step").exits(0);
+    let ask = || {
+        let mut terminal = crate::terminal::at_terminal(&world, "evolve decide H-1 promote");
+        terminal.exp_string("Promote H-1?").unwrap();
+        terminal
+    };
+    // The daimon renews its hypothesis, which is then not the one that was shown.
+    let terminal = ask();
+    world.traffic("shall I pack boots for", 30, "forecast=success");
+    world.run("evolve step").exits(0);
+    assert_eq!((crate::terminal::answer(terminal, "y"), world.decisions()), (3, vec![]));
+
+    let terminal = ask();
+    world.propose("-s|pdf-tools|--alias|acrobat").exits(0);
+    assert_eq!(crate::terminal::answer(terminal, "y"), 0);
+    assert_eq!(world.decisions(), ["human promote H-1"]);
 }
 
 #[test]

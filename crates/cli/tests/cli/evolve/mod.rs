@@ -3,8 +3,10 @@
 mod learning;
 pub(crate) mod pressures;
 mod records;
+mod reports;
 mod sharing;
 mod trials;
+mod undoing;
 
 use serde_json::{Value, json};
 
@@ -94,6 +96,13 @@ impl World {
         let mut terminal = at_terminal(self, &format!("evolve {words} -y"));
         terminal.exp_regex(r"(Promote|Try) H-\d+[^?\n]*\?").unwrap();
         assert_eq!(answer(terminal, "y"), 0);
+    }
+
+    /// Proposes a change, and has a person promote it whatever its replay says.
+    #[track_caller]
+    fn impose(&self, arguments: &str) {
+        let id = self.propose(&format!("{arguments}|--json")).json()["hypothesis"]["id"].take();
+        self.approve(&format!("decide {} promote --force --reason mine", id.as_str().unwrap()));
     }
 
     /// The first match for `request`, or nothing.

@@ -172,6 +172,7 @@ fn a_skill_that_keeps_failing_gets_its_next_version_and_can_go_back() {
     world.commit("kit");
     world.run("remove forecast -y").exits(0);
     world.run(&format!("add {} -s forecast --routed -y", world.url("kit"))).exits(0);
+    world.traffic("split the PDF of", 20, "pdf-tools=success");
     world.traffic("the weather forecast for", 3, "forecast=failure");
     world.edit("kit/skills/forecast/SKILL.md", "SUNNY-42", "RAINY-7");
     world.commit("kit");
@@ -180,6 +181,17 @@ fn a_skill_that_keeps_failing_gets_its_next_version_and_can_go_back() {
     world.run("show forecast").says("RAINY-7");
     world.run("evolve undo H-1 -y").exits(0);
     world.run("show forecast").says("SUNNY-42");
+}
+
+#[test]
+fn a_version_that_would_no_longer_be_found_fails_its_replay() {
+    let world = recording(&[]);
+    world.traffic("the weather in", 20, "forecast=success");
+    world.write(
+        "kit/skills/forecast/SKILL.md",
+        "---\nname: forecast\ndescription: Projects sales.\n---\nUse the ledger.\n",
+    );
+    world.propose("-s|forecast|--upgrade").exits(1).says("does not hold: it is -1");
 }
 
 #[test]

@@ -2,15 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{COAT, MAY_PROMOTE, after_misses, alike, recording};
+use super::{COAT, MAY_PROMOTE, after_misses, recording};
 use crate::find::{routed_library, with_input};
 use crate::permits::POLICY;
-use crate::serve::Session;
 use crate::world::{Run, World, strings};
 
 /// Whether any file of the home has `text`.
 fn is_stored(world: &World, text: &str) -> bool {
     format!("{:?}", world.tree("home")).contains(text)
+}
+
+/// Does to the records what time would.
+fn age(world: &World, sql: &str) {
+    rusqlite::Connection::open(world.path("home/.local/share/skillhold/usage.db")).unwrap().execute_batch(sql).unwrap();
 }
 
 #[test]
@@ -59,9 +63,7 @@ fn forgetting_leaves_no_bytes_and_says_what_the_revision_still_has() {
 fn old_events_are_deleted_and_with_no_days_none_is_recorded() {
     let world = recording(&[]);
     ["Zanzibar", "Timbuktu"].iter().for_each(|place| _ = world.run(&format!("find umbrella for {place}")).exits(0));
-    let records = rusqlite::Connection::open(world.path("home/.local/share/skillhold/usage.db")).unwrap();
-    records.execute("UPDATE events SET at = at - 91 * 86400 WHERE number = 1", []).unwrap();
-    drop(records);
+    age(&world, "UPDATE events SET at = at - 91 * 86400 WHERE number = 1");
     world.run("find umbrella").exits(0);
     assert!(!is_stored(&world, "Zanzibar") && is_stored(&world, "Timbuktu"));
 
@@ -70,51 +72,43 @@ fn old_events_are_deleted_and_with_no_days_none_is_recorded() {
     world.run("find umbrella for Lima").exits(0);
     world.run("feedback success -s forecast").exits(4).says("nothing is recorded");
     assert!(world.events().is_empty() && !is_stored(&world, "Lima"));
+    world.write(POLICY, "[evolve]\nkeep_days = -1\n");
+    world.run("evolve step").exits(2).says("`keep_days` cannot be -1 days");
 }
 
 #[test]
-fn a_kill_loses_no_acknowledged_outcome_and_a_retry_counts_none_twice() {
-    let (world, mut acknowledged) = (routed_library(), Vec::new());
-    let report = |search: &Value| json!({ "correlation_id": search["correlation_id"], "outcome": "success" });
-    for round in 1..=12 {
-        let mut agent = Session::initialized(&world);
-        let searches = Vec::from_iter(alike("umbrella for", round + 1).map(|request| agent.search(&request)));
-        let (unanswered, searches) = searches.split_first().unwrap();
-        for search in searches {
-            let answer = agent.call("report_outcome", report(search));
-            acknowledged.push(answer["structuredContent"]["data"]["feedback"]["id"].as_str().unwrap().to_owned());
-        }
-        let params = json!({ "name": "report_outcome", "arguments": report(unanswered) });
-        agent.write(json!({ "jsonrpc": "2.0", "id": 8, "method": "tools/call", "params": params }).to_string());
-        agent.kill();
-        let mut agent = Session::initialized(&world);
-        let [once, twice] = [(); 2].map(|()| agent.call("report_outcome", report(unanswered)));
-        let id = |answer: &Value| answer["structuredContent"]["data"]["feedback"]["id"].as_str().unwrap().to_owned();
-        assert_eq!(id(&once), id(&twice));
-        acknowledged.push(id(&once));
-        agent.kill();
-    }
-    let mut kept = strings(&world.events().into(), "/id");
-    kept.retain(|id| id.starts_with("F-"));
-    assert_eq!(kept, acknowledged);
+fn requests_that_nobody_approved_do_not_outlive_their_events() {
+    let world = after_misses(&[]);
+    world.run("evolve step").exits(0).says("H-1 passed");
+    assert_eq!(world.run("usage --forget --json").json(), json!({ "forgotten": 90, "intents": 0 }));
+    assert!(!is_stored(&world, "need a coat"));
+    world.run("evolve decide H-1 promote").exits(2).says("H-1 is expired");
+
+    world.traffic(COAT, 30, "forecast=success");
+    world.run("evolve step").exits(0).says("H-2 passed");
+    world.run("evolve decide H-2 reject").exits(0);
+    age(&world, "UPDATE events SET at = at - 91 * 86400; UPDATE revisions SET at = at - 91 * 86400");
+    world.run("find umbrella").exits(0);
+    assert!(!is_stored(&world, "need a coat"));
+    world.run("evolve show H-2").exits(0).says("rejected");
 }
 
 #[test]
-fn a_report_that_is_about_nothing_known_is_refused() {
-    let world = routed_library();
-    world.run("feedback success").exits(2).says("no search in the last hour");
-    world.run("feedback success -s nope").exits(2).says("nope");
-    let mut agent = Session::initialized(&world);
-    let id = "00000000-0000-4000-8000-000000000000";
-    for (arguments, fault) in [
-        (json!({ "outcome": "success" }), "`correlation_id` is missing"),
-        (json!({ "outcome": "fine", "correlation_id": id }), "one of success, failure"),
-        (json!({ "outcome": "success", "correlation_id": id }), "no search here has that correlation id"),
-    ] {
-        let answer = agent.call("report_outcome", arguments);
-        assert!(answer["isError"] == true && answer.to_string().contains(fault), "{answer}");
-    }
-    assert!(world.events().is_empty());
+fn the_requests_of_a_project_that_has_moved_can_be_forgotten() {
+    let world = recording(&[]);
+    world.run("find umbrella for Zanzibar").exits(0);
+    age(&world, "UPDATE events SET scope = 'a folder that has gone'");
+    world.run("usage --forget --all").exits(0).says("Forgot 0 events");
+    assert!(is_stored(&world, "Zanzibar"));
+    world.run("usage --forget --everywhere").exits(0).says("Forgot 1 event");
+    assert!(!is_stored(&world, "Zanzibar"));
+}
+
+#[test]
+fn requests_that_differ_only_in_a_secret_are_one() {
+    let world = recording(&[MAY_PROMOTE]);
+    world.traffic("do I need a coat, password:", 30, "forecast=success");
+    assert_eq!((world.evolve("step")["requests"].take(), world.decisions()), (json!(1), vec![]));
 }
 
 #[test]

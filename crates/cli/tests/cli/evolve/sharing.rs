@@ -72,4 +72,18 @@ fn a_cloned_revision_has_no_say_about_the_users_own_skills() {
     world.run("add ../kit -s pdf-tools --routed -a claude -y").exits(0);
     world.write(FILE, r#"{"version": 1, "entries": [{"kind": "merge", "skill": "forecast", "into": "pdf-tools"}]}"#);
     assert_eq!(world.first("the weather forecast"), "forecast");
+    // Nor once something has been promoted on top of it, and the file has gone.
+    world.impose("-s|pdf-tools|--alias|acrobat");
+    std::fs::remove_file(world.path(FILE)).unwrap();
+    assert_eq!([world.first("the weather forecast"), world.first("acrobat")], ["forecast", "pdf-tools"]);
+}
+
+#[test]
+fn free_text_needs_a_review_and_nothing_new_needs_none() {
+    let world = crate::find::routed_library();
+    world.run("evolve commit").exits(0).says("nothing to commit");
+    assert!(!world.exists(FILE));
+    world.impose("-s|forecast|--keyword|brolly");
+    world.run("evolve commit --yes").exits(3).says("--approve");
+    committed().run("evolve commit").exits(0).says("already");
 }

@@ -76,6 +76,7 @@ fn a_harmful_revision_is_rolled_back_by_its_guardrail_with_no_step() {
 #[test]
 fn another_version_is_tried_on_half_of_the_requests_while_the_installed_one_stays() {
     let world = recording(&[MAY_PROMOTE]);
+    world.traffic("the weather in", 20, "forecast=success");
     world.edit("kit/skills/forecast/SKILL.md", "SUNNY-42", "RAINY-7");
     world.propose("-s|forecast|--upgrade").exits(0);
     world.run("evolve start H-1").exits(4).says("only a person can start");
