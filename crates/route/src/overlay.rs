@@ -46,11 +46,13 @@ pub struct Lens<'a> {
     pub embedding: Option<&'a Embedding>,
 }
 
+/// Each term's rarity, and its weight for each pupil that has it.
+type Terms = HashMap<String, (f32, Vec<(usize, f32)>)>;
+
 #[derive(Debug, Default)]
 pub struct Overlay {
     pupils: Vec<Pupil>,
-    /// For each cut, each term's rarity and its weight for each pupil that has it.
-    terms: [HashMap<String, (f32, Vec<(usize, f32)>)>; CUTS.len()],
+    terms: [Terms; CUTS.len()],
     pub(crate) aliases: BTreeMap<SkillName, usize>,
     merges: Vec<(usize, usize)>,
     pub(crate) descriptions: BTreeMap<usize, String>,

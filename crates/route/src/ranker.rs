@@ -222,9 +222,9 @@ impl Ranker {
         let mut ranked = Vec::new();
         for (skill, score) in self.best(&scoring.scores, most.max(2)) {
             let (layer, mut card) = self.corpus.card(skill)?;
-            lens.overlay
-                .and_then(|overlay| overlay.descriptions.get(&skill))
-                .map(|new| card.description.clone_from(new));
+            if let Some(new) = lens.overlay.and_then(|overlay| overlay.descriptions.get(&skill)) {
+                card.description.clone_from(new);
+            }
             let overlap = explain.then(|| self.overlap(scoring, skill)).transpose()?;
             let before = scoring.unlearned.as_ref().and_then(|scores| scores.get(skill));
             let explanation = overlap.map(|overlap| Explanation::of(&overlap, before.map(|before| score - before)));

@@ -74,7 +74,7 @@ fn a_cloned_revision_has_no_say_about_the_users_own_skills() {
     assert_eq!(world.first("the weather forecast"), "forecast");
     // Nor once something has been promoted on top of it, and the file has gone.
     world.impose("-s|pdf-tools|--alias|acrobat");
-    std::fs::remove_file(world.path(FILE)).unwrap();
+    world.remove(FILE);
     assert_eq!([world.first("the weather forecast"), world.first("acrobat")], ["forecast", "pdf-tools"]);
 }
 
