@@ -25,13 +25,27 @@ struct Skill {
     body: String,
 }
 
-fn records<T: DeserializeOwned>(sets: &Path, file: &str) -> Fallible<Vec<T>> {
-    let mut records = Vec::new();
-    for set in SETS {
-        let text = fs_err::read_to_string(sets.join(set).join(file))?;
-        records.extend(text.lines().map(serde_json::from_str).collect::<Result<Vec<T>, _>>()?);
+impl Skill {
+    fn write(&self, source: &Path, name: &str, body: &str) -> Fallible<()> {
+        fs_err::create_dir_all(source.join(name))?;
+        let head = format!("---\nname: {name}\ndescription: {}\n---\n", serde_json::to_string(&self.description)?);
+        Ok(fs_err::write(source.join(name).join("SKILL.md"), head + body)?)
     }
-    Ok(records)
+}
+
+pub(crate) fn lines<T: DeserializeOwned>(file: &Path) -> Fallible<Vec<T>> {
+    Ok(fs_err::read_to_string(file)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+}
+
+fn records<T: DeserializeOwned>(sets: &Path, file: &str) -> Fallible<Vec<T>> {
+    let each = SETS.iter().map(|set| lines(&sets.join(set).join(file))).collect::<Fallible<Vec<Vec<T>>>>()?;
+    Ok(each.into_iter().flatten().collect())
+}
+
+/// Writes the skills of one set as they are, and returns how many.
+pub(crate) fn copy(set: &Path, source: &Path) -> Fallible<usize> {
+    let skills: Vec<Skill> = lines(&set.join("skills.jsonl"))?;
+    skills.iter().try_for_each(|skill| skill.write(source, &skill.name, &skill.body)).map(|()| skills.len())
 }
 
 /// Every `step`th request of the sets.
@@ -56,9 +70,7 @@ pub(crate) fn write(sets: &Path, source: &Path, count: usize) -> Fallible<()> {
             seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             body.extend([*lines.get((seed >> 33) as usize % lines.len()).ok_or("there is no body")?, "\n"]);
         }
-        fs_err::create_dir_all(source.join(&name))?;
-        let head = format!("---\nname: {name}\ndescription: {}\n---\n", serde_json::to_string(&skill.description)?);
-        fs_err::write(source.join(name).join("SKILL.md"), head + &body)?;
+        skill.write(source, &name, &body)?;
     }
     Ok(())
 }

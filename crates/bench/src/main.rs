@@ -6,10 +6,12 @@
 mod audit;
 mod check;
 mod crowd;
+mod evolve;
 mod install;
 mod route;
 mod run;
 mod stand;
+mod talk;
 
 use std::path::PathBuf;
 
@@ -28,7 +30,7 @@ struct Setup {
 
 fn main() -> Fallible<()> {
     let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    let usage = "usage: skillhold-bench BINARY TOOLS CHECKOUT_OF_ANTHROPICS_SKILLS (install | run | route SETS | check ARCHIVES | audit CATALOGUES)";
+    let usage = "usage: skillhold-bench BINARY TOOLS CHECKOUT_OF_ANTHROPICS_SKILLS (install | run | route SETS | evolve SET | check ARCHIVES | audit CATALOGUES)";
     let [binary, tools, corpus, part, rest @ ..] = arguments.as_slice() else { return Err(usage.into()) };
     let npm = Contender::new("skills", [tools.join("bin/node"), tools.join("npm/node_modules/skills/bin/cli.mjs")]);
     let setup = Setup {
@@ -40,6 +42,7 @@ fn main() -> Fallible<()> {
     match (part.to_str(), rest) {
         (Some("install"), []) => install::measure(&setup),
         (Some("route"), [sets]) => route::measure(&setup, sets),
+        (Some("evolve"), [set]) => evolve::measure(&setup, set),
         (Some("check"), [archives]) => check::measure(&setup, archives),
         (Some("audit"), [catalogues]) => audit::measure(&setup, catalogues),
         (Some("run"), []) => run::measure(&setup),

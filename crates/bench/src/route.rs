@@ -1,8 +1,6 @@
 //! The router: cold beside `skills list`, and warm beside bm25s and beside its own embedder.
 
-use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -10,13 +8,13 @@ use skillhold_route::Embedder;
 use skillhold_route::model::Model;
 
 use crate::stand::{Contender, Fallible, Sample, Stand, median};
+use crate::talk::{MATCHES, Talk, expect_searched};
 use crate::{ROUNDS, Setup, crowd};
 
 const COLD_SKILLS: usize = 5000;
 const WARM_SKILLS: usize = 100_000;
 /// Every fifth of the published requests, which makes about 500.
 const REQUEST_STEP: usize = 5;
-const MATCHES: usize = 5;
 
 pub(crate) fn measure(setup: &Setup, sets: &Path) -> Fallible<()> {
     let requests = crowd::requests(sets, REQUEST_STEP)?;
@@ -69,7 +67,7 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
         expect_searched(&answer, WARM_SKILLS, "lexical").map(|()| seconds)
     };
     let piped = side_by_side(requests, &mut ask_peer, ask_batch)?;
-    let lexical = side_by_side(requests, ask_peer, |request| server.find(request, "lexical"))?;
+    let lexical = side_by_side(requests, ask_peer, |request| server.find(request, WARM_SKILLS, "lexical"))?;
 
     let cache = stand.path("home/.cache/skillhold");
     let fetched = Model::in_cache(&tools.join("skillhold/cache"));
@@ -81,7 +79,7 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
         embedder.embed(request)?;
         Ok(start.elapsed().as_secs_f64())
     };
-    let hybrid = side_by_side(requests, embed, |request| server.find(request, "hybrid"))?;
+    let hybrid = side_by_side(requests, embed, |request| server.find(request, WARM_SKILLS, "hybrid"))?;
 
     let serving_kib = server.peak_kib()?;
 
@@ -89,7 +87,7 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
     let lock = stand.path("project/skillhold.lock");
     fs_err::write(&lock, fs_err::read(&lock)?)?;
     fs_err::remove_dir_all(cache.join("indexes"))?;
-    server.find("merge two PDF files", "hybrid")?;
+    server.find("merge two PDF files", WARM_SKILLS, "hybrid")?;
     let peak_kib = server.peak_kib()?;
 
     println!(
@@ -131,54 +129,4 @@ fn side_by_side(
         mean: times.iter().sum::<f64>() / times.len() as f64,
         median: median(times.into_iter().map(|seconds| Sample { seconds, peak_kib: 0 }).collect()).seconds,
     }))
-}
-
-/// Fails unless `envelope` answers for all the skills, so that no run wins by doing less.
-fn expect_searched(envelope: &Value, skills: usize, mode: &str) -> Fallible<()> {
-    let has = |pointer, value: Value| envelope.pointer(pointer) == Some(&value);
-    // A request of nothing but stop words is ranked in no way.
-    let is_wordless = has("/confidence/degradation/1", "no_words".into());
-    if has("/data/searched", skills.into()) && (has("/data/mode", mode.into()) || is_wordless) {
-        return Ok(());
-    }
-    Err(format!("this is no {mode} answer over {skills} skills: {envelope}").into())
-}
-
-/// A program that answers a line of JSON with a line of JSON.
-struct Talk {
-    child: Child,
-    answers: BufReader<ChildStdout>,
-}
-
-impl Talk {
-    fn start(mut command: Command) -> Fallible<Self> {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        Ok(Self { answers: BufReader::new(child.stdout.take().ok_or("there is no pipe")?), child })
-    }
-
-    /// The answer, and the seconds until it had come.
-    fn ask(&mut self, message: &Value) -> Fallible<(Value, f64)> {
-        let (line, mut answer) = (format!("{message}\n"), String::new());
-        let start = Instant::now();
-        self.child.stdin.as_mut().ok_or("there is no pipe")?.write_all(line.as_bytes())?;
-        self.answers.read_line(&mut answer)?;
-        let seconds = start.elapsed().as_secs_f64();
-        Ok((answer.parse()?, seconds))
-    }
-
-    fn find(&mut self, request: &str, mode: &str) -> Fallible<f64> {
-        let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
-        let params =
-            json!({ "name": "find_skill", "arguments": { "request": request, "limit": MATCHES }, "_meta": meta });
-        let (answer, seconds) =
-            self.ask(&json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }))?;
-        expect_searched(answer.pointer("/result/structuredContent").unwrap_or(&answer), WARM_SKILLS, mode)
-            .map(|()| seconds)
-    }
-
-    fn peak_kib(&self) -> Fallible<u64> {
-        let status = fs_err::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-        Ok(peak.ok_or("the kernel gives no peak")?.parse()?)
-    }
 }
