@@ -75,7 +75,9 @@ pub(crate) struct Global {
     pub color: ColorChoice,
 }
 
+// Building the flags of every command would add a millisecond to each start.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Install skills from a folder, a git repository, an archive or a site
     #[command(visible_alias = "install")]
