@@ -53,7 +53,8 @@ fn a_teammate_is_served_the_same_revision_and_a_pull_replaces_it() {
 fn a_bad_file_is_named_and_finding_goes_on_without_it() {
     let world = committed();
     for (text, fault) in [
-        ("<<<<<<< ours\n{}", "skillhold.revision.json"),
+        ("{\n<<<<<<< ours\n}", "skillhold.revision.json, line 2: the file holds git conflict markers"),
+        ("\n", "there is nothing where JSON should be"),
         (r#"{"version": 2, "entries": []}"#, "newer"),
         (r#"{"version": 1, "entries": [{"kind": "grant", "skill": "forecast"}]}"#, "grant"),
     ] {
