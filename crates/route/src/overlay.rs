@@ -21,14 +21,15 @@ const OWN_WORDS: f32 = 2.0;
 const USUAL_LIKENESS: (f32, f32) = (0.35, 2.0);
 /// A request that is this like a skill's lessons, by words or by meaning, fits it.
 const SURE: (f32, f32) = (0.25, 0.6);
-/// A lesson of no more words than this is a keyword. A long request that has it is unlike it, and still fits.
-const KEYWORD_WORDS: usize = 3;
 /// What is left of a score that the weights would take below 0, so that the skill still has a place.
 const TRACE: f32 = 1e-3;
 
 #[derive(Debug, Default)]
 pub struct Teaching<'a> {
     pub lessons: BTreeMap<&'a SkillName, Vec<&'a str>>,
+    /// Those of the lessons that fit any request with all their words. A short intent does not: its words are
+    /// often common ones, and nobody chose them.
+    pub keywords: BTreeMap<&'a SkillName, Vec<&'a str>>,
     pub descriptions: BTreeMap<&'a SkillName, &'a str>,
     /// Each name, and the skill that it leads to.
     pub aliases: Vec<(&'a SkillName, &'a SkillName)>,
@@ -137,14 +138,13 @@ impl Overlay {
                 None => ranker.corpus.card(skill)?.1.description,
             };
             let own = (OWN_WORDS, bag(&Text::of(&format!("{name} {description}"))));
-            let taught = Vec::from_iter(lessons.iter().map(|text| bag(&Text::of(text))));
-            let words = taught.iter().map(|bag| Vec::from_iter(bag.keys().filter(|(cut, _)| *cut == 0).cloned()));
-            let keywords = words.filter(|words| (1..=KEYWORD_WORDS).contains(&words.len())).collect();
-            bags.push(Vec::from_iter(taught.into_iter().map(|bag| (1.0, bag)).chain([own])));
+            bags.push(Vec::from_iter(lessons.iter().map(|text| (1.0, bag(&Text::of(text)))).chain([own])));
+            let words = |text: &&str| Vec::from_iter(bag(&Text::of(text)).into_keys().filter(|(cut, _)| *cut == 0));
+            let keywords = teaching.keywords.get(name).into_iter().flatten().map(words);
             overlay.pupils.push(Pupil {
                 skill,
                 lessons: lessons.iter().map(|text| (*text).to_owned()).collect(),
-                keywords,
+                keywords: keywords.filter(|words| !words.is_empty()).collect(),
                 span: None,
             });
         }

@@ -103,6 +103,7 @@ pub(crate) fn teaching(layer: &Layer) -> Teaching<'_> {
     for entry in &layer.0 {
         entry.lesson().into_iter().for_each(|(skill, text)| teaching.lessons.entry(skill).or_default().push(text));
         match entry {
+            Entry::Keyword { skill, text } => teaching.keywords.entry(skill).or_default().push(text),
             Entry::Description { skill, text } => _ = teaching.descriptions.insert(skill, text),
             Entry::Alias { name, skill } => teaching.aliases.push((name, skill)),
             Entry::Merge { skill, into } => teaching.merges.push((skill, into)),

@@ -123,10 +123,12 @@ fn a_guardrail_that_comes_after_the_replay_still_stops_the_promotion() {
 }
 
 #[test]
-fn a_keyword_finds_its_skill_in_a_long_request() {
-    let world = routed_library();
-    world.impose("-s|forecast|--keyword|brolly");
-    assert_eq!(world.first("my aunt wonders whether she ought to pack her brolly before leaving tomorrow"), "forecast");
+fn a_keyword_finds_its_skill_in_a_long_request_and_a_short_intent_does_not() {
+    for (kind, first) in [("keyword", "forecast"), ("intent", "")] {
+        let world = routed_library();
+        world.impose(&format!("-s|forecast|--{kind}|brolly"));
+        assert_eq!(world.first("my aunt wonders whether she ought to pack her brolly before leaving tomorrow"), first);
+    }
 }
 
 #[test]
