@@ -2,6 +2,7 @@
 
 use super::Lab;
 use crate::evolve::pressures::{pressure, remedied};
+use crate::world::Run;
 
 #[test]
 #[ignore = "run by scripts/test-real"]
@@ -11,7 +12,7 @@ fn a_script_that_keeps_failing_is_taken_to_its_author() {
     lab.run("evolve pressures").says("There is no pressure");
     lab.sh("exit 3").exits(3);
     remedied(&lab, "implementation_failure", "requirement_escalation");
-    lab.run("evolve export BR-1").says("# a: Mend scripts/do.sh").says("with the tree digest");
+    lab.run("evolve export BR-1").says("# a: Mend do.sh, which keeps failing").says("with the tree digest");
 }
 
 #[test]
@@ -19,10 +20,19 @@ fn a_script_that_keeps_failing_is_taken_to_its_author() {
 fn a_missing_program_or_module_is_no_failure_of_the_script() {
     let lab = Lab::new();
     (0..3).for_each(|_| drop(lab.sh("no-such-tool").exits(127)));
-    assert_eq!(pressure(&lab, "missing_backend_capability")["topic"], "no-such-tool");
-    (0..3).for_each(|_| {
-        drop([lab.run("run a scripts/do.js require('no-such-package')"), lab.py("import no_such_module")])
-    });
-    let shown = lab.run("evolve pressures").says("a needs no_such_module").says("a needs no-such-package");
+    assert_eq!(pressure(&lab, "missing_backend_capability")["topic"], "a program");
+    // With `--json` Skillhold reads the script's errors, which have the name.
+    let needs = [
+        ("sh", "no-such-tool", "no-such-tool"),
+        ("js", "require('no-such-package')", "no-such-package"),
+        ("py", "__import__('no_such_module')", "no_such_module"),
+    ];
+    let path = format!("/usr/bin:/bin:{}/bin", crate::real::folder("SKILLHOLD_TEST_TOOLS").display());
+    for (kind, code, name) in needs {
+        let words = format!("run --json a do.{kind} -- {code}");
+        (0..3).for_each(|_| drop(Run::of(lab.skillhold(&words).env("PATH", &path))));
+        lab.run("evolve pressures").says(&format!("a needs {name}"));
+    }
+    let shown = lab.run("evolve pressures");
     assert!(!shown.stdout.contains("implementation failure"), "{}", shown.stdout);
 }
