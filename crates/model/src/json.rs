@@ -37,7 +37,7 @@ pub fn records(text: &str) -> Vec<(usize, &str)> {
 pub fn parse<T: DeserializeOwned>(bytes: &[u8], code: Code) -> Result<T> {
     let text = decode(bytes, code)?;
     jsonc_parser::parse_to_serde_value(&text, &jsonc_parser::ParseOptions::default()).map_err(|error| {
-        if let Some((number, _)) = (1..).zip(text.lines()).find(|(_, line)| text::is_conflict_marker(line)) {
+        if let Some(number) = text::conflict_line(&text) {
             return Error::new(code, "the file holds git conflict markers").at_line(number).hint("finish the merge");
         }
         let message = match error.kind() {

@@ -100,7 +100,7 @@ impl Saved {
 
     /// The first line of an unresolved merge conflict.
     pub fn conflict_line(&self) -> Option<usize> {
-        Some(self.text.lines().position(|line| is_conflict_marker(line) || line == "=======")? + 1)
+        conflict_line(&self.text)
     }
 
     /// `text`, to be saved as this was. Only UTF-8 is ever written.
@@ -138,6 +138,10 @@ impl Lines {
 /// Whether a line is one that git writes around an unresolved merge conflict.
 pub fn is_conflict_marker(line: &str) -> bool {
     ["<<<<<<<", ">>>>>>>", "|||||||"].iter().any(|marker| line.starts_with(marker))
+}
+
+pub(crate) fn conflict_line(text: &str) -> Option<usize> {
+    Some(text.lines().position(|line| is_conflict_marker(line) || line == "=======")? + 1)
 }
 
 /// A larger file is not read to be compared by line.
