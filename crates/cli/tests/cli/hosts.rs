@@ -59,10 +59,10 @@ fn hosts_come_from_the_manifest_or_else_from_detection() {
 #[test]
 fn the_user_scope_is_apart_from_any_project() {
     let world = World::with_kit(&["a"]);
-    let moved = |words| Run::of(world.command(words).env("CLAUDE_CONFIG_DIR", world.path("home/work/claude")));
+    let moved = |words| Run::of(world.command(words).env("CLAUDE_CONFIG_DIR", world.path("home/moved/claude")));
     moved("add ../kit -g -a claude codex cursor -y").exits(0);
     let home = world.tree("home");
-    assert_eq!(home["work/claude/skills/a"], link("../../../.agents/skills/a"));
+    assert_eq!(home["moved/claude/skills/a"], link("../../../.agents/skills/a"));
     assert_eq!(home[".cursor/skills/a"], link("../../.agents/skills/a"));
     assert!(home.contains_key(".config/skillhold/skillhold.lock") && world.tree("project").is_empty());
     moved("-C .. status -g").exits(0).says("1 skill");

@@ -79,7 +79,7 @@ fn published_skills_have_few_grave_findings_and_published_catalogues_give_the_kn
         }
     }
     println!("{} of {skills} skills have a grave finding: {flagged:#?}", flagged.len());
-    assert!(skills == 1388 && (1..=skills / 100).contains(&flagged.len()), "{flagged:#?} of {skills}");
+    assert!(skills == 1388 && (1..=skills / 100).contains(&flagged.len()));
     validate_envelopes(&envelopes);
 }
 

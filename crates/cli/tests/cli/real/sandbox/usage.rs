@@ -27,7 +27,7 @@ fn a_missing_program_or_module_is_no_failure_of_the_script() {
         ("js", "require('no-such-package')", "no-such-package"),
         ("py", "__import__('no_such_module')", "no_such_module"),
     ];
-    let path = format!("/usr/bin:/bin:{}/bin", crate::real::folder("SKILLHOLD_TEST_TOOLS").display());
+    let path = format!("{}/bin:/usr/bin:/bin", crate::real::folder("SKILLHOLD_TEST_TOOLS").display());
     for (kind, code, name) in needs {
         let words = format!("run --json a do.{kind} -- {code}");
         (0..3).for_each(|_| drop(Run::of(lab.skillhold(&words).env("PATH", &path))));
