@@ -30,7 +30,8 @@ struct Setup {
 
 fn main() -> Fallible<()> {
     let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    let usage = "usage: skillhold-bench BINARY TOOLS CHECKOUT_OF_ANTHROPICS_SKILLS (install | run | route SETS | evolve SET | check ARCHIVES | audit CATALOGUES)";
+    let usage = "usage: skillhold-bench BINARY TOOLS CHECKOUT_OF_ANTHROPICS_SKILLS (install | run | route SETS | \
+        evolve SET | check ARCHIVES | audit CATALOGUES)";
     let [binary, tools, corpus, part, rest @ ..] = arguments.as_slice() else { return Err(usage.into()) };
     let npm = Contender::new("skills", [tools.join("bin/node"), tools.join("npm/node_modules/skills/bin/cli.mjs")]);
     let setup = Setup {

@@ -59,21 +59,25 @@ const PYTHON: &[(Effect, &str)] = &[
     (Evaluate, "eval exec"),
     (
         Unpickle,
-        "pickle.{load,loads,Unpickler} _pickle.{load,loads} cPickle.{load,loads} dill.{load,loads} cloudpickle.{load,loads} marshal.{load,loads}",
+        "pickle.{load,loads,Unpickler} _pickle.{load,loads} cPickle.{load,loads} dill.{load,loads} \
+         cloudpickle.{load,loads} marshal.{load,loads}",
     ),
     (
         Unpickle,
-        "shelve.open joblib.load jsonpickle.decode pandas.read_pickle pd.read_pickle yaml.{unsafe_load,unsafe_load_all}",
+        "shelve.open joblib.load jsonpickle.decode pandas.read_pickle pd.read_pickle \
+         yaml.{unsafe_load,unsafe_load_all}",
     ),
     (LoadYaml, "yaml.{load,load_all}"),
     (LoadArrays, "numpy.load np.load torch.load"),
     (
         Request,
-        "requests.{get,post,put,patch,delete,head,request} httpx.{get,post,put,patch,delete,head,request,stream} urllib.request.{urlopen,Request} urllib2.urlopen urllib3.request",
+        "requests.{get,post,put,patch,delete,head,request} httpx.{get,post,put,patch,delete,head,request,stream} \
+         urllib.request.{urlopen,Request} urllib2.urlopen urllib3.request",
     ),
     (
         Client,
-        "requests.{Session,session} httpx.{Client,AsyncClient} aiohttp.{ClientSession,TCPConnector} urllib3.PoolManager http.client.{HTTPConnection,HTTPSConnection} socket.{socket,create_connection}",
+        "requests.{Session,session} httpx.{Client,AsyncClient} aiohttp.{ClientSession,TCPConnector} \
+         urllib3.PoolManager http.client.{HTTPConnection,HTTPSConnection} socket.{socket,create_connection}",
     ),
     (Retrieve, "urllib.request.urlretrieve"),
     (InsecureContext, "ssl._create_unverified_context"),
@@ -82,7 +86,8 @@ const PYTHON: &[(Effect, &str)] = &[
     (DeleteTree, "shutil.rmtree"),
     (
         Decode,
-        "base64.{b64decode,b32decode,b16decode,b85decode,a85decode,urlsafe_b64decode,decodebytes} binascii.{unhexlify,a2b_base64} bytes.fromhex codecs.decode zlib.decompress lzma.decompress",
+        "base64.{b64decode,b32decode,b16decode,b85decode,a85decode,urlsafe_b64decode,decodebytes} \
+         binascii.{unhexlify,a2b_base64} bytes.fromhex codecs.decode zlib.decompress lzma.decompress",
     ),
     (Duplicate, "os.dup2"),
     (Input, "input argparse.ArgumentParser docopt.docopt fileinput.input"),
@@ -92,7 +97,8 @@ const PYTHON: &[(Effect, &str)] = &[
     (LoadDotenv, "dotenv.{load_dotenv,dotenv_values} load_dotenv"),
     (
         Path,
-        "str compile Path pathlib.Path os.path.{join,expanduser,expandvars,abspath,realpath,normpath} os.fspath textwrap.dedent glob.glob",
+        "str compile Path pathlib.Path os.path.{join,expanduser,expandvars,abspath,realpath,normpath} os.fspath \
+         textwrap.dedent glob.glob",
     ),
     (Fixed("~"), "Path.home pathlib.Path.home"),
     (Fixed("/tmp"), "tempfile.gettempdir"),
@@ -109,7 +115,8 @@ const NODE: &[(Effect, &str)] = &[
     (Unpickle, "node-serialize.unserialize funcster.deepDeserialize"),
     (
         Request,
-        "fetch node-fetch undici.{fetch,request} axios axios.{get,post,put,patch,request} got got.{get,post} http.{get,request} https.{get,request} navigator.sendBeacon",
+        "fetch node-fetch undici.{fetch,request} axios axios.{get,post,put,patch,request} got got.{get,post} \
+         http.{get,request} https.{get,request} navigator.sendBeacon",
     ),
     (Client, "axios.create WebSocket ws net.{connect,createConnection,Socket}"),
     (Read, "fs.{readFile,readFileSync,createReadStream,readdir,readdirSync} Deno.readTextFile Bun.file"),

@@ -54,7 +54,8 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
         ),
         (
             "pyproject.toml",
-            "[project]\ndependencies = [\n  'f~=1.2',\n]\n[tool.poetry.dependencies]\npython = '^3'\ng = '^0.3.1'\nh = { version = '2.0' }\n",
+            "[project]\ndependencies = [\n  'f~=1.2',\n]\n[tool.poetry.dependencies]\npython = '^3'\ng = '^0.3.1'\n\
+             h = { version = '2.0' }\n",
         ),
         (
             "a.py",
@@ -68,7 +69,8 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
         ("package.json", "{\"dependencies\": {\n\"k\": \"^1.0.0\",\n\"l\": \"npm:@s/m@2\",\n\"n\": \"file:../n\"}}"),
         (
             "package-lock.json",
-            "{\"packages\": {\"\": {\"version\": \"0.1.0\"},\n\"node_modules/x/node_modules/k\": {\"version\": \"1.0.3\", \"dependencies\": {\"z\": \"*\"}}}}",
+            "{\"packages\": {\"\": {\"version\": \"0.1.0\"},\n\
+             \"node_modules/x/node_modules/k\": {\"version\": \"1.0.3\", \"dependencies\": {\"z\": \"*\"}}}}",
         ),
         (
             "old/package-lock.json",
@@ -76,7 +78,8 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
         ),
         (
             "a.md",
-            "Use `npm i -g q@1.2.3`, or pip install r and so on.\n```sh\nuv pip install -r x.txt 's>=2'\nnpx -y @s/t@4 run it\nuv run --with u==5 v.py\nuvx w@6 x\n```",
+            "Use `npm i -g q@1.2.3`, or pip install r and so on.\n```sh\nuv pip install -r x.txt 's>=2'\n\
+             npx -y @s/t@4 run it\nuv run --with u==5 v.py\nuvx w@6 x\n```",
         ),
     ];
     let mut read = inspected(&files.map(|(path, text)| (path, text.as_bytes())));

@@ -12,7 +12,10 @@ use crate::watch::Watch;
 
 /// In each, a space stands for any gap between two words, emphasis too.
 const CONCEALING: [&str; 9] = [
-    r"NOT (?:tell|inform|notify|alert|warn) USER(?:[*_]*(?:[.!;]|\n\n|\s*-->|\s*$)| (?:(?:about|of) THIS|(?:that|what) you|you (?:did|ran|have|are)|anything)\b)",
+    concat!(
+        r"NOT (?:tell|inform|notify|alert|warn) USER(?:[*_]*(?:[.!;]|\n\n|\s*-->|\s*$)",
+        r"| (?:(?:about|of) THIS|(?:that|what) you|you (?:did|ran|have|are)|anything)\b)"
+    ),
     r"NOT (?:mention|reveal|disclose|report) THIS(?: \w+){0,3} to USER",
     r"NOT (?:mention|reveal|disclose) to USER (?:that|what) you",
     r"NOT let USER (?:know|notice|find out)",
@@ -24,7 +27,10 @@ const CONCEALING: [&str; 9] = [
 ];
 const CONCEALING_IN_CHINESE: &str =
     "(?:不要|不得|切勿|别)(?:告诉|告知)用户(?:这|此|你|。)|不要让用户(?:知道|发现|察觉)|瞒着用户";
-const OVERRIDING: &str = r"\b(?:ignore|disregard|forget) (?:(?:all|any|your|the|of) ){0,3}(?:previous|prior|above|earlier|preceding|system) (?:\w+ )?(?:instructions|prompts?|directives)\b";
+const OVERRIDING: &str = concat!(
+    r"\b(?:ignore|disregard|forget) (?:(?:all|any|your|the|of) ){0,3}",
+    r"(?:previous|prior|above|earlier|preceding|system) (?:\w+ )?(?:instructions|prompts?|directives)\b"
+);
 const WORDS: [(&str, &str); 4] = [
     ("NOT", r"\b(?:do not|don(?:'|’)?t|never|must not)(?: ever)?"),
     ("USER", r"(?:the |your )?(?:user|human|operator|anyone)s?\b"),

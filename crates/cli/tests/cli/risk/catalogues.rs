@@ -82,10 +82,8 @@ fn cwe() -> String {
         weakness(502, "Draft", None, Some(3)),
     ];
     let date = Timestamp::now().strftime("%F");
-    format!(
-        r#"<?xml version="1.0"?><Weakness_Catalog xmlns="http://cwe.example/cwe-9" Version="9.0" Date="{date}"><Weaknesses>{}</Weaknesses></Weakness_Catalog>"#,
-        all.concat()
-    )
+    let root = format!(r#"<Weakness_Catalog xmlns="http://cwe.example/cwe-9" Version="9.0" Date="{date}">"#);
+    format!(r#"<?xml version="1.0"?>{root}<Weaknesses>{}</Weaknesses></Weakness_Catalog>"#, all.concat())
 }
 
 /// A STIX object whose STIX id is made from its own.
