@@ -1,0 +1,42 @@
+// Addresses, as `#/PAGE/ID?QUERY`. Data can only ever be an encoded part of one, so no link leaves the dashboard.
+
+/** @import { Child, Query } from "./types.js" */
+
+import { queryString } from "./api.js";
+import { h } from "./dom.js";
+
+/** @param {string[]} parts @param {Query} query */
+export function address(parts, query = {}) {
+  return `#/${parts.map(encodeURIComponent).join("/")}${queryString(query)}`;
+}
+
+export function currentAddress() {
+  const [, page = "", id = "", query = ""] = /^#\/([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  return { page: page || "skills", id: decoded(id), query: new URLSearchParams(query) };
+}
+
+/** @param {string} part */
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
+/** Goes to `target` with no new step in the history, as for each letter of a filter. @param {string} target */
+export function amend(target) {
+  location.replace(target);
+}
+
+/** Loads the present page anew, and says what has happened. @param {string} [news] */
+export function refresh(news) {
+  dispatchEvent(new CustomEvent("refresh", { detail: news }));
+}
+
+/** @param {string} name */
+export const skillLink = (name) => h("a", { class: "name", href: address(["skills", name]) }, name);
+
+/** To a hypothesis, a pressure or a revision. @param {string} id @param {Child} text */
+export const recordLink = (id, text = id) =>
+  h("a", { class: text === id && "id", href: address(["evolution", id]) }, text);

@@ -1,0 +1,177 @@
+// Tries a request against the router: the ranking, the confidence, and why.
+
+/** @import { Envelope, Found, Match, Page, Part, Visit } from "./types.js" */
+
+import { skillLink } from "./address.js";
+import { opened, post } from "./api.js";
+import { fill, h } from "./dom.js";
+import { count, label, percent, signed } from "./format.js";
+import { badge, bar, card, empty, failure, form, heading, joined, muted, prose, section } from "./widgets.js";
+
+/** The parts of a score, which add up to it. @type {[Part, string, string][]} */
+const PARTS = [
+  ["text", "Text", "words anywhere in the skill"],
+  ["heading", "Heading", "words in its name and description"],
+  ["prefixes", "Prefixes", "words that start alike"],
+  ["phrases", "Phrases", "two words in a row"],
+  ["meaning", "Meaning", "the embedding"],
+  ["name", "Name", "it was asked for by name"],
+  ["learned", "Learned", "what a revision taught it"],
+];
+
+/** @type {Record<string, string | undefined>} */
+const LACKS = {
+  no_words: "The request has only punctuation and stop words.",
+  model_missing: "`skillhold model fetch` lets it rank by meaning too.",
+  model_damaged: "The model is damaged. `skillhold model fetch` mends it.",
+  model_cannot_read: "The model reads only Latin letters.",
+  embeddings_pending: "Some skills were ranked by words alone, until `skillhold index`.",
+  not_synced: "Some locked skills are absent or at another version, until `skillhold sync`.",
+  revision_unreadable: "The revision in force cannot be read. `skillhold evolve status` says why.",
+  skills_unreadable: "Some skills were left out. `skillhold index` names them.",
+};
+
+/** Parts that would be shown as 0.00 are left out. @param {Match} match */
+function partsOf({ explanation }) {
+  const all = PARTS.map(([part, title]) => ({ part, title, score: explanation?.[part] ?? 0 }));
+  return all.filter(({ score }) => Math.abs(score) >= 0.005);
+}
+
+/** @param {Match} match */
+const gains = (match) => partsOf(match).filter(({ score }) => score > 0);
+
+/** @param {string} part */
+const swatch = (part) => h("i", `swatch part-${part}`);
+
+/** @param {Match} match @param {number} best */
+function ranked(match, best) {
+  const { name, score, description, routed, companions, explanation } = match;
+  // The bar is as long as the score, also where a part has taken something off.
+  const sum = gains(match).reduce((all, one) => all + one.score, 0);
+  const segments = gains(match).map((one) => {
+    const segment = h("span", `part-${one.part}`);
+    segment.style.width = `${(one.score / sum) * (Math.max(0, score) / best) * 100}%`;
+    return segment;
+  });
+  const parts = partsOf(match).map((one) => h("span", "", swatch(one.part), `${one.title} ${one.score.toFixed(2)}`));
+  const words = (explanation?.words ?? []).map((one) =>
+    h("span", "chip", one.word, " ", muted(signed(Number(one.score.toFixed(2))))),
+  );
+  return h(
+    "li",
+    "",
+    h(
+      "div",
+      "",
+      h("div", "", skillLink(name), routed && [" ", badge("info", "Routed")]),
+      h("p", "excerpt", description),
+      companions?.length ? h("p", "small muted", "Offered with ", joined(companions.map(skillLink))) : null,
+      h("p", "chips", words),
+    ),
+    h(
+      "div",
+      "",
+      h(
+        "div",
+        "score",
+        h("span", { class: "bar", "aria-hidden": "true" }, segments),
+        h("strong", "", score.toFixed(2)),
+      ),
+      h("p", "parts small muted", parts),
+    ),
+  );
+}
+
+/** @param {Envelope<Found>} envelope */
+function answer({ data, confidence }) {
+  const lacks = confidence.degradation ?? [];
+  if (lacks.includes("no_skills")) {
+    return empty(
+      "There are no skills to rank",
+      "Routed skills cost a host no context.",
+      "skillhold add anthropics/skills --routed",
+    );
+  }
+  const [top] = data.matches;
+  const ranking = top ? data.matches : (data.nearest ?? []);
+  const how = `Ranked ${count(data.searched, "skill")} by ${data.mode === "hybrid" ? "words and meaning" : "words"}.`;
+  const notes = lacks
+    .filter((lack) => lack !== "no_results")
+    .map((lack) => [" ", prose(LACKS[lack] ?? `${label(lack)}.`)]);
+  const sureness = [
+    h("p", "", h("span", "value", percent(Math.round(confidence.value * 100) / 100)), muted(" confidence")),
+    bar(confidence.value),
+    h("p", "small muted", "The chance that the first match is right"),
+  ];
+  const said = h("p", "value", top ? [skillLink(top.name), " fits best"] : "No skill fits");
+  const best = Math.max(0.01, ...ranking.map(({ score }) => score));
+  const used = PARTS.filter(([part]) => ranking.some((match) => partsOf(match).some((one) => one.part === part)));
+  const legend = used.map(([part, title, meaning]) => h("li", "", swatch(part), h("strong", "", title), ` ${meaning}`));
+  return [
+    h(
+      "div",
+      { class: "card answer", role: "status" },
+      h("div", "", said, h("p", "muted", how, notes)),
+      top && h("div", "", sureness),
+    ),
+    ranking.length > 0 &&
+      section(
+        top ? "Ranking" : "The nearest, which an agent is not offered",
+        null,
+        card(
+          h(
+            "ol",
+            "rows ranking",
+            ranking.map((match) => ranked(match, best)),
+          ),
+        ),
+        h("ul", { class: "legend", "aria-label": "Parts of a score" }, legend),
+      ),
+  ];
+}
+
+/** @param {Visit} visit @returns {Promise<Page>} */
+export async function tryPage({ signal }) {
+  const request = h("input", {
+    id: "search",
+    "aria-label": "Request",
+    placeholder: "Merge these two PDFs",
+    required: true,
+    autocomplete: "off",
+  });
+  const lexical = h("input", { type: "checkbox" });
+  const invitation = "Write it as someone would ask an agent. At the terminal, this does the same:";
+  const results = h(
+    "div",
+    "",
+    empty("Which skill would an agent get?", invitation, 'skillhold find --explain "merge these two PDFs"'),
+  );
+  let latest = 0;
+  const rank = async () => {
+    const [own, asked] = [++latest, { request: request.value, lexical: lexical.checked }];
+    // It comes back with this step of the history. In the address, the browser would list it for good.
+    history.replaceState(asked, "");
+    results.ariaBusy = "true";
+    /** @type {Promise<Envelope<Found>>} */
+    const found = post("view/try", asked, signal);
+    const shown = await found.then((envelope) => answer(opened(envelope))).catch(failure);
+    if (own !== latest) return;
+    results.ariaBusy = null;
+    fill(results, shown);
+  };
+  if (history.state?.request) {
+    request.value = history.state.request;
+    lexical.checked = history.state.lexical;
+    await rank();
+  }
+  const controls = [
+    h("div", "search", request),
+    h("button", "primary", "Rank"),
+    h("label", "check", lexical, "By words only"),
+  ];
+  const lead = "See which skills the router offers for it, and why. What you try here is not recorded.";
+  return {
+    title: "Try a request",
+    content: [heading("Try a request", lead), form({ class: "toolbar ask" }, rank, controls), results],
+  };
+}
