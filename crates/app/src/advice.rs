@@ -27,6 +27,7 @@ pub fn advice(lack: Degradation) -> Option<String> {
         Degradation::RevisionUnreadable => {
             "what has been learned could not be read; `skillhold evolve status` says why"
         }
+        Degradation::DatabaseDown => "the server's database is down; finding and loading work, and reporting does not",
         Degradation::InheritedLinks => "an inherited link is a guess from a broader entry, and may not fit",
         Degradation::Truncated => "only the gravest vulnerabilities were followed; `graph query --limit` takes more",
         Degradation::NoResults

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use skillhold_install::connection::{self, Launcher};
+use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
 use skillhold_install::{Hosts, Policy, ScopeKind, Wiring, real_path};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result};
@@ -13,7 +13,8 @@ const PROGRAM: &str = "skillhold";
 
 impl App<'_> {
     /// Connects `hosts`, or with none those of the manifest, or else those that are detected.
-    pub fn connect(&self, hosts: &Hosts, policy: Policy, approval: Approval) -> Result<Report> {
+    /// With `team`, they ask that server in place of this program.
+    pub fn connect(&self, hosts: &Hosts, team: Option<TeamUrl>, policy: Policy, approval: Approval) -> Result<Report> {
         let workspace = self.open_to_change()?;
         hosts.iter().try_for_each(|host| connection::require(*host))?;
         let known = |hosts: &Hosts| Some(hosts & &connection::hosts()).filter(|hosts| !hosts.is_empty());
@@ -22,7 +23,7 @@ impl App<'_> {
         let hosts = hosts.ok_or_else(|| {
             Error::new(Code::Usage, "no host that can be connected was detected").hint("name one, as in `-a claude`")
         })?;
-        let launcher = self.launcher()?;
+        let launcher = Launcher { program: self.program()?, team };
         let wiring = Wiring { scope: &self.scope, hosts: &hosts, launcher: Some(&launcher), replace: policy.replace };
         let mut proposal = wiring.plan()?;
         if self.scope.kind == ScopeKind::Project && launcher.program != PROGRAM && !proposal.is_empty() {
@@ -30,10 +31,19 @@ impl App<'_> {
                 "this skillhold is not the one on the PATH, so the files name it by a path that teammates lack";
             proposal.plan.warnings.push(warning.to_owned().into());
         }
+        if launcher.team.as_ref().is_some_and(TeamUrl::is_exposed) {
+            proposal.plan.warnings.push("over `http:`, the token crosses the network unencrypted".to_owned().into());
+        }
         let mut report = self.conclude(proposal, approval, IntentBasis::Explicit)?;
         let connected =
             report.plan.steps.iter().flat_map(|step| &step.hosts).filter(|_| report.outcome == Verdict::Applied);
         report.next_steps = connected.map(|host| connection::first_start(&self.scope, *host)).collect();
+        if launcher.team.is_some() && report.outcome == Verdict::Applied {
+            let step = format!(
+                "Put your token in {TOKEN_VARIABLE}; the server's operator makes one with `skillhold token add`"
+            );
+            report.next_steps.insert(0, step);
+        }
         Ok(report)
     }
 
@@ -57,7 +67,7 @@ impl App<'_> {
 
     /// A project's files are shared, so they name the program by its name. The user's name its place
     /// on the `PATH`, which outlasts an upgrade, since an editor may not have the shell's `PATH`.
-    fn launcher(&self) -> Result<Launcher> {
+    fn program(&self) -> Result<String> {
         let binary = &self.settings.binary;
         let folders = self.settings.environment.0.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
         let on_path = folders
@@ -69,6 +79,6 @@ impl App<'_> {
             on_path => on_path.unwrap_or_else(|| binary.clone()),
         };
         let unnamed = |_| Error::new(Code::UnsafePath, format!("the path `{}` is not UTF-8", binary.display()));
-        Ok(Launcher { program: path.into_os_string().into_string().map_err(unnamed)? })
+        path.into_os_string().into_string().map_err(unnamed)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
+use skillhold_evolve::Annals;
 use skillhold_install::{
     Action, Mutation, Proposal, Source, Step, USER_KEY, Verb, is_gone, locate, mirror_folder, mirrors_in, mirrors_lock,
 };
@@ -48,7 +49,7 @@ impl App<'_> {
         ledger.forget_operations(&planned.operations)?;
         for project in planned.projects.iter().filter(|project| still.projects.contains(project)) {
             ledger.forget_scope(project)?;
-            self.has_annals().then(|| self.annals()?.forget(Some(project), true)).transpose()?;
+            self.local_annals()?.map(|annals| annals.forget(Some(project), true)).transpose()?;
         }
         let unused: HashSet<_> = self.garbage(&ledger, None)?.objects.into_iter().collect();
         for (path, _) in planned.objects.iter().filter(|object| unused.contains(object)) {

@@ -54,7 +54,9 @@ impl App<'_> {
         // In the config folder, the user's manifest looks like a project's.
         let is_own = self.scope.kind == ScopeKind::Project && self.scope.file(LOCK) != real_path(&config.join(LOCK));
         let user = || Scope::new(&self.settings.cwd, Some(config), self.scope.machine.clone());
-        is_own.then(|| self.scope.clone()).into_iter().chain(std::iter::once_with(user))
+        // What a server's own user has installed is nothing to the team.
+        let has_users = !(is_own && self.settings.is_server);
+        is_own.then(|| self.scope.clone()).into_iter().chain(std::iter::once_with(user).filter(move |_| has_users))
     }
 
     pub(crate) fn seek(&self, ledger: &Ledger, name: &SkillName) -> Result<Sought> {

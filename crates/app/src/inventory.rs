@@ -61,32 +61,33 @@ pub struct HostInfo {
 impl App<'_> {
     /// The locked skills: all, or those of any of `hosts`.
     pub fn list(&self, hosts: &Hosts) -> Result<Vec<Listed>> {
-        let (scope, store) = (&self.scope, &self.store);
-        let listed = |state: &State, (name, Locked { request, pin, .. }): (&SkillName, &Locked)| {
-            let exports = request.hosts.iter().filter_map(|host| self.export(state, name, *host)).collect();
-            let folder = scope.layout(name, request).folders.into_iter().next();
-            let bytes = folder.as_ref().and_then(|folder| fs_err::read(folder.join(SKILL_MD)).ok());
-            let parked = state.holding_as_locked(name).and_then(|held| held.parked);
-            let stored = || Some(read_skill_file(&*store.get(parked.unwrap_or(pin.digest)).ok()??).ok()?.2);
-            let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
-            Listed {
-                name: name.clone(),
-                description: skill.map(|skill| skill.description).unwrap_or_default(),
-                digest: pin.digest,
-                source: request.source.clone(),
-                commit: pin.commit.clone(),
-                hosts: request.hosts.clone(),
-                enabled: request.enabled,
-                routed: request.routed,
-                path: folder.filter(|_| bytes.is_some()).map(|folder| folder.display().to_string()),
-                exports,
-            }
-        };
         let wanted = |locked: &Locked| hosts.is_empty() || !hosts.is_disjoint(&locked.request.hosts);
         self.look(|state| {
             let skills = state.lock.par_iter().filter(|(_, locked)| wanted(locked));
-            Ok(skills.map(|entry| listed(&state, entry)).collect())
+            Ok(skills.map(|(name, locked)| self.listed(&state, name, locked)).collect())
         })
+    }
+
+    pub(crate) fn listed(&self, state: &State, name: &SkillName, Locked { request, pin, .. }: &Locked) -> Listed {
+        let (scope, store) = (&self.scope, &self.store);
+        let exports = request.hosts.iter().filter_map(|host| self.export(state, name, *host)).collect();
+        let folder = scope.layout(name, request).folders.into_iter().next();
+        let bytes = folder.as_ref().and_then(|folder| fs_err::read(folder.join(SKILL_MD)).ok());
+        let parked = state.holding_as_locked(name).and_then(|held| held.parked);
+        let stored = || Some(read_skill_file(&*store.get(parked.unwrap_or(pin.digest)).ok()??).ok()?.2);
+        let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
+        Listed {
+            name: name.clone(),
+            description: skill.map(|skill| skill.description).unwrap_or_default(),
+            digest: pin.digest,
+            source: request.source.clone(),
+            commit: pin.commit.clone(),
+            hosts: request.hosts.clone(),
+            enabled: request.enabled,
+            routed: request.routed,
+            path: folder.filter(|_| bytes.is_some()).map(|folder| folder.display().to_string()),
+            exports,
+        }
     }
 
     fn export(&self, state: &State, name: &SkillName, host: Host) -> Option<Export> {

@@ -8,6 +8,7 @@ mod add;
 mod advice;
 mod approval;
 mod authoring;
+mod board;
 mod compare;
 mod confirm;
 mod connect;
@@ -21,6 +22,7 @@ mod installed;
 mod inventory;
 mod maintain;
 mod permits;
+mod portrait;
 mod probes;
 mod receipts;
 mod risk;
@@ -28,6 +30,7 @@ mod router;
 mod run;
 mod skill_files;
 mod status;
+mod tokens;
 mod verify;
 mod workspace;
 
@@ -38,16 +41,18 @@ pub use authoring::{
     Build, Built, Check, Checked, Chunks, Cited, Evidence, Fact, Ingestion, Pack, Packed, Signed, Stepped, Write,
     Written,
 };
+pub use board::{Board, BoardRow};
 pub use compare::{Against, Change, FileChange, FileDiff, Freshness, Outdated, SkillDiff};
 pub use doctor::{Checkup, Duplicate, HostCheckup, Trouble};
 pub use evolve::{
     Committed, Decide, Decided, Dossier, Feedback, Forgotten, KeptRequest, Overview, Pressed, Propose, REVISION,
-    Reported, Shown, Simulate, Simulation, SkillUse,
+    Reported, Shown, Simulate, Simulation, SkillUse, local,
 };
 pub use history::{LogEntry, LoggedChange};
 pub use hook::HookEvent;
 pub use inventory::{Export, HostInfo, Listed, TargetInfo};
 pub use permits::{Answer, DecisionFilter, Explained, Granted, Logged, Permits, Question, Ruling};
+pub use portrait::{FileText, Portrait};
 pub use risk::{Accept, Audit, Audited, AuditedSkill, Baselines, GraphUpdate, Located};
 pub use router::{
     Described, Eval, Evaluation, Fetched, Find, Floors, Found, Indexed, Loaded, Match, Part, Router, Served,
@@ -64,5 +69,6 @@ pub use skillhold_route as route;
 pub use skillhold_sandbox as sandbox;
 pub use skillhold_store::StoredReceipt;
 pub use status::{Condition, SkillStatus};
+pub use tokens::{Issued, Token};
 pub use verify::{Cost, HostRun, Live, Observation, Outcome, Remark, Severity, Verification, Verify};
-pub use workspace::{App, Environment, Folders, Settings, Ui, Unattended};
+pub use workspace::{App, DatabaseUrl, Environment, Folders, Settings, Ui, Unattended};

@@ -1,10 +1,10 @@
-//! A skill's own files: finding one by its path, and keeping the cache's copy of them true.
+//! A skill's own files: finding and reading one by its path, and keeping the cache's copy of them true.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean};
+use skillhold_model::text::{decode, some_of};
+use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean, limits};
 use skillhold_store::{File, Folder, Item, disk};
 
 /// A model has no use for a longer list.
@@ -14,6 +14,26 @@ pub(crate) const MOST_FILES_LISTED: usize = 100;
 pub(crate) fn listed_file<'a>(name: &SkillName, own: &'a Folder, path: &RelPath) -> Result<(&'a RelPath, &'a File)> {
     let alike = || own.files.iter().find(|(listed, _)| listed.as_str().eq_ignore_ascii_case(path.as_str()));
     own.files.get_key_value(path).or_else(alike).ok_or_else(|| lacks(name, own, path))
+}
+
+/// The bytes that have the digest of `file`.
+pub(crate) fn bytes_of(path: &RelPath, file: &File) -> Result<Vec<u8>> {
+    limits::SERVED_BYTES.check(file.blob.size(), path.as_str())?;
+    let mut bytes = Vec::new();
+    file.copy_as_planned(path, &mut bytes).map_err(|error| match error.code {
+        Code::StalePlan => Error::new(Code::Io, format!("`{path}` changed while it was read")).hint("ask for it again"),
+        _ => error,
+    })?;
+    Ok(bytes)
+}
+
+/// `None` for a file that is not text, or is too large to show.
+pub(crate) fn text_of(path: &RelPath, file: &File) -> Result<Option<String>> {
+    if file.blob.size() > limits::SKILL_MD_BYTES.max {
+        return Ok(None);
+    }
+    let is_binary = |text: &str| text.contains(|c: char| c < '\u{7}');
+    Ok(decode(&bytes_of(path, file)?).ok().map(|(text, _)| text.into_owned()).filter(|text| !is_binary(text)))
 }
 
 pub(crate) fn lacks(name: &SkillName, own: &Folder, path: &RelPath) -> Error {

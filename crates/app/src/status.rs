@@ -65,7 +65,7 @@ impl App<'_> {
         Ok(())
     }
 
-    fn status_of(&self, name: &SkillName, state: &State) -> Result<SkillStatus> {
+    pub(crate) fn status_of(&self, name: &SkillName, state: &State) -> Result<SkillStatus> {
         let mut status = SkillStatus { name: name.clone(), state: Condition::Ok, paths: Vec::new(), files: Vec::new() };
         let holding = state.holdings.get(name);
         let parked = holding.is_some_and(|held| held.parked.is_some());

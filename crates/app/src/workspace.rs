@@ -38,11 +38,32 @@ pub struct Settings {
     /// This program, which runs itself again to keep a probe or a sandbox.
     pub binary: PathBuf,
     pub environment: Environment,
+    /// Where the record of use is, if not in the data folder.
+    pub database: Option<DatabaseUrl>,
+    /// Whether it answers other machines. It then serves this scope alone, and changes nothing that is installed.
+    pub is_server: bool,
+}
+
+#[derive(Clone)]
+pub struct DatabaseUrl(pub String);
+
+/// It may hold a password.
+impl std::fmt::Debug for DatabaseUrl {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("DatabaseUrl").finish_non_exhaustive()
+    }
 }
 
 /// Every variable, for the hosts that `verify` starts and the scripts that are granted one.
 #[derive(Clone)]
 pub struct Environment(pub BTreeMap<OsString, OsString>);
+
+impl Environment {
+    /// The variable `name`, if it is text and not empty.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(std::ffi::OsStr::new(name))?.to_str().filter(|text| !text.is_empty())
+    }
+}
 
 /// It holds keys.
 impl std::fmt::Debug for Environment {
@@ -55,6 +76,10 @@ impl std::fmt::Debug for Environment {
 pub trait Ui: Progress {
     /// Whether there is a person to ask.
     fn is_interactive(&self) -> bool;
+    /// That person's name, if they are not this machine's user.
+    fn person(&self) -> Option<&str> {
+        None
+    }
     /// Something that the user should know, whatever the command goes on to do.
     fn notice(&self, message: &str);
     /// Called with every plan, before any question and any write.

@@ -1,6 +1,5 @@
 //! Hands each command to its use case, and its answer to the terminal.
 
-use std::io;
 use std::path::Path;
 
 use clap::CommandFactory;
@@ -13,7 +12,7 @@ use skillhold_model::{Class, Code, Result};
 use crate::args::{AddArgs, Change, Cli, Command, FindArgs, ModelCommand, Named, VerifyArgs};
 use crate::authoring::Authoring;
 use crate::terminal::Terminal;
-use crate::{environment, evolve, permits, print, risk, routing};
+use crate::{environment, evolve, permits, print, risk, routing, serving};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
@@ -60,8 +59,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
         Command::Disable(skills) => report(toggle(skills, false)?),
         Command::Route(skills) => report(reroute(skills, true)?),
         Command::Unroute(skills) => report(reroute(skills, false)?),
-        Command::Connect { hosts, change } => {
-            report(app.connect(&hosts.resolve()?, change.policy(), approval(change))?)
+        Command::Connect { hosts, url, change } => {
+            let team = url.as_deref().map(str::parse).transpose()?;
+            report(app.connect(&hosts.resolve()?, team, change.policy(), approval(change))?)
         }
         Command::Disconnect { hosts, change } => {
             report(app.disconnect(&hosts.resolve()?, change.policy(), approval(change))?)
@@ -113,7 +113,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
         Command::Bundle(command) => authoring.bundle(command)?,
         Command::Pack(args) => authoring.pack(args)?,
         Command::Sign(args) => authoring.sign(args)?,
-        Command::Serve => skillhold_serve::serve(settings, terminal, io::stdin(), io::stdout()).map(|()| None)?,
+        Command::Ui(args) => serving::ui(settings, args, terminal).map(|()| None)?,
+        Command::Serve(args) => serving::serve(settings, args, terminal).map(|()| None)?,
+        Command::Token(command) => serving::token(&app, command, terminal).map(|()| None)?,
         Command::Hook { host } => {
             routing::hook(settings, host, cli.global.directory.is_none())?
                 .iter()

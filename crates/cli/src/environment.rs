@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use skillhold_app::install::{Access, Apis, Machine, Provider, VARIABLES};
-use skillhold_app::{Environment, Folders, Settings};
+use skillhold_app::{DatabaseUrl, Environment, Folders, Settings};
 use skillhold_model::{Code, Error, Result};
 
 use crate::args::Global;
@@ -51,6 +51,8 @@ pub(crate) fn settings(global: &Global) -> Result<Settings> {
         machine: Machine { home, variables, apis },
         binary: env::current_exe().unwrap_or_default(),
         environment: Environment(env::vars_os().collect()),
+        database: global.database.clone().or_else(|| text("SKILLHOLD_DATABASE")).map(DatabaseUrl),
+        is_server: false,
     })
 }
 

@@ -12,6 +12,9 @@ use crate::terminal::Terminal;
 pub(crate) fn usage(app: &App<'_>, args: &UsageArgs, terminal: &Terminal) -> Result<Option<Class>> {
     if args.export {
         app.export_usage(&mut |event| _ = terminal.stream(&event))?;
+    } else if args.moves {
+        let moved = app.move_usage()?;
+        terminal.answer(&moved, |page| crate::print::serving::moved(page, &moved));
     } else if args.forget {
         let forgotten = app.forget_usage(args.all, args.everywhere)?;
         terminal.answer(&forgotten, |page| evolution::forgotten(page, &forgotten, args.all));

@@ -11,6 +11,7 @@ mod permits;
 mod print;
 mod risk;
 mod routing;
+mod serving;
 mod terminal;
 
 use std::process::ExitCode;
@@ -62,11 +63,15 @@ fn run(cli: &Cli, command: &str) -> u8 {
     // The main thread is one of the pool's, so a quick command waits for no thread to wake.
     // If no thread can be started, rayon falls back to this one. A server's main thread mostly waits,
     // and a sandbox starts soonest from a process with no other thread.
-    if !matches!(cli.command, Command::Serve | Command::Run(_)) {
+    if !matches!(cli.command, Command::Serve(_) | Command::Ui(_) | Command::Run(_)) {
         rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();
     }
     let terminal = Terminal::new(&cli.global);
-    let form = Form::of(command, cli.global.json, matches!(&cli.command, Command::Find(find) if find.batch.is_some()));
+    let form = match &cli.command {
+        // Its standard output is the protocol's.
+        Command::Serve(serve) if serve.listen().is_none() => None,
+        other => Form::of(command, cli.global.json, matches!(other, Command::Find(find) if find.batch.is_some())),
+    };
     if let Command::Run(args) = &cli.command {
         let code = permits::run(cli, args, &terminal);
         return terminal.finish().map_or(code, |lost| exit_code(Some(lost)));

@@ -56,7 +56,7 @@ impl Form {
     /// The form for the command called `command`, if it prints an error as JSON.
     pub(crate) fn of(command: &str, json: bool, batch: bool) -> Option<Self> {
         match command {
-            "hook" | "serve" => None,
+            "hook" => None,
             "find" | "show" | "run" | "audit" | "graph" | "feedback" => (json || batch).then_some(Self::Envelope),
             _ => json.then_some(Self::Plain),
         }

@@ -12,7 +12,7 @@ use skillhold_model::envelope::Uuid;
 use crate::event::{hash, id_of};
 use crate::{Cohort, Deed, Event, ExperimentId, Outcome, RequestKey};
 
-/// A load with no correlation id belongs to a search that is this recent, among this many.
+/// A load with no correlation id belongs to a search that is this recent, among this many of its consumer's.
 pub const JOINING: (SignedDuration, usize) = (SignedDuration::from_mins(10), 8);
 /// A search that follows a fruitless one this soon is another try at the same task.
 const RETRYING: SignedDuration = SignedDuration::from_mins(2);
@@ -26,6 +26,8 @@ pub(crate) struct Episode {
     pub number: u64,
     pub at: Timestamp,
     pub consumer: Arc<String>,
+    /// The place of that consumer's episode before it.
+    before: Option<u32>,
     pub key: RequestKey,
     pub offer: Option<Offer>,
     pub steps: Vec<(u64, Step)>,
@@ -61,6 +63,7 @@ pub struct Episodes {
     /// Only this experiment's cohorts are kept.
     experiment: Option<ExperimentId>,
     by_id: HashMap<Uuid, usize>,
+    latest: HashMap<Arc<String>, u32>,
     names: HashSet<Name>,
     words: HashSet<Arc<String>>,
 }
@@ -98,7 +101,7 @@ impl Episodes {
         let mut word = |word| shared(&mut self.words, word);
         let step = match deed {
             Deed::Find(search) => {
-                let before = self.all.iter().rev().take(JOINING.1).find(|other| other.consumer == consumer);
+                let before = self.latest.get(&consumer).and_then(|place| self.all.get(*place as usize));
                 let before = before.filter(|other| other.steps.is_empty() && at.duration_since(other.at) < RETRYING);
                 let offer = Offer {
                     ranking: search.offered.into_iter().map(&mut name).collect(),
@@ -111,9 +114,9 @@ impl Episodes {
                         .map_or(0, |offer| offer.retries.saturating_add(1)),
                     cohort: search.cohort.filter(|_| search.experiment == self.experiment),
                 };
-                self.by_id.insert(correlation_id, self.all.len());
-                let (key, offer) = (search.request_key, Some(offer));
-                return self.all.push(Episode { number, at, consumer, key, offer, steps: Vec::new() });
+                let place = self.begin(number, at, consumer, search.request_key, Some(offer));
+                self.by_id.insert(correlation_id, place);
+                return;
             }
             Deed::Load { skill } => Step::Load(name(skill)),
             Deed::Miss { name: asked } => Step::Miss(name(asked)),
@@ -133,19 +136,34 @@ impl Episodes {
                 Step::Report(..) => hash(&format!("{consumer} {step:?} {}", at.as_second() / 86_400)),
                 _ => number,
             };
-            self.all.push(Episode { number, at, consumer, key: RequestKey(key), offer: None, steps: Vec::new() });
-            self.all.len() - 1
+            self.begin(number, at, consumer, RequestKey(key), None)
         });
         self.by_id.insert(correlation_id, place);
         self.all.get_mut(place).into_iter().for_each(|episode| episode.take(number, &step));
+    }
+
+    /// Returns the new episode's place.
+    fn begin(
+        &mut self,
+        number: u64,
+        at: Timestamp,
+        consumer: Arc<String>,
+        key: RequestKey,
+        offer: Option<Offer>,
+    ) -> usize {
+        let place = self.all.len();
+        let before = self.latest.insert(Arc::clone(&consumer), place as u32);
+        self.all.push(Episode { number, at, consumer, before, key, offer, steps: Vec::new() });
+        place
     }
 
     /// A hook has no way to hand an id on, and a model may drop one. The load then goes with the search that offered
     /// the skill, or else with the latest, which has missed it.
     fn awaiting(&self, step: &Step, consumer: &Arc<String>, at: Timestamp) -> Option<usize> {
         let Step::Load(skill) = step else { return None };
-        let recent = self.all.iter().enumerate().rev().take(JOINING.1);
-        let mut own = recent.filter(|(_, one)| one.consumer == *consumer && at.duration_since(one.at) < JOINING.0);
+        let placed = |place: Option<u32>| Some((place? as usize, self.all.get(place? as usize)?));
+        let recent = std::iter::successors(placed(self.latest.get(consumer).copied()), |(_, one)| placed(one.before));
+        let mut own = recent.take(JOINING.1).filter(|(_, one)| at.duration_since(one.at) < JOINING.0);
         let found = own.clone().find(|(_, episode)| {
             let is_offered = episode.offer.as_ref().is_some_and(|offer| offer.rank_of(skill).is_some());
             is_offered || matches!(episode.steps.as_slice(), [(_, Step::Miss(_))])

@@ -13,6 +13,7 @@ mod event;
 mod guardrail;
 mod history;
 mod live;
+mod member;
 mod pressure;
 mod replay;
 mod revision;
@@ -22,7 +23,7 @@ mod sequential;
 mod tests;
 mod vocabulary;
 
-pub use annals::{Annals, Kept, Sqlite};
+pub use annals::{Annals, Kept, Moved, Postgres, Pulse, Relay, Sqlite};
 pub use catalog::{Answer, Catalog, Elsewhere, Facts, Probe};
 pub use cycle::{Cycle, Observed, Proposal, Rules, Stepped};
 pub use episode::{Episodes, JOINING, Use};
@@ -31,6 +32,7 @@ pub use guardrail::{Checked, Guardrail, Holding, Reading};
 pub use history::{
     Decision, Experiment, History, Hypothesis, Requirement, Ruling, Serving, Stage, Standing, Status, Trial,
 };
+pub use member::{Member, Seat};
 pub use pressure::Pressure;
 pub use revision::{Diff, Edition, Entry, Layer, Revision};
 pub use sequential::{Dice, Effect};

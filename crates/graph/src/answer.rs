@@ -83,6 +83,13 @@ pub struct Query {
     pub now: Timestamp,
 }
 
+impl Query {
+    /// The whole chain, by direct links.
+    pub fn usual(limit: usize) -> Self {
+        Self { intent: None, combine: Combine::default(), inherit: false, limit, now: Timestamp::now() }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Answer {
     pub id: String,

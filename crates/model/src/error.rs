@@ -49,8 +49,10 @@ pub enum Code {
     NotApproved,
     Declined,
     StalePlan,
+    NoToken,
 
     Denied,
+    RateLimited,
 
     Io,
     Network,
@@ -59,6 +61,8 @@ pub enum Code {
     Api,
     Host,
     Ledger,
+    Database,
+    Timeout,
     Damaged,
     NoSandbox,
 }
@@ -84,9 +88,11 @@ impl Code {
             | BadSettings | BadModel | BadPolicy | BadBundle | BadText | BadSignature | BadCatalogue | BadBaseline
             | BadRevision | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged
             | SourceIsDestination | TargetRefuses | NoKey => Class::BadInput,
-            NotApproved | Declined | StalePlan => Class::NotAuthorized,
-            Denied => Class::Blocked,
-            Io | Network | Offline | Git | Api | Host | Ledger | Damaged | NoSandbox => Class::Failed,
+            NotApproved | Declined | StalePlan | NoToken => Class::NotAuthorized,
+            Denied | RateLimited => Class::Blocked,
+            Io | Network | Offline | Git | Api | Host | Ledger | Database | Timeout | Damaged | NoSandbox => {
+                Class::Failed
+            }
         }
     }
 }

@@ -4,6 +4,8 @@
 pub struct Evolution {
     pub(crate) keep_days: Option<u32>,
     pub(crate) window_days: Option<u32>,
+    /// How many tokens must agree before anything counts as evidence.
+    pub least_consumers: Option<u32>,
     /// Whether a presentation change is tried live before policy promotes it.
     pub goes_live: bool,
     pub out_of_scope: Vec<String>,
@@ -24,6 +26,7 @@ impl Evolution {
     pub(crate) fn add(&mut self, other: Self) {
         (self.keep_days, self.window_days) =
             (self.keep_days.or(other.keep_days), self.window_days.or(other.window_days));
+        self.least_consumers = self.least_consumers.or(other.least_consumers);
         self.goes_live |= other.goes_live;
         self.out_of_scope.extend(other.out_of_scope);
         self.guardrails.extend(other.guardrails);

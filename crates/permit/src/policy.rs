@@ -131,7 +131,7 @@ impl File<'_> {
     }
 
     fn evolution(&self, table: &dyn TableLike, _: Span) -> Result<Evolution> {
-        const USERS_OWN: [&str; 3] = ["keep_days", "window_days", "live"];
+        const USERS_OWN: [&str; 4] = ["keep_days", "window_days", "live", "least_consumers"];
         let reader = self.reader;
         reader.known_keys(table, &[&USERS_OWN[..], &["guardrails", "out_of_scope"]].concat())?;
         if let Some((key, item)) =
@@ -141,10 +141,11 @@ impl File<'_> {
                 .fault(format!("`{key}` is each user's to set"), item.span())
                 .hint("move it to your own policy.toml"));
         }
-        let days = |key| {
+        let count = |key, unit: &str| {
             let read = |item: &Item| {
-                let days = item.as_integer().ok_or_else(|| reader.expected(key, "a number of days", item))?;
-                days.try_into().map_err(|_| reader.fault(format!("`{key}` cannot be {days} days"), item.span()))
+                let count =
+                    item.as_integer().ok_or_else(|| reader.expected(key, &format!("a number of {unit}"), item))?;
+                count.try_into().map_err(|_| reader.fault(format!("`{key}` cannot be {count} {unit}"), item.span()))
             };
             table.get(key).map(read).transpose()
         };
@@ -154,8 +155,9 @@ impl File<'_> {
             table.get("live").map(|item| item.as_bool().ok_or_else(|| reader.expected("live", "true or false", item)));
         let place = self.place(table.get("guardrails").and_then(Item::span));
         Ok(Evolution {
-            keep_days: days("keep_days")?,
-            window_days: days("window_days")?,
+            keep_days: count("keep_days", "days")?,
+            window_days: count("window_days", "days")?,
+            least_consumers: count("least_consumers", "tokens")?,
             goes_live: live.transpose()?.unwrap_or(false),
             out_of_scope: texts("out_of_scope")?,
             guardrails: texts("guardrails")?.into_iter().map(|text| (text, place.clone())).collect(),

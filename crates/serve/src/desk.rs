@@ -1,48 +1,55 @@
-//! Runs the router on one thread, a job at a time, while the protocol stays free to answer pings.
+//! Routers on threads of their own, a job at a time each, so that the protocol is never kept waiting.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::{Mutex, PoisonError};
 
-use rmcp::ErrorData;
 use skillhold_app::{App, Router, Settings, Ui, Unattended};
-use skillhold_model::Result;
+use skillhold_model::{Code, Error, Result};
 use tokio::sync::oneshot;
 
 type Job = Box<dyn FnOnce(&mut Router<'_>) + Send>;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Desk(Sender<Job>);
 
-pub(crate) struct Jobs(Receiver<Job>);
+/// Any number of threads can work through them.
+pub(crate) struct Jobs(Mutex<Receiver<Job>>);
 
 pub(crate) fn open() -> (Desk, Jobs) {
     let (sender, receiver) = mpsc::channel();
-    (Desk(sender), Jobs(receiver))
+    (Desk(sender), Jobs(receiver.into()))
 }
 
 impl Desk {
     pub(crate) async fn ask<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut Router<'_>) -> T + Send + 'static,
-    ) -> Result<T, ErrorData> {
+    ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
         // A job that is dropped unanswered, for whatever cause, ends the wait below.
         self.0.send(Box::new(|router| _ = answer.send(job(router)))).ok();
-        answered.await.map_err(|_| ErrorData::internal_error("the router has stopped", None))
+        answered.await.map_err(|_| Error::new(Code::Io, "the router has stopped"))
     }
 }
 
 impl Jobs {
-    /// Works until the desk is dropped.
-    pub(crate) fn work_through(self, app: &App<'_>, settings: Settings, ui: &dyn Ui) -> Result<()> {
-        let (mut router, embedder) = (app.router()?, embed_in_background(settings));
-        // A host's first request is seconds away, and need not wait for the index.
-        router.refresh().unwrap_or_else(|error| ui.notice(&error.to_string()));
+    /// Works until the desk is dropped. A router that searches needs an `embedder`, and the others have no use for one.
+    pub(crate) fn work_through(&self, app: &App<'_>, embedder: Option<&Embedding>, ui: &dyn Ui) -> Result<()> {
+        let mut router = app.router()?;
+        if embedder.is_some() {
+            // A host's first request is seconds away, and need not wait for the index.
+            router.refresh().unwrap_or_else(|error| ui.notice(&error.to_string()));
+        }
         loop {
-            if router.has_pending_vectors() {
-                embedder.try_send(()).ok();
+            if let Some(Embedding(nudge)) = embedder.filter(|_| router.has_pending_vectors()) {
+                nudge.try_send(()).ok();
             }
-            let Ok(job) = self.0.recv() else { return Ok(()) };
-            job(&mut router);
+            let Ok(job) = self.0.lock().unwrap_or_else(PoisonError::into_inner).recv() else { return Ok(()) };
+            // One request must not end a team's server. What it left half done goes with its router.
+            if catch_unwind(AssertUnwindSafe(|| job(&mut router))).is_err() {
+                router = app.router()?;
+            }
             router.flush();
         }
     }
@@ -50,13 +57,17 @@ impl Jobs {
 
 /// A thread that makes the pending vectors whenever it is nudged. The process may end under it, since
 /// vectors are kept a few at a time. Its failures show as `embeddings_pending`, and `index` names them.
-fn embed_in_background(settings: Settings) -> SyncSender<()> {
-    let (nudge, nudges) = mpsc::sync_channel(1);
-    std::thread::spawn(move || {
-        let app = App::new(settings, &Unattended);
-        for () in nudges {
-            app.router().and_then(|mut router| router.embed_in_background()).ok();
-        }
-    });
-    nudge
+pub(crate) struct Embedding(SyncSender<()>);
+
+impl Embedding {
+    pub(crate) fn start(settings: Settings) -> Self {
+        let (nudge, nudges) = mpsc::sync_channel(1);
+        std::thread::spawn(move || {
+            let app = App::new(settings, &Unattended);
+            for () in nudges {
+                app.router().and_then(|mut router| router.embed_in_background()).ok();
+            }
+        });
+        Self(nudge)
+    }
 }

@@ -1,7 +1,7 @@
 //! `evolve start`, `decide` and `undo`.
 
 use serde::Serialize;
-use skillhold_evolve::{Actor, Cycle, Decision, Diff, HypothesisId, Role, Ruling, Status};
+use skillhold_evolve::{Actor, Cycle, Decision, Diff, Entry, HypothesisId, Role, Ruling, Status};
 use skillhold_model::{Code, Error, Result};
 
 use super::{Dossier, REVISION};
@@ -51,6 +51,7 @@ impl<'a> Router<'a> {
             Ruling::Start | Ruling::Promote => cycle.change(&id)?,
             Ruling::Reject | Ruling::RollBack => Diff::default(),
         };
+        self.admit_for_team(&id, ruling, &change)?;
         if approves && actor.role == Role::Human {
             app.ui.present_hypothesis(&Dossier::of(&cycle, &id)?);
             let question = if ruling == Ruling::Start {
@@ -80,6 +81,23 @@ impl<'a> Router<'a> {
             self.warn_of_remains(&id, &change);
         }
         Ok(Decided { decision, plans })
+    }
+
+    /// What is installed is each replica's own, and changes only with the lock that all are deployed from.
+    fn admit_for_team(&self, id: &HypothesisId, ruling: Ruling, change: &Diff) -> Result<()> {
+        let settings = &self.app.settings;
+        if !change.entries().any(|entry| matches!(entry, Entry::Version { .. } | Entry::Place { .. })) {
+            return Ok(());
+        }
+        if ruling == Ruling::Start && settings.database.is_some() {
+            let message = format!("{id} cannot be tried live: the replicas do not have its version");
+            return Err(Error::new(Code::Denied, message).hint("promote it, and undo that if it does not help"));
+        } else if ruling != Ruling::Start && settings.is_server {
+            let message = format!("{id} changes what is installed, and a server's catalog is locked");
+            let hint = "decide it with `skillhold evolve` in a checkout, and deploy the lock that this gives";
+            return Err(Error::new(Code::Denied, message).hint(hint));
+        }
+        Ok(())
     }
 
     /// The loop as it is now, if the decision is still the one that was `seen`.

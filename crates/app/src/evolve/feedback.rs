@@ -48,7 +48,7 @@ impl Router<'_> {
 
     fn take_report(&mut self, feedback: &Feedback) -> Result<Reported> {
         self.refresh()?;
-        let (app, scope) = (self.app, self.app.loop_scope().key());
+        let (app, scope) = (self.app, self.app.loop_key());
         self.policy().policy.fault.clone().map_or(Ok(()), Err)?;
         if !app.records(self.policy()) {
             let error = Error::new(Code::Denied, "nothing is recorded: the policy has `keep_days = 0`");
@@ -82,8 +82,12 @@ impl Router<'_> {
             (Deed::Feedback { outcome: feedback.outcome, skill, note }, id.unwrap_or_else(Uuid::new_v4));
         // A report that is sent again, because its answer was lost, is the same report.
         let said = json::pretty(&deed);
-        let before = earlier.iter().rfind(|(_, event)| json::pretty(&event.deed) != said).map(|(number, _)| number);
-        let once = Digest::of(format!("{scope} {correlation_id} {} {before:?} {said}", self.actor.id));
+        // One that names no skill is about the latest load, and so is another report after another load.
+        let is_named = matches!(deed, Deed::Feedback { skill: Some(_), .. });
+        let bears = |deed: &Deed| matches!(deed, Deed::Feedback { .. }) || !(is_named || matches!(deed, Deed::Find(_)));
+        let before = earlier.iter().rfind(|(_, event)| bears(&event.deed) && json::pretty(&event.deed) != said);
+        let before = before.map(|(number, _)| number);
+        let once = Digest::of(format!("{correlation_id} {} {before:?} {said}", self.actor.id));
         let mut actor = self.actor.clone();
         if app.ui.is_interactive() && actor.model_or_agent.is_none() {
             actor.role = Role::Human;
@@ -103,7 +107,7 @@ impl Router<'_> {
     /// What will be said of each skill once `report` has followed the `earlier` events with its id.
     fn upshot(&self, scope: &str, earlier: Vec<(u64, Event)>, report: &Event) -> Result<BTreeMap<SkillName, Outcome>> {
         let (annals, mut episodes) = (self.app.annals()?, Episodes::default());
-        let last = annals.last()?;
+        let last = annals.last(scope)?;
         match earlier.first().map(|(number, _)| *number).filter(|first| last.saturating_sub(*first) < RECENT.1) {
             // A load that came without the id is among the events since.
             Some(first) => annals.scan(scope, first - 1, Timestamp::MIN, &mut |n, event| episodes.add(n, event))?,
@@ -118,7 +122,7 @@ impl Router<'_> {
         let (annals, now, mut last) = (self.app.annals()?, Timestamp::now(), None);
         annals.scan(
             scope,
-            annals.last()?.saturating_sub(RECENT.1),
+            annals.last(scope)?.saturating_sub(RECENT.1),
             now - RECENT.0,
             &mut |_, event| match event.deed {
                 Deed::Find(search) => {
@@ -139,7 +143,7 @@ impl Router<'_> {
         let (app, seen) = (self.app, self.watched.as_ref().map_or(0, |(_, episodes)| episodes.events as u64));
         // Each look reads all of the trial, so a long one is looked at a little less often.
         let has_news = self.watched.as_ref().map_or(Ok(true), |(_, episodes)| {
-            Ok::<_, Error>(app.annals()?.last()?.saturating_sub(episodes.last) > seen / 200)
+            Ok::<_, Error>(app.annals()?.last(&app.loop_key())?.saturating_sub(episodes.last) > seen / 200)
         })?;
         if self.lineup.trial().is_none() || !has_news {
             return Ok(());

@@ -1,5 +1,6 @@
 //! Use, and what is learned from it.
 
+mod annals;
 mod catalog;
 mod deciding;
 mod feedback;
@@ -20,8 +21,9 @@ pub use self::deciding::{Decide, Decided};
 pub use self::feedback::{Feedback, Reported};
 pub use self::overview::{Dossier, Overview, Pressed, Shown, SkillUse};
 pub use self::proposing::Propose;
+pub use self::recording::local;
 pub use self::recording::{Forgotten, KeptRequest};
-pub(crate) use self::recording::{lacking, local};
+pub(crate) use self::recording::{LOCAL, lacking};
 pub use self::sharing::Committed;
 pub use self::simulation::{Simulate, Simulation};
 use crate::permits::{Gate, read_if_present};
@@ -29,6 +31,9 @@ use crate::{App, Settings, Ui};
 
 /// The revision that a project shares.
 pub const REVISION: &str = "skillhold.revision.json";
+
+/// Once there are this many tokens, no one of them can teach the catalog alone.
+const USUAL_CONSUMERS: usize = 2;
 
 fn days(count: u32) -> SignedDuration {
     SignedDuration::from_hours(24 * i64::from(count))
@@ -76,11 +81,13 @@ impl App<'_> {
         } else {
             scope.project.file_name().unwrap_or_default().to_string_lossy()
         };
+        let tokens = if self.rehearsal.is_some() { 0 } else { self.annals()?.count_members(&self.loop_key())? };
+        let wanted = limits.least_consumers.map_or(USUAL_CONSUMERS.min(tokens), |least| least as usize);
         Ok(Rules {
             stamp: Stamp::of(&name),
             window: days(limits.window_days()),
             retention: days(if self.rehearsal.is_some() { 1 } else { limits.keep_days() }),
-            least_consumers: 1,
+            least_consumers: if tokens == 0 { 1 } else { wanted.max(1) },
             out_of_scope: limits.out_of_scope.clone(),
             guardrails: limits.guardrails.iter().map(guardrail).collect::<Result<_>>()?,
             promoter: self.rehearsal.as_ref().map_or(promoter, |_| Some("simulation".into())),
@@ -92,7 +99,7 @@ impl App<'_> {
         let scope = self.loop_scope();
         let (rules, committed) = (self.rules(gate, &scope)?, self.committed_revision(&scope)?);
         self.expire(gate)?;
-        Cycle::open(self.annals()?, scope.key(), committed, rules)
+        Cycle::open(self.annals()?, self.loop_key(), committed, rules)
     }
 }
 

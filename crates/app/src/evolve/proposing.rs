@@ -6,7 +6,7 @@ use skillhold_permit::log::Detail;
 use skillhold_permit::{Capability, Subject};
 
 use super::catalog::Shelves;
-use super::{Dossier, local};
+use super::{Dossier, LOCAL, local};
 use crate::{App, Router};
 
 #[derive(Debug, Default)]
@@ -23,9 +23,9 @@ pub struct Propose {
 impl App<'_> {
     /// With nobody at a terminal, there is no telling a person's script from an agent.
     pub(super) fn caller(&self, agent: Option<&str>) -> Actor {
-        let user = self.settings.environment.0.get(std::ffi::OsStr::new("USER")).and_then(|name| name.to_str());
+        let user = self.ui.person().or(self.settings.environment.text("USER"));
         match self.ui.is_interactive() && agent.is_none() {
-            true => Actor::new(Role::Human, user.filter(|name| !name.is_empty()).unwrap_or("local")),
+            true => Actor::new(Role::Human, user.unwrap_or(LOCAL)),
             false => local(agent),
         }
     }

@@ -1,10 +1,8 @@
 //! Writing events down, and `usage`: reading them back, and forgetting them.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_evolve::{Actor, Annals, Deed, Event, Numbered, Revision, RevisionId, Role, Sqlite};
+use skillhold_evolve::{Actor, Deed, Event, Numbered, Revision, RevisionId, Role};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::text::clipped;
 use skillhold_model::{Result, SkillName};
@@ -17,6 +15,8 @@ use super::days;
 use crate::App;
 use crate::permits::Gate;
 
+/// The id of whoever has no token.
+pub(crate) const LOCAL: &str = "local";
 const MOST_KEPT_CHARS: usize = 1000;
 /// What shells and interpreters say of a program or a module that is not there: before its name, and after.
 const ABSENCES: [(&str, &str); 5] = [
@@ -45,8 +45,8 @@ pub struct Forgotten {
 }
 
 /// Whoever uses skills on this machine. They are one consumer, by whichever agent.
-pub(crate) fn local(agent: Option<&str>) -> Actor {
-    Actor::new(Role::Consumer, "local").through(agent)
+pub fn local(agent: Option<&str>) -> Actor {
+    Actor::new(Role::Consumer, LOCAL).through(agent)
 }
 
 /// The program or module that a failed script's errors say is missing.
@@ -61,21 +61,6 @@ pub(crate) fn lacking(errors: &str) -> Option<String> {
 }
 
 impl App<'_> {
-    /// They are made if need be. Where nothing can be written, they can still be read.
-    pub(crate) fn annals(&self) -> Result<&dyn Annals> {
-        if let Some(annals) = self.annals.get() {
-            return Ok(&**annals);
-        }
-        let data = &self.settings.folders.data;
-        let opened =
-            Sqlite::create(data).or_else(|error| if self.has_annals() { Sqlite::open(data) } else { Err(error) })?;
-        Ok(&**self.annals.get_or_init(|| Arc::new(opened)))
-    }
-
-    pub(crate) fn has_annals(&self) -> bool {
-        self.annals.get().is_some() || Sqlite::path(&self.settings.folders.data).exists()
-    }
-
     pub(crate) fn records(&self, gate: &Gate) -> bool {
         self.rehearsal.is_some() || (gate.policy.fault.is_none() && gate.policy.evolution.keep_days() > 0)
     }
@@ -83,7 +68,9 @@ impl App<'_> {
     pub(super) fn expire(&self, gate: &Gate) -> Result<()> {
         let horizon =
             Timestamp::now().saturating_sub(days(gate.policy.evolution.keep_days())).unwrap_or(Timestamp::MIN);
-        if self.rehearsal.is_none() && gate.policy.fault.is_none() { self.annals()?.expire(horizon) } else { Ok(()) }
+        // How long a team's events are kept is for its servers' policy to say, and not for that of whoever looks at them.
+        let is_keeper = self.rehearsal.is_none() && (self.settings.database.is_none() || self.settings.is_server);
+        if is_keeper && gate.policy.fault.is_none() { self.annals()?.expire(horizon) } else { Ok(()) }
     }
 
     pub(super) fn keeps_text(&self, gate: &Gate) -> bool {
@@ -101,28 +88,28 @@ impl App<'_> {
     }
 
     /// What is being done goes ahead even where it cannot be recorded, as in a host's sandbox.
-    pub(crate) fn write_down(&self, gate: &Gate, scope: &str, event: &Event) {
+    pub(crate) fn write_down(&self, gate: &Gate, scope: &str, event: Event) {
         if self.records(gate) {
-            self.annals().and_then(|annals| annals.record(scope, event)).and_then(|()| self.expire(gate)).ok();
+            self.annals().and_then(|annals| annals.record(scope, &[event], None)).and_then(|()| self.expire(gate)).ok();
         }
     }
 
     /// The revision that served the search `id`, or else the one in force.
     pub(crate) fn revision_for(&self, id: Option<Uuid>) -> Result<RevisionId> {
-        let (scope, annals) = (self.loop_scope(), self.annals()?);
-        let search = id.map(|id| annals.episode(&scope.key(), id)).transpose()?.into_iter().flatten().next();
+        let (scope, key, annals) = (self.loop_scope(), self.loop_key(), self.annals()?);
+        let search = id.map(|id| annals.episode(&key, id)).transpose()?.into_iter().flatten().next();
         if let Some((_, event)) = search {
             return Ok(event.revision);
         }
         let committed = self.committed_revision(&scope).ok().flatten().map(|revision| revision.id);
-        Ok(annals.serving(&scope.key())?.in_force(committed.as_ref()).cloned().unwrap_or_else(Revision::base_id))
+        Ok(annals.serving(&key)?.in_force(committed.as_ref()).cloned().unwrap_or_else(Revision::base_id))
     }
 
     /// Records what no router has served. `id` is of an earlier search, if `follows`.
     pub(crate) fn note(&self, agent: Option<&str>, (id, follows): (Uuid, bool), deed: Deed) {
         if let Some(Ok(revision)) = self.records(self.gate()).then(|| self.revision_for(follows.then_some(id))) {
             let event = Event { at: Timestamp::now(), actor: local(agent), revision, correlation_id: id, deed };
-            self.write_down(self.gate(), &self.loop_scope().key(), &event);
+            self.write_down(self.gate(), &self.loop_key(), event);
         }
     }
 
@@ -132,8 +119,7 @@ impl App<'_> {
             return Ok(());
         }
         self.expire(self.gate())?;
-        self.annals()?
-            .scan(&self.loop_scope().key(), 0, Timestamp::MIN, &mut |number, event| visit(event.numbered(number)))
+        self.annals()?.scan(&self.loop_key(), 0, Timestamp::MIN, &mut |number, event| visit(event.numbered(number)))
     }
 
     /// The requests whose text is kept, oldest first.
@@ -150,8 +136,7 @@ impl App<'_> {
 
     /// Deletes the events and the proposals that were made of them, and with `wholly` all that was learned and decided.
     pub fn forget_usage(&self, wholly: bool, everywhere: bool) -> Result<Forgotten> {
-        let (scope, annals) = (self.loop_scope(), self.annals()?);
-        let forgotten = annals.forget((!everywhere).then(|| scope.key()).as_deref(), wholly)?;
+        let forgotten = self.annals()?.forget((!everywhere).then(|| self.loop_key()).as_deref(), wholly)?;
         wholly.then(|| Memory::forget(&Model::in_cache(&self.settings.folders.cache))).transpose()?;
         let intents = self.cycle(self.gate()).and_then(|cycle| cycle.kept_intents()).unwrap_or_default();
         Ok(Forgotten { forgotten, intents })

@@ -28,8 +28,22 @@ const USERS_OWN: &str = "Permissions are the user's to give. Tell them what is n
     and they can run `skillhold permit grant` in a terminal of their own.";
 const USERS_DECISION: &str = "Promoting or sharing a revision is the user's decision. \
     Tell them of it, and they can run this in a terminal of their own.";
+const USERS_TOKEN: &str = "A token and the dashboard's link are the user's alone, since their holder may decide. \
+    They can run this in a terminal of their own.";
 const USERS_REVIEW: &str = "A finding is the user's to accept, since that can lift a block of the policy. \
     Show it to them, and they can run this in a terminal of their own.";
+
+/// `arguments` are Skillhold's. A request to `find` may have any of these words, so only the command's place counts.
+fn makes_a_token(arguments: &[String]) -> bool {
+    const WITH_VALUE: [&str; 5] = ["-C", "--directory", "--database", "--base-url", "--color"];
+    let before = std::iter::once("").chain(arguments.iter().map(String::as_str));
+    let words =
+        arguments.iter().zip(before).filter(|(word, before)| !word.starts_with('-') && !WITH_VALUE.contains(before));
+    matches!(
+        Vec::from_iter(words.map(|(word, _)| word.as_str()))[..],
+        ["ui" | "dashboard", ..] | ["token", "add" | "create", ..]
+    )
+}
 
 fn sentence(error: &Error) -> String {
     format!("Skillhold: {error}. Go on without it, and tell the user.")
@@ -131,6 +145,8 @@ impl App<'_> {
                     return Ok(Some(USERS_REVIEW.to_owned()));
                 } else if has(&["evolve"]) && (has(&["commit"]) || (has(&["decide"]) && has(&["promote"]))) {
                     return Ok(Some(USERS_DECISION.to_owned()));
+                } else if makes_a_token(rest) {
+                    return Ok(Some(USERS_TOKEN.to_owned()));
                 }
             }
             if matches!(first.as_str(), "cd" | "pushd") {

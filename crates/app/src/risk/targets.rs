@@ -15,7 +15,7 @@ use crate::installed::files_in;
 use crate::skill_files::lost;
 
 #[derive(Debug)]
-pub(super) struct Target {
+pub(crate) struct Target {
     pub name: String,
     /// What stands before the path of a file in it, for a person to open that.
     pub folder: String,
@@ -93,7 +93,7 @@ impl App<'_> {
 }
 
 /// A locked skill as hosts have it now, with any edits: each copy that differs. One that has no folder is read from the store.
-fn installed(
+pub(crate) fn installed(
     scope: &skillhold_install::Scope,
     store: &skillhold_store::Store,
     state: &State,

@@ -75,8 +75,17 @@ fn rounded(value: f32) -> f64 {
 
 impl Router<'_> {
     pub fn find(&mut self, request: &str, find: &Find) -> Envelope<Found> {
+        self.search(request, find, true)
+    }
+
+    /// What the revision in force would answer. Nothing is recorded.
+    pub fn preview(&mut self, request: &str, find: &Find) -> Envelope<Found> {
+        self.search(request, find, false)
+    }
+
+    fn search(&mut self, request: &str, find: &Find, is_use: bool) -> Envelope<Found> {
         let id = Uuid::new_v4();
-        let answer = check(request).and_then(|()| self.refresh()).and_then(|()| self.answer(id, request, find, true));
+        let answer = check(request).and_then(|()| self.refresh()).and_then(|()| self.answer(id, request, find, is_use));
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }
 

@@ -117,13 +117,19 @@ impl Router<'_> {
     /// Takes up a promotion, a trial or a pull. Where that fails, finding goes on.
     pub(super) fn refresh_lineup(&mut self) {
         if !self.shelves.is_empty() && self.line_up().is_err() {
-            self.lineup = Lineup { scope: self.app.loop_scope().key(), is_faulty: true, ..Lineup::default() };
+            self.lineup = Lineup { scope: self.app.loop_key(), is_faulty: true, ..Lineup::default() };
         }
+    }
+
+    /// Whether the annals still say what the lineup was made from.
+    pub(super) fn is_lined_up(&self) -> bool {
+        let now = self.app.annals().and_then(|annals| annals.serving(&self.lineup.scope));
+        self.lineup.basis.as_ref().is_some_and(|(serving, _)| now.is_ok_and(|now| now == *serving))
     }
 
     fn line_up(&mut self) -> Result<()> {
         let (app, scope) = (self.app, self.app.loop_scope());
-        let (key, annals) = (scope.key(), app.has_annals().then(|| app.annals()).transpose()?);
+        let (key, annals) = (app.loop_key(), app.has_annals().then(|| app.annals()).transpose()?);
         let serving = annals.map(|annals| annals.serving(&key)).transpose()?.unwrap_or_default();
         let basis = (serving, looks(&[scope.file(REVISION)]));
         if self.lineup.basis.as_ref() == Some(&basis) && self.lineup.scope == key {
@@ -260,7 +266,7 @@ impl Router<'_> {
                     search.request_key = RequestKey::of(&Request::new(kept).gist());
                 }
             }
-            self.app.write_down(self.policy(), &self.lineup.scope, &event);
+            self.app.write_down(self.policy(), &self.lineup.scope, event);
         }
         if std::mem::take(&mut self.is_due_a_look) {
             self.watch().ok();

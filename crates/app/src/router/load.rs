@@ -19,7 +19,7 @@ use super::capabilities::{Trail, evidence_of};
 use super::find::provenance_of;
 use super::{Described, Part, Router, copy_folder, shelf};
 use crate::installed::not_in_place;
-use crate::skill_files::{MOST_FILES_LISTED, lacks, listed_file, mend};
+use crate::skill_files::{MOST_FILES_LISTED, bytes_of, lacks, listed_file, mend, text_of};
 
 /// Among more names, looking for a near one is not worth the wait.
 const MOST_NAMES_COMPARED: usize = 20_000;
@@ -29,7 +29,8 @@ pub struct Loaded {
     pub name: SkillName,
     /// `None` where `parts` are offered.
     pub file: Option<RelPath>,
-    /// The real folder, to which the skill's own paths are relative. `None` if the cache cannot be written.
+    /// The real folder, to which the skill's own paths are relative. `None` on a server, or if the cache cannot be
+    /// written.
     pub folder: Option<PathBuf>,
     /// The real path of `file`.
     pub path: Option<PathBuf>,
@@ -72,24 +73,7 @@ impl Served {
     /// The bytes that [`Served::files`] lists under `path`.
     pub fn read(&self, path: &RelPath) -> Result<Vec<u8>> {
         let file = self.folder.files.get(path).ok_or_else(|| lacks(&self.card.entry.name, &self.folder, path))?;
-        limits::SERVED_BYTES.check(file.blob.size(), path.as_str())?;
-        let mut bytes = Vec::new();
-        file.copy_as_planned(path, &mut bytes).map_err(|error| match error.code {
-            Code::StalePlan => {
-                Error::new(Code::Io, format!("`{path}` changed while it was read")).hint("ask for it again")
-            }
-            _ => error,
-        })?;
-        Ok(bytes)
-    }
-
-    fn text(&self, path: &RelPath) -> Result<Option<String>> {
-        if self.folder.files.get(path).is_some_and(|file| file.blob.size() > limits::SKILL_MD_BYTES.max) {
-            return Ok(None);
-        }
-        let bytes = self.read(path)?;
-        let is_binary = |text: &str| text.contains(|c: char| c < '\u{7}');
-        Ok(text::decode(&bytes).ok().map(|(text, _)| text.into_owned()).filter(|text| !is_binary(text)))
+        bytes_of(path, file)
     }
 }
 
@@ -190,6 +174,7 @@ impl Router<'_> {
     fn load(&self, skill: &Served, file: &str) -> Result<Loaded> {
         let entry = &skill.card.entry;
         let folder = match &entry.home {
+            _ if self.app.settings.is_server => None,
             Home::Folder(folder, _) => Some(folder.clone()),
             Home::Stored(address) => {
                 let copy = copy_folder(&self.app.settings.folders.cache, *address).join(entry.name.as_str());
@@ -207,14 +192,15 @@ impl Router<'_> {
         limits::REQUEST_BYTES.check(file.len(), "the file's name")?;
         // A model may hand back the real path that it was given.
         let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok()?.to_str());
-        let file = listed_file(&entry.name, &skill.folder, &RelPath::new(inner.unwrap_or(file))?)?.0.clone();
+        let (file, bytes) = listed_file(&entry.name, &skill.folder, &RelPath::new(inner.unwrap_or(file))?)?;
+        let (content, file) = (text_of(file, bytes)?, file.clone());
         let others = skill.folder.files.keys().filter(|other| file.as_str() == SKILL_MD && **other != file);
         Ok(Loaded {
             name: self.ranker.handle(&skill.card)?,
             capability: self.described(&skill.card)?,
             companions: Vec::new(),
             parts: Vec::new(),
-            content: skill.text(&file)?,
+            content,
             path: folder.as_ref().map(|folder| folder.join(&file)),
             files: others.take(MOST_FILES_LISTED).cloned().collect(),
             file_count: skill.folder.files.len(),
@@ -242,17 +228,29 @@ impl Router<'_> {
     }
 
     /// Whether the policy lets the skill `name` be used.
-    pub fn may_offer(&self, name: &SkillName) -> bool {
+    fn may_offer(&self, name: &SkillName) -> bool {
         !self.gate.0.minds_installs()
             || self.ranker.card(name).is_ok_and(|card| card.is_some_and(|(layer, _)| self.admit(layer, name).is_ok()))
     }
 
-    /// The first `most` skills whose names come after `after`.
-    pub fn page(&mut self, after: &str, most: usize) -> Result<Vec<Card>> {
-        self.mending(|Router { ranker, .. }| {
-            let cards = ranker.names(after, most)?.into_iter().filter_map(|name| ranker.card(&name).transpose());
+    /// The first `size` skills whose names come after `after`, and the name after which the next page starts.
+    pub fn page(&mut self, after: &str, size: usize) -> Result<(Vec<Card>, Option<String>)> {
+        self.refresh()?;
+        let mut cards: Vec<Card> = self.mending(|Router { ranker, .. }| {
+            let cards = ranker.names(after, size + 1)?.into_iter().filter_map(|name| ranker.card(&name).transpose());
             cards.map(|card| Ok(card?.1)).collect()
-        })
+        })?;
+        let has_more = cards.len() > size;
+        cards.truncate(size);
+        let next = cards.last().filter(|_| has_more).map(|card| card.entry.name.to_string());
+        Ok((cards, next))
+    }
+
+    /// Those of that page that a model may be offered.
+    pub fn offers(&mut self, after: &str, size: usize) -> Result<(Vec<Card>, Option<String>)> {
+        let (mut cards, next) = self.page(after, size)?;
+        cards.retain(|card| !card.is_manual && self.may_offer(&card.entry.name));
+        Ok((cards, next))
     }
 
     pub(super) fn unknown(&self, name: &SkillName) -> Error {

@@ -12,6 +12,7 @@ mod suggestion;
 mod upkeep;
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use skillhold_evolve::{Actor, Cohort, Episodes, Event, ExperimentId};
 use skillhold_install::real_path;
@@ -37,6 +38,9 @@ use crate::permits::Gate;
 /// The cache's folders of indexes, and of the copies that routed skills are read from.
 pub(crate) const CACHED: [&str; 2] = ["indexes", "skills"];
 
+/// How often a server looks at its files. A look takes about as long as a search.
+const GLANCE: Duration = Duration::from_millis(100);
+
 /// The index of the scope with this key in the ledger.
 pub(crate) fn index_folder(cache: &Path, key: &str) -> PathBuf {
     cache.join(CACHED[0]).join(format!("{:.16}-{FORMAT}", Digest::of(key)))
@@ -56,6 +60,7 @@ pub struct Router<'a> {
     /// Whether a shelf has changed since the ranker was made.
     is_stale: bool,
     ledger_looks: Option<Digest>,
+    refreshed: Option<Instant>,
     /// The policy, which may change while a server runs, and how its files looked.
     gate: (Gate, Digest),
     pub(crate) model: Model,
@@ -90,6 +95,7 @@ impl App<'_> {
             ranker: Ranker::new(&[])?,
             is_stale: false,
             ledger_looks: None,
+            refreshed: None,
             gate: watched(self.gate().clone()),
             model,
             embedder: None,
@@ -126,7 +132,18 @@ fn watched(gate: Gate) -> (Gate, Digest) {
 impl Router<'_> {
     /// Takes up whatever has been installed, removed or edited.
     pub fn refresh(&mut self) -> Result<()> {
-        self.mending(|router| router.refresh_with(Effort::Usual))
+        if self.app.settings.is_server && self.refreshed.is_some_and(|at| at.elapsed() < GLANCE) && self.is_lined_up() {
+            return Ok(());
+        }
+        self.refreshed = None;
+        self.mending(|router| router.refresh_with(Effort::Usual))?;
+        self.refreshed = Some(Instant::now());
+        Ok(())
+    }
+
+    /// How many skills it can offer.
+    pub fn skills(&self) -> usize {
+        self.ranker.skills()
     }
 
     /// Runs `work`. If that comes upon damage, it checks and mends the indexes, and runs it once more.

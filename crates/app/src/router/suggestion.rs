@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use skillhold_evolve::RequestKey;
+use skillhold_install::connection;
 use skillhold_model::Result;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::text::{clipped, one_line};
@@ -47,6 +48,10 @@ impl App<'_> {
         let Some(top) = ranking.hits.first().filter(|_| ranking.fits && ranking.confidence >= LEAST_CONFIDENCE) else {
             return Ok(None);
         };
+        // A team's server would not know these names.
+        if host.parse().is_ok_and(|host| connection::asks_a_team(&self.scope, host)) {
+            return Ok(None);
+        }
         // A prompt of which it says nothing is no demand on the catalog.
         router.actor = crate::evolve::local(Some(host));
         router.note_search(Uuid::new_v4(), &request, &ranking, start);

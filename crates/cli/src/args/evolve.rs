@@ -20,6 +20,9 @@ pub(crate) struct UsageArgs {
     /// Print every event, one JSON object a line [default: list the requests whose text is kept]
     #[arg(long)]
     pub export: bool,
+    /// Copy the events, the history and the tokens from this machine into the empty `--database`
+    #[arg(long = "move", conflicts_with_all = ["export", "forget"])]
+    pub moves: bool,
     /// Delete the events
     #[arg(long, conflicts_with = "export")]
     pub forget: bool,

@@ -5,6 +5,7 @@ mod evolve;
 mod permits;
 mod risk;
 mod router;
+mod serving;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,6 +20,7 @@ pub(crate) use self::evolve::{EvolveCommand, FeedbackArgs, UsageArgs, Verdict};
 pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::risk::{AuditArgs, GraphCommand, QueryArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
+pub(crate) use self::serving::{ServeArgs, TokenCommand, UiArgs};
 
 /// Install AI agent skills with a plan, a lock, a receipt and an undo, route among thousands, and sandbox their scripts
 #[derive(Debug, Parser)]
@@ -64,6 +66,9 @@ pub(crate) struct Global {
     /// The API for anthropic-api, openai-api and openai-compatible, or a mirror for `graph update`
     #[arg(long, global = true, value_name = "URL")]
     pub base_url: Option<String>,
+    /// Keep use and what is learned in a team's PostgreSQL [env: SKILLHOLD_DATABASE]
+    #[arg(long, global = true, value_name = "URL")]
+    pub database: Option<String>,
     /// Print only answers, questions and problems
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub quiet: bool,
@@ -119,6 +124,9 @@ pub(crate) enum Command {
     Connect {
         #[command(flatten)]
         hosts: HostArgs,
+        /// Point them at a team's server, with the token that each user has in SKILLHOLD_TOKEN
+        #[arg(long, value_name = "URL")]
+        url: Option<String>,
         #[command(flatten)]
         change: Change,
     },
@@ -167,7 +175,7 @@ pub(crate) enum Command {
     Index,
     /// Measure how well labelled requests are routed
     Eval(EvalArgs),
-    /// List, export or forget what is recorded of use
+    /// List, export, move or forget what is recorded of use
     Usage(UsageArgs),
     /// Say how a skill did
     Feedback(FeedbackArgs),
@@ -196,8 +204,14 @@ pub(crate) enum Command {
     Pack(PackArgs),
     /// Sign skills with an SSH key, or see who has
     Sign(SignArgs),
-    /// Be the router's MCP server, on standard input and output
-    Serve,
+    /// Open the dashboard in a browser
+    #[command(visible_alias = "dashboard")]
+    Ui(UiArgs),
+    /// Be the router's MCP server: on standard input and output, or for a team over HTTP
+    Serve(ServeArgs),
+    /// Make, list and revoke the tokens of a team's server
+    #[command(subcommand)]
+    Token(TokenCommand),
     /// Answer a host's hook, whose event is on standard input; always exit 0
     Hook {
         /// The host that asks

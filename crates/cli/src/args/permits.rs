@@ -131,7 +131,7 @@ impl LogArgs {
     }
 }
 
-fn time(text: &str) -> Result<SignedDuration, &'static str> {
+pub(super) fn time(text: &str) -> Result<SignedDuration, &'static str> {
     let time = text.parse().and_then(|span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
     time.ok().filter(SignedDuration::is_positive).ok_or("give a time with its unit, such as 30m, 2h or 7d")
 }

@@ -14,6 +14,7 @@ pub(crate) mod permits;
 mod plan;
 pub(crate) mod router;
 pub(crate) mod sarif;
+pub(crate) mod serving;
 mod verification;
 
 use std::collections::BTreeMap;

@@ -194,3 +194,35 @@ fn an_entry_is_taken_out_whole_wherever_it_has_got_to() {
     assert!(!world.exists("project/.claude") && !world.exists("project/opencode.json"));
     assert_eq!(world.read("project/.codex/config.toml"), "# model = 'm'\n");
 }
+
+#[test]
+fn hosts_are_pointed_at_a_teams_server_and_back_with_no_token_in_their_files() {
+    let world = crate::find::routed_library();
+    let bare = world.tree("project");
+    run(&world, &format!("connect -a {ALL} -y")).exits(0);
+    let local = world.tree("project");
+    let prompt = json!({ "hook_event_name": "UserPromptSubmit", "prompt": "Merge, split and fill in PDF files" });
+    let suggests = || crate::find::with_input(&world, "hook claude", prompt.to_string()).stdout.contains("pdf-tools");
+    assert!(suggests());
+
+    let mut connect = world.command(&format!("connect -a {ALL} --url https://skills.example/team/ -y"));
+    connect.env("PATH", Path::new(BINARY).parent().unwrap()).env("SKILLHOLD_TOKEN", "skh_secret");
+    Run::of(&mut connect).exits(0).says("https://skills.example/team/mcp").says("SKILLHOLD_TOKEN");
+    let headers = json!({ "Authorization": "Bearer ${SKILLHOLD_TOKEN}" });
+    assert_eq!(
+        json(&world, "project/.mcp.json")["mcpServers"]["skillhold"],
+        json!({ "type": "http", "url": "https://skills.example/team/mcp", "headers": headers })
+    );
+    let files = format!("{:?}", world.tree("project"));
+    assert!(files.matches("skills.example").count() == 6 && !files.contains("skh_secret") && !suggests());
+    run(&world, &format!("connect -a {ALL} --url https://skills.example/team/mcp")).exits(0).says("Nothing to do");
+
+    run(&world, &format!("connect -a {ALL} -y")).exits(0);
+    assert_eq!(world.tree("project"), local);
+    run(&world, "connect -a claude codex --url http://skills.example -y").exits(0).says("unencrypted");
+    run(&world, "disconnect -y").exits(0);
+    assert_eq!(world.tree("project"), bare);
+    for url in ["skills.example", "https://u:skh_secret@skills.example", "https://skills.example/#token=skh_secret"] {
+        assert!(!run(&world, &format!("connect -a claude --url {url} -y")).exits(2).stderr.contains("skh_secret"));
+    }
+}

@@ -16,6 +16,7 @@ mod git;
 mod guards;
 mod history;
 mod hosts;
+mod http;
 mod import;
 mod manual;
 mod model;

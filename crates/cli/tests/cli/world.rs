@@ -7,9 +7,12 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 
+use crate::real::postgres::cluster::new_database;
 use crate::server::{Asked, Server};
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_skillhold");
+/// Where this variable has the URL of a cluster, each world has a database there in place of `usage.db`.
+pub(crate) const POSTGRES: &str = "SKILLHOLD_TEST_POSTGRES";
 
 /// A `SKILL.md` whose lines are far enough apart to merge one by one.
 pub(crate) fn skill(name: &str) -> String {
@@ -20,6 +23,7 @@ pub(crate) struct World {
     _scratch: tempfile::TempDir,
     /// Holds `home`, `project`, and any source, such as `kit`.
     pub root: PathBuf,
+    pub database: Option<String>,
 }
 
 impl World {
@@ -30,7 +34,7 @@ impl World {
         for folder in ["home", "project"] {
             fs_err::create_dir(root.join(folder)).unwrap();
         }
-        Self { _scratch: scratch, root }
+        Self { _scratch: scratch, root, database: std::env::var(POSTGRES).ok().map(|cluster| new_database(&cluster)) }
     }
 
     /// A world with the skills `names` under `kit/skills`.
@@ -121,6 +125,7 @@ impl World {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("home"));
         command.env("GIT_CONFIG_NOSYSTEM", "1").current_dir(self.path("project"));
+        command.envs(self.database.iter().map(|url| ("SKILLHOLD_DATABASE", url)));
         command
     }
 

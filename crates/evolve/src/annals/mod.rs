@@ -1,5 +1,7 @@
-//! Where a loop's events, revisions and history are kept. Each catalog has a scope of its own there.
+//! Where a loop's events, revisions, history and members are kept. Each catalog has a scope of its own there.
 
+mod postgres;
+mod relay;
 mod sqlite;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,26 +11,30 @@ use jiff::Timestamp;
 use skillhold_model::Result;
 use skillhold_model::envelope::Uuid;
 
+pub use self::postgres::{Moved, Postgres};
+pub use self::relay::{Pulse, Relay};
 pub use self::sqlite::Sqlite;
-use crate::{Event, History, Revision, RevisionId, Serving};
+use crate::{Event, History, Member, Revision, RevisionId, Serving};
 
 /// The revisions to keep. One with a time holds requests that nobody has approved, and goes with the events of that time.
 pub type Kept = BTreeMap<RevisionId, Option<Timestamp>>;
 
+const HOUR_SECONDS: i64 = 3600;
+
 pub trait Annals: Debug + Send + Sync {
-    /// The event survives a kill.
-    fn record(&self, scope: &str, event: &Event) -> Result<()>;
+    /// The events survive a kill, all or none. Of the batches with one `once`, only the first is kept.
+    fn record(&self, scope: &str, events: &[Event], once: Option<&str>) -> Result<()>;
     /// The event also survives a power cut. Of those with one `once`, only the first is kept. Returns its number.
     fn report(&self, scope: &str, event: &Event, once: &str) -> Result<u64>;
     /// The events with this correlation id, oldest first, each with its number.
     fn episode(&self, scope: &str, id: Uuid) -> Result<Vec<(u64, Event)>>;
     fn event(&self, scope: &str, number: u64) -> Result<Option<Event>>;
-    /// The highest number that an event has.
-    fn last(&self) -> Result<u64>;
+    /// No event has a higher number, and every later one will.
+    fn last(&self, scope: &str) -> Result<u64>;
     /// Shows `visit` the events after the number `after` and from the time `since`, oldest first.
     fn scan(&self, scope: &str, after: u64, since: Timestamp, visit: &mut dyn FnMut(u64, Event)) -> Result<()>;
-    /// Deletes the events and the timed revisions of every scope that are older than `before`, and overwrites their
-    /// bytes. Those of the next hour go with them, so that a busy server does not delete after each search.
+    /// Deletes the events and the timed revisions of every scope that are older than `before`. Those of the next
+    /// hour go with them, so that a busy server does not delete after each search.
     fn expire(&self, before: Timestamp) -> Result<()>;
     /// The same for all those of one scope or of every scope, and with `wholly` the other revisions and the history.
     /// Returns how many events.
@@ -42,4 +48,10 @@ pub trait Annals: Debug + Send + Sync {
     /// Replaces the history, adds the `new` revisions, and drops all but the `kept`. Does nothing, and returns false,
     /// if the history is no longer at `version`.
     fn commit(&self, scope: &str, version: u64, history: &History, new: &[&Revision], kept: &Kept) -> Result<bool>;
+
+    /// The holders of tokens and the version of that list, unless it is still at `known`. Before any list, that is 0.
+    fn members(&self, scope: &str, known: u64) -> Result<Option<(u64, Vec<Member>)>>;
+    fn count_members(&self, scope: &str) -> Result<usize>;
+    /// Does nothing, and returns false, if the list is no longer at `version`.
+    fn set_members(&self, scope: &str, version: u64, members: &[Member]) -> Result<bool>;
 }

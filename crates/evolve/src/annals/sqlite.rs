@@ -11,8 +11,8 @@ use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::database::{Database, Fallible, Schema, json};
 
-use super::{Annals, Kept};
-use crate::{Event, History, Revision, RevisionId, Serving};
+use super::{Annals, HOUR_SECONDS, Kept};
+use crate::{Event, History, Member, Revision, RevisionId, Serving};
 
 const SCHEMA: Schema = Schema {
     file: "usage.db",
@@ -27,11 +27,11 @@ const SCHEMA: Schema = Schema {
         CREATE TABLE revisions (
             scope TEXT NOT NULL, id TEXT NOT NULL, at INTEGER, record TEXT NOT NULL, PRIMARY KEY (scope, id));
         CREATE INDEX revisions_by_time ON revisions (at) WHERE at IS NOT NULL;
+        CREATE TABLE members (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, record TEXT NOT NULL);
     "],
 };
 /// Closing folds the log into the file, which flushes the disk. A quick command leaves a log this short to the next.
 const SHORT_LOG_BYTES: u64 = 256 * 1024;
-const HOUR_SECONDS: i64 = 3600;
 
 #[derive(Debug)]
 pub struct Sqlite(Mutex<Database>);
@@ -65,7 +65,7 @@ impl Sqlite {
         Ok(Self(database.into()))
     }
 
-    fn database(&self) -> MutexGuard<'_, Database> {
+    pub(super) fn database(&self) -> MutexGuard<'_, Database> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -74,15 +74,23 @@ impl Sqlite {
     }
 }
 
-fn insert(db: &Connection, scope: &str, event: &Event, once: Option<&str>) -> Fallible<()> {
+/// Returns false if an earlier event has `once`.
+fn insert(db: &Connection, scope: &str, event: &Event, once: Option<&str>) -> Fallible<bool> {
     let sql = "INSERT OR IGNORE INTO events (scope, at, correlation, once, record) VALUES (?, ?, ?, ?, ?)";
     let values = params![scope, event.at.as_second(), event.correlation_id.as_bytes(), once, json(event)?];
-    Ok(db.prepare_cached(sql)?.execute(values).map(drop)?)
+    Ok(db.prepare_cached(sql)?.execute(values)? > 0)
 }
 
 impl Annals for Sqlite {
-    fn record(&self, scope: &str, event: &Event) -> Result<()> {
-        self.database().write(false, |db| insert(db, scope, event, None))
+    fn record(&self, scope: &str, events: &[Event], mut once: Option<&str>) -> Result<()> {
+        self.database().write(false, |db| {
+            for event in events {
+                if !insert(db, scope, event, once.take())? {
+                    break;
+                }
+            }
+            Ok(())
+        })
     }
 
     fn report(&self, scope: &str, event: &Event, once: &str) -> Result<u64> {
@@ -105,7 +113,7 @@ impl Annals for Sqlite {
         self.one("SELECT 0, record FROM events WHERE number = ? AND scope = ?", params![number.cast_signed(), scope])
     }
 
-    fn last(&self) -> Result<u64> {
+    fn last(&self, _: &str) -> Result<u64> {
         let sql = "SELECT coalesce(max(number), 0) FROM events";
         self.database().with(|db| Ok(db.query_row(sql, [], |row| row.get::<_, i64>(0))?.cast_unsigned()))
     }
@@ -195,5 +203,23 @@ impl Annals for Sqlite {
             let sql = "DELETE FROM revisions WHERE scope = ? AND id NOT IN (SELECT key FROM json_each(?))";
             Ok(db.execute(sql, [scope, &json(kept)?]).map(|_| true)?)
         })
+    }
+
+    fn members(&self, scope: &str, known: u64) -> Result<Option<(u64, Vec<Member>)>> {
+        let sql = "SELECT version, record FROM members WHERE scope = ? AND version != ?";
+        let row = self.database().records::<i64, _>(sql, params![scope, known.cast_signed()])?.pop();
+        Ok(row.map(|(version, members)| (version.cast_unsigned(), members)))
+    }
+
+    fn count_members(&self, scope: &str) -> Result<usize> {
+        let sql = "SELECT 0, json_quote(json_array_length(record)) FROM members WHERE scope = ?";
+        Ok(self.one(sql, [scope])?.unwrap_or_default())
+    }
+
+    fn set_members(&self, scope: &str, version: u64, members: &[Member]) -> Result<bool> {
+        let sql = "INSERT INTO members VALUES (?1, ?2 + 1, ?3) ON CONFLICT (scope)
+                   DO UPDATE SET version = ?2 + 1, record = ?3 WHERE version = ?2";
+        self.database()
+            .write(true, |db| Ok(db.execute(sql, params![scope, version.cast_signed(), json(&members)?])? > 0))
     }
 }

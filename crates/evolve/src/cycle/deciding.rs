@@ -152,7 +152,7 @@ impl Cycle<'_> {
         let experiment = ExperimentId::new(self.history.next("experiment"));
         let Some(replay) = self.history.experiments_of(id).next_back().cloned() else { return Ok(()) };
         let [control, treatment] = replay.cohorts.each_ref().map(|arm| arm.revision.clone());
-        let after = self.annals.last()?;
+        let after = self.annals.last(&self.scope)?;
         self.history.serving.trial = Some(Trial { experiment: experiment.clone(), control, treatment, after });
         let window = Window { start: self.now, end: None };
         self.history.experiments.push(Experiment { id: experiment.clone(), stage: Stage::Live, window, ..replay });

@@ -69,7 +69,9 @@ fn complain(annals: &Sqlite, consumer: &str, request: &str, at: Timestamp) {
     let (correlation_id, skill) = (Uuid::new_v4(), Some(name("rare")));
     for deed in [Deed::Find(search), Deed::Feedback { outcome: Outcome::Success, skill, note: None }] {
         let actor = Actor::new(Role::Consumer, consumer);
-        annals.record("here", &Event { at, actor, revision: Revision::base_id(), correlation_id, deed }).unwrap();
+        annals
+            .record("here", &[Event { at, actor, revision: Revision::base_id(), correlation_id, deed }], None)
+            .unwrap();
     }
 }
 

@@ -6,6 +6,7 @@
 mod document;
 mod slot;
 mod table;
+mod team;
 
 use std::path::PathBuf;
 
@@ -17,6 +18,8 @@ use skillhold_store::{File, Folder};
 pub(crate) use self::slot::{Author, Slot};
 use self::table::{CLAUDE_STATE, Fixture, ROWS, Row};
 pub use self::table::{Reply, Veto};
+pub(crate) use self::team::is_remote;
+pub use self::team::{TOKEN_VARIABLE, TeamUrl};
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, Scope, ScopeKind, real_path};
 
@@ -33,6 +36,8 @@ const ROUTER_SKILL_MARK: &str = "written-by: skillhold connect";
 pub struct Launcher {
     /// A name on the `PATH`, or a path.
     pub program: String,
+    /// The server to ask in place of this program's own.
+    pub team: Option<TeamUrl>,
 }
 
 impl Launcher {
@@ -59,7 +64,7 @@ fn is_only_our_hook(command: &str) -> bool {
         let program =
             word.strip_prefix('\'').and_then(|word| word.strip_suffix('\'')).unwrap_or(word).replace(r"'\''", "'");
         let host = rest.split(' ').next().and_then(|host| host.parse().ok());
-        host.is_some_and(|host| Launcher { program }.hook(host) == command)
+        host.is_some_and(|host| Launcher { program, team: None }.hook(host) == command)
     })
 }
 
@@ -91,7 +96,10 @@ impl Socket {
     }
 
     pub(crate) fn entry(&self, launcher: &Launcher, host: Host) -> Value {
-        (self.entry)(launcher, host)
+        match (&launcher.team, self.slot, Row::of(host)) {
+            (Some(url), Slot::Server(..), Some(row)) => (row.remote)(url.as_str()),
+            _ => (self.entry)(launcher, host),
+        }
     }
 
     pub(crate) fn read(&self, scope: &Scope) -> Result<TextFile> {
@@ -164,6 +172,15 @@ pub fn first_start(scope: &Scope, host: Host) -> String {
 /// Whether the settings of `host` name the server: the project's, or the user's.
 pub fn has_server(scope: &Scope, kind: ScopeKind, host: Host) -> bool {
     Socket::all(scope, kind, host).first().is_some_and(|server| server.is_filled(scope))
+}
+
+/// Whether the server that `host` takes is a team's.
+pub fn asks_a_team(scope: &Scope, host: Host) -> bool {
+    let entry = |kind| {
+        let server = Socket::all(scope, kind, host).into_iter().next()?;
+        server.slot.get(&server.read(scope).ok()?).ok()?
+    };
+    entry(scope.kind).or_else(|| entry(ScopeKind::User)).is_some_and(|entry| is_remote(&entry))
 }
 
 /// What `host` lacks to reach the routed skills of `scope`.

@@ -5,7 +5,7 @@ use skillhold_model::Result;
 use skillhold_store::Item;
 
 use super::document::{Document, Hop, Syntax, at};
-use super::{SERVER, WORKSPACE, is_only_our_hook, runs_our_hook};
+use super::{SERVER, TOKEN_VARIABLE, WORKSPACE, is_only_our_hook, is_remote, runs_our_hook};
 use crate::text_file::TextFile;
 
 #[derive(Debug, Clone, Copy)]
@@ -42,6 +42,10 @@ impl Slot {
 
     pub(crate) fn author(self, entry: &Value) -> Author {
         let (connects, is_as_written) = match self {
+            Self::Server(..) if is_remote(entry) => {
+                let text = entry.to_string();
+                (text.contains("/mcp") || text.contains(TOKEN_VARIABLE), text.contains(TOKEN_VARIABLE))
+            }
             Self::Server(..) => {
                 let values = ["command", "args"].into_iter().filter_map(|key| entry.get(key));
                 let words =

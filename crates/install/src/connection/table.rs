@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::document::Syntax::{Json, Toml};
 use super::slot::Slot;
-use super::{Launcher, WORKSPACE};
+use super::{Launcher, TOKEN_VARIABLE, WORKSPACE};
 use crate::Host;
 
 /// A hook that takes longer is given up, and the prompt goes on without it.
@@ -17,6 +17,8 @@ const TOOL_EVENT: &str = "PreToolUse";
 pub(super) struct Row {
     pub host: &'static str,
     pub server: Fixture,
+    /// The server's entry for a team's URL. It names the variable that has the token, and so can be committed.
+    pub remote: fn(&str) -> Value,
     pub hook: Option<(Fixture, Reply)>,
     /// The hook before each tool call, unless the prompt hook's file has it too, and how it says no.
     pub rail: Option<(Option<Fixture>, Veto)>,
@@ -88,6 +90,15 @@ const fn server(project: &'static str, user: &'static str) -> Fixture {
     Fixture { project, user, slot: Slot::Server(Json, "mcpServers"), entry }
 }
 
+/// `before` starts the host's way to name a variable, which ends with a brace.
+fn bearer(before: &str) -> Value {
+    json!({ "Authorization": format!("Bearer {before}{TOKEN_VARIABLE}}}") })
+}
+
+fn http_entry(url: &str) -> Value {
+    json!({ "type": "http", "url": url, "headers": bearer("${") })
+}
+
 const fn hook(project: &'static str, user: &'static str, event: &'static str) -> (Fixture, Reply) {
     let entry = |launcher: &Launcher, host| json!({ "type": "command", "command": launcher.hook(host), "timeout": HOOK_SECONDS });
     (Fixture { project, user, slot: Slot::GroupedHook(event), entry }, Reply::ContextOf(event))
@@ -120,6 +131,7 @@ pub(super) static ROWS: [Row; 7] = [
     Row {
         host: "claude-code",
         server: server(".mcp.json", CLAUDE_STATE.0),
+        remote: http_entry,
         hook: Some(hook(".claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json", PROMPT_EVENT)),
         rail: rail(".claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json"),
         trust: [Some("approve the server when it asks"), None],
@@ -135,6 +147,7 @@ pub(super) static ROWS: [Row; 7] = [
             },
             ..server(".codex/config.toml", "$CODEX_HOME/config.toml")
         },
+        remote: |url| json!({ "url": url, "bearer_token_env_var": TOKEN_VARIABLE }),
         hook: Some(hook(".codex/hooks.json", "$CODEX_HOME/hooks.json", PROMPT_EVENT)),
         rail: rail(".codex/hooks.json", "$CODEX_HOME/hooks.json"),
         trust: [Some("trust this project and approve the hooks when it asks"), Some("approve the hooks when it asks")],
@@ -146,6 +159,7 @@ pub(super) static ROWS: [Row; 7] = [
             entry: |launcher, _| json!({ "command": launcher.program, "args": ["serve", "-C", WORKSPACE] }),
             ..server(".cursor/mcp.json", "~/.cursor/mcp.json")
         },
+        remote: |url| json!({ "url": url, "headers": bearer("${env:") }),
         hook: None,
         rail: None,
         trust: [Some("switch the server on in its MCP settings"), None],
@@ -153,6 +167,7 @@ pub(super) static ROWS: [Row; 7] = [
     Row {
         host: "gemini-cli",
         server: server(".gemini/settings.json", "~/.gemini/settings.json"),
+        remote: http_entry,
         hook: Some((gemini_hook("BeforeAgent"), Reply::ContextOf("BeforeAgent"))),
         rail: Some((Some(gemini_hook("BeforeTool")), Veto::Decision)),
         trust: [Some("trust this folder when it asks"), Some("trust each folder that you use it in")],
@@ -160,6 +175,7 @@ pub(super) static ROWS: [Row; 7] = [
     Row {
         host: "github-copilot",
         server: server(".mcp.json", "$COPILOT_HOME/mcp-config.json"),
+        remote: http_entry,
         hook: Some((
             Fixture {
                 project: ".github/hooks/skillhold.json",
@@ -182,6 +198,7 @@ pub(super) static ROWS: [Row; 7] = [
     Row {
         host: "kimi-code-cli",
         server: server(".kimi-code/mcp.json", "$KIMI_CODE_HOME/mcp.json"),
+        remote: |url| json!({ "url": url, "bearerTokenEnvVar": TOKEN_VARIABLE }),
         hook: Some((kimi_hook(PROMPT_EVENT, |launcher, host| kimi_entry(PROMPT_EVENT, launcher, host)), Reply::Plain)),
         rail: Some((
             Some(kimi_hook(TOOL_EVENT, |launcher, host| kimi_entry(TOOL_EVENT, launcher, host))),
@@ -197,6 +214,7 @@ pub(super) static ROWS: [Row; 7] = [
             slot: Slot::Server(Json, "mcp"),
             entry: |launcher, _| json!({ "type": "local", "command": [launcher.program, "serve"] }),
         },
+        remote: |url| json!({ "type": "remote", "url": url, "oauth": false, "headers": bearer("{env:") }),
         hook: Some((
             Fixture {
                 project: ".opencode/plugins/skillhold.js",

@@ -95,6 +95,9 @@ impl Wiring<'_> {
                 let command =
                     if matches!(socket.slot, Slot::Server(..)) { "serve".into() } else { format!("hook {host}") };
                 let purpose = match self.launcher {
+                    Some(Launcher { team: Some(url), .. }) if matches!(socket.slot, Slot::Server(..)) => {
+                        format!("{}, {}", socket.purpose, url.as_str())
+                    }
                     Some(launcher) => format!("{}, `{} {command}`", socket.purpose, launcher.quoted()),
                     None => format!("takes out {}", socket.purpose),
                 };
@@ -122,9 +125,10 @@ impl Wiring<'_> {
             let is_in_the_way = wanted.is_some() && author == Author::Stranger;
             return Ok(if self.gives_way(shown, is_in_the_way, step)? { wanted } else { old.cloned() });
         }
+        let is_alike = old.map(connection::is_remote) == wanted.as_ref().map(connection::is_remote);
         Ok(match (old, wanted) {
-            // Keys that the user has added stay, such as `env`.
-            (Some(Value::Object(old)), Some(Value::Object(wanted))) => {
+            // Keys that the user has added stay, such as `env`. Hosts refuse those of one kind of server in the other.
+            (Some(Value::Object(old)), Some(Value::Object(wanted))) if is_alike => {
                 Some(old.clone().into_iter().chain(wanted).collect())
             }
             (_, wanted) => wanted,

@@ -87,6 +87,8 @@ pub enum Degradation {
     MissingSuccessor,
     /// The catalog is served as it is installed, without what it has learned.
     RevisionUnreadable,
+    /// A server cannot reach its database, so no outcome can be reported for now.
+    DatabaseDown,
     QueryFailed,
     PartialChain,
     StaleData,

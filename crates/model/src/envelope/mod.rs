@@ -136,6 +136,13 @@ impl<T> Envelope<T> {
         }
     }
 
+    pub fn into_data(self) -> Result<T, Error> {
+        match self.data {
+            Data::Answer(data) => Ok(data),
+            Data::Failure { error } | Data::Blank { error } => Err(error),
+        }
+    }
+
     pub fn confidence(&self) -> f64 {
         self.confidence.value
     }

@@ -18,7 +18,7 @@ use crate::world::{Run, World, strings};
 pub(crate) const KEEP_TEXT: &str = "telemetry.usage.record allow";
 pub(crate) const MAY_PROMOTE: &str = "update.revision.promote allow";
 /// It shares no word with the skill `forecast`, which is what it needs.
-const COAT: &str = "do I need a coat in";
+pub(crate) const COAT: &str = "do I need a coat in";
 
 /// `count` distinct requests: `start`, and a made-up place.
 pub(crate) fn alike(start: &str, count: usize) -> impl Iterator<Item = String> {
@@ -112,7 +112,7 @@ impl World {
     }
 
     /// Each decision, as `ROLE RULING HYPOTHESIS`.
-    fn decisions(&self) -> Vec<String> {
+    pub(crate) fn decisions(&self) -> Vec<String> {
         let decisions = self.evolve("status")["decisions"].take();
         let [roles, rulings, ids] = ["/actor/type", "/ruling", "/hypothesis"].map(|key| strings(&decisions, key));
         roles.iter().zip(rulings).zip(ids).map(|((role, ruling), id)| format!("{role} {ruling} {id}")).collect()

@@ -133,3 +133,14 @@ fn an_agent_may_audit_and_may_not_accept_a_finding() {
     }
     assert_eq!(shell(&world, "skillhold audit a --no-baseline"), "");
 }
+
+#[test]
+fn an_agent_cannot_get_a_token_that_decides() {
+    let world = with_script();
+    for line in ["script -qc 'skillhold -C . ui' /dev/null", "skillhold token --json add me --role reviewer"] {
+        assert!(shell(&world, line).contains("the user's alone"), "{line}");
+    }
+    for line in ["skillhold find token add ui", "skillhold -C ui token list", "skillhold show dashboard"] {
+        assert_eq!(shell(&world, line), "", "{line}");
+    }
+}

@@ -7,6 +7,7 @@ mod evolution;
 mod hosts;
 mod kernel;
 mod npm;
+pub(crate) mod postgres;
 mod repositories;
 mod risk;
 mod routing;

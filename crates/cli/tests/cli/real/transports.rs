@@ -5,6 +5,20 @@ use std::process::Stdio;
 
 use crate::world::{Run, World};
 
+impl World {
+    /// Makes an authority, `ca.pem`, and its certificate for 127.0.0.1: `cert.pem` and `key.pem`.
+    pub(super) fn certify(&self) {
+        let new_key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+        for words in [
+            "-subj /CN=authority -keyout ca.key -out ca.pem",
+            "-subj /CN=server -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
+         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false",
+        ] {
+            self.tool("openssl", &format!("{new_key} {words}").split_whitespace().collect::<Vec<_>>());
+        }
+    }
+}
+
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn git_over_ssh() {
@@ -42,14 +56,7 @@ fn https_trusts_only_the_systems_certificates() {
     world.git("kit.git", "update-server-info");
     // This server takes the query for a part of the file's name.
     world.copy("kit.git/info/refs", "kit.git/info/refs?service=git-upload-pack");
-    let new_key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
-    for words in [
-        "-subj /CN=authority -keyout ca.key -out ca.pem",
-        "-subj /CN=server -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
-         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false",
-    ] {
-        world.tool("openssl", &format!("{new_key} {words}").split_whitespace().collect::<Vec<_>>());
-    }
+    world.certify();
     let mut server = world.program("openssl");
     server.args("s_server -WWW -accept 127.0.0.1:0 -cert cert.pem -key key.pem".split(' ')).current_dir(&world.root);
     let mut server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();

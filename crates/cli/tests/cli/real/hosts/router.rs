@@ -51,6 +51,7 @@ const SETTINGS: [(&str, &str); 5] = [
 struct User {
     world: World,
     model: Model,
+    token: Option<String>,
 }
 
 impl User {
@@ -67,7 +68,7 @@ impl User {
         }
         SETTINGS.iter().for_each(|(path, text)| world.write(path, text.replace("URL!", &model.server.url)));
         world.git("project", "init -q");
-        Self { world, model }
+        Self { world, model, token: None }
     }
 
     fn run(&self, words: &str, last: &[&str]) -> Run {
@@ -84,6 +85,7 @@ impl User {
         command.env("SKILLHOLD_HOME", self.world.path("ours")).env("PWD", self.world.path("project"));
         command.envs([("GEMINI_API_KEY", "own"), ("GOOGLE_GEMINI_BASE_URL", url), ("COPILOT_ALLOW_ALL", "true")]);
         command.envs([("COPILOT_PROVIDER_BASE_URL", &*format!("{url}/v1")), ("COPILOT_MODEL", "gpt-4.1")]);
+        command.envs(self.token.iter().map(|token| ("SKILLHOLD_TOKEN", token)));
         Run::of(command.arg("120").args(words.split(' ')).args(last))
     }
 
@@ -134,6 +136,24 @@ fn a_projects_files_connect_it_and_taking_them_out_disconnects_it() {
     for start in &STARTS[..2] {
         assert!(!user.ask(start).1.contains("find_skill"));
     }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn each_host_loads_a_skill_from_a_teams_server_with_the_users_token() {
+    let (mut user, server) = (User::new(), World::new());
+    write_forecast(&server);
+    server.run("add ../kit --routed -a claude -y").exits(0);
+    user.token = Some(server.token("dev"));
+    let served = server.served("");
+    user.run(&format!("skillhold connect -g -y --url {} -a", served.url), &SIX);
+    for start in STARTS {
+        let (printed, _) = user.ask(start);
+        assert!(printed.contains("Code SUNNY-42"), "{start}: {printed}");
+    }
+    let events = server.events();
+    assert!(events.len() >= STARTS.len() && events.iter().all(|event| event["actor"]["id"] == "dev"));
+    println!("The hosts' names: {:#?}", Vec::from_iter(events.iter().map(|event| &event["actor"]["model_or_agent"])));
 }
 
 /// Each host with the flags that let its model use the shell.

@@ -7,15 +7,15 @@ use rmcp::model::{
 };
 use serde::Serialize;
 use serde_json::{Value, json};
-use skillhold_app::{Find, Found, Loaded, Match, Router, advice};
+use skillhold_app::evolution::Actor;
+use skillhold_app::{Find, Found, Loaded, Match, advice};
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Code, Error, Result, SKILL_MD};
 
-use crate::{outcomes, risks};
+use super::{Handler, outcomes, risks, scripts};
+use crate::staff::{Staff, USUAL_MATCHES, or_failed};
 
-const USUAL_LIMIT: usize = 5;
-const MOST_MATCHES: usize = 50;
 const NEAREST_NAMED: usize = 2;
 const MOST_DESCRIBED_CHARS: usize = 500;
 /// These clients hand their model both the text and the envelope, unless the two are the same.
@@ -25,7 +25,7 @@ fn object(value: Value) -> JsonObject {
     if let Value::Object(entries) = value { entries } else { JsonObject::new() }
 }
 
-pub(crate) fn list() -> Vec<Tool> {
+pub(crate) fn list(runs_scripts: bool) -> Vec<Tool> {
     let tool = |name: &'static str, description: &'static str, required: &[&str], properties: Value| {
         let schema = json!({ "type": "object", "properties": properties, "required": required });
         // Without these, Claude Code hides a tool until the model searches for it, and files a long answer away.
@@ -50,7 +50,7 @@ pub(crate) fn list() -> Vec<Tool> {
         json!({ "name": text, "file": text, "correlation_id": text }),
     );
     let run = tool(
-        crate::scripts::TOOL,
+        scripts::TOOL,
         "Runs a skill's script in a sandbox.",
         &["name", "script"],
         json!({ "name": text, "script": text, "args": texts, "permissions": texts, "correlation_id": text }),
@@ -65,34 +65,28 @@ pub(crate) fn list() -> Vec<Tool> {
     let report =
         report.annotate(ToolAnnotations::new().read_only(false).destructive(false).idempotent(true).open_world(false));
     // It is seldom wanted, so a host that can put off listing it may.
-    vec![
-        find,
-        load,
-        run.annotate(ToolAnnotations::new().read_only(false)),
-        report,
-        explain.with_meta(MetaObject::default()),
-    ]
+    let explain = explain.with_meta(MetaObject::default());
+    let run = runs_scripts.then(|| run.annotate(ToolAnnotations::new().read_only(false)));
+    [find, load].into_iter().chain(run).chain([report, explain]).collect()
 }
 
-pub(crate) fn call(
-    router: &mut Router<'_>,
-    call: CallToolRequestParams,
-    client: &str,
-) -> Result<CallToolResult, ErrorData> {
-    let arguments = Arguments(call.arguments.unwrap_or_default());
-    router.actor = router.actor.clone().through(Some(client));
-    match &*call.name {
-        outcomes::TOOL => result(outcomes::report(router, &arguments), outcomes::reported, client),
-        "find_skill" => result(find(router, &arguments), found, client),
-        "load_skill" => result(load(router, &arguments), loaded, client),
-        risks::TOOL => result(risks::explain(router.app, &arguments), risks::explained, client),
-        other => {
-            let message = format!(
-                "there is no tool `{}`; there are {}",
-                clipped(other, 80),
-                some_of(list().iter().map(|tool| &tool.name), 9)
-            );
-            Err(ErrorData::invalid_params(message, None))
+impl Handler {
+    pub(super) async fn call(&self, call: CallToolRequestParams, actor: Actor) -> Result<CallToolResult, ErrorData> {
+        let (staff, arguments) = (&*self.staff, Arguments(call.arguments.unwrap_or_default()));
+        let client = &actor.model_or_agent.clone().unwrap_or_default();
+        match &*call.name {
+            outcomes::TOOL => result(outcomes::report(staff, actor, &arguments).await, outcomes::reported, client),
+            "find_skill" => result(find(staff, actor, &arguments).await, found, client),
+            "load_skill" => result(load(staff, actor, &arguments).await, loaded, client),
+            risks::TOOL => {
+                let explained = staff.clerks.ask(move |router| risks::explain(router.app, &arguments)).await;
+                result(explained.flatten(), risks::explained, client)
+            }
+            other => {
+                let known = some_of(list(self.scripts.is_some()).iter().map(|tool| &tool.name), 9);
+                let message = format!("there is no tool `{}`; there are {known}", clipped(other, 80));
+                Err(ErrorData::invalid_params(message, None))
+            }
         }
     }
 }
@@ -130,16 +124,16 @@ impl Arguments {
     }
 }
 
-fn find(router: &mut Router<'_>, arguments: &Arguments) -> Result<Envelope<Found>> {
+async fn find(staff: &Staff, actor: Actor, arguments: &Arguments) -> Result<Envelope<Found>> {
     let limit =
         arguments.get("limit", "a whole number from 1", |limit| limit.as_f64().filter(|limit| *limit >= 1.0))?;
-    let limit = limit.map_or(USUAL_LIMIT, |limit| (limit as usize).min(MOST_MATCHES));
-    Ok(router.find(arguments.required("request")?, &Find { limit, explain: false, lexical: false }))
+    let limit = limit.map_or(USUAL_MATCHES, |limit| limit as usize);
+    Ok(staff.find(actor, arguments.required("request")?.into(), Find { limit, explain: false, lexical: false }).await)
 }
 
-fn load(router: &mut Router<'_>, arguments: &Arguments) -> Result<Envelope<Loaded>> {
+async fn load(staff: &Staff, actor: Actor, arguments: &Arguments) -> Result<Envelope<Loaded>> {
     let id = arguments.correlation_id()?;
-    Ok(router.show(arguments.required("name")?, arguments.text("file")?, id))
+    Ok(staff.load(actor, arguments.required("name")?.into(), arguments.text("file")?.map(Into::into), id).await)
 }
 
 pub(crate) fn result<T: Serialize>(
@@ -148,7 +142,7 @@ pub(crate) fn result<T: Serialize>(
     client: &str,
 ) -> Result<CallToolResult, ErrorData> {
     let wants_json = DOUBLING_CLIENTS.iter().any(|name| client.to_lowercase().contains(name));
-    let envelope = answer.unwrap_or_else(|error| Envelope::failed(Uuid::new_v4(), error));
+    let envelope = or_failed(answer);
     let structured =
         serde_json::to_value(&envelope).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
     let mut text = String::new();
@@ -220,7 +214,11 @@ fn loaded(text: &mut String, envelope: &Envelope<Loaded>, skill: &Loaded) -> std
         writeln!(text, "These are the instructions of the skill {}.", skill.name)?;
         skill.folder.iter().try_for_each(|folder| writeln!(text, "Its paths are relative to {}", folder.display()))?;
         if !skill.files.is_empty() {
-            writeln!(text, "Run any script of it with run_skill_script, and not in the shell.")?;
+            let scripts = match skill.folder {
+                Some(_) => "Run any script of it with run_skill_script, and not in the shell.",
+                None => "No script of it can be run from here; for that, the user installs the skill.",
+            };
+            writeln!(text, "{scripts}")?;
             writeln!(text, "load_skill with `file` gives its other files: {}", some_of(&skill.files, 30))?;
         }
     }

@@ -17,7 +17,7 @@ use skillhold_app::{Answer, Question};
 use skillhold_model::envelope::Uuid;
 
 use self::page::Page;
-use crate::handler::Context;
+use crate::mcp::Context;
 
 const KEY: &str = "consent";
 const MOST_WAITING: usize = 32;

@@ -45,15 +45,8 @@ fn protocol_error(error: &Error, refusal: fn(String) -> ErrorData) -> ErrorData 
     }
 }
 
-/// The skills after the name `cursor`, and the cursor of the next page.
-fn page(router: &mut Router<'_>, cursor: &str, size: usize) -> Result<(Vec<Card>, Option<String>), ErrorData> {
-    let skills = router.refresh().and_then(|()| router.page(cursor, size + 1));
-    let mut skills =
-        skills.map_err(|error| protocol_error(&error, |message| ErrorData::internal_error(message, None)))?;
-    let has_more = skills.len() > size;
-    skills.truncate(size);
-    let next = skills.last().filter(|_| has_more).map(|card| card.entry.name.to_string());
-    Ok((skills, next))
+fn unlisted(error: Error) -> ErrorData {
+    protocol_error(&error, |message| ErrorData::internal_error(message, None))
 }
 
 fn entry(router: &mut Router<'_>, name: &SkillName) -> Result<Skill> {
@@ -99,7 +92,7 @@ fn breach(frontmatter: &SkillFrontmatter) -> Option<&'static str> {
 
 /// A skill that the extension cannot carry is left out, and `skills/get` says why.
 pub(crate) fn list_skills(router: &mut Router<'_>, cursor: &str) -> Result<ListSkillsResult, ErrorData> {
-    let (skills, next_cursor) = page(router, cursor, SKILLS_A_PAGE)?;
+    let (skills, next_cursor) = router.page(cursor, SKILLS_A_PAGE).map_err(unlisted)?;
     let entries = skills.iter().filter_map(|card| entry(router, &card.entry.name).ok());
     Ok(ListSkillsResult { next_cursor, ..ListSkillsResult::with_all_items(entries.collect()) })
 }
@@ -116,14 +109,13 @@ pub(crate) fn get_skill(router: &mut Router<'_>, asked: &str) -> Result<GetSkill
 }
 
 pub(crate) fn list(router: &mut Router<'_>, cursor: &str) -> Result<ListResourcesResult, ErrorData> {
-    let (skills, next_cursor) = page(router, cursor, RESOURCES_A_PAGE)?;
-    let is_offered = |card: &Card| !card.is_manual && router.may_offer(&card.entry.name);
+    let (skills, next_cursor) = router.offers(cursor, RESOURCES_A_PAGE).map_err(unlisted)?;
     let resource = |Card { entry: Entry { name, .. }, description, .. }| {
         Resource::new(uri(&name, SKILL_MD), name.as_str()).with_description(description).with_mime_type("text/markdown")
     };
     Ok(ListResourcesResult {
         next_cursor,
-        ..ListResourcesResult::with_all_items(skills.into_iter().filter(is_offered).map(resource).collect())
+        ..ListResourcesResult::with_all_items(skills.into_iter().map(resource).collect())
     })
 }
 

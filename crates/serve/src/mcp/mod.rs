@@ -1,5 +1,18 @@
 //! Which MCP method is answered by what.
 
+mod consent;
+mod outcomes;
+mod resources;
+mod risks;
+mod scripts;
+mod stdio;
+mod tools;
+mod transport;
+
+use std::sync::Arc;
+
+use axum::http::header::USER_AGENT;
+use axum::http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, ErrorCode, ErrorData, GetSkillRequestParams,
     GetSkillResult, Implementation, InitializeRequestParams, InitializeResult, ListResourceTemplatesResult,
@@ -8,11 +21,13 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
+use skillhold_app::evolution::Actor;
+use skillhold_app::{Router, local};
 use skillhold_model::text::clipped;
 
-use crate::desk::Desk;
-use crate::scripts::{self, Scripts};
-use crate::{resources, tools};
+use self::scripts::Scripts;
+pub use self::stdio::serve;
+use crate::staff::Staff;
 
 /// Some hosts show the model this and no tool, and others the tools and not this. So both explain the router,
 /// and in few words, since every request pays for them.
@@ -39,8 +54,32 @@ type Page = Option<PaginatedRequestParams>;
 
 #[derive(Debug)]
 pub(crate) struct Handler {
-    pub desk: Desk,
-    pub scripts: Scripts,
+    staff: Arc<Staff>,
+    /// A server on HTTP runs none.
+    scripts: Option<Scripts>,
+}
+
+impl Handler {
+    /// Each request must carry its [`Actor`] among its extensions.
+    pub(crate) fn over_http(staff: Arc<Staff>) -> Self {
+        Self { staff, scripts: None }
+    }
+
+    async fn ask<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Router<'_>) -> Result<T, ErrorData> + Send + 'static,
+    ) -> Result<T, ErrorData> {
+        self.staff.clerks.ask(job).await.map_err(|error| ErrorData::internal_error(error.message, None))?
+    }
+}
+
+/// Who is calling, and through which client. Before 2026-07-28 a client gives its name only once, and HTTP keeps no state.
+fn caller(context: &Context) -> Actor {
+    let (http, client) = (context.extensions.get::<Parts>(), context.client_info().map(|client| client.name));
+    let program = http.and_then(|http| http.headers.get(USER_AGENT)?.to_str().ok());
+    let is_named = http.is_none() || context.meta.client_info().is_some();
+    let actor = http.and_then(|http| http.extensions.get::<Actor>().cloned()).unwrap_or_else(|| local(None));
+    actor.through(if is_named { client.as_deref() } else { program })
 }
 
 fn cursor(page: Page) -> String {
@@ -68,28 +107,29 @@ impl ServerHandler for Handler {
     }
 
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::list()))
+        Ok(ListToolsResult::with_all_items(tools::list(self.scripts.is_some())))
     }
 
     async fn call_tool(&self, call: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
-        let client = context.client_info().map(|client| client.name).unwrap_or_default();
-        if call.name == scripts::TOOL {
-            let ran = context.ct.run_until_cancelled(self.scripts.call(call, &context, &client)).await;
+        let actor = caller(&context);
+        if let Some(scripts) = self.scripts.as_ref().filter(|_| call.name == scripts::TOOL) {
+            let client = actor.model_or_agent.unwrap_or_default();
+            let ran = context.ct.run_until_cancelled(scripts.call(call, &context, &client)).await;
             return ran.unwrap_or_else(|| Err(ErrorData::internal_error("the call was cancelled", None)));
         }
-        Ok(self.desk.ask(move |router| tools::call(router, call, &client)).await??.into())
+        Ok(self.call(call, actor).await?.into())
     }
 
     async fn list_skills(&self, page: Page, _: Context) -> Result<ListSkillsResult, ErrorData> {
-        self.desk.ask(|router| resources::list_skills(router, &cursor(page))).await?
+        self.ask(|router| resources::list_skills(router, &cursor(page))).await
     }
 
     async fn get_skill(&self, skill: GetSkillRequestParams, _: Context) -> Result<GetSkillResult, ErrorData> {
-        self.desk.ask(move |router| resources::get_skill(router, &skill.uri)).await?
+        self.ask(move |router| resources::get_skill(router, &skill.uri)).await
     }
 
     async fn list_resources(&self, page: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
-        self.desk.ask(|router| resources::list(router, &cursor(page))).await?
+        self.ask(|router| resources::list(router, &cursor(page))).await
     }
 
     async fn list_resource_templates(&self, _: Page, _: Context) -> Result<ListResourceTemplatesResult, ErrorData> {
@@ -101,7 +141,7 @@ impl ServerHandler for Handler {
         file: ReadResourceRequestParams,
         _: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        Ok(self.desk.ask(move |router| resources::read(router, &file.uri)).await??.into())
+        Ok(self.ask(move |router| resources::read(router, &file.uri)).await?.into())
     }
 
     async fn on_custom_request(

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use skillhold_app::graph::{Answer, Query};
 use skillhold_app::{App, advice};
 use skillhold_model::Result;
-use skillhold_model::envelope::{Combine, Degradation, Envelope};
+use skillhold_model::envelope::{Degradation, Envelope};
 use skillhold_model::text::{clipped, some_of};
 
-use crate::tools::Arguments;
+use super::tools::Arguments;
 
 pub(crate) const TOOL: &str = "explain_risk";
 /// A model's context is small, and a platform may have thousands of CVEs.
@@ -16,14 +16,7 @@ const MOST_FLAWS: usize = 20;
 const MOST_ACTIONS: usize = 6;
 
 pub(crate) fn explain(app: &App<'_>, arguments: &Arguments) -> Result<Envelope<Answer>> {
-    let query = Query {
-        intent: None,
-        combine: Combine::Average,
-        inherit: false,
-        limit: MOST_FLAWS,
-        now: jiff::Timestamp::now(),
-    };
-    app.explain_risk(arguments.required("id")?, &query)
+    app.explain_risk(arguments.required("id")?, &Query::usual(MOST_FLAWS))
 }
 
 pub(crate) fn explained(text: &mut String, envelope: &Envelope<Answer>, answer: &Answer) -> std::fmt::Result {

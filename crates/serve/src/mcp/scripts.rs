@@ -10,9 +10,9 @@ use skillhold_model::Result;
 use skillhold_model::envelope::Envelope;
 use tokio::sync::oneshot;
 
-use crate::consent::{Outcome, Waiting};
-use crate::handler::Context;
-use crate::tools::{self, Arguments};
+use super::consent::{Outcome, Waiting};
+use super::tools::{self, Arguments};
+use crate::mcp::Context;
 
 pub(crate) const TOOL: &str = "run_skill_script";
 /// Of longer output, a model gets half this from the start and half from the end.

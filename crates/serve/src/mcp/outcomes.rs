@@ -2,16 +2,18 @@
 
 use std::fmt::Write;
 
-use skillhold_app::{Feedback, Reported, Router};
+use skillhold_app::evolution::Actor;
+use skillhold_app::{Feedback, Reported};
 use skillhold_model::envelope::Envelope;
 use skillhold_model::{Code, Error, Result};
 
-use crate::tools::Arguments;
+use super::tools::Arguments;
+use crate::staff::Staff;
 
 pub(crate) const TOOL: &str = "report_outcome";
 pub(crate) const OUTCOMES: [&str; 4] = ["success", "failure", "wrong_skill", "no_skill"];
 
-pub(crate) fn report(router: &mut Router<'_>, arguments: &Arguments) -> Result<Envelope<Reported>> {
+pub(crate) async fn report(staff: &Staff, actor: Actor, arguments: &Arguments) -> Result<Envelope<Reported>> {
     let outcome = serde_json::from_value(arguments.required("outcome")?.into())
         .map_err(|_| Error::new(Code::Usage, format!("`outcome` must be one of {}", OUTCOMES.join(", "))))?;
     let missing = || {
@@ -21,7 +23,9 @@ pub(crate) fn report(router: &mut Router<'_>, arguments: &Arguments) -> Result<E
     // The command's flag is `--skill`, and models guess that here too.
     let [name, skill, note] =
         ["name", "skill", "note"].map(|key| arguments.text(key).map(|text| text.map(str::to_owned)));
-    Ok(router.report(&Feedback { outcome, correlation_id, request: None, skill: name?.or(skill?), note: note? }))
+    Ok(staff
+        .report(actor, Feedback { outcome, correlation_id, request: None, skill: name?.or(skill?), note: note? })
+        .await)
 }
 
 pub(crate) fn reported(text: &mut String, _: &Envelope<Reported>, reported: &Reported) -> std::fmt::Result {

@@ -1,0 +1,86 @@
+//! Which annals a command uses: the data folder's, or a team's database.
+
+use std::sync::Arc;
+
+use skillhold_evolve::{Annals, Moved, Postgres, Relay, Sqlite};
+use skillhold_install::LOCK;
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, Result};
+
+use crate::{App, DatabaseUrl};
+
+/// A database holds one loop, wherever each replica has its checkout.
+const TEAM: &str = "team";
+
+impl App<'_> {
+    /// What this loop is called in its annals.
+    pub(crate) fn loop_key(&self) -> String {
+        if self.settings.database.is_some() { TEAM.to_owned() } else { self.loop_scope().key() }
+    }
+
+    fn database(&self) -> Result<Option<Postgres>> {
+        let open = |DatabaseUrl(url): &DatabaseUrl| Postgres::new(url, self.settings.environment.text("PGPASSWORD"));
+        self.settings.database.as_ref().map(open).transpose()
+    }
+
+    /// The data folder's, if it has any. Where nothing can be written, they can still be read.
+    pub(crate) fn local_annals(&self) -> Result<Option<Sqlite>> {
+        let data = &self.settings.folders.data;
+        Sqlite::path(data).exists().then(|| Sqlite::create(data).or_else(|_| Sqlite::open(data))).transpose()
+    }
+
+    /// A connection of the caller's own. They are made if need be.
+    pub fn open_annals(&self) -> Result<Arc<dyn Annals>> {
+        Ok(match self.database()? {
+            Some(database) => Arc::new(database),
+            None => Arc::new(self.local_annals()?.map_or_else(|| Sqlite::create(&self.settings.folders.data), Ok)?),
+        })
+    }
+
+    pub(crate) fn annals(&self) -> Result<&dyn Annals> {
+        if let Some(annals) = self.annals.get() {
+            return Ok(&**annals);
+        }
+        let opened = self.open_annals()?;
+        Ok(&**self.annals.get_or_init(|| opened))
+    }
+
+    pub(crate) fn has_annals(&self) -> bool {
+        let settings = &self.settings;
+        self.annals.get().is_some() || settings.database.is_some() || Sqlite::path(&settings.folders.data).exists()
+    }
+
+    /// The relay of a server, which starts only on a catalog that is just as it is locked.
+    pub fn relay(&self, annals: &dyn Annals) -> Result<Arc<Relay>> {
+        if !self.scope.file(LOCK).exists() {
+            let error = Error::new(Code::NotFound, format!("there is no {LOCK} here, and so no catalog to serve"));
+            return Err(error.hint("start it in the catalog's folder, or install skills with `add SOURCE --routed`"));
+        }
+        let drifted = Vec::from_iter(self.status(&[])?.into_iter().filter(|skill| skill.state.is_drift()));
+        if !drifted.is_empty() {
+            let names = some_of(drifted.iter().map(|skill| &skill.name), 5);
+            let hint = format!("{} installs it, and `status` says more", self.scope.command("sync --locked"));
+            return Err(Error::new(Code::Drift, format!("the catalog is not as it is locked: {names}")).hint(hint));
+        }
+        self.gate().policy.fault.clone().map_or(Ok(()), Err)?;
+        Relay::new(annals, self.loop_key())
+    }
+
+    /// This, with its events and what it serves going through `relay`.
+    pub fn behind(self, relay: &Arc<Relay>) -> Result<Self> {
+        Ok(Self { annals: relay.before(self.open_annals()?).into(), ..self })
+    }
+
+    /// Copies this loop from the data folder into the database. The folder keeps what it had.
+    pub fn move_usage(&self) -> Result<Moved> {
+        let database = self.database()?.ok_or_else(|| {
+            Error::new(Code::Usage, "there is no database to move to").hint("name one with `--database postgres://…`")
+        })?;
+        let nothing = || {
+            Error::new(Code::NotFound, "nothing has been recorded here that could be moved")
+                .hint("run this in the catalog's folder, as the user that ran the server")
+        };
+        let moved = database.take_over(TEAM, &self.local_annals()?.ok_or_else(nothing)?, &self.loop_scope().key())?;
+        if moved == Moved::default() { Err(nothing()) } else { Ok(moved) }
+    }
+}

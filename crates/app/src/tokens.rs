@@ -1,0 +1,106 @@
+//! `token add`, `list` and `revoke`.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use skillhold_evolve::{Member, Seat};
+use skillhold_model::envelope::Uuid;
+use skillhold_model::text::clipped;
+use skillhold_model::{Code, Digest, Error, Result, did_you_mean};
+
+use crate::App;
+use crate::evolve::LOCAL;
+
+/// It lets a scanner know a token that has leaked.
+const PREFIX: &str = "skh_";
+const MOST_NAME_BYTES: usize = 80;
+
+#[derive(Debug, Serialize)]
+pub struct Token {
+    pub name: String,
+    pub role: Seat,
+    pub created: Timestamp,
+    pub expires: Option<Timestamp>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Issued {
+    /// It is kept nowhere.
+    pub token: String,
+    #[serde(flatten)]
+    pub holder: Token,
+}
+
+impl From<Member> for Token {
+    fn from(Member { name, role, created, expires, .. }: Member) -> Self {
+        Self { name, role, created, expires }
+    }
+}
+
+impl Issued {
+    /// 244 bits from the system's source of randomness.
+    pub fn secret() -> String {
+        format!("{PREFIX}{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
+    }
+}
+
+fn checked(typed: &str) -> Result<String> {
+    let name = typed.trim().to_lowercase();
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "._-+@".contains(c));
+    if !is_plain || !(1..=MOST_NAME_BYTES).contains(&name.len()) || name == LOCAL {
+        let hint = format!("use up to {MOST_NAME_BYTES} letters, digits and `._-+@`, and not `{LOCAL}`");
+        return Err(Error::new(Code::Usage, format!("`{}` cannot be a token's name", clipped(typed, 100))).hint(hint));
+    }
+    Ok(name)
+}
+
+impl App<'_> {
+    pub fn tokens(&self) -> Result<Vec<Token>> {
+        let members = self.has_annals().then(|| self.annals()?.members(&self.loop_key(), 0)).transpose()?;
+        Ok(members.flatten().into_iter().flat_map(|(_, members)| members).map(Token::from).collect())
+    }
+
+    /// With `replaces`, a token that has this name stops working.
+    pub fn add_token(&self, name: &str, role: Seat, term: Option<SignedDuration>, replaces: bool) -> Result<Issued> {
+        let (name, token, created) = (checked(name)?, Issued::secret(), Timestamp::now());
+        let expires = term.map(|term| created.saturating_add(term).unwrap_or(Timestamp::MAX));
+        let member = Member { name, role, sha256: Digest::of(&token), created, expires };
+        self.change_members(|members| {
+            // A write whose answer was lost may have gone through.
+            members.retain(|other| other.sha256 != member.sha256 && !(replaces && other.name == member.name));
+            if members.iter().any(|other| other.name == member.name) {
+                let error = Error::new(Code::NameTaken, format!("there is a token called `{}` already", member.name));
+                return Err(error.hint("`--replace` makes a new one in its place"));
+            }
+            members.push(member.clone());
+            members.sort_by(|a, b| a.name.cmp(&b.name));
+            Ok(())
+        })?;
+        Ok(Issued { token, holder: member.into() })
+    }
+
+    pub fn revoke_tokens(&self, typed: &[String]) -> Result<Vec<Token>> {
+        let names = BTreeSet::from_iter(typed.iter().map(|name| name.trim().to_lowercase()));
+        self.change_members(|members| {
+            let known = || members.iter().map(|member| member.name.as_str());
+            if let Some(name) = names.iter().find(|name| known().all(|known| known != *name)) {
+                let hint = did_you_mean(name, known()).unwrap_or_else(|| "`skillhold token list` shows them".into());
+                return Err(Error::new(Code::NotFound, format!("there is no token called `{name}`")).hint(hint));
+            }
+            Ok(members.extract_if(.., |member| names.contains(&member.name)).map(Token::from).collect())
+        })
+    }
+
+    /// Makes `change` to the list, and again if someone else was quicker.
+    fn change_members<T>(&self, change: impl Fn(&mut Vec<Member>) -> Result<T>) -> Result<T> {
+        let (annals, key) = (self.annals()?, self.loop_key());
+        loop {
+            let (version, mut members) = annals.members(&key, 0)?.unwrap_or_default();
+            let outcome = change(&mut members)?;
+            if annals.set_members(&key, version, &members)? {
+                return Ok(outcome);
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! `ui`, `serve` and `token`.
+
+use std::io;
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+use skillhold_app::{App, Environment, Settings, Ui};
+use skillhold_model::Result;
+use skillhold_serve::serve_http;
+
+use crate::args::{ServeArgs, TokenCommand, UiArgs};
+use crate::print::serving;
+use crate::terminal::Terminal;
+
+pub(crate) fn ui(settings: Settings, args: &UiArgs, terminal: &Terminal) -> Result<()> {
+    let browser = browser(&settings.environment).filter(|_| !args.no_open && terminal.is_interactive());
+    serve_http(settings, terminal, &args.listen(), &|links| {
+        terminal.answer(&json!({ "url": links.url }), |page| page.verbatim(&format!("{}\n", links.url)));
+        terminal.aside(|page| serving::dashboard(page, terminal.is_interactive()));
+        if let Some((program, link)) = browser.clone().zip(links.once.clone()) {
+            // The link has been printed, so a browser that does not start needs no word.
+            std::thread::spawn(move || {
+                Command::new(program)
+                    .arg(link)
+                    .stdin(Stdio::null())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .status()
+            });
+        }
+    })
+}
+
+/// With no display, `xdg-open` would take the terminal for a browser of text.
+fn browser(environment: &Environment) -> Option<String> {
+    let has_display = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| environment.text(name).is_some());
+    let usual = if cfg!(target_os = "macos") { Some("open") } else { has_display.then_some("xdg-open") };
+    environment.text("BROWSER").or(usual).map(str::to_owned)
+}
+
+pub(crate) fn serve(settings: Settings, args: &ServeArgs, terminal: &Terminal) -> Result<()> {
+    let Some(listen) = args.listen() else {
+        return skillhold_serve::serve(settings, terminal, io::stdin(), io::stdout());
+    };
+    serve_http(settings, terminal, &listen, &|links| {
+        let answer = json!({ "url": links.url, "skills": links.skills });
+        terminal.answer(&answer, |page| page.verbatim(&format!("{}\n", links.url)));
+        terminal.aside(|page| serving::serving(page, links));
+    })
+}
+
+pub(crate) fn token(app: &App<'_>, command: &TokenCommand, terminal: &Terminal) -> Result<()> {
+    match command {
+        TokenCommand::Add { name, role, time, replace } => {
+            let issued = app.add_token(name, (*role).into(), *time, *replace)?;
+            terminal.answer(&issued, |page| page.verbatim(&format!("{}\n", issued.token)));
+            terminal.aside(|page| serving::issued(page, &issued.holder));
+        }
+        TokenCommand::List => {
+            let tokens = app.tokens()?;
+            terminal.answer(&json!({ "tokens": tokens }), |page| serving::tokens(page, &tokens));
+        }
+        TokenCommand::Revoke { names } => {
+            let tokens = app.revoke_tokens(names)?;
+            terminal.answer(&json!({ "revoked": tokens }), |page| serving::revoked(page, &tokens));
+        }
+    }
+    Ok(())
+}

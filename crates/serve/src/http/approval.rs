@@ -1,0 +1,148 @@
+//! The terminal's questions, over HTTP. A use case runs until it asks, and what it would have shown goes back with a
+//! digest. The same request with that digest is the yes, which holds only while there is the same to show.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::response::Response;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use skillhold_app::install::{Plan, Progress, ScopeKind};
+use skillhold_app::permit::Term;
+use skillhold_app::{Answer, App, Cost, Dossier, Offered, Question, Ui};
+use skillhold_model::{Class, Code, Digest, Error, Result};
+
+use super::Server;
+use super::door::Caller;
+use super::reply::{ok, status_of, with_status};
+
+#[derive(Debug)]
+struct Browser {
+    is_person: bool,
+    name: Option<String>,
+    approved: Vec<Digest>,
+    screen: Mutex<Screen>,
+}
+
+#[derive(Debug, Default)]
+struct Screen {
+    /// What has been presented since the last yes, and the part of it that a yes is to.
+    shown: Map<String, Value>,
+    gist: String,
+    /// How many questions have had their yes.
+    answered: usize,
+    notices: Vec<String>,
+}
+
+impl Browser {
+    fn screen(&self) -> MutexGuard<'_, Screen> {
+        self.screen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn show(&self, key: &str, document: &impl Serialize, gist: &str) {
+        let mut screen = self.screen();
+        screen.shown.insert(key.to_owned(), json!(document));
+        screen.gist += gist;
+    }
+}
+
+impl Progress for Browser {
+    fn working(&self, _: &str) {}
+    fn waiting_for(&self, _: &str) {}
+}
+
+impl Ui for Browser {
+    fn is_interactive(&self) -> bool {
+        self.is_person
+    }
+
+    fn person(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    fn notice(&self, message: &str) {
+        self.screen().notices.push(message.to_owned());
+    }
+
+    fn present(&self, plan: &Plan) {
+        self.show("plan", plan, &plan.digest_sha256.to_string());
+    }
+
+    /// A live experiment's figures move with every outcome, so the yes is to the change and its standing.
+    fn present_hypothesis(&self, dossier: &Dossier) {
+        let hypothesis = &dossier.hypothesis;
+        self.show("hypothesis", dossier, &json!([hypothesis.id, hypothesis.revision, hypothesis.status]).to_string());
+    }
+
+    /// An open question is an error and not a no, so that nothing is logged as refused.
+    fn confirm(&self, question: &str) -> Result<bool> {
+        let mut screen = self.screen();
+        let digest = Digest::of(format!("{question}\n{}", std::mem::take(&mut screen.gist)));
+        if self.approved.contains(&digest) {
+            screen.shown.clear();
+            screen.answered += 1;
+            return Ok(true);
+        }
+        screen.shown.extend([("digest".into(), json!(digest)), ("question".into(), question.into())]);
+        let error = match screen.answered < self.approved.len() {
+            true => Error::new(Code::StalePlan, "nothing was changed: this is no longer what you approved"),
+            false => Error::new(Code::NotApproved, "nothing was changed: this needs your approval"),
+        };
+        Err(error.hint("read `approval`, and send the request again with its digest added to `approve`"))
+    }
+
+    fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool> {
+        let meant = |(permission, meaning): &(String, String)| json!({ "permission": permission, "meaning": meaning });
+        let permissions = Vec::from_iter(question.permissions.iter().map(meant));
+        let place = if reach == ScopeKind::User { "in every project" } else { "in this project" };
+        let heading = format!("{} would be allowed, {place}", question.who());
+        let grant = json!({ "skill": question.skill, "heading": heading, "permissions": permissions });
+        self.show("grant", &grant, &format!("{} {term:?} {grant}", question.digest));
+        self.confirm("Grant that?")
+    }
+
+    // No route runs a script, installs from a source, or asks a model.
+    fn present_cost(&self, _: &Cost) {}
+
+    fn consent(&self, _: &Question) -> Result<Answer> {
+        Ok(Answer::No)
+    }
+
+    fn pick(&self, _: &[Offered]) -> Result<Vec<usize>> {
+        Ok(Vec::new())
+    }
+}
+
+impl Server {
+    /// Runs a use case that changes something, for a `caller` who has said yes to the digests `approved`.
+    pub(super) async fn change<T: Serialize + Send + 'static>(
+        &self,
+        caller: Caller,
+        approved: Vec<Digest>,
+        work: impl FnOnce(&App<'_>) -> Result<T> + Send + 'static,
+    ) -> Response {
+        #[derive(Serialize)]
+        struct Done<T> {
+            #[serde(flatten)]
+            answer: T,
+            #[serde(skip_serializing_if = "Vec::is_empty")]
+            notices: Vec<String>,
+        }
+        let name = (!self.door.is_owners()).then_some(caller.actor.id);
+        let browser = Arc::new(Browser { is_person: caller.is_person, name, approved, screen: Mutex::default() });
+        let outcome = self.office.work_for(Arc::clone(&browser), work).await;
+        if let Some(recorder) = self.staff.recorder.as_ref().filter(|_| outcome.is_ok()) {
+            recorder.catch_up().await;
+        }
+        let Screen { shown, notices, .. } = std::mem::take(&mut *browser.screen());
+        let mut error = match outcome {
+            Ok(answer) => return ok(&Done { answer, notices }),
+            Err(error) => error,
+        };
+        if shown.contains_key("digest") {
+            return with_status(status_of(&error), &json!({ "error": error, "approval": shown }));
+        } else if !caller.is_person && matches!(error.class(), Class::Blocked | Class::NotAuthorized) {
+            error = error.hint("this dashboard was not started at a terminal; run `skillhold ui` in one yourself");
+        }
+        with_status(status_of(&error), &json!({ "error": error }))
+    }
+}

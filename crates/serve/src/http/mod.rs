@@ -1,0 +1,150 @@
+//! The HTTP server: a team's, or one person's dashboard. This file starts its threads and ends them.
+
+mod api;
+mod approval;
+mod assets;
+mod connections;
+mod door;
+mod office;
+mod rate;
+mod reply;
+mod routes;
+mod views;
+
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::num::{NonZero, NonZeroU32};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use skillhold_app::evolution::{Annals, Pulse, Relay};
+use skillhold_app::{App, Settings, Ui, Unattended};
+use skillhold_model::text::count;
+use skillhold_model::{Code, Error, Result};
+use tokio::sync::watch;
+
+use self::door::Door;
+use self::office::Office;
+use crate::desk::{self, Embedding};
+use crate::staff::{Recorder, Staff};
+
+/// They mostly wait for the database, each on a connection of its own.
+const CLERKS: usize = 4;
+/// What is still at work once the connections have ended, such as a replay, has this long. It writes all or nothing.
+const LAST_WORK: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub struct Listen {
+    /// `HOST:PORT`, or a port on loopback.
+    pub address: String,
+    pub audience: Audience,
+}
+
+#[derive(Debug)]
+pub enum Audience {
+    /// The user of this machine, with a token that lasts as long as the process.
+    Owner,
+    /// `url` is what a proxy offers it as, and `rate` how many requests a token may make in a minute.
+    Team { url: Option<String>, rate: NonZeroU32 },
+}
+
+/// Where a server that has started can be reached.
+#[derive(Debug)]
+pub struct Links {
+    pub url: String,
+    /// For the owner's browser. Other users can read a command line, so this works only once.
+    pub once: Option<String>,
+    pub skills: usize,
+}
+
+#[derive(Debug)]
+struct Server {
+    staff: Arc<Staff>,
+    door: Door,
+    office: Office,
+    /// The name of the project.
+    project: String,
+    is_closing: AtomicBool,
+}
+
+fn resolve(typed: &str) -> Result<SocketAddr> {
+    let refusal = |why: String| {
+        Error::new(Code::Usage, format!("`{typed}` is no address to listen on: {why}"))
+            .hint("write it as 127.0.0.1:8080, or for other machines as 0.0.0.0:8080")
+    };
+    let whole = typed.trim_start_matches(':').parse().map_or(typed.to_owned(), |port: u16| format!("127.0.0.1:{port}"));
+    let addresses = whole.to_socket_addrs().map_err(|cause| refusal(cause.to_string()))?;
+    addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| refusal("it leads nowhere".into()))
+}
+
+fn bind(address: SocketAddr) -> Result<TcpListener> {
+    let listener = TcpListener::bind(address).map_err(|cause| {
+        Error::new(Code::Network, format!("cannot listen on {address}: {cause}")).hint("port 0 takes any that is free")
+    })?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
+/// Serves until SIGTERM or SIGINT, and then answers what is under way. `announce` is called once it is ready.
+pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &dyn Fn(&Links)) -> Result<()> {
+    let is_server = matches!(listen.audience, Audience::Team { .. });
+    // `--yes` would approve plans that nobody has seen.
+    let settings = Settings { is_server, yes: false, ..settings };
+    let (app, address) = (App::new(settings.clone(), ui), resolve(&listen.address)?);
+    let annals = is_server.then(|| app.open_annals()).transpose()?;
+    let relay = annals.as_deref().map(|annals| app.relay(annals)).transpose()?;
+    let door = Door::new(address, &listen.audience, relay.clone(), ui)?;
+    let listener = bind(address)?;
+    // The owner's dashboard also opens on a project that is broken, and shows what is wrong.
+    let skills = app.router().and_then(|mut router| router.refresh().map(|()| router.skills()));
+    let links = door.links(listener.local_addr()?, if is_server { skills? } else { skills.unwrap_or_default() });
+
+    let ((finders, searches), (clerks, errands)) = (desk::open(), desk::open());
+    let (pulses, pulse) = watch::channel(Pulse::default());
+    let recorder = relay.clone().map(|relay| Recorder { relay, pulse });
+    let server = Server {
+        staff: Arc::new(Staff { finders, clerks, recorder, tally: Default::default() }),
+        office: Office::new(settings.clone()),
+        project: app.scope().project.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        is_closing: AtomicBool::new(false),
+        door,
+    };
+    let cores = if is_server { std::thread::available_parallelism().map_or(1, NonZero::get) } else { 1 };
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
+    let embedding = Embedding::start(settings.clone());
+    let work = |jobs: &desk::Jobs, embedding| {
+        let app = App::new(settings.clone(), &Unattended);
+        let app = if let Some(relay) = &relay { app.behind(relay) } else { Ok(app) };
+        app.and_then(|app| jobs.work_through(&app, embedding, ui))
+            .unwrap_or_else(|error| ui.notice(&error.to_string()));
+    };
+    std::thread::scope(|threads| {
+        if let Some((relay, annals)) = relay.as_deref().zip(annals.as_deref()) {
+            threads.spawn(|| record(relay, annals, &pulses, ui));
+        }
+        let served = std::thread::scope(|desks| {
+            (0..cores).for_each(|_| _ = desks.spawn(|| work(&searches, Some(&embedding))));
+            (0..if is_server { CLERKS } else { 1 }).for_each(|_| _ = desks.spawn(|| work(&errands, None)));
+            let served = runtime.block_on(connections::accept(listener, Arc::new(server), || announce(&links)));
+            // The desks close as the last task lets go of the server.
+            runtime.shutdown_timeout(LAST_WORK);
+            served
+        });
+        relay.iter().for_each(|relay| relay.close());
+        served
+    })
+}
+
+/// Runs the relay, and tells the operator when the database goes and comes back.
+fn record(relay: &Relay, annals: &dyn Annals, pulses: &watch::Sender<Pulse>, ui: &dyn Ui) {
+    relay.run(annals, |pulse| match (pulse.fault.clone(), pulses.send_replace(pulse).fault) {
+        (Some(fault), None) => ui.notice(&format!("{fault}; finding goes on, and reports are refused")),
+        (None, Some(_)) => ui.notice("the database is back"),
+        _ => {}
+    });
+    let Pulse { queued, written, dropped, .. } = relay.pulse();
+    let lost = (queued - written + dropped) as usize;
+    if lost > 0 {
+        ui.notice(&format!("{} of finding and loading could not be written; none is an outcome", count(lost, "event")));
+    }
+}

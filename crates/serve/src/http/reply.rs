@@ -1,0 +1,119 @@
+//! What comes in as a body or a query, and what goes out as JSON.
+
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use skillhold_model::envelope::Envelope;
+use skillhold_model::limits::BODY_BYTES;
+use skillhold_model::{Class, Code, Error, Result, json};
+
+/// For a body to arrive, and for a query of the graph.
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Debug)]
+pub(super) struct Refusal(pub Error);
+
+pub(super) type Reply = Result<Response, Refusal>;
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+pub(super) fn status_of(error: &Error) -> StatusCode {
+    match (error.code, error.class()) {
+        (Code::NotFound, _) => StatusCode::NOT_FOUND,
+        (Code::LimitExceeded, _) => StatusCode::PAYLOAD_TOO_LARGE,
+        (Code::NoToken, _) => StatusCode::UNAUTHORIZED,
+        (Code::RateLimited, _) => StatusCode::TOO_MANY_REQUESTS,
+        (Code::Database | Code::Ledger, _) => StatusCode::SERVICE_UNAVAILABLE,
+        (Code::Timeout, _) => StatusCode::GATEWAY_TIMEOUT,
+        (_, Class::BadInput) => StatusCode::BAD_REQUEST,
+        (_, Class::Finding | Class::NotAuthorized) => StatusCode::CONFLICT,
+        (_, Class::Blocked) => StatusCode::FORBIDDEN,
+        (_, Class::Failed) => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let mut response = with_status(status_of(&self.0), &serde_json::json!({ "error": self.0 }));
+        if self.0.code == Code::NoToken {
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+pub(super) fn with_status(status: StatusCode, document: &impl Serialize) -> Response {
+    match serde_json::to_vec(document) {
+        Ok(body) => (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response(),
+        Err(cause) => Refusal(Error::new(Code::Io, format!("the answer cannot be written: {cause}"))).into_response(),
+    }
+}
+
+pub(super) fn ok(document: &impl Serialize) -> Response {
+    with_status(StatusCode::OK, document)
+}
+
+/// Finding nothing is no error.
+pub(super) fn enveloped<T: Serialize>(envelope: &Envelope<T>) -> Response {
+    with_status(envelope.data().err().map_or(StatusCode::OK, status_of), envelope)
+}
+
+pub(super) async fn bytes(body: Body) -> Result<Bytes> {
+    BODY_BYTES.check(body.size_hint().lower(), "the body")?;
+    let read = tokio::time::timeout(PATIENCE, axum::body::to_bytes(body, BODY_BYTES.max as usize)).await;
+    // Any other failure is of the connection, and then nobody is left to be told.
+    read.map_err(|_| Error::new(Code::Timeout, "the body has not arrived in time"))?
+        .map_err(|_| BODY_BYTES.refusal("the body"))
+}
+
+/// A body of JSON, whatever its Content-Type says.
+#[derive(Debug)]
+pub(super) struct Sent<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Sent<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
+        let body = bytes(request.into_body()).await?;
+        let hint = |error: Error| Error { hint: error.hint.or(Some("/openapi.json has the shape".into())), ..error };
+        Ok(Self(json::parse(&body, Code::Usage).map_err(|error| hint(error.in_file("the body")))?))
+    }
+}
+
+/// The query string.
+#[derive(Debug)]
+pub(super) struct Asked<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Asked<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let Query(query) =
+            Query::try_from_uri(&request.uri).map_err(|cause| Error::new(Code::Usage, cause.body_text()))?;
+        Ok(Self(query))
+    }
+}
+
+/// The part of the path that a route leaves open.
+#[derive(Debug)]
+pub(super) struct Named(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Named {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        let name = Path::from_request_parts(request, state).await;
+        Ok(Self(name.map_err(|cause| Error::new(Code::Usage, cause.body_text()))?.0))
+    }
+}

@@ -1,0 +1,131 @@
+//! Every route, and what is done to every request and answer. A handler's arguments say who may call it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderValue, Method, StatusCode, Uri};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{any, get, post};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::json;
+use skillhold_model::text::clipped;
+use skillhold_model::{Code, Error};
+
+use super::door::Caller;
+use super::reply::{self, Named, Refusal, Reply, ok, with_status};
+use super::{Server, api, assets, views};
+use crate::mcp::Handler;
+
+const CORRELATION: &str = "x-correlation-id";
+const ROUTES: &str = "MCP is at /mcp, and /openapi.json lists the other routes";
+
+pub(super) type Shared = State<Arc<Server>>;
+
+pub(super) fn all(server: &Arc<Server>) -> Router {
+    let everywhere = Router::new()
+        .route("/health", get(async || ok(&json!({ "status": "ok" }))))
+        .route("/ready", get(ready))
+        .route("/metrics", get(metrics))
+        .route("/openapi.json", get(async || ([(CONTENT_TYPE, "application/json")], include_str!("openapi.json"))))
+        .route("/query", post(api::query))
+        .route("/api/v1/find", post(api::find))
+        .route("/api/v1/skills", get(api::skills))
+        .route("/api/v1/skills/{name}", get(api::load))
+        .route("/api/v1/outcomes", post(api::report))
+        .route("/api/v1/evolution", get(api::overview))
+        .route("/api/v1/evolution/pressures", get(api::pressures))
+        .route("/api/v1/evolution/records/{id}", get(api::record))
+        .route("/api/v1/evolution/step", post(api::step))
+        .route("/api/v1/evolution/decisions", post(api::decide))
+        .route("/", get(async || assets::file("index.html")))
+        .route("/assets/{name}", get(async |Named(name): Named| assets::file(&name)))
+        .route("/view/session", get(views::session))
+        .route("/view/skills", get(views::board))
+        .route("/view/skills/{name}", get(views::portrait))
+        .route("/view/skills/{name}/file", get(views::file))
+        .route("/view/try", post(views::preview))
+        .route("/view/permissions", get(views::permissions))
+        .route("/view/log", get(views::log));
+    // A team's server starts no program, and so has nothing to grant.
+    let owners = Router::new()
+        .route("/open/{ticket}", get(open))
+        .route("/view/measure", post(views::measure))
+        .route("/view/grants", post(views::grant))
+        .route("/view/revocations", post(views::revoke));
+    let routes = if server.door.is_owners() { everywhere.merge(owners) } else { everywhere.route("/mcp", mcp(server)) };
+    routes
+        .fallback(async |uri: Uri| Refusal(no_route(uri.path())))
+        .method_not_allowed_fallback(async |method: Method| {
+            let error = Error::new(Code::Usage, format!("this route does not take {method}")).hint(ROUTES);
+            with_status(StatusCode::METHOD_NOT_ALLOWED, &json!({ "error": error }))
+        })
+        .layer(middleware::from_fn_with_state(Arc::clone(server), around))
+        .with_state(Arc::clone(server))
+}
+
+pub(super) fn no_route(path: &str) -> Error {
+    Error::new(Code::NotFound, format!("there is nothing at `{}`", clipped(path, 100))).hint(ROUTES)
+}
+
+async fn around(State(server): Shared, request: Request, next: Next) -> Response {
+    let (start, route) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
+    let correlation = request.headers().get(CORRELATION).cloned();
+    let mut response = match server.door.check_site(request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(error) => Refusal(error).into_response(),
+    };
+    let headers = response.headers_mut();
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    correlation.map(|id| headers.insert(CORRELATION, id));
+    let route = route.as_ref().map_or("none", MatchedPath::as_str);
+    server.staff.tally.request(route, response.status().as_str(), start.elapsed());
+    response
+}
+
+/// With no sessions, so that any replica can take any request. The door has checked Host and Origin.
+fn mcp(server: &Server) -> axum::routing::MethodRouter<Arc<Server>> {
+    let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
+    let (staff, config) = (Arc::clone(&server.staff), config.disable_allowed_hosts().disable_allowed_origins());
+    let handler = move || Ok(Handler::over_http(Arc::clone(&staff)));
+    let service = Arc::new(StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config));
+    any(move |caller: Caller, request: Request| async move {
+        let (mut head, body) = request.into_parts();
+        head.extensions.insert(caller.actor);
+        let request = Request::from_parts(head, Body::from(reply::bytes(body).await?));
+        Ok::<_, Refusal>(service.handle(request).await)
+    })
+}
+
+/// A replica whose database is down stays ready: it still finds, and no other would do better.
+async fn ready(State(server): Shared) -> Reply {
+    if server.is_closing.load(Ordering::Relaxed) {
+        return Ok(with_status(StatusCode::SERVICE_UNAVAILABLE, &json!({ "status": "closing" })));
+    }
+    let is_down = server.staff.recorder.as_ref().is_some_and(|recorder| recorder.relay.pulse().fault.is_some());
+    Ok(match server.staff.finders.ask(|router| router.refresh()).await.flatten() {
+        Ok(()) => ok(&json!({ "status": if is_down { "degraded" } else { "ready" } })),
+        // Anyone may ask this, so the cause is left to a search.
+        Err(_) => with_status(StatusCode::SERVICE_UNAVAILABLE, &json!({ "status": "broken" })),
+    })
+}
+
+async fn metrics(_: Caller, State(server): Shared) -> Reply {
+    let (staff, kind) = (&server.staff, "application/openmetrics-text; version=1.0.0; charset=utf-8");
+    let pulse = staff.recorder.as_ref().map(|recorder| recorder.relay.pulse()).unwrap_or_default();
+    Ok(([(CONTENT_TYPE, kind)], staff.tally.text(staff.finders.ask(|router| router.skills()).await?, &pulse))
+        .into_response())
+}
+
+async fn open(State(server): Shared, Named(ticket): Named) -> Reply {
+    let spent =
+        || Error::new(Code::NoToken, "this link works only once").hint("open the one that `skillhold ui` has printed");
+    Ok(Redirect::to(&format!("/#token={}", server.door.redeem(&ticket).ok_or_else(spent)?)).into_response())
+}
