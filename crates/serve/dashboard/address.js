@@ -24,11 +24,6 @@ function decoded(part) {
   }
 }
 
-/** Goes to `target` with no new step in the history, as for each letter of a filter. @param {string} target */
-export function amend(target) {
-  location.replace(target);
-}
-
 /** Loads the present page anew, and says what has happened. @param {string} [news] */
 export function refresh(news) {
   dispatchEvent(new CustomEvent("refresh", { detail: news }));

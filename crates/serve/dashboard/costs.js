@@ -5,9 +5,10 @@
 import { post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { count, size, whole } from "./format.js";
-import { badge, bar, muted, prose, section, sentence, slowButton } from "./widgets.js";
+import { badge, bar, inBatches, muted, prose, section, sentence, slowButton } from "./widgets.js";
 
 const BYTES_A_TOKEN = 4;
+const FIRST_HOSTS = 8;
 
 /** @param {Checkup["hosts"][number] | undefined} checked */
 function measurement(checked) {
@@ -46,18 +47,16 @@ function hostCard({ id, name, skills, routed, is_connected, catalog_bytes }, mos
 
 /** @param {Host[]} hosts @param {Session} session */
 export function costs(hosts, session) {
-  const [cards, trouble] = [h("ul", { class: "hosts", "aria-live": "polite" }), h("div")];
+  const [cards, trouble] = [h("div", { "aria-live": "polite" }), h("div")];
+  const note = "What each host adds to every request, estimated from names and descriptions.";
   const most = Math.max(1, ...hosts.map((host) => host.catalog_bytes));
-  const draw = (/** @type {Checkup | null} */ checkup) =>
-    fill(
-      cards,
-      hosts.map((host) => hostCard(host, most, checkup)),
-    );
+  const draw = (/** @type {Checkup | null} */ checkup) => {
+    const list = h("ul", "hosts");
+    const more = inBatches(list, hosts, (host) => hostCard(host, most, checkup), FIRST_HOSTS);
+    fill(cards, list, h("p", "small muted", note), more);
+  };
   const measure = async () => draw(await post("view/measure", {}));
   draw(null);
-  const aside = [
-    h("p", "small muted", "In each request, estimated from names and descriptions"),
-    session.mode === "local" && slowButton("Measure", "Starting the hosts…", trouble, measure),
-  ];
+  const aside = session.mode === "local" && slowButton("Measure", "Starting the hosts…", trouble, measure);
   return section("Cost in context", aside, trouble, cards);
 }

@@ -3,8 +3,10 @@
 /** @import { Diff, Entry } from "./types.js" */
 
 import { h } from "./dom.js";
-import { short } from "./format.js";
+import { short, whole } from "./format.js";
 import { inBatches } from "./widgets.js";
+
+/** @typedef {{ entry: Entry, isAdded: boolean }} Line */
 
 const FIRST_INTENTS = 6;
 
@@ -34,7 +36,7 @@ function predicate(entry) {
   }
 }
 
-/** @param {{ entry: Entry, isAdded: boolean }} line */
+/** @param {Line} line */
 function diffLine({ entry, isAdded }) {
   const mark = h(
     "span",
@@ -43,6 +45,22 @@ function diffLine({ entry, isAdded }) {
   );
   const skill = "skill" in entry && entry.skill && [h("strong", "", entry.skill), " "];
   return h("li", isAdded ? "added" : "removed", mark, h("span", "", skill, predicate(entry)));
+}
+
+/** @param {Diff} diff */
+export function tally({ added, removed }) {
+  return h("span", "small muted", `${whole(added.length)} added, ${whole(removed.length)} removed`);
+}
+
+/** One of each skill in turn, so that the first few tell of more than one skill. @param {Line[]} lines */
+function inTurns(lines) {
+  const seen = new Map();
+  const turned = lines.map((line) => {
+    const key = `${line.isAdded} ${"skill" in line.entry && line.entry.skill}`;
+    seen.set(key, (seen.get(key) ?? 0) + 1);
+    return { line, turn: seen.get(key) };
+  });
+  return turned.sort((a, b) => a.turn - b.turn).map(({ line }) => line);
 }
 
 /** Only intents are ever folded away, since there can be thousands. @param {Diff} diff */
@@ -56,6 +74,12 @@ export function diffList({ added, removed }) {
     lines.filter(({ entry }) => entry.kind === "intent"),
     lines.filter(({ entry }) => entry.kind !== "intent"),
   ];
+  const first = new Set(inTurns(intents).slice(0, FIRST_INTENTS));
+  const ordered = [
+    ...others,
+    ...intents.filter((line) => first.has(line)),
+    ...intents.filter((line) => !first.has(line)),
+  ];
   const list = h("ul", { class: "diff", "aria-label": "Changes" });
-  return h("div", "", list, inBatches(list, [...others, ...intents], diffLine, others.length + FIRST_INTENTS));
+  return h("div", "", list, inBatches(list, ordered, diffLine, others.length + FIRST_INTENTS));
 }

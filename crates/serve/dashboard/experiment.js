@@ -65,11 +65,10 @@ function fitnessTable({ cohorts: [control, treatment] }) {
 
 /** @param {string} title @param {Cohort} cohort */
 function successOf(title, { successes, judged, revision }) {
-  return figure(
-    title,
-    judged ? percent(successes / judged) : "–",
-    `${whole(successes)} of ${whole(judged)} worked, on ${revision}`,
-  );
+  return figure(title, judged ? percent(successes / judged) : "–", [
+    `${whole(successes)} of ${whole(judged)} worked, `,
+    h("span", "together", `on ${revision}`),
+  ]);
 }
 
 /** @param {Reading | undefined} change */
@@ -83,13 +82,14 @@ function effect(change) {
   );
 }
 
-/** @param {Experiment} experiment */
-export function experimentSection(experiment) {
+/** The tables of an earlier one are folded away. @param {Experiment} experiment @param {boolean} isLatest */
+export function experimentSection(experiment, isLatest) {
   const { id, stage, status, reason, window, cohorts, metrics, guardrails, course } = experiment;
   const floors = guardrails.flatMap(({ guardrail: { metric, operator, threshold } }) =>
     metric === "success_change" && operator.startsWith(">") && typeof threshold === "number" ? [threshold] : [],
   );
-  return section(
+  const tables = h("div", "pairs", guardrailTable(experiment), fitnessTable(experiment));
+  const body = section(
     [stage === "live" ? `Live experiment ${id} ` : `Replay ${id} `, verdict(status)],
     h(
       "p",
@@ -106,7 +106,10 @@ export function experimentSection(experiment) {
         successOf("Treatment", cohorts[1]),
       ),
       stage === "live" && courseFigure(course, floors.length ? Math.max(...floors) : undefined),
+      !isLatest && h("details", "", h("summary", "", "Its guardrails and fitness"), tables),
     ),
-    h("div", "pairs", guardrailTable(experiment), fitnessTable(experiment)),
+    isLatest && tables,
   );
+  body.className = "experiment";
+  return body;
 }

@@ -14,7 +14,9 @@ const BATCH = 10;
 /** @param {Finding} finding @param {string} [skill] With it, the place leads to the file. */
 export function findingItem({ rule, severity, file, line, message, excerpt, cure }, skill) {
   const place = code(line ? `${file}:${line}` : file);
-  const linked = skill ? h("a", { href: address(["skills", skill], { tab: "files", path: file }) }, place) : place;
+  const linked = skill
+    ? h("a", { href: address(["skills", skill], { tab: "files", path: file, line }) }, place)
+    : place;
   return h(
     "li",
     "finding",

@@ -8,7 +8,7 @@ import { change } from "./dialog.js";
 import { h } from "./dom.js";
 import { capital, count, moment } from "./format.js";
 import { table } from "./table.js";
-import { badge, button, code, empty, facts, field, muted, notice, prose, section, select, verdict } from "./widgets.js";
+import { badge, button, code, empty, field, muted, notice, prose, section, select, verdict } from "./widgets.js";
 
 /** @param {Session} session */
 const mayGrant = (session) => session.mode === "local" && session.is_attended;
@@ -37,7 +37,7 @@ async function give(skill, permission, known) {
     ),
     field("For", term, "It ends sooner if the skill is updated or edited."),
   ];
-  const recap = () => facts([["For", term.selectedOptions[0]?.text]]);
+  const recap = () => notice("info", `For how long: ${term.selectedOptions[0]?.text.toLowerCase()}.`);
   /** @type {{ grants: Grant[], notices?: string[] } | null} */
   const given = await change(
     { title: skill ? `Give ${skill} a grant` : "Give a grant", body, recap, yes: "Continue" },

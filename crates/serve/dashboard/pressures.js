@@ -6,7 +6,7 @@ import { recordLink, skillLink } from "./address.js";
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { count, label, percent } from "./format.js";
-import { badge, bar, code, empty, inBatches, joined, prose } from "./widgets.js";
+import { badge, bar, empty, inBatches, joined, prose } from "./widgets.js";
 
 const BATCH = 20;
 
@@ -17,7 +17,7 @@ export function pressureCard({ id, class: kind, summary, skills, requests, consu
     "article",
     "card pressure",
     h("div", "spread", badge(kind === "natural_usage" ? "good" : "warn", label(kind)), recordLink(id)),
-    h("h2", "", prose(summary)),
+    h("h2", "", prose(summary.replace(/ \([\d,]+ requests\)$/, ""))),
     h(
       "p",
       "small muted",
@@ -30,7 +30,7 @@ export function pressureCard({ id, class: kind, summary, skills, requests, consu
       "small muted",
       skills.length > 0 && ["About ", joined(skills.map(skillLink)), ". "],
       "Evidence: ",
-      joined(evidence.map(code)),
+      joined(evidence.map((event) => h("span", "together", event.replace(/^\w+:/, "")))),
     ),
   );
 }

@@ -5,7 +5,7 @@
 import { address, recordLink } from "./address.js";
 import { get } from "./api.js";
 import { actorName, decisionTable, isOpen, mayPromote, rulingButtons } from "./decisions.js";
-import { diffList } from "./diff.js";
+import { diffList, tally } from "./diff.js";
 import { h } from "./dom.js";
 import { experimentSection, reading } from "./experiment.js";
 import { count, label, moment, signed } from "./format.js";
@@ -51,8 +51,13 @@ function hypothesisView({ hypothesis, diff, experiments, decisions, requirements
       rulingButtons(hypothesis, session),
     ),
     isOpen(hypothesis) && !mayPromote(session) && notice("info", prose(unattended)),
-    h("div", "columns even", card(h("h2", "", "What it changes"), changes), card(about(hypothesis))),
-    experiments.toReversed().map(experimentSection),
+    h(
+      "div",
+      "columns even",
+      card(h("div", "spread", h("h2", "", "What it changes"), diff && tally(diff)), changes),
+      card(about(hypothesis)),
+    ),
+    experiments.toReversed().map((experiment, at) => experimentSection(experiment, at === 0)),
     requirements.map(requirementSection),
     decisions.length > 0 && section("Decisions", null, decisionTable(decisions)),
   ];

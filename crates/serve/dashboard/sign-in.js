@@ -17,7 +17,7 @@ export function signInPage(wasRefused, use) {
   const refused =
     "The server does not know that token. It may have been revoked, or be that of an earlier `skillhold ui`.";
   const body = card(
-    heading("Sign in", "This dashboard needs a token. It is kept until you close this tab."),
+    heading("Sign in", "This dashboard needs a token, which it keeps in this tab."),
     wasRefused && h("div", { role: "alert" }, notice("bad", prose(refused))),
     form({}, submit, field("Token", input), h("button", "primary", "Sign in")),
     h("h2", "", "Where to get one"),

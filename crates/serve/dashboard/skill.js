@@ -1,44 +1,20 @@
 // One skill: its text and source, with its files, receipts, risks and permissions in tabs.
 
-/** @import { Page, SkillFile, SkillView, Tab, Visit } from "./types.js" */
+/** @import { Page, SkillView, Tab, Visit } from "./types.js" */
 
 import { address } from "./address.js";
 import { get } from "./api.js";
 import { h } from "./dom.js";
+import { browser, viewer } from "./files.js";
 import { risks } from "./findings.js";
 import { count, short, size } from "./format.js";
 import { skillPermissions } from "./grants.js";
 import { receipts } from "./receipts.js";
 import { driftAdvice, stateBadges } from "./standing.js";
 import { tabs } from "./tabs.js";
-import {
-  card,
-  code,
-  empty,
-  facts,
-  failure,
-  heading,
-  inBatches,
-  joined,
-  muted,
-  notice,
-  prose,
-  source,
-} from "./widgets.js";
+import { card, code, empty, facts, heading, joined, notice, prose } from "./widgets.js";
 
-const FILES_A_BATCH = 200;
 const MOST_CHANGES = 20;
-
-/** @param {string} name @param {string} path @param {string | null} text @param {number} [bytes] */
-function viewer(name, path, text, bytes) {
-  const head = h("div", "spread", h("h2", "", code(path)), bytes !== undefined && muted(size(bytes)));
-  const other = h(
-    "p",
-    "muted",
-    prose(`It is not text, or too large to show. \`skillhold show ${name} FILE\` says where it is.`),
-  );
-  return h("div", "card viewer", head, text === null ? other : source(path, text));
-}
 
 /** @param {SkillView} view */
 function overview({ skill, text, files }) {
@@ -52,25 +28,8 @@ function overview({ skill, text, files }) {
   ]);
   const cure = skill.enabled ? "skillhold sync" : `skillhold enable ${skill.name}`;
   const absent = empty("Its text is not here", "This puts its files in place.", cure);
-  return h("div", "columns", text === null ? absent : viewer(skill.name, "SKILL.md", text), card(about));
-}
-
-/** @param {SkillView} view @param {Visit} visit */
-async function browser({ skill: { name }, files }, { query, signal }) {
-  const chosen = query.get("path") ?? (files.find((file) => file.path === "SKILL.md") ?? files[0])?.path;
-  if (!chosen) return empty("Its files are not here", "This puts them in place.", "skillhold sync");
-  const list = h("ul", "files");
-  const row = (/** @type {SkillView["files"][number]} */ file) => {
-    const href = address(["skills", name], { tab: "files", path: file.path });
-    const own = { href, id: `file-${files.indexOf(file)}`, "aria-current": file.path === chosen && "true" };
-    const note = h("span", "small muted", file.executable && "runs · ", size(file.size));
-    return h("li", "", h("a", own, h("span", "", file.path), " ", note));
-  };
-  const more = inBatches(list, files, row, FILES_A_BATCH + files.findIndex((file) => file.path === chosen));
-  /** @type {Promise<SkillFile>} */
-  const asked = get(`view/skills/${encodeURIComponent(name)}/file`, { path: chosen }, signal);
-  const opened = await asked.then((file) => viewer(name, file.path, file.text, file.size), failure);
-  return h("div", "columns browser", h("nav", { class: "card", "aria-label": "Files" }, list, more), opened);
+  const own = files.find(({ path }) => path === "SKILL.md");
+  return h("div", "columns text", own ? viewer({ ...own, text }) : absent, card(about));
 }
 
 /** @param {SkillView} view */
@@ -111,6 +70,8 @@ export async function skillPage(visit) {
     visit,
   );
   const head = heading([skill.name, stateBadges(status.state, skill.routed)], skill.description);
+  // The router also offers the capabilities of a bundle, which have no page of their own.
+  const whole = visit.id !== skill.name && notice("info", code(visit.id), " is served by this skill.");
   const up = h("a", { class: "up", href: address(["skills"]) }, "All skills");
-  return { title: skill.name, content: [up, head, drift(view), content], update };
+  return { title: skill.name, content: [up, head, whole, drift(view), content], update };
 }

@@ -2,7 +2,7 @@
 
 /** @import { Child, Host, Page, Query, SkillRow, Survey, Visit } from "./types.js" */
 
-import { address, amend, refresh, skillLink } from "./address.js";
+import { address, currentAddress, refresh, skillLink } from "./address.js";
 import { get } from "./api.js";
 import { costs } from "./costs.js";
 import { fill, h } from "./dom.js";
@@ -28,7 +28,9 @@ function filterBar({ hosts, drifted }) {
     clearTimeout(timer);
     timer = 0;
     const filters = { q: words.value, host: host.value, drifted: onlyDrifted.checked ? "true" : null };
-    if (element.isConnected) amend(address(["skills"], filters));
+    const { page, id } = currentAddress();
+    // A link may have been followed since the last letter.
+    if (page === "skills" && !id) location.replace(address(["skills"], filters));
   };
   const input = () => {
     clearTimeout(timer);
@@ -52,8 +54,9 @@ function filterBar({ hosts, drifted }) {
     h("label", "check", onlyDrifted, `Drifted only (${whole(drifted)})`),
   );
   // Back and forward change the address under the controls. What is being typed is newer than either.
-  const follow = (/** @type {URLSearchParams} */ query) => {
+  const follow = () => {
     if (timer) return;
+    const { query } = currentAddress();
     words.value = query.get("q") ?? "";
     host.value = query.get("host") ?? "";
     onlyDrifted.checked = query.get("drifted") === "true";
@@ -97,7 +100,7 @@ export async function skillsPage(visit) {
     return { title: "Skills", content: [heading("Skills", null), empty("No skills yet", text, ...commands)] };
   }
   const filters = filterBar(first);
-  const [summary, above, results] = [h("p", { class: "muted", role: "status" }), h("div"), h("div")];
+  const [summary, above, results] = [h("p", { class: "small muted", role: "status" }), h("div"), h("div")];
   let asOf = first.as_of;
   const draw = (/** @type {Survey} */ found, /** @type {URLSearchParams} */ query) => {
     const chosen = filtersOf(query);
@@ -105,7 +108,7 @@ export async function skillsPage(visit) {
     const pages = (/** @type {"above" | "below"} */ place) => found.pages > 1 && pager(found, chosen, place, summary);
     const hint = "Clear a filter, or rank skills by meaning on the Try page.";
     asOf = found.as_of;
-    filters.follow(query);
+    filters.follow();
     fill(summary, found.matching < found.all && `${whole(found.matching)} of `, count(found.all, "skill"));
     fill(above, pages("above"));
     fill(
@@ -125,9 +128,9 @@ export async function skillsPage(visit) {
   return {
     title: "Skills",
     content: [
-      heading("Skills", lead, again),
+      heading("Skills", lead),
       first.hosts.length > 0 && costs(first.hosts, visit.session),
-      section("Stage in each host", summary, h("div", "spread above", filters.element, above), results),
+      section("Stage in each host", [summary, again], h("div", "spread above", filters.element, above), results),
     ],
     update: async (next) => draw(await survey(next, asOf), next.query),
   };

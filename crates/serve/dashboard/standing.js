@@ -47,7 +47,7 @@ export function stage(receipt) {
 }
 
 export function stageLegend() {
-  const items = STAGES.map(({ word, meaning }, at) => h("li", "", steps(at + 1, "", word), " ", prose(meaning)));
+  const items = STAGES.map(({ word, meaning }, at) => h("li", "", steps(at + 1, "", `${word}:`), " ", prose(meaning)));
   return h("ul", { class: "legend", "aria-label": "Stages" }, items);
 }
 

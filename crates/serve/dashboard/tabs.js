@@ -5,6 +5,7 @@
 import { address } from "./address.js";
 import { fill, h } from "./dom.js";
 import { whole } from "./format.js";
+import { failure } from "./widgets.js";
 
 /** @param {string[]} path @param {[Tab, ...Tab[]]} all @param {Visit} first */
 export async function tabs(path, all, first) {
@@ -15,7 +16,7 @@ export async function tabs(path, all, first) {
   const panel = h("div", "panel");
   const update = async (/** @type {Visit} */ visit) => {
     const chosen = all.find((tab) => tab.id === visit.query.get("tab")) ?? all[0];
-    const content = await chosen.show(visit);
+    const content = await Promise.resolve(chosen.show(visit)).catch(failure);
     visit.signal.throwIfAborted();
     for (const [at, link] of links.entries()) link.ariaCurrent = all[at] === chosen ? "page" : null;
     fill(panel, content);

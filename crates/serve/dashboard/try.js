@@ -5,7 +5,7 @@
 import { skillLink } from "./address.js";
 import { opened, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { count, label, percent, signed } from "./format.js";
+import { count, label, percent } from "./format.js";
 import { badge, bar, card, empty, failure, form, heading, joined, muted, prose, section } from "./widgets.js";
 
 /** The parts of a score, which add up to it. @type {[Part, string, string][]} */
@@ -40,6 +40,9 @@ function partsOf({ explanation }) {
 /** @param {Match} match */
 const gains = (match) => partsOf(match).filter(({ score }) => score > 0);
 
+/** An estimate is never shown as a certainty. @param {number} value */
+const chance = (value) => (value > 0.99 ? "Over 99%" : percent(Math.round(value * 100) / 100));
+
 /** @param {string} part */
 const swatch = (part) => h("i", `swatch part-${part}`);
 
@@ -54,9 +57,7 @@ function ranked(match, best) {
     return segment;
   });
   const parts = partsOf(match).map((one) => h("span", "", swatch(one.part), `${one.title} ${one.score.toFixed(2)}`));
-  const words = (explanation?.words ?? []).map((one) =>
-    h("span", "chip", one.word, " ", muted(signed(Number(one.score.toFixed(2))))),
-  );
+  const words = (explanation?.words ?? []).map((one) => h("span", "chip", one.word, " ", muted(one.score.toFixed(2))));
   return h(
     "li",
     "",
@@ -99,7 +100,7 @@ function answer({ data, confidence }) {
     .filter((lack) => lack !== "no_results")
     .map((lack) => [" ", prose(LACKS[lack] ?? `${label(lack)}.`)]);
   const sureness = [
-    h("p", "", h("span", "value", percent(Math.round(confidence.value * 100) / 100)), muted(" confidence")),
+    h("p", "", h("span", "value", chance(confidence.value)), muted(" confidence")),
     bar(confidence.value),
     h("p", "small muted", "The chance that the first match is right"),
   ];

@@ -97,8 +97,6 @@ export interface Host {
 export interface SkillRow {
   name: string;
   description: string;
-  source: string;
-  enabled: boolean;
   routed: boolean;
   state: string;
   hosts: Record<string, Reached | null>;
@@ -135,6 +133,7 @@ export interface Finding {
   message: string;
   excerpt: string | null;
   cure: string;
+  flaw?: string;
 }
 export interface Audit {
   findings: Finding[];
@@ -146,6 +145,27 @@ export interface Chain {
   links: { from: string; to: string }[];
   names: Record<string, string>;
   notices: string[];
+}
+export interface Layer {
+  title: string;
+  boxes: { id: string; title: string; text: string; next: string[] }[];
+  all: number;
+}
+export interface Place {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}
+/** Where the parts of a chain's picture go. A layer has `room` for so many boxes, and the fullest has `most`. */
+export interface Layout {
+  name: string;
+  room: number;
+  size(layers: number, most: number): [number, number];
+  box(layer: number, at: number, count: number, most: number): Place;
+  caption(layer: number): Attributes;
+  rest(layer: number, most: number): Attributes;
+  line(from: Place, to: Place): string;
 }
 export interface SkillView {
   skill: {

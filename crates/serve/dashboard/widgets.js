@@ -36,7 +36,7 @@ export function prose(text) {
 }
 
 /** The same, to stand alone. @param {string} text */
-export const sentence = (text) => prose(capital(/[.!?]$/.test(text) ? text : `${text}.`));
+export const sentence = (text) => prose(capital(/[.!?…]$/.test(text) ? text : `${text}.`));
 
 /** @param {Child[]} items @param {string} between @returns {Child[]} */
 export const joined = (items, between = ", ") => items.filter(Boolean).map((item, at) => [at > 0 && between, item]);
@@ -121,11 +121,6 @@ export function form(attributes, act, ...body) {
     act();
   };
   return h("form", { ...attributes, submit }, body);
-}
-
-/** A file's text, as it is. @param {string} name @param {string} text */
-export function source(name, text) {
-  return h("pre", { class: "source", role: "region", "aria-label": name }, text);
 }
 
 /**
