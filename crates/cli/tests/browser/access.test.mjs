@@ -48,6 +48,12 @@ test("a dashboard that nobody started at a terminal offers no grant and no promo
   await button(page, "Continue").click();
   await shows(page.getByRole("alert"), "Only a person can promote", "terminal");
   assert.deepEqual(lab.json("evolve status").decisions, []);
+
+  await button(page, "Cancel").click();
+  await button(page, "Start a live experiment").click();
+  await button(page, "Continue").click();
+  await shows(page, "Started a live experiment of H-1");
+  assert.equal(lab.json("evolve status").decisions[0].actor.type, "consumer");
 });
 
 test("a team's server with no token is open to consumers", async (t) => {
