@@ -167,7 +167,8 @@ fn for_targets(receipts: &[Receipt]) -> Vec<String> {
 impl App<'_> {
     /// The kept receipts, oldest first: the latest of each skill and host, or `all`.
     pub fn receipts(&self, names: &[String], hosts: &Hosts, all: bool) -> Result<Vec<StoredReceipt>> {
-        let mut receipts = self.settled_ledger()?.receipts(&self.scope.key(), all)?;
+        let only = if let [name] = names { Some(name.to_lowercase()) } else { None };
+        let mut receipts = self.settled_ledger()?.receipts(&self.scope.key(), only.as_deref(), all)?;
         receipts.retain(|receipt| {
             (names.is_empty() || names.iter().any(|name| name.to_lowercase() == receipt.skill))
                 && (hosts.is_empty() || hosts.iter().any(|host| host.id() == receipt.host))

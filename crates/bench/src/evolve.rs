@@ -106,7 +106,7 @@ fn multiply(stand: &Stand, played: &[Event], count: usize) -> Fallible<()> {
             ids.insert(event.correlation_id, Uuid::new_v4());
         }
         event.correlation_id = *ids.get(&event.correlation_id).ok_or("an event has no search")?;
-        annals.record(&scope, &event)?;
+        annals.record(&scope, &[event], None)?;
     }
     Ok(())
 }

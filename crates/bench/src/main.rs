@@ -12,6 +12,7 @@ mod route;
 mod run;
 mod stand;
 mod talk;
+mod team;
 
 use std::path::PathBuf;
 
@@ -31,7 +32,7 @@ struct Setup {
 fn main() -> Fallible<()> {
     let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
     let usage = "usage: skillhold-bench BINARY TOOLS CHECKOUT_OF_ANTHROPICS_SKILLS (install | run | route SETS | \
-        evolve SET | check ARCHIVES | audit CATALOGUES)";
+        team SETS | evolve SET | check ARCHIVES | audit CATALOGUES)";
     let [binary, tools, corpus, part, rest @ ..] = arguments.as_slice() else { return Err(usage.into()) };
     let npm = Contender::new("skills", [tools.join("bin/node"), tools.join("npm/node_modules/skills/bin/cli.mjs")]);
     let setup = Setup {
@@ -43,6 +44,7 @@ fn main() -> Fallible<()> {
     match (part.to_str(), rest) {
         (Some("install"), []) => install::measure(&setup),
         (Some("route"), [sets]) => route::measure(&setup, sets),
+        (Some("team"), [sets]) => team::measure(&setup, sets),
         (Some("evolve"), [set]) => evolve::measure(&setup, set),
         (Some("check"), [archives]) => check::measure(&setup, archives),
         (Some("audit"), [catalogues]) => audit::measure(&setup, catalogues),

@@ -21,6 +21,13 @@ pub(crate) fn expect_searched(envelope: &Value, skills: usize, mode: &str) -> Fa
     Err(format!("this is no {mode} answer over {skills} skills: {envelope}").into())
 }
 
+pub(crate) fn tool_call(tool: &str, arguments: &Value) -> Value {
+    let key = |name| format!("io.modelcontextprotocol/{name}");
+    let meta = json!({ key("protocolVersion"): "2026-07-28", key("clientCapabilities"): {} });
+    let params = json!({ "name": tool, "arguments": arguments, "_meta": meta });
+    json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params })
+}
+
 /// A program that answers a line of JSON with a line of JSON.
 pub(crate) struct Talk {
     child: Child,
@@ -45,10 +52,7 @@ impl Talk {
 
     /// The envelope that an MCP tool answers with, and the seconds until it had come.
     pub(crate) fn call(&mut self, tool: &str, arguments: &Value) -> Fallible<(Value, f64)> {
-        let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
-        let params = json!({ "name": tool, "arguments": arguments, "_meta": meta });
-        let (mut answer, seconds) =
-            self.ask(&json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }))?;
+        let (mut answer, seconds) = self.ask(&tool_call(tool, arguments))?;
         Ok((answer.pointer_mut("/result/structuredContent").map(Value::take).unwrap_or(answer), seconds))
     }
 

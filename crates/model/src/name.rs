@@ -23,7 +23,7 @@ impl SkillName {
         if words.starts_with(['/', '\\']) || words.split(['/', '\\']).any(|part| part == "..") {
             return refuse(Code::UnsafePath, "is a path that climbs out of the skills folder");
         }
-        let folded: String = words.to_lowercase().nfc().collect();
+        let folded = if words.is_ascii() { words.to_ascii_lowercase() } else { words.to_lowercase().nfc().collect() };
         let kept = |c: char| c.is_alphanumeric() || is_combining_mark(c) || "-_.".contains(c);
         let runs: Vec<&str> = folded.split(|c| !kept(c)).filter(|run| !run.is_empty()).collect();
         match runs.join("-").trim_matches(['-', '.']) {

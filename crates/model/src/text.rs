@@ -164,9 +164,8 @@ pub fn one_line(text: &str) -> String {
 
 /// The first `most` characters of `text`, and a `…` if it has more.
 pub fn clipped(text: &str, most: usize) -> String {
-    let mut rest = text.chars();
-    let start: String = rest.by_ref().take(most).collect();
-    if rest.next().is_some() { start + "…" } else { start }
+    let cut = Some(text).filter(|text| text.len() > most).and_then(|text| text.char_indices().nth(most));
+    cut.and_then(|(end, _)| text.get(..end)).map_or_else(|| text.to_owned(), |start| format!("{start}…"))
 }
 
 /// `1 skill`, `2 skills`.

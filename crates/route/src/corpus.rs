@@ -6,16 +6,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+use quick_cache::sync::Cache;
 use skillhold_model::{Result, SkillName};
 use tantivy::columnar::Column;
-use tantivy::postings::TermInfo;
 use tantivy::schema::{self, IndexRecordOption, Value};
 use tantivy::store::StoreReader;
 use tantivy::{InvertedIndexReader, SegmentReader, TantivyDocument, Term};
 
 use crate::fields::Field;
 use crate::index::{CARD, HAS_CJK, HOLDER, ID, IMPORTANCE, NAME, PASSAGE, alive, damaged, each_value, living};
+use crate::postings::{List, Postings, Recent};
 use crate::{Card, Index};
+
+const RECENT_CARDS: usize = 4096;
 
 /// Skills are numbered through all segments, the dead among them.
 pub(crate) struct Corpus {
@@ -28,6 +31,9 @@ pub(crate) struct Corpus {
     pub importances: Vec<(usize, u64)>,
     /// The skills that another of their name shadows, their cards, and the cards that a better copy stands for.
     hidden: BTreeSet<usize>,
+    /// A server is asked for the same words and skills again and again. The terms are by field.
+    recent_terms: [Recent; Field::ALL.len()],
+    recent_cards: Cache<usize, Card>,
 }
 
 struct Segment {
@@ -48,14 +54,6 @@ struct Columns {
     masses: Column<f64>,
 }
 
-/// Where the skills that have one term are listed.
-pub(crate) struct Postings {
-    field: Field,
-    places: Vec<Option<TermInfo>>,
-    /// How many skills have the term.
-    pub skills: usize,
-}
-
 impl Corpus {
     /// Of two skills with one name, that of the earlier layer hides the other.
     pub(crate) fn new(layers: &[Option<&Index>]) -> Result<Self> {
@@ -65,6 +63,8 @@ impl Corpus {
             offered: 0,
             importances: Vec::new(),
             hidden: BTreeSet::new(),
+            recent_terms: Default::default(),
+            recent_cards: Cache::new(RECENT_CARDS),
         };
         for (layer, index) in layers.iter().enumerate() {
             index
@@ -208,47 +208,33 @@ impl Corpus {
         Ok((segment, (skill - segment.start) as u32))
     }
 
-    pub(crate) fn postings(&self, field: Field, term: &str) -> Result<Postings> {
-        let mut postings = Postings { field, places: Vec::new(), skills: 0 };
-        for segment in &self.segments {
-            let place = segment.inverted(field)?.terms().get(term)?;
-            match &place {
-                Some(place) if segment.has_dead => segment.each_block(field, place, |start, docs, _| {
-                    postings.skills += docs.iter().filter(|doc| self.is_offered(start + **doc as usize)).count();
-                })?,
-                Some(place) => postings.skills += place.doc_freq as usize,
-                None => {}
+    pub(crate) fn postings(&self, field: Field, term: &str) -> Result<Arc<Postings>> {
+        let read = || {
+            let mut postings = Postings::default();
+            for segment in &self.segments {
+                let Some(list) = List::of(&segment.columns(field)?.terms, term, segment.start)? else { continue };
+                match segment.has_dead {
+                    true => list.each_block(|start, docs, _| {
+                        postings.skills += docs.iter().filter(|doc| self.is_offered(start + **doc as usize)).count();
+                    })?,
+                    false => postings.skills += list.len(),
+                }
+                postings.lists.push(list);
             }
-            postings.places.push(place);
-        }
-        Ok(postings)
-    }
-
-    /// Gives `take` the skills that have the term, the dead too, and how often each has it. The
-    /// skills are numbered from the first argument.
-    pub(crate) fn each_block(&self, postings: &Postings, mut take: impl FnMut(usize, &[u32], &[u32])) -> Result<()> {
-        let mut places =
-            self.segments.iter().zip(&postings.places).filter_map(|(one, place)| Some((one, place.as_ref()?)));
-        places.try_for_each(|(segment, place)| segment.each_block(postings.field, place, &mut take))
-    }
-
-    /// How often `skill` has the term.
-    pub(crate) fn frequency(&self, postings: &Postings, skill: usize) -> Result<u32> {
-        let own = self.segments.iter().zip(&postings.places).rfind(|(segment, _)| segment.start <= skill);
-        let Some((segment, Some(place))) = own else { return Ok(0) };
-        let doc = (skill - segment.start) as u32;
-        let inverted = segment.inverted(postings.field)?;
-        let mut blocks = inverted.read_block_postings_from_terminfo(place, IndexRecordOption::WithFreqs)?;
-        let at = blocks.seek(doc);
-        Ok(blocks.freqs().get(at).filter(|_| blocks.docs().get(at) == Some(&doc)).copied().unwrap_or(0))
+            Ok(Arc::new(postings))
+        };
+        self.recent_terms.get(field as usize).map_or_else(read, |recent| recent.get_or_read(term, read))
     }
 
     /// The card of `skill`, and its layer.
     pub(crate) fn card(&self, skill: usize) -> Result<(usize, Card)> {
         let (segment, doc) = self.place(skill)?;
-        let document: TantivyDocument = segment.cards.get(doc).map_err(damaged)?;
-        let bytes = document.get_first(CARD).and_then(|card| card.as_bytes()).unwrap_or_default();
-        Ok((segment.layer, serde_json::from_slice(bytes).map_err(damaged)?))
+        let card = self.recent_cards.get_or_insert_with(&skill, || {
+            let document: TantivyDocument = segment.cards.get(doc).map_err(damaged)?;
+            let bytes = document.get_first(CARD).and_then(|card| card.as_bytes()).unwrap_or_default();
+            serde_json::from_slice(bytes).map_err(damaged)
+        });
+        Ok((segment.layer, card?))
     }
 
     pub(crate) fn named(&self, name: &SkillName) -> Result<Option<usize>> {
@@ -274,20 +260,6 @@ impl Corpus {
 impl Segment {
     fn columns(&self, field: Field) -> Result<&Columns> {
         self.fields.get(field as usize).ok_or_else(|| damaged("it lacks a field"))
-    }
-
-    fn inverted(&self, field: Field) -> Result<&InvertedIndexReader> {
-        Ok(&self.columns(field)?.terms)
-    }
-
-    fn each_block(&self, field: Field, place: &TermInfo, mut take: impl FnMut(usize, &[u32], &[u32])) -> Result<()> {
-        let mut blocks =
-            self.inverted(field)?.read_block_postings_from_terminfo(place, IndexRecordOption::WithFreqs)?;
-        while !blocks.docs().is_empty() {
-            take(self.start, blocks.docs(), blocks.freqs());
-            blocks.advance();
-        }
-        Ok(())
     }
 
     fn named(&self, name: &str) -> Result<Option<usize>> {

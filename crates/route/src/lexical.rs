@@ -2,11 +2,13 @@
 //! catalog of one skill and in one of 100,000.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use skillhold_model::Result;
 
-use crate::corpus::{Corpus, Postings};
+use crate::corpus::Corpus;
 use crate::fields::{Blend, Field, Weighting, damped};
+use crate::postings::Postings;
 use crate::terms::{Text, function_characters, is_cjk};
 
 /// Skills with no words that every count of skills includes, so that among few a word is still rare.
@@ -33,7 +35,7 @@ pub(crate) struct Term {
     pub words: String,
     /// Its part of the request, by its count and its rarity.
     pub weight: f32,
-    pub postings: Postings,
+    pub postings: Arc<Postings>,
     /// What its curve is multiplied by.
     gain: f32,
     curve: Curve,
@@ -61,7 +63,6 @@ impl Curve {
 
 /// Adds one term to every skill that has it.
 struct Tally<'a> {
-    corpus: &'a Corpus,
     postings: &'a Postings,
     norms: &'a [f32],
     gain: f32,
@@ -71,7 +72,7 @@ struct Tally<'a> {
 impl Tally<'_> {
     fn add(&mut self, curve: impl Fn(u32, f32) -> f32) -> Result<()> {
         let gain = self.gain;
-        self.corpus.each_block(self.postings, |start, skills, counts| {
+        self.postings.each_block(|start, skills, counts| {
             let (Some(scores), Some(norms)) = (self.scores.get_mut(start..), self.norms.get(start..)) else { return };
             for (&skill, &count) in skills.iter().zip(counts) {
                 if let Some((score, &norm)) = scores.get_mut(skill as usize).zip(norms.get(skill as usize)) {
@@ -154,7 +155,7 @@ impl Lexicon {
         let small: [f32; 32] = std::array::from_fn(|count| damped(count as u32));
         for term in terms {
             let (gain, norms) = (term.gain * term.field.weight(blend), self.norms(term.field));
-            let mut tally = Tally { corpus, postings: &term.postings, norms, gain, scores: &mut scores };
+            let mut tally = Tally { postings: &term.postings, norms, gain, scores: &mut scores };
             // One loop for each curve, with no branch in it: this is where a search spends its time.
             match term.curve {
                 Curve::Saturating => tally.add(|count, norm| Curve::Saturating.at(count, norm)),

@@ -19,6 +19,7 @@ pub mod model;
 mod overlay;
 mod page;
 mod passages;
+mod postings;
 mod ranker;
 mod request;
 pub mod scoreboard;

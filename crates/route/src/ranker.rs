@@ -332,7 +332,7 @@ impl Ranker {
     fn overlap<'t>(&'t self, scoring: &'t Scoring, skill: usize) -> Result<Overlap<'t>> {
         let cosine = scoring.cosines.get(skill).copied().unwrap_or(0.0);
         let name_lead = scoring.named.filter(|(named, _)| *named == skill).map(|(_, lead)| lead);
-        let counted = scoring.terms.iter().map(|term| Ok((term, self.corpus.frequency(&term.postings, skill)?)));
+        let counted = scoring.terms.iter().map(|term| Ok((term, term.postings.frequency(skill)?)));
         let shared = counted.filter(|counted| !matches!(counted, Ok((_, 0)))).collect::<Result<_>>()?;
         let (corpus, lexicon) = (&self.corpus, &self.lexicon);
         Ok(Overlap { corpus, lexicon, skill, blend: scoring.blend, asked: &scoring.terms, shared, cosine, name_lead })

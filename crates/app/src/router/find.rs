@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use skillhold_evolve::RequestKey;
 use skillhold_install::ScopeKind;
-use skillhold_model::envelope::{Envelope, Provenance, Uuid};
+use skillhold_model::envelope::{Envelope, Provenance, Uuid, ordered_id};
 use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
 use skillhold_route::{Entry, Explanation, Hit, Mode, Request};
 
@@ -84,7 +84,7 @@ impl Router<'_> {
     }
 
     fn search(&mut self, request: &str, find: &Find, is_use: bool) -> Envelope<Found> {
-        let id = Uuid::new_v4();
+        let id = ordered_id();
         let answer = check(request).and_then(|()| self.refresh()).and_then(|()| self.answer(id, request, find, is_use));
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use skillhold_model::envelope::Uuid;
+use skillhold_model::envelope::{Uuid, ordered_id};
 use skillhold_model::{Digest, Error, Result};
 
 use super::{Annals, Kept};
@@ -18,6 +18,8 @@ const POLL: Duration = Duration::from_millis(250);
 /// How many events wait for a database that is down. Later ones are dropped. None is an outcome.
 const MOST_QUEUED: usize = 20_000;
 const MOST_AT_ONCE: usize = 2000;
+/// A commit costs as much as dozens of events. So once they come several at a time, the next batch has this long to fill.
+const GATHERING: Duration = Duration::from_millis(1);
 
 /// How the relay is doing.
 #[derive(Debug, Clone, Default)]
@@ -108,7 +110,7 @@ impl Relay {
             if batch.is_empty() {
                 let count = state.events.len().min(MOST_AT_ONCE);
                 batch.extend(state.events.drain(..count));
-                once = Uuid::new_v4().to_string();
+                once = ordered_id().to_string();
             }
             let is_due = next_poll <= Instant::now() || state.pulse.polls < state.polls_wanted;
             let is_last = state.is_closing && state.events.is_empty();
@@ -132,6 +134,8 @@ impl Relay {
             tell(pulse);
             if ends {
                 return;
+            } else if written > 1 {
+                std::thread::sleep(GATHERING);
             }
         }
     }

@@ -27,8 +27,7 @@ const SCHEMA: Schema = Schema {
         CREATE TABLE revisions (
             scope TEXT NOT NULL, id TEXT NOT NULL, at INTEGER, record TEXT NOT NULL, PRIMARY KEY (scope, id));
         CREATE INDEX revisions_by_time ON revisions (at) WHERE at IS NOT NULL;
-        CREATE TABLE members (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, record TEXT NOT NULL);
-    "],
+    ", "CREATE TABLE members (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, record TEXT NOT NULL)"],
 };
 /// Closing folds the log into the file, which flushes the disk. A quick command leaves a log this short to the next.
 const SHORT_LOG_BYTES: u64 = 256 * 1024;

@@ -88,6 +88,7 @@ impl Slot {
         let path = self.path(&document.value);
         match (at(&document.value, &path).cloned(), entry) {
             (old, new) if old.as_ref() == new => return Ok(file.clone()),
+            (Some(old), Some(new)) if is_remote(&old) != is_remote(new) => document.set(&path, new)?,
             // Key by key, so that the comments on the others stay.
             (Some(Value::Object(old)), Some(Value::Object(new))) => {
                 let inner = |key| [&path[..], &[Hop::Key(key)]].concat();

@@ -15,6 +15,11 @@ use self::confidence::Basis;
 pub use self::confidence::{Combine, Confidence, Degradation, Hop};
 use crate::{Class, Error};
 
+/// A correlation id that starts with the time, so that an index of many grows at one end. 74 of its bits are random.
+pub fn ordered_id() -> Uuid {
+    Uuid::new_v7(uuid::Timestamp::now(uuid::NoContext))
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Envelope<T> {
     version: &'static str,

@@ -239,15 +239,15 @@ impl Ledger {
             .collect())
     }
 
-    /// The receipts of `scope`, oldest first: all, or the latest of each skill and host.
-    pub fn receipts(&self, scope: &str, all: bool) -> Result<Vec<StoredReceipt>> {
+    /// The receipts of `scope`, or of one skill there, oldest first: all, or the latest of each skill and host.
+    pub fn receipts(&self, scope: &str, skill: Option<&str>, all: bool) -> Result<Vec<StoredReceipt>> {
         let sql = "SELECT at, skill, host, record ->> 'final_status', record FROM receipts
-                   WHERE scope = ?1 AND (?2 OR id IN (
+                   WHERE scope = ?1 AND skill = coalesce(?3, skill) AND (?2 OR id IN (
                        SELECT max(id) FROM receipts WHERE scope = ?1 GROUP BY skill, host))
                    ORDER BY id";
         self.0.with(|db| {
             let mut statement = db.prepare(sql)?;
-            let rows = statement.query_and_then(params![scope, all], |row| {
+            let rows = statement.query_and_then(params![scope, all, skill], |row| {
                 Ok(StoredReceipt {
                     at: row.get_ref(0)?.as_str()?.parse()?,
                     skill: row.get(1)?,
@@ -308,7 +308,7 @@ mod tests {
         drop(old);
 
         let ledger = Ledger::open(data.path()).unwrap();
-        assert_eq!(ledger.receipts("s", false).unwrap()[0].status, "failed");
+        assert_eq!(ledger.receipts("s", None, false).unwrap()[0].status, "failed");
         assert!(ledger.uploads("s").unwrap().is_empty());
     }
 }

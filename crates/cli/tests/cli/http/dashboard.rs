@@ -20,8 +20,8 @@ fn client_of(link: &str) -> Client {
 /// The dashboard, as a person starts it.
 fn attended(world: &World) -> (PtySession, Client, String) {
     let mut terminal = at_terminal(world, "ui -y");
-    let link = terminal.read_line().unwrap();
-    (terminal, client_of(&link), link.trim().split("/#").next().unwrap().to_owned())
+    let (_, link) = terminal.exp_regex(r"http://\S+\s").unwrap();
+    (terminal, client_of(&link), link.split("/#").next().unwrap().to_owned())
 }
 
 fn with_a_script() -> World {

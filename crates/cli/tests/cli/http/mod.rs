@@ -111,7 +111,7 @@ impl Client {
     }
 
     pub(crate) fn post(&self, path: &str, body: impl ToString) -> Answer {
-        self.attempt("POST", path, &body.to_string()).unwrap()
+        self.attempt("POST", path, &body.to_string()).unwrap_or_else(|error| panic!("{:?} {path}: {error}", self.base))
     }
 
     pub(crate) fn rpc(&self, method: &str, params: &Value) -> Answer {

@@ -11,8 +11,15 @@ use self::cluster::{Cluster, PASSWORD, new_database, sql};
 use crate::http::{DECISIONS, Team, ruling, teach};
 use crate::world::{POSTGRES, Run, World};
 
-/// These are about the file, or about what only one machine has.
-const NOT_FOR_A_DATABASE: [&str; 0] = [];
+/// The first five open `usage.db` themselves, and the last does what a database refuses.
+const NOT_FOR_A_DATABASE: [&str; 6] = [
+    "forgetting_leaves_no_bytes",
+    "old_events_are_deleted",
+    "requests_that_nobody_approved",
+    "a_project_that_has_moved",
+    "with_a_damaged_record",
+    "another_version_is_tried",
+];
 
 #[test]
 #[ignore = "run by scripts/test-real"]
@@ -115,7 +122,7 @@ fn a_database_that_cannot_be_used_is_named_with_the_cause_and_no_password() {
 
 #[test]
 #[ignore = "run by scripts/test-real"]
-fn only_a_server_deletes_old_events() {
+fn a_server_deletes_what_is_old_and_a_command_only_what_it_is_told_to() {
     let (cluster, mut world) = (Cluster::start(), World::installed(&["a"]));
     world.database = Some(new_database(&cluster.url()));
     ["first", "second"].iter().for_each(|word| _ = world.run(&format!("find {word}")));
@@ -123,10 +130,26 @@ fn only_a_server_deletes_old_events() {
     let age = "UPDATE skillhold_events SET at = at - 91 * 86400 WHERE number = 1;
                INSERT INTO skillhold_events SELECT scope, n, at, correlation, NULL, record
                FROM skillhold_events, generate_series(3, 12000) AS n WHERE number = 1;
-               UPDATE skillhold_counters SET last = 12000";
-    sql(world.database.as_ref().unwrap(), age);
+               UPDATE skillhold_counters SET last = 12000;
+               INSERT INTO skillhold_revisions VALUES ('team', 'R-old', 0, '{}'), ('team', 'R-kept', NULL, '{}')";
+    let url = world.database.as_ref().unwrap();
+    sql(url, age);
     assert_eq!(world.events().len(), 12_000);
     let served = world.served("");
     served.client("").post("/api/v1/find", json!({ "request": "third" })).is(200);
     crate::http::eventually(|| world.events().len() == 2);
+    assert_eq!(sql(url, "SELECT id FROM skillhold_revisions"), "R-kept");
+    assert_eq!(world.run("usage --forget --all --json").exits(0).json()["forgotten"], 2);
+    assert_eq!(sql(url, "SELECT record FROM skillhold_events UNION SELECT id FROM skillhold_revisions"), "");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_version_that_only_this_machine_has_is_not_tried_live() {
+    let (cluster, mut world) = (Cluster::start(), crate::find::routed_library());
+    world.database = Some(new_database(&cluster.url()));
+    world.edit("kit/skills/forecast/SKILL.md", "SUNNY-42", "RAINY-7");
+    world.propose("-s|forecast|--upgrade").exits(0);
+    let mut terminal = crate::terminal::at_terminal(&world, "evolve start H-1 --force --reason mine");
+    terminal.exp_string("the replicas do not have its version").unwrap();
 }

@@ -1,4 +1,4 @@
-//! The official MCP clients, each with `initialize` and without it.
+//! The official MCP clients, each with `initialize` and without it, on a pipe and over HTTP.
 
 use serde_json::{Value, json};
 
@@ -21,16 +21,19 @@ fn tour(interpreter: &str, name: &str, source: &str, skills: &[&str]) {
     world.run("add ../kit --routed -a claude -y").exits(0);
     world.write(name, source);
     world.link("node_modules", tools.join("npm/node_modules"));
-    for (mode, version) in [("legacy", "2025-11-25"), ("auto", "2026-07-28")] {
+    let (token, served) = (world.token("tourist"), world.served(""));
+    let url = format!("{}/mcp", served.url);
+    let places: [(&[&str], _); 2] = [
+        (&[BINARY], json!(["find_skill", "load_skill", "run_skill_script", "report_outcome", "explain_risk"])),
+        (&[&url, &token], json!(["find_skill", "load_skill", "report_outcome", "explain_risk"])),
+    ];
+    let revisions = [("legacy", "2025-11-25"), ("auto", "2026-07-28")];
+    for ((place, offered), (mode, version)) in
+        places.iter().flat_map(|place| revisions.map(|revision| (place, revision)))
+    {
         let mut client = among_hosts(world.program(tools.join(interpreter)));
-        let seen = Run::of(client.arg(world.path(name)).args([BINARY, mode])).exits(0).json();
-        assert_eq!(
-            (&seen["version"], &seen["tools"]),
-            (
-                &json!(version),
-                &json!(["find_skill", "load_skill", "run_skill_script", "report_outcome", "explain_risk"])
-            )
-        );
+        let seen = Run::of(client.arg(world.path(name)).arg(mode).args(*place)).exits(0).json();
+        assert_eq!((&seen["version"], &seen["tools"]), (&json!(version), offered));
         let (envelopes, texts) = (&seen["envelopes"], strings(&seen["texts"], ""));
         assert_eq!(strings(envelopes, "/status"), ["ok", "ok", "ok", "empty", "error"]);
         assert_eq!(envelopes[0]["correlation_id"], envelopes[1]["correlation_id"]);

@@ -1,13 +1,18 @@
 // Takes the official TypeScript client through the server, and prints what it was given.
 
-import { Client } from "@modelcontextprotocol/client";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { SkillsClient } from "@modelcontextprotocol/client/ext/skills";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { parse } from "yaml";
 
-const [command, mode] = process.argv.slice(2);
+const [mode, place, token] = process.argv.slice(2);
 const client = new Client({ name: "tour", version: "1" }, { versionNegotiation: { mode } });
-await client.connect(new StdioClientTransport({ command, args: ["serve"] }));
+const requestInit = { headers: { Authorization: `Bearer ${token}` } };
+await client.connect(
+  token
+    ? new StreamableHTTPClientTransport(new URL(place), { requestInit })
+    : new StdioClientTransport({ command: place, args: ["serve"] }),
+);
 const call = (name, values) => client.callTool({ name, arguments: values });
 
 const tools = (await client.listTools()).tools.map((tool) => tool.name);

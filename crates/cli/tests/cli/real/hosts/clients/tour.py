@@ -4,11 +4,19 @@ import asyncio
 import json
 import sys
 
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
 
-async def tour(binary, mode):
-    async with Client(StdioServerParameters(command=binary, args=["serve"]), mode=mode) as client:
+def server(place, token):
+    if token is None:
+        return StdioServerParameters(command=place, args=["serve"])
+    return streamable_http_client(place, http_client=httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}))
+
+
+async def tour(mode, place, token=None):
+    async with Client(server(place, token), mode=mode) as client:
         found = await client.call_tool("find_skill", {"request": "merge these PDF files"})
         top, tie = found.structured_content["data"]["matches"][0], found.structured_content["correlation_id"]
         results = [

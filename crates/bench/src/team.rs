@@ -1,0 +1,206 @@
+//! A team's server under load from wrk: finding, beside the least that it can answer.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::stand::{Contender, Fallible, Stand, timed};
+use crate::talk::{MATCHES, expect_searched, tool_call};
+use crate::{Setup, crowd};
+
+const SKILLS: usize = 5000;
+const ROUNDS: usize = 3;
+const LOAD: &str = "--threads 1 --connections 64 --duration 4s --timeout 10s";
+/// The benchmark has a network of its own, so every port is free.
+const DATABASE: &str = "postgres://team@127.0.0.1:5432/postgres";
+const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecision = 'allow'\n";
+/// Sends the requests of a file in turn, each ready made, and prints the figures as JSON.
+const SCRIPT: &str = r#"
+local requests, at = {}, 0
+function init(arguments)
+  for head in io.lines(arguments[1]) do requests[#requests + 1] = head:gsub("\t", "\r\n") end
+end
+function request() at = at % #requests + 1; return requests[at] end
+function done(all, latency)
+  local e = all.errors
+  print(string.format('{"requests": %d, "micros": %d, "p99": %d, "errors": %d}',
+    all.requests, all.duration, latency:percentile(99), e.connect + e.read + e.write + e.status + e.timeout))
+end
+"#;
+
+#[derive(Clone, Copy, Deserialize)]
+struct Load {
+    requests: f64,
+    micros: f64,
+    p99: f64,
+    errors: u64,
+}
+
+impl Load {
+    fn rate(&self) -> f64 {
+        self.requests / self.micros * 1e6
+    }
+}
+
+/// It is ended when it is dropped.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
+    }
+}
+
+struct Server<'a> {
+    stand: &'a Stand,
+    url: String,
+    token: String,
+    _process: Running,
+}
+
+impl<'a> Server<'a> {
+    fn start(stand: &'a Stand, ours: &Contender, flags: &str) -> Fallible<Self> {
+        let (_, token) = timed(stand.command(ours, &format!("token add bench --replace {flags}")))?;
+        let mut command = stand.command(ours, &format!("serve --http 0 --rate 1000000000 {flags}"));
+        let mut process = Running(command.stdout(Stdio::piped()).spawn()?);
+        let url = BufReader::new(process.0.stdout.take().ok_or("there is no pipe")?).lines().next();
+        Ok(Self {
+            stand,
+            url: url.ok_or("the server has not started")??,
+            token: token.trim().into(),
+            _process: process,
+        })
+    }
+
+    /// With a tab for each line's end.
+    fn request(&self, path: &str, body: Option<&Value>) -> String {
+        let Some(body) = body.map(Value::to_string) else { return format!("GET {path} HTTP/1.1\tHost: localhost\t\t") };
+        let mcp = "Accept: application/json, text/event-stream\tMCP-Protocol-Version: 2026-07-28\t\
+                   Mcp-Method: tools/call\tMcp-Name: find_skill\t";
+        format!(
+            "POST {path} HTTP/1.1\tHost: localhost\tAuthorization: Bearer {}\tContent-Type: application/json\t{}\
+             Content-Length: {}\t\t{body}",
+            self.token,
+            if path == "/mcp" { mcp } else { "" },
+            body.len(),
+        )
+    }
+
+    fn load(&self, requests: impl Iterator<Item = String>) -> Fallible<Load> {
+        let (script, file) = (self.stand.path("load.lua"), self.stand.path("requests"));
+        fs_err::write(&script, SCRIPT)?;
+        fs_err::write(&file, String::from_iter(requests.map(|request| request + "\n")))?;
+        let mut wrk = Command::new("wrk");
+        wrk.env_clear().args(LOAD.split(' ')).arg("--script").arg(script).args([&self.url, "--"]).arg(file);
+        let load: Load = serde_json::from_str(timed(wrk)?.1.lines().last().unwrap_or_default())?;
+        if load.errors > 0 { Err(format!("{} requests have failed", load.errors).into()) } else { Ok(load) }
+    }
+
+    fn curl(&self, path: &str, more: &[&str]) -> Fallible<String> {
+        let mut curl = Command::new("curl");
+        curl.env_clear().args(["-sSf", "--oauth2-bearer", &self.token]).args(more).arg(format!("{}{path}", self.url));
+        Ok(timed(curl)?.1)
+    }
+
+    /// The sum of the metrics whose line starts so.
+    fn count(&self, start: &str) -> Fallible<f64> {
+        let text = self.curl("/metrics", &[])?;
+        Ok(text
+            .lines()
+            .filter(|line| line.starts_with(start))
+            .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
+            .sum())
+    }
+
+    /// The median of some rounds of `/health` and of finding, in turn. It fails unless each search was ranked and recorded.
+    fn finding(&self, path: &str, requests: &[String]) -> Fallible<[Load; 2]> {
+        expect_searched(
+            &self.curl("/api/v1/find", &["--data", r#"{"request": "merge PDF files"}"#])?.parse()?,
+            SKILLS,
+            "lexical",
+        )?;
+        let body = |request: &String| {
+            let arguments = json!({ "request": request, "limit": MATCHES });
+            if path == "/mcp" { tool_call("find_skill", &arguments) } else { arguments }
+        };
+        let mut rounds = [const { Vec::new() }; 2];
+        for _ in 0..ROUNDS {
+            let health = self.load([self.request("/health", None)].into_iter())?;
+            let before = self.count("skillhold_events_written_total")?;
+            let found = self.load(requests.iter().map(|request| self.request(path, Some(&body(request)))))?;
+            if self.count("skillhold_events_written_total")? - before < found.requests {
+                return Err("a search was answered and not recorded".into());
+            }
+            rounds.iter_mut().zip([health, found]).for_each(|(rounds, load)| rounds.push(load));
+        }
+        let [Some(health), Some(found)] = rounds.map(|mut rounds| {
+            rounds.sort_by(|a, b| a.rate().total_cmp(&b.rate()));
+            rounds.get(ROUNDS / 2).copied()
+        }) else {
+            return Err("there was no round".into());
+        };
+        Ok([health, found])
+    }
+}
+
+fn row(name: &str, [health, own]: [Load; 2]) {
+    let (rate, share) = (own.rate(), own.rate() / health.rate());
+    println!(
+        "| {name} | {rate:.0} | {:.1} ms | {:.0} | {:.1} ms | {share:.2} |",
+        own.p99 / 1e3,
+        health.rate(),
+        health.p99 / 1e3
+    );
+}
+
+pub(crate) fn measure(Setup { ours, tools, .. }: &Setup, sets: &Path) -> Fallible<()> {
+    let (source, requests) = (tempfile::tempdir()?, crowd::requests(sets, 1)?);
+    crowd::write(sets, source.path(), SKILLS)?;
+    let stand = Stand::new(source.path())?;
+    stand.run(ours, "add SOURCE --routed -a claude-code -y")?;
+    println!(
+        "\n| Among 5,000 skills, by words and recorded | A second | 99th percentile | `/health` | 99th percentile | Share |"
+    );
+    println!("|---|---|---|---|---|---|");
+    let server = Server::start(&stand, ours, "-q")?;
+    row("`find_skill` over MCP", server.finding("/mcp", &requests)?);
+    row("`POST /api/v1/find`", server.finding("/api/v1/find", &requests)?);
+    fs_err::create_dir_all(stand.path("home/.config/skillhold"))?;
+    fs_err::write(stand.path("home/.config/skillhold/policy.toml"), KEEP_TEXT)?;
+    row("`find_skill`, with the text kept", server.finding("/mcp", &requests)?);
+    drop(server);
+
+    let programs = fs_err::canonicalize(tools.join("bin/postgres"))?;
+    let program = |name: &str| programs.with_file_name(name);
+    // PostgreSQL refuses to run as root.
+    let as_another =
+        |name| Contender::new(name, ["unshare".into(), "--map-user=1".into(), "--map-group=1".into(), program(name)]);
+    stand.run(&as_another("initdb"), "-D ../database -U team -E UTF8 -A trust")?;
+    stand.run(&as_another("pg_ctl"), "-D ../database -l ../log -o --unix_socket_directories= -w start")?;
+    let measured = with_database(&stand, ours, &Contender::new("psql", [program("psql")]), &requests);
+    stand.run(&as_another("pg_ctl"), "-D ../database -m immediate stop").and(measured)
+}
+
+fn with_database(stand: &Stand, ours: &Contender, psql: &Contender, requests: &[String]) -> Fallible<()> {
+    let server = Server::start(stand, ours, &format!("-q --database {DATABASE}"))?;
+    let [health, found] = server.finding("/mcp", requests)?;
+    row("The same, in PostgreSQL", [health, found]);
+    let ask = |sql: &str| {
+        let mut command = stand.command(psql, &format!("{DATABASE} -XAtc"));
+        command.arg(sql);
+        Ok::<_, Box<dyn std::error::Error>>(timed(command)?.1)
+    };
+    let bytes = ask("SELECT pg_total_relation_size('skillhold_events') / count(*) FROM skillhold_events")?;
+    let searches = ask("SELECT correlation FROM skillhold_events ORDER BY number DESC LIMIT 100000")?;
+    let report = |id: &str| json!({ "correlation_id": id, "outcome": "no_skill" });
+    let reported = server.load(searches.lines().map(|id| server.request("/api/v1/outcomes", Some(&report(id)))))?;
+    if reported.requests > searches.lines().count() as f64 {
+        return Err("a report was sent twice".into());
+    }
+    row("`POST /api/v1/outcomes`, in PostgreSQL", [health, reported]);
+    println!("\nA search with its text takes {} bytes there, with the indexes.", bytes.trim());
+    Ok(())
+}
