@@ -57,7 +57,8 @@ fn checked(typed: &str) -> Result<String> {
 
 impl App<'_> {
     pub fn tokens(&self) -> Result<Vec<Token>> {
-        let members = self.has_annals().then(|| self.annals()?.members(&self.loop_key(), 0)).transpose()?;
+        let key = self.members_key()?;
+        let members = self.has_annals().then(|| self.annals()?.members(&key, 0)).transpose()?;
         Ok(members.flatten().into_iter().flat_map(|(_, members)| members).map(Token::from).collect())
     }
 
@@ -92,9 +93,15 @@ impl App<'_> {
         })
     }
 
+    /// With no database, tokens belong to a catalog's folder.
+    fn members_key(&self) -> Result<String> {
+        self.settings.database.is_none().then(|| self.require_catalog()).transpose()?;
+        Ok(self.loop_key())
+    }
+
     /// Makes `change` to the list, and again if someone else was quicker.
     fn change_members<T>(&self, change: impl Fn(&mut Vec<Member>) -> Result<T>) -> Result<T> {
-        let (annals, key) = (self.annals()?, self.loop_key());
+        let (key, annals) = (self.members_key()?, self.annals()?);
         loop {
             let (version, mut members) = annals.members(&key, 0)?.unwrap_or_default();
             let outcome = change(&mut members)?;

@@ -16,7 +16,7 @@ use crate::{environment, evolve, permits, print, risk, routing, serving};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
-    let settings = environment::settings(&cli.global)?;
+    let settings = environment::settings(cli)?;
     let app = App::new(settings.clone(), terminal);
     let (scope, verbose) = (app.scope(), cli.global.verbose);
     let authoring = Authoring { app: &app, terminal, verbose };

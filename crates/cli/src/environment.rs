@@ -7,9 +7,9 @@ use skillhold_app::install::{Access, Apis, Machine, Provider, VARIABLES};
 use skillhold_app::{DatabaseUrl, Environment, Folders, Settings};
 use skillhold_model::{Code, Error, Result};
 
-use crate::args::Global;
+use crate::args::{Cli, Command};
 
-pub(crate) fn settings(global: &Global) -> Result<Settings> {
+pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
     let started_in = env::current_dir()
         .map_err(|cause| Error::new(Code::Io, format!("the current folder cannot be read: {cause}")))?;
     let cwd = global.directory.as_ref().map_or_else(|| started_in.clone(), |dir| started_in.join(dir));
@@ -41,6 +41,11 @@ pub(crate) fn settings(global: &Global) -> Result<Settings> {
     };
     let apis =
         Apis { anthropic: access(Provider::Anthropic), openai: access(Provider::OpenAi), offline: global.offline };
+    // A variable outlives the job that it was set for, and must not send the searches of other projects to the team.
+    let is_for_teams = match command {
+        Command::Serve(serve) => serve.listen().is_some(),
+        other => matches!(other, Command::Token(_) | Command::Evolve(_) | Command::Usage(_)),
+    };
     Ok(Settings {
         cwd,
         user_scope: global.user_scope,
@@ -51,7 +56,11 @@ pub(crate) fn settings(global: &Global) -> Result<Settings> {
         machine: Machine { home, variables, apis },
         binary: env::current_exe().unwrap_or_default(),
         environment: Environment(env::vars_os().collect()),
-        database: global.database.clone().or_else(|| text("SKILLHOLD_DATABASE")).map(DatabaseUrl),
+        database: global
+            .database
+            .clone()
+            .or_else(|| text("SKILLHOLD_DATABASE").filter(|_| is_for_teams))
+            .map(DatabaseUrl),
         is_server: false,
     })
 }

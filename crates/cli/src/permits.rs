@@ -19,7 +19,7 @@ const USUAL_ENTRIES: usize = 50;
 /// Returns the script's exit code.
 pub(crate) fn run(cli: &Cli, args: &RunArgs, terminal: &Terminal) -> u8 {
     let json = cli.global.json;
-    let app = match environment::settings(&cli.global) {
+    let app = match environment::settings(cli) {
         Ok(settings) => App::new(settings, terminal),
         Err(error) => return terminal.fail(&error, Form::of("run", json, false)).map_or(0, |_| NOT_STARTED),
     };

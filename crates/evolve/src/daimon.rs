@@ -36,7 +36,7 @@ pub(crate) fn intents(
             Want::Not(wrong) => **wrong == *skill,
             Want::Nothing => true,
         };
-        match latest.get(&key).is_some_and(is_denied) {
+        match latest.get(&key).is_some_and(|case| is_denied(case) && case.consumers.len() >= rules.least_consumers) {
             true => diff.removed.push(entry.clone()),
             false => _ = known.entry(skill).or_default().insert(key),
         }
@@ -48,11 +48,10 @@ pub(crate) fn intents(
         .for_each(|(skill, case)| lessons.entry(skill).or_default().push(case));
     for (skill, mut cases) in lessons {
         let own = known.entry(skill).or_default();
-        let consumers = BTreeSet::from_iter(cases.iter().flat_map(|case| &case.consumers));
-        if (own.is_empty() && cases.len() < LEAST_REQUESTS)
-            || consumers.len() < rules.least_consumers
-            || catalog.facts(skill).is_none()
-        {
+        if rules.least_consumers > 1 {
+            keep_corroborated(&mut cases, catalog, rules.least_consumers);
+        }
+        if (own.is_empty() && cases.len() < LEAST_REQUESTS) || catalog.facts(skill).is_none() {
             continue;
         }
         cases.sort_by_key(|case| case.was_met);
@@ -72,6 +71,23 @@ pub(crate) fn intents(
     let (skills, requests) = (count(skills.len(), "skill"), count(diff.added.len(), "request"));
     let statement = format!("Teaching {skills} {requests} that they have met puts the right skill first more often");
     (!pressures.is_empty()).then(|| Proposal { diff, pressures, statement: Some(statement), ..Proposal::default() })
+}
+
+/// Two people seldom make the same request. So one counts if `least` consumers have used a third of its words
+/// for the skill.
+fn keep_corroborated(cases: &mut Vec<&Case>, catalog: &dyn Catalog, least: usize) {
+    let mut users = HashMap::<String, BTreeSet<_>>::new();
+    for case in cases.iter() {
+        catalog
+            .words(&case.text)
+            .into_iter()
+            .for_each(|word| users.entry(word).or_default().extend(case.consumers.clone()));
+    }
+    cases.retain(|case| {
+        let words = catalog.words(&case.text);
+        3 * words.iter().filter(|word| users.get(*word).is_some_and(|users| users.len() >= least)).count()
+            >= words.len()
+    });
 }
 
 /// What else `pressure` calls for, if anything.

@@ -129,7 +129,12 @@ impl Episodes {
             Deed::Denial { skill, permission } => Step::Denial(skill.map(name), word(permission)),
             Deed::Feedback { outcome, skill, .. } => Step::Report(outcome, skill.map(name)),
         };
-        let known = self.by_id.get(&correlation_id).copied().or_else(|| self.awaiting(&step, &consumer, at));
+        let known = self.by_id.get(&correlation_id).copied();
+        // Nobody adds to another's episode, since that would be counted as the other's.
+        if known.and_then(|place| self.all.get(place)).is_some_and(|episode| episode.consumer != consumer) {
+            return;
+        }
+        let known = known.or_else(|| self.awaiting(&step, &consumer, at));
         let place = known.unwrap_or_else(|| {
             // With no request to tell two reports apart, those that say the same on one day are one.
             let key = match &step {

@@ -1,6 +1,6 @@
 //! A live experiment: what its cohorts have met, and whether that is enough to end it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use skillhold_model::SkillName;
@@ -27,7 +27,8 @@ pub(crate) struct Live {
     confirmed: Contrast,
     answered: Contrast,
     untaught: Contrast,
-    consumers: BTreeSet<Arc<String>>,
+    /// Each one's part of `success`.
+    consumers: BTreeMap<Arc<String>, Contrast>,
     pub course: Vec<(u32, Effect)>,
 }
 
@@ -55,7 +56,7 @@ impl Live {
             let is_success = side.add(want.as_ref(), offer);
             live.add(cohort, is_success);
             judged.insert(episode.key, is_success);
-            live.consumers.insert(Arc::clone(&episode.consumer));
+            live.consumers.entry(Arc::clone(&episode.consumer)).or_default().add(cohort, is_success);
             if let Some(skill) = want.as_ref().and_then(Want::skill) {
                 live.answered.add(cohort, offer.fits);
                 (!taught.contains(&**skill)).then(|| live.untaught.add(cohort, offer.rank_of(skill) == Some(0)));
@@ -76,6 +77,11 @@ impl Live {
     pub(crate) fn add(&mut self, cohort: Cohort, is_success: bool) {
         self.success.add(cohort, is_success);
         self.splits[1].add(cohort);
+    }
+
+    /// Whether `least` consumers have taken part, and the treatment is ahead whichever one of them is left out.
+    fn is_shared(&self, least: usize) -> bool {
+        self.consumers.len() >= least && self.consumers.values().all(|own| self.success.leads_without(own))
     }
 
     /// What it has measured, over what the replay did.
@@ -122,7 +128,7 @@ impl Live {
         } else if self.success.is_won
             && self.confirmed.is_won
             && open.is_none()
-            && (least_consumers <= 1 || self.consumers.len() >= least_consumers)
+            && (least_consumers <= 1 || self.is_shared(least_consumers))
         {
             (Standing::Won, format!("the treatment succeeds more often, beyond chance, after {outcomes} outcomes"))
         } else if outcomes >= MOST_OUTCOMES {

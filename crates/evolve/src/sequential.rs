@@ -57,6 +57,13 @@ impl Contrast {
         Some(f64::from(*successes) / f64::from(*trials))
     }
 
+    /// Whether the treatment has the higher rate in what is not `part` of this.
+    pub(crate) fn leads_without(&self, part: &Self) -> bool {
+        let rest = |all: (u32, u32), own: (u32, u32)| (u64::from(all.0 - own.0), u64::from(all.1 - own.1));
+        let (control, treatment) = (rest(self.counts[0], part.counts[0]), rest(self.counts[1], part.counts[1]));
+        treatment.1 * control.0 > control.1 * treatment.0
+    }
+
     /// Whether a mean of at most `most` can be ruled out for the steps times `sign`. This is the same wealth, bounded
     /// from below by `ln(1 + λx) ≥ λx − ψx²` for `x ≥ −c`, so that two sums are enough for any `most`.
     fn exceeds(&self, sign: f64, most: f64) -> bool {

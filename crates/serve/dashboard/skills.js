@@ -96,7 +96,7 @@ export async function skillsPage(visit) {
   const first = await survey(visit);
   if (first.all === 0) {
     const text = "Install some from a repository or a folder. You will see a plan before anything is written.";
-    const commands = ["skillhold add anthropics/skills -a claude codex", "skillhold import    # from npm `skills`"];
+    const commands = ["skillhold add anthropics/skills -a claude codex", "skillhold import"];
     return { title: "Skills", content: [heading("Skills", null), empty("No skills yet", text, ...commands)] };
   }
   const filters = filterBar(first);

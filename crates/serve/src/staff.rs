@@ -20,8 +20,9 @@ const PATIENCE: Duration = Duration::from_secs(1);
 #[derive(Debug)]
 pub(crate) struct Staff {
     pub finders: Desk,
-    /// For what may have to wait for the database, so that no search queues behind that.
     pub clerks: Desk,
+    /// They wait for the database, and nothing else queues behind that.
+    pub reporters: Desk,
     /// Only a team's server has one.
     pub recorder: Option<Recorder>,
     pub tally: Tally,
@@ -54,6 +55,11 @@ pub(crate) fn or_failed<T>(answer: Result<Envelope<T>>) -> Envelope<T> {
 }
 
 impl Staff {
+    /// Fails while the database is known to be down.
+    pub(crate) fn require_database(&self) -> Result<()> {
+        self.recorder.as_ref().and_then(|recorder| recorder.relay.pulse().fault).map_or(Ok(()), Err)
+    }
+
     pub(crate) async fn find(&self, actor: Actor, request: String, find: Find) -> Envelope<Found> {
         let find = Find { limit: find.limit.min(MOST_MATCHES), ..find };
         let found = or_failed(self.recorded(&self.finders, actor, move |router| router.find(&request, &find)).await);
@@ -74,7 +80,7 @@ impl Staff {
     /// It goes to the annals itself, and so is never acknowledged from a queue.
     pub(crate) async fn report(&self, actor: Actor, feedback: Feedback) -> Envelope<Reported> {
         let outcome = feedback.outcome;
-        let report = self.clerks.ask(move |router| {
+        let report = self.reporters.ask(move |router| {
             router.actor = actor;
             router.report(&feedback)
         });

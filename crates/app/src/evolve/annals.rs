@@ -1,16 +1,19 @@
 //! Which annals a command uses: the data folder's, or a team's database.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use skillhold_evolve::{Annals, Moved, Postgres, Relay, Sqlite};
+use jiff::Timestamp;
+use skillhold_evolve::{Annals, Deed, Moved, Postgres, Relay, Sqlite};
 use skillhold_install::LOCK;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result};
 
-use crate::{App, DatabaseUrl};
+use crate::{App, DatabaseUrl, Router};
 
 /// A database holds one loop, wherever each replica has its checkout.
 const TEAM: &str = "team";
+const LATEST_EVENTS: u64 = 500;
 
 impl App<'_> {
     /// What this loop is called in its annals.
@@ -50,12 +53,29 @@ impl App<'_> {
         self.annals.get().is_some() || settings.database.is_some() || Sqlite::path(&settings.folders.data).exists()
     }
 
+    /// A team's loop is never the user's own, as that of a folder with no lock would be.
+    pub(crate) fn require_catalog(&self) -> Result<()> {
+        let error = Error::new(Code::NotFound, format!("there is no {LOCK} here, and so no catalog to serve"));
+        let error = error.hint("run this in the catalog's folder, or install skills with `add SOURCE --routed`");
+        if self.scope.file(LOCK).exists() { Ok(()) } else { Err(error) }
+    }
+
+    /// A team's record is not one user's to lose by a slip.
+    pub(super) fn agree_to_forget(&self, wholly: bool) -> Result<()> {
+        let Some(database) = self.database()?.filter(|_| !self.settings.yes) else { return Ok(()) };
+        let all = if wholly { ", and all that was learned and decided," } else { "" };
+        let what = format!("the team's events{all} in the database at {}", database.shown());
+        if !self.ui.is_interactive() {
+            let error = Error::new(Code::NotApproved, format!("nothing was changed: this deletes {what}"));
+            return Err(error.hint("run the command again with `--yes`"));
+        }
+        let declined = || Error::new(Code::Declined, "nothing was changed: you said no");
+        self.ui.confirm(&format!("Delete {what}?"))?.then_some(()).ok_or_else(declined)
+    }
+
     /// The relay of a server, which starts only on a catalog that is just as it is locked.
     pub fn relay(&self, annals: &dyn Annals) -> Result<Arc<Relay>> {
-        if !self.scope.file(LOCK).exists() {
-            let error = Error::new(Code::NotFound, format!("there is no {LOCK} here, and so no catalog to serve"));
-            return Err(error.hint("start it in the catalog's folder, or install skills with `add SOURCE --routed`"));
-        }
+        self.require_catalog()?;
         let drifted = Vec::from_iter(self.status(&[])?.into_iter().filter(|skill| skill.state.is_drift()));
         if !drifted.is_empty() {
             let names = some_of(drifted.iter().map(|skill| &skill.name), 5);
@@ -76,11 +96,32 @@ impl App<'_> {
         let database = self.database()?.ok_or_else(|| {
             Error::new(Code::Usage, "there is no database to move to").hint("name one with `--database postgres://…`")
         })?;
+        self.require_catalog()?;
         let nothing = || {
             Error::new(Code::NotFound, "nothing has been recorded here that could be moved")
                 .hint("run this in the catalog's folder, as the user that ran the server")
         };
         let moved = database.take_over(TEAM, &self.local_annals()?.ok_or_else(nothing)?, &self.loop_scope().key())?;
         if moved == Moved::default() { Err(nothing()) } else { Ok(moved) }
+    }
+}
+
+impl Router<'_> {
+    /// Refuses a database whose latest searches have offered no skill that is here. A step would judge its loop by the
+    /// wrong catalog.
+    pub(super) fn check_catalog(&self) -> Result<()> {
+        let Some(database) = self.app.database()?.filter(|_| !self.app.settings.is_server) else { return Ok(()) };
+        let (annals, mut offered) = (self.app.annals()?, BTreeSet::new());
+        annals.scan(TEAM, annals.last(TEAM)?.saturating_sub(LATEST_EVENTS), Timestamp::MIN, &mut |_, event| {
+            if let Deed::Find(search) = event.deed {
+                offered.extend(search.offered);
+            }
+        })?;
+        if offered.is_empty() || offered.iter().any(|name| self.card_of(name).is_some()) {
+            return Ok(());
+        }
+        let message =
+            format!("the database at {} is another catalog's, with {}", database.shown(), some_of(&offered, 3));
+        Err(Error::new(Code::Usage, message).hint("run this in that catalog's folder, or unset SKILLHOLD_DATABASE"))
     }
 }

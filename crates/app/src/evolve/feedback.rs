@@ -65,7 +65,10 @@ impl Router<'_> {
         self.flush();
         let id = known.map_or_else(|| self.last_search(&scope, skill.as_ref()), |id| Ok(Some(id)))?;
         let earlier = id.map(|id| app.annals()?.episode(&scope, id)).transpose()?.unwrap_or_default();
-        if earlier.is_empty() && skill.is_none() {
+        if earlier.first().is_some_and(|(_, event)| event.actor.id != self.actor.id) {
+            let error = Error::new(Code::Denied, "that search was made with another token");
+            return Err(error.hint("report with the token that searched"));
+        } else if earlier.is_empty() && skill.is_none() {
             let why = if id.is_some() {
                 "no search here has that correlation id"
             } else {
@@ -125,6 +128,7 @@ impl Router<'_> {
             annals.last(scope)?.saturating_sub(RECENT.1),
             now - RECENT.0,
             &mut |_, event| match event.deed {
+                _ if event.actor.id != self.actor.id => {}
                 Deed::Find(search) => {
                     let is_offered = skill.is_none_or(|skill| search.offered.contains(skill));
                     last = (is_offered || now - JOINING.0 < event.at).then_some((event.correlation_id, is_offered));

@@ -35,6 +35,7 @@ impl<'a> Router<'a> {
     pub(super) fn cycle(&mut self) -> Result<Cycle<'a>> {
         self.flush();
         self.refresh()?;
+        self.check_catalog()?;
         self.app.cycle(self.policy())
     }
 

@@ -70,7 +70,8 @@ impl App<'_> {
             Timestamp::now().saturating_sub(days(gate.policy.evolution.keep_days())).unwrap_or(Timestamp::MIN);
         // How long a team's events are kept is for its servers' policy to say, and not for that of whoever looks at them.
         let is_keeper = self.rehearsal.is_none() && (self.settings.database.is_none() || self.settings.is_server);
-        if is_keeper && gate.policy.fault.is_none() { self.annals()?.expire(horizon) } else { Ok(()) }
+        while is_keeper && gate.policy.fault.is_none() && !self.annals()?.expire(horizon)? {}
+        Ok(())
     }
 
     pub(super) fn keeps_text(&self, gate: &Gate) -> bool {
@@ -136,6 +137,7 @@ impl App<'_> {
 
     /// Deletes the events and the proposals that were made of them, and with `wholly` all that was learned and decided.
     pub fn forget_usage(&self, wholly: bool, everywhere: bool) -> Result<Forgotten> {
+        self.agree_to_forget(wholly)?;
         let forgotten = self.annals()?.forget((!everywhere).then(|| self.loop_key()).as_deref(), wholly)?;
         wholly.then(|| Memory::forget(&Model::in_cache(&self.settings.folders.cache))).transpose()?;
         let intents = self.cycle(self.gate()).and_then(|cycle| cycle.kept_intents()).unwrap_or_default();

@@ -66,7 +66,8 @@ pub(crate) struct Global {
     /// The API for anthropic-api, openai-api and openai-compatible, or a mirror for `graph update`
     #[arg(long, global = true, value_name = "URL")]
     pub base_url: Option<String>,
-    /// Keep use and what is learned in a team's PostgreSQL [env: SKILLHOLD_DATABASE]
+    /// Keep use and what is learned in a team's PostgreSQL; `serve --http`, `token`, `evolve` and `usage` also
+    /// read SKILLHOLD_DATABASE
     #[arg(long, global = true, value_name = "URL")]
     pub database: Option<String>,
     /// Print only answers, questions and problems

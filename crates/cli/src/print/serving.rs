@@ -61,5 +61,5 @@ pub(crate) fn moved(page: &mut Page, moved: &Moved) {
         [(events, "event"), (revisions, "revision"), (decisions, "decision"), (tokens, "token")]
             .map(|(n, noun)| count(n, noun));
     page.line([format!("The database now has {events}, {revisions}, {decisions} and {tokens} from this machine.")]);
-    hint(page, "the copy here stays until `skillhold usage --forget --all`, with no `--database`");
+    hint(page, "the copy here stays until `skillhold usage --forget --all`, with no database named");
 }

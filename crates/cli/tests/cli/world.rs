@@ -137,7 +137,8 @@ impl World {
 
     pub(crate) fn command(&self, words: &str) -> Command {
         let mut command = self.program(BINARY);
-        command.args(words.split_whitespace());
+        let database = self.database.iter().filter(|_| !words.contains("--database"));
+        command.args(database.map(|url| format!("--database={url}"))).args(words.split_whitespace());
         command
     }
 

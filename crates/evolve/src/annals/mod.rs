@@ -34,8 +34,9 @@ pub trait Annals: Debug + Send + Sync {
     /// Shows `visit` the events after the number `after` and from the time `since`, oldest first.
     fn scan(&self, scope: &str, after: u64, since: Timestamp, visit: &mut dyn FnMut(u64, Event)) -> Result<()>;
     /// Deletes the events and the timed revisions of every scope that are older than `before`. Those of the next
-    /// hour go with them, so that a busy server does not delete after each search.
-    fn expire(&self, before: Timestamp) -> Result<()>;
+    /// hour go with them, so that a busy server does not delete after each search. Returns false if there
+    /// may be more, for another call.
+    fn expire(&self, before: Timestamp) -> Result<bool>;
     /// The same for all those of one scope or of every scope, and with `wholly` the other revisions and the history.
     /// Returns how many events.
     fn forget(&self, scope: Option<&str>, wholly: bool) -> Result<usize>;

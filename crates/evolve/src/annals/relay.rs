@@ -101,48 +101,51 @@ impl Relay {
         self.wake.notify_one();
     }
 
-    /// Does the relay's work until it is closed, and calls `tell` after each turn.
+    /// Does the relay's work until it is closed, and calls `tell` after each turn. A turn is a write or a look.
     pub fn run(&self, annals: &dyn Annals, mut tell: impl FnMut(Pulse)) {
         let (mut batch, mut once, mut next_poll) = (Vec::new(), String::new(), Instant::now() + POLL);
+        // After a failure, only a look that succeeds lets it write again. Looks go on, so that tokens are still revoked
+        // while the annals can only be read.
+        let (mut is_stalled, mut write_fault) = (false, None);
         loop {
-            let mut state = self.await_work(next_poll);
+            let mut state = self.await_work(next_poll, is_stalled);
+            let Pulse { queued, written, polls, .. } = state.pulse;
+            if state.is_closing && (is_stalled || queued == written) {
+                return;
+            }
+            let looks = !state.is_closing && (next_poll <= Instant::now() || polls < state.polls_wanted);
             // A batch that failed may have been committed all the same, so it goes again just as it was.
-            if batch.is_empty() {
+            if !looks && batch.is_empty() {
                 let count = state.events.len().min(MOST_AT_ONCE);
                 batch.extend(state.events.drain(..count));
                 once = ordered_id().to_string();
             }
-            let is_due = next_poll <= Instant::now() || state.pulse.polls < state.polls_wanted;
-            let is_last = state.is_closing && state.events.is_empty();
             drop(state);
 
-            let mut outcome = if batch.is_empty() { Ok(()) } else { annals.record(&self.scope, &batch, Some(&once)) };
-            let written = if outcome.is_ok() { batch.drain(..).count() } else { 0 };
-            // Tokens are still revoked while the annals can only be read.
-            if is_due {
-                outcome = outcome.and(self.poll(annals));
-                next_poll = Instant::now() + POLL;
+            let fault = if looks { self.poll(annals) } else { annals.record(&self.scope, &batch, Some(&once)) }.err();
+            is_stalled = fault.is_some();
+            let written = if looks || is_stalled { 0 } else { batch.drain(..).count() };
+            match looks {
+                true => next_poll = Instant::now() + POLL,
+                false => write_fault.clone_from(&fault),
             }
 
             let mut state = self.state();
             state.pulse.written += written as u64;
-            state.pulse.polls += u64::from(is_due);
-            state.pulse.fault = outcome.err();
-            let (pulse, is_closing) = (state.pulse.clone(), state.is_closing);
+            state.pulse.polls += u64::from(looks);
+            state.pulse.fault = fault.or_else(|| write_fault.clone());
+            let pulse = state.pulse.clone();
             drop(state);
-            let ends = is_last || (is_closing && pulse.fault.is_some());
             tell(pulse);
-            if ends {
-                return;
-            } else if written > 1 {
+            if written > 1 {
                 std::thread::sleep(GATHERING);
             }
         }
     }
 
-    fn await_work(&self, next_poll: Instant) -> MutexGuard<'_, State> {
+    fn await_work(&self, next_poll: Instant, is_stalled: bool) -> MutexGuard<'_, State> {
         let has_nothing = |state: &mut State| {
-            let can_write = !state.events.is_empty() && state.pulse.fault.is_none();
+            let can_write = state.pulse.queued > state.pulse.written && !is_stalled;
             state.is_idle = !(can_write || state.is_closing || state.pulse.polls < state.polls_wanted);
             state.is_idle
         };
@@ -168,7 +171,13 @@ impl Relay {
             (state.serving, state.revisions) = (serving, revisions);
         }
         let horizon = self.state().horizon.take();
-        horizon.map_or(Ok(()), |horizon| annals.expire(horizon))
+        // A part at each look, so that a backlog holds up no search.
+        if let Some(horizon) = horizon
+            && !annals.expire(horizon)?
+        {
+            self.state().horizon.get_or_insert(horizon);
+        }
+        Ok(())
     }
 }
 
@@ -202,9 +211,9 @@ impl Annals for Relayed {
         Ok(())
     }
 
-    fn expire(&self, before: Timestamp) -> Result<()> {
+    fn expire(&self, before: Timestamp) -> Result<bool> {
         self.relay.state().horizon = Some(before);
-        Ok(())
+        Ok(true)
     }
 
     fn serving(&self, _: &str) -> Result<Serving> {

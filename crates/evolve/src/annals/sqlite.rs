@@ -129,13 +129,13 @@ impl Annals for Sqlite {
         })
     }
 
-    fn expire(&self, before: Timestamp) -> Result<()> {
+    fn expire(&self, before: Timestamp) -> Result<bool> {
         // Events come in order of time, so the first tells whether any is due.
         let sql = "SELECT coalesce((SELECT at FROM events ORDER BY number LIMIT 1) < ?1, 0)
                    OR EXISTS (SELECT 1 FROM revisions WHERE at < ?1)";
         let (database, before) = (self.database(), before.as_second());
         if !database.with(|db| Ok(db.prepare_cached(sql)?.query_row([before], |row| row.get::<_, bool>(0))?))? {
-            return Ok(());
+            return Ok(true);
         }
         database.write(false, |db| {
             let sql = "DELETE FROM events
@@ -143,7 +143,7 @@ impl Annals for Sqlite {
             db.execute(sql, [before + HOUR_SECONDS])?;
             Ok(db.execute("DELETE FROM revisions WHERE at < ?", [before + HOUR_SECONDS])?)
         })?;
-        database.empty_log(false).map(drop)
+        database.empty_log(false).map(|_| true)
     }
 
     fn forget(&self, scope: Option<&str>, wholly: bool) -> Result<usize> {

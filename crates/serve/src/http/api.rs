@@ -9,10 +9,11 @@ use serde::Deserialize;
 use serde_json::json;
 use skillhold_app::evolution::{self, HypothesisId, Outcome};
 use skillhold_app::graph::Query;
-use skillhold_app::{Decide, Feedback, Find};
+use skillhold_app::{App, Decide, Feedback, Find};
 use skillhold_model::envelope::Uuid;
-use skillhold_model::{Code, Digest, Error, limits};
+use skillhold_model::{Code, Digest, Error, Result, limits};
 
+use super::Server;
 use super::door::{Caller, Reviewer};
 use super::reply::{self, Asked, Named, PATIENCE, Reply, Sent, enveloped, ok, status_of, with_status};
 use super::routes::Shared;
@@ -99,16 +100,24 @@ pub(super) async fn query(_: Caller, State(server): Shared, request: Request) ->
     Ok(with_status(refusal.map_or(StatusCode::OK, status_of), &envelope))
 }
 
+impl Server {
+    /// A look at the loop. It takes no desk only to wait for a database that is down.
+    async fn review<T: Send + 'static>(&self, work: impl FnOnce(&App<'_>) -> Result<T> + Send + 'static) -> Result<T> {
+        self.staff.require_database()?;
+        self.office.look(work).await
+    }
+}
+
 pub(super) async fn overview(_: Reviewer, State(server): Shared) -> Reply {
-    Ok(ok(&server.office.look(|app| app.router()?.overview()).await?))
+    Ok(ok(&server.review(|app| app.router()?.overview()).await?))
 }
 
 pub(super) async fn pressures(_: Reviewer, State(server): Shared) -> Reply {
-    Ok(ok(&json!({ "pressures": server.office.look(|app| app.router()?.pressures()).await? })))
+    Ok(ok(&json!({ "pressures": server.review(|app| app.router()?.pressures()).await? })))
 }
 
 pub(super) async fn record(_: Reviewer, State(server): Shared, Named(id): Named) -> Reply {
-    Ok(ok(&server.office.look(move |app| app.router()?.record(&id)).await?))
+    Ok(ok(&server.review(move |app| app.router()?.record(&id)).await?))
 }
 
 pub(super) async fn step(Reviewer(caller): Reviewer, State(server): Shared) -> Response {

@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use skillhold_app::install::{Plan, Progress, ScopeKind};
@@ -13,7 +13,7 @@ use skillhold_model::{Class, Code, Digest, Error, Result};
 
 use super::Server;
 use super::door::Caller;
-use super::reply::{ok, status_of, with_status};
+use super::reply::{Refusal, ok, status_of, with_status};
 
 #[derive(Debug)]
 struct Browser {
@@ -126,6 +126,9 @@ impl Server {
             answer: T,
             #[serde(skip_serializing_if = "Vec::is_empty")]
             notices: Vec<String>,
+        }
+        if let Err(error) = self.staff.require_database() {
+            return Refusal(error).into_response();
         }
         let name = (!self.door.is_owners()).then_some(caller.actor.id);
         let browser = Arc::new(Browser { is_person: caller.is_person, name, approved, screen: Mutex::default() });

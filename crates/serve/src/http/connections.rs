@@ -1,7 +1,6 @@
 //! Accepts connections until it is told to stop, and then lets each finish its request.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use hyper::server::conn::http1;
@@ -18,8 +17,8 @@ use super::{Server, routes};
 /// A connection that sends no whole head for this long is closed. Balancers keep an idle one for a minute.
 const IDLE: Duration = Duration::from_secs(75);
 const MOST_HEAD_BYTES: usize = 64 << 10;
-/// Orchestrators kill a process half a minute after they have asked it to stop.
-const LAST_ANSWERS: Duration = Duration::from_secs(20);
+/// Orchestrators kill a process half a minute after they have asked it to stop, and the last write may take a third.
+const LAST_ANSWERS: Duration = Duration::from_secs(15);
 /// Accepting fails while no file descriptor is free.
 const BREATHER: Duration = Duration::from_millis(50);
 
@@ -40,7 +39,6 @@ pub(super) async fn accept(listener: std::net::TcpListener, server: Arc<Server>,
             Err(_) => sleep(BREATHER).await,
         }
     }
-    server.is_closing.store(true, Ordering::Relaxed);
     drop(listener);
     tokio::select! { () = open.shutdown() => {}, () = sleep(LAST_ANSWERS) => {}, () = stop() => {} }
     Ok(())

@@ -20,6 +20,8 @@ use super::rate::Rates;
 use super::reply::Refusal;
 use super::{Audience, Links, Server};
 
+const FORWARDED: [&str; 3] = ["forwarded", "x-forwarded-for", "x-real-ip"];
+
 pub(super) struct Door {
     /// Whether it listens on loopback. Any web page can then reach it, under a name that the page's author points there.
     is_near: bool,
@@ -108,7 +110,9 @@ impl Door {
             let place = origin.unwrap_or_else(|| address.to_string());
             let error =
                 Error::new(Code::Usage, format!("there is no token, so anyone who reaches {place} would get in"));
-            return Err(error.hint("make one with `skillhold token add NAME`, and with the same `--database` if any"));
+            return Err(
+                error.hint("run `skillhold token add NAME` as this user and in this folder, or with this `--database`")
+            );
         } else if is_open {
             ui.notice(
                 "there is no token, so any program on this machine can find, load and report, and none can decide",
@@ -177,7 +181,8 @@ impl Door {
             Keys::Owner { .. } => Err(unknown("open the link that `skillhold ui` has printed")),
             Keys::Team { relay, .. } => {
                 // The first token closes the door for good: no revocation opens it again.
-                if !relay.has_had_members() {
+                // What a proxy has passed on is not of this machine.
+                if !relay.has_had_members() && !FORWARDED.iter().any(|name| headers.contains_key(*name)) {
                     return Ok(Caller { actor: local(None), seat: Seat::Consumer, is_person: false });
                 }
                 let hint =

@@ -14,7 +14,6 @@ mod views;
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::num::{NonZero, NonZeroU32};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use skillhold_app::evolution::{Annals, Pulse, Relay};
@@ -28,8 +27,9 @@ use self::office::Office;
 use crate::desk::{self, Embedding};
 use crate::staff::{Recorder, Staff};
 
-/// They mostly wait for the database, each on a connection of its own.
-const CLERKS: usize = 4;
+/// Each may have a connection to the database.
+const CLERKS: usize = 2;
+const REPORTERS: usize = 4;
 /// What is still at work once the connections have ended, such as a replay, has this long. It writes all or nothing.
 const LAST_WORK: Duration = Duration::from_secs(1);
 
@@ -64,7 +64,6 @@ struct Server {
     office: Office,
     /// The name of the project.
     project: String,
-    is_closing: AtomicBool,
 }
 
 fn resolve(typed: &str) -> Result<SocketAddr> {
@@ -99,20 +98,19 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
     let skills = app.router().and_then(|mut router| router.refresh().map(|()| router.skills()));
     let links = door.links(listener.local_addr()?, if is_server { skills? } else { skills.unwrap_or_default() });
 
-    let ((finders, searches), (clerks, errands)) = (desk::open(), desk::open());
+    let [(finders, searches), (clerks, errands), (reporters, reports)] = [(); 3].map(|()| desk::open());
     let (pulses, pulse) = watch::channel(Pulse::default());
     let recorder = relay.clone().map(|relay| Recorder { relay, pulse });
     let server = Server {
-        staff: Arc::new(Staff { finders, clerks, recorder, tally: Default::default() }),
+        staff: Arc::new(Staff { finders, clerks, reporters, recorder, tally: Default::default() }),
         office: Office::new(settings.clone()),
         project: app.scope().project.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        is_closing: AtomicBool::new(false),
         door,
     };
     let cores = if is_server { std::thread::available_parallelism().map_or(1, NonZero::get) } else { 1 };
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
     let embedding = Embedding::start(settings.clone());
-    let work = |jobs: &desk::Jobs, embedding| {
+    let work = &|jobs: &desk::Jobs, embedding| {
         let app = App::new(settings.clone(), &Unattended);
         let app = if let Some(relay) = &relay { app.behind(relay) } else { Ok(app) };
         app.and_then(|app| jobs.work_through(&app, embedding, ui))
@@ -123,8 +121,10 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
             threads.spawn(|| record(relay, annals, &pulses, ui));
         }
         let served = std::thread::scope(|desks| {
-            (0..cores).for_each(|_| _ = desks.spawn(|| work(&searches, Some(&embedding))));
-            (0..if is_server { CLERKS } else { 1 }).for_each(|_| _ = desks.spawn(|| work(&errands, None)));
+            let staff = [(&searches, Some(&embedding), cores), (&errands, None, CLERKS), (&reports, None, REPORTERS)];
+            for (jobs, embedding, count) in staff {
+                (0..if is_server { count } else { 1 }).for_each(|_| _ = desks.spawn(move || work(jobs, embedding)));
+            }
             let served = runtime.block_on(connections::accept(listener, Arc::new(server), || announce(&links)));
             // The desks close as the last task lets go of the server.
             runtime.shutdown_timeout(LAST_WORK);

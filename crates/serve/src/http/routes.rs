@@ -1,7 +1,6 @@
 //! Every route, and what is done to every request and answer. A handler's arguments say who may call it.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use axum::Router;
@@ -106,10 +105,7 @@ fn mcp(server: &Server) -> axum::routing::MethodRouter<Arc<Server>> {
 
 /// A replica whose database is down stays ready: it still finds, and no other would do better.
 async fn ready(State(server): Shared) -> Reply {
-    if server.is_closing.load(Ordering::Relaxed) {
-        return Ok(with_status(StatusCode::SERVICE_UNAVAILABLE, &json!({ "status": "closing" })));
-    }
-    let is_down = server.staff.recorder.as_ref().is_some_and(|recorder| recorder.relay.pulse().fault.is_some());
+    let is_down = server.staff.require_database().is_err();
     Ok(match server.staff.finders.ask(|router| router.refresh()).await.flatten() {
         Ok(()) => ok(&json!({ "status": if is_down { "degraded" } else { "ready" } })),
         // Anyone may ask this, so the cause is left to a search.

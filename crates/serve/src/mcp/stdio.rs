@@ -24,7 +24,13 @@ pub fn serve(
     let app = App::new(settings.clone(), ui);
     // One router answers all, in the order of asking.
     let (desk, jobs) = desk::open();
-    let staff = Arc::new(Staff { finders: desk.clone(), clerks: desk, recorder: None, tally: Default::default() });
+    let staff = Arc::new(Staff {
+        finders: desk.clone(),
+        clerks: desk.clone(),
+        reporters: desk,
+        recorder: None,
+        tally: Default::default(),
+    });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let scripts = Some(Scripts { settings: settings.clone(), waiting: Default::default() });
     let speak = async move {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Answer, DECISIONS, Team, ruling, teach};
-use crate::evolve::COAT;
+use super::{Answer, Client, DECISIONS, Team, ruling, teach};
+use crate::evolve::{COAT, alike};
 use crate::find::routed_library;
 use crate::manual::in_repository;
 use crate::risk::request;
@@ -150,6 +150,54 @@ fn one_token_alone_teaches_nothing_and_a_reviewer_promotes_what_two_have_taught(
     assert_eq!(one.find(COAT_AGAIN)["data"]["matches"][0]["name"], "forecast");
     lead.post(DECISIONS, ruling("undo")).is(200);
     assert_eq!(one.find(COAT_AGAIN)["status"], "empty");
+}
+
+#[test]
+fn honest_traffic_is_no_cover_for_one_tokens_claims() {
+    let team = Team::new();
+    let (_served, clients) = team.serve();
+    let [one, two, lead] = &clients;
+    one.report(&one.find("merge PDF files"), "pdf-tools").is(200);
+    alike("deploy the production database to", 16)
+        .for_each(|request| _ = two.report(&two.find(&request), "pdf-tools").is(200));
+    teach(&clients);
+    let taught = || lead.get("/api/v1/evolution/records/H-1").is(200)["diff"].to_string();
+    assert!(taught().contains(COAT) && !taught().contains("deploy"));
+
+    // Nor does one token take back what was taught.
+    lead.post(DECISIONS, lead.approving(DECISIONS, ruling("promote"))).is(200);
+    alike(COAT, 30).for_each(|request| _ = two.report(&two.find(&request), "pdf-tools").is(200));
+    alike("merge my scans from", 20).for_each(|request| {
+        [one, two].iter().for_each(|who| _ = who.report(&who.find(&request), "release-notes").is(200))
+    });
+    lead.post("/api/v1/evolution/step", "").is(200);
+    let status = lead.get("/api/v1/evolution").is(200);
+    let newest =
+        status["hypotheses"].as_array().unwrap().iter().rfind(|one| one["adaptation_class"] == "presentation").unwrap();
+    let diff =
+        lead.get(&format!("/api/v1/evolution/records/{}", newest["id"].as_str().unwrap())).is(200)["diff"].take();
+    assert!(diff["added"].to_string().contains("scans") && diff["removed"] == json!([]), "{diff:#}");
+}
+
+#[test]
+fn one_token_cannot_win_a_trial_against_what_the_others_see() {
+    let team = Team::new();
+    let (_served, clients) = team.serve();
+    teach(&clients);
+    let [one, two, lead] = clients;
+    lead.post(DECISIONS, lead.approving(DECISIONS, ruling("start"))).is(200);
+    let play = |who: &Client, start, count| {
+        alike(start, count).for_each(|request| _ = who.report(&who.find(&request), "forecast").is(200))
+    };
+    let standing = || {
+        lead.post("/api/v1/evolution/step", "").is(200);
+        lead.get("/api/v1/evolution/records/H-1").is(200)["hypothesis"]["status"].take()
+    };
+    play(&one, "the weather forecast for", 20);
+    play(&two, "need my coat at", 150);
+    assert_eq!(standing(), "live");
+    play(&one, "a coat or a jacket in", 20);
+    assert_eq!(standing(), "won");
 }
 
 #[test]

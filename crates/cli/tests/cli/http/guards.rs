@@ -31,8 +31,9 @@ fn no_token_the_wrong_role_and_a_foreign_origin_change_nothing() {
     teach(&clients);
     let [one, _, lead] = clients;
     let find = json!({ "request": "merge PDF files" });
-    let report = json!({ "correlation_id": one.find("the weather")["correlation_id"], "outcome": "failure" });
-    let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "find_skill", "arguments": find } });
+    let report = json!({ "correlation_id": lead.find("the weather")["correlation_id"], "outcome": "failure" });
+    let params = json!({ "name": "find_skill", "arguments": find });
+    let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
     let consumers = [
         ("/api/v1/find", find),
         ("/api/v1/outcomes", report),
@@ -94,6 +95,7 @@ fn it_does_not_listen_beyond_loopback_with_no_token() {
         world.run(&format!("serve --http {flags}")).exits(2).says("there is no token").says("token add");
     }
     let served = world.served("");
+    served.client("").with("x-forwarded-for", "192.0.2.1").get("/api/v1/skills").refuses(401, "needs a token");
     served.client("").post(DECISIONS, ruling("reject")).refuses(403, "only a reviewer");
 }
 
@@ -133,4 +135,17 @@ fn a_body_past_the_limit_is_refused_unread() {
             assert!(answer.starts_with("HTTP/1.1 413") && answer.contains("1 MiB"), "{answer}");
         }
     }
+}
+
+#[test]
+fn another_tokens_search_can_be_neither_read_nor_added_to() {
+    let team = Team::new();
+    let (_served, [one, two, _]) = team.serve();
+    let search = one.find("the weather in Zanzibar");
+    let refused = two.report(&search, "pdf-tools");
+    refused.refuses(403, "another token");
+    assert!(!refused.text.contains("Zanzibar"));
+    two.get(&format!("/api/v1/skills/pdf-tools?correlation_id={}", search["correlation_id"].as_str().unwrap())).is(200);
+    let report = json!({ "correlation_id": search["correlation_id"], "outcome": "success" });
+    assert_eq!(one.post("/api/v1/outcomes", report).is(200)["data"]["skills"], json!({ "forecast": "success" }));
 }

@@ -87,7 +87,8 @@ fn racing_decisions_give_one_result() {
     let mut decided = Vec::new();
     for round in 0..4 {
         let proposed = team.world.propose(&format!("-s|pdf-tools|--alias|other-{round}|--json")).json();
-        let said = |ruling: &str| json!({ "hypothesis": proposed["hypothesis"]["id"], "ruling": ruling, "force": true, "reason": "mine" });
+        let id = &proposed["hypothesis"]["id"];
+        let said = |ruling: &str| json!({ "hypothesis": id, "ruling": ruling, "force": true, "reason": "mine" });
         let promote = here.approving(DECISIONS, said("promote"));
         let rival = if round % 2 == 0 { promote.clone() } else { said("reject") };
         decided.push(race([promote.clone(), promote, rival.clone(), rival]));

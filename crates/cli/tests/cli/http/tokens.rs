@@ -30,7 +30,7 @@ fn a_running_server_follows_the_list_and_never_opens_again() {
     let second = world.token("ci --replace");
     eventually(|| status(&first) == 401);
     world.run("token revoke ci cj").exits(2).says("no token called `cj`");
-    world.run("usage --forget --all").exits(0);
+    world.run("usage --forget --all -y").exits(0);
     assert_eq!(status(&second), 200);
     world.run("token revoke ci").exits(0).says("Revoked ci");
     eventually(|| status(&second) == 401);
@@ -47,6 +47,9 @@ fn tokens_that_are_made_at_once_are_all_kept_and_a_bad_name_is_refused() {
     std::thread::scope(|threads| (0..8).for_each(|at| _ = threads.spawn(move || world.token(&format!("n{at}")))));
     for name in ["local", "<b>", &"x".repeat(81)] {
         world.run(&format!("token add {name}")).exits(2).says("cannot be a token's name");
+    }
+    if world.database.is_none() {
+        world.run("-C ../kit token add n9").exits(2).says("no catalog");
     }
     assert_eq!(world.run("token list").stdout.lines().count(), 8);
 }

@@ -8,6 +8,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
+use skillhold_model::text::decode;
 use skillhold_model::{Code, Error, Result};
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
@@ -86,7 +87,8 @@ impl Address {
             Host::Tcp(name) => name.clone(),
             Host::Unix(folder) => folder.display().to_string(),
         });
-        format!("{}:{}", host.unwrap_or_default(), self.config.get_ports().first().unwrap_or(&USUAL_PORT))
+        let (port, name) = (self.config.get_ports().first().unwrap_or(&USUAL_PORT), self.config.get_dbname());
+        format!("{}:{port}/{}", host.unwrap_or_default(), name.unwrap_or_default())
     }
 
     pub(super) fn tls(&self) -> Result<MakeRustlsConnect> {
@@ -108,7 +110,10 @@ impl Address {
 
 fn authorities(path: &str) -> Result<RootCertStore> {
     let unread = |why: String| Error::new(Code::Usage, format!("`sslrootcert` cannot be used: {why}")).in_file(path);
-    let certificates = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let bytes = fs_err::read(path).map_err(|cause| unread(cause.to_string()))?;
+    // An editor may have saved it with a byte order mark, or as UTF-16.
+    let text = decode(&bytes).map(|(text, _)| text).unwrap_or_default();
+    let certificates = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
     let mut store = RootCertStore::empty();
     store.add_parsable_certificates(certificates.map_err(|cause| unread(cause.to_string()))?);
     if store.is_empty() { Err(unread("it has no certificate in PEM".into())) } else { Ok(store) }

@@ -127,7 +127,7 @@ impl Session {
 
 #[derive(Debug)]
 pub(super) struct Link {
-    address: Address,
+    pub address: Address,
     /// The connection works only while its runtime is blocked on, and closes with it.
     open: Mutex<Option<(Session, Runtime)>>,
 }

@@ -43,6 +43,11 @@ impl Postgres {
         Ok(Self(Link::new(Address::parse(url, password)?)))
     }
 
+    /// Its host, port and name.
+    pub fn shown(&self) -> String {
+        self.0.address.shown()
+    }
+
     /// Reads rows of a number and a JSON record.
     fn records<R: DeserializeOwned>(&self, sql: &'static str, values: &[&(dyn ToSql + Sync)]) -> Result<Vec<(u64, R)>> {
         self.0.call(BRIEF, async |db| {
@@ -120,7 +125,7 @@ impl Annals for Postgres {
         Ok(())
     }
 
-    fn expire(&self, before: Timestamp) -> Result<()> {
+    fn expire(&self, before: Timestamp) -> Result<bool> {
         let is_due = "SELECT 1::bigint WHERE (SELECT min(at) FROM skillhold_events) < $1
                       OR EXISTS (SELECT FROM skillhold_revisions WHERE at < $1)";
         let delete = "WITH revisions AS (DELETE FROM skillhold_revisions WHERE at < $1), events AS (
@@ -128,10 +133,10 @@ impl Annals for Postgres {
                               SELECT ctid FROM skillhold_events WHERE at < $1 ORDER BY at LIMIT $2)) RETURNING 1
                       ) SELECT count(*) FROM events";
         let (before, horizon) = (before.as_second(), before.as_second() + HOUR_SECONDS);
-        if self.0.call(BRIEF, async |db| db.number(is_due, &[&before]).await)?.is_some() {
-            while self.0.call(BRIEF, async |db| db.number(delete, &[&horizon, &PAGE]).await)? == Some(PAGE as u64) {}
-        }
-        Ok(())
+        self.0.call(BRIEF, async |db| {
+            Ok(db.number(is_due, &[&before]).await?.is_none()
+                || db.number(delete, &[&horizon, &PAGE]).await? < Some(PAGE as u64))
+        })
     }
 
     fn forget(&self, scope: Option<&str>, wholly: bool) -> Result<usize> {
@@ -178,7 +183,8 @@ impl Annals for Postgres {
                        DO UPDATE SET version = $2 + 1, serving = $3, history = $4 WHERE old.version = $2 RETURNING version";
         let add = "INSERT INTO skillhold_revisions (scope, id, record) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
         let keep = "WITH gone AS (DELETE FROM skillhold_revisions WHERE scope = $1 AND id <> ALL ($2))
-                    UPDATE skillhold_revisions AS old SET at = kept.at FROM unnest($2::text[], $3::bigint[]) AS kept (id, at)
+                    UPDATE skillhold_revisions AS old SET at = kept.at
+                    FROM unnest($2::text[], $3::bigint[]) AS kept (id, at)
                     WHERE scope = $1 AND old.id = kept.id AND old.at IS DISTINCT FROM kept.at";
         let (ids, times): (Vec<_>, Vec<_>) =
             kept.iter().map(|(id, at)| (id.to_string(), at.map(Timestamp::as_second))).unzip();

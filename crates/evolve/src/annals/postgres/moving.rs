@@ -7,7 +7,7 @@ use skillhold_store::database::Database;
 
 use super::link::{Attempt, LONG, Session};
 use super::{PAGE, Postgres};
-use crate::Sqlite;
+use crate::{Member, Sqlite};
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Moved {
@@ -68,13 +68,32 @@ async fn copy(source: &Source<'_>, db: &mut Session, scope: &str) -> Attempt<Mov
         db.rows("INSERT INTO skillhold_loops VALUES ($1, $2, $3, $4)", &[&scope, &version, &serving, &history]).await?;
         moved.decisions = decisions as usize;
     }
-    // Tokens that were made for the database stand, and then those of the file stay behind.
-    let adopt = "INSERT INTO skillhold_members VALUES ($1, 1, $2) ON CONFLICT DO NOTHING RETURNING version";
-    let members = "SELECT record, json_array_length(record) FROM members WHERE scope = ?";
-    for (record, tokens) in source.rows::<(String, u32)>(members)? {
-        moved.tokens = db.number(adopt, &[&scope, &record]).await?.map_or(0, |_| tokens as usize);
+    for (record,) in source.rows::<(String,)>("SELECT record FROM members WHERE scope = ?")? {
+        moved.tokens = add_members(serde_json::from_str(&record)?, db, scope).await?;
     }
     Ok(moved)
+}
+
+/// Tokens that were made for the database stay.
+async fn add_members(mut members: Vec<Member>, db: &mut Session, scope: &str) -> Attempt<usize> {
+    let take = "INSERT INTO skillhold_members AS old VALUES ($1, 1, '[]')
+                ON CONFLICT (scope) DO UPDATE SET version = old.version + 1 RETURNING record";
+    let count = members.len();
+    for row in db.rows(take, &[&scope]).await? {
+        let own: Vec<Member> = serde_json::from_str(row.try_get(0)?)?;
+        members.retain(|member| own.iter().all(|other| other.sha256 != member.sha256));
+        if let Some(Member { name, .. }) =
+            own.iter().find(|other| members.iter().any(|member| member.name == other.name))
+        {
+            let error = Error::new(Code::Conflict, format!("nothing was moved: each side has a token called `{name}`"));
+            return Err(error.hint("revoke one of the two").into());
+        }
+        members.extend(own);
+    }
+    members.sort_by(|a, b| a.name.cmp(&b.name));
+    db.rows("UPDATE skillhold_members SET record = $2 WHERE scope = $1", &[&scope, &serde_json::to_string(&members)?])
+        .await?;
+    Ok(count)
 }
 
 async fn copy_events(source: &Source<'_>, db: &mut Session, scope: &str) -> Attempt<usize> {

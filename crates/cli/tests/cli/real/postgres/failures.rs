@@ -125,6 +125,8 @@ fn while_the_database_is_down_or_silent_finding_goes_on_and_says_so_and_reportin
         assert_eq!(one.call("report_outcome", report.clone())["isError"], true);
         eventually(|| one.get("/ready").is(200)["status"] == "degraded");
         assert!(one.get("/metrics").text.contains("\nskillhold_database_up 0"));
+        lead.get("/api/v1/evolution").refuses(503, "the database at");
+        lead.post(DECISIONS, ruling("undo")).refuses(503, "the database at");
         assert_eq!(served.client("skh_0").get("/metrics").status, 401);
 
         end();

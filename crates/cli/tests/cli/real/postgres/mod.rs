@@ -53,11 +53,17 @@ fn a_history_moves_whole_and_goes_on() {
     let (before, url) = (all(&team.world), new_database(&cluster.url()));
 
     team.world.run("usage --move").exits(2).says("--database");
+    team.world.token(&format!("one --database {url}"));
+    team.world.run(&format!("usage --move --database {url}")).exits(1).says("each side has a token called `one`");
+    team.world.run(&format!("token revoke one --database {url}")).exits(0);
+    let early = team.world.token(&format!("early --database {url}"));
     let moved = team.world.run(&format!("usage --move --database {url} --json")).exits(0).json();
     assert_eq!([&moved["events"], &moved["decisions"], &moved["tokens"]], [62, 1, 3]);
     team.world.run(&format!("usage --move --database {url}")).exits(1).says("a history of its own");
     assert_eq!(all(&team.world), before);
     team.world.database = Some(url);
+    assert_eq!(team.replica().0.client(&early).get("/view/session").status, 200);
+    team.world.run("token revoke early").exits(0);
     assert_eq!(all(&team.world), before);
 
     let (_served, [one, _, lead]) = team.replica();
@@ -89,6 +95,8 @@ fn tls_is_used_and_its_certificate_checked() {
         format!("token list --database {}?sslrootcert={}", url.replace("127.0.0.1", "localhost"), own.display());
     world.run(&named).exits(5).says("not valid for name");
     Run::of(&mut list(&format!("sslmode=verify-full&sslrootcert={}", own.display()))).exits(0);
+    world.write("project/saved.pem", format!("\u{feff}{}", cluster.world.read("ca.pem").replace('\n', "\r\n")));
+    Run::of(&mut list("sslrootcert=saved.pem")).exits(0);
     Run::of(list("sslmode=require").env("SSL_CERT_FILE", own)).exits(0);
 }
 
@@ -139,7 +147,7 @@ fn a_server_deletes_what_is_old_and_a_command_only_what_it_is_told_to() {
     served.client("").post("/api/v1/find", json!({ "request": "third" })).is(200);
     crate::http::eventually(|| world.events().len() == 2);
     assert_eq!(sql(url, "SELECT id FROM skillhold_revisions"), "R-kept");
-    assert_eq!(world.run("usage --forget --all --json").exits(0).json()["forgotten"], 2);
+    assert_eq!(world.run("usage --forget --all -y --json").exits(0).json()["forgotten"], 2);
     assert_eq!(sql(url, "SELECT record FROM skillhold_events UNION SELECT id FROM skillhold_revisions"), "");
 }
 
@@ -152,4 +160,17 @@ fn a_version_that_only_this_machine_has_is_not_tried_live() {
     world.propose("-s|forecast|--upgrade").exits(0);
     let mut terminal = crate::terminal::at_terminal(&world, "evolve start H-1 --force --reason mine");
     terminal.exp_string("the replicas do not have its version").unwrap();
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_variable_does_no_harm_in_another_project() {
+    let (cluster, mut team, other) = (Cluster::start(), crate::find::routed_library(), World::installed(&["own"]));
+    team.database = Some(new_database(&cluster.url()));
+    team.run("find weather").exits(0);
+    let run = |words| Run::of(other.command(words).env("SKILLHOLD_DATABASE", team.database.as_ref().unwrap()));
+    ["find own", "show own", "feedback success"].into_iter().for_each(|words| _ = run(words).exits(0));
+    run("evolve step").exits(2).says("another catalog's, with forecast");
+    run("usage --forget --all").exits(3).says(&format!("127.0.0.1:{}/test_", cluster.port));
+    assert_eq!([team.events().len(), other.events().len()], [1, 3]);
 }
