@@ -11,7 +11,8 @@ const PATIENCE_MS: u64 = 60_000;
 
 pub(crate) fn at_terminal(world: &World, words: &str) -> PtySession {
     let mut command = world.program("sh");
-    command.args(["-c", &format!("stty rows 30 cols 100; exec '{BINARY}' {words}")]).env("TERM", "xterm");
+    let database = String::from_iter(world.database.iter().map(|url| format!("--database={url}")));
+    command.args(["-c", &format!("stty rows 30 cols 100; exec '{BINARY}' {database} {words}")]).env("TERM", "xterm");
     rexpect::session::spawn_command(command, Some(PATIENCE_MS)).unwrap()
 }
 
