@@ -1,10 +1,12 @@
 # shellcheck shell=bash
-# Installs the programs that the real tests and the benchmark need. Sourced by both.
+# Installs the programs that the other scripts need. They source it.
 # Pinned programs go to a cache outside the repository; system programs come from apt.
 
 SKILLHOLD_TEST_TOOLS=${SKILLHOLD_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/skillhold-test-tools}
 export SKILLHOLD_TEST_TOOLS
 mkdir -p "$SKILLHOLD_TEST_TOOLS/bin"
+# The name and the version of each program that has been asked for.
+pinned=()
 
 # system_programs PROGRAM:PACKAGE...
 system_programs() {
@@ -24,6 +26,7 @@ system_programs() {
 # conda_program PROGRAM PACKAGE=VERSION
 conda_program() {
   local prefix=$SKILLHOLD_TEST_TOOLS/conda/${2/=/-}
+  pinned+=("${2/=/ }")
   if [ ! -e "$prefix/.complete" ]; then
     if ! command -v micromamba >/dev/null; then
       echo "micromamba is needed to install $2" >&2
@@ -46,6 +49,7 @@ npm_install() {
 npm_package() {
   conda_program node nodejs=22
   local npm=$SKILLHOLD_TEST_TOOLS/npm
+  pinned+=("${1##*/} $2")
   grep -qs "\"version\": \"$2\"" "$npm/node_modules/$1/package.json" && return
   npm_install "$npm" "$1@$2"
 }
@@ -59,6 +63,7 @@ python_packages() {
 python_packages_in() {
   local python=$SKILLHOLD_TEST_TOOLS/$1
   shift
+  pinned+=("${@/==/ }")
   conda_program python3 python=3.12
   [ -e "$python/bin/pip" ] || "$SKILLHOLD_TEST_TOOLS/bin/python3" -m venv "$python"
   "$python/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: "$@"
@@ -87,6 +92,7 @@ npm_skills() {
 # No install script runs, so a host that has a native package is taken from that.
 agent_host() {
   local prefix=$SKILLHOLD_TEST_TOOLS/hosts/$1-${2##*@}
+  pinned+=("$1 $(grep -oP '@\K[\d.]+' <<<"$2")")
   if [ ! -e "$prefix/.complete" ]; then
     rm -rf "$prefix"
     npm_install "$prefix" --omit=optional "host@npm:$2"

@@ -12,7 +12,7 @@ use skillhold_model::{Class, Code, Result};
 use crate::args::{AddArgs, Change, Cli, Command, FindArgs, ModelCommand, Named, VerifyArgs};
 use crate::authoring::Authoring;
 use crate::terminal::Terminal;
-use crate::{environment, evolve, permits, print, risk, routing, serving};
+use crate::{environment, evolve, man, permits, print, risk, routing, serving};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
@@ -186,6 +186,11 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             clap_complete::generate(*shell, &mut Cli::command(), "skillhold", &mut script);
             let script = String::from_utf8_lossy(&script);
             terminal.answer(&keyed("script", &script), |page| page.verbatim(&script));
+            None
+        }
+        Command::Man { words } => {
+            let pages = man::pages(words)?;
+            terminal.answer(&pages, |page| page.verbatim(&pages.first));
             None
         }
     })

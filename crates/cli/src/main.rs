@@ -7,6 +7,7 @@ mod authoring;
 mod commands;
 mod environment;
 mod evolve;
+mod man;
 mod permits;
 mod print;
 mod risk;

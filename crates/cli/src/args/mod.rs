@@ -288,6 +288,12 @@ pub(crate) enum Command {
         /// The shell that will read the script
         shell: clap_complete::Shell,
     },
+    /// Print a man page, as for `man -l -`
+    Man {
+        /// The command to describe [default: the program]
+        #[arg(value_name = "COMMAND")]
+        words: Vec<String>,
+    },
 }
 
 #[derive(Debug, Args)]

@@ -1,0 +1,33 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    container:
+      image: rust:1.95-bookworm
+      # The tests make namespaces and mounts, and keep their scratch folders in memory.
+      options: --privileged --shm-size=6g --volume /proc/sys/kernel:/host-kernel
+    steps:
+      - name: Allow user namespaces, which Ubuntu restricts
+        run: echo 0 > /host-kernel/apparmor_restrict_unprivileged_userns
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+      - run: rustup component add clippy rustfmt
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      # The published data is not in the repository, so this names the tests that it leaves out.
+      - run: .ci/run
