@@ -1,0 +1,24 @@
+//! What a host hands its hook. Nothing in it is run.
+
+use skillhold_app::HookEvent;
+
+use crate::project::Project;
+
+thread_local! {
+    static PROJECT: Project = {
+        let project = Project::new();
+        project.add().unwrap();
+        project
+    };
+}
+
+/// An error is an answer too: the command then says nothing to the host.
+pub(crate) fn any_event_gets_silence_or_json(input: &[u8]) -> bool {
+    let Ok(event) = HookEvent::parse(input) else { return false };
+    for host in ["claude", "codex"] {
+        if let Ok(Some(reply)) = PROJECT.with(|project| project.app().hook(host.parse().unwrap(), &event)) {
+            assert!(reply.parse::<serde_json::Value>().unwrap().is_object());
+        }
+    }
+    true
+}

@@ -1,0 +1,22 @@
+//! `skillhold.lock`, which has a quick reader beside the whole one.
+
+use skillhold_app::install::{Brief, LOCK};
+
+use crate::project::{Project, skill};
+
+pub(crate) fn it_is_read_alike_and_written_whole(input: &[u8]) -> bool {
+    let project = Project::new();
+    project.write(LOCK, input);
+    let Ok(before) = project.state() else { return false };
+    for (name, locked) in &before.lock {
+        let brief = Brief::of(project.app().scope(), name).unwrap().unwrap();
+        assert_eq!((brief.digest, brief.is_enabled()), (locked.pin.digest, locked.request.enabled));
+    }
+    project.app().status(&[]).unwrap();
+
+    project.add().unwrap();
+    let mut after = project.state().unwrap().lock;
+    assert!(after.remove(&skill()).is_some());
+    assert_eq!(after, before.lock);
+    true
+}
