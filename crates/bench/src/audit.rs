@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::figure::{Amount, Figure};
 use crate::stand::{Contender, Fallible, Stand, count_skills, median, timed};
 use crate::{Setup, install};
 
@@ -13,19 +14,21 @@ const SLOW_ROUNDS: usize = 3;
 const QUICK_ROUNDS: usize = 201;
 const GRAPH: &str = "home/.cache/skillhold/graph";
 
-pub(crate) fn measure(setup: &Setup, catalogues: &Path) -> Fallible<()> {
-    let stand = Stand::new(&setup.corpus)?;
+pub(crate) fn measure(setup: &Setup) -> Fallible<Vec<Figure>> {
+    let (stand, catalogues) = (Stand::new(&setup.corpus)?, setup.data.join("graph"));
     stand.run(&setup.ours, &format!("graph import {}", catalogues.display()))?;
-    audit(setup, &stand)?;
-    install::beside_peers(setup, " with a graph", |new| {
+    let mut figures = Vec::from(audit(setup, &stand)?);
+    let [own, gh, _] = install::beside_peers(setup, |new| {
         fs_err::create_dir_all(new.path("home/.cache/skillhold"))?;
         Ok(fs_err::os::unix::fs::symlink(stand.path(GRAPH), new.path(GRAPH))?)
     })?;
-    query(&setup.ours, &stand)?;
-    import(&setup.ours, &catalogues.join("nvd"))
+    figures.push(Figure::new("Install anthropics/skills with a graph", own).against("`gh skill`", gh).at_least(1.0));
+    figures.extend(query(&setup.ours, &stand)?);
+    figures.extend(import(&setup.ours, &catalogues.join("nvd"))?);
+    Ok(figures)
 }
 
-fn audit(Setup { ours, tools, corpus, .. }: &Setup, stand: &Stand) -> Fallible<()> {
+fn audit(Setup { ours, tools, corpus, .. }: &Setup, stand: &Stand) -> Fallible<[Figure; 2]> {
     let cisco = Contender::new("skill-scanner", [tools.join("scanner/bin/skill-scanner")]);
     let entries = [
         (ours, "audit SOURCE --json", "/data/skills"),
@@ -42,24 +45,22 @@ fn audit(Setup { ours, tools, corpus, .. }: &Setup, stand: &Stand) -> Fallible<(
             samples.push(sample);
         }
     }
-    let medians = samples.map(median);
-    println!("\n| Audit anthropics/skills | Time | Times ours | Peak memory |\n|---|---|---|---|");
-    for ((contender, ..), sample) in entries.iter().zip(medians) {
-        let ratio = sample.seconds / medians[0].seconds;
-        println!("| `{}` | {sample} | {ratio:.0} | {} MiB |", contender.name, sample.peak_kib / 1024);
-    }
-    println!();
-    Ok(())
+    let [own, theirs] = samples.map(median);
+    let name = "Cisco's scanner";
+    Ok([
+        Figure::new("`audit` anthropics/skills", own).against(name, theirs).at_least(50.0).headline(),
+        Figure::new("Memory for that audit", Amount::memory(own.peak_kib))
+            .beside(name, Amount::memory(theirs.peak_kib)),
+    ])
 }
 
-fn query(ours: &Contender, stand: &Stand) -> Fallible<()> {
+fn query(ours: &Contender, stand: &Stand) -> Fallible<Vec<Figure>> {
     let entries = [
         "--version",
         "graph query CWE-78",
         "graph query CVE-2021-44228",
-        "graph query CVE-2021-44228 --json",
         "graph query pkg:pypi/pillow@10.0.0",
-        "graph query cpe:2.3:a:openssl:openssl:1.0.2:*:*:*:*:*:*:*",
+        "graph query cpe:2.3:a:openssl:openssl:1.0.2",
     ];
     let mut samples = entries.map(|_| Vec::new());
     entries.iter().try_for_each(|words| stand.run(ours, words).map(drop))?;
@@ -68,15 +69,12 @@ fn query(ours: &Contender, stand: &Stand) -> Fallible<()> {
             samples.push(timed(stand.command(ours, words))?.0);
         }
     }
-    let medians = samples.map(median);
-    println!("\n| A new process | Time | Times the first |\n|---|---|---|");
-    for (words, sample) in entries.iter().zip(medians) {
-        println!("| `{words}` | {:.1} ms | {:.1} |", sample.seconds * 1000.0, sample.seconds / medians[0].seconds);
-    }
-    Ok(())
+    let [start, queries @ ..] = samples.map(median);
+    let figure = |(words, own)| Figure::new(format!("`{words}`"), own).beside("`--version`", start).at_most(5.0);
+    Ok(entries.iter().skip(1).zip(queries).map(figure).collect())
 }
 
-fn import(ours: &Contender, feeds: &Path) -> Fallible<()> {
+fn import(ours: &Contender, feeds: &Path) -> Fallible<[Figure; 2]> {
     let mut records = Vec::new();
     for feed in fs_err::read_dir(feeds)? {
         let text = Command::new("gzip").arg("-dcf").arg(feed?.path()).output()?.stdout;
@@ -99,16 +97,11 @@ fn import(ours: &Contender, feeds: &Path) -> Fallible<()> {
             samples.push(sample);
         }
     }
-    let medians = samples.map(median);
-    println!("\n| Import one feed of NVD | Time | Times the first | Peak memory |\n|---|---|---|---|");
-    for (count, sample) in counts.iter().zip(medians) {
-        println!(
-            "| {count} CVEs | {sample} | {:.1} | {} MiB |",
-            sample.seconds / medians[0].seconds,
-            sample.peak_kib / 1024
-        );
-    }
-    Ok(())
+    let ([small, large], [few, many]) = (samples.map(median), counts);
+    Ok([
+        Figure::new(format!("`graph import` {many} CVEs"), large).beside(&few.to_string(), small).in_line(),
+        Figure::new("Memory for that import", Amount::memory(large.peak_kib)).under(Amount::Mebibytes(500.0)),
+    ])
 }
 
 /// Each copy has CVEs and match criteria of its own.

@@ -6,18 +6,24 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::figure::{Amount, Figure};
 use crate::stand::{Contender, Fallible, Sample, Stand, median, timed};
 use crate::{ROUNDS, Setup};
 
-const SIZES: [usize; 3] = [100, 1000, 10_000];
 const BUNDLE_ROUNDS: usize = 5;
 
-pub(crate) fn measure(setup: &Setup, archives: &Path) -> Fallible<()> {
-    skills(setup, archives)?;
-    bundles(&setup.ours)
+pub(crate) fn measure(setup: &Setup) -> Fallible<Vec<Figure>> {
+    let mut figures = Vec::from(skills(setup, &setup.data.join("skills"))?);
+    let ([small_check, small_build], [check, build]) = (bundle(&setup.ours, 1000)?, bundle(&setup.ours, 10_000)?);
+    figures.extend([
+        Figure::new("`bundle check` 10,000 capabilities", check).beside("1,000", small_check).in_line(),
+        Figure::new("`bundle build` 10,000 capabilities", build).beside("1,000", small_build).in_line(),
+        Figure::new("Memory for that bundle", Amount::memory(check.then(build).peak_kib)),
+    ]);
+    Ok(figures)
 }
 
-fn skills(Setup { ours, tools, .. }: &Setup, archives: &Path) -> Fallible<()> {
+fn skills(Setup { ours, tools, .. }: &Setup, archives: &Path) -> Fallible<[Figure; 3]> {
     let source = tempfile::tempdir()?;
     let mut folders = Vec::new();
     for archive in
@@ -54,43 +60,25 @@ fn skills(Setup { ours, tools, .. }: &Setup, archives: &Path) -> Fallible<()> {
         all_ours.push(own);
     }
     let (all_theirs, all_ours) = (median(all_theirs), median(all_ours));
-    println!(
-        "\n| Check {} published skills | skills-ref | `skillhold check` | Times as fast |\n|---|---|---|---|",
-        folders.len()
-    );
-    for (label, theirs, ours) in [
-        ("By each one's command: theirs once a skill, ours once", each_theirs, all_ours),
-        ("Both once a skill", each_theirs, each_ours),
-        ("Their library in one Python process, ours once", all_theirs, all_ours),
-    ] {
-        println!("| {label} | {theirs} | {ours} | {:.0} |", theirs.seconds / ours.seconds);
-    }
-    Ok(())
+    let what = format!("`check` {} published skills", folders.len());
+    Ok([
+        Figure::new(&what, all_ours).against("skills-ref's command, a call each", each_theirs).at_least(50.0),
+        Figure::new(&what, all_ours).against("skills-ref's library, in one process", all_theirs),
+        Figure::new("`check` them with a call each", each_ours).against("skills-ref's command", each_theirs),
+    ])
 }
 
-fn bundles(ours: &Contender) -> Fallible<()> {
-    println!(
-        "\n| Capabilities | `bundle check` | For each | `bundle build` | For each | Peak memory |\n|---|---|---|---|---|---|"
-    );
-    for size in SIZES {
-        let source = tempfile::tempdir()?;
-        let stand = Stand::new(source.path())?;
-        write_bundle(&stand, ours, source.path(), size)?;
-        let (mut checks, mut builds) = (Vec::new(), Vec::new());
-        for round in 0..BUNDLE_ROUNDS {
-            builds.push(stand.run(ours, &format!("bundle build SOURCE --strict --out dist-{round}"))?);
-            checks.push(stand.run(ours, "bundle check SOURCE --strict")?);
-        }
-        let (check, build) = (median(checks), median(builds));
-        let each = |sample: Sample| format!("{:.0} µs", sample.seconds * 1e6 / size as f64);
-        println!(
-            "| {size} | {check} | {} | {build} | {} | {} MiB |",
-            each(check),
-            each(build),
-            check.peak_kib.max(build.peak_kib) / 1024
-        );
+/// The times of a check and of a build.
+fn bundle(ours: &Contender, size: usize) -> Fallible<[Sample; 2]> {
+    let source = tempfile::tempdir()?;
+    let stand = Stand::new(source.path())?;
+    write_bundle(&stand, ours, source.path(), size)?;
+    let (mut checks, mut builds) = (Vec::new(), Vec::new());
+    for round in 0..BUNDLE_ROUNDS {
+        builds.push(stand.run(ours, &format!("bundle build SOURCE --strict --out dist-{round}"))?);
+        checks.push(stand.run(ours, "bundle check SOURCE --strict")?);
     }
-    Ok(())
+    Ok([checks, builds].map(median))
 }
 
 /// `count` made-up words, which are the same for the same `seed`.
@@ -126,10 +114,11 @@ fn write_bundle(stand: &Stand, ours: &Contender, folder: &Path, size: usize) -> 
         )?;
         write!(
             list,
-            "  - capability_id: cap.large.m{at}\n    revision: 1\n    status: active\n    slug: m{at}\n    title: Method {at}\n    \
-             importance: medium\n    importance_rationale: Two others lead to it\n    one_liner: {}\n    intents: [{}, {}]\n    \
-             keywords: [{}]\n    also_read: [m{other}]\n    card: cards/m{at}.md\n    \
-             source_evidence:\n      - {{source_id: book, version_id: v1, chunk_ids: [{chunk}]}}\n",
+            "  - capability_id: cap.large.m{at}\n    revision: 1\n    status: active\n    slug: m{at}\n    \
+             title: Method {at}\n    importance: medium\n    importance_rationale: Two others lead to it\n    \
+             one_liner: {}\n    intents: [{}, {}]\n    keywords: [{}]\n    also_read: [m{other}]\n    \
+             card: cards/m{at}.md\n    source_evidence:\n      \
+             - {{source_id: book, version_id: v1, chunk_ids: [{chunk}]}}\n",
             own(6, 12),
             own(7, 6),
             own(8, 6),

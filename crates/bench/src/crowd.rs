@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use skillhold_model::SkillFile;
 use skillhold_route::model::Model;
 use skillhold_route::{Embedder, Entry, Index, Page, Ranker};
@@ -17,6 +17,13 @@ const BODY_BYTES: usize = 1000;
 /// A shorter line is a fence, a rule or a heading.
 const LEAST_LINE_BYTES: usize = 30;
 const BODY_START: &str = "# Steps\n";
+
+/// A request, and the skills that fit it.
+#[derive(Clone, Deserialize, Serialize)]
+pub(crate) struct Labelled {
+    pub query: String,
+    pub relevant: Vec<String>,
+}
 
 #[derive(Deserialize)]
 struct Skill {
@@ -42,19 +49,15 @@ fn records<T: DeserializeOwned>(sets: &Path, file: &str) -> Fallible<Vec<T>> {
     Ok(each.into_iter().flatten().collect())
 }
 
-/// Writes the skills of one set as they are, and returns how many.
-pub(crate) fn copy(set: &Path, source: &Path) -> Fallible<usize> {
+/// Writes the skills of one set as they are, and returns their names.
+pub(crate) fn copy(set: &Path, source: &Path) -> Fallible<Vec<String>> {
     let skills: Vec<Skill> = lines(&set.join("skills.jsonl"))?;
-    skills.iter().try_for_each(|skill| skill.write(source, &skill.name, &skill.body)).map(|()| skills.len())
+    skills.into_iter().map(|skill| skill.write(source, &skill.name, &skill.body).map(|()| skill.name)).collect()
 }
 
 /// Every `step`th request of the sets.
 pub(crate) fn requests(sets: &Path, step: usize) -> Fallible<Vec<String>> {
-    #[derive(Deserialize)]
-    struct Request {
-        query: String,
-    }
-    Ok(records::<Request>(sets, "dev.jsonl")?.into_iter().step_by(step).map(|request| request.query).collect())
+    Ok(records::<Labelled>(sets, "dev.jsonl")?.into_iter().step_by(step).map(|request| request.query).collect())
 }
 
 /// Writes `count` skills. Each has the numbered name and the description of a published skill, and a

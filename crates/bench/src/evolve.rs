@@ -1,46 +1,37 @@
 //! The loop: a search that is recorded beside one that is not, and a step beside one over a tenth of the events.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use skillhold_evolve::{Annals, Deed, Event, RequestKey, Sqlite};
 use skillhold_model::envelope::Uuid;
-use skillhold_route::model::Model;
 
+use crate::crowd::Labelled;
+use crate::figure::{Amount, Figure};
 use crate::stand::{Fallible, Sample, Stand, median};
 use crate::talk::Talk;
-use crate::{ROUNDS, Setup, crowd};
+use crate::{KEEP_TEXT, ROUNDS, Setup, crowd};
 
-const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecision = 'allow'\n";
 const DATA: &str = "home/.local/share/skillhold";
 const SEARCHES: usize = 500;
 /// So many go to one server with no pause, so that what it writes after one answer delays the next.
 const BURST: usize = 25;
-const EVENTS: [usize; 2] = [100_000, 1_000_000];
 
-#[derive(Deserialize)]
-struct Labelled {
-    query: String,
-    relevant: Vec<String>,
-}
-
-pub(crate) fn measure(setup @ Setup { ours, tools, .. }: &Setup, set: &Path) -> Fallible<()> {
+pub(crate) fn measure(setup @ Setup { ours, tools, data, .. }: &Setup) -> Fallible<Vec<Figure>> {
+    let set = data.join("routing/toole");
     let (source, history) = (tempfile::tempdir()?, crowd::lines::<Labelled>(&set.join("history.jsonl"))?);
-    let skills = crowd::copy(set, source.path())?;
+    let skills = crowd::copy(&set, source.path())?.len();
     let under = |policy: &str| {
-        let (stand, model) = (Stand::new(source.path())?, Model::in_cache(&tools.join("skillhold/cache")));
+        let stand = Stand::new(source.path())?;
         stand.run(ours, "add SOURCE --routed -a claude-code -y")?;
-        stand.time(stand.command(ours, "model fetch --from").arg(&model.folder))?;
+        stand.fetch_model(ours, tools)?;
         stand.run(ours, "index")?;
-        fs_err::create_dir_all(stand.path("home/.config/skillhold"))?;
-        fs_err::write(stand.path("home/.config/skillhold/policy.toml"), policy)?;
-        Fallible::Ok(stand)
+        stand.set_policy(policy).map(|()| stand)
     };
     let stands = [under("[evolve]\nkeep_days = 0\n")?, under("")?, under(KEEP_TEXT)?];
-    recording(setup, &stands, skills, &history)?;
-    stepping(setup, &stands[2], &history)
+    let mut figures = recording(setup, &stands, skills, &history)?;
+    figures.extend(stepping(setup, &stands[2], &history)?);
+    Ok(figures)
 }
 
 fn events(stand: &Stand) -> Fallible<Vec<Event>> {
@@ -54,7 +45,12 @@ fn scope(stand: &Stand) -> Fallible<String> {
     Ok(fs_err::canonicalize(stand.path("project"))?.to_string_lossy().into_owned())
 }
 
-fn recording(Setup { ours, .. }: &Setup, stands: &[Stand; 3], skills: usize, history: &[Labelled]) -> Fallible<()> {
+fn recording(
+    Setup { ours, .. }: &Setup,
+    stands: &[Stand; 3],
+    skills: usize,
+    history: &[Labelled],
+) -> Fallible<Vec<Figure>> {
     let requests = Vec::from_iter(history.iter().step_by(history.len() / SEARCHES).take(SEARCHES));
     let start = |stand: &Stand| Ok((Talk::start(stand.command(ours, "serve --quiet"))?, Vec::new()));
     let mut servers = stands.iter().map(start).collect::<Fallible<Vec<_>>>()?;
@@ -68,18 +64,20 @@ fn recording(Setup { ours, .. }: &Setup, stands: &[Stand; 3], skills: usize, his
             }
         }
     }
-    println!("\n| A warm `find_skill` with meaning | Time | Times the first |\n|---|---|---|");
-    let (mut first, all) = (None, ROUNDS * SEARCHES);
-    let rows = [("Nothing is recorded", 0, 0), ("Events", all, 0), ("Events, with their text", all, all)];
-    for (((server, rounds), stand), (name, kept, texts)) in servers.into_iter().zip(stands).zip(rows) {
+    let (all, mut times) = (ROUNDS * SEARCHES, Vec::new());
+    for (((server, rounds), stand), expected) in servers.into_iter().zip(stands).zip([(0, 0), (all, 0), (all, all)]) {
         server.end()?;
-        let (events, seconds) = (events(stand)?, median(rounds).seconds);
-        if (events.len(), events.iter().filter_map(Event::request).count()) != (kept, texts) {
-            return Err(format!("{name}: there are {} events", events.len()).into());
+        let events = events(stand)?;
+        let kept = (events.len(), events.iter().filter_map(Event::request).count());
+        if kept != expected {
+            return Err(format!("the events and texts are {kept:?}, and should be {expected:?}").into());
         }
-        println!("| {name} | {:.2} ms | {:.3} |", seconds * 1e3, seconds / *first.get_or_insert(seconds));
+        times.push(median(rounds));
     }
-    Ok(())
+    let (unrecorded, recorded) = times.split_first().ok_or("there was no server")?;
+    let names = ["`find_skill` with meaning, recorded", "`find_skill` with meaning, recorded with its text"];
+    let figure = |(what, own): (&str, &Sample)| Figure::new(what, *own).beside("Unrecorded", *unrecorded).at_most(1.1);
+    Ok(names.into_iter().zip(recorded).map(figure).collect())
 }
 
 /// A scripted agent tries the first match, and then the skill that the request needs.
@@ -111,17 +109,13 @@ fn multiply(stand: &Stand, played: &[Event], count: usize) -> Fallible<()> {
     Ok(())
 }
 
-fn stepping(Setup { ours, .. }: &Setup, stand: &Stand, history: &[Labelled]) -> Fallible<()> {
+fn stepping(Setup { ours, .. }: &Setup, stand: &Stand, history: &[Labelled]) -> Fallible<[Figure; 3]> {
     stand.run(ours, "usage --forget")?;
     let mut server = Talk::start(stand.command(ours, "serve --quiet"))?;
     history.iter().try_for_each(|request| play(&mut server, request))?;
     server.end()?;
-    let (played, mut first) = (events(stand)?, None);
-    println!(
-        "\n| Events | A first `evolve step` | Times the first | A step with nothing new | Times the first | Peak memory |"
-    );
-    println!("|---|---|---|---|---|---|");
-    for count in EVENTS {
+    let played = events(stand)?;
+    let over = |count: usize| {
         stand.run(ours, "usage --forget --all")?;
         multiply(stand, &played, count)?;
         let step = |proposes: bool| {
@@ -131,11 +125,13 @@ fn stepping(Setup { ours, .. }: &Setup, stand: &Stand, history: &[Labelled]) -> 
             let is_whole = stepped.get("events") == Some(&count.into()) && has_passed == proposes;
             if is_whole { Fallible::Ok(sample) } else { Err(format!("this is no whole step: {stepped}").into()) }
         };
-        let (fresh, idle) = (step(true)?, median((0..3).map(|_| step(false)).collect::<Fallible<_>>()?));
-        let (first_fresh, first_idle) = *first.get_or_insert((fresh.seconds, idle.seconds));
-        let (ratios, peak) =
-            ([fresh.seconds / first_fresh, idle.seconds / first_idle], fresh.then(idle).peak_kib / 1024);
-        println!("| {count} | {fresh} | {:.1} | {idle} | {:.1} | {peak} MiB |", ratios[0], ratios[1]);
-    }
-    Ok(())
+        Fallible::Ok([step(true)?, median((0..3).map(|_| step(false)).collect::<Fallible<_>>()?)])
+    };
+    let ([small_first, small_idle], [first, idle]) = (over(100_000)?, over(1_000_000)?);
+    Ok([
+        Figure::new("A first `evolve step` over 1,000,000 events", first).beside("100,000", small_first).in_line(),
+        Figure::new("A step over them with nothing new", idle).beside("100,000", small_idle).in_line(),
+        Figure::new("Memory for those steps", Amount::memory(first.then(idle).peak_kib))
+            .under(Amount::Mebibytes(500.0)),
+    ])
 }

@@ -1,35 +1,44 @@
-//! Installing, verifying and looking, beside `gh skill` and npm `skills`.
+//! Installing, verifying and looking, beside `gh skill`, npm `skills` and apm.
 
 use std::path::Path;
 
+use crate::figure::{Amount, Figure};
 use crate::stand::{Contender, Fallible, Sample, Stand, count_skills, median};
 use crate::{ROUNDS, Setup};
 
-const SCALE_ROUNDS: usize = 3;
+const SLOW_ROUNDS: usize = 3;
+const ADD: &str = "add SOURCE -a claude-code codex -y";
 
-pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> Fallible<()> {
-    beside_peers(setup, "", |_| Ok(()))?;
-    verify(ours, &tools.join("hosts/bin"))?;
+pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> Fallible<Vec<Figure>> {
+    let what = "Audit and install anthropics/skills for two hosts";
+    let [own, gh, skills] = beside_peers(setup, |_| Ok(()))?;
+    let mut figures = vec![
+        Figure::new(what, own).against("`gh skill`", gh).at_least(2.0).headline(),
+        Figure::new(what, own).against("`skills`", skills).at_least(6.0).headline(),
+        Figure::new(what, own).against("apm", apm(setup)?),
+    ];
+    figures.extend(verify(ours, &tools.join("hosts/bin"))?);
     let sources = tempfile::tempdir()?;
     let (thousand, ten_thousand) = (sources.path().join("1000"), sources.path().join("10000"));
     generate(&thousand, 1000)?;
     generate(&ten_thousand, 10_000)?;
-    scale(ours, &thousand, &ten_thousand)?;
-    look(ours, npm, &thousand)
+    figures.extend(look(ours, npm, &thousand)?);
+    figures.extend(scale(ours, &thousand, &ten_thousand)?);
+    Ok(figures)
 }
 
 /// Installs `corpus` for two hosts, each time into a new project with a new home, which `prepare` may furnish.
+/// Returns the times of Skillhold, `gh skill` and `skills`.
 pub(crate) fn beside_peers(
-    Setup { ours, npm, tools, corpus }: &Setup,
-    remark: &str,
+    Setup { ours, npm, tools, corpus, .. }: &Setup,
     prepare: impl Fn(&Stand) -> Fallible<()>,
-) -> Fallible<()> {
+) -> Fallible<[Sample; 3]> {
     let gh = &Contender::new("gh skill", [tools.join("bin/gh")]);
     let gh_install = |host| format!("skill install SOURCE --from-local --all --agent {host}");
     let entries = [
-        (ours, vec!["add SOURCE -a claude-code codex -y".to_owned()]),
+        (ours, vec![ADD.to_owned()]),
         (gh, vec![gh_install("claude-code"), gh_install("codex")]),
-        (npm, vec!["add SOURCE -a claude-code codex -y".to_owned()]),
+        (npm, vec![ADD.to_owned()]),
     ];
     let mut samples = [const { Vec::new() }; 3];
     // Round by round, so that a slow spell of the machine falls on all alike.
@@ -42,21 +51,29 @@ pub(crate) fn beside_peers(
             samples.push(runs.into_iter().fold(Sample::default(), Sample::then));
         }
     }
-    let medians = samples.map(median);
-    println!("| Install anthropics/skills for two hosts{remark} | Time | Times ours |\n|---|---|---|");
-    for ((contender, _), sample) in entries.iter().zip(medians) {
-        println!("| `{}` | {sample} | {:.1} |", contender.name, sample.seconds / medians[0].seconds);
-    }
-    Ok(())
+    Ok(samples.map(median))
+}
+
+/// It takes each skill's folder as a package.
+fn apm(Setup { tools, corpus, .. }: &Setup) -> Fallible<Sample> {
+    let apm = Contender::new("apm", [tools.join("apm/bin/apm")]);
+    let folders = fs_err::read_dir(corpus.join("skills"))?.flatten().map(|entry| entry.path().display().to_string());
+    let words = format!("install {} -t claude,codex", Vec::from_iter(folders).join(" "));
+    let round = |_| {
+        let stand = Stand::new(corpus)?;
+        let sample = stand.run(&apm, &words)?;
+        stand.expect_installed(count_skills(&corpus.join("skills"))?).map(|()| sample)
+    };
+    Ok(median((0..SLOW_ROUNDS).map(round).collect::<Fallible<_>>()?))
 }
 
 /// Verifies 20 skills in two hosts, beside the least that any check by those hosts could cost.
-fn verify(ours: &Contender, hosts: &Path) -> Fallible<()> {
+fn verify(ours: &Contender, hosts: &Path) -> Fallible<[Figure; 2]> {
     const SKILLS: usize = 20;
     let source = tempfile::tempdir()?;
     generate(source.path(), SKILLS)?;
     let stand = Stand::new(source.path())?.with_programs(hosts)?;
-    stand.run(ours, "add SOURCE -a claude-code codex -y")?;
+    stand.run(ours, ADD)?;
     stand.expect_installed(SKILLS)?;
     let (claude, codex) =
         (Contender::new("claude", [hosts.join("claude")]), Contender::new("codex", [hosts.join("codex")]));
@@ -70,42 +87,40 @@ fn verify(ours: &Contender, hosts: &Path) -> Fallible<()> {
         ];
         samples.iter_mut().zip(runs).for_each(|(samples, run)| samples.push(run));
     }
-    let medians = samples.map(median);
-    println!("\n| With {SKILLS} skills in Claude Code and Codex | Time | Times the first |\n|---|---|---|");
-    let names =
-        ["One start of each host, to print its context", "`skillhold verify` of one", "`skillhold verify` of all"];
-    for (name, sample) in names.iter().zip(medians) {
-        println!("| {name} | {sample} | {:.1} |", sample.seconds / medians[0].seconds);
-    }
-    Ok(())
+    let [starts, one, all] = samples.map(median);
+    Ok([
+        Figure::new("`verify` 20 skills in Claude Code and Codex", all)
+            .beside("A start of each", starts)
+            .under(Amount::Seconds(15.0)),
+        Figure::new("`verify` one of them", one),
+    ])
 }
 
-fn scale(ours: &Contender, thousand: &Path, ten_thousand: &Path) -> Fallible<()> {
+fn scale(ours: &Contender, thousand: &Path, ten_thousand: &Path) -> Fallible<[Figure; 3]> {
     let mut samples = [const { Vec::new() }; 2];
     // Deleted only at the end: a file system is slow for a while after so many deletions.
     let mut stands = Vec::new();
-    for _ in 0..SCALE_ROUNDS {
+    for _ in 0..SLOW_ROUNDS {
         for (source, samples) in [thousand, ten_thousand].into_iter().zip(&mut samples) {
             let stand = Stand::new(source)?;
-            samples.push(stand.run(ours, "add SOURCE -a claude-code codex -y")?);
+            samples.push(stand.run(ours, ADD)?);
             stand.expect_installed(count_skills(&source.join("skills"))?)?;
             stands.push(stand);
         }
     }
     let [small, large] = samples.map(median);
-    println!("\n| Install for two hosts | Time | Times the first | Peak memory |\n|---|---|---|---|");
-    for (name, sample) in [("1,000", small), ("10,000", large)] {
-        let ratio = sample.seconds / small.seconds;
-        println!("| {name} skills | {sample} | {ratio:.1} | {} MiB |", sample.peak_kib / 1024);
-    }
-    Ok(())
+    Ok([
+        Figure::new("Install 10,000 skills", large).beside("1,000", small).in_line(),
+        Figure::new("Memory to install 1,000", Amount::memory(small.peak_kib)).under(Amount::Mebibytes(100.0)),
+        Figure::new("Memory to install 10,000", Amount::memory(large.peak_kib)),
+    ])
 }
 
 /// The commands that find nothing to do, each tool in a project that it set up itself.
-fn look(ours: &Contender, npm: &Contender, thousand: &Path) -> Fallible<()> {
+fn look(ours: &Contender, npm: &Contender, thousand: &Path) -> Fallible<[Figure; 3]> {
     let (our_stand, their_stand) = (Stand::new(thousand)?, Stand::new(thousand)?);
     for (contender, stand) in [(ours, &our_stand), (npm, &their_stand)] {
-        stand.run(contender, "add SOURCE -a claude-code codex -y")?;
+        stand.run(contender, ADD)?;
         stand.expect_installed(1000)?;
     }
     let entries = [
@@ -120,12 +135,13 @@ fn look(ours: &Contender, npm: &Contender, thousand: &Path) -> Fallible<()> {
             samples.push(stand.run(contender, words)?);
         }
     }
-    let medians = samples.map(median);
-    println!("\n| With 1,000 skills installed | Time | Times as fast as `skills list` |\n|---|---|---|");
-    for ((contender, _, words), sample) in entries.iter().zip(medians) {
-        println!("| `{} {words}` | {sample} | {:.1} |", contender.name, medians[0].seconds / sample.seconds);
-    }
-    Ok(())
+    let [theirs, list, status, sync] = samples.map(median);
+    let figure = |what, ours| Figure::new(what, ours).against("`skills list`", theirs).at_least(10.0);
+    Ok([
+        figure("`list` 1,000 skills", list),
+        figure("`status` of 1,000 skills, with every byte hashed", status).headline(),
+        figure("`sync` 1,000 skills with nothing to do", sync),
+    ])
 }
 
 /// Writes `count` different skills of three files and about 7 kB each.

@@ -1,4 +1,4 @@
-//! Measures the release binary beside its peers in one run, and prints Markdown tables.
+//! Measures the release binary beside its peers in one run, and writes the figures into the docs.
 //! `scripts/bench` installs the peers and starts this with loopback as its only network.
 
 #![expect(clippy::print_stdout, reason = "the tables are this program's output")]
@@ -7,18 +7,37 @@ mod audit;
 mod check;
 mod crowd;
 mod evolve;
+mod figure;
 mod install;
+mod ranking;
+mod report;
 mod route;
 mod run;
 mod stand;
 mod talk;
 mod team;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use self::figure::Figure;
 use self::stand::{Contender, Fallible};
 
 const ROUNDS: usize = 11;
+const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecision = 'allow'\n";
+
+type Measure = fn(&Setup) -> Fallible<Vec<Figure>>;
+
+/// Each part's name and heading.
+const PARTS: [(&str, &str, Measure); 8] = [
+    ("install", "Installing", install::measure),
+    ("route", "Routing", route::measure),
+    ("ranking", "Ranking under strain", ranking::measure),
+    ("run", "Running a script", run::measure),
+    ("check", "Checking", check::measure),
+    ("audit", "Auditing", audit::measure),
+    ("evolve", "The loop", evolve::measure),
+    ("team", "A team's server", team::measure),
+];
 
 /// What `scripts/bench` has made ready.
 struct Setup {
@@ -27,28 +46,29 @@ struct Setup {
     tools: PathBuf,
     /// A checkout of anthropics/skills.
     corpus: PathBuf,
+    /// The published skills, requests and catalogues.
+    data: PathBuf,
 }
 
 fn main() -> Fallible<()> {
-    let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    let usage = "usage: skillhold-bench BINARY TOOLS CHECKOUT_OF_ANTHROPICS_SKILLS (install | run | route SETS | \
-        team SETS | evolve SET | check ARCHIVES | audit CATALOGUES)";
-    let [binary, tools, corpus, part, rest @ ..] = arguments.as_slice() else { return Err(usage.into()) };
-    let npm = Contender::new("skills", [tools.join("bin/node"), tools.join("npm/node_modules/skills/bin/cli.mjs")]);
-    let setup = Setup {
-        ours: Contender::new("skillhold", [binary.clone()]),
-        npm,
-        tools: tools.clone(),
-        corpus: corpus.clone(),
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    let [binary, tools, corpus, data, programs, part] = arguments.as_slice() else {
+        return Err("this is started by scripts/bench".into());
     };
-    match (part.to_str(), rest) {
-        (Some("install"), []) => install::measure(&setup),
-        (Some("route"), [sets]) => route::measure(&setup, sets),
-        (Some("team"), [sets]) => team::measure(&setup, sets),
-        (Some("evolve"), [set]) => evolve::measure(&setup, set),
-        (Some("check"), [archives]) => check::measure(&setup, archives),
-        (Some("audit"), [catalogues]) => audit::measure(&setup, catalogues),
-        (Some("run"), []) => run::measure(&setup),
-        _ => Err(usage.into()),
+    let tools = PathBuf::from(tools);
+    let npm = Contender::new("skills", [tools.join("bin/node"), tools.join("npm/node_modules/skills/bin/cli.mjs")]);
+    let ours = Contender::new("skillhold", [binary.into()]);
+    let setup = Setup { ours, npm, tools, corpus: corpus.into(), data: data.into() };
+
+    let mut parts = Vec::new();
+    for (_, heading, measure) in PARTS.into_iter().filter(|(name, ..)| part == "all" || part == name) {
+        let figures = measure(&setup)?;
+        println!("### {heading}\n\n{}", report::table(&figures));
+        parts.push((heading, figures));
+    }
+    match parts.len() {
+        0 => Err(format!("there is no part `{part}`").into()),
+        1 => Ok(()),
+        _ => report::write(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), programs, &parts),
     }
 }

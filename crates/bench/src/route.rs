@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use skillhold_route::Embedder;
-use skillhold_route::model::Model;
 
+use crate::figure::{Amount, Figure};
 use crate::stand::{Contender, Fallible, Sample, Stand, median};
 use crate::talk::{MATCHES, Talk, expect_searched};
 use crate::{ROUNDS, Setup, crowd};
@@ -16,10 +16,10 @@ const WARM_SKILLS: usize = 100_000;
 /// Every fifth of the published requests, which makes about 500.
 const REQUEST_STEP: usize = 5;
 
-pub(crate) fn measure(setup: &Setup, sets: &Path) -> Fallible<()> {
-    let requests = crowd::requests(sets, REQUEST_STEP)?;
-    cold(setup, sets, &requests)?;
-    warm(setup, sets, &requests)
+pub(crate) fn measure(setup: &Setup) -> Fallible<Vec<Figure>> {
+    let sets = setup.data.join("routing");
+    let requests = crowd::requests(&sets, REQUEST_STEP)?;
+    Ok([cold(setup, &sets, &requests)?].into_iter().chain(warm(setup, &sets, &requests)?).collect())
 }
 
 fn routed(ours: &Contender, sets: &Path, source: &Path, count: usize) -> Fallible<(Stand, Sample)> {
@@ -30,7 +30,7 @@ fn routed(ours: &Contender, sets: &Path, source: &Path, count: usize) -> Fallibl
 }
 
 /// One whole process for each request, as a prompt hook starts it.
-fn cold(Setup { ours, npm, corpus, .. }: &Setup, sets: &Path, requests: &[String]) -> Fallible<()> {
+fn cold(Setup { ours, npm, corpus, .. }: &Setup, sets: &Path, requests: &[String]) -> Fallible<Figure> {
     let source = tempfile::tempdir()?;
     let ((our_stand, _), their_stand) = (routed(ours, sets, source.path(), COLD_SKILLS)?, Stand::new(corpus)?);
     their_stand.run(npm, "add SOURCE -a claude-code codex -y")?;
@@ -42,13 +42,10 @@ fn cold(Setup { ours, npm, corpus, .. }: &Setup, sets: &Path, requests: &[String
         samples.iter_mut().zip([their_stand.run(npm, "list")?, find]).for_each(|(samples, run)| samples.push(run));
     }
     let [theirs, ours] = samples.map(median);
-    println!("\n| From a cold start | Time | Times as fast |\n|---|---|---|");
-    println!("| `skills list` over 18 skills | {theirs} | 1.0 |");
-    println!("| `skillhold find` over 5,000 | {ours} | {:.1} |", theirs.seconds / ours.seconds);
-    Ok(())
+    Ok(Figure::new("A cold `find` among 5,000 skills", ours).against("`skills list` of 18", theirs).at_least(10.0))
 }
 
-fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> Fallible<()> {
+fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> Fallible<Vec<Figure>> {
     let source = tempfile::tempdir()?;
     let (stand, install) = routed(ours, sets, source.path(), WARM_SKILLS)?;
     let peer = Contender::new(
@@ -70,9 +67,7 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
     let lexical = side_by_side(requests, ask_peer, |request| server.find(request, WARM_SKILLS, "lexical"))?;
 
     let cache = stand.path("home/.cache/skillhold");
-    let fetched = Model::in_cache(&tools.join("skillhold/cache"));
-    stand.time(stand.command(ours, "model fetch --from").arg(&fetched.folder))?;
-    let embedder = Embedder::load(&fetched)?;
+    let embedder = Embedder::load(&stand.fetch_model(ours, tools)?)?;
     crowd::lend_vectors(&cache, source.path(), &embedder)?;
     let embed = |request: &str| {
         let start = Instant::now();
@@ -90,43 +85,28 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
     server.find("merge two PDF files", WARM_SKILLS, "hybrid")?;
     let peak_kib = server.peak_kib()?;
 
-    println!(
-        "\n| One warm request among 100,000 skills | Median (mean) | Its peer | Median (mean) | Ratio of the medians |"
-    );
-    println!("|---|---|---|---|---|");
-    for (name, peer_name, [peer, own]) in [
-        ("`find --batch`, by words", "bm25s", piped),
-        ("`find_skill` over MCP, by words", "bm25s", lexical),
-        ("`find_skill` over MCP, with meaning", "Embedding the request", hybrid),
-    ] {
-        let shown = |times: Times| format!("{:.2} ms ({:.2})", times.median * 1e3, times.mean * 1e3);
-        println!("| {name} | {} | {peer_name} | {} | {:.2} |", shown(own), shown(peer), own.median / peer.median);
-    }
-    let (serving, rebuilding) = (serving_kib / 1024, peak_kib / 1024);
-    println!(
-        "\nThe server's peak memory was {serving} MiB, and {rebuilding} MiB once it had built its whole index again."
-    );
-    println!("Installing and indexing the skills took {:.0} s and {} MiB.", install.seconds, install.peak_kib / 1024);
-    Ok(())
+    let figure = |what, name, [peer, own]: [Sample; 2]| Figure::new(what, own).beside(name, peer);
+    let memory = |what, kib| Figure::new(what, Amount::memory(kib));
+    Ok(vec![
+        figure("`find --batch` by words among 100,000 skills", "bm25s", piped).at_most(1.0).headline(),
+        figure("`find_skill` over MCP by words among 100,000", "bm25s", lexical).at_most(1.0),
+        figure("`find_skill` with meaning among 100,000", "Embedding the request", hybrid).at_most(2.0),
+        memory("Memory of that server", serving_kib).under(Amount::Mebibytes(500.0)),
+        memory("Memory of that server once it has rebuilt its index", peak_kib).under(Amount::Mebibytes(500.0)),
+        Figure::new("Install and index 100,000 routed skills", install),
+        memory("Memory to install those", install.peak_kib),
+    ])
 }
 
-#[derive(Clone, Copy)]
-struct Times {
-    median: f64,
-    mean: f64,
-}
-
-/// Gives each request to both in turn, twice, and keeps the times of the second pass.
+/// Gives each request to both in turn, twice, and keeps the medians of the second pass.
 fn side_by_side(
     requests: &[String],
     mut peer: impl FnMut(&str) -> Fallible<f64>,
     mut ours: impl FnMut(&str) -> Fallible<f64>,
-) -> Fallible<[Times; 2]> {
+) -> Fallible<[Sample; 2]> {
     let mut pass =
         || requests.iter().map(|request| Ok((peer(request)?, ours(request)?))).collect::<Fallible<(Vec<_>, Vec<_>)>>();
     pass()?;
-    Ok(<[Vec<f64>; 2]>::from(pass()?).map(|times| Times {
-        mean: times.iter().sum::<f64>() / times.len() as f64,
-        median: median(times.into_iter().map(|seconds| Sample { seconds, peak_kib: 0 }).collect()).seconds,
-    }))
+    let samples = |times: Vec<f64>| times.into_iter().map(|seconds| Sample { seconds, peak_kib: 0 }).collect();
+    Ok(<[Vec<f64>; 2]>::from(pass()?).map(|times| median(samples(times))))
 }

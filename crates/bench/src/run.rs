@@ -4,6 +4,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use crate::Setup;
+use crate::figure::{Amount, Figure};
 use crate::stand::{Contender, Fallible, Sample, Stand, median};
 
 const ROUNDS: usize = 300;
@@ -12,7 +13,7 @@ const SLOW_EVERY: usize = 15;
 const SCRIPT: &str = ".agents/skills/ping/ping.sh";
 const BUBBLEWRAP: &str = "--ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent --new-session";
 
-pub(crate) fn measure(Setup { ours, tools, corpus, .. }: &Setup) -> Fallible<()> {
+pub(crate) fn measure(Setup { ours, tools, corpus, .. }: &Setup) -> Fallible<Vec<Figure>> {
     let source = tempfile::tempdir()?;
     fs_err::write(source.path().join("SKILL.md"), "---\nname: ping\ndescription: Answers.\n---\nRun ping.sh.\n")?;
     fs_err::write(source.path().join("ping.sh"), "echo pong\n")?;
@@ -25,33 +26,26 @@ pub(crate) fn measure(Setup { ours, tools, corpus, .. }: &Setup) -> Fallible<()>
     let runtime = Contender::new("sandbox-runtime", [tools.join("bin/node"), runtime]);
     let (bare, bubblewrap) = (Contender::new("bash", ["bash".into()]), Contender::new("bubblewrap", ["bwrap".into()]));
     let mut rows = [
-        ("With no sandbox", small.command(&bare, SCRIPT), 1),
-        ("bubblewrap", small.command(&bubblewrap, &format!("{BUBBLEWRAP} bash {SCRIPT}")), 1),
-        ("`skillhold run`", small.command(ours, "run ping ping.sh"), 1),
-        ("`skillhold run`, with anthropics/skills in the project", large.command(ours, "run ping ping.sh"), 1),
-        ("sandbox-runtime", small.command(&runtime, &format!("bash {SCRIPT}")), SLOW_EVERY),
+        (small.command(&bare, SCRIPT), 1),
+        (small.command(&bubblewrap, &format!("{BUBBLEWRAP} bash {SCRIPT}")), 1),
+        (small.command(ours, "run ping ping.sh"), 1),
+        (large.command(ours, "run ping ping.sh"), 1),
+        (small.command(&runtime, &format!("bash {SCRIPT}")), SLOW_EVERY),
     ];
     let mut samples = [const { Vec::new() }; 5];
     for round in 0..ROUNDS {
-        for ((_, command, _), samples) in
-            rows.iter_mut().zip(&mut samples).filter(|((.., every), _)| round % every == 0)
-        {
+        for ((command, _), samples) in rows.iter_mut().zip(&mut samples).filter(|((_, every), _)| round % every == 0) {
             samples.push(time(command)?);
         }
     }
-    let times = samples.map(|samples| median(samples).seconds * 1000.0);
-    let [bare, bubblewrap, .., runtime] = times;
-    println!("\n| Start a script | Time | Added | Times what bubblewrap adds | Times as fast as sandbox-runtime |");
-    println!("|---|---|---|---|---|");
-    for ((label, ..), time) in rows.iter().zip(times) {
-        let added = time - bare;
-        println!(
-            "| {label} | {time:.1} ms | {added:.1} ms | {:.2} | {:.0} |",
-            added / (bubblewrap - bare),
-            runtime / time
-        );
-    }
-    Ok(())
+    let [bare, bubblewrap, own, among_others, runtime] = samples.map(median);
+    let added = |sample: Sample| Amount::Seconds(sample.seconds - bare.seconds);
+    let figure = |what, own| Figure::new(what, added(own)).beside("bubblewrap", added(bubblewrap)).at_most(2.0);
+    Ok(vec![
+        figure("Time that `run` adds to a script", own).headline(),
+        figure("Time that `run` adds, with anthropics/skills in the project", among_others),
+        Figure::new("`run` a script that echoes", own).against("sandbox-runtime", runtime).at_least(30.0),
+    ])
 }
 
 fn time(command: &mut Command) -> Fallible<Sample> {

@@ -1,14 +1,16 @@
 //! A scratch project and home in which one program is timed.
 
 use std::ffi::OsString;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::Instant;
 
+use skillhold_route::model::Model;
+
 pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
-const QUIET_PEERS: [(&str, &str); 8] = [
+const QUIET_PEERS: [(&str, &str); 9] = [
+    ("APM_E2E_TESTS", "1"),
     ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
     ("DISABLE_AUTOUPDATER", "1"),
     ("DISABLE_TELEMETRY", "1"),
@@ -40,12 +42,6 @@ impl Sample {
     /// Two runs, one after the other.
     pub(crate) fn then(self, next: Self) -> Self {
         Self { seconds: self.seconds + next.seconds, peak_kib: self.peak_kib.max(next.peak_kib) }
-    }
-}
-
-impl fmt::Display for Sample {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.0} ms", self.seconds * 1000.0)
     }
 }
 
@@ -85,6 +81,17 @@ impl Stand {
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
+    }
+
+    pub(crate) fn set_policy(&self, policy: &str) -> Fallible<()> {
+        fs_err::create_dir_all(self.path("home/.config/skillhold"))?;
+        Ok(fs_err::write(self.path("home/.config/skillhold/policy.toml"), policy)?)
+    }
+
+    /// Gives this home the embedding model that is among `tools`.
+    pub(crate) fn fetch_model(&self, ours: &Contender, tools: &Path) -> Fallible<Model> {
+        let model = Model::in_cache(&tools.join("skillhold/cache"));
+        self.run(ours, &format!("model fetch --from {}", model.folder.display())).map(|_| model)
     }
 
     /// `contender` with the arguments `words`, in the project and with next to no environment.

@@ -1,22 +1,21 @@
 //! A team's server under load from wrk: finding, beside the least that it can answer.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::figure::{Amount, Figure};
 use crate::stand::{Contender, Fallible, Stand, timed};
 use crate::talk::{MATCHES, expect_searched, tool_call};
-use crate::{Setup, crowd};
+use crate::{KEEP_TEXT, Setup, crowd};
 
 const SKILLS: usize = 5000;
 const ROUNDS: usize = 3;
 const LOAD: &str = "--threads 1 --connections 64 --duration 4s --timeout 10s";
 /// The benchmark has a network of its own, so every port is free.
 const DATABASE: &str = "postgres://team@127.0.0.1:5432/postgres";
-const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecision = 'allow'\n";
 /// Sends the requests of a file in turn, each ready made, and prints the figures as JSON.
 const SCRIPT: &str = r#"
 local requests, at = {}, 0
@@ -146,31 +145,26 @@ impl<'a> Server<'a> {
     }
 }
 
-fn row(name: &str, [health, own]: [Load; 2]) {
-    let (rate, share) = (own.rate(), own.rate() / health.rate());
-    println!(
-        "| {name} | {rate:.0} | {:.1} ms | {:.0} | {:.1} ms | {share:.2} |",
-        own.p99 / 1e3,
-        health.rate(),
-        health.p99 / 1e3
-    );
+fn share(what: &str, [health, own]: [Load; 2]) -> Figure {
+    Figure::new(what, Amount::Rate(own.rate())).beside("`/health`", Amount::Rate(health.rate()))
 }
 
-pub(crate) fn measure(Setup { ours, tools, .. }: &Setup, sets: &Path) -> Fallible<()> {
-    let (source, requests) = (tempfile::tempdir()?, crowd::requests(sets, 1)?);
-    crowd::write(sets, source.path(), SKILLS)?;
+pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> Fallible<Vec<Figure>> {
+    let sets = data.join("routing");
+    let (source, requests) = (tempfile::tempdir()?, crowd::requests(&sets, 1)?);
+    crowd::write(&sets, source.path(), SKILLS)?;
     let stand = Stand::new(source.path())?;
     stand.run(ours, "add SOURCE --routed -a claude-code -y")?;
-    println!(
-        "\n| Among 5,000 skills, by words and recorded | A second | 99th percentile | `/health` | 99th percentile | Share |"
-    );
-    println!("|---|---|---|---|---|---|");
     let server = Server::start(&stand, ours, "-q")?;
-    row("`find_skill` over MCP", server.finding("/mcp", &requests)?);
-    row("`POST /api/v1/find`", server.finding("/api/v1/find", &requests)?);
-    fs_err::create_dir_all(stand.path("home/.config/skillhold"))?;
-    fs_err::write(stand.path("home/.config/skillhold/policy.toml"), KEEP_TEXT)?;
-    row("`find_skill`, with the text kept", server.finding("/mcp", &requests)?);
+    let over_mcp = server.finding("/mcp", &requests)?;
+    let [health, own] = over_mcp.map(|load| Amount::Seconds(load.p99 / 1e6));
+    let mut figures = vec![
+        share("`find_skill` over HTTP among 5,000 skills, recorded", over_mcp).at_least(0.25).headline(),
+        Figure::new("The 99th percentile of that `find_skill`", own).beside("`/health`", health),
+        share("`POST /api/v1/find`", server.finding("/api/v1/find", &requests)?),
+    ];
+    stand.set_policy(KEEP_TEXT)?;
+    figures.push(share("`find_skill`, with its text kept", server.finding("/mcp", &requests)?));
     drop(server);
 
     let programs = fs_err::canonicalize(tools.join("bin/postgres"))?;
@@ -181,13 +175,13 @@ pub(crate) fn measure(Setup { ours, tools, .. }: &Setup, sets: &Path) -> Fallibl
     stand.run(&as_another("initdb"), "-D ../database -U team -E UTF8 -A trust")?;
     stand.run(&as_another("pg_ctl"), "-D ../database -l ../log -o --unix_socket_directories= -w start")?;
     let measured = with_database(&stand, ours, &Contender::new("psql", [program("psql")]), &requests);
-    stand.run(&as_another("pg_ctl"), "-D ../database -m immediate stop").and(measured)
+    figures.extend(stand.run(&as_another("pg_ctl"), "-D ../database -m immediate stop").and(measured)?);
+    Ok(figures)
 }
 
-fn with_database(stand: &Stand, ours: &Contender, psql: &Contender, requests: &[String]) -> Fallible<()> {
+fn with_database(stand: &Stand, ours: &Contender, psql: &Contender, requests: &[String]) -> Fallible<[Figure; 3]> {
     let server = Server::start(stand, ours, &format!("-q --database {DATABASE}"))?;
     let [health, found] = server.finding("/mcp", requests)?;
-    row("The same, in PostgreSQL", [health, found]);
     let ask = |sql: &str| {
         let mut command = stand.command(psql, &format!("{DATABASE} -XAtc"));
         command.arg(sql);
@@ -200,7 +194,9 @@ fn with_database(stand: &Stand, ours: &Contender, psql: &Contender, requests: &[
     if reported.requests > searches.lines().count() as f64 {
         return Err("a report was sent twice".into());
     }
-    row("`POST /api/v1/outcomes`, in PostgreSQL", [health, reported]);
-    println!("\nA search with its text takes {} bytes there, with the indexes.", bytes.trim());
-    Ok(())
+    Ok([
+        share("`find_skill`, with its text kept in PostgreSQL", [health, found]),
+        share("`POST /api/v1/outcomes` to PostgreSQL", [health, reported]),
+        Figure::new("A search with its text in PostgreSQL, with the indexes", Amount::Bytes(bytes.trim().parse()?)),
+    ])
 }
