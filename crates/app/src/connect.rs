@@ -1,11 +1,10 @@
 //! `connect` and `disconnect`.
 
-use std::ffi::OsStr;
-
 use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
 use skillhold_install::{Hosts, Policy, ScopeKind, Wiring, real_path};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result};
+use skillhold_probe::find_program;
 
 use crate::{App, Approval, Report, Verdict};
 
@@ -69,11 +68,7 @@ impl App<'_> {
     /// on the `PATH`, which outlasts an upgrade, since an editor may not have the shell's `PATH`.
     fn program(&self) -> Result<String> {
         let binary = &self.settings.binary;
-        let folders = self.settings.environment.0.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
-        let on_path = folders
-            .filter(|folder| folder.is_absolute())
-            .map(|folder| folder.join(PROGRAM))
-            .find(|path| path.is_file());
+        let on_path = find_program(&self.settings.environment.0, PROGRAM);
         let path = match on_path.filter(|path| real_path(path) == real_path(binary)) {
             Some(_) if self.scope.kind == ScopeKind::Project => PROGRAM.into(),
             on_path => on_path.unwrap_or_else(|| binary.clone()),

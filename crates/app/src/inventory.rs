@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skillhold_install::{Commit, Host, Hosts, Locked, Outlet, Place, Source, State, read_skill_file};
+use skillhold_install::{Commit, Host, Hosts, Locked, Outlet, Place, Source, State, skill_file};
 use skillhold_model::receipt::Mode;
 use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, SkillName};
 
@@ -74,7 +74,7 @@ impl App<'_> {
         let folder = scope.layout(name, request).folders.into_iter().next();
         let bytes = folder.as_ref().and_then(|folder| fs_err::read(folder.join(SKILL_MD)).ok());
         let parked = state.holding_as_locked(name).and_then(|held| held.parked);
-        let stored = || Some(read_skill_file(&*store.get(parked.unwrap_or(pin.digest)).ok()??).ok()?.2);
+        let stored = || Some(skill_file(&*store.get(parked.unwrap_or(pin.digest)).ok()??).ok()?);
         let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
         Listed {
             name: name.clone(),

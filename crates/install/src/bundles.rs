@@ -14,7 +14,7 @@ use skillhold_model::{Error, RelPath, Result, SkillName};
 use skillhold_store::Folder;
 
 use crate::source::{Entry, Node, Snapshot};
-use crate::{Candidate, Catalog, Package, Pin, read_skill_file};
+use crate::{Candidate, Catalog, Package, Pin, skill_file};
 
 /// Compiles the bundle in a folder.
 pub type Compiler = fn(&Folder) -> Result<Compiled>;
@@ -52,7 +52,7 @@ pub(crate) fn candidates(
     };
     let Compiled { bundle_id, skills, notes } = (snapshot.compiler)(&tree).map_err(placed)?;
     let candidate = |(name, skill): (SkillName, Folder)| {
-        let (description, path) = (read_skill_file(&skill)?.2.description, folder.join(&RelPath::new(name.as_str())?));
+        let (description, path) = (skill_file(&skill)?.description, folder.join(&RelPath::new(name.as_str())?));
         let (bundle_id, compiled) = (Some(bundle_id.clone()), Some(Arc::new(skill)));
         Ok(Candidate { name, description, path, bundle_id, compiled, files: files.clone(), notes: notes.clone() })
     };
@@ -87,7 +87,7 @@ pub(crate) struct Skills {
 
 impl Skills {
     pub(crate) fn of(tree: Arc<Folder>, compiler: Compiler) -> Self {
-        let is_bundle = tree.files.contains_key(BUNDLE_FILE) && read_skill_file(&tree).is_err();
+        let is_bundle = tree.files.contains_key(BUNDLE_FILE) && skill_file(&tree).is_err();
         let skills = || compiler(&tree).into_iter().flat_map(|compiled| compiled.skills);
         Self { compiled: is_bundle.then(|| skills().map(|(name, skill)| (name, Arc::new(skill))).collect()), tree }
     }
@@ -118,7 +118,7 @@ impl Succession {
             chosen.iter().zip(catalog.packages(&chosen).unwrap_or_default()).filter_map(|((_, name), package)| {
                 let package = package.ok()?;
                 let shipment =
-                    Shipment::of(&read_skill_file(&package.installed).ok()?.2, |path| package.installed.bytes(path))
+                    Shipment::of(&skill_file(&package.installed).ok()?, |path| package.installed.bytes(path))
                         .ok()??;
                 Some(((*name).clone(), package, shipment))
             });
@@ -133,7 +133,7 @@ impl Succession {
         installed: Option<&Folder>,
         pin: Option<&Pin>,
     ) -> Option<BTreeMap<SkillName, Package>> {
-        let old = installed.and_then(|folder| Some(read_skill_file(folder).ok()?.2));
+        let old = installed.and_then(|folder| skill_file(folder).ok());
         let [bundle, id] = [BUNDLE_KEY, ID_KEY].map(|key| old.as_ref()?.metadata(key));
         let mut family = Vec::from_iter(
             self.0.iter().filter(|(.., shipment)| bundle.is_none_or(|bundle| bundle == shipment.bundle_id)),

@@ -1,9 +1,10 @@
-//! The HTTP client.
+//! The HTTP client, and what a URL must be before a secret is sent to it.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ureq::tls::{RootCerts, TlsConfig};
+use url::{Host, Url};
 
 const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
 
@@ -28,4 +29,22 @@ pub(crate) fn agent() -> &'static ureq::Agent {
             .timeout_per_read(PATIENCE);
         config.build().into()
     })
+}
+
+/// `typed`, if it is an http or https URL.
+pub(crate) fn web_url(typed: &str) -> Option<Url> {
+    Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// Whether it has a user, a password, a query or a fragment, any of which may be a secret.
+pub(crate) fn has_extras(url: &Url) -> bool {
+    !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some()
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
 }

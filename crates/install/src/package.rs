@@ -76,7 +76,12 @@ impl Package {
     }
 }
 
-/// Finds a folder's `SKILL.md`, in any letter case, and parses it.
+/// What a folder's `SKILL.md` says, in whatever letter case that is named.
+pub fn skill_file(folder: &Folder) -> Result<SkillFile> {
+    read_skill_file(folder).map(|(.., skill)| skill)
+}
+
+/// The same, with its path and its file.
 pub fn read_skill_file(folder: &Folder) -> Result<(&RelPath, &File, SkillFile)> {
     let found = folder.files.iter().find(|(path, _)| path.as_str().eq_ignore_ascii_case(SKILL_MD));
     let (path, file) = found.ok_or_else(|| Error::new(Code::BadSkill, "it has no SKILL.md"))?;

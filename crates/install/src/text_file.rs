@@ -1,10 +1,9 @@
 //! A file that people and git edit too: read however it was saved, and written back alike.
 
-use std::ops::Range;
 use std::path::Path;
 
 use skillhold_model::text::Saved;
-use skillhold_model::toml::Reader;
+use skillhold_model::toml::{Reader, Span};
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::{File, Item};
 
@@ -31,14 +30,11 @@ impl TextFile {
     pub(crate) fn of(item: Item, name: String, code: Code) -> Result<Self> {
         let bytes = if let Item::File(file) = &item { file.blob.read()? } else { Vec::new() };
         let saved = Saved::read(&bytes, code).map_err(|error| error.in_file(&name))?;
-        let file = Self { item, saved, name, code };
-        match file.saved.conflict_line() {
-            None => Ok(file),
-            Some(line) => Err(file
-                .fault("the file holds git conflict markers", None)
-                .at_line(line)
-                .hint("resolve the conflict, keeping each skill once, then run `skillhold sync`")),
+        if let Some(line) = saved.conflict_line() {
+            let hint = "resolve the conflict, keeping each skill once, then run `skillhold sync`";
+            return Err(Error::conflict_markers(code, line).in_file(name).hint(hint));
         }
+        Ok(Self { item, saved, name, code })
     }
 
     /// With LF line ends and no byte-order mark.
@@ -51,7 +47,7 @@ impl TextFile {
     }
 
     /// An error at the bytes `span` of the text.
-    pub(crate) fn fault(&self, message: impl Into<String>, span: Option<Range<usize>>) -> Error {
+    pub(crate) fn fault(&self, message: impl Into<String>, span: Span) -> Error {
         self.reader().fault(message, span)
     }
 

@@ -113,8 +113,24 @@ impl Error {
         Self { code, message: message.into(), hint: None, file: None, line: None }
     }
 
+    /// For a `noun`, such as a file or a ledger, whose format is past all that this program knows.
+    pub fn newer_format(noun: &str, version: impl fmt::Display) -> Self {
+        Self::new(Code::NewerFormat, format!("a newer Skillhold wrote this {noun} (format {version})"))
+            .hint("upgrade Skillhold")
+    }
+
+    /// For a file in which git has left an unresolved merge, from `line` on.
+    pub fn conflict_markers(code: Code, line: usize) -> Self {
+        Self::new(code, "the file holds git conflict markers").at_line(line).hint("resolve the conflict")
+    }
+
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Gives it `hint`, unless it has one already, which was given nearer to the cause.
+    pub fn or_hint(self, hint: impl Into<String>) -> Self {
+        if self.hint.is_some() { self } else { self.hint(hint) }
     }
 
     pub fn in_file(self, file: impl fmt::Display) -> Self {
@@ -160,6 +176,15 @@ impl From<std::io::Error> for Error {
                 .hint("check the permissions of that path and of the folder that holds it"),
             Err(error) => Self::new(Code::Io, error.to_string()),
         }
+    }
+}
+
+/// Refuses a file whose format is not from 1 to `newest`.
+pub(crate) fn check_format(version: i64, newest: i64, code: Code) -> Result<()> {
+    match version {
+        ..1 => Err(Error::new(code, format!("there is no format version {version}"))),
+        _ if version <= newest => Ok(()),
+        _ => Err(Error::newer_format("file", version)),
     }
 }
 

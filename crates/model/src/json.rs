@@ -4,6 +4,7 @@ use jsonc_parser::errors::ParseErrorKind;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+use crate::error::check_format;
 use crate::{Code, Error, Result, text};
 
 /// The text of `bytes` with LF line ends. A fault is reported under `code`.
@@ -37,8 +38,8 @@ pub fn records(text: &str) -> Vec<(usize, &str)> {
 pub fn parse<T: DeserializeOwned>(bytes: &[u8], code: Code) -> Result<T> {
     let text = decode(bytes, code)?;
     jsonc_parser::parse_to_serde_value(&text, &jsonc_parser::ParseOptions::default()).map_err(|error| {
-        if let Some(number) = text::conflict_line(&text) {
-            return Error::new(code, "the file holds git conflict markers").at_line(number).hint("finish the merge");
+        if let Some(line) = text::conflict_line(&text) {
+            return Error::conflict_markers(code, line);
         }
         let message = match error.kind() {
             _ if text.trim().is_empty() => "there is nothing where JSON should be".into(),
@@ -68,7 +69,7 @@ pub fn parse_stored<T: DeserializeOwned>(bytes: &[u8], format: u32, code: Code) 
         serde_json::from_slice(bytes).or_else(|_| parse(bytes, code))
     }
     let Versioned { version } = read(bytes, code)?;
-    crate::toml::Reader { text: "", name: "", code }.check_format(version.into(), format.into())?;
+    check_format(version.into(), format.into(), code)?;
     read(bytes, code)
 }
 

@@ -1,5 +1,7 @@
 //! The sizes past which input is refused.
 
+use std::io::Read;
+
 use crate::{Code, Error};
 
 const KIB: u64 = 1 << 10;
@@ -13,9 +15,9 @@ pub struct Limit {
 }
 
 pub const SKILL_MD_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a SKILL.md");
-pub const FRONTMATTER_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of frontmatter");
-pub const YAML_DEPTH: Limit = Limit::new(64, "64 levels of nesting");
-pub const ALIAS_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of text repeated by YAML aliases");
+pub(crate) const FRONTMATTER_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of frontmatter");
+pub(crate) const YAML_DEPTH: Limit = Limit::new(64, "64 levels of nesting");
+pub(crate) const ALIAS_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of text repeated by YAML aliases");
 pub const SKILL_FILES: Limit = Limit::new(10_000, "10,000 files in one skill");
 pub const SKILL_BYTES: Limit = Limit::new(512 * MIB, "512 MiB for one skill");
 pub const ARCHIVE_ENTRIES: Limit = Limit::new(200_000, "200,000 entries in one archive");
@@ -56,6 +58,13 @@ impl Limit {
             Ok(amount) if amount <= self.max => Ok(()),
             _ => Err(self.refusal(subject)),
         }
+    }
+
+    /// All that `reader` has, unless that is past this limit. A pipe or a device tells no size beforehand.
+    pub fn read(self, reader: impl Read, subject: &str) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        reader.take(self.max + 1).read_to_end(&mut bytes)?;
+        self.check(bytes.len(), subject).map(|()| bytes)
     }
 
     pub fn refusal(self, subject: &str) -> Error {

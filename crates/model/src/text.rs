@@ -136,7 +136,7 @@ impl Lines {
 }
 
 /// Whether a line is one that git writes around an unresolved merge conflict.
-pub fn is_conflict_marker(line: &str) -> bool {
+pub(crate) fn is_conflict_marker(line: &str) -> bool {
     ["<<<<<<<", ">>>>>>>", "|||||||"].iter().any(|marker| line.starts_with(marker))
 }
 
@@ -166,6 +166,14 @@ pub fn one_line(text: &str) -> String {
 pub fn clipped(text: &str, most: usize) -> String {
     let cut = Some(text).filter(|text| text.len() > most).and_then(|text| text.char_indices().nth(most));
     cut.and_then(|(end, _)| text.get(..end)).map_or_else(|| text.to_owned(), |start| format!("{start}…"))
+}
+
+/// `text` with none of `secrets` in it. Servers quote the keys that they refuse.
+pub fn without_secrets(text: &str, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    // A stand-in such as `x`, for a server that wants no key, is no secret and is in every answer.
+    const LEAST_BYTES: usize = 8;
+    let secrets = secrets.into_iter().filter(|secret| secret.as_ref().len() >= LEAST_BYTES);
+    secrets.fold(text.to_owned(), |text, secret| text.replace(secret.as_ref(), "[the key]"))
 }
 
 /// `1 skill`, `2 skills`.

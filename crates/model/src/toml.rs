@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use toml_edit::{Document, Item, TableLike};
 
+use crate::error::check_format;
 use crate::{Code, Error, Result, did_you_mean, text};
 
 /// The bytes of the text that something stands at.
@@ -20,39 +21,35 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Parses the file, whose `version`, if it has one, may be up to `format`.
     pub fn document(self, format: i64) -> Result<Document<&'a str>> {
-        let document = Document::parse(self.text).map_err(|error| {
-            let fault = self.fault(format!("this is not valid TOML: {}", error.message().trim()), error.span());
-            let line = fault.line.and_then(|line| self.text.lines().nth(line - 1)).unwrap_or_default();
-            Error { hint: syntax_hint(line).map(str::to_owned), ..fault }
-        })?;
+        let document = Document::parse(self.text).map_err(|error| self.not_toml(error.message(), error.span()))?;
         if let Some(item) = document.get("version") {
             self.check_format(item.as_integer().ok_or_else(|| self.expected("version", "a number", item))?, format)?;
         }
         Ok(document)
     }
 
-    pub fn check_format(self, version: i64, format: i64) -> Result<()> {
-        match version {
-            ..1 => Err(self.fault(format!("there is no format version {version}"), None)),
-            _ if version <= format => Ok(()),
-            _ => Err(self
-                .fault(format!("a newer Skillhold wrote this file (format {version})"), None)
-                .recode(Code::NewerFormat)
-                .hint("upgrade Skillhold")),
-        }
+    /// The error for a parser's complaint.
+    pub fn not_toml(self, cause: &str, span: Span) -> Error {
+        let fault = self.fault(format!("this is not valid TOML: {}", cause.trim()), span);
+        let line = fault.line.and_then(|line| self.text.lines().nth(line - 1)).unwrap_or_default();
+        Error { hint: syntax_hint(line).map(str::to_owned), ..fault }
     }
 
-    pub fn line(self, span: Option<Range<usize>>) -> Option<usize> {
+    pub fn check_format(self, version: i64, format: i64) -> Result<()> {
+        check_format(version, format, self.code).map_err(|error| error.in_file(self.name))
+    }
+
+    pub fn line(self, span: Span) -> Option<usize> {
         span.map(|span| text::line_at(self.text, span.start))
     }
 
     /// An error at the bytes `span` of the text.
-    pub fn fault(self, message: impl Into<String>, span: Option<Range<usize>>) -> Error {
+    pub fn fault(self, message: impl Into<String>, span: Span) -> Error {
         self.place(Error::new(self.code, message), span)
     }
 
     /// `error`, as a fault of this file.
-    pub fn place(self, error: Error, span: Option<Range<usize>>) -> Error {
+    pub fn place(self, error: Error, span: Span) -> Error {
         Error { line: self.line(span), ..error.recode(self.code).in_file(self.name) }
     }
 

@@ -1,9 +1,9 @@
 //! What a host finds when it starts: a scratch home and project with the user's skills in them,
 //! and nothing else of the user's that its driver does not name.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::PermissionsExt;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use skillhold_model::{Code, Error, Result, SKILL_MD};
 
 use crate::cell::{Cell, Ended, Launch, Talk};
 use crate::mirror::Mirror;
+use crate::programs::{find_program, search_path};
 use crate::settings::Settings;
 use crate::{Agent, Origin};
 
@@ -57,17 +58,16 @@ impl Surroundings {
         self.project.ancestors().take(height.unwrap_or(0) + 1).collect()
     }
 
-    /// The folders of `PATH`. A relative one would let a cloned project supply the host.
-    pub(crate) fn search_path(&self) -> Vec<PathBuf> {
-        let path = self.environment.get(OsStr::new("PATH"));
-        path.into_iter().flat_map(std::env::split_paths).filter(|folder| folder.is_absolute()).collect()
-    }
-
     /// Where the host's program is.
     pub fn find(&self, agent: Agent) -> Option<PathBuf> {
-        let runs =
-            |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-        self.search_path().iter().map(|folder| folder.join(agent.program())).find(runs)
+        find_program(&self.environment, agent.program())
+    }
+
+    /// The value of each variable that is named like a secret.
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let is_secret = |name: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word));
+        let secrets = self.environment.iter().filter(move |(name, _)| is_secret(&name.to_string_lossy()));
+        secrets.map(|(_, value)| value.to_string_lossy())
     }
 }
 
@@ -157,7 +157,7 @@ impl<'a> Stage<'a> {
     }
 
     pub(crate) fn extend_path(&mut self, folders: &[PathBuf]) {
-        let path = std::env::join_paths(self.around.search_path().iter().chain(folders));
+        let path = std::env::join_paths(search_path(&self.around.environment).chain(folders.iter().cloned()));
         self.variable("PATH", path.unwrap_or_default());
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use skillhold_model::receipt::{Check, Trials};
-use skillhold_model::text::{count, one_line};
+use skillhold_model::text::{count, one_line, without_secrets};
 use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::{Code, Error, Result};
 
@@ -82,17 +82,7 @@ impl Exchange {
             None => return Ok(self),
         };
         let hint = "see that the host answers a prompt by itself, with the sign-in and the model of your user settings";
-        Err(Error::new(Code::Host, stage.around.without_secrets(&error.message)).hint(hint))
-    }
-}
-
-impl Surroundings {
-    /// `text` without the value of any variable that is named like a secret. Servers quote bad keys.
-    fn without_secrets(&self, text: &str) -> String {
-        let is_secret = |name: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word));
-        let secrets =
-            self.environment.iter().filter(|(name, value)| value.len() >= 8 && is_secret(&name.to_string_lossy()));
-        secrets.fold(text.to_owned(), |text, (_, value)| text.replace(&*value.to_string_lossy(), "[the key]"))
+        Err(Error::new(Code::Host, without_secrets(&error.message, stage.around.secrets())).hint(hint))
     }
 }
 

@@ -50,7 +50,7 @@ impl Blob {
         Ok(hasher.finish())
     }
 
-    pub fn copy_to(&self, out: &mut impl Write) -> io::Result<()> {
+    pub(crate) fn copy_to(&self, out: &mut impl Write) -> io::Result<()> {
         self.each_chunk(|chunk| out.write_all(chunk))
     }
 

@@ -84,9 +84,7 @@ impl Database {
     fn version(&self) -> Result<usize> {
         let version: u32 = self.with(|db| Ok(db.pragma_query_value(None, "user_version", |row| row.get(0))?))?;
         if version as usize > self.schema.migrations.len() {
-            let message = format!("a newer Skillhold wrote this {} (format {version})", self.schema.noun);
-            let error = Error::new(Code::NewerFormat, message).in_file(self.path.display());
-            return Err(error.hint("upgrade Skillhold"));
+            return Err(Error::newer_format(self.schema.noun, version).in_file(self.path.display()));
         }
         Ok(version as usize)
     }

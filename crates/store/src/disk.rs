@@ -211,15 +211,11 @@ impl Guard {
     /// Locks a folder that exists, or a file that is created if need be.
     /// `on_wait` is called first when another process holds the lock.
     pub fn exclusive(path: &Path, on_wait: impl FnOnce()) -> io::Result<Self> {
-        let file = Self::open(path)?;
-        let locked = match file.file().try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                on_wait();
-                file.file().lock()
-            }
-            other => other.map_err(io::Error::from),
-        };
-        locked.map(|()| Self { _file: file }).map_err(|error| failed("lock", path, error))
+        if let Some(guard) = Self::if_free(path)? {
+            return Ok(guard);
+        }
+        on_wait();
+        Self::wait_for(path, std::fs::File::lock)
     }
 
     /// Like [`Guard::exclusive`], but `None` when another process holds the lock.
@@ -233,8 +229,12 @@ impl Guard {
     }
 
     pub fn shared(path: &Path) -> io::Result<Self> {
+        Self::wait_for(path, std::fs::File::lock_shared)
+    }
+
+    fn wait_for(path: &Path, lock: fn(&std::fs::File) -> io::Result<()>) -> io::Result<Self> {
         let file = Self::open(path)?;
-        file.file().lock_shared().map_err(|error| failed("lock", path, error))?;
+        lock(file.file()).map_err(|error| failed("lock", path, error))?;
         Ok(Self { _file: file })
     }
 

@@ -1,7 +1,6 @@
 //! Starting a bundle, taking its sources in, stepping its capabilities on, and building it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -10,7 +9,7 @@ use skillhold_author::bundle::start::Start;
 use skillhold_author::bundle::{self, Bundle, Language, Shape};
 use skillhold_author::source::{self, Chunk, Ingested};
 use skillhold_author::{Edits, Finding, Rule, Tree, check};
-use skillhold_install::{Compiled, Customs, read_skill_file, real_path};
+use skillhold_install::{Compiled, Customs, real_path, skill_file};
 use skillhold_model::capability::{BUNDLE_FILE, CapabilityId};
 use skillhold_model::text::{count, some_of};
 use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName, limits};
@@ -139,7 +138,7 @@ impl App<'_> {
             from.map(|from| self.packages_of(from, &[])).transpose()?.map(|(_, all)| all).unwrap_or_default();
         let skills = packages
             .iter()
-            .map(|(name, _, package)| Ok((name.clone(), &*package.installed, read_skill_file(&package.installed)?.2)));
+            .map(|(name, _, package)| Ok((name.clone(), &*package.installed, skill_file(&package.installed)?)));
         // In `.cangjie/capabilities`, it is the project that has a name.
         let folder = root
             .ancestors()
@@ -188,9 +187,7 @@ impl App<'_> {
             return Err(Error::new(Code::NotFound, "there is no such file")
                 .hint("give Markdown, plain text, an EPUB or subtitles"));
         }
-        let mut bytes = Vec::new();
-        fs_err::File::open(path)?.take(limits::TEXT_BYTES.max + 1).read_to_end(&mut bytes)?;
-        limits::TEXT_BYTES.check(bytes.len(), "the file")?;
+        let bytes = limits::TEXT_BYTES.read(fs_err::File::open(path)?, "the file")?;
         source::is_archive(&bytes).then(|| self.clear_archive(&Origin::local(&real_path(path)))).transpose()?;
         Ok(bytes)
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use skillhold_author::pack::{self, Parcel, SITE_FOLDER, SITE_INDEX};
 use skillhold_author::signature::{self, Signer};
 use skillhold_author::{Tree, bundle};
-use skillhold_install::{Candidate, Catalog, Location, Package, Problem, read_skill_file, real_path};
+use skillhold_install::{Candidate, Catalog, Location, Package, Problem, real_path, skill_file};
 use skillhold_model::{Class, Code, Digest, Error, RelPath, Result, SkillName};
 use skillhold_store::{Folder, Item, Ledger};
 
@@ -80,10 +80,7 @@ impl App<'_> {
         };
         let (catalog, selectors) = self.catalog(&self.open_to_read()?, &typed, skills)?;
         if let Some(Problem { error, .. }) = catalog.problems.first().filter(|_| selectors.is_empty()) {
-            return Err(Error {
-                hint: error.hint.clone().or(Some("mend it, or choose the others with `-s`".into())),
-                ..error.clone()
-            });
+            return Err(error.clone().or_hint("mend it, or choose the others with `-s`"));
         }
         let chosen = selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<Vec<_>>>()?;
         // A site inside the source is an earlier `pack`'s output.
@@ -155,7 +152,7 @@ impl App<'_> {
                     "{name}: the bundle's signature does not cover its build; build it, sign that, and pack it"
                 ));
             }
-            parcels.push(Parcel { name, description: read_skill_file(&files)?.2.description, files: Arc::new(files) });
+            parcels.push(Parcel { name, description: skill_file(&files)?.description, files: Arc::new(files) });
             skills.push(signed);
         }
         let desk = self.desk(write)?;

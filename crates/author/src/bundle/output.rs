@@ -71,7 +71,7 @@ impl Bundle {
         if let Item::File(file) = &old_record {
             let hint = "restore it from git, or delete it and build with `--replace`";
             record = json::parse_stored(&file.blob.read()?, FORMAT, Code::BadBundle)
-                .map_err(|error| Error { hint: error.hint.clone().or(Some(hint.into())), ..error.in_file(RECORD) })?;
+                .map_err(|error| error.in_file(RECORD).or_hint(hint))?;
         }
         let (old, last) = (record.bundles.remove(&self.id), LastBuild::of(self));
         let findings =

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, Lineage, Status, lookup_form};
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, did_you_mean};
+use skillhold_model::{Code, Error, did_you_mean};
 
 use super::card::{self, Card};
 use super::compile::{description, linked_file};
@@ -257,11 +257,11 @@ fn card_file(bundle: &Bundle, member: Member<'_>) -> Option<Finding> {
             "a card has no frontmatter",
             format!("move it to `frontmatter` in {BUNDLE_FILE}"),
         )),
-        Ok(card) => Some(Rule::Card.at(
-            Place(path, card.saved.conflict_line().filter(|_| card.text().contains("\n>>>>>>>"))?),
-            "the file holds git conflict markers",
-            "resolve the conflict",
-        )),
+        Ok(card) => {
+            // In Markdown, a line of `=` alone may only underline a heading.
+            let line = card.saved.conflict_line().filter(|_| card.text().contains("\n>>>>>>>"))?;
+            Some(Rule::Card.of(path, Error::conflict_markers(Code::BadBundle, line), "mend the file"))
+        }
     }
 }
 

@@ -93,32 +93,32 @@ fn parse(tree: &Tree) -> Result<(Saved, Node)> {
         || Error::new(Code::NotFound, "there is no such file").hint("`skillhold bundle new DIR` starts a bundle");
     let saved = Saved::read(&tree.get(BUNDLE_FILE).ok_or_else(missing)?.bytes(limits::BUNDLE_BYTES)?, Code::BadBundle)?;
     if let Some(line) = saved.conflict_line() {
-        return Err(Error::new(Code::BadBundle, "the file holds git conflict markers")
-            .at_line(line)
-            .hint("resolve the conflict"));
+        return Err(Error::conflict_markers(Code::BadBundle, line));
     }
     let root = YAML.parse(&saved.text).map_err(|error| {
         let line = error.line.and_then(|line| saved.text.lines().nth(line.saturating_sub(1))).unwrap_or_default();
         // A key with a no-break space after it swallows the next line, where the fault then shows.
         let is_glued = saved.text.lines().take(error.line.unwrap_or(0)).any(|line| line.contains(":\u{a0}"));
-        let hint =
-            if is_glued { Some("replace the no-break space after a `:` with a plain one") } else { syntax_hint(line) };
-        Error { hint: error.hint.clone().or(hint.map(str::to_owned)), ..error }
+        error.or_hint(if is_glued {
+            "replace the no-break space after a `:` with a plain one"
+        } else {
+            syntax_hint(line)
+        })
     })?;
     Ok((saved, root))
 }
 
-fn syntax_hint(line: &str) -> Option<&'static str> {
+fn syntax_hint(line: &str) -> &'static str {
     let margin = line.split(|c: char| !c.is_whitespace()).next().unwrap_or_default();
     let value = line.split_once(": ").map_or(line.trim_start().trim_start_matches("- "), |(_, value)| value.trim());
     if margin.contains(|c| c != ' ') {
-        Some("indent with plain spaces")
+        "indent with plain spaces"
     } else if line.starts_with("```") {
-        Some("remove the Markdown fence around the file")
+        "remove the Markdown fence around the file"
     } else if value.contains(": ") || value.ends_with(':') || value.starts_with(|c: char| c.is_ascii_punctuation()) {
-        Some("put the whole text in single quotes, and double any `'` inside it")
+        "put the whole text in single quotes, and double any `'` inside it"
     } else {
-        Some("check its indentation, and that each key has `: ` after it")
+        "check its indentation, and that each key has `: ` after it"
     }
 }
 

@@ -4,7 +4,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObjectProp, CstRootNode};
 use serde_json::{Value, json};
 use skillhold_model::Result;
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TomlError};
 
 use crate::text_file::TextFile;
 
@@ -48,7 +48,8 @@ impl<'a> Document<'a> {
     fn reread(&mut self) -> Result<()> {
         self.value = match self.syntax {
             Syntax::Json => self.json()?.to_serde_value().unwrap_or_else(|| json!({})),
-            Syntax::Toml => toml::from_str(&self.text).map_err(|error| self.not_toml(error.message(), error.span()))?,
+            Syntax::Toml => toml::from_str(&self.text)
+                .map_err(|error| self.file.reader().not_toml(error.message(), error.span()))?,
         };
         if self.value.is_object() { Ok(()) } else { Err(self.file.fault("it must hold an object, in `{ }`", None)) }
     }
@@ -64,10 +65,6 @@ impl<'a> Document<'a> {
         CstRootNode::parse(&self.text, &options).map_err(|error| {
             self.file.fault(format!("this is not valid JSON: {}", error.kind()), None).at_line(error.line_display())
         })
-    }
-
-    fn not_toml(&self, cause: &str, span: Option<std::ops::Range<usize>>) -> skillhold_model::Error {
-        self.file.fault(format!("this is not valid TOML: {}", cause.trim()), span)
     }
 
     /// Sets the value at `path`, with any tables and lists on the way. A new element goes last.
@@ -112,11 +109,8 @@ impl<'a> Document<'a> {
         let edited = match self.syntax {
             Syntax::Json => edit_json(&self.json()?, parents, last, value),
             Syntax::Toml => {
-                let parsed = self
-                    .text
-                    .parse()
-                    .map_err(|error: toml_edit::TomlError| self.not_toml(error.message(), error.span()));
-                edit_toml(parsed?, parents, last, value)
+                let not_toml = |error: TomlError| self.file.reader().not_toml(error.message(), error.span());
+                edit_toml(self.text.parse().map_err(not_toml)?, parents, last, value)
             }
         };
         self.text =

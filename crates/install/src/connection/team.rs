@@ -4,7 +4,9 @@ use std::str::FromStr;
 
 use serde_json::Value;
 use skillhold_model::{Code, Error, Result};
-use url::{Host, Url};
+use url::Url;
+
+use crate::network::{has_extras, is_loopback, web_url};
 
 /// Where each user keeps their token.
 pub const TOKEN_VARIABLE: &str = "SKILLHOLD_TOKEN";
@@ -22,9 +24,8 @@ impl FromStr for TeamUrl {
             Error::new(Code::Usage, format!("the server's URL {why}"))
                 .hint(format!("write it as https://skills.example.com, and keep the token in {TOKEN_VARIABLE}"))
         };
-        let url = Url::parse(typed.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or_else(|| refusal("is none that starts with https:// or http://"))?;
-        if !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some() {
+        let mut url = web_url(typed.trim()).ok_or_else(|| refusal("is none that starts with https:// or http://"))?;
+        if has_extras(&url) {
             return Err(refusal("has more than a host and a path, and the settings are shared"));
         } else if url.as_str().contains(['$', '{']) {
             return Err(refusal("has a `$` or a `{`, which hosts would take for a variable"));
@@ -42,12 +43,7 @@ impl TeamUrl {
 
     /// Whether a token would leave this machine unencrypted.
     pub fn is_exposed(&self) -> bool {
-        let is_near = self.0.host().is_some_and(|host| match host {
-            Host::Domain(name) => name == "localhost",
-            Host::Ipv4(address) => address.is_loopback(),
-            Host::Ipv6(address) => address.is_loopback(),
-        });
-        self.0.scheme() == "http" && !is_near
+        self.0.scheme() == "http" && !is_loopback(&self.0)
     }
 }
 

@@ -19,8 +19,7 @@ use crate::scope::real_path;
 use crate::source::Node;
 use crate::survey::resembles;
 use crate::{
-    Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Request, Selector, Source, Want,
-    read_skill_file,
+    Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Request, Selector, Source, Want, skill_file,
 };
 
 /// How many versions of one skill are tried before the search gives up.
@@ -54,7 +53,7 @@ struct Traces {
 impl Traces {
     fn is_copy(&self, folder: &Folder, name: &SkillName, theirs: &str) -> Result<bool> {
         // Several names can share a folder there: all Chinese ones are `unnamed-skill`.
-        let declared = || SkillName::from_words(&read_skill_file(folder).ok()?.2.name?).ok();
+        let declared = || SkillName::from_words(&skill_file(folder).ok()?.name?).ok();
         match &self.copy {
             Some(first) => resembles(first, folder),
             None => Ok(theirs == name.as_str() || declared().as_ref() == Some(name)),

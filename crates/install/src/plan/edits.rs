@@ -9,7 +9,7 @@ use skillhold_store::Folder;
 
 use super::decide::Case;
 use super::{Action, Edits, Step, Want, Warning};
-use crate::{Scope, Side, State, Tenure, merge, read_skill_file};
+use crate::{Scope, Side, State, Tenure, merge, skill_file};
 
 pub(super) const CHOOSE_A_SIDE: &str =
     "run the command again with `--keep-mine` or `--take-theirs` to choose who wins where both changed";
@@ -136,8 +136,8 @@ impl Case<'_> {
 
 /// Two changes that merge by line can still make bad YAML, such as a key given twice.
 fn frontmatter_fault(folder: &Folder) -> Option<Warning> {
-    let fault = match read_skill_file(folder) {
-        Ok((_, _, skill)) => format!("a repair would have {}", skill.repairs.first()?),
+    let fault = match skill_file(folder) {
+        Ok(skill) => format!("a repair would have {}", skill.repairs.first()?),
         Err(error) => error.to_string(),
     };
     Some(format!("with your edits, some hosts will drop its {SKILL_MD}: {fault}").into())

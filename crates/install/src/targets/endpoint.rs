@@ -7,12 +7,13 @@ use std::fmt;
 use std::time::Duration;
 
 use serde_json::Value;
+use skillhold_model::text::without_secrets;
 use skillhold_model::{Code, Error, Result};
 use ureq::http::{Method, Request};
-use url::{Host, Url};
+use url::Url;
 
 use crate::Progress;
-use crate::network::agent;
+use crate::network::{agent, has_extras, is_loopback, web_url};
 
 /// The waits before each new attempt, unless the server names its own.
 const RETRIES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2)];
@@ -105,14 +106,6 @@ impl Apis {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
-}
-
 /// A base URL with the version at its end, whether or not it was typed.
 fn root(provider: Provider, typed: &str) -> Result<String> {
     // What was typed is not repeated, since it may hold a key.
@@ -123,9 +116,8 @@ fn root(provider: Provider, typed: &str) -> Result<String> {
             provider.usual_url()
         ))
     };
-    let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| fault("is not an http or https URL"))?;
-    if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
+    let url = web_url(typed).ok_or_else(|| fault("is not an http or https URL"))?;
+    if has_extras(&url) {
         return Err(fault("has a user, a password, a query or a fragment"));
     }
     let text = url.as_str().trim_end_matches('/');
@@ -194,8 +186,11 @@ impl Endpoint<'_> {
 
     fn attempt(&self, method: &Method, url: &str, body: Option<Body<'_>>) -> Result<Value, Setback> {
         let unreachable = |cause: &dyn fmt::Display| Setback {
-            error: Error::new(Code::Network, self.without_key(&format!("{url} could not be reached: {cause}")))
-                .hint("check the base URL, the connection and any proxy variables"),
+            error: Error::new(
+                Code::Network,
+                without_secrets(&format!("{url} could not be reached: {cause}"), self.key),
+            )
+            .hint("check the base URL, the connection and any proxy variables"),
             may_pass: true,
             is_unsure: true,
             wait: None,
@@ -214,7 +209,7 @@ impl Endpoint<'_> {
         };
         let mut response = response.map_err(|cause| unreachable(&cause))?.map_err(|cause| unreachable(&cause))?;
         let bytes = response.body_mut().read_to_vec().map_err(|cause| unreachable(&cause))?;
-        let text = self.without_key(&String::from_utf8_lossy(&bytes));
+        let text = without_secrets(&String::from_utf8_lossy(&bytes), self.key);
         let (status, answer) = (response.status(), serde_json::from_str(&text).unwrap_or(Value::Null));
         if status.is_success() {
             return Ok(answer);
@@ -240,11 +235,6 @@ impl Endpoint<'_> {
             is_unsure: status.is_server_error(),
             wait: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
         })
-    }
-
-    fn without_key(&self, text: &str) -> String {
-        // A stand-in such as `x`, for a server that wants no key, is no secret and is in every answer.
-        self.key.filter(|key| key.len() >= 8).map_or_else(|| text.to_owned(), |key| text.replace(key, "[the key]"))
     }
 }
 

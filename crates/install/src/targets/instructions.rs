@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
+use skillhold_model::text::with_lf;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_store::{File, Item};
 
@@ -81,7 +82,7 @@ impl Instructions {
     /// The block of `name` with its markers, and with LF line ends.
     pub(crate) fn block(&self, name: &SkillName) -> Option<String> {
         let bytes = self.text.get(self.ranges.get(name)?.clone())?;
-        Some(String::from_utf8_lossy(bytes).replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
+        Some(with_lf(&String::from_utf8_lossy(bytes)))
     }
 
     pub(crate) fn blocks(&self) -> BTreeMap<SkillName, String> {

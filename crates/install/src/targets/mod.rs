@@ -20,7 +20,7 @@ pub(crate) use self::instructions::{Instructions, MOST_READ};
 pub use self::outlet::Outlet;
 pub use self::skills_api::SkillsApi;
 pub(crate) use self::upload::Call;
-use crate::{Host, Layout, Scope, read_skill_file};
+use crate::{Host, Layout, Scope, skill_file};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Target {
@@ -151,7 +151,7 @@ impl Host {
     ) -> Result<Option<Piece>> {
         let Some(target) = self.target() else { return Ok(None) };
         let path = layout.folders.first().map(|folder| scope.show(folder));
-        let subject = Subject { name, folder, skill: read_skill_file(folder)?.2, path, warnings };
+        let subject = Subject { name, folder, skill: skill_file(folder)?, path, warnings };
         let piece = match target {
             Target::ClaudeAi => upload::zip(subject).map(File::plain).map(Piece::File),
             Target::Api(provider) => upload::folder(subject, provider).map(Arc::new).map(Piece::Upload),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{BUNDLE_KEY, Capability, CapabilityId, ID_KEY, Importance, REVISION_KEY};
-use crate::{Code, Error, Result, SkillFile, json, limits};
+use crate::{Code, Result, SkillFile, json, limits};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Shipment {
@@ -39,8 +39,7 @@ impl Shipment {
 
     fn parse(bytes: &[u8]) -> Result<Self> {
         limits::BUNDLE_BYTES.check(bytes.len(), "the file")?;
-        json::parse_stored(bytes, Self::FORMAT, Code::BadSkill)
-            .map_err(|error| Error { hint: error.hint.clone().or(Some("build the bundle again".into())), ..error })
+        json::parse_stored(bytes, Self::FORMAT, Code::BadSkill).map_err(|error| error.or_hint("build the bundle again"))
     }
 }
 

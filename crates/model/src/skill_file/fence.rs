@@ -103,8 +103,7 @@ fn tidy(raw: &[&str], first: usize, repairs: &mut Vec<Repair>) -> Result<Vec<Lin
     let mut lines = Vec::with_capacity(raw.len());
     for (number, line) in (first..).zip(raw) {
         if text::is_conflict_marker(line) {
-            let message = "the frontmatter holds git conflict markers";
-            return Err(Error::new(Code::BadSkill, message).at_line(number));
+            return Err(Error::conflict_markers(Code::BadSkill, number));
         }
         let line = without_line_end(line);
         let content = line.trim_start_matches(is_space);

@@ -35,7 +35,7 @@ impl Agent {
     }
 
     /// The version that its driver is tested with.
-    pub fn tested_version(self) -> &'static str {
+    pub(crate) fn tested_version(self) -> &'static str {
         self.driver().facts().version
     }
 
