@@ -1,6 +1,7 @@
-//! Skillhold's vocabulary: ids, digests, errors, receipts, envelopes and the `SKILL.md` parser.
+//! Skillhold's vocabulary: names, digests, errors, receipts, envelopes and capabilities, and the parsers of
+//! what people write: `SKILL.md`, YAML, TOML, JSON and trigger tests.
 //!
-//! This crate does no I/O and knows nothing of hosts, sources or the terminal.
+//! This crate opens no file or socket, and knows nothing of hosts, sources or the terminal.
 //! It is internal: the stable surface is the command line and the stored formats.
 
 pub mod capability;

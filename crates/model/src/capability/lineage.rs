@@ -22,9 +22,12 @@ impl<'a> Lineage<'a> {
     pub fn of(all: &'a [Capability]) -> Self {
         let (mut owners, mut heirs) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (at, capability) in all.iter().enumerate() {
-            capability.names().for_each(|name| _ = owners.entry(name).or_insert(at));
-            let superseded = capability.supersedes.iter().filter_map(|name| lookup_form(name));
-            superseded.for_each(|name| heirs.entry(name).or_default().push(at));
+            for name in capability.names() {
+                owners.entry(name).or_insert(at);
+            }
+            for name in capability.supersedes.iter().filter_map(|name| lookup_form(name)) {
+                heirs.entry(name).or_default().push(at);
+            }
         }
         Self { all, owners, heirs, shortcuts: vec![OnceLock::new(); all.len()] }
     }
@@ -56,18 +59,19 @@ impl<'a> Lineage<'a> {
     /// The first place from `at` on that has no successor or several, or that closes a cycle.
     fn end_of_line(&self, mut at: usize) -> usize {
         let mut line = BTreeSet::new();
-        loop {
-            match (self.shortcuts.get(at).and_then(OnceLock::get), self.next(at).as_slice()) {
-                (Some(end), _) => at = *end,
-                (None, [next]) if line.insert(at) => {
-                    at = *next;
-                    continue;
-                }
-                _ => {}
+        let end = loop {
+            if let Some(end) = self.shortcuts.get(at).and_then(OnceLock::get) {
+                break *end;
             }
-            line.into_iter().filter_map(|place| self.shortcuts.get(place)).for_each(|shortcut| _ = shortcut.set(at));
-            return at;
+            match self.next(at).as_slice() {
+                [next] if line.insert(at) => at = *next,
+                _ => break at,
+            }
+        };
+        for shortcut in line.into_iter().filter_map(|place| self.shortcuts.get(place)) {
+            shortcut.get_or_init(|| end);
         }
+        end
     }
 
     /// Where `name` leads in the end, in the list's order: to active capabilities, or to deprecated ones

@@ -143,6 +143,14 @@ impl Criterion {
     pub const ALL: [Self; 5] = [Self::Intent, Self::Contract, Self::Run, Self::Reuse, Self::Eval];
 }
 
+impl Status {
+    pub const ALL: [Self; 4] = [Self::Active, Self::Deprecated, Self::Merged, Self::Split];
+}
+
+impl Importance {
+    pub const ALL: [Self; 4] = [Self::Critical, Self::High, Self::Medium, Self::Low];
+}
+
 impl Gate {
     fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -291,11 +299,3 @@ macro_rules! shown_as_in_json {
     )*};
 }
 shown_as_in_json!(Status, Importance, Destination, Criterion);
-
-impl Status {
-    pub const ALL: [Self; 4] = [Self::Active, Self::Deprecated, Self::Merged, Self::Split];
-}
-
-impl Importance {
-    pub const ALL: [Self; 4] = [Self::Critical, Self::High, Self::Medium, Self::Low];
-}

@@ -216,11 +216,12 @@ impl Confidence {
     /// Names what is lacking, at no cost beyond that of the hops which it has lost.
     pub fn noting(mut self, lacks: impl IntoIterator<Item = Degradation>) -> Self {
         for lack in lacks {
-            self.signals
-                .shape_validated
-                .iter_mut()
-                .for_each(|passed| *passed &= !matches!(lack, Degradation::GraphMissing | Degradation::GraphDamaged));
-            self.degradation.extend((!self.degradation.contains(&lack)).then_some(lack));
+            if matches!(lack, Degradation::GraphMissing | Degradation::GraphDamaged) {
+                self.signals.shape_validated = self.signals.shape_validated.and(Some(false));
+            }
+            if !self.degradation.contains(&lack) {
+                self.degradation.push(lack);
+            }
         }
         self
     }

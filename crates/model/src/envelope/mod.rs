@@ -120,7 +120,8 @@ impl<T> Envelope<T> {
         self
     }
 
-    /// Marks an answer that took `hops` steps from the name that was asked for, and lost some on the way unless `is_whole`.
+    /// Marks an answer that took `hops` steps from the name that was asked for. Unless `is_whole`, some
+    /// successors were lost on the way.
     pub fn followed(mut self, hops: usize, is_whole: bool) -> Self {
         if self.status == Status::Ok {
             self.confidence.signals.hops = hops;

@@ -8,6 +8,7 @@ mod document;
 mod sequel;
 
 use std::borrow::Cow;
+use std::iter::once;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -196,6 +197,7 @@ impl Receipt {
         if subject.verifies {
             verification_steps.push("Start the host, and roll back unless it loads the skill".into());
         }
+        let asked = subject.permissions.into_iter().map(Text::from);
         Self {
             protocol: "cbb-install/1.0".into(),
             state: final_status.state(),
@@ -218,11 +220,7 @@ impl Receipt {
                 target,
                 artifact: subject.artifact,
                 mutations,
-                required_permissions: [INSTALL_PERMISSION]
-                    .into_iter()
-                    .chain(subject.permissions.iter().map(String::as_str))
-                    .map(|id| id.to_owned().into())
-                    .collect(),
+                required_permissions: once(INSTALL_PERMISSION.into()).chain(asked).collect(),
                 verification_steps,
                 rollback_steps: [UNDO.into()],
             },

@@ -100,18 +100,7 @@ impl SkillFile {
 
         let field = |node: &Node, key| node.get(key).and_then(Node::text).map(str::trim).map(str::to_owned);
         let description = field(&root, "description").filter(|text| !text.is_empty());
-        let description = description.ok_or_else(|| {
-            Error::new(Code::BadSkill, "the frontmatter has no `description`, so hosts drop it")
-                .at_line(frontmatter.first().map_or(1, |line| line.number))
-                .hint(
-                    root.keys()
-                        .find(|key| did_you_mean(key, ["description"]).is_some() && *key != "description")
-                        .map_or_else(
-                            || "add a line such as `description: What it does, and when to use it.`".into(),
-                            |key| format!("is `{key}` meant to be it?"),
-                        ),
-                )
-        })?;
+        let description = description.ok_or_else(|| no_description(&root, &frontmatter))?;
         let version = root.get("metadata").and_then(|metadata| field(metadata, "version"));
         let places = [Some(&root), root.get("metadata")].into_iter().flatten();
         let cues = places.flat_map(|place| CUE_KEYS.iter().filter_map(|key| place.get(key)));
@@ -199,6 +188,17 @@ impl SkillFile {
         let lines = lines.iter().map(|line| line.text.as_str());
         ["---"].into_iter().chain(lines).chain(["---", &self.body]).collect::<Vec<_>>().join(self.line_end)
     }
+}
+
+fn no_description(root: &Node, frontmatter: &[Line]) -> Error {
+    let is_slip = |key: &&str| *key != "description" && did_you_mean(key, ["description"]).is_some();
+    let hint = match root.keys().find(is_slip) {
+        Some(key) => format!("is `{key}` meant to be it?"),
+        None => "add a line such as `description: What it does, and when to use it.`".to_owned(),
+    };
+    Error::new(Code::BadSkill, "the frontmatter has no `description`, so hosts drop it")
+        .at_line(frontmatter.first().map_or(1, |line| line.number))
+        .hint(hint)
 }
 
 fn note(repairs: &mut Vec<Repair>, repair: Repair) {

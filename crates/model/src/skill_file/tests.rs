@@ -297,8 +297,10 @@ fn permissions_are_read_in_every_way_that_people_write_them() {
     for value in [
         "filesystem.project.write network.connect:a.example:8080 filesystem.home.read:~/My Notes",
         "filesystem.project.write, network.connect: a.example:8080, filesystem.home.read(~/My Notes)",
-        "|\n    - filesystem.project.write\n    - network.connect:a.example:8080\n    - filesystem.home.read:~/My Notes",
-        "\n    - filesystem.project.write\n    - network.connect: a.example:8080\n    - filesystem.home.read:~/My Notes",
+        "|\n    - filesystem.project.write\n    - network.connect:a.example:8080\n    \
+         - filesystem.home.read:~/My Notes",
+        "\n    - filesystem.project.write\n    - network.connect: a.example:8080\n    \
+         - filesystem.home.read:~/My Notes",
         "{filesystem.project.write: true, network.connect: ['a.example:8080'], filesystem.home.read: ~/My Notes}",
     ] {
         let text = format!("---\nname: a\ndescription: b\nmetadata:\n  permissions: {value}\n---\n");

@@ -1,19 +1,18 @@
 //! The SQLite ledger: operations, holdings, uploads, receipts and the journal, each by scope.
 
 mod permits;
+mod receipts;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-use rusqlite::{Connection, params};
-use serde_json::value::RawValue;
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Digest, Result, SkillName};
+use skillhold_model::{Result, SkillName};
 
 pub use self::permits::Amendment;
-use crate::database::{Database, Fallible, Schema, json};
-use crate::{Holding, Journal, Operation, Phase, Rewind, StoredReceipt, Upload, Uploads};
+pub use self::receipts::Occasion;
+use crate::database::{Database, Schema, json};
+use crate::{Holding, Journal, Operation, Phase, Rewind, Upload, Uploads};
 
 const MIGRATIONS: [&str; 3] = [
     "
@@ -48,25 +47,6 @@ const MIGRATIONS: [&str; 3] = [
 ];
 
 const SCHEMA: Schema = Schema { file: "ledger.db", noun: "ledger", migrations: &MIGRATIONS };
-
-/// What gave a receipt.
-#[derive(Debug, Clone, Copy)]
-pub enum Occasion {
-    /// A plan, and its operation if it was applied.
-    Plan(Option<i64>),
-    Confirmation,
-    Verification,
-}
-
-impl Occasion {
-    fn columns(self) -> (&'static str, Option<i64>) {
-        match self {
-            Self::Plan(operation) => ("plan", operation),
-            Self::Confirmation => ("confirmation", None),
-            Self::Verification => ("verification", None),
-        }
-    }
-}
 
 #[derive(Debug)]
 pub struct Ledger(Database);
@@ -179,25 +159,9 @@ impl Ledger {
                     None => release.execute([scope, transfer.skill.as_str()])?,
                 };
             }
-            insert_receipts(db, scope, operation.at, Occasion::Plan(Some(id)), receipts)?;
+            receipts::insert(db, scope, operation.at, Occasion::Plan(Some(id)), receipts)?;
             Ok(id)
         })
-    }
-
-    /// Keeps receipts that no operation came with.
-    pub fn add_receipts(&self, scope: &str, at: Timestamp, occasion: Occasion, receipts: &[Receipt]) -> Result<()> {
-        self.0.write(true, |db| insert_receipts(db, scope, at, occasion, receipts))
-    }
-
-    /// The newest receipt of `skill` and `host`, if a verification gave it.
-    pub fn last_verification(&self, scope: &str, skill: &str, host: &str) -> Result<Option<Receipt>> {
-        let sql = "SELECT occasion = 'verification', record FROM receipts
-                   WHERE scope = ? AND skill = ? AND host = ? ORDER BY id DESC LIMIT 1";
-        Ok(self
-            .0
-            .records::<bool, Receipt>(sql, [scope, skill, host])?
-            .pop()
-            .and_then(|(is, receipt)| is.then_some(receipt)))
     }
 
     /// The operations of `scope` that an undo or a redo has taken back, and that have stayed so.
@@ -208,56 +172,6 @@ impl Ledger {
             undone.extend(rewind.filter(|_| !undone.contains(&id)).map(Rewind::target));
         }
         Ok(undone)
-    }
-
-    /// For each host, the receipt of the newest plan that installed the source tree `digest` as `skill`
-    /// and is not `undone`, or the user's word on that plan if they have given none on another since.
-    pub fn installs(
-        &self,
-        scope: &str,
-        skill: &SkillName,
-        digest: Digest,
-        undone: &BTreeSet<i64>,
-    ) -> Result<BTreeMap<String, Receipt>> {
-        let sql = "SELECT occasion = 'confirmation', json_array(operation, json(record)) FROM receipts
-                   WHERE scope = ? AND skill = ? AND occasion != 'verification' ORDER BY id";
-        let (mut plans, mut words) = (BTreeMap::new(), BTreeMap::new());
-        for (is_word, (operation, receipt)) in
-            self.0.records::<bool, (Option<i64>, Receipt)>(sql, [scope, skill.as_str()])?
-        {
-            let (host, is_this) = (receipt.host().to_owned(), receipt.digest() == digest);
-            if is_word {
-                words.insert(host, Some(receipt).filter(|_| is_this));
-            } else if is_this && receipt.is_of_an_install() && operation.is_none_or(|id| !undone.contains(&id)) {
-                words.remove(&host);
-                plans.insert(host, receipt);
-            }
-        }
-        Ok(plans
-            .into_iter()
-            .map(|(host, plan)| (host.clone(), words.remove(&host).flatten().unwrap_or(plan)))
-            .collect())
-    }
-
-    /// The receipts of `scope`, or of one skill there, oldest first: all, or the latest of each skill and host.
-    pub fn receipts(&self, scope: &str, skill: Option<&str>, all: bool) -> Result<Vec<StoredReceipt>> {
-        let sql = "SELECT at, skill, host, record ->> 'final_status', record FROM receipts
-                   WHERE scope = ?1 AND skill = coalesce(?3, skill) AND (?2 OR id IN (
-                       SELECT max(id) FROM receipts WHERE scope = ?1 GROUP BY skill, host))
-                   ORDER BY id";
-        self.0.with(|db| {
-            let mut statement = db.prepare(sql)?;
-            let rows = statement.query_and_then(params![scope, all, skill], |row| {
-                Ok(StoredReceipt {
-                    at: row.get_ref(0)?.as_str()?.parse()?,
-                    skill: row.get(1)?,
-                    host: row.get(2)?,
-                    status: row.get(3)?,
-                    json: RawValue::from_string(row.get(4)?)?,
-                })
-            })?;
-            rows.collect()
-        })
     }
 
     /// Forgets operations, which can then no longer be undone.
@@ -279,23 +193,10 @@ impl Ledger {
     }
 }
 
-fn insert_receipts(
-    db: &Connection,
-    scope: &str,
-    at: Timestamp,
-    occasion: Occasion,
-    receipts: &[Receipt],
-) -> Fallible<()> {
-    let sql = "INSERT INTO receipts (scope, at, occasion, operation, skill, host, record) VALUES (?, ?, ?, ?, ?, ?, ?)";
-    let (mut insert, at, (occasion, operation)) = (db.prepare(sql)?, at.to_string(), occasion.columns());
-    for receipt in receipts {
-        insert.execute(params![scope, at, occasion, operation, receipt.skill(), receipt.host(), json(receipt)?])?;
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
+    use rusqlite::Connection;
+
     use super::*;
 
     #[test]

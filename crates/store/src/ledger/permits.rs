@@ -32,12 +32,14 @@ impl Ledger {
     pub fn amend<G: Serialize, E: Serialize>(&self, change: &Amendment<'_, G, E>) -> Result<Option<Vec<i64>>> {
         // A revoked grant must not come back after a power cut.
         self.0.write(!change.dropped.is_empty(), |db| {
-            let exists =
-                |id| db.query_row("SELECT count(*) FROM grants WHERE id = ?", [id], |row| row.get::<_, bool>(0));
-            if !change.dropped.iter().try_fold(true, |all, id| exists(id).map(|is| all && is))? {
-                return Ok(None);
+            for id in change.dropped {
+                if !db.query_row("SELECT count(*) FROM grants WHERE id = ?", [id], |row| row.get::<_, bool>(0))? {
+                    return Ok(None);
+                }
             }
-            change.dropped.iter().try_for_each(|id| db.execute("DELETE FROM grants WHERE id = ?", [id]).map(drop))?;
+            for id in change.dropped {
+                db.execute("DELETE FROM grants WHERE id = ?", [id])?;
+            }
             let mut ids = Vec::new();
             for (digest, grant) in change.added {
                 db.execute("INSERT INTO grants (digest, record) VALUES (?, ?)", [digest.to_string(), json(grant)?])?;

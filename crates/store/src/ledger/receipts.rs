@@ -1,0 +1,113 @@
+//! The ledger's receipts, and which of them speaks for an install.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+use serde_json::value::RawValue;
+use skillhold_model::receipt::Receipt;
+use skillhold_model::{Digest, Result, SkillName};
+
+use super::Ledger;
+use crate::StoredReceipt;
+use crate::database::{Fallible, json};
+
+/// What gave a receipt.
+#[derive(Debug, Clone, Copy)]
+pub enum Occasion {
+    /// A plan, and its operation if it was applied.
+    Plan(Option<i64>),
+    Confirmation,
+    Verification,
+}
+
+impl Occasion {
+    fn columns(self) -> (&'static str, Option<i64>) {
+        match self {
+            Self::Plan(operation) => ("plan", operation),
+            Self::Confirmation => ("confirmation", None),
+            Self::Verification => ("verification", None),
+        }
+    }
+}
+
+impl Ledger {
+    /// Keeps receipts that no operation came with.
+    pub fn add_receipts(&self, scope: &str, at: Timestamp, occasion: Occasion, receipts: &[Receipt]) -> Result<()> {
+        self.0.write(true, |db| insert(db, scope, at, occasion, receipts))
+    }
+
+    /// The newest receipt of `skill` and `host`, if a verification gave it.
+    pub fn last_verification(&self, scope: &str, skill: &str, host: &str) -> Result<Option<Receipt>> {
+        let sql = "SELECT occasion = 'verification', record FROM receipts
+                   WHERE scope = ? AND skill = ? AND host = ? ORDER BY id DESC LIMIT 1";
+        let newest = self.0.records::<bool, Receipt>(sql, [scope, skill, host])?.pop();
+        Ok(newest.and_then(|(is_verification, receipt)| is_verification.then_some(receipt)))
+    }
+
+    /// For each host, the receipt of the newest plan that installed the source tree `digest` as `skill`
+    /// and is not `undone`, or the user's word on that plan if they have given none on another since.
+    pub fn installs(
+        &self,
+        scope: &str,
+        skill: &SkillName,
+        digest: Digest,
+        undone: &BTreeSet<i64>,
+    ) -> Result<BTreeMap<String, Receipt>> {
+        let sql = "SELECT occasion = 'confirmation', json_array(operation, json(record)) FROM receipts
+                   WHERE scope = ? AND skill = ? AND occasion != 'verification' ORDER BY id";
+        let rows = self.0.records::<bool, (Option<i64>, Receipt)>(sql, [scope, skill.as_str()])?;
+        let (mut plans, mut words) = (BTreeMap::new(), BTreeMap::new());
+        for (is_word, (operation, receipt)) in rows {
+            let (host, is_this) = (receipt.host().to_owned(), receipt.digest() == digest);
+            if is_word {
+                words.insert(host, is_this.then_some(receipt));
+            } else if is_this && receipt.is_of_an_install() && operation.is_none_or(|id| !undone.contains(&id)) {
+                words.remove(&host);
+                plans.insert(host, receipt);
+            }
+        }
+        for (host, receipt) in &mut plans {
+            if let Some(word) = words.remove(host).flatten() {
+                *receipt = word;
+            }
+        }
+        Ok(plans)
+    }
+
+    /// The receipts of `scope`, or of one skill there, oldest first: all, or the latest of each skill and host.
+    pub fn receipts(&self, scope: &str, skill: Option<&str>, all: bool) -> Result<Vec<StoredReceipt>> {
+        let sql = "SELECT at, skill, host, record ->> 'final_status', record FROM receipts
+                   WHERE scope = ?1 AND skill = coalesce(?3, skill) AND (?2 OR id IN (
+                       SELECT max(id) FROM receipts WHERE scope = ?1 GROUP BY skill, host))
+                   ORDER BY id";
+        self.0.with(|db| {
+            let mut statement = db.prepare(sql)?;
+            let rows = statement.query_and_then(params![scope, all, skill], |row| {
+                Ok(StoredReceipt {
+                    at: row.get_ref(0)?.as_str()?.parse()?,
+                    skill: row.get(1)?,
+                    host: row.get(2)?,
+                    status: row.get(3)?,
+                    json: RawValue::from_string(row.get(4)?)?,
+                })
+            })?;
+            rows.collect()
+        })
+    }
+}
+
+pub(super) fn insert(
+    db: &Connection,
+    scope: &str,
+    at: Timestamp,
+    occasion: Occasion,
+    receipts: &[Receipt],
+) -> Fallible<()> {
+    let sql = "INSERT INTO receipts (scope, at, occasion, operation, skill, host, record) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    let (mut insert, at, (occasion, operation)) = (db.prepare(sql)?, at.to_string(), occasion.columns());
+    for receipt in receipts {
+        insert.execute(params![scope, at, occasion, operation, receipt.skill(), receipt.host(), json(receipt)?])?;
+    }
+    Ok(())
+}
