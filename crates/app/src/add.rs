@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use skillhold_install::{
-    Candidate, Catalog, Copy, Goal, Host, Hosts, Package, Policy, Problem, Request, Selector, Source, State,
+    Candidate, Catalog, Goal, Host, Hosts, Package, PassedOver, Policy, Problem, Request, Selector, Source, State,
 };
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::text::some_of;
@@ -40,7 +40,7 @@ pub struct Offered {
 #[derive(Debug, Serialize)]
 pub struct Listing {
     pub skills: Vec<Offered>,
-    pub copies: Vec<Copy>,
+    pub copies: Vec<PassedOver>,
     pub problems: Vec<Problem>,
 }
 
@@ -54,7 +54,7 @@ impl Listing {
 /// The skills that were asked for, and what is wrong with those that cannot be had.
 struct Choice<'a> {
     skills: Vec<&'a Candidate>,
-    copies: Vec<Copy>,
+    copies: Vec<PassedOver>,
     problems: Vec<Problem>,
 }
 

@@ -4,8 +4,8 @@
 //! only [`Site`] writes users' files or uploads. Nothing here prints or asks.
 //! This crate is internal: the stable surface is the command line and the stored formats.
 
-mod bundles;
 mod catalog;
+mod compiled;
 pub mod connection;
 mod hosts;
 mod lockfile;
@@ -15,19 +15,19 @@ mod network;
 pub mod npm;
 mod package;
 mod plan;
-mod rank;
 mod request;
 mod resolve;
 mod scope;
 mod source;
 mod state;
+mod succession;
 mod survey;
 mod targets;
 mod text_file;
 mod transaction;
 
-pub use bundles::{Compiled, Compiler};
-pub use catalog::{Candidate, Catalog, Copy};
+pub use catalog::{Candidate, Catalog, PassedOver};
+pub use compiled::{Compiled, Compiler};
 pub use hosts::habits::{Measures, mistreatment};
 pub use hosts::{Host, Hosts, Machine, VARIABLES};
 pub use lockfile::{Brief, Lock, Locked, Pin};
@@ -48,6 +48,7 @@ pub use source::{
     mirror_folder, mirrors_in, mirrors_lock,
 };
 pub use state::State;
+pub use succession::{Heirs, fate};
 pub use survey::{Spot, Survey, Tenure};
 pub use targets::{Access, Apis, Endpoint, Outlet, Place, Provider, SkillsApi, Target};
 pub use transaction::{Failure, Sent, Site};

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::{Item, Store};
 
-use crate::bundles::{Skills, Succession, fate};
+use crate::compiled::Skills;
+use crate::succession::{Heirs, Succession, fate};
 use crate::{Candidate, Catalog, Commit, Fetcher, Locked, Package, Pin, Request, Selector, Source};
 
 /// One result for each skill that was asked for. A source that fails spoils only its own skills.
@@ -17,7 +18,7 @@ pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
 pub struct Latest<'a> {
     pub packages: Resolved<'a>,
     /// For each skill that a bundle has renamed, merged, split or retired: those that take its place.
-    pub heirs: BTreeMap<&'a SkillName, BTreeMap<SkillName, Package>>,
+    pub heirs: BTreeMap<&'a SkillName, Heirs>,
 }
 
 #[derive(Debug)]
@@ -38,25 +39,25 @@ impl Resolver<'_> {
             let names = skills.iter().map(|(_, (skill, _))| skill.name().cloned());
             let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
             let catalog = self.fetcher.fetch(source, &only).and_then(Catalog::read);
-            latest.packages.extend(packages(&catalog, &skills, |catalog, (selector, pin)| {
-                // A skill that was renamed, or has gained a namesake, is still where it was.
-                let in_place = || catalog.find(&Selector::Path((*pin)?.path.clone())).ok();
-                catalog.find(selector).or_else(|mut error| {
-                    let remove = || {
-                        format!(
-                            "{} drops it; `add --list` shows what the source has",
-                            self.fetcher.scope.command("remove NAME")
-                        )
-                    };
-                    if error.code == Code::NotFound {
-                        error.hint.get_or_insert_with(remove);
-                    }
-                    in_place().ok_or(error)
-                })
-            }));
-            catalog.iter().for_each(|catalog| self.follow_renames(catalog, &skills, &mut latest));
+            let found = packages(&catalog, &skills, |catalog, (selector, pin)| self.find(catalog, selector, *pin));
+            latest.packages.extend(found);
+            if let Ok(catalog) = &catalog {
+                self.follow_renames(catalog, &skills, &mut latest);
+            }
         }
         latest
+    }
+
+    fn find<'c>(&self, catalog: &'c Catalog, selector: &Selector, pin: Option<&Pin>) -> Result<&'c Candidate> {
+        // A skill that was renamed, or has gained a namesake, is still where it was.
+        let in_place = || catalog.find(&Selector::Path(pin?.path.clone())).ok();
+        catalog.find(selector).or_else(|error| in_place().ok_or(error)).map_err(|error| match error.code {
+            Code::NotFound => {
+                let remove = self.fetcher.scope.command("remove NAME");
+                error.or_hint(format!("{remove} drops it; `add --list` shows what the source has"))
+            }
+            _ => error,
+        })
     }
 
     /// Finds what has become of those of `skills` that `catalog` no longer has.
@@ -71,12 +72,9 @@ impl Resolver<'_> {
             let Some(Err(error @ Error { code: Code::NotFound, .. })) = latest.packages.get_mut(name) else { continue };
             let installed = pin.and_then(|pin| self.store.get(pin.installed()).ok()?);
             let old = selector.name().unwrap_or(name);
-            let Some(heirs) =
-                succession.get_or_insert_with(|| Succession::of(catalog)).heirs(old, installed.as_deref(), *pin)
-            else {
-                continue;
-            };
-            let message = format!("{} {}", catalog.snapshot.source, fate(&Vec::from_iter(heirs.keys().cloned())));
+            let succession = succession.get_or_insert_with(|| Succession::of(catalog));
+            let Some(heirs) = succession.heirs(old, installed.as_deref(), *pin) else { continue };
+            let message = format!("{} {}", catalog.snapshot.source, fate(heirs.keys()));
             *error = Error::new(Code::Renamed, message)
                 .hint(format!("{} follows that", self.fetcher.scope.command(&format!("update {name}"))));
             latest.heirs.insert(name, heirs);
@@ -92,7 +90,9 @@ impl Resolver<'_> {
     pub fn locked<'a>(&self, entries: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
         // The skills of a bundle share their source tree, which is read and compiled once.
         let mut by_tree = BTreeMap::<_, Vec<_>>::new();
-        entries.iter().for_each(|entry| by_tree.entry(entry.1.pin.digest).or_default().push(*entry));
+        for entry @ (_, locked) in entries {
+            by_tree.entry(locked.pin.digest).or_default().push(*entry);
+        }
         let at_hand = by_tree.into_par_iter().flat_map_iter(|(digest, entries)| {
             let stored = self.store.get(digest).map(|tree| tree.map(|tree| Skills::of(tree, self.fetcher.compiler)));
             let package =

@@ -7,7 +7,7 @@ mod references;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use skillhold_model::capability::{BUNDLE_FILE, Shipment};
+use skillhold_model::capability::{Shipment, bundle_folders};
 use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::{Code, Digest, RelPath, Result, SKILL_MD, SkillFile, limits};
 use skillhold_store::File;
@@ -118,11 +118,10 @@ fn entries(tree: &Tree) -> BTreeMap<RelPath, (&RelPath, &Leaf)> {
     entries
 }
 
-/// The folders that are bundles. Another tool's `verified.yaml` is none.
+/// The folders that are bundles. One that only a link leads to is checked where it is.
 pub fn bundles(tree: &Tree) -> Vec<RelPath> {
-    let files = tree.under("").filter(|(path, leaf)| path.file_name() == BUNDLE_FILE && !leaf.is_behind_link);
-    let folders = files.filter_map(|(path, _)| path.parent());
-    folders.filter(|folder| folder.is_root() || tree.has(&format!("{folder}/cards"))).collect()
+    let files = tree.under("").filter(|(_, leaf)| !leaf.is_behind_link).map(|(path, _)| path);
+    bundle_folders(files, &RelPath::default(), |cards| tree.has(cards.as_str()))
 }
 
 impl<'a> Subject<'a> {

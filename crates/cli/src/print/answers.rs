@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use skillhold_app::install::{Commit, Copy, Scope, ScopeKind};
+use skillhold_app::install::{Commit, PassedOver, Scope, ScopeKind};
 use skillhold_app::{
     Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, SkillDiff, SkillStatus,
     StoredReceipt, TargetInfo,
@@ -46,7 +46,7 @@ pub(crate) fn offered(page: &mut Page, listing: &Listing, verbose: bool) {
 }
 
 /// The skills that others of the same name stand for.
-pub(super) fn copies(page: &mut Page, copies: &[Copy], verbose: bool) {
+pub(super) fn copies(page: &mut Page, copies: &[PassedOver], verbose: bool) {
     const MOST: usize = 3;
     if !verbose && copies.len() > MOST {
         let identical = copies.iter().filter(|copy| copy.identical).count();
@@ -55,7 +55,7 @@ pub(super) fn copies(page: &mut Page, copies: &[Copy], verbose: bool) {
             format!("Passed over {identical} identical and {others} other copies of these skills; `-v` lists them");
         return page.line([Span::new(DIM, text)]);
     }
-    for Copy { path, of, identical, .. } in copies {
+    for PassedOver { path, of, identical, .. } in copies {
         let relation = if *identical { "which is the same as" } else { "in favour of" };
         page.line([Span::new(DIM, format!("Passed over {path}, {relation} {of}"))]);
     }

@@ -9,8 +9,8 @@ use skillhold_store::{Folder, Holding, Item};
 use super::edits::Carried;
 use super::exports::Exports;
 use super::{Action, Edits, Goal, Move, Mutation, Planner, Step, Want, Warning};
-use crate::bundles::fate;
 use crate::hosts::habits;
+use crate::succession::fate;
 use crate::survey::resembles;
 use crate::{Location, Outlet, Package, Scope, Spot, Survey, Tenure};
 

@@ -21,7 +21,7 @@ pub use self::connect::Wiring;
 pub use self::history::History;
 pub use self::planner::{Goal, Inherited, Planner, Policy, Want};
 use crate::targets::Call;
-use crate::{Commit, Copy, Host, Hosts, Scope, ScopeKind, Source};
+use crate::{Commit, Host, Hosts, PassedOver, Scope, ScopeKind, Source};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -256,7 +256,7 @@ pub struct Plan {
     pub files: Vec<Mutation>,
     /// The skills that are already as they should be.
     pub unchanged: Vec<SkillName>,
-    pub copies: Vec<Copy>,
+    pub copies: Vec<PassedOver>,
     pub problems: Vec<Problem>,
     pub warnings: Vec<Warning>,
 }

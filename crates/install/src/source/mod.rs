@@ -34,7 +34,7 @@ pub struct Snapshot {
     /// The folder that wraps an archive's content.
     pub(crate) top: RelPath,
     /// Where a local folder really is.
-    pub(crate) folder: Option<PathBuf>,
+    folder: Option<PathBuf>,
     mirror: Option<(Mirror, PathBuf)>,
     origin: Origin,
     pub(crate) compiler: Compiler,
@@ -43,6 +43,12 @@ pub struct Snapshot {
 impl Snapshot {
     pub(crate) fn origin_of(&self, folder: &RelPath) -> Origin {
         self.origin.join(folder.as_str())
+    }
+
+    /// What to call a skill at its root that has no name of its own.
+    pub(crate) fn title(&self) -> String {
+        let folder = self.folder.as_deref().and_then(Path::file_name);
+        folder.map_or(self.source.title().into(), |name| name.to_string_lossy().into_owned())
     }
 
     /// The bytes of `entries`, in order.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::lineage::Lineage;
 pub use self::shipment::Shipment;
-use crate::{Code, Error, SkillName};
+use crate::{Code, Error, RelPath, SkillName};
 
 /// The file that makes a folder a bundle.
 pub const BUNDLE_FILE: &str = "verified.yaml";
@@ -237,6 +237,17 @@ impl Capability {
 /// Names are compared as skills' names are, so `Old Name` and `old-name` are one.
 pub fn lookup_form(name: &str) -> Option<SkillName> {
     SkillName::from_words(name).ok()
+}
+
+/// The folders that are bundles, among those of `files`. Below `top`, a [`BUNDLE_FILE`] with no cards beside it is
+/// another tool's. `has_files_in` tells whether a folder holds any.
+pub fn bundle_folders<'a>(
+    files: impl Iterator<Item = &'a RelPath>,
+    top: &RelPath,
+    has_files_in: impl Fn(&RelPath) -> bool,
+) -> Vec<RelPath> {
+    let folders = files.filter(|path| path.file_name() == BUNDLE_FILE).filter_map(RelPath::parent);
+    folders.filter(|folder| folder == top || folder.follow("cards").is_some_and(|cards| has_files_in(&cards))).collect()
 }
 
 /// Whether `text` is runs of `a-z` and `0-9` with one hyphen between each two.

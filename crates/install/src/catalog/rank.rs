@@ -12,7 +12,7 @@ const BACKSTAGE: [&str; 9] =
 
 /// The first wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Rank {
+pub(super) enum Rank {
     /// Named by a plugin manifest, or under the top `skills/`.
     Published,
     /// In the `skills/` of a plugin whose manifest does not name it.
@@ -23,7 +23,7 @@ pub(crate) enum Rank {
 }
 
 #[derive(Debug)]
-pub(crate) struct Ranking {
+pub(super) struct Ranking {
     top: RelPath,
     /// Skills, and folders of skills, that a manifest names.
     named: BTreeSet<RelPath>,
@@ -69,7 +69,7 @@ impl Paths {
 impl Ranking {
     /// Reads the plugin manifests of a source that is searched from `top`. They only break ties,
     /// so one that does not parse names nothing.
-    pub(crate) fn read(snapshot: &Snapshot, top: &RelPath) -> Result<Self> {
+    pub(super) fn read(snapshot: &Snapshot, top: &RelPath) -> Result<Self> {
         let mut ranking = Self { top: top.clone(), named: BTreeSet::new(), in_plugins: BTreeSet::new() };
         let root = RelPath::default();
         let (mut roots, mut entries) = (Vec::new(), Vec::new());
@@ -102,7 +102,7 @@ impl Ranking {
         Ok(ranking)
     }
 
-    pub(crate) fn of(&self, skill: &RelPath) -> Rank {
+    pub(super) fn of(&self, skill: &RelPath) -> Rank {
         let parent = skill.parent().unwrap_or_default();
         let inner = skill.relative_to(&self.top).unwrap_or_default();
         let under_skills = inner.parts().next() == Some("skills");
