@@ -16,6 +16,7 @@ pub mod npm;
 mod package;
 mod plan;
 mod request;
+mod resemblance;
 mod resolve;
 mod scope;
 mod source;

@@ -1,11 +1,12 @@
 //! Looks at every path that one skill has or should have, and tells whose each thing there is.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use skillhold_model::{Digest, Result, SKILL_MD, SkillName};
-use skillhold_store::{Folder, Holding, Item};
+use skillhold_model::{Digest, Result, SkillName};
+use skillhold_store::{File, Folder, Holding, Item};
 
+use crate::resemblance::resembles;
 use crate::scope::real_path;
 use crate::source::{is_committed, tracks};
 use crate::{LOCK, Layout, Pin, Request, Scope, State};
@@ -42,6 +43,18 @@ pub struct Survey {
     pub base: Option<Digest>,
 }
 
+/// What a plan knows of a skill, and a mere look does not.
+pub(crate) struct Proof<'a> {
+    /// The copy that any edits started from, and the one that is to be installed.
+    pub base: Option<&'a Folder>,
+    pub new: Option<&'a Folder>,
+    /// Whether anything but the ledger speaks of the skill. That outlives a project, and a new one at the same
+    /// path starts with no claims.
+    pub is_claimed: bool,
+    /// Whether its files were never seen in their source, and so may be edits from first to last.
+    pub is_all_edits: bool,
+}
+
 impl Survey {
     /// Surveys a skill that should be as `request` says, or gone. `holding` is what this machine
     /// put in place, and `read` says how closely to look.
@@ -70,16 +83,34 @@ impl Survey {
         let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
         let spots: Vec<Spot> = paths.into_iter().map(spot).collect::<Result<_>>()?;
         // When a commit has moved the lock, a folder that git tracks has moved with it.
-        let came_with_lock = |spot: &Spot| {
-            spot.tenure == Tenure::Edited
-                && tracks(&scope.project, &spot.path)
+        let came_with_lock = || {
+            spots.iter().any(|spot| spot.tenure == Tenure::Edited && tracks(&scope.project, &spot.path))
                 && is_committed(&scope.project, &scope.file(LOCK))
         };
         let base = match bases {
-            [Some(held), Some(locked)] if held != locked && spots.iter().any(came_with_lock) => Some(locked),
+            [Some(held), Some(locked)] if held != locked && came_with_lock() => Some(locked),
             [held, locked] => held.or(locked),
         };
         Ok(Self { layout, spots, base })
+    }
+
+    /// Settles what the records alone could not tell. No spot is `Unproven` afterwards.
+    pub(crate) fn settle(&mut self, proof: &Proof<'_>) -> Result<()> {
+        let new_digest = proof.new.map(Folder::digest);
+        for spot in &mut self.spots {
+            let Some(folder) = spot.item.as_folder() else { continue };
+            let is_wanted_here = proof.is_claimed && self.layout.folders.contains(&spot.path);
+            spot.tenure = match (spot.tenure, proof.base.or(proof.new)) {
+                (Tenure::Clean, _) if proof.is_all_edits => Tenure::Edited,
+                (Tenure::Clean | Tenure::Vacant, _) => spot.tenure,
+                (Tenure::Foreign, _) if !is_wanted_here => Tenure::Foreign,
+                _ if Some(folder.digest_without_litter()) == new_digest => Tenure::Clean,
+                (Tenure::Edited, _) if proof.is_claimed => Tenure::Edited,
+                (Tenure::Edited | Tenure::Unproven, Some(known)) if resembles(known, folder)? => Tenure::Edited,
+                _ => Tenure::Foreign,
+            };
+        }
+        Ok(())
     }
 
     pub fn has(&self, tenure: Tenure) -> bool {
@@ -111,16 +142,7 @@ impl Claims<'_> {
             Item::Absent => Tenure::Vacant,
             Item::Link(target) if self.leads_home(path, target) => Tenure::Linked,
             Item::Folder(folder) if folder.files.is_empty() => Tenure::Vacant,
-            // Where git cannot make links, it writes each as a file that holds its target.
-            Item::File(file)
-                if self
-                    .by_lock
-                    .links
-                    .iter()
-                    .any(|(link, target)| link == path && Digest::of(target) == file.digest) =>
-            {
-                Tenure::Vacant
-            }
+            Item::File(file) if self.stands_for_link(path, file) => Tenure::Vacant,
             Item::Folder(folder) if self.paths().any(|claimed| claimed == path) => {
                 if folder.holds_only_litter() {
                     Tenure::Vacant
@@ -138,6 +160,11 @@ impl Claims<'_> {
         }
     }
 
+    /// Where git cannot make links, it writes each as a file that holds its target.
+    fn stands_for_link(&self, path: &Path, file: &File) -> bool {
+        self.by_lock.links.iter().any(|(link, target)| link == path && Digest::of(target) == file.digest)
+    }
+
     fn leads_home(&self, link: &Path, target: &str) -> bool {
         let named = link.with_file_name(target);
         let Some((parent, name)) = named.parent().zip(named.file_name()) else { return false };
@@ -147,24 +174,4 @@ impl Claims<'_> {
         let planned = self.layout.links.iter().any(|(path, own)| path == link && own == target);
         planned || is_ours(&real_path(parent).join(name))
     }
-}
-
-/// Whether `folder` is an edited `base`, and not another skill of the same name: it has half of the
-/// other files intact, or a third of the lines of the `SKILL.md`. Any two skills may share a licence.
-pub(crate) fn resembles(base: &Folder, folder: &Folder) -> Result<bool> {
-    let is_telling =
-        |name: &str| !["licen", "notice", "copying"].iter().any(|word| name.to_lowercase().starts_with(word));
-    let telling: Vec<_> =
-        base.files.iter().filter(|(path, file)| file.blob.size() > 0 && is_telling(path.file_name())).collect();
-    let intact = telling.iter().filter(|(path, file)| folder.files.get(*path) == Some(file)).count();
-    if intact > 0 && intact * 2 + 1 >= telling.len() {
-        return Ok(true);
-    }
-    let lines = |folder: &Folder| -> Result<HashSet<String>> {
-        let bytes = folder.files.get(SKILL_MD).map(|file| file.blob.read()).transpose()?.unwrap_or_default();
-        let says_something = |line: &&str| !matches!(*line, "" | "---") && !line.starts_with("name:");
-        Ok(String::from_utf8_lossy(&bytes).lines().map(str::trim).filter(says_something).map(str::to_owned).collect())
-    };
-    let original = lines(base)?;
-    Ok(original.intersection(&lines(folder)?).count() * 3 >= original.len())
 }

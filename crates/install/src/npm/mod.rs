@@ -15,9 +15,9 @@ use skillhold_store::{Folder, Item};
 
 pub use self::lock::{NpmEntry, NpmLock};
 use crate::hosts::SHARED;
+use crate::resemblance::resembles;
 use crate::scope::real_path;
 use crate::source::Node;
-use crate::survey::resembles;
 use crate::{
     Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Request, Selector, Source, Want, skill_file,
 };

@@ -11,8 +11,8 @@ use super::exports::Exports;
 use super::{Action, Edits, Goal, Move, Mutation, Planner, Step, Want, Warning};
 use crate::hosts::habits;
 use crate::succession::fate;
-use crate::survey::resembles;
-use crate::{Location, Outlet, Package, Scope, Spot, Survey, Tenure};
+use crate::survey::Proof;
+use crate::{Location, Outlet, Package, Scope, Spot, State, Survey, Tenure};
 
 /// All that is known about one skill.
 pub(super) struct Case<'a> {
@@ -42,44 +42,24 @@ pub(super) struct Decision {
 
 impl Case<'_> {
     pub(super) fn decide(mut self, planner: &Planner<'_>) -> Result<Decision> {
-        self.settle_tenures(planner)?;
+        self.settle_tenures(planner.state)?;
         match self.goal.want() {
             Some(want) => self.have(want, planner),
             None => self.remove(planner),
         }
     }
 
-    /// Settles what the survey could not tell without the skill's content.
-    fn settle_tenures(&mut self, planner: &Planner<'_>) -> Result<()> {
-        let (state, want) = (planner.state, self.goal.want());
-        let locked = state.lock.get(self.name);
+    fn settle_tenures(&mut self, state: &State) -> Result<()> {
+        let (want, locked) = (self.goal.want(), state.lock.get(self.name));
         let is_inherited = want.is_some_and(|want| want.inherited.is_some());
-        // The ledger outlives a project, and a new one at the same path starts with no claims.
         let is_claimed = locked.is_some() || state.manifest.skills.contains_key(self.name) || is_inherited;
-        let new = want.map(|want| &want.package.installed);
-        let new_digest = new.map(|new| new.digest());
-        // Files that were never seen in their source may be edits from first to last.
-        let all_edits = !is_inherited
-            && locked.is_some_and(|locked| {
-                locked.pin.unverified && new_digest.is_some_and(|new| new != locked.pin.installed())
-            });
-        if all_edits {
+        let new = want.map(|want| &*want.package.installed);
+        let unverified = locked.map(|locked| &locked.pin).filter(|pin| pin.unverified && !is_inherited);
+        let is_all_edits = unverified.zip(new).is_some_and(|(pin, new)| new.digest() != pin.installed());
+        if is_all_edits {
             self.base = None;
         }
-        for spot in &mut self.survey.spots {
-            let Some(folder) = spot.item.as_folder() else { continue };
-            let is_wanted_here = is_claimed && self.survey.layout.folders.contains(&spot.path);
-            spot.tenure = match (spot.tenure, self.base.as_ref().or(new)) {
-                (Tenure::Clean, _) if all_edits => Tenure::Edited,
-                (Tenure::Clean | Tenure::Vacant, _) => spot.tenure,
-                (Tenure::Foreign, _) if !is_wanted_here => Tenure::Foreign,
-                _ if Some(folder.digest_without_litter()) == new_digest => Tenure::Clean,
-                (Tenure::Edited, _) if is_claimed => Tenure::Edited,
-                (Tenure::Edited | Tenure::Unproven, Some(known)) if resembles(known, folder)? => Tenure::Edited,
-                _ => Tenure::Foreign,
-            };
-        }
-        Ok(())
+        self.survey.settle(&Proof { base: self.base.as_deref(), new, is_claimed, is_all_edits })
     }
 
     fn remove(&self, planner: &Planner<'_>) -> Result<Decision> {

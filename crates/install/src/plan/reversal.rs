@@ -11,7 +11,7 @@ use super::edits::{CHOOSE_A_SIDE, conflict};
 use super::{Edits, Move, Policy};
 use crate::connection::{self, Author, Slot};
 use crate::manifest::Editor;
-use crate::survey::resembles;
+use crate::resemblance::resembles;
 use crate::targets::Instructions;
 use crate::text_file::TextFile;
 use crate::{LOCK, MANIFEST, Manifest, Scope, Side, lockfile, merge};
