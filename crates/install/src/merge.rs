@@ -53,11 +53,7 @@ pub(crate) fn folders(base: &Folder, mine: &Folder, theirs: &Folder, winner: Sid
 
 /// The side that changed, if only one did or both did alike.
 pub(crate) fn changed<T: PartialEq>(base: T, mine: T, theirs: T) -> Option<T> {
-    match () {
-        () if mine == base => Some(theirs),
-        () if theirs == base || theirs == mine => Some(mine),
-        () => None,
-    }
+    if mine == base { Some(theirs) } else { (theirs == base || theirs == mine).then_some(mine) }
 }
 
 /// One merged file, or `None` where it is deleted, and whether the sides were in conflict.

@@ -27,4 +27,4 @@ pub use error::{Class, Code, Error, Result, did_you_mean};
 pub use name::SkillName;
 pub use origin::Origin;
 pub use path::RelPath;
-pub use skill_file::{REPAIR_VERSION, Repair, SKILL_MD, SkillFile};
+pub use skill_file::{REPAIR_VERSION, Repair, SKILL_MD, SkillFile, SkillPart};

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use skillhold_model::capability::{Shipment, bundle_folders};
 use skillhold_model::trigger_tests::TriggerTests;
-use skillhold_model::{Code, Digest, RelPath, Result, SKILL_MD, SkillFile, limits};
+use skillhold_model::{Code, Digest, RelPath, Result, SKILL_MD, SkillFile, SkillPart, limits};
 use skillhold_store::File;
 
 pub(crate) use self::frontmatter::{MOST_DESCRIPTION_CHARS, name_fault};
@@ -20,8 +20,8 @@ use crate::{Edits, Finding, Rule, Severity, Tree, bundle, signature};
 /// The specification's advice.
 const MOST_BODY_LINES: usize = 500;
 
-/// What hosts will do to a skill: each with the key of the frontmatter that it concerns, if not the body.
-pub type Habits<'a> = &'a (dyn Fn(&str, &SkillFile) -> Vec<(Option<&'static str>, String)> + Sync);
+/// What hosts will do to the skill of a name, and over which part of it. Those of one part come together.
+pub type Habits<'a> = &'a (dyn Fn(&str, &SkillFile) -> Vec<(SkillPart, String)> + Sync);
 
 #[derive(Debug, Default)]
 pub struct Checked {
@@ -134,14 +134,15 @@ impl<'a> Subject<'a> {
         let (name_line, description_line) = (line("name"), line("description"));
 
         self.findings.extend(frontmatter::check(file, &skill, &folder));
-        for part in habits(&name, &skill).chunk_by(|a, b| a.0 == b.0) {
-            let at = part.first().and_then(|(key, _)| *key).map_or(skill.body_line, line);
-            let message = Vec::from_iter(part.iter().map(|(_, message)| message.as_str())).join("; ");
-            self.findings.push(Rule::Host.at(
-                Place(file, at),
-                message,
-                "keep within that, if you mean it for this host",
-            ));
+        for deeds in habits(&name, &skill).chunk_by(|(a, _), (b, _)| a == b) {
+            let line = match deeds.first() {
+                Some((SkillPart::Name, _)) => name_line,
+                Some((SkillPart::Description, _)) => description_line,
+                _ => skill.body_line,
+            };
+            let message = Vec::from_iter(deeds.iter().map(|(_, deed)| deed.as_str())).join("; ");
+            let hint = "keep within that, if you mean it for this host";
+            self.findings.push(Rule::Host.at(Place(file, line), message, hint));
         }
         self.check_body(&skill);
         self.check_files(&skill);

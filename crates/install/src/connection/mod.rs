@@ -106,12 +106,13 @@ impl Socket {
         TextFile::read(&real_path(&self.path), scope.show(&self.path), Code::BadSettings)
     }
 
+    /// What is in its slot. A file that cannot be read has nothing.
+    fn content(&self, scope: &Scope) -> Option<Value> {
+        self.slot.get(&self.read(scope).ok()?).ok()?
+    }
+
     pub(crate) fn is_filled(&self, scope: &Scope) -> bool {
-        self.read(scope)
-            .and_then(|file| self.slot.get(&file))
-            .ok()
-            .flatten()
-            .is_some_and(|entry| self.slot.author(&entry) != Author::Stranger)
+        self.content(scope).is_some_and(|entry| self.slot.author(&entry) != Author::Stranger)
     }
 }
 
@@ -176,10 +177,7 @@ pub fn has_server(scope: &Scope, kind: ScopeKind, host: Host) -> bool {
 
 /// Whether the server that `host` takes is a team's.
 pub fn asks_a_team(scope: &Scope, host: Host) -> bool {
-    let entry = |kind| {
-        let server = Socket::all(scope, kind, host).into_iter().next()?;
-        server.slot.get(&server.read(scope).ok()?).ok()?
-    };
+    let entry = |kind| Socket::all(scope, kind, host).first()?.content(scope);
     entry(scope.kind).or_else(|| entry(ScopeKind::User)).is_some_and(|entry| is_remote(&entry))
 }
 

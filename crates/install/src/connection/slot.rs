@@ -41,41 +41,15 @@ impl Slot {
     }
 
     pub(crate) fn author(self, entry: &Value) -> Author {
-        let (connects, is_as_written) = match self {
-            Self::Server(..) if is_remote(entry) => {
-                let text = entry.to_string();
-                (text.contains("/mcp") || text.contains(TOKEN_VARIABLE), text.contains(TOKEN_VARIABLE))
-            }
-            Self::Server(..) => {
-                let values = ["command", "args"].into_iter().filter_map(|key| entry.get(key));
-                let words =
-                    values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-                let words: Vec<&str> = words.filter_map(Value::as_str).collect();
-                let is_plain = matches!(words[..], [_, "serve"] | [_, "serve", "-C", WORKSPACE]);
-                (words.contains(&"serve"), is_plain && words.first().is_some_and(|program| program.contains(SERVER)))
-            }
-            Self::GroupedHook(_) | Self::ListedHook(_) => {
-                (true, entry.get("command").and_then(Value::as_str).is_some_and(is_only_our_hook))
-            }
-            Self::WholeFile => {
-                let text = entry.as_str().unwrap_or_default();
-                let hooks = serde_json::from_str::<Value>(text)
-                    .ok()
-                    .and_then(|file| file.get("hooks").cloned())
-                    .unwrap_or_default();
-                let has_only_ours = |list: &Value| {
-                    list.get(1).is_none()
-                        && list.pointer("/0/bash").and_then(Value::as_str).is_some_and(is_only_our_hook)
-                };
-                let is_as_written = text.starts_with("// Written by skillhold")
-                    || hooks.as_object().is_some_and(|events| !events.is_empty() && events.values().all(has_only_ours));
-                (is_as_written || (hooks.get("userPromptSubmitted").is_some() && runs_our_hook(text)), is_as_written)
-            }
-        };
-        match (connects, is_as_written) {
-            (false, _) => Author::Stranger,
-            (true, false) => Author::User,
-            (true, true) => Author::Skillhold,
+        match self {
+            Self::Server(..) if is_remote(entry) => author_of_url(entry),
+            Self::Server(..) => author_of_command(entry),
+            // A hook is found by what it runs, so no stranger's is ever in the slot.
+            Self::GroupedHook(_) | Self::ListedHook(_) => match entry.get("command").and_then(Value::as_str) {
+                Some(command) if is_only_our_hook(command) => Author::Skillhold,
+                _ => Author::User,
+            },
+            Self::WholeFile => author_of_file(entry.as_str().unwrap_or_default()),
         }
     }
 
@@ -137,11 +111,45 @@ impl Slot {
                 vec![hooks, event, Hop::Index(group), hooks, Hop::Index(hook)]
             }
             Self::ListedHook(event) => {
-                let (all, is_its) =
-                    (list(&[hooks]), |hook: &Value| is_ours(hook) && hook.get("event").is_some_and(|own| own == event));
+                let is_its = |hook: &Value| is_ours(hook) && hook.get("event").is_some_and(|own| own == event);
+                let all = list(&[hooks]);
                 vec![hooks, Hop::Index(all.iter().position(is_its).unwrap_or(all.len()))]
             }
             Self::WholeFile => Vec::new(),
         }
+    }
+}
+
+fn author_of_url(server: &Value) -> Author {
+    match server.to_string() {
+        text if text.contains(TOKEN_VARIABLE) => Author::Skillhold,
+        text if text.contains("/mcp") => Author::User,
+        _ => Author::Stranger,
+    }
+}
+
+fn author_of_command(server: &Value) -> Author {
+    let values = ["command", "args"].into_iter().filter_map(|key| server.get(key));
+    let words = values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    let words: Vec<&str> = words.filter_map(Value::as_str).collect();
+    match words[..] {
+        [program, "serve"] | [program, "serve", "-C", WORKSPACE] if program.contains(SERVER) => Author::Skillhold,
+        _ if words.contains(&"serve") => Author::User,
+        _ => Author::Stranger,
+    }
+}
+
+/// The file is OpenCode's plugin, or Copilot's list of hooks.
+fn author_of_file(text: &str) -> Author {
+    let file: Value = serde_json::from_str(text).unwrap_or_default();
+    let events = file.get("hooks").and_then(Value::as_object).filter(|events| !events.is_empty());
+    let has_only_ours = |list: &Value| {
+        list.get(1).is_none() && list.pointer("/0/bash").and_then(Value::as_str).is_some_and(is_only_our_hook)
+    };
+    match events {
+        _ if text.starts_with("// Written by skillhold") => Author::Skillhold,
+        Some(events) if events.values().all(has_only_ours) => Author::Skillhold,
+        Some(events) if events.contains_key("userPromptSubmitted") && runs_our_hook(text) => Author::User,
+        _ => Author::Stranger,
     }
 }

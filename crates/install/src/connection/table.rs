@@ -78,7 +78,11 @@ impl Veto {
             Self::Decision => json!({ "decision": "deny", "reason": reason }).to_string(),
             Self::Permission => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }).to_string(),
             Self::PermissionOfEvent => {
-                let output = json!({ "hookEventName": TOOL_EVENT, "permissionDecision": "deny", "permissionDecisionReason": reason });
+                let output = json!({
+                    "hookEventName": TOOL_EVENT,
+                    "permissionDecision": "deny",
+                    "permissionDecisionReason": reason,
+                });
                 json!({ "hookSpecificOutput": output }).to_string()
             }
         }
@@ -99,8 +103,12 @@ fn http_entry(url: &str) -> Value {
     json!({ "type": "http", "url": url, "headers": bearer("${") })
 }
 
+fn command_entry(launcher: &Launcher, host: Host, timeout: u32) -> Value {
+    json!({ "type": "command", "command": launcher.hook(host), "timeout": timeout })
+}
+
 const fn hook(project: &'static str, user: &'static str, event: &'static str) -> (Fixture, Reply) {
-    let entry = |launcher: &Launcher, host| json!({ "type": "command", "command": launcher.hook(host), "timeout": HOOK_SECONDS });
+    let entry = |launcher: &Launcher, host| command_entry(launcher, host, HOOK_SECONDS);
     (Fixture { project, user, slot: Slot::GroupedHook(event), entry }, Reply::ContextOf(event))
 }
 
@@ -110,7 +118,7 @@ const fn rail(project: &'static str, user: &'static str) -> Option<(Option<Fixtu
 
 /// Gemini CLI counts in milliseconds.
 const fn gemini_hook(event: &'static str) -> Fixture {
-    let entry = |launcher: &Launcher, host| json!({ "type": "command", "command": launcher.hook(host), "timeout": HOOK_SECONDS * 1000 });
+    let entry = |launcher: &Launcher, host| command_entry(launcher, host, HOOK_SECONDS * 1000);
     Fixture { entry, ..hook(".gemini/settings.json", "~/.gemini/settings.json", event).0 }
 }
 
@@ -183,11 +191,9 @@ pub(super) static ROWS: [Row; 7] = [
                 slot: Slot::WholeFile,
                 entry: |launcher, host| {
                     let hook = json!({ "type": "command", "bash": launcher.hook(host), "timeoutSec": HOOK_SECONDS });
-                    format!(
-                        "{:#}\n",
-                        json!({ "version": 1, "hooks": { "userPromptSubmitted": [hook], "preToolUse": [hook] } })
-                    )
-                    .into()
+                    let file =
+                        json!({ "version": 1, "hooks": { "userPromptSubmitted": [hook], "preToolUse": [hook] } });
+                    format!("{file:#}\n").into()
                 },
             },
             Reply::Context,

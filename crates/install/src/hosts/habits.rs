@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use skillhold_model::{SKILL_MD, SkillFile, SkillName};
+use skillhold_model::{SKILL_MD, SkillFile, SkillName, SkillPart};
 
 use super::{Host, SHARED, SHARED_HOME};
 use crate::{Layout, Scope};
@@ -108,8 +108,8 @@ impl Measures {
     }
 }
 
-/// How `host` will refuse or cut a skill. Each comes with the key of the frontmatter that it concerns, if not the body.
-pub fn mistreatment(host: Host, name: &str, skill: Measures) -> Vec<(Option<&'static str>, String)> {
+/// How `host` will refuse or cut a skill, and over which part of it.
+pub fn mistreatment(host: Host, name: &str, skill: Measures) -> Vec<(SkillPart, String)> {
     let Some(habits) = host.habits() else { return Vec::new() };
     let past = |limit: Option<usize>, size| limit.filter(|limit| size > *limit);
     let of_name = [
@@ -129,10 +129,9 @@ pub fn mistreatment(host: Host, name: &str, skill: Measures) -> Vec<(Option<&'st
         (habits.eats_dollar_digits && skill.has_dollar_digits)
             .then(|| "removes `$1` and the like from the body, also in prices".to_owned()),
     ];
-    let parts = [(Some("name"), of_name), (Some("description"), of_description), (None, of_body)].into_iter();
-    parts
-        .flat_map(|(key, all)| all.into_iter().flatten().map(move |one| (key, format!("{} {one}", host.name()))))
-        .collect()
+    let parts = [(SkillPart::Name, of_name), (SkillPart::Description, of_description), (SkillPart::Body, of_body)];
+    let all = parts.into_iter().flat_map(|(part, deeds)| deeds.into_iter().flatten().map(move |deed| (part, deed)));
+    all.map(|(part, deed)| (part, format!("{} {deed}", host.name()))).collect()
 }
 
 /// A warning for when `host` has more skills than it tells its model about.

@@ -43,30 +43,26 @@ impl Wiring<'_> {
         let mut warnings = scope.check_places(self.hosts)?;
         let (mut drafts, mut steps, mut problems) = (Drafts::new(), BTreeMap::new(), Vec::new());
         for host in self.hosts {
-            let own: Vec<_> = sockets(host)
-                .into_iter()
-                .filter(|one| self.launcher.is_some() || !shared.contains(&one.path))
-                .collect();
+            let mut own = sockets(host);
+            own.retain(|socket| self.launcher.is_some() || !shared.contains(&socket.path));
             let mut attempt = drafts.clone();
             match self.step(*host, &own, &mut attempt, &mut warnings) {
-                Ok(step) => (drafts, _) = (attempt, steps.insert(*host, step)),
-                Err(error) => problems.push(Problem { name: None, paths: Vec::new(), error }),
+                Ok(step) => {
+                    drafts = attempt;
+                    steps.insert(*host, step);
+                }
+                Err(error) => problems.push(Problem::of(error)),
             }
         }
         staying.extend(steps.keys().filter(|_| self.launcher.is_some()));
         let mut moves = self.router_skill(&staying, &mut steps)?;
         let files = drafts.into_iter().map(|(path, (before, draft))| self.moving(path, before, draft.item));
-        moves.extend(files.filter(|one| one.before.content() != one.after.content()));
+        moves.extend(files.filter(Move::changes));
 
-        let emptied = moves.iter().filter(|one| one.after.is_absent()).flat_map(|one| one.path.ancestors().skip(1));
-        let inside = |folder: &Path| {
-            Some(folder.strip_prefix(scope.root()).ok()?.to_owned()).filter(|inner| inner != Path::new(""))
-        };
-        let vacated = emptied.filter(|_| scope.kind == ScopeKind::Project).filter_map(inside).collect::<BTreeSet<_>>();
-        let work = Work { moves, vacated: vacated.into_iter().collect(), ..Work::default() };
+        let work = Work { vacated: self.vacated(&moves), moves, ..Work::default() };
         let (steps, idle): (Vec<_>, Vec<_>) = steps.into_values().partition(|step| !step.mutations.is_empty());
-        let mut proposal =
-            Proposal::seal(scope, if self.launcher.is_some() { "connect" } else { "disconnect" }, steps, work);
+        let command = if self.launcher.is_some() { "connect" } else { "disconnect" };
+        let mut proposal = Proposal::seal(scope, command, steps, work);
         // Each file belongs to a step.
         proposal.plan.files.clear();
         proposal.plan.problems = problems;
@@ -92,23 +88,33 @@ impl Wiring<'_> {
             let next =
                 if new == old { draft.clone() } else { socket.slot.set(&draft, new.as_ref()).map_err(unmended)? };
             if new != old {
-                let command =
-                    if matches!(socket.slot, Slot::Server(..)) { "serve".into() } else { format!("hook {host}") };
-                let purpose = match self.launcher {
-                    Some(Launcher { team: Some(url), .. }) if matches!(socket.slot, Slot::Server(..)) => {
-                        format!("{}, {}", socket.purpose, url.as_str())
-                    }
-                    Some(launcher) => format!("{}, `{} {command}`", socket.purpose, launcher.quoted()),
-                    None => format!("takes out {}", socket.purpose),
-                };
                 let mutation = self.moving(path.clone(), draft.item, next.item.clone()).describe(self.scope);
                 let keeps_rest = mutation.verb == Verb::Replace && !matches!(socket.slot, Slot::WholeFile);
                 let verb = if keeps_rest { Verb::Edit } else { mutation.verb };
-                step.mutations.push(Mutation { verb, purpose: Some(purpose), ..mutation });
+                step.mutations.push(Mutation { verb, purpose: Some(self.purpose(host, socket)), ..mutation });
             }
             drafts.insert(path, (before, next));
         }
         Ok(step)
+    }
+
+    /// What a change to `socket` is for, with what the host will then start or ask.
+    fn purpose(&self, host: Host, Socket { slot, purpose, .. }: &Socket) -> String {
+        match (self.launcher, slot) {
+            (None, _) => format!("takes out {purpose}"),
+            (Some(Launcher { team: Some(url), .. }), Slot::Server(..)) => format!("{purpose}, {}", url.as_str()),
+            (Some(launcher), Slot::Server(..)) => format!("{purpose}, `{} serve`", launcher.quoted()),
+            (Some(launcher), _) => format!("{purpose}, `{} hook {host}`", launcher.quoted()),
+        }
+    }
+
+    /// The project's folders that `moves` may leave empty, outermost first. Those of the home folder stay.
+    fn vacated(&self, moves: &[Move]) -> Vec<PathBuf> {
+        let removed = moves.iter().filter(|one| one.after.is_absent() && self.scope.kind == ScopeKind::Project);
+        let around = removed.flat_map(|one| one.path.ancestors().skip(1));
+        let inside = around.filter_map(|folder| folder.strip_prefix(self.scope.root()).ok());
+        let folders = BTreeSet::from_iter(inside.filter(|inner| *inner != Path::new("")));
+        folders.into_iter().map(Path::to_owned).collect()
     }
 
     /// What `socket` should hold, where it now holds `old`.
@@ -158,11 +164,8 @@ impl Wiring<'_> {
         let mut moves = Vec::new();
         for path in paths {
             let reads = |host: &&Host| scope.folders(**host).iter().any(|folder| path.parent() == Some(folder));
-            let owner = steps
-                .iter()
-                .min_by_key(|(host, step)| (step.mutations.is_empty(), !reads(host)))
-                .map(|(host, _)| *host);
-            let Some(step) = owner.and_then(|host| steps.get_mut(&host)) else { break };
+            let owner = steps.iter_mut().min_by_key(|(host, step)| (step.mutations.is_empty(), !reads(host)));
+            let Some((_, step)) = owner else { break };
             let after = match layout.links.iter().find(|(link, _)| *link == path) {
                 Some((_, target)) => Item::Link(target.clone()),
                 None if layout.folders.contains(&path) => Item::Folder(Arc::clone(&skill)),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_model::{Code, Digest, Error, Result, SkillName, SkillPart};
 use skillhold_store::{Folder, Holding, Item};
 
 use super::edits::Carried;
@@ -96,7 +96,7 @@ impl Case<'_> {
         } else if edited || parked.is_some() {
             step.edits = Some(if is_release { Edits::Parked } else { Edits::Displaced });
         }
-        step.mutations = moves.iter().map(|step| step.describe(scope)).collect();
+        step.mutations = moves.iter().map(|one| one.describe(scope)).collect();
         step.mutations.extend(Mutation::behind_router(self.name, [self.behind_router(planner), None]));
         let mut exports = self.export(planner, &mut step)?;
         moves.append(&mut exports.moves);
@@ -110,7 +110,6 @@ impl Case<'_> {
         self.check_origin(want, scope)?;
         self.check_foreign(planner, &mut step)?;
 
-        let base = package.installed.digest();
         let Carried { folders, parked, edits } =
             self.carry_edits(want, planner.policy.winner, scope, &mut step.warnings)?;
         let mut moves = self.moves_to(&folders);
@@ -118,21 +117,7 @@ impl Case<'_> {
         step.edits = edits;
         let mut exports = self.export(planner, &mut step)?;
         moves.append(&mut exports.moves);
-        let source = want.request.source.to_string();
-        let is_same = |held: &&Holding| held.digest == package.pin.digest && held.source == source;
-        let holding = Holding {
-            origin: package.origin.clone().or_else(|| self.holding.as_ref().filter(is_same)?.origin.clone()),
-            source,
-            commit: package.pin.commit.as_ref().map(ToString::to_string),
-            digest: package.pin.digest,
-            base,
-            folders: layout.folders.iter().map(|path| scope.shorten(path)).collect(),
-            links: layout.links.iter().map(|(path, _)| scope.shorten(path)).collect(),
-            parked: parked.as_ref().map(|parked| parked.address()),
-            disabled: !want.request.enabled,
-            routed: step.routed,
-            exports: exports.held.clone(),
-        };
+        let holding = self.holding_after(want, parked.as_deref(), &exports, scope);
         // What the store has lost, the router has lost.
         let served = self.behind_router(planner).filter(|_| !(step.routed && package.missing_from_store));
         step.mutations.extend(Mutation::behind_router(self.name, [served, holding.behind_router()]));
@@ -143,15 +128,8 @@ impl Case<'_> {
             return Ok(Decision { notices: edits.into_iter().chain(exports.notices).collect(), ..Decision::default() });
         };
 
-        let nothing = Arc::default();
-        let old = self.ours().next().map_or(&nothing, |(_, folder)| folder);
         step.action = action;
-        let unplaced = if action == Action::Install { &package.installed } else { &nothing };
-        step.files = if step.routed && action != Action::Install {
-            0
-        } else {
-            old.differences(folders.first().unwrap_or(unplaced)).len()
-        };
+        step.files = self.changed_files(&step, folders.first(), package);
         step.folders = layout.folders.iter().cloned().zip(folders.iter().map(|folder| folder.digest())).collect();
         step.warnings.extend(exports.notices.drain(..).map(Warning::from));
         step.warnings.extend(self.parking_warnings(&step, parked.as_deref(), planner.state));
@@ -162,6 +140,37 @@ impl Case<'_> {
         let keep =
             [&package.source, &package.installed].into_iter().chain(&parked).chain(&exports.keep).cloned().collect();
         Ok(Decision { step: Some(step), moves, keep, holding: Some(holding), notices: Vec::new(), exports })
+    }
+
+    /// What this machine holds once it has the skill as `want` says.
+    fn holding_after(&self, want: &Want, parked: Option<&Folder>, exports: &Exports, scope: &Scope) -> Holding {
+        let (Want { request, package, .. }, layout) = (want, &self.survey.layout);
+        let source = request.source.to_string();
+        let is_same = |held: &&Holding| held.digest == package.pin.digest && held.source == source;
+        Holding {
+            origin: package.origin.clone().or_else(|| self.holding.as_ref().filter(is_same)?.origin.clone()),
+            source,
+            commit: package.pin.commit.as_ref().map(ToString::to_string),
+            digest: package.pin.digest,
+            base: package.installed.digest(),
+            folders: layout.folders.iter().map(|path| scope.shorten(path)).collect(),
+            links: layout.links.iter().map(|(path, _)| scope.shorten(path)).collect(),
+            parked: parked.map(Folder::address),
+            disabled: !request.enabled,
+            routed: request.is_behind_router(),
+            exports: exports.held.clone(),
+        }
+    }
+
+    /// How many files `step` adds, changes or deletes. `placed` is its first real folder, if it has one.
+    fn changed_files(&self, step: &Step, placed: Option<&Arc<Folder>>, package: &Package) -> usize {
+        let nothing = Arc::default();
+        let new = match step.action {
+            Action::Install => placed.unwrap_or(&package.installed),
+            _ if step.routed => return 0,
+            _ => placed.unwrap_or(&nothing),
+        };
+        self.ours().next().map_or(&nothing, |(_, old)| old).differences(new).len()
     }
 
     /// The moves that give the layout's real folders the content `folders`, and clear the rest.
@@ -278,16 +287,15 @@ impl Case<'_> {
     }
 
     fn host_warnings(&self, want: &Want, moves: &[Move], scope: &Scope) -> Vec<Warning> {
-        let leaving = |path: &_| moves.iter().any(|step| step.path == *path && step.after.is_absent());
+        let leaving = |path: &_| moves.iter().any(|one| one.path == *path && one.after.is_absent());
         let of_host = |&host| {
             let shadows = habits::shadows(host, self.name, &self.survey.layout, scope, leaving);
-            let cured = |(key, message)| {
-                if key == Some("name") { format!("{message}; choose another with `--as`") } else { message }
+            let cured = |(part, message)| match part {
+                SkillPart::Name => format!("{message}; choose another with `--as`"),
+                SkillPart::Description | SkillPart::Body => message,
             };
-            let messages = habits::mistreatment(host, self.name.as_str(), want.package.measures)
-                .into_iter()
-                .map(cured)
-                .chain(shadows);
+            let faults = habits::mistreatment(host, self.name.as_str(), want.package.measures);
+            let messages = faults.into_iter().map(cured).chain(shadows);
             messages.map(move |message| Warning { host: Some(host), message })
         };
         let notes = want.package.notes.iter().cloned().map(Warning::from);

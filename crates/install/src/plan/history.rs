@@ -7,7 +7,7 @@ use skillhold_model::{Code, Error, Result, SkillName};
 use skillhold_store::{Holding, Operation, Rewind, Store, Transfer};
 
 use super::reversal::Reversal;
-use super::{Action, Edits, Mutation, Policy, Problem, Proposal, Reversed, Step, Warning, Work};
+use super::{Action, Edits, Move, Mutation, Policy, Problem, Proposal, Reversed, Step, Warning, Work};
 use crate::targets::Call;
 use crate::{Host, Scope, State, Target};
 
@@ -68,87 +68,104 @@ impl History {
         };
         let unknown = || Error::new(Code::NotFound, format!("there is no operation {id}"));
         let operation = self.operations.get(&id).ok_or_else(unknown)?;
-        let transfers: BTreeMap<&SkillName, &Transfer> = operation.transfers.iter().map(|t| (&t.skill, t)).collect();
-        let step = |name: &SkillName| Step::new(Action::Revert, name.as_str());
-        let mut steps: BTreeMap<&SkillName, Step> = transfers.keys().map(|name| (*name, step(name))).collect();
-        let (mut moves, mut problems, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let step = |one: &Transfer| (one.skill.clone(), Step::new(Action::Revert, one.skill.as_str()));
+        let steps = operation.transfers.iter().map(step).collect();
+        let (work, problems, warnings) = Default::default();
+        let mut undoing = Undoing { scope, state, store, policy, steps, work, problems, warnings };
+        undoing.reverse_paths(operation);
+        operation.transfers.iter().for_each(|transfer| undoing.reverse_holding(transfer));
 
-        for change in &operation.changes {
-            let transfer = change.skill.as_ref().and_then(|name| transfers.get(name));
-            let sources = transfer.and_then(|transfer| transfer.before.as_ref().zip(transfer.after.as_ref()));
-            let same_source = sources.is_some_and(|(before, after)| before.source == after.source);
-            let is_locked = change.skill.as_ref().is_some_and(|name| state.lock.contains_key(name));
-            let reversal =
-                Reversal { change, scope, policy, same_source, is_locked, is_authored: operation.is_authoring };
-            let (reversed, edits) = match reversal.plan(store) {
-                Ok(Some(outcome)) => outcome,
-                Ok(None) => continue,
-                Err(error) => {
-                    problems.push(Problem { name: change.skill.clone(), paths: Vec::new(), error });
-                    continue;
-                }
-            };
-            if edits == Some(Edits::Displaced) {
-                let path = scope.show(&reversed.path);
-                warnings.push(format!("{path} was edited since; the edits go too, and are kept in the store").into());
-            }
-            if let Some(name) = &change.skill {
-                let step = steps.entry(name).or_insert_with(|| step(name));
-                step.mutations.push(reversed.describe(scope));
-                step.edits = step.edits.or(edits);
-            }
-            moves.push(reversed);
-        }
-
-        let mut calls = Vec::new();
-        for transfer in &operation.transfers {
-            match calls_back(transfer, scope, state, store, policy) {
-                Ok(own) => {
-                    if let Some(step) = steps.get_mut(&transfer.skill) {
-                        step.mutations.extend(own.iter().map(Call::describe));
-                        let [older, newer] = transfer.routed();
-                        step.mutations.extend(Mutation::behind_router(&transfer.skill, [newer, older]));
-                        step.routed = older.is_some();
-                        step.warnings.extend(handed_over(transfer));
-                    }
-                    calls.extend(own);
-                }
-                Err(error) => problems.push(Problem::with(&transfer.skill, error)),
-            }
-        }
-
-        let back = |t: &Transfer| Transfer { skill: t.skill.clone(), before: t.after.clone(), after: t.before.clone() };
-        let transfers = operation.transfers.iter().map(back).collect();
-        let work = Work {
-            moves,
-            calls,
-            transfers,
-            rewind: Some(rewind),
-            vacated: operation.created.clone(),
-            keep: Vec::new(),
-            is_authoring: operation.is_authoring,
-        };
+        let Undoing { steps, work, problems, warnings, .. } = undoing;
         let mut proposal = if problems.is_empty() {
+            let (vacated, is_authoring) = (operation.created.clone(), operation.is_authoring);
+            let work = Work { rewind: Some(rewind), vacated, is_authoring, ..work };
             Proposal::seal(scope, command, steps.into_values().collect(), work)
         } else {
             Proposal::of_steps(scope, command, Vec::new())
         };
-        (proposal.plan.problems, proposal.plan.warnings) = (problems, warnings);
+        proposal.plan.problems = problems;
+        proposal.plan.warnings = warnings;
         proposal.plan.reverses = Some(Reversed { id, command: operation.command.clone() });
         Ok(proposal)
     }
 }
 
-/// The calls that bring each API back to what it had before `transfer`.
-fn calls_back(transfer: &Transfer, scope: &Scope, state: &State, store: &Store, policy: Policy) -> Result<Vec<Call>> {
-    let [before, after] = [&transfer.before, &transfer.after]
-        .map(|holding| holding.iter().flat_map(Holding::uploaded).collect::<BTreeMap<_, _>>());
-    let mut calls = Vec::new();
-    for id in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
-        let (host, older): (Host, _) = (id.parse()?, before.get(id).map(|digest| store.require(*digest)).transpose()?);
-        calls.extend(Call::plan(scope, state, &transfer.skill, host, older, policy.replace)?);
+/// The plan that takes one operation back, while it is being made.
+struct Undoing<'a> {
+    scope: &'a Scope,
+    state: &'a State,
+    store: &'a Store,
+    policy: Policy,
+    steps: BTreeMap<SkillName, Step>,
+    work: Work,
+    problems: Vec<Problem>,
+    warnings: Vec<Warning>,
+}
+
+impl Undoing<'_> {
+    fn reverse_paths(&mut self, operation: &Operation) {
+        let keeps_source = |one: &&Transfer| {
+            one.before.as_ref().zip(one.after.as_ref()).is_some_and(|(before, after)| before.source == after.source)
+        };
+        let of_one_source = BTreeSet::from_iter(operation.transfers.iter().filter(keeps_source).map(|one| &one.skill));
+        for change in &operation.changes {
+            let reversal = Reversal {
+                change,
+                scope: self.scope,
+                policy: self.policy,
+                same_source: change.skill.as_ref().is_some_and(|name| of_one_source.contains(name)),
+                is_locked: change.skill.as_ref().is_some_and(|name| self.state.lock.contains_key(name)),
+                is_authored: operation.is_authoring,
+            };
+            match reversal.plan(self.store) {
+                Ok(Some((reversed, edits))) => self.take(reversed, edits),
+                Ok(None) => {}
+                Err(error) => self.problems.push(Problem { name: change.skill.clone(), ..Problem::of(error) }),
+            }
+        }
     }
-    Ok(calls)
+
+    fn take(&mut self, reversed: Move, edits: Option<Edits>) {
+        if edits == Some(Edits::Displaced) {
+            let path = self.scope.show(&reversed.path);
+            self.warnings.push(format!("{path} was edited since; the edits go too, and are kept in the store").into());
+        }
+        if let Some(name) = &reversed.skill {
+            let step = self.steps.entry(name.clone()).or_insert_with(|| Step::new(Action::Revert, name.as_str()));
+            step.mutations.push(reversed.describe(self.scope));
+            step.edits = step.edits.or(edits);
+        }
+        self.work.moves.push(reversed);
+    }
+
+    /// Reverses what no path shows: uploads, and what the router serves.
+    fn reverse_holding(&mut self, transfer @ Transfer { skill, before, after }: &Transfer) {
+        let calls = match self.calls_back(transfer) {
+            Ok(calls) => calls,
+            Err(error) => return self.problems.push(Problem::with(skill, error)),
+        };
+        if let Some(step) = self.steps.get_mut(skill) {
+            let [older, newer] = transfer.routed();
+            step.mutations.extend(calls.iter().map(Call::describe));
+            step.mutations.extend(Mutation::behind_router(skill, [newer, older]));
+            step.routed = older.is_some();
+            step.warnings.extend(handed_over(transfer));
+        }
+        self.work.calls.extend(calls);
+        self.work.transfers.push(Transfer { skill: skill.clone(), before: after.clone(), after: before.clone() });
+    }
+
+    /// The calls that bring each API back to what it had before `transfer`.
+    fn calls_back(&self, transfer: &Transfer) -> Result<Vec<Call>> {
+        let [before, after] = [&transfer.before, &transfer.after]
+            .map(|holding| holding.iter().flat_map(Holding::uploaded).collect::<BTreeMap<_, _>>());
+        let mut calls = Vec::new();
+        for id in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+            let older = before.get(id).map(|digest| self.store.require(*digest)).transpose()?;
+            calls.extend(Call::plan(self.scope, self.state, &transfer.skill, id.parse()?, older, self.policy.replace)?);
+        }
+        Ok(calls)
+    }
 }
 
 /// A warning if `transfer` made a ZIP, which a person may have uploaded since.

@@ -1,73 +1,17 @@
 //! Turns goals for skills into a plan. Every command that installs or removes comes through here.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
-use std::sync::Arc;
 
 use rayon::prelude::*;
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
-use skillhold_store::{Folder, Holding, Item, Transfer, disk};
+use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_store::{Holding, Item, Transfer, disk};
 
 use super::decide::{Case, Decision};
-use super::exports::splice;
-use super::{Action, Move, Problem, Proposal, Step, Work};
+use super::exports::{Splice, splice};
+use super::{Action, Goal, Inherited, Move, Policy, Problem, Proposal, Step, Want, Work};
 use crate::hosts::habits;
 use crate::manifest::Editor;
-use crate::{
-    Host, Hosts, LOCK, Lock, Locked, MANIFEST, Outlet, Package, Request, Resolver, Scope, Side, State, Survey, Tenure,
-    lockfile,
-};
-
-/// What should become of one skill.
-#[derive(Debug)]
-pub enum Goal {
-    Have(Box<Want>),
-    Remove,
-    /// Remove it, unless it was edited: then only stop managing it.
-    Release,
-    /// Release it, once each of the skills that have taken its place is there.
-    Yield(Vec<SkillName>),
-}
-
-#[derive(Debug)]
-pub struct Want {
-    pub request: Request,
-    pub package: Package,
-    /// Start from the package alone, displacing any edits.
-    pub afresh: bool,
-    pub inherited: Option<Inherited>,
-}
-
-/// What another installer put in place, to be treated as if we had.
-#[derive(Debug)]
-pub struct Inherited {
-    pub folders: Vec<PathBuf>,
-    pub links: Vec<PathBuf>,
-    /// Its copy before any local edit.
-    pub base: Arc<Folder>,
-}
-
-impl Goal {
-    pub fn have(request: Request, package: Package, afresh: bool) -> Self {
-        Self::Have(Box::new(Want { request, package, afresh, inherited: None }))
-    }
-
-    pub(super) fn want(&self) -> Option<&Want> {
-        if let Self::Have(want) = self { Some(want) } else { None }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Policy {
-    /// Displace what we did not install.
-    pub replace: bool,
-    /// Who wins a conflict. With nobody, the skill stays as it is.
-    pub winner: Option<Side>,
-    pub keep_manifest: bool,
-    pub keep_lock: bool,
-    /// Plan a first upload even with no key, where other commands leave it to someone who has one.
-    pub must_upload: bool,
-}
+use crate::{Hosts, LOCK, Lock, Locked, MANIFEST, Outlet, Resolver, Scope, State, Survey, Tenure, lockfile};
 
 #[derive(Debug)]
 pub struct Planner<'a> {
@@ -76,6 +20,20 @@ pub struct Planner<'a> {
     pub policy: Policy,
     /// The skills that may not be installed, and why.
     pub barred: &'a BTreeMap<SkillName, Error>,
+}
+
+/// A plan, while the decisions on its skills are being added up.
+struct Draft<'a> {
+    state: &'a State,
+    manifest: Editor<'a>,
+    lock: Lock,
+    steps: Vec<Step>,
+    work: Work,
+    blocks: Vec<Splice>,
+    unchanged: Vec<SkillName>,
+    problems: Vec<Problem>,
+    refused: Vec<(Step, Error)>,
+    warnings: Vec<String>,
 }
 
 impl Planner<'_> {
@@ -89,62 +47,45 @@ impl Planner<'_> {
         let wanted_hosts = goals.values().filter_map(Goal::want).flat_map(|want| &want.request.hosts);
         let locked_hosts = goals.keys().filter_map(|name| self.state.lock.get(name)).flat_map(|l| &l.request.hosts);
         let hosts: Hosts = wanted_hosts.chain(locked_hosts).copied().collect();
-        let mut warnings = scope.check_places(&hosts)?;
-
-        let mut cases: Vec<Result<Case>> = goals.par_iter().map(|(name, goal)| self.case(name, goal)).collect();
-        self.fetch_missing_bases(&mut cases);
-        let decisions: Vec<Result<Decision>> = cases.into_par_iter().map(|case| case?.decide(self)).collect();
-        let failed =
-            BTreeSet::from_iter(goals.keys().zip(&decisions).filter_map(|(name, one)| one.is_err().then_some(name)));
-
-        let (mut steps, mut work, mut lock) = (Vec::new(), Work::default(), self.state.lock.clone());
-        let (mut unchanged, mut problems, mut refused) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut editor, mut blocks) = (Editor::new(&self.state.manifest), Vec::new());
-        for ((name, goal), decision) in goals.iter().zip(decisions) {
-            let want = goal.want();
-            let heirs = if let Goal::Yield(heirs) = goal { heirs.as_slice() } else { &[] };
-            let decision = match heirs.iter().find(|heir| failed.contains(heir)) {
-                Some(heir) => Err(Error::new(Code::Renamed, format!("it stays, since `{heir}` cannot take its place"))),
-                None => decision,
-            };
-            let Decision { step, moves, keep, holding, notices, exports } = match decision {
-                Ok(decision) => decision,
-                Err(error) => {
-                    refused.extend(want.map(|want| (want.step(Action::Install, name), error.clone())));
-                    let paths = want.map(|want| want.package.pin.path.clone()).into_iter().collect();
-                    problems.push(Problem { paths, ..Problem::with(name, error) });
-                    continue;
-                }
-            };
-            let Some(step) = step else {
-                unchanged.push(name.clone());
-                warnings.extend(notices);
-                continue;
-            };
-            editor.set(name, want.map(|want| &want.request));
-            match want {
-                Some(want) => lock.insert(name.clone(), want.locked(&exports.digests)),
-                None => lock.remove(name),
-            };
-            let before = self.state.holdings.get(name).cloned();
-            work.transfers.push(Transfer { skill: name.clone(), before, after: holding });
-            work.moves.extend(moves);
-            work.keep.extend(keep);
-            work.calls.extend(exports.calls);
-            blocks.extend(exports.blocks);
-            steps.push(step);
+        let mut draft = Draft::new(self.state, scope.check_places(&hosts)?);
+        for ((name, goal), decision) in goals.iter().zip(self.decide(goals)) {
+            match decision {
+                Ok(decision) => draft.take(name, goal.want(), decision),
+                Err(error) => draft.refuse(name, goal.want(), error),
+            }
         }
+        let Draft { manifest, lock, steps, mut work, blocks, unchanged, problems, refused, mut warnings, .. } = draft;
         work.moves.extend(splice(scope, self.state, &blocks, &mut warnings)?);
-        work.moves.extend(self.file_moves(editor, &lock)?);
+        work.moves.extend(self.file_moves(manifest, &lock)?);
         warnings.extend(crowding(&steps, &hosts, &lock));
         warnings.extend(case_twins(scope, &steps)?);
-
         let mut said = BTreeSet::new();
         warnings.retain(|warning| said.insert(warning.clone()));
+
         let mut proposal = Proposal::seal(scope, command, steps, work);
-        (proposal.plan.unchanged, proposal.plan.problems) = (unchanged, problems);
-        (proposal.plan.warnings, proposal.refused) = (warnings.into_iter().map(Into::into).collect(), refused);
+        proposal.refused = refused;
+        proposal.plan.unchanged = unchanged;
+        proposal.plan.problems = problems;
+        proposal.plan.warnings = warnings.into_iter().map(Into::into).collect();
         Ok(proposal)
+    }
+
+    /// The decision on each of `goals`, in their order.
+    fn decide(&self, goals: &BTreeMap<SkillName, Goal>) -> Vec<Result<Decision>> {
+        let mut cases: Vec<Result<Case>> = goals.par_iter().map(|(name, goal)| self.case(name, goal)).collect();
+        self.fetch_missing_bases(&mut cases);
+        let mut decisions: Vec<Result<Decision>> = cases.into_par_iter().map(|case| case?.decide(self)).collect();
+
+        let failed = goals.keys().zip(&decisions).filter_map(|(name, decision)| decision.is_err().then_some(name));
+        let failed = BTreeSet::from_iter(failed);
+        for (goal, decision) in goals.values().zip(&mut decisions) {
+            if let Goal::Yield(heirs) = goal
+                && let Some(heir) = heirs.iter().find(|heir| failed.contains(heir))
+            {
+                *decision = Err(Error::new(Code::Renamed, format!("it stays, since `{heir}` cannot take its place")));
+            }
+        }
+        decisions
     }
 
     fn case<'a>(&self, name: &'a SkillName, goal: &'a Goal) -> Result<Case<'a>> {
@@ -202,7 +143,42 @@ impl Planner<'_> {
             let (before, after) = (file.item.clone(), file.with_text(&text?));
             Some(Move { skill: None, path: self.scope().file(name), before, after })
         });
-        Ok(moves.filter(|step| step.before.content() != step.after.content()).collect())
+        Ok(moves.filter(Move::changes).collect())
+    }
+}
+
+impl<'a> Draft<'a> {
+    fn new(state: &'a State, warnings: Vec<String>) -> Self {
+        let (manifest, lock) = (Editor::new(&state.manifest), state.lock.clone());
+        let (steps, work, blocks, unchanged, problems, refused) = Default::default();
+        Self { state, manifest, lock, steps, work, blocks, unchanged, problems, refused, warnings }
+    }
+
+    fn take(&mut self, name: &'a SkillName, want: Option<&'a Want>, decision: Decision) {
+        let Decision { step, moves, keep, holding, notices, exports } = decision;
+        let Some(step) = step else {
+            self.unchanged.push(name.clone());
+            self.warnings.extend(notices);
+            return;
+        };
+        self.manifest.set(name, want.map(|want| &want.request));
+        match want {
+            Some(want) => self.lock.insert(name.clone(), want.locked(&exports.digests)),
+            None => self.lock.remove(name),
+        };
+        let before = self.state.holdings.get(name).cloned();
+        self.work.transfers.push(Transfer { skill: name.clone(), before, after: holding });
+        self.work.moves.extend(moves);
+        self.work.keep.extend(keep);
+        self.work.calls.extend(exports.calls);
+        self.blocks.extend(exports.blocks);
+        self.steps.push(step);
+    }
+
+    fn refuse(&mut self, name: &SkillName, want: Option<&Want>, error: Error) {
+        self.refused.extend(want.map(|want| (want.step(Action::Install, name), error.clone())));
+        let paths = Vec::from_iter(want.map(|want| want.package.pin.path.clone()));
+        self.problems.push(Problem { paths, ..Problem::with(name, error) });
     }
 }
 
@@ -241,27 +217,4 @@ fn case_twins(scope: &Scope, steps: &[Step]) -> Result<Vec<String>> {
     }
     warnings.sort();
     Ok(warnings)
-}
-
-impl Want {
-    pub(super) fn locked(&self, exports: &BTreeMap<Host, Digest>) -> Locked {
-        Locked { request: self.request.clone(), pin: self.package.pin.clone(), exports: exports.clone() }
-    }
-
-    /// The part of a step that does not depend on what is on disk.
-    pub fn step(&self, action: Action, name: &SkillName) -> Step {
-        let Self { request, package, .. } = self;
-        Step {
-            source: Some(request.source.clone()),
-            path: Some(package.pin.path.clone()),
-            commit: package.pin.commit.clone(),
-            version: package.version.clone(),
-            digest: Some(package.pin.digest),
-            hosts: request.hosts.clone(),
-            routed: request.is_behind_router(),
-            bytes: package.installed.size(),
-            permissions: package.permissions.clone(),
-            ..Step::new(action, name.as_str())
-        }
-    }
 }

@@ -18,6 +18,7 @@ use skillhold_store::{File, Folder};
 pub use self::endpoint::{Access, Apis, Endpoint, Provider};
 pub(crate) use self::instructions::{Instructions, MOST_READ};
 pub use self::outlet::Outlet;
+pub(crate) use self::skills_api::Ids;
 pub use self::skills_api::SkillsApi;
 pub(crate) use self::upload::Call;
 use crate::{Host, Layout, Scope, skill_file};

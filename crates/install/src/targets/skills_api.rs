@@ -17,8 +17,12 @@ pub struct SkillsApi<'a> {
     listed: OnceCell<Vec<Value>>,
 }
 
-/// A skill's id, and the id of the version that requests get.
-pub(crate) type Ids = (String, String);
+/// What an API knows a skill by.
+pub(crate) struct Ids {
+    pub skill: String,
+    /// The version that requests get.
+    pub version: String,
+}
 
 impl<'a> SkillsApi<'a> {
     pub fn new(endpoint: Endpoint<'a>) -> Self {
@@ -31,7 +35,7 @@ impl<'a> SkillsApi<'a> {
 
     /// The version of the skill `id` that requests get, unless the skill is gone.
     pub fn version_in_use(&self, id: &str) -> Result<Option<String>> {
-        self.get(id)?.map(|skill| Ok(self.ids(&skill)?.1)).transpose()
+        self.get(id)?.map(|skill| Ok(self.ids(&skill)?.version)).transpose()
     }
 
     fn newest_version(&self, id: &str) -> Result<Option<String>> {
@@ -100,7 +104,8 @@ impl<'a> SkillsApi<'a> {
     }
 
     fn ids(&self, skill: &Value) -> Result<Ids> {
-        Ok((self.id(skill, &["id"])?, self.id(skill, &["latest_version_id", "default_version", "latest_version"])?))
+        let version_keys = ["latest_version_id", "default_version", "latest_version"];
+        Ok(Ids { skill: self.id(skill, &["id"])?, version: self.id(skill, &version_keys)? })
     }
 
     /// The first of `keys` that `answer` has. It goes into URLs, so it must be a plain word.

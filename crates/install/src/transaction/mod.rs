@@ -78,12 +78,12 @@ impl Site<'_> {
         let staging_name = format!(".skillhold-{}-{}", std::process::id(), at.as_microsecond());
         let (mut created, mut stagings) = (BTreeSet::new(), BTreeMap::new());
         let mut slots = Vec::with_capacity(work.moves.len());
-        for (index, step) in work.moves.iter().enumerate() {
-            let parent = step.path.parent().unwrap_or(&step.path);
+        for (index, one) in work.moves.iter().enumerate() {
+            let parent = one.path.parent().unwrap_or(&one.path);
             if !stagings.contains_key(parent) {
                 let missing = parent.ancestors().take_while(|folder| !folder.exists());
                 created.extend(missing.map(|folder| self.scope.shorten(folder)));
-                stagings.insert(parent, self.scope.shorten(&staging_place(step, parent)?.join(&staging_name)));
+                stagings.insert(parent, self.scope.shorten(&staging_place(one, parent)?.join(&staging_name)));
             }
             slots.extend(stagings.get(parent).map(|staging| staging.join(index.to_string())));
         }
@@ -121,14 +121,14 @@ impl Site<'_> {
             Item::File(File::plain("*\n")).write(&staging.join(".gitignore"))?;
         }
 
-        let sides = work.moves.iter().flat_map(|step| [&step.before, &step.after]);
+        let sides = work.moves.iter().flat_map(|one| [&one.before, &one.after]);
         let folders = sides.filter_map(Item::to_store).chain(work.keep.iter().cloned());
         let folders: BTreeMap<_, _> = folders.map(|folder| (folder.address(), folder)).collect();
         let store = self.store;
         let slots: Vec<PathBuf> = journal.slots.iter().map(|slot| self.path(slot)).collect();
         let (saved, built) = rayon::join(
             || folders.par_iter().try_for_each(|(_, folder)| store.put(folder)),
-            || work.moves.par_iter().zip(&slots).try_for_each(|(step, slot)| build(step, slot)),
+            || work.moves.par_iter().zip(&slots).try_for_each(|(one, slot)| build(one, slot)),
         );
         saved.and(built)?;
         // A routed skill has no slot, so it is the store's copy that is read back.
@@ -173,19 +173,19 @@ fn parents<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> impl Iterator<It
 
 /// Where to stage for a path in `parent`. A skill is staged beside its skills folder, where no
 /// host sees it half built, unless a rename could not bring it in from there.
-fn staging_place<'a>(step: &Move, parent: &'a Path) -> Result<&'a Path> {
-    Ok(match parent.parent().filter(|_| step.skill.is_some()) {
+fn staging_place<'a>(one: &Move, parent: &'a Path) -> Result<&'a Path> {
+    Ok(match parent.parent().filter(|_| one.skill.is_some()) {
         Some(beside) if !parent.exists() || disk::can_stage(beside, parent)? => beside,
         _ => parent,
     })
 }
 
-fn build(step: &Move, slot: &Path) -> Result<()> {
-    step.after.write(slot)?;
-    if Item::read(slot)?.content() == step.after.content() {
+fn build(one: &Move, slot: &Path) -> Result<()> {
+    one.after.write(slot)?;
+    if Item::read(slot)?.content() == one.after.content() {
         return Ok(());
     }
-    let message = format!("what was written for {} does not read back as planned", step.path.display());
+    let message = format!("what was written for {} does not read back as planned", one.path.display());
     Err(Error::new(Code::StalePlan, message)
         .hint("if the source was changing, run the command again; else this file system may not keep executable bits"))
 }

@@ -10,7 +10,7 @@ use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_store::{Folder, Upload, Version};
 
 use super::{Failure, Site};
-use crate::targets::Call;
+use crate::targets::{Call, Ids};
 use crate::{Progress, Proposal, SkillsApi};
 
 /// The calls that have been made, and the means to take them back.
@@ -29,12 +29,8 @@ impl<'a> Site<'a> {
         let mut sent = Sent { site: self, apis: BTreeMap::new(), begun: Vec::new() };
         for call in &calls {
             if let Entry::Vacant(entry) = sent.apis.entry((call.host.id(), &call.url)) {
-                entry.insert(SkillsApi::new(self.scope.machine.apis.endpoint(
-                    call.provider,
-                    &call.url,
-                    false,
-                    progress,
-                )?));
+                let endpoint = self.scope.machine.apis.endpoint(call.provider, &call.url, false, progress)?;
+                entry.insert(SkillsApi::new(endpoint));
             }
         }
         for call in calls {
@@ -53,19 +49,18 @@ impl<'a> Site<'a> {
 impl Sent<'_> {
     /// Returns whether every API is as it was.
     pub fn take_back(&self) -> bool {
-        let restore = |(call, now): &(&Call, Option<Upload>)| {
-            if *now == call.before {
-                return true;
-            }
-            let older = call.before.as_ref().and_then(Upload::digest).map(|digest| self.site.store.require(digest));
+        let mut is_all_back = true;
+        for (call, now) in self.begun.iter().rev().filter(|(call, now)| *now != call.before) {
             // What was deleted cannot come back under its id.
-            now.is_some()
-                && older
-                    .transpose()
-                    .and_then(|older| self.converge(call, &mut now.clone(), older.as_deref(), true))
-                    .is_ok()
-        };
-        self.begun.iter().rev().filter(|begun| !restore(begun)).count() == 0
+            is_all_back &= now.is_some() && self.restore(call, now.clone()).is_ok();
+        }
+        is_all_back
+    }
+
+    fn restore(&self, call: &Call, mut now: Option<Upload>) -> Result<()> {
+        let older = call.before.as_ref().and_then(Upload::digest);
+        let older = older.map(|digest| self.site.store.require(digest)).transpose()?;
+        self.converge(call, &mut now, older.as_deref(), true)
     }
 
     /// Gives the API `wanted`, and keeps `upload` and the ledger true to what it has.
@@ -101,7 +96,7 @@ impl Remote<'_> {
         Ok(())
     }
 
-    fn first(&self, (id, version): (String, String), digest: Option<Digest>) -> Upload {
+    fn first(&self, Ids { skill: id, version }: Ids, digest: Option<Digest>) -> Upload {
         Upload { url: self.call.url.clone(), id, versions: vec![Version { id: version, digest }] }
     }
 
@@ -118,7 +113,7 @@ impl Remote<'_> {
                 (self.note)(Some(&Upload { url: url.clone(), id: String::new(), versions: Vec::new() }))?;
                 *self.upload = Some(self.first(self.api.create(skill, folder)?, digest));
             }
-            Some((id, _)) if !replace => {
+            Some(Ids { skill: id, .. }) if !replace => {
                 let message = format!("{url} has a skill of this name, {id}, that was not uploaded from here");
                 return Err(Error::new(Code::Unmanaged, message)
                     .hint("`--replace` adds a version to it, undoably; `add --as NAME` uploads under another name"));

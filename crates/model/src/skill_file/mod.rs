@@ -57,6 +57,14 @@ impl fmt::Display for Repair {
     }
 }
 
+/// The parts of a skill that a host reads.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SkillPart {
+    Name,
+    Description,
+    Body,
+}
+
 #[derive(Debug)]
 pub struct SkillFile {
     /// The name as the author wrote it, if they did.

@@ -1,0 +1,85 @@
+//! What a command wants of one skill. Commands differ in nothing else.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use skillhold_model::{Digest, SkillName};
+use skillhold_store::Folder;
+
+use super::{Action, Step};
+use crate::{Host, Locked, Package, Request, Side};
+
+/// What should become of one skill.
+#[derive(Debug)]
+pub enum Goal {
+    Have(Box<Want>),
+    Remove,
+    /// Remove it, unless it was edited: then only stop managing it.
+    Release,
+    /// Release it, once each of the skills that have taken its place is there.
+    Yield(Vec<SkillName>),
+}
+
+#[derive(Debug)]
+pub struct Want {
+    pub request: Request,
+    pub package: Package,
+    /// Start from the package alone, displacing any edits.
+    pub afresh: bool,
+    pub inherited: Option<Inherited>,
+}
+
+/// What another installer put in place, to be treated as if we had.
+#[derive(Debug)]
+pub struct Inherited {
+    pub folders: Vec<PathBuf>,
+    pub links: Vec<PathBuf>,
+    /// Its copy before any local edit.
+    pub base: Arc<Folder>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Policy {
+    /// Displace what we did not install.
+    pub replace: bool,
+    /// Who wins a conflict. With nobody, the skill stays as it is.
+    pub winner: Option<Side>,
+    pub keep_manifest: bool,
+    pub keep_lock: bool,
+    /// Plan a first upload even with no key, where other commands leave it to someone who has one.
+    pub must_upload: bool,
+}
+
+impl Goal {
+    pub fn have(request: Request, package: Package, afresh: bool) -> Self {
+        Self::Have(Box::new(Want { request, package, afresh, inherited: None }))
+    }
+
+    pub fn want(&self) -> Option<&Want> {
+        if let Self::Have(want) = self { Some(want) } else { None }
+    }
+}
+
+impl Want {
+    pub(super) fn locked(&self, exports: &BTreeMap<Host, Digest>) -> Locked {
+        Locked { request: self.request.clone(), pin: self.package.pin.clone(), exports: exports.clone() }
+    }
+
+    /// The part of a step that does not depend on what is on disk.
+    pub(super) fn step(&self, action: Action, name: &SkillName) -> Step {
+        let Self { request, package, .. } = self;
+        Step {
+            source: Some(request.source.clone()),
+            path: Some(package.pin.path.clone()),
+            commit: package.pin.commit.clone(),
+            version: package.version.clone(),
+            digest: Some(package.pin.digest),
+            hosts: request.hosts.clone(),
+            routed: request.is_behind_router(),
+            bytes: package.installed.size(),
+            permissions: package.permissions.clone(),
+            ..Step::new(action, name.as_str())
+        }
+    }
+}
