@@ -68,7 +68,7 @@ impl<'a> Choice<'a> {
         for selector in selectors {
             match catalog.find_typed(selector) {
                 Ok(skill) => drop(skills.insert(&skill.path, skill)),
-                Err(error) => problems.push(Problem { name: selector.name().cloned(), paths: Vec::new(), error }),
+                Err(error) => problems.push(Problem { name: selector.name().cloned(), ..Problem::of(error) }),
             }
         }
         Self { skills: skills.into_values().collect(), copies: Vec::new(), problems }
@@ -101,10 +101,7 @@ impl App<'_> {
         let undecided = add.skills.is_empty() && selectors.is_empty() && choice.skills.len() > 1;
         let picks = undecided && approval == Approval::Ask && self.ui.is_interactive();
         if picks {
-            let picked = self.ui.pick(&choice.offered())?;
-            let skills = picked.iter().filter_map(|index| choice.skills.get(*index).copied()).collect();
-            choice.problems.iter().for_each(|problem| self.ui.notice(&format!("not offered: {}", problem.error)));
-            choice = Choice { skills, copies: Vec::new(), problems: Vec::new() };
+            choice = self.pick(&choice)?;
         }
         let rename = add.rename.as_deref().map(SkillName::from_words).transpose()?;
         if rename.is_some() && choice.skills.len() > 1 {
@@ -141,31 +138,47 @@ impl App<'_> {
             self.propose(&workspace, "add", goals, Policy { must_upload: true, ..add.policy }, approval)?;
         proposal.plan.verifies = add.verify.is_some();
         proposal.plan.copies = choice.copies;
-        let is_routed = |name: &&SkillName| state.wanted(name).is_some_and(|old| old.routed);
-        let staying: Vec<_> =
-            chosen.iter().map(|(_, name)| *name).filter(|name| !add.routed && is_routed(name)).collect();
-        if !staying.is_empty() {
-            let (names, unroute) = (some_of(staying, 3), self.scope.command("unroute NAME"));
-            proposal.plan.warnings.push(format!("{names}: routed already, which only {unroute} changes").into());
-        }
-        if catalog.snapshot.source.may_hold_secret() {
-            let warning = "the URL's query seems to hold a secret, and is written to the manifest and the lock";
-            proposal.plan.warnings.push(warning.to_owned().into());
-        }
-        if !add.routed
-            && add.hosts.is_empty()
-            && state.manifest.hosts.is_empty()
-            && state.default_hosts == Host::universal()
-        {
-            let warning = "no host was detected, so skills go to the shared .agents/skills; name hosts with `-a`";
-            proposal.plan.warnings.push(warning.to_owned().into());
-        }
+        let names = chosen.iter().map(|(_, name)| *name);
+        self.caveats(add, &catalog.snapshot.source, names, state).into_iter().for_each(|one| proposal.plan.warn(one));
         let report =
             self.conclude(proposal, approval, if picks { IntentBasis::Clarified } else { IntentBasis::Explicit })?;
         match add.verify {
             Some(patience) => self.verify_or_roll_back(&workspace, report, &add.hosts, patience),
             None => Ok(report),
         }
+    }
+
+    /// What a person picks of `choice`.
+    fn pick<'c>(&self, choice: &Choice<'c>) -> Result<Choice<'c>> {
+        let picked = self.ui.pick(&choice.offered())?;
+        let skills = picked.iter().filter_map(|index| choice.skills.get(*index).copied()).collect();
+        choice.problems.iter().for_each(|problem| self.ui.notice(&format!("not offered: {}", problem.error)));
+        Ok(Choice { skills, copies: Vec::new(), problems: Vec::new() })
+    }
+
+    /// What the user may not expect of adding the skills `names` so.
+    fn caveats<'n>(
+        &self,
+        add: &Add,
+        source: &Source,
+        names: impl Iterator<Item = &'n SkillName>,
+        state: &State,
+    ) -> Vec<String> {
+        let mut caveats = Vec::new();
+        let staying = some_of(names.filter(|name| !add.routed && state.wanted(name).is_some_and(|old| old.routed)), 3);
+        if !staying.is_empty() {
+            let unroute = self.scope.command("unroute NAME");
+            caveats.push(format!("{staying}: routed already, which only {unroute} changes"));
+        }
+        if source.may_hold_secret() {
+            caveats.push("the URL's query seems to hold a secret, and is written to the manifest and the lock".into());
+        }
+        let has_no_host = add.hosts.is_empty() && state.manifest.hosts.is_empty();
+        if !add.routed && has_no_host && state.default_hosts == Host::universal() {
+            let caveat = "no host was detected, so skills go to the shared .agents/skills; name hosts with `-a`";
+            caveats.push(caveat.into());
+        }
+        caveats
     }
 
     /// The catalog of a source as typed, and the skills that it and `skills` ask for.

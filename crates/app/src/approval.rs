@@ -76,6 +76,11 @@ impl Report {
         report
     }
 
+    fn attempted(plan: Plan, Attempt { receipts, operation, error }: Attempt) -> Self {
+        let outcome = if operation.is_some() { Verdict::Applied } else { Verdict::NotApplied };
+        Self { receipts, operation, ..Self::new(plan, outcome, error) }
+    }
+
     /// The report of a plan that `consent` did not let go ahead.
     pub(crate) fn unapplied(plan: Plan, consent: Consent) -> Self {
         let (outcome, error) = match consent {
@@ -101,6 +106,15 @@ impl Report {
         let worst = worst.filter(|class| self.outcome != Verdict::DryRun || *class > Class::Finding);
         self.error.as_ref().map(Error::class).or(worst)
     }
+}
+
+/// How the attempt to apply a plan ended.
+pub(crate) struct Attempt {
+    pub receipts: Vec<Receipt>,
+    /// `None` if it did not commit.
+    pub operation: Option<i64>,
+    /// Why not, or else what went wrong in cleaning up.
+    pub error: Option<Error>,
 }
 
 /// What a command wants, and what it could not even start on.
@@ -195,65 +209,41 @@ impl App<'_> {
         // A plan that was only shown writes nothing, not even to the ledger.
         let (outcome, is_final) = match &consent {
             Consent::Granted(grant) => {
-                let (done, operation, error) = self.apply(&proposal, &receipts, grant);
-                if operation.is_some() && proposal.plan.steps.iter().any(|step| step.routed) {
+                let attempt = self.apply(&proposal, &receipts, grant);
+                let next_steps = attempt.operation.map(|_| receipts.next_steps(&attempt.receipts)).unwrap_or_default();
+                if attempt.operation.is_some() && proposal.plan.steps.iter().any(|step| step.routed) {
                     self.index_words();
                 }
-                let verdict = if operation.is_some() { Verdict::Applied } else { Verdict::NotApplied };
-                let next_steps = if operation.is_some() { receipts.next_steps(&done) } else { Vec::new() };
-                return Ok(Report {
-                    receipts: done,
-                    operation,
-                    next_steps,
-                    ..Report::new(proposal.plan, verdict, error)
-                });
+                return Ok(Report { next_steps, ..Report::attempted(proposal.plan, attempt) });
             }
             Consent::Declined => (Outcome::Declined, true),
             Consent::Stale(error) => (Outcome::Refused(error), true),
             Consent::Needless => (Outcome::Awaiting, approval != Approval::Ask),
             Consent::DryRun | Consent::Awaited(_) => (Outcome::Awaiting, false),
         };
-        let receipts = receipts.all(|_| Some(outcome));
+        let receipts = receipts.all(outcome);
         if is_final {
             self.keep(Occasion::Plan(None), &receipts);
         }
         Ok(Report { receipts, ..Report::unapplied(proposal.plan, consent) })
     }
 
-    pub(crate) fn apply(
-        &self,
-        proposal: &Proposal,
-        receipts: &Receipts<'_>,
-        grant: &Grant,
-    ) -> (Vec<Receipt>, Option<i64>, Option<Error>) {
+    pub(crate) fn apply(&self, proposal: &Proposal, receipts: &Receipts<'_>, grant: &Grant) -> Attempt {
         self.ui.working("Applying the plan");
         let failure = match self.carry_out(proposal, receipts, grant) {
-            Ok((receipts, id, cleaned)) => {
-                let hint = "the change itself is complete, and the next command cleans up after it";
-                return (receipts, Some(id), cleaned.err().map(|error| error.hint(hint)));
-            }
+            Ok(attempt) => return attempt,
             Err(failure) => failure,
         };
         let (cause, restored) = (&failure.cause, failure.restored);
         let is_refusal = restored && cause.class() != Class::Failed;
         let outcome = if is_refusal { Outcome::Refused(cause) } else { Outcome::Failed { grant, cause, restored } };
-        let failed = receipts.all(|_| Some(outcome));
+        let failed = receipts.all(outcome);
         self.keep(Occasion::Plan(None), &failed);
-        let aftermath = match (restored, proposal.uploads()) {
-            (true, _) => "nothing was changed".to_owned(),
-            (false, false) => "the next command rolls the change back".to_owned(),
-            (false, true) => format!("{} shows what could not be taken back", self.scope.command("status")),
-        };
-        (failed, None, Some(Error { message: format!("{}; {aftermath}", cause.message), ..failure.cause }))
+        Attempt { receipts: failed, operation: None, error: Some(failure.explained(proposal, &self.scope)) }
     }
 
-    /// Uploads, and then writes. Returns the receipts, the operation's id, and how cleaning up went.
-    fn carry_out(
-        &self,
-        proposal: &Proposal,
-        receipts: &Receipts<'_>,
-        grant: &Grant,
-    ) -> Result<(Vec<Receipt>, i64, Result<()>), Failure> {
+    /// Uploads, and then writes.
+    fn carry_out(&self, proposal: &Proposal, receipts: &Receipts<'_>, grant: &Grant) -> Result<Attempt, Failure> {
         let ledger = Ledger::create(&self.settings.folders.data)?;
         let site = self.site(&ledger);
         let sent = site.send(proposal, self.ui)?;
@@ -261,7 +251,8 @@ impl App<'_> {
             // These leave this function only once the transaction has seen what they claim.
             let receipts = receipts.done(grant, &uploads);
             let (id, cleaned) = site.apply(proposal, grant.at, &receipts)?;
-            Ok((receipts, id, cleaned))
+            let hint = "the change itself is complete, and the next command cleans up after it";
+            Ok(Attempt { receipts, operation: Some(id), error: cleaned.err().map(|error| error.hint(hint)) })
         });
         written.map_err(|failure| Failure { restored: sent.take_back() && failure.restored, ..failure })
     }

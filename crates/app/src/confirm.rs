@@ -23,8 +23,8 @@ impl App<'_> {
             let held = state.holding_as_locked(name);
             for outlet in Outlet::survey(scope, state, name, Some(&locked.request))? {
                 let host = outlet.host;
-                if outlet.wanted_by.is_empty() || !host.needs_a_person() || !(hosts.is_empty() || hosts.contains(&host))
-                {
+                let is_meant = host.needs_a_person() && (hosts.is_empty() || hosts.contains(&host));
+                if !is_meant || outlet.wanted_by.is_empty() {
                     continue;
                 }
                 let shown = outlet.show(scope, name);
@@ -47,12 +47,8 @@ impl App<'_> {
             return Err(Error::new(Code::NotFound, "there is no such export to confirm")
                 .hint(format!("{} makes one", scope.command("add SOURCE -a claude-ai"))));
         }
-        Ledger::create(&self.settings.folders.data)?.add_receipts(
-            &scope.key(),
-            now,
-            Occasion::Confirmation,
-            &receipts,
-        )?;
+        let ledger = Ledger::create(&self.settings.folders.data)?;
+        ledger.add_receipts(&scope.key(), now, Occasion::Confirmation, &receipts)?;
         Ok(receipts)
     }
 }

@@ -28,20 +28,19 @@ impl App<'_> {
         if self.scope.kind == ScopeKind::Project && launcher.program != PROGRAM && !proposal.is_empty() {
             let warning =
                 "this skillhold is not the one on the PATH, so the files name it by a path that teammates lack";
-            proposal.plan.warnings.push(warning.to_owned().into());
+            proposal.plan.warn(warning);
         }
         if launcher.team.as_ref().is_some_and(TeamUrl::is_exposed) {
-            proposal.plan.warnings.push("over `http:`, the token crosses the network unencrypted".to_owned().into());
+            proposal.plan.warn("over `http:`, the token crosses the network unencrypted");
         }
         let mut report = self.conclude(proposal, approval, IntentBasis::Explicit)?;
-        let connected =
-            report.plan.steps.iter().flat_map(|step| &step.hosts).filter(|_| report.outcome == Verdict::Applied);
-        report.next_steps = connected.map(|host| connection::first_start(&self.scope, *host)).collect();
-        if launcher.team.is_some() && report.outcome == Verdict::Applied {
-            let step = format!(
+        if report.outcome == Verdict::Applied {
+            let token = format!(
                 "Put your token in {TOKEN_VARIABLE}; the server's operator makes one with `skillhold token add`"
             );
-            report.next_steps.insert(0, step);
+            let connected = report.plan.steps.iter().flat_map(|step| &step.hosts);
+            let starts = connected.map(|host| connection::first_start(&self.scope, *host));
+            report.next_steps = launcher.team.map(|_| token).into_iter().chain(starts).collect();
         }
         Ok(report)
     }
@@ -56,10 +55,7 @@ impl App<'_> {
         if self.scope.kind == ScopeKind::Project
             && hosts.iter().any(|host| connection::has_server(&self.scope, ScopeKind::User, *host))
         {
-            proposal
-                .plan
-                .warnings
-                .push("the user's own settings have the router too; `-g` takes it out of those".to_owned().into());
+            proposal.plan.warn("the user's own settings have the router too; `-g` takes it out of those");
         }
         self.conclude(proposal, approval, IntentBasis::Explicit)
     }

@@ -51,18 +51,13 @@ impl App<'_> {
                     });
                     goals.insert(&name, goal);
                 }
-                Err(error) => {
-                    goals.problems.push(Problem { name: None, paths: Vec::new(), error: error.in_file(&shown) })
-                }
+                Err(error) => goals.problems.push(Problem::of(error.in_file(&shown))),
             }
         }
         let mut proposal = self.propose(&workspace, "import", goals, policy, approval)?;
         proposal.plan.unchanged.extend(ours);
         if !proposal.is_empty() {
-            proposal
-                .plan
-                .warnings
-                .push(format!("{shown} stays as it is; delete it once nobody uses npm `skills` here").into());
+            proposal.plan.warn(format!("{shown} stays as it is; delete it once nobody uses npm `skills` here"));
         }
         self.conclude(proposal, approval, IntentBasis::Explicit)
     }

@@ -28,9 +28,12 @@ mod receipts;
 mod risk;
 mod router;
 mod run;
+mod settings;
 mod skill_files;
 mod status;
 mod tokens;
+mod ui;
+mod update;
 mod verify;
 mod workspace;
 
@@ -58,6 +61,7 @@ pub use router::{
     Described, Eval, Evaluation, Fetched, Find, Floors, Found, Indexed, Loaded, Match, Part, Router, Served,
 };
 pub use run::{Ran, Run};
+pub use settings::{DatabaseUrl, Environment, Folders, Settings};
 pub use skillhold_audit as audit;
 pub use skillhold_author as author;
 pub use skillhold_evolve as evolution;
@@ -70,5 +74,6 @@ pub use skillhold_sandbox as sandbox;
 pub use skillhold_store::StoredReceipt;
 pub use status::{Condition, SkillStatus};
 pub use tokens::{Issued, Token};
+pub use ui::{Ui, Unattended};
 pub use verify::{Cost, HostRun, Live, Observation, Outcome, Remark, Severity, Verification, Verify};
-pub use workspace::{App, DatabaseUrl, Environment, Folders, Settings, Ui, Unattended};
+pub use workspace::App;

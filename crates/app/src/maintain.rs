@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use skillhold_install::{Goal, Hosts, LOCK, Latest, Locked, MANIFEST, Package, Policy, Request, Selector, State};
+use skillhold_install::{Goal, Hosts, LOCK, Latest, Locked, MANIFEST, Policy, Request, State};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName};
 
@@ -10,7 +10,7 @@ use crate::approval::Goals;
 use crate::workspace::Workspace;
 use crate::{App, Approval, Report};
 
-type Requests<'a> = BTreeMap<&'a SkillName, Request>;
+pub(crate) type Requests<'a> = BTreeMap<&'a SkillName, Request>;
 
 impl App<'_> {
     /// Makes the folders match the manifest, with the locked content. With `locked`, the lock
@@ -48,39 +48,6 @@ impl App<'_> {
         let message = format!("{LOCK} does not match {MANIFEST} for {}", some_of(stale, 5));
         let hint = format!("run {} without `--locked`, and commit the lock", self.scope.command("sync"));
         Err(Error::new(Code::LockOutdated, message).hint(hint))
-    }
-
-    /// Moves skills to what their sources have now, and merges local edits into that.
-    pub fn update(&self, names: &[String], policy: Policy, approval: Approval) -> Result<Report> {
-        let workspace = self.open_to_change()?;
-        let state = &workspace.state;
-        let requests = with_siblings(state, self.requests(state, names)?);
-        let (resolver, mut reachable) = (self.resolver(&workspace), BTreeMap::new());
-        let mut goals = Goals::default();
-        let Latest { packages, heirs } = self.latest(&workspace, &requests);
-        for (name, mut package) in packages.into_iter().filter(|(name, _)| !heirs.contains_key(name)) {
-            let Some(request) = requests.get(name) else { continue };
-            // A commit that leaves a skill alone leaves its entry in the lock alone too.
-            if let (Ok(Package { pin, .. }), Some(locked)) = (&mut package, state.lock.get(name))
-                && let Some(commit) = &locked.pin.commit
-                && locked.request.same_content(request)
-                && locked.pin.digest == pin.digest
-                && *reachable
-                    .entry((&request.source, commit))
-                    .or_insert_with(|| resolver.has_commit(&request.source, commit))
-            {
-                (pin.commit, pin.path) = (Some(commit.clone()), locked.pin.path.clone());
-            }
-            goals.insert(name, package.map(|package| Goal::have(request.clone(), package, false)));
-        }
-        let keep_manifest = heirs.is_empty();
-        for (name, heirs, request) in
-            heirs.into_iter().filter_map(|(name, heirs)| Some((name, heirs, requests.get(name)?)))
-        {
-            let goal = succeed(request, heirs, state, &mut goals);
-            goals.insert(name, goal);
-        }
-        self.pursue(&workspace, "update", goals, Policy { keep_manifest, ..policy }, approval)
     }
 
     /// Brings skills back to their locked bytes. The edits go to the store.
@@ -186,40 +153,4 @@ impl App<'_> {
         }
         goals
     }
-}
-
-/// Adds a goal for each of `heirs`, with the hosts of the skill that was asked for by `old`. Returns that skill's goal.
-fn succeed(old: &Request, heirs: BTreeMap<SkillName, Package>, state: &State, goals: &mut Goals) -> Result<Goal> {
-    let is_taken = |name: &&SkillName| state.wanted(name).is_some_and(|other| other.source != old.source);
-    if let Some(name) = heirs.keys().find(is_taken) {
-        return Err(Error::new(
-            Code::NameTaken,
-            format!("it has become `{name}`, and another skill here has that name"),
-        )
-        .hint(format!("remove it, and run `skillhold add {} -s {name} --as NAME`", old.source)));
-    }
-    let names = heirs.keys().cloned().collect();
-    for (name, package) in heirs {
-        let planned =
-            if let Some(Goal::Have(want)) = goals.goals.get(&name) { Some(want.request.clone()) } else { None };
-        let request = match planned.or_else(|| state.wanted(&name)) {
-            Some(own) => Request { hosts: &own.hosts | &old.hosts, ..own },
-            None => Request { skill: Selector::Name(name.clone()), ..old.clone() },
-        };
-        goals.goals.insert(name, Goal::have(request, package, false));
-    }
-    Ok(Goal::Yield(names))
-}
-
-/// `requests`, and those for the other skills of their bundles, which only make sense at one version.
-fn with_siblings<'s>(state: &'s State, mut requests: Requests<'s>) -> Requests<'s> {
-    let place =
-        |name| state.lock.get(name).map(|locked| ((&locked.request.source, locked.pin.digest), &locked.pin.path));
-    let trees = BTreeMap::from_iter(requests.keys().filter_map(|name| place(*name)));
-    // Only a bundle is the source tree of skills at several paths.
-    let is_sibling = |name: &&'s SkillName| {
-        place(*name).is_some_and(|(tree, path)| trees.get(&tree).is_some_and(|other| *other != path))
-    };
-    requests.extend(state.names().into_iter().filter(is_sibling).filter_map(|name| Some((name, state.wanted(name)?))));
-    requests
 }

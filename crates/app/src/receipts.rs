@@ -11,8 +11,12 @@ use skillhold_store::{StoredReceipt, Uploads};
 
 use crate::App;
 
-/// The target of a routed skill.
-const ROUTER: &str = "the Skillhold router";
+/// Where a host gets a skill from.
+enum Whence {
+    Router,
+    /// A folder, a file or a URL, as people read it.
+    Place(String),
+}
 
 pub(crate) struct Receipts<'a> {
     scope: &'a Scope,
@@ -25,8 +29,8 @@ pub(crate) struct Receipts<'a> {
 
 impl<'a> Receipts<'a> {
     pub(crate) fn new(scope: &'a Scope, proposal: &'a Proposal, basis: IntentBasis) -> Self {
-        let steps = proposal.plan.steps.iter().chain(proposal.refused.iter().map(|(step, _)| step));
-        let hosts: Hosts = steps.flat_map(|step| &step.hosts).copied().collect();
+        let steps = || proposal.plan.steps.iter().chain(proposal.refused.iter().map(|(step, _)| step));
+        let hosts: Hosts = steps().flat_map(|step| &step.hosts).copied().collect();
         let platform = |host: Host| match host.detect(&scope.machine, &scope.project) {
             Some(sign) => (PlatformBasis::Observed, format!("{} exists", scope.show(&sign))),
             None if Host::universal().contains(&host) => {
@@ -39,8 +43,7 @@ impl<'a> Receipts<'a> {
             IntentBasis::Explicit => format!("The user ran `skillhold {}`", proposal.plan.command),
             IntentBasis::Clarified => "The user chose the skill from a list".to_owned(),
         };
-        let routes =
-            proposal.plan.steps.iter().any(|step| step.routed) || proposal.refused.iter().any(|(step, _)| step.routed);
+        let routes = steps().any(|step| step.routed);
         let readers = hosts.iter().filter(|host| routes && host.target().is_none());
         let router_advice = readers.map(|host| (*host, connection::advice(scope, *host))).collect();
         let platforms = hosts.into_iter().map(|host| (host, platform(host))).collect();
@@ -58,7 +61,7 @@ impl<'a> Receipts<'a> {
 
     /// The receipts of a plan that has been carried out, after which the APIs have `uploads`.
     pub(crate) fn done(&self, grant: &Grant, uploads: &Uploads) -> Vec<Receipt> {
-        self.all(|(step, host, digest)| match host.target() {
+        self.each(|step, host, digest| match host.target() {
             Some(Target::Api(_)) => {
                 let upload = uploads.get(&step.name.parse::<SkillName>().ok()?)?.get(host.id())?;
                 Some(Outcome::Uploaded { grant, sent: digest, id: &upload.id, version: upload.version() })
@@ -68,44 +71,50 @@ impl<'a> Receipts<'a> {
         })
     }
 
+    /// The receipts of a plan whose installs all have one `outcome`.
+    pub(crate) fn all(&self, outcome: Outcome<'_>) -> Vec<Receipt> {
+        self.each(|_, _, _| Some(outcome))
+    }
+
     /// `outcome` is given each step and host, with the digest that the plan expects of what the host reads.
-    pub(crate) fn all<'o>(
-        &'o self,
-        outcome: impl Fn((&Step, Host, Digest)) -> Option<Outcome<'o>> + Sync,
-    ) -> Vec<Receipt> {
+    fn each<'o>(&self, outcome: impl Fn(&Step, Host, Digest) -> Option<Outcome<'o>> + Sync) -> Vec<Receipt> {
         let installs = self.proposal.plan.steps.par_iter().filter(|step| step.action != Action::Record);
         let planned = installs.flat_map_iter(|step| {
             step.hosts.iter().filter_map(|host| {
-                let (place, digest) = self.given(step, *host)?;
-                Some(Receipt::new(self.subject(step, *host, place)?, outcome((step, *host, digest))?))
+                let (whence, digest) = self.given(step, *host)?;
+                Some(Receipt::new(self.subject(step, *host, whence)?, outcome(step, *host, digest)?))
             })
         });
         let refused = self.proposal.refused.par_iter().flat_map_iter(|(step, cause)| {
-            let place = |host: Host| match step.routed && host.target().is_none() {
-                true => Some(ROUTER.to_owned()),
-                false => self.scope.show_place(host, &step.name),
-            };
-            let subject = move |host: &Host| self.subject(step, *host, place(*host)?);
+            let subject = move |host: &Host| self.subject(step, *host, self.intended(step, *host)?);
             step.hosts.iter().filter_map(subject).map(|subject| Receipt::new(subject, Outcome::Refused(cause)))
         });
         planned.chain(refused).collect()
     }
 
+    /// Where a refused `step` would have given `host` the skill.
+    fn intended(&self, step: &Step, host: Host) -> Option<Whence> {
+        if step.routed && host.target().is_none() {
+            return Some(Whence::Router);
+        }
+        self.scope.show_place(host, &step.name).map(Whence::Place)
+    }
+
     /// Where `step` gives `host` the skill, and the digest of what it gives.
-    fn given(&self, step: &Step, host: Host) -> Option<(String, Digest)> {
+    fn given(&self, step: &Step, host: Host) -> Option<(Whence, Digest)> {
         if host.target().is_some() {
             let export = step.exports.iter().find(|export| export.host == host)?;
-            return Some((export.place.clone(), export.digest));
+            return Some((Whence::Place(export.place.clone()), export.digest));
         }
         if step.routed {
-            return Some((ROUTER.to_owned(), step.served?));
+            return Some((Whence::Router, step.served?));
         }
         let place = self.scope.folders(host).first()?.join(&step.name);
         let (_, digest) = step.folders.iter().find(|(path, _)| *path == place).or(step.folders.first())?;
-        Some((self.scope.show(&place), *digest))
+        Some((Whence::Place(self.scope.show(&place)), *digest))
     }
 
-    fn subject(&self, step: &Step, host: Host, place: String) -> Option<Subject<'_>> {
+    fn subject(&self, step: &Step, host: Host, whence: Whence) -> Option<Subject<'_>> {
         let (plan, sha256) = (&self.proposal.plan, step.digest?);
         let commit = || step.commit.as_ref().map(ToString::to_string);
         let version = step.version.clone().or_else(commit).unwrap_or_else(|| sha256.short());
@@ -115,17 +124,18 @@ impl<'a> Receipts<'a> {
         // A refused step has no folders, and no part in the new manifest and lock.
         let files =
             plan.files.iter().filter(|_| step.served.is_some() || !step.folders.is_empty() || !step.exports.is_empty());
-        let mut next_actions = host.target().map(|target| target.next_steps(&step.name, &place)).unwrap_or_default();
         let mut selection = host.selection();
-        if place == ROUTER {
-            selection.reason = "The host asks Skillhold's router for the skill when a request calls for it".into();
-            next_actions.push(
-                self.router_advice
-                    .get(&host)?
-                    .clone()
-                    .unwrap_or_else(|| format!("Ask {host} for something that the skill does")),
-            );
-        }
+        let (target, mut next_actions) = match whence {
+            Whence::Router => {
+                selection.reason = "The host asks Skillhold's router for the skill when a request calls for it".into();
+                let ask = || format!("Ask {host} for something that the skill does");
+                ("the Skillhold router".to_owned(), vec![self.router_advice.get(&host)?.clone().unwrap_or_else(ask)])
+            }
+            Whence::Place(place) => {
+                let steps = host.target().map(|target| target.next_steps(&step.name, &place));
+                (place, steps.unwrap_or_default())
+            }
+        };
         if host.needs_a_person() {
             next_actions.push(format!("Then run {}", self.scope.command(&format!("confirm {} -a {host}", step.name))));
         }
@@ -136,7 +146,7 @@ impl<'a> Receipts<'a> {
             host: host.id(),
             platform: self.platforms.get(&host)?.clone(),
             selection,
-            target: place,
+            target,
             artifact: Artifact { id: step.name.clone(), version, sha256 },
             mutations: step.mutations.iter().chain(files).map(ToString::to_string).collect(),
             warnings: warnings.map(|warning| warning.message.clone()).chain(displaced).chain(repairs).collect(),

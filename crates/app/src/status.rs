@@ -42,34 +42,22 @@ pub struct SkillStatus {
     pub files: Vec<FileChange>,
 }
 
+impl SkillStatus {
+    fn note(&mut self, condition: Condition, path: String) {
+        self.state = self.state.max(condition);
+        self.paths.push(path);
+    }
+}
+
 impl App<'_> {
     pub fn status(&self, names: &[String]) -> Result<Vec<SkillStatus>> {
         self.look(|state| state.select(names)?.into_par_iter().map(|name| self.status_of(name, &state)).collect())
     }
 
-    /// Compares what the router serves with the lock.
-    fn note_routed(&self, status: &mut SkillStatus, state: &State) -> Result<()> {
-        let held = state.holdings.get(&status.name);
-        let served = held.and_then(Holding::behind_router).map(|address| self.store.get(address)).transpose()?;
-        status.state = match (held, served.flatten()) {
-            (Some(_), Some(_)) if state.holding_as_locked(&status.name).is_none() => Condition::Stale,
-            (Some(held), Some(served)) if served.digest_without_litter() != held.base => {
-                let base = self.store.require(held.base)?;
-                status.files.extend(base.differences(&served).iter().map(FileChange::from));
-                Condition::Edited
-            }
-            (_, Some(_)) => return Ok(()),
-            (_, None) => Condition::Missing,
-        };
-        status.paths.push(status.name.uri());
-        Ok(())
-    }
-
     pub(crate) fn status_of(&self, name: &SkillName, state: &State) -> Result<SkillStatus> {
         let mut status = SkillStatus { name: name.clone(), state: Condition::Ok, paths: Vec::new(), files: Vec::new() };
-        let holding = state.holdings.get(name);
-        let parked = holding.is_some_and(|held| held.parked.is_some());
-        let Locked { request, pin, exports } = match (state.wanted(name), state.lock.get(name)) {
+        let parked = state.holdings.get(name).is_some_and(|held| held.parked.is_some());
+        let locked @ Locked { request, .. } = match (state.wanted(name), state.lock.get(name)) {
             (Some(wanted), Some(locked)) if wanted == locked.request => locked,
             (Some(_), _) => return Ok(SkillStatus { state: Condition::Unlocked, ..status }),
             // Its edits wait for a branch of the project that has it.
@@ -83,6 +71,38 @@ impl App<'_> {
         } else if parked && request.hosts.iter().any(|host| host.target().is_none()) {
             status.state = Condition::Stale;
         }
+        self.note_folders(&mut status, locked, state)?;
+        self.note_exports(&mut status, locked, state)?;
+        status.files.sort_by(|a, b| a.path.cmp(&b.path));
+        status.files.dedup();
+        Ok(status)
+    }
+
+    /// Compares what the router serves with the lock.
+    fn note_routed(&self, status: &mut SkillStatus, state: &State) -> Result<()> {
+        let held = state.holdings.get(&status.name);
+        let served = held.and_then(Holding::behind_router).map(|address| self.store.get(address)).transpose()?;
+        let condition = match (held, served.flatten()) {
+            (Some(_), Some(_)) if state.holding_as_locked(&status.name).is_none() => Condition::Stale,
+            (Some(held), Some(served)) if served.digest_without_litter() != held.base => {
+                let base = self.store.require(held.base)?;
+                status.files.extend(base.differences(&served).iter().map(FileChange::from));
+                Condition::Edited
+            }
+            (_, Some(_)) => return Ok(()),
+            (_, None) => Condition::Missing,
+        };
+        status.note(condition, status.name.uri());
+        Ok(())
+    }
+
+    fn note_folders(
+        &self,
+        status: &mut SkillStatus,
+        Locked { request, pin, .. }: &Locked,
+        state: &State,
+    ) -> Result<()> {
+        let (name, holding) = (&status.name, state.holdings.get(&status.name));
         let survey = Survey::take(&self.scope, state, name, Some(request), holding, Item::read_without_litter)?;
         let held = state.holding_as_locked(name);
         // A newer repair of the locked source is as good as the one that the lock records.
@@ -93,24 +113,31 @@ impl App<'_> {
             let condition = match spot.tenure {
                 Tenure::Vacant | Tenure::Foreign if !layout.holds(&spot.path) => continue,
                 Tenure::Clean if layout.folders.contains(&spot.path) && is_current() => continue,
-                Tenure::Linked if layout.links.iter().any(|(path, _)| *path == spot.path) => {
-                    continue;
-                }
+                Tenure::Linked if layout.links.iter().any(|(path, _)| *path == spot.path) => continue,
                 Tenure::Vacant => Condition::Missing,
                 Tenure::Foreign => Condition::Obstructed,
                 Tenure::Clean | Tenure::Linked => Condition::Stale,
                 Tenure::Edited | Tenure::Unproven if !current.contains(&survey.base) => Condition::Stale,
                 Tenure::Edited | Tenure::Unproven => Condition::Edited,
             };
-            status.state = status.state.max(condition);
-            status.paths.push(self.scope.show(&spot.path));
+            status.note(condition, self.scope.show(&spot.path));
             if let (Tenure::Edited | Tenure::Unproven, Some(mine), Some(base)) = (spot.tenure, folder, survey.base)
                 && let Some(base) = self.store.get(base)?
             {
                 status.files.extend(base.differences(mine).iter().map(FileChange::from));
             }
         }
-        for outlet in Outlet::survey(&self.scope, state, name, Some(request))? {
+        Ok(())
+    }
+
+    fn note_exports(
+        &self,
+        status: &mut SkillStatus,
+        Locked { request, exports, .. }: &Locked,
+        state: &State,
+    ) -> Result<()> {
+        let held = state.holding_as_locked(&status.name);
+        for outlet in Outlet::survey(&self.scope, state, &status.name, Some(request))? {
             let given = held.and_then(|held| held.exports.get(outlet.host.id())).map(|export| export.digest);
             let is_current = [given, exports.get(&outlet.host).copied()].contains(&outlet.now);
             let condition = match outlet.tenure {
@@ -123,11 +150,8 @@ impl App<'_> {
                 Tenure::Edited => Condition::Edited,
                 _ => Condition::Stale,
             };
-            status.state = status.state.max(condition);
-            status.paths.push(outlet.show(&self.scope, name));
+            status.note(condition, outlet.show(&self.scope, &status.name));
         }
-        status.files.sort_by(|a, b| a.path.cmp(&b.path));
-        status.files.dedup();
-        Ok(status)
+        Ok(())
     }
 }

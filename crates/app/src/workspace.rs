@@ -1,133 +1,18 @@
 //! Opens a scope: takes its lock, finishes what was interrupted, and reads its state.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use skillhold_evolve::{Annals, Entry};
-use skillhold_install::{Fetcher, Machine, Plan, Progress, Resolver, Scope, ScopeKind, Site, State};
+use skillhold_evolve::Annals;
+use skillhold_install::{Fetcher, Resolver, Scope, Site, State};
 use skillhold_model::{Digest, Origin, Result};
-use skillhold_permit::Term;
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Ledger, Store};
 
 use crate::evolve::Rehearsal;
 use crate::permits::Gate;
-use crate::{Answer, Cost, Dossier, Offered, Question};
-
-/// Where Skillhold keeps its own files.
-#[derive(Debug, Clone)]
-pub struct Folders {
-    pub data: PathBuf,
-    pub config: PathBuf,
-    pub cache: PathBuf,
-}
-
-#[derive(Debug, Clone)]
-pub struct Settings {
-    pub cwd: PathBuf,
-    pub user_scope: bool,
-    pub offline: bool,
-    /// Whether `--yes` was given. It answers a prompt, and is never a person's consent.
-    pub yes: bool,
-    pub folders: Folders,
-    pub machine: Machine,
-    /// `XDG_STATE_HOME`, under which npm `skills` keeps its home lock when that is set.
-    pub state_home: Option<PathBuf>,
-    /// This program, which runs itself again to keep a probe or a sandbox.
-    pub binary: PathBuf,
-    pub environment: Environment,
-    /// Where the record of use is, if not in the data folder.
-    pub database: Option<DatabaseUrl>,
-    /// Whether it answers other machines. It then serves this scope alone, and changes nothing that is installed.
-    pub is_server: bool,
-}
-
-#[derive(Clone)]
-pub struct DatabaseUrl(pub String);
-
-/// It may hold a password.
-impl std::fmt::Debug for DatabaseUrl {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("DatabaseUrl").finish_non_exhaustive()
-    }
-}
-
-/// Every variable, for the hosts that `verify` starts and the scripts that are granted one.
-#[derive(Clone)]
-pub struct Environment(pub BTreeMap<OsString, OsString>);
-
-impl Environment {
-    /// The variable `name`, if it is text and not empty.
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.0.get(std::ffi::OsStr::new(name))?.to_str().filter(|text| !text.is_empty())
-    }
-}
-
-/// It holds keys.
-impl std::fmt::Debug for Environment {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Environment").finish_non_exhaustive()
-    }
-}
-
-/// The person or program that a use case works for.
-pub trait Ui: Progress {
-    /// Whether there is a person to ask.
-    fn is_interactive(&self) -> bool;
-    /// That person's name, if they are not this machine's user.
-    fn person(&self) -> Option<&str> {
-        None
-    }
-    /// Something that the user should know, whatever the command goes on to do.
-    fn notice(&self, message: &str);
-    /// Called with every plan, before any question and any write.
-    fn present(&self, plan: &Plan);
-    /// Called before any request is made to the user's model.
-    fn present_cost(&self, cost: &Cost);
-    fn confirm(&self, question: &str) -> Result<bool>;
-    /// Asks whether a script that is about to start may have what it asks for.
-    fn consent(&self, question: &Question) -> Result<Answer>;
-    /// Asks whether to give a grant, in this project or for the user in all.
-    fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool>;
-    /// Called before a person is asked to decide on a hypothesis.
-    fn present_hypothesis(&self, _: &Dossier) {}
-    /// Called with all of a revision, before it is shared.
-    fn present_entries(&self, _: &[Entry]) {}
-    /// The indexes of the skills that the person chooses.
-    fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>>;
-}
-
-/// Nobody: for work that runs behind a host, where there is no one to tell or to ask.
-#[derive(Debug)]
-pub struct Unattended;
-
-impl Progress for Unattended {
-    fn working(&self, _: &str) {}
-    fn waiting_for(&self, _: &str) {}
-}
-
-impl Ui for Unattended {
-    fn is_interactive(&self) -> bool {
-        false
-    }
-    fn notice(&self, _: &str) {}
-    fn present(&self, _: &Plan) {}
-    fn present_cost(&self, _: &Cost) {}
-    fn confirm(&self, _: &str) -> Result<bool> {
-        Ok(false)
-    }
-    fn consent(&self, _: &Question) -> Result<Answer> {
-        Ok(Answer::No)
-    }
-    fn confirm_grant(&self, _: &Question, _: Term, _: ScopeKind) -> Result<bool> {
-        Ok(false)
-    }
-    fn pick(&self, _: &[Offered]) -> Result<Vec<usize>> {
-        Ok(Vec::new())
-    }
-}
+use crate::{Settings, Ui};
 
 #[derive(Debug)]
 pub struct App<'a> {

@@ -55,11 +55,8 @@ impl Desk<'_> {
             return Ok(Written { mutations: proposal.plan.files, operation: None });
         }
         let ledger = Ledger::create(&app.settings.folders.data)?;
-        let (id, cleaned) = app.site(&ledger).apply(&proposal, Timestamp::now(), &[]).map_err(|failure| {
-            let aftermath =
-                if failure.restored { "nothing was changed" } else { "the next command rolls the change back" };
-            Error { message: format!("{}; {aftermath}", failure.cause.message), ..failure.cause }
-        })?;
+        let applied = app.site(&ledger).apply(&proposal, Timestamp::now(), &[]);
+        let (id, cleaned) = applied.map_err(|failure| failure.explained(&proposal, &app.scope))?;
         cleaned.unwrap_or_else(|error| app.ui.notice(&format!("the next command cleans up after this one: {error}")));
         Ok(Written { mutations: proposal.plan.files, operation: Some(id) })
     }

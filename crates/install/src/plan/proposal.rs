@@ -139,7 +139,7 @@ impl Proposal {
     }
 
     /// Whether it calls an API.
-    pub fn uploads(&self) -> bool {
+    pub(crate) fn uploads(&self) -> bool {
         !self.work.calls.is_empty()
     }
 

@@ -46,6 +46,18 @@ impl From<Error> for Failure {
     }
 }
 
+impl Failure {
+    /// Its cause, with what has become of `proposal`.
+    pub fn explained(self, proposal: &Proposal, scope: &Scope) -> Error {
+        let aftermath = match (self.restored, proposal.uploads()) {
+            (true, _) => "nothing was changed".to_owned(),
+            (false, false) => "the next command rolls the change back".to_owned(),
+            (false, true) => format!("{} shows what could not be taken back", scope.command("status")),
+        };
+        Error { message: format!("{}; {aftermath}", self.cause.message), ..self.cause }
+    }
+}
+
 impl Site<'_> {
     /// Applies `proposal`, and commits `receipts` with it. Returns the operation's id, and how
     /// the cleaning up after it went.

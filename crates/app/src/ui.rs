@@ -1,0 +1,65 @@
+//! How a use case tells and asks, without knowing whom.
+
+use skillhold_evolve::Entry;
+use skillhold_install::{Plan, Progress, ScopeKind};
+use skillhold_model::Result;
+use skillhold_permit::Term;
+
+use crate::{Answer, Cost, Dossier, Offered, Question};
+
+/// The person or program that a use case works for.
+pub trait Ui: Progress {
+    /// Whether there is a person to ask.
+    fn is_interactive(&self) -> bool;
+    /// That person's name, if they are not this machine's user.
+    fn person(&self) -> Option<&str> {
+        None
+    }
+    /// Something that the user should know, whatever the command goes on to do.
+    fn notice(&self, message: &str);
+    /// Called with every plan, before any question and any write.
+    fn present(&self, plan: &Plan);
+    /// Called before any request is made to the user's model.
+    fn present_cost(&self, cost: &Cost);
+    fn confirm(&self, question: &str) -> Result<bool>;
+    /// Asks whether a script that is about to start may have what it asks for.
+    fn consent(&self, question: &Question) -> Result<Answer>;
+    /// Asks whether to give a grant, in this project or for the user in all.
+    fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool>;
+    /// Called before a person is asked to decide on a hypothesis.
+    fn present_hypothesis(&self, _: &Dossier) {}
+    /// Called with all of a revision, before it is shared.
+    fn present_entries(&self, _: &[Entry]) {}
+    /// The indexes of the skills that the person chooses.
+    fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>>;
+}
+
+/// Nobody: for work that runs behind a host, where there is no one to tell or to ask.
+#[derive(Debug)]
+pub struct Unattended;
+
+impl Progress for Unattended {
+    fn working(&self, _: &str) {}
+    fn waiting_for(&self, _: &str) {}
+}
+
+impl Ui for Unattended {
+    fn is_interactive(&self) -> bool {
+        false
+    }
+    fn notice(&self, _: &str) {}
+    fn present(&self, _: &Plan) {}
+    fn present_cost(&self, _: &Cost) {}
+    fn confirm(&self, _: &str) -> Result<bool> {
+        Ok(false)
+    }
+    fn consent(&self, _: &Question) -> Result<Answer> {
+        Ok(Answer::No)
+    }
+    fn confirm_grant(&self, _: &Question, _: Term, _: ScopeKind) -> Result<bool> {
+        Ok(false)
+    }
+    fn pick(&self, _: &[Offered]) -> Result<Vec<usize>> {
+        Ok(Vec::new())
+    }
+}
