@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Serialize;
-use skillhold_install::{Host, Hosts, connection};
+use skillhold_install::{Host, Hosts, Lock, Request, connection};
 use skillhold_model::{Class, Code, Error, Result};
 use skillhold_probe::{Advertised, Inspection, Miss, Shelf, Shelved, Started, Surroundings};
 use skillhold_sandbox::{Level, Sandbox};
 
 use crate::probes::{agent_of, side_by_side};
 use crate::verify::Advisor;
-use crate::{App, Remark, Severity};
+use crate::{App, Remark, Severity, Topic};
 
 /// About 10,000 tokens in every request.
 const HEAVY_CATALOG: usize = 40_000;
@@ -63,8 +63,7 @@ pub struct Trouble {
 impl Checkup {
     pub fn trouble(&self) -> Option<Class> {
         let mut troubles = self.hosts.iter().flat_map(|host| &host.troubles);
-        (self.policy.is_some() || troubles.any(|trouble| trouble.remark.severity == Severity::Failure))
-            .then_some(Class::Finding)
+        (self.policy.is_some() || troubles.any(|trouble| trouble.remark.is_failure())).then_some(Class::Finding)
     }
 }
 
@@ -86,20 +85,19 @@ impl App<'_> {
         let mut hosts = side_by_side(chosen, |host| self.check_up(&around, host));
         let lock = self.open_to_read().map(|workspace| workspace.state.lock).unwrap_or_default();
         for checkup in &mut hosts {
-            let routed = lock.iter().filter(|(_, locked)| {
-                locked.request.is_behind_router() && locked.request.hosts.contains(&checkup.host)
-            });
-            let skills: BTreeSet<_> = routed.map(|(name, _)| name.to_string()).collect();
-            if let Some(cure) = connection::advice(&self.scope, checkup.host).filter(|_| !skills.is_empty()) {
-                let remark = Remark::new(
-                    Severity::Warning,
-                    "not_connected",
-                    "it is routed, and the host is not known to have the router",
-                );
-                checkup.troubles.push(Trouble { remark: remark.cure(cure), skills });
-            }
+            checkup.troubles.extend(self.unconnected(checkup.host, &lock));
         }
         Ok(Checkup { hosts, sandbox: Sandbox::level(&self.settings.binary), policy: self.gate().policy.fault.clone() })
+    }
+
+    /// The trouble of a host that has routed skills, and no way to the router.
+    fn unconnected(&self, host: Host, lock: &Lock) -> Option<Trouble> {
+        let is_routed = |request: &Request| request.is_behind_router() && request.hosts.contains(&host);
+        let routed = lock.iter().filter(|(_, locked)| is_routed(&locked.request));
+        let skills = BTreeSet::from_iter(routed.map(|(name, _)| name.to_string()));
+        let cure = connection::advice(&self.scope, host).filter(|_| !skills.is_empty())?;
+        let cause = "it is routed, and the host is not known to have the router";
+        Some(Trouble { remark: Remark::new(Severity::Warning, Topic::NotConnected, cause).cure(cure), skills })
     }
 
     fn check_up(&self, around: &Surroundings, host: Host) -> HostCheckup {
@@ -137,7 +135,7 @@ impl App<'_> {
                 "move the skills that you rarely need behind the router with {}",
                 self.scope.command("route NAME")
             );
-            remarks.insert(Remark::new(Severity::Warning, "heavy_catalog", cause).cure(cure), BTreeSet::new());
+            remarks.insert(Remark::new(Severity::Warning, Topic::HeavyCatalog, cause).cure(cure), BTreeSet::new());
         }
         HostCheckup {
             host,
@@ -188,14 +186,14 @@ fn examine(
 impl Duplicate {
     fn remark(&self, was_started: bool) -> Remark {
         let (severity, code, cause) = match (self.identical, &self.loaded) {
-            (true, Some(_)) => (Severity::Note, "duplicate", "it is there more than once, the same for now"),
-            _ if !was_started => (Severity::Warning, "duplicate", "it is there more than once"),
+            (true, Some(_)) => (Severity::Note, Topic::Duplicate, "it is there more than once, the same for now"),
+            _ if !was_started => (Severity::Warning, Topic::Duplicate, "it is there more than once"),
             (true, None) => {
-                (Severity::Warning, "duplicate", "it is there more than once, and the host settles on no copy")
+                (Severity::Warning, Topic::Duplicate, "it is there more than once, and the host settles on no copy")
             }
-            (false, Some(_)) => (Severity::Failure, "shadowed", "one skill of this name shadows another"),
+            (false, Some(_)) => (Severity::Failure, Topic::Shadowed, "one skill of this name shadows another"),
             (false, None) => {
-                (Severity::Failure, "shadowed", "different skills have this name, and the host settles on none")
+                (Severity::Failure, Topic::Shadowed, "different skills have this name, and the host settles on none")
             }
         };
         Remark::new(severity, code, cause).cure("keep one of its folders, or give the others names of their own")

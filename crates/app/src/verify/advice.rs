@@ -3,42 +3,12 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
 use skillhold_install::{Host, Scope, Target};
 use skillhold_model::{Code, Error, SkillName};
 use skillhold_probe::{Agent, Delivered, Inspection, Miss, Origin};
 
+use super::{Remark, Severity, Topic};
 use crate::probes::agent_of;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    Failure,
-    Warning,
-    Note,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Remark {
-    pub severity: Severity,
-    pub code: &'static str,
-    pub cause: String,
-    pub cure: Option<String>,
-}
-
-impl Remark {
-    pub(crate) fn new(severity: Severity, code: &'static str, cause: impl Into<String>) -> Self {
-        Self { severity, code, cause: cause.into(), cure: None }
-    }
-
-    pub(crate) fn cure(self, cure: impl Into<String>) -> Self {
-        Self { cure: Some(cure.into()), ..self }
-    }
-
-    pub(crate) fn of_error(severity: Severity, code: &'static str, error: &Error) -> Self {
-        Self { cure: error.hint.clone(), ..Self::new(severity, code, error.to_string()) }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Advisor<'a> {
@@ -56,15 +26,12 @@ impl Advisor<'_> {
             true => "no host that reads the shared folder, and that Skillhold can start, is on the PATH".to_owned(),
             false => format!("Skillhold does not know how to start {}", self.host.name()),
         };
-        Remark::new(Severity::Note, "cannot_start", cause).cure("start the host, and ask it which skills it has")
+        Remark::new(Severity::Note, Topic::CannotStart, cause).cure("start the host, and ask it which skills it has")
     }
 
     pub(crate) fn no_answer(&self, error: &Error) -> Remark {
-        Remark::of_error(
-            Severity::Warning,
-            if error.code == Code::NotFound { "host_absent" } else { "no_answer" },
-            error,
-        )
+        let topic = if error.code == Code::NotFound { Topic::HostAbsent } else { Topic::NoAnswer };
+        Remark::of_error(Severity::Warning, topic, error)
     }
 
     /// `is_wanted` tells whether the lock gives this host the skill.
@@ -76,11 +43,11 @@ impl Advisor<'_> {
             ),
             false => ("it is not installed for this host", format!("add it again with `-a {}`", self.host)),
         };
-        Remark::new(Severity::Failure, "missing", cause).cure(cure)
+        Remark::new(Severity::Failure, Topic::Missing, cause).cure(cure)
     }
 
     pub(super) fn not_uploaded(&self) -> Remark {
-        Remark::new(Severity::Note, "not_uploaded", "it was not uploaded from here")
+        Remark::new(Severity::Note, Topic::NotUploaded, "it was not uploaded from here")
             .cure(format!("with the key set, {} uploads it", self.command("sync")))
     }
 
@@ -89,15 +56,15 @@ impl Advisor<'_> {
         let note = |code, cause: &str| Remark::new(Severity::Note, code, cause);
         match target {
             Target::Api(_) => {
-                note("needs_live", "the API was not asked").cure("`--live` asks whether it still has the skill")
+                note(Topic::NeedsLive, "the API was not asked").cure("`--live` asks whether it still has the skill")
             }
             Target::ChatEndpoint => {
-                note("needs_live", "no endpoint was asked").cure("`--live --base-url URL --model MODEL` tries one")
+                note(Topic::NeedsLive, "no endpoint was asked").cure("`--live --base-url URL --model MODEL` tries one")
             }
             _ if is_confirmed => {
-                note("user_stated", "there is only your word for it, since Skillhold cannot look there")
+                note(Topic::UserStated, "there is only your word for it, since Skillhold cannot look there")
             }
-            _ => note("pending", "you have not said that you uploaded or pasted it")
+            _ => note(Topic::Pending, "you have not said that you uploaded or pasted it")
                 .cure(format!("once you have, run {}", self.command(&format!("confirm {name} -a {}", self.host)))),
         }
     }
@@ -126,7 +93,7 @@ impl Advisor<'_> {
             (_, Agent::Codex) => format!("{host} also has {other}, and loads neither when asked by name"),
             _ => format!("{host} also has {other}, and which of the two it loads varies"),
         };
-        Remark::new(Severity::Failure, "shadowed", cause).cure(cure)
+        Remark::new(Severity::Failure, Topic::Shadowed, cause).cure(cure)
     }
 
     /// For a miss that concerns no other skill.
@@ -148,27 +115,21 @@ impl Advisor<'_> {
                 let fault =
                     repair.as_ref().map(|repair| format!("; an install would have {repair}")).unwrap_or_default();
                 let said = if said.is_some() { quoting(said) } else { ", and gives no reason".to_owned() };
-                remark("dropped", format!("drops it{said}{fault}")).cure(format!(
+                remark(Topic::Dropped, format!("drops it{said}{fault}")).cure(format!(
                     "mend its SKILL.md; if an edit broke it, {} brings back the installed one",
                     self.command("restore NAME")
                 ))
             }
-            Miss::Disabled => remark("disabled", "has it switched off".into()).cure(match agent {
-                Some(Agent::Claude) => {
-                    "take it out of `skillOverrides` and `permissions.deny` in the settings under .claude or ~/.claude"
-                }
-                Some(Agent::Codex) => "take it out of `[[skills.config]]` in ~/.codex/config.toml",
-                Some(Agent::Gemini) => "take it out of `skills.disabled` in .gemini/settings.json",
-                Some(Agent::OpenCode) => "allow it under `permission.skill` in opencode.json",
-                Some(Agent::Copilot) => "take it out of `disabledSkills` in ~/.copilot/settings.json",
-                _ => "allow it in the host's settings",
-            }),
-            Miss::Dormant => remark("dormant", "offers it only once a file that its `paths` match is in use".into()),
+            Miss::Disabled => remark(Topic::Disabled, "has it switched off".into()).cure(switch_on(agent)),
+            Miss::Dormant => {
+                remark(Topic::Dormant, "offers it only once a file that its `paths` match is in use".into())
+            }
             Miss::Manual => {
-                remark("manual", "hides it from the model, as the skill asks, so only you can call it".into())
+                remark(Topic::Manual, "hides it from the model, as the skill asks, so only you can call it".into())
             }
             Miss::Unanswered { said } => {
-                remark("unanswered", format!("has it, and did not hand it over{}", quoting(said))).cure(match said {
+                remark(Topic::Unanswered, format!("has it, and did not hand it over{}", quoting(said))).cure(match said
+                {
                     Some(said) if said.contains("ripgrep") => "install ripgrep, which the host's skill tool needs",
                     None if agent == Some(Agent::Codex) => {
                         "`$NAME` reaches only a name of a-z, digits, `-` and `_` that is no common variable"
@@ -176,9 +137,9 @@ impl Advisor<'_> {
                     _ => "call it by name in the host, and see what happens",
                 })
             }
-            Miss::Unadvertised => remark("not_advertised", "does not tell the model of it".into()).cure(make_room),
-            Miss::NameOnly => {
-                remark("name_only", "sends the model its name, and drops its description".into()).cure(match agent {
+            Miss::Unadvertised => remark(Topic::NotAdvertised, "does not tell the model of it".into()).cure(make_room),
+            Miss::NameOnly => remark(Topic::NameOnly, "sends the model its name, and drops its description".into())
+                .cure(match agent {
                     Some(Agent::Claude) => {
                         format!("raise `skillListingBudgetFraction` in ~/.claude/settings.json, or {make_room}")
                     }
@@ -186,28 +147,39 @@ impl Advisor<'_> {
                         "set `omit_skill_descriptions = false` under `[features]` in ~/.codex/config.toml".to_owned()
                     }
                     _ => make_room,
-                })
+                }),
+            Miss::DescriptionCut { sent } => {
+                let cause = format!("cuts its description to about {} characters", sent.next_multiple_of(10));
+                remark(Topic::DescriptionCut, cause).cure("put what triggers it first, or shorten the description")
             }
-            Miss::DescriptionCut { sent } => remark(
-                "description_cut",
-                format!("cuts its description to about {} characters", sent.next_multiple_of(10)),
-            )
-            .cure("put what triggers it first, or shorten the description"),
             Miss::DescriptionAltered => {
-                remark("description_altered", "sends another description than the skill has".into())
+                remark(Topic::DescriptionAltered, "sends another description than the skill has".into())
                     .cure("put the description in double quotes, so that every parser reads the same")
             }
             Miss::Body(body) if body.grade == Delivered::Cut => {
-                remark("body_cut", format!("cuts its body: {} of {} lines arrive", body.arrived, body.lines))
+                remark(Topic::BodyCut, format!("cuts its body: {} of {} lines arrive", body.arrived, body.lines))
                     .cure("move the detail into files that the body refers to")
             }
-            Miss::Body(body) => remark(
-                "body_altered",
-                format!("alters its body, first at line {} of it", body.first_lost),
-            )
-            .cure(
-                "hosts fill in `$ARGUMENTS`, `$1` and commands, or drop comments; reword the line if that is not meant",
-            ),
+            Miss::Body(body) => {
+                let cure = "hosts fill in `$ARGUMENTS`, `$1` and commands, or drop comments; \
+                            reword the line if that is not meant";
+                remark(Topic::BodyAltered, format!("alters its body, first at line {} of it", body.first_lost))
+                    .cure(cure)
+            }
         }
+    }
+}
+
+/// How a skill that the settings of `agent` disable is enabled again.
+fn switch_on(agent: Option<Agent>) -> &'static str {
+    match agent {
+        Some(Agent::Claude) => {
+            "take it out of `skillOverrides` and `permissions.deny` in the settings under .claude or ~/.claude"
+        }
+        Some(Agent::Codex) => "take it out of `[[skills.config]]` in ~/.codex/config.toml",
+        Some(Agent::Gemini) => "take it out of `skills.disabled` in .gemini/settings.json",
+        Some(Agent::OpenCode) => "allow it under `permission.skill` in opencode.json",
+        Some(Agent::Copilot) => "take it out of `disabledSkills` in ~/.copilot/settings.json",
+        Some(Agent::Kimi) | None => "allow it in the host's settings",
     }
 }

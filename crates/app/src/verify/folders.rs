@@ -8,7 +8,7 @@ use skillhold_model::receipt::{Check, Findings, Trials};
 use skillhold_probe::{Advertised, Delivered, Miss, Sighting, Started, Surroundings};
 
 use super::pairs::Pair;
-use super::{Advisor, Remark, Severity};
+use super::{Advisor, Remark, Topic};
 use crate::App;
 
 impl App<'_> {
@@ -47,9 +47,8 @@ pub(super) fn findings(name: &str, started: &Started, sighting: &Sighting, remar
     let how = format!("{name} {} was started afresh,{model} in a scratch home and with {network}", started.version);
     let cause =
         || remarks.first().map_or_else(|| "The host did not hand it over".to_owned(), |remark| remark.cause.clone());
-    let is_misplaced = remarks
-        .iter()
-        .any(|remark| remark.severity == Severity::Failure && ["missing", "disabled"].contains(&remark.code));
+    let is_misplaced =
+        remarks.iter().any(|remark| remark.is_failure() && [Topic::Missing, Topic::Disabled].contains(&remark.code));
     let configuration = match sighting.discovered {
         _ if is_misplaced => Check::Failed(cause()),
         false => Check::NotRun(cause()),
@@ -70,7 +69,7 @@ pub(super) fn findings(name: &str, started: &Started, sighting: &Sighting, remar
         Some(Delivered::Absent) | None => None,
     };
     let loaded = match body {
-        _ if remarks.iter().any(|remark| remark.severity == Severity::Failure) => Check::Failed(cause()),
+        _ if remarks.iter().any(Remark::is_failure) => Check::Failed(cause()),
         Some(body) => Check::Passed(format!("{name} sent the recorder{told} {body} of our copy")),
         None => Check::NotRun(cause()),
     };

@@ -12,7 +12,7 @@ use skillhold_probe::{Adapter, Exchange, Surroundings, Trial, judge};
 use skillhold_store::Item;
 
 use super::pairs::Pair;
-use super::{Remark, Severity, Verification};
+use super::{Remark, Severity, Topic, Verification};
 use crate::permits::as_installed;
 use crate::probes::{agent_of, side_by_side};
 use crate::workspace::Workspace;
@@ -91,11 +91,11 @@ impl App<'_> {
         let (mut tests, mut cost) = (BTreeMap::new(), Cost::default());
         let mut by_host: BTreeMap<Host, Vec<&mut Pair>> = BTreeMap::new();
         for pair in pairs {
-            pair.remarks.retain(|remark| remark.code != "needs_live");
+            pair.remarks.retain(|remark| remark.code != Topic::NeedsLive);
             if !can_go_live(pair) {
                 let cause = "the model never chooses it, so there are no live checks to make";
                 pair.remarks
-                    .extend(pair.findings.loaded.passed().then(|| Remark::new(Severity::Note, "no_tests", cause)));
+                    .extend(pair.findings.loaded.passed().then(|| Remark::new(Severity::Note, Topic::NoTests, cause)));
                 continue;
             }
             if matches!(pair.host.target(), Some(Target::Api(_))) {
@@ -103,11 +103,10 @@ impl App<'_> {
                 continue;
             }
             let own: &TriggerTests = tests.entry(pair.name.clone()).or_insert_with(|| {
-                let own = self.trigger_tests(state, pair, live);
-                live.amend(
-                    own.map_err(|error| verification.problems.push(Problem::with(&pair.name, error)))
-                        .unwrap_or_default(),
-                )
+                live.amend(self.trigger_tests(state, pair, live).unwrap_or_else(|error| {
+                    verification.problems.push(Problem::with(&pair.name, error));
+                    TriggerTests::default()
+                }))
             });
             let (fitting, near_misses) = (own.fitting.len(), own.near_misses.len());
             if fitting + near_misses == 0 {
@@ -166,7 +165,7 @@ impl App<'_> {
             (None, Some(locked)) => self.store.get(locked.pin.digest)?,
             (None, None) => None,
         };
-        TriggerTests::of_skill(|path| Some(folder.as_ref()?.files.get(path)?.blob.read().map_err(Error::from)))
+        TriggerTests::of_skill(|path| folder.as_ref()?.bytes(path))
             .map_err(|error| Error { file: error.file.map(|path| format!("{}/{path}", pair.name)), ..error })
     }
 
@@ -186,10 +185,9 @@ impl App<'_> {
                 self.ui.working(&format!("Asking {} about {}", host.name(), pair.name));
                 trial.as_ref().map_err(Clone::clone)?.ask(prompt)
             });
-            pair.findings
-                .started
-                .iter_mut()
-                .for_each(|how| *how += "; then once for each prompt, with the user's own model");
+            if let Some(how) = &mut pair.findings.started {
+                *how += "; then once for each prompt, with the user's own model";
+            }
             // A host that is not signed in would fail the same way for every skill.
             if let Some(error) = &error {
                 trial = Err(error.clone());
@@ -246,20 +244,22 @@ impl App<'_> {
             apis.url(provider, Some(&upload.url)).and_then(|url| apis.endpoint(provider, &url, false, self.ui));
         let in_use = match endpoint.and_then(|endpoint| SkillsApi::new(endpoint).version_in_use(&upload.id)) {
             Ok(in_use) => in_use,
-            Err(error) => return pair.give_up(Remark::of_error(Severity::Warning, "no_answer", &error)),
+            Err(error) => return pair.give_up(Remark::of_error(Severity::Warning, Topic::NoAnswer, &error)),
         };
         let listed = in_use.as_deref() == Some(upload.version());
         let (configuration, remark) = if listed {
             let remark = Remark::new(
                 Severity::Note,
-                "registered",
+                Topic::Registered,
                 "the API has it; only a request of yours shows that it is used",
             );
             (Check::Passed(format!("{} is in use with our version, {}", upload.id, upload.version())), remark)
         } else {
             let (code, cause) = match in_use {
-                Some(other) => ("shadowed", format!("the API uses version {other}, and ours is {}", upload.version())),
-                None => ("dropped", format!("the API no longer has {}", upload.id)),
+                Some(other) => {
+                    (Topic::Shadowed, format!("the API uses version {other}, and ours is {}", upload.version()))
+                }
+                None => (Topic::Dropped, format!("the API no longer has {}", upload.id)),
             };
             let cure = format!("to upload yours again, run `remove NAME -a {} --replace` and then add it", pair.host);
             (Check::Failed(cause.clone()), Remark::new(Severity::Failure, code, cause).cure(cure))
@@ -272,7 +272,7 @@ impl App<'_> {
 
 fn can_go_live(pair: &Pair) -> bool {
     match pair.host.target() {
-        None => pair.findings.loaded.passed() && pair.remarks.iter().all(|remark| remark.code != "manual"),
+        None => pair.findings.loaded.passed() && pair.remarks.iter().all(|remark| remark.code != Topic::Manual),
         Some(Target::Api(_) | Target::ChatEndpoint) => pair.outlet.as_ref().is_some_and(|outlet| outlet.now.is_some()),
         Some(_) => false,
     }
@@ -280,14 +280,14 @@ fn can_go_live(pair: &Pair) -> bool {
 
 /// Takes the live checks into `pair`, with a remark for each that did not pass.
 fn conclude(pair: &mut Pair, (trials, error): (Trials, Option<Error>)) {
-    const ADVICE: [(&str, &str, &str); 3] = [
+    const ADVICE: [(Topic, &str, &str); 3] = [
         (
-            "not_triggered",
+            Topic::NotTriggered,
             "say in its description when to use it, in the words that people ask with",
             "`--trigger PROMPT`",
         ),
-        ("over_triggered", "narrow its description, and say there what it is not for", "`--no-trigger PROMPT`"),
-        ("wrong_reply", "make its instructions plainer, or mend the pattern", "`--expect PATTERN`"),
+        (Topic::OverTriggered, "narrow its description, and say there what it is not for", "`--no-trigger PROMPT`"),
+        (Topic::WrongReply, "make its instructions plainer, or mend the pattern", "`--expect PATTERN`"),
     ];
     let mut lacking = Vec::new();
     for (check, (code, cure, flag)) in trials.checks().into_iter().zip(ADVICE) {
@@ -298,10 +298,11 @@ fn conclude(pair: &mut Pair, (trials, error): (Trials, Option<Error>)) {
         }
     }
     if let Some(error) = &error {
-        pair.remarks.push(Remark::of_error(Severity::Warning, "no_answer", error));
+        pair.remarks.push(Remark::of_error(Severity::Warning, Topic::NoAnswer, error));
     } else if !lacking.is_empty() && !trials.checks().into_iter().any(Check::failed) {
         let cure = format!("give {}, or put trigger tests in the skill", lacking.join(" and "));
-        pair.remarks.push(Remark::new(Severity::Note, "no_tests", "some live checks have nothing to try").cure(cure));
+        pair.remarks
+            .push(Remark::new(Severity::Note, Topic::NoTests, "some live checks have nothing to try").cure(cure));
     }
     pair.remarks.sort_by_key(|remark| remark.severity);
     (pair.findings.trials, pair.was_live) = (trials, true);

@@ -4,6 +4,7 @@ mod advice;
 mod folders;
 mod live;
 mod pairs;
+mod remark;
 mod rollback;
 mod targets;
 
@@ -18,9 +19,10 @@ use skillhold_probe::{Advertised, Delivered, Started};
 use skillhold_store::Occasion;
 
 pub(crate) use self::advice::Advisor;
-pub use self::advice::{Remark, Severity};
+
 pub use self::live::{Cost, Live};
 use self::pairs::Pair;
+pub use self::remark::{Remark, Severity, Topic};
 use crate::probes::side_by_side;
 use crate::workspace::Workspace;
 use crate::{App, Approval};
@@ -127,10 +129,9 @@ impl App<'_> {
         verify.live.iter().try_for_each(|live| live.check_for(&pairs, self.settings.offline))?;
 
         let mut by_host: BTreeMap<Host, Vec<&mut Pair>> = BTreeMap::new();
-        pairs
-            .iter_mut()
-            .filter(|pair| !pair.is_routed)
-            .for_each(|pair| by_host.entry(pair.host).or_default().push(pair));
+        for pair in pairs.iter_mut().filter(|pair| !pair.is_routed) {
+            by_host.entry(pair.host).or_default().push(pair);
+        }
         let runs = side_by_side(by_host, |(host, mut pairs)| {
             let started = match host.target() {
                 None => self.probe_folders(&around, host, &mut pairs),

@@ -10,7 +10,7 @@ use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_probe::{Shelf, Sighting, Surroundings};
 use skillhold_store::{Holding, Item, Store};
 
-use super::{Observation, Outcome, Remark, Severity, Verify};
+use super::{Observation, Outcome, Remark, Severity, Topic, Verify};
 use crate::App;
 use crate::probes::startable_hosts;
 use crate::workspace::Workspace;
@@ -85,14 +85,9 @@ impl Pair {
     pub(super) fn conclude(mut self, scope: &Scope) -> (Observation, Option<Receipt>) {
         let by_hand = self.host.needs_a_person();
         let outcome = match self.is_confirmed() {
-            _ if self.remarks.iter().any(|remark| remark.severity == Severity::Failure) => Outcome::Failed,
-            Some(is_confirmed) if by_hand => {
-                if is_confirmed {
-                    Outcome::Confirmed
-                } else {
-                    Outcome::Pending
-                }
-            }
+            _ if self.remarks.iter().any(Remark::is_failure) => Outcome::Failed,
+            Some(true) if by_hand => Outcome::Confirmed,
+            Some(false) if by_hand => Outcome::Pending,
             _ => self.findings.status().into(),
         };
         let live = self.was_live.then(|| self.findings.trials.clone());
@@ -117,7 +112,7 @@ impl Pair {
                 receipt.verified(rehashed, self.findings, causes, cures)
             }
             Err(why) => {
-                let is_absent = self.remarks.iter().any(|remark| remark.code == "missing");
+                let is_absent = self.remarks.iter().any(|remark| remark.code == Topic::Missing);
                 self.remarks.extend((!is_absent).then(|| why.remark(scope)));
                 None
             }
@@ -142,7 +137,7 @@ impl Unreceipted {
                 format!("{} adopts what the lock has, and `add` installs the rest", scope.command("sync")),
             ),
         };
-        Remark::new(Severity::Note, "no_receipt", cause).cure(cure)
+        Remark::new(Severity::Note, Topic::NoReceipt, cause).cure(cure)
     }
 }
 
@@ -175,14 +170,11 @@ impl App<'_> {
             startable_hosts().filter(|(_, agent)| around.find(*agent).is_some()).map(|(host, _)| host).collect();
         let universal = Host::universal();
         let of_skill = |skill: &Installed<'_>| -> Result<Vec<Pair>> {
-            let mut hosts: Hosts = match verify.hosts.is_empty() {
-                true => skill.locked.request.hosts.clone(),
-                false => verify
-                    .hosts
-                    .iter()
-                    .filter(|host| insisted.contains(host) || skill.reaches(**host, scope))
-                    .copied()
-                    .collect(),
+            let is_meant = |host: &Host| insisted.contains(host) || skill.reaches(*host, scope);
+            let mut hosts = if verify.hosts.is_empty() {
+                skill.locked.request.hosts.clone()
+            } else {
+                verify.hosts.iter().copied().filter(is_meant).collect()
             };
             // `universal` cannot be started, but the hosts that it stands for can.
             let readers: Hosts = at_hand.iter().filter(|host| skill.reaches(**host, scope)).copied().collect();
@@ -253,10 +245,10 @@ impl Installed<'_> {
         let mut pair = Pair::new(self.name, host, Vec::new(), install);
         pair.give_up(match served {
             Some(_) => {
-                Remark::new(Severity::Note, "routed", "it is behind the router, and a probe starts no MCP server")
+                Remark::new(Severity::Note, Topic::Routed, "it is behind the router, and a probe starts no MCP server")
                     .cure(connection::advice(scope, host).unwrap_or_else(asks))
             }
-            None => Remark::new(Severity::Failure, "missing", "the router does not have it")
+            None => Remark::new(Severity::Failure, Topic::Missing, "the router does not have it")
                 .cure(format!("run {}", scope.command("sync"))),
         });
         Ok(Pair { is_routed: true, ..pair })
@@ -267,30 +259,50 @@ impl Installed<'_> {
         if self.is_routed_for(host) {
             return self.routed_pair(host, scope, held, store);
         }
-        let own = self.installs.get(host.id()).cloned();
-        let mut outlet = None;
-        let install = if let Some(folder) = scope.folders(host).first() {
-            let place = folder.join(self.name.as_str());
-            let shared = || self.installs.values().find(|receipt| receipt.target() == scope.show(&place));
-            let receipt = own.or_else(|| Some(shared()?.clone().for_host(host.id(), host.selection())));
-            receipt.zip(held).ok_or(Unreceipted::NotByAPlan).and_then(|(receipt, held)| {
-                let folder = Some(real_path(&place)).filter(|folder| self.layout.folders.contains(folder));
-                let rehashed = folder.as_deref().and_then(digest_at).filter(|digest| *digest == held.base);
-                rehashed.map(|_| Install { receipt, rehashed, folder }).ok_or(Unreceipted::Edited)
-            })
-        } else {
-            let outlets = Outlet::survey(scope, state, self.name, Some(&self.locked.request))?;
-            outlet = outlets.into_iter().find(|outlet| outlet.wanted_by.contains(&host));
-            let given = held.and_then(|held| held.exports.get(host.id()));
-            let is_edited = outlet.as_ref().is_some_and(|outlet| outlet.tenure == Tenure::Edited);
-            let why = if is_edited { Unreceipted::Edited } else { Unreceipted::NotByAPlan };
-            own.zip(given).zip(outlet.as_ref()).ok_or(why).and_then(|((receipt, given), outlet)| {
-                let is_intact = outlet.tenure == Tenure::Clean && outlet.now == Some(given.digest);
-                let rehashed = outlet.now.filter(|_| !matches!(outlet.place, Place::Api(_)));
-                is_intact.then_some(Install { receipt, rehashed, folder: None }).ok_or(Unreceipted::Edited)
-            })
+        let (install, outlet) = match scope.folders(host).first() {
+            Some(folder) => (self.in_folder(host, &folder.join(self.name.as_str()), held, scope), None),
+            None => {
+                let outlets = Outlet::survey(scope, state, self.name, Some(&self.locked.request))?;
+                let outlet = outlets.into_iter().find(|outlet| outlet.wanted_by.contains(&host));
+                (self.exported(host, outlet.as_ref(), held), outlet)
+            }
         };
         let is_wanted = self.reaches(host, scope);
         Ok(Pair { outlet, is_wanted, ..Pair::new(self.name, host, self.layout.folders.clone(), install) })
+    }
+
+    /// The install that `host` finds at `place`. It may have been made for another host that reads the same folder.
+    fn in_folder(
+        &self,
+        host: Host,
+        place: &Path,
+        held: Option<&Holding>,
+        scope: &Scope,
+    ) -> Result<Install, Unreceipted> {
+        let shared = || {
+            let receipt = self.installs.values().find(|receipt| receipt.target() == scope.show(place))?;
+            Some(receipt.clone().for_host(host.id(), host.selection()))
+        };
+        let receipt = self.installs.get(host.id()).cloned().or_else(shared);
+        let (receipt, held) = receipt.zip(held).ok_or(Unreceipted::NotByAPlan)?;
+        let folder = real_path(place);
+        if !self.layout.folders.contains(&folder) || digest_at(&folder) != Some(held.base) {
+            return Err(Unreceipted::Edited);
+        }
+        Ok(Install { receipt, rehashed: Some(held.base), folder: Some(folder) })
+    }
+
+    /// The install that a target which reads no folder has at `outlet`.
+    fn exported(&self, host: Host, outlet: Option<&Outlet>, held: Option<&Holding>) -> Result<Install, Unreceipted> {
+        let outlet = outlet.ok_or(Unreceipted::NotByAPlan)?;
+        let given = held.and_then(|held| held.exports.get(host.id()));
+        match (self.installs.get(host.id()).zip(given), outlet.tenure) {
+            (Some((receipt, given)), Tenure::Clean) if outlet.now == Some(given.digest) => {
+                let rehashed = outlet.now.filter(|_| !matches!(outlet.place, Place::Api(_)));
+                Ok(Install { receipt: receipt.clone(), rehashed, folder: None })
+            }
+            (Some(_), _) | (None, Tenure::Edited) => Err(Unreceipted::Edited),
+            (None, _) => Err(Unreceipted::NotByAPlan),
+        }
     }
 }

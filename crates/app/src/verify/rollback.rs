@@ -11,6 +11,7 @@ use skillhold_model::{Code, Error, Result};
 use skillhold_store::{Occasion, Rewind};
 
 use super::{Outcome, Verify};
+use crate::approval::Attempt;
 use crate::receipts::Receipts;
 use crate::workspace::Workspace;
 use crate::{App, Approval, Report, Verdict};
@@ -42,38 +43,46 @@ impl App<'_> {
         report.receipts =
             all.map(|receipt| (key(&receipt), receipt)).collect::<BTreeMap<_, _>>().into_values().collect();
 
-        let failed: Vec<_> = verification.results.iter().filter(|result| result.outcome == Outcome::Failed).collect();
+        let failed = Vec::from_iter(verification.results.iter().filter(|result| result.outcome == Outcome::Failed));
         if !failed.is_empty() {
             let pairs = failed.iter().map(|result| format!("`{}` in {}", result.name, result.host.name()));
             let cause = format!("verification failed for {}", some_of(pairs, 4));
             let is_ours = failed.iter().any(|result| changed.contains(result.name.as_str()));
-            let attempt = report.operation.filter(|_| is_ours).and_then(|id| self.roll_back(&workspace, id));
-            if let Some(attempt) = &attempt {
-                // A host that had the skill before, and was not named now, has it still.
-                let named = hosts.iter().copied().chain(verification.results.iter().map(|result| result.host));
-                let named: BTreeSet<&str> = named.map(Host::id).collect();
-                report.receipts.retain(|one| hosts.is_empty() || named.contains(one.host()) || !one.is_of_an_install());
-                let mark = |receipt: Receipt| match receipt.is_of_an_install() && changed.contains(receipt.skill()) {
-                    true => receipt.rolled_back(&cause, attempt.as_ref().copied()),
-                    false => receipt,
-                };
-                report.receipts = report.receipts.into_iter().map(mark).collect();
+            match report.operation.filter(|_| is_ours).and_then(|id| self.roll_back(&workspace, id)) {
+                None => report.error = Some(Error::new(Code::NotLoaded, cause)),
+                Some(attempt) => {
+                    // A host that had the skill before, and was not named now, has it still.
+                    let named = hosts.iter().copied().chain(verification.results.iter().map(|result| result.host));
+                    let named: BTreeSet<&str> = named.map(Host::id).collect();
+                    let is_named = |receipt: &Receipt| hosts.is_empty() || named.contains(receipt.host());
+                    report.receipts.retain(|receipt| is_named(receipt) || !receipt.is_of_an_install());
+                    self.tell_of_rollback(&mut report, &changed, &cause, attempt);
+                }
             }
-            report.error = Some(match attempt {
-                None => Error::new(Code::NotLoaded, cause),
-                Some(Ok(())) => {
-                    (report.outcome, report.next_steps) = (Verdict::RolledBack, Vec::new());
-                    Error::new(Code::NotLoaded, format!("{cause}, so the plan was rolled back"))
-                        .hint("mend the cause or leave that skill out; without `--verify` it stays installed")
-                }
-                Some(Err(error)) => {
-                    let message = format!("{cause}, and the plan could not be rolled back: {}", error.message);
-                    Error { message, ..error }.hint(format!("{} tries again", self.scope.command("undo")))
-                }
-            });
         }
         self.keep(Occasion::Verification, &report.receipts);
         Ok(Report { verification: Some(verification), ..report })
+    }
+
+    /// Makes `report`, and its receipts of the skills that it has `changed`, say how the `attempt` went.
+    fn tell_of_rollback(&self, report: &mut Report, changed: &BTreeSet<String>, cause: &str, attempt: Result<()>) {
+        let mark = |receipt: Receipt| {
+            let is_touched = receipt.is_of_an_install() && changed.contains(receipt.skill());
+            if is_touched { receipt.rolled_back(cause, attempt.as_ref().copied()) } else { receipt }
+        };
+        report.receipts = std::mem::take(&mut report.receipts).into_iter().map(mark).collect();
+        report.error = Some(match attempt {
+            Ok(()) => {
+                report.outcome = Verdict::RolledBack;
+                report.next_steps.clear();
+                Error::new(Code::NotLoaded, format!("{cause}, so the plan was rolled back"))
+                    .hint("mend the cause or leave that skill out; without `--verify` it stays installed")
+            }
+            Err(error) => {
+                let message = format!("{cause}, and the plan could not be rolled back: {}", error.message);
+                Error { message, ..error }.hint(format!("{} tries again", self.scope.command("undo")))
+            }
+        });
     }
 
     /// Undoes the operation `id`, unless it changed nothing that could be undone.
@@ -89,7 +98,7 @@ impl App<'_> {
             }
             let grant = Grant { at: Timestamp::now(), how: "The plan that the user approved included its rollback" };
             match self.apply(&proposal, &Receipts::new(&self.scope, &proposal, IntentBasis::Explicit), &grant) {
-                (_, None, Some(error)) => Err(error),
+                Attempt { operation: None, error: Some(error), .. } => Err(error),
                 _ => Ok(()),
             }
         }))

@@ -8,7 +8,7 @@ use skillhold_probe::{Agent, Delivered, Miss, Overheard, Root, Sighting, Started
 
 use super::folders::findings;
 use super::pairs::Pair;
-use super::{Advisor, Remark, Severity};
+use super::{Advisor, Remark, Severity, Topic};
 use crate::App;
 use crate::probes::startable_hosts;
 
@@ -100,7 +100,7 @@ fn judge(pair: &mut Pair, heard: &Overheard, passage: &str, advisor: &Advisor<'_
     let sent = heard.find(passage);
     pair.remarks.extend(match sent {
         None => Some(
-            Remark::new(Severity::Failure, "dropped", format!("{} does not send it to the model", reader.name()))
+            Remark::new(Severity::Failure, Topic::Dropped, format!("{} does not send it to the model", reader.name()))
                 .cure("see that the file is not too long for the host, and that no AGENTS.override.md takes its place"),
         ),
         Some(sent) => {

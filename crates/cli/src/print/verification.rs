@@ -81,7 +81,7 @@ fn by_hosts(page: &mut Page, skills: &[&[Observation]], hosts: &BTreeSet<Host>) 
     let cell = |one: &Observation| {
         let gravest =
             one.remarks.iter().filter(|remark| remark.severity != Severity::Note).min_by_key(|remark| remark.severity);
-        match (one.outcome, gravest.map(|remark| remark.code.replace('_', " "))) {
+        match (one.outcome, gravest.map(|remark| word(remark.code).replace('_', " "))) {
             (Outcome::Failed, Some(miss)) => Span::new(BAD.bold(), miss),
             (Outcome::Loaded | Outcome::Verified, Some(miss)) => {
                 Span::new(NOTABLE, format!("{}, {miss}", word(one.outcome)))
