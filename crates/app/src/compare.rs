@@ -1,10 +1,9 @@
 //! `outdated` and `diff`. They may fetch, and change nothing but the cache.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
-use skillhold_install::{Commit, Outlet, Place, Problem, Source, State, Survey, Tenure};
+use skillhold_install::{Commit, Heirs, Latest, Outlet, Place, Problem, Source, State, Survey, Tenure};
 use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
 use skillhold_model::{Digest, RelPath, Result, SkillName};
 use skillhold_store::{Difference, File, Folder, Item, Kind};
@@ -50,7 +49,10 @@ pub struct Outdated {
     pub locked_commit: Option<Commit>,
     pub locked_digest: Digest,
     pub latest_commit: Option<Commit>,
-    pub latest_digest: Digest,
+    /// `None` for one that has successors in place of a newer version.
+    pub latest_digest: Option<Digest>,
+    /// The skills that take its place, if its bundle has renamed or retired it. A deprecated one has none.
+    pub successors: Option<Vec<SkillName>>,
 }
 
 /// What a comparison found, and the skills that it could not look at.
@@ -70,7 +72,7 @@ pub enum Against {
 #[derive(Debug, Serialize)]
 pub struct SkillDiff {
     pub name: SkillName,
-    /// The edited folder, or the skill's name where the new side is not on disk.
+    /// The edited folder. Where the new side is not on disk, the skill's name, or its successor's.
     pub folder: String,
     pub files: Vec<FileDiff>,
 }
@@ -90,25 +92,40 @@ struct Sides {
     folders: Vec<(String, Arc<Folder>)>,
 }
 
+impl Sides {
+    /// The skills that a source has for `name` now. Where it has none, all of the skill goes.
+    fn upstream(name: &SkillName, newest: Heirs) -> Self {
+        let gone = newest.is_empty().then(|| (name.to_string(), Arc::default()));
+        let folders = newest.into_iter().map(|(name, package)| (name.to_string(), package.installed));
+        Self { base: None, folders: folders.chain(gone).collect() }
+    }
+}
+
 impl App<'_> {
-    /// The skills whose source has other content than the lock.
+    /// The skills whose source has other content than the lock, or has put others in their place.
     pub fn outdated(&self, names: &[String]) -> Result<Freshness<Outdated>> {
         let workspace = self.open_to_read()?;
-        let requests = self.requests(&workspace.state, names)?;
+        let Latest { packages, mut heirs } = self.latest(&workspace, &self.requests(&workspace.state, names)?);
         let mut found = Freshness { skills: Vec::new(), problems: Vec::new() };
-        for (name, package) in self.latest(&workspace, &requests).packages {
-            match (package, workspace.state.lock.get(name)) {
-                (Ok(latest), Some(locked)) if latest.pin.digest != locked.pin.digest => found.skills.push(Outdated {
-                    name: name.clone(),
-                    source: locked.request.source.clone(),
-                    locked_commit: locked.pin.commit.clone(),
-                    locked_digest: locked.pin.digest,
-                    latest_commit: latest.pin.commit,
-                    latest_digest: latest.pin.digest,
-                }),
-                (Ok(_), _) => {}
-                (Err(error), _) => found.problems.push(Problem::with(name, error)),
-            }
+        for (name, package) in packages {
+            let (locked, latest, heirs) = match (workspace.state.lock.get(name), package, heirs.remove(name)) {
+                (Some(locked), _, Some(heirs)) => (locked, None, Some(heirs)),
+                (Some(locked), Ok(latest), _) if latest.pin.digest != locked.pin.digest => (locked, Some(latest), None),
+                (_, Ok(_), _) => continue,
+                (_, Err(error), _) => {
+                    found.problems.push(Problem::with(name, error));
+                    continue;
+                }
+            };
+            found.skills.push(Outdated {
+                name: name.clone(),
+                source: locked.request.source.clone(),
+                locked_commit: locked.pin.commit.clone(),
+                locked_digest: locked.pin.digest,
+                latest_digest: latest.as_ref().map(|latest| latest.pin.digest),
+                latest_commit: latest.and_then(|latest| latest.pin.commit),
+                successors: heirs.map(|heirs| heirs.into_keys().collect()),
+            });
         }
         Ok(found)
     }
@@ -116,37 +133,38 @@ impl App<'_> {
     pub fn diff(&self, names: &[String], against: Against) -> Result<Freshness<SkillDiff>> {
         let workspace = self.open_to_read()?;
         let mut found = Freshness { skills: Vec::new(), problems: Vec::new() };
-        let mut sides = BTreeMap::new();
+        let mut note = |name, diffs: Result<Vec<SkillDiff>>| match diffs {
+            Ok(diffs) => found.skills.extend(diffs),
+            Err(error) => found.problems.push(Problem::with(name, error)),
+        };
         match against {
             Against::LocalEdits => {
                 for name in workspace.state.select(names)? {
-                    sides.insert(name, self.edited_copies(name, &workspace.state));
+                    note(name, self.local_diffs(&workspace, name));
                 }
             }
             Against::Upstream => {
-                for (name, package) in self.latest(&workspace, &self.requests(&workspace.state, names)?).packages {
-                    sides.insert(
-                        name,
-                        package
-                            .map(|package| Sides { base: None, folders: vec![(name.to_string(), package.installed)] }),
-                    );
+                let Latest { packages, mut heirs } = self.latest(&workspace, &self.requests(&workspace.state, names)?);
+                for (name, package) in packages {
+                    let newest = heirs.remove(name).map_or_else(|| Ok(Heirs::from([(name.clone(), package?)])), Ok);
+                    note(name, newest.and_then(|newest| self.diffs(&workspace, name, Sides::upstream(name, newest))));
                 }
-            }
-        }
-        for (name, sides) in sides {
-            let exports = || {
-                if matches!(against, Against::LocalEdits) {
-                    self.export_diffs(&workspace, name)
-                } else {
-                    Ok(Vec::new())
-                }
-            };
-            match sides.and_then(|sides| Ok((self.diffs(&workspace, name, sides)?, exports()?))) {
-                Ok((folders, exports)) => found.skills.extend(folders.into_iter().chain(exports)),
-                Err(error) => found.problems.push(Problem::with(name, error)),
             }
         }
         Ok(found)
+    }
+
+    fn local_diffs(&self, workspace: &Workspace, name: &SkillName) -> Result<Vec<SkillDiff>> {
+        let mut diffs = self.diffs(workspace, name, self.edited_copies(name, &workspace.state)?)?;
+        diffs.extend(self.export_diffs(workspace, name)?);
+        Ok(diffs)
+    }
+
+    /// The copy of `name` that the lock names, if it names one.
+    fn locked_copy(&self, workspace: &Workspace, name: &SkillName) -> Result<Option<Arc<Folder>>> {
+        let entry = Vec::from_iter(workspace.state.lock.get_key_value(name));
+        let package = self.resolver(workspace).locked(&entry).remove(name).transpose()?;
+        Ok(package.map(|package| package.installed))
     }
 
     fn edited_copies(&self, name: &SkillName, state: &State) -> Result<Sides> {
@@ -162,18 +180,14 @@ impl App<'_> {
 
     /// The edits to the skill's exports and blocks.
     fn export_diffs(&self, workspace: &Workspace, name: &SkillName) -> Result<Vec<SkillDiff>> {
-        let Some(entry @ (_, locked)) = workspace.state.lock.get_key_value(name) else { return Ok(Vec::new()) };
+        let Some(locked) = workspace.state.lock.get(name) else { return Ok(Vec::new()) };
         let mut diffs = Vec::new();
         for outlet in Outlet::survey(&self.scope, &workspace.state, name, Some(&locked.request))? {
             let (Place::File(path) | Place::Block(path), Tenure::Edited) = (&outlet.place, outlet.tenure) else {
                 continue;
             };
-            let Some(package) = self.resolver(workspace).locked(&[entry]).into_values().next().transpose()? else {
-                continue;
-            };
-            let Some([old, new]) = outlet.sides(&self.scope, name, &locked.request, &package.installed)? else {
-                continue;
-            };
+            let Some(copy) = self.locked_copy(workspace, name)? else { continue };
+            let Some([old, new]) = outlet.sides(&self.scope, name, &locked.request, &copy)? else { continue };
             let shown = self.scope.show(path);
             let (folder, file) = shown.rsplit_once('/').unwrap_or((".", &shown));
             let difference = Difference { path: &RelPath::new(file)?, old: Some(&old), new: Some(&new) };
@@ -189,11 +203,7 @@ impl App<'_> {
         }
         let base = match sides.base.map(|base| self.store.get(base)).transpose()?.flatten() {
             Some(base) => base,
-            None => {
-                let entry = Vec::from_iter(workspace.state.lock.get_key_value(name));
-                let locked = self.resolver(workspace).locked(&entry).into_values().next().transpose()?;
-                locked.map(|package| package.installed).unwrap_or_default()
-            }
+            None => self.locked_copy(workspace, name)?.unwrap_or_default(),
         };
         let mut diffs = Vec::new();
         for (folder, side) in sides.folders {

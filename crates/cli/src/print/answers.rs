@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use skillhold_app::install::{Commit, PassedOver, Scope, ScopeKind};
+use skillhold_app::install::{Commit, PassedOver, Scope, ScopeKind, fate};
 use skillhold_app::{
     Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, SkillDiff, SkillStatus,
     StoredReceipt, TargetInfo,
@@ -125,8 +125,11 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
 pub(crate) fn outdated(page: &mut Page, found: &Freshness<Outdated>, scope: &Scope) {
     let row = |skill: &Outdated| {
         let locked = revision(skill.locked_commit.as_ref(), skill.locked_digest);
-        let latest = revision(skill.latest_commit.as_ref(), skill.latest_digest);
-        [Span::new(BOLD, &skill.name), format!("{locked} -> {latest}").into(), Span::new(DIM, &skill.source)]
+        let change = match skill.latest_digest {
+            Some(digest) => format!("{locked} -> {}", revision(skill.latest_commit.as_ref(), digest)),
+            None => format!("its source {}", fate(skill.successors.iter().flatten())),
+        };
+        [Span::new(BOLD, &skill.name), change.into(), Span::new(DIM, &skill.source)]
     };
     page.table("", &found.skills.iter().map(row).collect::<Vec<_>>(), false);
     if !found.skills.is_empty() {

@@ -158,6 +158,22 @@ fn update_follows_renames_merges_and_splits_and_undo_takes_them_back() {
 }
 
 #[test]
+fn a_skill_that_its_bundle_has_renamed_or_deprecated_is_outdated_and_no_error() {
+    let world = World::with_bundle();
+    world.run("add ../kit -s incident-review write-a-runbook -a claude -y").exits(0);
+    world.step(&["revise incident-review --slug postmortem", "deprecate write-a-runbook"]);
+
+    let told = world.run("outdated").exits(1).says("now has it in postmortem").says("has deprecated it");
+    assert_eq!(told.stderr, "");
+    let found = world.run("outdated --json").exits(1).json();
+    let successors = Vec::from_iter(found["skills"].as_array().unwrap().iter().map(|skill| &skill["successors"]));
+    assert_eq!((successors, &found["problems"]), (vec![&json!(["postmortem"]), &json!([])], &json!([])));
+
+    world.run("diff --upstream incident-review").exits(0).says("+name: postmortem");
+    world.run("diff --upstream write-a-runbook").exits(0).says("-name: write-a-runbook");
+}
+
+#[test]
 fn an_old_skill_stays_if_it_was_edited_or_its_heir_cannot_come() {
     let world = World::with_bundle();
     world.run("add ../kit -a claude -y").exits(0);
