@@ -73,8 +73,7 @@ impl App<'_> {
         let exports = request.hosts.iter().filter_map(|host| self.export(state, name, *host)).collect();
         let folder = scope.layout(name, request).folders.into_iter().next();
         let bytes = folder.as_ref().and_then(|folder| fs_err::read(folder.join(SKILL_MD)).ok());
-        let parked = state.holding_as_locked(name).and_then(|held| held.parked);
-        let stored = || Some(skill_file(&*store.get(parked.unwrap_or(pin.digest)).ok()??).ok()?);
+        let stored = || skill_file(&*state.stored_copy(name, store).ok()??).ok();
         let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
         Listed {
             name: name.clone(),

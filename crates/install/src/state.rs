@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
-use skillhold_store::{Holding, Ledger, Upload, Uploads};
+use skillhold_store::{Folder, Holding, Ledger, Store, Upload, Uploads};
 
 use crate::targets::Instructions;
 use crate::text_file::TextFile;
@@ -64,6 +64,14 @@ impl State {
     pub fn holding_as_locked(&self, name: &SkillName) -> Option<&Holding> {
         let locked = self.lock.get(name)?;
         self.holdings.get(name).filter(|held| held.digest == locked.pin.digest)
+    }
+
+    /// The copy of `name` that hosts are given, if `store` has it. Failing that it is the source tree, which
+    /// differs only by repairs, unless it is a bundle.
+    pub fn stored_copy(&self, name: &SkillName, store: &Store) -> Result<Option<Arc<Folder>>> {
+        let Some(Locked { pin, .. }) = self.lock.get(name) else { return Ok(None) };
+        let copy = self.holding_as_locked(name).map_or(pin.installed(), Holding::stored_copy);
+        store.get(copy)?.map_or_else(|| store.get(pin.digest), |copy| Ok(Some(copy)))
     }
 
     pub fn upload(&self, name: &SkillName, host: Host) -> Option<&Upload> {

@@ -160,10 +160,9 @@ impl App<'_> {
         if !live.triggers.is_empty() && !live.near_misses.is_empty() {
             return Ok(TriggerTests::default());
         }
-        let folder = match (pair.copies.first(), state.lock.get(&pair.name)) {
-            (Some(copy), _) => Item::read_without_litter(copy)?.as_folder().cloned(),
-            (None, Some(locked)) => self.store.get(locked.pin.digest)?,
-            (None, None) => None,
+        let folder = match pair.copies.first() {
+            Some(copy) => Item::read_without_litter(copy)?.as_folder().cloned(),
+            None => state.stored_copy(&pair.name, &self.store)?,
         };
         TriggerTests::of_skill(|path| folder.as_ref()?.bytes(path))
             .map_err(|error| Error { file: error.file.map(|path| format!("{}/{path}", pair.name)), ..error })

@@ -186,6 +186,16 @@ fn an_old_skill_stays_if_it_was_edited_or_its_heir_cannot_come() {
 }
 
 #[test]
+fn a_compiled_skill_with_no_folder_still_has_its_description_and_its_tests() {
+    let world = World::with_bundle();
+    world.run("add ../kit -s incident-review --routed -a claude openai-compatible -y").exits(0);
+    assert_ne!(world.run("list --json").json()["skills"][0]["description"], "");
+    let verify = "verify incident-review -a openai-compatible --live --model m --dry-run --json";
+    let found = world.run(&format!("{verify} --base-url http://127.0.0.1:9")).exits(0).json();
+    assert_ne!(found["cost"]["prompts"], 0);
+}
+
+#[test]
 fn a_bundle_that_cannot_be_compiled_is_refused_with_its_file_and_line() {
     let world = World::with_bundle();
     world.edit(LIST, "also_read: [status-update]", "also_read: [nothing]");
