@@ -47,7 +47,7 @@ impl App<'_> {
 
     /// Disconnects `hosts`, or with none every host.
     pub fn disconnect(&self, hosts: &Hosts, policy: Policy, approval: Approval) -> Result<Report> {
-        let _workspace = self.open_to_change()?;
+        let _lock = self.hold()?;
         hosts.iter().try_for_each(|host| connection::require(*host))?;
         let hosts = if hosts.is_empty() { &connection::hosts() } else { hosts };
         let wiring = Wiring { scope: &self.scope, hosts, launcher: None, replace: policy.replace };

@@ -63,6 +63,12 @@ impl<'a> App<'a> {
         self.workspace(self.recovered_ledger()?, Some(lock))
     }
 
+    /// Holds the scope for a change that needs neither the manifest nor the lock, and so works with broken ones.
+    pub(crate) fn hold(&self) -> Result<Guard> {
+        let lock = self.lock()?;
+        self.recovered_ledger().map(|_| lock)
+    }
+
     /// Opens the scope for a look, which waits for nobody's prompt or download.
     pub(crate) fn open_to_read(&self) -> Result<Workspace> {
         self.workspace(self.settled_ledger()?, None)
@@ -102,7 +108,7 @@ impl<'a> App<'a> {
     }
 
     /// Locks the root folder itself, which leaves no file behind and also holds between users.
-    pub(crate) fn lock(&self) -> Result<Guard> {
+    fn lock(&self) -> Result<Guard> {
         let waiting = || self.ui.waiting_for("another skillhold command in this folder");
         fs_err::create_dir_all(self.scope.root())?;
         Ok(Guard::exclusive(self.scope.root(), waiting).or_else(|_| {
@@ -113,7 +119,7 @@ impl<'a> App<'a> {
         })?)
     }
 
-    pub(crate) fn recovered_ledger(&self) -> Result<Ledger> {
+    fn recovered_ledger(&self) -> Result<Ledger> {
         let ledger = Ledger::open(&self.settings.folders.data)?;
         if let Some(report) = self.site(&ledger).recover()? {
             self.ui.notice(&report);

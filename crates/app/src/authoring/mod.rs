@@ -102,9 +102,7 @@ pub(crate) fn prefix(typed: &Path) -> String {
 
 impl App<'_> {
     pub(crate) fn desk(&self, write: Write) -> Result<Desk<'_>> {
-        let lock = (write == Write::Really).then(|| self.lock()).transpose()?;
-        lock.as_ref().map(|_| self.recovered_ledger()).transpose()?;
-        Ok(Desk { app: self, lock })
+        Ok(Desk { app: self, lock: (write == Write::Really).then(|| self.hold()).transpose()? })
     }
 
     pub(crate) fn absolute(&self, typed: &Path) -> PathBuf {

@@ -226,3 +226,12 @@ fn hosts_are_pointed_at_a_teams_server_and_back_with_no_token_in_their_files() {
         assert!(!run(&world, &format!("connect -a claude --url {url} -y")).exits(2).stderr.contains("skh_secret"));
     }
 }
+
+#[test]
+fn a_broken_manifest_does_not_keep_a_host_connected() {
+    let world = World::new();
+    world.run("connect -a claude -y").exits(0);
+    world.write("project/skillhold.toml", "[skills");
+    world.run("disconnect -y").exits(0);
+    assert!(!world.exists("project/.mcp.json"));
+}
