@@ -177,10 +177,13 @@ fn for_targets(receipts: &[Receipt]) -> Vec<String> {
 impl App<'_> {
     /// The kept receipts, oldest first: the latest of each skill and host, or `all`.
     pub fn receipts(&self, names: &[String], hosts: &Hosts, all: bool) -> Result<Vec<StoredReceipt>> {
-        let only = if let [name] = names { Some(name.to_lowercase()) } else { None };
-        let mut receipts = self.settled_ledger()?.receipts(&self.scope.key(), only.as_deref(), all)?;
+        // A skill that was removed still has receipts, so the state cannot tell which names there are.
+        let names = names.iter().map(|word| SkillName::from_words(word).map_or(word.clone(), |name| name.to_string()));
+        let names = Vec::from_iter(names);
+        let only = if let [name] = names.as_slice() { Some(name.as_str()) } else { None };
+        let mut receipts = self.settled_ledger()?.receipts(&self.scope.key(), only, all)?;
         receipts.retain(|receipt| {
-            (names.is_empty() || names.iter().any(|name| name.to_lowercase() == receipt.skill))
+            (names.is_empty() || names.contains(&receipt.skill))
                 && (hosts.is_empty() || hosts.iter().any(|host| host.id() == receipt.host))
         });
         Ok(receipts)

@@ -118,3 +118,11 @@ fn a_digest_covers_edits_that_are_only_in_the_store() {
     world.edit("project/.agents/skills/a/SKILL.md", "first", "mine");
     assert_ne!(removal(), unedited);
 }
+
+#[test]
+fn receipts_are_found_by_a_name_as_other_commands_take_it() {
+    let world = World::installed(&["pdf-tools"]);
+    for command in ["status", "receipts"] {
+        Run::of(world.command(command).args(["PDF Tools", "--json"])).exits(0).says("pdf-tools");
+    }
+}
