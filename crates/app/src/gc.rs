@@ -1,6 +1,7 @@
-//! `gc`: delete what no installed skill and no undo needs, in every scope.
+//! `gc`: delete what no installed skill and no undo needs, and the grants that have run out, in every scope.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
@@ -9,6 +10,7 @@ use skillhold_install::{
     Action, Mutation, Proposal, Source, Step, USER_KEY, Verb, is_gone, locate, mirror_folder, mirrors_in, mirrors_lock,
 };
 use skillhold_model::{Digest, Result};
+use skillhold_permit::Grant;
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Holding, Ledger};
 
@@ -16,11 +18,13 @@ use crate::approval::Consent;
 use crate::router::{CACHED, copy_folder, index_folder};
 use crate::{App, Approval, Report, Verdict};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 struct Garbage {
     operations: Vec<i64>,
     /// Projects whose folder is gone.
     projects: Vec<String>,
+    /// Those that have run out.
+    grants: Vec<i64>,
     objects: Vec<(PathBuf, u64)>,
     mirrors: Vec<(PathBuf, u64)>,
     /// The router's indexes and copies.
@@ -47,6 +51,7 @@ impl App<'_> {
         // Another command may have put some of it to use while the plan was being read.
         let still = self.garbage(&ledger, cutoff)?;
         ledger.forget_operations(&planned.operations)?;
+        ledger.forget_grants(&planned.grants)?;
         for project in planned.projects.iter().filter(|project| still.projects.contains(project)) {
             ledger.forget_scope(project)?;
             self.local_annals()?.map(|annals| annals.forget(Some(project), true)).transpose()?;
@@ -92,6 +97,8 @@ impl App<'_> {
                 in_use.insert(mirror_folder(&source, &folders.cache, |path| locate(base, home, path)));
             }
         }
+        let (now, grants) = (Timestamp::now(), ledger.grants::<Grant>(None)?);
+        garbage.grants = grants.into_iter().filter(|(_, grant)| grant.has_expired(now)).map(|(id, _)| id).collect();
         let unneeded =
             self.store.files()?.into_iter().filter(|(_, address, _)| address.is_none_or(|a| !needed.contains(&a)));
         garbage.objects = unneeded.map(|(path, _, size)| (path, size)).collect();
@@ -101,25 +108,23 @@ impl App<'_> {
     }
 
     fn steps(&self, garbage: &Garbage) -> Vec<Step> {
-        let step = |name, things: Vec<(String, u64)>| Step {
-            files: things.len(),
-            bytes: things.iter().map(|(_, size)| size).sum(),
-            mutations: things.into_iter().map(|(path, _)| Mutation::new(Verb::Remove, path)).collect(),
-            ..Step::new(Action::Collect, name)
+        let step = |name, mutations| Step { mutations, ..Step::new(Action::Collect, name) };
+        let forget = |kind: &str, id: &dyn Display| Mutation::new(Verb::Forget, format!("{kind}:{id}"));
+        let remove = |name, all: &[(PathBuf, u64)]| {
+            let mutations = all.iter().map(|(path, _)| Mutation::new(Verb::Remove, self.scope.show_at_home(path)));
+            Step { bytes: all.iter().map(|(_, size)| size).sum(), ..step(name, mutations.collect()) }
         };
-        let paths =
-            |all: &[(PathBuf, u64)]| all.iter().map(|(path, size)| (self.scope.show_at_home(path), *size)).collect();
-        let operations = garbage.operations.iter().map(|id| (format!("operation {id}"), 0));
-        let projects = garbage.projects.iter().map(|project| (format!("the records of {project}"), 0));
+        let operations = garbage.operations.iter().map(|id| forget("operation", id));
+        let projects = garbage.projects.iter().map(|project| forget("project", project));
         let warning = "what these operations displaced can then no longer be brought back".to_owned();
-        let history = Step { warnings: vec![warning.into()], ..step("history", operations.chain(projects).collect()) };
         let steps = [
-            history,
-            step("store", paths(&garbage.objects)),
-            step("mirrors", paths(&garbage.mirrors)),
-            step("router", paths(&garbage.cached)),
+            Step { warnings: vec![warning.into()], ..step("history", operations.chain(projects).collect()) },
+            step("grants", garbage.grants.iter().map(|id| forget("grant", id)).collect()),
+            remove("store", &garbage.objects),
+            remove("mirrors", &garbage.mirrors),
+            remove("router", &garbage.cached),
         ];
-        steps.into_iter().filter(|step| step.files > 0).collect()
+        steps.into_iter().filter(|step| !step.mutations.is_empty()).collect()
     }
 }
 

@@ -146,10 +146,10 @@ fn connection(page: &mut Page, step: &Step) {
 fn amount(step: &Step) -> String {
     match step.action {
         Action::Install => format!("{}, {}", count(step.files, "file"), size(step.bytes)),
-        Action::Collect if step.bytes > 0 => {
-            format!("{}, {}", count(step.files, "item"), size(step.bytes))
+        Action::Collect if step.mutations.iter().all(|one| one.verb == Verb::Forget) => {
+            count(step.mutations.len(), "record")
         }
-        Action::Collect => count(step.files, "record"),
+        Action::Collect => format!("{}, {}", count(step.mutations.len(), "item"), size(step.bytes)),
         Action::Update | Action::Place | Action::Adopt if step.files > 0 => {
             format!("{} changed", count(step.files, "file"))
         }

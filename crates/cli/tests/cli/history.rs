@@ -1,5 +1,7 @@
 //! `undo`, `redo`, `log` and `gc`.
 
+use serde_json::json;
+
 use crate::world::{World, skill, strings};
 
 const MINE: &str = "project/.agents/skills/a/SKILL.md";
@@ -99,6 +101,29 @@ fn gc_keeps_what_an_undo_needs_until_told_otherwise() {
     assert_eq!(stored(), 1);
     world.run("undo -y").says("Nothing to do");
     world.run("diff --offline").says("+mine");
+}
+
+#[test]
+fn gc_forgets_the_grants_that_have_run_out_and_no_others() {
+    let world = World::installed(&["a"]);
+    world.set_rules(&["policy.grant.change allow"]);
+    for grant in
+        ["network.connect:a.example --for 1h", "network.connect:b.example --for 1h", "filesystem.project.write"]
+    {
+        world.run(&format!("permit grant a {grant}")).exits(0);
+    }
+    // This stands in for the hour that passes.
+    let ledger = rusqlite::Connection::open(world.path("home/.local/share/skillhold/ledger.db")).unwrap();
+    let expire = "UPDATE grants SET record = json_set(record, '$.expires', '2020-01-01T00:00:00Z') WHERE id = 1";
+    ledger.execute(expire, []).unwrap();
+
+    let mutations = json!([{ "verb": "forget", "path": "grant:1" }]);
+    let step = json!({ "action": "collect", "name": "grants", "mutations": mutations, "bytes": 0, "warnings": [] });
+    assert_eq!(world.run("gc --dry-run --json").exits(0).json()["plan"]["steps"], json!([step]));
+    world.run("gc -y").exits(0).says("grants  1 record");
+    let ids = ledger.query_row("SELECT group_concat(id) FROM grants", [], |row| row.get::<_, String>(0));
+    assert_eq!(ids.unwrap(), "2,3");
+    world.run("gc").exits(0).says("Nothing to do");
 }
 
 #[test]

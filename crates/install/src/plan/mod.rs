@@ -12,7 +12,7 @@ mod reversal;
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use skillhold_model::risk::{Finding, Inferred, Noted};
 use skillhold_model::{Digest, Error, RelPath, SkillName};
 
@@ -43,7 +43,7 @@ pub enum Action {
     Record,
     /// Reverses an earlier operation.
     Revert,
-    /// Deletes from the store, the cache or the history.
+    /// Deletes from the store, the cache or the ledger.
     Collect,
     /// Registers the router in a host.
     Connect,
@@ -75,6 +75,8 @@ pub enum Verb {
     Upload,
     /// Gives the router a skill, or a new version of one.
     Serve,
+    /// Deletes a record of the ledger. Its path is `KIND:ID`.
+    Forget,
 }
 
 /// One path that changes, or one URL.
@@ -112,6 +114,7 @@ impl std::fmt::Display for Mutation {
             Verb::Remove => "remove",
             Verb::Upload => "upload to",
             Verb::Serve => "serve",
+            Verb::Forget => "forget",
         };
         write!(f, "{verb} {}", self.path)?;
         self.target.iter().try_for_each(|target| write!(f, " -> {target}"))
@@ -256,6 +259,7 @@ pub struct Plan {
     pub scope: ScopeKind,
     /// Whether the hosts are then started, and the plan taken back unless they load the skills.
     pub verifies: bool,
+    #[serde(serialize_with = "as_promised")]
     pub steps: Vec<Step>,
     /// What happens to the files that skills share: the manifest, the lock, and any with blocks.
     #[serde(rename = "mutations")]
@@ -272,4 +276,20 @@ impl Plan {
     pub fn warn(&mut self, message: impl Into<String>) {
         self.warnings.push(message.into().into());
     }
+}
+
+/// A step of `gc` concerns no skill, so its JSON has none of a skill's keys.
+fn as_promised<S: Serializer>(steps: &[Step], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    #[serde(untagged)]
+    enum Shown<'a> {
+        Whole(&'a Step),
+        Garbage { action: Action, name: &'a str, mutations: &'a [Mutation], bytes: u64, warnings: &'a [Warning] },
+    }
+    serializer.collect_seq(steps.iter().map(|step| match *step {
+        Step { action: action @ Action::Collect, ref name, ref mutations, bytes, ref warnings, .. } => {
+            Shown::Garbage { action, name, mutations, bytes, warnings }
+        }
+        _ => Shown::Whole(step),
+    }))
 }

@@ -56,6 +56,14 @@ impl Ledger {
         })
     }
 
+    /// Deletes grants that have run out. That changes no decision, so the log is told nothing.
+    pub fn forget_grants(&self, ids: &[i64]) -> Result<()> {
+        self.0.write(false, |db| {
+            let mut forget = db.prepare("DELETE FROM grants WHERE id = ?")?;
+            ids.iter().try_for_each(|id| Ok(forget.execute([id]).map(drop)?))
+        })
+    }
+
     /// Shows `visit` each entry of the decision log, oldest first: its number, its hash and its text.
     /// Returns the highest number that was ever given out.
     pub fn decisions(&self, mut visit: impl FnMut(u64, &str, &str)) -> Result<u64> {
