@@ -8,6 +8,7 @@ use skillhold_store::Blob;
 
 use crate::finding::Place;
 use crate::markdown::{Heading, Link, Outline, plain, slice};
+use crate::tree::Leaf;
 use crate::words::{counted, quoted_spans};
 use crate::{Finding, Rule, Tree};
 
@@ -40,6 +41,10 @@ pub(super) struct Quotation {
 impl Card {
     pub(super) fn read(tree: &Tree, path: &str) -> Result<Self> {
         let leaf = tree.get(path).ok_or_else(|| Error::new(Code::NotFound, format!("there is no {path}")))?;
+        Self::in_leaf(leaf)
+    }
+
+    pub(super) fn in_leaf(leaf: &Leaf) -> Result<Self> {
         Ok(Self::of(leaf.page()?, leaf.blob.clone()))
     }
 

@@ -266,13 +266,10 @@ fn card_file(bundle: &Bundle, member: Member<'_>) -> Option<Finding> {
 }
 
 fn gate(member @ Member { own, .. }: Member<'_>) -> Option<Finding> {
-    let lacks = own.promotion.as_ref().filter(|_| own.is_promoted())?.gate.lacks();
-    let lacks =
-        Vec::from_iter(lacks.into_iter().map(|any| Vec::from_iter(any.iter().map(ToString::to_string)).join(" or ")));
-    let message =
-        format!("`{}` has not passed the gate for a skill of its own: it lacks {}", own.slug, lacks.join("; "));
+    let lacks = own.promotion.as_ref().filter(|_| own.is_promoted())?.gate.lacks()?;
+    let message = format!("`{}` has not passed the gate for a skill of its own: it lacks {lacks}", own.slug);
     let hint = "answer each in `gate` where it is true, or keep `destination: router`";
-    (!lacks.is_empty()).then(|| Rule::Gate.at(member.place(&["promotion", "destination"]), message, hint))
+    Some(Rule::Gate.at(member.place(&["promotion", "destination"]), message, hint))
 }
 
 fn budget(bundle: &Bundle) -> Option<Finding> {

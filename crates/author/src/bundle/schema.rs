@@ -16,7 +16,7 @@ use super::{Bundle, EntryPoint, Language, place};
 use crate::check::name_fault;
 use crate::{Finding, Rule, Severity, Tree};
 
-pub(super) const YAML: Dialect = Dialect { subject: "the file", code: Code::BadBundle, aliases: limits::BUNDLE_BYTES };
+const YAML: Dialect = Dialect { subject: "the file", code: Code::BadBundle, aliases: limits::BUNDLE_BYTES };
 const USUAL_BUDGET: u64 = 8;
 const TOP_KEYS: [&str; 7] =
     ["schema_version", "bundle_id", "book", "entry", "router_entry", "promotion_budget", "capabilities"];
@@ -49,6 +49,11 @@ pub(super) const PROMOTION_KEYS: [&str; 3] = ["destination", "gate", "notes"];
 pub(super) fn read(tree: Tree) -> Result<Bundle, Vec<Finding>> {
     let (saved, root) =
         parse(&tree).map_err(|error| vec![Rule::Schema.of(BUNDLE_FILE, error, "mend the YAML at this line")])?;
+    interpret(tree, saved, root)
+}
+
+/// The bundle in `tree`, whose file has the text `saved` and the values `root`.
+pub(super) fn interpret(tree: Tree, saved: Saved, root: Node) -> Result<Bundle, Vec<Finding>> {
     let mut reader = Reader::default();
     let top = reader.top(&root);
     let mut findings = reader.findings;
@@ -88,7 +93,7 @@ pub(super) fn read(tree: Tree) -> Result<Bundle, Vec<Finding>> {
     })
 }
 
-fn parse(tree: &Tree) -> Result<(Saved, Node)> {
+pub(super) fn parse(tree: &Tree) -> Result<(Saved, Node)> {
     let missing =
         || Error::new(Code::NotFound, "there is no such file").hint("`skillhold bundle new DIR` starts a bundle");
     let saved = Saved::read(&tree.get(BUNDLE_FILE).ok_or_else(missing)?.bytes(limits::BUNDLE_BYTES)?, Code::BadBundle)?;

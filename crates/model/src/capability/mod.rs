@@ -160,11 +160,13 @@ impl Gate {
         self.0.get(&criterion) == Some(&true)
     }
 
-    /// What must still be true for a promotion: each of the first three, and one of the last two.
-    pub fn lacks(&self) -> Vec<&'static [Criterion]> {
+    /// What must still be true for a promotion, in words. It takes each of the first three, and one of the last two.
+    pub fn lacks(&self) -> Option<String> {
         use Criterion::*;
         let needs: [&[Criterion]; 4] = [&[Intent], &[Contract], &[Run], &[Reuse, Eval]];
-        needs.into_iter().filter(|any| !any.iter().any(|criterion| self.holds(*criterion))).collect()
+        let unmet = needs.into_iter().filter(|any| !any.iter().any(|criterion| self.holds(*criterion)));
+        let unmet = Vec::from_iter(unmet.map(|any| Vec::from_iter(any.iter().map(ToString::to_string)).join(" or ")));
+        (!unmet.is_empty()).then(|| unmet.join("; "))
     }
 }
 
