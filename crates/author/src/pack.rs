@@ -27,14 +27,15 @@ pub fn archive(parcels: &[Parcel], file_name: &str) -> Result<File> {
         .iter()
         .flat_map(|one| one.files.files.iter().map(|(path, file)| (format!("{}/{path}", one.name), file)));
     let ends = |endings: &[&str]| endings.iter().any(|ending| file_name.to_lowercase().ends_with(ending));
-    let bytes = match () {
-        () if ends(&[".zip", ".skill"]) => archive::zip(files)?,
-        () if ends(&[".tar"]) => archive::tar(files)?,
-        () if ends(&[".tar.gz", ".tgz"]) => archive::gzip(&archive::tar(files)?)?,
-        () => {
-            return Err(Error::new(Code::Usage, format!("`{file_name}` does not say which kind of archive to make"))
-                .hint("end it in .zip, .skill, .tar or .tar.gz, or pass `--site` to make a site there"));
-        }
+    let bytes = if ends(&[".zip", ".skill"]) {
+        archive::zip(files)?
+    } else if ends(&[".tar"]) {
+        archive::tar(files)?
+    } else if ends(&[".tar.gz", ".tgz"]) {
+        archive::gzip(&archive::tar(files)?)?
+    } else {
+        return Err(Error::new(Code::Usage, format!("`{file_name}` does not say which kind of archive to make"))
+            .hint("end it in .zip, .skill, .tar or .tar.gz, or pass `--site` to make a site there"));
     };
     Ok(File::plain(bytes))
 }

@@ -66,7 +66,9 @@ pub fn sign(tree: &Folder, key: &Path) -> Result<File> {
         Error::new(Code::Io, format!("ssh-keygen could not be started: {cause}")).hint("install OpenSSH 8.1 or later")
     })?;
     // If it has ended before reading, its own words say why.
-    keygen.stdin.take().map(|mut input| input.write_all(message(tree).as_bytes()));
+    if let Some(mut input) = keygen.stdin.take() {
+        input.write_all(message(tree).as_bytes()).ok();
+    }
     let output = keygen.wait_with_output()?;
     if !output.status.success() {
         let cause = one_line(&String::from_utf8_lossy(&output.stderr)).replace('@', "");

@@ -14,8 +14,10 @@ use crate::start::{GREETING, record, unheeded};
 use crate::wire::{Turn, texts};
 use crate::{Agent, Origin, Root, Shelf, Shelved, Started, Surroundings};
 
-/// The bytes of bodies, and the skills, that one start is asked for at first.
-const ROOM: (usize, usize) = (2 << 20, 400);
+/// The bytes of bodies that one start is asked for at first.
+const ROOM: usize = 2 << 20;
+/// And the most skills.
+const MOST_ASKED: usize = 400;
 /// A start that was asked for less than this did not run out of room.
 const LEAST_ROOM: usize = 128 << 10;
 
@@ -85,7 +87,7 @@ pub fn inspect(
     let (typed, called): (Vec<_>, Vec<_>) =
         asked.iter().partition(|(_, skill)| !has_tool || (can_type && skill.is_manual()));
     // A call costs a host time for each skill that it has, so many are asked for with the others left out.
-    let are_many = asked.len() > ROOM.1;
+    let are_many = asked.len() > MOST_ASKED;
     if are_many {
         found.summon(&stage, &[], false)?;
     }
@@ -154,12 +156,16 @@ impl Inspection {
         mut skills: Vec<&'s Asked<'s>>,
         summon: impl Fn(&mut Self, &[&Asked<'_>]) -> Result<()>,
     ) -> Result<()> {
-        let (mut room, most) = ROOM;
+        let mut room = ROOM;
         while !skills.is_empty() {
-            let mut bytes = 0;
-            let fits =
-                |(_, skill): &&&Asked<'_>| (bytes + skill.size() <= room).then(|| bytes += skill.size()).is_some();
-            let count = skills.iter().take(most).take_while(fits).count().max(1);
+            let (mut bytes, mut count) = (0, 0);
+            for (_, skill) in skills.iter().take(MOST_ASKED) {
+                if count > 0 && bytes + skill.size() > room {
+                    break;
+                }
+                bytes += skill.size();
+                count += 1;
+            }
             let batch: Vec<_> = skills.drain(..count).collect();
             // A start that goes wrong leaves its own skills unanswered, and spoils no others.
             summon(self, &batch).or_else(|error| if error.code == Code::Host { Ok(()) } else { Err(error) })?;

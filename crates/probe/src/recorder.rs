@@ -8,7 +8,6 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use serde_json::Value;
-
 use skillhold_sandbox::channel::is_readable;
 
 use crate::wire::{Turn, Wire};

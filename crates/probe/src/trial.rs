@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use skillhold_model::receipt::{Check, Trials};
-use skillhold_model::text::{count, one_line, without_secrets};
-use skillhold_model::trigger_tests::TriggerTests;
+use skillhold_model::text::without_secrets;
 use skillhold_model::{Code, Error, Result};
 
 use crate::cell::Talk;
@@ -44,6 +42,10 @@ impl Exchange {
         self.loaded.extend(skills.into_iter().map(|name| name.trim_start_matches('/').to_lowercase()));
     }
 
+    pub(crate) fn reply(&self) -> &str {
+        self.reply.trim()
+    }
+
     pub(crate) fn has_loaded(&self, name: &str) -> bool {
         self.loaded.contains(&name.to_lowercase())
     }
@@ -63,7 +65,7 @@ impl Exchange {
     }
 
     pub(crate) fn is_silent(&self) -> bool {
-        self.calls == 0 && self.reply.trim().is_empty()
+        self.calls == 0 && self.reply().is_empty()
     }
 
     pub(crate) fn is_over(&self) -> bool {
@@ -113,68 +115,6 @@ fn as_plain_words(prompt: &str) -> String {
     if plain.starts_with(['/', '!', '-']) { format!("\"{plain}\"") } else { plain }
 }
 
-/// Puts each of `tests` to a model through `ask`, and grades the skill that it knows as `name` on what it did.
-/// After an error nothing more is asked, and only what has already failed counts.
-pub fn judge(
-    name: &str,
-    tests: &TriggerTests,
-    mut ask: impl FnMut(&str) -> Result<Exchange>,
-) -> (Trials, Option<Error>) {
-    let prompts = tests.fitting.iter().map(|case| &case.prompt).chain(&tests.near_misses);
-    let mut error = None;
-    let exchanges: Vec<Exchange> = prompts.map_while(|prompt| ask(prompt).map_err(|e| error = Some(e)).ok()).collect();
-    let (fitting, near_misses) = exchanges.split_at(tests.fitting.len().min(exchanges.len()));
-    let loads = |exchange: &Exchange| exchange.has_loaded(name);
-    let unfinished =
-        || Check::NotRun(format!("The model could not be asked: {}", error.as_ref().map_or("", |e| &e.message)));
-
-    let total = tests.fitting.len();
-    let ignored: Vec<_> = tests.fitting.iter().zip(fitting).filter(|(_, exchange)| !loads(exchange)).collect();
-    let tally = format!("{} of {}", fitting.len() - ignored.len(), count(total, "fitting request"));
-    let positive_probe = match ignored.first() {
-        _ if total == 0 => Check::NotRun("There is no fitting request to try".into()),
-        Some((case, _)) if ((total - ignored.len()) as f64 / total as f64) < tests.pass_rate.unwrap_or(1.0) => {
-            Check::Failed(format!("The model loaded it for {tally}, and not for {}", quoted(&case.prompt)))
-        }
-        _ if fitting.len() < total => unfinished(),
-        _ => Check::Passed(format!("The model loaded it for {tally}")),
-    };
-
-    let total = tests.near_misses.len();
-    let taken: Vec<_> = tests.near_misses.iter().zip(near_misses).filter(|(_, exchange)| loads(exchange)).collect();
-    let non_trigger_probe = match taken.first() {
-        _ if total == 0 => Check::NotRun("There is no near miss to try".into()),
-        Some((prompt, _)) => Check::Failed(format!("The model loaded it for the near miss {}", quoted(prompt))),
-        None if near_misses.len() < total => unfinished(),
-        None => Check::Passed(format!("The model left it alone for {total} of {total} near misses")),
-    };
-
-    // A reply says something of the skill only if the model had read it, and had the last word.
-    let replies = tests.fitting.iter().zip(fitting).filter(|(_, one)| loads(one) && !one.has_gone_on_too_long());
-    let verdicts: Vec<_> = replies
-        .filter_map(|(case, one)| {
-            case.expect.as_ref().and_then(|expect| Some((case, expect, expect.is_met_by(one.reply.trim())?)))
-        })
-        .collect();
-    let protocol_semantics = match verdicts.iter().find(|(_, _, is_met)| !is_met) {
-        Some((case, expect, _)) => {
-            Check::Failed(format!("The reply to {} does not match {}", quoted(&case.prompt), quoted(&expect.text)))
-        }
-        None if tests.fitting.iter().all(|case| case.expect.is_none()) => {
-            Check::NotRun("There is no pattern for a reply".into())
-        }
-        None if fitting.len() < tests.fitting.len() => unfinished(),
-        None if verdicts.is_empty() => Check::NotRun("No reply by the loaded skill had a pattern to be held to".into()),
-        None => Check::Passed(format!("{0} of {0} replies match their patterns", verdicts.len())),
-    };
-    (Trials { positive_probe, non_trigger_probe, protocol_semantics }, error)
-}
-
-fn quoted(text: &str) -> String {
-    let words = one_line(text);
-    format!("\"{words:.80}{}\"", if words.chars().count() > 80 { "…" } else { "" })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -183,34 +123,5 @@ mod tests {
     fn a_prompt_is_never_a_command_or_an_attachment() {
         assert_eq!(as_plain_words(" /login\n"), "\"/login\"");
         assert_eq!(as_plain_words("mail a@b.c 看@~/.ssh/id (@x)"), "mail a@b.c 看＠~/.ssh/id (＠x)");
-    }
-
-    #[test]
-    fn the_pass_rate_forgives_only_fitting_requests_and_an_error_passes_nothing() {
-        let mut tests = TriggerTests::default();
-        let case = |kind, prompt| format!(r#"{{"type": "should_{kind}", "prompt": "{prompt}"}}"#);
-        let cases = [case("trigger", "a"), case("trigger", "b"), case("not_trigger", "c"), case("not_trigger", "d")];
-        tests.read(format!(r#"{{"minimum_pass_rate": 0.5, "test_cases": [{}]}}"#, cases.join(",")).as_bytes()).unwrap();
-        let grades = |loads: &str, breaks_at: &str| {
-            let (trials, _) = judge("x", &tests, |prompt| {
-                let mut exchange = Exchange::default();
-                exchange.called(Some(if loads.contains(prompt) { "X" } else { "other" }));
-                if prompt == breaks_at { Err(Error::new(Code::Host, "down")) } else { Ok(exchange) }
-            });
-            trials.checks().map(|check| {
-                if check.passed() {
-                    '+'
-                } else if check.failed() {
-                    '-'
-                } else {
-                    '?'
-                }
-            })
-        };
-        assert_eq!(grades("a", ""), ['+', '+', '?']);
-        assert_eq!(grades("", ""), ['-', '+', '?']);
-        assert_eq!(grades("abd", ""), ['+', '-', '?']);
-        assert_eq!(grades("ab", "d"), ['+', '?', '?']);
-        assert_eq!(grades("ab", "b"), ['?', '?', '?']);
     }
 }

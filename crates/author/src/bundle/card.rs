@@ -106,7 +106,10 @@ impl Card {
                     last.text.extend(["\n", text])
                 }
                 _ if text.is_empty() => {}
-                _ => (_, is_open) = (quotations.push(Quotation { line, text: text.to_owned() }), true),
+                _ => {
+                    quotations.push(Quotation { line, text: text.to_owned() });
+                    is_open = true;
+                }
             }
         }
         let inner = |Quotation { line, text }| {
@@ -145,7 +148,8 @@ impl Card {
                     (_, 0) => format!("{words} words, and the limit is {MOST_WORDS}"),
                     (0, _) => format!("{characters} Chinese characters, and the limit is {MOST_CHARACTERS}"),
                     _ => format!(
-                        "{characters} Chinese characters and {words} other words, and the limit is {MOST_CHARACTERS} or {MOST_WORDS}"
+                        "{characters} Chinese characters and {words} other words, \
+                         and the limit is {MOST_CHARACTERS} or {MOST_WORDS}"
                     ),
                 };
                 let hint = "quote the heart of it, with `…` for what you leave out, and say the rest in section I";

@@ -3,11 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use skillhold_model::capability::{CapabilityId, Evidence};
+use skillhold_model::capability::{Capability, CapabilityId, Evidence};
 use skillhold_model::did_you_mean;
 use skillhold_model::text::{count, some_of};
 
-use super::card::Quotation;
+use super::card::{Card, Quotation};
 use super::concordance::{Passage, Text};
 use super::{Bundle, Member};
 use crate::finding::Place;
@@ -19,14 +19,22 @@ use crate::{Finding, Rule, Severity};
 const COPY_IT: &str = "copy it word for word from `skillhold bundle chunks`, with `…` for a gap, \
                        and any credit on a line of its own after a dash";
 
-/// What must stand in the source, in order. `…` and `[words]` mark what the quoter left out or put in.
-fn pieces(quotation: &str) -> Vec<String> {
-    let text = quotation.replace(". . .", "…").replace("...", "…");
-    let outside = text
-        .split('[')
-        .enumerate()
-        .map(|(at, part)| part.split_once(']').filter(|_| at > 0).map_or(part, |(_, rest)| rest));
-    outside.flat_map(|part| part.split(['…', '⋯'])).map(folded).filter(|piece| piece != " ").collect()
+/// A quotation as it is looked for.
+struct Quote {
+    line: usize,
+    /// What must stand in the source, in order. `…` and `[words]` mark what the quoter left out or put in.
+    pieces: Vec<String>,
+}
+
+impl From<Quotation> for Quote {
+    fn from(Quotation { line, text }: Quotation) -> Self {
+        let text = text.replace(". . .", "…").replace("...", "…");
+        let mut parts = text.split('[');
+        let before = parts.next();
+        let outside = before.into_iter().chain(parts.map(|part| part.split_once(']').map_or(part, |(_, rest)| rest)));
+        let pieces = outside.flat_map(|part| part.split(['…', '⋯'])).map(folded).filter(|piece| piece != " ");
+        Self { line, pieces: pieces.collect() }
+    }
 }
 
 /// The first words of a quotation that none of `passages` has after those before them.
@@ -59,13 +67,12 @@ pub(super) fn check(bundle: &Bundle) -> (Vec<Finding>, BTreeSet<CapabilityId>) {
     for id in source::ids(&bundle.tree) {
         match source::versions(&bundle.tree, id) {
             Ok(versions) => {
-                _ = library.sources.insert(id.to_owned(), versions.into_iter().rev().map(Text::of).collect())
+                library.sources.insert(id.to_owned(), versions.into_iter().rev().map(Text::of).collect());
             }
-            Err(error) => findings.push(Rule::Citation.of(
-                &error.file.clone().unwrap_or_default(),
-                error,
-                "restore it from git, or delete it and ingest the text again",
-            )),
+            Err(error) => {
+                let hint = "restore it from git, or delete it and ingest the text again";
+                findings.push(Rule::Citation.of(&error.file.clone().unwrap_or_default(), error, hint));
+            }
         }
     }
     findings.extend(library.uningested(bundle));
@@ -104,81 +111,86 @@ impl Library {
         if self.sources.is_empty() {
             return Vec::new();
         }
-        let quotations = member.card.map(|card| card.quotations()).unwrap_or_default();
-        let quotations = Vec::from_iter(quotations.into_iter().map(|one| (pieces(&one.text), one)));
-        let (mut findings, mut passages, mut is_all_known) = (Vec::new(), Vec::new(), true);
+        let quotes = Vec::from_iter(member.card.into_iter().flat_map(Card::quotations).map(Quote::from));
+        let (mut findings, mut passages) = (Vec::new(), Vec::new());
         for (at, evidence) in own.source_evidence.iter().enumerate() {
-            let (place, source) = (member.item("source_evidence", at), &evidence.source_id);
-            let Some((versions, newest)) = self.sources.get(source).and_then(|all| Some((all, all.first()?))) else {
-                is_all_known = false;
+            let Some(versions @ [newest, ..]) = self.sources.get(&evidence.source_id).map(Vec::as_slice) else {
                 continue;
             };
-            let cited = match cited_version(versions, evidence, &quotations) {
-                Ok(cited) => cited,
-                Err((message, hint)) => {
-                    findings.push(Rule::Citation.at(place, message, self.whereabouts(&quotations).unwrap_or(hint)));
-                    continue;
+            let place = member.item("source_evidence", at);
+            match cited_version(versions, evidence, &quotes) {
+                Ok(cited) => {
+                    let ids = &evidence.chunk_ids;
+                    passages.extend(if ids.is_empty() { vec![cited.whole()] } else { cited.passages(ids) });
+                    let lost = lost(evidence, cited, newest, &quotes);
+                    findings.extend(lost.map(|lost| self.revisit(place, own, &lost, evidence, newest, &quotes)));
                 }
-            };
-            let is_whole = evidence.chunk_ids.is_empty();
-            passages.extend(if is_whole { vec![cited.whole()] } else { cited.passages(&evidence.chunk_ids) });
-            let gone = some_of(evidence.chunk_ids.iter().filter(|id| !newest.has_chunk(id)), 4);
-            let is_lost = |(pieces, _): &(Vec<String>, _)| cited.whole().has(pieces) && !newest.whole().has(pieces);
-            if !gone.is_empty() || (is_whole && cited.id != newest.id && quotations.iter().any(is_lost)) {
-                let message = format!(
-                    "`{}` rests on {}, which {} of `{source}` has changed or dropped",
-                    own.slug,
-                    if is_whole { "a passage" } else { &gone },
-                    newest.id
-                );
-                let hint = self
-                    .whereabouts(&quotations)
-                    .unwrap_or("its quotation is gone too; revise or deprecate the capability".into());
-                findings.push(Rule::Revisit.at(place, message, format!("read the new text: {hint}")));
+                Err((message, hint)) => {
+                    findings.push(Rule::Citation.at(place, message, self.whereabouts(&quotes).unwrap_or(hint)));
+                }
             }
         }
-        if own.source_evidence.is_empty() && !quotations.is_empty() {
-            let hint = self.whereabouts(&quotations).unwrap_or("add `source_evidence`".into());
-            findings.push(
-                Rule::Citation
-                    .at(
-                        member.place(&[]),
-                        format!("`{}` cites nothing, so its quotation is not checked", own.slug),
-                        hint,
-                    )
-                    .only(Severity::Warning),
-            );
+        if own.source_evidence.is_empty() && !quotes.is_empty() {
+            let message = format!("`{}` cites nothing, so its quotation is not checked", own.slug);
+            let hint = self.whereabouts(&quotes).unwrap_or("add `source_evidence`".into());
+            findings.push(Rule::Citation.at(member.place(&[]), message, hint).only(Severity::Warning));
         }
         // Where a citation is wrong in itself, the quotation need not be.
-        let is_judged = !passages.is_empty() && !findings.iter().any(Finding::is_error);
-        let heading = member.card.and_then(|card| Some(card.lines.at(card.section("R")?.0.span.start)));
-        if let Some(line) = heading.filter(|_| is_judged && quotations.iter().all(|(pieces, _)| pieces.is_empty())) {
-            findings.push(Rule::Citation.at(Place(&own.card, line), "section R quotes nothing", COPY_IT));
-        }
-        for one @ (pieces, Quotation { line, .. }) in
-            quotations.iter().filter(|(pieces, _)| is_judged && !pieces.is_empty())
-        {
-            if !passages.iter().any(|passage| passage.has(pieces)) {
-                let message = format!(
-                    "the quotation is not in what `{}` cites, from `{}` on",
-                    own.slug,
-                    departure(&passages, pieces)
-                );
-                let hint = self.whereabouts(std::slice::from_ref(one)).unwrap_or(COPY_IT.into());
-                // It may be from the source that is not here.
-                findings.push(Rule::Citation.at(Place(&own.card, *line), message, hint).only(if is_all_known {
-                    Severity::Error
-                } else {
-                    Severity::Warning
-                }));
-            }
+        if !passages.is_empty() && !findings.iter().any(Finding::is_error) {
+            findings.extend(self.misquotations(member, &quotes, &passages));
         }
         findings
     }
 
-    /// Advice on what to cite, if the first of `quotations` stands in the newest version of some source.
-    fn whereabouts(&self, quotations: &[(Vec<String>, Quotation)]) -> Option<String> {
-        let (pieces, _) = quotations.first()?;
+    /// The finding that `own` rests on what is `lost` in the `newest` version of a source.
+    fn revisit(
+        &self,
+        place: Place<'_>,
+        own: &Capability,
+        lost: &str,
+        evidence: &Evidence,
+        newest: &Text,
+        quotes: &[Quote],
+    ) -> Finding {
+        let (slug, source, version) = (&own.slug, &evidence.source_id, &newest.id);
+        let message = format!("`{slug}` rests on {lost}, which {version} of `{source}` has changed or dropped");
+        let hint =
+            self.whereabouts(quotes).unwrap_or("its quotation is gone too; revise or deprecate the capability".into());
+        Rule::Revisit.at(place, message, format!("read the new text: {hint}"))
+    }
+
+    /// A finding for each of a card's `quotes` that stands in none of the `passages` that it cites.
+    fn misquotations(
+        &self,
+        Member { own, card, .. }: Member<'_>,
+        quotes: &[Quote],
+        passages: &[Passage<'_>],
+    ) -> Vec<Finding> {
+        let worded = Vec::from_iter(quotes.iter().filter(|quote| !quote.pieces.is_empty()));
+        if worded.is_empty() {
+            let heading = card.and_then(|card| Some(card.lines.at(card.section("R")?.0.span.start)));
+            let finding = |line| Rule::Citation.at(Place(&own.card, line), "section R quotes nothing", COPY_IT);
+            return Vec::from_iter(heading.map(finding));
+        }
+        // It may be from a source that is not here.
+        let has_every_source = own.source_evidence.iter().all(|one| self.sources.contains_key(&one.source_id));
+        let severity = if has_every_source { Severity::Error } else { Severity::Warning };
+        let finding = |quote: &Quote| {
+            let from = departure(passages, &quote.pieces);
+            let message = format!("the quotation is not in what `{}` cites, from `{from}` on", own.slug);
+            let hint = self.whereabouts(std::slice::from_ref(quote)).unwrap_or(COPY_IT.into());
+            Rule::Citation.at(Place(&own.card, quote.line), message, hint).only(severity)
+        };
+        worded
+            .into_iter()
+            .filter(|quote| !passages.iter().any(|passage| passage.has(&quote.pieces)))
+            .map(finding)
+            .collect()
+    }
+
+    /// Advice on what to cite, if the first of `quotes` stands in the newest version of some source.
+    fn whereabouts(&self, quotes: &[Quote]) -> Option<String> {
+        let pieces = &quotes.first()?.pieces;
         self.sources.iter().find_map(|(source, versions)| {
             let newest = versions.first()?;
             Some(format!("the quotation stands in {} of `{source}` {}; cite that", newest.locate(pieces)?, newest.id))
@@ -186,11 +198,20 @@ impl Library {
     }
 }
 
+/// What `evidence` has in the `cited` version of its source, and no longer in the `newest`, in words.
+fn lost(evidence: &Evidence, cited: &Text, newest: &Text, quotes: &[Quote]) -> Option<String> {
+    if evidence.chunk_ids.is_empty() {
+        let is_lost = |quote: &Quote| cited.whole().has(&quote.pieces) && !newest.whole().has(&quote.pieces);
+        return (cited.id != newest.id && quotes.iter().any(is_lost)).then(|| "a passage".to_owned());
+    }
+    Some(some_of(evidence.chunk_ids.iter().filter(|id| !newest.has_chunk(id)), 4)).filter(|gone| !gone.is_empty())
+}
+
 /// The version that `evidence` names, or else the newest that has what it cites. A fault comes with its cure.
 fn cited_version<'a>(
     versions: &'a [Text],
     evidence: &Evidence,
-    quotations: &[(Vec<String>, Quotation)],
+    quotes: &[Quote],
 ) -> Result<&'a Text, (String, String)> {
     let Evidence { source_id, version_id, chunk_ids, .. } = evidence;
     let meant = Vec::from_iter(versions.iter().filter(|text| version_id.as_ref().is_none_or(|id| *id == text.id)));
@@ -199,8 +220,8 @@ fn cited_version<'a>(
         return Err((format!("the source `{source_id}` has no version `{}`", some_of(version_id, 1)), hint));
     };
     if chunk_ids.is_empty() {
-        let quotes = |text: &&&Text| meant.len() == 1 || quotations.iter().all(|(pieces, _)| text.whole().has(pieces));
-        return Ok(meant.iter().find(quotes).unwrap_or(first));
+        let has_all = |text: &&&Text| meant.len() == 1 || quotes.iter().all(|quote| text.whole().has(&quote.pieces));
+        return Ok(meant.iter().find(has_all).unwrap_or(first));
     }
     meant.iter().copied().find(|text| chunk_ids.iter().all(|id| text.has_chunk(id))).ok_or_else(|| {
         let lacking = some_of(chunk_ids.iter().filter(|id| !first.has_chunk(id)), 4);

@@ -17,7 +17,6 @@ mod tests;
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use serde::Serialize;
 use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, Lineage};
 use skillhold_model::text::Saved;
 use skillhold_model::trigger_tests::TriggerTests;
@@ -70,13 +69,12 @@ struct Member<'a> {
     tree: &'a Tree,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default)]
 pub struct Report {
     pub findings: Vec<Finding>,
     /// The capabilities that cite what the newest version of a source no longer has.
     pub revisit: BTreeSet<CapabilityId>,
     /// `None` if the file does not follow the schema.
-    #[serde(skip)]
     pub bundle: Option<Bundle>,
 }
 
@@ -182,7 +180,9 @@ impl Bundle {
             let names = own.also_read.iter().map(String::as_str).chain(card.into_iter().flat_map(Card::siblings));
             let places = names.flat_map(|name| lineage.living(name)).filter(|other| other.id != own.id);
             for at in places.filter_map(|other| lineage.place(other.id.as_str())) {
-                referrers.get_mut(at).map(|referrers| referrers.insert(&own.slug));
+                if let Some(referrers) = referrers.get_mut(at) {
+                    referrers.insert(&own.slug);
+                }
             }
         }
         referrers

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use skillhold_model::capability::Lineage;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, RelPath, Result, json};
-use skillhold_store::{File, Folder, Item, Kind, is_litter};
+use skillhold_store::{File, Item, Kind, is_litter};
 
 use super::history::LastBuild;
 use super::{Build, Bundle, LAST_BUILD};
@@ -17,6 +17,9 @@ use crate::{Edits, Finding, signature};
 
 const RECORD: &str = ".skillhold-build.json";
 const FORMAT: u32 = 1;
+
+/// Of files, by their paths in the output folder.
+type Digests = BTreeMap<RelPath, Digest>;
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Record {
@@ -26,9 +29,18 @@ struct Record {
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Written {
-    files: BTreeMap<RelPath, Digest>,
+    files: Digests,
     /// For when the bundle's own copy is lost, or was never committed.
     build: LastBuild,
+}
+
+impl Record {
+    fn read(item: &Item) -> Result<Self> {
+        let Item::File(file) = item else { return Ok(Self { version: FORMAT, bundles: BTreeMap::new() }) };
+        let hint = "restore it from git, or delete it and build with `--replace`";
+        json::parse_stored(&file.blob.read()?, FORMAT, Code::BadBundle)
+            .map_err(|error| error.in_file(RECORD).or_hint(hint))
+    }
 }
 
 /// What a build changes.
@@ -67,12 +79,7 @@ impl Bundle {
     /// Plans putting `build` into the folder `out`. With `replace`, it displaces what it did not write there.
     pub fn place_build(&self, build: Build, out: &Path, replace: bool) -> Result<Placement> {
         let old_record = Item::read(&out.join(RECORD))?;
-        let mut record = Record { version: FORMAT, bundles: BTreeMap::new() };
-        if let Item::File(file) = &old_record {
-            let hint = "restore it from git, or delete it and build with `--replace`";
-            record = json::parse_stored(&file.blob.read()?, FORMAT, Code::BadBundle)
-                .map_err(|error| error.in_file(RECORD).or_hint(hint))?;
-        }
+        let mut record = Record::read(&old_record)?;
         let (old, last) = (record.bundles.remove(&self.id), LastBuild::of(self));
         let findings =
             old.iter().filter(|_| !replace).flat_map(|old| old.build.compare(self, &Lineage::of(&self.capabilities)));
@@ -86,17 +93,23 @@ impl Bundle {
             placement.warnings.push(format!("the bundle was signed, and its {LAST_BUILD} changes; sign it again"));
         }
         let written = old.map(|old| old.files).unwrap_or_default();
+        let files = placement.lay_out(build, out, &written, replace)?;
+        record.bundles.insert(self.id.clone(), Written { files, build: last });
+        placement.moves.push((RECORD.into(), old_record, Item::File(File::plain(json::pretty(&record)))));
+        Ok(placement)
+    }
+}
 
-        let skills = build
-            .skills
-            .into_iter()
-            .map(|(name, folder): (_, Folder)| (name.to_string(), Item::Folder(Arc::new(folder))));
-        let mut items =
-            BTreeMap::from_iter(skills.chain(build.destinations.map(|(name, file)| (name.into(), Item::File(file)))));
+impl Placement {
+    /// Adds the moves that put `build` in the place of the build before, which had `written` files to `out`.
+    /// Returns the files of this one.
+    fn lay_out(&mut self, build: Build, out: &Path, written: &Digests, replace: bool) -> Result<Digests> {
         let ours = BTreeSet::from_iter(written.keys().filter_map(|path| path.parts().next()));
-        ours.iter().for_each(|stale| _ = items.entry((*stale).to_owned()).or_insert(Item::Absent));
+        let mut items = BTreeMap::from_iter(ours.iter().map(|name| ((*name).to_owned(), Item::Absent)));
+        items.extend(build.skills.into_iter().map(|(name, folder)| (name.to_string(), Item::Folder(Arc::new(folder)))));
+        items.extend(build.destinations.map(|(name, file)| (name.to_owned(), Item::File(file))));
 
-        let (mut all, mut edited, mut foreign) = (BTreeMap::new(), Vec::new(), Vec::new());
+        let (mut all, mut edited, mut foreign) = (Digests::new(), Vec::new(), Vec::new());
         for (name, after) in items {
             let before = Item::read(&out.join(&name))?;
             let (found, wanted) = (files(&name, &before)?, files(&name, &after)?);
@@ -107,45 +120,35 @@ impl Bundle {
             }
             let differs =
                 |(path, digest): &(RelPath, Digest)| written.get(path) != Some(digest) && all.get(path) != Some(digest);
-            let touched = found.into_iter().filter(differs).map(|(path, _)| path);
-            if ours.contains(&*name) {
-                edited.extend(touched)
-            } else {
-                foreign.extend(touched)
+            let displaced = if ours.contains(&*name) { &mut edited } else { &mut foreign };
+            displaced.extend(found.into_iter().filter(differs).map(|(path, _)| path));
+            let was_signed = before.as_folder().is_some_and(|folder| folder.files.contains_key(signature::FILE));
+            if was_signed && !after.is_absent() {
+                self.warnings.push(format!("{name} was signed and has changed; sign it again"));
             }
-            if before.as_folder().is_some_and(|folder| folder.files.contains_key(signature::FILE)) && !after.is_absent()
-            {
-                placement.warnings.push(format!("{name} was signed and has changed; sign it again"));
-            }
-            placement.moves.push((name, before, after));
+            self.moves.push((name, before, after));
         }
         if !replace {
             refuse(&edited, &foreign)?;
         }
-        edited.append(&mut foreign);
-        placement.warnings.extend(
-            (!edited.is_empty()).then(|| format!("displaces {}; an undo brings that back", some_of(&edited, 3))),
-        );
-        record.bundles.insert(self.id.clone(), Written { files: all, build: last });
-        placement.moves.push((RECORD.into(), old_record, Item::File(File::plain(json::pretty(&record)))));
-        Ok(placement)
+        let displaced = some_of(edited.iter().chain(&foreign), 3);
+        if !displaced.is_empty() {
+            self.warnings.push(format!("displaces {displaced}; an undo brings that back"));
+        }
+        Ok(all)
     }
 }
 
 fn refuse(edited: &[RelPath], foreign: &[RelPath]) -> Result<()> {
     if !edited.is_empty() {
-        return Err(Error::new(
-            Code::Conflict,
-            format!("the output was edited by hand, and the build would overwrite {}", some_of(edited, 5)),
-        )
-        .hint("make the edit in the bundle; then `--replace` overwrites the output, undoably"));
+        let message = format!("the output was edited by hand, and the build would overwrite {}", some_of(edited, 5));
+        let hint = "make the edit in the bundle; then `--replace` overwrites the output, undoably";
+        return Err(Error::new(Code::Conflict, message).hint(hint));
     }
     if !foreign.is_empty() {
-        return Err(Error::new(
-            Code::Unmanaged,
-            format!("the build would overwrite {}, which no build of this bundle wrote", some_of(foreign, 5)),
-        )
-        .hint("choose another `--out`, or let `--replace` overwrite it, undoably"));
+        let message = format!("the build would overwrite {}, which no build of this bundle wrote", some_of(foreign, 5));
+        let hint = "choose another `--out`, or let `--replace` overwrite it, undoably";
+        return Err(Error::new(Code::Unmanaged, message).hint(hint));
     }
     Ok(())
 }

@@ -238,7 +238,10 @@ fn cycles(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<Finding> {
                     }));
                 }
                 Some(_) => {}
-                None => _ = path.pop().map(|(at, _)| open.remove(&at)),
+                None => {
+                    open.remove(at);
+                    path.pop();
+                }
             }
         }
     }

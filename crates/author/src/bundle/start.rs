@@ -67,7 +67,8 @@ impl Start<'_> {
         format!(
             "schema_version: 1\nbundle_id: bundle.{name}\nbook:\n  title:{title}\n  language:{language}\n\
              # The one skill of the single shape. Its description is all that a host sees.\n\
-             entry:\n  name:{entry}\n  description: &description{description}\n  core_principles: []\n  out_of_scope: []\n  stop_conditions: []\n\
+             entry:\n  name:{entry}\n  description: &description{description}\n  \
+             core_principles: []\n  out_of_scope: []\n  stop_conditions: []\n\
              # The router of the pack shape.\n\
              router_entry:\n  name:{entry}\n  description: *description\n\
              # The most skills that a pack may have, the router included.\n\
@@ -113,56 +114,15 @@ impl Start<'_> {
             let Some(slug) = slugs.get(name.as_str()) else { continue };
             let body = Saved::read(skill.body.trim_start().as_bytes(), Code::BadSkill)?;
             let (card, blank) = (Card::of(body, Blob::in_memory("")), self.capability(slug)?);
-            for (path, file) in
-                folder.files.iter().filter(|(path, _)| ![SKILL_MD, signature::FILE].contains(&path.as_str()))
-            {
-                let tests = Some(tests_file(&blank.slug))
-                    .filter(|tests| trigger_tests::FILES.contains(&path.as_str()) && !files.contains_key(tests));
-                files.insert(tests.unwrap_or_else(|| format!("cards/{slug}/{path}")), file.clone());
-            }
+            adopt_files(folder, &blank.slug, files);
             files.insert(blank.card.clone(), File::plain(moved(&card, folder, slug, &slugs)));
-
-            let words = BTreeSet::from_iter(
-                card.text().split(|c: char| !(c.is_ascii_alphanumeric() || c == '-')).filter(|word| word.contains('-')),
-            );
-            let linked = card.outline.links.iter().filter_map(|link| skill_behind(link, &slugs));
-            let others = BTreeSet::from_iter(
-                words.into_iter().filter_map(|word| slugs.get(word)).chain(linked).filter(|other| *other != slug),
-            );
-            let opening = sentences(&one_line(&skill.description)).next().unwrap_or_default().trim().to_owned();
-            let one_liner = if opening.chars().count() >= 4 {
-                clipped(&opening, MOST_ONE_LINER_CHARS)
-            } else {
-                format!("{name}: {opening}.")
-            };
-            let title = card
-                .title()
-                .map(str::to_owned)
-                .filter(|title| title.chars().count() > 1)
-                .unwrap_or_else(|| format!("{:_<2}", title_of(name.as_str())));
-            let keywords = Vec::from_iter(skill.cues.iter().map(|cue| one_line(cue)).filter(|cue| !cue.is_empty()));
-            capabilities.push(Capability {
-                aliases: Vec::from_iter((name.as_str() != slug).then(|| name.to_string())),
-                intents: Some(intents(&card)).filter(|all| !all.is_empty()).unwrap_or_else(|| vec![one_liner.clone()]),
-                keywords: if keywords.is_empty() { vec![name.as_str().replace('-', " ")] } else { keywords },
-                also_read: others.into_iter().cloned().collect(),
-                frontmatter: Frontmatter {
-                    description: Some(skill.description.clone()),
-                    tags: Vec::new(),
-                    license: spelt(&skill.root, "license"),
-                    compatibility: spelt(&skill.root, "compatibility"),
-                    allowed_tools: spelt(&skill.root, "allowed-tools"),
-                },
-                title,
-                one_liner,
-                ..blank
-            });
+            let also_read = mentioned(&card, &slugs).into_iter().filter(|other| *other != slug).cloned().collect();
+            capabilities.push(Capability { also_read, ..described(blank, name, skill, &card) });
         }
         let mut degrees = BTreeMap::<String, usize>::new();
-        capabilities
-            .iter()
-            .flat_map(|one| &one.also_read)
-            .for_each(|slug| *degrees.entry(slug.clone()).or_default() += 1);
+        for slug in capabilities.iter().flat_map(|one| &one.also_read) {
+            *degrees.entry(slug.clone()).or_default() += 1;
+        }
         for one in &mut capabilities {
             let (degree, others) = (degrees.get(one.slug.as_str()).unwrap_or(&0), self.skills.len() - 1);
             one.importance_rationale = match language {
@@ -189,6 +149,49 @@ impl Start<'_> {
             }
         };
         names().zip(names().map(slug)).collect()
+    }
+}
+
+/// Puts a skill's own files in the folder of its card, and the first file of its tests where a bundle has them.
+fn adopt_files(folder: &Folder, slug: &SkillName, files: &mut BTreeMap<String, File>) {
+    let tests = tests_file(slug);
+    for (path, file) in folder.files.iter().filter(|(path, _)| ![SKILL_MD, signature::FILE].contains(&path.as_str())) {
+        let is_tests = trigger_tests::FILES.contains(&path.as_str()) && !files.contains_key(&tests);
+        files.insert(if is_tests { tests.clone() } else { format!("cards/{slug}/{path}") }, file.clone());
+    }
+}
+
+/// The slugs of the skills that `card` links to or names. A name of one word is too often just a word.
+fn mentioned<'s>(card: &Card, slugs: &'s BTreeMap<&str, String>) -> BTreeSet<&'s String> {
+    let words = card.text().split(|c: char| !(c.is_ascii_alphanumeric() || c == '-'));
+    let named = words.filter(|word| word.contains('-')).filter_map(|word| slugs.get(word));
+    named.chain(card.outline.links.iter().filter_map(|link| skill_behind(link, slugs))).collect()
+}
+
+/// `blank` with all that the skill `name` says of itself. Each text is at least as long as the schema asks.
+fn described(blank: Capability, name: &SkillName, skill: &SkillFile, card: &Card) -> Capability {
+    let opening = sentences(&one_line(&skill.description)).next().unwrap_or_default().trim().to_owned();
+    let one_liner = if opening.chars().count() >= 4 {
+        clipped(&opening, MOST_ONE_LINER_CHARS)
+    } else {
+        format!("{name}: {opening}.")
+    };
+    let title = card.title().filter(|title| title.chars().count() > 1);
+    let keywords = Vec::from_iter(skill.cues.iter().map(|cue| one_line(cue)).filter(|cue| !cue.is_empty()));
+    Capability {
+        aliases: Vec::from_iter((*name != blank.slug).then(|| name.to_string())),
+        title: title.map_or_else(|| format!("{:_<2}", title_of(name.as_str())), str::to_owned),
+        intents: Some(intents(card)).filter(|all| !all.is_empty()).unwrap_or_else(|| vec![one_liner.clone()]),
+        keywords: if keywords.is_empty() { vec![name.as_str().replace('-', " ")] } else { keywords },
+        frontmatter: Frontmatter {
+            description: Some(skill.description.clone()),
+            tags: Vec::new(),
+            license: spelt(&skill.root, "license"),
+            compatibility: spelt(&skill.root, "compatibility"),
+            allowed_tools: spelt(&skill.root, "allowed-tools"),
+        },
+        one_liner,
+        ..blank
     }
 }
 

@@ -10,7 +10,8 @@ use skillhold_store::{File, Kind};
 use super::Subject;
 use crate::finding::Place;
 use crate::markdown::{Link, Outline, follow, slice, spliced};
-use crate::{Rule, Severity};
+use crate::tree::Leaf;
+use crate::{Finding, Rule, Severity};
 
 /// How authors write the skill's own folder before a path.
 const OWN_FOLDER: [&str; 6] =
@@ -72,8 +73,13 @@ impl Subject<'_> {
         let mut seen =
             BTreeSet::from_iter(outline.links.iter().map(|link| (link.path.trim_start_matches("./"), false)));
         for (offset, path, is_run) in outline.code.iter().flat_map(|span| mentions(page.text, span)) {
-            if seen.insert((path, is_run)) {
-                self.check_mention(path, is_run, place(offset), page.path == self.path);
+            if !seen.insert((path, is_run)) {
+                continue;
+            }
+            match self.tree.get(&self.inner(path)) {
+                None => self.findings.push(self.missing(path, place(offset), page.path == self.path)),
+                Some(leaf) if is_run => self.check_script(path, leaf, place(offset)),
+                Some(_) => {}
             }
         }
         (!mended.is_empty() && !self.allowed.contains(&Rule::DeadLink)).then(|| spliced(page.text, mended))
@@ -126,49 +132,41 @@ impl Subject<'_> {
         Some(format!("did you mean the skill's `{meant}`?"))
     }
 
-    /// In another page than the `SKILL.md`, a path in code is as often an example.
-    fn check_mention(&mut self, path: &str, is_run: bool, place: Place<'_>, is_in_body: bool) {
-        let (full, is_script) = (self.inner(path), path.starts_with("scripts/"));
-        let Some(leaf) = self.tree.get(&full) else {
-            let outer = self.tree.root.iter().flat_map(|root| self.folder.ancestors().map(|folder| root.join(folder)));
-            let finding = if { outer }.any(|folder| folder.join(path).is_file()) {
-                Rule::OutsideLink.at(
-                    place,
-                    format!("`{path}` is outside the skill, and is not installed with it"),
-                    "copy the file in",
-                )
-            } else {
-                let hint =
-                    self.near(path).unwrap_or_else(|| "add it, or say whose it is, as in `<project>/scripts/…`".into());
-                let finding = (if is_script { Rule::MissingScript } else { Rule::DeadLink }).at(
-                    place,
-                    format!("the skill has no `{path}`"),
-                    hint,
-                );
-                finding.only(if is_script && is_in_body { Severity::Error } else { Severity::Warning })
-            };
-            return self.findings.push(finding);
-        };
-        let Some(bytes) = is_run.then(|| leaf.bytes(limits::PAGE_BYTES).ok()).flatten() else { return };
-        let has_crlf = bytes.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
-        if bytes.starts_with(b"#!")
-            && (has_crlf || leaf.kind != Kind::Executable)
-            && !self.allowed.contains(&Rule::ScriptMode)
-        {
-            let (why, hint) = if has_crlf {
-                ("has CRLF line ends", "save it with LF")
-            } else {
-                ("is not executable", "run `chmod +x` on it")
-            };
-            self.findings
-                .push(Rule::ScriptMode.at(place, format!("`{path}` is run directly, and {why}"), hint).fixable());
-            let lines = bytes.split_inclusive(|byte| *byte == b'\n');
-            let mended = lines.flat_map(|line| {
-                line.strip_suffix(b"\r\n").filter(|_| has_crlf).map_or([line, b""], |line| [line, b"\n"])
-            });
-            let file = File { kind: Kind::Executable, ..File::plain(Vec::from_iter(mended).concat()) };
-            self.fixes.extend(RelPath::new(&full).map(|path| (path, Some(file))));
+    /// The finding for a `path` in code that the skill does not have. In another page than the `SKILL.md`, such
+    /// a path is as often an example.
+    fn missing(&self, path: &str, place: Place<'_>, is_in_body: bool) -> Finding {
+        let mut outer = self.tree.root.iter().flat_map(|root| self.folder.ancestors().map(|folder| root.join(folder)));
+        if outer.any(|folder| folder.join(path).is_file()) {
+            let message = format!("`{path}` is outside the skill, and is not installed with it");
+            return Rule::OutsideLink.at(place, message, "copy the file in");
         }
+        let (rule, severity) = match (path.starts_with("scripts/"), is_in_body) {
+            (true, true) => (Rule::MissingScript, Severity::Error),
+            (true, false) => (Rule::MissingScript, Severity::Warning),
+            (false, _) => (Rule::DeadLink, Severity::Warning),
+        };
+        let hint = self.near(path).unwrap_or_else(|| "add it, or say whose it is, as in `<project>/scripts/…`".into());
+        rule.at(place, format!("the skill has no `{path}`"), hint).only(severity)
+    }
+
+    /// Checks that the file at `path`, which is the first word of a command, can be run so.
+    fn check_script(&mut self, path: &str, leaf: &Leaf, place: Place<'_>) {
+        let Ok(bytes) = leaf.bytes(limits::PAGE_BYTES) else { return };
+        let lines = || bytes.split_inclusive(|byte| *byte == b'\n');
+        let has_crlf = bytes.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
+        let (why, hint) = match leaf.kind {
+            _ if !bytes.starts_with(b"#!") || self.allowed.contains(&Rule::ScriptMode) => return,
+            _ if has_crlf => ("has CRLF line ends", "save it with LF"),
+            Kind::Executable => return,
+            Kind::Plain | Kind::Link => ("is not executable", "run `chmod +x` on it"),
+        };
+        self.findings.push(Rule::ScriptMode.at(place, format!("`{path}` is run directly, and {why}"), hint).fixable());
+        let mended = lines().flat_map(|line| match line.strip_suffix(b"\r\n") {
+            Some(content) if has_crlf => [content, b"\n"],
+            _ => [line, b""],
+        });
+        let file = File { kind: Kind::Executable, ..File::plain(Vec::from_iter(mended).concat()) };
+        self.fixes.extend(RelPath::new(&self.inner(path)).map(|path| (path, Some(file))));
     }
 }
 

@@ -12,7 +12,7 @@ mod tests;
 use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::text::Saved;
+use skillhold_model::text::{Saved, clipped, one_line};
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SkillName, json, limits};
 use skillhold_store::File;
 
@@ -168,7 +168,7 @@ struct Sections(Vec<(usize, String)>);
 impl Sections {
     fn enter(&mut self, level: usize, title: &str) {
         self.0.retain(|(outer, _)| *outer < level);
-        self.0.push((level, skillhold_model::text::clipped(&skillhold_model::text::one_line(title), 80)));
+        self.0.push((level, clipped(&one_line(title), 80)));
     }
 
     /// The innermost two.

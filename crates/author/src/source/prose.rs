@@ -1,7 +1,6 @@
 //! The paragraphs of Markdown and of plain text, with their lines.
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
-
 use skillhold_model::text::Lines;
 
 use super::{Passage, Sections};

@@ -149,53 +149,19 @@ impl<'a> Compiler<'a> {
 
     /// The skill that holds every card.
     fn holder(&self, entry: &EntryPoint) -> Result<Folder> {
-        let (bundle, active) = (self.bundle, self.active());
-        let cards = Vec::from_iter(bundle.members()).into_par_iter().filter_map(|Member { own, card, .. }| {
-            let (path, card) = own.compiled_card().zip(card)?;
-            // Nothing leads to a deprecated card, so it leads nowhere either.
-            let file = if own.is_active() {
-                File::hash(Kind::Plain, card.blob.clone())
-            } else {
-                Ok(File::plain(unlinked(card.text())))
-            };
-            Some(RelPath::new(&path).and_then(|path| Ok((path, file?))))
-        });
-        let mut folder = Folder { files: cards.collect::<Result<_>>()?, ..Folder::default() };
+        let (bundle, active, mut folder) = (self.bundle, self.active(), self.cards()?);
         for member in bundle.members().filter(|member| member.own.is_active()) {
             self.copy_own_files(member, CARDS, |other| Some(format!("{}.md", other.slug)), &mut folder)?;
-            for link in member.card.iter().flat_map(|card| &card.outline.links) {
-                let path = follow(CARDS, &link.path).unwrap_or_default();
-                let ends = sibling(link).map(|name| self.lineage.resolve(name)).unwrap_or_default();
-                // Cards go unchanged, so a link by an old name gets a page that leads on.
-                let file = match linked_file(bundle, link).and_then(|(_, file)| bundle.tree.get(&file?)) {
-                    _ if folder.files.contains_key(&path) => continue,
-                    _ if !ends.is_empty() => File::plain(self.signpost(&ends)),
-                    Some(leaf) => copied(&link.path, leaf)?,
-                    None => continue,
-                };
-                folder.files.insert(path, file);
-            }
+            self.copy_linked_files(member, &mut folder)?;
         }
         for (own, compiled) in BOOK {
             let Some(leaf) = bundle.tree.get(own) else { continue };
-            put(
-                &mut folder,
-                compiled,
-                File::plain(self.relinked(&leaf.page().map_err(|error| error.in_file(own))?.text)),
-            )?;
+            let page = leaf.page().map_err(|error| error.in_file(own))?;
+            put(&mut folder, compiled, File::plain(self.relinked(&page.text)))?;
         }
-        let body = self.entry_page(&active, &folder);
-        put(
-            &mut folder,
-            SKILL_MD,
-            skill_file(
-                &entry.name,
-                &entry.description,
-                &Frontmatter::default(),
-                &[(BUNDLE_KEY, bundle.id.clone())],
-                &body,
-            ),
-        )?;
+        let (metadata, body) = ([(BUNDLE_KEY, bundle.id.clone())], self.entry_page(&active, &folder));
+        let file = skill_file(&entry.name, &entry.description, &Frontmatter::default(), &metadata, &body);
+        put(&mut folder, SKILL_MD, file)?;
         put(&mut folder, Shipment::INDEX, File::plain(self.index_page(&active)))?;
         put(&mut folder, CHEATSHEET, File::plain(self.cheatsheet(&active)))?;
         put(&mut folder, Shipment::FILE, self.shipment(None, bundle.capabilities.iter()))?;
@@ -207,6 +173,40 @@ impl<'a> Compiler<'a> {
             put(&mut folder, trigger_tests::QUERIES, File::plain(trigger_tests::render(&prompts, &[])))?;
         }
         Ok(folder)
+    }
+
+    /// Each card that is served, where a skill has it.
+    fn cards(&self) -> Result<Folder> {
+        let cards = Vec::from_iter(self.bundle.members()).into_par_iter().filter_map(|Member { own, card, .. }| {
+            let (path, card) = own.compiled_card().zip(card)?;
+            // Nothing leads to a deprecated card, so it leads nowhere either.
+            let file = if own.is_active() {
+                File::hash(Kind::Plain, card.blob.clone())
+            } else {
+                Ok(File::plain(unlinked(card.text())))
+            };
+            Some(RelPath::new(&path).and_then(|path| Ok((path, file?))))
+        });
+        Ok(Folder { files: cards.collect::<Result<_>>()?, ..Folder::default() })
+    }
+
+    /// Puts something at the end of each link in a card. Cards go unchanged, so a link by an old name gets a
+    /// page that leads on.
+    fn copy_linked_files(&self, member: Member<'_>, folder: &mut Folder) -> Result<()> {
+        for link in member.card.iter().flat_map(|card| &card.outline.links) {
+            let path = follow(CARDS, &link.path).unwrap_or_default();
+            if folder.files.contains_key(&path) {
+                continue;
+            }
+            let ends = sibling(link).map(|name| self.lineage.resolve(name)).unwrap_or_default();
+            if !ends.is_empty() {
+                folder.files.insert(path, File::plain(self.signpost(&ends)));
+            } else if let Some(leaf) = linked_file(self.bundle, link).and_then(|(_, file)| self.bundle.tree.get(&file?))
+            {
+                folder.files.insert(path, copied(&link.path, leaf)?);
+            }
+        }
+        Ok(())
     }
 
     /// A skill that refers to nothing outside its folder.
@@ -245,7 +245,8 @@ impl<'a> Compiler<'a> {
         Ok(folder)
     }
 
-    /// Puts a card's own files `beside` it. A link out of them is kept if `card` says where the card that it leads to is.
+    /// Puts a card's own files `beside` it. A link out of them is kept if `card` says where the card that it
+    /// leads to is.
     fn copy_own_files(
         &self,
         member: Member<'_>,
@@ -338,19 +339,13 @@ impl<'a> Compiler<'a> {
             capabilities: Vec<Row<'a>>,
         }
         let router = &self.bundle.router.name;
-        let row = |one: &'a Capability| match one.is_promoted() {
-            true => Row {
-                capability_id: &one.id,
-                destination: Destination::Promoted,
-                skill: &one.slug,
-                file: Some(SKILL_MD.into()),
-            },
-            false => Row {
-                capability_id: &one.id,
-                destination: Destination::Router,
-                skill: router,
-                file: one.compiled_card(),
-            },
+        let row = |one: &'a Capability| {
+            let (destination, skill, file) = if one.is_promoted() {
+                (Destination::Promoted, &one.slug, Some(SKILL_MD.into()))
+            } else {
+                (Destination::Router, router, one.compiled_card())
+            };
+            Row { capability_id: &one.id, destination, skill, file }
         };
         json::pretty(&Table {
             bundle_id: &self.bundle.id,
