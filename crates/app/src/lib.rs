@@ -41,8 +41,8 @@ pub use add::{Add, Listing, Offered};
 pub use advice::advice;
 pub use approval::{Approval, Report, Verdict};
 pub use authoring::{
-    Build, Built, Check, Checked, Chunks, Cited, Evidence, Fact, Ingestion, Pack, Packed, Signed, Stepped, Write,
-    Written,
+    Build, Built, Check, Checked, Chunks, Cited, Evidence, Fact, Ingestion, NewBundle, Pack, Packed, Signed, Stepped,
+    Write, Written,
 };
 pub use board::{Board, BoardRow};
 pub use compare::{Against, Change, FileChange, FileDiff, Freshness, Outdated, SkillDiff};

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 use skillhold_app::author::bundle::lifecycle::Step;
 use skillhold_app::author::starter::DISTILLER;
-use skillhold_app::{App, Build, Check, Checked, Pack, Signed, Write};
+use skillhold_app::{App, Build, Check, Checked, NewBundle, Pack, Signed, Write};
 use skillhold_model::{Class, Result};
 
 use crate::args::{BundleCommand, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs, Target};
@@ -69,18 +69,14 @@ impl Authoring<'_> {
 
     pub(crate) fn bundle(&self, command: &BundleCommand) -> Result<Option<Class>> {
         let Self { app, terminal, verbose } = *self;
-        let step = |name, Target { dir, capability, writing }: &Target, step: &dyn Fn(String) -> Step| {
-            self.step(dir, name, &step(capability.clone()), writing.resolve())
+        let step = |Target { dir, capability, writing }: &Target, step: &dyn Fn(String) -> Step| {
+            self.step(dir, &step(capability.clone()), writing.resolve())
         };
         match command {
             BundleCommand::New { dir, from, name, title, language, writing } => {
-                let started = app.new_bundle(
-                    dir,
-                    [name.as_deref(), title.as_deref()],
-                    *language,
-                    from.as_deref(),
-                    writing.resolve(),
-                )?;
+                let (name, title, from) = (name.as_deref(), title.as_deref(), from.as_deref());
+                let new = NewBundle { name, title, language: *language, from };
+                let started = app.new_bundle(dir, &new, writing.resolve())?;
                 terminal.answer(&started, |page| print::started(page, &started, dir, verbose));
             }
             BundleCommand::Ingest { dir, files, id, writing } => {
@@ -107,33 +103,32 @@ impl Authoring<'_> {
             BundleCommand::Revise(args) => {
                 let step =
                     args.capability.clone().map_or(Step::ReviseChanged, |name| Step::Revise(name, args.resolve()));
-                self.step(&args.dir, "revise", &step, args.writing.resolve())?;
+                self.step(&args.dir, &step, args.writing.resolve())?;
             }
             BundleCommand::Split { target, into } => {
-                step("split", target, &|capability| Step::Split { capability, into: into.clone() })?
+                step(target, &|capability| Step::Split { capability, into: into.clone() })?
             }
             BundleCommand::Merge { dir, capabilities, into, writing } => {
                 self.step(
                     dir,
-                    "merge",
                     &Step::Merge { capabilities: capabilities.clone(), into: into.clone() },
                     writing.resolve(),
                 )?;
             }
             BundleCommand::Deprecate { target, by } => {
-                step("deprecate", target, &|capability| Step::Deprecate { capability, by: by.clone() })?
+                step(target, &|capability| Step::Deprecate { capability, by: by.clone() })?
             }
             BundleCommand::Promote { target, gate } => {
-                step("promote", target, &|capability| Step::Promote { capability, passed: gate.clone() })?
+                step(target, &|capability| Step::Promote { capability, passed: gate.clone() })?
             }
-            BundleCommand::Demote(target) => step("demote", target, &|capability| Step::Demote { capability })?,
+            BundleCommand::Demote(target) => step(target, &|capability| Step::Demote { capability })?,
             BundleCommand::Guide { out } => self.guide(out.as_deref())?,
         }
         Ok(None)
     }
 
-    fn step(&self, dir: &Path, command: &str, step: &Step, write: Write) -> Result<()> {
-        let stepped = self.app.step(dir, command, step, write)?;
+    fn step(&self, dir: &Path, step: &Step, write: Write) -> Result<()> {
+        let stepped = self.app.step(dir, step, write)?;
         self.terminal.answer(&stepped, |page| print::stepped(page, &stepped, self.verbose));
         Ok(())
     }

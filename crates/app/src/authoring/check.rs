@@ -9,7 +9,7 @@ use skillhold_install::{Host, Hosts, Measures, holder_of, mistreatment};
 use skillhold_model::capability::CapabilityId;
 use skillhold_model::{Class, Code, Error, Result, SkillFile};
 
-use super::{Moves, Write, Written, file_name, moves};
+use super::{Moves, Opened, Write, Written, file_name, moves};
 use crate::App;
 
 #[derive(Debug, Default)]
@@ -82,7 +82,7 @@ impl App<'_> {
         };
         let (mut all, mut fixes) = (Checked::default(), Vec::new());
         for typed in paths {
-            let (shown, root, tree) = self.folder(typed)?;
+            let Opened { shown, root, tree } = self.open_folder(typed)?;
             if fixes.iter().any(|(seen, _)| *seen == root) {
                 continue;
             }
@@ -104,7 +104,7 @@ impl App<'_> {
     }
 
     pub fn check_bundle(&self, typed: &Path, check: &Check) -> Result<Checked> {
-        let (shown, _, tree) = self.bundle_folder(typed)?;
+        let Opened { shown, tree, .. } = self.open_bundle(typed)?;
         Ok(checked_bundle(tree, &shown).0.judged(check))
     }
 }

@@ -8,11 +8,12 @@ use serde::Serialize;
 use skillhold_author::bundle::{Bundle, Shape};
 use skillhold_model::capability::{Capability, CapabilityId, Criterion, Destination, Importance};
 use skillhold_model::text::{count, some_of};
+use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::{Result, SkillName};
 use skillhold_route::Mode;
 use skillhold_route::scoreboard::{Label, Outcome};
 
-use super::bundles::under;
+use super::{Opened, under};
 use crate::{App, Find};
 
 #[derive(Debug, Serialize)]
@@ -56,20 +57,13 @@ pub struct Confusion {
 impl App<'_> {
     /// Ranks the bundle's cards alone, so that the facts are the same on every machine.
     pub fn evidence(&self, typed: &Path, lexical: bool) -> Result<Evidence> {
-        let (shown, _, tree) = self.bundle_folder(typed)?;
+        let Opened { shown, tree, .. } = self.open_bundle(typed)?;
         let bundle =
             Bundle::read(tree).and_then(|bundle| bundle.require_structure().map(|()| bundle)).map_err(under(&shown))?;
         let (mut facts, mut requests, mut owners) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (own, referrers) in bundle.capabilities.iter().zip(bundle.referrers()).filter(|(own, _)| own.is_active()) {
             let (tests, wanted) = (bundle.tests(own).map_err(under(&shown))?, Label::Any(vec![own.slug.clone()]));
-            facts.insert(
-                &own.slug,
-                Fact::new(
-                    own,
-                    referrers.into_iter().cloned().collect(),
-                    [tests.fitting.len(), tests.near_misses.len()],
-                ),
-            );
+            facts.insert(&own.slug, Fact::new(own, referrers.into_iter().cloned().collect(), &tests));
             // An intent is among what is indexed, so finding it proves nothing. Losing it does.
             let intents = own.intents.iter().map(|intent| (intent.clone(), wanted.clone(), false));
             let fitting = tests.fitting.into_iter().map(|case| (case.prompt, wanted.clone(), true));
@@ -93,8 +87,12 @@ impl App<'_> {
                 fact.taken += usize::from(is_near_miss && !outcome.is_right());
             }
             if let Some(thief) = outcome.top.as_ref().filter(|top| !is_near_miss && !outcome.refused && *top != slug) {
-                facts.get_mut(slug).into_iter().for_each(|fact| fact.confusion(thief, outcome).lost += 1);
-                facts.get_mut(thief).into_iter().for_each(|fact| fact.confusion(slug, outcome).won += 1);
+                if let Some(fact) = facts.get_mut(slug) {
+                    fact.confusion(thief, outcome).lost += 1;
+                }
+                if let Some(fact) = facts.get_mut(thief) {
+                    fact.confusion(slug, outcome).won += 1;
+                }
             }
         }
         let others = facts.len().saturating_sub(1);
@@ -105,7 +103,7 @@ impl App<'_> {
 }
 
 impl Fact {
-    fn new(own: &Capability, linked_from: Vec<SkillName>, [tests, near_misses]: [usize; 2]) -> Self {
+    fn new(own: &Capability, linked_from: Vec<SkillName>, tests: &TriggerTests) -> Self {
         Self {
             capability_id: own.id.clone(),
             slug: own.slug.clone(),
@@ -113,9 +111,9 @@ impl Fact {
             destination: if own.is_promoted() { Destination::Promoted } else { Destination::Router },
             in_degree: linked_from.len(),
             linked_from,
-            tests,
+            tests: tests.fitting.len(),
             reached: 0,
-            near_misses,
+            near_misses: tests.near_misses.len(),
             taken: 0,
             confused_with: Vec::new(),
             rationale: String::new(),

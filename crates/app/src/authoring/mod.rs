@@ -1,10 +1,13 @@
 //! The commands for authors. They write only where they are told to, so they ask for no approval. They
 //! go through the transaction all the same: nothing is lost, and `undo` takes each back.
 
+mod build;
 mod bundles;
 mod check;
 mod evidence;
+mod pack;
 mod publish;
+mod sources;
 
 use std::path::{Path, PathBuf};
 
@@ -17,11 +20,14 @@ use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD};
 use skillhold_store::disk::Guard;
 use skillhold_store::{File, Item, Ledger};
 
-pub(crate) use self::bundles::compile;
-pub use self::bundles::{Build, Built, Chunks, Cited, Ingestion, Stepped};
+pub(crate) use self::build::compile;
+pub use self::build::{Build, Built};
+pub use self::bundles::{NewBundle, Stepped};
 pub use self::check::{Check, Checked};
 pub use self::evidence::{Evidence, Fact};
-pub use self::publish::{Pack, Packed, Signed};
+pub use self::pack::{Pack, Packed};
+pub use self::publish::Signed;
+pub use self::sources::{Chunks, Cited, Ingestion};
 use crate::App;
 
 /// Whether to write, or only to say what would be written.
@@ -40,6 +46,15 @@ pub struct Written {
 
 /// Each path, what it holds, and what it will hold.
 type Moves = Vec<(PathBuf, Item, Item)>;
+
+/// An author's folder.
+struct Opened {
+    /// As it was typed, to put before the paths in it.
+    shown: String,
+    /// Where it really is.
+    root: PathBuf,
+    tree: Tree,
+}
 
 /// The right to write, which is held from before the files are read.
 pub(crate) struct Desk<'a> {
@@ -100,6 +115,14 @@ pub(crate) fn prefix(typed: &Path) -> String {
     typed.components().filter(|part| *part != std::path::Component::CurDir).collect::<PathBuf>().display().to_string()
 }
 
+/// `error`, whose file is in the folder `shown`.
+fn under(shown: &str) -> impl Fn(Error) -> Error {
+    move |error| Error {
+        file: error.file.as_ref().map(|file| Path::new(shown).join(file).display().to_string()),
+        ..error
+    }
+}
+
 impl App<'_> {
     pub(crate) fn desk(&self, write: Write) -> Result<Desk<'_>> {
         Ok(Desk { app: self, lock: (write == Write::Really).then(|| self.hold()).transpose()? })
@@ -109,8 +132,8 @@ impl App<'_> {
         as_written(&self.settings.cwd, &self.scope.machine.home, &typed.to_string_lossy())
     }
 
-    /// The folder that `typed` means: as it is shown, where it really is, and what it has.
-    fn folder(&self, typed: &Path) -> Result<(String, PathBuf, Tree)> {
+    /// The folder that `typed` means.
+    fn open_folder(&self, typed: &Path) -> Result<Opened> {
         let named = self.absolute(typed);
         let folder = holder_of(named.clone());
         if !folder.is_dir() {
@@ -119,7 +142,7 @@ impl App<'_> {
                 .hint("give the folder of a skill or a bundle"));
         }
         let (shown, root) = (if folder == named { typed } else { typed.parent().unwrap_or(typed) }, real_path(&folder));
-        Ok((prefix(shown), root.clone(), Tree::read(&root)?))
+        Ok(Opened { shown: prefix(shown), tree: Tree::read(&root)?, root })
     }
 
     /// Starts a skill in the folder `typed`, whose last part is its name.

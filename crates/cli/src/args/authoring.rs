@@ -304,7 +304,8 @@ pub(crate) struct ReviseArgs {
     #[arg(required_unless_present = "changed")]
     pub capability: Option<String>,
     /// Raise each capability that has changed since the last build
-    #[arg(long, conflicts_with_all = ["capability", "slug", "title", "one_liner", "importance", "rationale", "intents", "keywords"])]
+    #[arg(long, conflicts_with_all = ["capability", "slug", "title", "one_liner"])]
+    #[arg(conflicts_with_all = ["importance", "rationale", "intents", "keywords"])]
     changed: bool,
     /// Rename it; the old slug becomes an alias
     #[arg(long)]

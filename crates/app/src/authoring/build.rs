@@ -1,0 +1,125 @@
+//! `bundle build`, and the compiler that `add` is given.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use skillhold_author::bundle::{self, Bundle, Placement, Shape};
+use skillhold_author::{Finding, Tree};
+use skillhold_install::{Compiled, real_path};
+use skillhold_model::text::count;
+use skillhold_model::{Code, Digest, Error, Result, SkillName, limits};
+use skillhold_store::{Folder, disk};
+
+use super::check::checked_bundle;
+use super::{Check, Checked, Moves, Opened, Write, Written, moves, prefix, under};
+use crate::App;
+
+/// The folders of a bundle that its own files are in.
+const OWN_FOLDERS: [&str; 4] = ["cards", "book", "sources", "tests"];
+
+#[derive(Debug)]
+pub struct Build<'a> {
+    pub out: &'a Path,
+    /// `None` takes the one that is recommended.
+    pub shape: Option<Shape>,
+    pub replace: bool,
+    pub check: Check,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Built {
+    /// `None` if the bundle did not pass.
+    pub shape: Option<Shape>,
+    pub recommended_shape: Option<Shape>,
+    pub reason: Option<String>,
+    pub skills: Vec<BuiltSkill>,
+    pub warnings: Vec<String>,
+    pub passed: bool,
+    pub findings: Vec<Finding>,
+    #[serde(flatten)]
+    pub written: Written,
+}
+
+#[derive(Debug, Serialize)]
+pub struct BuiltSkill {
+    pub name: SkillName,
+    pub path: PathBuf,
+    pub digest: Digest,
+}
+
+/// Compiles a bundle that `add` has come upon. One that is only badly written can still be used.
+pub(crate) fn compile(folder: &Folder) -> Result<Compiled> {
+    let bundle = Bundle::read(Tree::from(folder))?;
+    bundle.require_structure()?;
+    let faults = bundle.faults_of_writing();
+    let note = |first: &Finding| {
+        format!(
+            "`bundle check` finds {} in its cards, as in {}: {}",
+            count(faults.len(), "error"),
+            first.file,
+            first.message
+        )
+    };
+    let skills = bundle.compile(bundle.recommended_shape().0)?.skills;
+    Ok(Compiled { notes: Vec::from_iter(faults.first().map(note)), bundle_id: bundle.id, skills })
+}
+
+impl App<'_> {
+    pub fn build(&self, typed: &Path, build: &Build<'_>, write: Write) -> Result<Built> {
+        let desk = self.desk(write)?;
+        let (Opened { shown, root, tree }, out) = (self.open_bundle(typed)?, real_path(&self.absolute(build.out)));
+        if out == root || out.is_file() || OWN_FOLDERS.iter().any(|own| out.starts_with(root.join(own))) {
+            return Err(Error::new(Code::Usage, format!("`{}` cannot hold a build", build.out.display()))
+                .hint("name a folder that is not the bundle's own, such as dist"));
+        }
+        let (checked, bundle) = checked_bundle(tree, &shown);
+        let mut checked = checked.judged(&build.check);
+        let Some(bundle) = bundle.filter(|_| checked.passed) else {
+            return Ok(Built { findings: checked.findings, ..Built::default() });
+        };
+        // No `--allow` makes a bundle compile that cannot.
+        bundle.require_structure().map_err(under(&shown))?;
+        let (recommended, reason) = bundle.recommended_shape();
+        let shape = build.shape.unwrap_or(recommended);
+        let compiled = bundle.compile(shape).map_err(under(&shown))?;
+        let (mut skills, mut warnings) = (Vec::new(), Vec::new());
+        for (name, folder) in &compiled.skills {
+            skills.push(BuiltSkill {
+                name: name.clone(),
+                path: build.out.join(name.as_str()),
+                digest: folder.digest(),
+            });
+            if let Err(error) = limits::SKILL_FILES.check(folder.files.len(), name.as_str()) {
+                warnings.push(format!("{error}, so `add` will refuse it"));
+            }
+        }
+
+        let mut placement = bundle.place_build(compiled, &out, build.replace).map_err(under(&prefix(build.out)))?;
+        checked.findings.extend(placement.findings.drain(..).map(|finding| finding.under(&shown)));
+        let Checked { passed, findings, .. } = checked.judged(&build.check);
+        if !passed {
+            return Ok(Built { findings, ..Built::default() });
+        }
+        let written = desk.write("bundle build", placed(placement, &out, &root, &mut warnings)?)?;
+        let (shape, recommended_shape, reason) = (Some(shape), Some(recommended), Some(reason));
+        Ok(Built { shape, recommended_shape, reason, skills, warnings, passed, findings, written })
+    }
+}
+
+/// The moves of `placement`: in `out`, and in the bundle at `root` if that can be written.
+fn placed(placement: Placement, out: &Path, root: &Path, warnings: &mut Vec<String>) -> Result<Moves> {
+    let mut all =
+        Vec::from_iter(placement.moves.into_iter().map(|(name, before, after)| (out.join(name), before, after)));
+    if all.iter().any(|(path, ..)| root.starts_with(path)) {
+        let message = "a skill would be built in the place of the bundle itself";
+        return Err(Error::new(Code::SourceIsDestination, message).hint("choose another `--out`, such as dist"));
+    }
+    warnings.extend(placement.warnings);
+    if disk::can_stage(root, root)? {
+        all.extend(moves(root, placement.edits)?);
+    } else {
+        let record = bundle::LAST_BUILD;
+        warnings.push(format!("the bundle cannot be written, so its {record} does not record this build"));
+    }
+    Ok(all)
+}

@@ -1,0 +1,120 @@
+//! `pack`: skills as an archive, or as a site.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+use skillhold_author::pack::{self, Parcel, SITE_FOLDER, SITE_INDEX};
+use skillhold_author::signature;
+use skillhold_install::{real_path, skill_file};
+use skillhold_model::{Code, Digest, Error, Result};
+use skillhold_store::{Folder, Item, Ledger};
+
+use super::publish::{Publication, Published};
+use super::{Signed, Write, Written, file_name};
+use crate::App;
+
+/// What the log calls it, by which its own output is known again.
+const COMMAND: &str = "pack";
+
+#[derive(Debug)]
+pub struct Pack<'a> {
+    pub skills: &'a [String],
+    pub out: Option<&'a Path>,
+    /// Make a site in `out`, and no archive.
+    pub site: bool,
+    pub replace: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Packed {
+    pub path: PathBuf,
+    /// Of the archive, or of the site's index.
+    pub sha256: Digest,
+    pub skills: Vec<Signed>,
+    pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub written: Written,
+}
+
+impl App<'_> {
+    pub fn pack(&self, typed: &str, pack: &Pack<'_>, write: Write) -> Result<Packed> {
+        let publication = self.publication(typed, pack.skills)?;
+        let shown = self.destination(pack, &publication);
+        let path = real_path(&self.absolute(&shown));
+
+        let (mut parcels, mut skills, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        for skill @ Published { name, folder, .. } in &publication.skills {
+            skill.require_sound()?;
+            let on_disk = publication.root.as_ref().map(|root| root.join(folder));
+            let mut files = skill.content().clone();
+            files.files.retain(|inner, _| !on_disk.as_ref().is_some_and(|own| own.join(inner).starts_with(&path)));
+            let signed = Signed::of(skill, &files);
+            if let Some(fault) = &signed.fault {
+                return Err(Error::new(Code::BadSignature, format!("`{name}` cannot be packed: {fault}"))
+                    .hint(format!("sign it again, or delete its {}", signature::FILE)));
+            }
+            if !skill.is_compiled() && on_disk.is_some_and(|own| path.starts_with(own)) {
+                let shown = shown.display();
+                warnings
+                    .push(format!("{shown} is inside `{name}`; move it out, or it counts as one of the skill's files"));
+            }
+            warnings.extend(caveats(skill, &files).iter().map(|caveat| format!("{name}: {caveat}")));
+            let description = skill_file(&files)?.description;
+            parcels.push(Parcel { name: name.clone(), description, files: Arc::new(files) });
+            skills.push(signed);
+        }
+        let desk = self.desk(write)?;
+        let before = Item::read(&path)?;
+        let (sha256, after) = if pack.site {
+            let site = pack::site(&parcels)?;
+            (site.files.get(SITE_INDEX).map_or(site.digest(), |index| index.digest), Item::Folder(Arc::new(site)))
+        } else {
+            pack::archive(&parcels, &file_name(&path)).map(|file| (file.digest, Item::File(file)))?
+        };
+        let is_ours = match &before {
+            Item::Folder(site) => pack.site && pack::is_untouched(site),
+            _ => before.is_absent() || before.content() == after.content() || self.has_packed(&before)?,
+        };
+        if !pack.replace && !is_ours {
+            let message = format!("{} has something that `pack` did not write", shown.display());
+            return Err(Error::new(Code::Unmanaged, message).hint("`--replace` replaces it, undoably"));
+        }
+        Ok(Packed { path: shown, sha256, skills, warnings, written: desk.write(COMMAND, vec![(path, before, after)])? })
+    }
+
+    /// The archive or the site's folder, as the user would type it.
+    fn destination(&self, pack: &Pack<'_>, Publication { root, skills }: &Publication) -> PathBuf {
+        let name = match skills.as_slice() {
+            [only] => only.name.to_string(),
+            _ => root.as_deref().map_or("skills".into(), file_name),
+        };
+        match pack.out {
+            out if pack.site => out.unwrap_or(Path::new("")).join(SITE_FOLDER),
+            Some(out) if !self.absolute(out).is_dir() && !out.to_string_lossy().ends_with('/') => out.to_owned(),
+            out => out.unwrap_or(Path::new("")).join(format!("{name}.zip")),
+        }
+    }
+
+    /// Whether the history shows that `pack` wrote `item`.
+    fn has_packed(&self, item: &Item) -> Result<bool> {
+        let operations = Ledger::open(&self.settings.folders.data)?.operations(&self.scope.key())?;
+        let packs = operations.iter().filter(|(_, operation)| operation.command == COMMAND);
+        let content = item.content();
+        Ok(packs.flat_map(|(_, operation)| &operation.changes).any(|change| change.after == content))
+    }
+}
+
+/// What an author should know before they publish `skill` as `files`.
+fn caveats(skill @ Published { package, .. }: &Published, files: &Folder) -> Vec<String> {
+    let mut caveats =
+        Vec::from_iter(pack::secrets(files).map(|path| format!("{path} is packed too, and may hold a secret")));
+    caveats.extend_from_slice(&package.notes);
+    if !package.repairs.is_empty() {
+        caveats.push("some hosts will drop it; `skillhold check --fix` mends that".into());
+    }
+    if skill.is_compiled() && package.source.files.contains_key(signature::FILE) {
+        caveats.push("the bundle's signature does not cover its build; build it, sign that, and pack it".into());
+    }
+    caveats
+}

@@ -1,0 +1,127 @@
+//! `bundle ingest` and `bundle chunks`: the texts that a bundle quotes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use skillhold_author::bundle::Bundle;
+use skillhold_author::source::{self, Chunk, Ingested};
+use skillhold_author::{Edits, Finding, Rule};
+use skillhold_install::{Customs, real_path};
+use skillhold_model::capability::CapabilityId;
+use skillhold_model::{Code, Error, Origin, Result, SkillName, limits};
+
+use super::check::checked_bundle;
+use super::{Checked, Opened, Write, Written, file_name, moves, under};
+use crate::App;
+
+#[derive(Debug, Serialize)]
+pub struct Ingestion {
+    pub sources: Vec<Ingested>,
+    pub revisit: BTreeSet<CapabilityId>,
+    /// Why each is to be revisited.
+    pub findings: Vec<Finding>,
+    #[serde(flatten)]
+    pub written: Written,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Chunks {
+    pub chunks: Vec<Cited>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Cited {
+    pub source_id: String,
+    pub version_id: String,
+    #[serde(flatten)]
+    pub chunk: Chunk,
+    pub cited_by: Vec<SkillName>,
+}
+
+impl App<'_> {
+    /// Cuts each of `files` into chunks. A file is a new version of the source with its name, or with `id`.
+    pub fn ingest(&self, typed: &Path, files: &[PathBuf], id: Option<&str>, write: Write) -> Result<Ingestion> {
+        let desk = self.desk(write)?;
+        let Opened { shown, root, mut tree } = self.open_bundle(typed)?;
+        let (mut sources, mut edits) = (Vec::<Ingested>::new(), Edits::new());
+        for file in files {
+            let path = self.absolute(file);
+            let id = SkillName::from_words(id.unwrap_or(&path.file_stem().unwrap_or_default().to_string_lossy()))
+                .map_err(|error| error.recode(Code::Usage))?;
+            if sources.iter().any(|other| other.source_id == id) {
+                return Err(Error::new(Code::Usage, format!("two of the files would be the source `{id}`"))
+                    .hint("ingest them one at a time, each with its own `--id`"));
+            }
+            let (ingested, own) = self
+                .text_of(&path)
+                .and_then(|bytes| source::ingest(&tree, &id, &file_name(&path), &bytes))
+                .map_err(|error| match error.file {
+                    Some(_) => under(&shown)(error),
+                    None => error.in_file(file.display()),
+                })?;
+            tree = tree.with(&own);
+            sources.push(ingested);
+            edits.extend(own);
+        }
+        let (Checked { mut findings, revisit, .. }, _) = checked_bundle(tree, &shown);
+        findings.retain(|finding| finding.rule == Rule::Revisit);
+        Ok(Ingestion { sources, revisit, findings, written: desk.write("bundle ingest", moves(&root, edits)?)? })
+    }
+
+    fn text_of(&self, path: &Path) -> Result<Vec<u8>> {
+        if path.is_dir() || !path.exists() {
+            return Err(Error::new(Code::NotFound, "there is no such file")
+                .hint("give Markdown, plain text, an EPUB or subtitles"));
+        }
+        let bytes = limits::TEXT_BYTES.read(fs_err::File::open(path)?, "the file")?;
+        if source::is_archive(&bytes) {
+            self.clear_archive(&Origin::local(&real_path(path)))?;
+        }
+        Ok(bytes)
+    }
+
+    /// The chunks of each source's newest version, or those of any version that `asked` names by id or by source.
+    pub fn chunks(&self, typed: &Path, asked: &[String]) -> Result<Chunks> {
+        let Opened { shown, tree, .. } = self.open_bundle(typed)?;
+        // A bundle that is half written still has its chunks.
+        let mut citers = Bundle::read(tree.clone()).map(|bundle| citers(&bundle)).unwrap_or_default();
+        let (mut missing, mut chunks) = (BTreeSet::from_iter(asked.iter().map(String::as_str)), Vec::new());
+        for id in source::ids(&tree) {
+            let is_whole = asked.is_empty() || missing.remove(id);
+            for (age, version) in source::versions(&tree, id).map_err(under(&shown))?.into_iter().rev().enumerate() {
+                for chunk in version.chunks {
+                    if missing.remove(&*chunk.id) || (is_whole && age == 0) {
+                        let cited_by = citers.remove(&(id.to_owned(), chunk.id.clone())).unwrap_or_default();
+                        chunks.push(Cited {
+                            source_id: id.to_owned(),
+                            version_id: version.id.clone(),
+                            chunk,
+                            cited_by,
+                        });
+                    }
+                }
+            }
+        }
+        match missing.first() {
+            Some(id) => Err(Error::new(Code::NotFound, format!("the bundle has no chunk or source `{id}`"))
+                .hint("with no id, this lists them")),
+            None if chunks.is_empty() => Err(Error::new(Code::NotFound, "the bundle has no source")
+                .hint("`skillhold bundle ingest DIR FILE` takes one in")),
+            None => Ok(Chunks { chunks }),
+        }
+    }
+}
+
+/// The active capabilities that cite each chunk, by the ids of its source and of itself.
+fn citers(bundle: &Bundle) -> BTreeMap<(String, String), Vec<SkillName>> {
+    let mut citers = BTreeMap::<_, Vec<_>>::new();
+    for own in bundle.capabilities.iter().filter(|own| own.is_active()) {
+        for evidence in &own.source_evidence {
+            for chunk in &evidence.chunk_ids {
+                citers.entry((evidence.source_id.clone(), chunk.clone())).or_default().push(own.slug.clone());
+            }
+        }
+    }
+    citers
+}
