@@ -12,7 +12,7 @@ use skillhold_app::{
 use skillhold_model::Digest;
 use skillhold_model::text::{count, one_line, some_of};
 
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, word};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, most, word};
 
 pub(super) fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()
@@ -70,7 +70,7 @@ pub(crate) fn list(page: &mut Page, skills: &[Listed], scope: &Scope, verbose: b
             (false, _) => Span::new(NOTABLE, "disabled"),
             _ if skill.routed => Span::new(ADVICE, "routed"),
             (true, None) if skill.exports.is_empty() => Span::new(BAD, "not installed"),
-            (true, _) => some_of(&skill.hosts, if verbose { usize::MAX } else { 3 }).into(),
+            (true, _) => some_of(&skill.hosts, most(verbose, 3)).into(),
         };
         let revision = if verbose { revision(skill.commit.as_ref(), skill.digest) } else { String::new() };
         let description = one_line(&skill.description).into();
@@ -83,15 +83,15 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
     if skills.is_empty() {
         return nothing_installed(page, scope);
     }
-    let most = if verbose { usize::MAX } else { 4 };
+    let at_most = most(verbose, 4);
     let row = |skill: &SkillStatus| {
         let files = skill.files.iter().map(|file| format!("{} {}", word(file.change), file.path));
         let detail = match skill.state {
             Condition::Unlocked => "the lock does not match its entry in the manifest".to_owned(),
             Condition::Orphaned => "the manifest no longer has it".to_owned(),
             Condition::Stale if skill.paths.is_empty() => "edits from when it had no folder are waiting".to_owned(),
-            Condition::Edited if !skill.files.is_empty() => some_of(files, most),
-            _ => some_of(&skill.paths, most),
+            Condition::Edited if !skill.files.is_empty() => some_of(files, at_most),
+            _ => some_of(&skill.paths, at_most),
         };
         let style = if skill.state.is_drift() { NOTABLE } else { GOOD };
         [Span::new(style, word(skill.state)), Span::new(BOLD, &skill.name), detail.into()]
@@ -215,9 +215,7 @@ pub(crate) fn hosts(page: &mut Page, hosts: &[HostInfo], targets: &[TargetInfo])
         [Span::new(BOLD, some_of(words, 2)), host.project_folder.into(), user.into(), Span::new(GOOD, some_of(here, 2))]
     };
     let (here, others): (Vec<_>, Vec<_>) = hosts.iter().partition(|host| host.detected || host.skills > 0);
-    let heading = ["HOST", "PROJECT FOLDER", "USER FOLDER", ""].map(|title| Span::new(DIM, title));
-    let rows: Vec<_> = [heading].into_iter().chain(others.into_iter().chain(here).map(row)).collect();
-    page.table("", &rows, false);
+    page.titled(["HOST", "PROJECT FOLDER", "USER FOLDER", ""], others.into_iter().chain(here).map(row));
 
     let row = |target: &TargetInfo| {
         let skills = if target.skills > 0 { count(target.skills, "skill") } else { String::new() };
@@ -228,7 +226,6 @@ pub(crate) fn hosts(page: &mut Page, hosts: &[HostInfo], targets: &[TargetInfo])
             Span::new(GOOD, skills),
         ]
     };
-    let heading = ["TARGET", "GOES TO", "MODE", ""].map(|title| Span::new(DIM, title));
     page.line([""]);
-    page.table("", &[heading].into_iter().chain(targets.iter().map(row)).collect::<Vec<_>>(), false);
+    page.titled(["TARGET", "GOES TO", "MODE", ""], targets.iter().map(row));
 }

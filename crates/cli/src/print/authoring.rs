@@ -7,14 +7,14 @@ use skillhold_app::{Built, Checked, Chunks, Evidence, Fact, Ingestion, Packed, S
 use skillhold_model::capability::{Capability, Destination};
 use skillhold_model::text::{clipped, count, one_line, some_of};
 
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, findings, warning, word};
+use super::{BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, findings, most, next_steps, warning, word};
 
 const MOST_ROWS: usize = 12;
 const MOST_QUOTED_CHARS: usize = 60;
 
 fn rows<const N: usize>(page: &mut Page, rows: impl Iterator<Item = [Span; N]>, verbose: bool) {
     let mut rows = Vec::from_iter(rows);
-    let left_out = rows.split_off(if verbose { rows.len() } else { rows.len().min(MOST_ROWS) }).len();
+    let left_out = rows.split_off(rows.len().min(most(verbose, MOST_ROWS))).len();
     page.table("  ", &rows, false);
     super::plan::more(page, left_out);
 }
@@ -27,7 +27,7 @@ pub(crate) fn written(page: &mut Page, written: &Written, next: &[String], verbo
         None if written.mutations.is_empty() => return page.line(["Nothing to write."]),
         None => return page.line(["Nothing was changed."]),
     }
-    next.iter().for_each(|step| page.line([Span::new(ADVICE, "  next: "), step.into()]));
+    next_steps(page, next);
 }
 
 pub(crate) fn started(page: &mut Page, started: &Checked, dir: &Path, verbose: bool) {
@@ -52,13 +52,8 @@ pub(crate) fn ingested(page: &mut Page, ingestion: &Ingestion, dir: &Path, verbo
         ]);
     }
     for source in ingestion.sources.iter().filter(|source| source.added == source.chunks && source.removed > 0) {
-        warning(
-            page,
-            &format!(
-                "{} shares no chunk with its version before; if it is another text, undo this and give it its own `--id`",
-                source.source_id
-            ),
-        );
+        let cure = "if it is another text, undo this and give it its own `--id`";
+        warning(page, &format!("{} shares no chunk with its version before; {cure}", source.source_id));
     }
     findings::list(page, &ingestion.findings, verbose);
     let next = match ingestion.revisit.is_empty() {
@@ -134,16 +129,10 @@ pub(crate) fn evidence(page: &mut Page, evidence: &Evidence, verbose: bool) {
             fact.in_degree.to_string().into(),
             Span::new(if fact.reached == fact.tests { GOOD } else { NOTABLE }, share(fact.reached, fact.tests)),
             Span::new(if fact.taken == 0 { GOOD } else { NOTABLE }, share(fact.taken, fact.near_misses)),
-            some_of(rivals, if verbose { usize::MAX } else { 2 }).into(),
+            some_of(rivals, most(verbose, 2)).into(),
         ]
     };
-    page.table(
-        "",
-        &Vec::from_iter(
-            [head.map(|title| Span::new(DIM, title))].into_iter().chain(evidence.capabilities.iter().map(row)),
-        ),
-        false,
-    );
+    page.titled(head, evidence.capabilities.iter().map(row));
     page.line([Span::new(
         DIM,
         format!("Ranked {}, among the bundle's cards alone.", super::router::method(evidence.mode)),
@@ -178,7 +167,8 @@ pub(crate) fn signed(page: &mut Page, all: &[Signed], files: &Written, verbose: 
     signatures(page, all, verbose);
     let (namespace, file) = (signature::NAMESPACE, signature::FILE);
     let check = format!(
-        "anyone can check one with `echo DIGEST | ssh-keygen -Y verify -f ALLOWED_SIGNERS -I NAME -n {namespace} -s {file}`"
+        "anyone can check one with `echo DIGEST | ssh-keygen -Y verify -f ALLOWED_SIGNERS -I NAME \
+         -n {namespace} -s {file}`"
     );
     let trust = all
         .iter()

@@ -5,7 +5,7 @@ use skillhold_app::{Checkup, HostCheckup};
 use skillhold_model::text::some_of;
 
 use super::verification::{caveats, remarks};
-use super::{BOLD, DIM, GOOD, NOTABLE, Page, Span, size};
+use super::{BOLD, DIM, GOOD, NOTABLE, Page, Span, most, size};
 
 const MOST_DUPLICATES: usize = 12;
 
@@ -21,8 +21,7 @@ fn hosts(page: &mut Page, checkup: &Checkup, verbose: bool) {
         return page.line(["No host was found here. `skillhold hosts` lists those that Skillhold knows."]);
     }
     let titles = ["HOST", "VERSION", "SKILLS", "DESCRIBED", "CUT", "NAME ONLY", "NOT SENT", "CATALOG", "OF REQUEST"];
-    let heading = titles.map(|title| Span::new(DIM, title));
-    page.table("", &[heading].into_iter().chain(checkup.hosts.iter().map(row)).collect::<Vec<_>>(), false);
+    page.titled(titles, checkup.hosts.iter().map(row));
 
     let has_caveats = |host: &HostCheckup| {
         host.started.as_ref().is_some_and(|started| !started.isolated || !started.notes.is_empty())
@@ -34,14 +33,14 @@ fn hosts(page: &mut Page, checkup: &Checkup, verbose: bool) {
     for host in troubled {
         page.line([""]);
         page.line([Span::new(BOLD, host.host.name())]);
-        let most = if verbose { usize::MAX } else { 4 };
+        let shown = most(verbose, 4);
         remarks(
             page,
             "  ",
-            host.troubles.iter().map(|one| (&one.remark, some_of(&one.skills, most))).collect(),
+            host.troubles.iter().map(|one| (&one.remark, some_of(&one.skills, shown))).collect(),
             verbose,
         );
-        for duplicate in host.duplicates.iter().take(if verbose { usize::MAX } else { MOST_DUPLICATES }) {
+        for duplicate in host.duplicates.iter().take(most(verbose, MOST_DUPLICATES)) {
             let path = |path: &String| {
                 if duplicate.loaded.as_ref() == Some(path) { format!("{path} (loaded)") } else { path.clone() }
             };

@@ -61,9 +61,18 @@ pub(crate) fn problems(page: &mut Page, problems: &[Problem], verbose: bool) {
         names.extend(name.as_ref().map(|name| name.as_str()));
     }
     for (cause, names) in alike.into_values() {
-        let names = some_of(names, if verbose { usize::MAX } else { 4 });
+        let names = some_of(names, most(verbose, 4));
         error(page, &if names.is_empty() { "error".into() } else { format!("error in {names}") }, cause);
     }
+}
+
+/// How many of a list to show: `usually`, or with `-v` all.
+fn most(verbose: bool, usually: usize) -> usize {
+    if verbose { usize::MAX } else { usually }
+}
+
+fn next_steps(page: &mut Page, steps: &[String]) {
+    steps.iter().for_each(|step| page.line([Span::new(ADVICE, "  next: "), step.into()]));
 }
 
 /// A value by the name that it has in JSON.

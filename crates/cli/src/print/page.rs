@@ -6,6 +6,8 @@ use std::fmt::Write;
 use anstyle::Style;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::DIM;
+
 /// `text` with no character that could move the cursor, recolour or reorder what is shown.
 pub(crate) fn escape(text: &str) -> Cow<'_, str> {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}');
@@ -81,13 +83,29 @@ impl Page {
         self.text.push_str(text);
     }
 
+    /// A table under a row of `titles`.
+    pub(super) fn titled<'t, R: Into<Vec<Span>>>(
+        &mut self,
+        titles: impl IntoIterator<Item = &'t str>,
+        rows: impl IntoIterator<Item = R>,
+    ) {
+        let titles = titles.into_iter().map(|title| Span::new(DIM, title)).collect();
+        self.table(
+            "",
+            &Vec::from_iter([titles].into_iter().chain(rows.into_iter().map(Into::<Vec<Span>>::into))),
+            false,
+        );
+    }
+
     /// Rows in aligned columns, the empty ones left out. With `clip`, a row is cut to the width
     /// of the terminal.
     pub(super) fn table(&mut self, indent: &str, rows: &[impl AsRef<[Span]>], clip: bool) {
         let rows = || rows.iter().map(AsRef::as_ref);
         let mut widths = vec![0; rows().map(<[Span]>::len).max().unwrap_or(0)];
         for (index, Span(_, text)) in rows().flat_map(|row| row.iter().enumerate()) {
-            widths.get_mut(index).into_iter().for_each(|width| *width = text.width().max(*width));
+            if let Some(width) = widths.get_mut(index) {
+                *width = text.width().max(*width);
+            }
         }
         for row in rows() {
             let last = row.iter().rposition(|Span(_, text)| !text.is_empty()).unwrap_or(0);

@@ -8,7 +8,7 @@ use skillhold_app::install::{Action, Edits, Plan, Scope, Step, Verb};
 use skillhold_app::{Report, Verdict};
 use skillhold_model::text::{count, some_of};
 
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, size, word};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most, next_steps, size, word};
 
 /// A group of more skills than this shows their names only.
 const MOST_ROWS: usize = 20;
@@ -30,12 +30,9 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
         }
     }
     if !plan.files.is_empty() {
-        let (lead, most) = if plan.steps.is_empty() {
-            ("  ", if verbose { usize::MAX } else { MOST_ROWS })
-        } else {
-            ("Also: ", usize::MAX)
-        };
-        page.line([Span::new(DIM, format!("{lead}{}", some_of(&plan.files, most)))]);
+        let (lead, shown) =
+            if plan.steps.is_empty() { ("  ", most(verbose, MOST_ROWS)) } else { ("Also: ", usize::MAX) };
+        page.line([Span::new(DIM, format!("{lead}{}", some_of(&plan.files, shown)))]);
     }
     if plan.verifies && !plan.steps.is_empty() {
         page.line([Span::new(DIM, "Then: start the hosts, and roll back if one does not load a skill")]);
@@ -50,7 +47,7 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     }
     let warnings = plan.steps.iter().flat_map(|step| step.warnings.iter().map(move |one| (step, &one.message)));
     remarks(page, Span::new(NOTABLE.bold(), "warning: "), warnings, verbose);
-    let shown = if verbose { usize::MAX } else { MOST_REMARKS };
+    let shown = most(verbose, MOST_REMARKS);
     plan.warnings.iter().take(shown).for_each(|warning| super::warning(page, &warning.message));
     more(page, plan.warnings.len().saturating_sub(shown));
 }
@@ -58,10 +55,10 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
 /// What a skill asks for: all at its install, and at an update what is new. None of it is left out.
 fn asks(page: &mut Page, step: &Step, verbose: bool) {
     let mut say = |label, asks: &[&String]| {
-        let text = format!(": {}", some_of(asks, usize::MAX));
-        asks.first().into_iter().for_each(|_| {
-            page.line([Span::new(NOTABLE.bold(), label), Span::new(BOLD, &step.name), Span::from(&text)])
-        });
+        if !asks.is_empty() {
+            let text = format!(": {}", some_of(asks, usize::MAX));
+            page.line([Span::new(NOTABLE.bold(), label), Span::new(BOLD, &step.name), text.into()]);
+        }
     };
     let (new, old): (Vec<_>, Vec<_>) = step.permissions.iter().partition(|ask| step.new_permissions.contains(ask));
     say(if step.action == Action::Update { "newly asks: " } else { "asks: " }, &new);
@@ -119,6 +116,13 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
         more(page, names.len().saturating_sub(MOST_NAMES));
     }
 
+    if verbose || action != Action::Collect {
+        mutations(page, steps, verbose);
+    }
+}
+
+/// What a group does to paths. With several skills, `NAME` stands for each one's.
+fn mutations(page: &mut Page, steps: &[&Step], verbose: bool) {
     let mut paths: BTreeMap<String, usize> = BTreeMap::new();
     for (step, mutation) in steps.iter().flat_map(|step| step.mutations.iter().map(move |one| (step, one))) {
         let generic = format!("{mutation} ").replace(&format!("#{} ", step.name), "#NAME ");
@@ -127,7 +131,7 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
         let text = if verbose || steps.len() == 1 { mutation.to_string() } else { generic.trim_end().to_owned() };
         *paths.entry(text).or_default() += 1;
     }
-    for (text, times) in paths.into_iter().filter(|_| verbose || action != Action::Collect) {
+    for (text, times) in paths {
         let some = if times < steps.len() && !verbose { format!(" ({times} of them)") } else { String::new() };
         page.line([Span::new(DIM, format!("  {text}{some}"))]);
     }
@@ -173,7 +177,7 @@ fn edits(step: &Step) -> Span {
 fn remarks<'a>(page: &mut Page, label: Span, all: impl Iterator<Item = (&'a Step, &'a String)>, verbose: bool) {
     let mut alike: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     all.for_each(|(step, remark)| alike.entry(remark).or_default().push(&step.name));
-    let (shown, names) = if verbose { (usize::MAX, usize::MAX) } else { (MOST_REMARKS, 3) };
+    let (shown, names) = (most(verbose, MOST_REMARKS), most(verbose, 3));
     let mut alike: Vec<_> = alike.into_iter().collect();
     alike.sort_by_key(|(_, skills)| Reverse(skills.len()));
     for (remark, skills) in alike.iter().take(shown) {
@@ -202,7 +206,7 @@ pub(crate) fn verdict(page: &mut Page, report: &Report, scope: &Scope) {
                 && (!plan.files.is_empty() || plan.steps.iter().any(|step| !step.mutations.is_empty()));
             let advice = if undoable { format!(" {} takes it back.", scope.command(back)) } else { String::new() };
             page.line([Span::new(GOOD.bold(), format!("Done{left}.")), advice.into()]);
-            report.next_steps.iter().for_each(|step| page.line([Span::new(ADVICE, "  next: "), step.into()]));
+            next_steps(page, &report.next_steps);
         }
         Verdict::DryRun if !plan.steps.is_empty() || !plan.files.is_empty() => {
             page.line([format!("Nothing was changed. `--approve {}` applies exactly this plan.", plan.digest_sha256)]);

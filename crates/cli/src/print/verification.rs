@@ -10,7 +10,7 @@ use skillhold_model::receipt::Receipt;
 use skillhold_model::text::{count, some_of};
 
 use super::answers::nothing_installed;
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, word};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most, word};
 
 /// A table of more skills than this shows only those that failed.
 const MOST_ROWS: usize = 40;
@@ -29,7 +29,7 @@ pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope,
     let skills: Vec<&[Observation]> = found.results.chunk_by(|a, b| a.name == b.name).collect();
     let is_short = verbose || skills.len() <= MOST_ROWS;
     let shown = skills.iter().filter(|row| is_short || row.iter().any(|one| one.outcome == Outcome::Failed));
-    let shown: Vec<&[Observation]> = shown.take(if verbose { usize::MAX } else { MOST_ROWS }).copied().collect();
+    let shown: Vec<&[Observation]> = shown.take(most(verbose, MOST_ROWS)).copied().collect();
     if !shown.is_empty() {
         if verbose || hosts.len() == 1 {
             in_full(page, &shown, hosts.len() > 1)
@@ -46,7 +46,7 @@ pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope,
         hosts.insert(one.host);
     }
     let told = alike.iter().map(|(remark, (skills, own))| {
-        let skills = some_of(skills, if verbose { usize::MAX } else { 4 });
+        let skills = some_of(skills, most(verbose, 4));
         let names_host = own.iter().any(|host| remark.cause.starts_with(host.name()));
         (*remark, if names_host || hosts.len() == 1 { skills } else { format!("{skills} in {}", some_of(own, 6)) })
     });
@@ -73,10 +73,6 @@ fn style(outcome: Outcome) -> Style {
     }
 }
 
-fn heading<'a>(titles: impl IntoIterator<Item = &'a str>) -> Vec<Span> {
-    titles.into_iter().map(|title| Span::new(DIM, title)).collect()
-}
-
 fn by_hosts(page: &mut Page, skills: &[&[Observation]], hosts: &BTreeSet<Host>) {
     let cell = |one: &Observation| {
         let gravest =
@@ -91,10 +87,9 @@ fn by_hosts(page: &mut Page, skills: &[&[Observation]], hosts: &BTreeSet<Host>) 
     };
     let row = |row: &&[Observation]| {
         let cells = hosts.iter().map(|host| row.iter().find(|one| one.host == *host).map_or(Span::new(DIM, "-"), cell));
-        row.first().map(|one| Span::new(BOLD, &one.name)).into_iter().chain(cells).collect()
+        row.first().map(|one| Span::new(BOLD, &one.name)).into_iter().chain(cells).collect::<Vec<_>>()
     };
-    let heading = heading(["SKILL"].into_iter().chain(hosts.iter().map(|host| host.id())));
-    page.table("", &[heading].into_iter().chain(skills.iter().map(row)).collect::<Vec<_>>(), false);
+    page.titled(["SKILL"].into_iter().chain(hosts.iter().map(|host| host.id())), skills.iter().map(row));
 }
 
 /// A row for each skill and host, with each finding apart.
@@ -118,15 +113,15 @@ fn in_full(page: &mut Page, skills: &[&[Observation]], names_hosts: bool) {
         ]
     };
     let host = if names_hosts { "HOST" } else { "" };
-    let heading = heading(["SKILL", host, "DISCOVERED", "ADVERTISED", "DELIVERED", "COPY", "OUTCOME"]);
-    page.table("", &[heading].into_iter().chain(skills.iter().copied().flatten().map(row)).collect::<Vec<_>>(), false);
+    let titles = ["SKILL", host, "DISCOVERED", "ADVERTISED", "DELIVERED", "COPY", "OUTCOME"];
+    page.titled(titles, skills.iter().copied().flatten().map(row));
 }
 
 /// Each remark with the skills that it is about. Neighbours with one cure share it.
 pub(super) fn remarks(page: &mut Page, indent: &str, all: Vec<(&Remark, String)>, verbose: bool) {
-    let most = if verbose { usize::MAX } else { MOST_REMARKS };
+    let shown = most(verbose, MOST_REMARKS);
     for group in all.chunk_by(|(a, _), (b, _)| (a.code, &a.cure) == (b.code, &b.cure)) {
-        for (remark, skills) in group.iter().take(most) {
+        for (remark, skills) in group.iter().take(shown) {
             let (label, style) = match remark.severity {
                 Severity::Failure => ("failed", BAD.bold()),
                 Severity::Warning => ("warning", NOTABLE.bold()),
@@ -135,10 +130,10 @@ pub(super) fn remarks(page: &mut Page, indent: &str, all: Vec<(&Remark, String)>
             let about = Span::new(BOLD, if skills.is_empty() { String::new() } else { format!("{skills}: ") });
             page.line([Span::new(style, format!("{indent}{label}: ")), about, Span::from(&remark.cause)]);
         }
-        if group.len() > most {
+        if group.len() > shown {
             page.line([Span::new(
                 DIM,
-                format!("{indent}  ... and {} more like these; `-v` shows all", group.len() - most),
+                format!("{indent}  ... and {} more like these; `-v` shows all", group.len() - shown),
             )]);
         }
         if let Some(cure) = group.first().and_then(|(remark, _)| remark.cure.as_ref()) {

@@ -1,15 +1,14 @@
 //! The three streams: answers and plans go to standard output; progress, questions and problems
 //! to standard error.
 
+mod picker;
+
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressStyle};
-use inquire::list_option::ListOption;
-use inquire::validator::Validation;
-use inquire::{InquireError, MultiSelect};
 use serde::Serialize;
 use skillhold_app::evolution::Entry;
 use skillhold_app::install::{Plan, Problem, Progress, Scope, ScopeKind};
@@ -24,7 +23,6 @@ use crate::print::{self, Page};
 
 /// In a log, work gets a line of progress only when it has gone on for this long.
 const LOG_PROGRESS_EVERY: Duration = Duration::from_secs(2);
-const PICKER_ROWS: usize = 15;
 
 #[derive(Debug)]
 pub(crate) struct Terminal {
@@ -318,39 +316,6 @@ impl Ui for Terminal {
 
     fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>> {
         self.stop_spinner();
-        // The picker draws a mark and a box before each row.
-        let width = columns(&io::stderr()).unwrap_or(80).saturating_sub(8);
-        let rows = Page::written_by(Some(width), |page| print::choices(page, skills));
-        let texts: Vec<String> =
-            skills.iter().map(|s| format!("{} {}", s.name, s.description).to_lowercase()).collect();
-        let matches = |typed: &str, _: &&str, _: &str, index: usize| {
-            let (typed, text, skill) = (typed.to_lowercase(), texts.get(index)?, skills.get(index)?);
-            let in_name = i64::from(skill.name.as_str().contains(typed.trim()));
-            text.contains(&typed).then_some((in_name << 32) - index as i64)
-        };
-        let summary = |chosen: &[ListOption<&&str>]| skillhold_model::text::count(chosen.len(), "skill");
-        let chosen = MultiSelect::new("Which skills?", rows.lines().collect())
-            .with_help_message("type to search, space to choose, → for all shown, enter to go on")
-            .with_keep_filter(false)
-            .with_page_size(PICKER_ROWS)
-            .with_scorer(&matches)
-            .with_formatter(&summary)
-            .with_validator(|chosen: &[ListOption<&&str>]| {
-                Ok(if chosen.is_empty() {
-                    Validation::Invalid("choose one with space, or leave with escape".into())
-                } else {
-                    Validation::Valid
-                })
-            })
-            .raw_prompt();
-        match chosen {
-            Ok(chosen) => Ok(chosen.iter().map(|option| option.index).collect()),
-            Err(InquireError::OperationCanceled | InquireError::OperationInterrupted) => {
-                Err(Error::new(Code::Declined, "nothing was changed: no skill was chosen"))
-            }
-            Err(cause) => {
-                Err(Error::new(Code::Io, format!("the picker failed: {cause}")).hint("choose with `-s NAME`"))
-            }
-        }
+        picker::pick(skills, columns(&io::stderr()))
     }
 }
