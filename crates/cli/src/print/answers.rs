@@ -50,9 +50,10 @@ pub(super) fn copies(page: &mut Page, copies: &[PassedOver], verbose: bool) {
     const MOST: usize = 3;
     if !verbose && copies.len() > MOST {
         let identical = copies.iter().filter(|copy| copy.identical).count();
-        let others = copies.len() - identical;
+        let kinds = [(identical, "identical"), (copies.len() - identical, "differing")];
+        let kinds = kinds.iter().filter(|(amount, _)| *amount > 0).map(|(amount, kind)| format!("{amount} {kind}"));
         let text =
-            format!("Passed over {identical} identical and {others} other copies of these skills; `-v` lists them");
+            format!("Passed over {} copies of these skills; `-v` lists them", Vec::from_iter(kinds).join(" and "));
         return page.line([Span::new(DIM, text)]);
     }
     for PassedOver { path, of, identical, .. } in copies {
@@ -102,13 +103,15 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
 
     let disabled = match skills.iter().filter(|skill| skill.state == Condition::Disabled).count() {
         0 => String::new(),
+        1 if skills.len() == 1 => ", which is disabled".to_owned(),
         disabled => format!(", {disabled} of them disabled"),
     };
     let total = count(skills.len(), "skill");
     if drifted.is_empty() {
         return page.line([Span::new(GOOD, format!("No drift in {total}{disabled}."))]);
     }
-    page.line([format!("Drift in {} of {total}.", drifted.len())]);
+    let share = if skills.len() == 1 { total } else { format!("{} of {total}", drifted.len()) };
+    page.line([format!("Drift in {share}.")]);
     let has = |test: fn(Condition) -> bool| drifted.iter().any(|skill| test(skill.state));
     let hints = [
         has(|state| state == Condition::Edited).then(|| {

@@ -52,7 +52,8 @@ pub(crate) fn checked(page: &mut Page, checked: &Checked, verbose: bool) {
     if !checked.written.mutations.is_empty() {
         super::authoring::written(page, &checked.written, &[], verbose);
     } else if fixable > 0 {
-        hint(page, &format!("`--fix` mends {fixable} of them"));
+        let which = if checked.findings.len() == 1 { "it".to_owned() } else { format!("{fixable} of them") };
+        hint(page, &format!("`--fix` mends {which}"));
     }
     if !verbose && checked.findings.iter().filter(|finding| finding.severity == Severity::Note).count() > MOST_NOTES {
         hint(page, "`-v` shows the notes");

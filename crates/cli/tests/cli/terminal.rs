@@ -118,3 +118,17 @@ fn a_closed_pipe_is_success() {
     let run = Run::of(world.command("hosts").stdout(Stdio::from(writer))).exits(0);
     assert_eq!(run.stderr, "");
 }
+
+#[test]
+fn one_is_not_told_of_as_many_nor_none_as_some() {
+    let world = World::installed(&["a"]);
+    world.edit("project/.agents/skills/a/SKILL.md", "first", "mine");
+    world.run("status").exits(1).says("Drift in 1 skill.");
+    world.run("disable a -y").exits(0);
+    world.run("status").exits(0).says("No drift in 1 skill, which is disabled.");
+
+    ["w", "x", "y", "z"].iter().for_each(|folder| world.write(&format!("kit/{folder}/a/SKILL.md"), skill("a")));
+    world.run("add ../kit --list").exits(0).says("Passed over 4 identical copies");
+    world.write("kit/skills/a/SKILL.md", format!("\u{feff}{}", skill("a")));
+    world.run("check ../kit/skills").exits(1).says("`--fix` mends it");
+}
