@@ -11,7 +11,8 @@ fn cut(name: &str, bytes: impl AsRef<[u8]>) -> Result<Vec<String>> {
 
 #[test]
 fn markdown_is_read_as_a_reader_sees_it() {
-    let text = "---\ntitle: x\n---\n# One\n\nSee *this*[^1] [page](https://x.example).\n\n- a\n- b\n\nTwo\n---\n\n```\n# code\n```\n";
+    let text = "---\ntitle: x\n---\n# One\n\nSee *this*[^1] [page](https://x.example).\n\n\
+                - a\n- b\n\nTwo\n---\n\n```\n# code\n```\n";
     let expected = ["One, lines 6-9: See this page.\n\na\n\nb", "One > Two, lines 14-16: # code"];
     assert_eq!(cut("a.MD", text).unwrap(), expected);
     assert_eq!(cut("a.md", text.replace(' ', "\u{a0}")).unwrap(), expected);
@@ -30,8 +31,10 @@ fn plain_text_has_its_chapters_in_english_and_chinese() {
 #[test]
 fn subtitles_of_each_format_say_the_same() {
     for text in [
-        "1\n00:00:01,000 --> 00:00:02,500\n<i>Salt &amp; pepper</i>\n\n2\n01:00:03,000 --> 01:00:04,000\n{\\an8}if 1 < 2,\n3\n",
-        "WEBVTT\n\nNOTE by a tool\nnot said\n\nintro\n00:01.000 --> 00:02.500 align:start\n<v Al>Salt<00:01.500> &amp; pepper\n\n\
+        "1\n00:00:01,000 --> 00:00:02,500\n<i>Salt &amp; pepper</i>\n\n\
+         2\n01:00:03,000 --> 01:00:04,000\n{\\an8}if 1 < 2,\n3\n",
+        "WEBVTT\n\nNOTE by a tool\nnot said\n\n\
+         intro\n00:01.000 --> 00:02.500 align:start\n<v Al>Salt<00:01.500> &amp; pepper\n\n\
          01:00:03.000 --> 01:00:04.000\nSalt &amp; pepper\nif 1 &lt; 2, 3\n",
         "[Script Info]\n[Events]\nDialogue: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,{\\i1}Salt & pepper\n\
          Dialogue: 0,1:00:03.00,1:00:04.00,Default,,0,0,0,,if 1 < 2,\\N3\n",
@@ -41,7 +44,8 @@ fn subtitles_of_each_format_say_the_same() {
 }
 
 fn epub(more: &[(&str, &str)]) -> Vec<u8> {
-    let package = r#"<opf:package><opf:manifest><opf:item id="b" href="t/b%20c.xhtml"/><opf:item href="t/a.xhtml" id="a"/></opf:manifest>
+    let package = r#"<opf:package><opf:manifest>
+                     <opf:item id="b" href="t/b%20c.xhtml"/><opf:item href="t/a.xhtml" id="a"/></opf:manifest>
                      <opf:spine><opf:itemref idref="a"/><opf:itemref idref="b"/></opf:spine></opf:package>"#;
     let files = [
         ("META-INF/container.xml", r#"<container><rootfiles><rootfile full-path="o/p.opf"/></rootfiles></container>"#),

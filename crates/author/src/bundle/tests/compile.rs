@@ -62,7 +62,8 @@ fn the_table_is_in_order_of_importance_and_has_only_the_active() {
 
 #[test]
 fn no_link_is_left_dead_and_a_promoted_skill_needs_nothing_outside_it() {
-    let links = "[old](broth.md), [book](../book/glossary.md), [same](../glossary.md), ![pot](tea/pot.png), [all](../cheatsheet.md)";
+    let links = "[old](broth.md), [book](../book/glossary.md), [same](../glossary.md), \
+                 ![pot](tea/pot.png), [all](../cheatsheet.md)";
     let mut kitchen =
         Kitchen::new().promoted("tea").with("soup", "aliases: [broth]").edit("cards/tea.md", "About B.", links);
     kitchen.0.insert("book/glossary.md".into(), "[Tea](../cards/tea.md), and [nothing](none.md).".into());

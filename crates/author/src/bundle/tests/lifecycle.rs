@@ -120,27 +120,39 @@ fn comments(kitchen: &Kitchen) -> Vec<String> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 96,
+        rng_seed: RngSeed::Fixed(6),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
-    fn every_name_ever_issued_still_resolves(style in 0_u8..4, steps in prop::collection::vec((0_u8..9, 0_usize..64, 0_usize..64), 1..12)) {
+    fn every_name_ever_issued_still_resolves(
+        style in 0_u8..4,
+        steps in prop::collection::vec((0_u8..9, 0_usize..64, 0_usize..64), 1..12),
+    ) {
         let mut model = Model { slugs: Vec::new(), retired: BTreeMap::new(), names: BTreeMap::new() };
         ["bread", "soup", "tea"].into_iter().for_each(|slug| _ = model.issue(slug));
         let mut kitchen = written(style).built();
         let first = comments(&kitchen);
         for step in steps {
             let step = model.step(step);
-            kitchen.apply(kitchen.bundle().step(&step).map_err(|error| TestCaseError::fail(format!("{step:?}: {error}")))?.edits);
-            prop_assert_eq!(Vec::from_iter(kitchen.findings().into_iter().filter(|one| one.rule != crate::Rule::Collision)), [], "{:?}", step);
+            let outcome = kitchen.bundle().step(&step);
+            kitchen.apply(outcome.map_err(|error| TestCaseError::fail(format!("{step:?}: {error}")))?.edits);
+            let findings = kitchen.findings().into_iter().filter(|one| one.rule != crate::Rule::Collision);
+            prop_assert_eq!(Vec::from_iter(findings), [], "{:?}", step);
             kitchen = kitchen.built();
 
             // By what is shipped, since that is all that a user has.
-            let skill = kitchen.bundle().compile(Shape::Pack).unwrap().skills.remove(&"kitchen".parse().unwrap()).unwrap();
+            let mut build = kitchen.bundle().compile(Shape::Pack).unwrap();
+            let skill = build.skills.remove(&"kitchen".parse().unwrap()).unwrap();
             let file = SkillFile::parse(&skill.bytes("SKILL.md").unwrap().unwrap()).unwrap();
             let shipped = Shipment::of(&file, |path| skill.bytes(path)).unwrap().unwrap().capabilities;
             for (name, at) in &model.names {
                 let ends = Lineage::of(&shipped).resolve(name);
-                prop_assert_eq!(BTreeSet::from_iter(ends.iter().map(|end| end.slug.as_str())), model.ends(*at), "{}", name);
+                let slugs = BTreeSet::from_iter(ends.iter().map(|end| end.slug.as_str()));
+                prop_assert_eq!(slugs, model.ends(*at), "{}", name);
                 prop_assert!(ends.iter().all(|end| skill.files.contains_key(&*end.compiled_card().unwrap())));
             }
         }
@@ -151,7 +163,8 @@ proptest! {
         prop_assert!(style < 3 || serde_json::from_str::<serde_json::Value>(list).is_ok(), "{}", list);
         // The contract has no null for a list.
         let root = kitchen.bundle().root;
-        let mut lists = root.get("capabilities").unwrap().items().unwrap().iter().filter_map(|one| one.get("also_read"));
+        let capabilities = root.get("capabilities").unwrap().items().unwrap();
+        let mut lists = capabilities.iter().filter_map(|one| one.get("also_read"));
         prop_assert!(lists.all(|list| list.items().is_some()));
     }
 }

@@ -36,8 +36,9 @@ impl Kitchen {
                 .to_owned();
         for (slug, chunk) in ["bread", "soup", "tea"].into_iter().zip(chunks) {
             list += &format!(
-                "  # On {slug}.\n  - capability_id: cap.kitchen.{slug}\n    revision: 1  # Of {slug}.\n    status: active\n    \
-                 slug: {slug}\n    title: Make {slug}\n    importance: medium\n    importance_rationale: Readers ask for {slug}\n    \
+                "  # On {slug}.\n  - capability_id: cap.kitchen.{slug}\n    revision: 1  # Of {slug}.\n    \
+                 status: active\n    slug: {slug}\n    title: Make {slug}\n    importance: medium\n    \
+                 importance_rationale: Readers ask for {slug}\n    \
                  one_liner: How {slug} is made\n    intents: [make {slug}]\n    keywords:\n      - {slug}\n    \
                  card: cards/{slug}.md\n    source_evidence:\n      - source_id: book\n        chunk_ids: [{}]\n",
                 chunk.id

@@ -69,7 +69,8 @@ fn each_rule_points_at_its_file_and_line() {
 fn what_only_looks_like_a_file_is_no_finding() {
     let world = World::new();
     let text = "[a](https://x.example/a.md) [b](#top) [c](url) `[d](d.md)` `sh scripts/go.sh` `scripts/*.py` \
-                `scripts/<name>.sh` `app/scripts/x.sh` [e](<my notes.md>) [f](my%20notes.md) [g](scripts/) [h](references/h.md)";
+                `scripts/<name>.sh` `app/scripts/x.sh` [e](<my notes.md>) [f](my%20notes.md) \
+                [g](scripts/) [h](references/h.md)";
     world.write("project/a/SKILL.md", skill("a").replace("middle", text));
     ["scripts/go.sh", "my notes.md"].iter().for_each(|path| world.write(&format!("project/a/{path}"), "#!/bin/sh"));
     world.write("project/a/references/h.md", "[from the top](scripts/go.sh), [from here](../SKILL.md)");
@@ -112,7 +113,8 @@ fn skills_that_fight_are_found_and_so_is_what_a_host_does() {
 #[test]
 fn fix_mends_what_is_safe_and_undo_takes_it_back() {
     let world = World::new();
-    let text = "\u{feff}---\r\n# Mine.\r\nname: My_Tool\r\ndescription: Use when: asked\r\nextra: 1\r\n---\r\n[a](Refs/A.md#x) `./scripts/go.sh`\r\n";
+    let text = "\u{feff}---\r\n# Mine.\r\nname: My_Tool\r\ndescription: Use when: asked\r\nextra: 1\r\n---\r\n\
+                [a](Refs/A.md#x) `./scripts/go.sh`\r\n";
     world.write("project/my-tool/skill.md", text);
     world.chmod("project/my-tool/skill.md", 0o644);
     world.write("project/my-tool/refs/a.md", "[b](B.MD)\r\n");
@@ -124,7 +126,8 @@ fn fix_mends_what_is_safe_and_undo_takes_it_back() {
     assert_eq!(world.tree("project"), before);
 
     assert_eq!(findings(&world.run("check --fix --json").exits(1)), ["my-tool/SKILL.md:5 unknown-key error"]);
-    let mended = "---\r\n# Mine.\r\nname: my-tool\r\ndescription: \"Use when: asked\"\r\nextra: 1\r\n---\r\n[a](refs/a.md#x) `./scripts/go.sh`\r\n";
+    let mended = "---\r\n# Mine.\r\nname: my-tool\r\ndescription: \"Use when: asked\"\r\nextra: 1\r\n---\r\n\
+                  [a](refs/a.md#x) `./scripts/go.sh`\r\n";
     assert_eq!(
         (world.read("project/my-tool/SKILL.md"), world.read("project/my-tool/refs/a.md")),
         (mended.into(), "[b](b.md)\r\n".into())

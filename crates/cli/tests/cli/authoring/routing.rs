@@ -211,7 +211,8 @@ fn a_skill_from_cangjies_own_compiler_is_routed_by_its_cards() {
         "kit/SKILL.md",
         skill("chess").replace("\n---\n\n", "\nmetadata:\n  cangjie.bundle-id: bundle.chess\n---\n\n"),
     );
-    let rows = "| id | 标题 | 重要度 | 意图 | 关键词 | 卡 |\n|---|---|---|---|---|---|\n| cap.chess.end | 残局 | high | 怎样赢；endgame | 王、兵 | capabilities/end.md |\n";
+    let rows = "| id | 标题 | 重要度 | 意图 | 关键词 | 卡 |\n|---|---|---|---|---|---|\n\
+                | cap.chess.end | 残局 | high | 怎样赢；endgame | 王、兵 | capabilities/end.md |\n";
     world.write("kit/references/capability-index.md", rows);
     world.write("kit/references/capabilities/end.md", "Use the king.");
     world.run("add ../kit --routed -y").exits(0);

@@ -237,7 +237,8 @@ fn npm_skills_installs_from_our_site() {
     world.run("pack ../kit --site --out ../site").exits(0);
     let tools = super::folder("SKILLHOLD_TEST_TOOLS");
     // The site and the installer share a namespace that has nothing else.
-    let script = r#"ip link set lo up; "$0/python/bin/python" -m http.server 8000 -b 127.0.0.1 -d ../site 2>/dev/null & trap 'kill $!' EXIT
+    let script = r#"ip link set lo up
+        "$0/python/bin/python" -m http.server 8000 -b 127.0.0.1 -d ../site 2>/dev/null & trap 'kill $!' EXIT
         curl -s --retry 20 --retry-connrefused --retry-delay 1 -o /dev/null http://127.0.0.1:8000/
         "$0/bin/node" "$0/npm/node_modules/skills/bin/cli.mjs" add http://127.0.0.1:8000 -a codex -y"#;
     let mut command = world.program("unshare");

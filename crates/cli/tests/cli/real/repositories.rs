@@ -34,12 +34,14 @@ fn published_scripts_do_the_same_inside_the_sandbox_with_only_the_grants_that_th
     world.set_rules(&["policy.grant.change allow"]);
     Run::of(world.program(venv.join("bin/python")).args(["-c", include_str!("form.py")])).exits(0);
     world.write("project/values.json", r#"[{"field_id": "city", "page": 1, "value": "Oslo"}]"#);
-    let boxes = r#"{"description": "City", "page_number": 1, "label_bounding_box": [0, 0, 9, 9], "entry_bounding_box": [5, 5, 20, 20]}"#;
+    let boxes = r#"{"description": "City", "page_number": 1,
+                    "label_bounding_box": [0, 0, 9, 9], "entry_bounding_box": [5, 5, 20, 20]}"#;
     world.write("project/boxes.json", format!(r#"{{"form_fields": [{boxes}]}}"#));
     world.copy("project/form.pdf", "home/form.pdf");
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let served = format!(
-        "--server|exec python -m http.server -b 127.0.0.1 {port}|--port|{port}|--|curl|-sf|http://127.0.0.1:{port}/values.json"
+        "--server|exec python -m http.server -b 127.0.0.1 {port}|--port|{port}|--|\
+         curl|-sf|http://127.0.0.1:{port}/values.json"
     );
     world.copy("project", "before");
 

@@ -217,7 +217,10 @@ fn responses(reply: &Reply, id: &str) -> Vec<Value> {
         }
         Reply::Call(name, input) => {
             let (namespace, name) = name.split_once('.').map_or((None, &**name), |(space, name)| (Some(space), name));
-            json!({ "type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": input.to_string() })
+            json!({
+                "type": "function_call", "call_id": id, "namespace": namespace, "name": name,
+                "arguments": input.to_string(),
+            })
         }
     };
     let usage = json!({ "input_tokens": 9, "output_tokens": 9, "total_tokens": 18 });
