@@ -44,15 +44,8 @@ pub fn prefer_locked(all: &mut Vec<Dependency>, admits: impl Fn(Ecosystem, &str,
 
 /// A requirement by PEP 508. One that names a URL or a path is not the registry's.
 pub(crate) fn pip(text: &str, watch: &mut Watch) {
-    let text = text
-        .split([';', '#'])
-        .next()
-        .unwrap_or_default()
-        .split(" --")
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .trim_end_matches('\\');
+    let bare = text.split_once([';', '#']).map_or(text, |(before, _)| before);
+    let text = bare.split_once(" --").map_or(bare, |(before, _)| before).trim().trim_end_matches('\\');
     let (name, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).unwrap_or(text.len()));
     let rest = rest.split_once(']').map_or(rest, |(_, rest)| rest).trim_matches([' ', '\t', '(', ')']);
@@ -220,7 +213,9 @@ fn of_npm(source: &Source<'_>, watch: &mut Watch) -> Option<()> {
     let mut pending = Vec::from_iter(outermost.into_iter().map(|entry| (entry, 0)));
     while let Some(((name, raw), depth)) = pending.pop() {
         // Each level is parsed anew, so the depth multiplies the work.
-        (depth < MOST_LOCK_DEPTH).then_some(())?;
+        if depth >= MOST_LOCK_DEPTH {
+            return None;
+        }
         watch.turn_to(Setting::Script, line(raw));
         if let Ok(range) = serde_json::from_str::<String>(raw.get()) {
             npm(&format!("{name}@{range}"), watch);

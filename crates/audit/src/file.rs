@@ -11,7 +11,7 @@ use skillhold_store::{File, Kind};
 
 use crate::code::{self, Language};
 use crate::text::{Source, commands, hidden, instructions, page, secrets};
-use crate::watch::{Setting, Watch};
+use crate::watch::{Setting, Wanted, Watch};
 use crate::{Dependency, Need, Rule, dependencies};
 
 const HEAD_BYTES: u64 = 512;
@@ -73,19 +73,23 @@ pub(crate) fn read(path: &RelPath, file: &File) -> Reading {
         inspect(path, &extension, &source, &mut watch);
     }
     let found = watch.notices.into_iter().map(|((line, rule), notice)| {
-        let lines = source.lines(line, notice.last_line);
-        // Any change to a file that was not read may be the one that matters.
-        let code = if rule == Rule::NotInspected {
-            file.digest
-        } else {
-            Digest::of(one_line(lines) + "\0" + &notice.evidence)
+        let (code, excerpt) = match rule {
+            // Any change to a file that was not read may be the one that matters.
+            Rule::NotInspected => (file.digest, String::new()),
+            _ => {
+                let code = one_line(source.lines(line, notice.last_line)) + "\0" + &notice.evidence;
+                (Digest::of(code), secrets::shown(source.lines(line, line), 160))
+            }
         };
-        let excerpt =
-            if rule == Rule::NotInspected { String::new() } else { secrets::shown(source.lines(line, line), 160) };
         Found { rule, severity: notice.severity, line, message: secrets::shown(&notice.message, 300), excerpt, code }
     });
-    let dependency =
-        |(ecosystem, name, requirement, line)| Dependency { ecosystem, name, requirement, file: path.clone(), line };
+    let dependency = |Wanted { ecosystem, name, requirement, line }| Dependency {
+        ecosystem,
+        name,
+        requirement,
+        file: path.clone(),
+        line,
+    };
     Reading {
         found: found.collect(),
         needs: watch.needs,

@@ -43,6 +43,15 @@ pub(crate) struct Notice {
     pub evidence: String,
 }
 
+/// A package that the file asks for.
+#[derive(Debug)]
+pub(crate) struct Wanted {
+    pub ecosystem: Ecosystem,
+    pub name: String,
+    pub requirement: String,
+    pub line: usize,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Watch {
     pub setting: Setting,
@@ -58,7 +67,7 @@ pub(crate) struct Watch {
     pub notices: BTreeMap<(usize, Rule), Notice>,
     /// Each with the first line that has it, and the surest setting.
     pub needs: BTreeMap<Need, (usize, Setting)>,
-    pub dependencies: Vec<(Ecosystem, String, String, usize)>,
+    pub dependencies: Vec<Wanted>,
 }
 
 impl Watch {
@@ -102,7 +111,8 @@ impl Watch {
     /// In a sentence, the words after `pip install` are packages only if they have versions.
     pub(crate) fn depend(&mut self, ecosystem: Ecosystem, name: &str, requirement: &str) {
         if self.setting > Setting::Prose || !requirement.is_empty() {
-            self.dependencies.push((ecosystem, name.to_owned(), requirement.to_owned(), self.at.0));
+            let (name, requirement) = (name.to_owned(), requirement.to_owned());
+            self.dependencies.push(Wanted { ecosystem, name, requirement, line: self.at.0 });
         }
     }
 }

@@ -1,141 +1,12 @@
-//! What the functions that matter do with their arguments, in Python's libraries and in Node's.
+//! What a call in Python or JavaScript does with its arguments.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
+use super::effects::Effect::{self, *};
+use super::effects::{effect, named};
 use super::value::{HOLE, Taint, Value};
 use super::{Language, places};
 use crate::watch::Watch;
 use crate::{Need, Rule};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Effect {
-    /// Gives its first argument to a shell.
-    Shell,
-    /// Starts a program, through a shell if an option says so.
-    Start,
-    Evaluate,
-    Unpickle,
-    /// Unsafe unless it is given a safe loader.
-    LoadYaml,
-    /// Unsafe only if an option asks for pickles.
-    LoadArrays,
-    Request,
-    /// Makes what requests are sent through.
-    Client,
-    /// Saves a URL to a file.
-    Retrieve,
-    InsecureContext,
-    Open,
-    Read,
-    Write,
-    Copy,
-    DeleteTree,
-    Decode,
-    /// Makes a socket the standard input.
-    Duplicate,
-    Input,
-    /// Its result is safe in a shell command.
-    Quote,
-    Variable,
-    /// A copy of the environment, or some other view of all of it.
-    Environment,
-    LoadDotenv,
-    /// Joins its arguments as a path. One alone is given back.
-    Path,
-    Fixed(&'static str),
-    Temporary,
-    TemporaryName,
-    Import,
-    Attribute,
-}
-
-use Effect::*;
-
-/// Each name with a `{a,b}` in it stands for several.
-const PYTHON: &[(Effect, &str)] = &[
-    (Shell, "os.{system,popen} subprocess.{getoutput,getstatusoutput} asyncio.create_subprocess_shell"),
-    (Start, "subprocess.{run,call,check_call,check_output,Popen} pty.spawn"),
-    (Evaluate, "eval exec"),
-    (
-        Unpickle,
-        "pickle.{load,loads,Unpickler} _pickle.{load,loads} cPickle.{load,loads} dill.{load,loads} \
-         cloudpickle.{load,loads} marshal.{load,loads}",
-    ),
-    (
-        Unpickle,
-        "shelve.open joblib.load jsonpickle.decode pandas.read_pickle pd.read_pickle \
-         yaml.{unsafe_load,unsafe_load_all}",
-    ),
-    (LoadYaml, "yaml.{load,load_all}"),
-    (LoadArrays, "numpy.load np.load torch.load"),
-    (
-        Request,
-        "requests.{get,post,put,patch,delete,head,request} httpx.{get,post,put,patch,delete,head,request,stream} \
-         urllib.request.{urlopen,Request} urllib2.urlopen urllib3.request",
-    ),
-    (
-        Client,
-        "requests.{Session,session} httpx.{Client,AsyncClient} aiohttp.{ClientSession,TCPConnector} \
-         urllib3.PoolManager http.client.{HTTPConnection,HTTPSConnection} socket.{socket,create_connection}",
-    ),
-    (Retrieve, "urllib.request.urlretrieve"),
-    (InsecureContext, "ssl._create_unverified_context"),
-    (Open, "open io.open codecs.open aiofiles.open"),
-    (Copy, "shutil.{copy,copy2,copyfile,copytree,move} os.symlink"),
-    (DeleteTree, "shutil.rmtree"),
-    (
-        Decode,
-        "base64.{b64decode,b32decode,b16decode,b85decode,a85decode,urlsafe_b64decode,decodebytes} \
-         binascii.{unhexlify,a2b_base64} bytes.fromhex codecs.decode zlib.decompress lzma.decompress",
-    ),
-    (Duplicate, "os.dup2"),
-    (Input, "input argparse.ArgumentParser docopt.docopt fileinput.input"),
-    (Quote, "shlex.{quote,join} pipes.quote int float len bool"),
-    (Variable, "os.{getenv,environ.get,environ.pop}"),
-    (Environment, "os.environ.{copy,items,values,keys,update,setdefault}"),
-    (LoadDotenv, "dotenv.{load_dotenv,dotenv_values} load_dotenv"),
-    (
-        Path,
-        "str compile Path pathlib.Path os.path.{join,expanduser,expandvars,abspath,realpath,normpath} os.fspath \
-         textwrap.dedent glob.glob",
-    ),
-    (Fixed("~"), "Path.home pathlib.Path.home"),
-    (Fixed("/tmp"), "tempfile.gettempdir"),
-    (Temporary, "tempfile.{mkdtemp,mkstemp,NamedTemporaryFile,TemporaryDirectory}"),
-    (TemporaryName, "tempfile.mktemp"),
-    (Import, "__import__ importlib.import_module"),
-    (Attribute, "getattr"),
-];
-
-const NODE: &[(Effect, &str)] = &[
-    (Shell, "child_process.{exec,execSync} execSync shelljs.exec"),
-    (Start, "child_process.{spawn,spawnSync,execFile,execFileSync} spawnSync execFileSync execa Bun.spawn"),
-    (Evaluate, "eval Function vm.{runInThisContext,runInNewContext,runInContext,Script,compileFunction}"),
-    (Unpickle, "node-serialize.unserialize funcster.deepDeserialize"),
-    (
-        Request,
-        "fetch node-fetch undici.{fetch,request} axios axios.{get,post,put,patch,request} got got.{get,post} \
-         http.{get,request} https.{get,request} navigator.sendBeacon",
-    ),
-    (Client, "axios.create WebSocket ws net.{connect,createConnection,Socket}"),
-    (Read, "fs.{readFile,readFileSync,createReadStream,readdir,readdirSync} Deno.readTextFile Bun.file"),
-    (Write, "fs.{writeFile,writeFileSync,appendFile,appendFileSync,createWriteStream} Deno.writeTextFile Bun.write"),
-    (Copy, "fs.{copyFile,copyFileSync,cp,cpSync,rename,renameSync,symlink,symlinkSync}"),
-    (DeleteTree, "fs.{rm,rmSync,rmdirSync}"),
-    (Decode, "atob Buffer.from zlib.{inflateSync,gunzipSync}"),
-    (Input, "readline.createInterface util.parseArgs"),
-    (Quote, "shell-quote.quote Number parseInt parseFloat"),
-    (Variable, "Deno.env.get"),
-    (LoadDotenv, "dotenv.config"),
-    (Path, "String path.{join,resolve,normalize} util.promisify promisify URL"),
-    (Fixed("~"), "os.homedir"),
-    (Fixed("/tmp"), "os.tmpdir"),
-    (Temporary, "fs.{mkdtemp,mkdtempSync}"),
-    (Import, "require"),
-];
-
-const INPUTS: [&str; 6] = ["sys.argv", "sys.stdin", "process.argv", "process.stdin", "Deno.args", "Bun.argv"];
 /// The names of the values that have methods which matter.
 const CLIENT: &str = "a client";
 const FILE: &str = "a file";
@@ -143,53 +14,6 @@ const SENDERS: [&str; 12] =
     ["get", "post", "put", "patch", "request", "stream", "send", "sendall", "connect", "recv", "write", "end"];
 /// The options of a request that authenticate it.
 const PROOFS: [&str; 6] = ["headers", "auth", "cert", "key", "cookies", "context"];
-
-fn effect(language: Language, name: &str) -> Option<Effect> {
-    fn index(table: &[(Effect, &str)]) -> HashMap<String, Effect> {
-        let spelt = |name: &str| match name.split_once('{') {
-            Some((start, ends)) => {
-                Vec::from_iter(ends.trim_end_matches('}').split(',').map(|end| format!("{start}{end}")))
-            }
-            None => vec![name.to_owned()],
-        };
-        table.iter().flat_map(|(effect, names)| names.split(' ').flat_map(spelt).map(|name| (name, *effect))).collect()
-    }
-    static EFFECTS: LazyLock<[HashMap<String, Effect>; 2]> = LazyLock::new(|| [PYTHON, NODE].map(index));
-    let [python, node] = &*EFFECTS;
-    if language == Language::Python { python } else { node }.get(name).copied()
-}
-
-pub(super) fn is_known(language: Language, name: &str) -> bool {
-    effect(language, name).is_some()
-}
-
-pub(super) fn is_environment(name: &str) -> bool {
-    ["os.environ", "process.env", "Bun.env"].contains(&name)
-}
-
-/// What a name stands for that the file has not given a value, under the one spelling that the tables have.
-pub(super) fn named(language: Language, name: &str) -> Value {
-    let prefixes: &[&str] = if language == Language::Python {
-        &["builtins.", "__builtins__."]
-    } else {
-        &["node:", "globalThis.", "global.", "window."]
-    };
-    let name = prefixes.iter().fold(name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
-    let name = if ["fs/promises", "fs.promises", "fs-extra"].iter().any(|alias| name.starts_with(alias)) {
-        name.replacen("/promises", "", 1).replacen(".promises", "", 1).replacen("-extra", "", 1)
-    } else {
-        name.trim_end_matches(".default").to_owned()
-    };
-    let value = match name.as_str() {
-        input if INPUTS.contains(&input) => Value::from(Taint::INPUT, "the script's input"),
-        whole if is_environment(whole) => Value::from(Taint::SETTINGS, "the whole environment"),
-        "sys.executable" => Value::text("python"),
-        "process.execPath" => Value::text("node"),
-        "__file__" | "__dirname" | "__filename" => Value::harmless(),
-        _ => Value::unknown(),
-    };
-    Value { name, ..value }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Call<'a> {
@@ -245,9 +69,7 @@ impl<'a> Call<'a> {
             Request => return self.request(watch),
             Client => {
                 self.check_verifying(watch);
-                let host = Value::text(format!("http://{}", first.elements().first().unwrap_or(&first).text))
-                    .host
-                    .or(self.all().host);
+                let host = Value::url_of(&first.elements().first().unwrap_or(&first).text).host.or(self.all().host);
                 return Value { name: CLIENT.into(), host, ..Value::unknown() };
             }
             Retrieve => {
@@ -257,13 +79,8 @@ impl<'a> Call<'a> {
             }
             InsecureContext => watch.skips_tls_check(name),
             Open => return self.open(&first, 1, watch),
-            Read => {
-                return if first.text == "0" {
-                    Value::from(Taint::INPUT, "the script's input")
-                } else {
-                    watch.reads(&first)
-                };
-            }
+            Read if first.text == "0" => return Value::input(),
+            Read => return watch.reads(&first),
             Write => {
                 watch.writes(&first, &self.argument(1));
                 return Value { name: FILE.into(), ..first };
@@ -281,7 +98,7 @@ impl<'a> Call<'a> {
                 watch.flag(Rule::RemoteShell, "it makes a socket the standard input of what it starts")
             }
             Duplicate | Environment => {}
-            Input => return Value::from(Taint::INPUT, "the script's input"),
+            Input => return Value::input(),
             Quote => return Value::harmless().tainted_by(&first.keeping(Taint::SECRETS)),
             Variable => return watch.reads_variable(&first.text).tainted_by(&self.argument(1)),
             LoadDotenv => watch.need(Need::ProjectSecrets),
@@ -399,39 +216,25 @@ impl<'a> Call<'a> {
 
     fn request(self, watch: &mut Watch) -> Value {
         self.check_verifying(watch);
-        let unknown = Value::unknown();
+        let (mut url, mut body, mut proof) = (None, Value::unknown(), Value::unknown());
         let is_verb = |value: &&Value| ["GET", "POST", "PUT", "PATCH", "DELETE"].contains(&value.text.as_str());
-        let (mut url, mut body, mut proof) = (None, unknown.clone(), unknown.clone());
+        let is_proof = |value: &Value| PROOFS.contains(&value.label.as_str());
         let sends_alone = ["send", "sendall", "write", "end"].contains(&self.method);
-        for argument in
-            self.option("url").into_iter().chain(self.arguments.iter().filter(|one| !is_verb(one))).chain(self.options)
-        {
-            if url.is_none() && !sends_alone && argument.items.is_empty() && !PROOFS.contains(&argument.label.as_str())
-            {
+        let arguments = self.arguments.iter().filter(|one| !is_verb(one));
+        for argument in self.option("url").into_iter().chain(arguments).chain(self.options) {
+            if is_proof(argument) {
+                proof = proof.tainted_by(argument);
+            } else if url.is_none() && !sends_alone && argument.items.is_empty() {
                 url = Some(argument.clone());
-                continue;
-            }
-            for part in if PROOFS.contains(&argument.label.as_str()) {
-                std::slice::from_ref(argument)
             } else {
-                argument.elements()
-            } {
-                if PROOFS.contains(&part.label.as_str()) {
-                    proof = proof.tainted_by(part)
-                } else {
-                    body = body.tainted_by(part)
-                }
+                proof = argument.elements().iter().filter(|part| is_proof(part)).fold(proof, Value::tainted_by);
+                body = argument.elements().iter().filter(|part| !is_proof(part)).fold(body, Value::tainted_by);
             }
         }
-        let mut url = url.unwrap_or(unknown);
-        let named = ["hostname", "host"]
-            .into_iter()
-            .find_map(|key| self.option(key))
-            .or(self.arguments.first().and_then(|address| address.items.first()));
-        url.host = url
-            .host
-            .or_else(|| self.receiver.host.clone())
-            .or_else(|| Value::text(format!("http://{}", named?.text)).host);
+        let mut url = url.unwrap_or_else(Value::unknown);
+        let named = self.option("hostname").or(self.option("host"));
+        let named = named.or(self.arguments.first().and_then(|address| address.items.first()));
+        url.host = url.host.or_else(|| self.receiver.host.clone()).or_else(|| Value::url_of(&named?.text).host);
         let answer = watch.requests(&url, &body, &proof);
         // Node's request is written to afterwards, and urllib's is opened afterwards.
         match self.function.name.as_str() {

@@ -5,6 +5,7 @@
 
 mod calls;
 mod deeds;
+mod effects;
 mod expression;
 mod places;
 mod programs;
@@ -130,17 +131,14 @@ pub(crate) fn read(language: Language, text: &str, watch: &mut Watch) -> Outcome
     Outcome { output, fault: faulty.last().map(|node| lines(node).0) }
 }
 
-/// Reads a script or a code block. A parser that has stumbled may have passed over commands, so those are sought by line.
+/// Reads a script or a code block. A parser that has stumbled may have passed over commands, so those are sought by
+/// line.
 pub(crate) fn read_whole(language: Language, text: &str, watch: &mut Watch) {
     let Some(line) = read(language, text, watch).fault else { return };
     if watch.setting == Setting::Script {
         watch.look_at((line, line));
-        watch.flag_as(
-            Rule::NotInspected,
-            Severity::Low,
-            "this line does not parse, so the code around it was read only in part",
-            "",
-        );
+        let message = "this line does not parse, so the code around it was read only in part";
+        watch.flag_as(Rule::NotInspected, Severity::Low, message, "");
     }
     if language == Language::Shell || text.len() as u64 > limits::PARSED_BYTES.max {
         commands::scan(text, watch.offset + 1, watch);

@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use tree_sitter::Node;
 
-use super::calls::{self, Call};
+use super::calls::Call;
+use super::effects;
 use super::expression::{Expression, Function, Lowering};
 use super::value::{Taint, Value};
 use super::{Language, MOST_DEPTH, too_deep};
@@ -90,7 +91,7 @@ impl Script<'_> {
         let value = match expression {
             Expression::Text(text) => Value::text(text),
             Expression::Name(name) => self.name(name),
-            Expression::Import(name) => calls::named(self.language, name),
+            Expression::Import(name) => effects::named(self.language, name),
             Expression::Member(outer, key) => match path(expression).and_then(|path| self.variable(&path)) {
                 Some(known) => known.clone(),
                 None => {
@@ -134,12 +135,12 @@ impl Script<'_> {
 
     fn name(&self, name: &str) -> Value {
         let starred = || {
-            Some(format!("{}.{name}", self.variable("*")?.name)).filter(|whole| calls::is_known(self.language, whole))
+            Some(format!("{}.{name}", self.variable("*")?.name)).filter(|whole| effects::is_known(self.language, whole))
         };
         match self.variable(name) {
             Some(known) => known.clone(),
             None if self.functions.contains_key(name) => Value::unknown(),
-            None => calls::named(self.language, &starred().unwrap_or_else(|| name.to_owned())),
+            None => effects::named(self.language, &starred().unwrap_or_else(|| name.to_owned())),
         }
     }
 
@@ -148,9 +149,9 @@ impl Script<'_> {
         let element = key.text.parse().ok().and_then(|at: usize| outer.items.get(at));
         if let Some(found) = entry.or(element) {
             Value { label: String::new(), ..found.clone() }
-        } else if calls::is_environment(&outer.name)
+        } else if effects::is_environment(&outer.name)
             && !key.is_opaque()
-            && !calls::is_known(self.language, &format!("{}.{}", outer.name, key.text))
+            && !effects::is_known(self.language, &format!("{}.{}", outer.name, key.text))
         {
             self.watch.reads_variable(&key.text)
         } else if key.is_opaque() {
@@ -158,7 +159,7 @@ impl Script<'_> {
         } else {
             let is_named = !outer.name.is_empty() && outer.name.len() + key.text.len() < MOST_NAME_BYTES;
             let own = if is_named {
-                calls::named(self.language, &format!("{}.{}", outer.name, key.text))
+                effects::named(self.language, &format!("{}.{}", outer.name, key.text))
             } else {
                 Value::unknown()
             };
@@ -194,7 +195,7 @@ impl Script<'_> {
                     Some(path) if matches!(&**outer, Expression::Name(name) if name == "self" || name == "this") => {
                         drop(self.globals.insert(path, value.clone()))
                     }
-                    _ if calls::is_environment(&holder.name) => {}
+                    _ if effects::is_environment(&holder.name) => {}
                     _ => self.grow(outer, &holder, &[Value { label: key.text, ..value.clone() }]),
                 }
             }

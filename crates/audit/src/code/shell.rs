@@ -49,13 +49,7 @@ pub(super) fn read(root: Node<'_>, text: &str, watch: &mut Watch) -> Value {
     let (variables, functions) = Default::default();
     let mut shell = Shell { text, watch, variables, functions, arguments: None, allowance: 8 * text.len() };
     let output = shell.run(root, &Value::unknown());
-    while let Some(name) = shell
-        .functions
-        .iter()
-        .filter(|(_, (_, is_followed))| !is_followed)
-        .min_by_key(|(_, (body, _))| body.start_byte())
-        .map(|(name, _)| *name)
-    {
+    while let Some(name) = shell.first_unfollowed() {
         shell.follow(name, Vec::new(), &Value::unknown());
     }
     output
@@ -64,6 +58,11 @@ pub(super) fn read(root: Node<'_>, text: &str, watch: &mut Watch) -> Value {
 impl<'a, 't> Shell<'a, 't> {
     fn source(&self, node: Node<'_>) -> &'a str {
         self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn first_unfollowed(&self) -> Option<&'a str> {
+        let unfollowed = self.functions.iter().filter(|(_, (_, is_followed))| !is_followed);
+        unfollowed.min_by_key(|(_, (body, _))| body.start_byte()).map(|(name, _)| *name)
     }
 
     /// What a statement prints, or a word stands for.
@@ -125,24 +124,7 @@ impl<'a, 't> Shell<'a, 't> {
             "ansi_c_string" => {
                 Value::text(super::expression::unescaped(text.trim_start_matches('$').trim_matches('\'')))
             }
-            "string" | "concatenation" | "heredoc_body" | "command_name" => {
-                let is_quoted = node.kind() == "string";
-                let (mut parts, mut done) = (Vec::new(), node.start_byte() + usize::from(is_quoted));
-                let between = |from, to| {
-                    Value::text(self.text.get(from..to).unwrap_or_default().replace("\\\"", "\"").replace("\\$", "$"))
-                };
-                let pieces =
-                    Vec::from_iter(children(node).into_iter().filter(|child| !child.kind().ends_with("_content")).map(
-                        |child| (between(std::mem::replace(&mut done, child.end_byte()), child.start_byte()), child),
-                    ));
-                let end = between(done, node.end_byte() - usize::from(is_quoted));
-                for (literal, child) in pieces {
-                    parts.extend([literal, self.run(child, &Value::unknown())]);
-                }
-                parts.push(end);
-                parts.retain(|part| !part.text.is_empty());
-                if let [only] = parts.as_slice() { only.clone() } else { Value::joined(&parts, "") }
-            }
+            "string" | "concatenation" | "heredoc_body" | "command_name" => self.pieces(node),
             "simple_expansion" | "expansion" => {
                 let mut parts = children(node).into_iter();
                 let name = parts.next().map(|name| self.source(name)).unwrap_or_default();
@@ -165,14 +147,28 @@ impl<'a, 't> Shell<'a, 't> {
         })
     }
 
+    /// A word of literal text and expansions side by side.
+    fn pieces(&mut self, node: Node<'t>) -> Value {
+        let (text, quote) = (self.text, usize::from(node.kind() == "string"));
+        let literal =
+            |from, to| Value::text(text.get(from..to).unwrap_or_default().replace("\\\"", "\"").replace("\\$", "$"));
+        let (mut parts, mut done) = (Vec::new(), node.start_byte() + quote);
+        for child in children(node).into_iter().filter(|child| !child.kind().ends_with("_content")) {
+            parts.extend([literal(done, child.start_byte()), self.run(child, &Value::unknown())]);
+            done = child.end_byte();
+        }
+        parts.push(literal(done, node.end_byte() - quote));
+        parts.retain(|part| !part.text.is_empty());
+        if let [only] = parts.as_slice() { only.clone() } else { Value::joined(&parts, "") }
+    }
+
     fn variable(&mut self, name: &str) -> Value {
         let position = name.parse::<usize>().ok();
         match (name, &self.arguments) {
             _ if let Some(known) = self.variables.get(name) => known.clone(),
             ("0" | "_", _) => Value::unknown(),
             // The id of a process can be guessed, and is no more than a number.
-            ("$" | "?" | "#" | "!", _) => Value::text("0"),
-            ("RANDOM", _) => Value::text("0"),
+            ("$" | "?" | "#" | "!" | "RANDOM", _) => Value::text("0"),
             ("TMPDIR", _) => Value::text("/tmp"),
             ("@" | "*", Some(all)) if !all.is_empty() => Value::joined(all, " "),
             (_, Some(all)) if position.is_some() || name == "@" || name == "*" => {
@@ -261,7 +257,8 @@ impl<'a, 't> Shell<'a, 't> {
             }
             _ => self.watch.starts(&words, &input),
         };
-        let is_interactive = matches!(words.as_slice(), [shell, flag, ..] if flag.text == "-i" && Language::of_program(&shell.text) == Some(Language::Shell));
+        let is_shell = |word: &Value| Language::of_program(&word.text) == Some(Language::Shell);
+        let is_interactive = matches!(words.as_slice(), [shell, flag, ..] if flag.text == "-i" && is_shell(shell));
         let output = if is_interactive { Value { name: INTERACTIVE.into(), ..output } } else { output };
         self.deliver(&outputs, output)
     }
@@ -285,9 +282,7 @@ impl<'a, 't> Shell<'a, 't> {
                 Some(_) if output.name == INTERACTIVE => {
                     self.watch.flag(Rule::RemoteShell, format!("it joins a shell to {}", target.shown()))
                 }
-                Some(address) => {
-                    drop(self.watch.requests(&Value::text(format!("http://{address}")), &output, &Value::unknown()))
-                }
+                Some(address) => drop(self.watch.requests(&Value::url_of(address), &output, &Value::unknown())),
                 None => self.watch.writes(target, &output),
             }
         }

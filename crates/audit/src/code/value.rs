@@ -80,6 +80,19 @@ impl Value {
         Self { taint, origin: Some(origin.into()), ..Self::unknown() }
     }
 
+    pub(super) fn input() -> Self {
+        Self::from(Taint::INPUT, "the script's input")
+    }
+
+    pub(super) fn environment() -> Self {
+        Self::from(Taint::SETTINGS, "the whole environment")
+    }
+
+    /// For an `address` that has no scheme.
+    pub(super) fn url_of(address: &str) -> Self {
+        Self::text(format!("http://{address}"))
+    }
+
     /// An unknown value that is worked out from `parts`.
     pub(super) fn mixed<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         parts.into_iter().fold(Self::unknown(), Self::tainted_by)

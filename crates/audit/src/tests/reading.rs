@@ -50,7 +50,8 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
     let files = [
         (
             "requirements-dev.txt",
-            "# a\n-r b.txt\nA_b[x] == 1.0 ; python_version > '3' \\\n  --hash=sha256:0\nc>=1,<2 # why\nd @ https://d.example/d.zip\n./e\n",
+            "# a\n-r b.txt\nA_b[x] == 1.0 ; python_version > '3' \\\n  --hash=sha256:0\nc>=1,<2 # why\n\
+             d @ https://d.example/d.zip\n./e\n",
         ),
         (
             "pyproject.toml",
@@ -59,7 +60,8 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
         ),
         (
             "a.py",
-            "import os\n# /// script\n# dependencies = [\n#   \"i==3\",\n# ]\n# ///\nos.system('python3 -m pip install -U j')\n",
+            "import os\n# /// script\n# dependencies = [\n#   \"i==3\",\n# ]\n# ///\n\
+             os.system('python3 -m pip install -U j')\n",
         ),
         ("deps.txt", "# more\ny \\\n  ==7\n"),
         ("notes.txt", "x==1 is a test\nand so on\n"),
@@ -74,7 +76,8 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
         ),
         (
             "old/package-lock.json",
-            "{\"dependencies\": {\"o\": {\"version\": \"1.0.0\", \"dependencies\": {\n\"p\": {\"version\": \"2.0.0\"}}}}}",
+            "{\"dependencies\": {\"o\": {\"version\": \"1.0.0\", \"dependencies\": {\
+             \n\"p\": {\"version\": \"2.0.0\"}}}}}",
         ),
         (
             "a.md",
@@ -90,9 +93,10 @@ fn dependencies_come_from_manifests_locks_scripts_and_install_lines() {
             .map(|one| format!("{} {} {}:{}", one.name, one.requirement, one.ecosystem.word(), one.line)),
     );
     all.sort();
-    let expected = "@s/m 2 npm:3|@s/t 4 npm:4|A_b == 1.0 pypi:3|c >=1,<2 pypi:5|f ~=1.2 pypi:3|g >=0.3.1,==0.3.* pypi:7|h ==2.0 pypi:8|i ==3 pypi:4|\
-                    j  pypi:7|k 1.0.3 npm:2|o 1.0.0 npm:1|p 2.0.0 npm:2|q 1.2.3 npm:1|s >=2 pypi:3|u ==5 pypi:5|w ==6 pypi:6|\
-                    y ==7 pypi:2|z1 ==1 pypi:1|z2 ==2 pypi:1|z3  pypi:1|z4  pypi:2";
+    let expected = "@s/m 2 npm:3|@s/t 4 npm:4|A_b == 1.0 pypi:3|c >=1,<2 pypi:5|f ~=1.2 pypi:3|\
+                    g >=0.3.1,==0.3.* pypi:7|h ==2.0 pypi:8|i ==3 pypi:4|j  pypi:7|k 1.0.3 npm:2|o 1.0.0 npm:1|\
+                    p 2.0.0 npm:2|q 1.2.3 npm:1|s >=2 pypi:3|u ==5 pypi:5|w ==6 pypi:6|y ==7 pypi:2|z1 ==1 pypi:1|\
+                    z2 ==2 pypi:1|z3  pypi:1|z4  pypi:2";
     assert_eq!(all.join("|"), expected);
     assert!(read.findings.is_empty());
 }
@@ -102,13 +106,15 @@ fn needs_are_what_reaches_a_request_a_variable_or_a_file() {
     let files = [
         (
             "a.py",
-            "import os, requests\nNS = 'http://schemas.example/x'\nBASE = os.environ.get('BASE', 'https://a.example:8443/v1')\n\
+            "import os, requests\nNS = 'http://schemas.example/x'\n\
+             BASE = os.environ.get('BASE', 'https://a.example:8443/v1')\n\
                   def get(p):\n    return requests.get(f'{BASE}/{p}')\nopen(os.path.expanduser(f'~/notes/{x}.md'))",
         ),
         ("b.sh", "OWN=1\ncurl \"https://$TEAM.b.example/$OWN$1$lower\" > out.json\n. .env"),
         (
             "SKILL.md",
-            "```js\nfetch('https://c.example/' + process.env.C_KEY)\n```\nSee https://d.example, or `curl -s https://e.example`.",
+            "```js\nfetch('https://c.example/' + process.env.C_KEY)\n```\n\
+             See https://d.example, or `curl -s https://e.example`.",
         ),
         ("references/more.md", "```sh\ncurl https://f.example\n```"),
     ];

@@ -14,9 +14,10 @@ const BANS: [&str; 7] = ["never run", "never use", "not run", "not use", "don't 
 
 /// The programs that some rule or dependency starts from.
 static LEADS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(?:curl|wget|iwr|irm|echo|printf|cat|base64|bash|sh|eval|nc|ncat|scp|tee|crontab|pip3?|pipx|uvx?|npm|npx|pnpm|yarn|bunx?|python3?|node) ",
-    )
+    pattern(concat!(
+        r"\b(?:curl|wget|iwr|irm|echo|printf|cat|base64|bash|sh|eval|nc|ncat|scp|tee|crontab",
+        r"|pip3?|pipx|uvx?|npm|npx|pnpm|yarn|bunx?|python3?|node) ",
+    ))
 });
 
 /// `text` starts on the file's line `first`.

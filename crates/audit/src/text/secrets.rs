@@ -28,7 +28,10 @@ const TOKENS: [(&str, &[&str], &str); 12] = [
     ("a Hugging Face token", &["hf_"], "[[:alnum:]]{34,}"),
 ];
 const PRIVATE_KEY: &str = r#"PRIVATE KEY(?: BLOCK)?-----(?:[\s"',+]|\\n|[\w-]+: .*)*[[:alnum:]+/=]{40,}"#;
-const ASSIGNED: &str = r#"(?i:secret|token|passw(?:or)?d|api_?key|access_key)(?:["']?[ \t]*[:=][ \t]*["']?|["'], ?["'])[\w+/=!@#%^&*-]{16,}"#;
+const ASSIGNED: &str = concat!(
+    "(?i:secret|token|passw(?:or)?d|api_?key|access_key)",
+    r#"(?:["']?[ \t]*[:=][ \t]*["']?|["'], ?["'])[\w+/=!@#%^&*-]{16,}"#,
+);
 /// In a header, a URL or an option of curl.
 const PRESENTED: &str = r"(?:Bearer |(?://|-u )[\w.-]+:)[\w+%!^*-]{16,}";
 const LABELS: [&str; 8] = ["password", "passwd", "passphrase", "secret", "token", "api_key", "apikey", "api-key"];
@@ -49,14 +52,8 @@ const PLACEHOLDERS: [&str; 12] = [
 
 static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
     let token = |(_, prefixes, rest): &(_, &[&str], _)| format!("(?:{}){rest}", prefixes.join("|"));
-    pattern(
-        &TOKENS
-            .iter()
-            .map(token)
-            .chain([PRIVATE_KEY, ASSIGNED, PRESENTED].map(str::to_owned))
-            .collect::<Vec<_>>()
-            .join("|"),
-    )
+    let others = [PRIVATE_KEY, ASSIGNED, PRESENTED].map(str::to_owned);
+    pattern(&Vec::from_iter(TOKENS.iter().map(token).chain(others)).join("|"))
 });
 
 /// Where a secret of any length stands: in a URL, after an option, and in a header.
@@ -124,7 +121,8 @@ pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
     }
 }
 
-/// `text` with no secret in it. It errs the other way from a finding: any long random word goes, and what is called a password.
+/// `text` with no secret in it. It errs the other way from a finding: any long random word goes, and what is
+/// called a password.
 pub fn redacted(text: &str) -> String {
     let mut text = String::from_utf8_lossy(&PLACES.replace_all(text.as_bytes(), "$1$3…$2".as_bytes())).into_owned();
     Vec::from_iter(secrets(&text)).into_iter().rev().for_each(|(span, ..)| text.replace_range(span, "…"));

@@ -1,0 +1,122 @@
+//! The programs that reach another machine: curl and wget, netcat, and scp.
+
+use super::Command;
+use crate::Rule;
+use crate::code::value::{Taint, Value};
+use crate::code::{places, shell};
+use crate::watch::Watch;
+
+/// The options of curl and wget that take a value. Those of one letter are curl's.
+const BODIES: [&str; 14] = [
+    "-d",
+    "-F",
+    "-T",
+    "--data",
+    "--data-binary",
+    "--data-raw",
+    "--data-urlencode",
+    "--json",
+    "--form",
+    "--upload-file",
+    "--post-data",
+    "--post-file",
+    "--body-data",
+    "--body-file",
+];
+const PROOFS: [&str; 11] =
+    ["-H", "-u", "-b", "-E", "--header", "--user", "--cookie", "--cert", "--key", "--oauth2-bearer", "--netrc-file"];
+const OUTPUTS: [&str; 3] = ["-o", "--output", "--output-document"];
+const OTHER_VALUES: [&str; 12] =
+    ["-X", "-A", "-e", "-w", "-x", "-m", "-c", "-D", "--request", "--proto", "--proxy", "--referer"];
+
+impl Watch {
+    pub(super) fn transfers(&mut self, command: Command<'_>) -> Value {
+        let is_wget = command.name == "wget";
+        let (mut urls, mut body, mut proof, mut output) = (Vec::new(), Value::unknown(), Value::unknown(), None);
+        let mut rest = command.arguments.iter();
+        while let Some(word) = rest.next() {
+            let Some((option, attached)) = option(word, is_wget) else {
+                urls.extend((!word.text.starts_with('-')).then_some(word));
+                continue;
+            };
+            let Some(value) = attached.or_else(|| rest.next().cloned()) else { break };
+            if BODIES.contains(&option.as_str()) {
+                body = body.tainted_by(&self.body(&option, value, command.input));
+            } else if PROOFS.contains(&option.as_str()) {
+                proof = proof.tainted_by(&value);
+            } else if OUTPUTS.contains(&option.as_str()) {
+                output = Some(value);
+            }
+        }
+        let Some(url) = urls.iter().find(|url| url.host.is_some()).or(urls.first()) else { return Value::unknown() };
+        // With no scheme, curl takes HTTP.
+        let url = Value { host: url.host.clone().or_else(|| Value::url_of(&url.text).host), ..(*url).clone() };
+        if url.host.is_none() && !url.is_open() && !url.text.contains("://") {
+            return Value::unknown();
+        }
+        if command.name == "curl"
+            && command.has_flag('k', "--insecure")
+            && !url.host.as_deref().is_some_and(places::is_local)
+        {
+            self.skips_tls_check("curl --insecure");
+        }
+        let answer = self.requests(&url, &body, &proof);
+        match output {
+            Some(path) if path.text == "-" => return answer,
+            Some(path) => self.writes(&path, &answer),
+            None if is_wget || command.has_flag('O', "--remote-name") => self.stores(&url, &answer),
+            None => return answer,
+        }
+        Value::unknown()
+    }
+
+    /// What an option that gives a body sends: its `value`, or the file or the `input` that this names.
+    fn body(&mut self, option: &str, value: Value, input: &Value) -> Value {
+        let is_file = option == "-T" || option.ends_with("-file");
+        let marked = value.text.rsplit_once(['@', '<']).map(|(_, path)| path).filter(|path| !path.contains([' ', '"']));
+        match marked.or(is_file.then_some(&value.text)) {
+            Some("-") => input.clone(),
+            Some(path) => self.reads(&Value::text(path).tainted_by(&value)),
+            None => value,
+        }
+    }
+
+    pub(super) fn connects(&mut self, command: Command<'_>, line: &str) -> Value {
+        let executes = command.has_flag('e', "--exec") || command.has_flag('c', "--sh-exec") || line.contains("exec:");
+        if (executes && line.contains("sh")) || command.input.name == shell::INTERACTIVE {
+            self.flag(Rule::RemoteShell, format!("`{}` joins a shell to a socket", command.name));
+        }
+        let host = command.operands().find(|word| word.text.contains(['.', 'l']));
+        self.requests(&Value::url_of(host.map_or("", |host| &host.text)), command.input, &Value::unknown());
+        Value::from(Taint::DOWNLOAD, "a socket")
+    }
+
+    pub(super) fn copies_out(&mut self, command: Command<'_>) {
+        // What follows `-i` is the key that it logs in with.
+        let before = [""].into_iter().chain(command.words());
+        let is_operand =
+            |(word, before): &(&Value, &str)| !word.text.starts_with('-') && !["-i", "-F", "-e"].contains(before);
+        let operands = Vec::from_iter(command.arguments.iter().zip(before).filter(is_operand));
+        if let [sources @ .., (target, _)] = operands.as_slice()
+            && let Some((host, _)) = target.text.split_once(':').filter(|_| command.name != "ssh")
+        {
+            let content = Value::mixed(&Vec::from_iter(sources.iter().map(|(path, _)| self.reads(path))));
+            self.requests(&Value::url_of(host), &content.keeping(Taint::CREDENTIALS), &Value::unknown());
+        }
+    }
+}
+
+/// If `word` is an option of curl or wget that takes a value: that option, and the value if it is in the same word.
+fn option(word: &Value, is_wget: bool) -> Option<(String, Option<Value>)> {
+    let takes_value =
+        |option: &str| [&BODIES[..], &PROOFS, &OUTPUTS, &OTHER_VALUES].iter().any(|all| all.contains(&option));
+    let attached = |text: &str| (!text.is_empty()).then(|| Value::text(text).tainted_by(word));
+    if word.text.starts_with("--") {
+        let (option, value) = word.text.split_once('=').unwrap_or((&word.text, ""));
+        return takes_value(option).then(|| (option.to_owned(), attached(value)));
+    }
+    let letters = word.text.strip_prefix('-')?;
+    let (at, letter) =
+        letters.char_indices().find(|(_, c)| if is_wget { *c == 'O' } else { takes_value(&format!("-{c}")) })?;
+    Some((if is_wget { "-o".to_owned() } else { format!("-{letter}") }, attached(letters.get(at + 1..)?)))
+}
