@@ -14,6 +14,7 @@ use crate::{Graph, Id, Kind, Subject};
 
 /// D3FEND's tactics that stop an attack come before those that follow one.
 const TACTICS: [&str; 3] = ["Harden", "Isolate", "Detect"];
+const MOST_COUNTERMEASURES: usize = 3;
 
 /// Whose advice an action is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -89,16 +90,18 @@ impl Graph {
     /// The weaknesses' own mitigations, which most have and which fit best. Then, of ATT&CK's and D3FEND's, those
     /// that fit the chain's techniques best. At most `most` of each.
     pub(crate) fn defences(&self, chain: &Chain, most: usize) -> Result<Vec<Action>> {
-        let mut weights = BTreeMap::<&Id, usize>::new();
-        chain.links.iter().for_each(|link| *weights.entry(&link.to).or_default() += 1);
-        let ranked = |kind| {
-            let mut ids = Vec::from_iter(chain.reached.iter().filter(|(id, _)| id.kind() == kind));
-            ids.sort_by_key(|(id, is_direct)| Reverse((**is_direct, weights.get(id).copied())));
-            ids.into_iter().map(|(id, is_direct)| (id.clone(), !is_direct))
-        };
+        let mut actions = self.own_advice(chain, most)?;
+        for (by, kind) in [(Basis::Attack, Kind::Mitigation), (Basis::D3fend, Kind::Defence)] {
+            actions.extend(self.countermeasures(chain, by, kind, most.min(MOST_COUNTERMEASURES))?);
+        }
+        Ok(actions)
+    }
+
+    /// Each weakness's best advice, then each one's second best, and so on.
+    fn own_advice(&self, chain: &Chain, most: usize) -> Result<Vec<Action>> {
         let mut weaknesses = Vec::new();
-        for (id, inherited) in ranked(Kind::Weakness) {
-            weaknesses.push((self.detail(&id)?, id, inherited));
+        for Reached { id, inherited, .. } in ranked(chain, Kind::Weakness) {
+            weaknesses.push((self.detail(id)?, id, inherited));
         }
         // Advice on "improper input validation" says less than advice on one kind of it.
         weaknesses.sort_by_key(|(detail, _, inherited)| {
@@ -107,39 +110,68 @@ impl Graph {
         let mut own = Vec::new();
         for (mut detail, id, inherited) in weaknesses {
             detail.advice.sort_by_key(rank);
-            own.extend((0..).zip(detail.advice).map(|(turn, advice)| {
-                (turn, Action { by: Basis::Cwe, id: Some(id.clone()), text: advice.text, inherited })
-            }));
+            let action = |advice: Advice| Action { by: Basis::Cwe, id: Some(id.clone()), text: advice.text, inherited };
+            own.extend(detail.advice.into_iter().map(action).enumerate());
         }
         own.sort_by_key(|(turn, action)| (action.inherited, *turn));
         let mut seen = BTreeSet::new();
-        let mut actions = Vec::from_iter(
-            own.into_iter().map(|(_, action)| action).filter(|action| seen.insert(action.text.clone())).take(most),
-        );
-        for (by, kind) in [(Basis::Attack, Kind::Mitigation), (Basis::D3fend, Kind::Defence)] {
-            let mut all = Vec::new();
-            for (id, inherited) in ranked(kind) {
-                let (detail, countered) = (self.detail(&id)?, weights.get(&id).copied().unwrap_or(0));
-                let turn =
-                    TACTICS.iter().position(|tactic| detail.tactic.as_deref() == Some(tactic)).unwrap_or(TACTICS.len());
-                // What helps against everything, such as training, says little about this chain.
-                let fit = 1000 * countered * countered / detail.breadth.max(1);
-                all.push(((inherited, turn, Reverse(fit)), id, detail.summary));
-            }
-            all.sort();
-            for ((inherited, ..), id, summary) in all.into_iter().take(most.min(3)) {
-                let name = self.name(&id)?.unwrap_or_default();
-                let first = summary.split_inclusive(". ").next().unwrap_or_default().trim();
-                let text = if first.is_empty() {
-                    name
-                } else if first.to_lowercase().starts_with(&name.to_lowercase()) {
-                    first.to_owned()
-                } else {
-                    format!("{name}: {first}")
-                };
-                actions.push(Action { by, id: Some(id), text, inherited });
-            }
+        Ok(own
+            .into_iter()
+            .map(|(_, action)| action)
+            .filter(|action| seen.insert(action.text.clone()))
+            .take(most)
+            .collect())
+    }
+
+    fn countermeasures(&self, chain: &Chain, by: Basis, kind: Kind, most: usize) -> Result<Vec<Action>> {
+        let mut all = Vec::new();
+        for Reached { id, inherited, links } in ranked(chain, kind) {
+            let detail = self.detail(id)?;
+            let turn =
+                TACTICS.iter().position(|tactic| detail.tactic.as_deref() == Some(tactic)).unwrap_or(TACTICS.len());
+            // What helps against everything, such as training, says little about this chain.
+            let fit = 1000 * links * links / detail.breadth.max(1);
+            all.push(((inherited, turn, Reverse(fit)), id, detail.summary));
         }
-        Ok(actions)
+        all.sort();
+        let action = |((inherited, ..), id, summary): ((bool, usize, Reverse<usize>), &Id, String)| {
+            Ok(Action {
+                by,
+                id: Some(id.clone()),
+                text: worded(self.name(id)?.unwrap_or_default(), &summary),
+                inherited,
+            })
+        };
+        all.into_iter().take(most).map(action).collect()
+    }
+}
+
+/// A node of a chain, and how many of its links lead there.
+struct Reached<'a> {
+    id: &'a Id,
+    inherited: bool,
+    links: usize,
+}
+
+/// Those of `kind`: the direct before the inherited, and then by their links.
+fn ranked(chain: &Chain, kind: Kind) -> Vec<Reached<'_>> {
+    let mut links = BTreeMap::<&Id, usize>::new();
+    chain.links.iter().filter(|link| link.to.kind() == kind).for_each(|link| *links.entry(&link.to).or_default() += 1);
+    let nodes = chain.reached.iter().filter(|(id, _)| id.kind() == kind);
+    let mut all = Vec::from_iter(nodes.map(|(id, is_direct)| Reached {
+        id,
+        inherited: !is_direct,
+        links: links.get(id).copied().unwrap_or(0),
+    }));
+    all.sort_by_key(|one| (one.inherited, Reverse(one.links)));
+    all
+}
+
+/// The first sentence of `summary`, under `name` unless it starts with that.
+fn worded(name: String, summary: &str) -> String {
+    match summary.split_inclusive(". ").next().unwrap_or_default().trim() {
+        "" => name,
+        first if first.to_lowercase().starts_with(&name.to_lowercase()) => first.to_owned(),
+        first => format!("{name}: {first}"),
     }
 }

@@ -12,7 +12,7 @@ use skillhold_model::{Code, Error, Result};
 use crate::cpe::Cpe;
 use crate::package::Package;
 use crate::sheet::Relation;
-use crate::specialists::Inquiry;
+use crate::specialists::{Inquiry, Manner};
 use crate::{Action, Advised, Catalogue, Graph, Id, Intent, Kind, Layers, Link, Vulnerability, actions};
 
 const MOST_OWN_MITIGATIONS: usize = 20;
@@ -29,11 +29,9 @@ pub enum Subject {
 impl Subject {
     pub fn parse(typed: &str) -> Result<Self> {
         let text = typed.trim();
-        let unknown = |why| {
-            Error::new(Code::Usage, format!("`{}` {why}", clipped(text, 80))).hint(
-                "give a CVE, CWE, CAPEC, ATT&CK technique or advisory id, a CPE name, or a package URL such as pkg:pypi/requests@2.30.0",
-            )
-        };
+        let hint = "give a CVE, CWE, CAPEC, ATT&CK technique or advisory id, a CPE name, \
+                    or a package URL such as pkg:pypi/requests@2.30.0";
+        let unknown = |why| Error::new(Code::Usage, format!("`{}` {why}", clipped(text, 80))).hint(hint);
         match text.get(..4).map(str::to_lowercase).as_deref() {
             Some("pkg:") => Package::parse(text).map(Self::Package),
             Some("cpe:") => Ok(Self::Platform(Cpe::parse(text)?.into())),
@@ -109,7 +107,7 @@ pub struct Answer {
 impl Graph {
     pub fn query(&self, subject: &Subject, query: &Query) -> Result<Envelope<Answer>> {
         subject.admit(query.intent)?;
-        let Inquiry { found, chain, provenance, confidence } = self.inquire(subject, query, usize::MAX, false)?;
+        let Inquiry { found, chain, provenance, confidence } = self.inquire(subject, query, Manner::Own)?;
         let mut names = BTreeMap::new();
         for id in chain.reached.keys() {
             names.extend(self.name(id)?.map(|name| (id.clone(), name)));

@@ -62,7 +62,8 @@ impl Catalogue {
                 base: CTI,
                 paths: &["mitre/cti/refs/heads/master/capec/2.1/stix-capec.json"],
                 is_default: true,
-                notice: "CAPEC is © The MITRE Corporation, and used under https://capec.mitre.org/about/termsofuse.html.",
+                notice: "CAPEC is © The MITRE Corporation, and used under \
+                         https://capec.mitre.org/about/termsofuse.html.",
             },
             Self::Attack => &Publisher {
                 word: "attack",

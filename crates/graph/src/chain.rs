@@ -92,6 +92,10 @@ impl Chain {
         self.links.insert(Link { from: from.clone(), to: to.clone(), inherited });
     }
 
+    fn map(&mut self, pattern: &Id, technique: Id, through: &Id, depth: usize) {
+        self.mappings.insert(Mapping { pattern: pattern.clone(), technique, through: through.clone(), depth });
+    }
+
     fn follow(&mut self, graph: &Graph, from: &[Id], how: Relation, inherited: Option<Inheritance>) -> Result<Vec<Id>> {
         let mut all = BTreeSet::new();
         for id in from {
@@ -110,12 +114,7 @@ impl Chain {
     pub(crate) fn add_techniques(&mut self, graph: &Graph) -> Result<()> {
         for pattern in self.of(Kind::Pattern) {
             for technique in self.follow(graph, std::slice::from_ref(&pattern), Relation::Implements, None)? {
-                self.mappings.insert(Mapping {
-                    pattern: pattern.clone(),
-                    technique,
-                    through: pattern.clone(),
-                    depth: 0,
-                });
+                self.map(&pattern, technique, &pattern, 0);
             }
         }
         Ok(())
@@ -151,7 +150,8 @@ impl Chain {
             .map(drop)
     }
 
-    /// Links `pattern` to the techniques of the nearest of itself and its ancestors that has any. Returns whether one has.
+    /// Links `pattern` to the techniques of the nearest of itself and its ancestors that has any. Returns whether
+    /// one has.
     fn climb(&mut self, graph: &Graph, pattern: &Id) -> Result<bool> {
         let (mut level, mut seen) = (vec![pattern.clone()], BTreeSet::from([pattern.clone()]));
         for depth in 0.. {
@@ -165,12 +165,7 @@ impl Chain {
                             self.link(pattern, through, Some(Inheritance::ParentCapec));
                         }
                         self.link(through, &technique, inherited);
-                        self.mappings.insert(Mapping {
-                            pattern: pattern.clone(),
-                            technique,
-                            through: through.clone(),
-                            depth,
-                        });
+                        self.map(pattern, technique, through, depth);
                         has_technique = true;
                     }
                 }

@@ -103,7 +103,8 @@ enum Piece {
     Number(usize, String),
 }
 
-/// CPE gives versions no order. This is the usual one: numbers by value, `2.0rc1` before `2.0`, and `1.0.1f` after `1.0.1`.
+/// CPE gives versions no order. This is the usual one: numbers by value, `2.0rc1` before `2.0`, and `1.0.1f`
+/// after `1.0.1`.
 pub(crate) fn compare(a: &str, b: &str) -> Ordering {
     const EARLY: [&str; 8] = ["dev", "snapshot", "alpha", "beta", "milestone", "pre", "preview", "rc"];
     let pieces = |text: &str| {

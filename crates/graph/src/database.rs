@@ -22,7 +22,8 @@ pub(crate) const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS node (id TEXT PRIMARY KEY, name) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS detail (id TEXT PRIMARY KEY, detail);
     CREATE TABLE IF NOT EXISTS edge (source, relation, target, PRIMARY KEY (source, relation, target)) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS cve (row INTEGER PRIMARY KEY, id, feed, modified, is_live, has_configurations, record, UNIQUE (id, feed));
+    CREATE TABLE IF NOT EXISTS cve (
+        row INTEGER PRIMARY KEY, id, feed, modified, is_live, has_configurations, record, UNIQUE (id, feed));
     CREATE TABLE IF NOT EXISTS caused_by (cve, cwe TEXT, PRIMARY KEY (cve, cwe)) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS criteria (row INTEGER PRIMARY KEY, id UNIQUE, product, record);
     CREATE INDEX IF NOT EXISTS criteria_by_product ON criteria (product);

@@ -20,6 +20,7 @@ mod report;
 mod sheet;
 mod specialists;
 mod systems;
+mod trace;
 
 pub use actions::{Action, Basis};
 pub use answer::{Answer, Query, Subject};
@@ -30,5 +31,6 @@ pub use flaws::{Exposure, Flaw, admits};
 pub use id::{Id, Kind};
 pub use import::{Import, Validators};
 pub use report::{Edition, Report};
-pub use specialists::{Intent, Trace};
+pub use specialists::Intent;
 pub use systems::{Advised, Vulnerability};
+pub use trace::Trace;

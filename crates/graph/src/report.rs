@@ -60,22 +60,27 @@ pub enum Why {
 }
 
 impl Why {
-    pub fn words(self) -> &'static str {
+    /// What to call one that was dropped for this reason, and several.
+    pub fn words(self) -> [&'static str; 2] {
         match self {
-            Self::Malformed => "malformed",
-            Self::Retired => "rejected, withdrawn, revoked or deprecated",
-            Self::Superseded => "replaced by a newer or equal record",
-            Self::RepeatedId => "with a repeated id",
-            Self::BadScore => "scores out of range",
-            Self::PlaceholderCwe => "placeholders for a CWE",
-            Self::UnknownCwe => "links to a CWE category or to no live weakness",
-            Self::OtherEcosystem => "packages outside PyPI and npm",
-            Self::BadVersion => "ranges whose versions cannot be read",
-            Self::WrongKind => "links between the wrong kinds",
-            Self::DeadEnd => "links to or from what is not live",
-            Self::NoTactic => "techniques with no tactic",
-            Self::NoSingleParent => "sub-techniques with no single parent",
-            Self::NoOntology => "links that need D3FEND's ontology, d3fend.json",
+            Self::Malformed => ["malformed"; 2],
+            Self::Retired => ["rejected, withdrawn, revoked or deprecated"; 2],
+            Self::Superseded => ["replaced by a newer or equal record"; 2],
+            Self::RepeatedId => ["with a repeated id"; 2],
+            Self::BadScore => ["score out of range", "scores out of range"],
+            Self::PlaceholderCwe => ["placeholder for a CWE", "placeholders for a CWE"],
+            Self::UnknownCwe => {
+                ["link to a CWE category or to no live weakness", "links to a CWE category or to no live weakness"]
+            }
+            Self::OtherEcosystem => ["package outside PyPI and npm", "packages outside PyPI and npm"],
+            Self::BadVersion => ["range whose versions cannot be read", "ranges whose versions cannot be read"],
+            Self::WrongKind => ["link between the wrong kinds", "links between the wrong kinds"],
+            Self::DeadEnd => ["link to or from what is not live", "links to or from what is not live"],
+            Self::NoTactic => ["technique with no tactic", "techniques with no tactic"],
+            Self::NoSingleParent => ["sub-technique with no single parent", "sub-techniques with no single parent"],
+            Self::NoOntology => {
+                ["link that needs D3FEND's ontology, d3fend.json", "links that need D3FEND's ontology, d3fend.json"]
+            }
         }
     }
 }

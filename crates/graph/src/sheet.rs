@@ -9,11 +9,14 @@ use serde::{Deserialize, Serialize};
 use crate::report::{Dropped, Why};
 use crate::{Catalogue, Id, Kind};
 
+/// An edge as a catalogue states it. D3FEND's mappings may name a defence by its IRI alone, so an end is any text
+/// until it is checked.
+pub(crate) type Claim = (String, Relation, String);
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Sheet {
     pub entities: Vec<Entity>,
-    /// D3FEND's mappings may name a defence by its IRI alone, so a target is any text until it is checked.
-    pub claims: Vec<(String, Relation, String)>,
+    pub claims: Vec<Claim>,
     /// The defence that each IRI stands for.
     pub iris: BTreeMap<String, Id>,
     /// The tactic of the defence at each IRI.

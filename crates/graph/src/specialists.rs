@@ -1,4 +1,5 @@
-//! The three specialists and their orchestrator: which of them a question needs, and how far their answer can be trusted.
+//! The three specialists and their orchestrator: which of them a question needs, and how far their answer can be
+//! trusted.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,8 +9,9 @@ use skillhold_model::Result;
 use skillhold_model::envelope::{Confidence, Degradation, Hop, Provenance};
 
 use crate::chain::Chain;
+use crate::sheet::Relation;
 use crate::systems::Found;
-use crate::{Action, Catalogue, Graph, Id, Kind, Layers, Query, Subject};
+use crate::{Catalogue, Graph, Id, Kind, Query, Subject};
 
 /// The frameworks that a technique's coverage is counted over.
 const DEFENCES: [Kind; 3] = [Kind::Defence, Kind::Mitigation, Kind::Detection];
@@ -33,31 +35,30 @@ pub(crate) struct Inquiry {
     pub confidence: Confidence,
 }
 
-/// Where one weakness leads, for an audit.
-#[derive(Debug, Serialize)]
-pub struct Trace {
-    pub name: Option<String>,
-    pub chain: Layers,
-    /// The first thing to do by each catalogue.
-    pub actions: Vec<Action>,
-    #[serde(skip)]
-    pub hops: Vec<(Hop, bool)>,
+/// Whose rules a walk goes by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Manner {
+    Own,
+    /// It never climbs from a weakness, and `reach` is the most hops that one specialist makes.
+    Kgcs {
+        reach: usize,
+    },
 }
 
-impl Subject {
+impl Id {
     fn hop(&self) -> Hop {
-        match self {
-            Self::Id(id) if id.kind() <= Kind::Cve => Hop::Cve,
-            Self::Id(id) if id.kind() == Kind::Weakness => Hop::Cwe,
-            Self::Id(id) if id.kind() == Kind::Pattern => Hop::Capec,
-            Self::Id(_) => Hop::Attack,
-            _ => Hop::Platform,
+        match self.kind() {
+            Kind::Advisory | Kind::Cve => Hop::Cve,
+            Kind::Weakness => Hop::Cwe,
+            Kind::Pattern => Hop::Capec,
+            Kind::Technique | Kind::Tactic => Hop::Attack,
+            Kind::Mitigation | Kind::Detection | Kind::Defence => Hop::Defence,
         }
     }
 }
 
 /// Each hop from `first` to `last`, and whether it was made. One that only inherited links make does not count.
-fn hops(found: &Found, chain: &Chain, first: Hop, last: Hop) -> Vec<(Hop, bool)> {
+pub(crate) fn hops(found: &Found, chain: &Chain, first: Hop, last: Hop) -> Vec<(Hop, bool)> {
     let is_made = |hop| match hop {
         Hop::Platform | Hop::Cve => found.rows() > 0,
         Hop::Cwe => chain.reaches_directly(&[Kind::Weakness]),
@@ -68,16 +69,91 @@ fn hops(found: &Found, chain: &Chain, first: Hop, last: Hop) -> Vec<(Hop, bool)>
     HOPS.into_iter().filter(|hop| (first..=last).contains(hop)).map(|hop| (hop, is_made(hop))).collect()
 }
 
-impl Found {
-    fn rows(&self) -> usize {
-        self.vulnerabilities.len().max(self.advisories.len())
+/// What a walk has found, from which each specialist's confidence follows.
+struct Walk<'a> {
+    graph: &'a Graph,
+    found: &'a Found,
+    chain: &'a Chain,
+    /// The catalogue in which the subject was looked up.
+    feed: Catalogue,
+    now: Timestamp,
+}
+
+impl Walk<'_> {
+    fn count(&self, kinds: &[Kind]) -> usize {
+        self.chain.reached.keys().filter(|id| kinds.contains(&id.kind())).count()
+    }
+
+    fn inherits(&self, from: Kind, to: Kind) -> Option<Degradation> {
+        self.chain.inherited().any(|id| (from..=to).contains(&id.kind())).then_some(Degradation::InheritedLinks)
+    }
+
+    /// The sources of what lies between two hops.
+    fn cite(&self, first: Hop, last: Hop) -> Vec<Provenance> {
+        let mut cited = Vec::new();
+        if first <= Hop::Cve {
+            for one in &self.found.vulnerabilities {
+                cited.extend(one.record.as_ref().map(|(feed, _)| (*feed, &one.id, one.modified)));
+                cited.extend(one.kev.as_ref().map(|_| (Catalogue::Kev, &one.id, None)));
+                cited.extend(one.epss.map(|_| (Catalogue::Epss, &one.id, None)));
+            }
+            cited.extend(self.found.advisories.iter().map(|one| (Catalogue::Osv, &one.id, one.modified)));
+        }
+        let reached = self.chain.reached.keys().filter(|id| (first..=last).contains(&id.hop()));
+        cited.extend(reached.map(|id| (id.kind().catalogue(), id, None)));
+        self.graph.provenance(cited)
+    }
+
+    fn path(&self, rows: usize, first: Hop, last: Hop) -> Confidence {
+        let confidence = Confidence::of_chain(rows, &hops(self.found, self.chain, first, last));
+        // New flaws come daily, so no fresher catalogue makes up for an old feed.
+        match self.graph.updated(self.feed).filter(|_| first <= Hop::Cve) {
+            None => confidence.aged(&self.cite(first, last), self.now),
+            date => confidence.as_of(date, self.now),
+        }
+    }
+
+    fn offensive(&self, first: Hop) -> Confidence {
+        let counts = [Kind::Technique, Kind::Pattern, Kind::Weakness].map(|kind| self.count(&[kind]));
+        let rows = counts.into_iter().find(|rows| *rows > 0).unwrap_or(0);
+        self.path(rows, first.max(Hop::Cwe), Hop::Attack).lowered(self.inherits(Kind::Weakness, Kind::Technique))
+    }
+
+    fn defensive(&self) -> Confidence {
+        let lacking = DEFENCES.iter().filter(|kind| !self.chain.reaches_directly(&[**kind])).count();
+        Confidence::of_coverage(self.count(&DEFENCES), lacking, DEFENCES.len())
+            .aged(&self.cite(Hop::Attack, Hop::Defence), self.now)
+            .lowered(self.inherits(Kind::Mitigation, Kind::Defence))
+    }
+
+    fn confidence(&self, query: &Query, first: Hop, last: Hop) -> Confidence {
+        let systems = || self.path(self.found.rows(), first, Hop::Cwe);
+        match query.intent {
+            Some(Intent::VulnLookup) => systems(),
+            Some(Intent::AttackPath) if first >= Hop::Cwe => self.offensive(first),
+            Some(Intent::CoverageMap) => self.defensive(),
+            None if first == Hop::Attack => self.defensive(),
+            None | Some(Intent::AttackPath) => {
+                let rows = self.found.rows().max(self.chain.reached.len());
+                self.path(rows, first, last).lowered(self.inherits(Kind::Weakness, Kind::Defence))
+            }
+            // A specialist is asked only if the one before has given it something.
+            Some(Intent::Mixed) => {
+                let asked = [
+                    (first < Hop::Cwe).then(systems),
+                    (self.count(&[Kind::Weakness, Kind::Pattern]) > 0).then(|| self.offensive(first)),
+                    (self.count(&[Kind::Technique]) > 0).then(|| self.defensive()),
+                ];
+                Confidence::combined(asked.into_iter().flatten().collect(), query.combine)
+            }
+        }
     }
 }
 
 impl Graph {
-    /// `reach` is the most hops that one specialist makes. KGCS never climbs from a weakness, so `is_kgcs` does not.
-    pub(crate) fn inquire(&self, subject: &Subject, query: &Query, reach: usize, is_kgcs: bool) -> Result<Inquiry> {
-        let first = subject.hop();
+    pub(crate) fn inquire(&self, subject: &Subject, query: &Query, manner: Manner) -> Result<Inquiry> {
+        let reach = if let Manner::Kgcs { reach } = manner { reach } else { usize::MAX };
+        let first = if let Subject::Id(id) = subject { id.hop() } else { Hop::Platform };
         let last = match query.intent {
             Some(Intent::VulnLookup) => Hop::Cwe,
             Some(Intent::AttackPath) => Hop::Attack,
@@ -93,62 +169,18 @@ impl Graph {
         }
         if last >= Hop::Attack && reach > 2 {
             chain.add_techniques(self)?;
-            query.inherit.then(|| chain.inherit(self, !is_kgcs)).transpose()?;
+            if query.inherit {
+                chain.inherit(self, manner == Manner::Own)?;
+            }
         }
         if last == Hop::Defence {
             chain.add_defences(self)?;
         }
 
-        let cited = |from, to| self.cite(&found, &chain, from, to);
-        let count = |kinds: &[Kind]| chain.reached.keys().filter(|id| kinds.contains(&id.kind())).count();
-        let inherits = |from, to| {
-            chain.inherited().any(|id| (from..=to).contains(&id.kind())).then_some(Degradation::InheritedLinks)
-        };
-        let path = |rows, from, to| {
-            let confidence = Confidence::of_chain(rows, &hops(&found, &chain, from, to));
-            // New flaws come daily, so no fresher catalogue makes up for an old feed.
-            match self.updated(self.feed(subject, &found)).filter(|_| from <= Hop::Cve) {
-                None => confidence.aged(&cited(from, to), query.now),
-                date => confidence.as_of(date, query.now),
-            }
-        };
-        let systems = || path(found.rows(), first, Hop::Cwe);
-        let offensive = || {
-            let rows = [Kind::Technique, Kind::Pattern, Kind::Weakness]
-                .map(|kind| count(&[kind]))
-                .into_iter()
-                .find(|rows| *rows > 0);
-            path(rows.unwrap_or(0), first.max(Hop::Cwe), Hop::Attack).lowered(inherits(Kind::Weakness, Kind::Technique))
-        };
-        let defensive = || {
-            let lacking = DEFENCES.iter().filter(|kind| !chain.reaches_directly(&[**kind])).count();
-            let confidence = Confidence::of_coverage(count(&DEFENCES), lacking, DEFENCES.len());
-            confidence
-                .aged(&cited(Hop::Attack, Hop::Defence), query.now)
-                .lowered(inherits(Kind::Mitigation, Kind::Defence))
-        };
-        let whole = || {
-            path(found.rows().max(chain.reached.len()), first, last).lowered(inherits(Kind::Weakness, Kind::Defence))
-        };
-        let confidence = match query.intent {
-            Some(Intent::VulnLookup) => systems(),
-            Some(Intent::AttackPath) if first >= Hop::Cwe => offensive(),
-            Some(Intent::CoverageMap) => defensive(),
-            None if first == Hop::Attack => defensive(),
-            None | Some(Intent::AttackPath) => whole(),
-            // A specialist is asked only if the one before has given it something.
-            Some(Intent::Mixed) => {
-                let asked = [
-                    (first < Hop::Cwe).then(systems),
-                    (count(&[Kind::Weakness, Kind::Pattern]) > 0).then(offensive),
-                    (count(&[Kind::Technique]) > 0).then(defensive),
-                ];
-                Confidence::combined(asked.into_iter().flatten().collect(), query.combine)
-            }
-        };
-        let truncated = found.is_truncated.then_some(Degradation::Truncated);
-        let confidence = confidence.noting(self.lacking(self.feed(subject, &found), first, last).chain(truncated));
-        Ok(Inquiry { provenance: cited(first, last), confidence, found, chain })
+        let walk = Walk { graph: self, found: &found, chain: &chain, feed: self.feed(subject, &found), now: query.now };
+        let lacks = self.lacking(walk.feed, first, last).chain(found.is_truncated.then_some(Degradation::Truncated));
+        let (provenance, confidence) = (walk.cite(first, last), walk.confidence(query, first, last).noting(lacks));
+        Ok(Inquiry { found, chain, provenance, confidence })
     }
 
     fn start(&self, subject: &Subject, found: &Found) -> Result<Chain> {
@@ -174,7 +206,7 @@ impl Graph {
     }
 
     fn is_linked(&self, id: &Id) -> Result<bool> {
-        let onward = [crate::sheet::Relation::DemonstratedBy, crate::sheet::Relation::DefendedBy];
+        let onward = [Relation::DemonstratedBy, Relation::DefendedBy];
         onward.into_iter().try_fold(false, |is_linked, how| Ok(is_linked || !self.targets(id, how)?.is_empty()))
     }
 
@@ -218,35 +250,8 @@ impl Graph {
             .map(|catalogue| Degradation::MissingCatalogue(catalogue.publisher().word))
     }
 
-    /// The sources of what lies between two hops.
-    fn cite(&self, found: &Found, chain: &Chain, first: Hop, last: Hop) -> Vec<Provenance> {
-        let mut cited = Vec::new();
-        for one in found.vulnerabilities.iter().filter(|_| first <= Hop::Cve) {
-            let sources = [
-                one.record.as_ref().map(|(feed, _)| *feed),
-                one.kev.as_ref().and(Some(Catalogue::Kev)),
-                one.epss.and(Some(Catalogue::Epss)),
-            ];
-            let is_feed = |source| matches!(source, Catalogue::Nvd | Catalogue::Cve5);
-            cited.extend(
-                sources.into_iter().flatten().map(|source| (source, &one.id, one.modified.filter(|_| is_feed(source)))),
-            );
-        }
-        cited.extend(
-            found.advisories.iter().filter(|_| first <= Hop::Cve).map(|one| (Catalogue::Osv, &one.id, one.modified)),
-        );
-        let hop = |id: &Id| if DEFENCES.contains(&id.kind()) { Hop::Defence } else { Subject::Id(id.clone()).hop() };
-        cited.extend(
-            chain
-                .reached
-                .keys()
-                .filter(|id| (first..=last).contains(&hop(id)))
-                .map(|id| (id.kind().catalogue(), id, None)),
-        );
-        self.provenance(cited)
-    }
-
-    /// One entry a source, dated by its newest record, or else by its edition. A catalogue that is not loaded is no source.
+    /// One entry a source, dated by its newest record, or else by its edition. A catalogue that is not loaded is no
+    /// source.
     pub fn provenance<'a>(
         &self,
         cited: impl IntoIterator<Item = (Catalogue, &'a Id, Option<Timestamp>)>,
@@ -263,33 +268,5 @@ impl Graph {
             Some(Provenance::new(source, ids.next()?, ids).at(newest))
         };
         sources.into_iter().filter_map(entry).collect()
-    }
-
-    pub fn trace(&self, weakness: &Id) -> Result<Trace> {
-        let mut chain = Chain::from([weakness.clone()]);
-        chain.add_patterns(self).and_then(|()| chain.add_techniques(self)).and_then(|()| chain.add_defences(self))?;
-        let hops = hops(&Found::default(), &chain, Hop::Cwe, Hop::Defence);
-        Ok(Trace { name: self.name(weakness)?, actions: self.defences(&chain, 1)?, chain: chain.layers(), hops })
-    }
-}
-
-impl Trace {
-    /// All that can be said of a weakness with no graph.
-    pub fn bare(weakness: &Id) -> Self {
-        let chain = Chain::from([weakness.clone()]);
-        Self {
-            name: None,
-            chain: chain.layers(),
-            actions: Vec::new(),
-            hops: hops(&Found::default(), &chain, Hop::Cwe, Hop::Defence),
-        }
-    }
-
-    pub fn ids(&self) -> impl Iterator<Item = (Catalogue, &Id, Option<Timestamp>)> {
-        let Layers { cwe, capec, attack, d3fend, mitigations, detections } = &self.chain;
-        [cwe, capec, attack, d3fend, mitigations, detections]
-            .into_iter()
-            .flatten()
-            .map(|id| (id.kind().catalogue(), id, None))
     }
 }

@@ -72,7 +72,7 @@ pub(crate) fn holds(entries: &[Affected], version: &Version) -> bool {
 }
 
 /// The lowest fix above `version` that is clear of each of `advisories`, but for those that nothing fixes.
-pub(crate) fn first_clear<'a>(
+fn first_clear<'a>(
     advisories: impl Iterator<Item = &'a [Affected]> + Clone,
     version: Option<&Version>,
 ) -> Option<Version> {
@@ -83,22 +83,43 @@ pub(crate) fn first_clear<'a>(
     if version.is_some() { fixes.find(is_clear) } else { fixes.next_back() }
 }
 
+impl Found {
+    pub(crate) fn rows(&self) -> usize {
+        self.vulnerabilities.len().max(self.advisories.len())
+    }
+
+    /// Puts the gravest first, and keeps `limit` flaws.
+    fn keep_gravest(&mut self, limit: usize) {
+        self.vulnerabilities.sort_by_cached_key(|one| {
+            let chance = one.epss.map_or(0, |epss| (epss.probability * 1e5) as u32);
+            Reverse((one.kev.is_some(), one.severity, chance, one.id.clone()))
+        });
+        let mut gravest = BTreeMap::new();
+        for Advised { flaw, severity, .. } in &self.advisories {
+            gravest.entry(flaw.clone()).and_modify(|known| *known = *severity.max(known)).or_insert(*severity);
+        }
+        self.advisories
+            .sort_by_cached_key(|one| (Reverse(gravest.get(&one.flaw).copied()), one.flaw.clone(), one.id.clone()));
+        // A flaw is kept or left out with all its records.
+        let mut flaws = Vec::from_iter(self.advisories.iter().map(|one| one.flaw.clone()));
+        flaws.dedup();
+        let left_out = BTreeSet::from_iter(flaws.into_iter().skip(limit));
+        self.advisories.retain(|one| !left_out.contains(&one.flaw));
+        if !left_out.is_empty() {
+            self.vulnerabilities.retain(|one| self.advisories.iter().any(|kept| kept.flaw == one.id));
+        }
+        self.is_truncated = !left_out.is_empty() || self.vulnerabilities.len() > limit;
+        self.vulnerabilities.truncate(limit);
+    }
+}
+
 impl Graph {
     /// The gravest `limit` of the subject's vulnerabilities.
     pub(crate) fn look_up(&self, subject: &Subject, limit: usize) -> Result<Found> {
         let mut found = Found::default();
         match subject {
             Subject::Id(id) if id.kind() <= Kind::Cve => {
-                let own = self.advisory(id)?.filter(|advisory| !advisory.is_withdrawn);
-                for advisory in own.into_iter().chain(self.aliasing(id)?) {
-                    // Each package has its own versions, and so its own fix.
-                    let mut entries = self.affected_by(&advisory.id)?;
-                    entries.sort_by(|a, b| (a.ecosystem, &a.name).cmp(&(b.ecosystem, &b.name)));
-                    let packages = entries.chunk_by(|a, b| (a.ecosystem, &a.name) == (b.ecosystem, &b.name));
-                    for entries in packages.chain(entries.is_empty().then_some(&[][..])) {
-                        found.advisories.push(self.advised(advisory.clone(), entries, None)?);
-                    }
-                }
+                found.advisories = self.advisories_of(id)?;
                 found.vulnerabilities.extend(self.vulnerability(id)?);
             }
             Subject::Id(_) => {}
@@ -117,28 +138,23 @@ impl Graph {
                 found.vulnerabilities.extend(self.vulnerability(id)?);
             }
         }
-        found.vulnerabilities.sort_by_cached_key(|one| {
-            let chance = one.epss.map_or(0, |epss| (epss.probability * 1e5) as u32);
-            Reverse((one.kev.is_some(), one.severity, chance, one.id.clone()))
-        });
-        let mut gravest = BTreeMap::new();
-        for Advised { flaw, severity, .. } in &found.advisories {
-            gravest.entry(flaw.clone()).and_modify(|known| *known = *severity.max(known)).or_insert(*severity);
-        }
-        found
-            .advisories
-            .sort_by_cached_key(|one| (Reverse(gravest.get(&one.flaw).copied()), one.flaw.clone(), one.id.clone()));
-        // A flaw is kept or left out with all its records.
-        let mut flaws = Vec::from_iter(found.advisories.iter().map(|one| one.flaw.clone()));
-        flaws.dedup();
-        let left_out = BTreeSet::from_iter(flaws.into_iter().skip(limit));
-        found.advisories.retain(|one| !left_out.contains(&one.flaw));
-        if !left_out.is_empty() {
-            found.vulnerabilities.retain(|one| found.advisories.iter().any(|kept| kept.flaw == one.id));
-        }
-        found.is_truncated = !left_out.is_empty() || found.vulnerabilities.len() > limit;
-        found.vulnerabilities.truncate(limit);
+        found.keep_gravest(limit);
         Ok(found)
+    }
+
+    /// The live advisories that have `id` as their own or as an alias.
+    fn advisories_of(&self, id: &Id) -> Result<Vec<Advised>> {
+        let (own, mut all) = (self.advisory(id)?.filter(|advisory| !advisory.is_withdrawn), Vec::new());
+        for advisory in own.into_iter().chain(self.aliasing(id)?) {
+            // Each package has its own versions, and so its own fix.
+            let mut entries = self.affected_by(&advisory.id)?;
+            entries.sort_by(|a, b| (a.ecosystem, &a.name).cmp(&(b.ecosystem, &b.name)));
+            let packages = entries.chunk_by(|a, b| (a.ecosystem, &a.name) == (b.ecosystem, &b.name));
+            for entries in packages.chain(entries.is_empty().then_some(&[][..])) {
+                all.push(self.advised(advisory.clone(), entries, None)?);
+            }
+        }
+        Ok(all)
     }
 
     /// Categories and retired ids appear in records, and are no weaknesses.
@@ -179,9 +195,8 @@ impl Graph {
         }
         for id in &ids {
             let Some(one) = self.vulnerability(id)? else { continue };
-            let met = Vec::from_iter(
-                one.record.iter().flat_map(|(_, cve)| cve.affected()).filter(|(row, _)| criteria.contains_key(row)),
-            );
+            let affected = one.record.iter().flat_map(|(_, cve)| cve.affected());
+            let met = Vec::from_iter(affected.filter(|(row, _)| criteria.contains_key(row)));
             let conditional = met.iter().all(|(_, is_joint)| *is_joint);
             let rows = BTreeSet::from_iter(met.into_iter().map(|(row, _)| *row));
             found.push(Vulnerability {
@@ -195,18 +210,18 @@ impl Graph {
 
     pub(crate) fn entries(&self, package: &Package) -> Result<Entries> {
         let mut entries = Entries::new();
-        self.affected(package.ecosystem, &package.name)?
-            .into_iter()
-            .for_each(|(id, entry)| entries.entry(id).or_default().push(entry));
+        for (id, entry) in self.affected(package.ecosystem, &package.name)? {
+            entries.entry(id).or_default().push(entry);
+        }
         Ok(entries)
     }
 
     fn of_package(&self, package: &Package) -> Result<Found> {
         let (all, version, mut found) = (self.entries(package)?, package.version.as_ref(), Found::default());
         for (id, entries) in all.iter().filter(|(_, entries)| version.is_none_or(|version| holds(entries, version))) {
-            found
-                .advisories
-                .extend(self.advisory(id)?.map(|advisory| self.advised(advisory, entries, version)).transpose()?);
+            if let Some(advisory) = self.advisory(id)? {
+                found.advisories.push(self.advised(advisory, entries, version)?);
+            }
         }
         let is_fixable = found.advisories.iter().any(|advisory| advisory.fixed.is_some());
         found.upgrade =

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use skillhold_app::graph::{Advised, Answer, Id, Inheritance, Kind, Link, Vulnerability};
+use skillhold_app::graph::{Action, Advised, Answer, Id, Inheritance, Kind, Link, Vulnerability};
 use skillhold_model::envelope::{Degradation, Envelope, Hop};
 use skillhold_model::text::{clipped, some_of};
 
@@ -23,27 +23,30 @@ pub(super) fn short(name: &str) -> &str {
 pub(crate) fn answer(page: &mut Page, answer: &Answer, envelope: &Envelope<Answer>, verbose: bool) {
     let own = Id::new(&answer.id).filter(|id| id.kind() > Kind::Cve);
     if envelope.trouble().is_some() {
-        return page.wrapped(
-            "",
-            Span::from(if own.is_some_and(|id| answer.names.contains_key(&id)) {
-                "No catalogue has a defence for it."
-            } else {
-                &answer.summary
-            }),
-        );
+        let is_known = own.is_some_and(|id| answer.names.contains_key(&id));
+        return page
+            .wrapped("", Span::from(if is_known { "No catalogue has a defence for it." } else { &answer.summary }));
     }
     let name = own.as_ref().and_then(|id| answer.names.get(id));
     page.line([Span::new(BOLD, &answer.id), name.map(|name| format!(" {name}")).unwrap_or_default().into()]);
     answer.summary.lines().for_each(|summary| page.wrapped("  ", summary.into()));
     flaws(page, answer, verbose);
 
-    let is_first_of_its_kind = |at: usize| {
-        answer.actions.iter().position(|action| answer.actions.get(at).is_some_and(|own| own.by == action.by))
-            == Some(at)
+    actions(page, &answer.actions, verbose);
+    trees(page, answer, own.as_ref(), verbose);
+    page.line([""]);
+    let stop = envelope.degradation().iter().find_map(stop).unwrap_or_default();
+    page.wrapped("", Span::new(BOLD, format!("Confidence {:.2}.{stop}", envelope.confidence())));
+    let notices = answer.notices.iter().filter(|notice| verbose || !notice.contains("MITRE"));
+    notices.for_each(|notice| page.wrapped("", Span::new(DIM, notice)));
+}
+
+/// The first few, and the first by each catalogue.
+fn actions(page: &mut Page, all: &[Action], verbose: bool) {
+    let is_shown = |(at, action): &(usize, &Action)| {
+        verbose || *at < MOST_ACTIONS || all.iter().position(|other| other.by == action.by) == Some(*at)
     };
-    let actions =
-        answer.actions.iter().enumerate().filter(|(at, _)| verbose || *at < MOST_ACTIONS || is_first_of_its_kind(*at));
-    for (number, (_, action)) in (1..).zip(actions) {
+    for (number, (_, action)) in (1..).zip(all.iter().enumerate().filter(is_shown)) {
         if number == 1 {
             page.line([""]);
             page.line([Span::new(ADVICE.bold(), "What to do first")]);
@@ -53,20 +56,27 @@ pub(crate) fn answer(page: &mut Page, answer: &Answer, envelope: &Envelope<Answe
             format!("{}{}", clipped(&action.text, if verbose { usize::MAX } else { 280 }), String::from_iter(by));
         page.hanging(&format!("  {number}. "), text.into());
     }
+}
 
+/// From `own`, where that was asked about, and else from each weakness.
+fn trees(page: &mut Page, answer: &Answer, own: Option<&Id>, verbose: bool) {
     let mut tree = Tree { answer, verbose, branches: BTreeMap::new(), drawn: BTreeSet::new() };
     answer.links.iter().for_each(|link| tree.branches.entry(&link.from).or_default().push(link));
     let weaknesses = answer.chain.cwe.iter().filter(|id| !answer.inherited.contains(id));
-    let mut roots = own.as_ref().map_or_else(|| Vec::from_iter(weaknesses), |own| vec![own]);
+    let mut roots = own.map_or_else(|| Vec::from_iter(weaknesses), |own| vec![own]);
     roots.sort_by_key(|id| {
         answer.actions.iter().position(|action| action.id.as_ref() == Some(id)).unwrap_or(usize::MAX)
     });
     let shown = if verbose { usize::MAX } else { MOST_FLAWS };
-    roots.first().into_iter().for_each(|_| page.line([""]));
+    if !roots.is_empty() {
+        page.line([""]);
+    }
     roots.iter().take(shown).for_each(|root| tree.draw(page, root, None, ["", ""]));
     more(page, roots.len().saturating_sub(shown));
+}
 
-    let stop = envelope.degradation().iter().find_map(|lack| match lack {
+fn stop(lack: &Degradation) -> Option<&'static str> {
+    match lack {
         Degradation::MissingHop(Hop::Cwe) => Some(" No record names its weakness, so the chain stops there."),
         Degradation::MissingHop(Hop::Capec) => {
             Some(" The chain stops at CWE: no attack pattern is linked to it directly.")
@@ -76,22 +86,15 @@ pub(crate) fn answer(page: &mut Page, answer: &Answer, envelope: &Envelope<Answe
         }
         Degradation::MissingHop(Hop::Defence) => Some(" No catalogue has a defence for these techniques."),
         _ => None,
-    });
-    page.line([""]);
-    page.wrapped("", Span::new(BOLD, format!("Confidence {:.2}.{}", envelope.confidence(), stop.unwrap_or_default())));
-    let notices = answer.notices.iter().filter(|notice| verbose || !notice.contains("MITRE"));
-    notices.for_each(|notice| page.wrapped("", Span::new(DIM, notice)));
+    }
 }
 
 /// One entry a flaw, however many records tell of it.
 fn flaws(page: &mut Page, answer: &Answer, verbose: bool) {
     let mut all: Vec<(&Id, Option<&Vulnerability>, &[Advised])> = Vec::new();
     for records in answer.advisories.chunk_by(|a, b| a.flaw == b.flaw) {
-        all.extend(
-            records
-                .first()
-                .map(|first| (&first.flaw, answer.vulnerabilities.iter().find(|one| one.id == first.flaw), records)),
-        );
+        let Some(Advised { flaw, .. }) = records.first() else { continue };
+        all.push((flaw, answer.vulnerabilities.iter().find(|one| one.id == *flaw), records));
     }
     let others =
         answer.vulnerabilities.iter().filter(|one| !answer.advisories.iter().any(|record| record.flaw == one.id));
@@ -99,38 +102,29 @@ fn flaws(page: &mut Page, answer: &Answer, verbose: bool) {
     let shown = if verbose { usize::MAX } else { MOST_FLAWS };
     for (id, cve, records) in all.iter().take(shown) {
         let rated = records.iter().map(|record| record.severity).chain(cve.map(|cve| cve.severity)).flatten().next();
-        let scores = cve
-            .iter()
-            .flat_map(|cve| cve.scores.last())
-            .map(|score| format!("CVSS {} {:.1}", score.version, score.base));
-        let chance = cve.and_then(|cve| cve.epss).map(|epss| format!("EPSS {:.1}%", epss.probability * 100.0));
-        let fixed =
-            records.iter().find_map(|record| record.fixed.as_ref()).map(|version| format!("fixed in {version}"));
-        let joint = cve.filter(|cve| cve.conditional).map(|_| "only together with another platform".to_owned());
-        let doubt =
-            records.first().filter(|record| record.doubtful).map(|_| "not known to reach this version".to_owned());
-        let facts = scores
-            .chain(chance)
-            .chain(fixed)
-            .chain(joint)
-            .chain(doubt)
-            .chain(records.iter().filter(|record| record.id != **id).map(|record| record.id.to_string()));
+        let facts = facts(id, *cve, records);
         let exploited = if cve.is_some_and(|cve| cve.kev.is_some()) { " exploited" } else { "" };
         let (rated, facts) =
             (rated.map_or("unrated".into(), severity), Span::new(DIM, format!("  {}", some_of(facts, 8))));
         page.line([Span::new(BOLD, format!("  {id} ")), rated, Span::new(BAD.bold(), exploited), facts]);
-        let summaries = records
-            .iter()
-            .map(|record| &record.summary)
-            .chain(cve.map(|cve| &cve.summary))
-            .filter(|text| !text.is_empty());
-        let most = if all.len() == 1 || verbose { usize::MAX } else { 160 };
-        summaries
-            .min_by_key(|text| text.len())
-            .into_iter()
-            .for_each(|summary| page.wrapped("    ", clipped(summary, most).into()));
+        let summaries = records.iter().map(|record| &record.summary).chain(cve.map(|cve| &cve.summary));
+        if let Some(summary) = summaries.filter(|text| !text.is_empty()).min_by_key(|text| text.len()) {
+            page.wrapped("    ", clipped(summary, if all.len() == 1 || verbose { usize::MAX } else { 160 }).into());
+        }
     }
     more(page, all.len().saturating_sub(shown));
+}
+
+fn facts(flaw: &Id, cve: Option<&Vulnerability>, records: &[Advised]) -> Vec<String> {
+    let own = [
+        cve.and_then(|cve| cve.scores.last()).map(|score| format!("CVSS {} {:.1}", score.version, score.base)),
+        cve.and_then(|cve| cve.epss).map(|epss| format!("EPSS {:.1}%", epss.probability * 100.0)),
+        records.iter().find_map(|record| record.fixed.as_ref()).map(|version| format!("fixed in {version}")),
+        cve.filter(|cve| cve.conditional).map(|_| "only together with another platform".into()),
+        records.first().filter(|record| record.doubtful).map(|_| "not known to reach this version".into()),
+    ];
+    let other_ids = records.iter().filter(|record| record.id != *flaw).map(|record| record.id.to_string());
+    own.into_iter().flatten().chain(other_ids).collect()
 }
 
 struct Tree<'a> {
@@ -167,9 +161,9 @@ impl Tree<'_> {
         }
         // What leads furthest comes first.
         links.sort_by_key(|link| Reverse((link.inherited.is_some(), self.branches.contains_key(&link.to))));
-        let (mut onward, mut rows) = (Vec::new(), Vec::new());
+        let (mut onward, mut rows) = (Vec::<&Link>::new(), Vec::new());
         for kind in [Kind::Weakness, Kind::Pattern, Kind::Technique, Kind::Mitigation, Kind::Defence, Kind::Detection] {
-            let own = Vec::from_iter(links.iter().filter(|link| link.to.kind() == kind));
+            let own = Vec::from_iter(links.iter().copied().filter(|link| link.to.kind() == kind));
             if kind <= Kind::Technique || self.verbose || lead.is_empty() {
                 let shown = if self.verbose || kind > Kind::Technique { usize::MAX } else { MOST_BRANCHES };
                 onward.extend(own.iter().take(shown));
@@ -183,7 +177,7 @@ impl Tree<'_> {
                 .map(|twig| format!("{indent}{twig}"))
         };
         for (at, link) in onward.iter().enumerate() {
-            let (link, [lead, indent]): (&&&Link, _) = (link, twigs(at));
+            let [lead, indent] = twigs(at);
             self.draw(page, &link.to, link.inherited, [&lead, &indent]);
         }
         for (at, row) in (onward.len()..).zip(&rows) {

@@ -47,9 +47,8 @@ fn vulnerability(graph: &Graph, one: &Vulnerability, subject: &Subject) -> Resul
     let id = &one.id;
     // The shape has room for one weakness. The others are in the provenance, and `mixed` follows them all.
     let weakness = each(one.weaknesses.first(), |cause| {
-        Ok(
-            json!({ "cweId": cause.id, "name": graph.name(&cause.id)?, "abstraction": graph.detail(&cause.id)?.abstraction }),
-        )
+        let abstraction = graph.detail(&cause.id)?.abstraction;
+        Ok(json!({ "cweId": cause.id, "name": graph.name(&cause.id)?, "abstraction": abstraction }))
     })?;
     let scores = each(&one.scores, |score| {
         Ok(json!({ "scoreId": format!("{id}_{}", score.version), "version": score.version, "baseScore": score.base }))
@@ -59,9 +58,8 @@ fn vulnerability(graph: &Graph, one: &Vulnerability, subject: &Subject) -> Resul
     let resolved = match subject {
         Subject::Platform(cpe) => {
             let [part, vendor, product, version] = [0, 1, 2, 3].map(|at| cpe.attribute(at));
-            Some(
-                json!([{ "cpeUri": cpe.to_string(), "part": part, "vendor": vendor, "product": product, "version": version }]),
-            )
+            let uri = cpe.to_string();
+            Some(json!([{ "cpeUri": uri, "part": part, "vendor": vendor, "product": product, "version": version }]))
         }
         _ => None,
     };
@@ -89,9 +87,8 @@ fn configuration(graph: &Graph, id: &str, all: &Configuration<i64>) -> Result<Va
             leaf.extend(present(json!({ "vulnerable": is_vulnerable, "matchIndex": index })));
             Ok(leaf.into())
         })?;
-        Ok(
-            json!({ "vcnId": format!("{id}_{at}"), "operator": node.operator, "negate": node.negate, "criteria": criteria }),
-        )
+        let id = format!("{id}_{at}");
+        Ok(json!({ "vcnId": id, "operator": node.operator, "negate": node.negate, "criteria": criteria }))
     })?;
     Ok(json!({ "vcId": id, "operator": all.operator, "negate": all.negate, "nodes": nodes }))
 }
@@ -105,13 +102,8 @@ fn offence(graph: &Graph, chain: &Chain) -> Result<Value> {
             .filter_map(|tactic| graph.name(tactic).transpose())
             .collect::<Result<Vec<_>>>()?;
         let is_under = |other: &Id| other.parent_technique().as_ref() == Some(id);
-        let mut patterns = Vec::from_iter(
-            chain
-                .mappings
-                .iter()
-                .filter(|way| way.technique == *id || is_under(&way.technique))
-                .map(|way| &way.pattern),
-        );
+        let ways = chain.mappings.iter().filter(|way| way.technique == *id || is_under(&way.technique));
+        let mut patterns = Vec::from_iter(ways.map(|way| &way.pattern));
         patterns.dedup();
         Ok(json!({
             "id": id,

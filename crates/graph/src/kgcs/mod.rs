@@ -7,6 +7,8 @@ use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::{Code, Error, Result, json};
 
 pub use self::data::Data;
+use crate::cpe::Cpe;
+use crate::specialists::Manner;
 use crate::{Graph, Id, Intent, Kind, Query, Subject};
 
 /// No specialist makes more than three, so this cuts nothing.
@@ -98,7 +100,7 @@ impl Payload {
                 Id::of(kind, &text).map(Subject::Id).ok_or_else(|| refusal(format!("`{text}` is no `{key}`")))
             })
         };
-        let platform = |text: String| Ok(Subject::Platform(crate::cpe::Cpe::parse(&text)?.into()));
+        let platform = |text: String| Ok(Subject::Platform(Cpe::parse(&text)?.into()));
         let legacy =
             |text: String| if text.starts_with("cpe:2.3:") { platform(text) } else { Ok(Subject::Criteria(text)) };
         let cve = id("cveId", Kind::Cve, self.cve_id);
@@ -122,7 +124,7 @@ impl Graph {
     /// `query` gives what a request has no field for.
     pub fn respond(&self, request: &Request, query: &Query) -> Result<Envelope<Data>> {
         let query = Query { intent: Some(request.intent), ..query.clone() };
-        let inquiry = self.inquire(&request.subject, &query, request.reach, true)?;
+        let inquiry = self.inquire(&request.subject, &query, Manner::Kgcs { reach: request.reach })?;
         Ok(Envelope::traced(request.id, Data::of(self, request, &inquiry)?, inquiry.provenance, inquiry.confidence))
     }
 }

@@ -49,10 +49,11 @@ struct Reading {
 pub(super) fn read(import: &mut Import, reader: impl BufRead, meter: &Meter) -> Result<bool> {
     let (mut reader, mut buffer) = (Reader::from_reader(reader), Vec::new());
     reader.config_mut().expand_empty_elements = true;
-    let issue: Issue = loop {
+    let issue = loop {
         match reader.read_event_into(&mut buffer) {
             Ok(Event::Start(root)) if root.local_name().as_ref() == "Weakness_Catalog" => {
-                break (attribute(&root, "Version"), attribute(&root, "Date").as_deref().and_then(date));
+                let updated = attribute(&root, "Date").as_deref().and_then(date);
+                break Issue { version: attribute(&root, "Version"), updated };
             }
             Ok(Event::Start(_) | Event::Eof) | Err(_) => return Ok(false),
             Ok(_) => {}
@@ -90,9 +91,9 @@ impl Reading {
         let (name, get) = (tag.local_name().as_ref().to_owned(), |key| attribute(tag, key));
         let is = |key, value| get(key).as_deref() == Some(value);
         let mut claim = |relation, target: Option<String>| {
-            self.sheet
-                .claims
-                .extend(self.weakness.as_ref().zip(target).map(|(own, target)| (own.id.to_string(), relation, target)));
+            if let Some((own, target)) = self.weakness.as_ref().zip(target) {
+                self.sheet.claims.push((own.id.to_string(), relation, target));
+            }
         };
         match name.as_str() {
             "Related_Weakness" if is("Nature", "ChildOf") && is("View_ID", RESEARCH_VIEW) => {
@@ -123,10 +124,8 @@ impl Reading {
             (["Weakness"], weakness) => self.sheet.entities.extend(weakness.take()),
             (["Weakness", "Description"], Some(weakness)) => weakness.detail.summary = text(),
             ([.., "Mitigation"], Some(weakness)) => {
-                weakness
-                    .detail
-                    .advice
-                    .extend(Some(std::mem::take(&mut self.advice)).filter(|advice| !advice.text.is_empty()));
+                let advice = Some(std::mem::take(&mut self.advice)).filter(|advice| !advice.text.is_empty());
+                weakness.detail.advice.extend(advice);
             }
             ([.., "Mitigation", "Phase"], _) => self.advice.phases.push(text()),
             ([.., "Mitigation", "Effectiveness"], _) => self.advice.effectiveness = Some(text()),

@@ -39,9 +39,9 @@ pub(super) fn map(sheet: &mut Sheet, record: &str) -> Option<()> {
         sheet.entities.push(Entity { id, name, is_live: true, detail: Detail::default() });
     }
     // It also maps SPARTA's techniques, which have other ids.
-    sheet
-        .claims
-        .extend(Id::of(Kind::Technique, &row.off_tech_id.value).map(|id| (id.to_string(), Relation::DefendedBy, iri)));
+    if let Some(technique) = Id::of(Kind::Technique, &row.off_tech_id.value) {
+        sheet.claims.push((technique.to_string(), Relation::DefendedBy, iri));
+    }
     Some(())
 }
 
@@ -64,7 +64,7 @@ impl Ontology {
         let node: Value = serde_json::from_str(record).ok()?;
         let get = |key| node.get(key).and_then(text);
         if let Some(version) = get("owl:versionInfo") {
-            self.issue = (Some(summary(version)), get("d3f:release-date").and_then(date));
+            self.issue = Issue { version: Some(summary(version)), updated: get("d3f:release-date").and_then(date) };
         }
         if let Some(id) = get("d3f:d3fend-id").and_then(|id| Id::of(Kind::Defence, id)) {
             self.sheet.iris.insert(fragment(get("@id")?), id.clone());

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use skillhold_model::{Code, Error, Result};
 
 use super::{Meter, bad, cve, d3fend, date, exploits, osv, unreadable};
+use crate::import::Issue;
 use crate::records::Exploited;
 use crate::report::Why;
 use crate::{Catalogue, Id, Import, Kind};
@@ -140,8 +141,8 @@ impl Document<'_> {
             return self.import.sheet(catalogue, "d3fend ontology", self.ontology.issue, &self.ontology.sheet);
         }
         self.import.dropped.add(catalogue, Why::Malformed, self.malformed);
-        let issue =
-            (text(&self.fields, "catalogVersion"), text(&self.fields, "dateReleased").as_deref().and_then(date));
+        let updated = text(&self.fields, "dateReleased").as_deref().and_then(date);
+        let issue = Issue { version: text(&self.fields, "catalogVersion"), updated };
         if self.kev.is_empty() { Ok(()) } else { self.import.kev(issue, &self.kev) }
     }
 }
@@ -149,10 +150,8 @@ impl Document<'_> {
 /// Takes a record that is a document of its own.
 fn whole(import: &mut Import, fields: &BTreeMap<String, Box<RawValue>>) -> Result<Option<Catalogue>> {
     fn parsed<'a, T: Deserialize<'a>>(fields: &'a BTreeMap<String, Box<RawValue>>) -> Option<T> {
-        T::deserialize(MapDeserializer::<_, serde_json::Error>::new(
-            fields.iter().map(|(key, raw)| (key.as_str(), &**raw)),
-        ))
-        .ok()
+        let entries = fields.iter().map(|(key, raw)| (key.as_str(), &**raw));
+        T::deserialize(MapDeserializer::<_, serde_json::Error>::new(entries)).ok()
     }
     let (catalogue, dropped) = (claimed(fields), &mut import.dropped);
     let taken = match catalogue {

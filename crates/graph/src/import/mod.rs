@@ -1,0 +1,166 @@
+//! Builds the next graph beside the one in use, and swaps it in whole.
+
+mod feeds;
+mod finish;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Params, params};
+use serde::{Deserialize, Serialize};
+use skillhold_model::Result;
+use skillhold_store::disk::{self, Guard};
+
+use crate::database::{Graph, Json, SCHEMA, failure};
+use crate::read::stix;
+use crate::records::{Epss, Exploited};
+use crate::report::{Dropped, Why};
+use crate::sheet::Sheet;
+use crate::{Catalogue, Edition, Id, Report};
+
+/// What a server said of a download, to ask it next time whether that has changed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Validators {
+    pub etag: Option<String>,
+    pub last_modified: Option<String>,
+    pub fetched: Option<Timestamp>,
+}
+
+/// Which release of a catalogue a file is, as far as it says.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Issue {
+    pub version: Option<String>,
+    pub updated: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+pub struct Import {
+    database: Connection,
+    staged: Staged,
+    pub(crate) report: Report,
+    pub(crate) dropped: Dropped,
+    /// A relationship may be in another file than its ends, so these wait for the last one.
+    pub(crate) stix: stix::Objects,
+    pub(crate) mappings: Sheet,
+    /// The date of each snapshot that this import has taken.
+    taken: BTreeMap<(Catalogue, String), Option<Timestamp>>,
+}
+
+/// The file that is being built. Its name is fixed, so what a kill leaves is overwritten by the next import.
+#[derive(Debug)]
+struct Staged {
+    path: PathBuf,
+    destination: PathBuf,
+    _lock: Guard,
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        fs_err::remove_file(&self.path).ok();
+    }
+}
+
+impl Import {
+    /// Starts from the graph in `cache`, or with `fresh` from nothing.
+    pub fn begin(cache: &Path, fresh: bool, on_wait: impl FnOnce()) -> Result<Self> {
+        let destination = Graph::path(cache);
+        disk::create_cache_dirs(destination.parent().unwrap_or(cache))?;
+        let _lock = Guard::exclusive(&destination.with_extension("lock"), on_wait)?;
+        let staged = Staged { path: destination.with_extension("new"), destination, _lock };
+        disk::if_present(fs_err::remove_file(&staged.path))?;
+        let old = if fresh { None } else { Graph::open(cache)? };
+        if old.is_some() {
+            fs_err::copy(&staged.destination, &staged.path)?;
+        }
+        let database = Connection::open(&staged.path).map_err(failure)?;
+        // Until the swap nothing needs to survive a crash.
+        let settings = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536; BEGIN;";
+        database.execute_batch(&format!("{settings} {SCHEMA}")).map_err(failure)?;
+        database.set_prepared_statement_cache_capacity(32);
+        let report =
+            Report { catalogues: old.map(|old| old.report.catalogues).unwrap_or_default(), ..Report::default() };
+        let (dropped, stix, mappings, taken) = Default::default();
+        Ok(Self { database, staged, report, dropped, stix, mappings, taken })
+    }
+
+    pub(crate) fn scratch(&self) -> &Path {
+        self.staged.path.parent().unwrap_or(&self.staged.path)
+    }
+
+    fn run(&self, sql: &str, values: impl Params) -> Result<()> {
+        self.database.prepare_cached(sql).and_then(|mut statement| statement.execute(values)).map(drop).map_err(failure)
+    }
+
+    fn one<T: rusqlite::types::FromSql>(&self, sql: &str, values: impl Params) -> Result<Option<T>> {
+        let found =
+            self.database.prepare_cached(sql).and_then(|mut statement| statement.query_row(values, |row| row.get(0)));
+        found.optional().map_err(failure)
+    }
+
+    pub fn validators(&self, url: &str) -> Result<Validators> {
+        Ok(self.one("SELECT said FROM download WHERE url = ?", [url])?.map(|Json(said)| said).unwrap_or_default())
+    }
+
+    pub fn remember(&self, url: &str, said: &Validators) -> Result<()> {
+        self.run("REPLACE INTO download VALUES (?, ?)", params![url, Json(said)])
+    }
+
+    /// Files may replace what was downloaded, and then "not modified" says nothing of the graph.
+    pub(crate) fn forget_downloads(&self) -> Result<()> {
+        self.run("DELETE FROM download", [])
+    }
+
+    /// Whether it has read anything.
+    pub fn has_news(&self) -> bool {
+        self.report.documents > 0
+    }
+
+    fn edition(&mut self, name: Catalogue, Issue { version, updated }: Issue, is_snapshot: bool) {
+        let old = self.report.catalogues.iter().position(|edition| edition.name == name);
+        let old = old.map(|at| self.report.catalogues.swap_remove(at));
+        let (old_version, old_date) = old.map(|old| (old.version, old.updated)).unwrap_or_default();
+        let updated = if is_snapshot { updated.or(old_date) } else { updated.max(old_date) };
+        self.report.catalogues.push(Edition { name, version: version.or(old_version), updated, notice: String::new() });
+    }
+
+    /// A snapshot replaces the `part` that the graph had. An older one does not.
+    fn takes(&mut self, catalogue: Catalogue, part: &str, issue: Issue) -> bool {
+        let key = (catalogue, part.to_owned());
+        // The others come in parts, each with a date of its own.
+        let is_whole = ![Catalogue::Attack, Catalogue::D3fend].contains(&catalogue) && issue.updated.is_some();
+        let known = self.report.edition(catalogue).filter(|_| is_whole).map(|edition| &edition.updated);
+        if self.taken.get(&key).max(known).is_some_and(|newest| *newest > issue.updated) {
+            self.dropped.count(catalogue, Why::Superseded);
+            return false;
+        }
+        let is_first = !self.taken.keys().any(|(other, _)| *other == catalogue);
+        self.taken.insert(key, issue.updated);
+        self.edition(catalogue, issue, is_first);
+        true
+    }
+
+    pub(crate) fn sheet(&mut self, catalogue: Catalogue, part: &str, issue: Issue, sheet: &Sheet) -> Result<()> {
+        if !self.takes(catalogue, part, issue) {
+            return Ok(());
+        }
+        self.run("REPLACE INTO sheet VALUES (?, ?)", params![part, Json(sheet)])
+    }
+
+    pub(crate) fn kev(&mut self, issue: Issue, entries: &[(Id, Exploited)]) -> Result<()> {
+        if !self.takes(Catalogue::Kev, "kev", issue) {
+            return Ok(());
+        }
+        self.run("DELETE FROM kev", [])?;
+        entries.iter().try_for_each(|(id, entry)| self.run("REPLACE INTO kev VALUES (?, ?)", params![id, Json(entry)]))
+    }
+
+    /// Whether to go on with its scores. Those of two models cannot be compared, so all of the old ones go.
+    pub(crate) fn begin_epss(&mut self, issue: Issue) -> Result<bool> {
+        Ok(self.takes(Catalogue::Epss, "epss", issue) && self.run("DELETE FROM epss", []).map(|()| true)?)
+    }
+
+    pub(crate) fn epss(&mut self, id: &Id, epss: Epss) -> Result<()> {
+        self.run("REPLACE INTO epss VALUES (?, ?, ?)", params![id, epss.probability, epss.percentile])
+    }
+}
