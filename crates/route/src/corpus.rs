@@ -67,10 +67,9 @@ impl Corpus {
             recent_cards: Cache::new(RECENT_CARDS),
         };
         for (layer, index) in layers.iter().enumerate() {
-            index
-                .iter()
-                .flat_map(|index| &index.segments)
-                .try_for_each(|reader| corpus.append(layer, reader).map_err(damaged))?;
+            for reader in index.iter().flat_map(|index| &index.segments) {
+                corpus.append(layer, reader).map_err(damaged)?;
+            }
         }
         corpus.hide_shadowed()?;
         corpus.settle_capabilities()?;
@@ -115,16 +114,19 @@ impl Corpus {
         Ok(())
     }
 
-    /// Lets one copy stand for each capability. A pack has a promoted one twice, and a bundle may be installed in two shapes.
+    /// Lets one copy stand for each capability. A pack has a promoted one twice, and a bundle may be installed in two
+    /// shapes.
     fn settle_capabilities(&mut self) -> Result<()> {
         let mut copies = BTreeMap::<Vec<u8>, Vec<usize>>::new();
         for Segment { reader, start, .. } in &self.segments {
             let importances = reader.fast_fields().u64(IMPORTANCE).map_err(damaged)?;
             each_value(reader, ID, "", |id, docs| {
-                for doc in alive(reader, docs).filter(|doc| !self.hidden.contains(&(start + *doc as usize))) {
-                    copies.entry(id.to_vec()).or_default().push(start + doc as usize);
-                    self.importances
-                        .extend(importances.first(doc).map(|importance| (start + doc as usize, importance)));
+                for doc in alive(reader, docs) {
+                    let skill = start + doc as usize;
+                    if !self.hidden.contains(&skill) {
+                        copies.entry(id.to_vec()).or_default().push(skill);
+                        self.importances.extend(importances.first(doc).map(|importance| (skill, importance)));
+                    }
                 }
                 true
             })?;
@@ -149,12 +151,10 @@ impl Corpus {
     fn hide(&mut self, skills: Vec<usize>) {
         for skill in skills {
             self.hidden.insert(skill);
-            self.passages.get_mut(skill).into_iter().for_each(|key| *key = None);
-            self.segments
-                .iter_mut()
-                .rfind(|segment| segment.start <= skill)
-                .into_iter()
-                .for_each(|own| own.has_dead = true);
+            let at = self.segment_of(skill);
+            if let Some((key, segment)) = self.passages.get_mut(skill).zip(self.segments.get_mut(at)) {
+                (*key, segment.has_dead) = (None, true);
+            }
         }
     }
 
@@ -201,10 +201,13 @@ impl Corpus {
         Ok(segment.columns(field)?.masses.first(doc).unwrap_or_default())
     }
 
+    fn segment_of(&self, skill: usize) -> usize {
+        self.segments.partition_point(|segment| segment.start <= skill).saturating_sub(1)
+    }
+
     /// The segment of `skill`, and its number there.
     fn place(&self, skill: usize) -> Result<(&Segment, u32)> {
-        let segment =
-            self.segments.iter().rfind(|segment| segment.start <= skill).ok_or_else(|| damaged("it is empty"))?;
+        let segment = self.segments.get(self.segment_of(skill)).ok_or_else(|| damaged("it is empty"))?;
         Ok((segment, (skill - segment.start) as u32))
     }
 

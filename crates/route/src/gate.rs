@@ -24,10 +24,18 @@ pub(crate) struct Verdict {
     pub confidence: f32,
 }
 
+impl Verdict {
+    /// The surer of the two in each respect.
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self { fits: self.fits || other.fits, confidence: other.confidence.max(self.confidence) }
+    }
+}
+
 /// The log-odds that some skill fits, and the five coefficients that turn them into a confidence.
 #[rustfmt::skip]
 fn fitted(blend: Blend, top: &Evidence, size: f32) -> (f32, [f32; 5]) {
-    let Evidence { cosine, words, prefixes, phrases, rarest, covered, used_text, used_heading, used_prefixes, unknown, .. } = *top;
+    let Evidence { cosine, words, prefixes, phrases, rarest, covered, unknown, .. } = *top;
+    let Evidence { used_text, used_heading, used_prefixes, .. } = *top;
     let (content, length, heading) = (top.content.ln_1p(), (20.0 + top.length).ln(), (5.0 + top.heading_length).ln());
     let (skills, (small, large)) = (top.skills.max(1) as f32, SMALL_AND_LARGE);
     let (many, few, long) = ((skills.clamp(small, large) / small).ln(), (small / skills.min(small)).ln(), length - 5.0);

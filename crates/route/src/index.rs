@@ -166,12 +166,10 @@ impl Index {
             let documents = |(key, entry): &(String, &Entry)| -> Result<Vec<_>> {
                 read(entry)?.into_par_iter().map(|page| document(&schema, key, entry, page)).collect()
             };
-            for (documents, (_, entry)) in batch.par_iter().map(documents).collect::<Vec<_>>().into_iter().zip(batch) {
-                match documents {
-                    Ok(all) => {
-                        all.into_iter().try_for_each(|one| writer.add_document(one).map(drop)).map_err(damaged)?
-                    }
-                    Err(error) => unreadable.push((*entry, error)),
+            let made: Vec<_> = batch.par_iter().map(documents).collect();
+            for (documents, (_, entry)) in made.into_iter().zip(batch) {
+                for document in documents.map_err(|error| unreadable.push((*entry, error))).unwrap_or_default() {
+                    writer.add_document(document).map_err(damaged)?;
                 }
             }
             done += batch.len();
@@ -244,10 +242,8 @@ pub(crate) fn alive(segment: &SegmentReader, mut docs: impl DocSet) -> impl Iter
 fn document(schema: &Schema, key: &str, entry: &Entry, page: Page) -> Result<TantivyDocument> {
     let (mut document, column) = (TantivyDocument::new(), |name: &str| schema.get_field(name).map_err(damaged));
     document.add_text(KEY, key);
-    document.add_text(
-        if page.topic.as_ref().is_none_or(|topic| topic.is_own) { NAME } else { HOLDER },
-        entry.name.as_str(),
-    );
+    let is_skill = page.topic.as_ref().is_none_or(|topic| topic.is_own);
+    document.add_text(if is_skill { NAME } else { HOLDER }, entry.name.as_str());
     if let Some(Topic { capability, .. }) = page.topic.as_deref() {
         document.add_text(ID, capability.id.as_str());
         capability.names().for_each(|name| document.add_text(CALLED, name.as_str()));

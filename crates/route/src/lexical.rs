@@ -92,7 +92,9 @@ impl Lexicon {
                 Weighting::Bm25 { k1, b } => {
                     let lengths = corpus.lengths(field)?;
                     let mean = (corpus.total(&lengths) as f32 / corpus.offered.max(1) as f32).max(f32::MIN_POSITIVE);
-                    lexicon.mean_words = if field == Field::Text { mean } else { lexicon.mean_words };
+                    if field == Field::Text {
+                        lexicon.mean_words = mean;
+                    }
                     lengths.into_iter().map(|length| k1 * (1.0 - b + b * length as f32 / mean)).collect()
                 }
                 Weighting::Cosine => {

@@ -1,29 +1,19 @@
 //! The embeddings of the texts that skills have been taught, and of requests that are being replayed.
 
 use std::collections::HashMap;
-use std::time::SystemTime;
 
-use skillhold_model::{Digest, Result};
+use skillhold_model::Result;
 use skillhold_store::disk;
 
-use crate::embedder::direction;
 use crate::model::Model;
-use crate::vectors::{LESSONS, Vector, Vectors, quantised};
+use crate::vectors::{LESSONS, Vector, Vectors, Version, key, quantised, restored};
 use crate::{Embedder, Embedding, Request};
 
 #[derive(Debug, Default)]
 pub struct Memory {
     vectors: HashMap<u64, Vector>,
     /// The version of the file in which some were last sought in vain.
-    sought_in: Option<(u64, SystemTime)>,
-}
-
-fn key(text: &str) -> u64 {
-    u64::from_str_radix(&format!("{:.16}", Digest::of(text)), 16).unwrap_or_default()
-}
-
-pub(crate) fn restored(vector: &Vector) -> Embedding {
-    direction([(1.0, &vector.map(f32::from))])
+    sought_in: Option<Version>,
 }
 
 impl Memory {
@@ -34,7 +24,9 @@ impl Memory {
     /// Takes up those of `texts` that the cache has. Returns the others, but for those that the model cannot read.
     pub fn recall<'t>(&mut self, model: &Model, texts: impl IntoIterator<Item = &'t str>) -> Vec<&'t str> {
         let mut missing = Vec::from_iter(texts.into_iter().filter(|text| !self.vectors.contains_key(&key(text))));
-        if let Some(vectors) = (!missing.is_empty()).then(|| Vectors::open(model, LESSONS)).flatten() {
+        if !missing.is_empty()
+            && let Some(vectors) = Vectors::open(model, LESSONS)
+        {
             let keys = missing.iter().map(|text| (key(text), key(text)));
             vectors.each(keys, |key, vector| _ = self.vectors.insert(key, vector)).ok();
         }

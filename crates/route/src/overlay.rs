@@ -3,33 +3,37 @@
 //! A skill that has been taught some texts gets a new score, from its old one and from how like them the request is.
 //! The weights put that on the scale of the untaught skills. `docs/ranking.md` says how they were fitted.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use skillhold_model::{Result, SkillName};
 
-use crate::embedder::{DIMENSIONS, direction};
 use crate::fields::damped;
 use crate::lexical::PHANTOM_SKILLS;
-use crate::memory::restored;
+use crate::span::Span;
 use crate::terms::{Cut, Text};
+use crate::vectors::restored;
 use crate::{Embedding, Memory, Ranker, Request};
 
 const CUTS: [(Cut, f32); 3] = [(Cut::Words, 1.0), (Cut::Prefixes, 1.0), (Cut::Pairs, 0.25)];
 /// A skill's own name and description count as this many lessons.
 const OWN_WORDS: f32 = 2.0;
-/// How alike two lessons of one skill usually are, and how many lessons that belief is worth.
-const USUAL_LIKENESS: (f32, f32) = (0.35, 2.0);
 /// A request that is this like a skill's lessons, by words or by meaning, fits it.
-const SURE: (f32, f32) = (0.25, 0.6);
+const SURE_BY_WORDS: f32 = 0.25;
+const SURE_BY_MEANING: f32 = 0.6;
 /// What is left of a score that the weights would take below 0, so that the skill still has a place.
 const TRACE: f32 = 1e-3;
 
+#[derive(Debug, Clone, Copy)]
+pub struct Lesson<'a> {
+    pub text: &'a str,
+    /// Whether it fits any request with all its words. A short intent does not: its words are often common ones,
+    /// and nobody chose them.
+    pub is_keyword: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Teaching<'a> {
-    pub lessons: BTreeMap<&'a SkillName, Vec<&'a str>>,
-    /// Those of the lessons that fit any request with all their words. A short intent does not: its words are
-    /// often common ones, and nobody chose them.
-    pub keywords: BTreeMap<&'a SkillName, Vec<&'a str>>,
+    pub lessons: BTreeMap<&'a SkillName, Vec<Lesson<'a>>>,
     pub descriptions: BTreeMap<&'a SkillName, &'a str>,
     /// Each name, and the skill that it leads to.
     pub aliases: Vec<(&'a SkillName, &'a SkillName)>,
@@ -47,13 +51,21 @@ pub struct Lens<'a> {
     pub embedding: Option<&'a Embedding>,
 }
 
-/// Each term's rarity, and its weight for each pupil that has it.
-type Terms = HashMap<String, (f32, Vec<(usize, f32)>)>;
+type Term = (Cut, String);
+type Bag = BTreeMap<Term, f32>;
+
+/// A term that some pupil has.
+#[derive(Debug)]
+struct Known {
+    rarity: f32,
+    /// Each of those pupils, with the term's weight for it.
+    pupils: Vec<(usize, f32)>,
+}
 
 #[derive(Debug, Default)]
 pub struct Overlay {
     pupils: Vec<Pupil>,
-    terms: [Terms; CUTS.len()],
+    terms: HashMap<Term, Known>,
     pub(crate) aliases: BTreeMap<SkillName, usize>,
     merges: Vec<(usize, usize)>,
     pub(crate) descriptions: BTreeMap<usize, String>,
@@ -66,65 +78,36 @@ struct Pupil {
     skill: usize,
     lessons: Vec<String>,
     /// The words of each lesson that is a keyword.
-    keywords: Vec<Vec<(usize, String)>>,
+    keywords: Vec<Vec<Term>>,
     span: Option<Span>,
 }
 
-/// A skill's lessons and its own vector, as the model sees them.
-#[derive(Debug)]
-struct Span {
-    centre: Embedding,
-    /// The length of a request's products with these says how well the lessons together can make it up.
-    basis: Vec<Embedding>,
-    /// Lessons that are all alike are like any near request, and few are like none. This evens that out.
-    bias: f32,
-}
-
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    // Separate sums let the compiler use vector instructions.
-    let ((a, a_rest), (b, b_rest), mut sums) = (a.as_chunks::<16>(), b.as_chunks::<16>(), [0.0; 16]);
-    a.iter().zip(b).for_each(|(a, b)| sums.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a * b));
-    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
-}
-
-impl Span {
-    fn of(vectors: &[Embedding]) -> Self {
-        // Gram-Schmidt, with a dimension of its own added to each vector. That is a ridge regression's penalty.
-        let mut rows: Vec<Vec<f32>> = Vec::new();
-        for (at, vector) in vectors.iter().enumerate() {
-            let mut row =
-                Vec::from_iter(vector.iter().copied().chain((0..vectors.len()).map(|own| f32::from(own == at))));
-            for earlier in &rows {
-                let share = dot(&row, earlier);
-                row.iter_mut().zip(earlier).for_each(|(value, other)| *value -= share * other);
-            }
-            let length = dot(&row, &row).sqrt();
-            rows.push(row.into_iter().map(|value| value / length).collect());
-        }
-        let (centre, all) = (direction(vectors.iter().map(|vector| (1.0, vector))), vectors.len() as f32);
-        let length: f32 = vectors.iter().map(|vector| dot(vector, &centre)).sum();
-        let (lessons, (usual, belief)) = (all - 1.0, USUAL_LIKENESS);
-        let likeness = ((length * length - all) / all + usual * belief) / (lessons + belief);
-        let basis = rows.iter().filter_map(|row| row.first_chunk::<DIMENSIONS>().copied()).collect();
-        Self { centre, basis, bias: 1.12 / all - 1.37 * likeness - 0.28 }
-    }
-}
-
-type Bag = BTreeMap<(usize, String), f32>;
-
 fn bag(text: &Text) -> Bag {
-    let mut counts = BTreeMap::new();
-    for (at, (cut, _)) in CUTS.iter().enumerate() {
-        text.each_term(*cut, |term, _| *counts.entry((at, term.into_owned())).or_insert(0) += 1);
+    let mut bag = Bag::new();
+    for (cut, weight) in CUTS {
+        let mut counts = BTreeMap::new();
+        text.each_term(cut, |term, _| *counts.entry(term).or_insert(0) += 1);
+        bag.extend(counts.into_iter().map(|(term, count)| ((cut, term.into_owned()), damped(count) * weight)));
     }
-    counts
-        .into_iter()
-        .map(|(term, count)| (term.clone(), damped(count) * CUTS.get(term.0).map_or(0.0, |(_, weight)| *weight)))
-        .collect()
+    bag
 }
 
 fn length(bag: &Bag) -> f32 {
     bag.values().map(|weight| weight * weight).sum::<f32>().sqrt().max(f32::MIN_POSITIVE)
+}
+
+impl Pupil {
+    /// `bags` has one for each of `lessons`.
+    fn new(skill: usize, lessons: &[Lesson<'_>], bags: &[Bag]) -> Self {
+        let words = |bag: &Bag| Vec::from_iter(bag.keys().filter(|(cut, _)| *cut == Cut::Words).cloned());
+        let keywords = lessons.iter().zip(bags).filter(|(lesson, _)| lesson.is_keyword).map(|(_, bag)| words(bag));
+        Self {
+            skill,
+            lessons: lessons.iter().map(|lesson| lesson.text.to_owned()).collect(),
+            keywords: keywords.filter(|words| !words.is_empty()).collect(),
+            span: None,
+        }
+    }
 }
 
 impl Overlay {
@@ -138,15 +121,9 @@ impl Overlay {
                 None => ranker.corpus.card(skill)?.1.description,
             };
             let own = (OWN_WORDS, bag(&Text::of(&format!("{name} {description}"))));
-            bags.push(Vec::from_iter(lessons.iter().map(|text| (1.0, bag(&Text::of(text)))).chain([own])));
-            let words = |text: &&str| Vec::from_iter(bag(&Text::of(text)).into_keys().filter(|(cut, _)| *cut == 0));
-            let keywords = teaching.keywords.get(name).into_iter().flatten().map(words);
-            overlay.pupils.push(Pupil {
-                skill,
-                lessons: lessons.iter().map(|text| (*text).to_owned()).collect(),
-                keywords: keywords.filter(|words| !words.is_empty()).collect(),
-                span: None,
-            });
+            let taught = Vec::from_iter(lessons.iter().map(|lesson| bag(&Text::of(lesson.text))));
+            overlay.pupils.push(Pupil::new(skill, lessons, &taught));
+            bags.push(Vec::from_iter(taught.into_iter().map(|bag| (1.0, bag)).chain([own])));
         }
         overlay.index(bags);
         // A skill that has come since keeps its own name.
@@ -165,12 +142,8 @@ impl Overlay {
     }
 
     fn weighed(&self, mut bag: Bag) -> Bag {
-        for ((cut, term), weight) in &mut bag {
-            *weight *= self
-                .terms
-                .get(*cut)
-                .and_then(|terms| terms.get(term))
-                .map_or_else(|| self.rarity(0), |(rarity, _)| *rarity);
+        for (term, weight) in &mut bag {
+            *weight *= self.terms.get(term).map_or_else(|| self.rarity(0), |known| known.rarity);
         }
         bag
     }
@@ -179,12 +152,11 @@ impl Overlay {
     fn index(&mut self, pupils: Vec<Vec<(f32, Bag)>>) {
         let mut having = BTreeMap::<_, usize>::new();
         for texts in &pupils {
-            let terms = std::collections::BTreeSet::from_iter(texts.iter().flat_map(|(_, bag)| bag.keys()));
+            let terms = BTreeSet::from_iter(texts.iter().flat_map(|(_, bag)| bag.keys()));
             terms.into_iter().for_each(|term| *having.entry(term).or_default() += 1);
         }
-        for ((cut, term), count) in having {
-            let entry = (self.rarity(count), Vec::new());
-            self.terms.get_mut(*cut).map(|terms| terms.insert(term.clone(), entry));
+        for (term, count) in having {
+            self.terms.insert(term.clone(), Known { rarity: self.rarity(count), pupils: Vec::new() });
         }
         for (pupil, texts) in pupils.into_iter().enumerate() {
             let mut sum = Bag::new();
@@ -193,9 +165,8 @@ impl Overlay {
                 bag.into_iter().for_each(|(term, weight)| *sum.entry(term).or_default() += scale * weight);
             }
             let whole = sum.values().sum::<f32>();
-            for ((cut, term), weight) in sum {
-                let listed = self.terms.get_mut(cut).and_then(|terms| terms.get_mut(&term));
-                listed.into_iter().for_each(|(_, pupils)| pupils.push((pupil, (weight / whole).sqrt())));
+            for (term, weight) in sum {
+                self.terms.entry(term).and_modify(|known| known.pupils.push((pupil, (weight / whole).sqrt())));
             }
         }
     }
@@ -221,6 +192,17 @@ impl Overlay {
         self.has_meaning = true;
     }
 
+    /// How like each pupil's texts a request is, by words.
+    fn likenesses(&self, asked: &Bag) -> Vec<f32> {
+        let (mut sums, scale) = (vec![0.0; self.pupils.len()], length(asked).recip());
+        for (term, weight) in asked {
+            for (pupil, own) in self.terms.get(term).into_iter().flat_map(|known| &known.pupils) {
+                sums.get_mut(*pupil).into_iter().for_each(|sum| *sum += scale * weight * own);
+            }
+        }
+        sums
+    }
+
     /// Changes `scores`. Returns the skills whose lessons the request is surely like.
     pub(crate) fn apply(
         &self,
@@ -229,30 +211,23 @@ impl Overlay {
         untaught: Option<usize>,
         scores: &mut [f32],
     ) -> Vec<usize> {
-        let (asked, mut by_words, mut sure) = (self.weighed(bag(request)), vec![0.0; self.pupils.len()], Vec::new());
-        let scale = length(&asked).recip();
-        for ((cut, term), weight) in &asked {
-            for (pupil, own) in
-                self.terms.get(*cut).and_then(|terms| terms.get(term)).into_iter().flat_map(|(_, pupils)| pupils)
-            {
-                by_words.get_mut(*pupil).into_iter().for_each(|sum| *sum += scale * weight * own);
-            }
-        }
-        for (pupil, words) in self.pupils.iter().zip(by_words).filter(|(pupil, _)| Some(pupil.skill) != untaught) {
+        let (asked, mut sure) = (self.weighed(bag(request)), Vec::new());
+        let pupils = self.pupils.iter().zip(self.likenesses(&asked));
+        for (pupil, words) in pupils.filter(|(pupil, _)| Some(pupil.skill) != untaught) {
             let Some(score) = scores.get_mut(pupil.skill) else { continue };
             let has_keyword = pupil.keywords.iter().any(|words| words.iter().all(|word| asked.contains_key(word)));
-            let words = if has_keyword { words.max(SURE.0) } else { words };
+            let words = if has_keyword { words.max(SURE_BY_WORDS) } else { words };
             let (new, near) = match (meaning, &pupil.span) {
-                (Some((request, cosines)), Some(Span { centre, basis, bias })) => {
-                    let (near, own) = (dot(request, centre), cosines.get(pupil.skill).copied().unwrap_or(0.0));
-                    let spanned = basis.iter().map(|row| dot(request, row).powi(2)).sum::<f32>().sqrt();
-                    (0.42 * *score + 1.4 * words + 1.88 * near + 1.97 * spanned - 1.18 * own + bias, near)
+                (Some((request, cosines)), Some(span)) => {
+                    let (near, spanned) = (span.nearness(request), span.coverage(request));
+                    let own = cosines.get(pupil.skill).copied().unwrap_or(0.0);
+                    (0.42 * *score + 1.4 * words + 1.88 * near + 1.97 * spanned - 1.18 * own + span.bias, near)
                 }
                 (Some(_), None) => (*score + 1.4 * words, 0.0),
                 (None, _) => (0.25 * *score + 4.0 * words - 0.02, 0.0),
             };
             *score = (new - self.handicap).max(TRACE * (*score + words));
-            sure.extend((words >= SURE.0 || near >= SURE.1).then_some(pupil.skill));
+            sure.extend((words >= SURE_BY_WORDS || near >= SURE_BY_MEANING).then_some(pupil.skill));
         }
         for (skill, into) in &self.merges {
             let own = scores.get_mut(*skill).map(std::mem::take).unwrap_or_default();

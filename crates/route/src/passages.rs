@@ -1,11 +1,11 @@
 //! The texts whose embeddings stand for a skill.
 
-use skillhold_model::{Digest, Result};
+use skillhold_model::Result;
 
 use crate::Page;
 use crate::embedder::{Embedding, direction};
 use crate::terms::start;
-use crate::vectors::{Vector, quantised};
+use crate::vectors::{self, Vector, quantised};
 
 /// The model reads no more than this.
 const OPENING_CHARS: usize = 1000;
@@ -25,15 +25,13 @@ impl Passages {
 
     /// What their vector is kept under.
     pub(crate) fn key(&self) -> u64 {
-        let digest = Digest::of([&self.heading, "\0", &self.opening].concat());
-        u64::from_str_radix(&format!("{digest:.16}"), 16).unwrap_or_default()
+        vectors::key(&[&self.heading, "\0", &self.opening].concat())
     }
 
     pub(crate) fn vector(&self, embed: impl Fn(&str) -> Result<Embedding>) -> Result<Vector> {
-        let (heading, opening) =
-            (embed(&self.heading)?, (!self.opening.is_empty()).then(|| embed(&self.opening)).transpose()?);
-        Ok(quantised(&direction(
-            [(1.0, &heading)].into_iter().chain(opening.iter().map(|opening| (OPENING_WEIGHT, opening))),
-        )))
+        let heading = embed(&self.heading)?;
+        let opening = (!self.opening.is_empty()).then(|| embed(&self.opening)).transpose()?;
+        let weighted = opening.iter().map(|opening| (OPENING_WEIGHT, opening));
+        Ok(quantised(&direction([(1.0, &heading)].into_iter().chain(weighted))))
     }
 }

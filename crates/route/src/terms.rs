@@ -34,7 +34,7 @@ pub(crate) fn function_characters(term: &str) -> usize {
 }
 
 /// The three ways in which text is cut into terms.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Cut {
     /// Each word's stem. In CJK text, each character and each two.
     Words,

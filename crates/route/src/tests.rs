@@ -45,8 +45,16 @@ fn catalog() -> impl Strategy<Value = Catalog> {
     prop::collection::btree_map("s[a-z]", description(), 0..40)
 }
 
+fn seeded() -> Config {
+    Config { cases: 16, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() }
+}
+
+fn unit(vector: &Embedding) -> Embedding {
+    vector.map(|value| value / vector.iter().map(|value| value * value).sum::<f32>().sqrt())
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 16, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn an_updated_index_ranks_as_a_new_one_and_reads_only_what_changed(
@@ -74,8 +82,9 @@ proptest! {
     }
 
     #[test]
-    fn a_cosine_of_stored_vectors_is_close_to_the_exact_one(values in prop::collection::vec(-1.0_f32..1.0, 2 * DIMENSIONS)) {
-        let unit = |vector: &Embedding| vector.map(|value| value / vector.iter().map(|value| value * value).sum::<f32>().sqrt());
+    fn a_cosine_of_stored_vectors_is_close_to_the_exact_one(
+        values in prop::collection::vec(-1.0_f32..1.0, 2 * DIMENSIONS),
+    ) {
         let [a, b] = [0, 1].map(|at| unit(&values.as_chunks().0[at]));
         let mut dense = Dense::default();
         dense.set(0, quantised(&a), 3);

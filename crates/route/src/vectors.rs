@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Digest, Error, Result};
 use skillhold_store::disk;
 
-use crate::embedder::{DIMENSIONS, Embedding};
+use crate::embedder::{DIMENSIONS, Embedding, direction};
 use crate::model::Model;
 
 /// The files beside the model: the vectors of skills, and of the texts that they have been taught.
@@ -19,10 +19,22 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// A direction in one byte a dimension, scaled so that its largest is 127.
 pub(crate) type Vector = [i8; DIMENSIONS];
 
+/// What the vector of `text` is kept under.
+pub(crate) fn key(text: &str) -> u64 {
+    u64::from_str_radix(&format!("{:.16}", Digest::of(text)), 16).unwrap_or_default()
+}
+
 pub(crate) fn quantised(embedding: &Embedding) -> Vector {
     let largest = embedding.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
     embedding.map(|value| (value / largest * 127.0).round() as i8)
 }
+
+pub(crate) fn restored(vector: &Vector) -> Embedding {
+    direction([(1.0, &vector.map(f32::from))])
+}
+
+/// Changes when vectors are added to a file.
+pub(crate) type Version = (u64, SystemTime);
 
 #[derive(Debug)]
 pub(crate) struct Vectors {
@@ -31,8 +43,7 @@ pub(crate) struct Vectors {
 }
 
 impl Vectors {
-    /// Changes when vectors are added.
-    pub(crate) fn version(model: &Model, file: &str) -> Option<(u64, SystemTime)> {
+    pub(crate) fn version(model: &Model, file: &str) -> Option<Version> {
         let file = model.folder.join(file).metadata().ok()?;
         Some((file.len(), file.modified().ok()?))
     }

@@ -1,0 +1,203 @@
+//! Ranks the skills for a request, by words and, where it can, by meaning.
+
+use serde::Serialize;
+use skillhold_model::{Result, SkillName};
+
+use crate::evidence::Overlap;
+use crate::fields::Blend;
+use crate::gate::{self, Verdict};
+use crate::index::distrusting;
+use crate::lexical::Term;
+use crate::{Card, Embedder, Explanation, Lens, Ranker, Request};
+
+/// How far ahead a skill is put when the request asks for it by name.
+const NAME_LEAD: f32 = 1.0;
+/// What each step of importance adds to a score, as a share of it: just enough to decide a tie.
+const TIE_BREAK: f32 = 4.0 * f32::EPSILON;
+/// How many scores are compared at once with the lowest that is still of use.
+const SKIMMED: usize = 64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Lexical,
+    Hybrid,
+}
+
+#[derive(Debug)]
+pub struct Ranking {
+    pub mode: Mode,
+    /// Best first.
+    pub hits: Vec<Hit>,
+    pub fits: bool,
+    /// The chance that the first hit is the right one.
+    pub confidence: f32,
+}
+
+#[derive(Debug)]
+pub struct Hit {
+    /// What to ask for it by.
+    pub name: SkillName,
+    pub card: Card,
+    /// Which of the ranker's indexes has it.
+    pub layer: usize,
+    pub score: f32,
+    pub explanation: Option<Explanation>,
+}
+
+/// One request's scores, and what they were made of.
+struct Scoring {
+    blend: Blend,
+    terms: Vec<Term>,
+    cosines: Vec<f32>,
+    /// The skill that the request names, and what that gave it.
+    named: Option<(usize, f32)>,
+    scores: Vec<f32>,
+    /// The scores before any overlay, and the skills whose lessons the request is surely like.
+    unlearned: Option<Vec<f32>>,
+    sure: Vec<usize>,
+}
+
+impl Ranker {
+    /// The best `most` skills for `request`.
+    pub fn rank(
+        &self,
+        request: &Request<'_>,
+        embedder: Option<&Embedder>,
+        lens: Lens<'_>,
+        most: usize,
+        explain: bool,
+    ) -> Result<Ranking> {
+        distrusting(|| {
+            let scoring = self.score(request, embedder, lens)?;
+            // The verdict needs the runner-up.
+            let ranked = self.hits(&scoring, lens, most.max(2), explain)?;
+            let Verdict { fits, confidence } = self.verdict(request, &scoring, &ranked)?;
+            let mode = if scoring.blend == Blend::WordsAndMeaning { Mode::Hybrid } else { Mode::Lexical };
+            Ok(Ranking { mode, hits: ranked.into_iter().take(most).map(|(_, hit)| hit).collect(), fits, confidence })
+        })
+    }
+
+    fn score(&self, request: &Request<'_>, embedder: Option<&Embedder>, lens: Lens<'_>) -> Result<Scoring> {
+        let terms = self.lexicon.terms(&self.corpus, &request.text)?;
+        let blend = self.blend(request, &terms, embedder.is_some() || lens.embedding.is_some())?;
+        let embedding = match (lens.embedding, embedder) {
+            _ if blend != Blend::WordsAndMeaning => None,
+            (Some(known), _) => Some(*known),
+            (None, embedder) => embedder.map(|embedder| embedder.embed(request.typed)).transpose()?,
+        };
+        let (mut scores, weight) = (self.lexicon.scores(&self.corpus, &terms, blend)?, self.lexicon.meaning_weight());
+        let cosines = embedding.map(|embedding| self.dense.cosines(&embedding)).unwrap_or_default();
+        scores.iter_mut().zip(&cosines).for_each(|(score, cosine)| *score += weight * cosine);
+
+        let (mut unlearned, mut sure) = (None, Vec::new());
+        if let Some(overlay) = lens.overlay {
+            let untaught = lens.untaught.map(|name| self.asked_for(name)).transpose()?.flatten();
+            let meaning = embedding.as_ref().map(|embedding| (embedding, cosines.as_slice()));
+            unlearned = Some(scores.clone());
+            sure = overlay.apply(&request.text, meaning, untaught, &mut scores);
+        }
+        for (skill, importance) in &self.corpus.importances {
+            scores.get_mut(*skill).into_iter().for_each(|score| *score *= 1.0 + *importance as f32 * TIE_BREAK);
+        }
+        let named = self.named_by(request, lens)?.and_then(|skill| Some((skill, self.put_ahead(skill, &mut scores)?)));
+        Ok(Scoring { blend, terms, cosines, named, scores, unlearned, sure })
+    }
+
+    fn blend(&self, request: &Request<'_>, terms: &[Term], can_embed: bool) -> Result<Blend> {
+        let mut has_meaning = can_embed && request.suits_model() && self.has_most_vectors();
+        // A skill with no vector would lose to any that has one. Where words put it first, words decide.
+        if has_meaning && self.pending() > 0 {
+            let by_words = self.lexicon.scores(&self.corpus, terms, Blend::Words)?;
+            has_meaning = self.best(&by_words, 1).iter().all(|(skill, _)| self.dense.has(*skill));
+        }
+        Ok(match has_meaning {
+            true => Blend::WordsAndMeaning,
+            false if request.text.is_mostly_cjk() => Blend::Characters,
+            false => Blend::Words,
+        })
+    }
+
+    /// The skill that `request` asks for by its name or an alias.
+    fn named_by(&self, request: &Request<'_>, lens: Lens<'_>) -> Result<Option<usize>> {
+        let leads_to = |name: &SkillName| match lens.overlay.and_then(|overlay| overlay.aliases.get(name)) {
+            Some(skill) => Some(Ok(*skill)),
+            None => self.asked_for(name).transpose(),
+        };
+        request.names().iter().find_map(leads_to).transpose()
+    }
+
+    /// Gives `skill` a clear lead. Returns what that took.
+    fn put_ahead(&self, skill: usize, scores: &mut [f32]) -> Option<f32> {
+        let rival = self.best(scores, 2).into_iter().find(|(other, _)| *other != skill).map_or(0.0, |(_, score)| score);
+        let own = scores.get_mut(skill)?;
+        let lead = (rival + NAME_LEAD - *own).max(0.0);
+        *own += lead;
+        Some(lead)
+    }
+
+    /// Best first, each with its skill's number.
+    fn hits(&self, scoring: &Scoring, lens: Lens<'_>, most: usize, explain: bool) -> Result<Vec<(usize, Hit)>> {
+        let mut ranked = Vec::new();
+        for (skill, score) in self.best(&scoring.scores, most) {
+            let (layer, mut card) = self.corpus.card(skill)?;
+            if let Some(new) = lens.overlay.and_then(|overlay| overlay.descriptions.get(&skill)) {
+                card.description.clone_from(new);
+            }
+            let overlap = explain.then(|| self.overlap(scoring, skill)).transpose()?;
+            let before = scoring.unlearned.as_ref().and_then(|scores| scores.get(skill));
+            let explanation = overlap.map(|overlap| Explanation::of(&overlap, before.map(|before| score - before)));
+            ranked.push((skill, Hit { name: self.handle(&card)?, card, layer, score, explanation }));
+        }
+        ranked.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score).then_with(|| a.name.cmp(&b.name)));
+        Ok(ranked)
+    }
+
+    fn verdict(&self, request: &Request<'_>, scoring: &Scoring, ranked: &[(usize, Hit)]) -> Result<Verdict> {
+        let mut verdict = Verdict::default();
+        let Some((skill, top)) = ranked.first() else { return Ok(verdict) };
+        let margin = top.score - ranked.get(1).map_or(0.0, |(_, second)| second.score);
+        // Whether some skill fits does not become less sure because another has learned to come first.
+        let former = scoring.unlearned.iter().flat_map(|scores| self.best(scores, 1)).map(|(former, _)| former);
+        for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {
+            let mut evidence = self.overlap(scoring, judged)?.evidence(&request.text, margin)?;
+            evidence.is_keyword |= scoring.sure.contains(skill);
+            verdict = verdict.or(gate::judge(scoring.blend, &evidence));
+        }
+        Ok(verdict)
+    }
+
+    /// The `most` highest scores above 0 among the skills that can be offered, best first.
+    fn best(&self, scores: &[f32], most: usize) -> Vec<(usize, f32)> {
+        let (mut best, mut floor) = (Vec::new(), 0.0);
+        let trim = |best: &mut Vec<(usize, f32)>| {
+            best.sort_by(|a, b| b.1.total_cmp(&a.1));
+            best.truncate(most);
+            best.last().map_or(0.0, |(_, score)| *score)
+        };
+        for (start, chunk) in (0..).step_by(SKIMMED).zip(scores.chunks(SKIMMED)) {
+            // With no early exit, this compiles to vector instructions, and most chunks end here.
+            if !chunk.iter().fold(false, |any, score| any | (*score > floor)) {
+                continue;
+            }
+            let rising = (start..)
+                .zip(chunk.iter().copied())
+                .filter(|(skill, score)| *score > floor && self.corpus.is_offered(*skill));
+            best.extend(rising);
+            if best.len() / 2 >= most {
+                floor = trim(&mut best);
+            }
+        }
+        trim(&mut best);
+        best
+    }
+
+    fn overlap<'t>(&'t self, scoring: &'t Scoring, skill: usize) -> Result<Overlap<'t>> {
+        let cosine = scoring.cosines.get(skill).copied().unwrap_or(0.0);
+        let name_lead = scoring.named.filter(|(named, _)| *named == skill).map(|(_, lead)| lead);
+        let counted = scoring.terms.iter().map(|term| Ok((term, term.postings.frequency(skill)?)));
+        let shared = counted.filter(|counted| !matches!(counted, Ok((_, 0)))).collect::<Result<_>>()?;
+        let (corpus, lexicon) = (&self.corpus, &self.lexicon);
+        Ok(Overlap { corpus, lexicon, skill, blend: scoring.blend, asked: &scoring.terms, shared, cosine, name_lead })
+    }
+}
