@@ -104,7 +104,8 @@ capabilities! {
         default: Effect::Audit,
         consent: false,
         description: "Read the project's files, but for its secrets",
-        remediation: "Run it in a project that does not hold your home folder, or open single paths with filesystem.home.read",
+        remediation: "Run it in a project that does not hold your home folder, \
+                      or open single paths with filesystem.home.read",
         ..SCRIPT
     },
     ProjectWrite Row {
@@ -273,7 +274,7 @@ impl Capability {
     }
 
     /// What to call its scope in a hint, if it has one.
-    pub fn placeholder(self) -> Option<&'static str> {
+    pub(crate) fn placeholder(self) -> Option<&'static str> {
         match self.row().by {
             By::Nothing | By::Source => None,
             By::Path => Some("PATH"),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use skillhold_model::risk::Severity;
 use skillhold_model::{Digest, Error, Origin, SkillName};
 
 use crate::{Author, Capability, Domain, Effect, Flagged, Grant, Permission, Policy, Rule, Signature};
@@ -77,12 +78,19 @@ pub struct Decision {
     pub reasons: Vec<Reason>,
 }
 
+impl Subject {
+    /// Whether it comes from `source`, or claims to. With none given, everything does.
+    pub(crate) fn is_from(&self, source: Option<&Origin>) -> bool {
+        source.is_none_or(|source| self.origin.as_ref().is_some_and(|origin| source.covers(origin)))
+    }
+}
+
 impl Rule {
     /// Whether it is for `subject`, by what that is or what it claims to be.
     pub fn is_about(&self, subject: &Subject) -> bool {
         (self.skill.is_none() || self.skill == subject.name)
             && (self.digest.is_none() || [subject.digest, subject.drifted_from].contains(&self.digest))
-            && self.source.as_ref().is_none_or(|own| subject.origin.as_ref().is_some_and(|other| own.covers(other)))
+            && subject.is_from(self.source.as_ref())
     }
 
     pub fn names_a_subject(&self) -> bool {
@@ -107,6 +115,21 @@ impl Rule {
     }
 }
 
+/// A signer or a finding that keeps the skill out, whatever the rules say.
+fn unmet_condition(policy: &Policy, Request { permission, subject, .. }: &Request<'_>) -> Option<Reason> {
+    if permission.capability == Capability::Install
+        && let Some((place, why)) = policy.unmet_signer(subject)
+    {
+        return Some(Reason::Unsigned(place.to_owned(), why));
+    }
+    let (place, Flagged { severity, words, .. }) = policy.reached_threshold(subject)?;
+    Some(Reason::Finding(place.to_owned(), format!("{} {severity} finding, {words}", article(*severity))))
+}
+
+fn article(severity: Severity) -> &'static str {
+    if severity == Severity::Info { "an" } else { "a" }
+}
+
 pub fn decide(policy: &Policy, grants: &[Grant], request: &Request<'_>) -> Decision {
     let definition = policy.definition(request.permission.capability);
     let refusal = |reasons| Decision { verdict: Verdict::Deny, is_audited: false, is_final: true, reasons };
@@ -123,17 +146,10 @@ pub fn decide(policy: &Policy, grants: &[Grant], request: &Request<'_>) -> Decis
     if saying(Effect::Deny).next().is_some() {
         return refusal(saying(Effect::Deny).map(cite).collect());
     }
-    if let Some((place, why)) =
-        policy.unmet_signer(request.subject).filter(|_| request.permission.capability == Capability::Install)
-    {
-        return refusal(vec![Reason::Unsigned(place.to_owned(), why)]);
+    if let Some(reason) = unmet_condition(policy, request) {
+        return refusal(vec![reason]);
     }
-    if let Some((place, found)) = policy.reached_threshold(request.subject) {
-        return refusal(vec![Reason::Finding(
-            place.to_owned(),
-            format!("a {} finding, {}", found.severity, found.words),
-        )]);
-    }
+
     let users_word = rules.iter().filter(|(_, standing)| standing.is_ok()).map(|(rule, _)| rule.effect).max();
     let default = if request.oddity.is_some() { Effect::Deny } else { definition.default_decision };
     let effect = rules.iter().map(|(rule, _)| rule.effect).fold(users_word.unwrap_or(default), Effect::max);
@@ -147,10 +163,9 @@ pub fn decide(policy: &Policy, grants: &[Grant], request: &Request<'_>) -> Decis
     if let Some(grant) = grant {
         return decided(Verdict::Allow, vec![Reason::Grant(grant.id)]);
     }
-    let mut reasons = Vec::from_iter(
-        (users_word.is_none() && default == effect)
-            .then(|| request.oddity.map_or(Reason::Default(default), Reason::Odd)),
-    );
+    let is_by_default = users_word.is_none() && default == effect;
+    let mut reasons =
+        Vec::from_iter(is_by_default.then(|| request.oddity.map_or(Reason::Default(default), Reason::Odd)));
     reasons.extend(saying(effect).filter(|(_, standing)| standing.is_ok() || effect != Effect::Allow).map(cite));
     if is_allowed {
         return decided(Verdict::Allow, reasons);

@@ -111,7 +111,7 @@ impl Permission {
     pub fn parse_for_script(text: &str, places: Places<'_>) -> Result<Self> {
         let permission = Self::parse(text, places)?;
         let capability = permission.capability;
-        match capability.placeholder().filter(|_| permission.scope.is_none()) {
+        match permission.missing_scope() {
             _ if !capability.is_grantable() => {
                 Err(Error::new(Code::Usage, format!("{capability} is no permission of a script"))
                     .hint("a rule in your policy.toml decides it"))
@@ -120,6 +120,16 @@ impl Permission {
                 .hint(format!("write {capability}:{word}"))),
             None => Ok(permission),
         }
+    }
+
+    /// What to call its scope, if its capability takes one and it has none.
+    pub fn missing_scope(&self) -> Option<&'static str> {
+        self.capability.placeholder().filter(|_| self.scope.is_none())
+    }
+
+    /// As one would type it, with a word such as `HOST` for a scope that it lacks.
+    pub fn as_typed(&self) -> String {
+        self.missing_scope().map_or_else(|| self.to_string(), |word| format!("{self}:{word}"))
     }
 
     pub fn covers(&self, other: &Self) -> bool {

@@ -47,8 +47,7 @@ impl Policy {
     }
 
     fn signers_of(&self, subject: &Subject) -> impl Iterator<Item = &Signers> {
-        let covers = |source: &Origin| subject.origin.as_ref().is_some_and(|origin| source.covers(origin));
-        self.signers.iter().filter(move |signers| signers.source.as_ref().is_none_or(covers))
+        self.signers.iter().filter(|signers| subject.is_from(signers.source.as_ref()))
     }
 
     /// The place of a requirement that `subject` does not meet, and why. Within one file any key that is given

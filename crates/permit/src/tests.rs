@@ -189,8 +189,12 @@ impl Case {
     }
 }
 
+fn seeded() -> Config {
+    Config { cases: 10_000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 10_000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn the_decision_is_the_plain_models_in_any_order_and_has_a_reason(mut case in case()) {

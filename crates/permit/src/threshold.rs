@@ -23,6 +23,12 @@ pub struct Flagged {
     pub is_accepted_by_project: bool,
 }
 
+impl Threshold {
+    fn is_reached_by(&self, found: &Flagged) -> bool {
+        found.severity >= self.severity && (self.author == Author::User || !found.is_accepted_by_project)
+    }
+}
+
 impl Policy {
     pub fn has_thresholds(&self) -> bool {
         !self.thresholds.is_empty()
@@ -30,16 +36,9 @@ impl Policy {
 
     /// The place of a threshold that `subject` reaches, and its gravest finding that does.
     pub(crate) fn reached_threshold<'a>(&'a self, subject: &'a Subject) -> Option<(&'a str, &'a Flagged)> {
-        let covers = |source: &Origin| subject.origin.as_ref().is_some_and(|origin| source.covers(origin));
-        self.thresholds.iter().filter(|threshold| threshold.source.as_ref().is_none_or(covers)).find_map(|threshold| {
-            let counts = |found: &&Flagged| {
-                found.severity >= threshold.severity
-                    && (threshold.author == Author::User || !found.is_accepted_by_project)
-            };
-            Some((
-                threshold.place.as_str(),
-                subject.findings.iter().filter(counts).rev().max_by_key(|found| found.severity)?,
-            ))
+        self.thresholds.iter().filter(|threshold| subject.is_from(threshold.source.as_ref())).find_map(|threshold| {
+            let reaching = subject.findings.iter().filter(|found| threshold.is_reached_by(found));
+            Some((threshold.place.as_str(), reaching.rev().max_by_key(|found| found.severity)?))
         })
     }
 }

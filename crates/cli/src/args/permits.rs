@@ -116,7 +116,8 @@ pub(crate) struct LogArgs {
     #[arg(long, conflicts_with = "json")]
     pub export: bool,
     /// Check the chain of hashes, and that the log still starts with an earlier EXPORT; exit 1 if not
-    #[arg(long, value_name = "EXPORT", conflicts_with_all = ["skill", "permission", "decision", "since", "limit", "export"])]
+    #[arg(long, value_name = "EXPORT")]
+    #[arg(conflicts_with_all = ["skill", "permission", "decision", "since", "limit", "export"])]
     pub check: Option<Option<PathBuf>>,
 }
 

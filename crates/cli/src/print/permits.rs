@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use skillhold_app::install::{Scope, ScopeKind};
 use skillhold_app::permit::log::{Chain, Outcome};
-use skillhold_app::permit::{Definition, Effect, Term, Verdict};
+use skillhold_app::permit::{Definition, Effect, Permission, Term, Verdict};
 use skillhold_app::sandbox::Level;
 use skillhold_app::{Explained, Granted, Logged, Permits, Question, Ran, Ruling};
 use skillhold_model::text::count;
@@ -38,10 +38,7 @@ fn grant_row(grant: &Granted) -> [Span; 3] {
 
 pub(crate) fn list(page: &mut Page, permits: &Permits, scope: &Scope, verbose: bool) {
     let row = |one: &Definition| {
-        let id = one
-            .capability
-            .placeholder()
-            .map_or_else(|| one.capability.to_string(), |word| format!("{}:{word}", one.capability));
+        let id = Permission::from(one.capability).as_typed();
         let own = one.defined_in.as_ref().map(|file| format!("({file}) ")).unwrap_or_default();
         [Span::new(BOLD, id), effect(one.default_decision), (own + &one.description).into()]
     };

@@ -1,91 +1,22 @@
-//! The definitions and the rules in force, and `policy.toml`, which people write.
-
-use std::collections::BTreeMap;
+//! `policy.toml`, which people write. Each fault names its line.
 
 use skillhold_model::toml::{Reader, Span};
-use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName, json};
+use skillhold_model::{Code, Error, Origin, Result, SkillName, json};
 use toml_edit::{Item, Table, TableLike};
 
+use super::{Author, Policy, Rule};
 use crate::capability::{Asker, By};
 use crate::signers::{Signers, fingerprint};
 use crate::threshold::Threshold;
-use crate::{Capability, Definition, Effect, Evolution, Permission, Places, Scope};
+use crate::{Capability, Effect, Evolution, Permission, Places, Scope};
 
 const FORMAT: i64 = 1;
 const RULE_KEYS: [&str; 6] = ["capability", "decision", "source", "skill", "digest", "scope"];
 
-/// Whose file a rule is in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Author {
-    User,
-    /// It may have come with a clone, so it can only tighten.
-    Project,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Rule {
-    pub permission: Permission,
-    pub effect: Effect,
-    pub source: Option<Origin>,
-    pub skill: Option<SkillName>,
-    pub digest: Option<Digest>,
-    pub author: Author,
-    /// Its file and line.
-    pub place: String,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Policy {
-    overrides: BTreeMap<Capability, Definition>,
-    pub rules: Vec<Rule>,
-    pub(crate) signers: Vec<Signers>,
-    pub(crate) thresholds: Vec<Threshold>,
-    pub evolution: Evolution,
-    /// Why a file could not be read. It may have meant to deny anything, so while there is one, all is denied.
-    pub fault: Option<Error>,
-}
-
-impl Policy {
-    pub fn definition(&self, capability: Capability) -> std::borrow::Cow<'_, Definition> {
-        let built_in = || std::borrow::Cow::Owned(Definition::built_in(capability));
-        self.overrides.get(&capability).map_or_else(built_in, std::borrow::Cow::Borrowed)
-    }
-
-    /// Takes up the user's own definition of a permission, from the JSON file `file`.
-    pub fn add_definition(&mut self, file: &str, bytes: Result<Vec<u8>>) {
-        let added = bytes.and_then(|bytes| Definition::parse(&bytes, file)).and_then(|definition| {
-            let Some(first) = self.overrides.insert(definition.capability, definition) else { return Ok(()) };
-            let message = format!("{} defines {} too", first.defined_in.unwrap_or_default(), first.capability);
-            Err(Error::new(Code::BadPolicy, message).hint("keep one of the two"))
-        });
-        self.note(file, added);
-    }
-
-    /// Takes up the rules of the TOML file `file`.
-    pub fn add_rules(&mut self, file: &str, bytes: Result<Vec<u8>>, author: Author, places: Places<'_>) {
-        let rules = bytes.and_then(|bytes| {
-            let text = json::decode(&bytes, Code::BadPolicy)?;
-            File { reader: Reader { text: &text, name: file, code: Code::BadPolicy }, author, places }.read()
-        });
-        let added = rules.map(|Self { rules, signers, thresholds, evolution, .. }| {
-            self.evolution.add(evolution);
-            self.rules.extend(rules);
-            self.signers.extend(signers);
-            self.thresholds.extend(thresholds);
-        });
-        self.note(file, added);
-    }
-
-    fn note(&mut self, file: &str, outcome: Result<()>) {
-        let code = |error: &Error| if error.code == Code::NewerFormat { error.code } else { Code::BadPolicy };
-        self.fault =
-            self.fault.take().or(outcome.err().map(|error| Error { code: code(&error), ..error.in_file(file) }));
-    }
-
-    #[cfg(test)]
-    pub(crate) fn with(definition: Definition, rules: Vec<Rule>, fault: Option<Error>) -> Self {
-        Self { overrides: [(definition.capability, definition)].into(), rules, fault, ..Self::default() }
-    }
+/// A policy of the tables of the file `name` alone.
+pub(super) fn read(name: &str, bytes: &[u8], author: Author, places: Places<'_>) -> Result<Policy> {
+    let text = json::decode(bytes, Code::BadPolicy)?;
+    File { reader: Reader { text: &text, name, code: Code::BadPolicy }, author, places }.read()
 }
 
 struct File<'a> {
@@ -95,7 +26,6 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    /// A policy of this file's tables alone.
     fn read(&self) -> Result<Policy> {
         let (reader, document) = (self.reader, self.reader.document(FORMAT)?);
         reader.known_keys(document.as_table(), &["version", "rule", "signer", "audit", "evolve"]).map_err(|error| {
@@ -134,12 +64,11 @@ impl File<'_> {
         const USERS_OWN: [&str; 4] = ["keep_days", "window_days", "live", "least_consumers"];
         let reader = self.reader;
         reader.known_keys(table, &[&USERS_OWN[..], &["guardrails", "out_of_scope"]].concat())?;
-        if let Some((key, item)) =
-            USERS_OWN.iter().find_map(|key| Some((key, table.get(key)?))).filter(|_| self.author == Author::Project)
+        if self.author == Author::Project
+            && let Some((key, item)) = USERS_OWN.iter().find_map(|key| Some((key, table.get(key)?)))
         {
-            return Err(reader
-                .fault(format!("`{key}` is each user's to set"), item.span())
-                .hint("move it to your own policy.toml"));
+            let fault = reader.fault(format!("`{key}` is each user's to set"), item.span());
+            return Err(fault.hint("move it to your own policy.toml"));
         }
         let count = |key, unit: &str| {
             let read = |item: &Item| {
@@ -183,69 +112,62 @@ impl File<'_> {
     /// One table is a rule for each of its capabilities and scopes.
     fn rule(&self, table: &dyn TableLike, span: Span) -> Result<Vec<Rule>> {
         let (reader, places) = (self.reader, self.places);
-        let fault = |message: String, hint: &str| reader.fault(message, span.clone()).hint(hint);
-        let required =
-            |key: &str, example| table.get(key).ok_or_else(|| fault(format!("this rule has no `{key}`"), example));
+        let fault = |message: &str, hint: &str| reader.fault(message, span.clone()).hint(hint);
+        let required = |key: &str, example: &str| {
+            let missing = || fault(&format!("this rule has no `{key}`"), &format!("add a line such as `{example}`"));
+            table.get(key).ok_or_else(missing)
+        };
         reader.known_keys(table, &RULE_KEYS)?;
-        let capabilities = required("capability", r#"add a line such as `capability = "network.connect"`"#)?;
-        let capabilities = reader.text("capability", capabilities, Capability::matching)?;
-        let effect =
-            reader.text("decision", required("decision", r#"add a line such as `decision = "deny"`"#)?, effect)?;
-        let origin = |text: &str| source(text, places);
-        let source = self.source(table)?;
+        let named = required("capability", r#"capability = "network.connect""#)?;
+        let capabilities = reader.text("capability", named, Capability::matching)?;
+        let effect = reader.text("decision", required("decision", r#"decision = "deny""#)?, effect)?;
+        let origin = self.source(table)?;
         let skill = table.get("skill").map(|item| reader.text("skill", item, SkillName::from_words)).transpose()?;
         let digest =
             table.get("digest").map(|item| reader.text("digest", item, |text| text.trim().parse())).transpose()?;
 
-        let place = self.place(span.clone());
-        let rule = |capability: Capability| Rule {
-            permission: capability.into(),
+        let (author, place) = (self.author, self.place(span.clone()));
+        let rule = |permission: Permission| Rule {
+            permission,
             effect,
-            source: source.clone(),
+            source: origin.clone(),
             skill: skill.clone(),
             digest,
-            author: self.author,
+            author,
             place: place.clone(),
         };
         let rules = match (capabilities.as_slice(), table.get("scope")) {
-            (&[capability], Some(item)) if capability.row().by == By::Source && source.is_none() => {
-                reader.texts("scope", item, |text| Ok(Rule { source: Some(origin(text)?), ..rule(capability) }))?
+            (&[capability], Some(item)) if capability.row().by == By::Source && origin.is_none() => {
+                let from = |text: &str| Ok(Rule { source: Some(source(text, places)?), ..rule(capability.into()) });
+                reader.texts("scope", item, from)?
             }
             (&[capability], Some(item)) => reader.texts("scope", item, |text| {
-                let permission = Permission::new(capability, Scope::parse(capability, text, places)?);
-                Ok(Rule { permission, ..rule(capability) })
+                Ok(rule(Permission::new(capability, Scope::parse(capability, text, places)?)))
             })?,
-            (_, Some(_)) => return Err(fault("a `scope` needs a single permission".into(), "write a rule for each")),
+            (_, Some(_)) => return Err(fault("a `scope` needs a single permission", "write a rule for each")),
             (&[capability @ Capability::HomeRead], None) if effect < Effect::Prompt => {
-                vec![Rule { permission: Permission::new(capability, Scope::Path(places("~"))), ..rule(capability) }]
+                vec![rule(Permission::new(capability, Scope::Path(places("~"))))]
             }
-            (all, None) => all.iter().copied().map(rule).collect(),
+            (all, None) => all.iter().map(|one| rule((*one).into())).collect(),
         };
 
-        let loosens = self.author == Author::User && effect < Effect::Prompt;
-        let is_pattern =
-            table.get("capability").and_then(Item::as_str).is_some_and(|text| text.parse::<Capability>().is_err());
-        let named = if skill.is_some() || digest.is_some() {
-            Asker::Skill
-        } else if source.is_some() {
-            Asker::Source
-        } else {
-            Asker::Skillhold
+        let loosens = author == Author::User && effect < Effect::Prompt;
+        let is_pattern = named.as_str().is_some_and(|text| text.parse::<Capability>().is_err());
+        let least_asker = match (&skill, digest, &origin) {
+            (None, None, None) => Asker::Skillhold,
+            (None, None, Some(_)) => Asker::Source,
+            _ => Asker::Skill,
         };
         if loosens && is_pattern {
             // It would take in whatever a later version adds.
-            Err(fault(
-                format!("an `{effect}` rule must name one permission"),
-                "`skillhold permit list` shows their ids",
-            ))
+            let message = format!("an `{effect}` rule must name one permission");
+            Err(fault(&message, "`skillhold permit list` shows their ids"))
         } else if loosens && skill.is_some() && digest.is_none() && rules.iter().any(|rule| rule.source.is_none()) {
             let message = format!("an `{effect}` rule that names a skill must also give its `source` or `digest`");
-            Err(fault(message, "any repository can ship that name; `skillhold permit explain NAME` shows both"))
-        } else if capabilities.iter().all(|one| one.row().asker < named) {
-            Err(fault(
-                "this permission is not decided for one skill, so the rule would never apply".into(),
-                "leave out what names one",
-            ))
+            Err(fault(&message, "any repository can ship that name; `skillhold permit explain NAME` shows both"))
+        } else if capabilities.iter().all(|one| one.row().asker < least_asker) {
+            let message = "this permission is not decided for one skill, so the rule would never apply";
+            Err(fault(message, "leave out what names one"))
         } else {
             Ok(rules)
         }

@@ -1,0 +1,88 @@
+//! The definitions and the rules in force.
+
+mod file;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName};
+
+use crate::signers::Signers;
+use crate::threshold::Threshold;
+use crate::{Capability, Definition, Effect, Evolution, Permission, Places};
+
+/// Whose file a rule is in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    User,
+    /// It may have come with a clone, so it can only tighten.
+    Project,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rule {
+    pub permission: Permission,
+    pub effect: Effect,
+    pub source: Option<Origin>,
+    pub skill: Option<SkillName>,
+    pub digest: Option<Digest>,
+    pub author: Author,
+    /// Its file and line.
+    pub place: String,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Policy {
+    overrides: BTreeMap<Capability, Definition>,
+    pub rules: Vec<Rule>,
+    pub(crate) signers: Vec<Signers>,
+    pub(crate) thresholds: Vec<Threshold>,
+    pub evolution: Evolution,
+    /// Why a file could not be read. It may have meant to deny anything, so while there is one, all is denied.
+    pub fault: Option<Error>,
+}
+
+impl Policy {
+    pub fn definition(&self, capability: Capability) -> Cow<'_, Definition> {
+        let built_in = || Cow::Owned(Definition::built_in(capability));
+        self.overrides.get(&capability).map_or_else(built_in, Cow::Borrowed)
+    }
+
+    /// Fails if some file could not be read.
+    pub fn require_sound(&self) -> Result<()> {
+        self.fault.clone().map_or(Ok(()), Err)
+    }
+
+    /// Takes up the user's own definition of a permission, from the JSON file `file`.
+    pub fn add_definition(&mut self, file: &str, bytes: Result<Vec<u8>>) {
+        let added = bytes.and_then(|bytes| Definition::parse(&bytes, file)).and_then(|definition| {
+            let Some(first) = self.overrides.insert(definition.capability, definition) else { return Ok(()) };
+            let message = format!("{} defines {} too", first.defined_in.unwrap_or_default(), first.capability);
+            Err(Error::new(Code::BadPolicy, message).hint("keep one of the two"))
+        });
+        self.note(file, added);
+    }
+
+    /// Takes up the rules of the TOML file `file`.
+    pub fn add_rules(&mut self, file: &str, bytes: Result<Vec<u8>>, author: Author, places: Places<'_>) {
+        let own = bytes.and_then(|bytes| file::read(file, &bytes, author, places));
+        let added = own.map(|Self { rules, signers, thresholds, evolution, .. }| {
+            self.evolution.add(evolution);
+            self.rules.extend(rules);
+            self.signers.extend(signers);
+            self.thresholds.extend(thresholds);
+        });
+        self.note(file, added);
+    }
+
+    fn note(&mut self, file: &str, outcome: Result<()>) {
+        let code = |error: &Error| if error.code == Code::NewerFormat { error.code } else { Code::BadPolicy };
+        self.fault =
+            self.fault.take().or(outcome.err().map(|error| Error { code: code(&error), ..error.in_file(file) }));
+    }
+
+    #[cfg(test)]
+    pub(crate) fn with(definition: Definition, rules: Vec<Rule>, fault: Option<Error>) -> Self {
+        Self { overrides: [(definition.capability, definition)].into(), rules, fault, ..Self::default() }
+    }
+}
