@@ -3,7 +3,7 @@
 use serde_json::json;
 use skillhold_app::evolution::{Ruling, Status};
 use skillhold_app::{App, Decide};
-use skillhold_model::{Class, Error, Result};
+use skillhold_model::{Class, Result};
 
 use crate::args::{EvolveCommand, FeedbackArgs, Global, UsageArgs, Verdict};
 use crate::print::{evolution, experiments};
@@ -36,62 +36,60 @@ pub(crate) fn evolve(
     global: &Global,
     terminal: &Terminal,
 ) -> Result<Option<Class>> {
-    let (mut router, verbose) = (app.router()?, global.verbose);
-    let decision = match command {
-        EvolveCommand::Start(about) => about.resolve(Ruling::Start),
-        EvolveCommand::Decide { about, verdict: Verdict::Promote } => about.resolve(Ruling::Promote),
-        EvolveCommand::Decide { about, verdict: Verdict::Reject } => about.resolve(Ruling::Reject),
-        EvolveCommand::Undo { hypothesis, reason } => Decide {
-            hypothesis: hypothesis.clone(),
-            ruling: Ruling::Undo,
-            reason: reason.clone(),
-            force: false,
-            agent: None,
-        },
+    let verbose = global.verbose;
+    match command {
+        EvolveCommand::Status => {
+            let overview = app.router()?.overview()?;
+            terminal.answer(&overview, |page| evolution::overview(page, &overview, verbose));
+        }
+        EvolveCommand::Pressures => {
+            let pressures = app.router()?.pressures()?;
+            terminal.answer(&json!({ "pressures": pressures }), |page| evolution::pressures(page, &pressures, verbose));
+        }
+        EvolveCommand::Show { id } => {
+            let shown = app.router()?.record(id)?;
+            terminal.answer(&shown, |page| experiments::shown(page, &shown, verbose));
+        }
         EvolveCommand::Propose(args) if let Some(propose) = args.resolve() => {
-            let dossier = router.propose(propose)?;
+            let dossier = app.router()?.propose(propose)?;
             terminal.answer(&dossier, |page| experiments::dossier(page, &dossier, verbose));
             return Ok((dossier.hypothesis.status == Status::Failed).then_some(Class::Finding));
         }
         EvolveCommand::Step | EvolveCommand::Propose(_) => {
-            let stepped = router.step(matches!(command, EvolveCommand::Step), false)?;
+            let stepped = app.router()?.step(matches!(command, EvolveCommand::Step), false)?;
             terminal.answer(&stepped, |page| evolution::stepped(page, &stepped));
-            return Ok(None);
         }
-        EvolveCommand::Status => {
-            let overview = router.overview()?;
-            terminal.answer(&overview, |page| evolution::overview(page, &overview, verbose));
-            return Ok(None);
+        EvolveCommand::Start(about) => decide(app, &about.resolve(Ruling::Start), terminal)?,
+        EvolveCommand::Decide { about, verdict: Verdict::Promote } => {
+            decide(app, &about.resolve(Ruling::Promote), terminal)?
         }
-        EvolveCommand::Pressures => {
-            let pressures = router.pressures()?;
-            terminal.answer(&json!({ "pressures": pressures }), |page| evolution::pressures(page, &pressures, verbose));
-            return Ok(None);
+        EvolveCommand::Decide { about, verdict: Verdict::Reject } => {
+            decide(app, &about.resolve(Ruling::Reject), terminal)?
         }
-        EvolveCommand::Show { id } => {
-            let shown = router.record(id)?;
-            terminal.answer(&shown, |page| experiments::shown(page, &shown, verbose));
-            return Ok(None);
+        EvolveCommand::Undo { hypothesis, reason } => {
+            let (hypothesis, reason) = (hypothesis.clone(), reason.clone());
+            decide(app, &Decide { hypothesis, ruling: Ruling::Undo, reason, force: false, agent: None }, terminal)?;
         }
         EvolveCommand::Export { requirement, with_requests } => {
             let (requirement, issue) = app.export_requirement(requirement, *with_requests)?;
-            terminal.answer(&json!({ "requirement": requirement, "issue": issue }), |page| {
-                issue.lines().for_each(|line| page.line([line]))
-            });
-            return Ok(None);
+            let answer = json!({ "requirement": requirement, "issue": issue });
+            terminal.answer(&answer, |page| issue.lines().for_each(|line| page.line([line])));
         }
         EvolveCommand::Commit(consent) => {
             let committed = app.commit_revision(consent.approval(global.yes))?;
             terminal.answer(&committed, |page| evolution::committed(page, &committed, verbose));
-            return Ok(committed.error.as_ref().and_then(|error: &Error| terminal.fail(error, None)));
+            return Ok(committed.error.as_ref().and_then(|error| terminal.fail(error, None)));
         }
         EvolveCommand::Simulate(args) => {
             let simulation = app.simulate(&args.resolve())?;
             terminal.answer(&simulation, |page| evolution::simulation(page, &simulation));
-            return Ok(None);
         }
-    };
-    let decided = router.decide(&decision)?;
-    terminal.answer(&decided, |page| experiments::decision(page, &decided.decision));
+    }
     Ok(None)
+}
+
+fn decide(app: &App<'_>, decision: &Decide, terminal: &Terminal) -> Result<()> {
+    let decided = app.router()?.decide(decision)?;
+    terminal.answer(&decided, |page| experiments::decision(page, &decided.decision));
+    Ok(())
 }

@@ -12,7 +12,8 @@ use crate::score::Want;
 use crate::{Catalog, Diff, Entry, Layer, Observed, Pressure, Proposal, RequestKey, Rules, Use};
 
 /// How many intents a skill learns, and how many once only the requests that missed it are taken.
-const MOST_INTENTS: [usize; 2] = [16, 24];
+const USUAL_INTENTS: usize = 16;
+const MOST_INTENTS: usize = 24;
 const MOST_INTENTS_IN_ALL: usize = 20_000;
 /// It takes more evidence to stop offering a skill.
 const LEAST_FOR_A_MERGE: usize = 5;
@@ -42,10 +43,9 @@ pub(crate) fn intents(
         }
     }
     let mut lessons = BTreeMap::<&SkillName, Vec<&Case>>::new();
-    cases
-        .iter()
-        .filter_map(|case| Some((case.want.skill()?, case)))
-        .for_each(|(skill, case)| lessons.entry(skill).or_default().push(case));
+    for (skill, case) in cases.iter().filter_map(|case| Some((case.want.skill()?, case))) {
+        lessons.entry(skill).or_default().push(case);
+    }
     for (skill, mut cases) in lessons {
         let own = known.entry(skill).or_default();
         if rules.least_consumers > 1 {
@@ -56,7 +56,7 @@ pub(crate) fn intents(
         }
         cases.sort_by_key(|case| case.was_met);
         for case in cases {
-            let most = if case.was_met { MOST_INTENTS[0] } else { MOST_INTENTS[1] };
+            let most = if case.was_met { USUAL_INTENTS } else { MOST_INTENTS };
             if own.len() < most && layer.0.len() + diff.added.len() < MOST_INTENTS_IN_ALL && own.insert(case.key) {
                 diff.added.push(Entry::Intent { skill: skill.clone(), text: case.text.clone() });
             }
@@ -68,8 +68,9 @@ pub(crate) fn intents(
             && pressure.skills.iter().any(|skill| skills.contains(skill))
     };
     let pressures = Vec::from_iter(observed.pressures.iter().filter(is_cause).map(|pressure| pressure.id.clone()));
+    let have = if skills.len() == 1 { "it has" } else { "they have" };
     let (skills, requests) = (count(skills.len(), "skill"), count(diff.added.len(), "request"));
-    let statement = format!("Teaching {skills} {requests} that they have met puts the right skill first more often");
+    let statement = format!("Teaching {skills} {requests} that {have} met puts the right skill first more often");
     (!pressures.is_empty()).then(|| Proposal { diff, pressures, statement: Some(statement), ..Proposal::default() })
 }
 
@@ -78,15 +79,14 @@ pub(crate) fn intents(
 fn keep_corroborated(cases: &mut Vec<&Case>, catalog: &dyn Catalog, least: usize) {
     let mut users = HashMap::<String, BTreeSet<_>>::new();
     for case in cases.iter() {
-        catalog
-            .words(&case.text)
-            .into_iter()
-            .for_each(|word| users.entry(word).or_default().extend(case.consumers.clone()));
+        for word in catalog.words(&case.text) {
+            users.entry(word).or_default().extend(case.consumers.clone());
+        }
     }
     cases.retain(|case| {
         let words = catalog.words(&case.text);
-        3 * words.iter().filter(|word| users.get(*word).is_some_and(|users| users.len() >= least)).count()
-            >= words.len()
+        let shared = words.iter().filter(|word| users.get(*word).is_some_and(|users| users.len() >= least));
+        3 * shared.count() >= words.len()
     });
 }
 

@@ -1,4 +1,5 @@
-//! Events gathered into episodes: a search, and all that came of it. They hold no text, so that a million fit in memory.
+//! Events gathered into episodes: a search, and all that came of it. They hold no text, so that a million fit in
+//! memory.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::Hash;
@@ -13,7 +14,8 @@ use crate::event::{hash, id_of};
 use crate::{Cohort, Deed, Event, ExperimentId, Outcome, RequestKey};
 
 /// A load with no correlation id belongs to a search that is this recent, among this many of its consumer's.
-pub const JOINING: (SignedDuration, usize) = (SignedDuration::from_mins(10), 8);
+pub const JOINING: SignedDuration = SignedDuration::from_mins(10);
+const JOINED_AMONG: usize = 8;
 /// A search that follows a fruitless one this soon is another try at the same task.
 const RETRYING: SignedDuration = SignedDuration::from_mins(2);
 const MOST_STEPS: usize = 64;
@@ -90,7 +92,7 @@ fn shared<T: Eq + Hash>(known: &mut HashSet<Arc<T>>, value: T) -> Arc<T> {
 
 impl Episodes {
     /// For the events after the number `last`, with the cohorts of `experiment`.
-    pub fn new(last: u64, experiment: Option<ExperimentId>) -> Self {
+    pub(crate) fn new(last: u64, experiment: Option<ExperimentId>) -> Self {
         Self { last, experiment, ..Self::default() }
     }
 
@@ -168,7 +170,7 @@ impl Episodes {
         let Step::Load(skill) = step else { return None };
         let placed = |place: Option<u32>| Some((place? as usize, self.all.get(place? as usize)?));
         let recent = std::iter::successors(placed(self.latest.get(consumer).copied()), |(_, one)| placed(one.before));
-        let mut own = recent.take(JOINING.1).filter(|(_, one)| at.duration_since(one.at) < JOINING.0);
+        let mut own = recent.take(JOINED_AMONG).filter(|(_, one)| at.duration_since(one.at) < JOINING);
         let found = own.clone().find(|(_, episode)| {
             let is_offered = episode.offer.as_ref().is_some_and(|offer| offer.rank_of(skill).is_some());
             is_offered || matches!(episode.steps.as_slice(), [(_, Step::Miss(_))])
@@ -276,7 +278,7 @@ impl Episode {
         loaded
     }
 
-    pub(crate) fn word_on(&self, skill: &Name) -> Option<Outcome> {
+    fn word_on(&self, skill: &Name) -> Option<Outcome> {
         self.steps.iter().rev().find_map(|(_, step)| match step {
             Step::Report(outcome, Some(other)) if other == skill => Some(*outcome),
             _ => None,

@@ -1,7 +1,6 @@
-//! Metrics, and the guardrails and the expected outcome that are held against them. Nothing here is left to chance.
+//! The guardrails and the expected outcome that metrics are held against. Nothing here is left to chance.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -9,38 +8,15 @@ use serde::{Deserialize, Serialize};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result};
 
+use crate::metric::Metrics;
 use crate::vocabulary::{Direction, word};
-use crate::{Effect, Expected};
-
-pub(crate) const SUCCESS_RATE: &str = "success_rate";
-pub(crate) const SUCCESS_CHANGE: &str = "success_change";
-pub(crate) const ANSWER_RATE: &str = "answer_rate";
-pub(crate) const ANSWER_CHANGE: &str = "answer_change";
-pub(crate) const UNTAUGHT_CHANGE: &str = "untaught_change";
-pub(crate) const LATENCY: &str = "latency_ms";
-pub(crate) const CONTEXT_CHANGE: &str = "context_bytes_change";
-pub(crate) const WIDENS: &str = "widens_permission";
-pub(crate) const MODE: &str = "mode";
-const NUMBERS: [&str; 7] =
-    [SUCCESS_RATE, SUCCESS_CHANGE, ANSWER_RATE, ANSWER_CHANGE, UNTAUGHT_CHANGE, LATENCY, CONTEXT_CHANGE];
+use crate::{Cohort, Effect, Expected, Metric, Reading};
 
 /// Every hypothesis has these.
 const STANDING: [&str; 4] =
     ["untaught_change >= -0.03", "success_change >= -0.02", "answer_change >= -0.05", "widens_permission == false"];
 /// How far a metric may move and still be unchanged.
 const UNCHANGED: f64 = 0.02;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Reading {
-    Flag(bool),
-    Number(f64),
-    Word(String),
-    /// Of a live experiment. No threshold is one.
-    Bounded(Effect),
-}
-
-pub(crate) type Metrics = BTreeMap<String, Reading>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Operator {
@@ -60,7 +36,7 @@ pub enum Operator {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Guardrail {
-    pub metric: String,
+    pub metric: Metric,
     pub operator: Operator,
     pub threshold: Reading,
 }
@@ -133,6 +109,25 @@ fn share(text: &str, least: f64) -> Option<Reading> {
     (least..=1.0).contains(&number).then_some(Reading::Number(number))
 }
 
+/// The error says what `metric` needs.
+fn threshold_of(metric: Metric, operator: Operator, text: &str) -> Result<Reading, &'static str> {
+    let is_equality = matches!(operator, Operator::Equal | Operator::Unequal);
+    match metric {
+        Metric::WidensPermission => {
+            text.parse().ok().filter(|_| is_equality).map(Reading::Flag).ok_or("== or !=, and true or false")
+        }
+        Metric::Mode if is_equality && ["lexical", "hybrid"].contains(&text) => Ok(Reading::Word(text.into())),
+        Metric::Mode => Err("== or !=, and lexical or hybrid"),
+        Metric::SuccessRate | Metric::AnswerRate => share(text, 0.0).ok_or("a number from 0 to 1, such as 0.8 or 80%"),
+        Metric::SuccessChange | Metric::AnswerChange | Metric::UntaughtChange => {
+            share(text, -1.0).ok_or("a number from -1 to 1, such as -0.02 or -2%")
+        }
+        Metric::LatencyMs | Metric::ContextBytesChange => {
+            text.parse().ok().filter(|number: &f64| number.is_finite()).map(Reading::Number).ok_or("a number")
+        }
+    }
+}
+
 impl FromStr for Guardrail {
     type Err = Error;
 
@@ -142,27 +137,10 @@ impl FromStr for Guardrail {
             Operator::ALL.into_iter().find_map(|operator| Some((operator, typed.split_once(&word(&operator))?)));
         let (operator, (metric, threshold)) =
             split.ok_or_else(|| refusal("write it as in `success_change >= 0`, with one of < <= == != >= >".into()))?;
-        let (metric, text) = (metric.trim(), threshold.trim().trim_matches(['"', '\'']));
-        let is_equality = matches!(operator, Operator::Equal | Operator::Unequal);
-        let threshold = match metric {
-            WIDENS => text.parse().ok().filter(|_| is_equality).map(Reading::Flag).ok_or("== or !=, and true or false"),
-            MODE => (is_equality && ["lexical", "hybrid"].contains(&text))
-                .then(|| Reading::Word(text.into()))
-                .ok_or("== or !=, and lexical or hybrid"),
-            SUCCESS_RATE | ANSWER_RATE => share(text, 0.0).ok_or("a number from 0 to 1, such as 0.8 or 80%"),
-            SUCCESS_CHANGE | ANSWER_CHANGE | UNTAUGHT_CHANGE => {
-                share(text, -1.0).ok_or("a number from -1 to 1, such as -0.02 or -2%")
-            }
-            LATENCY | CONTEXT_CHANGE => {
-                text.parse().ok().filter(|number: &f64| number.is_finite()).map(Reading::Number).ok_or("a number")
-            }
-            _ => return Err(refusal(format!("the metrics are {}", some_of(NUMBERS.iter().chain(&[WIDENS, MODE]), 9)))),
-        };
-        Ok(Self {
-            metric: metric.into(),
-            operator,
-            threshold: threshold.map_err(|needs| refusal(format!("it needs {needs}")))?,
-        })
+        let metric = Metric::ALL.into_iter().find(|known| known.to_string() == metric.trim());
+        let metric = metric.ok_or_else(|| refusal(format!("the metrics are {}", some_of(Metric::ALL, usize::MAX))))?;
+        let threshold = threshold_of(metric, operator, threshold.trim().trim_matches(['"', '\'']));
+        Ok(Self { metric, operator, threshold: threshold.map_err(|needs| refusal(format!("it needs {needs}")))? })
     }
 }
 
@@ -172,22 +150,9 @@ impl fmt::Display for Guardrail {
     }
 }
 
-impl fmt::Display for Reading {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Flag(flag) => flag.fmt(f),
-            Self::Number(number) => number.fmt(f),
-            Self::Word(word) => word.fmt(f),
-            Self::Bounded(Effect { estimate, lower, upper }) => {
-                write!(f, "{estimate:+.3} ({lower:+.3} to {upper:+.3})")
-            }
-        }
-    }
-}
-
 impl Expected {
     pub(crate) fn of_success(direction: Direction) -> Self {
-        Self { metric: SUCCESS_CHANGE.into(), cohort: "treatment".into(), baseline: Some(0.0), target: 0.0, direction }
+        Self { metric: Metric::SuccessChange, cohort: Cohort::Treatment, baseline: Some(0.0), target: 0.0, direction }
     }
 
     pub(crate) fn is_met(&self, metrics: &Metrics) -> bool {
@@ -215,7 +180,7 @@ impl FromStr for Expected {
         let (Some(direction), Reading::Number(target)) = (direction, threshold) else {
             return Err(Error::new(Code::Usage, "an expected outcome is a metric, one of >= <= ==, and a number"));
         };
-        Ok(Self { baseline: metric.ends_with("_change").then_some(0.0), metric, target, ..Self::of_success(direction) })
+        Ok(Self { baseline: metric.is_change().then_some(0.0), metric, target, ..Self::of_success(direction) })
     }
 }
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 
-use crate::guardrail::Metrics;
+use crate::metric::Metrics;
 use crate::{
     Actor, AdaptationClass, Checked, Cohort, Complexity, DecisionId, Effect, Expected, ExperimentId, Fitness,
     Guardrail, HypothesisId, PressureId, RequirementId, RevisionId, Role, Stamp, Window,
@@ -178,6 +178,20 @@ impl Status {
     pub fn is_open(self) -> bool {
         matches!(self, Self::Proposed | Self::Passed | Self::Failed | Self::Live | Self::Won)
     }
+
+    /// Whether its experiments have gone well, and all that it lacks is a decision.
+    pub fn has_passed(self) -> bool {
+        matches!(self, Self::Passed | Self::Won)
+    }
+}
+
+impl Arm {
+    /// With what a proposer has `stated`, where that was not measured.
+    pub(crate) fn with_stated(self, stated: &Fitness) -> Self {
+        let mut fitness = stated.clone();
+        fitness.extend(self.fitness);
+        Self { fitness, ..self }
+    }
 }
 
 impl Hypothesis {
@@ -195,7 +209,23 @@ impl Serving {
 }
 
 impl History {
-    pub(crate) fn next(&mut self, kind: &str) -> u64 {
+    pub(crate) fn next_hypothesis(&mut self) -> HypothesisId {
+        HypothesisId::new(self.next("hypothesis"))
+    }
+
+    pub(crate) fn next_experiment(&mut self) -> ExperimentId {
+        ExperimentId::new(self.next("experiment"))
+    }
+
+    pub(crate) fn next_decision(&mut self) -> DecisionId {
+        DecisionId::new(self.next("decision"))
+    }
+
+    pub(crate) fn next_requirement(&mut self) -> RequirementId {
+        RequirementId::new(self.next("requirement"))
+    }
+
+    fn next(&mut self, kind: &str) -> u64 {
         let number = self.numbers.entry(kind.to_owned()).or_default();
         *number += 1;
         *number
@@ -208,8 +238,22 @@ impl History {
         })
     }
 
+    pub(crate) fn hypothesis_mut(&mut self, id: &HypothesisId) -> Option<&mut Hypothesis> {
+        self.hypotheses.iter_mut().find(|one| one.id == *id)
+    }
+
     pub(crate) fn mark(&mut self, id: &HypothesisId, status: Status) {
-        self.hypotheses.iter_mut().filter(|one| one.id == *id).for_each(|one| one.status = status);
+        if let Some(hypothesis) = self.hypothesis_mut(id) {
+            hypothesis.status = status;
+        }
+    }
+
+    pub(crate) fn experiment_mut(&mut self, id: &ExperimentId) -> Option<&mut Experiment> {
+        self.experiments.iter_mut().find(|one| one.id == *id)
+    }
+
+    pub(crate) fn last_experiment(&self, id: &HypothesisId) -> Option<&Experiment> {
+        self.experiments.iter().rfind(|one| one.hypothesis == *id)
     }
 
     /// The hypotheses that have been promoted, oldest first, with those that were undone since.

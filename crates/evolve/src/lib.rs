@@ -14,9 +14,11 @@ mod guardrail;
 mod history;
 mod live;
 mod member;
+mod metric;
 mod pressure;
 mod replay;
 mod revision;
+mod revision_file;
 mod score;
 mod sequential;
 #[cfg(test)]
@@ -28,11 +30,12 @@ pub use catalog::{Answer, Catalog, Elsewhere, Facts, Probe};
 pub use cycle::{Cycle, Observed, Proposal, Rules, Stepped};
 pub use episode::{Episodes, JOINING, Use};
 pub use event::{Cohort, Deed, Event, Numbered, Outcome, RequestKey, Search};
-pub use guardrail::{Checked, Guardrail, Holding, Reading};
+pub use guardrail::{Checked, Guardrail, Holding};
 pub use history::{
     Decision, Experiment, History, Hypothesis, Requirement, Ruling, Serving, Stage, Standing, Status, Trial,
 };
 pub use member::{Member, Seat};
+pub use metric::{Metric, Reading};
 pub use pressure::Pressure;
 pub use revision::{Diff, Edition, Entry, Layer, Revision};
 pub use sequential::{Dice, Effect};

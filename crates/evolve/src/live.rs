@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use skillhold_model::SkillName;
+use skillhold_model::text::count;
 
 use crate::episode::Episode;
-use crate::guardrail::{ANSWER_CHANGE, ANSWER_RATE, LATENCY, Metrics, SUCCESS_CHANGE, SUCCESS_RATE, UNTAUGHT_CHANGE};
+use crate::metric::Metrics;
 use crate::score::{Side, Want};
 use crate::sequential::{Contrast, Split};
-use crate::{Checked, Cohort, Effect, Episodes, Guardrail, Holding, Reading, Standing};
+use crate::{Checked, Cohort, Effect, Episodes, Guardrail, Holding, Metric, Reading, Standing};
 
 /// With no verdict after this many outcomes, there is no gain worth having.
 const MOST_OUTCOMES: u32 = 20_000;
-/// A plain rate has no bounds, so it is read only from this many outcomes in the treatment. Until then it is the replay's.
+/// A plain rate has no bounds, so it is read only from this many outcomes in the treatment. Until then it is the
+/// replay's.
 const ENOUGH_FOR_A_RATE: u32 = 100;
 const MOST_POINTS: usize = 100;
 
@@ -87,26 +89,25 @@ impl Live {
     /// What it has measured, over what the replay did.
     pub(crate) fn metrics(&self, replayed: &Metrics) -> Metrics {
         let mut metrics = replayed.clone();
-        metrics.remove(SUCCESS_CHANGE);
+        metrics.remove(&Metric::SuccessChange);
         let treatment = &self.sides[1];
         let rates = [
-            (SUCCESS_RATE, treatment.success.value()),
-            (ANSWER_RATE, treatment.answered.value()),
-            (LATENCY, treatment.median_ms()),
+            (Metric::SuccessRate, treatment.success.value()),
+            (Metric::AnswerRate, treatment.answered.value()),
+            (Metric::LatencyMs, treatment.median_ms()),
         ];
         let rates = rates.into_iter().filter(|_| treatment.success.count >= ENOUGH_FOR_A_RATE);
-        metrics.extend(rates.filter_map(|(name, rate)| Some((name.into(), Reading::Number(rate?)))));
+        metrics.extend(rates.filter_map(|(name, rate)| Some((name, Reading::Number(rate?)))));
         for (name, contrast, least) in [
-            (SUCCESS_CHANGE, &self.success, 0),
-            (ANSWER_CHANGE, &self.answered, ENOUGH_FOR_A_RATE),
-            (UNTAUGHT_CHANGE, &self.untaught, ENOUGH_FOR_A_RATE),
+            (Metric::SuccessChange, &self.success, 0),
+            (Metric::AnswerChange, &self.answered, ENOUGH_FOR_A_RATE),
+            (Metric::UntaughtChange, &self.untaught, ENOUGH_FOR_A_RATE),
         ] {
-            metrics.extend(
-                contrast
-                    .effect()
-                    .filter(|_| contrast.trials() >= least)
-                    .map(|effect| (name.into(), Reading::Bounded(effect))),
-            );
+            if contrast.trials() >= least
+                && let Some(effect) = contrast.effect()
+            {
+                metrics.insert(name, Reading::Bounded(effect));
+            }
         }
         metrics
     }
@@ -118,23 +119,23 @@ impl Live {
         least_consumers: usize,
     ) -> (Standing, String, Vec<Checked>) {
         let checked = Vec::from_iter(guardrails.iter().map(|guardrail| guardrail.check(metrics)));
-        let (outcomes, open) = (self.success.trials(), checked.iter().find(|one| one.verdict != Holding::Passed));
-        let (standing, reason) = if let Some(Split { counts: [control, treatment], .. }) =
-            self.splits.iter().find(|split| split.is_broken)
-        {
-            (Standing::BrokenSplit, format!("the cohorts should be of one size, and have {control} and {treatment}"))
-        } else if let Some(breach) = checked.iter().find(|one| one.verdict == Holding::Breached) {
-            (Standing::Breached, breach.words())
-        } else if self.success.is_won
+        let broken = self.splits.iter().find(|split| split.is_broken);
+        let breach = checked.iter().find(|one| one.verdict == Holding::Breached);
+        let is_won = self.success.is_won
             && self.confirmed.is_won
-            && open.is_none()
-            && (least_consumers <= 1 || self.is_shared(least_consumers))
-        {
-            (Standing::Won, format!("the treatment succeeds more often, beyond chance, after {outcomes} outcomes"))
-        } else if outcomes >= MOST_OUTCOMES {
-            (Standing::Inconclusive, format!("no gain has shown in {outcomes} outcomes"))
+            && checked.iter().all(|one| one.verdict == Holding::Passed)
+            && (least_consumers <= 1 || self.is_shared(least_consumers));
+        let outcomes = count(self.success.trials() as usize, "outcome");
+        let (standing, reason) = if let Some(Split { counts: [control, treatment], .. }) = broken {
+            (Standing::BrokenSplit, format!("the cohorts should be of one size, and have {control} and {treatment}"))
+        } else if let Some(breach) = breach {
+            (Standing::Breached, breach.words())
+        } else if is_won {
+            (Standing::Won, format!("the treatment succeeds more often, beyond chance, after {outcomes}"))
+        } else if self.success.trials() >= MOST_OUTCOMES {
+            (Standing::Inconclusive, format!("no gain has shown in {outcomes}"))
         } else {
-            (Standing::Running, format!("no verdict yet, after {outcomes} outcomes"))
+            (Standing::Running, format!("no verdict yet, after {outcomes}"))
         };
         (standing, reason, checked)
     }

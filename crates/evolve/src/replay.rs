@@ -9,13 +9,11 @@ use std::sync::Arc;
 use skillhold_model::Result;
 
 use crate::episode::Offer;
-use crate::guardrail::{
-    ANSWER_CHANGE, ANSWER_RATE, LATENCY, MODE, Metrics, SUCCESS_CHANGE, SUCCESS_RATE, UNTAUGHT_CHANGE,
-};
+use crate::metric::Metrics;
 use crate::pressure::Texts;
 use crate::score::{Mean, Side, Want};
 use crate::vocabulary::rounded;
-use crate::{AdaptationClass, Catalog, Entry, Episodes, Layer, Probe, Reading, RequestKey};
+use crate::{AdaptationClass, Catalog, Entry, Episodes, Layer, Metric, Probe, Reading, RequestKey};
 
 const FOLDS: u64 = 5;
 /// Fewer requests than this say nothing.
@@ -75,7 +73,8 @@ pub(crate) struct Replay {
     /// Who made those that it wins.
     pub winners: BTreeSet<Arc<String>>,
     /// What an untaught skill gains: by every request as if its skill were one, and by those whose skill is.
-    untaught: [Mean; 2],
+    as_if_untaught: Mean,
+    untaught: Mean,
     is_hybrid: bool,
 }
 
@@ -93,7 +92,7 @@ fn offers(catalog: &mut dyn Catalog, layer: &Layer, probes: &[Probe<'_>], is_hyb
 
 impl Replay {
     pub(crate) fn of(cases: &[Case], parent: &Layer, revision: &Layer, catalog: &mut dyn Catalog) -> Result<Self> {
-        let (mut replay, taught) = (Self::default(), revision.taught());
+        let (mut replay, mut is_hybrid, taught) = (Self::default(), false, revision.taught());
         // A keyword or a description that only repeats a request is held out as an intent is.
         let keys = HashSet::<RequestKey>::from_iter(cases.iter().map(|case| case.key));
         let fold_of = |entry: &Entry| {
@@ -111,31 +110,30 @@ impl Replay {
                     request: &case.text,
                     untaught: case.want.skill().map(|skill| &**skill).filter(|_| forgets),
                 });
-                offers(catalog, layer, &Vec::from_iter(probes), &mut replay.is_hybrid)
+                offers(catalog, layer, &Vec::from_iter(probes), &mut is_hybrid)
             };
             let (before, after) = (ask(&parent, false)?, ask(&revision, false)?);
+            cases
+                .iter()
+                .zip(before.iter().zip(&after))
+                .for_each(|(case, (before, after))| replay.compare(case, before, after));
+            // How each request's skill fares if no skill has learned anything, and if only the others have.
             let (bare, forgetful) = match taught.is_empty() {
-                true => (after.clone(), after.clone()),
-                false => {
-                    (if parent == unlearned { before.clone() } else { ask(&unlearned, false)? }, ask(&revision, true)?)
-                }
+                true => (after.clone(), after),
+                false if parent == unlearned => (before, ask(&revision, true)?),
+                false => (ask(&unlearned, false)?, ask(&revision, true)?),
             };
-            for ((case, (before, after)), (bare, forgetful)) in
-                cases.iter().zip(before.iter().zip(&after)).zip(bare.iter().zip(&forgetful))
-            {
-                replay.compare(case, before, after);
-                if let Some(skill) = case.want.skill() {
-                    let is_first = |offer: &Offer| f64::from(offer.rank_of(skill) == Some(0));
-                    let counts = if taught.contains(&**skill) { 1 } else { 2 };
-                    replay
-                        .untaught
-                        .iter_mut()
-                        .take(counts)
-                        .for_each(|gain| gain.add(is_first(forgetful) - is_first(bare)));
+            for (case, (bare, forgetful)) in cases.iter().zip(bare.iter().zip(&forgetful)) {
+                let Some(skill) = case.want.skill() else { continue };
+                let is_first = |offer: &Offer| f64::from(offer.rank_of(skill) == Some(0));
+                let gain = is_first(forgetful) - is_first(bare);
+                replay.as_if_untaught.add(gain);
+                if !taught.contains(&**skill) {
+                    replay.untaught.add(gain);
                 }
             }
         }
-        Ok(replay)
+        Ok(Self { is_hybrid, ..replay })
     }
 
     fn compare(&mut self, case: &Case, before: &Offer, after: &Offer) {
@@ -151,22 +149,18 @@ impl Replay {
     }
 
     pub(crate) fn metrics(&self) -> Metrics {
-        let Self { control, treatment, untaught: [supposed, real], .. } = self;
+        let Self { control, treatment, as_if_untaught: supposed, untaught: real, .. } = self;
         let change = |of: fn(&Side) -> Mean| Some(rounded(of(treatment).value()? - of(control).value()?));
         let real = real.value().filter(|_| real.count >= ENOUGH_UNTAUGHT);
         let numbers = [
-            (SUCCESS_RATE, treatment.success.value()),
-            (SUCCESS_CHANGE, change(|side| side.success)),
-            (ANSWER_RATE, treatment.answered.value()),
-            (ANSWER_CHANGE, change(|side| side.answered)),
-            (UNTAUGHT_CHANGE, supposed.value().map(|supposed| real.map_or(supposed, |real| real.min(supposed)))),
-            (LATENCY, treatment.median_ms()),
+            (Metric::SuccessRate, treatment.success.value()),
+            (Metric::SuccessChange, change(|side| side.success)),
+            (Metric::AnswerRate, treatment.answered.value()),
+            (Metric::AnswerChange, change(|side| side.answered)),
+            (Metric::UntaughtChange, supposed.value().map(|supposed| real.map_or(supposed, |real| real.min(supposed)))),
+            (Metric::LatencyMs, treatment.median_ms()),
         ];
-        let mode = (MODE.into(), Reading::Word(if self.is_hybrid { "hybrid" } else { "lexical" }.into()));
-        numbers
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.into(), Reading::Number(value?))))
-            .chain([mode])
-            .collect()
+        let mode = (Metric::Mode, Reading::Word(if self.is_hybrid { "hybrid" } else { "lexical" }.into()));
+        numbers.into_iter().filter_map(|(name, value)| Some((name, Reading::Number(value?)))).chain([mode]).collect()
     }
 }

@@ -6,11 +6,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Code, Digest, RelPath, Result, SkillName, json};
+use skillhold_model::{Digest, RelPath, SkillName, json};
 
 use crate::{AdaptationClass, RevisionId};
-
-const FORMAT: u32 = 1;
 
 /// One version of a skill, as a lock would name it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -113,18 +111,33 @@ impl Entry {
         }
     }
 
-    /// Entries with one slot replace each other.
-    fn slot(&self) -> Option<(u8, Option<&SkillName>)> {
+    /// Whether it is a change to what is installed, which takes a plan.
+    pub fn takes_a_plan(&self) -> bool {
+        matches!(self, Self::Version { .. } | Self::Place { .. })
+    }
+
+    fn slot(&self) -> Option<Slot<'_>> {
         match self {
-            Self::Handicap { .. } => Some((0, None)),
-            Self::Description { skill, .. } => Some((1, Some(skill))),
-            Self::Alias { name, .. } => Some((2, Some(name))),
-            Self::Merge { skill, .. } => Some((3, Some(skill))),
-            Self::Place { skill, .. } => Some((4, Some(skill))),
-            Self::Version { skill, .. } => Some((5, Some(skill))),
+            Self::Handicap { .. } => Some(Slot::Handicap),
+            Self::Description { skill, .. } => Some(Slot::Description(skill)),
+            Self::Alias { name, .. } => Some(Slot::Alias(name)),
+            Self::Merge { skill, .. } => Some(Slot::Merge(skill)),
+            Self::Place { skill, .. } => Some(Slot::Place(skill)),
+            Self::Version { skill, .. } => Some(Slot::Version(skill)),
             _ => None,
         }
     }
+}
+
+/// Entries with one slot replace each other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Slot<'a> {
+    Handicap,
+    Description(&'a SkillName),
+    Alias(&'a SkillName),
+    Merge(&'a SkillName),
+    Place(&'a SkillName),
+    Version(&'a SkillName),
 }
 
 impl fmt::Display for Entry {
@@ -179,7 +192,7 @@ impl Diff {
                 .any(|entry| entry.class() == AdaptationClass::Presentation || matches!(entry, Entry::Merge { .. }))
     }
 
-    pub fn reversed(self) -> Self {
+    pub(crate) fn reversed(self) -> Self {
         Self { added: self.removed, removed: self.added }
     }
 
@@ -213,14 +226,19 @@ impl Layer {
         Self(self.0.iter().filter(|entry| is_kept(entry)).cloned().collect())
     }
 
-    pub fn since(&self, older: &Self) -> Diff {
+    pub(crate) fn since(&self, older: &Self) -> Diff {
         Diff {
             added: self.0.difference(&older.0).cloned().collect(),
             removed: older.0.difference(&self.0).cloned().collect(),
         }
     }
 
-    pub fn taught(&self) -> BTreeSet<&SkillName> {
+    /// All that it teaches.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|entry| Some(entry.lesson()?.1))
+    }
+
+    pub(crate) fn taught(&self) -> BTreeSet<&SkillName> {
         self.0.iter().filter_map(|entry| Some(entry.lesson()?.0)).collect()
     }
 
@@ -246,16 +264,6 @@ pub struct Revision {
     pub entries: Layer,
 }
 
-/// A revision in a project. It has no digest, so that a line can be taken out by hand.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    #[serde(rename = "version")]
-    _version: u32,
-    parent: Option<RevisionId>,
-    entries: Layer,
-}
-
 impl Revision {
     /// The catalog as it is installed.
     pub fn base() -> Self {
@@ -269,18 +277,5 @@ impl Revision {
     pub(crate) fn new(parent: Option<RevisionId>, entries: Layer) -> Self {
         let digest = Digest::of(serde_json::to_vec(&(&parent, &entries)).unwrap_or_default());
         Self { id: RevisionId::new(digest.short()), digest: format!("sha256:{digest}"), parent, entries }
-    }
-
-    pub fn from_file(bytes: &[u8]) -> Result<Self> {
-        let File { parent, entries, .. } = json::parse_stored(bytes, FORMAT, Code::BadRevision)?;
-        Ok(if parent.is_none() && entries.0.is_empty() { Self::base() } else { Self::new(parent, entries) })
-    }
-
-    /// An entry a line, so that git merges it well.
-    pub fn to_file(&self) -> String {
-        let line = |entry| format!("\n    {}", serde_json::to_string(entry).unwrap_or_default());
-        let (parent, entries) =
-            (serde_json::json!(self.parent), Vec::from_iter(self.entries.0.iter().map(line)).join(","));
-        format!("{{\n  \"version\": {FORMAT},\n  \"parent\": {parent},\n  \"entries\": [{entries}\n  ]\n}}\n")
     }
 }

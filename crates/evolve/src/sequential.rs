@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Cohort;
 use crate::vocabulary::rounded;
 
-pub(crate) const ALPHA: f64 = 0.05;
+const ALPHA: f64 = 0.05;
 /// Each stake and its share of the wealth. The best stake is about the size of the true gain.
 const BETS: [(f64, f64); 4] = [(0.03, 0.1), (0.07, 0.25), (0.13, 0.45), (0.3, 0.2)];
 /// The odds against a fair split at which it is called broken.

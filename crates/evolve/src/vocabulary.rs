@@ -5,10 +5,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
+use serde::de::value::StrDeserializer;
+use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Serialize};
-use skillhold_model::text::clipped;
+use skillhold_model::text::{clipped, some_of};
 use skillhold_model::{Code, Error, Result};
+
+use crate::{Cohort, Metric};
 
 macro_rules! ids {
     ($($name:ident $prefix:literal,)*) => {$(
@@ -152,8 +155,8 @@ pub enum Direction {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Expected {
-    pub metric: String,
-    pub cohort: String,
+    pub metric: Metric,
+    pub cohort: Cohort,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<f64>,
     pub target: f64,
@@ -207,10 +210,32 @@ pub fn word(variant: &impl Serialize) -> String {
 pub fn dimension<D: DeserializeOwned>(typed: &str) -> Result<(D, f64)> {
     let refusal = |why: String| Error::new(Code::Usage, why);
     let (name, value) = typed.split_once('=').ok_or_else(|| refusal("write it as NAME=NUMBER".into()))?;
-    let name = serde_json::from_value(name.trim().into()).map_err(|cause| refusal(cause.to_string()))?;
+    let name = D::deserialize(StrDeserializer::new(name.trim())).map_err(|UnknownName(why)| refusal(why))?;
     let number = value.trim().parse().ok().filter(|number: &f64| number.is_finite());
     Ok((name, number.ok_or_else(|| refusal(format!("`{value}` is no number")))?))
 }
+
+/// Takes from serde the names that an enum has, and leaves its wording.
+#[derive(Debug)]
+struct UnknownName(String);
+
+impl de::Error for UnknownName {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self(message.to_string())
+    }
+
+    fn unknown_variant(_: &str, names: &'static [&'static str]) -> Self {
+        Self(format!("the dimensions are {}", some_of(names, usize::MAX)))
+    }
+}
+
+impl fmt::Display for UnknownName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UnknownName {}
 
 /// To four places, so that a record reads the same wherever it was worked out.
 pub(crate) fn rounded(value: f64) -> f64 {

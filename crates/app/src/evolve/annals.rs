@@ -82,7 +82,7 @@ impl App<'_> {
             let hint = format!("{} installs it, and `status` says more", self.scope.command("sync --locked"));
             return Err(Error::new(Code::Drift, format!("the catalog is not as it is locked: {names}")).hint(hint));
         }
-        self.gate().policy.fault.clone().map_or(Ok(()), Err)?;
+        self.gate().policy.require_sound()?;
         Relay::new(annals, self.loop_key())
     }
 

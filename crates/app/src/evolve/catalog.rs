@@ -33,12 +33,9 @@ impl App<'_> {
             };
             let others = Vec::from_iter(catalog.skills().filter(|skill| !state.lock.contains_key(&skill.name)));
             let contents = if others.is_empty() { Vec::new() } else { catalog.contents(&others).unwrap_or_default() };
-            found.extend(
-                others
-                    .iter()
-                    .zip(contents)
-                    .map(|(skill, (.., files))| (skill.name.clone(), (Some(source.to_string()), files))),
-            );
+            for (skill, (.., files)) in others.iter().zip(contents) {
+                found.insert(skill.name.clone(), (Some(source.to_string()), files));
+            }
         }
         for (name, held) in state.holdings.iter().filter(|(_, held)| held.disabled) {
             found.extend(self.store.get(held.stored_copy())?.map(|files| (name.clone(), (None, files))));
@@ -68,27 +65,20 @@ impl Shelves<'_, '_> {
     }
 
     fn among_unserved(&self, requests: &[&str]) -> Result<Vec<Option<Elsewhere>>> {
-        let (app, mut unserved) = (self.offline(), Unserved::new());
-        if !requests.is_empty() {
-            unserved = app.unserved()?;
-            unserved.retain(|name, _| self.facts(name).is_none());
-        }
+        let app = self.offline();
+        let mut unserved = if requests.is_empty() { Unserved::new() } else { app.unserved()? };
+        unserved.retain(|name, _| self.facts(name).is_none());
         if unserved.is_empty() {
             return Ok(Vec::new());
         }
         let mut router = app.router()?;
         router.refresh()?;
-        router.rank_drafts_too(
-            &unserved.iter().map(|(name, (_, files))| (name.clone(), Arc::clone(files))).collect(),
-            true,
-        )?;
+        let drafts = unserved.iter().map(|(name, (_, files))| (name.clone(), Arc::clone(files)));
+        router.rank_drafts_too(&drafts.collect(), true)?;
         let meets = |request: &&str| {
             let ranking = router.ranker.rank(&Request::new(request), None, Lens::default(), 1, false)?;
-            let top = ranking
-                .hits
-                .first()
-                .filter(|_| ranking.fits)
-                .and_then(|top| unserved.get_key_value(&top.card.entry.name));
+            let top = ranking.hits.first().filter(|_| ranking.fits);
+            let top = top.and_then(|top| unserved.get_key_value(&top.card.entry.name));
             Ok(top.map(|(name, (source, _))| Elsewhere { name: name.clone(), source: source.clone() }))
         };
         requests.iter().map(meets).collect()
@@ -125,13 +115,14 @@ impl Catalog for Shelves<'_, '_> {
     }
 
     fn answers(&mut self, layer: &Layer, probes: &[Probe<'_>]) -> Result<Vec<Answer>> {
-        let texts =
-            layer.0.iter().filter_map(|entry| Some(entry.lesson()?.1)).chain(probes.iter().map(|probe| probe.request));
+        let texts = layer.texts().chain(probes.iter().map(|probe| probe.request));
         let has_meaning = !self.lexical && self.router.memorise(&Vec::from_iter(texts))?;
         let (tried, Router { ranker, memory, app, .. }) = (self.with_versions(layer)?, &*self.router);
         let ranker = tried.as_ref().unwrap_or(ranker);
         let mut overlay = Overlay::new(ranker, &teaching(layer))?;
-        has_meaning.then(|| overlay.add_meaning(ranker, memory));
+        if has_meaning {
+            overlay.add_meaning(ranker, memory);
+        }
         app.ui.working("Replaying requests");
         let answer = |probe: &Probe<'_>| {
             let (start, embedding) = (Instant::now(), memory.get(probe.request).filter(|_| has_meaning));

@@ -29,12 +29,8 @@ impl<'a> Router<'a> {
     pub fn decide(&mut self, decide: &Decide) -> Result<Decided> {
         let (app, mut cycle, &Decide { ruling, force, .. }) = (self.app, self.cycle()?, decide);
         let latest = cycle.history.promotions().rfind(|one| one.status == Status::Promoted).map(|one| &one.id);
-        let id = decide
-            .hypothesis
-            .as_ref()
-            .or(latest)
-            .cloned()
-            .ok_or_else(|| Error::new(Code::NotFound, "there is no promotion to undo"))?;
+        let id = decide.hypothesis.as_ref().or(latest).cloned();
+        let id = id.ok_or_else(|| Error::new(Code::NotFound, "there is no promotion to undo"))?;
         let (actor, approves) =
             (app.caller(decide.agent.as_deref()), matches!(ruling, Ruling::Start | Ruling::Promote));
         // What is judged is the change to the revision in force now, by the outcomes up to now.
@@ -44,7 +40,9 @@ impl<'a> Router<'a> {
             cycle.replay(&id, &cycle.observe(catalog)?, catalog)?;
             has_news = true;
         }
-        has_news.then(|| self.save(&mut cycle)).transpose()?;
+        if has_news {
+            self.save(&mut cycle)?;
+        }
         cycle.admit(&id, ruling, &actor, force)?;
         let change = match ruling {
             Ruling::Undo => cycle.undoing(&id)?,
@@ -53,15 +51,7 @@ impl<'a> Router<'a> {
         };
         self.admit_for_team(&id, ruling, &change)?;
         if approves && actor.role == Role::Human {
-            app.ui.present_hypothesis(&Dossier::of(&cycle, &id)?);
-            let question = if ruling == Ruling::Start {
-                format!("Try {id} on half of the requests?")
-            } else {
-                format!("Promote {id}?")
-            };
-            if !app.ui.confirm(&question)? {
-                return Err(Error::new(Code::Declined, "nothing was decided: you said no"));
-            }
+            self.ask_approval(&Dossier::of(&cycle, &id)?, ruling)?;
         }
 
         // A question, a plan and the model all take time, in which a server may move the loop on.
@@ -83,10 +73,24 @@ impl<'a> Router<'a> {
         Ok(Decided { decision, plans })
     }
 
+    fn ask_approval(&self, dossier: &Dossier, ruling: Ruling) -> Result<()> {
+        let (ui, id) = (self.app.ui, &dossier.hypothesis.id);
+        ui.present_hypothesis(dossier);
+        let question = match ruling {
+            Ruling::Start => format!("Try {id} on half of the requests?"),
+            _ => format!("Promote {id}?"),
+        };
+        if ui.confirm(&question)? {
+            Ok(())
+        } else {
+            Err(Error::new(Code::Declined, "nothing was decided: you said no"))
+        }
+    }
+
     /// What is installed is each replica's own, and changes only with the lock that all are deployed from.
     fn admit_for_team(&self, id: &HypothesisId, ruling: Ruling, change: &Diff) -> Result<()> {
         let settings = &self.app.settings;
-        if !change.entries().any(|entry| matches!(entry, Entry::Version { .. } | Entry::Place { .. })) {
+        if !change.entries().any(Entry::takes_a_plan) {
             return Ok(());
         }
         if ruling == Ruling::Start && settings.database.is_some() {
@@ -126,10 +130,11 @@ impl<'a> Router<'a> {
         for entry in entries {
             let Some(report) = owner.carry(entry, ruling == Ruling::Promote, approval)? else { continue };
             let fault = report.error.as_ref().or(report.plan.problems.first().map(|problem| &problem.error));
-            fault
-                .filter(|_| !matches!(report.outcome, Verdict::Applied | Verdict::NothingToDo))
-                .cloned()
-                .map_or(Ok(()), Err)?;
+            if let Some(fault) = fault
+                && !matches!(report.outcome, Verdict::Applied | Verdict::NothingToDo)
+            {
+                return Err(fault.clone());
+            }
             plans.push(report);
         }
         Ok(plans)
@@ -140,9 +145,8 @@ impl<'a> Router<'a> {
         if undone.is_empty() {
             self.app.ui.notice(&format!("nothing of {id} was in force any more, so the revision stays"));
         } else if committed.is_some_and(|file| undone.removed.iter().any(|entry| file.entries.0.contains(entry))) {
-            self.app
-                .ui
-                .notice(&format!("{REVISION} still has {id}; `skillhold evolve commit` takes it out for others"));
+            let notice = format!("{REVISION} still has {id}; `skillhold evolve commit` takes it out for others");
+            self.app.ui.notice(&notice);
         }
     }
 }

@@ -8,10 +8,12 @@ use skillhold_evolve::{Deed, Episodes, Event, JOINING, Numbered, Outcome, Role};
 use skillhold_model::envelope::{Envelope, Provenance, Uuid};
 use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
 
+use crate::router::RECORDED_MATCHES;
 use crate::{Find, Router};
 
 /// A report with no id is about a search that is this recent, among this many events.
-const RECENT: (SignedDuration, u64) = (SignedDuration::from_hours(1), 500);
+const RECENT: SignedDuration = SignedDuration::from_hours(1);
+const RECENT_EVENTS: u64 = 500;
 
 #[derive(Debug, Clone)]
 pub struct Feedback {
@@ -32,6 +34,17 @@ pub struct Reported {
     pub request: Option<String>,
 }
 
+/// The same for a report that is sent again because its answer was lost. `earlier` are the events with its id.
+fn identity(report: &Event, earlier: &[(u64, Event)]) -> String {
+    let said = json::pretty(&report.deed);
+    // One that names no skill is about the latest load, and so is another report after another load.
+    let is_named = matches!(report.deed, Deed::Feedback { skill: Some(_), .. });
+    let bears = |deed: &Deed| matches!(deed, Deed::Feedback { .. }) || !(is_named || matches!(deed, Deed::Find(_)));
+    let before = earlier.iter().rfind(|(_, event)| bears(&event.deed) && json::pretty(&event.deed) != said);
+    let (id, who, before) = (report.correlation_id, &report.actor.id, before.map(|(number, _)| number));
+    format!("{:.32}", Digest::of(format!("{id} {who} {before:?} {said}")))
+}
+
 impl Router<'_> {
     /// Once this answers `ok`, the report is on the disk.
     pub fn report(&mut self, feedback: &Feedback) -> Envelope<Reported> {
@@ -49,7 +62,7 @@ impl Router<'_> {
     fn take_report(&mut self, feedback: &Feedback) -> Result<Reported> {
         self.refresh()?;
         let (app, scope) = (self.app, self.app.loop_key());
-        self.policy().policy.fault.clone().map_or(Ok(()), Err)?;
+        self.policy().policy.require_sound()?;
         if !app.records(self.policy()) {
             let error = Error::new(Code::Denied, "nothing is recorded: the policy has `keep_days = 0`");
             return Err(error.hint("`skillhold permit list` shows where it is"));
@@ -57,61 +70,55 @@ impl Router<'_> {
         limits::REQUEST_BYTES.check(feedback.note.as_ref().map_or(0, String::len), "the note")?;
         let skill =
             feedback.skill.as_deref().filter(|name| !name.is_empty()).map(|name| self.handle_of(name)).transpose()?;
-        let searched = feedback.request.as_ref().map(|request| {
-            let found = self.find(request, &Find { limit: 5, explain: false, lexical: false });
-            found.data().map(|_| found.correlation_id).map_err(Error::clone)
-        });
-        let known = feedback.correlation_id.or(searched.transpose()?);
-        self.flush();
-        let id = known.map_or_else(|| self.last_search(&scope, skill.as_ref()), |id| Ok(Some(id)))?;
+        let id = self.search_meant(feedback, &scope, skill.as_ref())?;
         let earlier = id.map(|id| app.annals()?.episode(&scope, id)).transpose()?.unwrap_or_default();
         if earlier.first().is_some_and(|(_, event)| event.actor.id != self.actor.id) {
             let error = Error::new(Code::Denied, "that search was made with another token");
             return Err(error.hint("report with the token that searched"));
         } else if earlier.is_empty() && skill.is_none() {
-            let why = if id.is_some() {
-                "no search here has that correlation id"
-            } else {
-                "there has been no search in the last hour"
+            let why = match id {
+                Some(_) => "no search here has that correlation id",
+                None => "there has been no search in the last hour",
             };
             return Err(Error::new(Code::NotFound, why).hint("give the id that the search gave, or name the skill"));
         }
-        let note = feedback
-            .note
-            .as_deref()
-            .filter(|note| !note.trim().is_empty())
-            .and_then(|note| app.keepable(self.policy(), note));
+        let note = feedback.note.as_deref().filter(|note| !note.trim().is_empty());
+        let note = note.and_then(|note| app.keepable(self.policy(), note));
         let (deed, correlation_id) =
             (Deed::Feedback { outcome: feedback.outcome, skill, note }, id.unwrap_or_else(Uuid::new_v4));
-        // A report that is sent again, because its answer was lost, is the same report.
-        let said = json::pretty(&deed);
-        // One that names no skill is about the latest load, and so is another report after another load.
-        let is_named = matches!(deed, Deed::Feedback { skill: Some(_), .. });
-        let bears = |deed: &Deed| matches!(deed, Deed::Feedback { .. }) || !(is_named || matches!(deed, Deed::Find(_)));
-        let before = earlier.iter().rfind(|(_, event)| bears(&event.deed) && json::pretty(&event.deed) != said);
-        let before = before.map(|(number, _)| number);
-        let once = Digest::of(format!("{correlation_id} {} {before:?} {said}", self.actor.id));
         let mut actor = self.actor.clone();
         if app.ui.is_interactive() && actor.model_or_agent.is_none() {
             actor.role = Role::Human;
         }
         let event = Event { at: Timestamp::now(), actor, revision: app.revision_for(id)?, correlation_id, deed };
         let request = earlier.iter().find_map(|(_, event)| event.request().map(str::to_owned));
+        let once = identity(&event, &earlier);
         let skills = self.upshot(&scope, earlier, &event)?;
         if skills.is_empty() && feedback.outcome != Outcome::NoSkill {
             let error = Error::new(Code::Usage, "that search found no skill that fits, and none was loaded after it");
             return Err(error.hint("name the skill, or report `no_skill`"));
         }
-        let number = app.annals()?.report(&scope, &event, &format!("{once:.32}"))?;
+        let number = app.annals()?.report(&scope, &event, &once)?;
         self.is_due_a_look = true;
         Ok(Reported { feedback: event.numbered(number), skills, request })
+    }
+
+    /// The correlation id of the search that `feedback` is about: one that it names, one made now, or the latest.
+    fn search_meant(&mut self, feedback: &Feedback, scope: &str, skill: Option<&SkillName>) -> Result<Option<Uuid>> {
+        let searched = feedback.request.as_ref().map(|request| {
+            let found = self.find(request, &Find::plain(RECORDED_MATCHES, false));
+            found.data().map(|_| found.correlation_id).map_err(Error::clone)
+        });
+        let known = feedback.correlation_id.or(searched.transpose()?);
+        self.flush();
+        if known.is_some() { Ok(known) } else { self.last_search(scope, skill) }
     }
 
     /// What will be said of each skill once `report` has followed the `earlier` events with its id.
     fn upshot(&self, scope: &str, earlier: Vec<(u64, Event)>, report: &Event) -> Result<BTreeMap<SkillName, Outcome>> {
         let (annals, mut episodes) = (self.app.annals()?, Episodes::default());
         let last = annals.last(scope)?;
-        match earlier.first().map(|(number, _)| *number).filter(|first| last.saturating_sub(*first) < RECENT.1) {
+        match earlier.first().map(|(number, _)| *number).filter(|first| last.saturating_sub(*first) < RECENT_EVENTS) {
             // A load that came without the id is among the events since.
             Some(first) => annals.scan(scope, first - 1, Timestamp::MIN, &mut |n, event| episodes.add(n, event))?,
             None => earlier.into_iter().for_each(|(number, event)| episodes.add(number, event)),
@@ -123,33 +130,29 @@ impl Router<'_> {
     /// The latest search, if it is recent and either offered `skill` or still waits for its outcome.
     fn last_search(&self, scope: &str, skill: Option<&SkillName>) -> Result<Option<Uuid>> {
         let (annals, now, mut last) = (self.app.annals()?, Timestamp::now(), None);
-        annals.scan(
-            scope,
-            annals.last(scope)?.saturating_sub(RECENT.1),
-            now - RECENT.0,
-            &mut |_, event| match event.deed {
-                _ if event.actor.id != self.actor.id => {}
-                Deed::Find(search) => {
-                    let is_offered = skill.is_none_or(|skill| search.offered.contains(skill));
-                    last = (is_offered || now - JOINING.0 < event.at).then_some((event.correlation_id, is_offered));
-                }
-                Deed::Feedback { .. } => {
-                    _ = last.take_if(|(id, is_offered)| *id == event.correlation_id && !*is_offered)
-                }
-                _ => {}
-            },
-        )?;
+        let after = annals.last(scope)?.saturating_sub(RECENT_EVENTS);
+        annals.scan(scope, after, now - RECENT, &mut |_, event| match event.deed {
+            _ if event.actor.id != self.actor.id => {}
+            Deed::Find(search) => {
+                let is_offered = skill.is_none_or(|skill| search.offered.contains(skill));
+                last = (is_offered || now - JOINING < event.at).then_some((event.correlation_id, is_offered));
+            }
+            Deed::Feedback { .. } => _ = last.take_if(|(id, is_offered)| *id == event.correlation_id && !*is_offered),
+            _ => {}
+        })?;
         Ok(last.map(|(id, _)| id))
     }
 
     /// Lets the guardrails see a new outcome. One that fails here is seen again by the next report or step.
     pub(crate) fn watch(&mut self) -> Result<()> {
-        let (app, seen) = (self.app, self.watched.as_ref().map_or(0, |(_, episodes)| episodes.events as u64));
+        let app = self.app;
+        if self.lineup.trial().is_none() {
+            return Ok(());
+        }
         // Each look reads all of the trial, so a long one is looked at a little less often.
-        let has_news = self.watched.as_ref().map_or(Ok(true), |(_, episodes)| {
-            Ok::<_, Error>(app.annals()?.last(&app.loop_key())?.saturating_sub(episodes.last) > seen / 200)
-        })?;
-        if self.lineup.trial().is_none() || !has_news {
+        if let Some((_, seen)) = &self.watched
+            && app.annals()?.last(&app.loop_key())?.saturating_sub(seen.last) <= seen.events as u64 / 200
+        {
             return Ok(());
         }
         let mut cycle = app.cycle(self.policy())?;

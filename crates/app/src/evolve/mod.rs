@@ -9,23 +9,24 @@ mod proposing;
 mod recording;
 mod sharing;
 mod simulation;
+mod usage;
 mod versions;
 
 use jiff::SignedDuration;
 use skillhold_evolve::{Cycle, Revision, Rules, Stamp};
 use skillhold_install::{LOCK, Scope, ScopeKind};
 use skillhold_model::{Code, Error, Result, limits};
-use skillhold_permit::{Capability, Reason, Subject};
+use skillhold_permit::{Capability, Reason};
 
 pub use self::deciding::{Decide, Decided};
 pub use self::feedback::{Feedback, Reported};
 pub use self::overview::{Dossier, Overview, Pressed, Shown, SkillUse};
 pub use self::proposing::Propose;
+pub(crate) use self::recording::LOCAL;
 pub use self::recording::local;
-pub use self::recording::{Forgotten, KeptRequest};
-pub(crate) use self::recording::{LOCAL, lacking};
 pub use self::sharing::Committed;
 pub use self::simulation::{Simulate, Simulation};
+pub use self::usage::{Forgotten, KeptRequest};
 use crate::permits::{Gate, read_if_present};
 use crate::{App, Settings, Ui};
 
@@ -37,6 +38,16 @@ const USUAL_CONSUMERS: usize = 2;
 
 fn days(count: u32) -> SignedDuration {
     SignedDuration::from_hours(24 * i64::from(count))
+}
+
+/// The rule that lets policy promote, if one does.
+fn promoter(gate: &Gate) -> Option<String> {
+    let decision = gate.decide_own(Capability::PromoteRevision);
+    let place = decision.reasons.iter().find_map(|reason| match reason {
+        Reason::Rule(_, place) => Some(place.as_str()),
+        _ => None,
+    });
+    decision.allows().then(|| place.unwrap_or(Capability::PromoteRevision.id()).to_owned())
 }
 
 impl App<'_> {
@@ -55,8 +66,8 @@ impl App<'_> {
     }
 
     pub(crate) fn committed_revision(&self, scope: &Scope) -> Result<Option<Revision>> {
-        if self.rehearsal.is_some() {
-            return Ok(self.rehearsal.as_ref().map(|rehearsal| rehearsal.start.clone()));
+        if let Some(rehearsal) = &self.rehearsal {
+            return Ok(Some(rehearsal.start.clone()));
         }
         let path = scope.file(REVISION);
         let read = read_if_present(&path, limits::REVISION_BYTES).map(|bytes| Revision::from_file(&bytes?));
@@ -65,14 +76,8 @@ impl App<'_> {
     }
 
     fn rules(&self, gate: &Gate, scope: &Scope) -> Result<Rules> {
-        gate.policy.fault.clone().map_or(Ok(()), Err)?;
+        gate.policy.require_sound()?;
         let limits = &gate.policy.evolution;
-        let decision = gate.decide(&Capability::PromoteRevision.into(), &Subject::default(), &[]);
-        let rule = decision
-            .reasons
-            .iter()
-            .find_map(|reason| if let Reason::Rule(_, place) = reason { Some(place.clone()) } else { None });
-        let promoter = decision.allows().then(|| rule.unwrap_or_else(|| Capability::PromoteRevision.to_string()));
         let guardrail = |(text, place): &(String, String)| {
             text.parse().map_err(|error: Error| error.recode(Code::BadPolicy).in_file(place))
         };
@@ -81,18 +86,24 @@ impl App<'_> {
         } else {
             scope.project.file_name().unwrap_or_default().to_string_lossy()
         };
-        let tokens = if self.rehearsal.is_some() { 0 } else { self.annals()?.count_members(&self.loop_key())? };
-        let wanted = limits.least_consumers.map_or(USUAL_CONSUMERS.min(tokens), |least| least as usize);
-        Ok(Rules {
+        let rules = Rules {
             stamp: Stamp::of(&name),
             window: days(limits.window_days()),
-            retention: days(if self.rehearsal.is_some() { 1 } else { limits.keep_days() }),
-            least_consumers: if tokens == 0 { 1 } else { wanted.max(1) },
+            retention: days(limits.keep_days()),
+            least_consumers: 1,
             out_of_scope: limits.out_of_scope.clone(),
             guardrails: limits.guardrails.iter().map(guardrail).collect::<Result<_>>()?,
-            promoter: self.rehearsal.as_ref().map_or(promoter, |_| Some("simulation".into())),
-            goes_live: self.rehearsal.as_ref().map_or(limits.goes_live, |rehearsal| rehearsal.goes_live),
-        })
+            promoter: promoter(gate),
+            goes_live: limits.goes_live,
+        };
+        if let Some(Rehearsal { goes_live, .. }) = self.rehearsal {
+            return Ok(Rules { retention: days(1), promoter: Some("simulation".into()), goes_live, ..rules });
+        }
+        let least_consumers = match self.annals()?.count_members(&self.loop_key())? {
+            0 => 1,
+            tokens => limits.least_consumers.map_or(USUAL_CONSUMERS.min(tokens), |least| least.max(1) as usize),
+        };
+        Ok(Rules { least_consumers, ..rules })
     }
 
     fn cycle(&self, gate: &Gate) -> Result<Cycle<'_>> {

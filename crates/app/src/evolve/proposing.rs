@@ -1,8 +1,7 @@
 //! `evolve propose` and `evolve step`.
 
-use skillhold_evolve::{Actor, Cycle, Entry, Proposal, Role, Stepped};
+use skillhold_evolve::{Actor, Cycle, Entry, Proposal, Role, Ruling, Stepped};
 use skillhold_model::{Result, SkillName};
-use skillhold_permit::log::Detail;
 use skillhold_permit::{Capability, Subject};
 
 use super::catalog::Shelves;
@@ -48,8 +47,8 @@ impl<'a> Router<'a> {
         if self.app.rehearsal.is_none() {
             let tried =
                 cycle.history.serving.trial.as_ref().map(|trial| cycle.revision(&trial.treatment)).transpose()?;
-            let entries = tried.iter().chain([&cycle.current]).flat_map(|revision| &revision.entries.0);
-            self.memory.keep(&self.model, entries.filter_map(|entry| Some(entry.lesson()?.1))).ok();
+            let texts = tried.iter().chain([&cycle.current]).flat_map(|revision| revision.entries.texts());
+            self.memory.keep(&self.model, texts).ok();
         }
         cycle.save()
     }
@@ -57,10 +56,9 @@ impl<'a> Router<'a> {
     pub fn propose(&mut self, propose: Propose) -> Result<Dossier> {
         let (mut cycle, Propose { mut proposal, version, resets, agent }) = (self.cycle()?, propose);
         let owner = self.app.in_loop_scope(self.app.ui, false);
-        proposal
-            .diff
-            .added
-            .extend(version.map(|(name, source)| owner.other_version(&name, source.as_deref())).transpose()?);
+        if let Some((name, source)) = version {
+            proposal.diff.added.push(owner.other_version(&name, source.as_deref())?);
+        }
         let is_reset = |entry: &Entry| entry.skills().first().is_some_and(|skill| resets.contains(skill));
         proposal.diff.removed.extend(cycle.current.entries.only(is_reset).0);
         let (proposer, catalog) = (self.app.caller(agent.as_deref()), &mut self.shelves());
@@ -73,15 +71,11 @@ impl<'a> Router<'a> {
     pub fn step(&mut self, decides: bool, lexical: bool) -> Result<Stepped> {
         let mut cycle = self.cycle()?;
         let stepped = cycle.step(&mut Shelves { router: self, lexical }, decides)?;
-        let is_promoted = stepped
-            .decisions
-            .iter()
-            .any(|one| one.actor.role == Role::Policy && one.ruling == skillhold_evolve::Ruling::Promote);
+        let is_promoted =
+            stepped.decisions.iter().any(|one| (one.actor.role, one.ruling) == (Role::Policy, Ruling::Promote));
         if is_promoted && self.app.rehearsal.is_none() {
-            let (gate, permission, nobody) = (self.policy(), Capability::PromoteRevision.into(), Subject::default());
-            gate.log(
-                gate.entry(&permission, &nobody, &gate.decide(&permission, &nobody, &[]), Detail::default()).as_slice(),
-            )?;
+            let (gate, capability) = (self.policy(), Capability::PromoteRevision);
+            gate.log_one(capability, &Subject::default(), &gate.decide_own(capability))?;
         }
         self.save(&mut cycle).map(|()| stepped)
     }

@@ -1,7 +1,5 @@
 //! What leaves the machine's own records: `evolve commit` and `evolve export`.
 
-use std::fmt::Write as _;
-
 use serde::Serialize;
 use skillhold_evolve::{Entry, Requirement, RequirementId, RevisionId};
 use skillhold_model::text::one_line;
@@ -29,8 +27,15 @@ fn quoted(text: &str) -> String {
     format!("`{}`", one_line(text).replace('`', "'"))
 }
 
+/// Nothing, if there are no `lines`.
+fn section(heading: &str, lines: &[String]) -> String {
+    let list = String::from_iter(lines.iter().map(|line| format!("- {}\n", quoted(line))));
+    if lines.is_empty() { list } else { format!("\n## {heading}\n\n{list}") }
+}
+
 impl App<'_> {
-    /// Writes the revision in force into the project. If it holds free text, `--yes` is not enough: someone must have seen that.
+    /// Writes the revision in force into the project. If it holds free text, `--yes` is not enough: someone must have
+    /// seen that.
     pub fn commit_revision(&self, approval: Approval) -> Result<Committed> {
         let (revision, scope, owner) =
             (self.cycle(self.gate())?.current, self.loop_scope(), self.in_loop_scope(self.ui, false));
@@ -43,7 +48,10 @@ impl App<'_> {
         let (digest_sha256, entries) = (Digest::of(&text), Vec::from_iter(revision.entries.0));
         let has_text =
             entries.iter().any(|entry| entry.lesson().is_some() || matches!(entry, Entry::Escalation { .. }));
-        is_due.then(|| self.ui.present_entries(&entries));
+        if is_due {
+            self.ui.present_entries(&entries);
+        }
+        let question = format!("Write all of this to {}, for whoever can read the project?", scope.show(&path));
         let refusal = |code, why: &str| {
             let hint = format!("read the entries, and then run it at a terminal or with `--approve {digest_sha256}`");
             Some(Error::new(code, format!("nothing was written: {why}")).hint(hint))
@@ -56,13 +64,7 @@ impl App<'_> {
             Approval::DryRun | Approval::Digest(_) => None,
             Approval::Yes if !has_text => None,
             _ if !self.ui.is_interactive() => refusal(Code::NotApproved, "whoever can read the project will see this"),
-            _ if self.ui.confirm(&format!(
-                "Write all of this to {}, for whoever can read the project?",
-                scope.show(&path)
-            ))? =>
-            {
-                None
-            }
+            _ if self.ui.confirm(&question)? => None,
             _ => Some(Error::new(Code::Declined, "nothing was written: you said no")),
         };
         let write = if error.is_none() && approval != Approval::DryRun { Write::Really } else { Write::DryRun };
@@ -81,31 +83,19 @@ impl App<'_> {
         })?;
         let Requirement { skill, need, observations, window, evidence, .. } = &requirement;
         let (start, end) = (window.start.strftime("%F"), window.end.unwrap_or(window.start).strftime("%F"));
-        let mut issue =
-            format!("# {}{}\n", skill.as_ref().map(|skill| format!("{skill}: ")).unwrap_or_default(), one_line(need));
-        let owner = self.in_loop_scope(self.ui, true);
-        if let Some(locked) = skill
-            .as_ref()
-            .map(|skill| Ok::<_, Error>(owner.open_to_read()?.state.lock.remove(skill)))
-            .transpose()?
-            .flatten()
+        let about = skill.as_ref().map(|skill| format!("{skill}: ")).unwrap_or_default();
+        let mut issue = format!("# {about}{}\n", one_line(need));
+        if let Some(skill) = skill
+            && let Some(locked) = self.in_loop_scope(self.ui, true).open_to_read()?.state.lock.remove(skill)
         {
             let commit = locked.pin.commit.map(|commit| format!(" at commit {commit},")).unwrap_or_default();
-            write!(
-                issue,
-                "\nThe skill is {},{commit} with the tree digest `{}`.\n",
-                quoted(locked.pin.path.as_str()),
-                locked.pin.digest
-            )
-            .ok();
+            let (path, digest) = (quoted(locked.pin.path.as_str()), locked.pin.digest);
+            issue += &format!("\nThe skill is {path},{commit} with the tree digest `{digest}`.\n");
         }
         let requests = if with_requests { cycle.requests_behind(evidence)? } else { Vec::new() };
-        for (heading, lines) in [(format!("Seen from {start} to {end}"), observations), ("Requests".into(), &requests)]
-        {
-            let list = String::from_iter(lines.iter().map(|line| format!("- {}\n", quoted(line))));
-            (!lines.is_empty()).then(|| write!(issue, "\n## {heading}\n\n{list}"));
-        }
-        write!(issue, "\nThis is Skillhold's requirement {id}.\n").ok();
+        issue += &section(&format!("Seen from {start} to {end}"), observations);
+        issue += &section("Requests", &requests);
+        issue += &format!("\nThis is Skillhold's requirement {id}.\n");
         Ok((requirement, issue))
     }
 }

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use skillhold_evolve::{Annals, Dice, Outcome, Sqlite, Stepped};
+use skillhold_evolve::{Annals, Dice, Outcome, Revision, Sqlite, Stepped};
 use skillhold_model::{Code, Error, Result, SkillName};
 use skillhold_route::Mode;
 use skillhold_route::scoreboard::{DEPTH, Label, Scoreboard};
 
 use super::{Feedback, Rehearsal, local};
+use crate::router::RECORDED_MATCHES;
 use crate::{App, Find, Router};
 
 /// With no file of tests, every fifth request is one.
@@ -49,7 +50,8 @@ pub struct Scores {
 }
 
 impl App<'_> {
-    pub fn simulate(&self, simulate: &Simulate) -> Result<Simulation> {
+    /// This, with annals in memory, and starting from the revision in force.
+    fn rehearsing(&self, goes_live: bool) -> Result<Self> {
         let mut app = App::new(self.settings.clone(), self.ui);
         app.annals.set(Arc::new(Sqlite::in_memory()?) as Arc<dyn Annals>).ok();
         let start = if self.has_annals() {
@@ -57,8 +59,12 @@ impl App<'_> {
         } else {
             self.committed_revision(&self.loop_scope())?
         };
-        app.rehearsal =
-            Some(Rehearsal { start: start.unwrap_or_else(skillhold_evolve::Revision::base), goes_live: simulate.live });
+        app.rehearsal = Some(Rehearsal { start: start.unwrap_or_else(Revision::base), goes_live });
+        Ok(app)
+    }
+
+    pub fn simulate(&self, simulate: &Simulate) -> Result<Simulation> {
+        let app = self.rehearsing(simulate.live)?;
         let mut router = app.router()?;
         router.actor = local(Some("simulation"));
         router.refresh()?;
@@ -68,31 +74,18 @@ impl App<'_> {
             Some(path) => router.labelled(path)?,
             None => Vec::from_iter(traffic.extract_if(.., |_| place.next().is_some_and(|at| at % HELD_OUT == 0))),
         };
-        let labels = BTreeSet::from_iter(
-            traffic.iter().flat_map(|(_, label)| label.names()).filter(|name| router.card_of(name).is_some()).cloned(),
-        );
+        let labels = traffic.iter().flat_map(|(_, label)| label.names());
+        let labels = BTreeSet::from_iter(labels.filter(|name| router.card_of(name).is_some()).cloned());
         if labels.is_empty() {
-            return Err(Error::new(
-                Code::NotFound,
-                "no request of the traffic is labelled with a skill that is installed",
-            ));
+            let message = "no request of the traffic is labelled with a skill that is installed";
+            return Err(Error::new(Code::NotFound, message));
         }
         let busy = Vec::from_iter(labels.into_iter().filter(|_| dice.roll() < simulate.share));
         traffic.retain(|(_, label)| match label {
             Label::Any(names) => names.first().is_some_and(|name| busy.contains(name)),
             other => matches!(other, Label::Nothing),
         });
-        let scores = |router: &mut Router<'_>| {
-            router.refresh()?;
-            let (outcomes, mode, _) =
-                router.outcomes(&test, &Find { limit: DEPTH, explain: false, lexical: simulate.lexical })?;
-            let all = Scoreboard::of(&outcomes);
-            let idle = outcomes
-                .into_iter()
-                .filter(|one| !one.expected.is_empty() && !one.expected.iter().any(|name| busy.contains(name)));
-            Ok::<_, Error>((Scores { all, without_traffic: Scoreboard::of(&Vec::from_iter(idle)) }, mode))
-        };
-        let ((before, mode), mut steps, mut noisy) = (scores(&mut router)?, Vec::new(), 0);
+        let ((before, mode), mut steps, mut noisy) = (router.scores(&test, &busy, simulate.lexical)?, Vec::new(), 0);
         for (done, batch) in traffic.chunks(traffic.len().div_ceil(simulate.steps).max(1)).enumerate() {
             self.ui.working(&format!("Simulating traffic: step {} of {}", done + 1, simulate.steps));
             for (request, label) in batch {
@@ -104,31 +97,31 @@ impl App<'_> {
             }
             steps.push(router.step(true, simulate.lexical)?);
         }
-        Ok(Simulation {
-            simulation: true,
-            mode,
-            requests: traffic.len(),
-            noisy,
-            steps,
-            before,
-            after: scores(&mut router)?.0,
-        })
+        let (after, _) = router.scores(&test, &busy, simulate.lexical)?;
+        Ok(Simulation { simulation: true, mode, requests: traffic.len(), noisy, steps, before, after })
     }
 }
 
 impl Router<'_> {
+    /// `busy` are the skills that get traffic.
+    fn scores(&mut self, test: &[(String, Label)], busy: &[SkillName], lexical: bool) -> Result<(Scores, Mode)> {
+        self.refresh()?;
+        let (mut outcomes, mode, _) = self.outcomes(test, &Find::plain(DEPTH, lexical))?;
+        let all = Scoreboard::of(&outcomes);
+        outcomes.retain(|one| !one.expected.is_empty() && !one.expected.iter().any(|name| busy.contains(name)));
+        Ok((Scores { all, without_traffic: Scoreboard::of(&outcomes) }, mode))
+    }
+
     /// The agent tries the first match, and then the skill that it wants.
     fn play(&mut self, request: &str, wanted: Option<&SkillName>, lexical: bool) -> Result<()> {
-        let found = self.find(request, &Find { limit: 5, explain: false, lexical });
+        let found = self.find(request, &Find::plain(RECORDED_MATCHES, lexical));
         let top =
             found.data().map_err(Error::clone)?.matches.first().map(|top| &top.name).filter(|top| Some(*top) != wanted);
         let last = wanted.map_or((None, Outcome::NoSkill), |skill| (Some(skill), Outcome::Success));
         for (skill, outcome) in top.map(|top| (Some(top), Outcome::WrongSkill)).into_iter().chain([last]) {
             let (skill, correlation_id) = (skill.map(SkillName::to_string), Some(found.correlation_id));
             skill.iter().for_each(|name| drop(self.show(name, None, correlation_id)));
-            self.report(&Feedback { outcome, correlation_id, request: None, skill, note: None })
-                .data()
-                .map_err(Error::clone)?;
+            self.report(&Feedback { outcome, correlation_id, request: None, skill, note: None }).into_data()?;
         }
         Ok(())
     }

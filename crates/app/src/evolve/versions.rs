@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use skillhold_audit::Rule;
 use skillhold_evolve::{Edition, Entry};
-use skillhold_install::{Goal, Locked, Package, Pin, Policy, Request, Selector, State};
+use skillhold_install::{Goal, Locked, Package, Pin, Policy, Request, Selector, State, Step};
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::Folder;
 
@@ -14,14 +15,8 @@ use crate::{App, Approval, Report};
 
 fn edition(request: &Request, pin: &Pin) -> Box<Edition> {
     let (source, skill) = (request.source.to_string(), request.skill.to_string());
-    Edition {
-        source,
-        skill,
-        commit: pin.commit.as_ref().map(ToString::to_string),
-        path: pin.path.clone(),
-        digest: pin.digest,
-    }
-    .into()
+    let commit = pin.commit.as_ref().map(ToString::to_string);
+    Box::new(Edition { source, skill, commit, path: pin.path.clone(), digest: pin.digest })
 }
 
 fn locked<'s>(state: &'s State, name: &SkillName) -> Result<&'s Locked> {
@@ -93,16 +88,14 @@ impl App<'_> {
         Ok(self.package(&self.open_to_read()?, name, wanted)?.1.installed)
     }
 
-    /// Whether that version asks for more than the installed one, is seen to use more, or is one that the policy blocks.
+    /// Whether that version asks for more than the installed one, is seen to use more, or is blocked by the policy.
     pub(super) fn would_widen(&self, name: &SkillName, wanted: &Edition) -> Result<bool> {
         let workspace = self.open_to_read()?;
         let goals = self.goals(&workspace, name, wanted)?;
         let plan = self.propose(&workspace, "evolve", goals, Policy::default(), Approval::DryRun)?.plan;
-        let is_wider = |step: &skillhold_install::Step| {
-            let gains_tools = step
-                .findings
-                .iter()
-                .any(|one| one.new && ["blanket-tools", "runs-on-activation"].contains(&one.item.rule));
+        let widening = [Rule::BlanketTools, Rule::RunsOnActivation].map(|rule| rule.row().id);
+        let is_wider = |step: &Step| {
+            let gains_tools = step.findings.iter().any(|one| one.new && widening.contains(&one.item.rule));
             gains_tools || !step.new_permissions.is_empty() || step.inferred_permissions.iter().any(|one| one.new)
         };
         Ok(plan.steps.iter().any(is_wider) || plan.problems.iter().any(|problem| problem.error.code == Code::Denied))

@@ -7,6 +7,7 @@ use skillhold_model::text::{clipped, count, one_line, some_of};
 
 use super::experiments::{decision, headline, spaced};
 use super::plan::more;
+use super::router::percent;
 use super::{BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, local_time};
 
 const MOST_SKILLS: usize = 15;
@@ -43,41 +44,60 @@ pub(crate) fn reported(page: &mut Page, Reported { feedback, skills, request }: 
     page.line([format!("Recorded {}{about}: {}.", feedback.id, if said.is_empty() { "no skill fits" } else { &said })]);
 }
 
-fn percent(share: Option<f64>) -> String {
-    share.map_or("-".into(), |share| format!("{:.0}%", share * 100.0))
+pub(crate) fn overview(page: &mut Page, overview: &Overview, verbose: bool) {
+    let shown = if verbose { usize::MAX } else { MOST_SKILLS };
+    usage(page, overview, shown);
+    in_force(page, overview, shown);
+    let is_listed = |one: &&Hypothesis| verbose || one.status.is_open() || one.status == Status::Promoted;
+    for one in overview.hypotheses.iter().filter(is_listed) {
+        headline(page, one, overview.experiments.iter().rfind(|experiment| experiment.hypothesis == one.id));
+    }
+    overview.decisions.iter().filter(|_| verbose).for_each(|one| decision(page, one));
+    let passed = overview.hypotheses.iter().filter(|one| one.status.has_passed());
+    awaiting(page, &Vec::from_iter(passed.map(|one| one.id.clone())));
+    if !overview.requirements.is_empty() {
+        let ids = some_of(overview.requirements.iter().rev().map(|one| &one.id), 5);
+        hint(page, &format!("`skillhold evolve export ID` prints a requirement: {ids}"));
+    }
+    match overview {
+        Overview { records: false, .. } => hint(page, "nothing is recorded, since the policy has `keep_days = 0`"),
+        Overview { keeps_text: false, .. } => hint(page, NO_TEXT),
+        Overview { pressures: 1.., .. } => {
+            hint(page, "`skillhold evolve pressures` shows the evidence, and `evolve step` acts on it")
+        }
+        _ => {}
+    }
 }
 
-pub(crate) fn overview(page: &mut Page, overview: &Overview, verbose: bool) {
-    let Overview { revision, entries, events, searches, skills, dead, .. } = overview;
-    let since = overview.window.start.strftime("%F");
-    page.line([
-        Span::new(BOLD, format!("Since {since}: ")),
-        format!("{}, of which {searches} are searches.", count(*events, "event")).into(),
-    ]);
-    let row = |SkillUse { name, tally, success_rate }: &SkillUse| {
-        let numbers = [tally.offered_first, tally.loads, tally.runs, tally.successes, tally.failures, tally.wrong]
-            .map(|number| number.to_string());
-        Vec::from_iter(
-            [Span::new(BOLD, name)]
-                .into_iter()
-                .chain(numbers.into_iter().chain([percent(*success_rate)]).map(Span::from)),
-        )
+fn usage(page: &mut Page, Overview { window, events, searches, skills, dead, .. }: &Overview, shown: usize) {
+    let among = match (events, searches) {
+        (0, _) => String::new(),
+        (_, 0) => ", with no search".into(),
+        (_, 1) => ", with 1 search".into(),
+        _ => format!(", with {searches} searches"),
     };
-    let (head, shown) = (
-        ["Skill", "First", "Loads", "Runs", "Worked", "Failed", "Wrong", "Success"],
-        if verbose { usize::MAX } else { MOST_SKILLS },
-    );
+    let since = Span::new(BOLD, format!("Since {}: ", window.start.strftime("%F")));
+    page.line([since, format!("{}{among}.", count(*events, "event")).into()]);
+    let row = |SkillUse { name, tally, success_rate }: &SkillUse| {
+        let numbers = [tally.offered_first, tally.loads, tally.runs, tally.successes, tally.failures, tally.wrong];
+        let rate = success_rate.map_or("-".into(), |share| format!("{:.0}%", share * 100.0));
+        let figures = numbers.iter().map(usize::to_string).chain([rate]).map(Span::from);
+        Vec::from_iter([Span::new(BOLD, name)].into_iter().chain(figures))
+    };
     if !skills.is_empty() {
+        let head = ["Skill", "First", "Loads", "Runs", "Worked", "Failed", "Wrong", "Success"];
         let head = Vec::from_iter(head.map(|word| Span::new(DIM, word)));
         page.table("  ", &Vec::from_iter([head].into_iter().chain(skills.iter().take(shown).map(row))), true);
         more(page, skills.len().saturating_sub(shown));
     }
     if !dead.is_empty() && *events > 0 {
-        page.hanging(
-            "",
-            Span::new(NOTABLE, format!("Not used, {}: {}", count(dead.len(), "skill"), some_of(dead, shown))),
-        );
+        let said = format!("Not used, {}: {}", count(dead.len(), "skill"), some_of(dead, shown));
+        page.hanging("", Span::new(NOTABLE, said));
     }
+}
+
+fn in_force(page: &mut Page, overview: &Overview, shown: usize) {
+    let Overview { revision, entries, .. } = overview;
     let shared = match &overview.committed {
         Some(committed) if committed == revision => ", as the project has it".to_owned(),
         Some(committed) => format!("; the project has {committed}"),
@@ -92,35 +112,9 @@ pub(crate) fn overview(page: &mut Page, overview: &Overview, verbose: bool) {
         page.hanging("", Span::new(NOTABLE, said));
     }
     if let Some(first) = overview.orphans.first() {
-        page.hanging(
-            "",
-            Span::new(NOTABLE, format!("Named there, and not installed: {}", some_of(&overview.orphans, shown))),
-        );
+        let said = format!("Named there, and not installed: {}", some_of(&overview.orphans, shown));
+        page.hanging("", Span::new(NOTABLE, said));
         hint(page, &format!("`skillhold evolve propose -s {first} --reset` takes out what is said of one"));
-    }
-    let is_listed = |one: &&Hypothesis| verbose || one.status.is_open() || one.status == Status::Promoted;
-    for one in overview.hypotheses.iter().filter(is_listed) {
-        headline(page, one, overview.experiments.iter().rfind(|experiment| experiment.hypothesis == one.id));
-    }
-    overview.decisions.iter().filter(|_| verbose).for_each(|one| decision(page, one));
-    let has_passed = overview.hypotheses.iter().filter(|one| matches!(one.status, Status::Passed | Status::Won));
-    awaiting(page, &Vec::from_iter(has_passed.map(|one| one.id.clone())));
-    if !overview.requirements.is_empty() {
-        hint(
-            page,
-            &format!(
-                "`skillhold evolve export ID` prints a requirement: {}",
-                some_of(overview.requirements.iter().rev().map(|one| &one.id), 5)
-            ),
-        );
-    }
-    match overview {
-        Overview { records: false, .. } => hint(page, "nothing is recorded, since the policy has `keep_days = 0`"),
-        Overview { keeps_text: false, .. } => hint(page, NO_TEXT),
-        Overview { pressures: 1.., .. } => {
-            hint(page, "`skillhold evolve pressures` shows the evidence, and `evolve step` acts on it")
-        }
-        _ => {}
     }
 }
 
@@ -171,12 +165,8 @@ pub(crate) fn stepped(page: &mut Page, stepped: &Stepped) {
 fn awaiting(page: &mut Page, passed: &[HypothesisId]) {
     if let Some(first) = passed.first() {
         let ids = some_of(passed, 5);
-        hint(
-            page,
-            &format!(
-                "awaiting a person: {ids}. `skillhold evolve show {first}`, and then `evolve decide {first} promote` or `reject`"
-            ),
-        );
+        let next = format!("`skillhold evolve show {first}`, and then `evolve decide {first} promote` or `reject`");
+        hint(page, &format!("awaiting a person: {ids}. {next}"));
     }
 }
 
@@ -199,13 +189,10 @@ pub(crate) fn committed(page: &mut Page, committed: &Committed, verbose: bool) {
 pub(crate) fn simulation(page: &mut Page, simulation: &Simulation) {
     let Simulation { requests, noisy, before, after, .. } = simulation;
     page.line([Span::new(NOTABLE.bold(), "This is a simulation. "), "Nothing was recorded or promoted here.".into()]);
-    page.line([format!(
-        "A scripted agent made {}, ranked {}, with {noisy} random outcomes.",
-        count(*requests, "request"),
-        spaced(&simulation.mode)
-    )]);
+    let (requests, noisy) = (count(*requests, "request"), count(*noisy, "random outcome"));
+    page.line([format!("A scripted agent made {requests}, ranked {}, with {noisy}.", spaced(&simulation.mode))]);
     simulation.steps.iter().for_each(|step| stepped(page, &Stepped { awaiting: Vec::new(), ..step.clone() }));
-    let exact = |share: Option<f64>| share.map_or("-".into(), |share| format!("{:.1}%", share * 100.0));
+    let exact = |share: Option<f64>| share.map_or("-".into(), percent);
     let row = |label: &str, [before, after]: [&Scoreboard; 2], of: fn(&Scoreboard) -> Option<f64>| {
         of(before).map(|_| [label.to_owned(), exact(of(before)), exact(of(after))].map(Span::from))
     };

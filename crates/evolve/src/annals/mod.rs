@@ -16,7 +16,8 @@ pub use self::relay::{Pulse, Relay};
 pub use self::sqlite::Sqlite;
 use crate::{Event, History, Member, Revision, RevisionId, Serving};
 
-/// The revisions to keep. One with a time holds requests that nobody has approved, and goes with the events of that time.
+/// The revisions to keep. One with a time holds requests that nobody has approved, and goes with the events of that
+/// time.
 pub type Kept = BTreeMap<RevisionId, Option<Timestamp>>;
 
 const HOUR_SECONDS: i64 = 3600;

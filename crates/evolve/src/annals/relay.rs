@@ -18,7 +18,8 @@ const POLL: Duration = Duration::from_millis(250);
 /// How many events wait for a database that is down. Later ones are dropped. None is an outcome.
 const MOST_QUEUED: usize = 20_000;
 const MOST_AT_ONCE: usize = 2000;
-/// A commit costs as much as dozens of events. So once they come several at a time, the next batch has this long to fill.
+/// A commit costs as much as dozens of events. So once they come several at a time, the next batch has this long to
+/// fill.
 const GATHERING: Duration = Duration::from_millis(1);
 
 /// How the relay is doing.

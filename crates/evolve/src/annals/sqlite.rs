@@ -17,17 +17,21 @@ use crate::{Event, History, Member, Revision, RevisionId, Serving};
 const SCHEMA: Schema = Schema {
     file: "usage.db",
     noun: "record of use",
-    migrations: &["
+    migrations: &[
+        "
         CREATE TABLE events (
             number INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT NOT NULL, at INTEGER NOT NULL,
             correlation BLOB NOT NULL, once TEXT, record TEXT NOT NULL);
         CREATE INDEX events_by_correlation ON events (correlation);
         CREATE UNIQUE INDEX events_once ON events (once) WHERE once IS NOT NULL;
-        CREATE TABLE loops (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, serving TEXT NOT NULL, history TEXT NOT NULL);
+        CREATE TABLE loops (
+            scope TEXT PRIMARY KEY, version INTEGER NOT NULL, serving TEXT NOT NULL, history TEXT NOT NULL);
         CREATE TABLE revisions (
             scope TEXT NOT NULL, id TEXT NOT NULL, at INTEGER, record TEXT NOT NULL, PRIMARY KEY (scope, id));
         CREATE INDEX revisions_by_time ON revisions (at) WHERE at IS NOT NULL;
-    ", "CREATE TABLE members (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, record TEXT NOT NULL)"],
+    ",
+        "CREATE TABLE members (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, record TEXT NOT NULL)",
+    ],
 };
 /// Closing folds the log into the file, which flushes the disk. A quick command leaves a log this short to the next.
 const SHORT_LOG_BYTES: u64 = 256 * 1024;
@@ -95,9 +99,8 @@ impl Annals for Sqlite {
     fn report(&self, scope: &str, event: &Event, once: &str) -> Result<u64> {
         self.database().write(true, |db| {
             insert(db, scope, event, Some(once))?;
-            Ok(db
-                .query_row("SELECT number FROM events WHERE once = ?", [once], |row| row.get::<_, i64>(0))?
-                .cast_unsigned())
+            let sql = "SELECT number FROM events WHERE once = ?";
+            Ok(db.query_row(sql, [once], |row| row.get::<_, i64>(0))?.cast_unsigned())
         })
     }
 
@@ -138,8 +141,8 @@ impl Annals for Sqlite {
             return Ok(true);
         }
         database.write(false, |db| {
-            let sql = "DELETE FROM events
-                       WHERE number < coalesce((SELECT number FROM events WHERE at >= ? ORDER BY number LIMIT 1), 1 << 62)";
+            let sql = "DELETE FROM events WHERE number <
+                       coalesce((SELECT number FROM events WHERE at >= ? ORDER BY number LIMIT 1), 1 << 62)";
             db.execute(sql, [before + HOUR_SECONDS])?;
             Ok(db.execute("DELETE FROM revisions WHERE at < ?", [before + HOUR_SECONDS])?)
         })?;
@@ -168,10 +171,8 @@ impl Annals for Sqlite {
     }
 
     fn history(&self, scope: &str) -> Result<(u64, History)> {
-        let row = self
-            .database()
-            .records::<i64, History>("SELECT version, history FROM loops WHERE scope = ?", [scope])?
-            .pop();
+        let sql = "SELECT version, history FROM loops WHERE scope = ?";
+        let row = self.database().records::<i64, History>(sql, [scope])?.pop();
         Ok(row.map(|(version, history)| (version.cast_unsigned(), history)).unwrap_or_default())
     }
 

@@ -1,4 +1,5 @@
-//! What is stored of a turn. A revision may hold requests, so one that nobody has approved lasts no longer than they do.
+//! What is stored of a turn. A revision may hold requests, so one that nobody has approved lasts no longer than they
+//! do.
 
 use std::collections::BTreeSet;
 

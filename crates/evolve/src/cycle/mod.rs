@@ -3,7 +3,9 @@
 mod deciding;
 mod keeping;
 mod proposing;
+mod replaying;
 mod stepping;
+mod trial;
 mod undoing;
 
 use std::collections::BTreeMap;
@@ -76,10 +78,11 @@ impl<'a> Cycle<'a> {
     }
 
     pub fn revision(&self, id: &RevisionId) -> Result<Revision> {
-        let base = (*id == Revision::base_id()).then(Revision::base);
-        let found = base
-            .or(self.drafts.get(id).cloned())
-            .map_or_else(|| self.annals.revision(&self.scope, id), |known| Ok(Some(known)))?;
+        let found = match self.drafts.get(id) {
+            _ if *id == Revision::base_id() => Some(Revision::base()),
+            Some(draft) => Some(draft.clone()),
+            None => self.annals.revision(&self.scope, id)?,
+        };
         found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no revision {id}, or it is no longer kept")))
     }
 

@@ -4,10 +4,9 @@ use serde::Serialize;
 use skillhold_model::{Code, Result};
 
 use super::{Cycle, Observed};
-use crate::guardrail::UNTAUGHT_CHANGE;
 use crate::{
-    Actor, AdaptationClass, Catalog, Decision, Entry, Experiment, Holding, Hypothesis, HypothesisId, RevisionId, Role,
-    Ruling, Status, daimon,
+    Actor, AdaptationClass, Catalog, Decision, Entry, Experiment, History, Holding, Hypothesis, HypothesisId, Metric,
+    RevisionId, Role, Ruling, Status, daimon,
 };
 
 /// The handicaps, in hundredths, that are added in turn while untaught skills lose traffic.
@@ -31,6 +30,10 @@ pub struct Stepped {
     pub revision: RevisionId,
 }
 
+fn daimon() -> Actor {
+    Actor::new(Role::Daimon, "daimon")
+}
+
 impl Cycle<'_> {
     /// With `decides` false it only proposes and replays.
     pub fn step(&mut self, catalog: &mut dyn Catalog, decides: bool) -> Result<Stepped> {
@@ -39,13 +42,17 @@ impl Cycle<'_> {
         let observed = self.observe(catalog)?;
         self.learn(&observed, catalog)?;
         for id in self.ids(|_| true) {
-            self.needs_replay(&id)?.then(|| self.replay(&id, &observed, catalog)).transpose()?;
+            if self.needs_replay(&id)? {
+                self.replay(&id, &observed, catalog)?;
+            }
         }
-        decides.then(|| self.follow_policy()).transpose()?;
+        if decides {
+            self.follow_policy()?;
+        }
         self.remedy(&observed, catalog)?;
 
-        let state = |history: &crate::History, id: &HypothesisId| {
-            let (status, last) = (history.hypothesis(id).ok()?.status, history.experiments_of(id).next_back()?);
+        let state = |history: &History, id: &HypothesisId| {
+            let (status, last) = (history.hypothesis(id).ok()?.status, history.last_experiment(id)?);
             Some((status, last.reason.clone(), last.cohorts[1].revision.clone()))
         };
         let has_moved =
@@ -55,13 +62,10 @@ impl Cycle<'_> {
             events: observed.episodes.events,
             requests: observed.cases.len(),
             pressures: observed.pressures.len(),
-            experiments: hypotheses
-                .iter()
-                .filter_map(|one| self.history.experiments_of(&one.id).next_back().cloned())
-                .collect(),
+            experiments: hypotheses.iter().filter_map(|one| self.history.last_experiment(&one.id).cloned()).collect(),
             hypotheses,
             decisions: self.history.decisions.iter().skip(before.decisions.len()).cloned().collect(),
-            awaiting: self.ids(|one| matches!(one.status, Status::Passed | Status::Won)),
+            awaiting: self.ids(|one| one.status.has_passed()),
             revision: self.current.id.clone(),
         })
     }
@@ -82,28 +86,29 @@ impl Cycle<'_> {
             return Ok(());
         };
         let digest = proposal.diff.digest();
-        if open
-            .as_ref()
-            .is_some_and(|open| matches!(open.status, Status::Live | Status::Won) || open.change_sha256 == digest)
-        {
+        let stays =
+            |open: &Hypothesis| matches!(open.status, Status::Live | Status::Won) || open.change_sha256 == digest;
+        if open.as_ref().is_some_and(stays) {
             return Ok(());
         }
-        let daimon = || Actor::new(Role::Daimon, "daimon");
         let id = self.propose(proposal.clone(), daimon(), open.map(|open| open.id), observed, catalog)?;
         for more in HANDICAPS {
-            let checked = self.history.experiments_of(&id).flat_map(|replay| &replay.guardrails);
-            if !checked
-                .filter(|one| one.verdict == Holding::Breached)
-                .any(|one| one.guardrail.metric == UNTAUGHT_CHANGE)
-            {
+            if !self.moves_untaught_requests(&id) {
                 break;
             }
             let mut gentler = proposal.clone();
             gentler.diff.added.push(Entry::Handicap { hundredths: self.current.entries.handicap() + more });
             self.propose(gentler, daimon(), Some(id.clone()), observed, catalog)?;
         }
-        self.history.hypotheses.iter_mut().filter(|one| one.id == id).for_each(|one| one.change_sha256 = digest);
+        if let Some(hypothesis) = self.history.hypothesis_mut(&id) {
+            hypothesis.change_sha256 = digest;
+        }
         Ok(())
+    }
+
+    fn moves_untaught_requests(&self, id: &HypothesisId) -> bool {
+        let mut checked = self.history.experiments_of(id).flat_map(|replay| &replay.guardrails);
+        checked.any(|one| one.guardrail.metric == Metric::UntaughtChange && one.verdict == Holding::Breached)
     }
 
     fn remedy(&mut self, observed: &Observed, catalog: &mut dyn Catalog) -> Result<()> {
@@ -118,7 +123,7 @@ impl Cycle<'_> {
             let Some(proposal) = daimon::remedy(pressure, &uses, catalog) else { continue };
             let digest = proposal.diff.digest();
             if self.ids(|one| one.change_sha256 == digest).is_empty() {
-                match self.propose(proposal, Actor::new(Role::Daimon, "daimon"), None, observed, catalog) {
+                match self.propose(proposal, daimon(), None, observed, catalog) {
                     // The skill has gone since, or the remedy is in force.
                     Err(error) if matches!(error.code, Code::Usage | Code::NotFound) => {}
                     outcome => drop(outcome?),
@@ -130,9 +135,8 @@ impl Cycle<'_> {
 
     /// One decision at most, since each changes what the next must be judged against.
     fn follow_policy(&mut self) -> Result<()> {
-        let is_due = |one: &&Hypothesis| {
-            one.adaptation_class == AdaptationClass::Presentation && matches!(one.status, Status::Passed | Status::Won)
-        };
+        let is_due =
+            |one: &&Hypothesis| one.adaptation_class == AdaptationClass::Presentation && one.status.has_passed();
         let due = self.history.hypotheses.iter().filter(is_due).max_by_key(|one| one.status == Status::Won);
         let Some(Hypothesis { id, status, .. }) = due.filter(|_| self.history.serving.trial.is_none()).cloned() else {
             return Ok(());

@@ -31,7 +31,7 @@ impl Cycle<'_> {
     /// What is installed goes back one plan at a time, so the later of two such changes must go first.
     pub(super) fn admit_undo(&self, id: &HypothesisId) -> Result<()> {
         let mut own = self.change(id)?.added;
-        own.retain(|entry| matches!(entry, Entry::Version { .. } | Entry::Place { .. }));
+        own.retain(Entry::takes_a_plan);
         let later = self.promoted_changes()?.into_iter().skip_while(|(one, _)| one.id != *id);
         let mut standing = later.filter(|(one, _)| one.status == Status::Promoted);
         match standing.find(|(_, diff)| diff.removed.iter().any(|entry| own.contains(entry))) {

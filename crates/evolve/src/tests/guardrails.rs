@@ -1,9 +1,9 @@
-use crate::guardrail::Metrics;
+use crate::metric::Metrics;
 use crate::{Effect, Guardrail, Holding, Reading};
 
 fn verdict(guardrail: &str, value: Reading) -> Holding {
     let guardrail: Guardrail = guardrail.parse().unwrap();
-    guardrail.check(&Metrics::from([(guardrail.metric.clone(), value)])).verdict
+    guardrail.check(&Metrics::from([(guardrail.metric, value)])).verdict
 }
 
 #[test]

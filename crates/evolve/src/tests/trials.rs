@@ -1,18 +1,18 @@
 //! Seeded live experiments, each judged after every outcome.
 
-use crate::guardrail::{ANSWER_CHANGE, Metrics, UNTAUGHT_CHANGE, WIDENS};
 use crate::live::Live;
+use crate::metric::Metrics;
 use crate::sequential::{Contrast, is_beyond_chance};
-use crate::{Cohort, Dice, ExperimentId, Guardrail, Reading, RequestKey, Revision, Standing};
+use crate::{Cohort, Dice, ExperimentId, Guardrail, Metric, Reading, RequestKey, Revision, Standing};
 
 const REQUESTS: u64 = 1500;
 
 /// How an experiment ends. `outcome` is given a request's place and its cohort, and may report nothing.
 fn trial(seed: u64, mut outcome: impl FnMut(u64, Cohort, f64) -> Option<bool>) -> Standing {
     let replayed = Metrics::from([
-        (ANSWER_CHANGE.into(), Reading::Number(0.0)),
-        (UNTAUGHT_CHANGE.into(), Reading::Number(0.0)),
-        (WIDENS.into(), Reading::Flag(false)),
+        (Metric::AnswerChange, Reading::Number(0.0)),
+        (Metric::UntaughtChange, Reading::Number(0.0)),
+        (Metric::WidensPermission, Reading::Flag(false)),
     ]);
     let (mut live, mut dice, guardrails) = (Live::default(), Dice(seed), Vec::from_iter(Guardrail::standing()));
     let (experiment, treatment) = (ExperimentId::new(seed), Revision::base_id());

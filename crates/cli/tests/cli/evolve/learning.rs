@@ -51,7 +51,8 @@ fn a_replay_measures_each_dimension_that_it_can_and_no_other() {
     let [control, treatment] = [0, 1].map(|at| &dossier["experiments"][0]["cohorts"][at]["fitness"]);
     assert_eq!(
         keys(control),
-        "client_utility compatibility correctness discoverability performance reliability resource_consumption simplicity"
+        "client_utility compatibility correctness discoverability performance reliability \
+         resource_consumption simplicity"
     );
     assert_eq!([&control["correctness"], &treatment["correctness"], &treatment["maintainability"]], [0.1429, 1.0, 0.8]);
     assert_eq!(
@@ -209,7 +210,7 @@ fn a_bad_proposal_names_its_fault_and_leaves_no_trace() {
         ("-s|forecast|--route", "it is there already"),
         ("-s|forecast|--upgrade", "that is installed"),
         ("-s|forecast|--keyword|coat|--pressure|P-1", "there is no pressure P-1"),
-        ("-s|forecast|--keyword|coat|--fitness|beauty=1", "client_utility"),
+        ("-s|forecast|--keyword|coat|--fitness|beauty=1", "the dimensions are client_utility"),
     ] {
         world.propose(arguments).exits(2).says(fault);
     }

@@ -19,7 +19,8 @@ pub(crate) fn pressure(world: &World, class: &str) -> Value {
     own[0].clone()
 }
 
-/// The daimon answers the pressure of `class` with one change of `adaptation`, which policy may not promote and a person does.
+/// The daimon answers the pressure of `class` with one change of `adaptation`, which policy may not promote and a
+/// person does.
 #[track_caller]
 pub(crate) fn remedied(world: &World, class: &str, adaptation: &str) {
     let (pressure, stepped) = (pressure(world, class), world.evolve("step"));

@@ -105,6 +105,18 @@ fn the_requests_of_a_project_that_has_moved_can_be_forgotten() {
 }
 
 #[test]
+fn status_counts_none_one_and_several_in_good_english() {
+    let world = routed_library();
+    world.run("evolve status").exits(0).says(": 0 events.\n");
+    world.run("show forecast").exits(0);
+    world.run("evolve status").exits(0).says(": 1 event, with no search.\n");
+    world.run("find umbrella").exits(0);
+    world.run("evolve status").exits(0).says(": 2 events, with 1 search.\n");
+    world.run("find umbrella").exits(0);
+    world.run("evolve status").exits(0).says(": 3 events, with 2 searches.\n");
+}
+
+#[test]
 fn requests_that_differ_only_in_a_secret_are_one() {
     let world = recording(&[MAY_PROMOTE]);
     world.traffic("do I need a coat, password:", 30, "forecast=success");
@@ -127,6 +139,22 @@ fn a_hook_records_what_a_host_loads_by_itself_and_keeps_promotion_from_agents() 
         call("Bash", json!({ "command": line })).says("the user's decision");
     }
     assert_eq!(call("Bash", json!({ "command": "skillhold evolve step" })).stdout, "");
+}
+
+#[test]
+fn a_hook_records_a_load_however_the_call_spells_its_path() {
+    let world = World::installed(&["a", "b", "c", "d"]);
+    world.link("project/my skills", world.path("project/.agents/skills"));
+    for (tool, input) in [
+        ("Read", json!({ "file_path": "my skills/a/SKILL.md" })),
+        ("Bash", json!({ "command": "cat 'my skills/b/SKILL.md'" })),
+        ("shell", json!({ "command": ["bash", "-lc", "cat .agents/skills/c/SKILL.md"] })),
+        ("shell", json!({ "command": "cat SKILL.md", "workdir": ".agents/skills/d" })),
+    ] {
+        let event = json!({ "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input });
+        with_input(&world, "hook claude", event.to_string()).exits(0);
+    }
+    assert_eq!(strings(&world.events().into(), "/deed/load/skill"), ["a", "b", "c", "d"]);
 }
 
 #[test]

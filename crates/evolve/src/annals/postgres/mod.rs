@@ -31,7 +31,8 @@ const APPEND: &str = "
     ), added AS (
         INSERT INTO skillhold_events
         SELECT $1, last - $2 + place, at, correlation, CASE WHEN place = 1 THEN $3::text END, record
-        FROM counter, unnest($4::bigint[], $5::uuid[], $6::text[]) WITH ORDINALITY AS new (at, correlation, record, place)
+        FROM counter, unnest($4::bigint[], $5::uuid[], $6::text[])
+            WITH ORDINALITY AS new (at, correlation, record, place)
     ) SELECT last - $2 + 1 FROM counter";
 
 #[derive(Debug)]
@@ -180,7 +181,8 @@ impl Annals for Postgres {
 
     fn commit(&self, scope: &str, version: u64, history: &History, new: &[&Revision], kept: &Kept) -> Result<bool> {
         let replace = "INSERT INTO skillhold_loops AS old VALUES ($1, $2::bigint + 1, $3, $4) ON CONFLICT (scope)
-                       DO UPDATE SET version = $2 + 1, serving = $3, history = $4 WHERE old.version = $2 RETURNING version";
+                       DO UPDATE SET version = $2 + 1, serving = $3, history = $4
+                       WHERE old.version = $2 RETURNING version";
         let add = "INSERT INTO skillhold_revisions (scope, id, record) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
         let keep = "WITH gone AS (DELETE FROM skillhold_revisions WHERE scope = $1 AND id <> ALL ($2))
                     UPDATE skillhold_revisions AS old SET at = kept.at

@@ -1,0 +1,62 @@
+//! `usage`: reading the events back, and forgetting them.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skillhold_evolve::{Deed, Event, Numbered};
+use skillhold_model::envelope::Uuid;
+use skillhold_model::{Result, SkillName};
+use skillhold_route::Memory;
+use skillhold_route::model::Model;
+
+use crate::App;
+
+#[derive(Debug, Serialize)]
+pub struct KeptRequest {
+    pub at: Timestamp,
+    pub correlation_id: Uuid,
+    pub request: String,
+    /// The best match, if any fitted.
+    pub top: Option<SkillName>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Forgotten {
+    /// Events.
+    pub forgotten: usize,
+    /// The requests that this loop's revisions still hold.
+    pub intents: usize,
+}
+
+impl App<'_> {
+    /// Shows `visit` each event of this loop, oldest first.
+    pub fn export_usage(&self, visit: &mut dyn FnMut(Numbered)) -> Result<()> {
+        if !self.has_annals() {
+            return Ok(());
+        }
+        self.expire(self.gate())?;
+        self.annals()?.scan(&self.loop_key(), 0, Timestamp::MIN, &mut |number, event| visit(event.numbered(number)))
+    }
+
+    /// The requests whose text is kept, oldest first.
+    pub fn usage(&self) -> Result<Vec<KeptRequest>> {
+        let mut requests = Vec::new();
+        self.export_usage(&mut |Numbered { event: Event { at, correlation_id, deed, .. }, .. }| {
+            if let Deed::Find(search) = deed {
+                let top = search.offered.into_iter().next().filter(|_| search.fits);
+                requests.extend(search.request.map(|request| KeptRequest { at, correlation_id, request, top }));
+            }
+        })?;
+        Ok(requests)
+    }
+
+    /// Deletes the events and the proposals that were made of them, and with `wholly` all that was learned and decided.
+    pub fn forget_usage(&self, wholly: bool, everywhere: bool) -> Result<Forgotten> {
+        self.agree_to_forget(wholly)?;
+        let forgotten = self.annals()?.forget((!everywhere).then(|| self.loop_key()).as_deref(), wholly)?;
+        if wholly {
+            Memory::forget(&Model::in_cache(&self.settings.folders.cache))?;
+        }
+        let intents = self.cycle(self.gate()).and_then(|cycle| cycle.kept_intents()).unwrap_or_default();
+        Ok(Forgotten { forgotten, intents })
+    }
+}

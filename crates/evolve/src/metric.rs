@@ -1,0 +1,74 @@
+//! What an experiment measures.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Effect;
+
+/// They stand in the order of their names, which is their order in a stored record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Metric {
+    AnswerChange,
+    AnswerRate,
+    ContextBytesChange,
+    LatencyMs,
+    Mode,
+    SuccessChange,
+    SuccessRate,
+    UntaughtChange,
+    WidensPermission,
+}
+
+impl Metric {
+    /// The most telling first.
+    pub(crate) const ALL: [Self; 9] = [
+        Self::SuccessRate,
+        Self::SuccessChange,
+        Self::AnswerRate,
+        Self::AnswerChange,
+        Self::UntaughtChange,
+        Self::LatencyMs,
+        Self::ContextBytesChange,
+        Self::WidensPermission,
+        Self::Mode,
+    ];
+
+    /// Whether it is the treatment's figure less the control's.
+    pub(crate) fn is_change(self) -> bool {
+        matches!(self, Self::SuccessChange | Self::AnswerChange | Self::UntaughtChange | Self::ContextBytesChange)
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+pub(crate) type Metrics = BTreeMap<Metric, Reading>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Reading {
+    Flag(bool),
+    Number(f64),
+    Word(String),
+    /// Of a live experiment. No threshold is one.
+    Bounded(Effect),
+}
+
+impl fmt::Display for Reading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Word(word) => word.fmt(f),
+            Self::Bounded(Effect { estimate, lower, upper }) => {
+                write!(f, "{estimate:+.3} ({lower:+.3} to {upper:+.3})")
+            }
+        }
+    }
+}
