@@ -31,7 +31,8 @@ pub struct Column {
     skills: usize,
     routed: usize,
     is_connected: bool,
-    /// The names and descriptions of the others. A host adds words of its own, and may cut these; `doctor` measures that.
+    /// The names and descriptions of the others. A host adds words of its own, and may cut these; `doctor` measures
+    /// that.
     catalog_bytes: usize,
 }
 

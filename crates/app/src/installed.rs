@@ -78,16 +78,7 @@ impl App<'_> {
         let Installed { name, scope, held } = match self.seek(ledger, &name)? {
             Sought::Installed(installed) => *installed,
             Sought::Disabled(error) | Sought::Unsynced(error, ..) => return Err(error),
-            Sought::Unknown => {
-                let known = Vec::from_iter(
-                    self.scopes().flat_map(|scope| Brief::all_in(&scope).unwrap_or_default().into_keys()),
-                );
-                let hint = did_you_mean(typed, known.iter().map(SkillName::as_str));
-                let error = Error::new(Code::NotFound, format!("the skill `{name}` is not installed"));
-                return Err(error.hint(hint.unwrap_or_else(|| {
-                    "`skillhold list` shows the project's skills, and `skillhold list -g` the user's".into()
-                })));
-            }
+            Sought::Unknown => return Err(self.not_installed(&name, typed)),
         };
         let (folder, files, strays) = match held.folders.first().map(|recorded| scope.recorded(recorded)) {
             Some(folder) => {
@@ -107,6 +98,16 @@ impl App<'_> {
         Ok(Inspected { name, scope, held, folder, files, strays, subject, asks, written })
     }
 
+    fn not_installed(&self, name: &SkillName, typed: &str) -> Error {
+        let known =
+            Vec::from_iter(self.scopes().flat_map(|scope| Brief::all_in(&scope).unwrap_or_default().into_keys()));
+        let near = did_you_mean(typed, known.iter().map(SkillName::as_str));
+        let lists = "`skillhold list` shows the project's skills, and `skillhold list -g` the user's";
+        Error::new(Code::NotFound, format!("the skill `{name}` is not installed"))
+            .hint(near.as_deref().unwrap_or(lists))
+    }
+
+    /// The copy of a routed skill, made true: its folder, its files, and what else is there.
     fn cached_copy(&self, name: &SkillName, held: &Holding) -> Result<(PathBuf, Folder, Vec<PathBuf>)> {
         let copy = real_path(&copy_folder(&self.settings.folders.cache, held.stored_copy())).join(name.as_str());
         if let Some(files) = files_in(&copy).ok().flatten().filter(|files| files.digest() == held.stored_copy()) {

@@ -1,14 +1,26 @@
 //! A skill's own files: finding and reading one by its path, and keeping the cache's copy of them true.
 
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use skillhold_model::limits::Limit;
 use skillhold_model::text::{decode, some_of};
 use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean, limits};
 use skillhold_store::{File, Folder, Item, disk};
 
 /// A model has no use for a longer list.
 pub(crate) const MOST_FILES_LISTED: usize = 100;
+
+/// The file at `path`, which a refusal calls `subject`. A pipe has no size, so it is read only as far as `limit`.
+pub(crate) fn read_within(path: &Path, limit: Limit, subject: &str) -> Result<Vec<u8>> {
+    let file = fs_err::File::open(path)?;
+    let size = file.metadata()?.len();
+    limit.check(size, subject)?;
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(limit.max + 1).read_to_end(&mut bytes)?;
+    limit.check(bytes.len(), subject).map(|()| bytes)
+}
 
 /// Authors on macOS and Windows refer to a file in any letter case.
 pub(crate) fn listed_file<'a>(name: &SkillName, own: &'a Folder, path: &RelPath) -> Result<(&'a RelPath, &'a File)> {

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -24,6 +26,17 @@ pub struct Job {
     /// Whether `/proc` shows the machine's processes, and not only its own.
     pub sees_processes: bool,
     pub limits: Limits,
+}
+
+impl Job {
+    /// What starts its program, with these as its three standard streams.
+    pub(crate) fn launcher(&self, [stdin, stdout, stderr]: [OwnedFd; 3]) -> Command {
+        let mut words = self.command.iter();
+        let mut command = Command::new(words.next().cloned().unwrap_or_default());
+        command.args(words).env_clear().envs(self.variables.iter().cloned()).current_dir(&self.folder);
+        command.stdin(stdin).stdout(stdout).stderr(stderr);
+        command
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]

@@ -12,12 +12,14 @@ pub mod network;
 mod proxy;
 mod streams;
 mod toolchain;
+mod unconfined;
 mod view;
 mod warden;
 
 pub use job::{Address, Ended, Excess, Job, Limits, Variables};
 pub use proxy::{Doorman, Upstream};
 pub use streams::{Captured, Streams};
-pub use toolchain::Toolchain;
+pub use toolchain::{Toolchain, Unrunnable};
+pub use unconfined::run_unconfined;
 pub use view::View;
-pub use warden::{HELPER, Level, Sandbox, help, run_unconfined};
+pub use warden::{HELPER, Level, Sandbox, help};

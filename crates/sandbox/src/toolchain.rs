@@ -69,6 +69,14 @@ pub struct Toolchain<'a> {
     pub venv: Option<PathBuf>,
 }
 
+/// Why there are no words that start a script.
+#[derive(Debug)]
+pub struct Unrunnable {
+    pub error: Error,
+    /// The interpreter that it names, if the trouble is that this machine has none.
+    pub lacks: Option<String>,
+}
+
 impl Toolchain<'_> {
     /// Whether every script gets the variable `name`.
     pub fn passes(name: &str) -> bool {
@@ -92,7 +100,7 @@ impl Toolchain<'_> {
     }
 
     /// The words that start `script`, whose first bytes are `head`.
-    pub fn command(&self, script: &Path, head: &[u8]) -> Result<Vec<OsString>> {
+    pub fn command(&self, script: &Path, head: &[u8]) -> Result<Vec<OsString>, Unrunnable> {
         if head.starts_with(b"\x7fELF") {
             return Ok(vec![script.into()]);
         }
@@ -104,15 +112,16 @@ impl Toolchain<'_> {
         }
         let name = script.file_name().unwrap_or_default().display();
         let Some(wanted) = words.first().copied().or(by_extension(script)) else {
-            return Err(Error::new(
-                Code::Usage,
-                format!("`{name}` is no script: it has no `#!` line and no known extension"),
-            )
-            .hint("`skillhold show NAME FILE` prints a file of a skill"));
+            let error =
+                Error::new(Code::Usage, format!("`{name}` is no script: it has no `#!` line and no known extension"));
+            return Err(Unrunnable {
+                error: error.hint("`skillhold show NAME FILE` prints a file of a skill"),
+                lacks: None,
+            });
         };
         let program = self.interpreter(wanted).ok_or_else(|| {
-            Error::new(Code::NotFound, format!("`{name}` needs `{wanted}`, which is not on the PATH"))
-                .hint("install it")
+            let error = Error::new(Code::NotFound, format!("`{name}` needs `{wanted}`, which is not on the PATH"));
+            Unrunnable { error: error.hint("install it"), lacks: Some(wanted.to_owned()) }
         })?;
         Ok([program.into()].into_iter().chain(words.iter().skip(1).map(Into::into)).chain([script.into()]).collect())
     }

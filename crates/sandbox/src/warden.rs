@@ -1,24 +1,23 @@
 //! The side of a sandbox that stays outside: it starts the helper, hands it the job, and is the proxy.
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::net::TcpListener;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::process::{Pid, Signal};
 use serde::Serialize;
 use skillhold_model::{Code, Error, Result};
 
 use crate::job::{Order, Report};
 use crate::proxy::{Doors, Proxy};
-use crate::view::SCRATCH_TMP;
-use crate::{Captured, Doorman, Ended, Excess, Job, Streams, channel};
+use crate::view::{Layer, SCRATCH_TMP};
+use crate::{Captured, Doorman, Ended, Job, Streams, channel};
 
 /// The first argument that makes this binary a sandbox's helper.
 pub const HELPER: &str = "__sandbox";
@@ -101,7 +100,7 @@ impl Sandbox {
     ) -> Result<(Ended, Captured)> {
         let doors = Doors::to(doorman.expected());
         job.view = job.view.finished(&job.folder);
-        job.view.put("/etc/hosts".into(), crate::view::Layer::Text(doors.hosts_file()));
+        job.view.put("/etc/hosts".into(), Layer::Text(doors.hosts_file()));
         let ours = [("HOME", job.view.inner_home().into()), ("TMPDIR", SCRATCH_TMP.into())];
         job.variables
             .extend(ours.into_iter().chain(doors.variables(&*doorman)).map(|(name, value)| (name.into(), value)));
@@ -175,32 +174,4 @@ pub(crate) fn report(channel: &UnixStream, outcome: Result<()>) -> io::Result<()
 
 fn failure(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::NoSandbox, format!("the sandbox has failed: {cause}"))
-}
-
-/// Runs the program of `job` with all the user's rights. Only its time is limited.
-pub fn run_unconfined(job: Job, streams: &Streams) -> Result<(Ended, Captured)> {
-    let ([stdin, stdout, stderr], readers) = streams.open()?;
-    let mut words = job.command.into_iter();
-    let mut command = Command::new(words.next().unwrap_or_default());
-    command.args(words).env_clear().envs(job.variables).current_dir(job.folder);
-    // In a group of its own it could not read a terminal.
-    let is_group = !stdin.is_terminal();
-    is_group.then(|| command.process_group(0));
-    let kill = if is_group { rustix::process::kill_process_group } else { rustix::process::kill_process };
-    let mut child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
-    drop(command);
-    let start = Instant::now();
-    let ended = loop {
-        if let Some(status) = child.try_wait()? {
-            break Ended::with(status.code(), status.signal());
-        }
-        if job.limits.time.is_some_and(|limit| start.elapsed() > limit) {
-            kill(Pid::from_child(&child), Signal::KILL).map_err(io::Error::from).and_then(|()| child.wait())?;
-            break Ended::past(Excess::Time);
-        }
-        let signal = streams.take_signal().and_then(Signal::from_named_raw);
-        signal.map(|signal| kill(Pid::from_child(&child), signal));
-        std::thread::sleep(Duration::from_millis(2));
-    };
-    Ok((ended, readers.finish()))
 }

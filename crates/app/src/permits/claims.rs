@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_model::text::{clipped, one_line};
-use skillhold_model::{Digest, SkillName};
+use skillhold_model::{Code, Error};
 use skillhold_permit::{
     Author, Capability, Decision, Effect, Grant, Permission, Reason, Rule, Scope, Subject, Term, Verdict,
 };
@@ -13,8 +12,6 @@ use skillhold_sandbox::Toolchain;
 
 use super::Gate;
 use crate::App;
-
-const MOST_SHOWN_CHARS: usize = 300;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Claim {
@@ -31,50 +28,11 @@ pub(crate) struct Claims {
     pub all: BTreeMap<Permission, Claim>,
 }
 
-/// What a person is asked before a script starts.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Question {
-    pub skill: SkillName,
-    pub digest: Digest,
-    pub source: String,
-    pub is_edited: bool,
-    /// The script and all its arguments, so that an answer is to these alone.
-    pub command: String,
-    /// Each permission, with what it means.
-    pub permissions: Vec<(String, String)>,
-    /// Whether the policy lets a yes be kept as a grant.
-    pub can_keep: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Answer {
-    No,
-    Yes(Term),
-}
-
-impl Answer {
-    /// Each answer by its name, the safest first. Only the first two keep nothing.
-    pub const ALL: [(&str, Self); 4] = [
-        ("no", Self::No),
-        ("once", Self::Yes(Term::Once)),
-        ("hour", Self::Yes(Term::For(jiff::SignedDuration::from_hours(1)))),
-        ("always", Self::Yes(Term::Lasting)),
-    ];
-}
-
-impl Question {
-    pub fn answers(&self) -> impl Iterator<Item = (&'static str, Answer)> {
-        Answer::ALL.into_iter().take(if self.can_keep { usize::MAX } else { 2 })
-    }
-
-    pub fn who(&self) -> String {
-        format!("{} (from {}{})", self.skill, self.source, if self.is_edited { ", and edited since" } else { "" })
-    }
-
-    pub fn heading(&self) -> String {
-        let command = clipped(&one_line(&self.command), MOST_SHOWN_CHARS);
-        format!("The skill {} is about to run `{command}`. This is asked for it", self.who())
-    }
+/// What keeps a script from starting at all.
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    pub permission: Permission,
+    pub error: Error,
 }
 
 /// A decision as people and programs read it.
@@ -120,8 +78,7 @@ impl Gate {
         asked: bool,
     ) -> Ruling {
         let capability = permission.capability;
-        let placeholder = capability.placeholder().filter(|_| permission.scope.is_none());
-        let shown = placeholder.map_or_else(|| permission.to_string(), |word| format!("{permission}:{word}"));
+        let shown = permission.as_typed();
         let name =
             subject.name.as_ref().filter(|_| !decision.allows() && !decision.is_final && capability.is_grantable());
         Ruling {
@@ -133,6 +90,30 @@ impl Gate {
             reasons: decision.reasons.iter().map(ToString::to_string).collect(),
             remediation: (!decision.allows()).then(|| self.policy.definition(capability).remediation.clone()),
         }
+    }
+
+    /// Why a script may not start, unless `decision` allows `capability`, which it cannot do without.
+    pub(crate) fn refusal(&self, subject: &Subject, capability: Capability, decision: &Decision) -> Option<Refusal> {
+        if decision.allows() {
+            return None;
+        }
+        let (permission, error) = (capability.into(), self.denial(capability, decision));
+        let grant = self.ruling(subject, &permission, decision, true).grant.map(|grant| format!("`{grant}` gives it"));
+        let cures = Vec::from_iter(error.hint.clone().into_iter().chain(grant));
+        Some(Refusal { permission, error: error.hint(cures.join("; ")) })
+    }
+
+    /// Why a script may not run with no sandbox, where `decision` is the one on that. It is not enough: a rule may
+    /// deny the skill something that only a sandbox can withhold.
+    pub(crate) fn refusal_of_unconfined(&self, subject: &Subject, decision: &Decision) -> Option<Refusal> {
+        self.refusal(subject, Capability::NoSandbox, decision).or_else(|| {
+            let denies = |rule: &&Rule| rule.effect == Effect::Deny && rule.permission.capability.is_of_the_sandbox();
+            let Rule { place, permission, .. } =
+                self.policy.rules.iter().filter(denies).find(|rule| rule.is_about(subject))?;
+            let error =
+                Error::new(Code::Denied, format!("{place} denies {permission}, which only a sandbox can enforce"));
+            Some(Refusal { permission: permission.clone(), error: error.hint("run it without `--no-sandbox`") })
+        })
     }
 
     pub(crate) fn grant_of(
@@ -162,8 +143,6 @@ impl App<'_> {
         let gate = self.gate();
         let rules = gate.policy.rules.iter().filter(|rule| rule.permission.capability.is_of_the_sandbox());
         let rules = Vec::from_iter(rules.filter(|rule| rule.is_about(&subject)));
-        let is_whole =
-            |permission: &Permission| permission.scope.is_some() || permission.capability.placeholder().is_none();
 
         let is_telling = |rule: &&&Rule| rule.author == Author::User || rule.effect >= Effect::Prompt;
         let of_sandbox = Capability::ALL.iter().filter(|capability| capability.is_of_the_sandbox());
@@ -183,7 +162,7 @@ impl App<'_> {
         let raises = |rule: &Rule| if rule.author == Author::User { rule.names_a_subject() } else { is_given(rule) };
         let prompted = rules.iter().filter(|rule| rule.effect == Effect::Prompt && raises(rule));
         let asked = (asks.iter().cloned().chain([Capability::ProjectRead.into()]))
-            .chain(prompted.map(|rule| rule.permission.clone()).filter(is_whole));
+            .chain(prompted.map(|rule| rule.permission.clone()).filter(|one| one.missing_scope().is_none()));
 
         let wanted: BTreeMap<_, _> = offers.map(|one| (one, false)).chain(asked.map(|one| (one, true))).collect();
         let claim = |(permission, is_asked): (Permission, bool)| {

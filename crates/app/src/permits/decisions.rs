@@ -6,6 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use skillhold_model::text::count;
 use skillhold_model::{Code, Error, Result, SkillName};
 use skillhold_permit::Capability;
 use skillhold_permit::log::{Chain, Entry, Outcome};
@@ -50,44 +51,47 @@ impl App<'_> {
     pub fn decisions(&self, filter: &DecisionFilter, mut visit: impl FnMut(Logged)) -> Result<Result<Chain>> {
         let (mut chain, mut sound) = (Chain::default(), Ok(()));
         let last = self.settled_ledger()?.decisions(|seq, hash, text| {
-            sound = sound.clone().and_then(|()| chain.push(seq, hash, text));
-            let logged =
-                RawValue::from_string(text.to_owned()).map(|entry| Logged { seq, hash: hash.to_owned(), entry });
-            logged
-                .into_iter()
-                .filter(|one| one.entry().is_some_and(|entry| filter.passes(&entry)))
-                .for_each(&mut visit);
+            if sound.is_ok() {
+                sound = chain.push(seq, hash, text);
+            }
+            if let Ok(entry) = RawValue::from_string(text.to_owned()) {
+                let logged = Logged { seq, hash: hash.to_owned(), entry };
+                if logged.entry().is_some_and(|entry| filter.passes(&entry)) {
+                    visit(logged);
+                }
+            }
         })?;
         Ok(sound.and_then(|()| chain.ends_before(last + 1)).map(|()| chain))
     }
 
     /// Checks the log. With `export`, also that the log still starts with every entry of that file.
     pub fn check_decisions(&self, export: Option<&Path>) -> Result<Chain> {
-        let mut earlier = Chain::default();
-        if let Some(path) = export {
-            let file = fs_err::File::open(self.settings.cwd.join(path))
-                .map_err(|cause| Error::from(cause).recode(Code::NotFound))?;
-            for (number, line) in (1..).zip(BufReader::new(file).split(b'\n')) {
-                let (line, place) = (line?, |error: Error| error.in_file(path.display()).at_line(number));
-                let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-                if !line.is_empty() {
-                    let unread =
-                        |cause| place(Error::new(Code::Usage, format!("this is no line of an export: {cause}")));
-                    let Logged { seq, hash, entry } = serde_json::from_slice(line).map_err(unread)?;
-                    let filtered = "an export that was filtered cannot be checked";
-                    earlier.push(seq, &hash, entry.get()).map_err(|error| place(error.hint(filtered)))?;
-                }
+        let earlier = export.map(|path| self.exported_chain(path)).transpose()?;
+        let mut is_held = false;
+        let is_head = |one: &Logged| earlier.as_ref().is_some_and(|earlier| one.hash == earlier.head);
+        let chain = self.decisions(&DecisionFilter::default(), |one| is_held |= is_head(&one))??;
+        let Some(Chain { entries, .. }) = earlier.filter(|_| !is_held) else { return Ok(chain) };
+        let decisions = count(entries as usize, "decision");
+        let message = format!("the export is sound, and the log here does not start with its {decisions}");
+        Err(Error::new(Code::BrokenChain, message).hint("the log was rewritten, or the export is another machine's"))
+    }
+
+    fn exported_chain(&self, path: &Path) -> Result<Chain> {
+        let file = fs_err::File::open(self.settings.cwd.join(path));
+        let (file, mut chain) = (file.map_err(|cause| Error::from(cause).recode(Code::NotFound))?, Chain::default());
+        for (number, line) in (1..).zip(BufReader::new(file).split(b'\n')) {
+            let (line, place) = (line?, |error: Error| error.in_file(path.display()).at_line(number));
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            if !line.is_empty() {
+                let unread = |cause| place(Error::new(Code::Usage, format!("this is no line of an export: {cause}")));
+                let Logged { seq, hash, entry } = serde_json::from_slice(line).map_err(unread)?;
+                let filtered = "an export that was filtered cannot be checked";
+                chain.push(seq, &hash, entry.get()).map_err(|error| place(error.hint(filtered)))?;
             }
         }
-        if let Some(path) = export.filter(|_| earlier.entries == 0) {
+        if chain.entries == 0 {
             return Err(Error::new(Code::Usage, "the export has no entry to check the log by").in_file(path.display()));
         }
-        let mut is_held = export.is_none();
-        let chain = self.decisions(&DecisionFilter::default(), |one| is_held |= one.hash == earlier.head)??;
-        let message =
-            format!("the export is sound, and the log here does not start with its {} entries", earlier.entries);
-        is_held.then_some(chain).ok_or_else(|| {
-            Error::new(Code::BrokenChain, message).hint("the log was rewritten, or the export is another machine's")
-        })
+        Ok(chain)
     }
 }

@@ -1,16 +1,18 @@
 //! `permit list`, `explain`, `grant` and `revoke`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_install::{ScopeKind, as_written, locate, real_path};
 use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName};
-use skillhold_permit::log::Detail;
+use skillhold_permit::log::{Detail, Entry};
 use skillhold_permit::{Author, Capability, Decision, Definition, Effect, Grant, Permission, Subject, Term};
 use skillhold_store::Ledger;
 
-use super::Ruling;
+use super::gate::USER_POLICY;
+use super::{Claim, Question, Ruling};
 use crate::App;
 
 #[derive(Debug, Serialize)]
@@ -89,7 +91,7 @@ impl App<'_> {
 
     pub fn permits(&self) -> Result<Permits> {
         let (policy, ledger) = (&self.gate().policy, self.settled_ledger()?);
-        policy.fault.clone().map_or(Ok(()), Err)?;
+        policy.require_sound()?;
         let rules = policy.rules.iter().cloned().map(|rule| ShownRule {
             permission: rule.permission.to_string(),
             decision: rule.effect,
@@ -99,7 +101,7 @@ impl App<'_> {
             place: rule.place,
             ignored: rule.author == Author::Project && rule.effect == Effect::Allow,
         });
-        let mut digests = std::collections::BTreeMap::new();
+        let mut digests = BTreeMap::new();
         let grants = self.grants_here(&ledger)?.into_iter().map(|grant| {
             let now = || Some(self.inspected(&ledger, grant.skill.as_str()).ok()?.subject.digest);
             let is_current = *digests.entry(grant.skill.clone()).or_insert_with(now) == Some(Some(grant.digest));
@@ -109,7 +111,7 @@ impl App<'_> {
             permissions: Capability::ALL.iter().map(|one| policy.definition(*one).into_owned()).collect(),
             rules: rules.collect(),
             grants: grants.collect(),
-            policy: self.settings.folders.config.join(super::gate::USER_POLICY),
+            policy: self.settings.folders.config.join(USER_POLICY),
         })
     }
 
@@ -124,7 +126,7 @@ impl App<'_> {
             gate.ruling(subject, permission, &decision, claims.all.get(permission).is_some_and(|claim| claim.is_asked))
         };
         // Of the variables that happen to be set, only those that something speaks of.
-        let is_telling = |(permission, claim): &(&Permission, &super::Claim)| {
+        let is_telling = |(permission, claim): &(&Permission, &Claim)| {
             let whole = claims.all.get(&permission.capability.into());
             permission.scope.is_none() || claim.is_asked || whole.is_none_or(|whole| whole.decision != claim.decision)
         };
@@ -179,7 +181,7 @@ impl App<'_> {
         Ok(grants.into_iter().map(|grant| shown(grant, true)).collect())
     }
 
-    fn agree_to_grant(&self, subject: &Subject, question: &super::Question, term: Term) -> Result<Decision> {
+    fn agree_to_grant(&self, subject: &Subject, question: &Question, term: Term) -> Result<Decision> {
         let decision = self.gate().decide(&Capability::ChangeGrants.into(), subject, &[]);
         let ask = || self.ui.confirm_grant(question, term, self.scope.kind);
         let (agreed, how, _) = self.answer(decision.is_open().then_some(decision.verdict), self.settings.yes, ask)?;
@@ -187,13 +189,7 @@ impl App<'_> {
     }
 
     /// The log's entries for doing `verb` to `grants`.
-    pub(crate) fn changes(
-        &self,
-        verb: &str,
-        grants: &[Grant],
-        subject: &Subject,
-        decision: &Decision,
-    ) -> Vec<skillhold_permit::log::Entry> {
+    pub(crate) fn changes(&self, verb: &str, grants: &[Grant], subject: &Subject, decision: &Decision) -> Vec<Entry> {
         let entry = |grant: &Grant| {
             let subject = Subject { name: Some(grant.skill.clone()), digest: Some(grant.digest), ..subject.clone() };
             let detail = Detail { change: Some((verb, &grant.permission)), ..Detail::default() };

@@ -3,13 +3,13 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use skillhold_install::{Action, Customs, Locked, Proposal, Scope, Source, Step, locate, read_skill_file};
+use skillhold_install::{Customs, Locked, Proposal, Scope, Source, Step, locate, read_skill_file};
 use skillhold_model::{Error, Origin, Result, SkillName};
-use skillhold_permit::{Author, Capability, Effect, Permission, Signature, Subject, Verdict};
+use skillhold_permit::{Author, Capability, Decision, Effect, Permission, Signature, Subject, Verdict};
 use skillhold_store::{Holding, Ledger};
 
 use super::{Gate, live_grants};
-use crate::risk::Reviews;
+use crate::risk::{Reviews, brings_content};
 use crate::{App, Approval};
 
 /// The skill `name` as it was installed, whatever has become of its files.
@@ -31,21 +31,31 @@ pub(crate) fn as_installed(scope: &Scope, name: &SkillName, held: &Holding) -> S
 impl Gate {
     /// Whether any skill at all could be anything but plainly allowed.
     pub(crate) fn minds_installs(&self) -> bool {
-        let permission = Capability::Install.into();
-        let nobody = self.decide(&permission, &Subject::default(), &[]);
-        !nobody.allows()
+        !self.decide_own(Capability::Install).allows()
             || self.policy.has_signers()
-            || self.policy.rules.iter().any(|rule| rule.permission == permission)
+            || self.policy.rules.iter().any(|rule| rule.permission == Capability::Install.into())
     }
 
     /// Refuses an installed skill that the policy would now keep out. A prompt was answered at its install.
     pub(crate) fn admit(&self, scope: &Scope, name: &SkillName, held: &Holding) -> Result<()> {
-        let decision = self.decide(&Capability::Install.into(), &as_installed(scope, name, held), &[]);
-        let named = |error: Error| Error {
-            message: format!("the skill `{name}` may not be used, since {}", error.message),
-            ..error
-        };
-        if decision.verdict == Verdict::Deny { Err(named(self.denial(Capability::Install, &decision))) } else { Ok(()) }
+        self.admit_then(&as_installed(scope, name, held), name, |_| ())
+    }
+
+    /// [`Gate::admit`] for an attempt to use the skill, whose refusal is logged.
+    pub(crate) fn admit_use(&self, scope: &Scope, name: &SkillName, held: &Holding) -> Result<()> {
+        let subject = as_installed(scope, name, held);
+        // It is refused whether this is logged or not.
+        self.admit_then(&subject, name, |decision| _ = self.log_one(Capability::Install, &subject, decision))
+    }
+
+    fn admit_then(&self, subject: &Subject, name: &SkillName, on_refusal: impl FnOnce(&Decision)) -> Result<()> {
+        let decision = self.decide(&Capability::Install.into(), subject, &[]);
+        if decision.verdict != Verdict::Deny {
+            return Ok(());
+        }
+        on_refusal(&decision);
+        let error = self.denial(Capability::Install, &decision);
+        Err(Error { message: format!("the skill `{name}` may not be used, since {}", error.message), ..error })
     }
 
     /// Whether a rule trusts the source that the lock claims, and nothing here has shown the claim true.
@@ -73,19 +83,6 @@ impl Customs for App<'_> {
 }
 
 impl App<'_> {
-    /// [`Gate::admit`], with a refusal logged.
-    pub(crate) fn admit_logged(&self, scope: &Scope, name: &SkillName, held: &Holding) -> Result<()> {
-        let (gate, install) = (self.gate(), Capability::Install.into());
-        gate.admit(scope, name, held).inspect_err(|_| {
-            let subject = as_installed(scope, name, held);
-            // It is refused whether this is logged or not.
-            gate.log(
-                gate.entry(&install, &subject, &gate.decide(&install, &subject, &[]), Default::default()).as_slice(),
-            )
-            .ok();
-        })
-    }
-
     /// The skills of `proposal` that the policy keeps out.
     pub(crate) fn barred(
         &self,
@@ -126,9 +123,7 @@ impl App<'_> {
     /// Marks what each skill newly asks for, and warns of what cannot be given and of grants that lapse.
     pub(crate) fn note_permissions(&self, ledger: &Ledger, steps: &mut [Step]) -> Result<()> {
         let places = |path: &str| locate(&self.scope.project, &self.scope.machine.home, path);
-        for step in
-            steps.iter_mut().filter(|step| matches!(step.action, Action::Install | Action::Update | Action::Adopt))
-        {
+        for step in steps.iter_mut().filter(|step| brings_content(step)) {
             let previous = step.previous_digest.filter(|previous| Some(*previous) != step.digest);
             let older =
                 previous.filter(|_| !step.permissions.is_empty()).and_then(|digest| self.store.get(digest).ok()?);

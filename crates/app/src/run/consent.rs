@@ -1,6 +1,6 @@
 //! The question before a run, and the record of what came of it.
 
-use skillhold_model::Result;
+use skillhold_model::{Code, Result};
 use skillhold_permit::log::Detail;
 use skillhold_permit::{Capability, Grant, Permission, Term, Verdict};
 use skillhold_store::Ledger;
@@ -104,19 +104,14 @@ impl App<'_> {
         };
         let keeping = gate.decide(&Capability::ChangeGrants.into(), subject, &[]).answered(true, "a person agreed");
         let mut entries = self.changes("grant", kept, subject, &keeping);
-        entries.extend(
-            claims
-                .all
-                .iter()
-                .filter(is_logged)
-                .filter_map(|(one, claim)| gate.entry(one, subject, &claim.decision, detail)),
-        );
+        let logged = claims.all.iter().filter(is_logged);
+        entries.extend(logged.filter_map(|(one, claim)| gate.entry(one, subject, &claim.decision, detail)));
         let spent = if starts { claims.spent() } else { Vec::new() };
         if entries.is_empty() && spent.is_empty() && kept.is_empty() {
             return Ok(());
         }
         gate.amend(ledger, &spent, kept, &entries).map(drop).map_err(|error| match error.code {
-            skillhold_model::Code::Ledger => {
+            Code::Ledger => {
                 error.hint("a run must be logged; inside an agent's own sandbox, use the run_skill_script tool")
             }
             _ => error,

@@ -24,6 +24,14 @@ pub(super) const DESKTOP_VARIABLES: [&str; 7] = [
     "XDG_RUNTIME_DIR",
 ];
 
+/// What a script may do with the project.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Access {
+    None,
+    Read,
+    Write,
+}
+
 impl App<'_> {
     fn variable(&self, name: &str) -> Option<&Path> {
         self.settings.environment.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new)
@@ -39,11 +47,14 @@ impl App<'_> {
         Toolchain { environment: &self.settings.environment.0, home: &self.scope.machine.home, project, venv }
     }
 
-    /// Whether the project can be read, and whether it can be written.
-    pub(super) fn project_access(&self, claims: &Claims) -> (bool, bool) {
-        let reads = claims.allows(Capability::ProjectRead);
+    pub(super) fn project_access(&self, claims: &Claims) -> Access {
         // The home folder has the files that every shell runs when it starts.
-        (reads, reads && claims.allows(Capability::ProjectWrite) && !self.gate().project_holds_home)
+        let writes = claims.allows(Capability::ProjectWrite) && !self.gate().project_holds_home;
+        match claims.allows(Capability::ProjectRead) {
+            true if writes => Access::Write,
+            true => Access::Read,
+            false => Access::None,
+        }
     }
 
     pub(super) fn view(
@@ -53,7 +64,7 @@ impl App<'_> {
         command: &[OsString],
     ) -> View {
         let (project, home, folders) = (&self.scope.project, &self.scope.machine.home, &self.settings.folders);
-        let (mut view, (reads, writes)) = (View::new(home), self.project_access(claims));
+        let (mut view, access) = (View::new(home), self.project_access(claims));
         // A home folder can lie among the system's programs, as in `/usr/home`.
         if view.shows(home)
             && !claims.allowed(Capability::HomeRead).any(|one| home.starts_with(one.path().unwrap_or(home)))
@@ -62,11 +73,11 @@ impl App<'_> {
         }
         toolchain.open(command.first().map_or(Path::new(""), Path::new), &mut view);
         own_folder(&mut view, skill);
-        match (reads, writes) {
-            (_, true) => view.write(project),
-            (true, _) => view.read(project),
-            _ if self.gate().project_holds_home => {}
-            _ => view.hide(project),
+        match access {
+            Access::Write => view.write(project),
+            Access::Read => view.read(project),
+            Access::None if self.gate().project_holds_home => {}
+            Access::None => view.hide(project),
         }
         self.open_elsewhere(&mut view, claims, &skill.folder);
         view.hide(&folders.data);
@@ -76,7 +87,7 @@ impl App<'_> {
             .chain(command.iter().skip(1).map(Path::new).filter(|path| path.is_absolute()))
             .for_each(|path| view.name(path));
 
-        let hides_secrets = !claims.allows(Capability::SecretsRead);
+        let reads = access >= Access::Read;
         let mut finds = if reads { Finds::in_project(project) } else { Finds::default() };
         finds.open_main_repository(&mut view, project);
         if reads {
@@ -86,10 +97,10 @@ impl App<'_> {
         if let Some(text) = mended_shell_script(command, text) {
             view.replace(&skill.folder.join(script), text);
         }
-        if hides_secrets {
+        if !claims.allows(Capability::SecretsRead) {
             finds.hide_secrets(&mut view, &skill.folder);
         }
-        if writes {
+        if access == Access::Write {
             finds.lock(&mut view, &self.scope);
             let ours = [&folders.config, &folders.cache, &self.settings.binary, &skill.folder]
                 .into_iter()

@@ -8,6 +8,7 @@ use skillhold_model::text::some_of;
 use skillhold_permit::{Capability, Decision, Permission, Scope};
 use skillhold_sandbox::{Ended, Excess, View};
 
+use super::files::Access;
 use super::{Prepared, Ran, Run};
 use crate::App;
 
@@ -22,22 +23,30 @@ pub(crate) fn is_withheld(name: &str) -> bool {
 }
 
 pub(super) fn notes(app: &App<'_>, Prepared { skill, claims, .. }: &Prepared, ended: &Ended) -> Vec<String> {
-    let name = &skill.name;
-    let locked = ended.refused.iter().map(|path| app.scope.show(Path::new(path)));
-    let has_failed = ended.code != 0;
-    let notes = [
-        (!ended.refused.is_empty()).then(|| format!("no grant lets a script make or move {}", some_of(locked, 4))),
-        (ended.excess == Some(Excess::Time)).then(|| "the script ran out of time, which `run --timeout` sets".to_owned()),
-        (!ended.discarded.is_empty()).then(|| {
-            let paths = some_of(&ended.discarded, 4);
-            format!("{paths} was in the script's own scratch folder, which is gone; have it write to the project")
-        }),
-        (has_failed && skill.subject.drifted_from.is_some())
-            .then(|| format!("`{name}` has been edited, so what was granted before that does not count; `skillhold diff {name}` shows how")),
-        (has_failed && claims.allows(Capability::ProjectWrite) && !app.project_access(claims).1)
-            .then(|| "the project cannot be written while it cannot be read, nor if it holds your home folder".to_owned()),
-    ];
-    notes.into_iter().flatten().collect()
+    let (name, has_failed, mut notes) = (&skill.name, ended.code != 0, Vec::new());
+    if !ended.refused.is_empty() {
+        let locked = ended.refused.iter().map(|path| app.scope.show(Path::new(path)));
+        notes.push(format!("no grant lets a script make or move {}", some_of(locked, 4)));
+    }
+    if ended.excess == Some(Excess::Time) {
+        notes.push("the script ran out of time, which `run --timeout` sets".into());
+    }
+    if !ended.discarded.is_empty() {
+        let (paths, verb) = (some_of(&ended.discarded, 4), if ended.discarded.len() == 1 { "was" } else { "were" });
+        notes.push(format!(
+            "{paths} {verb} in the script's own scratch folder, which is gone; have it write to the project"
+        ));
+    }
+    if has_failed && skill.subject.drifted_from.is_some() {
+        notes.push(format!(
+            "`{name}` has been edited, so what was granted before that does not count; \
+             `skillhold diff {name}` shows how"
+        ));
+    }
+    if has_failed && claims.allows(Capability::ProjectWrite) && app.project_access(claims) != Access::Write {
+        notes.push("the project cannot be written while it cannot be read, nor if it holds your home folder".into());
+    }
+    notes
 }
 
 impl App<'_> {
@@ -112,9 +121,8 @@ impl App<'_> {
         });
         needs.extend(local);
         for word in run.words() {
-            let path = real_path(
-                &cwd.join(word.strip_prefix('-').and_then(|option| Some(option.split_once('=')?.1)).unwrap_or(&word)),
-            );
+            let value = word.strip_prefix('-').and_then(|option| Some(option.split_once('=')?.1));
+            let path = real_path(&cwd.join(value.unwrap_or(&word)));
             if path.exists() && !path.starts_with("/dev/null") && !view.shows(&path) {
                 let is_projects = path.starts_with(&self.scope.project) && view.shows(&self.scope.project);
                 needs.push(if is_projects {

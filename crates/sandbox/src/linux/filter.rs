@@ -40,16 +40,20 @@ const REFUSED: [c_long; 14] = [
 ];
 const ABSENTED: [c_long; 3] = [libc::SYS_clone3, libc::SYS_io_uring_setup, libc::SYS_openat2];
 
-/// The low half of argument `index`, under a mask, has a value.
+/// The low half of an argument, under a mask, has a value.
 #[derive(Clone, Copy)]
-struct When(u32, u32, i64);
+struct When {
+    index: u32,
+    mask: u32,
+    value: i64,
+}
 
 fn is(index: u32, value: impl TryInto<i64>) -> When {
-    When(index, u32::MAX, value.try_into().unwrap_or_default())
+    When { index, mask: u32::MAX, value: value.try_into().unwrap_or_default() }
 }
 
 fn has(index: u32, bit: i32) -> When {
-    When(index, bit as u32, bit.into())
+    When { index, mask: bit as u32, value: bit.into() }
 }
 
 /// `handed` are the calls for the steward, each with the argument that must have `O_CREAT`, if any.
@@ -71,7 +75,7 @@ pub(super) fn program(unix_sockets: bool, handed: &[(c_long, Option<u32>)]) -> V
     if !unix_sockets {
         // One of a pair of datagram sockets can still send to any path.
         let connected = [libc::SOCK_STREAM, libc::SOCK_SEQPACKET];
-        rules.extend(connected.map(|kind| (libc::SYS_socketpair, Some(When(1, 0xF, kind.into())), ALLOW)));
+        rules.extend(connected.map(|kind| (libc::SYS_socketpair, Some(When { mask: 0xF, ..is(1, kind) }), ALLOW)));
         rules.push((libc::SYS_socketpair, None, REFUSE));
     }
     rules.extend(REFUSED.map(|call| (call, None, REFUSE)));
@@ -94,7 +98,7 @@ fn assemble(rules: &[(c_long, Option<When>, u32)]) -> Vec<sock_filter> {
     for &(call, when, action) in rules {
         let body = match when {
             None => vec![end(action)],
-            Some(When(index, mask, value)) => {
+            Some(When { index, mask, value }) => {
                 vec![
                     argument(index),
                     step(BPF_ALU | BPF_AND, mask),

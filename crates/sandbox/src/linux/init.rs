@@ -6,7 +6,6 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use landlock::RulesetCreated;
@@ -36,7 +35,8 @@ pub(super) fn live(channel: &UnixStream, landlock: u32) -> Result<()> {
     let (Order::Start(job, doors), streams) = channel::receive(channel)? else { return Ok(()) };
     if landlock < SOCKETS_BY_PATH && job.view.layers.values().any(|layer| *layer == Layer::Socket) {
         let message = format!(
-            "opening one Unix socket and no other takes version {SOCKETS_BY_PATH} of Landlock, and the kernel has {landlock}"
+            "opening one Unix socket and no other takes version {SOCKETS_BY_PATH} of Landlock, \
+             and the kernel has {landlock}"
         );
         return Err(Error::new(Code::NoSandbox, message).hint("use a newer kernel, or take that permission away"));
     }
@@ -103,12 +103,9 @@ fn start(
     let mut filter = filter::program(unix_sockets, if tended { steward::CALLS } else { &[] });
     let listener = sys::install_filter(&mut filter, tended).map_err(failed("turn seccomp on"))?;
 
-    let [stdin, stdout, stderr] = streams.try_into().map_err(|_| failed("start")("it was given no streams"))?;
-    let mut words = job.command.iter();
-    let mut command = Command::new(words.next().cloned().unwrap_or_default());
-    command.args(words).env_clear().envs(job.variables.iter().cloned()).current_dir(&job.folder).process_group(0);
+    let mut command = job.launcher(streams.try_into().map_err(|_| failed("start")("it was given no streams"))?);
     let (Order::Go, _) = channel::receive(channel)? else { return Err(failed("start")("it was not told to")) };
-    let started = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
+    let started = command.process_group(0).spawn();
     let step = format!("start {}", command.get_program().display());
     Ok((Pid::from_child(&started.map_err(failed(&step))?), listener))
 }

@@ -29,24 +29,19 @@ impl Upstream {
         let url = Url::parse(&if text.contains("://") { text.to_owned() } else { format!("http://{text}") }).ok()?;
         let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
         let login = base64::engine::general_purpose::STANDARD.encode(Vec::from_iter(percent_decode_str(&login)));
-        let names = variable("no_proxy").unwrap_or_default().split(',');
+        let bypassed = Some(variable("no_proxy").unwrap_or_default()).filter(|names| *names != "*")?.split(',');
+        let authorization = (!url.username().is_empty()).then(|| format!("Proxy-Authorization: Basic {login}\r\n"));
         Some(Self {
             address: super::address_of(&url).filter(|_| url.scheme() == "http")?,
-            authorization: if url.username().is_empty() {
-                String::new()
-            } else {
-                format!("Proxy-Authorization: Basic {login}\r\n")
-            },
-            bypassed: names.map(|name| name.trim().trim_start_matches(['*', '.']).to_lowercase()).collect(),
+            authorization: authorization.unwrap_or_default(),
+            bypassed: bypassed.map(|name| name.trim().trim_start_matches(['*', '.']).to_lowercase()).collect(),
         })
-        .filter(|_| variable("no_proxy") != Some("*"))
     }
 
-    pub(super) fn carries(&self, Address { host, .. }: &Address) -> bool {
+    pub(super) fn carries(&self, address: &Address) -> bool {
+        let host = &address.host;
         let is_under =
             |name: &String| host.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-        host != "localhost"
-            && !host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
-            && !self.bypassed.iter().any(is_under)
+        host != "localhost" && !address.ip().is_some_and(|ip| ip.is_loopback()) && !self.bypassed.iter().any(is_under)
     }
 }

@@ -74,7 +74,7 @@ fn a_changed_missing_or_rewritten_entry_is_found() {
         ),
         ("DELETE FROM decisions WHERE id = 3", "entry 3 of the decision log is missing"),
         ("DELETE FROM decisions WHERE id = 4", "entry 4 of the decision log is missing"),
-        ("DELETE FROM decisions; DELETE FROM sqlite_sequence", "does not start with its 4 entries"),
+        ("DELETE FROM decisions; DELETE FROM sqlite_sequence", "does not start with its 4 decisions"),
     ] {
         world.copy("before", "home");
         ledger()

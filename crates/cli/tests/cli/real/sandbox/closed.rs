@@ -186,7 +186,8 @@ fn a_project_that_holds_the_home_folder_is_not_read_by_default_and_never_written
 fn a_home_folder_among_the_systems_programs_is_closed_too() {
     let lab = Lab::new();
     lab.write("home/key", "CANARY");
-    let moved = "mount --bind ../home /usr/src && cat /usr/src/key >&2 && HOME=/usr/src exec \"$0\" run a do.sh -- 'cat /usr/src/key'";
+    let moved = "mount --bind ../home /usr/src && cat /usr/src/key >&2 && \
+                 HOME=/usr/src exec \"$0\" run a do.sh -- 'cat /usr/src/key'";
     Run::of(lab.as_user("unshare").args(["-rm", "sh", "-c", moved]).arg(&lab.binary))
         .fails()
         .says("CANARY")

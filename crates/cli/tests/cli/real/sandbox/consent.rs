@@ -103,8 +103,9 @@ fn the_router_answers_while_a_script_runs_and_a_cancelled_one_ends() {
     let lab = Lab::new();
     lab.grant("filesystem.project.write");
     let mut session = Session::initialized(&lab);
-    let arguments = json!({ "name": "a", "script": "do.sh", "args": ["trap '>ended; exit' TERM; >started; while sleep 0.1; do :; done"] });
-    session.write(json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": writing(&json!({ "arguments": arguments })) }).to_string());
+    let endless = "trap '>ended; exit' TERM; >started; while sleep 0.1; do :; done";
+    let params = writing(&json!({ "arguments": { "name": "a", "script": "do.sh", "args": [endless] } }));
+    session.write(json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }).to_string());
     let appears = |path: &str| {
         (0..6000).any(|_| lab.exists(path) || (std::thread::sleep(std::time::Duration::from_millis(10)), false).1)
     };

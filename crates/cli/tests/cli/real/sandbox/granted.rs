@@ -181,7 +181,8 @@ fn the_limits_hold_until_they_are_lifted() {
     for lab in Lab::both() {
         let reserving = "import mmap; mmap.mmap(-1, 5 << 30, mmap.MAP_PRIVATE | 0x4000)";
         let crowding = "import threading, time\nthreading.stack_size(65536)\n\
-                        for _ in range(1100): threading.Thread(target=time.sleep, args=[60], daemon=True).start()\ntime.sleep(1)";
+                        for _ in range(1100): threading.Thread(target=time.sleep, args=[60], daemon=True).start()\n\
+                        time.sleep(1)";
         let lengthy = || Run::of(&mut lab.skillhold("run a do.sh --timeout 601 -- echo"));
         lab.py(reserving).fails().says("power.limits.exceed");
         lab.py(crowding).fails().says("power.limits.exceed");
@@ -211,6 +212,8 @@ fn the_sandbox_is_left_out_only_by_its_own_permission_and_never_past_a_deny() {
     lab.set_rules(&["developer.sandbox.disable allow", "network.connect deny scope=a.example"]);
     unconfined().exits(126).says("only a sandbox can enforce");
     assert!(!lab.exists("home/made"));
+    let denials = strings(&lab.events().into(), "/deed/denial/permission");
+    assert_eq!(denials, ["developer.sandbox.disable", "network.connect:a.example"]);
     lab.set_rules(&["developer.sandbox.disable allow"]);
     lab.sh("printenv TOKEN").fails();
     Run::of(lab.skillhold("run a do.sh --no-sandbox --timeout 1 --").arg("(sleep 30; echo CANARY) & wait"))

@@ -5,10 +5,12 @@ use super::Lab;
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn the_project_is_changed_as_it_would_be_outside() {
-    let work = "set -e; umask 027; mkdir -p out/deep/er; echo a > out/deep/file; cd out; cp -a deep copy; mv copy/ moved
+    let work =
+        "set -e; umask 027; mkdir -p out/deep/er; echo a > out/deep/file; cd out; cp -a deep copy; mv copy/ moved
         ln -s deep/file soft; ln deep/file hard; echo b >> soft; sed -i s/a/c/ ../old; rm ../gone; rmdir deep/er
         (set -C; ! echo again > hard) 2> /dev/null; echo t > /tmp/$$; mv /tmp/$$ from-tmp; chmod +x from-tmp
-        tar cf - deep | tar xf - -C moved; git init -q repo; rm -rf repo; cd ..; echo x > 'näme with space'; ln -s . here; echo y > here/through
+        tar cf - deep | tar xf - -C moved; git init -q repo; rm -rf repo
+        cd ..; echo x > 'näme with space'; ln -s . here; echo y > here/through
         python3 -c 'import os, tempfile; d = os.open(\"out\", 0); os.mkdir(\"at\", dir_fd=d)\n\
         f, p = tempfile.mkstemp(dir=\".\"); os.replace(p, \"temp\")'";
     for lab in Lab::both() {
