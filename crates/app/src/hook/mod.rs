@@ -1,6 +1,8 @@
 //! `hook`: answers a host before a prompt, and before a tool call.
 
+mod call;
 mod rail;
+mod reserved;
 mod shell;
 
 use std::path::PathBuf;
@@ -13,6 +15,7 @@ use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Error, Result, SkillName, json};
 use skillhold_permit::Capability;
 
+use self::call::Call;
 use crate::App;
 use crate::installed::Sought;
 
@@ -48,11 +51,9 @@ impl App<'_> {
             .zip(connection::veto(host))
             .ok_or_else(|| Error::new(Code::Usage, format!("{} has no hooks", host.name())))?;
         if let Some(tool) = &event.tool_name {
-            // Some versions of Copilot CLI give the arguments as JSON in a string.
-            let parsed: Option<Value> = event.tool_input.as_str().and_then(|text| serde_json::from_str(text).ok());
-            let input = parsed.as_ref().unwrap_or(&event.tool_input);
-            let objection = self.objection_to_call(tool, input)?;
-            self.note_activation(host, self.activated(tool, input), objection.is_some());
+            let Some(call) = Call::of(tool, &event.tool_input) else { return Ok(None) };
+            let objection = self.objection_to_call(&call)?;
+            self.note_activation(host, self.activated(&call), objection.is_some());
             return Ok(objection.map(|why| veto.with(&why)));
         }
         let prompt = event.prompt();

@@ -3,47 +3,24 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
 use skillhold_install::{Host, State, locate, real_path};
 use skillhold_model::{Error, Result, SKILL_MD, SkillName};
 use skillhold_permit::Capability;
 use skillhold_sandbox::Toolchain;
 use skillhold_store::Holding;
 
+use super::call::Call;
+use super::reserved;
 use super::shell::{self, program};
 use crate::App;
 use crate::installed::{Installed, Sought};
 use crate::permits::live_grants;
 use crate::router::copy_folder;
 
-const SHELL_TOOLS: [&str; 5] = ["bash", "exec_command", "local_shell", "run_shell_command", "shell"];
-const SKILL_TOOLS: [&str; 2] = ["activate_skill", "skill"];
-const READING_TOOLS: [&str; 3] = ["read", "read_file", "view"];
-const WRITING_TOOLS: [&str; 7] = ["apply_patch", "create", "edit", "multiedit", "replace", "write", "write_file"];
 const INTERPRETERS: [&str; 15] =
     ["", "bash", "bun", "dash", "deno", "node", "perl", "php", "python", "ruby", "sh", "source", "tsx", "uv", "zsh"];
 /// Programs that may look at a skill which must not be used, since they put none of it before the model.
 const HARMLESS: [&str; 6] = ["git", "ls", "rm", "skillhold", "stat", "test"];
-const USERS_OWN: &str = "Permissions are the user's to give. Tell them what is needed, \
-    and they can run `skillhold permit grant` in a terminal of their own.";
-const USERS_DECISION: &str = "Promoting or sharing a revision is the user's decision. \
-    Tell them of it, and they can run this in a terminal of their own.";
-const USERS_TOKEN: &str = "A token and the dashboard's link are the user's alone, since their holder may decide. \
-    They can run this in a terminal of their own.";
-const USERS_REVIEW: &str = "A finding is the user's to accept, since that can lift a block of the policy. \
-    Show it to them, and they can run this in a terminal of their own.";
-
-/// `arguments` are Skillhold's. A request to `find` may have any of these words, so only the command's place counts.
-fn makes_a_token(arguments: &[String]) -> bool {
-    const WITH_VALUE: [&str; 5] = ["-C", "--directory", "--database", "--base-url", "--color"];
-    let before = std::iter::once("").chain(arguments.iter().map(String::as_str));
-    let words =
-        arguments.iter().zip(before).filter(|(word, before)| !word.starts_with('-') && !WITH_VALUE.contains(before));
-    matches!(
-        Vec::from_iter(words.map(|(word, _)| word.as_str()))[..],
-        ["ui" | "dashboard", ..] | ["token", "add" | "create", ..]
-    )
-}
 
 fn sentence(error: &Error) -> String {
     format!("Skillhold: {error}. Go on without it, and tell the user.")
@@ -57,35 +34,21 @@ pub(super) fn called(host: Host, prompt: &str) -> impl Iterator<Item = &str> {
 }
 
 impl App<'_> {
-    pub(super) fn objection_to_call(&self, tool: &str, input: &Value) -> Result<Option<String>> {
-        let (tool, cwd) = (tool.to_lowercase(), &self.settings.cwd);
-        let field = |keys: &[&str]| keys.iter().find_map(|key| input.get(key));
-        let text = |keys: &[&str]| field(keys).and_then(Value::as_str);
-        let path = text(&["file_path", "filePath", "absolute_path", "path"]).map(|path| self.place(cwd, path));
-        match tool.as_str() {
-            tool if SKILL_TOOLS.contains(&tool) => {
-                text(&["skill", "name"]).map_or(Ok(None), |name| self.objection_to_skill(name))
+    pub(super) fn objection_to_call(&self, call: &Call) -> Result<Option<String>> {
+        let cwd = &self.settings.cwd;
+        match call {
+            Call::Skill(name) => self.objection_to_skill(name),
+            Call::Read(path) => self.objection_to_reading(&self.place(cwd, path)),
+            Call::Write(paths) => {
+                let is_policy = |path: PathBuf| self.gate().files.iter().any(|file| path.starts_with(real_path(file)));
+                Ok(paths.iter().any(|path| is_policy(self.place(cwd, path))).then(|| reserved::USERS_OWN.to_owned()))
             }
-            tool if READING_TOOLS.contains(&tool) => path.map_or(Ok(None), |path| self.objection_to_reading(&path)),
-            tool if WRITING_TOOLS.contains(&tool) => {
-                let is_policy = |path: &PathBuf| self.gate().files.iter().any(|file| path.starts_with(real_path(file)));
-                // A patch names each file in a line such as `*** Add File: PATH`.
-                let lines = text(&["command", "input", "patchText"]).unwrap_or_default().lines();
-                let patched =
-                    lines.filter_map(|line| Some(self.place(cwd, line.strip_prefix("*** ")?.split_once(": ")?.1)));
-                Ok(path.into_iter().chain(patched).find(is_policy).map(|_| USERS_OWN.to_owned()))
-            }
-            tool if SHELL_TOOLS.contains(&tool) => {
-                let words = field(&["command", "cmd"])
-                    .and_then(Value::as_array)
-                    .map(|words| words.iter().filter_map(Value::as_str));
-                let line = text(&["command", "cmd"]).map(str::to_owned).or_else(|| shlex::try_join(words?).ok());
-                let folder =
-                    text(&["workdir", "dir_path", "cwd"]).map_or_else(|| cwd.clone(), |folder| self.place(cwd, folder));
-                self.objection_to_line(&line.unwrap_or_default(), folder)
-            }
-            _ => Ok(None),
+            Call::Shell { line, folder } => self.objection_to_line(line, self.start_folder(folder.as_deref())),
         }
+    }
+
+    fn start_folder(&self, named: Option<&str>) -> PathBuf {
+        named.map_or_else(|| self.settings.cwd.clone(), |folder| self.place(&self.settings.cwd, folder))
     }
 
     pub(super) fn objection_to_prompt(&self, host: Host, prompt: &str) -> Result<Option<String>> {
@@ -93,16 +56,17 @@ impl App<'_> {
     }
 
     /// The skill that a tool call puts before the model: by a host's own tool, or by reading its `SKILL.md`.
-    pub(super) fn activated(&self, tool: &str, input: &Value) -> Option<String> {
-        let (tool, text) = (tool.to_lowercase(), |keys: &[&str]| keys.iter().find_map(|key| input.get(key)?.as_str()));
-        if SKILL_TOOLS.contains(&tool.as_str()) {
-            return text(&["skill", "name"]).filter(|name| !name.contains(':')).map(str::to_owned);
-        }
-        let is_reader = READING_TOOLS.iter().chain(&SHELL_TOOLS).any(|known| *known == tool);
-        let words =
-            text(&["file_path", "filePath", "absolute_path", "path", "command", "cmd"]).filter(|_| is_reader)?;
-        let path = words.split(['\'', '"', ' ']).find(|word| word.ends_with(SKILL_MD))?;
-        Some(self.owner(&self.place(&self.settings.cwd, path)).ok()??.1.to_string())
+    pub(super) fn activated(&self, call: &Call) -> Option<String> {
+        let (words, folder) = match call {
+            Call::Skill(name) => return Some(name.clone()).filter(|name| !name.contains(':')),
+            Call::Read(path) => (vec![path.clone()], None),
+            Call::Shell { line, folder } if line.contains(SKILL_MD) => {
+                (shell::commands(line).concat(), folder.as_deref())
+            }
+            Call::Shell { .. } | Call::Write(_) => return None,
+        };
+        let (folder, mut pages) = (self.start_folder(folder), words.iter().filter(|word| word.ends_with(SKILL_MD)));
+        pages.find_map(|page| Some(self.owner(&self.place(&folder, page)).ok()??.1.to_string()))
     }
 
     fn objection_to_skill(&self, name: &str) -> Result<Option<String>> {
@@ -115,13 +79,13 @@ impl App<'_> {
         match sought {
             Sought::Disabled(error) => Some(sentence(error)),
             Sought::Installed(skill) => {
-                self.admit_logged(&skill.scope, &skill.name, &skill.held).err().as_ref().map(sentence)
+                self.gate().admit_use(&skill.scope, &skill.name, &skill.held).err().as_ref().map(sentence)
             }
             // A clone can have its files, though no plan here would install them.
             Sought::Unsynced(_, scope, name) if self.gate().minds_installs() => {
                 let locked = State::read(scope, &self.settled_ledger().ok()?).ok()?.lock.remove(name)?;
                 let claimed = Holding { source: locked.request.source.to_string(), ..Holding::of(locked.pin.digest) };
-                self.admit_logged(scope, name, &claimed).err().as_ref().map(sentence)
+                self.gate().admit_use(scope, name, &claimed).err().as_ref().map(sentence)
             }
             Sought::Unsynced(..) | Sought::Unknown => None,
         }
@@ -134,20 +98,8 @@ impl App<'_> {
     fn objection_to_line(&self, line: &str, mut cwd: PathBuf) -> Result<Option<String>> {
         for words in shell::commands(line) {
             let Some((first, rest)) = words.split_first() else { continue };
-            let is_ours = program(first).contains("skillhold") || first.starts_with('$');
-            let mut operands = rest.iter().take_while(|word| *word != "--").skip_while(|word| *word != "permit");
-            let has =
-                |wanted: &[&str]| rest.iter().any(|word| wanted.contains(&word.split('=').next().unwrap_or(word)));
-            if is_ours && !has(&["--help", "-h"]) {
-                if operands.any(|word| word == "grant") {
-                    return Ok(Some(USERS_OWN.to_owned()));
-                } else if has(&["audit"]) && has(&["--accept", "--accept-all", "--write-baseline"]) {
-                    return Ok(Some(USERS_REVIEW.to_owned()));
-                } else if has(&["evolve"]) && (has(&["commit"]) || (has(&["decide"]) && has(&["promote"]))) {
-                    return Ok(Some(USERS_DECISION.to_owned()));
-                } else if makes_a_token(rest) {
-                    return Ok(Some(USERS_TOKEN.to_owned()));
-                }
+            if let Some(objection) = reserved::objection(first, rest) {
+                return Ok(Some(objection.to_owned()));
             }
             if matches!(first.as_str(), "cd" | "pushd") {
                 cwd = self.place(&cwd, rest.last().map_or("~", String::as_str));
@@ -208,13 +160,12 @@ impl App<'_> {
         let allowed = self.settled_ledger().and_then(|ledger| {
             let subject = self.inspected(&ledger, name.as_str())?.subject;
             let grants = Vec::from_iter(live_grants(&ledger, subject.digest)?.into_iter().filter(|grant| !grant.once));
-            let (gate, permission) = (self.gate(), Capability::NoSandbox.into());
-            let decision = gate.decide(&permission, &subject, &grants);
-            let is_allowed = decision.allows() && gate.denying_rule(&subject).is_none();
-            gate.log(
-                gate.entry(&permission, &subject, &decision, Default::default()).filter(|_| is_allowed).as_slice(),
-            )?;
-            Ok(is_allowed)
+            let (gate, capability) = (self.gate(), Capability::NoSandbox);
+            let decision = gate.decide(&capability.into(), &subject, &grants);
+            match gate.refusal_of_unconfined(&subject, &decision) {
+                Some(_) => Ok(false),
+                None => gate.log_one(capability, &subject, &decision).map(|()| true),
+            }
         });
         allowed.unwrap_or(false)
     }

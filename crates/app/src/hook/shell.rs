@@ -27,12 +27,16 @@ fn nested(parser: &mut Parser, line: &str, depth: u32) -> Vec<Vec<String>> {
         }
         let words = unwrapped(words(node, line));
         let is_shell = depth < MOST_DEPTH && words.first().is_some_and(|first| SHELLS.contains(&program(first)));
-        let is_line = |pair: &&[String]| matches!(pair, [option, word] if word.contains(' ') || (option.starts_with('-') && option.ends_with('c')));
-        let lines = words.windows(2).filter(is_line).filter_map(<[String]>::last).filter(|_| is_shell);
-        let inner = Vec::from_iter(lines.flat_map(|line| nested(parser, line, depth + 1)));
+        let lines = words.array_windows().filter(|[option, word]| is_shell && is_line(option, word));
+        let inner = Vec::from_iter(lines.flat_map(|[_, line]| nested(parser, line, depth + 1)));
         commands.extend([words].into_iter().chain(inner));
     }
     commands
+}
+
+/// Whether `word`, which follows `option` among a shell's arguments, is a line for it to run.
+fn is_line(option: &str, word: &str) -> bool {
+    word.contains(' ') || (option.starts_with('-') && option.ends_with('c'))
 }
 
 fn words(command: Node<'_>, line: &str) -> Vec<String> {
