@@ -4,13 +4,13 @@ use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use skillhold_app::{App, Find, HookEvent, Settings, Unattended};
-use skillhold_model::{Code, Error, Result, json, limits};
+use skillhold_model::{Code, Result, json, limits};
 
 use crate::terminal::Terminal;
 
 /// Answers the lines of `file`, or those of standard input as they come.
 pub(crate) fn batch(app: &App<'_>, file: Option<&Path>, find: &Find, terminal: &Terminal) -> Result<()> {
-    let text = file.map(read_requests).transpose()?;
+    let text = file.map(|file| app.read_requests(file, Code::Usage)).transpose()?;
     let records: Box<dyn Iterator<Item = (usize, io::Result<Vec<u8>>)>> = match &text {
         Some(text) => Box::new(json::records(text).into_iter().map(|(line, record)| (line, Ok(record.into())))),
         None => Box::new((1..).zip(io::stdin().lock().split(b'\n'))),
@@ -31,15 +31,6 @@ pub(crate) fn piped() -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     io::stdin().take(limits::REQUEST_BYTES.max + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-fn read_requests(file: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read =
-        fs_err::File::open(file).and_then(|file| file.take(limits::REQUESTS_BYTES.max + 1).read_to_end(&mut bytes));
-    read.map_err(|cause| Error::from(cause).recode(Code::NotFound))?;
-    limits::REQUESTS_BYTES.check(bytes.len(), "the file")?;
-    json::decode(&bytes, Code::Usage).map_err(|error| error.in_file(file.display()))
 }
 
 /// Answers the event on standard input. `follows_event` is whether to work in the folder that it names.

@@ -19,14 +19,9 @@ pub(crate) fn ui(settings: Settings, args: &UiArgs, terminal: &Terminal) -> Resu
         terminal.aside(|page| serving::dashboard(page, terminal.is_interactive()));
         if let Some((program, link)) = browser.clone().zip(links.once.clone()) {
             // The link has been printed, so a browser that does not start needs no word.
-            std::thread::spawn(move || {
-                Command::new(program)
-                    .arg(link)
-                    .stdin(Stdio::null())
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null())
-                    .status()
-            });
+            let mut browser = Command::new(program);
+            browser.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+            std::thread::spawn(move || browser.status());
         }
     })
 }

@@ -53,11 +53,8 @@ pub(super) struct Trail {
 pub(super) fn evidence_of(card: &Card) -> Vec<Provenance> {
     let Some(Topic { capability, .. }) = card.topic.as_deref() else { return Vec::new() };
     let cited = |Evidence { source_id, version_id, location, chunk_ids }: &Evidence| {
-        Provenance::new(
-            source_id,
-            capability.id.to_string(),
-            version_id.iter().chain(location).chain(chunk_ids).cloned(),
-        )
+        let ids = version_id.iter().chain(location).chain(chunk_ids).cloned();
+        Provenance::new(source_id, capability.id.to_string(), ids)
     };
     capability.source_evidence.iter().map(cited).collect()
 }
@@ -72,11 +69,8 @@ impl Router<'_> {
         let mut also_read = Vec::new();
         for slug in capability.also_read.iter().filter_map(|slug| lookup_form(slug)) {
             let is_kin = |other: &Topic| other.bundle_id == *bundle_id && other.capability.is_active();
-            let kin = self
-                .ranker
-                .capabilities(&slug)?
-                .into_iter()
-                .find(|(_, other)| other.topic.as_deref().is_some_and(is_kin));
+            let namesakes = self.ranker.capabilities(&slug)?;
+            let kin = namesakes.into_iter().find(|(_, other)| other.topic.as_deref().is_some_and(is_kin));
             also_read.extend(kin.map(|(_, other)| self.ranker.handle(&other)).transpose()?);
         }
         let Capability { id: capability_id, revision, title, importance, .. } = capability.clone();

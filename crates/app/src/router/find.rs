@@ -1,5 +1,6 @@
 //! `find`: the skills that fit a request.
 
+use std::path::Path;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,8 @@ use skillhold_route::{Entry, Explanation, Hit, Mode, Request};
 
 use super::capabilities::evidence_of;
 use super::{Described, Router};
+use crate::App;
+use crate::skill_files::read_within;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Find {
@@ -18,6 +21,13 @@ pub struct Find {
     pub explain: bool,
     /// Rank by words alone, even with the model at hand.
     pub lexical: bool,
+}
+
+impl Find {
+    /// With no explanations.
+    pub fn plain(limit: usize, lexical: bool) -> Self {
+        Self { limit, explain: false, lexical }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -73,6 +83,17 @@ fn rounded(value: f32) -> f64 {
     (f64::from(value) * 1e4).round() / 1e4
 }
 
+impl App<'_> {
+    /// The text of a file of requests, which may be a pipe. What does not decode is reported under `code`.
+    pub fn read_requests(&self, path: &Path, code: Code) -> Result<String> {
+        if !path.exists() || path.is_dir() {
+            return Err(Error::new(Code::NotFound, format!("there is no file `{}`", path.display())));
+        }
+        let bytes = read_within(path, limits::REQUESTS_BYTES, "the file")?;
+        json::decode(&bytes, code).map_err(|error| error.in_file(self.scope.show(path)))
+    }
+}
+
 impl Router<'_> {
     pub fn find(&mut self, request: &str, find: &Find) -> Envelope<Found> {
         self.search(request, find, true)
@@ -108,7 +129,9 @@ impl Router<'_> {
         let cohort =
             self.lineup.trial().filter(|_| is_use).and_then(|_| self.cohort_of(RequestKey::of(&request.gist())));
         let (ranking, lacks) = self.mending(|router| router.rank(&request, find, cohort))?;
-        is_use.then(|| self.note_search(id, &request, &ranking, start));
+        if is_use {
+            self.note_search(id, &request, &ranking, start);
+        }
         let mut sources = Vec::from_iter(ranking.hits.iter().map(|hit| provenance_of(&hit.card.entry))).into_iter();
         let evidence = Vec::from_iter(ranking.hits.iter().flat_map(|hit| evidence_of(&hit.card)));
         let shown = |Hit { name, card, layer, score, explanation }| {
@@ -127,14 +150,10 @@ impl Router<'_> {
         let ranked = ranking.hits.into_iter().map(shown).collect::<Result<_>>()?;
         let found = Found { matches: Vec::new(), nearest: None, mode: ranking.mode, searched: self.ranker.skills() };
         let envelope = match sources.next().filter(|_| ranking.fits) {
-            Some(top) => Envelope::found(
-                id,
-                Found { matches: ranked, ..found },
-                top,
-                sources.collect(),
-                rounded(ranking.confidence),
-            )
-            .resting_on(evidence),
+            Some(top) => {
+                let (found, confidence) = (Found { matches: ranked, ..found }, rounded(ranking.confidence));
+                Envelope::found(id, found, top, sources.collect(), confidence).resting_on(evidence)
+            }
             None => Envelope::empty(id, Found { nearest: Some(ranked), ..found }),
         };
         Ok(envelope.degraded(lacks))

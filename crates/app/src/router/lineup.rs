@@ -1,25 +1,21 @@
-//! The revisions that the router serves: the one in force, and any that is on trial. And the events that it owes.
+//! The revisions that the router serves: the one in force, and any that is on trial.
 
-use std::time::Instant;
+use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-use skillhold_evolve::{Cohort, Deed, Entry, Event, Layer, RequestKey, Revision, RevisionId, Search, Serving, Trial};
+use skillhold_evolve::{Cohort, Entry, Layer, RequestKey, Revision, RevisionId, Serving, Trial};
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Digest, Result, SkillName};
-use skillhold_route::{Card, Home, Overlay, Ranking, Request, Teaching};
+use skillhold_route::{Card, Home, Lesson, Overlay, Teaching};
 
 use super::Router;
 use super::shelf::looks;
 use crate::evolve::REVISION;
 
-/// How many matches an event names.
-pub(crate) const RECORDED_MATCHES: usize = 5;
-
 #[derive(Debug)]
 pub(crate) struct Lineup {
     /// The loop's scope, and what the arms were made from.
-    scope: String,
+    pub scope: String,
     basis: Option<(Serving, Digest)>,
     control: Arm,
     treatment: Option<(Trial, Arm)>,
@@ -43,8 +39,9 @@ impl Arm {
         Self { revision, overlay: None, is_sought: false, companions }
     }
 
-    fn lessons(&self) -> impl Iterator<Item = &str> {
-        self.revision.entries.0.iter().filter_map(|entry| Some(entry.lesson()?.1))
+    /// The skills' numbers, which its overlay holds, have changed.
+    fn renumber(&mut self) {
+        (self.overlay, self.is_sought) = (None, false);
     }
 }
 
@@ -73,11 +70,9 @@ impl Lineup {
         self.treatment.as_mut().filter(|_| cohort == Some(Cohort::Treatment)).map_or(&mut self.control, |(_, arm)| arm)
     }
 
-    /// The skills' numbers, which an overlay holds, have changed.
     pub(super) fn renumber(&mut self) {
-        [None, Some(Cohort::Treatment)]
-            .into_iter()
-            .for_each(|cohort| (self.arm_mut(cohort).overlay, self.arm_mut(cohort).is_sought) = (None, false));
+        self.control.renumber();
+        self.treatment.iter_mut().for_each(|(_, arm)| arm.renumber());
         self.basis = None;
     }
 
@@ -88,22 +83,19 @@ impl Lineup {
     }
 
     pub(super) fn lessons(&self) -> Vec<String> {
-        self.treatment
-            .iter()
-            .map(|(_, arm)| arm)
-            .chain([&self.control])
-            .flat_map(Arm::lessons)
-            .map(str::to_owned)
-            .collect()
+        let arms = self.treatment.iter().map(|(_, arm)| arm).chain([&self.control]);
+        arms.flat_map(|arm| arm.revision.entries.texts()).map(str::to_owned).collect()
     }
 }
 
 pub(crate) fn teaching(layer: &Layer) -> Teaching<'_> {
     let mut teaching = Teaching { handicap: layer.handicap() as f32 / 100.0, ..Teaching::default() };
     for entry in &layer.0 {
-        entry.lesson().into_iter().for_each(|(skill, text)| teaching.lessons.entry(skill).or_default().push(text));
+        if let Some((skill, text)) = entry.lesson() {
+            let is_keyword = matches!(entry, Entry::Keyword { .. });
+            teaching.lessons.entry(skill).or_default().push(Lesson { text, is_keyword });
+        }
         match entry {
-            Entry::Keyword { skill, text } => teaching.keywords.entry(skill).or_default().push(text),
             Entry::Description { skill, text } => _ = teaching.descriptions.insert(skill, text),
             Entry::Alias { name, skill } => teaching.aliases.push((name, skill)),
             Entry::Merge { skill, into } => teaching.merges.push((skill, into)),
@@ -131,43 +123,44 @@ impl Router<'_> {
         let (app, scope) = (self.app, self.app.loop_scope());
         let (key, annals) = (app.loop_key(), app.has_annals().then(|| app.annals()).transpose()?);
         let serving = annals.map(|annals| annals.serving(&key)).transpose()?.unwrap_or_default();
-        let basis = (serving, looks(&[scope.file(REVISION)]));
-        if self.lineup.basis.as_ref() == Some(&basis) && self.lineup.scope == key {
+        let file_looks = looks(&[scope.file(REVISION)]);
+        let is_current = |(known, looks): &(Serving, Digest)| *known == serving && *looks == file_looks;
+        if self.lineup.basis.as_ref().is_some_and(is_current) && self.lineup.scope == key {
             return Ok(());
         }
+        let stored = |id: &RevisionId| -> Result<Revision> {
+            let found = annals.map(|annals| annals.revision(&key, id)).transpose()?;
+            Ok(found.flatten().unwrap_or_else(Revision::base))
+        };
         let committed = app.committed_revision(&scope)?;
-        let stored = |id: &RevisionId| {
-            Ok::<_, skillhold_model::Error>(
-                annals.map(|annals| annals.revision(&key, id)).transpose()?.flatten().unwrap_or_else(Revision::base),
-            )
+        let control = match (serving.in_force(committed.as_ref().map(|revision| &revision.id)), &committed) {
+            (Some(id), Some(committed)) if committed.id == *id => committed.clone(),
+            (Some(id), _) => stored(id)?,
+            (None, _) => Revision::base(),
         };
-        let control = match basis.0.in_force(committed.as_ref().map(|revision| &revision.id)) {
-            Some(id) => {
-                committed.as_ref().filter(|revision| revision.id == *id).cloned().map_or_else(|| stored(id), Ok)?
-            }
-            None => Revision::base(),
+        let cloned = match committed {
+            _ if scope.kind != ScopeKind::Project => None,
+            Some(own) if own.id == control.id && serving.promoted.as_ref() != Some(&own.id) => Some(own),
+            _ => serving.inherited.as_ref().map(stored).transpose()?,
         };
-        let trial = basis.0.trial.as_ref().filter(|trial| trial.control == control.id);
-        // A revision that came with a clone has no say about the user's own skills.
-        let cloned = match committed.filter(|own| own.id == control.id && basis.0.promoted.as_ref() != Some(&own.id)) {
-            None => basis.0.inherited.as_ref().map(stored).transpose()?,
-            committed => committed,
+        let treatment = match serving.trial.as_ref().filter(|trial| trial.control == control.id) {
+            Some(trial) => Some((trial.clone(), self.arm_of(stored(&trial.treatment)?, cloned.as_ref()))),
+            None => None,
         };
-        let cloned = cloned.filter(|_| scope.kind == ScopeKind::Project);
-        let is_cloned = |entry: &Entry| cloned.as_ref().is_some_and(|revision| revision.entries.0.contains(entry));
-        let mut verdicts = std::collections::BTreeMap::new();
-        let mut arm = |mut revision: Revision| {
-            let mut is_users = |name: &SkillName| {
-                *verdicts.entry(name.clone()).or_insert_with(|| self.card_of(name).is_some_and(|(layer, _)| layer > 0))
-            };
-            revision.entries.0.retain(|entry| !is_cloned(entry) || !entry.skills().into_iter().any(&mut is_users));
-            Arm::new(revision)
-        };
-        let treatment =
-            trial.map(|trial| stored(&trial.treatment).map(|revision| (trial.clone(), arm(revision)))).transpose()?;
-        let control = arm(control);
-        self.lineup = Lineup { scope: key, basis: Some(basis), control, treatment, is_faulty: false };
+        let control = self.arm_of(control, cloned.as_ref());
+        self.lineup = Lineup { scope: key, basis: Some((serving, file_looks)), control, treatment, is_faulty: false };
         Ok(())
+    }
+
+    /// What `revision` has from `cloned`, which came with the project, has no say about the user's own skills.
+    fn arm_of(&self, mut revision: Revision, cloned: Option<&Revision>) -> Arm {
+        let mut verdicts = BTreeMap::new();
+        let mut is_users = |name: &SkillName| {
+            *verdicts.entry(name.clone()).or_insert_with(|| self.card_of(name).is_some_and(|(layer, _)| layer > 0))
+        };
+        let is_cloned = |entry: &Entry| cloned.is_some_and(|cloned| cloned.entries.0.contains(entry));
+        revision.entries.0.retain(|entry| !is_cloned(entry) || !entry.skills().into_iter().any(&mut is_users));
+        Arm::new(revision)
     }
 
     /// Gets the overlay of `cohort` ready. Returns whether it has all that a ranking by meaning needs.
@@ -179,8 +172,9 @@ impl Router<'_> {
         let mut overlay =
             arm.overlay.take().map_or_else(|| Overlay::new(&self.ranker, &teaching(&arm.revision.entries)), Ok)?;
         if with_meaning && !overlay.has_meaning() {
-            if self.memory.has_news(&self.model) | !std::mem::replace(&mut arm.is_sought, true) {
-                self.memory.recall(&self.model, arm.lessons());
+            if self.memory.has_news(&self.model) || !arm.is_sought {
+                self.memory.recall(&self.model, arm.revision.entries.texts());
+                arm.is_sought = true;
             }
             overlay.add_meaning(&self.ranker, &self.memory);
         }
@@ -233,49 +227,5 @@ impl Router<'_> {
             }
         }
         card
-    }
-
-    pub(super) fn note(&mut self, correlation_id: Uuid, cohort: Option<Cohort>, deed: Deed) {
-        let revision = self.lineup.arm(cohort).revision.id.clone();
-        self.unwritten.push(Event { at: Timestamp::now(), actor: self.actor.clone(), revision, correlation_id, deed });
-    }
-
-    pub(super) fn note_search(&mut self, id: Uuid, request: &Request<'_>, ranking: &Ranking, start: Instant) {
-        let request_key = RequestKey::of(&request.gist());
-        let cohort = self.cohort_of(request_key);
-        let search = Search {
-            request_key,
-            request: Some(request.typed().to_owned()),
-            offered: ranking.hits.iter().take(RECORDED_MATCHES).map(|hit| hit.name.clone()).collect(),
-            companions: ranking.hits.first().map(|top| self.companions(&top.name, cohort)).unwrap_or_default(),
-            fits: ranking.fits,
-            micros: start.elapsed().as_micros() as u32,
-            experiment: cohort.and(self.lineup.trial()).map(|trial| trial.experiment.clone()),
-            cohort,
-        };
-        self.note(id, cohort, Deed::Find(search));
-    }
-
-    /// Writes the events that it owes, and lets the guardrails see them. A server calls this once it has answered.
-    pub fn flush(&mut self) {
-        for mut event in std::mem::take(&mut self.unwritten).into_iter().filter(|_| self.app.records(self.policy())) {
-            if let Deed::Find(search) = &mut event.deed {
-                search.request = search.request.take().and_then(|text| self.app.keepable(self.policy(), &text));
-                // Requests that differ only in what was cut out teach one lesson, so they count as one.
-                if let Some(kept) = &search.request {
-                    search.request_key = RequestKey::of(&Request::new(kept).gist());
-                }
-            }
-            self.app.write_down(self.policy(), &self.lineup.scope, event);
-        }
-        if std::mem::take(&mut self.is_due_a_look) {
-            self.watch().ok();
-        }
-    }
-}
-
-impl Drop for Router<'_> {
-    fn drop(&mut self) {
-        self.flush();
     }
 }

@@ -17,7 +17,8 @@ use skillhold_store::Folder;
 
 use super::capabilities::{Trail, evidence_of};
 use super::find::provenance_of;
-use super::{Described, Part, Router, copy_folder, shelf};
+use super::shelf::{self, Unreadable};
+use super::{Described, Part, Router, copy_folder};
 use crate::installed::not_in_place;
 use crate::skill_files::{MOST_FILES_LISTED, bytes_of, lacks, listed_file, mend, text_of};
 
@@ -71,7 +72,7 @@ impl Served {
     }
 
     /// The bytes that [`Served::files`] lists under `path`.
-    pub fn read(&self, path: &RelPath) -> Result<Vec<u8>> {
+    pub(super) fn read(&self, path: &RelPath) -> Result<Vec<u8>> {
         let file = self.folder.files.get(path).ok_or_else(|| lacks(&self.card.entry.name, &self.folder, path))?;
         bytes_of(path, file)
     }
@@ -121,7 +122,8 @@ impl Router<'_> {
         file: Option<&str>,
         cohort: Option<Cohort>,
     ) -> Result<Envelope<Loaded>> {
-        let skill = self.serve(layer, self.as_tried(card, cohort))?;
+        self.admit_use(layer, &card.entry.name)?;
+        let skill = self.open(layer, self.as_tried(card, cohort))?;
         let (card, entry) = (&skill.card, &skill.card.entry);
         // A card's paths start at its own folder.
         let own = card.part().and_then(|part| part.file.as_ref());
@@ -129,10 +131,8 @@ impl Router<'_> {
             .zip(file)
             .and_then(|(own, file)| own.parent()?.follow(file))
             .filter(|path| skill.folder.files.contains_key(path));
-        let loaded = self.load(
-            &skill,
-            beside.as_ref().map(RelPath::as_str).or(file).or(own.map(RelPath::as_str)).unwrap_or(SKILL_MD),
-        )?;
+        let file = beside.as_ref().map(RelPath::as_str).or(file).or(own.map(RelPath::as_str));
+        let loaded = self.load(&skill, file.unwrap_or(SKILL_MD))?;
         let loaded = Loaded { companions: self.companions(&loaded.name, cohort), ..loaded };
         let lacking = [
             (!entry.is_as_locked).then_some(Degradation::NotSynced),
@@ -146,9 +146,11 @@ impl Router<'_> {
     /// Offers the parts of a split, since no one card stands for it.
     fn show_parts(&self, id: Uuid, trail: &Trail) -> Result<Envelope<Loaded>> {
         let Some(((layer, first), others)) = trail.ends.split_first() else { return Err(self.unknown(&trail.asked)) };
-        let parts =
-            trail.ends.iter().map(|(layer, card)| self.admit(*layer, &card.entry.name).and_then(|()| self.part(card)));
-        let parts = parts.collect::<Result<Vec<_>>>()?;
+        let mut parts = Vec::new();
+        for (layer, card) in &trail.ends {
+            self.admit_use(*layer, &card.entry.name)?;
+            parts.push(self.part(card)?);
+        }
         let lines = parts.iter().map(|part| format!("- {}: {}\n", part.name, text::one_line(&part.description)));
         let content =
             format!("`{}` has become these. Load the one that fits:\n\n{}", trail.asked, String::from_iter(lines));
@@ -171,24 +173,25 @@ impl Router<'_> {
             .degraded(deprecation(first)))
     }
 
-    fn load(&self, skill: &Served, file: &str) -> Result<Loaded> {
-        let entry = &skill.card.entry;
-        let folder = match &entry.home {
-            _ if self.app.settings.is_server => None,
-            Home::Folder(folder, _) => Some(folder.clone()),
-            Home::Stored(address) => {
-                let copy = copy_folder(&self.app.settings.folders.cache, *address).join(entry.name.as_str());
-                let unwritten = |error| self.app.ui.notice(&format!("its files cannot be put at a real path: {error}"));
-                let changed = mend(&skill.folder, &copy).map_err(unwritten).ok();
-                if let Some(changed) = changed.as_ref().filter(|changed| !changed.is_empty()) {
-                    let (files, name) = (some_of(changed, 3), &entry.name);
-                    self.app.ui.notice(&format!(
-                        "put back {files} in the cache; to edit the skill, run `skillhold unroute {name}`"
-                    ));
-                }
-                changed.map(|_| copy)
-            }
+    /// Where the skill's files can be opened, if anywhere. A routed skill's are put in the cache for that.
+    fn real_folder(&self, Served { card: Card { entry, .. }, folder: files, .. }: &Served) -> Option<PathBuf> {
+        let (name, ui) = (&entry.name, self.app.ui);
+        let copy = match &entry.home {
+            _ if self.app.settings.is_server => return None,
+            Home::Folder(folder, _) => return Some(folder.clone()),
+            Home::Stored(address) => copy_folder(&self.app.settings.folders.cache, *address).join(name.as_str()),
         };
+        let unwritten = |error| ui.notice(&format!("its files cannot be put at a real path: {error}"));
+        let changed = mend(files, &copy).map_err(unwritten).ok()?;
+        if !changed.is_empty() {
+            let changed = some_of(changed, 3);
+            ui.notice(&format!("put back {changed} in the cache; to edit the skill, run `skillhold unroute {name}`"));
+        }
+        Some(copy)
+    }
+
+    fn load(&self, skill: &Served, file: &str) -> Result<Loaded> {
+        let (entry, folder) = (&skill.card.entry, self.real_folder(skill));
         limits::REQUEST_BYTES.check(file.len(), "the file's name")?;
         // A model may hand back the real path that it was given.
         let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok()?.to_str());
@@ -213,23 +216,34 @@ impl Router<'_> {
 
     /// The skill `name`, among those that the last [`Router::refresh`] saw.
     pub fn served(&mut self, name: &str) -> Result<Served> {
+        let (layer, card) = self.installed(name)?;
+        self.admit(layer, &card.entry.name)?;
+        self.open(layer, card)
+    }
+
+    /// The exact bytes of one of that skill's files.
+    pub fn read(&mut self, name: &str, file: &RelPath) -> Result<Vec<u8>> {
+        let (layer, card) = self.installed(name)?;
+        self.admit_use(layer, &card.entry.name)?;
+        self.open(layer, card)?.read(file)
+    }
+
+    fn installed(&mut self, name: &str) -> Result<(usize, Card)> {
         let [whole, own] = spellings(name)?;
-        let (layer, card) = self.mending(|router| router.skill(&whole, &own))?.ok_or_else(|| self.unknown(&own))?;
-        self.serve(layer, card)
+        self.mending(|router| router.skill(&whole, &own))?.ok_or_else(|| self.unknown(&own))
     }
 
     pub(super) fn skill(&self, whole: &SkillName, own: &SkillName) -> Result<Option<(usize, Card)>> {
         self.ranker.card(whole)?.map_or_else(|| self.ranker.card(own), |card| Ok(Some(card)))
     }
 
-    fn serve(&self, layer: usize, card: Card) -> Result<Served> {
-        self.admit(layer, &card.entry.name)?;
+    fn open(&self, layer: usize, card: Card) -> Result<Served> {
         Ok(Served { folder: shelf::files(&self.app.store, &card.entry)?, card, scope: self.scope_of(layer) })
     }
 
     /// Whether the policy lets the skill `name` be used.
     fn may_offer(&self, name: &SkillName) -> bool {
-        !self.gate.0.minds_installs()
+        !self.gate.minds_installs()
             || self.ranker.card(name).is_ok_and(|card| card.is_some_and(|(layer, _)| self.admit(layer, name).is_ok()))
     }
 
@@ -257,11 +271,9 @@ impl Router<'_> {
         let refusal =
             |why: &str, hint: String| Error::new(Code::NotFound, format!("the skill `{name}` {why}")).hint(hint);
         for shelf in &self.shelves {
-            if let Some(cause) = shelf.note.unreadable.iter().find_map(|line| line.strip_prefix(&format!("{name}: "))) {
-                return refusal(
-                    &format!("cannot be read: {cause}"),
-                    format!("{} says more", shelf.scope.command("status")),
-                );
+            if let Some(Unreadable { cause, .. }) = shelf.note.unreadable.iter().find(|one| one.name == *name) {
+                let hint = format!("{} says more", shelf.scope.command("status"));
+                return refusal(&format!("cannot be read: {cause}"), hint);
             }
             if let Ok(Some(locked)) = Brief::of(&shelf.scope, name) {
                 return not_in_place(&shelf.scope, name, &locked);

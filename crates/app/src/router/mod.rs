@@ -3,7 +3,10 @@
 //! It reads the locks and the ledger, and writes only to the cache, but for the events of its use.
 
 mod capabilities;
+mod drafts;
 mod eval;
+mod events;
+mod fetch;
 mod find;
 mod lineup;
 mod load;
@@ -11,27 +14,30 @@ mod shelf;
 mod suggestion;
 mod upkeep;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use skillhold_evolve::{Actor, Cohort, Episodes, Event, ExperimentId};
-use skillhold_install::real_path;
+use skillhold_install::{Scope, real_path};
 use skillhold_model::envelope::Degradation;
 use skillhold_model::{Code, Digest, Result, SkillName};
 use skillhold_route::model::Model;
 use skillhold_route::{Card, Embedder, FORMAT, Index, Lens, Memory, Mode, Page, Ranker, Ranking, Request};
-use skillhold_store::Ledger;
+use skillhold_store::{Holding, Ledger};
 
 pub use self::capabilities::{Described, Part};
 pub use self::eval::{Eval, Evaluation, Floors};
+pub(crate) use self::events::RECORDED_MATCHES;
+pub use self::fetch::Fetched;
 pub(crate) use self::find::provenance;
 pub use self::find::{Find, Found, Match};
 use self::lineup::Lineup;
-pub(crate) use self::lineup::{RECORDED_MATCHES, teaching};
+pub(crate) use self::lineup::teaching;
 pub use self::load::{Loaded, Served};
 pub(crate) use self::shelf::pages_of;
 use self::shelf::{Shelf, looks};
-pub use self::upkeep::{Fetched, Indexed};
+pub use self::upkeep::Indexed;
 use crate::App;
 use crate::permits::Gate;
 
@@ -62,7 +68,8 @@ pub struct Router<'a> {
     ledger_looks: Option<Digest>,
     refreshed: Option<Instant>,
     /// The policy, which may change while a server runs, and how its files looked.
-    gate: (Gate, Digest),
+    gate: Gate,
+    gate_looks: Digest,
     pub(crate) model: Model,
     pub(crate) embedder: Option<Embedder>,
     /// Whom it is serving.
@@ -96,7 +103,8 @@ impl App<'_> {
             is_stale: false,
             ledger_looks: None,
             refreshed: None,
-            gate: watched(self.gate().clone()),
+            gate: self.gate().clone(),
+            gate_looks: looks_through_links(&self.gate().files),
             model,
             embedder: None,
             actor: crate::evolve::local(None),
@@ -111,22 +119,13 @@ impl App<'_> {
     /// Indexes this scope now, so that no prompt has to wait for it. What fails here fails again, and
     /// is reported, when the index is needed.
     pub(crate) fn index_words(&self) {
-        let ledger = Ledger::open(&self.settings.folders.data);
-        ledger
-            .and_then(|ledger| {
-                Shelf::new(self.scope.clone(), &self.settings.folders.cache).reload(self, &ledger, Effort::Brief)
-            })
-            .ok();
+        let mut shelf = Shelf::new(self.scope.clone(), &self.settings.folders.cache);
+        Ledger::open(&self.settings.folders.data).and_then(|ledger| shelf.reload(self, &ledger, Effort::Brief)).ok();
     }
 }
 
 fn looks_through_links(paths: &[PathBuf]) -> Digest {
     looks(&Vec::from_iter(paths.iter().map(|path| if path.is_symlink() { real_path(path) } else { path.clone() })))
-}
-
-fn watched(gate: Gate) -> (Gate, Digest) {
-    let looks = looks_through_links(&gate.files);
-    (gate, looks)
 }
 
 impl Router<'_> {
@@ -155,8 +154,9 @@ impl Router<'_> {
     }
 
     fn refresh_with(&mut self, effort: Effort) -> Result<()> {
-        if self.gate.1 != looks_through_links(&self.gate.0.files) {
-            self.gate = watched(Gate::load(self.app));
+        if self.gate_looks != looks_through_links(&self.gate.files) {
+            self.gate = Gate::load(self.app);
+            self.gate_looks = looks_through_links(&self.gate.files);
         }
         // Opening the ledger takes as long as a search, so it stays shut while its files look the same.
         let data = &self.app.settings.folders.data;
@@ -185,7 +185,7 @@ impl Router<'_> {
     }
 
     pub(crate) fn policy(&self) -> &Gate {
-        &self.gate.0
+        &self.gate
     }
 
     /// The skill or the capability that is called `name`, with its layer.
@@ -205,7 +205,7 @@ impl Router<'_> {
             return Ok(false);
         }
         let missing = self.memory.recall(&self.model, texts.iter().copied());
-        for (done, text) in std::collections::BTreeSet::from_iter(&missing).into_iter().enumerate() {
+        for (done, text) in BTreeSet::from_iter(&missing).into_iter().enumerate() {
             self.app.ui.working(&format!("Embedding requests: {done} of {}", missing.len()));
             self.embedder.iter().try_for_each(|embedder| self.memory.learn(embedder, text))?;
         }
@@ -243,29 +243,38 @@ impl Router<'_> {
         if embedder.is_some() && (ranking.mode == Mode::Lexical || self.ranker.pending() > 0) {
             lacks.push(Degradation::EmbeddingsPending);
         }
-        lacks.extend(self.shelves.iter().any(|shelf| shelf.note.unsynced > 0).then_some(Degradation::NotSynced));
-        lacks.extend(
-            self.shelves.iter().any(|shelf| !shelf.note.unreadable.is_empty()).then_some(Degradation::SkillsUnreadable),
-        );
+        let notes = || self.shelves.iter().map(|shelf| &shelf.note);
+        lacks.extend(notes().any(|note| note.unsynced > 0).then_some(Degradation::NotSynced));
+        lacks.extend(notes().any(|note| !note.unreadable.is_empty()).then_some(Degradation::SkillsUnreadable));
         Ok((ranking, lacks))
     }
 
     /// Refuses the skill `name` of the shelf `layer`, if the policy keeps it out.
     fn admit(&self, layer: usize, name: &SkillName) -> Result<()> {
-        let Some(Shelf { scope, .. }) = self.shelves.get(layer).filter(|_| self.gate.0.minds_installs()) else {
-            return Ok(());
+        self.to_judge(layer, name)?.map_or(Ok(()), |(scope, held)| self.gate.admit(scope, name, &held))
+    }
+
+    /// The same for a load, whose refusal is logged unless it is only simulated.
+    fn admit_use(&self, layer: usize, name: &SkillName) -> Result<()> {
+        let admit = if self.app.rehearsal.is_some() { Gate::admit } else { Gate::admit_use };
+        self.to_judge(layer, name)?.map_or(Ok(()), |(scope, held)| admit(&self.gate, scope, name, &held))
+    }
+
+    /// What the policy judges that skill by, unless it would let any skill in.
+    fn to_judge(&self, layer: usize, name: &SkillName) -> Result<Option<(&Scope, Holding)>> {
+        let Some(Shelf { scope, .. }) = self.shelves.get(layer).filter(|_| self.gate.minds_installs()) else {
+            return Ok(None);
         };
-        let held = Ledger::open(&self.app.settings.folders.data)?.holding(&scope.key(), name)?;
-        held.map_or(Ok(()), |held| self.gate.0.admit(scope, name, &held))
+        Ok(Ledger::open(&self.app.settings.folders.data)?.holding(&scope.key(), name)?.map(|held| (scope, held)))
     }
 
     fn leave_out_denied(&self, ranking: &mut Ranking) -> Result<()> {
-        if !self.gate.0.minds_installs() {
+        if !self.gate.minds_installs() {
             return Ok(());
         }
         let verdicts = Vec::from_iter(ranking.hits.iter().map(|hit| self.admit(hit.layer, &hit.card.entry.name)));
         // A policy that cannot be read is no reason to say that nothing fits.
-        verdicts.first().filter(|_| self.gate.0.policy.fault.is_some()).cloned().transpose()?;
+        verdicts.first().filter(|_| self.gate.policy.fault.is_some()).cloned().transpose()?;
         // The confidence was the best one's.
         ranking.fits &= verdicts.first().is_none_or(Result::is_ok);
         let mut verdicts = verdicts.into_iter();

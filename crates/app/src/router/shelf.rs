@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use skillhold_install::{Brief, LOCK, Scope, read_skill_file};
 use skillhold_model::capability::BUNDLE_KEY;
-use skillhold_model::{Digest, Hasher, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_model::{Digest, Error, Hasher, Result, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_route::{Entry, Home, Index, Page};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Folder, Holding, Item, Ledger, Store};
 
 use super::{Effort, index_folder};
 use crate::App;
-use crate::skill_files::lost;
+use crate::skill_files::{lost, read_within};
 
 #[derive(Debug)]
 pub(super) struct Shelf {
@@ -40,8 +40,14 @@ pub(super) struct Note {
     looks: Option<Digest>,
     /// How many locked skills are not in place as locked.
     pub unsynced: usize,
-    /// Each skill that could not be read, with the cause.
-    pub unreadable: Vec<String>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+/// A skill that is left out of the index.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Unreadable {
+    pub name: SkillName,
+    pub cause: String,
 }
 
 /// Adds to `looks` all that changes when the file at `path` does.
@@ -118,17 +124,13 @@ impl Shelf {
         let store = &app.store;
         let fill = |index: Index| {
             let progress = |done, all| app.ui.working(&format!("Indexing skills: {done} of {all}"));
-            index.update(
-                &entries,
-                |entry| pages(store, entry),
-                progress,
-                |unreadable| {
-                    let unreadable =
-                        unreadable.iter().map(|(entry, cause)| format!("{}: {cause}", entry.name)).collect();
-                    serde_json::to_string(&Note { unreadable, watched: note.watched.clone(), ..note })
-                        .unwrap_or_default()
-                },
-            )
+            let written = |failures: Vec<(&Entry, Error)>| {
+                let left_out =
+                    |(entry, cause): (&Entry, Error)| Unreadable { name: entry.name.clone(), cause: cause.to_string() };
+                let unreadable = failures.into_iter().map(left_out).collect();
+                serde_json::to_string(&Note { unreadable, watched: note.watched.clone(), ..note }).unwrap_or_default()
+            };
+            index.update(&entries, |entry| pages(store, entry), progress, written)
         };
         let Some(folder) = folder else { return fill(Index::in_memory()) };
         let old = Index::open(folder).filter(|index| effort != Effort::Thorough || index.is_sound());
@@ -203,8 +205,8 @@ pub(super) fn files(store: &Store, entry: &Entry) -> Result<Folder> {
 pub(super) fn pages(store: &Store, entry: &Entry) -> Result<Vec<Page>> {
     let Home::Folder(folder, _) = &entry.home else { return pages_of(&entry.name, &files(store, entry)?) };
     let path = folder.join(SKILL_MD);
-    limits::SKILL_MD_BYTES.check(fs_err::metadata(&path)?.len(), "its SKILL.md")?;
-    let skill = SkillFile::parse(&fs_err::read(&path)?).map_err(|error| error.in_file(path.display()))?;
+    let bytes = read_within(&path, limits::SKILL_MD_BYTES, "its SKILL.md")?;
+    let skill = SkillFile::parse(&bytes).map_err(|error| error.in_file(path.display()))?;
     // Only a compiled skill's other files are read.
     if skill.metadata(BUNDLE_KEY).is_some() {
         pages_of(&entry.name, &files(store, entry)?)

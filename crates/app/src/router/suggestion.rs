@@ -36,14 +36,10 @@ impl App<'_> {
         router.refresh_with(Effort::Brief)?;
         let (start, request) = (Instant::now(), Request::new(&prompt));
         let cohort = router.cohort_of(RequestKey::of(&request.gist()));
-        let mut rank = |lexical| {
-            router
-                .rank(&request, &Find { limit: MOST_NAMED, explain: false, lexical }, cohort)
-                .map(|(ranking, _)| ranking)
-        };
-        let mut ranking = rank(true)?;
-        if (WORTH_THE_MODEL..LEAST_CONFIDENCE).contains(&ranking.confidence) {
-            ranking = rank(false)?;
+        let (mut ranking, _) = router.rank(&request, &Find::plain(MOST_NAMED, true), cohort)?;
+        let is_doubtful = (WORTH_THE_MODEL..LEAST_CONFIDENCE).contains(&ranking.confidence);
+        if is_doubtful && router.prepare_meaning(&request).is_none() {
+            (ranking, _) = router.rank(&request, &Find::plain(MOST_NAMED, false), cohort)?;
         }
         let Some(top) = ranking.hits.first().filter(|_| ranking.fits && ranking.confidence >= LEAST_CONFIDENCE) else {
             return Ok(None);

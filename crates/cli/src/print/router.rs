@@ -16,7 +16,7 @@ pub(super) fn method(mode: Mode) -> &'static str {
     if mode == Mode::Hybrid { "by words and meaning" } else { "by words" }
 }
 
-fn percent(share: f64) -> String {
+pub(super) fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
@@ -62,12 +62,9 @@ fn explanation(page: &mut Page, why: &Explanation) {
     ]);
     let words = why.words.iter().map(|one| (one.word.clone(), one.score));
     for (label, scores) in [("score", Vec::from_iter(parts)), ("words", Vec::from_iter(words))] {
-        let shown =
-            scores.iter().filter(|(_, score)| score.abs() >= 0.005).map(|(name, score)| format!("{name} {score:.2}"));
-        page.line([
-            Span::new(DIM, format!("  {label}: ")),
-            Some(some_of(shown, usize::MAX)).filter(|all| !all.is_empty()).unwrap_or("none".into()).into(),
-        ]);
+        let telling = scores.iter().filter(|(_, score)| score.abs() >= 0.005);
+        let shown = some_of(telling.map(|(name, score)| format!("{name} {score:.2}")), usize::MAX);
+        page.line([Span::new(DIM, format!("  {label}: ")), if shown.is_empty() { "none" } else { &shown }.into()]);
     }
 }
 
@@ -124,7 +121,9 @@ pub(crate) fn indexed(page: &mut Page, index: &Indexed) {
         (true, pending) => format!(", and all but {pending} by meaning"),
     };
     page.line([Span::new(GOOD, format!("{} indexed by words{meaning}.", count(index.skills, "skill")))]);
-    index.unreadable.iter().for_each(|cause| page.line([Span::new(BAD, "left out: "), cause.into()]));
+    for skill in &index.unreadable {
+        page.line([Span::new(BAD, "left out: "), format!("{}: {}", skill.name, skill.cause).into()]);
+    }
     if index.unsynced > 0 {
         hint(page, &format!("`skillhold sync` installs {} as locked", count(index.unsynced, "more skill")));
     }

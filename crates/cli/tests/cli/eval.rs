@@ -20,7 +20,8 @@ fn labelled_requests_give_the_figures_that_one_counts_by_hand() {
     let found = world.run("eval requests.jsonl --json").exits(0).json();
     let figures = ["hit_at_1", "hit_at_5", "mrr", "kept", "refused"].map(|key| found[key].as_f64().unwrap());
     assert_eq!(figures, [0.5, 0.75, 0.625, 0.75, 0.5]);
-    let steal = json!({ "thief": "forecast", "victim": "release-notes", "count": 1, "example": "weather forecast for the release" });
+    let example = "weather forecast for the release";
+    let steal = json!({ "thief": "forecast", "victim": "release-notes", "count": 1, "example": example });
     assert_eq!(found["steals"], json!([steal]));
     insta::assert_snapshot!(world.run("eval requests.jsonl --min-hit1 0.6").exits(1).stdout);
 
@@ -36,7 +37,8 @@ fn labelled_requests_give_the_figures_that_one_counts_by_hand() {
 #[test]
 fn the_three_kinds_of_trigger_tests_run_installed_in_a_folder_or_alone() {
     let world = library();
-    let cases = |fitting: &str| json!([{ "type": "should_trigger", "prompt": fitting }, { "type": "should_not_trigger", "prompt": "umbrella" }]);
+    let unfitting = json!({ "type": "should_not_trigger", "prompt": "umbrella" });
+    let cases = |fitting: &str| json!([{ "type": "should_trigger", "prompt": fitting }, unfitting]);
     let own_rule = json!({ "skill": "pdf-tools", "test_cases": cases("merge PDF files"), "minimum_pass_rate": 1 });
     world.write("kit/skills/pdf-tools/test-prompts.json", own_rule.to_string());
     world.write("kit/skills/forecast/eval_queries.json", r#"[{"query": "weather forecast", "should_trigger": true}]"#);

@@ -187,6 +187,8 @@ fn an_edit_in_a_folder_counts_at_once_and_a_broken_one_is_named() {
     world.write(file, "no frontmatter");
     find(&world, "merge PDF files").exits(0).says("skills_unreadable");
     world.run("index").exits(1).says("forecast").says("3 skills indexed");
+    let left_out = world.run("index --json").exits(1).json()["unreadable"][0].take();
+    assert!(left_out["name"] == "forecast" && left_out["cause"].is_string(), "{left_out}");
     world.run("show forecast").exits(2).says("cannot be read");
 }
 

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use skillhold_app::evolution::{Actor, Relay, Role, Seat};
 use skillhold_app::{Issued, Ui, local};
-use skillhold_model::text::clipped;
+use skillhold_model::text::{clipped, count};
 use skillhold_model::{Code, Digest, Error, Result};
 
 use super::rate::Rates;
@@ -23,7 +23,7 @@ use super::{Audience, Links, Server};
 const FORWARDED: [&str; 3] = ["forwarded", "x-forwarded-for", "x-real-ip"];
 
 pub(super) struct Door {
-    /// Whether it listens on loopback. Any web page can then reach it, under a name that the page's author points there.
+    /// Whether it listens on loopback. Any web page can then reach it, under a name that its author points there.
     is_near: bool,
     /// What a proxy offers it as.
     origin: Option<String>,
@@ -207,7 +207,8 @@ impl FromRequestParts<Arc<Server>> for Caller {
             && let Err(wait) = rates.take(&caller.actor.id, Instant::now())
         {
             let seconds = wait.as_secs() + 1;
-            let error = Error::new(Code::RateLimited, format!("a token may make {} requests a minute", rates.a_minute));
+            let allowed = count(rates.a_minute.get() as usize, "request");
+            let error = Error::new(Code::RateLimited, format!("a token may make {allowed} a minute"));
             let error = error.hint(format!("try again in {seconds} s; `serve --rate` sets the limit"));
             return Err(([(RETRY_AFTER, seconds)], Refusal(error)).into_response());
         }
@@ -222,9 +223,8 @@ impl FromRequestParts<Arc<Server>> for Reviewer {
         let caller = Caller::from_request_parts(request, server).await?;
         if caller.seat < Seat::Reviewer {
             let error = Error::new(Code::Denied, "only a reviewer may do this");
-            return Err(
-                Refusal(error.hint("`skillhold token add NAME --role reviewer` makes such a token")).into_response()
-            );
+            let error = error.hint("`skillhold token add NAME --role reviewer` makes such a token");
+            return Err(Refusal(error).into_response());
         }
         Ok(Self(caller))
     }

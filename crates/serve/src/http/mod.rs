@@ -123,7 +123,9 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
         let served = std::thread::scope(|desks| {
             let staff = [(&searches, Some(&embedding), cores), (&errands, None, CLERKS), (&reports, None, REPORTERS)];
             for (jobs, embedding, count) in staff {
-                (0..if is_server { count } else { 1 }).for_each(|_| _ = desks.spawn(move || work(jobs, embedding)));
+                for _ in 0..if is_server { count } else { 1 } {
+                    desks.spawn(move || work(jobs, embedding));
+                }
             }
             let served = runtime.block_on(connections::accept(listener, Arc::new(server), || announce(&links)));
             // The desks close as the last task lets go of the server.

@@ -1,10 +1,12 @@
 //! Which MCP method is answered by what.
 
+mod arguments;
 mod consent;
 mod outcomes;
 mod resources;
 mod risks;
 mod scripts;
+mod skills;
 mod stdio;
 mod tools;
 mod transport;
@@ -73,7 +75,8 @@ impl Handler {
     }
 }
 
-/// Who is calling, and through which client. Before 2026-07-28 a client gives its name only once, and HTTP keeps no state.
+/// Who is calling, and through which client. Before 2026-07-28 a client gives its name only once, and HTTP keeps no
+/// state.
 fn caller(context: &Context) -> Actor {
     let (http, client) = (context.extensions.get::<Parts>(), context.client_info().map(|client| client.name));
     let program = http.and_then(|http| http.headers.get(USER_AGENT)?.to_str().ok());
@@ -149,16 +152,11 @@ impl ServerHandler for Handler {
         CustomRequest { method, .. }: CustomRequest,
         _: Context,
     ) -> Result<CustomResult, ErrorData> {
-        Err(match WITH_PARAMS.contains(&method.as_str()) {
-            true => ErrorData::invalid_params(
-                format!("the params of {method} lack a field, or one has the wrong type"),
-                None,
-            ),
-            false => ErrorData::new(
-                ErrorCode::METHOD_NOT_FOUND,
-                format!("there is no method `{}`", clipped(&method, 80)),
-                None,
-            ),
-        })
+        if WITH_PARAMS.contains(&method.as_str()) {
+            let message = format!("the params of {method} lack a field, or one has the wrong type");
+            return Err(ErrorData::invalid_params(message, None));
+        }
+        let message = format!("there is no method `{}`", clipped(&method, 80));
+        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None))
     }
 }

@@ -7,7 +7,7 @@ use skillhold_app::{Feedback, Reported};
 use skillhold_model::envelope::Envelope;
 use skillhold_model::{Code, Error, Result};
 
-use super::tools::Arguments;
+use super::arguments::Arguments;
 use crate::staff::Staff;
 
 pub(crate) const TOOL: &str = "report_outcome";
@@ -23,9 +23,8 @@ pub(crate) async fn report(staff: &Staff, actor: Actor, arguments: &Arguments) -
     // The command's flag is `--skill`, and models guess that here too.
     let [name, skill, note] =
         ["name", "skill", "note"].map(|key| arguments.text(key).map(|text| text.map(str::to_owned)));
-    Ok(staff
-        .report(actor, Feedback { outcome, correlation_id, request: None, skill: name?.or(skill?), note: note? })
-        .await)
+    let feedback = Feedback { outcome, correlation_id, request: None, skill: name?.or(skill?), note: note? };
+    Ok(staff.report(actor, feedback).await)
 }
 
 pub(crate) fn reported(text: &mut String, _: &Envelope<Reported>, reported: &Reported) -> std::fmt::Result {

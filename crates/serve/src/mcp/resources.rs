@@ -63,11 +63,8 @@ fn entry(router: &mut Router<'_>, name: &SkillName) -> Result<Skill> {
         .map(|(path, digest, size)| SkillResource::new(uri(name, path.as_str()), format!("sha256:{digest}"), size));
     let frontmatter = serde_json::from_value(served.frontmatter()?).map_err(|cause| refuse(cause.to_string()))?;
     let skill = Skill::new(uri(name, SKILL_MD), frontmatter, SkillResources::Files(files.collect()));
-    match skill.validate().err().map(|cause| cause.to_string()).or_else(|| Some(breach(&skill.frontmatter)?.to_owned()))
-    {
-        Some(why) => Err(refuse(why)),
-        None => Ok(skill),
-    }
+    skill.validate().map_err(|cause| refuse(cause.to_string()))?;
+    breach(&skill.frontmatter).map_or(Ok(skill), |why| Err(refuse(why.to_owned())))
 }
 
 /// A rule of agentskills.io that rmcp does not check. For one such skill, the official TypeScript
@@ -98,14 +95,13 @@ pub(crate) fn list_skills(router: &mut Router<'_>, cursor: &str) -> Result<ListS
 }
 
 pub(crate) fn get_skill(router: &mut Router<'_>, asked: &str) -> Result<GetSkillResult, ErrorData> {
-    let skill =
-        router.refresh().and_then(|()| parse(asked)).and_then(|(name, _)| entry(router, &name)).and_then(|skill| {
-            let other = || Error::new(Code::NotFound, format!("that is no skill's URI; this skill's is {}", skill.uri));
-            if skill.uri == asked { Ok(skill) } else { Err(other()) }
-        });
-    skill
-        .map(GetSkillResult::new)
-        .map_err(|error| protocol_error(&error, |message| ErrorData::invalid_params(message, None)))
+    let refused = |error| protocol_error(&error, |message| ErrorData::invalid_params(message, None));
+    let skill = router.refresh().and_then(|()| entry(router, &parse(asked)?.0)).map_err(refused)?;
+    if skill.uri != asked {
+        let message = format!("that is no skill's URI; this skill's is {}", skill.uri);
+        return Err(refused(Error::new(Code::NotFound, message)));
+    }
+    Ok(GetSkillResult::new(skill))
 }
 
 pub(crate) fn list(router: &mut Router<'_>, cursor: &str) -> Result<ListResourcesResult, ErrorData> {
@@ -126,8 +122,7 @@ pub(crate) fn template() -> ResourceTemplate {
 
 /// The file's exact bytes, so that they have the digest that `skills/get` lists.
 pub(crate) fn read(router: &mut Router<'_>, asked: &str) -> Result<ReadResourceResult, ErrorData> {
-    let bytes =
-        router.refresh().and_then(|()| parse(asked)).and_then(|(name, file)| router.served(name.as_str())?.read(&file));
+    let bytes = router.refresh().and_then(|()| parse(asked)).and_then(|(name, file)| router.read(name.as_str(), &file));
     let bytes =
         bytes.map_err(|error| protocol_error(&error, |message| ErrorData::resource_not_found(message, None)))?;
     let extension = asked.rsplit('.').next().unwrap_or_default().to_lowercase();

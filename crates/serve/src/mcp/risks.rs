@@ -2,13 +2,15 @@
 
 use std::fmt::Write;
 
+use skillhold_app::App;
 use skillhold_app::graph::{Answer, Query};
-use skillhold_app::{App, advice};
 use skillhold_model::Result;
 use skillhold_model::envelope::{Degradation, Envelope};
+use skillhold_model::risk::Severity;
 use skillhold_model::text::{clipped, some_of};
 
-use super::tools::Arguments;
+use super::arguments::Arguments;
+use super::tools::notes;
 
 pub(crate) const TOOL: &str = "explain_risk";
 /// A model's context is small, and a platform may have thousands of CVEs.
@@ -21,9 +23,7 @@ pub(crate) fn explain(app: &App<'_>, arguments: &Arguments) -> Result<Envelope<A
 
 pub(crate) fn explained(text: &mut String, envelope: &Envelope<Answer>, answer: &Answer) -> std::fmt::Result {
     writeln!(text, "{}. {}", answer.id, answer.summary)?;
-    let rated = |severity: Option<_>| {
-        severity.map_or("unrated".to_owned(), |severity: skillhold_model::risk::Severity| severity.to_string())
-    };
+    let rated = |severity: Option<Severity>| severity.map_or("unrated".to_owned(), |severity| severity.to_string());
     for one in &answer.advisories {
         let fixed = one.fixed.as_ref().map(|version| format!(", fixed in {version}")).unwrap_or_default();
         writeln!(text, "- {} ({}, {}{fixed}): {}", one.id, one.flaw, rated(one.severity), clipped(&one.summary, 200))?;
@@ -51,5 +51,5 @@ pub(crate) fn explained(text: &mut String, envelope: &Envelope<Answer>, answer: 
     let stop =
         if is_partial { " The catalogues link it no further, which is common and does not make it safe." } else { "" };
     writeln!(text, "Confidence {:.2}.{stop}", envelope.confidence())?;
-    envelope.degradation().iter().copied().filter_map(advice).try_for_each(|advice| writeln!(text, "Note: {advice}."))
+    notes(text, envelope, |_| true)
 }

@@ -10,8 +10,9 @@ use skillhold_model::Result;
 use skillhold_model::envelope::Envelope;
 use tokio::sync::oneshot;
 
+use super::arguments::Arguments;
 use super::consent::{Outcome, Waiting};
-use super::tools::{self, Arguments};
+use super::tools;
 use crate::mcp::Context;
 
 pub(crate) const TOOL: &str = "run_skill_script";
@@ -105,20 +106,16 @@ fn prose(text: &mut String, _: &Envelope<Ran>, ran: &Ran) -> std::fmt::Result {
     }
     ran.notes.iter().try_for_each(|note| writeln!(text, "Note: {note}."))?;
     for ruling in &ran.withheld {
-        writeln!(
-            text,
-            "Withheld: {} ({}). {}.",
-            ruling.permission,
-            ruling.reasons.join("; "),
-            ruling.remediation.as_deref().unwrap_or_default()
-        )?;
+        let (reasons, cure) = (ruling.reasons.join("; "), ruling.remediation.as_deref().unwrap_or_default());
+        writeln!(text, "Withheld: {} ({reasons}). {cure}.", ruling.permission)?;
         ruling.grant.iter().try_for_each(|command| writeln!(text, "  The user, and not you, can run: {command}"))?;
     }
     if !ran.closed.is_empty() {
         writeln!(text, "The sandbox gave it none of {}.", ran.closed.join(", "))?;
         writeln!(
             text,
-            "Only if its error points to one, call again with that in `permissions`, and the user is asked where the policy allows."
+            "Only if its error points to one, call again with that in `permissions`, \
+             and the user is asked where the policy allows."
         )?;
     }
     Ok(())

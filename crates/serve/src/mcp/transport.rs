@@ -73,7 +73,8 @@ fn parse(line: &[u8]) -> Option<Line> {
     if !is_call && ["result", "error"].iter().any(|key| value.get(key).is_some()) {
         return serde_json::from_value(value).ok().map(Ok);
     }
-    let shape = r#"a request is one object with `"jsonrpc": "2.0"`, a whole number or a string as `id`, a `method`, and an object as any `params`"#;
+    let shape = "a request is one object with `\"jsonrpc\": \"2.0\"`, a whole number or a string as `id`, \
+                 a `method`, and an object as any `params`";
     match serde_json::from_value(value) {
         Ok(message @ JsonRpcMessage::Request(_)) => Some(Ok(Box::new(message))),
         Ok(message @ JsonRpcMessage::Notification(_)) if !has_id => Some(Ok(Box::new(message))),

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use skillhold_install::{Package, Problem};
 use skillhold_model::trigger_tests::{FILES, TriggerTests};
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json, limits};
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json};
 use skillhold_route::scoreboard::Label;
 use skillhold_store::Folder;
 
@@ -44,9 +44,7 @@ impl Cases {
     }
 
     fn read_file(&mut self, app: &App<'_>, path: &Path, skill: Option<&SkillName>) -> Result<()> {
-        limits::REQUESTS_BYTES.check(fs_err::metadata(path)?.len(), "the file")?;
-        let bytes = fs_err::read(path)?;
-        let text = json::decode(&bytes, Code::BadTests)?;
+        let text = app.read_requests(path, Code::BadTests)?;
         let records = json::records(&text);
         let first =
             records.first().and_then(|(_, record)| json::parse::<Value>(record.as_bytes(), Code::BadTests).ok());
@@ -58,12 +56,10 @@ impl Cases {
                 .try_for_each(|(line, record)| self.add_line(record).map_err(|error| error.at_line(line)));
         }
         let mut tests = TriggerTests::default();
-        tests.read(&bytes)?;
-        let beside = FILES
-            .iter()
-            .filter(|file| path.ends_with(file))
-            .filter_map(|file| path.ancestors().nth(file.split('/').count()));
-        let name = match (skill, beside.into_iter().find(|folder| folder.join(SKILL_MD).is_file())) {
+        tests.read(text.as_bytes())?;
+        let above = |file: &&str| path.ancestors().nth(file.split('/').count());
+        let mut beside = FILES.iter().filter(|file| path.ends_with(file)).filter_map(above);
+        let name = match (skill, beside.find(|folder| folder.join(SKILL_MD).is_file())) {
             (Some(name), _) => Some(name.clone()),
             (None, Some(folder)) => self.add_drafts(app, &folder.join(SKILL_MD))?.into_iter().next(),
             (None, None) => tests.skill.as_deref().map(SkillName::from_words).transpose()?,

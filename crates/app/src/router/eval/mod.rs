@@ -2,9 +2,8 @@
 
 mod cases;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use skillhold_install::Problem;
@@ -12,11 +11,9 @@ use skillhold_model::envelope::Degradation;
 use skillhold_model::text::{count, some_of};
 use skillhold_model::{Class, Code, Error, Result, SkillName};
 use skillhold_route::scoreboard::{DEPTH, Label, Outcome, Scoreboard};
-use skillhold_route::{Entry, Index, Mode, Ranker, Request};
-use skillhold_store::Folder;
+use skillhold_route::{Mode, Request};
 
 use self::cases::Cases;
-use super::shelf::pages_of;
 use super::{Find, Router};
 
 #[derive(Debug)]
@@ -78,7 +75,8 @@ impl Router<'_> {
         eval.paths.iter().try_for_each(|path| cases.read(self.app, path, skill.as_ref()))?;
         cases.requests.retain(|(_, label)| skill.as_ref().is_none_or(|skill| label.names().contains(skill)));
         if cases.requests.is_empty() {
-            let hint = "give a file of `{\"query\", \"relevant\"}` lines, or a skill that has trigger tests such as eval_queries.json";
+            let hint = "give a file of `{\"query\", \"relevant\"}` lines, \
+                        or a skill that has trigger tests such as eval_queries.json";
             let none = || Error::new(Code::NotFound, "there is no labelled request to run").hint(hint);
             return Err(cases.problems.into_iter().next().map_or_else(none, |problem| problem.error));
         }
@@ -89,7 +87,7 @@ impl Router<'_> {
         }
         self.warn_of_unknown_skills(&cases)?;
 
-        let find = Find { limit: DEPTH, explain: false, lexical: eval.lexical };
+        let find = Find::plain(DEPTH, eval.lexical);
         let (mut outcomes, mode, degradation) = self.outcomes(&cases.requests, &find)?;
         let scores = Scoreboard::of(&outcomes);
         let mut failures = eval.floors.unmet_by(&scores);
@@ -127,61 +125,22 @@ impl Router<'_> {
     }
 
     /// The labelled requests of one file.
-    pub(crate) fn labelled(&self, path: &std::path::Path) -> Result<Vec<(String, Label)>> {
+    pub(crate) fn labelled(&self, path: &Path) -> Result<Vec<(String, Label)>> {
         let mut cases = Cases::default();
         cases.read(self.app, path, None)?;
         self.warn_of_unknown_skills(&cases).map(|()| cases.requests)
     }
 
-    /// A router for `drafts` and nothing that is installed.
-    pub(crate) fn only(mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<Self> {
-        self.shelves.clear();
-        self.rank_drafts_too(drafts, lexical).map(|()| self)
-    }
-
-    /// Puts the drafts before the installed skills. No `index` can reach them, so they are embedded here.
-    pub(crate) fn rank_drafts_too(&mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<()> {
-        if !drafts.is_empty() {
-            self.ranker = self.ranker_with(drafts, lexical)?;
-            self.lineup.renumber();
-        }
-        Ok(())
-    }
-
-    /// A ranker in which each draft takes the place of any skill of its name.
-    pub(crate) fn ranker_with(&mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<Ranker> {
-        let entries: Vec<_> = drafts.iter().map(|(name, folder)| Entry::draft(name.clone(), folder.digest())).collect();
-        let read = |entry: &Entry| drafts.get(&entry.name).map(|folder| pages_of(&entry.name, folder));
-        let missing = || Err(Error::new(Code::NotFound, "it is no draft"));
-        let index = Index::in_memory().update(
-            &entries,
-            |entry| read(entry).unwrap_or_else(missing),
-            |_, _| (),
-            |_| String::new(),
-        )?;
-        let mut ranker = Ranker::new(&[vec![Some(&index)], self.indexes()].concat())?;
-        if !lexical
-            && self.model.is_present()
-            && self.load_embedder().is_ok()
-            && let Some(embedder) = &self.embedder
-        {
-            let progress = |done, all| self.app.ui.working(&format!("Embedding skills: {done} of {all}"));
-            ranker.embed(&self.model, |text| embedder.embed(text), |entry| read(entry)?.ok(), progress)?;
-        }
-        Ok(ranker)
-    }
-
     fn warn_of_unknown_skills(&self, cases: &Cases) -> Result<()> {
         let mut unknown = Vec::new();
         for name in cases.requests.iter().flat_map(|(_, label)| label.names()).collect::<BTreeSet<_>>() {
-            unknown.extend(
-                (self.ranker.card(name)?.is_none() && self.ranker.capabilities(name)?.is_empty()).then_some(name),
-            );
+            if self.ranker.card(name)?.is_none() && self.ranker.capabilities(name)?.is_empty() {
+                unknown.push(name);
+            }
         }
         if !unknown.is_empty() {
-            self.app
-                .ui
-                .notice(&format!("requests are labelled with skills that are not installed: {}", some_of(unknown, 5)));
+            let names = some_of(unknown, 5);
+            self.app.ui.notice(&format!("requests are labelled with skills that are not installed: {names}"));
         }
         Ok(())
     }

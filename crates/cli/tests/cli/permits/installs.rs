@@ -65,6 +65,21 @@ fn a_skill_that_is_denied_later_is_not_served_nor_brought_back_and_can_be_remove
 }
 
 #[test]
+fn each_attempt_to_load_a_denied_skill_is_logged_and_a_search_is_not() {
+    let world = routed_library();
+    world.set_rules(&["* deny skill=forecast"]);
+    let mut agent = Session::initialized(&world);
+    agent.search("umbrella");
+    agent.ask("resources/list", json!({}));
+    let refusals = || world.logged("--decision deny -s forecast").len();
+    assert_eq!(refusals(), 0);
+    world.run("show forecast").exits(4);
+    agent.call("load_skill", json!({ "name": "forecast" }));
+    agent.ask("resources/read", json!({ "uri": "skill://forecast/SKILL.md" }));
+    assert_eq!(refusals(), 3);
+}
+
+#[test]
 fn an_archive_is_not_unpacked_where_that_is_denied() {
     let world = World::with_kit(&["a"]);
     world.tool("tar", &["czf", "kit.tgz", "kit"]);

@@ -66,7 +66,13 @@ impl Asking {
                 // Declining is the no.
                 let names = Vec::from_iter(self.question.answers().skip(1).map(|(name, _)| name));
                 let labels = Vec::from_iter(names.iter().map(|name| label(name)));
-                let allow = json!({ "type": "string", "title": "Allow", "enum": names, "enumNames": labels, "default": "once" });
+                let allow = json!({
+                    "type": "string",
+                    "title": "Allow",
+                    "enum": names,
+                    "enumNames": labels,
+                    "default": "once",
+                });
                 let form = json!({ "type": "object", "properties": { "allow": allow }, "required": ["allow"] });
                 json!({ "mode": "form", "message": message, "requestedSchema": form })
             }
@@ -97,13 +103,10 @@ impl Waiting {
         context: &Context,
     ) -> Result<Outcome, ErrorData> {
         // A reply to another question, or to none that was asked, is no reply.
-        if let Some(asking) =
-            call.request_state.as_deref().and_then(|token| self.take(token)).filter(|old| old.question == question)
-        {
-            let reply = call
-                .input_responses
-                .as_ref()
-                .and_then(|replies| serde_json::from_value(replies.get(KEY)?.clone()).ok());
+        let handed = call.request_state.as_deref().and_then(|token| self.take(token));
+        if let Some(asking) = handed.filter(|old| old.question == question) {
+            let reply = call.input_responses.as_ref().and_then(|replies| replies.get(KEY).cloned());
+            let reply = reply.and_then(|reply| serde_json::from_value(reply).ok());
             return Ok(Outcome::Settled(if let Some(reply) = reply { asking.conclude(reply).await } else { None }));
         }
         let Some(asking) = Asking::new(question, context) else { return Ok(Outcome::Settled(None)) };

@@ -70,7 +70,9 @@ fn serve(mut visitor: &TcpStream, path: &str, form: &str) -> io::Result<Option<S
         _ => ("404 Not Found", "<p>There is no such question.</p>", None),
     };
     let page = format!("<!doctype html><meta charset=\"utf-8\"><title>Skillhold</title>{body}");
-    let headers = "Content-Type: text/html\r\nContent-Security-Policy: default-src 'none'; frame-ancestors 'none'\r\nConnection: close";
+    let headers = "Content-Type: text/html\r\n\
+                   Content-Security-Policy: default-src 'none'; frame-ancestors 'none'\r\n\
+                   Connection: close";
     write!(visitor, "HTTP/1.1 {status}\r\n{headers}\r\nContent-Length: {}\r\n\r\n{page}", page.len())?;
     Ok(answer.map(str::to_owned))
 }
