@@ -2,18 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_audit::Dependency;
-use skillhold_graph::{Catalogue, Id, Trace};
+use skillhold_graph::{Catalogue, Graph, Id, Trace};
 use skillhold_install::Problem;
-use skillhold_model::envelope::{Confidence, Degradation, Envelope, Provenance, Uuid};
+use skillhold_model::envelope::{Confidence, Degradation, Envelope, Hop, Provenance, Uuid};
 use skillhold_model::risk::{Finding, Inferred, Severity};
 use skillhold_model::{Class, Code, Error, Result};
 
-use super::judgement::Judgements;
 use super::targets::{Target, Targets};
 use super::{Accept, Baselines};
 use crate::{App, Written};
@@ -76,18 +75,8 @@ impl Audited {
 impl App<'_> {
     pub fn audit(&self, audit: &Audit) -> Result<Envelope<Audited>> {
         let Targets { skills: targets, problems } = self.targets(&audit.targets, &audit.skills)?;
-        let mut judged =
-            self.judge(&Vec::from_iter(targets.iter().map(|target| (target.name.as_str(), &*target.files))));
-        let paths = match &audit.baselines {
-            Baselines::Usual => self.usual_baselines().to_vec(),
-            Baselines::Only(typed) if audit.accept.is_some() || self.absolute(typed).exists() => {
-                vec![self.absolute(typed)]
-            }
-            Baselines::Only(typed) => {
-                return Err(Error::new(Code::NotFound, format!("there is no baseline `{}`", typed.display())));
-            }
-            Baselines::None => Vec::new(),
-        };
+        let judged = self.judge(&Vec::from_iter(targets.iter().map(|target| (target.name.as_str(), &*target.files))));
+        let paths = self.baseline_paths(audit)?;
         let accepted = audit.accept.as_ref().zip(paths.last()).map(|(accept, path)| {
             // Only among the installed skills does a name tell whose an entry is. With no advisories to match,
             // a reviewed flaw would look as if it had gone.
@@ -101,21 +90,19 @@ impl App<'_> {
 
         let dependencies_checked = judged.skills.iter().all(|skill| skill.is_checked);
         let (mut all, mut skills) = (Vec::new(), Vec::new());
-        for (Target { name, folder, .. }, skill) in targets.into_iter().zip(std::mem::take(&mut judged.skills)) {
+        for (Target { name, folder, .. }, skill) in targets.into_iter().zip(judged.skills) {
             let locate = |finding: Finding| Located {
                 path: Path::new(&folder).join(&finding.file).display().to_string(),
                 finding,
             };
             all.extend(skill.findings.into_iter().map(locate));
-            let (files, dependencies, inferred_permissions, unused_permissions) =
-                (skill.files, skill.dependencies, skill.inferred, skill.unused);
             skills.push(AuditedSkill {
                 name,
                 path: folder,
-                files,
-                dependencies,
-                inferred_permissions,
-                unused_permissions,
+                files: skill.files,
+                dependencies: skill.dependencies,
+                inferred_permissions: skill.inferred,
+                unused_permissions: skill.unused,
             });
         }
         all.sort_by_key(|located| Reverse(located.finding.severity));
@@ -124,42 +111,49 @@ impl App<'_> {
         let fails = |located: &Located| audit.fail_on.is_some_and(|least| located.finding.severity >= least);
         let passed = problems.is_empty() && !findings.iter().any(fails);
         let weaknesses = BTreeMap::new();
-        Ok(traced(
-            Audited { passed, findings, silenced, weaknesses, skills, dependencies_checked, problems, written },
-            judged,
-        ))
+        let audited =
+            Audited { passed, findings, silenced, weaknesses, skills, dependencies_checked, problems, written };
+        Ok(traced(audited, judged.graph))
+    }
+
+    /// What is accepted goes into the last.
+    fn baseline_paths(&self, audit: &Audit) -> Result<Vec<PathBuf>> {
+        match &audit.baselines {
+            Baselines::Usual => Ok(self.usual_baselines().to_vec()),
+            Baselines::Only(typed) if audit.accept.is_some() || self.absolute(typed).exists() => {
+                Ok(vec![self.absolute(typed)])
+            }
+            Baselines::Only(typed) => {
+                Err(Error::new(Code::NotFound, format!("there is no baseline `{}`", typed.display())))
+            }
+            Baselines::None => Ok(Vec::new()),
+        }
     }
 }
 
 /// An audit is as sure as the shortest of its chains.
-fn traced(mut audited: Audited, Judgements { mut graph, .. }: Judgements) -> Envelope<Audited> {
+fn traced(mut audited: Audited, mut graph: Result<Graph, Degradation>) -> Envelope<Audited> {
     let findings = || audited.findings.iter().map(|located| &located.finding);
     for weakness in BTreeSet::from_iter(findings().filter_map(|finding| Id::new(&finding.cwe))) {
         let trace = graph.as_ref().ok().map(|graph| graph.trace(&weakness));
         if trace.as_ref().is_some_and(Result::is_err) {
             graph = Err(Degradation::GraphDamaged);
         }
-        audited
-            .weaknesses
-            .insert(weakness.clone(), trace.and_then(Result::ok).unwrap_or_else(|| Trace::bare(&weakness)));
+        let trace = trace.and_then(Result::ok).unwrap_or_else(|| Trace::bare(&weakness));
+        audited.weaknesses.insert(weakness, trace);
     }
     let mut rules = BTreeSet::from_iter(findings().map(|finding| finding.rule.to_owned())).into_iter();
     let mut provenance = Vec::from_iter(rules.next().map(|first| Provenance::new(RULES_SOURCE, first, rules)));
-    let advisories = Vec::from_iter(
-        findings().flat_map(|finding| &finding.flaw).flat_map(|flaw| &flaw.advisories).filter_map(|id| Id::new(id)),
-    );
+    let flaws = findings().flat_map(|finding| &finding.flaw);
+    let advisories = Vec::from_iter(flaws.flat_map(|flaw| &flaw.advisories).filter_map(|id| Id::new(id)));
     let cited =
         audited.weaknesses.values().flat_map(Trace::ids).chain(advisories.iter().map(|id| (Catalogue::Osv, id, None)));
     provenance.extend(graph.as_ref().map(|graph| graph.provenance(cited)).unwrap_or_default());
 
-    let shortest = audited
-        .weaknesses
-        .values()
-        .map(|trace| &trace.hops)
-        .min_by_key(|hops| hops.iter().filter(|(_, is_made)| *is_made).count());
-    let chains = [Catalogue::Cwe, Catalogue::Capec, Catalogue::Attack, Catalogue::D3fend]
-        .into_iter()
-        .filter(|_| shortest.is_some());
+    let made = |hops: &&Vec<(Hop, bool)>| hops.iter().filter(|(_, is_made)| *is_made).count();
+    let shortest = audited.weaknesses.values().map(|trace| &trace.hops).min_by_key(made);
+    let chains = [Catalogue::Cwe, Catalogue::Capec, Catalogue::Attack, Catalogue::D3fend];
+    let chains = chains.into_iter().filter(|_| shortest.is_some());
     let unchecked = (!audited.dependencies_checked).then_some(Degradation::MissingCatalogue("osv"));
     let lacks = match &graph {
         Ok(graph) => Vec::from_iter(graph.missing(chains).chain(unchecked)),

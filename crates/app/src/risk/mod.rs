@@ -11,6 +11,6 @@ mod update;
 pub use self::audit::{Audit, Audited, AuditedSkill, Located};
 pub(crate) use self::baselines::BASELINE;
 pub use self::baselines::{Accept, Baselines};
-pub(crate) use self::review::Reviews;
-pub(crate) use self::targets::installed as copies_of;
+pub(crate) use self::review::{Reviews, brings_content};
+pub(crate) use self::targets::copies_of;
 pub use self::update::GraphUpdate;

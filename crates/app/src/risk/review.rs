@@ -24,7 +24,7 @@ pub(crate) struct Reviews {
     warnings: Vec<String>,
 }
 
-fn brings_content(step: &Step) -> bool {
+pub(crate) fn brings_content(step: &Step) -> bool {
     matches!(step.action, Action::Install | Action::Update | Action::Adopt)
 }
 
@@ -37,8 +37,7 @@ impl App<'_> {
         }
         let trees = proposal.trees();
         let tree = |digest| trees.get(&digest).cloned().or_else(|| self.store.get(digest).ok()?);
-        // Edits that came with a clone are in no store.
-        // Each host's copy may differ from the others.
+        // Each host's copy may differ from the others, and edits that came with a clone are in no store.
         let arriving = |step: &Step, held: &Holding| {
             let copies = BTreeMap::from_iter(step.folders.iter().map(|(path, digest)| (*digest, path)));
             let read = |(digest, path): (_, &PathBuf)| tree(digest).or_else(|| files_in(path).ok()?.map(Arc::new));
@@ -50,13 +49,13 @@ impl App<'_> {
             (name.as_str(), [arriving(step, held), Vec::from_iter(older.get(name).and_then(|old| tree(old.base)))])
         });
         let pairs: Vec<(&str, [Vec<Arc<Folder>>; 2])> = pairs.collect();
-        let judged = self.judge(&Vec::from_iter(
-            pairs.iter().flat_map(|(name, pair)| pair.iter().flatten().map(|files| (*name, &**files))),
-        ));
+        let versions = pairs.iter().flat_map(|(name, pair)| pair.iter().flatten().map(|files| (*name, &**files)));
+        let judged = self.judge(&Vec::from_iter(versions));
 
         let mut warnings = Vec::new();
         if is_judged && !judged.skills.iter().all(|skill| skill.is_checked) {
-            warnings.push("the policy blocks by findings, and some dependencies were not checked; `skillhold graph update` gets the advisories".to_owned());
+            let unchecked = "the policy blocks by findings, and some dependencies were not checked";
+            warnings.push(format!("{unchecked}; `skillhold graph update` gets the advisories"));
         }
         let [users, projects] = self.usual_baselines().map(|path| {
             self.baseline(&path)
@@ -95,13 +94,9 @@ impl Reviews {
         plan.warnings.extend(self.warnings.drain(..).map(Into::into));
         for step in plan.steps.iter_mut().filter(|step| brings_content(step)) {
             let Some((Some(skill), old)) = self.skills.remove(&step.name) else { continue };
-            let known = old.iter().flat_map(|old| {
-                old.findings
-                    .iter()
-                    .map(|finding| &finding.fingerprint)
-                    .chain(old.inferred.iter().map(|one| &one.permission))
-            });
-            let known = BTreeSet::from_iter(known);
+            let fingerprints = old.iter().flat_map(|old| &old.findings).map(|finding| &finding.fingerprint);
+            let permissions = old.iter().flat_map(|old| &old.inferred).map(|one| &one.permission);
+            let known = BTreeSet::from_iter(fingerprints.chain(permissions));
             let (silenced, findings): (Vec<_>, Vec<_>) = skill
                 .findings
                 .into_iter()

@@ -5,14 +5,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use skillhold_install::{Problem, State, holder_of};
+use skillhold_install::{Problem, Scope, State, holder_of};
 use skillhold_model::{Code, Error, Result, SKILL_MD, SkillName};
-use skillhold_store::Folder;
+use skillhold_store::{Folder, Store};
 
 use crate::App;
 use crate::authoring::prefix;
 use crate::installed::files_in;
 use crate::skill_files::lost;
+use crate::workspace::Workspace;
 
 #[derive(Debug)]
 pub(crate) struct Target {
@@ -33,72 +34,69 @@ impl App<'_> {
     pub(super) fn targets(&self, words: &[String], selectors: &[String]) -> Result<Targets> {
         let (workspace, mut targets) = (self.open_to_read()?, Targets::default());
         let state = &workspace.state;
-        let here = (words.is_empty() && state.lock.is_empty() && self.settings.cwd.join(SKILL_MD).is_file())
-            .then(|| ".".to_owned());
         if words.is_empty() {
-            let chosen = state.select(selectors)?;
-            let enabled = Vec::from_iter(
-                state.lock.iter().filter(|(name, locked)| locked.request.enabled && chosen.contains(name)),
-            );
-            let read: Vec<_> =
-                enabled.par_iter().map(|(name, _)| (*name, installed(&self.scope, &self.store, state, name))).collect();
-            for (name, target) in read {
-                target.map_or_else(
-                    |error| targets.problems.push(Problem::with(name, error)),
-                    |copies| targets.skills.extend(copies),
-                );
-            }
+            self.add_locked(state, selectors, &mut targets)?;
         }
-        for word in words.iter().chain(&here) {
-            let path = self.absolute(Path::new(word));
-            let name = SkillName::from_words(word).ok().filter(|_| !path.exists() && !word.contains(['/', ':', '.']));
-            if let Some(name) = name.as_ref().filter(|name| state.lock.contains_key(name)) {
-                targets.skills.extend(installed(&self.scope, &self.store, state, name)?);
-                continue;
-            } else if name.is_some() {
-                let unknown = |error: Error| Error {
-                    message: format!("there is no path `{word}`, and {}", error.message),
-                    ..error
-                };
-                let skill = self.inspected(&workspace.ledger, word).map_err(unknown)?;
-                targets.skills.push(Target {
-                    name: skill.name.to_string(),
-                    folder: self.scope.show(&skill.folder),
-                    files: skill.files.into(),
-                });
-                continue;
-            }
-            let folder = holder_of(path.clone());
-            let typed = if path.exists() { folder.display().to_string() } else { word.clone() };
-            let (catalog, selectors) = self.catalog(&workspace, &typed, selectors)?;
-            let chosen = selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<Vec<_>>>()?;
-            let shown = prefix(if folder == path {
-                Path::new(word)
-            } else {
-                Path::new(word).parent().unwrap_or(Path::new(""))
-            });
-            let read = catalog.contents(&chosen)?;
-            // A tie, or frontmatter that does not parse, keeps a skill from being installed and not from being read.
-            let is_unread = |problem: &&Problem| {
-                chosen.is_empty() && !problem.paths.iter().any(|path| read.iter().any(|(_, own, _)| own == path))
-            };
-            targets.problems.extend(catalog.problems.iter().filter(is_unread).cloned());
-            for (name, inner, files) in read {
-                let outer = if folder.is_dir() { Path::new(&shown) } else { Path::new("") };
-                targets.skills.push(Target { name, folder: outer.join(inner.as_str()).display().to_string(), files });
+        let is_in_a_skill = words.is_empty() && state.lock.is_empty() && self.settings.cwd.join(SKILL_MD).is_file();
+        for word in words.iter().map(String::as_str).chain(is_in_a_skill.then_some(".")) {
+            let is_name = !self.absolute(Path::new(word)).exists() && !word.contains(['/', ':', '.']);
+            match SkillName::from_words(word).ok().filter(|_| is_name) {
+                Some(name) if state.lock.contains_key(&name) => {
+                    targets.skills.extend(copies_of(&self.scope, &self.store, state, &name)?);
+                }
+                Some(_) => targets.skills.push(self.of_other_scope(&workspace, word)?),
+                None => self.add_source(&workspace, word, selectors, &mut targets)?,
             }
         }
         Ok(targets)
     }
+
+    fn add_locked(&self, state: &State, selectors: &[String], targets: &mut Targets) -> Result<()> {
+        let chosen = state.select(selectors)?;
+        let enabled = state.lock.iter().filter(|(name, locked)| locked.request.enabled && chosen.contains(name));
+        let names = Vec::from_iter(enabled.map(|(name, _)| name));
+        let read: Vec<_> = names.par_iter().map(|name| copies_of(&self.scope, &self.store, state, name)).collect();
+        for (name, copies) in names.into_iter().zip(read) {
+            match copies {
+                Ok(copies) => targets.skills.extend(copies),
+                Err(error) => targets.problems.push(Problem::with(name, error)),
+            }
+        }
+        Ok(())
+    }
+
+    fn of_other_scope(&self, workspace: &Workspace, word: &str) -> Result<Target> {
+        let unknown =
+            |error: Error| Error { message: format!("there is no path `{word}`, and {}", error.message), ..error };
+        let skill = self.inspected(&workspace.ledger, word).map_err(unknown)?;
+        Ok(Target { name: skill.name.to_string(), folder: self.scope.show(&skill.folder), files: skill.files.into() })
+    }
+
+    /// `word` is a path, or any other source.
+    fn add_source(&self, workspace: &Workspace, word: &str, selectors: &[String], targets: &mut Targets) -> Result<()> {
+        let (written, path) = (Path::new(word), self.absolute(Path::new(word)));
+        let folder = holder_of(path.clone());
+        let typed = if path.exists() { folder.display().to_string() } else { word.to_owned() };
+        let (catalog, selectors) = self.catalog(workspace, &typed, selectors)?;
+        let chosen = selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<Vec<_>>>()?;
+        let read = catalog.contents(&chosen)?;
+        // A tie, or frontmatter that does not parse, keeps a skill from being installed and not from being read.
+        let is_unread = |problem: &&Problem| {
+            chosen.is_empty() && !problem.paths.iter().any(|path| read.iter().any(|(_, own, _)| own == path))
+        };
+        targets.problems.extend(catalog.problems.iter().filter(is_unread).cloned());
+        let shown = prefix(if folder == path { written } else { written.parent().unwrap_or(Path::new("")) });
+        let outer = if folder.is_dir() { Path::new(&shown) } else { Path::new("") };
+        for (name, inner, files) in read {
+            targets.skills.push(Target { name, folder: outer.join(inner.as_str()).display().to_string(), files });
+        }
+        Ok(())
+    }
 }
 
-/// A locked skill as hosts have it now, with any edits: each copy that differs. One that has no folder is read from the store.
-pub(crate) fn installed(
-    scope: &skillhold_install::Scope,
-    store: &skillhold_store::Store,
-    state: &State,
-    name: &SkillName,
-) -> Result<Vec<Target>> {
+/// A locked skill as hosts have it now, with any edits: each copy that differs. One that has no folder is read from
+/// the store.
+pub(crate) fn copies_of(scope: &Scope, store: &Store, state: &State, name: &SkillName) -> Result<Vec<Target>> {
     let (locked, held) = (state.lock.get(name), state.holdings.get(name));
     let laid_out =
         locked.filter(|locked| locked.request.enabled).map(|locked| scope.layout(name, &locked.request).folders);

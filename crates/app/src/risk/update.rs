@@ -46,13 +46,8 @@ impl App<'_> {
             let error = Error::new(Code::Offline, "`--offline` forbids downloading the catalogues");
             return Err(error.hint("`skillhold graph import PATH` reads them from files"));
         }
-        if let Some(base) = update
-            .bases
-            .iter()
-            .map(|(_, base)| base)
-            .chain(&update.mirror)
-            .find(|base| !base.starts_with("http://") && !base.starts_with("https://"))
-        {
+        let mut bases = update.bases.iter().map(|(_, base)| base).chain(&update.mirror);
+        if let Some(base) = bases.find(|base| !base.starts_with("http://") && !base.starts_with("https://")) {
             return Err(Error::new(Code::Usage, format!("`{base}` is no web URL"))
                 .hint("`skillhold graph import PATH` reads a folder"));
         }
@@ -78,11 +73,10 @@ impl App<'_> {
 
     fn renew(&self, import: &mut Import, update: &GraphUpdate, catalogue: Catalogue) -> Result<()> {
         let (now, api) = (Timestamp::now(), update.url(catalogue, NVD_API));
-        let since = import
-            .validators(&api)?
-            .fetched
-            .filter(|since| catalogue == Catalogue::Nvd && *since < now && now.duration_since(*since) < NVD_WINDOW);
-        if let Some(since) = since {
+        let is_within_reach = |since: &Timestamp| *since < now && now.duration_since(*since) < NVD_WINDOW;
+        if catalogue == Catalogue::Nvd
+            && let Some(since) = import.validators(&api)?.fetched.filter(is_within_reach)
+        {
             self.changes_of_nvd(import, &api, since, now)?;
             return import.remember(&api, &Validators { fetched: Some(now), ..Validators::default() });
         }
@@ -90,8 +84,8 @@ impl App<'_> {
         for path in *paths {
             let first = if path.contains("YEAR") { Publisher::FIRST_YEAR } else { this_year };
             for year in first..=this_year {
-                match self.take(import, &update.url(catalogue, (base, &path.replace("YEAR", &year.to_string()))), None)
-                {
+                let url = update.url(catalogue, (base, &path.replace("YEAR", &year.to_string())));
+                match self.take(import, &url, None) {
                     // A year's feed comes some time after the year has begun.
                     Err(error) if error.code == Code::NotFound && year == this_year && first < year => {}
                     taken => drop(taken?),
@@ -102,7 +96,8 @@ impl App<'_> {
         if catalogue == Catalogue::Nvd { import.remember(&api, &fetched) } else { Ok(()) }
     }
 
-    /// Imports what is at `url`, unless it has not changed. With a `pause` it is a page of an API, and is not asked for again.
+    /// Imports what is at `url`, unless it has not changed. With a `pause` it is a page of an API, and is not asked
+    /// for again.
     fn take(&self, import: &mut Import, url: &str, pause: Option<Duration>) -> Result<Option<Blob>> {
         let Validators { etag, last_modified, .. } = import.validators(url)?;
         let subscription = Subscription {

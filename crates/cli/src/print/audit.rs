@@ -55,14 +55,13 @@ pub(crate) fn audited(page: &mut Page, audited: &Audited, verbose: bool) {
         (_, false) => ", and dependencies that were not all checked".into(),
         (amount, true) => format!(" and {amount} {}", if amount == 1 { "dependency" } else { "dependencies" }),
     };
-    let found = Some(tally(audited.findings.iter().map(|one| &one.finding)))
-        .filter(|found| !found.is_empty())
-        .unwrap_or("no findings".into());
+    let found = match audited.findings.as_slice() {
+        [] => "no findings".into(),
+        all => tally(all.iter().map(|one| &one.finding)),
+    };
     let (skills, files) = (count(audited.skills.len(), "skill"), count(total(|skill| skill.files), "file"));
-    page.line([Span::new(
-        if audited.passed { GOOD } else { BAD }.bold(),
-        format!("Audited {skills}, with {files}{dependencies}: {found}."),
-    )]);
+    let style = if audited.passed { GOOD } else { BAD };
+    page.line([Span::new(style.bold(), format!("Audited {skills}, with {files}{dependencies}: {found}."))]);
     if !audited.silenced.is_empty() {
         let silenced = tally(audited.silenced.iter().map(|one| &one.finding));
         page.line([Span::new(NOTABLE, format!("A baseline silences {silenced}; `--no-baseline` shows them."))]);
@@ -70,13 +69,8 @@ pub(crate) fn audited(page: &mut Page, audited: &Audited, verbose: bool) {
     if !audited.written.mutations.is_empty() {
         super::authoring::written(page, &audited.written, &[], verbose);
     } else if let Some(first) = audited.findings.first().filter(|_| !audited.passed) {
-        hint(
-            page,
-            &format!(
-                "once you have reviewed one, `--accept {:.8}` silences it until its code changes",
-                first.finding.fingerprint
-            ),
-        );
+        let start = &first.finding.fingerprint;
+        hint(page, &format!("once you have reviewed one, `--accept {start:.8}` silences it until its code changes"));
     }
 }
 
@@ -154,12 +148,15 @@ fn needs(page: &mut Page, skills: &[AuditedSkill], verbose: bool) {
 
 /// What the skills of a plan bring that the versions before them did not. No high finding is left out.
 pub(super) fn in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
+    uses_in_plan(page, steps, verbose);
+    findings_in_plan(page, steps, verbose);
+}
+
+fn uses_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
     let (shown, most) = if verbose { (usize::MAX, usize::MAX) } else { (MOST_IN_A_PLAN, 4) };
     let unasked = |step: &Step| {
-        permissions(
-            step.inferred_permissions.iter().filter(|one| one.new && !one.item.asked).map(|one| &one.item),
-            most,
-        )
+        let unasked = step.inferred_permissions.iter().filter(|one| one.new && !one.item.asked);
+        permissions(unasked.map(|one| &one.item), most)
     };
     let uses = Vec::from_iter(steps.iter().map(|step| (step, unasked(step))).filter(|(_, list)| !list.is_empty()));
     for (step, list) in uses.iter().take(shown) {
@@ -167,15 +164,18 @@ pub(super) fn in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
         page.line([Span::new(NOTABLE, label), Span::new(BOLD, &step.name), format!(": {list}").into()]);
     }
     more(page, uses.len().saturating_sub(shown));
+}
 
-    let mut all = Vec::from_iter(
-        steps.iter().flat_map(|step| step.findings.iter().map(|finding| (step.action == Action::Update, finding))),
-    );
+fn findings_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
+    let all =
+        steps.iter().flat_map(|step| step.findings.iter().map(|finding| (step.action == Action::Update, finding)));
+    let mut all = Vec::from_iter(all);
     all.sort_by_key(|(_, finding)| Reverse((finding.new, finding.item.severity)));
     let (mut rest, mut listed) = (Vec::new(), 0);
     for (is_update, noted) in all {
         let Finding { skill, file, line, message, rule, severity: weight, .. } = &noted.item;
-        if !(verbose || (noted.new && (*weight >= Severity::High || (*weight == Severity::Medium && listed < shown)))) {
+        let is_grave = *weight >= Severity::High || (*weight == Severity::Medium && listed < MOST_IN_A_PLAN);
+        if !(verbose || (noted.new && is_grave)) {
             rest.push(noted);
             continue;
         }
@@ -190,11 +190,8 @@ pub(super) fn in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
         ]);
     }
     let unlisted = |new| {
-        tally(
-            rest.iter()
-                .filter(move |noted| noted.new == new && noted.item.severity > Severity::Info)
-                .map(|noted| &noted.item),
-        )
+        let telling = rest.iter().filter(move |noted| noted.new == new && noted.item.severity > Severity::Info);
+        tally(telling.map(|noted| &noted.item))
     };
     let others = [
         (unlisted(true), ""),

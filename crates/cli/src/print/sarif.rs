@@ -58,12 +58,13 @@ pub(crate) fn of_audit(audited: &Audited) -> Value {
     let rows = Vec::from_iter(rows.filter(|row| all().any(|(one, _)| one.finding.rule == row.id)));
     let described = rows.iter().map(|row| {
         let (level, score) = rating(row.severity);
+        let tags = ["security", &format!("external/cwe/{}", row.cwe.to_lowercase())];
         json!({
             "id": row.id,
             "shortDescription": { "text": row.reason },
             "help": { "text": row.cure },
             "defaultConfiguration": { "level": level },
-            "properties": { "tags": ["security", format!("external/cwe/{}", row.cwe.to_lowercase())], "security-severity": score },
+            "properties": { "tags": tags, "security-severity": score },
         })
     });
     let result = |(Located { finding, path }, is_silenced): (&Located, bool)| {
@@ -78,14 +79,11 @@ pub(crate) fn of_audit(audited: &Audited) -> Value {
             "properties": { "severity": finding.severity, "cwe": finding.cwe, "skill": finding.skill },
         })
     };
-    let unread = audited
-        .problems
-        .iter()
-        .map(|problem| json!({ "level": "error", "message": { "text": problem.error.to_string() } }));
-    let unchecked = (!audited.dependencies_checked).then(
-        || json!({ "level": "warning", "message": { "text": "Some dependencies were not checked, for lack of advisories." } }),
-    );
-    let notes = Vec::from_iter(unread.chain(unchecked));
+    let note = |level: &str, text: &str| json!({ "level": level, "message": { "text": text } });
+    let mut notes = Vec::from_iter(audited.problems.iter().map(|problem| note("error", &problem.error.to_string())));
+    if !audited.dependencies_checked {
+        notes.push(note("warning", "Some dependencies were not checked, for lack of advisories."));
+    }
     let invocation = json!({ "executionSuccessful": audited.problems.is_empty(), "toolExecutionNotifications": notes });
     log(described.collect(), all().map(result).collect(), invocation)
 }
