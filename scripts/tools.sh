@@ -75,6 +75,18 @@ mcp_clients() {
   npm_package yaml 2.9.1
 }
 
+browser() {
+  system_programs chromium:chromium fc-list:fontconfig script:bsdutils unshare:util-linux ip:iproute2 git:git
+  npm_package playwright-core 1.66.1
+}
+
+# What makes the packages, installs them and checks them.
+packaging() {
+  system_programs jq:jq objdump:binutils mandoc:mandoc
+  conda_program node nodejs=22
+  python_packages wheel==0.48.0 uv==0.13.15 twine==7.0.0
+}
+
 # embedding_model BINARY
 embedding_model() {
   SKILLHOLD_HOME=$SKILLHOLD_TEST_TOOLS/skillhold "$1" model fetch >/dev/null

@@ -1,5 +1,7 @@
 //! `connect` and `disconnect`.
 
+use std::path::Path;
+
 use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
 use skillhold_install::{Hosts, Policy, ScopeKind, Wiring, real_path};
 use skillhold_model::receipt::IntentBasis;
@@ -9,6 +11,19 @@ use skillhold_probe::find_program;
 use crate::{App, Approval, Report, Verdict};
 
 const PROGRAM: &str = "skillhold";
+/// A folder of each cache from which a launcher runs a package, and the command that installs one for good.
+const CACHES: [(&str, &str); 2] = [("archive-v0", "uv tool install"), ("_npx", "npm install --global")];
+
+/// How to install `program` for good, if it is in such a cache.
+fn way_to_keep(program: &Path) -> Option<&'static str> {
+    let program = real_path(program);
+    CACHES.into_iter().find(|(folder, _)| program.iter().any(|part| part == *folder)).map(|(_, command)| command)
+}
+
+/// Whether a launcher has put `program` on the `PATH` for this one command, so that no host would find it there.
+fn is_lent(program: &Path) -> bool {
+    way_to_keep(program).is_some() || program.parent().is_some_and(|folder| folder.ends_with("node_modules/.bin"))
+}
 
 impl App<'_> {
     /// Connects `hosts`, or with none those of the manifest, or else those that are detected.
@@ -25,7 +40,11 @@ impl App<'_> {
         let launcher = Launcher { program: self.program()?, team };
         let wiring = Wiring { scope: &self.scope, hosts: &hosts, launcher: Some(&launcher), replace: policy.replace };
         let mut proposal = wiring.plan()?;
-        if self.scope.kind == ScopeKind::Project && launcher.program != PROGRAM && !proposal.is_empty() {
+        if let Some(install) = way_to_keep(&self.settings.binary).filter(|_| !proposal.is_empty()) {
+            proposal.plan.warn(format!(
+                "the files name this skillhold in a cache that may be cleared; keep it with `{install}`, and connect again"
+            ));
+        } else if self.scope.kind == ScopeKind::Project && launcher.program != PROGRAM && !proposal.is_empty() {
             let warning =
                 "this skillhold is not the one on the PATH, so the files name it by a path that teammates lack";
             proposal.plan.warn(warning);
@@ -65,7 +84,7 @@ impl App<'_> {
     fn program(&self) -> Result<String> {
         let binary = &self.settings.binary;
         let on_path = find_program(&self.settings.environment.0, PROGRAM);
-        let path = match on_path.filter(|path| real_path(path) == real_path(binary)) {
+        let path = match on_path.filter(|path| real_path(path) == real_path(binary) && !is_lent(path)) {
             Some(_) if self.scope.kind == ScopeKind::Project => PROGRAM.into(),
             on_path => on_path.unwrap_or_else(|| binary.clone()),
         };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{Brief, LOCK, Scope, ScopeKind, locate, read_skill_file, real_path};
+use skillhold_install::{Brief, LOCK, Scope, ScopeKind, locate, real_path, skill_file};
 use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
 use skillhold_permit::{Permission, Subject};
 use skillhold_store::{Folder, Holding, Item, Ledger};
@@ -92,7 +92,7 @@ impl App<'_> {
             (subject.digest, subject.drifted_from) = (Some(digest), Some(held.digest));
         }
         let places = |path: &str| locate(&self.scope.project, &scope.machine.home, path);
-        let asks = read_skill_file(&files).map(|(.., skill)| skill.permissions).unwrap_or_default();
+        let asks = skill_file(&files).map(|skill| skill.permissions).unwrap_or_default();
         let written = self.written_paths(&asks, &self.scope.project);
         let asks = asks.iter().filter_map(|ask| Permission::parse_for_script(ask, &places).ok()).collect();
         Ok(Inspected { name, scope, held, folder, files, strays, subject, asks, written })

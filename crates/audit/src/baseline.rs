@@ -26,9 +26,8 @@ impl Baseline {
         let saved = Saved::read(bytes, Code::BadBaseline).map_err(|error| error.in_file(name))?;
         let reader = Reader { text: &saved.text, name, code: Code::BadBaseline };
         if let Some(line) = saved.conflict_line() {
-            return Err(reader
-                .fault("it has an unresolved merge conflict", None)
-                .at_line(line)
+            return Err(Error::conflict_markers(Code::BadBaseline, line)
+                .in_file(name)
                 .hint("keep the entries of both sides"));
         }
         let document = reader.document(FORMAT)?;

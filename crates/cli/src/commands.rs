@@ -136,8 +136,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
         }
 
         Command::List(hosts) => {
-            let skills = app.list(&hosts.resolve()?)?;
-            terminal.answer(&keyed("skills", &skills), |page| print::list(page, &skills, scope, verbose));
+            let hosts = hosts.resolve()?;
+            let skills = app.list(&hosts)?;
+            terminal.answer(&keyed("skills", &skills), |page| print::list(page, &skills, &hosts, scope, verbose));
             None
         }
         Command::Status { names } => {

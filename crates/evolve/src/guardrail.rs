@@ -5,11 +5,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use skillhold_model::json::word;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result};
 
 use crate::metric::Metrics;
-use crate::vocabulary::{Direction, word};
+use crate::vocabulary::Direction;
 use crate::{Cohort, Effect, Expected, Metric, Reading};
 
 /// Every hypothesis has these.

@@ -41,5 +41,5 @@ pub use revision::{Diff, Edition, Entry, Layer, Revision};
 pub use sequential::{Dice, Effect};
 pub use vocabulary::{
     Actor, AdaptationClass, Complexity, Cost, DecisionId, Expected, ExperimentId, Fitness, HypothesisId, Merit,
-    PressureClass, PressureId, RequirementId, RevisionId, Role, Stamp, Window, dimension, word,
+    PressureClass, PressureId, RequirementId, RevisionId, Role, Stamp, Window, dimension,
 };

@@ -201,11 +201,6 @@ pub enum Merit {
 pub type Complexity = BTreeMap<Cost, f64>;
 pub type Fitness = BTreeMap<Merit, f64>;
 
-/// A variant of one of these enums, as JSON spells it.
-pub fn word(variant: &impl Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|word| word.as_str().map(str::to_owned)).unwrap_or_default()
-}
-
 /// `NAME=NUMBER`, as a proposer states a dimension.
 pub fn dimension<D: DeserializeOwned>(typed: &str) -> Result<(D, f64)> {
     let refusal = |why: String| Error::new(Code::Usage, why);

@@ -11,4 +11,6 @@ static PROPERTY: LazyLock<Property> = LazyLock::new(|| {
     PROPERTIES.iter().find(|(name, _)| *name == wanted).expect("SKILLHOLD_FUZZ names no property").1
 });
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = PROPERTY(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    PROPERTY(input);
+});

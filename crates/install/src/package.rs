@@ -82,7 +82,7 @@ pub fn skill_file(folder: &Folder) -> Result<SkillFile> {
 }
 
 /// The same, with its path and its file.
-pub fn read_skill_file(folder: &Folder) -> Result<(&RelPath, &File, SkillFile)> {
+fn read_skill_file(folder: &Folder) -> Result<(&RelPath, &File, SkillFile)> {
     let found = folder.files.iter().find(|(path, _)| path.as_str().eq_ignore_ascii_case(SKILL_MD));
     let (path, file) = found.ok_or_else(|| Error::new(Code::BadSkill, "it has no SKILL.md"))?;
     limits::SKILL_MD_BYTES.check(file.blob.size(), "its SKILL.md")?;

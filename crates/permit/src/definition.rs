@@ -1,7 +1,5 @@
 //! A permission's definition, by the SourceOS capability contract: built in, or the user's own.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use skillhold_model::{Code, Error, Result, did_you_mean, json};
@@ -52,16 +50,7 @@ pub enum Domain {
     Ci,
 }
 
-macro_rules! shown_as_in_json {
-    ($($kind:ty),*) => {$(
-        impl fmt::Display for $kind {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-shown_as_in_json!(Effect, Audit, Privacy, Domain, Class);
+skillhold_model::shown_as_in_json!(Effect, Audit, Privacy, Domain, Class);
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Definition {

@@ -8,8 +8,9 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use skillhold_app::Found;
-use skillhold_app::evolution::{Outcome, Pulse, word};
+use skillhold_app::evolution::{Outcome, Pulse};
 use skillhold_model::envelope::Envelope;
+use skillhold_model::json::word;
 
 const SECONDS: [f64; 12] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0];
 

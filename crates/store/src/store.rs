@@ -15,7 +15,8 @@ use crate::disk::{self, Guard};
 use crate::{Blob, Content, File, Folder, Item, Kind};
 
 const BUFFER: usize = 64 * 1024;
-const MAGIC: &str = "skillhold-tree 1\n";
+const MAGIC: &str = "skillhold-tree ";
+const FORMAT: u32 = 1;
 
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -63,10 +64,15 @@ impl Store {
         let path: Arc<Path> = self.path(address).into();
         let Some(file) = disk::if_present(fs_err::File::open(&*path))? else { return Ok(None) };
         let (mut reader, mut head) = (BufReader::with_capacity(BUFFER, file), Vec::new());
+        let first = reader.read_until(b'\n', &mut head)?;
+        match str::from_utf8(&head).ok().and_then(|line| line.strip_prefix(MAGIC)?.strip_suffix('\n')?.parse().ok()) {
+            Some(FORMAT) => {}
+            // It must not pass for a damaged file, which would be written over.
+            Some(newer) if newer > FORMAT => return Err(Error::newer_format("file", newer).in_file(path.display())),
+            _ => return Ok(None),
+        }
         reader.read_until(b'\n', &mut head)?;
-        reader.read_until(b'\n', &mut head)?;
-        let header = head.strip_prefix(MAGIC.as_bytes()).map(serde_json::from_slice::<Header>);
-        let Some(Ok(header)) = header else { return Ok(None) };
+        let Some(Ok(header)) = head.get(first..).map(serde_json::from_slice::<Header>) else { return Ok(None) };
 
         let mut folder = Folder { dirs: header.dirs, ..Folder::default() };
         let mut offset = head.len() as u64;
@@ -115,7 +121,7 @@ impl Store {
         disk::step()?;
         let temporary = tempfile::NamedTempFile::new_in(&self.root)?;
         let mut out = BufWriter::with_capacity(BUFFER, &temporary);
-        out.write_all(MAGIC.as_bytes())?;
+        writeln!(out, "{MAGIC}{FORMAT}")?;
         serde_json::to_writer(&mut out, &header).map_err(io::Error::from)?;
         out.write_all(b"\n")?;
         folder.files.iter().try_for_each(|(path, file)| file.copy_as_planned(path, &mut out))?;

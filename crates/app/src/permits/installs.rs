@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use skillhold_install::{Customs, Locked, Proposal, Scope, Source, Step, locate, read_skill_file};
+use skillhold_install::{Customs, Locked, Proposal, Scope, Source, Step, locate, skill_file};
 use skillhold_model::{Error, Origin, Result, SkillName};
 use skillhold_permit::{Author, Capability, Decision, Effect, Permission, Signature, Subject, Verdict};
 use skillhold_store::{Holding, Ledger};
@@ -127,8 +127,7 @@ impl App<'_> {
             let previous = step.previous_digest.filter(|previous| Some(*previous) != step.digest);
             let older =
                 previous.filter(|_| !step.permissions.is_empty()).and_then(|digest| self.store.get(digest).ok()?);
-            let before =
-                older.and_then(|folder| Some(read_skill_file(&folder).ok()?.2.permissions)).unwrap_or_default();
+            let before = older.and_then(|folder| Some(skill_file(&folder).ok()?.permissions)).unwrap_or_default();
             step.new_permissions = step.permissions.iter().filter(|ask| !before.contains(ask)).cloned().collect();
             for error in step.permissions.iter().filter_map(|ask| Permission::parse_for_script(ask, &places).err()) {
                 step.warnings.push(format!("it asks for what cannot be given: {error}").into());

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use skillhold_audit::{Dependency, Inspection, Need, Rule};
 use skillhold_graph::{Exposure, Flaw, Graph};
-use skillhold_install::read_skill_file;
+use skillhold_install::skill_file;
 use skillhold_model::Result;
 use skillhold_model::envelope::Degradation;
 use skillhold_model::risk::{Finding, Flawed, Inferred, Severity};
@@ -77,7 +77,7 @@ impl App<'_> {
 fn permissions(inspection: &Inspection, folder: &Folder) -> (Vec<Inferred>, Vec<String>) {
     // Paths are compared as they are written, so that an audit says the same on every machine.
     let parse = |text: &str| Permission::parse_for_script(text, &|path| PathBuf::from(path)).ok();
-    let asked = read_skill_file(folder).map(|(.., skill)| skill.permissions).unwrap_or_default();
+    let asked = skill_file(folder).map(|skill| skill.permissions).unwrap_or_default();
     let asked = Vec::from_iter(asked.iter().filter_map(|ask| parse(ask)));
     let needed = inspection.needs.iter().filter_map(|(need, place)| {
         let permission = match need {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use skillhold_evolve::{Cohort, Deed};
-use skillhold_install::{Brief, ScopeKind, read_skill_file};
+use skillhold_install::{Brief, ScopeKind, skill_file};
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::text::{self, some_of};
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits};
@@ -68,7 +68,7 @@ impl Served {
     }
 
     pub fn frontmatter(&self) -> Result<serde_json::Value> {
-        Ok(read_skill_file(&self.folder)?.2.frontmatter_as_json())
+        Ok(skill_file(&self.folder)?.frontmatter_as_json())
     }
 
     /// The bytes that [`Served::files`] lists under `path`.

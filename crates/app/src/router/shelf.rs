@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use skillhold_install::{Brief, LOCK, Scope, read_skill_file};
+use skillhold_install::{Brief, LOCK, Scope, skill_file};
 use skillhold_model::capability::BUNDLE_KEY;
 use skillhold_model::{Digest, Error, Hasher, Result, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_route::{Entry, Home, Index, Page};
@@ -216,5 +216,5 @@ pub(super) fn pages(store: &Store, entry: &Entry) -> Result<Vec<Page>> {
 }
 
 pub(crate) fn pages_of(name: &SkillName, folder: &Folder) -> Result<Vec<Page>> {
-    Page::all(name, read_skill_file(folder)?.2, |path| folder.bytes(path))
+    Page::all(name, skill_file(folder)?, |path| folder.bytes(path))
 }

@@ -151,7 +151,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         change: Change,
     },
-    /// Delete stored and cached files that nothing needs
+    /// Delete stored and cached files that nothing needs, and expired grants
     Gc {
         /// Also forget operations older than DAYS, which can then not be undone
         #[arg(long, value_name = "DAYS")]

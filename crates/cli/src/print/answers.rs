@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use skillhold_app::install::{Commit, PassedOver, Scope, ScopeKind, fate};
+use skillhold_app::install::{Commit, Hosts, PassedOver, Scope, ScopeKind, fate};
 use skillhold_app::{
     Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, SkillDiff, SkillStatus,
     StoredReceipt, TargetInfo,
 };
 use skillhold_model::Digest;
+use skillhold_model::json::word;
 use skillhold_model::text::{count, one_line, some_of};
 
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, most, word};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, most};
 
 pub(super) fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()
@@ -62,8 +63,10 @@ pub(super) fn copies(page: &mut Page, copies: &[PassedOver], verbose: bool) {
     }
 }
 
-pub(crate) fn list(page: &mut Page, skills: &[Listed], scope: &Scope, verbose: bool) {
-    if skills.is_empty() {
+pub(crate) fn list(page: &mut Page, skills: &[Listed], hosts: &Hosts, scope: &Scope, verbose: bool) {
+    if skills.is_empty() && !hosts.is_empty() {
+        return page.line([format!("No skill is installed for {}.", some_of(hosts.iter().map(|host| host.name()), 3))]);
+    } else if skills.is_empty() {
         return nothing_installed(page, scope);
     }
     let row = |skill: &Listed| {

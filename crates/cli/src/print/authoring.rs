@@ -5,9 +5,10 @@ use std::path::Path;
 use skillhold_app::author::signature;
 use skillhold_app::{Built, Checked, Chunks, Evidence, Fact, Ingestion, Packed, Signed, Stepped, Written};
 use skillhold_model::capability::{Capability, Destination};
+use skillhold_model::json::word;
 use skillhold_model::text::{clipped, count, one_line, some_of};
 
-use super::{BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, findings, most, next_steps, warning, word};
+use super::{BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, findings, most, next_steps, warning};
 
 const MOST_ROWS: usize = 12;
 const MOST_QUOTED_CHARS: usize = 60;

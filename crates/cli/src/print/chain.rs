@@ -9,7 +9,7 @@ use skillhold_model::text::{clipped, some_of};
 
 use super::audit::severity;
 use super::plan::more;
-use super::{ADVICE, BAD, BOLD, DIM, NOTABLE, Page, Span};
+use super::{ADVICE, BAD, BOLD, DIM, NOTABLE, Page, Span, most};
 
 const MOST_ACTIONS: usize = 3;
 const MOST_FLAWS: usize = 8;
@@ -52,8 +52,7 @@ fn actions(page: &mut Page, all: &[Action], verbose: bool) {
             page.line([Span::new(ADVICE.bold(), "What to do first")]);
         }
         let by = action.id.iter().map(|id| format!(" ({id}{})", if action.inherited { ", inherited" } else { "" }));
-        let text =
-            format!("{}{}", clipped(&action.text, if verbose { usize::MAX } else { 280 }), String::from_iter(by));
+        let text = format!("{}{}", clipped(&action.text, most(verbose, 280)), String::from_iter(by));
         page.hanging(&format!("  {number}. "), text.into());
     }
 }
@@ -67,7 +66,7 @@ fn trees(page: &mut Page, answer: &Answer, own: Option<&Id>, verbose: bool) {
     roots.sort_by_key(|id| {
         answer.actions.iter().position(|action| action.id.as_ref() == Some(id)).unwrap_or(usize::MAX)
     });
-    let shown = if verbose { usize::MAX } else { MOST_FLAWS };
+    let shown = most(verbose, MOST_FLAWS);
     if !roots.is_empty() {
         page.line([""]);
     }
@@ -99,7 +98,7 @@ fn flaws(page: &mut Page, answer: &Answer, verbose: bool) {
     let others =
         answer.vulnerabilities.iter().filter(|one| !answer.advisories.iter().any(|record| record.flaw == one.id));
     all.extend(others.map(|one| (&one.id, Some(one), &[][..])));
-    let shown = if verbose { usize::MAX } else { MOST_FLAWS };
+    let shown = most(verbose, MOST_FLAWS);
     for (id, cve, records) in all.iter().take(shown) {
         let rated = records.iter().map(|record| record.severity).chain(cve.map(|cve| cve.severity)).flatten().next();
         let facts = facts(id, *cve, records);

@@ -8,7 +8,7 @@ use skillhold_model::text::{clipped, count, one_line, some_of};
 use super::experiments::{decision, headline, spaced};
 use super::plan::more;
 use super::router::percent;
-use super::{BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, local_time};
+use super::{BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, local_time, most};
 
 const MOST_SKILLS: usize = 15;
 const MOST_OF_A_CLASS: usize = 5;
@@ -45,7 +45,7 @@ pub(crate) fn reported(page: &mut Page, Reported { feedback, skills, request }: 
 }
 
 pub(crate) fn overview(page: &mut Page, overview: &Overview, verbose: bool) {
-    let shown = if verbose { usize::MAX } else { MOST_SKILLS };
+    let shown = most(verbose, MOST_SKILLS);
     usage(page, overview, shown);
     in_force(page, overview, shown);
     let is_listed = |one: &&Hypothesis| verbose || one.status.is_open() || one.status == Status::Promoted;
@@ -125,7 +125,7 @@ pub(crate) fn pressures(page: &mut Page, pressures: &[Pressed], verbose: bool) {
     for class in pressures.chunk_by(|a, b| a.pressure.class == b.pressure.class) {
         let Some(kind) = class.first().map(|first| first.pressure.class) else { continue };
         page.line([Span::new(if kind == PressureClass::NaturalUsage { GOOD } else { NOTABLE }.bold(), spaced(&kind))]);
-        let shown = if verbose { usize::MAX } else { MOST_OF_A_CLASS };
+        let shown = most(verbose, MOST_OF_A_CLASS);
         class.iter().take(shown).for_each(|one| pressure(page, one, verbose));
         more(page, class.len().saturating_sub(shown));
     }
@@ -133,7 +133,7 @@ pub(crate) fn pressures(page: &mut Page, pressures: &[Pressed], verbose: bool) {
 
 pub(super) fn pressure(page: &mut Page, Pressed { pressure, examples }: &Pressed, verbose: bool) {
     page.line([Span::new(BOLD, format!("  {} ", pressure.id)), Span::from(&pressure.summary)]);
-    let shown = if verbose { usize::MAX } else { usize::from(pressure.class != PressureClass::NaturalUsage) };
+    let shown = most(verbose, usize::from(pressure.class != PressureClass::NaturalUsage));
     examples
         .iter()
         .take(shown)

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use skillhold_app::evolution::{Decision, Diff, Entry, Experiment, Holding, Hypothesis, Merit, Ruling, Status, word};
+use skillhold_app::evolution::{Decision, Diff, Entry, Experiment, Holding, Hypothesis, Merit, Ruling, Status};
 use skillhold_app::{Dossier, Shown};
+use skillhold_model::json::word;
 use skillhold_model::text::{clipped, count, some_of};
 
 use super::plan::more;
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, most};
 
 /// Only intents are ever left out of a diff.
 const MOST_INTENTS: usize = 12;
@@ -59,7 +60,7 @@ fn diff(page: &mut Page, diff: &Diff, verbose: bool) {
     for (mark, style, entries) in [("+", GOOD, &diff.added), ("-", BAD, &diff.removed)] {
         let (intents, others): (Vec<_>, Vec<_>) =
             entries.iter().partition(|entry| matches!(entry, Entry::Intent { .. }));
-        let shown = if verbose { usize::MAX } else { MOST_INTENTS };
+        let shown = most(verbose, MOST_INTENTS);
         others
             .iter()
             .chain(intents.iter().take(shown))

@@ -2,9 +2,10 @@
 
 use skillhold_app::Checked;
 use skillhold_app::author::{Finding, Severity};
+use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};
 
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, word};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint};
 
 /// More notes than this would bury the rest.
 const MOST_NOTES: usize = 5;

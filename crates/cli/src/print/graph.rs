@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use skillhold_app::graph::{Catalogue, Report};
 use skillhold_model::text::{count, some_of};
 
-use super::{BOLD, DIM, GOOD, Page, Span};
+use super::{BOLD, DIM, GOOD, Page, Span, most};
 
 /// The counts that tell of each catalogue: their keys among the nodes, and what to call one and several.
 const HOLDINGS: [(Catalogue, &str, [&str; 2]); 13] = [
@@ -54,7 +54,7 @@ pub(crate) fn report(page: &mut Page, report: &Report, is_news: bool, verbose: b
         page.wrapped("", format!("Dropped from {catalogue}: {}.", losses.join("; ")).into());
     }
     if is_news && !report.skipped.is_empty() {
-        let skipped = some_of(&report.skipped, if verbose { usize::MAX } else { 3 });
+        let skipped = some_of(&report.skipped, most(verbose, 3));
         page.wrapped("", format!("Skipped, as no catalogue: {skipped}.").into());
     }
     report.catalogues.iter().for_each(|edition| page.wrapped("", Span::new(DIM, &edition.notice)));

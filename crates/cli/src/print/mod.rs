@@ -75,11 +75,6 @@ fn next_steps(page: &mut Page, steps: &[String]) {
     steps.iter().for_each(|step| page.line([Span::new(ADVICE, "  next: "), step.into()]));
 }
 
-/// A value by the name that it has in JSON.
-fn word(value: impl serde::Serialize) -> String {
-    serde_json::to_string(&value).unwrap_or_default().trim_matches('"').to_owned()
-}
-
 fn size(bytes: u64) -> String {
     match bytes {
         ..1000 => format!("{bytes} B"),

@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 
 use skillhold_app::install::{Action, Edits, Plan, Scope, Step, Verb};
 use skillhold_app::{Report, Verdict};
+use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};
 
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most, next_steps, size, word};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most, next_steps, size};
 
 /// A group of more skills than this shows their names only.
 const MOST_ROWS: usize = 20;

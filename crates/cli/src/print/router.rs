@@ -5,9 +5,10 @@ use skillhold_app::route::scoreboard::{Label, Outcome};
 use skillhold_app::route::{Explanation, Mode};
 use skillhold_app::{Described, Evaluation, Fetched, Found, Indexed, Loaded, Match};
 use skillhold_model::SkillName;
+use skillhold_model::json::word;
 use skillhold_model::text::{clipped, count, one_line, some_of};
 
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, size, word};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, most, size};
 
 const MOST_ROWS: usize = 10;
 const MOST_QUOTED_CHARS: usize = 70;
@@ -133,7 +134,7 @@ pub(crate) fn indexed(page: &mut Page, index: &Indexed) {
 }
 
 pub(crate) fn evaluation(page: &mut Page, found: &Evaluation, verbose: bool) {
-    let (scores, most) = (&found.scores, if verbose { usize::MAX } else { MOST_ROWS });
+    let (scores, at_most) = (&found.scores, most(verbose, MOST_ROWS));
     let requests = count(scores.real + scores.off_topic + scores.near_misses, "request");
     page.line([Span::new(
         BOLD,
@@ -153,9 +154,7 @@ pub(crate) fn evaluation(page: &mut Page, found: &Evaluation, verbose: bool) {
         .filter_map(|(name, figure, of)| Some([name.into(), Span::new(BOLD, figure?), Span::new(DIM, of)]));
     page.table("  ", &rows.collect::<Vec<_>>(), false);
 
-    let quoted = |request: &str| {
-        Span::new(DIM, clipped(&one_line(request), if verbose { usize::MAX } else { MOST_QUOTED_CHARS }))
-    };
+    let quoted = |request: &str| Span::new(DIM, clipped(&one_line(request), most(verbose, MOST_QUOTED_CHARS)));
     let steals = scores
         .steals
         .iter()
@@ -163,10 +162,13 @@ pub(crate) fn evaluation(page: &mut Page, found: &Evaluation, verbose: bool) {
     let misses = found.misses.iter().map(|miss| [what_happened(miss).into(), quoted(&miss.query)]);
     for (title, rows) in [("Steals", Vec::from_iter(steals)), ("Misses", Vec::from_iter(misses))] {
         if !rows.is_empty() {
-            let more =
-                if rows.len() > most { format!(": {most} of {}; `-v` shows all", rows.len()) } else { String::new() };
+            let more = if rows.len() > at_most {
+                format!(": {at_most} of {}; `-v` shows all", rows.len())
+            } else {
+                String::new()
+            };
             page.line([Span::new(BOLD, title), Span::new(DIM, more)]);
-            page.table("  ", rows.get(..most).unwrap_or(&rows), !verbose);
+            page.table("  ", rows.get(..at_most).unwrap_or(&rows), !verbose);
         }
     }
     found.failures.iter().for_each(|failure| page.line([Span::new(BAD.bold(), "failed: "), failure.into()]));

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use skillhold_app::Token;
-use skillhold_app::evolution::{Moved, word};
+use skillhold_app::evolution::Moved;
+use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};
 use skillhold_serve::Links;
 

@@ -6,11 +6,12 @@ use anstyle::Style;
 use skillhold_app::install::{Host, Scope};
 use skillhold_app::probe::Started;
 use skillhold_app::{Cost, Observation, Outcome, Remark, Severity, Verification};
+use skillhold_model::json::word;
 use skillhold_model::receipt::Receipt;
 use skillhold_model::text::{count, some_of};
 
 use super::answers::nothing_installed;
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most, word};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most};
 
 /// A table of more skills than this shows only those that failed.
 const MOST_ROWS: usize = 40;

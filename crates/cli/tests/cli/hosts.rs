@@ -21,6 +21,7 @@ fn one_real_folder_serves_every_host() {
     let other = "openai_standalone_skill";
     let modes = ["claude_skill_upload", other, other, "kimi_code_local_skill", other];
     assert_eq!(strings(&add["receipts"], "/selection/mode"), modes);
+    world.run("list -a windsurf").exits(0).says("No skill is installed for Windsurf.");
     world.run("add ../kit -a claud -y").exits(2).says("did you mean `claude`?");
 }
 

@@ -24,6 +24,7 @@ mod permits;
 mod probes;
 mod reading;
 mod real;
+mod releases;
 mod risk;
 mod routed;
 mod serve;

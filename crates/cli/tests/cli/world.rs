@@ -29,7 +29,16 @@ pub(crate) struct World {
 impl World {
     pub(crate) fn new() -> Self {
         // Each transaction flushes its whole file system, which in memory costs nothing.
-        let scratch = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+        Self::of(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap())
+    }
+
+    /// In the new folder `root`.
+    pub(crate) fn at(root: &Path) -> Self {
+        let (parent, name) = (root.parent().unwrap(), root.file_name().unwrap());
+        Self::of(tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in(parent).unwrap())
+    }
+
+    fn of(scratch: tempfile::TempDir) -> Self {
         let root = fs_err::canonicalize(scratch.path()).unwrap();
         for folder in ["home", "project"] {
             fs_err::create_dir(root.join(folder)).unwrap();

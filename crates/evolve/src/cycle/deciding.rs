@@ -1,9 +1,9 @@
 //! Decisions, and who may make each.
 
+use skillhold_model::json::word;
 use skillhold_model::{Code, Error, Result};
 
 use super::Cycle;
-use crate::vocabulary::word;
 use crate::{
     Actor, AdaptationClass, Decision, Entry, Hypothesis, HypothesisId, Metric, Reading, Revision, Role, Ruling,
     Standing, Status, Trial,

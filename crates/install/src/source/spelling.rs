@@ -39,6 +39,17 @@ impl Source {
 
     /// Reads a source as a manifest holds it, with the skill that `@skill` names, if any.
     pub fn parse(text: &str) -> Result<(Self, Option<String>)> {
+        let (source, skill) = Self::spelled(text)?;
+        // A teammate has only the stored form, which must not name another place.
+        let stored = source.to_string();
+        if stored != text && !Self::spelled(&stored).is_ok_and(|(again, skill)| again == source && skill.is_none()) {
+            let error = Error::new(Code::BadSource, format!("`{text}` has a part that reads in more than one way"));
+            return Err(error.hint("give only the repository or the archive, and choose in it with `-s PATH`"));
+        }
+        Ok((source, skill))
+    }
+
+    fn spelled(text: &str) -> Result<(Self, Option<String>)> {
         let text = text.trim();
         if text.is_empty() || text.starts_with('-') || text.contains(char::is_control) {
             return Err(not_a_source(text));
@@ -235,7 +246,7 @@ fn from_url(text: &str, is_git: bool) -> Result<(Source, Option<String>)> {
     let after_scheme = url.scheme().len() + "://".len();
     match url.scheme() {
         _ if url.host_str().is_some_and(|host| host.starts_with('-')) => Err(not_a_source(text)),
-        "file" if is_download(text) => Source::parse(&decoded(url.path())),
+        "file" if is_download(text) => Source::spelled(&decoded(url.path())),
         "file" | "ssh" | "git" => Ok((repository(text, after_scheme)?, None)),
         "http" | "https" => from_web(&url, is_git),
         _ => Err(not_a_source(text)),

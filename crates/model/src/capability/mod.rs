@@ -301,14 +301,4 @@ impl fmt::Display for CapabilityId {
     }
 }
 
-/// These are shown by the words that the contract has for them.
-macro_rules! shown_as_in_json {
-    ($($kind:ty),*) => {$(
-        impl fmt::Display for $kind {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-shown_as_in_json!(Status, Importance, Destination, Criterion);
+crate::shown_as_in_json!(Status, Importance, Destination, Criterion);

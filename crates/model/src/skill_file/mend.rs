@@ -36,22 +36,28 @@ fn is_surely_a_key(word: &str) -> bool {
     is_compound || TEXT_KEYS.contains(&word) || KNOWN_KEYS.contains(&word)
 }
 
-/// Returns sound lines and what they say.
-pub(super) fn mend(lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, Node)> {
-    let source = joined(&lines);
-    let anchors = yaml::anchors_in(&source);
-    let sure = |root: &Node, key| root.get(key).is_some_and(Node::is_sure_text);
-    let tab_after_key = lines.iter().any(|line| line.indent() == 0 && line.text.contains(":\t"));
-    match parse(&lines, &anchors) {
-        Ok(root) if TEXT_KEYS.iter().all(|key| sure(&root, key)) && !tab_after_key => {
+/// Returns sound lines and what they say. Mending those again changes nothing.
+pub(super) fn mend(mut lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, Node)> {
+    // One repair can call for another, as when it quotes the only use of an anchor.
+    const MOST_ROUNDS: usize = 4;
+    for _ in 0..MOST_ROUNDS {
+        let source = joined(&lines);
+        let anchors = yaml::anchors_in(&source);
+        let sure = |root: &Node, key| root.get(key).is_some_and(Node::is_sure_text);
+        let tab_after_key = lines.iter().any(|line| line.indent() == 0 && line.text.contains(":\t"));
+        match parse(&lines, &anchors) {
+            Ok(root) if TEXT_KEYS.iter().all(|key| sure(&root, key)) && !tab_after_key => return Ok((lines, root)),
+            Err(error) if error.code == Code::LimitExceeded => return Err(error),
+            _ => {}
+        }
+        lines = Mender { anchors: &anchors, repairs }.block(&lines, 0)?;
+        let root = parse(&lines, &anchors)?;
+        if joined(&lines) == source {
             return Ok((lines, root));
         }
-        Err(error) if error.code == Code::LimitExceeded => return Err(error),
-        _ => {}
     }
-    let mended = Mender { anchors: &anchors, repairs }.block(&lines, 0)?;
-    let root = parse(&mended, &anchors)?;
-    Ok((mended, root))
+    let error = Error::new(Code::BadSkill, "the frontmatter is too tangled to repair");
+    Err(error.at_line(lines.first().map_or(1, |line| line.number)).hint("write it as plain `key: value` lines"))
 }
 
 /// Sound `lines`, with their `name` entry replaced or added.

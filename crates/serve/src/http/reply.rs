@@ -86,8 +86,8 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Sent<T> {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
         let body = bytes(request.into_body()).await?;
-        let hint = |error: Error| Error { hint: error.hint.or(Some("/openapi.json has the shape".into())), ..error };
-        Ok(Self(json::parse(&body, Code::Usage).map_err(|error| hint(error.in_file("the body")))?))
+        let placed = |error: Error| error.in_file("the body").or_hint("/openapi.json has the shape");
+        Ok(Self(json::parse(&body, Code::Usage).map_err(placed)?))
     }
 }
 

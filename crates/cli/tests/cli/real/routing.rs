@@ -1,5 +1,6 @@
 //! The real embedding model, and the published sets of labelled requests.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -8,15 +9,27 @@ use super::data::{data, validate_envelopes};
 use super::folder;
 use crate::find::{routed_library, with_input};
 use crate::serve::Session;
+use crate::server::Server;
 use crate::world::{Run, World, skill};
 
 const MODEL: &str = "home/.cache/skillhold/models/all-MiniLM-L6-v2-751bff37182d";
 /// It shares no word with the skill `forecast`.
 const BY_MEANING: &str = "will it rain tomorrow";
 
+fn installed_model() -> PathBuf {
+    folder("SKILLHOLD_TEST_TOOLS").join(MODEL.replace("home/.cache/skillhold", "skillhold/cache"))
+}
+
 pub(super) fn fetch_model(world: &World) {
-    let model = folder("SKILLHOLD_TEST_TOOLS").join(MODEL.replace("home/.cache/skillhold", "skillhold/cache"));
-    Run::of(world.command("model fetch --from").arg(model)).exits(0);
+    Run::of(world.command("model fetch --from").arg(installed_model())).exits(0);
+}
+
+/// A mirror of the model's repository, on loopback.
+pub(super) fn model_hub(world: &World) -> Server {
+    let repository = "hub/Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9";
+    world.link(&format!("{repository}/onnx"), installed_model());
+    world.link(&format!("{repository}/tokenizer.json"), installed_model().join("tokenizer.json"));
+    world.serve("hub")
 }
 
 /// The mode, the first match and the degradation of the answer to `request`.
@@ -72,13 +85,9 @@ fn the_hook_asks_the_model_where_words_leave_a_doubt() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn a_server_takes_up_a_model_from_a_mirror_and_embeds_in_the_background() {
-    let (world, mirror) = (routed_library(), World::new());
+    let world = routed_library();
     let mut session = Session::initialized(&world);
-    fetch_model(&mirror);
-    let repository = "hub/Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9";
-    mirror.link(&format!("{repository}/onnx"), mirror.path(MODEL));
-    mirror.link(&format!("{repository}/tokenizer.json"), mirror.path(&format!("{MODEL}/tokenizer.json")));
-    Run::of(world.command("model fetch").env("HF_ENDPOINT", mirror.serve("hub").url)).exits(0).says("23.7 MB");
+    Run::of(world.command("model fetch").env("HF_ENDPOINT", model_hub(&world).url)).exits(0).says("23.7 MB");
     world.run("model fetch --offline").exits(0).says("was there already");
 
     let mut answers = (0..1200).map(|_| {

@@ -5,7 +5,7 @@ pub(crate) mod catalogues;
 mod import;
 mod plans;
 mod query;
-mod update;
+pub(crate) mod update;
 
 use std::io::Write;
 use std::process::Stdio;

@@ -26,7 +26,7 @@ const PLACES: [(&str, &str); 11] = [
 ];
 
 /// `exception` may give a status and a body of its own.
-fn publishers(exception: impl Fn(&Asked) -> Option<(u16, String)> + Send + Sync + 'static) -> Server {
+pub(crate) fn publishers(exception: impl Fn(&Asked) -> Option<(u16, String)> + Send + Sync + 'static) -> Server {
     let files = BTreeMap::from_iter(catalogues::all());
     Server::with_header("retry-after: 0\r\netag: \"1\"".into(), move |asked| {
         let place = PLACES.iter().find(|(word, _)| asked.path.contains(word));

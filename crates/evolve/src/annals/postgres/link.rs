@@ -105,9 +105,7 @@ impl Session {
         }
         let format = self.number("SELECT version FROM skillhold_format", &[]).await?.unwrap_or_default() as usize;
         if format > MIGRATIONS.len() {
-            let error =
-                Error::new(Code::NewerFormat, format!("a newer Skillhold wrote this database (format {format})"));
-            return Err(error.hint("upgrade Skillhold").into());
+            return Err(Error::newer_format("database", format).into());
         }
         Ok(format)
     }

@@ -3,6 +3,7 @@
 
 mod clients;
 mod live;
+mod manual;
 mod recorded;
 mod router;
 

@@ -1,0 +1,80 @@
+//! The code is as `docs/architecture.md` draws it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{code_spans, files, in_repository, read};
+
+/// The rows of the first table: each crate, with its layer and the crates that it uses.
+fn crates() -> BTreeMap<String, (u32, BTreeSet<String>)> {
+    let page = read("docs/architecture.md");
+    let rows = page.lines().skip_while(|line| !line.starts_with("|---")).skip(1).take_while(|line| !line.is_empty());
+    let row = |line: &str| {
+        let [_, layer, name, _, _, uses, _] = Vec::from_iter(line.split('|'))[..] else { panic!("{line}") };
+        (code_spans(name).collect(), (layer.trim().parse().unwrap(), code_spans(uses).map(Into::into).collect()))
+    };
+    rows.map(row).collect()
+}
+
+/// Those of its tests are left out.
+fn dependencies(name: &str) -> BTreeSet<String> {
+    let manifest: toml::Table = read(&format!("crates/{name}/Cargo.toml")).parse().unwrap();
+    let targets = manifest.get("target").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::values);
+    let lists = targets.filter_map(|target| target.get("dependencies")).chain([&manifest["dependencies"]]);
+    lists.flat_map(|list| list.as_table().unwrap().keys().cloned()).collect()
+}
+
+#[test]
+fn each_crate_uses_just_the_crates_of_its_row_and_those_are_in_lower_layers() {
+    let crates = crates();
+    let folders = fs_err::read_dir(in_repository("crates")).unwrap().map(|entry| entry.unwrap().file_name());
+    assert_eq!(BTreeSet::from_iter(folders), crates.keys().map(Into::into).collect());
+    for (name, (layer, drawn)) in &crates {
+        let ours = dependencies(name).into_iter().filter_map(|used| Some(used.strip_prefix("skillhold-")?.to_owned()));
+        // Every crate speaks the vocabulary.
+        assert_eq!(&BTreeSet::from_iter(ours.filter(|used| used != "model")), drawn, "{name}");
+        assert!(drawn.iter().all(|used| crates[used].0 < *layer), "{name} uses a crate that is not below it");
+    }
+}
+
+#[test]
+fn what_is_kept_to_a_few_places_is_nowhere_else() {
+    let rules: [(&[&str], &[&str]); 6] = [
+        (&["env::var", "env::args", "env::current_dir"], &["cli/", "store/src/faults.rs"]),
+        (&["println!", "anstream", "inquire"], &["cli/"]),
+        (&["async fn", "async move", "async {"], &["serve/", "evolve/src/annals/postgres/"]),
+        (&["unsafe_code"], &["sandbox/src/linux/mod.rs"]),
+        (&["ureq::"], &["install/"]),
+        (&["rusqlite::"], &["store/", "graph/", "evolve/src/annals/", "route/src/vectors.rs"]),
+    ];
+    let is_product = |path: &&String| {
+        let is_tool = ["crates/bench/", "crates/fuzz/"].iter().any(|tool| path.starts_with(tool));
+        path.ends_with(".rs") && !path.contains("/tests") && !is_tool
+    };
+    let mut strays = Vec::new();
+    for path in files("crates").iter().filter(is_product) {
+        let (text, inner) = (read(path), &path["crates/".len()..]);
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let closed = rules.iter().filter(|(_, places)| !places.iter().any(|place| inner.starts_with(place)));
+        let mut words = Vec::from_iter(closed.flat_map(|(words, _)| words.iter()));
+        if inner.starts_with("model/") || inner.starts_with("permit/") {
+            words.extend(&["fs_err", "std::fs", "std::net::Tcp", "std::process"]);
+        }
+        strays.extend(words.into_iter().filter(|word| code.contains(**word)).map(|word| format!("{path}: {word}")));
+    }
+    assert_eq!(strays, [""; 0]);
+}
+
+#[test]
+fn each_module_that_it_names_is_there() {
+    let (page, crates) = (read("docs/architecture.md"), crates());
+    let page = page.split("## How it is tested").next().unwrap();
+    let named =
+        code_spans(page).filter_map(|span| span.split_once("::")).filter(|(name, _)| crates.contains_key(*name));
+    let is_there = |(name, inner): &(&str, &str)| {
+        let path = format!("crates/{name}/src/{}", inner.replace("::", "/"));
+        in_repository(&path).is_dir() || in_repository(&format!("{path}.rs")).is_file()
+    };
+    let (there, missing): (Vec<_>, Vec<_>) = named.partition(is_there);
+    assert_eq!(missing, []);
+    assert!(there.len() > 20);
+}
