@@ -26,14 +26,15 @@ fn is_lent(program: &Path) -> bool {
 }
 
 impl App<'_> {
-    /// Connects `hosts`, or with none those of the manifest, or else those that are detected.
+    /// Connects `hosts`, or with none those of the manifest, else those of its skills, else those that are detected.
     /// With `team`, they ask that server in place of this program.
     pub fn connect(&self, hosts: &Hosts, team: Option<TeamUrl>, policy: Policy, approval: Approval) -> Result<Report> {
         let workspace = self.open_to_change()?;
         hosts.iter().try_for_each(|host| connection::require(*host))?;
         let known = |hosts: &Hosts| Some(hosts & &connection::hosts()).filter(|hosts| !hosts.is_empty());
-        let hosts =
-            known(hosts).or(known(&workspace.state.default_hosts)).or_else(|| known(&self.scope.detected_hosts()));
+        let served = || workspace.state.lock.values().flat_map(|locked| &locked.request.hosts).copied().collect();
+        let hosts = known(hosts).or(known(&workspace.state.manifest.hosts)).or_else(|| known(&served()));
+        let hosts = hosts.or_else(|| known(&self.scope.detected_hosts()));
         let hosts = hosts.ok_or_else(|| {
             Error::new(Code::Usage, "no host that can be connected was detected").hint("name one, as in `-a claude`")
         })?;

@@ -235,3 +235,12 @@ fn a_broken_manifest_does_not_keep_a_host_connected() {
     world.run("disconnect -y").exits(0);
     assert!(!world.exists("project/.mcp.json"));
 }
+
+#[test]
+fn with_no_host_named_it_takes_those_that_the_skills_have() {
+    let world = World::with_kit(&["a", "b"]);
+    world.run("add ../kit -s a -y").exits(0);
+    world.run("connect -y").exits(2).says("-a claude");
+    world.run("add ../kit -s b -a codex -y").exits(0);
+    world.run("connect -y").exits(0).says("Codex");
+}

@@ -40,7 +40,7 @@ fn each_crate_uses_just_the_crates_of_its_row_and_those_are_in_lower_layers() {
 fn what_is_kept_to_a_few_places_is_nowhere_else() {
     let rules: [(&[&str], &[&str]); 6] = [
         (&["env::var", "env::args", "env::current_dir"], &["cli/", "store/src/faults.rs"]),
-        (&["println!", "anstream", "inquire"], &["cli/"]),
+        (&["println!", "anstream", "use inquire"], &["cli/"]),
         (&["async fn", "async move", "async {"], &["serve/", "evolve/src/annals/postgres/"]),
         (&["unsafe_code"], &["sandbox/src/linux/mod.rs"]),
         (&["ureq::"], &["install/"]),

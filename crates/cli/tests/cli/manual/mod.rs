@@ -124,7 +124,11 @@ fn each_command_has_a_man_page_with_its_flags() {
         let name = format!("skillhold {command}").trim().replace(' ', "-");
         let page = pages[format!("{name}.1")].as_str().unwrap();
         let plain = page.replace("\\-", "-").replace("\\fB", " ").replace("\\fR", " ");
-        assert!(flags(help).is_subset(&flags(&plain)), "{command}");
+        // A man page has no aliases.
+        let unaliased = String::from_iter(
+            help.lines().map(|line| line.split("[alias").next().unwrap()).flat_map(|line| [line, " "]),
+        );
+        assert!(flags(&unaliased).is_subset(&flags(&plain)), "{command}");
     }
     assert_eq!(pages["skillhold-bundle-build.1"], world.run("man bundle build").exits(0).stdout);
     world.run("man bundle biuld").exits(2).says("build");

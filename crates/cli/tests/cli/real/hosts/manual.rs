@@ -19,7 +19,7 @@ use crate::real::routing::model_hub;
 use crate::risk::update::publishers;
 use crate::server::Server;
 use crate::stand_ins::model::{Model, Script, write_forecast};
-use crate::world::{BINARY, Run, World};
+use crate::world::{BINARY, Run, World, skill};
 
 /// These lines build, test and measure the project. `.ci/run` is itself made of most, and they take too long to nest.
 const OF_THE_CHECKOUT: [&str; 2] = ["cargo ", "scripts/"];
@@ -32,6 +32,7 @@ struct Reader {
     started: Vec<PtySession>,
     stand_ins: Vec<Server>,
     cluster: Option<Cluster>,
+    failures: Vec<String>,
 }
 
 /// `acme/skills` and its kin, where git takes GitHub to be.
@@ -53,7 +54,7 @@ fn publish_skills(world: &World) {
     for name in ["acme/skills", "other/skills", "anthropics/skills"] {
         world.link(&format!("github/{name}.git"), world.path("kit"));
     }
-    world.tool("cp", &["-r", in_repository("examples/skills").to_str().unwrap(), "library"]);
+    world.write("library/minutes/SKILL.md", skill("minutes"));
     world.commit("library");
     world.link("github/acme/library.git", world.path("library"));
     world.write("home/.gitconfig", format!("[url \"{}/\"]\ninsteadOf = https://github.com/", world.url("github")));
@@ -71,10 +72,13 @@ impl Reader {
             ("http://localhost:11434", model.server.url.clone()),
             ("https://skills.example.com", "http://127.0.0.1:8080".into()),
             ("CVE-2021-44228", "CVE-2099-0001".into()),
+            ("CWE-494", "CWE-78".into()),
+            ("downloaded-code", "command-from-input".into()),
             ("pillow@10.0.0", "demo-kit@1.0".into()),
             (r"\d+ mm", r"SUNNY-\d+".into()),
         ];
-        let mut reader = Self { world, swaps, started: Vec::new(), stand_ins: Vec::new(), cluster: None };
+        let (started, stand_ins, cluster, failures) = Default::default();
+        let mut reader = Self { world, swaps, started, stand_ins, cluster, failures };
         reader.types(&format!(
             "export HF_ENDPOINT={} SKILLHOLD_GRAPH_MIRROR={} ANTHROPIC_BASE_URL={} ANTHROPIC_API_KEY=own",
             hub.url, graph.url, model.server.url
@@ -89,8 +93,8 @@ impl Reader {
         let run = |words: &str| world.run(words).exits(0);
         match page.trim_start_matches("docs/").trim_end_matches(".md") {
             "README" => {
-                world.link("project/examples", examples);
-                let entry = r#"{"source": "acme/skills", "sourceType": "github", "skillPath": "skills/docx/SKILL.md"}"#;
+                world.tool("cp", &["-r", examples.to_str().unwrap(), "project"]);
+                let entry = r#"{"source": "anthropics/skills", "sourceType": "github"}"#;
                 world.write("project/skills-lock.json", format!(r#"{{"version": 1, "skills": {{"docx": {entry}}}}}"#));
             }
             "installing" => {
@@ -124,7 +128,7 @@ impl Reader {
                 let off_topic = r#"{"query": "who won the cup final", "relevant": []}"#;
                 world.write("project/requests.jsonl", line("tell me the weather".into()) + off_topic);
                 world.tool("cp", &["-r", "kit/skills", "project"]);
-                world.edit("project/skills/forecast/eval_queries.json", "Will it rain", "How is the weather");
+                world.edit("project/skills/forecast/eval_queries.json", "Will it rain", "What is the forecast");
             }
             "teams" => {
                 let cluster = self.cluster.insert(Cluster::start());
@@ -175,13 +179,15 @@ impl Reader {
                 "http://" => return self.started.push(terminal),
                 "[y/N]" | "[N]o and run" => drop(terminal.send_line("y").unwrap()),
                 "enter to go on" if screen.iter().filter(|seen| **seen == sign).count() > 1 => {}
-                "enter to go on" => drop(terminal.send_line("\u{1b}[C\r").unwrap()),
+                "enter to go on" => terminal.send("\u{1b}[C\r").and_then(|_| terminal.flush()).unwrap(),
                 _ => break,
             }
         }
         let most = i32::from(line.contains("exit 1"));
         let ending = terminal.process().wait().unwrap();
-        assert!(matches!(ending, WaitStatus::Exited(_, code) if code <= most), "{line}\n{}", screen.concat());
+        if !matches!(ending, WaitStatus::Exited(_, code) if code <= most) {
+            self.failures.push(format!("$ {line}\n{}", screen.concat()));
+        }
     }
 
     /// A transcript must be what is printed. Set `UPDATE_DOCS=1` to write it anew.
@@ -215,7 +221,7 @@ fn commands(block: &str) -> Vec<String> {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn every_command_of_the_docs_works() {
-    let mut typed = 0;
+    let (mut typed, mut failures) = (0, Vec::new());
     for page in pages() {
         let text = read(&page);
         if blocks(&text).all(|(language, block)| language != "sh" || commands(block).is_empty()) {
@@ -227,14 +233,15 @@ fn every_command_of_the_docs_works() {
             match language {
                 "console" => reader.replays(&page, block),
                 "sh" => commands(block).iter().for_each(|line| {
-                    println!("{page}: {line}");
                     reader.types(line);
                     typed += 1;
                 }),
                 _ => {}
             }
         }
+        failures.extend(reader.failures.iter().map(|failure| format!("{page}: {failure}")));
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert!(typed > 90, "{typed}");
 }
 
