@@ -44,7 +44,9 @@ pub(super) fn mend(mut lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(V
         let source = joined(&lines);
         let anchors = yaml::anchors_in(&source);
         let sure = |root: &Node, key| root.get(key).is_some_and(Node::is_sure_text);
-        let tab_after_key = lines.iter().any(|line| line.indent() == 0 && line.text.contains(":\t"));
+        let is_tabbed =
+            |line: &Line| line.text.contains(":\t") && Head::of(line, true).is_some_and(|head| head.misspelt);
+        let tab_after_key = lines.iter().any(|line| line.indent() == 0 && is_tabbed(line));
         match parse(&lines, &anchors) {
             Ok(root) if TEXT_KEYS.iter().all(|key| sure(&root, key)) && !tab_after_key => return Ok((lines, root)),
             Err(error) if error.code == Code::LimitExceeded => return Err(error),
@@ -77,10 +79,10 @@ pub(super) fn with_name(lines: &[Line], name: &SkillName) -> Result<(Vec<Line>, 
         }
         named.extend_from_slice(after);
     }
+    // The old entry may have had an anchor, and the new one may change how its neighbours read.
     let named: Vec<Line> = entry.into_iter().chain(named).collect();
-    let root = parse(&named, &HashSet::new())
-        .map_err(|error| Error::new(Code::BadSkill, format!("the name `{name}` cannot be set: {}", error.message)))?;
-    Ok((named, root))
+    let sound = parse(&named, &HashSet::new()).and_then(|_| mend(named, &mut Vec::new()));
+    sound.map_err(|error| Error::new(Code::BadSkill, format!("the name `{name}` cannot be set: {}", error.message)))
 }
 
 /// Sound `lines` without the entries whose keys are not in `keys`.
