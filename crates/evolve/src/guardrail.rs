@@ -134,8 +134,7 @@ impl FromStr for Guardrail {
 
     fn from_str(typed: &str) -> Result<Self> {
         let refusal = |why: String| Error::new(Code::Usage, format!("`{typed}` is no guardrail: {why}"));
-        let split =
-            Operator::ALL.into_iter().find_map(|operator| Some((operator, typed.split_once(&word(&operator))?)));
+        let split = Operator::ALL.into_iter().find_map(|operator| Some((operator, typed.split_once(&word(operator))?)));
         let (operator, (metric, threshold)) =
             split.ok_or_else(|| refusal("write it as in `success_change >= 0`, with one of < <= == != >= >".into()))?;
         let metric = Metric::ALL.into_iter().find(|known| known.to_string() == metric.trim());
@@ -147,7 +146,7 @@ impl FromStr for Guardrail {
 
 impl fmt::Display for Guardrail {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.metric, word(&self.operator), self.threshold)
+        write!(f, "{} {} {}", self.metric, word(self.operator), self.threshold)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Gives libFuzzer's inputs to the property that `SKILLHOLD_FUZZ` names.
 #![no_main]
+#![expect(clippy::disallowed_methods, reason = "libFuzzer's macro creates a file")]
 
 use std::sync::LazyLock;
 

@@ -49,7 +49,7 @@ impl Tally {
 
     pub(crate) fn report(&self, outcome: Outcome, is_kept: bool) {
         let status = if is_kept { "ok" } else { "error" };
-        self.reports.get_or_create(&[("outcome", word(&outcome)), ("status", status.to_owned())]).inc();
+        self.reports.get_or_create(&[("outcome", word(outcome)), ("status", status.to_owned())]).inc();
     }
 
     /// In the OpenMetrics text format.

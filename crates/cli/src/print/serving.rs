@@ -34,7 +34,7 @@ fn term(token: &Token) -> Span {
 
 pub(crate) fn issued(page: &mut Page, token: &Token) {
     page.line([
-        format!("That is the token of the {} {}, ", word(&token.role), token.name).into(),
+        format!("That is the token of the {} {}, ", word(token.role), token.name).into(),
         term(token),
         ".".into(),
     ]);
@@ -47,7 +47,7 @@ pub(crate) fn tokens(page: &mut Page, tokens: &[Token]) {
     }
     let row = |token: &Token| {
         let made = Span::new(DIM, format!("made {}", local_time(token.created)));
-        [Span::new(BOLD, &token.name), word(&token.role).into(), made, term(token)]
+        [Span::new(BOLD, &token.name), word(token.role).into(), made, term(token)]
     };
     page.table("", &Vec::from_iter(tokens.iter().map(row)), false);
 }

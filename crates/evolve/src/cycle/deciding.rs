@@ -35,7 +35,7 @@ impl Cycle<'_> {
         let hypothesis = self.history.hypothesis(id)?;
         admit_status(hypothesis, ruling)?;
         if !self.may_rule(hypothesis, ruling, actor.role, forces) {
-            let error = Error::new(Code::Denied, format!("only a person can {} {id}", word(&ruling)));
+            let error = Error::new(Code::Denied, format!("only a person can {} {id}", word(ruling)));
             return Err(error.hint("run the command yourself, at a terminal; `--yes` is not consent"));
         }
         match ruling {
