@@ -43,7 +43,7 @@ impl App<'_> {
         let mut proposal = wiring.plan()?;
         if let Some(install) = way_to_keep(&self.settings.binary).filter(|_| !proposal.is_empty()) {
             proposal.plan.warn(format!(
-                "the files name this skillhold in a cache that may be cleared; keep it with `{install}`, and connect again"
+                "this skillhold is in a cache that may be cleared; keep it with `{install}`, and connect again"
             ));
         } else if self.scope.kind == ScopeKind::Project && launcher.program != PROGRAM && !proposal.is_empty() {
             let warning =

@@ -114,7 +114,8 @@ impl<'a> Server<'a> {
             .sum())
     }
 
-    /// The median of some rounds of `/health` and of finding, in turn. It fails unless each search was ranked and recorded.
+    /// The median of some rounds of `/health` and of finding, in turn.
+    /// It fails unless each search was ranked and recorded.
     fn finding(&self, path: &str, requests: &[String]) -> Fallible<[Load; 2]> {
         expect_searched(
             &self.curl("/api/v1/find", &["--data", r#"{"request": "merge PDF files"}"#])?.parse()?,

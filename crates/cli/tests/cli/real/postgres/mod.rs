@@ -9,6 +9,7 @@ use serde_json::json;
 
 use self::cluster::{Cluster, PASSWORD, new_database, sql};
 use crate::http::{DECISIONS, Team, ruling, teach};
+use crate::releases::Release;
 use crate::world::{POSTGRES, Run, World};
 
 /// The first five open `usage.db` themselves, and the last does what a database refuses.
@@ -173,4 +174,17 @@ fn the_variable_does_no_harm_in_another_project() {
     run("evolve step").exits(2).says("another catalog's, with forecast");
     run("usage --forget --all").exits(3).says(&format!("127.0.0.1:{}/test_", cluster.port));
     assert_eq!([team.events().len(), other.events().len()], [1, 3]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_database_of_each_release_gives_the_answers_that_it_gave() {
+    let cluster = Cluster::start();
+    for mut release in Release::all() {
+        let url = new_database(&cluster.url());
+        sql(&url, &format!("\\i {}", release.world.path("postgres.sql").display()));
+        release.world.remove("home/.local/share/skillhold/usage.db");
+        release.world.database = Some(url);
+        release.answers_as_it_did(|words| ["usage", "evolve", "token"].iter().any(|start| words.starts_with(start)));
+    }
 }
