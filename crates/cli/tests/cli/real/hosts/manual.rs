@@ -167,9 +167,10 @@ impl Reader {
 
     /// A line must exit 0, unless its comment says that it may exit 1.
     fn types(&mut self, line: &str) {
-        let command = self.shell(&format!("stty rows 30 cols 120\n{line}"));
-        let (mut terminal, mut screen) = (rexpect::session::spawn_command(command, Some(300_000)).unwrap(), vec![]);
         let is_server = ["skillhold ui", "skillhold serve"].iter().any(|start| line.starts_with(start));
+        // A server takes the shell's place, so that it is ended with its terminal.
+        let command = self.shell(&format!("stty rows 30 cols 120\n{}{line}", if is_server { "exec " } else { "" }));
+        let (mut terminal, mut screen) = (rexpect::session::spawn_command(command, Some(300_000)).unwrap(), vec![]);
         loop {
             let signs = ["[y/N]", "[N]o and run", "enter to go on"].into_iter().chain(is_server.then_some("http://"));
             let signs = signs.map(|sign| ReadUntil::String(sign.into())).chain([ReadUntil::EOF]);
