@@ -1,7 +1,6 @@
 //! A skill's own files: finding and reading one by its path, and keeping the cache's copy of them true.
 
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use skillhold_model::limits::Limit;
@@ -12,14 +11,11 @@ use skillhold_store::{File, Folder, Item, disk};
 /// A model has no use for a longer list.
 pub(crate) const MOST_FILES_LISTED: usize = 100;
 
-/// The file at `path`, which a refusal calls `subject`. A pipe has no size, so it is read only as far as `limit`.
+/// The file at `path`, which a refusal calls `subject`. One that is too large by its size is not read at all.
 pub(crate) fn read_within(path: &Path, limit: Limit, subject: &str) -> Result<Vec<u8>> {
     let file = fs_err::File::open(path)?;
-    let size = file.metadata()?.len();
-    limit.check(size, subject)?;
-    let mut bytes = Vec::with_capacity(size as usize);
-    file.take(limit.max + 1).read_to_end(&mut bytes)?;
-    limit.check(bytes.len(), subject).map(|()| bytes)
+    limit.check(file.metadata()?.len(), subject)?;
+    limit.read(file, subject)
 }
 
 /// Authors on macOS and Windows refer to a file in any letter case.

@@ -131,7 +131,7 @@ fn needs(page: &mut Page, skills: &[AuditedSkill], verbose: bool) {
     let skills = Vec::from_iter(
         skills.iter().filter(|skill| !skill.inferred_permissions.is_empty() || !skill.unused_permissions.is_empty()),
     );
-    let (shown, most) = if verbose { (usize::MAX, usize::MAX) } else { (MOST_SKILLS, 6) };
+    let (shown, most) = (super::most(verbose, MOST_SKILLS), super::most(verbose, 6));
     for skill in skills.iter().take(shown) {
         let uses = |asked| permissions(skill.inferred_permissions.iter().filter(|one| one.asked == asked), most);
         let said = [
@@ -153,7 +153,7 @@ pub(super) fn in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
 }
 
 fn uses_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
-    let (shown, most) = if verbose { (usize::MAX, usize::MAX) } else { (MOST_IN_A_PLAN, 4) };
+    let (shown, most) = (super::most(verbose, MOST_IN_A_PLAN), super::most(verbose, 4));
     let unasked = |step: &Step| {
         let unasked = step.inferred_permissions.iter().filter(|one| one.new && !one.item.asked);
         permissions(unasked.map(|one| &one.item), most)
