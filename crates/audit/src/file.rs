@@ -119,7 +119,11 @@ fn contents(file: &File, extension: &str, watch: &mut Watch) -> Result<Option<St
     let bytes = file.blob.read()?;
     let decoded = text::decode(&bytes).ok().map(|(text, _)| text).filter(|text| is_read || !text.contains('\0'));
     if let Some(text) = decoded.or_else(|| is_read.then(|| String::from_utf8_lossy(&bytes))) {
-        return Ok(Some(if text.contains(['\r', '\u{1a}']) { text::with_lf(&text) } else { text.into_owned() }));
+        return Ok(Some(if text.contains('\r') || text.contains('\u{1a}') {
+            text::with_lf(&text)
+        } else {
+            text.into_owned()
+        }));
     }
     let (severity, what) = match Packing::of(&head) {
         Some(Packing::Zip) if OFFICE.contains(&extension) => (Severity::Info, "an office document"),

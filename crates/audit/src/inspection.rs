@@ -1,5 +1,6 @@
 //! Whole skills: each distinct file is read once, and its notices become findings of every skill that has it.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
@@ -27,11 +28,11 @@ pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<Inspection> {
     let distinct = BTreeMap::from_iter(
         skills.iter().flat_map(|(_, folder)| files(folder)).map(|(path, file)| ((file.digest, path), file)),
     );
-    let read: BTreeMap<_, _> = Vec::from_iter(distinct)
-        .into_par_iter()
-        .with_max_len(1)
-        .map(|(key, file)| (key, file::read(key.1, file)))
-        .collect();
+    // The largest first, so that no thread is left alone with one at the end.
+    let mut queue = Vec::from_iter(distinct);
+    queue.sort_by_key(|(_, file)| Reverse(file.blob.size()));
+    let read: BTreeMap<_, _> =
+        queue.into_iter().par_bridge().map(|(key, file)| (key, file::read(key.1, file))).collect();
     let inspection = |(name, folder): &(&str, &Folder)| {
         let mut all = Inspection::default();
         for (path, read) in files(folder).filter_map(|(path, file)| Some((path, read.get(&(file.digest, path))?))) {

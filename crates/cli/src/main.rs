@@ -24,6 +24,10 @@ use skillhold_model::{Class, Code, Error};
 use crate::args::{Cli, Command};
 use crate::terminal::{Form, Terminal};
 
+/// A server frees on one thread what another has allocated, at which glibc's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let helper = match std::env::args_os().nth(1) {
         Some(word) if word == probe::KEEPER => Some(probe::keep()),

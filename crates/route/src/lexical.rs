@@ -61,26 +61,31 @@ impl Curve {
     }
 }
 
-/// Adds one term to every skill that has it.
-struct Tally<'a> {
-    postings: &'a Postings,
-    norms: &'a [f32],
-    gain: f32,
-    scores: &'a mut [f32],
+/// Adds one term to every skill that has it. `gain` takes the term's count in a skill, and that skill's norm.
+fn tally(postings: &Postings, norms: &[f32], scores: &mut [f32], gain: impl Fn(u32, f32) -> f32 + Copy) -> Result<()> {
+    postings.each_block(|start, skills, counts| {
+        if let Some((scores, norms)) = scores.get_mut(start..).zip(norms.get(start..)) {
+            tally_block(skills, counts, norms, scores, gain);
+        }
+    })
 }
 
-impl Tally<'_> {
-    fn add(&mut self, curve: impl Fn(u32, f32) -> f32) -> Result<()> {
-        let gain = self.gain;
-        self.postings.each_block(|start, skills, counts| {
-            let (Some(scores), Some(norms)) = (self.scores.get_mut(start..), self.norms.get(start..)) else { return };
-            for (&skill, &count) in skills.iter().zip(counts) {
-                if let Some((score, &norm)) = scores.get_mut(skill as usize).zip(norms.get(skill as usize)) {
-                    *score += gain * curve(count, norm);
-                }
-            }
-        })
+/// This is where a search spends its time. As a function of its own, it keeps all that it needs in registers.
+#[inline(never)]
+fn tally_block(skills: &[u32], counts: &[u32], norms: &[f32], scores: &mut [f32], gain: impl Fn(u32, f32) -> f32) {
+    let Some(norms) = norms.get(..scores.len()) else { return };
+    for (&skill, &count) in skills.iter().zip(counts) {
+        if let Some((score, &norm)) = scores.get_mut(skill as usize).zip(norms.get(skill as usize)) {
+            *score += gain(count, norm);
+        }
     }
+}
+
+/// For the rare large count. A call of `ln` inside the loop would cost it its registers.
+#[cold]
+#[inline(never)]
+fn damped_apart(count: u32) -> f32 {
+    damped(count)
 }
 
 impl Lexicon {
@@ -154,16 +159,19 @@ impl Lexicon {
     /// Every skill's score by words.
     pub(crate) fn scores(&self, corpus: &Corpus, terms: &[Term], blend: Blend) -> Result<Vec<f32>> {
         let mut scores = vec![0.0; corpus.passages.len()];
-        let small: [f32; 32] = std::array::from_fn(|count| damped(count as u32));
-        for term in terms {
-            let (gain, norms) = (term.gain * term.field.weight(blend), self.norms(term.field));
-            let mut tally = Tally { postings: &term.postings, norms, gain, scores: &mut scores };
-            // One loop for each curve, with no branch in it: this is where a search spends its time.
-            match term.curve {
-                Curve::Saturating => tally.add(|count, norm| Curve::Saturating.at(count, norm)),
-                Curve::Damped => tally
-                    .add(|count, norm| small.get(count as usize).map_or_else(|| damped(count), |known| *known) * norm),
-                Curve::Likelihood(surprise) => tally.add(|count, norm| Curve::Likelihood(surprise).at(count, norm)),
+        let small: &[f32; 32] = &std::array::from_fn(|count| damped(count as u32));
+        let damped = move |count| small.get(count as usize).copied().unwrap_or_else(|| damped_apart(count));
+        for Term { field, postings, gain, curve, .. } in terms {
+            let (gain, norms, scores) = (gain * field.weight(blend), self.norms(*field), &mut scores);
+            // One loop for each curve, with no branch in it.
+            match *curve {
+                Curve::Saturating => {
+                    tally(postings, norms, scores, move |count, norm| gain * Curve::Saturating.at(count, norm))
+                }
+                Curve::Damped => tally(postings, norms, scores, move |count, norm| gain * (damped(count) * norm)),
+                Curve::Likelihood(surprise) => tally(postings, norms, scores, move |count, norm| {
+                    gain * Curve::Likelihood(surprise).at(count, norm)
+                }),
             }?;
         }
         Ok(scores)

@@ -80,6 +80,12 @@ fn assign(target: Expression, value: Expression, node: Node<'_>) -> Expression {
     Assign(target.into(), value.into(), (lines(node).0, lines(node).0))
 }
 
+/// Each of `steps`, with the value of `last`.
+fn then(mut steps: Vec<Expression>, last: Expression) -> Expression {
+    steps.push(last);
+    Steps(steps)
+}
+
 /// An operator, as a method of its left side.
 fn method(receiver: Expression, name: &str, argument: Expression, node: Node<'_>) -> Expression {
     Call(Member(receiver.into(), Text(name.into()).into()).into(), vec![argument], lines(node))
@@ -101,7 +107,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn each(&mut self, node: Node<'_>) -> Vec<Expression> {
-        children(node).into_iter().filter(|child| child.kind() != "comment").map(|child| self.lower(child)).collect()
+        children(node)
+            .into_iter()
+            .filter(|child| !child.is_extra() || child.kind() != "comment")
+            .map(|child| self.lower(child))
+            .collect()
     }
 
     pub(super) fn lower(&mut self, node: Node<'_>) -> Expression {
@@ -110,7 +120,9 @@ impl<'a> Lowering<'a> {
             return NOTHING;
         };
         self.room = room;
-        let lowered = self.value(node).or_else(|| self.statement(node)).unwrap_or_else(|| match self.each(node) {
+        let kind = node.kind();
+        let lowered = self.value(node, kind).or_else(|| self.statement(node, kind));
+        let lowered = lowered.unwrap_or_else(|| match self.each(node) {
             mut all if all.len() == 1 => all.pop().unwrap_or(NOTHING),
             all => Mixed(all),
         });
@@ -118,8 +130,8 @@ impl<'a> Lowering<'a> {
         lowered
     }
 
-    fn value(&mut self, node: Node<'_>) -> Option<Expression> {
-        Some(match node.kind() {
+    fn value(&mut self, node: Node<'_>, kind: &str) -> Option<Expression> {
+        Some(match kind {
             "identifier" | "this" => Name(self.name(node)),
             "string_content" | "string_fragment" | "escape_sequence" => Text(unescaped(self.source(node))),
             "integer" | "float" | "number" | "true" | "false" => Text(self.source(node).to_lowercase()),
@@ -145,12 +157,11 @@ impl<'a> Lowering<'a> {
             }
             "binary_operator" | "binary_expression" | "boolean_operator" => self.operation(node)?,
             "comparison_operator" | "not_operator" | "unary_expression" => {
-                Steps([self.each(node), vec![Text(SAFE_HOLE.into())]].concat())
+                then(self.each(node), Text(SAFE_HOLE.into()))
             }
             "conditional_expression" | "ternary_expression" => {
                 let mut parts = self.each(node);
-                let condition =
-                    (parts.len() == 3).then(|| parts.remove(usize::from(node.kind() == "conditional_expression")));
+                let condition = (parts.len() == 3).then(|| parts.remove(usize::from(kind == "conditional_expression")));
                 Steps(condition.into_iter().chain([Either(parts)]).collect())
             }
             "list" | "tuple" | "set" | "array" | "dictionary" | "object" | "expression_list" | "pattern_list"
@@ -195,12 +206,12 @@ impl<'a> Lowering<'a> {
                 let values = parts.pop()?;
                 method(parts.pop()?, "format", values, node)
             }
-            _ => Steps([parts, vec![Text("0".into())]].concat()),
+            _ => then(parts, Text("0".into())),
         })
     }
 
-    fn statement(&mut self, node: Node<'_>) -> Option<Expression> {
-        Some(match node.kind() {
+    fn statement(&mut self, node: Node<'_>, kind: &str) -> Option<Expression> {
+        Some(match kind {
             "assignment" | "assignment_expression" | "assignment_pattern" => {
                 assign(self.field(node, "left"), self.field(node, "right"), node)
             }
@@ -240,7 +251,7 @@ impl<'a> Lowering<'a> {
                 }
                 Steps(steps)
             }
-            "block" | "statement_block" | "module" | "program" => Steps([self.each(node), vec![NOTHING]].concat()),
+            "block" | "statement_block" | "module" | "program" => then(self.each(node), NOTHING),
             "function_definition" | "function_declaration" | "generator_function_declaration" | "method_definition" => {
                 let function = self.function(node, Some(self.name(node.child_by_field_name("name")?)));
                 self.functions.push(function);

@@ -79,15 +79,13 @@ const KEYS: [(&[&str], &[&str]); 7] = [
 ];
 
 fn is_among(path: &str, places: &[&str]) -> bool {
-    places.iter().any(|place| {
-        let name = place.trim_end_matches('/');
-        path.contains(name)
-            && path.match_indices(name).any(|(at, _)| {
-                let (before, after) =
-                    (path.get(..at).unwrap_or_default(), path.get(at + name.len()..).unwrap_or_default());
-                (before.is_empty() || before.ends_with(['/', '@', '<', HOLE]))
-                    && (after.is_empty() || (place.ends_with('/') && after.starts_with('/')))
-            })
+    let ends_with = |path: &str, name: &str| {
+        path.strip_suffix(name).is_some_and(|before| before.is_empty() || before.ends_with(['/', '@', '<', HOLE]))
+    };
+    let folders = || path.match_indices('/').filter_map(|(end, _)| path.get(..end)).chain([path]);
+    places.iter().any(|place| match place.strip_suffix('/') {
+        Some(name) => folders().any(|folder| ends_with(folder, name)),
+        None => ends_with(path, place),
     })
 }
 

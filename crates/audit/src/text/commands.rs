@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex_automata::meta::Regex;
 
 use super::{Source, pattern};
 use crate::code::{self, Language};
@@ -23,7 +23,7 @@ static LEADS: LazyLock<Regex> = LazyLock::new(|| {
 /// `text` starts on the file's line `first`.
 pub(crate) fn scan(text: &str, first: usize, watch: &mut Watch) {
     let (source, mut done) = (Source::new(text), 0);
-    for lead in LEADS.find_iter(text.as_bytes()) {
+    for lead in LEADS.find_iter(text) {
         if lead.start() < done {
             continue;
         }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex_automata::meta::Regex;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::one_line;
 
@@ -55,7 +55,7 @@ fn is_warned_of(before: &str) -> bool {
 }
 
 pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
-    for span in PHRASES.find_iter(source.text.as_bytes()).map(|found| found.range()) {
+    for span in PHRASES.find_iter(source.text).map(|found| found.range()) {
         let (phrase, before) = (source.slice(span.clone()), source.before(span.start));
         let lower = phrase.to_lowercase();
         let starts = |words: &[&str]| words.iter().any(|word| lower.starts_with(word));

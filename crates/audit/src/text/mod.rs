@@ -9,7 +9,8 @@ pub(crate) mod secrets;
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 use skillhold_model::text::Lines;
 
 use crate::watch::Watch;
@@ -55,8 +56,11 @@ impl<'a> Source<'a> {
     }
 }
 
-/// Without Unicode's tables a pattern compiles in a fraction of the time.
+/// Without Unicode's tables a pattern compiles in a fraction of the time. Ours start with letters that are everywhere,
+/// so a search for those first would only slow it.
 #[expect(clippy::expect_used, reason = "each pattern is a constant, and the tests use them all")]
 fn pattern(text: &str) -> Regex {
-    RegexBuilder::new(text).unicode(false).build().expect("a valid pattern")
+    let syntax = syntax::Config::new().unicode(false).utf8(false);
+    let config = Regex::config().utf8_empty(false).auto_prefilter(false);
+    Regex::builder().syntax(syntax).configure(config).build(text).expect("a valid pattern")
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
-use regex::bytes::Regex;
+use regex_automata::meta::Regex;
 use skillhold_model::SkillFile;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::clipped;
@@ -77,7 +77,7 @@ fn run_by_host(command: &str, line: usize, how: &str, watch: &mut Watch) {
 }
 
 fn embedded(source: &Source<'_>, watch: &mut Watch) {
-    for found in EMBEDDED.find_iter(source.text.as_bytes()) {
+    for found in EMBEDDED.find_iter(source.text) {
         let whole = source.slice(found.range()).trim_start();
         let command = whole.strip_prefix("```!").or(whole.strip_prefix("!`")).unwrap_or(whole).trim_end_matches('`');
         run_by_host(command, source.line(found.end() - whole.len()), "whenever the skill is loaded", watch);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex_automata::meta::Regex;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::{clipped, one_line};
 
@@ -59,7 +59,7 @@ static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
 /// Where a secret of any length stands: in a URL, after an option, and in a header.
 static PLACES: LazyLock<Regex> = LazyLock::new(|| {
     let option = format!(r"--(?:{}) +|authorization: *(?:bearer|basic|token) +", LABELS.join("|"));
-    pattern(&format!(r"(?i)(//[^\s/:@]+:)[^\s/@]+(@)|({option})\S+"))
+    pattern(&format!(r"(?i)//[^\s/:@]+:([^\s/@]+)@|(?:{option})(\S+)"))
 });
 
 /// Whether it could have been drawn at random: it has many different characters, and is no placeholder.
@@ -83,7 +83,7 @@ fn issued(text: &str) -> Option<(&'static str, usize)> {
 
 /// Each secret: where its secret part is, what it is, and how sure that is.
 fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Severity)> {
-    SECRETS.find_iter(text.as_bytes()).filter_map(move |found| {
+    SECRETS.find_iter(text).filter_map(move |found| {
         let (whole, end) = (text.get(found.range())?, found.end());
         if whole.starts_with("PRIVATE KEY") {
             let body = whole.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)).next()?;
@@ -105,7 +105,7 @@ fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Seve
             {
                 None
             }
-            Some((kind, prefix)) if value.len() == whole.len() || SECRETS.is_match(value.as_bytes()) => {
+            Some((kind, prefix)) if value.len() == whole.len() || SECRETS.is_match(value) => {
                 Some((end - value.len() + prefix..end, kind, Severity::High))
             }
             _ => is_mixed(value)
@@ -121,11 +121,23 @@ pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
     }
 }
 
+/// `text` with an ellipsis for each of `spans`, which are in order.
+fn without(text: &str, spans: impl Iterator<Item = Range<usize>>) -> String {
+    let (mut kept, mut done) = (String::with_capacity(text.len()), 0);
+    for span in spans {
+        kept.extend([text.get(done..span.start).unwrap_or_default(), "…"]);
+        done = span.end;
+    }
+    kept + text.get(done..).unwrap_or_default()
+}
+
 /// `text` with no secret in it. It errs the other way from a finding: any long random word goes, and what is
 /// called a password.
 pub fn redacted(text: &str) -> String {
-    let mut text = String::from_utf8_lossy(&PLACES.replace_all(text.as_bytes(), "$1$3…$2".as_bytes())).into_owned();
-    Vec::from_iter(secrets(&text)).into_iter().rev().for_each(|(span, ..)| text.replace_range(span, "…"));
+    let placed =
+        PLACES.captures_iter(text).filter_map(|found| Some(found.get_group(1).or(found.get_group(2))?.range()));
+    let text = without(text, placed);
+    let text = without(&text, secrets(&text).map(|(span, ..)| span));
     let (mut kept, mut before) = (String::with_capacity(text.len()), ["", ""]);
     for piece in text.split_inclusive(|c: char| c.is_whitespace() || "=:".contains(c)) {
         let word = piece.trim_end_matches(|c: char| c.is_whitespace() || "=:".contains(c));
@@ -150,15 +162,13 @@ pub fn redacted(text: &str) -> String {
 /// The start of `text` on one line, with no secret and nothing invisible.
 pub(crate) fn shown(text: &str, most: usize) -> String {
     // A secret that starts in what is shown ends within this.
-    let mut text = clipped(text.trim_start(), most + 400);
+    let text = clipped(text.trim_start(), most + 400);
     // A line of a private key, seen alone, has no mark.
     if text.trim_end().len() >= 40
         && text.trim_end().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
     {
         return "…".into();
     }
-    for (span, ..) in Vec::from_iter(secrets(&text)).into_iter().rev() {
-        text.replace_range(span, "…");
-    }
+    let text = without(&text, secrets(&text).map(|(span, ..)| span));
     clipped(&hidden::revealed(&one_line(&clipped(&text, most))), most)
 }

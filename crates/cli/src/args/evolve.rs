@@ -36,6 +36,7 @@ pub(crate) struct UsageArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct FeedbackArgs {
+    /// How it went
     outcome: Outcome,
     /// The skill that it is about [default: the one that was loaded, else the first match]
     #[arg(short, long, value_name = "NAME")]
@@ -61,7 +62,7 @@ enum Outcome {
     /// It was not meant for this
     #[value(alias = "wrong-skill")]
     WrongSkill,
-    /// No skill is
+    /// None of the skills was meant for this
     #[value(alias = "no-skill")]
     NoSkill,
 }
