@@ -68,6 +68,7 @@ fn published_skills_get_the_verdict_of_skills_ref_but_for_lists_in_brackets() {
         "{differing:?}"
     );
     let invalid = theirs.values().filter(|is_valid| **is_valid == false).count();
+    println!("skills-ref refuses {invalid} of {}, and `check` differs on {}", theirs.len(), differing.len());
     assert_eq!((&ours["skills"], theirs.len(), invalid, differing.len()), (&1388.into(), 1388, 844, 4));
 }
 

@@ -54,7 +54,10 @@ fn closed_loop(is_hybrid: bool, noise: f64, halves: bool) -> [f64; 2] {
     drop(agent);
     world.run("evolve step").exits(0).says("promoted H-1");
     let after = hit_at_1();
-    println!("hybrid {is_hybrid}, noise {noise}, halves {halves}: Hit@1 from {before:.1} to {after:.1}");
+    println!(
+        "hybrid {is_hybrid}, noise {noise}, halves {halves}: Hit@1 {after:.1}, a change of {:+.1}",
+        after - before
+    );
     [before, after]
 }
 

@@ -65,7 +65,7 @@ fn published_skills_have_few_grave_findings_and_published_catalogues_give_the_kn
     // Each rule's weakness is a live one.
     Rule::ALL.iter().for_each(|rule| drop(world.run(&format!("graph query {}", rule.row().id)).exits(0)));
 
-    let (mut skills, mut flagged) = (0, BTreeSet::new());
+    let (mut skills, mut flagged) = (0, Vec::new());
     for archive in fs_err::read_dir(data("data/skills")).unwrap().map(|entry| entry.unwrap().path()) {
         if archive.extension().is_some_and(|end| end == "gz") {
             let envelope = Run::of(world.command("audit --json").arg(&archive)).json();
@@ -78,7 +78,8 @@ fn published_skills_have_few_grave_findings_and_published_catalogues_give_the_kn
             envelopes.push(envelope);
         }
     }
-    println!("{} of {skills} skills have a grave finding: {flagged:#?}", flagged.len());
+    let (findings, flagged) = (flagged.len(), BTreeSet::from_iter(flagged));
+    println!("{findings} grave findings, in {} of {skills} skills: {flagged:#?}", flagged.len());
     assert!(skills == 1388 && (1..=skills / 100).contains(&flagged.len()));
     validate_envelopes(&envelopes);
 }
@@ -88,6 +89,7 @@ fn published_skills_have_few_grave_findings_and_published_catalogues_give_the_kn
 fn one_of_anthropics_skills_has_a_grave_finding() {
     let clone = super::folder("SKILLHOLD_TEST_REPOS").join("anthropics/skills");
     let envelope = Run::of(World::new().command("audit --json").arg(clone)).exits(1).json();
+    println!("Among {} skills: {:?}", envelope["data"]["skills"].as_array().unwrap().len(), grave(&envelope));
     // It gives its `--server` argument to a shell.
     assert_eq!(grave(&envelope), ["webapp-testing command-from-input"]);
 }
