@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
-use skillhold_install::{Hosts, Policy, ScopeKind, Wiring, real_path};
+use skillhold_install::{Host, Hosts, Policy, ScopeKind, State, Wiring, real_path};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result};
 use skillhold_probe::find_program;
@@ -26,18 +26,15 @@ fn is_lent(program: &Path) -> bool {
 }
 
 impl App<'_> {
-    /// Connects `hosts`, or with none those of the manifest, else those of its skills, else those that are detected.
-    /// With `team`, they ask that server in place of this program.
+    /// With `team`, the hosts ask that server in place of this program.
     pub fn connect(&self, hosts: &Hosts, team: Option<TeamUrl>, policy: Policy, approval: Approval) -> Result<Report> {
         let workspace = self.open_to_change()?;
         hosts.iter().try_for_each(|host| connection::require(*host))?;
-        let known = |hosts: &Hosts| Some(hosts & &connection::hosts()).filter(|hosts| !hosts.is_empty());
-        let served = || workspace.state.lock.values().flat_map(|locked| &locked.request.hosts).copied().collect();
-        let hosts = known(hosts).or(known(&workspace.state.manifest.hosts)).or_else(|| known(&served()));
-        let hosts = hosts.or_else(|| known(&self.scope.detected_hosts()));
-        let hosts = hosts.ok_or_else(|| {
-            Error::new(Code::Usage, "no host that can be connected was detected").hint("name one, as in `-a claude`")
-        })?;
+        let hosts = if hosts.is_empty() { self.hosts_to_connect(&workspace.state) } else { hosts.clone() };
+        if hosts.is_empty() {
+            let error = Error::new(Code::Usage, "no host that can be connected was detected");
+            return Err(error.hint("name one, as in `-a claude`"));
+        }
         let launcher = Launcher { program: self.program()?, team };
         let wiring = Wiring { scope: &self.scope, hosts: &hosts, launcher: Some(&launcher), replace: policy.replace };
         let mut proposal = wiring.plan()?;
@@ -63,6 +60,16 @@ impl App<'_> {
             report.next_steps = launcher.team.map(|_| token).into_iter().chain(starts).collect();
         }
         Ok(report)
+    }
+
+    /// Those of the manifest and of its skills. The detected ones stand in for `universal`, and for none.
+    pub(crate) fn hosts_to_connect(&self, state: &State) -> Hosts {
+        let served = state.lock.values().flat_map(|locked| &locked.request.hosts);
+        let mut hosts: Hosts = served.chain(&state.manifest.hosts).copied().collect();
+        if hosts.is_disjoint(&connection::hosts()) || !hosts.is_disjoint(&Host::universal()) {
+            hosts.extend(self.scope.detected_hosts());
+        }
+        &hosts & &connection::hosts()
     }
 
     /// Disconnects `hosts`, or with none every host.

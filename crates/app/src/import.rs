@@ -1,6 +1,6 @@
 //! `import`: take over a project or a home that npm `skills` set up.
 
-use skillhold_install::npm::{Importer, NpmLock};
+use skillhold_install::npm::{Importer, NpmLock, PROJECT_LOCK};
 use skillhold_install::{Goal, Host, Hosts, Policy, Problem, ScopeKind, Want};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result, SkillName};
@@ -14,7 +14,7 @@ impl App<'_> {
         let workspace = self.open_to_change()?;
         let state = &workspace.state;
         let path = match (self.scope.kind, &self.settings.state_home) {
-            (ScopeKind::Project, _) => self.scope.root().join("skills-lock.json"),
+            (ScopeKind::Project, _) => self.scope.root().join(PROJECT_LOCK),
             (ScopeKind::User, Some(state_home)) => state_home.join("skills/.skill-lock.json"),
             (ScopeKind::User, None) => self.scope.root().join(".agents/.skill-lock.json"),
         };

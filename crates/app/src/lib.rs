@@ -75,5 +75,5 @@ pub use skillhold_store::StoredReceipt;
 pub use status::{Condition, SkillStatus};
 pub use tokens::{Issued, Token};
 pub use ui::{Ui, Unattended};
-pub use verify::{Cost, HostRun, Live, Observation, Outcome, Remark, Severity, Topic, Verification, Verify};
+pub use verify::{Cost, HostRun, Live, Observation, Outcome, Remark, Routed, Severity, Topic, Verification, Verify};
 pub use workspace::App;

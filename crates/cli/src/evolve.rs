@@ -40,7 +40,8 @@ pub(crate) fn evolve(
     match command {
         EvolveCommand::Status => {
             let overview = app.router()?.overview()?;
-            terminal.answer(&overview, |page| evolution::overview(page, &overview, verbose));
+            let policy = app.scope().show_at_home(&app.user_policy());
+            terminal.answer(&overview, |page| evolution::overview(page, &overview, &policy, verbose));
         }
         EvolveCommand::Pressures => {
             let pressures = app.router()?.pressures()?;

@@ -15,6 +15,7 @@ mod routing;
 mod serving;
 mod terminal;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
@@ -96,6 +97,8 @@ fn command_in_wrong_arguments() -> String {
 /// Prints the help or the version that was asked for, or what is wrong with the arguments.
 fn usage(error: &clap::Error, command: &str) -> Option<Class> {
     error.print().ok();
+    let advice = args::advice_on_slip(error, command);
+    advice.iter().for_each(|advice| _ = writeln!(std::io::stderr(), "\n  hint: {advice}"));
     let has = |flag: &str| std::env::args_os().take_while(|word| word != "--").any(|word| word == flag);
     if let Some(form) =
         Form::of(command, has("--json") || has("--format=json") || (has("--format") && has("json")), has("--batch"))
@@ -103,7 +106,10 @@ fn usage(error: &clap::Error, command: &str) -> Option<Class> {
     {
         let text = error.to_string();
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        form.write(&Error::new(Code::Usage, cause).hint("`skillhold --help` lists the commands and flags")).ok();
+        form.write(
+            &Error::new(Code::Usage, cause).hint(advice.unwrap_or("`skillhold --help` lists the commands and flags")),
+        )
+        .ok();
     }
     error.use_stderr().then_some(Class::BadInput)
 }

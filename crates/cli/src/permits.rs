@@ -46,7 +46,7 @@ pub(crate) fn permit(app: &App<'_>, command: &PermitCommand, cli: &Cli, terminal
         }
         PermitCommand::Grant(args) => {
             let grants = app.grant(&args.name, &args.permissions, args.term())?;
-            terminal.answer(&json!({ "grants": grants }), |page| print::permits::changed(page, "Granted", &grants));
+            terminal.answer(&json!({ "grants": grants }), |page| print::permits::granted(page, &grants));
         }
         PermitCommand::Revoke(args) => {
             let grants = app.revoke(&args.name, &args.permissions)?;

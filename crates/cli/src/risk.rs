@@ -16,7 +16,9 @@ pub(crate) fn audit(app: &App<'_>, args: &AuditArgs, verbose: bool, terminal: &T
     let audited = envelope.data().map_err(Error::clone)?;
     match args.format {
         Format::Sarif => _ = terminal.stream(&print::sarif::of_audit(audited)),
-        Format::Text | Format::Json => terminal.answer(&envelope, |page| print::audit::audited(page, audited, verbose)),
+        Format::Text | Format::Json => {
+            terminal.answer(&envelope, |page| print::audit::audited(page, audited, app.scope(), verbose))
+        }
     }
     terminal.problems(&audited.problems);
     let has_use = !audited.findings.is_empty() || audited.skills.iter().any(|skill| !skill.dependencies.is_empty());

@@ -68,9 +68,8 @@ pub(crate) fn intents(
             && pressure.skills.iter().any(|skill| skills.contains(skill))
     };
     let pressures = Vec::from_iter(observed.pressures.iter().filter(is_cause).map(|pressure| pressure.id.clone()));
-    let have = if skills.len() == 1 { "it has" } else { "they have" };
     let (skills, requests) = (count(skills.len(), "skill"), count(diff.added.len(), "request"));
-    let statement = format!("Teaching {skills} {requests} that {have} met puts the right skill first more often");
+    let statement = format!("Teaching {skills} from {requests} puts the right skill first more often");
     (!pressures.is_empty()).then(|| Proposal { diff, pressures, statement: Some(statement), ..Proposal::default() })
 }
 

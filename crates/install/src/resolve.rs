@@ -51,13 +51,21 @@ impl Resolver<'_> {
     fn find<'c>(&self, catalog: &'c Catalog, selector: &Selector, pin: Option<&Pin>) -> Result<&'c Candidate> {
         // A skill that was renamed, or has gained a namesake, is still where it was.
         let in_place = || catalog.find(&Selector::Path(pin?.path.clone())).ok();
-        catalog.find(selector).or_else(|error| in_place().ok_or(error)).map_err(|error| match error.code {
-            Code::NotFound => {
-                let remove = self.fetcher.scope.command("remove NAME");
-                error.or_hint(format!("{remove} drops it; `add --list` shows what the source has"))
+        catalog.find(selector).or_else(|error| in_place().ok_or(error))
+    }
+
+    /// What to do about the skill `name`, which `source` does not have.
+    fn advice_on_loss(&self, name: &SkillName, source: &Source, selector: &Selector, pin: Option<&Pin>) -> String {
+        let command = |words: String| self.fetcher.scope.command(&words);
+        let other_way = match pin.and_then(|pin| pin.commit.as_ref()) {
+            Some(commit) => {
+                let pinned = Source { reference: Some(commit.to_string()), ..source.clone() };
+                let rename = if selector.name() == Some(name) { String::new() } else { format!(" --as {name}") };
+                format!("{} keeps it at its last version", command(format!("add '{pinned}' -s {selector}{rename}")))
             }
-            _ => error,
-        })
+            None => format!("{} shows what the source has", command(format!("add {source} --list"))),
+        };
+        format!("{} drops it, and {other_way}", command(format!("remove {name}")))
     }
 
     /// Finds what has become of those of `skills` that `catalog` no longer has.
@@ -73,7 +81,10 @@ impl Resolver<'_> {
             let installed = pin.and_then(|pin| self.store.get(pin.installed()).ok()?);
             let old = selector.name().unwrap_or(name);
             let succession = succession.get_or_insert_with(|| Succession::of(catalog));
-            let Some(heirs) = succession.heirs(old, installed.as_deref(), *pin) else { continue };
+            let Some(heirs) = succession.heirs(old, installed.as_deref(), *pin) else {
+                error.hint.get_or_insert_with(|| self.advice_on_loss(name, &catalog.snapshot.source, selector, *pin));
+                continue;
+            };
             let message = format!("{} {}", catalog.snapshot.source, fate(heirs.keys()));
             *error = Error::new(Code::Renamed, message)
                 .hint(format!("{} follows that", self.fetcher.scope.command(&format!("update {name}"))));

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
 use skillhold_store::{Folder, Holding, Ledger, Store, Upload, Uploads};
 
+use crate::connection::ROUTER_SKILL;
 use crate::targets::Instructions;
 use crate::text_file::TextFile;
-use crate::{Host, Hosts, LOCK, Lock, Locked, MANIFEST, Manifest, Request, Scope, is_gone, lockfile};
+use crate::{Host, Hosts, LOCK, Lock, Locked, MANIFEST, Manifest, Request, Scope, Source, is_gone, lockfile};
 
 #[derive(Debug)]
 pub struct State {
@@ -103,24 +104,29 @@ impl State {
             .collect()
     }
 
-    /// The skills that a user typed, or all of them if they typed none.
+    /// The skills that a user typed, by their names or their sources, or all of them if they typed none.
     pub fn select(&self, typed: &[String]) -> Result<BTreeSet<&SkillName>> {
         let names = self.names();
         if typed.is_empty() || typed.iter().any(|word| word == "*") {
             return Ok(names);
         }
-        let find = |word: &String| {
-            let found = SkillName::from_words(word).ok().and_then(|name| names.get(&name).copied());
-            found.ok_or_else(|| {
-                let hint = did_you_mean(word, names.iter().map(|name| name.as_str()));
-                Error::new(Code::NotFound, format!("no skill named `{word}` is installed here")).hint(
-                    hint.unwrap_or_else(|| {
-                        "`skillhold list` shows the project's skills, and `skillhold list -g` the user's".into()
-                    }),
-                )
-            })
-        };
-        typed.iter().map(find).collect()
+        let mut selected = BTreeSet::new();
+        for word in typed {
+            let mut found = self.taken_from(word);
+            if found.is_empty() {
+                let named = SkillName::from_words(word).ok().and_then(|name| names.get(&name).copied());
+                found.push(named.ok_or_else(|| not_installed(word, &names))?);
+            }
+            selected.extend(found);
+        }
+        Ok(selected)
+    }
+
+    /// The manifest's skills from the source `typed`.
+    fn taken_from(&self, typed: &str) -> Vec<&SkillName> {
+        // Only a source has a slash.
+        let Some(Ok((source, None))) = typed.contains('/').then(|| Source::parse(typed)) else { return Vec::new() };
+        self.manifest.skills.iter().filter(|(_, request)| request.source == source).map(|(name, _)| name).collect()
     }
 
     /// Every path at which the lock puts a skill.
@@ -128,6 +134,16 @@ impl State {
         let layouts = self.lock.iter().map(|(name, locked)| scope.layout(name, &locked.request));
         layouts.flat_map(|layout| layout.paths().cloned().collect::<Vec<_>>()).collect()
     }
+}
+
+fn not_installed(typed: &str, names: &BTreeSet<&SkillName>) -> Error {
+    let lists = || "`skillhold list` shows the project's skills, and `skillhold list -g` the user's".into();
+    let hint = match typed {
+        ROUTER_SKILL => "it is part of a host's connection, which `skillhold disconnect` takes out".into(),
+        _ => did_you_mean(typed, names.iter().map(|name| name.as_str())).unwrap_or_else(lists),
+    };
+    let which = if typed.contains('/') { "from" } else { "named" };
+    Error::new(Code::NotFound, format!("no skill {which} `{typed}` is installed here")).hint(hint)
 }
 
 /// The ledger knows a project by its path. When one has moved, the edits of its disabled and routed

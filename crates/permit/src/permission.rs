@@ -114,7 +114,7 @@ impl Permission {
         match permission.missing_scope() {
             _ if !capability.is_grantable() => {
                 Err(Error::new(Code::Usage, format!("{capability} is no permission of a script"))
-                    .hint("a rule in your policy.toml decides it"))
+                    .hint("a rule in your policy.toml decides it; `skillhold permit list` shows where that is"))
             }
             Some(word) => Err(Error::new(Code::Usage, format!("{capability} needs a scope"))
                 .hint(format!("write {capability}:{word}"))),

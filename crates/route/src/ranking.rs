@@ -14,6 +14,8 @@ use crate::{Card, Embedder, Explanation, Lens, Ranker, Request};
 const NAME_LEAD: f32 = 1.0;
 /// What each step of importance adds to a score, as a share of it: just enough to decide a tie.
 const TIE_BREAK: f32 = 4.0 * f32::EPSILON;
+/// So many skills with one description count as one for the confidence.
+const MOST_COPIES: usize = 3;
 /// How many scores are compared at once with the lowest that is still of use.
 const SKIMMED: usize = 64;
 
@@ -71,7 +73,7 @@ impl Ranker {
         distrusting(|| {
             let scoring = self.score(request, embedder, lens)?;
             // The verdict needs the runner-up.
-            let ranked = self.hits(&scoring, lens, most.max(2), explain)?;
+            let ranked = self.hits(&scoring, lens, most.max(MOST_COPIES + 1), explain)?;
             let Verdict { fits, confidence } = self.verdict(request, &scoring, &ranked)?;
             let mode = if scoring.blend == Blend::WordsAndMeaning { Mode::Hybrid } else { Mode::Lexical };
             Ok(Ranking { mode, hits: ranked.into_iter().take(most).map(|(_, hit)| hit).collect(), fits, confidence })
@@ -156,7 +158,10 @@ impl Ranker {
     fn verdict(&self, request: &Request<'_>, scoring: &Scoring, ranked: &[(usize, Hit)]) -> Result<Verdict> {
         let mut verdict = Verdict::default();
         let Some((skill, top)) = ranked.first() else { return Ok(verdict) };
-        let margin = top.score - ranked.get(1).map_or(0.0, |(_, second)| second.score);
+        // Two sources may ship one skill. Either is then right, so a copy is no rival.
+        let copies =
+            ranked.iter().take(MOST_COPIES).take_while(|(_, hit)| hit.card.description == top.card.description);
+        let margin = top.score - ranked.get(copies.count()).map_or(0.0, |(_, rival)| rival.score);
         // Whether some skill fits does not become less sure because another has learned to come first.
         let former = scoring.unlearned.iter().flat_map(|scores| self.best(scores, 1)).map(|(former, _)| former);
         for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {

@@ -32,6 +32,9 @@ pub struct Reported {
     pub skills: BTreeMap<SkillName, Outcome>,
     /// Its request, if that is kept. Without it nothing can be learned, and the report is only counted.
     pub request: Option<String>,
+    /// The best matches of the search, if it is about one.
+    #[serde(skip)]
+    pub offered: Option<Vec<SkillName>>,
 }
 
 /// The same for a report that is sent again because its answer was lost. `earlier` are the events with its id.
@@ -92,6 +95,10 @@ impl Router<'_> {
         }
         let event = Event { at: Timestamp::now(), actor, revision: app.revision_for(id)?, correlation_id, deed };
         let request = earlier.iter().find_map(|(_, event)| event.request().map(str::to_owned));
+        let offered = earlier.iter().find_map(|(_, event)| match &event.deed {
+            Deed::Find(search) => Some(search.offered.clone()),
+            _ => None,
+        });
         let once = identity(&event, &earlier);
         let skills = self.upshot(&scope, earlier, &event)?;
         if skills.is_empty() && feedback.outcome != Outcome::NoSkill {
@@ -100,7 +107,7 @@ impl Router<'_> {
         }
         let number = app.annals()?.report(&scope, &event, &once)?;
         self.is_due_a_look = true;
-        Ok(Reported { feedback: event.numbered(number), skills, request })
+        Ok(Reported { feedback: event.numbered(number), skills, request, offered })
     }
 
     /// The correlation id of the search that `feedback` is about: one that it names, one made now, or the latest.

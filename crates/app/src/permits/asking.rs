@@ -70,7 +70,8 @@ impl App<'_> {
             _ if self.ui.is_interactive() => {
                 ask().map(|agreed| (agreed, if agreed { "a person agreed" } else { "you said no" }, Code::Declined))?
             }
-            _ if needs_person => (false, "only a person can answer, and `--yes` is not consent", Code::Denied),
+            _ if needs_person && yes => (false, "only a person can answer, and `--yes` is not consent", Code::Denied),
+            _ if needs_person => (false, "only a person can answer, and there is no terminal to ask at", Code::Denied),
             _ => (false, "it needs your approval, which `--yes` gives", Code::NotApproved),
         })
     }

@@ -20,7 +20,7 @@ pub struct Permits {
     pub permissions: Vec<Definition>,
     pub rules: Vec<ShownRule>,
     pub grants: Vec<Granted>,
-    /// Where the user's rules are read from, whether there is such a file or not.
+    /// See [`App::user_policy`].
     pub policy: PathBuf,
 }
 
@@ -89,6 +89,11 @@ impl App<'_> {
         Ok(live_grants(ledger, None)?.into_iter().filter(is_here).collect())
     }
 
+    /// Where the user's rules are read from, whether there is such a file or not.
+    pub fn user_policy(&self) -> PathBuf {
+        self.settings.folders.config.join(USER_POLICY)
+    }
+
     pub fn permits(&self) -> Result<Permits> {
         let (policy, ledger) = (&self.gate().policy, self.settled_ledger()?);
         policy.require_sound()?;
@@ -111,7 +116,7 @@ impl App<'_> {
             permissions: Capability::ALL.iter().map(|one| policy.definition(*one).into_owned()).collect(),
             rules: rules.collect(),
             grants: grants.collect(),
-            policy: self.settings.folders.config.join(USER_POLICY),
+            policy: self.user_policy(),
         })
     }
 

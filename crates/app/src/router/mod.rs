@@ -244,7 +244,11 @@ impl Router<'_> {
             lacks.push(Degradation::EmbeddingsPending);
         }
         let notes = || self.shelves.iter().map(|shelf| &shelf.note);
-        lacks.extend(notes().any(|note| note.unsynced > 0).then_some(Degradation::NotSynced));
+        if notes().any(|note| note.unsynced > 0) {
+            // A fresh clone needs `sync`, and not `add`.
+            lacks.retain(|lack| *lack != Degradation::NoSkills);
+            lacks.push(Degradation::NotSynced);
+        }
         lacks.extend(notes().any(|note| !note.unreadable.is_empty()).then_some(Degradation::SkillsUnreadable));
         Ok((ranking, lacks))
     }

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use skillhold_audit::Need;
 use skillhold_install::real_path;
 use skillhold_model::text::some_of;
 use skillhold_permit::{Capability, Decision, Permission, Scope};
 use skillhold_sandbox::{Ended, Excess, View};
+use skillhold_store::Folder;
 
 use super::files::Access;
 use super::{Prepared, Ran, Run};
@@ -20,6 +22,15 @@ const SECRET_SIGNS: [&str; 4] = ["dotenv", ".git/config", "mcp.json", "git remot
 /// Whether a script needs a permission to see the variable `name`.
 pub(crate) fn is_withheld(name: &str) -> bool {
     !OWN_VARIABLES.contains(&name) && !skillhold_sandbox::Toolchain::passes(name)
+}
+
+/// Whether the script may have failed for want of writing: by its errors where those were kept, else by its code.
+fn writes(ran: &Ran, Prepared { skill, script, .. }: &Prepared) -> bool {
+    if !ran.stderr.is_empty() {
+        return ran.stderr.to_lowercase().contains("read-only file system");
+    }
+    let alone = Folder::from_iter(skill.files.files.get(script).map(|file| (script.clone(), file.clone())));
+    skillhold_audit::inspect(&[("", &alone)]).iter().any(|inspection| inspection.needs.contains_key(&Need::Writing))
 }
 
 pub(super) fn notes(app: &App<'_>, Prepared { skill, claims, .. }: &Prepared, ended: &Ended) -> Vec<String> {
@@ -70,9 +81,10 @@ impl App<'_> {
         withheld.extend(asked.map(|(permission, claim)| (permission.clone(), claim.decision.clone())));
         if has_failed {
             let is_default_limit = ran.limit.is_some_and(|limit| limit != Excess::Time || run.timeout.is_none());
-            for permission in
-                self.needs(prepared, run, view).chain(is_default_limit.then(|| Capability::ExceedLimits.into()))
-            {
+            let wants =
+                [(is_default_limit, Capability::ExceedLimits), (writes(ran, prepared), Capability::ProjectWrite)];
+            let wanted = wants.into_iter().filter(|(is_wanted, _)| *is_wanted).map(|(_, one)| one.into());
+            for permission in self.needs(prepared, run, view).chain(wanted) {
                 let decision = gate.decide(&permission, &claims.subject, &claims.grants);
                 withheld.entry(permission).or_insert(decision);
             }

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Serialize;
-use skillhold_install::{Host, Hosts, Problem};
+use skillhold_install::{Host, Hosts, Problem, State, connection};
 use skillhold_model::receipt::{Receipt, Status, Trials};
 use skillhold_model::{Class, Error, Result, SkillName};
 use skillhold_probe::{Advertised, Delivered, Started};
@@ -82,6 +82,16 @@ pub struct HostRun {
     pub started: Started,
 }
 
+/// The skills that no host was started for, since they are routed and were not named.
+#[derive(Debug, Default)]
+pub struct Routed {
+    pub skills: usize,
+    /// The hosts whose settings have the router.
+    pub connected: Hosts,
+    /// What the others lack.
+    pub next_steps: Vec<String>,
+}
+
 #[derive(Debug, Default, Serialize)]
 pub struct Verification {
     pub results: Vec<Observation>,
@@ -90,9 +100,8 @@ pub struct Verification {
     pub cost: Option<Cost>,
     /// The skills whose trigger tests cannot be read.
     pub problems: Vec<Problem>,
-    /// How many skills no host was started for, since they are routed and were not named.
     #[serde(skip)]
-    pub routed: usize,
+    pub routed: Routed,
     #[serde(skip)]
     pub receipts: Vec<Receipt>,
     /// Why the live checks were not made.
@@ -141,8 +150,7 @@ impl App<'_> {
         });
         let mut verification = Verification { hosts: runs.into_iter().flatten().collect(), ..Verification::default() };
         if verify.is_of_all() && (verify.hosts.is_empty() || verify.hosts.iter().any(|host| host.target().is_none())) {
-            verification.routed =
-                workspace.state.lock.values().filter(|locked| locked.request.is_behind_router()).count();
+            verification.routed = self.routed(&workspace.state);
         }
         if let Some(live) = &verify.live {
             self.try_live(workspace, &around, live, approval, &mut pairs, &mut verification)?;
@@ -153,6 +161,18 @@ impl App<'_> {
             verification.receipts.extend(receipt);
         }
         Ok(verification)
+    }
+
+    fn routed(&self, state: &State) -> Routed {
+        let skills = state.lock.values().filter(|locked| locked.request.is_behind_router()).count();
+        let mut routed = Routed { skills, ..Routed::default() };
+        for host in self.hosts_to_connect(state).into_iter().filter(|_| skills > 0) {
+            match connection::advice(&self.scope, host) {
+                Some(step) => routed.next_steps.push(step),
+                None => _ = routed.connected.insert(host),
+            }
+        }
+        routed
     }
 }
 

@@ -6,6 +6,7 @@ mod permits;
 mod risk;
 mod router;
 mod serving;
+mod slips;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -21,6 +22,7 @@ pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::risk::{AuditArgs, GraphCommand, QueryArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
 pub(crate) use self::serving::{ServeArgs, TokenCommand, UiArgs};
+pub(crate) use self::slips::advice_on_slip;
 
 /// Install AI agent skills with a plan, a lock, a receipt and an undo, route among thousands, and sandbox their scripts
 #[derive(Debug, Parser)]
@@ -119,7 +121,7 @@ pub(crate) enum Command {
     Disable(Named),
     /// Move skills out of the hosts' folders, to be served when a request calls for them
     Route(Named),
-    /// Move routed skills into the hosts' folders
+    /// Move routed skills into the hosts' folders, where you can edit them
     Unroute(Named),
     /// Give hosts the router: its MCP server, its skill and the hooks
     Connect {
@@ -373,7 +375,7 @@ impl Patience {
 
 #[derive(Debug, Args)]
 pub(crate) struct Named {
-    /// The skills; '*' for all
+    /// The skills, by name or by their source as `list` shows it; '*' for all
     #[arg(value_name = "NAME", required = true)]
     pub names: Vec<String>,
     #[command(flatten)]

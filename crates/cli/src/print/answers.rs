@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use skillhold_app::install::{Commit, Hosts, PassedOver, Scope, ScopeKind, fate};
+use skillhold_app::install::{Commit, Hosts, PassedOver, Scope, ScopeKind, fate, npm};
 use skillhold_app::{
     Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, SkillDiff, SkillStatus,
     StoredReceipt, TargetInfo,
@@ -13,7 +13,11 @@ use skillhold_model::Digest;
 use skillhold_model::json::word;
 use skillhold_model::text::{count, one_line, some_of};
 
+use super::plan::more;
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, most};
+
+/// About a screen.
+const MOST_ROWS: usize = 40;
 
 pub(super) fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()
@@ -29,6 +33,9 @@ pub(super) fn nothing_installed(page: &mut Page, scope: &Scope) {
         ScopeKind::User => "for the user".to_owned(),
     };
     page.line([format!("No skills are installed {place}. {} installs some.", scope.command("add SOURCE"))]);
+    if scope.kind == ScopeKind::Project && scope.root().join(npm::PROJECT_LOCK).exists() {
+        hint(page, "`skillhold import` takes over those that npm `skills` has installed");
+    }
 }
 
 /// The picker's rows, which it styles itself.
@@ -80,7 +87,12 @@ pub(crate) fn list(page: &mut Page, skills: &[Listed], hosts: &Hosts, scope: &Sc
         let description = one_line(&skill.description).into();
         [Span::new(BOLD, &skill.name), hosts, Span::new(DIM, &skill.source), Span::new(DIM, revision), description]
     };
-    page.table("", &skills.iter().map(row).collect::<Vec<_>>(), !verbose);
+    // In a long list, the few in folders come next to the prompt.
+    let mut skills = Vec::from_iter(skills);
+    if skills.len() > MOST_ROWS {
+        skills.sort_by_key(|skill| !skill.routed);
+    }
+    page.table("", &Vec::from_iter(skills.into_iter().map(row)), !verbose);
 }
 
 pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, verbose: bool) {
@@ -101,8 +113,14 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
         [Span::new(style, word(skill.state)), Span::new(BOLD, &skill.name), detail.into()]
     };
     let drifted: Vec<_> = skills.iter().filter(|skill| skill.state.is_drift()).collect();
-    let shown = skills.iter().filter(|skill| verbose || skill.state.is_drift());
-    page.table("", &shown.map(row).collect::<Vec<_>>(), false);
+    let mut shown = Vec::from_iter(skills.iter().filter(|skill| verbose || skill.state.is_drift()));
+    let room = most(verbose, MOST_ROWS);
+    if shown.len() > room {
+        // A fresh clone misses every skill.
+        shown.sort_by_key(|skill| skill.state == Condition::Missing);
+    }
+    page.table("", &Vec::from_iter(shown.iter().copied().take(room).map(row)), false);
+    more(page, shown.len().saturating_sub(room));
 
     let disabled = match skills.iter().filter(|skill| skill.state == Condition::Disabled).count() {
         0 => String::new(),
@@ -117,11 +135,11 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
     page.line([format!("Drift in {share}.")]);
     let has = |test: fn(Condition) -> bool| drifted.iter().any(|skill| test(skill.state));
     let hints = [
+        has(|state| !matches!(state, Condition::Edited | Condition::Obstructed))
+            .then(|| format!("{} brings the lock and the folders in line, and keeps edits", scope.command("sync"))),
         has(|state| state == Condition::Edited).then(|| {
             format!("{} shows edits, and {} drops them", scope.command("diff"), scope.command("restore NAME"))
         }),
-        has(|state| !matches!(state, Condition::Edited | Condition::Obstructed))
-            .then(|| format!("{} brings the lock and the folders in line, and keeps edits", scope.command("sync"))),
         has(|state| state == Condition::Obstructed)
             .then(|| format!("{} displaces what is in the way", scope.command("sync --replace"))),
     ];

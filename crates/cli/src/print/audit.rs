@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use skillhold_app::audit::Rule;
 use skillhold_app::graph::{Id, Trace};
-use skillhold_app::install::{Action, Step};
+use skillhold_app::install::{Action, Scope, Step};
 use skillhold_app::{Audited, AuditedSkill, Located};
 use skillhold_model::risk::{Finding, Inferred, Severity};
 use skillhold_model::text::{clipped, count, some_of};
@@ -36,9 +36,9 @@ fn tally<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
     )
 }
 
-pub(crate) fn audited(page: &mut Page, audited: &Audited, verbose: bool) {
+pub(crate) fn audited(page: &mut Page, audited: &Audited, scope: &Scope, verbose: bool) {
     if audited.skills.is_empty() && audited.problems.is_empty() {
-        page.line(["No skill is installed here."]);
+        super::nothing_installed(page, scope);
         return hint(page, "name a folder or a source, or use `-g` for the user's skills");
     }
     let mut groups = BTreeMap::<_, Vec<&Located>>::new();
@@ -160,7 +160,7 @@ fn uses_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
     };
     let uses = Vec::from_iter(steps.iter().map(|step| (step, unasked(step))).filter(|(_, list)| !list.is_empty()));
     for (step, list) in uses.iter().take(shown) {
-        let label = if step.action == Action::Update { "newly uses unasked: " } else { "uses unasked: " };
+        let label = if step.action == Action::Update { "may newly need a grant: " } else { "may need a grant: " };
         page.line([Span::new(NOTABLE, label), Span::new(BOLD, &step.name), format!(": {list}").into()]);
     }
     more(page, uses.len().saturating_sub(shown));

@@ -12,12 +12,18 @@ use super::{BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, local_time, most};
 
 const MOST_SKILLS: usize = 15;
 const MOST_OF_A_CLASS: usize = 5;
-const NO_TEXT: &str =
-    "no request's text is kept, so none can be learned from; a rule that allows telemetry.usage.record starts that";
+
+/// `policy` is the user's file.
+fn how_to_keep_text(page: &mut Page, policy: &str) {
+    hint(page, &format!("to keep the text of requests, and so to learn from them, put this in {policy}:"));
+    for line in ["[[rule]]", "capability = \"telemetry.usage.record\"", "decision = \"allow\""] {
+        page.line([format!("    {line}")]);
+    }
+}
 
 pub(crate) fn requests(page: &mut Page, requests: &[KeptRequest]) {
     if requests.is_empty() {
-        page.line(["No request has been kept here. A rule that allows telemetry.usage.record starts that."]);
+        page.line(["No request has been kept here. `skillhold evolve status` tells more."]);
     }
     let row = |kept: &KeptRequest| {
         let top = kept.top.as_ref().map_or_else(|| Span::new(NOTABLE, "no match"), |top| Span::new(BOLD, top));
@@ -37,14 +43,21 @@ pub(crate) fn forgotten(page: &mut Page, &Forgotten { forgotten, intents }: &For
     }
 }
 
-pub(crate) fn reported(page: &mut Page, Reported { feedback, skills, request }: &Reported) {
+pub(crate) fn reported(page: &mut Page, Reported { feedback, skills, request, offered }: &Reported) {
     let said = some_of(skills.iter().map(|(skill, outcome)| format!("{} for {skill}", spaced(outcome))), 5);
-    let about =
-        request.as_ref().map(|request| format!(", on “{}”", clipped(&one_line(request), 60))).unwrap_or_default();
+    let about = match (request, offered.as_deref()) {
+        (Some(request), _) => format!(", on “{}”", clipped(&one_line(request), 60)),
+        (None, Some([first, ..])) => format!(", on the search that put {first} first"),
+        (None, Some([])) => ", on a search that found nothing".into(),
+        (None, None) => ", on no search".into(),
+    };
     page.line([format!("Recorded {}{about}: {}.", feedback.id, if said.is_empty() { "no skill fits" } else { &said })]);
+    if let Some(stranger) = skills.keys().find(|skill| offered.as_ref().is_some_and(|all| !all.contains(skill))) {
+        hint(page, &format!("that search did not offer {stranger}; to report on another, give `--request TEXT`"));
+    }
 }
 
-pub(crate) fn overview(page: &mut Page, overview: &Overview, verbose: bool) {
+pub(crate) fn overview(page: &mut Page, overview: &Overview, policy: &str, verbose: bool) {
     let shown = most(verbose, MOST_SKILLS);
     usage(page, overview, shown);
     in_force(page, overview, shown);
@@ -61,7 +74,7 @@ pub(crate) fn overview(page: &mut Page, overview: &Overview, verbose: bool) {
     }
     match overview {
         Overview { records: false, .. } => hint(page, "nothing is recorded, since the policy has `keep_days = 0`"),
-        Overview { keeps_text: false, .. } => hint(page, NO_TEXT),
+        Overview { keeps_text: false, .. } => how_to_keep_text(page, policy),
         Overview { pressures: 1.., .. } => {
             hint(page, "`skillhold evolve pressures` shows the evidence, and `evolve step` acts on it")
         }

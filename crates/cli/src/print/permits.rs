@@ -89,6 +89,13 @@ pub(crate) fn changed(page: &mut Page, verb: &str, grants: &[Granted]) {
     page.table("  ", &Vec::from_iter(grants.iter().map(grant_row)), false);
 }
 
+pub(crate) fn granted(page: &mut Page, grants: &[Granted]) {
+    changed(page, "Granted", grants);
+    if let Some(Granted { skill, .. }) = grants.first() {
+        page.line([format!("An edit or an update ends that, and so does `skillhold permit revoke {skill}`.")]);
+    }
+}
+
 fn cure(page: &mut Page, ruling: &Ruling) {
     ruling.remediation.iter().for_each(|text| page.line([Span::new(DIM, format!("    {text}."))]));
     ruling.grant.iter().for_each(|command| page.line([Span::new(ADVICE, format!("    {command}"))]));
@@ -125,7 +132,7 @@ pub(crate) fn question(page: &mut Page, question: &Question) {
 pub(crate) fn grant(page: &mut Page, question: &Question, how_long: Term, reach: ScopeKind) {
     let reach = if reach == ScopeKind::User { "in every project" } else { "in this project" };
     let how_long = term(how_long == Term::Once, how_long.end(Timestamp::now()));
-    page.line([Span::new(BOLD, format!("Grant {}, {reach}, {how_long}:", question.who()))]);
+    page.line([Span::new(BOLD, format!("Grant this version of {}, {reach}, {how_long}:", question.who()))]);
     asked(page, question);
 }
 

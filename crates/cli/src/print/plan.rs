@@ -18,7 +18,11 @@ const MOST_REMARKS: usize = 8;
 
 pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     if let Some(reversed) = &plan.reverses {
-        page.line([Span::new(BOLD, format!("Take back operation {} ({})", reversed.id, reversed.command))]);
+        let heading = match plan.command.as_str() {
+            "redo" => format!("Redo what operation {} took back", reversed.id),
+            _ => format!("Take back operation {} ({})", reversed.id, reversed.command),
+        };
+        page.line([Span::new(BOLD, heading)]);
     }
     let mut groups: BTreeMap<(Action, String), Vec<&Step>> = BTreeMap::new();
     for step in &plan.steps {
@@ -27,7 +31,7 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     for ((action, context), steps) in groups {
         match action {
             Action::Connect | Action::Disconnect => steps.iter().for_each(|step| connection(page, step)),
-            _ => group(page, action, &context, &steps, verbose),
+            _ => group(page, &plan.command, action, &context, &steps, verbose),
         }
     }
     if !plan.files.is_empty() {
@@ -77,10 +81,10 @@ fn context(step: &Step) -> String {
     [source.map(|source| format!(" from {source}")), commit, hosts, routed].into_iter().flatten().collect()
 }
 
-fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbose: bool) {
+fn group(page: &mut Page, command: &str, action: Action, context: &str, steps: &[&Step], verbose: bool) {
     let only_removes =
         |step: &&Step| !step.mutations.is_empty() && step.mutations.iter().all(|one| one.verb == Verb::Remove);
-    let narrows = action == Action::Place && steps.iter().all(only_removes);
+    let narrows = action == Action::Place && (command == "remove" || steps.iter().all(only_removes));
     let (verb, mark, style) = match action {
         _ if narrows => ("Keep", "~", NOTABLE),
         Action::Install => ("Install", "+", GOOD),
@@ -91,7 +95,8 @@ fn group(page: &mut Page, action: Action, context: &str, steps: &[&Step], verbos
         Action::Route | Action::Unroute => ("Move", "~", NOTABLE),
         Action::Remove => ("Remove", "-", BAD),
         Action::Adopt => ("Adopt", "=", GOOD),
-        Action::Record => ("Change the entry of", "=", NOTABLE),
+        Action::Record => ("Change only the manifest or the lock of", "=", NOTABLE),
+        Action::Revert if command == "redo" => ("Change", ">", NOTABLE),
         Action::Revert => ("Revert", "<", NOTABLE),
         Action::Collect => ("Delete", "-", BAD),
     };

@@ -46,7 +46,8 @@ pub(crate) fn found(page: &mut Page, found: &Found, confidence: f64, verbose: bo
         explanation(page, why);
     }
     if let Some(top) = found.matches.first() {
-        page.line([Span::new(DIM, format!("{:.0}% sure of {}, among {among}.", confidence * 100.0, top.name))]);
+        let show = if top.routed { format!(" `skillhold show {}` prints it.", top.name) } else { String::new() };
+        page.line([Span::new(DIM, format!("{:.0}% sure of {}, among {among}.{show}", confidence * 100.0, top.name))]);
         if !top.companions.is_empty() {
             page.line([Span::new(DIM, format!("It goes together with {}.", some_of(&top.companions, 10)))]);
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anstyle::Style;
 use skillhold_app::install::{Host, Scope};
 use skillhold_app::probe::Started;
-use skillhold_app::{Cost, Observation, Outcome, Remark, Severity, Verification};
+use skillhold_app::{Cost, Observation, Outcome, Remark, Routed, Severity, Verification};
 use skillhold_model::json::word;
 use skillhold_model::receipt::Receipt;
 use skillhold_model::text::{count, some_of};
@@ -17,9 +17,19 @@ use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most};
 const MOST_ROWS: usize = 40;
 const MOST_REMARKS: usize = 12;
 
+fn routed(page: &mut Page, Routed { skills, connected, next_steps }: &Routed) {
+    let hosts = match some_of(connected.iter().map(|host| host.name()), usize::MAX) {
+        hosts if hosts.is_empty() => "no host".into(),
+        hosts => hosts,
+    };
+    let skills = count(*skills, "routed skill");
+    page.line([Span::new(DIM, format!("No host is started for {skills}. The router is connected to {hosts}."))]);
+    super::next_steps(page, next_steps);
+}
+
 pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope, verbose: bool) {
-    if found.routed > 0 {
-        page.line([Span::new(DIM, format!("No host is started for {}.", count(found.routed, "routed skill")))]);
+    if found.routed.skills > 0 {
+        routed(page, &found.routed);
     } else if found.results.is_empty() {
         nothing_installed(page, scope);
     }

@@ -244,3 +244,18 @@ fn with_no_host_named_it_takes_those_that_the_skills_have() {
     world.run("add ../kit -s b -a codex -y").exits(0);
     world.run("connect -y").exits(0).says("Codex");
 }
+
+#[test]
+fn the_manifests_hosts_do_not_hide_those_of_a_skill_and_verify_says_which_lack_the_router() {
+    let world = World::with_kit(&["a", "b"]);
+    world.write("project/skillhold.toml", "hosts = [\"claude\", \"universal\"]\n");
+    world.write("home/.gemini/settings.json", "{}");
+    world.run("add ../kit -s a --routed -y").exits(0);
+    world.run("add ../kit -s b --routed -a cursor -y").exits(0);
+    world.run("connect -a claude -y").exits(0);
+    world.run("verify").exits(0).says("The router is connected to Claude Code.").says("connect -a cursor");
+
+    world.run("connect -y").exits(0).says("Connect Cursor").says("Connect Gemini CLI");
+    assert!(!world.run("verify").exits(0).stdout.contains("connect -a"));
+    world.run("remove find-a-skill-for-any-task").exits(2).says("`skillhold disconnect`");
+}

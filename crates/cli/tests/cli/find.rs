@@ -324,6 +324,20 @@ fn the_hook_speaks_each_hosts_language_and_only_when_it_is_sure() {
 }
 
 #[test]
+fn a_second_copy_of_a_skill_takes_nothing_from_the_confidence() {
+    let world = routed_library();
+    world.run("add ../kit -s pdf-tools --as pdf-tools-2 --routed -y").exits(0);
+    let event = json!({ "prompt": "Merge these PDF files", "cwd": world.path("project") }).to_string();
+    with_input(&world, "hook opencode", event).exits(0).says("- pdf-tools:").says("- pdf-tools-2:");
+
+    let confidence = || find(&world, "Merge these PDF files").json()["confidence"]["value"].as_f64().unwrap();
+    assert!(confidence() > 0.9);
+    world.edit("kit/skills/pdf-tools/SKILL.md", "split and", "cut and");
+    world.run("update pdf-tools-2 -y").exits(0);
+    assert!(confidence() < 0.7);
+}
+
+#[test]
 fn a_model_that_is_not_the_pinned_one_is_refused() {
     let world = routed_library();
     let repository = "Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9";

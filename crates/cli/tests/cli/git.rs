@@ -102,6 +102,34 @@ fn outdated_and_diff_look_and_update_moves_only_what_changed() {
 }
 
 #[test]
+fn the_hint_keeps_a_skill_that_its_source_has_deleted_with_its_edits() {
+    let world = World::with_kit(&["a", "b"]);
+    world.commit("kit");
+    world.run(&format!("add {} -s b --as own -a codex -y", world.url("kit"))).exits(0);
+    world.edit("project/.agents/skills/own/SKILL.md", "first", "mine");
+    world.remove("kit/skills/b");
+    world.commit("kit");
+
+    let hint = world.run("update -y").exits(2).says("`skillhold remove own` drops it").stderr;
+    let keep = hint.split('`').find_map(|span| span.strip_prefix("skillhold add ")).unwrap().replace('\'', "");
+    world.run(&format!("add {keep} -y")).exits(0);
+    world.run("update -y").exits(0);
+    assert!(world.read("project/.agents/skills/own/SKILL.md").contains("mine"));
+}
+
+#[test]
+fn a_source_stands_for_all_its_skills() {
+    let world = World::installed(&["a", "b"]);
+    world.write("other/c/SKILL.md", skill("c"));
+    world.commit("other");
+    world.run(&format!("add {} -y", world.url("other"))).exits(0);
+    world.run("remove acme/kit -y").exits(2).says("no skill from `acme/kit`");
+    world.run("remove ../kit -y").exits(0);
+    assert_eq!(world.listed(), ["c"]);
+    world.run(&format!("disable {} -y", world.url("other"))).exits(0).says("Disable 1 skill");
+}
+
+#[test]
 fn what_git_keeps_elsewhere_is_named() {
     let world = World::with_kit(&["a"]);
     world.write("kit/skills/a/model.bin", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n");

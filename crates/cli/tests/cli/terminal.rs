@@ -120,6 +120,40 @@ fn a_closed_pipe_is_success() {
 }
 
 #[test]
+fn a_natural_slip_gets_the_hint_that_mends_it() {
+    let world = World::installed(&["pdf"]);
+    for (words, hint) in [
+        ("add -a claude ../kit", "put the source first"),
+        ("add ../kit pdf", "name skills with `-s`"),
+        ("feedback success pdf", "name the skill with `-s NAME`"),
+        ("run pdf fill.py form.pdf", "go after `--`"),
+        ("remove pfd", "did you mean `pdf`?"),
+    ] {
+        world.run(words).exits(2).says(hint);
+    }
+    assert!(!world.run("add ../kit --nonesuch").exits(2).stderr.contains("hint"));
+
+    let unimported = World::new();
+    unimported.write("project/skills-lock.json", "{}");
+    ["list", "status", "verify", "audit"].iter().for_each(|words| _ = unimported.run(words).says("skillhold import"));
+}
+
+#[test]
+fn many_routed_skills_do_not_bury_the_one_in_a_folder() {
+    let names = Vec::from_iter((0..60).map(|index| format!("skill-{index:02}")));
+    let world = World::with_kit(&Vec::from_iter(names.iter().map(String::as_str)));
+    world.run("add ../kit --routed -a codex -y").exits(0);
+    world.run("unroute skill-50 -y").exits(0);
+    assert!(world.run("list").stdout.lines().last().unwrap().starts_with("skill-50"));
+
+    world.edit("project/.agents/skills/skill-50/SKILL.md", "first", "mine");
+    world.copy("project", "clone");
+    let status = world.teammate("status").exits(1).says("and 20 more");
+    assert!(status.stdout.starts_with("edited"), "{}", status.stdout);
+    assert!(!world.teammate("find skill").says("skillhold sync").stderr.contains("skillhold add"));
+}
+
+#[test]
 fn one_is_not_told_of_as_many_nor_none_as_some() {
     let world = World::installed(&["a"]);
     world.edit("project/.agents/skills/a/SKILL.md", "first", "mine");

@@ -28,7 +28,7 @@ const SERVER: &str = "skillhold";
 /// Cursor puts the project's folder in its place.
 const WORKSPACE: &str = "${workspaceFolder}";
 /// Codex tells its model nothing of a skill but its name.
-const ROUTER_SKILL: &str = "find-a-skill-for-any-task";
+pub(crate) const ROUTER_SKILL: &str = "find-a-skill-for-any-task";
 const ROUTER_SKILL_MARK: &str = "written-by: skillhold connect";
 
 /// How a host starts Skillhold.

@@ -11,6 +11,7 @@ use skillhold_store::{Folder, Kind};
 use crate::text_file::TextFile;
 use crate::{Location, Source};
 
+pub const PROJECT_LOCK: &str = "skills-lock.json";
 /// The project lock is version 1, and the home lock version 3.
 const NEWEST: u32 = 3;
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::{Folder, Item};
 
-pub use self::lock::{NpmEntry, NpmLock};
+pub use self::lock::{NpmEntry, NpmLock, PROJECT_LOCK};
 use crate::hosts::SHARED;
 use crate::resemblance::resembles;
 use crate::scope::real_path;

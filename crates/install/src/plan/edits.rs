@@ -87,7 +87,7 @@ impl Case<'_> {
             None => {
                 let diff = |flag| scope.command(&format!("diff {}{flag}", self.name));
                 let look = match self.base {
-                    Some(_) => format!("{} shows your edits", diff("")),
+                    Some(_) => format!("{} shows your edits, and with `--upstream` theirs", diff("")),
                     None => format!(
                         "the version that you started from is not known, so any difference may be an edit; see {}",
                         diff(" --upstream")

@@ -35,6 +35,16 @@ fn status_shows_use_success_and_dead_skills_with_no_text_kept() {
 }
 
 #[test]
+fn the_rule_that_status_shows_keeps_requests_once_it_is_pasted() {
+    let world = routed_library();
+    let status = world.run("evolve status").exits(0).stdout;
+    let (file, rule) = status.split_once("put this in ~").unwrap().1.split_once(":\n").unwrap();
+    world.write(&format!("home{file}"), rule);
+    world.run("find split the PDF of Zanzibar").exits(0);
+    world.run("usage").exits(0).says("Zanzibar");
+}
+
+#[test]
 fn secrets_are_taken_out_of_a_request_and_a_note() {
     let (world, key) = (recording(&[]), "q7Zx2Lw9Kd4Rb8Tn3Vy6Hm1P");
     let request = format!("split the PDF, password: hunter2, with {key}");

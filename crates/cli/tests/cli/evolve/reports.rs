@@ -73,6 +73,17 @@ fn a_report_with_no_id_goes_with_the_search_that_waits_for_one() {
 }
 
 #[test]
+fn a_report_says_which_search_it_went_with_though_no_text_is_kept() {
+    let world = crate::find::routed_library();
+    world.run("feedback success -s forecast").exits(0).says("on no search");
+    world.run("find the weather forecast").exits(0);
+    let stray = world.run("feedback success -s pdf-tools").exits(0);
+    stray.says("on the search that put forecast first").says("did not offer pdf-tools");
+    world.run("find merge PDF files").exits(0);
+    assert!(!world.run("feedback success -s pdf-tools").exits(0).stdout.contains("did not offer"));
+}
+
+#[test]
 fn a_report_counts_after_any_number_of_loads() {
     let world = routed_library();
     let mut agent = Session::initialized(&world);

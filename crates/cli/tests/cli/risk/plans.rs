@@ -17,7 +17,7 @@ fn news(list: &Value, key: &str) -> Vec<String> {
 fn a_plan_shows_findings_and_needs_and_an_update_shows_which_are_new() {
     let world = risky();
     let plan = world.run("add ../kit -a claude").exits(3).says("high: a: set up.sh:2").says("Other findings: 1 low");
-    plan.says("uses unasked: a: network.connect:get.example");
+    plan.says("may need a grant: a: network.connect:get.example");
     world.run("add ../kit -a claude -y").exits(0);
 
     world.write("kit/skills/a/more.sh", "cat ~/.netrc\n");

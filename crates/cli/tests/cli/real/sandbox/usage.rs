@@ -17,6 +17,24 @@ fn a_script_that_keeps_failing_is_taken_to_its_author() {
 
 #[test]
 #[ignore = "run by scripts/test-real"]
+fn a_script_that_may_not_write_is_told_its_grant_and_is_not_blamed() {
+    let lab = Lab::new();
+    lab.write("kit/a/save.py", "import sys\nopen(sys.argv[1], 'w').write('saved')\n");
+    Run::of(&mut lab.skillhold("update -y")).exits(0);
+    // With its errors at the terminal, and with those kept.
+    for words in ["run a save.py -- out.txt", "run --json a do.sh -- touch${IFS}out.txt"] {
+        for _ in 0..3 {
+            Run::of(&mut lab.skillhold(words)).exits(1).says("skillhold permit grant a filesystem.project.write");
+        }
+    }
+    assert!(!lab.run("evolve pressures").stdout.contains("implementation failure"));
+    // Its errors show that this one has failed for another cause.
+    let other = Run::of(&mut lab.skillhold("run --json a save.py")).exits(1).json();
+    assert_eq!(other["data"]["withheld"], serde_json::json!([]));
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
 fn a_missing_program_or_module_is_no_failure_of_the_script() {
     let lab = Lab::new();
     (0..3).for_each(|_| drop(lab.sh("no-such-tool").exits(127)));
