@@ -202,7 +202,7 @@ fn hosts_are_pointed_at_a_teams_server_and_back_with_no_token_in_their_files() {
     run(&world, &format!("connect -a {ALL} -y")).exits(0);
     let local = world.tree("project");
     let prompt = json!({ "hook_event_name": "UserPromptSubmit", "prompt": "Merge, split and fill in PDF files" });
-    let suggests = || crate::find::with_input(&world, "hook claude", prompt.to_string()).stdout.contains("pdf-tools");
+    let suggests = || world.run_with_input("hook claude", prompt.to_string()).stdout.contains("pdf-tools");
     assert!(suggests());
 
     let mut connect = world.command(&format!("connect -a {ALL} --url https://skills.example/team/ -y"));

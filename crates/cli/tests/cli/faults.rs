@@ -230,7 +230,7 @@ fn all_at_once(commands: impl Iterator<Item = Command>) {
 #[test]
 fn sixteen_adds_at_once_lose_nothing() {
     let names: Vec<String> = (0..16).map(|index| format!("s{index:02}")).collect();
-    let world = World::with_kit(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    let world = World::with_kit(&names);
     world.commit("kit");
     let add = |words: String| world.command(&format!("add {} -a claude codex -y {words}", world.url("kit")));
 

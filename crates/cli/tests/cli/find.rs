@@ -1,6 +1,5 @@
 //! `find`, `show`, `index` and `hook`, with no model.
 
-use std::io::Write;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -44,14 +43,6 @@ fn top(world: &World, request: &str) -> String {
     strings(&find(world, request).exits(0).json()["data"]["matches"], "/name").remove(0)
 }
 
-pub(crate) fn with_input(world: &World, words: &str, input: impl AsRef<[u8]>) -> Run {
-    let mut child =
-        world.command(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    // A command that is refused reads nothing.
-    child.stdin.take().unwrap().write_all(input.as_ref()).ok();
-    child.wait_with_output().unwrap().into()
-}
-
 #[test]
 fn a_skill_is_found_by_its_name_description_keywords_or_body_in_either_language() {
     let world = routed_library();
@@ -67,7 +58,7 @@ fn a_skill_is_found_by_its_name_description_keywords_or_body_in_either_language(
     ] {
         assert_eq!(top(&world, request), name, "{request}");
     }
-    with_input(&world, "find -", "merge\nPDF files\n").exits(0).says("sure of pdf-tools");
+    world.run_with_input("find -", "merge\nPDF files\n").exits(0).says("sure of pdf-tools");
     insta::assert_snapshot!(world.run("find --explain merge the weather forecast files").exits(0).stdout);
 }
 
@@ -141,7 +132,8 @@ fn a_batch_gets_one_envelope_a_line_whatever_the_lines_are() {
         "project/utf16.jsonl",
         Vec::from_iter(format!("\u{feff}{lines}").encode_utf16().flat_map(u16::to_le_bytes)),
     );
-    for run in [world.run("find --batch utf16.jsonl"), with_input(&world, "find --batch -", format!("\u{feff}{lines}"))]
+    for run in
+        [world.run("find --batch utf16.jsonl"), world.run_with_input("find --batch -", format!("\u{feff}{lines}"))]
     {
         let answers: Value = run.exits(0).stdout.lines().map(|line| line.parse::<Value>().unwrap()).collect();
         assert_eq!(strings(&answers, "/status"), ["ok", "error", "error", "empty"]);
@@ -292,7 +284,7 @@ fn a_link_from_a_clone_leads_the_router_nowhere() {
 fn the_hook_speaks_each_hosts_language_and_only_when_it_is_sure() {
     let world = routed_library();
     let event = |prompt: Value| json!({ "prompt": prompt, "cwd": world.path("project") }).to_string();
-    let hook = |host: &str, event: &str| with_input(&world, &format!("hook {host}"), event).exits(0).stdout;
+    let hook = |host: &str, event: &str| world.run_with_input(&format!("hook {host}"), event).exits(0).stdout;
     let sure = event("Merge these PDF files".into());
     let text = hook("opencode", &sure).trim_end().to_owned();
     assert!(text.ends_with("load_skill tool:\n- pdf-tools: Merge, split and fill in PDF files."), "{text}");
@@ -328,7 +320,7 @@ fn a_second_copy_of_a_skill_takes_nothing_from_the_confidence() {
     let world = routed_library();
     world.run("add ../kit -s pdf-tools --as pdf-tools-2 --routed -y").exits(0);
     let event = json!({ "prompt": "Merge these PDF files", "cwd": world.path("project") }).to_string();
-    with_input(&world, "hook opencode", event).exits(0).says("- pdf-tools:").says("- pdf-tools-2:");
+    world.run_with_input("hook opencode", event).exits(0).says("- pdf-tools:").says("- pdf-tools-2:");
 
     let confidence = || find(&world, "Merge these PDF files").json()["confidence"]["value"].as_f64().unwrap();
     assert!(confidence() > 0.9);

@@ -2,9 +2,8 @@
 //! the real ones.
 
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use crate::world::{Run, World, strings};
+use crate::world::{Run, World, eventually, strings};
 
 /// Puts a stand-in for `claude` on the `PATH` that [`with_stand_ins`] gives.
 pub(crate) fn stand_in(world: &World, script: &str) {
@@ -117,15 +116,6 @@ fn a_relative_path_does_not_let_the_project_supply_a_host() {
 fn no_process_and_no_file_outlives_a_time_limit_or_a_kill() {
     let world = World::installed(&["a"]);
     let daemon = r#"setsid sh -c 'sleep 600 & echo $$ $! >"$OUT/new"; mv "$OUT/new" "$OUT/pids"; wait' &"#;
-    let wait_until = |is_so: &dyn Fn() -> bool| {
-        let is_reached = (0..6000).any(|_| {
-            is_so() || {
-                std::thread::sleep(Duration::from_millis(10));
-                false
-            }
-        });
-        assert!(is_reached);
-    };
     let is_clear = || {
         world.read("pids").split_whitespace().all(|pid| !world.exists(&format!("/proc/{pid}")))
             && world.tree("tmp").len() == 1
@@ -141,10 +131,10 @@ fn no_process_and_no_file_outlives_a_time_limit_or_a_kill() {
 
     world.remove("pids");
     let mut verify = with_stand_ins(&world, world.command("verify -a claude")).stdout(Stdio::null()).spawn().unwrap();
-    wait_until(&|| world.exists("pids"));
+    eventually(|| world.exists("pids"));
     verify.kill().unwrap();
     verify.wait().unwrap();
-    wait_until(&is_clear);
+    eventually(is_clear);
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn what_changes_while_the_plan_is_read_stops_it() {
 #[test]
 fn a_plan_of_two_hundred_skills_fits_on_a_screen() {
     let names: Vec<String> = (0..200).map(|index| format!("skill-{index:03}")).collect();
-    let world = World::with_kit(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    let world = World::with_kit(&names);
     for name in &names[..50] {
         world.write(&format!("kit/skills/{name}/SKILL.md"), format!("\u{feff}{}", skill(name)));
     }
@@ -141,7 +141,7 @@ fn a_natural_slip_gets_the_hint_that_mends_it() {
 #[test]
 fn many_routed_skills_do_not_bury_the_one_in_a_folder() {
     let names = Vec::from_iter((0..60).map(|index| format!("skill-{index:02}")));
-    let world = World::with_kit(&Vec::from_iter(names.iter().map(String::as_str)));
+    let world = World::with_kit(&names);
     world.run("add ../kit --routed -a codex -y").exits(0);
     world.run("unroute skill-50 -y").exits(0);
     assert!(world.run("list").stdout.lines().last().unwrap().starts_with("skill-50"));

@@ -1,9 +1,11 @@
 //! A scratch home and project, and the means to look at them.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -17,6 +19,18 @@ pub(crate) const POSTGRES: &str = "SKILLHOLD_TEST_POSTGRES";
 /// A `SKILL.md` whose lines are far enough apart to merge one by one.
 pub(crate) fn skill(name: &str) -> String {
     format!("---\nname: {name}\ndescription: About {name}.\n---\n\nfirst\n\n.\n\nmiddle\n\n..\n\nlast\n")
+}
+
+/// Waits for what another process is about to do.
+#[track_caller]
+pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
+    for _ in 0..3000 {
+        if holds() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    panic!("it never came about");
 }
 
 pub(crate) struct World {
@@ -47,14 +61,16 @@ impl World {
     }
 
     /// A world with the skills `names` under `kit/skills`.
-    pub(crate) fn with_kit(names: &[&str]) -> Self {
+    pub(crate) fn with_kit(names: &[impl AsRef<str>]) -> Self {
         let world = Self::new();
-        names.iter().for_each(|name| world.write(&format!("kit/skills/{name}/SKILL.md"), skill(name)));
+        for name in names.iter().map(AsRef::as_ref) {
+            world.write(&format!("kit/skills/{name}/SKILL.md"), skill(name));
+        }
         world
     }
 
     /// The same, with all installed for Claude Code and Codex.
-    pub(crate) fn installed(names: &[&str]) -> Self {
+    pub(crate) fn installed(names: &[impl AsRef<str>]) -> Self {
         let world = Self::with_kit(names);
         world.run("add ../kit -a claude codex -y").exits(0);
         world
@@ -155,6 +171,10 @@ impl World {
         Run::of(&mut self.command(words))
     }
 
+    pub(crate) fn run_with_input(&self, words: &str, input: impl AsRef<[u8]>) -> Run {
+        Run::with_input(&mut self.command(words), input)
+    }
+
     /// Runs as a teammate, who has a home of their own, in the folder `clone`.
     pub(crate) fn teammate(&self, words: &str) -> Run {
         self.as_teammate(self.command(words))
@@ -218,6 +238,13 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn of(command: &mut Command) -> Self {
         command.output().unwrap_or_else(|error| panic!("{command:?}: {error}")).into()
+    }
+
+    pub(crate) fn with_input(command: &mut Command, input: impl AsRef<[u8]>) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // A command that is refused reads nothing.
+        child.stdin.take().unwrap().write_all(input.as_ref()).ok();
+        child.wait_with_output().unwrap().into()
     }
 
     #[track_caller]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{COAT, MAY_PROMOTE, after_misses, recording};
-use crate::find::{routed_library, with_input};
+use crate::find::routed_library;
 use crate::permits::POLICY;
 use crate::world::{Run, World, strings};
 
@@ -138,7 +138,7 @@ fn a_hook_records_what_a_host_loads_by_itself_and_keeps_promotion_from_agents() 
     let world = World::installed(&["a", "b", "c"]);
     let call = |tool: &str, input: Value| {
         let event = json!({ "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input });
-        with_input(&world, "hook claude", event.to_string()).exits(0)
+        world.run_with_input("hook claude", event.to_string()).exits(0)
     };
     call("Skill", json!({ "skill": "a" }));
     call("Skill", json!({ "skill": "not-ours" }));
@@ -162,7 +162,7 @@ fn a_hook_records_a_load_however_the_call_spells_its_path() {
         ("shell", json!({ "command": "cat SKILL.md", "workdir": ".agents/skills/d" })),
     ] {
         let event = json!({ "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input });
-        with_input(&world, "hook claude", event.to_string()).exits(0);
+        world.run_with_input("hook claude", event.to_string()).exits(0);
     }
     assert_eq!(strings(&world.events().into(), "/deed/load/skill"), ["a", "b", "c", "d"]);
 }

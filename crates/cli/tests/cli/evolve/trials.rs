@@ -53,7 +53,7 @@ fn a_request_keeps_its_cohort_and_repeats_of_it_win_nothing() {
 
     // A batch is ranked by the revision in force.
     let batch = String::from_iter(requests.iter().map(|request| format!("{{\"query\": \"{request}\"}}\n")));
-    assert!(!crate::find::with_input(&world, "find --batch -", batch).exits(0).stdout.contains("\"status\":\"ok\""));
+    assert!(!world.run_with_input("find --batch -", batch).exits(0).stdout.contains("\"status\":\"ok\""));
     let other = world.propose("-s|forecast|--keyword|coat|--json").exits(0).json()["hypothesis"]["id"].take();
     world.run(&format!("evolve start {}", other.as_str().unwrap())).exits(2).says("is running");
     world.run("evolve decide H-1 reject").exits(0);

@@ -4,11 +4,11 @@ use rexpect::session::PtySession;
 use serde_json::{Value, json};
 
 use super::guards::{from_elsewhere, state};
-use super::{Client, DECISIONS, Served, eventually, ruling};
+use super::{Client, DECISIONS, Served, ruling};
 use crate::find::routed_library;
 use crate::permits::asking;
 use crate::terminal::at_terminal;
-use crate::world::{BINARY, World, strings};
+use crate::world::{BINARY, World, eventually, strings};
 
 const GRANTS: &str = "/view/grants";
 
@@ -103,7 +103,7 @@ fn a_promotion_that_moves_files_has_its_plan_approved_too_even_under_yes() {
 #[test]
 fn the_board_has_stages_drift_and_cost_and_looking_is_no_use() {
     let names = Vec::from_iter((0..60).map(|at| format!("s{at:02}")));
-    let world = World::installed(&Vec::from_iter(names.iter().map(String::as_str)));
+    let world = World::installed(&names);
     ["route s01 -y", "disable s02 -y", "remove s03 -a codex -y"].iter().for_each(|words| _ = world.run(words).exits(0));
     world.edit("project/.agents/skills/s04/SKILL.md", "first", "changed");
     let served = Served::start(world.command("ui"));

@@ -43,13 +43,6 @@ pub(crate) struct Answer {
     pub text: String,
 }
 
-/// Waits for what another process is about to do.
-#[track_caller]
-pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
-    let pause = || std::thread::sleep(Duration::from_millis(20));
-    assert!((0..3000).any(|_| holds() || (pause(), false).1), "it never came about");
-}
-
 impl Served {
     pub(crate) fn start(mut command: Command) -> Self {
         let mut process = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

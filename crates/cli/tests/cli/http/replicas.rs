@@ -5,9 +5,10 @@ use std::sync::Barrier;
 
 use serde_json::json;
 
-use super::{Client, DECISIONS, Served, Team, eventually, ruling, teach};
+use super::{Client, DECISIONS, Served, Team, ruling, teach};
 use crate::evolve::alike;
 use crate::permits::POLICY;
+use crate::world::eventually;
 
 impl Team {
     pub(crate) fn replica(&self) -> (Served, [Client; 3]) {

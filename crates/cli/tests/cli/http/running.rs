@@ -3,8 +3,8 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use super::{Team, eventually};
-use crate::world::{World, skill};
+use super::Team;
+use crate::world::{World, eventually, skill};
 
 #[test]
 fn it_starts_only_on_a_catalog_that_is_as_locked_and_an_address_that_is_free() {

@@ -1,7 +1,7 @@
 //! `token`.
 
-use super::{Team, eventually};
-use crate::world::{World, strings};
+use super::Team;
+use crate::world::{World, eventually, strings};
 
 #[test]
 fn only_a_tokens_hash_is_kept() {

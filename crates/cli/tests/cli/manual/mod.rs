@@ -25,7 +25,7 @@ fn files(folder: &str) -> Vec<String> {
     paths.flat_map(|path| if in_repository(&path).is_dir() { files(&path) } else { vec![path] }).collect()
 }
 
-/// Those that are written by hand.
+/// All but the command reference, which is generated.
 pub(crate) fn pages() -> BTreeSet<String> {
     let docs = files("docs").into_iter().filter(|path| path.ends_with(".md") && path != "docs/commands.md");
     docs.chain(["README.md", "CONTRIBUTING.md"].map(Into::into)).collect()

@@ -1,11 +1,8 @@
 //! `hook` before a tool call. `real::hosts::router` has the hosts obey it.
 
-use std::io::Write;
-use std::process::Stdio;
-
 use serde_json::{Value, json};
 
-use crate::world::{Run, World, skill};
+use crate::world::{World, skill};
 
 fn with_script() -> World {
     let world = World::with_kit(&["a", "b"]);
@@ -18,9 +15,7 @@ fn with_script() -> World {
 }
 
 fn hook(world: &World, host: &str, event: &Value) -> String {
-    let mut hook = world.command(&format!("hook {host}")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    hook.stdin.take().unwrap().write_all(event.to_string().as_bytes()).unwrap();
-    Run::from(hook.wait_with_output().unwrap()).exits(0).stdout
+    world.run_with_input(&format!("hook {host}"), event.to_string()).exits(0).stdout
 }
 
 /// Claude Code's reason for a denial, or nothing.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::data::{data, validate_envelopes};
 use super::folder;
-use crate::find::{routed_library, with_input};
+use crate::find::routed_library;
 use crate::serve::Session;
 use crate::server::Server;
 use crate::world::{Run, World, skill};
@@ -75,7 +75,7 @@ fn meaning_counts_once_skills_are_embedded_and_nothing_but_index_waits_for_that(
 fn the_hook_asks_the_model_where_words_leave_a_doubt() {
     let world = routed_library();
     let event = json!({ "prompt": "Will it be rainy or sunny in Oslo tomorrow, and how warm?" }).to_string();
-    let hook = || with_input(&world, "hook opencode", &event).exits(0);
+    let hook = || world.run_with_input("hook opencode", &event).exits(0);
     assert_eq!(hook().stdout, "");
     fetch_model(&world);
     world.run("index").exits(0);

@@ -7,9 +7,6 @@ mod plans;
 mod query;
 pub(crate) mod update;
 
-use std::io::Write;
-use std::process::Stdio;
-
 use serde_json::{Value, json};
 
 use crate::world::{Run, World};
@@ -49,9 +46,6 @@ impl World {
 
     /// Gives `graph query` a KGCS request on standard input.
     pub(crate) fn respond(&self, flags: &str, request: impl ToString) -> Run {
-        let mut command = self.command(&format!("graph query {flags}"));
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(request.to_string().as_bytes()).unwrap();
-        child.wait_with_output().unwrap().into()
+        self.run_with_input(&format!("graph query {flags}"), request.to_string())
     }
 }

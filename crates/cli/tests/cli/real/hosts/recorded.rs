@@ -218,7 +218,7 @@ fn an_odd_skill_is_not_failed_for_it_and_spoils_no_other() {
 #[ignore = "run by scripts/test-real"]
 fn hundreds_of_skills_are_asked_for_in_batches_that_keep_their_shadows() {
     let names: Vec<String> = (0..450).map(|index| format!("sk-{index:03}")).collect();
-    let world = World::installed(&Vec::from_iter(names.iter().map(String::as_str)));
+    let world = World::installed(&names);
     world.write("home/.claude/skills/sk-449/SKILL.md", skill("sk-449") + "theirs");
     let found = answer(&world, "verify", 1);
     let mut expected = vec!["loaded"; 900];

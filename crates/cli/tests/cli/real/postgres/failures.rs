@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::cluster::{Cluster, new_database};
 use crate::evolve::alike;
 use crate::find::routed_library;
-use crate::http::{Client, DECISIONS, Team, eventually, ruling, teach};
+use crate::http::{Client, DECISIONS, Team, ruling, teach};
+use crate::world::eventually;
 
 const AGENTS: usize = 8;
 /// How many outcomes are acknowledged before each blow, and after the last.

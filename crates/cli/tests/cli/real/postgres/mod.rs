@@ -10,7 +10,7 @@ use serde_json::json;
 use self::cluster::{Cluster, PASSWORD, new_database, sql};
 use crate::http::{DECISIONS, Team, ruling, teach};
 use crate::releases::Release;
-use crate::world::{POSTGRES, Run, World};
+use crate::world::{POSTGRES, Run, World, eventually};
 
 /// The first five open `usage.db` themselves, and the last does what a database refuses.
 const NOT_FOR_A_DATABASE: [&str; 6] = [
@@ -146,7 +146,7 @@ fn a_server_deletes_what_is_old_and_a_command_only_what_it_is_told_to() {
     assert_eq!(world.events().len(), 12_000);
     let served = world.served("");
     served.client("").post("/api/v1/find", json!({ "request": "third" })).is(200);
-    crate::http::eventually(|| world.events().len() == 2);
+    eventually(|| world.events().len() == 2);
     assert_eq!(sql(url, "SELECT id FROM skillhold_revisions"), "R-kept");
     assert_eq!(world.run("usage --forget --all -y --json").exits(0).json()["forgotten"], 2);
     assert_eq!(sql(url, "SELECT record FROM skillhold_events UNION SELECT id FROM skillhold_revisions"), "");

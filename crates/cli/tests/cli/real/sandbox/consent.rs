@@ -6,7 +6,7 @@ use super::Lab;
 use crate::permits::asking;
 use crate::serve::Session;
 use crate::terminal::{answer, at_terminal};
-use crate::world::{Run, strings};
+use crate::world::{Run, eventually, strings};
 
 fn wanting_to_write() -> Lab {
     Lab::with(&asking("a", "filesystem.project.write filesystem.home.read:~"), "")
@@ -106,11 +106,8 @@ fn the_router_answers_while_a_script_runs_and_a_cancelled_one_ends() {
     let endless = "trap '>ended; exit' TERM; >started; while sleep 0.1; do :; done";
     let params = writing(&json!({ "arguments": { "name": "a", "script": "do.sh", "args": [endless] } }));
     session.write(json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }).to_string());
-    let appears = |path: &str| {
-        (0..6000).any(|_| lab.exists(path) || (std::thread::sleep(std::time::Duration::from_millis(10)), false).1)
-    };
-    assert!(appears("project/started"));
+    eventually(|| lab.exists("project/started"));
     assert_eq!(session.call("load_skill", json!({ "name": "a" }))["isError"], false);
     session.write(r#"{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}"#);
-    assert!(appears("project/ended"));
+    eventually(|| lab.exists("project/ended"));
 }

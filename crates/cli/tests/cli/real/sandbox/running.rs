@@ -1,6 +1,6 @@
 //! Scripts work as their authors meant, and end with their run.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Stdio};
 
 use super::Lab;
@@ -12,10 +12,8 @@ use crate::world::Run;
 fn arguments_streams_and_the_exit_code_pass_through() {
     let lab = Lab::new();
     let mut command = lab.script("sh", "printf '[%s]' \"$@\"; cat; echo oops >&2; exit 42");
-    command.args(["a b", "", "--json", "天"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    child.stdin.take().unwrap().write_all(b"input").unwrap();
-    assert_eq!(Run::from(child.wait_with_output().unwrap()).exits(42).says("oops").stdout, "[a b][][--json][天]input");
+    let run = Run::with_input(command.args(["a b", "", "--json", "天"]), "input");
+    assert_eq!(run.exits(42).says("oops").stdout, "[a b][][--json][天]input");
     assert_eq!(lab.sh("echo quiet").exits(0).stderr, "");
     lab.run("run a do.sh in.txt --timeout 5").exits(2);
     lab.py("import pty; pty.spawn(['sh', '-c', 'echo own terminal > /dev/tty'])").exits(0).says("own terminal");
