@@ -72,11 +72,13 @@ fn a_treatment_whose_failures_go_unreported_breaks_the_split_before_it_wins() {
 fn the_bounds_hold_the_true_effect_all_the_way() {
     let strays = |seed: &u64| {
         let (mut contrast, mut dice) = (Contrast::default(), Dice(*seed));
-        (0..600).any(|_| {
+        let has_strayed = (0..600).any(|_| {
             let (cohort, rate) = if dice.roll() < 0.5 { (Cohort::Control, 0.6) } else { (Cohort::Treatment, 0.75) };
             contrast.add(cohort, dice.roll() < rate);
             contrast.effect().is_some_and(|effect| !(effect.lower..=effect.upper).contains(&0.15))
-        })
+        });
+        assert!(contrast.effect().is_some());
+        has_strayed
     };
     assert!((0..100).filter(strays).count() <= 10);
 }

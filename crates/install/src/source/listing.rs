@@ -225,9 +225,7 @@ mod tests {
             ["s/a -> /etc/hosts", "s/b -> ../../up", "s/c -> missing", "s/d -> d", "s/e -> ..", "s/f -> e/../s/a"];
         let leaves = "leaves the source";
         let expected = [leaves, leaves, "leads nowhere", "loops", "loops", leaves];
-        for (found, why) in flat(entries).iter().zip(expected) {
-            assert_eq!(&found[4..], why, "{found}");
-        }
+        assert_eq!(Vec::from_iter(flat(entries).iter().map(|found| &found[4..])), expected);
     }
 
     #[test]

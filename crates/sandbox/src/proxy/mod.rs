@@ -199,7 +199,8 @@ mod tests {
         ] {
             let wish = read_wish(format!("{target} HTTP/1.1\r\nHost: granted.example\r\n\r\n").as_bytes()).unwrap();
             assert_eq!(wish.address.to_string(), judged);
-            assert!(wish.request.is_none_or(|(.., rest)| !String::from_utf8(rest).unwrap().contains("granted")));
+            let names_granted = wish.request.map(|(.., rest)| String::from_utf8(rest).unwrap().contains("granted"));
+            assert_eq!(names_granted, target.starts_with("GET").then_some(false), "{target}");
         }
     }
 
