@@ -27,7 +27,9 @@ pub(crate) fn an_edit_keeps_all_else(input: &[u8]) -> bool {
     assert!(!others());
 
     let (old, new) = (text::decode(input).unwrap().0, String::from_utf8(project.read(MANIFEST)).unwrap());
-    let comments = old.lines().map(str::trim).filter(|line| line.starts_with('#') && !line.contains('\r'));
+    // A Ctrl-Z at the end of a file is no part of its last line.
+    let lines = old.trim_end_matches('\u{1a}').lines();
+    let comments = lines.map(str::trim).filter(|line| line.starts_with('#') && !line.contains('\r'));
     // Inside a string of several lines, such a line is no comment.
     for comment in comments.filter(|_| !old.contains("\"\"\"") && !old.contains("'''")) {
         assert!(new.contains(comment), "{comment:?} is lost from {new:?}");

@@ -8,12 +8,13 @@ use std::collections::{HashMap, HashSet};
 use super::fence::{CLOSE_IT, Line};
 use super::{Repair, note};
 use crate::yaml::{self, Dialect, Node, quoted};
-use crate::{Code, Error, Result, SkillName, limits};
+use crate::{Code, Error, Result, limits};
 
-const FRONTMATTER: Dialect = Dialect { subject: "the frontmatter", code: Code::BadSkill, aliases: limits::ALIAS_BYTES };
+pub(super) const FRONTMATTER: Dialect =
+    Dialect { subject: "the frontmatter", code: Code::BadSkill, aliases: limits::ALIAS_BYTES };
 
 /// The keys whose values hosts require to be text.
-const TEXT_KEYS: [&str; 2] = ["name", "description"];
+pub(super) const TEXT_KEYS: [&str; 2] = ["name", "description"];
 
 /// Other keys that hosts act on. One of them is a key even where it is badly typed, and never
 /// part of the value above it, as is any key with a `-` or `_` in it.
@@ -62,48 +63,12 @@ pub(super) fn mend(mut lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(V
     Err(error.at_line(lines.first().map_or(1, |line| line.number)).hint("write it as plain `key: value` lines"))
 }
 
-/// Sound `lines`, with their `name` entry replaced or added.
-pub(super) fn with_name(lines: &[Line], name: &SkillName) -> Result<(Vec<Line>, Node)> {
-    let reads_back = |text: &str| {
-        let root = FRONTMATTER.parse_part(text, &HashSet::new());
-        root.is_ok_and(|root| root.get("name").is_some_and(Node::is_sure_text))
-    };
-    let plain = format!("name: {name}");
-    let text = if reads_back(&plain) { plain } else { format!("name: {}", quoted(name.as_str())) };
-    let mut entry = Some(Line { number: 1, text });
-    let mut named = Vec::new();
-    for (lines, after) in entries(lines, true) {
-        match lines.first().and_then(|line| Head::of(line, true)) {
-            Some(head) if head.key == "name" => named.extend(entry.take()),
-            _ => named.extend_from_slice(lines),
-        }
-        named.extend_from_slice(after);
-    }
-    // The old entry may have had an anchor, and the new one may change how its neighbours read.
-    let named: Vec<Line> = entry.into_iter().chain(named).collect();
-    let sound = parse(&named, &HashSet::new()).and_then(|_| mend(named, &mut Vec::new()));
-    sound.map_err(|error| Error::new(Code::BadSkill, format!("the name `{name}` cannot be set: {}", error.message)))
-}
-
-/// Sound `lines` without the entries whose keys are not in `keys`.
-pub(super) fn with_only(lines: &[Line], keys: &[&str]) -> Result<Vec<Line>> {
-    let is_kept = |lines: &[Line]| {
-        lines.first().and_then(|line| Head::of(line, true)).is_none_or(|head| keys.contains(&head.key.as_str()))
-    };
-    let kept = entries(lines, true).into_iter().filter(|(lines, _)| is_kept(lines));
-    let kept: Vec<Line> = kept.flat_map(|(lines, after)| lines.iter().chain(after)).cloned().collect();
-    match parse(&kept, &HashSet::new())?.keys().find(|key| !keys.contains(key)) {
-        Some(key) => Err(Error::new(Code::BadSkill, format!("the key `{key}` cannot be taken out of the frontmatter"))),
-        None => Ok(kept),
-    }
-}
-
-fn joined(lines: &[Line]) -> String {
+pub(super) fn joined(lines: &[Line]) -> String {
     lines.iter().flat_map(|line| [line.text.as_str(), "\n"]).collect()
 }
 
 /// Parses `lines`, and reports a fault at its line in the source file.
-fn parse(lines: &[Line], anchors: &HashSet<&str>) -> Result<Node> {
+pub(super) fn parse(lines: &[Line], anchors: &HashSet<&str>) -> Result<Node> {
     FRONTMATTER.parse_part(&joined(lines), anchors).map_err(|error| {
         let line = lines.get(error.line.unwrap_or(1).saturating_sub(1)).or(lines.last());
         error.at_line(line.map_or(1, |line| line.number))
@@ -145,8 +110,13 @@ impl<'a> Head<'a> {
     }
 }
 
+/// The key of an entry at the top of the frontmatter.
+pub(super) fn key_of(entry: &[Line]) -> Option<String> {
+    Some(Head::of(entry.first()?, true)?.key)
+}
+
 /// Cuts a block into entries, each with the blank lines and comments that follow it.
-fn entries(lines: &[Line], top: bool) -> Vec<(&[Line], &[Line])> {
+pub(super) fn entries(lines: &[Line], top: bool) -> Vec<(&[Line], &[Line])> {
     let first = lines.iter().find(|line| line.has_content());
     let indent = first.map_or(0, Line::indent);
     let is_item = |line: &Line| Head::of(line, top).map(|head| head.key == "-");

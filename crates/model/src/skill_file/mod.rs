@@ -3,6 +3,7 @@
 //! A file that needs no repair is never rewritten. A repair leaves the body as it is.
 
 mod asks;
+mod edit;
 mod fence;
 mod mend;
 #[cfg(test)]
@@ -141,7 +142,7 @@ impl SkillFile {
 
     /// The same, letter for letter.
     pub fn spell_name(&mut self, name: &SkillName) -> Result<()> {
-        (self.frontmatter, self.root) = mend::with_name(&self.frontmatter, name)?;
+        (self.frontmatter, self.root) = edit::with_name(&self.frontmatter, &self.root, name)?;
         self.name = Some(name.to_string());
         self.repairs.push(Repair::Name);
         Ok(())
@@ -182,12 +183,12 @@ impl SkillFile {
     /// The file for a service that is stricter than any host: named exactly `name`, and with no
     /// keys but `keys` if those are given.
     pub fn for_upload(&self, name: &SkillName, keys: Option<&[&str]>) -> Result<String> {
-        let mut lines = self.frontmatter.clone();
+        let (mut lines, mut root) = (self.frontmatter.clone(), self.root.clone());
         if self.name.as_deref() != Some(name.as_str()) {
-            lines = mend::with_name(&lines, name)?.0;
+            (lines, root) = edit::with_name(&lines, &root, name)?;
         }
         if let Some(keys) = keys.filter(|keys| self.keys.iter().any(|key| !keys.contains(&key.as_str()))) {
-            lines = mend::with_only(&lines, keys)?;
+            lines = edit::with_only(&lines, &root, keys)?;
         }
         Ok(self.with_frontmatter(&lines))
     }

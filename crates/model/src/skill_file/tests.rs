@@ -216,6 +216,34 @@ fn the_name_is_set_only_when_it_must_be() {
 }
 
 #[test]
+fn a_name_or_description_outlives_the_entry_that_shared_it() {
+    let read = |text: &str| SkillFile::parse(text.as_bytes()).unwrap();
+    for frontmatter in [
+        "description: &d shared\nname: *d",
+        "name: &d shared\ndescription: *d",
+        "name: a\ndescription: &d shared\nsummary: *d",
+        "name: a\nsummary: &d shared\ndescription: *d",
+        "name: a\nbase: &b {description: shared}\n<<: *b",
+    ] {
+        for name in ["a", "b"] {
+            let (mut skill, id) = (read(&file(frontmatter)), name.parse().unwrap());
+            let upload = skill.for_upload(&id, Some(&["name", "description"])).unwrap();
+            skill.set_name(&id).unwrap();
+            for text in [upload, skill.text()] {
+                let again = read(&text);
+                assert_eq!((again.name.as_deref(), &*again.description), (Some(name), "shared"), "{text}");
+                assert_eq!(again.repairs, [], "{text}");
+            }
+        }
+    }
+    let mut skill = read(&file("name: &n a\ndescription: b\nkeywords: [*n]"));
+    let upload = skill.for_upload(&"a".parse().unwrap(), Some(&["name", "description"])).unwrap();
+    assert_eq!(upload, file("name: \"a\"\ndescription: b"));
+    // Nothing says whether the keyword should follow a new name.
+    assert!(skill.set_name(&"b".parse().unwrap()).unwrap_err().message.contains("no anchor `n`"));
+}
+
+#[test]
 fn what_cannot_be_known_is_refused_by_line() {
     for (text, line, cause) in [
         ("", 1, "no frontmatter"),
