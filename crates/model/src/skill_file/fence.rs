@@ -100,32 +100,35 @@ fn closing(lines: &[&str], margin: usize) -> Option<usize> {
 
 /// Gives each line plain spaces for its indentation, and removes a margin that all share.
 fn tidy(raw: &[&str], first: usize, repairs: &mut Vec<Repair>) -> Result<Vec<Line>> {
-    let mut lines = Vec::with_capacity(raw.len());
-    for (number, line) in (first..).zip(raw) {
-        if text::is_conflict_marker(line) {
-            return Err(Error::conflict_markers(Code::BadSkill, number));
-        }
-        let line = without_line_end(line);
-        let content = line.trim_start_matches(is_space);
-        let text = if line.starts_with("<!--") && line.trim_end().ends_with("-->") {
-            format!("# {line}")
-        } else if line.starts_with(' ') && !line.contains('\u{a0}') {
-            line.to_owned()
-        } else {
-            " ".repeat(indent(line)) + content
-        };
-        lines.push(Line { number, text: text.trim_end_matches(['\t', '\r']).to_owned() });
-    }
+    let line = |(number, line): (usize, &&str)| Line { number, text: tidied(without_line_end(line)) };
+    let mut lines = Vec::from_iter((first..).zip(raw).map(line));
     // The first key sets the margin; a later one that a stray space indents is met by `mend`.
-    let margin = lines.iter().find(|line| line.has_content()).map_or(0, Line::indent);
-    for line in lines.iter_mut().filter(|_| margin > 0) {
-        let spaces = line.text.bytes().take(margin).take_while(|byte| *byte == b' ').count();
-        line.text.drain(..spaces);
+    let margin_of = |lines: &[Line]| lines.iter().find(|line| line.has_content()).map_or(0, Line::indent);
+    while let margin @ 1.. = margin_of(&lines) {
+        for line in &mut lines {
+            let spaces = line.text.bytes().take(margin).take_while(|byte| *byte == b' ').count();
+            // What stood behind the margin now starts the line, and may be a tab.
+            line.text = tidied(line.text.split_at(spaces).1);
+        }
+    }
+    if let Some(marker) = lines.iter().find(|line| text::is_conflict_marker(&line.text)) {
+        return Err(Error::conflict_markers(Code::BadSkill, marker.number));
     }
     if lines.iter().zip(raw).any(|(line, raw)| line.text != without_line_end(raw)) {
         note(repairs, Repair::Spacing);
     }
     Ok(lines)
+}
+
+fn tidied(line: &str) -> String {
+    let text = if line.starts_with("<!--") && line.trim_end().ends_with("-->") {
+        format!("# {line}")
+    } else if line.starts_with(' ') && !line.contains('\u{a0}') {
+        line.to_owned()
+    } else {
+        " ".repeat(indent(line)) + line.trim_start_matches(is_space)
+    };
+    text.trim_end_matches(['\t', '\r']).to_owned()
 }
 
 fn without_line_end(line: &str) -> &str {

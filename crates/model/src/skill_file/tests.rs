@@ -132,6 +132,9 @@ fn layouts_that_editors_and_people_produce_read_like_the_clean_one() {
         "name: a\ndescription: b\n---\n",
         "---\nname: a\ndescription: b\n ---\n",
         "  ---\n  name: a\n  description: b\n  ---\n",
+        "---\n  \tname: a\n  \tdescription: b\n---\n",
+        "---\n  name: a\n  <!-- to do -->\n  description: b\n---\n",
+        "---\n  name: a\n  description: b\n  metadata:\n  \tauthor: me\n---\n",
         "---\n name: a\ndescription: b\n---\n",
         "---\nname: a\n description: b\n---\n",
         "---\nName: a\nDESCRIPTION: b\n---\n",
@@ -259,6 +262,7 @@ fn what_cannot_be_known_is_refused_by_line() {
         ("---\n---\n", 1, "no `description`"),
         ("---\nname: a\ndescription: b\nname: c\n---\n", 4, "differs from line 2"),
         ("---\nname: a\n<<<<<<< HEAD\ndescription: b\n---\n", 3, "conflict markers"),
+        ("---\n  name: a\n  <<<<<<< HEAD\n  description: b\n---\n", 3, "conflict markers"),
     ] {
         let error = refusal(text);
         assert!(error.message.contains(cause), "{error} for {text:?}");
