@@ -2,19 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::fence::Line;
-use super::mend::{FRONTMATTER, TEXT_KEYS, entries, joined, key_of, mend, parse};
+use super::fence::{Line, refuse_early_end};
+use super::mend::{FRONTMATTER, TEXT_KEYS, entries, joined, key_of, mend, parse, tangled};
 use crate::yaml::{Node, quoted};
 use crate::{Code, Error, Result, SkillName};
 
 /// `lines`, which read as `root`, with their `name` entry replaced or added.
 pub(super) fn with_name(lines: &[Line], root: &Node, name: &SkillName) -> Result<(Vec<Line>, Node)> {
-    let is_plain = has_sure_text(&format!("name: {name}"), "name");
-    let named = with_entry(lines, "name", &if is_plain { name.to_string() } else { quoted(name.as_str()) });
-    let named = written_out(named, root, "description");
+    let named = |value: &str| written_out(with_entry(lines, "name", value), root, "description");
+    let plain = named(name.as_str());
+    let named = if reads_as(&plain, "name", name.as_str()) { plain } else { named(&quoted(name.as_str())) };
     // Another key may have shared the old entry, and the new one may change how its neighbours read.
     let sound = parse(&named, &HashSet::new()).and_then(|_| mend(named, &mut Vec::new()));
-    sound.map_err(|error| Error::new(Code::BadSkill, format!("the name `{name}` cannot be set: {}", error.message)))
+    let sound = sound.and_then(|sound| read_back(&sound.0, Some(name.as_str()), root).map(|()| sound));
+    sound.map_err(|error| Error { message: format!("the name `{name}` cannot be set: {}", error.message), ..error })
 }
 
 /// `lines`, which read as `root`, without the entries whose keys are not in `keys`.
@@ -25,20 +26,30 @@ pub(super) fn with_only(lines: &[Line], root: &Node, keys: &[&str]) -> Result<Ve
     let kept = TEXT_KEYS.iter().fold(kept, |kept, key| written_out(kept, root, key));
     match parse(&kept, &HashSet::new())?.keys().find(|key| !keys.contains(key)) {
         Some(key) => Err(Error::new(Code::BadSkill, format!("the key `{key}` cannot be taken out of the frontmatter"))),
-        None => Ok(kept),
+        None => read_back(&kept, root.get("name").and_then(Node::text), root).map(|()| kept),
     }
+}
+
+/// Entries are found by their lines, and a line in a long quotation can look like one.
+fn read_back(lines: &[Line], name: Option<&str>, before: &Node) -> Result<()> {
+    let texts = [("name", name), ("description", before.get("description").and_then(Node::text))];
+    if texts.iter().all(|(key, text)| text.is_none_or(|text| reads_as(lines, key, text))) {
+        return refuse_early_end(lines);
+    }
+    Err(tangled(lines))
 }
 
 /// Gives `key` the text that it had in `before`, if an edit took away its anchor or its last alias.
 fn written_out(lines: Vec<Line>, before: &Node, key: &str) -> Vec<Line> {
     match before.get(key).and_then(Node::text) {
-        Some(text) if !has_sure_text(&joined(&lines), key) => with_entry(&lines, key, &quoted(text)),
+        Some(text) if !reads_as(&lines, key, text) => with_entry(&lines, key, &quoted(text)),
         _ => lines,
     }
 }
 
-fn has_sure_text(source: &str, key: &str) -> bool {
-    FRONTMATTER.parse(source).is_ok_and(|root| root.get(key).is_some_and(Node::is_sure_text))
+fn reads_as(lines: &[Line], key: &str, text: &str) -> bool {
+    let says_it = |node: &Node| node.is_sure_text() && node.text() == Some(text);
+    FRONTMATTER.parse(&joined(lines)).is_ok_and(|root| root.get(key).is_some_and(says_it))
 }
 
 /// `lines` with `key: value` in place of that key's entry, or else first.

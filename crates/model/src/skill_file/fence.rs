@@ -55,6 +55,15 @@ pub(super) fn split<'a>(text: &'a str, repairs: &mut Vec<Repair>) -> Result<(Vec
     Ok((lines, text.split_at(text.len() - body).1))
 }
 
+/// A repair may move a delimiter to the margin, where it would end the frontmatter that is written.
+pub(super) fn refuse_early_end(lines: &[Line]) -> Result<()> {
+    let early = closing(&Vec::from_iter(lines.iter().map(|line| line.text.as_str())), 0);
+    early.and_then(|at| lines.get(at)).map_or(Ok(()), |line| {
+        let error = Error::new(Code::BadSkill, "it is not clear whether the frontmatter ends at this line");
+        Err(error.at_line(line.number).hint("take the line out, or start it at the margin"))
+    })
+}
+
 pub(super) const CLOSE_IT: &str = "end the frontmatter with a line that holds only `---`";
 
 fn no_frontmatter() -> Error {

@@ -59,8 +59,12 @@ pub(super) fn mend(mut lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(V
             return Ok((lines, root));
         }
     }
+    Err(tangled(&lines))
+}
+
+pub(super) fn tangled(lines: &[Line]) -> Error {
     let error = Error::new(Code::BadSkill, "the frontmatter is too tangled to repair");
-    Err(error.at_line(lines.first().map_or(1, |line| line.number)).hint("write it as plain `key: value` lines"))
+    error.at_line(lines.first().map_or(1, |line| line.number)).hint("write it as plain `key: value` lines")
 }
 
 pub(super) fn joined(lines: &[Line]) -> String {

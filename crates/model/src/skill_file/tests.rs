@@ -211,11 +211,19 @@ fn the_name_is_set_only_when_it_must_be() {
     };
     assert_eq!(named("name: T_Upper\ndescription: b", "t_upper"), None);
     assert_eq!(named("description: b", "a"), Some(file("name: a\ndescription: b")));
+    assert_eq!(named(" #1 note\ndescription: b", "a"), Some(file("name: \"a\"\n #1 note\ndescription: b")));
     assert_eq!(named("name:\ndescription: b", "a"), Some(file("name: a\ndescription: b")));
     assert_eq!(
         named("description: b\n\"name\": >\n  Old\n# kept", "2048"),
         Some(file("description: b\nname: \"2048\"\n# kept"))
     );
+}
+
+#[test]
+fn a_name_is_never_set_inside_a_quotation() {
+    let mut skill = SkillFile::parse(file("my note: 'one\nname: x\nend: two'\ndescription: b").as_bytes()).unwrap();
+    assert_eq!(skill.name, None);
+    assert!(skill.set_name(&"a".parse().unwrap()).unwrap_err().message.contains("`a` cannot be set"));
 }
 
 #[test]
@@ -259,6 +267,7 @@ fn what_cannot_be_known_is_refused_by_line() {
         ("---\nname: a\ndescription:\n---\n", 2, "no `description`"),
         ("---\nname: a\n\u{1b}[32mdescription: b\n---\n", 3, "not of the form `key: value`"),
         ("---\nname: a\nstray words\ndescription: b\n---\n", 3, "not of the form `key: value`"),
+        ("---\n# see: >\n ---\nname: a\ndescription: b\n---\n", 3, "whether the frontmatter ends"),
         ("---\n---\n", 1, "no `description`"),
         ("---\nname: a\ndescription: b\nname: c\n---\n", 4, "differs from line 2"),
         ("---\nname: a\n<<<<<<< HEAD\ndescription: b\n---\n", 3, "conflict markers"),
