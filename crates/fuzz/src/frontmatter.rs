@@ -20,7 +20,9 @@ pub(crate) fn a_repair_is_final_and_keeps_the_meaning(input: &[u8]) -> bool {
         assert_eq!((upload.keys.len(), &upload.description, upload.repairs.len()), (2, &description, 0));
     }
     if first.set_name(&name).is_ok() {
-        assert_eq!(installed(&first).description, description);
+        let renamed = installed(&first);
+        assert!(first.keys.iter().all(|key| renamed.keys.contains(key)), "a key is lost");
+        assert_eq!(renamed.description, description);
     }
     true
 }

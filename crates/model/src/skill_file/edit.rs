@@ -14,7 +14,7 @@ pub(super) fn with_name(lines: &[Line], root: &Node, name: &SkillName) -> Result
     let named = if reads_as(&plain, "name", name.as_str()) { plain } else { named(&quoted(name.as_str())) };
     // Another key may have shared the old entry, and the new one may change how its neighbours read.
     let sound = parse(&named, &HashSet::new()).and_then(|_| mend(named, &mut Vec::new()));
-    let sound = sound.and_then(|sound| read_back(&sound.0, Some(name.as_str()), root).map(|()| sound));
+    let sound = sound.and_then(|sound| read_back(&sound.0, Some(name.as_str()), root, |_| true).map(|()| sound));
     sound.map_err(|error| Error { message: format!("the name `{name}` cannot be set: {}", error.message), ..error })
 }
 
@@ -26,17 +26,21 @@ pub(super) fn with_only(lines: &[Line], root: &Node, keys: &[&str]) -> Result<Ve
     let kept = TEXT_KEYS.iter().fold(kept, |kept, key| written_out(kept, root, key));
     match parse(&kept, &HashSet::new())?.keys().find(|key| !keys.contains(key)) {
         Some(key) => Err(Error::new(Code::BadSkill, format!("the key `{key}` cannot be taken out of the frontmatter"))),
-        None => read_back(&kept, root.get("name").and_then(Node::text), root).map(|()| kept),
+        None => read_back(&kept, root.get("name").and_then(Node::text), root, |key| keys.contains(&key)).map(|()| kept),
     }
 }
 
-/// Entries are found by their lines, and a line in a long quotation can look like one.
-fn read_back(lines: &[Line], name: Option<&str>, before: &Node) -> Result<()> {
+/// Fails unless `lines` have `name`, and the other keys that stay read as `before`. Entries are
+/// found by their lines, and a line in a long quotation can look like one.
+fn read_back(lines: &[Line], name: Option<&str>, before: &Node, stays: impl Fn(&str) -> bool) -> Result<()> {
+    let others = |root: &Node| {
+        let others = root.entries().filter(|(key, _)| stays(key) && !TEXT_KEYS.contains(key));
+        Vec::from_iter(others.map(|(key, value)| (key.to_owned(), value.to_json())))
+    };
     let texts = [("name", name), ("description", before.get("description").and_then(Node::text))];
-    if texts.iter().all(|(key, text)| text.is_none_or(|text| reads_as(lines, key, text))) {
-        return refuse_early_end(lines);
-    }
-    Err(tangled(lines))
+    let is_same = texts.iter().all(|(key, text)| text.is_none_or(|text| reads_as(lines, key, text)))
+        && FRONTMATTER.parse(&joined(lines)).is_ok_and(|after| others(&after) == others(before));
+    if is_same { refuse_early_end(lines) } else { Err(tangled(lines)) }
 }
 
 /// Gives `key` the text that it had in `before`, if an edit took away its anchor or its last alias.
@@ -59,6 +63,8 @@ fn with_entry(lines: &[Line], key: &str, value: &str) -> Vec<Line> {
     for (entry, after) in entries(lines, true) {
         if key_of(entry).as_deref() == Some(key) {
             all.extend(new.take());
+            // A key of an odd form, such as `my note`, starts no entry of its own.
+            all.extend(entry.iter().skip(1).skip_while(|line| line.indent() > 0 || !line.has_content()).cloned());
         } else {
             all.extend_from_slice(entry);
         }

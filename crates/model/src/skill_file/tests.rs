@@ -212,6 +212,7 @@ fn the_name_is_set_only_when_it_must_be() {
     assert_eq!(named("name: T_Upper\ndescription: b", "t_upper"), None);
     assert_eq!(named("description: b", "a"), Some(file("name: a\ndescription: b")));
     assert_eq!(named(" #1 note\ndescription: b", "a"), Some(file("name: \"a\"\n #1 note\ndescription: b")));
+    assert_eq!(named("name: x\nmy note: c\ndescription: b", "a"), Some(file("name: a\nmy note: c\ndescription: b")));
     assert_eq!(named("name:\ndescription: b", "a"), Some(file("name: a\ndescription: b")));
     assert_eq!(
         named("description: b\n\"name\": >\n  Old\n# kept", "2048"),
