@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::fence::{Line, refuse_early_end};
-use super::mend::{FRONTMATTER, TEXT_KEYS, entries, joined, key_of, mend, parse, tangled};
+use super::fence::{Line, joined, require_stable};
+use super::mend::{FRONTMATTER, TEXT_KEYS, entries, key_of, mend, parse, tangled};
 use crate::yaml::{Node, quoted};
 use crate::{Code, Error, Result, SkillName};
 
@@ -40,7 +40,7 @@ fn read_back(lines: &[Line], name: Option<&str>, before: &Node, stays: impl Fn(&
     let texts = [("name", name), ("description", before.get("description").and_then(Node::text))];
     let is_same = texts.iter().all(|(key, text)| text.is_none_or(|text| reads_as(lines, key, text)))
         && FRONTMATTER.parse(&joined(lines)).is_ok_and(|after| others(&after) == others(before));
-    if is_same { refuse_early_end(lines) } else { Err(tangled(lines)) }
+    if is_same { require_stable(lines) } else { Err(tangled(lines)) }
 }
 
 /// Gives `key` the text that it had in `before`, if an edit took away its anchor or its last alias.

@@ -24,6 +24,10 @@ impl Line {
     }
 }
 
+pub(super) fn joined(lines: &[Line]) -> String {
+    lines.iter().flat_map(|line| [line.text.as_str(), "\n"]).collect()
+}
+
 /// Splits `text` into its frontmatter and its body. Text before the frontmatter comes back as
 /// YAML comments at its end, so that none is lost and the body stays the same.
 pub(super) fn split<'a>(text: &'a str, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, &'a str)> {
@@ -55,12 +59,20 @@ pub(super) fn split<'a>(text: &'a str, repairs: &mut Vec<Repair>) -> Result<(Vec
     Ok((lines, text.split_at(text.len() - body).1))
 }
 
-/// A repair may move a delimiter to the margin, where it would end the frontmatter that is written.
-pub(super) fn refuse_early_end(lines: &[Line]) -> Result<()> {
-    let early = closing(&Vec::from_iter(lines.iter().map(|line| line.text.as_str())), 0);
-    early.and_then(|at| lines.get(at)).map_or(Ok(()), |line| {
-        let error = Error::new(Code::BadSkill, "it is not clear whether the frontmatter ends at this line");
-        Err(error.at_line(line.number).hint("take the line out, or start it at the margin"))
+/// Fails unless `lines` are found again as they are, once written. A repair may move what looks like
+/// a delimiter or a conflict marker to the margin.
+pub(super) fn require_stable(lines: &[Line]) -> Result<()> {
+    let found = split(&format!("---\n{}---\n", joined(lines)), &mut Vec::new()).map(|(found, _)| found);
+    let changed = match found {
+        Ok(found) => {
+            lines.iter().enumerate().position(|(at, line)| found.get(at).is_none_or(|own| own.text != line.text))
+        }
+        Err(error) if error.code == Code::LimitExceeded => return Err(error),
+        Err(error) => Some(error.line.unwrap_or_default().saturating_sub(2)),
+    };
+    changed.and_then(|at| lines.get(at)).map_or(Ok(()), |line| {
+        let error = Error::new(Code::BadSkill, "this line would break the frontmatter once that is repaired");
+        Err(error.at_line(line.number).hint("take it out, or write it as a plain `key: value` line"))
     })
 }
 

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::fence::{CLOSE_IT, Line};
+use super::fence::{CLOSE_IT, Line, joined};
 use super::{Repair, note};
 use crate::yaml::{self, Dialect, Node, quoted};
 use crate::{Code, Error, Result, limits};
@@ -65,10 +65,6 @@ pub(super) fn mend(mut lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(V
 pub(super) fn tangled(lines: &[Line]) -> Error {
     let error = Error::new(Code::BadSkill, "the frontmatter is too tangled to repair");
     error.at_line(lines.first().map_or(1, |line| line.number)).hint("write it as plain `key: value` lines")
-}
-
-pub(super) fn joined(lines: &[Line]) -> String {
-    lines.iter().flat_map(|line| [line.text.as_str(), "\n"]).collect()
 }
 
 /// Parses `lines`, and reports a fault at its line in the source file.

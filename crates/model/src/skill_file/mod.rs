@@ -106,7 +106,9 @@ impl SkillFile {
         }
         let (lines, body) = fence::split(&text, &mut repairs)?;
         let (frontmatter, root) = mend::mend(lines, &mut repairs)?;
-        fence::refuse_early_end(&frontmatter)?;
+        if !repairs.is_empty() {
+            fence::require_stable(&frontmatter)?;
+        }
 
         let field = |node: &Node, key| node.get(key).and_then(Node::text).map(str::trim).map(str::to_owned);
         let description = field(&root, "description").filter(|text| !text.is_empty());
