@@ -5,6 +5,7 @@
 //! It is internal: the stable surface is the command line and the stored formats.
 
 pub mod capability;
+pub mod credentials;
 mod digest;
 pub mod envelope;
 mod error;
