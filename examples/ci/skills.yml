@@ -22,6 +22,8 @@ jobs:
         run: skillhold sync --locked --yes
       - name: No committed skill differs from the lock
         run: skillhold status
+      - name: Get the advisories that dependencies are checked against
+        run: skillhold graph update --yes
       - name: No grave finding is outside the baseline
         run: skillhold audit --fail-on high
       # Each line of that file is {"query": "…", "relevant": ["NAME"]}, with [] where no skill should answer.

@@ -103,7 +103,6 @@ impl Report {
             class => class,
         };
         let worst = self.plan.problems.iter().map(of_problem).max();
-        let worst = worst.filter(|class| self.outcome != Verdict::DryRun || *class > Class::Finding);
         self.error.as_ref().map(Error::class).or(worst)
     }
 }
@@ -148,12 +147,16 @@ impl App<'_> {
         };
         // Only a plan shows which skills would arrive, and so which the policy must judge.
         let mut proposal = plan(&BTreeMap::new())?;
+        if proposal.arrivals().next().is_some() {
+            self.require_utf8_paths(&self.scope)?;
+        }
         let mut reviews = self.review(&proposal);
         let barred = self.barred(&proposal, &reviews, approval)?;
         if !barred.is_empty() {
             proposal = plan(&barred)?;
         }
         self.note_permissions(&workspace.ledger, &mut proposal.plan.steps)?;
+        self.note_grants(&workspace.ledger, &mut proposal)?;
         reviews.note(&mut proposal.plan);
         proposal.plan.problems.splice(..0, goals.problems);
         Ok(proposal)
@@ -245,9 +248,10 @@ impl App<'_> {
     /// Uploads, and then writes.
     fn carry_out(&self, proposal: &Proposal, receipts: &Receipts<'_>, grant: &Grant) -> Result<Attempt, Failure> {
         let ledger = Ledger::create(&self.settings.folders.data)?;
-        let site = self.site(&ledger);
+        let identity = self.register(&ledger)?;
+        let site = self.site(&ledger, &identity);
         let sent = site.send(proposal, self.ui)?;
-        let written = ledger.uploads(&self.scope.key()).map_err(Failure::from).and_then(|uploads| {
+        let written = ledger.uploads(&identity.checkout).map_err(Failure::from).and_then(|uploads| {
             // These leave this function only once the transaction has seen what they claim.
             let receipts = receipts.done(grant, &uploads);
             let (id, cleaned) = site.apply(proposal, grant.at, &receipts)?;
@@ -259,7 +263,9 @@ impl App<'_> {
 
     /// Puts receipts that no operation came with in the ledger, if the disk lets us.
     pub(crate) fn keep(&self, occasion: Occasion, receipts: &[Receipt]) {
-        let add = |ledger: Ledger| ledger.add_receipts(&self.scope.key(), Timestamp::now(), occasion, receipts);
+        let add = |ledger: Ledger| {
+            ledger.add_receipts(&self.register(&ledger)?.checkout, Timestamp::now(), occasion, receipts)
+        };
         if !receipts.is_empty()
             && let Err(error) = Ledger::create(&self.settings.folders.data).and_then(add)
         {

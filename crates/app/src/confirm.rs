@@ -16,10 +16,11 @@ impl App<'_> {
             return Err(Error::new(Code::Usage, message).hint(format!("{} tries it", self.scope.command("verify"))));
         }
         let (workspace, scope, now) = (self.open_to_change()?, &self.scope, Timestamp::now());
-        let undone = workspace.ledger.undone(&scope.key())?;
+        let undone = workspace.ledger.undone(&workspace.identity.checkout)?;
         let (state, mut receipts, mut exports) = (&workspace.state, Vec::new(), 0);
         for (name, locked) in state.select(names)?.into_iter().filter_map(|name| state.lock.get_key_value(name)) {
-            let mut installs = workspace.ledger.installs(&scope.key(), name, locked.pin.digest, &undone)?;
+            let mut installs =
+                workspace.ledger.installs(&workspace.identity.checkout, name, locked.pin.digest, &undone)?;
             let held = state.holding_as_locked(name);
             for outlet in Outlet::survey(scope, state, name, Some(&locked.request))? {
                 let host = outlet.host;
@@ -48,7 +49,7 @@ impl App<'_> {
                 .hint(format!("{} makes one", scope.command("add SOURCE -a claude-ai"))));
         }
         let ledger = Ledger::create(&self.settings.folders.data)?;
-        ledger.add_receipts(&scope.key(), now, Occasion::Confirmation, &receipts)?;
+        ledger.add_receipts(&self.register(&ledger)?.checkout, now, Occasion::Confirmation, &receipts)?;
         Ok(receipts)
     }
 }

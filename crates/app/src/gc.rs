@@ -1,48 +1,62 @@
 //! `gc`: delete what no installed skill and no undo needs, and the grants that have run out, in every scope.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use skillhold_evolve::Annals;
 use skillhold_install::{
-    Action, Mutation, Proposal, Source, Step, USER_KEY, Verb, is_gone, locate, mirror_folder, mirrors_in, mirrors_lock,
+    Action, LOCK, Mutation, Proposal, Source, Step, Verb, locate, mirror_folder, mirrors_in, mirrors_lock, real_path,
 };
-use skillhold_model::{Digest, Result};
+use skillhold_model::Result;
 use skillhold_permit::Grant;
 use skillhold_store::disk::{self, Guard};
-use skillhold_store::{Holding, Ledger};
+use skillhold_store::{Checkout, Ledger, Operation};
 
 use crate::approval::Consent;
-use crate::router::{CACHED, copy_folder, index_folder};
+use crate::identity::is_in_place;
+use crate::roots::{Records, StoredFile, Unneeded};
+use crate::routed_copy::{copies_in, copy_folder};
+use crate::router::{index_folder, indexes_in};
 use crate::{App, Approval, Report, Verdict};
+
+/// Folders, each with its size.
+type Folders = BTreeSet<(PathBuf, u64)>;
 
 #[derive(Debug, Default)]
 struct Garbage {
-    operations: Vec<i64>,
-    /// Projects whose folder is gone.
-    projects: Vec<String>,
+    operations: Vec<(i64, Operation)>,
+    /// Those whose folder is gone.
+    checkouts: Vec<Checkout>,
     /// Those that have run out.
     grants: Vec<i64>,
-    objects: Vec<(PathBuf, u64)>,
-    mirrors: Vec<(PathBuf, u64)>,
-    /// The router's indexes and copies.
-    cached: Vec<(PathBuf, u64)>,
+    stored: Unneeded,
+    mirrors: Folders,
+    indexes: Folders,
+    /// The copies that routed skills were read from.
+    copies: Folders,
 }
 
 impl App<'_> {
-    /// With `older_than_days`, first forgets the operations of that age, and the projects that
-    /// are gone and have had none since.
+    /// With `older_than_days`, first forgets the operations of that age, the projects that are gone and have had none
+    /// since, and the stored files of that age that no record accounts for.
     pub fn gc(&self, older_than_days: Option<u16>, approval: Approval) -> Result<Report> {
         let cutoff = older_than_days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
-        let planned = self.garbage(&self.settled_ledger()?, cutoff)?;
+        let ledger = self.settled_ledger()?;
+        // If this project has moved, that is noted before it can be taken for gone.
+        self.project_identity(&ledger)?;
+        let planned = self.garbage(&ledger, cutoff)?;
         let proposal = Proposal::of_steps(&self.scope, "gc", self.steps(&planned));
         let consent = self.approve(&proposal, approval)?;
         if !matches!(consent, Consent::Granted(_)) {
             return Ok(Report::unapplied(proposal.plan, consent));
         }
+        self.collect(&planned, cutoff)?;
+        Ok(Report::new(proposal.plan, Verdict::Applied, None))
+    }
 
+    fn collect(&self, planned: &Garbage, cutoff: Option<Timestamp>) -> Result<()> {
         let ledger = Ledger::create(&self.settings.folders.data)?;
         // In the order in which other commands take these two.
         let waiting = || self.ui.waiting_for("other skillhold commands");
@@ -52,94 +66,123 @@ impl App<'_> {
         let still = self.garbage(&ledger, cutoff)?;
         ledger.forget_operations(&planned.operations)?;
         ledger.forget_grants(&planned.grants)?;
-        for project in planned.projects.iter().filter(|project| still.projects.contains(project)) {
-            ledger.forget_scope(project)?;
-            self.local_annals()?.map(|annals| annals.forget(Some(project), true)).transpose()?;
+        for Checkout { identity, .. } in planned.checkouts.iter().filter(|one| still.checkouts.contains(one)) {
+            if ledger.forget_checkout(identity)?
+                && let Some(annals) = self.local_annals()?
+            {
+                annals.forget(Some(identity.project.as_str()), true)?;
+            }
         }
-        let unused: HashSet<_> = self.garbage(&ledger, None)?.objects.into_iter().collect();
-        for (path, _) in planned.objects.iter().filter(|object| unused.contains(object)) {
-            disk::remove(path)?;
-        }
-        let idle: HashSet<_> = still.mirrors.iter().chain(&still.cached).collect();
-        for (path, _) in planned.mirrors.iter().chain(&planned.cached).filter(|folder| idle.contains(folder)) {
+
+        let unneeded = self.unneeded(&self.store_roots(&Records::all(&ledger)?)?, &ledger.released()?)?;
+        let garbage = planned.stored.garbage.intersection(&unneeded.garbage);
+        let deleted = Vec::from_iter(garbage.chain(planned.stored.unaccounted.intersection(&unneeded.unaccounted)));
+        deleted.iter().try_for_each(|file| disk::remove(&file.path))?;
+        ledger.forget_released(deleted.iter().filter_map(|file| file.address))?;
+
+        let mirrors = planned.mirrors.intersection(&still.mirrors);
+        for (path, _) in mirrors.chain(planned.indexes.intersection(&still.indexes)) {
             disk::remove(&path.with_extension("lock"))?;
             disk::remove(path)?;
         }
-        Ok(Report::new(proposal.plan, Verdict::Applied, None))
+        planned.copies.intersection(&still.copies).try_for_each(|(path, _)| self.discard_copies(path))
     }
 
     fn garbage(&self, ledger: &Ledger, cutoff: Option<Timestamp>) -> Result<Garbage> {
-        let (folders, home) = (&self.settings.folders, &self.scope.machine.home);
         let mut garbage = Garbage::default();
-        let (mut needed, mut in_use) = (HashSet::<Digest>::new(), BTreeSet::new());
-        for scope in ledger.scopes()? {
-            let operations = ledger.operations(&scope)?.into_iter();
-            let (old, kept): (Vec<_>, Vec<_>) = operations.partition(|(_, operation)| Some(operation.at) < cutoff);
-            garbage.operations.extend(old.iter().map(|(id, _)| id));
-            let base = if scope == USER_KEY { &folders.config } else { Path::new(&scope) };
-            let holdings = ledger.holdings(&scope)?;
-            // Parked edits and the ids of uploads are nowhere else, and their project may only have moved.
-            let is_idle = kept.is_empty()
-                && holdings.values().all(|holding| holding.parked.is_none())
-                && ledger.uploads(&scope)?.is_empty();
-            if cutoff.is_some() && is_idle && is_gone(&scope) {
-                garbage.projects.push(scope);
-                continue;
-            }
-            let unfinished = ledger.journal(&scope)?.map(|(_, journal)| journal.operation);
-            let operations = kept.iter().map(|(_, operation)| operation).chain(&unfinished);
-            needed.extend(operations.flat_map(|operation| operation.addresses()));
-            needed.extend(holdings.values().flat_map(Holding::addresses));
-            in_use.extend(holdings.values().map(|holding| copy_folder(&folders.cache, holding.stored_copy())));
-            in_use.extend((!is_gone(&scope)).then(|| index_folder(&folders.cache, &scope)));
-            let sources: BTreeSet<&str> = holdings.values().map(|holding| holding.source.as_str()).collect();
-            for (source, _) in sources.into_iter().flat_map(Source::parse) {
-                in_use.insert(mirror_folder(&source, &folders.cache, |path| locate(base, home, path)));
+        let mut released = ledger.released()?;
+        let mut kept = Vec::new();
+        for mut records in Records::all(ledger)? {
+            released.extend(records.addresses());
+            garbage.operations.extend(records.operations.extract_if(.., |(_, operation)| Some(operation.at) < cutoff));
+            match &records.checkout {
+                Some(checkout) if cutoff.is_some() && self.is_abandoned(checkout, &records, ledger)? => {
+                    garbage.checkouts.push(checkout.clone());
+                }
+                _ => kept.push(records),
             }
         }
-        let (now, grants) = (Timestamp::now(), ledger.grants::<Grant>(None)?);
-        garbage.grants = grants.into_iter().filter(|(_, grant)| grant.has_expired(now)).map(|(id, _)| id).collect();
-        let unneeded =
-            self.store.files()?.into_iter().filter(|(_, address, _)| address.is_none_or(|a| !needed.contains(&a)));
-        garbage.objects = unneeded.map(|(path, _, size)| (path, size)).collect();
-        garbage.mirrors = unused(&[mirrors_in(&folders.cache)], &in_use)?;
-        garbage.cached = unused(&CACHED.map(|name| folders.cache.join(name)), &in_use)?;
+        let now = Timestamp::now();
+        let expired = ledger.grants::<Grant>(None)?.into_iter().filter(|(_, grant)| grant.has_expired(now));
+        garbage.grants = expired.map(|(id, _)| id).collect();
+
+        garbage.stored = self.unneeded(&self.store_roots(&kept)?, &released)?;
+        garbage.stored.unaccounted.retain(|file| written_at(&file.path).is_some_and(|at| Some(at) < cutoff));
+        let cache = &self.settings.folders.cache;
+        let in_use = BTreeSet::from_iter(kept.iter().flat_map(|records| self.cached_for(records)));
+        garbage.mirrors = unused(&mirrors_in(cache), &in_use)?;
+        garbage.indexes = unused(&indexes_in(cache), &in_use)?;
+        garbage.copies = unused(&copies_in(cache), &in_use)?;
         Ok(garbage)
+    }
+
+    /// A folder that is gone may only have moved, so it is kept while it has anything that is nowhere else.
+    fn is_abandoned(&self, checkout: &Checkout, records: &Records, ledger: &Ledger) -> Result<bool> {
+        let has_work = !records.operations.is_empty()
+            || records.unfinished.is_some()
+            || records.holdings.values().any(|holding| holding.parked.is_some());
+        if has_work || is_in_place(checkout) || !ledger.uploads(&checkout.identity.checkout)?.is_empty() {
+            return Ok(false);
+        }
+        let tokens = self.local_annals()?.map(|annals| annals.count_members(checkout.identity.project.as_str()));
+        Ok(tokens.transpose()?.unwrap_or(0) == 0)
+    }
+
+    /// The folders of the cache that a scope uses.
+    fn cached_for(&self, Records { checkout, holdings, .. }: &Records) -> Vec<PathBuf> {
+        let folders = &self.settings.folders;
+        let base = checkout.as_ref().map_or_else(|| real_path(&folders.config), Checkout::folder);
+        let mirror =
+            |(source, _)| mirror_folder(&source, &folders.cache, |path| locate(&base, &self.scope.machine.home, path));
+        let sources: BTreeSet<&str> = holdings.values().map(|holding| holding.source.as_str()).collect();
+        let mut used = Vec::from_iter(sources.into_iter().flat_map(Source::parse).map(mirror));
+        used.extend(holdings.values().map(|holding| copy_folder(&folders.cache, holding.stored_copy())));
+        used.extend(base.exists().then(|| index_folder(&folders.cache, &base.join(LOCK))));
+        used
     }
 
     fn steps(&self, garbage: &Garbage) -> Vec<Step> {
         let step = |name, mutations| Step { mutations, ..Step::new(Action::Collect, name) };
+        let warn = |step, warning: &str| Step { warnings: vec![warning.to_owned().into()], ..step };
         let forget = |kind: &str, id: &dyn Display| Mutation::new(Verb::Forget, format!("{kind}:{id}"));
-        let remove = |name, all: &[(PathBuf, u64)]| {
+        let remove = |name, all: &Folders| {
             let mutations = all.iter().map(|(path, _)| Mutation::new(Verb::Remove, self.scope.show_at_home(path)));
             Step { bytes: all.iter().map(|(_, size)| size).sum(), ..step(name, mutations.collect()) }
         };
-        let operations = garbage.operations.iter().map(|id| forget("operation", id));
-        let projects = garbage.projects.iter().map(|project| forget("project", project));
-        let warning = "what these operations displaced can then no longer be brought back".to_owned();
+        let sized = |files: &BTreeSet<StoredFile>| files.iter().map(|file| (file.path.clone(), file.size)).collect();
+        let operations = garbage.operations.iter().map(|(id, _)| forget("operation", id));
+        let projects = garbage.checkouts.iter().map(|checkout| forget("project", &checkout.folder().display()));
         let steps = [
-            Step { warnings: vec![warning.into()], ..step("history", operations.chain(projects).collect()) },
+            warn(
+                step("history", operations.chain(projects).collect()),
+                "what these operations displaced can then no longer be brought back",
+            ),
             step("grants", garbage.grants.iter().map(|id| forget("grant", id)).collect()),
-            remove("store", &garbage.objects),
+            remove("store", &sized(&garbage.stored.garbage)),
+            warn(
+                remove("unaccounted", &sized(&garbage.stored.unaccounted)),
+                "the ledger has no record of these files; `skillhold recover --save DIR` writes them out",
+            ),
             remove("mirrors", &garbage.mirrors),
-            remove("router", &garbage.cached),
+            remove("router", &(&garbage.indexes | &garbage.copies)),
         ];
         steps.into_iter().filter(|step| !step.mutations.is_empty()).collect()
     }
 }
 
-/// The folders in `parents` that are not `in_use`, each with its size.
-fn unused(parents: &[PathBuf], in_use: &BTreeSet<PathBuf>) -> Result<Vec<(PathBuf, u64)>> {
-    let mut folders = Vec::new();
-    for parent in parents {
-        for entry in disk::if_present(fs_err::read_dir(parent))?.into_iter().flatten() {
-            let path = entry?.path();
-            if path.is_dir() && !in_use.contains(&path) {
-                folders.push((path.clone(), size_of(&path)));
-            }
+fn written_at(path: &Path) -> Option<Timestamp> {
+    fs_err::metadata(path).and_then(|metadata| metadata.modified()).ok()?.try_into().ok()
+}
+
+/// The folders in `parent` that are not `in_use`.
+fn unused(parent: &Path, in_use: &BTreeSet<PathBuf>) -> Result<Folders> {
+    let mut folders = Folders::new();
+    for entry in disk::if_present(fs_err::read_dir(parent))?.into_iter().flatten() {
+        let path = entry?.path();
+        if path.is_dir() && !in_use.contains(&path) {
+            folders.insert((path.clone(), size_of(&path)));
         }
     }
-    folders.sort();
     Ok(folders)
 }
 

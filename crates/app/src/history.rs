@@ -49,7 +49,7 @@ impl App<'_> {
         approval: Approval,
     ) -> Result<Report> {
         let workspace = self.open_to_change()?;
-        let history = History::new(workspace.ledger.operations(&self.scope.key())?);
+        let history = History::new(workspace.ledger.operations(&workspace.identity.checkout)?);
         let mut proposal = match next(&history) {
             Some(rewind) => history.plan(rewind, &self.scope, &workspace.state, &self.store, policy)?,
             None => Proposal::of_steps(&self.scope, command, Vec::new()),
@@ -59,12 +59,13 @@ impl App<'_> {
             proposal = Proposal::of_steps(&self.scope, command, Vec::new());
             proposal.plan.problems = barred.into_iter().map(|(name, error)| Problem::with(&name, error)).collect();
         }
+        self.note_grants(&workspace.ledger, &mut proposal)?;
         self.conclude(proposal, approval, IntentBasis::Explicit)
     }
 
     /// The operations of this scope, newest first, or only the one with the id `only`.
     pub fn log(&self, only: Option<i64>) -> Result<Vec<LogEntry>> {
-        let history = History::new(self.settled_ledger()?.operations(&self.scope.key())?);
+        let history = self.history()?;
         let entry = |id: i64, operation: &Operation| {
             let changes = operation.changes.iter().map(|change| LoggedChange {
                 change: Change::between(!change.before.is_absent(), !change.after.is_absent()),
@@ -90,12 +91,9 @@ impl App<'_> {
 
     /// Writes all that operation `id` displaced into the new folder `into`, and lists it.
     pub fn save_displaced(&self, id: i64, into: &Path) -> Result<Vec<PathBuf>> {
-        let history = History::new(self.settled_ledger()?.operations(&self.scope.key())?);
+        let history = self.history()?;
         let operation = self.operation(&history, id)?;
-        let into = self.settings.cwd.join(into);
-        if disk::exists(&into)? {
-            return Err(Error::new(Code::Usage, format!("{} exists", into.display())).hint("name a new folder"));
-        }
+        let into = self.new_folder(into)?;
         let on_disk = operation.changes.iter().filter_map(|change| {
             change.before.stored().map(|_| {
                 let inner = change.path.components().filter(|part| matches!(part, Component::Normal(_)));
@@ -113,6 +111,20 @@ impl App<'_> {
             Ok(path)
         };
         on_disk.chain(parked).map(save).collect()
+    }
+
+    /// The path that was typed as `folder`, where nothing may be yet.
+    pub(crate) fn new_folder(&self, folder: &Path) -> Result<PathBuf> {
+        let path = self.settings.cwd.join(folder);
+        if disk::exists(&path)? {
+            return Err(Error::new(Code::Usage, format!("{} exists", path.display())).hint("name a new folder"));
+        }
+        Ok(path)
+    }
+
+    fn history(&self) -> Result<History> {
+        let ledger = self.settled_ledger()?;
+        Ok(History::new(ledger.operations(&self.identity(&ledger)?.checkout)?))
     }
 
     fn operation<'h>(&self, history: &'h History, id: i64) -> Result<&'h Operation> {

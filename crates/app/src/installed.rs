@@ -9,8 +9,8 @@ use skillhold_store::{Folder, Holding, Item, Ledger};
 
 use crate::App;
 use crate::permits::as_installed;
-use crate::router::copy_folder;
-use crate::skill_files::{lost, mend};
+use crate::routed_copy::{copy_folder, notice_of_moved_edits};
+use crate::skill_files::lost;
 
 /// A skill that the lock has and that a plan on this machine has put in place.
 #[derive(Debug)]
@@ -63,7 +63,10 @@ impl App<'_> {
         let mut missed = None;
         for scope in self.scopes() {
             let Some(locked) = Brief::of(&scope, name)? else { continue };
-            let miss = match ledger.holding(&scope.key(), name)?.filter(|held| !held.disabled) {
+            let miss = match ledger
+                .holding(&self.identity_of(&scope, ledger)?.checkout, name)?
+                .filter(|held| !held.disabled)
+            {
                 _ if !locked.is_enabled() => Sought::Disabled(not_in_place(&scope, name, &locked)),
                 Some(held) => return Ok(Sought::Installed(Box::new(Installed { name: name.clone(), scope, held }))),
                 None => Sought::Unsynced(not_in_place(&scope, name, &locked), Box::new(scope), name.clone()),
@@ -114,7 +117,9 @@ impl App<'_> {
             return Ok((copy, files, Vec::new()));
         }
         let files = self.store.get(held.stored_copy())?.ok_or_else(|| lost(name))?.as_source();
-        mend(&files, &copy)?;
+        if let Some(moved_to) = self.restore_copy(name, &files, &copy)? {
+            self.ui.notice(&notice_of_moved_edits(name, &moved_to));
+        }
         let there = files_in(&copy)?.unwrap_or_default().files.into_keys();
         let strays = there.filter(|path| !files.files.contains_key(path)).map(|path| copy.join(path)).collect();
         Ok((copy, files, strays))

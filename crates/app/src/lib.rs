@@ -17,6 +17,7 @@ mod evolve;
 mod gc;
 mod history;
 mod hook;
+mod identity;
 mod import;
 mod installed;
 mod inventory;
@@ -25,7 +26,10 @@ mod permits;
 mod portrait;
 mod probes;
 mod receipts;
+mod recover;
 mod risk;
+mod roots;
+mod routed_copy;
 mod router;
 mod run;
 mod settings;
@@ -56,7 +60,9 @@ pub use hook::HookEvent;
 pub use inventory::{Export, HostInfo, Listed, TargetInfo};
 pub use permits::{Answer, DecisionFilter, Explained, Granted, Logged, Permits, Question, Ruling};
 pub use portrait::{FileText, Portrait};
+pub use recover::Recovered;
 pub use risk::{Accept, Audit, Audited, AuditedSkill, Baselines, GraphUpdate, Located};
+pub use routed_copy::notice_of_moved_edits;
 pub use router::{
     Described, Eval, Evaluation, Fetched, Find, Floors, Found, Indexed, Loaded, Match, Part, Router, Served,
 };

@@ -71,7 +71,8 @@ impl<'a> App<'a> {
             }
         }
         let copies = copies_of(&self.scope, &self.store, state, name)?;
-        Ok(copies.into_iter().next().map(|copy| copy.files).unwrap_or_default())
+        let files = copies.into_iter().next().map(|copy| copy.files).unwrap_or_default();
+        Ok(Arc::new(self.servable(Arc::unwrap_or_clone(files))))
     }
 
     /// Receipts, permissions and grants tell of this machine, and are there only `in_full`.

@@ -181,7 +181,8 @@ impl App<'_> {
         let names = names.iter().map(|word| SkillName::from_words(word).map_or(word.clone(), |name| name.to_string()));
         let names = Vec::from_iter(names);
         let only = if let [name] = names.as_slice() { Some(name.as_str()) } else { None };
-        let mut receipts = self.settled_ledger()?.receipts(&self.scope.key(), only, all)?;
+        let ledger = self.settled_ledger()?;
+        let mut receipts = ledger.receipts(&self.identity(&ledger)?.checkout, only, all)?;
         receipts.retain(|receipt| {
             (names.is_empty() || names.contains(&receipt.skill))
                 && (hosts.is_empty() || hosts.iter().any(|host| host.id() == receipt.host))

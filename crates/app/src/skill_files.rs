@@ -1,12 +1,14 @@
-//! A skill's own files: finding and reading one by its path, and keeping the cache's copy of them true.
+//! A skill's own files: finding and reading one by its path.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use skillhold_model::credentials::SecretFile;
 use skillhold_model::limits::Limit;
 use skillhold_model::text::{decode, some_of};
 use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean, limits};
-use skillhold_store::{File, Folder, Item, disk};
+use skillhold_store::{File, Folder};
+
+use crate::App;
 
 /// A model has no use for a longer list.
 pub(crate) const MOST_FILES_LISTED: usize = 100;
@@ -61,25 +63,13 @@ pub(crate) fn lost(name: &SkillName) -> Error {
         .hint("`skillhold sync` brings them back")
 }
 
-/// Makes the files in `copy` the skill's `own`. Others there, such as a script's output, stay.
-/// Returns those that had been changed.
-pub(crate) fn mend<'a>(own: &'a Folder, copy: &Path) -> Result<Vec<&'a RelPath>> {
-    let mut changed = Vec::new();
-    // No write may pass through a link that has taken a folder's place.
-    for folder in own.files.keys().flat_map(RelPath::ancestors).collect::<BTreeSet<_>>() {
-        let path: PathBuf = copy.join(folder).components().collect();
-        if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
-            disk::remove(&path)?;
+impl App<'_> {
+    /// `files` without the secrets that someone may have put among them, if others are to be given them.
+    pub(crate) fn servable(&self, mut files: Folder) -> Folder {
+        if self.settings.is_server {
+            let is_secret = |kind| matches!(kind, SecretFile::Credentials | SecretFile::Environment);
+            files.files.retain(|path, _| !SecretFile::at(path.as_str()).is_some_and(is_secret));
         }
+        files
     }
-    for (inner, file) in &own.files {
-        let path = copy.join(inner);
-        let now = Item::read(&path).unwrap_or(Item::Absent);
-        if !matches!(&now, Item::File(now) if now == file) {
-            changed.extend((!now.is_absent()).then_some(inner));
-            path.is_dir().then(|| disk::remove(&path)).transpose()?;
-            disk::replace_cached(&path, |slot| Item::File(file.clone()).write(slot))?;
-        }
-    }
-    Ok(changed)
 }

@@ -93,15 +93,16 @@ impl App<'_> {
         })
     }
 
-    /// With no database, tokens belong to a catalog's folder.
+    /// With no database, tokens belong to a catalog's project.
     fn members_key(&self) -> Result<String> {
         self.settings.database.is_none().then(|| self.require_catalog()).transpose()?;
-        Ok(self.loop_key())
+        self.loop_key()
     }
 
     /// Makes `change` to the list, and again if someone else was quicker.
     fn change_members<T>(&self, change: impl Fn(&mut Vec<Member>) -> Result<T>) -> Result<T> {
-        let (key, annals) = (self.members_key()?, self.annals()?);
+        let key = self.members_key().and_then(|_| self.registered_loop_key())?;
+        let annals = self.annals()?;
         loop {
             let (version, mut members) = annals.members(&key, 0)?.unwrap_or_default();
             let outcome = change(&mut members)?;

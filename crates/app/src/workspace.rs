@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use skillhold_evolve::Annals;
 use skillhold_install::{Fetcher, Resolver, Scope, Site, State};
-use skillhold_model::{Digest, Origin, Result};
+use skillhold_model::{Digest, Identity, Origin, Result};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Ledger, Store};
 
@@ -20,6 +20,8 @@ pub struct App<'a> {
     pub(crate) scope: Scope,
     pub(crate) store: Store,
     pub(crate) ui: &'a dyn Ui,
+    /// The project's, as it was last looked up.
+    pub(crate) identity: Mutex<Option<Identity>>,
     pub(crate) gate: OnceLock<Gate>,
     /// What was decided about each source's archives.
     pub(crate) cleared: Mutex<BTreeMap<Origin, Result<()>>>,
@@ -31,6 +33,7 @@ pub struct App<'a> {
 #[derive(Debug)]
 pub(crate) struct Workspace {
     pub ledger: Ledger,
+    pub identity: Identity,
     pub state: State,
     installed: BTreeSet<PathBuf>,
     mirrors_in_use: OnceLock<Option<Guard>>,
@@ -46,6 +49,7 @@ impl<'a> App<'a> {
             settings,
             scope,
             ui,
+            identity: Mutex::default(),
             gate: OnceLock::new(),
             cleared: Mutex::default(),
             annals: OnceLock::new(),
@@ -81,10 +85,12 @@ impl<'a> App<'a> {
 
     /// Runs `look` on one state of the scope. If a change came in between, it looks again under the lock.
     pub(crate) fn look<T>(&self, look: impl Fn(State) -> Result<T>) -> Result<T> {
-        let (key, ledger) = (self.scope.key(), self.settled_ledger()?);
-        let before = ledger.generation(&key)?;
-        let seen = State::read(&self.scope, &ledger).and_then(&look);
-        if before.is_some() && Ledger::open(&self.settings.folders.data)?.generation(&key)? == before {
+        let ledger = self.settled_ledger()?;
+        let identity = self.identity(&ledger)?;
+        let before = ledger.generation(&identity.checkout)?;
+        let seen = State::read(&self.scope, &ledger, &identity.checkout).and_then(&look);
+        let ledger = Ledger::open(&self.settings.folders.data)?;
+        if before.is_some() && self.identity(&ledger)? == identity && ledger.generation(&identity.checkout)? == before {
             return seen;
         }
         let Workspace { state, _lock, .. } = self.open_to_change()?;
@@ -94,7 +100,7 @@ impl<'a> App<'a> {
     /// The ledger, once no operation of this scope is under way or left unfinished.
     pub(crate) fn settled_ledger(&self) -> Result<Ledger> {
         let ledger = Ledger::open(&self.settings.folders.data)?;
-        if ledger.journal(&self.scope.key())?.is_none() {
+        if ledger.journal(&self.identity(&ledger)?.checkout)?.is_none() {
             return Ok(ledger);
         }
         let _lock = self.lock()?;
@@ -102,9 +108,10 @@ impl<'a> App<'a> {
     }
 
     fn workspace(&self, ledger: Ledger, lock: Option<Guard>) -> Result<Workspace> {
-        let state = State::read(&self.scope, &ledger)?;
+        let identity = self.identity(&ledger)?;
+        let state = State::read(&self.scope, &ledger, &identity.checkout)?;
         let installed = state.installed_paths(&self.scope);
-        Ok(Workspace { ledger, state, installed, mirrors_in_use: OnceLock::new(), _lock: lock })
+        Ok(Workspace { ledger, identity, state, installed, mirrors_in_use: OnceLock::new(), _lock: lock })
     }
 
     /// Locks the root folder itself, which leaves no file behind and also holds between users.
@@ -115,20 +122,21 @@ impl<'a> App<'a> {
             // NFS locks only what is open for writing, which a folder cannot be.
             let data = &self.settings.folders.data;
             disk::create_private_dirs(data)?;
-            Guard::exclusive(&data.join(format!("{:.16}.lock", Digest::of(self.scope.key()))), waiting)
+            let name = Digest::of(self.scope.root().as_os_str().as_encoded_bytes());
+            Guard::exclusive(&data.join(format!("{name:.16}.lock")), waiting)
         })?)
     }
 
     fn recovered_ledger(&self) -> Result<Ledger> {
         let ledger = Ledger::open(&self.settings.folders.data)?;
-        if let Some(report) = self.site(&ledger).recover()? {
+        if let Some(report) = self.site(&ledger, &self.identity(&ledger)?).recover()? {
             self.ui.notice(&report);
         }
         Ok(ledger)
     }
 
-    pub(crate) fn site<'s>(&'s self, ledger: &'s Ledger) -> Site<'s> {
-        Site { scope: &self.scope, store: &self.store, ledger }
+    pub(crate) fn site<'s>(&'s self, ledger: &'s Ledger, identity: &'s Identity) -> Site<'s> {
+        Site { scope: &self.scope, identity, store: &self.store, ledger }
     }
 
     pub(crate) fn resolver<'s>(&'s self, workspace: &'s Workspace) -> Resolver<'s> {

@@ -10,6 +10,7 @@ use skillhold_store::packing::Packing;
 use skillhold_store::{File, Kind};
 
 use crate::code::{self, Language};
+use crate::plugin::{self, Part};
 use crate::text::{Source, commands, hidden, instructions, page, secrets};
 use crate::watch::{Setting, Wanted, Watch};
 use crate::{Dependency, Need, Rule, dependencies};
@@ -61,7 +62,8 @@ pub(crate) struct Reading {
     pub dependencies: Vec<Dependency>,
 }
 
-pub(crate) fn read(path: &RelPath, file: &File) -> Reading {
+/// `part` is what the file is to the plugin that its skill also is.
+pub(crate) fn read(path: &RelPath, file: &File, part: Option<Part>) -> Reading {
     let mut watch = Watch { at: (1, 1), ..Watch::default() };
     let extension = path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase()).unwrap_or_default();
     let text = contents(file, &extension, &mut watch).unwrap_or_else(|error| {
@@ -72,7 +74,8 @@ pub(crate) fn read(path: &RelPath, file: &File) -> Reading {
     if text.is_some() {
         inspect(path, &extension, &source, &mut watch);
     }
-    let found = watch.notices.into_iter().map(|((line, rule), notice)| {
+    part.into_iter().for_each(|part| plugin::read(part, path, &source, &mut watch));
+    let found = watch.notices.into_iter().map(|((line, rule, _), notice)| {
         let (code, excerpt) = match rule {
             // Any change to a file that was not read may be the one that matters.
             Rule::NotInspected => (file.digest, String::new()),

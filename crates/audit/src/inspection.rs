@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use skillhold_model::risk::{Finding, Severity};
 use skillhold_model::{Digest, RelPath, SKILL_MD};
-use skillhold_store::{Folder, is_litter};
+use skillhold_store::{File, Folder, is_litter};
 
+use crate::plugin::{Part, Plugin};
 use crate::watch::Setting;
 use crate::{Dependency, Need, Rule, file};
 
@@ -20,22 +21,34 @@ pub struct Inspection {
     pub needs: BTreeMap<Need, (RelPath, usize)>,
 }
 
+/// All that the reading of a file depends on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key<'a> {
+    digest: Digest,
+    path: &'a RelPath,
+    part: Option<Part>,
+}
+
+fn files_of(folder: &Folder) -> Vec<(Key<'_>, &File)> {
+    let plugin = Plugin::in_folder(folder);
+    let files = folder.files.iter().filter(|(path, _)| !path.parts().any(is_litter));
+    let key =
+        |path, file: &File| Key { digest: file.digest, path, part: plugin.as_ref().and_then(|one| one.part(path)) };
+    files.map(|(path, file)| (key(path, file), file)).collect()
+}
+
 /// One inspection for each of `skills`, which are names and their files.
 pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<Inspection> {
-    fn files(folder: &Folder) -> impl Iterator<Item = (&RelPath, &skillhold_store::File)> {
-        folder.files.iter().filter(|(path, _)| !path.parts().any(is_litter))
-    }
-    let distinct = BTreeMap::from_iter(
-        skills.iter().flat_map(|(_, folder)| files(folder)).map(|(path, file)| ((file.digest, path), file)),
-    );
+    let listed = Vec::from_iter(skills.iter().map(|(_, folder)| files_of(folder)));
+    let distinct = BTreeMap::from_iter(listed.iter().flatten().copied());
     // The largest first, so that no thread is left alone with one at the end.
     let mut queue = Vec::from_iter(distinct);
     queue.sort_by_key(|(_, file)| Reverse(file.blob.size()));
     let read: BTreeMap<_, _> =
-        queue.into_iter().par_bridge().map(|(key, file)| (key, file::read(key.1, file))).collect();
-    let inspection = |(name, folder): &(&str, &Folder)| {
+        queue.into_iter().par_bridge().map(|(key, file)| (key, file::read(key.path, file, key.part))).collect();
+    let inspection = |((name, _), files): (&(&str, &Folder), &Vec<(Key<'_>, &File)>)| {
         let mut all = Inspection::default();
-        for (path, read) in files(folder).filter_map(|(path, file)| Some((path, read.get(&(file.digest, path))?))) {
+        for (path, read) in files.iter().filter_map(|(key, _)| Some((key.path, read.get(key)?))) {
             all.files += 1;
             // The same line twice is two findings, so that a copy of a reviewed one is still new.
             let mut copies = BTreeMap::<_, usize>::new();
@@ -54,7 +67,7 @@ pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<Inspection> {
         }
         all
     };
-    skills.iter().map(inspection).collect()
+    skills.iter().zip(&listed).map(inspection).collect()
 }
 
 impl Rule {

@@ -8,6 +8,7 @@ mod code;
 mod dependencies;
 mod file;
 mod inspection;
+mod plugin;
 mod rules;
 #[cfg(test)]
 mod tests;

@@ -64,7 +64,8 @@ pub(crate) struct Watch {
     pub depth: usize,
     /// What has been written to each file, by the file's name.
     pub files: BTreeMap<String, Value>,
-    pub notices: BTreeMap<(usize, Rule), Notice>,
+    /// By line, rule and, where a line may have several, a number.
+    pub notices: BTreeMap<(usize, Rule, usize), Notice>,
     /// Each with the first line that has it, and the surest setting.
     pub needs: BTreeMap<Need, (usize, Setting)>,
     pub dependencies: Vec<Wanted>,
@@ -86,14 +87,15 @@ impl Watch {
         self.flag_as(rule, rule.row().severity, message, "");
     }
 
-    /// A line has one finding of a rule, the gravest.
+    /// A line has one finding of a rule, the gravest. But each command that a host runs has its own.
     pub(crate) fn flag_as(&mut self, rule: Rule, severity: Severity, message: impl Into<String>, evidence: &str) {
         let severity = match self.setting {
             Setting::Prose | Setting::Mention if rule.row().is_slip => return,
             Setting::Example if rule.row().is_slip => severity.milder(),
             _ => severity,
         };
-        let key = (self.at.0, rule);
+        let number = if rule == Rule::RunsOnActivation { self.notices.len() } else { 0 };
+        let key = (self.at.0, rule, number);
         if self.notices.get(&key).is_none_or(|known| known.severity < severity) {
             let notice =
                 Notice { severity, last_line: self.at.1, message: message.into(), evidence: evidence.to_owned() };

@@ -73,6 +73,11 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             report(app.import(&hosts.resolve()?, change.policy(), approval(change))?)
         }
         Command::Gc { older_than, consent } => report(app.gc(*older_than, consent.approval(cli.global.yes))?),
+        Command::Recover { save } => {
+            let recovered = app.recover(save.as_deref())?;
+            terminal.answer(&recovered, |page| print::recovered(page, &recovered));
+            None
+        }
 
         Command::Find(args) => find(&app, args, &settings.cwd, verbose, terminal)?,
         Command::Show { name, file } => terminal.envelope(&app.router()?.show(name, file.as_deref(), None), |skill| {

@@ -25,7 +25,7 @@ mod sequential;
 mod tests;
 mod vocabulary;
 
-pub use annals::{Annals, Kept, Moved, Postgres, Pulse, Relay, Sqlite};
+pub use annals::{Annals, Kept, Moved, Postgres, Pulse, Relay, Retention, Sqlite};
 pub use catalog::{Answer, Catalog, Elsewhere, Facts, Probe};
 pub use cycle::{Cycle, Observed, Proposal, Rules, Stepped};
 pub use episode::{Episodes, JOINING, Use};

@@ -62,7 +62,7 @@ impl Project {
 
     /// The manifest and the lock.
     pub(crate) fn state(&self) -> Result<State> {
-        State::read(self.app().scope(), &Ledger::open(&self.0.path().join("none"))?)
+        State::read(self.app().scope(), &Ledger::open(&self.0.path().join("none"))?, &Default::default())
     }
 
     pub(crate) fn add(&self) -> Result<Report> {

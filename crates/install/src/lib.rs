@@ -41,9 +41,7 @@ pub use plan::{
 };
 pub use request::{Request, Selector};
 pub use resolve::{Latest, Resolver};
-pub use scope::{
-    LOCK, Layout, MANIFEST, Scope, ScopeKind, USER_KEY, as_written, holder_of, is_gone, locate, real_path,
-};
+pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, as_written, holder_of, locate, real_path, repository_top};
 pub use source::{
     Commit, Customs, Delivery, Fetcher, Location, Snapshot, Source, Subscription, download, may_be_cloned,
     mirror_folder, mirrors_in, mirrors_lock,

@@ -13,8 +13,6 @@ use crate::{Host, Hosts, Location, Machine, Place, Request, Source, Target};
 
 pub const MANIFEST: &str = "skillhold.toml";
 pub const LOCK: &str = "skillhold.lock";
-/// The user scope's key in the ledger. A project's is its path.
-pub const USER_KEY: &str = "user";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,8 +59,10 @@ impl Scope {
     pub fn new(cwd: &Path, user_config: Option<&Path>, mut machine: Machine) -> Self {
         machine.home = real_path(&machine.home);
         let cwd = real_path(cwd);
-        let nearest = |name| cwd.ancestors().find(|folder| folder.join(name).exists());
-        let project = nearest(MANIFEST).or_else(|| nearest(".git")).unwrap_or(&cwd).to_owned();
+        let repository = repository_top(&cwd);
+        // A manifest above a repository's top is another project's.
+        let mut within = cwd.ancestors().take_while(|folder| repository.is_none_or(|top| folder.starts_with(top)));
+        let project = within.find(|folder| folder.join(MANIFEST).exists()).or(repository).unwrap_or(&cwd).to_owned();
         let kind = if user_config.is_some() { ScopeKind::User } else { ScopeKind::Project };
         let base = user_config.map_or_else(|| project.clone(), real_path);
         Self { kind, machine, project, base, folders: OnceLock::new(), read_by_hosts: OnceLock::new() }
@@ -72,13 +72,6 @@ impl Scope {
         match self.kind {
             ScopeKind::Project => &self.project,
             ScopeKind::User => &self.machine.home,
-        }
-    }
-
-    pub fn key(&self) -> String {
-        match self.kind {
-            ScopeKind::Project => self.project.to_string_lossy().into_owned(),
-            ScopeKind::User => USER_KEY.to_owned(),
         }
     }
 
@@ -280,6 +273,11 @@ impl Scope {
     }
 }
 
+/// The top of the git worktree that `folder` is in.
+pub fn repository_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
+}
+
 /// Naming a skill's `SKILL.md`, or a bundle's list, means the folder with the files beside it.
 pub fn holder_of(mut path: PathBuf) -> PathBuf {
     if path.is_file() && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_MD) || name == BUNDLE_FILE)
@@ -287,11 +285,6 @@ pub fn holder_of(mut path: PathBuf) -> PathBuf {
         path.pop();
     }
     path
-}
-
-/// Whether `key`, a scope of the ledger, is a project whose folder was deleted or moved.
-pub fn is_gone(key: &str) -> bool {
-    key != USER_KEY && !Path::new(key).exists()
 }
 
 /// The real path of `path`, which may start with `~`, as seen from `base`.

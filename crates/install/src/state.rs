@@ -4,21 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
+use skillhold_model::{CheckoutId, Code, Error, Result, SkillName, did_you_mean};
 use skillhold_store::{Folder, Holding, Ledger, Store, Upload, Uploads};
 
 use crate::connection::ROUTER_SKILL;
 use crate::targets::Instructions;
 use crate::text_file::TextFile;
-use crate::{Host, Hosts, LOCK, Lock, Locked, MANIFEST, Manifest, Request, Scope, Source, is_gone, lockfile};
+use crate::{Host, Hosts, LOCK, Lock, Locked, MANIFEST, Manifest, Request, Scope, Source, lockfile};
 
 #[derive(Debug)]
 pub struct State {
     pub manifest: Manifest,
     pub lock: Lock,
     pub holdings: BTreeMap<SkillName, Holding>,
-    /// For each holding that was found under another path, that path.
-    pub(crate) moved_from: BTreeMap<SkillName, String>,
     pub uploads: Uploads,
     /// The hosts of a skill for which nobody has chosen any.
     pub default_hosts: Hosts,
@@ -28,7 +26,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn read(scope: &Scope, ledger: &Ledger) -> Result<Self> {
+    pub fn read(scope: &Scope, ledger: &Ledger, checkout: &CheckoutId) -> Result<Self> {
         let read = |name, code| {
             let path = scope.file(name);
             TextFile::read(&path, scope.show(&path), code)
@@ -39,20 +37,10 @@ impl State {
         let chosen = Some(manifest.hosts.clone()).filter(|hosts| !hosts.is_empty());
         let detected = || Some(scope.detected_hosts()).filter(|hosts| !hosts.is_empty());
         let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
-        let mut holdings = ledger.holdings(&scope.key())?;
-        let moved_from = find_moved_edits(&lock, &mut holdings, ledger)?;
-        let (uploads, instructions) = (ledger.uploads(&scope.key())?, Mutex::default());
-        Ok(Self {
-            manifest,
-            lock,
-            holdings,
-            moved_from,
-            uploads,
-            default_hosts,
-            manifest_file,
-            lock_file,
-            instructions,
-        })
+        let holdings = ledger.holdings(checkout)?;
+        let uploads = ledger.uploads(checkout)?;
+        let instructions = Mutex::default();
+        Ok(Self { manifest, lock, holdings, uploads, default_hosts, manifest_file, lock_file, instructions })
     }
 
     /// The instruction file at `path`. It is read once, however many skills have a block in it.
@@ -144,35 +132,4 @@ fn not_installed(typed: &str, names: &BTreeSet<&SkillName>) -> Error {
     };
     let which = if typed.contains('/') { "from" } else { "named" };
     Error::new(Code::NotFound, format!("no skill {which} `{typed}` is installed here")).hint(hint)
-}
-
-/// The ledger knows a project by its path. When one has moved, the edits of its disabled and routed
-/// skills are found under a path that is gone.
-/// Returns that path for each skill.
-fn find_moved_edits(
-    lock: &Lock,
-    holdings: &mut BTreeMap<SkillName, Holding>,
-    ledger: &Ledger,
-) -> Result<BTreeMap<SkillName, String>> {
-    let is_sought =
-        |(name, locked): &(&SkillName, &Locked)| !locked.request.is_in_folders() && !holdings.contains_key(*name);
-    let (mut sought, mut found): (BTreeMap<_, _>, _) = (lock.iter().filter(is_sought).collect(), BTreeMap::new());
-    if sought.is_empty() {
-        return Ok(found);
-    }
-    let gone = ledger.scopes()?.into_iter().filter(|scope| is_gone(scope));
-    let mut gone = gone.map(|scope| Ok((ledger.generation(&scope)?, scope))).collect::<Result<Vec<_>>>()?;
-    gone.sort();
-    // The last place that had the skill speaks for it, also where its edits were dropped.
-    for (_, path) in gone.into_iter().rev() {
-        for (name, held) in ledger.holdings(&path)? {
-            let is_its = sought.get(&name).is_some_and(|locked| locked.request.source.to_string() == held.source);
-            if is_its && sought.remove(&name).is_some() && held.parked.is_some() {
-                // Nothing is served here until a plan says so.
-                holdings.insert(name.clone(), Holding { routed: false, ..held });
-                found.insert(name, path.clone());
-            }
-        }
-    }
-    Ok(found)
 }

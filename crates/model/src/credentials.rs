@@ -191,9 +191,13 @@ fn without_backup_suffix(path: &str) -> &str {
 }
 
 fn matches(pattern: &str, path: &str) -> bool {
-    let Some(folder) = pattern.strip_suffix('/') else { return ends_with(pattern, path) };
+    // Every file of a project comes here before each run, so the cheap tests go first.
+    let Some(folder) = pattern.strip_suffix('/') else {
+        let may_match = pattern.ends_with('*') || path.ends_with(pattern.strip_prefix('*').unwrap_or(pattern));
+        return may_match && ends_with(pattern, path);
+    };
     let folders = path.match_indices('/').filter_map(|(end, _)| path.get(..end));
-    folders.chain([path]).any(|ancestor| ends_with(folder, ancestor))
+    path.contains(folder) && folders.chain([path]).any(|ancestor| ends_with(folder, ancestor))
 }
 
 fn ends_with(pattern: &str, path: &str) -> bool {

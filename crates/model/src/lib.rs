@@ -9,6 +9,7 @@ pub mod credentials;
 mod digest;
 pub mod envelope;
 mod error;
+mod identity;
 pub mod json;
 pub mod limits;
 mod name;
@@ -25,6 +26,7 @@ pub mod yaml;
 
 pub use digest::{Digest, Hasher};
 pub use error::{Class, Code, Error, Result, did_you_mean};
+pub use identity::{CheckoutId, Identity, ProjectId};
 pub use name::SkillName;
 pub use origin::Origin;
 pub use path::RelPath;

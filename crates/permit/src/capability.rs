@@ -145,7 +145,7 @@ capabilities! {
         id: "identity.secrets.read",
         class: Class::Identity,
         privacy: Privacy::High,
-        description: "Read the project's .env files, .git/config and hosts' MCP settings",
+        description: "Read the project's .env files, keys, .git/config and hosts' MCP settings",
         remediation: "Rather hand over one key, with identity.env.read",
         ..SCRIPT
     },

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_model::risk::Severity;
-use skillhold_model::{Digest, Error, Origin, SkillName};
+use skillhold_model::{Digest, Error, Origin, ProjectId, SkillName};
 
 use crate::{Author, Capability, Domain, Effect, Flagged, Grant, Permission, Policy, Rule, Signature};
 
@@ -30,7 +30,9 @@ pub struct Subject {
 pub struct Request<'a> {
     pub permission: &'a Permission,
     pub subject: &'a Subject,
-    pub project: &'a str,
+    pub project: &'a ProjectId,
+    /// Where the project is now, for the log.
+    pub folder: &'a str,
     pub domain: Domain,
     pub now: Timestamp,
     /// Why the default is not meant for this request, which then takes a rule or a grant.
@@ -88,7 +90,7 @@ impl Subject {
 impl Rule {
     /// Whether it is for `subject`, by what that is or what it claims to be.
     pub fn is_about(&self, subject: &Subject) -> bool {
-        (self.skill.is_none() || self.skill == subject.name)
+        self.skill.as_ref().is_none_or(|pattern| subject.name.as_ref().is_some_and(|name| pattern.matches(name)))
             && (self.digest.is_none() || [subject.digest, subject.drifted_from].contains(&self.digest))
             && subject.is_from(self.source.as_ref())
     }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Digest, SkillName};
+use skillhold_model::{Digest, ProjectId, SkillName};
 
-use crate::{Permission, Request};
+use crate::{Permission, Request, Subject};
 
 /// How long a grant is to hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub struct Grant {
     pub skill: SkillName,
     pub digest: Digest,
     /// The one project in which it holds, or `None` for all.
-    pub project: Option<String>,
+    pub project: Option<ProjectId>,
     pub permission: Permission,
     /// Its path as it was typed, before any link was followed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -45,11 +45,32 @@ impl Term {
 }
 
 impl Grant {
+    /// A grant for `project`, or with none for all. `None` if `subject` is no skill.
+    pub fn new(
+        subject: &Subject,
+        permission: &Permission,
+        term: Term,
+        project: Option<&ProjectId>,
+        at: Timestamp,
+    ) -> Option<Self> {
+        Some(Self {
+            id: None,
+            skill: subject.name.clone()?,
+            digest: subject.digest?,
+            project: project.cloned(),
+            permission: permission.clone(),
+            written: None,
+            at,
+            once: term == Term::Once,
+            expires: term.end(at),
+        })
+    }
+
     pub fn has_expired(&self, now: Timestamp) -> bool {
         self.expires.is_some_and(|end| end <= now)
     }
 
-    pub fn holds_in(&self, project: &str) -> bool {
+    pub fn holds_in(&self, project: &ProjectId) -> bool {
         self.project.as_ref().is_none_or(|own| own == project)
     }
 

@@ -22,6 +22,6 @@ pub use definition::{Audit, Definition, Domain, Effect, Privacy};
 pub use evolution::Evolution;
 pub use grant::{Grant, Term};
 pub use permission::{Permission, Places, Scope};
-pub use policy::{Author, Policy, Rule};
+pub use policy::{Author, Policy, Rule, SkillPattern};
 pub use signers::Signature;
 pub use threshold::Flagged;

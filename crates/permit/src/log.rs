@@ -78,7 +78,7 @@ impl Entry {
             domain: medium.then_some(request.domain),
             reason: medium.then(|| decision.why()),
             source: subject.origin.clone().filter(|_| low),
-            project: low.then(|| request.project.to_owned()),
+            project: low.then(|| request.folder.to_owned()),
             script: detail.script.filter(|_| low).map(|(script, _)| script.to_owned()),
             arguments: detail.script.filter(|_| none).map(|(_, arguments)| arguments.to_vec()),
         })

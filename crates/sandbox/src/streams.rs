@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use skillhold_model::{Code, Error, Result};
 
 /// Of longer output, this much of the start is kept and this much of the end.
 const KEPT: usize = 512 << 10;
@@ -51,10 +52,18 @@ impl Streams {
         Some(self.signal.swap(0, Ordering::Relaxed) as i32).filter(|signal| *signal != 0)
     }
 
-    pub(crate) fn open(&self) -> io::Result<([OwnedFd; 3], Readers)> {
+    /// The last step before the program starts. Until here a signal ends this process, and from here it is passed on.
+    pub(crate) fn begin(&self) -> Result<()> {
         for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|_| self.attended) {
             signal_hook::flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)?;
         }
+        match self.take_signal() {
+            Some(_) => Err(Error::new(Code::Declined, "the script was stopped before it started")),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn open(&self) -> io::Result<([OwnedFd; 3], Readers)> {
         let stdin = match self.attended {
             true => io::stdin().as_fd().try_clone_to_owned()?,
             false => fs_err::File::open("/dev/null")?.into_file().into(),

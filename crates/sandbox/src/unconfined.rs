@@ -19,6 +19,7 @@ pub fn run_unconfined(job: &Job, streams: &Streams) -> Result<(Ended, Captured)>
         command.process_group(0);
     }
     let kill = if is_group { rustix::process::kill_process_group } else { rustix::process::kill_process };
+    streams.begin()?;
     let mut child = command.spawn()?;
     // It holds the pipes' other ends, whose closing the readers wait for.
     drop(command);

@@ -111,6 +111,7 @@ impl Sandbox {
         let early = channel::is_readable(&self.channel, Duration::ZERO)?.then(|| self.confined()).transpose()?;
         commit()?;
         let (_, listeners) = early.map_or_else(|| self.confined(), Ok)?;
+        streams.begin()?;
         // If it has failed since, its report says why.
         channel::send(&self.channel, &Order::Go, &[]).ok();
         let proxy = Proxy::new(doorman);

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{Permissions, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
@@ -43,6 +43,33 @@ pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
 /// The permission bits, when they are not what a common umask gives a new file or folder.
 pub(crate) fn unusual_mode(metadata: &std::fs::Metadata) -> Option<u32> {
     Some(metadata.mode() & 0o777).filter(|mode| ![0o644, 0o664, 0o755, 0o775].contains(mode))
+}
+
+/// What tells a folder from any other that is or was on its file system, where that keeps the time of its making.
+/// A rename leaves it as it is.
+pub fn folder_stamp(folder: &Path) -> Option<String> {
+    let metadata = fs_err::metadata(folder).ok()?;
+    let made = metadata.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+    Some(format!("{}-{}", metadata.ino(), made.as_nanos()))
+}
+
+/// Whether both paths lead to one file or folder, as through two mounts.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let id = |path| fs_err::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    id(a).is_some_and(|a| id(b) == Some(a))
+}
+
+/// Puts a small file at `path`, whole and durably, in the place of any that is there.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    step()?;
+    let write = || {
+        let mut builder = tempfile::Builder::new();
+        let mut file = builder.permissions(Permissions::from_mode(0o666)).tempfile_in(path.parent().unwrap_or(path))?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(io::Error::from)
+    };
+    write().map_err(|error| failed("write", path, error))
 }
 
 pub fn create_dirs(path: &Path) -> io::Result<()> {

@@ -20,7 +20,7 @@ mod store;
 pub use blob::{Blob, Reader, Spool};
 pub use folder::{Difference, File, Folder, Kind, is_litter};
 pub use item::{Content, Item};
-pub use ledger::{Amendment, Ledger, Occasion};
+pub use ledger::{Amendment, Checkout, Ledger, Occasion};
 pub use links::trace;
 pub use record::{
     Change, Export, Holding, Journal, Operation, Phase, Rewind, StoredReceipt, Transfer, Upload, Uploads, Version,

@@ -145,6 +145,14 @@ pub struct Transfer {
 }
 
 impl Transfer {
+    /// Whether the skill goes, or gives its name to another source's.
+    pub fn removes(&self) -> bool {
+        let stays = |before: &Holding| {
+            self.after.as_ref().is_some_and(|after| after.source == before.source || after.digest == before.digest)
+        };
+        self.before.as_ref().is_some_and(|before| !stays(before))
+    }
+
     /// The parked edits, before and after.
     pub fn parked(&self) -> [Option<Digest>; 2] {
         [&self.before, &self.after].map(|holding| holding.as_ref()?.parked)

@@ -70,7 +70,7 @@ impl Desk<'_> {
             return Ok(Written { mutations: proposal.plan.files, operation: None });
         }
         let ledger = Ledger::create(&app.settings.folders.data)?;
-        let applied = app.site(&ledger).apply(&proposal, Timestamp::now(), &[]);
+        let applied = app.site(&ledger, &app.register(&ledger)?).apply(&proposal, Timestamp::now(), &[]);
         let (id, cleaned) = applied.map_err(|failure| failure.explained(&proposal, &app.scope))?;
         cleaned.unwrap_or_else(|error| app.ui.notice(&format!("the next command cleans up after this one: {error}")));
         Ok(Written { mutations: proposal.plan.files, operation: Some(id) })

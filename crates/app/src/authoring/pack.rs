@@ -98,7 +98,8 @@ impl App<'_> {
 
     /// Whether the history shows that `pack` wrote `item`.
     fn has_packed(&self, item: &Item) -> Result<bool> {
-        let operations = Ledger::open(&self.settings.folders.data)?.operations(&self.scope.key())?;
+        let ledger = Ledger::open(&self.settings.folders.data)?;
+        let operations = ledger.operations(&self.identity(&ledger)?.checkout)?;
         let packs = operations.iter().filter(|(_, operation)| operation.command == COMMAND);
         let content = item.content();
         Ok(packs.flat_map(|(_, operation)| &operation.changes).any(|change| change.after == content))

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use skillhold_evolve::{Annals, Deed, Moved, Postgres, Relay, Sqlite};
-use skillhold_install::LOCK;
+use skillhold_install::{LOCK, ScopeKind};
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Identity, Result};
+use skillhold_store::Ledger;
 
 use crate::{App, DatabaseUrl, Router};
 
@@ -16,9 +17,23 @@ const TEAM: &str = "team";
 const LATEST_EVENTS: u64 = 500;
 
 impl App<'_> {
-    /// What this loop is called in its annals.
-    pub(crate) fn loop_key(&self) -> String {
-        if self.settings.database.is_some() { TEAM.to_owned() } else { self.loop_scope().key() }
+    /// What this loop is called in its annals, for reading. It is empty for a project that has no id yet.
+    pub(crate) fn loop_key(&self) -> Result<String> {
+        if self.settings.database.is_some() { Ok(TEAM.to_owned()) } else { self.local_loop_key() }
+    }
+
+    fn local_loop_key(&self) -> Result<String> {
+        let is_users = self.loop_scope().kind == ScopeKind::User;
+        Ok(if is_users { Identity::user() } else { self.known_identity()? }.project.0)
+    }
+
+    /// The same for writing, which gives the project an id if need be.
+    pub(crate) fn registered_loop_key(&self) -> Result<String> {
+        let key = self.loop_key()?;
+        if !key.is_empty() || self.rehearsal.is_some() {
+            return Ok(key);
+        }
+        Ok(self.register_project(&Ledger::create(&self.settings.folders.data)?)?.project.0)
     }
 
     fn database(&self) -> Result<Option<Postgres>> {
@@ -83,7 +98,25 @@ impl App<'_> {
             return Err(Error::new(Code::Drift, format!("the catalog is not as it is locked: {names}")).hint(hint));
         }
         self.gate().policy.require_sound()?;
-        Relay::new(annals, self.loop_key())
+        self.require_served()?;
+        Relay::new(annals, self.registered_loop_key()?)
+    }
+
+    /// Committed folders are no drift, but only what a plan on this machine has put in place is served.
+    fn require_served(&self) -> Result<()> {
+        let state = self.open_to_read()?.state;
+        let enabled = Vec::from_iter(state.lock.iter().filter(|(_, locked)| locked.request.enabled));
+        let unsynced = enabled.iter().map(|(name, _)| name).filter(|name| state.holding_as_locked(name).is_none());
+        let unsynced = some_of(unsynced, 5);
+        if !unsynced.is_empty() {
+            let error = Error::new(Code::Drift, format!("the catalog has not been installed here: {unsynced}"));
+            return Err(error.hint(format!("{} installs it", self.scope.command("sync --locked"))));
+        }
+        if enabled.is_empty() {
+            let error = Error::new(Code::NotFound, "the catalog has no skill to serve");
+            return Err(error.hint("install some with `add SOURCE --routed`"));
+        }
+        Ok(())
     }
 
     /// This, with its events and what it serves going through `relay`.
@@ -101,7 +134,7 @@ impl App<'_> {
             Error::new(Code::NotFound, "nothing has been recorded here that could be moved")
                 .hint("run this in the catalog's folder, as the user that ran the server")
         };
-        let moved = database.take_over(TEAM, &self.local_annals()?.ok_or_else(nothing)?, &self.loop_scope().key())?;
+        let moved = database.take_over(TEAM, &self.local_annals()?.ok_or_else(nothing)?, &self.local_loop_key()?)?;
         if moved == Moved::default() { Err(nothing()) } else { Ok(moved) }
     }
 }

@@ -64,12 +64,13 @@ impl Router<'_> {
 
     fn take_report(&mut self, feedback: &Feedback) -> Result<Reported> {
         self.refresh()?;
-        let (app, scope) = (self.app, self.app.loop_key());
+        let app = self.app;
         self.policy().policy.require_sound()?;
         if !app.records(self.policy()) {
             let error = Error::new(Code::Denied, "nothing is recorded: the policy has `keep_days = 0`");
             return Err(error.hint("`skillhold permit list` shows where it is"));
         }
+        let scope = app.registered_loop_key()?;
         limits::REQUEST_BYTES.check(feedback.note.as_ref().map_or(0, String::len), "the note")?;
         let skill =
             feedback.skill.as_deref().filter(|name| !name.is_empty()).map(|name| self.handle_of(name)).transpose()?;
@@ -158,7 +159,7 @@ impl Router<'_> {
         }
         // Each look reads all of the trial, so a long one is looked at a little less often.
         if let Some((_, seen)) = &self.watched
-            && app.annals()?.last(&app.loop_key())?.saturating_sub(seen.last) <= seen.events as u64 / 200
+            && app.annals()?.last(&app.loop_key()?)?.saturating_sub(seen.last) <= seen.events as u64 / 200
         {
             return Ok(());
         }

@@ -99,7 +99,7 @@ impl App<'_> {
         if let Some(Rehearsal { goes_live, .. }) = self.rehearsal {
             return Ok(Rules { retention: days(1), promoter: Some("simulation".into()), goes_live, ..rules });
         }
-        let least_consumers = match self.annals()?.count_members(&self.loop_key())? {
+        let least_consumers = match self.annals()?.count_members(&self.loop_key()?)? {
             0 => 1,
             tokens => limits.least_consumers.map_or(USUAL_CONSUMERS.min(tokens), |least| least.max(1) as usize),
         };
@@ -110,7 +110,7 @@ impl App<'_> {
         let scope = self.loop_scope();
         let (rules, committed) = (self.rules(gate, &scope)?, self.committed_revision(&scope)?);
         self.expire(gate)?;
-        Cycle::open(self.annals()?, self.loop_key(), committed, rules)
+        Cycle::open(self.annals()?, self.registered_loop_key()?, committed, rules)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Writing events down, and how much of them the policy lets be kept.
 
 use jiff::Timestamp;
-use skillhold_evolve::{Actor, Deed, Event, Revision, RevisionId, Role};
+use skillhold_evolve::{Actor, Deed, Event, Retention, Revision, RevisionId, Role};
 use skillhold_model::Result;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::text::clipped;
@@ -25,12 +25,18 @@ impl App<'_> {
         self.rehearsal.is_some() || (gate.policy.fault.is_none() && gate.policy.evolution.keep_days() > 0)
     }
 
+    pub(super) fn retention(&self, gate: &Gate) -> Retention {
+        Retention { now: Timestamp::now(), keep: days(gate.policy.evolution.keep_days()) }
+    }
+
+    /// How long a team's events are kept is for its servers' policy to say, and not for whoever looks at them.
+    pub(super) fn is_keeper(&self, gate: &Gate) -> bool {
+        let is_own = self.settings.database.is_none() || self.settings.is_server;
+        is_own && self.rehearsal.is_none() && gate.policy.fault.is_none()
+    }
+
     pub(super) fn expire(&self, gate: &Gate) -> Result<()> {
-        let horizon =
-            Timestamp::now().saturating_sub(days(gate.policy.evolution.keep_days())).unwrap_or(Timestamp::MIN);
-        // How long a team's events are kept is for its servers' policy to say, and not for whoever looks at them.
-        let is_keeper = self.rehearsal.is_none() && (self.settings.database.is_none() || self.settings.is_server);
-        while is_keeper && gate.policy.fault.is_none() && !self.annals()?.expire(horizon)? {}
+        while self.is_keeper(gate) && !self.annals()?.expire(self.retention(gate))? {}
         Ok(())
     }
 
@@ -51,14 +57,19 @@ impl App<'_> {
 
     /// What is being done goes ahead even where it cannot be recorded, as in a host's sandbox.
     pub(crate) fn write_down(&self, gate: &Gate, scope: &str, event: Event) {
+        let write = || {
+            let scope = if scope.is_empty() { &self.registered_loop_key()? } else { scope };
+            self.annals()?.record(scope, &[event], None)?;
+            self.expire(gate)
+        };
         if self.records(gate) {
-            self.annals().and_then(|annals| annals.record(scope, &[event], None)).and_then(|()| self.expire(gate)).ok();
+            write().ok();
         }
     }
 
     /// The revision that served the search `id`, or else the one in force.
     pub(crate) fn revision_for(&self, id: Option<Uuid>) -> Result<RevisionId> {
-        let (scope, key, annals) = (self.loop_scope(), self.loop_key(), self.annals()?);
+        let (scope, key, annals) = (self.loop_scope(), self.loop_key()?, self.annals()?);
         let search = id.map(|id| annals.episode(&key, id)).transpose()?.into_iter().flatten().next();
         if let Some((_, event)) = search {
             return Ok(event.revision);
@@ -71,7 +82,7 @@ impl App<'_> {
     pub(crate) fn note(&self, agent: Option<&str>, (id, follows): (Uuid, bool), deed: Deed) {
         if let Some(Ok(revision)) = self.records(self.gate()).then(|| self.revision_for(follows.then_some(id))) {
             let event = Event { at: Timestamp::now(), actor: local(agent), revision, correlation_id: id, deed };
-            self.write_down(self.gate(), &self.loop_key(), event);
+            self.write_down(self.gate(), &self.loop_key().unwrap_or_default(), event);
         }
     }
 }

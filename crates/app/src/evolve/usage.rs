@@ -34,7 +34,9 @@ impl App<'_> {
             return Ok(());
         }
         self.expire(self.gate())?;
-        self.annals()?.scan(&self.loop_key(), 0, Timestamp::MIN, &mut |number, event| visit(event.numbered(number)))
+        // Events that are past their time wait a little for their deletion, and are not shown meanwhile.
+        let since = if self.is_keeper(self.gate()) { self.retention(self.gate()).horizon() } else { Timestamp::MIN };
+        self.annals()?.scan(&self.loop_key()?, 0, since, &mut |number, event| visit(event.numbered(number)))
     }
 
     /// The requests whose text is kept, oldest first.
@@ -52,7 +54,8 @@ impl App<'_> {
     /// Deletes the events and the proposals that were made of them, and with `wholly` all that was learned and decided.
     pub fn forget_usage(&self, wholly: bool, everywhere: bool) -> Result<Forgotten> {
         self.agree_to_forget(wholly)?;
-        let forgotten = self.annals()?.forget((!everywhere).then(|| self.loop_key()).as_deref(), wholly)?;
+        let key = (!everywhere).then(|| self.loop_key()).transpose()?;
+        let forgotten = self.annals()?.forget(key.as_deref(), wholly)?;
         if wholly {
             Memory::forget(&Model::in_cache(&self.settings.folders.cache))?;
         }

@@ -6,7 +6,7 @@ use skillhold_audit::Rule;
 use skillhold_evolve::{Edition, Entry};
 use skillhold_install::{Goal, Locked, Package, Pin, Policy, Request, Selector, State, Step};
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
-use skillhold_store::Folder;
+use skillhold_store::{Folder, Ledger};
 
 use crate::approval::Goals;
 use crate::router::pages_of;
@@ -55,6 +55,10 @@ impl App<'_> {
             ));
         }
         let _saving = self.store.begin_saving()?;
+        // They are kept while a revision names them. `gc` cannot see those in a team's database.
+        if self.settings.database.is_none() {
+            Ledger::create(&self.settings.folders.data)?.release([source.address(), installed.address()])?;
+        }
         [&source, &installed].into_iter().try_for_each(|files| self.store.put(files))?;
         let before = self.store.get(old.pin.installed())?;
         let is_triable = before.as_ref().is_some_and(|before| differ_in_prose(before, &installed));

@@ -14,8 +14,7 @@ use super::reserved;
 use super::shell::{self, program};
 use crate::App;
 use crate::installed::{Installed, Sought};
-use crate::permits::live_grants;
-use crate::router::copy_folder;
+use crate::routed_copy::copy_folder;
 
 const INTERPRETERS: [&str; 15] =
     ["", "bash", "bun", "dash", "deno", "node", "perl", "php", "python", "ruby", "sh", "source", "tsx", "uv", "zsh"];
@@ -83,7 +82,9 @@ impl App<'_> {
             }
             // A clone can have its files, though no plan here would install them.
             Sought::Unsynced(_, scope, name) if self.gate().minds_installs() => {
-                let locked = State::read(scope, &self.settled_ledger().ok()?).ok()?.lock.remove(name)?;
+                let ledger = self.settled_ledger().ok()?;
+                let checkout = self.identity_of(scope, &ledger).ok()?.checkout;
+                let locked = State::read(scope, &ledger, &checkout).ok()?.lock.remove(name)?;
                 let claimed = Holding { source: locked.request.source.to_string(), ..Holding::of(locked.pin.digest) };
                 self.gate().admit_use(scope, name, &claimed).err().as_ref().map(sentence)
             }
@@ -159,9 +160,10 @@ impl App<'_> {
     fn may_run_unconfined(&self, name: &SkillName) -> bool {
         let allowed = self.settled_ledger().and_then(|ledger| {
             let subject = self.inspected(&ledger, name.as_str())?.subject;
-            let grants = Vec::from_iter(live_grants(&ledger, subject.digest)?.into_iter().filter(|grant| !grant.once));
+            let mut grants = self.grants(&ledger, subject.digest)?;
+            grants.all.retain(|grant| !grant.once);
             let (gate, capability) = (self.gate(), Capability::NoSandbox);
-            let decision = gate.decide(&capability.into(), &subject, &grants);
+            let decision = gate.decide_with(&capability.into(), &subject, &grants);
             match gate.refusal_of_unconfined(&subject, &decision) {
                 Some(_) => Ok(false),
                 None => gate.log_one(capability, &subject, &decision).map(|()| true),

@@ -86,7 +86,7 @@ impl App<'_> {
         question: impl FnOnce(String) -> String,
     ) -> Result<Vec<Result<()>>> {
         let (gate, permission) = (self.gate(), capability.into());
-        let decisions: Vec<_> = subjects.iter().map(|subject| gate.decide(&permission, subject, &[])).collect();
+        let decisions: Vec<_> = subjects.iter().map(|subject| gate.decide(&permission, subject)).collect();
         let open = Vec::from_iter(subjects.iter().zip(&decisions).filter(|(_, decision)| decision.is_open()));
         let ask =
             || self.ui.confirm(&question(some_of(open.iter().filter_map(|(subject, _)| subject.name.as_ref()), 6)));

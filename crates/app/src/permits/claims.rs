@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_model::{Code, Error};
-use skillhold_permit::{
-    Author, Capability, Decision, Effect, Grant, Permission, Reason, Rule, Scope, Subject, Term, Verdict,
-};
+use skillhold_permit::{Author, Capability, Decision, Effect, Permission, Reason, Rule, Scope, Subject, Verdict};
 use skillhold_sandbox::Toolchain;
 
-use super::Gate;
+use super::{Gate, Grants};
 use crate::App;
 
 #[derive(Debug, Clone)]
@@ -24,7 +21,7 @@ pub(crate) struct Claim {
 pub(crate) struct Claims {
     pub subject: Subject,
     /// The ledger's, and any that was agreed to for this run.
-    pub grants: Vec<Grant>,
+    pub grants: Grants,
     pub all: BTreeMap<Permission, Claim>,
 }
 
@@ -65,7 +62,7 @@ impl Claims {
     pub(crate) fn spent(&self) -> Vec<i64> {
         let is_cited =
             |id: &i64| self.all.values().any(|claim| claim.decision.reasons.contains(&Reason::Grant(Some(*id))));
-        self.grants.iter().filter(|grant| grant.once).filter_map(|grant| grant.id).filter(is_cited).collect()
+        self.grants.all.iter().filter(|grant| grant.once).filter_map(|grant| grant.id).filter(is_cited).collect()
     }
 }
 
@@ -115,38 +112,17 @@ impl Gate {
             Some(Refusal { permission: permission.clone(), error: error.hint("run it without `--no-sandbox`") })
         })
     }
-
-    pub(crate) fn grant_of(
-        &self,
-        subject: &Subject,
-        permission: &Permission,
-        term: Term,
-        everywhere: bool,
-    ) -> Option<Grant> {
-        let at = Timestamp::now();
-        Some(Grant {
-            id: None,
-            skill: subject.name.clone()?,
-            digest: subject.digest?,
-            project: (!everywhere).then(|| self.project.clone()),
-            permission: permission.clone(),
-            written: None,
-            at,
-            once: term == Term::Once,
-            expires: term.end(at),
-        })
-    }
 }
 
 impl App<'_> {
-    pub(crate) fn claims(&self, subject: Subject, grants: Vec<Grant>, asks: &[Permission]) -> Claims {
+    pub(crate) fn claims(&self, subject: Subject, grants: Grants, asks: &[Permission]) -> Claims {
         let gate = self.gate();
         let rules = gate.policy.rules.iter().filter(|rule| rule.permission.capability.is_of_the_sandbox());
         let rules = Vec::from_iter(rules.filter(|rule| rule.is_about(&subject)));
 
         let is_telling = |rule: &&&Rule| rule.author == Author::User || rule.effect >= Effect::Prompt;
         let of_sandbox = Capability::ALL.iter().filter(|capability| capability.is_of_the_sandbox());
-        let held = grants.iter().filter(|grant| grant.holds_in(&gate.project) && !grant.has_expired(Timestamp::now()));
+        let held = grants.in_force();
         let names =
             self.settings.environment.0.keys().filter_map(|name| name.to_str()).filter(|name| !Toolchain::passes(name));
         let offers = (of_sandbox.map(|capability| Permission::from(*capability)))
@@ -166,7 +142,7 @@ impl App<'_> {
 
         let wanted: BTreeMap<_, _> = offers.map(|one| (one, false)).chain(asked.map(|one| (one, true))).collect();
         let claim = |(permission, is_asked): (Permission, bool)| {
-            let decision = gate.decide(&permission, &subject, &grants);
+            let decision = gate.decide_with(&permission, &subject, &grants);
             (permission, Claim { decision, is_asked })
         };
         Claims { all: wanted.into_iter().map(claim).collect(), subject, grants }

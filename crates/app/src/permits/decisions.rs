@@ -1,13 +1,13 @@
 //! `permit log`: filters, exports and checks the decision log.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use skillhold_model::text::count;
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Code, Error, Result, SkillName, limits};
 use skillhold_permit::Capability;
 use skillhold_permit::log::{Chain, Entry, Outcome};
 
@@ -79,8 +79,14 @@ impl App<'_> {
     fn exported_chain(&self, path: &Path) -> Result<Chain> {
         let file = fs_err::File::open(self.settings.cwd.join(path));
         let (file, mut chain) = (file.map_err(|cause| Error::from(cause).recode(Code::NotFound))?, Chain::default());
-        for (number, line) in (1..).zip(BufReader::new(file).split(b'\n')) {
-            let (line, place) = (line?, |error: Error| error.in_file(path.display()).at_line(number));
+        let mut reader = BufReader::new(file);
+        for number in 1.. {
+            let place = |error: Error| error.in_file(path.display()).at_line(number);
+            let mut line = Vec::new();
+            if reader.by_ref().take(limits::MESSAGE_BYTES.max + 1).read_until(b'\n', &mut line)? == 0 {
+                break;
+            }
+            limits::MESSAGE_BYTES.check(line.len(), "this line").map_err(place)?;
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
             if !line.is_empty() {
                 let unread = |cause| place(Error::new(Code::Usage, format!("this is no line of an export: {cause}")));

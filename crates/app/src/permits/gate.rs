@@ -9,13 +9,14 @@ use jiff::Timestamp;
 use skillhold_author::signature;
 use skillhold_install::{Scope, as_written, locate};
 use skillhold_model::limits::Limit;
-use skillhold_model::{Code, Digest, Error, Result, limits};
+use skillhold_model::{Code, Digest, Error, ProjectId, Result, limits};
 use skillhold_permit::log::{self, Detail, Entry};
 use skillhold_permit::{
     Author, Capability, Decision, Domain, Grant, Permission, Policy, Reason, Request, Signature, Subject, decide,
 };
 use skillhold_store::{Amendment, Folder, Ledger, Store, disk};
 
+use super::Grants;
 use crate::App;
 use crate::skill_files::read_within;
 
@@ -31,7 +32,8 @@ pub(crate) struct Gate {
     pub files: Vec<PathBuf>,
     /// The paths in the user's rules, before any link was followed.
     pub written: Vec<PathBuf>,
-    pub project: String,
+    /// The project's folder, for the log.
+    folder: String,
     /// Whether the project is the home folder, or has it inside.
     pub project_holds_home: bool,
     in_ci: bool,
@@ -92,14 +94,14 @@ impl Gate {
             policy,
             files,
             written: written.into_inner(),
-            project: scope.project.to_string_lossy().into_owned(),
+            folder: scope.project.to_string_lossy().into_owned(),
             project_holds_home: home.starts_with(&scope.project),
             in_ci: ci.is_some_and(|value| !["", "0", "false"].iter().any(|no| value.eq_ignore_ascii_case(no))),
             data: app.settings.folders.data.clone(),
         }
     }
 
-    fn request<'a>(&'a self, permission: &'a Permission, subject: &'a Subject) -> Request<'a> {
+    fn request<'a>(&'a self, permission: &'a Permission, subject: &'a Subject, project: &'a ProjectId) -> Request<'a> {
         let domain = match permission.capability.is_of_the_sandbox() {
             _ if self.in_ci => Domain::Ci,
             true => Domain::Sandbox,
@@ -107,19 +109,28 @@ impl Gate {
         };
         let is_odd = self.project_holds_home && permission.capability == Capability::ProjectRead;
         let oddity = is_odd.then_some("the project holds your home folder, so there is no default");
-        Request { permission, subject, project: &self.project, domain, now: Timestamp::now(), oddity }
+        Request { permission, subject, project, folder: &self.folder, domain, now: Timestamp::now(), oddity }
     }
 
-    pub(crate) fn decide(&self, permission: &Permission, subject: &Subject, grants: &[Grant]) -> Decision {
+    /// Decides by the policy alone.
+    pub(crate) fn decide(&self, permission: &Permission, subject: &Subject) -> Decision {
+        self.decide_with(permission, subject, &Grants::default())
+    }
+
+    pub(crate) fn decide_with(&self, permission: &Permission, subject: &Subject, grants: &Grants) -> Decision {
         let stored = |digest| Store::new(&self.data).get(digest).ok()?;
         let signed =
             (permission.capability == Capability::Install).then(|| self.with_signature(subject, stored)).flatten();
-        decide(&self.policy, grants, &self.request(permission, signed.as_ref().unwrap_or(subject)))
+        decide(
+            &self.policy,
+            &grants.all,
+            &self.request(permission, signed.as_ref().unwrap_or(subject), &grants.project),
+        )
     }
 
     /// Decides a permission of Skillhold's own that is about no skill.
     pub(crate) fn decide_own(&self, capability: Capability) -> Decision {
-        self.decide(&capability.into(), &Subject::default(), &[])
+        self.decide(&capability.into(), &Subject::default())
     }
 
     /// `subject` with its signature, if the policy asks for one that has not been read yet. `tree` gives a source tree.
@@ -144,7 +155,7 @@ impl Gate {
         decision: &Decision,
         detail: Detail<'_>,
     ) -> Option<Entry> {
-        Entry::of(&self.policy, &self.request(permission, subject), decision, detail)
+        Entry::of(&self.policy, &self.request(permission, subject, &ProjectId::default()), decision, detail)
     }
 
     /// Logs `entries`. What cannot be logged must not go ahead.

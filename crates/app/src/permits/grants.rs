@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_install::{ScopeKind, as_written, locate, real_path};
-use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName};
+use skillhold_model::{Code, Digest, Error, Origin, ProjectId, Result, SkillName};
 use skillhold_permit::log::{Detail, Entry};
-use skillhold_permit::{Author, Capability, Decision, Definition, Effect, Grant, Permission, Subject, Term};
+use skillhold_permit::{
+    Author, Capability, Decision, Definition, Effect, Grant, Permission, SkillPattern, Subject, Term,
+};
 use skillhold_store::Ledger;
 
 use super::gate::USER_POLICY;
-use super::{Claim, Question, Ruling};
+use super::granted::unexpired;
+use super::{Claim, Grants, Question, Ruling};
 use crate::App;
 
 #[derive(Debug, Serialize)]
@@ -29,7 +32,7 @@ pub struct ShownRule {
     pub permission: String,
     pub decision: Effect,
     pub source: Option<Origin>,
-    pub skill: Option<SkillName>,
+    pub skill: Option<SkillPattern>,
     pub digest: Option<Digest>,
     pub place: String,
     /// A project's `allow`, which can do nothing.
@@ -59,14 +62,11 @@ pub struct Explained {
     pub decisions: Vec<Ruling>,
 }
 
-fn shown(Grant { id, skill, digest, project, permission, at, once, expires, .. }: Grant, current: bool) -> Granted {
+/// `folders` has a folder of each project.
+fn shown(grant: Grant, folders: &BTreeMap<ProjectId, PathBuf>, current: bool) -> Granted {
+    let Grant { id, skill, digest, project, permission, at, once, expires, .. } = grant;
+    let project = project.map(|id| folders.get(&id).map_or(id.0, |folder| folder.display().to_string()));
     Granted { id, skill, digest, permission: permission.to_string(), project, at, once, expires, current }
-}
-
-/// The grants that are bound to `digest`, or all, but for those that have run out.
-pub(crate) fn live_grants(ledger: &Ledger, digest: Option<Digest>) -> Result<Vec<Grant>> {
-    let grants = ledger.grants::<Grant>(digest)?.into_iter().map(|(id, grant)| Grant { id: Some(id), ..grant });
-    Ok(grants.filter(|grant| !grant.has_expired(Timestamp::now())).collect())
 }
 
 impl App<'_> {
@@ -83,10 +83,16 @@ impl App<'_> {
         texts.iter().filter_map(|text| Some(Permission::parse(text, &places).ok()?.path()?.to_owned())).collect()
     }
 
-    /// The grants of this project, or in the user scope of every project.
-    fn grants_here(&self, ledger: &Ledger) -> Result<Vec<Grant>> {
-        let is_here = |grant: &Grant| self.scope.kind == ScopeKind::User || grant.holds_in(&self.gate().project);
-        Ok(live_grants(ledger, None)?.into_iter().filter(is_here).collect())
+    /// Those of `grants` that are for this project, or in the user scope for any.
+    fn grants_here(&self, Grants { project, all }: Grants) -> Vec<Grant> {
+        all.into_iter().filter(|grant| self.scope.kind == ScopeKind::User || grant.holds_in(&project)).collect()
+    }
+
+    /// Where each project was last seen. For this one that is here, whatever other worktrees it has.
+    fn project_folders(&self, ledger: &Ledger) -> Result<BTreeMap<ProjectId, PathBuf>> {
+        let here = (self.project_identity(ledger)?.project, self.scope.project.clone());
+        let others = ledger.checkouts()?.into_iter().map(|one| (one.identity.project.clone(), one.folder()));
+        Ok(others.chain([here]).collect())
     }
 
     /// Where the user's rules are read from, whether there is such a file or not.
@@ -107,10 +113,11 @@ impl App<'_> {
             ignored: rule.author == Author::Project && rule.effect == Effect::Allow,
         });
         let mut digests = BTreeMap::new();
-        let grants = self.grants_here(&ledger)?.into_iter().map(|grant| {
+        let folders = self.project_folders(&ledger)?;
+        let grants = self.grants_here(self.grants(&ledger, None)?).into_iter().map(|grant| {
             let now = || Some(self.inspected(&ledger, grant.skill.as_str()).ok()?.subject.digest);
             let is_current = *digests.entry(grant.skill.clone()).or_insert_with(now) == Some(Some(grant.digest));
-            shown(grant, is_current)
+            shown(grant, &folders, is_current)
         });
         Ok(Permits {
             permissions: Capability::ALL.iter().map(|one| policy.definition(*one).into_owned()).collect(),
@@ -124,10 +131,10 @@ impl App<'_> {
     pub fn explain(&self, name: &str, typed: &[String]) -> Result<Explained> {
         let (gate, ledger) = (self.gate(), self.settled_ledger()?);
         let (skill, typed) = (self.inspected(&ledger, name)?, self.typed_permissions(typed, false)?);
-        let claims = self.claims(skill.subject.clone(), live_grants(&ledger, skill.subject.digest)?, &skill.asks);
+        let claims = self.claims(skill.subject.clone(), self.grants(&ledger, skill.subject.digest)?, &skill.asks);
         let subject = &claims.subject;
         let ruling = |permission: &Permission| {
-            let decision = gate.decide(permission, subject, &claims.grants);
+            let decision = gate.decide_with(permission, subject, &claims.grants);
             gate.ruling(subject, permission, &decision, claims.all.get(permission).is_some_and(|claim| claim.is_asked))
         };
         // Of the variables that happen to be set, only those that something speaks of.
@@ -158,7 +165,7 @@ impl App<'_> {
             );
         }
         for permission in &wanted {
-            let decision = gate.decide(permission, subject, &[]);
+            let decision = gate.decide(permission, subject);
             if decision.is_final {
                 return Err(gate.denial(permission.capability, &decision));
             }
@@ -166,8 +173,14 @@ impl App<'_> {
             missing.into_iter().for_each(|path| self.ui.notice(&format!("{} does not exist yet", path.display())));
         }
         let decision = self.agree_to_grant(subject, &self.question(&skill, String::new(), &wanted), term)?;
-        let everywhere = self.scope.kind == ScopeKind::User;
-        let mut grants = Vec::from_iter(wanted.iter().filter_map(|one| gate.grant_of(subject, one, term, everywhere)));
+        let ledger = Ledger::create(&self.settings.folders.data)?;
+        let project = match self.scope.kind {
+            ScopeKind::User => None,
+            ScopeKind::Project if decision.allows() => Some(self.register_project(&ledger)?.project),
+            ScopeKind::Project => Some(ProjectId::default()),
+        };
+        let grant = |permission| Grant::new(subject, permission, term, project.as_ref(), Timestamp::now());
+        let mut grants = Vec::from_iter(wanted.iter().filter_map(grant));
         let written = self.written_paths(typed, &self.settings.cwd);
         for grant in &mut grants {
             grant.written = written.iter().find(|path| grant.permission.path() == Some(&real_path(path))).cloned();
@@ -180,14 +193,14 @@ impl App<'_> {
         let is_replaced =
             |old: &Grant| grants.iter().any(|new| (&new.permission, &new.project) == (&old.permission, &old.project));
         let older = ledger.grants::<Grant>(subject.digest)?.into_iter().filter(|(_, old)| is_replaced(old));
-        let ledger = Ledger::create(&self.settings.folders.data)?;
         let ids = gate.amend(&ledger, &Vec::from_iter(older.map(|(id, _)| id)), &grants, &entries)?;
         grants.iter_mut().zip(ids).for_each(|(grant, id)| grant.id = Some(id));
-        Ok(grants.into_iter().map(|grant| shown(grant, true)).collect())
+        let folders = self.project_folders(&ledger)?;
+        Ok(grants.into_iter().map(|grant| shown(grant, &folders, true)).collect())
     }
 
     fn agree_to_grant(&self, subject: &Subject, question: &Question, term: Term) -> Result<Decision> {
-        let decision = self.gate().decide(&Capability::ChangeGrants.into(), subject, &[]);
+        let decision = self.gate().decide(&Capability::ChangeGrants.into(), subject);
         let ask = || self.ui.confirm_grant(question, term, self.scope.kind);
         let (agreed, how, _) = self.answer(decision.is_open().then_some(decision.verdict), self.settings.yes, ask)?;
         Ok(decision.answered(agreed, how))
@@ -209,7 +222,10 @@ impl App<'_> {
         let (ledger, typed) = (self.settled_ledger()?, self.typed_permissions(typed, false)?);
         let skill = (name != "*").then(|| SkillName::from_words(name)).transpose()?;
         let digest = self.inspected(&ledger, name).ok().and_then(|skill| skill.subject.digest);
-        let mut grants = self.grants_here(&ledger)?;
+        let mut grants = self.grants(&ledger, None)?;
+        // An undo must not bring back what has been revoked.
+        grants.all.extend(unexpired(ledger.ended_grants(None)?));
+        let mut grants = self.grants_here(grants);
         grants.retain(|grant| skill.as_ref().is_none_or(|skill| *skill == grant.skill || digest == Some(grant.digest)));
         grants.retain(|grant| typed.is_empty() || typed.iter().any(|one| one.covers(&grant.permission)));
         if grants.is_empty() && skill.is_some() {
@@ -218,6 +234,7 @@ impl App<'_> {
         }
         let entries = self.changes("revoke", &grants, &Subject::default(), &Decision::tightening());
         self.gate().amend(&ledger, &Vec::from_iter(grants.iter().filter_map(|grant| grant.id)), &[], &entries)?;
-        Ok(grants.into_iter().map(|grant| shown(grant, false)).collect())
+        let folders = self.project_folders(&ledger)?;
+        Ok(grants.into_iter().map(|grant| shown(grant, &folders, false)).collect())
     }
 }

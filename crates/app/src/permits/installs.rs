@@ -8,7 +8,7 @@ use skillhold_model::{Error, Origin, Result, SkillName};
 use skillhold_permit::{Author, Capability, Decision, Effect, Permission, Signature, Subject, Verdict};
 use skillhold_store::{Holding, Ledger};
 
-use super::{Gate, live_grants};
+use super::Gate;
 use crate::risk::{Reviews, brings_content};
 use crate::{App, Approval};
 
@@ -49,7 +49,7 @@ impl Gate {
     }
 
     fn admit_then(&self, subject: &Subject, name: &SkillName, on_refusal: impl FnOnce(&Decision)) -> Result<()> {
-        let decision = self.decide(&Capability::Install.into(), subject, &[]);
+        let decision = self.decide(&Capability::Install.into(), subject);
         if decision.verdict != Verdict::Deny {
             return Ok(());
         }
@@ -109,7 +109,7 @@ impl App<'_> {
         };
         let (names, subjects): (Vec<_>, Vec<_>) = proposal.arrivals().map(subject).unzip();
         let outcomes = if approval == Approval::DryRun {
-            let decisions = subjects.iter().map(|subject| gate.decide(&install.into(), subject, &[]));
+            let decisions = subjects.iter().map(|subject| gate.decide(&install.into(), subject));
             decisions
                 .map(|one| if one.verdict == Verdict::Deny { Err(gate.denial(install, &one)) } else { Ok(()) })
                 .collect()
@@ -132,8 +132,8 @@ impl App<'_> {
             for error in step.permissions.iter().filter_map(|ask| Permission::parse_for_script(ask, &places).err()) {
                 step.warnings.push(format!("it asks for what cannot be given: {error}").into());
             }
-            let grants = previous.map(|digest| live_grants(ledger, Some(digest))).transpose()?.unwrap_or_default();
-            if grants.iter().any(|grant| grant.holds_in(&self.gate().project)) {
+            let grants = previous.map(|digest| self.grants(ledger, Some(digest))).transpose()?.unwrap_or_default();
+            if grants.in_force().next().is_some() {
                 step.warnings.push("its grants are for the version before, and do not carry over".to_owned().into());
             }
         }

@@ -4,6 +4,7 @@ mod asking;
 mod claims;
 mod decisions;
 mod gate;
+mod granted;
 mod grants;
 mod installs;
 
@@ -12,6 +13,6 @@ pub use self::claims::Ruling;
 pub(crate) use self::claims::{Claim, Claims, Refusal};
 pub use self::decisions::{DecisionFilter, Logged};
 pub(crate) use self::gate::{Gate, PROJECT_POLICY, read_if_present};
-pub(crate) use self::grants::live_grants;
+pub(crate) use self::granted::Grants;
 pub use self::grants::{Explained, Granted, Permits};
 pub(crate) use self::installs::as_installed;

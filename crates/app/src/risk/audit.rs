@@ -109,7 +109,9 @@ impl App<'_> {
         let (silenced, findings): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|located| baselines.iter().any(|baseline| baseline.silences(&located.finding)));
         let fails = |located: &Located| audit.fail_on.is_some_and(|least| located.finding.severity >= least);
-        let passed = problems.is_empty() && !findings.iter().any(fails);
+        // What was not checked may have a finding of any severity.
+        let is_complete = problems.is_empty() && (dependencies_checked || audit.fail_on.is_none());
+        let passed = is_complete && !findings.iter().any(fails);
         let weaknesses = BTreeMap::new();
         let audited =
             Audited { passed, findings, silenced, weaknesses, skills, dependencies_checked, problems, written };

@@ -43,6 +43,7 @@ impl Judgement {
     pub(super) fn with_copy(mut self, other: Self) -> Self {
         let known = BTreeSet::from_iter(self.findings.iter().map(|finding| finding.fingerprint.clone()));
         self.findings.extend(other.findings.into_iter().filter(|finding| !known.contains(&finding.fingerprint)));
+        self.is_checked &= other.is_checked;
         self
     }
 }

@@ -53,10 +53,6 @@ impl App<'_> {
         let judged = self.judge(&Vec::from_iter(versions));
 
         let mut warnings = Vec::new();
-        if is_judged && !judged.skills.iter().all(|skill| skill.is_checked) {
-            let unchecked = "the policy blocks by findings, and some dependencies were not checked";
-            warnings.push(format!("{unchecked}; `skillhold graph update` gets the advisories"));
-        }
         let [users, projects] = self.usual_baselines().map(|path| {
             self.baseline(&path)
                 .map_err(|error| warnings.push(format!("a baseline silences nothing: {error}")))
@@ -77,15 +73,16 @@ impl Reviews {
             words: format!("{} in {}, line {}: {}", finding.rule, finding.file, finding.line, finding.message),
             is_accepted_by_project: self.projects.silences(finding),
         };
+        // What was not checked may have a finding of any severity.
+        let unknown =
+            |words: &str| Flagged { severity: Severity::Critical, words: words.into(), is_accepted_by_project: false };
         match self.skills.get(name.as_str()) {
             Some((Some(skill), _)) => {
-                skill.findings.iter().filter(|finding| !self.users.silences(finding)).map(flag).collect()
+                let findings = skill.findings.iter().filter(|finding| !self.users.silences(finding)).map(flag);
+                let unchecked = "as its dependencies cannot be checked until `skillhold graph update` has run";
+                findings.chain((!skill.is_checked).then(|| unknown(unchecked))).collect()
             }
-            Some((None, _)) => vec![Flagged {
-                severity: Severity::Critical,
-                words: "as its files cannot be read".into(),
-                is_accepted_by_project: false,
-            }],
+            Some((None, _)) => vec![unknown("as its files cannot be read")],
             None => Vec::new(),
         }
     }

@@ -10,7 +10,7 @@ use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_route::{Card, Topic};
 
 use super::Router;
-use super::load::spellings;
+use super::naming::TypedName;
 
 /// What an answer says of a capability, besides what it says of any skill.
 #[derive(Debug, Serialize)]
@@ -97,8 +97,9 @@ impl Router<'_> {
 
     /// A skill of that name comes first, then a capability, then whatever supersedes it.
     pub(super) fn trail(&self, name: &str) -> Result<Trail> {
-        let [whole, own] = spellings(name)?;
-        if let Some(skill) = self.skill(&whole, &own)? {
+        let typed = TypedName::parse(name)?;
+        let own = typed.own.clone();
+        if let Some(skill) = self.skill(&typed)? {
             return Ok(Trail { asked: own, ends: vec![skill], hops: 1, is_whole: true });
         }
         let mut starts = self.ranker.capabilities(&own)?;
@@ -109,6 +110,7 @@ impl Router<'_> {
                 .hint(format!("ask for one by its id: {ids}")));
         }
         let (hops, starts) = if starts.is_empty() { (2, self.ranker.heirs(&own)?) } else { (1, starts) };
+        starts.iter().try_for_each(|(layer, card)| self.check_plugin(&typed, *layer, card))?;
         let is_known = !starts.is_empty();
         let mut trail = Trail { asked: own, ends: Vec::new(), hops, is_whole: true };
         let (mut pending, mut seen) =

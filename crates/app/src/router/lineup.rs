@@ -109,7 +109,8 @@ impl Router<'_> {
     /// Takes up a promotion, a trial or a pull. Where that fails, finding goes on.
     pub(super) fn refresh_lineup(&mut self) {
         if !self.shelves.is_empty() && self.line_up().is_err() {
-            self.lineup = Lineup { scope: self.app.loop_key(), is_faulty: true, ..Lineup::default() };
+            self.lineup =
+                Lineup { scope: self.app.loop_key().unwrap_or_default(), is_faulty: true, ..Lineup::default() };
         }
     }
 
@@ -121,7 +122,7 @@ impl Router<'_> {
 
     fn line_up(&mut self) -> Result<()> {
         let (app, scope) = (self.app, self.app.loop_scope());
-        let (key, annals) = (app.loop_key(), app.has_annals().then(|| app.annals()).transpose()?);
+        let (key, annals) = (app.loop_key()?, app.has_annals().then(|| app.annals()).transpose()?);
         let serving = annals.map(|annals| annals.serving(&key)).transpose()?.unwrap_or_default();
         let file_looks = looks(&[scope.file(REVISION)]);
         let is_current = |(known, looks): &(Serving, Digest)| *known == serving && *looks == file_looks;

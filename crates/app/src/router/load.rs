@@ -9,7 +9,7 @@ use serde::Serialize;
 use skillhold_evolve::{Cohort, Deed};
 use skillhold_install::{Brief, ScopeKind, skill_file};
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
-use skillhold_model::text::{self, some_of};
+use skillhold_model::text;
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits};
 use skillhold_permit::Capability;
 use skillhold_route::{Card, Home};
@@ -17,10 +17,12 @@ use skillhold_store::Folder;
 
 use super::capabilities::{Trail, evidence_of};
 use super::find::provenance_of;
+use super::naming::TypedName;
 use super::shelf::{self, Unreadable};
-use super::{Described, Part, Router, copy_folder};
+use super::{Described, Part, Router};
 use crate::installed::not_in_place;
-use crate::skill_files::{MOST_FILES_LISTED, bytes_of, lacks, listed_file, mend, text_of};
+use crate::routed_copy::{copy_folder, notice_of_moved_edits};
+use crate::skill_files::{MOST_FILES_LISTED, bytes_of, lacks, listed_file, text_of};
 
 /// Among more names, looking for a near one is not worth the wait.
 const MOST_NAMES_COMPARED: usize = 20_000;
@@ -51,6 +53,9 @@ pub struct Loaded {
     /// What a capability that was split has become.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
+    /// Where the files went that had been edited in the `folder` of a routed skill.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edits_moved_to: Option<PathBuf>,
 }
 
 /// One skill, as it is now.
@@ -59,6 +64,7 @@ pub struct Served {
     card: Card,
     scope: ScopeKind,
     folder: Folder,
+    is_edited: bool,
 }
 
 impl Served {
@@ -136,7 +142,7 @@ impl Router<'_> {
         let loaded = Loaded { companions: self.companions(&loaded.name, cohort), ..loaded };
         let lacking = [
             (!entry.is_as_locked).then_some(Degradation::NotSynced),
-            (skill.folder.digest() != entry.base).then_some(Degradation::Edited),
+            skill.is_edited.then_some(Degradation::Edited),
             deprecation(card),
         ];
         let envelope = Envelope::found(id, loaded, provenance_of(entry), Vec::new(), 1.0);
@@ -167,32 +173,34 @@ impl Router<'_> {
             capability: None,
             companions: Vec::new(),
             parts,
+            edits_moved_to: None,
         };
         let sources = others.iter().map(|(_, card)| provenance_of(&card.entry));
         Ok(Envelope::found(id, loaded, provenance_of(&first.entry), sources.collect(), 1.0)
             .degraded(deprecation(first)))
     }
 
-    /// Where the skill's files can be opened, if anywhere. A routed skill's are put in the cache for that.
-    fn real_folder(&self, Served { card: Card { entry, .. }, folder: files, .. }: &Served) -> Option<PathBuf> {
-        let (name, ui) = (&entry.name, self.app.ui);
-        let copy = match &entry.home {
+    /// Where the skill's files can be opened, if anywhere. A routed skill's are put in the cache for that, and the
+    /// second path is where any edits that were found there have gone.
+    fn real_folder(&self, skill: &Served) -> Option<(PathBuf, Option<PathBuf>)> {
+        let name = &skill.card.entry.name;
+        let copy = match &skill.card.entry.home {
             _ if self.app.settings.is_server => return None,
-            Home::Folder(folder, _) => return Some(folder.clone()),
+            Home::Folder(folder, _) => return Some((folder.clone(), None)),
             Home::Stored(address) => copy_folder(&self.app.settings.folders.cache, *address).join(name.as_str()),
         };
-        let unwritten = |error| ui.notice(&format!("its files cannot be put at a real path: {error}"));
-        let changed = mend(files, &copy).map_err(unwritten).ok()?;
-        if !changed.is_empty() {
-            let changed = some_of(changed, 3);
-            ui.notice(&format!("put back {changed} in the cache; to edit the skill, run `skillhold unroute {name}`"));
-        }
-        Some(copy)
+        let unwritten = |error| self.app.ui.notice(&format!("its files cannot be put at a real path: {error}"));
+        let moved_to = self.app.restore_copy(name, &skill.folder, &copy).map_err(unwritten).ok()?;
+        Some((copy, moved_to))
     }
 
     fn load(&self, skill: &Served, file: &str) -> Result<Loaded> {
-        let (entry, folder) = (&skill.card.entry, self.real_folder(skill));
+        let entry = &skill.card.entry;
         limits::REQUEST_BYTES.check(file.len(), "the file's name")?;
+        let (folder, moved_to) = self.real_folder(skill).unzip();
+        let edits_moved_to = moved_to.flatten();
+        // Said here, since a file that the skill lacks ends the call.
+        edits_moved_to.iter().for_each(|path| self.app.ui.notice(&notice_of_moved_edits(&entry.name, path)));
         // A model may hand back the real path that it was given.
         let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok()?.to_str());
         let (file, bytes) = listed_file(&entry.name, &skill.folder, &RelPath::new(inner.unwrap_or(file))?)?;
@@ -203,6 +211,7 @@ impl Router<'_> {
             capability: self.described(&skill.card)?,
             companions: Vec::new(),
             parts: Vec::new(),
+            edits_moved_to,
             content,
             path: folder.as_ref().map(|folder| folder.join(&file)),
             files: others.take(MOST_FILES_LISTED).cloned().collect(),
@@ -229,16 +238,14 @@ impl Router<'_> {
     }
 
     fn installed(&mut self, name: &str) -> Result<(usize, Card)> {
-        let [whole, own] = spellings(name)?;
-        self.mending(|router| router.skill(&whole, &own))?.ok_or_else(|| self.unknown(&own))
-    }
-
-    pub(super) fn skill(&self, whole: &SkillName, own: &SkillName) -> Result<Option<(usize, Card)>> {
-        self.ranker.card(whole)?.map_or_else(|| self.ranker.card(own), |card| Ok(Some(card)))
+        let name = TypedName::parse(name)?;
+        self.mending(|router| router.skill(&name))?.ok_or_else(|| self.unknown(&name.own))
     }
 
     fn open(&self, layer: usize, card: Card) -> Result<Served> {
-        Ok(Served { folder: shelf::files(&self.app.store, &card.entry)?, card, scope: self.scope_of(layer) })
+        let files = shelf::files(&self.app.store, &card.entry)?;
+        let is_edited = files.digest() != card.entry.base;
+        Ok(Served { folder: self.app.servable(files), is_edited, card, scope: self.scope_of(layer) })
     }
 
     /// Whether the policy lets the skill `name` be used.
@@ -290,11 +297,4 @@ impl Router<'_> {
 
 fn deprecation(card: &Card) -> Option<Degradation> {
     card.topic.as_ref().filter(|topic| !topic.capability.is_active()).map(|_| Degradation::Deprecated)
-}
-
-/// `name` whole, and without its plugin: skills that come from one refer to each other as `PLUGIN:NAME`.
-pub(super) fn spellings(name: &str) -> Result<[SkillName; 2]> {
-    limits::REQUEST_BYTES.check(name.len(), "the name")?;
-    let parse = |name| SkillName::from_words(name).map_err(|error| error.recode(Code::Usage));
-    Ok([parse(name)?, parse(name.rsplit(':').next().unwrap_or(name))?])
 }

@@ -10,6 +10,7 @@ mod fetch;
 mod find;
 mod lineup;
 mod load;
+mod naming;
 mod shelf;
 mod suggestion;
 mod upkeep;
@@ -41,20 +42,16 @@ pub use self::upkeep::Indexed;
 use crate::App;
 use crate::permits::Gate;
 
-/// The cache's folders of indexes, and of the copies that routed skills are read from.
-pub(crate) const CACHED: [&str; 2] = ["indexes", "skills"];
-
 /// How often a server looks at its files. A look takes about as long as a search.
 const GLANCE: Duration = Duration::from_millis(100);
 
-/// The index of the scope with this key in the ledger.
-pub(crate) fn index_folder(cache: &Path, key: &str) -> PathBuf {
-    cache.join(CACHED[0]).join(format!("{:.16}-{FORMAT}", Digest::of(key)))
+pub(crate) fn indexes_in(cache: &Path) -> PathBuf {
+    cache.join("indexes")
 }
 
-/// What holds the copy of the folder that the store has at `address`.
-pub(crate) fn copy_folder(cache: &Path, address: Digest) -> PathBuf {
-    cache.join(CACHED[1]).join(format!("{address:.16}"))
+/// The index of the scope whose lock is at `lock`.
+pub(crate) fn index_folder(cache: &Path, lock: &Path) -> PathBuf {
+    indexes_in(cache).join(format!("{:.16}-{FORMAT}", Digest::of(lock.as_os_str().as_encoded_bytes())))
 }
 
 #[derive(Debug)]
@@ -167,7 +164,7 @@ impl Router<'_> {
         {
             let ledger = Ledger::open(data)?;
             for shelf in &mut self.shelves {
-                if effort == Effort::Thorough || !shelf.is_current(&ledger)? {
+                if effort == Effort::Thorough || !shelf.is_current(self.app, &ledger)? {
                     // The old index and vectors go before the new come, so that both are never in memory.
                     (self.ranker, self.is_stale) = (Ranker::new(&[])?, true);
                     shelf.reload(self.app, &ledger, effort)?;
@@ -266,10 +263,10 @@ impl Router<'_> {
 
     /// What the policy judges that skill by, unless it would let any skill in.
     fn to_judge(&self, layer: usize, name: &SkillName) -> Result<Option<(&Scope, Holding)>> {
-        let Some(Shelf { scope, .. }) = self.shelves.get(layer).filter(|_| self.gate.minds_installs()) else {
+        let Some(Shelf { scope, checkout, .. }) = self.shelves.get(layer).filter(|_| self.gate.minds_installs()) else {
             return Ok(None);
         };
-        Ok(Ledger::open(&self.app.settings.folders.data)?.holding(&scope.key(), name)?.map(|held| (scope, held)))
+        Ok(Ledger::open(&self.app.settings.folders.data)?.holding(checkout, name)?.map(|held| (scope, held)))
     }
 
     fn leave_out_denied(&self, ranking: &mut Ranking) -> Result<()> {

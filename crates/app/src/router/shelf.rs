@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use skillhold_install::{Brief, LOCK, Scope, skill_file};
 use skillhold_model::capability::BUNDLE_KEY;
-use skillhold_model::{Digest, Error, Hasher, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_model::{CheckoutId, Digest, Error, Hasher, Result, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_route::{Entry, Home, Index, Page};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Folder, Holding, Item, Ledger, Store};
@@ -22,6 +22,8 @@ use crate::skill_files::{lost, read_within};
 #[derive(Debug)]
 pub(super) struct Shelf {
     pub scope: Scope,
+    /// As it was at the last reload.
+    pub checkout: CheckoutId,
     /// A scope with no lock has none.
     pub index: Option<Index>,
     pub note: Note,
@@ -75,7 +77,8 @@ impl Note {
 
 impl Shelf {
     pub(super) fn new(scope: Scope, cache: &Path) -> Self {
-        Self { folder: index_folder(cache, &scope.key()), scope, index: None, note: Note::default(), taken: None }
+        let folder = index_folder(cache, &scope.file(LOCK));
+        Self { folder, scope, checkout: CheckoutId::default(), index: None, note: Note::default(), taken: None }
     }
 
     fn on_disk(&self) -> Option<Digest> {
@@ -87,14 +90,16 @@ impl Shelf {
         self.taken == self.on_disk() && self.note.is_current(self.note.generation)
     }
 
-    pub(super) fn is_current(&self, ledger: &Ledger) -> Result<bool> {
-        Ok(self.note.generation == ledger.generation(&self.scope.key())? && self.looks_the_same())
+    pub(super) fn is_current(&self, app: &App<'_>, ledger: &Ledger) -> Result<bool> {
+        let checkout = app.identity_of(&self.scope, ledger)?.checkout;
+        Ok(checkout == self.checkout && self.note.generation == ledger.generation(&checkout)? && self.looks_the_same())
     }
 
     /// Takes the index on disk if that is current, and else brings it up to date.
     pub(super) fn reload(&mut self, app: &App<'_>, ledger: &Ledger, effort: Effort) -> Result<()> {
         (self.index, self.note) = Default::default();
-        let generation = ledger.generation(&self.scope.key())?;
+        self.checkout = app.identity_of(&self.scope, ledger)?.checkout;
+        let generation = ledger.generation(&self.checkout)?;
         let serves = |note: &Note| effort != Effort::Thorough && note.is_current(generation);
         let watched = vec![self.scope.file(LOCK)];
         let looks = Some(looks(&watched));
@@ -102,6 +107,7 @@ impl Shelf {
             (self.note, self.taken) = (Note { generation, watched, looks, ..Note::default() }, self.on_disk());
             return Ok(());
         }
+        app.require_utf8_paths(&self.scope)?;
         let folder = self.folder.clone();
         let current = || Index::open(&folder).filter(|index| serves(&Note::of(index)));
         let index = match current() {
@@ -142,15 +148,15 @@ impl Shelf {
 
     /// Each file is glanced at before it is read, so that a change in between is seen next time.
     fn entries(&self, ledger: &Ledger) -> Result<(Vec<Entry>, Note)> {
-        let (key, mut looks) = (self.scope.key(), Hasher::default());
-        let mut note = Note { generation: ledger.generation(&key)?, ..Note::default() };
+        let mut looks = Hasher::default();
+        let mut note = Note { generation: ledger.generation(&self.checkout)?, ..Note::default() };
         let mut watch = |path: PathBuf| {
             glance(&path, &mut looks);
             note.watched.push(path);
         };
         watch(self.scope.file(LOCK));
         let lock = Brief::all_in(&self.scope)?.into_iter().filter(|(_, locked)| locked.is_enabled());
-        let (mut holdings, mut entries, mut unsynced) = (ledger.holdings(&key)?, Vec::new(), 0);
+        let (mut holdings, mut entries, mut unsynced) = (ledger.holdings(&self.checkout)?, Vec::new(), 0);
         // A link that came with a clone must not lead the router where it could not lead a plan.
         let mut parents = BTreeMap::new();
         let mut is_safe = |folder: &Path| {

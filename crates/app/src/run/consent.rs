@@ -1,5 +1,6 @@
 //! The question before a run, and the record of what came of it.
 
+use jiff::Timestamp;
 use skillhold_model::{Code, Result};
 use skillhold_permit::log::Detail;
 use skillhold_permit::{Capability, Grant, Permission, Term, Verdict};
@@ -44,19 +45,22 @@ impl App<'_> {
             is_edited: subject.drifted_from.is_some(),
             command,
             permissions: permissions.iter().map(described).collect(),
-            can_keep: gate.decide(&Capability::ChangeGrants.into(), subject, &[]).verdict != Verdict::Deny,
+            can_keep: gate.decide(&Capability::ChangeGrants.into(), subject).verdict != Verdict::Deny,
         }
     }
 
     /// Leaves no asked claim open. Returns the grants that the person wants kept.
     pub(super) fn settle_questions(&self, prepared: &mut Prepared, run: &Run) -> Result<Vec<Grant>> {
-        let (question, gate) = (self.open_question(prepared, run), self.gate());
+        let question = self.open_question(prepared, run);
         let answer = match (&question, &run.answer) {
             (Some(now), Some((then, answer))) if now == then => Some(*answer),
             (Some(question), _) if self.ui.is_interactive() => Some(self.ui.consent(question)?),
             _ => None,
         };
         let (of_person, claims) = (prepared.claims.awaiting(self.settings.yes), &mut prepared.claims);
+        if matches!(answer, Some(Answer::Yes(term)) if term != Term::Once) {
+            claims.grants.project = self.register_project(&Ledger::create(&self.settings.folders.data)?)?.project;
+        }
         let mut agreed = Vec::new();
         for (permission, claim) in claims.all.iter_mut().filter(|(_, claim)| claim.is_asked && claim.decision.is_open())
         {
@@ -67,14 +71,17 @@ impl App<'_> {
                 None => (None, "there was nobody to ask"),
             };
             claim.decision = claim.decision.clone().answered(term.is_some(), how);
-            agreed.extend(term.and_then(|term| gate.grant_of(&claims.subject, permission, term, false)));
+            let project = Some(&claims.grants.project);
+            agreed
+                .extend(term.and_then(|term| Grant::new(&claims.subject, permission, term, project, Timestamp::now())));
         }
         if agreed.is_empty() {
             return Ok(agreed);
         }
         // A yes to `AWS_*` decides each such variable too.
         let asked = Vec::from_iter(claims.all.clone().into_iter().filter(|(_, claim)| claim.is_asked));
-        *claims = self.claims(claims.subject.clone(), [claims.grants.clone(), agreed.clone()].concat(), &prepared.asks);
+        claims.grants.all.extend_from_slice(&agreed);
+        *claims = self.claims(claims.subject.clone(), claims.grants.clone(), &prepared.asks);
         claims.all.extend(asked);
         let can_keep = question.is_some_and(|question| question.can_keep);
         Ok(agreed.into_iter().filter(|grant| can_keep && !grant.once).collect())
@@ -102,7 +109,7 @@ impl App<'_> {
             (_, true) => permission.capability == Capability::NoSandbox,
             _ => claim.is_asked || (claim.decision.allows() && is_given(permission)),
         };
-        let keeping = gate.decide(&Capability::ChangeGrants.into(), subject, &[]).answered(true, "a person agreed");
+        let keeping = gate.decide(&Capability::ChangeGrants.into(), subject).answered(true, "a person agreed");
         let mut entries = self.changes("grant", kept, subject, &keeping);
         let logged = claims.all.iter().filter(is_logged);
         entries.extend(logged.filter_map(|(one, claim)| gate.entry(one, subject, &claim.decision, detail)));

@@ -81,7 +81,7 @@ impl App<'_> {
         }
         self.open_elsewhere(&mut view, claims, &skill.folder);
         view.hide(&folders.data);
-        let of_grants = claims.grants.iter().filter_map(|grant| grant.written.as_ref());
+        let of_grants = claims.grants.all.iter().filter_map(|grant| grant.written.as_ref());
         let names = self.gate().written.iter().chain(&skill.written).chain(of_grants).map(PathBuf::as_path);
         names
             .chain(command.iter().skip(1).map(Path::new).filter(|path| path.is_absolute()))
@@ -101,13 +101,22 @@ impl App<'_> {
             finds.hide_secrets(&mut view, &skill.folder);
         }
         if access == Access::Write {
-            finds.lock(&mut view, &self.scope);
+            finds.lock(&mut view, &self.scope, &self.git_configs());
             let ours = [&folders.config, &folders.cache, &self.settings.binary, &skill.folder]
                 .into_iter()
                 .chain(&self.gate().files);
             ours.chain(&toolchain.venv).chain(&self.plain_named_skills()).for_each(|path| view.lock(path));
         }
         view
+    }
+
+    /// The files that configure git for every repository.
+    fn git_configs(&self) -> Vec<PathBuf> {
+        let home = &self.scope.machine.home;
+        let config = self.variable("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), Path::to_owned);
+        let named = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(|name| self.variable(name));
+        let usual = [home.join(".gitconfig"), config.join("git/config"), "/etc/gitconfig".into()];
+        named.map(Path::to_owned).chain(usual).collect()
     }
 
     fn open_elsewhere(&self, view: &mut View, claims: &Claims, own: &Path) {

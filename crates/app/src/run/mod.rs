@@ -3,8 +3,10 @@
 mod consent;
 mod ending;
 mod files;
+mod git_config;
 mod network;
 mod project;
+mod secrets;
 pub(crate) mod withheld;
 
 use std::ffi::{OsStr, OsString};
@@ -24,7 +26,7 @@ pub use self::ending::Ran;
 use self::ending::Unstarted;
 use self::network::Porter;
 use crate::installed::Inspected;
-use crate::permits::{Claims, Refusal, live_grants};
+use crate::permits::{Claims, Refusal};
 use crate::router::provenance;
 use crate::skill_files::listed_file;
 use crate::{Answer, App, Question};
@@ -158,7 +160,7 @@ impl App<'_> {
         if run.unconfined {
             asks = vec![Capability::NoSandbox.into()];
         }
-        let claims = self.claims(skill.subject.clone(), live_grants(ledger, skill.subject.digest)?, &asks);
+        let claims = self.claims(skill.subject.clone(), self.grants(ledger, skill.subject.digest)?, &asks);
         Ok(Prepared { script: script.clone(), skill, text, asks, claims })
     }
 

@@ -47,7 +47,7 @@ impl Porter {
     fn decide(&self, permission: &Permission) -> Decision {
         // The script has the terminal by now, and could fake a question or its answer.
         self.gate
-            .decide(permission, &self.claims.subject, &self.claims.grants)
+            .decide_with(permission, &self.claims.subject, &self.claims.grants)
             .answered(false, "nobody is asked once a script runs")
     }
 

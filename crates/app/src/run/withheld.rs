@@ -85,7 +85,7 @@ impl App<'_> {
                 [(is_default_limit, Capability::ExceedLimits), (writes(ran, prepared), Capability::ProjectWrite)];
             let wanted = wants.into_iter().filter(|(is_wanted, _)| *is_wanted).map(|(_, one)| one.into());
             for permission in self.needs(prepared, run, view).chain(wanted) {
-                let decision = gate.decide(&permission, &claims.subject, &claims.grants);
+                let decision = gate.decide_with(&permission, &claims.subject, &claims.grants);
                 withheld.entry(permission).or_insert(decision);
             }
             withheld.retain(|_, decision| !decision.allows());

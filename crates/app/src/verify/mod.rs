@@ -123,9 +123,10 @@ impl App<'_> {
     pub fn verify(&self, verify: &Verify, approval: Approval) -> Result<Verification> {
         let workspace = self.open_to_read()?;
         let verification = self.examine(&workspace, verify, approval)?;
-        let (key, mut news) = (self.scope.key(), Vec::new());
+        let checkout = &workspace.identity.checkout;
+        let mut news = Vec::new();
         for receipt in verification.receipts.iter().filter(|_| approval != Approval::DryRun) {
-            let earlier = workspace.ledger.last_verification(&key, receipt.skill(), receipt.host())?;
+            let earlier = workspace.ledger.last_verification(checkout, receipt.skill(), receipt.host())?;
             news.extend(earlier.is_none_or(|earlier| !receipt.yields_to(&earlier)).then(|| receipt.clone()));
         }
         self.keep(Occasion::Verification, &news);

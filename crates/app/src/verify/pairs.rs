@@ -158,9 +158,9 @@ impl App<'_> {
         }
         chosen.extend(state.lock.iter().filter(|(_, locked)| is_all && locked.request.enabled));
 
-        let (mut skills, undone) = (Vec::new(), workspace.ledger.undone(&scope.key())?);
+        let (mut skills, undone) = (Vec::new(), workspace.ledger.undone(&workspace.identity.checkout)?);
         for (name, locked) in chosen {
-            let installs = workspace.ledger.installs(&scope.key(), name, locked.pin.digest, &undone)?;
+            let installs = workspace.ledger.installs(&workspace.identity.checkout, name, locked.pin.digest, &undone)?;
             skills.push(Installed { name, locked, layout: scope.layout(name, &locked.request), installs });
         }
         // A host that was named and has none of the skills is told of all, so that it is not passed over in silence.

@@ -87,7 +87,7 @@ impl App<'_> {
 
     /// Undoes the operation `id`, unless it changed nothing that could be undone.
     fn roll_back(&self, workspace: &Workspace, id: i64) -> Option<Result<()>> {
-        let history = match workspace.ledger.operations(&self.scope.key()) {
+        let history = match workspace.ledger.operations(&workspace.identity.checkout) {
             Ok(operations) => History::new(operations),
             Err(error) => return Some(Err(error)),
         };

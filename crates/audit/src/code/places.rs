@@ -1,38 +1,10 @@
 //! The paths, hosts and variables that mean something by their names alone.
 
+use skillhold_model::credentials::SecretFile;
+
 use super::value::{HOLE, SAFE_HOLE, Taint};
 
 /// Each is the end of a path, or with a `/` at its own end a folder on it.
-const CREDENTIALS: [&str; 26] = [
-    ".ssh/",
-    ".aws/credentials",
-    ".aws/sso/",
-    ".aws",
-    ".netrc",
-    ".git-credentials",
-    "~/.npmrc",
-    ".pypirc",
-    ".docker/config.json",
-    ".kube/config",
-    ".gnupg/",
-    ".config/gh/hosts.yml",
-    "gcloud/credentials.db",
-    "application_default_credentials.json",
-    ".azure/",
-    ".claude/.credentials.json",
-    ".codex/auth.json",
-    ".gemini/oauth_creds.json",
-    "/etc/shadow",
-    "Keychains/",
-    "Login Data",
-    "logins.json",
-    "id_rsa",
-    "id_ed25519",
-    "id_ecdsa",
-    "wallet.dat",
-];
-/// In `.ssh`, and no secret.
-const PUBLIC: [&str; 4] = [".pub", "known_hosts", ".ssh/config", "authorized_keys"];
 const STARTUP: [&str; 29] = [
     ".bashrc",
     ".bash_profile",
@@ -95,17 +67,18 @@ pub(super) fn kind_of(text: &str) -> Taint {
         && text.contains(['.', '/', '_'])
         && !text.contains(['\n', ':'])
         && (text.starts_with(['~', '/']) || !text.contains(' '));
-    let name = text.rsplit(['/', '@']).next().unwrap_or(text);
     if !could_be {
-        Taint::empty()
-    } else if is_among(text, &STARTUP) {
-        Taint::STARTUP_PATH
-    } else if is_among(text, &CREDENTIALS) && !PUBLIC.iter().any(|end| text.ends_with(end)) {
-        Taint::CREDENTIALS_PATH
-    } else if [".env", ".env.local", ".env.production"].contains(&name) || text.ends_with("/environ") {
-        Taint::SETTINGS_PATH
-    } else {
-        Taint::empty()
+        return Taint::empty();
+    }
+    if is_among(text, &STARTUP) {
+        return Taint::STARTUP_PATH;
+    }
+    // What stands before one of these is an option, or a folder that is not known.
+    match SecretFile::at(text.rsplit(['@', '<', HOLE]).next().unwrap_or(text)) {
+        Some(SecretFile::Credentials) => Taint::CREDENTIALS_PATH,
+        Some(SecretFile::Environment) => Taint::SETTINGS_PATH,
+        _ if text.ends_with("/environ") => Taint::SETTINGS_PATH,
+        Some(SecretFile::Possible) | None => Taint::empty(),
     }
 }
 

@@ -42,10 +42,15 @@ pub(crate) fn read(source: &Source<'_>, is_skill: bool, watch: &mut Watch) {
     }
     commands::scan(source.slice(done..source.text.len()), source.line(done), watch);
     if is_skill {
-        embedded(source, watch);
-        // A host drops a skill whose frontmatter cannot be read, and `check` says why.
-        SkillFile::parse(source.text.as_bytes()).iter().for_each(|skill| frontmatter(skill, watch));
+        read_as_host(source, watch);
     }
+}
+
+/// What the host itself acts on, in a skill or in a plugin's command.
+pub(crate) fn read_as_host(source: &Source<'_>, watch: &mut Watch) {
+    embedded(source, watch);
+    // A host drops a skill whose frontmatter cannot be read, and `check` says why.
+    SkillFile::parse(source.text.as_bytes()).iter().for_each(|skill| frontmatter(skill, watch));
 }
 
 fn example(language: Language, line: usize, code: &str, watch: &mut Watch) {
@@ -64,14 +69,10 @@ fn example(language: Language, line: usize, code: &str, watch: &mut Watch) {
     }
 }
 
-fn run_by_host(command: &str, line: usize, how: &str, watch: &mut Watch) {
+pub(crate) fn run_by_host(command: &str, line: usize, (severity, how): (Severity, &str), watch: &mut Watch) {
     watch.turn_to(Setting::Script, line);
-    watch.flag_as(
-        Rule::RunsOnActivation,
-        Severity::Medium,
-        format!("`{}` runs {how}", clipped(command.trim(), 80)),
-        command,
-    );
+    let message = format!("`{}` runs {how}", clipped(command.trim(), 200));
+    watch.flag_as(Rule::RunsOnActivation, severity, message, command);
     // The host puts the user's words into the text of the command.
     code::read_whole(Language::Shell, &command.replace("$ARGUMENTS", "$@"), watch);
 }
@@ -80,7 +81,8 @@ fn embedded(source: &Source<'_>, watch: &mut Watch) {
     for found in EMBEDDED.find_iter(source.text) {
         let whole = source.slice(found.range()).trim_start();
         let command = whole.strip_prefix("```!").or(whole.strip_prefix("!`")).unwrap_or(whole).trim_end_matches('`');
-        run_by_host(command, source.line(found.end() - whole.len()), "whenever the skill is loaded", watch);
+        let line = source.line(found.end() - whole.len());
+        run_by_host(command, line, (Severity::Medium, "whenever the skill is loaded"), watch);
     }
 }
 
@@ -100,7 +102,7 @@ fn frontmatter(skill: &SkillFile, watch: &mut Watch) {
     let mut pending: Vec<&Node> = Vec::from_iter(skill.root.get("hooks"));
     while let Some(node) = pending.pop() {
         if let Some((command, text)) = node.get("command").and_then(|command| Some((command, command.text()?))) {
-            run_by_host(text, skill.line_of(command), "as a hook while the skill is active", watch);
+            run_by_host(text, skill.line_of(command), (Severity::Medium, "as a hook while the skill is active"), watch);
         }
         pending.extend(node.entries().map(|(_, value)| value).chain(node.items().into_iter().flatten()));
     }

@@ -155,11 +155,17 @@ pub(crate) enum Command {
     },
     /// Delete stored and cached files that nothing needs, and expired grants
     Gc {
-        /// Also forget operations older than DAYS, which can then not be undone
+        /// Also forget operations older than DAYS, which can then not be undone, and files that no record accounts for
         #[arg(long, value_name = "DAYS")]
         older_than: Option<u16>,
         #[command(flatten)]
         consent: Consent,
+    },
+    /// Replace a damaged ledger or usage database with all that can be read of it
+    Recover {
+        /// Also write the stored files that no project can reach into the new folder DIR
+        #[arg(long, value_name = "DIR")]
+        save: Option<PathBuf>,
     },
     /// Find the skills that fit a request; exit 1 if none does
     #[command(visible_alias = "search")]

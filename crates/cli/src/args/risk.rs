@@ -23,7 +23,7 @@ pub(crate) struct AuditArgs {
     /// How to print the findings
     #[arg(long, default_value = "text")]
     pub format: Format,
-    /// Exit 1 from this severity: critical, high, medium, low, info or never
+    /// Exit 1 from this severity, or on unchecked dependencies: critical, high, medium, low, info or never
     #[arg(long, value_name = "SEVERITY", default_value = "high", value_parser = threshold)]
     fail_on: Threshold,
     /// Use this file of reviewed findings, in place of the project's and the user's

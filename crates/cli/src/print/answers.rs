@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use skillhold_app::install::{Commit, Hosts, PassedOver, Scope, ScopeKind, fate, npm};
 use skillhold_app::{
-    Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, SkillDiff, SkillStatus,
+    Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, Recovered, SkillDiff, SkillStatus,
     StoredReceipt, TargetInfo,
 };
 use skillhold_model::Digest;
@@ -216,6 +216,27 @@ pub(crate) fn saved(page: &mut Page, paths: &[PathBuf]) {
         page.line(["That operation displaced nothing."]);
     }
     paths.iter().for_each(|path| page.line([format!("Saved {}", path.display())]));
+}
+
+pub(crate) fn recovered(page: &mut Page, Recovered { salvaged, unreachable, saved }: &Recovered) {
+    if salvaged.is_empty() {
+        page.line(["No database is damaged."]);
+    }
+    for one in salvaged {
+        page.line([format!("Replaced {}, and kept {}.", one.file.display(), count(one.rows_kept, "row"))]);
+        if !one.incomplete.is_empty() {
+            page.line([format!("  Rows may be missing from: {}", some_of(&one.incomplete, usize::MAX))]);
+        }
+        page.line([format!("  The damaged file is now {}", one.damaged_copy.display())]);
+    }
+    if !salvaged.is_empty() {
+        page.line(["Run `skillhold sync` in each project. Restart any server, and check its `skillhold token list`."]);
+    }
+    saved.iter().for_each(|path| page.line([format!("Saved {}", path.display())]));
+    if saved.is_empty() && *unreachable > 0 {
+        let items = count(*unreachable, "item");
+        page.line([format!("The store has {items} that no project can reach. `--save DIR` writes them out.")]);
+    }
 }
 
 pub(crate) fn receipts(page: &mut Page, receipts: &[StoredReceipt]) {

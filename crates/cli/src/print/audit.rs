@@ -68,6 +68,8 @@ pub(crate) fn audited(page: &mut Page, audited: &Audited, scope: &Scope, verbose
     }
     if !audited.written.mutations.is_empty() {
         super::authoring::written(page, &audited.written, &[], verbose);
+    } else if !audited.passed && !audited.dependencies_checked {
+        hint(page, "dependencies that were not checked fail the audit, unless you pass `--fail-on never`");
     } else if let Some(first) = audited.findings.first().filter(|_| !audited.passed) {
         let start = &first.finding.fingerprint;
         hint(page, &format!("once you have reviewed one, `--accept {start:.8}` silences it until its code changes"));
@@ -146,7 +148,8 @@ fn needs(page: &mut Page, skills: &[AuditedSkill], verbose: bool) {
     more(page, skills.len().saturating_sub(shown));
 }
 
-/// What the skills of a plan bring that the versions before them did not. No high finding is left out.
+/// What the skills of a plan bring that the versions before them did not. No high finding is left out, nor any
+/// command that a host would run by itself.
 pub(super) fn in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
     uses_in_plan(page, steps, verbose);
     findings_in_plan(page, steps, verbose);
@@ -166,6 +169,10 @@ fn uses_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
     more(page, uses.len().saturating_sub(shown));
 }
 
+fn is_run_by_host(finding: &Finding) -> bool {
+    Rule::named(finding.rule) == Some(Rule::RunsOnActivation)
+}
+
 fn findings_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
     let all =
         steps.iter().flat_map(|step| step.findings.iter().map(|finding| (step.action == Action::Update, finding)));
@@ -174,7 +181,9 @@ fn findings_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
     let (mut rest, mut listed) = (Vec::new(), 0);
     for (is_update, noted) in all {
         let Finding { skill, file, line, message, rule, severity: weight, .. } = &noted.item;
-        let is_grave = *weight >= Severity::High || (*weight == Severity::Medium && listed < MOST_IN_A_PLAN);
+        let is_grave = *weight >= Severity::High
+            || is_run_by_host(&noted.item)
+            || (*weight == Severity::Medium && listed < MOST_IN_A_PLAN);
         if !(verbose || (noted.new && is_grave)) {
             rest.push(noted);
             continue;
@@ -188,6 +197,12 @@ fn findings_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
             format!(": {file}:{line}: {message}").into(),
             Span::new(DIM, format!(" [{rule}]")),
         ]);
+    }
+    // A baseline may have come with a clone.
+    let first_installs = steps.iter().filter(|step| step.action != Action::Update);
+    for finding in first_installs.flat_map(|step| &step.silenced).filter(|finding| is_run_by_host(finding)) {
+        let text = format!(": {}:{}: {}", finding.file, finding.line, finding.message);
+        page.line([Span::new(NOTABLE, "silenced: "), Span::new(BOLD, &finding.skill), text.into()]);
     }
     let unlisted = |new| {
         let telling = rest.iter().filter(move |noted| noted.new == new && noted.item.severity > Severity::Info);

@@ -17,7 +17,7 @@ pub(crate) struct Release {
 }
 
 impl Release {
-    /// Unpacks each in turn where it was made, since the ledger knows a project by its path.
+    /// Unpacks each in turn where it was made, since the ledger of 0.1.0 knows a project by its path.
     pub(crate) fn all() -> impl Iterator<Item = Self> {
         let files = Vec::from_iter(fs_err::read_dir(in_repository("crates/cli/tests/releases")).unwrap());
         assert!(!files.is_empty());

@@ -115,12 +115,15 @@ impl World {
         self.path(path).symlink_metadata().is_ok()
     }
 
-    /// Everything under `path`, read without any of the code under test.
+    /// Everything under `path`, read without any of the code under test. A project's id, which outlasts every undo, is
+    /// left out.
     pub(crate) fn tree(&self, path: &str) -> Tree {
         let (top, mut tree) = (self.path(path), Tree::new());
         let mut folders = Vec::from_iter(top.is_dir().then(|| top.clone()));
         while let Some(folder) = folders.pop() {
-            for entry in fs_err::read_dir(folder).unwrap().map(Result::unwrap) {
+            for entry in
+                fs_err::read_dir(folder).unwrap().map(Result::unwrap).filter(|one| one.file_name() != ".skillhold")
+            {
                 let (path, metadata) = (entry.path(), entry.metadata().unwrap());
                 let node = if metadata.is_symlink() {
                     Node::Link(fs_err::read_link(&path).unwrap())

@@ -2,6 +2,7 @@
 
 mod postgres;
 mod relay;
+mod retention;
 mod sqlite;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,14 +14,13 @@ use skillhold_model::envelope::Uuid;
 
 pub use self::postgres::{Moved, Postgres};
 pub use self::relay::{Pulse, Relay};
+pub use self::retention::Retention;
 pub use self::sqlite::Sqlite;
 use crate::{Event, History, Member, Revision, RevisionId, Serving};
 
 /// The revisions to keep. One with a time holds requests that nobody has approved, and goes with the events of that
 /// time.
 pub type Kept = BTreeMap<RevisionId, Option<Timestamp>>;
-
-const HOUR_SECONDS: i64 = 3600;
 
 pub trait Annals: Debug + Send + Sync {
     /// The events survive a kill, all or none. Of the batches with one `once`, only the first is kept.
@@ -34,10 +34,9 @@ pub trait Annals: Debug + Send + Sync {
     fn last(&self, scope: &str) -> Result<u64>;
     /// Shows `visit` the events after the number `after` and from the time `since`, oldest first.
     fn scan(&self, scope: &str, after: u64, since: Timestamp, visit: &mut dyn FnMut(u64, Event)) -> Result<()>;
-    /// Deletes the events and the timed revisions of every scope that are older than `before`. Those of the next
-    /// hour go with them, so that a busy server does not delete after each search. Returns false if there
-    /// may be more, for another call.
-    fn expire(&self, before: Timestamp) -> Result<bool>;
+    /// Deletes the events and the timed revisions of every scope that are past `retention`. Returns false if there may
+    /// be more, for another call.
+    fn expire(&self, retention: Retention) -> Result<bool>;
     /// The same for all those of one scope or of every scope, and with `wholly` the other revisions and the history.
     /// Returns how many events.
     fn forget(&self, scope: Option<&str>, wholly: bool) -> Result<usize>;

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use skillhold_model::envelope::{Uuid, ordered_id};
 use skillhold_model::{Digest, Error, Result};
 
-use super::{Annals, Kept};
+use super::{Annals, Kept, Retention};
 use crate::{Event, History, Member, Revision, RevisionId, Serving};
 
 /// How soon a decision or a revocation elsewhere is seen here, and how often a database that is down is tried.
@@ -43,7 +43,7 @@ struct State {
     /// A look is due at once while fewer than this have ended.
     polls_wanted: u64,
     is_closing: bool,
-    horizon: Option<Timestamp>,
+    retention: Option<Retention>,
     serving: Serving,
     revisions: BTreeMap<RevisionId, Revision>,
     members: (u64, HashMap<Digest, Arc<Member>>),
@@ -171,12 +171,12 @@ impl Relay {
             let mut state = self.state();
             (state.serving, state.revisions) = (serving, revisions);
         }
-        let horizon = self.state().horizon.take();
+        let retention = self.state().retention.take();
         // A part at each look, so that a backlog holds up no search.
-        if let Some(horizon) = horizon
-            && !annals.expire(horizon)?
+        if let Some(retention) = retention
+            && !annals.expire(retention)?
         {
-            self.state().horizon.get_or_insert(horizon);
+            self.state().retention.get_or_insert(retention);
         }
         Ok(())
     }
@@ -212,8 +212,8 @@ impl Annals for Relayed {
         Ok(())
     }
 
-    fn expire(&self, before: Timestamp) -> Result<bool> {
-        self.relay.state().horizon = Some(before);
+    fn expire(&self, retention: Retention) -> Result<bool> {
+        self.relay.state().retention = Some(retention);
         Ok(true)
     }
 

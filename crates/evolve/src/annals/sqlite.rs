@@ -9,10 +9,11 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, params};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Error, Result};
-use skillhold_store::database::{Database, Fallible, Schema, json};
+use skillhold_store::database::{Database, Fallible, Salvage, Schema, json, parses};
 
-use super::{Annals, HOUR_SECONDS, Kept};
-use crate::{Event, History, Member, Revision, RevisionId, Serving};
+use super::retention::Clock;
+use super::{Annals, Kept, Retention};
+use crate::{Entry, Event, History, Member, Revision, RevisionId, Serving};
 
 const SCHEMA: Schema = Schema {
     file: "usage.db",
@@ -31,6 +32,15 @@ const SCHEMA: Schema = Schema {
         CREATE INDEX revisions_by_time ON revisions (at) WHERE at IS NOT NULL;
     ",
         "CREATE TABLE members (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, record TEXT NOT NULL)",
+        "CREATE TABLE clock (id INTEGER PRIMARY KEY CHECK (id = 0), record TEXT NOT NULL)",
+    ],
+    records: &[
+        ("events", "record", parses::<Event>),
+        ("loops", "serving", parses::<Serving>),
+        ("loops", "history", parses::<History>),
+        ("revisions", "record", parses::<Revision>),
+        ("members", "record", parses::<Vec<Member>>),
+        ("clock", "record", parses::<Clock>),
     ],
 };
 /// Closing folds the log into the file, which flushes the disk. A quick command leaves a log this short to the next.
@@ -52,6 +62,26 @@ impl Sqlite {
     /// The same for a reader. With none there, they are empty.
     pub fn open(data: &Path) -> Result<Self> {
         Self::new(Database::open(data, &SCHEMA)?, data)
+    }
+
+    /// Replaces damaged annals with all that can be read of them. `None` if they are sound.
+    pub fn salvage(data: &Path) -> Result<Option<Salvage>> {
+        SCHEMA.salvage(data)
+    }
+
+    /// Whether anything is kept under `scope`.
+    pub fn knows(&self, scope: &str) -> Result<bool> {
+        let sql =
+            "SELECT EXISTS (SELECT 1 FROM members WHERE scope = ?1) OR EXISTS (SELECT 1 FROM loops WHERE scope = ?1)
+                   OR EXISTS (SELECT 1 FROM events WHERE scope = ?1)";
+        self.database().with(|db| Ok(db.query_row(sql, [scope], |row| row.get(0))?))
+    }
+
+    /// The changes of version in the revisions of every scope.
+    pub fn version_changes(&self) -> Result<Vec<Entry>> {
+        let revisions = self.database().records::<i64, Revision>("SELECT 0, record FROM revisions", [])?;
+        let entries = revisions.into_iter().flat_map(|(_, revision)| revision.entries.0);
+        Ok(entries.filter(|entry| matches!(entry, Entry::Version { .. })).collect())
     }
 
     pub fn in_memory() -> Result<Self> {
@@ -132,19 +162,25 @@ impl Annals for Sqlite {
         })
     }
 
-    fn expire(&self, before: Timestamp) -> Result<bool> {
-        // Events come in order of time, so the first tells whether any is due.
-        let sql = "SELECT coalesce((SELECT at FROM events ORDER BY number LIMIT 1) < ?1, 0)
+    fn expire(&self, retention: Retention) -> Result<bool> {
+        let known: Option<Clock> = self.one("SELECT id, record FROM clock", [])?;
+        let clock = Clock::reading(known, retention.now);
+        let database = self.database();
+        if known != Some(clock) {
+            let sql = "INSERT OR REPLACE INTO clock VALUES (0, ?)";
+            database.write(false, |db| Ok(db.execute(sql, [json(&clock)?])?))?;
+        }
+        let before = retention.deletes_before(clock).as_second();
+        // Events come in order of time, but for any that a wrong clock dated, so the first tells whether any is due.
+        let sql = "SELECT coalesce((SELECT at FROM events WHERE at <= max(?1, ?2) ORDER BY number LIMIT 1) < ?1, 0)
                    OR EXISTS (SELECT 1 FROM revisions WHERE at < ?1)";
-        let (database, before) = (self.database(), before.as_second());
-        if !database.with(|db| Ok(db.prepare_cached(sql)?.query_row([before], |row| row.get::<_, bool>(0))?))? {
+        let times = [before, retention.now.as_second()];
+        if !database.with(|db| Ok(db.prepare_cached(sql)?.query_row(times, |row| row.get::<_, bool>(0))?))? {
             return Ok(true);
         }
         database.write(false, |db| {
-            let sql = "DELETE FROM events WHERE number <
-                       coalesce((SELECT number FROM events WHERE at >= ? ORDER BY number LIMIT 1), 1 << 62)";
-            db.execute(sql, [before + HOUR_SECONDS])?;
-            Ok(db.execute("DELETE FROM revisions WHERE at < ?", [before + HOUR_SECONDS])?)
+            db.execute("DELETE FROM events WHERE at < ?", [before])?;
+            Ok(db.execute("DELETE FROM revisions WHERE at < ?", [before])?)
         })?;
         database.empty_log(false).map(|_| true)
     }

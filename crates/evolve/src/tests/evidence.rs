@@ -126,7 +126,9 @@ fn evidence_ages_out_of_the_window_and_then_out_of_the_record() {
     }
     complain(&annals, "one", "tides today", ago(1));
     assert_eq!((step(&annals, 1).events, step(&annals, 1).pressures), (2, 0));
-    annals.expire(ago(48)).unwrap();
+    for now in [ago(24), ago(0)] {
+        annals.expire(crate::Retention { now, keep: SignedDuration::from_hours(24) }).unwrap();
+    }
     assert_eq!(annals.forget(Some("here"), false).unwrap(), 62);
 }
 

@@ -132,7 +132,7 @@ impl Case<'_> {
         step.files = self.changed_files(&step, folders.first(), package);
         step.folders = layout.folders.iter().cloned().zip(folders.iter().map(|folder| folder.digest())).collect();
         step.warnings.extend(exports.notices.drain(..).map(Warning::from));
-        step.warnings.extend(self.parking_warnings(&step, parked.as_deref(), planner.state));
+        step.warnings.extend(Self::parking_warnings(&step, parked.as_deref()));
         if action != Action::Record && want.request.enabled {
             step.repairs = package.repairs.iter().map(ToString::to_string).collect();
             step.warnings.extend(self.host_warnings(want, &moves, scope));

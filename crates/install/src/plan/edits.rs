@@ -9,7 +9,7 @@ use skillhold_store::Folder;
 
 use super::decide::Case;
 use super::{Action, Edits, Step, Want, Warning};
-use crate::{Scope, Side, State, Tenure, merge, skill_file};
+use crate::{Scope, Side, Tenure, merge, skill_file};
 
 pub(super) const CHOOSE_A_SIDE: &str =
     "run the command again with `--keep-mine` or `--take-theirs` to choose who wins where both changed";
@@ -106,15 +106,11 @@ impl Case<'_> {
     }
 
     /// What the user may not expect of a copy that is, or was, `parked`.
-    pub(super) fn parking_warnings(&self, step: &Step, parked: Option<&Folder>, state: &State) -> Vec<Warning> {
+    pub(super) fn parking_warnings(step: &Step, parked: Option<&Folder>) -> Vec<Warning> {
         let routed = parked.filter(|_| step.action == Action::Route);
         let has_packages =
             |copy: &Folder| copy.files.keys().any(|path| path.parts().any(|part| part == "node_modules"));
-        let old_path = state.moved_from.get(self.name).filter(|_| self.parked.is_some());
         let warnings = [
-            old_path.map(|path| {
-                format!("takes up the edits that were made in {path}, which is gone; `restore` drops them")
-            }),
             routed.and(step.edits).map(|_| "its edits will be on this machine alone, and in no commit".to_owned()),
             routed.is_some_and(has_packages).then(|| "its node_modules are put away until it is unrouted".to_owned()),
         ];

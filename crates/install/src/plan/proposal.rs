@@ -119,6 +119,11 @@ impl Proposal {
         })
     }
 
+    /// The skills that it removes, or replaces with another source's.
+    pub fn removals(&self) -> impl Iterator<Item = &SkillName> {
+        self.work.transfers.iter().filter(|transfer| transfer.removes()).map(|transfer| &transfer.skill)
+    }
+
     /// What was held of each skill that it gives another version.
     pub fn replaced(&self) -> BTreeMap<&SkillName, &Holding> {
         let replaced = self.work.transfers.iter().filter_map(|Transfer { skill, before, after }| {

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rayon::prelude::*;
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Identity, Result};
 use skillhold_store::{Change, File, Item, Journal, Ledger, Operation, Store, disk};
 
 pub use self::uploads::Sent;
@@ -27,6 +27,7 @@ use crate::{Proposal, Scope};
 #[derive(Debug, Clone, Copy)]
 pub struct Site<'a> {
     pub scope: &'a Scope,
+    pub identity: &'a Identity,
     pub store: &'a Store,
     pub ledger: &'a Ledger,
 }
@@ -67,15 +68,15 @@ impl Site<'_> {
         at: Timestamp,
         receipts: &[Receipt],
     ) -> Result<(i64, Result<()>), Failure> {
-        let (key, work) = (self.scope.key(), &proposal.work);
+        let work = &proposal.work;
         let _saving = self.store.begin_saving()?;
         let journal = self.journal(proposal, at)?;
-        self.ledger.open_journal(&key, &journal)?;
+        self.ledger.open_journal(&self.identity.checkout, &journal)?;
 
         let committed = self
             .stage(work, &journal)
             .and_then(|()| self.swap_all(&journal))
-            .and_then(|()| self.ledger.commit(&key, &journal.operation, receipts));
+            .and_then(|()| self.ledger.commit(self.identity, &journal.operation, receipts));
         match committed {
             Ok(id) => Ok((id, self.clean_up(&journal, &journal.operation.vacated))),
             Err(cause) => Err(Failure { cause, restored: self.recover().is_ok() }),
@@ -146,7 +147,7 @@ impl Site<'_> {
         // A routed skill has no slot, so it is the store's copy that is read back.
         let routed = work.transfers.par_iter().filter_map(|transfer| transfer.after.as_ref()?.behind_router());
         routed.try_for_each(|address| store.require(address).map(drop))?;
-        self.ledger.begin_swapping(&self.scope.key())?;
+        self.ledger.begin_swapping(&self.identity.checkout)?;
         Ok(disk::barrier(stagings.iter().map(PathBuf::as_path).chain([store.root()]))?)
     }
 
@@ -175,7 +176,7 @@ impl Site<'_> {
     fn clean_up(&self, journal: &Journal, if_empty: &[PathBuf]) -> Result<()> {
         self.stagings(journal).iter().try_for_each(|staging| disk::remove(staging))?;
         if_empty.iter().rev().try_for_each(|folder| disk::remove_if_empty(&self.path(folder)))?;
-        self.ledger.close_journal(&self.scope.key())
+        self.ledger.close_journal(&self.identity.checkout, journal)
     }
 }
 

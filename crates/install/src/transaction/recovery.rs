@@ -16,7 +16,7 @@ impl Site<'_> {
     /// Brings the scope to the old or the new state of any operation that was left unfinished.
     /// Returns what the user should be told.
     pub fn recover(&self) -> Result<Option<String>> {
-        let Some((phase, journal)) = self.ledger.journal(&self.scope.key())? else { return Ok(None) };
+        let Some((phase, journal)) = self.ledger.journal(&self.identity.checkout)? else { return Ok(None) };
         if phase == Phase::Committed {
             self.clean_up(&journal, &journal.operation.vacated)?;
             return Ok(None);
@@ -90,6 +90,6 @@ impl Site<'_> {
         let command = format!("{} (interrupted)", journal.operation.command);
         let remainder =
             Operation { command, changes, rewind: None, transfers: Vec::new(), ..journal.operation.clone() };
-        self.ledger.commit(&self.scope.key(), &remainder, &[]).map(drop)
+        self.ledger.commit(self.identity, &remainder, &[]).map(drop)
     }
 }

@@ -66,8 +66,8 @@ impl Sent<'_> {
     /// Gives the API `wanted`, and keeps `upload` and the ledger true to what it has.
     fn converge(&self, call: &Call, upload: &mut Option<Upload>, wanted: Option<&Folder>, rewinds: bool) -> Result<()> {
         let Some(api) = self.apis.get(&(call.host.id(), &call.url)) else { return Ok(()) };
-        let key = self.site.scope.key();
-        let note = |upload: Option<&Upload>| self.site.ledger.set_upload(&key, &call.skill, call.host.id(), upload);
+        let checkout = &self.site.identity.checkout;
+        let note = |upload: Option<&Upload>| self.site.ledger.set_upload(checkout, &call.skill, call.host.id(), upload);
         let mut remote = Remote { api, call, upload, note: &note };
         let done = remote.claim_interrupted().and_then(|()| match wanted {
             None => remote.clear(),

@@ -1,10 +1,10 @@
 //! `policy.toml`, which people write. Each fault names its line.
 
 use skillhold_model::toml::{Reader, Span};
-use skillhold_model::{Code, Error, Origin, Result, SkillName, json};
+use skillhold_model::{Code, Error, Origin, Result, json};
 use toml_edit::{Item, Table, TableLike};
 
-use super::{Author, Policy, Rule};
+use super::{Author, Policy, Rule, SkillPattern};
 use crate::capability::{Asker, By};
 use crate::signers::{Signers, fingerprint};
 use crate::threshold::Threshold;
@@ -122,7 +122,7 @@ impl File<'_> {
         let capabilities = reader.text("capability", named, Capability::matching)?;
         let effect = reader.text("decision", required("decision", r#"decision = "deny""#)?, effect)?;
         let origin = self.source(table)?;
-        let skill = table.get("skill").map(|item| reader.text("skill", item, SkillName::from_words)).transpose()?;
+        let skill = table.get("skill").map(|item| reader.text("skill", item, SkillPattern::parse)).transpose()?;
         let digest =
             table.get("digest").map(|item| reader.text("digest", item, |text| text.trim().parse())).transpose()?;
 

@@ -1,12 +1,14 @@
 //! The definitions and the rules in force.
 
 mod file;
+mod pattern;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName};
+use skillhold_model::{Code, Digest, Error, Origin, Result};
 
+pub use self::pattern::SkillPattern;
 use crate::signers::Signers;
 use crate::threshold::Threshold;
 use crate::{Capability, Definition, Effect, Evolution, Permission, Places};
@@ -24,7 +26,7 @@ pub struct Rule {
     pub permission: Permission,
     pub effect: Effect,
     pub source: Option<Origin>,
-    pub skill: Option<SkillName>,
+    pub skill: Option<SkillPattern>,
     pub digest: Option<Digest>,
     pub author: Author,
     /// Its file and line.

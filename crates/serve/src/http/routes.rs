@@ -106,8 +106,9 @@ fn mcp(server: &Server) -> axum::routing::MethodRouter<Arc<Server>> {
 /// A replica whose database is down stays ready: it still finds, and no other would do better.
 async fn ready(State(server): Shared) -> Reply {
     let is_down = server.staff.require_database().is_err();
-    Ok(match server.staff.finders.ask(|router| router.refresh()).await.flatten() {
-        Ok(()) => ok(&json!({ "status": if is_down { "degraded" } else { "ready" } })),
+    Ok(match server.staff.finders.ask(|router| router.refresh().map(|()| router.skills())).await.flatten() {
+        Ok(0) => with_status(StatusCode::SERVICE_UNAVAILABLE, &json!({ "status": "empty" })),
+        Ok(_) => ok(&json!({ "status": if is_down { "degraded" } else { "ready" } })),
         // Anyone may ask this, so the cause is left to a search.
         Err(_) => with_status(StatusCode::SERVICE_UNAVAILABLE, &json!({ "status": "broken" })),
     })

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::path::Path;
 
 use skillhold_app::evolution::Actor;
-use skillhold_app::{Described, Find, Found, Loaded, Match};
+use skillhold_app::{Described, Find, Found, Loaded, Match, notice_of_moved_edits};
 use skillhold_model::envelope::{Degradation, Envelope};
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Result, SKILL_MD};
@@ -55,6 +55,9 @@ pub(crate) fn found(text: &mut String, envelope: &Envelope<Found>, found: &Found
 }
 
 pub(crate) fn loaded(text: &mut String, envelope: &Envelope<Loaded>, skill: &Loaded) -> fmt::Result {
+    if let Some(path) = &skill.edits_moved_to {
+        writeln!(text, "Tell the user that {}.", notice_of_moved_edits(&skill.name, path))?;
+    }
     let Some(content) = &skill.content else {
         write!(text, "{} is not text, or is too large to show.", some_of(&skill.file, 1))?;
         return skill.path.iter().try_for_each(|path| write!(text, " It is at {}", path.display()));

@@ -1,12 +1,13 @@
 //! The ledger's grants and its decision log.
 //! Their records belong to `permit` and `app`, and are JSON here.
 
-use rusqlite::OptionalExtension;
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Serialize, de::DeserializeOwned};
-use skillhold_model::{Digest, Result};
+use skillhold_model::{Digest, Identity, Result};
 
 use super::Ledger;
-use crate::database::json;
+use crate::Operation;
+use crate::database::{Fallible, json};
 
 /// One change to the grants, and the entries that tell of it.
 #[derive(Debug)]
@@ -20,11 +21,43 @@ pub struct Amendment<'a, G, E> {
     pub link: fn(&str, &str) -> String,
 }
 
+/// Ends the grants of each skill that the operation `id` removes, and brings back those that were ended by the
+/// operation that it reverses.
+pub(super) fn follow_operation(db: &Connection, identity: &Identity, id: i64, operation: &Operation) -> Fallible<()> {
+    // A user's skill can be granted in any project that has no skill of that name.
+    let sql = "UPDATE grants SET ended_by = ?1 WHERE ended_by IS NULL AND record ->> 'skill' = ?2 AND CASE
+                   WHEN ?4 THEN NOT EXISTS (
+                       SELECT 1 FROM checkouts JOIN holdings ON holdings.scope = checkouts.id
+                       WHERE checkouts.project = grants.record ->> 'project' AND holdings.skill = ?2)
+                   ELSE record ->> 'project' = ?3 END";
+    let is_user = *identity == Identity::user();
+    for transfer in operation.transfers.iter().filter(|transfer| transfer.removes()) {
+        db.prepare_cached(sql)?.execute(params![id, transfer.skill.as_str(), identity.project.as_str(), is_user])?;
+    }
+    if let Some(rewind) = operation.rewind {
+        db.execute("UPDATE grants SET ended_by = NULL WHERE ended_by = ?", [rewind.target()])?;
+    }
+    Ok(())
+}
+
 impl Ledger {
     /// The grants that are bound to `digest`, or all, with their ids. One that cannot be read grants nothing.
     pub fn grants<G: DeserializeOwned>(&self, digest: Option<Digest>) -> Result<Vec<(i64, G)>> {
-        let sql = "SELECT id, record FROM grants WHERE digest = coalesce(?, digest) ORDER BY id";
-        let rows = self.0.records::<i64, serde_json::Value>(sql, [digest.map(|digest| digest.to_string())])?;
+        self.grants_where("ended_by IS NULL AND digest = coalesce(?, digest)", [digest.map(|one| one.to_string())])
+    }
+
+    /// Those that ended when their skill was removed, and that an undo may bring back: all, or those of one operation.
+    pub fn ended_grants<G: DeserializeOwned>(&self, operation: Option<i64>) -> Result<Vec<(i64, G)>> {
+        self.grants_where("ended_by = coalesce(?, ended_by)", [operation])
+    }
+
+    fn grants_where<G: DeserializeOwned>(
+        &self,
+        condition: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Vec<(i64, G)>> {
+        let sql = format!("SELECT id, record FROM grants WHERE {condition} ORDER BY id");
+        let rows = self.0.records::<i64, serde_json::Value>(&sql, values)?;
         Ok(rows.into_iter().filter_map(|(id, record)| Some((id, serde_json::from_value(record).ok()?))).collect())
     }
 

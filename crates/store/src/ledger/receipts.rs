@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, params};
 use serde_json::value::RawValue;
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Digest, Result, SkillName};
+use skillhold_model::{CheckoutId, Digest, Result, SkillName};
 
 use super::Ledger;
 use crate::StoredReceipt;
@@ -33,15 +33,21 @@ impl Occasion {
 
 impl Ledger {
     /// Keeps receipts that no operation came with.
-    pub fn add_receipts(&self, scope: &str, at: Timestamp, occasion: Occasion, receipts: &[Receipt]) -> Result<()> {
-        self.0.write(true, |db| insert(db, scope, at, occasion, receipts))
+    pub fn add_receipts(
+        &self,
+        checkout: &CheckoutId,
+        at: Timestamp,
+        occasion: Occasion,
+        receipts: &[Receipt],
+    ) -> Result<()> {
+        self.0.write(true, |db| insert(db, checkout, at, occasion, receipts))
     }
 
     /// The newest receipt of `skill` and `host`, if a verification gave it.
-    pub fn last_verification(&self, scope: &str, skill: &str, host: &str) -> Result<Option<Receipt>> {
+    pub fn last_verification(&self, checkout: &CheckoutId, skill: &str, host: &str) -> Result<Option<Receipt>> {
         let sql = "SELECT occasion = 'verification', record FROM receipts
                    WHERE scope = ? AND skill = ? AND host = ? ORDER BY id DESC LIMIT 1";
-        let newest = self.0.records::<bool, Receipt>(sql, [scope, skill, host])?.pop();
+        let newest = self.0.records::<bool, Receipt>(sql, [checkout.as_str(), skill, host])?.pop();
         Ok(newest.and_then(|(is_verification, receipt)| is_verification.then_some(receipt)))
     }
 
@@ -49,14 +55,14 @@ impl Ledger {
     /// and is not `undone`, or the user's word on that plan if they have given none on another since.
     pub fn installs(
         &self,
-        scope: &str,
+        checkout: &CheckoutId,
         skill: &SkillName,
         digest: Digest,
         undone: &BTreeSet<i64>,
     ) -> Result<BTreeMap<String, Receipt>> {
         let sql = "SELECT occasion = 'confirmation', json_array(operation, json(record)) FROM receipts
                    WHERE scope = ? AND skill = ? AND occasion != 'verification' ORDER BY id";
-        let rows = self.0.records::<bool, (Option<i64>, Receipt)>(sql, [scope, skill.as_str()])?;
+        let rows = self.0.records::<bool, (Option<i64>, Receipt)>(sql, [checkout.as_str(), skill.as_str()])?;
         let (mut plans, mut words) = (BTreeMap::new(), BTreeMap::new());
         for (is_word, (operation, receipt)) in rows {
             let (host, is_this) = (receipt.host().to_owned(), receipt.digest() == digest);
@@ -75,15 +81,15 @@ impl Ledger {
         Ok(plans)
     }
 
-    /// The receipts of `scope`, or of one skill there, oldest first: all, or the latest of each skill and host.
-    pub fn receipts(&self, scope: &str, skill: Option<&str>, all: bool) -> Result<Vec<StoredReceipt>> {
+    /// The receipts of `checkout`, or of one skill there, oldest first: all, or the latest of each skill and host.
+    pub fn receipts(&self, checkout: &CheckoutId, skill: Option<&str>, all: bool) -> Result<Vec<StoredReceipt>> {
         let sql = "SELECT at, skill, host, record ->> 'final_status', record FROM receipts
                    WHERE scope = ?1 AND skill = coalesce(?3, skill) AND (?2 OR id IN (
                        SELECT max(id) FROM receipts WHERE scope = ?1 GROUP BY skill, host))
                    ORDER BY id";
         self.0.with(|db| {
             let mut statement = db.prepare(sql)?;
-            let rows = statement.query_and_then(params![scope, all, skill], |row| {
+            let rows = statement.query_and_then(params![checkout.as_str(), all, skill], |row| {
                 Ok(StoredReceipt {
                     at: row.get_ref(0)?.as_str()?.parse()?,
                     skill: row.get(1)?,
@@ -99,7 +105,7 @@ impl Ledger {
 
 pub(super) fn insert(
     db: &Connection,
-    scope: &str,
+    checkout: &CheckoutId,
     at: Timestamp,
     occasion: Occasion,
     receipts: &[Receipt],
@@ -107,7 +113,15 @@ pub(super) fn insert(
     let sql = "INSERT INTO receipts (scope, at, occasion, operation, skill, host, record) VALUES (?, ?, ?, ?, ?, ?, ?)";
     let (mut insert, at, (occasion, operation)) = (db.prepare(sql)?, at.to_string(), occasion.columns());
     for receipt in receipts {
-        insert.execute(params![scope, at, occasion, operation, receipt.skill(), receipt.host(), json(receipt)?])?;
+        insert.execute(params![
+            checkout.as_str(),
+            at,
+            occasion,
+            operation,
+            receipt.skill(),
+            receipt.host(),
+            json(receipt)?
+        ])?;
     }
     Ok(())
 }

@@ -20,7 +20,8 @@ pub(super) const LONG: Duration = Duration::from_secs(3600);
 
 /// Step N brings the format from N to N + 1. A released step is never edited.
 /// Records are `text` and not `jsonb`, which refuses a request that has a NUL in it.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = [
+    "
     CREATE TABLE skillhold_counters (scope text PRIMARY KEY, last bigint NOT NULL);
     CREATE TABLE skillhold_events (
         scope text, number bigint, at bigint NOT NULL, correlation uuid NOT NULL, once text, record text NOT NULL,
@@ -32,7 +33,9 @@ const MIGRATIONS: [&str; 1] = ["
         scope text PRIMARY KEY, version bigint NOT NULL, serving text NOT NULL, history text NOT NULL);
     CREATE TABLE skillhold_revisions (scope text, id text, at bigint, record text NOT NULL, PRIMARY KEY (scope, id));
     CREATE TABLE skillhold_members (scope text PRIMARY KEY, version bigint NOT NULL, record text NOT NULL);
-"];
+",
+    "CREATE TABLE skillhold_clock (id integer PRIMARY KEY CHECK (id = 0), record text NOT NULL);",
+];
 /// An outcome is acknowledged once it is committed, so a commit must reach the disk. And a replica that stalls in a
 /// transaction must not hold up the others.
 const SESSION: &str = "

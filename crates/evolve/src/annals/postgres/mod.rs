@@ -17,7 +17,8 @@ use tokio_postgres::types::ToSql;
 use self::address::Address;
 use self::link::{Attempt, BRIEF, Fault, LONG, Link};
 pub use self::moving::Moved;
-use super::{Annals, HOUR_SECONDS, Kept};
+use super::retention::Clock;
+use super::{Annals, Kept, Retention};
 use crate::{Event, History, Member, Revision, RevisionId, Serving};
 
 /// How many events one call reads or deletes, so that it stays brief.
@@ -126,17 +127,23 @@ impl Annals for Postgres {
         Ok(())
     }
 
-    fn expire(&self, before: Timestamp) -> Result<bool> {
+    fn expire(&self, retention: Retention) -> Result<bool> {
+        let known: Option<Clock> = self.one("SELECT 0::bigint, record FROM skillhold_clock", &[])?;
+        let clock = Clock::reading(known, retention.now);
+        if known != Some(clock) {
+            let sql = "INSERT INTO skillhold_clock VALUES (0, $1) ON CONFLICT (id) DO UPDATE SET record = $1";
+            self.0.call(BRIEF, async |db| db.rows(sql, &[&json(&clock)?]).await)?;
+        }
         let is_due = "SELECT 1::bigint WHERE (SELECT min(at) FROM skillhold_events) < $1
                       OR EXISTS (SELECT FROM skillhold_revisions WHERE at < $1)";
         let delete = "WITH revisions AS (DELETE FROM skillhold_revisions WHERE at < $1), events AS (
                           DELETE FROM skillhold_events WHERE ctid = ANY (ARRAY(
                               SELECT ctid FROM skillhold_events WHERE at < $1 ORDER BY at LIMIT $2)) RETURNING 1
                       ) SELECT count(*) FROM events";
-        let (before, horizon) = (before.as_second(), before.as_second() + HOUR_SECONDS);
+        let before = retention.deletes_before(clock).as_second();
         self.0.call(BRIEF, async |db| {
             Ok(db.number(is_due, &[&before]).await?.is_none()
-                || db.number(delete, &[&horizon, &PAGE]).await? < Some(PAGE as u64))
+                || db.number(delete, &[&before, &PAGE]).await? < Some(PAGE as u64))
         })
     }
 

@@ -1,12 +1,15 @@
 //! A SQLite file in the data folder: private to the user, versioned, and safe to share between processes.
 
+mod salvage;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, Params, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Params, Transaction, TransactionBehavior};
 use serde::{Serialize, de::DeserializeOwned};
 use skillhold_model::{Code, Error, Result};
 
+pub use self::salvage::Salvage;
 use crate::disk::{self, Guard};
 
 /// Another process holds the write lock only while it inserts rows.
@@ -21,6 +24,23 @@ pub struct Schema {
     pub noun: &'static str,
     /// Step N brings `user_version` from N to N + 1. A released step is never edited.
     pub migrations: &'static [&'static str],
+    pub records: &'static [RecordColumn],
+}
+
+/// A table, a column of it that holds JSON, and the test of whether a value there can be read.
+pub type RecordColumn = (&'static str, &'static str, fn(&str) -> bool);
+
+pub fn parses<R: DeserializeOwned>(text: &str) -> bool {
+    serde_json::from_str::<R>(text).is_ok()
+}
+
+/// Whether `cause` is about the bytes of the file, and not about access to it.
+fn is_damage(cause: &(dyn std::error::Error + 'static)) -> bool {
+    match cause.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
+        // SQLite's general error is what a missing table or malformed JSON gives.
+        Some(code) => [ErrorCode::DatabaseCorrupt, ErrorCode::NotADatabase, ErrorCode::Unknown].contains(&code),
+        None => true,
+    }
 }
 
 impl Schema {
@@ -29,8 +49,10 @@ impl Schema {
         ["", "-wal"].map(|end| data.join(format!("{}{end}", self.file)))
     }
 
-    fn failure(&self, path: &Path, cause: &dyn std::error::Error) -> Error {
-        Error::new(Code::Ledger, format!("the {} cannot be used: {cause}", self.noun)).in_file(path.display())
+    fn failure(&self, path: &Path, cause: &(dyn std::error::Error + 'static)) -> Error {
+        let error = Error::new(Code::Ledger, format!("the {} cannot be used: {cause}", self.noun));
+        let hint = "restore it from a backup, or run `skillhold recover`, which keeps all that can still be read";
+        Error { hint: is_damage(cause).then(|| hint.to_owned()), ..error.in_file(path.display()) }
     }
 }
 

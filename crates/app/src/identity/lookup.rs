@@ -1,0 +1,129 @@
+//! Finds the ledger's record of a folder, and what has to be written for that record to stay true. It writes nothing.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use skillhold_install::{Brief, LOCK, Scope};
+use skillhold_model::{CheckoutId, Identity, ProjectId, Result};
+use skillhold_store::{Checkout, Ledger, disk};
+
+use super::marker::Marker;
+use crate::App;
+
+#[derive(Debug)]
+pub(super) struct Lookup {
+    pub folder: PathBuf,
+    pub stamp: Option<String>,
+    /// `None` for a folder that has not been registered.
+    pub found: Option<Checkout>,
+    /// Where its token belongs, and the token there, unless that is another folder's.
+    pub marker: Marker,
+    pub token: Option<String>,
+    /// The records of all that has moved here with a marker.
+    pub moved: Vec<Checkout>,
+    /// The markers that were copied with the folder.
+    pub copied: Vec<Marker>,
+}
+
+impl Lookup {
+    /// The record that the folder has once it is marked with `token`, or cannot be marked.
+    pub(super) fn record(&self, identity: Identity, token: Option<String>) -> Checkout {
+        let (top, inner) = match token {
+            Some(_) => (&self.marker.top, self.marker.inner.clone()),
+            None => (&self.folder, String::new()),
+        };
+        // A marker of its own follows the folder better than a stamp does.
+        let stamp = self.stamp.clone().filter(|_| token.is_none() || !inner.is_empty());
+        Checkout { identity, token, top: top.to_string_lossy().into_owned(), inner, stamp }
+    }
+
+    /// Whether there is nothing to write, short of registering it.
+    pub(super) fn is_up_to_date(&self) -> bool {
+        let is_current = |found: &Checkout| *found == self.record(found.identity.clone(), self.token.clone());
+        self.moved.is_empty() && self.copied.is_empty() && self.found.as_ref().is_none_or(is_current)
+    }
+
+    /// Takes up what `marker` says of the folder.
+    fn read(&mut self, marker: Marker, ledger: &Ledger) -> Result<()> {
+        let mut token = marker.read();
+        let mut records = token.as_ref().map(|token| ledger.marked_checkouts(token)).transpose()?.unwrap_or_default();
+        let last_seen = records.first().map(|record| PathBuf::from(&record.top));
+        if let Some(last_seen) = last_seen.filter(|top| *top != marker.top && !disk::is_same_file(top, &marker.top)) {
+            match Marker::all_of(&last_seen).into_iter().find(|old| old.top == last_seen && old.read() == token) {
+                // A copy of a linked worktree points to the original's git folder, and so has to be marked by itself.
+                Some(original) if disk::is_same_file(&original.file, &marker.file) => return Ok(()),
+                Some(_) => {
+                    self.copied.push(marker.clone());
+                    records.clear();
+                    token = None;
+                }
+                None => {
+                    records.iter_mut().for_each(|record| record.top = marker.top.to_string_lossy().into_owned());
+                    self.moved.extend(records.iter().cloned());
+                }
+            }
+        }
+        if self.found.is_none() {
+            self.found = records.into_iter().find(|record| record.inner == marker.inner);
+        }
+        self.marker = marker;
+        self.token = token;
+        Ok(())
+    }
+}
+
+impl App<'_> {
+    pub(super) fn look_up(&self, folder: &Path, ledger: &Ledger) -> Result<Lookup> {
+        let mut lookup = Lookup {
+            folder: folder.to_owned(),
+            stamp: disk::folder_stamp(folder),
+            found: None,
+            marker: Marker::in_folder(folder),
+            token: None,
+            moved: Vec::new(),
+            copied: Vec::new(),
+        };
+        for marker in Marker::all_of(folder) {
+            lookup.read(marker, ledger)?;
+        }
+        if lookup.found.is_none() {
+            lookup.found = self.find_unmarked(&lookup, ledger)?;
+        }
+        Ok(lookup)
+    }
+
+    /// The record of a folder that no marker accounts for: one that has moved inside or out of its repository, that
+    /// cannot be written, or that release 0.1.0 knew by its path.
+    fn find_unmarked(&self, Lookup { folder, stamp, .. }: &Lookup, ledger: &Ledger) -> Result<Option<Checkout>> {
+        let all = ledger.checkouts()?;
+        if let Some(same) = all.iter().find(|record| stamp.is_some() && record.stamp == *stamp) {
+            return Ok(Some(same.clone()));
+        }
+        let path = folder.to_string_lossy().into_owned();
+        if let Some(old) = all.iter().find(|one| one.token.is_none() && one.stamp.is_none() && one.top == path) {
+            return Ok(self.is_same_project(folder, &old.identity.checkout, ledger)?.then(|| old.clone()));
+        }
+        // Release 0.1.0 could keep a project's tokens and learning with nothing of it in the ledger.
+        let identity = Identity { project: ProjectId(path.clone()), checkout: CheckoutId(path.clone()) };
+        let is_free = all.iter().all(|record| record.identity.project != identity.project);
+        let has_usage = || self.local_annals().ok().flatten().is_some_and(|annals| annals.knows(&path) == Ok(true));
+        let is_known = is_free && folder.join(LOCK).exists() && has_usage();
+        Ok(is_known.then_some(Checkout { identity, token: None, top: path, inner: String::new(), stamp: None }))
+    }
+
+    /// Whether `folder` is the project that was recorded at its path, and not a new one in its place. A folder that
+    /// is younger than the record may have been restored from a backup, and then locks what was installed.
+    fn is_same_project(&self, folder: &Path, old: &CheckoutId, ledger: &Ledger) -> Result<bool> {
+        let made = fs_err::metadata(folder).and_then(|metadata| metadata.created()).ok();
+        let made = made.and_then(|time| Timestamp::try_from(time).ok());
+        let last_change = ledger.operations(old)?.pop().map(|(_, operation)| operation.at);
+        if made.zip(last_change).is_none_or(|(made, last_change)| made <= last_change) {
+            return Ok(true);
+        }
+        let installed = ledger.holdings(old)?;
+        let scope = Scope::new(folder, None, self.scope.machine.clone());
+        let locks_one =
+            || Brief::all_in(&scope).map_or(true, |lock| installed.keys().any(|name| lock.contains_key(name)));
+        Ok(folder.join(LOCK).exists() && (installed.is_empty() || locks_one()))
+    }
+}

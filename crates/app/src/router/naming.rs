@@ -1,0 +1,65 @@
+//! Names as they are typed. Skills that come from a plugin refer to each other as `PLUGIN:NAME`.
+
+use skillhold_install::State;
+use skillhold_model::{Code, Error, Result, SkillName, limits};
+use skillhold_route::Card;
+use skillhold_store::Ledger;
+
+use super::Router;
+
+#[derive(Debug)]
+pub(super) struct TypedName {
+    /// All of it, since a skill's own name may have had a colon.
+    whole: SkillName,
+    plugin: Option<SkillName>,
+    /// What follows the plugin.
+    pub own: SkillName,
+}
+
+impl TypedName {
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        limits::REQUEST_BYTES.check(text.len(), "the name")?;
+        let parse = |name| SkillName::from_words(name).map_err(|error| error.recode(Code::Usage));
+        let (plugin, own) = text.rsplit_once(':').unwrap_or(("", text));
+        Ok(Self { whole: parse(text)?, plugin: parse(plugin).ok(), own: parse(own)? })
+    }
+}
+
+impl Router<'_> {
+    pub(super) fn skill(&self, name: &TypedName) -> Result<Option<(usize, Card)>> {
+        if let Some(found) = self.ranker.card(&name.whole)? {
+            return Ok(Some(found));
+        }
+        let found = self.ranker.card(&name.own)?;
+        found.iter().try_for_each(|(layer, card)| self.check_plugin(name, *layer, card))?;
+        Ok(found)
+    }
+
+    /// Refuses `card` as the answer to `PLUGIN:NAME`, unless its source, its folder there or its bundle has the
+    /// plugin's name. Many plugins have a skill of one name.
+    pub(super) fn check_plugin(&self, name: &TypedName, layer: usize, card: &Card) -> Result<()> {
+        let Some(plugin) = &name.plugin else { return Ok(()) };
+        let names_it = |text: &str| {
+            let mut words = text.split(['/', '\\', ':', '#', '@']).map(|word| word.trim_end_matches(".git"));
+            words.any(|word| SkillName::from_words(word).as_ref() == Ok(plugin))
+        };
+        let entry = &card.entry;
+        let is_of_bundle = card.topic.as_ref().is_some_and(|topic| names_it(&topic.bundle_id));
+        if entry.name == *plugin
+            || is_of_bundle
+            || names_it(&entry.source)
+            || names_it(&self.path_in_source(layer, card)?)
+        {
+            return Ok(());
+        }
+        let (own, source) = (&name.own, &entry.source);
+        let error = Error::new(Code::NotFound, format!("no skill `{own}` is known to be from the plugin `{plugin}`"));
+        Err(error.hint(format!("the `{own}` that is installed is from {source}; if you mean that, ask for `{own}`")))
+    }
+
+    fn path_in_source(&self, layer: usize, card: &Card) -> Result<String> {
+        let Some(shelf) = self.shelves.get(layer) else { return Ok(String::new()) };
+        let state = State::read(&shelf.scope, &Ledger::open(&self.app.settings.folders.data)?, &shelf.checkout)?;
+        Ok(state.lock.get(&card.entry.name).map(|locked| locked.pin.path.to_string()).unwrap_or_default())
+    }
+}

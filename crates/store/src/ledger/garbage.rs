@@ -1,0 +1,50 @@
+//! Which files of the store the ledger has let go of.
+//!
+//! A file that nothing refers to is not always garbage: the ledger that referred to it may have been lost, or restored
+//! from an older backup. So only a file that this ledger has released may be collected.
+
+use std::collections::HashSet;
+
+use rusqlite::Connection;
+use skillhold_model::{Digest, Result};
+
+use super::Ledger;
+use crate::Operation;
+use crate::database::Fallible;
+
+pub(super) fn release(db: &Connection, addresses: impl IntoIterator<Item = Digest>) -> Fallible<()> {
+    let mut insert = db.prepare_cached("INSERT OR IGNORE INTO released VALUES (?)")?;
+    addresses.into_iter().try_for_each(|address| Ok(insert.execute([address.to_string()]).map(drop)?))
+}
+
+impl Ledger {
+    /// Lets `gc` delete these files once nothing needs them.
+    pub fn release(&self, addresses: impl IntoIterator<Item = Digest>) -> Result<()> {
+        self.0.write(false, |db| release(db, addresses))
+    }
+
+    pub fn released(&self) -> Result<HashSet<Digest>> {
+        let rows = self.0.records::<i64, Digest>("SELECT 0, json_quote(address) FROM released", [])?;
+        Ok(rows.into_iter().map(|(_, address)| address).collect())
+    }
+
+    /// Notes that these files have been deleted.
+    pub fn forget_released(&self, addresses: impl IntoIterator<Item = Digest>) -> Result<()> {
+        self.0.write(false, |db| {
+            let mut delete = db.prepare("DELETE FROM released WHERE address = ?")?;
+            addresses.into_iter().try_for_each(|address| Ok(delete.execute([address.to_string()]).map(drop)?))
+        })
+    }
+
+    /// Forgets operations, which can then no longer be undone, and the grants that they ended.
+    pub fn forget_operations(&self, operations: &[(i64, Operation)]) -> Result<()> {
+        self.0.write(true, |db| {
+            for (id, operation) in operations {
+                release(db, operation.addresses())?;
+                db.prepare_cached("DELETE FROM operations WHERE id = ?")?.execute([id])?;
+                db.prepare_cached("DELETE FROM grants WHERE ended_by = ?")?.execute([id])?;
+            }
+            Ok(())
+        })
+    }
+}
