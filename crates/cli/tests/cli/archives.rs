@@ -79,3 +79,36 @@ fn what_is_no_whole_archive_is_refused() {
     assert_eq!(server.asked.lock().unwrap().iter().filter(|path| path.contains("busy")).count(), 3);
     assert!(world.tree("project").is_empty());
 }
+
+#[test]
+fn a_tar_that_is_cut_between_two_entries_is_refused() {
+    let world = World::with_kit(&["a"]);
+    world.write("kit/skills/a/run.sh", "run");
+    world.tool("tar", &["-C", "kit/skills", "--format=ustar", "-cf", "whole.tar", "a/SKILL.md", "a/run.sh"]);
+    let whole = fs_err::read(world.path("whole.tar")).unwrap();
+    let add = |name: &str| world.run(&format!("add ../{name} -a codex -y"));
+
+    world.write("cut.tar", &whole[..1024]);
+    add("cut.tar").exits(2).says("it was cut short");
+    // The compressor has its whole input, and sees nothing wrong.
+    world.tool("gzip", &["cut.tar"]);
+    add("cut.tar.gz").exits(2).says("it was cut short");
+    world.write("wiped.tar", [&whole[..1024], &[0; 512], &whole[1536..]].concat());
+    add("wiped.tar").exits(2).says("one of its headers is blank");
+    assert!(world.tree("project").is_empty());
+
+    world.write("short-marker.tar", &whole[..2560]);
+    add("short-marker.tar").exits(0);
+    assert_eq!(world.tree("project/.agents/skills"), world.tree("kit/skills"));
+}
+
+#[test]
+fn a_cut_zip_is_not_taken_for_a_zip_inside_it() {
+    let world = World::with_kit(&["a"]);
+    world.write("kit/skills/a/sample.zip", zip(&[("sample/SKILL.md", &skill("sample"), 0o644)]));
+    world.write("kit/skills/a/z.md", "z".repeat(1000));
+    world.run("pack ../kit -o ../whole.zip").exits(0);
+    let whole = fs_err::read(world.path("whole.zip")).unwrap();
+    world.write("cut.zip", &whole[..whole.len() - 600]);
+    world.run("add ../cut.zip -a codex -y").exits(2).says("the archive cannot be read");
+}

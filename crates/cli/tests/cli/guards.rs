@@ -32,6 +32,11 @@ fn header(name: &str, kind: tar::EntryType, size: u64, target: &str) -> Vec<u8> 
     header.as_bytes().to_vec()
 }
 
+/// The two blocks of zeros that end a tar.
+fn end_marker() -> Vec<u8> {
+    vec![0; 1024]
+}
+
 fn entry(name: &str, text: &str) -> Vec<u8> {
     let mut bytes = [header(name, tar::EntryType::Regular, text.len() as u64, ""), text.into()].concat();
     bytes.resize(bytes.len().next_multiple_of(512), 0);
@@ -83,6 +88,7 @@ fn an_archive_cannot_write_through_a_link_of_its_own() {
         header("a/door", tar::EntryType::Symlink, 0, &private),
         entry("a/door/key", "overwritten"),
         header("a/hard", tar::EntryType::Link, 0, &format!("{private}/key")),
+        end_marker(),
     ];
     world.write("kit.tar", archive.concat());
     add(&world, "../kit.tar").exits(0).says("left out door").says("left out hard");
@@ -152,7 +158,7 @@ fn oversized_archives_and_skills() {
     add(&world, "../name.tgz").exits(2).says("more than its headers declare");
 
     let files = (0..10_000).map(|index| entry(&format!("a/{index}"), ""));
-    world.write("wide.tgz", gzip(&mut files.chain([entry("a/SKILL.md", &skill("a"))])));
+    world.write("wide.tgz", gzip(&mut files.chain([entry("a/SKILL.md", &skill("a")), end_marker()])));
     add(&world, "../wide.tgz").exits(2).says("10,000 files");
 
     world.write("deep.zip", zip(&[("SKILL.md", &skill("a"), 0o644), (&format!("{}f", "d/".repeat(65)), "", 0o644)]));

@@ -14,6 +14,7 @@ use super::listing::{Listing, Node};
 /// The most that tar's headers may take between two files. The reader holds them in memory.
 const HEADER_BYTES: u64 = 1 << 20;
 const LINK_BYTES: u64 = 4096;
+const TAR_BLOCK: u64 = 512;
 
 /// Lists the archive in `blob`, or returns `None` if it is no archive. `cleared` comes before any parser.
 pub(super) fn list(blob: &Blob, spool: &mut Spool, cleared: &dyn Fn() -> Result<()>) -> Result<Option<Listing>> {
@@ -32,21 +33,46 @@ pub(super) fn list(blob: &Blob, spool: &mut Spool, cleared: &dyn Fn() -> Result<
 
 fn damaged(cause: impl Display) -> Error {
     Error::new(Code::BadSource, format!("the archive cannot be read: {cause}"))
+        .hint("download or make it again")
 }
 
 /// Reads at most `allowance` bytes, and blames the archive for every failure.
 struct Metered<'a, R> {
     inner: R,
     allowance: &'a Cell<u64>,
+    has_ended: bool,
+}
+
+impl<'a, R> Metered<'a, R> {
+    fn new(inner: R, allowance: &'a Cell<u64>) -> Self {
+        Self { inner, allowance, has_ended: false }
+    }
 }
 
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.inner.read(buffer).map_err(|cause| io::Error::other(damaged(cause)))?;
+        self.has_ended |= read == 0 && !buffer.is_empty();
         let overrun = || io::Error::other(damaged("it holds more than its headers declare"));
         self.allowance.set(self.allowance.get().checked_sub(read as u64).ok_or_else(overrun)?);
         Ok(read)
     }
+}
+
+/// Reads what follows the last entry. A tar ends with blocks of zeros, but its parser also stops where the bytes
+/// run out, and at one header that was wiped.
+fn read_tar_end(mut rest: Metered<'_, impl Read>) -> Result<()> {
+    if rest.has_ended {
+        return Err(damaged("it has no end marker, so it was cut short"));
+    }
+    let mut second_block = Vec::new();
+    rest.by_ref().take(TAR_BLOCK).read_to_end(&mut second_block)?;
+    if second_block.iter().any(|byte| *byte != 0) {
+        return Err(damaged("one of its headers is blank"));
+    }
+    // The compressor's checksum comes last, and is checked only if it is read.
+    io::copy(&mut rest, &mut io::sink())?;
+    Ok(())
 }
 
 struct Unpacker<'a> {
@@ -97,7 +123,7 @@ impl Unpacker<'_> {
     fn tar(&mut self, reader: &mut dyn Read) -> Result<()> {
         let failed = |error: io::Error| error.downcast::<Error>().unwrap_or_else(damaged);
         let allowance = Cell::new(HEADER_BYTES);
-        let mut archive = tar::Archive::new(Metered { inner: reader, allowance: &allowance });
+        let mut archive = tar::Archive::new(Metered::new(reader, &allowance));
         for entry in archive.entries().map_err(failed)? {
             let mut entry = entry.map_err(failed)?;
             let (name, size) = (entry.path_bytes().into_owned(), entry.size());
@@ -121,14 +147,16 @@ impl Unpacker<'_> {
             };
             self.add(&name, node.filter(|_| !name.ends_with(b"/")))?;
         }
-        // The compressor's checksum comes last, and is checked only if it is read.
         allowance.set(limits::ARCHIVE_BYTES.max);
-        io::copy(&mut archive.into_inner(), &mut io::sink())?;
-        Ok(())
+        read_tar_end(archive.into_inner())
     }
 
     fn zip(&mut self, reader: impl Read + io::Seek) -> Result<()> {
         let mut archive = zip::ZipArchive::new(reader).map_err(damaged)?;
+        // The parser searches backwards for a directory, and in a cut zip may find that of a zip inside it.
+        if archive.offset() != 0 {
+            return Err(damaged("it has no directory of its own, so it was cut short"));
+        }
         for index in 0..archive.len() {
             self.admit(archive.by_index_data(index).map_err(damaged)?.size())?;
         }
@@ -140,7 +168,8 @@ impl Unpacker<'_> {
                 Err(_) => entry.name().map_err(damaged)?.into_owned(),
             };
             let (size, mode, is_link) = (entry.size(), entry.unix_mode(), entry.is_symlink());
-            let mut bytes = Metered { inner: entry, allowance: &Cell::new(size) };
+            let allowance = Cell::new(size);
+            let mut bytes = Metered::new(entry, &allowance);
             let node = if name.ends_with(['/', '\\']) {
                 None
             } else if is_link {

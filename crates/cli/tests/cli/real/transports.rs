@@ -95,3 +95,35 @@ fn archives_as_the_usual_programs_make_them() {
         world.run("undo -y").exits(0);
     }
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn compressed_tars_are_read_to_their_end() {
+    let world = World::with_kit(&["a"]);
+    world.write("kit/skills/a/run.sh", "run");
+    world.tool("tar", &["-C", "kit/skills", "--format=ustar", "-cf", "kit.tar", "a/SKILL.md", "a/run.sh"]);
+    let tar = fs_err::read(world.path("kit.tar")).unwrap();
+    for program in ["gzip", "bzip2", "xz", "zstd"] {
+        let compressed = |part: &[u8]| {
+            world.write("project/part", part);
+            world.program(program).args(["-c", "part"]).output().unwrap().stdout
+        };
+        let add = |bytes: &[u8]| {
+            world.write("download", bytes);
+            world.run("add ../download -a codex -y")
+        };
+        // Parallel compressors write one stream after another.
+        let first = compressed(&tar[..1024]);
+        let whole = [first.clone(), compressed(&tar[1024..])].concat();
+        for length in [first.len() - 1, first.len(), first.len() + 9, whole.len() - 4, whole.len() - 1] {
+            add(&whole[..length]).exits(2).says("the archive cannot be read");
+        }
+        let mut flipped = whole.clone();
+        flipped[whole.len() - 2] ^= 0xFF;
+        add(&flipped).exits(2).says("the archive cannot be read");
+
+        add(&whole).exits(0);
+        assert_eq!(world.tree("project/.agents/skills"), world.tree("kit/skills"), "{program}");
+        world.run("undo -y").exits(0);
+    }
+}
