@@ -4,7 +4,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 use skillhold_install::{Commit, Host, Hosts, Locked, Outlet, Place, Source, State, skill_file};
 use skillhold_model::receipt::Mode;
-use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, SkillName};
+use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_store::read_file;
 
 use crate::App;
 
@@ -72,7 +73,7 @@ impl App<'_> {
         let (scope, store) = (&self.scope, &self.store);
         let exports = request.hosts.iter().filter_map(|host| self.export(state, name, *host)).collect();
         let folder = scope.layout(name, request).folders.into_iter().next();
-        let bytes = folder.as_ref().and_then(|folder| fs_err::read(folder.join(SKILL_MD)).ok());
+        let bytes = folder.as_ref().and_then(|folder| read_file(&folder.join(SKILL_MD), limits::SKILL_MD_BYTES).ok());
         let stored = || skill_file(&*state.stored_copy(name, store).ok()??).ok();
         let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
         Listed {

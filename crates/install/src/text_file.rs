@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use skillhold_model::limits::{self, Limit};
 use skillhold_model::text::Saved;
 use skillhold_model::toml::{Reader, Span};
 use skillhold_model::{Code, Error, Result};
@@ -9,6 +10,15 @@ use skillhold_store::{File, Item};
 
 /// The newest format of the manifest and the lock that this program knows.
 pub(crate) const FORMAT: i64 = 1;
+
+/// The file at `path`, or its absence. What is no file or is past `limit` is refused unread, under `name`.
+pub(crate) fn read_item(path: &Path, limit: Limit, name: &str, code: Code) -> Result<Item> {
+    let item = Item::read_file_within(path, limit).map_err(|error| match error.code {
+        Code::LimitExceeded => error.in_file(name).hint("shorten it, or restore it from git or a backup"),
+        _ => error,
+    })?;
+    item.ok_or_else(|| Error::new(code, "this is not a file").in_file(name).hint("move it out of the way"))
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct TextFile {
@@ -21,10 +31,12 @@ pub(crate) struct TextFile {
 impl TextFile {
     /// Reads `path`. Its faults are reported under `name` and `code`.
     pub(crate) fn read(path: &Path, name: String, code: Code) -> Result<Self> {
-        match Item::read(path)? {
-            item @ (Item::File(_) | Item::Absent) => Self::of(item, name, code),
-            _ => Err(Error::new(code, "this is not a file").in_file(name)),
-        }
+        let limit = match code {
+            Code::BadManifest => limits::MANIFEST_BYTES,
+            Code::BadLock => limits::LOCK_BYTES,
+            _ => limits::SETTINGS_BYTES,
+        };
+        Self::of(read_item(path, limit, &name, code)?, name, code)
     }
 
     pub(crate) fn of(item: Item, name: String, code: Code) -> Result<Self> {

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use serde_json::{Map, Value};
-use skillhold_model::{Code, Error, Result, json, text};
+use skillhold_model::{Code, Error, Result, json, limits, text};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Settings(Map<String, Value>);
@@ -15,7 +15,7 @@ impl Settings {
         if !path.is_file() {
             return Ok(Self::default());
         }
-        let bytes = fs_err::read(path)?;
+        let bytes = limits::SETTINGS_BYTES.read(fs_err::File::open(path)?, &path.display().to_string())?;
         let parsed = if is_toml(path) {
             text::decode(&bytes).ok().and_then(|(text, _)| toml::from_str(&text).ok())
         } else {

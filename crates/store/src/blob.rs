@@ -5,9 +5,20 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use skillhold_model::{Digest, Hasher};
+use skillhold_model::limits::Limit;
+use skillhold_model::{Code, Digest, Error, Hasher, Result};
 
 const CHUNK: u64 = 128 * 1024;
+
+/// The bytes of the regular file that `path` leads to. A pipe, a device or a file past `limit` is refused unopened.
+pub fn read_file(path: &Path, limit: Limit) -> Result<Vec<u8>> {
+    let metadata = fs_err::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(Error::new(Code::Io, "this is not a file").in_file(path.display()));
+    }
+    limit.check(metadata.len(), "the file").map_err(|error| error.in_file(path.display()))?;
+    Ok(Blob::on_disk(path, 0, metadata.len()).read()?)
+}
 
 #[derive(Debug, Clone)]
 pub struct Blob {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use skillhold_model::limits::Limit;
 use skillhold_model::{Code, Digest, Error, RelPath, Result};
 
 use crate::{Blob, File, Folder, Kind, disk, is_litter};
@@ -62,6 +63,19 @@ impl Item {
     /// Like [`Item::read`], for a look that will not lead to a write.
     pub fn read_without_litter(path: &Path) -> Result<Self> {
         Self::read_skipping(path, is_litter)
+    }
+
+    /// Like [`Item::read`] where only a file or nothing may be, and anything else gives `None`. A file that is past
+    /// `limit` is refused unread.
+    pub fn read_file_within(path: &Path, limit: Limit) -> Result<Option<Self>> {
+        let Some(metadata) = disk::if_present(fs_err::symlink_metadata(path))? else {
+            return Ok(Some(Self::Absent));
+        };
+        if !metadata.is_file() {
+            return Ok(None);
+        }
+        limit.check(metadata.len(), "the file")?;
+        Ok(Some(Self::File(read_file(path, &metadata)?)))
     }
 
     fn read_skipping(path: &Path, skip: fn(&str) -> bool) -> Result<Self> {

@@ -17,7 +17,7 @@ pub mod packing;
 mod record;
 mod store;
 
-pub use blob::{Blob, Reader, Spool};
+pub use blob::{Blob, Reader, Spool, read_file};
 pub use folder::{Difference, File, Folder, Kind, is_litter};
 pub use item::{Content, Item};
 pub use ledger::{Amendment, Checkout, Ledger, Occasion};

@@ -213,3 +213,28 @@ fn a_skills_text_cannot_drive_the_terminal() {
         assert!(!run.exits(0).says("\\u{1b}").stdout.contains(['\u{1b}', '\u{202e}']));
     }
 }
+
+#[test]
+fn a_projects_files_are_refused_unread_past_their_limits_or_if_they_have_no_end() {
+    let world = World::with_kit(&["a"]);
+    for (name, words, limit) in [
+        ("skillhold.toml", "list", "16 MiB for a manifest"),
+        ("skillhold.lock", "list", "64 MiB for a lock"),
+        ("skills-lock.json", "import -y", "64 MiB for a lock"),
+        ("AGENTS.md", "add ../kit -a agents-md -y", "16 MiB for an instruction file"),
+        (".mcp.json", "connect -a claude -y", "64 MiB for a file of settings"),
+    ] {
+        let path = format!("project/{name}");
+        fs_err::File::create(world.path(&path)).unwrap().set_len(65 << 20).unwrap();
+        world.run(words).exits(2).says(name).says(limit);
+        world.remove(&path);
+
+        world.tool("mkfifo", &[&path]);
+        world.run(words).exits(2).says("this is not a file");
+        world.remove(&path);
+
+        world.link(&path, "/dev/zero");
+        world.run(words).exits(2).says("this is not a file");
+        world.remove(&path);
+    }
+}

@@ -10,7 +10,8 @@ use std::{cmp::Ordering, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use skillhold_model::receipt::{Mode, Selection};
-use skillhold_model::{Code, Error, did_you_mean};
+use skillhold_model::{Code, Error, did_you_mean, limits};
+use skillhold_store::read_file;
 
 use self::habits::Habits;
 pub use self::table::VARIABLES;
@@ -176,8 +177,8 @@ impl Host {
     pub fn detect(self, machine: &Machine, project: &Path) -> Option<PathBuf> {
         let mut signs = self.0.signs.iter().filter_map(|sign| machine.expand(sign, project));
         let has_package = |package| {
-            let manifest = fs_err::read_to_string(project.join("package.json")).unwrap_or_default();
-            manifest.contains(&format!("\"{package}\":"))
+            let manifest = read_file(&project.join("package.json"), limits::MANIFEST_BYTES).unwrap_or_default();
+            String::from_utf8_lossy(&manifest).contains(&format!("\"{package}\":"))
         };
         signs.find(|sign| sign.exists()).filter(|_| self.0.package.is_none_or(has_package))
     }

@@ -32,8 +32,7 @@ pub(super) fn list(blob: &Blob, spool: &mut Spool, cleared: &dyn Fn() -> Result<
 }
 
 fn damaged(cause: impl Display) -> Error {
-    Error::new(Code::BadSource, format!("the archive cannot be read: {cause}"))
-        .hint("download or make it again")
+    Error::new(Code::BadSource, format!("the archive cannot be read: {cause}")).hint("download or make it again")
 }
 
 /// Reads at most `allowance` bytes, and blames the archive for every failure.

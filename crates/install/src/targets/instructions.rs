@@ -6,8 +6,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use skillhold_model::text::with_lf;
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_model::{Code, Digest, Error, Result, SkillName, limits};
 use skillhold_store::{File, Item};
+
+use crate::text_file::read_item;
 
 /// Codex stops reading instructions here, unless its `project_doc_max_bytes` is raised.
 pub(crate) const MOST_READ: usize = 32 << 10;
@@ -47,7 +49,7 @@ pub(crate) struct Instructions {
 
 impl Instructions {
     pub(crate) fn read(path: &Path, shown: String) -> Result<Self> {
-        Self::of(Item::read(path)?, &shown)
+        Self::of(read_item(path, limits::INSTRUCTIONS_BYTES, &shown, Code::BadInstructions)?, &shown)
     }
 
     pub(crate) fn of(item: Item, shown: &str) -> Result<Self> {
