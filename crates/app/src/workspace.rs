@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use skillhold_evolve::Annals;
-use skillhold_install::{Fetcher, Resolver, Scope, Site, State};
+use skillhold_install::{Fetcher, Network, Resolver, Scope, Site, State};
 use skillhold_model::{Digest, Identity, Origin, Result};
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Ledger, Store};
@@ -144,6 +144,7 @@ impl<'a> App<'a> {
             scope: &self.scope,
             cache: &self.settings.folders.cache,
             offline: self.settings.offline,
+            network: Network::new(|name| self.settings.environment.text(name)),
             interactive: self.ui.is_interactive(),
             progress: self.ui,
             customs: self,

@@ -34,6 +34,7 @@ pub use hosts::{Host, Hosts, Machine, VARIABLES};
 pub use lockfile::{Brief, Lock, Locked, Pin};
 pub use manifest::Manifest;
 pub use merge::Side;
+pub use network::Network;
 pub use package::{Package, skill_file};
 pub use plan::{
     Action, Edits, Exported, Goal, History, Inherited, Mutation, Plan, Planner, Policy, Problem, Proposal, Step, Verb,

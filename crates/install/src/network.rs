@@ -1,12 +1,45 @@
 //! The HTTP client, and what a URL must be before a secret is sent to it.
 
+use std::fmt;
+use std::num::NonZeroU32;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use skillhold_model::{Code, Error, Result};
 use ureq::tls::{RootCerts, TlsConfig};
 use url::{Host, Url};
 
-const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const TIMEOUT_VARIABLE: &str = "SKILLHOLD_TIMEOUT";
+
+/// What the user's variables say about fetching sources.
+#[derive(Clone, Copy)]
+pub struct Network<'a> {
+    timeout: Option<&'a str>,
+}
+
+impl<'a> Network<'a> {
+    pub fn new(variable: impl Fn(&str) -> Option<&'a str>) -> Self {
+        Self { timeout: variable(TIMEOUT_VARIABLE) }
+    }
+
+    /// How long a server may make no progress.
+    pub(crate) fn timeout(self) -> Result<Duration> {
+        let Some(text) = self.timeout else { return Ok(DEFAULT_TIMEOUT) };
+        let seconds = text.trim().parse::<NonZeroU32>().map_err(|_| {
+            Error::new(Code::Usage, format!("{TIMEOUT_VARIABLE} is `{text}`, which is no number of seconds"))
+                .hint("set it to a whole number, such as 120")
+        })?;
+        Ok(Duration::from_secs(seconds.get().into()))
+    }
+}
+
+/// It holds secrets.
+impl fmt::Debug for Network<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Network").finish_non_exhaustive()
+    }
+}
 
 /// One agent, so that requests share connections. It honours the proxy variables and
 /// trusts the system's certificates.
@@ -25,8 +58,8 @@ pub(crate) fn agent() -> &'static ureq::Agent {
             .tls_config(tls.build())
             .user_agent(concat!("skillhold/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
-            .timeout_connect(PATIENCE)
-            .timeout_per_read(PATIENCE);
+            .timeout_connect(Some(DEFAULT_TIMEOUT))
+            .timeout_per_read(Some(DEFAULT_TIMEOUT));
         config.build().into()
     })
 }

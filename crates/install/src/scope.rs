@@ -190,11 +190,7 @@ impl Scope {
         if is_safe || warnings.contains(&message) {
             return Ok(());
         }
-        let mut links = name.ancestors().filter(|part| self.project.join(part).is_symlink());
-        if links.any(|link| crate::source::tracks(&self.project, link)) {
-            let error = Error::new(Code::UnsafePath, format!("{message}, by a link that git tracks"));
-            return Err(error.hint("remove the link, or untrack it if you made it yourself"));
-        }
+        crate::source::refuse_tracked_links(&self.project, path, &message)?;
         warnings.push(message);
         Ok(())
     }

@@ -82,9 +82,10 @@ impl Survey {
         };
         let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
         let spots: Vec<Spot> = paths.into_iter().map(spot).collect::<Result<_>>()?;
-        // When a commit has moved the lock, a folder that git tracks has moved with it.
+        // When a commit has moved the lock, a folder that git tracks has moved with it. Where git cannot say, the
+        // older base stands: that takes more for edits, and so loses none.
         let came_with_lock = || {
-            spots.iter().any(|spot| spot.tenure == Tenure::Edited && tracks(&scope.project, &spot.path))
+            spots.iter().any(|spot| spot.tenure == Tenure::Edited && tracks(&spot.path) == Ok(true))
                 && is_committed(&scope.project, &scope.file(LOCK))
         };
         let base = match bases {

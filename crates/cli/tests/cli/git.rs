@@ -1,5 +1,11 @@
 //! Git sources, with the real git.
 
+use std::process::Stdio;
+use std::time::Instant;
+
+use proptest::prelude::RngExt;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
 use crate::world::{Run, World, skill, strings};
 
 #[test]
@@ -138,4 +144,70 @@ fn what_git_keeps_elsewhere_is_named() {
     world.git("kit", "commit -q -m submodule");
     let add = world.run(&format!("add {} -a codex -y", world.url("kit")));
     add.exits(0).says("model.bin is a Git LFS pointer").says("left out vendor: it is a git submodule");
+}
+
+#[test]
+fn a_mirror_is_not_taken_for_damaged_by_words_in_its_url() {
+    let world = World::new();
+    world.write("corrupt-unadvertised/SKILL.md", skill("a"));
+    world.commit("corrupt-unadvertised");
+    let url = world.url("corrupt-unadvertised");
+    world.run(&format!("add {url} -a codex -y")).exits(0);
+    let packs = || Vec::from_iter(world.tree("home/.cache").into_keys().filter(|path| path.ends_with(".pack")));
+    let before = packs();
+
+    world.remove("corrupt-unadvertised");
+    world.run("update -y").exits(5).says("git could not fetch");
+    assert_eq!(before.len(), 1);
+    assert_eq!(packs(), before);
+}
+
+#[test]
+fn an_update_succeeds_after_any_file_of_the_mirror_is_damaged() {
+    let world = World::with_kit(&["a"]);
+    world.commit("kit");
+    world.run(&format!("add {} -a codex -y", world.url("kit"))).exits(0);
+    for (round, ending) in ["/HEAD", "/config", "/shallow", ".idx", ".pack"].into_iter().enumerate() {
+        for path in world.tree("home/.cache").into_keys().filter(|path| path.ends_with(ending)) {
+            world.remove(&format!("home/.cache/{path}"));
+            world.write(&format!("home/.cache/{path}"), "[damaged");
+        }
+        world.write("kit/skills/a/round", round.to_string());
+        world.commit("kit");
+        world.run("update -y").exits(0);
+        assert_eq!(world.tree("project/.agents/skills"), world.tree("kit/skills"), "{ending}");
+    }
+}
+
+#[test]
+fn an_update_succeeds_after_one_that_was_killed_at_any_moment() {
+    let world = World::with_kit(&["a"]);
+    world.commit("kit");
+    world.run(&format!("add {} -a codex -y", world.url("kit"))).exits(0);
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[18; 32]);
+    // Each moment is a share of the time that an update has just taken, so the machine's speed does not matter.
+    let mut whole_update = std::time::Duration::ZERO;
+    let mut kills = 0;
+    for round in 0.. {
+        // Bytes that do not compress keep git at work for longer.
+        let mut bulk = vec![0_u8; 100_000];
+        random.fill(&mut bulk[..]);
+        world.write("kit/skills/a/bulk", &bulk);
+        world.git("kit", "add -A");
+        world.git("kit", "-c gc.auto=0 commit -q -m change");
+
+        let mut update = world.command("update -y").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(whole_update.mul_f64(random.random()));
+        // Only this process: the git that it started goes on.
+        update.kill().unwrap();
+        kills += usize::from(update.wait().unwrap().code().is_none());
+
+        let started = Instant::now();
+        world.run("update -y").exits(0);
+        whole_update = started.elapsed();
+        assert!(fs_err::read(world.path("project/.agents/skills/a/bulk")).unwrap() == bulk, "round {round}");
+        if kills == 200 {
+            break;
+        }
+    }
 }

@@ -238,3 +238,31 @@ fn a_projects_files_are_refused_unread_past_their_limits_or_if_they_have_no_end(
         world.remove(&path);
     }
 }
+
+#[test]
+fn a_link_out_of_the_project_is_refused_when_git_cannot_say_whether_it_is_tracked() {
+    let world = World::with_kit(&["a"]);
+    world.write("dotfiles/keep", "");
+    world.link("project/.claude", "../dotfiles");
+    world.commit("project");
+    let foreign_owner = ("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
+    for ((name, value), cause) in [(foreign_owner, "safe.directory"), (("PATH", ""), "git could not be started")] {
+        let add = |host: &str| Run::of(world.command(&format!("add ../kit -a {host} -y")).env(name, value));
+        add("claude").exits(2).says("by a link that git may track").says(cause);
+        assert!(!world.exists("dotfiles/skills"));
+        add("codex").exits(0);
+    }
+
+    world.remove("project/.git");
+    Run::of(world.command("add ../kit -a claude -y").env("PATH", "")).exits(0).says("leads out of the project");
+}
+
+#[test]
+fn a_link_that_a_submodule_tracks_is_refused_too() {
+    let world = World::with_kit(&["a"]);
+    world.write("dotfiles/keep", "");
+    world.link("project/.claude/skills", "../../dotfiles");
+    world.commit("project/.claude");
+    world.commit("project");
+    add(&world, "../kit").exits(2).says("by a link that git tracks");
+}

@@ -30,6 +30,7 @@ mod routed;
 mod serve;
 mod server;
 mod sites;
+mod stalls;
 mod stand_ins;
 mod targets;
 mod team;

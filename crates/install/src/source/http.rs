@@ -1,6 +1,8 @@
 //! Bounded downloads.
 
-use std::io::{self, Read};
+use std::fmt::Display;
+use std::io::{self, BufRead, Cursor, Read};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use skillhold_model::limits::Limit;
@@ -8,8 +10,9 @@ use skillhold_model::{Code, Error, Result};
 use skillhold_store::{Blob, Spool};
 use ureq::http::Response;
 
+use super::pace::{Pace, read_in_background, stalled};
 use crate::Progress;
-use crate::network::agent;
+use crate::network::{DEFAULT_TIMEOUT, agent};
 
 /// The waits before a busy server is asked again.
 const RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
@@ -17,21 +20,62 @@ const PATIENT_RETRIES: [Duration; 3] = [Duration::from_secs(1), Duration::from_s
 /// A server that asks for more than this is not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-/// Downloads `url` into `spool`. Where the server has no such thing, the code is `NotFound`.
-pub(super) fn get(url: &str, limit: Limit, spool: &mut Spool, progress: &dyn Progress) -> Result<Blob> {
-    Ok(spool.append(download(url, limit, progress)?)?)
+/// The body at `url`, as it arrives.
+pub fn download<'a>(url: &str, limit: Limit, progress: &'a dyn Progress) -> Result<impl Read + use<'a>> {
+    Client { timeout: DEFAULT_TIMEOUT, progress }.open(url, limit)
 }
 
-/// The body at `url`, as it arrives.
-pub fn download<'a>(url: &'a str, limit: Limit, progress: &'a dyn Progress) -> Result<impl Read + 'a> {
-    progress.working(&format!("Downloading {url}"));
-    let mut retries = RETRIES.iter();
-    loop {
-        let response = request(url).call().map_err(|cause| failure(url, &cause))?;
-        match (response.status().as_u16(), retries.next()) {
-            (429 | 502..=504, Some(wait)) => std::thread::sleep(*wait),
-            _ => return body(response, url, limit, progress),
+#[derive(Clone, Copy)]
+pub(super) struct Client<'a> {
+    /// How long a server may make no progress.
+    pub timeout: Duration,
+    pub progress: &'a dyn Progress,
+}
+
+impl<'a> Client<'a> {
+    /// Downloads `url` into `spool`. Where the server has no such thing, the code is `NotFound`.
+    pub(super) fn get(self, url: &str, limit: Limit, spool: &mut Spool) -> Result<Blob> {
+        Ok(spool.append(self.open(url, limit)?)?)
+    }
+
+    fn open(self, url: &str, limit: Limit) -> Result<Download<'a>> {
+        let mut retries = RETRIES.iter();
+        loop {
+            let response = self.call(url, &[])?;
+            match (response.status().as_u16(), retries.next()) {
+                (429 | 502..=504, Some(wait)) => std::thread::sleep(*wait),
+                _ => return self.body(response, url, limit),
+            }
         }
+    }
+
+    fn call(self, url: &str, headers: &[(&str, &str)]) -> Result<Response<ureq::Body>> {
+        let shown = url;
+        self.progress.working(&format!("Downloading {shown}"));
+        let timeout = Some(self.timeout);
+        let config = agent().get(url).config().https_only(url.starts_with("https:"));
+        let config = config.timeout_resolve(timeout).timeout_connect(timeout).timeout_send_request(timeout);
+        let request = config.timeout_recv_response(timeout).timeout_per_read(timeout).build();
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        request.call().map_err(|cause| match cause {
+            ureq::Error::Timeout(_) => stalled(&not_downloaded(&shown), self.timeout),
+            _ => failure(&shown, &cause),
+        })
+    }
+
+    fn body(self, response: Response<ureq::Body>, url: &str, limit: Limit) -> Result<Download<'a>> {
+        let shown = url.to_owned();
+        let status = response.status();
+        match status.as_u16() {
+            200 => {}
+            404 | 410 => return Err(Error::new(Code::NotFound, format!("{shown} was not found ({status})"))),
+            _ => return Err(failure(&shown, &format!("the server answered {status}"))),
+        }
+        let size = response.body().content_length();
+        limit.check(size.unwrap_or(0), &shown)?;
+        let chunks = read_in_background(response.into_body().into_reader())?;
+        let pace = Pace::new(self.timeout);
+        Ok(Download { client: self, shown, limit, size, chunks, chunk: Cursor::default(), pace, received: 0 })
     }
 }
 
@@ -57,26 +101,24 @@ pub struct Delivery {
 impl Subscription<'_> {
     /// `None` if it has not changed. A busy server and a broken connection are each tried again, a few times.
     pub fn renew(self, spool: &mut Spool, progress: &dyn Progress) -> Result<Option<Delivery>> {
+        let client = Client { timeout: DEFAULT_TIMEOUT, progress };
+        let conditions = [("if-none-match", self.etag), ("if-modified-since", self.last_modified)];
+        let headers = Vec::from_iter(conditions.into_iter().filter_map(|(name, value)| Some((name, value?))));
         let mut waits = PATIENT_RETRIES.into_iter();
         loop {
-            progress.working(&format!("Downloading {}", self.url));
-            let conditions = [("if-none-match", self.etag), ("if-modified-since", self.last_modified)];
-            let asked = conditions.into_iter().filter_map(|(name, value)| Some((name, value?)));
-            let response = asked.fold(request(self.url), |request, (name, value)| request.header(name, value)).call();
+            let response = client.call(self.url, &headers);
             let said = |name| Some(response.as_ref().ok()?.headers().get(name)?.to_str().ok()?.to_owned());
             let (etag, last_modified, told) = (said("etag"), said("last-modified"), said("retry-after"));
             let status = response.as_ref().map_or(200, |response| response.status().as_u16());
             if status == 304 {
                 return Ok(None);
             }
-            let opened = response
-                .map_err(|cause| failure(self.url, &cause))
-                .and_then(|response| body(response, self.url, self.limit, progress));
+            let opened = response.and_then(|response| client.body(response, self.url, self.limit));
             let error = match opened.and_then(|body| Ok(spool.append(body)?)) {
                 Ok(blob) => return Ok(Some(Delivery { blob, etag, last_modified })),
                 Err(error) => error,
             };
-            let may_pass = error.code == Code::Network
+            let may_pass = matches!(error.code, Code::Network | Code::Timeout)
                 && (matches!(status, 200 | 429 | 500..) || (status == 403 && self.pause.is_some()));
             let told = told.and_then(|seconds| seconds.trim().parse().ok()).map(Duration::from_secs);
             match waits.next().map(|wait| told.unwrap_or(wait).max(self.pause.unwrap_or_default())) {
@@ -90,50 +132,54 @@ impl Subscription<'_> {
     }
 }
 
-fn request(url: &str) -> ureq::RequestBuilder<ureq::typestate::WithoutBody> {
-    agent().get(url).config().https_only(url.starts_with("https:")).build()
+fn not_downloaded(shown: &str) -> String {
+    format!("{shown} could not be downloaded")
 }
 
-fn body<'a>(
-    response: Response<ureq::Body>,
-    url: &'a str,
-    limit: Limit,
-    progress: &'a dyn Progress,
-) -> Result<impl Read + 'a> {
-    match response.status().as_u16() {
-        200 => {}
-        404 | 410 => return Err(Error::new(Code::NotFound, format!("{url} was not found ({})", response.status()))),
-        _ => return Err(failure(url, &format!("the server answered {}", response.status()))),
-    }
-    let size = response.body().content_length();
-    limit.check(size.unwrap_or(0), url)?;
-    Ok(Download { body: response.into_body().into_reader(), url, limit, progress, size, received: 0 })
-}
-
-fn failure(url: &str, cause: &dyn std::fmt::Display) -> Error {
-    Error::new(Code::Network, format!("{url} could not be downloaded: {cause}"))
+fn failure(shown: &str, cause: &dyn Display) -> Error {
+    Error::new(Code::Network, format!("{}: {cause}", not_downloaded(shown)))
         .hint("check the URL, the connection and any proxy variables")
 }
 
-struct Download<'a, R> {
-    body: R,
-    url: &'a str,
+struct Download<'a> {
+    client: Client<'a>,
+    /// The URL as messages give it.
+    shown: String,
     limit: Limit,
-    progress: &'a dyn Progress,
     size: Option<u64>,
-    received: usize,
+    chunks: Receiver<io::Result<Vec<u8>>>,
+    chunk: Cursor<Vec<u8>>,
+    pace: Pace,
+    received: u64,
 }
 
-impl<R: Read> Read for Download<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.body.read(buffer).map_err(|cause| io::Error::other(failure(self.url, &cause)))?;
-        let before = self.received >> 20;
-        self.received += read;
-        self.limit.check(self.received, self.url).map_err(io::Error::other)?;
-        if self.received >> 20 > before {
+impl Download<'_> {
+    /// It is empty at the end of the body.
+    fn next_chunk(&mut self) -> Result<Vec<u8>> {
+        let stall = || stalled(&not_downloaded(&self.shown), self.client.timeout);
+        let chunk = match self.chunks.recv_timeout(self.pace.time_left()) {
+            Ok(Ok(chunk)) => chunk,
+            Ok(Err(cause)) if !self.pace.time_left().is_zero() => return Err(failure(&self.shown, &cause)),
+            Ok(Err(_)) | Err(RecvTimeoutError::Timeout) => return Err(stall()),
+            Err(RecvTimeoutError::Disconnected) => return Ok(Vec::new()),
+        };
+        let mebibytes_before = self.received >> 20;
+        self.received += chunk.len() as u64;
+        self.limit.check(self.received, &self.shown)?;
+        self.pace.record(self.received);
+        if self.received >> 20 > mebibytes_before {
             let of = self.size.map(|size| format!(" of {}", size.div_ceil(1 << 20))).unwrap_or_default();
-            self.progress.working(&format!("Downloading {}{of} MiB from {}", self.received >> 20, self.url));
+            self.client.progress.working(&format!("Downloading {}{of} MiB from {}", self.received >> 20, self.shown));
         }
-        Ok(read)
+        Ok(chunk)
+    }
+}
+
+impl Read for Download<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.chunk.fill_buf()?.is_empty() {
+            self.chunk = Cursor::new(self.next_chunk().map_err(io::Error::other)?);
+        }
+        self.chunk.read(buffer)
     }
 }

@@ -5,6 +5,7 @@ mod folder;
 mod git;
 mod http;
 mod listing;
+mod pace;
 mod site;
 mod spelling;
 
@@ -18,11 +19,11 @@ use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Blob, File, Folder, Kind, Spool};
 
 pub use self::git::{Commit, may_be_cloned};
-pub(crate) use self::git::{Mirror, is_committed, tracks};
+pub(crate) use self::git::{Mirror, is_committed, refuse_tracked_links, tracks};
 pub use self::http::{Delivery, Subscription, download};
 pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
 pub use self::spelling::{Location, Source};
-use crate::{Compiler, Progress, Scope};
+use crate::{Compiler, Network, Progress, Scope};
 
 /// One source at one moment.
 #[derive(Debug)]
@@ -97,6 +98,7 @@ pub struct Fetcher<'a> {
     pub scope: &'a Scope,
     pub cache: &'a Path,
     pub offline: bool,
+    pub network: Network<'a>,
     /// Whether git may ask for a password.
     pub interactive: bool,
     pub progress: &'a dyn Progress,
@@ -228,12 +230,16 @@ impl Fetcher<'_> {
         }
     }
 
+    fn client(&self) -> Result<http::Client<'_>> {
+        Ok(http::Client { timeout: self.network.timeout()?, progress: self.progress })
+    }
+
     fn download(&self, source: &Source, url: &str) -> Result<Snapshot> {
         if self.offline {
             return Err(offline(url));
         }
         let mut spool = Spool::new_in(self.cache)?;
-        self.unpack(source, &http::get(url, limits::ARCHIVE_BYTES, &mut spool, self.progress)?)
+        self.unpack(source, &self.client()?.get(url, limits::ARCHIVE_BYTES, &mut spool)?)
     }
 
     /// An archive, or a lone `SKILL.md`.
@@ -265,7 +271,7 @@ impl Fetcher<'_> {
             return Err(offline(url));
         }
         let cleared = &|| self.customs.clear_archive(&self.scope.origin(source));
-        let mut site = site::Site { spool: &mut Spool::new_in(self.cache)?, progress: self.progress, cleared };
+        let mut site = site::Site { spool: &mut Spool::new_in(self.cache)?, client: self.client()?, cleared };
         let as_site = match site.list(url, only) {
             Ok(Some(listing)) => return Ok(self.snapshot(source, listing)),
             Ok(None) => None,
@@ -273,8 +279,12 @@ impl Fetcher<'_> {
             Err(error) if error.code == Code::Network && !url.contains("/.well-known/") => Some(error),
             Err(error) => return Err(error),
         };
-        self.repository(source).or_else(|_| self.download(source, url)).map_err(|error| {
-            let as_site = Some(error).filter(|error| error.code == Code::Denied).or(as_site);
+        let fetched = match self.repository(source) {
+            Err(error) if error.code != Code::Timeout => self.download(source, url),
+            other => other,
+        };
+        fetched.map_err(|error| {
+            let as_site = Some(error).filter(|error| matches!(error.code, Code::Denied | Code::Timeout)).or(as_site);
             as_site.unwrap_or_else(|| {
                 let message = format!("{url} is no site with skills, no git repository and no archive");
                 Error::new(Code::NotFound, message)

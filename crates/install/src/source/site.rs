@@ -9,9 +9,9 @@ use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName,
 use skillhold_store::{Blob, Spool};
 use url::Url;
 
+use super::archive;
+use super::http::Client;
 use super::listing::{Listing, Node};
-use super::{archive, http};
-use crate::Progress;
 
 const FOLDERS: [&str; 2] = ["/.well-known/agent-skills", "/.well-known/skills"];
 const KNOWN_SCHEMA: &str = "/discovery/0.2.";
@@ -43,7 +43,7 @@ enum PublishedFile {
 
 pub(super) struct Site<'a> {
     pub spool: &'a mut Spool,
-    pub progress: &'a dyn Progress,
+    pub client: Client<'a>,
     /// Fails if its archives may not be unpacked.
     pub cleared: &'a dyn Fn() -> Result<()>,
 }
@@ -68,7 +68,8 @@ impl Site<'_> {
                         listing.insert(format!("{folder}/{path}").as_bytes(), node)?;
                     }
                 }
-                Err(error) if error.code == Code::Denied => return Err(error),
+                // A server that has stalled once is not waited for again for each skill.
+                Err(error) if matches!(error.code, Code::Denied | Code::Timeout) => return Err(error),
                 Err(error) => listing.insert(format!("{folder}/{SKILL_MD}").as_bytes(), Node::refused(error))?,
             }
             limits::ARCHIVE_BYTES.check(bytes, "the site")?;
@@ -80,7 +81,7 @@ impl Site<'_> {
         let named = FOLDERS.iter().any(|folder| url.ends_with(folder));
         for folder in if named { &[""][..] } else { &FOLDERS } {
             let url = format!("{url}{folder}/index.json");
-            let bytes = match http::get(&url, limits::INDEX_BYTES, self.spool, self.progress) {
+            let bytes = match self.client.get(&url, limits::INDEX_BYTES, self.spool) {
                 Err(error) if error.code == Code::NotFound && !named => continue,
                 other => other?.read()?,
             };
@@ -152,7 +153,7 @@ impl Site<'_> {
 
     fn download(&mut self, url: &Url, limit: limits::Limit, digest: Option<&str>) -> Result<Blob> {
         let expected = digest.map(str::parse::<Digest>).transpose().map_err(|e| e.recode(Code::BadSource))?;
-        let blob = http::get(url.as_str(), limit, self.spool, self.progress)?;
+        let blob = self.client.get(url.as_str(), limit, self.spool)?;
         match expected {
             Some(expected) if blob.digest()? != expected => {
                 let message = format!("{url} does not have the digest that the index gives");

@@ -1,0 +1,232 @@
+//! Bare mirrors of git repositories.
+//!
+//! Content is read from objects and never checked out, so no line-end setting, filter or hook
+//! can change it. Git only ever reads a mirror: it fetches into a [`Quarantine`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use skillhold_model::{Code, Digest, Error, RelPath, Result};
+use skillhold_store::disk::{self, Guard};
+use skillhold_store::{Blob, Spool};
+
+use super::fetch::Fetch;
+use super::quarantine::Quarantine;
+use super::{Commit, git, is_hex, output, spawn};
+use crate::source::listing::{Bytes, Entry, Listing, Node};
+use crate::source::{Fetcher, offline};
+
+/// The folder of a mirror that has a ref for each thing that was asked for.
+pub(super) const REFS: &str = "refs/skillhold";
+
+// Git's exit code does not tell these answers of a server from other failures. Each has a space, so no URL holds one.
+const NO_SHALLOW_FETCH: [&str; 1] = ["does not support shallow"];
+const NOT_SERVED: [&str; 4] = ["couldn't find remote ref", "not our ref", "unadvertised object", "annot obtain"];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Mirror {
+    url: String,
+    folder: PathBuf,
+}
+
+impl Mirror {
+    pub(crate) fn new(mirrors: &Path, url: &str) -> Self {
+        Self { url: url.to_owned(), folder: mirrors.join(format!("{:.32}", Digest::of(url))) }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Whether a fetch has ever succeeded, which shows that the URL is a repository.
+    pub(crate) fn is_filled(&self) -> bool {
+        self.folder.join(REFS).is_dir()
+    }
+
+    fn git(&self) -> Command {
+        let mut command = git();
+        command.arg("--git-dir").arg(&self.folder);
+        command
+    }
+
+    /// The object id that `revision` names in the mirror.
+    pub(crate) fn object(&self, revision: &str) -> Option<String> {
+        let id = output(self.git().args(["rev-parse", "--verify", "--quiet", revision])).ok()?;
+        Some(String::from_utf8_lossy(&id).trim().to_owned())
+    }
+
+    fn commit(&self, revision: &str) -> Option<Commit> {
+        self.object(&format!("{revision}^{{commit}}"))?.try_into().ok()
+    }
+
+    /// The commit that `reference` names now, or named at the last fetch when offline.
+    pub(crate) fn resolve(&self, reference: &str, fetcher: &Fetcher<'_>) -> Result<Commit> {
+        let is_full_id = reference.len() >= 40 && is_hex(reference);
+        if let Some(commit) = is_full_id.then(|| self.commit(reference)).flatten() {
+            return Ok(commit);
+        }
+        if fetcher.offline {
+            return self.known(reference).ok_or_else(|| offline(&format!("`{reference}` of {}", self.url)));
+        }
+        self.again_if_damaged(|| self.fetch_reference(reference, fetcher))
+    }
+
+    /// The commit that `reference` named at the last fetch.
+    fn known(&self, reference: &str) -> Option<Commit> {
+        self.commit(&kept_as(reference)).or_else(|| may_be_id(reference).then(|| self.commit(reference)).flatten())
+    }
+
+    fn fetch_reference(&self, reference: &str, fetcher: &Fetcher<'_>) -> Result<Commit> {
+        let missing = || {
+            let message = match reference {
+                "HEAD" => format!("{} has no default branch with a commit", self.url),
+                _ => format!("{} has no branch, tag or commit `{reference}`", self.url),
+            };
+            Error::new(Code::NotFound, message)
+        };
+        let refspec = format!("+{reference}:{}", kept_as(reference));
+        let mut fetched = self.fetch(&["--depth=1"], &[&refspec], fetcher);
+        if fetched.as_ref().is_err_and(|error| says(error, &NO_SHALLOW_FETCH)) {
+            fetched = self.fetch(&[], &[&refspec], fetcher);
+        }
+        match fetched {
+            Ok(()) => self.known(reference).ok_or_else(missing),
+            Err(error) if !says(&error, &NOT_SERVED) => Err(error),
+            // A server may not serve a commit by its id, and never by a short one.
+            Err(_) if may_be_id(reference) => {
+                self.fetch_history(fetcher)?;
+                self.commit(reference).ok_or_else(missing)
+            }
+            Err(_) => Err(missing()),
+        }
+    }
+
+    /// Brings in the commits of every branch and tag.
+    pub(crate) fn fetch_history(&self, fetcher: &Fetcher<'_>) -> Result<()> {
+        // This depth is git's word for "all", and unlike `--unshallow` suits any mirror.
+        let shallow = self.folder.join("shallow").exists();
+        let depth: &[&str] = if shallow { &["--depth=2147483647"] } else { &[] };
+        self.fetch(depth, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"], fetcher)
+    }
+
+    /// The mirror is locked before and after, and never while a server is waited for.
+    fn fetch(&self, options: &[&str], refspecs: &[&str], fetcher: &Fetcher<'_>) -> Result<()> {
+        let quarantine = Quarantine::create(&self.folder, &self.lock()?)?;
+        Fetch { url: &self.url, into: quarantine.path(), options, refspecs }.run(fetcher)?;
+        quarantine.migrate(&self.lock()?)
+    }
+
+    fn lock(&self) -> Result<Guard> {
+        self.folder.parent().map_or(Ok(()), disk::create_private_dirs)?;
+        Ok(Guard::exclusive(&self.folder.with_extension("lock"), || ())?)
+    }
+
+    /// Runs `attempt`. If it fails and git's own check of the mirror does too, runs it again with an empty one.
+    fn again_if_damaged<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        attempt().or_else(|error| {
+            if error.code == Code::Timeout || !self.folder.exists() {
+                return Err(error);
+            }
+            let check = spawn(self.git().args(["fsck", "--no-dangling", "--connectivity-only"]))?;
+            if check.wait_with_output()?.status.success() {
+                return Err(error);
+            }
+            self.discard()?;
+            attempt()
+        })
+    }
+
+    /// It is only a cache. It is moved first, so that a kill leaves none of it in place.
+    fn discard(&self) -> Result<()> {
+        let _lock = self.lock()?;
+        let discarded = self.folder.with_extension("damaged");
+        disk::remove(&discarded)?;
+        disk::if_present(fs_err::rename(&self.folder, &discarded))?;
+        Ok(disk::remove(&discarded)?)
+    }
+
+    /// Discards a mirror that lacks an object, and returns the error that says so.
+    fn damaged(&self) -> Error {
+        let hint = match self.discard() {
+            Ok(()) => "it has been deleted; run the command again".to_owned(),
+            Err(_) => format!("delete {} and run the command again", self.folder.display()),
+        };
+        Error::new(Code::Git, format!("the cached mirror of {} is damaged", self.url)).hint(hint)
+    }
+
+    /// The commits up to `head` that changed `path`, newest first.
+    pub(crate) fn history(&self, head: &Commit, path: &RelPath, most: usize) -> Result<Vec<Commit>> {
+        let mut command = self.git();
+        command.args(["rev-list", &format!("--max-count={most}"), &head.0, "--"]);
+        let ids = output(command.args((!path.is_root()).then(|| path.as_str())))?;
+        String::from_utf8_lossy(&ids).lines().map(|id| id.to_owned().try_into()).collect()
+    }
+
+    pub(crate) fn list(&self, commit: &Commit, spool: &mut Spool) -> Result<Listing> {
+        let rows = output(self.git().args(["ls-tree", "-r", "-z", "-l", "--full-tree", &commit.0]));
+        let rows = rows.map_err(|_| self.damaged())?;
+        let (mut listing, mut links) = (Listing::default(), Vec::new());
+        for row in rows.split(|byte| *byte == 0) {
+            let mut halves = row.splitn(2, |byte| *byte == b'\t');
+            let (Some(facts), Some(name)) = (halves.next(), halves.next()) else { continue };
+            match String::from_utf8_lossy(facts).split_whitespace().collect::<Vec<_>>()[..] {
+                ["120000", _, id, size] if size.len() < 5 => links.push((name, id.to_owned())),
+                [mode, "blob", id, size] => {
+                    let (size, bytes) = (size.parse().map_err(|_| self.damaged())?, Bytes::Object(id.into()));
+                    listing.insert(name, Node::File(Entry { executable: mode == "100755", size, bytes }))?;
+                }
+                _ => listing.insert(name, Node::LeftOut("is a git submodule".into()))?,
+            }
+        }
+        let targets = self.read(links.iter().map(|(_, id)| id.as_str()).collect(), spool)?;
+        for (name, id) in &links {
+            let target = targets.get(id.as_str()).map(Blob::read).transpose()?.unwrap_or_default();
+            listing.insert(name, Node::Link(String::from_utf8_lossy(&target).into_owned()))?;
+        }
+        Ok(listing)
+    }
+
+    /// Reads the objects `ids` into `spool` with one process.
+    pub(crate) fn read<'a>(&self, ids: BTreeSet<&'a str>, spool: &mut Spool) -> Result<BTreeMap<&'a str, Blob>> {
+        if ids.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let mut command = self.git();
+        command.args(["cat-file", "--batch", "--buffer"]).stdin(Stdio::piped()).stderr(Stdio::null());
+        let mut child = spawn(&mut command)?;
+        let lost = || self.damaged();
+        let (mut input, output) = child.stdin.take().zip(child.stdout.take()).ok_or_else(lost)?;
+        let request: String = ids.iter().flat_map(|id| [id, "\n"]).collect();
+        let blobs = std::thread::scope(|threads| {
+            // Git answers while it is still being asked; one thread for both would deadlock.
+            threads.spawn(move || input.write_all(request.as_bytes()));
+            let mut output = BufReader::with_capacity(128 * 1024, output);
+            let mut next = || -> Result<Blob> {
+                let mut header = String::new();
+                output.read_line(&mut header)?;
+                let size = header.split_whitespace().nth(2).and_then(|size| size.parse().ok());
+                let blob = spool.append(output.by_ref().take(size.ok_or_else(lost)?))?;
+                output.read_exact(&mut [0]).map_err(|_| lost())?;
+                Ok(blob)
+            };
+            ids.iter().map(|id| Ok((*id, next()?))).collect()
+        });
+        child.wait()?;
+        blobs
+    }
+}
+
+fn says(error: &Error, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| error.message.contains(phrase))
+}
+
+/// The ref under which a mirror keeps what `reference` named.
+fn kept_as(reference: &str) -> String {
+    format!("{REFS}/{:.32}", Digest::of(reference))
+}
+
+fn may_be_id(reference: &str) -> bool {
+    reference.len() >= 4 && is_hex(reference)
+}

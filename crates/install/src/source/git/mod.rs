@@ -1,0 +1,114 @@
+//! The `git` program: mirrors of sources, and questions about the user's own repositories.
+
+mod fetch;
+mod mirror;
+mod quarantine;
+mod work_tree;
+
+use std::fmt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use serde::{Deserialize, Serialize};
+use skillhold_model::{Code, Error, Result};
+use skillhold_store::disk;
+
+pub(crate) use self::mirror::Mirror;
+pub use self::work_tree::may_be_cloned;
+pub(crate) use self::work_tree::{is_committed, refuse_tracked_links, tracks};
+
+/// Set when we run inside a git hook; they would point git at the user's own repository.
+const REPOSITORY_VARIABLES: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// A fetch arrives as one pack, whole or not at all, and nothing ever prunes it.
+const SETTINGS: [&str; 5] = [
+    "core.hooksPath=/dev/null",
+    "fetch.unpackLimit=1",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "protocol.ext.allow=never",
+];
+
+/// The full id of a commit.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Commit(String);
+
+impl TryFrom<String> for Commit {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        if matches!(text.len(), 40 | 64) && is_hex(&text) {
+            return Ok(Self(text.to_ascii_lowercase()));
+        }
+        Err(Error::new(Code::BadLock, format!("`{text}` is not the full id of a commit")))
+    }
+}
+
+impl fmt::Display for Commit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+fn is_hex(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn git() -> Command {
+    let mut command = Command::new("git");
+    for variable in REPOSITORY_VARIABLES {
+        command.env_remove(variable);
+    }
+    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    command.arg("--no-replace-objects").env("LC_ALL", "C");
+    // Not the flag, which no later argument can take back.
+    command.env("GIT_LITERAL_PATHSPECS", "1");
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+fn spawn(command: &mut Command) -> Result<Child> {
+    command.spawn().map_err(|cause| {
+        Error::new(Code::Git, format!("git could not be started: {cause}")).hint("install git and put it on PATH")
+    })
+}
+
+/// What `command` prints, or what it complains of.
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = spawn(command)?.wait_with_output()?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(Error::new(Code::Git, format!("git failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
+}
+
+/// Makes `folder` a bare repository, unless it is one. A `git init` could outlive us, and go on writing there.
+fn create_bare(folder: &Path) -> Result<()> {
+    if folder.join("HEAD").exists() {
+        return Ok(());
+    }
+    for inner in ["info", "objects/info", "objects/pack", "refs"] {
+        disk::create_cache_dirs(&folder.join(inner))?;
+    }
+    fs_err::write(folder.join("config"), "[core]\n\tbare = true\n")?;
+    replace_file(&folder.join("HEAD"), "ref: refs/heads/main\n")
+}
+
+fn replace_file(path: &Path, text: &str) -> Result<()> {
+    Ok(disk::replace_cached(path, |slot| fs_err::write(slot, text))?)
+}

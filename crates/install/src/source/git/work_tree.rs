@@ -1,0 +1,60 @@
+//! Questions about the user's own repositories. Nothing is written to them, and no failure of git reads as a "no".
+
+use std::path::Path;
+use std::process::Command;
+
+use skillhold_model::{Code, Error, Result};
+use skillhold_store::trace;
+
+use super::{git, output};
+
+/// Whether `folder` is the top of a work tree. Some sandboxes leave an empty `.git` where there is none.
+fn is_top(folder: &Path) -> bool {
+    let marker = folder.join(".git");
+    marker.exists() && !marker.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+}
+
+/// The top of the nearest work tree that holds `folder`, which may be a submodule's.
+fn top_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| is_top(folder))
+}
+
+fn git_in(folder: &Path) -> Command {
+    let mut command = git();
+    command.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-C"]).arg(folder);
+    command
+}
+
+/// Whether git tracks `path` or a file in it, which then may have come with a clone.
+pub(crate) fn tracks(path: &Path) -> Result<bool> {
+    let Some(top) = path.parent().and_then(top_of) else { return Ok(false) };
+    let listed = output(git_in(top).args(["ls-files", "--"]).arg(path))?;
+    Ok(!listed.is_empty())
+}
+
+/// Whether `path` may have come with a clone. Where git cannot say, it may have.
+pub fn may_be_cloned(path: &Path) -> bool {
+    path.is_symlink() || tracks(path).unwrap_or(true)
+}
+
+/// Whether git says that `path` is as the current commit of the repository around `folder` has it.
+pub(crate) fn is_committed(folder: &Path, path: &Path) -> bool {
+    let changes = output(git_in(folder).args(["status", "--porcelain", "--ignored", "--"]).arg(path));
+    changes.is_ok_and(|changes| changes.is_empty())
+}
+
+/// Fails, saying `message`, unless each link of `project` on the way to `path` is known to be the user's own.
+pub(crate) fn refuse_tracked_links(project: &Path, path: &Path, message: &str) -> Result<()> {
+    let (_, links) = trace(path);
+    for (link, _) in links.iter().filter(|(link, _)| link.starts_with(project)) {
+        let refusal = match tracks(link) {
+            Ok(false) => continue,
+            Ok(true) => Error::new(Code::UnsafePath, format!("{message}, by a link that git tracks"))
+                .hint("remove the link, or untrack it if you made it yourself"),
+            Err(cause) => Error::new(Code::UnsafePath, format!("{message}, by a link that git may track; {cause}"))
+                .hint("remove the link, or make `git status` work in this folder"),
+        };
+        return Err(refusal);
+    }
+    Ok(())
+}
