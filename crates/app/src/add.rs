@@ -170,8 +170,9 @@ impl App<'_> {
             let unroute = self.scope.command("unroute NAME");
             caveats.push(format!("{staying}: routed already, which only {unroute} changes"));
         }
-        if source.may_hold_secret() {
-            caveats.push("the URL's query seems to hold a secret, and is written to the manifest and the lock".into());
+        if source.private_url.is_set() {
+            let advice = source.advice_on_secret();
+            caveats.push(format!("what may be a secret in the URL is not stored; for updates and clones, {advice}"));
         }
         let has_no_host = add.hosts.is_empty() && state.manifest.hosts.is_empty();
         if !add.routed && has_no_host && state.default_hosts == Host::universal() {

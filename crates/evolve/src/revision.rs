@@ -13,6 +13,7 @@ use crate::{AdaptationClass, RevisionId};
 /// One version of a skill, as a lock would name it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Edition {
+    #[serde(deserialize_with = "skillhold_model::public_url::deserialize")]
     pub source: String,
     /// Its name or its path in the source.
     pub skill: String,

@@ -156,6 +156,11 @@ fn in_pieces<B: DeserializeOwned + Send>(text: &str) -> Option<Document<B>> {
     blocks.all(|(name, block)| document.skills.insert(name, block).is_none()).then_some(document)
 }
 
+/// Whether the file of `lock` may have a secret, which rendering it again takes out.
+pub(crate) fn may_hold_secret(lock: &Lock) -> bool {
+    lock.values().any(|locked| locked.request.source.private_url.is_set())
+}
+
 pub(crate) fn render(lock: &Lock) -> String {
     let mut text = format!("# Written by skillhold. Commit it; edit skillhold.toml instead.\nversion = {FORMAT}\n");
     for (name, locked) in lock {

@@ -11,16 +11,22 @@ use url::{Host, Url};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) const TIMEOUT_VARIABLE: &str = "SKILLHOLD_TIMEOUT";
+pub(crate) const PRIVATE_URLS_VARIABLE: &str = "SKILLHOLD_PRIVATE_URLS";
 
 /// What the user's variables say about fetching sources.
 #[derive(Clone, Copy)]
 pub struct Network<'a> {
     timeout: Option<&'a str>,
+    private_urls: Option<&'a str>,
 }
 
 impl<'a> Network<'a> {
     pub fn new(variable: impl Fn(&str) -> Option<&'a str>) -> Self {
-        Self { timeout: variable(TIMEOUT_VARIABLE) }
+        Self { timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE) }
+    }
+
+    pub(crate) fn private_urls(self) -> impl Iterator<Item = &'a str> {
+        self.private_urls.unwrap_or_default().split_whitespace()
     }
 
     /// How long a server may make no progress.

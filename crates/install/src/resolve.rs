@@ -30,12 +30,12 @@ pub struct Resolver<'a> {
 impl Resolver<'_> {
     /// What each request's source has now. `pin` is where the skill was last found.
     pub fn latest<'a>(&self, wanted: &[(&'a SkillName, &Request, Option<&Pin>)]) -> Latest<'a> {
-        let mut by_source: BTreeMap<&Source, Vec<_>> = BTreeMap::new();
+        let mut by_source: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, request, pin) in wanted {
-            by_source.entry(&request.source).or_default().push((*name, (&request.skill, *pin)));
+            by_source.entry(fetch_key(&request.source)).or_default().push((*name, (&request.skill, *pin)));
         }
         let mut latest = Latest::default();
-        for (source, skills) in by_source {
+        for ((source, _), skills) in by_source {
             let names = skills.iter().map(|(_, (skill, _))| skill.name().cloned());
             let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
             let catalog = self.fetcher.fetch(source, &only).and_then(Catalog::read);
@@ -124,11 +124,12 @@ impl Resolver<'_> {
     /// The same, from the sources whatever is here.
     pub fn fetched<'a>(&self, entries: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
         let mut resolved = Resolved::new();
-        let mut by_origin: BTreeMap<(&Source, Option<&Commit>), Vec<_>> = BTreeMap::new();
+        let mut by_origin: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, locked) in entries {
-            by_origin.entry((&locked.request.source, locked.pin.commit.as_ref())).or_default().push((*name, *locked));
+            let origin = (fetch_key(&locked.request.source), locked.pin.commit.as_ref());
+            by_origin.entry(origin).or_default().push((*name, *locked));
         }
-        for ((source, commit), skills) in by_origin {
+        for (((source, _), commit), skills) in by_origin {
             let found = packages(&self.catalog_at(source, commit, &skills), &skills, |catalog, locked| {
                 let by_path = catalog.find(&Selector::Path(locked.pin.path.clone()));
                 by_path.or_else(|_| catalog.find(&locked.request.skill))
@@ -199,6 +200,11 @@ impl Resolver<'_> {
         let update = self.fetcher.scope.command(format!("update {name}").trim_end());
         format!("{update} locks what the source has now")
     }
+}
+
+/// Equal for the sources that one fetch serves. What is not stored of two URLs may still choose different files.
+fn fetch_key(source: &Source) -> (&Source, Option<&str>) {
+    (source, source.private_url.expose())
 }
 
 /// Packages each of `skills`, in order, as `find` finds it in `catalog`.

@@ -33,7 +33,8 @@ impl State {
         };
         let (manifest_file, lock_file) = (read(MANIFEST, Code::BadManifest)?, read(LOCK, Code::BadLock)?);
         let (manifest, lock) = rayon::join(|| Manifest::parse(&manifest_file), || lockfile::parse(&lock_file));
-        let (manifest, lock) = (manifest?, lock?);
+        let (manifest, mut lock) = (manifest?, lock?);
+        manifest.lend_private_urls(&mut lock);
         let chosen = Some(manifest.hosts.clone()).filter(|hosts| !hosts.is_empty());
         let detected = || Some(scope.detected_hosts()).filter(|hosts| !hosts.is_empty());
         let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
@@ -131,5 +132,6 @@ fn not_installed(typed: &str, names: &BTreeSet<&SkillName>) -> Error {
         _ => did_you_mean(typed, names.iter().map(|name| name.as_str())).unwrap_or_else(lists),
     };
     let which = if typed.contains('/') { "from" } else { "named" };
+    let typed = skillhold_model::public_url::redact(typed);
     Error::new(Code::NotFound, format!("no skill {which} `{typed}` is installed here")).hint(hint)
 }

@@ -15,6 +15,7 @@ pub mod limits;
 mod name;
 mod origin;
 mod path;
+pub mod public_url;
 pub mod receipt;
 pub mod risk;
 pub mod shell;

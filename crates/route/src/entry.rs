@@ -10,6 +10,7 @@ use skillhold_model::{Digest, RelPath, SkillName};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub name: SkillName,
+    #[serde(deserialize_with = "skillhold_model::public_url::deserialize")]
     pub source: String,
     pub commit: Option<String>,
     /// The digest of the source tree.

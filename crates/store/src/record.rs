@@ -16,6 +16,7 @@ use crate::Content;
 /// in a `git pull`; this is what tells an older copy from an edited one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Holding {
+    #[serde(deserialize_with = "skillhold_model::public_url::deserialize")]
     pub source: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,

@@ -9,7 +9,7 @@ use skillhold_author::pack::SITE_FOLDER;
 use skillhold_author::signature::{self, Signer};
 use skillhold_author::{Tree, bundle};
 use skillhold_install::{Candidate, Catalog, Location, Package, real_path};
-use skillhold_model::{Class, Code, Digest, Error, RelPath, Result, SkillName};
+use skillhold_model::{Class, Code, Digest, Error, RelPath, Result, SkillName, public_url};
 use skillhold_store::Folder;
 
 use super::{Write, Written, moves, under};
@@ -118,7 +118,7 @@ impl App<'_> {
                 .hint("`ssh-keygen -t ed25519` makes one"));
         }
         let root = root.ok_or_else(|| {
-            Error::new(Code::Usage, format!("`{typed}` is not a folder"))
+            Error::new(Code::Usage, format!("`{}` is not a folder", public_url::redact(typed)))
                 .hint("sign the skill's folder, and then pack or commit it")
         })?;
         let (mut edits, mut all) = (BTreeMap::new(), Vec::new());

@@ -46,7 +46,7 @@ fn a_url_is_locked_by_content() {
     world.tool("tar", &["cf", "site/kit.tar", "kit"]);
     let server = world.serve("site");
     world.run(&format!("add {}/kit.tar//skills/a -a codex -y", server.url)).exits(0);
-    world.run(&format!("add {}/SKILL.md?token=1 -y", server.url)).exits(0).says("seems to hold a secret");
+    world.run(&format!("add {}/SKILL.md?token=1 -y", server.url)).exits(0).says("a secret in the URL is not stored");
     world.run(&format!("add {}/kit.tar#v1 -y", server.url)).exits(2).says("only a git repository");
     assert_eq!(world.listed(), ["a", "lone"]);
     assert_eq!(world.tree("project/.agents/skills/a"), world.tree("kit/skills/a"));

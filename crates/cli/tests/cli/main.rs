@@ -21,6 +21,7 @@ mod import;
 mod manual;
 mod model;
 mod permits;
+mod private_urls;
 mod probes;
 mod reading;
 mod real;

@@ -8,13 +8,14 @@ mod tests;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use skillhold_model::text::some_of;
 use skillhold_model::toml::Reader;
 use skillhold_model::{Result, SkillName};
 use toml_edit::Item;
 
 pub(crate) use self::edit::Editor;
 use crate::text_file::{FORMAT, TextFile};
-use crate::{Host, Hosts, Request, Selector, Source};
+use crate::{Host, Hosts, Lock, MANIFEST, Request, Selector, Source};
 
 const TOP_KEYS: [&str; 3] = ["version", "hosts", "skills"];
 const SKILL_KEYS: [&str; 6] = ["source", "skill", "hosts", "copy", "routed", "enabled"];
@@ -53,6 +54,27 @@ impl Manifest {
             }
         }
         Ok(manifest)
+    }
+
+    /// A secret that a person has written here is not in the lock, and fetching what is locked needs it too.
+    pub(crate) fn lend_private_urls(&self, lock: &mut Lock) {
+        for (name, request) in self.with_secrets() {
+            if let Some(locked) = lock.get_mut(name).filter(|locked| locked.request.source == request.source) {
+                locked.request.source.private_url = request.source.private_url.clone();
+            }
+        }
+    }
+
+    /// Says so if a URL in the file seems to hold a secret.
+    pub(crate) fn secret_warning(&self) -> Option<String> {
+        let (_, first) = self.with_secrets().next()?;
+        let names = some_of(self.with_secrets().map(|(name, _)| name), 3);
+        let advice = first.source.advice_on_secret();
+        Some(format!("{MANIFEST} seems to hold a secret in the URL of {names}; take it out, and {advice}"))
+    }
+
+    fn with_secrets(&self) -> impl Iterator<Item = (&SkillName, &Request)> {
+        self.skills.iter().filter(|(_, request)| request.source.private_url.is_set())
     }
 }
 

@@ -57,6 +57,7 @@ impl Planner<'_> {
         let Draft { manifest, lock, steps, mut work, blocks, unchanged, problems, refused, mut warnings, .. } = draft;
         work.moves.extend(splice(scope, self.state, &blocks, &mut warnings)?);
         work.moves.extend(self.file_moves(manifest, &lock)?);
+        warnings.extend(self.state.manifest.secret_warning());
         warnings.extend(crowding(&steps, &hosts, &lock));
         warnings.extend(case_twins(scope, &steps)?);
         let mut said = BTreeSet::new();
@@ -136,7 +137,10 @@ impl Planner<'_> {
         let (state, policy) = (self.state, self.policy);
         let (manifest_text, lock_text) = rayon::join(
             || if policy.keep_manifest { Ok(None) } else { editor.finish(&state.manifest_file) },
-            || (!policy.keep_lock && *lock != state.lock).then(|| lockfile::render(lock)),
+            || {
+                (!policy.keep_lock && (*lock != state.lock || lockfile::may_hold_secret(&state.lock)))
+                    .then(|| lockfile::render(lock))
+            },
         );
         let files = [(LOCK, &state.lock_file, lock_text), (MANIFEST, &state.manifest_file, manifest_text?)];
         let moves = files.into_iter().filter_map(|(name, file, text)| {

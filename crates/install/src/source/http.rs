@@ -6,13 +6,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use skillhold_model::limits::Limit;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, public_url};
 use skillhold_store::{Blob, Spool};
 use ureq::http::Response;
 
 use super::pace::{Pace, read_in_background, stalled};
+use super::private_url::authorize;
 use crate::Progress;
-use crate::network::{DEFAULT_TIMEOUT, agent};
+use crate::network::{DEFAULT_TIMEOUT, PRIVATE_URLS_VARIABLE, agent};
 
 /// The waits before a busy server is asked again.
 const RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
@@ -22,38 +23,51 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// The body at `url`, as it arrives.
 pub fn download<'a>(url: &str, limit: Limit, progress: &'a dyn Progress) -> Result<impl Read + use<'a>> {
-    Client { timeout: DEFAULT_TIMEOUT, progress }.open(url, limit)
+    let client = Client::public(progress);
+    client.body(client.call_until_not_busy(url)?, url, limit)
 }
 
-#[derive(Clone, Copy)]
 pub(super) struct Client<'a> {
     /// How long a server may make no progress.
     pub timeout: Duration,
+    pub private_urls: Vec<&'a str>,
     pub progress: &'a dyn Progress,
 }
 
 impl<'a> Client<'a> {
-    /// Downloads `url` into `spool`. Where the server has no such thing, the code is `NotFound`.
-    pub(super) fn get(self, url: &str, limit: Limit, spool: &mut Spool) -> Result<Blob> {
-        Ok(spool.append(self.open(url, limit)?)?)
+    fn public(progress: &'a dyn Progress) -> Self {
+        Self { timeout: DEFAULT_TIMEOUT, private_urls: Vec::new(), progress }
     }
 
-    fn open(self, url: &str, limit: Limit) -> Result<Download<'a>> {
+    /// Downloads `url` into `spool`. Where the server has no such thing, the code is `NotFound`.
+    pub(super) fn get(&self, url: &str, limit: Limit, spool: &mut Spool) -> Result<Blob> {
+        let response = self.call_until_not_busy(url)?;
+        // Some servers deny that a private file exists.
+        let may_be_private = matches!(response.status().as_u16(), 401 | 403 | 404);
+        let body = self.body(response, url, limit).map_err(|error| match may_be_private {
+            true => error.hint(format!("check the URL; if it needs a secret, put it whole in {PRIVATE_URLS_VARIABLE}")),
+            false => error,
+        })?;
+        Ok(spool.append(body)?)
+    }
+
+    fn call_until_not_busy(&self, url: &str) -> Result<Response<ureq::Body>> {
         let mut retries = RETRIES.iter();
         loop {
             let response = self.call(url, &[])?;
             match (response.status().as_u16(), retries.next()) {
                 (429 | 502..=504, Some(wait)) => std::thread::sleep(*wait),
-                _ => return self.body(response, url, limit),
+                _ => return Ok(response),
             }
         }
     }
 
-    fn call(self, url: &str, headers: &[(&str, &str)]) -> Result<Response<ureq::Body>> {
-        let shown = url;
+    fn call(&self, url: &str, headers: &[(&str, &str)]) -> Result<Response<ureq::Body>> {
+        let shown = public_url::of_download(url);
+        let url = authorize(url, self.private_urls.iter().copied());
         self.progress.working(&format!("Downloading {shown}"));
         let timeout = Some(self.timeout);
-        let config = agent().get(url).config().https_only(url.starts_with("https:"));
+        let config = agent().get(&url).config().https_only(url.starts_with("https:"));
         let config = config.timeout_resolve(timeout).timeout_connect(timeout).timeout_send_request(timeout);
         let request = config.timeout_recv_response(timeout).timeout_per_read(timeout).build();
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
@@ -63,8 +77,8 @@ impl<'a> Client<'a> {
         })
     }
 
-    fn body(self, response: Response<ureq::Body>, url: &str, limit: Limit) -> Result<Download<'a>> {
-        let shown = url.to_owned();
+    fn body(&self, response: Response<ureq::Body>, url: &str, limit: Limit) -> Result<Download<'a>> {
+        let shown = public_url::of_download(url);
         let status = response.status();
         match status.as_u16() {
             200 => {}
@@ -75,7 +89,16 @@ impl<'a> Client<'a> {
         limit.check(size.unwrap_or(0), &shown)?;
         let chunks = read_in_background(response.into_body().into_reader())?;
         let pace = Pace::new(self.timeout);
-        Ok(Download { client: self, shown, limit, size, chunks, chunk: Cursor::default(), pace, received: 0 })
+        Ok(Download {
+            progress: self.progress,
+            shown,
+            limit,
+            size,
+            chunks,
+            chunk: Cursor::default(),
+            pace,
+            received: 0,
+        })
     }
 }
 
@@ -101,7 +124,7 @@ pub struct Delivery {
 impl Subscription<'_> {
     /// `None` if it has not changed. A busy server and a broken connection are each tried again, a few times.
     pub fn renew(self, spool: &mut Spool, progress: &dyn Progress) -> Result<Option<Delivery>> {
-        let client = Client { timeout: DEFAULT_TIMEOUT, progress };
+        let client = Client::public(progress);
         let conditions = [("if-none-match", self.etag), ("if-modified-since", self.last_modified)];
         let headers = Vec::from_iter(conditions.into_iter().filter_map(|(name, value)| Some((name, value?))));
         let mut waits = PATIENT_RETRIES.into_iter();
@@ -137,12 +160,14 @@ fn not_downloaded(shown: &str) -> String {
 }
 
 fn failure(shown: &str, cause: &dyn Display) -> Error {
+    // The client quotes a URL that it was sent on to and cannot follow.
+    let cause = public_url::redact(&cause.to_string());
     Error::new(Code::Network, format!("{}: {cause}", not_downloaded(shown)))
         .hint("check the URL, the connection and any proxy variables")
 }
 
 struct Download<'a> {
-    client: Client<'a>,
+    progress: &'a dyn Progress,
     /// The URL as messages give it.
     shown: String,
     limit: Limit,
@@ -156,7 +181,7 @@ struct Download<'a> {
 impl Download<'_> {
     /// It is empty at the end of the body.
     fn next_chunk(&mut self) -> Result<Vec<u8>> {
-        let stall = || stalled(&not_downloaded(&self.shown), self.client.timeout);
+        let stall = || stalled(&not_downloaded(&self.shown), self.pace.timeout);
         let chunk = match self.chunks.recv_timeout(self.pace.time_left()) {
             Ok(Ok(chunk)) => chunk,
             Ok(Err(cause)) if !self.pace.time_left().is_zero() => return Err(failure(&self.shown, &cause)),
@@ -169,7 +194,7 @@ impl Download<'_> {
         self.pace.record(self.received);
         if self.received >> 20 > mebibytes_before {
             let of = self.size.map(|size| format!(" of {}", size.div_ceil(1 << 20))).unwrap_or_default();
-            self.client.progress.working(&format!("Downloading {}{of} MiB from {}", self.received >> 20, self.shown));
+            self.progress.working(&format!("Downloading {}{of} MiB from {}", self.received >> 20, self.shown));
         }
         Ok(chunk)
     }

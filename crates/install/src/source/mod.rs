@@ -6,6 +6,7 @@ mod git;
 mod http;
 mod listing;
 mod pace;
+mod private_url;
 mod site;
 mod spelling;
 
@@ -22,7 +23,9 @@ pub use self::git::{Commit, may_be_cloned};
 pub(crate) use self::git::{Mirror, is_committed, refuse_tracked_links, tracks};
 pub use self::http::{Delivery, Subscription, download};
 pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
+pub(crate) use self::private_url::PrivateUrl;
 pub use self::spelling::{Location, Source};
+use crate::network::PRIVATE_URLS_VARIABLE;
 use crate::{Compiler, Network, Progress, Scope};
 
 /// One source at one moment.
@@ -128,8 +131,8 @@ pub fn mirror_folder(source: &Source, cache: &Path, resolve: impl Fn(&str) -> Pa
 
 fn mirror_of(source: &Source, cache: &Path, resolve: impl Fn(&str) -> PathBuf) -> Mirror {
     match &source.location {
-        Location::Local(path) => Mirror::new(&mirrors_in(cache), &resolve(path).to_string_lossy()),
-        Location::Git(url) | Location::Web(url) => Mirror::new(&mirrors_in(cache), url),
+        Location::Local(path) => Mirror::new(&mirrors_in(cache), &resolve(path).to_string_lossy(), &source.private_url),
+        Location::Git(url) | Location::Web(url) => Mirror::new(&mirrors_in(cache), url, &source.private_url),
     }
 }
 
@@ -142,7 +145,8 @@ impl Fetcher<'_> {
     pub fn fetch(&self, source: &Source, only: &[SkillName]) -> Result<Snapshot> {
         match &source.location {
             Location::Local(path) => self.local(source, &self.scope.locate(path)),
-            Location::Web(url) if spelling::is_download(url) => self.download(source, url),
+            // Neither a site nor a repository has a query.
+            Location::Web(url) if spelling::is_download(url) || url.contains('?') => self.download(source, url),
             Location::Web(url) if source.reference.is_none() && !self.mirror(source).is_filled() => {
                 self.web(source, url, only)
             }
@@ -230,8 +234,9 @@ impl Fetcher<'_> {
         }
     }
 
-    fn client(&self) -> Result<http::Client<'_>> {
-        Ok(http::Client { timeout: self.network.timeout()?, progress: self.progress })
+    fn client<'s>(&'s self, source: &'s Source) -> Result<http::Client<'s>> {
+        let private_urls = source.private_url.expose().into_iter().chain(self.network.private_urls()).collect();
+        Ok(http::Client { timeout: self.network.timeout()?, private_urls, progress: self.progress })
     }
 
     fn download(&self, source: &Source, url: &str) -> Result<Snapshot> {
@@ -239,7 +244,7 @@ impl Fetcher<'_> {
             return Err(offline(url));
         }
         let mut spool = Spool::new_in(self.cache)?;
-        self.unpack(source, &self.client()?.get(url, limits::ARCHIVE_BYTES, &mut spool)?)
+        self.unpack(source, &self.client(source)?.get(url, limits::ARCHIVE_BYTES, &mut spool)?)
     }
 
     /// An archive, or a lone `SKILL.md`.
@@ -271,7 +276,7 @@ impl Fetcher<'_> {
             return Err(offline(url));
         }
         let cleared = &|| self.customs.clear_archive(&self.scope.origin(source));
-        let mut site = site::Site { spool: &mut Spool::new_in(self.cache)?, client: self.client()?, cleared };
+        let mut site = site::Site { spool: &mut Spool::new_in(self.cache)?, client: self.client(source)?, cleared };
         let as_site = match site.list(url, only) {
             Ok(Some(listing)) => return Ok(self.snapshot(source, listing)),
             Ok(None) => None,
@@ -287,8 +292,10 @@ impl Fetcher<'_> {
             let as_site = Some(error).filter(|error| matches!(error.code, Code::Denied | Code::Timeout)).or(as_site);
             as_site.unwrap_or_else(|| {
                 let message = format!("{url} is no site with skills, no git repository and no archive");
-                Error::new(Code::NotFound, message)
-                    .hint("a site needs /.well-known/agent-skills/index.json; `git+URL` shows git's answer")
+                Error::new(Code::NotFound, message).hint(format!(
+                    "a site needs /.well-known/agent-skills/index.json; `git+URL` shows git's answer; \
+                     a URL that needs a secret goes whole in {PRIVATE_URLS_VARIABLE}"
+                ))
             })
         })
     }

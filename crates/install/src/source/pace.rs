@@ -14,7 +14,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 16;
 
 pub(super) struct Pace {
-    timeout: Duration,
+    pub timeout: Duration,
     deadline: Instant,
     /// How many bytes had arrived when they last moved the deadline.
     counted: u64,

@@ -5,7 +5,7 @@
 use std::io::Read;
 
 use serde::Deserialize;
-use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, limits};
+use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, limits, public_url};
 use skillhold_store::{Blob, Spool};
 use url::Url;
 
@@ -156,7 +156,8 @@ impl Site<'_> {
         let blob = self.client.get(url.as_str(), limit, self.spool)?;
         match expected {
             Some(expected) if blob.digest()? != expected => {
-                let message = format!("{url} does not have the digest that the index gives");
+                let shown = public_url::of_download(url.as_str());
+                let message = format!("{shown} does not have the digest that the index gives");
                 Err(Error::new(Code::BadSource, message).hint("tell the site's owner"))
             }
             _ => Ok(blob),

@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Code, Error, RelPath, Result};
+use skillhold_model::{Code, Error, RelPath, Result, public_url};
 use url::Url;
+
+use super::PrivateUrl;
+use crate::network::PRIVATE_URLS_VARIABLE;
 
 const GITHUB: &str = "https://github.com/";
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
@@ -30,15 +33,20 @@ pub struct Source {
     pub subpath: RelPath,
     /// A branch, tag or commit.
     pub reference: Option<String>,
+    pub private_url: PrivateUrl,
 }
 
 impl Source {
     pub fn at(location: Location) -> Self {
-        Self { location, subpath: RelPath::default(), reference: None }
+        Self { location, subpath: RelPath::default(), reference: None, private_url: PrivateUrl::default() }
     }
 
     /// Reads a source as a manifest holds it, with the skill that `@skill` names, if any.
     pub fn parse(text: &str) -> Result<(Self, Option<String>)> {
+        Self::checked(text).map_err(|error| Error { message: public_url::redact(&error.message), ..error })
+    }
+
+    fn checked(text: &str) -> Result<(Self, Option<String>)> {
         let (source, skill) = Self::spelled(text)?;
         // A teammate has only the stored form, which must not name another place.
         let stored = source.to_string();
@@ -74,6 +82,11 @@ impl Source {
             source.reference = Some(reference.to_owned());
         }
         source.reference.as_deref().map_or(Ok(()), check_reference)?;
+        source.private_url = match &mut source.location {
+            Location::Local(_) => PrivateUrl::default(),
+            Location::Git(url) => PrivateUrl::take(url, &public_url::of_repository(url)),
+            Location::Web(url) => PrivateUrl::take(url, &public_url::of_download(url)),
+        };
         Ok((source, skill))
     }
 
@@ -104,11 +117,12 @@ impl Source {
         Path::new(place).join(path)
     }
 
-    /// Whether it is a signed URL or the like. Those are not refused, since many only expire.
-    pub fn may_hold_secret(&self) -> bool {
-        let Location::Web(url) = &self.location else { return false };
-        let query = url.split_once('?').map(|(_, query)| query.to_lowercase()).unwrap_or_default();
-        ["token", "key", "secret", "sig", "auth"].iter().any(|word| query.contains(word))
+    /// Where the secret that is not stored can go instead.
+    pub fn advice_on_secret(&self) -> String {
+        match self.location {
+            Location::Git(_) => "let a git credential helper supply it".to_owned(),
+            _ => format!("put the whole URL in the variable {PRIVATE_URLS_VARIABLE}"),
+        }
     }
 
     /// What to call a skill at the root of this source when it has no name of its own.
@@ -158,6 +172,7 @@ impl Serialize for Source {
 }
 
 fn not_a_source(text: &str) -> Error {
+    let text = text.split('?').next().unwrap_or(text);
     Error::new(Code::BadSource, format!("`{text}` is not a source"))
         .hint("give a folder (`./skills`), an archive, `owner/repo`, or a git or web URL")
 }
@@ -239,9 +254,11 @@ fn from_url(text: &str, is_git: bool) -> Result<(Source, Option<String>)> {
     let url = Url::parse(text).map_err(|_| not_a_source(text))?;
     let token = ["ghp_", "gho_", "ghs_", "github_pat_", "glpat-"];
     if url.password().is_some() || token.iter().any(|start| url.username().starts_with(start)) {
-        let message = "the URL holds a password or token, which would be written to the manifest";
-        return Err(Error::new(Code::BadSource, message)
-            .hint("leave it out, and let a git credential helper or an ssh key supply it"));
+        let hint = format!(
+            "leave it out; git takes it from a credential helper, and a download from the whole URL in \
+             {PRIVATE_URLS_VARIABLE}"
+        );
+        return Err(Error::new(Code::BadSource, "the URL holds a password or token").hint(hint));
     }
     let after_scheme = url.scheme().len() + "://".len();
     match url.scheme() {
@@ -265,9 +282,9 @@ fn from_web(url: &Url, is_git: bool) -> Result<(Source, Option<String>)> {
             _ => inner,
         };
         let source = Source {
-            location: Location::Git(repository),
             subpath: RelPath::new(&inner.join("/"))?,
             reference: reference.map(str::to_owned),
+            ..Source::at(Location::Git(repository))
         };
         Ok((source, None))
     };
@@ -289,7 +306,8 @@ fn from_web(url: &Url, is_git: bool) -> Result<(Source, Option<String>)> {
         _ if is_download(text) && !is_git => {
             let tail = text.get(origin.len()..).unwrap_or_default();
             let (tail, subpath) = tail.split_once("//").unwrap_or((tail, ""));
-            let location = Location::Web(format!("{origin}{tail}"));
+            let (subpath, query) = split_query(subpath);
+            let location = Location::Web(format!("{origin}{tail}{query}"));
             Ok((Source { subpath: RelPath::new(&decoded(subpath))?, ..Source::at(location) }, None))
         }
         ([owner, name, inner @ ..], _) if on_github => view(named(&[owner, name]), None, inner),
@@ -311,11 +329,17 @@ fn from_web(url: &Url, is_git: bool) -> Result<(Source, Option<String>)> {
 
 /// A site's index folder, and the skill that the URL goes on to name.
 fn site(url: &str) -> (Source, Option<String>) {
+    let (url, query) = split_query(url);
     let (site, rest) = url.split_once("/.well-known/").unwrap_or((url, ""));
     let mut parts = rest.split('/');
-    let folder = format!("{site}/.well-known/{}", parts.next().unwrap_or_default());
+    let folder = format!("{site}/.well-known/{}{query}", parts.next().unwrap_or_default());
     let skill = parts.next().filter(|name| !matches!(*name, "" | "index.json")).map(decoded);
     (Source::at(Location::Web(folder)), skill)
+}
+
+/// The query keeps its `?`.
+fn split_query(text: &str) -> (&str, &str) {
+    text.split_at(text.find('?').unwrap_or(text.len()))
 }
 
 fn decoded(text: &str) -> String {
@@ -358,6 +382,13 @@ mod tests {
             ("file:///srv/my%20kit.zip", "/srv/my kit.zip", None),
             ("https://cdn.test/kit@1.0.tgz?x=1", "https://cdn.test/kit@1.0.tgz?x=1", None),
             ("https://cdn.test/kit.zip//pdf", "https://cdn.test/kit.zip//pdf", None),
+            ("https://cdn.test/kit.zip?token=1//pdf", "https://cdn.test/kit.zip//pdf", None),
+            ("https://cdn.test/kit.zip//pdf?token=1", "https://cdn.test/kit.zip//pdf", None),
+            ("https://token@cdn.test/kit.zip", "https://cdn.test/kit.zip", None),
+            ("https://0123456789abcdef0123@git.test/kit.git", "https://git.test/kit.git", None),
+            ("https://me@git.test/kit.git", "https://me@git.test/kit.git", None),
+            ("https://site.test/?token=1", "https://site.test", None),
+            ("https://site.test/.well-known/skills/pdf?token=1", "https://site.test/.well-known/skills", Some("pdf")),
             ("https://site.test/", "https://site.test", None),
             ("https://site.test/.well-known/agent-skills/index.json",
                 "https://site.test/.well-known/agent-skills", None),
@@ -386,6 +417,9 @@ mod tests {
             "acme/kit#--force",
             "acme/kit#a:b",
             "acme/kit/../../other/kit",
+            "kit.zip?token=secret",
+            "https://cdn.test/../kit.zip?token=secret",
+            "ftp://me:secret@files.test/kit",
             "https://me:secret@git.test/kit.git",
             "https://ghp_secret@github.com/acme/kit",
         ] {

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, public_url};
 
 use super::quarantine::object_bytes;
 use super::{git, spawn};
@@ -25,6 +25,8 @@ const MOST_LINE_BYTES: usize = 2000;
 
 pub(super) struct Fetch<'a> {
     pub url: &'a str,
+    /// The same with any secret, for git alone.
+    pub remote: &'a str,
     /// The repository to fetch into.
     pub into: &'a Path,
     pub options: &'a [&'a str],
@@ -49,7 +51,8 @@ impl Fetch<'_> {
         if child.wait()?.success() {
             return Ok(());
         }
-        Err(Error::new(Code::Git, format!("git could not fetch {}: {}", self.url, output.complaints.join(" ")))
+        let complaints = public_url::redact(&output.complaints.join(" "));
+        Err(Error::new(Code::Git, format!("git could not fetch {}: {complaints}", self.url))
             .hint("check the address and your access; a local folder is written `./folder`"))
     }
 
@@ -60,7 +63,7 @@ impl Fetch<'_> {
         command.args(["-c", "http.lowSpeedLimit=1", "-c", &helper_timeout]);
         command.arg("--git-dir").arg(self.into);
         command.args(["fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--update-shallow"]);
-        command.args(self.options).arg("--").arg(self.url).args(self.refspecs).stdout(Stdio::null());
+        command.args(self.options).arg("--").arg(self.remote).args(self.refspecs).stdout(Stdio::null());
         if !interactive {
             command.env("GIT_TERMINAL_PROMPT", "0");
         }

@@ -16,7 +16,7 @@ use super::fetch::Fetch;
 use super::quarantine::Quarantine;
 use super::{Commit, git, is_hex, output, spawn};
 use crate::source::listing::{Bytes, Entry, Listing, Node};
-use crate::source::{Fetcher, offline};
+use crate::source::{Fetcher, PrivateUrl, offline};
 
 /// The folder of a mirror that has a ref for each thing that was asked for.
 pub(super) const REFS: &str = "refs/skillhold";
@@ -28,12 +28,14 @@ const NOT_SERVED: [&str; 4] = ["couldn't find remote ref", "not our ref", "unadv
 #[derive(Debug, Clone)]
 pub(crate) struct Mirror {
     url: String,
+    private_url: PrivateUrl,
     folder: PathBuf,
 }
 
 impl Mirror {
-    pub(crate) fn new(mirrors: &Path, url: &str) -> Self {
-        Self { url: url.to_owned(), folder: mirrors.join(format!("{:.32}", Digest::of(url))) }
+    pub(crate) fn new(mirrors: &Path, url: &str, private_url: &PrivateUrl) -> Self {
+        let folder = mirrors.join(format!("{:.32}", Digest::of(url)));
+        Self { url: url.to_owned(), private_url: private_url.clone(), folder }
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -114,7 +116,9 @@ impl Mirror {
     /// The mirror is locked before and after, and never while a server is waited for.
     fn fetch(&self, options: &[&str], refspecs: &[&str], fetcher: &Fetcher<'_>) -> Result<()> {
         let quarantine = Quarantine::create(&self.folder, &self.lock()?)?;
-        Fetch { url: &self.url, into: quarantine.path(), options, refspecs }.run(fetcher)?;
+        // Git would put its own paths behind a query, and write it to its files.
+        let remote = self.private_url.expose().filter(|url| !url.contains('?')).unwrap_or(&self.url);
+        Fetch { url: &self.url, remote, into: quarantine.path(), options, refspecs }.run(fetcher)?;
         quarantine.migrate(&self.lock()?)
     }
 
