@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 use skillhold_install::{
-    Candidate, Catalog, Goal, Host, Hosts, Package, PassedOver, Policy, Problem, Request, Selector, Source, State,
+    Candidate, Catalog, Goal, Host, Hosts, Package, PassedOver, Policy, Problem, Request, Selector, Snapshot, Source,
+    State,
 };
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::text::some_of;
@@ -97,6 +98,7 @@ impl App<'_> {
         let state = &workspace.state;
         let (catalog, selectors) = self.catalog(&workspace, &add.source, &add.skills)?;
         let mut choice = Choice::of(&catalog, &selectors);
+        let passed_over = selectors.is_empty().then(|| catalog.pass_over_ignored(&mut choice.skills)).flatten();
 
         let undecided = add.skills.is_empty() && selectors.is_empty() && choice.skills.len() > 1;
         let picks = undecided && approval == Approval::Ask && self.ui.is_interactive();
@@ -138,6 +140,7 @@ impl App<'_> {
             self.propose(&workspace, "add", goals, Policy { must_upload: true, ..add.policy }, approval)?;
         proposal.plan.verifies = add.verify.is_some();
         proposal.plan.copies = choice.copies;
+        passed_over.into_iter().for_each(|warning| proposal.plan.warn(warning));
         let names = chosen.iter().map(|(_, name)| *name);
         self.caveats(add, &catalog.snapshot.source, names, state).into_iter().for_each(|one| proposal.plan.warn(one));
         let report =
@@ -189,13 +192,32 @@ impl App<'_> {
         typed: &str,
         skills: &[String],
     ) -> Result<(Catalog, Vec<Selector>)> {
+        self.catalog_by(typed, skills, |source, only| self.resolver(workspace).fetcher.fetch(source, only))
+    }
+
+    /// The same with all that a local folder has. An audit must see that, since a host may read the folder in place.
+    pub(crate) fn catalog_with_ignored(
+        &self,
+        workspace: &Workspace,
+        typed: &str,
+        skills: &[String],
+    ) -> Result<(Catalog, Vec<Selector>)> {
+        self.catalog_by(typed, skills, |source, only| self.resolver(workspace).fetcher.fetch_with_ignored(source, only))
+    }
+
+    fn catalog_by(
+        &self,
+        typed: &str,
+        skills: &[String],
+        fetch: impl Fn(&Source, &[SkillName]) -> Result<Snapshot>,
+    ) -> Result<(Catalog, Vec<Selector>)> {
         let (source, named) = Source::parse_typed(typed, &self.settings.cwd)?;
         let source = self.scope.anchor(source, &self.settings.cwd)?;
         let words = named.iter().chain(skills).filter(|_| !skills.iter().any(|word| word == "*"));
         let selectors = words.map(|word| word.parse()).collect::<Result<Vec<Selector>>>()?;
         let names = selectors.iter().map(|selector| selector.name().cloned());
         let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
-        let catalog = Catalog::read(self.resolver(workspace).fetcher.fetch(&source, &only)?)?;
+        let catalog = Catalog::read(fetch(&source, &only)?)?;
         catalog.require_skills()?;
         Ok((catalog, selectors))
     }

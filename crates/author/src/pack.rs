@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Serialize;
+use skillhold_model::credentials::SecretFile;
 use skillhold_model::text::clipped;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json};
 use skillhold_store::{File, Folder, Kind, archive};
@@ -60,14 +61,7 @@ struct Published<'a> {
 
 /// The files of a skill whose names are those of keys and credentials.
 pub fn secrets(files: &Folder) -> impl Iterator<Item = &RelPath> {
-    files.files.keys().filter(|path| {
-        let name = path.file_name();
-        let is_env = name.split('.').nth(1) == Some("env")
-            && name.starts_with('.')
-            && !name.ends_with("ample")
-            && !name.ends_with("template");
-        is_env || [".netrc", ".npmrc", "id_rsa", "id_ecdsa", "id_ed25519"].contains(&name)
-    })
+    files.files.keys().filter(|path| SecretFile::at(path.as_str()).is_some())
 }
 
 /// Whether `site` has nothing but the files that its index lists, as it lists them.

@@ -1,13 +1,19 @@
 //! A skill that is ready to install: its source tree, and the repaired copy that hosts get.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use skillhold_model::text::some_of;
 use skillhold_model::{
     Code, Error, Origin, REPAIR_VERSION, RelPath, Repair, Result, SKILL_MD, SkillFile, SkillName, limits,
 };
 use skillhold_store::{File, Folder};
 
+use crate::source::Reason;
 use crate::{Commit, Measures, Pin};
+
+/// How many of the paths that were left out for one reason a plan names.
+pub(crate) const MOST_NAMED: usize = 8;
 
 /// How a file that Git LFS keeps elsewhere starts, and the most that such a pointer takes.
 const LFS_POINTER: (&[u8], u64) = (b"version https://git-lfs", 200);
@@ -24,6 +30,8 @@ pub struct Package {
     pub(crate) origin: Option<Origin>,
     /// What was left out of the copy, and the like.
     pub notes: Vec<String>,
+    /// The files and folders of a local source that belong to this machine, and were left out.
+    pub left_out: Vec<RelPath>,
     /// The store was asked for it and lacked it.
     pub(crate) missing_from_store: bool,
     pub(crate) measures: Measures,
@@ -63,6 +71,7 @@ impl Package {
         }
         Ok(Self {
             notes,
+            left_out: Vec::new(),
             pin: Pin { commit, path, digest: source.digest(), repaired, unverified: false },
             source,
             installed,
@@ -73,6 +82,17 @@ impl Package {
             permissions: skill.permissions,
             origin: None,
         })
+    }
+
+    /// Records that `ignored` were left out of it, with a note for each reason.
+    pub(crate) fn leave_out(&mut self, ignored: &[(RelPath, Reason)]) {
+        let mut by_reason = BTreeMap::<Reason, Vec<&RelPath>>::new();
+        for (path, reason) in ignored {
+            by_reason.entry(*reason).or_default().push(path);
+            self.left_out.push(path.clone());
+        }
+        let note = |(reason, paths)| format!("left out what {reason}: {}", some_of(paths, MOST_NAMED));
+        self.notes.extend(by_reason.into_iter().map(note));
     }
 }
 

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::{Item, Store};
 
 use crate::compiled::Skills;
+use crate::package::MOST_NAMED;
+use crate::source::is_secret;
 use crate::succession::{Heirs, Succession, fate};
-use crate::{Candidate, Catalog, Commit, Fetcher, Locked, Package, Pin, Request, Selector, Source};
+use crate::{Candidate, Catalog, Commit, Fetcher, Location, Locked, Package, Pin, Request, Selector, Source};
 
 /// One result for each skill that was asked for. A source that fails spoils only its own skills.
 pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
@@ -130,16 +133,28 @@ impl Resolver<'_> {
             by_origin.entry(origin).or_default().push((*name, *locked));
         }
         for (((source, _), commit), skills) in by_origin {
-            let found = packages(&self.catalog_at(source, commit, &skills), &skills, |catalog, locked| {
-                let by_path = catalog.find(&Selector::Path(locked.pin.path.clone()));
-                by_path.or_else(|_| catalog.find(&locked.request.skill))
-            });
-            let checked = |((name, package), (_, locked)): ((_, Result<Package>), &(_, &Locked))| {
-                (name, package.and_then(|package| self.check(name, package, locked)))
-            };
-            resolved.extend(found.into_iter().zip(&skills).map(checked));
+            let mut found = self.as_locked_in(&self.catalog_at(source, commit, &skills), &skills);
+            // Git decides what a folder gives, and may be absent here. All of it will do if that has the lock's digest.
+            if commit.is_none() && is_local(source) && found.values().any(Result::is_err) {
+                let whole = self.fetcher.fetch_with_ignored(source, &[]).and_then(Catalog::read);
+                let matching = self.as_locked_in(&whole, &skills).into_iter().filter(|(_, package)| package.is_ok());
+                found.extend(matching);
+            }
+            resolved.append(&mut found);
         }
         resolved
+    }
+
+    /// Each of `skills` as `catalog` has it, if that is as it was locked.
+    fn as_locked_in<'a>(&self, catalog: &Result<Catalog>, skills: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
+        let found = packages(catalog, skills, |catalog, locked| {
+            let by_path = catalog.find(&Selector::Path(locked.pin.path.clone()));
+            by_path.or_else(|_| catalog.find(&locked.request.skill))
+        });
+        let checked = |((name, package), (_, locked)): ((_, Result<Package>), &(_, &Locked))| {
+            (name, package.and_then(|package| self.check(name, package, locked)))
+        };
+        found.into_iter().zip(skills).map(checked).collect()
     }
 
     /// The locked content from the store, or from files that a teammate committed. A repaired
@@ -163,6 +178,7 @@ impl Resolver<'_> {
         let mut package =
             Package::made_of(name, Arc::clone(&skills.tree), files, pin.commit.clone(), pin.path.clone())?;
         package.pin.unverified = pin.unverified;
+        self.note_secrets(name, &request.source, &mut package);
         Ok(Some(Package { missing_from_store, ..package }))
     }
 
@@ -186,20 +202,41 @@ impl Resolver<'_> {
         })?)
     }
 
-    fn check(&self, name: &SkillName, package: Package, Locked { request, pin, .. }: &Locked) -> Result<Package> {
+    fn check(&self, name: &SkillName, mut package: Package, Locked { request, pin, .. }: &Locked) -> Result<Package> {
         if package.pin.digest == pin.digest {
+            self.note_secrets(name, &request.source, &mut package);
             let pin = Pin { repaired: package.pin.repaired, ..pin.clone() };
             return Ok(Package { pin, missing_from_store: true, ..package });
         }
         let (now, locked) = (package.pin.digest.short(), pin.digest.short());
         let message = format!("{} has other bytes ({now}) than the lock names ({locked})", request.source);
-        Err(Error::new(Code::SourceChanged, message).hint(self.take_current(name.as_str())))
+        let mut hint = self.take_current(name.as_str());
+        if pin.commit.is_none() && is_local(&request.source) {
+            hint += "; the lock may count files that git ignores, which that leaves out";
+        }
+        Err(Error::new(Code::SourceChanged, message).hint(hint))
+    }
+
+    /// A lock is followed exactly, also where it has a secret that a local folder would no longer give.
+    fn note_secrets(&self, name: &SkillName, source: &Source, package: &mut Package) {
+        if package.pin.commit.is_some() || !is_local(source) {
+            return;
+        }
+        let secrets = some_of(package.source.files.keys().filter(|path| is_secret(path)), MOST_NAMED);
+        if !secrets.is_empty() {
+            let update = self.fetcher.scope.command(&format!("update {name}"));
+            package.notes.push(format!("the lock has {secrets}; {update} leaves out a folder's untracked secrets"));
+        }
     }
 
     fn take_current(&self, name: &str) -> String {
         let update = self.fetcher.scope.command(format!("update {name}").trim_end());
         format!("{update} locks what the source has now")
     }
+}
+
+fn is_local(source: &Source) -> bool {
+    matches!(source.location, Location::Local(_))
 }
 
 /// Equal for the sources that one fetch serves. What is not stored of two URLs may still choose different files.

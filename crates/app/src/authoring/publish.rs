@@ -9,6 +9,7 @@ use skillhold_author::pack::SITE_FOLDER;
 use skillhold_author::signature::{self, Signer};
 use skillhold_author::{Tree, bundle};
 use skillhold_install::{Candidate, Catalog, Location, Package, real_path};
+use skillhold_model::text::some_of;
 use skillhold_model::{Class, Code, Digest, Error, RelPath, Result, SkillName, public_url};
 use skillhold_store::Folder;
 
@@ -25,13 +26,22 @@ pub struct Signed {
     pub signer: Option<Signer>,
     /// Why its signature does not hold.
     pub fault: Option<String>,
+    /// What its folder has besides, which no signature covers and nothing installs.
+    pub left_out: Vec<RelPath>,
 }
 
 impl Signed {
-    pub(super) fn of(Published { name, folder, .. }: &Published, tree: &Folder) -> Self {
-        let (signer, fault) =
-            signature::signer(tree).map_or_else(|error| (None, Some(error.message)), |signer| (signer, None));
-        Self { name: name.clone(), path: folder.clone(), digest: signature::digest(tree), signer, fault }
+    pub(super) fn of(Published { name, folder, package }: &Published, tree: &Folder) -> Self {
+        let left_out = package.left_out.clone();
+        let explain = |error: Error| match some_of(&left_out, 3).as_str() {
+            "" => error.message,
+            paths => format!("{}, or was signed with {paths}, and needs `skillhold sign` again", error.message),
+        };
+        let (signer, fault) = match signature::signer(tree) {
+            Ok(signer) => (signer, None),
+            Err(error) => (None, Some(explain(error))),
+        };
+        Self { name: name.clone(), path: folder.clone(), digest: signature::digest(tree), signer, fault, left_out }
     }
 
     pub fn trouble(all: &[Self]) -> Option<Class> {
@@ -80,13 +90,16 @@ impl App<'_> {
         let near = self.absolute(Path::new(typed));
         let typed = if near.exists() { near.display().to_string() } else { typed.to_owned() };
         let (catalog, selectors) = self.catalog(&self.open_to_read()?, &typed, skills)?;
-        let chosen = match (selectors.as_slice(), catalog.problems.first()) {
+        let mut chosen = match (selectors.as_slice(), catalog.problems.first()) {
             ([], Some(problem)) => {
                 return Err(problem.error.clone().or_hint("mend it, or choose the others with `-s`"));
             }
             ([], None) => without_sites(&catalog),
             _ => selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<_>>()?,
         };
+        if let Some(warning) = selectors.is_empty().then(|| catalog.pass_over_ignored(&mut chosen)).flatten() {
+            self.ui.notice(&warning);
+        }
         let by_name = BTreeMap::from_iter(chosen.into_iter().map(|skill| (&skill.name, skill)));
         let chosen = Vec::from_iter(by_name.into_iter().map(|(name, skill)| (skill, name)));
         let mut skills = Vec::new();

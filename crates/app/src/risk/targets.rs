@@ -77,7 +77,7 @@ impl App<'_> {
         let (written, path) = (Path::new(word), self.absolute(Path::new(word)));
         let folder = holder_of(path.clone());
         let typed = if path.exists() { folder.display().to_string() } else { word.to_owned() };
-        let (catalog, selectors) = self.catalog(workspace, &typed, selectors)?;
+        let (catalog, selectors) = self.catalog_with_ignored(workspace, &typed, selectors)?;
         let chosen = selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<Vec<_>>>()?;
         let read = catalog.contents(&chosen)?;
         // A tie, or frontmatter that does not parse, keeps a skill from being installed and not from being read.

@@ -162,6 +162,9 @@ pub(crate) fn signatures(page: &mut Page, all: &[Signed], verbose: bool) {
         [Span::new(BOLD, &skill.name), Span::new(DIM, skill.digest), state]
     };
     rows(page, all.iter().map(row), verbose || Signed::trouble(all).is_some());
+    for skill in all.iter().filter(|skill| !skill.left_out.is_empty()) {
+        warning(page, &format!("{}: left out {}", skill.name, some_of(&skill.left_out, most(verbose, 8))));
+    }
 }
 
 pub(crate) fn signed(page: &mut Page, all: &[Signed], files: &Written, verbose: bool) {

@@ -123,3 +123,19 @@ fn a_host_is_known_by_a_dangling_link_or_a_linked_folder() {
         assert_eq!(world.read("project/.claude/skills/a/SKILL.md"), skill("a"));
     }
 }
+
+#[test]
+fn a_secret_in_an_imported_copy_stays_there_and_out_of_the_lock() {
+    for source in ["../kit", "../gone"] {
+        let world = World::with_kit(&["a"]);
+        world.write("kit/skills/a/.env", "KEY=CANARY");
+        let hash = Digest::of(format!(".envKEY=CANARYSKILL.md{}", skill("a"))).to_string();
+        let entry = json!({"source": source, "sourceType": "local", "computedHash": hash});
+        set_up(&world, "project", "skills-lock.json", entry);
+        world.write("project/.agents/skills/a/.env", "KEY=CANARY");
+
+        world.run("import -a claude-ai -y").exits(0).says("left out what may hold secrets: .env");
+        assert_eq!(world.read("project/.agents/skills/a/.env"), "KEY=CANARY");
+        assert!(!format!("{:?}", world.tree("project/skill-exports")).contains("CANARY"));
+    }
+}

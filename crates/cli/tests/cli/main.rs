@@ -17,6 +17,7 @@ mod guards;
 mod history;
 mod hosts;
 mod http;
+mod ignored;
 mod import;
 mod manual;
 mod model;

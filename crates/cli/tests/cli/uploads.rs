@@ -203,3 +203,16 @@ fn a_kill_at_any_step_of_a_first_upload_leaves_nothing_unknown() {
         assert!(killed.count() > 10);
     });
 }
+
+#[test]
+fn no_secret_and_no_ignored_file_is_uploaded() {
+    with_each_api(&["a"], |world, api| {
+        world.write("kit/.gitignore", "notes.txt");
+        world.commit("kit");
+        world.write("kit/skills/a/notes.txt", "private");
+        world.write("kit/skills/a/.env", "KEY=1");
+        api.run(world, "add ../kit -a API -y").exits(0);
+        let (id, ..) = api.held()["a"].clone();
+        assert_eq!(Vec::from_iter(api.account().skills[&id].versions[&1].keys()), ["a/SKILL.md"]);
+    });
+}

@@ -7,10 +7,16 @@ use skillhold_store::Folder;
 
 use super::search::Found;
 use super::{Candidate, Files};
+use crate::source::Reason;
 use crate::{Compiled, Snapshot, skill_file};
 
 /// The skills of the bundle in `folder`, each as if it were in a folder of its name there.
-pub(super) fn candidates(snapshot: &Snapshot, folder: &RelPath, files: Files) -> Result<Vec<Candidate>> {
+pub(super) fn candidates(
+    snapshot: &Snapshot,
+    folder: &RelPath,
+    files: Files,
+    ignored: &[(RelPath, Reason)],
+) -> Result<Vec<Candidate>> {
     let tree = snapshot.folders(&[&files])?.pop().unwrap_or_else(|| Ok(Folder::default()))?;
     let placed = |error: Error| {
         let file = error.file.as_deref().and_then(|file| folder.follow(file));
@@ -26,20 +32,28 @@ pub(super) fn candidates(snapshot: &Snapshot, folder: &RelPath, files: Files) ->
             compiled: Some(Arc::new(skill)),
             files: files.clone(),
             notes: notes.clone(),
+            ignored: ignored.to_vec(),
         })
     };
     skills.into_iter().map(candidate).collect()
 }
 
 /// Adds a bundle's skills to `found`. A source that has its author's build gives that, unless it is the bundle itself.
-pub(super) fn admit(found: &mut Vec<Found>, is_top: bool, folder: RelPath, skills: Result<Vec<Candidate>>) {
+pub(super) fn admit(
+    snapshot: &Snapshot,
+    found: &mut Vec<Found>,
+    is_top: bool,
+    folder: RelPath,
+    skills: Result<Vec<Candidate>>,
+) {
     let id = skills.as_ref().ok().and_then(|skills| skills.first()?.bundle_id.clone());
     let is_build = |Found { skill, .. }: &Found| {
         skill.as_ref().is_ok_and(|skill| {
             skill.compiled.is_none() && skill.bundle_id.is_some() && (id.is_none() || skill.bundle_id == id)
         })
     };
-    if !is_top && found.iter().any(is_build) {
+    // No clone has a build that git ignores.
+    if !is_top && found.iter().any(|one| is_build(one) && !snapshot.ignores(&one.path)) {
         return;
     }
     found.retain(|one| !is_build(one));

@@ -15,7 +15,8 @@ use skillhold_store::Folder;
 
 use self::rank::{Rank, Ranking};
 use self::search::{Found, Outside, Search};
-use crate::source::{Entry, Snapshot};
+use crate::package::MOST_NAMED;
+use crate::source::{Entry, Reason, Snapshot};
 use crate::succession::{Succession, fate};
 use crate::{Package, Problem, Selector};
 
@@ -35,6 +36,8 @@ pub struct Candidate {
     files: Files,
     /// What was left out of it, and why.
     notes: Vec<String>,
+    /// What a local folder has of it that belongs to this machine.
+    ignored: Vec<(RelPath, Reason)>,
 }
 
 impl Candidate {
@@ -107,6 +110,10 @@ impl Catalog {
 
     fn settle(&mut self, name: SkillName, mut claims: Vec<(Rank, RelPath)>, digests: &HashMap<RelPath, Digest>) {
         let readable = |path: &RelPath| self.candidates.contains_key(path);
+        // A clone has none of those that git ignores, and must settle the name alike.
+        if claims.iter().any(|(_, path)| !self.snapshot.ignores(path)) {
+            claims.retain(|(_, path)| !self.snapshot.ignores(path));
+        }
         claims.sort_by_key(|(rank, path)| (*rank, !readable(path), path.parts().count()));
         let Some((best, first)) = claims.first().cloned() else { return };
         claims.retain(|(_, path)| readable(path));
@@ -126,9 +133,21 @@ impl Catalog {
         }
     }
 
-    /// The skills that a plain `add` installs, by name.
+    /// The skill that owns each name, in the order of the names.
     pub fn skills(&self) -> impl Iterator<Item = &Candidate> {
         self.owners.values().filter_map(|path| self.candidates.get(path))
+    }
+
+    /// Takes out of `skills`, which nobody has named, those that git ignores, unless that is all of them.
+    /// Returns what to tell the user if it takes any.
+    pub fn pass_over_ignored(&self, skills: &mut Vec<&Candidate>) -> Option<String> {
+        let (ignored, kept): (Vec<_>, Vec<_>) = skills.iter().partition(|skill| self.snapshot.ignores(&skill.path));
+        if ignored.is_empty() || kept.is_empty() {
+            return None;
+        }
+        *skills = kept;
+        let paths = some_of(ignored.iter().map(|skill: &&Candidate| &skill.path), MOST_NAMED);
+        Some(format!("left out the skills that git ignores: {paths}; `-s NAME` takes one"))
     }
 
     /// The name, the path and the files of each of `chosen`. With none, of every skill whose files can be had,
@@ -224,6 +243,7 @@ impl Catalog {
             let files = candidate.compiled.clone().unwrap_or_else(|| Arc::clone(&source));
             let mut package = Package::made_of(name, source, &files, commit, path)?;
             package.notes.extend_from_slice(&candidate.notes);
+            package.leave_out(&candidate.ignored);
             package.origin = Some(self.snapshot.origin_of(&candidate.path));
             Ok(package)
         };

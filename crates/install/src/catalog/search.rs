@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{Candidate, Files, bundles};
 use crate::Problem;
-use crate::source::{Entry, Node, Snapshot};
+use crate::source::{Entry, Node, Reason, Snapshot};
 
 pub(super) struct Search {
     pub found: Vec<Found>,
@@ -41,7 +41,7 @@ impl Search {
     /// Searches `flat`, which is all that `snapshot` has from `top` on.
     pub(super) fn of(snapshot: &Snapshot, flat: Vec<(RelPath, Node)>, top: &RelPath) -> Result<Self> {
         let mut heads = read_heads(snapshot, &flat)?;
-        let paths = || flat.iter().map(|(path, _)| path);
+        let paths = || flat.iter().filter(|(_, node)| !matches!(node, Node::Ignored(_))).map(|(path, _)| path);
         let mut bundles = bundle_folders(paths(), top, |cards| paths().any(|path| path.is_under(cards)));
         // Inside a skill, a bundle is only some of its files.
         bundles.retain(|folder| !folder.ancestors().chain([folder.as_str()]).any(|outer| heads.contains_key(outer)));
@@ -54,8 +54,9 @@ impl Search {
         let title = snapshot.title();
         let mut found = drafts.into_par_iter().map(|(path, draft)| draft.finish(path, &title)).collect();
         for (folder, draft) in bundles {
-            let skills = draft.check().and_then(|()| bundles::candidates(snapshot, &folder, draft.files));
-            bundles::admit(&mut found, folder == *top, folder, skills);
+            let skills =
+                draft.check().and_then(|()| bundles::candidates(snapshot, &folder, draft.files, &draft.ignored));
+            bundles::admit(snapshot, &mut found, folder == *top, folder, skills);
         }
         Ok(Self { found, unreadable, outside })
     }
@@ -87,7 +88,7 @@ fn read_heads(snapshot: &Snapshot, flat: &[(RelPath, Node)]) -> Result<BTreeMap<
             },
             Node::LeftOut(why) => heads.push((path, Err(Error::new(Code::UnsafePath, format!("the file {why}"))))),
             Node::Refused(error) => heads.push((path, Err((**error).clone()))),
-            Node::Link(_) => {}
+            Node::Link(_) | Node::Ignored(_) => {}
         }
     }
     let blobs = snapshot.blobs(&readable.iter().map(|(_, entry)| *entry).collect::<Vec<_>>())?;
@@ -111,12 +112,14 @@ struct Draft {
     head: Result<Head>,
     files: Files,
     notes: Vec<String>,
+    ignored: Vec<(RelPath, Reason)>,
     refusal: Option<Error>,
 }
 
 /// Gives each file to the nearest skill around it, so that a nested skill is not in the outer.
 fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Result<Head>>) -> (BTreeMap<RelPath, Draft>, Outside) {
-    let draft = |(path, head)| (path, Draft { head, files: Vec::new(), notes: Vec::new(), refusal: None });
+    let draft =
+        |(path, head)| (path, Draft { head, files: Vec::new(), notes: Vec::new(), ignored: Vec::new(), refusal: None });
     let mut drafts: BTreeMap<RelPath, Draft> = heads.into_iter().map(draft).collect();
     let mut outside = Outside::default();
     for (path, node) in flat {
@@ -125,8 +128,12 @@ fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Result<Head>>) ->
         match (root.and_then(|root| drafts.get_mut(&root)).zip(inner), node) {
             (Some((draft, inner)), Node::File(entry)) => draft.files.push((inner, entry)),
             (Some((draft, inner)), Node::LeftOut(why)) => draft.notes.push(format!("left out {inner}: it {why}")),
+            (Some((draft, inner)), Node::Ignored(reason)) => draft.ignored.push((inner, reason)),
             (Some((draft, _)), Node::Refused(error)) => draft.refusal = Some(error.in_file(path)),
             (None, Node::LeftOut(why)) => outside.strays.push(format!("{path} {why}")),
+            (None, Node::Ignored(reason)) if path.file_name() == SKILL_MD => {
+                outside.strays.push(format!("{path} is among what {reason}"));
+            }
             (None, Node::Refused(error)) => {
                 let error = error.recode(Code::BadSource).in_file(&path);
                 outside.unread.push(Problem { name: None, paths: vec![path], error });
@@ -160,11 +167,20 @@ impl Draft {
         let file = Path::new(path.as_str()).join(SKILL_MD);
         let name = SkillName::from_words(declared.unwrap_or(folder)).map_err(|error| error.in_file(file.display()));
         let known_as = name.clone().or_else(|_| SkillName::from_words(folder)).ok();
-        let Self { head, files, notes, refusal } = self;
+        let Self { head, files, notes, ignored, refusal } = self;
         let skill = head.and_then(|Head { description, bundle_id, .. }| {
             refusal.map_or(Ok(()), Err)?;
             check_files(&files).map_err(|error| error.in_file(&path))?;
-            Ok(Candidate { name: name?, description, path: path.clone(), bundle_id, compiled: None, files, notes })
+            Ok(Candidate {
+                name: name?,
+                description,
+                path: path.clone(),
+                bundle_id,
+                compiled: None,
+                files,
+                notes,
+                ignored,
+            })
         });
         Found { path, name: known_as, skill }
     }

@@ -17,7 +17,7 @@ pub use self::lock::{NpmEntry, NpmLock, PROJECT_LOCK};
 use crate::hosts::SHARED;
 use crate::resemblance::resembles;
 use crate::scope::real_path;
-use crate::source::Node;
+use crate::source::{Node, ignored_by_name};
 use crate::{
     Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Request, Selector, Source, Want, skill_file,
 };
@@ -173,7 +173,10 @@ impl<'a> Importer<'a> {
             let unread = || Error::new(Code::BadSkill, "the skill could not be read");
             let package = catalog.packages(&[(candidate, name)])?.pop().ok_or_else(unread)??;
             let differences = copy.map(|copy| package.source.differences(copy));
-            let is_on_disk = differences.is_some_and(|all| all.iter().all(|one| is_omitted(one.path)));
+            // What a local source now leaves out stays in the copy, as an edit.
+            let is_left_out = |path: &RelPath| package.left_out.iter().any(|outer| path.is_under(outer));
+            let is_on_disk =
+                differences.is_some_and(|all| all.iter().all(|one| is_omitted(one.path) || is_left_out(one.path)));
             let is_it = is_on_disk || has_hash(entry, catalog, candidate, fetcher)?;
             Ok((package, catalog.selector_for(candidate), is_it))
         };
@@ -218,7 +221,11 @@ fn has_hash(entry: &NpmEntry, catalog: &Catalog, candidate: &Candidate, fetcher:
 
 /// The installed files themselves as the locked version, for when no source has them.
 fn as_it_stands(name: &SkillName, entry: &NpmEntry, copy: &Folder, cause: &Error) -> Result<Package> {
-    let mut package = Package::new(name, Arc::new(copy.as_source()), None, entry.folder().unwrap_or_default())?;
+    let mut source = copy.as_source();
+    let ignored = ignored_by_name(source.files.keys());
+    source.files.retain(|path, _| !ignored.contains_key(path));
+    let mut package = Package::new(name, Arc::new(source), None, entry.folder().unwrap_or_default())?;
+    package.leave_out(&Vec::from_iter(ignored));
     package.pin.unverified = !entry.matches(copy)?;
     package.notes.push(format!("locked as it stands on disk, with no commit: {cause}"));
     if package.pin.unverified {

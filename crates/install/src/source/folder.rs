@@ -1,7 +1,6 @@
 //! A folder on this machine as a source.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -28,10 +27,13 @@ fn walk(root: &Path, folder: &Path, skip: &BTreeSet<PathBuf>, depth: u64) -> Res
     for entry in fs_err::read_dir(folder)? {
         let entry = entry?;
         let (path, kind) = (entry.path(), entry.file_type()?);
-        if is_never_read(&entry.file_name()) || skip.contains(&path) {
+        if entry.file_name() == "node_modules" || skip.contains(&path) {
             continue;
         }
-        let node = if kind.is_dir() {
+        let node = if entry.file_name() == ".git" {
+            // It is never read, but shows whose rules say what is ignored here.
+            Node::LeftOut("is a git repository".into())
+        } else if kind.is_dir() {
             folders.push(path);
             continue;
         } else if kind.is_symlink() {
@@ -49,10 +51,6 @@ fn walk(root: &Path, folder: &Path, skip: &BTreeSet<PathBuf>, depth: u64) -> Res
         walk(root, &folder, skip, depth + 1).unwrap_or_else(|error| vec![(folder, Node::refused(error))])
     }));
     Ok(found)
-}
-
-fn is_never_read(name: &OsStr) -> bool {
-    name == ".git" || name == "node_modules"
 }
 
 /// The target of `link`. One that is absolute and stays inside the source is made relative.

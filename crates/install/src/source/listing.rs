@@ -6,6 +6,8 @@ use std::ops::Bound;
 use skillhold_model::{Error, RelPath, limits};
 use skillhold_store::{Blob, is_litter};
 
+use super::Reason;
+
 /// As many links in a row as Linux follows.
 const MOST_HOPS: usize = 40;
 
@@ -29,6 +31,8 @@ pub(crate) enum Node {
     Link(String),
     /// Not installed, for a reason that completes "left out: it ...".
     LeftOut(String),
+    /// A file or a whole folder that belongs to this machine.
+    Ignored(Reason),
     /// Makes the skill that holds it unfit to install.
     Refused(Box<Error>),
 }
@@ -65,6 +69,10 @@ impl Listing {
             self.0.insert(path, node);
         }
         Ok(())
+    }
+
+    pub(super) fn remove(&mut self, path: &RelPath) {
+        self.0.remove(path);
     }
 
     pub(crate) fn get(&self, path: &RelPath) -> Option<&Node> {

@@ -4,6 +4,7 @@ mod archive;
 mod folder;
 mod git;
 mod http;
+mod ignored;
 mod listing;
 mod pace;
 mod private_url;
@@ -22,6 +23,7 @@ use skillhold_store::{Blob, File, Folder, Kind, Spool};
 pub use self::git::{Commit, may_be_cloned};
 pub(crate) use self::git::{Mirror, is_committed, refuse_tracked_links, tracks};
 pub use self::http::{Delivery, Subscription, download};
+pub(crate) use self::ignored::{Reason, by_name as ignored_by_name, is_secret};
 pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
 pub(crate) use self::private_url::PrivateUrl;
 pub use self::spelling::{Location, Source};
@@ -39,6 +41,8 @@ pub struct Snapshot {
     pub(crate) top: RelPath,
     /// Where a local folder really is.
     folder: Option<PathBuf>,
+    /// The skills of a local folder that git ignores whole.
+    ignored_skills: BTreeSet<RelPath>,
     mirror: Option<(Mirror, PathBuf)>,
     origin: Origin,
     pub(crate) compiler: Compiler,
@@ -47,6 +51,11 @@ pub struct Snapshot {
 impl Snapshot {
     pub(crate) fn origin_of(&self, folder: &RelPath) -> Origin {
         self.origin.join(folder.as_str())
+    }
+
+    /// Whether git ignores all of the skill at `path`.
+    pub(crate) fn ignores(&self, path: &RelPath) -> bool {
+        path.ancestors().chain([path.as_str()]).any(|folder| self.ignored_skills.contains(folder))
     }
 
     /// What to call a skill at its root that has no name of its own.
@@ -143,6 +152,15 @@ fn offline(what: &str) -> Error {
 impl Fetcher<'_> {
     /// The source as it is now. `only` names the skills that will be asked for, or none for all.
     pub fn fetch(&self, source: &Source, only: &[SkillName]) -> Result<Snapshot> {
+        let mut snapshot = self.fetch_with_ignored(source, only)?;
+        if let Some(folder) = &snapshot.folder {
+            snapshot.ignored_skills = ignored::leave_out(&mut snapshot.listing, folder, self.cache)?;
+        }
+        Ok(snapshot)
+    }
+
+    /// The same with all that a local folder has, as a host that reads it in place would see it.
+    pub fn fetch_with_ignored(&self, source: &Source, only: &[SkillName]) -> Result<Snapshot> {
         match &source.location {
             Location::Local(path) => self.local(source, &self.scope.locate(path)),
             // Neither a site nor a repository has a query.
@@ -162,6 +180,7 @@ impl Fetcher<'_> {
             listing,
             top,
             folder: None,
+            ignored_skills: BTreeSet::new(),
             mirror: None,
             origin,
             compiler: self.compiler,

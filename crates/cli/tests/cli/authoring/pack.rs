@@ -37,8 +37,8 @@ fn an_archive_depends_on_nothing_but_the_files_and_installs_as_they_do() {
     // An archive inside the skill is not packed into the next.
     world.run("-C ../kit/skills/a pack").exits(0).says("a.zip is inside `a`");
     world.run("-C ../kit/skills/a pack").exits(0).says("Nothing to write");
-    world.write("kit/skills/b/.env", "");
-    world.run("pack ../kit").exits(0).says("b: .env is packed too");
+    world.write("kit/skills/b/.npmrc", "");
+    world.run("pack ../kit").exits(0).says("b: .npmrc is packed too");
 }
 
 #[test]

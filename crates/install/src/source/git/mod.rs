@@ -1,19 +1,23 @@
 //! The `git` program: mirrors of sources, and questions about the user's own repositories.
 
 mod fetch;
+mod ignore_rules;
 mod mirror;
 mod quarantine;
 mod work_tree;
 
 use std::fmt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use serde::{Deserialize, Serialize};
+use skillhold_model::text::one_line;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::disk;
 
+pub(super) use self::ignore_rules::IgnoreRules;
 pub(crate) use self::mirror::Mirror;
+pub(super) use self::work_tree::is_top;
 pub use self::work_tree::may_be_cloned;
 pub(crate) use self::work_tree::{is_committed, refuse_tracked_links, tracks};
 
@@ -94,7 +98,11 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
     if output.status.success() {
         return Ok(output.stdout);
     }
-    Err(Error::new(Code::Git, format!("git failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
+    Err(failure(&output))
+}
+
+fn failure(output: &Output) -> Error {
+    Error::new(Code::Git, format!("git failed: {}", one_line(String::from_utf8_lossy(&output.stderr).trim())))
 }
 
 /// Makes `folder` a bare repository, unless it is one. A `git init` could outlive us, and go on writing there.

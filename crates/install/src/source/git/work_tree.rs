@@ -9,17 +9,17 @@ use skillhold_store::trace;
 use super::{git, output};
 
 /// Whether `folder` is the top of a work tree. Some sandboxes leave an empty `.git` where there is none.
-fn is_top(folder: &Path) -> bool {
+pub(in crate::source) fn is_top(folder: &Path) -> bool {
     let marker = folder.join(".git");
     marker.exists() && !marker.read_dir().is_ok_and(|mut entries| entries.next().is_none())
 }
 
 /// The top of the nearest work tree that holds `folder`, which may be a submodule's.
-fn top_of(folder: &Path) -> Option<&Path> {
+pub(super) fn top_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| is_top(folder))
 }
 
-fn git_in(folder: &Path) -> Command {
+pub(super) fn git_in(folder: &Path) -> Command {
     let mut command = git();
     command.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-C"]).arg(folder);
     command

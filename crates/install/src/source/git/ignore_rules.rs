@@ -1,0 +1,77 @@
+//! Asks git which files of a folder it ignores, so that every rule of its own holds.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use skillhold_model::{Result, limits};
+use skillhold_store::{disk, read_file};
+
+use super::work_tree::{git_in, top_of};
+use super::{create_bare, failure, output, spawn};
+
+/// All paths are relative to `folder`.
+pub(in crate::source) struct IgnoreRules<'a> {
+    pub folder: &'a Path,
+    /// Where an empty repository can be made.
+    pub cache: &'a Path,
+}
+
+impl IgnoreRules<'_> {
+    /// Those of `paths` that the rules of the repository around the folder match, tracked or not.
+    pub(in crate::source) fn matching(&self, paths: &[&str]) -> Result<BTreeSet<String>> {
+        let Some(top) = top_of(self.folder) else { return Ok(BTreeSet::new()) };
+        // Git opens no repository that is another user's or is damaged. Its rules are only text, and hold all the same.
+        check_ignore(git_in(self.folder), paths).or_else(|_| self.matching_from(top, paths))
+    }
+
+    /// The same if the folder were the top of a repository, so that no rule from above it counts.
+    pub(in crate::source) fn matching_alone(&self, paths: &[&str]) -> Result<BTreeSet<String>> {
+        self.matching_from(self.folder, paths)
+    }
+
+    /// The files and submodules that git tracks. Where it cannot say there are none, so more is left out.
+    pub(in crate::source) fn tracked(&self) -> BTreeSet<String> {
+        let listed = top_of(self.folder).and_then(|_| output(git_in(self.folder).args(["ls-files", "-z"])).ok());
+        paths_in(&listed.unwrap_or_default())
+    }
+
+    /// Applies the rules from `top` down by way of an empty repository, which has no settings of its own.
+    fn matching_from(&self, top: &Path, paths: &[&str]) -> Result<BTreeSet<String>> {
+        disk::create_cache_dirs(self.cache)?;
+        let empty = tempfile::tempdir_in(self.cache)?;
+        create_bare(empty.path())?;
+        let exclude = top.join(".git/info/exclude");
+        if exclude.exists() {
+            fs_err::write(empty.path().join("info/exclude"), read_file(&exclude, limits::SETTINGS_BYTES)?)?;
+        }
+        let mut command = git_in(self.folder);
+        command.arg("--git-dir").arg(empty.path()).arg("--work-tree").arg(top);
+        check_ignore(command, paths)
+    }
+}
+
+fn check_ignore(mut git: Command, paths: &[&str]) -> Result<BTreeSet<String>> {
+    // It refuses the setting for literal paths, and takes a path that starts with `./` literally anyway.
+    git.env_remove("GIT_LITERAL_PATHSPECS").env("GIT_FLUSH", "0");
+    git.args(["check-ignore", "--no-index", "-z", "--stdin"]).stdin(Stdio::piped());
+    let request = String::from_iter(paths.iter().flat_map(|path| ["./", path, "\0"]));
+    let mut child = spawn(&mut git)?;
+    let input = child.stdin.take();
+    let answer = std::thread::scope(|threads| {
+        // Git answers while it is still being asked; one thread for both would deadlock.
+        threads.spawn(move || input.map(|mut input| input.write_all(request.as_bytes())));
+        child.wait_with_output()
+    })?;
+    match answer.status.code() {
+        // 1 says that none is ignored.
+        Some(0 | 1) => Ok(paths_in(&answer.stdout)),
+        _ => Err(failure(&answer)),
+    }
+}
+
+fn paths_in(listed: &[u8]) -> BTreeSet<String> {
+    let listed = String::from_utf8_lossy(listed);
+    listed.split_terminator('\0').map(|path| path.trim_start_matches("./").to_owned()).collect()
+}
