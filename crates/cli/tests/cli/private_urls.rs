@@ -11,7 +11,7 @@ const VARIABLE: &str = "SKILLHOLD_PRIVATE_URLS";
 
 /// Serves the folder `site` to those who have the secret, in a query or as a password.
 fn private_server(world: &World) -> Server {
-    world.write("site/kit.zip", zip(&[("a/SKILL.md", &skill("a"), 0o644)]));
+    world.write("site/kit.zip", zip(&[("a/SKILL.md", &skill("a").replace("About a", "Forecasts weather"), 0o644)]));
     let site = world.path("site");
     let basic = format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(format!("me:{SECRET}")));
     Server::start(move |Asked { path, query, headers, .. }| {
@@ -42,7 +42,7 @@ fn a_typed_secret_is_used_once_and_kept_nowhere() {
     let url = format!("{}/kit.zip", private_server(&world).url);
     discreet(world.run(&format!("add {url}?v=2&t={SECRET} --routed -a codex -y"))).exits(0).says(VARIABLE);
     assert!(world.read("project/skillhold.toml").contains(&format!("\"{url}?v=2\"")));
-    for words in ["list --json", "find about --json", "show a --json", "log --json"] {
+    for words in ["list --json", "find weather --json", "show a --json", "log --json"] {
         discreet(world.run(words)).exits(0);
     }
     assert_in_no_file(&world, "project");
@@ -109,7 +109,7 @@ fn files_that_already_hold_a_secret_work_and_do_not_pass_it_on() {
     let ledger = rusqlite::Connection::open(world.path("home/.local/share/skillhold/ledger.db")).unwrap();
     assert_eq!(ledger.execute("UPDATE holdings SET record = replace(record, ?1, ?2)", [&url, &whole]).unwrap(), 1);
 
-    for words in ["list --json", "status --json", "outdated --json", "find about --json", "show a --json"] {
+    for words in ["list --json", "status --json", "outdated --json", "find weather --json", "show a --json"] {
         discreet(world.run(words)).exits(0);
     }
     discreet(world.run("sync --locked -y")).exits(0).says("skillhold.toml seems to hold a secret in the URL of a");

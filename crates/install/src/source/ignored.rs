@@ -59,14 +59,14 @@ type Reasons = BTreeMap<RelPath, Reason>;
 
 /// Puts a [`Node::Ignored`] in the place of all such files in `listing`, which is that of the folder `root`.
 /// Returns the skills that git ignores whole. They stay, for those who ask for them.
-pub(super) fn leave_out(listing: &mut Listing, root: &Path, cache: &Path) -> Result<BTreeSet<RelPath>> {
+pub(super) fn leave_out(listing: &mut Listing, root: &Path) -> Result<BTreeSet<RelPath>> {
     let all = || listing.under(&RelPath::default()).map(|(path, _)| path);
     let files = BTreeSet::from_iter(all().filter(|path| !path.parts().any(is_litter)).cloned());
     let nested = all().filter(|path| path.file_name() == ".git").filter_map(RelPath::parent);
     let repositories = nested.filter(|folder| !folder.is_root() && is_top(&root.join(folder))).collect();
 
     let mut reasons = by_name(&files);
-    let git = Git { root, cache, repositories };
+    let git = Git { root, repositories };
     let mut ignored = git.ignored(&files, &mut reasons)?;
     let others = Vec::from_iter(files.iter().filter(|path| !reasons.contains_key(*path)));
     let ignored_skills = git.spare_whole_skills(&others, &mut ignored)?;
@@ -119,7 +119,6 @@ fn skill_folders<'a>(files: impl IntoIterator<Item = &'a RelPath>) -> BTreeSet<R
 /// The repositories in and around a source.
 struct Git<'a> {
     root: &'a Path,
-    cache: &'a Path,
     /// The submodules and clones inside it.
     repositories: BTreeSet<RelPath>,
 }
@@ -159,7 +158,7 @@ impl Git<'_> {
     /// Those of `paths` that the repository at or around `folder` does not track, and that it ignores or that have
     /// one of `reasons`.
     fn left_out_in<'p>(&self, folder: &RelPath, paths: &[&'p RelPath], reasons: &Reasons) -> Result<Vec<&'p RelPath>> {
-        let rules = IgnoreRules { folder: &self.root.join(folder), cache: self.cache };
+        let rules = IgnoreRules { folder: &self.root.join(folder) };
         let (mut left_out, others): (Vec<_>, Vec<_>) =
             paths.iter().copied().partition(|path| reasons.contains_key(*path));
         let names = Vec::from_iter(others.iter().map(|path| inside(folder, path)));
@@ -208,7 +207,7 @@ impl Git<'_> {
             return Ok(paths.iter().copied().filter(kept_by_repository).collect());
         }
         let names = Vec::from_iter(paths.iter().map(|path| inside(skill, path)));
-        let ignored = ignored_alone(&IgnoreRules { folder: &self.root.join(skill), cache: self.cache }, &names)?;
+        let ignored = ignored_alone(&IgnoreRules { folder: &self.root.join(skill) }, &names)?;
         Ok(paths.iter().copied().filter(|path| !ignored.contains(inside(skill, path))).collect())
     }
 }

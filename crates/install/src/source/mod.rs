@@ -154,7 +154,7 @@ impl Fetcher<'_> {
     pub fn fetch(&self, source: &Source, only: &[SkillName]) -> Result<Snapshot> {
         let mut snapshot = self.fetch_with_ignored(source, only)?;
         if let Some(folder) = &snapshot.folder {
-            snapshot.ignored_skills = ignored::leave_out(&mut snapshot.listing, folder, self.cache)?;
+            snapshot.ignored_skills = ignored::leave_out(&mut snapshot.listing, folder)?;
         }
         Ok(snapshot)
     }

@@ -122,7 +122,9 @@ impl Output {
     }
 
     fn take_line(&mut self, line: &str) -> Option<String> {
-        if let Some((step, _)) = line.split_once("% (") {
+        // While it counts, a server has no share to report.
+        let count = line.starts_with("remote: Enumerating objects").then_some(line);
+        if let Some(step) = line.split_once("% (").map(|(step, _)| step).or(count) {
             let is_new = self.steps.len() < MOST_STEPS && self.steps.insert(step.to_owned());
             return is_new.then(|| line.to_owned());
         }

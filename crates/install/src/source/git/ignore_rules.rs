@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use skillhold_model::{Result, limits};
-use skillhold_store::{disk, read_file};
+use skillhold_store::read_file;
 
 use super::work_tree::{git_in, top_of};
 use super::{create_bare, failure, output, spawn};
@@ -14,8 +14,6 @@ use super::{create_bare, failure, output, spawn};
 /// All paths are relative to `folder`.
 pub(in crate::source) struct IgnoreRules<'a> {
     pub folder: &'a Path,
-    /// Where an empty repository can be made.
-    pub cache: &'a Path,
 }
 
 impl IgnoreRules<'_> {
@@ -39,8 +37,7 @@ impl IgnoreRules<'_> {
 
     /// Applies the rules from `top` down by way of an empty repository, which has no settings of its own.
     fn matching_from(&self, top: &Path, paths: &[&str]) -> Result<BTreeSet<String>> {
-        disk::create_cache_dirs(self.cache)?;
-        let empty = tempfile::tempdir_in(self.cache)?;
+        let empty = tempfile::tempdir()?;
         create_bare(empty.path())?;
         let exclude = top.join(".git/info/exclude");
         if exclude.exists() {
