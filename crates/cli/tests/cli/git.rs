@@ -211,3 +211,25 @@ fn an_update_succeeds_after_one_that_was_killed_at_any_moment() {
         }
     }
 }
+
+#[test]
+fn projects_that_fetch_one_source_at_once_each_get_their_version() {
+    let world = World::with_kit(&["a"]);
+    let versions = Vec::from_iter((0..12).map(|version| {
+        world.write("kit/skills/a/version", version.to_string());
+        world.write(&format!("project-{version}/README.md"), "");
+        (version, world.commit("kit"))
+    }));
+    std::thread::scope(|threads| {
+        for (version, commit) in versions.iter().rev() {
+            // A short id needs the whole history, and a full one a single commit.
+            let id = if version % 3 == 0 { &commit[..10] } else { commit };
+            let add = format!("-C ../project-{version} add {}#{id} -a codex -y", world.url("kit"));
+            let world = &world;
+            threads.spawn(move || {
+                world.run(&add).exits(0);
+                assert_eq!(world.read(&format!("project-{version}/.agents/skills/a/version")), version.to_string());
+            });
+        }
+    });
+}

@@ -61,6 +61,8 @@ impl Fetch<'_> {
         // Git's helper for HTTP outlives a git that is stopped, so it needs a limit of its own, just past ours.
         let helper_timeout = format!("http.lowSpeedTime={}", timeout.as_secs() + 5);
         command.args(["-c", "http.lowSpeedLimit=1", "-c", &helper_timeout]);
+        // A quarantine has its own copy of the mirror's refs.
+        command.args(["-c", "core.alternateRefsPrefixes=refs/none"]);
         command.arg("--git-dir").arg(self.into);
         command.args(["fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--update-shallow"]);
         command.args(self.options).arg("--").arg(self.remote).args(self.refspecs).stdout(Stdio::null());

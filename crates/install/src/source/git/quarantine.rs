@@ -40,6 +40,7 @@ impl<'a> Quarantine<'a> {
         fs_err::write(folder.path().join("objects/info/alternates"), "../../../objects\n")?;
         let shallow_before = read_shallow(mirror)?;
         write_shallow(folder.path(), &shallow_before)?;
+        copy_refs(mirror, folder.path())?;
         Ok(Self { mirror, folder, shallow_before, _in_use: in_use })
     }
 
@@ -89,6 +90,16 @@ fn object_files(folder: &Path) -> Result<Vec<PathBuf>> {
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let listed = disk::if_present(fs_err::read_dir(folder))?;
     listed.into_iter().flatten().map(|entry| Ok(entry?.path())).collect()
+}
+
+/// Tells git what the mirror has, as of its list of shallow commits. Another fetch may add to both meanwhile.
+fn copy_refs(mirror: &Path, quarantine: &Path) -> Result<()> {
+    let copies = quarantine.join("refs/mirror");
+    disk::create_cache_dirs(&copies)?;
+    for file in entries(&mirror.join(REFS))? {
+        fs_err::copy(&file, copies.join(file.file_name().unwrap_or_default()))?;
+    }
+    Ok(())
 }
 
 /// Removes the quarantines of commands that were killed. One that a git still writes to may stay until the next time.
