@@ -65,6 +65,8 @@ pub enum Code {
     Timeout,
     Damaged,
     NoSandbox,
+    /// A bug in Skillhold.
+    Internal,
 }
 
 /// The kinds of trouble that exit codes tell apart, mildest first.
@@ -90,7 +92,7 @@ impl Code {
             | SourceIsDestination | TargetRefuses | NoKey => Class::BadInput,
             NotApproved | Declined | StalePlan | NoToken => Class::NotAuthorized,
             Denied | RateLimited => Class::Blocked,
-            Io | Network | Offline | Git | Api | Host | Ledger | Database | Timeout | Damaged | NoSandbox => {
+            Io | Network | Offline | Git | Api | Host | Ledger | Database | Timeout | Damaged | NoSandbox | Internal => {
                 Class::Failed
             }
         }

@@ -4,16 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use rten::{ModelOptions, RunOptions, ThreadPool, Value, op_registry};
-use rten_text::tokenizer::{EncodeOptions, Tokenizer};
 use skillhold_model::{Code, Error, Result};
 
-use crate::model::{Model, TOKENIZER, WEIGHTS};
+use crate::model::{Model, WEIGHTS};
+use crate::tokenizer::Tokenizer;
 
 pub(crate) const DIMENSIONS: usize = 384;
-/// The model was trained on texts of this length.
-const MOST_TOKENS: usize = 128;
-/// No token is this long, so the text beyond is not worth splitting.
-const MOST_BYTES: usize = MOST_TOKENS * 24;
 
 pub type Embedding = [f32; DIMENSIONS];
 
@@ -26,40 +22,14 @@ pub struct Embedder {
 impl Embedder {
     /// Loads the model to run on one thread. Texts this short gain little from more.
     pub fn load(model: &Model) -> Result<Self> {
-        // Naming the operators leaves all the others out of the binary.
-        let operators = op_registry!(
-            Add,
-            Cast,
-            Concat,
-            DequantizeLinear,
-            Div,
-            DynamicQuantizeLinear,
-            Erf,
-            Gather,
-            MatMul,
-            MatMulInteger,
-            Mul,
-            Pow,
-            ReduceMean,
-            Reshape,
-            Shape,
-            Slice,
-            Softmax,
-            Sqrt,
-            Sub,
-            Transpose,
-            Unsqueeze
-        );
-        let tokenizer = Tokenizer::from_json(&String::from_utf8_lossy(&model.read(TOKENIZER)?)).map_err(failure)?;
-        let network = ModelOptions::with_ops(operators).prepack_weights(true).load(model.read(WEIGHTS)?);
-        Ok(Self { network: network.map_err(failure)?, tokenizer, threads: Arc::new(ThreadPool::with_num_threads(1)) })
+        // A prompt waits for both.
+        let (network, tokenizer) = rayon::join(|| load_network(model), || Tokenizer::load(model));
+        Ok(Self { tokenizer: tokenizer?, network: network?, threads: Arc::new(ThreadPool::with_num_threads(1)) })
     }
 
     /// The mean of the vectors of the text's tokens, with length 1.
     pub fn embed(&self, text: &str) -> Result<Embedding> {
-        let text = text.get(..text.floor_char_boundary(MOST_BYTES)).unwrap_or(text);
-        let options = EncodeOptions { max_chunk_len: Some(MOST_TOKENS), overlap: 0 };
-        let tokens = self.tokenizer.encode(text, Some(options)).map_err(failure)?.into_token_ids();
+        let tokens = self.tokenizer.ids(text)?;
         let input = |name, values: Vec<i32>| -> Result<_> {
             let tensor = Value::from_shape([1, tokens.len()], values).map_err(failure)?;
             Ok((self.network.node_id(name).map_err(failure)?, tensor.into()))
@@ -77,6 +47,34 @@ impl Embedder {
     }
 }
 
+fn load_network(model: &Model) -> Result<rten::Model> {
+    // Naming the operators leaves all the others out of the binary.
+    let operators = op_registry!(
+        Add,
+        Cast,
+        Concat,
+        DequantizeLinear,
+        Div,
+        DynamicQuantizeLinear,
+        Erf,
+        Gather,
+        MatMul,
+        MatMulInteger,
+        Mul,
+        Pow,
+        ReduceMean,
+        Reshape,
+        Shape,
+        Slice,
+        Softmax,
+        Sqrt,
+        Sub,
+        Transpose,
+        Unsqueeze
+    );
+    ModelOptions::with_ops(operators).prepack_weights(true).load(model.read(WEIGHTS)?).map_err(failure)
+}
+
 /// The weighted sum of `vectors`, with length 1.
 pub(crate) fn direction<'a>(vectors: impl IntoIterator<Item = (f32, &'a Embedding)>) -> Embedding {
     let mut sum = [0.0; DIMENSIONS];
@@ -87,8 +85,9 @@ pub(crate) fn direction<'a>(vectors: impl IntoIterator<Item = (f32, &'a Embeddin
     sum.map(|value| value / length)
 }
 
+/// The files have passed their digests, so the fault is not in them.
 fn failure(cause: impl fmt::Display) -> Error {
-    Error::new(Code::Damaged, format!("the embedding model failed: {cause}"))
+    Error::new(Code::Internal, format!("the embedding model failed: {cause}"))
 }
 
 impl fmt::Debug for Embedder {

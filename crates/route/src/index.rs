@@ -3,7 +3,6 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -16,6 +15,7 @@ use tantivy::schema::{self, FAST, IndexRecordOption, STORED, STRING, Schema, Tex
 use tantivy::{DocSet, IndexSettings, IndexWriter, SegmentReader, TERMINATED, TantivyDocument, Term};
 
 use crate::fields::{Field, Parts};
+use crate::panics::catching;
 use crate::passages::Passages;
 use crate::{Card, Entry, Page, Topic};
 
@@ -87,11 +87,6 @@ pub(crate) fn damaged(cause: impl fmt::Display) -> Error {
     Error::new(Code::Damaged, format!("the index cannot be used: {cause}")).hint("`skillhold index` builds it anew")
 }
 
-/// Runs `work`, and takes a panic in it for damage: tantivy trusts the bytes that it has mapped.
-pub(crate) fn distrusting<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged("some of its bytes are wrong")))
-}
-
 /// One committed state of an index. It stays readable when its folder changes or goes.
 #[derive(Clone)]
 pub struct Index {
@@ -104,7 +99,7 @@ impl Index {
     /// The index in `folder`, if there is one that can be read.
     pub fn open(folder: &Path) -> Option<Self> {
         let index = tantivy::Index::open_in_dir(folder).ok().filter(|index| index.schema() == schema())?;
-        distrusting(|| Self::read(index)).ok()
+        catching(|| Self::read(index)).ok()
     }
 
     /// The file in `folder` that each commit replaces.
@@ -154,7 +149,7 @@ impl Index {
     ) -> Result<Self> {
         let mut writer: IndexWriter = self.inner.writer_with_num_threads(1, WRITER_MEMORY).map_err(damaged)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
-        let mut gone = distrusting(|| self.keys())?;
+        let mut gone = catching(|| self.keys())?;
         let keyed = entries.iter().map(|entry| (entry.key().to_string(), entry));
         let new: Vec<_> = keyed.filter(|(key, _)| !gone.remove(key)).collect();
         for key in gone {
@@ -181,7 +176,7 @@ impl Index {
         commit.set_payload(&note(unreadable));
         commit.commit().map_err(damaged)?;
         self.compact(writer).map_err(damaged)?;
-        distrusting(|| Self::read(self.inner.clone()))
+        catching(|| Self::read(self.inner.clone()))
     }
 
     /// Merges the small segments, and the largest too once the others or its own dead are a fifth of it.

@@ -18,6 +18,7 @@ mod memory;
 pub mod model;
 mod overlay;
 mod page;
+mod panics;
 mod passages;
 mod postings;
 mod ranker;
@@ -28,6 +29,7 @@ mod span;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod tokenizer;
 mod vectors;
 
 pub use embedder::{Embedder, Embedding};

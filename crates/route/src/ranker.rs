@@ -7,9 +7,10 @@ use skillhold_model::{Result, SkillName};
 
 use crate::corpus::Corpus;
 use crate::dense::Dense;
-use crate::index::{CALLED, SUPERSEDES, distrusting};
+use crate::index::{CALLED, SUPERSEDES};
 use crate::lexical::Lexicon;
 use crate::model::Model;
+use crate::panics::catching;
 use crate::passages::Passages;
 use crate::vectors::{SKILLS, Vectors, Version};
 use crate::{Card, Embedding, Entry, Index, Page, Topic};
@@ -32,7 +33,7 @@ impl Ranker {
     /// Of two skills with one name, that of the earlier layer hides the other.
     pub fn new(layers: &[Option<&Index>]) -> Result<Self> {
         let (lexicon, corpus) =
-            distrusting(|| Corpus::new(layers).and_then(|corpus| Ok((Lexicon::new(&corpus)?, corpus))))?;
+            catching(|| Corpus::new(layers).and_then(|corpus| Ok((Lexicon::new(&corpus)?, corpus))))?;
         let pending = corpus.passages.iter().enumerate().filter_map(|(skill, key)| Some((skill, (*key)?))).collect();
         Ok(Self { lexicon, corpus, dense: Dense::default(), pending, looked_in: None })
     }
@@ -54,7 +55,7 @@ impl Ranker {
 
     /// The card of `name` and its layer, also for a skill that is never offered.
     pub fn card(&self, name: &SkillName) -> Result<Option<(usize, Card)>> {
-        distrusting(|| self.corpus.named(name)?.map(|skill| self.corpus.card(skill)).transpose())
+        catching(|| self.corpus.named(name)?.map(|skill| self.corpus.card(skill)).transpose())
     }
 
     /// The capabilities that have `name` as their id, slug or alias, each with its layer. One that is active
@@ -82,7 +83,7 @@ impl Ranker {
     }
 
     fn cards(&self, field: tantivy::schema::Field, name: &SkillName) -> Result<Vec<(usize, Card)>> {
-        distrusting(|| {
+        catching(|| {
             self.corpus.capabilities(field, name.as_str())?.into_iter().map(|skill| self.corpus.card(skill)).collect()
         })
     }
@@ -99,7 +100,7 @@ impl Ranker {
 
     /// The first `most` names after `after`, in byte order.
     pub fn names(&self, after: &str, most: usize) -> Result<Vec<SkillName>> {
-        distrusting(|| self.corpus.names(after, most))
+        catching(|| self.corpus.names(after, most))
     }
 
     /// Takes up the vectors that have been made since the last call. Any that cannot be read stay pending.

@@ -6,8 +6,8 @@ use skillhold_model::{Result, SkillName};
 use crate::evidence::Overlap;
 use crate::fields::Blend;
 use crate::gate::{self, Verdict};
-use crate::index::distrusting;
 use crate::lexical::Term;
+use crate::panics::catching;
 use crate::{Card, Embedder, Explanation, Lens, Ranker, Request};
 
 /// How far ahead a skill is put when the request asks for it by name.
@@ -70,7 +70,7 @@ impl Ranker {
         most: usize,
         explain: bool,
     ) -> Result<Ranking> {
-        distrusting(|| {
+        catching(|| {
             let scoring = self.score(request, embedder, lens)?;
             // The verdict needs the runner-up.
             let ranked = self.hits(&scoring, lens, most.max(MOST_COPIES + 1), explain)?;

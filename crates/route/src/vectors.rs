@@ -13,6 +13,10 @@ use crate::model::Model;
 /// The files beside the model: the vectors of skills, and of the texts that they have been taught.
 pub(crate) const SKILLS: &str = "vectors.db";
 pub(crate) const LESSONS: &str = "lessons.db";
+/// A text's vector depends on the tokenizer too, so a change to that needs a new table. The file stays the same, so
+/// that deleting it still forgets every text.
+const TABLE: &str = "vectors_2";
+const OUTDATED_TABLE: &str = "vectors";
 /// A writer holds the file only while it inserts a few rows.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -63,8 +67,10 @@ impl Vectors {
         let connect = || -> rusqlite::Result<Option<Connection>> {
             let connection = Connection::open(&path)?;
             connection.busy_timeout(PATIENCE)?;
-            connection
-                .execute_batch("CREATE TABLE IF NOT EXISTS vectors (key INTEGER PRIMARY KEY, vector BLOB NOT NULL)")?;
+            connection.execute_batch(&format!(
+                "DROP TABLE IF EXISTS {OUTDATED_TABLE};
+                CREATE TABLE IF NOT EXISTS {TABLE} (key INTEGER PRIMARY KEY, vector BLOB NOT NULL)"
+            ))?;
             let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
             Ok((verdict == "ok").then_some(connection))
         };
@@ -88,7 +94,7 @@ impl Vectors {
     pub(crate) fn each<T>(&self, keys: impl Iterator<Item = (T, u64)>, mut take: impl FnMut(T, Vector)) -> Result<()> {
         let read = || -> rusqlite::Result<()> {
             let snapshot = self.connection.unchecked_transaction()?;
-            let mut select = snapshot.prepare("SELECT vector FROM vectors WHERE key = ?")?;
+            let mut select = snapshot.prepare(&format!("SELECT vector FROM {TABLE} WHERE key = ?"))?;
             for (tag, key) in keys {
                 let bytes = |row: &rusqlite::Row<'_>| Ok(row.get::<_, [u8; DIMENSIONS]>(0).ok());
                 if let Some(bytes) = select.query_row([key.cast_signed()], bytes).optional()?.flatten() {
@@ -105,7 +111,7 @@ impl Vectors {
             let transaction = self.connection.unchecked_transaction()?;
             for (key, vector) in vectors {
                 let row = (key.cast_signed(), vector.map(i8::cast_unsigned));
-                transaction.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?)", row)?;
+                transaction.execute(&format!("INSERT OR REPLACE INTO {TABLE} VALUES (?, ?)"), row)?;
             }
             transaction.commit()
         };

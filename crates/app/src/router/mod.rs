@@ -142,10 +142,11 @@ impl Router<'_> {
         self.ranker.skills()
     }
 
-    /// Runs `work`. If that comes upon damage, it checks and mends the indexes, and runs it once more.
+    /// Runs `work`. If that comes upon damage, or upon a panic that damage may have caused, it checks the indexes,
+    /// rebuilds those whose checksums fail, and runs it once more.
     fn mending<T>(&mut self, work: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
         match work(self) {
-            Err(error) if error.code == Code::Damaged => self.refresh_with(Effort::Thorough).and_then(|()| work(self)),
+            Err(error) if matches!(error.code, Code::Damaged | Code::Internal) => self.refresh_with(Effort::Thorough).and_then(|()| work(self)),
             outcome => outcome,
         }
     }

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
 use super::data::{data, validate_envelopes};
@@ -68,6 +70,74 @@ fn meaning_counts_once_skills_are_embedded_and_nothing_but_index_waits_for_that(
     world.run("index").exits(2).says("model fetch");
     fetch_model(&world);
     assert_eq!(brief(&world, BY_MEANING), "hybrid forecast []");
+}
+
+fn embedded_library() -> World {
+    let world = routed_library();
+    fetch_model(&world);
+    world.run("index").exits(0);
+    world
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn words_that_the_model_splits_are_ranked_at_the_terminal_over_mcp_and_in_the_hook() {
+    let world = embedded_library();
+    let mut session = Session::initialized(&world);
+    for word in ["kubernetes", "postgres", "pytest", "xlsx"] {
+        assert_eq!(brief(&world, word), "hybrid null [no_results]");
+        let answer = session.call("find_skill", json!({ "request": word }));
+        assert_eq!(answer["structuredContent"]["data"]["mode"], "hybrid", "{answer}");
+        let prompt = format!("Will it be rainy or sunny in Oslo tomorrow, and how warm? {word}");
+        let hook = world.run_with_input("hook opencode", json!({ "prompt": prompt }).to_string());
+        assert_eq!(hook.stderr, "");
+    }
+}
+
+/// Words in no vocabulary, the model's own marks, accents, any characters at all, and more than the model reads.
+fn arbitrary_text() -> impl Strategy<Value = String> {
+    let piece = prop_oneof![
+        4 => "[a-zA-Z]{1,14}",
+        2 => "[ -~]{1,20}",
+        1 => "[a-zÀ-ɏ\u{300}-\u{36f}]{1,10}",
+        1 => "(?s).{1,6}",
+        1 => r"\[(CLS|SEP|UNK|MASK|PAD)\]|##[a-z]{0,3}",
+        1 => "[a-z]{90,130}",
+    ];
+    let pieces = prop_oneof![9 => prop::collection::vec(piece.clone(), 1..8), 1 => prop::collection::vec(piece, 8..200)];
+    (pieces, "[ \t\n-]?").prop_map(|(pieces, separator)| pieces.join(&separator))
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn any_text_gets_an_answer_with_the_model() {
+    let world = embedded_library();
+    let session = std::cell::RefCell::new(Session::initialized(&world));
+    let embedded = std::cell::Cell::new(0);
+    let config = Config { cases: 400, rng_seed: RngSeed::Fixed(18), failure_persistence: None, ..Config::default() };
+    let requests = arbitrary_text().prop_filter("a blank request is refused", |text| !text.trim().is_empty());
+    let outcome = TestRunner::new(config).run(&requests, |request| {
+        let answer = session.borrow_mut().call("find_skill", json!({ "request": request }))["structuredContent"].take();
+        prop_assert!(answer["status"] == "ok" || answer["status"] == "empty", "{answer}");
+        embedded.set(embedded.get() + usize::from(answer["data"]["mode"] == "hybrid"));
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(embedded.get() > 300, "the model read only {}", embedded.get());
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn vectors_of_the_first_releases_tokenizer_are_made_again() {
+    let world = embedded_library();
+    let vectors = rusqlite::Connection::open(world.path(&format!("{MODEL}/vectors.db"))).unwrap();
+    let tables = "SELECT group_concat(name) FROM sqlite_schema";
+    let table: String = vectors.query_row(tables, [], |row| row.get(0)).unwrap();
+    // 0.1.0 has the same keys in a table of this name.
+    vectors.execute_batch(&format!("ALTER TABLE {table} RENAME TO vectors")).unwrap();
+    assert_eq!(brief(&world, "umbrella"), "lexical forecast [embeddings_pending]");
+    world.run("index").exits(0).says("(4 embedded now)");
+    assert_eq!(vectors.query_row(tables, [], |row| row.get(0)), Ok(table));
 }
 
 #[test]
