@@ -4,6 +4,7 @@
 //! network, and writes only to the cache.
 //! It is internal: the stable surface is the command line and the stored formats.
 
+mod admission;
 mod corpus;
 mod dense;
 mod embedder;
@@ -32,6 +33,7 @@ mod tests;
 mod tokenizer;
 mod vectors;
 
+pub use admission::Admission;
 pub use embedder::{Embedder, Embedding};
 pub use entry::{Card, Entry, Home, Topic};
 pub use explanation::Explanation;

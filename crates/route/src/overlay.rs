@@ -12,7 +12,7 @@ use crate::lexical::PHANTOM_SKILLS;
 use crate::span::Span;
 use crate::terms::{Cut, Text};
 use crate::vectors::restored;
-use crate::{Embedding, Memory, Ranker, Request};
+use crate::{Admission, Embedding, Memory, Ranker, Request};
 
 const CUTS: [(Cut, f32); 3] = [(Cut::Words, 1.0), (Cut::Prefixes, 1.0), (Cut::Pairs, 0.25)];
 /// A skill's own name and description count as this many lessons.
@@ -49,6 +49,8 @@ pub struct Lens<'a> {
     pub untaught: Option<&'a SkillName>,
     /// The request's, where that is known already.
     pub embedding: Option<&'a Embedding>,
+    /// With none, every skill may be offered.
+    pub admission: Option<&'a dyn Admission>,
 }
 
 type Term = (Cut, String);

@@ -23,6 +23,7 @@ pub struct Ranker {
     pub(crate) corpus: Corpus,
     pub(crate) lexicon: Lexicon,
     pub(crate) dense: Dense,
+    layers: usize,
     /// The skills that have no vector yet, each with the key that it will be under.
     pending: Vec<(usize, u64)>,
     /// The version of the vectors in which those were last looked for.
@@ -35,7 +36,11 @@ impl Ranker {
         let (lexicon, corpus) =
             catching(|| Corpus::new(layers).and_then(|corpus| Ok((Lexicon::new(&corpus)?, corpus))))?;
         let pending = corpus.passages.iter().enumerate().filter_map(|(skill, key)| Some((skill, (*key)?))).collect();
-        Ok(Self { lexicon, corpus, dense: Dense::default(), pending, looked_in: None })
+        Ok(Self { lexicon, corpus, dense: Dense::default(), layers: layers.len(), pending, looked_in: None })
+    }
+
+    pub fn layers(&self) -> usize {
+        self.layers
     }
 
     /// How many skills can be offered.

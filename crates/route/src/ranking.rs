@@ -74,7 +74,7 @@ impl Ranker {
             let scoring = self.score(request, embedder, lens)?;
             // The verdict needs the runner-up.
             let ranked = self.hits(&scoring, lens, most.max(MOST_COPIES + 1), explain)?;
-            let Verdict { fits, confidence } = self.verdict(request, &scoring, &ranked)?;
+            let Verdict { fits, confidence } = self.verdict(request, &scoring, lens, &ranked)?;
             let mode = if scoring.blend == Blend::WordsAndMeaning { Mode::Hybrid } else { Mode::Lexical };
             Ok(Ranking { mode, hits: ranked.into_iter().take(most).map(|(_, hit)| hit).collect(), fits, confidence })
         })
@@ -82,7 +82,7 @@ impl Ranker {
 
     fn score(&self, request: &Request<'_>, embedder: Option<&Embedder>, lens: Lens<'_>) -> Result<Scoring> {
         let terms = self.lexicon.terms(&self.corpus, &request.text)?;
-        let blend = self.blend(request, &terms, embedder.is_some() || lens.embedding.is_some())?;
+        let blend = self.blend(request, &terms, lens, embedder.is_some() || lens.embedding.is_some())?;
         let embedding = match (lens.embedding, embedder) {
             _ if blend != Blend::WordsAndMeaning => None,
             (Some(known), _) => Some(*known),
@@ -102,16 +102,19 @@ impl Ranker {
         for (skill, importance) in &self.corpus.importances {
             scores.get_mut(*skill).into_iter().for_each(|score| *score *= 1.0 + *importance as f32 * TIE_BREAK);
         }
-        let named = self.named_by(request, lens)?.and_then(|skill| Some((skill, self.put_ahead(skill, &mut scores)?)));
+        let named = match self.named_by(request, lens)? {
+            Some(skill) => self.put_ahead(skill, &mut scores, lens)?.map(|lead| (skill, lead)),
+            None => None,
+        };
         Ok(Scoring { blend, terms, cosines, named, scores, unlearned, sure })
     }
 
-    fn blend(&self, request: &Request<'_>, terms: &[Term], can_embed: bool) -> Result<Blend> {
+    fn blend(&self, request: &Request<'_>, terms: &[Term], lens: Lens<'_>, can_embed: bool) -> Result<Blend> {
         let mut has_meaning = can_embed && request.suits_model() && self.has_most_vectors();
         // A skill with no vector would lose to any that has one. Where words put it first, words decide.
         if has_meaning && self.pending() > 0 {
             let by_words = self.lexicon.scores(&self.corpus, terms, Blend::Words)?;
-            has_meaning = self.best(&by_words, 1).iter().all(|(skill, _)| self.dense.has(*skill));
+            has_meaning = self.best_admitted(&by_words, 1, lens)?.iter().all(|(skill, _)| self.dense.has(*skill));
         }
         Ok(match has_meaning {
             true => Blend::WordsAndMeaning,
@@ -130,18 +133,18 @@ impl Ranker {
     }
 
     /// Gives `skill` a clear lead. Returns what that took.
-    fn put_ahead(&self, skill: usize, scores: &mut [f32]) -> Option<f32> {
-        let rival = self.best(scores, 2).into_iter().find(|(other, _)| *other != skill).map_or(0.0, |(_, score)| score);
-        let own = scores.get_mut(skill)?;
-        let lead = (rival + NAME_LEAD - *own).max(0.0);
+    fn put_ahead(&self, skill: usize, scores: &mut [f32], lens: Lens<'_>) -> Result<Option<f32>> {
+        let rival = self.best_admitted(scores, 2, lens)?.into_iter().find(|(other, _)| *other != skill);
+        let Some(own) = scores.get_mut(skill) else { return Ok(None) };
+        let lead = (rival.map_or(0.0, |(_, score)| score) + NAME_LEAD - *own).max(0.0);
         *own += lead;
-        Some(lead)
+        Ok(Some(lead))
     }
 
     /// Best first, each with its skill's number.
     fn hits(&self, scoring: &Scoring, lens: Lens<'_>, most: usize, explain: bool) -> Result<Vec<(usize, Hit)>> {
         let mut ranked = Vec::new();
-        for (skill, score) in self.best(&scoring.scores, most) {
+        for (skill, score) in self.best_admitted(&scoring.scores, most, lens)? {
             let (layer, mut card) = self.corpus.card(skill)?;
             if let Some(new) = lens.overlay.and_then(|overlay| overlay.descriptions.get(&skill)) {
                 card.description.clone_from(new);
@@ -155,7 +158,13 @@ impl Ranker {
         Ok(ranked)
     }
 
-    fn verdict(&self, request: &Request<'_>, scoring: &Scoring, ranked: &[(usize, Hit)]) -> Result<Verdict> {
+    fn verdict(
+        &self,
+        request: &Request<'_>,
+        scoring: &Scoring,
+        lens: Lens<'_>,
+        ranked: &[(usize, Hit)],
+    ) -> Result<Verdict> {
         let mut verdict = Verdict::default();
         let Some((skill, top)) = ranked.first() else { return Ok(verdict) };
         // Two sources may ship one skill. Either is then right, so a copy is no rival.
@@ -163,13 +172,38 @@ impl Ranker {
             ranked.iter().take(MOST_COPIES).take_while(|(_, hit)| hit.card.description == top.card.description);
         let margin = top.score - ranked.get(copies.count()).map_or(0.0, |(_, rival)| rival.score);
         // Whether some skill fits does not become less sure because another has learned to come first.
-        let former = scoring.unlearned.iter().flat_map(|scores| self.best(scores, 1)).map(|(former, _)| former);
+        let former = scoring.unlearned.as_ref().map(|scores| self.best_admitted(scores, 1, lens)).transpose()?;
+        let former = former.into_iter().flatten().map(|(former, _)| former);
         for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {
             let mut evidence = self.overlap(scoring, judged)?.evidence(&request.text, margin)?;
             evidence.is_keyword |= scoring.sure.contains(skill);
             verdict = verdict.or(gate::judge(scoring.blend, &evidence));
         }
         Ok(verdict)
+    }
+
+    /// [`Ranker::best`] among the skills that `lens` admits.
+    fn best_admitted(&self, scores: &[f32], most: usize, lens: Lens<'_>) -> Result<Vec<(usize, f32)>> {
+        let Some(admission) = lens.admission else { return Ok(self.best(scores, most)) };
+        let mut admitted = Vec::new();
+        let mut judged = 0;
+        loop {
+            let depth = most.max(judged * 4);
+            let candidates = self.best(scores, depth);
+            for (skill, score) in candidates.iter().skip(judged) {
+                let (layer, card) = self.corpus.card(*skill)?;
+                if admission.admits(layer, &card.entry)? {
+                    admitted.push((*skill, *score));
+                }
+                if admitted.len() == most {
+                    return Ok(admitted);
+                }
+            }
+            if candidates.len() < depth || depth == 0 {
+                return Ok(admitted);
+            }
+            judged = depth;
+        }
     }
 
     /// The `most` highest scores above 0 among the skills that can be offered, best first.

@@ -126,7 +126,12 @@ impl Catalog for Shelves<'_, '_> {
         app.ui.working("Replaying requests");
         let answer = |probe: &Probe<'_>| {
             let (start, embedding) = (Instant::now(), memory.get(probe.request).filter(|_| has_meaning));
-            let lens = Lens { overlay: Some(&overlay), untaught: probe.untaught, embedding: embedding.as_ref() };
+            let lens = Lens {
+                overlay: Some(&overlay),
+                untaught: probe.untaught,
+                embedding: embedding.as_ref(),
+                admission: None,
+            };
             let ranking = ranker.rank(&Request::new(probe.request), None, lens, RECORDED_MATCHES, false)?;
             let (fits, micros, is_hybrid) =
                 (ranking.fits, start.elapsed().as_micros() as u32, ranking.mode == Mode::Hybrid);

@@ -160,6 +160,6 @@ impl Router<'_> {
     }
 
     pub(crate) fn scope_of(&self, layer: usize) -> ScopeKind {
-        self.shelves.get(layer).map_or(ScopeKind::Project, |shelf| shelf.scope.kind)
+        self.shelf(layer).map_or(ScopeKind::Project, |shelf| shelf.scope.kind)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! It reads the locks and the ledger, and writes only to the cache, but for the events of its use.
 
+mod admission;
 mod capabilities;
 mod drafts;
 mod eval;
@@ -24,9 +25,10 @@ use skillhold_install::{Scope, real_path};
 use skillhold_model::envelope::Degradation;
 use skillhold_model::{Code, Digest, Result, SkillName};
 use skillhold_route::model::Model;
-use skillhold_route::{Card, Embedder, FORMAT, Index, Lens, Memory, Mode, Page, Ranker, Ranking, Request};
+use skillhold_route::{Admission, Card, Embedder, FORMAT, Index, Lens, Memory, Mode, Page, Ranker, Ranking, Request};
 use skillhold_store::{Holding, Ledger};
 
+use self::admission::PolicyFilter;
 pub use self::capabilities::{Described, Part};
 pub use self::eval::{Eval, Evaluation, Floors};
 pub(crate) use self::events::RECORDED_MATCHES;
@@ -146,7 +148,9 @@ impl Router<'_> {
     /// rebuilds those whose checksums fail, and runs it once more.
     fn mending<T>(&mut self, work: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
         match work(self) {
-            Err(error) if matches!(error.code, Code::Damaged | Code::Internal) => self.refresh_with(Effort::Thorough).and_then(|()| work(self)),
+            Err(error) if matches!(error.code, Code::Damaged | Code::Internal) => {
+                self.refresh_with(Effort::Thorough).and_then(|()| work(self))
+            }
             outcome => outcome,
         }
     }
@@ -210,6 +214,12 @@ impl Router<'_> {
         Ok(true)
     }
 
+    /// The shelf whose index is `layer` of the ranker. Drafts, which come before all shelves, have none.
+    fn shelf(&self, layer: usize) -> Option<&Shelf> {
+        let drafts = self.ranker.layers().saturating_sub(self.shelves.len());
+        self.shelves.get(layer.checked_sub(drafts)?)
+    }
+
     fn indexes(&self) -> Vec<Option<&Index>> {
         self.shelves.iter().map(|shelf| shelf.index.as_ref()).collect()
     }
@@ -234,10 +244,11 @@ impl Router<'_> {
             lacks.push(Degradation::EmbeddingsPending);
         }
         let embedder = self.embedder.as_ref().filter(|_| !find.lexical && lacks.is_empty());
-        let lens = Lens { overlay: self.lineup.arm(cohort).overlay.as_ref(), ..Lens::default() };
+        let policy = PolicyFilter::of(self)?;
+        let admission = policy.as_ref().map(|policy| policy as &dyn Admission);
+        let lens = Lens { overlay: self.lineup.arm(cohort).overlay.as_ref(), admission, ..Lens::default() };
         lacks.extend(self.lineup.is_faulty.then_some(Degradation::RevisionUnreadable));
-        let mut ranking = self.ranker.rank(request, embedder, lens, find.limit, find.explain)?;
-        self.leave_out_denied(&mut ranking)?;
+        let ranking = self.ranker.rank(request, embedder, lens, find.limit, find.explain)?;
         if embedder.is_some() && (ranking.mode == Mode::Lexical || self.ranker.pending() > 0) {
             lacks.push(Degradation::EmbeddingsPending);
         }
@@ -264,24 +275,10 @@ impl Router<'_> {
 
     /// What the policy judges that skill by, unless it would let any skill in.
     fn to_judge(&self, layer: usize, name: &SkillName) -> Result<Option<(&Scope, Holding)>> {
-        let Some(Shelf { scope, checkout, .. }) = self.shelves.get(layer).filter(|_| self.gate.minds_installs()) else {
+        let Some(Shelf { scope, checkout, .. }) = self.shelf(layer).filter(|_| self.gate.minds_installs()) else {
             return Ok(None);
         };
         Ok(Ledger::open(&self.app.settings.folders.data)?.holding(checkout, name)?.map(|held| (scope, held)))
-    }
-
-    fn leave_out_denied(&self, ranking: &mut Ranking) -> Result<()> {
-        if !self.gate.minds_installs() {
-            return Ok(());
-        }
-        let verdicts = Vec::from_iter(ranking.hits.iter().map(|hit| self.admit(hit.layer, &hit.card.entry.name)));
-        // A policy that cannot be read is no reason to say that nothing fits.
-        verdicts.first().filter(|_| self.gate.policy.fault.is_some()).cloned().transpose()?;
-        // The confidence was the best one's.
-        ranking.fits &= verdicts.first().is_none_or(Result::is_ok);
-        let mut verdicts = verdicts.into_iter();
-        ranking.hits.retain(|_| verdicts.next().is_some_and(|verdict| verdict.is_ok()));
-        Ok(())
     }
 
     /// Gets the model and the vectors ready, or says why they can be of no use.

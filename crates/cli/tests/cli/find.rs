@@ -4,6 +4,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::serve::Session;
 use crate::world::{Run, World, strings};
 
 const CACHE: &str = "home/.cache/skillhold";
@@ -345,4 +346,41 @@ fn a_model_that_is_not_the_pinned_one_is_refused() {
     fetch("").exits(5).says("its digest is 44136fa355b3");
     assert_eq!(*hub.asked.lock().unwrap(), [format!("/{repository}/tokenizer.json")]);
     assert!(!world.exists(&format!("{CACHE}/models")));
+}
+
+/// The library, with twenty skills that match a request for merging better than `pdf-tools` and are denied.
+fn library_behind_denied_skills() -> World {
+    let world = routed_library();
+    for name in (0..20).map(|number| format!("merger-{number}")) {
+        let text = format!("---\nname: {name}\ndescription: Merge these PDF files.\n---\nMerge these PDF files.\n");
+        world.write(&format!("banned/{name}/SKILL.md"), text);
+    }
+    world.run("add ../banned --routed -y").exits(0);
+    assert!(top(&world, "Merge these PDF files").starts_with("merger-"));
+    world.set_rules(&["update.skill.install deny source=~/../banned"]);
+    world
+}
+
+#[test]
+fn denied_skills_do_not_hide_the_next_at_the_terminal_over_mcp_or_in_the_hook() {
+    let world = library_behind_denied_skills();
+    let request = "Merge, split and fill in these PDF files";
+    let found = world.run("find --limit 1 --json Merge these PDF files").exits(0).json();
+    assert_eq!(strings(&found["data"]["matches"], "/name"), ["pdf-tools"]);
+    assert_eq!(top(&world, &format!("use the merger-1 skill: {request}")), "pdf-tools");
+
+    let found = Session::initialized(&world).call("find_skill", json!({ "request": "Merge these PDF files" }));
+    assert_eq!(strings(&found["structuredContent"]["data"]["matches"], "/name"), ["pdf-tools"]);
+
+    let event = json!({ "prompt": "Merge these PDF files" }).to_string();
+    let hook = world.run_with_input("hook opencode", event).says("- pdf-tools:");
+    assert!(!hook.stdout.contains("merger"));
+}
+
+#[test]
+fn beside_a_draft_the_policy_still_judges_the_installed_skills() {
+    let world = library_behind_denied_skills();
+    world.write("draft/zebra/SKILL.md", crate::world::skill("zebra"));
+    world.write("requests.jsonl", r#"{"query": "Merge these PDF files", "relevant": ["pdf-tools"]}"#);
+    world.run("eval ../draft ../requests.jsonl --min-hit1 1").exits(0);
 }
