@@ -3,15 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use skillhold_model::Result;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
+use super::capacity::{Capacity, Slot};
 use super::{Server, routes};
 
 /// A connection that sends no whole head for this long is closed. Balancers keep an idle one for a minute.
@@ -26,20 +29,40 @@ pub(super) async fn accept(listener: std::net::TcpListener, server: Arc<Server>,
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut stop = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
     let (listener, open) = (TcpListener::from_std(listener)?, GracefulShutdown::new());
-    let (mut http, service) = (http1::Builder::new(), TowerToHyperService::new(routes::all(&server)));
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(MOST_HEAD_BYTES);
+    let routes = routes::all(&server);
+    let capacity = Capacity::claim()?;
     ready();
     loop {
         let accepted = tokio::select! { accepted = listener.accept() => accepted, () = stop() => break };
-        match accepted {
-            Ok((stream, _)) => {
-                stream.set_nodelay(true).ok();
-                tokio::spawn(open.watch(http.serve_connection(TokioIo::new(stream), service.clone())));
-            }
-            Err(_) => sleep(BREATHER).await,
-        }
+        let Ok((stream, _)) = accepted else {
+            sleep(BREATHER).await;
+            continue;
+        };
+        let slot = tokio::select! { slot = capacity.admit() => slot?, () = stop() => break };
+        tokio::spawn(serve(stream, Arc::new(slot), routes.clone(), open.watcher()));
     }
     drop(listener);
     tokio::select! { () = open.shutdown() => {}, () = sleep(LAST_ANSWERS) => {}, () = stop() => {} }
     Ok(())
+}
+
+/// Answers the requests of one connection, until it closes or is evicted between two of them.
+async fn serve(stream: TcpStream, slot: Arc<Slot>, routes: Router, shutdown: Watcher) {
+    stream.set_nodelay(true).ok();
+    let routes = TowerToHyperService::new(routes);
+    let service = service_fn(|request| {
+        slot.mark_busy();
+        let answer = routes.call(request);
+        let slot = Arc::clone(&slot);
+        async move {
+            let response = answer.await;
+            slot.mark_idle();
+            response
+        }
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(MOST_HEAD_BYTES);
+    let connection = shutdown.watch(http.serve_connection(TokioIo::new(stream), service));
+    // A connection that breaks is its client's to report.
+    tokio::select! { _ = connection => {}, () = slot.evicted() => {} }
 }

@@ -3,6 +3,7 @@
 mod api;
 mod approval;
 mod assets;
+mod capacity;
 mod connections;
 mod door;
 mod office;

@@ -100,6 +100,25 @@ fn it_does_not_listen_beyond_loopback_with_no_token() {
 }
 
 #[test]
+fn a_published_server_stays_closed_when_its_tokens_are_revoked_or_lost() {
+    let world = World::installed(&["a"]);
+    let token = world.token("ci");
+    let published = || world.served("--url https://skills.example");
+    let served = published();
+    let status = |served: &super::Served, token: &str| served.client(token).get("/api/v1/skills").status;
+    world.run("token revoke ci").exits(0);
+    crate::world::eventually(|| status(&served, &token) == 401);
+    assert_eq!([status(&served, ""), status(&published(), "")], [401; 2]);
+
+    if world.database.is_none() {
+        world.remove("home/.local/share/skillhold/usage.db");
+        assert_eq!(status(&served, ""), 401);
+        drop(served);
+        world.run("serve --http 0 --url https://skills.example").exits(2).says("there is no token");
+    }
+}
+
+#[test]
 fn behind_a_proxy_its_public_name_is_its_own() {
     let team = Team::new();
     let (_served, [one, ..]) = team.joining(team.world.served("--url HTTPS://Skills.example:443/"));
