@@ -56,7 +56,7 @@ pub use evolve::{
     Reported, Shown, Simulate, Simulation, SkillUse, local,
 };
 pub use history::{LogEntry, LoggedChange};
-pub use hook::HookEvent;
+pub use hook::{HookEvent, UnreadableEvent};
 pub use inventory::{Export, HostInfo, Listed, TargetInfo};
 pub use permits::{Answer, DecisionFilter, Explained, Granted, Logged, Permits, Question, Ruling};
 pub use portrait::{FileText, Portrait};

@@ -35,9 +35,12 @@ pub(crate) fn piped() -> Result<Vec<u8>> {
 
 /// Answers the event on standard input. `follows_event` is whether to work in the folder that it names.
 pub(crate) fn hook(mut settings: Settings, host: &str, follows_event: bool) -> Result<Option<String>> {
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes)?;
-    let (host, event) = (host.parse()?, HookEvent::parse(&bytes)?);
+    let event = HookEvent::read(io::stdin().lock());
+    let host = host.parse()?;
+    let event = match event {
+        Ok(event) => event,
+        Err(unreadable) => return unreadable.answer(host).map(Some),
+    };
     if let Some(folder) = event.cwd.as_ref().filter(|folder| follows_event && folder.is_absolute() && folder.is_dir()) {
         settings.cwd.clone_from(folder);
     }

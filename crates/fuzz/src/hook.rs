@@ -14,7 +14,7 @@ thread_local! {
 
 /// An error is an answer too: the command then says nothing to the host.
 pub(crate) fn any_event_gets_silence_or_json(input: &[u8]) -> bool {
-    let Ok(event) = HookEvent::parse(input) else { return false };
+    let Ok(event) = HookEvent::read(input) else { return false };
     for host in ["claude", "codex"] {
         if let Ok(Some(reply)) = PROJECT.with(|project| project.app().hook(host.parse().unwrap(), &event)) {
             assert!(reply.parse::<serde_json::Value>().unwrap().is_object());

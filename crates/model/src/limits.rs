@@ -35,6 +35,7 @@ pub const REQUEST_BYTES: Limit = Limit::new(64 * KIB, "64 KiB for a request");
 pub const SERVED_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a file that the router serves");
 pub const BODY_BYTES: Limit = Limit::new(MIB, "1 MiB for the body of an HTTP request");
 pub const MESSAGE_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for one message");
+pub const EVENT_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for the event of a hook");
 pub const REQUESTS_BYTES: Limit = Limit::new(256 * MIB, "256 MiB for a file of requests");
 pub const BUNDLE_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a bundle's list of capabilities");
 pub const PAGE_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a card or another page of Markdown");

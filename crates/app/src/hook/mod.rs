@@ -1,68 +1,78 @@
 //! `hook`: answers a host before a prompt, and before a tool call.
 
 mod call;
+mod event;
 mod rail;
 mod reserved;
 mod shell;
 
-use std::path::PathBuf;
-
-use serde::Deserialize;
-use serde_json::Value;
 use skillhold_evolve::Deed;
+use skillhold_install::connection::{Reply, Veto};
 use skillhold_install::{Host, connection};
 use skillhold_model::envelope::Uuid;
-use skillhold_model::{Code, Error, Result, SkillName, json};
+use skillhold_model::{Code, Error, Result, SKILL_MD, SkillName};
 use skillhold_permit::Capability;
 
 use self::call::Call;
+pub use self::event::{HookEvent, UnreadableEvent};
 use crate::App;
 use crate::installed::Sought;
 
-/// What a host hands its hook.
-#[derive(Debug, Deserialize)]
-pub struct HookEvent {
-    #[serde(default)]
-    prompt: Value,
-    #[serde(alias = "toolName")]
-    tool_name: Option<String>,
-    #[serde(default, alias = "toolArgs")]
-    tool_input: Value,
-    /// Where the user works.
-    pub cwd: Option<PathBuf>,
+/// How `host` is answered before a prompt, and before a tool call.
+fn wording(host: Host) -> Result<(Reply, Veto)> {
+    let both = connection::reply(host).zip(connection::veto(host));
+    both.ok_or_else(|| Error::new(Code::Usage, format!("{} has no hooks", host.name())))
 }
 
-impl HookEvent {
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
-        json::parse(bytes, Code::Usage)
-    }
+/// The objection to what could not be checked. A host takes a hook that only fails for one that agrees.
+fn unchecked(cause: &Error) -> String {
+    let hint = cause.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+    format!("Skillhold could not check this against its policy, and has stopped it: {cause}{hint}.")
+}
 
-    /// Kimi Code gives a prompt in parts.
-    fn prompt(&self) -> String {
-        let parts = self.prompt.as_array().into_iter().flatten().filter_map(|part| part.get("text"));
-        Vec::from_iter(parts.chain([&self.prompt]).filter_map(Value::as_str)).join("\n")
+impl UnreadableEvent {
+    /// What to print for `host`.
+    pub fn answer(self, host: Host) -> Result<String> {
+        let (_, veto) = wording(host)?;
+        if self.may_be_tool_call { Ok(veto.with(&unchecked(&self.cause))) } else { Err(self.cause) }
     }
 }
 
 impl App<'_> {
     /// What to print for `host`, if anything.
     pub fn hook(&self, host: Host, event: &HookEvent) -> Result<Option<String>> {
-        let (reply, veto) = connection::reply(host)
-            .zip(connection::veto(host))
-            .ok_or_else(|| Error::new(Code::Usage, format!("{} has no hooks", host.name())))?;
+        let (reply, veto) = wording(host)?;
         if let Some(tool) = &event.tool_name {
-            let Some(call) = Call::of(tool, &event.tool_input) else { return Ok(None) };
-            let objection = self.objection_to_call(&call)?;
-            self.note_activation(host, self.activated(&call), objection.is_some());
+            let objection = self.check_call(host, tool, event).unwrap_or_else(|cause| Some(unchecked(&cause)));
             return Ok(objection.map(|why| veto.with(&why)));
         }
         let prompt = event.prompt();
-        let objection = self.objection_to_prompt(host, &prompt)?;
+        let objection = match self.objection_to_prompt(host, &prompt) {
+            Err(cause) if rail::called(host, &prompt).any(|name| self.is_in_a_folder(host, name)) => {
+                Some(unchecked(&cause))
+            }
+            outcome => outcome?,
+        };
         self.note_activation(host, rail::called(host, &prompt).next().map(str::to_owned), objection.is_some());
         if let Some(refusal) = objection.and_then(|why| reply.refusal(&why)) {
             return Ok(Some(refusal));
         }
         Ok(self.suggestion(host.id(), &prompt)?.map(|text| reply.with(&text)))
+    }
+
+    /// The objection to a call of `tool`, if there is one.
+    fn check_call(&self, host: Host, tool: &str, event: &HookEvent) -> Result<Option<String>> {
+        let Some(call) = Call::of(tool, &event.tool_input)? else { return Ok(None) };
+        let objection = self.objection_to_call(&call)?;
+        self.note_activation(host, self.activated(&call), objection.is_some());
+        Ok(objection)
+    }
+
+    /// Whether `host` has a skill called `name`, for when no record can tell.
+    fn is_in_a_folder(&self, host: Host, name: &str) -> bool {
+        let Ok(name) = SkillName::from_words(name) else { return false };
+        self.scopes()
+            .any(|scope| scope.folders(host).iter().any(|folder| folder.join(name.as_str()).join(SKILL_MD).exists()))
     }
 
     /// Records that the host itself loads the skill `name`, if that is one of ours.

@@ -66,6 +66,46 @@ fn a_direct_call_of_a_script_is_steered_to_run() {
 }
 
 #[test]
+fn every_tool_that_runs_a_command_is_checked() {
+    let world = with_script();
+    for (tool, key) in [
+        ("Monitor", "command"),
+        ("PowerShell", "command"),
+        ("shell_command", "command"),
+        ("write_stdin", "chars"),
+        ("write_bash", "input"),
+        ("mcp__terminal__execute", "cmd"),
+    ] {
+        let told = |line: &str| call(&world, tool, json!({ key: line }));
+        assert!(told("python3 .claude/skills/a/scripts/go.py\n").contains("skillhold run a"), "{tool}");
+        assert!(told("skillhold permit grant a").contains("the user's to give"), "{tool}");
+        assert_eq!(told("python3 own.py"), "", "{tool}");
+    }
+    let editor =
+        |command| call(&world, "str_replace_editor", json!({ "command": command, "path": world.path(super::POLICY) }));
+    assert!(editor("create").contains("the user's to give"));
+    assert_eq!(editor("view"), "");
+}
+
+#[test]
+fn a_call_that_cannot_be_checked_is_stopped_and_a_prompt_goes_on() {
+    let world = with_script();
+    let padding = "x".repeat(17 << 20);
+    assert!(call(&world, "Bash", json!({ "command": "true", "description": padding })).contains("16 MiB"));
+    assert!(shell(&world, &format!("true # {}", &padding[..3 << 20])).contains("2 MiB"));
+    assert_eq!(hook(&world, "gemini", &json!({ "prompt": padding })), "");
+    world.run_with_input("hook gemini", r#"{"tool_name": "run_shell_command", "tool_input": {"#).exits(0).says("deny");
+    let endless = std::process::Stdio::from(fs_err::File::open("/dev/zero").unwrap().into_file());
+    crate::world::Run::of(world.command("hook claude").stdin(endless)).exits(0).says("deny");
+
+    world.write("project/skillhold.lock", "<<<<<<<");
+    assert!(call(&world, "Skill", json!({ "skill": "a" })).contains("skillhold.lock"));
+    assert!(hook(&world, "codex", &json!({ "prompt": "use $a now" })).contains("block"));
+    assert_eq!(hook(&world, "codex", &json!({ "prompt": "mend the lock in $PWD" })), "");
+    assert_eq!(shell(&world, "git checkout skillhold.lock"), "");
+}
+
+#[test]
 fn an_agent_cannot_give_itself_a_grant() {
     let world = with_script();
     for line in [
