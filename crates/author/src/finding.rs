@@ -39,7 +39,7 @@ rules! {
     Description "description" Error "The description has at most 1,024 characters"
     Field "field" Error "`compatibility`, `metadata` and `allowed-tools` have the form that the specification gives"
     UnknownKey "unknown-key" Error "The frontmatter has only the keys of the specification"
-    HostKey "host-key" Error "The same, for keys that some host reads"
+    HostKey "host-key" Error "A key that only some hosts define is in a skill for those hosts"
     StrictYaml "strict-yaml" Warning "The frontmatter has no flow style or alias, which skills-ref refuses"
     Host "host" Note "No host refuses, cuts or alters the skill"
     Body "body" Warning "The body is not empty, and has at most 500 lines"

@@ -56,7 +56,7 @@ impl Starter {
         let fitting = or_else(&self.triggers, format!("Help me with {topic}"));
         let near_misses = or_else(&self.near_misses, "What is the capital of Peru?".into());
         let tests = trigger_tests::render(&fitting, &near_misses);
-        TriggerTests::default().read(tests.as_bytes())?;
+        TriggerTests::default().read(tests.as_bytes(), None)?;
         let files = [(SKILL_MD, text), (trigger_tests::QUERIES, tests)];
         files.into_iter().map(|(path, text)| Ok((RelPath::new(path)?, Some(File::plain(text))))).collect()
     }

@@ -92,9 +92,8 @@ impl Code {
             | SourceIsDestination | TargetRefuses | NoKey => Class::BadInput,
             NotApproved | Declined | StalePlan | NoToken => Class::NotAuthorized,
             Denied | RateLimited => Class::Blocked,
-            Io | Network | Offline | Git | Api | Host | Ledger | Database | Timeout | Damaged | NoSandbox | Internal => {
-                Class::Failed
-            }
+            Io | Network | Offline | Git | Api | Host | Ledger | Database | Timeout | Damaged | NoSandbox
+            | Internal => Class::Failed,
         }
     }
 }

@@ -1,7 +1,10 @@
 //! A skill's trigger tests: requests that should activate it, and near misses that should not.
 //!
 //! Three formats are in use: `test-prompts.json`, and agentskills.io's `eval_queries.json` and
-//! `evals.json`. They are told apart by their content.
+//! `evals.json`, which NVIDIA writes with keys of its own. They are told apart by their content.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use jsonc_parser::common::Ranged;
 use regex::{Regex, RegexBuilder};
@@ -14,6 +17,12 @@ pub const FILES: [&str; 5] =
     ["test-prompts.json", QUERIES, "evals/eval_queries.json", "evals/evals.json", "evals.json"];
 /// The one that we write.
 pub const QUERIES: &str = "eval_queries.json";
+
+/// The keys under which a file may list its cases.
+const LIST_KEYS: [&str; 3] = ["test_cases", "evals", "cases"];
+const PROMPT_KEYS: [&str; 3] = ["prompt", "query", "question"];
+/// The key with which a case names the skill that should answer it, or with `null` none.
+const EXPECTED_SKILL: &str = "expected_skill";
 
 /// The text of a [`QUERIES`] file.
 pub fn render(fitting: &[String], near_misses: &[String]) -> String {
@@ -85,34 +94,34 @@ impl Expectation {
 }
 
 impl TriggerTests {
-    /// The tests in all of a skill's [`FILES`]. `bytes_of` gives a file, if the skill has it.
-    pub fn of_skill(bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>) -> Result<Self> {
+    /// The tests in all [`FILES`] of the skill `name`. `bytes_of` gives a file, if the skill has it.
+    pub fn of_skill(name: &str, bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>) -> Result<Self> {
         let mut tests = Self::default();
         for file in FILES {
             let Some(bytes) = bytes_of(file) else { continue };
-            tests.read(&bytes?).map_err(|error| error.in_file(file))?;
+            tests.read(&bytes?, Some(name)).map_err(|error| error.in_file(file))?;
         }
         Ok(tests)
     }
 
-    /// Adds the tests of one file.
-    pub fn read(&mut self, bytes: &[u8]) -> Result<()> {
+    /// Adds the tests of one file. `name` is that of their skill, if it is known.
+    pub fn read(&mut self, bytes: &[u8], name: Option<&str>) -> Result<()> {
         limits::TESTS_BYTES.check(bytes.len(), "the file")?;
         let document: Value = json::parse(bytes, Code::BadTests)?;
-        let cases = [Some(&document), document.get("test_cases"), document.get("evals")];
-        let cases = cases.into_iter().flatten().find_map(Value::as_array).ok_or_else(|| {
+        let cases = cases_of(&document).ok_or_else(|| {
             Error::new(Code::BadTests, "it holds no list of cases")
                 .hint(r#"write `[{"query": "…", "should_trigger": true}]`, or a list under `test_cases` or `evals`"#)
         })?;
+        let declared = ["skill", "skill_name"].into_iter().find_map(|key| document.get(key)?.as_str());
+        let owner = owner(cases, name, declared);
         for (index, case) in cases.iter().enumerate() {
-            self.read_case(case, document.get("evals").is_some()).map_err(|error| Error {
+            self.read_case(case, owner, document.get("evals").is_some()).map_err(|error| Error {
                 message: format!("case {}: {}", index + 1, error.message),
                 line: line_of_case(bytes, index),
                 ..error
             })?;
         }
-        let named = ["skill", "skill_name"].into_iter().find_map(|key| document.get(key)?.as_str());
-        self.skill = named.map(str::to_owned).or(self.skill.take());
+        self.skill = declared.or(owner).map(str::to_owned).or(self.skill.take());
         if let Some(rate) = document.get("minimum_pass_rate").filter(|rate| !rate.is_null()) {
             let share = rate.as_f64().or_else(|| rate.as_str()?.trim().parse().ok());
             let share = share.filter(|share| *share > 0.0 && *share <= 1.0);
@@ -123,14 +132,15 @@ impl TriggerTests {
     }
 
     /// In `evals.json`, every case fits unless it says otherwise.
-    fn read_case(&mut self, case: &Value, fits_by_default: bool) -> Result<()> {
+    fn read_case(&mut self, case: &Value, owner: Option<&str>, fits_by_default: bool) -> Result<()> {
         let fault = |message: &str| Error::new(Code::BadTests, message);
         let text = |key: &str| match case.get(key) {
             None | Some(Value::Null) => Ok(None),
             Some(Value::String(text)) => Ok(Some(text.trim()).filter(|text| !text.is_empty())),
             Some(_) => Err(fault(&format!("`{key}` must be text in quotes"))),
         };
-        let prompt = text("prompt")?.or(text("query")?).ok_or_else(|| fault("it has no `prompt` or `query`"))?;
+        let prompt = PROMPT_KEYS.into_iter().find_map(|key| text(key).transpose());
+        let prompt = prompt.ok_or_else(|| fault("it has no `prompt`, `query` or `question`"))??;
         let flag = case.get("should_trigger").map(|flag| flag.to_string().trim_matches('"').to_lowercase());
         let fits = match (flag.as_deref(), text("type")?.map(str::to_lowercase).as_deref()) {
             (Some("true"), _) | (None, Some("should_trigger")) => true,
@@ -138,10 +148,14 @@ impl TriggerTests {
             (Some(_), _) => return Err(fault("`should_trigger` must be true or false")),
             // It may go either way.
             (None, Some("edge_case")) => return Ok(()),
+            (None, _) if case.get(EXPECTED_SKILL).is_some() => {
+                text(EXPECTED_SKILL)?.is_some_and(|expected| Some(expected) == owner)
+            }
             (None, _) if fits_by_default => true,
             (None, _) => {
-                return Err(fault("it does not say whether it should trigger the skill")
-                    .hint("give `should_trigger`, or a `type` of should_trigger, should_not_trigger or edge_case"));
+                let hint = "give `should_trigger`, `expected_skill`, \
+                            or a `type` of should_trigger, should_not_trigger or edge_case";
+                return Err(fault("it does not say whether it should trigger the skill").hint(hint));
             }
         };
         if !fits {
@@ -157,11 +171,32 @@ impl TriggerTests {
     }
 }
 
+/// A file is a list of cases, an object that has one, or a single case.
+fn cases_of(document: &Value) -> Option<&[Value]> {
+    let listed = document.as_array().or_else(|| LIST_KEYS.into_iter().find_map(|key| document.get(key)?.as_array()));
+    let is_case = PROMPT_KEYS.into_iter().any(|key| document.get(key).is_some());
+    listed.map(Vec::as_slice).or(is_case.then(|| std::slice::from_ref(document)))
+}
+
+/// What `cases` call the skill whose tests they are. A skill that was renamed, by its publisher or by `add --as`, is
+/// still called by its old name there: the one that the file declares, or else the one that is expected most often.
+fn owner<'a>(cases: &'a [Value], name: Option<&'a str>, declared: Option<&'a str>) -> Option<&'a str> {
+    let mut counts = BTreeMap::<&str, (usize, Reverse<usize>)>::new();
+    for (index, case) in cases.iter().enumerate() {
+        let expected = case.get(EXPECTED_SKILL).and_then(Value::as_str).map(str::trim);
+        if let Some(expected) = expected.filter(|expected| !expected.is_empty()) {
+            counts.entry(expected).or_insert((0, Reverse(index))).0 += 1;
+        }
+    }
+    let commonest = counts.iter().max_by_key(|(_, count)| **count).map(|(expected, _)| *expected);
+    name.filter(|name| counts.contains_key(name)).or(declared).or(commonest)
+}
+
 fn line_of_case(bytes: &[u8], index: usize) -> Option<usize> {
     let text = json::decode(bytes, Code::BadTests).ok()?;
     let root = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default()).ok()?.value?;
     let under = |key| root.as_object()?.get_array(key);
-    let case = root.as_array().or_else(|| under("test_cases")).or_else(|| under("evals"))?.elements.get(index)?;
+    let case = root.as_array().or_else(|| LIST_KEYS.into_iter().find_map(under))?.elements.get(index)?;
     Some(crate::text::line_at(&text, case.start()))
 }
 
@@ -171,7 +206,7 @@ mod tests {
 
     fn read(text: impl AsRef<[u8]>) -> Result<TriggerTests> {
         let mut tests = TriggerTests::default();
-        tests.read(text.as_ref()).map(|()| tests)
+        tests.read(text.as_ref(), None).map(|()| tests)
     }
 
     #[test]
@@ -182,6 +217,11 @@ mod tests {
             r#"[{"query": "a", "should_trigger": true}, // Close.
                 {"query": "b", "should_trigger": "False"},]"#,
             r#"{"evals": [{"id": 1, "prompt": "a"}, {"prompt": "b", "should_trigger": false}]}"#,
+            r#"[{"question": "b", "expected_skill": null}, {"question": "a", "expected_skill": "x"}]"#,
+            r#"{"evals": [{"prompt": "a"}, {"prompt": "b", "expected_skill": null}]}"#,
+            r#"{"evals": [{"prompt": "a"}, {"prompt": "b", "expected_skill": "x", "should_trigger": false}]}"#,
+            r#"{"skill": "x", "cases": [{"question": "b", "expected_skill": "y"},
+                {"question": "a", "expected_skill": "x"}]}"#,
         ] {
             let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
             for bytes in [text.into(), utf16, format!("\u{feff}{}", text.replace('\n', "\r")).into_bytes()] {
@@ -190,6 +230,20 @@ mod tests {
                 assert_eq!(tests.near_misses, ["b"]);
             }
         }
+    }
+
+    #[test]
+    fn a_case_that_expects_another_skill_is_a_near_miss_also_after_a_rename() {
+        let case = |question, skill| format!(r#"{{"question": "{question}", "expected_skill": "{skill}"}}"#);
+        let file = format!("[{}, {}, {}]", case("a", "x"), case("b", "y"), case("c", "y"));
+        let near_misses = |name| {
+            let bytes_of = |path: &str| (path == "evals/evals.json").then(|| Ok(file.clone().into_bytes()));
+            TriggerTests::of_skill(name, bytes_of).unwrap().near_misses
+        };
+        assert_eq!(near_misses("x"), ["b", "c"]);
+        assert_eq!(near_misses("y"), ["a"]);
+        assert_eq!(near_misses("acme-y"), ["a"]);
+        assert_eq!(read(case("a", "x")).unwrap().fitting.len(), 1);
     }
 
     #[test]

@@ -109,7 +109,9 @@ mod tests {
         let mut tests = TriggerTests::default();
         let case = |kind, prompt| format!(r#"{{"type": "should_{kind}", "prompt": "{prompt}"}}"#);
         let cases = [case("trigger", "a"), case("trigger", "b"), case("not_trigger", "c"), case("not_trigger", "d")];
-        tests.read(format!(r#"{{"minimum_pass_rate": 0.5, "test_cases": [{}]}}"#, cases.join(",")).as_bytes()).unwrap();
+        tests
+            .read(format!(r#"{{"minimum_pass_rate": 0.5, "test_cases": [{}]}}"#, cases.join(",")).as_bytes(), None)
+            .unwrap();
         let grades = |loads: &str, breaks_at: &str| {
             let (trials, _) = judge("x", &tests, |prompt| {
                 let mut exchange = Exchange::default();

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use skillhold_author::check::{HostRules, KeySupport};
 use skillhold_author::{Finding, Rule, Severity, Tree, bundle, check};
 use skillhold_install::{Host, Hosts, Measures, holder_of, mistreatment};
 use skillhold_model::capability::CapabilityId;
-use skillhold_model::{Class, Code, Error, Result, SkillFile};
+use skillhold_model::{Class, Code, Error, Result, SkillFile, SkillPart};
 
 use super::{Moves, Opened, Write, Written, file_name, moves};
 use crate::App;
@@ -19,6 +20,27 @@ pub struct Check {
     pub allowed: Vec<Rule>,
     /// A warning fails it too.
     pub strict: bool,
+}
+
+impl HostRules for Check {
+    fn mistreatment(&self, name: &str, skill: &SkillFile) -> Vec<(SkillPart, String)> {
+        let measures = Measures::of(skill);
+        let hosts = Host::all().filter(|host| self.hosts.is_empty() || self.hosts.contains(host));
+        let mut all = Vec::from_iter(hosts.flat_map(|host| mistreatment(host, name, measures)));
+        all.sort();
+        all
+    }
+
+    fn support(&self, key: &str) -> KeySupport {
+        let defining = Hosts::from_iter(Host::all().filter(|host| host.defines_key(key)));
+        if defining.is_empty() {
+            KeySupport::Unknown
+        } else if defining.is_disjoint(&self.hosts) {
+            KeySupport::Elsewhere(defining.iter().map(|host| host.name()).collect())
+        } else {
+            KeySupport::Defined { lacking: self.hosts.difference(&defining).map(|host| host.name()).collect() }
+        }
+    }
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -73,13 +95,6 @@ impl App<'_> {
         paths: &[PathBuf],
         check: &Check,
     ) -> Result<(Checked, Vec<(PathBuf, skillhold_author::Edits)>)> {
-        let hosts = if check.hosts.is_empty() { Host::all().collect() } else { check.hosts.clone() };
-        let habits = |name: &str, skill: &SkillFile| {
-            let measures = Measures::of(skill);
-            let mut all = Vec::from_iter(hosts.iter().flat_map(|host| mistreatment(*host, name, measures)));
-            all.sort();
-            all
-        };
         let (mut all, mut fixes) = (Checked::default(), Vec::new());
         for typed in paths {
             let Opened { shown, root, tree } = self.open_folder(typed)?;
@@ -88,7 +103,7 @@ impl App<'_> {
             }
             // A host knows a linked folder by the link's name.
             let title = Some(file_name(&holder_of(self.absolute(typed)))).filter(|name| !name.is_empty());
-            let found = check::check(&tree, &title.unwrap_or_else(|| file_name(&root)), &habits, &check.allowed);
+            let found = check::check(&tree, &title.unwrap_or_else(|| file_name(&root)), check, &check.allowed);
             if found.skills + found.bundles == 0 && found.findings.iter().all(|finding| !finding.is_error()) {
                 return Err(Error::new(
                     Code::NotFound,

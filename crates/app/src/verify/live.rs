@@ -164,7 +164,7 @@ impl App<'_> {
             Some(copy) => Item::read_without_litter(copy)?.as_folder().cloned(),
             None => state.stored_copy(&pair.name, &self.store)?,
         };
-        TriggerTests::of_skill(|path| folder.as_ref()?.bytes(path))
+        TriggerTests::of_skill(pair.name.as_str(), |path| folder.as_ref()?.bytes(path))
             .map_err(|error| Error { file: error.file.map(|path| format!("{}/{path}", pair.name)), ..error })
     }
 

@@ -167,7 +167,10 @@ impl Bundle {
     /// The trigger tests of `capability`, in any of the formats that a skill's may have.
     pub fn tests(&self, capability: &Capability) -> Result<TriggerTests> {
         let (path, mut tests) = (tests_file(&capability.slug), TriggerTests::default());
-        let read = self.tree.get(&path).map(|leaf| tests.read(&leaf.bytes(limits::TESTS_BYTES)?));
+        let read = self
+            .tree
+            .get(&path)
+            .map(|leaf| tests.read(&leaf.bytes(limits::TESTS_BYTES)?, Some(capability.slug.as_str())));
         read.transpose().map_err(|error| error.in_file(path))?;
         Ok(tests)
     }

@@ -1,9 +1,11 @@
 //! The specification's rules for the frontmatter.
 
+use skillhold_model::text::some_of;
 use skillhold_model::yaml::{Node, Style, Value};
 use skillhold_model::{Repair, SkillFile, SkillName, did_you_mean};
 use unicode_normalization::UnicodeNormalization;
 
+use super::{HostRules, KeySupport};
 use crate::finding::Place;
 use crate::{Finding, Rule, Severity};
 
@@ -11,24 +13,6 @@ const MOST_NAME_CHARS: usize = 64;
 pub(crate) const MOST_DESCRIPTION_CHARS: usize = 1024;
 const MOST_COMPATIBILITY_CHARS: usize = 500;
 const SPECIFIED: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
-/// Claude Code's, and Kimi Code's.
-const READ_BY_HOSTS: [&str; 15] = [
-    "agent",
-    "argument-hint",
-    "arguments",
-    "context",
-    "disable-model-invocation",
-    "disableModelInvocation",
-    "effort",
-    "hooks",
-    "model",
-    "paths",
-    "shell",
-    "type",
-    "user-invocable",
-    "when_to_use",
-    "whenToUse",
-];
 
 /// Why the specification refuses `name`, if it does.
 pub(crate) fn name_fault(name: &str) -> Option<&'static str> {
@@ -49,7 +33,7 @@ pub(super) fn fitting_name(skill: &SkillFile, folder: &str) -> Option<SkillName>
     skill.name.as_ref().is_none_or(means_it).then_some(name)
 }
 
-pub(super) fn check(file: &str, skill: &SkillFile, folder: &str) -> Vec<Finding> {
+pub(super) fn check(file: &str, skill: &SkillFile, folder: &str, hosts: &dyn HostRules) -> Vec<Finding> {
     let place = |key: &str| Place(file, skill.root.get(key).map_or(1, |node| skill.line_of(node)));
     let mut findings = Vec::from_iter(skill.repairs.iter().map(|repair| repaired(repair, skill, file)));
     findings.extend(named(skill, folder, place("name")));
@@ -67,7 +51,7 @@ pub(super) fn check(file: &str, skill: &SkillFile, folder: &str) -> Vec<Finding>
         findings.extend(if SPECIFIED.contains(&key) {
             formed(key, node, place(key))
         } else {
-            Some(unknown(key, place(key)))
+            unspecified(key, hosts.support(key), place(key))
         });
     }
     findings.extend(beyond_strict_yaml(&skill.root).map(|node| {
@@ -148,17 +132,23 @@ fn named(skill: &SkillFile, folder: &str, place: Place<'_>) -> Option<Finding> {
     Some(Finding { fixable: fitting.is_some(), ..finding })
 }
 
-fn unknown(key: &str, place: Place<'_>) -> Finding {
-    if READ_BY_HOSTS.contains(&key) {
-        let message = format!("`{key}` is only some hosts' own key, which the specification and claude.ai refuse");
-        return Rule::HostKey.at(
-            place,
-            message,
-            "take it out, or pass `--allow host-key` if the skill is for those hosts",
-        );
+fn unspecified(key: &str, support: KeySupport, place: Place<'_>) -> Option<Finding> {
+    match support {
+        KeySupport::Unknown => {
+            let hint = did_you_mean(key, SPECIFIED).unwrap_or_else(|| "move it under `metadata`".into());
+            Some(Rule::UnknownKey.at(place, format!("the specification has no key `{key}`"), hint))
+        }
+        KeySupport::Elsewhere(hosts) => {
+            let message =
+                format!("`{key}` is a key of {}, and the specification refuses it", some_of(hosts, usize::MAX));
+            Some(Rule::HostKey.at(place, message, "take it out, or pass `-a HOST` if the skill is for such a host"))
+        }
+        KeySupport::Defined { lacking } if lacking.is_empty() => None,
+        KeySupport::Defined { lacking } => {
+            let message = format!("`{key}` is not known to have an effect in {}", some_of(lacking, usize::MAX));
+            Some(Rule::HostKey.at(place, message, "see that the skill works without it there").only(Severity::Warning))
+        }
     }
-    let hint = did_you_mean(key, SPECIFIED).unwrap_or_else(|| "move it under `metadata`".into());
-    Rule::UnknownKey.at(place, format!("the specification has no key `{key}`"), hint)
 }
 
 /// Where skills-ref and the hosts let a form pass, it is only a warning.

@@ -20,8 +20,24 @@ use crate::{Edits, Finding, Rule, Severity, Tree, bundle, signature};
 /// The specification's advice.
 const MOST_BODY_LINES: usize = 500;
 
-/// What hosts will do to the skill of a name, and over which part of it. Those of one part come together.
-pub type Habits<'a> = &'a (dyn Fn(&str, &SkillFile) -> Vec<(SkillPart, String)> + Sync);
+/// What a check needs to know of hosts.
+pub trait HostRules: Sync {
+    /// What they will do to the skill of a name, and over which part of it. Those of one part come together.
+    fn mistreatment(&self, name: &str, skill: &SkillFile) -> Vec<(SkillPart, String)>;
+
+    /// How they take a key of the frontmatter that the specification does not have.
+    fn support(&self, key: &str) -> KeySupport;
+}
+
+#[derive(Debug)]
+pub enum KeySupport {
+    /// No host defines it.
+    Unknown,
+    /// These hosts define it, and the skill is not said to be for one of them.
+    Elsewhere(Vec<&'static str>),
+    /// A host that the skill is for defines it. These others that it is for do not.
+    Defined { lacking: Vec<&'static str> },
+}
 
 #[derive(Debug, Default)]
 pub struct Checked {
@@ -56,13 +72,13 @@ struct Likeness<'a> {
 }
 
 /// Checks every skill and bundle in `tree`, whose own folder is called `title`.
-pub fn check(tree: &Tree, title: &str, habits: Habits<'_>, allowed: &[Rule]) -> Checked {
+pub fn check(tree: &Tree, title: &str, hosts: &dyn HostRules, allowed: &[Rule]) -> Checked {
     let entries = entries(tree);
     let skills: BTreeSet<RelPath> = entries.keys().cloned().collect();
     let checked = entries.into_par_iter().filter_map(|(folder, (path, leaf))| {
         let (findings, fixes) = Default::default();
         let mut subject = Subject { tree, folder, path, leaf, skills: &skills, allowed, findings, fixes };
-        let likeness = match subject.check(title, habits) {
+        let likeness = match subject.check(title, hosts) {
             Ok(likeness) => Some(likeness),
             // Beside real skills, a `skill.md` that does not read as one is just a document.
             Err(_) if path.file_name() != SKILL_MD && skills.len() > 1 => return None,
@@ -125,7 +141,7 @@ pub fn bundles(tree: &Tree) -> Vec<RelPath> {
 }
 
 impl<'a> Subject<'a> {
-    fn check(&mut self, title: &str, habits: Habits<'_>) -> Result<Likeness<'a>> {
+    fn check(&mut self, title: &str, hosts: &dyn HostRules) -> Result<Likeness<'a>> {
         let bytes = self.leaf.bytes(limits::SKILL_MD_BYTES)?;
         let mut skill = SkillFile::parse(&bytes)?;
         let (file, folder) = (self.path.as_str(), if self.folder.is_root() { title } else { self.folder.file_name() });
@@ -133,8 +149,8 @@ impl<'a> Subject<'a> {
         let line = |key| skill.root.get(key).map_or(1, |node| skill.line_of(node));
         let (name_line, description_line) = (line("name"), line("description"));
 
-        self.findings.extend(frontmatter::check(file, &skill, &folder));
-        for deeds in habits(&name, &skill).chunk_by(|(a, _), (b, _)| a == b) {
+        self.findings.extend(frontmatter::check(file, &skill, &folder, hosts));
+        for deeds in hosts.mistreatment(&name, &skill).chunk_by(|(a, _), (b, _)| a == b) {
             let line = match deeds.first() {
                 Some((SkillPart::Name, _)) => name_line,
                 Some((SkillPart::Description, _)) => description_line,
@@ -145,7 +161,7 @@ impl<'a> Subject<'a> {
             self.findings.push(Rule::Host.at(Place(file, line), message, hint));
         }
         self.check_body(&skill);
-        self.check_files(&skill);
+        self.check_files(&name, &skill);
         let body = self.check_references(&skill);
 
         let minds = |rule| !self.allowed.contains(&rule);
@@ -192,7 +208,7 @@ impl<'a> Subject<'a> {
         if self.folder.is_root() { path.to_owned() } else { format!("{}/{path}", self.folder) }
     }
 
-    fn check_files(&mut self, skill: &SkillFile) {
+    fn check_files(&mut self, name: &str, skill: &SkillFile) {
         let top = Place(self.path.as_str(), 1);
         if self.path.file_name() != SKILL_MD {
             let message = format!("no host loads a file called {}", self.path.file_name());
@@ -211,8 +227,10 @@ impl<'a> Subject<'a> {
         let read = |file: &str| {
             Some(self.tree.get(&self.inner(file))?.bytes(limits::BUNDLE_BYTES).map_err(|error| error.in_file(file)))
         };
-        let faults =
-            [(Rule::Tests, TriggerTests::of_skill(read).err()), (Rule::Unreadable, Shipment::of(skill, read).err())];
+        let faults = [
+            (Rule::Tests, TriggerTests::of_skill(name, read).err()),
+            (Rule::Unreadable, Shipment::of(skill, read).err()),
+        ];
         for (rule, error) in faults.into_iter().filter_map(|(rule, error)| Some((rule, error?))) {
             let file = self.inner(error.file.as_deref().unwrap_or(SKILL_MD));
             self.findings.push(rule.of(&file, error, "mend the file"));

@@ -23,6 +23,8 @@ pub(crate) struct Habits {
     pub reads: &'static [&'static str],
     /// What it does with two skills of one name, if no order decides.
     clash: Option<&'static str>,
+    /// The keys of the frontmatter that it defines beyond the specification's.
+    pub own_keys: &'static [&'static str],
 }
 
 const PLAIN: Habits = Habits {
@@ -35,12 +37,27 @@ const PLAIN: Habits = Habits {
     room: None,
     reads: &[],
     clash: None,
+    own_keys: &[],
 };
 
 pub(super) static CLAUDE: Habits = Habits {
     description_cut_past: Some(1536),
     room: Some((80, "descriptions")),
     reads: &["$CLAUDE_CONFIG_DIR/skills", ".claude/skills"],
+    own_keys: &[
+        "agent",
+        "argument-hint",
+        "arguments",
+        "context",
+        "disable-model-invocation",
+        "effort",
+        "hooks",
+        "model",
+        "paths",
+        "shell",
+        "user-invocable",
+        "when_to_use",
+    ],
     ..PLAIN
 };
 
@@ -59,6 +76,7 @@ pub(super) static COPILOT: Habits = Habits {
     description_refused_past: Some(1024),
     room: Some((40, "descriptions")),
     reads: &[".github/skills", SHARED, ".claude/skills", "$COPILOT_HOME/skills", SHARED_HOME],
+    own_keys: &["argument-hint", "disable-model-invocation", "user-invocable"],
     ..PLAIN
 };
 
@@ -72,6 +90,7 @@ pub(super) static KIMI: Habits = Habits {
     description_cut_past: Some(250),
     eats_dollar_digits: true,
     reads: &[".kimi-code/skills", SHARED, "$KIMI_CODE_HOME/skills", SHARED_HOME],
+    own_keys: &["arguments", "disable-model-invocation", "disableModelInvocation", "type", "when_to_use", "whenToUse"],
     ..PLAIN
 };
 

@@ -183,6 +183,11 @@ impl Host {
         signs.find(|sign| sign.exists()).filter(|_| self.0.package.is_none_or(has_package))
     }
 
+    /// Whether it gives a meaning to `key` in the frontmatter, which the specification does not have.
+    pub fn defines_key(self, key: &str) -> bool {
+        self.habits().is_some_and(|habits| habits.own_keys.contains(&key))
+    }
+
     pub(crate) fn habits(self) -> Option<&'static Habits> {
         self.0.habits
     }

@@ -55,15 +55,16 @@ impl Cases {
                 .into_iter()
                 .try_for_each(|(line, record)| self.add_line(record).map_err(|error| error.at_line(line)));
         }
-        let mut tests = TriggerTests::default();
-        tests.read(text.as_bytes())?;
         let above = |file: &&str| path.ancestors().nth(file.split('/').count());
         let mut beside = FILES.iter().filter(|file| path.ends_with(file)).filter_map(above);
         let name = match (skill, beside.find(|folder| folder.join(SKILL_MD).is_file())) {
             (Some(name), _) => Some(name.clone()),
             (None, Some(folder)) => self.add_drafts(app, &folder.join(SKILL_MD))?.into_iter().next(),
-            (None, None) => tests.skill.as_deref().map(SkillName::from_words).transpose()?,
+            (None, None) => None,
         };
+        let mut tests = TriggerTests::default();
+        tests.read(text.as_bytes(), name.as_ref().map(SkillName::as_str))?;
+        let name = name.map(Ok).or(tests.skill.as_deref().map(SkillName::from_words)).transpose()?;
         let unowned = || {
             Error::new(Code::BadTests, "it does not say whose tests these are")
                 .hint("name the skill with `--skill NAME`")
@@ -108,7 +109,7 @@ impl Cases {
 
     /// A skill whose tests cannot be read does not stop the others.
     fn add_own_tests(&mut self, name: &SkillName, read: impl Fn(&str) -> Option<Result<Vec<u8>>>) {
-        if let Err(error) = TriggerTests::of_skill(read).and_then(|tests| self.add_tests(name, tests)) {
+        if let Err(error) = TriggerTests::of_skill(name.as_str(), read).and_then(|tests| self.add_tests(name, tests)) {
             self.problems.push(Problem::with(name, error));
         }
     }

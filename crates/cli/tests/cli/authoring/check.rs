@@ -66,6 +66,17 @@ fn each_rule_points_at_its_file_and_line() {
 }
 
 #[test]
+fn a_hosts_own_key_is_no_fault_in_a_skill_for_that_host() {
+    let world = World::new();
+    world.write("project/a/SKILL.md", skill("a").replace("---\n\n", "argument-hint: file\n---\n\n"));
+    assert!(findings(&world.run("check -a claude --strict --json").exits(0)).is_empty());
+    let mixed = world.run("check -a claude codex --json").exits(0).says("effect in Codex");
+    assert_eq!(findings(&mixed), ["a/SKILL.md:4 host-key warning"]);
+    let elsewhere = world.run("check -a codex --json").exits(1).says("a key of Claude Code");
+    assert_eq!(findings(&elsewhere), ["a/SKILL.md:4 host-key error"]);
+}
+
+#[test]
 fn what_only_looks_like_a_file_is_no_finding() {
     let world = World::new();
     let text = "[a](https://x.example/a.md) [b](#top) [c](url) `[d](d.md)` `sh scripts/go.sh` `scripts/*.py` \
