@@ -7,6 +7,31 @@ import { approvalQuestion } from "./approval.js";
 import { fill, h } from "./dom.js";
 import { button, failure, form, land } from "./widgets.js";
 
+/** How long a question is shown before a pointer can agree to it. Systems take two clicks within this for a double. */
+const ARMING_MS = 500;
+
+/**
+ * A question appears where the pointer has just clicked, so the next click may not be meant for it. This drops the
+ * rest of a double click however slow it is, and any press of `yes` until the question could be seen.
+ * @param {HTMLElement} controls @param {HTMLElement} yes
+ */
+function dropStrayClicks(controls, yes) {
+  let isMeant = false;
+  yes.ariaDisabled = "true";
+  setTimeout(() => yes.removeAttribute("aria-disabled"), ARMING_MS);
+  controls.addEventListener("mousedown", ({ detail, target }) => {
+    if (target === yes && yes.ariaDisabled) isMeant = false;
+    else if (detail === 1) isMeant = true;
+  });
+  const drop = (/** @type {MouseEvent} */ event) => {
+    // A key makes a click with no count.
+    if (isMeant || event.detail === 0) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  controls.addEventListener("click", drop, { capture: true });
+}
+
 /** @param {HTMLDialogElement} dialog @param {Question} question @param {unknown} [error] @returns {Promise<boolean>} */
 function ask(dialog, { title, body, yes, isGrave }, error) {
   return new Promise((resolve) => {
@@ -15,13 +40,15 @@ function ask(dialog, { title, body, yes, isGrave }, error) {
       resolve(true);
     };
     const head = h("h2", { id: "question" }, title);
+    const submit = h("button", isGrave ? "primary grave" : "primary", yes);
     const actions = h(
       "div",
       "actions",
       button("Cancel", () => resolve(false)),
-      h("button", isGrave ? "primary grave" : "primary", yes),
+      submit,
     );
     const controls = h("fieldset", "", head, h("div", "body", error ? failure(error) : null, body), actions);
+    dropStrayClicks(controls, submit);
     fill(dialog, form({}, agree, controls));
     dialog.onclose = () => resolve(false);
     if (!dialog.open) dialog.showModal();
