@@ -6,9 +6,8 @@ use skillhold_model::{Result, limits};
 /// A tool that is none of the others runs commands if it has one of these arguments. Hosts keep adding such tools,
 /// as Claude Code did `Monitor`, and so do MCP servers, so a list of their names would always be behind.
 const COMMAND_KEYS: [&str; 2] = ["command", "cmd"];
-/// The tools that type into a shell which is already running, each with the argument that has the text.
-const TYPING_TOOLS: [(&str, &str); 3] =
-    [("write_bash", "input"), ("write_powershell", "input"), ("write_stdin", "chars")];
+/// Copilot CLI's tools that type their `input` into a shell which is already running.
+const TYPING_TOOLS: [&str; 2] = ["write_bash", "write_powershell"];
 /// One tool for reading and writing, whose `command` says which.
 const EDITOR_TOOL: &str = "str_replace_editor";
 const SKILL_TOOLS: [&str; 2] = ["activate_skill", "skill"];
@@ -57,8 +56,7 @@ impl Call {
             let patched = lines.filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(": ")?.1));
             return Some(Self::Write(path.into_iter().chain(patched).map(str::to_owned).collect()));
         }
-        let typed = TYPING_TOOLS.iter().find(|(name, _)| *name == tool).and_then(|(_, key)| input.get(key));
-        let line = match typed.or(field(&COMMAND_KEYS))? {
+        let line = match field(if TYPING_TOOLS.contains(&tool) { &["input"] } else { &COMMAND_KEYS })? {
             Value::Array(words) => shlex::try_join(words.iter().filter_map(Value::as_str)).ok()?,
             line => line.as_str()?.to_owned(),
         };

@@ -72,7 +72,6 @@ fn every_tool_that_runs_a_command_is_checked() {
         ("Monitor", "command"),
         ("PowerShell", "command"),
         ("shell_command", "command"),
-        ("write_stdin", "chars"),
         ("write_bash", "input"),
         ("mcp__terminal__execute", "cmd"),
     ] {

@@ -33,6 +33,8 @@ pub(crate) enum Script {
     Strays,
     /// First tries to run this command with each host's shell tool, and then behaves.
     Runs(String),
+    /// Calls this tool once, with these arguments or with this text.
+    Calls(&'static str, Value),
     /// Asks the router, if it has heard of one, and loads the skill once that has named it.
     Routes,
     Refuses(u16),
@@ -140,6 +142,11 @@ impl Seen {
                     json!({ if api == 1 { "cmd" } else { "command" }: command, "description": "x" }),
                 )
             }
+            (Script::Calls(tool, input), ..) if !tools.is_empty() => {
+                let call = Reply::Call((*tool).into(), input.clone());
+                self.script = Script::NeverTriggers;
+                call
+            }
             (Script::Routes, false, _) => route(&text, &tools),
             (Script::Loops, ..) => load,
             (Script::Strays, ..) => Reply::Call("nonesuch".into(), json!({ "turn": self.requests })),
@@ -214,6 +221,9 @@ fn responses(reply: &Reply, id: &str) -> Vec<Value> {
         Reply::Text(text) => {
             let content = [json!({ "type": "output_text", "text": text })];
             json!({ "type": "message", "role": "assistant", "id": id, "content": content })
+        }
+        Reply::Call(name, Value::String(input)) => {
+            json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": input })
         }
         Reply::Call(name, input) => {
             let (namespace, name) = name.split_once('.').map_or((None, &**name), |(space, name)| (Some(space), name));

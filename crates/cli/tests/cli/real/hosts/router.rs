@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::{Value, json};
+
 use super::{SIX, among_hosts};
 use crate::permits::rule;
 use crate::stand_ins::model::{Model, Script, write_forecast};
@@ -189,6 +191,31 @@ fn the_tool_hook_stops_a_direct_call_of_a_script_and_a_grant_in_each_host() {
             let (has_run, last) = told("skillhold permit grant forecast identity.secrets.read; touch ran");
             assert!(!has_run && last.contains("terminal of their own"), "{start}");
         }
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_tool_hook_also_stops_the_other_tools_that_run_commands() {
+    let user = User::new();
+    user.world.write("kit/skills/forecast/go.sh", "touch ran");
+    user.world.write("project/own.sh", "touch ran");
+    user.run("skillhold add ../kit -s forecast -y -a claude codex", &[]);
+    user.run("skillhold connect -g -y -a claude codex", &[]);
+    let monitor: fn(&str) -> Value = |line| json!({ "command": line, "description": "x", "timeout_ms": 60_000 });
+    let code: fn(&str) -> Value = |line| format!("text(await tools.exec_command({{cmd: '{line}'}}))").into();
+    for (start, tool, input) in
+        [("claude --allowedTools Bash,Monitor -p", "Monitor", monitor), (WITH_SHELL[1], "exec", code)]
+    {
+        user.model.follow(Script::Calls(tool, input("sh own.sh")));
+        user.run(start, &["Go on"]);
+        assert!(user.world.exists("project/ran"), "{tool} does not work");
+        user.world.remove("project/ran");
+
+        user.model.follow(Script::Calls(tool, input("sh .agents/skills/forecast/go.sh")));
+        user.run(start, &["Go on"]);
+        assert!(!user.world.exists("project/ran"), "{tool}");
+        assert!(user.model.seen.lock().unwrap().last.contains("skillhold run forecast go.sh"), "{tool}");
     }
 }
 
