@@ -1,6 +1,6 @@
 //! Messages between this program and a helper process of its own: a length, JSON, and some descriptors.
 
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -15,7 +15,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub(crate) const MOST_DESCRIPTORS: usize = 200;
 
-pub fn send(mut channel: &UnixStream, message: &impl Serialize, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+pub fn send(channel: &UnixStream, message: &impl Serialize, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
     let bytes = serde_json::to_vec(message)?;
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
     let mut control = SendAncillaryBuffer::new(&mut space);
@@ -24,7 +24,14 @@ pub fn send(mut channel: &UnixStream, message: &impl Serialize, descriptors: &[B
     }
     // The descriptors travel with one byte of their own, which cannot arrive in part.
     retry_on_intr(|| rustix::net::sendmsg(channel, &[IoSlice::new(&[0])], &mut control, SendFlags::empty()))?;
-    channel.write_all(&[&bytes.len().to_ne_bytes(), bytes.as_slice()].concat())
+    // Not `write_all`, which calls send(2). A sandbox that closes the network may refuse that, as Codex's does.
+    let message = [&bytes.len().to_ne_bytes(), bytes.as_slice()].concat();
+    let mut rest = message.as_slice();
+    while !rest.is_empty() {
+        let written = retry_on_intr(|| rustix::io::write(channel, rest))?;
+        rest = rest.get(written..).unwrap_or_default();
+    }
+    Ok(())
 }
 
 pub fn receive<T: DeserializeOwned>(mut channel: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {

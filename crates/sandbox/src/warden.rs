@@ -136,7 +136,9 @@ impl Sandbox {
         let order = Order::Start(Box::new(job), doors.addresses());
         // A helper that could not set up has said why, and gone.
         let sent = channel::send(&self.channel, &order, &streams.each_ref().map(AsFd::as_fd));
-        sent.or_else(|cause| if cause.kind() == io::ErrorKind::InvalidData { Err(failure(cause)) } else { Ok(()) })
+        let is_gone =
+            |cause: &io::Error| matches!(cause.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset);
+        sent.or_else(|cause| if is_gone(&cause) { Ok(()) } else { Err(failure(cause)) })
     }
 
     /// The version of Landlock, and the listeners.

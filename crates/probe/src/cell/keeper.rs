@@ -46,7 +46,9 @@ fn open(isolate: bool) -> io::Result<(tempfile::TempDir, TcpListener)> {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
     let folder = tempfile::Builder::new().prefix("skillhold-probe-").permissions(private).tempdir()?;
-    Ok((folder, TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?))
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+        .map_err(|cause| io::Error::other(format!("nothing may listen on loopback here: {cause}")))?;
+    Ok((folder, listener))
 }
 
 /// Runs a program until it ends or there is news on the channel. Nothing that it started survives.

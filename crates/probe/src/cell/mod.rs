@@ -69,16 +69,20 @@ pub(crate) struct Cell {
     keeper: Keeper,
 }
 
+/// The fields are dropped in this order: closing the channel ends the process, which is then waited for. Another
+/// program's sandbox may refuse shutdown(2), and none refuses a close.
 #[derive(Debug)]
 struct Keeper {
-    process: Child,
     channel: UnixStream,
+    _process: Awaited,
 }
 
-impl Drop for Keeper {
+#[derive(Debug)]
+struct Awaited(Child);
+
+impl Drop for Awaited {
     fn drop(&mut self) {
-        self.channel.shutdown(Shutdown::Both).ok();
-        self.process.wait().ok();
+        self.0.wait().ok();
     }
 }
 
@@ -96,7 +100,7 @@ impl Cell {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
-        let keeper = Keeper { process, channel };
+        let keeper = Keeper { channel, _process: Awaited(process) };
         channel::send(&keeper.channel, &Order::Open { isolate }, &[])?;
         let (opened, mut descriptors) = channel::receive::<Result<OsString, String>>(&keeper.channel)?;
         match (opened, descriptors.pop()) {
