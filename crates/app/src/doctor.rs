@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use skillhold_install::{Host, Hosts, Lock, Request, connection};
 use skillhold_model::{Class, Code, Error, Result};
-use skillhold_probe::{Advertised, Inspection, Miss, Shelf, Shelved, Started, Surroundings};
+use skillhold_probe::{Advertised, Inspection, Miss, Shelved, Started, Surroundings};
 use skillhold_sandbox::{Level, Sandbox};
 
 use crate::probes::{agent_of, side_by_side};
@@ -110,7 +110,7 @@ impl App<'_> {
             Ok(inspection) => &inspection.shelf,
             Err(remark) => {
                 remarks.insert(remark.clone(), BTreeSet::new());
-                unread = Shelf::read(around, &self.roots(host));
+                unread = self.skills_of(around, host);
                 &unread
             }
         };

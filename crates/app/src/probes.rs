@@ -47,7 +47,7 @@ impl App<'_> {
             home: self.scope.machine.home.clone(),
             // The user's skills are judged apart from whichever project the command was typed in.
             project: if self.settings.user_scope { &self.settings.folders.config } else { &self.scope.project }.clone(),
-            moved: self.scope.machine.moved_folders(),
+            moved: startable_hosts().map(|(host, agent)| (agent, host.moved_folders(&self.scope.machine))).collect(),
             environment: self.settings.environment.0.clone(),
             patience,
         }
@@ -66,10 +66,15 @@ impl App<'_> {
         inspect(around, agent, &self.roots(host), wanted).map_err(|error| advisor.no_answer(&error))
     }
 
+    /// The skills in the folders that `host` reads.
+    pub(crate) fn skills_of(&self, around: &Surroundings, host: Host) -> Shelf {
+        Shelf::read(around, agent_of(host), &self.roots(host))
+    }
+
     /// The folders of skills that `host` reads.
     pub(crate) fn roots(&self, host: Host) -> Vec<Root> {
         let root = |(at_home, path)| if at_home { Root::Home(path) } else { Root::Project(path) };
-        let mut roots: Vec<Root> = host.reads().into_iter().map(root).collect();
+        let mut roots: Vec<Root> = host.reads(&self.scope.machine).into_iter().map(root).collect();
         if roots.is_empty() {
             roots.push(Root::Project(host.project_folder().into()));
             roots.extend(host.user_folders(&self.scope.machine).into_iter().map(Root::Home));

@@ -128,7 +128,7 @@ impl Scope {
 
     /// Whether `host` comes upon a skill that is laid out so, whichever hosts it was installed for.
     pub fn is_read_by(&self, host: Host, layout: &Layout) -> bool {
-        let seen = host.habits().into_iter().flat_map(|habits| habits.reads).filter_map(|one| self.host_folder(one));
+        let seen = host.templates(&self.machine).filter_map(|one| self.host_folder(one));
         seen.chain(self.folders(host)).any(|folder| layout.paths().any(|path| path.parent() == Some(folder)))
     }
 

@@ -62,7 +62,7 @@ pub fn inspect(
     wanted: impl Fn(&Shelf, &Shelved) -> bool,
 ) -> Result<Inspection> {
     let stage = Stage::set(around, agent, roots, Mirror::default(), Model::Recorder)?;
-    let (driver, shelf, started) = (agent.driver(), Shelf::read(around, roots), Started::of(&stage)?);
+    let (driver, shelf, started) = (agent.driver(), Shelf::read(around, Some(agent), roots), Started::of(&stage)?);
     let mut found = Inspection {
         agent,
         started,

@@ -32,7 +32,7 @@ pub fn overhear(
     let places = |file: &Root| -> Vec<(PathBuf, PathBuf)> {
         let levels = around.levels().into_iter().zip(stage.project.ancestors());
         match file {
-            Root::Home(usual) => vec![(around.at_home(usual), stage.home.join(usual))],
+            Root::Home(usual) => vec![(around.at_home(agent, usual), stage.home.join(usual))],
             Root::Project(inner) => levels.map(|(real, ours)| (real.join(inner), ours.join(inner))).collect(),
         }
     };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, limits};
 
-use crate::{Root, Surroundings};
+use crate::{Agent, Root, Surroundings};
 
 #[derive(Debug)]
 pub struct Shelved {
@@ -56,11 +56,14 @@ pub struct Shelf {
 }
 
 impl Shelf {
-    pub fn read(around: &Surroundings, roots: &[Root]) -> Self {
+    /// With no `agent`, no variable moves a root.
+    pub fn read(around: &Surroundings, agent: Option<Agent>, roots: &[Root]) -> Self {
         let mut shelf = Self::default();
         for root in roots {
             let folders = match root {
-                Root::Home(usual) => vec![around.at_home(usual)],
+                Root::Home(usual) => {
+                    vec![agent.map_or_else(|| around.home.join(usual), |agent| around.at_home(agent, usual))]
+                }
                 Root::Project(inner) => around.levels().iter().map(|level| level.join(inner)).collect(),
             };
             for entries in folders.iter().filter_map(|folder| fs_err::read_dir(folder).ok()) {

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -29,9 +29,9 @@ pub struct Surroundings {
     pub binary: PathBuf,
     pub home: PathBuf,
     pub project: PathBuf,
-    /// Each folder of the home that a variable has moved: its usual place, and its real one.
-    pub moved: Vec<(PathBuf, PathBuf)>,
-    /// A probe takes `PATH` from it. A live trial takes all of it.
+    /// Each folder of the home that a variable has moved for a host: its usual place, and its real one.
+    pub moved: BTreeMap<Agent, Vec<(PathBuf, PathBuf)>>,
+    /// A probe takes `PATH` from it, and what its driver names. A live trial takes all of it.
     pub environment: BTreeMap<OsString, OsString>,
     /// The time limit of each start.
     pub patience: Duration,
@@ -45,11 +45,21 @@ impl std::fmt::Debug for Surroundings {
 }
 
 impl Surroundings {
-    /// The real place of something that is usually at `usual` in the home folder.
-    pub(crate) fn at_home(&self, usual: impl AsRef<Path>) -> PathBuf {
+    /// Where `agent` finds something that is usually at `usual` in the home folder.
+    pub(crate) fn at_home(&self, agent: Agent, usual: impl AsRef<Path>) -> PathBuf {
         let usual = usual.as_ref();
-        let moved = self.moved.iter().find_map(|(from, to)| Some(to.join(usual.strip_prefix(from).ok()?)));
+        let moved = self
+            .moved
+            .get(&agent)
+            .into_iter()
+            .flatten()
+            .find_map(|(from, to)| Some(to.join(usual.strip_prefix(from).ok()?)));
         moved.unwrap_or_else(|| self.home.join(usual))
+    }
+
+    /// The value of a variable that is set and not empty.
+    pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.environment.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 
     /// The project and the folders above it, up to the root of its git repository.
@@ -108,7 +118,10 @@ impl<'a> Stage<'a> {
             Error::new(Code::NotFound, format!("`{}` is not on the PATH", agent.program()))
                 .hint("install the host, or put its folder on the PATH")
         })?;
-        let cell = Cell::open(&around.binary, &around.environment, model == Model::Recorder)?;
+        let cell = Cell::open(&around.binary, &around.environment, model == Model::Recorder).map_err(|cause| {
+            Error::new(Code::Host, format!("`{}` could not be probed: {cause}", agent.program()))
+                .hint("a probe needs loopback and a temporary folder, so run the command outside any agent's sandbox")
+        })?;
         let (home, top, levels) = (cell.folder.join("home"), cell.folder.join("project"), around.levels());
         let within =
             |level: &Path| top.join(levels.last().and_then(|top| level.strip_prefix(top).ok()).unwrap_or(level));
@@ -121,7 +134,7 @@ impl<'a> Stage<'a> {
 
         for root in roots {
             match root {
-                Root::Home(usual) => mirror.add(&around.at_home(usual), &home.join(usual))?,
+                Root::Home(usual) => mirror.add(&around.at_home(agent, usual), &home.join(usual))?,
                 Root::Project(inner) => {
                     levels.iter().try_for_each(|level| mirror.add(&level.join(inner), &within(level).join(inner)))?;
                 }
@@ -170,14 +183,29 @@ impl<'a> Stage<'a> {
         all.iter().for_each(|(name, value)| self.variable(name, value));
     }
 
+    /// Hands on those of the user's variables `names` that are set. They decide which skills the host has.
+    pub(crate) fn inherit(&mut self, names: &[&str]) {
+        for name in names {
+            if let Some(value) = self.around.variable(name) {
+                self.variable(name, value);
+                self.notes.push(format!("{name} is set, and was passed on, since it bears on what the host loads"));
+            }
+        }
+    }
+
+    /// Makes `copy` a mirror of a folder of skills that has no usual place.
+    pub(crate) fn add_skills(&mut self, real: &Path, copy: &Path) -> Result<()> {
+        Ok(self.mirror.add(real, copy)?)
+    }
+
     pub(crate) fn unset(&mut self, name: &str) {
         self.launch.variables.retain(|(own, _)| own != name);
     }
 
     /// The entries at `keys` of the user's `files`, and then of the project's.
     pub(crate) fn carry(&mut self, at_home: &[&str], in_project: &[&str], keys: &[&str]) -> Settings {
-        let around = self.around;
-        let files = at_home.iter().map(|file| around.at_home(file));
+        let (around, agent) = (self.around, self.agent);
+        let files = at_home.iter().map(|file| around.at_home(agent, file));
         let mut carried = Settings::default();
         for file in files.chain(in_project.iter().map(|file| around.project.join(file))) {
             match Settings::read(&file) {
@@ -191,7 +219,7 @@ impl<'a> Stage<'a> {
 
     /// Lets a live host reach what signs the user in, by a link at its usual place in the home.
     pub(crate) fn lend(&self, usual: &str) -> Result<()> {
-        let (real, link) = (self.around.at_home(usual), self.home.join(usual));
+        let (real, link) = (self.around.at_home(self.agent, usual), self.home.join(usual));
         if real.exists() {
             link.parent().map_or(Ok(()), fs_err::create_dir_all)?;
             fs_err::os::unix::fs::symlink(real, link)?;

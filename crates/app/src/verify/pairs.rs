@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use skillhold_install::{Host, Hosts, Layout, Locked, Outlet, Place, Scope, State, Tenure, connection, real_path};
 use skillhold_model::receipt::{Findings, Receipt, Status};
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
-use skillhold_probe::{Shelf, Sighting, Surroundings};
+use skillhold_probe::{Sighting, Surroundings};
 use skillhold_store::{Holding, Item, Store};
 
 use super::{Observation, Outcome, Remark, Severity, Topic, Verify};
@@ -197,7 +197,7 @@ impl App<'_> {
             if hosts.is_empty() { around.find(*agent).is_some() } else { hosts.contains(host) }
         };
         let pair = |(host, _)| {
-            let shelf = Shelf::read(around, &self.roots(host));
+            let shelf = self.skills_of(around, host);
             let namesakes =
                 shelf.skills.iter().filter(|skill| skill.name == name.as_str() || skill.folder_name() == name.as_str());
             // The project's own, if it has one.

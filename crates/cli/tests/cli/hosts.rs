@@ -71,6 +71,39 @@ fn the_user_scope_is_apart_from_any_project() {
 }
 
 #[test]
+fn a_hosts_own_variable_moves_where_it_is_detected_and_where_its_skills_go() {
+    for (host, variable, sign, skills) in [
+        ("codebuddy", "CODEBUDDY_CONFIG_DIR", ".", "skills"),
+        ("continue", "CONTINUE_GLOBAL_DIR", ".", "skills"),
+        ("crush", "XDG_CONFIG_HOME", "crush", "crush/skills"),
+        ("droid", "FACTORY_HOME_OVERRIDE", ".factory", ".factory/skills"),
+        ("gemini-cli", "GEMINI_CLI_HOME", ".gemini", ".agents/skills"),
+        ("github-copilot", "COPILOT_HOME", ".", "skills"),
+        ("kimi-code-cli", "KIMI_CODE_HOME", ".", "../home/.agents/skills"),
+        ("kiro-cli", "KIRO_HOME", ".", "skills"),
+        ("openclaw", "OPENCLAW_STATE_DIR", ".", "skills"),
+        ("qoder", "QODER_CONFIG_DIR", ".", "skills"),
+        ("qwen-code", "QWEN_HOME", ".", "skills"),
+    ] {
+        let world = World::with_kit(&["a"]);
+        world.write(&format!("moved/{sign}/sign"), "");
+        let add = Run::of(world.command("add ../kit -g -y --json").env(variable, world.path("moved"))).exits(0);
+        assert_eq!(add.json()["plan"]["steps"][0]["hosts"], json!([host]));
+        assert_eq!(world.read(&format!("moved/{skills}/a/SKILL.md")), skill("a"), "{host}");
+    }
+}
+
+#[test]
+fn gemini_clis_settings_and_instructions_follow_its_home() {
+    let world = World::with_kit(&["a"]);
+    for words in ["add ../kit -g -a gemini-md -y", "connect -g -a gemini -y"] {
+        Run::of(world.command(words).env("GEMINI_CLI_HOME", world.path("moved"))).exits(0);
+    }
+    assert!(world.exists("moved/.gemini/GEMINI.md") && world.exists("moved/.gemini/settings.json"));
+    assert!(!world.exists("home/.gemini"));
+}
+
+#[test]
 fn the_project_is_found_from_below_and_its_files_are_private() {
     let world = World::with_kit(&["a"]);
     world.write("project/src/deep/file", "");

@@ -119,7 +119,7 @@ const fn rail(project: &'static str, user: &'static str) -> Option<(Option<Fixtu
 /// Gemini CLI counts in milliseconds.
 const fn gemini_hook(event: &'static str) -> Fixture {
     let entry = |launcher: &Launcher, host| command_entry(launcher, host, HOOK_SECONDS * 1000);
-    Fixture { entry, ..hook(".gemini/settings.json", "~/.gemini/settings.json", event).0 }
+    Fixture { entry, ..hook(".gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/settings.json", event).0 }
 }
 
 /// Kimi Code has hooks only in the user's settings.
@@ -174,7 +174,7 @@ pub(super) static ROWS: [Row; 7] = [
     },
     Row {
         host: "gemini-cli",
-        server: server(".gemini/settings.json", "~/.gemini/settings.json"),
+        server: server(".gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/settings.json"),
         remote: http_entry,
         hook: Some((gemini_hook("BeforeAgent"), Reply::ContextOf("BeforeAgent"))),
         rail: Some((Some(gemini_hook("BeforeTool")), Veto::Decision)),

@@ -21,6 +21,8 @@ pub(crate) struct Habits {
     room: Option<(usize, &'static str)>,
     /// The folders that it reads, in the order in which they win a name.
     pub reads: &'static [&'static str],
+    /// Where a variable has moved this one of them, it no longer reads the shared folder at home.
+    pub replaces_shared_home: Option<&'static str>,
     /// What it does with two skills of one name, if no order decides.
     clash: Option<&'static str>,
     /// The keys of the frontmatter that it defines beyond the specification's.
@@ -36,6 +38,7 @@ const PLAIN: Habits = Habits {
     eats_dollar_digits: false,
     room: None,
     reads: &[],
+    replaces_shared_home: None,
     clash: None,
     own_keys: &[],
 };
@@ -76,13 +79,14 @@ pub(super) static COPILOT: Habits = Habits {
     description_refused_past: Some(1024),
     room: Some((40, "descriptions")),
     reads: &[".github/skills", SHARED, ".claude/skills", "$COPILOT_HOME/skills", SHARED_HOME],
+    replaces_shared_home: Some("$COPILOT_HOME/skills"),
     own_keys: &["argument-hint", "disable-model-invocation", "user-invocable"],
     ..PLAIN
 };
 
 pub(super) static GEMINI: Habits = Habits {
     body_cut_past: Some(64_000),
-    reads: &[SHARED, ".gemini/skills", SHARED_HOME, "~/.gemini/skills"],
+    reads: &[SHARED, ".gemini/skills", "$GEMINI_CLI_HOME/.agents/skills", "$GEMINI_CLI_HOME/.gemini/skills"],
     ..PLAIN
 };
 
@@ -90,7 +94,16 @@ pub(super) static KIMI: Habits = Habits {
     description_cut_past: Some(250),
     eats_dollar_digits: true,
     reads: &[".kimi-code/skills", SHARED, "$KIMI_CODE_HOME/skills", SHARED_HOME],
-    own_keys: &["arguments", "disable-model-invocation", "disableModelInvocation", "type", "when_to_use", "whenToUse"],
+    own_keys: &[
+        "arguments",
+        "disable-model-invocation",
+        "disable_model_invocation",
+        "disableModelInvocation",
+        "type",
+        "when-to-use",
+        "when_to_use",
+        "whenToUse",
+    ],
     ..PLAIN
 };
 
@@ -106,6 +119,8 @@ pub(super) static OPENCODE: Habits = Habits {
         "~/.opencode/skills",
         "~/.opencode/skill",
         "$XDG_CONFIG_HOME/opencode/skills",
+        "$OPENCODE_CONFIG_DIR/skills",
+        "$OPENCODE_CONFIG_DIR/skill",
     ],
     clash: Some("takes either of the two, and not always the same"),
     ..PLAIN
@@ -174,7 +189,7 @@ pub(crate) fn shadows(
 ) -> Vec<String> {
     let Some(habits) = host.habits() else { return Vec::new() };
     let mut warnings = Vec::new();
-    for folder in habits.reads.iter().filter_map(|template| scope.host_folder(template)) {
+    for folder in host.templates(&scope.machine).filter_map(|template| scope.host_folder(template)) {
         let path = folder.join(name.as_str());
         if layout.holds(&path) && habits.clash.is_none() {
             break;

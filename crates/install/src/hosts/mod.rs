@@ -81,10 +81,9 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Each host's folder that a variable moves: its usual place in the home folder, and its real one.
-    pub fn moved_folders(&self) -> Vec<(PathBuf, PathBuf)> {
-        let moved = |(name, usual): &(&str, Option<&str>)| Some(((*usual)?.into(), self.variables.get(name)?.clone()));
-        VARIABLES.iter().filter_map(moved).collect()
+    /// The same machine with no variable set.
+    fn plain(&self) -> Self {
+        Self { home: self.home.clone(), variables: BTreeMap::new(), apis: Apis::default() }
     }
 
     /// The path that a template of the table stands for, unless its variable is unset.
@@ -142,13 +141,36 @@ impl Host {
         self.target().map_or(folder, Target::selection)
     }
 
-    /// Every folder of skills that it was seen to read: by its place in a project, or with `true`
-    /// by its usual place in the home folder. Only six hosts were tried.
-    pub fn reads(self) -> Vec<(bool, PathBuf)> {
-        let nowhere = Machine { home: "~".into(), variables: BTreeMap::new(), apis: Apis::default() };
-        let templates = self.habits().into_iter().flat_map(|habits| habits.reads);
+    /// The templates of the folders of skills that it was seen to read. Only six hosts were tried.
+    pub(crate) fn templates(self, machine: &Machine) -> impl Iterator<Item = &'static str> + use<> {
+        let reads_shared_home = self.private_home(machine).is_none();
+        let all = self.habits().into_iter().flat_map(|habits| habits.reads).copied();
+        all.filter(move |template| reads_shared_home || *template != SHARED_HOME)
+    }
+
+    /// The folder that it reads in place of the shared one at home, if a variable makes it do so.
+    fn private_home(self, machine: &Machine) -> Option<PathBuf> {
+        let template = self.habits()?.replaces_shared_home?;
+        let folder = machine.expand(template, &machine.home)?;
+        let usual = machine.plain().expand(template, &machine.home)?;
+        (folder != usual).then_some(folder)
+    }
+
+    /// Each of those folders by its place in a project, or with `true` by its usual place in the home folder.
+    pub fn reads(self, machine: &Machine) -> Vec<(bool, PathBuf)> {
+        let nowhere = Machine { home: "~".into(), ..machine.plain() };
         let place = |path: PathBuf| path.strip_prefix("~").map_or((false, path.clone()), |inner| (true, inner.into()));
-        templates.filter_map(|template| nowhere.expand(template, Path::new(""))).map(place).collect()
+        self.templates(machine).filter_map(|template| nowhere.expand(template, Path::new(""))).map(place).collect()
+    }
+
+    /// Each folder that a variable moves for this host: its usual place in the home folder, and its real one.
+    /// Another host that reads the same folder takes no notice of the variable.
+    pub fn moved_folders(self, machine: &Machine) -> Vec<(PathBuf, PathBuf)> {
+        let variables = self.templates(machine).filter_map(|template| template.strip_prefix('$')?.split('/').next());
+        let own = BTreeSet::from_iter(variables);
+        let moved =
+            |(name, usual): &(&str, Option<&str>)| Some(((*usual)?.into(), machine.variables.get(name)?.clone()));
+        VARIABLES.iter().filter(|(name, _)| own.contains(name)).filter_map(moved).collect()
     }
 
     /// The files or the folder that a target's row names, for the user or else for `project`.
@@ -168,7 +190,7 @@ impl Host {
         let expand = |template| machine.expand(template, &machine.home);
         let choices: Vec<PathBuf> = self.0.user.split_terminator('|').filter_map(expand).collect();
         let in_use = choices.iter().find(|folder| folder.parent().is_some_and(Path::exists));
-        let Some(own) = in_use.or(choices.first()).cloned() else { return Vec::new() };
+        let Some(own) = self.private_home(machine).or(in_use.or(choices.first()).cloned()) else { return Vec::new() };
         let shared = expand(SHARED_HOME).filter(|shared| self.0.project == SHARED && *shared != own);
         shared.into_iter().chain([own]).collect()
     }

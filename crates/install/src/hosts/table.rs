@@ -9,17 +9,28 @@ use skillhold_model::receipt::Mode;
 use super::{Row, SHARED, SHARED_HOME, habits, host, target};
 use crate::{Provider, Target};
 
-/// The environment variables that move a host's folders, and where those are without them.
-pub const VARIABLES: [(&str, Option<&str>); 12] = [
+/// The environment variables that move a host's folders, and where in the home folder those are without them.
+pub const VARIABLES: [(&str, Option<&str>); 23] = [
     ("APPDATA", None),
     ("AUTOHAND_HOME", Some(".autohand")),
     ("CLAUDE_CONFIG_DIR", Some(".claude")),
+    ("CLINE_DIR", Some(".cline")),
+    ("CODEBUDDY_CONFIG_DIR", Some(".codebuddy")),
     ("CODEX_HOME", Some(".codex")),
+    ("CONTINUE_GLOBAL_DIR", Some(".continue")),
     ("COPILOT_HOME", Some(".copilot")),
+    ("FACTORY_HOME_OVERRIDE", Some("")),
     ("FLATPAK_XDG_CONFIG_HOME", None),
+    ("GEMINI_CLI_HOME", Some("")),
     ("GROK_HOME", Some(".grok")),
     ("HERMES_HOME", Some(".hermes")),
     ("KIMI_CODE_HOME", Some(".kimi-code")),
+    ("KIRO_HOME", Some(".kiro")),
+    ("OPENCLAW_STATE_DIR", Some(".openclaw")),
+    ("OPENCODE_CONFIG_DIR", None),
+    ("PI_CODING_AGENT_DIR", Some(".pi/agent")),
+    ("QODER_CONFIG_DIR", Some(".qoder")),
+    ("QWEN_HOME", Some(".qwen")),
     ("SARVAM_HOME", Some(".sarvam")),
     ("VIBE_HOME", Some(".vibe")),
     ("XDG_CONFIG_HOME", Some(".config")),
@@ -40,31 +51,33 @@ pub(super) static ROWS: &[Row] = &[
     host("bob", "IBM Bob", ".bob/skills", "~/.bob/skills", &["~/.bob"]),
     host("claude-code", "Claude Code", ".claude/skills", "$CLAUDE_CONFIG_DIR/skills", &["$CLAUDE_CONFIG_DIR"])
         .also(&["claude"]).mode(Mode::ClaudeSkillUpload).habits(&habits::CLAUDE),
-    host("cline", "Cline", SHARED, SHARED_HOME, &["~/.cline"]),
+    host("cline", "Cline", SHARED, SHARED_HOME, &["$CLINE_DIR"]),
     host("codearts-agent", "CodeArts Agent", ".codeartsdoer/skills", "~/.codeartsdoer/skills", &["~/.codeartsdoer"]),
-    host("codebuddy", "CodeBuddy", ".codebuddy/skills", "~/.codebuddy/skills", &["./.codebuddy", "~/.codebuddy"]),
+    host("codebuddy", "CodeBuddy", ".codebuddy/skills", "$CODEBUDDY_CONFIG_DIR/skills",
+        &["./.codebuddy", "$CODEBUDDY_CONFIG_DIR"]),
     host("codemaker", "Codemaker", ".codemaker/skills", "~/.codemaker/skills", &["~/.codemaker"]),
     host("codestudio", "Code Studio", ".codestudio/skills", "~/.codestudio/skills", &["~/.codestudio"]),
     host("codex", "Codex", SHARED, SHARED_HOME, &["$CODEX_HOME", "/etc/codex"])
         .habits(&habits::CODEX),
     host("command-code", "Command Code", ".commandcode/skills", "~/.commandcode/skills", &["~/.commandcode"]),
-    host("continue", "Continue", ".continue/skills", "~/.continue/skills", &["./.continue", "~/.continue"]),
+    host("continue", "Continue", ".continue/skills", "$CONTINUE_GLOBAL_DIR/skills",
+        &["./.continue", "$CONTINUE_GLOBAL_DIR"]),
     host("cortex", "Cortex Code", ".cortex/skills", "~/.snowflake/cortex/skills", &["~/.snowflake/cortex"]),
-    host("crush", "Crush", ".crush/skills", "~/.config/crush/skills", &["~/.config/crush"]),
+    host("crush", "Crush", ".crush/skills", "$XDG_CONFIG_HOME/crush/skills", &["$XDG_CONFIG_HOME/crush"]),
     host("cursor", "Cursor", SHARED, "~/.cursor/skills", &["~/.cursor"]),
     host("deepagents", "Deep Agents", SHARED, "~/.deepagents/agent/skills", &["~/.deepagents"]),
     host("devin", "Devin for Terminal", ".devin/skills", "$XDG_CONFIG_HOME/devin/skills", &["$XDG_CONFIG_HOME/devin"]),
     host("dexto", "Dexto", SHARED, SHARED_HOME, &["~/.dexto"]),
-    host("droid", "Droid", SHARED, "~/.factory/skills", &["~/.factory"])
+    host("droid", "Droid", SHARED, "$FACTORY_HOME_OVERRIDE/.factory/skills", &["$FACTORY_HOME_OVERRIDE/.factory"])
         .also(&["factory"]),
     host("eve", "Eve", "agent/skills", "", &["./agent"])
         .needs_package("eve"),
     host("firebender", "Firebender", SHARED, "~/.firebender/skills", &["~/.firebender"]),
     host("forgecode", "ForgeCode", ".forge/skills", "~/.forge/skills", &["~/.forge"]),
     host("fx", "fx", SHARED, SHARED_HOME, &["~/.fx"]),
-    host("gemini-cli", "Gemini CLI", SHARED, SHARED_HOME, &["~/.gemini"])
+    host("gemini-cli", "Gemini CLI", SHARED, "$GEMINI_CLI_HOME/.agents/skills", &["$GEMINI_CLI_HOME/.gemini"])
         .also(&["gemini"]).habits(&habits::GEMINI),
-    host("github-copilot", "GitHub Copilot", SHARED, SHARED_HOME, &["~/.copilot"])
+    host("github-copilot", "GitHub Copilot", SHARED, SHARED_HOME, &["$COPILOT_HOME"])
         .also(&["copilot", "copilot-cli"]).habits(&habits::COPILOT),
     host("goose", "Goose", ".goose/skills", "$XDG_CONFIG_HOME/goose/skills", &["$XDG_CONFIG_HOME/goose"]),
     host("grok", "Grok Build", ".grok/skills", "$GROK_HOME/skills", &["$GROK_HOME"]),
@@ -78,9 +91,9 @@ pub(super) static ROWS: &[Row] = &[
     host("kilo", "Kilo Code", SHARED, "~/.kilo/skills", &["~/.kilo", "~/.kilocode"])
         .also(&["kilocode"]),
     host("kimchi", "Kimchi", ".kimchi/skills", "~/.config/kimchi/harness/skills", &["~/.config/kimchi"]),
-    host("kimi-code-cli", "Kimi Code CLI", SHARED, SHARED_HOME, &["~/.kimi-code", "~/.kimi"])
+    host("kimi-code-cli", "Kimi Code CLI", SHARED, SHARED_HOME, &["$KIMI_CODE_HOME", "~/.kimi"])
         .also(&["kimi", "kimi-code", "kimi-cli"]).mode(Mode::KimiCodeLocalSkill).habits(&habits::KIMI),
-    host("kiro-cli", "Kiro CLI", ".kiro/skills", "~/.kiro/skills", &["~/.kiro"])
+    host("kiro-cli", "Kiro CLI", ".kiro/skills", "$KIRO_HOME/skills", &["$KIRO_HOME"])
         .also(&["kiro"]),
     host("kode", "Kode", ".kode/skills", "~/.kode/skills", &["~/.kode"]),
     host("lingma", "Lingma", ".lingma/skills", "~/.lingma/skills", &["~/.lingma"]),
@@ -94,19 +107,19 @@ pub(super) static ROWS: &[Row] = &[
     host("mux", "Mux", ".mux/skills", "~/.mux/skills", &["~/.mux"]),
     host("neovate", "Neovate", ".neovate/skills", "~/.neovate/skills", &["~/.neovate"]),
     host("ona", "Ona", ".ona/skills", "~/.ona/skills", &["~/.ona"]),
-    host("openclaw", "OpenClaw", "skills", "~/.openclaw/skills|~/.clawdbot/skills|~/.moltbot/skills",
-        &["~/.openclaw", "~/.clawdbot", "~/.moltbot"]),
+    host("openclaw", "OpenClaw", "skills", "$OPENCLAW_STATE_DIR/skills|~/.clawdbot/skills|~/.moltbot/skills",
+        &["$OPENCLAW_STATE_DIR", "~/.clawdbot", "~/.moltbot"]),
     host("opencode", "OpenCode", SHARED, SHARED_HOME, &["$XDG_CONFIG_HOME/opencode"])
         .habits(&habits::OPENCODE),
     host("openhands", "OpenHands", ".openhands/skills", "~/.openhands/skills", &["~/.openhands"]),
-    host("pi", "Pi", SHARED, SHARED_HOME, &["~/.pi/agent"]),
+    host("pi", "Pi", SHARED, SHARED_HOME, &["$PI_CODING_AGENT_DIR"]),
     host("pochi", "Pochi", ".pochi/skills", "~/.pochi/skills", &["~/.pochi"]),
     host("posit-assistant", "Posit Assistant", ".posit/assistant/skills", "~/.posit/assistant/skills",
         &["~/.posit/assistant", "~/.positai"]),
     host("promptscript", "PromptScript", SHARED, "", &["./.promptscript", "./promptscript.yaml"]),
-    host("qoder", "Qoder", ".qoder/skills", "~/.qoder/skills", &["~/.qoder"]),
+    host("qoder", "Qoder", ".qoder/skills", "$QODER_CONFIG_DIR/skills", &["$QODER_CONFIG_DIR"]),
     host("qoder-cn", "Qoder CN", ".qoder/skills", "~/.qoder-cn/skills", &["~/.qoder-cn"]),
-    host("qwen-code", "Qwen Code", ".qwen/skills", "~/.qwen/skills", &["~/.qwen"])
+    host("qwen-code", "Qwen Code", ".qwen/skills", "$QWEN_HOME/skills", &["$QWEN_HOME"])
         .also(&["qwen"]),
     host("reasonix", "Reasonix", ".reasonix/skills", "~/.reasonix/skills", &["~/.reasonix"]),
     host("replit", "Replit", SHARED, "$XDG_CONFIG_HOME/agents/skills", &["./.replit"]),
@@ -134,12 +147,12 @@ pub(super) static ROWS: &[Row] = &[
 #[rustfmt::skip]
 pub(super) static TARGETS: &[Row] = &[
     target("agents-md", "AGENTS.md", Target::Instructions, "AGENTS.md|CLAUDE.md|GEMINI.md",
-        "$CODEX_HOME/AGENTS.md|$CLAUDE_CONFIG_DIR/CLAUDE.md|~/.gemini/GEMINI.md"),
+        "$CODEX_HOME/AGENTS.md|$CLAUDE_CONFIG_DIR/CLAUDE.md|$GEMINI_CLI_HOME/.gemini/GEMINI.md"),
     target("anthropic-api", "Anthropic API", Target::Api(Provider::Anthropic), "", ""),
     target("chat", "any chat", Target::Chat, "skill-exports", "~/skill-exports"),
     target("claude-ai", "claude.ai", Target::ClaudeAi, "skill-exports", "~/skill-exports"),
     target("claude-md", "CLAUDE.md", Target::Instructions, "CLAUDE.md", "$CLAUDE_CONFIG_DIR/CLAUDE.md"),
-    target("gemini-md", "GEMINI.md", Target::Instructions, "GEMINI.md", "~/.gemini/GEMINI.md"),
+    target("gemini-md", "GEMINI.md", Target::Instructions, "GEMINI.md", "$GEMINI_CLI_HOME/.gemini/GEMINI.md"),
     target("kimi-agent", "Kimi agent", Target::KimiAgent, ".kimi-code/agents", "$KIMI_CODE_HOME/agents"),
     target("openai-api", "OpenAI API", Target::Api(Provider::OpenAi), "", ""),
     target("openai-compatible", "any chat endpoint", Target::ChatEndpoint, "skill-exports", "~/skill-exports"),

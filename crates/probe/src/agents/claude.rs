@@ -20,6 +20,14 @@ const KEYS: [&str; 6] = [
     "env.SLASH_COMMAND_TOOL_CHAR_BUDGET",
 ];
 const MODEL_KEYS: [&str; 2] = ["model", "env.ANTHROPIC_MODEL"];
+/// The variables that turn skills off, or change how many fit.
+const SWITCHES: [&str; 5] = [
+    "ANTHROPIC_MODEL",
+    "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS",
+    "CLAUDE_CODE_SAFE_MODE",
+    "CLAUDE_CODE_SIMPLE",
+    "SLASH_COMMAND_TOOL_CHAR_BUDGET",
+];
 
 fn arguments(stage: &Stage<'_>, more: &[&str]) -> Vec<String> {
     let settings = stage.cell.folder.join("settings.json");
@@ -54,6 +62,7 @@ impl Driver for Claude {
             ("DISABLE_ERROR_REPORTING", "1"),
             ("DISABLE_TELEMETRY", "1"),
         ]);
+        stage.inherit(&SWITCHES);
         stage.unset("CLAUDECODE");
         if let Some(url) = stage.recorder.clone() {
             stage.variables(&[("ANTHROPIC_BASE_URL", &url), ("ANTHROPIC_API_KEY", NO_KEY)]);

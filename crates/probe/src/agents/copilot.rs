@@ -1,7 +1,7 @@
 //! GitHub Copilot CLI. Its `disableAllHooks` leaves the user's hooks on, so even a live trial gives
 //! it a home of its own.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use skillhold_model::Result;
 
 use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, before_last, tagged_catalog, words};
@@ -33,6 +33,7 @@ impl Driver for Copilot {
         settings.merge(stage.carry(&[SETTINGS], &[], &["skillDirectories"]));
         stage.variable("COPILOT_AUTO_UPDATE", "false");
         stage.variable("COPILOT_HOME", stage.home.join(".copilot"));
+        stage.inherit(&["COPILOT_SKILLS_DIRS"]);
         stage.unset("COPILOT_ALLOW_ALL");
         if let Some(url) = stage.recorder.clone() {
             stage.variables(&[
@@ -45,6 +46,8 @@ impl Driver for Copilot {
             ]);
         } else {
             settings.merge(stage.carry(&[SETTINGS], &[], &["model", "storeTokenPlaintext"]));
+            // HOME is the user's here, so the host takes its own folder for moved and leaves the shared one unread.
+            settings.merge(json!({ "skillDirectories": [stage.home.join(".agents/skills").to_string_lossy()] }));
             stage.carry(&[STATE], &[], &SIGN_IN).write(&stage.home.join(STATE))?;
         }
         settings.write(&stage.home.join(SETTINGS))

@@ -1,7 +1,9 @@
 //! OpenCode.
 
+use std::ffi::OsStr;
+
 use serde_json::{Value, json};
-use skillhold_model::Result;
+use skillhold_model::{Code, Result, json};
 
 use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, tagged_catalog, words};
 use crate::Exchange;
@@ -16,13 +18,44 @@ const AT_HOME: [&str; 3] =
 const IN_PROJECT: [&str; 4] =
     ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
 
+/// The variable that names one more folder of settings and skills.
+const EXTRA_FOLDER: &str = "OPENCODE_CONFIG_DIR";
+/// Each takes some folders of skills, or some instructions, away.
+const SWITCHES: [&str; 5] = [
+    "OPENCODE_DISABLE_CLAUDE_CODE",
+    "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT",
+    "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS",
+    "OPENCODE_DISABLE_EXTERNAL_SKILLS",
+    "OPENCODE_DISABLE_PROJECT_CONFIG",
+];
+
+/// `permission.skill` from each place that the host takes it from, in the host's order.
+fn skill_permissions(stage: &mut Stage<'_>) -> Settings {
+    const KEYS: [&str; 1] = ["permission.skill"];
+    let text = |name| stage.around.variable(name).and_then(OsStr::to_str);
+    let inline = |name| text(name).and_then(|json| json::parse::<Value>(json.as_bytes(), Code::BadSettings).ok());
+    let named = text("OPENCODE_CONFIG").map(str::to_owned);
+    let extra = text(EXTRA_FOLDER).map(|folder| ["json", "jsonc"].map(|end| format!("{folder}/opencode.{end}")));
+    let overrides = [
+        inline("OPENCODE_CONFIG_CONTENT").and_then(|settings| settings.pointer("/permission/skill").cloned()),
+        inline("OPENCODE_PERMISSION").and_then(|permissions| permissions.get("skill").cloned()),
+    ];
+    let later = named.as_deref().into_iter().chain(IN_PROJECT).chain(extra.iter().flatten().map(String::as_str));
+    let mut settings = stage.carry(&AT_HOME, &Vec::from_iter(later), &KEYS);
+    for skill in overrides.into_iter().flatten() {
+        settings.merge(json!({ "permission": { "skill": skill } }));
+    }
+    settings
+}
+
 impl Driver for OpenCode {
     fn facts(&self) -> Facts {
         Facts { program: "opencode", version: "1.19.5", wire: Wire::ChatCompletions, tool: Some(("skill", "name")) }
     }
 
     fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
-        let (around, mut settings) = (stage.around, stage.carry(&AT_HOME, &IN_PROJECT, &["permission.skill"]));
+        let around = stage.around;
+        let mut settings = skill_permissions(stage);
         // It would put a file or a variable in the place of `{file:PATH}` or `{env:NAME}`, also in a key.
         if ["{file:", "{env:"].iter().any(|reference| Value::from(settings.clone()).to_string().contains(reference)) {
             stage
@@ -37,8 +70,17 @@ impl Driver for OpenCode {
             ("OPENCODE_DB", ":memory:"),
             ("npm_config_offline", "true"),
         ]);
+        stage.inherit(&SWITCHES);
+        // The real folder may have plugins, which would run.
+        if let Some(real) = around.variable(EXTRA_FOLDER) {
+            let copy = stage.cell.folder.join("opencode");
+            for folder in ["skills", "skill"] {
+                stage.add_skills(&around.project.join(real).join(folder), &copy.join(folder))?;
+            }
+            stage.variable(EXTRA_FOLDER, copy);
+        }
         // Its skill tool runs ripgrep, which it downloads to one of these if the PATH has none.
-        stage.extend_path(&[".cache/opencode/bin", ".local/share/opencode/bin"].map(|folder| around.at_home(folder)));
+        stage.extend_path(&[".cache/opencode/bin", ".local/share/opencode/bin"].map(|folder| around.home.join(folder)));
         if let Some(url) = stage.recorder.clone() {
             let options = json!({ "baseURL": format!("{url}/v1"), "apiKey": NO_KEY });
             let provider = json!({ "npm": "@ai-sdk/openai-compatible", "options": options, "models": { "m": {} } });
@@ -48,7 +90,7 @@ impl Driver for OpenCode {
             stage.variables(&[("OPENCODE_DISABLE_MODELS_FETCH", "1"), ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1")]);
         } else {
             let mut own = stage.carry(&AT_HOME, &[], &["model", "provider", "enabled_providers", "disabled_providers"]);
-            let [home, beside] = [around.home.clone(), around.at_home(".config/opencode")]
+            let [home, beside] = [around.home.clone(), around.at_home(stage.agent, ".config/opencode")]
                 .map(|folder| format!("{{file:{}/", folder.display()));
             own.rewrite(&|text| Some(text.replace("{file:~/", &home).replace("{file:./", &beside)));
             settings.merge(own);
@@ -58,17 +100,11 @@ impl Driver for OpenCode {
             for (name, usual) in
                 [("XDG_DATA_HOME", ".local/share"), ("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache")]
             {
-                let real = around.environment.get(std::ffi::OsStr::new(name)).cloned();
+                let real = around.variable(name).map(OsStr::to_owned);
                 stage.variable(name, real.unwrap_or_else(|| around.home.join(usual).into()));
             }
             stage.variable("HOME", stage.home.clone());
-            let others = [
-                "XDG_CONFIG_HOME",
-                "OPENCODE_CONFIG",
-                "OPENCODE_CONFIG_DIR",
-                "OPENCODE_CONFIG_CONTENT",
-                "OPENCODE_PERMISSION",
-            ];
+            let others = ["XDG_CONFIG_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_PERMISSION"];
             others.iter().for_each(|name| stage.unset(name));
         }
         settings.write(&stage.home.join(".config/opencode/opencode.json"))

@@ -104,7 +104,8 @@ fn arbitrary_text() -> impl Strategy<Value = String> {
         1 => r"\[(CLS|SEP|UNK|MASK|PAD)\]|##[a-z]{0,3}",
         1 => "[a-z]{90,130}",
     ];
-    let pieces = prop_oneof![9 => prop::collection::vec(piece.clone(), 1..8), 1 => prop::collection::vec(piece, 8..200)];
+    let pieces =
+        prop_oneof![9 => prop::collection::vec(piece.clone(), 1..8), 1 => prop::collection::vec(piece, 8..200)];
     (pieces, "[ \t\n-]?").prop_map(|(pieces, separator)| pieces.join(&separator))
 }
 

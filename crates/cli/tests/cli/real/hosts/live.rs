@@ -146,6 +146,15 @@ fn assert_each(found: &Value, hosts: usize, expected: &str) {
 
 #[test]
 #[ignore = "run by scripts/test-real"]
+fn copilot_has_the_users_shared_skills_in_a_live_trial() {
+    let user = User::new();
+    user.world.run("remove forecast -y").exits(0);
+    user.world.run("add ../kit -g -a copilot -y").exits(0);
+    assert_each(&user.verify(Script::Behaves, "-g --live -y", 0), 1, "installed_verified passed passed passed");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
 fn a_model_that_behaves_verifies_and_can_do_nothing_but_load_skills() {
     let user = User::new();
     let command = format!("touch {}/ran/shell", user.world.root.display());

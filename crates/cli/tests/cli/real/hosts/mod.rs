@@ -6,6 +6,7 @@ mod live;
 mod manual;
 mod recorded;
 mod router;
+mod surroundings;
 
 use std::process::Command;
 
