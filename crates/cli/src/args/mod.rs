@@ -226,7 +226,7 @@ pub(crate) enum Command {
         /// The host that asks
         host: String,
     },
-    /// Start each host, and see whether it loads each skill; exit 1 if one does not
+    /// Start each host, and see whether it loads each skill; exit 1 if one is seen not to
     Verify(VerifyArgs),
     /// Record your word that you have uploaded or pasted an export
     Confirm {

@@ -30,7 +30,7 @@ pub(crate) struct ServeArgs {
     /// Serve this catalog to a team, as on 127.0.0.1:8080; beyond loopback that takes a token
     #[arg(long, value_name = "ADDRESS")]
     http: Option<String>,
-    /// What a proxy offers the server as, such as https://skills.example.com
+    /// What a proxy offers the server as, such as https://skills.example.com; that takes a token
     #[arg(long, value_name = "URL", requires = "http")]
     url: Option<String>,
     /// How many requests one token may make in a minute
