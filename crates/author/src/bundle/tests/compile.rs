@@ -1,18 +1,31 @@
 //! What the compiler makes of awkward input.
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-use skillhold_model::SkillFile;
+use skillhold_model::{SkillFile, SkillPart};
 use skillhold_store::Folder;
 
 use super::{Kitchen, LIST};
 use crate::Tree;
 use crate::bundle::Shape;
-use crate::check::check;
+use crate::check::{HostRules, KeySupport, check};
+
+/// Holds a skill to the specification alone.
+struct NoHosts;
+
+impl HostRules for NoHosts {
+    fn mistreatment(&self, _: &str, _: &SkillFile) -> Vec<(SkillPart, String)> {
+        Vec::new()
+    }
+
+    fn support(&self, _: &str) -> KeySupport {
+        KeySupport::Unknown
+    }
+}
 
 fn skills(kitchen: &Kitchen, shape: Shape) -> Vec<Folder> {
     let skills = kitchen.bundle().compile(shape).unwrap().skills;
     for (name, folder) in &skills {
-        assert_eq!(check(&Tree::from(folder), name.as_str(), &|_, _| Vec::new(), &[]).findings, []);
+        assert_eq!(check(&Tree::from(folder), name.as_str(), &NoHosts, &[]).findings, []);
     }
     skills.into_values().collect()
 }

@@ -43,7 +43,7 @@ impl HalfSentSearch {
     }
 
     #[track_caller]
-    fn is_answered(mut self) {
+    fn gets_its_answer(mut self) {
         let mut answer = String::new();
         self.0.write_all(Self::BODY.as_bytes()).unwrap();
         self.0.read_to_string(&mut answer).unwrap();
@@ -79,20 +79,20 @@ fn idle_connections_past_the_soft_limit_of_files_are_all_kept() {
 fn at_the_hard_limit_of_files_the_longest_idle_connections_make_room_and_no_busy_one() {
     let team = Team::new();
     let (_served, search, idle) = crowded(&team, "-n");
-    search.is_answered();
+    search.gets_its_answer();
     assert!(!is_open(&idle[0]));
     assert!(idle[130..].iter().all(is_open));
 }
 
 #[test]
-fn a_request_that_is_under_way_is_answered_and_kept_before_it_stops() {
+fn a_request_that_is_under_way_gets_its_answer_and_kept_before_it_stops() {
     let team = Team::new();
     let (served, [one, ..]) = team.serve();
     let search = HalfSentSearch::to(&served, &team.tokens[0]);
     served.signal("TERM");
     eventually(|| one.attempt("GET", "/health", "").is_err());
 
-    search.is_answered();
+    search.gets_its_answer();
     served.wait().exits(0);
     assert_eq!(team.world.events().len(), 1);
 }
