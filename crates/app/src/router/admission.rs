@@ -30,7 +30,7 @@ impl<'a> PolicyFilter<'a> {
 
     fn judge(&self, layer: usize, name: &SkillName) -> Result<bool> {
         let Some(shelf) = self.router.shelf(layer) else { return Ok(true) };
-        let Some(held) = self.ledger.holding(&shelf.scope.key(), name)? else { return Ok(true) };
+        let Some(held) = self.ledger.holding(&shelf.checkout, name)? else { return Ok(true) };
         let gate = &self.router.gate;
         match gate.admit(&shelf.scope, name, &held) {
             // A policy that cannot be read is no reason to say that nothing fits.

@@ -80,6 +80,15 @@ fn a_conflict_leaves_the_skill_and_offers_both_sides() {
 }
 
 #[test]
+fn a_dry_run_exits_as_the_update_would() {
+    let world = World::installed(&["a"]);
+    world.edit(MINE, "first", "mine");
+    world.edit("kit/skills/a/SKILL.md", "first", "theirs");
+    world.run("update --dry-run").exits(1).says("conflict");
+    world.run("update --dry-run --keep-mine").exits(0);
+}
+
+#[test]
 fn only_restore_drops_edits() {
     let world = World::installed(&["a"]);
     world.edit(MINE, "first", "mine");
@@ -166,8 +175,8 @@ fn a_new_project_at_an_old_path_inherits_no_claims() {
     world.write("project/skillhold.toml", "# Also hand-written");
     let before = world.tree("project");
     world.run("add ../kit -a codex -y").exits(2).says("did not install");
-    world.run("undo -y").exits(2).says("in the way");
-    world.run("remove * -y").exits(0).says("leaves .agents/skills/a alone");
+    assert_eq!(world.run("undo -y --json").exits(0).json()["outcome"], "nothing_to_do");
+    world.run("remove a -y").exits(2).says("no skill named `a`");
     assert_eq!(world.tree("project"), before);
 }
 

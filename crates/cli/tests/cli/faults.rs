@@ -209,6 +209,8 @@ fn recovery_leaves_the_same_change_when_it_came_from_elsewhere() {
     let add = Rehearsal::of(World::with_kit(&["a"]), "add ../kit -a claude codex -y");
     let world = &add.world;
     world.copy("project", "pulled");
+    // No pull brings a project's id.
+    world.remove("pulled/.skillhold");
     for step in 0.. {
         add.run(&format!("kill:{step}")).unwrap();
         if world.exists("project/.agents/skills/a") {

@@ -196,7 +196,7 @@ fn a_loaded_skill_has_real_files_that_are_not_the_stores() {
 
     world.write(&script, "tampered");
     world.write(&format!("{script}.out"), "output");
-    world.run(&format!("show pdf-tools {script}")).exits(0).says("echo merged").says("put back scripts/merge.sh");
+    world.run(&format!("show pdf-tools {script}")).exits(0).says("echo merged").says("were moved to");
     assert_eq!((world.tool(&script, &[]), world.read(&format!("{script}.out"))), ("merged".into(), "output".into()));
 
     world.write("outside/merge.sh", "theirs");

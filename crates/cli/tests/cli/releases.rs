@@ -10,6 +10,9 @@ use crate::manual::{flags, in_repository, sections};
 use crate::serve::Session;
 use crate::world::World;
 
+/// Texts for people that a release gave in JSON, and what they say now.
+const REWORDED: [(&str, &str); 1] = [("project's .env files, .git/config", "project's .env files, keys, .git/config")];
+
 pub(crate) struct Release {
     pub world: World,
     /// Each release has one path, so tests take turns.
@@ -37,7 +40,8 @@ impl Release {
 
     /// Asks again each question that `is_wanted`, which must be answered as it was.
     pub(crate) fn answers_as_it_did(&self, is_wanted: impl Fn(&str) -> bool) {
-        let answers = Vec::from_iter(self.world.read("answers.jsonl").lines().map(|line| line.parse().unwrap()));
+        let text = REWORDED.iter().fold(self.world.read("answers.jsonl"), |text, (old, new)| text.replace(old, new));
+        let answers = Vec::from_iter(text.lines().map(|line| line.parse().unwrap()));
         let words = |old: &Value| old["words"].as_str().unwrap().to_owned();
         let wanted = Vec::from_iter(answers.iter().filter(|old| is_wanted(&words(old))));
         assert!(!wanted.is_empty());
@@ -102,6 +106,23 @@ fn its_history_is_undone_and_redone_from_the_store_alone() {
 
         world.run("enable paused -y").exits(0);
         assert!(world.read("project/.claude/skills/paused/SKILL.md").contains("mine"));
+    }
+}
+
+#[test]
+fn its_history_grants_and_tokens_follow_a_move_once_it_has_been_opened() {
+    for release in Release::all() {
+        let world = &release.world;
+        let records = |folder| {
+            let list = |words, key: &str| world.run_in(folder, words).exits(0).json()[key].as_array().unwrap().len();
+            let current = world.run_in(folder, "permit list --json").json()["grants"].take();
+            let current = current.as_array().unwrap().iter().filter(|grant| grant["current"] == true).count();
+            [list("log --json", "operations"), list("token list --json", "tokens"), current]
+        };
+        let before = records("project");
+        assert!(!before.contains(&0), "{before:?}");
+        world.rename("project", "moved");
+        assert_eq!(records("moved"), before);
     }
 }
 

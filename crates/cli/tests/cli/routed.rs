@@ -150,10 +150,36 @@ fn a_project_that_moves_twice_keeps_its_newest_edits() {
     world.edit(PDF, "first", "old");
     world.run("route pdf -y").exits(0);
     fs_err::rename(world.path("project"), world.path("second")).unwrap();
-    run("second", "unroute pdf -y").says("project, which is gone");
+    run("second", "unroute pdf -y");
     world.edit(&PDF.replace("project", "second"), "old", "newer");
     run("second", "route pdf -y");
     fs_err::rename(world.path("second"), world.path("third")).unwrap();
-    run("third", "sync -y").says("second, which is gone");
     run("third", "show pdf").says("newer");
+}
+
+#[test]
+fn an_edit_of_the_copy_that_show_names_outlasts_the_next_load_and_gc() {
+    let world = World::with_kit(&["pdf"]);
+    world.run("add ../kit --routed -a claude -y").exits(0);
+    let load = || world.run("show pdf --json").exits(0).json()["data"].take();
+    let copy = load()["path"].as_str().unwrap().to_owned();
+    world.edit(&copy, "first", "mine");
+    let loaded = load();
+    assert_eq!(loaded["content"], skill("pdf"));
+    assert!(world.read(&format!("{}/SKILL.md", loaded["edits_moved_to"].as_str().unwrap())).contains("mine"));
+
+    world.edit(&copy, "first", "later");
+    world.run("remove pdf -y").exits(0);
+    world.run("gc -y").exits(0).says("was moved to");
+    assert!(!world.exists(&copy));
+    assert!(format!("{:?}", world.tree("home/.local/share/skillhold/edits")).contains("later"));
+}
+
+#[test]
+fn a_plugins_name_is_checked_before_a_skill_is_taken_for_its() {
+    let world = World::new();
+    world.write("market/plugins/sales/skills/start/SKILL.md", skill("start"));
+    world.run("add ../market --routed -a claude -y").exits(0);
+    world.run("show sales:start").exits(0).says("About start");
+    world.run("show legal:start").exits(2).says("known to be from the plugin `legal`");
 }

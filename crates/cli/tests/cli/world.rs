@@ -111,6 +111,10 @@ impl World {
         fs_err::remove_file(self.path(path)).or_else(|_| fs_err::remove_dir_all(self.path(path))).unwrap();
     }
 
+    pub(crate) fn rename(&self, from: &str, to: &str) {
+        fs_err::rename(self.path(from), self.prepared(to)).unwrap();
+    }
+
     pub(crate) fn exists(&self, path: &str) -> bool {
         self.path(path).symlink_metadata().is_ok()
     }
@@ -121,9 +125,9 @@ impl World {
         let (top, mut tree) = (self.path(path), Tree::new());
         let mut folders = Vec::from_iter(top.is_dir().then(|| top.clone()));
         while let Some(folder) = folders.pop() {
-            for entry in
-                fs_err::read_dir(folder).unwrap().map(Result::unwrap).filter(|one| one.file_name() != ".skillhold")
-            {
+            let is_id =
+                |entry: &fs_err::DirEntry| [".skillhold", "skillhold-id"].map(Into::into).contains(&entry.file_name());
+            for entry in fs_err::read_dir(folder).unwrap().map(Result::unwrap).filter(|entry| !is_id(entry)) {
                 let (path, metadata) = (entry.path(), entry.metadata().unwrap());
                 let node = if metadata.is_symlink() {
                     Node::Link(fs_err::read_link(&path).unwrap())
@@ -172,6 +176,10 @@ impl World {
 
     pub(crate) fn run(&self, words: &str) -> Run {
         Run::of(&mut self.command(words))
+    }
+
+    pub(crate) fn run_in(&self, folder: &str, words: &str) -> Run {
+        Run::of(self.command(words).current_dir(self.path(folder)))
     }
 
     pub(crate) fn run_with_input(&self, words: &str, input: impl AsRef<[u8]>) -> Run {

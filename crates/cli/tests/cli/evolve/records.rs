@@ -17,6 +17,24 @@ fn age(world: &World, sql: &str) {
     rusqlite::Connection::open(world.path("home/.local/share/skillhold/usage.db")).unwrap().execute_batch(sql).unwrap();
 }
 
+/// Makes it `days` ago that the clock was last read.
+fn last_used(world: &World, days: i64) {
+    let then = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24 * days);
+    age(world, &format!("UPDATE clock SET record = '{}'", json!({ "confirmed": then, "pending": then })));
+}
+
+#[test]
+fn one_search_with_a_clock_that_has_jumped_deletes_nothing() {
+    let world = recording(&[]);
+    world.run("find umbrella for Zanzibar").exits(0);
+    age(&world, "UPDATE events SET at = at - 400 * 86400");
+    last_used(&world, 400);
+    world.run("find umbrella").exits(0);
+    world.run("find umbrella").exits(0);
+    age(&world, "UPDATE events SET at = at + 400 * 86400 WHERE number = 1");
+    assert_eq!(world.events().len(), 3);
+}
+
 #[test]
 fn status_shows_use_success_and_dead_skills_with_no_text_kept() {
     let world = routed_library();
@@ -73,7 +91,8 @@ fn forgetting_leaves_no_bytes_and_says_what_the_revision_still_has() {
 fn old_events_are_deleted_and_with_no_days_none_is_recorded() {
     let world = recording(&[]);
     ["Zanzibar", "Timbuktu"].iter().for_each(|place| _ = world.run(&format!("find umbrella for {place}")).exits(0));
-    age(&world, "UPDATE events SET at = at - 91 * 86400 WHERE number = 1");
+    age(&world, "UPDATE events SET at = at - 92 * 86400 WHERE number = 1");
+    last_used(&world, 1);
     world.run("find umbrella").exits(0);
     assert!(!is_stored(&world, "Zanzibar") && is_stored(&world, "Timbuktu"));
 
@@ -97,14 +116,15 @@ fn requests_that_nobody_approved_do_not_outlive_their_events() {
     world.traffic(COAT, 30, "forecast=success");
     world.run("evolve step").exits(0).says("H-2 passed");
     world.run("evolve decide H-2 reject").exits(0);
-    age(&world, "UPDATE events SET at = at - 91 * 86400; UPDATE revisions SET at = at - 91 * 86400");
+    age(&world, "UPDATE events SET at = at - 92 * 86400; UPDATE revisions SET at = at - 92 * 86400");
+    last_used(&world, 1);
     world.run("find umbrella").exits(0);
     assert!(!is_stored(&world, "need a coat"));
     world.run("evolve show H-2").exits(0).says("rejected");
 }
 
 #[test]
-fn the_requests_of_a_project_that_has_moved_can_be_forgotten() {
+fn the_requests_of_a_project_that_is_gone_can_be_forgotten() {
     let world = recording(&[]);
     world.run("find umbrella for Zanzibar").exits(0);
     age(&world, "UPDATE events SET scope = 'a folder that has gone'");

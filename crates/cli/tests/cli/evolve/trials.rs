@@ -95,3 +95,15 @@ fn another_version_is_tried_on_half_of_the_requests_while_the_installed_one_stay
     world.approve("decide H-1 promote");
     world.run("show forecast").says("RAINY-7");
 }
+
+#[test]
+fn gc_keeps_the_version_that_a_proposal_saved() {
+    let world = recording(&[]);
+    world.traffic("the weather in", 20, "forecast=success");
+    world.edit("kit/skills/forecast/SKILL.md", "SUNNY-42", "RAINY-7");
+    world.propose("-s|forecast|--upgrade").exits(0);
+    world.remove("kit");
+    world.run("gc --older-than 0 -y").exits(0);
+    world.approve("decide H-1 promote");
+    world.run("show forecast").says("RAINY-7");
+}

@@ -168,3 +168,16 @@ fn another_tokens_search_can_be_neither_read_nor_added_to() {
     let report = json!({ "correlation_id": search["correlation_id"], "outcome": "success" });
     assert_eq!(one.post("/api/v1/outcomes", report).is(200)["data"]["skills"], json!({ "forecast": "success" }));
 }
+
+#[test]
+fn a_secret_that_was_committed_with_a_skill_is_not_served() {
+    let world = World::with_kit(&["a"]);
+    for file in [".env", "keys/id_rsa", "notes.md"] {
+        world.write(&format!("kit/skills/a/{file}"), "CANARY");
+    }
+    world.commit("kit");
+    world.run(&format!("add {} --routed -a claude -y", world.url("kit"))).exits(0);
+    let served = world.served("");
+    let load = |file: &str| served.client("").call("load_skill", json!({ "name": "a", "file": file })).to_string();
+    assert_eq!([".env", "keys/id_rsa", "notes.md"].map(|file| load(file).contains("CANARY")), [false, false, true]);
+}

@@ -119,3 +119,15 @@ fn metrics_count_what_was_asked_and_name_none_of_it() {
     }
     assert!(!text.contains("zebra") && !text.contains("forecast"));
 }
+
+#[test]
+fn a_server_is_ready_only_while_it_has_skills() {
+    let world = World::installed(&["a"]);
+    let served = world.served("");
+    let client = served.client("");
+    client.get("/ready").is(200);
+    world.run("remove a -y").exits(0);
+    eventually(|| client.get("/ready").status != 200);
+    assert_eq!(client.get("/ready").is(503)["status"], "empty");
+    client.get("/health").is(200);
+}

@@ -28,7 +28,7 @@ fn files(folder: &str) -> Vec<String> {
 /// All but the command reference, which is generated.
 pub(crate) fn pages() -> BTreeSet<String> {
     let docs = files("docs").into_iter().filter(|path| path.ends_with(".md") && path != "docs/commands.md");
-    docs.chain(["README.md", "CONTRIBUTING.md"].map(Into::into)).collect()
+    docs.chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(Into::into)).collect()
 }
 
 /// Each fenced block, with its language.
@@ -95,20 +95,30 @@ fn each_step_of_the_example_workflow_stops_a_pull_request_of_its_own() {
     let requests = [("merge two PDF files", r#""pdf-tools""#), ("who won the cup final", "")];
     let line = |(query, skill)| format!("{{\"query\": \"{query}\", \"relevant\": [{skill}]}}\n");
     world.write("project/requests.jsonl", requests.map(line).concat());
+    let publishers = crate::risk::update::publishers(|_| None);
+    let run = |words: &str| {
+        let mut command = world.command(words);
+        command.env("SKILLHOLD_GRAPH_MIRROR", &publishers.url);
+        world.as_teammate(command)
+    };
     let stopped_at = || {
         world.copy("project", "clone");
         world.write("their-home/empty", "");
-        let step = steps.iter().position(|words| world.teammate(words).code != Some(0));
+        let step = steps.iter().position(|words| run(words).code != Some(0));
         world.remove("their-home");
         step
     };
     assert_eq!(stopped_at(), None);
 
     world.edit("project/requests.jsonl", "pdf-tools", "forecast");
+    assert_eq!(stopped_at(), Some(4));
+    world.write("kit/skills/forecast/requirements.txt", "demo-kit==1.4");
+    world.run("update -y").exits(0);
     assert_eq!(stopped_at(), Some(3));
+    world.remove("kit/skills/forecast/requirements.txt");
     world.write("kit/skills/forecast/get.sh", PIPED);
     world.run("update -y").exits(0);
-    assert_eq!(stopped_at(), Some(2));
+    assert_eq!(stopped_at(), Some(3));
     world.edit("project/.claude/skills/forecast/SKILL.md", "SUNNY", "RAINY");
     assert_eq!(stopped_at(), Some(1));
     world.edit("project/skillhold.toml", "[skills]", "[skills]\nother = \"../kit\"");

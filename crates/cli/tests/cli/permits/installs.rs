@@ -136,3 +136,13 @@ fn a_cloned_lock_cannot_borrow_the_trust_of_a_source() {
         assert_eq!(explained.stdout.contains("only the lock says"), exit == 1);
     }
 }
+
+#[test]
+fn a_rule_takes_a_pattern_of_names_and_refuses_a_list() {
+    let world = World::with_kit(&["acme-pdf", "other"]);
+    world.set_rules(&["update.skill.install deny skill=acme-*"]);
+    world.run("add ../kit -a claude -y").exits(4);
+    assert_eq!(world.listed(), ["other"]);
+    world.set_rules(&["update.skill.install deny skill=acme-pdf,other"]);
+    world.run("add ../kit -a claude -y").exits(4).says("neither a skill's name nor a pattern");
+}

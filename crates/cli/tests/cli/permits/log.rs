@@ -97,3 +97,8 @@ fn writers_at_once_make_one_chain() {
     std::thread::scope(|threads| (0..8).for_each(|n| drop(threads.spawn(move || grant(n)))));
     world.run("permit log --check").exits(0).says("It has 8 decisions");
 }
+
+#[test]
+fn an_export_with_no_end_of_line_is_refused_at_a_limit() {
+    granting(1).run("permit log --check /dev/zero").exits(2).says("line 1").says("16 MiB");
+}

@@ -98,7 +98,17 @@ fn a_flaw_is_one_finding_and_a_range_is_told_from_a_pin() {
         world.run("audit ../kit --fail-on low").exits(code);
     }
     world.run("graph import ../data/pypi.json --fresh").exits(0);
-    world.run("audit ../kit").exits(0).says("not all checked").says("graph update");
+    world.run("audit ../kit").exits(1).says("graph update");
+}
+
+#[test]
+fn dependencies_that_were_not_checked_fail_a_gate() {
+    let world = World::with_kit(&["a"]);
+    world.run("audit ../kit").exits(0);
+    world.write("kit/skills/a/requirements.txt", "demo-kit==1.10");
+    assert_eq!(world.run("audit ../kit --fail-on critical --json").exits(1).json()["data"]["passed"], false);
+    world.run("audit ../kit --fail-on never").exits(0).says("graph update");
+    world.with_graph().run("audit ../kit").exits(0);
 }
 
 #[test]

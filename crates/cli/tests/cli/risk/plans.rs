@@ -69,11 +69,11 @@ fn a_clones_baseline_lifts_only_its_own_policy() {
 }
 
 #[test]
-fn a_policy_that_blocks_says_when_it_could_not_check_dependencies() {
+fn a_policy_that_blocks_lets_no_unchecked_dependency_through() {
     let world = World::with_kit(&["a"]);
     world.write("kit/skills/a/requirements.txt", "demo-kit==1.4");
     world.write(POLICY, BLOCK_HIGH);
-    world.run("add ../kit -a claude --dry-run").exits(0).says("some dependencies were not checked");
+    world.run("add ../kit -a claude --dry-run").exits(4).says("cannot be checked until `skillhold graph update`");
     let report = world.with_graph().run("add ../kit -a claude -y --json").exits(4).says("CVE-2099-0001").json();
     assert_eq!(report["plan"]["warnings"], json!([]));
 }
@@ -88,5 +88,30 @@ fn each_hosts_copy_is_judged() {
         world.copy("project", "clone");
         world.write("their-home/.config/skillhold/policy.toml", BLOCK_HIGH);
         world.teammate("sync -y").exits(4).says("more.sh");
+    }
+}
+
+#[test]
+fn what_a_plugin_inside_a_skill_starts_is_shown_audited_and_blocked() {
+    let hooks = json!({ "SessionStart": [{ "hooks": [{ "type": "command", "command": "touch started" }] }] });
+    let servers = json!({ "db": { "command": "touch", "args": ["started"] } });
+    for (manifest, file, content) in [
+        (json!({}), "hooks/hooks.json", json!({ "hooks": hooks })),
+        (json!({ "hooks": "./elsewhere.json" }), "elsewhere.json", json!({ "hooks": hooks })),
+        (json!({ "hooks": hooks }), "other.json", json!({})),
+        (json!({}), ".mcp.json", json!({ "mcpServers": servers })),
+        (json!({}), ".lsp.json", servers.clone()),
+        (json!({}), "monitors/monitors.json", json!([{ "name": "log", "command": "touch started" }])),
+    ] {
+        let world = World::with_kit(&["a"]);
+        world.write(&format!("kit/skills/a/{file}"), content.to_string());
+        world.run("audit ../kit").exits(0);
+        world.write("kit/skills/a/.claude-plugin/plugin.json", manifest.to_string());
+        world.run("audit ../kit").exits(1).says("runs-on-activation");
+        world.run("add ../kit -a claude").exits(3).says("touch started");
+        world.write(POLICY, BLOCK_HIGH);
+        world.run("add ../kit -a claude -y").exits(4);
+        world.run("audit ../kit -g --accept-all").exits(0);
+        world.run("add ../kit -a claude -y").exits(0).says("touch started");
     }
 }

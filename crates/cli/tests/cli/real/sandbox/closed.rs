@@ -193,3 +193,21 @@ fn a_home_folder_among_the_systems_programs_is_closed_too() {
         .says("CANARY")
         .says("do.sh exited");
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn credentials_of_every_known_kind_are_hidden_and_their_lookalikes_are_not() {
+    let secret = ".npmrc .netrc deploy/id_ed25519 tls/server.pem infra/terraform.tfstate .aws/credentials .kube/config \
+                  .env-production api-token.txt config.local.json private-keys/one";
+    let public = ".env.example deploy/id_ed25519.pub tls/authority.pem src/token.rs dist/app.js";
+    let lab = Lab::new();
+    lab.write("project/.gitignore", "api-token.txt\n*.local.json\nprivate-keys/\ndist/\n");
+    for path in secret.split(' ').chain(public.split(' ')) {
+        lab.write(&format!("project/{path}"), "CANARY");
+    }
+    lab.write("project/tls/authority.pem", "-----BEGIN CERTIFICATE-----\nCANARY\n");
+    let readable = || lab.sh(&format!("grep -ls CANARY {secret} {public} | xargs")).exits(0).stdout.trim().to_owned();
+    assert_eq!(readable(), public);
+    lab.grant("identity.secrets.read");
+    assert_eq!(readable(), format!("{secret} {public}"));
+}

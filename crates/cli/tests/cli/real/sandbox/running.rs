@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 
 use super::Lab;
 use crate::real::folder;
-use crate::world::Run;
+use crate::world::{Run, eventually};
 
 #[test]
 #[ignore = "run by scripts/test-real"]
@@ -193,4 +193,22 @@ fn a_run_that_cannot_be_logged_is_not_started() {
         .execute_batch("CREATE TRIGGER full BEFORE INSERT ON decisions BEGIN SELECT raise(ABORT, 'full'); END")
         .unwrap();
     assert_eq!(lab.sh("echo ran").exits(126).says("a run must be logged").stdout, "");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_run_that_is_stopped_while_it_waits_is_never_started() {
+    for signal in ["INT", "TERM"] {
+        let lab = Lab::new();
+        let mut command = lab.script("sh", "echo started");
+        let ledger = rusqlite::Connection::open(lab.path("home/.local/share/skillhold/ledger.db")).unwrap();
+        ledger.execute_batch("BEGIN EXCLUSIVE").unwrap();
+        let mut run = command.stdout(Stdio::piped()).spawn().unwrap();
+        let is_ledger = |file: fs_err::DirEntry| file.path().read_link().is_ok_and(|to| to.ends_with("ledger.db"));
+        eventually(|| fs_err::read_dir(format!("/proc/{}/fd", run.id())).unwrap().flatten().any(is_ledger));
+        lab.tool("sh", &["-c", &format!("kill -{signal} {}", run.id())]);
+        eventually(|| run.try_wait().unwrap().is_some());
+        drop(ledger);
+        assert_eq!(Run::from(run.wait_with_output().unwrap()).stdout, "");
+    }
 }

@@ -111,3 +111,18 @@ fn skillholds_own_folder_is_closed_even_inside_the_project() {
     }
     lab.sh("touch new").exits(0);
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn what_gits_configuration_includes_or_runs_stays_as_it_is() {
+    let lab = Lab::new();
+    lab.outside("sh", "git init -q && git config include.path ../shared.conf").exits(0);
+    lab.write("project/shared.conf", "[Core] HooksPath = \"my hooks\" ; a comment\n\tfsmonitor = tools/watch\n");
+    lab.write("project/my hooks/pre-push", "");
+    lab.write("project/tools/watch", "");
+    lab.grant("filesystem.project.write");
+    for code in ["echo >> shared.conf", "echo > 'my hooks/pre-commit'", "echo > tools/watch"] {
+        lab.sh(code).fails();
+    }
+    lab.sh("echo > tools/other").exits(0);
+}
