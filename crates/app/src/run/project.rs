@@ -48,6 +48,11 @@ fn settings() -> impl Iterator<Item = &'static str> {
     connection::project_settings().filter(|path| !path.contains("hooks") && !path.ends_with(".js")).chain(MORE_SETTINGS)
 }
 
+fn is_searched(name: &str, folder: &Path) -> bool {
+    let is_cargos = name == "target" && folder.join("CACHEDIR.TAG").exists();
+    !is_cargos && !UNSEARCHED.contains(&name)
+}
+
 impl Finds {
     pub(super) fn in_project(project: &Path) -> Self {
         let tops: BTreeSet<&str> = settings().filter_map(|path| path.split('/').next()).chain([".agents"]).collect();
@@ -71,9 +76,7 @@ impl Finds {
                     finds.repositories.push(path);
                 } else if !is_folder {
                     finds.secrets.extend((secrets.has_file(&path) && path.is_file()).then_some(path));
-                } else if !UNSEARCHED.contains(&name.as_str())
-                    && !(name == "target" && path.join("CACHEDIR.TAG").exists())
-                {
+                } else if is_searched(&name, &path) {
                     finds.secrets.extend(secrets.has_folder(&path).then(|| path.clone()));
                     folders.push(path);
                 }
