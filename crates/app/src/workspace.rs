@@ -64,6 +64,10 @@ impl<'a> App<'a> {
     /// Opens the scope for a change. No other command changes it until the workspace drops.
     pub(crate) fn open_to_change(&self) -> Result<Workspace> {
         let lock = self.lock()?;
+        let [ledger, _] = Ledger::files(&self.settings.folders.data);
+        if !ledger.exists() && !self.store.files()?.is_empty() {
+            self.ui.notice("the ledger is gone; `skillhold recover --save DIR` writes out the edits that it knew of");
+        }
         self.workspace(self.recovered_ledger()?, Some(lock))
     }
 

@@ -8,6 +8,7 @@ mod catalog;
 mod compiled;
 pub mod connection;
 mod hosts;
+mod key_file;
 mod lockfile;
 mod manifest;
 mod merge;
@@ -31,6 +32,7 @@ pub use catalog::{Candidate, Catalog, PassedOver};
 pub use compiled::{Compiled, Compiler};
 pub use hosts::habits::{Measures, mistreatment};
 pub use hosts::{Host, Hosts, Machine, VARIABLES};
+pub use key_file::is_evidently_public;
 pub use lockfile::{Brief, Lock, Locked, Pin};
 pub use manifest::Manifest;
 pub use merge::Side;
@@ -45,7 +47,7 @@ pub use resolve::{Latest, Resolver};
 pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, as_written, holder_of, locate, real_path, repository_top};
 pub use source::{
     Commit, Customs, Delivery, Fetcher, Location, Snapshot, Source, Subscription, download, may_be_cloned,
-    mirror_folder, mirrors_in, mirrors_lock,
+    mirror_folder, mirrors_in, mirrors_lock, staged_texts,
 };
 pub use state::State;
 pub use succession::{Heirs, fate};

@@ -49,6 +49,8 @@ const CREDENTIALS: &[&str] = &[
     ".oci/",
     ".kube/",
     "kubeconfig",
+    "kubeconfig.yaml",
+    "kubeconfig.yml",
     "*.kubeconfig",
     "gcloud/credentials.db",
     "gcloud/access_tokens.db",
@@ -109,6 +111,7 @@ const POSSIBLE: &[&str] = &[
     ".vault_pass*",
     ".sentryclirc",
     "local.settings.json",
+    ".claude/settings.local.json",
     "wp-config.php",
 ];
 
@@ -117,16 +120,19 @@ const TEMPLATE_WORDS: [&str; 6] = ["example", "sample", "template", "tmpl", "dis
 /// What is in `.ssh` or beside a key, and is no secret.
 const PUBLIC: [&str; 4] = ["*.pub", "known_hosts", ".ssh/config", "authorized_keys"];
 /// What people call a file that they keep out of git because of what it holds.
-const PRIVATE_WORDS: [&str; 16] = [
+const PRIVATE_WORDS: [&str; 19] = [
     "apikey",
+    "appsettings",
     "auth",
     "cookies",
     "credential",
     "credentials",
     "creds",
+    "database",
     "key",
     "keys",
     "local",
+    "override",
     "passwd",
     "password",
     "passwords",
@@ -159,10 +165,10 @@ impl SecretFile {
 /// Whether a file called `name` is a `.env` file of any spelling, or an editor's copy of one, and no template.
 pub fn is_env_file(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    let name = without_backup_suffix(&name);
+    let name = without_backup_suffix(name.trim_matches('#'));
     let is_variant_of = |base: &str| {
         let rest = name.strip_prefix(base);
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '_']))
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '_', ' ']))
     };
     let is_named_so =
         name.ends_with(".env") || [".env", ".envrc", ".dev.vars", ".flaskenv"].into_iter().any(is_variant_of);
@@ -219,7 +225,8 @@ mod tests {
     fn a_secret_is_known_in_any_folder_case_or_backup() {
         let credentials =
             ["~/.ssh/work", "deploy/ID_RSA", "a/.aws/credentials", ".kube/config", ".netrc.bak", "~/.npmrc"];
-        let environments = [".env", "app/.env.local", ".env-production", ".env~", "prod.env", ".dev.vars.staging"];
+        let environments =
+            [".env copy", "#.env#", "app/.env.local", ".env-production", ".env~", "prod.env", ".dev.vars.staging"];
         let possible = [".npmrc", "tls/server.key", "example.com.key", "infra/terraform.tfstate.1700.backup"];
         for (paths, kind) in [
             (&credentials[..], SecretFile::Credentials),

@@ -65,6 +65,8 @@ pub enum Reason {
     Unsigned(String, String),
     /// The place that blocks by severity, and the finding that reaches it.
     Finding(String, String),
+    /// The same place, and what could not be audited.
+    Unaudited(String, String),
     NeedsConsent,
     /// What came of asking.
     Answer(&'static str),
@@ -125,7 +127,10 @@ fn unmet_condition(policy: &Policy, Request { permission, subject, .. }: &Reques
         return Some(Reason::Unsigned(place.to_owned(), why));
     }
     let (place, Flagged { severity, words, .. }) = policy.reached_threshold(subject)?;
-    Some(Reason::Finding(place.to_owned(), format!("{} {severity} finding, {words}", article(*severity))))
+    Some(match severity {
+        Some(severity) => Reason::Finding(place.into(), format!("{} {severity} finding, {words}", article(*severity))),
+        None => Reason::Unaudited(place.into(), words.clone()),
+    })
 }
 
 fn article(severity: Severity) -> &'static str {
@@ -223,6 +228,7 @@ impl fmt::Display for Reason {
             Self::Grant(None) => f.write_str("a person agreed"),
             Self::Unsigned(place, why) => write!(f, "{place} requires a signer, and {why}"),
             Self::Finding(place, what) => write!(f, "{place} blocks {what}"),
+            Self::Unaudited(place, why) => write!(f, "{place} blocks by findings, and {why}"),
             Self::NeedsConsent => f.write_str("it needs a person's consent"),
             Self::Odd(text) | Self::Answer(text) => f.write_str(text),
         }

@@ -17,7 +17,8 @@ pub(crate) struct Threshold {
 /// A finding that the user's own baseline does not silence.
 #[derive(Debug, Clone)]
 pub struct Flagged {
-    pub severity: Severity,
+    /// `None` for what could not be audited, and so may have a finding of any severity.
+    pub severity: Option<Severity>,
     pub words: String,
     /// That may have come with a clone, so it answers only the project's own policy.
     pub is_accepted_by_project: bool,
@@ -25,7 +26,8 @@ pub struct Flagged {
 
 impl Threshold {
     fn is_reached_by(&self, found: &Flagged) -> bool {
-        found.severity >= self.severity && (self.author == Author::User || !found.is_accepted_by_project)
+        let is_grave = found.severity.is_none_or(|severity| severity >= self.severity);
+        is_grave && (self.author == Author::User || !found.is_accepted_by_project)
     }
 }
 

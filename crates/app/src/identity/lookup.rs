@@ -23,6 +23,8 @@ pub(super) struct Lookup {
     pub moved: Vec<Checkout>,
     /// The markers that were copied with the folder.
     pub copied: Vec<Marker>,
+    /// The record of another project that was at this place in the repository.
+    pub displaced: Option<Checkout>,
 }
 
 impl Lookup {
@@ -51,13 +53,14 @@ impl Lookup {
         if let Some(last_seen) = last_seen.filter(|top| *top != marker.top && !disk::is_same_file(top, &marker.top)) {
             match Marker::all_of(&last_seen).into_iter().find(|old| old.top == last_seen && old.read() == token) {
                 // A copy of a linked worktree points to the original's git folder, and so has to be marked by itself.
-                Some(original) if disk::is_same_file(&original.file, &marker.file) => return Ok(()),
-                Some(_) => {
+                Some(other) if disk::is_same_file(&other.file, &marker.file) => return Ok(()),
+                // A copy that was used while its original was away gives back what it took.
+                Some(other) if other.is_original() || !marker.is_original() => {
                     self.copied.push(marker.clone());
                     records.clear();
                     token = None;
                 }
-                None => {
+                _ => {
                     records.iter_mut().for_each(|record| record.top = marker.top.to_string_lossy().into_owned());
                     self.moved.extend(records.iter().cloned());
                 }
@@ -82,9 +85,17 @@ impl App<'_> {
             token: None,
             moved: Vec::new(),
             copied: Vec::new(),
+            displaced: None,
         };
         for marker in Marker::all_of(folder) {
             lookup.read(marker, ledger)?;
+        }
+        // Below the top of a repository a folder has no marker of its own, and git too deletes and makes such folders.
+        if let Some(record) = lookup.found.as_ref().filter(|one| one.stamp.is_some() && one.stamp != lookup.stamp) {
+            let is_anothers = ledger.checkouts()?.iter().any(|one| one.stamp.is_some() && one.stamp == lookup.stamp);
+            if is_anothers || !self.locks_what_was_installed(folder, &record.identity.checkout, ledger)? {
+                lookup.displaced = lookup.found.take();
+            }
         }
         if lookup.found.is_none() {
             lookup.found = self.find_unmarked(&lookup, ledger)?;
@@ -120,6 +131,10 @@ impl App<'_> {
         if made.zip(last_change).is_none_or(|(made, last_change)| made <= last_change) {
             return Ok(true);
         }
+        self.locks_what_was_installed(folder, old, ledger)
+    }
+
+    fn locks_what_was_installed(&self, folder: &Path, old: &CheckoutId, ledger: &Ledger) -> Result<bool> {
         let installed = ledger.holdings(old)?;
         let scope = Scope::new(folder, None, self.scope.machine.clone());
         let locks_one =

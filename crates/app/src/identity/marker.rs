@@ -1,4 +1,6 @@
-//! The file that tells one checkout from another. It holds a random token, moves with its folder, and is in no commit.
+//! The file that tells one checkout from another. It moves with its folder, and is in no commit.
+//!
+//! It holds a random token, and the stamp of the folder that it was made in, which no copy has.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -50,8 +52,17 @@ impl Marker {
     }
 
     pub(super) fn read(&self) -> Option<String> {
-        let token = line_in(&self.file)?;
+        let token = line_in(&self.file)?.split(' ').next()?.to_owned();
         token.parse::<Uuid>().is_ok().then_some(token)
+    }
+
+    /// Whether it is in the very folder that it was made in. One that has moved to another disk is not.
+    pub(super) fn is_original(&self) -> bool {
+        line_in(&self.file).zip(self.stamp()).is_some_and(|(line, stamp)| line.split(' ').nth(1) == Some(&stamp))
+    }
+
+    fn stamp(&self) -> Option<String> {
+        disk::folder_stamp(self.file.parent()?)
     }
 
     /// Gives it a new token. `None` where nothing may be written.
@@ -66,7 +77,7 @@ impl Marker {
                 disk::create_dirs(folder)?;
                 disk::write_whole(&folder.join(".gitignore"), b"*\n")?;
             }
-            disk::write_whole(&self.file, format!("{token}\n").as_bytes())
+            disk::write_whole(&self.file, format!("{token} {}\n", self.stamp().unwrap_or_default()).as_bytes())
         };
         match write() {
             Ok(()) => Ok(Some(token)),

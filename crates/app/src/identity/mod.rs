@@ -12,7 +12,7 @@ use std::sync::PoisonError;
 use skillhold_install::{Scope, ScopeKind};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{CheckoutId, Code, Digest, Error, Identity, ProjectId, Result};
-use skillhold_store::disk::Guard;
+use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Checkout, Ledger};
 
 use self::lookup::Lookup;
@@ -36,7 +36,8 @@ fn in_main_worktree(repository: &Marker) -> Option<PathBuf> {
 pub(crate) fn is_in_place(checkout: &Checkout) -> bool {
     let folder = checkout.folder();
     let is_marked = || Marker::all_of(&folder).iter().any(|marker| marker.read() == checkout.token);
-    folder.exists() && (checkout.token.is_none() || is_marked())
+    let is_same_folder = || checkout.stamp.is_none() || checkout.stamp == disk::folder_stamp(&folder);
+    folder.exists() && if checkout.token.is_some() { is_marked() } else { is_same_folder() }
 }
 
 impl App<'_> {
@@ -165,6 +166,11 @@ fn update(lookup: &Lookup, ledger: &Ledger) -> Result<()> {
     lookup.copied.iter().try_for_each(Marker::remove)?;
     if !lookup.moved.is_empty() {
         ledger.save_checkouts(&lookup.moved)?;
+    }
+    if let Some(old) = &lookup.displaced {
+        // Only its stamp can find it now.
+        let top = old.folder().to_string_lossy().into_owned();
+        ledger.save_checkouts(&[Checkout { token: None, top, inner: String::new(), ..old.clone() }])?;
     }
     let Some(found) = &lookup.found else { return Ok(()) };
     let token = token_of(lookup)?;

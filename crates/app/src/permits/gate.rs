@@ -195,6 +195,7 @@ impl Gate {
             Reason::Unsigned(..) => {
                 Some("its author signs it with `skillhold sign`; or add their key to that `[[signer]]`")
             }
+            Reason::Unaudited(..) => Some("`skillhold audit SOURCE` says what it could not check"),
             Reason::Finding(..) => Some(
                 "`skillhold audit SOURCE` explains each finding; \
                  once you have reviewed one, `-g --accept` lets it through",

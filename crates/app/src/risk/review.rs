@@ -7,7 +7,7 @@ use std::sync::Arc;
 use skillhold_audit::Baseline;
 use skillhold_install::{Action, Plan, Proposal, Step};
 use skillhold_model::SkillName;
-use skillhold_model::risk::{Finding, Noted, Severity};
+use skillhold_model::risk::{Finding, Noted};
 use skillhold_permit::Flagged;
 use skillhold_store::{Folder, Holding};
 
@@ -69,20 +69,18 @@ impl App<'_> {
 impl Reviews {
     pub(crate) fn flagged(&self, name: &SkillName) -> Vec<Flagged> {
         let flag = |finding: &Finding| Flagged {
-            severity: finding.severity,
+            severity: Some(finding.severity),
             words: format!("{} in {}, line {}: {}", finding.rule, finding.file, finding.line, finding.message),
             is_accepted_by_project: self.projects.silences(finding),
         };
-        // What was not checked may have a finding of any severity.
-        let unknown =
-            |words: &str| Flagged { severity: Severity::Critical, words: words.into(), is_accepted_by_project: false };
+        let unknown = |words: &str| Flagged { severity: None, words: words.into(), is_accepted_by_project: false };
         match self.skills.get(name.as_str()) {
             Some((Some(skill), _)) => {
                 let findings = skill.findings.iter().filter(|finding| !self.users.silences(finding)).map(flag);
-                let unchecked = "as its dependencies cannot be checked until `skillhold graph update` has run";
+                let unchecked = "its dependencies cannot be checked until `skillhold graph update` has run";
                 findings.chain((!skill.is_checked).then(|| unknown(unchecked))).collect()
             }
-            Some((None, _)) => vec![unknown("as its files cannot be read")],
+            Some((None, _)) => vec![unknown("its files cannot be read")],
             None => Vec::new(),
         }
     }

@@ -98,7 +98,7 @@ impl App<'_> {
             view.replace(&skill.folder.join(script), text);
         }
         if !claims.allows(Capability::SecretsRead) {
-            finds.hide_secrets(&mut view, &skill.folder);
+            finds.hide_secrets(&mut view, project, &skill.folder);
         }
         if access == Access::Write {
             finds.lock(&mut view, &self.scope, &self.git_configs());

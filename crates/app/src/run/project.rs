@@ -1,10 +1,10 @@
 //! What in a project stays closed when the project is opened: its secrets, and whatever makes
 //! another program run code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{Host, LOCK, MANIFEST, Scope, connection, real_path, repository_top};
+use skillhold_install::{Host, LOCK, MANIFEST, Scope, connection, real_path, repository_top, staged_texts};
 use skillhold_sandbox::View;
 
 use super::git_config;
@@ -46,6 +46,17 @@ pub(super) struct Finds {
 
 fn settings() -> impl Iterator<Item = &'static str> {
     connection::project_settings().filter(|path| !path.contains("hooks") && !path.ends_with(".js")).chain(MORE_SETTINGS)
+}
+
+/// Git would show a script these anyway, and `git diff` fails on a tracked file that is hidden.
+fn staged_versions(project: &Path, secrets: &[&PathBuf]) -> BTreeMap<PathBuf, String> {
+    let mut rules = Secrets::of(project);
+    let may_be_tracked = |path: &&PathBuf| !path.is_symlink() && path.is_file() && !rules.is_ignored(path, false);
+    let paths = Vec::from_iter(secrets.iter().copied().filter(may_be_tracked));
+    if paths.is_empty() || !git_folder(project).is_some_and(|folder| folder.join("index").exists()) {
+        return BTreeMap::new();
+    }
+    staged_texts(project, &paths).unwrap_or_default()
 }
 
 fn is_searched(name: &str, folder: &Path) -> bool {
@@ -98,8 +109,15 @@ impl Finds {
     }
 
     /// Hides the secrets, but for those in `own`, the skill's folder.
-    pub(super) fn hide_secrets(&self, view: &mut View, own: &Path) {
-        self.secrets.iter().filter(|path| !path.starts_with(own)).for_each(|path| view.hide(path));
+    pub(super) fn hide_secrets(&self, view: &mut View, project: &Path, own: &Path) {
+        let secrets = Vec::from_iter(self.secrets.iter().filter(|path| !path.starts_with(own)));
+        let mut staged = staged_versions(project, &secrets);
+        for path in secrets {
+            match staged.remove(path) {
+                Some(text) => view.replace(path, text),
+                None => view.hide(path),
+            }
+        }
         let mut repositories = self.repositories.clone();
         while let Some(repository) = repositories.pop() {
             // Git will not work with a configuration that it cannot read.

@@ -1,17 +1,13 @@
 //! Which of a project's files hold secrets.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use skillhold_install::repository_top;
+use skillhold_install::{is_evidently_public, repository_top};
 use skillhold_model::credentials::{SecretFile, sounds_private};
 
 use crate::identity::{common_folder, git_folder};
-
-/// A bundle of every public authority's certificate is a quarter of this.
-const MOST_BYTES_READ: u64 = 1 << 20;
 
 #[derive(Debug)]
 pub(super) struct Secrets<'a> {
@@ -41,7 +37,7 @@ impl<'a> Secrets<'a> {
     }
 
     /// Whether a rule of git's names `path` itself. That it lies in an ignored folder, such as `dist`, says nothing.
-    fn is_ignored(&mut self, path: &Path, is_folder: bool) -> bool {
+    pub(super) fn is_ignored(&mut self, path: &Path, is_folder: bool) -> bool {
         let top = repository_top(self.project).unwrap_or(self.project);
         let folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
         let mut verdicts = folders.map(|folder| {
@@ -60,20 +56,4 @@ fn rules_in(folder: &Path) -> Gitignore {
         rules.add(file);
     }
     rules.build().unwrap_or_else(|_| Gitignore::empty())
-}
-
-/// Whether a file that is named like a key is a certificate, a public key or a Keynote presentation.
-fn is_evidently_public(path: &Path) -> bool {
-    let is_named_so =
-        path.extension().is_some_and(|end| ["pem", "key"].iter().any(|own| end.eq_ignore_ascii_case(own)));
-    let mut bytes = Vec::new();
-    let read = |file: fs_err::File| file.take(MOST_BYTES_READ).read_to_end(&mut bytes);
-    if !is_named_so || !path.is_file() || fs_err::File::open(path).and_then(read).is_err() {
-        return false;
-    }
-    let text = String::from_utf8_lossy(&bytes);
-    let mut labels = text.split("-----BEGIN ").skip(1).peekable();
-    let is_public = |label: &str| ["CERTIFICATE", "PUBLIC KEY"].iter().any(|public| label.starts_with(public));
-    let is_whole = (bytes.len() as u64) < MOST_BYTES_READ;
-    bytes.starts_with(b"PK\x03\x04") || (is_whole && labels.peek().is_some() && labels.all(is_public))
 }

@@ -69,7 +69,9 @@ pub(crate) fn audited(page: &mut Page, audited: &Audited, scope: &Scope, verbose
     if !audited.written.mutations.is_empty() {
         super::authoring::written(page, &audited.written, &[], verbose);
     } else if !audited.passed && !audited.dependencies_checked {
-        hint(page, "dependencies that were not checked fail the audit, unless you pass `--fail-on never`");
+        let skills = audited.skills.iter().filter(|skill| !skill.dependencies.is_empty());
+        let names = some_of(skills.map(|skill| &skill.name), 5);
+        hint(page, &format!("{names}: unchecked dependencies fail the audit, unless you pass `--fail-on never`"));
     } else if let Some(first) = audited.findings.first().filter(|_| !audited.passed) {
         let start = &first.finding.fingerprint;
         hint(page, &format!("once you have reviewed one, `--accept {start:.8}` silences it until its code changes"));

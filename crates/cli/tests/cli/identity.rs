@@ -81,6 +81,17 @@ fn a_copy_has_nothing_of_its_original_and_takes_nothing_from_it() {
 }
 
 #[test]
+fn a_copy_that_is_used_before_its_moved_original_gives_everything_back() {
+    for (world, copy) in used_projects().into_iter().zip(["project", "backup"]) {
+        world.rename("project", "moved");
+        world.copy("moved", copy);
+        world.run_in(copy, "status").exits(0);
+        assert_eq!(records(&world, "moved"), ALL);
+        assert_eq!(records(&world, copy), NONE);
+    }
+}
+
+#[test]
 fn a_new_project_at_an_old_path_inherits_nothing() {
     for world in used_projects() {
         world.rename("project", "aside");
@@ -151,6 +162,28 @@ fn projects_in_one_repository_are_apart_and_follow_a_move_inside_it() {
     assert_eq!(records(&world, "project/web"), Records { operations: 1, ..NONE });
     world.git("project", "mv api service");
     assert_eq!(records(&world, "project/service"), ALL);
+    world.git("project", "mv service old");
+    world.git("project", "mv web service");
+    assert_eq!(records(&world, "project/service"), Records { operations: 1, ..NONE });
+    assert_eq!(records(&world, "project/old"), ALL);
+}
+
+#[test]
+fn a_folder_that_git_makes_anew_is_the_same_project_and_one_that_a_person_does_is_not() {
+    let world = with_source();
+    world.commit("project");
+    world.write("project/api/skillhold.toml", "");
+    use_project(&world, "project/api");
+    world.commit("project");
+    world.git("project", "checkout -q HEAD~");
+    assert!(!world.exists("project/api"));
+    world.git("project", "checkout -q main");
+    assert_eq!(records(&world, "project/api"), ALL);
+
+    world.remove("project/api");
+    world.write("project/api/skillhold.toml", "");
+    world.run_in("project/api", &format!("add {} -a claude -y", world.url("kit"))).exits(0);
+    assert_eq!(records(&world, "project/api"), Records { operations: 1, ..NONE });
 }
 
 #[test]

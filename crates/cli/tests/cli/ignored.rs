@@ -181,3 +181,16 @@ fn a_signature_covers_no_ignored_file_and_one_that_did_is_explained() {
     world.run("pack ../kit").exits(0);
     world.run("sign --verify ./a.zip").exits(0);
 }
+
+#[test]
+fn a_file_that_often_holds_a_secret_is_left_out_unless_it_is_a_certificate_or_git_tracks_it() {
+    let world = World::with_kit(&["a"]);
+    world.write("kit/skills/a/token.json", "{}");
+    world.commit("kit");
+    world.write("kit/skills/a/authority.pem", "-----BEGIN CERTIFICATE-----\n");
+    let secrets = [".npmrc", "credentials.json", "deploy.pem", ".claude/settings.local.json", ".env copy", "#.env#"];
+    world.write_secrets("kit/skills/a", &secrets);
+    world.run("add ../kit -a claude codex claude-ai -y").exits(0).says("may hold secrets");
+    assert_eq!(world.installed_files("a"), ["SKILL.md", "authority.pem", "token.json"]);
+    assert!(!format!("{:?}", world.tree("project")).contains(SECRET));
+}

@@ -38,7 +38,7 @@ fn gc_keeps_what_a_lost_ledger_knew_until_it_is_told_otherwise() {
     let stored = world.tree(&format!("{DATA}/store"));
     world.remove(&format!("{DATA}/ledger.db"));
     world.run("gc -y").exits(0);
-    world.run("sync -y").exits(0);
+    world.run("sync -y").exits(0).says("recover --save");
     world.run("gc -y").exits(0);
     assert_eq!(world.tree(&format!("{DATA}/store")), stored);
     assert!(saved_skills(&world).contains(&skill("a").replace("first", "mine")));

@@ -13,6 +13,7 @@ use skillhold_store::is_litter;
 
 use super::git::{IgnoreRules, is_top};
 use super::listing::{Listing, Node};
+use crate::is_evidently_public;
 
 /// What tools make, by its name.
 const GENERATED: [&str; 18] = [
@@ -66,6 +67,12 @@ pub(super) fn leave_out(listing: &mut Listing, root: &Path) -> Result<BTreeSet<R
     let repositories = nested.filter(|folder| !folder.is_root() && is_top(&root.join(folder))).collect();
 
     let mut reasons = by_name(&files);
+    let may_be_secret = |path: &&RelPath| {
+        SecretFile::at(path.as_str()) == Some(SecretFile::Possible) && !is_evidently_public(&root.join(path))
+    };
+    for path in files.iter().filter(may_be_secret) {
+        reasons.entry(path.clone()).or_insert(Reason::Secret);
+    }
     let git = Git { root, repositories };
     let mut ignored = git.ignored(&files, &mut reasons)?;
     let others = Vec::from_iter(files.iter().filter(|path| !reasons.contains_key(*path)));
@@ -212,17 +219,13 @@ impl Git<'_> {
     }
 }
 
-/// Those of `names` that stay ignored in a folder that git ignores whole: what its own rules name, and what is often a
-/// secret, since a rule above it may be meant for that.
+/// Those of `names` that stay ignored in a folder that git ignores whole: what its own rules name.
 fn ignored_alone(rules: &IgnoreRules<'_>, names: &[&str]) -> Result<BTreeSet<String>> {
     let mut ignored = rules.matching_alone(names)?;
     // A `.gitignore` that says `*` only keeps the folder out of git.
     if ignored.len() == names.len() {
         ignored.clear();
     }
-    ignored.extend(
-        names.iter().filter(|name| SecretFile::at(name) == Some(SecretFile::Possible)).map(ToString::to_string),
-    );
     Ok(ignored)
 }
 

@@ -20,7 +20,7 @@ use skillhold_model::{Code, Error, Origin, RelPath, Result, SKILL_MD, SkillName,
 use skillhold_store::disk::{self, Guard};
 use skillhold_store::{Blob, File, Folder, Kind, Spool};
 
-pub use self::git::{Commit, may_be_cloned};
+pub use self::git::{Commit, may_be_cloned, staged_texts};
 pub(crate) use self::git::{Mirror, is_committed, refuse_tracked_links, tracks};
 pub use self::http::{Delivery, Subscription, download};
 pub(crate) use self::ignored::{Reason, by_name as ignored_by_name, is_secret};

@@ -38,7 +38,8 @@ fn an_archive_depends_on_nothing_but_the_files_and_installs_as_they_do() {
     world.run("-C ../kit/skills/a pack").exits(0).says("a.zip is inside `a`");
     world.run("-C ../kit/skills/a pack").exits(0).says("Nothing to write");
     world.write("kit/skills/b/.npmrc", "");
-    world.run("pack ../kit").exits(0).says("b: .npmrc is packed too");
+    world.commit("kit");
+    world.run("pack ../kit -s b").exits(0).says("b: .npmrc is packed too");
 }
 
 #[test]

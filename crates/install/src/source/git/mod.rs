@@ -18,8 +18,8 @@ use skillhold_store::disk;
 pub(super) use self::ignore_rules::IgnoreRules;
 pub(crate) use self::mirror::Mirror;
 pub(super) use self::work_tree::is_top;
-pub use self::work_tree::may_be_cloned;
 pub(crate) use self::work_tree::{is_committed, refuse_tracked_links, tracks};
+pub use self::work_tree::{may_be_cloned, staged_texts};
 
 /// Set when we run inside a git hook; they would point git at the user's own repository.
 const REPOSITORY_VARIABLES: [&str; 13] = [

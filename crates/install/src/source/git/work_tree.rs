@@ -1,12 +1,17 @@
 //! Questions about the user's own repositories. Nothing is written to them, and no failure of git reads as a "no".
 
-use std::path::Path;
-use std::process::Command;
+use std::collections::BTreeMap;
+use std::io::{BufRead, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::trace;
 
-use super::{git, output};
+use super::{git, output, spawn};
+
+/// A larger file is no file of settings.
+const MOST_STAGED_BYTES: u64 = 1 << 20;
 
 /// Whether `folder` is the top of a work tree. Some sandboxes leave an empty `.git` where there is none.
 pub(in crate::source) fn is_top(folder: &Path) -> bool {
@@ -35,6 +40,36 @@ pub(crate) fn tracks(path: &Path) -> Result<bool> {
 /// Whether `path` may have come with a clone. Where git cannot say, it may have.
 pub fn may_be_cloned(path: &Path) -> bool {
     path.is_symlink() || tracks(path).unwrap_or(true)
+}
+
+/// The text that the index of the work tree at `top` has for each of `paths` that it tracks, with no filter run.
+pub fn staged_texts(top: &Path, paths: &[&PathBuf]) -> Result<BTreeMap<PathBuf, String>> {
+    let named = paths.iter().filter_map(|path| Some((*path, path.strip_prefix(top).ok()?.to_str()?)));
+    let named = Vec::from_iter(named.filter(|(_, name)| !name.contains('\n')));
+    let names = String::from_iter(named.iter().map(|(_, name)| format!(":0:{name}\n")));
+    let mut command = git_in(top);
+    // A partial clone would fetch what it lacks.
+    command.args(["-c", "protocol.allow=never", "cat-file", "--batch=%(objectsize)"]).env("GIT_NO_LAZY_FETCH", "1");
+    let mut child = spawn(command.stdin(Stdio::piped()))?;
+    let input = child.stdin.take();
+    let printed = std::thread::scope(|threads| {
+        threads.spawn(|| input.map(|mut input| input.write_all(names.as_bytes())));
+        child.wait_with_output()
+    })?;
+    let mut rest = printed.stdout.as_slice();
+    let mut texts = BTreeMap::new();
+    for (path, _) in named {
+        let mut header = String::new();
+        rest.read_line(&mut header)?;
+        let Ok(size) = header.trim().parse::<u64>() else { continue };
+        let mut bytes = Vec::new();
+        rest.by_ref().take(size).read_to_end(&mut bytes)?;
+        rest.skip_until(b'\n')?;
+        texts.extend(
+            String::from_utf8(bytes).ok().filter(|_| size <= MOST_STAGED_BYTES).map(|text| (path.clone(), text)),
+        );
+    }
+    Ok(texts)
 }
 
 /// Whether git says that `path` is as the current commit of the repository around `folder` has it.

@@ -211,3 +211,17 @@ fn credentials_of_every_known_kind_are_hidden_and_their_lookalikes_are_not() {
     lab.grant("identity.secrets.read");
     assert_eq!(readable(), format!("{secret} {public}"));
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_tracked_secret_shows_only_what_git_has_so_that_git_still_works() {
+    let lab = Lab::new();
+    lab.write("project/.npmrc", "registry=shared\n");
+    lab.write("project/notes", "");
+    lab.commit("project");
+    lab.write("project/.npmrc", "token=CANARY\n");
+    lab.write("project/.netrc", "CANARY");
+    lab.write("project/notes", "changed");
+    assert_eq!(lab.sh("cat .npmrc && git diff --name-only").exits(0).stdout, "registry=shared\nnotes\n");
+    lab.sh("cat .netrc").fails();
+}
