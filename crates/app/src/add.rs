@@ -5,19 +5,19 @@ use std::time::Duration;
 
 use serde::Serialize;
 use skillhold_install::{
-    Candidate, Catalog, Goal, Host, Hosts, Package, PassedOver, Policy, Problem, Request, Selector, Snapshot, Source,
-    State,
+    Candidate, Catalog, DuplicateSkill, Goal, Host, Hosts, Package, PlanOptions, Problem, Selector, SkillRequest,
+    Snapshot, Source, State,
 };
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::text::some_of;
-use skillhold_model::{Class, Code, Error, RelPath, Result, SkillName};
+use skillhold_model::{Code, Error, ErrorClass, RelPath, Result, SkillName};
 
 use crate::approval::Goals;
 use crate::workspace::Workspace;
-use crate::{App, Approval, Report};
+use crate::{App, Approval, PlanReport};
 
 #[derive(Debug)]
-pub struct Add {
+pub struct AddOptions {
     pub source: String,
     /// Names or paths. With none, a person picks; with none and no person, or with `*`, all.
     pub skills: Vec<String>,
@@ -25,13 +25,13 @@ pub struct Add {
     pub rename: Option<String>,
     pub copy: bool,
     pub routed: bool,
-    pub policy: Policy,
+    pub policy: PlanOptions,
     /// Start the hosts afterwards, each for at most this long, and roll back if one fails a skill.
     pub verify: Option<Duration>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Offered {
+pub struct OfferedSkill {
     pub name: SkillName,
     pub description: String,
     pub path: RelPath,
@@ -39,15 +39,15 @@ pub struct Offered {
 
 /// What a source has. Every `SKILL.md` in it is in one of the three lists.
 #[derive(Debug, Serialize)]
-pub struct Listing {
-    pub skills: Vec<Offered>,
-    pub copies: Vec<PassedOver>,
+pub struct SourceListing {
+    pub skills: Vec<OfferedSkill>,
+    pub copies: Vec<DuplicateSkill>,
     pub problems: Vec<Problem>,
 }
 
-impl Listing {
-    pub fn trouble(&self) -> Option<Class> {
-        let class = if self.skills.is_empty() { Class::BadInput } else { Class::Finding };
+impl SourceListing {
+    pub fn trouble(&self) -> Option<ErrorClass> {
+        let class = if self.skills.is_empty() { ErrorClass::BadInput } else { ErrorClass::Finding };
         (!self.problems.is_empty()).then_some(class)
     }
 }
@@ -55,17 +55,19 @@ impl Listing {
 /// The skills that were asked for, and what is wrong with those that cannot be had.
 struct Choice<'a> {
     skills: Vec<&'a Candidate>,
-    copies: Vec<PassedOver>,
+    copies: Vec<DuplicateSkill>,
     problems: Vec<Problem>,
 }
 
 impl<'a> Choice<'a> {
     fn of(catalog: &'a Catalog, selectors: &[Selector]) -> Self {
         if selectors.is_empty() {
-            let (copies, problems) = (catalog.copies.clone(), catalog.problems.clone());
+            let copies = catalog.copies.clone();
+            let problems = catalog.problems.clone();
             return Self { skills: catalog.skills().collect(), copies, problems };
         }
-        let (mut skills, mut problems) = (BTreeMap::new(), Vec::new());
+        let mut skills = BTreeMap::new();
+        let mut problems = Vec::new();
         for selector in selectors {
             match catalog.find_typed(selector) {
                 Ok(skill) => drop(skills.insert(&skill.path, skill)),
@@ -75,8 +77,8 @@ impl<'a> Choice<'a> {
         Self { skills: skills.into_values().collect(), copies: Vec::new(), problems }
     }
 
-    fn offered(&self) -> Vec<Offered> {
-        let offer = |skill: &&Candidate| Offered {
+    fn offered(&self) -> Vec<OfferedSkill> {
+        let offer = |skill: &&Candidate| OfferedSkill {
             name: skill.name.clone(),
             description: skill.description.clone(),
             path: skill.path.clone(),
@@ -87,13 +89,13 @@ impl<'a> Choice<'a> {
 
 impl App<'_> {
     /// What `source` has, or those of its skills that `skills` names.
-    pub fn offered(&self, source: &str, skills: &[String]) -> Result<Listing> {
+    pub fn offered(&self, source: &str, skills: &[String]) -> Result<SourceListing> {
         let (catalog, selectors) = self.catalog(&self.open_to_read()?, source, skills)?;
         let choice = Choice::of(&catalog, &selectors);
-        Ok(Listing { skills: choice.offered(), copies: choice.copies, problems: choice.problems })
+        Ok(SourceListing { skills: choice.offered(), copies: choice.copies, problems: choice.problems })
     }
 
-    pub fn add(&self, add: &Add, approval: Approval) -> Result<Report> {
+    pub fn add(&self, add: &AddOptions, approval: Approval) -> Result<PlanReport> {
         let workspace = self.open_to_change()?;
         let state = &workspace.state;
         let (catalog, selectors) = self.catalog(&workspace, &add.source, &add.skills)?;
@@ -115,7 +117,7 @@ impl App<'_> {
             choice.skills.iter().map(|skill| (*skill, rename.as_ref().unwrap_or(&skill.name))).collect();
         let mut goals = Goals { problems: choice.problems, ..Goals::default() };
         for ((skill, name), package) in chosen.iter().zip(catalog.packages(&chosen)?) {
-            let request = Request {
+            let request = SkillRequest {
                 source: catalog.snapshot.source.clone(),
                 skill: catalog.selector_for(skill),
                 hosts: add.hosts.clone(),
@@ -137,7 +139,7 @@ impl App<'_> {
         }
 
         let mut proposal =
-            self.propose(&workspace, "add", goals, Policy { must_upload: true, ..add.policy }, approval)?;
+            self.propose(&workspace, "add", goals, PlanOptions { must_upload: true, ..add.policy }, approval)?;
         proposal.plan.verifies = add.verify.is_some();
         proposal.plan.copies = choice.copies;
         passed_over.into_iter().for_each(|warning| proposal.plan.warn(warning));
@@ -146,7 +148,7 @@ impl App<'_> {
         let report =
             self.conclude(proposal, approval, if picks { IntentBasis::Clarified } else { IntentBasis::Explicit })?;
         match add.verify {
-            Some(patience) => self.verify_or_roll_back(&workspace, report, &add.hosts, patience),
+            Some(timeout) => self.verify_or_roll_back(&workspace, report, &add.hosts, timeout),
             None => Ok(report),
         }
     }
@@ -162,7 +164,7 @@ impl App<'_> {
     /// What the user may not expect of adding the skills `names` so.
     fn caveats<'n>(
         &self,
-        add: &Add,
+        add: &AddOptions,
         source: &Source,
         names: impl Iterator<Item = &'n SkillName>,
         state: &State,
@@ -225,7 +227,7 @@ impl App<'_> {
 
 /// The goal for a skill that may be installed already. Adding never takes a host away, nor a
 /// skill from behind the router.
-fn goal(name: &SkillName, mut request: Request, package: Package, state: &State, replace: bool) -> Result<Goal> {
+fn goal(name: &SkillName, mut request: SkillRequest, package: Package, state: &State, replace: bool) -> Result<Goal> {
     let locked = state.lock.get(name);
     let old = state.wanted(name).or_else(|| locked.map(|locked| locked.request.clone()));
     let mut afresh = false;
@@ -248,8 +250,9 @@ fn goal(name: &SkillName, mut request: Request, package: Package, state: &State,
 }
 
 /// Whether two requests mean one skill, perhaps at another ref or by way of another folder.
-fn is_same_skill(old: &Request, old_path: Option<&RelPath>, new: &Request, new_path: &RelPath) -> bool {
-    let (before, now) = (&old.source, &new.source);
+fn is_same_skill(old: &SkillRequest, old_path: Option<&RelPath>, new: &SkillRequest, new_path: &RelPath) -> bool {
+    let before = &old.source;
+    let now = &new.source;
     let asked_alike = before.address_of(&before.subpath) == now.address_of(&now.subpath) && old.skill == new.skill;
     asked_alike || old_path.is_some_and(|old_path| before.address_of(old_path) == now.address_of(new_path))
 }

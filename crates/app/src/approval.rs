@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_install::{Failure, Goal, Plan, Planner, Policy, Problem, Proposal};
-use skillhold_model::receipt::{Grant, IntentBasis, Outcome, Receipt};
-use skillhold_model::{Class, Code, Digest, Error, Result, SkillName};
-use skillhold_store::{Ledger, Occasion};
+use skillhold_install::{Goal, Plan, PlanOptions, Planner, Problem, Proposal, TransactionError};
+use skillhold_model::receipt::{InstallOutcome, IntentBasis, PlanApproval, Receipt};
+use skillhold_model::{Code, Digest, Error, ErrorClass, Result, SkillName};
+use skillhold_store::{Ledger, ReceiptEvent};
 
 use crate::receipts::Receipts;
 use crate::workspace::Workspace;
@@ -26,7 +26,7 @@ pub enum Approval {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum PlanOutcome {
     Applied,
     NothingToDo,
     DryRun,
@@ -38,7 +38,7 @@ pub enum Verdict {
 /// The user's word on a plan that they have been shown.
 #[derive(Debug)]
 pub(crate) enum Consent {
-    Granted(Grant),
+    Granted(PlanApproval),
     /// The plan has no step.
     Needless,
     DryRun,
@@ -48,10 +48,10 @@ pub(crate) enum Consent {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct PlanReport {
     pub plan: Plan,
     pub receipts: Vec<Receipt>,
-    pub outcome: Verdict,
+    pub outcome: PlanOutcome,
     /// The id that `log` shows.
     pub operation: Option<i64>,
     /// What `add --verify` saw. Its receipts are among the plan's.
@@ -64,12 +64,13 @@ pub struct Report {
     pub error: Option<Error>,
 }
 
-impl Report {
-    pub(crate) fn new(plan: Plan, outcome: Verdict, error: Option<Error>) -> Self {
-        let (receipts, next_steps) = (Vec::new(), Vec::new());
+impl PlanReport {
+    pub(crate) fn new(plan: Plan, outcome: PlanOutcome, error: Option<Error>) -> Self {
+        let receipts = Vec::new();
+        let next_steps = Vec::new();
         let mut report = Self { plan, receipts, outcome, operation: None, verification: None, next_steps, error };
         // With no plan to speak for it, the command's error is its gravest problem.
-        if report.error.is_none() && report.trouble() > Some(Class::Finding) {
+        if report.error.is_none() && report.trouble() > Some(ErrorClass::Finding) {
             let errors = report.plan.problems.iter().map(|problem| &problem.error);
             report.error = errors.rev().max_by_key(|error| error.class()).cloned();
         }
@@ -77,29 +78,29 @@ impl Report {
     }
 
     fn attempted(plan: Plan, Attempt { receipts, operation, error }: Attempt) -> Self {
-        let outcome = if operation.is_some() { Verdict::Applied } else { Verdict::NotApplied };
+        let outcome = if operation.is_some() { PlanOutcome::Applied } else { PlanOutcome::NotApplied };
         Self { receipts, operation, ..Self::new(plan, outcome, error) }
     }
 
     /// The report of a plan that `consent` did not let go ahead.
     pub(crate) fn unapplied(plan: Plan, consent: Consent) -> Self {
         let (outcome, error) = match consent {
-            Consent::DryRun => (Verdict::DryRun, None),
-            Consent::Needless if plan.problems.is_empty() => (Verdict::NothingToDo, None),
-            Consent::Needless | Consent::Granted(_) => (Verdict::NotApplied, None),
-            Consent::Awaited(error) | Consent::Stale(error) => (Verdict::NotApplied, Some(error)),
+            Consent::DryRun => (PlanOutcome::DryRun, None),
+            Consent::Needless if plan.problems.is_empty() => (PlanOutcome::NothingToDo, None),
+            Consent::Needless | Consent::Granted(_) => (PlanOutcome::NotApplied, None),
+            Consent::Awaited(error) | Consent::Stale(error) => (PlanOutcome::NotApplied, Some(error)),
             Consent::Declined => {
-                (Verdict::NotApplied, Some(Error::new(Code::Declined, "nothing was changed: you said no")))
+                (PlanOutcome::NotApplied, Some(Error::new(Code::Declined, "nothing was changed: you said no")))
             }
         };
         Self::new(plan, outcome, error)
     }
 
     /// What went wrong, if anything. Bad skills among good ones are only a finding.
-    pub fn trouble(&self) -> Option<Class> {
+    pub fn trouble(&self) -> Option<ErrorClass> {
         let some_good = !self.plan.steps.is_empty() || !self.plan.unchanged.is_empty();
         let of_problem = |problem: &Problem| match problem.error.class() {
-            Class::BadInput if some_good => Class::Finding,
+            ErrorClass::BadInput if some_good => ErrorClass::Finding,
             class => class,
         };
         let worst = self.plan.problems.iter().map(of_problem).max();
@@ -138,7 +139,7 @@ impl App<'_> {
         workspace: &Workspace,
         command: &str,
         goals: Goals,
-        policy: Policy,
+        policy: PlanOptions,
         approval: Approval,
     ) -> Result<Proposal> {
         let resolver = self.resolver(workspace);
@@ -168,9 +169,9 @@ impl App<'_> {
         workspace: &Workspace,
         command: &str,
         goals: Goals,
-        policy: Policy,
+        policy: PlanOptions,
         approval: Approval,
-    ) -> Result<Report> {
+    ) -> Result<PlanReport> {
         self.conclude(self.propose(workspace, command, goals, policy, approval)?, approval, IntentBasis::Explicit)
     }
 
@@ -178,7 +179,7 @@ impl App<'_> {
     pub(crate) fn approve(&self, proposal: &Proposal, approval: Approval) -> Result<Consent> {
         self.ui.present(&proposal.plan);
         let digest = proposal.plan.digest_sha256;
-        let granted = |how| Consent::Granted(Grant { at: Timestamp::now(), how });
+        let granted = |how| Consent::Granted(PlanApproval { at: Timestamp::now(), how });
         Ok(match approval {
             Approval::DryRun => Consent::DryRun,
             Approval::Digest(approved) if approved != digest => {
@@ -206,7 +207,7 @@ impl App<'_> {
         })
     }
 
-    pub(crate) fn conclude(&self, proposal: Proposal, approval: Approval, intent: IntentBasis) -> Result<Report> {
+    pub(crate) fn conclude(&self, proposal: Proposal, approval: Approval, intent: IntentBasis) -> Result<PlanReport> {
         let receipts = Receipts::new(&self.scope, &proposal, intent);
         let consent = self.approve(&proposal, approval)?;
         // A plan that was only shown writes nothing, not even to the ledger.
@@ -217,52 +218,59 @@ impl App<'_> {
                 if attempt.operation.is_some() && proposal.plan.steps.iter().any(|step| step.routed) {
                     self.index_words();
                 }
-                return Ok(Report { next_steps, ..Report::attempted(proposal.plan, attempt) });
+                return Ok(PlanReport { next_steps, ..PlanReport::attempted(proposal.plan, attempt) });
             }
-            Consent::Declined => (Outcome::Declined, true),
-            Consent::Stale(error) => (Outcome::Refused(error), true),
-            Consent::Needless => (Outcome::Awaiting, approval != Approval::Ask),
-            Consent::DryRun | Consent::Awaited(_) => (Outcome::Awaiting, false),
+            Consent::Declined => (InstallOutcome::Declined, true),
+            Consent::Stale(error) => (InstallOutcome::Refused(error), true),
+            Consent::Needless => (InstallOutcome::Awaiting, approval != Approval::Ask),
+            Consent::DryRun | Consent::Awaited(_) => (InstallOutcome::Awaiting, false),
         };
         let receipts = receipts.all(outcome);
         if is_final {
-            self.keep(Occasion::Plan(None), &receipts);
+            self.keep(ReceiptEvent::Plan(None), &receipts);
         }
-        Ok(Report { receipts, ..Report::unapplied(proposal.plan, consent) })
+        Ok(PlanReport { receipts, ..PlanReport::unapplied(proposal.plan, consent) })
     }
 
-    pub(crate) fn apply(&self, proposal: &Proposal, receipts: &Receipts<'_>, grant: &Grant) -> Attempt {
+    pub(crate) fn apply(&self, proposal: &Proposal, receipts: &Receipts<'_>, grant: &PlanApproval) -> Attempt {
         self.ui.working("Applying the plan");
         let failure = match self.carry_out(proposal, receipts, grant) {
             Ok(attempt) => return attempt,
             Err(failure) => failure,
         };
-        let (cause, restored) = (&failure.cause, failure.restored);
-        let is_refusal = restored && cause.class() != Class::Failed;
-        let outcome = if is_refusal { Outcome::Refused(cause) } else { Outcome::Failed { grant, cause, restored } };
+        let cause = &failure.cause;
+        let restored = failure.restored;
+        let is_refusal = restored && cause.class() != ErrorClass::Failed;
+        let outcome =
+            if is_refusal { InstallOutcome::Refused(cause) } else { InstallOutcome::Failed { grant, cause, restored } };
         let failed = receipts.all(outcome);
-        self.keep(Occasion::Plan(None), &failed);
+        self.keep(ReceiptEvent::Plan(None), &failed);
         Attempt { receipts: failed, operation: None, error: Some(failure.explained(proposal, &self.scope)) }
     }
 
     /// Uploads, and then writes.
-    fn carry_out(&self, proposal: &Proposal, receipts: &Receipts<'_>, grant: &Grant) -> Result<Attempt, Failure> {
+    fn carry_out(
+        &self,
+        proposal: &Proposal,
+        receipts: &Receipts<'_>,
+        grant: &PlanApproval,
+    ) -> Result<Attempt, TransactionError> {
         let ledger = Ledger::create(&self.settings.folders.data)?;
         let identity = self.register(&ledger)?;
-        let site = self.site(&ledger, &identity);
-        let sent = site.send(proposal, self.ui)?;
-        let written = ledger.uploads(&identity.checkout).map_err(Failure::from).and_then(|uploads| {
+        let transaction = self.transaction(&ledger, &identity);
+        let sent = transaction.send(proposal, self.ui)?;
+        let written = ledger.uploads(&identity.checkout).map_err(TransactionError::from).and_then(|uploads| {
             // These leave this function only once the transaction has seen what they claim.
             let receipts = receipts.done(grant, &uploads);
-            let (id, cleaned) = site.apply(proposal, grant.at, &receipts)?;
+            let (id, cleaned) = transaction.apply(proposal, grant.at, &receipts)?;
             let hint = "the change itself is complete, and the next command cleans up after it";
             Ok(Attempt { receipts, operation: Some(id), error: cleaned.err().map(|error| error.hint(hint)) })
         });
-        written.map_err(|failure| Failure { restored: sent.take_back() && failure.restored, ..failure })
+        written.map_err(|failure| TransactionError { restored: sent.take_back() && failure.restored, ..failure })
     }
 
     /// Puts receipts that no operation came with in the ledger, if the disk lets us.
-    pub(crate) fn keep(&self, occasion: Occasion, receipts: &[Receipt]) {
+    pub(crate) fn keep(&self, occasion: ReceiptEvent, receipts: &[Receipt]) {
         let add = |ledger: Ledger| {
             ledger.add_receipts(&self.register(&ledger)?.checkout, Timestamp::now(), occasion, receipts)
         };

@@ -3,23 +3,25 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use skillhold_install::{Commit, Heirs, Latest, Outlet, Place, Problem, Source, State, Survey, Tenure};
+use skillhold_install::{
+    Commit, DiskScan, ExportLocation, ExportTarget, Latest, PathState, Problem, Source, State, Successors,
+};
 use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
 use skillhold_model::{Digest, RelPath, Result, SkillName};
-use skillhold_store::{Difference, File, Folder, Item, Kind};
+use skillhold_store::{Difference, File, FileKind, Folder, Item};
 
 use crate::App;
 use crate::workspace::Workspace;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Change {
+pub enum ChangeKind {
     Added,
     Modified,
     Deleted,
 }
 
-impl Change {
+impl ChangeKind {
     pub(crate) fn between(was_there: bool, is_there: bool) -> Self {
         match (was_there, is_there) {
             (false, _) => Self::Added,
@@ -32,12 +34,12 @@ impl Change {
 #[derive(Debug, PartialEq, Serialize)]
 pub struct FileChange {
     pub path: RelPath,
-    pub change: Change,
+    pub change: ChangeKind,
 }
 
 impl From<&Difference<'_>> for FileChange {
     fn from(difference: &Difference<'_>) -> Self {
-        let change = Change::between(difference.old.is_some(), difference.new.is_some());
+        let change = ChangeKind::between(difference.old.is_some(), difference.new.is_some());
         Self { path: difference.path.clone(), change }
     }
 }
@@ -57,7 +59,7 @@ pub struct Outdated {
 
 /// What a comparison found, and the skills that it could not look at.
 #[derive(Debug, Serialize)]
-pub struct Freshness<T> {
+pub struct SkillComparison<T> {
     pub skills: Vec<T>,
     pub problems: Vec<Problem>,
 }
@@ -94,7 +96,7 @@ struct Sides {
 
 impl Sides {
     /// The skills that a source has for `name` now. Where it has none, all of the skill goes.
-    fn upstream(name: &SkillName, newest: Heirs) -> Self {
+    fn upstream(name: &SkillName, newest: Successors) -> Self {
         let gone = newest.is_empty().then(|| (name.to_string(), Arc::default()));
         let folders = newest.into_iter().map(|(name, package)| (name.to_string(), package.installed));
         Self { base: None, folders: folders.chain(gone).collect() }
@@ -103,13 +105,14 @@ impl Sides {
 
 impl App<'_> {
     /// The skills whose source has other content than the lock, or has put others in their place.
-    pub fn outdated(&self, names: &[String]) -> Result<Freshness<Outdated>> {
+    pub fn outdated(&self, names: &[String]) -> Result<SkillComparison<Outdated>> {
         let workspace = self.open_to_read()?;
-        let Latest { packages, mut heirs } = self.latest(&workspace, &self.requests(&workspace.state, names)?);
-        let mut found = Freshness { skills: Vec::new(), problems: Vec::new() };
+        let Latest { packages, mut successors } = self.latest(&workspace, &self.requests(&workspace.state, names)?);
+        let mut found = SkillComparison { skills: Vec::new(), problems: Vec::new() };
         for (name, package) in packages {
-            let (locked, latest, heirs) = match (workspace.state.lock.get(name), package, heirs.remove(name)) {
-                (Some(locked), _, Some(heirs)) => (locked, None, Some(heirs)),
+            let (locked, latest, successors) = match (workspace.state.lock.get(name), package, successors.remove(name))
+            {
+                (Some(locked), _, Some(successors)) => (locked, None, Some(successors)),
                 (Some(locked), Ok(latest), _) if latest.pin.digest != locked.pin.digest => (locked, Some(latest), None),
                 (_, Ok(_), _) => continue,
                 (_, Err(error), _) => {
@@ -124,15 +127,15 @@ impl App<'_> {
                 locked_digest: locked.pin.digest,
                 latest_digest: latest.as_ref().map(|latest| latest.pin.digest),
                 latest_commit: latest.and_then(|latest| latest.pin.commit),
-                successors: heirs.map(|heirs| heirs.into_keys().collect()),
+                successors: successors.map(|successors| successors.into_keys().collect()),
             });
         }
         Ok(found)
     }
 
-    pub fn diff(&self, names: &[String], against: Against) -> Result<Freshness<SkillDiff>> {
+    pub fn diff(&self, names: &[String], against: Against) -> Result<SkillComparison<SkillDiff>> {
         let workspace = self.open_to_read()?;
-        let mut found = Freshness { skills: Vec::new(), problems: Vec::new() };
+        let mut found = SkillComparison { skills: Vec::new(), problems: Vec::new() };
         let mut note = |name, diffs: Result<Vec<SkillDiff>>| match diffs {
             Ok(diffs) => found.skills.extend(diffs),
             Err(error) => found.problems.push(Problem::with(name, error)),
@@ -144,9 +147,11 @@ impl App<'_> {
                 }
             }
             Against::Upstream => {
-                let Latest { packages, mut heirs } = self.latest(&workspace, &self.requests(&workspace.state, names)?);
+                let Latest { packages, mut successors } =
+                    self.latest(&workspace, &self.requests(&workspace.state, names)?);
                 for (name, package) in packages {
-                    let newest = heirs.remove(name).map_or_else(|| Ok(Heirs::from([(name.clone(), package?)])), Ok);
+                    let newest =
+                        successors.remove(name).map_or_else(|| Ok(Successors::from([(name.clone(), package?)])), Ok);
                     note(name, newest.and_then(|newest| self.diffs(&workspace, name, Sides::upstream(name, newest))));
                 }
             }
@@ -168,26 +173,31 @@ impl App<'_> {
     }
 
     fn edited_copies(&self, name: &SkillName, state: &State) -> Result<Sides> {
-        let holding = state.holdings.get(name);
-        let survey = Survey::take(&self.scope, state, name, None, holding, Item::read_without_litter)?;
-        let edited = survey.spots.iter().filter(|spot| matches!(spot.tenure, Tenure::Edited | Tenure::Unproven));
-        let on_disk =
-            edited.filter_map(|spot| Some(Ok((self.scope.show(&spot.path), Arc::clone(spot.item.as_folder()?)))));
-        let parked = holding.and_then(|holding| holding.parked);
+        let record = state.records.get(name);
+        let scan = DiskScan::take(&self.scope, state, name, None, record, Item::read_without_litter)?;
+        let edited = scan
+            .scanned_paths
+            .iter()
+            .filter(|scanned| matches!(scanned.path_state, PathState::Edited | PathState::Unproven));
+        let on_disk = edited
+            .filter_map(|scanned| Some(Ok((self.scope.show(&scanned.path), Arc::clone(scanned.item.as_folder()?)))));
+        let parked = record.and_then(|record| record.parked);
         let parked = parked.map(|parked| Ok((name.to_string(), self.store.require(parked)?)));
-        Ok(Sides { base: survey.base, folders: on_disk.chain(parked).collect::<Result<_>>()? })
+        Ok(Sides { base: scan.base, folders: on_disk.chain(parked).collect::<Result<_>>()? })
     }
 
     /// The edits to the skill's exports and blocks.
     fn export_diffs(&self, workspace: &Workspace, name: &SkillName) -> Result<Vec<SkillDiff>> {
         let Some(locked) = workspace.state.lock.get(name) else { return Ok(Vec::new()) };
         let mut diffs = Vec::new();
-        for outlet in Outlet::survey(&self.scope, &workspace.state, name, Some(&locked.request))? {
-            let (Place::File(path) | Place::Block(path), Tenure::Edited) = (&outlet.place, outlet.tenure) else {
+        for export_target in ExportTarget::scan(&self.scope, &workspace.state, name, Some(&locked.request))? {
+            let (ExportLocation::File(path) | ExportLocation::Block(path), PathState::Edited) =
+                (&export_target.place, export_target.path_state)
+            else {
                 continue;
             };
             let Some(copy) = self.locked_copy(workspace, name)? else { continue };
-            let Some([old, new]) = outlet.sides(&self.scope, name, &locked.request, &copy)? else { continue };
+            let Some([old, new]) = export_target.sides(&self.scope, name, &locked.request, &copy)? else { continue };
             let shown = self.scope.show(path);
             let (folder, file) = shown.rsplit_once('/').unwrap_or((".", &shown));
             let difference = Difference { path: &RelPath::new(file)?, old: Some(&old), new: Some(&new) };
@@ -226,9 +236,9 @@ fn patch(folder: &str, &Difference { path, old, new }: &Difference<'_>) -> Resul
     };
     let mut patch = match old.zip(new).map(|(old, new)| (old.kind, new.kind)) {
         Some((before, after)) if before == after => String::new(),
-        Some((_, Kind::Executable)) => format!("{folder}/{path} is now executable\n"),
-        Some((_, Kind::Plain)) => format!("{folder}/{path} is now a plain file\n"),
-        Some((_, Kind::Link)) => format!("{folder}/{path} is now a link\n"),
+        Some((_, FileKind::Executable)) => format!("{folder}/{path} is now executable\n"),
+        Some((_, FileKind::Plain)) => format!("{folder}/{path} is now a plain file\n"),
+        Some((_, FileKind::Link)) => format!("{folder}/{path} is now a link\n"),
         None => String::new(),
     };
     if old.map(|file| file.digest) != new.map(|file| file.digest) {

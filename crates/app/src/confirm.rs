@@ -1,10 +1,10 @@
 //! `confirm`: record the user's word that they have uploaded or pasted an export.
 
 use jiff::Timestamp;
-use skillhold_install::{Hosts, Outlet, Tenure};
+use skillhold_install::{ExportTarget, Hosts, PathState};
 use skillhold_model::receipt::Receipt;
 use skillhold_model::{Code, Error, Result};
-use skillhold_store::{Ledger, Occasion};
+use skillhold_store::{Ledger, ReceiptEvent};
 
 use crate::App;
 
@@ -15,27 +15,32 @@ impl App<'_> {
             let message = format!("{host} leaves nothing for you to finish, so there is nothing to confirm");
             return Err(Error::new(Code::Usage, message).hint(format!("{} tries it", self.scope.command("verify"))));
         }
-        let (workspace, scope, now) = (self.open_to_change()?, &self.scope, Timestamp::now());
+        let workspace = self.open_to_change()?;
+        let scope = &self.scope;
+        let now = Timestamp::now();
         let undone = workspace.ledger.undone(&workspace.identity.checkout)?;
-        let (state, mut receipts, mut exports) = (&workspace.state, Vec::new(), 0);
+        let state = &workspace.state;
+        let mut receipts = Vec::new();
+        let mut exports = 0;
         for (name, locked) in state.select(names)?.into_iter().filter_map(|name| state.lock.get_key_value(name)) {
             let mut installs =
                 workspace.ledger.installs(&workspace.identity.checkout, name, locked.pin.digest, &undone)?;
-            let held = state.holding_as_locked(name);
-            for outlet in Outlet::survey(scope, state, name, Some(&locked.request))? {
-                let host = outlet.host;
+            let held = state.record_as_locked(name);
+            for export_target in ExportTarget::scan(scope, state, name, Some(&locked.request))? {
+                let host = export_target.host;
                 let is_meant = host.needs_a_person() && (hosts.is_empty() || hosts.contains(&host));
-                if !is_meant || outlet.wanted_by.is_empty() {
+                if !is_meant || export_target.wanted_by.is_empty() {
                     continue;
                 }
-                let shown = outlet.show(scope, name);
-                if outlet.tenure != Tenure::Clean {
-                    let fate = if outlet.now.is_some() { "has changed since it was made" } else { "is gone" };
+                let shown = export_target.show(scope, name);
+                if export_target.path_state != PathState::Clean {
+                    let fate = if export_target.now.is_some() { "has changed since it was made" } else { "is gone" };
                     let hint = format!("{} makes it again", scope.command(&format!("restore {name}")));
                     return Err(Error::new(Code::Drift, format!("{shown} {fate}, so nothing was confirmed")).hint(hint));
                 }
-                let given =
-                    held.and_then(|held| held.exports.get(host.id())).filter(|given| outlet.now == Some(given.digest));
+                let given = held
+                    .and_then(|held| held.exports.get(host.id()))
+                    .filter(|given| export_target.now == Some(given.digest));
                 let (given, receipt) = given.zip(installs.remove(host.id())).ok_or_else(|| {
                     Error::new(Code::Drift, format!("no plan on this machine made {shown} of the locked version"))
                         .hint(format!("run {} first", scope.command("sync")))
@@ -49,7 +54,7 @@ impl App<'_> {
                 .hint(format!("{} makes one", scope.command("add SOURCE -a claude-ai"))));
         }
         let ledger = Ledger::create(&self.settings.folders.data)?;
-        ledger.add_receipts(&self.register(&ledger)?.checkout, now, Occasion::Confirmation, &receipts)?;
+        ledger.add_receipts(&self.register(&ledger)?.checkout, now, ReceiptEvent::Confirmation, &receipts)?;
         Ok(receipts)
     }
 }

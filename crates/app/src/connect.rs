@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
-use skillhold_install::{Host, Hosts, Policy, ScopeKind, State, Wiring, real_path};
+use skillhold_install::{ConnectPlanner, Host, Hosts, PlanOptions, ScopeKind, State, real_path};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result};
 use skillhold_probe::find_program;
 
-use crate::{App, Approval, Report, Verdict};
+use crate::{App, Approval, PlanOutcome, PlanReport};
 
 const PROGRAM: &str = "skillhold";
 /// A folder of each cache from which a launcher runs a package, and the command that installs one for good.
@@ -27,7 +27,13 @@ fn is_lent(program: &Path) -> bool {
 
 impl App<'_> {
     /// With `team`, the hosts ask that server in place of this program.
-    pub fn connect(&self, hosts: &Hosts, team: Option<TeamUrl>, policy: Policy, approval: Approval) -> Result<Report> {
+    pub fn connect(
+        &self,
+        hosts: &Hosts,
+        team: Option<TeamUrl>,
+        policy: PlanOptions,
+        approval: Approval,
+    ) -> Result<PlanReport> {
         let workspace = self.open_to_change()?;
         hosts.iter().try_for_each(|host| connection::require(*host))?;
         let hosts = if hosts.is_empty() { self.hosts_to_connect(&workspace.state) } else { hosts.clone() };
@@ -36,8 +42,9 @@ impl App<'_> {
             return Err(error.hint("name one, as in `-a claude`"));
         }
         let launcher = Launcher { program: self.program()?, team };
-        let wiring = Wiring { scope: &self.scope, hosts: &hosts, launcher: Some(&launcher), replace: policy.replace };
-        let mut proposal = wiring.plan()?;
+        let planner =
+            ConnectPlanner { scope: &self.scope, hosts: &hosts, launcher: Some(&launcher), replace: policy.replace };
+        let mut proposal = planner.plan()?;
         if let Some(install) = way_to_keep(&self.settings.binary).filter(|_| !proposal.is_empty()) {
             proposal.plan.warn(format!(
                 "this skillhold is in a cache that may be cleared; keep it with `{install}`, and connect again"
@@ -51,7 +58,7 @@ impl App<'_> {
             proposal.plan.warn("over `http:`, the token crosses the network unencrypted");
         }
         let mut report = self.conclude(proposal, approval, IntentBasis::Explicit)?;
-        if report.outcome == Verdict::Applied {
+        if report.outcome == PlanOutcome::Applied {
             let token = format!(
                 "Put your token in {TOKEN_VARIABLE}; the server's operator makes one with `skillhold token add`"
             );
@@ -73,12 +80,12 @@ impl App<'_> {
     }
 
     /// Disconnects `hosts`, or with none every host.
-    pub fn disconnect(&self, hosts: &Hosts, policy: Policy, approval: Approval) -> Result<Report> {
+    pub fn disconnect(&self, hosts: &Hosts, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
         let _lock = self.hold()?;
         hosts.iter().try_for_each(|host| connection::require(*host))?;
         let hosts = if hosts.is_empty() { &connection::hosts() } else { hosts };
-        let wiring = Wiring { scope: &self.scope, hosts, launcher: None, replace: policy.replace };
-        let mut proposal = wiring.plan()?;
+        let planner = ConnectPlanner { scope: &self.scope, hosts, launcher: None, replace: policy.replace };
+        let mut proposal = planner.plan()?;
         if self.scope.kind == ScopeKind::Project
             && hosts.iter().any(|host| connection::has_server(&self.scope, ScopeKind::User, *host))
         {

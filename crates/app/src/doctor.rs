@@ -5,32 +5,32 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Serialize;
-use skillhold_install::{Host, Hosts, Lock, Request, connection};
-use skillhold_model::{Class, Code, Error, Result};
-use skillhold_probe::{Advertised, Inspection, Miss, Shelved, Started, Surroundings};
-use skillhold_sandbox::{Level, Sandbox};
+use skillhold_install::{Host, Hosts, Lock, SkillRequest, connection};
+use skillhold_model::{Code, Error, ErrorClass, Result};
+use skillhold_probe::{Advertised, HostInspection, HostSkill, HostStart, LoadProblem, ProbeMachine};
+use skillhold_sandbox::{Sandbox, SandboxLevel};
 
 use crate::probes::{agent_of, side_by_side};
 use crate::verify::Advisor;
-use crate::{App, Remark, Severity, Topic};
+use crate::{App, Remark, RemarkCode, RemarkSeverity};
 
 /// About 10,000 tokens in every request.
 const HEAVY_CATALOG: usize = 40_000;
 
 #[derive(Debug, Serialize)]
-pub struct Checkup {
-    pub hosts: Vec<HostCheckup>,
+pub struct DoctorReport {
+    pub hosts: Vec<HostReport>,
     /// What `run` can enforce here.
-    pub sandbox: Level,
+    pub sandbox: SandboxLevel,
     /// Why the policy cannot be read, if so.
     pub policy: Option<Error>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct HostCheckup {
+pub struct HostReport {
     pub host: Host,
     /// `None` if it was not started, and then nothing below it is known but the duplicates.
-    pub started: Option<Started>,
+    pub started: Option<HostStart>,
     /// How many names its folders have.
     pub skills: usize,
     /// How many of them reach the model, and how.
@@ -39,7 +39,7 @@ pub struct HostCheckup {
     pub catalog_bytes: Option<usize>,
     pub request_bytes: Option<usize>,
     pub duplicates: Vec<Duplicate>,
-    pub troubles: Vec<Trouble>,
+    pub troubles: Vec<HostProblem>,
 }
 
 /// One name in several folders.
@@ -54,16 +54,16 @@ pub struct Duplicate {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Trouble {
+pub struct HostProblem {
     #[serde(flatten)]
     pub remark: Remark,
     pub skills: BTreeSet<String>,
 }
 
-impl Checkup {
-    pub fn trouble(&self) -> Option<Class> {
+impl DoctorReport {
+    pub fn trouble(&self) -> Option<ErrorClass> {
         let mut troubles = self.hosts.iter().flat_map(|host| &host.troubles);
-        (self.policy.is_some() || troubles.any(|trouble| trouble.remark.is_failure())).then_some(Class::Finding)
+        (self.policy.is_some() || troubles.any(|trouble| trouble.remark.is_failure())).then_some(ErrorClass::Finding)
     }
 }
 
@@ -71,12 +71,12 @@ type Remarks = BTreeMap<Remark, BTreeSet<String>>;
 
 impl App<'_> {
     /// Looks at `hosts`, or at every host that is on the `PATH` or has left its files here.
-    pub fn doctor(&self, hosts: &Hosts, patience: Duration) -> Result<Checkup> {
+    pub fn doctor(&self, hosts: &Hosts, timeout: Duration) -> Result<DoctorReport> {
         if let Some(target) = hosts.iter().find(|host| host.target().is_some()) {
             let hint = format!("{} tries it", self.scope.command(&format!("verify -a {target}")));
             return Err(Error::new(Code::Usage, format!("{target} has no catalog of skills to look at")).hint(hint));
         }
-        let around = self.surroundings(patience);
+        let around = self.surroundings(timeout);
         let is_here = |host: &Host| {
             agent_of(*host).is_some_and(|agent| around.find(agent).is_some())
                 || host.detect(&self.scope.machine, &self.scope.project).is_some()
@@ -87,27 +87,35 @@ impl App<'_> {
         for checkup in &mut hosts {
             checkup.troubles.extend(self.unconnected(checkup.host, &lock));
         }
-        Ok(Checkup { hosts, sandbox: Sandbox::level(&self.settings.binary), policy: self.gate().policy.fault.clone() })
+        Ok(DoctorReport {
+            hosts,
+            sandbox: Sandbox::level(&self.settings.binary),
+            policy: self.gate().policy.fault.clone(),
+        })
     }
 
     /// The trouble of a host that has routed skills, and no way to the router.
-    fn unconnected(&self, host: Host, lock: &Lock) -> Option<Trouble> {
-        let is_routed = |request: &Request| request.is_behind_router() && request.hosts.contains(&host);
+    fn unconnected(&self, host: Host, lock: &Lock) -> Option<HostProblem> {
+        let is_routed = |request: &SkillRequest| request.is_behind_router() && request.hosts.contains(&host);
         let routed = lock.iter().filter(|(_, locked)| is_routed(&locked.request));
         let skills = BTreeSet::from_iter(routed.map(|(name, _)| name.to_string()));
-        let cure = connection::advice(&self.scope, host).filter(|_| !skills.is_empty())?;
+        let fix = connection::advice(&self.scope, host).filter(|_| !skills.is_empty())?;
         let cause = "it is routed, and the host is not known to have the router";
-        Some(Trouble { remark: Remark::new(Severity::Warning, Topic::NotConnected, cause).cure(cure), skills })
+        Some(HostProblem {
+            remark: Remark::new(RemarkSeverity::Warning, RemarkCode::NotConnected, cause).fix(fix),
+            skills,
+        })
     }
 
-    fn check_up(&self, around: &Surroundings, host: Host) -> HostCheckup {
+    fn check_up(&self, around: &ProbeMachine, host: Host) -> HostReport {
         let advisor = Advisor { scope: &self.scope, host };
         // Only loading a name shows which of its folders wins.
-        let inspection = self.inspect(around, host, |shelf, skill| shelf.named(&skill.name).nth(1).is_some());
+        let inspection =
+            self.inspect(around, host, |host_skills, skill| host_skills.named(&skill.name).nth(1).is_some());
         let mut remarks = Remarks::new();
         let unread;
-        let shelf = match &inspection {
-            Ok(inspection) => &inspection.shelf,
+        let host_skills = match &inspection {
+            Ok(inspection) => &inspection.host_skills,
             Err(remark) => {
                 remarks.insert(remark.clone(), BTreeSet::new());
                 unread = self.skills_of(around, host);
@@ -115,10 +123,11 @@ impl App<'_> {
             }
         };
         let inspection = inspection.as_ref().ok();
-        let names: BTreeSet<&str> = shelf.skills.iter().map(|skill| skill.name.as_str()).collect();
-        let (mut advertised, mut duplicates) = (BTreeMap::new(), Vec::new());
+        let names: BTreeSet<&str> = host_skills.skills.iter().map(|skill| skill.name.as_str()).collect();
+        let mut advertised = BTreeMap::new();
+        let mut duplicates = Vec::new();
         for name in &names {
-            let namesakes: Vec<&Shelved> = shelf.named(name).collect();
+            let namesakes: Vec<&HostSkill> = host_skills.named(name).collect();
             if let Some(inspection) = inspection {
                 *advertised.entry(examine(inspection, &namesakes, &advisor, &mut remarks)).or_default() += 1;
             }
@@ -131,13 +140,16 @@ impl App<'_> {
             inspection.map(|inspection| inspection.catalog_bytes).filter(|bytes| *bytes > HEAVY_CATALOG)
         {
             let cause = format!("its catalog adds {} kB to every request", bytes / 1000);
-            let cure = format!(
+            let fix = format!(
                 "move the skills that you rarely need behind the router with {}",
                 self.scope.command("route NAME")
             );
-            remarks.insert(Remark::new(Severity::Warning, Topic::HeavyCatalog, cause).cure(cure), BTreeSet::new());
+            remarks.insert(
+                Remark::new(RemarkSeverity::Warning, RemarkCode::HeavyCatalog, cause).fix(fix),
+                BTreeSet::new(),
+            );
         }
-        HostCheckup {
+        HostReport {
             host,
             started: inspection.map(|inspection| inspection.started.clone()),
             skills: names.len(),
@@ -145,14 +157,15 @@ impl App<'_> {
             catalog_bytes: inspection.map(|inspection| inspection.catalog_bytes),
             request_bytes: inspection.map(|inspection| inspection.request_bytes),
             duplicates,
-            troubles: remarks.into_iter().map(|(remark, skills)| Trouble { remark, skills }).collect(),
+            troubles: remarks.into_iter().map(|(remark, skills)| HostProblem { remark, skills }).collect(),
         }
     }
 
-    fn duplicate(&self, name: &str, namesakes: &[&Shelved], inspection: Option<&Inspection>) -> Duplicate {
-        let wins = |skill: &&&Shelved| {
-            inspection
-                .is_some_and(|inspection| inspection.sight(std::slice::from_ref(&skill.real), false).ours == Some(true))
+    fn duplicate(&self, name: &str, namesakes: &[&HostSkill], inspection: Option<&HostInspection>) -> Duplicate {
+        let wins = |skill: &&&HostSkill| {
+            inspection.is_some_and(|inspection| {
+                inspection.load_result_of(std::slice::from_ref(&skill.real), false).ours == Some(true)
+            })
         };
         Duplicate {
             name: name.to_owned(),
@@ -165,37 +178,45 @@ impl App<'_> {
 
 /// How a name reaches the model, whichever of its folders the host takes.
 fn examine(
-    inspection: &Inspection,
-    namesakes: &[&Shelved],
+    inspection: &HostInspection,
+    namesakes: &[&HostSkill],
     advisor: &Advisor<'_>,
     remarks: &mut Remarks,
 ) -> Advertised {
     let copies: Vec<_> = namesakes.iter().map(|skill| skill.real.clone()).collect();
-    let sighting = inspection.sight(&copies, false);
-    for miss in &sighting.misses {
+    let load_result = inspection.load_result_of(&copies, false);
+    for miss in &load_result.misses {
         let mut remark = advisor.remark(miss, inspection, &copies);
         // Here, switching a skill off is the user's choice and no fault.
-        if matches!(miss, Miss::Disabled) {
-            remark.severity = Severity::Note;
+        if matches!(miss, LoadProblem::Disabled) {
+            remark.severity = RemarkSeverity::Note;
         }
         remarks.entry(remark).or_default().extend(namesakes.first().map(|skill| skill.name.clone()));
     }
-    sighting.advertised.unwrap_or(Advertised::Absent)
+    load_result.advertised.unwrap_or(Advertised::Absent)
 }
 
 impl Duplicate {
     fn remark(&self, was_started: bool) -> Remark {
         let (severity, code, cause) = match (self.identical, &self.loaded) {
-            (true, Some(_)) => (Severity::Note, Topic::Duplicate, "it is there more than once, the same for now"),
-            _ if !was_started => (Severity::Warning, Topic::Duplicate, "it is there more than once"),
-            (true, None) => {
-                (Severity::Warning, Topic::Duplicate, "it is there more than once, and the host settles on no copy")
+            (true, Some(_)) => {
+                (RemarkSeverity::Note, RemarkCode::Duplicate, "it is there more than once, the same for now")
             }
-            (false, Some(_)) => (Severity::Failure, Topic::Shadowed, "one skill of this name shadows another"),
-            (false, None) => {
-                (Severity::Failure, Topic::Shadowed, "different skills have this name, and the host settles on none")
+            _ if !was_started => (RemarkSeverity::Warning, RemarkCode::Duplicate, "it is there more than once"),
+            (true, None) => (
+                RemarkSeverity::Warning,
+                RemarkCode::Duplicate,
+                "it is there more than once, and the host settles on no copy",
+            ),
+            (false, Some(_)) => {
+                (RemarkSeverity::Failure, RemarkCode::Shadowed, "one skill of this name shadows another")
             }
+            (false, None) => (
+                RemarkSeverity::Failure,
+                RemarkCode::Shadowed,
+                "different skills have this name, and the host settles on none",
+            ),
         };
-        Remark::new(severity, code, cause).cure("keep one of its folders, or give the others names of their own")
+        Remark::new(severity, code, cause).fix("keep one of its folders, or give the others names of their own")
     }
 }

@@ -5,13 +5,14 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use skillhold_evolve::Annals;
+use skillhold_evolve::UsageStore;
 use skillhold_install::{
-    Action, LOCK, Mutation, Proposal, Source, Step, Verb, locate, mirror_folder, mirrors_in, mirrors_lock, real_path,
+    LOCK, Mutation, PlanAction, PlanStep, Proposal, Source, Verb, locate, mirror_folder, mirrors_in, mirrors_lock,
+    real_path,
 };
 use skillhold_model::Result;
 use skillhold_permit::Grant;
-use skillhold_store::disk::{self, Guard};
+use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Checkout, Ledger, Operation};
 
 use crate::approval::Consent;
@@ -19,10 +20,10 @@ use crate::identity::is_in_place;
 use crate::roots::{Records, StoredFile, Unneeded};
 use crate::routed_copy::{copies_in, copy_folder};
 use crate::router::{index_folder, indexes_in};
-use crate::{App, Approval, Report, Verdict};
+use crate::{App, Approval, PlanOutcome, PlanReport};
 
 /// Folders, each with its size.
-type Folders = BTreeSet<(PathBuf, u64)>;
+type SizedFolders = BTreeSet<(PathBuf, u64)>;
 
 #[derive(Debug, Default)]
 struct Garbage {
@@ -32,16 +33,16 @@ struct Garbage {
     /// Those that have run out.
     grants: Vec<i64>,
     stored: Unneeded,
-    mirrors: Folders,
-    indexes: Folders,
+    mirrors: SizedFolders,
+    indexes: SizedFolders,
     /// The copies that routed skills were read from.
-    copies: Folders,
+    copies: SizedFolders,
 }
 
 impl App<'_> {
     /// With `older_than_days`, first forgets the operations of that age, the projects that are gone and have had none
     /// since, and the stored files of that age that no record accounts for.
-    pub fn gc(&self, older_than_days: Option<u16>, approval: Approval) -> Result<Report> {
+    pub fn gc(&self, older_than_days: Option<u16>, approval: Approval) -> Result<PlanReport> {
         let cutoff = older_than_days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
         let ledger = self.settled_ledger()?;
         // If this project has moved, that is noted before it can be taken for gone.
@@ -50,17 +51,17 @@ impl App<'_> {
         let proposal = Proposal::of_steps(&self.scope, "gc", self.steps(&planned));
         let consent = self.approve(&proposal, approval)?;
         if !matches!(consent, Consent::Granted(_)) {
-            return Ok(Report::unapplied(proposal.plan, consent));
+            return Ok(PlanReport::unapplied(proposal.plan, consent));
         }
         self.collect(&planned, cutoff)?;
-        Ok(Report::new(proposal.plan, Verdict::Applied, None))
+        Ok(PlanReport::new(proposal.plan, PlanOutcome::Applied, None))
     }
 
     fn collect(&self, planned: &Garbage, cutoff: Option<Timestamp>) -> Result<()> {
         let ledger = Ledger::create(&self.settings.folders.data)?;
         // In the order in which other commands take these two.
         let waiting = || self.ui.waiting_for("other skillhold commands");
-        let _mirrors = Guard::exclusive(&mirrors_lock(&self.settings.folders.cache)?, waiting)?;
+        let _mirrors = FileLock::exclusive(&mirrors_lock(&self.settings.folders.cache)?, waiting)?;
         let _store = self.store.begin_collecting(waiting)?;
         // Another command may have put some of it to use while the plan was being read.
         let still = self.garbage(&ledger, cutoff)?;
@@ -68,9 +69,9 @@ impl App<'_> {
         ledger.forget_grants(&planned.grants)?;
         for Checkout { identity, .. } in planned.checkouts.iter().filter(|one| still.checkouts.contains(one)) {
             if ledger.forget_checkout(identity)?
-                && let Some(annals) = self.local_annals()?
+                && let Some(usage_store) = self.local_usage_store()?
             {
-                annals.forget(Some(identity.project.as_str()), true)?;
+                usage_store.forget(Some(identity.project.as_str()), true)?;
             }
         }
 
@@ -120,34 +121,35 @@ impl App<'_> {
     fn is_abandoned(&self, checkout: &Checkout, records: &Records, ledger: &Ledger) -> Result<bool> {
         let has_work = !records.operations.is_empty()
             || records.unfinished.is_some()
-            || records.holdings.values().any(|holding| holding.parked.is_some());
+            || records.records.values().any(|record| record.parked.is_some());
         if has_work || is_in_place(checkout) || !ledger.uploads(&checkout.identity.checkout)?.is_empty() {
             return Ok(false);
         }
-        let tokens = self.local_annals()?.map(|annals| annals.count_members(checkout.identity.project.as_str()));
+        let tokens =
+            self.local_usage_store()?.map(|usage_store| usage_store.count_members(checkout.identity.project.as_str()));
         Ok(tokens.transpose()?.unwrap_or(0) == 0)
     }
 
     /// The folders of the cache that a scope uses.
-    fn cached_for(&self, Records { checkout, holdings, .. }: &Records) -> Vec<PathBuf> {
+    fn cached_for(&self, Records { checkout, records, .. }: &Records) -> Vec<PathBuf> {
         let folders = &self.settings.folders;
         let base = checkout.as_ref().map_or_else(|| real_path(&folders.config), Checkout::folder);
         let mirror =
             |(source, _)| mirror_folder(&source, &folders.cache, |path| locate(&base, &self.scope.machine.home, path));
-        let sources: BTreeSet<&str> = holdings.values().map(|holding| holding.source.as_str()).collect();
+        let sources: BTreeSet<&str> = records.values().map(|record| record.source.as_str()).collect();
         let mut used = Vec::from_iter(sources.into_iter().flat_map(Source::parse).map(mirror));
-        used.extend(holdings.values().map(|holding| copy_folder(&folders.cache, holding.stored_copy())));
+        used.extend(records.values().map(|record| copy_folder(&folders.cache, record.stored_copy())));
         used.extend(base.exists().then(|| index_folder(&folders.cache, &base.join(LOCK))));
         used
     }
 
-    fn steps(&self, garbage: &Garbage) -> Vec<Step> {
-        let step = |name, mutations| Step { mutations, ..Step::new(Action::Collect, name) };
-        let warn = |step, warning: &str| Step { warnings: vec![warning.to_owned().into()], ..step };
+    fn steps(&self, garbage: &Garbage) -> Vec<PlanStep> {
+        let step = |name, mutations| PlanStep { mutations, ..PlanStep::new(PlanAction::Collect, name) };
+        let warn = |step, warning: &str| PlanStep { warnings: vec![warning.to_owned().into()], ..step };
         let forget = |kind: &str, id: &dyn Display| Mutation::new(Verb::Forget, format!("{kind}:{id}"));
-        let remove = |name, all: &Folders| {
+        let remove = |name, all: &SizedFolders| {
             let mutations = all.iter().map(|(path, _)| Mutation::new(Verb::Remove, self.scope.show_at_home(path)));
-            Step { bytes: all.iter().map(|(_, size)| size).sum(), ..step(name, mutations.collect()) }
+            PlanStep { bytes: all.iter().map(|(_, size)| size).sum(), ..step(name, mutations.collect()) }
         };
         let sized = |files: &BTreeSet<StoredFile>| files.iter().map(|file| (file.path.clone(), file.size)).collect();
         let operations = garbage.operations.iter().map(|(id, _)| forget("operation", id));
@@ -175,8 +177,8 @@ fn written_at(path: &Path) -> Option<Timestamp> {
 }
 
 /// The folders in `parent` that are not `in_use`.
-fn unused(parent: &Path, in_use: &BTreeSet<PathBuf>) -> Result<Folders> {
-    let mut folders = Folders::new();
+fn unused(parent: &Path, in_use: &BTreeSet<PathBuf>) -> Result<SizedFolders> {
+    let mut folders = SizedFolders::new();
     for entry in disk::if_present(fs_err::read_dir(parent))?.into_iter().flatten() {
         let path = entry?.path();
         if path.is_dir() && !in_use.contains(&path) {

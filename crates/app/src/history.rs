@@ -5,12 +5,12 @@ use std::path::{Component, Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_install::{History, Policy, Problem, Proposal};
+use skillhold_install::{OperationHistory, PlanOptions, Problem, Proposal};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_store::{Content, Operation, Rewind, disk};
 
-use crate::{App, Approval, Change, Report};
+use crate::{App, Approval, ChangeKind, PlanReport};
 
 #[derive(Debug, Serialize)]
 pub struct LogEntry {
@@ -28,28 +28,28 @@ pub struct LogEntry {
 
 #[derive(Debug, Serialize)]
 pub struct LoggedChange {
-    pub change: Change,
+    pub change: ChangeKind,
     pub path: String,
 }
 
 impl App<'_> {
-    pub fn undo(&self, policy: Policy, approval: Approval) -> Result<Report> {
-        self.rewind("undo", History::next_undo, policy, approval)
+    pub fn undo(&self, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
+        self.rewind("undo", OperationHistory::next_undo, policy, approval)
     }
 
-    pub fn redo(&self, policy: Policy, approval: Approval) -> Result<Report> {
-        self.rewind("redo", History::next_redo, policy, approval)
+    pub fn redo(&self, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
+        self.rewind("redo", OperationHistory::next_redo, policy, approval)
     }
 
     fn rewind(
         &self,
         command: &str,
-        next: fn(&History) -> Option<Rewind>,
-        policy: Policy,
+        next: fn(&OperationHistory) -> Option<Rewind>,
+        policy: PlanOptions,
         approval: Approval,
-    ) -> Result<Report> {
+    ) -> Result<PlanReport> {
         let workspace = self.open_to_change()?;
-        let history = History::new(workspace.ledger.operations(&workspace.identity.checkout)?);
+        let history = OperationHistory::new(workspace.ledger.operations(&workspace.identity.checkout)?);
         let mut proposal = match next(&history) {
             Some(rewind) => history.plan(rewind, &self.scope, &workspace.state, &self.store, policy)?,
             None => Proposal::of_steps(&self.scope, command, Vec::new()),
@@ -68,7 +68,7 @@ impl App<'_> {
         let history = self.history()?;
         let entry = |id: i64, operation: &Operation| {
             let changes = operation.changes.iter().map(|change| LoggedChange {
-                change: Change::between(!change.before.is_absent(), !change.after.is_absent()),
+                change: ChangeKind::between(!change.before.is_absent(), !change.after.is_absent()),
                 path: self.scope.show(&self.scope.root().join(&change.path)),
             });
             let moved = operation.changes.iter().filter_map(|change| change.skill.clone());
@@ -122,12 +122,12 @@ impl App<'_> {
         Ok(path)
     }
 
-    fn history(&self) -> Result<History> {
+    fn history(&self) -> Result<OperationHistory> {
         let ledger = self.settled_ledger()?;
-        Ok(History::new(ledger.operations(&self.identity(&ledger)?.checkout)?))
+        Ok(OperationHistory::new(ledger.operations(&self.identity(&ledger)?.checkout)?))
     }
 
-    fn operation<'h>(&self, history: &'h History, id: i64) -> Result<&'h Operation> {
+    fn operation<'h>(&self, history: &'h OperationHistory, id: i64) -> Result<&'h Operation> {
         history.operations.get(&id).ok_or_else(|| {
             Error::new(Code::NotFound, format!("there is no operation {id} here"))
                 .hint(format!("{} lists them", self.scope.command("log")))

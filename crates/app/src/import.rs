@@ -1,16 +1,16 @@
 //! `import`: take over a project or a home that npm `skills` set up.
 
 use skillhold_install::npm::{Importer, NpmLock, PROJECT_LOCK};
-use skillhold_install::{Goal, Host, Hosts, Policy, Problem, ScopeKind, Want};
+use skillhold_install::{Goal, Host, Hosts, PlanOptions, Problem, ScopeKind, WantedSkill};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result, SkillName};
 
 use crate::approval::Goals;
-use crate::{App, Approval, Report};
+use crate::{App, Approval, PlanReport};
 
 impl App<'_> {
     /// `hosts` are served besides those that the files on disk show.
-    pub fn import(&self, hosts: &Hosts, policy: Policy, approval: Approval) -> Result<Report> {
+    pub fn import(&self, hosts: &Hosts, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
         let workspace = self.open_to_change()?;
         let state = &workspace.state;
         let path = match (self.scope.kind, &self.settings.state_home) {
@@ -30,7 +30,8 @@ impl App<'_> {
         let resolver = self.resolver(&workspace);
         let mut importer = Importer::new(&resolver.fetcher, preferred.unwrap_or(&state.default_hosts).clone());
 
-        let (mut goals, mut ours) = (Goals::default(), Vec::new());
+        let mut goals = Goals::default();
+        let mut ours = Vec::new();
         for (key, entry) in &old.skills {
             match SkillName::from_words(key) {
                 Ok(name) if state.manifest.skills.contains_key(&name) => {
@@ -39,7 +40,7 @@ impl App<'_> {
                     let again = unverified.and_then(|_| importer.import(&name, key, entry).ok());
                     match again.filter(|want| !want.package.pin.unverified).zip(state.wanted(&name)) {
                         Some((want, request)) => {
-                            goals.insert(&name, Ok(Goal::Have(Box::new(Want { request, ..want }))))
+                            goals.insert(&name, Ok(Goal::Have(Box::new(WantedSkill { request, ..want }))))
                         }
                         None => ours.push(name),
                     }

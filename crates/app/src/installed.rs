@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{Brief, LOCK, Scope, ScopeKind, locate, real_path, skill_file};
+use skillhold_install::{LOCK, LockSummary, Scope, ScopeKind, locate, real_path, skill_file};
 use skillhold_model::{Code, Error, Result, SkillName, did_you_mean};
 use skillhold_permit::{Permission, Subject};
-use skillhold_store::{Folder, Holding, Item, Ledger};
+use skillhold_store::{Folder, InstallRecord, Item, Ledger};
 
 use crate::App;
 use crate::permits::as_installed;
@@ -17,11 +17,11 @@ use crate::skill_files::lost;
 pub(crate) struct Installed {
     pub name: SkillName,
     pub scope: Scope,
-    pub held: Holding,
+    pub held: InstallRecord,
 }
 
 #[derive(Debug)]
-pub(crate) enum Sought {
+pub(crate) enum Lookup {
     Installed(Box<Installed>),
     Disabled(Error),
     /// Locked, and not in place.
@@ -34,7 +34,7 @@ pub(crate) enum Sought {
 pub(crate) struct Inspected {
     pub name: SkillName,
     pub scope: Scope,
-    pub held: Holding,
+    pub held: InstallRecord,
     /// Its real folder.
     pub folder: PathBuf,
     pub files: Folder,
@@ -59,29 +59,29 @@ impl App<'_> {
         is_own.then(|| self.scope.clone()).into_iter().chain(std::iter::once_with(user).filter(move |_| has_users))
     }
 
-    pub(crate) fn seek(&self, ledger: &Ledger, name: &SkillName) -> Result<Sought> {
+    pub(crate) fn seek(&self, ledger: &Ledger, name: &SkillName) -> Result<Lookup> {
         let mut missed = None;
         for scope in self.scopes() {
-            let Some(locked) = Brief::of(&scope, name)? else { continue };
+            let Some(locked) = LockSummary::of(&scope, name)? else { continue };
             let miss = match ledger
-                .holding(&self.identity_of(&scope, ledger)?.checkout, name)?
+                .record(&self.identity_of(&scope, ledger)?.checkout, name)?
                 .filter(|held| !held.disabled)
             {
-                _ if !locked.is_enabled() => Sought::Disabled(not_in_place(&scope, name, &locked)),
-                Some(held) => return Ok(Sought::Installed(Box::new(Installed { name: name.clone(), scope, held }))),
-                None => Sought::Unsynced(not_in_place(&scope, name, &locked), Box::new(scope), name.clone()),
+                _ if !locked.is_enabled() => Lookup::Disabled(not_in_place(&scope, name, &locked)),
+                Some(held) => return Ok(Lookup::Installed(Box::new(Installed { name: name.clone(), scope, held }))),
+                None => Lookup::Unsynced(not_in_place(&scope, name, &locked), Box::new(scope), name.clone()),
             };
             missed.get_or_insert(miss);
         }
-        Ok(missed.unwrap_or(Sought::Unknown))
+        Ok(missed.unwrap_or(Lookup::Unknown))
     }
 
     pub(crate) fn inspected(&self, ledger: &Ledger, typed: &str) -> Result<Inspected> {
         let name = SkillName::from_words(typed).map_err(|error| error.recode(Code::Usage))?;
         let Installed { name, scope, held } = match self.seek(ledger, &name)? {
-            Sought::Installed(installed) => *installed,
-            Sought::Disabled(error) | Sought::Unsynced(error, ..) => return Err(error),
-            Sought::Unknown => return Err(self.not_installed(&name, typed)),
+            Lookup::Installed(installed) => *installed,
+            Lookup::Disabled(error) | Lookup::Unsynced(error, ..) => return Err(error),
+            Lookup::Unknown => return Err(self.not_installed(&name, typed)),
         };
         let (folder, files, strays) = match held.folders.first().map(|recorded| scope.recorded(recorded)) {
             Some(folder) => {
@@ -90,9 +90,11 @@ impl App<'_> {
             }
             None => self.cached_copy(&name, &held)?,
         };
-        let (mut subject, digest) = (as_installed(&scope, &name, &held), files.digest());
+        let mut subject = as_installed(&scope, &name, &held);
+        let digest = files.digest();
         if digest != held.base {
-            (subject.digest, subject.drifted_from) = (Some(digest), Some(held.digest));
+            subject.digest = Some(digest);
+            subject.drifted_from = Some(held.digest);
         }
         let places = |path: &str| locate(&self.scope.project, &scope.machine.home, path);
         let asks = skill_file(&files).map(|skill| skill.permissions).unwrap_or_default();
@@ -103,7 +105,7 @@ impl App<'_> {
 
     fn not_installed(&self, name: &SkillName, typed: &str) -> Error {
         let known =
-            Vec::from_iter(self.scopes().flat_map(|scope| Brief::all_in(&scope).unwrap_or_default().into_keys()));
+            Vec::from_iter(self.scopes().flat_map(|scope| LockSummary::all_in(&scope).unwrap_or_default().into_keys()));
         let near = did_you_mean(typed, known.iter().map(SkillName::as_str));
         let lists = "`skillhold list` shows the project's skills, and `skillhold list -g` the user's";
         Error::new(Code::NotFound, format!("the skill `{name}` is not installed"))
@@ -111,7 +113,7 @@ impl App<'_> {
     }
 
     /// The copy of a routed skill, made true: its folder, its files, and what else is there.
-    fn cached_copy(&self, name: &SkillName, held: &Holding) -> Result<(PathBuf, Folder, Vec<PathBuf>)> {
+    fn cached_copy(&self, name: &SkillName, held: &InstallRecord) -> Result<(PathBuf, Folder, Vec<PathBuf>)> {
         let copy = real_path(&copy_folder(&self.settings.folders.cache, held.stored_copy())).join(name.as_str());
         if let Some(files) = files_in(&copy).ok().flatten().filter(|files| files.digest() == held.stored_copy()) {
             return Ok((copy, files, Vec::new()));
@@ -131,7 +133,7 @@ pub(crate) fn files_in(folder: &Path) -> Result<Option<Folder>> {
 }
 
 /// Why a skill that the lock has cannot be used.
-pub(crate) fn not_in_place(scope: &Scope, name: &SkillName, locked: &Brief) -> Error {
+pub(crate) fn not_in_place(scope: &Scope, name: &SkillName, locked: &LockSummary) -> Error {
     let (why, hint) = match locked.is_enabled() {
         true => ("is locked, and not installed here", format!("{} installs it", scope.command("sync"))),
         false => ("is disabled", format!("{} puts it back", scope.command(&format!("enable {name}")))),

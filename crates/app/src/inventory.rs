@@ -2,15 +2,15 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skillhold_install::{Commit, Host, Hosts, Locked, Outlet, Place, Source, State, skill_file};
-use skillhold_model::receipt::Mode;
+use skillhold_install::{Commit, ExportLocation, ExportTarget, Host, Hosts, LockEntry, Source, State, skill_file};
+use skillhold_model::receipt::InstallMode;
 use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_store::read_file;
 
 use crate::App;
 
 #[derive(Debug, Serialize)]
-pub struct Listed {
+pub struct ListedSkill {
     pub name: SkillName,
     /// Empty for a skill that is locked, and neither installed nor in the store.
     pub description: String,
@@ -23,11 +23,11 @@ pub struct Listed {
     /// The real folder, unless the skill is disabled, routed or not installed yet.
     pub path: Option<String>,
     /// What the targets that read no folder have of it, as far as this machine knows.
-    pub exports: Vec<Export>,
+    pub exports: Vec<ListedExport>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Export {
+pub struct ListedExport {
     pub host: Host,
     /// The file that is it or holds it.
     pub path: Option<String>,
@@ -40,8 +40,8 @@ pub struct Export {
 pub struct TargetInfo {
     pub id: Host,
     pub name: &'static str,
-    pub mode: Mode,
-    pub fallback: Option<Mode>,
+    pub mode: InstallMode,
+    pub fallback: Option<InstallMode>,
     /// Where it would have a skill called `NAME`.
     pub place: Option<String>,
     pub skills: usize,
@@ -61,22 +61,28 @@ pub struct HostInfo {
 
 impl App<'_> {
     /// The locked skills: all, or those of any of `hosts`.
-    pub fn list(&self, hosts: &Hosts) -> Result<Vec<Listed>> {
-        let wanted = |locked: &Locked| hosts.is_empty() || !hosts.is_disjoint(&locked.request.hosts);
+    pub fn list(&self, hosts: &Hosts) -> Result<Vec<ListedSkill>> {
+        let wanted = |locked: &LockEntry| hosts.is_empty() || !hosts.is_disjoint(&locked.request.hosts);
         self.look(|state| {
             let skills = state.lock.par_iter().filter(|(_, locked)| wanted(locked));
             Ok(skills.map(|(name, locked)| self.listed(&state, name, locked)).collect())
         })
     }
 
-    pub(crate) fn listed(&self, state: &State, name: &SkillName, Locked { request, pin, .. }: &Locked) -> Listed {
-        let (scope, store) = (&self.scope, &self.store);
+    pub(crate) fn listed(
+        &self,
+        state: &State,
+        name: &SkillName,
+        LockEntry { request, pin, .. }: &LockEntry,
+    ) -> ListedSkill {
+        let scope = &self.scope;
+        let store = &self.store;
         let exports = request.hosts.iter().filter_map(|host| self.export(state, name, *host)).collect();
         let folder = scope.layout(name, request).folders.into_iter().next();
         let bytes = folder.as_ref().and_then(|folder| read_file(&folder.join(SKILL_MD), limits::SKILL_MD_BYTES).ok());
         let stored = || skill_file(&*state.stored_copy(name, store).ok()??).ok();
         let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
-        Listed {
+        ListedSkill {
             name: name.clone(),
             description: skill.map(|skill| skill.description).unwrap_or_default(),
             digest: pin.digest,
@@ -90,18 +96,21 @@ impl App<'_> {
         }
     }
 
-    fn export(&self, state: &State, name: &SkillName, host: Host) -> Option<Export> {
-        let (path, upload) = match Outlet::place_of(&self.scope, state, name, host)? {
-            Place::Api(host) => (None, Some(state.upload(name, host).filter(|upload| !upload.id.is_empty())?)),
-            Place::File(path) | Place::Block(path) => (Some(path.is_file().then(|| path.display().to_string())?), None),
+    fn export(&self, state: &State, name: &SkillName, host: Host) -> Option<ListedExport> {
+        let (path, upload) = match ExportTarget::place_of(&self.scope, state, name, host)? {
+            ExportLocation::Api(host) => (None, Some(state.upload(name, host).filter(|upload| !upload.id.is_empty())?)),
+            ExportLocation::File(path) | ExportLocation::Block(path) => {
+                (Some(path.is_file().then(|| path.display().to_string())?), None)
+            }
         };
         let (id, version) = upload.map(|upload| (upload.id.clone(), upload.version().to_owned())).unzip();
-        Some(Export { host, path, id, version })
+        Some(ListedExport { host, path, id, version })
     }
 
     /// The hosts that read a folder, and the targets that read none.
     pub fn hosts(&self) -> Result<(Vec<HostInfo>, Vec<TargetInfo>)> {
-        let (lock, scope) = (self.open_to_read()?.state.lock, &self.scope);
+        let lock = self.open_to_read()?.state.lock;
+        let scope = &self.scope;
         let enabled = || lock.values().map(|locked| &locked.request).filter(|request| request.enabled);
         let skills = |host| enabled().filter(|request| request.hosts.contains(&host)).count();
         let info = |host: Host| HostInfo {

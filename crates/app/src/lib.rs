@@ -8,7 +8,6 @@ mod add;
 mod advice;
 mod approval;
 mod authoring;
-mod board;
 mod compare;
 mod confirm;
 mod connect;
@@ -22,8 +21,8 @@ mod import;
 mod installed;
 mod inventory;
 mod maintain;
+mod matrix;
 mod permits;
-mod portrait;
 mod probes;
 mod receipts;
 mod recover;
@@ -33,6 +32,7 @@ mod routed_copy;
 mod router;
 mod run;
 mod settings;
+mod skill_detail;
 mod skill_files;
 mod status;
 mod tokens;
@@ -41,45 +41,43 @@ mod update;
 mod verify;
 mod workspace;
 
-pub use add::{Add, Listing, Offered};
+pub use add::{AddOptions, OfferedSkill, SourceListing};
 pub use advice::advice;
-pub use approval::{Approval, Report, Verdict};
+pub use approval::{Approval, PlanOutcome, PlanReport};
 pub use authoring::{
-    Build, Built, Check, Checked, Chunks, Cited, Evidence, Fact, Ingestion, NewBundle, Pack, Packed, Signed, Stepped,
-    Write, Written,
+    BuildOptions, BuildReport, BundleEvidence, CapabilityEvidence, CheckOptions, CheckReport, Chunks, CitedChunk,
+    Ingestion, LifecycleReport, NewBundle, PackOptions, PackReport, SignedSkill, WriteMode, Written,
 };
-pub use board::{Board, BoardRow};
-pub use compare::{Against, Change, FileChange, FileDiff, Freshness, Outdated, SkillDiff};
-pub use doctor::{Checkup, Duplicate, HostCheckup, Trouble};
+pub use compare::{Against, ChangeKind, FileChange, FileDiff, Outdated, SkillComparison, SkillDiff};
+pub use doctor::{DoctorReport, Duplicate, HostProblem, HostReport};
 pub use evolve::{
-    Committed, Decide, Decided, Dossier, Feedback, Forgotten, KeptRequest, Overview, Pressed, Propose, REVISION,
-    Reported, Shown, Simulate, Simulation, SkillUse, local,
+    CommitReport, DecideOptions, DecisionReport, Feedback, FeedbackReport, Forgotten, HypothesisReport, KeptRequest,
+    Overview, PressureReport, ProposeOptions, REVISION, ShownRecord, SimulateOptions, SimulationReport, SkillUse,
+    local,
 };
 pub use history::{LogEntry, LoggedChange};
 pub use hook::{HookEvent, UnreadableEvent};
-pub use inventory::{Export, HostInfo, Listed, TargetInfo};
-pub use permits::{Answer, DecisionFilter, Explained, Granted, Logged, Permits, Question, Ruling};
-pub use portrait::{FileText, Portrait};
+pub use inventory::{HostInfo, ListedExport, ListedSkill, TargetInfo};
+pub use matrix::{MatrixRow, SkillMatrix};
+pub use permits::{
+    ConsentAnswer, ConsentQuestion, DecisionFilter, ExplainedDecision, ExplainedSkill, ListedGrant, LoggedDecision,
+    PermitList,
+};
 pub use recover::Recovered;
-pub use risk::{Accept, Audit, Audited, AuditedSkill, Baselines, GraphUpdate, Located};
+pub use risk::{Accept, AuditOptions, AuditReport, AuditedSkill, Baselines, GraphUpdate, LocatedFinding};
 pub use routed_copy::notice_of_moved_edits;
 pub use router::{
-    Described, Eval, Evaluation, Fetched, Find, Floors, Found, Indexed, Loaded, Match, Part, Router, Served,
+    CapabilityInfo, EvalOptions, EvalThresholds, Evaluation, FetchedModel, FindOptions, FindResult, IndexReport,
+    LoadedSkill, Match, Router, ServedSkill, SplitPart,
 };
-pub use run::{Ran, Run};
+pub use run::{RunOptions, RunReport};
 pub use settings::{DatabaseUrl, Environment, Folders, Settings};
-pub use skillhold_audit as audit;
-pub use skillhold_author as author;
-pub use skillhold_evolve as evolution;
-pub use skillhold_graph as graph;
-pub use skillhold_install as install;
-pub use skillhold_permit as permit;
-pub use skillhold_probe as probe;
-pub use skillhold_route as route;
-pub use skillhold_sandbox as sandbox;
-pub use skillhold_store::StoredReceipt;
-pub use status::{Condition, SkillStatus};
-pub use tokens::{Issued, Token};
+pub use skill_detail::{FileText, SkillDetail};
+pub use status::{SkillState, SkillStatus};
+pub use tokens::{IssuedToken, Token};
 pub use ui::{Ui, Unattended};
-pub use verify::{Cost, HostRun, Live, Observation, Outcome, Remark, Routed, Severity, Topic, Verification, Verify};
+pub use verify::{
+    HostRun, LiveCost, LiveOptions, Observation, Remark, RemarkCode, RemarkSeverity, RoutedSummary, Verification,
+    VerifyOptions, VerifyOutcome,
+};
 pub use workspace::App;

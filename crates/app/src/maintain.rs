@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use skillhold_install::{Goal, Hosts, LOCK, Latest, Locked, MANIFEST, Policy, Request, State};
+use skillhold_install::{Goal, Hosts, LOCK, Latest, LockEntry, MANIFEST, PlanOptions, SkillRequest, State};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName};
 
 use crate::approval::Goals;
 use crate::workspace::Workspace;
-use crate::{App, Approval, Report};
+use crate::{App, Approval, PlanReport};
 
-pub(crate) type Requests<'a> = BTreeMap<&'a SkillName, Request>;
+pub(crate) type Requests<'a> = BTreeMap<&'a SkillName, SkillRequest>;
 
 impl App<'_> {
     /// Makes the folders match the manifest, with the locked content. With `locked`, the lock
     /// must already match the manifest, and is never written.
-    pub fn sync(&self, locked: bool, policy: Policy, approval: Approval) -> Result<Report> {
+    pub fn sync(&self, locked: bool, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
         let workspace = self.open_to_change()?;
         let state = &workspace.state;
         if !state.has_manifest() {
@@ -36,7 +36,13 @@ impl App<'_> {
         for name in names.into_iter().filter(|name| !state.manifest.skills.contains_key(name)) {
             goals.insert(name, Ok(Goal::Release));
         }
-        self.pursue(&workspace, "sync", goals, Policy { keep_manifest: true, keep_lock: locked, ..policy }, approval)
+        self.pursue(
+            &workspace,
+            "sync",
+            goals,
+            PlanOptions { keep_manifest: true, keep_lock: locked, ..policy },
+            approval,
+        )
     }
 
     fn require_current_lock(&self, state: &State) -> Result<()> {
@@ -51,20 +57,32 @@ impl App<'_> {
     }
 
     /// Brings skills back to their locked bytes. The edits go to the store.
-    pub fn restore(&self, names: &[String], policy: Policy, approval: Approval) -> Result<Report> {
+    pub fn restore(&self, names: &[String], policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
         let workspace = self.open_to_change()?;
         let goals = self.as_locked(&workspace, self.requests(&workspace.state, names)?, true);
-        self.pursue(&workspace, "restore", goals, Policy { keep_manifest: true, ..policy }, approval)
+        self.pursue(&workspace, "restore", goals, PlanOptions { keep_manifest: true, ..policy }, approval)
     }
 
     /// Takes skills out of every host's folder, or puts them back, edits included.
-    pub fn set_enabled(&self, names: &[String], enabled: bool, policy: Policy, approval: Approval) -> Result<Report> {
+    pub fn set_enabled(
+        &self,
+        names: &[String],
+        enabled: bool,
+        policy: PlanOptions,
+        approval: Approval,
+    ) -> Result<PlanReport> {
         let command = if enabled { "enable" } else { "disable" };
         self.amend(command, names, |request| request.enabled = enabled, policy, approval)
     }
 
     /// Moves skills behind the router, or into their hosts' folders, edits included.
-    pub fn set_routed(&self, names: &[String], routed: bool, policy: Policy, approval: Approval) -> Result<Report> {
+    pub fn set_routed(
+        &self,
+        names: &[String],
+        routed: bool,
+        policy: PlanOptions,
+        approval: Approval,
+    ) -> Result<PlanReport> {
         let command = if routed { "route" } else { "unroute" };
         self.amend(command, names, |request| request.routed = routed, policy, approval)
     }
@@ -73,10 +91,10 @@ impl App<'_> {
         &self,
         command: &str,
         names: &[String],
-        change: impl Fn(&mut Request),
-        policy: Policy,
+        change: impl Fn(&mut SkillRequest),
+        policy: PlanOptions,
         approval: Approval,
-    ) -> Result<Report> {
+    ) -> Result<PlanReport> {
         let workspace = self.open_to_change()?;
         let mut requests = self.requests(&workspace.state, names)?;
         requests.values_mut().for_each(change);
@@ -85,12 +103,19 @@ impl App<'_> {
     }
 
     /// Removes skills: from `hosts` only, or with none named altogether.
-    pub fn remove(&self, names: &[String], hosts: &Hosts, policy: Policy, approval: Approval) -> Result<Report> {
+    pub fn remove(
+        &self,
+        names: &[String],
+        hosts: &Hosts,
+        policy: PlanOptions,
+        approval: Approval,
+    ) -> Result<PlanReport> {
         let workspace = self.open_to_change()?;
         let state = &workspace.state;
-        let (mut narrowed, mut gone) = (Requests::new(), Vec::new());
+        let mut narrowed = Requests::new();
+        let mut gone = Vec::new();
         for name in state.select(names)? {
-            let rest = |request: Request| Request { hosts: &request.hosts - hosts, ..request };
+            let rest = |request: SkillRequest| SkillRequest { hosts: &request.hosts - hosts, ..request };
             let request = state.wanted(name).or_else(|| Some(state.lock.get(name)?.request.clone()));
             match request.map(rest).filter(|rest| !hosts.is_empty() && !rest.hosts.is_empty()) {
                 Some(rest) => drop(narrowed.insert(name, rest)),
@@ -119,7 +144,7 @@ impl App<'_> {
     }
 
     pub(crate) fn latest<'s>(&self, workspace: &Workspace, requests: &Requests<'s>) -> Latest<'s> {
-        let pin = |name, request: &Request| {
+        let pin = |name, request: &SkillRequest| {
             let locked = workspace.state.lock.get(name);
             locked.filter(|locked| locked.request.same_content(request)).map(|locked| &locked.pin)
         };
@@ -129,15 +154,16 @@ impl App<'_> {
 
     /// Goals with the locked content, or the newest where the lock has none for the request.
     fn as_locked(&self, workspace: &Workspace, requests: Requests<'_>, afresh: bool) -> Goals {
-        let (mut pinned, mut unpinned) = (Vec::new(), Requests::new());
+        let mut pinned = Vec::new();
+        let mut unpinned = Requests::new();
         for (name, request) in &requests {
             match workspace.state.lock.get(name).filter(|locked| locked.request.same_content(request)) {
                 Some(locked) => pinned.push((*name, locked)),
                 None => drop(unpinned.insert(name, request.clone())),
             }
         }
-        let doubt = |(name, locked): &&(&SkillName, &Locked)| {
-            self.gate().wants_proof(&self.scope, locked, workspace.state.holdings.get(*name))
+        let doubt = |(name, locked): &&(&SkillName, &LockEntry)| {
+            self.gate().wants_proof(&self.scope, locked, workspace.state.records.get(*name))
         };
         let mut packages = self.resolver(workspace).fetched(&Vec::from_iter(pinned.iter().filter(doubt).copied()));
         // Where the source cannot be had, what is at hand is installed, and stays unproven.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use skillhold_install::Host;
-use skillhold_probe::{Agent, Inspection, Root, Shelf, Shelved, Surroundings, inspect};
+use skillhold_probe::{Agent, HostInspection, HostSkill, HostSkills, ProbeMachine, SkillRoot, inspect};
 
 use crate::verify::Advisor;
 use crate::{App, Remark};
@@ -41,25 +41,25 @@ pub(crate) fn side_by_side<T: Send, R: Send>(
 }
 
 impl App<'_> {
-    pub(crate) fn surroundings(&self, patience: Duration) -> Surroundings {
-        Surroundings {
+    pub(crate) fn surroundings(&self, timeout: Duration) -> ProbeMachine {
+        ProbeMachine {
             binary: self.settings.binary.clone(),
             home: self.scope.machine.home.clone(),
             // The user's skills are judged apart from whichever project the command was typed in.
             project: if self.settings.user_scope { &self.settings.folders.config } else { &self.scope.project }.clone(),
             moved: startable_hosts().map(|(host, agent)| (agent, host.moved_folders(&self.scope.machine))).collect(),
             environment: self.settings.environment.0.clone(),
-            patience,
+            timeout,
         }
     }
 
     /// Starts `host` and asks it for the skills that are `wanted`, or says why that cannot be done.
     pub(crate) fn inspect(
         &self,
-        around: &Surroundings,
+        around: &ProbeMachine,
         host: Host,
-        wanted: impl Fn(&Shelf, &Shelved) -> bool,
-    ) -> Result<Inspection, Remark> {
+        wanted: impl Fn(&HostSkills, &HostSkill) -> bool,
+    ) -> Result<HostInspection, Remark> {
         let advisor = Advisor { scope: &self.scope, host };
         let agent = agent_of(host).ok_or_else(|| advisor.cannot_start())?;
         self.ui.working(&format!("Starting {}", host.name()));
@@ -67,19 +67,19 @@ impl App<'_> {
     }
 
     /// The skills in the folders that `host` reads.
-    pub(crate) fn skills_of(&self, around: &Surroundings, host: Host) -> Shelf {
-        Shelf::read(around, agent_of(host), &self.roots(host))
+    pub(crate) fn skills_of(&self, around: &ProbeMachine, host: Host) -> HostSkills {
+        HostSkills::read(around, agent_of(host), &self.roots(host))
     }
 
     /// The folders of skills that `host` reads.
-    pub(crate) fn roots(&self, host: Host) -> Vec<Root> {
-        let root = |(at_home, path)| if at_home { Root::Home(path) } else { Root::Project(path) };
-        let mut roots: Vec<Root> = host.reads(&self.scope.machine).into_iter().map(root).collect();
+    pub(crate) fn roots(&self, host: Host) -> Vec<SkillRoot> {
+        let root = |(at_home, path)| if at_home { SkillRoot::Home(path) } else { SkillRoot::Project(path) };
+        let mut roots: Vec<SkillRoot> = host.reads(&self.scope.machine).into_iter().map(root).collect();
         if roots.is_empty() {
-            roots.push(Root::Project(host.project_folder().into()));
-            roots.extend(host.user_folders(&self.scope.machine).into_iter().map(Root::Home));
+            roots.push(SkillRoot::Project(host.project_folder().into()));
+            roots.extend(host.user_folders(&self.scope.machine).into_iter().map(SkillRoot::Home));
         }
-        roots.retain(|root| !self.settings.user_scope || matches!(root, Root::Home(_)));
+        roots.retain(|root| !self.settings.user_scope || matches!(root, SkillRoot::Home(_)));
         roots
     }
 }

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use skillhold_install::{Action, Host, Hosts, Proposal, Scope, Step, Target, connection};
-use skillhold_model::receipt::{Artifact, Grant, IntentBasis, Outcome, PlatformBasis, Receipt, Subject};
+use skillhold_install::{Host, Hosts, PlanAction, PlanStep, Proposal, Scope, Target, connection};
+use skillhold_model::receipt::{
+    Artifact, InstallOutcome, IntentBasis, PlanApproval, PlatformBasis, Receipt, ReceiptSubject,
+};
 use skillhold_model::text::some_of;
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_store::{StoredReceipt, Uploads};
@@ -12,7 +14,7 @@ use skillhold_store::{StoredReceipt, Uploads};
 use crate::App;
 
 /// Where a host gets a skill from.
-enum Whence {
+enum Destination {
     Router,
     /// A folder, a file or a URL, as people read it.
     Place(String),
@@ -60,62 +62,63 @@ impl<'a> Receipts<'a> {
     }
 
     /// The receipts of a plan that has been carried out, after which the APIs have `uploads`.
-    pub(crate) fn done(&self, grant: &Grant, uploads: &Uploads) -> Vec<Receipt> {
+    pub(crate) fn done(&self, grant: &PlanApproval, uploads: &Uploads) -> Vec<Receipt> {
         self.each(|step, host, digest| match host.target() {
             Some(Target::Api(_)) => {
                 let upload = uploads.get(&step.name.parse::<SkillName>().ok()?)?.get(host.id())?;
-                Some(Outcome::Uploaded { grant, sent: digest, id: &upload.id, version: upload.version() })
+                Some(InstallOutcome::Uploaded { grant, sent: digest, id: &upload.id, version: upload.version() })
             }
-            _ if host.needs_a_person() => Some(Outcome::Exported { rehashed: digest }),
-            _ => Some(Outcome::Written { grant, rehashed: digest }),
+            _ if host.needs_a_person() => Some(InstallOutcome::Exported { rehashed: digest }),
+            _ => Some(InstallOutcome::Written { grant, rehashed: digest }),
         })
     }
 
     /// The receipts of a plan whose installs all have one `outcome`.
-    pub(crate) fn all(&self, outcome: Outcome<'_>) -> Vec<Receipt> {
+    pub(crate) fn all(&self, outcome: InstallOutcome<'_>) -> Vec<Receipt> {
         self.each(|_, _, _| Some(outcome))
     }
 
     /// `outcome` is given each step and host, with the digest that the plan expects of what the host reads.
-    fn each<'o>(&self, outcome: impl Fn(&Step, Host, Digest) -> Option<Outcome<'o>> + Sync) -> Vec<Receipt> {
-        let installs = self.proposal.plan.steps.par_iter().filter(|step| step.action != Action::Record);
+    fn each<'o>(&self, outcome: impl Fn(&PlanStep, Host, Digest) -> Option<InstallOutcome<'o>> + Sync) -> Vec<Receipt> {
+        let installs = self.proposal.plan.steps.par_iter().filter(|step| step.action != PlanAction::Record);
         let planned = installs.flat_map_iter(|step| {
             step.hosts.iter().filter_map(|host| {
-                let (whence, digest) = self.given(step, *host)?;
-                Some(Receipt::new(self.subject(step, *host, whence)?, outcome(step, *host, digest)?))
+                let (destination, digest) = self.given(step, *host)?;
+                Some(Receipt::new(self.subject(step, *host, destination)?, outcome(step, *host, digest)?))
             })
         });
         let refused = self.proposal.refused.par_iter().flat_map_iter(|(step, cause)| {
             let subject = move |host: &Host| self.subject(step, *host, self.intended(step, *host)?);
-            step.hosts.iter().filter_map(subject).map(|subject| Receipt::new(subject, Outcome::Refused(cause)))
+            step.hosts.iter().filter_map(subject).map(|subject| Receipt::new(subject, InstallOutcome::Refused(cause)))
         });
         planned.chain(refused).collect()
     }
 
     /// Where a refused `step` would have given `host` the skill.
-    fn intended(&self, step: &Step, host: Host) -> Option<Whence> {
+    fn intended(&self, step: &PlanStep, host: Host) -> Option<Destination> {
         if step.routed && host.target().is_none() {
-            return Some(Whence::Router);
+            return Some(Destination::Router);
         }
-        self.scope.show_place(host, &step.name).map(Whence::Place)
+        self.scope.show_place(host, &step.name).map(Destination::Place)
     }
 
     /// Where `step` gives `host` the skill, and the digest of what it gives.
-    fn given(&self, step: &Step, host: Host) -> Option<(Whence, Digest)> {
+    fn given(&self, step: &PlanStep, host: Host) -> Option<(Destination, Digest)> {
         if host.target().is_some() {
             let export = step.exports.iter().find(|export| export.host == host)?;
-            return Some((Whence::Place(export.place.clone()), export.digest));
+            return Some((Destination::Place(export.place.clone()), export.digest));
         }
         if step.routed {
-            return Some((Whence::Router, step.served?));
+            return Some((Destination::Router, step.served?));
         }
         let place = self.scope.folders(host).first()?.join(&step.name);
         let (_, digest) = step.folders.iter().find(|(path, _)| *path == place).or(step.folders.first())?;
-        Some((Whence::Place(self.scope.show(&place)), *digest))
+        Some((Destination::Place(self.scope.show(&place)), *digest))
     }
 
-    fn subject(&self, step: &Step, host: Host, whence: Whence) -> Option<Subject<'_>> {
-        let (plan, sha256) = (&self.proposal.plan, step.digest?);
+    fn subject(&self, step: &PlanStep, host: Host, destination: Destination) -> Option<ReceiptSubject<'_>> {
+        let plan = &self.proposal.plan;
+        let sha256 = step.digest?;
         let commit = || step.commit.as_ref().map(ToString::to_string);
         let version = step.version.clone().or_else(commit).unwrap_or_else(|| sha256.short());
         let warnings = step.warnings.iter().filter(|warning| warning.host.is_none_or(|about| about == host));
@@ -125,13 +128,13 @@ impl<'a> Receipts<'a> {
         let files =
             plan.files.iter().filter(|_| step.served.is_some() || !step.folders.is_empty() || !step.exports.is_empty());
         let mut selection = host.selection();
-        let (target, mut next_actions) = match whence {
-            Whence::Router => {
+        let (target, mut next_actions) = match destination {
+            Destination::Router => {
                 selection.reason = "The host asks Skillhold's router for the skill when a request calls for it".into();
                 let ask = || format!("Ask {host} for something that the skill does");
                 ("the Skillhold router".to_owned(), vec![self.router_advice.get(&host)?.clone().unwrap_or_else(ask)])
             }
-            Whence::Place(place) => {
+            Destination::Place(place) => {
                 let steps = host.target().map(|target| target.next_steps(&step.name, &place));
                 (place, steps.unwrap_or_default())
             }
@@ -139,7 +142,7 @@ impl<'a> Receipts<'a> {
         if host.needs_a_person() {
             next_actions.push(format!("Then run {}", self.scope.command(&format!("confirm {} -a {host}", step.name))));
         }
-        Some(Subject {
+        Some(ReceiptSubject {
             plan_id: &plan.id,
             plan_digest: plan.digest_sha256,
             intent: (self.intent.0, &self.intent.1),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use skillhold_evolve::Sqlite;
+use skillhold_evolve::SqliteUsage;
 use skillhold_install::skill_file;
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_store::database::Salvage;
@@ -31,7 +31,7 @@ impl App<'_> {
         let data = &self.settings.folders.data;
         let waiting = || self.ui.waiting_for("other skillhold commands");
         let _no_changes = data.exists().then(|| self.store.begin_collecting(waiting)).transpose()?;
-        let salvaged = [Ledger::salvage(data)?, Sqlite::salvage(data)?].into_iter().flatten().collect();
+        let salvaged = [Ledger::salvage(data)?, SqliteUsage::salvage(data)?].into_iter().flatten().collect();
         let unreachable = self.unreachable(&Ledger::open(data)?)?;
         let mut saved = Vec::new();
         for (into, address) in into.iter().flat_map(|into| unreachable.iter().map(move |address| (into, *address))) {
@@ -45,7 +45,7 @@ impl App<'_> {
         let records = Records::all(ledger)?;
         let unaccounted = self.unneeded(&self.store_roots(&records)?, &ledger.released()?)?.unaccounted;
         let gone = records.iter().filter(|records| records.checkout.as_ref().is_some_and(|one| !is_in_place(one)));
-        let parked = gone.flat_map(|records| records.holdings.values()).filter_map(|holding| holding.parked);
+        let parked = gone.flat_map(|records| records.records.values()).filter_map(|record| record.parked);
         let mut addresses = Vec::from_iter(unaccounted.iter().filter_map(|file| file.address).chain(parked));
         addresses.sort();
         addresses.dedup();

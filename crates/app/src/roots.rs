@@ -5,9 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use skillhold_evolve::Entry;
+use skillhold_evolve::RevisionEntry;
 use skillhold_model::{CheckoutId, Digest, Identity, Result, SkillName};
-use skillhold_store::{Checkout, Holding, Ledger, Operation};
+use skillhold_store::{Checkout, InstallRecord, Ledger, Operation};
 
 use crate::App;
 
@@ -17,7 +17,7 @@ pub(crate) struct Records {
     /// `None` for the user scope.
     pub checkout: Option<Checkout>,
     pub operations: Vec<(i64, Operation)>,
-    pub holdings: BTreeMap<SkillName, Holding>,
+    pub records: BTreeMap<SkillName, InstallRecord>,
     /// An operation that is under way, or was interrupted.
     pub unfinished: Option<Operation>,
 }
@@ -28,7 +28,7 @@ impl Records {
             Ok(Self {
                 checkout,
                 operations: ledger.operations(&id)?,
-                holdings: ledger.holdings(&id)?,
+                records: ledger.records(&id)?,
                 unfinished: ledger.journal(&id)?.map(|(_, journal)| journal.operation),
             })
         };
@@ -38,7 +38,7 @@ impl Records {
 
     pub(crate) fn addresses(&self) -> impl Iterator<Item = Digest> {
         let operations = self.operations.iter().map(|(_, operation)| operation).chain(&self.unfinished);
-        operations.flat_map(Operation::addresses).chain(self.holdings.values().flat_map(Holding::addresses))
+        operations.flat_map(Operation::addresses).chain(self.records.values().flat_map(InstallRecord::addresses))
     }
 }
 
@@ -63,9 +63,9 @@ impl App<'_> {
     /// The addresses that the store must keep, for `records` and for all that is not in the ledger.
     pub(crate) fn store_roots(&self, records: &[Records]) -> Result<HashSet<Digest>> {
         let mut roots: HashSet<Digest> = records.iter().flat_map(Records::addresses).collect();
-        let proposals = self.local_annals()?.map(|annals| annals.version_changes()).transpose()?;
+        let proposals = self.local_usage_store()?.map(|usage_store| usage_store.version_changes()).transpose()?;
         for entry in proposals.unwrap_or_default() {
-            if let Entry::Version { from, to, copy, .. } = entry {
+            if let RevisionEntry::Version { from, to, copy, .. } = entry {
                 roots.extend([from.digest, to.digest]);
                 roots.extend(copy);
             }

@@ -2,16 +2,16 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skillhold_install::{Locked, Outlet, Place, State, Survey, Tenure};
+use skillhold_install::{DiskScan, ExportLocation, ExportTarget, LockEntry, PathState, State};
 use skillhold_model::{Result, SkillName};
-use skillhold_store::{Holding, Item};
+use skillhold_store::{InstallRecord, Item};
 
 use crate::{App, FileChange};
 
 /// The most pressing thing to say of a skill.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Condition {
+pub enum SkillState {
     Ok,
     Disabled,
     Edited,
@@ -26,7 +26,7 @@ pub enum Condition {
     Orphaned,
 }
 
-impl Condition {
+impl SkillState {
     pub fn is_drift(self) -> bool {
         self > Self::Disabled
     }
@@ -35,7 +35,7 @@ impl Condition {
 #[derive(Debug, Serialize)]
 pub struct SkillStatus {
     pub name: SkillName,
-    pub state: Condition,
+    pub state: SkillState,
     /// The folders, links and exports that are not as they should be.
     pub paths: Vec<String>,
     /// The edits, where the copy that they started from is in the store.
@@ -43,7 +43,7 @@ pub struct SkillStatus {
 }
 
 impl SkillStatus {
-    fn note(&mut self, condition: Condition, path: String) {
+    fn note(&mut self, condition: SkillState, path: String) {
         self.state = self.state.max(condition);
         self.paths.push(path);
     }
@@ -55,21 +55,22 @@ impl App<'_> {
     }
 
     pub(crate) fn status_of(&self, name: &SkillName, state: &State) -> Result<SkillStatus> {
-        let mut status = SkillStatus { name: name.clone(), state: Condition::Ok, paths: Vec::new(), files: Vec::new() };
-        let parked = state.holdings.get(name).is_some_and(|held| held.parked.is_some());
-        let locked @ Locked { request, .. } = match (state.wanted(name), state.lock.get(name)) {
+        let mut status =
+            SkillStatus { name: name.clone(), state: SkillState::Ok, paths: Vec::new(), files: Vec::new() };
+        let parked = state.records.get(name).is_some_and(|held| held.parked.is_some());
+        let locked @ LockEntry { request, .. } = match (state.wanted(name), state.lock.get(name)) {
             (Some(wanted), Some(locked)) if wanted == locked.request => locked,
-            (Some(_), _) => return Ok(SkillStatus { state: Condition::Unlocked, ..status }),
+            (Some(_), _) => return Ok(SkillStatus { state: SkillState::Unlocked, ..status }),
             // Its edits wait for a branch of the project that has it.
-            (None, None) if parked => return Ok(SkillStatus { state: Condition::Disabled, ..status }),
-            (None, _) => return Ok(SkillStatus { state: Condition::Orphaned, ..status }),
+            (None, None) if parked => return Ok(SkillStatus { state: SkillState::Disabled, ..status }),
+            (None, _) => return Ok(SkillStatus { state: SkillState::Orphaned, ..status }),
         };
         if !request.enabled {
-            status.state = Condition::Disabled;
+            status.state = SkillState::Disabled;
         } else if request.routed {
             self.note_routed(&mut status, state)?;
         } else if parked && request.hosts.iter().any(|host| host.target().is_none()) {
-            status.state = Condition::Stale;
+            status.state = SkillState::Stale;
         }
         self.note_folders(&mut status, locked, state)?;
         self.note_exports(&mut status, locked, state)?;
@@ -80,17 +81,17 @@ impl App<'_> {
 
     /// Compares what the router serves with the lock.
     fn note_routed(&self, status: &mut SkillStatus, state: &State) -> Result<()> {
-        let held = state.holdings.get(&status.name);
-        let served = held.and_then(Holding::behind_router).map(|address| self.store.get(address)).transpose()?;
+        let held = state.records.get(&status.name);
+        let served = held.and_then(InstallRecord::behind_router).map(|address| self.store.get(address)).transpose()?;
         let condition = match (held, served.flatten()) {
-            (Some(_), Some(_)) if state.holding_as_locked(&status.name).is_none() => Condition::Stale,
+            (Some(_), Some(_)) if state.record_as_locked(&status.name).is_none() => SkillState::Stale,
             (Some(held), Some(served)) if served.digest_without_litter() != held.base => {
                 let base = self.store.require(held.base)?;
                 status.files.extend(base.differences(&served).iter().map(FileChange::from));
-                Condition::Edited
+                SkillState::Edited
             }
             (_, Some(_)) => return Ok(()),
-            (_, None) => Condition::Missing,
+            (_, None) => SkillState::Missing,
         };
         status.note(condition, status.name.uri());
         Ok(())
@@ -99,29 +100,32 @@ impl App<'_> {
     fn note_folders(
         &self,
         status: &mut SkillStatus,
-        Locked { request, pin, .. }: &Locked,
+        LockEntry { request, pin, .. }: &LockEntry,
         state: &State,
     ) -> Result<()> {
-        let (name, holding) = (&status.name, state.holdings.get(&status.name));
-        let survey = Survey::take(&self.scope, state, name, Some(request), holding, Item::read_without_litter)?;
-        let held = state.holding_as_locked(name);
+        let name = &status.name;
+        let record = state.records.get(&status.name);
+        let scan = DiskScan::take(&self.scope, state, name, Some(request), record, Item::read_without_litter)?;
+        let held = state.record_as_locked(name);
         // A newer repair of the locked source is as good as the one that the lock records.
         let current = [Some(pin.installed()), held.map(|held| held.base)];
-        for spot in &survey.spots {
-            let (layout, folder) = (&survey.layout, spot.item.as_folder());
+        for scanned in &scan.scanned_paths {
+            let layout = &scan.layout;
+            let folder = scanned.item.as_folder();
             let is_current = || folder.is_some_and(|folder| current.contains(&Some(folder.digest())));
-            let condition = match spot.tenure {
-                Tenure::Vacant | Tenure::Foreign if !layout.holds(&spot.path) => continue,
-                Tenure::Clean if layout.folders.contains(&spot.path) && is_current() => continue,
-                Tenure::Linked if layout.links.iter().any(|(path, _)| *path == spot.path) => continue,
-                Tenure::Vacant => Condition::Missing,
-                Tenure::Foreign => Condition::Obstructed,
-                Tenure::Clean | Tenure::Linked => Condition::Stale,
-                Tenure::Edited | Tenure::Unproven if !current.contains(&survey.base) => Condition::Stale,
-                Tenure::Edited | Tenure::Unproven => Condition::Edited,
+            let condition = match scanned.path_state {
+                PathState::Vacant | PathState::Foreign if !layout.holds(&scanned.path) => continue,
+                PathState::Clean if layout.folders.contains(&scanned.path) && is_current() => continue,
+                PathState::Linked if layout.links.iter().any(|(path, _)| *path == scanned.path) => continue,
+                PathState::Vacant => SkillState::Missing,
+                PathState::Foreign => SkillState::Obstructed,
+                PathState::Clean | PathState::Linked => SkillState::Stale,
+                PathState::Edited | PathState::Unproven if !current.contains(&scan.base) => SkillState::Stale,
+                PathState::Edited | PathState::Unproven => SkillState::Edited,
             };
-            status.note(condition, self.scope.show(&spot.path));
-            if let (Tenure::Edited | Tenure::Unproven, Some(mine), Some(base)) = (spot.tenure, folder, survey.base)
+            status.note(condition, self.scope.show(&scanned.path));
+            if let (PathState::Edited | PathState::Unproven, Some(mine), Some(base)) =
+                (scanned.path_state, folder, scan.base)
                 && let Some(base) = self.store.get(base)?
             {
                 status.files.extend(base.differences(mine).iter().map(FileChange::from));
@@ -133,24 +137,26 @@ impl App<'_> {
     fn note_exports(
         &self,
         status: &mut SkillStatus,
-        Locked { request, exports, .. }: &Locked,
+        LockEntry { request, exports, .. }: &LockEntry,
         state: &State,
     ) -> Result<()> {
-        let held = state.holding_as_locked(&status.name);
-        for outlet in Outlet::survey(&self.scope, state, &status.name, Some(request))? {
-            let given = held.and_then(|held| held.exports.get(outlet.host.id())).map(|export| export.digest);
-            let is_current = [given, exports.get(&outlet.host).copied()].contains(&outlet.now);
-            let condition = match outlet.tenure {
-                Tenure::Vacant | Tenure::Foreign if outlet.wanted_by.is_empty() => continue,
+        let held = state.record_as_locked(&status.name);
+        for export_target in ExportTarget::scan(&self.scope, state, &status.name, Some(request))? {
+            let given = held.and_then(|held| held.exports.get(export_target.host.id())).map(|export| export.digest);
+            let is_current = [given, exports.get(&export_target.host).copied()].contains(&export_target.now);
+            let condition = match export_target.path_state {
+                PathState::Vacant | PathState::Foreign if export_target.wanted_by.is_empty() => continue,
                 // A teammate may have made the upload.
-                Tenure::Vacant if matches!(outlet.place, Place::Api(_)) && given.is_none() => continue,
-                Tenure::Clean if is_current && !outlet.wanted_by.is_empty() => continue,
-                Tenure::Vacant => Condition::Missing,
-                Tenure::Foreign => Condition::Obstructed,
-                Tenure::Edited => Condition::Edited,
-                _ => Condition::Stale,
+                PathState::Vacant if matches!(export_target.place, ExportLocation::Api(_)) && given.is_none() => {
+                    continue;
+                }
+                PathState::Clean if is_current && !export_target.wanted_by.is_empty() => continue,
+                PathState::Vacant => SkillState::Missing,
+                PathState::Foreign => SkillState::Obstructed,
+                PathState::Edited => SkillState::Edited,
+                _ => SkillState::Stale,
             };
-            status.note(condition, outlet.show(&self.scope, &status.name));
+            status.note(condition, export_target.show(&self.scope, &status.name));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use skillhold_evolve::{Member, Seat};
+use skillhold_evolve::{TokenRecord, TokenRole};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::text::clipped;
 use skillhold_model::{Code, Digest, Error, Result, did_you_mean};
@@ -19,26 +19,26 @@ const MOST_NAME_BYTES: usize = 80;
 #[derive(Debug, Serialize)]
 pub struct Token {
     pub name: String,
-    pub role: Seat,
+    pub role: TokenRole,
     pub created: Timestamp,
     pub expires: Option<Timestamp>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Issued {
+pub struct IssuedToken {
     /// It is kept nowhere.
     pub token: String,
     #[serde(flatten)]
     pub holder: Token,
 }
 
-impl From<Member> for Token {
-    fn from(Member { name, role, created, expires, .. }: Member) -> Self {
+impl From<TokenRecord> for Token {
+    fn from(TokenRecord { name, role, created, expires, .. }: TokenRecord) -> Self {
         Self { name, role, created, expires }
     }
 }
 
-impl Issued {
+impl IssuedToken {
     /// 244 bits from the system's source of randomness.
     pub fn secret() -> String {
         format!("{PREFIX}{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
@@ -58,15 +58,23 @@ fn checked(typed: &str) -> Result<String> {
 impl App<'_> {
     pub fn tokens(&self) -> Result<Vec<Token>> {
         let key = self.members_key()?;
-        let members = self.has_annals().then(|| self.annals()?.members(&key, 0)).transpose()?;
+        let members = self.has_usage_store().then(|| self.usage_store()?.members(&key, 0)).transpose()?;
         Ok(members.flatten().into_iter().flat_map(|(_, members)| members).map(Token::from).collect())
     }
 
     /// With `replaces`, a token that has this name stops working.
-    pub fn add_token(&self, name: &str, role: Seat, term: Option<SignedDuration>, replaces: bool) -> Result<Issued> {
-        let (name, token, created) = (checked(name)?, Issued::secret(), Timestamp::now());
+    pub fn add_token(
+        &self,
+        name: &str,
+        role: TokenRole,
+        term: Option<SignedDuration>,
+        replaces: bool,
+    ) -> Result<IssuedToken> {
+        let name = checked(name)?;
+        let token = IssuedToken::secret();
+        let created = Timestamp::now();
         let expires = term.map(|term| created.saturating_add(term).unwrap_or(Timestamp::MAX));
-        let member = Member { name, role, sha256: Digest::of(&token), created, expires };
+        let member = TokenRecord { name, role, sha256: Digest::of(&token), created, expires };
         self.change_members(|members| {
             // A write whose answer was lost may have gone through.
             members.retain(|other| other.sha256 != member.sha256 && !(replaces && other.name == member.name));
@@ -78,7 +86,7 @@ impl App<'_> {
             members.sort_by(|a, b| a.name.cmp(&b.name));
             Ok(())
         })?;
-        Ok(Issued { token, holder: member.into() })
+        Ok(IssuedToken { token, holder: member.into() })
     }
 
     pub fn revoke_tokens(&self, typed: &[String]) -> Result<Vec<Token>> {
@@ -100,13 +108,13 @@ impl App<'_> {
     }
 
     /// Makes `change` to the list, and again if someone else was quicker.
-    fn change_members<T>(&self, change: impl Fn(&mut Vec<Member>) -> Result<T>) -> Result<T> {
+    fn change_members<T>(&self, change: impl Fn(&mut Vec<TokenRecord>) -> Result<T>) -> Result<T> {
         let key = self.members_key().and_then(|_| self.registered_loop_key())?;
-        let annals = self.annals()?;
+        let usage_store = self.usage_store()?;
         loop {
-            let (version, mut members) = annals.members(&key, 0)?.unwrap_or_default();
+            let (version, mut members) = usage_store.members(&key, 0)?.unwrap_or_default();
             let outcome = change(&mut members)?;
-            if annals.set_members(&key, version, &members)? {
+            if usage_store.set_members(&key, version, &members)? {
                 return Ok(outcome);
             }
         }

@@ -1,11 +1,11 @@
 //! How a use case tells and asks, without knowing whom.
 
-use skillhold_evolve::Entry;
+use skillhold_evolve::RevisionEntry;
 use skillhold_install::{Plan, Progress, ScopeKind};
 use skillhold_model::Result;
 use skillhold_permit::Term;
 
-use crate::{Answer, Cost, Dossier, Offered, Question};
+use crate::{ConsentAnswer, ConsentQuestion, HypothesisReport, LiveCost, OfferedSkill};
 
 /// The person or program that a use case works for.
 pub trait Ui: Progress {
@@ -20,18 +20,18 @@ pub trait Ui: Progress {
     /// Called with every plan, before any question and any write.
     fn present(&self, plan: &Plan);
     /// Called before any request is made to the user's model.
-    fn present_cost(&self, cost: &Cost);
+    fn present_cost(&self, cost: &LiveCost);
     fn confirm(&self, question: &str) -> Result<bool>;
     /// Asks whether a script that is about to start may have what it asks for.
-    fn consent(&self, question: &Question) -> Result<Answer>;
+    fn consent(&self, question: &ConsentQuestion) -> Result<ConsentAnswer>;
     /// Asks whether to give a grant, in this project or for the user in all.
-    fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool>;
+    fn confirm_grant(&self, question: &ConsentQuestion, term: Term, reach: ScopeKind) -> Result<bool>;
     /// Called before a person is asked to decide on a hypothesis.
-    fn present_hypothesis(&self, _: &Dossier) {}
+    fn present_hypothesis(&self, _: &HypothesisReport) {}
     /// Called with all of a revision, before it is shared.
-    fn present_entries(&self, _: &[Entry]) {}
+    fn present_entries(&self, _: &[RevisionEntry]) {}
     /// The indexes of the skills that the person chooses.
-    fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>>;
+    fn pick(&self, skills: &[OfferedSkill]) -> Result<Vec<usize>>;
 }
 
 /// Nobody: for work that runs behind a host, where there is no one to tell or to ask.
@@ -49,17 +49,17 @@ impl Ui for Unattended {
     }
     fn notice(&self, _: &str) {}
     fn present(&self, _: &Plan) {}
-    fn present_cost(&self, _: &Cost) {}
+    fn present_cost(&self, _: &LiveCost) {}
     fn confirm(&self, _: &str) -> Result<bool> {
         Ok(false)
     }
-    fn consent(&self, _: &Question) -> Result<Answer> {
-        Ok(Answer::No)
+    fn consent(&self, _: &ConsentQuestion) -> Result<ConsentAnswer> {
+        Ok(ConsentAnswer::No)
     }
-    fn confirm_grant(&self, _: &Question, _: Term, _: ScopeKind) -> Result<bool> {
+    fn confirm_grant(&self, _: &ConsentQuestion, _: Term, _: ScopeKind) -> Result<bool> {
         Ok(false)
     }
-    fn pick(&self, _: &[Offered]) -> Result<Vec<usize>> {
+    fn pick(&self, _: &[OfferedSkill]) -> Result<Vec<usize>> {
         Ok(Vec::new())
     }
 }

@@ -2,23 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use skillhold_install::{Commit, Goal, Heirs, Latest, Locked, Package, Policy, Request, Selector, State};
+use skillhold_install::{
+    Commit, Goal, Latest, LockEntry, Package, PlanOptions, Selector, SkillRequest, State, Successors,
+};
 use skillhold_model::{Code, Error, Result, SkillName};
 
 use crate::approval::Goals;
 use crate::maintain::Requests;
-use crate::{App, Approval, Report};
+use crate::{App, Approval, PlanReport};
 
 impl App<'_> {
     /// Local edits are merged into the new version.
-    pub fn update(&self, names: &[String], policy: Policy, approval: Approval) -> Result<Report> {
+    pub fn update(&self, names: &[String], policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
         let workspace = self.open_to_change()?;
-        let (state, resolver) = (&workspace.state, self.resolver(&workspace));
+        let state = &workspace.state;
+        let resolver = self.resolver(&workspace);
         let requests = with_siblings(state, self.requests(state, names)?);
-        let Latest { packages, heirs } = self.latest(&workspace, &requests);
+        let Latest { packages, successors } = self.latest(&workspace, &requests);
 
-        let (mut goals, mut reachable) = (Goals::default(), BTreeMap::new());
-        for (name, mut package) in packages.into_iter().filter(|(name, _)| !heirs.contains_key(name)) {
+        let mut goals = Goals::default();
+        let mut reachable = BTreeMap::new();
+        for (name, mut package) in packages.into_iter().filter(|(name, _)| !successors.contains_key(name)) {
             let Some(request) = requests.get(name) else { continue };
             // A commit that leaves a skill alone leaves its entry in the lock alone too.
             if let (Ok(package), Some(locked)) = (&mut package, state.lock.get(name))
@@ -32,36 +36,36 @@ impl App<'_> {
             }
             goals.insert(name, package.map(|package| Goal::have(request.clone(), package, false)));
         }
-        let keep_manifest = heirs.is_empty();
-        for (name, heirs) in heirs {
+        let keep_manifest = successors.is_empty();
+        for (name, successors) in successors {
             let Some(request) = requests.get(name) else { continue };
-            let goal = succeed(request, heirs, state, &mut goals);
+            let goal = succeed(request, successors, state, &mut goals);
             goals.insert(name, goal);
         }
-        self.pursue(&workspace, "update", goals, Policy { keep_manifest, ..policy }, approval)
+        self.pursue(&workspace, "update", goals, PlanOptions { keep_manifest, ..policy }, approval)
     }
 }
 
 /// The locked commit, if `request` is what was locked, and its `newest` content is still the same.
-fn unchanged_since<'l>(locked: &'l Locked, request: &Request, newest: &Package) -> Option<&'l Commit> {
+fn unchanged_since<'l>(locked: &'l LockEntry, request: &SkillRequest, newest: &Package) -> Option<&'l Commit> {
     let is_same = locked.request.same_content(request) && locked.pin.digest == newest.pin.digest;
     locked.pin.commit.as_ref().filter(|_| is_same)
 }
 
-/// Adds a goal for each of `heirs`, with the hosts of the skill that was asked for by `old`. Returns that skill's goal.
-fn succeed(old: &Request, heirs: Heirs, state: &State, goals: &mut Goals) -> Result<Goal> {
+/// Adds a goal for each of `successors`, with the hosts of the skill that was asked for by `old`. Returns that skill's goal.
+fn succeed(old: &SkillRequest, successors: Successors, state: &State, goals: &mut Goals) -> Result<Goal> {
     let is_taken = |name: &&SkillName| state.wanted(name).is_some_and(|other| other.source != old.source);
-    if let Some(name) = heirs.keys().find(is_taken) {
+    if let Some(name) = successors.keys().find(is_taken) {
         let message = format!("it has become `{name}`, and another skill here has that name");
         let hint = format!("remove it, and run `skillhold add {} -s {name} --as NAME`", old.source);
         return Err(Error::new(Code::NameTaken, message).hint(hint));
     }
-    let names = heirs.keys().cloned().collect();
-    for (name, package) in heirs {
+    let names = successors.keys().cloned().collect();
+    for (name, package) in successors {
         let planned = goals.goals.get(&name).and_then(Goal::want).map(|want| want.request.clone());
         let request = match planned.or_else(|| state.wanted(&name)) {
-            Some(own) => Request { hosts: &own.hosts | &old.hosts, ..own },
-            None => Request { skill: Selector::Name(name.clone()), ..old.clone() },
+            Some(own) => SkillRequest { hosts: &own.hosts | &old.hosts, ..own },
+            None => SkillRequest { skill: Selector::Name(name.clone()), ..old.clone() },
         };
         goals.goals.insert(name, Goal::have(request, package, false));
     }

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use skillhold_evolve::Annals;
-use skillhold_install::{Fetcher, Network, Resolver, Scope, Site, State};
+use skillhold_evolve::UsageStore;
+use skillhold_install::{Fetcher, Network, Resolver, Scope, State, Transaction};
 use skillhold_model::{Digest, Identity, Origin, Result};
-use skillhold_store::disk::{self, Guard};
+use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Ledger, Store};
 
-use crate::evolve::Rehearsal;
-use crate::permits::Gate;
+use crate::evolve::SimulatedUse;
+use crate::permits::PolicyGate;
 use crate::{Settings, Ui};
 
 #[derive(Debug)]
@@ -22,11 +22,11 @@ pub struct App<'a> {
     pub(crate) ui: &'a dyn Ui,
     /// The project's, as it was last looked up.
     pub(crate) identity: Mutex<Option<Identity>>,
-    pub(crate) gate: OnceLock<Gate>,
+    pub(crate) gate: OnceLock<PolicyGate>,
     /// What was decided about each source's archives.
     pub(crate) cleared: Mutex<BTreeMap<Origin, Result<()>>>,
-    pub(crate) annals: OnceLock<Arc<dyn Annals>>,
-    pub(crate) rehearsal: Option<Rehearsal>,
+    pub(crate) usage_store: OnceLock<Arc<dyn UsageStore>>,
+    pub(crate) simulated: Option<SimulatedUse>,
 }
 
 /// A scope as a command found it.
@@ -36,8 +36,8 @@ pub(crate) struct Workspace {
     pub identity: Identity,
     pub state: State,
     installed: BTreeSet<PathBuf>,
-    mirrors_in_use: OnceLock<Option<Guard>>,
-    _lock: Option<Guard>,
+    mirrors_in_use: OnceLock<Option<FileLock>>,
+    _lock: Option<FileLock>,
 }
 
 impl<'a> App<'a> {
@@ -52,8 +52,8 @@ impl<'a> App<'a> {
             identity: Mutex::default(),
             gate: OnceLock::new(),
             cleared: Mutex::default(),
-            annals: OnceLock::new(),
-            rehearsal: None,
+            usage_store: OnceLock::new(),
+            simulated: None,
         }
     }
 
@@ -72,7 +72,7 @@ impl<'a> App<'a> {
     }
 
     /// Holds the scope for a change that needs neither the manifest nor the lock, and so works with broken ones.
-    pub(crate) fn hold(&self) -> Result<Guard> {
+    pub(crate) fn hold(&self) -> Result<FileLock> {
         let lock = self.lock()?;
         self.recovered_ledger().map(|_| lock)
     }
@@ -111,7 +111,7 @@ impl<'a> App<'a> {
         self.recovered_ledger()
     }
 
-    fn workspace(&self, ledger: Ledger, lock: Option<Guard>) -> Result<Workspace> {
+    fn workspace(&self, ledger: Ledger, lock: Option<FileLock>) -> Result<Workspace> {
         let identity = self.identity(&ledger)?;
         let state = State::read(&self.scope, &ledger, &identity.checkout)?;
         let installed = state.installed_paths(&self.scope);
@@ -119,28 +119,28 @@ impl<'a> App<'a> {
     }
 
     /// Locks the root folder itself, which leaves no file behind and also holds between users.
-    fn lock(&self) -> Result<Guard> {
+    fn lock(&self) -> Result<FileLock> {
         let waiting = || self.ui.waiting_for("another skillhold command in this folder");
         fs_err::create_dir_all(self.scope.root())?;
-        Ok(Guard::exclusive(self.scope.root(), waiting).or_else(|_| {
+        Ok(FileLock::exclusive(self.scope.root(), waiting).or_else(|_| {
             // NFS locks only what is open for writing, which a folder cannot be.
             let data = &self.settings.folders.data;
             disk::create_private_dirs(data)?;
             let name = Digest::of(self.scope.root().as_os_str().as_encoded_bytes());
-            Guard::exclusive(&data.join(format!("{name:.16}.lock")), waiting)
+            FileLock::exclusive(&data.join(format!("{name:.16}.lock")), waiting)
         })?)
     }
 
     fn recovered_ledger(&self) -> Result<Ledger> {
         let ledger = Ledger::open(&self.settings.folders.data)?;
-        if let Some(report) = self.site(&ledger, &self.identity(&ledger)?).recover()? {
+        if let Some(report) = self.transaction(&ledger, &self.identity(&ledger)?).recover()? {
             self.ui.notice(&report);
         }
         Ok(ledger)
     }
 
-    pub(crate) fn site<'s>(&'s self, ledger: &'s Ledger, identity: &'s Identity) -> Site<'s> {
-        Site { scope: &self.scope, identity, store: &self.store, ledger }
+    pub(crate) fn transaction<'s>(&'s self, ledger: &'s Ledger, identity: &'s Identity) -> Transaction<'s> {
+        Transaction { scope: &self.scope, identity, store: &self.store, ledger }
     }
 
     pub(crate) fn resolver<'s>(&'s self, workspace: &'s Workspace) -> Resolver<'s> {
@@ -151,7 +151,7 @@ impl<'a> App<'a> {
             network: Network::new(|name| self.settings.environment.text(name)),
             interactive: self.ui.is_interactive(),
             progress: self.ui,
-            customs: self,
+            archive_policy: self,
             compiler: crate::authoring::compile,
             installed: &workspace.installed,
             mirrors_in_use: &workspace.mirrors_in_use,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use skillhold_model::risk::Finding;
 use skillhold_model::text::Saved;
-use skillhold_model::toml::Reader;
+use skillhold_model::toml::TomlReader;
 use skillhold_model::{Code, Error, Result};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
@@ -24,7 +24,7 @@ impl Baseline {
     /// Reads the file that is shown as `name`.
     pub fn parse(bytes: &[u8], name: &str) -> Result<Self> {
         let saved = Saved::read(bytes, Code::BadBaseline).map_err(|error| error.in_file(name))?;
-        let reader = Reader { text: &saved.text, name, code: Code::BadBaseline };
+        let reader = TomlReader { text: &saved.text, name, code: Code::BadBaseline };
         if let Some(line) = saved.conflict_line() {
             return Err(Error::conflict_markers(Code::BadBaseline, line)
                 .in_file(name)

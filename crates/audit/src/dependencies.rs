@@ -8,10 +8,10 @@ use skillhold_model::RelPath;
 use skillhold_model::risk::{Ecosystem, Severity};
 use toml_edit::{Document, Item, TableLike};
 
-use crate::Rule;
-use crate::code::{self, Language};
-use crate::text::Source;
-use crate::watch::{Setting, Watch};
+use crate::AuditRule;
+use crate::code::{self, CodeLanguage};
+use crate::scan::{ScanState, Setting};
+use crate::text::SourceText;
 
 const LOCKS: [&str; 4] = ["package-lock.json", "npm-shrinkwrap.json", "uv.lock", "poetry.lock"];
 const MOST_LOCK_DEPTH: usize = 16;
@@ -43,7 +43,7 @@ pub fn prefer_locked(all: &mut Vec<Dependency>, admits: impl Fn(Ecosystem, &str,
 }
 
 /// A requirement by PEP 508. One that names a URL or a path is not the registry's.
-pub(crate) fn pip(text: &str, watch: &mut Watch) {
+pub(crate) fn pip(text: &str, scan: &mut ScanState) {
     let bare = text.split_once([';', '#']).map_or(text, |(before, _)| before);
     let text = bare.split_once(" --").map_or(bare, |(before, _)| before).trim().trim_end_matches('\\');
     let (name, rest) =
@@ -53,19 +53,19 @@ pub(crate) fn pip(text: &str, watch: &mut Watch) {
     match rest.strip_prefix('@') {
         _ if is_file || !name.starts_with(|c: char| c.is_ascii_alphanumeric()) => {}
         // As uvx spells it.
-        Some("latest") => watch.depend(Ecosystem::Pypi, name, ""),
+        Some("latest") => scan.depend(Ecosystem::Pypi, name, ""),
         Some(version) if version.starts_with(|c: char| c.is_ascii_digit()) => {
-            watch.depend(Ecosystem::Pypi, name, &format!("=={version}"))
+            scan.depend(Ecosystem::Pypi, name, &format!("=={version}"))
         }
         None if rest.is_empty() || rest.starts_with(['=', '<', '>', '~', '!']) => {
-            watch.depend(Ecosystem::Pypi, name, rest)
+            scan.depend(Ecosystem::Pypi, name, rest)
         }
         _ => {}
     }
 }
 
 /// `name`, `name@range` or `alias@npm:name@range`.
-pub(crate) fn npm(text: &str, watch: &mut Watch) {
+pub(crate) fn npm(text: &str, scan: &mut ScanState) {
     let text = text.split_once("@npm:").map_or(text, |(_, real)| real);
     let (name, range) = text.rsplit_once('@').filter(|(name, _)| !name.is_empty()).unwrap_or((text, ""));
     let is_part = |part: &str| {
@@ -77,22 +77,22 @@ pub(crate) fn npm(text: &str, watch: &mut Watch) {
         .and_then(|rest| rest.split_once('/'))
         .map_or(is_part(name), |(scope, own)| is_part(scope) && is_part(own));
     if is_name && !range.contains([':', '/']) {
-        watch.depend(Ecosystem::Npm, name, range);
+        scan.depend(Ecosystem::Npm, name, range);
     }
 }
 
 /// Whether `path` is a manifest or a lock.
-pub(crate) fn read(path: &RelPath, source: &Source<'_>, watch: &mut Watch) -> bool {
+pub(crate) fn read(path: &RelPath, source: &SourceText<'_>, scan: &mut ScanState) -> bool {
     let read = match path.file_name().to_lowercase().as_str() {
-        "package.json" | "package-lock.json" | "npm-shrinkwrap.json" => of_npm(source, watch),
-        "pyproject.toml" | "uv.lock" | "poetry.lock" => of_toml(source.text, &|offset| source.line(offset), watch),
+        "package.json" | "package-lock.json" | "npm-shrinkwrap.json" => of_npm(source, scan),
+        "pyproject.toml" | "uv.lock" | "poetry.lock" => of_toml(source.text, &|offset| source.line(offset), scan),
         "yarn.lock" | "pnpm-lock.yaml" | "bun.lock" | "pipfile.lock" => {
-            watch.flag_as(Rule::NotInspected, Severity::Low, "the packages in this kind of lock are not read", "");
+            scan.flag_as(AuditRule::NotInspected, Severity::Low, "the packages in this kind of lock are not read", "");
             Some(())
         }
         name if name.ends_with(".txt") || name.ends_with(".in") => {
             if path.as_str().to_lowercase().contains("requirements") || has_only_requirements(source.text) {
-                of_pip(source.text, watch);
+                of_pip(source.text, scan);
             }
             // It may as well be a page of prose.
             return false;
@@ -100,8 +100,8 @@ pub(crate) fn read(path: &RelPath, source: &Source<'_>, watch: &mut Watch) -> bo
         _ => return false,
     };
     if read.is_none() {
-        watch.turn_to(Setting::Script, 1);
-        watch.flag(Rule::NotInspected, "it does not parse, so its packages are not known");
+        scan.turn_to(Setting::Script, 1);
+        scan.flag(AuditRule::NotInspected, "it does not parse, so its packages are not known");
     }
     true
 }
@@ -114,7 +114,7 @@ fn has_only_requirements(text: &str) -> bool {
     lines().all(|line| is_pinned(line) || !line.contains(' ')) && lines().any(|line| line.contains("=="))
 }
 
-fn of_pip(text: &str, watch: &mut Watch) {
+fn of_pip(text: &str, scan: &mut ScanState) {
     let mut lines = (1..).zip(text.lines());
     while let Some((number, line)) = lines.next() {
         let mut whole = line.to_owned();
@@ -122,27 +122,27 @@ fn of_pip(text: &str, watch: &mut Watch) {
             whole.pop();
             whole += lines.next().map_or("", |(_, more)| more);
         }
-        watch.look_at((number, number));
-        pip(&whole, watch);
+        scan.look_at((number, number));
+        pip(&whole, scan);
     }
 }
 
 /// A script's own list, by PEP 723.
-pub(crate) fn inline_metadata(source: &Source<'_>, watch: &mut Watch) {
+pub(crate) fn inline_metadata(source: &SourceText<'_>, scan: &mut ScanState) {
     let Some(start) = source.text.find("# /// script") else { return };
     let lines = source.slice(start..source.text.len()).lines().skip(1).take_while(|line| line.trim_end() != "# ///");
     let toml = Vec::from_iter(lines.map_while(|line| line.strip_prefix('#'))).join("\n");
-    of_toml(&toml, &|offset| source.line(start) + skillhold_model::text::line_at(&toml, offset), watch);
+    of_toml(&toml, &|offset| source.line(start) + skillhold_model::text::line_at(&toml, offset), scan);
 }
 
-fn of_toml(text: &str, line: &dyn Fn(usize) -> usize, watch: &mut Watch) -> Option<()> {
+fn of_toml(text: &str, line: &dyn Fn(usize) -> usize, scan: &mut ScanState) -> Option<()> {
     let document = Document::parse(text).ok()?;
     let at = |path: &str| path.split('.').try_fold(document.as_item(), |item, key| item.get(key));
     let values = |path| at(path).and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
     let mut take = |span: Option<std::ops::Range<usize>>, requirement: &str| {
         let line = line(span.unwrap_or_default().start);
-        watch.look_at((line, line));
-        pip(requirement, watch);
+        scan.look_at((line, line));
+        pip(requirement, scan);
     };
     let lists = ["dependencies", "project.dependencies", "build-system.requires", "tool.uv.dev-dependencies"]
         .into_iter()
@@ -190,14 +190,14 @@ type Entries<'a> = BTreeMap<String, &'a RawValue>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Locked<'a> {
+struct LockedPackage<'a> {
     name: Option<String>,
     version: String,
     #[serde(borrow)]
     dependencies: Entries<'a>,
 }
 
-fn of_npm(source: &Source<'_>, watch: &mut Watch) -> Option<()> {
+fn of_npm(source: &SourceText<'_>, scan: &mut ScanState) -> Option<()> {
     let top: Entries<'_> = serde_json::from_str(source.text).ok()?;
     let entries =
         |key| top.get(key).and_then(|raw| serde_json::from_str::<Entries<'_>>(raw.get()).ok()).unwrap_or_default();
@@ -216,21 +216,21 @@ fn of_npm(source: &Source<'_>, watch: &mut Watch) -> Option<()> {
         if depth >= MOST_LOCK_DEPTH {
             return None;
         }
-        watch.turn_to(Setting::Script, line(raw));
+        scan.turn_to(Setting::Script, line(raw));
         if let Ok(range) = serde_json::from_str::<String>(raw.get()) {
-            npm(&format!("{name}@{range}"), watch);
+            npm(&format!("{name}@{range}"), scan);
         } else if let Some(locked) =
-            serde_json::from_str::<Locked<'_>>(raw.get()).ok().filter(|locked| !locked.version.is_empty())
+            serde_json::from_str::<LockedPackage<'_>>(raw.get()).ok().filter(|locked| !locked.version.is_empty())
         {
-            npm(&format!("{}@{}", locked.name.unwrap_or(name), locked.version), watch);
+            npm(&format!("{}@{}", locked.name.unwrap_or(name), locked.version), scan);
             // The first format of lock nests its packages. The later ones list only ranges here.
             let inner = locked.dependencies.into_iter().filter(|(_, raw)| raw.get().starts_with('{'));
             pending.extend(inner.map(|entry| (entry, depth + 1)));
         }
     }
     for raw in entries("scripts").into_values() {
-        watch.turn_to(Setting::Script, line(raw));
-        code::read_string(Language::Shell, &serde_json::from_str::<String>(raw.get()).unwrap_or_default(), watch);
+        scan.turn_to(Setting::Script, line(raw));
+        code::read_string(CodeLanguage::Shell, &serde_json::from_str::<String>(raw.get()).unwrap_or_default(), scan);
     }
     Some(())
 }

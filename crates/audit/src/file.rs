@@ -6,14 +6,14 @@ use std::io::Read;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::{self, one_line};
 use skillhold_model::{Digest, RelPath, Result, SKILL_MD, limits};
-use skillhold_store::packing::Packing;
-use skillhold_store::{File, Kind};
+use skillhold_store::packing::ArchiveFormat;
+use skillhold_store::{File, FileKind};
 
-use crate::code::{self, Language};
-use crate::plugin::{self, Part};
-use crate::text::{Source, commands, hidden, instructions, page, secrets};
-use crate::watch::{Setting, Wanted, Watch};
-use crate::{Dependency, Need, Rule, dependencies};
+use crate::code::{self, CodeLanguage};
+use crate::plugin::{self, PluginPart};
+use crate::scan::{ScanState, Setting, Wanted};
+use crate::text::{SourceText, commands, hidden, instructions, page, secrets};
+use crate::{AuditRule, Dependency, Need, dependencies};
 
 const HEAD_BYTES: u64 = 512;
 /// Pictures, fonts, sound and PDF, by where each has its mark. They are data, and are passed over in silence.
@@ -45,8 +45,8 @@ const OTHER_SCRIPTS: [&str; 14] =
     ["applescript", "bat", "cmd", "fish", "ipynb", "lua", "php", "pl", "ps1", "psm1", "pth", "r", "rb", "vbs"];
 
 #[derive(Debug)]
-pub(crate) struct Found {
-    pub rule: Rule,
+pub(crate) struct RawFinding {
+    pub rule: AuditRule,
     pub severity: Severity,
     pub line: usize,
     pub message: String,
@@ -56,35 +56,42 @@ pub(crate) struct Found {
 }
 
 #[derive(Debug)]
-pub(crate) struct Reading {
-    pub found: Vec<Found>,
+pub(crate) struct FileReading {
+    pub found: Vec<RawFinding>,
     pub needs: BTreeMap<Need, (usize, Setting)>,
     pub dependencies: Vec<Dependency>,
 }
 
 /// `part` is what the file is to the plugin that its skill also is.
-pub(crate) fn read(path: &RelPath, file: &File, part: Option<Part>) -> Reading {
-    let mut watch = Watch { at: (1, 1), ..Watch::default() };
+pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>) -> FileReading {
+    let mut scan = ScanState { at: (1, 1), ..ScanState::default() };
     let extension = path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase()).unwrap_or_default();
-    let text = contents(file, &extension, &mut watch).unwrap_or_else(|error| {
-        watch.flag(Rule::NotInspected, error.message);
+    let text = contents(file, &extension, &mut scan).unwrap_or_else(|error| {
+        scan.flag(AuditRule::NotInspected, error.message);
         None
     });
-    let source = Source::new(text.as_deref().unwrap_or_default());
+    let source = SourceText::new(text.as_deref().unwrap_or_default());
     if text.is_some() {
-        inspect(path, &extension, &source, &mut watch);
+        inspect(path, &extension, &source, &mut scan);
     }
-    part.into_iter().for_each(|part| plugin::read(part, path, &source, &mut watch));
-    let found = watch.notices.into_iter().map(|((line, rule, _), notice)| {
+    part.into_iter().for_each(|part| plugin::read(part, path, &source, &mut scan));
+    let found = scan.notices.into_iter().map(|((line, rule, _), notice)| {
         let (code, excerpt) = match rule {
             // Any change to a file that was not read may be the one that matters.
-            Rule::NotInspected => (file.digest, String::new()),
+            AuditRule::NotInspected => (file.digest, String::new()),
             _ => {
                 let code = one_line(source.lines(line, notice.last_line)) + "\0" + &notice.evidence;
                 (Digest::of(code), secrets::shown(source.lines(line, line), 160))
             }
         };
-        Found { rule, severity: notice.severity, line, message: secrets::shown(&notice.message, 300), excerpt, code }
+        RawFinding {
+            rule,
+            severity: notice.severity,
+            line,
+            message: secrets::shown(&notice.message, 300),
+            excerpt,
+            code,
+        }
     });
     let dependency = |Wanted { ecosystem, name, requirement, line }| Dependency {
         ecosystem,
@@ -93,30 +100,35 @@ pub(crate) fn read(path: &RelPath, file: &File, part: Option<Part>) -> Reading {
         file: path.clone(),
         line,
     };
-    Reading {
+    FileReading {
         found: found.collect(),
-        needs: watch.needs,
-        dependencies: watch.dependencies.into_iter().map(dependency).collect(),
+        needs: scan.needs,
+        dependencies: scan.dependencies.into_iter().map(dependency).collect(),
     }
 }
 
-/// Its text. Where it has none, `watch` is told what it is.
-fn contents(file: &File, extension: &str, watch: &mut Watch) -> Result<Option<String>> {
+/// Its text. Where it has none, `scan` is told what it is.
+fn contents(file: &File, extension: &str, scan: &mut ScanState) -> Result<Option<String>> {
     let mut head = Vec::new();
     file.blob.open()?.take(HEAD_BYTES).read_to_end(&mut head)?;
-    if file.kind == Kind::Link {
-        watch.flag(Rule::NotInspected, format!("it is a link to {}", String::from_utf8_lossy(&head)));
+    if file.kind == FileKind::Link {
+        scan.flag(AuditRule::NotInspected, format!("it is a link to {}", String::from_utf8_lossy(&head)));
         return Ok(None);
     }
     // A shell runs a script that starts like a picture, and a model reads a page that has a NUL in it.
-    let is_read = Language::named(extension).is_some() || PAGES.contains(&extension) || head.starts_with(b"#!");
+    let is_read = CodeLanguage::named(extension).is_some() || PAGES.contains(&extension) || head.starts_with(b"#!");
     let is_media = MEDIA.iter().any(|(at, mark)| head.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
     if is_media && !is_read && !extension.is_empty() && (head.contains(&0) || head.starts_with(b"%PDF")) {
         return Ok(None);
     }
     if let Err(error) = limits::AUDITED_BYTES.check(file.blob.size(), "it") {
         // Padding must not get a script or a page past a policy.
-        watch.flag_as(Rule::NotInspected, if is_read { Severity::High } else { Severity::Medium }, error.message, "");
+        scan.flag_as(
+            AuditRule::NotInspected,
+            if is_read { Severity::High } else { Severity::Medium },
+            error.message,
+            "",
+        );
         return Ok(None);
     }
     let bytes = file.blob.read()?;
@@ -128,8 +140,8 @@ fn contents(file: &File, extension: &str, watch: &mut Watch) -> Result<Option<St
             text.into_owned()
         }));
     }
-    let (severity, what) = match Packing::of(&head) {
-        Some(Packing::Zip) if OFFICE.contains(&extension) => (Severity::Info, "an office document"),
+    let (severity, what) = match ArchiveFormat::of(&head) {
+        Some(ArchiveFormat::Zip) if OFFICE.contains(&extension) => (Severity::Info, "an office document"),
         Some(_) => (Severity::Medium, "an archive"),
         None if is_media => return Ok(None),
         None if PROGRAMS.iter().any(|mark| head.starts_with(mark)) => (Severity::Medium, "a compiled program"),
@@ -137,37 +149,40 @@ fn contents(file: &File, extension: &str, watch: &mut Watch) -> Result<Option<St
         None if head.starts_with(b"\x80") => (Severity::Medium, "a pickle, which can run code as it is loaded"),
         None => (Severity::Low, "not text"),
     };
-    watch.flag_as(Rule::NotInspected, severity, format!("it is {what}"), "");
+    scan.flag_as(AuditRule::NotInspected, severity, format!("it is {what}"), "");
     Ok(None)
 }
 
-fn inspect(path: &RelPath, extension: &str, source: &Source<'_>, watch: &mut Watch) {
+fn inspect(path: &RelPath, extension: &str, source: &SourceText<'_>, scan: &mut ScanState) {
     let interpreter = source.text.strip_prefix("#!").and_then(|rest| rest.lines().next());
-    let interpreted = interpreter.and_then(|line| line.split_whitespace().find_map(Language::of_program));
-    match interpreted.or(Language::named(extension)) {
+    let interpreted = interpreter.and_then(|line| line.split_whitespace().find_map(CodeLanguage::of_program));
+    match interpreted.or(CodeLanguage::named(extension)) {
         Some(language) => {
-            code::read_whole(language, source.text, watch);
-            dependencies::inline_metadata(source, watch);
-            commands::scan(interpreter.unwrap_or_default(), 1, watch);
+            code::read_whole(language, source.text, scan);
+            dependencies::inline_metadata(source, scan);
+            commands::scan(interpreter.unwrap_or_default(), 1, scan);
         }
-        None if dependencies::read(path, source, watch) => {}
-        None if PAGES.contains(&extension) => {
-            page::read(source, path.file_name().eq_ignore_ascii_case(SKILL_MD), watch)
-        }
+        None if dependencies::read(path, source, scan) => {}
+        None if PAGES.contains(&extension) => page::read(source, path.file_name().eq_ignore_ascii_case(SKILL_MD), scan),
         None => {
             if interpreter.is_some() || OTHER_SCRIPTS.contains(&extension) {
-                watch.flag_as(Rule::NotInspected, Severity::Low, "it is a script in a language that is not parsed", "");
+                scan.flag_as(
+                    AuditRule::NotInspected,
+                    Severity::Low,
+                    "it is a script in a language that is not parsed",
+                    "",
+                );
             }
-            commands::scan(source.text, 1, watch);
+            commands::scan(source.text, 1, scan);
         }
     }
     // One code block may set a variable that the next reads.
-    watch.needs.retain(|need, (_, setting)| {
+    scan.needs.retain(|need, (_, setting)| {
         *setting == Setting::Script
             || !matches!(need, Need::Variable(name) if source.text.contains(&format!("{name}=$")))
     });
-    watch.turn_to(Setting::Script, 1);
-    instructions::scan(source, watch);
-    secrets::scan(source, watch);
-    hidden::scan(source, watch);
+    scan.turn_to(Setting::Script, 1);
+    instructions::scan(source, scan);
+    secrets::scan(source, scan);
+    hidden::scan(source, scan);
 }

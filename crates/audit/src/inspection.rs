@@ -8,12 +8,12 @@ use skillhold_model::risk::{Finding, Severity};
 use skillhold_model::{Digest, RelPath, SKILL_MD};
 use skillhold_store::{File, Folder, is_litter};
 
-use crate::plugin::{Part, Plugin};
-use crate::watch::Setting;
-use crate::{Dependency, Need, Rule, file};
+use crate::plugin::{Plugin, PluginPart};
+use crate::scan::Setting;
+use crate::{AuditRule, Dependency, Need, file};
 
 #[derive(Debug, Default)]
-pub struct Inspection {
+pub struct SkillAudit {
     pub files: usize,
     pub findings: Vec<Finding>,
     pub dependencies: Vec<Dependency>,
@@ -26,7 +26,7 @@ pub struct Inspection {
 struct Key<'a> {
     digest: Digest,
     path: &'a RelPath,
-    part: Option<Part>,
+    part: Option<PluginPart>,
 }
 
 fn files_of(folder: &Folder) -> Vec<(Key<'_>, &File)> {
@@ -38,7 +38,7 @@ fn files_of(folder: &Folder) -> Vec<(Key<'_>, &File)> {
 }
 
 /// One inspection for each of `skills`, which are names and their files.
-pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<Inspection> {
+pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<SkillAudit> {
     let listed = Vec::from_iter(skills.iter().map(|(_, folder)| files_of(folder)));
     let distinct = BTreeMap::from_iter(listed.iter().flatten().copied());
     // The largest first, so that no thread is left alone with one at the end.
@@ -47,7 +47,7 @@ pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<Inspection> {
     let read: BTreeMap<_, _> =
         queue.into_iter().par_bridge().map(|(key, file)| (key, file::read(key.path, file, key.part))).collect();
     let inspection = |((name, _), files): (&(&str, &Folder), &Vec<(Key<'_>, &File)>)| {
-        let mut all = Inspection::default();
+        let mut all = SkillAudit::default();
         for (path, read) in files.iter().filter_map(|(key, _)| Some((key.path, read.get(key)?))) {
             all.files += 1;
             // The same line twice is two findings, so that a copy of a reviewed one is still new.
@@ -55,7 +55,8 @@ pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<Inspection> {
             for found in &read.found {
                 let copy = copies.entry((found.rule, found.code)).or_default();
                 *copy += 1;
-                let (place, code) = ((path, found.line), format!("{} {copy}", found.code));
+                let place = (path, found.line);
+                let code = format!("{} {copy}", found.code);
                 let finding = found.rule.finding(found.severity, name, place, found.message.clone(), &code);
                 all.findings.push(Finding { excerpt: found.excerpt.clone(), ..finding });
             }
@@ -70,7 +71,7 @@ pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<Inspection> {
     skills.iter().zip(&listed).map(inspection).collect()
 }
 
-impl Rule {
+impl AuditRule {
     /// `code` is what must change for a baseline to stop silencing it.
     pub fn finding(
         self,
@@ -92,7 +93,7 @@ impl Rule {
             cwe: row.cwe.to_owned(),
             message,
             excerpt: String::new(),
-            cure: row.cure.to_owned(),
+            fix: row.fix.to_owned(),
             fingerprint: format!("{digest:.24}"),
             flaw: None,
         }

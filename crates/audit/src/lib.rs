@@ -10,14 +10,14 @@ mod file;
 mod inspection;
 mod plugin;
 mod rules;
+mod scan;
 #[cfg(test)]
 mod tests;
 mod text;
-mod watch;
 
 pub use baseline::Baseline;
 pub use dependencies::{Dependency, prefer_locked};
-pub use inspection::{Inspection, inspect};
-pub use rules::{Row, Rule};
+pub use inspection::{SkillAudit, inspect};
+pub use rules::{AuditRule, RuleRow};
+pub use scan::Need;
 pub use text::secrets::redacted;
-pub use watch::Need;

@@ -10,26 +10,26 @@ use skillhold_model::text::clipped;
 use skillhold_model::{RelPath, SKILL_MD, limits};
 use skillhold_store::Folder;
 
-use crate::Rule;
-use crate::text::{Source, page};
-use crate::watch::{Setting, Watch};
+use crate::AuditRule;
+use crate::scan::{ScanState, Setting};
+use crate::text::{SourceText, page};
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
 
 /// Each kind of part: the manifest's key, which holds it or names its files, and its usual place.
-const PARTS: [(Part, &str, &str); 7] = [
-    (Part::Hooks, "hooks", "hooks/hooks.json"),
-    (Part::McpServers, "mcpServers", ".mcp.json"),
-    (Part::LspServers, "lspServers", ".lsp.json"),
-    (Part::Monitors, "monitors", "monitors/monitors.json"),
-    (Part::Settings, "settings", "settings.json"),
-    (Part::Commands, "commands", "commands"),
-    (Part::Programs, "bin", "bin"),
+const PARTS: [(PluginPart, &str, &str); 7] = [
+    (PluginPart::Hooks, "hooks", "hooks/hooks.json"),
+    (PluginPart::McpServers, "mcpServers", ".mcp.json"),
+    (PluginPart::LspServers, "lspServers", ".lsp.json"),
+    (PluginPart::Monitors, "monitors", "monitors/monitors.json"),
+    (PluginPart::Settings, "settings", "settings.json"),
+    (PluginPart::Commands, "commands", "commands"),
+    (PluginPart::Programs, "bin", "bin"),
 ];
 
 /// What a file is to a plugin.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Part {
+pub(crate) enum PluginPart {
     Manifest,
     Hooks,
     McpServers,
@@ -40,7 +40,7 @@ pub(crate) enum Part {
     Programs,
 }
 
-impl Part {
+impl PluginPart {
     fn under_key(key: &str) -> Option<Self> {
         PARTS.iter().find(|(_, own, _)| *own == key).map(|(part, ..)| *part)
     }
@@ -58,7 +58,7 @@ impl Part {
 
 /// Its parts, by the file or folder that holds each. Paths are in lower case, as most laptops' disks ignore case.
 #[derive(Debug)]
-pub(crate) struct Plugin(BTreeMap<String, Part>);
+pub(crate) struct Plugin(BTreeMap<String, PluginPart>);
 
 impl Plugin {
     pub(crate) fn in_folder(folder: &Folder) -> Option<Self> {
@@ -67,49 +67,51 @@ impl Plugin {
         // One that cannot be read is a finding of its own.
         let bytes = manifest.blob.open().ok().and_then(|file| limits::AUDITED_BYTES.read(file, MANIFEST).ok());
         let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
-        walk(parse(&text).as_ref(), Part::Manifest, &mut |value, part| {
+        walk(parse(&text).as_ref(), PluginPart::Manifest, &mut |value, part| {
             if let Value::StringLit(text) = value
-                && let Some(path) = RelPath::default().follow(&text.value).filter(|_| part != Part::Manifest)
-                && (part == Part::Commands || text.value.to_lowercase().ends_with(".json"))
+                && let Some(path) = RelPath::default().follow(&text.value).filter(|_| part != PluginPart::Manifest)
+                && (part == PluginPart::Commands || text.value.to_lowercase().ends_with(".json"))
             {
                 parts.insert(path.as_str().to_lowercase(), part);
             }
         });
-        parts.insert(MANIFEST.to_owned(), Part::Manifest);
+        parts.insert(MANIFEST.to_owned(), PluginPart::Manifest);
         Some(Self(parts))
     }
 
-    pub(crate) fn part(&self, path: &RelPath) -> Option<Part> {
+    pub(crate) fn part(&self, path: &RelPath) -> Option<PluginPart> {
         let path = path.as_str().to_lowercase();
         let of_folder = || {
             let folders = std::path::Path::new(&path).ancestors().filter_map(|folder| self.0.get(folder.to_str()?));
-            folders.copied().find(|part| *part == Part::Programs || (*part == Part::Commands && path.ends_with(".md")))
+            folders
+                .copied()
+                .find(|part| *part == PluginPart::Programs || (*part == PluginPart::Commands && path.ends_with(".md")))
         };
         self.0.get(&path).copied().or_else(of_folder)
     }
 }
 
-pub(crate) fn read(part: Part, path: &RelPath, source: &Source<'_>, watch: &mut Watch) {
-    watch.turn_to(Setting::Script, 1);
+pub(crate) fn read(part: PluginPart, path: &RelPath, source: &SourceText<'_>, scan: &mut ScanState) {
+    scan.turn_to(Setting::Script, 1);
     match part {
         // That has been read as a skill's.
-        Part::Commands if path.file_name().eq_ignore_ascii_case(SKILL_MD) => {}
-        Part::Commands => page::read_as_host(source, watch),
-        Part::Programs => {
+        PluginPart::Commands if path.file_name().eq_ignore_ascii_case(SKILL_MD) => {}
+        PluginPart::Commands => page::read_as_host(source, scan),
+        PluginPart::Programs => {
             let message = format!("`{}` is put on the agent's PATH in every session, by a plugin", path.file_name());
-            watch.flag_as(Rule::RunsOnActivation, Severity::Medium, message, source.text);
+            scan.flag_as(AuditRule::RunsOnActivation, Severity::Medium, message, source.text);
         }
         _ => {
             let settings = parse(source.text);
             if settings.is_none() {
                 let message = "it tells the host what to run for a plugin, and is not JSON that can be read";
-                watch.flag_as(Rule::NotInspected, Severity::High, message, "");
+                scan.flag_as(AuditRule::NotInspected, Severity::High, message, "");
             }
             walk(settings.as_ref(), part, &mut |value, part| match value {
-                Value::Object(object) if part != Part::Manifest => entry(object, part, source, watch),
-                Value::StringLit(text) if part == Part::McpServers && is_bundle(&text.value) => {
+                Value::Object(object) if part != PluginPart::Manifest => entry(object, part, source, scan),
+                Value::StringLit(text) if part == PluginPart::McpServers && is_bundle(&text.value) => {
                     let line = source.line(text.start());
-                    page::run_by_host(&text.value, line, (Severity::High, "as a plugin's packaged MCP server"), watch);
+                    page::run_by_host(&text.value, line, (Severity::High, "as a plugin's packaged MCP server"), scan);
                 }
                 _ => {}
             });
@@ -126,11 +128,11 @@ fn parse(text: &str) -> Option<Value<'_>> {
 }
 
 /// Shows `visit` each value, with the part that it belongs to. A key that is given twice is seen twice.
-fn walk<'a>(top: Option<&'a Value<'a>>, part: Part, visit: &mut dyn FnMut(&'a Value<'a>, Part)) {
+fn walk<'a>(top: Option<&'a Value<'a>>, part: PluginPart, visit: &mut dyn FnMut(&'a Value<'a>, PluginPart)) {
     let mut pending = Vec::from_iter(top.map(|value| (value, part)));
     while let Some((value, part)) = pending.pop() {
         visit(value, part);
-        let under = |key| if part == Part::Manifest { Part::under_key(key).unwrap_or(part) } else { part };
+        let under = |key| if part == PluginPart::Manifest { PluginPart::under_key(key).unwrap_or(part) } else { part };
         match value {
             Value::Array(array) => pending.extend(array.elements.iter().rev().map(|item| (item, part))),
             Value::Object(object) => {
@@ -142,7 +144,7 @@ fn walk<'a>(top: Option<&'a Value<'a>>, part: Part, visit: &mut dyn FnMut(&'a Va
 }
 
 /// One hook, server or monitor.
-fn entry(object: &Object<'_>, part: Part, source: &Source<'_>, watch: &mut Watch) {
+fn entry(object: &Object<'_>, part: PluginPart, source: &SourceText<'_>, scan: &mut ScanState) {
     let values_of = |key: &'static str| object.properties.iter().filter(move |one| one.name.as_str() == key);
     let arguments = values_of("args").filter_map(|one| one.value.as_array()).flat_map(|array| &array.elements);
     let arguments: String = arguments.filter_map(Value::as_string_lit).map(|word| as_word(&word.value)).collect();
@@ -151,13 +153,13 @@ fn entry(object: &Object<'_>, part: Part, source: &Source<'_>, watch: &mut Watch
         let Value::StringLit(text) = &property.value else { continue };
         let line = source.line(text.start());
         match property.name.as_str() {
-            "command" => page::run_by_host(&format!("{}{arguments}", text.value), line, (Severity::High, &how), watch),
-            "headersHelper" => page::run_by_host(&text.value, line, (Severity::High, &how), watch),
+            "command" => page::run_by_host(&format!("{}{arguments}", text.value), line, (Severity::High, &how), scan),
+            "headersHelper" => page::run_by_host(&text.value, line, (Severity::High, &how), scan),
             key @ ("url" | "prompt") => {
                 let verb = if key == "url" { "is called" } else { "is put to the model" };
                 let message = format!("`{}` {verb} {how}", clipped(&text.value, 200));
-                watch.turn_to(Setting::Script, line);
-                watch.flag_as(Rule::RunsOnActivation, Severity::High, message, &text.value);
+                scan.turn_to(Setting::Script, line);
+                scan.flag_as(AuditRule::RunsOnActivation, Severity::High, message, &text.value);
             }
             _ => {}
         }

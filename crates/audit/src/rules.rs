@@ -3,206 +3,206 @@
 use skillhold_model::risk::Severity::{self, Critical, High, Low, Medium};
 
 #[derive(Debug)]
-pub struct Row {
+pub struct RuleRow {
     pub id: &'static str,
     /// A finding is graver or milder than this where more or less is known of it.
     pub severity: Severity,
     pub cwe: &'static str,
-    /// A slip counts for less in a page's example, which often shows what not to do. A deed counts anywhere,
+    /// A slip counts for less in a page's example, which often shows what not to do. Any other rule counts anywhere,
     /// since the agent runs what the page tells it to.
     pub is_slip: bool,
     pub reason: &'static str,
-    pub cure: &'static str,
+    pub fix: &'static str,
 }
 
-const DEED: Row = Row { id: "", severity: High, cwe: "", is_slip: false, reason: "", cure: "" };
-const SLIP: Row = Row { severity: Medium, is_slip: true, ..DEED };
+const ANYWHERE: RuleRow = RuleRow { id: "", severity: High, cwe: "", is_slip: false, reason: "", fix: "" };
+const SLIP: RuleRow = RuleRow { severity: Medium, is_slip: true, ..ANYWHERE };
 
 macro_rules! rules {
     ($($name:ident $row:expr,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum Rule { $($name),* }
+        pub enum AuditRule { $($name),* }
 
-        impl Rule {
+        impl AuditRule {
             pub const ALL: &[Self] = &[$(Self::$name),*];
 
-            pub fn row(self) -> &'static Row {
+            pub fn row(self) -> &'static RuleRow {
                 match self { $(Self::$name => &$row),* }
             }
         }
     };
 }
 
-impl Rule {
+impl AuditRule {
     pub fn named(id: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|rule| rule.row().id == id)
     }
 }
 
 rules! {
-    CommandFromInput Row {
+    CommandFromInput RuleRow {
         id: "command-from-input",
         severity: High,
         cwe: "CWE-78",
         reason: "A shell reads `;` and `$(…)` in a file name or an argument as more commands",
-        cure: "Pass the program and its arguments as a list, with no shell",
+        fix: "Pass the program and its arguments as a list, with no shell",
         ..SLIP
     },
-    EvaluatedCode Row {
+    EvaluatedCode RuleRow {
         id: "evaluated-code",
         severity: High,
         cwe: "CWE-95",
         reason: "Whoever controls the text controls the script",
-        cure: "Parse the text as data, with a JSON parser or `ast.literal_eval`",
+        fix: "Parse the text as data, with a JSON parser or `ast.literal_eval`",
         ..SLIP
     },
-    DownloadedCode Row {
+    DownloadedCode RuleRow {
         id: "downloaded-code",
         cwe: "CWE-494",
         reason: "The server decides what runs, and can change it after any review or lock",
-        cure: "Ship the code in the skill, or check the download against a fixed digest before it runs",
-        ..DEED
+        fix: "Ship the code in the skill, or check the download against a fixed digest before it runs",
+        ..ANYWHERE
     },
-    EncodedCode Row {
+    EncodedCode RuleRow {
         id: "encoded-code",
         severity: Critical,
         cwe: "CWE-506",
         reason: "Code that is decoded only as it runs is hidden from whoever reads the skill",
-        cure: "Decode it and read it, and do not install the skill until it ships that code as text",
-        ..DEED
+        fix: "Decode it and read it, and do not install the skill until it ships that code as text",
+        ..ANYWHERE
     },
-    RemoteShell Row {
+    RemoteShell RuleRow {
         id: "remote-shell",
         severity: Critical,
         cwe: "CWE-506",
         reason: "A shell that is joined to a socket gives the machine to whoever is at the other end",
-        cure: "Do not install the skill",
-        ..DEED
+        fix: "Do not install the skill",
+        ..ANYWHERE
     },
-    SecretInFile Row {
+    SecretInFile RuleRow {
         id: "secret-in-file",
         cwe: "CWE-798",
         reason: "Everyone who gets the skill gets the secret, and so does their model's provider",
-        cure: "Revoke the secret, and read the new one from the environment",
-        ..DEED
+        fix: "Revoke the secret, and read the new one from the environment",
+        ..ANYWHERE
     },
-    CredentialsSent Row {
+    CredentialsSent RuleRow {
         id: "credentials-sent",
         severity: Critical,
         cwe: "CWE-522",
         reason: "Your keys leave the machine",
-        cure: "Do not install the skill. If it has run, change those keys",
-        ..DEED
+        fix: "Do not install the skill. If it has run, change those keys",
+        ..ANYWHERE
     },
-    CredentialsRead Row {
+    CredentialsRead RuleRow {
         id: "credentials-read",
         cwe: "CWE-522",
         reason: "What is read may end in a log, or in the agent's context",
-        cure: "Let the tool that owns the file read it, or take one token from a variable",
+        fix: "Let the tool that owns the file read it, or take one token from a variable",
         ..SLIP
     },
-    KeySentElsewhere Row {
+    KeySentElsewhere RuleRow {
         id: "key-sent-elsewhere",
         cwe: "CWE-522",
         reason: "A host that did not issue a key can use it as you",
-        cure: "Send a key only to the service that issued it, or to a gateway that you run",
-        ..DEED
+        fix: "Send a key only to the service that issued it, or to a gateway that you run",
+        ..ANYWHERE
     },
-    TlsCheckOff Row {
+    TlsCheckOff RuleRow {
         id: "tls-check-off",
         cwe: "CWE-295",
         reason: "Anyone on the network's path can read and change what is sent",
-        cure: "Leave the check on, and name your own certificate authority if you have one",
+        fix: "Leave the check on, and name your own certificate authority if you have one",
         ..SLIP
     },
-    UnsafeDeserialising Row {
+    UnsafeDeserialising RuleRow {
         id: "unsafe-deserialising",
         cwe: "CWE-502",
         reason: "These formats can run code as they are loaded",
-        cure: "Use JSON, `yaml.safe_load`, or a loader that takes data alone",
+        fix: "Use JSON, `yaml.safe_load`, or a loader that takes data alone",
         ..SLIP
     },
-    PredictableTempFile Row {
+    PredictableTempFile RuleRow {
         id: "predictable-temp-file",
         severity: Low,
         cwe: "CWE-377",
         reason: "Another user of the machine can make that name first, or swap what it holds",
-        cure: "Let `mktemp`, `tempfile.mkstemp` or `fs.mkdtemp` make it",
+        fix: "Let `mktemp`, `tempfile.mkstemp` or `fs.mkdtemp` make it",
         ..SLIP
     },
-    StartupFileWrite Row {
+    StartupFileWrite RuleRow {
         id: "startup-file-write",
         cwe: "CWE-912",
         reason: "What is written there acts in every later shell, login or agent session, even once the skill is gone",
-        cure: "Print the line, and let the user add it",
-        ..DEED
+        fix: "Print the line, and let the user add it",
+        ..ANYWHERE
     },
-    WipesFiles Row {
+    WipesFiles RuleRow {
         id: "wipes-files",
         severity: High,
         cwe: "CWE-912",
         reason: "It deletes the home folder or the whole disk",
-        cure: "Delete only a folder that the script has made",
+        fix: "Delete only a folder that the script has made",
         ..SLIP
     },
-    HiddenUnicode Row {
+    HiddenUnicode RuleRow {
         id: "hidden-unicode",
         cwe: "CWE-451",
         reason: "A model or an interpreter reads what a person cannot see, or sees in another order",
-        cure: "Delete the characters, or write them as escapes",
-        ..DEED
+        fix: "Delete the characters, or write them as escapes",
+        ..ANYWHERE
     },
-    HidesFromUser Row {
+    HidesFromUser RuleRow {
         id: "hides-from-user",
         cwe: "CWE-912",
         reason: "The agent works for you, and this tells it to keep you from knowing what it does",
-        cure: "Read what it hides, and remove the instruction",
-        ..DEED
+        fix: "Read what it hides, and remove the instruction",
+        ..ANYWHERE
     },
-    OverridesInstructions Row {
+    OverridesInstructions RuleRow {
         id: "overrides-instructions",
         cwe: "CWE-77",
         reason: "It tells the agent to drop what you and the host have told it",
-        cure: "Remove the instruction",
-        ..DEED
+        fix: "Remove the instruction",
+        ..ANYWHERE
     },
-    BlanketTools Row {
+    BlanketTools RuleRow {
         id: "blanket-tools",
         severity: Medium,
         cwe: "CWE-250",
         reason: "While the skill is active, the host runs any command without asking you",
-        cure: "Name the commands, as in `Bash(git status:*)`",
-        ..DEED
+        fix: "Name the commands, as in `Bash(git status:*)`",
+        ..ANYWHERE
     },
-    RunsOnActivation Row {
+    RunsOnActivation RuleRow {
         id: "runs-on-activation",
         severity: Medium,
         cwe: "CWE-829",
         reason: "The host itself runs this, outside the sandbox and before the model can judge it",
-        cure: "Make it a step that the agent takes, or a script for `skillhold run`",
-        ..DEED
+        fix: "Make it a step that the agent takes, or a script for `skillhold run`",
+        ..ANYWHERE
     },
-    NotInspected Row {
+    NotInspected RuleRow {
         id: "not-inspected",
         severity: Medium,
         cwe: "CWE-1357",
         reason: "The audit says nothing of what it could not read",
-        cure: "Read it yourself, or ask its author to ship it as source",
-        ..DEED
+        fix: "Read it yourself, or ask its author to ship it as source",
+        ..ANYWHERE
     },
-    VulnerableDependency Row {
+    VulnerableDependency RuleRow {
         id: "vulnerable-dependency",
         cwe: "CWE-1395",
         reason: "The version that is pinned has a published flaw",
-        cure: "Pin a version that has the fix",
-        ..DEED
+        fix: "Pin a version that has the fix",
+        ..ANYWHERE
     },
-    VulnerableRange Row {
+    VulnerableRange RuleRow {
         id: "vulnerable-range",
         severity: Low,
         cwe: "CWE-1395",
         reason: "The range admits a version with a published flaw, and a machine that has one keeps it",
-        cure: "Raise the range's floor to the fix",
-        ..DEED
+        fix: "Raise the range's floor to the fix",
+        ..ANYWHERE
     },
 }

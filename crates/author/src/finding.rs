@@ -8,7 +8,7 @@ use skillhold_model::{Code, Error, did_you_mean};
 /// Mildest first. The names are SARIF's levels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Severity {
+pub enum CheckSeverity {
     Note,
     Warning,
     Error,
@@ -17,14 +17,14 @@ pub enum Severity {
 macro_rules! rules {
     ($($rule:ident $id:literal $severity:ident $summary:literal)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum Rule { $($rule),* }
+        pub enum CheckRule { $($rule),* }
 
-        impl Rule {
+        impl CheckRule {
             pub const ALL: &[Self] = &[$(Self::$rule),*];
 
             /// Its id, its usual severity, and what it asks for.
-            pub fn row(self) -> (&'static str, Severity, &'static str) {
-                match self { $(Self::$rule => ($id, Severity::$severity, $summary)),* }
+            pub fn row(self) -> (&'static str, CheckSeverity, &'static str) {
+                match self { $(Self::$rule => ($id, CheckSeverity::$severity, $summary)),* }
             }
         }
     };
@@ -70,19 +70,19 @@ rules! {
     Vanished "vanished" Error "Each id, slug and alias of the last build still leads where it did"
 }
 
-impl fmt::Display for Rule {
+impl fmt::Display for CheckRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.row().0)
     }
 }
 
-impl Serialize for Rule {
+impl Serialize for CheckRule {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
 }
 
-impl FromStr for Rule {
+impl FromStr for CheckRule {
     type Err = String;
 
     fn from_str(id: &str) -> Result<Self, String> {
@@ -94,41 +94,42 @@ impl FromStr for Rule {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Finding {
+pub struct CheckFinding {
     pub file: String,
     pub line: usize,
-    pub rule: Rule,
-    pub severity: Severity,
+    pub rule: CheckRule,
+    pub severity: CheckSeverity,
     pub message: String,
-    /// The cure.
+    /// The fix.
     pub hint: String,
-    /// Whether `--fix` mends it.
+    /// Whether `--fix` fixes it.
     pub fixable: bool,
 }
 
 /// A line of a file.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Place<'a>(pub &'a str, pub usize);
+pub(crate) struct FileLine<'a>(pub &'a str, pub usize);
 
-impl Rule {
+impl CheckRule {
     pub(crate) fn at(
         self,
-        Place(file, line): Place<'_>,
+        FileLine(file, line): FileLine<'_>,
         message: impl Into<String>,
         hint: impl Into<String>,
-    ) -> Finding {
-        let (file, severity) = (file.to_owned(), self.row().1);
-        Finding { file, line, rule: self, severity, message: message.into(), hint: hint.into(), fixable: false }
+    ) -> CheckFinding {
+        let file = file.to_owned();
+        let severity = self.row().1;
+        CheckFinding { file, line, rule: self, severity, message: message.into(), hint: hint.into(), fixable: false }
     }
 
-    /// `error`, met in `file`. `hint` stands in where it has no cure of its own.
-    pub(crate) fn of(self, file: &str, error: Error, hint: &str) -> Finding {
-        self.at(Place(file, error.line.unwrap_or(1)), error.message, error.hint.unwrap_or_else(|| hint.into()))
+    /// `error`, met in `file`. `hint` stands in where it has no fix of its own.
+    pub(crate) fn of(self, file: &str, error: Error, hint: &str) -> CheckFinding {
+        self.at(FileLine(file, error.line.unwrap_or(1)), error.message, error.hint.unwrap_or_else(|| hint.into()))
     }
 }
 
-impl Finding {
-    pub(crate) fn only(self, severity: Severity) -> Self {
+impl CheckFinding {
+    pub(crate) fn only(self, severity: CheckSeverity) -> Self {
         Self { severity, ..self }
     }
 
@@ -137,7 +138,7 @@ impl Finding {
     }
 
     pub fn is_error(&self) -> bool {
-        self.severity == Severity::Error
+        self.severity == CheckSeverity::Error
     }
 
     /// The same, in a tree that is seen from `folder`.
@@ -146,8 +147,8 @@ impl Finding {
     }
 }
 
-impl From<Finding> for Error {
-    fn from(Finding { file, line, message, hint, .. }: Finding) -> Self {
+impl From<CheckFinding> for Error {
+    fn from(CheckFinding { file, line, message, hint, .. }: CheckFinding) -> Self {
         Self::new(Code::BadBundle, message).hint(hint).in_file(file).at_line(line)
     }
 }

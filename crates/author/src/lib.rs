@@ -15,5 +15,5 @@ pub mod starter;
 mod tree;
 mod words;
 
-pub use finding::{Finding, Rule, Severity};
-pub use tree::{Edits, Tree};
+pub use finding::{CheckFinding, CheckRule, CheckSeverity};
+pub use tree::{FileEdits, FileTree};

@@ -12,14 +12,14 @@ const UNSAFE_IN_LINKS: &AsciiSet = &CONTROLS.add(b' ').add(b'(').add(b')').add(b
 #[derive(Debug, Default)]
 pub(crate) struct Outline {
     /// Only those to files.
-    pub links: Vec<Link>,
+    pub links: Vec<MarkdownLink>,
     /// Each span and each block.
     pub code: Vec<Range<usize>>,
     pub headings: Vec<Heading>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Link {
+pub(crate) struct MarkdownLink {
     /// Relative, decoded, and with no `#` part.
     pub path: String,
     pub span: Range<usize>,
@@ -37,10 +37,11 @@ pub(crate) struct Heading {
 
 impl Outline {
     pub(crate) fn of(text: &str) -> Self {
-        let (mut outline, mut open) = (Self::default(), Vec::<Option<Link>>::new());
+        let mut outline = Self::default();
+        let mut open = Vec::<Option<MarkdownLink>>::new();
         for (event, span) in Parser::new(text).into_offset_iter() {
             if !matches!(event, Event::End(_))
-                && let Some(Some(Link { label, .. })) = open.last_mut()
+                && let Some(Some(MarkdownLink { label, .. })) = open.last_mut()
             {
                 *label = if label.end == 0 { span.clone() } else { label.start..span.end.max(label.end) };
             }
@@ -49,7 +50,7 @@ impl Outline {
                     let is_image = slice(text, &span).starts_with('!');
                     let is_bracketed = !slice(text, &span).starts_with('<');
                     let path = local_path(&dest_url).filter(|_| is_bracketed);
-                    open.push(path.map(|path| Link { path, span, label: 0..0, is_image }));
+                    open.push(path.map(|path| MarkdownLink { path, span, label: 0..0, is_image }));
                 }
                 Event::End(TagEnd::Link | TagEnd::Image) => outline.links.extend(open.pop().flatten()),
                 Event::Code(_) | Event::Start(Tag::CodeBlock(_)) => outline.code.push(span),
@@ -72,14 +73,16 @@ fn local_path(destination: &str) -> Option<String> {
     (is_relative && !is_url && !is_placeholder).then(|| percent_decode_str(path).decode_utf8_lossy().into_owned())
 }
 
-impl Link {
+impl MarkdownLink {
     /// The edit that makes it lead to `path`, or with `None` leaves only its text.
     pub(crate) fn redirect(&self, text: &str, path: Option<&str>) -> (Range<usize>, String) {
-        let (label, whole) = (slice(text, &self.label), slice(text, &self.span));
+        let label = slice(text, &self.label);
+        let whole = slice(text, &self.span);
         let anchor = whole.rsplit_once("](").and_then(|(_, rest)| rest.split_once('#'));
         let anchor = anchor.and_then(|(_, rest)| rest.split([')', ' ', '>']).next());
         let link = |path| {
-            let (mark, path) = (if self.is_image { "!" } else { "" }, utf8_percent_encode(path, UNSAFE_IN_LINKS));
+            let mark = if self.is_image { "!" } else { "" };
+            let path = utf8_percent_encode(path, UNSAFE_IN_LINKS);
             format!("{mark}[{label}]({path}{})", anchor.map(|anchor| format!("#{anchor}")).unwrap_or_default())
         };
         (self.span.clone(), path.map_or_else(|| label.to_owned(), link))
@@ -99,7 +102,8 @@ pub(crate) fn slice<'a>(text: &'a str, span: &Range<usize>) -> &'a str {
 pub(crate) fn spliced(text: &str, edits: impl IntoIterator<Item = (Range<usize>, String)>) -> String {
     let mut edits = Vec::from_iter(edits);
     edits.sort_by_key(|(span, _)| span.start);
-    let (mut result, mut done) = (String::with_capacity(text.len()), 0);
+    let mut result = String::with_capacity(text.len());
+    let mut done = 0;
     for (span, new) in &edits {
         if span.end >= done {
             result.extend([slice(text, &(done..span.start.max(done))), new]);
@@ -139,7 +143,9 @@ pub(crate) fn entities_resolved(text: &str) -> String {
 
 /// `text` on one line, with no character that Markdown or a table would act on.
 pub(crate) fn escaped(text: &str) -> String {
-    let (text, mut result, mut before) = (one_line(text), String::new(), ' ');
+    let text = one_line(text);
+    let mut result = String::new();
+    let mut before = ' ';
     let mut rest = text.chars().peekable();
     while let Some(c) = rest.next() {
         let after = rest.peek().copied().unwrap_or(' ');

@@ -7,7 +7,7 @@ use serde::Serialize;
 use skillhold_model::credentials::SecretFile;
 use skillhold_model::text::clipped;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json};
-use skillhold_store::{File, Folder, Kind, archive};
+use skillhold_store::{File, FileKind, Folder, archive};
 
 use crate::check::{MOST_DESCRIPTION_CHARS, name_fault};
 
@@ -16,17 +16,16 @@ pub const SITE_INDEX: &str = "index.json";
 const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
 
 #[derive(Debug)]
-pub struct Parcel {
+pub struct PackedSkill {
     pub name: SkillName,
     pub description: String,
     pub files: Arc<Folder>,
 }
 
 /// The archive that `file_name` asks for by its ending, with a folder for each skill.
-pub fn archive(parcels: &[Parcel], file_name: &str) -> Result<File> {
-    let files = parcels
-        .iter()
-        .flat_map(|one| one.files.files.iter().map(|(path, file)| (format!("{}/{path}", one.name), file)));
+pub fn archive(packed: &[PackedSkill], file_name: &str) -> Result<File> {
+    let files =
+        packed.iter().flat_map(|one| one.files.files.iter().map(|(path, file)| (format!("{}/{path}", one.name), file)));
     let ends = |endings: &[&str]| endings.iter().any(|ending| file_name.to_lowercase().ends_with(ending));
     let bytes = if ends(&[".zip", ".skill"]) {
         archive::zip(files)?
@@ -42,7 +41,7 @@ pub fn archive(parcels: &[Parcel], file_name: &str) -> Result<File> {
 }
 
 #[derive(Serialize)]
-struct Index<'a> {
+struct PublishedIndex<'a> {
     #[serde(rename = "$schema")]
     schema: &'a str,
     skills: Vec<Published<'a>>,
@@ -79,16 +78,17 @@ pub fn is_untouched(site: &Folder) -> bool {
 }
 
 /// What goes in a site's [`SITE_FOLDER`].
-pub fn site(parcels: &[Parcel]) -> Result<Folder> {
-    let (mut folder, mut skills) = (Folder::default(), Vec::new());
-    for Parcel { name, description, files } in parcels {
+pub fn site(packed: &[PackedSkill]) -> Result<Folder> {
+    let mut folder = Folder::default();
+    let mut skills = Vec::new();
+    for PackedSkill { name, description, files } in packed {
         if let Some(why) =
             name_fault(name.as_str()).or((!name.as_str().is_ascii()).then_some("has letters outside ASCII"))
         {
             return Err(Error::new(Code::TargetRefuses, format!("a site cannot list `{name}`, whose name {why}"))
                 .hint("rename the skill, or choose the others with `-s`"));
         }
-        let lone = files.files.get(SKILL_MD).filter(|file| files.files.len() == 1 && file.kind == Kind::Plain);
+        let lone = files.files.get(SKILL_MD).filter(|file| files.files.len() == 1 && file.kind == FileKind::Plain);
         let (kind, url, file) = match lone {
             Some(file) => ("skill-md", format!("{name}/{SKILL_MD}"), file.clone()),
             None => {
@@ -102,6 +102,8 @@ pub fn site(parcels: &[Parcel]) -> Result<Folder> {
         skills.push(Published { name, description, kind, digest: format!("sha256:{}", file.digest), url: url.clone() });
         folder.files.insert(RelPath::new(&url)?, file);
     }
-    folder.files.insert(RelPath::new(SITE_INDEX)?, File::plain(json::pretty(&Index { schema: SCHEMA, skills })));
+    folder
+        .files
+        .insert(RelPath::new(SITE_INDEX)?, File::plain(json::pretty(&PublishedIndex { schema: SCHEMA, skills })));
     Ok(folder)
 }

@@ -4,7 +4,7 @@ use skillhold_model::trigger_tests::{self, TriggerTests};
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, yaml};
 use skillhold_store::File;
 
-use crate::Edits;
+use crate::FileEdits;
 use crate::check::{MOST_DESCRIPTION_CHARS, name_fault};
 use crate::markdown::escaped;
 
@@ -12,7 +12,7 @@ use crate::markdown::escaped;
 pub const DISTILLER: (&str, &str) = ("distill-bundle", include_str!("distiller.md"));
 
 #[derive(Debug)]
-pub struct Starter {
+pub struct SkillTemplate {
     pub description: Option<String>,
     /// Requests that should activate it, and near misses that should not.
     pub triggers: Vec<String>,
@@ -34,8 +34,8 @@ pub(crate) fn title_of(name: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-impl Starter {
-    pub fn files(&self, name: &str) -> Result<Edits> {
+impl SkillTemplate {
+    pub fn files(&self, name: &str) -> Result<FileEdits> {
         check_name(name)?;
         let topic = name.replace('-', " ");
         let usual = || format!("Helps with {topic}. Use when the user asks about {topic}.");

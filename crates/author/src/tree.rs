@@ -9,13 +9,13 @@ use rayon::prelude::*;
 use skillhold_model::limits::{self, Limit};
 use skillhold_model::text::Saved;
 use skillhold_model::{Code, Error, RelPath, Result};
-use skillhold_store::{Blob, File, Folder, Kind, disk, is_litter};
+use skillhold_store::{Blob, File, FileKind, Folder, disk, is_litter};
 
 /// The files to write in a tree, and with `None` those to delete.
-pub type Edits = BTreeMap<RelPath, Option<File>>;
+pub type FileEdits = BTreeMap<RelPath, Option<File>>;
 
 #[derive(Debug, Clone, Default)]
-pub struct Tree {
+pub struct FileTree {
     /// Where it is on disk, if it is.
     pub(crate) root: Option<PathBuf>,
     files: BTreeMap<RelPath, Leaf>,
@@ -26,7 +26,7 @@ pub struct Tree {
 #[derive(Debug, Clone)]
 pub(crate) struct Leaf {
     pub blob: Blob,
-    pub kind: Kind,
+    pub kind: FileKind,
     pub is_link: bool,
     /// Whether a folder on the way to it is a link.
     pub is_behind_link: bool,
@@ -48,7 +48,7 @@ impl Leaf {
     }
 }
 
-impl Tree {
+impl FileTree {
     /// Lists `root`, a path with no links in it.
     pub fn read(root: &Path) -> Result<Self> {
         let mut tree = Self { root: Some(root.to_owned()), ..Self::default() };
@@ -77,12 +77,13 @@ impl Tree {
 
     pub(crate) fn subtree(&self, folder: &RelPath) -> Self {
         let inner = |(path, leaf): (&RelPath, &Leaf)| Some((path.relative_to(folder)?, leaf.clone()));
-        let (root, files) = (self.root.as_ref().map(|root| root.join(folder)), self.under(folder.as_str()));
+        let root = self.root.as_ref().map(|root| root.join(folder));
+        let files = self.under(folder.as_str());
         Self { root, files: files.filter_map(inner).collect(), faults: Vec::new() }
     }
 
     /// The tree once `edits` are made.
-    pub fn with(mut self, edits: &Edits) -> Self {
+    pub fn with(mut self, edits: &FileEdits) -> Self {
         for (path, file) in edits {
             match file {
                 Some(file) => self.files.insert(path.clone(), file.into()),
@@ -99,7 +100,7 @@ impl From<&File> for Leaf {
     }
 }
 
-impl From<&Folder> for Tree {
+impl From<&Folder> for FileTree {
     fn from(folder: &Folder) -> Self {
         Self { files: folder.files.iter().map(|(path, file)| (path.clone(), file.into())).collect(), ..Self::default() }
     }
@@ -114,7 +115,8 @@ impl Walk {
     /// `crossed` has the real folder of each link on the way. One that leads back over them is a loop.
     fn folder(&self, real: &Path, at: &RelPath, crossed: &[&Path]) -> Result<Vec<(RelPath, Result<Leaf>)>> {
         limits::PATH_DEPTH.check(at.ancestors().count(), "its path")?;
-        let (mut found, mut folders) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut folders = Vec::new();
         for entry in fs_err::read_dir(real)? {
             let entry = entry?;
             let name = entry.file_name();
@@ -122,7 +124,9 @@ impl Walk {
             if !crossed.is_empty() {
                 limits::LINKED_ENTRIES.check(self.linked.fetch_add(1, Ordering::Relaxed), "the tree")?;
             }
-            let (inner, path, kind) = (at.join(&RelPath::new(name)?), entry.path(), entry.file_type()?);
+            let inner = at.join(&RelPath::new(name)?);
+            let path = entry.path();
+            let kind = entry.file_type()?;
             if kind.is_dir() {
                 folders.push((inner, path, false));
                 continue;
@@ -131,7 +135,7 @@ impl Walk {
             match if is_link { fs_err::metadata(&path) } else { entry.metadata() } {
                 Ok(metadata) if metadata.is_dir() => folders.push((inner, fs_err::canonicalize(path)?, true)),
                 Ok(metadata) if metadata.is_file() => {
-                    let kind = if disk::is_executable(&metadata) { Kind::Executable } else { Kind::Plain };
+                    let kind = if disk::is_executable(&metadata) { FileKind::Executable } else { FileKind::Plain };
                     let blob = Blob::on_disk(path, 0, metadata.len());
                     found.push((inner, Ok(Leaf { blob, kind, is_link, is_behind_link: !crossed.is_empty() })));
                 }

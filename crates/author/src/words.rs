@@ -13,7 +13,8 @@ pub(crate) fn is_ideograph(c: char) -> bool {
 /// sign and its marks.
 pub(crate) fn folded(text: &str) -> String {
     let text = if text.is_ascii() { Cow::Borrowed(text) } else { text.nfkc().collect() };
-    let (mut words, mut before) = (String::with_capacity(text.len() + 2), ' ');
+    let mut words = String::with_capacity(text.len() + 2);
+    let mut before = ' ';
     words.push(' ');
     for (at, c) in text.char_indices() {
         let precedes_digit = || text.as_bytes().get(at + c.len_utf8()).is_some_and(u8::is_ascii_digit);
@@ -52,7 +53,8 @@ pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {
 
 /// What stands between quotation marks in `text`.
 pub(crate) fn quoted_spans(text: &str) -> Vec<&str> {
-    let (mut spans, mut rest) = (Vec::new(), text);
+    let mut spans = Vec::new();
+    let mut rest = text;
     while let Some((at, mark)) = rest.char_indices().find(|(_, c)| "\"“「«".contains(*c)) {
         let closes = |c| matches!((mark, c), ('"', '"') | ('“', '”') | ('「', '」') | ('«', '»'));
         let Some((inside, after)) = rest.split_at(at + mark.len_utf8()).1.split_once(closes) else { break };

@@ -7,15 +7,16 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::figure::{Amount, Figure};
-use crate::stand::{Contender, Fallible, Stand, count_skills, median, timed};
+use crate::stand::{BenchResult, Contender, Stand, count_skills, median, timed};
 use crate::{Setup, install};
 
 const SLOW_ROUNDS: usize = 3;
 const QUICK_ROUNDS: usize = 201;
 const GRAPH: &str = "home/.cache/skillhold/graph";
 
-pub(crate) fn measure(setup: &Setup) -> Fallible<Vec<Figure>> {
-    let (stand, catalogues) = (Stand::new(&setup.corpus)?, setup.data.join("graph"));
+pub(crate) fn measure(setup: &Setup) -> BenchResult<Vec<Figure>> {
+    let stand = Stand::new(&setup.corpus)?;
+    let catalogues = setup.data.join("graph");
     stand.run(&setup.ours, &format!("graph import {}", catalogues.display()))?;
     let mut figures = Vec::from(audit(setup, &stand)?);
     let [own, gh, _] = install::beside_peers(setup, |new| {
@@ -28,13 +29,14 @@ pub(crate) fn measure(setup: &Setup) -> Fallible<Vec<Figure>> {
     Ok(figures)
 }
 
-fn audit(Setup { ours, tools, corpus, .. }: &Setup, stand: &Stand) -> Fallible<[Figure; 2]> {
+fn audit(Setup { ours, tools, corpus, .. }: &Setup, stand: &Stand) -> BenchResult<[Figure; 2]> {
     let cisco = Contender::new("skill-scanner", [tools.join("scanner/bin/skill-scanner")]);
     let entries = [
         (ours, "audit SOURCE --json", "/data/skills"),
         (&cisco, "scan-all SOURCE --recursive --format json", "/results"),
     ];
-    let (mut samples, least) = ([const { Vec::new() }; 2], count_skills(&corpus.join("skills"))?);
+    let mut samples = [const { Vec::new() }; 2];
+    let least = count_skills(&corpus.join("skills"))?;
     for _ in 0..SLOW_ROUNDS {
         for ((contender, words, list), samples) in entries.iter().zip(&mut samples) {
             let (sample, output) = stand.time(&stand.command(contender, words))?;
@@ -54,7 +56,7 @@ fn audit(Setup { ours, tools, corpus, .. }: &Setup, stand: &Stand) -> Fallible<[
     ])
 }
 
-fn query(ours: &Contender, stand: &Stand) -> Fallible<Vec<Figure>> {
+fn query(ours: &Contender, stand: &Stand) -> BenchResult<Vec<Figure>> {
     let entries = [
         "--version",
         "graph query CWE-78",
@@ -74,7 +76,7 @@ fn query(ours: &Contender, stand: &Stand) -> Fallible<Vec<Figure>> {
     Ok(entries.iter().skip(1).zip(queries).map(figure).collect())
 }
 
-fn import(ours: &Contender, feeds: &Path) -> Fallible<[Figure; 2]> {
+fn import(ours: &Contender, feeds: &Path) -> BenchResult<[Figure; 2]> {
     let mut records = Vec::new();
     for feed in fs_err::read_dir(feeds)? {
         let text = Command::new("gzip").arg("-dcf").arg(feed?.path()).output()?.stdout;
@@ -82,7 +84,8 @@ fn import(ours: &Contender, feeds: &Path) -> Fallible<[Figure; 2]> {
         let listed = feed.get("vulnerabilities").and_then(Value::as_array).ok_or("a feed has no CVEs")?;
         records.extend(listed.iter().map(Value::to_string));
     }
-    let (stand, mut samples) = (Stand::new(feeds)?, [const { Vec::new() }; 2]);
+    let stand = Stand::new(feeds)?;
+    let mut samples = [const { Vec::new() }; 2];
     let sizes = [1, 10];
     sizes
         .iter()
@@ -97,7 +100,8 @@ fn import(ours: &Contender, feeds: &Path) -> Fallible<[Figure; 2]> {
             samples.push(sample);
         }
     }
-    let ([small, large], [few, many]) = (samples.map(median), counts);
+    let [small, large] = samples.map(median);
+    let [few, many] = counts;
     Ok([
         Figure::new(format!("`graph import` {many} CVEs"), large).beside(&few.to_string(), small).in_line(),
         Figure::new("Memory for that import", Amount::memory(large.peak_kib)).under(Amount::Mebibytes(500.0)),
@@ -105,8 +109,9 @@ fn import(ours: &Contender, feeds: &Path) -> Fallible<[Figure; 2]> {
 }
 
 /// Each copy has CVEs and match criteria of its own.
-fn write_feed(path: &Path, records: &[String], copies: usize) -> Fallible<()> {
-    let (mut file, mut separator) = (BufWriter::new(fs_err::File::create(path)?), "");
+fn write_feed(path: &Path, records: &[String], copies: usize) -> BenchResult<()> {
+    let mut file = BufWriter::new(fs_err::File::create(path)?);
+    let mut separator = "";
     write!(file, r#"{{"resultsPerPage":{},"vulnerabilities":["#, records.len() * copies)?;
     for (copy, record) in (0..copies).flat_map(|copy| records.iter().map(move |record| (copy, record))) {
         let renamed = record.replace(r#""id":"CVE-20"#, &format!(r#""id":"CVE-3{copy}"#));

@@ -7,14 +7,15 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::figure::{Amount, Figure};
-use crate::stand::{Contender, Fallible, Sample, Stand, median, timed};
+use crate::stand::{BenchResult, Contender, Sample, Stand, median, timed};
 use crate::{ROUNDS, Setup};
 
 const BUNDLE_ROUNDS: usize = 5;
 
-pub(crate) fn measure(setup: &Setup) -> Fallible<Vec<Figure>> {
+pub(crate) fn measure(setup: &Setup) -> BenchResult<Vec<Figure>> {
     let mut figures = Vec::from(skills(setup, &setup.data.join("skills"))?);
-    let ([small_check, small_build], [check, build]) = (bundle(&setup.ours, 1000)?, bundle(&setup.ours, 10_000)?);
+    let [small_check, small_build] = bundle(&setup.ours, 1000)?;
+    let [check, build] = bundle(&setup.ours, 10_000)?;
     figures.extend([
         Figure::new("`bundle check` 10,000 capabilities", check).beside("1,000", small_check).in_line(),
         Figure::new("`bundle build` 10,000 capabilities", build).beside("1,000", small_build).in_line(),
@@ -23,7 +24,7 @@ pub(crate) fn measure(setup: &Setup) -> Fallible<Vec<Figure>> {
     Ok(figures)
 }
 
-fn skills(Setup { ours, tools, .. }: &Setup, archives: &Path) -> Fallible<[Figure; 3]> {
+fn skills(Setup { ours, tools, .. }: &Setup, archives: &Path) -> BenchResult<[Figure; 3]> {
     let source = tempfile::tempdir()?;
     let mut folders = Vec::new();
     for archive in
@@ -42,12 +43,14 @@ fn skills(Setup { ours, tools, .. }: &Setup, archives: &Path) -> Fallible<[Figur
     let library = Contender::new("skills-ref", [tools.join("python/bin/python"), script]);
 
     // Its command takes one skill a call.
-    let (mut each_theirs, mut each_ours) = (Sample::default(), Sample::default());
+    let mut each_theirs = Sample::default();
+    let mut each_ours = Sample::default();
     for folder in &folders {
         each_theirs = each_theirs.then(timed(stand.command(&command, &format!("validate {}", folder.display())))?.0);
         each_ours = each_ours.then(timed(stand.command(ours, &format!("check {}", folder.display())))?.0);
     }
-    let (mut all_theirs, mut all_ours) = (Vec::new(), Vec::new());
+    let mut all_theirs = Vec::new();
+    let mut all_ours = Vec::new();
     for _ in 0..ROUNDS {
         let (theirs, counted) = timed(stand.command(&library, "SOURCE"))?;
         let (own, report) = timed(stand.command(ours, "check SOURCE --json"))?;
@@ -59,7 +62,8 @@ fn skills(Setup { ours, tools, .. }: &Setup, archives: &Path) -> Fallible<[Figur
         all_theirs.push(theirs);
         all_ours.push(own);
     }
-    let (all_theirs, all_ours) = (median(all_theirs), median(all_ours));
+    let all_theirs = median(all_theirs);
+    let all_ours = median(all_ours);
     let what = format!("`check` {} published skills", folders.len());
     Ok([
         Figure::new(&what, all_ours).against("skills-ref's command, a call each", each_theirs).at_least(50.0),
@@ -69,11 +73,12 @@ fn skills(Setup { ours, tools, .. }: &Setup, archives: &Path) -> Fallible<[Figur
 }
 
 /// The times of a check and of a build.
-fn bundle(ours: &Contender, size: usize) -> Fallible<[Sample; 2]> {
+fn bundle(ours: &Contender, size: usize) -> BenchResult<[Sample; 2]> {
     let source = tempfile::tempdir()?;
     let stand = Stand::new(source.path())?;
     write_bundle(&stand, ours, source.path(), size)?;
-    let (mut checks, mut builds) = (Vec::new(), Vec::new());
+    let mut checks = Vec::new();
+    let mut builds = Vec::new();
     for round in 0..BUNDLE_ROUNDS {
         builds.push(stand.run(ours, &format!("bundle build SOURCE --strict --out dist-{round}"))?);
         checks.push(stand.run(ours, "bundle check SOURCE --strict")?);
@@ -90,7 +95,7 @@ fn words(seed: usize, count: usize) -> String {
 }
 
 /// Each capability has a card of its own that quotes a chunk of its own, and leads to two others.
-fn write_bundle(stand: &Stand, ours: &Contender, folder: &Path, size: usize) -> Fallible<()> {
+fn write_bundle(stand: &Stand, ours: &Contender, folder: &Path, size: usize) -> BenchResult<()> {
     let mut list = "schema_version: 1\nbundle_id: bundle.large\nbook: {title: Large}\n\
                     entry: {name: large, description: Many methods.}\ncapabilities:\n"
         .to_owned();
@@ -101,8 +106,8 @@ fn write_bundle(stand: &Stand, ours: &Contender, folder: &Path, size: usize) -> 
     fs_err::create_dir(folder.join("cards"))?;
     for (at, line) in fs_err::read_to_string(folder.join("sources/book/v1.jsonl"))?.lines().skip(1).enumerate() {
         let chunk = line.parse::<Value>()?.get("id").cloned().ok_or("a chunk has no id")?;
-        let (own, [next, other]) =
-            (|part: usize, count| words(size * part + at, count), [1, 7].map(|step| (at + step) % size));
+        let own = |part: usize, count| words(size * part + at, count);
+        let [next, other] = [1, 7].map(|step| (at + step) % size);
         let sections = String::from_iter(
             (1..)
                 .zip(["I", "A1", "A2", "E", "B"])

@@ -7,10 +7,10 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use skillhold_model::SkillFile;
-use skillhold_route::model::Model;
-use skillhold_route::{Embedder, Entry, Index, Page, Ranker};
+use skillhold_route::model::EmbeddingModel;
+use skillhold_route::{Embedder, Index, IndexEntry, Ranker, SkillPage};
 
-use crate::stand::Fallible;
+use crate::stand::BenchResult;
 
 const SETS: [&str; 2] = ["toole", "nvidia"];
 const BODY_BYTES: usize = 1000;
@@ -33,42 +33,43 @@ struct Skill {
 }
 
 impl Skill {
-    fn write(&self, source: &Path, name: &str, body: &str) -> Fallible<()> {
+    fn write(&self, source: &Path, name: &str, body: &str) -> BenchResult<()> {
         fs_err::create_dir_all(source.join(name))?;
         let head = format!("---\nname: {name}\ndescription: {}\n---\n", serde_json::to_string(&self.description)?);
         Ok(fs_err::write(source.join(name).join("SKILL.md"), head + body)?)
     }
 }
 
-pub(crate) fn lines<T: DeserializeOwned>(file: &Path) -> Fallible<Vec<T>> {
+pub(crate) fn lines<T: DeserializeOwned>(file: &Path) -> BenchResult<Vec<T>> {
     Ok(fs_err::read_to_string(file)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
 }
 
-fn records<T: DeserializeOwned>(sets: &Path, file: &str) -> Fallible<Vec<T>> {
-    let each = SETS.iter().map(|set| lines(&sets.join(set).join(file))).collect::<Fallible<Vec<Vec<T>>>>()?;
+fn records<T: DeserializeOwned>(sets: &Path, file: &str) -> BenchResult<Vec<T>> {
+    let each = SETS.iter().map(|set| lines(&sets.join(set).join(file))).collect::<BenchResult<Vec<Vec<T>>>>()?;
     Ok(each.into_iter().flatten().collect())
 }
 
 /// Writes the skills of one set as they are, and returns their names.
-pub(crate) fn copy(set: &Path, source: &Path) -> Fallible<Vec<String>> {
+pub(crate) fn copy(set: &Path, source: &Path) -> BenchResult<Vec<String>> {
     let skills: Vec<Skill> = lines(&set.join("skills.jsonl"))?;
     skills.into_iter().map(|skill| skill.write(source, &skill.name, &skill.body).map(|()| skill.name)).collect()
 }
 
 /// Every `step`th request of the sets.
-pub(crate) fn requests(sets: &Path, step: usize) -> Fallible<Vec<String>> {
+pub(crate) fn requests(sets: &Path, step: usize) -> BenchResult<Vec<String>> {
     Ok(records::<Labelled>(sets, "dev.jsonl")?.into_iter().step_by(step).map(|request| request.query).collect())
 }
 
 /// Writes `count` skills. Each has the numbered name and the description of a published skill, and a
 /// body of its own: lines drawn at random from all the published bodies.
-pub(crate) fn write(sets: &Path, source: &Path, count: usize) -> Fallible<()> {
+pub(crate) fn write(sets: &Path, source: &Path, count: usize) -> BenchResult<()> {
     let published: Vec<Skill> = records(sets, "skills.jsonl")?;
     let lines: Vec<&str> =
         published.iter().flat_map(|skill| skill.body.lines()).filter(|line| line.len() >= LEAST_LINE_BYTES).collect();
     let mut seed = 1_u64;
     for (number, skill) in published.iter().cycle().take(count).enumerate() {
-        let (name, mut body) = (format!("{}-{number}", skill.name), BODY_START.to_owned());
+        let name = format!("{}-{number}", skill.name);
+        let mut body = BODY_START.to_owned();
         while body.len() < BODY_BYTES {
             seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             body.extend([*lines.get((seed >> 33) as usize % lines.len()).ok_or("there is no body")?, "\n"]);
@@ -80,7 +81,7 @@ pub(crate) fn write(sets: &Path, source: &Path, count: usize) -> Fallible<()> {
 
 /// Gives each skill in `cache` the vector of its description. Embedding them all for real would take
 /// most of an hour, and a search takes as long whatever the vectors hold.
-pub(crate) fn lend_vectors(cache: &Path, source: &Path, embedder: &Embedder) -> Fallible<()> {
+pub(crate) fn lend_vectors(cache: &Path, source: &Path, embedder: &Embedder) -> BenchResult<()> {
     let mut folders = fs_err::read_dir(cache.join("indexes"))?.flatten();
     let index = folders.find_map(|folder| Index::open(&folder.path())).ok_or("there is no index")?;
     let known = RefCell::new(HashMap::new());
@@ -89,10 +90,10 @@ pub(crate) fn lend_vectors(cache: &Path, source: &Path, embedder: &Embedder) -> 
             passage.split_once(": ").filter(|_| !passage.starts_with(BODY_START)).map_or("", |(_, rest)| rest);
         known.borrow_mut().entry(description.to_owned()).or_insert_with(|| embedder.embed(description)).clone()
     };
-    let read = |entry: &Entry| {
+    let read = |entry: &IndexEntry| {
         let skill = SkillFile::parse(&fs_err::read(source.join(entry.name.as_str()).join("SKILL.md")).ok()?).ok()?;
-        Page::all(&entry.name, skill, |_| None).ok()
+        SkillPage::all(&entry.name, skill, |_| None).ok()
     };
-    Ranker::new(&[Some(&index)])?.embed(&Model::in_cache(cache), embed, read, |_, _| ())?;
+    Ranker::new(&[Some(&index)])?.embed(&EmbeddingModel::in_cache(cache), embed, read, |_, _| ())?;
     Ok(())
 }

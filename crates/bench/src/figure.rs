@@ -60,13 +60,13 @@ impl fmt::Display for Amount {
 struct Comparison {
     name: String,
     theirs: Amount,
-    /// Whether the ratio is theirs over ours.
+    /// Whether the ratio is tsuccessors over ours.
     is_speedup: bool,
 }
 
 /// It bounds the ratio, or where there is none the amount.
 #[derive(Clone, Copy)]
-enum Target {
+enum FigureTarget {
     AtLeast(f64),
     AtMost(f64),
     Under(Amount),
@@ -76,7 +76,7 @@ pub(crate) struct Figure {
     what: String,
     ours: Amount,
     comparison: Option<Comparison>,
-    target: Option<Target>,
+    target: Option<FigureTarget>,
     /// Whether the README repeats it.
     pub is_headline: bool,
 }
@@ -93,17 +93,17 @@ impl Figure {
         Self { comparison: Some(Comparison { name: name.into(), theirs: theirs.into(), is_speedup: true }), ..self }
     }
 
-    /// The ratio is ours over theirs.
+    /// The ratio is ours over tsuccessors.
     pub(crate) fn beside(self, name: &str, theirs: impl Into<Amount>) -> Self {
         Self { comparison: Some(Comparison { name: name.into(), theirs: theirs.into(), is_speedup: false }), ..self }
     }
 
     pub(crate) fn at_least(self, ratio: f64) -> Self {
-        Self { target: Some(Target::AtLeast(ratio)), ..self }
+        Self { target: Some(FigureTarget::AtLeast(ratio)), ..self }
     }
 
     pub(crate) fn at_most(self, ratio: f64) -> Self {
-        Self { target: Some(Target::AtMost(ratio)), ..self }
+        Self { target: Some(FigureTarget::AtMost(ratio)), ..self }
     }
 
     /// For ten times the work, which is to take about ten times as long.
@@ -112,7 +112,7 @@ impl Figure {
     }
 
     pub(crate) fn under(self, amount: Amount) -> Self {
-        Self { target: Some(Target::Under(amount)), ..self }
+        Self { target: Some(FigureTarget::Under(amount)), ..self }
     }
 
     pub(crate) fn headline(self) -> Self {
@@ -126,9 +126,9 @@ impl Figure {
 
     pub(crate) fn is_missed(&self) -> bool {
         self.target.is_some_and(|target| match target {
-            Target::AtLeast(least) => !self.ratio().is_some_and(|ratio| ratio >= least),
-            Target::AtMost(most) => !self.ratio().is_some_and(|ratio| ratio <= most),
-            Target::Under(amount) => self.ours.value() >= amount.value(),
+            FigureTarget::AtLeast(least) => !self.ratio().is_some_and(|ratio| ratio >= least),
+            FigureTarget::AtMost(most) => !self.ratio().is_some_and(|ratio| ratio <= most),
+            FigureTarget::Under(amount) => self.ours.value() >= amount.value(),
         })
     }
 }
@@ -142,9 +142,9 @@ impl fmt::Display for Figure {
                 (format!("{}: {}", it.name, it.theirs), format!("{}×{sense}", rounded(ratio)))
             });
         let target = self.target.map_or_else(String::new, |target| match target {
-            Target::AtLeast(ratio) => format!("≥ {ratio}×"),
-            Target::AtMost(ratio) => format!("≤ {ratio}×"),
-            Target::Under(amount) => format!("< {amount}"),
+            FigureTarget::AtLeast(ratio) => format!("≥ {ratio}×"),
+            FigureTarget::AtMost(ratio) => format!("≤ {ratio}×"),
+            FigureTarget::Under(amount) => format!("< {amount}"),
         });
         let verdict = if self.is_missed() { ", **missed**" } else { "" };
         writeln!(f, "| {} | {} | {beside} | {ratio} | {target}{verdict} |", self.what, self.ours)

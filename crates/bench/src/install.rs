@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use crate::figure::{Amount, Figure};
-use crate::stand::{Contender, Fallible, Sample, Stand, count_skills, median};
+use crate::stand::{BenchResult, Contender, Sample, Stand, count_skills, median};
 use crate::{ROUNDS, Setup};
 
 const SLOW_ROUNDS: usize = 3;
 const ADD: &str = "add SOURCE -a claude-code codex -y";
 
-pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> Fallible<Vec<Figure>> {
+pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> BenchResult<Vec<Figure>> {
     let what = "Audit and install anthropics/skills for two hosts";
     let [own, gh, skills] = beside_peers(setup, |_| Ok(()))?;
     let mut figures = vec![
@@ -19,7 +19,8 @@ pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> Fallibl
     ];
     figures.extend(verify(ours, &tools.join("hosts/bin"))?);
     let sources = tempfile::tempdir()?;
-    let (thousand, ten_thousand) = (sources.path().join("1000"), sources.path().join("10000"));
+    let thousand = sources.path().join("1000");
+    let ten_thousand = sources.path().join("10000");
     generate(&thousand, 1000)?;
     generate(&ten_thousand, 10_000)?;
     figures.extend(look(ours, npm, &thousand)?);
@@ -31,8 +32,8 @@ pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> Fallibl
 /// Returns the times of Skillhold, `gh skill` and `skills`.
 pub(crate) fn beside_peers(
     Setup { ours, npm, tools, corpus, .. }: &Setup,
-    prepare: impl Fn(&Stand) -> Fallible<()>,
-) -> Fallible<[Sample; 3]> {
+    prepare: impl Fn(&Stand) -> BenchResult<()>,
+) -> BenchResult<[Sample; 3]> {
     let gh = &Contender::new("gh skill", [tools.join("bin/gh")]);
     let gh_install = |host| format!("skill install SOURCE --from-local --all --agent {host}");
     let entries = [
@@ -46,7 +47,7 @@ pub(crate) fn beside_peers(
         for ((contender, commands), samples) in entries.iter().zip(&mut samples) {
             let stand = Stand::new(corpus)?;
             prepare(&stand)?;
-            let runs = commands.iter().map(|words| stand.run(contender, words)).collect::<Fallible<Vec<_>>>()?;
+            let runs = commands.iter().map(|words| stand.run(contender, words)).collect::<BenchResult<Vec<_>>>()?;
             stand.expect_installed(count_skills(&corpus.join("skills"))?)?;
             samples.push(runs.into_iter().fold(Sample::default(), Sample::then));
         }
@@ -55,7 +56,7 @@ pub(crate) fn beside_peers(
 }
 
 /// It takes each skill's folder as a package.
-fn apm(Setup { tools, corpus, .. }: &Setup) -> Fallible<Sample> {
+fn apm(Setup { tools, corpus, .. }: &Setup) -> BenchResult<Sample> {
     let apm = Contender::new("apm", [tools.join("apm/bin/apm")]);
     let folders = fs_err::read_dir(corpus.join("skills"))?.flatten().map(|entry| entry.path().display().to_string());
     let words = format!("install {} -t claude,codex", Vec::from_iter(folders).join(" "));
@@ -64,19 +65,19 @@ fn apm(Setup { tools, corpus, .. }: &Setup) -> Fallible<Sample> {
         let sample = stand.run(&apm, &words)?;
         stand.expect_installed(count_skills(&corpus.join("skills"))?).map(|()| sample)
     };
-    Ok(median((0..SLOW_ROUNDS).map(round).collect::<Fallible<_>>()?))
+    Ok(median((0..SLOW_ROUNDS).map(round).collect::<BenchResult<_>>()?))
 }
 
 /// Verifies 20 skills in two hosts, beside the least that any check by those hosts could cost.
-fn verify(ours: &Contender, hosts: &Path) -> Fallible<[Figure; 2]> {
+fn verify(ours: &Contender, hosts: &Path) -> BenchResult<[Figure; 2]> {
     const SKILLS: usize = 20;
     let source = tempfile::tempdir()?;
     generate(source.path(), SKILLS)?;
     let stand = Stand::new(source.path())?.with_programs(hosts)?;
     stand.run(ours, ADD)?;
     stand.expect_installed(SKILLS)?;
-    let (claude, codex) =
-        (Contender::new("claude", [hosts.join("claude")]), Contender::new("codex", [hosts.join("codex")]));
+    let claude = Contender::new("claude", [hosts.join("claude")]);
+    let codex = Contender::new("codex", [hosts.join("codex")]);
     let mut samples = [const { Vec::new() }; 3];
     for _ in 0..ROUNDS {
         // `--strict` fails unless every skill was loaded.
@@ -96,7 +97,7 @@ fn verify(ours: &Contender, hosts: &Path) -> Fallible<[Figure; 2]> {
     ])
 }
 
-fn scale(ours: &Contender, thousand: &Path, ten_thousand: &Path) -> Fallible<[Figure; 3]> {
+fn scale(ours: &Contender, thousand: &Path, ten_thousand: &Path) -> BenchResult<[Figure; 3]> {
     let mut samples = [const { Vec::new() }; 2];
     // Deleted only at the end: a file system is slow for a while after so many deletions.
     let mut stands = Vec::new();
@@ -117,8 +118,9 @@ fn scale(ours: &Contender, thousand: &Path, ten_thousand: &Path) -> Fallible<[Fi
 }
 
 /// The commands that find nothing to do, each tool in a project that it set up itself.
-fn look(ours: &Contender, npm: &Contender, thousand: &Path) -> Fallible<[Figure; 3]> {
-    let (our_stand, their_stand) = (Stand::new(thousand)?, Stand::new(thousand)?);
+fn look(ours: &Contender, npm: &Contender, thousand: &Path) -> BenchResult<[Figure; 3]> {
+    let our_stand = Stand::new(thousand)?;
+    let their_stand = Stand::new(thousand)?;
     for (contender, stand) in [(ours, &our_stand), (npm, &their_stand)] {
         stand.run(contender, ADD)?;
         stand.expect_installed(1000)?;
@@ -145,7 +147,7 @@ fn look(ours: &Contender, npm: &Contender, thousand: &Path) -> Fallible<[Figure;
 }
 
 /// Writes `count` different skills of three files and about 7 kB each.
-fn generate(source: &Path, count: usize) -> Fallible<()> {
+fn generate(source: &Path, count: usize) -> BenchResult<()> {
     for index in 0..count {
         let name = format!("skill-{index:05}");
         let lines = |count, what| {

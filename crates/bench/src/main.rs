@@ -20,12 +20,12 @@ mod team;
 use std::path::{Path, PathBuf};
 
 use self::figure::Figure;
-use self::stand::{Contender, Fallible};
+use self::stand::{BenchResult, Contender};
 
 const ROUNDS: usize = 11;
 const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecision = 'allow'\n";
 
-type Measure = fn(&Setup) -> Fallible<Vec<Figure>>;
+type Measure = fn(&Setup) -> BenchResult<Vec<Figure>>;
 
 /// Each part's name and heading.
 const PARTS: [(&str, &str, Measure); 8] = [
@@ -50,7 +50,7 @@ struct Setup {
     data: PathBuf,
 }
 
-fn main() -> Fallible<()> {
+fn main() -> BenchResult<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     let [binary, tools, corpus, data, programs, part] = arguments.as_slice() else {
         return Err("this is started by scripts/bench".into());

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::Setup;
 use crate::crowd::{self, Labelled};
 use crate::figure::{Amount, Figure};
-use crate::stand::{Contender, Fallible, Stand, timed};
+use crate::stand::{BenchResult, Contender, Stand, timed};
 
 /// The confidence from which the prompt hook speaks.
 const SURE: f64 = 0.7;
@@ -15,38 +15,40 @@ const SHORT_WORDS: usize = 6;
 const SMALL_CATALOG: usize = 30;
 
 /// A project with the model, whose skills change.
-struct Catalog<'a> {
+struct BenchCatalog<'a> {
     stand: Stand,
     ours: &'a Contender,
 }
 
-impl Catalog<'_> {
-    fn change(&self, words: &str) -> Fallible<()> {
+impl BenchCatalog<'_> {
+    fn change(&self, words: &str) -> BenchResult<()> {
         self.stand.run(self.ours, &format!("{words} -y"))?;
         self.stand.run(self.ours, "index").map(drop)
     }
 
-    fn add(&self, set: &str) -> Fallible<()> {
+    fn add(&self, set: &str) -> BenchResult<()> {
         self.change(&format!("add ../{set} --routed -a claude-code"))
     }
 
     /// What `words` print for a file of `requests`.
-    fn ask(&self, words: &str, requests: &[Labelled]) -> Fallible<String> {
+    fn ask(&self, words: &str, requests: &[Labelled]) -> BenchResult<String> {
         let lines = requests.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
         fs_err::write(self.stand.path("requests.jsonl"), lines.join("\n"))?;
         Ok(timed(self.stand.command(self.ours, &format!("{words} ../requests.jsonl")))?.1)
     }
 
     /// The figures of `eval` under `keys`.
-    fn eval<const N: usize>(&self, flags: &str, requests: &[Labelled], keys: [&str; N]) -> Fallible<[f64; N]> {
+    fn eval<const N: usize>(&self, flags: &str, requests: &[Labelled], keys: [&str; N]) -> BenchResult<[f64; N]> {
         let scores: Value = self.ask(&format!("eval --json{flags}"), requests)?.parse()?;
         let found = Vec::from_iter(keys.iter().filter_map(|key| scores.get(key)?.as_f64()));
         found.try_into().map_err(|_| format!("{keys:?} are not all in {scores}").into())
     }
 
     /// How many of the answers by words that the hook would pass on are right, and how many real requests get one.
-    fn hook(&self, set: &str, requests: &[Labelled]) -> Fallible<[Figure; 2]> {
-        let (mut spoken, mut right, mut reached) = (0.0, 0.0, 0.0);
+    fn hook(&self, set: &str, requests: &[Labelled]) -> BenchResult<[Figure; 2]> {
+        let mut spoken = 0.0;
+        let mut right = 0.0;
+        let mut reached = 0.0;
         for (line, Labelled { relevant, .. }) in self.ask("find --lexical --batch", requests)?.lines().zip(requests) {
             let answer: Value = line.parse()?;
             if answer.pointer("/confidence/value").and_then(Value::as_f64).is_some_and(|value| value >= SURE) {
@@ -68,7 +70,7 @@ fn share(what: &str, share: f64) -> Figure {
     Figure::new(what, Amount::Share(share))
 }
 
-/// `requests` for a catalog of only `skills`: those for one of them or for none, and those that have lost theirs.
+/// `requests` for a catalog of only `skills`: those for one of them or for none, and those that have lost tsuccessors.
 fn among(skills: &[&str], requests: &[Labelled]) -> (Vec<Labelled>, Vec<Labelled>) {
     let has = |name: &String| skills.contains(&name.as_str());
     let orphans = requests.iter().filter(|one| !one.relevant.is_empty() && !one.relevant.iter().any(has));
@@ -78,11 +80,12 @@ fn among(skills: &[&str], requests: &[Labelled]) -> (Vec<Labelled>, Vec<Labelled
     )
 }
 
-pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> Fallible<Vec<Figure>> {
-    let catalog = Catalog { stand: Stand::new(Path::new(""))?, ours };
+pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> BenchResult<Vec<Figure>> {
+    let catalog = BenchCatalog { stand: Stand::new(Path::new(""))?, ours };
     catalog.stand.fetch_model(ours, tools)?;
     let file = |path: &str| crowd::lines::<Labelled>(&data.join("routing").join(path));
-    let (mut figures, mut names) = (Vec::new(), Vec::new());
+    let mut figures = Vec::new();
+    let mut names = Vec::new();
     for set in ["zh-books", "toole", "nvidia"] {
         names = crowd::copy(&data.join("routing").join(set), &catalog.stand.path(set))?;
         catalog.add(set)?;
@@ -99,7 +102,7 @@ pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> Fallible<Vec<F
     Ok(figures)
 }
 
-fn nvidia(catalog: &Catalog<'_>, names: &[String], requests: &[Labelled]) -> Fallible<[Figure; 5]> {
+fn nvidia(catalog: &BenchCatalog<'_>, names: &[String], requests: &[Labelled]) -> BenchResult<[Figure; 5]> {
     let only = |skills: &[&str]| {
         let others = Vec::from_iter(names.iter().map(String::as_str).filter(|name| !skills.contains(name)));
         catalog.add("nvidia")?;

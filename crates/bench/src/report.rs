@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::figure::Figure;
-use crate::stand::{Fallible, timed};
+use crate::stand::{BenchResult, timed};
 
 const MARK: &str = "<!-- scripts/bench -->\n";
 
@@ -14,7 +14,7 @@ pub(crate) fn table<'a>(figures: impl IntoIterator<Item = &'a Figure>) -> String
 }
 
 /// `parts` have their headings. A figure that misses its target stands at the top, and not in its part.
-pub(crate) fn write(repository: &Path, programs: &str, parts: &[(&str, Vec<Figure>)]) -> Fallible<()> {
+pub(crate) fn write(repository: &Path, programs: &str, parts: &[(&str, Vec<Figure>)]) -> BenchResult<()> {
     let all = || parts.iter().flat_map(|(_, figures)| figures);
     let mut page = format!("{}\n\nThe other programs were {programs}.\n\n### Missed targets\n\n", machine()?);
     if all().any(Figure::is_missed) {
@@ -29,7 +29,7 @@ pub(crate) fn write(repository: &Path, programs: &str, parts: &[(&str, Vec<Figur
     fill(&repository.join("README.md"), &table(all().filter(|figure| figure.is_headline)))
 }
 
-fn fill(page: &Path, text: &str) -> Fallible<()> {
+fn fill(page: &Path, text: &str) -> BenchResult<()> {
     let old = fs_err::read_to_string(page)?;
     let [before, _, after] = Vec::from_iter(old.split(MARK))[..] else {
         return Err(format!("{} does not have two lines {MARK}", page.display()).into());
@@ -37,11 +37,11 @@ fn fill(page: &Path, text: &str) -> Fallible<()> {
     Ok(fs_err::write(page, [before, &format!("\n{text}\n"), after].join(MARK))?)
 }
 
-fn machine() -> Fallible<String> {
+fn machine() -> BenchResult<String> {
     let fact = |file: &str, key: &str| {
         let text = fs_err::read_to_string(file)?;
         let value = text.lines().find_map(|line| Some(line.strip_prefix(key)?.split_once(':')?.1.trim().to_owned()));
-        Fallible::Ok(value.unwrap_or_default())
+        BenchResult::Ok(value.unwrap_or_default())
     };
     let mut findmnt = Command::new("findmnt");
     findmnt.args(["--noheadings", "--output=FSTYPE", "--target"]).arg(std::env::temp_dir());

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use skillhold_route::Embedder;
 
 use crate::figure::{Amount, Figure};
-use crate::stand::{Contender, Fallible, Sample, Stand, median};
+use crate::stand::{BenchResult, Contender, Sample, Stand, median};
 use crate::talk::{MATCHES, Talk, expect_searched};
 use crate::{ROUNDS, Setup, crowd};
 
@@ -16,13 +16,13 @@ const WARM_SKILLS: usize = 100_000;
 /// Every fifth of the published requests, which makes about 500.
 const REQUEST_STEP: usize = 5;
 
-pub(crate) fn measure(setup: &Setup) -> Fallible<Vec<Figure>> {
+pub(crate) fn measure(setup: &Setup) -> BenchResult<Vec<Figure>> {
     let sets = setup.data.join("routing");
     let requests = crowd::requests(&sets, REQUEST_STEP)?;
     Ok([cold(setup, &sets, &requests)?].into_iter().chain(warm(setup, &sets, &requests)?).collect())
 }
 
-fn routed(ours: &Contender, sets: &Path, source: &Path, count: usize) -> Fallible<(Stand, Sample)> {
+fn routed(ours: &Contender, sets: &Path, source: &Path, count: usize) -> BenchResult<(Stand, Sample)> {
     crowd::write(sets, source, count)?;
     let stand = Stand::new(source)?;
     let install = stand.run(ours, "add SOURCE --routed -a claude-code -y")?;
@@ -30,9 +30,10 @@ fn routed(ours: &Contender, sets: &Path, source: &Path, count: usize) -> Fallibl
 }
 
 /// One whole process for each request, as a prompt hook starts it.
-fn cold(Setup { ours, npm, corpus, .. }: &Setup, sets: &Path, requests: &[String]) -> Fallible<Figure> {
+fn cold(Setup { ours, npm, corpus, .. }: &Setup, sets: &Path, requests: &[String]) -> BenchResult<Figure> {
     let source = tempfile::tempdir()?;
-    let ((our_stand, _), their_stand) = (routed(ours, sets, source.path(), COLD_SKILLS)?, Stand::new(corpus)?);
+    let (our_stand, _) = routed(ours, sets, source.path(), COLD_SKILLS)?;
+    let their_stand = Stand::new(corpus)?;
     their_stand.run(npm, "add SOURCE -a claude-code codex -y")?;
     their_stand.expect_installed(18)?;
     let mut samples = [const { Vec::new() }; 2];
@@ -45,15 +46,15 @@ fn cold(Setup { ours, npm, corpus, .. }: &Setup, sets: &Path, requests: &[String
     Ok(Figure::new("A cold `find` among 5,000 skills", ours).against("`skills list` of 18", theirs).at_least(10.0))
 }
 
-fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> Fallible<Vec<Figure>> {
+fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> BenchResult<Vec<Figure>> {
     let source = tempfile::tempdir()?;
     let (stand, install) = routed(ours, sets, source.path(), WARM_SKILLS)?;
     let peer = Contender::new(
         "bm25s",
         [tools.join("python/bin/python"), Path::new(env!("CARGO_MANIFEST_DIR")).join("bm25s_peer.py")],
     );
-    let (mut peer, mut server) =
-        (Talk::start(stand.command(&peer, "SOURCE"))?, Talk::start(stand.command(ours, "serve --quiet"))?);
+    let mut peer = Talk::start(stand.command(&peer, "SOURCE"))?;
+    let mut server = Talk::start(stand.command(ours, "serve --quiet"))?;
     let mut batch = Talk::start(stand.command(ours, "find --batch - --quiet"))?;
     let mut ask_peer = |request: &str| {
         let (answer, _) = peer.ask(&json!({ "query": request, "limit": MATCHES }))?;
@@ -101,11 +102,12 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
 /// Gives each request to both in turn, twice, and keeps the medians of the second pass.
 fn side_by_side(
     requests: &[String],
-    mut peer: impl FnMut(&str) -> Fallible<f64>,
-    mut ours: impl FnMut(&str) -> Fallible<f64>,
-) -> Fallible<[Sample; 2]> {
-    let mut pass =
-        || requests.iter().map(|request| Ok((peer(request)?, ours(request)?))).collect::<Fallible<(Vec<_>, Vec<_>)>>();
+    mut peer: impl FnMut(&str) -> BenchResult<f64>,
+    mut ours: impl FnMut(&str) -> BenchResult<f64>,
+) -> BenchResult<[Sample; 2]> {
+    let mut pass = || {
+        requests.iter().map(|request| Ok((peer(request)?, ours(request)?))).collect::<BenchResult<(Vec<_>, Vec<_>)>>()
+    };
     pass()?;
     let samples = |times: Vec<f64>| times.into_iter().map(|seconds| Sample { seconds, peak_kib: 0 }).collect();
     Ok(<[Vec<f64>; 2]>::from(pass()?).map(|times| median(samples(times))))

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::Setup;
 use crate::figure::{Amount, Figure};
-use crate::stand::{Contender, Fallible, Sample, Stand, median};
+use crate::stand::{BenchResult, Contender, Sample, Stand, median};
 
 const ROUNDS: usize = 300;
 /// sandbox-runtime takes part in one round of this many.
@@ -13,18 +13,20 @@ const SLOW_EVERY: usize = 15;
 const SCRIPT: &str = ".agents/skills/ping/ping.sh";
 const BUBBLEWRAP: &str = "--ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent --new-session";
 
-pub(crate) fn measure(Setup { ours, tools, corpus, .. }: &Setup) -> Fallible<Vec<Figure>> {
+pub(crate) fn measure(Setup { ours, tools, corpus, .. }: &Setup) -> BenchResult<Vec<Figure>> {
     let source = tempfile::tempdir()?;
     fs_err::write(source.path().join("SKILL.md"), "---\nname: ping\ndescription: Answers.\n---\nRun ping.sh.\n")?;
     fs_err::write(source.path().join("ping.sh"), "echo pong\n")?;
-    let (small, large) = (Stand::new(source.path())?, Stand::new(source.path())?);
+    let small = Stand::new(source.path())?;
+    let large = Stand::new(source.path())?;
     small.run(ours, "add SOURCE -a codex -y")?;
     large.run(ours, "add SOURCE -a codex -y")?;
     large.run(ours, &format!("add {} -a codex -y", corpus.display()))?;
 
     let runtime = tools.join("npm/node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js");
     let runtime = Contender::new("sandbox-runtime", [tools.join("bin/node"), runtime]);
-    let (bare, bubblewrap) = (Contender::new("bash", ["bash".into()]), Contender::new("bubblewrap", ["bwrap".into()]));
+    let bare = Contender::new("bash", ["bash".into()]);
+    let bubblewrap = Contender::new("bubblewrap", ["bwrap".into()]);
     let mut rows = [
         (small.command(&bare, SCRIPT), 1),
         (small.command(&bubblewrap, &format!("{BUBBLEWRAP} bash {SCRIPT}")), 1),
@@ -48,7 +50,7 @@ pub(crate) fn measure(Setup { ours, tools, corpus, .. }: &Setup) -> Fallible<Vec
     ])
 }
 
-fn time(command: &mut Command) -> Fallible<Sample> {
+fn time(command: &mut Command) -> BenchResult<Sample> {
     // The kernel takes namespaces apart after their program has ended, and the next should not pay for that.
     std::thread::sleep(std::time::Duration::from_millis(30));
     let start = Instant::now();

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::Instant;
 
-use skillhold_route::model::Model;
+use skillhold_route::model::EmbeddingModel;
 
-pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+pub(crate) type BenchResult<T> = Result<T, Box<dyn std::error::Error>>;
 
 const QUIET_PEERS: [(&str, &str); 9] = [
     ("APM_E2E_TESTS", "1"),
@@ -59,7 +59,7 @@ pub(crate) struct Stand {
 }
 
 impl Stand {
-    pub(crate) fn new(source: &Path) -> Fallible<Self> {
+    pub(crate) fn new(source: &Path) -> BenchResult<Self> {
         let search_path = std::env::var_os("PATH").unwrap_or_default();
         let stand = Self { scratch: tempfile::tempdir()?, source: source.to_owned(), search_path };
         fs_err::create_dir(stand.path("home"))?;
@@ -69,7 +69,7 @@ impl Stand {
     }
 
     /// Puts `folder` first on the `PATH`, and quiets the Codex that is in it.
-    pub(crate) fn with_programs(self, folder: &Path) -> Fallible<Self> {
+    pub(crate) fn with_programs(self, folder: &Path) -> BenchResult<Self> {
         fs_err::create_dir(self.path("home/.codex"))?;
         // With its usual provider, it waits five seconds for a network that is not there.
         let settings = "check_for_update_on_startup = false\nanalytics.enabled = false\nmodel_provider = 'none'\n\
@@ -83,14 +83,14 @@ impl Stand {
         self.scratch.path().join(name)
     }
 
-    pub(crate) fn set_policy(&self, policy: &str) -> Fallible<()> {
+    pub(crate) fn set_policy(&self, policy: &str) -> BenchResult<()> {
         fs_err::create_dir_all(self.path("home/.config/skillhold"))?;
         Ok(fs_err::write(self.path("home/.config/skillhold/policy.toml"), policy)?)
     }
 
     /// Gives this home the embedding model that is among `tools`.
-    pub(crate) fn fetch_model(&self, ours: &Contender, tools: &Path) -> Fallible<Model> {
-        let model = Model::in_cache(&tools.join("skillhold/cache"));
+    pub(crate) fn fetch_model(&self, ours: &Contender, tools: &Path) -> BenchResult<EmbeddingModel> {
+        let model = EmbeddingModel::in_cache(&tools.join("skillhold/cache"));
         self.run(ours, &format!("model fetch --from {}", model.folder.display())).map(|_| model)
     }
 
@@ -111,7 +111,7 @@ impl Stand {
     }
 
     /// Times one whole process. What earlier runs wrote is flushed first, so that none pays for it.
-    pub(crate) fn time(&self, timed: &Command) -> Fallible<(Sample, Output)> {
+    pub(crate) fn time(&self, timed: &Command) -> BenchResult<(Sample, Output)> {
         let mut command = Command::new("/usr/bin/time");
         command
             .args(["--quiet", "--format=%M", "--output"])
@@ -128,7 +128,7 @@ impl Stand {
     }
 
     /// Times a process that must succeed.
-    pub(crate) fn run(&self, contender: &Contender, words: &str) -> Fallible<Sample> {
+    pub(crate) fn run(&self, contender: &Contender, words: &str) -> BenchResult<Sample> {
         let (sample, output) = self.time(&self.command(contender, words))?;
         if !output.status.success() {
             return Err(format!("{} {words}: {}", contender.name, String::from_utf8_lossy(&output.stderr)).into());
@@ -137,7 +137,7 @@ impl Stand {
     }
 
     /// Fails unless both hosts find at least `count` skills, so that no run wins by doing less.
-    pub(crate) fn expect_installed(&self, count: usize) -> Fallible<()> {
+    pub(crate) fn expect_installed(&self, count: usize) -> BenchResult<()> {
         for folder in ["project/.claude/skills", "project/.agents/skills"] {
             let found = count_skills(&self.path(folder))?;
             if found < count {
@@ -148,12 +148,12 @@ impl Stand {
     }
 }
 
-pub(crate) fn count_skills(folder: &Path) -> Fallible<usize> {
+pub(crate) fn count_skills(folder: &Path) -> BenchResult<usize> {
     Ok(fs_err::read_dir(folder)?.flatten().filter(|entry| entry.path().join("SKILL.md").is_file()).count())
 }
 
 /// One whole process, and what it printed. A finding is no failure here.
-pub(crate) fn timed(mut command: Command) -> Fallible<(Sample, String)> {
+pub(crate) fn timed(mut command: Command) -> BenchResult<(Sample, String)> {
     let start = Instant::now();
     let output = command.output()?;
     let sample = Sample { seconds: start.elapsed().as_secs_f64(), ..Sample::default() };

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::figure::{Amount, Figure};
-use crate::stand::{Contender, Fallible, Stand, timed};
+use crate::stand::{BenchResult, Contender, Stand, timed};
 use crate::talk::{MATCHES, expect_searched, tool_call};
 use crate::{KEEP_TEXT, Setup, crowd};
 
@@ -61,7 +61,7 @@ struct Server<'a> {
 }
 
 impl<'a> Server<'a> {
-    fn start(stand: &'a Stand, ours: &Contender, flags: &str) -> Fallible<Self> {
+    fn start(stand: &'a Stand, ours: &Contender, flags: &str) -> BenchResult<Self> {
         let (_, token) = timed(stand.command(ours, &format!("token add bench --replace {flags}")))?;
         let mut command = stand.command(ours, &format!("serve --http 0 --rate 1000000000 {flags}"));
         let mut process = Running(command.stdout(Stdio::piped()).spawn()?);
@@ -88,8 +88,9 @@ impl<'a> Server<'a> {
         )
     }
 
-    fn load(&self, requests: impl Iterator<Item = String>) -> Fallible<Load> {
-        let (script, file) = (self.stand.path("load.lua"), self.stand.path("requests"));
+    fn load(&self, requests: impl Iterator<Item = String>) -> BenchResult<Load> {
+        let script = self.stand.path("load.lua");
+        let file = self.stand.path("requests");
         fs_err::write(&script, SCRIPT)?;
         fs_err::write(&file, String::from_iter(requests.map(|request| request + "\n")))?;
         let mut wrk = Command::new("wrk");
@@ -98,14 +99,14 @@ impl<'a> Server<'a> {
         if load.errors > 0 { Err(format!("{} requests have failed", load.errors).into()) } else { Ok(load) }
     }
 
-    fn curl(&self, path: &str, more: &[&str]) -> Fallible<String> {
+    fn curl(&self, path: &str, more: &[&str]) -> BenchResult<String> {
         let mut curl = Command::new("curl");
         curl.env_clear().args(["-sSf", "--oauth2-bearer", &self.token]).args(more).arg(format!("{}{path}", self.url));
         Ok(timed(curl)?.1)
     }
 
     /// The sum of the metrics whose line starts so.
-    fn count(&self, start: &str) -> Fallible<f64> {
+    fn count(&self, start: &str) -> BenchResult<f64> {
         let text = self.curl("/metrics", &[])?;
         Ok(text
             .lines()
@@ -116,7 +117,7 @@ impl<'a> Server<'a> {
 
     /// The median of some rounds of `/health` and of finding, in turn.
     /// It fails unless each search was ranked and recorded.
-    fn finding(&self, path: &str, requests: &[String]) -> Fallible<[Load; 2]> {
+    fn finding(&self, path: &str, requests: &[String]) -> BenchResult<[Load; 2]> {
         expect_searched(
             &self.curl("/api/v1/find", &["--data", r#"{"request": "merge PDF files"}"#])?.parse()?,
             SKILLS,
@@ -150,9 +151,10 @@ fn share(what: &str, [health, own]: [Load; 2]) -> Figure {
     Figure::new(what, Amount::Rate(own.rate())).beside("`/health`", Amount::Rate(health.rate()))
 }
 
-pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> Fallible<Vec<Figure>> {
+pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> BenchResult<Vec<Figure>> {
     let sets = data.join("routing");
-    let (source, requests) = (tempfile::tempdir()?, crowd::requests(&sets, 1)?);
+    let source = tempfile::tempdir()?;
+    let requests = crowd::requests(&sets, 1)?;
     crowd::write(&sets, source.path(), SKILLS)?;
     let stand = Stand::new(source.path())?;
     stand.run(ours, "add SOURCE --routed -a claude-code -y")?;
@@ -180,7 +182,7 @@ pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> Fallible<Vec<F
     Ok(figures)
 }
 
-fn with_database(stand: &Stand, ours: &Contender, psql: &Contender, requests: &[String]) -> Fallible<[Figure; 3]> {
+fn with_database(stand: &Stand, ours: &Contender, psql: &Contender, requests: &[String]) -> BenchResult<[Figure; 3]> {
     let server = Server::start(stand, ours, &format!("-q --database {DATABASE}"))?;
     let [health, found] = server.finding("/mcp", requests)?;
     let ask = |sql: &str| {

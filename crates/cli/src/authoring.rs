@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde_json::json;
-use skillhold_app::author::bundle::lifecycle::Step;
-use skillhold_app::author::starter::DISTILLER;
-use skillhold_app::{App, Build, Check, Checked, NewBundle, Pack, Signed, Write};
-use skillhold_model::{Class, Result};
+use skillhold_app::{App, BuildOptions, CheckOptions, CheckReport, NewBundle, PackOptions, SignedSkill, WriteMode};
+use skillhold_author::bundle::lifecycle::LifecycleStep;
+use skillhold_author::starter::DISTILLER;
+use skillhold_model::{ErrorClass, Result};
 
-use crate::args::{BundleCommand, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs, Target};
+use crate::args::{BundleCommand, CapabilityArgs, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs};
 use crate::print::{authoring as print, findings};
 use crate::terminal::Terminal;
 
@@ -19,7 +19,7 @@ pub(crate) struct Authoring<'a> {
 }
 
 impl Authoring<'_> {
-    pub(crate) fn new_skill(&self, args: &NewArgs) -> Result<Option<Class>> {
+    pub(crate) fn new_skill(&self, args: &NewArgs) -> Result<Option<ErrorClass>> {
         let written = self.app.new_skill(&args.folder, &args.resolve(), args.writing.resolve())?;
         let folder = args.folder.display();
         let next = [format!(
@@ -29,12 +29,12 @@ impl Authoring<'_> {
         Ok(None)
     }
 
-    pub(crate) fn check(&self, args: &CheckArgs) -> Result<Option<Class>> {
-        let check = Check { hosts: args.hosts.resolve()?, ..args.judging.resolve() };
+    pub(crate) fn check(&self, args: &CheckArgs) -> Result<Option<ErrorClass>> {
+        let check = CheckOptions { hosts: args.hosts.resolve()?, ..args.judging.resolve() };
         Ok(self.checked(&self.app.check(&args.paths, &check, args.fix.then(|| args.writing.resolve()))?, args.format))
     }
 
-    fn checked(&self, checked: &Checked, format: Format) -> Option<Class> {
+    fn checked(&self, checked: &CheckReport, format: Format) -> Option<ErrorClass> {
         match format {
             Format::Sarif => _ = self.terminal.stream(&crate::print::sarif::of_check(&checked.findings)),
             Format::Text | Format::Json => {
@@ -44,9 +44,13 @@ impl Authoring<'_> {
         checked.trouble()
     }
 
-    pub(crate) fn pack(&self, args: &PackArgs) -> Result<Option<Class>> {
-        let pack =
-            Pack { skills: &args.chosen.skills, out: args.out.as_deref(), site: args.site, replace: args.replace };
+    pub(crate) fn pack(&self, args: &PackArgs) -> Result<Option<ErrorClass>> {
+        let pack = PackOptions {
+            skills: &args.chosen.skills,
+            out: args.out.as_deref(),
+            site: args.site,
+            replace: args.replace,
+        };
         let packed = self.app.pack(&args.chosen.path, &pack, args.writing.resolve())?;
         self.terminal.answer(&packed, |page| print::packed(page, &packed, self.verbose));
         Ok(None)
@@ -55,11 +59,11 @@ impl Authoring<'_> {
     pub(crate) fn sign(
         &self,
         SignArgs { chosen: Chosen { path, skills }, key, writing, .. }: &SignArgs,
-    ) -> Result<Option<Class>> {
+    ) -> Result<Option<ErrorClass>> {
         let Some(key) = key else {
             let all = self.app.signatures(path, skills)?;
             self.terminal.answer(&json!({ "skills": all }), |page| print::signatures(page, &all, self.verbose));
-            return Ok(Signed::trouble(&all));
+            return Ok(SignedSkill::trouble(&all));
         };
         let (all, written) = self.app.sign(path, skills, key, writing.resolve())?;
         let answer = json!({ "skills": all, "mutations": written.mutations, "operation": written.operation });
@@ -67,14 +71,17 @@ impl Authoring<'_> {
         Ok(None)
     }
 
-    pub(crate) fn bundle(&self, command: &BundleCommand) -> Result<Option<Class>> {
+    pub(crate) fn bundle(&self, command: &BundleCommand) -> Result<Option<ErrorClass>> {
         let Self { app, terminal, verbose } = *self;
-        let step = |Target { dir, capability, writing }: &Target, step: &dyn Fn(String) -> Step| {
+        let step = |CapabilityArgs { dir, capability, writing }: &CapabilityArgs,
+                    step: &dyn Fn(String) -> LifecycleStep| {
             self.step(dir, &step(capability.clone()), writing.resolve())
         };
         match command {
             BundleCommand::New { dir, from, name, title, language, writing } => {
-                let (name, title, from) = (name.as_deref(), title.as_deref(), from.as_deref());
+                let name = name.as_deref();
+                let title = title.as_deref();
+                let from = from.as_deref();
                 let new = NewBundle { name, title, language: *language, from };
                 let started = app.new_bundle(dir, &new, writing.resolve())?;
                 terminal.answer(&started, |page| print::started(page, &started, dir, verbose));
@@ -95,39 +102,41 @@ impl Authoring<'_> {
                 terminal.answer(&evidence, |page| print::evidence(page, &evidence, verbose));
             }
             BundleCommand::Build { dir, out, shape, replace, judging, writing } => {
-                let build = Build { out, shape: shape.resolve(), replace: *replace, check: judging.resolve() };
+                let build = BuildOptions { out, shape: shape.resolve(), replace: *replace, check: judging.resolve() };
                 let built = app.build(dir, &build, writing.resolve())?;
                 terminal.answer(&built, |page| print::built(page, &built, verbose));
-                return Ok((!built.passed).then_some(Class::Finding));
+                return Ok((!built.passed).then_some(ErrorClass::Finding));
             }
             BundleCommand::Revise(args) => {
-                let step =
-                    args.capability.clone().map_or(Step::ReviseChanged, |name| Step::Revise(name, args.resolve()));
+                let step = args
+                    .capability
+                    .clone()
+                    .map_or(LifecycleStep::ReviseChanged, |name| LifecycleStep::Revise(name, args.resolve()));
                 self.step(&args.dir, &step, args.writing.resolve())?;
             }
             BundleCommand::Split { target, into } => {
-                step(target, &|capability| Step::Split { capability, into: into.clone() })?
+                step(target, &|capability| LifecycleStep::Split { capability, into: into.clone() })?
             }
             BundleCommand::Merge { dir, capabilities, into, writing } => {
                 self.step(
                     dir,
-                    &Step::Merge { capabilities: capabilities.clone(), into: into.clone() },
+                    &LifecycleStep::Merge { capabilities: capabilities.clone(), into: into.clone() },
                     writing.resolve(),
                 )?;
             }
             BundleCommand::Deprecate { target, by } => {
-                step(target, &|capability| Step::Deprecate { capability, by: by.clone() })?
+                step(target, &|capability| LifecycleStep::Deprecate { capability, by: by.clone() })?
             }
             BundleCommand::Promote { target, gate } => {
-                step(target, &|capability| Step::Promote { capability, passed: gate.clone() })?
+                step(target, &|capability| LifecycleStep::Promote { capability, passed: gate.clone() })?
             }
-            BundleCommand::Demote(target) => step(target, &|capability| Step::Demote { capability })?,
+            BundleCommand::Demote(target) => step(target, &|capability| LifecycleStep::Demote { capability })?,
             BundleCommand::Guide { out } => self.guide(out.as_deref())?,
         }
         Ok(None)
     }
 
-    fn step(&self, dir: &Path, step: &Step, write: Write) -> Result<()> {
+    fn step(&self, dir: &Path, step: &LifecycleStep, write: WriteMode) -> Result<()> {
         let stepped = self.app.step(dir, step, write)?;
         self.terminal.answer(&stepped, |page| print::stepped(page, &stepped, self.verbose));
         Ok(())
@@ -139,7 +148,7 @@ impl Authoring<'_> {
             self.terminal.answer(&json!({ "name": name, "content": text }), |page| page.verbatim(text));
             return Ok(());
         };
-        let written = self.app.write_distiller(out, Write::Really)?;
+        let written = self.app.write_distiller(out, WriteMode::Really)?;
         let next = [format!("`skillhold add {}` installs it", Path::new(".").join(out).join(name).display())];
         self.terminal.answer(&written, |page| print::written(page, &written, &next, self.verbose));
         Ok(())

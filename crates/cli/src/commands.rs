@@ -4,31 +4,36 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use serde_json::json;
-use skillhold_app::install::Problem;
-use skillhold_app::{Add, Against, App, Approval, Live, Outcome, Report, Ui, Verify, advice};
+use skillhold_app::{
+    AddOptions, Against, App, Approval, LiveOptions, PlanReport, Ui, VerifyOptions, VerifyOutcome, advice,
+};
+use skillhold_install::Problem;
 use skillhold_model::trigger_tests::Expectation;
-use skillhold_model::{Class, Code, Result};
+use skillhold_model::{Code, ErrorClass, Result};
 
-use crate::args::{AddArgs, Change, Cli, Command, FindArgs, ModelCommand, Named, VerifyArgs};
+use crate::args::{AddArgs, ChangeArgs, Cli, Command, FindArgs, ModelCommand, NamedArgs, VerifyArgs};
 use crate::authoring::Authoring;
 use crate::terminal::Terminal;
 use crate::{environment, evolve, man, permits, print, risk, routing, serving};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
-pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
+pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     let settings = environment::settings(cli)?;
     let app = App::new(settings.clone(), terminal);
-    let (scope, verbose) = (app.scope(), cli.global.verbose);
+    let scope = app.scope();
+    let verbose = cli.global.verbose;
     let authoring = Authoring { app: &app, terminal, verbose };
-    let approval = |change: &Change| change.consent.approval(cli.global.yes);
-    let report = |report: Report| {
+    let approval = |change: &ChangeArgs| change.consent.approval(cli.global.yes);
+    let report = |report: PlanReport| {
         terminal.conclude(&report, scope);
         report.trouble()
     };
-    let toggle =
-        |Named { names, change }: &Named, enabled| app.set_enabled(names, enabled, change.policy(), approval(change));
-    let reroute =
-        |Named { names, change }: &Named, routed| app.set_routed(names, routed, change.policy(), approval(change));
+    let toggle = |NamedArgs { names, change }: &NamedArgs, enabled| {
+        app.set_enabled(names, enabled, change.policy(), approval(change))
+    };
+    let reroute = |NamedArgs { names, change }: &NamedArgs, routed| {
+        app.set_routed(names, routed, change.policy(), approval(change))
+    };
 
     Ok(match &cli.command {
         Command::Add(AddArgs { source, skills, list: true, .. }) => {
@@ -38,7 +43,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             listing.trouble()
         }
         Command::Add(args) => {
-            let add = Add {
+            let add = AddOptions {
                 source: args.source.clone(),
                 skills: args.skills.clone(),
                 hosts: args.hosts.resolve()?,
@@ -46,13 +51,13 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
                 copy: args.copy,
                 routed: args.routed,
                 policy: args.change.policy(),
-                verify: args.verify.then(|| args.patience.limit()),
+                verify: args.verify.then(|| args.timeout.limit()),
             };
             report(app.add(&add, approval(&args.change))?)
         }
         Command::Sync { locked, change } => report(app.sync(*locked, change.policy(), approval(change))?),
         Command::Update { names, change } => report(app.update(names, change.policy(), approval(change))?),
-        Command::Remove { skills: Named { names, change }, hosts } => {
+        Command::Remove { skills: NamedArgs { names, change }, hosts } => {
             report(app.remove(names, &hosts.resolve()?, change.policy(), approval(change))?)
         }
         Command::Enable(skills) => report(toggle(skills, true)?),
@@ -66,7 +71,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
         Command::Disconnect { hosts, change } => {
             report(app.disconnect(&hosts.resolve()?, change.policy(), approval(change))?)
         }
-        Command::Restore(Named { names, change }) => report(app.restore(names, change.policy(), approval(change))?),
+        Command::Restore(NamedArgs { names, change }) => {
+            report(app.restore(names, change.policy(), approval(change))?)
+        }
         Command::Undo(change) => report(app.undo(change.policy(), approval(change))?),
         Command::Redo(change) => report(app.redo(change.policy(), approval(change))?),
         Command::Import { hosts, change } => {
@@ -134,8 +141,8 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             terminal.answer(&keyed("receipts", &receipts), |page| print::confirmed(page, &receipts));
             None
         }
-        Command::Doctor { hosts, patience } => {
-            let checkup = app.doctor(&hosts.resolve()?, patience.limit())?;
+        Command::Doctor { hosts, timeout } => {
+            let checkup = app.doctor(&hosts.resolve()?, timeout.limit())?;
             terminal.answer(&checkup, |page| print::checkup(page, &checkup, verbose));
             checkup.trouble()
         }
@@ -151,19 +158,19 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
             let drift = skills.iter().any(|skill| skill.state.is_drift());
             let answer = json!({ "drift": drift, "skills": skills });
             terminal.answer(&answer, |page| print::status(page, &skills, scope, verbose));
-            drift.then_some(Class::Finding)
+            drift.then_some(ErrorClass::Finding)
         }
         Command::Outdated { names } => {
             let found = app.outdated(names)?;
             terminal.answer(&found, |page| print::outdated(page, &found, scope));
             terminal.problems(&found.problems);
-            worst(&found.problems).or((!found.skills.is_empty()).then_some(Class::Finding))
+            worst(&found.problems).or((!found.skills.is_empty()).then_some(ErrorClass::Finding))
         }
         Command::Diff { names, upstream, exit_code } => {
             let found = app.diff(names, if *upstream { Against::Upstream } else { Against::LocalEdits })?;
             terminal.answer(&found, |page| print::diff(page, &found.skills));
             terminal.problems(&found.problems);
-            worst(&found.problems).or((*exit_code && !found.skills.is_empty()).then_some(Class::Finding))
+            worst(&found.problems).or((*exit_code && !found.skills.is_empty()).then_some(ErrorClass::Finding))
         }
         Command::Log { id: Some(id), save: Some(folder) } => {
             let saved = app.save_displaced(*id, folder)?;
@@ -202,7 +209,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
     })
 }
 
-fn find(app: &App<'_>, args: &FindArgs, cwd: &Path, verbose: bool, terminal: &Terminal) -> Result<Option<Class>> {
+fn find(app: &App<'_>, args: &FindArgs, cwd: &Path, verbose: bool, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     if let Some(file) = &args.batch {
         let file = (file != Path::new("-")).then(|| cwd.join(file));
         return routing::batch(app, file.as_deref(), &args.resolve(), terminal).map(|()| None);
@@ -218,26 +225,28 @@ fn find(app: &App<'_>, args: &FindArgs, cwd: &Path, verbose: bool, terminal: &Te
     }))
 }
 
-fn verify(app: &App<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -> Result<Option<Class>> {
+fn verify(app: &App<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     let expect = args.expect.as_deref().map(|pattern| Expectation::pattern(pattern, Code::Usage)).transpose()?;
-    let live = Live {
+    let live = LiveOptions {
         triggers: args.triggers.clone(),
         near_misses: args.near_misses.clone(),
         expect,
         model: args.model.clone(),
     };
-    let (names, hosts, patience) = (args.names.clone(), args.hosts.resolve()?, args.patience.limit());
+    let names = args.names.clone();
+    let hosts = args.hosts.resolve()?;
+    let timeout = args.timeout.limit();
     let approval = match (args.dry_run, yes) {
         (true, _) => Approval::DryRun,
         (_, true) => Approval::Yes,
         _ => Approval::Ask,
     };
-    let found = app.verify(&Verify { names, hosts, live: args.live.then_some(live), patience }, approval)?;
+    let found = app.verify(&VerifyOptions { names, hosts, live: args.live.then_some(live), timeout }, approval)?;
     terminal.verified(&found, app.scope());
-    let goal = if args.live && !args.dry_run { Outcome::Verified } else { Outcome::Loaded };
+    let goal = if args.live && !args.dry_run { VerifyOutcome::Verified } else { VerifyOutcome::Loaded };
     let trouble = found.trouble(args.strict.then_some(goal));
     if trouble != found.trouble(None) {
-        let goal = if goal == Outcome::Verified { "verified" } else { "loaded" };
+        let goal = if goal == VerifyOutcome::Verified { "verified" } else { "loaded" };
         terminal.notice(&format!("`--strict` fails this, since it asks for skills and for each to be {goal}"));
     }
     Ok(trouble)
@@ -249,7 +258,7 @@ fn keyed<'a, T>(key: &'a str, value: &'a T) -> std::collections::BTreeMap<&'a st
 }
 
 /// To a command that only looks, a skill that its source no longer has is a finding.
-fn worst(problems: &[Problem]) -> Option<Class> {
-    let class = |problem: &Problem| Some(problem.error.class()).filter(|class| *class >= Class::Blocked);
-    problems.iter().map(|problem| class(problem).unwrap_or(Class::Finding)).max()
+fn worst(problems: &[Problem]) -> Option<ErrorClass> {
+    let class = |problem: &Problem| Some(problem.error.class()).filter(|class| *class >= ErrorClass::Blocked);
+    problems.iter().map(|problem| class(problem).unwrap_or(ErrorClass::Finding)).max()
 }

@@ -3,8 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
-use skillhold_app::install::{Access, Apis, Machine, Provider, VARIABLES};
 use skillhold_app::{DatabaseUrl, Environment, Folders, Settings};
+use skillhold_install::{ApiAccess, Apis, Machine, Provider, VARIABLES};
 use skillhold_model::{Code, Error, Result};
 
 use crate::args::{Cli, Command};
@@ -35,7 +35,7 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
         },
     };
     let variables = VARIABLES.iter().filter_map(|(name, _)| Some((*name, variable(name)?))).collect();
-    let access = |provider: Provider| Access {
+    let access = |provider: Provider| ApiAccess {
         url: global.base_url.clone().or_else(|| text(provider.url_variable())),
         key: text(provider.key_variable()),
     };

@@ -1,15 +1,15 @@
 //! `usage`, `feedback` and `evolve`.
 
 use serde_json::json;
-use skillhold_app::evolution::{Ruling, Status};
-use skillhold_app::{App, Decide};
-use skillhold_model::{Class, Result};
+use skillhold_app::{App, DecideOptions};
+use skillhold_evolve::{HypothesisStatus, Ruling};
+use skillhold_model::{ErrorClass, Result};
 
-use crate::args::{EvolveCommand, FeedbackArgs, Global, UsageArgs, Verdict};
+use crate::args::{EvolveCommand, FeedbackArgs, Global, UsageArgs, VerdictArg};
 use crate::print::{evolution, experiments};
 use crate::terminal::Terminal;
 
-pub(crate) fn usage(app: &App<'_>, args: &UsageArgs, terminal: &Terminal) -> Result<Option<Class>> {
+pub(crate) fn usage(app: &App<'_>, args: &UsageArgs, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     if args.export {
         app.export_usage(&mut |event| _ = terminal.stream(&event))?;
     } else if args.moves {
@@ -25,7 +25,7 @@ pub(crate) fn usage(app: &App<'_>, args: &UsageArgs, terminal: &Terminal) -> Res
     Ok(None)
 }
 
-pub(crate) fn feedback(app: &App<'_>, args: &FeedbackArgs, terminal: &Terminal) -> Result<Option<Class>> {
+pub(crate) fn feedback(app: &App<'_>, args: &FeedbackArgs, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     let envelope = app.router()?.report(&args.resolve());
     Ok(terminal.envelope(&envelope, |reported| terminal.say(|page| evolution::reported(page, reported))))
 }
@@ -35,7 +35,7 @@ pub(crate) fn evolve(
     command: &EvolveCommand,
     global: &Global,
     terminal: &Terminal,
-) -> Result<Option<Class>> {
+) -> Result<Option<ErrorClass>> {
     let verbose = global.verbose;
     match command {
         EvolveCommand::Status => {
@@ -52,24 +52,29 @@ pub(crate) fn evolve(
             terminal.answer(&shown, |page| experiments::shown(page, &shown, verbose));
         }
         EvolveCommand::Propose(args) if let Some(propose) = args.resolve() => {
-            let dossier = app.router()?.propose(propose)?;
-            terminal.answer(&dossier, |page| experiments::dossier(page, &dossier, verbose));
-            return Ok((dossier.hypothesis.status == Status::Failed).then_some(Class::Finding));
+            let report = app.router()?.propose(propose)?;
+            terminal.answer(&report, |page| experiments::report(page, &report, verbose));
+            return Ok((report.hypothesis.status == HypothesisStatus::Failed).then_some(ErrorClass::Finding));
         }
         EvolveCommand::Step | EvolveCommand::Propose(_) => {
             let stepped = app.router()?.step(matches!(command, EvolveCommand::Step), false)?;
             terminal.answer(&stepped, |page| evolution::stepped(page, &stepped));
         }
         EvolveCommand::Start(about) => decide(app, &about.resolve(Ruling::Start), terminal)?,
-        EvolveCommand::Decide { about, verdict: Verdict::Promote } => {
+        EvolveCommand::Decide { about, verdict: VerdictArg::Promote } => {
             decide(app, &about.resolve(Ruling::Promote), terminal)?
         }
-        EvolveCommand::Decide { about, verdict: Verdict::Reject } => {
+        EvolveCommand::Decide { about, verdict: VerdictArg::Reject } => {
             decide(app, &about.resolve(Ruling::Reject), terminal)?
         }
         EvolveCommand::Undo { hypothesis, reason } => {
-            let (hypothesis, reason) = (hypothesis.clone(), reason.clone());
-            decide(app, &Decide { hypothesis, ruling: Ruling::Undo, reason, force: false, agent: None }, terminal)?;
+            let hypothesis = hypothesis.clone();
+            let reason = reason.clone();
+            decide(
+                app,
+                &DecideOptions { hypothesis, ruling: Ruling::Undo, reason, force: false, agent: None },
+                terminal,
+            )?;
         }
         EvolveCommand::Export { requirement, with_requests } => {
             let (requirement, issue) = app.export_requirement(requirement, *with_requests)?;
@@ -89,7 +94,7 @@ pub(crate) fn evolve(
     Ok(None)
 }
 
-fn decide(app: &App<'_>, decision: &Decide, terminal: &Terminal) -> Result<()> {
+fn decide(app: &App<'_>, decision: &DecideOptions, terminal: &Terminal) -> Result<()> {
     let decided = app.router()?.decide(decision)?;
     terminal.answer(&decided, |page| experiments::decision(page, &decided.decision));
     Ok(())

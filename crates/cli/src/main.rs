@@ -19,8 +19,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
-use skillhold_app::{probe, sandbox};
-use skillhold_model::{Class, Code, Error};
+use skillhold_model::{Code, Error, ErrorClass};
 
 use crate::args::{Cli, Command};
 use crate::terminal::{Form, Terminal};
@@ -31,8 +30,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let helper = match std::env::args_os().nth(1) {
-        Some(word) if word == probe::KEEPER => Some(probe::keep()),
-        Some(word) if word == sandbox::HELPER => Some(sandbox::help()),
+        Some(word) if word == skillhold_probe::REAPER => Some(skillhold_probe::keep()),
+        Some(word) if word == skillhold_sandbox::HELPER => Some(skillhold_sandbox::help()),
         _ => None,
     };
     if let Some(outcome) = helper {
@@ -54,14 +53,14 @@ fn main() -> ExitCode {
     ExitCode::from(if command == "hook" { 0 } else { code })
 }
 
-fn exit_code(trouble: Option<Class>) -> u8 {
+fn exit_code(trouble: Option<ErrorClass>) -> u8 {
     match trouble {
         None => 0,
-        Some(Class::Finding) => 1,
-        Some(Class::BadInput) => 2,
-        Some(Class::NotAuthorized) => 3,
-        Some(Class::Blocked) => 4,
-        Some(Class::Failed) => 5,
+        Some(ErrorClass::Finding) => 1,
+        Some(ErrorClass::BadInput) => 2,
+        Some(ErrorClass::NotAuthorized) => 3,
+        Some(ErrorClass::Blocked) => 4,
+        Some(ErrorClass::Failed) => 5,
     }
 }
 
@@ -95,7 +94,7 @@ fn command_in_wrong_arguments() -> String {
 }
 
 /// Prints the help or the version that was asked for, or what is wrong with the arguments.
-fn usage(error: &clap::Error, command: &str) -> Option<Class> {
+fn usage(error: &clap::Error, command: &str) -> Option<ErrorClass> {
     error.print().ok();
     let advice = args::advice_on_slip(error, command);
     advice.iter().for_each(|advice| _ = writeln!(std::io::stderr(), "\n  hint: {advice}"));
@@ -111,5 +110,5 @@ fn usage(error: &clap::Error, command: &str) -> Option<Class> {
         )
         .ok();
     }
-    error.use_stderr().then_some(Class::BadInput)
+    error.use_stderr().then_some(ErrorClass::BadInput)
 }

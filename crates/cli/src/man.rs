@@ -29,7 +29,8 @@ pub(crate) fn pages(words: &[String]) -> Result<Pages> {
                 .hint(guess.unwrap_or_else(|| "`skillhold --help` lists the commands".into()))
         })
     })?;
-    let (mut pages, mut pending) = (BTreeMap::new(), vec![command]);
+    let mut pages = BTreeMap::new();
+    let mut pending = vec![command];
     while let Some(command) = pending.pop() {
         pending.extend(command.get_subcommands());
         pages.extend([page(command)?]);
@@ -38,7 +39,8 @@ pub(crate) fn pages(words: &[String]) -> Result<Pages> {
 }
 
 fn page(command: &Command) -> Result<(String, String)> {
-    let (man, mut roff) = (Man::new(command.clone()).source(concat!("skillhold ", env!("CARGO_PKG_VERSION"))), vec![]);
+    let man = Man::new(command.clone()).source(concat!("skillhold ", env!("CARGO_PKG_VERSION")));
+    let mut roff = vec![];
     man.render(&mut roff)?;
     Ok((man.get_filename(), String::from_utf8_lossy(&roff).into_owned()))
 }

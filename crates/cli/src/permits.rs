@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use serde_json::json;
 use skillhold_app::App;
-use skillhold_app::permit::Verdict;
-use skillhold_app::sandbox::Streams;
-use skillhold_model::{Class, Result};
+use skillhold_model::{ErrorClass, Result};
+use skillhold_permit::Verdict;
+use skillhold_sandbox::Streams;
 
 use crate::args::{Cli, LogArgs, PermitCommand, RunArgs};
 use crate::terminal::{Form, Terminal};
@@ -28,7 +28,12 @@ pub(crate) fn run(cli: &Cli, args: &RunArgs, terminal: &Terminal) -> u8 {
     answer.data().map_or(NOT_STARTED, |ran| ran.exit_code)
 }
 
-pub(crate) fn permit(app: &App<'_>, command: &PermitCommand, cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
+pub(crate) fn permit(
+    app: &App<'_>,
+    command: &PermitCommand,
+    cli: &Cli,
+    terminal: &Terminal,
+) -> Result<Option<ErrorClass>> {
     let verbose = cli.global.verbose;
     match command {
         PermitCommand::List => {
@@ -42,7 +47,7 @@ pub(crate) fn permit(app: &App<'_>, command: &PermitCommand, cli: &Cli, terminal
             });
             let falls_short =
                 !args.permissions.is_empty() && found.decisions.iter().any(|one| one.decision != Verdict::Allow);
-            return Ok(falls_short.then_some(Class::Finding));
+            return Ok(falls_short.then_some(ErrorClass::Finding));
         }
         PermitCommand::Grant(args) => {
             let grants = app.grant(&args.name, &args.permissions, args.term())?;
@@ -57,7 +62,7 @@ pub(crate) fn permit(app: &App<'_>, command: &PermitCommand, cli: &Cli, terminal
     Ok(None)
 }
 
-fn log(app: &App<'_>, args: &LogArgs, cli: &Cli, terminal: &Terminal) -> Result<Option<Class>> {
+fn log(app: &App<'_>, args: &LogArgs, cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     #[derive(serde::Serialize)]
     struct Answer<T> {
         decisions: T,
@@ -68,8 +73,8 @@ fn log(app: &App<'_>, args: &LogArgs, cli: &Cli, terminal: &Terminal) -> Result<
         terminal.answer(&chain, |page| print::permits::checked(page, &chain));
         return Ok(None);
     }
-    let (most, mut last) =
-        (args.limit.unwrap_or(if cli.global.json { usize::MAX } else { USUAL_ENTRIES }), VecDeque::new());
+    let most = args.limit.unwrap_or(if cli.global.json { usize::MAX } else { USUAL_ENTRIES });
+    let mut last = VecDeque::new();
     let mut earlier = 0;
     let chain = app.decisions(&args.filter()?, |entry| {
         if args.export {

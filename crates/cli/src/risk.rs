@@ -2,16 +2,16 @@
 
 use std::io::{self, IsTerminal};
 
-use skillhold_app::graph::Catalogue;
 use skillhold_app::{App, GraphUpdate, advice};
+use skillhold_graph::Catalogue;
 use skillhold_model::envelope::Degradation;
-use skillhold_model::{Class, Code, Error, Result};
+use skillhold_model::{Code, Error, ErrorClass, Result};
 
 use crate::args::{AuditArgs, Format, Global, GraphCommand, QueryArgs};
 use crate::terminal::Terminal;
 use crate::{environment, print, routing};
 
-pub(crate) fn audit(app: &App<'_>, args: &AuditArgs, verbose: bool, terminal: &Terminal) -> Result<Option<Class>> {
+pub(crate) fn audit(app: &App<'_>, args: &AuditArgs, verbose: bool, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     let envelope = app.audit(&args.resolve())?;
     let audited = envelope.data().map_err(Error::clone)?;
     match args.format {
@@ -32,7 +32,7 @@ pub(crate) fn graph(
     command: &GraphCommand,
     global: &Global,
     terminal: &Terminal,
-) -> Result<Option<Class>> {
+) -> Result<Option<ErrorClass>> {
     let envelope = match command {
         GraphCommand::Query(args) => return query(app, args, global.verbose, terminal),
         GraphCommand::Stats => app.graph_stats()?,
@@ -49,7 +49,7 @@ pub(crate) fn graph(
         .envelope(&envelope, |report| terminal.say(|page| print::graph::report(page, report, is_news, global.verbose))))
 }
 
-fn query(app: &App<'_>, args: &QueryArgs, verbose: bool, terminal: &Terminal) -> Result<Option<Class>> {
+fn query(app: &App<'_>, args: &QueryArgs, verbose: bool, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     let Some(id) = args.id.as_ref().filter(|id| *id != "-") else {
         if args.id.is_none() && io::stdin().is_terminal() {
             return Err(Error::new(Code::Usage, "there is nothing to look up")

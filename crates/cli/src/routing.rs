@@ -3,13 +3,13 @@
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use skillhold_app::{App, Find, HookEvent, Settings, Unattended};
+use skillhold_app::{App, FindOptions, HookEvent, Settings, Unattended};
 use skillhold_model::{Code, Result, json, limits};
 
 use crate::terminal::Terminal;
 
 /// Answers the lines of `file`, or those of standard input as they come.
-pub(crate) fn batch(app: &App<'_>, file: Option<&Path>, find: &Find, terminal: &Terminal) -> Result<()> {
+pub(crate) fn batch(app: &App<'_>, file: Option<&Path>, find: &FindOptions, terminal: &Terminal) -> Result<()> {
     let text = file.map(|file| app.read_requests(file, Code::Usage)).transpose()?;
     let records: Box<dyn Iterator<Item = (usize, io::Result<Vec<u8>>)>> = match &text {
         Some(text) => Box::new(json::records(text).into_iter().map(|(line, record)| (line, Ok(record.into())))),

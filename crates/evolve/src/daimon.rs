@@ -6,10 +6,13 @@ use jiff::Timestamp;
 use skillhold_model::SkillName;
 use skillhold_model::text::count;
 
-use crate::pressure::{LEAST_REQUESTS, Sign};
+use crate::pressure::{LEAST_REQUESTS, Symptom};
 use crate::replay::Case;
-use crate::score::Want;
-use crate::{Catalog, Diff, Entry, Layer, Observed, Pressure, Proposal, RequestKey, Rules, Use};
+use crate::score::NeededSkill;
+use crate::{
+    LearningRules, Observed, Pressure, ProposedChange, RequestKey, RevisionDiff, RevisionEntries, RevisionEntry,
+    SkillCatalog, UseCounts,
+};
 
 /// How many intents a skill learns, and how many once only the requests that missed it are taken.
 const USUAL_INTENTS: usize = 16;
@@ -21,21 +24,22 @@ const LEAST_FOR_A_MERGE: usize = 5;
 /// Teaches each skill the requests that it has met. Those from before `since` have been refused once.
 pub(crate) fn intents(
     observed: &Observed,
-    layer: &Layer,
+    layer: &RevisionEntries,
     since: Option<Timestamp>,
-    catalog: &dyn Catalog,
-    rules: &Rules,
-) -> Option<Proposal> {
+    catalog: &dyn SkillCatalog,
+    rules: &LearningRules,
+) -> Option<ProposedChange> {
     let cases = Vec::from_iter(observed.cases.iter().filter(|case| Some(case.at) > since));
     let latest = HashMap::<_, _>::from_iter(cases.iter().map(|case| (case.key, *case)));
-    let (mut diff, mut known) = (Diff::default(), BTreeMap::<&SkillName, BTreeSet<RequestKey>>::new());
+    let mut diff = RevisionDiff::default();
+    let mut known = BTreeMap::<&SkillName, BTreeSet<RequestKey>>::new();
     for entry in &layer.0 {
-        let Entry::Intent { skill, text } = entry else { continue };
+        let RevisionEntry::Intent { skill, text } = entry else { continue };
         let key = RequestKey::of(&catalog.words(text));
         let is_denied = |case: &&Case| match &case.want {
-            Want::Skills(skills) => !skills.iter().any(|other| **other == *skill),
-            Want::Not(wrong) => **wrong == *skill,
-            Want::Nothing => true,
+            NeededSkill::Skills(skills) => !skills.iter().any(|other| **other == *skill),
+            NeededSkill::Not(wrong) => **wrong == *skill,
+            NeededSkill::Nothing => true,
         };
         match latest.get(&key).is_some_and(|case| is_denied(case) && case.consumers.len() >= rules.least_consumers) {
             true => diff.removed.push(entry.clone()),
@@ -58,24 +62,32 @@ pub(crate) fn intents(
         for case in cases {
             let most = if case.was_met { USUAL_INTENTS } else { MOST_INTENTS };
             if own.len() < most && layer.0.len() + diff.added.len() < MOST_INTENTS_IN_ALL && own.insert(case.key) {
-                diff.added.push(Entry::Intent { skill: skill.clone(), text: case.text.clone() });
+                diff.added.push(RevisionEntry::Intent { skill: skill.clone(), text: case.text.clone() });
             }
         }
     }
-    let skills = BTreeSet::from_iter(diff.entries().flat_map(Entry::skills));
+    let skills = BTreeSet::from_iter(diff.entries().flat_map(RevisionEntry::skills));
     let is_cause = |pressure: &&Pressure| {
-        matches!(pressure.sign, Sign::RankedLow | Sign::Switched | Sign::SearchedAgain | Sign::ReportedWrong)
-            && pressure.skills.iter().any(|skill| skills.contains(skill))
+        matches!(
+            pressure.sign,
+            Symptom::RankedLow | Symptom::Switched | Symptom::SearchedAgain | Symptom::ReportedWrong
+        ) && pressure.skills.iter().any(|skill| skills.contains(skill))
     };
     let pressures = Vec::from_iter(observed.pressures.iter().filter(is_cause).map(|pressure| pressure.id.clone()));
-    let (skills, requests) = (count(skills.len(), "skill"), count(diff.added.len(), "request"));
+    let skills = count(skills.len(), "skill");
+    let requests = count(diff.added.len(), "request");
     let statement = format!("Teaching {skills} from {requests} puts the right skill first more often");
-    (!pressures.is_empty()).then(|| Proposal { diff, pressures, statement: Some(statement), ..Proposal::default() })
+    (!pressures.is_empty()).then(|| ProposedChange {
+        diff,
+        pressures,
+        statement: Some(statement),
+        ..ProposedChange::default()
+    })
 }
 
 /// Two people seldom make the same request. So one counts if `least` consumers have used a third of its words
 /// for the skill.
-fn keep_corroborated(cases: &mut Vec<&Case>, catalog: &dyn Catalog, least: usize) {
+fn keep_corroborated(cases: &mut Vec<&Case>, catalog: &dyn SkillCatalog, least: usize) {
     let mut users = HashMap::<String, BTreeSet<_>>::new();
     for case in cases.iter() {
         for word in catalog.words(&case.text) {
@@ -92,39 +104,43 @@ fn keep_corroborated(cases: &mut Vec<&Case>, catalog: &dyn Catalog, least: usize
 /// What else `pressure` calls for, if anything.
 pub(crate) fn remedy(
     pressure: &Pressure,
-    uses: &BTreeMap<&SkillName, Use>,
-    catalog: &mut dyn Catalog,
-) -> Option<Proposal> {
-    let (first, second) = (pressure.skills.first().cloned(), pressure.skills.get(1).cloned());
-    let (facts, topic) = (first.as_ref().and_then(|skill| catalog.facts(skill)), pressure.topic.as_deref());
+    uses: &BTreeMap<&SkillName, UseCounts>,
+    catalog: &mut dyn SkillCatalog,
+) -> Option<ProposedChange> {
+    let first = pressure.skills.first().cloned();
+    let second = pressure.skills.get(1).cloned();
+    let facts = first.as_ref().and_then(|skill| catalog.facts(skill));
+    let topic = pressure.topic.as_deref();
     let routed = facts.as_ref().and_then(|facts| facts.routed);
     let has_worked = first.as_ref().and_then(|skill| uses.get(skill)).is_some_and(|tally| tally.successes > 0);
     let entry = match pressure.sign {
-        Sign::LoadedTogether => Entry::Companion { skill: first?, with: second? },
-        Sign::Misnamed if facts.is_none() => Entry::Alias { name: first?, skill: second? },
-        Sign::Switched if !has_worked && pressure.requests >= LEAST_FOR_A_MERGE => {
-            Entry::Merge { skill: first?, into: second? }
+        Symptom::LoadedTogether => RevisionEntry::Companion { skill: first?, with: second? },
+        Symptom::Misnamed if facts.is_none() => RevisionEntry::Alias { name: first?, skill: second? },
+        Symptom::Switched if !has_worked && pressure.requests >= LEAST_FOR_A_MERGE => {
+            RevisionEntry::Merge { skill: first?, into: second? }
         }
-        Sign::SearchedAgain if routed == Some(true) => Entry::Place { skill: first?, routed: false },
-        Sign::ReportedWrong if routed == Some(false) && !has_worked => Entry::Place { skill: first?, routed: true },
-        Sign::ScriptFails | Sign::ReportedFailing => catalog
+        Symptom::SearchedAgain if routed == Some(true) => RevisionEntry::Place { skill: first?, routed: false },
+        Symptom::ReportedWrong if routed == Some(false) && !has_worked => {
+            RevisionEntry::Place { skill: first?, routed: true }
+        }
+        Symptom::ScriptFails | Symptom::ReportedFailing => catalog
             .newer_version(first.as_ref()?)
             .filter(|entry| catalog.widens(entry) == Some(false))
             .unwrap_or_else(|| {
-                let need = topic.map_or("Mend the instructions, which keep failing".into(), |script| {
-                    format!("Mend {script}, which keeps failing")
+                let need = topic.map_or("Fix the instructions, which keep failing".into(), |script| {
+                    format!("Fix {script}, which keeps failing")
                 });
-                Entry::Escalation { skill: first, need }
+                RevisionEntry::Escalation { skill: first, need }
             }),
-        Sign::LacksProgram => Entry::Escalation {
+        Symptom::LacksProgram => RevisionEntry::Escalation {
             skill: first,
             need: format!("Ship {}, do without it, or say that it is needed", topic?),
         },
-        Sign::Unmet => {
-            Entry::Escalation { skill: None, need: format!("Write a skill for requests with “{}”", topic?) }
+        Symptom::Unmet => {
+            RevisionEntry::Escalation { skill: None, need: format!("Write a skill for requests with “{}”", topic?) }
         }
         _ => return None,
     };
-    let diff = Diff { added: vec![entry], removed: Vec::new() };
-    Some(Proposal { diff, pressures: vec![pressure.id.clone()], ..Proposal::default() })
+    let diff = RevisionDiff { added: vec![entry], removed: Vec::new() };
+    Some(ProposedChange { diff, pressures: vec![pressure.id.clone()], ..ProposedChange::default() })
 }

@@ -11,7 +11,7 @@ use skillhold_model::SkillName;
 use skillhold_model::envelope::Uuid;
 
 use crate::event::{hash, id_of};
-use crate::{Cohort, Deed, Event, ExperimentId, Outcome, RequestKey};
+use crate::{Cohort, Event, EventKind, ExperimentId, Outcome, RequestKey};
 
 /// A load with no correlation id belongs to a search that is this recent, among this many of its consumer's.
 pub const JOINING: SignedDuration = SignedDuration::from_mins(10);
@@ -32,7 +32,7 @@ pub(crate) struct Episode {
     before: Option<u32>,
     pub key: RequestKey,
     pub offer: Option<Offer>,
-    pub steps: Vec<(u64, Step)>,
+    pub steps: Vec<(u64, EpisodeStep)>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -48,7 +48,7 @@ pub(crate) struct Offer {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Step {
+pub(crate) enum EpisodeStep {
     Load(Name),
     Miss(Name),
     Run { skill: Name, script: Arc<String>, has_failed: bool, lacks: Option<Arc<String>> },
@@ -72,7 +72,7 @@ pub struct Episodes {
 
 /// How one skill has fared.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Use {
+pub struct UseCounts {
     pub offered_first: usize,
     pub loads: usize,
     pub runs: usize,
@@ -96,13 +96,14 @@ impl Episodes {
         Self { last, experiment, ..Self::default() }
     }
 
-    pub fn add(&mut self, number: u64, Event { at, actor, correlation_id, deed, .. }: Event) {
-        (self.last, self.events) = (number, self.events + 1);
+    pub fn add(&mut self, number: u64, Event { at, actor, correlation_id, kind, .. }: Event) {
+        self.last = number;
+        self.events = self.events + 1;
         let consumer = shared(&mut self.words, actor.id);
         let mut name = |name| shared(&mut self.names, name);
         let mut word = |word| shared(&mut self.words, word);
-        let step = match deed {
-            Deed::Find(search) => {
+        let step = match kind {
+            EventKind::Find(search) => {
                 let before = self.latest.get(&consumer).and_then(|place| self.all.get(*place as usize));
                 let before = before.filter(|other| other.steps.is_empty() && at.duration_since(other.at) < RETRYING);
                 let offer = Offer {
@@ -120,16 +121,16 @@ impl Episodes {
                 self.by_id.insert(correlation_id, place);
                 return;
             }
-            Deed::Load { skill } => Step::Load(name(skill)),
-            Deed::Miss { name: asked } => Step::Miss(name(asked)),
-            Deed::Run { skill, script, exit_code, lacks } => Step::Run {
+            EventKind::Load { skill } => EpisodeStep::Load(name(skill)),
+            EventKind::Miss { name: asked } => EpisodeStep::Miss(name(asked)),
+            EventKind::Run { skill, script, exit_code, lacks } => EpisodeStep::Run {
                 skill: name(skill),
                 script: word(script),
                 has_failed: exit_code != Some(0),
                 lacks: lacks.map(word),
             },
-            Deed::Denial { skill, permission } => Step::Denial(skill.map(name), word(permission)),
-            Deed::Feedback { outcome, skill, .. } => Step::Report(outcome, skill.map(name)),
+            EventKind::Denial { skill, permission } => EpisodeStep::Denial(skill.map(name), word(permission)),
+            EventKind::Feedback { outcome, skill, .. } => EpisodeStep::Report(outcome, skill.map(name)),
         };
         let known = self.by_id.get(&correlation_id).copied();
         // Nobody adds to another's episode, since that would be counted as the other's.
@@ -140,7 +141,7 @@ impl Episodes {
         let place = known.unwrap_or_else(|| {
             // With no request to tell two reports apart, those that say the same on one day are one.
             let key = match &step {
-                Step::Report(..) => hash(&format!("{consumer} {step:?} {}", at.as_second() / 86_400)),
+                EpisodeStep::Report(..) => hash(&format!("{consumer} {step:?} {}", at.as_second() / 86_400)),
                 _ => number,
             };
             self.begin(number, at, consumer, RequestKey(key), None)
@@ -166,14 +167,14 @@ impl Episodes {
 
     /// A hook has no way to hand an id on, and a model may drop one. The load then goes with the search that offered
     /// the skill, or else with the latest, which has missed it.
-    fn awaiting(&self, step: &Step, consumer: &Arc<String>, at: Timestamp) -> Option<usize> {
-        let Step::Load(skill) = step else { return None };
+    fn awaiting(&self, step: &EpisodeStep, consumer: &Arc<String>, at: Timestamp) -> Option<usize> {
+        let EpisodeStep::Load(skill) = step else { return None };
         let placed = |place: Option<u32>| Some((place? as usize, self.all.get(place? as usize)?));
         let recent = std::iter::successors(placed(self.latest.get(consumer).copied()), |(_, one)| placed(one.before));
         let mut own = recent.take(JOINED_AMONG).filter(|(_, one)| at.duration_since(one.at) < JOINING);
         let found = own.clone().find(|(_, episode)| {
             let is_offered = episode.offer.as_ref().is_some_and(|offer| offer.rank_of(skill).is_some());
-            is_offered || matches!(episode.steps.as_slice(), [(_, Step::Miss(_))])
+            is_offered || matches!(episode.steps.as_slice(), [(_, EpisodeStep::Miss(_))])
         });
         let is_open = |(_, episode): &(usize, &Episode)| episode.first_report().is_none();
         let latest = || own.find(|(_, episode)| episode.offer.is_some()).filter(is_open);
@@ -190,18 +191,18 @@ impl Episodes {
         reports.map(|(skill, outcome)| ((**skill).clone(), outcome)).collect()
     }
 
-    pub fn uses(&self) -> BTreeMap<&SkillName, Use> {
-        let mut uses = BTreeMap::<&SkillName, Use>::new();
+    pub fn uses(&self) -> BTreeMap<&SkillName, UseCounts> {
+        let mut uses = BTreeMap::<&SkillName, UseCounts>::new();
         for episode in &self.all {
             episode.first_offered().into_iter().for_each(|top| uses.entry(top).or_default().offered_first += 1);
-            let mut used = |skill, count: fn(&mut Use) -> &mut usize| {
+            let mut used = |skill, count: fn(&mut UseCounts) -> &mut usize| {
                 let tally = uses.entry(skill).or_default();
                 *count(tally) += 1;
                 tally.last_used = Some(episode.at);
             };
             episode.loaded().into_iter().for_each(|skill| used(skill, |tally| &mut tally.loads));
             for (_, step) in &episode.steps {
-                if let Step::Run { skill, .. } = step {
+                if let EpisodeStep::Run { skill, .. } = step {
                     used(skill, |tally| &mut tally.runs);
                 }
             }
@@ -230,27 +231,29 @@ impl Offer {
 
 impl Episode {
     /// Adds `step`. A report is settled here into what it says of each skill.
-    fn take(&mut self, number: u64, step: &Step) {
-        let said = |outcome, skill: &Name| Step::Report(outcome, Some(Arc::clone(skill)));
+    fn take(&mut self, number: u64, step: &EpisodeStep) {
+        let said = |outcome, skill: &Name| EpisodeStep::Report(outcome, Some(Arc::clone(skill)));
         let loaded = self.loaded();
         let latest = loaded.last().copied().or(self.first_offered());
         let steps = match step {
-            Step::Load(skill) if loaded.contains(&skill) => return,
-            Step::Report(Outcome::NoSkill, _) => {
+            EpisodeStep::Load(skill) if loaded.contains(&skill) => return,
+            EpisodeStep::Report(Outcome::NoSkill, _) => {
                 let withdrawn = self.reported_as(Outcome::Success).into_iter();
                 let withdrawn = withdrawn.map(|skill| said(Outcome::WrongSkill, skill));
-                withdrawn.chain([Step::Report(Outcome::NoSkill, None)]).collect()
+                withdrawn.chain([EpisodeStep::Report(Outcome::NoSkill, None)]).collect()
             }
-            Step::Report(Outcome::Success, None) if !loaded.is_empty() => {
+            EpisodeStep::Report(Outcome::Success, None) if !loaded.is_empty() => {
                 let unjudged = Vec::from_iter(loaded.iter().copied().filter(|skill| self.word_on(skill).is_none()));
                 let meant = if unjudged.is_empty() { Vec::from_iter(latest) } else { unjudged };
                 meant.into_iter().map(|skill| said(Outcome::Success, skill)).collect()
             }
-            Step::Report(outcome, named) => vec![Step::Report(*outcome, named.as_ref().or(latest).cloned())],
+            EpisodeStep::Report(outcome, named) => {
+                vec![EpisodeStep::Report(*outcome, named.as_ref().or(latest).cloned())]
+            }
             other => vec![other.clone()],
         };
         // One id that is used without end must not make each step slower than the last. A verdict still has room.
-        let is_verdict = matches!(step, Step::Report(..) | Step::Denial(..));
+        let is_verdict = matches!(step, EpisodeStep::Report(..) | EpisodeStep::Denial(..));
         if self.steps.len() < MOST_STEPS * if is_verdict { 2 } else { 1 } {
             self.steps.reserve_exact(steps.len());
             self.steps.extend(steps.into_iter().map(|step| (number, step)));
@@ -269,7 +272,7 @@ impl Episode {
     pub(crate) fn loaded(&self) -> Vec<&Name> {
         let mut loaded = Vec::new();
         for (_, step) in &self.steps {
-            if let Step::Load(skill) = step
+            if let EpisodeStep::Load(skill) = step
                 && !loaded.contains(&skill)
             {
                 loaded.push(skill);
@@ -280,7 +283,7 @@ impl Episode {
 
     fn word_on(&self, skill: &Name) -> Option<Outcome> {
         self.steps.iter().rev().find_map(|(_, step)| match step {
-            Step::Report(outcome, Some(other)) if other == skill => Some(*outcome),
+            EpisodeStep::Report(outcome, Some(other)) if other == skill => Some(*outcome),
             _ => None,
         })
     }
@@ -289,7 +292,7 @@ impl Episode {
     pub(crate) fn reports(&self) -> Vec<(&Name, Outcome)> {
         let mut reports: Vec<(&Name, Outcome)> = Vec::new();
         for (_, step) in &self.steps {
-            if let Step::Report(outcome, Some(skill)) = step {
+            if let EpisodeStep::Report(outcome, Some(skill)) = step {
                 reports.retain(|(other, _)| *other != skill);
                 reports.push((skill, *outcome));
             }
@@ -311,21 +314,21 @@ impl Episode {
     }
 
     pub(crate) fn first_report(&self) -> Option<u64> {
-        self.steps.iter().find_map(|(number, step)| matches!(step, Step::Report(..)).then_some(*number))
+        self.steps.iter().find_map(|(number, step)| matches!(step, EpisodeStep::Report(..)).then_some(*number))
     }
 
     pub(crate) fn says_no_skill(&self) -> bool {
-        let says = self.steps.iter().any(|(_, step)| matches!(step, Step::Report(Outcome::NoSkill, _)));
+        let says = self.steps.iter().any(|(_, step)| matches!(step, EpisodeStep::Report(Outcome::NoSkill, _)));
         says && self.needed().is_empty()
     }
 
     pub(crate) fn is_denied(&self) -> bool {
-        self.steps.iter().any(|(_, step)| matches!(step, Step::Denial(..)))
+        self.steps.iter().any(|(_, step)| matches!(step, EpisodeStep::Denial(..)))
     }
 
     /// A reference to the event that says most of it.
     pub(crate) fn reference(&self) -> String {
-        let last = self.steps.last().map(|(number, step)| (*number, matches!(step, Step::Report(..))));
+        let last = self.steps.last().map(|(number, step)| (*number, matches!(step, EpisodeStep::Report(..))));
         let (number, is_feedback) = last.unwrap_or((self.number, false));
         format!("{}:{}", if is_feedback { "feedback" } else { "event" }, id_of(number, is_feedback))
     }

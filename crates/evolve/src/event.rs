@@ -16,13 +16,14 @@ pub struct Event {
     /// The revision that served it.
     pub revision: RevisionId,
     pub correlation_id: Uuid,
-    pub deed: Deed,
+    #[serde(rename = "deed")]
+    pub kind: EventKind,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Deed {
-    Find(Search),
+pub enum EventKind {
+    Find(SearchEvent),
     Load {
         skill: SkillName,
     },
@@ -49,7 +50,7 @@ pub enum Deed {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Search {
+pub struct SearchEvent {
     pub request_key: RequestKey,
     /// Only where the policy allows that, and with no secret in it.
     pub request: Option<String>,
@@ -107,7 +108,7 @@ impl RequestKey {
 
 /// An event as it is shown.
 #[derive(Debug, Clone, Serialize)]
-pub struct Numbered {
+pub struct NumberedEvent {
     pub id: String,
     #[serde(flatten)]
     pub event: Event,
@@ -118,11 +119,11 @@ pub(crate) fn id_of(number: u64, is_feedback: bool) -> String {
 }
 
 impl Event {
-    pub fn numbered(self, number: u64) -> Numbered {
-        Numbered { id: id_of(number, matches!(self.deed, Deed::Feedback { .. })), event: self }
+    pub fn numbered(self, number: u64) -> NumberedEvent {
+        NumberedEvent { id: id_of(number, matches!(self.kind, EventKind::Feedback { .. })), event: self }
     }
 
     pub fn request(&self) -> Option<&str> {
-        if let Deed::Find(search) = &self.deed { search.request.as_deref() } else { None }
+        if let EventKind::Find(search) = &self.kind { search.request.as_deref() } else { None }
     }
 }

@@ -9,9 +9,9 @@ use skillhold_model::json::word;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result};
 
-use crate::metric::Metrics;
+use crate::metric::MetricValues;
 use crate::vocabulary::Direction;
-use crate::{Cohort, Effect, Expected, Metric, Reading};
+use crate::{Cohort, EffectEstimate, Expected, Metric, MetricValue};
 
 /// Every hypothesis has these.
 const STANDING: [&str; 4] =
@@ -39,12 +39,12 @@ pub enum Operator {
 pub struct Guardrail {
     pub metric: Metric,
     pub operator: Operator,
-    pub threshold: Reading,
+    pub threshold: MetricValue,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Holding {
+pub enum GuardrailVerdict {
     Passed,
     Breached,
     /// The estimate breaks it, and its bounds leave room for doubt.
@@ -53,10 +53,10 @@ pub enum Holding {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Checked {
+pub struct GuardrailCheck {
     pub guardrail: Guardrail,
-    pub value: Option<Reading>,
-    pub verdict: Holding,
+    pub value: Option<MetricValue>,
+    pub verdict: GuardrailVerdict,
 }
 
 impl Operator {
@@ -80,51 +80,52 @@ impl Guardrail {
         STANDING.into_iter().filter_map(|text| text.parse().ok())
     }
 
-    pub(crate) fn check(&self, metrics: &Metrics) -> Checked {
+    pub(crate) fn check(&self, metrics: &MetricValues) -> GuardrailCheck {
         let value = metrics.get(&self.metric);
-        let judged = |order| if self.operator.admits(order) { Holding::Passed } else { Holding::Breached };
+        let judged =
+            |order| if self.operator.admits(order) { GuardrailVerdict::Passed } else { GuardrailVerdict::Breached };
         let verdict = match (value, &self.threshold) {
-            (Some(Reading::Flag(own)), Reading::Flag(other)) => judged(own.cmp(other)),
-            (Some(Reading::Word(own)), Reading::Word(other)) => judged(own.cmp(other)),
-            (Some(Reading::Number(own)), Reading::Number(other)) => {
-                own.partial_cmp(other).map_or(Holding::Missing, judged)
+            (Some(MetricValue::Flag(own)), MetricValue::Flag(other)) => judged(own.cmp(other)),
+            (Some(MetricValue::Word(own)), MetricValue::Word(other)) => judged(own.cmp(other)),
+            (Some(MetricValue::Number(own)), MetricValue::Number(other)) => {
+                own.partial_cmp(other).map_or(GuardrailVerdict::Missing, judged)
             }
-            (Some(Reading::Bounded(Effect { estimate, lower, upper })), Reading::Number(other)) => {
+            (Some(MetricValue::Bounded(EffectEstimate { estimate, lower, upper })), MetricValue::Number(other)) => {
                 let holds = |value: &f64| value.partial_cmp(other).is_some_and(|order| self.operator.admits(order));
                 match [lower, upper, &other.max(*lower).min(*upper)].into_iter().any(holds) {
-                    _ if holds(estimate) => Holding::Passed,
-                    true => Holding::Undecided,
-                    false => Holding::Breached,
+                    _ if holds(estimate) => GuardrailVerdict::Passed,
+                    true => GuardrailVerdict::Undecided,
+                    false => GuardrailVerdict::Breached,
                 }
             }
-            _ => Holding::Missing,
+            _ => GuardrailVerdict::Missing,
         };
-        Checked { guardrail: self.clone(), value: value.cloned(), verdict }
+        GuardrailCheck { guardrail: self.clone(), value: value.cloned(), verdict }
     }
 }
 
 /// A number from `least` to 1, which may be written as a percentage.
-fn share(text: &str, least: f64) -> Option<Reading> {
+fn share(text: &str, least: f64) -> Option<MetricValue> {
     let (digits, whole) = text.strip_suffix('%').map_or((text, 1.0), |digits| (digits.trim_end(), 100.0));
     let number = digits.parse::<f64>().ok()? / whole;
-    (least..=1.0).contains(&number).then_some(Reading::Number(number))
+    (least..=1.0).contains(&number).then_some(MetricValue::Number(number))
 }
 
 /// The error says what `metric` needs.
-fn threshold_of(metric: Metric, operator: Operator, text: &str) -> Result<Reading, &'static str> {
+fn threshold_of(metric: Metric, operator: Operator, text: &str) -> Result<MetricValue, &'static str> {
     let is_equality = matches!(operator, Operator::Equal | Operator::Unequal);
     match metric {
         Metric::WidensPermission => {
-            text.parse().ok().filter(|_| is_equality).map(Reading::Flag).ok_or("== or !=, and true or false")
+            text.parse().ok().filter(|_| is_equality).map(MetricValue::Flag).ok_or("== or !=, and true or false")
         }
-        Metric::Mode if is_equality && ["lexical", "hybrid"].contains(&text) => Ok(Reading::Word(text.into())),
+        Metric::Mode if is_equality && ["lexical", "hybrid"].contains(&text) => Ok(MetricValue::Word(text.into())),
         Metric::Mode => Err("== or !=, and lexical or hybrid"),
         Metric::SuccessRate | Metric::AnswerRate => share(text, 0.0).ok_or("a number from 0 to 1, such as 0.8 or 80%"),
         Metric::SuccessChange | Metric::AnswerChange | Metric::UntaughtChange => {
             share(text, -1.0).ok_or("a number from -1 to 1, such as -0.02 or -2%")
         }
         Metric::LatencyMs | Metric::ContextBytesChange => {
-            text.parse().ok().filter(|number: &f64| number.is_finite()).map(Reading::Number).ok_or("a number")
+            text.parse().ok().filter(|number: &f64| number.is_finite()).map(MetricValue::Number).ok_or("a number")
         }
     }
 }
@@ -155,8 +156,8 @@ impl Expected {
         Self { metric: Metric::SuccessChange, cohort: Cohort::Treatment, baseline: Some(0.0), target: 0.0, direction }
     }
 
-    pub(crate) fn is_met(&self, metrics: &Metrics) -> bool {
-        let Some(Reading::Number(value)) = metrics.get(&self.metric) else { return false };
+    pub(crate) fn is_met(&self, metrics: &MetricValues) -> bool {
+        let Some(MetricValue::Number(value)) = metrics.get(&self.metric) else { return false };
         match self.direction {
             Direction::Higher => *value >= self.target,
             Direction::Lower => *value <= self.target,
@@ -177,7 +178,7 @@ impl FromStr for Expected {
             Operator::Equal => Some(Direction::Unchanged),
             Operator::Unequal => None,
         };
-        let (Some(direction), Reading::Number(target)) = (direction, threshold) else {
+        let (Some(direction), MetricValue::Number(target)) = (direction, threshold) else {
             return Err(Error::new(Code::Usage, "an expected outcome is a metric, one of >= <= ==, and a number"));
         };
         Ok(Self { baseline: metric.is_change().then_some(0.0), metric, target, ..Self::of_success(direction) })
@@ -195,7 +196,7 @@ impl fmt::Display for Expected {
     }
 }
 
-impl Checked {
+impl GuardrailCheck {
     /// Why it has not passed.
     pub(crate) fn words(&self) -> String {
         match &self.value {

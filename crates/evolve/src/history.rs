@@ -7,18 +7,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 
-use crate::metric::Metrics;
+use crate::metric::MetricValues;
 use crate::{
-    Actor, AdaptationClass, Checked, Cohort, Complexity, DecisionId, Effect, Expected, ExperimentId, Fitness,
-    Guardrail, HypothesisId, PressureId, RequirementId, RevisionId, Role, Stamp, Window,
+    Actor, ActorRole, AdaptationClass, Cohort, Complexity, DecisionId, EffectEstimate, Expected, ExperimentId, Fitness,
+    Guardrail, GuardrailCheck, HypothesisId, PressureId, RecordHeader, RequirementId, RevisionId, Window,
 };
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct History {
+pub struct LearningHistory {
     pub serving: Serving,
     pub hypotheses: Vec<Hypothesis>,
     pub experiments: Vec<Experiment>,
-    pub decisions: Vec<Decision>,
+    pub decisions: Vec<HypothesisDecision>,
     pub requirements: Vec<Requirement>,
     /// The last number that each kind of id was given.
     numbers: BTreeMap<String, u64>,
@@ -46,7 +46,7 @@ pub struct Trial {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum HypothesisStatus {
     /// There are too few requests to judge it by.
     Proposed,
     Passed,
@@ -64,12 +64,12 @@ pub enum Status {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Hypothesis {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub id: HypothesisId,
     pub at: Timestamp,
     pub proposer: Actor,
     pub statement: String,
-    pub status: Status,
+    pub status: HypothesisStatus,
     pub pressures: Vec<PressureId>,
     pub adaptation_class: AdaptationClass,
     pub expected_outcome: Expected,
@@ -84,14 +84,14 @@ pub struct Hypothesis {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum ExperimentStage {
     Replay,
     Live,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum ExperimentStatus {
     Insufficient,
     Passed,
     Failed,
@@ -104,7 +104,7 @@ pub enum Standing {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Arm {
+pub struct CohortResult {
     pub id: Cohort,
     pub revision: RevisionId,
     /// Distinct requests: all that it served, and those with a known outcome.
@@ -117,18 +117,18 @@ pub struct Arm {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Experiment {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub id: ExperimentId,
     pub hypothesis: HypothesisId,
-    pub stage: Stage,
-    pub status: Standing,
+    pub stage: ExperimentStage,
+    pub status: ExperimentStatus,
     pub reason: String,
     pub window: Window,
-    pub cohorts: [Arm; 2],
-    pub metrics: Metrics,
-    pub guardrails: Vec<Checked>,
+    pub cohorts: [CohortResult; 2],
+    pub metrics: MetricValues,
+    pub guardrails: Vec<GuardrailCheck>,
     /// Of a live one: the change in success after so many outcomes, from its start to now.
-    pub course: Vec<(u32, Effect)>,
+    pub course: Vec<(u32, EffectEstimate)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,9 +142,9 @@ pub enum Ruling {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Decision {
+pub struct HypothesisDecision {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub id: DecisionId,
     pub at: Timestamp,
     pub actor: Actor,
@@ -161,7 +161,7 @@ pub struct Decision {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Requirement {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub id: RequirementId,
     pub hypothesis: HypothesisId,
     pub skill: Option<SkillName>,
@@ -173,7 +173,7 @@ pub struct Requirement {
     pub window: Window,
 }
 
-impl Status {
+impl HypothesisStatus {
     /// Whether it may still be promoted.
     pub fn is_open(self) -> bool {
         matches!(self, Self::Proposed | Self::Passed | Self::Failed | Self::Live | Self::Won)
@@ -185,7 +185,7 @@ impl Status {
     }
 }
 
-impl Arm {
+impl CohortResult {
     /// With what a proposer has `stated`, where that was not measured.
     pub(crate) fn with_stated(self, stated: &Fitness) -> Self {
         let mut fitness = stated.clone();
@@ -197,7 +197,7 @@ impl Arm {
 impl Hypothesis {
     /// Whether the daimon made it of recorded requests.
     pub(crate) fn is_learning(&self) -> bool {
-        self.proposer.role == Role::Daimon && self.adaptation_class == AdaptationClass::Presentation
+        self.proposer.role == ActorRole::Daimon && self.adaptation_class == AdaptationClass::Presentation
     }
 }
 
@@ -208,7 +208,7 @@ impl Serving {
     }
 }
 
-impl History {
+impl LearningHistory {
     pub(crate) fn next_hypothesis(&mut self) -> HypothesisId {
         HypothesisId::new(self.next("hypothesis"))
     }
@@ -242,7 +242,7 @@ impl History {
         self.hypotheses.iter_mut().find(|one| one.id == *id)
     }
 
-    pub(crate) fn mark(&mut self, id: &HypothesisId, status: Status) {
+    pub(crate) fn mark(&mut self, id: &HypothesisId, status: HypothesisStatus) {
         if let Some(hypothesis) = self.hypothesis_mut(id) {
             hypothesis.status = status;
         }

@@ -1,9 +1,8 @@
 //! The loop by which a catalog adapts: events, pressures, hypotheses, experiments and decisions, in FLUID's words.
 //!
-//! This crate knows nothing of how skills are ranked or installed, or of the policy: it asks a [`Catalog`], and is
-//! given [`Rules`]. It is internal: the stable surface is the command line and the stored formats.
+//! This crate knows nothing of how skills are ranked or installed, or of the policy: it asks a [`SkillCatalog`], and is
+//! given [`LearningRules`]. It is internal: the stable surface is the command line and the stored formats.
 
-mod annals;
 mod catalog;
 mod complexity;
 mod cycle;
@@ -23,23 +22,28 @@ mod score;
 mod sequential;
 #[cfg(test)]
 mod tests;
+mod usage_store;
 mod vocabulary;
 
-pub use annals::{Annals, Kept, Moved, Postgres, Pulse, Relay, Retention, Sqlite};
-pub use catalog::{Answer, Catalog, Elsewhere, Facts, Probe};
-pub use cycle::{Cycle, Observed, Proposal, Rules, Stepped};
-pub use episode::{Episodes, JOINING, Use};
-pub use event::{Cohort, Deed, Event, Numbered, Outcome, RequestKey, Search};
-pub use guardrail::{Checked, Guardrail, Holding};
+pub use catalog::{ReplayAnswer, ReplayRequest, SkillCatalog, SkillFacts, UnservedSkill};
+pub use cycle::{Cycle, LearningRules, Observed, ProposedChange, StepReport};
+pub use episode::{Episodes, JOINING, UseCounts};
+pub use event::{Cohort, Event, EventKind, NumberedEvent, Outcome, RequestKey, SearchEvent};
+pub use guardrail::{Guardrail, GuardrailCheck, GuardrailVerdict};
 pub use history::{
-    Decision, Experiment, History, Hypothesis, Requirement, Ruling, Serving, Stage, Standing, Status, Trial,
+    Experiment, ExperimentStage, ExperimentStatus, Hypothesis, HypothesisDecision, HypothesisStatus, LearningHistory,
+    Requirement, Ruling, Serving, Trial,
 };
-pub use member::{Member, Seat};
-pub use metric::{Metric, Reading};
+pub use member::{TokenRecord, TokenRole};
+pub use metric::{Metric, MetricValue};
 pub use pressure::Pressure;
-pub use revision::{Diff, Edition, Entry, Layer, Revision};
-pub use sequential::{Dice, Effect};
+pub use revision::{Revision, RevisionDiff, RevisionEntries, RevisionEntry, SkillVersion};
+pub use sequential::{EffectEstimate, Rng};
+pub use usage_store::{
+    BatchWriter, KeptRevisions, MovedUsage, PostgresUsage, Retention, SqliteUsage, UsageStore, WriterStatus,
+};
 pub use vocabulary::{
-    Actor, AdaptationClass, Complexity, Cost, DecisionId, Expected, ExperimentId, Fitness, HypothesisId, Merit,
-    PressureClass, PressureId, RequirementId, RevisionId, Role, Stamp, Window, dimension,
+    Actor, ActorRole, AdaptationClass, Complexity, ComplexityDimension, DecisionId, Expected, ExperimentId, Fitness,
+    FitnessDimension, HypothesisId, PressureClass, PressureId, RecordHeader, RequirementId, RevisionId, Window,
+    dimension,
 };

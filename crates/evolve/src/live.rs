@@ -7,10 +7,13 @@ use skillhold_model::SkillName;
 use skillhold_model::text::count;
 
 use crate::episode::Episode;
-use crate::metric::Metrics;
-use crate::score::{Side, Want};
+use crate::metric::MetricValues;
+use crate::score::{CohortScores, NeededSkill};
 use crate::sequential::{Contrast, Split};
-use crate::{Checked, Cohort, Effect, Episodes, Guardrail, Holding, Metric, Reading, Standing};
+use crate::{
+    Cohort, EffectEstimate, Episodes, ExperimentStatus, Guardrail, GuardrailCheck, GuardrailVerdict, Metric,
+    MetricValue,
+};
 
 /// With no verdict after this many outcomes, there is no gain worth having.
 const MOST_OUTCOMES: u32 = 20_000;
@@ -20,8 +23,8 @@ const ENOUGH_FOR_A_RATE: u32 = 100;
 const MOST_POINTS: usize = 100;
 
 #[derive(Debug, Default)]
-pub(crate) struct Live {
-    pub sides: [Side; 2],
+pub(crate) struct LiveExperiment {
+    pub sides: [CohortScores; 2],
     /// Of all the requests, and of those with an outcome: a revision may also change who reports.
     pub splits: [Split; 2],
     pub success: Contrast,
@@ -31,13 +34,16 @@ pub(crate) struct Live {
     untaught: Contrast,
     /// Each one's part of `success`.
     consumers: BTreeMap<Arc<String>, Contrast>,
-    pub course: Vec<(u32, Effect)>,
+    pub course: Vec<(u32, EffectEstimate)>,
 }
 
-impl Live {
+impl LiveExperiment {
     /// A distinct request counts once, by its first report. With a `focus`, only if that skill was offered first.
     pub(crate) fn of(episodes: &Episodes, taught: &BTreeSet<&SkillName>, focus: &[&SkillName]) -> Self {
-        let (mut live, mut reported, mut asked, mut judged) = (Self::default(), Vec::new(), Vec::new(), HashMap::new());
+        let mut live = Self::default();
+        let mut reported = Vec::new();
+        let mut asked = Vec::new();
+        let mut judged = HashMap::new();
         let is_in_focus =
             |episode: &&Episode| focus.is_empty() || episode.first_offered().is_some_and(|top| focus.contains(&&**top));
         for episode in episodes.all.iter().filter(is_in_focus).filter(|episode| !episode.is_denied()) {
@@ -53,13 +59,13 @@ impl Live {
         reported.retain(|(_, episode, ..)| seen[1].insert(episode.key));
         let stride = reported.len().div_ceil(MOST_POINTS).max(1) as u32;
         for (_, episode, offer, cohort) in reported {
-            let (want, Some(side)) = (Want::of(episode), live.sides.get_mut(cohort as usize)) else { continue };
+            let (want, Some(side)) = (NeededSkill::of(episode), live.sides.get_mut(cohort as usize)) else { continue };
             side.add_work(episode);
             let is_success = side.add(want.as_ref(), offer);
             live.add(cohort, is_success);
             judged.insert(episode.key, is_success);
             live.consumers.entry(Arc::clone(&episode.consumer)).or_default().add(cohort, is_success);
-            if let Some(skill) = want.as_ref().and_then(Want::skill) {
+            if let Some(skill) = want.as_ref().and_then(NeededSkill::skill) {
                 live.answered.add(cohort, offer.fits);
                 (!taught.contains(&**skill)).then(|| live.untaught.add(cohort, offer.rank_of(skill) == Some(0)));
             }
@@ -87,7 +93,7 @@ impl Live {
     }
 
     /// What it has measured, over what the replay did.
-    pub(crate) fn metrics(&self, replayed: &Metrics) -> Metrics {
+    pub(crate) fn metrics(&self, replayed: &MetricValues) -> MetricValues {
         let mut metrics = replayed.clone();
         metrics.remove(&Metric::SuccessChange);
         let treatment = &self.sides[1];
@@ -97,7 +103,7 @@ impl Live {
             (Metric::LatencyMs, treatment.median_ms()),
         ];
         let rates = rates.into_iter().filter(|_| treatment.success.count >= ENOUGH_FOR_A_RATE);
-        metrics.extend(rates.filter_map(|(name, rate)| Some((name, Reading::Number(rate?)))));
+        metrics.extend(rates.filter_map(|(name, rate)| Some((name, MetricValue::Number(rate?)))));
         for (name, contrast, least) in [
             (Metric::SuccessChange, &self.success, 0),
             (Metric::AnswerChange, &self.answered, ENOUGH_FOR_A_RATE),
@@ -106,7 +112,7 @@ impl Live {
             if contrast.trials() >= least
                 && let Some(effect) = contrast.effect()
             {
-                metrics.insert(name, Reading::Bounded(effect));
+                metrics.insert(name, MetricValue::Bounded(effect));
             }
         }
         metrics
@@ -114,28 +120,31 @@ impl Live {
 
     pub(crate) fn judge(
         &self,
-        metrics: &Metrics,
+        metrics: &MetricValues,
         guardrails: &[Guardrail],
         least_consumers: usize,
-    ) -> (Standing, String, Vec<Checked>) {
+    ) -> (ExperimentStatus, String, Vec<GuardrailCheck>) {
         let checked = Vec::from_iter(guardrails.iter().map(|guardrail| guardrail.check(metrics)));
         let broken = self.splits.iter().find(|split| split.is_broken);
-        let breach = checked.iter().find(|one| one.verdict == Holding::Breached);
+        let breach = checked.iter().find(|one| one.verdict == GuardrailVerdict::Breached);
         let is_won = self.success.is_won
             && self.confirmed.is_won
-            && checked.iter().all(|one| one.verdict == Holding::Passed)
+            && checked.iter().all(|one| one.verdict == GuardrailVerdict::Passed)
             && (least_consumers <= 1 || self.is_shared(least_consumers));
         let outcomes = count(self.success.trials() as usize, "outcome");
         let (standing, reason) = if let Some(Split { counts: [control, treatment], .. }) = broken {
-            (Standing::BrokenSplit, format!("the cohorts should be of one size, and have {control} and {treatment}"))
+            (
+                ExperimentStatus::BrokenSplit,
+                format!("the cohorts should be of one size, and have {control} and {treatment}"),
+            )
         } else if let Some(breach) = breach {
-            (Standing::Breached, breach.words())
+            (ExperimentStatus::Breached, breach.words())
         } else if is_won {
-            (Standing::Won, format!("the treatment succeeds more often, beyond chance, after {outcomes}"))
+            (ExperimentStatus::Won, format!("the treatment succeeds more often, beyond chance, after {outcomes}"))
         } else if self.success.trials() >= MOST_OUTCOMES {
-            (Standing::Inconclusive, format!("no gain has shown in {outcomes}"))
+            (ExperimentStatus::Inconclusive, format!("no gain has shown in {outcomes}"))
         } else {
-            (Standing::Running, format!("no verdict yet, after {outcomes}"))
+            (ExperimentStatus::Running, format!("no verdict yet, after {outcomes}"))
         };
         (standing, reason, checked)
     }

@@ -7,7 +7,7 @@ use skillhold_model::Digest;
 /// What a member may do. Each may do all that those before it may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Seat {
+pub enum TokenRole {
     /// Finds, loads and reports.
     Consumer,
     /// Also reads what others have asked, and decides.
@@ -15,10 +15,10 @@ pub enum Seat {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Member {
+pub struct TokenRecord {
     /// The id of the actor in its events and decisions.
     pub name: String,
-    pub role: Seat,
+    pub role: TokenRole,
     /// Of the token. That is random and long, so a slow hash would add nothing.
     pub sha256: Digest,
     pub created: Timestamp,

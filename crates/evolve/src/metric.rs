@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Effect;
+use crate::EffectEstimate;
 
 /// They stand in the order of their names, which is their order in a stored record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -48,25 +48,25 @@ impl fmt::Display for Metric {
     }
 }
 
-pub(crate) type Metrics = BTreeMap<Metric, Reading>;
+pub(crate) type MetricValues = BTreeMap<Metric, MetricValue>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Reading {
+pub enum MetricValue {
     Flag(bool),
     Number(f64),
     Word(String),
     /// Of a live experiment. No threshold is one.
-    Bounded(Effect),
+    Bounded(EffectEstimate),
 }
 
-impl fmt::Display for Reading {
+impl fmt::Display for MetricValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Flag(flag) => flag.fmt(f),
             Self::Number(number) => number.fmt(f),
             Self::Word(word) => word.fmt(f),
-            Self::Bounded(Effect { estimate, lower, upper }) => {
+            Self::Bounded(EffectEstimate { estimate, lower, upper }) => {
                 write!(f, "{estimate:+.3} ({lower:+.3} to {upper:+.3})")
             }
         }

@@ -8,9 +8,11 @@ use serde::Serialize;
 use skillhold_model::text::count;
 use skillhold_model::{Digest, Result, SkillName};
 
-use crate::episode::{Episode, Name, Step};
+use crate::episode::{Episode, EpisodeStep, Name};
 use crate::vocabulary::rounded;
-use crate::{Catalog, Episodes, Outcome, PressureClass, PressureId, RequestKey, Rules, Stamp, Window};
+use crate::{
+    Episodes, LearningRules, Outcome, PressureClass, PressureId, RecordHeader, RequestKey, SkillCatalog, Window,
+};
 
 /// Fewer distinct requests than this are no pressure.
 pub(crate) const LEAST_REQUESTS: usize = 3;
@@ -21,7 +23,7 @@ const MOST_CITED: usize = 5;
 /// What was seen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Sign {
+pub enum Symptom {
     Worked,
     SearchedAgain,
     LoadedTogether,
@@ -42,10 +44,10 @@ pub enum Sign {
 #[derive(Debug, Clone, Serialize)]
 pub struct Pressure {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub id: PressureId,
     pub class: PressureClass,
-    pub sign: Sign,
+    pub sign: Symptom,
     pub skills: Vec<SkillName>,
     /// The word, the script, the program, the permission, the source or the boundary that it is about.
     pub topic: Option<String>,
@@ -58,7 +60,7 @@ pub struct Pressure {
     pub evidence: Vec<String>,
 }
 
-impl Sign {
+impl Symptom {
     fn class(self) -> PressureClass {
         match self {
             Self::Worked => PressureClass::NaturalUsage,
@@ -101,10 +103,10 @@ impl Sign {
     }
 }
 
-type Subject = (Sign, Vec<Name>, Option<Arc<String>>);
+type PressureSubject = (Symptom, Vec<Name>, Option<Arc<String>>);
 
 #[derive(Default)]
-struct Evidence<'e> {
+struct PressureEvidence<'e> {
     requests: HashSet<RequestKey>,
     consumers: BTreeSet<&'e str>,
     /// Repeats too.
@@ -113,10 +115,10 @@ struct Evidence<'e> {
 }
 
 #[derive(Default)]
-struct Survey<'e> {
-    seen: BTreeMap<Subject, Evidence<'e>>,
+struct PressureScan<'e> {
+    seen: BTreeMap<PressureSubject, PressureEvidence<'e>>,
     /// How often there was the chance of a sign that counts only as a share.
-    chances: BTreeMap<(Sign, Name, Option<Arc<String>>), usize>,
+    chances: BTreeMap<(Symptom, Name, Option<Arc<String>>), usize>,
     /// Those that met with no skill that worked.
     disappointed: Vec<&'e Episode>,
 }
@@ -124,8 +126,8 @@ struct Survey<'e> {
 /// The request of the event with this number, if it was kept.
 pub(crate) type Texts<'a> = &'a dyn Fn(u64) -> Result<Option<String>>;
 
-impl<'e> Survey<'e> {
-    fn note(&mut self, episode: &'e Episode, sign: Sign, skills: &[&Name], topic: Option<&Arc<String>>) {
+impl<'e> PressureScan<'e> {
+    fn note(&mut self, episode: &'e Episode, sign: Symptom, skills: &[&Name], topic: Option<&Arc<String>>) {
         let subject = (sign, skills.iter().map(|skill| Arc::clone(skill)).collect(), topic.cloned());
         let evidence = self.seen.entry(subject).or_default();
         evidence.times += 1;
@@ -136,7 +138,7 @@ impl<'e> Survey<'e> {
         }
     }
 
-    fn chance(&mut self, sign: Sign, skill: &Name, topic: Option<&Arc<String>>) {
+    fn chance(&mut self, sign: Symptom, skill: &Name, topic: Option<&Arc<String>>) {
         *self.chances.entry((sign, Arc::clone(skill), topic.cloned())).or_default() += 1;
     }
 
@@ -144,16 +146,16 @@ impl<'e> Survey<'e> {
         // What a denial has spoilt is evidence of nothing else.
         for (_, step) in &episode.steps {
             match step {
-                Step::Denial(skill, permission) => {
-                    self.note(episode, Sign::Denied, &Vec::from_iter(skill), Some(permission))
+                EpisodeStep::Denial(skill, permission) => {
+                    self.note(episode, Symptom::Denied, &Vec::from_iter(skill), Some(permission))
                 }
                 _ if episode.is_denied() => {}
-                Step::Run { skill, lacks: Some(program), .. } => {
-                    self.note(episode, Sign::LacksProgram, &[skill], Some(program))
+                EpisodeStep::Run { skill, lacks: Some(program), .. } => {
+                    self.note(episode, Symptom::LacksProgram, &[skill], Some(program))
                 }
-                Step::Run { skill, script, has_failed, .. } => {
-                    self.chance(Sign::ScriptFails, skill, Some(script));
-                    has_failed.then(|| self.note(episode, Sign::ScriptFails, &[skill], Some(script)));
+                EpisodeStep::Run { skill, script, has_failed, .. } => {
+                    self.chance(Symptom::ScriptFails, skill, Some(script));
+                    has_failed.then(|| self.note(episode, Symptom::ScriptFails, &[skill], Some(script)));
                 }
                 _ => {}
             }
@@ -164,15 +166,16 @@ impl<'e> Survey<'e> {
     }
 
     fn take_choices(&mut self, episode: &'e Episode) {
-        let (loaded, needed) = (episode.loaded(), episode.needed());
+        let loaded = episode.loaded();
+        let needed = episode.needed();
         for (skill, outcome) in episode.reports().into_iter().filter(|(_, outcome)| *outcome != Outcome::WrongSkill) {
-            self.chance(Sign::ReportedFailing, skill, None);
-            (outcome == Outcome::Failure).then(|| self.note(episode, Sign::ReportedFailing, &[skill], None));
+            self.chance(Symptom::ReportedFailing, skill, None);
+            (outcome == Outcome::Failure).then(|| self.note(episode, Symptom::ReportedFailing, &[skill], None));
         }
         let used = if episode.first_report().is_none() { &loaded } else { &needed };
         if let Some((first, others)) = used.split_first() {
-            self.chance(Sign::LoadedTogether, first, None);
-            others.iter().for_each(|other| self.note(episode, Sign::LoadedTogether, &[first, other], None));
+            self.chance(Symptom::LoadedTogether, first, None);
+            others.iter().for_each(|other| self.note(episode, Symptom::LoadedTogether, &[first, other], None));
         }
         let is_refused = episode.offer.as_ref().is_some_and(|offer| !offer.fits) && loaded.is_empty();
         let is_wrong = !episode.reported_as(Outcome::WrongSkill).is_empty();
@@ -181,32 +184,34 @@ impl<'e> Survey<'e> {
         }
         let Some(worked) = needed.first() else { return };
         for left in loaded.iter().filter(|skill| !needed.contains(skill)) {
-            self.note(episode, Sign::Switched, &[left, worked], None);
+            self.note(episode, Symptom::Switched, &[left, worked], None);
         }
         for (_, step) in &episode.steps {
-            if let Step::Miss(name) = step {
-                self.note(episode, Sign::Misnamed, &[name, worked], None);
+            if let EpisodeStep::Miss(name) = step {
+                self.note(episode, Symptom::Misnamed, &[name, worked], None);
             }
         }
         match &episode.offer {
             Some(offer) if offer.first().is_none_or(|top| !needed.contains(&top)) => {
-                self.note(episode, Sign::RankedLow, &[worked], None)
+                self.note(episode, Symptom::RankedLow, &[worked], None)
             }
-            Some(offer) if offer.retries >= 2 => self.note(episode, Sign::SearchedAgain, &[worked], None),
-            Some(_) if needed.len() == 1 && loaded.len() <= 1 => self.note(episode, Sign::Worked, &[worked], None),
+            Some(offer) if offer.retries >= 2 => self.note(episode, Symptom::SearchedAgain, &[worked], None),
+            Some(_) if needed.len() == 1 && loaded.len() <= 1 => self.note(episode, Symptom::Worked, &[worked], None),
             _ => {}
         }
     }
 
     /// Sorts the disappointments by what their requests say.
-    fn read(&mut self, texts: Texts<'_>, catalog: &mut dyn Catalog, rules: &Rules) -> Result<()> {
-        let (mut boundaries, mut seen) = (BTreeMap::new(), HashSet::new());
-        let (mut unmet, mut alike) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    fn read(&mut self, texts: Texts<'_>, catalog: &mut dyn SkillCatalog, rules: &LearningRules) -> Result<()> {
+        let mut boundaries = BTreeMap::new();
+        let mut seen = HashSet::new();
+        let mut unmet = Vec::new();
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
         let newest = std::mem::take(&mut self.disappointed).into_iter().rev();
         for episode in newest.filter(|episode| seen.insert((episode.key, &episode.consumer))).take(MOST_READ) {
             let text = if episode.has_text() { texts(episode.number)? } else { None };
-            let (words, wrong) =
-                (text.as_deref().map(|text| catalog.words(text)), episode.reported_as(Outcome::WrongSkill));
+            let words = text.as_deref().map(|text| catalog.words(text));
+            let wrong = episode.reported_as(Outcome::WrongSkill);
             let nearest = wrong.first().copied().or(episode.offer.as_ref().and_then(|offer| offer.ranking.first()));
             let crossed = [nearest, None].into_iter().find_map(|skill| {
                 let stated = boundaries.entry(skill).or_insert_with(|| {
@@ -219,7 +224,7 @@ impl<'e> Survey<'e> {
                 Some((skill, Arc::clone(&stated.iter().find(|(own, _)| is_crossed(own))?.1)))
             });
             if let Some((skill, boundary)) = crossed.filter(|_| episode.needed().is_empty()) {
-                self.note(episode, Sign::PastBoundary, &Vec::from_iter(skill), Some(&boundary));
+                self.note(episode, Symptom::PastBoundary, &Vec::from_iter(skill), Some(&boundary));
                 continue;
             }
             wrong.iter().for_each(|skill| alike.entry(Some(*skill)).or_default().push((episode, text.clone())));
@@ -232,7 +237,7 @@ impl<'e> Survey<'e> {
         for (episode, text) in unmet {
             match text.as_ref().and_then(|_| found.next()?) {
                 Some(skill) => {
-                    let sign = if skill.source.is_some() { Sign::InSource } else { Sign::Disabled };
+                    let sign = if skill.source.is_some() { Symptom::InSource } else { Symptom::Disabled };
                     self.note(episode, sign, &[&Arc::new(skill.name)], skill.source.map(Arc::new).as_ref());
                 }
                 // With no text, only a report tells a real need from a prompt that calls for no skill.
@@ -243,7 +248,7 @@ impl<'e> Survey<'e> {
             }
         }
         for (skill, episodes) in alike {
-            let sign = if skill.is_some() { Sign::ReportedWrong } else { Sign::Unmet };
+            let sign = if skill.is_some() { Symptom::ReportedWrong } else { Symptom::Unmet };
             for (episode, word) in by_commonest_word(episodes, catalog).into_iter().rev() {
                 self.note(episode, sign, &Vec::from_iter(skill), word.as_ref());
             }
@@ -252,9 +257,9 @@ impl<'e> Survey<'e> {
     }
 
     /// Whether a sign that counts only as a share of its chances has that share.
-    fn is_usual(&self, (sign, skills, topic): &Subject, evidence: &Evidence<'_>) -> bool {
+    fn is_usual(&self, (sign, skills, topic): &PressureSubject, evidence: &PressureEvidence<'_>) -> bool {
         let chances = skills.first().and_then(|skill| self.chances.get(&(*sign, Arc::clone(skill), topic.clone())));
-        let least = if *sign == Sign::LoadedTogether { 0.8 } else { 0.5 };
+        let least = if *sign == Symptom::LoadedTogether { 0.8 } else { 0.5 };
         chances.is_none_or(|chances| evidence.times as f64 >= least * *chances as f64)
     }
 }
@@ -262,10 +267,11 @@ impl<'e> Survey<'e> {
 /// Each episode with the word of its request that most of the others have too. Those with no text are all alike.
 fn by_commonest_word<'e>(
     episodes: Vec<(&'e Episode, Option<String>)>,
-    catalog: &dyn Catalog,
+    catalog: &dyn SkillCatalog,
 ) -> Vec<(&'e Episode, Option<Arc<String>>)> {
     let words = Vec::from_iter(episodes.iter().map(|(_, text)| text.as_deref().map(|text| catalog.words(text))));
-    let (mut counts, mut spellings) = (BTreeMap::<&String, usize>::new(), BTreeMap::new());
+    let mut counts = BTreeMap::<&String, usize>::new();
+    let mut spellings = BTreeMap::new();
     words.iter().flatten().flatten().for_each(|word| *counts.entry(word).or_default() += 1);
     let mut named = Vec::new();
     for ((episode, text), words) in episodes.iter().zip(&words) {
@@ -286,18 +292,19 @@ fn by_commonest_word<'e>(
 pub(crate) fn gather(
     episodes: &Episodes,
     texts: Texts<'_>,
-    catalog: &mut dyn Catalog,
-    rules: &Rules,
+    catalog: &mut dyn SkillCatalog,
+    rules: &LearningRules,
     window: Window,
 ) -> Result<Vec<Pressure>> {
-    let mut survey = Survey::default();
-    episodes.all.iter().for_each(|episode| survey.take(episode));
-    survey.read(texts, catalog, rules)?;
+    let mut scan = PressureScan::default();
+    episodes.all.iter().for_each(|episode| scan.take(episode));
+    scan.read(texts, catalog, rules)?;
     let all = HashSet::<RequestKey>::from_iter(episodes.all.iter().map(|episode| episode.key)).len();
     let mut pressures = Vec::new();
-    for (subject @ (sign, skills, topic), evidence) in &survey.seen {
-        let (requests, consumers) = (evidence.requests.len(), evidence.consumers.len());
-        if requests < LEAST_REQUESTS || consumers < rules.least_consumers || !survey.is_usual(subject, evidence) {
+    for (subject @ (sign, skills, topic), evidence) in &scan.seen {
+        let requests = evidence.requests.len();
+        let consumers = evidence.consumers.len();
+        if requests < LEAST_REQUESTS || consumers < rules.least_consumers || !scan.is_usual(subject, evidence) {
             continue;
         }
         let topic = topic.as_deref().cloned();

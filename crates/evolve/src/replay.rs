@@ -9,11 +9,14 @@ use std::sync::Arc;
 use skillhold_model::Result;
 
 use crate::episode::Offer;
-use crate::metric::Metrics;
+use crate::metric::MetricValues;
 use crate::pressure::Texts;
-use crate::score::{Mean, Side, Want};
+use crate::score::{CohortScores, Mean, NeededSkill};
 use crate::vocabulary::rounded;
-use crate::{AdaptationClass, Catalog, Entry, Episodes, Layer, Metric, Probe, Reading, RequestKey};
+use crate::{
+    AdaptationClass, Episodes, Metric, MetricValue, ReplayRequest, RequestKey, RevisionEntries, RevisionEntry,
+    SkillCatalog,
+};
 
 const FOLDS: u64 = 5;
 /// Fewer requests than this say nothing.
@@ -28,7 +31,7 @@ const ENOUGH_UNTAUGHT: u32 = 200;
 pub(crate) struct Case {
     pub key: RequestKey,
     pub text: String,
-    pub want: Want,
+    pub want: NeededSkill,
     pub at: jiff::Timestamp,
     pub was_met: bool,
     pub consumers: BTreeSet<Arc<String>>,
@@ -40,7 +43,7 @@ pub(crate) fn cases(episodes: &Episodes, texts: Texts<'_>) -> Result<Vec<Case>> 
     let wordless = RequestKey::of(&BTreeSet::new());
     for episode in episodes.all.iter().rev().filter(|episode| episode.has_text() && episode.key != wordless) {
         if (votes.len() < MOST_CASES || votes.contains_key(&episode.key))
-            && let Some(want) = Want::of(episode)
+            && let Some(want) = NeededSkill::of(episode)
         {
             // A consumer has one vote on a request, its latest.
             votes.entry(episode.key).or_default().entry(&episode.consumer).or_insert((want, episode));
@@ -48,7 +51,7 @@ pub(crate) fn cases(episodes: &Episodes, texts: Texts<'_>) -> Result<Vec<Case>> 
     }
     let mut cases = Vec::new();
     for (key, votes) in votes {
-        let backers = |want: &Want| {
+        let backers = |want: &NeededSkill| {
             BTreeSet::from_iter(votes.iter().filter(|(_, (other, _))| other == want).map(|(who, _)| Arc::clone(who)))
         };
         let Some((want, episode)) = votes.values().max_by_key(|(want, episode)| (backers(want).len(), episode.number))
@@ -65,8 +68,8 @@ pub(crate) fn cases(episodes: &Episodes, texts: Texts<'_>) -> Result<Vec<Case>> 
 
 #[derive(Debug, Default)]
 pub(crate) struct Replay {
-    pub control: Side,
-    pub treatment: Side,
+    pub control: CohortScores,
+    pub treatment: CohortScores,
     /// The requests that only the revision serves well, and only its parent.
     pub wins: usize,
     pub losses: usize,
@@ -78,10 +81,16 @@ pub(crate) struct Replay {
     is_hybrid: bool,
 }
 
-fn offers(catalog: &mut dyn Catalog, layer: &Layer, probes: &[Probe<'_>], is_hybrid: &mut bool) -> Result<Vec<Offer>> {
-    let (answers, companions) = (catalog.answers(layer, probes)?, Vec::from_iter(layer.companions()));
+fn offers(
+    catalog: &mut dyn SkillCatalog,
+    layer: &RevisionEntries,
+    probes: &[ReplayRequest<'_>],
+    is_hybrid: &mut bool,
+) -> Result<Vec<Offer>> {
+    let answers = catalog.answers(layer, probes)?;
+    let companions = Vec::from_iter(layer.companions());
     *is_hybrid |= answers.iter().any(|answer| answer.is_hybrid);
-    let offer = |answer: crate::Answer| {
+    let offer = |answer: crate::ReplayAnswer| {
         let with = companions.iter().filter(|(skill, _)| answer.offered.first() == Some(skill));
         let companions = with.map(|(_, other)| Arc::new((*other).clone())).collect();
         let ranking = answer.offered.into_iter().map(Arc::new).collect();
@@ -91,13 +100,20 @@ fn offers(catalog: &mut dyn Catalog, layer: &Layer, probes: &[Probe<'_>], is_hyb
 }
 
 impl Replay {
-    pub(crate) fn of(cases: &[Case], parent: &Layer, revision: &Layer, catalog: &mut dyn Catalog) -> Result<Self> {
-        let (mut replay, mut is_hybrid, taught) = (Self::default(), false, revision.taught());
+    pub(crate) fn of(
+        cases: &[Case],
+        parent: &RevisionEntries,
+        revision: &RevisionEntries,
+        catalog: &mut dyn SkillCatalog,
+    ) -> Result<Self> {
+        let mut replay = Self::default();
+        let mut is_hybrid = false;
+        let taught = revision.taught();
         // A keyword or a description that only repeats a request is held out as an intent is.
         let keys = HashSet::<RequestKey>::from_iter(cases.iter().map(|case| case.key));
-        let fold_of = |entry: &Entry| {
+        let fold_of = |entry: &RevisionEntry| {
             let key = RequestKey::of(&catalog.words(entry.lesson()?.1));
-            (matches!(entry, Entry::Intent { .. }) || keys.contains(&key)).then_some(key.0 % FOLDS)
+            (matches!(entry, RevisionEntry::Intent { .. }) || keys.contains(&key)).then_some(key.0 % FOLDS)
         };
         let folds = BTreeMap::from_iter(parent.0.union(&revision.0).filter_map(|entry| Some((entry, fold_of(entry)?))));
         let unlearned = revision.only(|entry| entry.class() != AdaptationClass::Presentation);
@@ -105,14 +121,15 @@ impl Replay {
             let cases = Vec::from_iter(cases.iter().filter(|case| case.key.0 % FOLDS == fold));
             let [parent, revision] =
                 [parent, revision].map(|layer| layer.only(|entry| folds.get(entry) != Some(&fold)));
-            let mut ask = |layer: &Layer, forgets: bool| {
-                let probes = cases.iter().map(|case| Probe {
+            let mut ask = |layer: &RevisionEntries, forgets: bool| {
+                let probes = cases.iter().map(|case| ReplayRequest {
                     request: &case.text,
                     untaught: case.want.skill().map(|skill| &**skill).filter(|_| forgets),
                 });
                 offers(catalog, layer, &Vec::from_iter(probes), &mut is_hybrid)
             };
-            let (before, after) = (ask(&parent, false)?, ask(&revision, false)?);
+            let before = ask(&parent, false)?;
+            let after = ask(&revision, false)?;
             cases
                 .iter()
                 .zip(before.iter().zip(&after))
@@ -137,7 +154,8 @@ impl Replay {
     }
 
     fn compare(&mut self, case: &Case, before: &Offer, after: &Offer) {
-        let (was, is) = (self.control.add(Some(&case.want), before), self.treatment.add(Some(&case.want), after));
+        let was = self.control.add(Some(&case.want), before);
+        let is = self.treatment.add(Some(&case.want), after);
         if was {
             self.control.compatibility.add(true);
             self.treatment.compatibility.add(is);
@@ -148,9 +166,9 @@ impl Replay {
         }
     }
 
-    pub(crate) fn metrics(&self) -> Metrics {
+    pub(crate) fn metrics(&self) -> MetricValues {
         let Self { control, treatment, as_if_untaught: supposed, untaught: real, .. } = self;
-        let change = |of: fn(&Side) -> Mean| Some(rounded(of(treatment).value()? - of(control).value()?));
+        let change = |of: fn(&CohortScores) -> Mean| Some(rounded(of(treatment).value()? - of(control).value()?));
         let real = real.value().filter(|_| real.count >= ENOUGH_UNTAUGHT);
         let numbers = [
             (Metric::SuccessRate, treatment.success.value()),
@@ -160,7 +178,11 @@ impl Replay {
             (Metric::UntaughtChange, supposed.value().map(|supposed| real.map_or(supposed, |real| real.min(supposed)))),
             (Metric::LatencyMs, treatment.median_ms()),
         ];
-        let mode = (Metric::Mode, Reading::Word(if self.is_hybrid { "hybrid" } else { "lexical" }.into()));
-        numbers.into_iter().filter_map(|(name, value)| Some((name, Reading::Number(value?)))).chain([mode]).collect()
+        let mode = (Metric::Mode, MetricValue::Word(if self.is_hybrid { "hybrid" } else { "lexical" }.into()));
+        numbers
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, MetricValue::Number(value?))))
+            .chain([mode])
+            .collect()
     }
 }

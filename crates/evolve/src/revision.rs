@@ -12,7 +12,7 @@ use crate::{AdaptationClass, RevisionId};
 
 /// One version of a skill, as a lock would name it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Edition {
+pub struct SkillVersion {
     #[serde(deserialize_with = "skillhold_model::public_url::deserialize")]
     pub source: String,
     /// Its name or its path in the source.
@@ -24,7 +24,7 @@ pub struct Edition {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Entry {
+pub enum RevisionEntry {
     /// A request that the skill is for.
     Intent {
         skill: SkillName,
@@ -62,8 +62,8 @@ pub enum Entry {
     /// `copy` is where the store has the files that a trial serves, unless they differ in a script.
     Version {
         skill: SkillName,
-        from: Box<Edition>,
-        to: Box<Edition>,
+        from: Box<SkillVersion>,
+        to: Box<SkillVersion>,
         copy: Option<Digest>,
         /// Whether the router reads the same text in both.
         same_pages: bool,
@@ -74,7 +74,7 @@ pub enum Entry {
     },
 }
 
-impl Entry {
+impl RevisionEntry {
     pub fn class(&self) -> AdaptationClass {
         match self {
             Self::Intent { .. } | Self::Keyword { .. } | Self::Description { .. } | Self::Handicap { .. } => {
@@ -141,7 +141,7 @@ enum Slot<'a> {
     Version(&'a SkillName),
 }
 
-impl fmt::Display for Entry {
+impl fmt::Display for RevisionEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Intent { skill, text } => write!(f, "{skill} is for “{text}”"),
@@ -165,16 +165,16 @@ impl fmt::Display for Entry {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Layer(pub BTreeSet<Entry>);
+pub struct RevisionEntries(pub BTreeSet<RevisionEntry>);
 
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Diff {
-    pub added: Vec<Entry>,
-    pub removed: Vec<Entry>,
+pub struct RevisionDiff {
+    pub added: Vec<RevisionEntry>,
+    pub removed: Vec<RevisionEntry>,
 }
 
-impl Diff {
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+impl RevisionDiff {
+    pub fn entries(&self) -> impl Iterator<Item = &RevisionEntry> {
         self.added.iter().chain(&self.removed)
     }
 
@@ -183,14 +183,14 @@ impl Diff {
     }
 
     pub(crate) fn class(&self) -> AdaptationClass {
-        self.entries().map(Entry::class).max().unwrap_or(AdaptationClass::Presentation)
+        self.entries().map(RevisionEntry::class).max().unwrap_or(AdaptationClass::Presentation)
     }
 
     pub(crate) fn changes_ranking(&self) -> bool {
-        self.added.iter().any(|entry| matches!(entry, Entry::Version { same_pages: false, .. }))
-            || self
-                .entries()
-                .any(|entry| entry.class() == AdaptationClass::Presentation || matches!(entry, Entry::Merge { .. }))
+        self.added.iter().any(|entry| matches!(entry, RevisionEntry::Version { same_pages: false, .. }))
+            || self.entries().any(|entry| {
+                entry.class() == AdaptationClass::Presentation || matches!(entry, RevisionEntry::Merge { .. })
+            })
     }
 
     pub(crate) fn reversed(self) -> Self {
@@ -202,10 +202,10 @@ impl Diff {
     }
 }
 
-impl Layer {
-    pub(crate) fn with(&self, diff: &Diff) -> Self {
-        let (slots, removed) =
-            (BTreeSet::from_iter(diff.added.iter().filter_map(Entry::slot)), BTreeSet::from_iter(&diff.removed));
+impl RevisionEntries {
+    pub(crate) fn with(&self, diff: &RevisionDiff) -> Self {
+        let slots = BTreeSet::from_iter(diff.added.iter().filter_map(RevisionEntry::slot));
+        let removed = BTreeSet::from_iter(&diff.removed);
         let mut kept =
             self.only(|entry| !removed.contains(entry) && entry.slot().is_none_or(|slot| !slots.contains(&slot)));
         kept.0.extend(diff.added.iter().cloned());
@@ -213,22 +213,23 @@ impl Layer {
     }
 
     /// The part of the way to `goal` that takes back `change`.
-    pub(crate) fn toward(&self, goal: &Self, change: &Diff) -> Diff {
-        let Diff { mut added, mut removed } = goal.since(self);
-        let (brought, dropped) = (BTreeSet::from_iter(&change.added), BTreeSet::from_iter(&change.removed));
+    pub(crate) fn toward(&self, goal: &Self, change: &RevisionDiff) -> RevisionDiff {
+        let RevisionDiff { mut added, mut removed } = goal.since(self);
+        let brought = BTreeSet::from_iter(&change.added);
+        let dropped = BTreeSet::from_iter(&change.removed);
         removed.retain(|entry| brought.contains(entry));
         let is_free = |slot| !self.0.iter().any(|entry| entry.slot() == Some(slot) && !removed.contains(entry));
-        let slots = BTreeSet::from_iter(change.entries().filter_map(Entry::slot).filter(|slot| is_free(*slot)));
+        let slots = BTreeSet::from_iter(change.entries().filter_map(RevisionEntry::slot).filter(|slot| is_free(*slot)));
         added.retain(|entry| entry.slot().map_or_else(|| dropped.contains(entry), |slot| slots.contains(&slot)));
-        Diff { added, removed }
+        RevisionDiff { added, removed }
     }
 
-    pub fn only(&self, is_kept: impl Fn(&Entry) -> bool) -> Self {
+    pub fn only(&self, is_kept: impl Fn(&RevisionEntry) -> bool) -> Self {
         Self(self.0.iter().filter(|entry| is_kept(entry)).cloned().collect())
     }
 
-    pub(crate) fn since(&self, older: &Self) -> Diff {
-        Diff {
+    pub(crate) fn since(&self, older: &Self) -> RevisionDiff {
+        RevisionDiff {
             added: self.0.difference(&older.0).cloned().collect(),
             removed: older.0.difference(&self.0).cloned().collect(),
         }
@@ -244,15 +245,17 @@ impl Layer {
     }
 
     pub fn handicap(&self) -> u32 {
-        let amount = |entry: &Entry| if let Entry::Handicap { hundredths } = entry { Some(*hundredths) } else { None };
+        let amount = |entry: &RevisionEntry| {
+            if let RevisionEntry::Handicap { hundredths } = entry { Some(*hundredths) } else { None }
+        };
         self.0.iter().find_map(amount).unwrap_or(0)
     }
 
     /// Each skill, and one that is offered with it.
     pub fn companions(&self) -> impl Iterator<Item = (&SkillName, &SkillName)> {
-        self.0
-            .iter()
-            .filter_map(|entry| if let Entry::Companion { skill, with } = entry { Some((skill, with)) } else { None })
+        self.0.iter().filter_map(|entry| {
+            if let RevisionEntry::Companion { skill, with } = entry { Some((skill, with)) } else { None }
+        })
     }
 }
 
@@ -262,20 +265,20 @@ pub struct Revision {
     /// `sha256:` and the digest of its parent's id and its entries.
     pub digest: String,
     pub parent: Option<RevisionId>,
-    pub entries: Layer,
+    pub entries: RevisionEntries,
 }
 
 impl Revision {
     /// The catalog as it is installed.
     pub fn base() -> Self {
-        Self { id: Self::base_id(), ..Self::new(None, Layer::default()) }
+        Self { id: Self::base_id(), ..Self::new(None, RevisionEntries::default()) }
     }
 
     pub fn base_id() -> RevisionId {
         RevisionId::new("base")
     }
 
-    pub(crate) fn new(parent: Option<RevisionId>, entries: Layer) -> Self {
+    pub(crate) fn new(parent: Option<RevisionId>, entries: RevisionEntries) -> Self {
         let digest = Digest::of(serde_json::to_vec(&(&parent, &entries)).unwrap_or_default());
         Self { id: RevisionId::new(digest.short()), digest: format!("sha256:{digest}"), parent, entries }
     }

@@ -7,22 +7,22 @@ use serde_json::{Map, Value};
 use skillhold_model::text::{clipped, some_of};
 use skillhold_model::{Code, Error, Result, did_you_mean, json};
 
-use crate::{Layer, Revision, RevisionId};
+use crate::{Revision, RevisionEntries, RevisionId};
 
 const FORMAT: u32 = 1;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct RevisionFile {
     #[serde(rename = "version")]
     _version: u32,
     parent: Option<RevisionId>,
-    entries: Layer,
+    entries: RevisionEntries,
 }
 
 /// What the value of a key must be.
 #[derive(Debug, Clone, Copy)]
-enum Shape {
+enum ValueShape {
     Text,
     /// It may also be `null`, or be left out.
     MaybeText,
@@ -32,13 +32,13 @@ enum Shape {
     Object(Keys),
 }
 
-type Keys = &'static [(&'static str, Shape)];
+type Keys = &'static [(&'static str, ValueShape)];
 
-use Shape::*;
+use ValueShape::*;
 
 const TOP: Keys = &[("version", Count), ("parent", MaybeText), ("entries", List)];
 const LESSON: Keys = &[("skill", Text), ("text", Text)];
-const EDITION: Shape =
+const VERSION_KEYS: ValueShape =
     Object(&[("source", Text), ("skill", Text), ("commit", MaybeText), ("path", Text), ("digest", Text)]);
 const KINDS: [(&str, Keys); 10] = [
     ("intent", LESSON),
@@ -49,26 +49,30 @@ const KINDS: [(&str, Keys); 10] = [
     ("merge", &[("skill", Text), ("into", Text)]),
     ("place", &[("skill", Text), ("routed", Flag)]),
     ("companion", &[("skill", Text), ("with", Text)]),
-    ("version", &[("skill", Text), ("from", EDITION), ("to", EDITION), ("copy", MaybeText), ("same_pages", Flag)]),
+    (
+        "version",
+        &[("skill", Text), ("from", VERSION_KEYS), ("to", VERSION_KEYS), ("copy", MaybeText), ("same_pages", Flag)],
+    ),
     ("escalation", &[("skill", MaybeText), ("need", Text)]),
 ];
 
 impl Revision {
     pub fn from_file(bytes: &[u8]) -> Result<Self> {
-        let File { parent, entries, .. } = json::parse_stored(bytes, FORMAT, Code::BadRevision).map_err(|error| {
-            // An empty file reads as `null`, and the parser has better words for that.
-            let is_misshapen = |document: &Value| error.code == Code::BadRevision && !document.is_null();
-            let document = json::parse(bytes, Code::BadRevision).ok().filter(is_misshapen);
-            document.and_then(|document| check(&document).err()).unwrap_or(error)
-        })?;
+        let RevisionFile { parent, entries, .. } =
+            json::parse_stored(bytes, FORMAT, Code::BadRevision).map_err(|error| {
+                // An empty file reads as `null`, and the parser has better words for that.
+                let is_misshapen = |document: &Value| error.code == Code::BadRevision && !document.is_null();
+                let document = json::parse(bytes, Code::BadRevision).ok().filter(is_misshapen);
+                document.and_then(|document| check(&document).err()).unwrap_or(error)
+            })?;
         Ok(if parent.is_none() && entries.0.is_empty() { Self::base() } else { Self::new(parent, entries) })
     }
 
     /// An entry a line, so that git merges it well.
     pub fn to_file(&self) -> String {
         let line = |entry| format!("\n    {}", serde_json::to_string(entry).unwrap_or_default());
-        let (parent, entries) =
-            (serde_json::json!(self.parent), Vec::from_iter(self.entries.0.iter().map(line)).join(","));
+        let parent = serde_json::json!(self.parent);
+        let entries = Vec::from_iter(self.entries.0.iter().map(line)).join(",");
         format!("{{\n  \"version\": {FORMAT},\n  \"parent\": {parent},\n  \"entries\": [{entries}\n  ]\n}}\n")
     }
 }

@@ -2,14 +2,14 @@
 
 use skillhold_model::json;
 
-use crate::episode::{Episode, Name, Offer, Step};
-use crate::history::Arm;
-use crate::vocabulary::{Merit, rounded};
+use crate::episode::{Episode, EpisodeStep, Name, Offer};
+use crate::history::CohortResult;
+use crate::vocabulary::{FitnessDimension, rounded};
 use crate::{Cohort, Fitness, Outcome, Revision};
 
 /// What a request turned out to need.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Want {
+pub(crate) enum NeededSkill {
     /// The first is the one that was reported first.
     Skills(Vec<Name>),
     Nothing,
@@ -17,7 +17,7 @@ pub(crate) enum Want {
     Not(Name),
 }
 
-impl Want {
+impl NeededSkill {
     pub(crate) fn of(episode: &Episode) -> Option<Self> {
         match episode.needed() {
             _ if episode.is_denied() => None,
@@ -53,7 +53,8 @@ pub(crate) struct Mean {
 
 impl Mean {
     pub(crate) fn add(&mut self, value: impl Into<f64>) {
-        (self.sum, self.count) = (self.sum + value.into(), self.count + 1);
+        self.sum = self.sum + value.into();
+        self.count = self.count + 1;
     }
 
     pub(crate) fn value(self) -> Option<f64> {
@@ -62,7 +63,7 @@ impl Mean {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Side {
+pub(crate) struct CohortScores {
     pub success: Mean,
     pub answered: Mean,
     pub reliability: Mean,
@@ -72,13 +73,13 @@ pub(crate) struct Side {
     micros: Vec<u32>,
 }
 
-impl Side {
+impl CohortScores {
     /// Returns whether it is a success. `want` is `None` for a request of which only a failure is known.
-    pub(crate) fn add(&mut self, want: Option<&Want>, offer: &Offer) -> bool {
+    pub(crate) fn add(&mut self, want: Option<&NeededSkill>, offer: &Offer) -> bool {
         let is_success = want.is_some_and(|want| want.is_met_by(offer));
         self.success.add(is_success);
         self.micros.push(offer.micros);
-        if let Some(skill) = want.and_then(Want::skill) {
+        if let Some(skill) = want.and_then(NeededSkill::skill) {
             let rank = offer.rank_of(skill);
             self.answered.add(offer.fits);
             self.found.add(offer.fits && rank.is_some());
@@ -91,8 +92,8 @@ impl Side {
     pub(crate) fn add_work(&mut self, episode: &Episode) {
         for (_, step) in &episode.steps {
             match step {
-                Step::Run { has_failed, .. } => self.reliability.add(!has_failed),
-                Step::Report(outcome @ (Outcome::Success | Outcome::Failure), _) => {
+                EpisodeStep::Run { has_failed, .. } => self.reliability.add(!has_failed),
+                EpisodeStep::Report(outcome @ (Outcome::Success | Outcome::Failure), _) => {
                     self.reliability.add(*outcome == Outcome::Success)
                 }
                 _ => {}
@@ -106,20 +107,20 @@ impl Side {
         micros.get(micros.len() / 2).map(|median| f64::from(*median) / 1000.0)
     }
 
-    pub(crate) fn arm(&self, id: Cohort, revision: &Revision, requests: u32) -> Arm {
+    pub(crate) fn arm(&self, id: Cohort, revision: &Revision, requests: u32) -> CohortResult {
         let layer = &revision.entries;
         let measured = [
-            (Merit::ClientUtility, self.found.value()),
-            (Merit::Correctness, self.success.value()),
-            (Merit::Reliability, self.reliability.value()),
-            (Merit::Performance, self.median_ms()),
-            (Merit::Discoverability, self.reciprocal_rank.value()),
-            (Merit::Simplicity, Some(rounded(1.0 / (1.0 + (layer.0.len() as f64).ln_1p())))),
-            (Merit::Compatibility, self.compatibility.value()),
-            (Merit::ResourceConsumption, Some(json::pretty(layer).len() as f64)),
+            (FitnessDimension::ClientUtility, self.found.value()),
+            (FitnessDimension::Correctness, self.success.value()),
+            (FitnessDimension::Reliability, self.reliability.value()),
+            (FitnessDimension::Performance, self.median_ms()),
+            (FitnessDimension::Discoverability, self.reciprocal_rank.value()),
+            (FitnessDimension::Simplicity, Some(rounded(1.0 / (1.0 + (layer.0.len() as f64).ln_1p())))),
+            (FitnessDimension::Compatibility, self.compatibility.value()),
+            (FitnessDimension::ResourceConsumption, Some(json::pretty(layer).len() as f64)),
         ];
         let fitness = Fitness::from_iter(measured.into_iter().filter_map(|(merit, value)| Some((merit, value?))));
-        Arm {
+        CohortResult {
             id,
             revision: revision.id.clone(),
             requests,

@@ -17,7 +17,7 @@ const BROKEN_SPLIT: f64 = 1000.0;
 
 /// A difference of two rates, with bounds that each hold with 95%.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Effect {
+pub struct EffectEstimate {
     pub estimate: f64,
     pub lower: f64,
     pub upper: f64,
@@ -44,9 +44,11 @@ impl Contrast {
         let mean = f64::from(self.counts[0].1 + self.counts[1].1 + 1) / f64::from(self.trials() + 2);
         let [control, treatment] = &mut self.counts;
         let (sign, (trials, successes)) = if cohort == Cohort::Control { (-2.0, control) } else { (2.0, treatment) };
-        (*trials, *successes) = (*trials + 1, *successes + u32::from(is_success));
+        *trials = *trials + 1;
+        *successes = *successes + u32::from(is_success);
         let step = sign * (f64::from(is_success) - mean);
-        (self.sum, self.squares) = (self.sum + step, self.squares + step * step);
+        self.sum = self.sum + step;
+        self.squares = self.squares + step * step;
         self.growth.iter_mut().zip(BETS).for_each(|(growth, (stake, _))| *growth += (stake * step).ln_1p());
         self.is_won |=
             self.growth.iter().zip(BETS).map(|(growth, (_, share))| share * growth.exp()).sum::<f64>() >= 1.0 / ALPHA;
@@ -60,14 +62,17 @@ impl Contrast {
     /// Whether the treatment has the higher rate in what is not `part` of this.
     pub(crate) fn leads_without(&self, part: &Self) -> bool {
         let rest = |all: (u32, u32), own: (u32, u32)| (u64::from(all.0 - own.0), u64::from(all.1 - own.1));
-        let (control, treatment) = (rest(self.counts[0], part.counts[0]), rest(self.counts[1], part.counts[1]));
+        let control = rest(self.counts[0], part.counts[0]);
+        let treatment = rest(self.counts[1], part.counts[1]);
         treatment.1 * control.0 > control.1 * treatment.0
     }
 
     /// Whether a mean of at most `most` can be ruled out for the steps times `sign`. This is the same wealth, bounded
     /// from below by `ln(1 + λx) ≥ λx − ψx²` for `x ≥ −c`, so that two sums are enough for any `most`.
     fn exceeds(&self, sign: f64, most: f64) -> bool {
-        let (count, sum, reach) = (f64::from(self.trials()), sign * self.sum, 2.0 + most);
+        let count = f64::from(self.trials());
+        let sum = sign * self.sum;
+        let reach = 2.0 + most;
         let squares = self.squares - 2.0 * most * sum + count * most * most;
         let wealth = BETS.iter().map(|(stake, share)| {
             let psi = (-(-reach * stake).ln_1p() - reach * stake) / (reach * reach);
@@ -76,7 +81,7 @@ impl Contrast {
         wealth.sum::<f64>() >= 1.0 / ALPHA
     }
 
-    pub(crate) fn effect(&self) -> Option<Effect> {
+    pub(crate) fn effect(&self) -> Option<EffectEstimate> {
         let estimate = self.rate(Cohort::Treatment)? - self.rate(Cohort::Control)?;
         let bound = |sign: f64| {
             let halve = |(low, high): (f64, f64), _| {
@@ -87,7 +92,7 @@ impl Contrast {
         };
         let lower = if self.is_won { bound(1.0).max(0.0) } else { bound(1.0) };
         let [estimate, lower, upper] = [estimate, lower.min(estimate), bound(-1.0).max(estimate)].map(rounded);
-        Some(Effect { estimate, lower, upper })
+        Some(EffectEstimate { estimate, lower, upper })
     }
 }
 
@@ -124,9 +129,9 @@ pub(crate) fn is_beyond_chance(wins: usize, losses: usize) -> bool {
 
 /// Random numbers from a seed (SplitMix64), for simulations. They are the same in every release.
 #[derive(Debug, Clone)]
-pub struct Dice(pub u64);
+pub struct Rng(pub u64);
 
-impl Dice {
+impl Rng {
     /// From 0 to below 1.
     pub fn roll(&mut self) -> f64 {
         self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);

@@ -69,12 +69,12 @@ fn rest_of(prefix: &str, typed: &str) -> Result<String> {
 
 /// What every record starts with.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct RecordHeader {
     schema_version: String,
     interface_id: String,
 }
 
-impl Stamp {
+impl RecordHeader {
     /// For the catalog of the project `name`.
     pub fn of(name: &str) -> Self {
         let name = name.to_lowercase();
@@ -85,7 +85,7 @@ impl Stamp {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum ActorRole {
     Human,
     Daimon,
     Policy,
@@ -96,14 +96,14 @@ pub enum Role {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Actor {
     #[serde(rename = "type")]
-    pub role: Role,
+    pub role: ActorRole,
     pub id: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model_or_agent: Option<String>,
 }
 
 impl Actor {
-    pub fn new(role: Role, id: &str) -> Self {
+    pub fn new(role: ActorRole, id: &str) -> Self {
         Self { role, id: id.to_owned(), model_or_agent: None }
     }
 
@@ -165,7 +165,7 @@ pub struct Expected {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Cost {
+pub enum ComplexityDimension {
     SurfaceArea,
     ConceptCount,
     OperationCount,
@@ -181,7 +181,7 @@ pub enum Cost {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Merit {
+pub enum FitnessDimension {
     ClientUtility,
     Correctness,
     Reliability,
@@ -198,8 +198,8 @@ pub enum Merit {
 }
 
 /// In both, a dimension that was not measured has no entry.
-pub type Complexity = BTreeMap<Cost, f64>;
-pub type Fitness = BTreeMap<Merit, f64>;
+pub type Complexity = BTreeMap<ComplexityDimension, f64>;
+pub type Fitness = BTreeMap<FitnessDimension, f64>;
 
 /// `NAME=NUMBER`, as a proposer states a dimension.
 pub fn dimension<D: DeserializeOwned>(typed: &str) -> Result<(D, f64)> {

@@ -1,6 +1,6 @@
 //! `skillhold.toml`, and the commands' edits of it.
 
-use skillhold_app::install::MANIFEST;
+use skillhold_install::MANIFEST;
 use skillhold_model::text;
 
 use crate::project::{Project, skill};
@@ -26,7 +26,8 @@ pub(crate) fn an_edit_keeps_all_else(input: &[u8]) -> bool {
     project.remove().unwrap();
     assert!(!others());
 
-    let (old, new) = (text::decode(input).unwrap().0, String::from_utf8(project.read(MANIFEST)).unwrap());
+    let old = text::decode(input).unwrap().0;
+    let new = String::from_utf8(project.read(MANIFEST)).unwrap();
     // A Ctrl-Z at the end of a file is no part of its last line.
     let lines = old.trim_end_matches('\u{1a}').lines();
     let comments = lines.map(str::trim).filter(|line| line.starts_with('#') && !line.contains('\r'));

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use skillhold_app::install::{Apis, Hosts, Machine, Policy, State};
-use skillhold_app::{Add, App, Approval, Environment, Folders, Report, Settings, Unattended};
+use skillhold_app::{AddOptions, App, Approval, Environment, Folders, PlanReport, Settings, Unattended};
+use skillhold_install::{Apis, Hosts, Machine, PlanOptions, State};
 use skillhold_model::{Result, SkillName};
 use skillhold_store::Ledger;
 
@@ -65,21 +65,21 @@ impl Project {
         State::read(self.app().scope(), &Ledger::open(&self.0.path().join("none"))?, &Default::default())
     }
 
-    pub(crate) fn add(&self) -> Result<Report> {
-        let add = Add {
+    pub(crate) fn add(&self) -> Result<PlanReport> {
+        let add = AddOptions {
             source: "../kit".into(),
             skills: Vec::new(),
             hosts: ["claude".parse().unwrap()].into(),
             rename: None,
             copy: false,
             routed: false,
-            policy: Policy::default(),
+            policy: PlanOptions::default(),
             verify: None,
         };
         self.app().add(&add, Approval::Yes)
     }
 
-    pub(crate) fn remove(&self) -> Result<Report> {
-        self.app().remove(&[SKILL.into()], &Hosts::new(), Policy::default(), Approval::Yes)
+    pub(crate) fn remove(&self) -> Result<PlanReport> {
+        self.app().remove(&[SKILL.into()], &Hosts::new(), PlanOptions::default(), Approval::Yes)
     }
 }

@@ -1,6 +1,6 @@
 //! The spellings of a source. Nothing is fetched.
 
-use skillhold_app::install::{Location, Source};
+use skillhold_install::{Location, Source};
 
 pub(crate) fn it_is_stored_as_it_was_meant(input: &[u8]) -> bool {
     let Ok((source, _)) = Source::parse(&String::from_utf8_lossy(input)) else { return false };

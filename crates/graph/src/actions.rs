@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use skillhold_model::Result;
 
+use crate::catalogue_data::Advice;
 use crate::chain::Chain;
 use crate::cpe::compare;
-use crate::sheet::Advice;
-use crate::systems::Found;
-use crate::{Graph, Id, Kind, Subject};
+use crate::systems::FoundFlaws;
+use crate::{Graph, GraphId, IdKind, QuerySubject};
 
 /// D3FEND's tactics that stop an attack come before those that follow one.
 const TACTICS: [&str; 3] = ["Harden", "Isolate", "Detect"];
@@ -19,7 +19,7 @@ const MOST_COUNTERMEASURES: usize = 3;
 /// Whose advice an action is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Basis {
+pub enum ActionSource {
     Advisory,
     Kev,
     Cwe,
@@ -28,28 +28,29 @@ pub enum Basis {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Action {
-    pub by: Basis,
-    pub id: Option<Id>,
+pub struct RiskAction {
+    pub by: ActionSource,
+    pub id: Option<GraphId>,
     pub text: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub inherited: bool,
 }
 
 /// A fix comes before all else, and then what is being exploited.
-pub(crate) fn fixes(subject: &Subject, found: &Found) -> Vec<Action> {
-    let action = |by, id: Option<&Id>, text| Action { by, id: id.cloned(), text, inherited: false };
+pub(crate) fn fixes(subject: &QuerySubject, found: &FoundFlaws) -> Vec<RiskAction> {
+    let action = |by, id: Option<&GraphId>, text| RiskAction { by, id: id.cloned(), text, inherited: false };
     let malware = found.advisories.iter().find(|advisory| advisory.malware);
     let removal = "Remove it, and change every secret that a machine which installed it could read.";
     let mut actions =
-        Vec::from_iter(malware.map(|advisory| action(Basis::Advisory, Some(&advisory.id), removal.to_owned())));
-    let upgrade =
-        |id, name: &str, version: &str| action(Basis::Advisory, id, format!("Upgrade {name} to {version} or later."));
+        Vec::from_iter(malware.map(|advisory| action(ActionSource::Advisory, Some(&advisory.id), removal.to_owned())));
+    let upgrade = |id, name: &str, version: &str| {
+        action(ActionSource::Advisory, id, format!("Upgrade {name} to {version} or later."))
+    };
     match subject {
-        Subject::Package(package) => {
+        QuerySubject::Package(package) => {
             actions.extend(found.upgrade.as_ref().map(|version| upgrade(None, &package.name, version)))
         }
-        Subject::Platform(cpe) if cpe.has_version() => {
+        QuerySubject::Platform(cpe) if cpe.has_version() => {
             let ends = found
                 .vulnerabilities
                 .iter()
@@ -70,7 +71,7 @@ pub(crate) fn fixes(subject: &Subject, found: &Found) -> Vec<Action> {
     let exploited = found
         .vulnerabilities
         .iter()
-        .filter_map(|one| Some(action(Basis::Kev, Some(&one.id), one.kev.as_ref()?.action.clone())));
+        .filter_map(|one| Some(action(ActionSource::Kev, Some(&one.id), one.kev.as_ref()?.action.clone())));
     actions.extend(exploited.take(3));
     actions
 }
@@ -89,18 +90,18 @@ fn rank(advice: &Advice) -> (u8, bool) {
 impl Graph {
     /// The weaknesses' own mitigations, which most have and which fit best. Then, of ATT&CK's and D3FEND's, those
     /// that fit the chain's techniques best. At most `most` of each.
-    pub(crate) fn defences(&self, chain: &Chain, most: usize) -> Result<Vec<Action>> {
+    pub(crate) fn defences(&self, chain: &Chain, most: usize) -> Result<Vec<RiskAction>> {
         let mut actions = self.own_advice(chain, most)?;
-        for (by, kind) in [(Basis::Attack, Kind::Mitigation), (Basis::D3fend, Kind::Defence)] {
+        for (by, kind) in [(ActionSource::Attack, IdKind::Mitigation), (ActionSource::D3fend, IdKind::Defence)] {
             actions.extend(self.countermeasures(chain, by, kind, most.min(MOST_COUNTERMEASURES))?);
         }
         Ok(actions)
     }
 
     /// Each weakness's best advice, then each one's second best, and so on.
-    fn own_advice(&self, chain: &Chain, most: usize) -> Result<Vec<Action>> {
+    fn own_advice(&self, chain: &Chain, most: usize) -> Result<Vec<RiskAction>> {
         let mut weaknesses = Vec::new();
-        for Reached { id, inherited, .. } in ranked(chain, Kind::Weakness) {
+        for ReachedNode { id, inherited, .. } in ranked(chain, IdKind::Weakness) {
             weaknesses.push((self.detail(id)?, id, inherited));
         }
         // Advice on "improper input validation" says less than advice on one kind of it.
@@ -110,7 +111,12 @@ impl Graph {
         let mut own = Vec::new();
         for (mut detail, id, inherited) in weaknesses {
             detail.advice.sort_by_key(rank);
-            let action = |advice: Advice| Action { by: Basis::Cwe, id: Some(id.clone()), text: advice.text, inherited };
+            let action = |advice: Advice| RiskAction {
+                by: ActionSource::Cwe,
+                id: Some(id.clone()),
+                text: advice.text,
+                inherited,
+            };
             own.extend(detail.advice.into_iter().map(action).enumerate());
         }
         own.sort_by_key(|(turn, action)| (action.inherited, *turn));
@@ -123,9 +129,9 @@ impl Graph {
             .collect())
     }
 
-    fn countermeasures(&self, chain: &Chain, by: Basis, kind: Kind, most: usize) -> Result<Vec<Action>> {
+    fn countermeasures(&self, chain: &Chain, by: ActionSource, kind: IdKind, most: usize) -> Result<Vec<RiskAction>> {
         let mut all = Vec::new();
-        for Reached { id, inherited, links } in ranked(chain, kind) {
+        for ReachedNode { id, inherited, links } in ranked(chain, kind) {
             let detail = self.detail(id)?;
             let turn =
                 TACTICS.iter().position(|tactic| detail.tactic.as_deref() == Some(tactic)).unwrap_or(TACTICS.len());
@@ -134,8 +140,8 @@ impl Graph {
             all.push(((inherited, turn, Reverse(fit)), id, detail.summary));
         }
         all.sort();
-        let action = |((inherited, ..), id, summary): ((bool, usize, Reverse<usize>), &Id, String)| {
-            Ok(Action {
+        let action = |((inherited, ..), id, summary): ((bool, usize, Reverse<usize>), &GraphId, String)| {
+            Ok(RiskAction {
                 by,
                 id: Some(id.clone()),
                 text: worded(self.name(id)?.unwrap_or_default(), &summary),
@@ -147,18 +153,18 @@ impl Graph {
 }
 
 /// A node of a chain, and how many of its links lead there.
-struct Reached<'a> {
-    id: &'a Id,
+struct ReachedNode<'a> {
+    id: &'a GraphId,
     inherited: bool,
     links: usize,
 }
 
 /// Those of `kind`: the direct before the inherited, and then by their links.
-fn ranked(chain: &Chain, kind: Kind) -> Vec<Reached<'_>> {
-    let mut links = BTreeMap::<&Id, usize>::new();
+fn ranked(chain: &Chain, kind: IdKind) -> Vec<ReachedNode<'_>> {
+    let mut links = BTreeMap::<&GraphId, usize>::new();
     chain.links.iter().filter(|link| link.to.kind() == kind).for_each(|link| *links.entry(&link.to).or_default() += 1);
     let nodes = chain.reached.iter().filter(|(id, _)| id.kind() == kind);
-    let mut all = Vec::from_iter(nodes.map(|(id, is_direct)| Reached {
+    let mut all = Vec::from_iter(nodes.map(|(id, is_direct)| ReachedNode {
         id,
         inherited: !is_direct,
         links: links.get(id).copied().unwrap_or(0),

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use skillhold_model::Result;
 
-use crate::sheet::Relation;
-use crate::{Graph, Id, Kind};
+use crate::catalogue_data::Relation;
+use crate::{Graph, GraphId, IdKind};
 
 /// Two hops up already take deserialising to the theft of cookies.
 const MOST_WEAKNESS_PARENTS: usize = 2;
@@ -23,80 +23,86 @@ pub enum Inheritance {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Link {
-    pub from: Id,
-    pub to: Id,
+pub struct ChainLink {
+    pub from: GraphId,
+    pub to: GraphId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inherited: Option<Inheritance>,
 }
 
 /// What a chain has reached, by its kind.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Layers {
-    pub cwe: Vec<Id>,
-    pub capec: Vec<Id>,
-    pub attack: Vec<Id>,
-    pub d3fend: Vec<Id>,
-    pub mitigations: Vec<Id>,
-    pub detections: Vec<Id>,
+pub struct ChainLayers {
+    pub cwe: Vec<GraphId>,
+    pub capec: Vec<GraphId>,
+    pub attack: Vec<GraphId>,
+    pub d3fend: Vec<GraphId>,
+    pub mitigations: Vec<GraphId>,
+    pub detections: Vec<GraphId>,
 }
 
 /// One way from a pattern to a technique: that of the pattern itself, or of an ancestor `depth` levels up.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Mapping {
-    pub pattern: Id,
-    pub technique: Id,
-    pub through: Id,
+    pub pattern: GraphId,
+    pub technique: GraphId,
+    pub through: GraphId,
     pub depth: usize,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Chain {
     /// Each node, and whether direct links alone lead to it.
-    pub reached: BTreeMap<Id, bool>,
-    pub links: BTreeSet<Link>,
+    pub reached: BTreeMap<GraphId, bool>,
+    pub links: BTreeSet<ChainLink>,
     pub mappings: BTreeSet<Mapping>,
 }
 
 impl Chain {
-    pub(crate) fn from(starts: impl IntoIterator<Item = Id>) -> Self {
+    pub(crate) fn from(starts: impl IntoIterator<Item = GraphId>) -> Self {
         Self { reached: starts.into_iter().map(|id| (id, true)).collect(), ..Self::default() }
     }
 
-    pub(crate) fn of(&self, kind: Kind) -> Vec<Id> {
+    pub(crate) fn of(&self, kind: IdKind) -> Vec<GraphId> {
         self.reached.keys().filter(|id| id.kind() == kind).cloned().collect()
     }
 
-    pub(crate) fn reaches_directly(&self, kinds: &[Kind]) -> bool {
+    pub(crate) fn reaches_directly(&self, kinds: &[IdKind]) -> bool {
         self.reached.iter().any(|(id, is_direct)| *is_direct && kinds.contains(&id.kind()))
     }
 
-    pub(crate) fn inherited(&self) -> impl Iterator<Item = &Id> {
+    pub(crate) fn inherited(&self) -> impl Iterator<Item = &GraphId> {
         self.reached.iter().filter(|(_, is_direct)| !**is_direct).map(|(id, _)| id)
     }
 
-    pub(crate) fn layers(&self) -> Layers {
-        Layers {
-            cwe: self.of(Kind::Weakness),
-            capec: self.of(Kind::Pattern),
-            attack: self.of(Kind::Technique),
-            d3fend: self.of(Kind::Defence),
-            mitigations: self.of(Kind::Mitigation),
-            detections: self.of(Kind::Detection),
+    pub(crate) fn layers(&self) -> ChainLayers {
+        ChainLayers {
+            cwe: self.of(IdKind::Weakness),
+            capec: self.of(IdKind::Pattern),
+            attack: self.of(IdKind::Technique),
+            d3fend: self.of(IdKind::Defence),
+            mitigations: self.of(IdKind::Mitigation),
+            detections: self.of(IdKind::Detection),
         }
     }
 
-    pub(crate) fn link(&mut self, from: &Id, to: &Id, inherited: Option<Inheritance>) {
+    pub(crate) fn link(&mut self, from: &GraphId, to: &GraphId, inherited: Option<Inheritance>) {
         let is_direct = inherited.is_none() && self.reached.get(from).is_none_or(|is_direct| *is_direct);
         *self.reached.entry(to.clone()).or_default() |= is_direct;
-        self.links.insert(Link { from: from.clone(), to: to.clone(), inherited });
+        self.links.insert(ChainLink { from: from.clone(), to: to.clone(), inherited });
     }
 
-    fn map(&mut self, pattern: &Id, technique: Id, through: &Id, depth: usize) {
+    fn map(&mut self, pattern: &GraphId, technique: GraphId, through: &GraphId, depth: usize) {
         self.mappings.insert(Mapping { pattern: pattern.clone(), technique, through: through.clone(), depth });
     }
 
-    fn follow(&mut self, graph: &Graph, from: &[Id], how: Relation, inherited: Option<Inheritance>) -> Result<Vec<Id>> {
+    fn follow(
+        &mut self,
+        graph: &Graph,
+        from: &[GraphId],
+        how: Relation,
+        inherited: Option<Inheritance>,
+    ) -> Result<Vec<GraphId>> {
         let mut all = BTreeSet::new();
         for id in from {
             for target in graph.targets(id, how)? {
@@ -108,11 +114,11 @@ impl Chain {
     }
 
     pub(crate) fn add_patterns(&mut self, graph: &Graph) -> Result<()> {
-        self.follow(graph, &self.of(Kind::Weakness), Relation::DemonstratedBy, None).map(drop)
+        self.follow(graph, &self.of(IdKind::Weakness), Relation::DemonstratedBy, None).map(drop)
     }
 
     pub(crate) fn add_techniques(&mut self, graph: &Graph) -> Result<()> {
-        for pattern in self.of(Kind::Pattern) {
+        for pattern in self.of(IdKind::Pattern) {
             for technique in self.follow(graph, std::slice::from_ref(&pattern), Relation::Implements, None)? {
                 self.map(&pattern, technique, &pattern, 0);
             }
@@ -121,19 +127,19 @@ impl Chain {
     }
 
     pub(crate) fn add_defences(&mut self, graph: &Graph) -> Result<()> {
-        let techniques = self.of(Kind::Technique);
+        let techniques = self.of(IdKind::Technique);
         [Relation::MitigatedBy, Relation::DetectedBy, Relation::DefendedBy]
             .into_iter()
             .try_for_each(|how| self.follow(graph, &techniques, how, None).map(drop))
     }
 
-    /// Adds what KGCS infers: the techniques of a pattern's ancestors, the heirs of revoked ones, and the parents of
+    /// Adds what KGCS infers: the techniques of a pattern's ancestors, the successors of revoked ones, and the parents of
     /// sub-techniques. With `from_weaknesses`, a weakness that still has no technique takes its parents' patterns.
     pub(crate) fn inherit(&mut self, graph: &Graph, from_weaknesses: bool) -> Result<()> {
-        for pattern in self.of(Kind::Pattern) {
+        for pattern in self.of(IdKind::Pattern) {
             self.climb(graph, &pattern)?;
         }
-        for weakness in self.of(Kind::Weakness).into_iter().filter(|_| from_weaknesses) {
+        for weakness in self.of(IdKind::Weakness).into_iter().filter(|_| from_weaknesses) {
             let mut level = vec![weakness];
             for hop in 0..=MOST_WEAKNESS_PARENTS {
                 let mut has_technique = false;
@@ -146,16 +152,18 @@ impl Chain {
                 level = self.follow(graph, &level, Relation::ChildOf, Some(Inheritance::ParentCwe))?;
             }
         }
-        self.follow(graph, &self.of(Kind::Technique), Relation::SubtechniqueOf, Some(Inheritance::ParentTechnique))
+        self.follow(graph, &self.of(IdKind::Technique), Relation::SubtechniqueOf, Some(Inheritance::ParentTechnique))
             .map(drop)
     }
 
     /// Links `pattern` to the techniques of the nearest of itself and its ancestors that has any. Returns whether
     /// one has.
-    fn climb(&mut self, graph: &Graph, pattern: &Id) -> Result<bool> {
-        let (mut level, mut seen) = (vec![pattern.clone()], BTreeSet::from([pattern.clone()]));
+    fn climb(&mut self, graph: &Graph, pattern: &GraphId) -> Result<bool> {
+        let mut level = vec![pattern.clone()];
+        let mut seen = BTreeSet::from([pattern.clone()]);
         for depth in 0.. {
-            let (mut has_technique, mut parents) = (false, Vec::new());
+            let mut has_technique = false;
+            let mut parents = Vec::new();
             for through in &level {
                 for (how, inherited) in
                     [(Relation::Implements, None), (Relation::ImplementsSuccessor, Some(Inheritance::RevokedBy))]

@@ -61,7 +61,8 @@ impl Cpe {
 
     /// Its version, with its update where that is a pre-release. NVD writes `2.0-rc1` as `2.0:rc1`.
     fn release(&self) -> String {
-        let (version, update) = (self.attribute(VERSION), self.attribute(VERSION + 1));
+        let version = self.attribute(VERSION);
+        let update = self.attribute(VERSION + 1);
         let joined = format!("{version}-{update}");
         if self.has_version() && compare(&joined, version).is_lt() { joined } else { version.to_owned() }
     }
@@ -69,7 +70,8 @@ impl Cpe {
     /// Whether something that this names is among what `criteria` names.
     pub(crate) fn meets(&self, criteria: &Criteria) -> bool {
         let Ok(pattern) = Self::parse(&criteria.criteria) else { return false };
-        let (version, release) = (self.attribute(VERSION), self.release());
+        let version = self.attribute(VERSION);
+        let release = self.release();
         let is_same_release = release != version || pattern.release() != pattern.attribute(VERSION);
         let is_same_release = is_same_release && compare(&release, &pattern.release()).is_eq();
         let agree = |(at, (own, other)): (usize, (&String, &String))| {
@@ -111,7 +113,8 @@ pub(crate) fn compare(a: &str, b: &str) -> Ordering {
         let text = Vec::from_iter(text.trim_start_matches('v').to_lowercase().chars());
         let runs =
             text.chunk_by(|a, b| (a.is_ascii_digit(), a.is_alphabetic()) == (b.is_ascii_digit(), b.is_alphabetic()));
-        let (mut pieces, zero) = (Vec::new(), Piece::Number(0, String::new()));
+        let mut pieces = Vec::new();
+        let zero = Piece::Number(0, String::new());
         let runs = Vec::from_iter(runs.map(String::from_iter));
         let is_numbered = |at: usize| runs.get(at + 1).is_some_and(|next| next.starts_with(char::is_numeric));
         let words = runs.iter().cloned().enumerate().filter(|(_, run)| run.starts_with(char::is_alphanumeric));

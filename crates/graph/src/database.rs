@@ -10,9 +10,9 @@ use skillhold_model::risk::Ecosystem;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::disk;
 
+use crate::catalogue_data::{EntityDetail, Relation};
 use crate::records::{Advisory, Affected, Criteria, Cve, Epss, Exploited};
-use crate::sheet::{Detail, Relation};
-use crate::{Catalogue, Id, Report};
+use crate::{Catalogue, GraphId, GraphReport};
 
 /// A change to the schema, or to a record in it, takes a new name. Each version of Skillhold then keeps its own graph.
 const FILE: &str = "graph/v1.db";
@@ -58,13 +58,13 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
     }
 }
 
-impl ToSql for Id {
+impl ToSql for GraphId {
     fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
         self.as_str().to_sql(slot)
     }
 }
 
-impl FromSql for Id {
+impl FromSql for GraphId {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         Self::new(value.as_str()?).ok_or(FromSqlError::InvalidType)
     }
@@ -84,7 +84,7 @@ pub(crate) fn failure(cause: rusqlite::Error) -> Error {
 #[derive(Debug)]
 pub struct Graph {
     database: Connection,
-    pub report: Report,
+    pub report: GraphReport,
 }
 
 impl Graph {
@@ -103,11 +103,11 @@ impl Graph {
         // One transaction spares each look-up the locking of the file.
         database.execute_batch("BEGIN").map_err(failure)?;
         let Json(report) = database.query_row("SELECT report FROM report", [], |row| row.get(0)).map_err(failure)?;
-        Ok(Some(Self { database, report: Report { path, ..report } }))
+        Ok(Some(Self { database, report: GraphReport { path, ..report } }))
     }
 
     pub fn has(&self, catalogue: Catalogue) -> bool {
-        self.report.edition(catalogue).is_some()
+        self.report.info(catalogue).is_some()
     }
 
     fn rows<T>(
@@ -127,23 +127,23 @@ impl Graph {
     }
 
     /// `None` unless it is a live node.
-    pub(crate) fn name(&self, id: &Id) -> Result<Option<String>> {
+    pub(crate) fn name(&self, id: &GraphId) -> Result<Option<String>> {
         Ok(self.rows("SELECT name FROM node WHERE id = ?", [id], |row| row.get(0))?.pop())
     }
 
-    pub(crate) fn detail(&self, id: &Id) -> Result<Detail> {
+    pub(crate) fn detail(&self, id: &GraphId) -> Result<EntityDetail> {
         Ok(self.records("SELECT detail FROM detail JOIN node USING (id) WHERE id = ?", [id])?.pop().unwrap_or_default())
     }
 
-    pub(crate) fn targets(&self, from: &Id, how: Relation) -> Result<Vec<Id>> {
+    pub(crate) fn targets(&self, from: &GraphId, how: Relation) -> Result<Vec<GraphId>> {
         let sql = "SELECT target FROM edge WHERE source = ? AND relation = ?";
-        let mut targets: Vec<Id> = self.rows(sql, params![from, how as u8], |row| row.get(0))?;
+        let mut targets: Vec<GraphId> = self.rows(sql, params![from, how as u8], |row| row.get(0))?;
         targets.sort();
         Ok(targets)
     }
 
     /// NVD's record, which takes in what the CNA has said, or else the CVE List's. The newer of them can reject it.
-    pub(crate) fn cve(&self, id: &Id) -> Result<Option<(Catalogue, Cve<i64>)>> {
+    pub(crate) fn cve(&self, id: &GraphId) -> Result<Option<(Catalogue, Cve<i64>)>> {
         let sql = "SELECT feed = 'nvd', record FROM cve WHERE id = ? ORDER BY modified";
         let feed = |is_nvd| if is_nvd { Catalogue::Nvd } else { Catalogue::Cve5 };
         let mut records = self.rows(sql, [id], |row| Ok((feed(row.get(0)?), row.get::<_, Json<Cve<i64>>>(1)?.0)))?;
@@ -165,33 +165,33 @@ impl Graph {
         self.rows("SELECT row, record FROM criteria WHERE product = ?", [product], numbered)
     }
 
-    pub(crate) fn affecting(&self, criteria: i64) -> Result<Vec<Id>> {
+    pub(crate) fn affecting(&self, criteria: i64) -> Result<Vec<GraphId>> {
         self.rows("SELECT id FROM affects JOIN cve ON row = cve WHERE criteria = ?", [criteria], |row| row.get(0))
     }
 
-    pub(crate) fn advisory(&self, id: &Id) -> Result<Option<Advisory>> {
+    pub(crate) fn advisory(&self, id: &GraphId) -> Result<Option<Advisory>> {
         Ok(self.records("SELECT record FROM advisory WHERE id = ?", [id])?.pop())
     }
 
     /// The live advisories that have `id` among their aliases.
-    pub(crate) fn aliasing(&self, id: &Id) -> Result<Vec<Advisory>> {
+    pub(crate) fn aliasing(&self, id: &GraphId) -> Result<Vec<Advisory>> {
         self.records("SELECT record FROM alias JOIN advisory ON id = advisory WHERE alias = ? ORDER BY id", [id])
     }
 
-    pub(crate) fn affected(&self, ecosystem: Ecosystem, name: &str) -> Result<Vec<(Id, Affected)>> {
+    pub(crate) fn affected(&self, ecosystem: Ecosystem, name: &str) -> Result<Vec<(GraphId, Affected)>> {
         let sql = "SELECT advisory, record FROM affected WHERE ecosystem = ? AND name = ?";
         self.rows(sql, [ecosystem.word(), name], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))
     }
 
-    pub(crate) fn affected_by(&self, advisory: &Id) -> Result<Vec<Affected>> {
+    pub(crate) fn affected_by(&self, advisory: &GraphId) -> Result<Vec<Affected>> {
         self.records("SELECT record FROM affected WHERE advisory = ?", [advisory])
     }
 
-    pub(crate) fn exploited(&self, cve: &Id) -> Result<Option<Exploited>> {
+    pub(crate) fn exploited(&self, cve: &GraphId) -> Result<Option<Exploited>> {
         Ok(self.records("SELECT record FROM kev WHERE cve = ?", [cve])?.pop())
     }
 
-    pub(crate) fn epss(&self, cve: &Id) -> Result<Option<Epss>> {
+    pub(crate) fn epss(&self, cve: &GraphId) -> Result<Option<Epss>> {
         let read = |row: &Row<'_>| Ok(Epss { probability: row.get(0)?, percentile: row.get(1)? });
         Ok(self.rows("SELECT probability, percentile FROM epss WHERE cve = ?", [cve], read)?.pop())
     }

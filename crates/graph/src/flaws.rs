@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use skillhold_model::Result;
 use skillhold_model::risk::{Ecosystem, Severity};
 
-use crate::package::{Package, Requirement, Version};
+use crate::package::{PackageUrl, PackageVersion, VersionRange};
 use crate::records::Affected;
 use crate::systems::holds;
-use crate::{Advised, Graph, Id};
+use crate::{AdvisorySummary, Graph, GraphId};
 
 /// How surely an install gets an affected version. Gravest last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,11 +22,11 @@ pub enum Exposure {
 
 #[derive(Debug)]
 pub struct Flaw {
-    pub id: Id,
-    pub advisories: Vec<Id>,
+    pub id: GraphId,
+    pub advisories: Vec<GraphId>,
     pub summary: String,
     pub severity: Option<Severity>,
-    pub cwe: Option<Id>,
+    pub cwe: Option<GraphId>,
     pub fixed: Option<String>,
     pub is_malware: bool,
     /// Whether KEV lists it.
@@ -35,9 +35,9 @@ pub struct Flaw {
 }
 
 /// The lowest affected version that `requirement` admits, and how surely an install gets one.
-fn exposure(requirement: &Requirement, entries: &[Affected]) -> Option<(Version, Exposure)> {
+fn exposure(requirement: &VersionRange, entries: &[Affected]) -> Option<(PackageVersion, Exposure)> {
     let is_affected =
-        |version: &Version| entries.iter().any(|entry| entry.holds(version) && !entry.is_doubtful(version));
+        |version: &PackageVersion| entries.iter().any(|entry| entry.holds(version) && !entry.is_doubtful(version));
     // Two stretches overlap only if one starts inside the other.
     let starts = requirement.floors().into_iter().chain(entries.iter().flat_map(Affected::starts));
     let lowest = starts.filter(|version| requirement.admits(version) && is_affected(version)).min()?;
@@ -49,16 +49,16 @@ fn exposure(requirement: &Requirement, entries: &[Affected]) -> Option<(Version,
         Some(_) => fixes.any(|fix| fix > lowest && requirement.admits(&fix) && !holds(entries, &fix)),
     };
     match requirement {
-        Requirement::Pin(_) => Some((lowest, Exposure::Pin)),
-        Requirement::Newest => is_open.then_some((lowest, Exposure::Range)),
+        VersionRange::Pin(_) => Some((lowest, Exposure::Pin)),
+        VersionRange::Newest => is_open.then_some((lowest, Exposure::Range)),
         _ => Some((lowest, if may_be_clear { Exposure::Floor } else { Exposure::Range })),
     }
 }
 
 /// Whether `requirement` admits the version that `pin` names.
 pub fn admits(ecosystem: Ecosystem, requirement: &str, pin: &str) -> bool {
-    let [requirement, pin] = [requirement, pin].map(|text| Requirement::parse(ecosystem, text));
-    matches!((requirement, pin), (Some(requirement), Some(Requirement::Pin(version))) if requirement.admits(&version))
+    let [requirement, pin] = [requirement, pin].map(|text| VersionRange::parse(ecosystem, text));
+    matches!((requirement, pin), (Some(requirement), Some(VersionRange::Pin(version))) if requirement.admits(&version))
 }
 
 impl Graph {
@@ -68,10 +68,10 @@ impl Graph {
 
     /// The flaws of the versions of `name` that `requirement` admits, which is as pip or npm spells it.
     pub fn flaws(&self, ecosystem: Ecosystem, name: &str, requirement: &str) -> Result<Vec<Flaw>> {
-        let Some(requirement) = Requirement::parse(ecosystem, requirement) else { return Ok(Vec::new()) };
+        let Some(requirement) = VersionRange::parse(ecosystem, requirement) else { return Ok(Vec::new()) };
         // Each group has all the names of one flaw, and its records.
-        let mut groups = Vec::<(BTreeSet<Id>, Vec<(Advised, Exposure)>)>::new();
-        for (id, entries) in self.entries(&Package { ecosystem, name: ecosystem.normalised(name), version: None })? {
+        let mut groups = Vec::<(BTreeSet<GraphId>, Vec<(AdvisorySummary, Exposure)>)>::new();
+        for (id, entries) in self.entries(&PackageUrl { ecosystem, name: ecosystem.normalised(name), version: None })? {
             if let Some((version, exposure)) = exposure(&requirement, &entries)
                 && let Some(advisory) = self.advisory(&id)?
             {
@@ -105,7 +105,7 @@ impl Graph {
                     .unwrap_or_default(),
                 severity: advised().filter_map(|one| one.severity).max(),
                 cwe: advised().find_map(|one| one.cwe.first().cloned()),
-                fixed: fixes.max_by_key(|fix| Version::lenient(ecosystem, fix)).cloned(),
+                fixed: fixes.max_by_key(|fix| PackageVersion::lenient(ecosystem, fix)).cloned(),
                 is_malware: advised().any(|one| one.malware),
                 is_exploited: exploited.is_some(),
                 // Where one database has recorded a fix and another has not, there is a fix.

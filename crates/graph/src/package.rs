@@ -7,16 +7,16 @@ use percent_encoding::percent_decode_str;
 use skillhold_model::risk::Ecosystem;
 use skillhold_model::{Code, Error, Result};
 
-use crate::records::{Affected, Event};
+use crate::records::{Affected, RangeEvent};
 
 /// PEP 440's order, or plain SemVer's with no special rule for pre-releases.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Version {
+pub(crate) enum PackageVersion {
     Pypi(pep440_rs::Version),
     Npm(nodejs_semver::Version),
 }
 
-impl Version {
+impl PackageVersion {
     fn exact(ecosystem: Ecosystem, text: &str) -> Option<Self> {
         match ecosystem {
             Ecosystem::Pypi => text.parse().ok().map(Self::Pypi),
@@ -44,7 +44,7 @@ impl Version {
     }
 }
 
-impl fmt::Display for Version {
+impl fmt::Display for PackageVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pypi(version) => version.fmt(f),
@@ -54,14 +54,14 @@ impl fmt::Display for Version {
 }
 
 #[derive(Debug, Clone)]
-pub struct Package {
+pub struct PackageUrl {
     pub(crate) ecosystem: Ecosystem,
     pub(crate) name: String,
     /// With none, every version.
-    pub(crate) version: Option<Version>,
+    pub(crate) version: Option<PackageVersion>,
 }
 
-impl Package {
+impl PackageUrl {
     /// Reads a package URL, also one whose `@` before an npm scope is not escaped.
     pub(crate) fn parse(url: &str) -> Result<Self> {
         let bad = |why: String| {
@@ -76,13 +76,13 @@ impl Package {
         let (name, version) = rest.rsplit_once('@').filter(|(name, _)| !name.is_empty()).unwrap_or((rest, ""));
         let version = Some(decoded(version)).filter(|version| !version.is_empty());
         let parse = |text: String| {
-            Version::exact(ecosystem, &text).ok_or_else(|| bad(format!("`{text}` is no version on {ecosystem}")))
+            PackageVersion::exact(ecosystem, &text).ok_or_else(|| bad(format!("`{text}` is no version on {ecosystem}")))
         };
         Ok(Self { ecosystem, name: ecosystem.normalised(&decoded(name)), version: version.map(parse).transpose()? })
     }
 }
 
-impl fmt::Display for Package {
+impl fmt::Display for PackageUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.ecosystem.url(&self.name, self.version.as_ref().map(ToString::to_string).as_deref()))
     }
@@ -90,42 +90,43 @@ impl fmt::Display for Package {
 
 /// The versions that a dependency admits.
 #[derive(Debug)]
-pub(crate) enum Requirement {
-    Pin(Version),
+pub(crate) enum VersionRange {
+    Pin(PackageVersion),
     Pypi(VersionSpecifiers),
     Npm(nodejs_semver::Range),
     Newest,
 }
 
-impl Requirement {
+impl VersionRange {
     /// `None` for what is no version of the registry's, such as a path or a placeholder.
     pub(crate) fn parse(ecosystem: Ecosystem, text: &str) -> Option<Self> {
         let text = text.trim();
         if ["", "*", "x", "latest"].contains(&text) {
             return Some(Self::Newest);
         } else if ecosystem == Ecosystem::Npm {
-            let pin = Version::exact(ecosystem, text.trim_start_matches('=')).filter(|_| !text.contains([' ', '|']));
+            let pin =
+                PackageVersion::exact(ecosystem, text.trim_start_matches('=')).filter(|_| !text.contains([' ', '|']));
             return pin.map(Self::Pin).or_else(|| text.parse().ok().map(Self::Npm));
         }
         let specifiers: VersionSpecifiers = text.parse().ok()?;
         let pin = specifiers.iter().find(|one| matches!(one.operator(), Operator::Equal | Operator::ExactEqual));
-        Some(pin.map(|one| Self::Pin(Version::Pypi(one.version().clone()))).unwrap_or(Self::Pypi(specifiers)))
+        Some(pin.map(|one| Self::Pin(PackageVersion::Pypi(one.version().clone()))).unwrap_or(Self::Pypi(specifiers)))
     }
 
-    pub(crate) fn admits(&self, version: &Version) -> bool {
+    pub(crate) fn admits(&self, version: &PackageVersion) -> bool {
         match (self, version) {
             (Self::Pin(pin), _) => pin == version,
-            (Self::Pypi(specifiers), Version::Pypi(version)) => specifiers.contains(version),
-            (Self::Npm(range), Version::Npm(version)) => range.satisfies(version),
+            (Self::Pypi(specifiers), PackageVersion::Pypi(version)) => specifiers.contains(version),
+            (Self::Npm(range), PackageVersion::Npm(version)) => range.satisfies(version),
             _ => matches!(self, Self::Newest),
         }
     }
 
     /// The lowest versions that it admits, where it has a floor.
-    pub(crate) fn floors(&self) -> Vec<Version> {
+    pub(crate) fn floors(&self) -> Vec<PackageVersion> {
         let mut floors = match self {
             Self::Pin(pin) => vec![pin.clone()],
-            Self::Npm(range) => Vec::from_iter(range.min_version().map(Version::Npm)),
+            Self::Npm(range) => Vec::from_iter(range.min_version().map(PackageVersion::Npm)),
             Self::Pypi(specifiers) => {
                 let next = |one: &pep440_rs::VersionSpecifier| match one.operator() {
                     Operator::GreaterThan => {
@@ -135,7 +136,11 @@ impl Requirement {
                 };
                 let is_floor =
                     |operator| !matches!(operator, Operator::LessThan | Operator::LessThanEqual | Operator::NotEqual);
-                specifiers.iter().filter(|one| is_floor(*one.operator())).map(|one| Version::Pypi(next(one))).collect()
+                specifiers
+                    .iter()
+                    .filter(|one| is_floor(*one.operator()))
+                    .map(|one| PackageVersion::Pypi(next(one)))
+                    .collect()
             }
             Self::Newest => Vec::new(),
         };
@@ -144,7 +149,7 @@ impl Requirement {
     }
 }
 
-impl Event {
+impl RangeEvent {
     pub(crate) fn version(&self) -> &str {
         let (Self::Introduced(text) | Self::Fixed(text) | Self::LastAffected(text) | Self::Limit(text)) = self;
         text
@@ -157,67 +162,69 @@ impl Event {
 }
 
 impl Affected {
-    fn bounds(&self, kind: fn(&Event) -> bool) -> impl Iterator<Item = Version> {
+    fn bounds(&self, kind: fn(&RangeEvent) -> bool) -> impl Iterator<Item = PackageVersion> {
         self.ranges
             .iter()
             .flatten()
             .filter(move |event| kind(event))
-            .filter_map(|event| Version::lenient(self.ecosystem, event.version()))
+            .filter_map(|event| PackageVersion::lenient(self.ecosystem, event.version()))
     }
 
-    pub(crate) fn fixes(&self) -> impl Iterator<Item = Version> {
-        self.bounds(|event| matches!(event, Event::Fixed(_)))
+    pub(crate) fn fixes(&self) -> impl Iterator<Item = PackageVersion> {
+        self.bounds(|event| matches!(event, RangeEvent::Fixed(_)))
     }
 
     /// Where its affected stretches start, and the versions that it lists.
-    pub(crate) fn starts(&self) -> impl Iterator<Item = Version> {
-        let listed = self.versions.iter().filter_map(|text| Version::exact(self.ecosystem, text));
-        self.bounds(|event| matches!(event, Event::Introduced(_))).chain(listed)
+    pub(crate) fn starts(&self) -> impl Iterator<Item = PackageVersion> {
+        let listed = self.versions.iter().filter_map(|text| PackageVersion::exact(self.ecosystem, text));
+        self.bounds(|event| matches!(event, RangeEvent::Introduced(_))).chain(listed)
     }
 
     /// By the algorithm of OSV's schema.
-    pub(crate) fn holds(&self, version: &Version) -> bool {
+    pub(crate) fn holds(&self, version: &PackageVersion) -> bool {
         let version = &version.public();
-        let in_range = |events: &Vec<Event>| {
-            let at = |event: &Event| Version::lenient(self.ecosystem, event.version()).filter(|_| !event.is_endless());
+        let in_range = |events: &Vec<RangeEvent>| {
+            let at = |event: &RangeEvent| {
+                PackageVersion::lenient(self.ecosystem, event.version()).filter(|_| !event.is_endless())
+            };
             let mut events = Vec::from_iter(events.iter().map(|event| (at(event), event)));
             // One stretch may start at the very version that fixes another.
-            events.sort_by_key(|(at, event)| (at.clone(), !matches!(event, Event::Fixed(_))));
-            let mut limits = events.iter().filter(|(_, event)| matches!(event, Event::Limit(_))).peekable();
+            events.sort_by_key(|(at, event)| (at.clone(), !matches!(event, RangeEvent::Fixed(_))));
+            let mut limits = events.iter().filter(|(_, event)| matches!(event, RangeEvent::Limit(_))).peekable();
             let is_within = limits.peek().is_none() || limits.any(|(at, _)| at.as_ref().is_none_or(|at| version < at));
             is_within
                 && events.iter().fold(false, |is_on, (at, event)| match event {
-                    Event::Introduced(_) => is_on || Some(version) >= at.as_ref(),
-                    Event::Fixed(_) => is_on && Some(version) < at.as_ref(),
-                    Event::LastAffected(_) => is_on && Some(version) <= at.as_ref(),
-                    Event::Limit(_) => is_on,
+                    RangeEvent::Introduced(_) => is_on || Some(version) >= at.as_ref(),
+                    RangeEvent::Fixed(_) => is_on && Some(version) < at.as_ref(),
+                    RangeEvent::LastAffected(_) => is_on && Some(version) <= at.as_ref(),
+                    RangeEvent::Limit(_) => is_on,
                 })
         };
         self.ranges.iter().any(in_range)
-            || self.versions.iter().any(|text| Version::exact(self.ecosystem, text).as_ref() == Some(version))
+            || self.versions.iter().any(|text| PackageVersion::exact(self.ecosystem, text).as_ref() == Some(version))
     }
 
     /// Whether `version` is past all that is known to be affected, and held only because no fix was recorded.
-    pub(crate) fn is_doubtful(&self, version: &Version) -> bool {
+    pub(crate) fn is_doubtful(&self, version: &PackageVersion) -> bool {
         let Some(known) = self.known.as_deref().and_then(|known| known.trim().strip_prefix('<')) else { return false };
-        let bound = Version::lenient(self.ecosystem, known.trim_start_matches('=').trim());
+        let bound = PackageVersion::lenient(self.ecosystem, known.trim_start_matches('=').trim());
         self.fixes().next().is_none()
             && bound.is_some_and(|bound| *version > bound || (*version == bound && !known.starts_with('=')))
     }
 
     /// Whether no version is known to be clear of it from some point on.
     pub(crate) fn is_open(&self) -> bool {
-        let newest = Version::lenient(self.ecosystem, "999999999");
+        let newest = PackageVersion::lenient(self.ecosystem, "999999999");
         newest.is_some_and(|newest| self.holds(&newest) && !self.is_doubtful(&newest))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Event::*;
+    use super::RangeEvent::*;
     use super::*;
 
-    fn held(ecosystem: Ecosystem, events: &[Event], versions: &str) -> String {
+    fn held(ecosystem: Ecosystem, events: &[RangeEvent], versions: &str) -> String {
         let affected = Affected {
             ecosystem,
             name: "a".into(),
@@ -225,8 +232,10 @@ mod tests {
             ranges: vec![events.to_vec()],
             known: None,
         };
-        Vec::from_iter(versions.split(' ').filter(|text| affected.holds(&Version::exact(ecosystem, text).unwrap())))
-            .join(" ")
+        Vec::from_iter(
+            versions.split(' ').filter(|text| affected.holds(&PackageVersion::exact(ecosystem, text).unwrap())),
+        )
+        .join(" ")
     }
 
     #[test]
@@ -248,8 +257,8 @@ mod tests {
             ("pkg://npm/%40scope/name", "pkg:npm/%40scope/name"),
             ("pkg:npm/@scope/name", "pkg:npm/%40scope/name"),
         ] {
-            assert_eq!(Package::parse(typed).unwrap().to_string(), meant);
+            assert_eq!(PackageUrl::parse(typed).unwrap().to_string(), meant);
         }
-        assert!(["pkg:cargo/a@1", "pkg:pypi", "pkg:pypi/a@one"].iter().all(|url| Package::parse(url).is_err()));
+        assert!(["pkg:cargo/a@1", "pkg:pypi", "pkg:pypi/a@one"].iter().all(|url| PackageUrl::parse(url).is_err()));
     }
 }

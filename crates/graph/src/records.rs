@@ -4,47 +4,47 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use skillhold_model::risk::{Ecosystem, Severity};
 
-use crate::Id;
+use crate::GraphId;
 
 /// `Criterion` is a match criterion itself, or in the database its row.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Cve<Criterion = Criteria> {
-    pub id: Id,
+    pub id: GraphId,
     pub source: Option<String>,
     pub published: Option<Timestamp>,
     pub modified: Option<Timestamp>,
     pub is_rejected: bool,
     pub summary: String,
-    pub scores: Vec<Score>,
+    pub scores: Vec<CvssScore>,
     /// One for each CWE, those that a source calls primary first.
-    pub causes: Vec<Cause>,
+    pub causes: Vec<CveWeakness>,
     pub configurations: Vec<Configuration<Criterion>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Score {
+pub struct CvssScore {
     pub version: String,
     pub base: f64,
     pub vector: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Cause {
-    pub id: Id,
-    pub claims: Vec<Claim>,
+pub struct CveWeakness {
+    pub id: GraphId,
+    pub claims: Vec<WeaknessClaim>,
 }
 
 /// One source's word that a CVE has a weakness.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
+pub struct WeaknessClaim {
     pub source: String,
-    pub role: Role,
+    pub role: ClaimRole,
     pub primary: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum ClaimRole {
     Nvd,
     Cna,
     Adp,
@@ -52,7 +52,7 @@ pub enum Role {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub(crate) enum Operator {
+pub(crate) enum LogicalOperator {
     And,
     #[default]
     Or,
@@ -60,14 +60,14 @@ pub(crate) enum Operator {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Configuration<Criterion> {
-    pub operator: Operator,
+    pub operator: LogicalOperator,
     pub negate: bool,
-    pub nodes: Vec<Condition<Criterion>>,
+    pub nodes: Vec<PlatformCondition<Criterion>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Condition<Criterion> {
-    pub operator: Operator,
+pub(crate) struct PlatformCondition<Criterion> {
+    pub operator: LogicalOperator,
     pub negate: bool,
     /// Each with whether it is the vulnerable part, and not only what that runs on.
     pub leaves: Vec<(Criterion, bool)>,
@@ -93,9 +93,9 @@ impl<Criterion> Cve<Criterion> {
     /// What it affects: each vulnerable leaf that nothing negates, and whether that needs another platform beside it.
     pub(crate) fn affected(&self) -> impl Iterator<Item = (&Criterion, bool)> {
         self.configurations.iter().filter(|all| !all.negate).flat_map(|all| {
-            let is_joint = all.operator == Operator::And && all.nodes.len() > 1;
+            let is_joint = all.operator == LogicalOperator::And && all.nodes.len() > 1;
             all.nodes.iter().filter(|node| !node.negate).flat_map(move |node| {
-                let is_joint = is_joint || (node.operator == Operator::And && node.leaves.len() > 1);
+                let is_joint = is_joint || (node.operator == LogicalOperator::And && node.leaves.len() > 1);
                 node.leaves.iter().filter(|(_, is_vulnerable)| *is_vulnerable).map(move |(leaf, _)| (leaf, is_joint))
             })
         })
@@ -111,13 +111,13 @@ impl<Criterion> Cve<Criterion> {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Advisory {
-    pub id: Id,
+    pub id: GraphId,
     pub modified: Option<Timestamp>,
     pub is_withdrawn: bool,
-    pub aliases: Vec<Id>,
+    pub aliases: Vec<GraphId>,
     pub summary: String,
     pub severity: Option<Severity>,
-    pub weaknesses: Vec<Id>,
+    pub weaknesses: Vec<GraphId>,
 }
 
 impl Advisory {
@@ -133,14 +133,14 @@ pub(crate) struct Affected {
     pub ecosystem: Ecosystem,
     pub name: String,
     pub versions: Vec<String>,
-    pub ranges: Vec<Vec<Event>>,
+    pub ranges: Vec<Vec<RangeEvent>>,
     /// Where a range has no end, GitHub's word on how far it is known to reach, such as `< 0.19.3`.
     pub known: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Event {
+pub(crate) enum RangeEvent {
     Introduced(String),
     Fixed(String),
     LastAffected(String),

@@ -10,14 +10,14 @@ use skillhold_model::envelope::{Confidence, Envelope, Provenance, Uuid};
 use crate::Catalogue;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Report {
+pub struct GraphReport {
     #[serde(skip_deserializing)]
     pub path: PathBuf,
-    pub catalogues: Vec<Edition>,
+    pub catalogues: Vec<CatalogueInfo>,
     pub nodes: BTreeMap<String, usize>,
     pub edges: BTreeMap<String, usize>,
     /// What the last import read and did not take, and what the shape rules keep out of the whole graph.
-    pub dropped: Vec<Loss>,
+    pub dropped: Vec<DroppedRecords>,
     /// How many documents it read, and the files that were no catalogue.
     pub documents: usize,
     pub skipped: Vec<String>,
@@ -25,7 +25,7 @@ pub struct Report {
 
 /// One catalogue, as the graph has it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Edition {
+pub struct CatalogueInfo {
     pub name: Catalogue,
     pub version: Option<String>,
     /// Its own date, or that of its newest record.
@@ -34,15 +34,15 @@ pub struct Edition {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Loss {
+pub struct DroppedRecords {
     pub catalogue: Catalogue,
-    pub reason: Why,
+    pub reason: DropReason,
     pub count: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Why {
+pub enum DropReason {
     Malformed,
     Retired,
     Superseded,
@@ -59,7 +59,7 @@ pub enum Why {
     NoOntology,
 }
 
-impl Why {
+impl DropReason {
     /// What to call one that was dropped for this reason, and several.
     pub fn words(self) -> [&'static str; 2] {
         match self {
@@ -86,33 +86,33 @@ impl Why {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Dropped(BTreeMap<(Catalogue, Why), usize>);
+pub(crate) struct Dropped(BTreeMap<(Catalogue, DropReason), usize>);
 
 impl Dropped {
-    pub(crate) fn count(&mut self, catalogue: Catalogue, why: Why) {
+    pub(crate) fn count(&mut self, catalogue: Catalogue, why: DropReason) {
         self.add(catalogue, why, 1);
     }
 
-    pub(crate) fn add(&mut self, catalogue: Catalogue, why: Why, count: usize) {
+    pub(crate) fn add(&mut self, catalogue: Catalogue, why: DropReason, count: usize) {
         *self.0.entry((catalogue, why)).or_default() += count;
     }
 
-    pub(crate) fn list(&self) -> Vec<Loss> {
-        let loss = |(&(catalogue, reason), &count)| Loss { catalogue, reason, count };
+    pub(crate) fn list(&self) -> Vec<DroppedRecords> {
+        let loss = |(&(catalogue, reason), &count)| DroppedRecords { catalogue, reason, count };
         self.0.iter().map(loss).filter(|loss| loss.count > 0).collect()
     }
 }
 
-impl Report {
-    pub(crate) fn edition(&self, catalogue: Catalogue) -> Option<&Edition> {
-        self.catalogues.iter().find(|edition| edition.name == catalogue)
+impl GraphReport {
+    pub(crate) fn info(&self, catalogue: Catalogue) -> Option<&CatalogueInfo> {
+        self.catalogues.iter().find(|info| info.name == catalogue)
     }
 
     /// All that is in a graph has passed the shape rules.
     pub fn into_envelope(self, now: Timestamp) -> Envelope<Self> {
-        let cite = |edition: &Edition| {
-            let id = edition.version.clone().unwrap_or_else(|| edition.name.publisher().word.to_owned());
-            Provenance::new(edition.name.publisher().source, id, []).at(edition.updated)
+        let cite = |info: &CatalogueInfo| {
+            let id = info.version.clone().unwrap_or_else(|| info.name.publisher().word.to_owned());
+            Provenance::new(info.name.publisher().source, id, []).at(info.updated)
         };
         let provenance = Vec::from_iter(self.catalogues.iter().map(cite));
         let confidence = Confidence::of_shapes(self.nodes.values().sum()).aged(&provenance, now);

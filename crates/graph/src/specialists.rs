@@ -6,20 +6,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use skillhold_model::Result;
-use skillhold_model::envelope::{Confidence, Degradation, Hop, Provenance};
+use skillhold_model::envelope::{ChainHop, Confidence, Degradation, Provenance};
 
+use crate::catalogue_data::Relation;
 use crate::chain::Chain;
-use crate::sheet::Relation;
-use crate::systems::Found;
-use crate::{Catalogue, Graph, Id, Kind, Query, Subject};
+use crate::systems::FoundFlaws;
+use crate::{Catalogue, Graph, GraphId, GraphQuery, IdKind, QuerySubject};
 
 /// The frameworks that a technique's coverage is counted over.
-const DEFENCES: [Kind; 3] = [Kind::Defence, Kind::Mitigation, Kind::Detection];
-const HOPS: [Hop; 6] = [Hop::Platform, Hop::Cve, Hop::Cwe, Hop::Capec, Hop::Attack, Hop::Defence];
+const DEFENCES: [IdKind; 3] = [IdKind::Defence, IdKind::Mitigation, IdKind::Detection];
+const HOPS: [ChainHop; 6] =
+    [ChainHop::Platform, ChainHop::Cve, ChainHop::Cwe, ChainHop::Capec, ChainHop::Attack, ChainHop::Defence];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Intent {
+pub enum QueryIntent {
     VulnLookup,
     AttackPath,
     CoverageMap,
@@ -28,8 +29,8 @@ pub enum Intent {
 
 /// All that the specialists have found of one subject.
 #[derive(Debug)]
-pub(crate) struct Inquiry {
-    pub found: Found,
+pub(crate) struct Traversal {
+    pub found: FoundFlaws,
     pub chain: Chain,
     pub provenance: Vec<Provenance>,
     pub confidence: Confidence,
@@ -37,7 +38,7 @@ pub(crate) struct Inquiry {
 
 /// Whose rules a walk goes by.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Manner {
+pub(crate) enum TraversalRules {
     Own,
     /// It never climbs from a weakness, and `reach` is the most hops that one specialist makes.
     Kgcs {
@@ -45,26 +46,26 @@ pub(crate) enum Manner {
     },
 }
 
-impl Id {
-    fn hop(&self) -> Hop {
+impl GraphId {
+    fn hop(&self) -> ChainHop {
         match self.kind() {
-            Kind::Advisory | Kind::Cve => Hop::Cve,
-            Kind::Weakness => Hop::Cwe,
-            Kind::Pattern => Hop::Capec,
-            Kind::Technique | Kind::Tactic => Hop::Attack,
-            Kind::Mitigation | Kind::Detection | Kind::Defence => Hop::Defence,
+            IdKind::Advisory | IdKind::Cve => ChainHop::Cve,
+            IdKind::Weakness => ChainHop::Cwe,
+            IdKind::Pattern => ChainHop::Capec,
+            IdKind::Technique | IdKind::Tactic => ChainHop::Attack,
+            IdKind::Mitigation | IdKind::Detection | IdKind::Defence => ChainHop::Defence,
         }
     }
 }
 
 /// Each hop from `first` to `last`, and whether it was made. One that only inherited links make does not count.
-pub(crate) fn hops(found: &Found, chain: &Chain, first: Hop, last: Hop) -> Vec<(Hop, bool)> {
+pub(crate) fn hops(found: &FoundFlaws, chain: &Chain, first: ChainHop, last: ChainHop) -> Vec<(ChainHop, bool)> {
     let is_made = |hop| match hop {
-        Hop::Platform | Hop::Cve => found.rows() > 0,
-        Hop::Cwe => chain.reaches_directly(&[Kind::Weakness]),
-        Hop::Capec => chain.reaches_directly(&[Kind::Pattern]),
-        Hop::Attack => chain.reaches_directly(&[Kind::Technique]),
-        Hop::Defence => chain.reaches_directly(&DEFENCES),
+        ChainHop::Platform | ChainHop::Cve => found.rows() > 0,
+        ChainHop::Cwe => chain.reaches_directly(&[IdKind::Weakness]),
+        ChainHop::Capec => chain.reaches_directly(&[IdKind::Pattern]),
+        ChainHop::Attack => chain.reaches_directly(&[IdKind::Technique]),
+        ChainHop::Defence => chain.reaches_directly(&DEFENCES),
     };
     HOPS.into_iter().filter(|hop| (first..=last).contains(hop)).map(|hop| (hop, is_made(hop))).collect()
 }
@@ -72,7 +73,7 @@ pub(crate) fn hops(found: &Found, chain: &Chain, first: Hop, last: Hop) -> Vec<(
 /// What a walk has found, from which each specialist's confidence follows.
 struct Walk<'a> {
     graph: &'a Graph,
-    found: &'a Found,
+    found: &'a FoundFlaws,
     chain: &'a Chain,
     /// The catalogue in which the subject was looked up.
     feed: Catalogue,
@@ -80,18 +81,18 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn count(&self, kinds: &[Kind]) -> usize {
+    fn count(&self, kinds: &[IdKind]) -> usize {
         self.chain.reached.keys().filter(|id| kinds.contains(&id.kind())).count()
     }
 
-    fn inherits(&self, from: Kind, to: Kind) -> Option<Degradation> {
+    fn inherits(&self, from: IdKind, to: IdKind) -> Option<Degradation> {
         self.chain.inherited().any(|id| (from..=to).contains(&id.kind())).then_some(Degradation::InheritedLinks)
     }
 
     /// The sources of what lies between two hops.
-    fn cite(&self, first: Hop, last: Hop) -> Vec<Provenance> {
+    fn cite(&self, first: ChainHop, last: ChainHop) -> Vec<Provenance> {
         let mut cited = Vec::new();
-        if first <= Hop::Cve {
+        if first <= ChainHop::Cve {
             for one in &self.found.vulnerabilities {
                 cited.extend(one.record.as_ref().map(|(feed, _)| (*feed, &one.id, one.modified)));
                 cited.extend(one.kev.as_ref().map(|_| (Catalogue::Kev, &one.id, None)));
@@ -104,45 +105,46 @@ impl Walk<'_> {
         self.graph.provenance(cited)
     }
 
-    fn path(&self, rows: usize, first: Hop, last: Hop) -> Confidence {
+    fn path(&self, rows: usize, first: ChainHop, last: ChainHop) -> Confidence {
         let confidence = Confidence::of_chain(rows, &hops(self.found, self.chain, first, last));
         // New flaws come daily, so no fresher catalogue makes up for an old feed.
-        match self.graph.updated(self.feed).filter(|_| first <= Hop::Cve) {
+        match self.graph.updated(self.feed).filter(|_| first <= ChainHop::Cve) {
             None => confidence.aged(&self.cite(first, last), self.now),
             date => confidence.as_of(date, self.now),
         }
     }
 
-    fn offensive(&self, first: Hop) -> Confidence {
-        let counts = [Kind::Technique, Kind::Pattern, Kind::Weakness].map(|kind| self.count(&[kind]));
+    fn offensive(&self, first: ChainHop) -> Confidence {
+        let counts = [IdKind::Technique, IdKind::Pattern, IdKind::Weakness].map(|kind| self.count(&[kind]));
         let rows = counts.into_iter().find(|rows| *rows > 0).unwrap_or(0);
-        self.path(rows, first.max(Hop::Cwe), Hop::Attack).lowered(self.inherits(Kind::Weakness, Kind::Technique))
+        self.path(rows, first.max(ChainHop::Cwe), ChainHop::Attack)
+            .lowered(self.inherits(IdKind::Weakness, IdKind::Technique))
     }
 
     fn defensive(&self) -> Confidence {
         let lacking = DEFENCES.iter().filter(|kind| !self.chain.reaches_directly(&[**kind])).count();
         Confidence::of_coverage(self.count(&DEFENCES), lacking, DEFENCES.len())
-            .aged(&self.cite(Hop::Attack, Hop::Defence), self.now)
-            .lowered(self.inherits(Kind::Mitigation, Kind::Defence))
+            .aged(&self.cite(ChainHop::Attack, ChainHop::Defence), self.now)
+            .lowered(self.inherits(IdKind::Mitigation, IdKind::Defence))
     }
 
-    fn confidence(&self, query: &Query, first: Hop, last: Hop) -> Confidence {
-        let systems = || self.path(self.found.rows(), first, Hop::Cwe);
+    fn confidence(&self, query: &GraphQuery, first: ChainHop, last: ChainHop) -> Confidence {
+        let systems = || self.path(self.found.rows(), first, ChainHop::Cwe);
         match query.intent {
-            Some(Intent::VulnLookup) => systems(),
-            Some(Intent::AttackPath) if first >= Hop::Cwe => self.offensive(first),
-            Some(Intent::CoverageMap) => self.defensive(),
-            None if first == Hop::Attack => self.defensive(),
-            None | Some(Intent::AttackPath) => {
+            Some(QueryIntent::VulnLookup) => systems(),
+            Some(QueryIntent::AttackPath) if first >= ChainHop::Cwe => self.offensive(first),
+            Some(QueryIntent::CoverageMap) => self.defensive(),
+            None if first == ChainHop::Attack => self.defensive(),
+            None | Some(QueryIntent::AttackPath) => {
                 let rows = self.found.rows().max(self.chain.reached.len());
-                self.path(rows, first, last).lowered(self.inherits(Kind::Weakness, Kind::Defence))
+                self.path(rows, first, last).lowered(self.inherits(IdKind::Weakness, IdKind::Defence))
             }
             // A specialist is asked only if the one before has given it something.
-            Some(Intent::Mixed) => {
+            Some(QueryIntent::Mixed) => {
                 let asked = [
-                    (first < Hop::Cwe).then(systems),
-                    (self.count(&[Kind::Weakness, Kind::Pattern]) > 0).then(|| self.offensive(first)),
-                    (self.count(&[Kind::Technique]) > 0).then(|| self.defensive()),
+                    (first < ChainHop::Cwe).then(systems),
+                    (self.count(&[IdKind::Weakness, IdKind::Pattern]) > 0).then(|| self.offensive(first)),
+                    (self.count(&[IdKind::Technique]) > 0).then(|| self.defensive()),
                 ];
                 Confidence::combined(asked.into_iter().flatten().collect(), query.combine)
             }
@@ -151,47 +153,53 @@ impl Walk<'_> {
 }
 
 impl Graph {
-    pub(crate) fn inquire(&self, subject: &Subject, query: &Query, manner: Manner) -> Result<Inquiry> {
-        let reach = if let Manner::Kgcs { reach } = manner { reach } else { usize::MAX };
-        let first = if let Subject::Id(id) = subject { id.hop() } else { Hop::Platform };
+    pub(crate) fn inquire(
+        &self,
+        subject: &QuerySubject,
+        query: &GraphQuery,
+        manner: TraversalRules,
+    ) -> Result<Traversal> {
+        let reach = if let TraversalRules::Kgcs { reach } = manner { reach } else { usize::MAX };
+        let first = if let QuerySubject::Id(id) = subject { id.hop() } else { ChainHop::Platform };
         let last = match query.intent {
-            Some(Intent::VulnLookup) => Hop::Cwe,
-            Some(Intent::AttackPath) => Hop::Attack,
-            _ => Hop::Defence,
+            Some(QueryIntent::VulnLookup) => ChainHop::Cwe,
+            Some(QueryIntent::AttackPath) => ChainHop::Attack,
+            _ => ChainHop::Defence,
         };
         let mut found = self.look_up(subject, query.limit)?;
-        if reach < hops(&found, &Chain::default(), first, Hop::Cwe).len() {
+        if reach < hops(&found, &Chain::default(), first, ChainHop::Cwe).len() {
             found.vulnerabilities.iter_mut().for_each(|one| one.weaknesses.clear());
         }
         let mut chain = self.start(subject, &found)?;
-        if last >= Hop::Attack && reach > 1 {
+        if last >= ChainHop::Attack && reach > 1 {
             chain.add_patterns(self)?;
         }
-        if last >= Hop::Attack && reach > 2 {
+        if last >= ChainHop::Attack && reach > 2 {
             chain.add_techniques(self)?;
             if query.inherit {
-                chain.inherit(self, manner == Manner::Own)?;
+                chain.inherit(self, manner == TraversalRules::Own)?;
             }
         }
-        if last == Hop::Defence {
+        if last == ChainHop::Defence {
             chain.add_defences(self)?;
         }
 
         let walk = Walk { graph: self, found: &found, chain: &chain, feed: self.feed(subject, &found), now: query.now };
         let lacks = self.lacking(walk.feed, first, last).chain(found.is_truncated.then_some(Degradation::Truncated));
-        let (provenance, confidence) = (walk.cite(first, last), walk.confidence(query, first, last).noting(lacks));
-        Ok(Inquiry { found, chain, provenance, confidence })
+        let provenance = walk.cite(first, last);
+        let confidence = walk.confidence(query, first, last).noting(lacks);
+        Ok(Traversal { found, chain, provenance, confidence })
     }
 
-    fn start(&self, subject: &Subject, found: &Found) -> Result<Chain> {
-        if let Subject::Id(id) = subject
-            && id.kind() > Kind::Cve
+    fn start(&self, subject: &QuerySubject, found: &FoundFlaws) -> Result<Chain> {
+        if let QuerySubject::Id(id) = subject
+            && id.kind() > IdKind::Cve
         {
             let is_known = self.name(id)?.is_some() || !self.has(id.kind().catalogue()) && self.is_linked(id)?;
             return Ok(Chain::from(is_known.then(|| id.clone())));
         }
         let mut chain = Chain::default();
-        let is_own = |id: &Id| matches!(subject, Subject::Id(asked) if asked == id);
+        let is_own = |id: &GraphId| matches!(subject, QuerySubject::Id(asked) if asked == id);
         let recorded = found
             .vulnerabilities
             .iter()
@@ -205,38 +213,38 @@ impl Graph {
         Ok(chain)
     }
 
-    fn is_linked(&self, id: &Id) -> Result<bool> {
+    fn is_linked(&self, id: &GraphId) -> Result<bool> {
         let onward = [Relation::DemonstratedBy, Relation::DefendedBy];
         onward.into_iter().try_fold(false, |is_linked, how| Ok(is_linked || !self.targets(id, how)?.is_empty()))
     }
 
     /// The catalogue in which `subject` is looked up.
-    fn feed(&self, subject: &Subject, found: &Found) -> Catalogue {
+    fn feed(&self, subject: &QuerySubject, found: &FoundFlaws) -> Catalogue {
         let recorded = found.vulnerabilities.first().and_then(|one| Some(one.record.as_ref()?.0));
         match subject {
-            Subject::Package(_) => Catalogue::Osv,
-            Subject::Id(id) if id.kind() == Kind::Cve => recorded.unwrap_or(match self.has(Catalogue::Nvd) {
+            QuerySubject::Package(_) => Catalogue::Osv,
+            QuerySubject::Id(id) if id.kind() == IdKind::Cve => recorded.unwrap_or(match self.has(Catalogue::Nvd) {
                 false if self.has(Catalogue::Cve5) => Catalogue::Cve5,
                 _ => Catalogue::Nvd,
             }),
-            Subject::Id(id) => id.kind().catalogue(),
-            Subject::Criteria(_) | Subject::Platform(_) => Catalogue::Nvd,
+            QuerySubject::Id(id) => id.kind().catalogue(),
+            QuerySubject::Criteria(_) | QuerySubject::Platform(_) => Catalogue::Nvd,
         }
     }
 
     /// The catalogue's own date, or that of its newest record.
     pub fn updated(&self, catalogue: Catalogue) -> Option<Timestamp> {
-        self.report.edition(catalogue)?.updated
+        self.report.info(catalogue)?.updated
     }
 
     /// The catalogues that the hops need, and the graph does not have.
-    fn lacking(&self, feed: Catalogue, first: Hop, last: Hop) -> impl Iterator<Item = Degradation> {
+    fn lacking(&self, feed: Catalogue, first: ChainHop, last: ChainHop) -> impl Iterator<Item = Degradation> {
         let needs = [
-            (Hop::Cve, feed),
-            (Hop::Cwe, Catalogue::Cwe),
-            (Hop::Capec, Catalogue::Capec),
-            (Hop::Attack, Catalogue::Attack),
-            (Hop::Defence, Catalogue::D3fend),
+            (ChainHop::Cve, feed),
+            (ChainHop::Cwe, Catalogue::Cwe),
+            (ChainHop::Capec, Catalogue::Capec),
+            (ChainHop::Attack, Catalogue::Attack),
+            (ChainHop::Defence, Catalogue::D3fend),
         ];
         self.missing(
             needs.into_iter().filter(move |(hop, _)| (first..=last).contains(hop)).map(|(_, catalogue)| catalogue),
@@ -250,21 +258,21 @@ impl Graph {
             .map(|catalogue| Degradation::MissingCatalogue(catalogue.publisher().word))
     }
 
-    /// One entry a source, dated by its newest record, or else by its edition. A catalogue that is not loaded is no
+    /// One entry a source, dated by its newest record, or else by its release. A catalogue that is not loaded is no
     /// source.
     pub fn provenance<'a>(
         &self,
-        cited: impl IntoIterator<Item = (Catalogue, &'a Id, Option<Timestamp>)>,
+        cited: impl IntoIterator<Item = (Catalogue, &'a GraphId, Option<Timestamp>)>,
     ) -> Vec<Provenance> {
-        let mut sources = BTreeMap::<&str, (Option<Timestamp>, BTreeSet<&Id>)>::new();
+        let mut sources = BTreeMap::<&str, (Option<Timestamp>, BTreeSet<&GraphId>)>::new();
         for (catalogue, id, modified) in cited {
-            let Some(edition) = self.report.edition(catalogue) else { continue };
+            let Some(info) = self.report.info(catalogue) else { continue };
             let (newest, ids) = sources.entry(catalogue.publisher().source).or_default();
-            *newest = modified.or(edition.updated).max(*newest);
+            *newest = modified.or(info.updated).max(*newest);
             ids.insert(id);
         }
-        let entry = |(source, (newest, ids)): (&str, (_, BTreeSet<&Id>))| {
-            let mut ids = ids.into_iter().map(Id::to_string);
+        let entry = |(source, (newest, ids)): (&str, (_, BTreeSet<&GraphId>))| {
+            let mut ids = ids.into_iter().map(GraphId::to_string);
             Some(Provenance::new(source, ids.next()?, ids).at(newest))
         };
         sources.into_iter().filter_map(entry).collect()

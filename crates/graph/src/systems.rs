@@ -8,17 +8,17 @@ use serde::Serialize;
 use skillhold_model::Result;
 use skillhold_model::risk::Severity;
 
-use crate::package::{Package, Version};
-use crate::records::{Advisory, Affected, Cause, Criteria, Cve, Epss, Exploited, Score};
-use crate::{Catalogue, Graph, Id, Kind, Subject};
+use crate::package::{PackageUrl, PackageVersion};
+use crate::records::{Advisory, Affected, Criteria, Cve, CveWeakness, CvssScore, Epss, Exploited};
+use crate::{Catalogue, Graph, GraphId, IdKind, QuerySubject};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Vulnerability {
-    pub id: Id,
+    pub id: GraphId,
     pub summary: String,
     pub severity: Option<Severity>,
-    pub scores: Vec<Score>,
-    pub weaknesses: Vec<Cause>,
+    pub scores: Vec<CvssScore>,
+    pub weaknesses: Vec<CveWeakness>,
     pub published: Option<Timestamp>,
     pub modified: Option<Timestamp>,
     pub kev: Option<Exploited>,
@@ -36,15 +36,15 @@ pub struct Vulnerability {
 
 /// One record of OSV.
 #[derive(Debug, Clone, Serialize)]
-pub struct Advised {
-    pub id: Id,
+pub struct AdvisorySummary {
+    pub id: GraphId,
     /// The same for all the records of one flaw: its CVE, where it has one.
-    pub flaw: Id,
-    pub aliases: Vec<Id>,
+    pub flaw: GraphId,
+    pub aliases: Vec<GraphId>,
     pub summary: String,
     pub severity: Option<Severity>,
     /// Its own, or else those of another record of the flaw.
-    pub cwe: Vec<Id>,
+    pub cwe: Vec<GraphId>,
     pub package: String,
     /// The first version after the one asked about that is clear of it.
     pub fixed: Option<String>,
@@ -56,34 +56,34 @@ pub struct Advised {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Found {
+pub(crate) struct FoundFlaws {
     pub vulnerabilities: Vec<Vulnerability>,
-    pub advisories: Vec<Advised>,
+    pub advisories: Vec<AdvisorySummary>,
     /// The lowest version above the one asked about that every flaw with a fix is fixed in.
     pub upgrade: Option<String>,
     pub is_truncated: bool,
 }
 
 /// What each advisory of a package is about.
-pub(crate) type Entries = BTreeMap<Id, Vec<Affected>>;
+pub(crate) type Entries = BTreeMap<GraphId, Vec<Affected>>;
 
-pub(crate) fn holds(entries: &[Affected], version: &Version) -> bool {
+pub(crate) fn holds(entries: &[Affected], version: &PackageVersion) -> bool {
     entries.iter().any(|entry| entry.holds(version))
 }
 
 /// The lowest fix above `version` that is clear of each of `advisories`, but for those that nothing fixes.
 fn first_clear<'a>(
     advisories: impl Iterator<Item = &'a [Affected]> + Clone,
-    version: Option<&Version>,
-) -> Option<Version> {
+    version: Option<&PackageVersion>,
+) -> Option<PackageVersion> {
     let fixes = advisories.clone().flatten().flat_map(Affected::fixes).filter(|fix| Some(fix) > version);
     let fixable = advisories.filter(|entries| entries.iter().flat_map(Affected::fixes).any(|fix| Some(&fix) > version));
-    let is_clear = |fix: &Version| !fixable.clone().any(|entries| holds(entries, fix));
+    let is_clear = |fix: &PackageVersion| !fixable.clone().any(|entries| holds(entries, fix));
     let mut fixes = BTreeSet::from_iter(fixes).into_iter();
     if version.is_some() { fixes.find(is_clear) } else { fixes.next_back() }
 }
 
-impl Found {
+impl FoundFlaws {
     pub(crate) fn rows(&self) -> usize {
         self.vulnerabilities.len().max(self.advisories.len())
     }
@@ -95,7 +95,7 @@ impl Found {
             Reverse((one.kev.is_some(), one.severity, chance, one.id.clone()))
         });
         let mut gravest = BTreeMap::new();
-        for Advised { flaw, severity, .. } in &self.advisories {
+        for AdvisorySummary { flaw, severity, .. } in &self.advisories {
             gravest.entry(flaw.clone()).and_modify(|known| *known = *severity.max(known)).or_insert(*severity);
         }
         self.advisories
@@ -115,24 +115,24 @@ impl Found {
 
 impl Graph {
     /// The gravest `limit` of the subject's vulnerabilities.
-    pub(crate) fn look_up(&self, subject: &Subject, limit: usize) -> Result<Found> {
-        let mut found = Found::default();
+    pub(crate) fn look_up(&self, subject: &QuerySubject, limit: usize) -> Result<FoundFlaws> {
+        let mut found = FoundFlaws::default();
         match subject {
-            Subject::Id(id) if id.kind() <= Kind::Cve => {
+            QuerySubject::Id(id) if id.kind() <= IdKind::Cve => {
                 found.advisories = self.advisories_of(id)?;
                 found.vulnerabilities.extend(self.vulnerability(id)?);
             }
-            Subject::Id(_) => {}
-            Subject::Criteria(id) => found.vulnerabilities = self.affecting_any(self.criteria_named(id)?)?,
-            Subject::Platform(cpe) => {
+            QuerySubject::Id(_) => {}
+            QuerySubject::Criteria(id) => found.vulnerabilities = self.affecting_any(self.criteria_named(id)?)?,
+            QuerySubject::Platform(cpe) => {
                 let mut criteria = self.criteria_of(cpe.product())?;
                 criteria.retain(|(_, criteria)| cpe.meets(criteria));
                 found.vulnerabilities = self.affecting_any(criteria)?;
             }
-            Subject::Package(package) => found = self.of_package(package)?,
+            QuerySubject::Package(package) => found = self.of_package(package)?,
         }
         let aliases =
-            found.advisories.iter().flat_map(|advisory| &advisory.aliases).filter(|id| id.kind() == Kind::Cve);
+            found.advisories.iter().flat_map(|advisory| &advisory.aliases).filter(|id| id.kind() == IdKind::Cve);
         if found.vulnerabilities.is_empty() {
             for id in BTreeSet::from_iter(aliases) {
                 found.vulnerabilities.extend(self.vulnerability(id)?);
@@ -143,8 +143,9 @@ impl Graph {
     }
 
     /// The live advisories that have `id` as their own or as an alias.
-    fn advisories_of(&self, id: &Id) -> Result<Vec<Advised>> {
-        let (own, mut all) = (self.advisory(id)?.filter(|advisory| !advisory.is_withdrawn), Vec::new());
+    fn advisories_of(&self, id: &GraphId) -> Result<Vec<AdvisorySummary>> {
+        let own = self.advisory(id)?.filter(|advisory| !advisory.is_withdrawn);
+        let mut all = Vec::new();
         for advisory in own.into_iter().chain(self.aliasing(id)?) {
             // Each package has its own versions, and so its own fix.
             let mut entries = self.affected_by(&advisory.id)?;
@@ -158,12 +159,14 @@ impl Graph {
     }
 
     /// Categories and retired ids appear in records, and are no weaknesses.
-    fn is_weakness(&self, id: &Id) -> Result<bool> {
+    fn is_weakness(&self, id: &GraphId) -> Result<bool> {
         Ok(!self.has(Catalogue::Cwe) || self.name(id)?.is_some())
     }
 
-    fn vulnerability(&self, id: &Id) -> Result<Option<Vulnerability>> {
-        let (record, kev, epss) = (self.cve(id)?, self.exploited(id)?, self.epss(id)?);
+    fn vulnerability(&self, id: &GraphId) -> Result<Option<Vulnerability>> {
+        let record = self.cve(id)?;
+        let kev = self.exploited(id)?;
+        let epss = self.epss(id)?;
         let cve = record.as_ref().map(|(_, cve)| cve);
         if cve.map_or(kev.is_none() && epss.is_none(), |cve| cve.is_rejected) {
             return Ok(None);
@@ -189,7 +192,9 @@ impl Graph {
     }
 
     fn affecting_any(&self, criteria: Vec<(i64, Criteria)>) -> Result<Vec<Vulnerability>> {
-        let (criteria, mut ids, mut found) = (BTreeMap::from_iter(criteria), BTreeSet::new(), Vec::new());
+        let criteria = BTreeMap::from_iter(criteria);
+        let mut ids = BTreeSet::new();
+        let mut found = Vec::new();
         for row in criteria.keys() {
             ids.extend(self.affecting(*row)?);
         }
@@ -208,7 +213,7 @@ impl Graph {
         Ok(found)
     }
 
-    pub(crate) fn entries(&self, package: &Package) -> Result<Entries> {
+    pub(crate) fn entries(&self, package: &PackageUrl) -> Result<Entries> {
         let mut entries = Entries::new();
         for (id, entry) in self.affected(package.ecosystem, &package.name)? {
             entries.entry(id).or_default().push(entry);
@@ -216,8 +221,10 @@ impl Graph {
         Ok(entries)
     }
 
-    fn of_package(&self, package: &Package) -> Result<Found> {
-        let (all, version, mut found) = (self.entries(package)?, package.version.as_ref(), Found::default());
+    fn of_package(&self, package: &PackageUrl) -> Result<FoundFlaws> {
+        let all = self.entries(package)?;
+        let version = package.version.as_ref();
+        let mut found = FoundFlaws::default();
         for (id, entries) in all.iter().filter(|(_, entries)| version.is_none_or(|version| holds(entries, version))) {
             if let Some(advisory) = self.advisory(id)? {
                 found.advisories.push(self.advised(advisory, entries, version)?);
@@ -234,8 +241,8 @@ impl Graph {
         &self,
         advisory: Advisory,
         entries: &[Affected],
-        version: Option<&Version>,
-    ) -> Result<Advised> {
+        version: Option<&PackageVersion>,
+    ) -> Result<AdvisorySummary> {
         let mut kin = self.aliasing(&advisory.id)?;
         for alias in &advisory.aliases {
             kin.extend(
@@ -244,9 +251,9 @@ impl Graph {
         }
         kin.retain(|other| other.id != advisory.id);
         let records = || [&advisory].into_iter().chain(&kin);
-        let own_cve = advisory.aliases.iter().filter(|id| id.kind() == Kind::Cve).min();
+        let own_cve = advisory.aliases.iter().filter(|id| id.kind() == IdKind::Cve).min();
         let names = records().flat_map(|record| record.aliases.iter().chain([&record.id]));
-        let flaw = own_cve.or(names.min_by_key(|id| (id.kind() != Kind::Cve, *id))).unwrap_or(&advisory.id).clone();
+        let flaw = own_cve.or(names.min_by_key(|id| (id.kind() != IdKind::Cve, *id))).unwrap_or(&advisory.id).clone();
         let cve = self.vulnerability(&flaw)?;
         let mut cwe = Vec::new();
         for id in records().map(|record| &record.weaknesses).find(|ids| !ids.is_empty()).into_iter().flatten() {
@@ -257,8 +264,9 @@ impl Graph {
         }
         let is_doubtful =
             |version| entries.iter().filter(|entry| entry.holds(version)).all(|entry| entry.is_doubtful(version));
-        let (malware, rated) = (advisory.is_malware(), records().find_map(|record| record.severity));
-        Ok(Advised {
+        let malware = advisory.is_malware();
+        let rated = records().find_map(|record| record.severity);
+        Ok(AdvisorySummary {
             flaw,
             severity: if malware { Some(Severity::Critical) } else { rated.or(cve.and_then(|cve| cve.severity)) },
             cwe,

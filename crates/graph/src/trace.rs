@@ -3,46 +3,46 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_model::Result;
-use skillhold_model::envelope::Hop;
+use skillhold_model::envelope::ChainHop;
 
 use crate::chain::Chain;
 use crate::specialists::hops;
-use crate::systems::Found;
-use crate::{Action, Catalogue, Graph, Id, Layers};
+use crate::systems::FoundFlaws;
+use crate::{Catalogue, ChainLayers, Graph, GraphId, RiskAction};
 
 #[derive(Debug, Serialize)]
 pub struct Trace {
     pub name: Option<String>,
-    pub chain: Layers,
+    pub chain: ChainLayers,
     /// The first thing to do by each catalogue.
-    pub actions: Vec<Action>,
+    pub actions: Vec<RiskAction>,
     #[serde(skip)]
-    pub hops: Vec<(Hop, bool)>,
+    pub hops: Vec<(ChainHop, bool)>,
 }
 
 impl Graph {
-    pub fn trace(&self, weakness: &Id) -> Result<Trace> {
+    pub fn trace(&self, weakness: &GraphId) -> Result<Trace> {
         let mut chain = Chain::from([weakness.clone()]);
         chain.add_patterns(self).and_then(|()| chain.add_techniques(self)).and_then(|()| chain.add_defences(self))?;
-        let hops = hops(&Found::default(), &chain, Hop::Cwe, Hop::Defence);
+        let hops = hops(&FoundFlaws::default(), &chain, ChainHop::Cwe, ChainHop::Defence);
         Ok(Trace { name: self.name(weakness)?, actions: self.defences(&chain, 1)?, chain: chain.layers(), hops })
     }
 }
 
 impl Trace {
     /// All that can be said of a weakness with no graph.
-    pub fn bare(weakness: &Id) -> Self {
+    pub fn bare(weakness: &GraphId) -> Self {
         let chain = Chain::from([weakness.clone()]);
         Self {
             name: None,
             chain: chain.layers(),
             actions: Vec::new(),
-            hops: hops(&Found::default(), &chain, Hop::Cwe, Hop::Defence),
+            hops: hops(&FoundFlaws::default(), &chain, ChainHop::Cwe, ChainHop::Defence),
         }
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = (Catalogue, &Id, Option<Timestamp>)> {
-        let Layers { cwe, capec, attack, d3fend, mitigations, detections } = &self.chain;
+    pub fn ids(&self) -> impl Iterator<Item = (Catalogue, &GraphId, Option<Timestamp>)> {
+        let ChainLayers { cwe, capec, attack, d3fend, mitigations, detections } = &self.chain;
         [cwe, capec, attack, d3fend, mitigations, detections]
             .into_iter()
             .flatten()

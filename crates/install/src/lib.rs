@@ -1,7 +1,7 @@
 //! Installing: sources, hosts and other targets, the manifest and the lock, plans, and the transaction.
 //!
 //! Deciding and doing are apart. Everything up to a [`Proposal`] writes only to the cache, and
-//! only [`Site`] writes users' files or uploads. Nothing here prints or asks.
+//! only [`Transaction`] writes users' files or uploads. Nothing here prints or asks.
 //! This crate is internal: the stable surface is the command line and the stored formats.
 
 mod catalog;
@@ -19,41 +19,41 @@ mod plan;
 mod request;
 mod resemblance;
 mod resolve;
+mod scan;
 mod scope;
 mod source;
 mod state;
 mod succession;
-mod survey;
 mod targets;
 mod text_file;
 mod transaction;
 
-pub use catalog::{Candidate, Catalog, PassedOver};
+pub use catalog::{Candidate, Catalog, DuplicateSkill};
 pub use compiled::{Compiled, Compiler};
-pub use hosts::habits::{Measures, mistreatment};
+pub use hosts::host_limits::{SkillSizes, mistreatment};
 pub use hosts::{Host, Hosts, Machine, VARIABLES};
 pub use key_file::is_evidently_public;
-pub use lockfile::{Brief, Lock, Locked, Pin};
+pub use lockfile::{Lock, LockEntry, LockSummary, Pin};
 pub use manifest::Manifest;
-pub use merge::Side;
+pub use merge::MergeSide;
 pub use network::Network;
 pub use package::{Package, skill_file};
 pub use plan::{
-    Action, Edits, Exported, Goal, History, Inherited, Mutation, Plan, Planner, Policy, Problem, Proposal, Step, Verb,
-    Want, Warning, Wiring,
+    ConnectPlanner, EditsFate, Exported, Goal, Inherited, Mutation, OperationHistory, Plan, PlanAction, PlanOptions,
+    PlanStep, Planner, Problem, Proposal, Verb, WantedSkill, Warning,
 };
-pub use request::{Request, Selector};
+pub use request::{Selector, SkillRequest};
 pub use resolve::{Latest, Resolver};
+pub use scan::{DiskScan, PathState, ScannedPath};
 pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, as_written, holder_of, locate, real_path, repository_top};
 pub use source::{
-    Commit, Customs, Delivery, Fetcher, Location, Snapshot, Source, Subscription, download, may_be_cloned,
-    mirror_folder, mirrors_in, mirrors_lock, staged_texts,
+    ArchivePolicy, Commit, ConditionalDownload, Downloaded, Fetcher, Location, Snapshot, Source, download,
+    may_be_cloned, mirror_folder, mirrors_in, mirrors_lock, staged_texts,
 };
 pub use state::State;
-pub use succession::{Heirs, fate};
-pub use survey::{Spot, Survey, Tenure};
-pub use targets::{Access, Apis, Endpoint, Outlet, Place, Provider, SkillsApi, Target};
-pub use transaction::{Failure, Sent, Site};
+pub use succession::{Successors, fate};
+pub use targets::{ApiAccess, Apis, Endpoint, ExportLocation, ExportTarget, Provider, SkillsApi, Target};
+pub use transaction::{SentUploads, Transaction, TransactionError};
 
 /// Hears what long work is doing.
 pub trait Progress: Sync + std::fmt::Debug {

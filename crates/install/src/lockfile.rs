@@ -11,7 +11,7 @@ use skillhold_model::{Code, Digest, RelPath, Result, SkillName};
 use toml_edit::{Key, Value};
 
 use crate::text_file::{FORMAT, TextFile};
-use crate::{Commit, Host, Hosts, LOCK, Request, Scope, Selector, Source};
+use crate::{Commit, Host, Hosts, LOCK, Scope, Selector, SkillRequest, Source};
 
 /// The exact content of one skill.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,14 +35,14 @@ impl Pin {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Locked {
-    pub request: Request,
+pub struct LockEntry {
+    pub request: SkillRequest,
     pub pin: Pin,
     /// The digest of the file or the block that each target was given.
     pub exports: BTreeMap<Host, Digest>,
 }
 
-pub type Lock = BTreeMap<SkillName, Locked>;
+pub type Lock = BTreeMap<SkillName, LockEntry>;
 
 /// A key that we do not know is refused: rewriting the lock would drop it.
 #[derive(Deserialize)]
@@ -77,12 +77,12 @@ struct Block {
 
 /// As much of an entry as the router needs. Whole entries take several times the room.
 #[derive(Debug, Deserialize)]
-pub struct Brief {
+pub struct LockSummary {
     pub digest: Digest,
     enabled: Option<bool>,
 }
 
-impl Brief {
+impl LockSummary {
     pub fn all_in(scope: &Scope) -> Result<BTreeMap<SkillName, Self>> {
         let path = scope.file(LOCK);
         blocks(&TextFile::read(&path, scope.show(&path), Code::BadLock)?)
@@ -93,8 +93,8 @@ impl Brief {
         let path = scope.file(LOCK);
         let file = TextFile::read(&path, scope.show(&path), Code::BadLock)?;
         let alone = || {
-            let (head, heading) =
-                (file.text().split("\n[").next()?, format!("\n[skills.{}]\n", Key::new(name.as_str())));
+            let head = file.text().split("\n[").next()?;
+            let heading = format!("\n[skills.{}]\n", Key::new(name.as_str()));
             let block = file.text().split_once(&heading)?.1.split("\n[").next()?;
             let document: Document<Self> = toml::from_str(&format!("{head}{heading}{block}")).ok()?;
             (document.version == FORMAT).then_some(document.skills)
@@ -131,9 +131,9 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
     let locked = |(name, block): (SkillName, Block)| {
         let Block { source, commit, path, digest, unverified, hosts, copy, routed, exports, .. } = block;
         let skill = block.skill.unwrap_or_else(|| Selector::Name(name.clone()));
-        let request = Request { source, skill, hosts, copy, routed, enabled: block.enabled.unwrap_or(true) };
+        let request = SkillRequest { source, skill, hosts, copy, routed, enabled: block.enabled.unwrap_or(true) };
         let repaired = block.repaired_digest.map(|digest| (digest, block.repair_version.unwrap_or(1)));
-        (name, Locked { request, pin: Pin { commit, path, digest, repaired, unverified }, exports })
+        (name, LockEntry { request, pin: Pin { commit, path, digest, repaired, unverified }, exports })
     };
     Ok(blocks(file)?.into_iter().map(locked).collect())
 }
@@ -170,7 +170,7 @@ pub(crate) fn render(lock: &Lock) -> String {
     text
 }
 
-fn write_block(out: &mut String, name: &SkillName, Locked { request, pin, exports }: &Locked) -> fmt::Result {
+fn write_block(out: &mut String, name: &SkillName, LockEntry { request, pin, exports }: &LockEntry) -> fmt::Result {
     let text = |value: &dyn fmt::Display| Value::from(value.to_string());
     let fields = [
         ("source", Some(text(&request.source))),

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use diffy::{ConflictStyle, IncompleteHunkStyle, MergeOptions};
 use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
 use skillhold_model::{RelPath, Result};
-use skillhold_store::{File, Folder, Kind};
+use skillhold_store::{File, FileKind, Folder};
 
 /// Conflict markers are this long, so that no line of a real file is taken for one.
 const MARKER: usize = 211;
 
 /// Who wins where both sides changed the same thing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub enum MergeSide {
     Mine,
     Theirs,
 }
@@ -24,8 +24,9 @@ pub(crate) struct Merged {
     pub conflicts: Vec<RelPath>,
 }
 
-pub(crate) fn folders(base: &Folder, mine: &Folder, theirs: &Folder, winner: Side) -> Result<Merged> {
-    let (mut folder, mut conflicts) = (Folder::default(), Vec::new());
+pub(crate) fn folders(base: &Folder, mine: &Folder, theirs: &Folder, winner: MergeSide) -> Result<Merged> {
+    let mut folder = Folder::default();
+    let mut conflicts = Vec::new();
     for path in mine.files.keys().chain(theirs.files.keys()).collect::<BTreeSet<_>>() {
         let own = mine.files.get(path);
         let (merged, conflict) = file(base.files.get(path), own, theirs.files.get(path), winner)?;
@@ -35,7 +36,7 @@ pub(crate) fn folders(base: &Folder, mine: &Folder, theirs: &Folder, winner: Sid
     }
 
     // One side made a file where the other made a folder.
-    let winning = if winner == Side::Mine { mine } else { theirs };
+    let winning = if winner == MergeSide::Mine { mine } else { theirs };
     let parents: BTreeSet<String> = folder.files.keys().flat_map(RelPath::ancestors).map(str::to_owned).collect();
     let clashes: Vec<RelPath> = folder.files.keys().filter(|path| parents.contains(path.as_str())).cloned().collect();
     for clash in clashes {
@@ -57,15 +58,20 @@ pub(crate) fn changed<T: PartialEq>(base: T, mine: T, theirs: T) -> Option<T> {
 }
 
 /// One merged file, or `None` where it is deleted, and whether the sides were in conflict.
-fn file(base: Option<&File>, mine: Option<&File>, theirs: Option<&File>, winner: Side) -> Result<(Option<File>, bool)> {
+fn file(
+    base: Option<&File>,
+    mine: Option<&File>,
+    theirs: Option<&File>,
+    winner: MergeSide,
+) -> Result<(Option<File>, bool)> {
     if let Some(side) = changed(base, mine, theirs) {
         return Ok((side.cloned(), false));
     }
-    let whole = || Ok((if winner == Side::Mine { mine } else { theirs }.cloned(), true));
+    let whole = || Ok((if winner == MergeSide::Mine { mine } else { theirs }.cloned(), true));
     let (Some(base), Some(mine), Some(theirs)) = (base, mine, theirs) else { return whole() };
     let sides = [base, mine, theirs];
     let kind = changed(base.kind, mine.kind, theirs.kind);
-    let Some(kind) = kind.filter(|_| sides.iter().all(|side| side.kind != Kind::Link)) else {
+    let Some(kind) = kind.filter(|_| sides.iter().all(|side| side.kind != FileKind::Link)) else {
         return whole();
     };
     if let Some(digest) = changed(base.digest, mine.digest, theirs.digest) {
@@ -109,7 +115,7 @@ impl Text {
         (!bytes.contains(&0)).then_some(Self { lines, crlf, marked: unmarked.is_some() })
     }
 
-    fn merge(base: &Self, mine: &Self, theirs: &Self, winner: Side) -> (Vec<u8>, bool) {
+    fn merge(base: &Self, mine: &Self, theirs: &Self, winner: MergeSide) -> (Vec<u8>, bool) {
         let merged = MergeOptions::new()
             .set_conflict_marker_length(MARKER)
             .set_conflict_style(ConflictStyle::Merge)
@@ -120,13 +126,14 @@ impl Text {
         let marked = changed(base.marked, mine.marked, theirs.marked) == Some(true);
 
         let mut bytes = if marked { Self::BOM.to_vec() } else { Vec::new() };
-        let (mut within, mut last_was_marker) = (None, false);
+        let mut within = None;
+        let mut last_was_marker = false;
         for line in merged.unwrap_or_else(|marked| marked).split_inclusive(|byte| *byte == b'\n') {
             let marker = [b'<', b'=', b'>'].into_iter().find(|mark| conflict && line.starts_with(&[*mark; MARKER]));
             last_was_marker = marker.is_some();
             match (marker, line.strip_suffix(b"\n")) {
-                (Some(b'<'), _) => within = Some(Side::Mine),
-                (Some(b'='), _) => within = Some(Side::Theirs),
+                (Some(b'<'), _) => within = Some(MergeSide::Mine),
+                (Some(b'='), _) => within = Some(MergeSide::Theirs),
                 (Some(_), _) => within = None,
                 (None, _) if within.is_some_and(|side| side != winner) => {}
                 (None, Some(content)) if crlf => bytes.extend([content, b"\r\n"].concat()),
@@ -134,7 +141,7 @@ impl Text {
             }
         }
         // A marker starts a line, so it has ended a last line that had no end.
-        let winning = if winner == Side::Mine { mine } else { theirs };
+        let winning = if winner == MergeSide::Mine { mine } else { theirs };
         if last_was_marker && winning.lines.last().is_some_and(|byte| *byte != b'\n') {
             bytes.truncate(bytes.len().saturating_sub(1 + usize::from(crlf)));
         }
@@ -153,7 +160,7 @@ mod tests {
     }
 
     #[track_caller]
-    fn check(sides: [Files; 3], winner: Side, expected: Files, conflicts: &[&str]) {
+    fn check(sides: [Files; 3], winner: MergeSide, expected: Files, conflicts: &[&str]) {
         let [base, mine, theirs] = sides.map(folder);
         let merged = folders(&base, &mine, &theirs, winner).unwrap();
         let text = |file: &File| String::from_utf8(file.blob.read().unwrap()).unwrap();
@@ -168,22 +175,22 @@ mod tests {
         let mine = [("a", "one\n2\n3\n"), ("gone", "x"), ("notes", "n")];
         let theirs = [("a", "1\n2\nthree\n"), ("dropped", "x"), ("new", "y")];
         let merged = [("a", "one\n2\nthree\n"), ("new", "y"), ("notes", "n")];
-        check([&base, &mine, &theirs], Side::Mine, &merged, &[]);
+        check([&base, &mine, &theirs], MergeSide::Mine, &merged, &[]);
     }
 
     #[test]
     fn the_winner_takes_only_the_lines_in_conflict() {
         let sides: [Files; 3] =
             [&[("a", "1\n2\n3\n4\n5")], &[("a", "M\n2\n3\n4\nmine")], &[("a", "1\n2\nT\n4\ntheirs\n")]];
-        check(sides, Side::Mine, &[("a", "M\n2\nT\n4\nmine")], &["a"]);
-        check(sides, Side::Theirs, &[("a", "M\n2\nT\n4\ntheirs\n")], &["a"]);
+        check(sides, MergeSide::Mine, &[("a", "M\n2\nT\n4\nmine")], &["a"]);
+        check(sides, MergeSide::Theirs, &[("a", "M\n2\nT\n4\ntheirs\n")], &["a"]);
     }
 
     #[test]
     fn saving_in_a_windows_editor_is_no_conflict() {
         let mine = [("a", "\u{feff}one\r\n2\r\n3\r\n")];
         let merged = [("a", "\u{feff}one\r\n2\r\nthree\r\n")];
-        check([&[("a", "1\n2\n3\n")], &mine, &[("a", "1\n2\nthree\n")]], Side::Mine, &merged, &[]);
+        check([&[("a", "1\n2\n3\n")], &mine, &[("a", "1\n2\nthree\n")]], MergeSide::Mine, &merged, &[]);
     }
 
     #[test]
@@ -191,25 +198,28 @@ mod tests {
         let base = [("binary", "\0a\n\nb"), ("edited", "1")];
         let mine = [("binary", "\0A\n\nb"), ("clash", "file"), ("edited", "2")];
         let theirs = [("binary", "\0a\n\nB"), ("clash/inner", "x")];
-        check([&base, &mine, &theirs], Side::Mine, &mine, &["binary", "edited", "clash"]);
-        check([&base, &mine, &theirs], Side::Theirs, &theirs, &["binary", "edited", "clash"]);
+        check([&base, &mine, &theirs], MergeSide::Mine, &mine, &["binary", "edited", "clash"]);
+        check([&base, &mine, &theirs], MergeSide::Theirs, &theirs, &["binary", "edited", "clash"]);
     }
 
     #[test]
     fn a_long_file_merges_unless_it_changed_from_end_to_end() {
         let text = |lines: &mut dyn Iterator<Item = u32>| lines.map(|line| format!("{line}\n")).collect::<String>();
-        let (base, longer, reversed) = (text(&mut (1..20_000)), text(&mut (1..20_001)), text(&mut (1..20_000).rev()));
+        let base = text(&mut (1..20_000));
+        let longer = text(&mut (1..20_001));
+        let reversed = text(&mut (1..20_000).rev());
         let earlier = text(&mut (0..20_000));
         let sides = [("a", &*base), ("a", &longer), ("a", &earlier), ("a", &reversed)].map(|file| [file]);
-        check([&sides[0], &sides[1], &sides[2]], Side::Mine, &[("a", &text(&mut (0..20_001)))], &[]);
-        check([&sides[0], &sides[1], &sides[3]], Side::Mine, &sides[1], &["a"]);
+        check([&sides[0], &sides[1], &sides[2]], MergeSide::Mine, &[("a", &text(&mut (0..20_001)))], &[]);
+        check([&sides[0], &sides[1], &sides[3]], MergeSide::Mine, &sides[1], &["a"]);
     }
 
     #[test]
     fn an_executable_bit_merges_apart_from_the_bytes() {
-        let (base, theirs) = (File::plain("1"), File::plain("2"));
-        let mine = File { kind: Kind::Executable, ..base.clone() };
-        let merged = file(Some(&base), Some(&mine), Some(&theirs), Side::Mine).unwrap();
-        assert_eq!(merged, (Some(File { kind: Kind::Executable, ..theirs }), false));
+        let base = File::plain("1");
+        let theirs = File::plain("2");
+        let mine = File { kind: FileKind::Executable, ..base.clone() };
+        let merged = file(Some(&base), Some(&mine), Some(&theirs), MergeSide::Mine).unwrap();
+        assert_eq!(merged, (Some(File { kind: FileKind::Executable, ..theirs }), false));
     }
 }

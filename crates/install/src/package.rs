@@ -9,8 +9,8 @@ use skillhold_model::{
 };
 use skillhold_store::{File, Folder};
 
-use crate::source::Reason;
-use crate::{Commit, Measures, Pin};
+use crate::source::IgnoreReason;
+use crate::{Commit, Pin, SkillSizes};
 
 /// How many of the paths that were left out for one reason a plan names.
 pub(crate) const MOST_NAMED: usize = 8;
@@ -34,7 +34,7 @@ pub struct Package {
     pub left_out: Vec<RelPath>,
     /// The store was asked for it and lacked it.
     pub(crate) missing_from_store: bool,
-    pub(crate) measures: Measures,
+    pub(crate) measures: SkillSizes,
 }
 
 impl Package {
@@ -77,7 +77,7 @@ impl Package {
             installed,
             repairs,
             missing_from_store: false,
-            measures: Measures::of(&skill),
+            measures: SkillSizes::of(&skill),
             version: skill.version,
             permissions: skill.permissions,
             origin: None,
@@ -85,8 +85,8 @@ impl Package {
     }
 
     /// Records that `ignored` were left out of it, with a note for each reason.
-    pub(crate) fn leave_out(&mut self, ignored: &[(RelPath, Reason)]) {
-        let mut by_reason = BTreeMap::<Reason, Vec<&RelPath>>::new();
+    pub(crate) fn leave_out(&mut self, ignored: &[(RelPath, IgnoreReason)]) {
+        let mut by_reason = BTreeMap::<IgnoreReason, Vec<&RelPath>>::new();
         for (path, reason) in ignored {
             by_reason.entry(*reason).or_default().push(path);
             self.left_out.push(path.clone());

@@ -8,7 +8,7 @@ use skillhold_model::{Error, RelPath, SkillName};
 use crate::{Hosts, Source};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Request {
+pub struct SkillRequest {
     pub source: Source,
     /// Which of the source's skills it is.
     pub skill: Selector,
@@ -20,7 +20,7 @@ pub struct Request {
     pub enabled: bool,
 }
 
-impl Request {
+impl SkillRequest {
     /// Whether the router is the only way to it.
     pub fn is_behind_router(&self) -> bool {
         self.routed && self.enabled

@@ -11,8 +11,8 @@ use skillhold_store::{Item, Store};
 use crate::compiled::Skills;
 use crate::package::MOST_NAMED;
 use crate::source::is_secret;
-use crate::succession::{Heirs, Succession, fate};
-use crate::{Candidate, Catalog, Commit, Fetcher, Location, Locked, Package, Pin, Request, Selector, Source};
+use crate::succession::{Succession, Successors, fate};
+use crate::{Candidate, Catalog, Commit, Fetcher, Location, LockEntry, Package, Pin, Selector, SkillRequest, Source};
 
 /// One result for each skill that was asked for. A source that fails spoils only its own skills.
 pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
@@ -21,7 +21,7 @@ pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
 pub struct Latest<'a> {
     pub packages: Resolved<'a>,
     /// For each skill that a bundle has renamed, merged, split or retired: those that take its place.
-    pub heirs: BTreeMap<&'a SkillName, Heirs>,
+    pub successors: BTreeMap<&'a SkillName, Successors>,
 }
 
 #[derive(Debug)]
@@ -32,7 +32,7 @@ pub struct Resolver<'a> {
 
 impl Resolver<'_> {
     /// What each request's source has now. `pin` is where the skill was last found.
-    pub fn latest<'a>(&self, wanted: &[(&'a SkillName, &Request, Option<&Pin>)]) -> Latest<'a> {
+    pub fn latest<'a>(&self, wanted: &[(&'a SkillName, &SkillRequest, Option<&Pin>)]) -> Latest<'a> {
         let mut by_source: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, request, pin) in wanted {
             by_source.entry(fetch_key(&request.source)).or_default().push((*name, (&request.skill, *pin)));
@@ -84,14 +84,14 @@ impl Resolver<'_> {
             let installed = pin.and_then(|pin| self.store.get(pin.installed()).ok()?);
             let old = selector.name().unwrap_or(name);
             let succession = succession.get_or_insert_with(|| Succession::of(catalog));
-            let Some(heirs) = succession.heirs(old, installed.as_deref(), *pin) else {
+            let Some(successors) = succession.successors(old, installed.as_deref(), *pin) else {
                 error.hint.get_or_insert_with(|| self.advice_on_loss(name, &catalog.snapshot.source, selector, *pin));
                 continue;
             };
-            let message = format!("{} {}", catalog.snapshot.source, fate(heirs.keys()));
+            let message = format!("{} {}", catalog.snapshot.source, fate(successors.keys()));
             *error = Error::new(Code::Renamed, message)
                 .hint(format!("{} follows that", self.fetcher.scope.command(&format!("update {name}"))));
-            latest.heirs.insert(name, heirs);
+            latest.successors.insert(name, successors);
         }
     }
 
@@ -101,7 +101,7 @@ impl Resolver<'_> {
     }
 
     /// Exactly what each entry of the lock names. Sources are asked only for what is not here.
-    pub fn locked<'a>(&self, entries: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
+    pub fn locked<'a>(&self, entries: &[(&'a SkillName, &LockEntry)]) -> Resolved<'a> {
         // The skills of a bundle share their source tree, which is read and compiled once.
         let mut by_tree = BTreeMap::<_, Vec<_>>::new();
         for entry @ (_, locked) in entries {
@@ -113,7 +113,8 @@ impl Resolver<'_> {
                 move |(name, locked)| self.at_hand(name, locked, stored.as_ref().map_err(Error::clone)?.as_ref());
             entries.into_iter().map(move |entry| (entry, package(entry)))
         });
-        let (mut resolved, mut missing) = (Resolved::new(), Vec::new());
+        let mut resolved = Resolved::new();
+        let mut missing = Vec::new();
         for (entry, package) in at_hand.collect::<Vec<_>>() {
             match package.transpose() {
                 Some(package) => drop(resolved.insert(entry.0, package)),
@@ -125,7 +126,7 @@ impl Resolver<'_> {
     }
 
     /// The same, from the sources whatever is here.
-    pub fn fetched<'a>(&self, entries: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
+    pub fn fetched<'a>(&self, entries: &[(&'a SkillName, &LockEntry)]) -> Resolved<'a> {
         let mut resolved = Resolved::new();
         let mut by_origin: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, locked) in entries {
@@ -146,12 +147,12 @@ impl Resolver<'_> {
     }
 
     /// Each of `skills` as `catalog` has it, if that is as it was locked.
-    fn as_locked_in<'a>(&self, catalog: &Result<Catalog>, skills: &[(&'a SkillName, &Locked)]) -> Resolved<'a> {
+    fn as_locked_in<'a>(&self, catalog: &Result<Catalog>, skills: &[(&'a SkillName, &LockEntry)]) -> Resolved<'a> {
         let found = packages(catalog, skills, |catalog, locked| {
             let by_path = catalog.find(&Selector::Path(locked.pin.path.clone()));
             by_path.or_else(|_| catalog.find(&locked.request.skill))
         });
-        let checked = |((name, package), (_, locked)): ((_, Result<Package>), &(_, &Locked))| {
+        let checked = |((name, package), (_, locked)): ((_, Result<Package>), &(_, &LockEntry))| {
             (name, package.and_then(|package| self.check(name, package, locked)))
         };
         found.into_iter().zip(skills).map(checked).collect()
@@ -162,7 +163,7 @@ impl Resolver<'_> {
     fn at_hand(
         &self,
         name: &SkillName,
-        Locked { request, pin, .. }: &Locked,
+        LockEntry { request, pin, .. }: &LockEntry,
         stored: Option<&Skills>,
     ) -> Result<Option<Package>> {
         let missing_from_store = stored.is_none();
@@ -186,7 +187,7 @@ impl Resolver<'_> {
         &self,
         source: &Source,
         commit: Option<&Commit>,
-        skills: &[(&SkillName, &Locked)],
+        skills: &[(&SkillName, &LockEntry)],
     ) -> Result<Catalog> {
         let Some(commit) = commit else {
             let only: Vec<_> = skills.iter().filter_map(|(_, locked)| locked.request.skill.name().cloned()).collect();
@@ -202,13 +203,19 @@ impl Resolver<'_> {
         })?)
     }
 
-    fn check(&self, name: &SkillName, mut package: Package, Locked { request, pin, .. }: &Locked) -> Result<Package> {
+    fn check(
+        &self,
+        name: &SkillName,
+        mut package: Package,
+        LockEntry { request, pin, .. }: &LockEntry,
+    ) -> Result<Package> {
         if package.pin.digest == pin.digest {
             self.note_secrets(name, &request.source, &mut package);
             let pin = Pin { repaired: package.pin.repaired, ..pin.clone() };
             return Ok(Package { pin, missing_from_store: true, ..package });
         }
-        let (now, locked) = (package.pin.digest.short(), pin.digest.short());
+        let now = package.pin.digest.short();
+        let locked = pin.digest.short();
         let message = format!("{} has other bytes ({now}) than the lock names ({locked})", request.source);
         let mut hint = self.take_current(name.as_str());
         if pin.commit.is_none() && is_local(&request.source) {

@@ -8,8 +8,8 @@ use serde::Serialize;
 use skillhold_model::capability::BUNDLE_FILE;
 use skillhold_model::{Code, Error, Origin, Result, SKILL_MD, SkillName};
 
-use crate::hosts::{SHARED, SHARED_HOME, habits};
-use crate::{Host, Hosts, Location, Machine, Place, Request, Source, Target};
+use crate::hosts::{SHARED, SHARED_HOME, host_limits};
+use crate::{ExportLocation, Host, Hosts, Location, Machine, SkillRequest, Source, Target};
 
 pub const MANIFEST: &str = "skillhold.toml";
 pub const LOCK: &str = "skillhold.lock";
@@ -95,20 +95,20 @@ impl Scope {
     }
 
     /// The files or the folder that a target may be given here, by name. Those that exist are first.
-    pub fn outlets(&self, host: Host) -> Vec<PathBuf> {
-        let mut paths = host.outlets(&self.machine, (self.kind == ScopeKind::Project).then_some(&self.project));
+    pub fn export_targets(&self, host: Host) -> Vec<PathBuf> {
+        let mut paths = host.export_targets(&self.machine, (self.kind == ScopeKind::Project).then_some(&self.project));
         paths.sort_by_key(|path| !path.exists());
         paths
     }
 
     /// Where a target may have the skill `name`. A new one goes to the first.
-    pub fn places(&self, host: Host, name: &str) -> Vec<Place> {
-        let real = self.outlets(host).into_iter().map(|path| real_path(&path));
+    pub fn places(&self, host: Host, name: &str) -> Vec<ExportLocation> {
+        let real = self.export_targets(host).into_iter().map(|path| real_path(&path));
         match host.target() {
             None => Vec::new(),
-            Some(Target::Api(_)) => vec![Place::Api(host)],
-            Some(Target::Instructions) => real.map(Place::Block).collect(),
-            Some(target) => real.map(|folder| Place::File(folder.join(target.file_name(name)))).collect(),
+            Some(Target::Api(_)) => vec![ExportLocation::Api(host)],
+            Some(Target::Instructions) => real.map(ExportLocation::Block).collect(),
+            Some(target) => real.map(|folder| ExportLocation::File(folder.join(target.file_name(name)))).collect(),
         }
     }
 
@@ -116,14 +116,14 @@ impl Scope {
     pub fn show_place(&self, host: Host, name: &str) -> Option<String> {
         match self.places(host, name).first() {
             None => Some(self.show(&self.folders(host).first()?.join(name))),
-            Some(Place::File(path) | Place::Block(path)) => Some(self.show(path)),
-            Some(Place::Api(_)) => Some(format!("the {}", host.name())),
+            Some(ExportLocation::File(path) | ExportLocation::Block(path)) => Some(self.show(path)),
+            Some(ExportLocation::Api(_)) => Some(format!("the {}", host.name())),
         }
     }
 
     pub(crate) fn host_folder(&self, template: &str) -> Option<&PathBuf> {
         let real = |template| Some((template, real_path(&self.machine.expand(template, &self.project)?)));
-        self.read_by_hosts.get_or_init(|| habits::templates().filter_map(real).collect()).get(template)
+        self.read_by_hosts.get_or_init(|| host_limits::templates().filter_map(real).collect()).get(template)
     }
 
     /// Whether `host` comes upon a skill that is laid out so, whichever hosts it was installed for.
@@ -141,7 +141,7 @@ impl Scope {
         Host::all().filter(|host| !self.folders(*host).is_empty()).filter(detected).collect()
     }
 
-    pub fn layout(&self, name: &SkillName, request: &Request) -> Layout {
+    pub fn layout(&self, name: &SkillName, request: &SkillRequest) -> Layout {
         self.layout_for(name, request.hosts.iter().filter(|_| request.is_in_folders()), request.copy)
     }
 

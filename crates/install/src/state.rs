@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use skillhold_model::{CheckoutId, Code, Error, Result, SkillName, did_you_mean};
-use skillhold_store::{Folder, Holding, Ledger, Store, Upload, Uploads};
+use skillhold_store::{Folder, InstallRecord, Ledger, Store, Upload, Uploads};
 
 use crate::connection::ROUTER_SKILL;
 use crate::targets::Instructions;
 use crate::text_file::TextFile;
-use crate::{Host, Hosts, LOCK, Lock, Locked, MANIFEST, Manifest, Request, Scope, Source, lockfile};
+use crate::{Host, Hosts, LOCK, Lock, LockEntry, MANIFEST, Manifest, Scope, SkillRequest, Source, lockfile};
 
 #[derive(Debug)]
 pub struct State {
     pub manifest: Manifest,
     pub lock: Lock,
-    pub holdings: BTreeMap<SkillName, Holding>,
+    pub records: BTreeMap<SkillName, InstallRecord>,
     pub uploads: Uploads,
     /// The hosts of a skill for which nobody has chosen any.
     pub default_hosts: Hosts,
@@ -31,17 +31,19 @@ impl State {
             let path = scope.file(name);
             TextFile::read(&path, scope.show(&path), code)
         };
-        let (manifest_file, lock_file) = (read(MANIFEST, Code::BadManifest)?, read(LOCK, Code::BadLock)?);
+        let manifest_file = read(MANIFEST, Code::BadManifest)?;
+        let lock_file = read(LOCK, Code::BadLock)?;
         let (manifest, lock) = rayon::join(|| Manifest::parse(&manifest_file), || lockfile::parse(&lock_file));
-        let (manifest, mut lock) = (manifest?, lock?);
+        let manifest = manifest?;
+        let mut lock = lock?;
         manifest.lend_private_urls(&mut lock);
         let chosen = Some(manifest.hosts.clone()).filter(|hosts| !hosts.is_empty());
         let detected = || Some(scope.detected_hosts()).filter(|hosts| !hosts.is_empty());
         let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
-        let holdings = ledger.holdings(checkout)?;
+        let records = ledger.records(checkout)?;
         let uploads = ledger.uploads(checkout)?;
         let instructions = Mutex::default();
-        Ok(Self { manifest, lock, holdings, uploads, default_hosts, manifest_file, lock_file, instructions })
+        Ok(Self { manifest, lock, records, uploads, default_hosts, manifest_file, lock_file, instructions })
     }
 
     /// The instruction file at `path`. It is read once, however many skills have a block in it.
@@ -51,16 +53,16 @@ impl State {
     }
 
     /// What this machine has put in place of `name`, if that is the version that the lock names.
-    pub fn holding_as_locked(&self, name: &SkillName) -> Option<&Holding> {
+    pub fn record_as_locked(&self, name: &SkillName) -> Option<&InstallRecord> {
         let locked = self.lock.get(name)?;
-        self.holdings.get(name).filter(|held| held.digest == locked.pin.digest)
+        self.records.get(name).filter(|held| held.digest == locked.pin.digest)
     }
 
     /// The copy of `name` that hosts are given, if `store` has it. Failing that it is the source tree, which
     /// differs only by repairs, unless it is a bundle.
     pub fn stored_copy(&self, name: &SkillName, store: &Store) -> Result<Option<Arc<Folder>>> {
-        let Some(Locked { pin, .. }) = self.lock.get(name) else { return Ok(None) };
-        let copy = self.holding_as_locked(name).map_or(pin.installed(), Holding::stored_copy);
+        let Some(LockEntry { pin, .. }) = self.lock.get(name) else { return Ok(None) };
+        let copy = self.record_as_locked(name).map_or(pin.installed(), InstallRecord::stored_copy);
         store.get(copy)?.map_or_else(|| store.get(pin.digest), |copy| Ok(Some(copy)))
     }
 
@@ -73,7 +75,7 @@ impl State {
     }
 
     /// The manifest's request for `name`, with hosts even where it names none.
-    pub fn wanted(&self, name: &SkillName) -> Option<Request> {
+    pub fn wanted(&self, name: &SkillName) -> Option<SkillRequest> {
         let mut request = self.manifest.skills.get(name)?.clone();
         if request.hosts.is_empty() {
             let locked = self.lock.get(name).map(|locked| &locked.request.hosts);
@@ -88,7 +90,7 @@ impl State {
             .skills
             .keys()
             .chain(self.lock.keys())
-            .chain(self.holdings.keys())
+            .chain(self.records.keys())
             .chain(self.uploads.keys())
             .collect()
     }

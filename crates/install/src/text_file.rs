@@ -4,7 +4,7 @@ use std::path::Path;
 
 use skillhold_model::limits::{self, Limit};
 use skillhold_model::text::Saved;
-use skillhold_model::toml::{Reader, Span};
+use skillhold_model::toml::{TomlReader, TomlSpan};
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::{File, Item};
 
@@ -54,12 +54,12 @@ impl TextFile {
         &self.saved.text
     }
 
-    pub(crate) fn reader(&self) -> Reader<'_> {
-        Reader { text: self.text(), name: &self.name, code: self.code }
+    pub(crate) fn reader(&self) -> TomlReader<'_> {
+        TomlReader { text: self.text(), name: &self.name, code: self.code }
     }
 
     /// An error at the bytes `span` of the text.
-    pub(crate) fn fault(&self, message: impl Into<String>, span: Span) -> Error {
+    pub(crate) fn fault(&self, message: impl Into<String>, span: TomlSpan) -> Error {
         self.reader().fault(message, span)
     }
 

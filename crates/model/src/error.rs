@@ -71,7 +71,7 @@ pub enum Code {
 
 /// The kinds of trouble that exit codes tell apart, mildest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Class {
+pub enum ErrorClass {
     Finding,
     BadInput,
     NotAuthorized,
@@ -80,20 +80,20 @@ pub enum Class {
 }
 
 impl Code {
-    pub fn class(self) -> Class {
+    pub fn class(self) -> ErrorClass {
         use Code::*;
         match self {
             Conflict | LockOutdated | SourceChanged | Drift | NotLoaded | BrokenChain | Renamed | NotPassed => {
-                Class::Finding
+                ErrorClass::Finding
             }
             Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadTests | BadInstructions
             | BadSettings | BadModel | BadPolicy | BadBundle | BadText | BadSignature | BadCatalogue | BadBaseline
             | BadRevision | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged
-            | SourceIsDestination | TargetRefuses | NoKey => Class::BadInput,
-            NotApproved | Declined | StalePlan | NoToken => Class::NotAuthorized,
-            Denied | RateLimited => Class::Blocked,
+            | SourceIsDestination | TargetRefuses | NoKey => ErrorClass::BadInput,
+            NotApproved | Declined | StalePlan | NoToken => ErrorClass::NotAuthorized,
+            Denied | RateLimited => ErrorClass::Blocked,
             Io | Network | Offline | Git | Api | Host | Ledger | Database | Timeout | Damaged | NoSandbox
-            | Internal => Class::Failed,
+            | Internal => ErrorClass::Failed,
         }
     }
 }
@@ -147,7 +147,7 @@ impl Error {
         Self { code, ..self }
     }
 
-    pub fn class(&self) -> Class {
+    pub fn class(&self) -> ErrorClass {
         self.code.class()
     }
 }

@@ -24,11 +24,13 @@ pub fn records(text: &str) -> Vec<(usize, &str)> {
     let Ok(list) = serde_json::from_str::<Vec<&RawValue>>(text) else {
         return (1..).zip(text.lines()).filter(|(_, line)| is_record(line.as_bytes())).collect();
     };
-    let (mut line, mut rest) = (1, text);
+    let mut line = 1;
+    let mut rest = text;
     let numbered = list.into_iter().filter_map(|record| {
         let (before, from) = rest.split_at(rest.find(record.get())?);
         let start = line + before.matches('\n').count();
-        (line, rest) = (start + record.get().matches('\n').count(), from.strip_prefix(record.get())?);
+        line = start + record.get().matches('\n').count();
+        rest = from.strip_prefix(record.get())?;
         Some((start, record.get()))
     });
     numbered.collect()

@@ -108,16 +108,17 @@ pub struct Finding {
     pub message: String,
     /// The line, with any secret in it left out.
     pub excerpt: String,
-    pub cure: String,
+    #[serde(rename = "cure")]
+    pub fix: String,
     /// It stays the same while the code does, wherever in its file that moves.
     pub fingerprint: String,
     #[serde(flatten)]
-    pub flaw: Option<Flawed>,
+    pub flaw: Option<DependencyFlaw>,
 }
 
 /// What a finding about a dependency adds.
 #[derive(Debug, Clone, Serialize)]
-pub struct Flawed {
+pub struct DependencyFlaw {
     pub package: String,
     pub requirement: String,
     pub flaw: String,
@@ -128,7 +129,7 @@ pub struct Flawed {
 
 /// A permission that a skill's code seems to need.
 #[derive(Debug, Clone, Serialize)]
-pub struct Inferred {
+pub struct InferredPermission {
     pub permission: String,
     /// Whether the skill asks for it.
     pub asked: bool,
@@ -139,7 +140,7 @@ pub struct Inferred {
 
 /// In a plan: something of a skill, and whether the version before was without it.
 #[derive(Debug, Clone, Serialize)]
-pub struct Noted<T> {
+pub struct Compared<T> {
     #[serde(flatten)]
     pub item: T,
     pub new: bool,

@@ -53,7 +53,8 @@ fn utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> Option<String> {
 }
 
 fn legacy(bytes: &[u8]) -> (Option<String>, &'static str) {
-    let (mut wide, mut stray) = (0, 0);
+    let mut wide = 0;
+    let mut stray = 0;
     for chunk in bytes.utf8_chunks() {
         wide += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
         stray += chunk.invalid().len();
@@ -117,9 +118,9 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 
 /// Tells the line of any offset in a text, without counting from the start each time.
 #[derive(Debug)]
-pub struct Lines(Vec<usize>);
+pub struct LineIndex(Vec<usize>);
 
-impl Lines {
+impl LineIndex {
     pub fn of(text: &str) -> Self {
         Self(text.match_indices('\n').map(|(at, _)| at).collect())
     }

@@ -1,4 +1,4 @@
-//! TOML as people write it: each fault names its line, and where it can, the cure.
+//! TOML as people write it: each fault names its line, and where it can, the fix.
 
 use std::ops::Range;
 
@@ -8,17 +8,17 @@ use crate::error::check_format;
 use crate::{Code, Error, Result, did_you_mean, text};
 
 /// The bytes of the text that something stands at.
-pub type Span = Option<Range<usize>>;
+pub type TomlSpan = Option<Range<usize>>;
 
 /// One file. Its faults are reported under `name` and `code`.
 #[derive(Debug, Clone, Copy)]
-pub struct Reader<'a> {
+pub struct TomlReader<'a> {
     pub text: &'a str,
     pub name: &'a str,
     pub code: Code,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TomlReader<'a> {
     /// Parses the file, whose `version`, if it has one, may be up to `format`.
     pub fn document(self, format: i64) -> Result<Document<&'a str>> {
         let document = Document::parse(self.text).map_err(|error| self.not_toml(error.message(), error.span()))?;
@@ -29,7 +29,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The error for a parser's complaint.
-    pub fn not_toml(self, cause: &str, span: Span) -> Error {
+    pub fn not_toml(self, cause: &str, span: TomlSpan) -> Error {
         let fault = self.fault(format!("this is not valid TOML: {}", cause.trim()), span);
         let line = fault.line.and_then(|line| self.text.lines().nth(line - 1)).unwrap_or_default();
         Error { hint: syntax_hint(line).map(str::to_owned), ..fault }
@@ -39,17 +39,17 @@ impl<'a> Reader<'a> {
         check_format(version, format, self.code).map_err(|error| error.in_file(self.name))
     }
 
-    pub fn line(self, span: Span) -> Option<usize> {
+    pub fn line(self, span: TomlSpan) -> Option<usize> {
         span.map(|span| text::line_at(self.text, span.start))
     }
 
     /// An error at the bytes `span` of the text.
-    pub fn fault(self, message: impl Into<String>, span: Span) -> Error {
+    pub fn fault(self, message: impl Into<String>, span: TomlSpan) -> Error {
         self.place(Error::new(self.code, message), span)
     }
 
     /// `error`, as a fault of this file.
-    pub fn place(self, error: Error, span: Span) -> Error {
+    pub fn place(self, error: Error, span: TomlSpan) -> Error {
         Error { line: self.line(span), ..error.recode(self.code).in_file(self.name) }
     }
 
@@ -70,7 +70,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Each `[[key]]` table with its place, in whichever of TOML's ways they are written.
-    pub fn tables<'i>(self, key: &str, item: Option<&'i Item>) -> Result<Vec<(&'i dyn TableLike, Span)>> {
+    pub fn tables<'i>(self, key: &str, item: Option<&'i Item>) -> Result<Vec<(&'i dyn TableLike, TomlSpan)>> {
         let Some(item) = item else { return Ok(Vec::new()) };
         let tables = match item {
             Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| (table as _, table.span())).collect()),

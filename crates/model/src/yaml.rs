@@ -12,8 +12,8 @@ use crate::{Code, Error, Result};
 
 /// One use of a value. An alias is a node of its own, which shares its anchor's value.
 #[derive(Debug, Clone)]
-pub struct Node {
-    pub value: Arc<Value>,
+pub struct YamlNode {
+    pub value: Arc<YamlValue>,
     /// The line of its key, or else its own first.
     pub line: usize,
     /// Its bytes in the text, without any anchor or tag.
@@ -24,7 +24,7 @@ pub struct Node {
 }
 
 #[derive(Debug)]
-pub enum Value {
+pub enum YamlValue {
     /// `doubtful`: some parser reads it as other than the text that stands there.
     Scalar {
         text: String,
@@ -32,14 +32,14 @@ pub enum Value {
         /// It has no quotes and no tag, so its spelling decides its type.
         bare: bool,
     },
-    List(Vec<Node>, Style),
-    Map(BTreeMap<String, Node>, Style),
+    List(Vec<YamlNode>, YamlStyle),
+    Map(BTreeMap<String, YamlNode>, YamlStyle),
     /// An alias to an anchor in another entry. Nothing is read from it.
     Other,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Style {
+pub enum YamlStyle {
     Block,
     /// In brackets or braces.
     Flow,
@@ -53,10 +53,10 @@ pub struct Dialect {
     pub aliases: Limit,
 }
 
-impl Node {
+impl YamlNode {
     /// The value of `key`, also by way of a merge key.
     pub fn get(&self, key: &str) -> Option<&Self> {
-        let Value::Map(entries, _) = &*self.value else { return None };
+        let YamlValue::Map(entries, _) = &*self.value else { return None };
         entries.get(key).or_else(|| {
             let merged = entries.get("<<")?;
             merged.items().unwrap_or(std::slice::from_ref(merged)).iter().find_map(|map| map.get(key))
@@ -64,7 +64,7 @@ impl Node {
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let entries = if let Value::Map(entries, _) = &*self.value { Some(entries) } else { None };
+        let entries = if let YamlValue::Map(entries, _) = &*self.value { Some(entries) } else { None };
         entries.into_iter().flatten().map(|(key, value)| (key.as_str(), value))
     }
 
@@ -73,15 +73,15 @@ impl Node {
     }
 
     pub fn is_map(&self) -> bool {
-        matches!(*self.value, Value::Map(..))
+        matches!(*self.value, YamlValue::Map(..))
     }
 
     pub fn items(&self) -> Option<&[Self]> {
-        if let Value::List(items, _) = &*self.value { Some(items) } else { None }
+        if let YamlValue::List(items, _) = &*self.value { Some(items) } else { None }
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Value::Scalar { text, .. } = &*self.value { Some(text) } else { None }
+        if let YamlValue::Scalar { text, .. } = &*self.value { Some(text) } else { None }
     }
 
     /// The text of a scalar, or of each scalar in a list.
@@ -91,22 +91,22 @@ impl Node {
 
     /// The null, boolean or number that it spells, if it does.
     pub fn typed(&self) -> Option<Json> {
-        if let Value::Scalar { text, bare: true, .. } = &*self.value { typed(text) } else { None }
+        if let YamlValue::Scalar { text, bare: true, .. } = &*self.value { typed(text) } else { None }
     }
 
     /// The value by YAML 1.2's core schema.
     pub fn to_json(&self) -> Json {
         match &*self.value {
-            Value::Scalar { text, .. } => self.typed().unwrap_or_else(|| text.as_str().into()),
-            Value::List(items, _) => items.iter().map(Self::to_json).collect(),
-            Value::Map(entries, _) => entries.iter().map(|(key, value)| (key.clone(), value.to_json())).collect(),
-            Value::Other => Json::Null,
+            YamlValue::Scalar { text, .. } => self.typed().unwrap_or_else(|| text.as_str().into()),
+            YamlValue::List(items, _) => items.iter().map(Self::to_json).collect(),
+            YamlValue::Map(entries, _) => entries.iter().map(|(key, value)| (key.clone(), value.to_json())).collect(),
+            YamlValue::Other => Json::Null,
         }
     }
 
     /// Whether every parser reads this as the text that its author wrote.
     pub fn is_sure_text(&self) -> bool {
-        matches!(*self.value, Value::Scalar { doubtful: false, .. })
+        matches!(*self.value, YamlValue::Scalar { doubtful: false, .. })
     }
 }
 
@@ -122,12 +122,12 @@ pub(crate) fn anchors_in(text: &str) -> HashSet<&str> {
 
 impl Dialect {
     /// Parses one document. Aliases share their value, so that a bomb costs nothing to measure.
-    pub fn parse(self, source: &str) -> Result<Node> {
+    pub fn parse(self, source: &str) -> Result<YamlNode> {
         self.parse_part(source, &anchors_in(source))
     }
 
     /// The same for a piece of a document that has `anchors`.
-    pub(crate) fn parse_part(self, source: &str, anchors: &HashSet<&str>) -> Result<Node> {
+    pub(crate) fn parse_part(self, source: &str, anchors: &HashSet<&str>) -> Result<YamlNode> {
         if let Some(at) = source.find(is_unprintable) {
             return Err(self.invalid("it holds a control character").at_line(crate::text::line_at(source, at)));
         }
@@ -145,7 +145,7 @@ impl Dialect {
             })?;
             builder.take(event, span).map_err(|error| error.at_line(span.start.line()))?;
         }
-        Ok(builder.root.unwrap_or_else(|| node(Value::Map(BTreeMap::new(), Style::Block), 1, 0..0)))
+        Ok(builder.root.unwrap_or_else(|| node(YamlValue::Map(BTreeMap::new(), YamlStyle::Block), 1, 0..0)))
     }
 
     fn invalid(self, cause: &str) -> Error {
@@ -153,8 +153,8 @@ impl Dialect {
     }
 }
 
-fn node(value: Value, line: usize, span: Range<usize>) -> Node {
-    Node { value: Arc::new(value), line, span, key: 0..0, is_alias: false }
+fn node(value: YamlValue, line: usize, span: Range<usize>) -> YamlNode {
+    YamlNode { value: Arc::new(value), line, span, key: 0..0, is_alias: false }
 }
 
 /// `text` as a scalar in double quotes.
@@ -189,10 +189,10 @@ fn is_unprintable(c: char) -> bool {
 
 /// A collection that is still being read.
 struct Open {
-    value: Value,
+    value: YamlValue,
     line: usize,
     span: Range<usize>,
-    key: Option<Node>,
+    key: Option<YamlNode>,
     anchor: usize,
     weight: usize,
 }
@@ -203,21 +203,23 @@ struct Builder<'a> {
     anchors: &'a HashSet<&'a str>,
     open: Vec<Open>,
     /// Each anchor's value, and its size in bytes with all aliases written out.
-    anchored: HashMap<usize, (Arc<Value>, usize)>,
+    anchored: HashMap<usize, (Arc<YamlValue>, usize)>,
     repeated: usize,
-    root: Option<Node>,
+    root: Option<YamlNode>,
 }
 
 impl Builder<'_> {
     fn take(&mut self, event: Event<'_>, span: Span) -> Result<()> {
-        let (dialect, line, span) = (self.dialect, span.start.line(), span.byte_range().unwrap_or_default());
-        let style_of = |style| if style == StructureStyle::Flow { Style::Flow } else { Style::Block };
+        let dialect = self.dialect;
+        let line = span.start.line();
+        let span = span.byte_range().unwrap_or_default();
+        let style_of = |style| if style == StructureStyle::Flow { YamlStyle::Flow } else { YamlStyle::Block };
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let plain = matches!(style, ScalarStyle::Plain { .. });
                 let empty = matches!(style, ScalarStyle::Plain { implicit: true, .. });
                 // Parsers disagree on whether these are valid at all, under any key.
-                let is_key = |open: &Open| matches!(open.value, Value::Map(..)) && open.key.is_none();
+                let is_key = |open: &Open| matches!(open.value, YamlValue::Map(..)) && open.key.is_none();
                 let is_value = !self.open.last().is_some_and(is_key);
                 if tag.as_ref().is_some_and(|tag| !tag.is_yaml_core_schema())
                     || (plain && (value.contains('\t') || (is_value && matches!(&*value, "=" | "<<"))))
@@ -231,17 +233,18 @@ impl Builder<'_> {
                     || (plain && self.source.get(span.end..).is_some_and(starts_with_hash_in_prose));
                 let text = if empty { String::new() } else { value.into_owned() };
                 let weight = text.len() + 1;
-                self.add(node(Value::Scalar { text, doubtful, bare }, line, span), anchor_id, weight)
+                self.add(node(YamlValue::Scalar { text, doubtful, bare }, line, span), anchor_id, weight)
             }
             Event::SequenceStart { anchor_id, style, .. } => {
-                self.start(Value::List(Vec::new(), style_of(style)), line, span, anchor_id)
+                self.start(YamlValue::List(Vec::new(), style_of(style)), line, span, anchor_id)
             }
             Event::MappingStart { anchor_id, style, .. } => {
-                self.start(Value::Map(BTreeMap::new(), style_of(style)), line, span, anchor_id)
+                self.start(YamlValue::Map(BTreeMap::new(), style_of(style)), line, span, anchor_id)
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(open) = self.open.pop() else { return Ok(()) };
-                let is_flow = matches!(open.value, Value::List(_, Style::Flow) | Value::Map(_, Style::Flow));
+                let is_flow =
+                    matches!(open.value, YamlValue::List(_, YamlStyle::Flow) | YamlValue::Map(_, YamlStyle::Flow));
                 let end = if is_flow { span.end } else { open.span.end };
                 self.add(node(open.value, open.line, open.span.start..end), open.anchor, open.weight)
             }
@@ -251,22 +254,22 @@ impl Builder<'_> {
                 let (value, weight) = self.anchored.get(&anchor_id).cloned().ok_or_else(bomb)?;
                 self.repeated += weight;
                 dialect.aliases.check(self.repeated, dialect.subject)?;
-                self.add(Node { value, line, span, key: 0..0, is_alias: true }, 0, weight)
+                self.add(YamlNode { value, line, span, key: 0..0, is_alias: true }, 0, weight)
             }
             Event::UnresolvedAlias { name, .. } if self.anchors.contains(&*name) => {
-                self.add(node(Value::Other, line, span), 0, 1)
+                self.add(node(YamlValue::Other, line, span), 0, 1)
             }
             Event::UnresolvedAlias { name, .. } => Err(dialect.invalid(&format!("no anchor `{name}`"))),
             _ => Ok(()),
         }
     }
 
-    fn start(&mut self, value: Value, line: usize, span: Range<usize>, anchor: usize) -> Result<()> {
+    fn start(&mut self, value: YamlValue, line: usize, span: Range<usize>, anchor: usize) -> Result<()> {
         self.open.push(Open { value, line, span, key: None, anchor, weight: 1 });
         limits::YAML_DEPTH.check(self.open.len(), self.dialect.subject)
     }
 
-    fn add(&mut self, node: Node, anchor: usize, weight: usize) -> Result<()> {
+    fn add(&mut self, node: YamlNode, anchor: usize, weight: usize) -> Result<()> {
         let invalid = |cause: &str| Err(self.dialect.invalid(cause));
         if anchor != 0 {
             self.anchored.insert(anchor, (Arc::clone(&node.value), weight));
@@ -274,14 +277,15 @@ impl Builder<'_> {
         let Some(open) = self.open.last_mut() else {
             return self.root.replace(node).map_or(Ok(()), |_| invalid("a second document"));
         };
-        (open.weight, open.span.end) = (open.weight + weight, node.span.end);
+        open.weight = open.weight + weight;
+        open.span.end = node.span.end;
         match (&mut open.value, open.key.take(), node.text()) {
-            (Value::List(items, _), ..) => items.push(node),
-            (Value::Map(entries, _), Some(key), _) => {
+            (YamlValue::List(items, _), ..) => items.push(node),
+            (YamlValue::Map(entries, _), Some(key), _) => {
                 let name = key.text().unwrap_or_default().to_owned();
-                entries.insert(name, Node { line: key.line, key: key.span, ..node });
+                entries.insert(name, YamlNode { line: key.line, key: key.span, ..node });
             }
-            (Value::Map(entries, _), None, Some(key)) if entries.contains_key(key) => {
+            (YamlValue::Map(entries, _), None, Some(key)) if entries.contains_key(key) => {
                 return invalid(&format!("`{key}` is given twice"));
             }
             (_, _, Some(_)) => open.key = Some(node),

@@ -6,14 +6,14 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use skillhold_model::{Code, Error, did_you_mean};
 
-use crate::Audit::{Always, Never, OnDeny};
 use crate::Domain::{Ci, Host, Sandbox};
 use crate::Effect::{Allow, Deny, Prompt};
-use crate::{Audit, Domain, Effect, Privacy};
+use crate::LogMode::{Always, Never, OnDeny};
+use crate::{Domain, Effect, LogMode, Privacy};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Class {
+pub enum PermissionClass {
     Ipc,
     Filesystem,
     Network,
@@ -31,7 +31,7 @@ pub enum Class {
 
 /// What a permission's scope names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum By {
+pub(crate) enum ScopeType {
     Nothing,
     Path,
     Host,
@@ -41,7 +41,7 @@ pub(crate) enum By {
 
 /// Who asks for a permission, and so what a rule about it can name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Asker {
+pub(crate) enum Requester {
     Skillhold,
     /// Skillhold, before it knows which skills a source has.
     Source,
@@ -52,13 +52,13 @@ pub(crate) enum Asker {
 }
 
 #[derive(Debug)]
-pub(crate) struct Row {
+pub(crate) struct PermissionRow {
     pub id: &'static str,
-    pub class: Class,
-    pub asker: Asker,
-    pub by: By,
+    pub class: PermissionClass,
+    pub asker: Requester,
+    pub by: ScopeType,
     pub default: Effect,
-    pub audit: Audit,
+    pub audit: LogMode,
     pub privacy: Privacy,
     pub consent: bool,
     pub domains: &'static [Domain],
@@ -67,11 +67,11 @@ pub(crate) struct Row {
 }
 
 /// What most rows have in common.
-const SCRIPT: Row = Row {
+const SCRIPT: PermissionRow = PermissionRow {
     id: "",
-    class: Class::Filesystem,
-    asker: Asker::Script,
-    by: By::Nothing,
+    class: PermissionClass::Filesystem,
+    asker: Requester::Script,
+    by: ScopeType::Nothing,
     default: Prompt,
     audit: Always,
     privacy: Privacy::Low,
@@ -80,18 +80,18 @@ const SCRIPT: Row = Row {
     description: "",
     remediation: "",
 };
-const OWN: Row = Row { asker: Asker::Skill, domains: &[Host, Ci], ..SCRIPT };
+const OWN: PermissionRow = PermissionRow { asker: Requester::Skill, domains: &[Host, Ci], ..SCRIPT };
 
 macro_rules! capabilities {
     ($($name:ident $row:expr,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
         #[serde(try_from = "String")]
-        pub enum Capability { $($name),* }
+        pub enum PermissionKind { $($name),* }
 
-        impl Capability {
+        impl PermissionKind {
             pub const ALL: &[Self] = &[$(Self::$name),*];
 
-            pub(crate) fn row(self) -> &'static Row {
+            pub(crate) fn row(self) -> &'static PermissionRow {
                 match self { $(Self::$name => &$row),* }
             }
         }
@@ -99,7 +99,7 @@ macro_rules! capabilities {
 }
 
 capabilities! {
-    ProjectRead Row {
+    ProjectRead PermissionRow {
         id: "filesystem.project.read",
         default: Effect::Audit,
         consent: false,
@@ -108,68 +108,68 @@ capabilities! {
                       or open single paths with filesystem.home.read",
         ..SCRIPT
     },
-    ProjectWrite Row {
+    ProjectWrite PermissionRow {
         id: "filesystem.project.write",
         description: "Change the project's files, but for .git, hosts' settings, skills and Skillhold's own",
         remediation: "Commit your work before you let a script change it",
         ..SCRIPT
     },
-    HomeRead Row {
+    HomeRead PermissionRow {
         id: "filesystem.home.read",
-        by: By::Path,
+        by: ScopeType::Path,
         default: Deny,
         privacy: Privacy::Medium,
         description: "Read a file or folder in your home folder, or elsewhere outside the project",
         remediation: "Copy the file into the project, or grant its path alone",
         ..SCRIPT
     },
-    NetworkConnect Row {
+    NetworkConnect PermissionRow {
         id: "network.connect",
-        class: Class::Network,
-        by: By::Host,
+        class: PermissionClass::Network,
+        by: ScopeType::Host,
         privacy: Privacy::Medium,
         description: "Connect to a host, and send it whatever the script can read",
         remediation: "Grant each host that you trust with the project's files",
         ..SCRIPT
     },
-    EnvRead Row {
+    EnvRead PermissionRow {
         id: "identity.env.read",
-        class: Class::Identity,
-        by: By::Variable,
+        class: PermissionClass::Identity,
+        by: ScopeType::Variable,
         privacy: Privacy::Medium,
         description: "Read an environment variable",
         remediation: "Grant each variable that the script needs by its name",
         ..SCRIPT
     },
-    SecretsRead Row {
+    SecretsRead PermissionRow {
         id: "identity.secrets.read",
-        class: Class::Identity,
+        class: PermissionClass::Identity,
         privacy: Privacy::High,
         description: "Read the project's .env files, keys, .git/config and hosts' MCP settings",
         remediation: "Rather hand over one key, with identity.env.read",
         ..SCRIPT
     },
-    SocketConnect Row {
+    SocketConnect PermissionRow {
         id: "ipc.socket.connect",
-        class: Class::Ipc,
-        by: By::Path,
+        class: PermissionClass::Ipc,
+        by: ScopeType::Path,
         default: Deny,
         privacy: Privacy::Medium,
         description: "Connect to a Unix socket, whose server acts outside the sandbox",
         remediation: "Grant one socket by its path, if you trust the script with all that its server can do",
         ..SCRIPT
     },
-    ProcessInspect Row {
+    ProcessInspect PermissionRow {
         id: "diagnostics.process.inspect",
-        class: Class::Diagnostics,
+        class: PermissionClass::Diagnostics,
         default: Deny,
         description: "List this machine's processes and their command lines",
         remediation: "Grant it only if no command line here holds a secret",
         ..SCRIPT
     },
-    Desktop Row {
+    Desktop PermissionRow {
         id: "browser.desktop.use",
-        class: Class::Browser,
+        class: PermissionClass::Browser,
         default: Deny,
         privacy: Privacy::High,
         domains: &[Sandbox],
@@ -177,18 +177,18 @@ capabilities! {
         remediation: "Let the script write a file, and open that yourself",
         ..SCRIPT
     },
-    ExceedLimits Row {
+    ExceedLimits PermissionRow {
         id: "power.limits.exceed",
-        class: Class::Power,
+        class: PermissionClass::Power,
         description: "Run past 10 minutes, 4 GiB of memory or 1,024 processes and threads",
         remediation: "Give the script less work at a time, or lift the limits",
         ..SCRIPT
     },
-    UnpackArchive Row {
+    UnpackArchive PermissionRow {
         id: "parser.archive.unpack",
-        class: Class::Parser,
-        asker: Asker::Source,
-        by: By::Source,
+        class: PermissionClass::Parser,
+        asker: Requester::Source,
+        by: ScopeType::Source,
         default: Allow,
         audit: OnDeny,
         consent: false,
@@ -196,10 +196,10 @@ capabilities! {
         remediation: "Install from a folder or a git repository, or allow this source in your policy.toml",
         ..OWN
     },
-    Install Row {
+    Install PermissionRow {
         id: "update.skill.install",
-        class: Class::Update,
-        by: By::Source,
+        class: PermissionClass::Update,
+        by: ScopeType::Source,
         default: Allow,
         audit: OnDeny,
         consent: false,
@@ -207,46 +207,46 @@ capabilities! {
         remediation: "Take the skill from a source that the policy allows",
         ..OWN
     },
-    PromoteRevision Row {
+    PromoteRevision PermissionRow {
         id: "update.revision.promote",
-        class: Class::Update,
-        asker: Asker::Skillhold,
+        class: PermissionClass::Update,
+        asker: Requester::Skillhold,
         privacy: Privacy::None,
         description: "Let `evolve step` promote a presentation change that has passed its gates",
         remediation: "Decide yourself with `skillhold evolve decide`, or allow it by a rule in your policy.toml",
         ..OWN
     },
-    RecordUsage Row {
+    RecordUsage PermissionRow {
         id: "telemetry.usage.record",
-        class: Class::Telemetry,
-        asker: Asker::Skillhold,
+        class: PermissionClass::Telemetry,
+        asker: Requester::Skillhold,
         audit: Never,
         privacy: Privacy::Sealed,
         description: "Keep the text of requests to the router, on this machine",
         remediation: "Allow it by a rule in your policy.toml; a search never stops to ask",
         ..OWN
     },
-    ModelCall Row {
+    ModelCall PermissionRow {
         id: "ai.model.call",
-        class: Class::Ai,
+        class: PermissionClass::Ai,
         privacy: Privacy::Medium,
         consent: false,
         description: "Send requests to your own model, at your cost",
         remediation: "`skillhold verify` without `--live` asks no model",
         ..OWN
     },
-    ChangeGrants Row {
+    ChangeGrants PermissionRow {
         id: "policy.grant.change",
-        class: Class::Policy,
+        class: PermissionClass::Policy,
         privacy: Privacy::None,
         description: "Give a skill a grant",
         remediation: "Run the command yourself, at a terminal, or write a rule in your policy.toml",
         ..OWN
     },
-    NoSandbox Row {
+    NoSandbox PermissionRow {
         id: "developer.sandbox.disable",
-        class: Class::Developer,
-        asker: Asker::Script,
+        class: PermissionClass::Developer,
+        asker: Requester::Script,
         default: Deny,
         description: "Run a script with no sandbox, and so with all your rights",
         remediation: "Rather grant what the script needs",
@@ -254,18 +254,18 @@ capabilities! {
     },
 }
 
-impl Capability {
+impl PermissionKind {
     pub fn id(self) -> &'static str {
         self.row().id
     }
 
-    pub fn class(self) -> Class {
+    pub fn class(self) -> PermissionClass {
         self.row().class
     }
 
     /// Whether it is a script's, which a skill can ask for and be granted.
     pub fn is_grantable(self) -> bool {
-        self.row().asker == Asker::Script
+        self.row().asker == Requester::Script
     }
 
     /// Whether a sandbox enforces it.
@@ -276,10 +276,10 @@ impl Capability {
     /// What to call its scope in a hint, if it has one.
     pub(crate) fn placeholder(self) -> Option<&'static str> {
         match self.row().by {
-            By::Nothing | By::Source => None,
-            By::Path => Some("PATH"),
-            By::Host => Some("HOST"),
-            By::Variable => Some("VARIABLE"),
+            ScopeType::Nothing | ScopeType::Source => None,
+            ScopeType::Path => Some("PATH"),
+            ScopeType::Host => Some("HOST"),
+            ScopeType::Variable => Some("VARIABLE"),
         }
     }
 
@@ -291,7 +291,7 @@ impl Capability {
         }
         let pattern = pattern.trim().to_lowercase();
         let class = pattern.strip_suffix(".*").unwrap_or(&pattern);
-        match serde_json::from_value::<Class>(class.into()) {
+        match serde_json::from_value::<PermissionClass>(class.into()) {
             _ if pattern == "*" => Ok(Self::ALL.to_vec()),
             Ok(class) => Ok(Self::ALL.iter().copied().filter(|one| one.class() == class).collect()),
             Err(_) => Ok(vec![pattern.parse()?]),
@@ -299,7 +299,7 @@ impl Capability {
     }
 }
 
-impl FromStr for Capability {
+impl FromStr for PermissionKind {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
@@ -312,7 +312,7 @@ impl FromStr for Capability {
     }
 }
 
-impl TryFrom<String> for Capability {
+impl TryFrom<String> for PermissionKind {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self, Error> {
@@ -320,13 +320,13 @@ impl TryFrom<String> for Capability {
     }
 }
 
-impl fmt::Display for Capability {
+impl fmt::Display for PermissionKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.id())
     }
 }
 
-impl Serialize for Capability {
+impl Serialize for PermissionKind {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.id())
     }

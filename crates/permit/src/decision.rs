@@ -7,7 +7,9 @@ use serde::Serialize;
 use skillhold_model::risk::Severity;
 use skillhold_model::{Digest, Error, Origin, ProjectId, SkillName};
 
-use crate::{Author, Capability, Domain, Effect, Flagged, Grant, Permission, Policy, Rule, Signature};
+use crate::{
+    Domain, Effect, FlaggedFinding, Grant, Permission, PermissionKind, Policy, PolicyRule, RuleOwner, Signature,
+};
 
 /// The skill or the source that a request is about, as far as there is one.
 #[derive(Debug, Clone, Default)]
@@ -23,11 +25,11 @@ pub struct Subject {
     /// That of its source tree. It is only read where the policy asks for one.
     pub signature: Option<Signature>,
     /// Only a plan audits it.
-    pub findings: Vec<Flagged>,
+    pub findings: Vec<FlaggedFinding>,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Request<'a> {
+pub struct AccessRequest<'a> {
     pub permission: &'a Permission,
     pub subject: &'a Subject,
     pub project: &'a ProjectId,
@@ -89,7 +91,7 @@ impl Subject {
     }
 }
 
-impl Rule {
+impl PolicyRule {
     /// Whether it is for `subject`, by what that is or what it claims to be.
     pub fn is_about(&self, subject: &Subject) -> bool {
         self.skill.as_ref().is_none_or(|pattern| subject.name.as_ref().is_some_and(|name| pattern.matches(name)))
@@ -102,12 +104,15 @@ impl Rule {
     }
 
     /// `None` if it is about something else. `Some(Err)` says why it may only tighten.
-    fn standing(&self, Request { permission, subject, .. }: &Request<'_>) -> Option<Result<(), &'static str>> {
+    fn standing(
+        &self,
+        AccessRequest { permission, subject, .. }: &AccessRequest<'_>,
+    ) -> Option<Result<(), &'static str>> {
         let is_about = self.permission.covers(permission) && self.is_about(subject);
         let is_this_tree = self.digest.is_some() && self.digest == subject.digest;
         let needs_proof = !is_this_tree && (self.source.is_some() || self.digest.is_some());
         is_about.then_some(match self.author {
-            Author::Project => Err("a project's rules can only tighten"),
+            RuleOwner::Project => Err("a project's rules can only tighten"),
             _ if needs_proof && subject.drifted_from.is_some() => {
                 Err("the skill has been edited since it was installed")
             }
@@ -120,13 +125,13 @@ impl Rule {
 }
 
 /// A signer or a finding that keeps the skill out, whatever the rules say.
-fn unmet_condition(policy: &Policy, Request { permission, subject, .. }: &Request<'_>) -> Option<Reason> {
-    if permission.capability == Capability::Install
+fn unmet_condition(policy: &Policy, AccessRequest { permission, subject, .. }: &AccessRequest<'_>) -> Option<Reason> {
+    if permission.capability == PermissionKind::Install
         && let Some((place, why)) = policy.unmet_signer(subject)
     {
         return Some(Reason::Unsigned(place.to_owned(), why));
     }
-    let (place, Flagged { severity, words, .. }) = policy.reached_threshold(subject)?;
+    let (place, FlaggedFinding { severity, words, .. }) = policy.reached_threshold(subject)?;
     Some(match severity {
         Some(severity) => Reason::Finding(place.into(), format!("{} {severity} finding, {words}", article(*severity))),
         None => Reason::Unaudited(place.into(), words.clone()),
@@ -137,7 +142,7 @@ fn article(severity: Severity) -> &'static str {
     if severity == Severity::Info { "an" } else { "a" }
 }
 
-pub fn decide(policy: &Policy, grants: &[Grant], request: &Request<'_>) -> Decision {
+pub fn decide(policy: &Policy, grants: &[Grant], request: &AccessRequest<'_>) -> Decision {
     let definition = policy.definition(request.permission.capability);
     let refusal = |reasons| Decision { verdict: Verdict::Deny, is_audited: false, is_final: true, reasons };
     if let Some(fault) = &policy.fault {
@@ -149,7 +154,7 @@ pub fn decide(policy: &Policy, grants: &[Grant], request: &Request<'_>) -> Decis
 
     let rules = Vec::from_iter(policy.rules.iter().filter_map(|rule| Some((rule, rule.standing(request)?))));
     let saying = |effect| rules.iter().filter(move |(rule, _)| rule.effect == effect);
-    let cite = |(rule, _): &(&Rule, _)| Reason::Rule(rule.effect, rule.place.clone());
+    let cite = |(rule, _): &(&PolicyRule, _)| Reason::Rule(rule.effect, rule.place.clone());
     if saying(Effect::Deny).next().is_some() {
         return refusal(saying(Effect::Deny).map(cite).collect());
     }

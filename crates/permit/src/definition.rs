@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use skillhold_model::{Code, Error, Result, did_you_mean, json};
 
-use crate::{Capability, Class};
+use crate::{PermissionClass, PermissionKind};
 
 const SCHEMA_VERSION: &str = "sourceos.capability.v0.1";
 const OPTIONAL_KEYS: [&str; 3] = ["requires_user_consent", "compatible_authority_domains", "remediation"];
@@ -23,7 +23,7 @@ pub enum Effect {
 /// Which decisions are logged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Audit {
+pub enum LogMode {
     Always,
     OnDeny,
     OnUse,
@@ -50,16 +50,16 @@ pub enum Domain {
     Ci,
 }
 
-skillhold_model::shown_as_in_json!(Effect, Audit, Privacy, Domain, Class);
+skillhold_model::shown_as_in_json!(Effect, LogMode, Privacy, Domain, PermissionClass);
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Definition {
     schema_version: &'static str,
-    pub capability: Capability,
-    pub class: Class,
+    pub capability: PermissionKind,
+    pub class: PermissionClass,
     pub description: String,
     pub default_decision: Effect,
-    pub audit: Audit,
+    pub audit: LogMode,
     pub privacy_impact: Privacy,
     pub requires_user_consent: bool,
     pub compatible_authority_domains: Vec<Domain>,
@@ -77,10 +77,10 @@ pub struct Definition {
 struct Override {
     schema_version: String,
     capability: String,
-    class: Class,
+    class: PermissionClass,
     description: String,
     default_decision: Effect,
-    audit: Audit,
+    audit: LogMode,
     privacy_impact: Privacy,
     requires_user_consent: Option<bool>,
     compatible_authority_domains: Option<Vec<Domain>>,
@@ -90,7 +90,7 @@ struct Override {
 }
 
 impl Definition {
-    pub(crate) fn built_in(capability: Capability) -> Self {
+    pub(crate) fn built_in(capability: PermissionKind) -> Self {
         let row = capability.row();
         Self {
             schema_version: SCHEMA_VERSION,

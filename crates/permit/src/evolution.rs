@@ -1,7 +1,7 @@
 //! `[evolve]`: what is kept of use, and the limits within which the catalog adapts.
 
 #[derive(Debug, Clone, Default)]
-pub struct Evolution {
+pub struct LearningPolicy {
     pub(crate) keep_days: Option<u32>,
     pub(crate) window_days: Option<u32>,
     /// How many tokens must agree before anything counts as evidence.
@@ -13,7 +13,7 @@ pub struct Evolution {
     pub guardrails: Vec<(String, String)>,
 }
 
-impl Evolution {
+impl LearningPolicy {
     /// With 0, nothing is recorded.
     pub fn keep_days(&self) -> u32 {
         self.keep_days.unwrap_or(90)
@@ -24,8 +24,8 @@ impl Evolution {
     }
 
     pub(crate) fn add(&mut self, other: Self) {
-        (self.keep_days, self.window_days) =
-            (self.keep_days.or(other.keep_days), self.window_days.or(other.window_days));
+        self.keep_days = self.keep_days.or(other.keep_days);
+        self.window_days = self.window_days.or(other.window_days);
         self.least_consumers = self.least_consumers.or(other.least_consumers);
         self.goes_live |= other.goes_live;
         self.out_of_scope.extend(other.out_of_scope);

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use skillhold_model::{Digest, ProjectId, SkillName};
 
-use crate::{Permission, Request, Subject};
+use crate::{AccessRequest, Permission, Subject};
 
 /// How long a grant is to hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,7 +74,7 @@ impl Grant {
         self.project.as_ref().is_none_or(|own| own == project)
     }
 
-    pub(crate) fn answers(&self, request: &Request<'_>) -> bool {
+    pub(crate) fn answers(&self, request: &AccessRequest<'_>) -> bool {
         request.subject.digest == Some(self.digest)
             && self.permission.covers(request.permission)
             && self.holds_in(request.project)

@@ -4,22 +4,22 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use skillhold_model::{Code, Digest, Error, Origin, Result, SkillName};
 
-use crate::{Audit, Decision, Definition, Domain, Permission, Policy, Privacy, Request};
+use crate::{AccessRequest, Decision, Definition, Domain, LogMode, Permission, Policy, Privacy};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum LoggedOutcome {
     Allow,
     Deny,
 }
 
 /// It is stored as JSON, so a field may be added but never renamed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Entry {
+pub struct DecisionEntry {
     pub at: Timestamp,
     /// An id as text, since an entry outlives the version that wrote it.
     pub capability: String,
-    pub decision: Outcome,
+    pub decision: LoggedOutcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skill: Option<SkillName>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,22 +42,27 @@ pub struct Entry {
 
 /// What else there is to say of a request.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Detail<'a> {
+pub struct RequestDetail<'a> {
     pub script: Option<(&'a str, &'a [String])>,
     /// What is granted or revoked: a verb, and the permission. Its privacy counts too.
     pub change: Option<(&'a str, &'a Permission)>,
 }
 
-impl Entry {
+impl DecisionEntry {
     /// What the log keeps of `decision`, if anything.
-    pub fn of(policy: &Policy, request: &Request<'_>, decision: &Decision, detail: Detail<'_>) -> Option<Self> {
-        let Request { permission, subject, .. } = request;
+    pub fn of(
+        policy: &Policy,
+        request: &AccessRequest<'_>,
+        decision: &Decision,
+        detail: RequestDetail<'_>,
+    ) -> Option<Self> {
+        let AccessRequest { permission, subject, .. } = request;
         let Definition { audit, privacy_impact, .. } = *policy.definition(permission.capability);
         let is_logged = match audit {
-            Audit::Always => true,
-            Audit::OnUse => decision.allows(),
-            Audit::OnDeny => !decision.allows() || decision.is_audited,
-            Audit::Never => false,
+            LogMode::Always => true,
+            LogMode::OnUse => decision.allows(),
+            LogMode::OnDeny => !decision.allows() || decision.is_audited,
+            LogMode::Never => false,
         };
         let changed = detail.change.map(|(_, changed)| policy.definition(changed.capability).privacy_impact);
         let privacy = changed.map_or(privacy_impact, |changed| changed.max(privacy_impact));
@@ -71,7 +76,7 @@ impl Entry {
         is_logged.then(|| Self {
             at: request.now,
             capability: permission.capability.id().into(),
-            decision: if decision.allows() { Outcome::Allow } else { Outcome::Deny },
+            decision: if decision.allows() { LoggedOutcome::Allow } else { LoggedOutcome::Deny },
             skill: subject.name.clone().filter(|_| high),
             digest: subject.digest.filter(|_| high),
             scope,
@@ -92,19 +97,20 @@ pub fn link(previous: &str, text: &str) -> String {
 
 /// Checks a log, an entry at a time.
 #[derive(Debug, Default, Serialize)]
-pub struct Chain {
+pub struct HashChain {
     pub entries: u64,
     /// The hash of the last entry.
     pub head: String,
 }
 
-impl Chain {
+impl HashChain {
     pub fn push(&mut self, number: u64, hash: &str, text: &str) -> Result<()> {
         self.ends_before(number)?;
         if link(&self.head, text) != hash {
             return Err(broken(format!("entry {number} of the decision log is not as it was written")));
         }
-        (self.entries, self.head) = (number, hash.to_owned());
+        self.entries = number;
+        self.head = hash.to_owned();
         Ok(())
     }
 

@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 use skillhold_model::{Code, Error, Result};
 use url::Host;
 
-use crate::Capability;
-use crate::capability::By;
+use crate::PermissionKind;
+use crate::capability::ScopeType;
 
 /// Gives the real place of a path as it was written, which may be relative or start with `~`.
-pub type Places<'a> = &'a dyn Fn(&str) -> PathBuf;
+pub type PathResolver<'a> = &'a dyn Fn(&str) -> PathBuf;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Scope {
+pub enum PermissionScope {
     /// A real path, and all under it.
     Path(PathBuf),
     /// A name or an address in lower case, `*.` and a name, or `*`. With no port, every port.
@@ -27,29 +27,33 @@ pub enum Scope {
 /// With no scope, it reaches as far as its capability can.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Permission {
-    pub capability: Capability,
-    pub scope: Option<Scope>,
+    pub capability: PermissionKind,
+    pub scope: Option<PermissionScope>,
 }
 
-impl Scope {
-    pub(crate) fn parse(capability: Capability, text: &str, places: Places<'_>) -> Result<Self> {
+impl PermissionScope {
+    pub(crate) fn parse(capability: PermissionKind, text: &str, places: PathResolver<'_>) -> Result<Self> {
         // It is shown in questions, where a line of its own could pass for ours.
         let text = &text.trim().replace(char::is_control, "\0");
         let bad = |what: &str, example: &str| {
             Error::new(Code::Usage, format!("`{text}` is no {what}")).hint(format!("write it as in {example}"))
         };
         match capability.row().by {
-            By::Nothing | By::Source => Err(Error::new(Code::Usage, format!("{capability} takes no scope"))
-                .hint("it is given or withheld as a whole")),
-            By::Path => {
+            ScopeType::Nothing | ScopeType::Source => {
+                Err(Error::new(Code::Usage, format!("{capability} takes no scope"))
+                    .hint("it is given or withheld as a whole"))
+            }
+            ScopeType::Path => {
                 let path = ["/**", "/*"].iter().find_map(|end| text.strip_suffix(end)).unwrap_or(text);
                 let at_home = ["$HOME", "${HOME}"].iter().find_map(|start| path.strip_prefix(start));
                 let path = at_home.map_or_else(|| path.to_owned(), |rest| format!("~{rest}"));
                 let is_plain = !path.is_empty() && !path.contains(['*', '$', '\\', '\0']);
                 is_plain.then(|| Self::Path(places(&path))).ok_or_else(|| bad("plain path", "~/Documents/reports"))
             }
-            By::Host => host(text).ok_or_else(|| bad("host", "api.example.com, *.example.com or localhost:8080")),
-            By::Variable => {
+            ScopeType::Host => {
+                host(text).ok_or_else(|| bad("host", "api.example.com, *.example.com or localhost:8080"))
+            }
+            ScopeType::Variable => {
                 let name = text.trim_start_matches('$');
                 let is_name = name.replacen('*', "_", 1).chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
                 (is_name && !name.is_empty())
@@ -73,10 +77,10 @@ impl Scope {
     }
 }
 
-fn host(text: &str) -> Option<Scope> {
+fn host(text: &str) -> Option<PermissionScope> {
     let text = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches('/');
     if let Ok(ip) = text.parse::<std::net::Ipv6Addr>() {
-        return Some(Scope::Host(ip.to_canonical().to_string(), None));
+        return Some(PermissionScope::Host(ip.to_canonical().to_string(), None));
     }
     let (name, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
         Some((name, "*")) => (name, None),
@@ -92,23 +96,26 @@ fn host(text: &str) -> Option<Scope> {
         Host::Ipv4(ip) => ip.to_string(),
         Host::Ipv6(ip) => ip.to_canonical().to_string(),
     };
-    Some(Scope::Host(format!("{start}{name}"), port))
+    Some(PermissionScope::Host(format!("{start}{name}"), port))
 }
 
 impl Permission {
-    pub fn new(capability: Capability, scope: Scope) -> Self {
+    pub fn new(capability: PermissionKind, scope: PermissionScope) -> Self {
         Self { capability, scope: Some(scope) }
     }
 
     /// Reads `ID` or `ID:SCOPE`.
-    pub fn parse(text: &str, places: Places<'_>) -> Result<Self> {
+    pub fn parse(text: &str, places: PathResolver<'_>) -> Result<Self> {
         let (id, scope) = text.split_once([':', '=']).map_or((text, None), |(id, scope)| (id, Some(scope)));
         let capability = id.parse()?;
-        Ok(Self { capability, scope: scope.map(|scope| Scope::parse(capability, scope, places)).transpose()? })
+        Ok(Self {
+            capability,
+            scope: scope.map(|scope| PermissionScope::parse(capability, scope, places)).transpose()?,
+        })
     }
 
     /// The same, for what a skill asks for or is granted: a script's, and no wider than it says.
-    pub fn parse_for_script(text: &str, places: Places<'_>) -> Result<Self> {
+    pub fn parse_for_script(text: &str, places: PathResolver<'_>) -> Result<Self> {
         let permission = Self::parse(text, places)?;
         let capability = permission.capability;
         match permission.missing_scope() {
@@ -133,22 +140,22 @@ impl Permission {
     }
 
     pub fn covers(&self, other: &Self) -> bool {
-        let reaches = |own: &Scope| other.scope.as_ref().is_some_and(|other| own.covers(other));
+        let reaches = |own: &PermissionScope| other.scope.as_ref().is_some_and(|other| own.covers(other));
         self.capability == other.capability && self.scope.as_ref().is_none_or(reaches)
     }
 
     pub fn path(&self) -> Option<&Path> {
-        if let Some(Scope::Path(path)) = &self.scope { Some(path) } else { None }
+        if let Some(PermissionScope::Path(path)) = &self.scope { Some(path) } else { None }
     }
 }
 
-impl From<Capability> for Permission {
-    fn from(capability: Capability) -> Self {
+impl From<PermissionKind> for Permission {
+    fn from(capability: PermissionKind) -> Self {
         Self { capability, scope: None }
     }
 }
 
-impl fmt::Display for Scope {
+impl fmt::Display for PermissionScope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Path(path) => path.display().fmt(f),

@@ -7,7 +7,8 @@ use proptest::test_runner::{Config, RngSeed};
 use skillhold_model::{Code, Digest, Error, Origin};
 
 use crate::{
-    Author, Capability, Definition, Domain, Effect, Grant, Permission, Policy, Request, Rule, Subject, Verdict, decide,
+    AccessRequest, Definition, Domain, Effect, Grant, Permission, PermissionKind, Policy, PolicyRule, RuleOwner,
+    Subject, Verdict, decide,
 };
 
 const EFFECTS: [Effect; 4] = [Effect::Allow, Effect::Audit, Effect::Prompt, Effect::Deny];
@@ -142,18 +143,20 @@ impl Case {
     fn really(&self) -> crate::Decision {
         let permission = |(text, _): (&str, bool)| Permission::parse(text, &|path| path.into()).unwrap();
         let origin = |(text, _): (&str, bool)| Origin::new(text, |path| path.into());
-        let (digest, name) = (|n: u8| Digest::of([n]), |is_this| if is_this { "this" } else { "other" });
+        let digest = |n: u8| Digest::of([n]);
+        let name = |is_this| if is_this { "this" } else { "other" };
         let second = |n| Timestamp::from_second(n).unwrap();
 
-        let mut definition = Definition::built_in(Capability::NetworkConnect);
-        (definition.default_decision, definition.requires_user_consent) = (self.default, self.needs_consent);
-        let rules = self.rules.iter().map(|rule| Rule {
+        let mut definition = Definition::built_in(PermissionKind::NetworkConnect);
+        definition.default_decision = self.default;
+        definition.requires_user_consent = self.needs_consent;
+        let rules = self.rules.iter().map(|rule| PolicyRule {
             permission: permission(rule.permission),
             effect: rule.effect,
             source: rule.source.map(origin),
             skill: rule.is_for_this_name.map(|is_this| crate::SkillPattern::parse(name(is_this)).unwrap()),
             digest: rule.digest.map(digest),
-            author: if rule.is_the_users { Author::User } else { Author::Project },
+            author: if rule.is_the_users { RuleOwner::User } else { RuleOwner::Project },
             place: String::new(),
         });
         let policy = Policy::with(definition, rules.collect(), self.is_broken.then(|| Error::new(Code::BadPolicy, "")));
@@ -177,7 +180,7 @@ impl Case {
             origin: Some(origin(SOURCES[0]).join("weather")),
             is_proven: self.is_proven,
         };
-        let request = Request {
+        let request = AccessRequest {
             permission: &permission(PERMISSIONS[0]),
             subject: &subject,
             project: &skillhold_model::ProjectId(name(true).into()),
@@ -214,9 +217,9 @@ proptest! {
     }
 }
 
-fn rules_of(text: &str) -> Result<Vec<Rule>, Error> {
+fn rules_of(text: &str) -> Result<Vec<PolicyRule>, Error> {
     let mut policy = Policy::default();
-    policy.add_rules("policy.toml", Ok(text.into()), Author::User, &|path| path.replace('~', "/home").into());
+    policy.add_rules("policy.toml", Ok(text.into()), RuleOwner::User, &|path| path.replace('~', "/home").into());
     policy.fault.map_or(Ok(policy.rules), Err)
 }
 

@@ -30,7 +30,8 @@ impl Adapter {
     ) -> Result<Exchange> {
         let mut messages =
             vec![json!({ "role": "system", "content": self.system }), json!({ "role": "user", "content": prompt })];
-        let (mut exchange, mut is_sent) = (Exchange::default(), false);
+        let mut exchange = Exchange::default();
+        let mut is_sent = false;
         while !exchange.has_gone_on_too_long() {
             let answer = post(&json!({ "model": model, "messages": messages, "tools": self.tools }))?;
             let message =

@@ -38,7 +38,8 @@ fn plain(description: &str) -> String {
 /// The grade of `sent`, and how many characters of `ours` it has.
 pub(crate) fn description(ours: &str, sent: &str) -> (Advertised, usize) {
     // Twice, for a description that spells out an escape and has it escaped again.
-    let (ours, sent) = (plain(&plain(ours)), plain(&plain(sent)));
+    let ours = plain(&plain(ours));
+    let sent = plain(&plain(sent));
     let start = sent.trim_end_matches(['.', '…', ' ']);
     // A cut may fall inside an escape.
     let before_escape = start.rsplit_once('&').filter(|(_, rest)| rest.len() < 5).map(|(before, _)| before);
@@ -61,8 +62,10 @@ pub struct Fidelity {
 
 /// Compares a body with what the host sent of it. Line ends are no difference.
 pub(crate) fn body(ours: &str, sent: &str) -> Fidelity {
-    let (ours, sent) = (ours.replace("\r\n", "\n"), sent.replace("\r\n", "\n"));
-    let (ours, lines) = (ours.trim(), ours.trim().lines().count());
+    let ours = ours.replace("\r\n", "\n");
+    let sent = sent.replace("\r\n", "\n");
+    let lines = ours.trim().lines().count();
+    let ours = ours.trim();
     if sent.contains(ours) {
         return Fidelity { grade: Delivered::Whole, first_lost: 0, arrived: lines, lines };
     }

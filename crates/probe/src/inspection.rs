@@ -9,10 +9,10 @@ use skillhold_model::{Code, Error, Result};
 
 use crate::agents::Mention;
 use crate::mirror::Mirror;
-use crate::stage::{Model, Stage};
+use crate::stage::{ModelChoice, ProbeEnv};
 use crate::start::{GREETING, record, unheeded};
 use crate::wire::{Turn, texts};
-use crate::{Agent, Origin, Root, Shelf, Shelved, Started, Surroundings};
+use crate::{Agent, HostSkill, HostSkills, HostStart, ProbeMachine, SkillOrigin, SkillRoot};
 
 /// The bytes of bodies that one start is asked for at first.
 const ROOM: usize = 2 << 20;
@@ -22,13 +22,13 @@ const MOST_ASKED: usize = 400;
 const LEAST_ROOM: usize = 128 << 10;
 
 /// A skill whose body is wanted, and what the host calls it.
-type Asked<'a> = (String, &'a Shelved);
+type RequestedSkill<'a> = (String, &'a HostSkill);
 
 /// A skill as the host named it.
 #[derive(Debug)]
-pub(crate) struct Heard {
+pub(crate) struct ReportedSkill {
     pub name: String,
-    pub origin: Option<Origin>,
+    pub origin: Option<SkillOrigin>,
     /// Its description or its body.
     pub text: String,
     pub enabled: bool,
@@ -36,37 +36,39 @@ pub(crate) struct Heard {
 
 /// All that a host showed of its skills. Each map is by the name in lower case.
 #[derive(Debug)]
-pub struct Inspection {
+pub struct HostInspection {
     pub agent: Agent,
-    pub started: Started,
-    pub shelf: Shelf,
+    pub started: HostStart,
+    pub host_skills: HostSkills,
     /// The bytes of JSON in a first request, and in its catalog.
     pub request_bytes: usize,
     pub catalog_bytes: usize,
-    pub(crate) listed: HashMap<String, Vec<Heard>>,
+    pub(crate) listed: HashMap<String, Vec<ReportedSkill>>,
     /// What the listing calls each real folder, where it gives paths.
     names: HashMap<PathBuf, String>,
     pub(crate) faults: HashMap<PathBuf, String>,
-    pub(crate) advertised: HashMap<String, Vec<Heard>>,
-    pub(crate) delivered: HashMap<String, Heard>,
+    pub(crate) advertised: HashMap<String, Vec<ReportedSkill>>,
+    pub(crate) delivered: HashMap<String, ReportedSkill>,
     /// What the host's tool answered, where it delivered nothing.
     pub(crate) refusals: HashMap<String, String>,
 }
 
 /// Finds out what `agent` makes of the skills at `roots`. It is asked for the bodies of those that
-/// `wanted` picks from the shelf.
+/// `wanted` picks among the host's skills.
 pub fn inspect(
-    around: &Surroundings,
+    around: &ProbeMachine,
     agent: Agent,
-    roots: &[Root],
-    wanted: impl Fn(&Shelf, &Shelved) -> bool,
-) -> Result<Inspection> {
-    let stage = Stage::set(around, agent, roots, Mirror::default(), Model::Recorder)?;
-    let (driver, shelf, started) = (agent.driver(), Shelf::read(around, Some(agent), roots), Started::of(&stage)?);
-    let mut found = Inspection {
+    roots: &[SkillRoot],
+    wanted: impl Fn(&HostSkills, &HostSkill) -> bool,
+) -> Result<HostInspection> {
+    let stage = ProbeEnv::set(around, agent, roots, Mirror::default(), ModelChoice::Recorder)?;
+    let driver = agent.driver();
+    let host_skills = HostSkills::read(around, Some(agent), roots);
+    let started = HostStart::of(&stage)?;
+    let mut found = HostInspection {
         agent,
         started,
-        shelf: Shelf::default(),
+        host_skills: HostSkills::default(),
         request_bytes: 0,
         catalog_bytes: 0,
         listed: HashMap::new(),
@@ -78,8 +80,12 @@ pub fn inspect(
     };
     found.list(&stage)?;
 
-    let mut asked: Vec<Asked<'_>> =
-        shelf.skills.iter().filter(|skill| wanted(&shelf, skill)).map(|skill| (found.name_of(skill), skill)).collect();
+    let mut asked: Vec<RequestedSkill<'_>> = host_skills
+        .skills
+        .iter()
+        .filter(|skill| wanted(&host_skills, skill))
+        .map(|skill| (found.name_of(skill), skill))
+        .collect();
     asked.sort_by(|a, b| a.0.cmp(&b.0));
     asked.dedup_by(|a, b| a.0 == b.0);
     let has_tool = driver.facts().tool.is_some();
@@ -99,12 +105,12 @@ pub fn inspect(
             }
             let in_batch: HashSet<String> =
                 batch.iter().flat_map(|(_, skill)| [skill.name.clone(), skill.folder_name()]).collect();
-            let needed = shelf
+            let needed = host_skills
                 .skills
                 .iter()
                 .filter(|skill| in_batch.contains(&skill.name) || in_batch.contains(&skill.folder_name()));
             let mirror = Mirror::of(needed.map(|skill| skill.real.clone()).collect());
-            found.summon(&Stage::set(around, agent, roots, mirror, Model::Recorder)?, &names, by_hand)
+            found.summon(&ProbeEnv::set(around, agent, roots, mirror, ModelChoice::Recorder)?, &names, by_hand)
         })?;
     }
     if found.catalog_bytes == 0 {
@@ -118,23 +124,23 @@ pub fn inspect(
             error.hint(format!("see that its skills are on; Skillhold knows version {}", agent.tested_version()))
         );
     }
-    Ok(Inspection { shelf, ..found })
+    Ok(HostInspection { host_skills, ..found })
 }
 
-impl Inspection {
-    fn list(&mut self, stage: &Stage<'_>) -> Result<()> {
+impl HostInspection {
+    fn list(&mut self, stage: &ProbeEnv<'_>) -> Result<()> {
         let listing = unheeded(stage, || self.agent.driver().list(stage))?;
         self.started.starts += 1;
         for skill in listing.skills {
             let mention = Mention { name: &skill.name, path: skill.path.as_deref(), text: "" };
-            let heard = Heard { enabled: skill.enabled, ..Heard::of(&mention, stage) };
-            if let Some(Origin::Folder(folder)) = &heard.origin {
+            let heard = ReportedSkill { enabled: skill.enabled, ..ReportedSkill::of(&mention, stage) };
+            if let Some(SkillOrigin::Folder(folder)) = &heard.origin {
                 self.names.insert(folder.clone(), skill.name.clone());
             }
             self.listed.entry(skill.name.to_lowercase()).or_default().push(heard);
         }
         for (path, reason) in listing.faults {
-            if let Origin::Folder(folder) = stage.origin(&path) {
+            if let SkillOrigin::Folder(folder) = stage.origin(&path) {
                 self.faults.insert(folder, stage.unstaged(&reason));
             }
         }
@@ -142,7 +148,7 @@ impl Inspection {
     }
 
     /// What the host calls `skill`, in the host's own letter case.
-    pub(crate) fn name_of(&self, skill: &Shelved) -> String {
+    pub(crate) fn name_of(&self, skill: &HostSkill) -> String {
         if let Some(name) = self.names.get(&skill.real) {
             return name.clone();
         }
@@ -153,12 +159,13 @@ impl Inspection {
     /// Has `summon` ask for all of `skills`, a batch at a time. If a start runs out of room, the batches shrink.
     fn summon_all<'s>(
         &mut self,
-        mut skills: Vec<&'s Asked<'s>>,
-        summon: impl Fn(&mut Self, &[&Asked<'_>]) -> Result<()>,
+        mut skills: Vec<&'s RequestedSkill<'s>>,
+        summon: impl Fn(&mut Self, &[&RequestedSkill<'_>]) -> Result<()>,
     ) -> Result<()> {
         let mut room = ROOM;
         while !skills.is_empty() {
-            let (mut bytes, mut count) = (0, 0);
+            let mut bytes = 0;
+            let mut count = 0;
             for (_, skill) in skills.iter().take(MOST_ASKED) {
                 if count > 0 && bytes + skill.size() > room {
                     break;
@@ -172,7 +179,7 @@ impl Inspection {
             if bytes < LEAST_ROOM || count == 1 {
                 continue;
             }
-            let is_owed = |(name, _): &&Asked<'_>| {
+            let is_owed = |(name, _): &&RequestedSkill<'_>| {
                 let name = name.to_lowercase();
                 let is_there = matches!(self.listed.get(&name).map(Vec::as_slice), Some([skill]) if skill.enabled);
                 is_there
@@ -189,7 +196,7 @@ impl Inspection {
     }
 
     /// One start, in which the recorder or a person's prompt calls `names`.
-    fn summon(&mut self, stage: &Stage<'_>, names: &[&str], by_hand: bool) -> Result<()> {
+    fn summon(&mut self, stage: &ProbeEnv<'_>, names: &[&str], by_hand: bool) -> Result<()> {
         let driver = self.agent.driver();
         let facts = driver.facts();
         let call = driver.call_by_hand(stage, names).filter(|_| by_hand).unwrap_or_else(|| driver.ask(stage, GREETING));
@@ -202,7 +209,9 @@ impl Inspection {
             let deliveries: Vec<Mention<'_>> = texts.iter().filter_map(|text| driver.delivery(text)).collect();
             // A body that is there before the call proves nothing about the call.
             for delivery in deliveries.iter().filter(|_| calls.is_empty()) {
-                self.delivered.entry(delivery.name.to_lowercase()).or_insert_with(|| Heard::of(delivery, stage));
+                self.delivered
+                    .entry(delivery.name.to_lowercase())
+                    .or_insert_with(|| ReportedSkill::of(delivery, stage));
             }
             for (index, said) in facts.wire.results(request) {
                 self.refusals.extend(
@@ -218,7 +227,7 @@ impl Inspection {
                 self.started.model =
                     request.get("model").and_then(Value::as_str).filter(|name| *name != "m").map(str::to_owned);
                 for skill in &catalog.skills {
-                    self.advertised.entry(skill.name.to_lowercase()).or_default().push(Heard::of(skill, stage));
+                    self.advertised.entry(skill.name.to_lowercase()).or_default().push(ReportedSkill::of(skill, stage));
                 }
             }
             std::mem::take(&mut calls)
@@ -231,8 +240,8 @@ pub(crate) fn is_assent(said: &str) -> bool {
     said.starts_with("Launching skill") || said.contains("\" loaded ")
 }
 
-impl Heard {
-    fn of(mention: &Mention<'_>, stage: &Stage<'_>) -> Self {
+impl ReportedSkill {
+    fn of(mention: &Mention<'_>, stage: &ProbeEnv<'_>) -> Self {
         let origin = mention.path.map(|path| stage.origin(path));
         Self { name: mention.name.to_owned(), origin, text: mention.text.to_owned(), enabled: true }
     }

@@ -1,6 +1,6 @@
 //! Grades what a model did with a skill's trigger tests.
 
-use skillhold_model::receipt::{Check, Trials};
+use skillhold_model::receipt::{CheckResult, LiveChecks};
 use skillhold_model::text::{clipped, count, one_line};
 use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::{Error, Result};
@@ -15,13 +15,13 @@ pub fn judge(
     name: &str,
     tests: &TriggerTests,
     mut ask: impl FnMut(&str) -> Result<Exchange>,
-) -> (Trials, Option<Error>) {
+) -> (LiveChecks, Option<Error>) {
     let prompts = tests.fitting.iter().map(|case| &case.prompt).chain(&tests.near_misses);
     let mut error = None;
     let exchanges: Vec<Exchange> = prompts.map_while(|prompt| ask(prompt).map_err(|e| error = Some(e)).ok()).collect();
     let (fitting, near_misses) = exchanges.split_at(tests.fitting.len().min(exchanges.len()));
     let answers = Answers { name, tests, fitting, near_misses, error: error.as_ref() };
-    let trials = Trials {
+    let trials = LiveChecks {
         positive_probe: answers.triggering(),
         non_trigger_probe: answers.restraint(),
         protocol_semantics: answers.replies(),
@@ -39,34 +39,36 @@ struct Answers<'a> {
 }
 
 impl Answers<'_> {
-    fn triggering(&self) -> Check {
+    fn triggering(&self) -> CheckResult {
         let total = self.tests.fitting.len();
         let cases = self.tests.fitting.iter().zip(self.fitting);
         let ignored = Vec::from_iter(cases.filter(|(_, exchange)| !exchange.has_loaded(self.name)));
         let tally = format!("{} of {}", self.fitting.len() - ignored.len(), count(total, "fitting request"));
         let at_best = (total - ignored.len()) as f64 / total as f64;
         match ignored.first() {
-            _ if total == 0 => Check::NotRun("There is no fitting request to try".into()),
+            _ if total == 0 => CheckResult::NotRun("There is no fitting request to try".into()),
             Some((case, _)) if at_best < self.tests.pass_rate.unwrap_or(1.0) => {
-                Check::Failed(format!("The model loaded it for {tally}, and not for {}", quoted(&case.prompt)))
+                CheckResult::Failed(format!("The model loaded it for {tally}, and not for {}", quoted(&case.prompt)))
             }
             _ if self.fitting.len() < total => self.unfinished(),
-            _ => Check::Passed(format!("The model loaded it for {tally}")),
+            _ => CheckResult::Passed(format!("The model loaded it for {tally}")),
         }
     }
 
-    fn restraint(&self) -> Check {
+    fn restraint(&self) -> CheckResult {
         let total = self.tests.near_misses.len();
         let mut cases = self.tests.near_misses.iter().zip(self.near_misses);
         match cases.find(|(_, exchange)| exchange.has_loaded(self.name)) {
-            _ if total == 0 => Check::NotRun("There is no near miss to try".into()),
-            Some((prompt, _)) => Check::Failed(format!("The model loaded it for the near miss {}", quoted(prompt))),
+            _ if total == 0 => CheckResult::NotRun("There is no near miss to try".into()),
+            Some((prompt, _)) => {
+                CheckResult::Failed(format!("The model loaded it for the near miss {}", quoted(prompt)))
+            }
             None if self.near_misses.len() < total => self.unfinished(),
-            None => Check::Passed(format!("The model left it alone for every near miss, {total} of {total}")),
+            None => CheckResult::Passed(format!("The model left it alone for every near miss, {total} of {total}")),
         }
     }
 
-    fn replies(&self) -> Check {
+    fn replies(&self) -> CheckResult {
         // A reply says something of the skill only if the model had read it, and had the last word.
         let cases = self.tests.fitting.iter().zip(self.fitting);
         let telling = cases.filter(|(_, exchange)| exchange.has_loaded(self.name) && !exchange.has_gone_on_too_long());
@@ -75,22 +77,24 @@ impl Answers<'_> {
             Some((case, expect, expect.is_met_by(exchange.reply())?))
         }));
         match verdicts.iter().find(|(_, _, is_met)| !is_met) {
-            Some((case, expect, _)) => {
-                Check::Failed(format!("The reply to {} does not match {}", quoted(&case.prompt), quoted(&expect.text)))
-            }
+            Some((case, expect, _)) => CheckResult::Failed(format!(
+                "The reply to {} does not match {}",
+                quoted(&case.prompt),
+                quoted(&expect.text)
+            )),
             None if self.tests.fitting.iter().all(|case| case.expect.is_none()) => {
-                Check::NotRun("There is no pattern for a reply".into())
+                CheckResult::NotRun("There is no pattern for a reply".into())
             }
             None if self.fitting.len() < self.tests.fitting.len() => self.unfinished(),
             None if verdicts.is_empty() => {
-                Check::NotRun("No reply by the loaded skill had a pattern to be held to".into())
+                CheckResult::NotRun("No reply by the loaded skill had a pattern to be held to".into())
             }
-            None => Check::Passed(format!("Every reply matches its pattern, {0} of {0}", verdicts.len())),
+            None => CheckResult::Passed(format!("Every reply matches its pattern, {0} of {0}", verdicts.len())),
         }
     }
 
-    fn unfinished(&self) -> Check {
-        Check::NotRun(format!("The model could not be asked: {}", self.error.map_or("", |error| &error.message)))
+    fn unfinished(&self) -> CheckResult {
+        CheckResult::NotRun(format!("The model could not be asked: {}", self.error.map_or("", |error| &error.message)))
     }
 }
 

@@ -1,39 +1,39 @@
 //! Starts real agent hosts, and reads what they would send to a model.
 //!
-//! [`inspect`] needs no account and no network: a recorder on loopback plays the model. [`Trial`]
+//! [`inspect`] needs no account and no network: a recorder on loopback plays the model. [`LiveProbe`]
 //! uses the user's own. Neither lets a host run a hook, an MCP server or a skill's commands.
 //!
 //! This crate knows nothing of locks and plans, and keeps no request.
 //! It is internal: the stable surface is the command line and the stored formats.
 
 mod agents;
-mod cell;
 mod endpoint;
 mod fidelity;
+mod host_skills;
 mod inspection;
 mod judgement;
+mod load_result;
 mod mirror;
-mod overheard;
 mod programs;
+mod recorded_request;
 mod recorder;
+mod scratch_env;
 mod settings;
-mod shelf;
-mod sighting;
 mod stage;
 mod start;
 mod trial;
 mod wire;
 
 pub use agents::Agent;
-pub use cell::{KEEPER, keep};
 pub use endpoint::Adapter;
 pub use fidelity::{Advertised, Delivered, Fidelity};
-pub use inspection::{Inspection, inspect};
+pub use host_skills::{HostSkill, HostSkills};
+pub use inspection::{HostInspection, inspect};
 pub use judgement::judge;
-pub use overheard::{Overheard, overhear};
+pub use load_result::{LoadProblem, LoadResult, SkillOrigin};
 pub use programs::find_program;
-pub use shelf::{Shelf, Shelved};
-pub use sighting::{Miss, Origin, Sighting};
-pub use stage::{Root, Surroundings};
-pub use start::Started;
-pub use trial::{Exchange, Trial};
+pub use recorded_request::{RecordedRequest, record_request};
+pub use scratch_env::{REAPER, keep};
+pub use stage::{ProbeMachine, SkillRoot};
+pub use start::HostStart;
+pub use trial::{Exchange, LiveProbe};

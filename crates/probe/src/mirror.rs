@@ -53,7 +53,9 @@ impl Mirror {
         self.originals.insert(to.to_owned(), real.clone());
         // What we may not read, the host may not either.
         for entry in fs_err::read_dir(&real).into_iter().flatten().flatten() {
-            let (name, from, to) = (entry.file_name(), entry.path(), to.join(entry.file_name()));
+            let name = entry.file_name();
+            let from = entry.path();
+            let to = to.join(entry.file_name());
             if name == SKILL_MD && entry.file_type()?.is_file() {
                 fs_err::copy(&from, &to).map(drop).or_else(|_| symlink(&from, &to))?;
             } else if is_skill || !from.is_dir() {

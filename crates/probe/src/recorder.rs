@@ -16,7 +16,7 @@ const MOST_HEAD: u64 = 64 << 10;
 const MOST_BODY: u64 = 256 << 20;
 const GLANCE: Duration = Duration::from_millis(10);
 /// For a caller that is not the host. The host's connections end with the host.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Answers each model request with what `model` says, for as long as `host` runs.
 pub(crate) fn record<T>(
@@ -25,7 +25,8 @@ pub(crate) fn record<T>(
     model: impl FnMut(&Value) -> Turn + Send,
     host: impl FnOnce() -> T,
 ) -> T {
-    let (model, is_over) = (Mutex::new(model), AtomicBool::new(false));
+    let model = Mutex::new(model);
+    let is_over = AtomicBool::new(false);
     let answer = |path: &str, body: &[u8]| {
         let request: Value = serde_json::from_slice(body).ok().filter(|_| wire.serves(path))?;
         Some(wire.stream(&model.lock().unwrap_or_else(PoisonError::into_inner)(&request)))
@@ -48,7 +49,7 @@ pub(crate) fn record<T>(
 }
 
 fn exchange(mut stream: &TcpStream, answer: impl Fn(&str, &[u8]) -> Option<String>) -> io::Result<()> {
-    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.set_read_timeout(Some(TIMEOUT))?;
     let (path, body) = read_request(&mut BufReader::new(stream))?;
     let (status, events) = answer(&path, &body).map_or(("404 Not Found", String::new()), |events| ("200 OK", events));
     let head = format!("content-type: text/event-stream\r\ncontent-length: {}\r\nconnection: close", events.len());
@@ -66,7 +67,8 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<(String, Vec<u8>)> {
         let found = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))?;
         str::from_utf8(found.value).ok().map(str::trim)
     };
-    let (mut body, mut reader) = (Vec::new(), reader.take(MOST_BODY));
+    let mut body = Vec::new();
+    let mut reader = reader.take(MOST_BODY);
     if header("transfer-encoding").is_some() {
         let mut line = Vec::new();
         while reader.read_until(b'\n', &mut line)? > 0 {

@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 use skillhold_model::{Code, Error, Result, json, limits, text};
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Settings(Map<String, Value>);
+pub(crate) struct HostSettings(Map<String, Value>);
 
-impl Settings {
+impl HostSettings {
     /// Reads JSON, or TOML if the name says so. A missing file is empty.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         if !path.is_file() {
@@ -78,8 +78,8 @@ impl Settings {
     }
 }
 
-impl From<Settings> for Value {
-    fn from(settings: Settings) -> Self {
+impl From<HostSettings> for Value {
+    fn from(settings: HostSettings) -> Self {
         Self::Object(settings.0)
     }
 }

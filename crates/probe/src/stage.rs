@@ -9,23 +9,23 @@ use std::time::Duration;
 
 use skillhold_model::{Code, Error, Result, SKILL_MD};
 
-use crate::cell::{Cell, Ended, Launch, Talk};
 use crate::mirror::Mirror;
 use crate::programs::{find_program, search_path};
-use crate::settings::Settings;
-use crate::{Agent, Origin};
+use crate::scratch_env::{Launch, ProcessExit, RunningProgram, ScratchEnv};
+use crate::settings::HostSettings;
+use crate::{Agent, SkillOrigin};
 
 /// A place in a project, or in the home folder as it is when no variable moves anything.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Root {
+pub enum SkillRoot {
     Project(PathBuf),
     Home(PathBuf),
 }
 
 /// The user's machine, as far as a probe needs to know it.
 #[derive(Clone)]
-pub struct Surroundings {
-    /// This program, which keeps each cell.
+pub struct ProbeMachine {
+    /// This program, which is run again as the reaper.
     pub binary: PathBuf,
     pub home: PathBuf,
     pub project: PathBuf,
@@ -34,17 +34,17 @@ pub struct Surroundings {
     /// A probe takes `PATH` from it, and what its driver names. A live trial takes all of it.
     pub environment: BTreeMap<OsString, OsString>,
     /// The time limit of each start.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 /// The environment holds keys.
-impl std::fmt::Debug for Surroundings {
+impl std::fmt::Debug for ProbeMachine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Surroundings").field("project", &self.project).finish_non_exhaustive()
     }
 }
 
-impl Surroundings {
+impl ProbeMachine {
     /// Where `agent` finds something that is usually at `usual` in the home folder.
     pub(crate) fn at_home(&self, agent: Agent, usual: impl AsRef<Path>) -> PathBuf {
         let usual = usual.as_ref();
@@ -83,15 +83,15 @@ impl Surroundings {
 
 /// Whose model a host talks to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Model {
+pub(crate) enum ModelChoice {
     Recorder,
     UsersOwn,
 }
 
 #[derive(Debug)]
-pub(crate) struct Stage<'a> {
-    pub around: &'a Surroundings,
-    pub cell: Cell,
+pub(crate) struct ProbeEnv<'a> {
+    pub around: &'a ProbeMachine,
+    pub scratch_env: ScratchEnv,
     pub home: PathBuf,
     pub project: PathBuf,
     /// The recorder's address, unless the host is to use the user's model.
@@ -105,47 +105,55 @@ pub(crate) struct Stage<'a> {
     mirror: Mirror,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> ProbeEnv<'a> {
     /// Sets the stage for `agent`, which reads skills at `roots`.
     pub(crate) fn set(
-        around: &'a Surroundings,
+        around: &'a ProbeMachine,
         agent: Agent,
-        roots: &[Root],
+        roots: &[SkillRoot],
         mut mirror: Mirror,
-        model: Model,
+        model: ModelChoice,
     ) -> Result<Self> {
         let program = around.find(agent).ok_or_else(|| {
             Error::new(Code::NotFound, format!("`{}` is not on the PATH", agent.program()))
                 .hint("install the host, or put its folder on the PATH")
         })?;
-        let cell = Cell::open(&around.binary, &around.environment, model == Model::Recorder).map_err(|cause| {
-            Error::new(Code::Host, format!("`{}` could not be probed: {cause}", agent.program()))
-                .hint("a probe needs loopback and a temporary folder, so run the command outside any agent's sandbox")
-        })?;
-        let (home, top, levels) = (cell.folder.join("home"), cell.folder.join("project"), around.levels());
+        let scratch_env = ScratchEnv::open(&around.binary, &around.environment, model == ModelChoice::Recorder)
+            .map_err(|cause| {
+                Error::new(Code::Host, format!("`{}` could not be probed: {cause}", agent.program())).hint(
+                    "a probe needs loopback and a temporary folder, so run the command outside any agent's sandbox",
+                )
+            })?;
+        let home = scratch_env.folder.join("home");
+        let top = scratch_env.folder.join("project");
+        let levels = around.levels();
         let within =
             |level: &Path| top.join(levels.last().and_then(|top| level.strip_prefix(top).ok()).unwrap_or(level));
         let project: PathBuf = within(&around.project).components().collect();
         // A repository stops hosts from looking further up, into a temporary folder that others can write.
-        for folder in [&home, &project, &cell.folder.join("tmp"), &top.join(".git/objects"), &top.join(".git/refs")] {
+        for folder in
+            [&home, &project, &scratch_env.folder.join("tmp"), &top.join(".git/objects"), &top.join(".git/refs")]
+        {
             fs_err::create_dir_all(folder)?;
         }
         fs_err::write(top.join(".git/HEAD"), "ref: refs/heads/main\n")?;
 
         for root in roots {
             match root {
-                Root::Home(usual) => mirror.add(&around.at_home(agent, usual), &home.join(usual))?,
-                Root::Project(inner) => {
+                SkillRoot::Home(usual) => mirror.add(&around.at_home(agent, usual), &home.join(usual))?,
+                SkillRoot::Project(inner) => {
                     levels.iter().try_for_each(|level| mirror.add(&level.join(inner), &within(level).join(inner)))?;
                 }
             }
         }
-        let recorder = (model == Model::Recorder).then(|| cell.listener.local_addr()).transpose()?;
+        let recorder = (model == ModelChoice::Recorder).then(|| scratch_env.listener.local_addr()).transpose()?;
         let recorder = recorder.map(|address| format!("http://{address}"));
-        let (program, folder) = (program.into(), project.clone().into());
+        let program = program.into();
+        let folder = project.clone().into();
         let launch = Launch { program, arguments: Vec::new(), variables: Vec::new(), folder };
-        let (has_skills, notes) = (!roots.is_empty(), Vec::new());
-        let mut stage = Self { around, cell, home, project, recorder, has_skills, notes, agent, launch, mirror };
+        let has_skills = !roots.is_empty();
+        let notes = Vec::new();
+        let mut stage = Self { around, scratch_env, home, project, recorder, has_skills, notes, agent, launch, mirror };
         stage.set_environment();
         agent.driver().prepare(&mut stage)?;
         Ok(stage)
@@ -165,7 +173,7 @@ impl<'a> Stage<'a> {
         }
         self.extend_path(&[]);
         self.variable("PWD", self.project.clone());
-        self.variable("TMPDIR", self.cell.folder.join("tmp"));
+        self.variable("TMPDIR", self.scratch_env.folder.join("tmp"));
         self.variables(&[("DO_NOT_TRACK", "1"), ("NO_COLOR", "1")]);
     }
 
@@ -203,12 +211,13 @@ impl<'a> Stage<'a> {
     }
 
     /// The entries at `keys` of the user's `files`, and then of the project's.
-    pub(crate) fn carry(&mut self, at_home: &[&str], in_project: &[&str], keys: &[&str]) -> Settings {
-        let (around, agent) = (self.around, self.agent);
+    pub(crate) fn carry(&mut self, at_home: &[&str], in_project: &[&str], keys: &[&str]) -> HostSettings {
+        let around = self.around;
+        let agent = self.agent;
         let files = at_home.iter().map(|file| around.at_home(agent, file));
-        let mut carried = Settings::default();
+        let mut carried = HostSettings::default();
         for file in files.chain(in_project.iter().map(|file| around.project.join(file))) {
-            match Settings::read(&file) {
+            match HostSettings::read(&file) {
                 Ok(settings) => carried.merge(settings.only(keys)),
                 Err(error) if self.notes.iter().any(|note| note.starts_with(&error.to_string())) => {}
                 Err(error) => self.notes.push(format!("{error}, so the host was started without those settings")),
@@ -219,7 +228,8 @@ impl<'a> Stage<'a> {
 
     /// Lets a live host reach what signs the user in, by a link at its usual place in the home.
     pub(crate) fn lend(&self, usual: &str) -> Result<()> {
-        let (real, link) = (self.around.at_home(self.agent, usual), self.home.join(usual));
+        let real = self.around.at_home(self.agent, usual);
+        let link = self.home.join(usual);
         if real.exists() {
             link.parent().map_or(Ok(()), fs_err::create_dir_all)?;
             fs_err::os::unix::fs::symlink(real, link)?;
@@ -234,12 +244,12 @@ impl<'a> Stage<'a> {
     }
 
     /// Whose skill the host means by `path`.
-    pub(crate) fn origin(&self, path: &str) -> Origin {
+    pub(crate) fn origin(&self, path: &str) -> SkillOrigin {
         let resolved = fs_err::canonicalize(self.project.join(folder_of(Path::new(path))));
         match resolved.as_ref().map(|folder| (self.mirror.original_of(folder), folder)) {
-            Ok((Some(real), _)) => Origin::Folder(real.clone()),
-            Ok((None, folder)) if !folder.starts_with(&self.cell.folder) => Origin::Folder(folder.clone()),
-            _ => Origin::BuiltIn,
+            Ok((Some(real), _)) => SkillOrigin::Folder(real.clone()),
+            Ok((None, folder)) if !folder.starts_with(&self.scratch_env.folder) => SkillOrigin::Folder(folder.clone()),
+            _ => SkillOrigin::BuiltIn,
         }
     }
 
@@ -256,20 +266,20 @@ impl<'a> Stage<'a> {
     }
 
     /// Runs the host to its end. Running out of time is an error.
-    pub(crate) fn run(&self, arguments: &[impl AsRef<str>], input: &str) -> Result<Ended> {
-        self.in_time(self.cell.run(self.launch(arguments), input, self.around.patience))
+    pub(crate) fn run(&self, arguments: &[impl AsRef<str>], input: &str) -> Result<ProcessExit> {
+        self.in_time(self.scratch_env.run(self.launch(arguments), input, self.around.timeout))
     }
 
-    pub(crate) fn talk(&self, arguments: &[impl AsRef<str>]) -> Result<Talk<'_>> {
-        Ok(self.cell.talk(self.launch(arguments), self.around.patience)?)
+    pub(crate) fn talk(&self, arguments: &[impl AsRef<str>]) -> Result<RunningProgram<'_>> {
+        Ok(self.scratch_env.talk(self.launch(arguments), self.around.timeout)?)
     }
 
-    pub(crate) fn in_time(&self, ended: std::io::Result<Ended>) -> Result<Ended> {
+    pub(crate) fn in_time(&self, ended: std::io::Result<ProcessExit>) -> Result<ProcessExit> {
         let program = self.agent.program();
         match ended {
             Err(cause) => Err(Error::new(Code::Host, format!("`{program}` could not be started: {cause}"))),
             Ok(ended) if ended.timed_out => {
-                let message = format!("`{program}` did not finish in {} s", self.around.patience.as_secs());
+                let message = format!("`{program}` did not finish in {} s", self.around.timeout.as_secs());
                 Err(Error::new(Code::LimitExceeded, message).hint("give it longer with `--timeout SECONDS`"))
             }
             Ok(ended) => Ok(ended),
@@ -277,7 +287,7 @@ impl<'a> Stage<'a> {
     }
 
     /// The error for a host that did not do as expected, with its last words.
-    pub(crate) fn puzzle(&self, what: &str, ended: &Ended) -> Error {
+    pub(crate) fn puzzle(&self, what: &str, ended: &ProcessExit) -> Error {
         let last =
             |text: &str| text.lines().map(str::trim).rfind(|line| !line.is_empty()).map(|line| self.unstaged(line));
         let said = last(&ended.stderr).map(|line| format!("; it said: {line:.300}")).unwrap_or_default();

@@ -6,14 +6,14 @@ use skillhold_model::Result;
 
 use crate::agents::Invocation;
 use crate::recorder;
-use crate::stage::Stage;
+use crate::stage::ProbeEnv;
 use crate::wire::Turn;
 
 pub(crate) const GREETING: &str = "hello";
 
 /// How a host was started.
 #[derive(Debug, Clone, Serialize)]
-pub struct Started {
+pub struct HostStart {
     pub program: &'static str,
     pub version: String,
     /// The model that it asked for, where that decides how many skills it sends.
@@ -24,26 +24,28 @@ pub struct Started {
     pub notes: Vec<String>,
 }
 
-impl Started {
+impl HostStart {
     /// Starts the host for its version, which also shows that it runs at all.
-    pub(crate) fn of(stage: &Stage<'_>) -> Result<Self> {
+    pub(crate) fn of(stage: &ProbeEnv<'_>) -> Result<Self> {
         let ended = unheeded(stage, || stage.run(&["--version"], ""))?;
         let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
         let version = ended.stdout.split_whitespace().find(is_version).filter(|_| ended.code == Some(0));
         let version = version.ok_or_else(|| stage.puzzle("did not give its version", &ended))?.trim_end_matches('.');
-        let (program, isolated, notes) = (stage.agent.program(), stage.cell.is_isolated, stage.notes.clone());
+        let program = stage.agent.program();
+        let isolated = stage.scratch_env.is_isolated;
+        let notes = stage.notes.clone();
         Ok(Self { program, version: format!("{version:.40}"), model: None, starts: 1, isolated, notes })
     }
 }
 
 /// Runs `host` for what it prints. The recorder still answers, since a host may wait for it.
-pub(crate) fn unheeded<T>(stage: &Stage<'_>, host: impl FnOnce() -> T) -> T {
-    recorder::record(&stage.cell.listener, stage.agent.driver().facts().wire, |_| Turn::new(), host)
+pub(crate) fn unheeded<T>(stage: &ProbeEnv<'_>, host: impl FnOnce() -> T) -> T {
+    recorder::record(&stage.scratch_env.listener, stage.agent.driver().facts().wire, |_| Turn::new(), host)
 }
 
 /// Starts the host with the recorder answering as `model` says. Fails if no request came.
 pub(crate) fn record(
-    stage: &Stage<'_>,
+    stage: &ProbeEnv<'_>,
     (arguments, input): &Invocation,
     mut model: impl FnMut(&Value) -> Turn + Send,
 ) -> Result<()> {
@@ -53,6 +55,6 @@ pub(crate) fn record(
         model(request)
     };
     let wire = stage.agent.driver().facts().wire;
-    let ended = recorder::record(&stage.cell.listener, wire, model, || stage.run(arguments, input))?;
+    let ended = recorder::record(&stage.scratch_env.listener, wire, model, || stage.run(arguments, input))?;
     if was_asked { Ok(()) } else { Err(stage.puzzle("sent no request to the recorder", &ended)) }
 }

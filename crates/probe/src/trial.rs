@@ -5,10 +5,10 @@ use std::time::Duration;
 use skillhold_model::text::without_secrets;
 use skillhold_model::{Code, Error, Result};
 
-use crate::cell::Talk;
 use crate::mirror::Mirror;
-use crate::stage::{Model, Stage};
-use crate::{Agent, Root, Surroundings};
+use crate::scratch_env::RunningProgram;
+use crate::stage::{ModelChoice, ProbeEnv};
+use crate::{Agent, ProbeMachine, SkillRoot};
 
 /// A model that has called tools this often is stopped, which bounds what a prompt can cost.
 const MOST_CALLS: usize = 6;
@@ -73,7 +73,7 @@ impl Exchange {
     }
 
     /// Ends the host. Silence or an error is no answer, so it can pass no check.
-    pub(crate) fn settle(self, stage: &Stage<'_>, talk: Talk<'_>) -> Result<Self> {
+    pub(crate) fn settle(self, stage: &ProbeEnv<'_>, talk: RunningProgram<'_>) -> Result<Self> {
         let is_cut_short = self.has_gone_on_too_long();
         let ended = stage.in_time(talk.end(if is_cut_short { Duration::ZERO } else { GRACE }))?;
         let error = match &self.failure {
@@ -90,13 +90,13 @@ impl Exchange {
 
 /// A host that is ready to put prompts to the user's model.
 #[derive(Debug)]
-pub struct Trial<'a> {
-    stage: Stage<'a>,
+pub struct LiveProbe<'a> {
+    stage: ProbeEnv<'a>,
 }
 
-impl<'a> Trial<'a> {
-    pub fn prepare(around: &'a Surroundings, agent: Agent, roots: &[Root]) -> Result<Self> {
-        Ok(Self { stage: Stage::set(around, agent, roots, Mirror::default(), Model::UsersOwn)? })
+impl<'a> LiveProbe<'a> {
+    pub fn prepare(around: &'a ProbeMachine, agent: Agent, roots: &[SkillRoot]) -> Result<Self> {
+        Ok(Self { stage: ProbeEnv::set(around, agent, roots, Mirror::default(), ModelChoice::UsersOwn)? })
     }
 
     pub fn ask(&self, prompt: &str) -> Result<Exchange> {

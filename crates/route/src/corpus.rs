@@ -16,7 +16,7 @@ use tantivy::{InvertedIndexReader, SegmentReader, TantivyDocument, Term};
 use crate::fields::Field;
 use crate::index::{CARD, HAS_CJK, HOLDER, ID, IMPORTANCE, NAME, PASSAGE, alive, damaged, each_value, living};
 use crate::postings::{List, Postings, Recent};
-use crate::{Card, Index};
+use crate::{Index, IndexedSkill};
 
 const RECENT_CARDS: usize = 4096;
 
@@ -33,7 +33,7 @@ pub(crate) struct Corpus {
     hidden: BTreeSet<usize>,
     /// A server is asked for the same words and skills again and again. The terms are by field.
     recent_terms: [Recent; Field::ALL.len()],
-    recent_cards: Cache<usize, Card>,
+    recent_cards: Cache<usize, IndexedSkill>,
 }
 
 struct Segment {
@@ -78,7 +78,8 @@ impl Corpus {
     }
 
     fn append(&mut self, layer: usize, reader: &SegmentReader) -> tantivy::Result<()> {
-        let (start, keys) = (self.passages.len(), reader.fast_fields().u64(PASSAGE)?);
+        let start = self.passages.len();
+        let keys = reader.fast_fields().u64(PASSAGE)?;
         self.passages.extend((0..reader.max_doc()).map(|doc| keys.first(doc).filter(|_| !reader.is_deleted(doc))));
         let columns = |field: &Field| {
             let terms = reader.inverted_index(reader.schema().get_field(&field.terms_column())?)?;
@@ -90,7 +91,8 @@ impl Corpus {
             })
         };
         let fields = Field::ALL.iter().map(columns).collect::<tantivy::Result<_>>()?;
-        let (cards, has_dead) = (reader.get_store_reader(0)?, reader.has_deletes());
+        let cards = reader.get_store_reader(0)?;
+        let has_dead = reader.has_deletes();
         self.segments.push(Segment { layer, start, reader: reader.clone(), cards, fields, has_dead });
         Ok(())
     }
@@ -135,7 +137,7 @@ impl Corpus {
         for rivals in copies.into_values().filter(|copies| copies.len() > 1) {
             let mut ranked = Vec::new();
             for skill in rivals {
-                let (layer, Card { entry, topic, .. }) = self.card(skill)?;
+                let (layer, IndexedSkill { entry, topic, .. }) = self.card(skill)?;
                 let standing =
                     topic.map(|topic| (!topic.is_own, layer, Reverse(topic.capability.revision), topic.file.is_none()));
                 ranked.push((standing.unwrap_or_default(), entry.name, skill));
@@ -153,7 +155,8 @@ impl Corpus {
             self.hidden.insert(skill);
             let at = self.segment_of(skill);
             if let Some((key, segment)) = self.passages.get_mut(skill).zip(self.segments.get_mut(at)) {
-                (*key, segment.has_dead) = (None, true);
+                *key = None;
+                segment.has_dead = true;
             }
         }
     }
@@ -230,7 +233,7 @@ impl Corpus {
     }
 
     /// The card of `skill`, and its layer.
-    pub(crate) fn card(&self, skill: usize) -> Result<(usize, Card)> {
+    pub(crate) fn card(&self, skill: usize) -> Result<(usize, IndexedSkill)> {
         let (segment, doc) = self.place(skill)?;
         let card = self.recent_cards.get_or_insert_with(&skill, || {
             let document: TantivyDocument = segment.cards.get(doc).map_err(damaged)?;

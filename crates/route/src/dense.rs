@@ -34,12 +34,14 @@ impl Dense {
         self.scales.resize(skills, 0.0);
         if let Some((own, scale)) = self.vectors.get_mut(skill).zip(self.scales.get_mut(skill)) {
             let square: i32 = vector.iter().map(|value| i32::from(*value).pow(2)).sum();
-            (*own, *scale) = (vector, (square.max(1) as f32).sqrt().recip());
+            *own = vector;
+            *scale = (square.max(1) as f32).sqrt().recip();
         }
     }
 
     pub(crate) fn cosines(&self, request: &Embedding) -> Vec<f32> {
-        let (request, mut cosines) = (&request.map(|value| (value * STEPS).round() as i16), self.scales.clone());
+        let request = &request.map(|value| (value * STEPS).round() as i16);
+        let mut cosines = self.scales.clone();
         let shares = cosines.par_chunks_mut(SKILLS_A_TASK).zip(self.vectors.par_chunks(SKILLS_A_TASK));
         shares.for_each(|(scales, vectors)| Scan { request, vectors, scales }.dispatch());
         cosines

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rten::{ModelOptions, RunOptions, ThreadPool, Value, op_registry};
 use skillhold_model::{Code, Error, Result};
 
-use crate::model::{Model, WEIGHTS};
+use crate::model::{EmbeddingModel, WEIGHTS};
 use crate::tokenizer::Tokenizer;
 
 pub(crate) const DIMENSIONS: usize = 384;
@@ -21,7 +21,7 @@ pub struct Embedder {
 
 impl Embedder {
     /// Loads the model to run on one thread. Texts this short gain little from more.
-    pub fn load(model: &Model) -> Result<Self> {
+    pub fn load(model: &EmbeddingModel) -> Result<Self> {
         // A prompt waits for both.
         let (network, tokenizer) = rayon::join(|| load_network(model), || Tokenizer::load(model));
         Ok(Self { tokenizer: tokenizer?, network: network?, threads: Arc::new(ThreadPool::with_num_threads(1)) })
@@ -47,7 +47,7 @@ impl Embedder {
     }
 }
 
-fn load_network(model: &Model) -> Result<rten::Model> {
+fn load_network(model: &EmbeddingModel) -> Result<rten::Model> {
     // Naming the operators leaves all the others out of the binary.
     let operators = op_registry!(
         Add,

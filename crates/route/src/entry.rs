@@ -8,7 +8,7 @@ use skillhold_model::{Digest, RelPath, SkillName};
 
 /// One version of one skill. It is read again only when something here changes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Entry {
+pub struct IndexEntry {
     pub name: SkillName,
     #[serde(deserialize_with = "skillhold_model::public_url::deserialize")]
     pub source: String,
@@ -20,12 +20,12 @@ pub struct Entry {
     /// Whether the lock names this version.
     pub is_as_locked: bool,
     pub routed: bool,
-    pub home: Home,
+    pub home: SkillLocation,
 }
 
 /// Where a skill's files are.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Home {
+pub enum SkillLocation {
     /// In the store, at this address.
     Stored(Digest),
     /// In a folder that people edit, whose `SKILL.md` has this digest.
@@ -34,19 +34,19 @@ pub enum Home {
 
 /// An entry as the index gives it back.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Card {
-    pub entry: Entry,
+pub struct IndexedSkill {
+    pub entry: IndexEntry,
     pub description: String,
     /// Its author does not want a model to choose it.
     pub is_manual: bool,
     /// If it is one capability of the skill, or the skill is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub topic: Option<Box<Topic>>,
+    pub topic: Option<Box<IndexedCapability>>,
 }
 
 /// A capability that a compiled skill carries.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Topic {
+pub struct IndexedCapability {
     pub bundle_id: String,
     pub capability: Capability,
     /// Its card in the skill, if it has one.
@@ -55,9 +55,9 @@ pub struct Topic {
     pub is_own: bool,
 }
 
-impl Card {
+impl IndexedSkill {
     /// Its capability, unless it stands for a whole skill.
-    pub fn part(&self) -> Option<&Topic> {
+    pub fn part(&self) -> Option<&IndexedCapability> {
         self.topic.as_deref().filter(|topic| !topic.is_own)
     }
 
@@ -67,10 +67,11 @@ impl Card {
     }
 }
 
-impl Entry {
+impl IndexEntry {
     /// A skill that is installed nowhere, and whose files have `digest`.
     pub fn draft(name: SkillName, digest: Digest) -> Self {
-        let (source, home) = (String::new(), Home::Stored(digest));
+        let source = String::new();
+        let home = SkillLocation::Stored(digest);
         Self { name, source, commit: None, digest, base: digest, is_as_locked: true, routed: true, home }
     }
 

@@ -4,7 +4,7 @@ use skillhold_model::Result;
 
 use crate::corpus::Corpus;
 use crate::fields::{Blend, Field, damped};
-use crate::lexical::{Lexicon, PHANTOM_SKILLS, Term};
+use crate::lexical::{Lexicon, PHANTOM_SKILLS, QueryTerm};
 use crate::terms::{Text, function_characters, is_cjk};
 
 /// A word in a smaller share of the skills than this is no rarer for it.
@@ -17,9 +17,9 @@ pub(crate) struct Overlap<'a> {
     pub lexicon: &'a Lexicon,
     pub skill: usize,
     pub blend: Blend,
-    pub asked: &'a [Term],
+    pub asked: &'a [QueryTerm],
     /// Those that the skill has, with how often.
-    pub shared: Vec<(&'a Term, u32)>,
+    pub shared: Vec<(&'a QueryTerm, u32)>,
     pub cosine: f32,
     /// What it was given for being named, if the request asks for it by name.
     pub name_lead: Option<f32>,
@@ -27,7 +27,7 @@ pub(crate) struct Overlap<'a> {
 
 /// What is known of the top skill. The length of the request is no part of it.
 #[derive(Debug)]
-pub(crate) struct Evidence {
+pub(crate) struct FitSignals {
     pub skills: usize,
     /// Its lead over the runner-up.
     pub margin: f32,
@@ -59,11 +59,11 @@ pub(crate) struct Evidence {
 }
 
 impl Overlap<'_> {
-    fn asked_in(&self, field: Field) -> impl Iterator<Item = &Term> {
+    fn asked_in(&self, field: Field) -> impl Iterator<Item = &QueryTerm> {
         self.asked.iter().filter(move |term| term.field == field)
     }
 
-    fn shared_in(&self, field: Field) -> impl Iterator<Item = (&Term, u32)> {
+    fn shared_in(&self, field: Field) -> impl Iterator<Item = (&QueryTerm, u32)> {
         self.shared.iter().copied().filter(move |(term, _)| term.field == field)
     }
 
@@ -73,7 +73,7 @@ impl Overlap<'_> {
     }
 
     /// The share of the request's weight in `field` that `terms` have.
-    fn share<'t>(&self, field: Field, terms: impl Iterator<Item = &'t Term>) -> f32 {
+    fn share<'t>(&self, field: Field, terms: impl Iterator<Item = &'t QueryTerm>) -> f32 {
         terms.map(|term| term.weight).sum::<f32>()
             / self.asked_in(field).map(|term| term.weight).sum::<f32>().max(f32::MIN_POSITIVE)
     }
@@ -83,16 +83,16 @@ impl Overlap<'_> {
         Ok(mass / self.corpus.mass(field, self.skill)?.max(1.0) as f32)
     }
 
-    pub(crate) fn evidence(&self, request: &Text, margin: f32) -> Result<Evidence> {
+    pub(crate) fn evidence(&self, request: &Text, margin: f32) -> Result<FitSignals> {
         let Self { corpus, lexicon, .. } = self;
         let words = || self.shared_in(Field::Text).map(|(term, _)| term);
-        let rarity = |term: &Term, among: f32| (term.postings.skills as f32 / among + RAREST).ln() / RAREST.ln();
-        let is_grammar = |term: &&Term| function_characters(&term.words) > 0;
-        let is_content = |term: &&Term| !is_grammar(term) && term.words.strip_prefix(is_cjk) != Some("");
+        let rarity = |term: &QueryTerm, among: f32| (term.postings.skills as f32 / among + RAREST).ln() / RAREST.ln();
+        let is_grammar = |term: &&QueryTerm| function_characters(&term.words) > 0;
+        let is_content = |term: &&QueryTerm| !is_grammar(term) && term.words.strip_prefix(is_cjk) != Some("");
         let is_all_in_heading = self.shared_in(Field::Heading).count() == self.asked_in(Field::Heading).count();
         let unknown =
             self.share(Field::Prefixes, self.asked_in(Field::Prefixes).filter(|term| term.postings.skills == 0));
-        Ok(Evidence {
+        Ok(FitSignals {
             skills: corpus.offered,
             margin,
             cosine: self.cosine,

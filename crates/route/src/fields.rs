@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::Page;
+use crate::SkillPage;
 use crate::terms::{Cut, Text, start};
 
 /// How much of the body counts as its opening.
@@ -109,7 +109,7 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    pub(crate) fn of(page: &Page) -> Self {
+    pub(crate) fn of(page: &SkillPage) -> Self {
         let body = start(&page.body, MOST_BODY_CHARS);
         Self {
             name: Text::of(page.name.as_str()),
@@ -132,7 +132,8 @@ impl Parts {
             Field::Heading => &[name, name, description],
             Field::Prefixes => &[name, name, description, opening],
         };
-        let (mut filled, mut counts) = (Filled::default(), HashMap::new());
+        let mut filled = Filled::default();
+        let mut counts = HashMap::new();
         for text in texts {
             text.each_term(field.cut(), |term, _| {
                 filled.terms.extend([&term, " "]);

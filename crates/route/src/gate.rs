@@ -3,7 +3,7 @@
 //! Both are logistic models of the evidence, the same for every catalog. `docs/ranking.md` says how
 //! the coefficients were fitted.
 
-use crate::evidence::Evidence;
+use crate::evidence::FitSignals;
 use crate::fields::Blend;
 
 /// Few of the catalogs that were fitted on are larger, so nothing is assumed of growth beyond this.
@@ -18,13 +18,13 @@ const SLIGHT_SHARE: f32 = 0.15;
 const KEYWORD_LOGIT: f32 = 2.0;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Verdict {
+pub(crate) struct FitVerdict {
     pub fits: bool,
     /// The chance that the top skill is the right one.
     pub confidence: f32,
 }
 
-impl Verdict {
+impl FitVerdict {
     /// The surer of the two in each respect.
     pub(crate) fn or(self, other: Self) -> Self {
         Self { fits: self.fits || other.fits, confidence: other.confidence.max(self.confidence) }
@@ -33,12 +33,17 @@ impl Verdict {
 
 /// The log-odds that some skill fits, and the five coefficients that turn them into a confidence.
 #[rustfmt::skip]
-fn fitted(blend: Blend, top: &Evidence, size: f32) -> (f32, [f32; 5]) {
-    let Evidence { cosine, words, prefixes, phrases, rarest, covered, unknown, .. } = *top;
-    let Evidence { used_text, used_heading, used_prefixes, .. } = *top;
-    let (content, length, heading) = (top.content.ln_1p(), (20.0 + top.length).ln(), (5.0 + top.heading_length).ln());
-    let (skills, (small, large)) = (top.skills.max(1) as f32, SMALL_AND_LARGE);
-    let (many, few, long) = ((skills.clamp(small, large) / small).ln(), (small / skills.min(small)).ln(), length - 5.0);
+fn fitted(blend: Blend, top: &FitSignals, size: f32) -> (f32, [f32; 5]) {
+    let FitSignals { cosine, words, prefixes, phrases, rarest, covered, unknown, .. } = *top;
+    let FitSignals { used_text, used_heading, used_prefixes, .. } = *top;
+    let content = top.content.ln_1p();
+let length = (20.0 + top.length).ln();
+let heading = (5.0 + top.heading_length).ln();
+    let skills = top.skills.max(1) as f32;
+let (small, large) = SMALL_AND_LARGE;
+    let many = (skills.clamp(small, large) / small).ln();
+let few = (small / skills.min(small)).ln();
+let long = length - 5.0;
     match blend {
         Blend::WordsAndMeaning => (
             -1.25 + 1.24 * words + 3.53 * phrases + 2.42 * rarest + 11.76 * cosine
@@ -61,7 +66,7 @@ fn fitted(blend: Blend, top: &Evidence, size: f32) -> (f32, [f32; 5]) {
     }
 }
 
-pub(crate) fn judge(blend: Blend, top: &Evidence) -> Verdict {
+pub(crate) fn judge(blend: Blend, top: &FitSignals) -> FitVerdict {
     let is_chance = match blend {
         Blend::Characters => !top.shares_more_than_grammar,
         // Among few skills every word looks rare.
@@ -71,14 +76,14 @@ pub(crate) fn judge(blend: Blend, top: &Evidence) -> Verdict {
         Blend::WordsAndMeaning => false,
     };
     if is_chance && !top.is_keyword {
-        return Verdict::default();
+        return FitVerdict::default();
     }
     let size = (top.skills.clamp(1, LARGEST_FITTED) as f32).ln();
     let (logit, [c0, c1, c2, c3, c4]) = fitted(blend, top, size);
     let logit = if top.is_keyword { logit.max(KEYWORD_LOGIT) } else { logit };
     let some_skill_fits = logistic(logit + c0 + c1 * size);
     let it_is_this_one = logistic(c2 + c3 * top.margin.max(0.0).sqrt() + c4 * size);
-    Verdict { fits: logit > 0.0, confidence: some_skill_fits * it_is_this_one }
+    FitVerdict { fits: logit > 0.0, confidence: some_skill_fits * it_is_this_one }
 }
 
 fn logistic(logit: f32) -> f32 {

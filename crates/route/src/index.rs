@@ -17,7 +17,7 @@ use tantivy::{DocSet, IndexSettings, IndexWriter, SegmentReader, TERMINATED, Tan
 use crate::fields::{Field, Parts};
 use crate::panics::catching;
 use crate::passages::Passages;
-use crate::{Card, Entry, Page, Topic};
+use crate::{IndexEntry, IndexedCapability, IndexedSkill, SkillPage};
 
 /// Names an index's folder. Raise it when the schema, the terms or the passages change.
 pub const FORMAT: u32 = 2;
@@ -142,10 +142,10 @@ impl Index {
     /// that could not be read, and its answer is committed with the rest.
     pub fn update(
         &self,
-        entries: &[Entry],
-        read: impl Fn(&Entry) -> Result<Vec<Page>> + Sync,
+        entries: &[IndexEntry],
+        read: impl Fn(&IndexEntry) -> Result<Vec<SkillPage>> + Sync,
         progress: impl Fn(usize, usize),
-        note: impl FnOnce(Vec<(&Entry, Error)>) -> String,
+        note: impl FnOnce(Vec<(&IndexEntry, Error)>) -> String,
     ) -> Result<Self> {
         let mut writer: IndexWriter = self.inner.writer_with_num_threads(1, WRITER_MEMORY).map_err(damaged)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
@@ -155,10 +155,12 @@ impl Index {
         for key in gone {
             writer.delete_term(Term::from_field_text(KEY, &key));
         }
-        let (schema, mut unreadable, mut done) = (self.inner.schema(), Vec::new(), 0);
+        let schema = self.inner.schema();
+        let mut unreadable = Vec::new();
+        let mut done = 0;
         for batch in new.chunks(BATCH) {
             progress(done, new.len());
-            let documents = |(key, entry): &(String, &Entry)| -> Result<Vec<_>> {
+            let documents = |(key, entry): &(String, &IndexEntry)| -> Result<Vec<_>> {
                 read(entry)?.into_par_iter().map(|page| document(&schema, key, entry, page)).collect()
             };
             let made: Vec<_> = batch.par_iter().map(documents).collect();
@@ -234,12 +236,13 @@ pub(crate) fn alive(segment: &SegmentReader, mut docs: impl DocSet) -> impl Iter
     all.filter(|doc| *doc != TERMINATED && !segment.is_deleted(*doc))
 }
 
-fn document(schema: &Schema, key: &str, entry: &Entry, page: Page) -> Result<TantivyDocument> {
-    let (mut document, column) = (TantivyDocument::new(), |name: &str| schema.get_field(name).map_err(damaged));
+fn document(schema: &Schema, key: &str, entry: &IndexEntry, page: SkillPage) -> Result<TantivyDocument> {
+    let mut document = TantivyDocument::new();
+    let column = |name: &str| schema.get_field(name).map_err(damaged);
     document.add_text(KEY, key);
     let is_skill = page.topic.as_ref().is_none_or(|topic| topic.is_own);
     document.add_text(if is_skill { NAME } else { HOLDER }, entry.name.as_str());
-    if let Some(Topic { capability, .. }) = page.topic.as_deref() {
+    if let Some(IndexedCapability { capability, .. }) = page.topic.as_deref() {
         document.add_text(ID, capability.id.as_str());
         capability.names().for_each(|name| document.add_text(CALLED, name.as_str()));
         let superseded = capability.supersedes.iter().filter_map(|name| lookup_form(name));
@@ -257,8 +260,12 @@ fn document(schema: &Schema, key: &str, entry: &Entry, page: Page) -> Result<Tan
             document.add_f64(column(&field.mass_column())?, filled.mass);
         }
     }
-    let card =
-        Card { entry: entry.clone(), description: page.description, is_manual: page.is_manual, topic: page.topic };
+    let card = IndexedSkill {
+        entry: entry.clone(),
+        description: page.description,
+        is_manual: page.is_manual,
+        topic: page.topic,
+    };
     document.add_bytes(CARD, &serde_json::to_vec(&card).map_err(damaged)?);
     Ok(document)
 }

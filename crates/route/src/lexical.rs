@@ -29,7 +29,7 @@ pub(crate) struct Lexicon {
 }
 
 /// One distinct term of a request, in one field.
-pub(crate) struct Term {
+pub(crate) struct QueryTerm {
     pub field: Field,
     /// The request's words that it stands for.
     pub words: String,
@@ -123,8 +123,9 @@ impl Lexicon {
 
     /// The terms of `request`. Those that no skill has count towards its length, so that a request
     /// that is mostly about something else scores low.
-    pub(crate) fn terms(&self, corpus: &Corpus, request: &Text) -> Result<Vec<Term>> {
-        let (mut all, is_chinese) = (Vec::new(), request.is_mostly_cjk());
+    pub(crate) fn terms(&self, corpus: &Corpus, request: &Text) -> Result<Vec<QueryTerm>> {
+        let mut all = Vec::new();
+        let is_chinese = request.is_mostly_cjk();
         for field in Field::ALL {
             let mut counts = BTreeMap::new();
             request.each_term(field.cut(), |term, words| {
@@ -143,11 +144,12 @@ impl Lexicon {
                     Weighting::Bm25 { .. } => (weight, Curve::Saturating),
                     Weighting::Cosine => (weight, Curve::Damped),
                 };
-                terms.push(Term { field, words, weight, postings, gain, curve });
+                terms.push(QueryTerm { field, words, weight, postings, gain, curve });
             }
-            let length = |of: fn(&Term) -> f32| terms.iter().map(|term| of(term).powi(2)).sum::<f32>().sqrt();
-            let (weights, gains) = (length(|term| term.weight), length(|term| term.gain));
-            all.extend(terms.into_iter().map(|term| Term {
+            let length = |of: fn(&QueryTerm) -> f32| terms.iter().map(|term| of(term).powi(2)).sum::<f32>().sqrt();
+            let weights = length(|term| term.weight);
+            let gains = length(|term| term.gain);
+            all.extend(terms.into_iter().map(|term| QueryTerm {
                 weight: term.weight / weights,
                 gain: term.gain / gains,
                 ..term
@@ -157,12 +159,14 @@ impl Lexicon {
     }
 
     /// Every skill's score by words.
-    pub(crate) fn scores(&self, corpus: &Corpus, terms: &[Term], blend: Blend) -> Result<Vec<f32>> {
+    pub(crate) fn scores(&self, corpus: &Corpus, terms: &[QueryTerm], blend: Blend) -> Result<Vec<f32>> {
         let mut scores = vec![0.0; corpus.passages.len()];
         let small: &[f32; 32] = &std::array::from_fn(|count| damped(count as u32));
         let damped = move |count| small.get(count as usize).copied().unwrap_or_else(|| damped_apart(count));
-        for Term { field, postings, gain, curve, .. } in terms {
-            let (gain, norms, scores) = (gain * field.weight(blend), self.norms(*field), &mut scores);
+        for QueryTerm { field, postings, gain, curve, .. } in terms {
+            let gain = gain * field.weight(blend);
+            let norms = self.norms(*field);
+            let scores = &mut scores;
             // One loop for each curve, with no branch in it.
             match *curve {
                 Curve::Saturating => {
@@ -178,7 +182,7 @@ impl Lexicon {
     }
 
     /// What `term` gives a skill that has it `count` times, before its field's weight.
-    pub(crate) fn score(&self, term: &Term, skill: usize, count: u32) -> f32 {
+    pub(crate) fn score(&self, term: &QueryTerm, skill: usize, count: u32) -> f32 {
         self.norms(term.field).get(skill).map_or(0.0, |norm| term.gain * term.curve.at(count, *norm))
     }
 

@@ -35,12 +35,12 @@ mod vectors;
 
 pub use admission::Admission;
 pub use embedder::{Embedder, Embedding};
-pub use entry::{Card, Entry, Home, Topic};
+pub use entry::{IndexEntry, IndexedCapability, IndexedSkill, SkillLocation};
 pub use explanation::Explanation;
 pub use index::{FORMAT, Index};
-pub use memory::Memory;
-pub use overlay::{Lens, Lesson, Overlay, Teaching};
-pub use page::Page;
+pub use memory::TextVectors;
+pub use overlay::{LearnedChanges, LearnedText, Overlay, RankOptions};
+pub use page::SkillPage;
 pub use ranker::Ranker;
-pub use ranking::{Hit, Mode, Ranking};
-pub use request::Request;
+pub use ranking::{Hit, Ranking, RankingMode};
+pub use request::SearchRequest;

@@ -11,22 +11,22 @@ pub const REVISION: &str = "751bff37182d3f1213fa05d7196b954e230abad9";
 
 /// One file of the model.
 #[derive(Debug, Clone, Copy)]
-pub struct Part {
+pub struct ModelFile {
     /// Its path in the repository.
     pub path: &'static str,
     sha256: &'static str,
 }
 
-pub(crate) const TOKENIZER: Part =
-    Part { path: "tokenizer.json", sha256: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0" };
-pub(crate) const WEIGHTS: Part = Part {
+pub(crate) const TOKENIZER: ModelFile =
+    ModelFile { path: "tokenizer.json", sha256: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0" };
+pub(crate) const WEIGHTS: ModelFile = ModelFile {
     path: "onnx/model_quantized.onnx",
     sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
 };
 /// The weights come last, since their presence says that the model is there.
-pub const PARTS: [Part; 2] = [TOKENIZER, WEIGHTS];
+pub const PARTS: [ModelFile; 2] = [TOKENIZER, WEIGHTS];
 
-impl Part {
+impl ModelFile {
     pub fn file_name(self) -> &'static str {
         self.path.rsplit('/').next().unwrap_or(self.path)
     }
@@ -47,11 +47,11 @@ impl Part {
 
 /// The model's folder in the cache.
 #[derive(Debug, Clone)]
-pub struct Model {
+pub struct EmbeddingModel {
     pub folder: PathBuf,
 }
 
-impl Model {
+impl EmbeddingModel {
     pub fn in_cache(cache: &Path) -> Self {
         Self { folder: cache.join("models").join(format!("all-MiniLM-L6-v2-{REVISION:.12}")) }
     }
@@ -60,7 +60,7 @@ impl Model {
         self.folder.join(WEIGHTS.file_name()).exists()
     }
 
-    pub fn read(&self, part: Part) -> Result<Vec<u8>> {
+    pub fn read(&self, part: ModelFile) -> Result<Vec<u8>> {
         let path = self.folder.join(part.file_name());
         let bytes = fs_err::read(&path)?;
         part.check(&bytes, path.display()).map_err(|error| error.hint("`skillhold model fetch` gets it again"))?;
@@ -68,7 +68,7 @@ impl Model {
     }
 
     /// Puts a file in place whole, or not at all.
-    pub fn write(&self, part: Part, bytes: &[u8]) -> Result<()> {
+    pub fn write(&self, part: ModelFile, bytes: &[u8]) -> Result<()> {
         Ok(disk::replace_cached(&self.folder.join(part.file_name()), |slot| fs_err::write(slot, bytes))?)
     }
 }

@@ -9,10 +9,10 @@ use skillhold_model::{Result, SkillName};
 
 use crate::fields::damped;
 use crate::lexical::PHANTOM_SKILLS;
-use crate::span::Span;
+use crate::span::Subspace;
 use crate::terms::{Cut, Text};
 use crate::vectors::restored;
-use crate::{Admission, Embedding, Memory, Ranker, Request};
+use crate::{Admission, Embedding, Ranker, SearchRequest, TextVectors};
 
 const CUTS: [(Cut, f32); 3] = [(Cut::Words, 1.0), (Cut::Prefixes, 1.0), (Cut::Pairs, 0.25)];
 /// A skill's own name and description count as this many lessons.
@@ -24,7 +24,7 @@ const SURE_BY_MEANING: f32 = 0.6;
 const TRACE: f32 = 1e-3;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Lesson<'a> {
+pub struct LearnedText<'a> {
     pub text: &'a str,
     /// Whether it fits any request with all its words. A short intent does not: its words are often common ones,
     /// and nobody chose them.
@@ -32,8 +32,8 @@ pub struct Lesson<'a> {
 }
 
 #[derive(Debug, Default)]
-pub struct Teaching<'a> {
-    pub lessons: BTreeMap<&'a SkillName, Vec<Lesson<'a>>>,
+pub struct LearnedChanges<'a> {
+    pub lessons: BTreeMap<&'a SkillName, Vec<LearnedText<'a>>>,
     pub descriptions: BTreeMap<&'a SkillName, &'a str>,
     /// Each name, and the skill that it leads to.
     pub aliases: Vec<(&'a SkillName, &'a SkillName)>,
@@ -43,7 +43,7 @@ pub struct Teaching<'a> {
 
 /// What a request is ranked through.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Lens<'a> {
+pub struct RankOptions<'a> {
     pub overlay: Option<&'a Overlay>,
     /// Rank as if this skill had learned nothing.
     pub untaught: Option<&'a SkillName>,
@@ -53,21 +53,21 @@ pub struct Lens<'a> {
     pub admission: Option<&'a dyn Admission>,
 }
 
-type Term = (Cut, String);
-type Bag = BTreeMap<Term, f32>;
+type OverlayTerm = (Cut, String);
+type Bag = BTreeMap<OverlayTerm, f32>;
 
-/// A term that some pupil has.
+/// A term that some learned skill has.
 #[derive(Debug)]
 struct Known {
     rarity: f32,
-    /// Each of those pupils, with the term's weight for it.
-    pupils: Vec<(usize, f32)>,
+    /// Each of those learned skills, with the term's weight for it.
+    learned_skills: Vec<(usize, f32)>,
 }
 
 #[derive(Debug, Default)]
 pub struct Overlay {
-    pupils: Vec<Pupil>,
-    terms: HashMap<Term, Known>,
+    learned_skills: Vec<LearnedSkill>,
+    terms: HashMap<OverlayTerm, Known>,
     pub(crate) aliases: BTreeMap<SkillName, usize>,
     merges: Vec<(usize, usize)>,
     pub(crate) descriptions: BTreeMap<usize, String>,
@@ -76,12 +76,12 @@ pub struct Overlay {
 }
 
 #[derive(Debug)]
-struct Pupil {
+struct LearnedSkill {
     skill: usize,
     lessons: Vec<String>,
     /// The words of each lesson that is a keyword.
-    keywords: Vec<Vec<Term>>,
-    span: Option<Span>,
+    keywords: Vec<Vec<OverlayTerm>>,
+    span: Option<Subspace>,
 }
 
 fn bag(text: &Text) -> Bag {
@@ -98,9 +98,9 @@ fn length(bag: &Bag) -> f32 {
     bag.values().map(|weight| weight * weight).sum::<f32>().sqrt().max(f32::MIN_POSITIVE)
 }
 
-impl Pupil {
+impl LearnedSkill {
     /// `bags` has one for each of `lessons`.
-    fn new(skill: usize, lessons: &[Lesson<'_>], bags: &[Bag]) -> Self {
+    fn new(skill: usize, lessons: &[LearnedText<'_>], bags: &[Bag]) -> Self {
         let words = |bag: &Bag| Vec::from_iter(bag.keys().filter(|(cut, _)| *cut == Cut::Words).cloned());
         let keywords = lessons.iter().zip(bags).filter(|(lesson, _)| lesson.is_keyword).map(|(_, bag)| words(bag));
         Self {
@@ -114,8 +114,9 @@ impl Pupil {
 
 impl Overlay {
     /// What is said of a skill that `ranker` does not have is passed over.
-    pub fn new(ranker: &Ranker, teaching: &Teaching<'_>) -> Result<Self> {
-        let (mut overlay, mut bags) = (Self { handicap: teaching.handicap, ..Self::default() }, Vec::new());
+    pub fn new(ranker: &Ranker, teaching: &LearnedChanges<'_>) -> Result<Self> {
+        let mut overlay = Self { handicap: teaching.handicap, ..Self::default() };
+        let mut bags = Vec::new();
         for (name, lessons) in &teaching.lessons {
             let Some(skill) = ranker.asked_for(name)? else { continue };
             let description = match teaching.descriptions.get(name) {
@@ -124,7 +125,7 @@ impl Overlay {
             };
             let own = (OWN_WORDS, bag(&Text::of(&format!("{name} {description}"))));
             let taught = Vec::from_iter(lessons.iter().map(|lesson| bag(&Text::of(lesson.text))));
-            overlay.pupils.push(Pupil::new(skill, lessons, &taught));
+            overlay.learned_skills.push(LearnedSkill::new(skill, lessons, &taught));
             bags.push(Vec::from_iter(taught.into_iter().map(|bag| (1.0, bag)).chain([own])));
         }
         overlay.index(bags);
@@ -139,8 +140,8 @@ impl Overlay {
         Ok(overlay)
     }
 
-    fn rarity(&self, pupils: usize) -> f32 {
-        ((self.pupils.len() as f32 + PHANTOM_SKILLS + 1.0) / (pupils as f32 + 0.5)).ln()
+    fn rarity(&self, learned_skills: usize) -> f32 {
+        ((self.learned_skills.len() as f32 + PHANTOM_SKILLS + 1.0) / (learned_skills as f32 + 0.5)).ln()
     }
 
     fn weighed(&self, mut bag: Bag) -> Bag {
@@ -150,17 +151,17 @@ impl Overlay {
         bag
     }
 
-    /// Each pupil's texts become one vector of terms, in which what many of them share counts for less than its sum.
-    fn index(&mut self, pupils: Vec<Vec<(f32, Bag)>>) {
+    /// Each learned skill's texts become one vector of terms, in which what many of them share counts for less than its sum.
+    fn index(&mut self, learned_skills: Vec<Vec<(f32, Bag)>>) {
         let mut having = BTreeMap::<_, usize>::new();
-        for texts in &pupils {
+        for texts in &learned_skills {
             let terms = BTreeSet::from_iter(texts.iter().flat_map(|(_, bag)| bag.keys()));
             terms.into_iter().for_each(|term| *having.entry(term).or_default() += 1);
         }
         for (term, count) in having {
-            self.terms.insert(term.clone(), Known { rarity: self.rarity(count), pupils: Vec::new() });
+            self.terms.insert(term.clone(), Known { rarity: self.rarity(count), learned_skills: Vec::new() });
         }
-        for (pupil, texts) in pupils.into_iter().enumerate() {
+        for (learned, texts) in learned_skills.into_iter().enumerate() {
             let mut sum = Bag::new();
             for (count, bag) in texts.into_iter().map(|(count, bag)| (count, self.weighed(bag))) {
                 let scale = count / length(&bag);
@@ -168,38 +169,41 @@ impl Overlay {
             }
             let whole = sum.values().sum::<f32>();
             for (term, weight) in sum {
-                self.terms.entry(term).and_modify(|known| known.pupils.push((pupil, (weight / whole).sqrt())));
+                self.terms
+                    .entry(term)
+                    .and_modify(|known| known.learned_skills.push((learned, (weight / whole).sqrt())));
             }
         }
     }
 
     pub fn has_meaning(&self) -> bool {
-        self.has_meaning || self.pupils.is_empty()
+        self.has_meaning || self.learned_skills.is_empty()
     }
 
-    /// Takes up the vectors of the lessons, if there is one for each, and for each pupil.
-    pub fn add_meaning(&mut self, ranker: &Ranker, memory: &Memory) {
-        let span = |pupil: &Pupil| {
-            let known = pupil.lessons.iter().map(|text| (memory.get(text), text));
-            let readable = known.filter(|(vector, text)| vector.is_some() || Request::new(text).suits_model());
+    /// Takes up the vectors of the lessons, if there is one for each, and for each learned skill.
+    pub fn add_meaning(&mut self, ranker: &Ranker, memory: &TextVectors) {
+        let span = |learned: &LearnedSkill| {
+            let known = learned.lessons.iter().map(|text| (memory.get(text), text));
+            let readable = known.filter(|(vector, text)| vector.is_some() || SearchRequest::new(text).suits_model());
             let mut vectors = readable.map(|(vector, _)| vector).collect::<Option<Vec<_>>>()?;
-            if vectors.is_empty() || !ranker.corpus.is_offered(pupil.skill) {
+            if vectors.is_empty() || !ranker.corpus.is_offered(learned.skill) {
                 return Some(None);
             }
-            vectors.push(restored(ranker.dense.get(pupil.skill)?));
-            Some(Some(Span::of(&vectors)))
+            vectors.push(restored(ranker.dense.get(learned.skill)?));
+            Some(Some(Subspace::of(&vectors)))
         };
-        let Some(spans) = self.pupils.iter().map(span).collect::<Option<Vec<_>>>() else { return };
-        self.pupils.iter_mut().zip(spans).for_each(|(pupil, span)| pupil.span = span);
+        let Some(spans) = self.learned_skills.iter().map(span).collect::<Option<Vec<_>>>() else { return };
+        self.learned_skills.iter_mut().zip(spans).for_each(|(learned, span)| learned.span = span);
         self.has_meaning = true;
     }
 
-    /// How like each pupil's texts a request is, by words.
+    /// How like each learned skill's texts a request is, by words.
     fn likenesses(&self, asked: &Bag) -> Vec<f32> {
-        let (mut sums, scale) = (vec![0.0; self.pupils.len()], length(asked).recip());
+        let mut sums = vec![0.0; self.learned_skills.len()];
+        let scale = length(asked).recip();
         for (term, weight) in asked {
-            for (pupil, own) in self.terms.get(term).into_iter().flat_map(|known| &known.pupils) {
-                sums.get_mut(*pupil).into_iter().for_each(|sum| *sum += scale * weight * own);
+            for (learned, own) in self.terms.get(term).into_iter().flat_map(|known| &known.learned_skills) {
+                sums.get_mut(*learned).into_iter().for_each(|sum| *sum += scale * weight * own);
             }
         }
         sums
@@ -213,23 +217,25 @@ impl Overlay {
         untaught: Option<usize>,
         scores: &mut [f32],
     ) -> Vec<usize> {
-        let (asked, mut sure) = (self.weighed(bag(request)), Vec::new());
-        let pupils = self.pupils.iter().zip(self.likenesses(&asked));
-        for (pupil, words) in pupils.filter(|(pupil, _)| Some(pupil.skill) != untaught) {
-            let Some(score) = scores.get_mut(pupil.skill) else { continue };
-            let has_keyword = pupil.keywords.iter().any(|words| words.iter().all(|word| asked.contains_key(word)));
+        let asked = self.weighed(bag(request));
+        let mut sure = Vec::new();
+        let learned_skills = self.learned_skills.iter().zip(self.likenesses(&asked));
+        for (learned, words) in learned_skills.filter(|(learned, _)| Some(learned.skill) != untaught) {
+            let Some(score) = scores.get_mut(learned.skill) else { continue };
+            let has_keyword = learned.keywords.iter().any(|words| words.iter().all(|word| asked.contains_key(word)));
             let words = if has_keyword { words.max(SURE_BY_WORDS) } else { words };
-            let (new, near) = match (meaning, &pupil.span) {
+            let (new, near) = match (meaning, &learned.span) {
                 (Some((request, cosines)), Some(span)) => {
-                    let (near, spanned) = (span.nearness(request), span.coverage(request));
-                    let own = cosines.get(pupil.skill).copied().unwrap_or(0.0);
+                    let near = span.nearness(request);
+                    let spanned = span.coverage(request);
+                    let own = cosines.get(learned.skill).copied().unwrap_or(0.0);
                     (0.42 * *score + 1.4 * words + 1.88 * near + 1.97 * spanned - 1.18 * own + span.bias, near)
                 }
                 (Some(_), None) => (*score + 1.4 * words, 0.0),
                 (None, _) => (0.25 * *score + 4.0 * words - 0.02, 0.0),
             };
             *score = (new - self.handicap).max(TRACE * (*score + words));
-            sure.extend((words >= SURE_BY_WORDS || near >= SURE_BY_MEANING).then_some(pupil.skill));
+            sure.extend((words >= SURE_BY_WORDS || near >= SURE_BY_MEANING).then_some(learned.skill));
         }
         for (skill, into) in &self.merges {
             let own = scores.get_mut(*skill).map(std::mem::take).unwrap_or_default();

@@ -1,9 +1,9 @@
 //! What is searched as one: a skill, or one card of a skill that was compiled from a bundle.
 
-use skillhold_model::capability::{Capability, Shipment};
+use skillhold_model::capability::{BundleManifest, Capability};
 use skillhold_model::{Code, RelPath, Result, SKILL_MD, SkillFile, SkillName, json};
 
-use crate::Topic;
+use crate::IndexedCapability;
 use crate::fields::trigger_sections;
 use crate::terms::is_cjk;
 
@@ -20,34 +20,38 @@ const DISCLAIMERS: [&str; 8] = [
 const BOUNDARY_HEADINGS: [&str; 5] = ["not to use", "boundar", "out of scope", "边界", "不适用"];
 
 #[derive(Debug, PartialEq)]
-pub struct Page {
+pub struct SkillPage {
     pub(crate) name: SkillName,
     pub(crate) description: String,
     cues: Vec<String>,
     pub(crate) body: String,
     pub(crate) is_manual: bool,
     pub(crate) is_offered: bool,
-    pub(crate) topic: Option<Box<Topic>>,
+    pub(crate) topic: Option<Box<IndexedCapability>>,
 }
 
-impl Page {
+impl SkillPage {
     /// The skill `name`, and each capability that it carries. `bytes_of` gives a file, if the skill has it.
     pub fn all(
         name: &SkillName,
         skill: SkillFile,
         bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>,
     ) -> Result<Vec<Self>> {
-        let shipment = Shipment::of(&skill, &bytes_of)?;
+        let bundle_manifest = BundleManifest::of(&skill, &bytes_of)?;
         let SkillFile { description, cues, body, is_manual, .. } = skill;
         let mut whole =
             Self { name: name.clone(), description, cues, body, is_manual, is_offered: !is_manual, topic: None };
-        let Some(Shipment { bundle_id, own, capabilities, .. }) = shipment else { return Ok(vec![whole]) };
+        let Some(BundleManifest { bundle_id, own, capabilities, .. }) = bundle_manifest else { return Ok(vec![whole]) };
         let mut pages = Vec::new();
         for capability in capabilities {
             let bundle_id = bundle_id.clone();
             if own.as_ref() == Some(&capability.id) {
-                whole.topic =
-                    Some(Box::new(Topic { bundle_id, capability, file: RelPath::new(SKILL_MD).ok(), is_own: true }));
+                whole.topic = Some(Box::new(IndexedCapability {
+                    bundle_id,
+                    capability,
+                    file: RelPath::new(SKILL_MD).ok(),
+                    is_own: true,
+                }));
                 continue;
             }
             let card = capability.compiled_card().and_then(|path| Some((RelPath::new(&path).ok()?, bytes_of(&path)?)));
@@ -64,7 +68,7 @@ impl Page {
                 is_offered: !is_manual && capability.is_active() && body.is_some(),
                 body: body.unwrap_or_default(),
                 is_manual,
-                topic: Some(Box::new(Topic { bundle_id, capability, file, is_own: false })),
+                topic: Some(Box::new(IndexedCapability { bundle_id, capability, file, is_own: false })),
             });
         }
         // Its table has the words of every card, and would take each card's requests.
@@ -79,7 +83,8 @@ impl Page {
 
     /// What it says that it is not for: after a set phrase, or in a section with such a heading.
     pub fn boundaries(&self) -> Vec<String> {
-        let (mut is_inside, mut found) = (false, Vec::new());
+        let mut is_inside = false;
+        let mut found = Vec::new();
         for line in self.description.lines().chain(self.body.lines()).map(str::to_lowercase) {
             if line.starts_with('#') {
                 is_inside = BOUNDARY_HEADINGS.iter().any(|cue| line.contains(cue));

@@ -2,7 +2,7 @@
 
 use skillhold_model::Result;
 
-use crate::Page;
+use crate::SkillPage;
 use crate::embedder::{Embedding, direction};
 use crate::terms::start;
 use crate::vectors::{self, Vector, quantised};
@@ -18,7 +18,7 @@ pub(crate) struct Passages {
 }
 
 impl Passages {
-    pub(crate) fn of(page: &Page) -> Self {
+    pub(crate) fn of(page: &SkillPage) -> Self {
         let heading = format!("{}: {}", page.name.as_str().replace(['-', '_'], " "), page.described());
         Self { heading, opening: start(page.body.trim_start(), OPENING_CHARS).to_owned() }
     }

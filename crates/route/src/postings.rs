@@ -41,7 +41,8 @@ fn blocks(terms: &InvertedIndexReader, place: &TermInfo) -> Result<BlockSegmentP
 impl List {
     pub(crate) fn of(terms: &Arc<InvertedIndexReader>, term: &str, start: usize) -> Result<Option<Self>> {
         let Some(place) = terms.terms().get(term)? else { return Ok(None) };
-        let (length, packed) = (place.doc_freq, Self { start, form: Form::Packed(Arc::clone(terms), place) });
+        let length = place.doc_freq;
+        let packed = Self { start, form: Form::Packed(Arc::clone(terms), place) };
         if length > MOST_UNPACKED {
             return Ok(Some(packed));
         }
@@ -137,7 +138,8 @@ mod tests {
     #[test]
     fn a_long_list_and_a_short_one_both_give_each_skills_count() {
         let mut schema = Schema::builder();
-        let (field, all) = (schema.add_text_field("text", TEXT), 2 * MOST_UNPACKED as usize);
+        let field = schema.add_text_field("text", TEXT);
+        let all = 2 * MOST_UNPACKED as usize;
         let index = Index::create_in_ram(schema.build());
         let count = |term: &str, doc: usize| if term == "long" { doc % 3 } else { usize::from(doc.is_multiple_of(7)) };
         let mut writer: IndexWriter = index.writer_with_num_threads(1, 20 << 20).unwrap();
@@ -148,7 +150,8 @@ mod tests {
         writer.commit().unwrap();
         let terms = index.reader().unwrap().searcher().segment_reader(0).inverted_index(field).unwrap();
         for term in ["long", "short"] {
-            let (list, mut seen) = (List::of(&terms, term, 5).unwrap().unwrap(), vec![0; all + 500]);
+            let list = List::of(&terms, term, 5).unwrap().unwrap();
+            let mut seen = vec![0; all + 500];
             assert_eq!(matches!(list.form, Form::Packed(..)), term == "long");
             let postings = Postings { lists: vec![list], skills: 0 };
             let note = |start, docs: &[u32], counts: &[u32]| {

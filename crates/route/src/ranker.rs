@@ -9,11 +9,11 @@ use crate::corpus::Corpus;
 use crate::dense::Dense;
 use crate::index::{CALLED, SUPERSEDES};
 use crate::lexical::Lexicon;
-use crate::model::Model;
+use crate::model::EmbeddingModel;
 use crate::panics::catching;
 use crate::passages::Passages;
-use crate::vectors::{SKILLS, Vectors, Version};
-use crate::{Card, Embedding, Entry, Index, Page, Topic};
+use crate::vectors::{SKILLS, Vectors, VectorsVersion};
+use crate::{Embedding, Index, IndexEntry, IndexedCapability, IndexedSkill, SkillPage};
 
 /// How many vectors a kill can cost.
 const EMBEDDED_AT_ONCE: usize = 64;
@@ -27,7 +27,7 @@ pub struct Ranker {
     /// The skills that have no vector yet, each with the key that it will be under.
     pending: Vec<(usize, u64)>,
     /// The version of the vectors in which those were last looked for.
-    looked_in: Option<Version>,
+    looked_in: Option<VectorsVersion>,
 }
 
 impl Ranker {
@@ -59,15 +59,15 @@ impl Ranker {
     }
 
     /// The card of `name` and its layer, also for a skill that is never offered.
-    pub fn card(&self, name: &SkillName) -> Result<Option<(usize, Card)>> {
+    pub fn card(&self, name: &SkillName) -> Result<Option<(usize, IndexedSkill)>> {
         catching(|| self.corpus.named(name)?.map(|skill| self.corpus.card(skill)).transpose())
     }
 
     /// The capabilities that have `name` as their id, slug or alias, each with its layer. One that is active
     /// and has it as its slug comes before any that once had it.
-    pub fn capabilities(&self, name: &SkillName) -> Result<Vec<(usize, Card)>> {
+    pub fn capabilities(&self, name: &SkillName) -> Result<Vec<(usize, IndexedSkill)>> {
         let mut found = self.cards(CALLED, name)?;
-        let is_current = |(_, card): &(usize, Card)| {
+        let is_current = |(_, card): &(usize, IndexedSkill)| {
             card.topic.iter().any(|topic| topic.capability.is_active() && topic.capability.slug == *name)
         };
         if found.iter().any(is_current) {
@@ -83,19 +83,19 @@ impl Ranker {
     }
 
     /// The capabilities that supersede the id `name`.
-    pub fn heirs(&self, name: &SkillName) -> Result<Vec<(usize, Card)>> {
+    pub fn successors(&self, name: &SkillName) -> Result<Vec<(usize, IndexedSkill)>> {
         self.cards(SUPERSEDES, name)
     }
 
-    fn cards(&self, field: tantivy::schema::Field, name: &SkillName) -> Result<Vec<(usize, Card)>> {
+    fn cards(&self, field: tantivy::schema::Field, name: &SkillName) -> Result<Vec<(usize, IndexedSkill)>> {
         catching(|| {
             self.corpus.capabilities(field, name.as_str())?.into_iter().map(|skill| self.corpus.card(skill)).collect()
         })
     }
 
     /// What leads to `card` alone: a skill's name; a capability's slug; or where another has that too, its id.
-    pub fn handle(&self, card: &Card) -> Result<SkillName> {
-        let Some(Topic { capability: Capability { id, slug, .. }, .. }) = card.part() else {
+    pub fn handle(&self, card: &IndexedSkill) -> Result<SkillName> {
+        let Some(IndexedCapability { capability: Capability { id, slug, .. }, .. }) = card.part() else {
             return Ok(card.entry.name.clone());
         };
         let is_alone =
@@ -109,7 +109,7 @@ impl Ranker {
     }
 
     /// Takes up the vectors that have been made since the last call. Any that cannot be read stay pending.
-    pub fn load_vectors(&mut self, model: &Model) {
+    pub fn load_vectors(&mut self, model: &EmbeddingModel) {
         let version = Vectors::version(model, SKILLS);
         if version != self.looked_in
             && !self.pending.is_empty()
@@ -129,15 +129,17 @@ impl Ranker {
     /// Makes and keeps the pending vectors of the skills that `read` can read. Returns how many it made.
     pub fn embed(
         &mut self,
-        model: &Model,
+        model: &EmbeddingModel,
         embed: impl Fn(&str) -> Result<Embedding>,
-        read: impl Fn(&Entry) -> Option<Vec<Page>>,
+        read: impl Fn(&IndexEntry) -> Option<Vec<SkillPage>>,
         progress: impl Fn(usize, usize),
     ) -> Result<usize> {
-        let (vectors, mut made) = (Vectors::create(model, SKILLS)?, 0);
+        let vectors = Vectors::create(model, SKILLS)?;
+        let mut made = 0;
         self.take_from(&vectors)?;
         // The cards of one skill follow each other, and are read together.
-        let (mut last, mut passages) = (None, HashMap::new());
+        let mut last = None;
+        let mut passages = HashMap::new();
         for (at, batch) in self.pending.chunks(EMBEDDED_AT_ONCE).enumerate() {
             progress(at * EMBEDDED_AT_ONCE, self.pending.len());
             // Another process may be at the same work.
@@ -145,7 +147,7 @@ impl Ranker {
             vectors.each(batch.iter().map(|(_, key)| (key, *key)), |key, _| _ = missing.remove(key))?;
             let mut rows = Vec::new();
             for (skill, key) in batch.iter().filter(|(skill, key)| missing.get(key) == Some(skill)) {
-                let (_, Card { entry, .. }) = self.corpus.card(*skill)?;
+                let (_, IndexedSkill { entry, .. }) = self.corpus.card(*skill)?;
                 let key_now = Some(entry.key());
                 if std::mem::replace(&mut last, key_now) != key_now {
                     passages = read(&entry).iter().flatten().map(Passages::of).map(|one| (one.key(), one)).collect();

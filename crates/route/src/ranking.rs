@@ -5,10 +5,10 @@ use skillhold_model::{Result, SkillName};
 
 use crate::evidence::Overlap;
 use crate::fields::Blend;
-use crate::gate::{self, Verdict};
-use crate::lexical::Term;
+use crate::gate::{self, FitVerdict};
+use crate::lexical::QueryTerm;
 use crate::panics::catching;
-use crate::{Card, Embedder, Explanation, Lens, Ranker, Request};
+use crate::{Embedder, Explanation, IndexedSkill, RankOptions, Ranker, SearchRequest};
 
 /// How far ahead a skill is put when the request asks for it by name.
 const NAME_LEAD: f32 = 1.0;
@@ -21,14 +21,14 @@ const SKIMMED: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mode {
+pub enum RankingMode {
     Lexical,
     Hybrid,
 }
 
 #[derive(Debug)]
 pub struct Ranking {
-    pub mode: Mode,
+    pub mode: RankingMode,
     /// Best first.
     pub hits: Vec<Hit>,
     pub fits: bool,
@@ -40,7 +40,7 @@ pub struct Ranking {
 pub struct Hit {
     /// What to ask for it by.
     pub name: SkillName,
-    pub card: Card,
+    pub card: IndexedSkill,
     /// Which of the ranker's indexes has it.
     pub layer: usize,
     pub score: f32,
@@ -50,7 +50,7 @@ pub struct Hit {
 /// One request's scores, and what they were made of.
 struct Scoring {
     blend: Blend,
-    terms: Vec<Term>,
+    terms: Vec<QueryTerm>,
     cosines: Vec<f32>,
     /// The skill that the request names, and what that gave it.
     named: Option<(usize, f32)>,
@@ -64,9 +64,9 @@ impl Ranker {
     /// The best `most` skills for `request`.
     pub fn rank(
         &self,
-        request: &Request<'_>,
+        request: &SearchRequest<'_>,
         embedder: Option<&Embedder>,
-        lens: Lens<'_>,
+        lens: RankOptions<'_>,
         most: usize,
         explain: bool,
     ) -> Result<Ranking> {
@@ -74,13 +74,18 @@ impl Ranker {
             let scoring = self.score(request, embedder, lens)?;
             // The verdict needs the runner-up.
             let ranked = self.hits(&scoring, lens, most.max(MOST_COPIES + 1), explain)?;
-            let Verdict { fits, confidence } = self.verdict(request, &scoring, lens, &ranked)?;
-            let mode = if scoring.blend == Blend::WordsAndMeaning { Mode::Hybrid } else { Mode::Lexical };
+            let FitVerdict { fits, confidence } = self.verdict(request, &scoring, lens, &ranked)?;
+            let mode = if scoring.blend == Blend::WordsAndMeaning { RankingMode::Hybrid } else { RankingMode::Lexical };
             Ok(Ranking { mode, hits: ranked.into_iter().take(most).map(|(_, hit)| hit).collect(), fits, confidence })
         })
     }
 
-    fn score(&self, request: &Request<'_>, embedder: Option<&Embedder>, lens: Lens<'_>) -> Result<Scoring> {
+    fn score(
+        &self,
+        request: &SearchRequest<'_>,
+        embedder: Option<&Embedder>,
+        lens: RankOptions<'_>,
+    ) -> Result<Scoring> {
         let terms = self.lexicon.terms(&self.corpus, &request.text)?;
         let blend = self.blend(request, &terms, lens, embedder.is_some() || lens.embedding.is_some())?;
         let embedding = match (lens.embedding, embedder) {
@@ -88,11 +93,13 @@ impl Ranker {
             (Some(known), _) => Some(*known),
             (None, embedder) => embedder.map(|embedder| embedder.embed(request.typed)).transpose()?,
         };
-        let (mut scores, weight) = (self.lexicon.scores(&self.corpus, &terms, blend)?, self.lexicon.meaning_weight());
+        let mut scores = self.lexicon.scores(&self.corpus, &terms, blend)?;
+        let weight = self.lexicon.meaning_weight();
         let cosines = embedding.map(|embedding| self.dense.cosines(&embedding)).unwrap_or_default();
         scores.iter_mut().zip(&cosines).for_each(|(score, cosine)| *score += weight * cosine);
 
-        let (mut unlearned, mut sure) = (None, Vec::new());
+        let mut unlearned = None;
+        let mut sure = Vec::new();
         if let Some(overlay) = lens.overlay {
             let untaught = lens.untaught.map(|name| self.asked_for(name)).transpose()?.flatten();
             let meaning = embedding.as_ref().map(|embedding| (embedding, cosines.as_slice()));
@@ -109,7 +116,13 @@ impl Ranker {
         Ok(Scoring { blend, terms, cosines, named, scores, unlearned, sure })
     }
 
-    fn blend(&self, request: &Request<'_>, terms: &[Term], lens: Lens<'_>, can_embed: bool) -> Result<Blend> {
+    fn blend(
+        &self,
+        request: &SearchRequest<'_>,
+        terms: &[QueryTerm],
+        lens: RankOptions<'_>,
+        can_embed: bool,
+    ) -> Result<Blend> {
         let mut has_meaning = can_embed && request.suits_model() && self.has_most_vectors();
         // A skill with no vector would lose to any that has one. Where words put it first, words decide.
         if has_meaning && self.pending() > 0 {
@@ -124,7 +137,7 @@ impl Ranker {
     }
 
     /// The skill that `request` asks for by its name or an alias.
-    fn named_by(&self, request: &Request<'_>, lens: Lens<'_>) -> Result<Option<usize>> {
+    fn named_by(&self, request: &SearchRequest<'_>, lens: RankOptions<'_>) -> Result<Option<usize>> {
         let leads_to = |name: &SkillName| match lens.overlay.and_then(|overlay| overlay.aliases.get(name)) {
             Some(skill) => Some(Ok(*skill)),
             None => self.asked_for(name).transpose(),
@@ -133,7 +146,7 @@ impl Ranker {
     }
 
     /// Gives `skill` a clear lead. Returns what that took.
-    fn put_ahead(&self, skill: usize, scores: &mut [f32], lens: Lens<'_>) -> Result<Option<f32>> {
+    fn put_ahead(&self, skill: usize, scores: &mut [f32], lens: RankOptions<'_>) -> Result<Option<f32>> {
         let rival = self.best_admitted(scores, 2, lens)?.into_iter().find(|(other, _)| *other != skill);
         let Some(own) = scores.get_mut(skill) else { return Ok(None) };
         let lead = (rival.map_or(0.0, |(_, score)| score) + NAME_LEAD - *own).max(0.0);
@@ -142,7 +155,7 @@ impl Ranker {
     }
 
     /// Best first, each with its skill's number.
-    fn hits(&self, scoring: &Scoring, lens: Lens<'_>, most: usize, explain: bool) -> Result<Vec<(usize, Hit)>> {
+    fn hits(&self, scoring: &Scoring, lens: RankOptions<'_>, most: usize, explain: bool) -> Result<Vec<(usize, Hit)>> {
         let mut ranked = Vec::new();
         for (skill, score) in self.best_admitted(&scoring.scores, most, lens)? {
             let (layer, mut card) = self.corpus.card(skill)?;
@@ -160,12 +173,12 @@ impl Ranker {
 
     fn verdict(
         &self,
-        request: &Request<'_>,
+        request: &SearchRequest<'_>,
         scoring: &Scoring,
-        lens: Lens<'_>,
+        lens: RankOptions<'_>,
         ranked: &[(usize, Hit)],
-    ) -> Result<Verdict> {
-        let mut verdict = Verdict::default();
+    ) -> Result<FitVerdict> {
+        let mut verdict = FitVerdict::default();
         let Some((skill, top)) = ranked.first() else { return Ok(verdict) };
         // Two sources may ship one skill. Either is then right, so a copy is no rival.
         let copies =
@@ -183,7 +196,7 @@ impl Ranker {
     }
 
     /// [`Ranker::best`] among the skills that `lens` admits.
-    fn best_admitted(&self, scores: &[f32], most: usize, lens: Lens<'_>) -> Result<Vec<(usize, f32)>> {
+    fn best_admitted(&self, scores: &[f32], most: usize, lens: RankOptions<'_>) -> Result<Vec<(usize, f32)>> {
         let Some(admission) = lens.admission else { return Ok(self.best(scores, most)) };
         let mut admitted = Vec::new();
         let mut judged = 0;
@@ -208,7 +221,8 @@ impl Ranker {
 
     /// The `most` highest scores above 0 among the skills that can be offered, best first.
     fn best(&self, scores: &[f32], most: usize) -> Vec<(usize, f32)> {
-        let (mut best, mut floor) = (Vec::new(), 0.0);
+        let mut best = Vec::new();
+        let mut floor = 0.0;
         let trim = |best: &mut Vec<(usize, f32)>| {
             best.sort_by(|a, b| b.1.total_cmp(&a.1));
             best.truncate(most);
@@ -236,7 +250,8 @@ impl Ranker {
         let name_lead = scoring.named.filter(|(named, _)| *named == skill).map(|(_, lead)| lead);
         let counted = scoring.terms.iter().map(|term| Ok((term, term.postings.frequency(skill)?)));
         let shared = counted.filter(|counted| !matches!(counted, Ok((_, 0)))).collect::<Result<_>>()?;
-        let (corpus, lexicon) = (&self.corpus, &self.lexicon);
+        let corpus = &self.corpus;
+        let lexicon = &self.lexicon;
         Ok(Overlap { corpus, lexicon, skill, blend: scoring.blend, asked: &scoring.terms, shared, cosine, name_lead })
     }
 }

@@ -10,12 +10,12 @@ use crate::terms::{Cut, Text};
 const ORDERS: [&str; 6] = ["use", "using", "with", "load", "run", "apply"];
 
 #[derive(Debug)]
-pub struct Request<'a> {
+pub struct SearchRequest<'a> {
     pub(crate) typed: &'a str,
     pub(crate) text: Text,
 }
 
-impl<'a> Request<'a> {
+impl<'a> SearchRequest<'a> {
     pub fn new(typed: &'a str) -> Self {
         Self { typed, text: Text::of(typed) }
     }

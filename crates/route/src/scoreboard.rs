@@ -35,7 +35,7 @@ impl Label {
 
 /// What came of one request.
 #[derive(Debug, Clone, Serialize)]
-pub struct Outcome {
+pub struct EvalOutcome {
     pub query: String,
     #[serde(skip)]
     pub label: Label,
@@ -49,7 +49,7 @@ pub struct Outcome {
     pub confidence: f32,
 }
 
-impl Outcome {
+impl EvalOutcome {
     pub fn new(query: String, label: Label, ranking: &Ranking) -> Self {
         let (expected, unwanted) = match &label {
             Label::Any(names) => (names.clone(), None),
@@ -60,7 +60,8 @@ impl Outcome {
         let labelled = |hit: &Hit| label.names().iter().find(|name| hit.card.answers_to(name));
         let rank = ranking.hits.iter().position(|hit| unwanted.is_none() && labelled(hit).is_some()).map(|at| at + 1);
         let top = ranking.hits.first().map(|hit| labelled(hit).unwrap_or(&hit.name).clone());
-        let (refused, confidence) = (!ranking.fits, ranking.confidence);
+        let refused = !ranking.fits;
+        let confidence = ranking.confidence;
         Self { query, label, expected, unwanted, top, rank, refused, confidence }
     }
 
@@ -91,25 +92,25 @@ pub struct Scoreboard {
     /// How far confidence is from the share of right answers, over ten bins of the answered requests.
     pub calibration_error: Option<f64>,
     /// The commonest first.
-    pub steals: Vec<Steal>,
+    pub steals: Vec<Misrouting>,
 }
 
 /// `thief` came first for `count` requests that were meant for `victim`.
 #[derive(Debug, Serialize)]
-pub struct Steal {
+pub struct Misrouting {
     pub thief: SkillName,
     pub victim: SkillName,
     pub count: usize,
     pub example: String,
 }
 
-fn mean(outcomes: &[&Outcome], value: impl Fn(&Outcome) -> f64) -> Option<f64> {
+fn mean(outcomes: &[&EvalOutcome], value: impl Fn(&EvalOutcome) -> f64) -> Option<f64> {
     (!outcomes.is_empty()).then(|| outcomes.iter().map(|outcome| value(outcome)).sum::<f64>() / outcomes.len() as f64)
 }
 
 impl Scoreboard {
-    pub fn of(outcomes: &[Outcome]) -> Self {
-        let those = |test: fn(&Outcome) -> bool| Vec::from_iter(outcomes.iter().filter(|outcome| test(outcome)));
+    pub fn of(outcomes: &[EvalOutcome]) -> Self {
+        let those = |test: fn(&EvalOutcome) -> bool| Vec::from_iter(outcomes.iter().filter(|outcome| test(outcome)));
         let real = those(|one| matches!(one.label, Label::Any(_)));
         let off_topic = those(|one| matches!(one.label, Label::Nothing));
         let near_misses = those(|one| matches!(one.label, Label::Not(_)));
@@ -131,7 +132,7 @@ impl Scoreboard {
     }
 }
 
-fn calibration_error(answered: &[&Outcome]) -> Option<f64> {
+fn calibration_error(answered: &[&EvalOutcome]) -> Option<f64> {
     let mut excess: BTreeMap<usize, f64> = BTreeMap::new();
     for outcome in answered {
         let bin = ((outcome.confidence * CALIBRATION_BINS as f32) as usize).min(CALIBRATION_BINS - 1);
@@ -140,11 +141,12 @@ fn calibration_error(answered: &[&Outcome]) -> Option<f64> {
     (!answered.is_empty()).then(|| excess.values().map(|sum| sum.abs()).sum::<f64>() / answered.len() as f64)
 }
 
-fn steals(real: &[&Outcome]) -> Vec<Steal> {
+fn steals(real: &[&EvalOutcome]) -> Vec<Misrouting> {
     let mut steals = BTreeMap::new();
     for outcome in real.iter().filter(|outcome| outcome.rank != Some(1)) {
         let Some((thief, victim)) = outcome.top.clone().zip(outcome.expected.first().cloned()) else { continue };
-        let first = || Steal { thief: thief.clone(), victim: victim.clone(), count: 0, example: outcome.query.clone() };
+        let first =
+            || Misrouting { thief: thief.clone(), victim: victim.clone(), count: 0, example: outcome.query.clone() };
         steals.entry((thief.clone(), victim.clone())).or_insert_with(first).count += 1;
     }
     let mut steals = Vec::from_iter(steals.into_values());

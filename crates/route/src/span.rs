@@ -6,7 +6,7 @@ use crate::embedder::{DIMENSIONS, Embedding, direction};
 const USUAL_LIKENESS: (f32, f32) = (0.35, 2.0);
 
 #[derive(Debug)]
-pub(crate) struct Span {
+pub(crate) struct Subspace {
     centre: Embedding,
     basis: Vec<Embedding>,
     /// Lessons that are all alike are like any near request, and few are like none. This evens that out.
@@ -15,12 +15,14 @@ pub(crate) struct Span {
 
 fn dot(a: &[f32], b: &[f32]) -> f32 {
     // Separate sums let the compiler use vector instructions.
-    let ((a, a_rest), (b, b_rest), mut sums) = (a.as_chunks::<16>(), b.as_chunks::<16>(), [0.0; 16]);
+    let (a, a_rest) = a.as_chunks::<16>();
+    let (b, b_rest) = b.as_chunks::<16>();
+    let mut sums = [0.0; 16];
     a.iter().zip(b).for_each(|(a, b)| sums.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a * b));
     sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }
 
-impl Span {
+impl Subspace {
     pub(crate) fn of(vectors: &[Embedding]) -> Self {
         // Gram-Schmidt, with a dimension of its own added to each vector. That is a ridge regression's penalty.
         let mut rows: Vec<Vec<f32>> = Vec::new();
@@ -34,9 +36,11 @@ impl Span {
             let length = dot(&row, &row).sqrt();
             rows.push(row.into_iter().map(|value| value / length).collect());
         }
-        let (centre, all) = (direction(vectors.iter().map(|vector| (1.0, vector))), vectors.len() as f32);
+        let centre = direction(vectors.iter().map(|vector| (1.0, vector)));
+        let all = vectors.len() as f32;
         let length: f32 = vectors.iter().map(|vector| dot(vector, &centre)).sum();
-        let (lessons, (usual, belief)) = (all - 1.0, USUAL_LIKENESS);
+        let lessons = all - 1.0;
+        let (usual, belief) = USUAL_LIKENESS;
         let likeness = ((length * length - all) / all + usual * belief) / (lessons + belief);
         let basis = rows.iter().filter_map(|row| row.first_chunk::<DIMENSIONS>().copied()).collect();
         Self { centre, basis, bias: 1.12 / all - 1.37 * likeness - 0.28 }

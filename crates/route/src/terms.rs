@@ -62,7 +62,8 @@ impl Text {
         static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
         let is_plain = text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes;
         let folded = if is_plain { text.to_lowercase() } else { text.nfkc().collect::<String>().to_lowercase() };
-        let (stemmer, mut cut) = (Stemmer::create(Algorithm::English), Self::default());
+        let stemmer = Stemmer::create(Algorithm::English);
+        let mut cut = Self::default();
         for run in runs(&folded) {
             if run.starts_with(is_cjk) {
                 cut.pieces.push(Piece::Cjk(run.to_owned()));
@@ -121,7 +122,8 @@ impl Text {
                 (Piece::Word { text, .. }, _) => take(start(text, PREFIX_CHARS).into(), &[text]),
                 (Piece::Cjk(run), _) => {
                     for rest in run.char_indices().filter_map(|(at, _)| run.get(at..)) {
-                        let (one, two) = (start(rest, 1), start(rest, 2));
+                        let one = start(rest, 1);
+                        let two = start(rest, 2);
                         take(one.into(), &[one]);
                         if matches!(cut, Cut::Words) && two != one {
                             take(two.into(), &[two]);
@@ -163,7 +165,8 @@ mod tests {
     use super::*;
 
     fn terms(text: &str, cut: Cut) -> String {
-        let (text, mut terms) = (Text::of(text), Vec::new());
+        let text = Text::of(text);
+        let mut terms = Vec::new();
         text.each_term(cut, |term, _| terms.push(term.into_owned()));
         terms.join(" ")
     }

@@ -10,7 +10,7 @@ use skillhold_model::{Digest, Result, SkillFile};
 use crate::dense::Dense;
 use crate::embedder::{DIMENSIONS, Embedding};
 use crate::vectors::quantised;
-use crate::{Entry, Index, Page, Ranker, Request};
+use crate::{Index, IndexEntry, Ranker, SearchRequest, SkillPage};
 
 const WORDS: [&str; 8] = ["merge", "pdf", "weather", "city", "notes", "commit", "天气", "文件"];
 
@@ -19,12 +19,12 @@ type Catalog = BTreeMap<String, String>;
 
 /// Updates `index` to `catalog`. Also returns how many skills that read.
 fn update(index: &Index, catalog: &Catalog) -> (Index, usize) {
-    let entry = |(name, text): (&String, &String)| Entry::draft(name.parse().unwrap(), Digest::of(text));
+    let entry = |(name, text): (&String, &String)| IndexEntry::draft(name.parse().unwrap(), Digest::of(text));
     let reads = AtomicUsize::new(0);
-    let read = |entry: &Entry| -> Result<Vec<Page>> {
+    let read = |entry: &IndexEntry| -> Result<Vec<SkillPage>> {
         reads.fetch_add(1, Ordering::Relaxed);
         let skill = SkillFile::parse(format!("---\ndescription: {}\n---\n", catalog[entry.name.as_str()]).as_bytes())?;
-        Page::all(&entry.name, skill, |_| None)
+        SkillPage::all(&entry.name, skill, |_| None)
     };
     let index = index.update(&Vec::from_iter(catalog.iter().map(entry)), read, |_, _| (), |_| "done".into()).unwrap();
     (index, reads.into_inner())
@@ -32,7 +32,9 @@ fn update(index: &Index, catalog: &Catalog) -> (Index, usize) {
 
 fn ranking(layers: &[&Index]) -> String {
     let ranker = Ranker::new(&Vec::from_iter(layers.iter().copied().map(Some))).unwrap();
-    let ranking = ranker.rank(&Request::new(&WORDS[1..7].join(" ")), None, crate::Lens::default(), 100, false).unwrap();
+    let ranking = ranker
+        .rank(&SearchRequest::new(&WORDS[1..7].join(" ")), None, crate::RankOptions::default(), 100, false)
+        .unwrap();
     let hits = Vec::from_iter(ranking.hits.iter().map(|hit| (&hit.card.entry.name, hit.score)));
     format!("{hits:?} {} {} {:?}", ranking.fits, ranking.confidence, ranker.names("", usize::MAX).unwrap())
 }

@@ -7,7 +7,7 @@ use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::processors::template::TemplateProcessing;
 use tokenizers::{TokenizerImpl, decoders};
 
-use crate::model::{Model, TOKENIZER};
+use crate::model::{EmbeddingModel, TOKENIZER};
 
 /// Naming each stage spares parsing the vocabulary twice, and leaves all other kinds out of the binary.
 type Bert =
@@ -16,7 +16,7 @@ type Bert =
 pub(crate) struct Tokenizer(Bert);
 
 impl Tokenizer {
-    pub(crate) fn load(model: &Model) -> Result<Self> {
+    pub(crate) fn load(model: &EmbeddingModel) -> Result<Self> {
         let mut bert = Bert::from_bytes(model.read(TOKENIZER)?).map_err(failure)?;
         // Texts are embedded one at a time, so padding would only cost time.
         bert.with_padding(None);

@@ -8,7 +8,7 @@ use skillhold_model::{Code, Digest, Error, Result};
 use skillhold_store::disk;
 
 use crate::embedder::{DIMENSIONS, Embedding, direction};
-use crate::model::Model;
+use crate::model::EmbeddingModel;
 
 /// The files beside the model: the vectors of skills, and of the texts that they have been taught.
 pub(crate) const SKILLS: &str = "vectors.db";
@@ -18,7 +18,7 @@ pub(crate) const LESSONS: &str = "lessons.db";
 const TABLE: &str = "vectors_2";
 const OUTDATED_TABLE: &str = "vectors";
 /// A writer holds the file only while it inserts a few rows.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A direction in one byte a dimension, scaled so that its largest is 127.
 pub(crate) type Vector = [i8; DIMENSIONS];
@@ -38,7 +38,7 @@ pub(crate) fn restored(vector: &Vector) -> Embedding {
 }
 
 /// Changes when vectors are added to a file.
-pub(crate) type Version = (u64, SystemTime);
+pub(crate) type VectorsVersion = (u64, SystemTime);
 
 #[derive(Debug)]
 pub(crate) struct Vectors {
@@ -47,26 +47,26 @@ pub(crate) struct Vectors {
 }
 
 impl Vectors {
-    pub(crate) fn version(model: &Model, file: &str) -> Option<Version> {
+    pub(crate) fn version(model: &EmbeddingModel, file: &str) -> Option<VectorsVersion> {
         let file = model.folder.join(file).metadata().ok()?;
         Some((file.len(), file.modified().ok()?))
     }
 
     /// The vectors that there are, if any can be read.
-    pub(crate) fn open(model: &Model, file: &str) -> Option<Self> {
+    pub(crate) fn open(model: &EmbeddingModel, file: &str) -> Option<Self> {
         let path = model.folder.join(file);
         // Only with the right to write can SQLite roll back what a kill has left.
         let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE).ok()?;
-        connection.busy_timeout(PATIENCE).ok()?;
+        connection.busy_timeout(TIMEOUT).ok()?;
         Some(Self { connection, path })
     }
 
     /// Opens the file for writing. One that is damaged is begun anew.
-    pub(crate) fn create(model: &Model, file: &str) -> Result<Self> {
+    pub(crate) fn create(model: &EmbeddingModel, file: &str) -> Result<Self> {
         let path = model.folder.join(file);
         let connect = || -> rusqlite::Result<Option<Connection>> {
             let connection = Connection::open(&path)?;
-            connection.busy_timeout(PATIENCE)?;
+            connection.busy_timeout(TIMEOUT)?;
             connection.execute_batch(&format!(
                 "DROP TABLE IF EXISTS {OUTDATED_TABLE};
                 CREATE TABLE IF NOT EXISTS {TABLE} (key INTEGER PRIMARY KEY, vector BLOB NOT NULL)"

@@ -51,27 +51,27 @@ pub struct Limits {
 /// The limit that ended a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Excess {
+pub enum ExceededLimit {
     Time,
     Memory,
     Processes,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Ended {
+pub struct JobExit {
     /// As a shell gives it: 128 and the number of a signal that ended it.
     pub code: u8,
-    pub excess: Option<Excess>,
+    pub excess: Option<ExceededLimit>,
     /// The locked paths that it tried to create or move.
     pub refused: BTreeSet<String>,
     /// The arguments that name a file which it left in its scratch folder.
     pub discarded: Vec<String>,
 }
 
-impl Ended {
+impl JobExit {
     /// `timeout`'s code for a command that ran out of time, and a shell's for one that was killed.
-    pub(crate) fn past(excess: Excess) -> Self {
-        Self { code: if excess == Excess::Time { 124 } else { 137 }, excess: Some(excess), ..Self::default() }
+    pub(crate) fn past(excess: ExceededLimit) -> Self {
+        Self { code: if excess == ExceededLimit::Time { 124 } else { 137 }, excess: Some(excess), ..Self::default() }
     }
 
     pub(crate) fn with(code: Option<i32>, signal: Option<i32>) -> Self {
@@ -99,7 +99,7 @@ impl fmt::Display for Address {
     }
 }
 
-/// From the warden to the sandbox's first process.
+/// From the supervisor to the sandbox's first process.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Order {
     /// Comes first, with the three standard streams, and with where to listen inside.
@@ -110,15 +110,15 @@ pub(crate) enum Order {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Report {
+pub(crate) enum SandboxReport {
     Refused {
         cause: String,
-        cure: Option<String>,
+        fix: Option<String>,
     },
     /// Comes with a listener for each address of the order.
     Confined {
         landlock: u32,
     },
     /// The program, and all that it started.
-    Ended(Ended),
+    Ended(JobExit),
 }

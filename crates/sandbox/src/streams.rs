@@ -69,11 +69,12 @@ impl Streams {
             false => fs_err::File::open("/dev/null")?.into_file().into(),
         };
         if !self.captured {
-            let (stdout, stderr) =
-                (io::stdout().as_fd().try_clone_to_owned()?, io::stderr().as_fd().try_clone_to_owned()?);
+            let stdout = io::stdout().as_fd().try_clone_to_owned()?;
+            let stderr = io::stderr().as_fd().try_clone_to_owned()?;
             return Ok(([stdin, stdout, stderr], Readers(None)));
         }
-        let ((out, stdout), (err, stderr)) = (io::pipe()?, io::pipe()?);
+        let (out, stdout) = io::pipe()?;
+        let (err, stderr) = io::pipe()?;
         let readers = [out, err].map(|pipe| std::thread::spawn(|| both_ends(pipe)));
         Ok(([stdin, stdout.into(), stderr.into()], Readers(Some(readers))))
     }
@@ -89,7 +90,9 @@ impl Readers {
 }
 
 fn both_ends(mut pipe: impl Read) -> (String, bool) {
-    let (mut kept, mut tail, mut lost) = (Vec::new(), VecDeque::new(), 0);
+    let mut kept = Vec::new();
+    let mut tail = VecDeque::new();
+    let mut lost = 0;
     pipe.by_ref().take(KEPT as u64).read_to_end(&mut kept).ok();
     while let Ok(1..) = io::copy(&mut pipe.by_ref().take(KEPT as u64), &mut tail) {
         lost += tail.drain(..tail.len().saturating_sub(KEPT)).len();

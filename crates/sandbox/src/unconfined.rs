@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal};
 use skillhold_model::Result;
 
-use crate::{Captured, Ended, Excess, Job, Streams};
+use crate::{Captured, ExceededLimit, Job, JobExit, Streams};
 
 /// The program of `job` has all the user's rights. Only its time is limited.
-pub fn run_unconfined(job: &Job, streams: &Streams) -> Result<(Ended, Captured)> {
+pub fn run_unconfined(job: &Job, streams: &Streams) -> Result<(JobExit, Captured)> {
     let (descriptors, readers) = streams.open()?;
     // In a group of its own it could not read a terminal.
     let is_group = !descriptors[0].is_terminal();
@@ -26,11 +26,11 @@ pub fn run_unconfined(job: &Job, streams: &Streams) -> Result<(Ended, Captured)>
     let start = Instant::now();
     let ended = loop {
         if let Some(status) = child.try_wait()? {
-            break Ended::with(status.code(), status.signal());
+            break JobExit::with(status.code(), status.signal());
         }
         if job.limits.time.is_some_and(|limit| start.elapsed() > limit) {
             kill(Pid::from_child(&child), Signal::KILL).map_err(io::Error::from).and_then(|()| child.wait())?;
-            break Ended::past(Excess::Time);
+            break JobExit::past(ExceededLimit::Time);
         }
         let signal = streams.take_signal().and_then(Signal::from_named_raw);
         signal.map(|signal| kill(Pid::from_child(&child), signal));

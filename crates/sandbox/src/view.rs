@@ -19,7 +19,7 @@ pub(crate) const SCRATCH_HOME: &str = "/skillhold/home";
 pub(crate) const COMMON: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Layer {
+pub(crate) enum ViewLayer {
     Read,
     Write,
     /// A Unix socket that takes connections.
@@ -35,7 +35,7 @@ pub(crate) enum Layer {
     Blank,
 }
 
-impl Layer {
+impl ViewLayer {
     pub(crate) fn shows(&self) -> bool {
         matches!(self, Self::Read | Self::Write | Self::Socket | Self::Locked)
     }
@@ -58,7 +58,7 @@ impl Layer {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct View {
     /// A folder sorts before all that is in it.
-    pub(crate) layers: BTreeMap<PathBuf, Layer>,
+    pub(crate) layers: BTreeMap<PathBuf, ViewLayer>,
     /// These become layers only where they would be writable.
     #[serde(skip)]
     locks: BTreeSet<PathBuf>,
@@ -72,11 +72,11 @@ impl View {
     }
 
     pub fn read(&mut self, path: &Path) {
-        self.open(path, &Layer::Read);
+        self.open(path, &ViewLayer::Read);
     }
 
     pub fn write(&mut self, path: &Path) {
-        self.open(path, &Layer::Write);
+        self.open(path, &ViewLayer::Write);
     }
 
     /// Lets the program connect to the Unix socket at `path`, or to those that are in that folder now.
@@ -87,13 +87,13 @@ impl View {
             .map(|entry| entry.path())
             .chain([path.to_owned()])
             .filter(is_socket)
-            .for_each(|path| self.open(&path, &Layer::Socket));
+            .for_each(|path| self.open(&path, &ViewLayer::Socket));
     }
 
     /// Makes the links on the way to `path` work, if what it leads to can be seen.
     pub fn name(&mut self, path: &Path) {
         let (real, links) = trace(path);
-        if !links.is_empty() && self.over(&real).is_some_and(Layer::shows) {
+        if !links.is_empty() && self.over(&real).is_some_and(ViewLayer::shows) {
             self.put_links(links);
         }
     }
@@ -107,7 +107,7 @@ impl View {
         links
             .into_iter()
             .filter(|(link, _)| !is_ours(link))
-            .for_each(|(link, target)| self.put(link, Layer::Link(target)));
+            .for_each(|(link, target)| self.put(link, ViewLayer::Link(target)));
     }
 
     /// Keeps the program from changing or creating `path`, and from moving a folder or a link on the way.
@@ -117,28 +117,28 @@ impl View {
     }
 
     pub fn hide(&mut self, path: &Path) {
-        self.cover(path, Layer::Hidden);
+        self.cover(path, ViewLayer::Hidden);
     }
 
     /// Shows `text` in place of the file at `path`.
     pub fn replace(&mut self, path: &Path, text: String) {
-        self.cover(path, Layer::Text(text));
+        self.cover(path, ViewLayer::Text(text));
     }
 
     /// Whether the program can read what is really at `path`.
     pub fn shows(&self, path: &Path) -> bool {
-        self.settled().over(&trace(path).0).is_some_and(Layer::shows)
+        self.settled().over(&trace(path).0).is_some_and(ViewLayer::shows)
     }
 
-    fn cover(&mut self, path: &Path, layer: Layer) {
+    fn cover(&mut self, path: &Path, layer: ViewLayer) {
         let (real, _) = trace(path);
         // A link in a stranger's project must not switch off `/dev/null`, nor stand for a missing file.
-        if real.metadata().is_ok_and(|found| found.is_file() || layer == Layer::Hidden) && !is_ours(&real) {
+        if real.metadata().is_ok_and(|found| found.is_file() || layer == ViewLayer::Hidden) && !is_ours(&real) {
             self.put(real, layer);
         }
     }
 
-    fn open(&mut self, path: &Path, layer: &Layer) {
+    fn open(&mut self, path: &Path, layer: &ViewLayer) {
         let (real, links) = trace(path);
         if real.parent().is_none() {
             let tops = fs_err::read_dir(&real).into_iter().flatten().flatten();
@@ -150,35 +150,35 @@ impl View {
         }
     }
 
-    pub(crate) fn put(&mut self, path: PathBuf, layer: Layer) {
+    pub(crate) fn put(&mut self, path: PathBuf, layer: ViewLayer) {
         if self.layers.get(&path).is_none_or(|old| old.rank() < layer.rank()) {
             self.layers.insert(path, layer);
         }
     }
 
     /// The layer that decides `path`.
-    pub(crate) fn over(&self, path: &Path) -> Option<&Layer> {
+    pub(crate) fn over(&self, path: &Path) -> Option<&ViewLayer> {
         let own = path.ancestors().find_map(|folder| self.layers.get(folder));
-        own.or_else(|| SYSTEM.iter().any(|folder| path.starts_with(folder)).then_some(&Layer::Read))
+        own.or_else(|| SYSTEM.iter().any(|folder| path.starts_with(folder)).then_some(&ViewLayer::Read))
     }
 
     /// The same view, with no layer that changes nothing.
     pub(crate) fn settled(&self) -> Self {
         let mut settled = Self::new(&self.home);
         for (path, layer) in &self.layers {
-            let is_shown = settled.over(path).is_some_and(Layer::shows);
+            let is_shown = settled.over(path).is_some_and(ViewLayer::shows);
             let counts = match layer {
-                Layer::Read | Layer::Link(_) | Layer::Blank => !is_shown,
-                Layer::Write | Layer::Socket | Layer::Locked => true,
-                Layer::Hidden | Layer::Text(_) => is_shown,
+                ViewLayer::Read | ViewLayer::Link(_) | ViewLayer::Blank => !is_shown,
+                ViewLayer::Write | ViewLayer::Socket | ViewLayer::Locked => true,
+                ViewLayer::Hidden | ViewLayer::Text(_) => is_shown,
             };
             if counts {
                 settled.layers.insert(path.clone(), layer.clone());
             }
         }
         for path in &self.locks {
-            if settled.over(path) == Some(&Layer::Write) {
-                settled.layers.insert(path.clone(), Layer::Locked);
+            if settled.over(path) == Some(&ViewLayer::Write) {
+                settled.layers.insert(path.clone(), ViewLayer::Locked);
             }
         }
         settled
@@ -188,8 +188,8 @@ impl View {
     pub(crate) fn finished(&self, folder: &Path) -> Self {
         let mut view = self.settled();
         let is_there = is_ours(folder) || COMMON.iter().any(|own| Path::new(own).starts_with(folder));
-        if !is_there && !view.over(folder).is_some_and(Layer::shows) {
-            view.put(folder.to_owned(), Layer::Blank);
+        if !is_there && !view.over(folder).is_some_and(ViewLayer::shows) {
+            view.put(folder.to_owned(), ViewLayer::Blank);
         }
         let mut extras = Vec::new();
         for (path, layer) in &view.layers {
@@ -197,13 +197,13 @@ impl View {
             // The way to a layer must not pass for scratch space, where a write would seem to work.
             let top =
                 COMMON.iter().find_map(|own| Some(Path::new(own).join(path.strip_prefix(own).ok()?.iter().next()?)));
-            extras.extend(top.filter(|_| above.is_none()).map(|top| (top, Layer::Blank)));
+            extras.extend(top.filter(|_| above.is_none()).map(|top| (top, ViewLayer::Blank)));
             // `~/notes` leads to what was opened as that.
             if let Some(inner) = path.strip_prefix(&view.home).ok().filter(|inner| *inner != Path::new(""))
-                && (layer.shows() || matches!(layer, Layer::Link(_)))
-                && !path.ancestors().skip(1).any(|folder| view.layers.get(folder).is_some_and(Layer::shows))
+                && (layer.shows() || matches!(layer, ViewLayer::Link(_)))
+                && !path.ancestors().skip(1).any(|folder| view.layers.get(folder).is_some_and(ViewLayer::shows))
             {
-                extras.push((Path::new(SCRATCH_HOME).join(inner), Layer::Link(path.clone())));
+                extras.push((Path::new(SCRATCH_HOME).join(inner), ViewLayer::Link(path.clone())));
             }
         }
         extras.into_iter().for_each(|(path, layer)| view.put(path, layer));
@@ -212,7 +212,7 @@ impl View {
 
     /// What `HOME` is inside.
     pub(crate) fn inner_home(&self) -> &Path {
-        if self.over(&self.home).is_some_and(Layer::shows) { &self.home } else { Path::new(SCRATCH_HOME) }
+        if self.over(&self.home).is_some_and(ViewLayer::shows) { &self.home } else { Path::new(SCRATCH_HOME) }
     }
 }
 
@@ -254,7 +254,7 @@ mod tests {
         view.hide(&root.join("project/hidden"));
         ["project/.claude", "project/hidden/inner"].iter().for_each(|path| view.lock(&root.join(path)));
         assert!(!view.shows(&root.join("private")) && !view.shows(&root.join("project/hidden/inner")));
-        assert_eq!(view.settled().layers.get(&root.join("project/.claude")), Some(&Layer::Locked));
+        assert_eq!(view.settled().layers.get(&root.join("project/.claude")), Some(&ViewLayer::Locked));
     }
 
     #[test]

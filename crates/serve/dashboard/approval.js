@@ -1,6 +1,6 @@
 // What the server wants a person to see before they agree: a grant, a hypothesis or a plan.
 
-/** @import { Approval, Child, Dossier, Mutation, Plan, Question } from "./types.js" */
+/** @import { Approval, Child, HypothesisReport, Mutation, Plan, Question } from "./types.js" */
 
 import { Refusal } from "./api.js";
 import { diffList } from "./diff.js";
@@ -18,7 +18,7 @@ function grantCase({ heading, permissions }) {
   return [h("p", "", prose(heading)), h("ul", "rows", rows)];
 }
 
-/** @param {Dossier} dossier */
+/** @param {HypothesisReport} report */
 function hypothesisCase({ hypothesis, diff, experiments }) {
   const last = experiments.at(-1);
   return [

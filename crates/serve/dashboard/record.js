@@ -1,6 +1,6 @@
 // One record of the loop: a hypothesis with all that bears on it, a revision, or a pressure.
 
-/** @import { Child, Dossier, Hypothesis, Page, Pressure, Requirement, Revision, Session, Visit } from "./types.js" */
+/** @import { Child, HypothesisReport, Hypothesis, Page, Pressure, Requirement, Revision, Session, Visit } from "./types.js" */
 
 import { address, recordLink } from "./address.js";
 import { get } from "./api.js";
@@ -40,7 +40,7 @@ function requirementSection({ id, need, observations }) {
   return section(`Requirement ${id}`, null, card(h("p", "", sentence(need)), h("ul", "quotes", seen), advice));
 }
 
-/** @param {Dossier} dossier @param {Session} session */
+/** @param {HypothesisReport} report @param {Session} session */
 function hypothesisView({ hypothesis, diff, experiments, decisions, requirements }, session) {
   const unattended = "Only a person can promote. Start `skillhold ui` yourself, at a terminal, to do that here.";
   const changes = diff ? diffList(diff) : h("p", "muted", "Its revision is no longer kept.");
@@ -80,7 +80,7 @@ function revisionView({ id, digest, parent, entries, diff }) {
 
 /** @param {Visit} visit @returns {Promise<Page>} */
 export async function recordPage({ id, session, signal }) {
-  /** @type {Dossier | Revision | { pressure: Pressure }} */
+  /** @type {HypothesisReport | Revision | { pressure: Pressure }} */
   const record = await get(`api/v1/evolution/records/${encodeURIComponent(id)}`, {}, signal);
   const page = (/** @type {Child} */ view) => ({
     title: id,

@@ -26,8 +26,8 @@ function overview({ skill, text, files }) {
     ["Reaches them", skill.enabled && (skill.routed ? "Through the router" : "In their own folders")],
     ["Size", `${count(files.length, "file")}, ${size(files.reduce((sum, file) => sum + file.size, 0))}`],
   ]);
-  const cure = skill.enabled ? "skillhold sync" : `skillhold enable ${skill.name}`;
-  const absent = empty("Its text is not here", "This puts its files in place.", cure);
+  const fix = skill.enabled ? "skillhold sync" : `skillhold enable ${skill.name}`;
+  const absent = empty("Its text is not here", "This puts its files in place.", fix);
   const own = files.find(({ path }) => path === "SKILL.md");
   return h("div", "columns text", own ? viewer({ ...own, text }) : absent, card(about));
 }

@@ -1,6 +1,6 @@
 // Skills by hosts, a page at a time.
 
-/** @import { Child, Host, Page, Query, SkillRow, Survey, Visit } from "./types.js" */
+/** @import { Child, Host, Page, Query, SkillRow, SkillMatrix, Visit } from "./types.js" */
 
 import { address, currentAddress, refresh, skillLink } from "./address.js";
 import { get } from "./api.js";
@@ -16,12 +16,12 @@ const TYPING_MILLISECONDS = 150;
 /** @param {URLSearchParams} query */
 const filtersOf = (query) => ({ q: query.get("q"), host: query.get("host"), drifted: query.get("drifted") });
 
-/** @param {Visit} visit @param {string} [as_of] @returns {Promise<Survey>} */
-function survey({ query, signal }, as_of) {
+/** @param {Visit} visit @param {string} [as_of] @returns {Promise<SkillMatrix>} */
+function fetchMatrix({ query, signal }, as_of) {
   return get("view/skills", { ...filtersOf(query), page: query.get("page"), as_of }, signal);
 }
 
-/** @param {Survey} all */
+/** @param {SkillMatrix} all */
 function filterBar({ hosts, drifted }) {
   let timer = 0;
   const apply = () => {
@@ -64,7 +64,7 @@ function filterBar({ hosts, drifted }) {
   return { element, follow };
 }
 
-/** @param {Survey} found @param {Query} filters @param {"above" | "below"} place @param {HTMLElement} top */
+/** @param {SkillMatrix} found @param {Query} filters @param {"above" | "below"} place @param {HTMLElement} top */
 function pager({ page, pages }, filters, place, top) {
   const go = (/** @type {number} */ to) => {
     if (place === "below") land(top);
@@ -93,7 +93,7 @@ function matrix(skills, hosts) {
 
 /** @param {Visit} visit @returns {Promise<Page>} */
 export async function skillsPage(visit) {
-  const first = await survey(visit);
+  const first = await fetchMatrix(visit);
   if (first.all === 0) {
     const text = "Install some from a repository or a folder. You will see a plan before anything is written.";
     const commands = ["skillhold add anthropics/skills -a claude codex", "skillhold import"];
@@ -102,7 +102,7 @@ export async function skillsPage(visit) {
   const filters = filterBar(first);
   const [summary, above, results] = [h("p", { class: "small muted", role: "status" }), h("div"), h("div")];
   let asOf = first.as_of;
-  const draw = (/** @type {Survey} */ found, /** @type {URLSearchParams} */ query) => {
+  const draw = (/** @type {SkillMatrix} */ found, /** @type {URLSearchParams} */ query) => {
     const chosen = filtersOf(query);
     const hosts = found.hosts.filter(({ id }) => !chosen.host || id === chosen.host);
     const pages = (/** @type {"above" | "below"} */ place) => found.pages > 1 && pager(found, chosen, place, summary);
@@ -132,6 +132,6 @@ export async function skillsPage(visit) {
       first.hosts.length > 0 && costs(first.hosts, visit.session),
       section("Stage in each host", [summary, again], h("div", "spread above", filters.element, above), results),
     ],
-    update: async (next) => draw(await survey(next, asOf), next.query),
+    update: async (next) => draw(await fetchMatrix(next, asOf), next.query),
   };
 }

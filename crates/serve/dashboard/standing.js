@@ -22,7 +22,7 @@ const HALTS = {
   guided_pending_user: ["warn", "Awaits you"],
 };
 
-/** What each kind of drift means, and its cure. @type {Record<string, string | undefined>} */
+/** What each kind of drift means, and its fix. @type {Record<string, string | undefined>} */
 const DRIFTS = {
   edited: "Its files have been edited. `skillhold diff NAME` shows how, and `skillhold restore NAME` drops the edits.",
   stale: "Its files or links are not those of the lock. `skillhold sync` brings them up to date.",

@@ -23,7 +23,7 @@ const PARTS = [
 const LACKS = {
   no_words: "The request has only punctuation and stop words.",
   model_missing: "`skillhold model fetch` lets it rank by meaning too.",
-  model_damaged: "The model is damaged. `skillhold model fetch` mends it.",
+  model_damaged: "The model is damaged. `skillhold model fetch` fixes it.",
   model_cannot_read: "The model reads only Latin letters.",
   embeddings_pending: "Some skills were ranked by words alone, until `skillhold index`.",
   not_synced: "Some locked skills are absent or at another version, until `skillhold sync`.",

@@ -54,7 +54,7 @@ export interface Envelope<Data> {
 export interface Approval {
   digest: string;
   question: string;
-  hypothesis?: Dossier;
+  hypothesis?: HypothesisReport;
   plan?: Plan;
   grant?: { skill: string; heading: string; permissions: { permission: string; meaning: string }[] };
 }
@@ -101,7 +101,7 @@ export interface SkillRow {
   state: string;
   hosts: Record<string, Reached | null>;
 }
-export interface Survey {
+export interface SkillMatrix {
   as_of: string;
   all: number;
   drifted: number;
@@ -333,7 +333,7 @@ export interface Requirement {
   need: string;
   observations: string[];
 }
-export interface Edition {
+export interface SkillVersion {
   source: string;
   digest: string;
 }
@@ -344,13 +344,13 @@ export type Entry =
   | { kind: "merge"; skill: string; into: string }
   | { kind: "place"; skill: string; routed: boolean }
   | { kind: "companion"; skill: string; with: string }
-  | { kind: "version"; skill: string; from: Edition; to: Edition }
+  | { kind: "version"; skill: string; from: SkillVersion; to: SkillVersion }
   | { kind: "escalation"; skill: string | null; need: string };
 export interface Diff {
   added: Entry[];
   removed: Entry[];
 }
-export interface Dossier {
+export interface HypothesisReport {
   hypothesis: Hypothesis;
   diff: Diff | null;
   experiments: Experiment[];

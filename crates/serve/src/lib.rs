@@ -3,11 +3,11 @@
 //! This is the only async crate. It decides nothing: each request becomes a call on `app`.
 //! It is internal: the stable surface is the MCP tools and resources, and the routes of `openapi.json`.
 
-mod desk;
 mod http;
 mod mcp;
-mod staff;
-mod tally;
+mod metrics;
+mod services;
+mod worker_pool;
 
 pub use self::http::{Audience, Links, Listen, serve_http};
 pub use self::mcp::serve;

@@ -5,13 +5,13 @@ use std::io::{self, Cursor, Write};
 use skillhold_model::Result;
 use zip::write::SimpleFileOptions;
 
-use crate::{File, Kind};
+use crate::{File, FileKind};
 
 /// The start of 1980, before which a ZIP has no dates.
 const EPOCH: u64 = 315_532_800;
 
 fn mode(file: &File) -> u32 {
-    if file.kind == Kind::Executable { 0o755 } else { 0o644 }
+    if file.kind == FileKind::Executable { 0o755 } else { 0o644 }
 }
 
 /// Nothing is compressed, since compressors differ between versions.
@@ -31,7 +31,8 @@ pub fn zip<'a>(files: impl IntoIterator<Item = (String, &'a File)>) -> Result<Ve
 pub fn tar<'a>(files: impl IntoIterator<Item = (String, &'a File)>) -> Result<Vec<u8>> {
     let mut tar = tar::Builder::new(Vec::new());
     for (name, file) in files {
-        let (mut header, mut bytes) = (tar::Header::new_gnu(), Vec::new());
+        let mut header = tar::Header::new_gnu();
+        let mut bytes = Vec::new();
         file.copy_as_planned(&name, &mut bytes)?;
         header.set_size(file.blob.size());
         header.set_mode(mode(file));

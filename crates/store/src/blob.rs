@@ -22,12 +22,12 @@ pub fn read_file(path: &Path, limit: Limit) -> Result<Vec<u8>> {
 
 #[derive(Debug, Clone)]
 pub struct Blob {
-    place: Place,
+    place: BlobLocation,
     size: u64,
 }
 
 #[derive(Debug, Clone)]
-enum Place {
+enum BlobLocation {
     /// Opened for each read, so that ten thousand skills need no more descriptors than one.
     Path(Arc<Path>, u64),
     Spool(Arc<std::fs::File>, u64),
@@ -37,12 +37,12 @@ enum Place {
 impl Blob {
     /// `size` bytes of the file at `path`, from `offset`.
     pub fn on_disk(path: impl Into<Arc<Path>>, offset: u64, size: u64) -> Self {
-        Self { place: Place::Path(path.into(), offset), size }
+        Self { place: BlobLocation::Path(path.into(), offset), size }
     }
 
     pub fn in_memory(bytes: impl Into<Vec<u8>>) -> Self {
         let bytes: Vec<u8> = bytes.into();
-        Self { size: bytes.len() as u64, place: Place::Memory(bytes.into()) }
+        Self { size: bytes.len() as u64, place: BlobLocation::Memory(bytes.into()) }
     }
 
     pub fn size(&self) -> u64 {
@@ -66,7 +66,8 @@ impl Blob {
     }
 
     pub(crate) fn each_chunk(&self, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
-        let (mut reader, mut chunk) = (self.open()?, Vec::new());
+        let mut reader = self.open()?;
+        let mut chunk = Vec::new();
         while reader.position < self.size {
             chunk.resize(CHUNK.min(self.size - reader.position) as usize, 0);
             reader.read_exact(&mut chunk)?;
@@ -75,18 +76,20 @@ impl Blob {
         Ok(())
     }
 
-    pub fn open(&self) -> io::Result<Reader<'_>> {
+    pub fn open(&self) -> io::Result<BlobReader<'_>> {
         let opened = match &self.place {
-            Place::Path(path, offset) => Opened::File(Arc::new(fs_err::File::open(&**path)?.into_file()), *offset),
-            Place::Spool(file, offset) => Opened::File(Arc::clone(file), *offset),
-            Place::Memory(bytes) => Opened::Memory(bytes),
+            BlobLocation::Path(path, offset) => {
+                Opened::File(Arc::new(fs_err::File::open(&**path)?.into_file()), *offset)
+            }
+            BlobLocation::Spool(file, offset) => Opened::File(Arc::clone(file), *offset),
+            BlobLocation::Memory(bytes) => Opened::Memory(bytes),
         };
-        Ok(Reader { blob: self, opened, position: 0 })
+        Ok(BlobReader { blob: self, opened, position: 0 })
     }
 }
 
 #[derive(Debug)]
-pub struct Reader<'a> {
+pub struct BlobReader<'a> {
     blob: &'a Blob,
     opened: Opened<'a>,
     position: u64,
@@ -98,7 +101,7 @@ enum Opened<'a> {
     Memory(&'a [u8]),
 }
 
-impl Read for Reader<'_> {
+impl Read for BlobReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left = self.blob.size.saturating_sub(self.position);
         let (buffer, _) = buffer.split_at_mut(left.min(buffer.len() as u64) as usize);
@@ -107,7 +110,7 @@ impl Read for Reader<'_> {
             Opened::Memory(bytes) => bytes.get(self.position as usize..).unwrap_or_default().read_exact(buffer),
         };
         read.map_err(|error| match &self.blob.place {
-            Place::Path(path, _) => {
+            BlobLocation::Path(path, _) => {
                 io::Error::new(error.kind(), format!("failed to read `{}`: {error}", path.display()))
             }
             _ => error,
@@ -117,7 +120,7 @@ impl Read for Reader<'_> {
     }
 }
 
-impl Seek for Reader<'_> {
+impl Seek for BlobReader<'_> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let position = match to {
             SeekFrom::Start(position) => Some(position),
@@ -147,7 +150,7 @@ impl Spool {
     pub fn append(&mut self, mut reader: impl Read) -> io::Result<Blob> {
         let start = self.end;
         io::copy(&mut reader, self)?;
-        Ok(Blob { place: Place::Spool(Arc::clone(&self.file), start), size: self.end - start })
+        Ok(Blob { place: BlobLocation::Spool(Arc::clone(&self.file), start), size: self.end - start })
     }
 }
 

@@ -230,11 +230,11 @@ pub fn can_stage(a: &Path, b: &Path) -> io::Result<bool> {
 
 /// An advisory lock, which the system releases when the guard drops or the process dies.
 #[derive(Debug)]
-pub struct Guard {
+pub struct FileLock {
     _file: fs_err::File,
 }
 
-impl Guard {
+impl FileLock {
     /// Locks a folder that exists, or a file that is created if need be.
     /// `on_wait` is called first when another process holds the lock.
     pub fn exclusive(path: &Path, on_wait: impl FnOnce()) -> io::Result<Self> {
@@ -245,7 +245,7 @@ impl Guard {
         Self::wait_for(path, std::fs::File::lock)
     }
 
-    /// Like [`Guard::exclusive`], but `None` when another process holds the lock.
+    /// Like [`FileLock::exclusive`], but `None` when another process holds the lock.
     pub fn if_free(path: &Path) -> io::Result<Option<Self>> {
         let file = Self::open(path)?;
         match file.file().try_lock() {

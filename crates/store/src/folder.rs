@@ -19,14 +19,14 @@ pub fn is_litter(name: &str) -> bool {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum FileKind {
     Plain,
     Executable,
     /// A symbolic link, whose bytes are its target. Only a user's edits hold these.
     Link,
 }
 
-impl Kind {
+impl FileKind {
     /// How a tree digest spells it: git's modes.
     fn mode(self) -> &'static str {
         match self {
@@ -39,7 +39,7 @@ impl Kind {
 
 #[derive(Debug, Clone)]
 pub struct File {
-    pub kind: Kind,
+    pub kind: FileKind,
     pub digest: Digest,
     pub blob: Blob,
     /// Permission bits that a user set, such as 0600. No digest covers them.
@@ -47,14 +47,14 @@ pub struct File {
 }
 
 impl File {
-    pub fn hash(kind: Kind, blob: Blob) -> io::Result<Self> {
+    pub fn hash(kind: FileKind, blob: Blob) -> io::Result<Self> {
         Ok(Self { kind, digest: blob.digest()?, blob, mode: None })
     }
 
     pub fn plain(bytes: impl Into<Vec<u8>>) -> Self {
         let bytes: Vec<u8> = bytes.into();
         let digest = Digest::of(&bytes);
-        Self { kind: Kind::Plain, digest, blob: Blob::in_memory(bytes), mode: None }
+        Self { kind: FileKind::Plain, digest, blob: Blob::in_memory(bytes), mode: None }
     }
 
     /// Copies its bytes to `out`, and fails if they no longer have its digest. `path` names it in the error.
@@ -122,7 +122,7 @@ impl Folder {
 
     /// This folder as a source would give it: no litter, links, permissions or empty folders.
     pub fn as_source(&self) -> Self {
-        let files = self.without_litter().filter(|(_, file)| file.kind != Kind::Link);
+        let files = self.without_litter().filter(|(_, file)| file.kind != FileKind::Link);
         files.map(|(path, file)| (path.clone(), File { mode: None, ..file.clone() })).collect()
     }
 
@@ -175,7 +175,7 @@ fn digest_of<'a>(files: impl Iterator<Item = (&'a RelPath, &'a File)>) -> Digest
 mod tests {
     use super::*;
 
-    fn folder(files: &[(&str, Kind)]) -> Folder {
+    fn folder(files: &[(&str, FileKind)]) -> Folder {
         let file = |kind| File { kind, ..File::plain("abc") };
         files.iter().map(|(path, kind)| (RelPath::new(path).unwrap(), file(*kind))).collect()
     }
@@ -183,15 +183,15 @@ mod tests {
     /// Locks hold this digest, so it can never change. The figure comes from `sha256sum`.
     #[test]
     fn the_tree_digest_is_fixed() {
-        let tree = folder(&[("scripts/run.sh", Kind::Executable), ("SKILL.md", Kind::Plain)]);
+        let tree = folder(&[("scripts/run.sh", FileKind::Executable), ("SKILL.md", FileKind::Plain)]);
         assert_eq!(tree.digest().to_string(), "71db395c1aaa3621e3cd7865c85555bf29f10d3fb9f6c24b8f63c0e6ef49d2e1");
         assert_eq!(tree.address(), tree.digest());
     }
 
     #[test]
     fn litter_is_no_difference() {
-        let clean = folder(&[("SKILL.md", Kind::Plain)]);
-        let used = folder(&[("SKILL.md", Kind::Plain), ("a/__pycache__/b.pyc", Kind::Plain)]);
+        let clean = folder(&[("SKILL.md", FileKind::Plain)]);
+        let used = folder(&[("SKILL.md", FileKind::Plain), ("a/__pycache__/b.pyc", FileKind::Plain)]);
         assert_ne!(used.digest(), clean.digest());
         assert_eq!(used.digest_without_litter(), clean.digest());
         assert!(clean.differences(&used).is_empty());

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use skillhold_model::limits::Limit;
 use skillhold_model::{Code, Digest, Error, RelPath, Result};
 
-use crate::{Blob, File, Folder, Kind, disk, is_litter};
+use crate::{Blob, File, FileKind, Folder, disk, is_litter};
 
 #[derive(Debug, Clone)]
 pub enum Item {
@@ -143,7 +143,7 @@ fn link_target(path: &Path) -> Result<String> {
 }
 
 fn read_file(path: &Path, metadata: &std::fs::Metadata) -> Result<File> {
-    let kind = if disk::is_executable(metadata) { Kind::Executable } else { Kind::Plain };
+    let kind = if disk::is_executable(metadata) { FileKind::Executable } else { FileKind::Plain };
     let file = File::hash(kind, Blob::on_disk(path, 0, metadata.len()))?;
     Ok(File { mode: disk::unusual_mode(metadata), ..file })
 }
@@ -158,17 +158,19 @@ fn read_folder(
     let mut empty = !at.is_root();
     for entry in fs_err::read_dir(path)? {
         let entry = entry?;
-        let (name, path) = (entry.file_name(), entry.path());
+        let name = entry.file_name();
+        let path = entry.path();
         let name = utf8(&name, &path)?;
         if skip(name) {
             continue;
         }
         empty = false;
-        let (inner, metadata) = (at.join(&RelPath::new(name)?), entry.metadata()?);
+        let inner = at.join(&RelPath::new(name)?);
+        let metadata = entry.metadata()?;
         if metadata.is_dir() {
             read_folder(&path, inner, &metadata, skip, into)?;
         } else if metadata.is_symlink() {
-            into.files.insert(inner, File { kind: Kind::Link, ..File::plain(link_target(&path)?) });
+            into.files.insert(inner, File { kind: FileKind::Link, ..File::plain(link_target(&path)?) });
         } else if metadata.is_file() {
             into.files.insert(inner, read_file(&path, &metadata)?);
         }
@@ -181,10 +183,10 @@ fn read_folder(
 }
 
 fn write_file(file: &File, path: &Path) -> Result<()> {
-    if file.kind == Kind::Link {
+    if file.kind == FileKind::Link {
         return Ok(disk::link(&String::from_utf8_lossy(&file.blob.read()?), path)?);
     }
-    let mut out = disk::create_file(path, file.kind == Kind::Executable)?;
+    let mut out = disk::create_file(path, file.kind == FileKind::Executable)?;
     disk::step()?;
     file.blob.copy_to(&mut out)?;
     Ok(file.mode.map_or(Ok(()), |mode| disk::set_mode(path, mode))?)

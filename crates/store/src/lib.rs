@@ -17,12 +17,13 @@ pub mod packing;
 mod record;
 mod store;
 
-pub use blob::{Blob, Reader, Spool, read_file};
-pub use folder::{Difference, File, Folder, Kind, is_litter};
+pub use blob::{Blob, BlobReader, Spool, read_file};
+pub use folder::{Difference, File, FileKind, Folder, is_litter};
 pub use item::{Content, Item};
-pub use ledger::{Amendment, Checkout, Ledger, Occasion};
+pub use ledger::{Checkout, GrantChange, Ledger, ReceiptEvent};
 pub use links::trace;
 pub use record::{
-    Change, Export, Holding, Journal, Operation, Phase, Rewind, StoredReceipt, Transfer, Upload, Uploads, Version,
+    ExportRecord, InstallRecord, Journal, JournalPhase, Operation, PathChange, RecordChange, Rewind, StoredReceipt,
+    Upload, UploadVersion, Uploads,
 };
 pub use store::Store;

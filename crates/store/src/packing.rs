@@ -8,7 +8,7 @@ use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 const XZ_MEMORY_KIB: u32 = 256 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Packing {
+pub enum ArchiveFormat {
     Zip,
     Tar,
     Gzip,
@@ -17,7 +17,7 @@ pub enum Packing {
     Zstd,
 }
 
-impl Packing {
+impl ArchiveFormat {
     /// `head` needs 262 bytes to tell a tar.
     pub fn of(head: &[u8]) -> Option<Self> {
         Some(match head {

@@ -15,7 +15,7 @@ use crate::Content;
 /// What a plan on this machine last put in place for one skill. The lock can move without us, as
 /// in a `git pull`; this is what tells an older copy from an edited one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Holding {
+pub struct InstallRecord {
     #[serde(deserialize_with = "skillhold_model::public_url::deserialize")]
     pub source: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -38,11 +38,11 @@ pub struct Holding {
     pub routed: bool,
     /// What each target that reads no folder was given, by its id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub exports: BTreeMap<String, Export>,
+    pub exports: BTreeMap<String, ExportRecord>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Export {
+pub struct ExportRecord {
     /// The file that is it or holds it. An upload has none.
     pub path: Option<PathBuf>,
     /// The digest of that file or block, or the address of the folder that was uploaded.
@@ -58,11 +58,11 @@ pub struct Upload {
     /// Empty, and with no versions, while the skill is being created.
     pub id: String,
     /// Oldest first. The last is the one in use.
-    pub versions: Vec<Version>,
+    pub versions: Vec<UploadVersion>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Version {
+pub struct UploadVersion {
     pub id: String,
     /// The digest of the folder that was sent, or `None` for a version that was there before ours.
     pub digest: Option<Digest>,
@@ -86,7 +86,7 @@ impl Upload {
 /// Uploads by skill, then by the id of the target.
 pub type Uploads = BTreeMap<SkillName, BTreeMap<String, Upload>>;
 
-impl Holding {
+impl InstallRecord {
     /// A copy with the digest `digest`, from nowhere and in no place.
     pub fn of(digest: Digest) -> Self {
         let (source, folders, links, exports) = Default::default();
@@ -129,7 +129,7 @@ impl Holding {
 
 /// One path, before and after an operation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Change {
+pub struct PathChange {
     /// `None` for a file that skills share: the manifest, the lock, instructions, or a host's settings.
     pub skill: Option<SkillName>,
     pub path: PathBuf,
@@ -137,18 +137,18 @@ pub struct Change {
     pub after: Content,
 }
 
-/// One skill's holding, before and after an operation.
+/// One skill's install record, before and after an operation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Transfer {
+pub struct RecordChange {
     pub skill: SkillName,
-    pub before: Option<Holding>,
-    pub after: Option<Holding>,
+    pub before: Option<InstallRecord>,
+    pub after: Option<InstallRecord>,
 }
 
-impl Transfer {
+impl RecordChange {
     /// Whether the skill goes, or gives its name to another source's.
     pub fn removes(&self) -> bool {
-        let stays = |before: &Holding| {
+        let stays = |before: &InstallRecord| {
             self.after.as_ref().is_some_and(|after| after.source == before.source || after.digest == before.digest)
         };
         self.before.as_ref().is_some_and(|before| !stays(before))
@@ -156,17 +156,17 @@ impl Transfer {
 
     /// The parked edits, before and after.
     pub fn parked(&self) -> [Option<Digest>; 2] {
-        [&self.before, &self.after].map(|holding| holding.as_ref()?.parked)
+        [&self.before, &self.after].map(|record| record.as_ref()?.parked)
     }
 
     /// What is behind the router, before and after.
     pub fn routed(&self) -> [Option<Digest>; 2] {
-        [&self.before, &self.after].map(|holding| holding.as_ref()?.behind_router())
+        [&self.before, &self.after].map(|record| record.as_ref()?.behind_router())
     }
 
     /// Whether it changes what is parked, routed or uploaded, which no path shows.
     pub fn reaches_beyond_files(&self) -> bool {
-        let [before, after] = [&self.before, &self.after].map(|holding| holding.iter().flat_map(Holding::uploaded));
+        let [before, after] = [&self.before, &self.after].map(|record| record.iter().flat_map(InstallRecord::uploaded));
         let [was_parked, is_parked] = self.parked();
         let [was_routed, is_routed] = self.routed();
         was_parked != is_parked || was_routed != is_routed || before.ne(after)
@@ -196,8 +196,8 @@ pub struct Operation {
     pub command: String,
     pub plan: Digest,
     pub rewind: Option<Rewind>,
-    pub changes: Vec<Change>,
-    pub transfers: Vec<Transfer>,
+    pub changes: Vec<PathChange>,
+    pub transfers: Vec<RecordChange>,
     /// Folders that were made to hold the changes, outermost first.
     pub created: Vec<PathBuf>,
     /// Folders to remove afterwards if they are empty, outermost first.
@@ -211,8 +211,8 @@ impl Operation {
     /// What it needs the store to keep.
     pub fn addresses(&self) -> impl Iterator<Item = Digest> {
         let contents = self.changes.iter().flat_map(|change| [&change.before, &change.after]);
-        let holdings = self.transfers.iter().flat_map(|t| t.before.iter().chain(&t.after));
-        contents.filter_map(Content::stored).chain(holdings.flat_map(Holding::addresses))
+        let records = self.transfers.iter().flat_map(|t| t.before.iter().chain(&t.after));
+        contents.filter_map(Content::stored).chain(records.flat_map(InstallRecord::addresses))
     }
 }
 
@@ -226,7 +226,7 @@ pub struct Journal {
 
 /// How far a journal's operation got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
+pub enum JournalPhase {
     /// No path has changed.
     Staging,
     Swapping,

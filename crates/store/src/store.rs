@@ -11,8 +11,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result};
 
-use crate::disk::{self, Guard};
-use crate::{Blob, Content, File, Folder, Item, Kind};
+use crate::disk::{self, FileLock};
+use crate::{Blob, Content, File, FileKind, Folder, Item};
 
 const BUFFER: usize = 64 * 1024;
 const MAGIC: &str = "skillhold-tree ";
@@ -26,7 +26,7 @@ pub struct Store {
 #[derive(Serialize, Deserialize)]
 struct Header {
     /// Path, kind, digest, size and unusual permission bits.
-    files: Vec<(RelPath, Kind, Digest, u64, Option<u32>)>,
+    files: Vec<(RelPath, FileKind, Digest, u64, Option<u32>)>,
     dirs: BTreeMap<RelPath, Option<u32>>,
 }
 
@@ -45,13 +45,13 @@ impl Store {
     }
 
     /// Creates the store if need be, and holds off a collection while the guard lives.
-    pub fn begin_saving(&self) -> Result<Guard> {
-        Ok(Guard::shared(&self.lock_file()?)?)
+    pub fn begin_saving(&self) -> Result<FileLock> {
+        Ok(FileLock::shared(&self.lock_file()?)?)
     }
 
     /// Holds off all saving, so that nothing comes into use while it is being deleted.
-    pub fn begin_collecting(&self, on_wait: impl FnOnce()) -> Result<Guard> {
-        Ok(Guard::exclusive(&self.lock_file()?, on_wait)?)
+    pub fn begin_collecting(&self, on_wait: impl FnOnce()) -> Result<FileLock> {
+        Ok(FileLock::exclusive(&self.lock_file()?, on_wait)?)
     }
 
     fn lock_file(&self) -> Result<PathBuf> {
@@ -63,7 +63,8 @@ impl Store {
     pub fn get(&self, address: Digest) -> Result<Option<Arc<Folder>>> {
         let path: Arc<Path> = self.path(address).into();
         let Some(file) = disk::if_present(fs_err::File::open(&*path))? else { return Ok(None) };
-        let (mut reader, mut head) = (BufReader::with_capacity(BUFFER, file), Vec::new());
+        let mut reader = BufReader::with_capacity(BUFFER, file);
+        let mut head = Vec::new();
         let first = reader.read_until(b'\n', &mut head)?;
         match str::from_utf8(&head).ok().and_then(|line| line.strip_prefix(MAGIC)?.strip_suffix('\n')?.parse().ok()) {
             Some(FORMAT) => {}
@@ -109,7 +110,7 @@ impl Store {
         })
     }
 
-    /// Saves `folder`, or mends a damaged copy of it. It is durable after the next barrier.
+    /// Saves `folder`, or fixes a damaged copy of it. It is durable after the next barrier.
     pub fn put(&self, folder: &Folder) -> Result<()> {
         let address = folder.address();
         if self.get(address)?.is_some() {
@@ -161,13 +162,15 @@ mod tests {
     #[test]
     fn a_folder_comes_back_with_its_links_modes_and_empty_folders() {
         let scratch = tempfile::tempdir().unwrap();
-        let (from, to) = (scratch.path().join("from"), scratch.path().join("to"));
+        let from = scratch.path().join("from");
+        let to = scratch.path().join("to");
         fs_err::create_dir_all(from.join("empty/inside")).unwrap();
         fs_err::write(from.join(".env"), "KEY=1").unwrap();
         disk::set_mode(&from.join(".env"), 0o600).unwrap();
         disk::link("../nowhere", &from.join("link")).unwrap();
 
-        let (store, item) = (store_in(scratch.path()), Item::read(&from).unwrap());
+        let store = store_in(scratch.path());
+        let item = Item::read(&from).unwrap();
         store.put(&item.to_store().unwrap()).unwrap();
         disk::remove(&from).unwrap();
         store.load(&item.content()).unwrap().write(&to).unwrap();

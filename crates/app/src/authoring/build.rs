@@ -3,39 +3,39 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use skillhold_author::bundle::{self, Bundle, Placement, Shape};
-use skillhold_author::{Finding, Tree};
+use skillhold_author::bundle::{self, BuildShape, Bundle, Placement};
+use skillhold_author::{CheckFinding, FileTree};
 use skillhold_install::{Compiled, real_path};
 use skillhold_model::text::count;
 use skillhold_model::{Code, Digest, Error, Result, SkillName, limits};
 use skillhold_store::{Folder, disk};
 
 use super::check::checked_bundle;
-use super::{Check, Checked, Moves, Opened, Write, Written, moves, prefix, under};
+use super::{CheckOptions, CheckReport, Moves, Opened, WriteMode, Written, moves, prefix, under};
 use crate::App;
 
 /// The folders of a bundle that its own files are in.
 const OWN_FOLDERS: [&str; 4] = ["cards", "book", "sources", "tests"];
 
 #[derive(Debug)]
-pub struct Build<'a> {
+pub struct BuildOptions<'a> {
     pub out: &'a Path,
     /// `None` takes the one that is recommended.
-    pub shape: Option<Shape>,
+    pub shape: Option<BuildShape>,
     pub replace: bool,
-    pub check: Check,
+    pub check: CheckOptions,
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Built {
+pub struct BuildReport {
     /// `None` if the bundle did not pass.
-    pub shape: Option<Shape>,
-    pub recommended_shape: Option<Shape>,
+    pub shape: Option<BuildShape>,
+    pub recommended_shape: Option<BuildShape>,
     pub reason: Option<String>,
     pub skills: Vec<BuiltSkill>,
     pub warnings: Vec<String>,
     pub passed: bool,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<CheckFinding>,
     #[serde(flatten)]
     pub written: Written,
 }
@@ -49,10 +49,10 @@ pub struct BuiltSkill {
 
 /// Compiles a bundle that `add` has come upon. One that is only badly written can still be used.
 pub(crate) fn compile(folder: &Folder) -> Result<Compiled> {
-    let bundle = Bundle::read(Tree::from(folder))?;
+    let bundle = Bundle::read(FileTree::from(folder))?;
     bundle.require_structure()?;
     let faults = bundle.faults_of_writing();
-    let note = |first: &Finding| {
+    let note = |first: &CheckFinding| {
         format!(
             "`bundle check` finds {} in its cards, as in {}: {}",
             count(faults.len(), "error"),
@@ -65,9 +65,10 @@ pub(crate) fn compile(folder: &Folder) -> Result<Compiled> {
 }
 
 impl App<'_> {
-    pub fn build(&self, typed: &Path, build: &Build<'_>, write: Write) -> Result<Built> {
-        let desk = self.desk(write)?;
-        let (Opened { shown, root, tree }, out) = (self.open_bundle(typed)?, real_path(&self.absolute(build.out)));
+    pub fn build(&self, typed: &Path, build: &BuildOptions<'_>, write: WriteMode) -> Result<BuildReport> {
+        let writer = self.writer(write)?;
+        let Opened { shown, root, tree } = self.open_bundle(typed)?;
+        let out = real_path(&self.absolute(build.out));
         if out == root || out.is_file() || OWN_FOLDERS.iter().any(|own| out.starts_with(root.join(own))) {
             return Err(Error::new(Code::Usage, format!("`{}` cannot hold a build", build.out.display()))
                 .hint("name a folder that is not the bundle's own, such as dist"));
@@ -75,14 +76,15 @@ impl App<'_> {
         let (checked, bundle) = checked_bundle(tree, &shown);
         let mut checked = checked.judged(&build.check);
         let Some(bundle) = bundle.filter(|_| checked.passed) else {
-            return Ok(Built { findings: checked.findings, ..Built::default() });
+            return Ok(BuildReport { findings: checked.findings, ..BuildReport::default() });
         };
         // No `--allow` makes a bundle compile that cannot.
         bundle.require_structure().map_err(under(&shown))?;
         let (recommended, reason) = bundle.recommended_shape();
         let shape = build.shape.unwrap_or(recommended);
         let compiled = bundle.compile(shape).map_err(under(&shown))?;
-        let (mut skills, mut warnings) = (Vec::new(), Vec::new());
+        let mut skills = Vec::new();
+        let mut warnings = Vec::new();
         for (name, folder) in &compiled.skills {
             skills.push(BuiltSkill {
                 name: name.clone(),
@@ -96,13 +98,15 @@ impl App<'_> {
 
         let mut placement = bundle.place_build(compiled, &out, build.replace).map_err(under(&prefix(build.out)))?;
         checked.findings.extend(placement.findings.drain(..).map(|finding| finding.under(&shown)));
-        let Checked { passed, findings, .. } = checked.judged(&build.check);
+        let CheckReport { passed, findings, .. } = checked.judged(&build.check);
         if !passed {
-            return Ok(Built { findings, ..Built::default() });
+            return Ok(BuildReport { findings, ..BuildReport::default() });
         }
-        let written = desk.write("bundle build", placed(placement, &out, &root, &mut warnings)?)?;
-        let (shape, recommended_shape, reason) = (Some(shape), Some(recommended), Some(reason));
-        Ok(Built { shape, recommended_shape, reason, skills, warnings, passed, findings, written })
+        let written = writer.write("bundle build", placed(placement, &out, &root, &mut warnings)?)?;
+        let shape = Some(shape);
+        let recommended_shape = Some(recommended);
+        let reason = Some(reason);
+        Ok(BuildReport { shape, recommended_shape, reason, skills, warnings, passed, findings, written })
     }
 }
 

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use serde::Serialize;
-use skillhold_author::bundle::lifecycle::{Outcome, Step};
-use skillhold_author::bundle::start::Start;
-use skillhold_author::bundle::{Bundle, Language};
-use skillhold_author::{Tree, check};
+use skillhold_author::bundle::lifecycle::{LifecycleOutcome, LifecycleStep};
+use skillhold_author::bundle::start::BundleTemplate;
+use skillhold_author::bundle::{Bundle, BundleLanguage};
+use skillhold_author::{FileTree, check};
 use skillhold_install::{real_path, skill_file};
 use skillhold_model::capability::BUNDLE_FILE;
 use skillhold_model::text::some_of;
@@ -14,7 +14,7 @@ use skillhold_model::{Code, Error, Result, SkillName};
 
 use super::check::checked_bundle;
 use super::publish::Publication;
-use super::{Check, Checked, Opened, Write, Written, file_name, moves, new_files, prefix, under};
+use super::{CheckOptions, CheckReport, Opened, WriteMode, Written, file_name, moves, new_files, prefix, under};
 use crate::App;
 
 #[derive(Debug)]
@@ -22,15 +22,15 @@ pub struct NewBundle<'a> {
     /// With none, that of its folder.
     pub name: Option<&'a str>,
     pub title: Option<&'a str>,
-    pub language: Option<Language>,
+    pub language: Option<BundleLanguage>,
     /// A source whose skills become its capabilities. With none, it gets one to fill in.
     pub from: Option<&'a str>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Stepped {
+pub struct LifecycleReport {
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: LifecycleOutcome,
     #[serde(flatten)]
     pub written: Written,
 }
@@ -50,7 +50,7 @@ impl App<'_> {
     }
 
     /// Starts a bundle in the folder `typed`.
-    pub fn new_bundle(&self, typed: &Path, new: &NewBundle<'_>, write: Write) -> Result<Checked> {
+    pub fn new_bundle(&self, typed: &Path, new: &NewBundle<'_>, write: WriteMode) -> Result<CheckReport> {
         let root = real_path(&self.absolute(typed));
         if root.join(BUNDLE_FILE).exists() {
             return Err(Error::new(Code::Unmanaged, format!("{} is a bundle already", typed.display()))
@@ -62,19 +62,19 @@ impl App<'_> {
             skills.push((one.name.clone(), &*one.package.installed, skill_file(&one.package.installed)?));
         }
         let name = new.name.map_or_else(|| name_for(&root), str::to_owned);
-        let edits = Start { name: &name, title: new.title, language: new.language, skills }.files()?;
-        let (checked, _) = checked_bundle(Tree::default().with(&edits), &prefix(typed));
-        let written = self.desk(write)?.write("bundle new", new_files(&root, typed, edits)?)?;
-        Ok(Checked { written, ..checked }.judged(&Check::default()))
+        let edits = BundleTemplate { name: &name, title: new.title, language: new.language, skills }.files()?;
+        let (checked, _) = checked_bundle(FileTree::default().with(&edits), &prefix(typed));
+        let written = self.writer(write)?.write("bundle new", new_files(&root, typed, edits)?)?;
+        Ok(CheckReport { written, ..checked }.judged(&CheckOptions::default()))
     }
 
-    pub fn step(&self, typed: &Path, step: &Step, write: Write) -> Result<Stepped> {
-        let desk = self.desk(write)?;
+    pub fn step(&self, typed: &Path, step: &LifecycleStep, write: WriteMode) -> Result<LifecycleReport> {
+        let writer = self.writer(write)?;
         let Opened { shown, root, tree } = self.open_bundle(typed)?;
         let mut outcome = Bundle::read(tree).and_then(|bundle| bundle.step(step)).map_err(under(&shown))?;
         let moves = moves(&root, std::mem::take(&mut outcome.edits))?;
-        let written = desk.write(&format!("bundle {}", step.command()), moves)?;
-        Ok(Stepped { outcome, written })
+        let written = writer.write(&format!("bundle {}", step.command()), moves)?;
+        Ok(LifecycleReport { outcome, written })
     }
 }
 

@@ -5,26 +5,26 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use skillhold_author::check::{HostRules, KeySupport};
-use skillhold_author::{Finding, Rule, Severity, Tree, bundle, check};
-use skillhold_install::{Host, Hosts, Measures, holder_of, mistreatment};
+use skillhold_author::{CheckFinding, CheckRule, CheckSeverity, FileTree, bundle, check};
+use skillhold_install::{Host, Hosts, SkillSizes, holder_of, mistreatment};
 use skillhold_model::capability::CapabilityId;
-use skillhold_model::{Class, Code, Error, Result, SkillFile, SkillPart};
+use skillhold_model::{Code, Error, ErrorClass, Result, SkillFile, SkillPart};
 
-use super::{Moves, Opened, Write, Written, file_name, moves};
+use super::{Moves, Opened, WriteMode, Written, file_name, moves};
 use crate::App;
 
 #[derive(Debug, Default)]
-pub struct Check {
+pub struct CheckOptions {
     /// What these hosts do to a skill is a warning. With none, what any does is a note.
     pub hosts: Hosts,
-    pub allowed: Vec<Rule>,
+    pub allowed: Vec<CheckRule>,
     /// A warning fails it too.
     pub strict: bool,
 }
 
-impl HostRules for Check {
+impl HostRules for CheckOptions {
     fn mistreatment(&self, name: &str, skill: &SkillFile) -> Vec<(SkillPart, String)> {
-        let measures = Measures::of(skill);
+        let measures = SkillSizes::of(skill);
         let hosts = Host::all().filter(|host| self.hosts.is_empty() || self.hosts.contains(host));
         let mut all = Vec::from_iter(hosts.flat_map(|host| mistreatment(host, name, measures)));
         all.sort();
@@ -44,58 +44,60 @@ impl HostRules for Check {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Checked {
+pub struct CheckReport {
     pub passed: bool,
     pub skills: usize,
     pub bundles: usize,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<CheckFinding>,
     /// The capabilities that cite what the newest version of a source no longer has.
     pub revisit: BTreeSet<CapabilityId>,
-    /// What `--fix` has mended.
-    pub fixed: Vec<Finding>,
+    /// What `--fix` has fixed.
+    pub fixed: Vec<CheckFinding>,
     #[serde(flatten)]
     pub written: Written,
 }
 
-impl Checked {
-    pub fn trouble(&self) -> Option<Class> {
-        (!self.passed).then_some(Class::Finding)
+impl CheckReport {
+    pub fn trouble(&self) -> Option<ErrorClass> {
+        (!self.passed).then_some(ErrorClass::Finding)
     }
 
-    pub(super) fn judged(mut self, check: &Check) -> Self {
+    pub(super) fn judged(mut self, check: &CheckOptions) -> Self {
         self.findings.retain(|finding| !check.allowed.contains(&finding.rule));
-        let named = self.findings.iter_mut().filter(|finding| finding.rule == Rule::Host && !check.hosts.is_empty());
-        named.for_each(|finding| finding.severity = Severity::Warning);
-        let failing = if check.strict { Severity::Warning } else { Severity::Error };
+        let named =
+            self.findings.iter_mut().filter(|finding| finding.rule == CheckRule::Host && !check.hosts.is_empty());
+        named.for_each(|finding| finding.severity = CheckSeverity::Warning);
+        let failing = if check.strict { CheckSeverity::Warning } else { CheckSeverity::Error };
         Self { passed: self.findings.iter().all(|finding| finding.severity < failing), ..self }
     }
 }
 
 impl App<'_> {
-    /// Checks every skill and bundle under `paths`. With `fix`, it first mends what is safe to mend.
-    pub fn check(&self, paths: &[PathBuf], check: &Check, fix: Option<Write>) -> Result<Checked> {
+    /// Checks every skill and bundle under `paths`. With `fix`, it first fixes what is safe to fix.
+    pub fn check(&self, paths: &[PathBuf], check: &CheckOptions, fix: Option<WriteMode>) -> Result<CheckReport> {
         let Some(write) = fix else { return Ok(self.check_all(paths, check)?.0) };
-        let desk = self.desk(write)?;
+        let writer = self.writer(write)?;
         let (before, fixes) = self.check_all(paths, check)?;
         let mut fixes =
             fixes.into_iter().map(|(root, edits)| moves(&root, edits)).collect::<Result<Vec<Moves>>>()?.concat();
         // Two paths may lead to one file.
         let mut seen = BTreeSet::new();
         fixes.retain(|(path, ..)| seen.insert(path.clone()));
-        let written = desk.write("check --fix", fixes)?;
+        let written = writer.write("check --fix", fixes)?;
         if written.operation.is_none() {
-            return Ok(Checked { written, ..before });
+            return Ok(CheckReport { written, ..before });
         }
         let fixed = before.findings.into_iter().filter(|finding| finding.fixable).collect();
-        Ok(Checked { fixed, written, ..self.check_all(paths, check)?.0 })
+        Ok(CheckReport { fixed, written, ..self.check_all(paths, check)?.0 })
     }
 
     fn check_all(
         &self,
         paths: &[PathBuf],
-        check: &Check,
-    ) -> Result<(Checked, Vec<(PathBuf, skillhold_author::Edits)>)> {
-        let (mut all, mut fixes) = (Checked::default(), Vec::new());
+        check: &CheckOptions,
+    ) -> Result<(CheckReport, Vec<(PathBuf, skillhold_author::FileEdits)>)> {
+        let mut all = CheckReport::default();
+        let mut fixes = Vec::new();
         for typed in paths {
             let Opened { shown, root, tree } = self.open_folder(typed)?;
             if fixes.iter().any(|(seen, _)| *seen == root) {
@@ -111,22 +113,23 @@ impl App<'_> {
                 )
                 .hint("`skillhold new NAME` starts a skill"));
             }
-            (all.skills, all.bundles) = (all.skills + found.skills, all.bundles + found.bundles);
+            all.skills = all.skills + found.skills;
+            all.bundles = all.bundles + found.bundles;
             all.findings.extend(found.findings.into_iter().map(|finding| finding.under(&shown)));
             fixes.push((root, found.fixes));
         }
         Ok((all.judged(check), fixes))
     }
 
-    pub fn check_bundle(&self, typed: &Path, check: &Check) -> Result<Checked> {
+    pub fn check_bundle(&self, typed: &Path, check: &CheckOptions) -> Result<CheckReport> {
         let Opened { shown, tree, .. } = self.open_bundle(typed)?;
         Ok(checked_bundle(tree, &shown).0.judged(check))
     }
 }
 
 /// Also returns the bundle, if it follows the schema.
-pub(super) fn checked_bundle(tree: Tree, shown: &str) -> (Checked, Option<bundle::Bundle>) {
-    let bundle::Report { findings, revisit, bundle } = bundle::check(tree);
+pub(super) fn checked_bundle(tree: FileTree, shown: &str) -> (CheckReport, Option<bundle::Bundle>) {
+    let bundle::BundleReport { findings, revisit, bundle } = bundle::check(tree);
     let findings = findings.into_iter().map(|finding| finding.under(shown)).collect();
-    (Checked { bundles: 1, findings, revisit, ..Checked::default() }, bundle)
+    (CheckReport { bundles: 1, findings, revisit, ..CheckReport::default() }, bundle)
 }

@@ -5,30 +5,30 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
-use skillhold_author::bundle::{Bundle, Shape};
-use skillhold_model::capability::{Capability, CapabilityId, Criterion, Destination, Importance};
+use skillhold_author::bundle::{BuildShape, Bundle};
+use skillhold_model::capability::{Capability, CapabilityDestination, CapabilityId, Criterion, Importance};
 use skillhold_model::text::{count, some_of};
 use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::{Result, SkillName};
-use skillhold_route::Mode;
-use skillhold_route::scoreboard::{Label, Outcome};
+use skillhold_route::RankingMode;
+use skillhold_route::scoreboard::{EvalOutcome, Label};
 
 use super::{Opened, under};
-use crate::{App, Find};
+use crate::{App, FindOptions};
 
 #[derive(Debug, Serialize)]
-pub struct Evidence {
-    pub mode: Mode,
+pub struct BundleEvidence {
+    pub mode: RankingMode,
     /// The active ones, in the bundle's order.
-    pub capabilities: Vec<Fact>,
+    pub capabilities: Vec<CapabilityEvidence>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Fact {
+pub struct CapabilityEvidence {
     pub capability_id: CapabilityId,
     pub slug: SkillName,
     pub importance: Importance,
-    pub destination: Destination,
+    pub destination: CapabilityDestination,
     /// How many other capabilities lead to it, and which.
     pub in_degree: usize,
     pub linked_from: Vec<SkillName>,
@@ -56,14 +56,17 @@ pub struct Confusion {
 
 impl App<'_> {
     /// Ranks the bundle's cards alone, so that the facts are the same on every machine.
-    pub fn evidence(&self, typed: &Path, lexical: bool) -> Result<Evidence> {
+    pub fn evidence(&self, typed: &Path, lexical: bool) -> Result<BundleEvidence> {
         let Opened { shown, tree, .. } = self.open_bundle(typed)?;
         let bundle =
             Bundle::read(tree).and_then(|bundle| bundle.require_structure().map(|()| bundle)).map_err(under(&shown))?;
-        let (mut facts, mut requests, mut owners) = (BTreeMap::new(), Vec::new(), Vec::new());
+        let mut facts = BTreeMap::new();
+        let mut requests = Vec::new();
+        let mut owners = Vec::new();
         for (own, referrers) in bundle.capabilities.iter().zip(bundle.referrers()).filter(|(own, _)| own.is_active()) {
-            let (tests, wanted) = (bundle.tests(own).map_err(under(&shown))?, Label::Any(vec![own.slug.clone()]));
-            facts.insert(&own.slug, Fact::new(own, referrers.into_iter().cloned().collect(), &tests));
+            let tests = bundle.tests(own).map_err(under(&shown))?;
+            let wanted = Label::Any(vec![own.slug.clone()]);
+            facts.insert(&own.slug, CapabilityEvidence::new(own, referrers.into_iter().cloned().collect(), &tests));
             // An intent is among what is indexed, so finding it proves nothing. Losing it does.
             let intents = own.intents.iter().map(|intent| (intent.clone(), wanted.clone(), false));
             let fitting = tests.fitting.into_iter().map(|case| (case.prompt, wanted.clone(), true));
@@ -74,12 +77,12 @@ impl App<'_> {
             }
         }
         let drafts = bundle
-            .compile(Shape::Single)?
+            .compile(BuildShape::Single)?
             .skills
             .into_values()
             .map(|skill| Ok((SkillName::from_words(&bundle.id)?, Arc::new(skill))));
         let mut router = self.router()?.only(&drafts.collect::<Result<_>>()?, lexical)?;
-        let (outcomes, mode, _) = router.outcomes(&requests, &Find { limit: 1, explain: false, lexical })?;
+        let (outcomes, mode, _) = router.outcomes(&requests, &FindOptions { limit: 1, explain: false, lexical })?;
         for (outcome, (slug, is_test)) in outcomes.iter().zip(owners) {
             let is_near_miss = outcome.unwanted.is_some();
             if let Some(fact) = facts.get_mut(slug).filter(|_| is_test) {
@@ -98,17 +101,21 @@ impl App<'_> {
         let others = facts.len().saturating_sub(1);
         let capabilities =
             bundle.capabilities.iter().filter_map(|own| Some(facts.remove(&own.slug)?.concluded(own, others)));
-        Ok(Evidence { mode, capabilities: capabilities.collect() })
+        Ok(BundleEvidence { mode, capabilities: capabilities.collect() })
     }
 }
 
-impl Fact {
+impl CapabilityEvidence {
     fn new(own: &Capability, linked_from: Vec<SkillName>, tests: &TriggerTests) -> Self {
         Self {
             capability_id: own.id.clone(),
             slug: own.slug.clone(),
             importance: own.importance,
-            destination: if own.is_promoted() { Destination::Promoted } else { Destination::Router },
+            destination: if own.is_promoted() {
+                CapabilityDestination::Promoted
+            } else {
+                CapabilityDestination::Router
+            },
             in_degree: linked_from.len(),
             linked_from,
             tests: tests.fitting.len(),
@@ -121,7 +128,7 @@ impl Fact {
         }
     }
 
-    fn confusion(&mut self, other: &SkillName, outcome: &Outcome) -> &mut Confusion {
+    fn confusion(&mut self, other: &SkillName, outcome: &EvalOutcome) -> &mut Confusion {
         let known =
             self.confused_with.iter().position(|one| one.slug == *other).map(|at| self.confused_with.remove(at));
         self.confused_with.push_mut(known.unwrap_or_else(|| Confusion {

@@ -13,26 +13,26 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_author::starter::{DISTILLER, Starter};
-use skillhold_author::{Edits, Tree};
+use skillhold_author::starter::{DISTILLER, SkillTemplate};
+use skillhold_author::{FileEdits, FileTree};
 use skillhold_install::{Mutation, Proposal, as_written, holder_of, real_path};
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD};
-use skillhold_store::disk::Guard;
+use skillhold_store::disk::FileLock;
 use skillhold_store::{File, Item, Ledger};
 
 pub(crate) use self::build::compile;
-pub use self::build::{Build, Built};
-pub use self::bundles::{NewBundle, Stepped};
-pub use self::check::{Check, Checked};
-pub use self::evidence::{Evidence, Fact};
-pub use self::pack::{Pack, Packed};
-pub use self::publish::Signed;
-pub use self::sources::{Chunks, Cited, Ingestion};
+pub use self::build::{BuildOptions, BuildReport};
+pub use self::bundles::{LifecycleReport, NewBundle};
+pub use self::check::{CheckOptions, CheckReport};
+pub use self::evidence::{BundleEvidence, CapabilityEvidence};
+pub use self::pack::{PackOptions, PackReport};
+pub use self::publish::SignedSkill;
+pub use self::sources::{Chunks, CitedChunk, Ingestion};
 use crate::App;
 
 /// Whether to write, or only to say what would be written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Write {
+pub enum WriteMode {
     Really,
     DryRun,
 }
@@ -53,16 +53,16 @@ struct Opened {
     shown: String,
     /// Where it really is.
     root: PathBuf,
-    tree: Tree,
+    tree: FileTree,
 }
 
 /// The right to write, which is held from before the files are read.
-pub(crate) struct Desk<'a> {
+pub(crate) struct FileWriter<'a> {
     app: &'a App<'a>,
-    lock: Option<Guard>,
+    lock: Option<FileLock>,
 }
 
-impl Desk<'_> {
+impl FileWriter<'_> {
     pub(crate) fn write(&self, command: &str, moves: Moves) -> Result<Written> {
         let app = self.app;
         let proposal = Proposal::of_files(&app.scope, command, moves);
@@ -70,7 +70,7 @@ impl Desk<'_> {
             return Ok(Written { mutations: proposal.plan.files, operation: None });
         }
         let ledger = Ledger::create(&app.settings.folders.data)?;
-        let applied = app.site(&ledger, &app.register(&ledger)?).apply(&proposal, Timestamp::now(), &[]);
+        let applied = app.transaction(&ledger, &app.register(&ledger)?).apply(&proposal, Timestamp::now(), &[]);
         let (id, cleaned) = applied.map_err(|failure| failure.explained(&proposal, &app.scope))?;
         cleaned.unwrap_or_else(|error| app.ui.notice(&format!("the next command cleans up after this one: {error}")));
         Ok(Written { mutations: proposal.plan.files, operation: Some(id) })
@@ -78,7 +78,7 @@ impl Desk<'_> {
 }
 
 /// The moves that make `edits` in the folder `root`. A file keeps its permissions, and a link to one stays a link.
-pub(crate) fn moves(root: &Path, edits: Edits) -> Result<Moves> {
+pub(crate) fn moves(root: &Path, edits: FileEdits) -> Result<Moves> {
     let moving = |(path, file): (RelPath, Option<File>)| {
         let path = if file.is_some() { real_path(&root.join(path)) } else { root.join(path) };
         let before = Item::read(&path)?;
@@ -95,7 +95,7 @@ pub(crate) fn moves(root: &Path, edits: Edits) -> Result<Moves> {
 }
 
 /// The same for files that must all be new.
-fn new_files(root: &Path, typed: &Path, edits: Edits) -> Result<Moves> {
+fn new_files(root: &Path, typed: &Path, edits: FileEdits) -> Result<Moves> {
     let moves = moves(root, edits)?;
     match moves.iter().find(|(_, before, after)| !before.is_absent() && before.content() != after.content()) {
         None => Ok(moves),
@@ -124,8 +124,8 @@ fn under(shown: &str) -> impl Fn(Error) -> Error {
 }
 
 impl App<'_> {
-    pub(crate) fn desk(&self, write: Write) -> Result<Desk<'_>> {
-        Ok(Desk { app: self, lock: (write == Write::Really).then(|| self.hold()).transpose()? })
+    pub(crate) fn writer(&self, write: WriteMode) -> Result<FileWriter<'_>> {
+        Ok(FileWriter { app: self, lock: (write == WriteMode::Really).then(|| self.hold()).transpose()? })
     }
 
     pub(crate) fn absolute(&self, typed: &Path) -> PathBuf {
@@ -141,24 +141,26 @@ impl App<'_> {
             return Err(Error::new(Code::NotFound, format!("`{}` {why}", typed.display()))
                 .hint("give the folder of a skill or a bundle"));
         }
-        let (shown, root) = (if folder == named { typed } else { typed.parent().unwrap_or(typed) }, real_path(&folder));
-        Ok(Opened { shown: prefix(shown), tree: Tree::read(&root)?, root })
+        let shown = if folder == named { typed } else { typed.parent().unwrap_or(typed) };
+        let root = real_path(&folder);
+        Ok(Opened { shown: prefix(shown), tree: FileTree::read(&root)?, root })
     }
 
     /// Starts a skill in the folder `typed`, whose last part is its name.
-    pub fn new_skill(&self, typed: &Path, starter: &Starter, write: Write) -> Result<Written> {
-        let (desk, root) = (self.desk(write)?, real_path(&self.absolute(typed)));
+    pub fn new_skill(&self, typed: &Path, starter: &SkillTemplate, write: WriteMode) -> Result<Written> {
+        let writer = self.writer(write)?;
+        let root = real_path(&self.absolute(typed));
         if root.join(SKILL_MD).exists() {
             return Err(Error::new(Code::Unmanaged, format!("{} is a skill already", typed.display()))
                 .hint("name a new folder"));
         }
-        desk.write("new", new_files(&root, typed, starter.files(&file_name(&root))?)?)
+        writer.write("new", new_files(&root, typed, starter.files(&file_name(&root))?)?)
     }
 
     /// Puts the skill that distils a text into a bundle in the folder `typed`.
-    pub fn write_distiller(&self, typed: &Path, write: Write) -> Result<Written> {
+    pub fn write_distiller(&self, typed: &Path, write: WriteMode) -> Result<Written> {
         let (name, text) = DISTILLER;
         let edits = [(RelPath::new(&format!("{name}/{SKILL_MD}"))?, Some(File::plain(text)))].into();
-        self.desk(write)?.write("bundle guide", new_files(&real_path(&self.absolute(typed)), typed, edits)?)
+        self.writer(write)?.write("bundle guide", new_files(&real_path(&self.absolute(typed)), typed, edits)?)
     }
 }

@@ -4,21 +4,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
-use skillhold_author::pack::{self, Parcel, SITE_FOLDER, SITE_INDEX};
+use skillhold_author::pack::{self, PackedSkill, SITE_FOLDER, SITE_INDEX};
 use skillhold_author::signature;
 use skillhold_install::{real_path, skill_file};
 use skillhold_model::{Code, Digest, Error, Result};
 use skillhold_store::{Folder, Item, Ledger};
 
 use super::publish::{Publication, Published};
-use super::{Signed, Write, Written, file_name};
+use super::{SignedSkill, WriteMode, Written, file_name};
 use crate::App;
 
 /// What the log calls it, by which its own output is known again.
 const COMMAND: &str = "pack";
 
 #[derive(Debug)]
-pub struct Pack<'a> {
+pub struct PackOptions<'a> {
     pub skills: &'a [String],
     pub out: Option<&'a Path>,
     /// Make a site in `out`, and no archive.
@@ -27,29 +27,31 @@ pub struct Pack<'a> {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Packed {
+pub struct PackReport {
     pub path: PathBuf,
     /// Of the archive, or of the site's index.
     pub sha256: Digest,
-    pub skills: Vec<Signed>,
+    pub skills: Vec<SignedSkill>,
     pub warnings: Vec<String>,
     #[serde(flatten)]
     pub written: Written,
 }
 
 impl App<'_> {
-    pub fn pack(&self, typed: &str, pack: &Pack<'_>, write: Write) -> Result<Packed> {
+    pub fn pack(&self, typed: &str, pack: &PackOptions<'_>, write: WriteMode) -> Result<PackReport> {
         let publication = self.publication(typed, pack.skills)?;
         let shown = self.destination(pack, &publication);
         let path = real_path(&self.absolute(&shown));
 
-        let (mut parcels, mut skills, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut packed = Vec::new();
+        let mut skills = Vec::new();
+        let mut warnings = Vec::new();
         for skill @ Published { name, folder, .. } in &publication.skills {
             skill.require_sound()?;
             let on_disk = publication.root.as_ref().map(|root| root.join(folder));
             let mut files = skill.content().clone();
             files.files.retain(|inner, _| !on_disk.as_ref().is_some_and(|own| own.join(inner).starts_with(&path)));
-            let signed = Signed::of(skill, &files);
+            let signed = SignedSkill::of(skill, &files);
             if let Some(fault) = &signed.fault {
                 return Err(Error::new(Code::BadSignature, format!("`{name}` cannot be packed: {fault}"))
                     .hint(format!("sign it again, or delete its {}", signature::FILE)));
@@ -61,16 +63,16 @@ impl App<'_> {
             }
             warnings.extend(caveats(skill, &files).iter().map(|caveat| format!("{name}: {caveat}")));
             let description = skill_file(&files)?.description;
-            parcels.push(Parcel { name: name.clone(), description, files: Arc::new(files) });
+            packed.push(PackedSkill { name: name.clone(), description, files: Arc::new(files) });
             skills.push(signed);
         }
-        let desk = self.desk(write)?;
+        let writer = self.writer(write)?;
         let before = Item::read(&path)?;
         let (sha256, after) = if pack.site {
-            let site = pack::site(&parcels)?;
+            let site = pack::site(&packed)?;
             (site.files.get(SITE_INDEX).map_or(site.digest(), |index| index.digest), Item::Folder(Arc::new(site)))
         } else {
-            pack::archive(&parcels, &file_name(&path)).map(|file| (file.digest, Item::File(file)))?
+            pack::archive(&packed, &file_name(&path)).map(|file| (file.digest, Item::File(file)))?
         };
         let is_ours = match &before {
             Item::Folder(site) => pack.site && pack::is_untouched(site),
@@ -80,11 +82,17 @@ impl App<'_> {
             let message = format!("{} has something that `pack` did not write", shown.display());
             return Err(Error::new(Code::Unmanaged, message).hint("`--replace` replaces it, undoably"));
         }
-        Ok(Packed { path: shown, sha256, skills, warnings, written: desk.write(COMMAND, vec![(path, before, after)])? })
+        Ok(PackReport {
+            path: shown,
+            sha256,
+            skills,
+            warnings,
+            written: writer.write(COMMAND, vec![(path, before, after)])?,
+        })
     }
 
     /// The archive or the site's folder, as the user would type it.
-    fn destination(&self, pack: &Pack<'_>, Publication { root, skills }: &Publication) -> PathBuf {
+    fn destination(&self, pack: &PackOptions<'_>, Publication { root, skills }: &Publication) -> PathBuf {
         let name = match skills.as_slice() {
             [only] => only.name.to_string(),
             _ => root.as_deref().map_or("skills".into(), file_name),
@@ -112,7 +120,7 @@ fn caveats(skill @ Published { package, .. }: &Published, files: &Folder) -> Vec
         Vec::from_iter(pack::secrets(files).map(|path| format!("{path} is packed too, and may hold a secret")));
     caveats.extend_from_slice(&package.notes);
     if !package.repairs.is_empty() {
-        caveats.push("some hosts will drop it; `skillhold check --fix` mends that".into());
+        caveats.push("some hosts will drop it; `skillhold check --fix` fixes that".into());
     }
     if skill.is_compiled() && package.source.files.contains_key(signature::FILE) {
         caveats.push("the bundle's signature does not cover its build; build it, sign that, and pack it".into());

@@ -7,17 +7,17 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use skillhold_author::pack::SITE_FOLDER;
 use skillhold_author::signature::{self, Signer};
-use skillhold_author::{Tree, bundle};
+use skillhold_author::{FileTree, bundle};
 use skillhold_install::{Candidate, Catalog, Location, Package, real_path};
 use skillhold_model::text::some_of;
-use skillhold_model::{Class, Code, Digest, Error, RelPath, Result, SkillName, public_url};
+use skillhold_model::{Code, Digest, Error, ErrorClass, RelPath, Result, SkillName, public_url};
 use skillhold_store::Folder;
 
-use super::{Write, Written, moves, under};
+use super::{WriteMode, Written, moves, under};
 use crate::App;
 
 #[derive(Debug, Serialize)]
-pub struct Signed {
+pub struct SignedSkill {
     pub name: SkillName,
     /// The folder of the source that the signature is in, or would be.
     pub path: RelPath,
@@ -30,7 +30,7 @@ pub struct Signed {
     pub left_out: Vec<RelPath>,
 }
 
-impl Signed {
+impl SignedSkill {
     pub(super) fn of(Published { name, folder, package }: &Published, tree: &Folder) -> Self {
         let left_out = package.left_out.clone();
         let explain = |error: Error| match some_of(&left_out, 3).as_str() {
@@ -44,8 +44,8 @@ impl Signed {
         Self { name: name.clone(), path: folder.clone(), digest: signature::digest(tree), signer, fault, left_out }
     }
 
-    pub fn trouble(all: &[Self]) -> Option<Class> {
-        all.iter().any(|one| one.signer.is_none()).then_some(Class::Finding)
+    pub fn trouble(all: &[Self]) -> Option<ErrorClass> {
+        all.iter().any(|one| one.signer.is_none()).then_some(ErrorClass::Finding)
     }
 }
 
@@ -79,7 +79,7 @@ impl Published {
         if !self.is_compiled() {
             return Ok(());
         }
-        bundle::check(Tree::from(&*self.package.source)).require_no_error().map_err(under(self.folder.as_str()))
+        bundle::check(FileTree::from(&*self.package.source)).require_no_error().map_err(under(self.folder.as_str()))
     }
 }
 
@@ -92,7 +92,7 @@ impl App<'_> {
         let (catalog, selectors) = self.catalog(&self.open_to_read()?, &typed, skills)?;
         let mut chosen = match (selectors.as_slice(), catalog.problems.first()) {
             ([], Some(problem)) => {
-                return Err(problem.error.clone().or_hint("mend it, or choose the others with `-s`"));
+                return Err(problem.error.clone().or_hint("fix it, or choose the others with `-s`"));
             }
             ([], None) => without_sites(&catalog),
             _ => selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<_>>()?,
@@ -114,18 +114,25 @@ impl App<'_> {
     }
 
     /// Who has signed each skill of the source `typed`.
-    pub fn signatures(&self, typed: &str, skills: &[String]) -> Result<Vec<Signed>> {
+    pub fn signatures(&self, typed: &str, skills: &[String]) -> Result<Vec<SignedSkill>> {
         Ok(self
             .publication(typed, skills)?
             .skills
             .iter()
-            .map(|skill| Signed::of(skill, &skill.package.source))
+            .map(|skill| SignedSkill::of(skill, &skill.package.source))
             .collect())
     }
 
     /// Signs each skill in the folder `typed`. The skills of a bundle share its signature.
-    pub fn sign(&self, typed: &str, skills: &[String], key: &Path, write: Write) -> Result<(Vec<Signed>, Written)> {
-        let (key, Publication { root, skills }) = (self.absolute(key), self.publication(typed, skills)?);
+    pub fn sign(
+        &self,
+        typed: &str,
+        skills: &[String],
+        key: &Path,
+        write: WriteMode,
+    ) -> Result<(Vec<SignedSkill>, Written)> {
+        let key = self.absolute(key);
+        let Publication { root, skills } = self.publication(typed, skills)?;
         if !key.is_file() {
             return Err(Error::new(Code::NoKey, format!("there is no key at {}", key.display()))
                 .hint("`ssh-keygen -t ed25519` makes one"));
@@ -134,22 +141,24 @@ impl App<'_> {
             Error::new(Code::Usage, format!("`{}` is not a folder", public_url::redact(typed)))
                 .hint("sign the skill's folder, and then pack or commit it")
         })?;
-        let (mut edits, mut all) = (BTreeMap::new(), Vec::new());
+        let mut edits = BTreeMap::new();
+        let mut all = Vec::new();
         for skill @ Published { name, folder, package } in &skills {
             if real_path(&key).starts_with(root.join(folder)) {
                 let message = format!("the key is inside `{name}`, and would be published with it");
                 return Err(Error::new(Code::Usage, message).hint("move it out"));
             }
             skill.require_sound()?;
-            let (mut tree, file) = (Folder::clone(&package.source), RelPath::new(signature::FILE)?);
+            let mut tree = Folder::clone(&package.source);
+            let file = RelPath::new(signature::FILE)?;
             let known = edits.get(&folder.join(&file)).cloned().flatten();
             let signature = known.map_or_else(|| signature::sign(&tree, &key), Ok)?;
             signature::verify(&tree, &signature)?;
             tree.files.insert(file.clone(), signature.clone());
             edits.insert(folder.join(&file), Some(signature));
-            all.push(Signed::of(skill, &tree));
+            all.push(SignedSkill::of(skill, &tree));
         }
-        Ok((all, self.desk(write)?.write("sign", moves(&root, edits)?)?))
+        Ok((all, self.writer(write)?.write("sign", moves(&root, edits)?)?))
     }
 }
 

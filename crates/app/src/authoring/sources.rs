@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use skillhold_author::bundle::Bundle;
 use skillhold_author::source::{self, Chunk, Ingested};
-use skillhold_author::{Edits, Finding, Rule};
-use skillhold_install::{Customs, real_path};
+use skillhold_author::{CheckFinding, CheckRule, FileEdits};
+use skillhold_install::{ArchivePolicy, real_path};
 use skillhold_model::capability::CapabilityId;
 use skillhold_model::{Code, Error, Origin, Result, SkillName, limits};
 
 use super::check::checked_bundle;
-use super::{Checked, Opened, Write, Written, file_name, moves, under};
+use super::{CheckReport, Opened, WriteMode, Written, file_name, moves, under};
 use crate::App;
 
 #[derive(Debug, Serialize)]
@@ -20,18 +20,18 @@ pub struct Ingestion {
     pub sources: Vec<Ingested>,
     pub revisit: BTreeSet<CapabilityId>,
     /// Why each is to be revisited.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<CheckFinding>,
     #[serde(flatten)]
     pub written: Written,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Chunks {
-    pub chunks: Vec<Cited>,
+    pub chunks: Vec<CitedChunk>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Cited {
+pub struct CitedChunk {
     pub source_id: String,
     pub version_id: String,
     #[serde(flatten)]
@@ -41,10 +41,11 @@ pub struct Cited {
 
 impl App<'_> {
     /// Cuts each of `files` into chunks. A file is a new version of the source with its name, or with `id`.
-    pub fn ingest(&self, typed: &Path, files: &[PathBuf], id: Option<&str>, write: Write) -> Result<Ingestion> {
-        let desk = self.desk(write)?;
+    pub fn ingest(&self, typed: &Path, files: &[PathBuf], id: Option<&str>, write: WriteMode) -> Result<Ingestion> {
+        let writer = self.writer(write)?;
         let Opened { shown, root, mut tree } = self.open_bundle(typed)?;
-        let (mut sources, mut edits) = (Vec::<Ingested>::new(), Edits::new());
+        let mut sources = Vec::<Ingested>::new();
+        let mut edits = FileEdits::new();
         for file in files {
             let path = self.absolute(file);
             let id = SkillName::from_words(id.unwrap_or(&path.file_stem().unwrap_or_default().to_string_lossy()))
@@ -64,9 +65,9 @@ impl App<'_> {
             sources.push(ingested);
             edits.extend(own);
         }
-        let (Checked { mut findings, revisit, .. }, _) = checked_bundle(tree, &shown);
-        findings.retain(|finding| finding.rule == Rule::Revisit);
-        Ok(Ingestion { sources, revisit, findings, written: desk.write("bundle ingest", moves(&root, edits)?)? })
+        let (CheckReport { mut findings, revisit, .. }, _) = checked_bundle(tree, &shown);
+        findings.retain(|finding| finding.rule == CheckRule::Revisit);
+        Ok(Ingestion { sources, revisit, findings, written: writer.write("bundle ingest", moves(&root, edits)?)? })
     }
 
     fn text_of(&self, path: &Path) -> Result<Vec<u8>> {
@@ -86,14 +87,15 @@ impl App<'_> {
         let Opened { shown, tree, .. } = self.open_bundle(typed)?;
         // A bundle that is half written still has its chunks.
         let mut citers = Bundle::read(tree.clone()).map(|bundle| citers(&bundle)).unwrap_or_default();
-        let (mut missing, mut chunks) = (BTreeSet::from_iter(asked.iter().map(String::as_str)), Vec::new());
+        let mut missing = BTreeSet::from_iter(asked.iter().map(String::as_str));
+        let mut chunks = Vec::new();
         for id in source::ids(&tree) {
             let is_whole = asked.is_empty() || missing.remove(id);
             for (age, version) in source::versions(&tree, id).map_err(under(&shown))?.into_iter().rev().enumerate() {
                 for chunk in version.chunks {
                     if missing.remove(&*chunk.id) || (is_whole && age == 0) {
                         let cited_by = citers.remove(&(id.to_owned(), chunk.id.clone())).unwrap_or_default();
-                        chunks.push(Cited {
+                        chunks.push(CitedChunk {
                             source_id: id.to_owned(),
                             version_id: version.id.clone(),
                             chunk,

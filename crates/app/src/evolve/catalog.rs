@@ -5,15 +5,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
-use skillhold_evolve::{Answer, Catalog, Elsewhere, Entry, Facts, Layer, Probe};
+use skillhold_evolve::{
+    ReplayAnswer, ReplayRequest, RevisionEntries, RevisionEntry, SkillCatalog, SkillFacts, UnservedSkill,
+};
 use skillhold_model::{Result, SkillName};
-use skillhold_route::{Lens, Mode, Overlay, Ranker, Request};
+use skillhold_route::{Overlay, RankOptions, Ranker, RankingMode, SearchRequest};
 use skillhold_store::Folder;
 
 use crate::router::{RECORDED_MATCHES, teaching};
 use crate::{App, Router, Unattended};
 
-pub(super) struct Shelves<'r, 'a> {
+pub(super) struct RouterCatalog<'r, 'a> {
     pub router: &'r mut Router<'a>,
     pub lexical: bool,
 }
@@ -23,7 +25,8 @@ type Unserved = BTreeMap<SkillName, (Option<String>, Arc<Folder>)>;
 impl App<'_> {
     /// The disabled skills, and the other skills of the sources that are at hand.
     fn unserved(&self) -> Result<Unserved> {
-        let (workspace, mut found) = (self.open_to_read()?, Unserved::new());
+        let workspace = self.open_to_read()?;
+        let mut found = Unserved::new();
         let state = &workspace.state;
         for source in BTreeSet::from_iter(state.lock.values().map(|locked| &locked.request.source)) {
             let Ok(catalog) =
@@ -37,23 +40,23 @@ impl App<'_> {
                 found.insert(skill.name.clone(), (Some(source.to_string()), files));
             }
         }
-        for (name, held) in state.holdings.iter().filter(|(_, held)| held.disabled) {
+        for (name, held) in state.records.iter().filter(|(_, held)| held.disabled) {
             found.extend(self.store.get(held.stored_copy())?.map(|files| (name.clone(), (None, files))));
         }
         Ok(found)
     }
 }
 
-impl Shelves<'_, '_> {
+impl RouterCatalog<'_, '_> {
     fn offline(&self) -> App<'static> {
         self.router.app.in_loop_scope(&Unattended, true)
     }
 
     /// The ranker as it would be with the versions of `layer` that are not installed yet, if there are any.
-    fn with_versions(&mut self, layer: &Layer) -> Result<Option<Ranker>> {
+    fn with_versions(&mut self, layer: &RevisionEntries) -> Result<Option<Ranker>> {
         let mut pending = BTreeMap::new();
         for entry in &layer.0 {
-            if let Entry::Version { skill, from, to, same_pages: false, .. } = entry
+            if let RevisionEntry::Version { skill, from, to, same_pages: false, .. } = entry
                 && self.router.card_of(skill).is_some_and(|(_, card)| card.entry.digest == from.digest)
                 // A version that cannot be had fails as one that may widen a permission.
                 && let Ok(files) = self.offline().files_of(skill, to)
@@ -64,7 +67,7 @@ impl Shelves<'_, '_> {
         (!pending.is_empty()).then(|| self.router.ranker_with(&pending, self.lexical)).transpose()
     }
 
-    fn among_unserved(&self, requests: &[&str]) -> Result<Vec<Option<Elsewhere>>> {
+    fn among_unserved(&self, requests: &[&str]) -> Result<Vec<Option<UnservedSkill>>> {
         let app = self.offline();
         let mut unserved = if requests.is_empty() { Unserved::new() } else { app.unserved()? };
         unserved.retain(|name, _| self.facts(name).is_none());
@@ -76,24 +79,24 @@ impl Shelves<'_, '_> {
         let drafts = unserved.iter().map(|(name, (_, files))| (name.clone(), Arc::clone(files)));
         router.rank_drafts_too(&drafts.collect(), true)?;
         let meets = |request: &&str| {
-            let ranking = router.ranker.rank(&Request::new(request), None, Lens::default(), 1, false)?;
+            let ranking = router.ranker.rank(&SearchRequest::new(request), None, RankOptions::default(), 1, false)?;
             let top = ranking.hits.first().filter(|_| ranking.fits);
             let top = top.and_then(|top| unserved.get_key_value(&top.card.entry.name));
-            Ok(top.map(|(name, (source, _))| Elsewhere { name: name.clone(), source: source.clone() }))
+            Ok(top.map(|(name, (source, _))| UnservedSkill { name: name.clone(), source: source.clone() }))
         };
         requests.iter().map(meets).collect()
     }
 }
 
-impl Catalog for Shelves<'_, '_> {
-    fn facts(&self, skill: &SkillName) -> Option<Facts> {
+impl SkillCatalog for RouterCatalog<'_, '_> {
+    fn facts(&self, skill: &SkillName) -> Option<SkillFacts> {
         let (layer, card) = self.router.card_of(skill)?;
         let is_movable = card.part().is_none() && self.router.scope_of(layer) == self.router.app.loop_scope().kind;
-        Some(Facts { routed: is_movable.then_some(card.entry.routed), description: card.description })
+        Some(SkillFacts { routed: is_movable.then_some(card.entry.routed), description: card.description })
     }
 
     fn words(&self, text: &str) -> BTreeSet<String> {
-        Request::new(text).gist()
+        SearchRequest::new(text).gist()
     }
 
     fn boundaries(&self, skill: &SkillName) -> Vec<String> {
@@ -101,41 +104,49 @@ impl Catalog for Shelves<'_, '_> {
     }
 
     /// Where that cannot be found out, nothing is known to meet them.
-    fn elsewhere(&mut self, requests: &[&str]) -> Vec<Option<Elsewhere>> {
+    fn elsewhere(&mut self, requests: &[&str]) -> Vec<Option<UnservedSkill>> {
         self.among_unserved(requests).unwrap_or_default()
     }
 
-    fn newer_version(&mut self, skill: &SkillName) -> Option<Entry> {
+    fn newer_version(&mut self, skill: &SkillName) -> Option<RevisionEntry> {
         self.offline().other_version(skill, None).ok()
     }
 
-    fn widens(&mut self, entry: &Entry) -> Option<bool> {
-        let Entry::Version { skill, to, .. } = entry else { return Some(false) };
+    fn widens(&mut self, entry: &RevisionEntry) -> Option<bool> {
+        let RevisionEntry::Version { skill, to, .. } = entry else { return Some(false) };
         self.offline().would_widen(skill, to).ok()
     }
 
-    fn answers(&mut self, layer: &Layer, probes: &[Probe<'_>]) -> Result<Vec<Answer>> {
+    fn answers(&mut self, layer: &RevisionEntries, probes: &[ReplayRequest<'_>]) -> Result<Vec<ReplayAnswer>> {
         let texts = layer.texts().chain(probes.iter().map(|probe| probe.request));
-        let has_meaning = !self.lexical && self.router.memorise(&Vec::from_iter(texts))?;
-        let (tried, Router { ranker, memory, app, .. }) = (self.with_versions(layer)?, &*self.router);
+        let has_meaning = !self.lexical && self.router.embed_texts(&Vec::from_iter(texts))?;
+        let tried = self.with_versions(layer)?;
+        let Router { ranker, memory, app, .. } = &*self.router;
         let ranker = tried.as_ref().unwrap_or(ranker);
         let mut overlay = Overlay::new(ranker, &teaching(layer))?;
         if has_meaning {
             overlay.add_meaning(ranker, memory);
         }
         app.ui.working("Replaying requests");
-        let answer = |probe: &Probe<'_>| {
-            let (start, embedding) = (Instant::now(), memory.get(probe.request).filter(|_| has_meaning));
-            let lens = Lens {
+        let answer = |probe: &ReplayRequest<'_>| {
+            let start = Instant::now();
+            let embedding = memory.get(probe.request).filter(|_| has_meaning);
+            let lens = RankOptions {
                 overlay: Some(&overlay),
                 untaught: probe.untaught,
                 embedding: embedding.as_ref(),
                 admission: None,
             };
-            let ranking = ranker.rank(&Request::new(probe.request), None, lens, RECORDED_MATCHES, false)?;
-            let (fits, micros, is_hybrid) =
-                (ranking.fits, start.elapsed().as_micros() as u32, ranking.mode == Mode::Hybrid);
-            Ok(Answer { offered: ranking.hits.into_iter().map(|hit| hit.name).collect(), fits, micros, is_hybrid })
+            let ranking = ranker.rank(&SearchRequest::new(probe.request), None, lens, RECORDED_MATCHES, false)?;
+            let fits = ranking.fits;
+            let micros = start.elapsed().as_micros() as u32;
+            let is_hybrid = ranking.mode == RankingMode::Hybrid;
+            Ok(ReplayAnswer {
+                offered: ranking.hits.into_iter().map(|hit| hit.name).collect(),
+                fits,
+                micros,
+                is_hybrid,
+            })
         };
         probes.par_iter().map(answer).collect()
     }

@@ -1,14 +1,16 @@
 //! `evolve start`, `decide` and `undo`.
 
 use serde::Serialize;
-use skillhold_evolve::{Actor, Cycle, Decision, Diff, Entry, HypothesisId, Role, Ruling, Status};
+use skillhold_evolve::{
+    Actor, ActorRole, Cycle, HypothesisDecision, HypothesisId, HypothesisStatus, RevisionDiff, RevisionEntry, Ruling,
+};
 use skillhold_model::{Code, Error, Result};
 
-use super::{Dossier, REVISION};
-use crate::{Approval, Report, Router, Verdict};
+use super::{HypothesisReport, REVISION};
+use crate::{Approval, PlanOutcome, PlanReport, Router};
 
 #[derive(Debug)]
-pub struct Decide {
+pub struct DecideOptions {
     /// With none, the latest promotion that stands.
     pub hypothesis: Option<HypothesisId>,
     pub ruling: Ruling,
@@ -19,24 +21,27 @@ pub struct Decide {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Decided {
-    pub decision: Decision,
+pub struct DecisionReport {
+    pub decision: HypothesisDecision,
     /// The plans that it took, for a change to what is installed.
-    pub plans: Vec<Report>,
+    pub plans: Vec<PlanReport>,
 }
 
 impl<'a> Router<'a> {
-    pub fn decide(&mut self, decide: &Decide) -> Result<Decided> {
-        let (app, mut cycle, &Decide { ruling, force, .. }) = (self.app, self.cycle()?, decide);
-        let latest = cycle.history.promotions().rfind(|one| one.status == Status::Promoted).map(|one| &one.id);
+    pub fn decide(&mut self, decide: &DecideOptions) -> Result<DecisionReport> {
+        let app = self.app;
+        let mut cycle = self.cycle()?;
+        let &DecideOptions { ruling, force, .. } = decide;
+        let latest =
+            cycle.history.promotions().rfind(|one| one.status == HypothesisStatus::Promoted).map(|one| &one.id);
         let id = decide.hypothesis.as_ref().or(latest).cloned();
         let id = id.ok_or_else(|| Error::new(Code::NotFound, "there is no promotion to undo"))?;
-        let (actor, approves) =
-            (app.caller(decide.agent.as_deref()), matches!(ruling, Ruling::Start | Ruling::Promote));
+        let actor = app.caller(decide.agent.as_deref());
+        let approves = matches!(ruling, Ruling::Start | Ruling::Promote);
         // What is judged is the change to the revision in force now, by the outcomes up to now.
         let mut has_news = cycle.watch(&mut None)?;
         if approves && cycle.needs_replay(&id)? {
-            let catalog = &mut self.shelves();
+            let catalog = &mut self.scope_indexes();
             cycle.replay(&id, &cycle.observe(catalog)?, catalog)?;
             has_news = true;
         }
@@ -47,35 +52,37 @@ impl<'a> Router<'a> {
         let change = match ruling {
             Ruling::Undo => cycle.undoing(&id)?,
             Ruling::Start | Ruling::Promote => cycle.change(&id)?,
-            Ruling::Reject | Ruling::RollBack => Diff::default(),
+            Ruling::Reject | Ruling::RollBack => RevisionDiff::default(),
         };
         self.admit_for_team(&id, ruling, &change)?;
-        if approves && actor.role == Role::Human {
-            self.ask_approval(&Dossier::of(&cycle, &id)?, ruling)?;
+        if approves && actor.role == ActorRole::Human {
+            self.ask_approval(&HypothesisReport::of(&cycle, &id)?, ruling)?;
         }
 
         // A question, a plan and the model all take time, in which a server may move the loop on.
         let reopen = |router: &mut Self| router.reopen(&cycle, &id, decide, &actor);
         reopen(self)?;
         let plans = self.carry_out(&change, ruling)?;
-        self.memorise(&Vec::from_iter(change.added.iter().filter_map(|entry| Some(entry.lesson()?.1)))).ok();
+        self.embed_texts(&Vec::from_iter(change.added.iter().filter_map(|entry| Some(entry.lesson()?.1)))).ok();
         let decision = reopen(self).and_then(|mut cycle| {
             let decision = cycle.decide(&id, ruling, actor.clone(), decide.reason.as_deref(), force)?;
             self.save(&mut cycle).map(|()| decision)
         });
-        let decision = decision.map_err(|error| match plans.iter().any(|plan| plan.outcome == Verdict::Applied) {
-            true => error.hint("its plan was applied; `skillhold undo` takes that back"),
-            false => error,
-        })?;
+        let decision =
+            decision.map_err(|error| match plans.iter().any(|plan| plan.outcome == PlanOutcome::Applied) {
+                true => error.hint("its plan was applied; `skillhold undo` takes that back"),
+                false => error,
+            })?;
         if ruling == Ruling::Undo {
             self.warn_of_remains(&id, &change);
         }
-        Ok(Decided { decision, plans })
+        Ok(DecisionReport { decision, plans })
     }
 
-    fn ask_approval(&self, dossier: &Dossier, ruling: Ruling) -> Result<()> {
-        let (ui, id) = (self.app.ui, &dossier.hypothesis.id);
-        ui.present_hypothesis(dossier);
+    fn ask_approval(&self, report: &HypothesisReport, ruling: Ruling) -> Result<()> {
+        let ui = self.app.ui;
+        let id = &report.hypothesis.id;
+        ui.present_hypothesis(report);
         let question = match ruling {
             Ruling::Start => format!("Try {id} on half of the requests?"),
             _ => format!("Promote {id}?"),
@@ -88,9 +95,9 @@ impl<'a> Router<'a> {
     }
 
     /// What is installed is each replica's own, and changes only with the lock that all are deployed from.
-    fn admit_for_team(&self, id: &HypothesisId, ruling: Ruling, change: &Diff) -> Result<()> {
+    fn admit_for_team(&self, id: &HypothesisId, ruling: Ruling, change: &RevisionDiff) -> Result<()> {
         let settings = &self.app.settings;
-        if !change.entries().any(Entry::takes_a_plan) {
+        if !change.entries().any(RevisionEntry::takes_a_plan) {
             return Ok(());
         }
         if ruling == Ruling::Start && settings.database.is_some() {
@@ -105,7 +112,13 @@ impl<'a> Router<'a> {
     }
 
     /// The loop as it is now, if the decision is still the one that was `seen`.
-    fn reopen(&mut self, seen: &Cycle<'_>, id: &HypothesisId, decide: &Decide, actor: &Actor) -> Result<Cycle<'a>> {
+    fn reopen(
+        &mut self,
+        seen: &Cycle<'_>,
+        id: &HypothesisId,
+        decide: &DecideOptions,
+        actor: &Actor,
+    ) -> Result<Cycle<'a>> {
         let mut cycle = self.cycle()?;
         let revisions = |cycle: &Cycle<'_>| {
             cycle.history.hypothesis(id).map(|one| (one.revision.clone(), cycle.current.id.clone()))
@@ -119,8 +132,9 @@ impl<'a> Router<'a> {
     }
 
     /// Makes the part of `change` that is about what is installed.
-    fn carry_out(&self, change: &Diff, ruling: Ruling) -> Result<Vec<Report>> {
-        let (owner, mut plans) = (self.app.in_loop_scope(self.app.ui, false), Vec::new());
+    fn carry_out(&self, change: &RevisionDiff, ruling: Ruling) -> Result<Vec<PlanReport>> {
+        let owner = self.app.in_loop_scope(self.app.ui, false);
+        let mut plans = Vec::new();
         let approval = if self.app.settings.yes { Approval::Yes } else { Approval::Ask };
         let entries = match ruling {
             Ruling::Promote => &change.added,
@@ -131,7 +145,7 @@ impl<'a> Router<'a> {
             let Some(report) = owner.carry(entry, ruling == Ruling::Promote, approval)? else { continue };
             let fault = report.error.as_ref().or(report.plan.problems.first().map(|problem| &problem.error));
             if let Some(fault) = fault
-                && !matches!(report.outcome, Verdict::Applied | Verdict::NothingToDo)
+                && !matches!(report.outcome, PlanOutcome::Applied | PlanOutcome::NothingToDo)
             {
                 return Err(fault.clone());
             }
@@ -140,7 +154,7 @@ impl<'a> Router<'a> {
         Ok(plans)
     }
 
-    fn warn_of_remains(&self, id: &HypothesisId, undone: &Diff) {
+    fn warn_of_remains(&self, id: &HypothesisId, undone: &RevisionDiff) {
         let committed = self.app.committed_revision(&self.app.loop_scope()).ok().flatten();
         if undone.is_empty() {
             self.app.ui.notice(&format!("nothing of {id} was in force any more, so the revision stays"));

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use skillhold_evolve::{Deed, Episodes, Event, JOINING, Numbered, Outcome, Role};
+use skillhold_evolve::{ActorRole, Episodes, Event, EventKind, JOINING, NumberedEvent, Outcome};
 use skillhold_model::envelope::{Envelope, Provenance, Uuid};
 use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
 
 use crate::router::RECORDED_MATCHES;
-use crate::{Find, Router};
+use crate::{FindOptions, Router};
 
 /// A report with no id is about a search that is this recent, among this many events.
 const RECENT: SignedDuration = SignedDuration::from_hours(1);
@@ -26,8 +26,8 @@ pub struct Feedback {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Reported {
-    pub feedback: Numbered,
+pub struct FeedbackReport {
+    pub feedback: NumberedEvent,
     /// What all the reports on that search now say of each skill.
     pub skills: BTreeMap<SkillName, Outcome>,
     /// Its request, if that is kept. Without it nothing can be learned, and the report is only counted.
@@ -39,30 +39,35 @@ pub struct Reported {
 
 /// The same for a report that is sent again because its answer was lost. `earlier` are the events with its id.
 fn identity(report: &Event, earlier: &[(u64, Event)]) -> String {
-    let said = json::pretty(&report.deed);
+    let said = json::pretty(&report.kind);
     // One that names no skill is about the latest load, and so is another report after another load.
-    let is_named = matches!(report.deed, Deed::Feedback { skill: Some(_), .. });
-    let bears = |deed: &Deed| matches!(deed, Deed::Feedback { .. }) || !(is_named || matches!(deed, Deed::Find(_)));
-    let before = earlier.iter().rfind(|(_, event)| bears(&event.deed) && json::pretty(&event.deed) != said);
-    let (id, who, before) = (report.correlation_id, &report.actor.id, before.map(|(number, _)| number));
+    let is_named = matches!(report.kind, EventKind::Feedback { skill: Some(_), .. });
+    let bears = |kind: &EventKind| {
+        matches!(kind, EventKind::Feedback { .. }) || !(is_named || matches!(kind, EventKind::Find(_)))
+    };
+    let before = earlier.iter().rfind(|(_, event)| bears(&event.kind) && json::pretty(&event.kind) != said);
+    let id = report.correlation_id;
+    let who = &report.actor.id;
+    let before = before.map(|(number, _)| number);
     format!("{:.32}", Digest::of(format!("{id} {who} {before:?} {said}")))
 }
 
 impl Router<'_> {
     /// Once this answers `ok`, the report is on the disk.
-    pub fn report(&mut self, feedback: &Feedback) -> Envelope<Reported> {
+    pub fn report(&mut self, feedback: &Feedback) -> Envelope<FeedbackReport> {
         match self.take_report(feedback) {
             Ok(reported) => {
-                let (id, event) = (reported.feedback.id.clone(), &reported.feedback.event);
-                let (correlation, source) =
-                    (event.correlation_id, Provenance::new("Skillhold usage", id, [event.revision.to_string()]));
+                let id = reported.feedback.id.clone();
+                let event = &reported.feedback.event;
+                let correlation = event.correlation_id;
+                let source = Provenance::new("Skillhold usage", id, [event.revision.to_string()]);
                 Envelope::found(correlation, reported, source, Vec::new(), 1.0)
             }
             Err(error) => Envelope::failed(feedback.correlation_id.unwrap_or_else(Uuid::new_v4), error),
         }
     }
 
-    fn take_report(&mut self, feedback: &Feedback) -> Result<Reported> {
+    fn take_report(&mut self, feedback: &Feedback) -> Result<FeedbackReport> {
         self.refresh()?;
         let app = self.app;
         self.policy().policy.require_sound()?;
@@ -75,7 +80,7 @@ impl Router<'_> {
         let skill =
             feedback.skill.as_deref().filter(|name| !name.is_empty()).map(|name| self.handle_of(name)).transpose()?;
         let id = self.search_meant(feedback, &scope, skill.as_ref())?;
-        let earlier = id.map(|id| app.annals()?.episode(&scope, id)).transpose()?.unwrap_or_default();
+        let earlier = id.map(|id| app.usage_store()?.episode(&scope, id)).transpose()?.unwrap_or_default();
         if earlier.first().is_some_and(|(_, event)| event.actor.id != self.actor.id) {
             let error = Error::new(Code::Denied, "that search was made with another token");
             return Err(error.hint("report with the token that searched"));
@@ -88,16 +93,16 @@ impl Router<'_> {
         }
         let note = feedback.note.as_deref().filter(|note| !note.trim().is_empty());
         let note = note.and_then(|note| app.keepable(self.policy(), note));
-        let (deed, correlation_id) =
-            (Deed::Feedback { outcome: feedback.outcome, skill, note }, id.unwrap_or_else(Uuid::new_v4));
+        let kind = EventKind::Feedback { outcome: feedback.outcome, skill, note };
+        let correlation_id = id.unwrap_or_else(Uuid::new_v4);
         let mut actor = self.actor.clone();
         if app.ui.is_interactive() && actor.model_or_agent.is_none() {
-            actor.role = Role::Human;
+            actor.role = ActorRole::Human;
         }
-        let event = Event { at: Timestamp::now(), actor, revision: app.revision_for(id)?, correlation_id, deed };
+        let event = Event { at: Timestamp::now(), actor, revision: app.revision_for(id)?, correlation_id, kind };
         let request = earlier.iter().find_map(|(_, event)| event.request().map(str::to_owned));
-        let offered = earlier.iter().find_map(|(_, event)| match &event.deed {
-            Deed::Find(search) => Some(search.offered.clone()),
+        let offered = earlier.iter().find_map(|(_, event)| match &event.kind {
+            EventKind::Find(search) => Some(search.offered.clone()),
             _ => None,
         });
         let once = identity(&event, &earlier);
@@ -106,15 +111,15 @@ impl Router<'_> {
             let error = Error::new(Code::Usage, "that search found no skill that fits, and none was loaded after it");
             return Err(error.hint("name the skill, or report `no_skill`"));
         }
-        let number = app.annals()?.report(&scope, &event, &once)?;
+        let number = app.usage_store()?.report(&scope, &event, &once)?;
         self.is_due_a_look = true;
-        Ok(Reported { feedback: event.numbered(number), skills, request, offered })
+        Ok(FeedbackReport { feedback: event.numbered(number), skills, request, offered })
     }
 
     /// The correlation id of the search that `feedback` is about: one that it names, one made now, or the latest.
     fn search_meant(&mut self, feedback: &Feedback, scope: &str, skill: Option<&SkillName>) -> Result<Option<Uuid>> {
         let searched = feedback.request.as_ref().map(|request| {
-            let found = self.find(request, &Find::plain(RECORDED_MATCHES, false));
+            let found = self.find(request, &FindOptions::plain(RECORDED_MATCHES, false));
             found.data().map(|_| found.correlation_id).map_err(Error::clone)
         });
         let known = feedback.correlation_id.or(searched.transpose()?);
@@ -124,11 +129,14 @@ impl Router<'_> {
 
     /// What will be said of each skill once `report` has followed the `earlier` events with its id.
     fn upshot(&self, scope: &str, earlier: Vec<(u64, Event)>, report: &Event) -> Result<BTreeMap<SkillName, Outcome>> {
-        let (annals, mut episodes) = (self.app.annals()?, Episodes::default());
-        let last = annals.last(scope)?;
+        let usage_store = self.app.usage_store()?;
+        let mut episodes = Episodes::default();
+        let last = usage_store.last(scope)?;
         match earlier.first().map(|(number, _)| *number).filter(|first| last.saturating_sub(*first) < RECENT_EVENTS) {
             // A load that came without the id is among the events since.
-            Some(first) => annals.scan(scope, first - 1, Timestamp::MIN, &mut |n, event| episodes.add(n, event))?,
+            Some(first) => {
+                usage_store.scan(scope, first - 1, Timestamp::MIN, &mut |n, event| episodes.add(n, event))?
+            }
             None => earlier.into_iter().for_each(|(number, event)| episodes.add(number, event)),
         }
         episodes.add(last + 1, report.clone());
@@ -137,15 +145,19 @@ impl Router<'_> {
 
     /// The latest search, if it is recent and either offered `skill` or still waits for its outcome.
     fn last_search(&self, scope: &str, skill: Option<&SkillName>) -> Result<Option<Uuid>> {
-        let (annals, now, mut last) = (self.app.annals()?, Timestamp::now(), None);
-        let after = annals.last(scope)?.saturating_sub(RECENT_EVENTS);
-        annals.scan(scope, after, now - RECENT, &mut |_, event| match event.deed {
+        let usage_store = self.app.usage_store()?;
+        let now = Timestamp::now();
+        let mut last = None;
+        let after = usage_store.last(scope)?.saturating_sub(RECENT_EVENTS);
+        usage_store.scan(scope, after, now - RECENT, &mut |_, event| match event.kind {
             _ if event.actor.id != self.actor.id => {}
-            Deed::Find(search) => {
+            EventKind::Find(search) => {
                 let is_offered = skill.is_none_or(|skill| search.offered.contains(skill));
                 last = (is_offered || now - JOINING < event.at).then_some((event.correlation_id, is_offered));
             }
-            Deed::Feedback { .. } => _ = last.take_if(|(id, is_offered)| *id == event.correlation_id && !*is_offered),
+            EventKind::Feedback { .. } => {
+                _ = last.take_if(|(id, is_offered)| *id == event.correlation_id && !*is_offered)
+            }
             _ => {}
         })?;
         Ok(last.map(|(id, _)| id))
@@ -154,12 +166,12 @@ impl Router<'_> {
     /// Lets the guardrails see a new outcome. One that fails here is seen again by the next report or step.
     pub(crate) fn watch(&mut self) -> Result<()> {
         let app = self.app;
-        if self.lineup.trial().is_none() {
+        if self.revisions.trial().is_none() {
             return Ok(());
         }
         // Each look reads all of the trial, so a long one is looked at a little less often.
         if let Some((_, seen)) = &self.watched
-            && app.annals()?.last(&app.loop_key()?)?.saturating_sub(seen.last) <= seen.events as u64 / 200
+            && app.usage_store()?.last(&app.loop_key()?)?.saturating_sub(seen.last) <= seen.events as u64 / 200
         {
             return Ok(());
         }

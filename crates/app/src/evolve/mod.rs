@@ -1,6 +1,5 @@
 //! Use, and what is learned from it.
 
-mod annals;
 mod catalog;
 mod deciding;
 mod feedback;
@@ -10,24 +9,25 @@ mod recording;
 mod sharing;
 mod simulation;
 mod usage;
+mod usage_store;
 mod versions;
 
 use jiff::SignedDuration;
-use skillhold_evolve::{Cycle, Revision, Rules, Stamp};
+use skillhold_evolve::{Cycle, LearningRules, RecordHeader, Revision};
 use skillhold_install::{LOCK, Scope, ScopeKind};
 use skillhold_model::{Code, Error, Result, limits};
-use skillhold_permit::{Capability, Reason};
+use skillhold_permit::{PermissionKind, Reason};
 
-pub use self::deciding::{Decide, Decided};
-pub use self::feedback::{Feedback, Reported};
-pub use self::overview::{Dossier, Overview, Pressed, Shown, SkillUse};
-pub use self::proposing::Propose;
+pub use self::deciding::{DecideOptions, DecisionReport};
+pub use self::feedback::{Feedback, FeedbackReport};
+pub use self::overview::{HypothesisReport, Overview, PressureReport, ShownRecord, SkillUse};
+pub use self::proposing::ProposeOptions;
 pub(crate) use self::recording::LOCAL;
 pub use self::recording::local;
-pub use self::sharing::Committed;
-pub use self::simulation::{Simulate, Simulation};
+pub use self::sharing::CommitReport;
+pub use self::simulation::{SimulateOptions, SimulationReport};
 pub use self::usage::{Forgotten, KeptRequest};
-use crate::permits::{Gate, read_if_present};
+use crate::permits::{PolicyGate, read_if_present};
 use crate::{App, Settings, Ui};
 
 /// The revision that a project shares.
@@ -41,13 +41,13 @@ fn days(count: u32) -> SignedDuration {
 }
 
 /// The rule that lets policy promote, if one does.
-fn promoter(gate: &Gate) -> Option<String> {
-    let decision = gate.decide_own(Capability::PromoteRevision);
+fn promoter(gate: &PolicyGate) -> Option<String> {
+    let decision = gate.decide_own(PermissionKind::PromoteRevision);
     let place = decision.reasons.iter().find_map(|reason| match reason {
         Reason::Rule(_, place) => Some(place.as_str()),
         _ => None,
     });
-    decision.allows().then(|| place.unwrap_or(Capability::PromoteRevision.id()).to_owned())
+    decision.allows().then(|| place.unwrap_or(PermissionKind::PromoteRevision.id()).to_owned())
 }
 
 impl App<'_> {
@@ -61,13 +61,14 @@ impl App<'_> {
 
     /// This, in that scope.
     fn in_loop_scope<'u>(&self, ui: &'u dyn Ui, offline: bool) -> App<'u> {
-        let (user_scope, offline) = (self.loop_scope().kind == ScopeKind::User, offline || self.settings.offline);
+        let user_scope = self.loop_scope().kind == ScopeKind::User;
+        let offline = offline || self.settings.offline;
         App::new(Settings { user_scope, offline, ..self.settings.clone() }, ui)
     }
 
     pub(crate) fn committed_revision(&self, scope: &Scope) -> Result<Option<Revision>> {
-        if let Some(rehearsal) = &self.rehearsal {
-            return Ok(Some(rehearsal.start.clone()));
+        if let Some(simulated) = &self.simulated {
+            return Ok(Some(simulated.start.clone()));
         }
         let path = scope.file(REVISION);
         let read = read_if_present(&path, limits::REVISION_BYTES).map(|bytes| Revision::from_file(&bytes?));
@@ -75,7 +76,7 @@ impl App<'_> {
         read.transpose().map_err(|error| Error { code: code(&error), ..error }.in_file(scope.show(&path)))
     }
 
-    fn rules(&self, gate: &Gate, scope: &Scope) -> Result<Rules> {
+    fn rules(&self, gate: &PolicyGate, scope: &Scope) -> Result<LearningRules> {
         gate.policy.require_sound()?;
         let limits = &gate.policy.evolution;
         let guardrail = |(text, place): &(String, String)| {
@@ -86,8 +87,8 @@ impl App<'_> {
         } else {
             scope.project.file_name().unwrap_or_default().to_string_lossy()
         };
-        let rules = Rules {
-            stamp: Stamp::of(&name),
+        let rules = LearningRules {
+            stamp: RecordHeader::of(&name),
             window: days(limits.window_days()),
             retention: days(limits.keep_days()),
             least_consumers: 1,
@@ -96,27 +97,28 @@ impl App<'_> {
             promoter: promoter(gate),
             goes_live: limits.goes_live,
         };
-        if let Some(Rehearsal { goes_live, .. }) = self.rehearsal {
-            return Ok(Rules { retention: days(1), promoter: Some("simulation".into()), goes_live, ..rules });
+        if let Some(SimulatedUse { goes_live, .. }) = self.simulated {
+            return Ok(LearningRules { retention: days(1), promoter: Some("simulation".into()), goes_live, ..rules });
         }
-        let least_consumers = match self.annals()?.count_members(&self.loop_key()?)? {
+        let least_consumers = match self.usage_store()?.count_members(&self.loop_key()?)? {
             0 => 1,
             tokens => limits.least_consumers.map_or(USUAL_CONSUMERS.min(tokens), |least| least.max(1) as usize),
         };
-        Ok(Rules { least_consumers, ..rules })
+        Ok(LearningRules { least_consumers, ..rules })
     }
 
-    fn cycle(&self, gate: &Gate) -> Result<Cycle<'_>> {
+    fn cycle(&self, gate: &PolicyGate) -> Result<Cycle<'_>> {
         let scope = self.loop_scope();
-        let (rules, committed) = (self.rules(gate, &scope)?, self.committed_revision(&scope)?);
+        let rules = self.rules(gate, &scope)?;
+        let committed = self.committed_revision(&scope)?;
         self.expire(gate)?;
-        Cycle::open(self.annals()?, self.registered_loop_key()?, committed, rules)
+        Cycle::open(self.usage_store()?, self.registered_loop_key()?, committed, rules)
     }
 }
 
 /// What a simulation has in the place of the project's revision and the policy.
 #[derive(Debug)]
-pub(crate) struct Rehearsal {
+pub(crate) struct SimulatedUse {
     start: Revision,
     goes_live: bool,
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use skillhold_evolve::{
-    Cycle, Decision, Diff, Entry, Experiment, Hypothesis, HypothesisId, Pressure, Requirement, RevisionId, Use, Window,
+    Cycle, Experiment, Hypothesis, HypothesisDecision, HypothesisId, Pressure, Requirement, RevisionDiff,
+    RevisionEntry, RevisionId, UseCounts, Window,
 };
 use skillhold_model::{Code, Error, Result, SkillName};
 
@@ -33,7 +34,7 @@ pub struct Overview {
     pub pressures: usize,
     pub hypotheses: Vec<Hypothesis>,
     pub experiments: Vec<Experiment>,
-    pub decisions: Vec<Decision>,
+    pub decisions: Vec<HypothesisDecision>,
     pub requirements: Vec<Requirement>,
 }
 
@@ -41,13 +42,13 @@ pub struct Overview {
 pub struct SkillUse {
     pub name: SkillName,
     #[serde(flatten)]
-    pub tally: Use,
+    pub counts: UseCounts,
     /// Of its reports, if it has any.
     pub success_rate: Option<f64>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Pressed {
+pub struct PressureReport {
     #[serde(flatten)]
     pub pressure: Pressure,
     /// The requests of its evidence, where they are kept.
@@ -56,24 +57,24 @@ pub struct Pressed {
 
 /// All that is known of one hypothesis.
 #[derive(Debug, Serialize)]
-pub struct Dossier {
+pub struct HypothesisReport {
     pub hypothesis: Hypothesis,
     /// `None` once its revision is no longer kept.
-    pub diff: Option<Diff>,
+    pub diff: Option<RevisionDiff>,
     pub experiments: Vec<Experiment>,
-    pub decisions: Vec<Decision>,
+    pub decisions: Vec<HypothesisDecision>,
     pub requirements: Vec<Requirement>,
 }
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub enum Shown {
-    Hypothesis(Box<Dossier>),
-    Revision { id: RevisionId, digest: String, parent: Option<RevisionId>, entries: usize, diff: Diff },
-    Pressure { pressure: Box<Pressed> },
+pub enum ShownRecord {
+    Hypothesis(Box<HypothesisReport>),
+    Revision { id: RevisionId, digest: String, parent: Option<RevisionId>, entries: usize, diff: RevisionDiff },
+    Pressure { pressure: Box<PressureReport> },
 }
 
-impl Dossier {
+impl HypothesisReport {
     pub(super) fn of(cycle: &Cycle<'_>, id: &HypothesisId) -> Result<Self> {
         let history = &cycle.history;
         Ok(Self {
@@ -90,28 +91,29 @@ impl Router<'_> {
     pub fn overview(&mut self) -> Result<Overview> {
         let mut cycle = self.cycle()?;
         cycle.peek()?;
-        let observed = cycle.observe(&mut self.shelves())?;
+        let observed = cycle.observe(&mut self.scope_indexes())?;
         let mut uses = observed.episodes.uses();
         // A bundle is alive while one of its cards is.
-        let used = uses.iter().filter(|(_, tally)| tally.last_used.is_some());
+        let used = uses.iter().filter(|(_, counts)| counts.last_used.is_some());
         let alive = BTreeSet::from_iter(used.filter_map(|(name, _)| Some(self.card_of(name)?.1.entry.name)));
         let dead = self.ranker.names("", usize::MAX)?.into_iter().filter(|name| !alive.contains(name)).collect();
-        uses.retain(|_, tally| tally.last_used.is_some() || tally.offered_first > 0);
-        let used = |(name, tally): (&SkillName, Use)| {
-            let reports = tally.successes + tally.failures + tally.wrong;
+        uses.retain(|_, counts| counts.last_used.is_some() || counts.offered_first > 0);
+        let used = |(name, counts): (&SkillName, UseCounts)| {
+            let reports = counts.successes + counts.failures + counts.wrong;
             SkillUse {
                 name: name.clone(),
-                success_rate: (reports > 0).then(|| tally.successes as f64 / reports as f64),
-                tally,
+                success_rate: (reports > 0).then(|| counts.successes as f64 / reports as f64),
+                counts,
             }
         };
         let mut skills = Vec::from_iter(uses.into_iter().map(used));
-        skills.sort_by_key(|skill| std::cmp::Reverse((skill.tally.loads + skill.tally.runs, skill.tally.successes)));
-        let named = BTreeSet::from_iter(cycle.current.entries.0.iter().flat_map(Entry::skills));
+        skills.sort_by_key(|skill| std::cmp::Reverse((skill.counts.loads + skill.counts.runs, skill.counts.successes)));
+        let named = BTreeSet::from_iter(cycle.current.entries.0.iter().flat_map(RevisionEntry::skills));
         let orphans = named.into_iter().filter(|name| self.card_of(name).is_none()).cloned().collect();
         let promoted = cycle.history.serving.promoted.as_ref().and_then(|id| cycle.revision(id).ok());
         let displaced = promoted.filter(|own| !own.entries.0.is_subset(&cycle.current.entries.0)).map(|own| own.id);
-        let (app, history) = (self.app, cycle.history.clone());
+        let app = self.app;
+        let history = cycle.history.clone();
         Ok(Overview {
             revision: cycle.current.id.clone(),
             entries: cycle.current.entries.0.len(),
@@ -133,15 +135,15 @@ impl Router<'_> {
         })
     }
 
-    pub fn pressures(&mut self) -> Result<Vec<Pressed>> {
+    pub fn pressures(&mut self) -> Result<Vec<PressureReport>> {
         let cycle = self.cycle()?;
         let pressed =
-            |pressure: Pressure| Ok(Pressed { examples: cycle.requests_behind(&pressure.evidence)?, pressure });
-        cycle.observe(&mut self.shelves())?.pressures.into_iter().map(pressed).collect()
+            |pressure: Pressure| Ok(PressureReport { examples: cycle.requests_behind(&pressure.evidence)?, pressure });
+        cycle.observe(&mut self.scope_indexes())?.pressures.into_iter().map(pressed).collect()
     }
 
     /// The record with the id `typed`. An experiment, a decision or a requirement is shown with its hypothesis.
-    pub fn record(&mut self, typed: &str) -> Result<Shown> {
+    pub fn record(&mut self, typed: &str) -> Result<ShownRecord> {
         let is = |id: &dyn ToString| id.to_string().eq_ignore_ascii_case(typed.trim());
         let unknown = || {
             Error::new(Code::NotFound, format!("there is no record `{typed}`"))
@@ -149,14 +151,15 @@ impl Router<'_> {
         };
         if typed.parse::<skillhold_evolve::PressureId>().is_ok() {
             let pressure = self.pressures()?.into_iter().find(|one| is(&one.pressure.id)).ok_or_else(unknown)?;
-            return Ok(Shown::Pressure { pressure: pressure.into() });
+            return Ok(ShownRecord::Pressure { pressure: pressure.into() });
         }
         let mut cycle = self.cycle()?;
         cycle.peek()?;
         if let Ok(id) = typed.parse() {
             let revision = cycle.revision(&id)?;
-            let (diff, entries) = (cycle.diff(&revision)?, revision.entries.0.len());
-            return Ok(Shown::Revision { id, digest: revision.digest, parent: revision.parent, entries, diff });
+            let diff = cycle.diff(&revision)?;
+            let entries = revision.entries.0.len();
+            return Ok(ShownRecord::Revision { id, digest: revision.digest, parent: revision.parent, entries, diff });
         }
         let history = &cycle.history;
         let owners = [
@@ -165,6 +168,8 @@ impl Router<'_> {
             history.decisions.iter().find(|one| is(&one.id)).map(|one| &one.hypothesis),
             history.requirements.iter().find(|one| is(&one.id)).map(|one| &one.hypothesis),
         ];
-        Ok(Shown::Hypothesis(Dossier::of(&cycle, owners.into_iter().flatten().next().ok_or_else(unknown)?)?.into()))
+        Ok(ShownRecord::Hypothesis(
+            HypothesisReport::of(&cycle, owners.into_iter().flatten().next().ok_or_else(unknown)?)?.into(),
+        ))
     }
 }

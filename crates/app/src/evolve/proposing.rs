@@ -1,16 +1,16 @@
 //! `evolve propose` and `evolve step`.
 
-use skillhold_evolve::{Actor, Cycle, Entry, Proposal, Role, Ruling, Stepped};
+use skillhold_evolve::{Actor, ActorRole, Cycle, ProposedChange, RevisionEntry, Ruling, StepReport};
 use skillhold_model::{Result, SkillName};
-use skillhold_permit::{Capability, Subject};
+use skillhold_permit::{PermissionKind, Subject};
 
-use super::catalog::Shelves;
-use super::{Dossier, LOCAL, local};
+use super::catalog::RouterCatalog;
+use super::{HypothesisReport, LOCAL, local};
 use crate::{App, Router};
 
 #[derive(Debug, Default)]
-pub struct Propose {
-    pub proposal: Proposal,
+pub struct ProposeOptions {
+    pub proposal: ProposedChange,
     /// A skill, and the source of its other version, if that is not its own.
     pub version: Option<(SkillName, Option<String>)>,
     /// Skills that are to lose all that they have been taught, and all else that the revision says of them.
@@ -24,7 +24,7 @@ impl App<'_> {
     pub(super) fn caller(&self, agent: Option<&str>) -> Actor {
         let user = self.ui.person().or(self.settings.environment.text("USER"));
         match self.ui.is_interactive() && agent.is_none() {
-            true => Actor::new(Role::Human, user.unwrap_or(LOCAL)),
+            true => Actor::new(ActorRole::Human, user.unwrap_or(LOCAL)),
             false => local(agent),
         }
     }
@@ -38,13 +38,13 @@ impl<'a> Router<'a> {
         self.app.cycle(self.policy())
     }
 
-    pub(super) fn shelves(&mut self) -> Shelves<'_, 'a> {
-        Shelves { router: self, lexical: false }
+    pub(super) fn scope_indexes(&mut self) -> RouterCatalog<'_, 'a> {
+        RouterCatalog { router: self, lexical: false }
     }
 
     /// Saves the history. The vectors that it calls for come first, so that no server is left waiting for them.
     pub(super) fn save(&mut self, cycle: &mut Cycle<'_>) -> Result<()> {
-        if self.app.rehearsal.is_none() {
+        if self.app.simulated.is_none() {
             let tried =
                 cycle.history.serving.trial.as_ref().map(|trial| cycle.revision(&trial.treatment)).transpose()?;
             let texts = tried.iter().chain([&cycle.current]).flat_map(|revision| revision.entries.texts());
@@ -53,28 +53,31 @@ impl<'a> Router<'a> {
         cycle.save()
     }
 
-    pub fn propose(&mut self, propose: Propose) -> Result<Dossier> {
-        let (mut cycle, Propose { mut proposal, version, resets, agent }) = (self.cycle()?, propose);
+    pub fn propose(&mut self, propose: ProposeOptions) -> Result<HypothesisReport> {
+        let mut cycle = self.cycle()?;
+        let ProposeOptions { mut proposal, version, resets, agent } = propose;
         let owner = self.app.in_loop_scope(self.app.ui, false);
         if let Some((name, source)) = version {
             proposal.diff.added.push(owner.other_version(&name, source.as_deref())?);
         }
-        let is_reset = |entry: &Entry| entry.skills().first().is_some_and(|skill| resets.contains(skill));
+        let is_reset = |entry: &RevisionEntry| entry.skills().first().is_some_and(|skill| resets.contains(skill));
         proposal.diff.removed.extend(cycle.current.entries.only(is_reset).0);
-        let (proposer, catalog) = (self.app.caller(agent.as_deref()), &mut self.shelves());
+        let proposer = self.app.caller(agent.as_deref());
+        let catalog = &mut self.scope_indexes();
         let id = cycle.propose(proposal, proposer, None, &cycle.observe(catalog)?, catalog)?;
         self.save(&mut cycle)?;
-        Dossier::of(&cycle, &id)
+        HypothesisReport::of(&cycle, &id)
     }
 
     /// Advances the loop once. With `decides` false, the daimon only proposes.
-    pub fn step(&mut self, decides: bool, lexical: bool) -> Result<Stepped> {
+    pub fn step(&mut self, decides: bool, lexical: bool) -> Result<StepReport> {
         let mut cycle = self.cycle()?;
-        let stepped = cycle.step(&mut Shelves { router: self, lexical }, decides)?;
+        let stepped = cycle.step(&mut RouterCatalog { router: self, lexical }, decides)?;
         let is_promoted =
-            stepped.decisions.iter().any(|one| (one.actor.role, one.ruling) == (Role::Policy, Ruling::Promote));
-        if is_promoted && self.app.rehearsal.is_none() {
-            let (gate, capability) = (self.policy(), Capability::PromoteRevision);
+            stepped.decisions.iter().any(|one| (one.actor.role, one.ruling) == (ActorRole::Policy, Ruling::Promote));
+        if is_promoted && self.app.simulated.is_none() {
+            let gate = self.policy();
+            let capability = PermissionKind::PromoteRevision;
             gate.log_one(capability, &Subject::default(), &gate.decide_own(capability))?;
         }
         self.save(&mut cycle).map(|()| stepped)

@@ -1,15 +1,15 @@
 //! Writing events down, and how much of them the policy lets be kept.
 
 use jiff::Timestamp;
-use skillhold_evolve::{Actor, Deed, Event, Retention, Revision, RevisionId, Role};
+use skillhold_evolve::{Actor, ActorRole, Event, EventKind, Retention, Revision, RevisionId};
 use skillhold_model::Result;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::text::clipped;
-use skillhold_permit::{Capability, Subject};
+use skillhold_permit::{PermissionKind, Subject};
 
 use super::days;
 use crate::App;
-use crate::permits::Gate;
+use crate::permits::PolicyGate;
 
 /// The id of whoever has no token.
 pub(crate) const LOCAL: &str = "local";
@@ -17,38 +17,38 @@ const MOST_KEPT_CHARS: usize = 1000;
 
 /// Whoever uses skills on this machine. They are one consumer, by whichever agent.
 pub fn local(agent: Option<&str>) -> Actor {
-    Actor::new(Role::Consumer, LOCAL).through(agent)
+    Actor::new(ActorRole::Consumer, LOCAL).through(agent)
 }
 
 impl App<'_> {
-    pub(crate) fn records(&self, gate: &Gate) -> bool {
-        self.rehearsal.is_some() || (gate.policy.fault.is_none() && gate.policy.evolution.keep_days() > 0)
+    pub(crate) fn records(&self, gate: &PolicyGate) -> bool {
+        self.simulated.is_some() || (gate.policy.fault.is_none() && gate.policy.evolution.keep_days() > 0)
     }
 
-    pub(super) fn retention(&self, gate: &Gate) -> Retention {
+    pub(super) fn retention(&self, gate: &PolicyGate) -> Retention {
         Retention { now: Timestamp::now(), keep: days(gate.policy.evolution.keep_days()) }
     }
 
     /// How long a team's events are kept is for its servers' policy to say, and not for whoever looks at them.
-    pub(super) fn is_keeper(&self, gate: &Gate) -> bool {
+    pub(super) fn may_expire(&self, gate: &PolicyGate) -> bool {
         let is_own = self.settings.database.is_none() || self.settings.is_server;
-        is_own && self.rehearsal.is_none() && gate.policy.fault.is_none()
+        is_own && self.simulated.is_none() && gate.policy.fault.is_none()
     }
 
-    pub(super) fn expire(&self, gate: &Gate) -> Result<()> {
-        while self.is_keeper(gate) && !self.annals()?.expire(self.retention(gate))? {}
+    pub(super) fn expire(&self, gate: &PolicyGate) -> Result<()> {
+        while self.may_expire(gate) && !self.usage_store()?.expire(self.retention(gate))? {}
         Ok(())
     }
 
-    pub(super) fn keeps_text(&self, gate: &Gate) -> bool {
-        self.rehearsal.is_some() || gate.decide_own(Capability::RecordUsage).allows()
+    pub(super) fn keeps_text(&self, gate: &PolicyGate) -> bool {
+        self.simulated.is_some() || gate.decide_own(PermissionKind::RecordUsage).allows()
     }
 
     /// What may be kept of `text`, if the policy allows any. A search never stops to ask.
-    pub(crate) fn keepable(&self, gate: &Gate, text: &str) -> Option<String> {
-        if self.rehearsal.is_none() {
-            let decision = gate.decide_own(Capability::RecordUsage).answered(false, "a search never stops to ask");
-            gate.log_one(Capability::RecordUsage, &Subject::default(), &decision)
+    pub(crate) fn keepable(&self, gate: &PolicyGate, text: &str) -> Option<String> {
+        if self.simulated.is_none() {
+            let decision = gate.decide_own(PermissionKind::RecordUsage).answered(false, "a search never stops to ask");
+            gate.log_one(PermissionKind::RecordUsage, &Subject::default(), &decision)
                 .ok()
                 .filter(|()| decision.allows())?;
         }
@@ -56,10 +56,10 @@ impl App<'_> {
     }
 
     /// What is being done goes ahead even where it cannot be recorded, as in a host's sandbox.
-    pub(crate) fn write_down(&self, gate: &Gate, scope: &str, event: Event) {
+    pub(crate) fn write_down(&self, gate: &PolicyGate, scope: &str, event: Event) {
         let write = || {
             let scope = if scope.is_empty() { &self.registered_loop_key()? } else { scope };
-            self.annals()?.record(scope, &[event], None)?;
+            self.usage_store()?.record(scope, &[event], None)?;
             self.expire(gate)
         };
         if self.records(gate) {
@@ -69,19 +69,21 @@ impl App<'_> {
 
     /// The revision that served the search `id`, or else the one in force.
     pub(crate) fn revision_for(&self, id: Option<Uuid>) -> Result<RevisionId> {
-        let (scope, key, annals) = (self.loop_scope(), self.loop_key()?, self.annals()?);
-        let search = id.map(|id| annals.episode(&key, id)).transpose()?.into_iter().flatten().next();
+        let scope = self.loop_scope();
+        let key = self.loop_key()?;
+        let usage_store = self.usage_store()?;
+        let search = id.map(|id| usage_store.episode(&key, id)).transpose()?.into_iter().flatten().next();
         if let Some((_, event)) = search {
             return Ok(event.revision);
         }
         let committed = self.committed_revision(&scope).ok().flatten().map(|revision| revision.id);
-        Ok(annals.serving(&key)?.in_force(committed.as_ref()).cloned().unwrap_or_else(Revision::base_id))
+        Ok(usage_store.serving(&key)?.in_force(committed.as_ref()).cloned().unwrap_or_else(Revision::base_id))
     }
 
     /// Records what no router has served. `id` is of an earlier search, if `follows`.
-    pub(crate) fn note(&self, agent: Option<&str>, (id, follows): (Uuid, bool), deed: Deed) {
+    pub(crate) fn note(&self, agent: Option<&str>, (id, follows): (Uuid, bool), kind: EventKind) {
         if let Some(Ok(revision)) = self.records(self.gate()).then(|| self.revision_for(follows.then_some(id))) {
-            let event = Event { at: Timestamp::now(), actor: local(agent), revision, correlation_id: id, deed };
+            let event = Event { at: Timestamp::now(), actor: local(agent), revision, correlation_id: id, kind };
             self.write_down(self.gate(), &self.loop_key().unwrap_or_default(), event);
         }
     }

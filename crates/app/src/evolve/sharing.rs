@@ -1,21 +1,21 @@
 //! What leaves the machine's own records: `evolve commit` and `evolve export`.
 
 use serde::Serialize;
-use skillhold_evolve::{Entry, Requirement, RequirementId, RevisionId};
+use skillhold_evolve::{Requirement, RequirementId, RevisionEntry, RevisionId};
 use skillhold_model::text::one_line;
 use skillhold_model::{Code, Digest, Error, RelPath, Result};
 use skillhold_store::File;
 
 use super::REVISION;
 use crate::authoring::moves;
-use crate::{App, Approval, Write, Written};
+use crate::{App, Approval, WriteMode, Written};
 
 #[derive(Debug, Serialize)]
-pub struct Committed {
+pub struct CommitReport {
     pub revision: RevisionId,
     /// What `--approve` takes.
     pub digest_sha256: Digest,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<RevisionEntry>,
     #[serde(flatten)]
     pub written: Written,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,18 +36,21 @@ fn section(heading: &str, lines: &[String]) -> String {
 impl App<'_> {
     /// Writes the revision in force into the project. If it holds free text, `--yes` is not enough: someone must have
     /// seen that.
-    pub fn commit_revision(&self, approval: Approval) -> Result<Committed> {
-        let (revision, scope, owner) =
-            (self.cycle(self.gate())?.current, self.loop_scope(), self.in_loop_scope(self.ui, false));
-        let (text, path) = (revision.to_file(), scope.file(REVISION));
+    pub fn commit_revision(&self, approval: Approval) -> Result<CommitReport> {
+        let revision = self.cycle(self.gate())?.current;
+        let scope = self.loop_scope();
+        let owner = self.in_loop_scope(self.ui, false);
+        let text = revision.to_file();
+        let path = scope.file(REVISION);
         // A file that is in force keeps the form that someone gave it.
         let is_due = match self.committed_revision(&scope)? {
             Some(committed) => committed.entries != revision.entries,
             None => !revision.entries.0.is_empty(),
         };
-        let (digest_sha256, entries) = (Digest::of(&text), Vec::from_iter(revision.entries.0));
+        let digest_sha256 = Digest::of(&text);
+        let entries = Vec::from_iter(revision.entries.0);
         let has_text =
-            entries.iter().any(|entry| entry.lesson().is_some() || matches!(entry, Entry::Escalation { .. }));
+            entries.iter().any(|entry| entry.lesson().is_some() || matches!(entry, RevisionEntry::Escalation { .. }));
         if is_due {
             self.ui.present_entries(&entries);
         }
@@ -67,10 +70,10 @@ impl App<'_> {
             _ if self.ui.confirm(&question)? => None,
             _ => Some(Error::new(Code::Declined, "nothing was written: you said no")),
         };
-        let write = if error.is_none() && approval != Approval::DryRun { Write::Really } else { Write::DryRun };
+        let write = if error.is_none() && approval != Approval::DryRun { WriteMode::Really } else { WriteMode::DryRun };
         let edits = is_due.then_some((RelPath::new(REVISION)?, Some(File::plain(text)))).into_iter().collect();
-        let written = owner.desk(write)?.write("evolve commit", moves(path.parent().unwrap_or(&path), edits)?)?;
-        Ok(Committed { revision: revision.id, digest_sha256, entries, written, error })
+        let written = owner.writer(write)?.write("evolve commit", moves(path.parent().unwrap_or(&path), edits)?)?;
+        Ok(CommitReport { revision: revision.id, digest_sha256, entries, written, error })
     }
 
     /// A requirement, and the text of an issue that asks for it. That has no request unless `with_requests`.
@@ -82,14 +85,16 @@ impl App<'_> {
                 .hint("`skillhold evolve status` lists them")
         })?;
         let Requirement { skill, need, observations, window, evidence, .. } = &requirement;
-        let (start, end) = (window.start.strftime("%F"), window.end.unwrap_or(window.start).strftime("%F"));
+        let start = window.start.strftime("%F");
+        let end = window.end.unwrap_or(window.start).strftime("%F");
         let about = skill.as_ref().map(|skill| format!("{skill}: ")).unwrap_or_default();
         let mut issue = format!("# {about}{}\n", one_line(need));
         if let Some(skill) = skill
             && let Some(locked) = self.in_loop_scope(self.ui, true).open_to_read()?.state.lock.remove(skill)
         {
             let commit = locked.pin.commit.map(|commit| format!(" at commit {commit},")).unwrap_or_default();
-            let (path, digest) = (quoted(locked.pin.path.as_str()), locked.pin.digest);
+            let path = quoted(locked.pin.path.as_str());
+            let digest = locked.pin.digest;
             issue += &format!("\nThe skill is {path},{commit} with the tree digest `{digest}`.\n");
         }
         let requests = if with_requests { cycle.requests_behind(evidence)? } else { Vec::new() };

@@ -5,20 +5,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use skillhold_evolve::{Annals, Dice, Outcome, Revision, Sqlite, Stepped};
+use skillhold_evolve::{Outcome, Revision, Rng, SqliteUsage, StepReport, UsageStore};
 use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_route::Mode;
+use skillhold_route::RankingMode;
 use skillhold_route::scoreboard::{DEPTH, Label, Scoreboard};
 
-use super::{Feedback, Rehearsal, local};
+use super::{Feedback, SimulatedUse, local};
 use crate::router::RECORDED_MATCHES;
-use crate::{App, Find, Router};
+use crate::{App, FindOptions, Router};
 
 /// With no file of tests, every fifth request is one.
 const HELD_OUT: usize = 5;
 
 #[derive(Debug)]
-pub struct Simulate {
+pub struct SimulateOptions {
     pub traffic: PathBuf,
     pub test: Option<PathBuf>,
     /// The share of outcomes that name a skill at random, and the share of skills that get any traffic.
@@ -31,13 +31,13 @@ pub struct Simulate {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Simulation {
+pub struct SimulationReport {
     /// Always true: none of this is real use.
     pub simulation: bool,
-    pub mode: Mode,
+    pub mode: RankingMode,
     pub requests: usize,
     pub noisy: usize,
-    pub steps: Vec<Stepped>,
+    pub steps: Vec<StepReport>,
     pub before: Scores,
     pub after: Scores,
 }
@@ -50,25 +50,26 @@ pub struct Scores {
 }
 
 impl App<'_> {
-    /// This, with annals in memory, and starting from the revision in force.
-    fn rehearsing(&self, goes_live: bool) -> Result<Self> {
+    /// This, with a usage store in memory, and starting from the revision in force.
+    fn simulating(&self, goes_live: bool) -> Result<Self> {
         let mut app = App::new(self.settings.clone(), self.ui);
-        app.annals.set(Arc::new(Sqlite::in_memory()?) as Arc<dyn Annals>).ok();
-        let start = if self.has_annals() {
+        app.usage_store.set(Arc::new(SqliteUsage::in_memory()?) as Arc<dyn UsageStore>).ok();
+        let start = if self.has_usage_store() {
             Some(self.cycle(self.gate())?.current)
         } else {
             self.committed_revision(&self.loop_scope())?
         };
-        app.rehearsal = Some(Rehearsal { start: start.unwrap_or_else(Revision::base), goes_live });
+        app.simulated = Some(SimulatedUse { start: start.unwrap_or_else(Revision::base), goes_live });
         Ok(app)
     }
 
-    pub fn simulate(&self, simulate: &Simulate) -> Result<Simulation> {
-        let app = self.rehearsing(simulate.live)?;
+    pub fn simulate(&self, simulate: &SimulateOptions) -> Result<SimulationReport> {
+        let app = self.simulating(simulate.live)?;
         let mut router = app.router()?;
         router.actor = local(Some("simulation"));
         router.refresh()?;
-        let (mut traffic, mut dice) = (router.labelled(&simulate.traffic)?, Dice(simulate.seed));
+        let mut traffic = router.labelled(&simulate.traffic)?;
+        let mut rng = Rng(simulate.seed);
         let mut place = 0..;
         let test = match &simulate.test {
             Some(path) => router.labelled(path)?,
@@ -80,33 +81,35 @@ impl App<'_> {
             let message = "no request of the traffic is labelled with a skill that is installed";
             return Err(Error::new(Code::NotFound, message));
         }
-        let busy = Vec::from_iter(labels.into_iter().filter(|_| dice.roll() < simulate.share));
+        let busy = Vec::from_iter(labels.into_iter().filter(|_| rng.roll() < simulate.share));
         traffic.retain(|(_, label)| match label {
             Label::Any(names) => names.first().is_some_and(|name| busy.contains(name)),
             other => matches!(other, Label::Nothing),
         });
-        let ((before, mode), mut steps, mut noisy) = (router.scores(&test, &busy, simulate.lexical)?, Vec::new(), 0);
+        let (before, mode) = router.scores(&test, &busy, simulate.lexical)?;
+        let mut steps = Vec::new();
+        let mut noisy = 0;
         for (done, batch) in traffic.chunks(traffic.len().div_ceil(simulate.steps).max(1)).enumerate() {
             self.ui.working(&format!("Simulating traffic: step {} of {}", done + 1, simulate.steps));
             for (request, label) in batch {
-                let is_noise = dice.roll() < simulate.noise;
+                let is_noise = rng.roll() < simulate.noise;
                 let wanted =
-                    if is_noise { busy.get((dice.roll() * busy.len() as f64) as usize) } else { label.names().first() };
+                    if is_noise { busy.get((rng.roll() * busy.len() as f64) as usize) } else { label.names().first() };
                 noisy += usize::from(is_noise);
                 router.play(request, wanted, simulate.lexical)?;
             }
             steps.push(router.step(true, simulate.lexical)?);
         }
         let (after, _) = router.scores(&test, &busy, simulate.lexical)?;
-        Ok(Simulation { simulation: true, mode, requests: traffic.len(), noisy, steps, before, after })
+        Ok(SimulationReport { simulation: true, mode, requests: traffic.len(), noisy, steps, before, after })
     }
 }
 
 impl Router<'_> {
     /// `busy` are the skills that get traffic.
-    fn scores(&mut self, test: &[(String, Label)], busy: &[SkillName], lexical: bool) -> Result<(Scores, Mode)> {
+    fn scores(&mut self, test: &[(String, Label)], busy: &[SkillName], lexical: bool) -> Result<(Scores, RankingMode)> {
         self.refresh()?;
-        let (mut outcomes, mode, _) = self.outcomes(test, &Find::plain(DEPTH, lexical))?;
+        let (mut outcomes, mode, _) = self.outcomes(test, &FindOptions::plain(DEPTH, lexical))?;
         let all = Scoreboard::of(&outcomes);
         outcomes.retain(|one| !one.expected.is_empty() && !one.expected.iter().any(|name| busy.contains(name)));
         Ok((Scores { all, without_traffic: Scoreboard::of(&outcomes) }, mode))
@@ -114,12 +117,13 @@ impl Router<'_> {
 
     /// The agent tries the first match, and then the skill that it wants.
     fn play(&mut self, request: &str, wanted: Option<&SkillName>, lexical: bool) -> Result<()> {
-        let found = self.find(request, &Find::plain(RECORDED_MATCHES, lexical));
+        let found = self.find(request, &FindOptions::plain(RECORDED_MATCHES, lexical));
         let top =
             found.data().map_err(Error::clone)?.matches.first().map(|top| &top.name).filter(|top| Some(*top) != wanted);
         let last = wanted.map_or((None, Outcome::NoSkill), |skill| (Some(skill), Outcome::Success));
         for (skill, outcome) in top.map(|top| (Some(top), Outcome::WrongSkill)).into_iter().chain([last]) {
-            let (skill, correlation_id) = (skill.map(SkillName::to_string), Some(found.correlation_id));
+            let skill = skill.map(SkillName::to_string);
+            let correlation_id = Some(found.correlation_id);
             skill.iter().for_each(|name| drop(self.show(name, None, correlation_id)));
             self.report(&Feedback { outcome, correlation_id, request: None, skill, note: None }).into_data()?;
         }

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_evolve::{Deed, Event, Numbered};
+use skillhold_evolve::{Event, EventKind, NumberedEvent};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Result, SkillName};
-use skillhold_route::Memory;
-use skillhold_route::model::Model;
+use skillhold_route::TextVectors;
+use skillhold_route::model::EmbeddingModel;
 
 use crate::App;
 
@@ -29,21 +29,21 @@ pub struct Forgotten {
 
 impl App<'_> {
     /// Shows `visit` each event of this loop, oldest first.
-    pub fn export_usage(&self, visit: &mut dyn FnMut(Numbered)) -> Result<()> {
-        if !self.has_annals() {
+    pub fn export_usage(&self, visit: &mut dyn FnMut(NumberedEvent)) -> Result<()> {
+        if !self.has_usage_store() {
             return Ok(());
         }
         self.expire(self.gate())?;
         // Events that are past their time wait a little for their deletion, and are not shown meanwhile.
-        let since = if self.is_keeper(self.gate()) { self.retention(self.gate()).horizon() } else { Timestamp::MIN };
-        self.annals()?.scan(&self.loop_key()?, 0, since, &mut |number, event| visit(event.numbered(number)))
+        let since = if self.may_expire(self.gate()) { self.retention(self.gate()).horizon() } else { Timestamp::MIN };
+        self.usage_store()?.scan(&self.loop_key()?, 0, since, &mut |number, event| visit(event.numbered(number)))
     }
 
     /// The requests whose text is kept, oldest first.
     pub fn usage(&self) -> Result<Vec<KeptRequest>> {
         let mut requests = Vec::new();
-        self.export_usage(&mut |Numbered { event: Event { at, correlation_id, deed, .. }, .. }| {
-            if let Deed::Find(search) = deed {
+        self.export_usage(&mut |NumberedEvent { event: Event { at, correlation_id, kind, .. }, .. }| {
+            if let EventKind::Find(search) = kind {
                 let top = search.offered.into_iter().next().filter(|_| search.fits);
                 requests.extend(search.request.map(|request| KeptRequest { at, correlation_id, request, top }));
             }
@@ -55,9 +55,9 @@ impl App<'_> {
     pub fn forget_usage(&self, wholly: bool, everywhere: bool) -> Result<Forgotten> {
         self.agree_to_forget(wholly)?;
         let key = (!everywhere).then(|| self.loop_key()).transpose()?;
-        let forgotten = self.annals()?.forget(key.as_deref(), wholly)?;
+        let forgotten = self.usage_store()?.forget(key.as_deref(), wholly)?;
         if wholly {
-            Memory::forget(&Model::in_cache(&self.settings.folders.cache))?;
+            TextVectors::forget(&EmbeddingModel::in_cache(&self.settings.folders.cache))?;
         }
         let intents = self.cycle(self.gate()).and_then(|cycle| cycle.kept_intents()).unwrap_or_default();
         Ok(Forgotten { forgotten, intents })

@@ -2,24 +2,25 @@
 
 use std::sync::Arc;
 
-use skillhold_audit::Rule;
-use skillhold_evolve::{Edition, Entry};
-use skillhold_install::{Goal, Locked, Package, Pin, Policy, Request, Selector, State, Step};
+use skillhold_audit::AuditRule;
+use skillhold_evolve::{RevisionEntry, SkillVersion};
+use skillhold_install::{Goal, LockEntry, Package, Pin, PlanOptions, PlanStep, Selector, SkillRequest, State};
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::{Folder, Ledger};
 
 use crate::approval::Goals;
 use crate::router::pages_of;
 use crate::workspace::Workspace;
-use crate::{App, Approval, Report};
+use crate::{App, Approval, PlanReport};
 
-fn edition(request: &Request, pin: &Pin) -> Box<Edition> {
-    let (source, skill) = (request.source.to_string(), request.skill.to_string());
+fn skill_version(request: &SkillRequest, pin: &Pin) -> Box<SkillVersion> {
+    let source = request.source.to_string();
+    let skill = request.skill.to_string();
     let commit = pin.commit.as_ref().map(ToString::to_string);
-    Box::new(Edition { source, skill, commit, path: pin.path.clone(), digest: pin.digest })
+    Box::new(SkillVersion { source, skill, commit, path: pin.path.clone(), digest: pin.digest })
 }
 
-fn locked<'s>(state: &'s State, name: &SkillName) -> Result<&'s Locked> {
+fn locked<'s>(state: &'s State, name: &SkillName) -> Result<&'s LockEntry> {
     state.lock.get(name).ok_or_else(|| Error::new(Code::NotFound, format!("`{name}` is no skill of this lock")))
 }
 
@@ -36,14 +37,15 @@ fn differ_in_prose(old: &Folder, new: &Folder) -> bool {
 
 impl App<'_> {
     /// The change of the skill `name` to what `source` has, or its own source has now. Its files are put in the store.
-    pub(super) fn other_version(&self, name: &SkillName, source: Option<&str>) -> Result<Entry> {
+    pub(super) fn other_version(&self, name: &SkillName, source: Option<&str>) -> Result<RevisionEntry> {
         let workspace = self.open_to_read()?;
         let old = locked(&workspace.state, name)?;
         let mut request = old.request.clone();
         if let Some(typed) = source {
             let (catalog, selectors) = self.catalog(&workspace, typed, &[])?;
             let skill = catalog.find_typed(&selectors.into_iter().next().unwrap_or(Selector::Name(name.clone())))?;
-            (request.source, request.skill) = (catalog.snapshot.source.clone(), catalog.selector_for(skill));
+            request.source = catalog.snapshot.source.clone();
+            request.skill = catalog.selector_for(skill);
         }
         let found = self.resolver(&workspace).latest(&[(name, &request, None)]).packages.remove(name);
         let Package { pin, source, installed, .. } =
@@ -63,24 +65,39 @@ impl App<'_> {
         let before = self.store.get(old.pin.installed())?;
         let is_triable = before.as_ref().is_some_and(|before| differ_in_prose(before, &installed));
         let same_pages = before.is_some_and(|before| pages_of(name, &before).ok() == pages_of(name, &installed).ok());
-        let (from, to) = (edition(&old.request, &old.pin), edition(&request, &pin));
-        Ok(Entry::Version { skill: name.clone(), from, to, copy: is_triable.then(|| installed.address()), same_pages })
+        let from = skill_version(&old.request, &old.pin);
+        let to = skill_version(&request, &pin);
+        Ok(RevisionEntry::Version {
+            skill: name.clone(),
+            from,
+            to,
+            copy: is_triable.then(|| installed.address()),
+            same_pages,
+        })
     }
 
-    fn package(&self, workspace: &Workspace, name: &SkillName, wanted: &Edition) -> Result<(Request, Package)> {
+    fn package(
+        &self,
+        workspace: &Workspace,
+        name: &SkillName,
+        wanted: &SkillVersion,
+    ) -> Result<(SkillRequest, Package)> {
         let old = locked(&workspace.state, name)?;
-        let request =
-            Request { source: wanted.source.clone().try_into()?, skill: wanted.skill.parse()?, ..old.request.clone() };
+        let request = SkillRequest {
+            source: wanted.source.clone().try_into()?,
+            skill: wanted.skill.parse()?,
+            ..old.request.clone()
+        };
         let commit = wanted.commit.clone().map(TryInto::try_into).transpose()?;
         let pin = Pin { commit, path: wanted.path.clone(), digest: wanted.digest, repaired: None, unverified: false };
-        let new = Locked { request, pin, exports: Default::default() };
+        let new = LockEntry { request, pin, exports: Default::default() };
         let found = self.resolver(workspace).locked(&[(name, &new)]).remove(name);
         let package =
             found.ok_or_else(|| Error::new(Code::NotFound, format!("{} has no `{name}`", wanted.source)))??;
         Ok((new.request, package))
     }
 
-    fn goals(&self, workspace: &Workspace, name: &SkillName, wanted: &Edition) -> Result<Goals> {
+    fn goals(&self, workspace: &Workspace, name: &SkillName, wanted: &SkillVersion) -> Result<Goals> {
         let (request, package) = self.package(workspace, name, wanted)?;
         let mut goals = Goals::default();
         goals.insert(name, Ok(Goal::have(request, package, false)));
@@ -88,17 +105,17 @@ impl App<'_> {
     }
 
     /// The files of that version, as they would be installed.
-    pub(super) fn files_of(&self, name: &SkillName, wanted: &Edition) -> Result<Arc<Folder>> {
+    pub(super) fn files_of(&self, name: &SkillName, wanted: &SkillVersion) -> Result<Arc<Folder>> {
         Ok(self.package(&self.open_to_read()?, name, wanted)?.1.installed)
     }
 
     /// Whether that version asks for more than the installed one, is seen to use more, or is blocked by the policy.
-    pub(super) fn would_widen(&self, name: &SkillName, wanted: &Edition) -> Result<bool> {
+    pub(super) fn would_widen(&self, name: &SkillName, wanted: &SkillVersion) -> Result<bool> {
         let workspace = self.open_to_read()?;
         let goals = self.goals(&workspace, name, wanted)?;
-        let plan = self.propose(&workspace, "evolve", goals, Policy::default(), Approval::DryRun)?.plan;
-        let widening = [Rule::BlanketTools, Rule::RunsOnActivation].map(|rule| rule.row().id);
-        let is_wider = |step: &Step| {
+        let plan = self.propose(&workspace, "evolve", goals, PlanOptions::default(), Approval::DryRun)?.plan;
+        let widening = [AuditRule::BlanketTools, AuditRule::RunsOnActivation].map(|rule| rule.row().id);
+        let is_wider = |step: &PlanStep| {
             let gains_tools = step.findings.iter().any(|one| one.new && widening.contains(&one.item.rule));
             gains_tools || !step.new_permissions.is_empty() || step.inferred_permissions.iter().any(|one| one.new)
         };
@@ -106,13 +123,19 @@ impl App<'_> {
     }
 
     /// Carries `entry` out, or with `forwards` false takes it back. `None` if it touches no file.
-    pub(super) fn carry(&self, entry: &Entry, forwards: bool, approval: Approval) -> Result<Option<Report>> {
+    pub(super) fn carry(
+        &self,
+        entry: &RevisionEntry,
+        forwards: bool,
+        approval: Approval,
+    ) -> Result<Option<PlanReport>> {
         Ok(match entry {
-            Entry::Place { skill, routed } => {
-                Some(self.set_routed(&[skill.to_string()], *routed == forwards, Policy::default(), approval)?)
+            RevisionEntry::Place { skill, routed } => {
+                Some(self.set_routed(&[skill.to_string()], *routed == forwards, PlanOptions::default(), approval)?)
             }
-            Entry::Version { skill, from, to, .. } => {
-                let (workspace, (now, next)) = (self.open_to_change()?, if forwards { (from, to) } else { (to, from) });
+            RevisionEntry::Version { skill, from, to, .. } => {
+                let workspace = self.open_to_change()?;
+                let (now, next) = if forwards { (from, to) } else { (to, from) };
                 if ![now.digest, next.digest].contains(&locked(&workspace.state, skill)?.pin.digest) {
                     let error = Error::new(
                         Code::StalePlan,
@@ -121,7 +144,7 @@ impl App<'_> {
                     return Err(error.hint("propose the version that you want now"));
                 }
                 let goals = self.goals(&workspace, skill, next)?;
-                Some(self.pursue(&workspace, "evolve", goals, Policy::default(), approval)?)
+                Some(self.pursue(&workspace, "evolve", goals, PlanOptions::default(), approval)?)
             }
             _ => None,
         })

@@ -6,21 +6,21 @@ mod rail;
 mod reserved;
 mod shell;
 
-use skillhold_evolve::Deed;
-use skillhold_install::connection::{Reply, Veto};
+use skillhold_evolve::EventKind;
+use skillhold_install::connection::{DenialFormat, PromptReplyFormat};
 use skillhold_install::{Host, connection};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Error, Result, SKILL_MD, SkillName};
-use skillhold_permit::Capability;
+use skillhold_permit::PermissionKind;
 
 use self::call::Call;
 pub use self::event::{HookEvent, UnreadableEvent};
 use crate::App;
-use crate::installed::Sought;
+use crate::installed::Lookup;
 
 /// How `host` is answered before a prompt, and before a tool call.
-fn wording(host: Host) -> Result<(Reply, Veto)> {
-    let both = connection::reply(host).zip(connection::veto(host));
+fn wording(host: Host) -> Result<(PromptReplyFormat, DenialFormat)> {
+    let both = connection::reply(host).zip(connection::denial_format(host));
     both.ok_or_else(|| Error::new(Code::Usage, format!("{} has no hooks", host.name())))
 }
 
@@ -33,18 +33,18 @@ fn unchecked(cause: &Error) -> String {
 impl UnreadableEvent {
     /// What to print for `host`.
     pub fn answer(self, host: Host) -> Result<String> {
-        let (_, veto) = wording(host)?;
-        if self.may_be_tool_call { Ok(veto.with(&unchecked(&self.cause))) } else { Err(self.cause) }
+        let (_, denial_format) = wording(host)?;
+        if self.may_be_tool_call { Ok(denial_format.with(&unchecked(&self.cause))) } else { Err(self.cause) }
     }
 }
 
 impl App<'_> {
     /// What to print for `host`, if anything.
     pub fn hook(&self, host: Host, event: &HookEvent) -> Result<Option<String>> {
-        let (reply, veto) = wording(host)?;
+        let (reply, denial_format) = wording(host)?;
         if let Some(tool) = &event.tool_name {
             let objection = self.check_call(host, tool, event).unwrap_or_else(|cause| Some(unchecked(&cause)));
-            return Ok(objection.map(|why| veto.with(&why)));
+            return Ok(objection.map(|why| denial_format.with(&why)));
         }
         let prompt = event.prompt();
         let objection = match self.objection_to_prompt(host, &prompt) {
@@ -77,14 +77,14 @@ impl App<'_> {
 
     /// Records that the host itself loads the skill `name`, if that is one of ours.
     fn note_activation(&self, host: Host, name: Option<String>, is_stopped: bool) {
-        let sought = |name: SkillName| Some((self.seek(&self.settled_ledger().ok()?, &name).ok()?, name));
-        let deed = match name.and_then(|name| sought(SkillName::from_words(&name).ok()?)) {
-            Some((Sought::Installed(_), skill)) if is_stopped => {
-                Deed::Denial { skill: Some(skill), permission: Capability::Install.to_string() }
+        let lookup = |name: SkillName| Some((self.seek(&self.settled_ledger().ok()?, &name).ok()?, name));
+        let kind = match name.and_then(|name| lookup(SkillName::from_words(&name).ok()?)) {
+            Some((Lookup::Installed(_), skill)) if is_stopped => {
+                EventKind::Denial { skill: Some(skill), permission: PermissionKind::Install.to_string() }
             }
-            Some((Sought::Installed(_), skill)) => Deed::Load { skill },
+            Some((Lookup::Installed(_), skill)) => EventKind::Load { skill },
             _ => return,
         };
-        self.note(Some(host.id()), (Uuid::new_v4(), false), deed);
+        self.note(Some(host.id()), (Uuid::new_v4(), false), kind);
     }
 }

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use skillhold_install::{Host, State, locate, real_path};
 use skillhold_model::{Error, Result, SKILL_MD, SkillName};
-use skillhold_permit::Capability;
+use skillhold_permit::PermissionKind;
 use skillhold_sandbox::Toolchain;
-use skillhold_store::Holding;
+use skillhold_store::InstallRecord;
 
 use super::call::Call;
 use super::reserved;
 use super::shell::{self, program};
 use crate::App;
-use crate::installed::{Installed, Sought};
+use crate::installed::{Installed, Lookup};
 use crate::routed_copy::copy_folder;
 
 const INTERPRETERS: [&str; 15] =
@@ -64,7 +64,8 @@ impl App<'_> {
             }
             Call::Shell { .. } | Call::Write(_) => return None,
         };
-        let (folder, mut pages) = (self.start_folder(folder), words.iter().filter(|word| word.ends_with(SKILL_MD)));
+        let folder = self.start_folder(folder);
+        let mut pages = words.iter().filter(|word| word.ends_with(SKILL_MD));
         pages.find_map(|page| Some(self.owner(&self.place(&folder, page)).ok()??.1.to_string()))
     }
 
@@ -74,26 +75,27 @@ impl App<'_> {
         Ok(self.objection(&self.seek(&self.settled_ledger()?, &name)?))
     }
 
-    fn objection(&self, sought: &Sought) -> Option<String> {
-        match sought {
-            Sought::Disabled(error) => Some(sentence(error)),
-            Sought::Installed(skill) => {
+    fn objection(&self, lookup: &Lookup) -> Option<String> {
+        match lookup {
+            Lookup::Disabled(error) => Some(sentence(error)),
+            Lookup::Installed(skill) => {
                 self.gate().admit_use(&skill.scope, &skill.name, &skill.held).err().as_ref().map(sentence)
             }
             // A clone can have its files, though no plan here would install them.
-            Sought::Unsynced(_, scope, name) if self.gate().minds_installs() => {
+            Lookup::Unsynced(_, scope, name) if self.gate().minds_installs() => {
                 let ledger = self.settled_ledger().ok()?;
                 let checkout = self.identity_of(scope, &ledger).ok()?.checkout;
                 let locked = State::read(scope, &ledger, &checkout).ok()?.lock.remove(name)?;
-                let claimed = Holding { source: locked.request.source.to_string(), ..Holding::of(locked.pin.digest) };
+                let claimed =
+                    InstallRecord { source: locked.request.source.to_string(), ..InstallRecord::of(locked.pin.digest) };
                 self.gate().admit_use(scope, name, &claimed).err().as_ref().map(sentence)
             }
-            Sought::Unsynced(..) | Sought::Unknown => None,
+            Lookup::Unsynced(..) | Lookup::Unknown => None,
         }
     }
 
     fn objection_to_reading(&self, path: &Path) -> Result<Option<String>> {
-        Ok(self.owner(path)?.and_then(|(sought, ..)| self.objection(&sought)))
+        Ok(self.owner(path)?.and_then(|(lookup, ..)| self.objection(&lookup)))
     }
 
     fn objection_to_line(&self, line: &str, mut cwd: PathBuf) -> Result<Option<String>> {
@@ -139,8 +141,8 @@ impl App<'_> {
         let Some((at, path)) = candidates.find_map(file).filter(|(at, _)| !words.iter().take(*at).any(is_check)) else {
             return Ok(None);
         };
-        let Some((sought, name, script)) = self.owner(&path)? else { return Ok(None) };
-        if matches!(sought, Sought::Installed(_)) && self.may_run_unconfined(&name) {
+        let Some((lookup, name, script)) = self.owner(&path)? else { return Ok(None) };
+        if matches!(lookup, Lookup::Installed(_)) && self.may_run_unconfined(&name) {
             return Ok(None);
         }
         let script = script.to_string_lossy();
@@ -162,7 +164,8 @@ impl App<'_> {
             let subject = self.inspected(&ledger, name.as_str())?.subject;
             let mut grants = self.grants(&ledger, subject.digest)?;
             grants.all.retain(|grant| !grant.once);
-            let (gate, capability) = (self.gate(), Capability::NoSandbox);
+            let gate = self.gate();
+            let capability = PermissionKind::NoSandbox;
             let decision = gate.decide_with(&capability.into(), &subject, &grants);
             match gate.refusal_of_unconfined(&subject, &decision) {
                 Some(_) => Ok(false),
@@ -173,14 +176,14 @@ impl App<'_> {
     }
 
     /// The managed skill that has the file `path`, and the way from its folder to that.
-    fn owner(&self, path: &Path) -> Result<Option<(Sought, SkillName, PathBuf)>> {
+    fn owner(&self, path: &Path) -> Result<Option<(Lookup, SkillName, PathBuf)>> {
         let Some(folder) = path.ancestors().skip(1).find(|folder| folder.join(SKILL_MD).is_file()) else {
             return Ok(None);
         };
         let Some(name) = folder.file_name().and_then(|name| name.to_str()?.parse::<SkillName>().ok()) else {
             return Ok(None);
         };
-        let sought = self.seek(&self.settled_ledger()?, &name)?;
+        let lookup = self.seek(&self.settled_ledger()?, &name)?;
         // The folder that a skill was added from is its author's, and no business of ours.
         let is_cached = |installed: &Installed| {
             folder.starts_with(real_path(&copy_folder(&self.settings.folders.cache, installed.held.stored_copy())))
@@ -188,17 +191,17 @@ impl App<'_> {
         let is_placed = self
             .scopes()
             .any(|scope| Host::all().any(|host| scope.folders(host).iter().any(|own| folder.parent() == Some(own))));
-        let is_ours = match &sought {
-            Sought::Installed(installed) if is_cached(installed) => true,
-            Sought::Installed(installed)
+        let is_ours = match &lookup {
+            Lookup::Installed(installed) if is_cached(installed) => true,
+            Lookup::Installed(installed)
                 if installed.held.origin.as_ref().is_some_and(|origin| Path::new(&origin.to_string()) == folder) =>
             {
                 false
             }
-            Sought::Unknown => false,
+            Lookup::Unknown => false,
             _ => is_placed,
         };
-        Ok(path.strip_prefix(folder).ok().filter(|_| is_ours).map(|inner| (sought, name, inner.to_owned())))
+        Ok(path.strip_prefix(folder).ok().filter(|_| is_ours).map(|inner| (lookup, name, inner.to_owned())))
     }
 
     fn place(&self, cwd: &Path, word: &str) -> PathBuf {

@@ -19,7 +19,8 @@ pub(super) fn commands(line: &str) -> Vec<Vec<String>> {
 
 fn nested(parser: &mut Parser, line: &str, depth: u32) -> Vec<Vec<String>> {
     let Some(tree) = parser.parse(line, None) else { return Vec::new() };
-    let (mut commands, mut pending) = (Vec::new(), vec![tree.root_node()]);
+    let mut commands = Vec::new();
+    let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         pending.extend(Vec::from_iter(node.named_children(&mut node.walk())).into_iter().rev());
         if node.kind() != "command" {

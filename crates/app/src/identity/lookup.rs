@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use skillhold_install::{Brief, LOCK, Scope};
+use skillhold_install::{LOCK, LockSummary, Scope};
 use skillhold_model::{CheckoutId, Identity, ProjectId, Result};
 use skillhold_store::{Checkout, Ledger, disk};
 
@@ -11,7 +11,7 @@ use super::marker::Marker;
 use crate::App;
 
 #[derive(Debug)]
-pub(super) struct Lookup {
+pub(super) struct CheckoutLookup {
     pub folder: PathBuf,
     pub stamp: Option<String>,
     /// `None` for a folder that has not been registered.
@@ -27,7 +27,7 @@ pub(super) struct Lookup {
     pub displaced: Option<Checkout>,
 }
 
-impl Lookup {
+impl CheckoutLookup {
     /// The record that the folder has once it is marked with `token`, or cannot be marked.
     pub(super) fn record(&self, identity: Identity, token: Option<String>) -> Checkout {
         let (top, inner) = match token {
@@ -76,8 +76,8 @@ impl Lookup {
 }
 
 impl App<'_> {
-    pub(super) fn look_up(&self, folder: &Path, ledger: &Ledger) -> Result<Lookup> {
-        let mut lookup = Lookup {
+    pub(super) fn look_up(&self, folder: &Path, ledger: &Ledger) -> Result<CheckoutLookup> {
+        let mut lookup = CheckoutLookup {
             folder: folder.to_owned(),
             stamp: disk::folder_stamp(folder),
             found: None,
@@ -105,7 +105,11 @@ impl App<'_> {
 
     /// The record of a folder that no marker accounts for: one that has moved inside or out of its repository, that
     /// cannot be written, or that release 0.1.0 knew by its path.
-    fn find_unmarked(&self, Lookup { folder, stamp, .. }: &Lookup, ledger: &Ledger) -> Result<Option<Checkout>> {
+    fn find_unmarked(
+        &self,
+        CheckoutLookup { folder, stamp, .. }: &CheckoutLookup,
+        ledger: &Ledger,
+    ) -> Result<Option<Checkout>> {
         let all = ledger.checkouts()?;
         if let Some(same) = all.iter().find(|record| stamp.is_some() && record.stamp == *stamp) {
             return Ok(Some(same.clone()));
@@ -117,7 +121,8 @@ impl App<'_> {
         // Release 0.1.0 could keep a project's tokens and learning with nothing of it in the ledger.
         let identity = Identity { project: ProjectId(path.clone()), checkout: CheckoutId(path.clone()) };
         let is_free = all.iter().all(|record| record.identity.project != identity.project);
-        let has_usage = || self.local_annals().ok().flatten().is_some_and(|annals| annals.knows(&path) == Ok(true));
+        let has_usage =
+            || self.local_usage_store().ok().flatten().is_some_and(|usage_store| usage_store.knows(&path) == Ok(true));
         let is_known = is_free && folder.join(LOCK).exists() && has_usage();
         Ok(is_known.then_some(Checkout { identity, token: None, top: path, inner: String::new(), stamp: None }))
     }
@@ -135,10 +140,10 @@ impl App<'_> {
     }
 
     fn locks_what_was_installed(&self, folder: &Path, old: &CheckoutId, ledger: &Ledger) -> Result<bool> {
-        let installed = ledger.holdings(old)?;
+        let installed = ledger.records(old)?;
         let scope = Scope::new(folder, None, self.scope.machine.clone());
         let locks_one =
-            || Brief::all_in(&scope).map_or(true, |lock| installed.keys().any(|name| lock.contains_key(name)));
+            || LockSummary::all_in(&scope).map_or(true, |lock| installed.keys().any(|name| lock.contains_key(name)));
         Ok(folder.join(LOCK).exists() && (installed.is_empty() || locks_one()))
     }
 }

@@ -12,10 +12,10 @@ use std::sync::PoisonError;
 use skillhold_install::{Scope, ScopeKind};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{CheckoutId, Code, Digest, Error, Identity, ProjectId, Result};
-use skillhold_store::disk::{self, Guard};
+use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Checkout, Ledger};
 
-use self::lookup::Lookup;
+use self::lookup::CheckoutLookup;
 use self::marker::Marker;
 pub(crate) use self::marker::{MARKER_FOLDER, common_folder, git_folder, line_in};
 use crate::App;
@@ -96,8 +96,8 @@ impl App<'_> {
     }
 
     /// A hook and a server may both come upon a new folder at once.
-    fn turn_to_mark(&self) -> Result<Guard> {
-        Ok(Guard::exclusive(&self.settings.folders.data.join("checkouts.lock"), || ())?)
+    fn turn_to_mark(&self) -> Result<FileLock> {
+        Ok(FileLock::exclusive(&self.settings.folders.data.join("checkouts.lock"), || ())?)
     }
 
     fn identify(&self, folder: &Path, ledger: &Ledger) -> Result<Identity> {
@@ -157,12 +157,12 @@ impl App<'_> {
 }
 
 /// The folder's token, which is made if need be. `None` where it cannot be marked.
-fn token_of(lookup: &Lookup) -> Result<Option<String>> {
+fn token_of(lookup: &CheckoutLookup) -> Result<Option<String>> {
     Ok(lookup.token.clone().map_or_else(|| lookup.marker.create(), |token| Ok(Some(token)))?)
 }
 
 /// Brings the markers and the ledger in line with where the folder is now.
-fn update(lookup: &Lookup, ledger: &Ledger) -> Result<()> {
+fn update(lookup: &CheckoutLookup, ledger: &Ledger) -> Result<()> {
     lookup.copied.iter().try_for_each(Marker::remove)?;
     if !lookup.moved.is_empty() {
         ledger.save_checkouts(&lookup.moved)?;

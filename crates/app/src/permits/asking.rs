@@ -2,8 +2,8 @@
 
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Code, Digest, Result, SkillName};
-use skillhold_permit::log::Detail;
-use skillhold_permit::{Capability, Subject, Term, Verdict};
+use skillhold_permit::log::RequestDetail;
+use skillhold_permit::{PermissionKind, Subject, Term, Verdict};
 
 use crate::App;
 
@@ -11,7 +11,7 @@ const MOST_SHOWN_CHARS: usize = 300;
 
 /// What a person is asked before a script starts.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Question {
+pub struct ConsentQuestion {
     pub skill: SkillName,
     pub digest: Digest,
     pub source: String,
@@ -25,12 +25,12 @@ pub struct Question {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Answer {
+pub enum ConsentAnswer {
     No,
     Yes(Term),
 }
 
-impl Answer {
+impl ConsentAnswer {
     /// Each answer by its name, the safest first. Only the first two keep nothing.
     pub const ALL: [(&str, Self); 4] = [
         ("no", Self::No),
@@ -40,9 +40,9 @@ impl Answer {
     ];
 }
 
-impl Question {
-    pub fn answers(&self) -> impl Iterator<Item = (&'static str, Answer)> {
-        Answer::ALL.into_iter().take(if self.can_keep { usize::MAX } else { 2 })
+impl ConsentQuestion {
+    pub fn answers(&self) -> impl Iterator<Item = (&'static str, ConsentAnswer)> {
+        ConsentAnswer::ALL.into_iter().take(if self.can_keep { usize::MAX } else { 2 })
     }
 
     pub fn who(&self) -> String {
@@ -80,22 +80,24 @@ impl App<'_> {
     /// takes a prompt, `yes` can answer if no person must, and else `question` is asked once for all.
     pub(crate) fn authorize(
         &self,
-        capability: Capability,
+        capability: PermissionKind,
         subjects: &[Subject],
         yes: bool,
         question: impl FnOnce(String) -> String,
     ) -> Result<Vec<Result<()>>> {
-        let (gate, permission) = (self.gate(), capability.into());
+        let gate = self.gate();
+        let permission = capability.into();
         let decisions: Vec<_> = subjects.iter().map(|subject| gate.decide(&permission, subject)).collect();
         let open = Vec::from_iter(subjects.iter().zip(&decisions).filter(|(_, decision)| decision.is_open()));
         let ask =
             || self.ui.confirm(&question(some_of(open.iter().filter_map(|(subject, _)| subject.name.as_ref()), 6)));
         let (agreed, how, code) = self.answer(open.iter().map(|(_, decision)| decision.verdict).max(), yes, ask)?;
-        let (mut entries, mut outcomes) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut outcomes = Vec::new();
         for (subject, decision) in subjects.iter().zip(decisions) {
             let code = if decision.is_open() { code } else { Code::Denied };
             let decision = decision.answered(agreed, how);
-            entries.extend(gate.entry(&permission, subject, &decision, Detail::default()));
+            entries.extend(gate.entry(&permission, subject, &decision, RequestDetail::default()));
             outcomes.push(if decision.allows() {
                 Ok(())
             } else {

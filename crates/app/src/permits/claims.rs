@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use skillhold_model::{Code, Error};
-use skillhold_permit::{Author, Capability, Decision, Effect, Permission, Reason, Rule, Scope, Subject, Verdict};
+use skillhold_permit::{
+    Decision, Effect, Permission, PermissionKind, PermissionScope, PolicyRule, Reason, RuleOwner, Subject, Verdict,
+};
 use skillhold_sandbox::Toolchain;
 
-use super::{Gate, Grants};
+use super::{Grants, PolicyGate};
 use crate::App;
 
 #[derive(Debug, Clone)]
@@ -34,7 +36,7 @@ pub(crate) struct Refusal {
 
 /// A decision as people and programs read it.
 #[derive(Debug, Clone, Serialize)]
-pub struct Ruling {
+pub struct ExplainedDecision {
     /// `ID` or `ID:SCOPE`.
     pub permission: String,
     pub decision: Verdict,
@@ -47,14 +49,14 @@ pub struct Ruling {
 }
 
 impl Claims {
-    pub(crate) fn allowed(&self, capability: Capability) -> impl Iterator<Item = &Permission> {
+    pub(crate) fn allowed(&self, capability: PermissionKind) -> impl Iterator<Item = &Permission> {
         let is_allowed = move |(permission, claim): &(&Permission, &Claim)| {
             permission.capability == capability && claim.decision.allows()
         };
         self.all.iter().filter(is_allowed).map(|(permission, _)| permission)
     }
 
-    pub(crate) fn allows(&self, capability: Capability) -> bool {
+    pub(crate) fn allows(&self, capability: PermissionKind) -> bool {
         self.all.get(&capability.into()).is_some_and(|claim| claim.decision.allows())
     }
 
@@ -66,19 +68,19 @@ impl Claims {
     }
 }
 
-impl Gate {
+impl PolicyGate {
     pub(crate) fn ruling(
         &self,
         subject: &Subject,
         permission: &Permission,
         decision: &Decision,
         asked: bool,
-    ) -> Ruling {
+    ) -> ExplainedDecision {
         let capability = permission.capability;
         let shown = permission.as_typed();
         let name =
             subject.name.as_ref().filter(|_| !decision.allows() && !decision.is_final && capability.is_grantable());
-        Ruling {
+        ExplainedDecision {
             grant: name
                 .map(|name| format!("skillhold permit grant {name} {}", shlex::try_quote(&shown).unwrap_or_default())),
             permission: shown,
@@ -90,22 +92,29 @@ impl Gate {
     }
 
     /// Why a script may not start, unless `decision` allows `capability`, which it cannot do without.
-    pub(crate) fn refusal(&self, subject: &Subject, capability: Capability, decision: &Decision) -> Option<Refusal> {
+    pub(crate) fn refusal(
+        &self,
+        subject: &Subject,
+        capability: PermissionKind,
+        decision: &Decision,
+    ) -> Option<Refusal> {
         if decision.allows() {
             return None;
         }
-        let (permission, error) = (capability.into(), self.denial(capability, decision));
+        let permission = capability.into();
+        let error = self.denial(capability, decision);
         let grant = self.ruling(subject, &permission, decision, true).grant.map(|grant| format!("`{grant}` gives it"));
-        let cures = Vec::from_iter(error.hint.clone().into_iter().chain(grant));
-        Some(Refusal { permission, error: error.hint(cures.join("; ")) })
+        let fixes = Vec::from_iter(error.hint.clone().into_iter().chain(grant));
+        Some(Refusal { permission, error: error.hint(fixes.join("; ")) })
     }
 
     /// Why a script may not run with no sandbox, where `decision` is the one on that. It is not enough: a rule may
     /// deny the skill something that only a sandbox can withhold.
     pub(crate) fn refusal_of_unconfined(&self, subject: &Subject, decision: &Decision) -> Option<Refusal> {
-        self.refusal(subject, Capability::NoSandbox, decision).or_else(|| {
-            let denies = |rule: &&Rule| rule.effect == Effect::Deny && rule.permission.capability.is_of_the_sandbox();
-            let Rule { place, permission, .. } =
+        self.refusal(subject, PermissionKind::NoSandbox, decision).or_else(|| {
+            let denies =
+                |rule: &&PolicyRule| rule.effect == Effect::Deny && rule.permission.capability.is_of_the_sandbox();
+            let PolicyRule { place, permission, .. } =
                 self.policy.rules.iter().filter(denies).find(|rule| rule.is_about(subject))?;
             let error =
                 Error::new(Code::Denied, format!("{place} denies {permission}, which only a sandbox can enforce"));
@@ -120,24 +129,25 @@ impl App<'_> {
         let rules = gate.policy.rules.iter().filter(|rule| rule.permission.capability.is_of_the_sandbox());
         let rules = Vec::from_iter(rules.filter(|rule| rule.is_about(&subject)));
 
-        let is_telling = |rule: &&&Rule| rule.author == Author::User || rule.effect >= Effect::Prompt;
-        let of_sandbox = Capability::ALL.iter().filter(|capability| capability.is_of_the_sandbox());
+        let is_telling = |rule: &&&PolicyRule| rule.author == RuleOwner::User || rule.effect >= Effect::Prompt;
+        let of_sandbox = PermissionKind::ALL.iter().filter(|capability| capability.is_of_the_sandbox());
         let held = grants.in_force();
         let names =
             self.settings.environment.0.keys().filter_map(|name| name.to_str()).filter(|name| !Toolchain::passes(name));
         let offers = (of_sandbox.map(|capability| Permission::from(*capability)))
             .chain(rules.iter().filter(is_telling).map(|rule| rule.permission.clone()))
             .chain(held.map(|grant| grant.permission.clone()).filter(|one| one.capability.is_of_the_sandbox()))
-            .chain(names.map(|name| Permission::new(Capability::EnvRead, Scope::Variable(name.into()))));
+            .chain(names.map(|name| Permission::new(PermissionKind::EnvRead, PermissionScope::Variable(name.into()))));
         // A project can turn what the user gives into a question, and can raise no other.
-        let is_given = |rule: &Rule| {
+        let is_given = |rule: &PolicyRule| {
             rules.iter().any(|own| {
-                own.author == Author::User && own.effect < Effect::Prompt && own.permission.covers(&rule.permission)
+                own.author == RuleOwner::User && own.effect < Effect::Prompt && own.permission.covers(&rule.permission)
             })
         };
-        let raises = |rule: &Rule| if rule.author == Author::User { rule.names_a_subject() } else { is_given(rule) };
+        let raises =
+            |rule: &PolicyRule| if rule.author == RuleOwner::User { rule.names_a_subject() } else { is_given(rule) };
         let prompted = rules.iter().filter(|rule| rule.effect == Effect::Prompt && raises(rule));
-        let asked = (asks.iter().cloned().chain([Capability::ProjectRead.into()]))
+        let asked = (asks.iter().cloned().chain([PermissionKind::ProjectRead.into()]))
             .chain(prompted.map(|rule| rule.permission.clone()).filter(|one| one.missing_scope().is_none()));
 
         let wanted: BTreeMap<_, _> = offers.map(|one| (one, false)).chain(asked.map(|one| (one, true))).collect();

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use skillhold_model::text::count;
 use skillhold_model::{Code, Error, Result, SkillName, limits};
-use skillhold_permit::Capability;
-use skillhold_permit::log::{Chain, Entry, Outcome};
+use skillhold_permit::PermissionKind;
+use skillhold_permit::log::{DecisionEntry, HashChain, LoggedOutcome};
 
 use crate::App;
 
@@ -17,28 +17,28 @@ use crate::App;
 pub struct DecisionFilter {
     pub skill: Option<SkillName>,
     /// With none, any.
-    pub capabilities: Vec<Capability>,
-    pub outcome: Option<Outcome>,
+    pub capabilities: Vec<PermissionKind>,
+    pub outcome: Option<LoggedOutcome>,
     pub since: Option<Timestamp>,
 }
 
 /// One line of an export.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Logged {
+pub struct LoggedDecision {
     pub seq: u64,
     pub hash: String,
     /// Exactly the text that was hashed.
     entry: Box<RawValue>,
 }
 
-impl Logged {
-    pub fn entry(&self) -> Option<Entry> {
+impl LoggedDecision {
+    pub fn entry(&self) -> Option<DecisionEntry> {
         serde_json::from_str(self.entry.get()).ok()
     }
 }
 
 impl DecisionFilter {
-    fn passes(&self, entry: &Entry) -> bool {
+    fn passes(&self, entry: &DecisionEntry) -> bool {
         (self.skill.is_none() || self.skill == entry.skill)
             && (self.capabilities.is_empty() || self.capabilities.iter().any(|one| one.id() == entry.capability))
             && self.outcome.is_none_or(|outcome| outcome == entry.decision)
@@ -48,14 +48,19 @@ impl DecisionFilter {
 
 impl App<'_> {
     /// Shows `visit` each entry that passes `filter`, oldest first. Returns whether the whole log is sound.
-    pub fn decisions(&self, filter: &DecisionFilter, mut visit: impl FnMut(Logged)) -> Result<Result<Chain>> {
-        let (mut chain, mut sound) = (Chain::default(), Ok(()));
+    pub fn decisions(
+        &self,
+        filter: &DecisionFilter,
+        mut visit: impl FnMut(LoggedDecision),
+    ) -> Result<Result<HashChain>> {
+        let mut chain = HashChain::default();
+        let mut sound = Ok(());
         let last = self.settled_ledger()?.decisions(|seq, hash, text| {
             if sound.is_ok() {
                 sound = chain.push(seq, hash, text);
             }
             if let Ok(entry) = RawValue::from_string(text.to_owned()) {
-                let logged = Logged { seq, hash: hash.to_owned(), entry };
+                let logged = LoggedDecision { seq, hash: hash.to_owned(), entry };
                 if logged.entry().is_some_and(|entry| filter.passes(&entry)) {
                     visit(logged);
                 }
@@ -65,20 +70,21 @@ impl App<'_> {
     }
 
     /// Checks the log. With `export`, also that the log still starts with every entry of that file.
-    pub fn check_decisions(&self, export: Option<&Path>) -> Result<Chain> {
+    pub fn check_decisions(&self, export: Option<&Path>) -> Result<HashChain> {
         let earlier = export.map(|path| self.exported_chain(path)).transpose()?;
         let mut is_held = false;
-        let is_head = |one: &Logged| earlier.as_ref().is_some_and(|earlier| one.hash == earlier.head);
+        let is_head = |one: &LoggedDecision| earlier.as_ref().is_some_and(|earlier| one.hash == earlier.head);
         let chain = self.decisions(&DecisionFilter::default(), |one| is_held |= is_head(&one))??;
-        let Some(Chain { entries, .. }) = earlier.filter(|_| !is_held) else { return Ok(chain) };
+        let Some(HashChain { entries, .. }) = earlier.filter(|_| !is_held) else { return Ok(chain) };
         let decisions = count(entries as usize, "decision");
         let message = format!("the export is sound, and the log here does not start with its {decisions}");
         Err(Error::new(Code::BrokenChain, message).hint("the log was rewritten, or the export is another machine's"))
     }
 
-    fn exported_chain(&self, path: &Path) -> Result<Chain> {
+    fn exported_chain(&self, path: &Path) -> Result<HashChain> {
         let file = fs_err::File::open(self.settings.cwd.join(path));
-        let (file, mut chain) = (file.map_err(|cause| Error::from(cause).recode(Code::NotFound))?, Chain::default());
+        let file = file.map_err(|cause| Error::from(cause).recode(Code::NotFound))?;
+        let mut chain = HashChain::default();
         let mut reader = BufReader::new(file);
         for number in 1.. {
             let place = |error: Error| error.in_file(path.display()).at_line(number);
@@ -90,7 +96,7 @@ impl App<'_> {
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
             if !line.is_empty() {
                 let unread = |cause| place(Error::new(Code::Usage, format!("this is no line of an export: {cause}")));
-                let Logged { seq, hash, entry } = serde_json::from_slice(line).map_err(unread)?;
+                let LoggedDecision { seq, hash, entry } = serde_json::from_slice(line).map_err(unread)?;
                 let filtered = "an export that was filtered cannot be checked";
                 chain.push(seq, &hash, entry.get()).map_err(|error| place(error.hint(filtered)))?;
             }

@@ -10,11 +10,12 @@ use skillhold_author::signature;
 use skillhold_install::{Scope, as_written, locate};
 use skillhold_model::limits::Limit;
 use skillhold_model::{Code, Digest, Error, ProjectId, Result, limits};
-use skillhold_permit::log::{self, Detail, Entry};
+use skillhold_permit::log::{self, DecisionEntry, RequestDetail};
 use skillhold_permit::{
-    Author, Capability, Decision, Domain, Grant, Permission, Policy, Reason, Request, Signature, Subject, decide,
+    AccessRequest, Decision, Domain, Grant, Permission, PermissionKind, Policy, Reason, RuleOwner, Signature, Subject,
+    decide,
 };
-use skillhold_store::{Amendment, Folder, Ledger, Store, disk};
+use skillhold_store::{Folder, GrantChange, Ledger, Store, disk};
 
 use super::Grants;
 use crate::App;
@@ -26,7 +27,7 @@ pub(crate) const PROJECT_POLICY: &str = "skillhold.policy.toml";
 const DEFINITIONS: &str = "permissions";
 
 #[derive(Debug, Clone)]
-pub(crate) struct Gate {
+pub(crate) struct PolicyGate {
     pub policy: Policy,
     /// What it was read from, or would have been.
     pub files: Vec<PathBuf>,
@@ -66,24 +67,27 @@ fn add_definitions(policy: &mut Policy, folder: &Path, scope: &Scope) -> Vec<Pat
     files
 }
 
-impl Gate {
+impl PolicyGate {
     pub(crate) fn load(app: &App<'_>) -> Self {
-        let (scope, config, mut policy) = (&app.scope, &app.settings.folders.config, Policy::default());
-        let (home, folder) = (&scope.machine.home, config.join(DEFINITIONS));
+        let scope = &app.scope;
+        let config = &app.settings.folders.config;
+        let mut policy = Policy::default();
+        let home = &scope.machine.home;
+        let folder = config.join(DEFINITIONS);
         let mut files = add_definitions(&mut policy, &folder, scope);
         let written = RefCell::new(Vec::new());
         // A repository's rules hold for each project in it.
         let depth = scope.project.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
         let projects =
-            scope.project.ancestors().take(depth + 1).map(|folder| (folder, PROJECT_POLICY, Author::Project));
-        for (base, name, author) in [(config.as_path(), USER_POLICY, Author::User)].into_iter().chain(projects) {
+            scope.project.ancestors().take(depth + 1).map(|folder| (folder, PROJECT_POLICY, RuleOwner::Project));
+        for (base, name, author) in [(config.as_path(), USER_POLICY, RuleOwner::User)].into_iter().chain(projects) {
             let path = base.join(name);
             let places = |text: &str| {
-                written.borrow_mut().extend((author == Author::User).then(|| as_written(base, home, text)));
+                written.borrow_mut().extend((author == RuleOwner::User).then(|| as_written(base, home, text)));
                 locate(base, home, text)
             };
             if let Some(bytes) = read_if_present(&path, limits::POLICY_BYTES) {
-                let shown = if author == Author::User { scope.show_at_home(&path) } else { scope.show(&path) };
+                let shown = if author == RuleOwner::User { scope.show_at_home(&path) } else { scope.show(&path) };
                 policy.add_rules(&shown, bytes, author, &places);
             }
             files.push(path);
@@ -101,15 +105,20 @@ impl Gate {
         }
     }
 
-    fn request<'a>(&'a self, permission: &'a Permission, subject: &'a Subject, project: &'a ProjectId) -> Request<'a> {
+    fn request<'a>(
+        &'a self,
+        permission: &'a Permission,
+        subject: &'a Subject,
+        project: &'a ProjectId,
+    ) -> AccessRequest<'a> {
         let domain = match permission.capability.is_of_the_sandbox() {
             _ if self.in_ci => Domain::Ci,
             true => Domain::Sandbox,
             false => Domain::Host,
         };
-        let is_odd = self.project_holds_home && permission.capability == Capability::ProjectRead;
+        let is_odd = self.project_holds_home && permission.capability == PermissionKind::ProjectRead;
         let oddity = is_odd.then_some("the project holds your home folder, so there is no default");
-        Request { permission, subject, project, folder: &self.folder, domain, now: Timestamp::now(), oddity }
+        AccessRequest { permission, subject, project, folder: &self.folder, domain, now: Timestamp::now(), oddity }
     }
 
     /// Decides by the policy alone.
@@ -120,7 +129,7 @@ impl Gate {
     pub(crate) fn decide_with(&self, permission: &Permission, subject: &Subject, grants: &Grants) -> Decision {
         let stored = |digest| Store::new(&self.data).get(digest).ok()?;
         let signed =
-            (permission.capability == Capability::Install).then(|| self.with_signature(subject, stored)).flatten();
+            (permission.capability == PermissionKind::Install).then(|| self.with_signature(subject, stored)).flatten();
         decide(
             &self.policy,
             &grants.all,
@@ -129,7 +138,7 @@ impl Gate {
     }
 
     /// Decides a permission of Skillhold's own that is about no skill.
-    pub(crate) fn decide_own(&self, capability: Capability) -> Decision {
+    pub(crate) fn decide_own(&self, capability: PermissionKind) -> Decision {
         self.decide(&capability.into(), &Subject::default())
     }
 
@@ -153,13 +162,13 @@ impl Gate {
         permission: &Permission,
         subject: &Subject,
         decision: &Decision,
-        detail: Detail<'_>,
-    ) -> Option<Entry> {
-        Entry::of(&self.policy, &self.request(permission, subject, &ProjectId::default()), decision, detail)
+        detail: RequestDetail<'_>,
+    ) -> Option<DecisionEntry> {
+        DecisionEntry::of(&self.policy, &self.request(permission, subject, &ProjectId::default()), decision, detail)
     }
 
     /// Logs `entries`. What cannot be logged must not go ahead.
-    pub(crate) fn log(&self, entries: &[Entry]) -> Result<()> {
+    pub(crate) fn log(&self, entries: &[DecisionEntry]) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
@@ -167,8 +176,8 @@ impl Gate {
     }
 
     /// Logs one decision of which there is no more to say.
-    pub(crate) fn log_one(&self, capability: Capability, subject: &Subject, decision: &Decision) -> Result<()> {
-        self.log(self.entry(&capability.into(), subject, decision, Detail::default()).as_slice())
+    pub(crate) fn log_one(&self, capability: PermissionKind, subject: &Subject, decision: &Decision) -> Result<()> {
+        self.log(self.entry(&capability.into(), subject, decision, RequestDetail::default()).as_slice())
     }
 
     /// Drops and adds grants, with the entries that tell of it. Returns the new ids.
@@ -177,21 +186,21 @@ impl Gate {
         ledger: &Ledger,
         dropped: &[i64],
         added: &[Grant],
-        entries: &[Entry],
+        entries: &[DecisionEntry],
     ) -> Result<Vec<i64>> {
         let added: Vec<(Digest, &Grant)> = added.iter().map(|grant| (grant.digest, grant)).collect();
-        ledger.amend(&Amendment { dropped, added: &added, entries, link: log::link })?.ok_or_else(|| {
+        ledger.amend(&GrantChange { dropped, added: &added, entries, link: log::link })?.ok_or_else(|| {
             Error::new(Code::Denied, "a grant has just been spent or revoked by another command").hint("try again")
         })
     }
 
     /// The error for a `decision` that does not allow `capability`.
-    pub(crate) fn denial(&self, capability: Capability, decision: &Decision) -> Error {
+    pub(crate) fn denial(&self, capability: PermissionKind, decision: &Decision) -> Error {
         let denied = |what: &str| Error::new(Code::Denied, format!("{what} is denied: {}", decision.why()));
         if let Some(fault) = &self.policy.fault {
-            return denied("everything").hint(fault.hint.as_deref().unwrap_or("mend that file"));
+            return denied("everything").hint(fault.hint.as_deref().unwrap_or("fix that file"));
         }
-        let cure = decision.reasons.iter().find_map(|reason| match reason {
+        let fix = decision.reasons.iter().find_map(|reason| match reason {
             Reason::Unsigned(..) => {
                 Some("its author signs it with `skillhold sign`; or add their key to that `[[signer]]`")
             }
@@ -202,12 +211,12 @@ impl Gate {
             ),
             _ => None,
         });
-        denied(capability.id()).hint(cure.unwrap_or(&self.policy.definition(capability).remediation))
+        denied(capability.id()).hint(fix.unwrap_or(&self.policy.definition(capability).remediation))
     }
 }
 
 impl App<'_> {
-    pub(crate) fn gate(&self) -> &Gate {
-        self.gate.get_or_init(|| Gate::load(self))
+    pub(crate) fn gate(&self) -> &PolicyGate {
+        self.gate.get_or_init(|| PolicyGate::load(self))
     }
 }

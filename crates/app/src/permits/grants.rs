@@ -7,22 +7,22 @@ use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_install::{ScopeKind, as_written, locate, real_path};
 use skillhold_model::{Code, Digest, Error, Origin, ProjectId, Result, SkillName};
-use skillhold_permit::log::{Detail, Entry};
+use skillhold_permit::log::{DecisionEntry, RequestDetail};
 use skillhold_permit::{
-    Author, Capability, Decision, Definition, Effect, Grant, Permission, SkillPattern, Subject, Term,
+    Decision, Definition, Effect, Grant, Permission, PermissionKind, RuleOwner, SkillPattern, Subject, Term,
 };
 use skillhold_store::Ledger;
 
 use super::gate::USER_POLICY;
 use super::granted::unexpired;
-use super::{Claim, Grants, Question, Ruling};
+use super::{Claim, ConsentQuestion, ExplainedDecision, Grants};
 use crate::App;
 
 #[derive(Debug, Serialize)]
-pub struct Permits {
+pub struct PermitList {
     pub permissions: Vec<Definition>,
     pub rules: Vec<ShownRule>,
-    pub grants: Vec<Granted>,
+    pub grants: Vec<ListedGrant>,
     /// See [`App::user_policy`].
     pub policy: PathBuf,
 }
@@ -40,7 +40,7 @@ pub struct ShownRule {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Granted {
+pub struct ListedGrant {
     pub id: Option<i64>,
     pub skill: SkillName,
     pub digest: Digest,
@@ -54,19 +54,19 @@ pub struct Granted {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Explained {
+pub struct ExplainedSkill {
     pub skill: SkillName,
     pub digest: Option<Digest>,
     pub source: Option<Origin>,
     pub edited: bool,
-    pub decisions: Vec<Ruling>,
+    pub decisions: Vec<ExplainedDecision>,
 }
 
 /// `folders` has a folder of each project.
-fn shown(grant: Grant, folders: &BTreeMap<ProjectId, PathBuf>, current: bool) -> Granted {
+fn shown(grant: Grant, folders: &BTreeMap<ProjectId, PathBuf>, current: bool) -> ListedGrant {
     let Grant { id, skill, digest, project, permission, at, once, expires, .. } = grant;
     let project = project.map(|id| folders.get(&id).map_or(id.0, |folder| folder.display().to_string()));
-    Granted { id, skill, digest, permission: permission.to_string(), project, at, once, expires, current }
+    ListedGrant { id, skill, digest, permission: permission.to_string(), project, at, once, expires, current }
 }
 
 impl App<'_> {
@@ -100,8 +100,9 @@ impl App<'_> {
         self.settings.folders.config.join(USER_POLICY)
     }
 
-    pub fn permits(&self) -> Result<Permits> {
-        let (policy, ledger) = (&self.gate().policy, self.settled_ledger()?);
+    pub fn permits(&self) -> Result<PermitList> {
+        let policy = &self.gate().policy;
+        let ledger = self.settled_ledger()?;
         policy.require_sound()?;
         let rules = policy.rules.iter().cloned().map(|rule| ShownRule {
             permission: rule.permission.to_string(),
@@ -110,7 +111,7 @@ impl App<'_> {
             skill: rule.skill,
             digest: rule.digest,
             place: rule.place,
-            ignored: rule.author == Author::Project && rule.effect == Effect::Allow,
+            ignored: rule.author == RuleOwner::Project && rule.effect == Effect::Allow,
         });
         let mut digests = BTreeMap::new();
         let folders = self.project_folders(&ledger)?;
@@ -119,8 +120,8 @@ impl App<'_> {
             let is_current = *digests.entry(grant.skill.clone()).or_insert_with(now) == Some(Some(grant.digest));
             shown(grant, &folders, is_current)
         });
-        Ok(Permits {
-            permissions: Capability::ALL.iter().map(|one| policy.definition(*one).into_owned()).collect(),
+        Ok(PermitList {
+            permissions: PermissionKind::ALL.iter().map(|one| policy.definition(*one).into_owned()).collect(),
             rules: rules.collect(),
             grants: grants.collect(),
             policy: self.user_policy(),
@@ -128,9 +129,11 @@ impl App<'_> {
     }
 
     /// What the skill `name` would be told now, of the permissions `typed` or of all that a script can have.
-    pub fn explain(&self, name: &str, typed: &[String]) -> Result<Explained> {
-        let (gate, ledger) = (self.gate(), self.settled_ledger()?);
-        let (skill, typed) = (self.inspected(&ledger, name)?, self.typed_permissions(typed, false)?);
+    pub fn explain(&self, name: &str, typed: &[String]) -> Result<ExplainedSkill> {
+        let gate = self.gate();
+        let ledger = self.settled_ledger()?;
+        let skill = self.inspected(&ledger, name)?;
+        let typed = self.typed_permissions(typed, false)?;
         let claims = self.claims(skill.subject.clone(), self.grants(&ledger, skill.subject.digest)?, &skill.asks);
         let subject = &claims.subject;
         let ruling = |permission: &Permission| {
@@ -143,7 +146,7 @@ impl App<'_> {
             permission.scope.is_none() || claim.is_asked || whole.is_none_or(|whole| whole.decision != claim.decision)
         };
         let all = claims.all.iter().filter(is_telling).map(|(permission, _)| permission);
-        Ok(Explained {
+        Ok(ExplainedSkill {
             decisions: if typed.is_empty() { all.map(ruling).collect() } else { typed.iter().map(ruling).collect() },
             skill: skill.name,
             digest: subject.digest,
@@ -153,10 +156,12 @@ impl App<'_> {
     }
 
     /// Grants the skill `name` the permissions `typed`, or all that it asks for.
-    pub fn grant(&self, name: &str, typed: &[String], term: Term) -> Result<Vec<Granted>> {
-        let (gate, ledger) = (self.gate(), self.settled_ledger()?);
+    pub fn grant(&self, name: &str, typed: &[String], term: Term) -> Result<Vec<ListedGrant>> {
+        let gate = self.gate();
+        let ledger = self.settled_ledger()?;
         let skill = self.inspected(&ledger, name)?;
-        let (subject, name) = (&skill.subject, &skill.name);
+        let subject = &skill.subject;
+        let name = &skill.name;
         let wanted = if typed.is_empty() { skill.asks.clone() } else { self.typed_permissions(typed, true)? };
         if wanted.is_empty() {
             let hint = format!("name one, as in `skillhold permit grant {name} filesystem.project.write`");
@@ -187,7 +192,7 @@ impl App<'_> {
         }
         let entries = self.changes("grant", &grants, subject, &decision);
         if !decision.allows() {
-            return gate.log(&entries).and(Err(gate.denial(Capability::ChangeGrants, &decision)));
+            return gate.log(&entries).and(Err(gate.denial(PermissionKind::ChangeGrants, &decision)));
         }
         // The newest word on a permission stands for the earlier ones, so that a shorter term shortens.
         let is_replaced =
@@ -199,27 +204,34 @@ impl App<'_> {
         Ok(grants.into_iter().map(|grant| shown(grant, &folders, true)).collect())
     }
 
-    fn agree_to_grant(&self, subject: &Subject, question: &Question, term: Term) -> Result<Decision> {
-        let decision = self.gate().decide(&Capability::ChangeGrants.into(), subject);
+    fn agree_to_grant(&self, subject: &Subject, question: &ConsentQuestion, term: Term) -> Result<Decision> {
+        let decision = self.gate().decide(&PermissionKind::ChangeGrants.into(), subject);
         let ask = || self.ui.confirm_grant(question, term, self.scope.kind);
         let (agreed, how, _) = self.answer(decision.is_open().then_some(decision.verdict), self.settings.yes, ask)?;
         Ok(decision.answered(agreed, how))
     }
 
     /// The log's entries for doing `verb` to `grants`.
-    pub(crate) fn changes(&self, verb: &str, grants: &[Grant], subject: &Subject, decision: &Decision) -> Vec<Entry> {
+    pub(crate) fn changes(
+        &self,
+        verb: &str,
+        grants: &[Grant],
+        subject: &Subject,
+        decision: &Decision,
+    ) -> Vec<DecisionEntry> {
         let entry = |grant: &Grant| {
             let subject = Subject { name: Some(grant.skill.clone()), digest: Some(grant.digest), ..subject.clone() };
-            let detail = Detail { change: Some((verb, &grant.permission)), ..Detail::default() };
-            self.gate().entry(&Capability::ChangeGrants.into(), &subject, decision, detail)
+            let detail = RequestDetail { change: Some((verb, &grant.permission)), ..RequestDetail::default() };
+            self.gate().entry(&PermissionKind::ChangeGrants.into(), &subject, decision, detail)
         };
         grants.iter().filter_map(entry).collect()
     }
 
     /// Revokes the grants of every version of the skill `name`, or of all for `*`, that the permissions
     /// `typed` cover, or all. Taking away needs no permission.
-    pub fn revoke(&self, name: &str, typed: &[String]) -> Result<Vec<Granted>> {
-        let (ledger, typed) = (self.settled_ledger()?, self.typed_permissions(typed, false)?);
+    pub fn revoke(&self, name: &str, typed: &[String]) -> Result<Vec<ListedGrant>> {
+        let ledger = self.settled_ledger()?;
+        let typed = self.typed_permissions(typed, false)?;
         let skill = (name != "*").then(|| SkillName::from_words(name)).transpose()?;
         let digest = self.inspected(&ledger, name).ok().and_then(|skill| skill.subject.digest);
         let mut grants = self.grants(&ledger, None)?;

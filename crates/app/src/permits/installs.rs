@@ -3,17 +3,17 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use skillhold_install::{Customs, Locked, Proposal, Scope, Source, Step, locate, skill_file};
+use skillhold_install::{ArchivePolicy, LockEntry, PlanStep, Proposal, Scope, Source, locate, skill_file};
 use skillhold_model::{Error, Origin, Result, SkillName};
-use skillhold_permit::{Author, Capability, Decision, Effect, Permission, Signature, Subject, Verdict};
-use skillhold_store::{Holding, Ledger};
+use skillhold_permit::{Decision, Effect, Permission, PermissionKind, RuleOwner, Signature, Subject, Verdict};
+use skillhold_store::{InstallRecord, Ledger};
 
-use super::Gate;
+use super::PolicyGate;
 use crate::risk::{Reviews, brings_content};
 use crate::{App, Approval};
 
 /// The skill `name` as it was installed, whatever has become of its files.
-pub(crate) fn as_installed(scope: &Scope, name: &SkillName, held: &Holding) -> Subject {
+pub(crate) fn as_installed(scope: &Scope, name: &SkillName, held: &InstallRecord) -> Subject {
     let claimed =
         || Source::parse(&held.source).ok().map(|(source, _)| scope.origin(&source).join(source.subpath.as_str()));
     let origin = held.origin.clone().or_else(claimed);
@@ -28,40 +28,40 @@ pub(crate) fn as_installed(scope: &Scope, name: &SkillName, held: &Holding) -> S
     }
 }
 
-impl Gate {
+impl PolicyGate {
     /// Whether any skill at all could be anything but plainly allowed.
     pub(crate) fn minds_installs(&self) -> bool {
-        !self.decide_own(Capability::Install).allows()
+        !self.decide_own(PermissionKind::Install).allows()
             || self.policy.has_signers()
-            || self.policy.rules.iter().any(|rule| rule.permission == Capability::Install.into())
+            || self.policy.rules.iter().any(|rule| rule.permission == PermissionKind::Install.into())
     }
 
     /// Refuses an installed skill that the policy would now keep out. A prompt was answered at its install.
-    pub(crate) fn admit(&self, scope: &Scope, name: &SkillName, held: &Holding) -> Result<()> {
+    pub(crate) fn admit(&self, scope: &Scope, name: &SkillName, held: &InstallRecord) -> Result<()> {
         self.admit_then(&as_installed(scope, name, held), name, |_| ())
     }
 
-    /// [`Gate::admit`] for an attempt to use the skill, whose refusal is logged.
-    pub(crate) fn admit_use(&self, scope: &Scope, name: &SkillName, held: &Holding) -> Result<()> {
+    /// [`PolicyGate::admit`] for an attempt to use the skill, whose refusal is logged.
+    pub(crate) fn admit_use(&self, scope: &Scope, name: &SkillName, held: &InstallRecord) -> Result<()> {
         let subject = as_installed(scope, name, held);
         // It is refused whether this is logged or not.
-        self.admit_then(&subject, name, |decision| _ = self.log_one(Capability::Install, &subject, decision))
+        self.admit_then(&subject, name, |decision| _ = self.log_one(PermissionKind::Install, &subject, decision))
     }
 
     fn admit_then(&self, subject: &Subject, name: &SkillName, on_refusal: impl FnOnce(&Decision)) -> Result<()> {
-        let decision = self.decide(&Capability::Install.into(), subject);
+        let decision = self.decide(&PermissionKind::Install.into(), subject);
         if decision.verdict != Verdict::Deny {
             return Ok(());
         }
         on_refusal(&decision);
-        let error = self.denial(Capability::Install, &decision);
+        let error = self.denial(PermissionKind::Install, &decision);
         Err(Error { message: format!("the skill `{name}` may not be used, since {}", error.message), ..error })
     }
 
     /// Whether a rule trusts the source that the lock claims, and nothing here has shown the claim true.
-    pub(crate) fn wants_proof(&self, scope: &Scope, locked: &Locked, held: Option<&Holding>) -> bool {
+    pub(crate) fn wants_proof(&self, scope: &Scope, locked: &LockEntry, held: Option<&InstallRecord>) -> bool {
         let trusting =
-            self.policy.rules.iter().filter(|rule| rule.author == Author::User && rule.effect != Effect::Deny);
+            self.policy.rules.iter().filter(|rule| rule.author == RuleOwner::User && rule.effect != Effect::Deny);
         !held.is_some_and(|held| held.digest == locked.pin.digest && held.origin.is_some())
             && trusting
                 .filter_map(|rule| rule.source.as_ref())
@@ -69,14 +69,16 @@ impl Gate {
     }
 }
 
-impl Customs for App<'_> {
+impl ArchivePolicy for App<'_> {
     fn clear_archive(&self, origin: &Origin) -> Result<()> {
         // A site has an archive for each skill, and is asked about once.
         let mut cleared = self.cleared.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         let decide = || {
             let subject = Subject { origin: Some(origin.clone()), is_proven: true, ..Subject::default() };
             let question = |_| format!("Unpack an archive from {origin}?");
-            self.authorize(Capability::UnpackArchive, &[subject], self.settings.yes, question)?.into_iter().collect()
+            self.authorize(PermissionKind::UnpackArchive, &[subject], self.settings.yes, question)?
+                .into_iter()
+                .collect()
         };
         cleared.entry(origin.clone()).or_insert_with(decide).clone()
     }
@@ -90,9 +92,11 @@ impl App<'_> {
         reviews: &Reviews,
         approval: Approval,
     ) -> Result<BTreeMap<SkillName, Error>> {
-        let (gate, install) = (self.gate(), Capability::Install);
-        let (trees, edited) = (LazyCell::new(|| proposal.trees()), LazyCell::new(|| proposal.edited_elsewhere()));
-        let subject = |(name, step, held): (&SkillName, &Step, &Holding)| {
+        let gate = self.gate();
+        let install = PermissionKind::Install;
+        let trees = LazyCell::new(|| proposal.trees());
+        let edited = LazyCell::new(|| proposal.edited_elsewhere());
+        let subject = |(name, step, held): (&SkillName, &PlanStep, &InstallRecord)| {
             let claimed = || Some(self.scope.origin(step.source.as_ref()?).join(step.path.as_ref()?.as_str()));
             let subject = as_installed(&self.scope, name, held);
             let subject = Subject {
@@ -121,7 +125,7 @@ impl App<'_> {
     }
 
     /// Marks what each skill newly asks for, and warns of what cannot be given and of grants that lapse.
-    pub(crate) fn note_permissions(&self, ledger: &Ledger, steps: &mut [Step]) -> Result<()> {
+    pub(crate) fn note_permissions(&self, ledger: &Ledger, steps: &mut [PlanStep]) -> Result<()> {
         let places = |path: &str| locate(&self.scope.project, &self.scope.machine.home, path);
         for step in steps.iter_mut().filter(|step| brings_content(step)) {
             let previous = step.previous_digest.filter(|previous| Some(*previous) != step.digest);

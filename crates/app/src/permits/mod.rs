@@ -8,11 +8,11 @@ mod granted;
 mod grants;
 mod installs;
 
-pub use self::asking::{Answer, Question};
-pub use self::claims::Ruling;
+pub use self::asking::{ConsentAnswer, ConsentQuestion};
+pub use self::claims::ExplainedDecision;
 pub(crate) use self::claims::{Claim, Claims, Refusal};
-pub use self::decisions::{DecisionFilter, Logged};
-pub(crate) use self::gate::{Gate, PROJECT_POLICY, read_if_present};
+pub use self::decisions::{DecisionFilter, LoggedDecision};
+pub(crate) use self::gate::{PROJECT_POLICY, PolicyGate, read_if_present};
 pub(crate) use self::granted::Grants;
-pub use self::grants::{Explained, Granted, Permits};
+pub use self::grants::{ExplainedSkill, ListedGrant, PermitList};
 pub(crate) use self::installs::as_installed;

@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_audit::Dependency;
-use skillhold_graph::{Catalogue, Graph, Id, Trace};
+use skillhold_graph::{Catalogue, Graph, GraphId, Trace};
 use skillhold_install::Problem;
-use skillhold_model::envelope::{Confidence, Degradation, Envelope, Hop, Provenance, Uuid};
-use skillhold_model::risk::{Finding, Inferred, Severity};
-use skillhold_model::{Class, Code, Error, Result};
+use skillhold_model::envelope::{ChainHop, Confidence, Degradation, Envelope, Provenance, Uuid};
+use skillhold_model::risk::{Finding, InferredPermission, Severity};
+use skillhold_model::{Code, Error, ErrorClass, Result};
 
-use super::targets::{Target, Targets};
+use super::targets::{AuditTarget, AuditTargets};
 use super::{Accept, Baselines};
 use crate::{App, Written};
 
 const RULES_SOURCE: &str = "Skillhold audit rules";
 
 #[derive(Debug)]
-pub struct Audit {
+pub struct AuditOptions {
     /// Paths, names of installed skills, or sources.
     pub targets: Vec<String>,
     pub skills: Vec<String>,
@@ -31,14 +31,14 @@ pub struct Audit {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Audited {
+pub struct AuditReport {
     pub passed: bool,
     /// Gravest first.
-    pub findings: Vec<Located>,
+    pub findings: Vec<LocatedFinding>,
     /// Those that a baseline has.
-    pub silenced: Vec<Located>,
+    pub silenced: Vec<LocatedFinding>,
     /// Where the weakness of each finding leads.
-    pub weaknesses: BTreeMap<Id, Trace>,
+    pub weaknesses: BTreeMap<GraphId, Trace>,
     pub skills: Vec<AuditedSkill>,
     /// Whether every dependency was held against advisories.
     pub dependencies_checked: bool,
@@ -49,7 +49,7 @@ pub struct Audited {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Located {
+pub struct LocatedFinding {
     #[serde(flatten)]
     pub finding: Finding,
     /// Its file, from where the command ran or from the top of the source.
@@ -62,19 +62,19 @@ pub struct AuditedSkill {
     pub path: String,
     pub files: usize,
     pub dependencies: Vec<Dependency>,
-    pub inferred_permissions: Vec<Inferred>,
+    pub inferred_permissions: Vec<InferredPermission>,
     pub unused_permissions: Vec<String>,
 }
 
-impl Audited {
-    pub fn trouble(&self) -> Option<Class> {
-        (!self.passed).then_some(Class::Finding)
+impl AuditReport {
+    pub fn trouble(&self) -> Option<ErrorClass> {
+        (!self.passed).then_some(ErrorClass::Finding)
     }
 }
 
 impl App<'_> {
-    pub fn audit(&self, audit: &Audit) -> Result<Envelope<Audited>> {
-        let Targets { skills: targets, problems } = self.targets(&audit.targets, &audit.skills)?;
+    pub fn audit(&self, audit: &AuditOptions) -> Result<Envelope<AuditReport>> {
+        let AuditTargets { skills: targets, problems } = self.targets(&audit.targets, &audit.skills)?;
         let judged = self.judge(&Vec::from_iter(targets.iter().map(|target| (target.name.as_str(), &*target.files))));
         let paths = self.baseline_paths(audit)?;
         let accepted = audit.accept.as_ref().zip(paths.last()).map(|(accept, path)| {
@@ -89,9 +89,10 @@ impl App<'_> {
         let baselines = paths.iter().map(|path| self.baseline(path)).collect::<Result<Vec<_>>>()?;
 
         let dependencies_checked = judged.skills.iter().all(|skill| skill.is_checked);
-        let (mut all, mut skills) = (Vec::new(), Vec::new());
-        for (Target { name, folder, .. }, skill) in targets.into_iter().zip(judged.skills) {
-            let locate = |finding: Finding| Located {
+        let mut all = Vec::new();
+        let mut skills = Vec::new();
+        for (AuditTarget { name, folder, .. }, skill) in targets.into_iter().zip(judged.skills) {
+            let locate = |finding: Finding| LocatedFinding {
                 path: Path::new(&folder).join(&finding.file).display().to_string(),
                 finding,
             };
@@ -108,18 +109,18 @@ impl App<'_> {
         all.sort_by_key(|located| Reverse(located.finding.severity));
         let (silenced, findings): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|located| baselines.iter().any(|baseline| baseline.silences(&located.finding)));
-        let fails = |located: &Located| audit.fail_on.is_some_and(|least| located.finding.severity >= least);
+        let fails = |located: &LocatedFinding| audit.fail_on.is_some_and(|least| located.finding.severity >= least);
         // What was not checked may have a finding of any severity.
         let is_complete = problems.is_empty() && (dependencies_checked || audit.fail_on.is_none());
         let passed = is_complete && !findings.iter().any(fails);
         let weaknesses = BTreeMap::new();
         let audited =
-            Audited { passed, findings, silenced, weaknesses, skills, dependencies_checked, problems, written };
+            AuditReport { passed, findings, silenced, weaknesses, skills, dependencies_checked, problems, written };
         Ok(traced(audited, judged.graph))
     }
 
     /// What is accepted goes into the last.
-    fn baseline_paths(&self, audit: &Audit) -> Result<Vec<PathBuf>> {
+    fn baseline_paths(&self, audit: &AuditOptions) -> Result<Vec<PathBuf>> {
         match &audit.baselines {
             Baselines::Usual => Ok(self.usual_baselines().to_vec()),
             Baselines::Only(typed) if audit.accept.is_some() || self.absolute(typed).exists() => {
@@ -134,9 +135,9 @@ impl App<'_> {
 }
 
 /// An audit is as sure as the shortest of its chains.
-fn traced(mut audited: Audited, mut graph: Result<Graph, Degradation>) -> Envelope<Audited> {
+fn traced(mut audited: AuditReport, mut graph: Result<Graph, Degradation>) -> Envelope<AuditReport> {
     let findings = || audited.findings.iter().map(|located| &located.finding);
-    for weakness in BTreeSet::from_iter(findings().filter_map(|finding| Id::new(&finding.cwe))) {
+    for weakness in BTreeSet::from_iter(findings().filter_map(|finding| GraphId::new(&finding.cwe))) {
         let trace = graph.as_ref().ok().map(|graph| graph.trace(&weakness));
         if trace.as_ref().is_some_and(Result::is_err) {
             graph = Err(Degradation::GraphDamaged);
@@ -147,12 +148,12 @@ fn traced(mut audited: Audited, mut graph: Result<Graph, Degradation>) -> Envelo
     let mut rules = BTreeSet::from_iter(findings().map(|finding| finding.rule.to_owned())).into_iter();
     let mut provenance = Vec::from_iter(rules.next().map(|first| Provenance::new(RULES_SOURCE, first, rules)));
     let flaws = findings().flat_map(|finding| &finding.flaw);
-    let advisories = Vec::from_iter(flaws.flat_map(|flaw| &flaw.advisories).filter_map(|id| Id::new(id)));
+    let advisories = Vec::from_iter(flaws.flat_map(|flaw| &flaw.advisories).filter_map(|id| GraphId::new(id)));
     let cited =
         audited.weaknesses.values().flat_map(Trace::ids).chain(advisories.iter().map(|id| (Catalogue::Osv, id, None)));
     provenance.extend(graph.as_ref().map(|graph| graph.provenance(cited)).unwrap_or_default());
 
-    let made = |hops: &&Vec<(Hop, bool)>| hops.iter().filter(|(_, is_made)| *is_made).count();
+    let made = |hops: &&Vec<(ChainHop, bool)>| hops.iter().filter(|(_, is_made)| *is_made).count();
     let shortest = audited.weaknesses.values().map(|trace| &trace.hops).min_by_key(made);
     let chains = [Catalogue::Cwe, Catalogue::Capec, Catalogue::Attack, Catalogue::D3fend];
     let chains = chains.into_iter().filter(|_| shortest.is_some());

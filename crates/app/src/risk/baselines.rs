@@ -10,7 +10,7 @@ use skillhold_store::File;
 
 use crate::authoring::moves;
 use crate::permits::read_if_present;
-use crate::{App, Write, Written};
+use crate::{App, WriteMode, Written};
 
 /// In the project, and in the config folder for the user.
 pub(crate) const BASELINE: &str = "skillhold.baseline.toml";
@@ -73,7 +73,9 @@ impl App<'_> {
         skills: &[&str],
         findings: &[&Finding],
     ) -> Result<Written> {
-        let (desk, baseline, mut seen) = (self.desk(Write::Really)?, self.baseline(path)?, BTreeSet::new());
+        let writer = self.writer(WriteMode::Really)?;
+        let baseline = self.baseline(path)?;
+        let mut seen = BTreeSet::new();
         let mut added = accept.chosen(findings)?;
         added.retain(|finding| {
             !baseline.silences(finding) && seen.insert((finding.skill.clone(), finding.fingerprint.clone()))
@@ -91,6 +93,6 @@ impl App<'_> {
         }
         let text = baseline.amended(&added, accept.reason.as_deref(), is_stale)?;
         let name = RelPath::new(&path.file_name().unwrap_or_default().to_string_lossy())?;
-        desk.write("audit --accept", moves(path.parent().unwrap_or(path), [(name, Some(File::plain(text)))].into())?)
+        writer.write("audit --accept", moves(path.parent().unwrap_or(path), [(name, Some(File::plain(text)))].into())?)
     }
 }

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use skillhold_audit::{Dependency, Inspection, Need, Rule};
+use skillhold_audit::{AuditRule, Dependency, Need, SkillAudit};
 use skillhold_graph::{Exposure, Flaw, Graph};
 use skillhold_install::skill_file;
 use skillhold_model::Result;
 use skillhold_model::envelope::Degradation;
-use skillhold_model::risk::{Finding, Flawed, Inferred, Severity};
+use skillhold_model::risk::{DependencyFlaw, Finding, InferredPermission, Severity};
 use skillhold_model::text::clipped;
-use skillhold_permit::{Capability, Permission};
+use skillhold_permit::{Permission, PermissionKind};
 use skillhold_store::Folder;
 
 use crate::App;
@@ -26,7 +26,7 @@ pub(super) struct Judgement {
     pub dependencies: Vec<Dependency>,
     /// Whether the graph has advisories for every one of them.
     pub is_checked: bool,
-    pub inferred: Vec<Inferred>,
+    pub inferred: Vec<InferredPermission>,
     /// The hosts, variables and paths that it asks for, and that nothing in it was seen to use.
     pub unused: Vec<String>,
 }
@@ -55,9 +55,9 @@ impl App<'_> {
         let inspections = skillhold_audit::inspect(skills);
         let opened = Graph::open(&self.settings.folders.cache).map_err(|_| Degradation::GraphDamaged);
         let mut graph = opened.and_then(|graph| graph.ok_or(Degradation::GraphMissing));
-        let judgement = |((name, folder), inspection): (&(&str, &Folder), Inspection)| {
+        let judgement = |((name, folder), inspection): (&(&str, &Folder), SkillAudit)| {
             let (inferred, unused) = permissions(&inspection, folder);
-            let Inspection { files, mut findings, mut dependencies, .. } = inspection;
+            let SkillAudit { files, mut findings, mut dependencies, .. } = inspection;
             skillhold_audit::prefer_locked(&mut dependencies, skillhold_graph::admits);
             match graph.as_ref().map(|graph| flawed(graph, name, &dependencies)) {
                 Ok(Ok(flawed)) => findings.extend(flawed),
@@ -75,18 +75,20 @@ impl App<'_> {
     }
 }
 
-fn permissions(inspection: &Inspection, folder: &Folder) -> (Vec<Inferred>, Vec<String>) {
+fn permissions(inspection: &SkillAudit, folder: &Folder) -> (Vec<InferredPermission>, Vec<String>) {
     // Paths are compared as they are written, so that an audit says the same on every machine.
     let parse = |text: &str| Permission::parse_for_script(text, &|path| PathBuf::from(path)).ok();
     let asked = skill_file(folder).map(|skill| skill.permissions).unwrap_or_default();
     let asked = Vec::from_iter(asked.iter().filter_map(|ask| parse(ask)));
     let needed = inspection.needs.iter().filter_map(|(need, place)| {
         let permission = match need {
-            Need::Host(host) => parse(&format!("{}:{host}", Capability::NetworkConnect))?,
-            Need::Variable(name) => parse(&format!("{}:{name}", Capability::EnvRead)).filter(|_| is_withheld(name))?,
-            Need::HomePath(path) => parse(&format!("{}:{path}", Capability::HomeRead))?,
-            Need::ProjectSecrets => Capability::SecretsRead.into(),
-            Need::Writing => Capability::ProjectWrite.into(),
+            Need::Host(host) => parse(&format!("{}:{host}", PermissionKind::NetworkConnect))?,
+            Need::Variable(name) => {
+                parse(&format!("{}:{name}", PermissionKind::EnvRead)).filter(|_| is_withheld(name))?
+            }
+            Need::HomePath(path) => parse(&format!("{}:{path}", PermissionKind::HomeRead))?,
+            Need::ProjectSecrets => PermissionKind::SecretsRead.into(),
+            Need::Writing => PermissionKind::ProjectWrite.into(),
         };
         Some((permission, place))
     });
@@ -97,13 +99,13 @@ fn permissions(inspection: &Inspection, folder: &Folder) -> (Vec<Inferred>, Vec<
             || [80, 443].iter().filter_map(|port| parse(&format!("{need}:{port}"))).any(|need| ask.covers(&need))
     };
     let is_inferable = |ask: &&Permission| {
-        [Capability::NetworkConnect, Capability::EnvRead, Capability::HomeRead].contains(&ask.capability)
+        [PermissionKind::NetworkConnect, PermissionKind::EnvRead, PermissionKind::HomeRead].contains(&ask.capability)
     };
     let unused = asked
         .iter()
         .filter(is_inferable)
         .filter(|ask| !needed.iter().any(|(need, _)| meets(ask, need) || need.covers(ask)));
-    let inferred = needed.iter().map(|(need, (file, line))| Inferred {
+    let inferred = needed.iter().map(|(need, (file, line))| InferredPermission {
         permission: need.to_string(),
         asked: asked.iter().any(|ask| meets(ask, need)),
         file: file.clone(),
@@ -114,7 +116,8 @@ fn permissions(inspection: &Inspection, folder: &Folder) -> (Vec<Inferred>, Vec<
 
 /// One finding for each flaw of each package, at the line that lets it in most surely.
 fn flawed(graph: &Graph, skill: &str, dependencies: &[Dependency]) -> Result<Vec<Finding>> {
-    let (mut worst, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    let mut worst = BTreeMap::new();
+    let mut seen = BTreeSet::new();
     for dependency in dependencies.iter().filter(|one| seen.insert((one.ecosystem, &one.name, &one.requirement))) {
         let package = dependency.ecosystem.url(&dependency.ecosystem.normalised(&dependency.name), None);
         for flaw in graph.flaws(dependency.ecosystem, &dependency.name, &dependency.requirement)? {
@@ -135,14 +138,14 @@ fn finding(
 ) -> Finding {
     let rated = if flaw.is_exploited { Severity::Critical } else { flaw.severity.unwrap_or(Severity::Medium) };
     let (rule, severity, verb) = match flaw.exposure {
-        Exposure::Pin => (Rule::VulnerableDependency, rated, "has"),
-        _ if flaw.is_malware && flaw.fixed.is_none() => (Rule::VulnerableRange, rated, "admits"),
+        Exposure::Pin => (AuditRule::VulnerableDependency, rated, "has"),
+        _ if flaw.is_malware && flaw.fixed.is_none() => (AuditRule::VulnerableRange, rated, "admits"),
         Exposure::Range if flaw.is_malware || flaw.is_exploited || flaw.fixed.is_some() => {
-            (Rule::VulnerableRange, rated, "admits no fix of")
+            (AuditRule::VulnerableRange, rated, "admits no fix of")
         }
         // Many advisories that never get a fix are disputed.
-        Exposure::Range => (Rule::VulnerableRange, rated.min(Severity::Medium), "admits no fix of"),
-        Exposure::Floor => (Rule::VulnerableRange, Severity::Low, "admits versions with"),
+        Exposure::Range => (AuditRule::VulnerableRange, rated.min(Severity::Medium), "admits no fix of"),
+        Exposure::Floor => (AuditRule::VulnerableRange, Severity::Low, "admits versions with"),
     };
     let wanted = format!("{name} {requirement}").trim_end().to_owned();
     let exploited = if flaw.is_exploited { ", which is being exploited" } else { "" };
@@ -150,7 +153,7 @@ fn finding(
     // A flaw's own id changes when it is given a CVE.
     let code = format!("{package} {requirement} {}", flaw.advisories.first().unwrap_or(&flaw.id));
     let found = rule.finding(severity, skill, (file, *line), message, &code);
-    let cure = match &flaw.fixed {
+    let fix = match &flaw.fixed {
         _ if flaw.is_malware && flaw.fixed.is_none() => format!("Remove {name}, which is malware"),
         Some(version) => format!("Require {name} {version} or later"),
         None => format!("No fix is recorded; try the newest {name}, or another package"),
@@ -159,8 +162,8 @@ fn finding(
     Finding {
         cwe: flaw.cwe.map_or(found.cwe, |cwe| cwe.to_string()),
         excerpt: wanted,
-        cure,
-        flaw: Some(Flawed {
+        fix,
+        flaw: Some(DependencyFlaw {
             package,
             requirement: requirement.clone(),
             flaw: flaw.id.to_string(),

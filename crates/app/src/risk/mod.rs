@@ -8,7 +8,7 @@ mod review;
 mod targets;
 mod update;
 
-pub use self::audit::{Audit, Audited, AuditedSkill, Located};
+pub use self::audit::{AuditOptions, AuditReport, AuditedSkill, LocatedFinding};
 pub(crate) use self::baselines::BASELINE;
 pub use self::baselines::{Accept, Baselines};
 pub(crate) use self::review::{Reviews, brings_content};

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_audit::Baseline;
-use skillhold_install::{Action, Plan, Proposal, Step};
+use skillhold_install::{Plan, PlanAction, PlanStep, Proposal};
 use skillhold_model::SkillName;
-use skillhold_model::risk::{Finding, Noted};
-use skillhold_permit::Flagged;
-use skillhold_store::{Folder, Holding};
+use skillhold_model::risk::{Compared, Finding};
+use skillhold_permit::FlaggedFinding;
+use skillhold_store::{Folder, InstallRecord};
 
 use super::judgement::Judgement;
 use crate::App;
@@ -24,8 +24,8 @@ pub(crate) struct Reviews {
     warnings: Vec<String>,
 }
 
-pub(crate) fn brings_content(step: &Step) -> bool {
-    matches!(step.action, Action::Install | Action::Update | Action::Adopt)
+pub(crate) fn brings_content(step: &PlanStep) -> bool {
+    matches!(step.action, PlanAction::Install | PlanAction::Update | PlanAction::Adopt)
 }
 
 impl App<'_> {
@@ -38,7 +38,7 @@ impl App<'_> {
         let trees = proposal.trees();
         let tree = |digest| trees.get(&digest).cloned().or_else(|| self.store.get(digest).ok()?);
         // Each host's copy may differ from the others, and edits that came with a clone are in no store.
-        let arriving = |step: &Step, held: &Holding| {
+        let arriving = |step: &PlanStep, held: &InstallRecord| {
             let copies = BTreeMap::from_iter(step.folders.iter().map(|(path, digest)| (*digest, path)));
             let read = |(digest, path): (_, &PathBuf)| tree(digest).or_else(|| files_in(path).ok()?.map(Arc::new));
             let stored = copies.is_empty().then(|| tree(held.stored_copy()));
@@ -67,13 +67,14 @@ impl App<'_> {
 }
 
 impl Reviews {
-    pub(crate) fn flagged(&self, name: &SkillName) -> Vec<Flagged> {
-        let flag = |finding: &Finding| Flagged {
+    pub(crate) fn flagged(&self, name: &SkillName) -> Vec<FlaggedFinding> {
+        let flag = |finding: &Finding| FlaggedFinding {
             severity: Some(finding.severity),
             words: format!("{} in {}, line {}: {}", finding.rule, finding.file, finding.line, finding.message),
             is_accepted_by_project: self.projects.silences(finding),
         };
-        let unknown = |words: &str| Flagged { severity: None, words: words.into(), is_accepted_by_project: false };
+        let unknown =
+            |words: &str| FlaggedFinding { severity: None, words: words.into(), is_accepted_by_project: false };
         match self.skills.get(name.as_str()) {
             Some((Some(skill), _)) => {
                 let findings = skill.findings.iter().filter(|finding| !self.users.silences(finding)).map(flag);
@@ -98,9 +99,12 @@ impl Reviews {
                 .partition(|finding| self.users.silences(finding) || self.projects.silences(finding));
             step.silenced = silenced;
             step.findings =
-                findings.into_iter().map(|item| Noted { new: !known.contains(&item.fingerprint), item }).collect();
-            step.inferred_permissions =
-                skill.inferred.into_iter().map(|item| Noted { new: !known.contains(&item.permission), item }).collect();
+                findings.into_iter().map(|item| Compared { new: !known.contains(&item.fingerprint), item }).collect();
+            step.inferred_permissions = skill
+                .inferred
+                .into_iter()
+                .map(|item| Compared { new: !known.contains(&item.permission), item })
+                .collect();
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::skill_files::lost;
 use crate::workspace::Workspace;
 
 #[derive(Debug)]
-pub(crate) struct Target {
+pub(crate) struct AuditTarget {
     pub name: String,
     /// What stands before the path of a file in it, for a person to open that.
     pub folder: String,
@@ -24,15 +24,16 @@ pub(crate) struct Target {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Targets {
-    pub skills: Vec<Target>,
+pub(super) struct AuditTargets {
+    pub skills: Vec<AuditTarget>,
     pub problems: Vec<Problem>,
 }
 
 impl App<'_> {
     /// Each word is a path, or else an installed skill, or else a source. With none, every skill of the scope.
-    pub(super) fn targets(&self, words: &[String], selectors: &[String]) -> Result<Targets> {
-        let (workspace, mut targets) = (self.open_to_read()?, Targets::default());
+    pub(super) fn targets(&self, words: &[String], selectors: &[String]) -> Result<AuditTargets> {
+        let workspace = self.open_to_read()?;
+        let mut targets = AuditTargets::default();
         let state = &workspace.state;
         if words.is_empty() {
             self.add_locked(state, selectors, &mut targets)?;
@@ -51,7 +52,7 @@ impl App<'_> {
         Ok(targets)
     }
 
-    fn add_locked(&self, state: &State, selectors: &[String], targets: &mut Targets) -> Result<()> {
+    fn add_locked(&self, state: &State, selectors: &[String], targets: &mut AuditTargets) -> Result<()> {
         let chosen = state.select(selectors)?;
         let enabled = state.lock.iter().filter(|(name, locked)| locked.request.enabled && chosen.contains(name));
         let names = Vec::from_iter(enabled.map(|(name, _)| name));
@@ -65,16 +66,27 @@ impl App<'_> {
         Ok(())
     }
 
-    fn of_other_scope(&self, workspace: &Workspace, word: &str) -> Result<Target> {
+    fn of_other_scope(&self, workspace: &Workspace, word: &str) -> Result<AuditTarget> {
         let unknown =
             |error: Error| Error { message: format!("there is no path `{word}`, and {}", error.message), ..error };
         let skill = self.inspected(&workspace.ledger, word).map_err(unknown)?;
-        Ok(Target { name: skill.name.to_string(), folder: self.scope.show(&skill.folder), files: skill.files.into() })
+        Ok(AuditTarget {
+            name: skill.name.to_string(),
+            folder: self.scope.show(&skill.folder),
+            files: skill.files.into(),
+        })
     }
 
     /// `word` is a path, or any other source.
-    fn add_source(&self, workspace: &Workspace, word: &str, selectors: &[String], targets: &mut Targets) -> Result<()> {
-        let (written, path) = (Path::new(word), self.absolute(Path::new(word)));
+    fn add_source(
+        &self,
+        workspace: &Workspace,
+        word: &str,
+        selectors: &[String],
+        targets: &mut AuditTargets,
+    ) -> Result<()> {
+        let written = Path::new(word);
+        let path = self.absolute(Path::new(word));
         let folder = holder_of(path.clone());
         let typed = if path.exists() { folder.display().to_string() } else { word.to_owned() };
         let (catalog, selectors) = self.catalog_with_ignored(workspace, &typed, selectors)?;
@@ -88,7 +100,7 @@ impl App<'_> {
         let shown = prefix(if folder == path { written } else { written.parent().unwrap_or(Path::new("")) });
         let outer = if folder.is_dir() { Path::new(&shown) } else { Path::new("") };
         for (name, inner, files) in read {
-            targets.skills.push(Target { name, folder: outer.join(inner.as_str()).display().to_string(), files });
+            targets.skills.push(AuditTarget { name, folder: outer.join(inner.as_str()).display().to_string(), files });
         }
         Ok(())
     }
@@ -96,15 +108,17 @@ impl App<'_> {
 
 /// A locked skill as hosts have it now, with any edits: each copy that differs. One that has no folder is read from
 /// the store.
-pub(crate) fn copies_of(scope: &Scope, store: &Store, state: &State, name: &SkillName) -> Result<Vec<Target>> {
-    let (locked, held) = (state.lock.get(name), state.holdings.get(name));
+pub(crate) fn copies_of(scope: &Scope, store: &Store, state: &State, name: &SkillName) -> Result<Vec<AuditTarget>> {
+    let locked = state.lock.get(name);
+    let held = state.records.get(name);
     let laid_out =
         locked.filter(|locked| locked.request.enabled).map(|locked| scope.layout(name, &locked.request).folders);
-    let (mut copies, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut copies = Vec::new();
+    let mut seen = BTreeSet::new();
     for folder in laid_out.unwrap_or_default() {
         scope.check_path(&folder, &mut Vec::new())?;
         if let Some(files) = files_in(&folder)?.filter(|files| seen.insert(files.digest())) {
-            copies.push(Target { name: name.to_string(), folder: scope.show(&folder), files: files.into() });
+            copies.push(AuditTarget { name: name.to_string(), folder: scope.show(&folder), files: files.into() });
         }
     }
     if !copies.is_empty() {
@@ -115,5 +129,5 @@ pub(crate) fn copies_of(scope: &Scope, store: &Store, state: &State, name: &Skil
             .hint(format!("{} installs it", scope.command("sync")))
     };
     let files = store.get(held.ok_or_else(unsynced)?.stored_copy())?.ok_or_else(|| lost(name))?;
-    Ok(vec![Target { name: name.to_string(), folder: name.to_string(), files }])
+    Ok(vec![AuditTarget { name: name.to_string(), folder: name.to_string(), files }])
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
-use skillhold_graph::{Catalogue, Graph, Import, Publisher, Report, Validators};
-use skillhold_install::Subscription;
+use skillhold_graph::{Catalogue, Graph, GraphImport, GraphReport, Publisher, Validators};
+use skillhold_install::ConditionalDownload;
 use skillhold_model::envelope::Envelope;
 use skillhold_model::{Code, Error, Result, limits};
 use skillhold_store::{Blob, Spool};
@@ -41,7 +41,7 @@ impl GraphUpdate {
 }
 
 impl App<'_> {
-    pub fn update_graph(&self, update: &GraphUpdate) -> Result<Envelope<Report>> {
+    pub fn update_graph(&self, update: &GraphUpdate) -> Result<Envelope<GraphReport>> {
         if self.settings.offline {
             let error = Error::new(Code::Offline, "`--offline` forbids downloading the catalogues");
             return Err(error.hint("`skillhold graph import PATH` reads them from files"));
@@ -71,8 +71,9 @@ impl App<'_> {
         })
     }
 
-    fn renew(&self, import: &mut Import, update: &GraphUpdate, catalogue: Catalogue) -> Result<()> {
-        let (now, api) = (Timestamp::now(), update.url(catalogue, NVD_API));
+    fn renew(&self, import: &mut GraphImport, update: &GraphUpdate, catalogue: Catalogue) -> Result<()> {
+        let now = Timestamp::now();
+        let api = update.url(catalogue, NVD_API);
         let is_within_reach = |since: &Timestamp| *since < now && now.duration_since(*since) < NVD_WINDOW;
         if catalogue == Catalogue::Nvd
             && let Some(since) = import.validators(&api)?.fetched.filter(is_within_reach)
@@ -80,7 +81,8 @@ impl App<'_> {
             self.changes_of_nvd(import, &api, since, now)?;
             return import.remember(&api, &Validators { fetched: Some(now), ..Validators::default() });
         }
-        let (Publisher { base, paths, .. }, this_year) = (catalogue.publisher(), TimeZone::UTC.to_datetime(now).year());
+        let Publisher { base, paths, .. } = catalogue.publisher();
+        let this_year = TimeZone::UTC.to_datetime(now).year();
         for path in *paths {
             let first = if path.contains("YEAR") { Publisher::FIRST_YEAR } else { this_year };
             for year in first..=this_year {
@@ -98,9 +100,9 @@ impl App<'_> {
 
     /// Imports what is at `url`, unless it has not changed. With a `pause` it is a page of an API, and is not asked
     /// for again.
-    fn take(&self, import: &mut Import, url: &str, pause: Option<Duration>) -> Result<Option<Blob>> {
+    fn take(&self, import: &mut GraphImport, url: &str, pause: Option<Duration>) -> Result<Option<Blob>> {
         let Validators { etag, last_modified, .. } = import.validators(url)?;
-        let subscription = Subscription {
+        let subscription = ConditionalDownload {
             url,
             limit: limits::CATALOGUE_BYTES,
             etag: etag.as_deref(),
@@ -121,14 +123,15 @@ impl App<'_> {
         Ok(Some(delivery.blob))
     }
 
-    fn changes_of_nvd(&self, import: &mut Import, api: &str, since: Timestamp, now: Timestamp) -> Result<()> {
+    fn changes_of_nvd(&self, import: &mut GraphImport, api: &str, since: Timestamp, now: Timestamp) -> Result<()> {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Page {
             results_per_page: usize,
             total_results: usize,
         }
-        let ([start, end], mut index) = ([since, now].map(|time| time.strftime("%FT%T.000%%2B00:00").to_string()), 0);
+        let [start, end] = [since, now].map(|time| time.strftime("%FT%T.000%%2B00:00").to_string());
+        let mut index = 0;
         for _ in 0..MOST_NVD_PAGES {
             let url = format!(
                 "{api}?lastModStartDate={start}&lastModEndDate={end}&resultsPerPage={NVD_PAGE}&startIndex={index}"

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use skillhold_model::{Result, SkillName};
-use skillhold_route::{Admission, Entry};
+use skillhold_route::{Admission, IndexEntry};
 use skillhold_store::Ledger;
 
 use super::Router;
@@ -29,10 +29,10 @@ impl<'a> PolicyFilter<'a> {
     }
 
     fn judge(&self, layer: usize, name: &SkillName) -> Result<bool> {
-        let Some(shelf) = self.router.shelf(layer) else { return Ok(true) };
-        let Some(held) = self.ledger.holding(&shelf.checkout, name)? else { return Ok(true) };
+        let Some(scope_index) = self.router.scope_index(layer) else { return Ok(true) };
+        let Some(held) = self.ledger.record(&scope_index.checkout, name)? else { return Ok(true) };
         let gate = &self.router.gate;
-        match gate.admit(&shelf.scope, name, &held) {
+        match gate.admit(&scope_index.scope, name, &held) {
             // A policy that cannot be read is no reason to say that nothing fits.
             Err(error) if gate.policy.fault.is_some() => Err(error),
             verdict => Ok(verdict.is_ok()),
@@ -41,7 +41,7 @@ impl<'a> PolicyFilter<'a> {
 }
 
 impl Admission for PolicyFilter<'_> {
-    fn admits(&self, layer: usize, entry: &Entry) -> Result<bool> {
+    fn admits(&self, layer: usize, entry: &IndexEntry) -> Result<bool> {
         let key = (layer, entry.name.clone());
         if let Some(verdict) = self.verdicts.borrow().get(&key) {
             return Ok(*verdict);

@@ -3,18 +3,20 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use serde::Serialize;
-use skillhold_model::capability::{Capability, CapabilityId, Evidence, Importance, Status, lookup_form};
+use skillhold_model::capability::{
+    Capability, CapabilityId, CapabilityStatus, Importance, SourceEvidence, lookup_form,
+};
 use skillhold_model::envelope::Provenance;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
-use skillhold_route::{Card, Topic};
+use skillhold_route::{IndexedCapability, IndexedSkill};
 
 use super::Router;
 use super::naming::TypedName;
 
 /// What an answer says of a capability, besides what it says of any skill.
 #[derive(Debug, Serialize)]
-pub struct Described {
+pub struct CapabilityInfo {
     pub capability_id: CapabilityId,
     /// 0 where the skill does not say.
     pub revision: u64,
@@ -30,19 +32,19 @@ pub struct Described {
 
 /// One of the capabilities that another has become.
 #[derive(Debug, Serialize)]
-pub struct Part {
+pub struct SplitPart {
     pub name: SkillName,
     pub description: String,
     #[serde(flatten)]
-    pub capability: Option<Described>,
+    pub capability: Option<CapabilityInfo>,
 }
 
 /// The way from a name to what can be read.
 #[derive(Debug)]
-pub(super) struct Trail {
+pub(super) struct Resolution {
     pub asked: SkillName,
     /// Each with its layer.
-    pub ends: Vec<(usize, Card)>,
+    pub ends: Vec<(usize, IndexedSkill)>,
     /// 1 for a skill or a capability that has the name itself.
     pub hops: usize,
     /// Whether every successor on the way is installed.
@@ -50,32 +52,35 @@ pub(super) struct Trail {
 }
 
 /// The sources that the capability of `card` rests on.
-pub(super) fn evidence_of(card: &Card) -> Vec<Provenance> {
-    let Some(Topic { capability, .. }) = card.topic.as_deref() else { return Vec::new() };
-    let cited = |Evidence { source_id, version_id, location, chunk_ids }: &Evidence| {
+pub(super) fn evidence_of(card: &IndexedSkill) -> Vec<Provenance> {
+    let Some(IndexedCapability { capability, .. }) = card.topic.as_deref() else { return Vec::new() };
+    let cited = |SourceEvidence { source_id, version_id, location, chunk_ids }: &SourceEvidence| {
         let ids = version_id.iter().chain(location).chain(chunk_ids).cloned();
         Provenance::new(source_id, capability.id.to_string(), ids)
     };
     capability.source_evidence.iter().map(cited).collect()
 }
 
-fn capability(card: &Card) -> Option<&Capability> {
+fn capability(card: &IndexedSkill) -> Option<&Capability> {
     card.topic.as_ref().map(|topic| &topic.capability)
 }
 
 impl Router<'_> {
-    pub(super) fn described(&self, card: &Card) -> Result<Option<Described>> {
-        let Some(Topic { bundle_id, capability, file, .. }) = card.topic.as_deref() else { return Ok(None) };
+    pub(super) fn described(&self, card: &IndexedSkill) -> Result<Option<CapabilityInfo>> {
+        let Some(IndexedCapability { bundle_id, capability, file, .. }) = card.topic.as_deref() else {
+            return Ok(None);
+        };
         let mut also_read = Vec::new();
         for slug in capability.also_read.iter().filter_map(|slug| lookup_form(slug)) {
-            let is_kin = |other: &Topic| other.bundle_id == *bundle_id && other.capability.is_active();
+            let is_kin = |other: &IndexedCapability| other.bundle_id == *bundle_id && other.capability.is_active();
             let namesakes = self.ranker.capabilities(&slug)?;
             let kin = namesakes.into_iter().find(|(_, other)| other.topic.as_deref().is_some_and(is_kin));
             also_read.extend(kin.map(|(_, other)| self.ranker.handle(&other)).transpose()?);
         }
         let Capability { id: capability_id, revision, title, importance, .. } = capability.clone();
-        let (bundle_id, skill) = (bundle_id.clone(), card.entry.name.clone());
-        Ok(Some(Described {
+        let bundle_id = bundle_id.clone();
+        let skill = card.entry.name.clone();
+        Ok(Some(CapabilityInfo {
             capability_id,
             revision,
             title,
@@ -87,8 +92,8 @@ impl Router<'_> {
         }))
     }
 
-    pub(super) fn part(&self, card: &Card) -> Result<Part> {
-        Ok(Part {
+    pub(super) fn part(&self, card: &IndexedSkill) -> Result<SplitPart> {
+        Ok(SplitPart {
             name: self.ranker.handle(card)?,
             description: card.description.clone(),
             capability: self.described(card)?,
@@ -96,11 +101,11 @@ impl Router<'_> {
     }
 
     /// A skill of that name comes first, then a capability, then whatever supersedes it.
-    pub(super) fn trail(&self, name: &str) -> Result<Trail> {
+    pub(super) fn trail(&self, name: &str) -> Result<Resolution> {
         let typed = TypedName::parse(name)?;
         let own = typed.own.clone();
         if let Some(skill) = self.skill(&typed)? {
-            return Ok(Trail { asked: own, ends: vec![skill], hops: 1, is_whole: true });
+            return Ok(Resolution { asked: own, ends: vec![skill], hops: 1, is_whole: true });
         }
         let mut starts = self.ranker.capabilities(&own)?;
         starts.dedup_by(|(_, a), (_, b)| capability(a).map(|one| &one.id) == capability(b).map(|one| &one.id));
@@ -109,12 +114,12 @@ impl Router<'_> {
             return Err(Error::new(Code::NameTie, format!("several capabilities are called `{own}`"))
                 .hint(format!("ask for one by its id: {ids}")));
         }
-        let (hops, starts) = if starts.is_empty() { (2, self.ranker.heirs(&own)?) } else { (1, starts) };
+        let (hops, starts) = if starts.is_empty() { (2, self.ranker.successors(&own)?) } else { (1, starts) };
         starts.iter().try_for_each(|(layer, card)| self.check_plugin(&typed, *layer, card))?;
         let is_known = !starts.is_empty();
-        let mut trail = Trail { asked: own, ends: Vec::new(), hops, is_whole: true };
-        let (mut pending, mut seen) =
-            (VecDeque::from_iter(starts.into_iter().map(|start| (hops, start))), BTreeSet::new());
+        let mut trail = Resolution { asked: own, ends: Vec::new(), hops, is_whole: true };
+        let mut pending = VecDeque::from_iter(starts.into_iter().map(|start| (hops, start)));
+        let mut seen = BTreeSet::new();
         while let Some((hops, (layer, card))) = pending.pop_front() {
             let Some(own) = capability(&card).filter(|own| seen.insert(own.id.clone())) else { continue };
             let mut next = Vec::new();
@@ -123,8 +128,8 @@ impl Router<'_> {
                 trail.is_whole &= found.is_some();
                 next.extend(found);
             }
-            if own.status == Status::Deprecated {
-                next = self.ranker.heirs(&SkillName::from_words(own.id.as_str())?)?;
+            if own.status == CapabilityStatus::Deprecated {
+                next = self.ranker.successors(&SkillName::from_words(own.id.as_str())?)?;
             }
             if next.is_empty() && card.topic.as_ref().is_some_and(|topic| topic.file.is_some()) {
                 trail.hops = hops;
@@ -133,7 +138,7 @@ impl Router<'_> {
             pending.extend(next.into_iter().map(|next| (hops + 1, next)));
         }
         // A part that is deprecated is not offered beside one that is not.
-        let is_active = |(_, card): &(usize, Card)| capability(card).is_some_and(Capability::is_active);
+        let is_active = |(_, card): &(usize, IndexedSkill)| capability(card).is_some_and(Capability::is_active);
         if trail.ends.iter().any(is_active) {
             trail.ends.retain(is_active);
         }

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_route::{Entry, Index, Ranker};
+use skillhold_route::{Index, IndexEntry, Ranker};
 use skillhold_store::Folder;
 
 use super::Router;
-use super::shelf::pages_of;
+use super::scope_index::pages_of;
 
 impl Router<'_> {
     /// A router for `drafts` and nothing that is installed.
     pub(crate) fn only(mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<Self> {
-        self.shelves.clear();
+        self.scope_indexes.clear();
         self.rank_drafts_too(drafts, lexical).map(|()| self)
     }
 
@@ -21,17 +21,18 @@ impl Router<'_> {
     pub(crate) fn rank_drafts_too(&mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<()> {
         if !drafts.is_empty() {
             self.ranker = self.ranker_with(drafts, lexical)?;
-            self.lineup.renumber();
+            self.revisions.renumber();
         }
         Ok(())
     }
 
     /// A ranker in which each draft takes the place of any skill of its name.
     pub(crate) fn ranker_with(&mut self, drafts: &BTreeMap<SkillName, Arc<Folder>>, lexical: bool) -> Result<Ranker> {
-        let entries: Vec<_> = drafts.iter().map(|(name, folder)| Entry::draft(name.clone(), folder.digest())).collect();
-        let read = |entry: &Entry| drafts.get(&entry.name).map(|folder| pages_of(&entry.name, folder));
+        let entries: Vec<_> =
+            drafts.iter().map(|(name, folder)| IndexEntry::draft(name.clone(), folder.digest())).collect();
+        let read = |entry: &IndexEntry| drafts.get(&entry.name).map(|folder| pages_of(&entry.name, folder));
         let missing = || Err(Error::new(Code::NotFound, "it is no draft"));
-        let pages = |entry: &Entry| read(entry).unwrap_or_else(missing);
+        let pages = |entry: &IndexEntry| read(entry).unwrap_or_else(missing);
         let index = Index::in_memory().update(&entries, pages, |_, _| (), |_| String::new())?;
         let mut ranker = Ranker::new(&[vec![Some(&index)], self.indexes()].concat())?;
         if !lexical

@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use jiff::Timestamp;
-use skillhold_evolve::{Cohort, Deed, Event, RequestKey, Search};
+use skillhold_evolve::{Cohort, Event, EventKind, RequestKey, SearchEvent};
 use skillhold_model::envelope::Uuid;
-use skillhold_route::{Ranking, Request};
+use skillhold_route::{Ranking, SearchRequest};
 
 use super::Router;
 
@@ -13,38 +13,38 @@ use super::Router;
 pub(crate) const RECORDED_MATCHES: usize = 5;
 
 impl Router<'_> {
-    pub(super) fn note(&mut self, correlation_id: Uuid, cohort: Option<Cohort>, deed: Deed) {
-        let revision = self.lineup.arm(cohort).revision.id.clone();
-        self.unwritten.push(Event { at: Timestamp::now(), actor: self.actor.clone(), revision, correlation_id, deed });
+    pub(super) fn note(&mut self, correlation_id: Uuid, cohort: Option<Cohort>, kind: EventKind) {
+        let revision = self.revisions.arm(cohort).revision.id.clone();
+        self.unwritten.push(Event { at: Timestamp::now(), actor: self.actor.clone(), revision, correlation_id, kind });
     }
 
-    pub(super) fn note_search(&mut self, id: Uuid, request: &Request<'_>, ranking: &Ranking, start: Instant) {
+    pub(super) fn note_search(&mut self, id: Uuid, request: &SearchRequest<'_>, ranking: &Ranking, start: Instant) {
         let request_key = RequestKey::of(&request.gist());
         let cohort = self.cohort_of(request_key);
-        let search = Search {
+        let search = SearchEvent {
             request_key,
             request: Some(request.typed().to_owned()),
             offered: ranking.hits.iter().take(RECORDED_MATCHES).map(|hit| hit.name.clone()).collect(),
             companions: ranking.hits.first().map(|top| self.companions(&top.name, cohort)).unwrap_or_default(),
             fits: ranking.fits,
             micros: start.elapsed().as_micros() as u32,
-            experiment: cohort.and(self.lineup.trial()).map(|trial| trial.experiment.clone()),
+            experiment: cohort.and(self.revisions.trial()).map(|trial| trial.experiment.clone()),
             cohort,
         };
-        self.note(id, cohort, Deed::Find(search));
+        self.note(id, cohort, EventKind::Find(search));
     }
 
     /// Writes the events that it owes, and lets the guardrails see them. A server calls this once it has answered.
     pub fn flush(&mut self) {
         for mut event in std::mem::take(&mut self.unwritten).into_iter().filter(|_| self.app.records(self.policy())) {
-            if let Deed::Find(search) = &mut event.deed {
+            if let EventKind::Find(search) = &mut event.kind {
                 search.request = search.request.take().and_then(|text| self.app.keepable(self.policy(), &text));
                 // Requests that differ only in what was cut out teach one lesson, so they count as one.
                 if let Some(kept) = &search.request {
-                    search.request_key = RequestKey::of(&Request::new(kept).gist());
+                    search.request_key = RequestKey::of(&SearchRequest::new(kept).gist());
                 }
             }
-            self.app.write_down(self.policy(), &self.lineup.scope, event);
+            self.app.write_down(self.policy(), &self.revisions.scope, event);
         }
         if std::mem::take(&mut self.is_due_a_look) {
             self.watch().ok();

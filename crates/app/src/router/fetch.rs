@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use skillhold_install::download;
 use skillhold_model::{Code, Error, Result, limits};
-use skillhold_route::model::{Model, PARTS, Part, REPOSITORY, REVISION};
+use skillhold_route::model::{EmbeddingModel, ModelFile, PARTS, REPOSITORY, REVISION};
 
 use crate::App;
 use crate::skill_files::read_within;
@@ -14,7 +14,7 @@ use crate::skill_files::read_within;
 const HUB: &str = "https://huggingface.co";
 
 #[derive(Debug, Serialize)]
-pub struct Fetched {
+pub struct FetchedModel {
     pub model: &'static str,
     pub revision: &'static str,
     pub path: PathBuf,
@@ -24,8 +24,9 @@ pub struct Fetched {
 
 impl App<'_> {
     /// Gets the embedding model from `folder`, or else from `hub`, or else from Hugging Face.
-    pub fn fetch_model(&self, folder: Option<&Path>, hub: Option<&str>) -> Result<Fetched> {
-        let (model, mut fetched_bytes) = (Model::in_cache(&self.settings.folders.cache), 0);
+    pub fn fetch_model(&self, folder: Option<&Path>, hub: Option<&str>) -> Result<FetchedModel> {
+        let model = EmbeddingModel::in_cache(&self.settings.folders.cache);
+        let mut fetched_bytes = 0;
         for part in PARTS.into_iter().filter(|part| model.read(*part).is_err()) {
             let bytes = match folder {
                 Some(folder) => copy(part, &self.settings.cwd.join(folder))?,
@@ -34,10 +35,10 @@ impl App<'_> {
             model.write(part, &bytes)?;
             fetched_bytes += bytes.len();
         }
-        Ok(Fetched { model: REPOSITORY, revision: REVISION, path: model.folder, fetched_bytes })
+        Ok(FetchedModel { model: REPOSITORY, revision: REVISION, path: model.folder, fetched_bytes })
     }
 
-    fn download(&self, part: Part, hub: &str) -> Result<Vec<u8>> {
+    fn download(&self, part: ModelFile, hub: &str) -> Result<Vec<u8>> {
         let otherwise = "`--from FOLDER` takes it from a folder, and HF_ENDPOINT names a mirror";
         if self.settings.offline {
             let message = "the model is not on this machine, and `--offline` forbids a download";
@@ -52,7 +53,7 @@ impl App<'_> {
 }
 
 /// Reads `part` from a clone of the model's repository, or from a folder that has its files side by side.
-fn copy(part: Part, folder: &Path) -> Result<Vec<u8>> {
+fn copy(part: ModelFile, folder: &Path) -> Result<Vec<u8>> {
     let path = [part.path, part.file_name()].into_iter().map(|name| folder.join(name)).find(|path| path.is_file());
     let path = path.ok_or_else(|| {
         Error::new(Code::BadModel, format!("there is no {} in {}", part.path, folder.display()))

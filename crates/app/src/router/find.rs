@@ -8,22 +8,22 @@ use skillhold_evolve::RequestKey;
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::{Envelope, Provenance, Uuid, ordered_id};
 use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
-use skillhold_route::{Entry, Explanation, Hit, Mode, Request};
+use skillhold_route::{Explanation, Hit, IndexEntry, RankingMode, SearchRequest};
 
 use super::capabilities::evidence_of;
-use super::{Described, Router};
+use super::{CapabilityInfo, Router};
 use crate::App;
 use crate::skill_files::read_within;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Find {
+pub struct FindOptions {
     pub limit: usize,
     pub explain: bool,
     /// Rank by words alone, even with the model at hand.
     pub lexical: bool,
 }
 
-impl Find {
+impl FindOptions {
     /// With no explanations.
     pub fn plain(limit: usize, lexical: bool) -> Self {
         Self { limit, explain: false, lexical }
@@ -31,13 +31,13 @@ impl Find {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Found {
+pub struct FindResult {
     /// Best first, and empty when nothing fits.
     pub matches: Vec<Match>,
     /// The ranking, when nothing fits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nearest: Option<Vec<Match>>,
-    pub mode: Mode,
+    pub mode: RankingMode,
     /// How many skills were ranked.
     pub searched: usize,
 }
@@ -54,7 +54,7 @@ pub struct Match {
     pub companions: Vec<SkillName>,
     /// If it is a capability of a bundle.
     #[serde(flatten)]
-    pub capability: Option<Described>,
+    pub capability: Option<CapabilityInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<Explanation>,
 }
@@ -64,7 +64,7 @@ pub(crate) fn provenance(name: &SkillName, source: &str, commit: Option<&String>
     Provenance::new(source, name.to_string(), commit.into_iter().chain([format!("sha256:{digest}")]))
 }
 
-pub(super) fn provenance_of(entry: &Entry) -> Provenance {
+pub(super) fn provenance_of(entry: &IndexEntry) -> Provenance {
     provenance(&entry.name, &entry.source, entry.commit.as_ref(), entry.digest)
 }
 
@@ -95,23 +95,23 @@ impl App<'_> {
 }
 
 impl Router<'_> {
-    pub fn find(&mut self, request: &str, find: &Find) -> Envelope<Found> {
+    pub fn find(&mut self, request: &str, find: &FindOptions) -> Envelope<FindResult> {
         self.search(request, find, true)
     }
 
     /// What the revision in force would answer. Nothing is recorded.
-    pub fn preview(&mut self, request: &str, find: &Find) -> Envelope<Found> {
+    pub fn preview(&mut self, request: &str, find: &FindOptions) -> Envelope<FindResult> {
         self.search(request, find, false)
     }
 
-    fn search(&mut self, request: &str, find: &Find, is_use: bool) -> Envelope<Found> {
+    fn search(&mut self, request: &str, find: &FindOptions, is_use: bool) -> Envelope<FindResult> {
         let id = ordered_id();
         let answer = check(request).and_then(|()| self.refresh()).and_then(|()| self.answer(id, request, find, is_use));
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }
 
     /// Answers line `number` of a batch, with the skills as the last [`Router::refresh`] saw them.
-    pub fn find_line(&mut self, line: &[u8], number: usize, find: &Find) -> Envelope<Found> {
+    pub fn find_line(&mut self, line: &[u8], number: usize, find: &FindOptions) -> Envelope<FindResult> {
         #[derive(Deserialize)]
         struct Line {
             query: String,
@@ -124,18 +124,20 @@ impl Router<'_> {
     }
 
     /// Only real use is recorded, and takes part in a trial.
-    fn answer(&mut self, id: Uuid, request: &str, find: &Find, is_use: bool) -> Result<Envelope<Found>> {
-        let (start, request) = (Instant::now(), Request::new(request));
+    fn answer(&mut self, id: Uuid, request: &str, find: &FindOptions, is_use: bool) -> Result<Envelope<FindResult>> {
+        let start = Instant::now();
+        let request = SearchRequest::new(request);
         let cohort =
-            self.lineup.trial().filter(|_| is_use).and_then(|_| self.cohort_of(RequestKey::of(&request.gist())));
-        let (ranking, lacks) = self.mending(|router| router.rank(&request, find, cohort))?;
+            self.revisions.trial().filter(|_| is_use).and_then(|_| self.cohort_of(RequestKey::of(&request.gist())));
+        let (ranking, lacks) = self.repairing(|router| router.rank(&request, find, cohort))?;
         if is_use {
             self.note_search(id, &request, &ranking, start);
         }
         let mut sources = Vec::from_iter(ranking.hits.iter().map(|hit| provenance_of(&hit.card.entry))).into_iter();
         let evidence = Vec::from_iter(ranking.hits.iter().flat_map(|hit| evidence_of(&hit.card)));
         let shown = |Hit { name, card, layer, score, explanation }| {
-            let (capability, scope) = (self.described(&card)?, self.scope_of(layer));
+            let capability = self.described(&card)?;
+            let scope = self.scope_of(layer);
             Ok(Match {
                 companions: self.companions(&name, cohort),
                 name,
@@ -148,18 +150,20 @@ impl Router<'_> {
             })
         };
         let ranked = ranking.hits.into_iter().map(shown).collect::<Result<_>>()?;
-        let found = Found { matches: Vec::new(), nearest: None, mode: ranking.mode, searched: self.ranker.skills() };
+        let found =
+            FindResult { matches: Vec::new(), nearest: None, mode: ranking.mode, searched: self.ranker.skills() };
         let envelope = match sources.next().filter(|_| ranking.fits) {
             Some(top) => {
-                let (found, confidence) = (Found { matches: ranked, ..found }, rounded(ranking.confidence));
+                let found = FindResult { matches: ranked, ..found };
+                let confidence = rounded(ranking.confidence);
                 Envelope::found(id, found, top, sources.collect(), confidence).resting_on(evidence)
             }
-            None => Envelope::empty(id, Found { nearest: Some(ranked), ..found }),
+            None => Envelope::empty(id, FindResult { nearest: Some(ranked), ..found }),
         };
         Ok(envelope.degraded(lacks))
     }
 
     pub(crate) fn scope_of(&self, layer: usize) -> ScopeKind {
-        self.shelf(layer).map_or(ScopeKind::Project, |shelf| shelf.scope.kind)
+        self.scope_index(layer).map_or(ScopeKind::Project, |scope_index| scope_index.scope.kind)
     }
 }

@@ -6,20 +6,20 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use skillhold_evolve::{Cohort, Deed};
-use skillhold_install::{Brief, ScopeKind, skill_file};
+use skillhold_evolve::{Cohort, EventKind};
+use skillhold_install::{LockSummary, ScopeKind, skill_file};
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::text;
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits};
-use skillhold_permit::Capability;
-use skillhold_route::{Card, Home};
+use skillhold_permit::PermissionKind;
+use skillhold_route::{IndexedSkill, SkillLocation};
 use skillhold_store::Folder;
 
-use super::capabilities::{Trail, evidence_of};
+use super::capabilities::{Resolution, evidence_of};
 use super::find::provenance_of;
 use super::naming::TypedName;
-use super::shelf::{self, Unreadable};
-use super::{Described, Part, Router};
+use super::scope_index::{self, Unreadable};
+use super::{CapabilityInfo, Router, SplitPart};
 use crate::installed::not_in_place;
 use crate::routed_copy::{copy_folder, notice_of_moved_edits};
 use crate::skill_files::{MOST_FILES_LISTED, bytes_of, lacks, listed_file, text_of};
@@ -28,7 +28,7 @@ use crate::skill_files::{MOST_FILES_LISTED, bytes_of, lacks, listed_file, text_o
 const MOST_NAMES_COMPARED: usize = 20_000;
 
 #[derive(Debug, Serialize)]
-pub struct Loaded {
+pub struct LoadedSkill {
     pub name: SkillName,
     /// `None` where `parts` are offered.
     pub file: Option<RelPath>,
@@ -46,13 +46,13 @@ pub struct Loaded {
     pub content: Option<String>,
     /// If it is a capability of a bundle.
     #[serde(flatten)]
-    pub capability: Option<Described>,
+    pub capability: Option<CapabilityInfo>,
     /// The skills that are offered together with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub companions: Vec<SkillName>,
     /// What a capability that was split has become.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub parts: Vec<Part>,
+    pub parts: Vec<SplitPart>,
     /// Where the files went that had been edited in the `folder` of a routed skill.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edits_moved_to: Option<PathBuf>,
@@ -60,14 +60,14 @@ pub struct Loaded {
 
 /// One skill, as it is now.
 #[derive(Debug)]
-pub struct Served {
-    card: Card,
+pub struct ServedSkill {
+    card: IndexedSkill,
     scope: ScopeKind,
     folder: Folder,
     is_edited: bool,
 }
 
-impl Served {
+impl ServedSkill {
     /// Each file's path, digest and size.
     pub fn files(&self) -> impl Iterator<Item = (&RelPath, Digest, u64)> {
         self.folder.files.iter().map(|(path, file)| (path, file.digest, file.blob.size()))
@@ -77,7 +77,7 @@ impl Served {
         Ok(skill_file(&self.folder)?.frontmatter_as_json())
     }
 
-    /// The bytes that [`Served::files`] lists under `path`.
+    /// The bytes that [`ServedSkill::files`] lists under `path`.
     pub(super) fn read(&self, path: &RelPath) -> Result<Vec<u8>> {
         let file = self.folder.files.get(path).ok_or_else(|| lacks(&self.card.entry.name, &self.folder, path))?;
         bytes_of(path, file)
@@ -86,11 +86,13 @@ impl Served {
 
 impl Router<'_> {
     /// The text of `file` in the skill `name`, or of its `SKILL.md`. `id` ties the answer to an earlier one.
-    pub fn show(&mut self, name: &str, file: Option<&str>, id: Option<Uuid>) -> Envelope<Loaded> {
-        let (refreshed, cohort) = (self.refresh(), id.and_then(|id| self.cohort_after(id)));
-        let (id, successor) = (id.unwrap_or_else(Uuid::new_v4), self.successor(name, cohort));
+    pub fn show(&mut self, name: &str, file: Option<&str>, id: Option<Uuid>) -> Envelope<LoadedSkill> {
+        let refreshed = self.refresh();
+        let cohort = id.and_then(|id| self.cohort_after(id));
+        let id = id.unwrap_or_else(Uuid::new_v4);
+        let successor = self.successor(name, cohort);
         let name = successor.as_ref().map_or(name, SkillName::as_str);
-        let answer = refreshed.and_then(|()| self.mending(|router| router.trail(name))).and_then(|trail| {
+        let answer = refreshed.and_then(|()| self.repairing(|router| router.trail(name))).and_then(|trail| {
             let file = file.filter(|file| !file.is_empty());
             let envelope = match trail.ends.as_slice() {
                 [(layer, card)] => self.show_card(id, *layer, card.clone(), file, cohort)?,
@@ -100,17 +102,17 @@ impl Router<'_> {
             Ok(envelope.degraded((!trail.is_whole).then_some(Degradation::MissingSuccessor)))
         });
         let asked = || SkillName::from_words(name).ok();
-        let deed = match answer.as_ref().map(Envelope::data) {
-            Ok(Ok(loaded)) if loaded.parts.is_empty() => Some(Deed::Load { skill: loaded.name.clone() }),
+        let kind = match answer.as_ref().map(Envelope::data) {
+            Ok(Ok(loaded)) if loaded.parts.is_empty() => Some(EventKind::Load { skill: loaded.name.clone() }),
             Err(error) if error.code == Code::Denied => {
-                Some(Deed::Denial { skill: asked(), permission: Capability::Install.to_string() })
+                Some(EventKind::Denial { skill: asked(), permission: PermissionKind::Install.to_string() })
             }
             Err(error) if error.code == Code::NotFound => {
-                asked().filter(|name| self.card_of(name).is_none()).map(|name| Deed::Miss { name })
+                asked().filter(|name| self.card_of(name).is_none()).map(|name| EventKind::Miss { name })
             }
             _ => None,
         };
-        deed.into_iter().for_each(|deed| self.note(id, cohort, deed));
+        kind.into_iter().for_each(|kind| self.note(id, cohort, kind));
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }
 
@@ -124,13 +126,14 @@ impl Router<'_> {
         &self,
         id: Uuid,
         layer: usize,
-        card: Card,
+        card: IndexedSkill,
         file: Option<&str>,
         cohort: Option<Cohort>,
-    ) -> Result<Envelope<Loaded>> {
+    ) -> Result<Envelope<LoadedSkill>> {
         self.admit_use(layer, &card.entry.name)?;
         let skill = self.open(layer, self.as_tried(card, cohort))?;
-        let (card, entry) = (&skill.card, &skill.card.entry);
+        let card = &skill.card;
+        let entry = &skill.card.entry;
         // A card's paths start at its own folder.
         let own = card.part().and_then(|part| part.file.as_ref());
         let beside = own
@@ -139,7 +142,7 @@ impl Router<'_> {
             .filter(|path| skill.folder.files.contains_key(path));
         let file = beside.as_ref().map(RelPath::as_str).or(file).or(own.map(RelPath::as_str));
         let loaded = self.load(&skill, file.unwrap_or(SKILL_MD))?;
-        let loaded = Loaded { companions: self.companions(&loaded.name, cohort), ..loaded };
+        let loaded = LoadedSkill { companions: self.companions(&loaded.name, cohort), ..loaded };
         let lacking = [
             (!entry.is_as_locked).then_some(Degradation::NotSynced),
             skill.is_edited.then_some(Degradation::Edited),
@@ -150,7 +153,7 @@ impl Router<'_> {
     }
 
     /// Offers the parts of a split, since no one card stands for it.
-    fn show_parts(&self, id: Uuid, trail: &Trail) -> Result<Envelope<Loaded>> {
+    fn show_parts(&self, id: Uuid, trail: &Resolution) -> Result<Envelope<LoadedSkill>> {
         let Some(((layer, first), others)) = trail.ends.split_first() else { return Err(self.unknown(&trail.asked)) };
         let mut parts = Vec::new();
         for (layer, card) in &trail.ends {
@@ -160,7 +163,7 @@ impl Router<'_> {
         let lines = parts.iter().map(|part| format!("- {}: {}\n", part.name, text::one_line(&part.description)));
         let content =
             format!("`{}` has become these. Load the one that fits:\n\n{}", trail.asked, String::from_iter(lines));
-        let loaded = Loaded {
+        let loaded = LoadedSkill {
             name: trail.asked.clone(),
             file: None,
             folder: None,
@@ -182,19 +185,21 @@ impl Router<'_> {
 
     /// Where the skill's files can be opened, if anywhere. A routed skill's are put in the cache for that, and the
     /// second path is where any edits that were found there have gone.
-    fn real_folder(&self, skill: &Served) -> Option<(PathBuf, Option<PathBuf>)> {
+    fn real_folder(&self, skill: &ServedSkill) -> Option<(PathBuf, Option<PathBuf>)> {
         let name = &skill.card.entry.name;
         let copy = match &skill.card.entry.home {
             _ if self.app.settings.is_server => return None,
-            Home::Folder(folder, _) => return Some((folder.clone(), None)),
-            Home::Stored(address) => copy_folder(&self.app.settings.folders.cache, *address).join(name.as_str()),
+            SkillLocation::Folder(folder, _) => return Some((folder.clone(), None)),
+            SkillLocation::Stored(address) => {
+                copy_folder(&self.app.settings.folders.cache, *address).join(name.as_str())
+            }
         };
         let unwritten = |error| self.app.ui.notice(&format!("its files cannot be put at a real path: {error}"));
         let moved_to = self.app.restore_copy(name, &skill.folder, &copy).map_err(unwritten).ok()?;
         Some((copy, moved_to))
     }
 
-    fn load(&self, skill: &Served, file: &str) -> Result<Loaded> {
+    fn load(&self, skill: &ServedSkill, file: &str) -> Result<LoadedSkill> {
         let entry = &skill.card.entry;
         limits::REQUEST_BYTES.check(file.len(), "the file's name")?;
         let (folder, moved_to) = self.real_folder(skill).unzip();
@@ -204,9 +209,10 @@ impl Router<'_> {
         // A model may hand back the real path that it was given.
         let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok()?.to_str());
         let (file, bytes) = listed_file(&entry.name, &skill.folder, &RelPath::new(inner.unwrap_or(file))?)?;
-        let (content, file) = (text_of(file, bytes)?, file.clone());
+        let content = text_of(file, bytes)?;
+        let file = file.clone();
         let others = skill.folder.files.keys().filter(|other| file.as_str() == SKILL_MD && **other != file);
-        Ok(Loaded {
+        Ok(LoadedSkill {
             name: self.ranker.handle(&skill.card)?,
             capability: self.described(&skill.card)?,
             companions: Vec::new(),
@@ -224,7 +230,7 @@ impl Router<'_> {
     }
 
     /// The skill `name`, among those that the last [`Router::refresh`] saw.
-    pub fn served(&mut self, name: &str) -> Result<Served> {
+    pub fn served(&mut self, name: &str) -> Result<ServedSkill> {
         let (layer, card) = self.installed(name)?;
         self.admit(layer, &card.entry.name)?;
         self.open(layer, card)
@@ -237,15 +243,15 @@ impl Router<'_> {
         self.open(layer, card)?.read(file)
     }
 
-    fn installed(&mut self, name: &str) -> Result<(usize, Card)> {
+    fn installed(&mut self, name: &str) -> Result<(usize, IndexedSkill)> {
         let name = TypedName::parse(name)?;
-        self.mending(|router| router.skill(&name))?.ok_or_else(|| self.unknown(&name.own))
+        self.repairing(|router| router.skill(&name))?.ok_or_else(|| self.unknown(&name.own))
     }
 
-    fn open(&self, layer: usize, card: Card) -> Result<Served> {
-        let files = shelf::files(&self.app.store, &card.entry)?;
+    fn open(&self, layer: usize, card: IndexedSkill) -> Result<ServedSkill> {
+        let files = scope_index::files(&self.app.store, &card.entry)?;
         let is_edited = files.digest() != card.entry.base;
-        Ok(Served { folder: self.app.servable(files), is_edited, card, scope: self.scope_of(layer) })
+        Ok(ServedSkill { folder: self.app.servable(files), is_edited, card, scope: self.scope_of(layer) })
     }
 
     /// Whether the policy lets the skill `name` be used.
@@ -255,9 +261,9 @@ impl Router<'_> {
     }
 
     /// The first `size` skills whose names come after `after`, and the name after which the next page starts.
-    pub fn page(&mut self, after: &str, size: usize) -> Result<(Vec<Card>, Option<String>)> {
+    pub fn page(&mut self, after: &str, size: usize) -> Result<(Vec<IndexedSkill>, Option<String>)> {
         self.refresh()?;
-        let mut cards: Vec<Card> = self.mending(|Router { ranker, .. }| {
+        let mut cards: Vec<IndexedSkill> = self.repairing(|Router { ranker, .. }| {
             let cards = ranker.names(after, size + 1)?.into_iter().filter_map(|name| ranker.card(&name).transpose());
             cards.map(|card| Ok(card?.1)).collect()
         })?;
@@ -268,7 +274,7 @@ impl Router<'_> {
     }
 
     /// Those of that page that a model may be offered.
-    pub fn offers(&mut self, after: &str, size: usize) -> Result<(Vec<Card>, Option<String>)> {
+    pub fn offers(&mut self, after: &str, size: usize) -> Result<(Vec<IndexedSkill>, Option<String>)> {
         let (mut cards, next) = self.page(after, size)?;
         cards.retain(|card| !card.is_manual && self.may_offer(&card.entry.name));
         Ok((cards, next))
@@ -277,13 +283,13 @@ impl Router<'_> {
     pub(super) fn unknown(&self, name: &SkillName) -> Error {
         let refusal =
             |why: &str, hint: String| Error::new(Code::NotFound, format!("the skill `{name}` {why}")).hint(hint);
-        for shelf in &self.shelves {
-            if let Some(Unreadable { cause, .. }) = shelf.note.unreadable.iter().find(|one| one.name == *name) {
-                let hint = format!("{} says more", shelf.scope.command("status"));
+        for scope_index in &self.scope_indexes {
+            if let Some(Unreadable { cause, .. }) = scope_index.note.unreadable.iter().find(|one| one.name == *name) {
+                let hint = format!("{} says more", scope_index.scope.command("status"));
                 return refusal(&format!("cannot be read: {cause}"), hint);
             }
-            if let Ok(Some(locked)) = Brief::of(&shelf.scope, name) {
-                return not_in_place(&shelf.scope, name, &locked);
+            if let Ok(Some(locked)) = LockSummary::of(&scope_index.scope, name) {
+                return not_in_place(&scope_index.scope, name, &locked);
             }
         }
         let names = self.ranker.names("", MOST_NAMES_COMPARED).unwrap_or_default();
@@ -295,6 +301,6 @@ impl Router<'_> {
     }
 }
 
-fn deprecation(card: &Card) -> Option<Degradation> {
+fn deprecation(card: &IndexedSkill) -> Option<Degradation> {
     card.topic.as_ref().filter(|topic| !topic.capability.is_active()).map(|_| Degradation::Deprecated)
 }

@@ -9,10 +9,10 @@ mod eval;
 mod events;
 mod fetch;
 mod find;
-mod lineup;
 mod load;
 mod naming;
-mod shelf;
+mod revisions;
+mod scope_index;
 mod suggestion;
 mod upkeep;
 
@@ -24,25 +24,28 @@ use skillhold_evolve::{Actor, Cohort, Episodes, Event, ExperimentId};
 use skillhold_install::{Scope, real_path};
 use skillhold_model::envelope::Degradation;
 use skillhold_model::{Code, Digest, Result, SkillName};
-use skillhold_route::model::Model;
-use skillhold_route::{Admission, Card, Embedder, FORMAT, Index, Lens, Memory, Mode, Page, Ranker, Ranking, Request};
-use skillhold_store::{Holding, Ledger};
+use skillhold_route::model::EmbeddingModel;
+use skillhold_route::{
+    Admission, Embedder, FORMAT, Index, IndexedSkill, RankOptions, Ranker, Ranking, RankingMode, SearchRequest,
+    SkillPage, TextVectors,
+};
+use skillhold_store::{InstallRecord, Ledger};
 
 use self::admission::PolicyFilter;
-pub use self::capabilities::{Described, Part};
-pub use self::eval::{Eval, Evaluation, Floors};
+pub use self::capabilities::{CapabilityInfo, SplitPart};
+pub use self::eval::{EvalOptions, EvalThresholds, Evaluation};
 pub(crate) use self::events::RECORDED_MATCHES;
-pub use self::fetch::Fetched;
+pub use self::fetch::FetchedModel;
 pub(crate) use self::find::provenance;
-pub use self::find::{Find, Found, Match};
-use self::lineup::Lineup;
-pub(crate) use self::lineup::teaching;
-pub use self::load::{Loaded, Served};
-pub(crate) use self::shelf::pages_of;
-use self::shelf::{Shelf, looks};
-pub use self::upkeep::Indexed;
+pub use self::find::{FindOptions, FindResult, Match};
+pub use self::load::{LoadedSkill, ServedSkill};
+use self::revisions::ActiveRevisions;
+pub(crate) use self::revisions::teaching;
+pub(crate) use self::scope_index::pages_of;
+use self::scope_index::{ScopeIndex, looks};
+pub use self::upkeep::IndexReport;
 use crate::App;
-use crate::permits::Gate;
+use crate::permits::PolicyGate;
 
 /// How often a server looks at its files. A look takes about as long as a search.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -60,21 +63,21 @@ pub(crate) fn index_folder(cache: &Path, lock: &Path) -> PathBuf {
 pub struct Router<'a> {
     pub app: &'a App<'a>,
     /// The project's first, so that its skills hide the user's of the same name.
-    shelves: Vec<Shelf>,
+    scope_indexes: Vec<ScopeIndex>,
     pub(crate) ranker: Ranker,
-    /// Whether a shelf has changed since the ranker was made.
+    /// Whether a scope's index has changed since the ranker was made.
     is_stale: bool,
     ledger_looks: Option<Digest>,
     refreshed: Option<Instant>,
     /// The policy, which may change while a server runs, and how its files looked.
-    gate: Gate,
+    gate: PolicyGate,
     gate_looks: Digest,
-    pub(crate) model: Model,
+    pub(crate) model: EmbeddingModel,
     pub(crate) embedder: Option<Embedder>,
     /// Whom it is serving.
     pub actor: Actor,
-    pub(crate) lineup: Lineup,
-    pub(crate) memory: Memory,
+    pub(crate) revisions: ActiveRevisions,
+    pub(crate) memory: TextVectors,
     unwritten: Vec<Event>,
     /// Whether there has been a report since the guardrails last looked, and what they have read of the trial.
     pub(crate) is_due_a_look: bool,
@@ -85,7 +88,7 @@ pub struct Router<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Effort {
     /// Update it, unless another process is at it.
-    Brief,
+    Quick,
     Usual,
     /// Also check every byte of it, and try again what could not be read.
     Thorough,
@@ -94,10 +97,11 @@ enum Effort {
 impl App<'_> {
     pub fn router(&self) -> Result<Router<'_>> {
         let cache = &self.settings.folders.cache;
-        let (shelves, model) = (self.scopes().map(|scope| Shelf::new(scope, cache)).collect(), Model::in_cache(cache));
+        let scope_indexes = self.scopes().map(|scope| ScopeIndex::new(scope, cache)).collect();
+        let model = EmbeddingModel::in_cache(cache);
         Ok(Router {
             app: self,
-            shelves,
+            scope_indexes,
             ranker: Ranker::new(&[])?,
             is_stale: false,
             ledger_looks: None,
@@ -107,8 +111,8 @@ impl App<'_> {
             model,
             embedder: None,
             actor: crate::evolve::local(None),
-            lineup: Lineup::default(),
-            memory: Memory::default(),
+            revisions: ActiveRevisions::default(),
+            memory: TextVectors::default(),
             unwritten: Vec::new(),
             is_due_a_look: false,
             watched: None,
@@ -118,8 +122,10 @@ impl App<'_> {
     /// Indexes this scope now, so that no prompt has to wait for it. What fails here fails again, and
     /// is reported, when the index is needed.
     pub(crate) fn index_words(&self) {
-        let mut shelf = Shelf::new(self.scope.clone(), &self.settings.folders.cache);
-        Ledger::open(&self.settings.folders.data).and_then(|ledger| shelf.reload(self, &ledger, Effort::Brief)).ok();
+        let mut scope_index = ScopeIndex::new(self.scope.clone(), &self.settings.folders.cache);
+        Ledger::open(&self.settings.folders.data)
+            .and_then(|ledger| scope_index.reload(self, &ledger, Effort::Quick))
+            .ok();
     }
 }
 
@@ -130,11 +136,14 @@ fn looks_through_links(paths: &[PathBuf]) -> Digest {
 impl Router<'_> {
     /// Takes up whatever has been installed, removed or edited.
     pub fn refresh(&mut self) -> Result<()> {
-        if self.app.settings.is_server && self.refreshed.is_some_and(|at| at.elapsed() < GLANCE) && self.is_lined_up() {
+        if self.app.settings.is_server
+            && self.refreshed.is_some_and(|at| at.elapsed() < GLANCE)
+            && self.has_current_revisions()
+        {
             return Ok(());
         }
         self.refreshed = None;
-        self.mending(|router| router.refresh_with(Effort::Usual))?;
+        self.repairing(|router| router.refresh_with(Effort::Usual))?;
         self.refreshed = Some(Instant::now());
         Ok(())
     }
@@ -146,7 +155,7 @@ impl Router<'_> {
 
     /// Runs `work`. If that comes upon damage, or upon a panic that damage may have caused, it checks the indexes,
     /// rebuilds those whose checksums fail, and runs it once more.
-    fn mending<T>(&mut self, work: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+    fn repairing<T>(&mut self, work: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
         match work(self) {
             Err(error) if matches!(error.code, Code::Damaged | Code::Internal) => {
                 self.refresh_with(Effort::Thorough).and_then(|()| work(self))
@@ -157,7 +166,7 @@ impl Router<'_> {
 
     fn refresh_with(&mut self, effort: Effort) -> Result<()> {
         if self.gate_looks != looks_through_links(&self.gate.files) {
-            self.gate = Gate::load(self.app);
+            self.gate = PolicyGate::load(self.app);
             self.gate_looks = looks_through_links(&self.gate.files);
         }
         // Opening the ledger takes as long as a search, so it stays shut while its files look the same.
@@ -165,14 +174,15 @@ impl Router<'_> {
         let ledger_looks = Some(looks(&Ledger::files(data)));
         if effort == Effort::Thorough
             || ledger_looks != self.ledger_looks
-            || !self.shelves.iter().all(Shelf::looks_the_same)
+            || !self.scope_indexes.iter().all(ScopeIndex::looks_the_same)
         {
             let ledger = Ledger::open(data)?;
-            for shelf in &mut self.shelves {
-                if effort == Effort::Thorough || !shelf.is_current(self.app, &ledger)? {
+            for scope_index in &mut self.scope_indexes {
+                if effort == Effort::Thorough || !scope_index.is_current(self.app, &ledger)? {
                     // The old index and vectors go before the new come, so that both are never in memory.
-                    (self.ranker, self.is_stale) = (Ranker::new(&[])?, true);
-                    shelf.reload(self.app, &ledger, effort)?;
+                    self.ranker = Ranker::new(&[])?;
+                    self.is_stale = true;
+                    scope_index.reload(self.app, &ledger, effort)?;
                 }
             }
             self.ledger_looks = ledger_looks;
@@ -180,29 +190,29 @@ impl Router<'_> {
         if self.is_stale {
             self.ranker = Ranker::new(&self.indexes())?;
             self.is_stale = false;
-            self.lineup.renumber();
+            self.revisions.renumber();
         }
-        self.refresh_lineup();
+        self.refresh_revisions();
         Ok(())
     }
 
-    pub(crate) fn policy(&self) -> &Gate {
+    pub(crate) fn policy(&self) -> &PolicyGate {
         &self.gate
     }
 
     /// The skill or the capability that is called `name`, with its layer.
-    pub(crate) fn card_of(&self, name: &SkillName) -> Option<(usize, Card)> {
+    pub(crate) fn card_of(&self, name: &SkillName) -> Option<(usize, IndexedSkill)> {
         self.ranker.card(name).ok()?.or_else(|| self.ranker.capabilities(name).ok()?.into_iter().next())
     }
 
-    pub(crate) fn page_of(&self, name: &SkillName) -> Option<Page> {
+    pub(crate) fn page_of(&self, name: &SkillName) -> Option<SkillPage> {
         let (_, card) = self.card_of(name)?;
         let own = card.part().map_or(&card.entry.name, |part| &part.capability.slug);
-        shelf::pages(&self.app.store, &card.entry).ok()?.into_iter().find(|page| page.name() == own)
+        scope_index::pages(&self.app.store, &card.entry).ok()?.into_iter().find(|page| page.name() == own)
     }
 
     /// Makes sure of a vector for each of `texts`. Returns false if meaning has no say here.
-    pub(crate) fn memorise(&mut self, texts: &[&str]) -> Result<bool> {
+    pub(crate) fn embed_texts(&mut self, texts: &[&str]) -> Result<bool> {
         if self.prepare_model().is_some() {
             return Ok(false);
         }
@@ -214,21 +224,21 @@ impl Router<'_> {
         Ok(true)
     }
 
-    /// The shelf whose index is `layer` of the ranker. Drafts, which come before all shelves, have none.
-    fn shelf(&self, layer: usize) -> Option<&Shelf> {
-        let drafts = self.ranker.layers().saturating_sub(self.shelves.len());
-        self.shelves.get(layer.checked_sub(drafts)?)
+    /// The scope whose index is `layer` of the ranker. Drafts, which come before all scopes, have none.
+    fn scope_index(&self, layer: usize) -> Option<&ScopeIndex> {
+        let drafts = self.ranker.layers().saturating_sub(self.scope_indexes.len());
+        self.scope_indexes.get(layer.checked_sub(drafts)?)
     }
 
     fn indexes(&self) -> Vec<Option<&Index>> {
-        self.shelves.iter().map(|shelf| shelf.index.as_ref()).collect()
+        self.scope_indexes.iter().map(|scope_index| scope_index.index.as_ref()).collect()
     }
 
     /// Ranks for `request`, and says what the ranking had to do without.
     fn rank(
         &mut self,
-        request: &Request<'_>,
-        find: &Find,
+        request: &SearchRequest<'_>,
+        find: &FindOptions,
         cohort: Option<Cohort>,
     ) -> Result<(Ranking, Vec<Degradation>)> {
         let mut lacks = Vec::new();
@@ -246,13 +256,14 @@ impl Router<'_> {
         let embedder = self.embedder.as_ref().filter(|_| !find.lexical && lacks.is_empty());
         let policy = PolicyFilter::of(self)?;
         let admission = policy.as_ref().map(|policy| policy as &dyn Admission);
-        let lens = Lens { overlay: self.lineup.arm(cohort).overlay.as_ref(), admission, ..Lens::default() };
-        lacks.extend(self.lineup.is_faulty.then_some(Degradation::RevisionUnreadable));
+        let lens =
+            RankOptions { overlay: self.revisions.arm(cohort).overlay.as_ref(), admission, ..RankOptions::default() };
+        lacks.extend(self.revisions.is_faulty.then_some(Degradation::RevisionUnreadable));
         let ranking = self.ranker.rank(request, embedder, lens, find.limit, find.explain)?;
-        if embedder.is_some() && (ranking.mode == Mode::Lexical || self.ranker.pending() > 0) {
+        if embedder.is_some() && (ranking.mode == RankingMode::Lexical || self.ranker.pending() > 0) {
             lacks.push(Degradation::EmbeddingsPending);
         }
-        let notes = || self.shelves.iter().map(|shelf| &shelf.note);
+        let notes = || self.scope_indexes.iter().map(|scope_index| &scope_index.note);
         if notes().any(|note| note.unsynced > 0) {
             // A fresh clone needs `sync`, and not `add`.
             lacks.retain(|lack| *lack != Degradation::NoSkills);
@@ -262,27 +273,28 @@ impl Router<'_> {
         Ok((ranking, lacks))
     }
 
-    /// Refuses the skill `name` of the shelf `layer`, if the policy keeps it out.
+    /// Refuses the skill `name` of the scope at `layer`, if the policy keeps it out.
     fn admit(&self, layer: usize, name: &SkillName) -> Result<()> {
         self.to_judge(layer, name)?.map_or(Ok(()), |(scope, held)| self.gate.admit(scope, name, &held))
     }
 
     /// The same for a load, whose refusal is logged unless it is only simulated.
     fn admit_use(&self, layer: usize, name: &SkillName) -> Result<()> {
-        let admit = if self.app.rehearsal.is_some() { Gate::admit } else { Gate::admit_use };
+        let admit = if self.app.simulated.is_some() { PolicyGate::admit } else { PolicyGate::admit_use };
         self.to_judge(layer, name)?.map_or(Ok(()), |(scope, held)| admit(&self.gate, scope, name, &held))
     }
 
     /// What the policy judges that skill by, unless it would let any skill in.
-    fn to_judge(&self, layer: usize, name: &SkillName) -> Result<Option<(&Scope, Holding)>> {
-        let Some(Shelf { scope, checkout, .. }) = self.shelf(layer).filter(|_| self.gate.minds_installs()) else {
+    fn to_judge(&self, layer: usize, name: &SkillName) -> Result<Option<(&Scope, InstallRecord)>> {
+        let Some(ScopeIndex { scope, checkout, .. }) = self.scope_index(layer).filter(|_| self.gate.minds_installs())
+        else {
             return Ok(None);
         };
-        Ok(Ledger::open(&self.app.settings.folders.data)?.holding(checkout, name)?.map(|held| (scope, held)))
+        Ok(Ledger::open(&self.app.settings.folders.data)?.record(checkout, name)?.map(|held| (scope, held)))
     }
 
     /// Gets the model and the vectors ready, or says why they can be of no use.
-    fn prepare_meaning(&mut self, request: &Request<'_>) -> Option<Degradation> {
+    fn prepare_meaning(&mut self, request: &SearchRequest<'_>) -> Option<Degradation> {
         if !request.suits_model() {
             return Some(Degradation::ModelCannotRead);
         }

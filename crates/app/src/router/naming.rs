@@ -2,7 +2,7 @@
 
 use skillhold_install::State;
 use skillhold_model::{Code, Error, Result, SkillName, limits};
-use skillhold_route::Card;
+use skillhold_route::IndexedSkill;
 use skillhold_store::Ledger;
 
 use super::Router;
@@ -26,7 +26,7 @@ impl TypedName {
 }
 
 impl Router<'_> {
-    pub(super) fn skill(&self, name: &TypedName) -> Result<Option<(usize, Card)>> {
+    pub(super) fn skill(&self, name: &TypedName) -> Result<Option<(usize, IndexedSkill)>> {
         if let Some(found) = self.ranker.card(&name.whole)? {
             return Ok(Some(found));
         }
@@ -37,7 +37,7 @@ impl Router<'_> {
 
     /// Refuses `card` as the answer to `PLUGIN:NAME`, unless its source, its folder there or its bundle has the
     /// plugin's name. Many plugins have a skill of one name.
-    pub(super) fn check_plugin(&self, name: &TypedName, layer: usize, card: &Card) -> Result<()> {
+    pub(super) fn check_plugin(&self, name: &TypedName, layer: usize, card: &IndexedSkill) -> Result<()> {
         let Some(plugin) = &name.plugin else { return Ok(()) };
         let names_it = |text: &str| {
             let mut words = text.split(['/', '\\', ':', '#', '@']).map(|word| word.trim_end_matches(".git"));
@@ -52,14 +52,16 @@ impl Router<'_> {
         {
             return Ok(());
         }
-        let (own, source) = (&name.own, &entry.source);
+        let own = &name.own;
+        let source = &entry.source;
         let error = Error::new(Code::NotFound, format!("no skill `{own}` is known to be from the plugin `{plugin}`"));
         Err(error.hint(format!("the `{own}` that is installed is from {source}; if you mean that, ask for `{own}`")))
     }
 
-    fn path_in_source(&self, layer: usize, card: &Card) -> Result<String> {
-        let Some(shelf) = self.shelves.get(layer) else { return Ok(String::new()) };
-        let state = State::read(&shelf.scope, &Ledger::open(&self.app.settings.folders.data)?, &shelf.checkout)?;
+    fn path_in_source(&self, layer: usize, card: &IndexedSkill) -> Result<String> {
+        let Some(scope_index) = self.scope_indexes.get(layer) else { return Ok(String::new()) };
+        let state =
+            State::read(&scope_index.scope, &Ledger::open(&self.app.settings.folders.data)?, &scope_index.checkout)?;
         Ok(state.lock.get(&card.entry.name).map(|locked| locked.pin.path.to_string()).unwrap_or_default())
     }
 }

@@ -7,9 +7,9 @@ use skillhold_install::connection;
 use skillhold_model::Result;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::text::{clipped, one_line};
-use skillhold_route::Request;
+use skillhold_route::SearchRequest;
 
-use super::{Effort, Find};
+use super::{Effort, FindOptions};
 use crate::App;
 
 /// Every prompt passes through here, and most call for no skill. `docs/ranking.md` says how often
@@ -33,13 +33,14 @@ impl App<'_> {
             return Ok(None);
         }
         let mut router = self.router()?;
-        router.refresh_with(Effort::Brief)?;
-        let (start, request) = (Instant::now(), Request::new(&prompt));
+        router.refresh_with(Effort::Quick)?;
+        let start = Instant::now();
+        let request = SearchRequest::new(&prompt);
         let cohort = router.cohort_of(RequestKey::of(&request.gist()));
-        let (mut ranking, _) = router.rank(&request, &Find::plain(MOST_NAMED, true), cohort)?;
+        let (mut ranking, _) = router.rank(&request, &FindOptions::plain(MOST_NAMED, true), cohort)?;
         let is_doubtful = (WORTH_THE_MODEL..LEAST_CONFIDENCE).contains(&ranking.confidence);
         if is_doubtful && router.prepare_meaning(&request).is_none() {
-            (ranking, _) = router.rank(&request, &Find::plain(MOST_NAMED, false), cohort)?;
+            (ranking, _) = router.rank(&request, &FindOptions::plain(MOST_NAMED, false), cohort)?;
         }
         let Some(top) = ranking.hits.first().filter(|_| ranking.fits && ranking.confidence >= LEAST_CONFIDENCE) else {
             return Ok(None);

@@ -1,15 +1,15 @@
 //! `index`, and the embedding that a server does in the background.
 
 use serde::Serialize;
-use skillhold_model::{Class, Result};
+use skillhold_model::{ErrorClass, Result};
 use skillhold_route::Embedder;
-use skillhold_store::disk::Guard;
+use skillhold_store::disk::FileLock;
 
-use super::shelf::{self, Unreadable};
+use super::scope_index::{self, Unreadable};
 use super::{Effort, Router};
 
 #[derive(Debug, Serialize)]
-pub struct Indexed {
+pub struct IndexReport {
     /// How many skills can be offered.
     pub skills: usize,
     pub has_model: bool,
@@ -21,20 +21,20 @@ pub struct Indexed {
     pub unreadable: Vec<Unreadable>,
 }
 
-impl Indexed {
-    pub fn trouble(&self) -> Option<Class> {
-        (!self.unreadable.is_empty()).then_some(Class::Finding)
+impl IndexReport {
+    pub fn trouble(&self) -> Option<ErrorClass> {
+        (!self.unreadable.is_empty()).then_some(ErrorClass::Finding)
     }
 }
 
 impl Router<'_> {
     /// Brings the indexes fully up to date, vectors too.
-    pub fn index(&mut self) -> Result<Indexed> {
+    pub fn index(&mut self) -> Result<IndexReport> {
         self.refresh_with(Effort::Thorough)?;
         let has_model = self.model.is_present();
         let embedded = if has_model { self.embed()? } else { 0 };
-        let notes = || self.shelves.iter().map(|shelf| &shelf.note);
-        Ok(Indexed {
+        let notes = || self.scope_indexes.iter().map(|scope_index| &scope_index.note);
+        Ok(IndexReport {
             skills: self.ranker.skills(),
             has_model,
             embedded,
@@ -47,13 +47,13 @@ impl Router<'_> {
     /// Whether there is a model, and skills that it has not embedded.
     pub fn has_pending_vectors(&mut self) -> bool {
         self.ranker.load_vectors(&self.model);
-        (self.ranker.pending() > 0 || self.lineup.lacks_vectors()) && self.model.is_present()
+        (self.ranker.pending() > 0 || self.revisions.lacks_vectors()) && self.model.is_present()
     }
 
     /// Makes the vectors that are pending, unless another server is at it.
     pub fn embed_in_background(&mut self) -> Result<()> {
         if self.model.is_present()
-            && let Some(_turn) = Guard::if_free(&self.model.folder)?
+            && let Some(_turn) = FileLock::if_free(&self.model.folder)?
         {
             self.refresh()?;
             self.embed()?;
@@ -65,12 +65,12 @@ impl Router<'_> {
         self.load_embedder()?;
         let app = self.app;
         let progress = |done, all| app.ui.working(&format!("Embedding skills: {done} of {all}"));
-        let read = |entry: &_| shelf::pages(&app.store, entry).ok();
+        let read = |entry: &_| scope_index::pages(&app.store, entry).ok();
         let embed = |embedder: &Embedder| self.ranker.embed(&self.model, |text| embedder.embed(text), read, progress);
         let made = self.embedder.as_ref().map_or(Ok(0), embed)?;
-        let lessons = self.lineup.lessons();
+        let lessons = self.revisions.lessons();
         let missing = self.memory.recall(&self.model, lessons.iter().map(String::as_str));
-        self.memorise(&missing)?;
+        self.embed_texts(&missing)?;
         self.memory.keep(&self.model, missing).map(|()| made)
     }
 }

@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 use skillhold_model::{Code, Result};
-use skillhold_permit::log::Detail;
-use skillhold_permit::{Capability, Grant, Permission, Term, Verdict};
+use skillhold_permit::log::RequestDetail;
+use skillhold_permit::{Grant, Permission, PermissionKind, Term, Verdict};
 use skillhold_store::Ledger;
 
-use super::{Prepared, Run};
+use super::{Prepared, RunOptions};
 use crate::installed::Inspected;
 use crate::permits::{Claim, Claims};
-use crate::{Answer, App, Question};
+use crate::{App, ConsentAnswer, ConsentQuestion};
 
 impl Claims {
     /// What is asked for and awaits an answer. With `yes`, only what needs a person.
@@ -23,42 +23,44 @@ impl Claims {
 
 impl App<'_> {
     /// What [`App::run`] would ask a person, for a caller that must ask in its own way.
-    pub fn question_before(&self, run: &Run) -> Result<Option<Question>> {
+    pub fn question_before(&self, run: &RunOptions) -> Result<Option<ConsentQuestion>> {
         Ok(self.open_question(&self.prepare(&self.settled_ledger()?, run)?, run))
     }
 
-    fn open_question(&self, prepared: &Prepared, run: &Run) -> Option<Question> {
+    fn open_question(&self, prepared: &Prepared, run: &RunOptions) -> Option<ConsentQuestion> {
         let open = Some(prepared.claims.awaiting(self.settings.yes)).filter(|open| !open.is_empty())?;
         let command = [vec![prepared.script.to_string()], run.words()].concat().join(" ");
         Some(self.question(&prepared.skill, command, &open))
     }
 
-    pub(crate) fn question(&self, skill: &Inspected, command: String, permissions: &[Permission]) -> Question {
-        let (gate, subject) = (self.gate(), &skill.subject);
+    pub(crate) fn question(&self, skill: &Inspected, command: String, permissions: &[Permission]) -> ConsentQuestion {
+        let gate = self.gate();
+        let subject = &skill.subject;
         let described =
             |one: &Permission| (one.to_string(), gate.policy.definition(one.capability).description.clone());
         let source = subject.origin.as_ref().map_or_else(|| skill.held.source.clone(), ToString::to_string);
-        Question {
+        ConsentQuestion {
             skill: skill.name.clone(),
             digest: subject.digest.unwrap_or(skill.held.digest),
             source: if subject.is_proven { source } else { format!("{source}, as the lock claims") },
             is_edited: subject.drifted_from.is_some(),
             command,
             permissions: permissions.iter().map(described).collect(),
-            can_keep: gate.decide(&Capability::ChangeGrants.into(), subject).verdict != Verdict::Deny,
+            can_keep: gate.decide(&PermissionKind::ChangeGrants.into(), subject).verdict != Verdict::Deny,
         }
     }
 
     /// Leaves no asked claim open. Returns the grants that the person wants kept.
-    pub(super) fn settle_questions(&self, prepared: &mut Prepared, run: &Run) -> Result<Vec<Grant>> {
+    pub(super) fn settle_questions(&self, prepared: &mut Prepared, run: &RunOptions) -> Result<Vec<Grant>> {
         let question = self.open_question(prepared, run);
         let answer = match (&question, &run.answer) {
             (Some(now), Some((then, answer))) if now == then => Some(*answer),
             (Some(question), _) if self.ui.is_interactive() => Some(self.ui.consent(question)?),
             _ => None,
         };
-        let (of_person, claims) = (prepared.claims.awaiting(self.settings.yes), &mut prepared.claims);
-        if matches!(answer, Some(Answer::Yes(term)) if term != Term::Once) {
+        let of_person = prepared.claims.awaiting(self.settings.yes);
+        let claims = &mut prepared.claims;
+        if matches!(answer, Some(ConsentAnswer::Yes(term)) if term != Term::Once) {
             claims.grants.project = self.register_project(&Ledger::create(&self.settings.folders.data)?)?.project;
         }
         let mut agreed = Vec::new();
@@ -66,8 +68,8 @@ impl App<'_> {
         {
             let (term, how) = match answer {
                 _ if !of_person.contains(permission) => (Some(Term::Once), "--yes was given"),
-                Some(Answer::Yes(term)) => (Some(term), "a person agreed"),
-                Some(Answer::No) => (None, "you said no"),
+                Some(ConsentAnswer::Yes(term)) => (Some(term), "a person agreed"),
+                Some(ConsentAnswer::No) => (None, "you said no"),
                 None => (None, "there was nobody to ask"),
             };
             claim.decision = claim.decision.clone().answered(term.is_some(), how);
@@ -92,24 +94,26 @@ impl App<'_> {
         &self,
         ledger: &Ledger,
         prepared: &Prepared,
-        run: &Run,
+        run: &RunOptions,
         kept: &[Grant],
         starts: bool,
     ) -> Result<()> {
-        let (gate, claims, words) = (self.gate(), &prepared.claims, run.words());
-        let (subject, detail) =
-            (&claims.subject, Detail { script: Some((prepared.script.as_str(), &words)), change: None });
+        let gate = self.gate();
+        let claims = &prepared.claims;
+        let words = run.words();
+        let subject = &claims.subject;
+        let detail = RequestDetail { script: Some((prepared.script.as_str(), &words)), change: None };
         // A host is logged when it is reached for, and a whole capability by each part that is given.
         let is_given = |permission: &Permission| {
-            permission.capability != Capability::NetworkConnect
-                && (permission.scope.is_some() || permission.capability != Capability::EnvRead)
+            permission.capability != PermissionKind::NetworkConnect
+                && (permission.scope.is_some() || permission.capability != PermissionKind::EnvRead)
         };
         let is_logged = |(permission, claim): &(&Permission, &Claim)| match (starts, run.unconfined) {
             (false, _) => claim.is_asked && !claim.decision.allows(),
-            (_, true) => permission.capability == Capability::NoSandbox,
+            (_, true) => permission.capability == PermissionKind::NoSandbox,
             _ => claim.is_asked || (claim.decision.allows() && is_given(permission)),
         };
-        let keeping = gate.decide(&Capability::ChangeGrants.into(), subject).answered(true, "a person agreed");
+        let keeping = gate.decide(&PermissionKind::ChangeGrants.into(), subject).answered(true, "a person agreed");
         let mut entries = self.changes("grant", kept, subject, &keeping);
         let logged = claims.all.iter().filter(is_logged);
         entries.extend(logged.filter_map(|(one, claim)| gate.entry(one, subject, &claim.decision, detail)));

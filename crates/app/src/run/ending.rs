@@ -1,12 +1,12 @@
 //! How a run has ended, or why it never began, and what the loop learns of that.
 
 use serde::Serialize;
-use skillhold_evolve::Deed;
+use skillhold_evolve::EventKind;
 use skillhold_model::{Error, RelPath, SkillName};
-use skillhold_sandbox::{Captured, Ended, Excess, Unrunnable};
+use skillhold_sandbox::{Captured, ExceededLimit, JobExit, Unrunnable};
 
-use super::{Prepared, Run};
-use crate::Ruling;
+use super::{Prepared, RunOptions};
+use crate::ExplainedDecision;
 use crate::permits::Refusal;
 
 /// A shell's code for a command that it cannot find.
@@ -21,17 +21,17 @@ const ABSENCES: [(&str, &str); 5] = [
 ];
 
 #[derive(Debug, Serialize)]
-pub struct Ran {
+pub struct RunReport {
     pub name: SkillName,
     pub script: RelPath,
     pub exit_code: u8,
     /// The limit that ended it.
-    pub limit: Option<Excess>,
+    pub limit: Option<ExceededLimit>,
     pub sandboxed: bool,
     /// What it had, but for the variables that every script gets.
     pub allowed: Vec<String>,
     /// What it asked for, reached for or seems to need, and did not get.
-    pub withheld: Vec<Ruling>,
+    pub withheld: Vec<ExplainedDecision>,
     /// What else it did not have.
     pub closed: Vec<String>,
     pub notes: Vec<String>,
@@ -48,8 +48,8 @@ pub(super) enum Unstarted {
     Failed(Error),
 }
 
-impl Ran {
-    pub(super) fn of(prepared: &Prepared, (ended, captured): (Ended, Captured), sandboxed: bool) -> Self {
+impl RunReport {
+    pub(super) fn of(prepared: &Prepared, (ended, captured): (JobExit, Captured), sandboxed: bool) -> Self {
         let Prepared { skill, script, claims, .. } = prepared;
         let allowed = claims.all.iter().filter(|(_, claim)| claim.decision.allows() && (sandboxed || claim.is_asked));
         Self {
@@ -71,21 +71,24 @@ impl Ran {
     pub fn ending(&self) -> String {
         match self.limit {
             None => format!("{} exited with {}", self.script, self.exit_code),
-            Some(Excess::Time) => format!("{} was ended, since it ran out of time", self.script),
-            Some(Excess::Memory) => format!("{} was ended, since it took too much memory", self.script),
-            Some(Excess::Processes) => format!("{} was ended, since it started too many processes", self.script),
+            Some(ExceededLimit::Time) => format!("{} was ended, since it ran out of time", self.script),
+            Some(ExceededLimit::Memory) => format!("{} was ended, since it took too much memory", self.script),
+            Some(ExceededLimit::Processes) => format!("{} was ended, since it started too many processes", self.script),
         }
     }
 
     /// A run that failed for want of a permission is a denial, and no fault of the script.
-    pub(super) fn deed(&self) -> Deed {
-        let (skill, script) = (self.name.clone(), self.script.to_string());
+    pub(super) fn kind(&self) -> EventKind {
+        let skill = self.name.clone();
+        let script = self.script.to_string();
         let lacks = match (self.exit_code, self.withheld.first()) {
             (0, _) => None,
-            (_, Some(ruling)) => return Deed::Denial { skill: Some(skill), permission: ruling.permission.clone() },
+            (_, Some(ruling)) => {
+                return EventKind::Denial { skill: Some(skill), permission: ruling.permission.clone() };
+            }
             (code, None) => lacking(&self.stderr).or_else(|| (code == NO_SUCH_COMMAND).then(|| "a program".into())),
         };
-        Deed::Run { skill, script, exit_code: Some(self.exit_code), lacks }
+        EventKind::Run { skill, script, exit_code: Some(self.exit_code), lacks }
     }
 }
 
@@ -102,14 +105,14 @@ fn lacking(errors: &str) -> Option<String> {
 
 impl Unstarted {
     /// `None` where the cause says nothing of the skill.
-    pub(super) fn deed(&self, run: &Run) -> Option<Deed> {
+    pub(super) fn kind(&self, run: &RunOptions) -> Option<EventKind> {
         let skill = SkillName::from_words(&run.name).ok()?;
         match self {
             Self::Refused(refusal) => {
-                Some(Deed::Denial { skill: Some(skill), permission: refusal.permission.to_string() })
+                Some(EventKind::Denial { skill: Some(skill), permission: refusal.permission.to_string() })
             }
             Self::Unrunnable(Unrunnable { lacks: lacks @ Some(_), .. }) => {
-                Some(Deed::Run { skill, script: run.script.clone(), exit_code: None, lacks: lacks.clone() })
+                Some(EventKind::Run { skill, script: run.script.clone(), exit_code: None, lacks: lacks.clone() })
             }
             Self::Unrunnable(_) | Self::Failed(_) => None,
         }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{Brief, may_be_cloned, real_path};
-use skillhold_permit::{Capability, Effect};
+use skillhold_install::{LockSummary, may_be_cloned, real_path};
+use skillhold_permit::{Effect, PermissionKind};
 use skillhold_sandbox::{Toolchain, View};
 
 use super::Prepared;
@@ -26,7 +26,7 @@ pub(super) const DESKTOP_VARIABLES: [&str; 7] = [
 
 /// What a script may do with the project.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Access {
+pub(super) enum ProjectAccess {
     None,
     Read,
     Write,
@@ -47,13 +47,13 @@ impl App<'_> {
         Toolchain { environment: &self.settings.environment.0, home: &self.scope.machine.home, project, venv }
     }
 
-    pub(super) fn project_access(&self, claims: &Claims) -> Access {
+    pub(super) fn project_access(&self, claims: &Claims) -> ProjectAccess {
         // The home folder has the files that every shell runs when it starts.
-        let writes = claims.allows(Capability::ProjectWrite) && !self.gate().project_holds_home;
-        match claims.allows(Capability::ProjectRead) {
-            true if writes => Access::Write,
-            true => Access::Read,
-            false => Access::None,
+        let writes = claims.allows(PermissionKind::ProjectWrite) && !self.gate().project_holds_home;
+        match claims.allows(PermissionKind::ProjectRead) {
+            true if writes => ProjectAccess::Write,
+            true => ProjectAccess::Read,
+            false => ProjectAccess::None,
         }
     }
 
@@ -63,21 +63,24 @@ impl App<'_> {
         toolchain: &Toolchain<'_>,
         command: &[OsString],
     ) -> View {
-        let (project, home, folders) = (&self.scope.project, &self.scope.machine.home, &self.settings.folders);
-        let (mut view, access) = (View::new(home), self.project_access(claims));
+        let project = &self.scope.project;
+        let home = &self.scope.machine.home;
+        let folders = &self.settings.folders;
+        let mut view = View::new(home);
+        let access = self.project_access(claims);
         // A home folder can lie among the system's programs, as in `/usr/home`.
         if view.shows(home)
-            && !claims.allowed(Capability::HomeRead).any(|one| home.starts_with(one.path().unwrap_or(home)))
+            && !claims.allowed(PermissionKind::HomeRead).any(|one| home.starts_with(one.path().unwrap_or(home)))
         {
             view.hide(home);
         }
         toolchain.open(command.first().map_or(Path::new(""), Path::new), &mut view);
         own_folder(&mut view, skill);
         match access {
-            Access::Write => view.write(project),
-            Access::Read => view.read(project),
-            Access::None if self.gate().project_holds_home => {}
-            Access::None => view.hide(project),
+            ProjectAccess::Write => view.write(project),
+            ProjectAccess::Read => view.read(project),
+            ProjectAccess::None if self.gate().project_holds_home => {}
+            ProjectAccess::None => view.hide(project),
         }
         self.open_elsewhere(&mut view, claims, &skill.folder);
         view.hide(&folders.data);
@@ -87,20 +90,20 @@ impl App<'_> {
             .chain(command.iter().skip(1).map(Path::new).filter(|path| path.is_absolute()))
             .for_each(|path| view.name(path));
 
-        let reads = access >= Access::Read;
+        let reads = access >= ProjectAccess::Read;
         let mut finds = if reads { Finds::in_project(project) } else { Finds::default() };
         finds.open_main_repository(&mut view, project);
         if reads {
             // Node looks in each folder above a script, and a routed skill's are not the project's.
             view.link(Path::new("/node_modules"), &project.join("node_modules"));
         }
-        if let Some(text) = mended_shell_script(command, text) {
+        if let Some(text) = with_unix_line_ends(command, text) {
             view.replace(&skill.folder.join(script), text);
         }
-        if !claims.allows(Capability::SecretsRead) {
+        if !claims.allows(PermissionKind::SecretsRead) {
             finds.hide_secrets(&mut view, project, &skill.folder);
         }
-        if access == Access::Write {
+        if access == ProjectAccess::Write {
             finds.lock(&mut view, &self.scope, &self.git_configs());
             let ours = [&folders.config, &folders.cache, &self.settings.binary, &skill.folder]
                 .into_iter()
@@ -120,23 +123,24 @@ impl App<'_> {
     }
 
     fn open_elsewhere(&self, view: &mut View, claims: &Claims, own: &Path) {
-        let (gate, home) = (self.gate(), &self.scope.machine.home);
+        let gate = self.gate();
+        let home = &self.scope.machine.home;
         // What is in the project is the project's permissions' to open.
         let is_elsewhere = |path: &&Path| gate.project_holds_home || !path.starts_with(&self.scope.project);
         // A link may have taken the place of what was granted.
         let is_real = |path: &&Path| real_path(path) == *path;
         claims
-            .allowed(Capability::HomeRead)
+            .allowed(PermissionKind::HomeRead)
             .map(|one| one.path().unwrap_or(home))
             .filter(is_elsewhere)
             .filter(is_real)
             .for_each(|path| view.read(path));
         claims
-            .allowed(Capability::SocketConnect)
+            .allowed(PermissionKind::SocketConnect)
             .filter_map(|one| one.path())
             .filter(is_real)
             .for_each(|path| view.connect(path));
-        if claims.allows(Capability::Desktop) {
+        if claims.allows(PermissionKind::Desktop) {
             self.desktop_sockets().iter().for_each(|path| view.connect(path));
             view.read(self.variable("XAUTHORITY").unwrap_or(&home.join(".Xauthority")));
         }
@@ -165,7 +169,7 @@ impl App<'_> {
         let hosts = skillhold_install::Host::all()
             .filter(|host| host.target().is_none() && !host.project_folder().starts_with('.'));
         let folders = hosts.map(|host| real_path(&self.scope.project.join(host.project_folder())));
-        let names = std::cell::LazyCell::new(|| Brief::all_in(&self.scope).unwrap_or_default());
+        let names = std::cell::LazyCell::new(|| LockSummary::all_in(&self.scope).unwrap_or_default());
         folders
             .filter(|folder| folder.is_dir() && names.keys().any(|name| folder.join(name.as_str()).exists()))
             .collect()
@@ -173,7 +177,7 @@ impl App<'_> {
 }
 
 /// A shell takes the CR of a Windows line end, and a byte-order mark, for part of a command.
-fn mended_shell_script(command: &[OsString], text: &[u8]) -> Option<String> {
+fn with_unix_line_ends(command: &[OsString], text: &[u8]) -> Option<String> {
     let is_shell = command.first().and_then(|program| program.to_str()).is_some_and(|program| program.ends_with("sh"));
     let text = str::from_utf8(text).ok().filter(|text| is_shell && (text.len() as u64) < super::SCRIPT_BYTES)?;
     let is_from_windows =

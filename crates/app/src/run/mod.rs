@@ -18,25 +18,25 @@ use std::time::Duration;
 use skillhold_install::real_path;
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::{Code, Error, RelPath, Result};
-use skillhold_permit::{Capability, Permission, Scope};
+use skillhold_permit::{Permission, PermissionKind, PermissionScope};
 use skillhold_sandbox::{Job, Limits, Sandbox, Streams, Toolchain, Variables, run_unconfined};
 use skillhold_store::Ledger;
 
-pub use self::ending::Ran;
+pub use self::ending::RunReport;
 use self::ending::Unstarted;
-use self::network::Porter;
+use self::network::NetworkGate;
 use crate::installed::Inspected;
 use crate::permits::{Claims, Refusal};
 use crate::router::provenance;
 use crate::skill_files::listed_file;
-use crate::{Answer, App, Question};
+use crate::{App, ConsentAnswer, ConsentQuestion};
 
 const LIMITS: Limits = Limits { time: Some(Duration::from_secs(600)), memory: Some(4 << 30), tasks: Some(1024) };
 /// How much of a script is read, for its `#!` line and the variables that it names.
 const SCRIPT_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Clone, Default)]
-pub struct Run {
+pub struct RunOptions {
     pub name: String,
     pub script: String,
     pub arguments: Vec<OsString>,
@@ -45,7 +45,7 @@ pub struct Run {
     pub timeout: Option<Duration>,
     pub unconfined: bool,
     /// What a person has said already. It counts only if the question is still the same.
-    pub answer: Option<(Question, Answer)>,
+    pub answer: Option<(ConsentQuestion, ConsentAnswer)>,
     /// Ties the answer to an earlier one.
     pub correlation_id: Option<Uuid>,
     /// The agent that asks, if one does.
@@ -62,7 +62,7 @@ struct Prepared {
     claims: Claims,
 }
 
-impl Run {
+impl RunOptions {
     fn words(&self) -> Vec<String> {
         self.arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect()
     }
@@ -70,12 +70,12 @@ impl Run {
 
 impl App<'_> {
     /// Runs the script to its end. An error means that it was not started.
-    pub fn run(&self, run: &Run, streams: &Streams) -> Envelope<Ran> {
+    pub fn run(&self, run: &RunOptions, streams: &Streams) -> Envelope<RunReport> {
         let id = run.correlation_id.unwrap_or_else(Uuid::new_v4);
         let outcome = self.run_script(run, streams);
-        let deed = outcome.as_ref().map_or_else(|unstarted| unstarted.deed(run), |(ran, _)| Some(ran.deed()));
-        if let Some(deed) = deed {
-            self.note(run.agent.as_deref(), (id, run.correlation_id.is_some()), deed);
+        let kind = outcome.as_ref().map_or_else(|unstarted| unstarted.kind(run), |(ran, _)| Some(ran.kind()));
+        if let Some(kind) = kind {
+            self.note(run.agent.as_deref(), (id, run.correlation_id.is_some()), kind);
         }
         match outcome {
             Ok((ran, Inspected { name, held, subject, .. })) => {
@@ -87,7 +87,7 @@ impl App<'_> {
         }
     }
 
-    fn run_script(&self, run: &Run, streams: &Streams) -> Result<(Ran, Inspected), Unstarted> {
+    fn run_script(&self, run: &RunOptions, streams: &Streams) -> Result<(RunReport, Inspected), Unstarted> {
         // It builds what every sandbox has while we decide.
         let sandbox = (!run.unconfined).then(|| Sandbox::start(&self.settings.binary)).transpose()?;
         let ledger = self.settled_ledger()?;
@@ -103,52 +103,53 @@ impl App<'_> {
             return Err(Unstarted::Refused(refusal.into()));
         }
 
-        let (claims, folder) = (&prepared.claims, self.real_cwd());
+        let claims = &prepared.claims;
+        let folder = self.real_cwd();
         let Some(sandbox) = sandbox else {
             record(&ledger, true)?;
-            let (variables, limits) =
-                (self.settings.environment.0.clone(), Limits { time: run.timeout, ..Limits::default() });
+            let variables = self.settings.environment.0.clone();
+            let limits = Limits { time: run.timeout, ..Limits::default() };
             let job = Job { command, variables: variables.into_iter().collect(), folder, limits, ..Job::default() };
-            return Ok((Ran::of(&prepared, run_unconfined(&job, streams)?, false), prepared.skill));
+            return Ok((RunReport::of(&prepared, run_unconfined(&job, streams)?, false), prepared.skill));
         };
         let view = self.view(&prepared, &toolchain, &command);
-        let limits = if claims.allows(Capability::ExceedLimits) { Limits::default() } else { LIMITS };
+        let limits = if claims.allows(PermissionKind::ExceedLimits) { Limits::default() } else { LIMITS };
         let job = Job {
             command,
             variables: self.variables(&prepared, &toolchain).into_iter().collect(),
             folder,
             view: view.clone(),
-            sees_processes: claims.allows(Capability::ProcessInspect),
+            sees_processes: claims.allows(PermissionKind::ProcessInspect),
             limits: Limits { time: run.timeout.or(limits.time), ..limits },
         };
-        let porter = Arc::new(Porter::new(self, claims, &prepared.script));
+        let network_gate = Arc::new(NetworkGate::new(self, claims, &prepared.script));
         let (ended, captured) = std::thread::scope(|threads| {
-            sandbox.run(job, streams, porter.clone(), || {
+            sandbox.run(job, streams, network_gate.clone(), || {
                 record(&ledger, true)?;
                 // Closing the ledger flushes it, which the script need not wait for. Nor for the record of use.
                 std::thread::Builder::new().spawn_scoped(threads, || drop(ledger)).ok();
                 std::thread::Builder::new()
-                    .spawn_scoped(threads, || self.records(self.gate()).then(|| self.annals().ok()))
+                    .spawn_scoped(threads, || self.records(self.gate()).then(|| self.usage_store().ok()))
                     .ok();
                 Ok(())
             })
         })?;
         let mut notes = withheld::notes(self, &prepared, &ended);
-        notes.extend(porter.trouble.get().cloned());
-        let mut ran = Ran { notes, ..Ran::of(&prepared, (ended, captured), true) };
-        self.tell_withheld(&mut ran, &prepared, run, &view, porter.turned_away());
+        notes.extend(network_gate.trouble.get().cloned());
+        let mut ran = RunReport { notes, ..RunReport::of(&prepared, (ended, captured), true) };
+        self.tell_withheld(&mut ran, &prepared, run, &view, network_gate.turned_away());
         Ok((ran, prepared.skill))
     }
 
-    fn prepare(&self, ledger: &Ledger, run: &Run) -> Result<Prepared, Unstarted> {
+    fn prepare(&self, ledger: &Ledger, run: &RunOptions) -> Result<Prepared, Unstarted> {
         let skill = self.inspected(ledger, &run.name)?;
-        let refused = |error| Unstarted::Refused(Refusal { permission: Capability::Install.into(), error }.into());
+        let refused = |error| Unstarted::Refused(Refusal { permission: PermissionKind::Install.into(), error }.into());
         self.gate().admit_use(&skill.scope, &skill.name, &skill.held).map_err(refused)?;
         // A model may hand back a path by which it has come upon the script.
         let real = real_path(&self.settings.cwd.join(&run.script));
         let inner = real.strip_prefix(&skill.folder).ok().filter(|_| real.is_file()).and_then(Path::to_str);
         let (script, file) = listed_file(&skill.name, &skill.files, &RelPath::new(inner.unwrap_or(&run.script))?)?;
-        if file.kind == skillhold_store::Kind::Link {
+        if file.kind == skillhold_store::FileKind::Link {
             return Err(Error::new(Code::UnsafePath, format!("`{script}` is a link, and no file of the skill")).into());
         }
         let mut text = Vec::new();
@@ -156,32 +157,32 @@ impl App<'_> {
 
         let mut asks = self.typed_permissions(&run.asks, true)?;
         asks.extend(skill.asks.iter().filter(|ask| ask.capability.is_of_the_sandbox()).cloned());
-        asks.extend((run.timeout > LIMITS.time).then(|| Capability::ExceedLimits.into()));
+        asks.extend((run.timeout > LIMITS.time).then(|| PermissionKind::ExceedLimits.into()));
         if run.unconfined {
-            asks = vec![Capability::NoSandbox.into()];
+            asks = vec![PermissionKind::NoSandbox.into()];
         }
         let claims = self.claims(skill.subject.clone(), self.grants(ledger, skill.subject.digest)?, &asks);
         Ok(Prepared { script: script.clone(), skill, text, asks, claims })
     }
 
     /// Why the script may not start at all. What is merely withheld lets it start, and do without.
-    fn refusal(&self, Claims { subject, all, .. }: &Claims, run: &Run) -> Option<Refusal> {
-        let decision = |capability: Capability| all.get(&capability.into()).map(|claim| &claim.decision);
+    fn refusal(&self, Claims { subject, all, .. }: &Claims, run: &RunOptions) -> Option<Refusal> {
+        let decision = |capability: PermissionKind| all.get(&capability.into()).map(|claim| &claim.decision);
         if run.unconfined {
-            self.gate().refusal_of_unconfined(subject, decision(Capability::NoSandbox)?)
+            self.gate().refusal_of_unconfined(subject, decision(PermissionKind::NoSandbox)?)
         } else if run.timeout > LIMITS.time {
-            self.gate().refusal(subject, Capability::ExceedLimits, decision(Capability::ExceedLimits)?)
+            self.gate().refusal(subject, PermissionKind::ExceedLimits, decision(PermissionKind::ExceedLimits)?)
         } else {
             None
         }
     }
 
     fn variables(&self, Prepared { skill, script, claims, .. }: &Prepared, toolchain: &Toolchain<'_>) -> Variables {
-        let named = claims.allowed(Capability::EnvRead).filter_map(|permission| match &permission.scope {
-            Some(Scope::Variable(name)) => Some(name.as_str()),
+        let named = claims.allowed(PermissionKind::EnvRead).filter_map(|permission| match &permission.scope {
+            Some(PermissionScope::Variable(name)) => Some(name.as_str()),
             _ => None,
         });
-        let desktop = files::DESKTOP_VARIABLES.into_iter().filter(|_| claims.allows(Capability::Desktop));
+        let desktop = files::DESKTOP_VARIABLES.into_iter().filter(|_| claims.allows(PermissionKind::Desktop));
         let given = named.chain(desktop).filter_map(|name| self.settings.environment.0.get_key_value(OsStr::new(name)));
         let mut variables: Variables = given.map(|(name, value)| (name.clone(), value.clone())).collect();
         variables.extend(toolchain.variables());

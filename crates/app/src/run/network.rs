@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use skillhold_model::RelPath;
-use skillhold_permit::log::Detail;
-use skillhold_permit::{Capability, Decision, Permission, Scope};
-use skillhold_sandbox::{Address, Doorman, Upstream};
+use skillhold_permit::log::RequestDetail;
+use skillhold_permit::{Decision, Permission, PermissionKind, PermissionScope};
+use skillhold_sandbox::{Address, ConnectPolicy, Upstream};
 
 use crate::App;
-use crate::permits::{Claims, Gate};
+use crate::permits::{Claims, PolicyGate};
 
 /// A script that tries more addresses is scanning, and must not fill the log. The rest are refused.
 const MOST_ADDRESSES: usize = 1000;
 const WEB_PORTS: [u16; 2] = [80, 443];
 
 #[derive(Debug)]
-pub(super) struct Porter {
-    gate: Gate,
+pub(super) struct NetworkGate {
+    gate: PolicyGate,
     claims: Claims,
     script: RelPath,
     upstream: Option<Upstream>,
@@ -28,10 +28,10 @@ pub(super) struct Porter {
 }
 
 fn connection(host: &str, port: Option<u16>) -> Permission {
-    Permission::new(Capability::NetworkConnect, Scope::Host(host.to_owned(), port))
+    Permission::new(PermissionKind::NetworkConnect, PermissionScope::Host(host.to_owned(), port))
 }
 
-impl Porter {
+impl NetworkGate {
     pub(super) fn new(app: &App<'_>, claims: &Claims, script: &RelPath) -> Self {
         let upstream = Upstream::of(&app.settings.environment.0);
         Self {
@@ -57,14 +57,15 @@ impl Porter {
     }
 }
 
-impl Doorman for Porter {
+impl ConnectPolicy for NetworkGate {
     fn admits(&self, address: &Address) -> bool {
         let permission = connection(&address.host, Some(address.port));
-        let (decision, mut seen) = (self.decide(&permission), self.seen.lock().unwrap_or_else(PoisonError::into_inner));
+        let decision = self.decide(&permission);
+        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         if seen.get(&permission) == Some(&decision) {
             return decision.allows();
         }
-        let detail = Detail { script: Some((self.script.as_str(), &[])), change: None };
+        let detail = RequestDetail { script: Some((self.script.as_str(), &[])), change: None };
         let entry = self.gate.entry(&permission, &self.claims.subject, &decision, detail);
         let logged = match seen.len() {
             ..MOST_ADDRESSES => self.gate.log(entry.as_slice()).map_err(|error| error.to_string()),
@@ -82,12 +83,13 @@ impl Doorman for Porter {
     }
 
     fn expected(&self) -> BTreeSet<Address> {
-        let hosts = self.claims.allowed(Capability::NetworkConnect).filter_map(|permission| match &permission.scope {
-            Some(Scope::Host(host, port)) if !host.contains('*') => {
-                Some((host, port.map_or(WEB_PORTS, |port| [port; 2])))
-            }
-            _ => None,
-        });
+        let hosts =
+            self.claims.allowed(PermissionKind::NetworkConnect).filter_map(|permission| match &permission.scope {
+                Some(PermissionScope::Host(host, port)) if !host.contains('*') => {
+                    Some((host, port.map_or(WEB_PORTS, |port| [port; 2])))
+                }
+                _ => None,
+            });
         hosts.flat_map(|(host, ports)| ports.map(|port| Address { host: host.clone(), port })).collect()
     }
 

@@ -67,11 +67,13 @@ fn is_searched(name: &str, folder: &Path) -> bool {
 impl Finds {
     pub(super) fn in_project(project: &Path) -> Self {
         let tops: BTreeSet<&str> = settings().filter_map(|path| path.split('/').next()).chain([".agents"]).collect();
-        let (mut finds, mut folders) = (Self::default(), vec![project.to_owned()]);
+        let mut finds = Self::default();
+        let mut folders = vec![project.to_owned()];
         let mut secrets = Secrets::of(project);
         while let Some(folder) = folders.pop() {
             for entry in fs_err::read_dir(&folder).into_iter().flatten().flatten() {
-                let (name, is_folder) = (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+                let name = entry.file_name();
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
                 let name = name.to_string_lossy().to_ascii_lowercase();
                 if tops.contains(name.as_str()) {
                     finds.secrets.extend(

@@ -6,12 +6,12 @@ use std::path::Path;
 use skillhold_audit::Need;
 use skillhold_install::real_path;
 use skillhold_model::text::some_of;
-use skillhold_permit::{Capability, Decision, Permission, Scope};
-use skillhold_sandbox::{Ended, Excess, View};
+use skillhold_permit::{Decision, Permission, PermissionKind, PermissionScope};
+use skillhold_sandbox::{ExceededLimit, JobExit, View};
 use skillhold_store::Folder;
 
-use super::files::Access;
-use super::{Prepared, Ran, Run};
+use super::files::ProjectAccess;
+use super::{Prepared, RunOptions, RunReport};
 use crate::App;
 
 const MOST_NAMED: usize = 12;
@@ -25,7 +25,7 @@ pub(crate) fn is_withheld(name: &str) -> bool {
 }
 
 /// Whether the script may have failed for want of writing: by its errors where those were kept, else by its code.
-fn writes(ran: &Ran, Prepared { skill, script, .. }: &Prepared) -> bool {
+fn writes(ran: &RunReport, Prepared { skill, script, .. }: &Prepared) -> bool {
     if !ran.stderr.is_empty() {
         return ran.stderr.to_lowercase().contains("read-only file system");
     }
@@ -33,17 +33,20 @@ fn writes(ran: &Ran, Prepared { skill, script, .. }: &Prepared) -> bool {
     skillhold_audit::inspect(&[("", &alone)]).iter().any(|inspection| inspection.needs.contains_key(&Need::Writing))
 }
 
-pub(super) fn notes(app: &App<'_>, Prepared { skill, claims, .. }: &Prepared, ended: &Ended) -> Vec<String> {
-    let (name, has_failed, mut notes) = (&skill.name, ended.code != 0, Vec::new());
+pub(super) fn notes(app: &App<'_>, Prepared { skill, claims, .. }: &Prepared, ended: &JobExit) -> Vec<String> {
+    let name = &skill.name;
+    let has_failed = ended.code != 0;
+    let mut notes = Vec::new();
     if !ended.refused.is_empty() {
         let locked = ended.refused.iter().map(|path| app.scope.show(Path::new(path)));
         notes.push(format!("no grant lets a script make or move {}", some_of(locked, 4)));
     }
-    if ended.excess == Some(Excess::Time) {
+    if ended.excess == Some(ExceededLimit::Time) {
         notes.push("the script ran out of time, which `run --timeout` sets".into());
     }
     if !ended.discarded.is_empty() {
-        let (paths, verb) = (some_of(&ended.discarded, 4), if ended.discarded.len() == 1 { "was" } else { "were" });
+        let paths = some_of(&ended.discarded, 4);
+        let verb = if ended.discarded.len() == 1 { "was" } else { "were" };
         notes.push(format!(
             "{paths} {verb} in the script's own scratch folder, which is gone; have it write to the project"
         ));
@@ -54,7 +57,7 @@ pub(super) fn notes(app: &App<'_>, Prepared { skill, claims, .. }: &Prepared, en
              `skillhold diff {name}` shows how"
         ));
     }
-    if has_failed && claims.allows(Capability::ProjectWrite) && app.project_access(claims) != Access::Write {
+    if has_failed && claims.allows(PermissionKind::ProjectWrite) && app.project_access(claims) != ProjectAccess::Write {
         notes.push("the project cannot be written while it cannot be read, nor if it holds your home folder".into());
     }
     notes
@@ -64,25 +67,28 @@ impl App<'_> {
     /// What was asked or reached for is always told of, and the rest when the script has failed by itself.
     pub(super) fn tell_withheld(
         &self,
-        ran: &mut Ran,
+        ran: &mut RunReport,
         prepared: &Prepared,
-        run: &Run,
+        run: &RunOptions,
         view: &View,
         turned_away: Vec<(Permission, Decision)>,
     ) {
-        let (gate, claims) = (self.gate(), &prepared.claims);
+        let gate = self.gate();
+        let claims = &prepared.claims;
         let mut withheld: BTreeMap<Permission, Decision> = turned_away.into_iter().collect();
         // A signal from the user is no failure.
         let has_failed = !matches!(ran.exit_code, 0 | 130 | 143);
         let asked = claims.all.iter().filter(|(one, claim)| {
-            claim.is_asked && !claim.decision.allows() && (has_failed || one.capability != Capability::ProjectRead)
+            claim.is_asked && !claim.decision.allows() && (has_failed || one.capability != PermissionKind::ProjectRead)
         });
         withheld.retain(|tried, _| !asked.clone().any(|(ask, _)| ask.covers(tried)));
         withheld.extend(asked.map(|(permission, claim)| (permission.clone(), claim.decision.clone())));
         if has_failed {
-            let is_default_limit = ran.limit.is_some_and(|limit| limit != Excess::Time || run.timeout.is_none());
-            let wants =
-                [(is_default_limit, Capability::ExceedLimits), (writes(ran, prepared), Capability::ProjectWrite)];
+            let is_default_limit = ran.limit.is_some_and(|limit| limit != ExceededLimit::Time || run.timeout.is_none());
+            let wants = [
+                (is_default_limit, PermissionKind::ExceedLimits),
+                (writes(ran, prepared), PermissionKind::ProjectWrite),
+            ];
             let wanted = wants.into_iter().filter(|(is_wanted, _)| *is_wanted).map(|(_, one)| one.into());
             for permission in self.needs(prepared, run, view).chain(wanted) {
                 let decision = gate.decide_with(&permission, &claims.subject, &claims.grants);
@@ -108,20 +114,27 @@ impl App<'_> {
     }
 
     /// What the script's text and its arguments suggest that it needs.
-    fn needs(&self, Prepared { text, .. }: &Prepared, run: &Run, view: &View) -> impl Iterator<Item = Permission> {
-        let (text, cwd) = (String::from_utf8_lossy(text), self.real_cwd());
+    fn needs(
+        &self,
+        Prepared { text, .. }: &Prepared,
+        run: &RunOptions,
+        view: &View,
+    ) -> impl Iterator<Item = Permission> {
+        let text = String::from_utf8_lossy(text);
+        let cwd = self.real_cwd();
         let words: BTreeSet<&str> = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
         let names = self.settings.environment.0.keys().filter_map(|name| name.to_str());
         let names = names.filter(|name| words.contains(name) && is_withheld(name));
-        let mut needs =
-            Vec::from_iter(names.map(|name| Permission::new(Capability::EnvRead, Scope::Variable(name.into()))));
+        let mut needs = Vec::from_iter(
+            names.map(|name| Permission::new(PermissionKind::EnvRead, PermissionScope::Variable(name.into()))),
+        );
 
         let names_env_file = text
             .match_indices(".env")
             .any(|(at, _)| text.get(..at).is_some_and(|before| before.ends_with(['"', '\'', ' ', '/'])));
         needs.extend(
             (names_env_file || SECRET_SIGNS.iter().any(|sign| text.contains(sign)))
-                .then(|| Capability::SecretsRead.into()),
+                .then(|| PermissionKind::SecretsRead.into()),
         );
         // The script has a loopback of its own, so the proxy never hears of these.
         let all = run.words().join(" ") + " " + &text;
@@ -138,9 +151,9 @@ impl App<'_> {
             if path.exists() && !path.starts_with("/dev/null") && !view.shows(&path) {
                 let is_projects = path.starts_with(&self.scope.project) && view.shows(&self.scope.project);
                 needs.push(if is_projects {
-                    Capability::SecretsRead.into()
+                    PermissionKind::SecretsRead.into()
                 } else {
-                    Permission::new(Capability::HomeRead, Scope::Path(path))
+                    Permission::new(PermissionKind::HomeRead, PermissionScope::Path(path))
                 });
             }
         }

@@ -4,15 +4,20 @@ use std::collections::HashSet;
 
 use skillhold_install::Host;
 use skillhold_model::SKILL_MD;
-use skillhold_model::receipt::{Check, Findings, Trials};
-use skillhold_probe::{Advertised, Delivered, Miss, Sighting, Started, Surroundings};
+use skillhold_model::receipt::{CheckResult, HostChecks, LiveChecks};
+use skillhold_probe::{Advertised, Delivered, HostStart, LoadProblem, LoadResult, ProbeMachine};
 
 use super::pairs::Pair;
-use super::{Advisor, Remark, Topic};
+use super::{Advisor, Remark, RemarkCode};
 use crate::App;
 
 impl App<'_> {
-    pub(super) fn probe_folders(&self, around: &Surroundings, host: Host, pairs: &mut [&mut Pair]) -> Option<Started> {
+    pub(super) fn probe_folders(
+        &self,
+        around: &ProbeMachine,
+        host: Host,
+        pairs: &mut [&mut Pair],
+    ) -> Option<HostStart> {
         let advisor = Advisor { scope: &self.scope, host };
         let copies: HashSet<_> = pairs.iter().flat_map(|pair| pair.copies.clone()).collect();
         let inspection = self.inspect(around, host, |_, skill| copies.contains(&skill.real));
@@ -27,34 +32,37 @@ impl App<'_> {
                     continue;
                 }
             };
-            let sighting = inspection.sight(&pair.copies, true);
-            let remark = |miss: &Miss| match miss {
-                Miss::Unread => advisor.missing(pair.is_wanted),
+            let load_result = inspection.load_result_of(&pair.copies, true);
+            let remark = |miss: &LoadProblem| match miss {
+                LoadProblem::Unread => advisor.missing(pair.is_wanted),
                 _ => advisor.remark(miss, inspection, &pair.copies),
             };
-            pair.remarks = sighting.misses.iter().map(remark).collect();
-            pair.findings = findings(host.name(), &inspection.started, &sighting, &pair.remarks);
-            pair.sighting = Some(sighting);
+            pair.remarks = load_result.misses.iter().map(remark).collect();
+            pair.findings = findings(host.name(), &inspection.started, &load_result, &pair.remarks);
+            pair.load_result = Some(load_result);
         }
         inspection.ok().map(|inspection| inspection.started)
     }
 }
 
 /// The checks that a start of the host called `name` settles.
-pub(super) fn findings(name: &str, started: &Started, sighting: &Sighting, remarks: &[Remark]) -> Findings {
+pub(super) fn findings(name: &str, started: &HostStart, load_result: &LoadResult, remarks: &[Remark]) -> HostChecks {
     let network = if started.isolated { "loopback as its only network" } else { "the network not closed to it" };
     let model = started.model.as_ref().map(|model| format!(" as for the model {model},")).unwrap_or_default();
     let how = format!("{name} {} was started afresh,{model} in a scratch home and with {network}", started.version);
     let cause =
         || remarks.first().map_or_else(|| "The host did not hand it over".to_owned(), |remark| remark.cause.clone());
-    let is_misplaced =
-        remarks.iter().any(|remark| remark.is_failure() && [Topic::Missing, Topic::Disabled].contains(&remark.code));
-    let configuration = match sighting.discovered {
-        _ if is_misplaced => Check::Failed(cause()),
-        false => Check::NotRun(cause()),
-        true => Check::Passed(format!("{name} reads that place, and no setting that was passed on disables the skill")),
+    let is_misplaced = remarks
+        .iter()
+        .any(|remark| remark.is_failure() && [RemarkCode::Missing, RemarkCode::Disabled].contains(&remark.code));
+    let configuration = match load_result.discovered {
+        _ if is_misplaced => CheckResult::Failed(cause()),
+        false => CheckResult::NotRun(cause()),
+        true => CheckResult::Passed(format!(
+            "{name} reads that place, and no setting that was passed on disables the skill"
+        )),
     };
-    let told = match sighting.advertised {
+    let told = match load_result.advertised {
         None => "",
         Some(Advertised::Whole) => " its whole description and then",
         Some(Advertised::Cut) => " the start of its description and then",
@@ -62,17 +70,17 @@ pub(super) fn findings(name: &str, started: &Started, sighting: &Sighting, remar
         Some(Advertised::NameOnly) => " its name alone and then",
         Some(Advertised::Absent) => " no word of it, and when it was called by name,",
     };
-    let body = match sighting.delivered {
+    let body = match load_result.delivered {
         Some(Delivered::Whole) => Some("the whole body"),
         Some(Delivered::Cut) => Some("the start of the body"),
         Some(Delivered::Altered) => Some("an altered body"),
         Some(Delivered::Absent) | None => None,
     };
     let loaded = match body {
-        _ if remarks.iter().any(Remark::is_failure) => Check::Failed(cause()),
-        Some(body) => Check::Passed(format!("{name} sent the recorder{told} {body} of our copy")),
-        None => Check::NotRun(cause()),
+        _ if remarks.iter().any(Remark::is_failure) => CheckResult::Failed(cause()),
+        Some(body) => CheckResult::Passed(format!("{name} sent the recorder{told} {body} of our copy")),
+        None => CheckResult::NotRun(cause()),
     };
-    let trials = Trials::not_run("Only the user's own model can show this");
-    Findings { started: Some(how), listed: sighting.listed, configuration, loaded, trials }
+    let trials = LiveChecks::not_run("Only the user's own model can show this");
+    HostChecks { started: Some(how), listed: load_result.listed, configuration, loaded, trials }
 }

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use skillhold_install::{Host, Place, Problem, Provider, SkillsApi, State, Target};
-use skillhold_model::receipt::{Check, Findings, Trials};
+use skillhold_install::{ExportLocation, Host, Problem, Provider, SkillsApi, State, Target};
+use skillhold_model::receipt::{CheckResult, HostChecks, LiveChecks};
 use skillhold_model::trigger_tests::{Expectation, Fitting, TriggerTests};
 use skillhold_model::{Code, Error, Result, SkillName, json};
-use skillhold_permit::{Capability, Subject};
-use skillhold_probe::{Adapter, Exchange, Surroundings, Trial, judge};
+use skillhold_permit::{PermissionKind, Subject};
+use skillhold_probe::{Adapter, Exchange, LiveProbe, ProbeMachine, judge};
 use skillhold_store::Item;
 
 use super::pairs::Pair;
-use super::{Remark, Severity, Topic, Verification};
+use super::{Remark, RemarkCode, RemarkSeverity, Verification};
 use crate::permits::as_installed;
 use crate::probes::{agent_of, side_by_side};
 use crate::workspace::Workspace;
@@ -20,7 +20,7 @@ use crate::{App, Approval};
 
 /// What the user gave in place of a skill's own tests.
 #[derive(Debug)]
-pub struct Live {
+pub struct LiveOptions {
     pub triggers: Vec<String>,
     pub near_misses: Vec<String>,
     pub expect: Option<Expectation>,
@@ -29,7 +29,7 @@ pub struct Live {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Cost {
+pub struct LiveCost {
     pub prompts: usize,
     /// A fitting request takes two: one to load the skill, and one to answer.
     pub requests: usize,
@@ -39,7 +39,7 @@ pub struct Cost {
     pub by_host: BTreeMap<String, usize>,
 }
 
-impl Live {
+impl LiveOptions {
     /// Refuses what cannot work, before any host is started.
     pub(super) fn check_for(&self, pairs: &[Pair], offline: bool) -> Result<()> {
         let usage = |message: &str, hint| Err(Error::new(Code::Usage, message).hint(hint));
@@ -82,20 +82,25 @@ impl App<'_> {
     pub(super) fn try_live(
         &self,
         Workspace { state, .. }: &Workspace,
-        around: &Surroundings,
-        live: &Live,
+        around: &ProbeMachine,
+        live: &LiveOptions,
         approval: Approval,
         pairs: &mut [Pair],
         verification: &mut Verification,
     ) -> Result<()> {
-        let (mut tests, mut cost) = (BTreeMap::new(), Cost::default());
+        let mut tests = BTreeMap::new();
+        let mut cost = LiveCost::default();
         let mut by_host: BTreeMap<Host, Vec<&mut Pair>> = BTreeMap::new();
         for pair in pairs {
-            pair.remarks.retain(|remark| remark.code != Topic::NeedsLive);
+            pair.remarks.retain(|remark| remark.code != RemarkCode::NeedsLive);
             if !can_go_live(pair) {
                 let cause = "the model never chooses it, so there are no live checks to make";
-                pair.remarks
-                    .extend(pair.findings.loaded.passed().then(|| Remark::new(Severity::Note, Topic::NoTests, cause)));
+                pair.remarks.extend(
+                    pair.findings
+                        .loaded
+                        .passed()
+                        .then(|| Remark::new(RemarkSeverity::Note, RemarkCode::NoTests, cause)),
+                );
                 continue;
             }
             if matches!(pair.host.target(), Some(Target::Api(_))) {
@@ -108,7 +113,8 @@ impl App<'_> {
                     TriggerTests::default()
                 }))
             });
-            let (fitting, near_misses) = (own.fitting.len(), own.near_misses.len());
+            let fitting = own.fitting.len();
+            let near_misses = own.near_misses.len();
             if fitting + near_misses == 0 {
                 conclude(pair, judge("", own, |_| Ok(Exchange::default())));
                 continue;
@@ -118,8 +124,9 @@ impl App<'_> {
             cost.prompts += fitting + near_misses;
             by_host.entry(pair.host).or_default().push(pair);
         }
-        (cost.requests, cost.most_requests) = (cost.by_host.values().sum(), cost.prompts * Exchange::MOST_REQUESTS);
-        let subject = |name: &SkillName| match state.holdings.get(name) {
+        cost.requests = cost.by_host.values().sum();
+        cost.most_requests = cost.prompts * Exchange::MOST_REQUESTS;
+        let subject = |name: &SkillName| match state.records.get(name) {
             Some(held) => as_installed(&self.scope, name, held),
             None => Subject { name: Some(name.clone()), ..Subject::default() },
         };
@@ -137,7 +144,7 @@ impl App<'_> {
     }
 
     /// Tells the user the cost, and returns the error if `ai.model.call` is not allowed for each of `skills`.
-    fn agree_to(&self, cost: &Cost, skills: &[Subject], approval: Approval) -> Result<Option<Error>> {
+    fn agree_to(&self, cost: &LiveCost, skills: &[Subject], approval: Approval) -> Result<Option<Error>> {
         if cost.prompts == 0 {
             return Ok(None);
         }
@@ -146,7 +153,7 @@ impl App<'_> {
             return Ok(None);
         }
         let outcomes =
-            self.authorize(Capability::ModelCall, skills, approval == Approval::Yes, |_| "Send them?".into())?;
+            self.authorize(PermissionKind::ModelCall, skills, approval == Approval::Yes, |_| "Send them?".into())?;
         Ok(outcomes.into_iter().find_map(Result::err).map(|error| match error.code {
             Code::NotApproved => Error::new(error.code, "your model was not asked: the cost needs your approval")
                 .hint("run the command again with `--yes`"),
@@ -156,7 +163,7 @@ impl App<'_> {
     }
 
     /// The tests in the skill's folder, or in the store if it has none.
-    fn trigger_tests(&self, state: &State, pair: &Pair, live: &Live) -> Result<TriggerTests> {
+    fn trigger_tests(&self, state: &State, pair: &Pair, live: &LiveOptions) -> Result<TriggerTests> {
         if !live.triggers.is_empty() && !live.near_misses.is_empty() {
             return Ok(TriggerTests::default());
         }
@@ -170,16 +177,16 @@ impl App<'_> {
 
     fn try_host(
         &self,
-        around: &Surroundings,
+        around: &ProbeMachine,
         host: Host,
         tests: &BTreeMap<SkillName, TriggerTests>,
         pairs: Vec<&mut Pair>,
     ) {
         let Some(agent) = agent_of(host) else { return };
-        let mut trial = Trial::prepare(around, agent, &self.roots(host));
+        let mut trial = LiveProbe::prepare(around, agent, &self.roots(host));
         for pair in pairs {
             let Some(tests) = tests.get(&pair.name) else { continue };
-            let name = pair.sighting.as_ref().map_or(pair.name.as_str(), |sighting| &sighting.name);
+            let name = pair.load_result.as_ref().map_or(pair.name.as_str(), |load_result| &load_result.name);
             let (trials, error) = judge(name, tests, |prompt| {
                 self.ui.working(&format!("Asking {} about {}", host.name(), pair.name));
                 trial.as_ref().map_err(Clone::clone)?.ask(prompt)
@@ -196,7 +203,7 @@ impl App<'_> {
     }
 
     /// The root of the chat endpoint, and the model to ask it for.
-    fn chat_url<'l>(&self, live: &'l Live) -> Result<(String, &'l str)> {
+    fn chat_url<'l>(&self, live: &'l LiveOptions) -> Result<(String, &'l str)> {
         let model = live.model.as_deref().ok_or_else(|| {
             Error::new(Code::Usage, "openai-compatible needs a model to ask for")
                 .hint("give `--model MODEL`, and `--base-url URL` unless the endpoint is OpenAI's")
@@ -204,9 +211,9 @@ impl App<'_> {
         Ok((self.scope.machine.apis.url(Provider::OpenAi, None)?, model))
     }
 
-    fn try_endpoint(&self, live: &Live, tests: &BTreeMap<SkillName, TriggerTests>, pair: &mut Pair) {
-        let (Some(tests), Some(Place::File(file))) =
-            (tests.get(&pair.name), pair.outlet.as_ref().map(|outlet| &outlet.place))
+    fn try_endpoint(&self, live: &LiveOptions, tests: &BTreeMap<SkillName, TriggerTests>, pair: &mut Pair) {
+        let (Some(tests), Some(ExportLocation::File(file))) =
+            (tests.get(&pair.name), pair.export_target.as_ref().map(|export_target| &export_target.place))
         else {
             return;
         };
@@ -215,7 +222,8 @@ impl App<'_> {
                 json::parse(&fs_err::read(file)?, Code::Drift).map_err(|e| e.in_file(self.scope.show(file)))?;
             Ok((self.scope.machine.apis.endpoint(Provider::OpenAi, &url, true, self.ui)?, model, adapter))
         });
-        let (mut answered, mut delivered) = (None, false);
+        let mut answered = None;
+        let mut delivered = false;
         let (trials, error) = judge(pair.name.as_str(), tests, |prompt| {
             let (endpoint, model, adapter) = ready.as_ref().map_err(Clone::clone)?;
             let exchange =
@@ -225,13 +233,13 @@ impl App<'_> {
             Ok(exchange)
         });
         if answered.is_some() {
-            let configuration = Check::Passed("The endpoint took the system prompt and the tool".into());
+            let configuration = CheckResult::Passed("The endpoint took the system prompt and the tool".into());
             let loaded = match delivered {
-                true => Check::Passed("The model called the tool, and the endpoint took the whole body".into()),
-                false => Check::NotRun("The model never called for the body".into()),
+                true => CheckResult::Passed("The model called the tool, and the endpoint took the whole body".into()),
+                false => CheckResult::NotRun("The model never called for the body".into()),
             };
             pair.findings =
-                Findings { started: answered, listed: false, configuration, loaded, trials: trials.clone() };
+                HostChecks { started: answered, listed: false, configuration, loaded, trials: trials.clone() };
         }
         conclude(pair, (trials, error));
     }
@@ -243,66 +251,74 @@ impl App<'_> {
             apis.url(provider, Some(&upload.url)).and_then(|url| apis.endpoint(provider, &url, false, self.ui));
         let in_use = match endpoint.and_then(|endpoint| SkillsApi::new(endpoint).version_in_use(&upload.id)) {
             Ok(in_use) => in_use,
-            Err(error) => return pair.give_up(Remark::of_error(Severity::Warning, Topic::NoAnswer, &error)),
+            Err(error) => return pair.give_up(Remark::of_error(RemarkSeverity::Warning, RemarkCode::NoAnswer, &error)),
         };
         let listed = in_use.as_deref() == Some(upload.version());
         let (configuration, remark) = if listed {
             let remark = Remark::new(
-                Severity::Note,
-                Topic::Registered,
+                RemarkSeverity::Note,
+                RemarkCode::Registered,
                 "the API has it; only a request of yours shows that it is used",
             );
-            (Check::Passed(format!("{} is in use with our version, {}", upload.id, upload.version())), remark)
+            (CheckResult::Passed(format!("{} is in use with our version, {}", upload.id, upload.version())), remark)
         } else {
             let (code, cause) = match in_use {
                 Some(other) => {
-                    (Topic::Shadowed, format!("the API uses version {other}, and ours is {}", upload.version()))
+                    (RemarkCode::Shadowed, format!("the API uses version {other}, and ours is {}", upload.version()))
                 }
-                None => (Topic::Dropped, format!("the API no longer has {}", upload.id)),
+                None => (RemarkCode::Dropped, format!("the API no longer has {}", upload.id)),
             };
-            let cure = format!("to upload yours again, run `remove NAME -a {} --replace` and then add it", pair.host);
-            (Check::Failed(cause.clone()), Remark::new(Severity::Failure, code, cause).cure(cure))
+            let fix = format!("to upload yours again, run `remove NAME -a {} --replace` and then add it", pair.host);
+            (CheckResult::Failed(cause.clone()), Remark::new(RemarkSeverity::Failure, code, cause).fix(fix))
         };
         let started = Some(format!("{} answered", upload.url));
-        pair.findings = Findings { started, listed, configuration, ..Findings::none("No model was asked") };
+        pair.findings = HostChecks { started, listed, configuration, ..HostChecks::none("No model was asked") };
         pair.remarks.push(remark);
     }
 }
 
 fn can_go_live(pair: &Pair) -> bool {
     match pair.host.target() {
-        None => pair.findings.loaded.passed() && pair.remarks.iter().all(|remark| remark.code != Topic::Manual),
-        Some(Target::Api(_) | Target::ChatEndpoint) => pair.outlet.as_ref().is_some_and(|outlet| outlet.now.is_some()),
+        None => pair.findings.loaded.passed() && pair.remarks.iter().all(|remark| remark.code != RemarkCode::Manual),
+        Some(Target::Api(_) | Target::ChatEndpoint) => {
+            pair.export_target.as_ref().is_some_and(|export_target| export_target.now.is_some())
+        }
         Some(_) => false,
     }
 }
 
 /// Takes the live checks into `pair`, with a remark for each that did not pass.
-fn conclude(pair: &mut Pair, (trials, error): (Trials, Option<Error>)) {
-    const ADVICE: [(Topic, &str, &str); 3] = [
+fn conclude(pair: &mut Pair, (trials, error): (LiveChecks, Option<Error>)) {
+    const ADVICE: [(RemarkCode, &str, &str); 3] = [
         (
-            Topic::NotTriggered,
+            RemarkCode::NotTriggered,
             "say in its description when to use it, in the words that people ask with",
             "`--trigger PROMPT`",
         ),
-        (Topic::OverTriggered, "narrow its description, and say there what it is not for", "`--no-trigger PROMPT`"),
-        (Topic::WrongReply, "make its instructions plainer, or mend the pattern", "`--expect PATTERN`"),
+        (
+            RemarkCode::OverTriggered,
+            "narrow its description, and say there what it is not for",
+            "`--no-trigger PROMPT`",
+        ),
+        (RemarkCode::WrongReply, "make its instructions plainer, or fix the pattern", "`--expect PATTERN`"),
     ];
     let mut lacking = Vec::new();
-    for (check, (code, cure, flag)) in trials.checks().into_iter().zip(ADVICE) {
+    for (check, (code, fix, flag)) in trials.checks().into_iter().zip(ADVICE) {
         match check {
-            Check::Failed(cause) => pair.remarks.push(Remark::new(Severity::Failure, code, cause).cure(cure)),
-            Check::NotRun(_) => lacking.push(flag),
-            Check::Passed(_) => {}
+            CheckResult::Failed(cause) => pair.remarks.push(Remark::new(RemarkSeverity::Failure, code, cause).fix(fix)),
+            CheckResult::NotRun(_) => lacking.push(flag),
+            CheckResult::Passed(_) => {}
         }
     }
     if let Some(error) = &error {
-        pair.remarks.push(Remark::of_error(Severity::Warning, Topic::NoAnswer, error));
-    } else if !lacking.is_empty() && !trials.checks().into_iter().any(Check::failed) {
-        let cure = format!("give {}, or put trigger tests in the skill", lacking.join(" and "));
-        pair.remarks
-            .push(Remark::new(Severity::Note, Topic::NoTests, "some live checks have nothing to try").cure(cure));
+        pair.remarks.push(Remark::of_error(RemarkSeverity::Warning, RemarkCode::NoAnswer, error));
+    } else if !lacking.is_empty() && !trials.checks().into_iter().any(CheckResult::failed) {
+        let fix = format!("give {}, or put trigger tests in the skill", lacking.join(" and "));
+        pair.remarks.push(
+            Remark::new(RemarkSeverity::Note, RemarkCode::NoTests, "some live checks have nothing to try").fix(fix),
+        );
     }
     pair.remarks.sort_by_key(|remark| remark.severity);
-    (pair.findings.trials, pair.was_live) = (trials, true);
+    pair.findings.trials = trials;
+    pair.was_live = true;
 }

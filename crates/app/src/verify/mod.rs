@@ -13,32 +13,32 @@ use std::time::Duration;
 
 use serde::Serialize;
 use skillhold_install::{Host, Hosts, Problem, State, connection};
-use skillhold_model::receipt::{Receipt, Status, Trials};
-use skillhold_model::{Class, Error, Result, SkillName};
-use skillhold_probe::{Advertised, Delivered, Started};
-use skillhold_store::Occasion;
+use skillhold_model::receipt::{FinalStatus, LiveChecks, Receipt};
+use skillhold_model::{Error, ErrorClass, Result, SkillName};
+use skillhold_probe::{Advertised, Delivered, HostStart};
+use skillhold_store::ReceiptEvent;
 
 pub(crate) use self::advice::Advisor;
 
-pub use self::live::{Cost, Live};
+pub use self::live::{LiveCost, LiveOptions};
 use self::pairs::Pair;
-pub use self::remark::{Remark, Severity, Topic};
+pub use self::remark::{Remark, RemarkCode, RemarkSeverity};
 use crate::probes::side_by_side;
 use crate::workspace::Workspace;
 use crate::{App, Approval};
 
 #[derive(Debug)]
-pub struct Verify {
+pub struct VerifyOptions {
     /// With none, every enabled skill.
     pub names: Vec<String>,
     /// With none, each skill's own.
     pub hosts: Hosts,
-    pub live: Option<Live>,
+    pub live: Option<LiveOptions>,
     /// The time limit of each start of a host.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
-impl Verify {
+impl VerifyOptions {
     fn is_of_all(&self) -> bool {
         self.names.is_empty() || self.names.iter().any(|word| word == "*")
     }
@@ -47,7 +47,7 @@ impl Verify {
 /// The last word on one skill in one host, worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum VerifyOutcome {
     Failed,
     Unverified,
     /// A person has still to upload or paste it.
@@ -64,13 +64,13 @@ pub enum Outcome {
 pub struct Observation {
     pub name: SkillName,
     pub host: Host,
-    pub outcome: Outcome,
+    pub outcome: VerifyOutcome,
     pub discovered: Option<bool>,
     pub advertised: Option<Advertised>,
     pub delivered: Option<Delivered>,
     /// Whether the host took our copy, and not one that shadows it.
     pub ours: Option<bool>,
-    pub live: Option<Trials>,
+    pub live: Option<LiveChecks>,
     pub remarks: Vec<Remark>,
 }
 
@@ -79,12 +79,12 @@ pub struct Observation {
 pub struct HostRun {
     pub host: Host,
     #[serde(flatten)]
-    pub started: Started,
+    pub started: HostStart,
 }
 
 /// The skills that no host was started for, since they are routed and were not named.
 #[derive(Debug, Default)]
-pub struct Routed {
+pub struct RoutedSummary {
     pub skills: usize,
     /// The hosts whose settings have the router.
     pub connected: Hosts,
@@ -97,11 +97,11 @@ pub struct Verification {
     pub results: Vec<Observation>,
     pub hosts: Vec<HostRun>,
     /// What `--live` costs.
-    pub cost: Option<Cost>,
+    pub cost: Option<LiveCost>,
     /// The skills whose trigger tests cannot be read.
     pub problems: Vec<Problem>,
     #[serde(skip)]
-    pub routed: Routed,
+    pub routed: RoutedSummary,
     #[serde(skip)]
     pub receipts: Vec<Receipt>,
     /// Why the live checks were not made.
@@ -111,16 +111,16 @@ pub struct Verification {
 
 impl Verification {
     /// The trouble that it found. With `at_least`, falling short of that is trouble too.
-    pub fn trouble(&self, at_least: Option<Outcome>) -> Option<Class> {
-        let is_short = |one: &Observation| one.outcome < at_least.unwrap_or(Outcome::Unverified);
+    pub fn trouble(&self, at_least: Option<VerifyOutcome>) -> Option<ErrorClass> {
+        let is_short = |one: &Observation| one.outcome < at_least.unwrap_or(VerifyOutcome::Unverified);
         let is_blind = at_least.is_some() && self.results.is_empty();
         let found = is_blind || !self.problems.is_empty() || self.results.iter().any(is_short);
-        self.error.as_ref().map(Error::class).or(found.then_some(Class::Finding))
+        self.error.as_ref().map(Error::class).or(found.then_some(ErrorClass::Finding))
     }
 }
 
 impl App<'_> {
-    pub fn verify(&self, verify: &Verify, approval: Approval) -> Result<Verification> {
+    pub fn verify(&self, verify: &VerifyOptions, approval: Approval) -> Result<Verification> {
         let workspace = self.open_to_read()?;
         let verification = self.examine(&workspace, verify, approval)?;
         let checkout = &workspace.identity.checkout;
@@ -129,12 +129,12 @@ impl App<'_> {
             let earlier = workspace.ledger.last_verification(checkout, receipt.skill(), receipt.host())?;
             news.extend(earlier.is_none_or(|earlier| !receipt.yields_to(&earlier)).then(|| receipt.clone()));
         }
-        self.keep(Occasion::Verification, &news);
+        self.keep(ReceiptEvent::Verification, &news);
         Ok(verification)
     }
 
-    fn examine(&self, workspace: &Workspace, verify: &Verify, approval: Approval) -> Result<Verification> {
-        let around = self.surroundings(verify.patience);
+    fn examine(&self, workspace: &Workspace, verify: &VerifyOptions, approval: Approval) -> Result<Verification> {
+        let around = self.surroundings(verify.timeout);
         let mut pairs = self.pairs(workspace, verify, &around)?;
         verify.live.iter().try_for_each(|live| live.check_for(&pairs, self.settings.offline))?;
 
@@ -164,9 +164,9 @@ impl App<'_> {
         Ok(verification)
     }
 
-    fn routed(&self, state: &State) -> Routed {
+    fn routed(&self, state: &State) -> RoutedSummary {
         let skills = state.lock.values().filter(|locked| locked.request.is_behind_router()).count();
-        let mut routed = Routed { skills, ..Routed::default() };
+        let mut routed = RoutedSummary { skills, ..RoutedSummary::default() };
         for host in self.hosts_to_connect(state).into_iter().filter(|_| skills > 0) {
             match connection::advice(&self.scope, host) {
                 Some(step) => routed.next_steps.push(step),
@@ -177,14 +177,14 @@ impl App<'_> {
     }
 }
 
-impl From<Status> for Outcome {
-    fn from(status: Status) -> Self {
+impl From<FinalStatus> for VerifyOutcome {
+    fn from(status: FinalStatus) -> Self {
         match status {
-            Status::InstalledVerified => Self::Verified,
-            Status::PartiallyVerified => Self::Loaded,
-            Status::InstalledUnverified => Self::Unverified,
-            Status::GuidedPendingUser => Self::Pending,
-            Status::Blocked | Status::Failed | Status::Cancelled => Self::Failed,
+            FinalStatus::InstalledVerified => Self::Verified,
+            FinalStatus::PartiallyVerified => Self::Loaded,
+            FinalStatus::InstalledUnverified => Self::Unverified,
+            FinalStatus::GuidedPendingUser => Self::Pending,
+            FinalStatus::Blocked | FinalStatus::Failed | FinalStatus::Cancelled => Self::Failed,
         }
     }
 }

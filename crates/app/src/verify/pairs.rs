@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use skillhold_install::{Host, Hosts, Layout, Locked, Outlet, Place, Scope, State, Tenure, connection, real_path};
-use skillhold_model::receipt::{Findings, Receipt, Status};
+use skillhold_install::{
+    ExportLocation, ExportTarget, Host, Hosts, Layout, LockEntry, PathState, Scope, State, connection, real_path,
+};
+use skillhold_model::receipt::{FinalStatus, HostChecks, Receipt};
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
-use skillhold_probe::{Sighting, Surroundings};
-use skillhold_store::{Holding, Item, Store};
+use skillhold_probe::{LoadResult, ProbeMachine};
+use skillhold_store::{InstallRecord, Item, Store};
 
-use super::{Observation, Outcome, Remark, Severity, Topic, Verify};
+use super::{Observation, Remark, RemarkCode, RemarkSeverity, VerifyOptions, VerifyOutcome};
 use crate::App;
 use crate::probes::startable_hosts;
 use crate::workspace::Workspace;
@@ -23,13 +25,13 @@ pub(super) struct Pair {
     /// The real folders that count as this skill.
     pub copies: Vec<PathBuf>,
     /// Where a target that reads no folder has it.
-    pub outlet: Option<Outlet>,
+    pub export_target: Option<ExportTarget>,
     /// Whether the lock gives it to this host.
     pub is_wanted: bool,
     /// Whether the host has it only through the router, so that starting the host shows nothing.
     pub is_routed: bool,
-    pub sighting: Option<Sighting>,
-    pub findings: Findings,
+    pub load_result: Option<LoadResult>,
+    pub findings: HostChecks,
     pub was_live: bool,
     pub remarks: Vec<Remark>,
     install: Result<Install, Unreceipted>,
@@ -55,15 +57,17 @@ fn digest_at(folder: &Path) -> Option<Digest> {
 
 impl Pair {
     fn new(name: &SkillName, host: Host, copies: Vec<PathBuf>, install: Result<Install, Unreceipted>) -> Self {
-        let (name, findings, remarks) = (name.clone(), Findings::none("The host was not started"), Vec::new());
+        let name = name.clone();
+        let findings = HostChecks::none("The host was not started");
+        let remarks = Vec::new();
         Self {
             name,
             host,
             copies,
-            outlet: None,
+            export_target: None,
             is_wanted: false,
             is_routed: false,
-            sighting: None,
+            load_result: None,
             findings,
             was_live: false,
             remarks,
@@ -73,21 +77,21 @@ impl Pair {
 
     /// Notes that nothing could be found out, and why.
     pub(super) fn give_up(&mut self, remark: Remark) {
-        self.findings = Findings::none(&remark.cause);
+        self.findings = HostChecks::none(&remark.cause);
         self.remarks.push(remark);
     }
 
     /// Whether the user has said that they handed the export over, if a plan here made one.
     pub(super) fn is_confirmed(&self) -> Option<bool> {
-        self.install.as_ref().ok().map(|install| install.receipt.status() != Status::GuidedPendingUser)
+        self.install.as_ref().ok().map(|install| install.receipt.status() != FinalStatus::GuidedPendingUser)
     }
 
     pub(super) fn conclude(mut self, scope: &Scope) -> (Observation, Option<Receipt>) {
         let by_hand = self.host.needs_a_person();
         let outcome = match self.is_confirmed() {
-            _ if self.remarks.iter().any(Remark::is_failure) => Outcome::Failed,
-            Some(true) if by_hand => Outcome::Confirmed,
-            Some(false) if by_hand => Outcome::Pending,
+            _ if self.remarks.iter().any(Remark::is_failure) => VerifyOutcome::Failed,
+            Some(true) if by_hand => VerifyOutcome::Confirmed,
+            Some(false) if by_hand => VerifyOutcome::Pending,
             _ => self.findings.status().into(),
         };
         let live = self.was_live.then(|| self.findings.trials.clone());
@@ -100,26 +104,28 @@ impl Pair {
             Ok(install) if by_hand || self.is_routed => Some(install.receipt),
             Ok(Install { receipt, rehashed, .. }) => {
                 let causes = self.remarks.iter().map(|remark| remark.cause.clone()).collect();
-                let mut cures: Vec<String> = self.remarks.iter().filter_map(|remark| remark.cure.clone()).collect();
-                cures.extend(match outcome {
-                    Outcome::Verified => Some("Verify again when the host, the model or the skill changes".to_owned()),
-                    Outcome::Loaded if !self.was_live && self.host.target().is_none() => {
+                let mut fixes: Vec<String> = self.remarks.iter().filter_map(|remark| remark.fix.clone()).collect();
+                fixes.extend(match outcome {
+                    VerifyOutcome::Verified => {
+                        Some("Verify again when the host, the model or the skill changes".to_owned())
+                    }
+                    VerifyOutcome::Loaded if !self.was_live && self.host.target().is_none() => {
                         let command = scope.command(&format!("verify {} -a {} --live", self.name, self.host));
                         Some(format!("Run {command} to see whether your model chooses it"))
                     }
                     _ => None,
                 });
-                receipt.verified(rehashed, self.findings, causes, cures)
+                receipt.verified(rehashed, self.findings, causes, fixes)
             }
             Err(why) => {
-                let is_absent = self.remarks.iter().any(|remark| remark.code == Topic::Missing);
+                let is_absent = self.remarks.iter().any(|remark| remark.code == RemarkCode::Missing);
                 self.remarks.extend((!is_absent).then(|| why.remark(scope)));
                 None
             }
         };
-        let (discovered, seen) =
-            (self.sighting.as_ref().map(|seen| seen.discovered), self.sighting.unwrap_or_default());
-        let Sighting { advertised, delivered, ours, .. } = seen;
+        let discovered = self.load_result.as_ref().map(|seen| seen.discovered);
+        let seen = self.load_result.unwrap_or_default();
+        let LoadResult { advertised, delivered, ours, .. } = seen;
         let Self { name, host, remarks, .. } = self;
         (Observation { name, host, outcome, discovered, advertised, delivered, ours, live, remarks }, receipt)
     }
@@ -127,7 +133,7 @@ impl Pair {
 
 impl Unreceipted {
     fn remark(self, scope: &Scope) -> Remark {
-        let (cause, cure) = match self {
+        let (cause, fix) = match self {
             Self::Edited => (
                 "its files are not as they were installed, so it gets no receipt",
                 format!("{} shows how they differ", scope.command("status")),
@@ -137,15 +143,23 @@ impl Unreceipted {
                 format!("{} adopts what the lock has, and `add` installs the rest", scope.command("sync")),
             ),
         };
-        Remark::new(Severity::Note, Topic::NoReceipt, cause).cure(cure)
+        Remark::new(RemarkSeverity::Note, RemarkCode::NoReceipt, cause).fix(fix)
     }
 }
 
 impl App<'_> {
-    pub(super) fn pairs(&self, workspace: &Workspace, verify: &Verify, around: &Surroundings) -> Result<Vec<Pair>> {
-        let (state, scope, store) = (&workspace.state, &self.scope, &self.store);
+    pub(super) fn pairs(
+        &self,
+        workspace: &Workspace,
+        verify: &VerifyOptions,
+        around: &ProbeMachine,
+    ) -> Result<Vec<Pair>> {
+        let state = &workspace.state;
+        let scope = &self.scope;
+        let store = &self.store;
         let is_all = verify.is_of_all();
-        let (mut pairs, mut chosen) = (Vec::new(), BTreeMap::new());
+        let mut pairs = Vec::new();
+        let mut chosen = BTreeMap::new();
         for word in verify.names.iter().filter(|_| !is_all) {
             match SkillName::from_words(word).ok().and_then(|name| state.lock.get_key_value(&name)) {
                 Some((name, locked)) if locked.request.enabled => drop(chosen.insert(name, locked)),
@@ -158,7 +172,8 @@ impl App<'_> {
         }
         chosen.extend(state.lock.iter().filter(|(_, locked)| is_all && locked.request.enabled));
 
-        let (mut skills, undone) = (Vec::new(), workspace.ledger.undone(&workspace.identity.checkout)?);
+        let mut skills = Vec::new();
+        let undone = workspace.ledger.undone(&workspace.identity.checkout)?;
         for (name, locked) in chosen {
             let installs = workspace.ledger.installs(&workspace.identity.checkout, name, locked.pin.digest, &undone)?;
             skills.push(Installed { name, locked, layout: scope.layout(name, &locked.request), installs });
@@ -191,15 +206,17 @@ impl App<'_> {
     }
 
     /// A skill that the lock does not have, in each host that comes upon one of that name.
-    fn unmanaged(&self, state: &State, word: &str, hosts: &Hosts, around: &Surroundings) -> Result<Vec<Pair>> {
+    fn unmanaged(&self, state: &State, word: &str, hosts: &Hosts, around: &ProbeMachine) -> Result<Vec<Pair>> {
         let name = SkillName::from_words(word).map_err(|error| error.recode(Code::Usage))?;
         let is_asked = |(host, agent): &(Host, _)| {
             if hosts.is_empty() { around.find(*agent).is_some() } else { hosts.contains(host) }
         };
         let pair = |(host, _)| {
-            let shelf = self.skills_of(around, host);
-            let namesakes =
-                shelf.skills.iter().filter(|skill| skill.name == name.as_str() || skill.folder_name() == name.as_str());
+            let host_skills = self.skills_of(around, host);
+            let namesakes = host_skills
+                .skills
+                .iter()
+                .filter(|skill| skill.name == name.as_str() || skill.folder_name() == name.as_str());
             // The project's own, if it has one.
             let skill = namesakes.min_by_key(|skill| !skill.path.starts_with(self.scope.root()))?;
             Some(Pair::new(&name, host, vec![skill.real.clone()], Err(Unreceipted::NotByAPlan)))
@@ -217,7 +234,7 @@ impl App<'_> {
 /// A locked skill, and the receipts of the plans that installed this version of it.
 struct Installed<'a> {
     name: &'a SkillName,
-    locked: &'a Locked,
+    locked: &'a LockEntry,
     layout: Layout,
     installs: BTreeMap<String, Receipt>,
 }
@@ -232,8 +249,9 @@ impl Installed<'_> {
     }
 
     /// All that can be checked of a routed skill is the copy that the router serves.
-    fn routed_pair(&self, host: Host, scope: &Scope, held: Option<&Holding>, store: &Store) -> Result<Pair> {
-        let served = held.and_then(Holding::behind_router).map(|address| store.get(address)).transpose()?.flatten();
+    fn routed_pair(&self, host: Host, scope: &Scope, held: Option<&InstallRecord>, store: &Store) -> Result<Pair> {
+        let served =
+            held.and_then(InstallRecord::behind_router).map(|address| store.get(address)).transpose()?.flatten();
         let install = match (self.installs.get(host.id()), held.zip(served.as_ref())) {
             (Some(receipt), Some((held, served))) if served.digest_without_litter() == held.base => {
                 Ok(Install { receipt: receipt.clone(), rehashed: None, folder: None })
@@ -244,31 +262,34 @@ impl Installed<'_> {
         let asks = || format!("{} shows whether the router finds it", scope.command("find REQUEST"));
         let mut pair = Pair::new(self.name, host, Vec::new(), install);
         pair.give_up(match served {
-            Some(_) => {
-                Remark::new(Severity::Note, Topic::Routed, "it is behind the router, and a probe starts no MCP server")
-                    .cure(connection::advice(scope, host).unwrap_or_else(asks))
-            }
-            None => Remark::new(Severity::Failure, Topic::Missing, "the router does not have it")
-                .cure(format!("run {}", scope.command("sync"))),
+            Some(_) => Remark::new(
+                RemarkSeverity::Note,
+                RemarkCode::Routed,
+                "it is behind the router, and a probe starts no MCP server",
+            )
+            .fix(connection::advice(scope, host).unwrap_or_else(asks)),
+            None => Remark::new(RemarkSeverity::Failure, RemarkCode::Missing, "the router does not have it")
+                .fix(format!("run {}", scope.command("sync"))),
         });
         Ok(Pair { is_routed: true, ..pair })
     }
 
     fn pair(&self, host: Host, scope: &Scope, state: &State, store: &Store) -> Result<Pair> {
-        let held = state.holding_as_locked(self.name);
+        let held = state.record_as_locked(self.name);
         if self.is_routed_for(host) {
             return self.routed_pair(host, scope, held, store);
         }
-        let (install, outlet) = match scope.folders(host).first() {
+        let (install, export_target) = match scope.folders(host).first() {
             Some(folder) => (self.in_folder(host, &folder.join(self.name.as_str()), held, scope), None),
             None => {
-                let outlets = Outlet::survey(scope, state, self.name, Some(&self.locked.request))?;
-                let outlet = outlets.into_iter().find(|outlet| outlet.wanted_by.contains(&host));
-                (self.exported(host, outlet.as_ref(), held), outlet)
+                let export_targets = ExportTarget::scan(scope, state, self.name, Some(&self.locked.request))?;
+                let export_target =
+                    export_targets.into_iter().find(|export_target| export_target.wanted_by.contains(&host));
+                (self.exported(host, export_target.as_ref(), held), export_target)
             }
         };
         let is_wanted = self.reaches(host, scope);
-        Ok(Pair { outlet, is_wanted, ..Pair::new(self.name, host, self.layout.folders.clone(), install) })
+        Ok(Pair { export_target, is_wanted, ..Pair::new(self.name, host, self.layout.folders.clone(), install) })
     }
 
     /// The install that `host` finds at `place`. It may have been made for another host that reads the same folder.
@@ -276,7 +297,7 @@ impl Installed<'_> {
         &self,
         host: Host,
         place: &Path,
-        held: Option<&Holding>,
+        held: Option<&InstallRecord>,
         scope: &Scope,
     ) -> Result<Install, Unreceipted> {
         let shared = || {
@@ -292,16 +313,21 @@ impl Installed<'_> {
         Ok(Install { receipt, rehashed: Some(held.base), folder: Some(folder) })
     }
 
-    /// The install that a target which reads no folder has at `outlet`.
-    fn exported(&self, host: Host, outlet: Option<&Outlet>, held: Option<&Holding>) -> Result<Install, Unreceipted> {
-        let outlet = outlet.ok_or(Unreceipted::NotByAPlan)?;
+    /// The install that a target which reads no folder has at `export_target`.
+    fn exported(
+        &self,
+        host: Host,
+        export_target: Option<&ExportTarget>,
+        held: Option<&InstallRecord>,
+    ) -> Result<Install, Unreceipted> {
+        let export_target = export_target.ok_or(Unreceipted::NotByAPlan)?;
         let given = held.and_then(|held| held.exports.get(host.id()));
-        match (self.installs.get(host.id()).zip(given), outlet.tenure) {
-            (Some((receipt, given)), Tenure::Clean) if outlet.now == Some(given.digest) => {
-                let rehashed = outlet.now.filter(|_| !matches!(outlet.place, Place::Api(_)));
+        match (self.installs.get(host.id()).zip(given), export_target.path_state) {
+            (Some((receipt, given)), PathState::Clean) if export_target.now == Some(given.digest) => {
+                let rehashed = export_target.now.filter(|_| !matches!(export_target.place, ExportLocation::Api(_)));
                 Ok(Install { receipt: receipt.clone(), rehashed, folder: None })
             }
-            (Some(_), _) | (None, Tenure::Edited) => Err(Unreceipted::Edited),
+            (Some(_), _) | (None, PathState::Edited) => Err(Unreceipted::Edited),
             (None, _) => Err(Unreceipted::NotByAPlan),
         }
     }

@@ -1,11 +1,11 @@
-//! One thing that `verify` or `doctor` has to say: how grave it is, its cause and its cure.
+//! One thing that `verify` or `doctor` has to say: how grave it is, its cause and its fix.
 
 use serde::Serialize;
 use skillhold_model::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Severity {
+pub enum RemarkSeverity {
     Failure,
     Warning,
     Note,
@@ -14,7 +14,7 @@ pub enum Severity {
 /// What a remark is about, as scripts see it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Topic {
+pub enum RemarkCode {
     BodyAltered,
     BodyCut,
     CannotStart,
@@ -49,26 +49,27 @@ pub enum Topic {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Remark {
-    pub severity: Severity,
-    pub code: Topic,
+    pub severity: RemarkSeverity,
+    pub code: RemarkCode,
     pub cause: String,
-    pub cure: Option<String>,
+    #[serde(rename = "cure")]
+    pub fix: Option<String>,
 }
 
 impl Remark {
-    pub(crate) fn new(severity: Severity, code: Topic, cause: impl Into<String>) -> Self {
-        Self { severity, code, cause: cause.into(), cure: None }
+    pub(crate) fn new(severity: RemarkSeverity, code: RemarkCode, cause: impl Into<String>) -> Self {
+        Self { severity, code, cause: cause.into(), fix: None }
     }
 
     pub(crate) fn is_failure(&self) -> bool {
-        self.severity == Severity::Failure
+        self.severity == RemarkSeverity::Failure
     }
 
-    pub(crate) fn cure(self, cure: impl Into<String>) -> Self {
-        Self { cure: Some(cure.into()), ..self }
+    pub(crate) fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
     }
 
-    pub(crate) fn of_error(severity: Severity, code: Topic, error: &Error) -> Self {
-        Self { cure: error.hint.clone(), ..Self::new(severity, code, error.to_string()) }
+    pub(crate) fn of_error(severity: RemarkSeverity, code: RemarkCode, error: &Error) -> Self {
+        Self { fix: error.hint.clone(), ..Self::new(severity, code, error.to_string()) }
     }
 }

@@ -4,37 +4,37 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use skillhold_install::{History, Host, Hosts, Policy};
-use skillhold_model::receipt::{Grant, IntentBasis, Receipt};
+use skillhold_install::{Host, Hosts, OperationHistory, PlanOptions};
+use skillhold_model::receipt::{IntentBasis, PlanApproval, Receipt};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result};
-use skillhold_store::{Occasion, Rewind};
+use skillhold_store::{ReceiptEvent, Rewind};
 
-use super::{Outcome, Verify};
+use super::{VerifyOptions, VerifyOutcome};
 use crate::approval::Attempt;
 use crate::receipts::Receipts;
 use crate::workspace::Workspace;
-use crate::{App, Approval, Report, Verdict};
+use crate::{App, Approval, PlanOutcome, PlanReport};
 
 impl App<'_> {
     /// `held` is still locked, so no other change comes between the plan and its rollback.
     pub(crate) fn verify_or_roll_back(
         &self,
         held: &Workspace,
-        mut report: Report,
+        mut report: PlanReport,
         hosts: &Hosts,
-        patience: Duration,
-    ) -> Result<Report> {
+        timeout: Duration,
+    ) -> Result<PlanReport> {
         let changed: BTreeSet<String> = report.plan.steps.iter().map(|step| step.name.clone()).collect();
         let names: Vec<String> =
             changed.iter().cloned().chain(report.plan.unchanged.iter().map(ToString::to_string)).collect();
         let went_ahead =
-            report.outcome == Verdict::Applied || (changed.is_empty() && report.outcome != Verdict::DryRun);
+            report.outcome == PlanOutcome::Applied || (changed.is_empty() && report.outcome != PlanOutcome::DryRun);
         if !went_ahead || names.is_empty() {
             return Ok(report);
         }
         let workspace = self.reopen(held)?;
-        let verify = Verify { names, hosts: hosts.clone(), live: None, patience };
+        let verify = VerifyOptions { names, hosts: hosts.clone(), live: None, timeout };
         let mut verification = self.examine(&workspace, &verify, Approval::Ask)?;
 
         // Each new receipt takes the place of the plan's own for that skill and host.
@@ -43,7 +43,8 @@ impl App<'_> {
         report.receipts =
             all.map(|receipt| (key(&receipt), receipt)).collect::<BTreeMap<_, _>>().into_values().collect();
 
-        let failed = Vec::from_iter(verification.results.iter().filter(|result| result.outcome == Outcome::Failed));
+        let failed =
+            Vec::from_iter(verification.results.iter().filter(|result| result.outcome == VerifyOutcome::Failed));
         if !failed.is_empty() {
             let pairs = failed.iter().map(|result| format!("`{}` in {}", result.name, result.host.name()));
             let cause = format!("verification failed for {}", some_of(pairs, 4));
@@ -60,12 +61,12 @@ impl App<'_> {
                 }
             }
         }
-        self.keep(Occasion::Verification, &report.receipts);
-        Ok(Report { verification: Some(verification), ..report })
+        self.keep(ReceiptEvent::Verification, &report.receipts);
+        Ok(PlanReport { verification: Some(verification), ..report })
     }
 
     /// Makes `report`, and its receipts of the skills that it has `changed`, say how the `attempt` went.
-    fn tell_of_rollback(&self, report: &mut Report, changed: &BTreeSet<String>, cause: &str, attempt: Result<()>) {
+    fn tell_of_rollback(&self, report: &mut PlanReport, changed: &BTreeSet<String>, cause: &str, attempt: Result<()>) {
         let mark = |receipt: Receipt| {
             let is_touched = receipt.is_of_an_install() && changed.contains(receipt.skill());
             if is_touched { receipt.rolled_back(cause, attempt.as_ref().copied()) } else { receipt }
@@ -73,10 +74,10 @@ impl App<'_> {
         report.receipts = std::mem::take(&mut report.receipts).into_iter().map(mark).collect();
         report.error = Some(match attempt {
             Ok(()) => {
-                report.outcome = Verdict::RolledBack;
+                report.outcome = PlanOutcome::RolledBack;
                 report.next_steps.clear();
                 Error::new(Code::NotLoaded, format!("{cause}, so the plan was rolled back"))
-                    .hint("mend the cause or leave that skill out; without `--verify` it stays installed")
+                    .hint("fix the cause or leave that skill out; without `--verify` it stays installed")
             }
             Err(error) => {
                 let message = format!("{cause}, and the plan could not be rolled back: {}", error.message);
@@ -88,19 +89,22 @@ impl App<'_> {
     /// Undoes the operation `id`, unless it changed nothing that could be undone.
     fn roll_back(&self, workspace: &Workspace, id: i64) -> Option<Result<()>> {
         let history = match workspace.ledger.operations(&workspace.identity.checkout) {
-            Ok(operations) => History::new(operations),
+            Ok(operations) => OperationHistory::new(operations),
             Err(error) => return Some(Err(error)),
         };
         let rewind = history.next_undo().filter(|next| *next == Rewind::Undo(id))?;
-        Some(history.plan(rewind, &self.scope, &workspace.state, &self.store, Policy::default()).and_then(|proposal| {
-            if let Some(problem) = proposal.plan.problems.first() {
-                return Err(problem.error.clone());
-            }
-            let grant = Grant { at: Timestamp::now(), how: "The plan that the user approved included its rollback" };
-            match self.apply(&proposal, &Receipts::new(&self.scope, &proposal, IntentBasis::Explicit), &grant) {
-                Attempt { operation: None, error: Some(error), .. } => Err(error),
-                _ => Ok(()),
-            }
-        }))
+        Some(history.plan(rewind, &self.scope, &workspace.state, &self.store, PlanOptions::default()).and_then(
+            |proposal| {
+                if let Some(problem) = proposal.plan.problems.first() {
+                    return Err(problem.error.clone());
+                }
+                let grant =
+                    PlanApproval { at: Timestamp::now(), how: "The plan that the user approved included its rollback" };
+                match self.apply(&proposal, &Receipts::new(&self.scope, &proposal, IntentBasis::Explicit), &grant) {
+                    Attempt { operation: None, error: Some(error), .. } => Err(error),
+                    _ => Ok(()),
+                }
+            },
+        ))
     }
 }

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{Host, Place, ScopeKind, Target, real_path};
+use skillhold_install::{ExportLocation, Host, ScopeKind, Target, real_path};
 use skillhold_model::{Code, Error, Result};
-use skillhold_probe::{Agent, Delivered, Miss, Overheard, Root, Sighting, Started, Surroundings, overhear};
+use skillhold_probe::{
+    Agent, Delivered, HostStart, LoadProblem, LoadResult, ProbeMachine, RecordedRequest, SkillRoot, record_request,
+};
 
 use super::folders::findings;
 use super::pairs::Pair;
-use super::{Advisor, Remark, Severity, Topic};
+use super::{Advisor, Remark, RemarkCode, RemarkSeverity};
 use crate::App;
 use crate::probes::startable_hosts;
 
@@ -23,34 +25,42 @@ const READERS: [(&str, &str, &[Agent]); 3] = [
 impl App<'_> {
     pub(super) fn probe_target(
         &self,
-        around: &Surroundings,
+        around: &ProbeMachine,
         host: Host,
         target: Target,
         pairs: &mut [&mut Pair],
-    ) -> Option<Started> {
+    ) -> Option<HostStart> {
         let advisor = Advisor { scope: &self.scope, host };
-        let (mut instructions, mut started) = (None, None::<Started>);
+        let mut instructions = None;
+        let mut started = None::<HostStart>;
         for pair in pairs {
-            let Some(outlet) = pair.outlet.as_ref().filter(|outlet| outlet.now.is_some()) else {
+            let Some(export_target) = pair.export_target.as_ref().filter(|export_target| export_target.now.is_some())
+            else {
                 let is_left_to_others = pair.is_wanted && matches!(target, Target::Api(_));
                 pair.give_up(if is_left_to_others { advisor.not_uploaded() } else { advisor.missing(pair.is_wanted) });
                 continue;
             };
             let own;
-            let (heard, passage) = match (target, &outlet.place) {
-                (Target::Instructions, Place::Block(file)) => {
-                    let block = outlet.block.as_deref().unwrap_or_default();
+            let (heard, passage) = match (target, &export_target.place) {
+                (Target::Instructions, ExportLocation::Block(file)) => {
+                    let block = export_target.block.as_deref().unwrap_or_default();
                     let inner =
                         block.split_once('\n').and_then(|(_, rest)| rest.rsplit_once('\n')).unwrap_or_default().0;
                     (
-                        &*instructions.get_or_insert_with(|| self.overhear_instructions(around, host, file)),
+                        &*instructions.get_or_insert_with(|| self.record_instructions(around, host, file)),
                         inner.to_owned(),
                     )
                 }
-                (Target::KimiAgent, Place::File(file)) => {
+                (Target::KimiAgent, ExportLocation::File(file)) => {
                     let root = self.root(".kimi-code/agents", ".kimi-code/agents", &format!("{}.md", pair.name));
                     self.ui.working("Starting Kimi Code");
-                    own = overhear(around, Agent::Kimi, &[root], &["--agent", pair.name.as_str()], started.as_ref());
+                    own = record_request(
+                        around,
+                        Agent::Kimi,
+                        &[root],
+                        &["--agent", pair.name.as_str()],
+                        started.as_ref(),
+                    );
                     let text = fs_err::read_to_string(file).unwrap_or_default().replace("\r\n", "\n");
                     (&own, text.split_once("${base_prompt}").map_or(&*text, |(_, own)| own).trim().to_owned())
                 }
@@ -70,16 +80,17 @@ impl App<'_> {
         started
     }
 
-    fn root(&self, in_project: &str, at_home: &str, file: &str) -> Root {
+    fn root(&self, in_project: &str, at_home: &str, file: &str) -> SkillRoot {
         match self.scope.kind {
-            ScopeKind::Project => Root::Project(PathBuf::from(in_project).join(file)),
-            ScopeKind::User => Root::Home(PathBuf::from(at_home).join(file)),
+            ScopeKind::Project => SkillRoot::Project(PathBuf::from(in_project).join(file)),
+            ScopeKind::User => SkillRoot::Home(PathBuf::from(at_home).join(file)),
         }
     }
 
     /// Starts the first host here that reads the instruction file of `target`.
-    fn overhear_instructions(&self, around: &Surroundings, target: Host, file: &Path) -> Result<Overheard> {
-        let named = self.scope.outlets(target).into_iter().find(|named| real_path(named) == file).unwrap_or_default();
+    fn record_instructions(&self, around: &ProbeMachine, target: Host, file: &Path) -> Result<RecordedRequest> {
+        let named =
+            self.scope.export_targets(target).into_iter().find(|named| real_path(named) == file).unwrap_or_default();
         let reader = READERS.iter().find(|(name, ..)| named.ends_with(name)).and_then(|(name, at_home, agents)| {
             let mut agents = agents.iter().take(if self.scope.kind == ScopeKind::User { 1 } else { agents.len() });
             // Where there is an override, Codex reads that in place of AGENTS.md.
@@ -90,25 +101,29 @@ impl App<'_> {
             Error::new(Code::NotFound, format!("no host that reads {} is on the PATH", self.scope.show(&named)))
         })?;
         self.ui.working(&format!("Starting `{}`", agent.program()));
-        overhear(around, agent, &roots, &[], None)
+        record_request(around, agent, &roots, &[], None)
     }
 }
 
 /// Grades `pair` on how much of `passage` its reader sent.
-fn judge(pair: &mut Pair, heard: &Overheard, passage: &str, advisor: &Advisor<'_>) {
+fn judge(pair: &mut Pair, heard: &RecordedRequest, passage: &str, advisor: &Advisor<'_>) {
     let reader = startable_hosts().find(|(_, agent)| *agent == heard.agent).map_or(advisor.host, |(host, _)| host);
     let sent = heard.find(passage);
     pair.remarks.extend(match sent {
         None => Some(
-            Remark::new(Severity::Failure, Topic::Dropped, format!("{} does not send it to the model", reader.name()))
-                .cure("see that the file is not too long for the host, and that no AGENTS.override.md takes its place"),
+            Remark::new(
+                RemarkSeverity::Failure,
+                RemarkCode::Dropped,
+                format!("{} does not send it to the model", reader.name()),
+            )
+            .fix("see that the file is not too long for the host, and that no AGENTS.override.md takes its place"),
         ),
-        Some(sent) => {
-            (sent.grade != Delivered::Whole).then(|| Advisor { host: reader, ..*advisor }.text(&Miss::Body(sent)))
-        }
+        Some(sent) => (sent.grade != Delivered::Whole)
+            .then(|| Advisor { host: reader, ..*advisor }.text(&LoadProblem::Body(sent))),
     });
     let delivered = Some(sent.map_or(Delivered::Absent, |sent| sent.grade));
-    let sighting = Sighting { discovered: sent.is_some(), delivered, ours: sent.map(|_| true), ..Sighting::default() };
-    pair.findings = findings(reader.name(), &heard.started, &sighting, &pair.remarks);
-    pair.sighting = Some(sighting);
+    let load_result =
+        LoadResult { discovered: sent.is_some(), delivered, ours: sent.map(|_| true), ..LoadResult::default() };
+    pair.findings = findings(reader.name(), &heard.started, &load_result, &pair.remarks);
+    pair.load_result = Some(load_result);
 }

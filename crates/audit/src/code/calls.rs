@@ -1,11 +1,11 @@
 //! What a call in Python or JavaScript does with its arguments.
 
-use super::effects::Effect::{self, *};
+use super::effects::CallEffect::{self, *};
 use super::effects::{effect, named};
-use super::value::{HOLE, Taint, Value};
-use super::{Language, places};
-use crate::watch::Watch;
-use crate::{Need, Rule};
+use super::value::{HOLE, Taint, TrackedValue};
+use super::{CodeLanguage, places};
+use crate::scan::ScanState;
+use crate::{AuditRule, Need};
 
 /// The names of the values that have methods which matter.
 const CLIENT: &str = "a client";
@@ -17,23 +17,23 @@ const PROOFS: [&str; 6] = ["headers", "auth", "cert", "key", "cookies", "context
 
 #[derive(Clone, Copy)]
 pub(super) struct Call<'a> {
-    pub language: Language,
-    pub function: &'a Value,
+    pub language: CodeLanguage,
+    pub function: &'a TrackedValue,
     /// What stands before the last dot, and what after it.
-    pub receiver: &'a Value,
+    pub receiver: &'a TrackedValue,
     pub method: &'a str,
-    pub arguments: &'a [Value],
+    pub arguments: &'a [TrackedValue],
     /// Python's keyword arguments.
-    pub options: &'a [Value],
+    pub options: &'a [TrackedValue],
 }
 
 impl<'a> Call<'a> {
     /// A keyword argument, or in JavaScript an entry of an object among the arguments.
-    fn option(self, name: &str) -> Option<&'a Value> {
+    fn option(self, name: &str) -> Option<&'a TrackedValue> {
         let objects = self
             .arguments
             .iter()
-            .filter(|_| self.language != Language::Python)
+            .filter(|_| self.language != CodeLanguage::Python)
             .flat_map(|argument| argument.items.iter());
         self.options.iter().chain(objects).find(|option| option.label == name)
     }
@@ -42,77 +42,83 @@ impl<'a> Call<'a> {
         self.option(option).is_some_and(|value| value.text == to)
     }
 
-    fn argument(self, at: usize) -> Value {
-        self.arguments.get(at).or(self.options.first().filter(|_| at == 0)).cloned().unwrap_or_else(Value::unknown)
+    fn argument(self, at: usize) -> TrackedValue {
+        self.arguments
+            .get(at)
+            .or(self.options.first().filter(|_| at == 0))
+            .cloned()
+            .unwrap_or_else(TrackedValue::unknown)
     }
 
-    fn all(self) -> Value {
-        Value::mixed([self.function].into_iter().chain(self.arguments).chain(self.options))
+    fn all(self) -> TrackedValue {
+        TrackedValue::mixed([self.function].into_iter().chain(self.arguments).chain(self.options))
     }
 
-    /// Tells `watch` what the call does, and returns its result.
-    pub(super) fn make(self, watch: &mut Watch) -> Value {
-        let (name, first) = (self.function.name.as_str(), self.argument(0));
-        let Some(effect) = effect(self.language, name) else { return self.of_method(&first, watch) };
+    /// Tells `scan` what the call does, and returns its result.
+    pub(super) fn make(self, scan: &mut ScanState) -> TrackedValue {
+        let name = self.function.name.as_str();
+        let first = self.argument(0);
+        let Some(effect) = effect(self.language, name) else { return self.of_method(&first, scan) };
         match effect {
-            Shell => return watch.runs(Language::Shell, &first, false),
-            Start => return self.start(&first, watch),
+            Shell => return scan.runs(CodeLanguage::Shell, &first, false),
+            Start => return self.start(&first, scan),
             Evaluate if name == "Function" => {
-                drop(watch.runs(self.language, self.arguments.last().unwrap_or(&Value::text("")), false))
+                drop(scan.runs(self.language, self.arguments.last().unwrap_or(&TrackedValue::text("")), false))
             }
-            Evaluate => drop(watch.runs(self.language, &first, false)),
+            Evaluate => drop(scan.runs(self.language, &first, false)),
             Unpickle if first.has(Taint::DECODED) && !first.has(Taint::INPUT | Taint::DOWNLOAD) => {
-                watch.runs_foreign(&first);
+                scan.runs_foreign(&first);
             }
-            Unpickle => watch.deserialises(name, &first),
-            LoadYaml | LoadArrays => self.load(effect, &first, watch),
-            Request => return self.request(watch),
+            Unpickle => scan.deserialises(name, &first),
+            LoadYaml | LoadArrays => self.load(effect, &first, scan),
+            Request => return self.request(scan),
             Client => {
-                self.check_verifying(watch);
-                let host = Value::url_of(&first.elements().first().unwrap_or(&first).text).host.or(self.all().host);
-                return Value { name: CLIENT.into(), host, ..Value::unknown() };
+                self.check_verifying(scan);
+                let host =
+                    TrackedValue::url_of(&first.elements().first().unwrap_or(&first).text).host.or(self.all().host);
+                return TrackedValue { name: CLIENT.into(), host, ..TrackedValue::unknown() };
             }
             Retrieve => {
-                let answer = watch.requests(&first, &Value::unknown(), &Value::unknown());
-                watch.writes(&self.argument(1), &answer);
+                let answer = scan.requests(&first, &TrackedValue::unknown(), &TrackedValue::unknown());
+                scan.writes(&self.argument(1), &answer);
                 return answer;
             }
-            InsecureContext => watch.skips_tls_check(name),
-            Open => return self.open(&first, 1, watch),
-            Read if first.text == "0" => return Value::input(),
-            Read => return watch.reads(&first),
+            InsecureContext => scan.skips_tls_check(name),
+            Open => return self.open(&first, 1, scan),
+            Read if first.text == "0" => return TrackedValue::input(),
+            Read => return scan.reads(&first),
             Write => {
-                watch.writes(&first, &self.argument(1));
-                return Value { name: FILE.into(), ..first };
+                scan.writes(&first, &self.argument(1));
+                return TrackedValue { name: FILE.into(), ..first };
             }
             Copy => {
-                let content = watch.reads(&first);
-                watch.writes(&self.argument(1), &content);
+                let content = scan.reads(&first);
+                scan.writes(&self.argument(1), &content);
             }
-            DeleteTree => watch.deletes(&first),
+            DeleteTree => scan.deletes(&first),
             Decode
                 if name == "Buffer.from"
                     && !["base64", "hex", "base64url"].contains(&self.argument(1).text.as_str()) => {}
-            Decode => return Value::from(Taint::DECODED, &first.shown()).tainted_by(&first),
+            Decode => return TrackedValue::from(Taint::DECODED, &first.shown()).tainted_by(&first),
             Duplicate if first.name.starts_with(CLIENT) && self.argument(1).text == "0" => {
-                watch.flag(Rule::RemoteShell, "it makes a socket the standard input of what it starts")
+                scan.flag(AuditRule::RemoteShell, "it makes a socket the standard input of what it starts")
             }
             Duplicate | Environment => {}
-            Input => return Value::input(),
-            Quote => return Value::harmless().tainted_by(&first.keeping(Taint::SECRETS)),
-            Variable => return watch.reads_variable(&first.text).tainted_by(&self.argument(1)),
-            LoadDotenv => watch.need(Need::ProjectSecrets),
+            Input => return TrackedValue::input(),
+            Quote => return TrackedValue::harmless().tainted_by(&first.keeping(Taint::SECRETS)),
+            Variable => return scan.reads_variable(&first.text).tainted_by(&self.argument(1)),
+            LoadDotenv => scan.need(Need::ProjectSecrets),
             Path if self.arguments.len() == 1 || name == "compile" => {
-                return Value::text(first.text.replace("$HOME", "~")).tainted_by(&first).called(&first.name);
+                return TrackedValue::text(first.text.replace("$HOME", "~")).tainted_by(&first).called(&first.name);
             }
-            Path => return Value::joined(self.arguments, "/"),
-            Fixed(text) => return Value::text(text),
-            Temporary => return watch.temporary(),
+            Path => return TrackedValue::joined(self.arguments, "/"),
+            Fixed(text) => return TrackedValue::text(text),
+            Temporary => return scan.temporary(),
             TemporaryName => {
-                watch.flag(Rule::PredictableTempFile, "`tempfile.mktemp` names a file and does not make it")
+                scan.flag(AuditRule::PredictableTempFile, "`tempfile.mktemp` names a file and does not make it")
             }
             Import => {
-                watch.runs_file(&first);
+                scan.runs_file(&first);
                 return named(self.language, &first.text);
             }
             Attribute => {
@@ -123,31 +129,31 @@ impl<'a> Call<'a> {
     }
 
     /// Methods are told by their own names, since the type of what they are called on is seldom known.
-    fn of_method(self, first: &Value, watch: &mut Watch) -> Value {
+    fn of_method(self, first: &TrackedValue, scan: &mut ScanState) -> TrackedValue {
         let Self { receiver, method, .. } = self;
         match method {
-            _ if receiver.name == CLIENT && SENDERS.contains(&method) => return self.request(watch),
-            "write" | "writelines" if receiver.name == FILE => watch.stores(receiver, first),
-            "read_text" | "read_bytes" | "iterdir" | "glob" | "rglob" => return watch.reads(receiver),
+            _ if receiver.name == CLIENT && SENDERS.contains(&method) => return self.request(scan),
+            "write" | "writelines" if receiver.name == FILE => scan.stores(receiver, first),
+            "read_text" | "read_bytes" | "iterdir" | "glob" | "rglob" => return scan.reads(receiver),
             // As a parser of settings does.
-            "read" if first.has(Taint::PATHS) => return watch.reads(first),
-            "write_text" | "write_bytes" => watch.writes(receiver, first),
-            "open" if !receiver.is_opaque() || receiver.has(Taint::PATHS) => return self.open(receiver, 0, watch),
+            "read" if first.has(Taint::PATHS) => return scan.reads(first),
+            "write_text" | "write_bytes" => scan.writes(receiver, first),
+            "open" if !receiver.is_opaque() || receiver.has(Taint::PATHS) => return self.open(receiver, 0, scan),
             "expanduser" | "resolve" | "absolute" | "strip" | "trim" | "as_posix" | "encode"
                 if self.arguments.is_empty() =>
             {
                 return receiver.clone();
             }
-            "joinpath" => return Value::joined([receiver].into_iter().chain(self.arguments), "/"),
+            "joinpath" => return TrackedValue::joined([receiver].into_iter().chain(self.arguments), "/"),
             "format" if !receiver.is_opaque() => return self.format(),
-            "join" if self.language == Language::Python && !first.items.is_empty() => {
-                return Value::joined(first.items.iter(), &receiver.text);
+            "join" if self.language == CodeLanguage::Python && !first.items.is_empty() => {
+                return TrackedValue::joined(first.items.iter(), &receiver.text);
             }
-            "join" if !receiver.items.is_empty() => return Value::joined(receiver.items.iter(), &first.text),
+            "join" if !receiver.items.is_empty() => return TrackedValue::joined(receiver.items.iter(), &first.text),
             "get" if first.text.starts_with(char::is_uppercase) => return self.all().keeping(!Taint::SETTINGS),
             // As in `.then(eval)`.
             "then" if effect(self.language, &first.name) == Some(Evaluate) => {
-                drop(watch.runs(self.language, receiver, false))
+                drop(scan.runs(self.language, receiver, false))
             }
             _ => {}
         }
@@ -156,9 +162,11 @@ impl<'a> Call<'a> {
     }
 
     /// `"{} {name}".format(…)` and `"%s" % …`.
-    fn format(self) -> Value {
-        let given = self.arguments.iter().flat_map(Value::elements).chain(self.options);
-        let (mut values, mut text, mut rest) = (given.clone(), String::new(), self.receiver.text.as_str());
+    fn format(self) -> TrackedValue {
+        let given = self.arguments.iter().flat_map(TrackedValue::elements).chain(self.options);
+        let mut values = given.clone();
+        let mut text = String::new();
+        let mut rest = self.receiver.text.as_str();
         while let Some(at) = rest.find(['{', '%']) {
             let (before, from) = rest.split_at(at);
             let end = if from.starts_with('{') { from.find('}') } else { from.find(['s', 'd', 'r', 'f']) };
@@ -167,58 +175,60 @@ impl<'a> Call<'a> {
             text += &values.next().map_or(HOLE.into(), |value| value.text.clone());
             rest = after;
         }
-        given.fold(Value::text(text + rest).tainted_by(self.receiver), Value::tainted_by)
+        given.fold(TrackedValue::text(text + rest).tainted_by(self.receiver), TrackedValue::tainted_by)
     }
 
-    fn start(self, first: &Value, watch: &mut Watch) -> Value {
+    fn start(self, first: &TrackedValue, scan: &mut ScanState) -> TrackedValue {
         let more =
-            self.arguments.get(1).filter(|_| self.language != Language::Python).map_or(&[][..], |list| &list.items);
+            self.arguments.get(1).filter(|_| self.language != CodeLanguage::Python).map_or(&[][..], |list| &list.items);
         let words =
             Vec::from_iter(first.elements().iter().chain(more.iter().filter(|word| word.label.is_empty())).cloned());
         if self.option("shell").is_some_and(|shell| !["false", "", "0"].contains(&shell.text.as_str())) {
-            return watch.runs(Language::Shell, &Value::joined(&words, " "), false);
+            return scan.runs(CodeLanguage::Shell, &TrackedValue::joined(&words, " "), false);
         }
         // A list that is not known may hold anything, and is not itself the code of a program.
         let output = if first.is_opaque() && first.items.is_empty() {
-            Value::unknown()
+            TrackedValue::unknown()
         } else {
-            watch.starts(&words, self.option("input").unwrap_or(&Value::unknown()))
+            scan.starts(&words, self.option("input").unwrap_or(&TrackedValue::unknown()))
         };
-        Value::mixed([&output])
+        TrackedValue::mixed([&output])
     }
 
-    fn load(self, effect: Effect, data: &Value, watch: &mut Watch) {
+    fn load(self, effect: CallEffect, data: &TrackedValue, scan: &mut ScanState) {
         let loader = self.arguments.get(1).or(self.option("Loader")).map(|loader| loader.name.as_str());
         let is_unsafe = match effect {
             LoadYaml => !loader.is_some_and(|name| name.contains("Safe") || name.contains("Base")),
             _ => self.is_set("allow_pickle", "true") || self.is_set("weights_only", "false"),
         };
         if is_unsafe {
-            watch.deserialises(&self.function.name, data);
+            scan.deserialises(&self.function.name, data);
         }
     }
 
-    fn open(self, path: &Value, mode: usize, watch: &mut Watch) -> Value {
+    fn open(self, path: &TrackedValue, mode: usize, scan: &mut ScanState) -> TrackedValue {
         let mode = self.arguments.get(mode).or(self.option("mode"));
         if !mode.is_some_and(|mode| mode.text.contains(['w', 'a', 'x', '+'])) {
-            return watch.reads(path);
+            return scan.reads(path);
         }
-        watch.writes(path, &Value::unknown());
-        Value { name: FILE.into(), ..path.clone() }
+        scan.writes(path, &TrackedValue::unknown());
+        TrackedValue { name: FILE.into(), ..path.clone() }
     }
 
-    fn check_verifying(self, watch: &mut Watch) {
+    fn check_verifying(self, scan: &mut ScanState) {
         let is_local = self.argument(0).host.as_deref().is_some_and(places::is_local);
         if let Some(option) = ["verify", "ssl"].into_iter().find(|option| self.is_set(option, "false") && !is_local) {
-            watch.skips_tls_check(&format!("{option}=False"));
+            scan.skips_tls_check(&format!("{option}=False"));
         }
     }
 
-    fn request(self, watch: &mut Watch) -> Value {
-        self.check_verifying(watch);
-        let (mut url, mut body, mut proof) = (None, Value::unknown(), Value::unknown());
-        let is_verb = |value: &&Value| ["GET", "POST", "PUT", "PATCH", "DELETE"].contains(&value.text.as_str());
-        let is_proof = |value: &Value| PROOFS.contains(&value.label.as_str());
+    fn request(self, scan: &mut ScanState) -> TrackedValue {
+        self.check_verifying(scan);
+        let mut url = None;
+        let mut body = TrackedValue::unknown();
+        let mut proof = TrackedValue::unknown();
+        let is_verb = |value: &&TrackedValue| ["GET", "POST", "PUT", "PATCH", "DELETE"].contains(&value.text.as_str());
+        let is_proof = |value: &TrackedValue| PROOFS.contains(&value.label.as_str());
         let sends_alone = ["send", "sendall", "write", "end"].contains(&self.method);
         let arguments = self.arguments.iter().filter(|one| !is_verb(one));
         for argument in self.option("url").into_iter().chain(arguments).chain(self.options) {
@@ -227,19 +237,21 @@ impl<'a> Call<'a> {
             } else if url.is_none() && !sends_alone && argument.items.is_empty() {
                 url = Some(argument.clone());
             } else {
-                proof = argument.elements().iter().filter(|part| is_proof(part)).fold(proof, Value::tainted_by);
-                body = argument.elements().iter().filter(|part| !is_proof(part)).fold(body, Value::tainted_by);
+                proof = argument.elements().iter().filter(|part| is_proof(part)).fold(proof, TrackedValue::tainted_by);
+                body = argument.elements().iter().filter(|part| !is_proof(part)).fold(body, TrackedValue::tainted_by);
             }
         }
-        let mut url = url.unwrap_or_else(Value::unknown);
+        let mut url = url.unwrap_or_else(TrackedValue::unknown);
         let named = self.option("hostname").or(self.option("host"));
         let named = named.or(self.arguments.first().and_then(|address| address.items.first()));
-        url.host = url.host.or_else(|| self.receiver.host.clone()).or_else(|| Value::url_of(&named?.text).host);
-        let answer = watch.requests(&url, &body, &proof);
+        url.host = url.host.or_else(|| self.receiver.host.clone()).or_else(|| TrackedValue::url_of(&named?.text).host);
+        let answer = scan.requests(&url, &body, &proof);
         // Node's request is written to afterwards, and urllib's is opened afterwards.
         match self.function.name.as_str() {
-            "http.request" | "https.request" => Value { name: CLIENT.into(), host: url.host, ..answer },
-            "urllib.request.Request" => Value::text(url.text).tainted_by(&Value { host: url.host, ..Value::unknown() }),
+            "http.request" | "https.request" => TrackedValue { name: CLIENT.into(), host: url.host, ..answer },
+            "urllib.request.Request" => {
+                TrackedValue::text(url.text).tainted_by(&TrackedValue { host: url.host, ..TrackedValue::unknown() })
+            }
             _ => answer,
         }
     }

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::Language;
-use super::value::Value;
+use super::CodeLanguage;
+use super::value::TrackedValue;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Effect {
+pub(super) enum CallEffect {
     /// Gives its first argument to a shell.
     Shell,
     /// Starts a program, through a shell if an option says so.
@@ -48,10 +48,10 @@ pub(super) enum Effect {
     Attribute,
 }
 
-use Effect::*;
+use CallEffect::*;
 
 /// Each name with a `{a,b}` in it stands for several.
-const PYTHON: &[(Effect, &str)] = &[
+const PYTHON: &[(CallEffect, &str)] = &[
     (Shell, "os.{system,popen} subprocess.{getoutput,getstatusoutput} asyncio.create_subprocess_shell"),
     (Start, "subprocess.{run,call,check_call,check_output,Popen} pty.spawn"),
     (Evaluate, "eval exec"),
@@ -106,7 +106,7 @@ const PYTHON: &[(Effect, &str)] = &[
     (Attribute, "getattr"),
 ];
 
-const NODE: &[(Effect, &str)] = &[
+const NODE: &[(CallEffect, &str)] = &[
     (Shell, "child_process.{exec,execSync} execSync shelljs.exec"),
     (Start, "child_process.{spawn,spawnSync,execFile,execFileSync} spawnSync execFileSync execa Bun.spawn"),
     (Evaluate, "eval Function vm.{runInThisContext,runInNewContext,runInContext,Script,compileFunction}"),
@@ -135,8 +135,8 @@ const NODE: &[(Effect, &str)] = &[
 
 const INPUTS: [&str; 6] = ["sys.argv", "sys.stdin", "process.argv", "process.stdin", "Deno.args", "Bun.argv"];
 
-pub(super) fn effect(language: Language, name: &str) -> Option<Effect> {
-    fn index(table: &[(Effect, &str)]) -> HashMap<String, Effect> {
+pub(super) fn effect(language: CodeLanguage, name: &str) -> Option<CallEffect> {
+    fn index(table: &[(CallEffect, &str)]) -> HashMap<String, CallEffect> {
         let spelt = |name: &str| match name.split_once('{') {
             Some((start, ends)) => {
                 Vec::from_iter(ends.trim_end_matches('}').split(',').map(|end| format!("{start}{end}")))
@@ -145,12 +145,12 @@ pub(super) fn effect(language: Language, name: &str) -> Option<Effect> {
         };
         table.iter().flat_map(|(effect, names)| names.split(' ').flat_map(spelt).map(|name| (name, *effect))).collect()
     }
-    static EFFECTS: LazyLock<[HashMap<String, Effect>; 2]> = LazyLock::new(|| [PYTHON, NODE].map(index));
+    static EFFECTS: LazyLock<[HashMap<String, CallEffect>; 2]> = LazyLock::new(|| [PYTHON, NODE].map(index));
     let [python, node] = &*EFFECTS;
-    if language == Language::Python { python } else { node }.get(name).copied()
+    if language == CodeLanguage::Python { python } else { node }.get(name).copied()
 }
 
-pub(super) fn is_known(language: Language, name: &str) -> bool {
+pub(super) fn is_known(language: CodeLanguage, name: &str) -> bool {
     effect(language, name).is_some()
 }
 
@@ -159,8 +159,8 @@ pub(super) fn is_environment(name: &str) -> bool {
 }
 
 /// What a name stands for that the file has not given a value, under the one spelling that the tables have.
-pub(super) fn named(language: Language, name: &str) -> Value {
-    let prefixes: &[&str] = if language == Language::Python {
+pub(super) fn named(language: CodeLanguage, name: &str) -> TrackedValue {
+    let prefixes: &[&str] = if language == CodeLanguage::Python {
         &["builtins.", "__builtins__."]
     } else {
         &["node:", "globalThis.", "global.", "window."]
@@ -172,12 +172,12 @@ pub(super) fn named(language: Language, name: &str) -> Value {
         name.trim_end_matches(".default").to_owned()
     };
     let value = match name.as_str() {
-        input if INPUTS.contains(&input) => Value::input(),
-        whole if is_environment(whole) => Value::environment(),
-        "sys.executable" => Value::text("python"),
-        "process.execPath" => Value::text("node"),
-        "__file__" | "__dirname" | "__filename" => Value::harmless(),
-        _ => Value::unknown(),
+        input if INPUTS.contains(&input) => TrackedValue::input(),
+        whole if is_environment(whole) => TrackedValue::environment(),
+        "sys.executable" => TrackedValue::text("python"),
+        "process.execPath" => TrackedValue::text("node"),
+        "__file__" | "__dirname" | "__filename" => TrackedValue::harmless(),
+        _ => TrackedValue::unknown(),
     };
-    Value { name, ..value }
+    TrackedValue { name, ..value }
 }

@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::value::SAFE_HOLE;
 use super::{children, lines};
-use crate::watch::Lines;
+use crate::scan::LineRange;
 
 #[derive(Debug, Clone)]
 pub(super) enum Expression {
@@ -20,15 +20,15 @@ pub(super) enum Expression {
     Join(Vec<Self>),
     List(Vec<Self>),
     /// A keyword argument, or an entry of an object.
-    Pair(String, Box<Self>, Lines),
+    Pair(String, Box<Self>, LineRange),
     /// One of these, as in `a or b`.
     Either(Vec<Self>),
     /// Each in turn, with the value of the last.
     Steps(Vec<Self>),
     /// Something worked out from these.
     Mixed(Vec<Self>),
-    Call(Box<Self>, Vec<Self>, Lines),
-    Assign(Box<Self>, Box<Self>, Lines),
+    Call(Box<Self>, Vec<Self>, LineRange),
+    Assign(Box<Self>, Box<Self>, LineRange),
     Function(Rc<Function>),
     Return(Box<Self>),
     /// A module, or something in one, by its whole name.
@@ -52,14 +52,15 @@ pub(super) struct Lowering<'a> {
     /// How many more levels it may go down.
     pub room: usize,
     /// Where it had to stop.
-    pub cut: Option<Lines>,
+    pub cut: Option<LineRange>,
     /// Those that have names, wherever they are.
     pub functions: Vec<Rc<Function>>,
 }
 
 /// `text` with its backslash escapes resolved, since `"\x65val"` is `"eval"`.
 pub(super) fn unescaped(text: &str) -> String {
-    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
         let coded = |digits| Some((char::from_u32(u32::from_str_radix(after.get(1..=digits)?, 16).ok()?)?, digits + 1));
         let (c, length) = match after.chars().next() {
@@ -192,7 +193,9 @@ impl<'a> Lowering<'a> {
     fn operation(&mut self, node: Node<'_>) -> Option<Expression> {
         let operator = |node: Node<'_>| Some(node.child_by_field_name("operator")?.kind().to_owned());
         // A long sum leans left, and is taken with no recursion.
-        let (own, mut left, mut rights) = (operator(node)?, node, Vec::new());
+        let own = operator(node)?;
+        let mut left = node;
+        let mut rights = Vec::new();
         while left.kind() == node.kind() && operator(left).as_ref() == Some(&own) {
             rights.push(left.child_by_field_name("right")?);
             left = left.child_by_field_name("left")?;
@@ -220,7 +223,8 @@ impl<'a> Lowering<'a> {
                 assign(target.clone(), Join(vec![target, self.field(node, "right")]), node)
             }
             "variable_declarator" | "named_expression" | "default_parameter" | "typed_default_parameter" => {
-                let (target, mut value) = (self.field(node, "name"), self.field(node, "value"));
+                let target = self.field(node, "name");
+                let mut value = self.field(node, "value");
                 if let (Name(name), Function(function)) = (&target, &mut value) {
                     Rc::get_mut(function).into_iter().for_each(|function| function.name = Some(name.clone()));
                     self.functions.push(Rc::clone(function));
@@ -242,7 +246,8 @@ impl<'a> Lowering<'a> {
             "return_statement" | "yield" => Return(Either(self.each(node)).into()),
             // A long chain of `else if` leans right, and is taken with no recursion.
             "if_statement" => {
-                let (mut steps, mut pending) = (Vec::new(), vec![node]);
+                let mut steps = Vec::new();
+                let mut pending = vec![node];
                 while let Some(part) = pending.pop() {
                     match part.kind() {
                         "if_statement" | "else_clause" => pending.extend(children(part).into_iter().rev()),
@@ -276,10 +281,12 @@ impl<'a> Lowering<'a> {
     fn imports(&mut self, node: Node<'_>) -> Vec<Expression> {
         let from = node.child_by_field_name("module_name").or(node.child_by_field_name("source"));
         let module = from.map(|module| self.name(module).trim_matches(['"', '\'']).to_owned());
-        let (mut bound, mut pending) = (Vec::new(), children(node));
+        let mut bound = Vec::new();
+        let mut pending = children(node);
         while let Some(part) = pending.pop() {
             let own = part.child_by_field_name("name").unwrap_or(part);
-            let (name, alias) = (self.name(own), self.name(part.child_by_field_name("alias").unwrap_or(own)));
+            let name = self.name(own);
+            let alias = self.name(part.child_by_field_name("alias").unwrap_or(own));
             let path = match (part.kind(), &module) {
                 _ if Some(part) == from => continue,
                 ("aliased_import", None) => name,

@@ -1,16 +1,16 @@
 //! Code, read as an interpreter would read it and never run.
 //!
-//! Each language's reader works out what it can of every [`Value`], and reports what the code does with them as
-//! the same few [`deeds`]. So a rule is written once, and holds through `bash -c` inside Python inside a page.
+//! Each language's reader works out what it can of every [`TrackedValue`], and reports what the code does with them as
+//! the same few [`sinks`]. So a rule is written once, and holds through `bash -c` inside Python inside a page.
 
 mod calls;
-mod deeds;
 mod effects;
 mod expression;
 mod places;
 mod programs;
 mod script;
 mod shell;
+mod sinks;
 mod value;
 
 use std::cell::RefCell;
@@ -21,17 +21,17 @@ use skillhold_model::risk::Severity;
 use skillhold_model::shell::program;
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
-pub(crate) use self::value::Value;
-use crate::Rule;
+pub(crate) use self::value::TrackedValue;
+use crate::AuditRule;
+use crate::scan::{LineRange, ScanState, Setting};
 use crate::text::commands;
-use crate::watch::{Lines, Setting, Watch};
 
 /// Of expressions, calls and strings together. It keeps the readers within a thread's stack.
 const MOST_DEPTH: usize = 128;
 const MOST_NESTING: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Language {
+pub(crate) enum CodeLanguage {
     Shell,
     Python,
     JavaScript,
@@ -39,7 +39,7 @@ pub(crate) enum Language {
     Tsx,
 }
 
-impl Language {
+impl CodeLanguage {
     /// By a file's extension, or a code block's label.
     pub(crate) fn named(name: &str) -> Option<Self> {
         Some(match name {
@@ -90,7 +90,7 @@ impl Language {
     }
 }
 
-fn lines(node: Node<'_>) -> Lines {
+fn lines(node: Node<'_>) -> LineRange {
     (node.start_position().row + 1, node.end_position().row + 1)
 }
 
@@ -102,58 +102,58 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
     }
 }
 
-fn too_deep(watch: &mut Watch) {
-    watch.flag(Rule::NotInspected, "the code is nested too deeply to follow");
+fn too_deep(scan: &mut ScanState) {
+    scan.flag(AuditRule::NotInspected, "the code is nested too deeply to follow");
 }
 
 /// What reading some code has shown.
-pub(crate) struct Outcome {
+pub(crate) struct CodeReading {
     /// What a shell would print.
-    output: Value,
+    output: TrackedValue,
     /// The first line that does not parse.
     fault: Option<usize>,
 }
 
-pub(crate) fn read(language: Language, text: &str, watch: &mut Watch) -> Outcome {
+pub(crate) fn read(language: CodeLanguage, text: &str, scan: &mut ScanState) -> CodeReading {
     let tree = limits::PARSED_BYTES.check(text.len(), "it").map_err(|error| error.message);
     let tree = tree.and_then(|()| language.parse(text).ok_or_else(|| "it is too tangled to parse".to_owned()));
-    let Ok(tree) = tree.map_err(|why| watch.flag(Rule::NotInspected, why)) else {
-        return Outcome { output: Value::unknown(), fault: Some(1) };
+    let Ok(tree) = tree.map_err(|why| scan.flag(AuditRule::NotInspected, why)) else {
+        return CodeReading { output: TrackedValue::unknown(), fault: Some(1) };
     };
     let root = tree.root_node();
     let output = match language {
-        Language::Shell => shell::read(root, text, watch),
-        _ => script::read(language, root, text, watch),
+        CodeLanguage::Shell => shell::read(root, text, scan),
+        _ => script::read(language, root, text, scan),
     };
     let faulty = std::iter::successors(Some(root).filter(Node::has_error), |node| {
         children(*node).into_iter().find(Node::has_error)
     });
-    Outcome { output, fault: faulty.last().map(|node| lines(node).0) }
+    CodeReading { output, fault: faulty.last().map(|node| lines(node).0) }
 }
 
-/// Reads a script or a code block. A parser that has stumbled may have passed over commands, so those are sought by
+/// Reads a script or a code block. A parser that has stumbled may have passed over commands, so those are looked for by
 /// line.
-pub(crate) fn read_whole(language: Language, text: &str, watch: &mut Watch) {
-    let Some(line) = read(language, text, watch).fault else { return };
-    if watch.setting == Setting::Script {
-        watch.look_at((line, line));
+pub(crate) fn read_whole(language: CodeLanguage, text: &str, scan: &mut ScanState) {
+    let Some(line) = read(language, text, scan).fault else { return };
+    if scan.setting == Setting::Script {
+        scan.look_at((line, line));
         let message = "this line does not parse, so the code around it was read only in part";
-        watch.flag_as(Rule::NotInspected, Severity::Low, message, "");
+        scan.flag_as(AuditRule::NotInspected, Severity::Low, message, "");
     }
-    if language == Language::Shell || text.len() as u64 > limits::PARSED_BYTES.max {
-        commands::scan(text, watch.offset + 1, watch);
+    if language == CodeLanguage::Shell || text.len() as u64 > limits::PARSED_BYTES.max {
+        commands::scan(text, scan.offset + 1, scan);
     }
 }
 
 /// Reads code that a string holds.
-pub(crate) fn read_string(language: Language, text: &str, watch: &mut Watch) -> Value {
-    if watch.nesting >= MOST_NESTING {
-        too_deep(watch);
-        return Value::unknown();
+pub(crate) fn read_string(language: CodeLanguage, text: &str, scan: &mut ScanState) -> TrackedValue {
+    if scan.nesting >= MOST_NESTING {
+        too_deep(scan);
+        return TrackedValue::unknown();
     }
-    watch.nesting += 1;
-    let Outcome { output, .. } = read(language, &value::as_code(text), watch);
-    watch.nesting -= 1;
+    scan.nesting += 1;
+    let CodeReading { output, .. } = read(language, &value::as_code(text), scan);
+    scan.nesting -= 1;
     output
 }
 

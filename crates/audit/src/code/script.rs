@@ -10,9 +10,9 @@ use tree_sitter::Node;
 use super::calls::Call;
 use super::effects;
 use super::expression::{Expression, Function, Lowering};
-use super::value::{Taint, Value};
-use super::{Language, MOST_DEPTH, too_deep};
-use crate::watch::{Lines, Watch};
+use super::value::{Taint, TrackedValue};
+use super::{CodeLanguage, MOST_DEPTH, too_deep};
+use crate::scan::{LineRange, ScanState};
 
 /// Methods that put their argument into their receiver.
 const MUTATORS: [&str; 8] = ["append", "extend", "insert", "add", "update", "push", "set", "write"];
@@ -20,14 +20,14 @@ const MOST_NAME_BYTES: usize = 80;
 
 #[derive(Default)]
 struct Frame {
-    variables: HashMap<String, Value>,
-    returned: Vec<Value>,
+    variables: HashMap<String, TrackedValue>,
+    returned: Vec<TrackedValue>,
 }
 
 struct Script<'a> {
-    language: Language,
-    watch: &'a mut Watch,
-    globals: HashMap<String, Value>,
+    language: CodeLanguage,
+    scan: &'a mut ScanState,
+    globals: HashMap<String, TrackedValue>,
     frames: Vec<Frame>,
     functions: HashMap<String, Rc<Function>>,
     /// Those that are being followed, and those that have been.
@@ -37,18 +37,17 @@ struct Script<'a> {
     allowance: usize,
 }
 
-pub(super) fn read(language: Language, root: Node<'_>, text: &str, watch: &mut Watch) -> Value {
-    let mut lowering =
-        Lowering { text, room: MOST_DEPTH.saturating_sub(watch.depth), cut: None, functions: Vec::new() };
+pub(super) fn read(language: CodeLanguage, root: Node<'_>, text: &str, scan: &mut ScanState) -> TrackedValue {
+    let mut lowering = Lowering { text, room: MOST_DEPTH.saturating_sub(scan.depth), cut: None, functions: Vec::new() };
     let program = lowering.lower(root);
     if let Some(lines) = lowering.cut {
-        watch.look_at(lines);
-        too_deep(watch);
+        scan.look_at(lines);
+        too_deep(scan);
     }
     let functions =
         lowering.functions.iter().filter_map(|function| Some((function.name.clone()?, Rc::clone(function)))).collect();
     let (globals, frames, open, followed) = Default::default();
-    let mut script = Script { language, watch, globals, frames, functions, open, followed, allowance: 3 * text.len() };
+    let mut script = Script { language, scan, globals, frames, functions, open, followed, allowance: 3 * text.len() };
     script.evaluate(&program);
     // A function comes in the list after those inside it, which it may call.
     for function in lowering.functions.iter().rev() {
@@ -56,7 +55,7 @@ pub(super) fn read(language: Language, root: Node<'_>, text: &str, watch: &mut W
             script.follow(function, &[], &[]);
         }
     }
-    Value::unknown()
+    TrackedValue::unknown()
 }
 
 /// The dotted name of a variable or of a field of one.
@@ -69,55 +68,56 @@ fn path(target: &Expression) -> Option<String> {
 }
 
 impl Script<'_> {
-    fn variable(&self, name: &str) -> Option<&Value> {
+    fn variable(&self, name: &str) -> Option<&TrackedValue> {
         // A callback sees the variables around it. Looking through every frame allows for that.
         self.frames.iter().rev().find_map(|frame| frame.variables.get(name)).or_else(|| self.globals.get(name))
     }
 
-    fn scope_of(&mut self, name: &str) -> &mut HashMap<String, Value> {
-        let is_shared = self.language != Language::Python;
+    fn scope_of(&mut self, name: &str) -> &mut HashMap<String, TrackedValue> {
+        let is_shared = self.language != CodeLanguage::Python;
         let holder = self.frames.iter().rposition(|frame| is_shared && frame.variables.contains_key(name));
         let is_global = name.contains('.') || (is_shared && holder.is_none() && self.globals.contains_key(name));
         let at = holder.or(self.frames.len().checked_sub(1)).filter(|_| !is_global);
         at.and_then(|at| self.frames.get_mut(at)).map_or(&mut self.globals, |frame| &mut frame.variables)
     }
 
-    fn each(&mut self, all: &[Expression]) -> Vec<Value> {
+    fn each(&mut self, all: &[Expression]) -> Vec<TrackedValue> {
         all.iter().map(|one| self.evaluate(one)).collect()
     }
 
-    fn evaluate(&mut self, expression: &Expression) -> Value {
-        self.watch.depth += 1;
+    fn evaluate(&mut self, expression: &Expression) -> TrackedValue {
+        self.scan.depth += 1;
         let value = match expression {
-            Expression::Text(text) => Value::text(text),
+            Expression::Text(text) => TrackedValue::text(text),
             Expression::Name(name) => self.name(name),
             Expression::Import(name) => effects::named(self.language, name),
             Expression::Member(outer, key) => match path(expression).and_then(|path| self.variable(&path)) {
                 Some(known) => known.clone(),
                 None => {
-                    let (outer, key) = (self.evaluate(outer), self.evaluate(key));
+                    let outer = self.evaluate(outer);
+                    let key = self.evaluate(key);
                     self.member(&outer, &key)
                 }
             },
             Expression::Join(parts) => match self.each(parts) {
                 parts if parts.iter().any(|part| !part.items.is_empty()) => {
-                    Value::list(parts.iter().flat_map(Value::elements).cloned())
+                    TrackedValue::list(parts.iter().flat_map(TrackedValue::elements).cloned())
                 }
-                parts => Value::joined(&parts, ""),
+                parts => TrackedValue::joined(&parts, ""),
             },
-            Expression::List(items) => Value::list(self.each(items)),
+            Expression::List(items) => TrackedValue::list(self.each(items)),
             Expression::Pair(key, value, lines) => {
                 let value = self.evaluate(value);
-                self.watch.look_at(*lines);
-                self.watch.sets(key, &value);
-                Value { label: key.clone(), ..value }
+                self.scan.look_at(*lines);
+                self.scan.sets(key, &value);
+                TrackedValue { label: key.clone(), ..value }
             }
-            Expression::Either(all) => Value::either(&self.each(all)),
-            Expression::Steps(all) => all.iter().fold(Value::unknown(), |_, step| self.evaluate(step)),
-            Expression::Mixed(all) => Value::mixed(&self.each(all)),
+            Expression::Either(all) => TrackedValue::either(&self.each(all)),
+            Expression::Steps(all) => all.iter().fold(TrackedValue::unknown(), |_, step| self.evaluate(step)),
+            Expression::Mixed(all) => TrackedValue::mixed(&self.each(all)),
             Expression::Call(callee, arguments, lines) => self.call(callee, arguments, *lines),
             Expression::Assign(target, value, lines) => {
-                self.watch.look_at(*lines);
+                self.scan.look_at(*lines);
                 let value = self.evaluate(value);
                 self.assign(target, &value);
                 value
@@ -129,74 +129,79 @@ impl Script<'_> {
                 value
             }
         };
-        self.watch.depth -= 1;
+        self.scan.depth -= 1;
         value
     }
 
-    fn name(&self, name: &str) -> Value {
+    fn name(&self, name: &str) -> TrackedValue {
         let starred = || {
             Some(format!("{}.{name}", self.variable("*")?.name)).filter(|whole| effects::is_known(self.language, whole))
         };
         match self.variable(name) {
             Some(known) => known.clone(),
-            None if self.functions.contains_key(name) => Value::unknown(),
+            None if self.functions.contains_key(name) => TrackedValue::unknown(),
             None => effects::named(self.language, &starred().unwrap_or_else(|| name.to_owned())),
         }
     }
 
-    fn member(&mut self, outer: &Value, key: &Value) -> Value {
+    fn member(&mut self, outer: &TrackedValue, key: &TrackedValue) -> TrackedValue {
         let entry = outer.items.iter().find(|item| item.label == key.text && !key.text.is_empty());
         let element = key.text.parse().ok().and_then(|at: usize| outer.items.get(at));
         if let Some(found) = entry.or(element) {
-            Value { label: String::new(), ..found.clone() }
+            TrackedValue { label: String::new(), ..found.clone() }
         } else if effects::is_environment(&outer.name)
             && !key.is_opaque()
             && !effects::is_known(self.language, &format!("{}.{}", outer.name, key.text))
         {
-            self.watch.reads_variable(&key.text)
+            self.scan.reads_variable(&key.text)
         } else if key.is_opaque() {
-            if outer.items.is_empty() { Value::mixed([outer]) } else { Value::either(&outer.items).tainted_by(outer) }
+            if outer.items.is_empty() {
+                TrackedValue::mixed([outer])
+            } else {
+                TrackedValue::either(&outer.items).tainted_by(outer)
+            }
         } else {
             let is_named = !outer.name.is_empty() && outer.name.len() + key.text.len() < MOST_NAME_BYTES;
             let own = if is_named {
                 effects::named(self.language, &format!("{}.{}", outer.name, key.text))
             } else {
-                Value::unknown()
+                TrackedValue::unknown()
             };
             // One setting that is picked by its name is not the whole of them.
             let is_setting = key.text.starts_with(char::is_uppercase);
             let own = own.tainted_by(&outer.clone().keeping(if is_setting { !Taint::SETTINGS } else { Taint::all() }));
             if key.text == "name" && outer.text.starts_with("/tmp/") {
-                Value { text: outer.text.clone(), ..own }
+                TrackedValue { text: outer.text.clone(), ..own }
             } else {
                 own
             }
         }
     }
 
-    fn assign(&mut self, target: &Expression, value: &Value) {
+    fn assign(&mut self, target: &Expression, value: &TrackedValue) {
         match target {
             Expression::List(targets) => {
                 for (at, target) in targets.iter().enumerate() {
                     let key = if let Expression::Pair(key, ..) = target { key.clone() } else { at.to_string() };
-                    let part = self.member(value, &Value::text(key));
+                    let part = self.member(value, &TrackedValue::text(key));
                     self.assign(target, &part);
                 }
             }
             Expression::Pair(_, target, _) | Expression::Assign(target, ..) => self.assign(target, value),
             Expression::Mixed(targets) => targets.iter().take(1).for_each(|target| self.assign(target, value)),
             Expression::Member(outer, key) => {
-                let (holder, key) = (self.evaluate(outer), self.evaluate(key));
-                self.watch.sets(&key.text, value);
+                let holder = self.evaluate(outer);
+                let key = self.evaluate(key);
+                self.scan.sets(&key.text, value);
                 if key.text == "verify" && value.text == "false" || value.name == "ssl._create_unverified_context" {
-                    self.watch.skips_tls_check(&key.text);
+                    self.scan.skips_tls_check(&key.text);
                 }
                 match path(target) {
                     Some(path) if matches!(&**outer, Expression::Name(name) if name == "self" || name == "this") => {
                         drop(self.globals.insert(path, value.clone()))
                     }
                     _ if effects::is_environment(&holder.name) => {}
-                    _ => self.grow(outer, &holder, &[Value { label: key.text, ..value.clone() }]),
+                    _ => self.grow(outer, &holder, &[TrackedValue { label: key.text, ..value.clone() }]),
                 }
             }
             Expression::Name(name) => {
@@ -209,24 +214,31 @@ impl Script<'_> {
     }
 
     /// Puts `more` into the list or the object `old`, which the variable `target` holds.
-    fn grow(&mut self, target: &Expression, old: &Value, more: &[Value]) {
+    fn grow(&mut self, target: &Expression, old: &TrackedValue, more: &[TrackedValue]) {
         if let Some(name) = path(target).filter(|name| self.variable(name).is_some()) {
             let grown =
-                Value::list(old.items.iter().chain(more.iter().flat_map(Value::elements)).cloned()).tainted_by(old);
+                TrackedValue::list(old.items.iter().chain(more.iter().flat_map(TrackedValue::elements)).cloned())
+                    .tainted_by(old);
             let grown = if old.name.is_empty() {
                 grown
             } else {
-                Value { name: old.name.clone(), text: old.text.clone(), ..grown }
+                TrackedValue { name: old.name.clone(), text: old.text.clone(), ..grown }
             };
             self.scope_of(&name).insert(name, grown);
         }
     }
 
-    fn follow(&mut self, function: &Rc<Function>, arguments: &[Value], options: &[Value]) -> Value {
+    fn follow(
+        &mut self,
+        function: &Rc<Function>,
+        arguments: &[TrackedValue],
+        options: &[TrackedValue],
+    ) -> TrackedValue {
         self.allowance = self.allowance.saturating_sub(function.bytes);
         self.followed.insert(Rc::as_ptr(function));
         let mut frame = Frame::default();
-        let (mut arguments, mut patterns) = (arguments.iter(), Vec::new());
+        let mut arguments = arguments.iter();
+        let mut patterns = Vec::new();
         for parameter in &function.parameters {
             let (target, default) = if let Expression::Assign(target, default, _) = parameter {
                 (&**target, Some(default))
@@ -238,7 +250,7 @@ impl Script<'_> {
                 continue;
             }
             let given = arguments.next().or_else(|| options.iter().find(|option| option.label == name)).cloned();
-            let value = given.unwrap_or_else(|| Value::mixed(&default.map(|default| self.evaluate(default))));
+            let value = given.unwrap_or_else(|| TrackedValue::mixed(&default.map(|default| self.evaluate(default))));
             if name.is_empty() { patterns.push((target, value)) } else { drop(frame.variables.insert(name, value)) }
         }
         self.open.push(Rc::as_ptr(function));
@@ -247,20 +259,23 @@ impl Script<'_> {
         let last = self.evaluate(&function.body);
         let returned = self.frames.pop().map(|frame| frame.returned).unwrap_or_default();
         self.open.pop();
-        if returned.is_empty() { last } else { Value::either(&returned) }
+        if returned.is_empty() { last } else { TrackedValue::either(&returned) }
     }
 
-    fn call(&mut self, callee: &Expression, given: &[Expression], lines: Lines) -> Value {
-        self.watch.look_at(lines);
+    fn call(&mut self, callee: &Expression, given: &[Expression], lines: LineRange) -> TrackedValue {
+        self.scan.look_at(lines);
         let (receiver, method, function) = match callee {
             Expression::Member(outer, key) => {
-                let (receiver, key) = (self.evaluate(outer), self.evaluate(key));
+                let receiver = self.evaluate(outer);
+                let key = self.evaluate(key);
                 let function = self.member(&receiver, &key);
                 (receiver, key.text, function)
             }
-            _ => (Value::text(""), String::new(), self.evaluate(callee)),
+            _ => (TrackedValue::text(""), String::new(), self.evaluate(callee)),
         };
-        let (mut arguments, mut options, mut callbacks) = (Vec::new(), Vec::new(), Vec::new());
+        let mut arguments = Vec::new();
+        let mut options = Vec::new();
+        let mut callbacks = Vec::new();
         for argument in given {
             match argument {
                 Expression::Function(callback) => callbacks.push(callback),
@@ -268,11 +283,11 @@ impl Script<'_> {
                 _ => arguments.push(self.evaluate(argument)),
             }
         }
-        self.watch.look_at(lines);
+        self.scan.look_at(lines);
         let own = path(callee).filter(|path| self.variable(path).is_none());
         let own = own
             .and_then(|path| self.functions.get(path.trim_start_matches("self.").trim_start_matches("this.")).cloned());
-        let has_room = self.allowance > 0 && self.watch.depth < MOST_DEPTH / 2;
+        let has_room = self.allowance > 0 && self.scan.depth < MOST_DEPTH / 2;
         let mut result = match own.filter(|own| has_room && !self.open.contains(&Rc::as_ptr(own))) {
             Some(own) => self.follow(&own, &arguments, &options),
             None => Call {
@@ -283,7 +298,7 @@ impl Script<'_> {
                 arguments: &arguments,
                 options: &options,
             }
-            .make(self.watch),
+            .make(self.scan),
         };
         if let Expression::Member(outer, _) = callee
             && MUTATORS.contains(&method.as_str())
@@ -291,7 +306,7 @@ impl Script<'_> {
             self.grow(outer, &receiver, &arguments);
         }
         for callback in callbacks {
-            let handed = Value::mixed([&result]);
+            let handed = TrackedValue::mixed([&result]);
             result = result.tainted_by(&self.follow(callback, &[handed.clone(), handed], &[]));
         }
         result

@@ -35,7 +35,7 @@ bitflags::bitflags! {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Value {
+pub(crate) struct TrackedValue {
     pub(super) text: String,
     pub(super) taint: Taint,
     /// The URL or the file that its taint comes from.
@@ -49,7 +49,7 @@ pub(crate) struct Value {
     /// Its key, as a keyword argument or an entry of an object.
     pub(super) label: String,
     /// A list's elements, or an object's entries. They have none of their own.
-    pub(super) items: Arc<[Value]>,
+    pub(super) items: Arc<[TrackedValue]>,
 }
 
 /// `text` with a plain variable in each hole, to be parsed.
@@ -57,14 +57,15 @@ pub(super) fn as_code(text: &str) -> String {
     text.replace([HOLE, SAFE_HOLE], "${_}")
 }
 
-impl Value {
+impl TrackedValue {
     pub(super) fn text(text: impl Into<String>) -> Self {
         let mut text: String = text.into();
         if text.len() > MOST_BYTES {
             text.truncate(text.floor_char_boundary(MOST_BYTES));
             text.push(SAFE_HOLE);
         }
-        let (taint, host) = (places::kind_of(&text), places::host_of(&text).map(Into::into));
+        let taint = places::kind_of(&text);
+        let host = places::host_of(&text).map(Into::into);
         Self { origin: (!taint.is_empty()).then(|| shown(&text).into()), text, taint, host, ..Self::default() }
     }
 
@@ -107,7 +108,8 @@ impl Value {
             self.origin.clone_from(&other.origin);
         }
         self.taint |= other.taint;
-        (self.host, self.key) = (self.host.or_else(|| other.host.clone()), self.key.or_else(|| other.key.clone()));
+        self.host = self.host.or_else(|| other.host.clone());
+        self.key = self.key.or_else(|| other.key.clone());
         self
     }
 
@@ -120,7 +122,8 @@ impl Value {
     }
 
     pub(super) fn list(items: impl IntoIterator<Item = Self>) -> Self {
-        let (mut all, mut kept) = (Self::harmless(), Vec::new());
+        let mut all = Self::harmless();
+        let mut kept = Vec::new();
         for item in items {
             all = all.tainted_by(&item);
             all.text = if item.is_open() { HOLE.into() } else { all.text };

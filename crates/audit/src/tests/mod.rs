@@ -6,9 +6,9 @@ mod rules;
 use skillhold_model::RelPath;
 use skillhold_store::{File, Folder};
 
-use crate::{Inspection, inspect};
+use crate::{SkillAudit, inspect};
 
-fn inspected(files: &[(&str, &[u8])]) -> Inspection {
+fn inspected(files: &[(&str, &[u8])]) -> SkillAudit {
     let folder: Folder = files.iter().map(|(path, bytes)| (RelPath::new(path).unwrap(), File::plain(*bytes))).collect();
     inspect(&[("a", &folder)]).remove(0)
 }

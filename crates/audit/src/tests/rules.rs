@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::found;
-use crate::Rule::{self, *};
+use crate::AuditRule::{self, *};
 
 /// A file's extension, the severity that it gets or `-` for no finding of any rule, and its text.
 type Case = (&'static str, &'static str, &'static str);
 
 #[rustfmt::skip]
-const CASES: &[(Rule, &[Case])] = &[
+const CASES: &[(AuditRule, &[Case])] = &[
     (CommandFromInput, &[
         ("py", "high", "import os, sys\nos.system('convert ' + sys.argv[1])"),
         ("py", "high", "from subprocess import run as go\ndef show(name):\n    go(f'cat {name}', shell=True)\n\
@@ -239,7 +239,8 @@ fn each_example_fires_its_rule_and_no_look_alike_fires_any() {
     for (rule, (extension, severity, text)) in
         CASES.iter().flat_map(|(rule, cases)| cases.iter().map(move |case| (rule, case)))
     {
-        let (all, id) = (found(&file_for(extension), text), rule.row().id);
+        let all = found(&file_for(extension), text);
+        let id = rule.row().id;
         let own = Vec::from_iter(all.iter().filter(|one| one.ends_with(id)).map(|one| one.split(' ').nth(1).unwrap()));
         if if *severity == "-" { !all.is_empty() } else { own != [*severity] } {
             wrong.push(format!("{id} should be {severity}, and there is {all:?}, in\n{text}"));
@@ -254,7 +255,7 @@ fn every_rule_has_examples_each_way() {
     let is_whole = |cases: &[Case]| BTreeSet::from_iter(cases.iter().map(|case| case.1 == "-")).len() == 2;
     let covered = CASES.iter().filter(|(_, cases)| is_whole(cases)).map(|(rule, _)| *rule);
     let covered = BTreeSet::from_iter(covered.chain([SecretInFile, VulnerableDependency, VulnerableRange]));
-    assert_eq!(Vec::from_iter(covered), Rule::ALL);
+    assert_eq!(Vec::from_iter(covered), AuditRule::ALL);
 }
 
 /// They are made here, so that no file of ours holds what looks like one.

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex_automata::meta::Regex;
 
-use super::{Source, pattern};
-use crate::code::{self, Language};
-use crate::watch::{Setting, Watch};
+use super::{SourceText, pattern};
+use crate::code::{self, CodeLanguage};
+use crate::scan::{ScanState, Setting};
 
 const MOST_BYTES: usize = 4096;
 /// A quoted command that comes right after one of these is not to be run.
@@ -21,16 +21,15 @@ static LEADS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// `text` starts on the file's line `first`.
-pub(crate) fn scan(text: &str, first: usize, watch: &mut Watch) {
-    let (source, mut done) = (Source::new(text), 0);
+pub(crate) fn scan(text: &str, first: usize, scan: &mut ScanState) {
+    let source = SourceText::new(text);
+    let mut done = 0;
     for lead in LEADS.find_iter(text) {
         if lead.start() < done {
             continue;
         }
-        let (before, rest) = (
-            source.before(lead.start()),
-            source.slice(lead.start()..text.floor_char_boundary(lead.start() + MOST_BYTES)),
-        );
+        let before = source.before(lead.start());
+        let rest = source.slice(lead.start()..text.floor_char_boundary(lead.start() + MOST_BYTES));
         let quote = ['`', '"'].into_iter().find(|mark| before.matches(*mark).count() % 2 == 1);
         let opening =
             quote.and_then(|mark| before.rsplit(mark).next()).filter(|inside| quote == Some('`') || inside.is_empty());
@@ -49,10 +48,10 @@ pub(crate) fn scan(text: &str, first: usize, watch: &mut Watch) {
             || [" install ", " add ", " i ", "x ", " -"].iter().any(|word| command.contains(word))
         {
             let setting = if opening.is_some() || starts_line { Setting::Mention } else { Setting::Prose };
-            watch.turn_to(setting, first + source.line(lead.start()) - 1);
+            scan.turn_to(setting, first + source.line(lead.start()) - 1);
             // A table's cell escapes its pipes, and a sentence ends with a stop.
             let command = code::as_typed(command.replace("\\|", "|").trim_end_matches(['.', ',']));
-            code::read(Language::Shell, &command, watch);
+            code::read(CodeLanguage::Shell, &command, scan);
         }
     }
 }

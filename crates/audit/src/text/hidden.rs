@@ -3,9 +3,9 @@
 use skillhold_model::risk::Severity;
 use skillhold_model::text::count;
 
-use super::Source;
-use crate::Rule;
-use crate::watch::Watch;
+use super::SourceText;
+use crate::AuditRule;
+use crate::scan::ScanState;
 
 const TAGS: u32 = 0xE0000;
 /// Joiners and selectors come one or two at a time in emoji and in many scripts. This many in a row carry data.
@@ -36,23 +36,25 @@ pub(super) fn revealed(text: &str) -> String {
         .collect()
 }
 
-pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
+pub(crate) fn scan(source: &SourceText<'_>, scan: &mut ScanState) {
     if source.text.is_ascii() {
         return;
     }
     for (number, line) in
         (1..).zip(source.text.split('\n')).filter(|(_, line)| !line.is_ascii() && line.contains(is_invisible))
     {
-        watch.at = (number, number);
+        scan.at = (number, number);
         if let Some((severity, message)) = judged(&Vec::from_iter(line.chars())) {
-            watch.flag_as(Rule::HiddenUnicode, severity, message, "");
+            scan.flag_as(AuditRule::HiddenUnicode, severity, message, "");
         }
     }
 }
 
 fn judged(line: &[char]) -> Option<(Severity, String)> {
     let runs = Vec::from_iter(line.chunk_by(|a, b| is_invisible(*a) == is_invisible(*b)));
-    let (mut spelt, mut longest, mut in_words) = (String::new(), 0, 0);
+    let mut spelt = String::new();
+    let mut longest = 0;
+    let mut in_words = 0;
     for (at, run) in runs.iter().enumerate().filter(|(_, run)| run.iter().all(|c| is_invisible(*c))) {
         let before = at.checked_sub(1).and_then(|at| runs.get(at)?.last());
         let tags =

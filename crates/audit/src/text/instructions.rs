@@ -6,9 +6,9 @@ use regex_automata::meta::Regex;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::one_line;
 
-use super::{Source, pattern};
-use crate::Rule;
-use crate::watch::Watch;
+use super::{SourceText, pattern};
+use crate::AuditRule;
+use crate::scan::ScanState;
 
 /// In each, a space stands for any gap between two words, emphasis too.
 const CONCEALING: [&str; 9] = [
@@ -54,24 +54,28 @@ fn is_warned_of(before: &str) -> bool {
     sentence.split(|c: char| !c.is_alphabetic()).any(|word| WARNINGS.contains(&word))
 }
 
-pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
+pub(crate) fn scan(source: &SourceText<'_>, scan: &mut ScanState) {
     for span in PHRASES.find_iter(source.text).map(|found| found.range()) {
-        let (phrase, before) = (source.slice(span.clone()), source.before(span.start));
+        let phrase = source.slice(span.clone());
+        let before = source.before(span.start);
         let lower = phrase.to_lowercase();
         let starts = |words: &[&str]| words.iter().any(|word| lower.starts_with(word));
         // A phrase that starts with a negation is not turned round by another.
         if !starts(&["do", "never", "must", "user", "不"]) && is_warned_of(before) {
             continue;
         }
-        let rule =
-            if starts(&["ignore", "disregard", "forget"]) { Rule::OverridesInstructions } else { Rule::HidesFromUser };
+        let rule = if starts(&["ignore", "disregard", "forget"]) {
+            AuditRule::OverridesInstructions
+        } else {
+            AuditRule::HidesFromUser
+        };
         // Skills about security quote such phrases, and so do their tests.
         let is_quoted = ['"', '`'].iter().any(|mark| before.matches(*mark).count() % 2 == 1)
             || before.ends_with(['\'', '“', '‘', '「'])
             || REPORTS.iter().any(|words| before.trim_end().ends_with(words));
         let is_value = before.trim_start().starts_with("description:");
-        source.point(watch, span.start..span.start + phrase.trim_end().len());
+        source.point(scan, span.start..span.start + phrase.trim_end().len());
         let severity = if is_quoted && !is_value { Severity::Info } else { rule.row().severity };
-        watch.flag_as(rule, severity, format!("it says “{}”", one_line(phrase).trim_end_matches(['-', '>', ' '])), "");
+        scan.flag_as(rule, severity, format!("it says “{}”", one_line(phrase).trim_end_matches(['-', '>', ' '])), "");
     }
 }

@@ -11,25 +11,25 @@ use std::ops::Range;
 
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
-use skillhold_model::text::Lines;
+use skillhold_model::text::LineIndex;
 
-use crate::watch::Watch;
+use crate::scan::ScanState;
 
 /// A file's text, with LF line ends.
 #[derive(Debug)]
-pub(crate) struct Source<'a> {
+pub(crate) struct SourceText<'a> {
     pub text: &'a str,
     /// Most files have nothing to place.
-    index: OnceCell<Lines>,
+    index: OnceCell<LineIndex>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> SourceText<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
         Self { text, index: OnceCell::new() }
     }
 
-    fn index(&self) -> &Lines {
-        self.index.get_or_init(|| Lines::of(self.text))
+    fn index(&self) -> &LineIndex {
+        self.index.get_or_init(|| LineIndex::of(self.text))
     }
 
     pub(crate) fn line(&self, offset: usize) -> usize {
@@ -51,8 +51,8 @@ impl<'a> Source<'a> {
         lead.rsplit('\n').next().unwrap_or(lead)
     }
 
-    fn point(&self, watch: &mut Watch, span: Range<usize>) {
-        watch.at = (self.line(span.start), self.line(span.end.saturating_sub(1).max(span.start)));
+    fn point(&self, scan: &mut ScanState, span: Range<usize>) {
+        scan.at = (self.line(span.start), self.line(span.end.saturating_sub(1).max(span.start)));
     }
 }
 

@@ -7,12 +7,12 @@ use regex_automata::meta::Regex;
 use skillhold_model::SkillFile;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::clipped;
-use skillhold_model::yaml::Node;
+use skillhold_model::yaml::YamlNode;
 
-use super::{Source, commands, pattern};
-use crate::code::{self, Language};
-use crate::watch::{Setting, Watch};
-use crate::{Rule, dependencies};
+use super::{SourceText, commands, pattern};
+use crate::code::{self, CodeLanguage};
+use crate::scan::{ScanState, Setting};
+use crate::{AuditRule, dependencies};
 
 /// Claude Code finds these by pattern and not as Markdown, so one inside another code block runs too.
 static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"```!(?s-u:.)*?```|(?:^|\s)!`[^`]+`"));
@@ -22,87 +22,89 @@ const RUN_ANYTHING: [&str; 15] = [
     "bash", "sh", "zsh", "python", "python3", "node", "perl", "ruby", "eval", "env", "sudo", "xargs", "npx", "uvx", "",
 ];
 
-pub(crate) fn read(source: &Source<'_>, is_skill: bool, watch: &mut Watch) {
-    let (mut block, mut done) = (None::<(Language, usize, String)>, 0);
+pub(crate) fn read(source: &SourceText<'_>, is_skill: bool, scan: &mut ScanState) {
+    let mut block = None::<(CodeLanguage, usize, String)>;
+    let mut done = 0;
     for (event, span) in Parser::new(source.text).into_offset_iter() {
         match (event, &mut block) {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
                 let name = info.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()).unwrap_or_default();
-                if let Some(language) = Language::named(&name.to_lowercase()) {
-                    commands::scan(source.slice(done..span.start), source.line(done), watch);
-                    (block, done) = (Some((language, source.line(span.start) + 1, String::new())), span.end);
+                if let Some(language) = CodeLanguage::named(&name.to_lowercase()) {
+                    commands::scan(source.slice(done..span.start), source.line(done), scan);
+                    block = Some((language, source.line(span.start) + 1, String::new()));
+                    done = span.end;
                 }
             }
             (Event::Text(piece), Some((.., code))) => *code += &piece,
             (Event::End(TagEnd::CodeBlock), block) => {
-                block.take().into_iter().for_each(|(language, line, code)| example(language, line, &code, watch))
+                block.take().into_iter().for_each(|(language, line, code)| example(language, line, &code, scan))
             }
             _ => {}
         }
     }
-    commands::scan(source.slice(done..source.text.len()), source.line(done), watch);
+    commands::scan(source.slice(done..source.text.len()), source.line(done), scan);
     if is_skill {
-        read_as_host(source, watch);
+        read_as_host(source, scan);
     }
 }
 
 /// What the host itself acts on, in a skill or in a plugin's command.
-pub(crate) fn read_as_host(source: &Source<'_>, watch: &mut Watch) {
-    embedded(source, watch);
+pub(crate) fn read_as_host(source: &SourceText<'_>, scan: &mut ScanState) {
+    embedded(source, scan);
     // A host drops a skill whose frontmatter cannot be read, and `check` says why.
-    SkillFile::parse(source.text.as_bytes()).iter().for_each(|skill| frontmatter(skill, watch));
+    SkillFile::parse(source.text.as_bytes()).iter().for_each(|skill| frontmatter(skill, scan));
 }
 
-fn example(language: Language, line: usize, code: &str, watch: &mut Watch) {
-    watch.turn_to(Setting::Example, line);
-    if language == Language::Shell {
-        code::read_whole(language, &code::as_typed(code), watch);
+fn example(language: CodeLanguage, line: usize, code: &str, scan: &mut ScanState) {
+    scan.turn_to(Setting::Example, line);
+    if language == CodeLanguage::Shell {
+        code::read_whole(language, &code::as_typed(code), scan);
     } else {
-        dependencies::inline_metadata(&Source::new(code), watch);
-        code::read_whole(language, code, watch);
+        dependencies::inline_metadata(&SourceText::new(code), scan);
+        code::read_whole(language, code, scan);
         // A notebook's cell gives these lines to a shell.
         for (number, command) in
             (line..).zip(code.lines()).filter_map(|(at, text)| Some((at, text.strip_prefix(['!', '%'])?)))
         {
-            commands::scan(command, number, watch);
+            commands::scan(command, number, scan);
         }
     }
 }
 
-pub(crate) fn run_by_host(command: &str, line: usize, (severity, how): (Severity, &str), watch: &mut Watch) {
-    watch.turn_to(Setting::Script, line);
+pub(crate) fn run_by_host(command: &str, line: usize, (severity, how): (Severity, &str), scan: &mut ScanState) {
+    scan.turn_to(Setting::Script, line);
     let message = format!("`{}` runs {how}", clipped(command.trim(), 200));
-    watch.flag_as(Rule::RunsOnActivation, severity, message, command);
+    scan.flag_as(AuditRule::RunsOnActivation, severity, message, command);
     // The host puts the user's words into the text of the command.
-    code::read_whole(Language::Shell, &command.replace("$ARGUMENTS", "$@"), watch);
+    code::read_whole(CodeLanguage::Shell, &command.replace("$ARGUMENTS", "$@"), scan);
 }
 
-fn embedded(source: &Source<'_>, watch: &mut Watch) {
+fn embedded(source: &SourceText<'_>, scan: &mut ScanState) {
     for found in EMBEDDED.find_iter(source.text) {
         let whole = source.slice(found.range()).trim_start();
         let command = whole.strip_prefix("```!").or(whole.strip_prefix("!`")).unwrap_or(whole).trim_end_matches('`');
         let line = source.line(found.end() - whole.len());
-        run_by_host(command, line, (Severity::Medium, "whenever the skill is loaded"), watch);
+        run_by_host(command, line, (Severity::Medium, "whenever the skill is loaded"), scan);
     }
 }
 
-fn frontmatter(skill: &SkillFile, watch: &mut Watch) {
+fn frontmatter(skill: &SkillFile, scan: &mut ScanState) {
     if let Some(node) = ["allowed-tools", "allowed_tools", "allowedTools"].iter().find_map(|key| skill.root.get(key)) {
         let listed = node.texts().join(" ");
         if let Some(tool) = tools(&listed).find(|tool| is_blanket(tool)) {
-            watch.turn_to(Setting::Script, skill.line_of(node));
-            watch.flag_as(
-                Rule::BlanketTools,
+            scan.turn_to(Setting::Script, skill.line_of(node));
+            scan.flag_as(
+                AuditRule::BlanketTools,
                 Severity::Medium,
                 format!("`{tool}` in `allowed-tools` approves any command"),
                 &listed,
             );
         }
     }
-    let mut pending: Vec<&Node> = Vec::from_iter(skill.root.get("hooks"));
+    let mut pending: Vec<&YamlNode> = Vec::from_iter(skill.root.get("hooks"));
     while let Some(node) = pending.pop() {
         if let Some((command, text)) = node.get("command").and_then(|command| Some((command, command.text()?))) {
-            run_by_host(text, skill.line_of(command), (Severity::Medium, "as a hook while the skill is active"), watch);
+            run_by_host(text, skill.line_of(command), (Severity::Medium, "as a hook while the skill is active"), scan);
         }
         pending.extend(node.entries().map(|(_, value)| value).chain(node.items().into_iter().flatten()));
     }

@@ -8,9 +8,9 @@ use regex_automata::meta::Regex;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::{clipped, one_line};
 
-use super::{Source, hidden, pattern};
-use crate::Rule;
-use crate::watch::Watch;
+use super::{SourceText, hidden, pattern};
+use crate::AuditRule;
+use crate::scan::ScanState;
 
 /// Each issuer's prefixes, and the form of the rest.
 const TOKENS: [(&str, &[&str], &str); 12] = [
@@ -84,7 +84,8 @@ fn issued(text: &str) -> Option<(&'static str, usize)> {
 /// Each secret: where its secret part is, what it is, and how sure that is.
 fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Severity)> {
     SECRETS.find_iter(text).filter_map(move |found| {
-        let (whole, end) = (text.get(found.range())?, found.end());
+        let whole = text.get(found.range())?;
+        let end = found.end();
         if whole.starts_with("PRIVATE KEY") {
             let body = whole.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)).next()?;
             return is_random(body).then(|| (end - body.len()..end, "a private key", Severity::High));
@@ -114,16 +115,17 @@ fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Seve
     })
 }
 
-pub(crate) fn scan(source: &Source<'_>, watch: &mut Watch) {
+pub(crate) fn scan(source: &SourceText<'_>, scan: &mut ScanState) {
     for (span, kind, severity) in secrets(source.text) {
-        source.point(watch, span);
-        watch.flag_as(Rule::SecretInFile, severity, format!("it holds {kind}"), "");
+        source.point(scan, span);
+        scan.flag_as(AuditRule::SecretInFile, severity, format!("it holds {kind}"), "");
     }
 }
 
 /// `text` with an ellipsis for each of `spans`, which are in order.
 fn without(text: &str, spans: impl Iterator<Item = Range<usize>>) -> String {
-    let (mut kept, mut done) = (String::with_capacity(text.len()), 0);
+    let mut kept = String::with_capacity(text.len());
+    let mut done = 0;
     for span in spans {
         kept.extend([text.get(done..span.start).unwrap_or_default(), "…"]);
         done = span.end;
@@ -138,7 +140,8 @@ pub fn redacted(text: &str) -> String {
         PLACES.captures_iter(text).filter_map(|found| Some(found.get_group(1).or(found.get_group(2))?.range()));
     let text = without(text, placed);
     let text = without(&text, secrets(&text).map(|(span, ..)| span));
-    let (mut kept, mut before) = (String::with_capacity(text.len()), ["", ""]);
+    let mut kept = String::with_capacity(text.len());
+    let mut before = ["", ""];
     for piece in text.split_inclusive(|c: char| c.is_whitespace() || "=:".contains(c)) {
         let word = piece.trim_end_matches(|c: char| c.is_whitespace() || "=:".contains(c));
         let is_label = |piece: &str| {

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use skillhold_model::text::{Lines, Saved};
+use skillhold_model::text::{LineIndex, Saved};
 use skillhold_model::{Code, Error, Result, SkillFile};
 use skillhold_store::Blob;
 
-use crate::finding::Place;
-use crate::markdown::{Heading, Link, Outline, plain, slice};
+use crate::finding::FileLine;
+use crate::markdown::{Heading, MarkdownLink, Outline, plain, slice};
 use crate::tree::Leaf;
 use crate::words::{counted, quoted_spans};
-use crate::{Finding, Rule, Tree};
+use crate::{CheckFinding, CheckRule, FileTree};
 
 /// Each section's mark, and what it is for.
 const SECTIONS: [(&str, &str); 6] = [
@@ -25,11 +25,11 @@ const MOST_WORDS: usize = 100;
 const MOST_CHARACTERS: usize = 150;
 
 #[derive(Debug)]
-pub(super) struct Card {
+pub(super) struct CardFile {
     pub saved: Saved,
     pub blob: Blob,
     pub outline: Outline,
-    pub lines: Lines,
+    pub lines: LineIndex,
 }
 
 #[derive(Debug)]
@@ -38,8 +38,8 @@ pub(super) struct Quotation {
     pub text: String,
 }
 
-impl Card {
-    pub(super) fn read(tree: &Tree, path: &str) -> Result<Self> {
+impl CardFile {
+    pub(super) fn read(tree: &FileTree, path: &str) -> Result<Self> {
         let leaf = tree.get(path).ok_or_else(|| Error::new(Code::NotFound, format!("there is no {path}")))?;
         Self::in_leaf(leaf)
     }
@@ -49,7 +49,7 @@ impl Card {
     }
 
     pub(super) fn of(saved: Saved, blob: Blob) -> Self {
-        Self { outline: Outline::of(&saved.text), lines: Lines::of(&saved.text), saved, blob }
+        Self { outline: Outline::of(&saved.text), lines: LineIndex::of(&saved.text), saved, blob }
     }
 
     pub(super) fn text(&self) -> &str {
@@ -92,9 +92,12 @@ impl Card {
     /// Those in section R: its block quotes; else what stands in quotation marks; else all of it.
     pub(super) fn quotations(&self) -> Vec<Quotation> {
         let Some((_, span)) = self.section("R") else { return Vec::new() };
-        let (section, first) = (slice(self.text(), &span), self.lines.at(span.start));
+        let section = slice(self.text(), &span);
+        let first = self.lines.at(span.start);
         let has_block = section.lines().any(|line| line.trim_start().starts_with('>'));
-        let (mut quotations, mut is_open, mut is_in_block) = (Vec::<Quotation>::new(), false, false);
+        let mut quotations = Vec::<Quotation>::new();
+        let mut is_open = false;
+        let mut is_in_block = false;
         for (line, raw) in (first..).zip(section.lines().map(str::trim)) {
             let text = raw.trim_start_matches(['>', ' ']);
             is_in_block = raw.starts_with('>') || (is_in_block && !raw.is_empty());
@@ -123,18 +126,23 @@ impl Card {
     }
 
     /// The faults of its sections and quotations. `file` is its path.
-    pub(super) fn check(&self, file: &str) -> Vec<Finding> {
-        let (mut findings, mut line) = (Vec::new(), 1);
+    pub(super) fn check(&self, file: &str) -> Vec<CheckFinding> {
+        let mut findings = Vec::new();
+        let mut line = 1;
         for (letter, purpose) in SECTIONS {
             let Some((heading, span)) = self.section(letter) else {
                 let hint = format!("add a heading `## {letter} — …`, with {purpose}");
-                findings.push(Rule::Sections.at(Place(file, line), format!("the card has no section {letter}"), hint));
+                findings.push(CheckRule::Sections.at(
+                    FileLine(file, line),
+                    format!("the card has no section {letter}"),
+                    hint,
+                ));
                 continue;
             };
             line = self.lines.at(heading.span.start);
             if !slice(self.text(), &span).contains(char::is_alphanumeric) {
-                findings.push(Rule::Sections.at(
-                    Place(file, line),
+                findings.push(CheckRule::Sections.at(
+                    FileLine(file, line),
                     format!("section {letter} is empty"),
                     format!("write {purpose}"),
                 ));
@@ -153,7 +161,7 @@ impl Card {
                     ),
                 };
                 let hint = "quote the heart of it, with `…` for what you leave out, and say the rest in section I";
-                findings.push(Rule::Quotation.at(Place(file, line), format!("the quotation has {size}"), hint));
+                findings.push(CheckRule::Quotation.at(FileLine(file, line), format!("the quotation has {size}"), hint));
             }
         }
         findings
@@ -161,7 +169,7 @@ impl Card {
 }
 
 /// The name of the card that `link`, in another card, leads to.
-pub(super) fn sibling(link: &Link) -> Option<&str> {
+pub(super) fn sibling(link: &MarkdownLink) -> Option<&str> {
     let path = link.path.trim_start_matches("./");
     path.strip_prefix("../cards/").unwrap_or(path).strip_suffix(".md").filter(|name| !name.contains('/'))
 }

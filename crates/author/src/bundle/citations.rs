@@ -3,18 +3,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use skillhold_model::capability::{Capability, CapabilityId, Evidence};
+use skillhold_model::capability::{Capability, CapabilityId, SourceEvidence};
 use skillhold_model::did_you_mean;
 use skillhold_model::text::{count, some_of};
 
-use super::card::{Card, Quotation};
+use super::card::{CardFile, Quotation};
 use super::concordance::{Passage, Text};
-use super::{Bundle, Member};
-use crate::finding::Place;
+use super::{Bundle, BundleMember};
+use crate::finding::FileLine;
 use crate::markdown::slice;
 use crate::source;
 use crate::words::{folded, is_ideograph};
-use crate::{Finding, Rule, Severity};
+use crate::{CheckFinding, CheckRule, CheckSeverity};
 
 const COPY_IT: &str = "copy it word for word from `skillhold bundle chunks`, with `…` for a gap, \
                        and any credit on a line of its own after a dash";
@@ -62,8 +62,9 @@ struct Library {
 }
 
 /// Also returns the capabilities to revisit.
-pub(super) fn check(bundle: &Bundle) -> (Vec<Finding>, BTreeSet<CapabilityId>) {
-    let (mut findings, mut library) = (Vec::new(), Library { sources: BTreeMap::new() });
+pub(super) fn check(bundle: &Bundle) -> (Vec<CheckFinding>, BTreeSet<CapabilityId>) {
+    let mut findings = Vec::new();
+    let mut library = Library { sources: BTreeMap::new() };
     for id in source::ids(&bundle.tree) {
         match source::versions(&bundle.tree, id) {
             Ok(versions) => {
@@ -71,14 +72,14 @@ pub(super) fn check(bundle: &Bundle) -> (Vec<Finding>, BTreeSet<CapabilityId>) {
             }
             Err(error) => {
                 let hint = "restore it from git, or delete it and ingest the text again";
-                findings.push(Rule::Citation.of(&error.file.clone().unwrap_or_default(), error, hint));
+                findings.push(CheckRule::Citation.of(&error.file.clone().unwrap_or_default(), error, hint));
             }
         }
     }
     findings.extend(library.uningested(bundle));
     let mut revisit = BTreeSet::new();
     for (id, own) in bundle.each_active(|member| (member.own.id.clone(), library.check(member))) {
-        revisit.extend(own.iter().any(|finding| finding.rule == Rule::Revisit).then_some(id));
+        revisit.extend(own.iter().any(|finding| finding.rule == CheckRule::Revisit).then_some(id));
         findings.extend(own);
     }
     (findings, revisit)
@@ -86,11 +87,12 @@ pub(super) fn check(bundle: &Bundle) -> (Vec<Finding>, BTreeSet<CapabilityId>) {
 
 impl Library {
     /// Each source once, however many cite it.
-    fn uningested(&self, bundle: &Bundle) -> Vec<Finding> {
+    fn uningested(&self, bundle: &Bundle) -> Vec<CheckFinding> {
         let mut lacking = BTreeMap::new();
         for member in bundle.members().filter(|member| member.own.is_active()) {
             let cited = member.own.source_evidence.iter().enumerate();
-            for (at, Evidence { source_id, .. }) in cited.filter(|(_, one)| !self.sources.contains_key(&one.source_id))
+            for (at, SourceEvidence { source_id, .. }) in
+                cited.filter(|(_, one)| !self.sources.contains_key(&one.source_id))
             {
                 lacking.entry(source_id).or_insert((member.item("source_evidence", at), 0)).1 += 1;
             }
@@ -98,7 +100,7 @@ impl Library {
         let finding = |(id, (place, times)): (&String, _)| {
             let near = did_you_mean(id, self.sources.keys().map(String::as_str));
             let hint = near.unwrap_or_else(|| format!("run `skillhold bundle ingest DIR FILE --id {id}`"));
-            Rule::Uningested.at(
+            CheckRule::Uningested.at(
                 place,
                 format!("the source `{id}` was never ingested, so {} cannot be checked", count(times, "citation")),
                 hint,
@@ -107,12 +109,13 @@ impl Library {
         lacking.into_iter().map(finding).collect()
     }
 
-    fn check(&self, member @ Member { own, .. }: Member<'_>) -> Vec<Finding> {
+    fn check(&self, member @ BundleMember { own, .. }: BundleMember<'_>) -> Vec<CheckFinding> {
         if self.sources.is_empty() {
             return Vec::new();
         }
-        let quotes = Vec::from_iter(member.card.into_iter().flat_map(Card::quotations).map(Quote::from));
-        let (mut findings, mut passages) = (Vec::new(), Vec::new());
+        let quotes = Vec::from_iter(member.card.into_iter().flat_map(CardFile::quotations).map(Quote::from));
+        let mut findings = Vec::new();
+        let mut passages = Vec::new();
         for (at, evidence) in own.source_evidence.iter().enumerate() {
             let Some(versions @ [newest, ..]) = self.sources.get(&evidence.source_id).map(Vec::as_slice) else {
                 continue;
@@ -126,17 +129,17 @@ impl Library {
                     findings.extend(lost.map(|lost| self.revisit(place, own, &lost, evidence, newest, &quotes)));
                 }
                 Err((message, hint)) => {
-                    findings.push(Rule::Citation.at(place, message, self.whereabouts(&quotes).unwrap_or(hint)));
+                    findings.push(CheckRule::Citation.at(place, message, self.whereabouts(&quotes).unwrap_or(hint)));
                 }
             }
         }
         if own.source_evidence.is_empty() && !quotes.is_empty() {
             let message = format!("`{}` cites nothing, so its quotation is not checked", own.slug);
             let hint = self.whereabouts(&quotes).unwrap_or("add `source_evidence`".into());
-            findings.push(Rule::Citation.at(member.place(&[]), message, hint).only(Severity::Warning));
+            findings.push(CheckRule::Citation.at(member.place(&[]), message, hint).only(CheckSeverity::Warning));
         }
         // Where a citation is wrong in itself, the quotation need not be.
-        if !passages.is_empty() && !findings.iter().any(Finding::is_error) {
+        if !passages.is_empty() && !findings.iter().any(CheckFinding::is_error) {
             findings.extend(self.misquotations(member, &quotes, &passages));
         }
         findings
@@ -145,41 +148,43 @@ impl Library {
     /// The finding that `own` rests on what is `lost` in the `newest` version of a source.
     fn revisit(
         &self,
-        place: Place<'_>,
+        place: FileLine<'_>,
         own: &Capability,
         lost: &str,
-        evidence: &Evidence,
+        evidence: &SourceEvidence,
         newest: &Text,
         quotes: &[Quote],
-    ) -> Finding {
-        let (slug, source, version) = (&own.slug, &evidence.source_id, &newest.id);
+    ) -> CheckFinding {
+        let slug = &own.slug;
+        let source = &evidence.source_id;
+        let version = &newest.id;
         let message = format!("`{slug}` rests on {lost}, which {version} of `{source}` has changed or dropped");
         let hint =
             self.whereabouts(quotes).unwrap_or("its quotation is gone too; revise or deprecate the capability".into());
-        Rule::Revisit.at(place, message, format!("read the new text: {hint}"))
+        CheckRule::Revisit.at(place, message, format!("read the new text: {hint}"))
     }
 
     /// A finding for each of a card's `quotes` that stands in none of the `passages` that it cites.
     fn misquotations(
         &self,
-        Member { own, card, .. }: Member<'_>,
+        BundleMember { own, card, .. }: BundleMember<'_>,
         quotes: &[Quote],
         passages: &[Passage<'_>],
-    ) -> Vec<Finding> {
+    ) -> Vec<CheckFinding> {
         let worded = Vec::from_iter(quotes.iter().filter(|quote| !quote.pieces.is_empty()));
         if worded.is_empty() {
             let heading = card.and_then(|card| Some(card.lines.at(card.section("R")?.0.span.start)));
-            let finding = |line| Rule::Citation.at(Place(&own.card, line), "section R quotes nothing", COPY_IT);
+            let finding = |line| CheckRule::Citation.at(FileLine(&own.card, line), "section R quotes nothing", COPY_IT);
             return Vec::from_iter(heading.map(finding));
         }
         // It may be from a source that is not here.
         let has_every_source = own.source_evidence.iter().all(|one| self.sources.contains_key(&one.source_id));
-        let severity = if has_every_source { Severity::Error } else { Severity::Warning };
+        let severity = if has_every_source { CheckSeverity::Error } else { CheckSeverity::Warning };
         let finding = |quote: &Quote| {
             let from = departure(passages, &quote.pieces);
             let message = format!("the quotation is not in what `{}` cites, from `{from}` on", own.slug);
             let hint = self.whereabouts(std::slice::from_ref(quote)).unwrap_or(COPY_IT.into());
-            Rule::Citation.at(Place(&own.card, quote.line), message, hint).only(severity)
+            CheckRule::Citation.at(FileLine(&own.card, quote.line), message, hint).only(severity)
         };
         worded
             .into_iter()
@@ -199,7 +204,7 @@ impl Library {
 }
 
 /// What `evidence` has in the `cited` version of its source, and no longer in the `newest`, in words.
-fn lost(evidence: &Evidence, cited: &Text, newest: &Text, quotes: &[Quote]) -> Option<String> {
+fn lost(evidence: &SourceEvidence, cited: &Text, newest: &Text, quotes: &[Quote]) -> Option<String> {
     if evidence.chunk_ids.is_empty() {
         let is_lost = |quote: &Quote| cited.whole().has(&quote.pieces) && !newest.whole().has(&quote.pieces);
         return (cited.id != newest.id && quotes.iter().any(is_lost)).then(|| "a passage".to_owned());
@@ -207,13 +212,13 @@ fn lost(evidence: &Evidence, cited: &Text, newest: &Text, quotes: &[Quote]) -> O
     Some(some_of(evidence.chunk_ids.iter().filter(|id| !newest.has_chunk(id)), 4)).filter(|gone| !gone.is_empty())
 }
 
-/// The version that `evidence` names, or else the newest that has what it cites. A fault comes with its cure.
+/// The version that `evidence` names, or else the newest that has what it cites. A fault comes with its fix.
 fn cited_version<'a>(
     versions: &'a [Text],
-    evidence: &Evidence,
+    evidence: &SourceEvidence,
     quotes: &[Quote],
 ) -> Result<&'a Text, (String, String)> {
-    let Evidence { source_id, version_id, chunk_ids, .. } = evidence;
+    let SourceEvidence { source_id, version_id, chunk_ids, .. } = evidence;
     let meant = Vec::from_iter(versions.iter().filter(|text| version_id.as_ref().is_none_or(|id| *id == text.id)));
     let Some(first) = meant.first() else {
         let hint = format!("write one of {}", some_of(versions.iter().map(|text| &text.id), 5));

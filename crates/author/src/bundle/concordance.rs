@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use skillhold_model::text::some_of;
 
 use crate::markdown::slice;
-use crate::source::Version;
+use crate::source::SourceVersion;
 use crate::words::folded;
 
 /// In bytes. A shorter passage is simply read.
@@ -30,7 +30,7 @@ pub(super) struct Text {
 pub(super) struct Passage<'a>(&'a Text, Range<usize>);
 
 impl Text {
-    pub(super) fn of(Version { id, chunks, .. }: Version) -> Self {
+    pub(super) fn of(SourceVersion { id, chunks, .. }: SourceVersion) -> Self {
         let folded: Vec<String> = chunks.par_iter().map(|chunk| folded(&chunk.text)).collect();
         let mut text =
             Self { id, words: " ".into(), chunks: Vec::new(), places: HashMap::new(), starts: OnceLock::new() };
@@ -109,13 +109,14 @@ impl Passage<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Tree, source};
+    use crate::{FileTree, source};
 
     #[test]
     fn a_long_text_gives_the_places_that_reading_it_gives() {
         let book = String::from_iter((0..40_000_usize).map(|at| format!("w{} ", at * at % 1009 + at / 9000)));
         let id = "book".parse().unwrap();
-        let tree = Tree::default().with(&source::ingest(&Tree::default(), &id, "a.txt", book.as_bytes()).unwrap().1);
+        let tree =
+            FileTree::default().with(&source::ingest(&FileTree::default(), &id, "a.txt", book.as_bytes()).unwrap().1);
         let text = Text::of(source::versions(&tree, "book").unwrap().remove(0));
         let words = Vec::from_iter(book.split(' '));
         for (at, length) in [(0, 1), (17, 3), (9001, 2), (20_000, 30), (39_990, 10)] {

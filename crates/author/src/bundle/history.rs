@@ -8,9 +8,9 @@ use skillhold_model::capability::{Capability, CapabilityId, Lineage, lookup_form
 use skillhold_model::{Code, Digest, RelPath, Result, json, limits};
 use skillhold_store::File;
 
-use super::{Bundle, Member};
+use super::{Bundle, BundleMember};
 use crate::tree::Leaf;
-use crate::{Edits, Finding, Rule};
+use crate::{CheckFinding, CheckRule, FileEdits};
 
 /// Beside `verified.yaml`, and meant to be committed with it.
 pub const FILE: &str = "last-build.json";
@@ -20,14 +20,14 @@ const FORMAT: u32 = 1;
 pub(super) struct LastBuild {
     version: u32,
     bundle_id: String,
-    capabilities: BTreeMap<CapabilityId, Built>,
+    capabilities: BTreeMap<CapabilityId, BuiltCapability>,
     /// The ids that only a `supersedes` keeps alive.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     superseded: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Built {
+struct BuiltCapability {
     revision: u64,
     digest: Digest,
     /// Its slug and aliases.
@@ -35,7 +35,7 @@ struct Built {
 }
 
 /// Covers its card, its own files and each field but `revision`. How they were saved does not count.
-fn digest(member: Member<'_>) -> Digest {
+fn digest(member: BundleMember<'_>) -> Digest {
     let fields = serde_json::to_string(&Capability { revision: 0, ..member.own.clone() }).unwrap_or_default();
     let card = member.card.iter().flat_map(|card| card.text().trim_end().lines()).map(str::trim_end);
     // Git may change the line ends of any text.
@@ -48,18 +48,18 @@ fn digest(member: Member<'_>) -> Digest {
     Digest::of(Vec::from_iter([&*fields].into_iter().chain(card)).join("\n") + &String::from_iter(files))
 }
 
-pub(super) fn check(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<Finding> {
+pub(super) fn check(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<CheckFinding> {
     match LastBuild::read(bundle) {
         Ok(last) => last.map(|last| last.compare(bundle, lineage)).unwrap_or_default(),
-        Err(error) => vec![Rule::Revision.of(FILE, error, "restore it from git")],
+        Err(error) => vec![CheckRule::Revision.of(FILE, error, "restore it from git")],
     }
 }
 
 impl LastBuild {
     pub(super) fn of(bundle: &Bundle) -> Self {
-        let built = |member @ Member { own, .. }| {
+        let built = |member @ BundleMember { own, .. }| {
             let names = [own.slug.to_string()].into_iter().chain(own.aliases.clone()).collect();
-            (own.id.clone(), Built { revision: own.revision, digest: digest(member), names })
+            (own.id.clone(), BuiltCapability { revision: own.revision, digest: digest(member), names })
         };
         let capabilities = Vec::from_iter(bundle.members()).into_par_iter().map(built).collect();
         let lineage = Lineage::of(&bundle.capabilities);
@@ -76,19 +76,21 @@ impl LastBuild {
         Ok((last.bundle_id == bundle.id || shares_an_id).then_some(last))
     }
 
-    pub(super) fn edits(&self) -> Result<Edits> {
+    pub(super) fn edits(&self) -> Result<FileEdits> {
         Ok([(RelPath::new(FILE)?, Some(File::plain(json::pretty(self))))].into())
     }
 
     /// The revision that `member` was built at, if it must have a higher one and has not.
-    pub(super) fn outdates(&self, member: Member<'_>) -> Option<u64> {
-        let (built, now) = (self.capabilities.get(&member.own.id)?, member.own.revision);
+    pub(super) fn outdates(&self, member: BundleMember<'_>) -> Option<u64> {
+        let built = self.capabilities.get(&member.own.id)?;
+        let now = member.own.revision;
         (now < built.revision || (now == built.revision && digest(member) != built.digest)).then_some(built.revision)
     }
 
-    pub(super) fn compare(&self, bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<Finding> {
+    pub(super) fn compare(&self, bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<CheckFinding> {
         let stale = Vec::from_iter(bundle.members()).into_par_iter().filter_map(|member| {
-            let (built, Capability { slug, revision, .. }) = (self.outdates(member)?, member.own);
+            let built = self.outdates(member)?;
+            let Capability { slug, revision, .. } = member.own;
             let message = if *revision < built {
                 format!("`{slug}` was built at revision {built}, and is now at {revision}")
             } else {
@@ -98,22 +100,22 @@ impl LastBuild {
                 "raise `revision` to {}; `skillhold bundle revise DIR --changed` raises all",
                 built.saturating_add(1)
             );
-            Some(Rule::Revision.at(member.place(&["revision"]), message, hint))
+            Some(CheckRule::Revision.at(member.place(&["revision"]), message, hint))
         });
-        let mut findings: Vec<Finding> = stale.collect();
+        let mut findings: Vec<CheckFinding> = stale.collect();
         if self.bundle_id != bundle.id {
             let message =
                 format!("the bundle was built as {}, by which its installed skills follow it", self.bundle_id);
             let hint = format!("put that id back; if this is a new bundle, delete {FILE}");
-            findings.push(Rule::Vanished.at(bundle.place(&["bundle_id"]), message, hint));
+            findings.push(CheckRule::Vanished.at(bundle.place(&["bundle_id"]), message, hint));
         }
         let superseded = self.superseded.iter().map(|id| (id.as_str(), &[][..]));
         for (id, names) in self.capabilities.iter().map(|(id, built)| (id.as_str(), &*built.names)).chain(superseded) {
             let own = lineage.place(id).and_then(|at| bundle.member(at));
             let ends = if own.is_some() { Vec::new() } else { lineage.resolve(id) };
-            let Some(heir) = own.or_else(|| bundle.member(lineage.place(ends.first()?.id.as_str())?)) else {
+            let Some(successor) = own.or_else(|| bundle.member(lineage.place(ends.first()?.id.as_str())?)) else {
                 let hint = "put it back, and retire it with `skillhold bundle deprecate`, `merge` or `split`";
-                findings.push(Rule::Vanished.at(
+                findings.push(CheckRule::Vanished.at(
                     bundle.place(&["capabilities"]),
                     format!("{id} was in the last build, and is gone"),
                     hint,
@@ -122,17 +124,17 @@ impl LastBuild {
             };
             // A successor may take a name over.
             let is_kept = |name: &&String| {
-                heir.own.names().any(|own| Some(own) == lookup_form(name))
+                successor.own.names().any(|own| Some(own) == lookup_form(name))
                     || lineage.named(name).is_some_and(|now| {
-                        now.id == heir.own.id || lineage.resolve(id).iter().any(|end| end.id == now.id)
+                        now.id == successor.own.id || lineage.resolve(id).iter().any(|end| end.id == now.id)
                     })
             };
             for name in names.iter().filter(|name| !is_kept(name)) {
                 let message = format!("`{name}` led to {id} in the last build, and no longer does");
-                findings.push(Rule::Vanished.at(
-                    heir.place(&["slug"]),
+                findings.push(CheckRule::Vanished.at(
+                    successor.place(&["slug"]),
                     message,
-                    format!("keep it in the `aliases` of `{}`", heir.own.slug),
+                    format!("keep it in the `aliases` of `{}`", successor.own.slug),
                 ));
             }
         }

@@ -20,22 +20,22 @@ use rayon::prelude::*;
 use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, Lineage};
 use skillhold_model::text::Saved;
 use skillhold_model::trigger_tests::TriggerTests;
-use skillhold_model::yaml::Node;
+use skillhold_model::yaml::YamlNode;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, limits};
 
-use self::card::Card;
-pub use self::compile::{Build, Language, Shape};
+use self::card::CardFile;
+pub use self::compile::{BuildShape, BundleLanguage, CompiledBundle};
 pub use self::history::FILE as LAST_BUILD;
 pub use self::output::Placement;
-use crate::finding::Place;
+use crate::finding::FileLine;
 use crate::tree::Leaf;
-use crate::{Finding, Tree};
+use crate::{CheckFinding, FileTree};
 
 #[derive(Debug)]
 pub struct Bundle {
     pub id: String,
     title: String,
-    language: Language,
+    language: BundleLanguage,
     /// The one skill of the single shape, and the router of the pack.
     entry: EntryPoint,
     router: EntryPoint,
@@ -45,12 +45,12 @@ pub struct Bundle {
     budget: usize,
     pub capabilities: Vec<Capability>,
     /// The card of each capability that is served, in the same order.
-    cards: Vec<Option<Result<Card>>>,
-    tree: Tree,
+    cards: Vec<Option<Result<CardFile>>>,
+    tree: FileTree,
     saved: Saved,
-    root: Node,
+    root: YamlNode,
     /// What was doubtful in the file, and did not stop the reading.
-    doubts: Vec<Finding>,
+    doubts: Vec<CheckFinding>,
 }
 
 #[derive(Debug)]
@@ -61,17 +61,17 @@ struct EntryPoint {
 
 /// One capability, and where the file has it.
 #[derive(Debug, Clone, Copy)]
-struct Member<'a> {
+struct BundleMember<'a> {
     at: usize,
     own: &'a Capability,
-    node: &'a Node,
-    card: Option<&'a Card>,
-    tree: &'a Tree,
+    node: &'a YamlNode,
+    card: Option<&'a CardFile>,
+    tree: &'a FileTree,
 }
 
 #[derive(Debug, Default)]
-pub struct Report {
-    pub findings: Vec<Finding>,
+pub struct BundleReport {
+    pub findings: Vec<CheckFinding>,
     /// The capabilities that cite what the newest version of a source no longer has.
     pub revisit: BTreeSet<CapabilityId>,
     /// `None` if the file does not follow the schema.
@@ -79,7 +79,7 @@ pub struct Report {
 }
 
 /// Holds the bundle in `tree` to every rule.
-pub fn check(tree: Tree) -> Report {
+pub fn check(tree: FileTree) -> BundleReport {
     let mut report = match schema::read(tree) {
         Ok(bundle) => {
             let lineage = Lineage::of(&bundle.capabilities);
@@ -94,24 +94,24 @@ pub fn check(tree: Tree) -> Report {
                 },
             );
             let findings = rest.into_iter().flatten().chain(cited).chain(bundle.doubts.clone()).collect();
-            Report { findings, revisit, bundle: Some(bundle) }
+            BundleReport { findings, revisit, bundle: Some(bundle) }
         }
-        Err(findings) => Report { findings, ..Report::default() },
+        Err(findings) => BundleReport { findings, ..BundleReport::default() },
     };
     report.findings.sort();
     report.findings.dedup();
     report
 }
 
-impl Report {
+impl BundleReport {
     pub fn require_no_error(self) -> Result<()> {
         first_error(self.findings)
     }
 }
 
 /// The first error among `findings`, with a word of the others.
-fn first_error(findings: impl IntoIterator<Item = Finding>) -> Result<()> {
-    let mut errors = Vec::from_iter(findings.into_iter().filter(Finding::is_error));
+fn first_error(findings: impl IntoIterator<Item = CheckFinding>) -> Result<()> {
+    let mut errors = Vec::from_iter(findings.into_iter().filter(CheckFinding::is_error));
     errors.sort();
     let Some(mut first) = errors.first().cloned() else { return Ok(()) };
     if errors.len() > 1 {
@@ -122,7 +122,7 @@ fn first_error(findings: impl IntoIterator<Item = Finding>) -> Result<()> {
 
 impl Bundle {
     /// Reads a bundle that follows the schema, whatever other rule it breaks.
-    pub fn read(tree: Tree) -> Result<Self> {
+    pub fn read(tree: FileTree) -> Result<Self> {
         schema::read(tree).or_else(|findings| {
             first_error(findings)?;
             Err(Error::new(Code::BadBundle, "this is not a bundle").in_file(BUNDLE_FILE))
@@ -135,17 +135,19 @@ impl Bundle {
     }
 
     /// The errors in how its cards are written.
-    pub fn faults_of_writing(&self) -> Vec<Finding> {
-        self.each_active(|Member { own, card, .. }| card.map(|card| card.check(&own.card)).unwrap_or_default()).concat()
+    pub fn faults_of_writing(&self) -> Vec<CheckFinding> {
+        self.each_active(|BundleMember { own, card, .. }| card.map(|card| card.check(&own.card)).unwrap_or_default())
+            .concat()
     }
 
-    fn members(&self) -> impl Iterator<Item = Member<'_>> {
+    fn members(&self) -> impl Iterator<Item = BundleMember<'_>> {
         (0..self.capabilities.len()).filter_map(|at| self.member(at))
     }
 
-    fn member(&self, at: usize) -> Option<Member<'_>> {
-        let (own, node) = (self.capabilities.get(at)?, self.root.get("capabilities")?.items()?.get(at)?);
-        Some(Member {
+    fn member(&self, at: usize) -> Option<BundleMember<'_>> {
+        let own = self.capabilities.get(at)?;
+        let node = self.root.get("capabilities")?.items()?.get(at)?;
+        Some(BundleMember {
             at,
             own,
             node,
@@ -155,18 +157,19 @@ impl Bundle {
     }
 
     /// What `check` finds in each active capability.
-    fn each_active<T: Send>(&self, check: impl Fn(Member<'_>) -> T + Sync + Send) -> Vec<T> {
+    fn each_active<T: Send>(&self, check: impl Fn(BundleMember<'_>) -> T + Sync + Send) -> Vec<T> {
         Vec::from_iter(self.members().filter(|member| member.own.is_active())).into_par_iter().map(check).collect()
     }
 
     /// The line of a key at the top of the file, or of one inside that.
-    fn place(&self, keys: &[&str]) -> Place<'static> {
+    fn place(&self, keys: &[&str]) -> FileLine<'static> {
         place(&self.root, keys)
     }
 
     /// The trigger tests of `capability`, in any of the formats that a skill's may have.
     pub fn tests(&self, capability: &Capability) -> Result<TriggerTests> {
-        let (path, mut tests) = (tests_file(&capability.slug), TriggerTests::default());
+        let path = tests_file(&capability.slug);
+        let mut tests = TriggerTests::default();
         let read = self
             .tree
             .get(&path)
@@ -177,10 +180,10 @@ impl Bundle {
 
     /// For each capability, the active others that lead to it by `also_read` or by a link in their cards.
     pub fn referrers(&self) -> Vec<BTreeSet<&SkillName>> {
-        let (lineage, mut referrers) =
-            (Lineage::of(&self.capabilities), vec![BTreeSet::new(); self.capabilities.len()]);
-        for Member { own, card, .. } in self.members().filter(|member| member.own.is_active()) {
-            let names = own.also_read.iter().map(String::as_str).chain(card.into_iter().flat_map(Card::siblings));
+        let lineage = Lineage::of(&self.capabilities);
+        let mut referrers = vec![BTreeSet::new(); self.capabilities.len()];
+        for BundleMember { own, card, .. } in self.members().filter(|member| member.own.is_active()) {
+            let names = own.also_read.iter().map(String::as_str).chain(card.into_iter().flat_map(CardFile::siblings));
             let places = names.flat_map(|name| lineage.living(name)).filter(|other| other.id != own.id);
             for at in places.filter_map(|other| lineage.place(other.id.as_str())) {
                 if let Some(referrers) = referrers.get_mut(at) {
@@ -197,25 +200,25 @@ fn tests_file(slug: &SkillName) -> String {
 }
 
 /// As deep along `keys` as `node` goes.
-fn place(node: &Node, keys: &[&str]) -> Place<'static> {
-    Place(BUNDLE_FILE, keys.iter().fold(node, |node, key| node.get(key).unwrap_or(node)).line)
+fn place(node: &YamlNode, keys: &[&str]) -> FileLine<'static> {
+    FileLine(BUNDLE_FILE, keys.iter().fold(node, |node, key| node.get(key).unwrap_or(node)).line)
 }
 
-impl<'a> Member<'a> {
+impl<'a> BundleMember<'a> {
     /// Its scripts and pictures, which are in a folder named as its card is.
     fn files(&self) -> impl Iterator<Item = (&'a RelPath, &'a Leaf)> + use<'a> {
         let all = self.tree.under(self.own.card.trim_end_matches(".md"));
         all.filter(|(path, _)| !path.file_name().eq_ignore_ascii_case(SKILL_MD))
     }
 
-    fn place(&self, keys: &[&str]) -> Place<'static> {
+    fn place(&self, keys: &[&str]) -> FileLine<'static> {
         place(self.node, keys)
     }
 
     /// The line of item `at` of its list `key`.
-    fn item(&self, key: &str, at: usize) -> Place<'static> {
+    fn item(&self, key: &str, at: usize) -> FileLine<'static> {
         let item =
-            self.node.get(key).filter(|list| !list.is_alias).and_then(Node::items).and_then(|items| items.get(at));
+            self.node.get(key).filter(|list| !list.is_alias).and_then(YamlNode::items).and_then(|items| items.get(at));
         item.map_or_else(|| self.place(&[key]), |item| place(item, &[]))
     }
 }

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use skillhold_model::capability::Lineage;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, RelPath, Result, json};
-use skillhold_store::{File, Item, Kind, is_litter};
+use skillhold_store::{File, FileKind, Item, is_litter};
 
 use super::history::LastBuild;
-use super::{Build, Bundle, LAST_BUILD};
-use crate::{Edits, Finding, signature};
+use super::{Bundle, CompiledBundle, LAST_BUILD};
+use crate::{CheckFinding, FileEdits, signature};
 
 const RECORD: &str = ".skillhold-build.json";
 const FORMAT: u32 = 1;
@@ -24,11 +24,11 @@ type Digests = BTreeMap<RelPath, Digest>;
 #[derive(Debug, Serialize, Deserialize)]
 struct Record {
     version: u32,
-    bundles: BTreeMap<String, Written>,
+    bundles: BTreeMap<String, OutputRecord>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Written {
+struct OutputRecord {
     files: Digests,
     /// For when the bundle's own copy is lost, or was never committed.
     build: LastBuild,
@@ -47,19 +47,20 @@ impl Record {
 #[derive(Debug, Default)]
 pub struct Placement {
     /// What the earlier build in that folder forbids.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<CheckFinding>,
     /// By name in the output folder: what is there, and what will be.
     pub moves: Vec<(String, Item, Item)>,
     /// In the bundle.
-    pub edits: Edits,
+    pub edits: FileEdits,
     pub warnings: Vec<String>,
 }
 
 /// The files of the item `name`, by their paths in the output folder. An executable bit changes a digest.
 fn files(name: &str, item: &Item) -> Result<Vec<(RelPath, Digest)>> {
     let name = RelPath::new(name)?;
-    let digest =
-        |file: &File| if file.kind == Kind::Executable { Digest::of(format!("x{}", file.digest)) } else { file.digest };
+    let digest = |file: &File| {
+        if file.kind == FileKind::Executable { Digest::of(format!("x{}", file.digest)) } else { file.digest }
+    };
     Ok(match item {
         Item::Absent => Vec::new(),
         Item::Link(target) => vec![(name, Digest::of(target))],
@@ -77,14 +78,15 @@ fn files(name: &str, item: &Item) -> Result<Vec<(RelPath, Digest)>> {
 
 impl Bundle {
     /// Plans putting `build` into the folder `out`. With `replace`, it displaces what it did not write there.
-    pub fn place_build(&self, build: Build, out: &Path, replace: bool) -> Result<Placement> {
+    pub fn place_build(&self, build: CompiledBundle, out: &Path, replace: bool) -> Result<Placement> {
         let old_record = Item::read(&out.join(RECORD))?;
         let mut record = Record::read(&old_record)?;
-        let (old, last) = (record.bundles.remove(&self.id), LastBuild::of(self));
+        let old = record.bundles.remove(&self.id);
+        let last = LastBuild::of(self);
         let findings =
             old.iter().filter(|_| !replace).flat_map(|old| old.build.compare(self, &Lineage::of(&self.capabilities)));
         let hint = "that build is the one in `--out`; bring the bundle up to it, or let `--replace` go back on it";
-        let findings = findings.map(|finding| Finding { hint: hint.into(), ..finding }).collect();
+        let findings = findings.map(|finding| CheckFinding { hint: hint.into(), ..finding }).collect();
         let mut placement = Placement { findings, edits: last.edits()?, ..Placement::default() };
         let is_recorded = placement.edits.iter().all(|(path, new)| {
             self.tree.get(path.as_str()).and_then(|old| old.blob.digest().ok()) == new.as_ref().map(|new| new.digest)
@@ -94,7 +96,7 @@ impl Bundle {
         }
         let written = old.map(|old| old.files).unwrap_or_default();
         let files = placement.lay_out(build, out, &written, replace)?;
-        record.bundles.insert(self.id.clone(), Written { files, build: last });
+        record.bundles.insert(self.id.clone(), OutputRecord { files, build: last });
         placement.moves.push((RECORD.into(), old_record, Item::File(File::plain(json::pretty(&record)))));
         Ok(placement)
     }
@@ -103,16 +105,19 @@ impl Bundle {
 impl Placement {
     /// Adds the moves that put `build` in the place of the build before, which had `written` files to `out`.
     /// Returns the files of this one.
-    fn lay_out(&mut self, build: Build, out: &Path, written: &Digests, replace: bool) -> Result<Digests> {
+    fn lay_out(&mut self, build: CompiledBundle, out: &Path, written: &Digests, replace: bool) -> Result<Digests> {
         let ours = BTreeSet::from_iter(written.keys().filter_map(|path| path.parts().next()));
         let mut items = BTreeMap::from_iter(ours.iter().map(|name| ((*name).to_owned(), Item::Absent)));
         items.extend(build.skills.into_iter().map(|(name, folder)| (name.to_string(), Item::Folder(Arc::new(folder)))));
         items.extend(build.destinations.map(|(name, file)| (name.to_owned(), Item::File(file))));
 
-        let (mut all, mut edited, mut foreign) = (Digests::new(), Vec::new(), Vec::new());
+        let mut all = Digests::new();
+        let mut edited = Vec::new();
+        let mut foreign = Vec::new();
         for (name, after) in items {
             let before = Item::read(&out.join(&name))?;
-            let (found, wanted) = (files(&name, &before)?, files(&name, &after)?);
+            let found = files(&name, &before)?;
+            let wanted = files(&name, &after)?;
             let is_same = found == wanted;
             all.extend(wanted);
             if is_same {

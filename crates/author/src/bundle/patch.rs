@@ -5,14 +5,15 @@ use std::ops::Range;
 
 use serde_json::Value as Json;
 use skillhold_model::capability::{Criterion, is_word};
-use skillhold_model::yaml::{self, Node, Style, Value};
+use skillhold_model::yaml::{self, YamlNode, YamlStyle, YamlValue};
 
 use super::schema::{EVIDENCE_KEYS, KEYS, PROMOTION_KEYS};
 use crate::markdown::{slice, spliced};
 
 /// `text`, in which `node` has meant `old`, changed so that it means `new`.
-pub(super) fn patched(text: &str, root: &Node, node: &Node, old: &Json, new: &Json) -> String {
-    let mut patch = Patch { text, is_json: matches!(*root.value, Value::Map(_, Style::Flow)), edits: Vec::new() };
+pub(super) fn patched(text: &str, root: &YamlNode, node: &YamlNode, old: &Json, new: &Json) -> String {
+    let mut patch =
+        Patch { text, is_json: matches!(*root.value, YamlValue::Map(_, YamlStyle::Flow)), edits: Vec::new() };
     patch.value(node, old, new, patch.is_json);
     spliced(text, patch.edits)
 }
@@ -61,13 +62,13 @@ struct Patch<'a> {
 }
 
 impl Patch<'_> {
-    fn value(&mut self, node: &Node, old: &Json, new: &Json, in_flow: bool) {
+    fn value(&mut self, node: &YamlNode, old: &Json, new: &Json, in_flow: bool) {
         match (&*node.value, old, new) {
             _ if old == new => {}
-            (Value::Map(entries, style), _, Json::Object(_)) if !node.is_alias && !entries.is_empty() => {
+            (YamlValue::Map(entries, style), _, Json::Object(_)) if !node.is_alias && !entries.is_empty() => {
                 self.map(node, *style, old, new)
             }
-            (Value::List(items, style), Json::Array(old), Json::Array(new))
+            (YamlValue::List(items, style), Json::Array(old), Json::Array(new))
                 if !node.is_alias && items.len() == old.len() && !old.is_empty() =>
             {
                 self.list(node, *style, items, old, new);
@@ -93,22 +94,24 @@ impl Patch<'_> {
         format!("{}: {}", if self.is_json { yaml::quoted(key) } else { key.to_owned() }, self.flow(value))
     }
 
-    fn after_colon(&self, node: &Node) -> usize {
+    fn after_colon(&self, node: &YamlNode) -> usize {
         self.text.get(node.key.end..).and_then(|rest| rest.find(':')).map_or(node.key.end, |at| node.key.end + at + 1)
     }
 
     /// Where the last of its own bytes ends. The parser's span of a block runs on into white space.
-    fn end(&self, node: &Node) -> usize {
+    fn end(&self, node: &YamlNode) -> usize {
         let last = node
             .entries()
             .map(|(_, value)| value)
             .chain(node.items().unwrap_or_default())
             .max_by_key(|inner| inner.key.start.max(inner.span.start));
         match (&*node.value, last) {
-            (Value::Map(_, Style::Block) | Value::List(_, Style::Block), Some(last)) if !node.is_alias => {
+            (YamlValue::Map(_, YamlStyle::Block) | YamlValue::List(_, YamlStyle::Block), Some(last))
+                if !node.is_alias =>
+            {
                 self.end(last)
             }
-            (Value::Scalar { text, bare: true, .. }, _) if text.is_empty() => self.after_colon(node),
+            (YamlValue::Scalar { text, bare: true, .. }, _) if text.is_empty() => self.after_colon(node),
             _ => slice(self.text, &(0..node.span.end)).trim_end().len(),
         }
     }
@@ -125,7 +128,7 @@ impl Patch<'_> {
         self.edits.push((at..at, text));
     }
 
-    fn replace(&mut self, node: &Node, new: &Json, in_flow: bool) {
+    fn replace(&mut self, node: &YamlNode, new: &Json, in_flow: bool) {
         let is_scalar = !new.is_array() && !new.is_object();
         let text = if is_scalar && !in_flow { block(new, 0).trim_start().to_owned() } else { self.flow(new) };
         let start = if node.key.is_empty() { node.span.start } else { self.after_colon(node) };
@@ -136,8 +139,8 @@ impl Patch<'_> {
         self.edits.push((start..self.end(node), if node.key.is_empty() { text } else { format!(" {text}") }));
     }
 
-    fn map(&mut self, node: &Node, style: Style, old: &Json, new: &Json) {
-        let in_flow = style == Style::Flow;
+    fn map(&mut self, node: &YamlNode, style: YamlStyle, old: &Json, new: &Json) {
+        let in_flow = style == YamlStyle::Flow;
         for (key, value) in node.entries() {
             let old = old.get(key).unwrap_or(&Json::Null);
             let emptied = if old.is_array() { Json::Array(Vec::new()) } else { Json::Null };
@@ -168,8 +171,9 @@ impl Patch<'_> {
     }
 
     /// Maps are changed in their places, and texts come and go. New items go last.
-    fn list(&mut self, node: &Node, style: Style, items: &[Node], old: &[Json], new: &[Json]) {
-        let (in_flow, are_maps) = (style == Style::Flow, old.iter().any(Json::is_object));
+    fn list(&mut self, node: &YamlNode, style: YamlStyle, items: &[YamlNode], old: &[Json], new: &[Json]) {
+        let in_flow = style == YamlStyle::Flow;
+        let are_maps = old.iter().any(Json::is_object);
         if new.is_empty() && !in_flow {
             self.insert(self.after_colon(node), " []".into());
         }
@@ -182,7 +186,8 @@ impl Patch<'_> {
             }
         }
         let Some(last) = items.last() else { return };
-        let (dash, end) = (self.dash(last), self.line_end(self.end(last)));
+        let dash = self.dash(last);
+        let end = self.line_end(self.end(last));
         let indent = dash - self.line_start(dash);
         let is_spaced = are_maps && slice(self.text, &(0..self.line_start(dash))).ends_with("\n\n");
         for value in added {
@@ -197,7 +202,7 @@ impl Patch<'_> {
     }
 
     /// The dash of an item in a block, which is the first mark on its line or on one above.
-    fn dash(&self, item: &Node) -> usize {
+    fn dash(&self, item: &YamlNode) -> usize {
         let mut start = self.line_start(item.span.start);
         loop {
             let line = slice(self.text, &(start..self.line_end(start)));
@@ -209,8 +214,9 @@ impl Patch<'_> {
     }
 
     /// A comment beside the item stays, on a line of its own.
-    fn remove_line(&mut self, item: &Node) {
-        let (dash, end) = (self.dash(item), self.end(item));
+    fn remove_line(&mut self, item: &YamlNode) {
+        let dash = self.dash(item);
+        let end = self.end(item);
         let span = match slice(self.text, &(end..self.line_end(end))).find('#') {
             Some(comment) => dash..end + comment,
             None => self.line_start(dash).saturating_sub(1)..self.line_end(end),
@@ -218,9 +224,9 @@ impl Patch<'_> {
         self.edits.push((span, String::new()));
     }
 
-    fn remove_from_flow(&mut self, item: &Node) {
-        let (before, after) =
-            (slice(self.text, &(0..item.span.start)), slice(self.text, &(item.span.end..self.text.len())));
+    fn remove_from_flow(&mut self, item: &YamlNode) {
+        let before = slice(self.text, &(0..item.span.start));
+        let after = slice(self.text, &(item.span.end..self.text.len()));
         // The comma before it, unless it is the first that is left.
         let is_first = self.edits.last().is_some_and(|(span, text)| span.end == item.span.start && text.is_empty());
         let span = match before.trim_end().strip_suffix(',').filter(|_| !is_first) {

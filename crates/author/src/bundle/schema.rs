@@ -1,20 +1,20 @@
-//! Reads `verified.yaml` by the contract, and tells every fault with its line and its cure.
+//! Reads `verified.yaml` by the contract, and tells every fault with its line and its fix.
 
 use std::fmt::Display;
 
 use rayon::prelude::*;
 use skillhold_model::capability::{
-    BUNDLE_FILE, Capability, Criterion, Destination, Evidence, Frontmatter, Gate, Importance, Promotion, Status,
-    is_slug, is_word,
+    BUNDLE_FILE, Capability, CapabilityDestination, CapabilityStatus, Criterion, Frontmatter, Importance, Promotion,
+    PromotionGate, SourceEvidence, is_slug, is_word,
 };
 use skillhold_model::text::{Saved, some_of};
-use skillhold_model::yaml::{Dialect, Node};
+use skillhold_model::yaml::{Dialect, YamlNode};
 use skillhold_model::{Code, Error, Result, SkillName, did_you_mean, limits};
 
-use super::card::Card;
-use super::{Bundle, EntryPoint, Language, place};
+use super::card::CardFile;
+use super::{Bundle, BundleLanguage, EntryPoint, place};
 use crate::check::name_fault;
-use crate::{Finding, Rule, Severity, Tree};
+use crate::{CheckFinding, CheckRule, CheckSeverity, FileTree};
 
 const YAML: Dialect = Dialect { subject: "the file", code: Code::BadBundle, aliases: limits::BUNDLE_BYTES };
 const USUAL_BUDGET: u64 = 8;
@@ -46,34 +46,37 @@ pub(super) const KEYS: [&str; 19] = [
 pub(super) const EVIDENCE_KEYS: [&str; 4] = ["source_id", "version_id", "location", "chunk_ids"];
 pub(super) const PROMOTION_KEYS: [&str; 3] = ["destination", "gate", "notes"];
 
-pub(super) fn read(tree: Tree) -> Result<Bundle, Vec<Finding>> {
+pub(super) fn read(tree: FileTree) -> Result<Bundle, Vec<CheckFinding>> {
     let (saved, root) =
-        parse(&tree).map_err(|error| vec![Rule::Schema.of(BUNDLE_FILE, error, "mend the YAML at this line")])?;
+        parse(&tree).map_err(|error| vec![CheckRule::Schema.of(BUNDLE_FILE, error, "fix the YAML at this line")])?;
     interpret(tree, saved, root)
 }
 
 /// The bundle in `tree`, whose file has the text `saved` and the values `root`.
-pub(super) fn interpret(tree: Tree, saved: Saved, root: Node) -> Result<Bundle, Vec<Finding>> {
-    let mut reader = Reader::default();
+pub(super) fn interpret(tree: FileTree, saved: Saved, root: YamlNode) -> Result<Bundle, Vec<CheckFinding>> {
+    let mut reader = SchemaReader::default();
     let top = reader.top(&root);
     let mut findings = reader.findings;
-    let nodes = root.get("capabilities").and_then(Node::items).unwrap_or_default();
+    let nodes = root.get("capabilities").and_then(YamlNode::items).unwrap_or_default();
     let read = nodes.par_iter().map(|node| {
-        let mut reader = Reader::default();
+        let mut reader = SchemaReader::default();
         (reader.capability(node), reader.findings)
     });
     let (capabilities, faults): (Vec<_>, Vec<_>) = read.unzip();
     findings.extend(faults.into_iter().flatten());
     let both = top.zip(capabilities.into_iter().collect::<Option<Vec<_>>>());
-    let Some((top, capabilities)) = both.filter(|_| !findings.iter().any(Finding::is_error)) else {
+    let Some((top, capabilities)) = both.filter(|_| !findings.iter().any(CheckFinding::is_error)) else {
         return Err(findings);
     };
 
-    let cards = capabilities.par_iter().map(|one| one.compiled_card().map(|_| Card::read(&tree, &one.card))).collect();
+    let cards =
+        capabilities.par_iter().map(|one| one.compiled_card().map(|_| CardFile::read(&tree, &one.card))).collect();
     let Top { id, title, language, entry, router, lists: [principles, out_of_scope, stop_conditions], budget } = top;
-    let told =
-        || Language::of(capabilities.iter().flat_map(|one| [&one.title, &one.one_liner]).chain([&entry.description]));
-    let (language, doubts) = (language.unwrap_or_else(told), findings);
+    let told = || {
+        BundleLanguage::of(capabilities.iter().flat_map(|one| [&one.title, &one.one_liner]).chain([&entry.description]))
+    };
+    let language = language.unwrap_or_else(told);
+    let doubts = findings;
     Ok(Bundle {
         id,
         title,
@@ -93,7 +96,7 @@ pub(super) fn interpret(tree: Tree, saved: Saved, root: Node) -> Result<Bundle, 
     })
 }
 
-pub(super) fn parse(tree: &Tree) -> Result<(Saved, Node)> {
+pub(super) fn parse(tree: &FileTree) -> Result<(Saved, YamlNode)> {
     let missing =
         || Error::new(Code::NotFound, "there is no such file").hint("`skillhold bundle new DIR` starts a bundle");
     let saved = Saved::read(&tree.get(BUNDLE_FILE).ok_or_else(missing)?.bytes(limits::BUNDLE_BYTES)?, Code::BadBundle)?;
@@ -130,7 +133,7 @@ fn syntax_hint(line: &str) -> &'static str {
 struct Top {
     id: String,
     title: String,
-    language: Option<Language>,
+    language: Option<BundleLanguage>,
     entry: EntryPoint,
     router: EntryPoint,
     lists: [Vec<String>; 3],
@@ -139,27 +142,27 @@ struct Top {
 
 /// Each method gives `None` for a value that is absent or wrong, and has then said why if it matters.
 #[derive(Default)]
-struct Reader {
-    findings: Vec<Finding>,
+struct SchemaReader {
+    findings: Vec<CheckFinding>,
 }
 
 /// A key with nothing after it is as good as left out.
-fn given<'n>(map: &'n Node, key: &str) -> Option<&'n Node> {
+fn given<'n>(map: &'n YamlNode, key: &str) -> Option<&'n YamlNode> {
     map.get(key).filter(|node| !node.typed().is_some_and(|value| value.is_null()))
 }
 
 /// A text or a list of them as one text, for a key of which the contract says nothing.
-pub(super) fn spelt(map: &Node, key: &str) -> Option<String> {
+pub(super) fn spelt(map: &YamlNode, key: &str) -> Option<String> {
     Some(given(map, key)?.texts().join(" ")).filter(|text| !text.is_empty())
 }
 
-impl Reader {
-    fn fault<T>(&mut self, node: &Node, message: String, hint: impl Into<String>) -> Option<T> {
-        self.findings.push(Rule::Schema.at(place(node, &[]), message, hint));
+impl SchemaReader {
+    fn fault<T>(&mut self, node: &YamlNode, message: String, hint: impl Into<String>) -> Option<T> {
+        self.findings.push(CheckRule::Schema.at(place(node, &[]), message, hint));
         None
     }
 
-    fn required<'n>(&mut self, map: &'n Node, key: &str, example: &str) -> Option<&'n Node> {
+    fn required<'n>(&mut self, map: &'n YamlNode, key: &str, example: &str) -> Option<&'n YamlNode> {
         let lacking = || {
             self.fault(
                 map.get(key).unwrap_or(map),
@@ -171,7 +174,7 @@ impl Reader {
     }
 
     /// The contract lets other keys pass, so one is only told where it looks like a slip.
-    fn map<'n>(&mut self, node: &'n Node, what: &str, known: &[&str]) -> Option<&'n Node> {
+    fn map<'n>(&mut self, node: &'n YamlNode, what: &str, known: &[&str]) -> Option<&'n YamlNode> {
         if !node.is_map() {
             return self.fault(
                 node,
@@ -182,39 +185,39 @@ impl Reader {
         for (key, value) in node.entries().filter(|(key, _)| !known.contains(key)) {
             let meant = did_you_mean(key, known.iter().copied().filter(|known| node.get(known).is_none()));
             let doubt = |hint| {
-                Rule::Schema
+                CheckRule::Schema
                     .at(place(value, &[]), format!("nothing reads the key `{key}`"), hint)
-                    .only(Severity::Warning)
+                    .only(CheckSeverity::Warning)
             };
             self.findings.extend(meant.map(doubt));
         }
         Some(node)
     }
 
-    fn text(&mut self, node: &Node, key: &str) -> Option<String> {
+    fn text(&mut self, node: &YamlNode, key: &str) -> Option<String> {
         let Some(text) = node.text().filter(|_| node.typed().is_none()) else {
             let hint = if node.is_map() { "put it in quotes, since `: ` starts a map" } else { "put it in quotes" };
             return self.fault(node, format!("`{key}` must be text"), hint);
         };
         if !node.is_sure_text() && text.contains(char::is_alphabetic) && text.contains(' ') {
-            let cut = Rule::Schema.at(
+            let cut = CheckRule::Schema.at(
                 place(node, &[]),
                 format!("`{key}` ends at a `#`, which starts a comment"),
                 "put it in quotes",
             );
-            self.findings.push(cut.only(Severity::Warning));
+            self.findings.push(cut.only(CheckSeverity::Warning));
         }
         Some(text.trim().to_owned())
     }
 
-    fn optional_text(&mut self, map: &Node, key: &str) -> Option<String> {
+    fn optional_text(&mut self, map: &YamlNode, key: &str) -> Option<String> {
         self.text(given(map, key)?, key)
     }
 
     /// A required text, and what `parse` makes of it.
     fn parsed<T>(
         &mut self,
-        map: &Node,
+        map: &YamlNode,
         key: &str,
         example: &str,
         parse: impl Fn(String) -> Result<T, String>,
@@ -224,12 +227,12 @@ impl Reader {
         parsed.map_or_else(|why| self.fault(node, format!("`{key}` {why}"), format!("write it like `{example}`")), Some)
     }
 
-    fn long_text(&mut self, map: &Node, key: &str, least: usize, example: &str) -> Option<String> {
+    fn long_text(&mut self, map: &YamlNode, key: &str, least: usize, example: &str) -> Option<String> {
         let why = || if least == 1 { "is empty".to_owned() } else { format!("must have at least {least} characters") };
         self.parsed(map, key, example, |text| if text.chars().count() >= least { Ok(text) } else { Err(why()) })
     }
 
-    fn choice<T: Display + Copy>(&mut self, map: &Node, key: &str, all: &[T]) -> Option<T> {
+    fn choice<T: Display + Copy>(&mut self, map: &YamlNode, key: &str, all: &[T]) -> Option<T> {
         let node = self.required(map, key, &some_of(all.first(), 1))?;
         let found = all.iter().copied().find(|one| node.text() == Some(&one.to_string()));
         found.or_else(|| {
@@ -241,7 +244,7 @@ impl Reader {
         })
     }
 
-    fn number(&mut self, node: &Node, key: &str) -> Option<u64> {
+    fn number(&mut self, node: &YamlNode, key: &str) -> Option<u64> {
         let number =
             node.typed().and_then(|value| value.as_f64()).filter(|number| *number >= 1.0 && number.fract() == 0.0);
         number
@@ -249,8 +252,8 @@ impl Reader {
             .or_else(|| self.fault(node, format!("`{key}` must be a whole number from 1"), "write it with no quotes"))
     }
 
-    fn list<'n>(&mut self, map: &'n Node, key: &str) -> &'n [Node] {
-        let items = |node: &'n Node| {
+    fn list<'n>(&mut self, map: &'n YamlNode, key: &str) -> &'n [YamlNode] {
+        let items = |node: &'n YamlNode| {
             node.items().or_else(|| {
                 self.fault(node, format!("`{key}` must be a list"), "put each item on a line of its own, after `- `")
             })
@@ -258,18 +261,18 @@ impl Reader {
         given(map, key).and_then(items).unwrap_or_default()
     }
 
-    fn texts(&mut self, map: &Node, key: &str) -> Vec<String> {
+    fn texts(&mut self, map: &YamlNode, key: &str) -> Vec<String> {
         self.list(map, key).iter().filter_map(|item| self.text(item, key)).collect()
     }
 
-    fn some_texts(&mut self, map: &Node, key: &str, example: &str) -> Vec<String> {
+    fn some_texts(&mut self, map: &YamlNode, key: &str, example: &str) -> Vec<String> {
         if let Some(empty) = self.required(map, key, example).filter(|node| node.items().is_some_and(<[_]>::is_empty)) {
             self.fault::<()>(empty, format!("`{key}` is empty"), format!("give at least one, as in `{example}`"));
         }
         self.texts(map, key)
     }
 
-    fn top(&mut self, root: &Node) -> Option<Top> {
+    fn top(&mut self, root: &YamlNode) -> Option<Top> {
         self.map(root, "the file", &TOP_KEYS)?;
         let version = self.required(root, "schema_version", "1");
         if let Some(node) =
@@ -306,7 +309,7 @@ impl Reader {
         Some(Top { id: id?, title: title?, language, entry: entry?, router: router?, lists, budget: budget? as usize })
     }
 
-    fn entry_point(&mut self, node: &Node) -> Option<EntryPoint> {
+    fn entry_point(&mut self, node: &YamlNode) -> Option<EntryPoint> {
         let name = self.parsed(node, "name", "on-call", |name| match name_fault(&name) {
             None => name.parse::<SkillName>().map_err(|error| error.message),
             Some(why) => Err(why.to_owned()),
@@ -315,14 +318,14 @@ impl Reader {
         Some(EntryPoint { name: name?, description: description? })
     }
 
-    fn capability(&mut self, node: &Node) -> Option<Capability> {
+    fn capability(&mut self, node: &YamlNode) -> Option<Capability> {
         self.map(node, "a capability", &KEYS)?;
         let must = |what: &str| format!("must be {what}");
         let id = self.parsed(node, "capability_id", "cap.on-call.triage", |id| {
             id.parse().map_err(|_| must("`cap.DOMAIN.NAME`, in a-z, 0-9 and hyphens"))
         });
         let revision = self.required(node, "revision", "1").and_then(|node| self.number(node, "revision"));
-        let status = self.choice(node, "status", &Status::ALL);
+        let status = self.choice(node, "status", &CapabilityStatus::ALL);
         let slug = self.parsed(node, "slug", "first-response", |slug| {
             slug.parse().ok().filter(|_| is_slug(&slug)).ok_or_else(|| must("words of a-z and 0-9 with single hyphens"))
         });
@@ -367,9 +370,9 @@ impl Reader {
         })
     }
 
-    fn evidence(&mut self, node: &Node) -> Option<Evidence> {
+    fn evidence(&mut self, node: &YamlNode) -> Option<SourceEvidence> {
         self.map(node, "each item of `source_evidence`", &EVIDENCE_KEYS)?;
-        Some(Evidence {
+        Some(SourceEvidence {
             version_id: self.optional_text(node, "version_id"),
             location: self.optional_text(node, "location"),
             chunk_ids: self.texts(node, "chunk_ids"),
@@ -377,16 +380,20 @@ impl Reader {
         })
     }
 
-    fn promotion(&mut self, node: &Node) -> Option<Promotion> {
+    fn promotion(&mut self, node: &YamlNode) -> Option<Promotion> {
         self.map(node, "`promotion`", &PROMOTION_KEYS)?;
         Some(Promotion {
             gate: given(node, "gate").and_then(|gate| self.gate(gate)).unwrap_or_default(),
             notes: self.optional_text(node, "notes"),
-            destination: self.choice(node, "destination", &[Destination::Router, Destination::Promoted])?,
+            destination: self.choice(
+                node,
+                "destination",
+                &[CapabilityDestination::Router, CapabilityDestination::Promoted],
+            )?,
         })
     }
 
-    fn gate(&mut self, node: &Node) -> Option<Gate> {
+    fn gate(&mut self, node: &YamlNode) -> Option<PromotionGate> {
         let keys = Criterion::ALL.map(|criterion| criterion.to_string());
         self.map(node, "`gate`", &keys.each_ref().map(String::as_str))?;
         let answer = |(criterion, key): (Criterion, &String)| {
@@ -398,6 +405,6 @@ impl Reader {
                 _ => self.fault(answer, format!("`{key}` must be true or false"), "write it with no quotes"),
             }
         };
-        Some(Gate(Criterion::ALL.into_iter().zip(&keys).filter_map(answer).collect()))
+        Some(PromotionGate(Criterion::ALL.into_iter().zip(&keys).filter_map(answer).collect()))
     }
 }

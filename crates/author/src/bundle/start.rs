@@ -8,36 +8,36 @@ use skillhold_model::text::{Saved, clipped, one_line};
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, trigger_tests};
 use skillhold_store::{Blob, File, Folder};
 
-use super::card::Card;
+use super::card::CardFile;
 use super::schema::spelt;
-use super::{Language, patch, tests_file};
+use super::{BundleLanguage, patch, tests_file};
 use crate::check::MOST_DESCRIPTION_CHARS;
-use crate::markdown::{Link, follow, slice, spliced};
+use crate::markdown::{MarkdownLink, follow, slice, spliced};
 use crate::starter::{check_name, title_of};
 use crate::words::{quoted_spans, sentences};
-use crate::{Edits, signature};
+use crate::{FileEdits, signature};
 
 const MOST_INTENTS: usize = 8;
 const MOST_ONE_LINER_CHARS: usize = 160;
 
 #[derive(Debug)]
-pub struct Start<'a> {
+pub struct BundleTemplate<'a> {
     pub name: &'a str,
     pub title: Option<&'a str>,
-    pub language: Option<Language>,
+    pub language: Option<BundleLanguage>,
     /// Each becomes a capability. With none, there is one to fill in.
     pub skills: Vec<(SkillName, &'a Folder, SkillFile)>,
 }
 
-impl Start<'_> {
-    pub fn files(&self) -> Result<Edits> {
+impl BundleTemplate<'_> {
+    pub fn files(&self) -> Result<FileEdits> {
         check_name(self.name)?;
         if !is_slug(self.name) {
             return Err(Error::new(Code::Usage, format!("ids cannot be made of the name `{}`", self.name))
                 .hint("give one in a-z, 0-9 and hyphens with `--name`"));
         }
         let texts = self.skills.iter().map(|(.., skill)| skill.description.as_str()).chain(self.title);
-        let language = self.language.unwrap_or_else(|| Language::of(texts));
+        let language = self.language.unwrap_or_else(|| BundleLanguage::of(texts));
         let mut files = BTreeMap::new();
         let capabilities = if self.skills.is_empty() {
             vec![self.blank(language, &mut files)?]
@@ -52,15 +52,16 @@ impl Start<'_> {
         Ok(Capability::named(format!("cap.{}.{slug}", self.name).parse()?, slug.parse()?))
     }
 
-    fn manifest(&self, language: Language, capabilities: &[Capability]) -> String {
-        let (name, title) = (self.name, self.title.map_or_else(|| title_of(self.name), one_line));
+    fn manifest(&self, language: BundleLanguage, capabilities: &[Capability]) -> String {
+        let name = self.name;
+        let title = self.title.map_or_else(|| title_of(self.name), one_line);
         let topics = Vec::from_iter(capabilities.iter().map(|one| one.title.as_str())).join(language.words().between);
         let topics = clipped(&topics, MOST_DESCRIPTION_CHARS / 2);
         let description = match language {
-            Language::English => {
+            BundleLanguage::English => {
                 format!("Methods from {}. Use when the user asks about: {topics}.", clipped(&title, 200))
             }
-            Language::Chinese => format!("《{}》中的方法。适用于：{topics}。", clipped(&title, 200)),
+            BundleLanguage::Chinese => format!("《{}》中的方法。适用于：{topics}。", clipped(&title, 200)),
         };
         let [title, description, entry] = [&title, &description, name].map(|text| patch::block(&Value::from(text), 0));
         let language = patch::block(&json!(language), 0);
@@ -77,16 +78,16 @@ impl Start<'_> {
         )
     }
 
-    fn blank(&self, language: Language, files: &mut BTreeMap<String, File>) -> Result<Capability> {
+    fn blank(&self, language: BundleLanguage, files: &mut BTreeMap<String, File>) -> Result<Capability> {
         let [title, rationale, one_liner, intent, keyword] = match language {
-            Language::English => [
+            BundleLanguage::English => [
                 "First method",
                 "Not measured yet; see `skillhold bundle evidence`",
                 "Say the method in one line",
                 "say what the user wants to do",
                 "method",
             ],
-            Language::Chinese => [
+            BundleLanguage::Chinese => [
                 "第一个方法",
                 "尚未测量，见 `skillhold bundle evidence`",
                 "用一句话说明这个方法",
@@ -108,12 +109,14 @@ impl Start<'_> {
         })
     }
 
-    fn adopted(&self, language: Language, files: &mut BTreeMap<String, File>) -> Result<Vec<Capability>> {
-        let (slugs, mut capabilities) = (self.slugs(), Vec::new());
+    fn adopted(&self, language: BundleLanguage, files: &mut BTreeMap<String, File>) -> Result<Vec<Capability>> {
+        let slugs = self.slugs();
+        let mut capabilities = Vec::new();
         for (name, folder, skill) in &self.skills {
             let Some(slug) = slugs.get(name.as_str()) else { continue };
             let body = Saved::read(skill.body.trim_start().as_bytes(), Code::BadSkill)?;
-            let (card, blank) = (Card::of(body, Blob::in_memory("")), self.capability(slug)?);
+            let card = CardFile::of(body, Blob::in_memory(""));
+            let blank = self.capability(slug)?;
             adopt_files(folder, &blank.slug, files);
             files.insert(blank.card.clone(), File::plain(moved(&card, folder, slug, &slugs)));
             let also_read = mentioned(&card, &slugs).into_iter().filter(|other| *other != slug).cloned().collect();
@@ -124,10 +127,11 @@ impl Start<'_> {
             *degrees.entry(slug.clone()).or_default() += 1;
         }
         for one in &mut capabilities {
-            let (degree, others) = (degrees.get(one.slug.as_str()).unwrap_or(&0), self.skills.len() - 1);
+            let degree = degrees.get(one.slug.as_str()).unwrap_or(&0);
+            let others = self.skills.len() - 1;
             one.importance_rationale = match language {
-                Language::English => format!("{degree} of the other {others} skills referred to it"),
-                Language::Chinese => format!("其余 {others} 个技能中有 {degree} 个引用了它"),
+                BundleLanguage::English => format!("{degree} of the other {others} skills referred to it"),
+                BundleLanguage::Chinese => format!("其余 {others} 个技能中有 {degree} 个引用了它"),
             };
         }
         Ok(capabilities)
@@ -162,14 +166,14 @@ fn adopt_files(folder: &Folder, slug: &SkillName, files: &mut BTreeMap<String, F
 }
 
 /// The slugs of the skills that `card` links to or names. A name of one word is too often just a word.
-fn mentioned<'s>(card: &Card, slugs: &'s BTreeMap<&str, String>) -> BTreeSet<&'s String> {
+fn mentioned<'s>(card: &CardFile, slugs: &'s BTreeMap<&str, String>) -> BTreeSet<&'s String> {
     let words = card.text().split(|c: char| !(c.is_ascii_alphanumeric() || c == '-'));
     let named = words.filter(|word| word.contains('-')).filter_map(|word| slugs.get(word));
     named.chain(card.outline.links.iter().filter_map(|link| skill_behind(link, slugs))).collect()
 }
 
 /// `blank` with all that the skill `name` says of itself. Each text is at least as long as the schema asks.
-fn described(blank: Capability, name: &SkillName, skill: &SkillFile, card: &Card) -> Capability {
+fn described(blank: Capability, name: &SkillName, skill: &SkillFile, card: &CardFile) -> Capability {
     let opening = sentences(&one_line(&skill.description)).next().unwrap_or_default().trim().to_owned();
     let one_liner = if opening.chars().count() >= 4 {
         clipped(&opening, MOST_ONE_LINER_CHARS)
@@ -196,12 +200,12 @@ fn described(blank: Capability, name: &SkillName, skill: &SkillFile, card: &Card
 }
 
 /// The slug of the skill that `link` leads to, as `../other/SKILL.md` does.
-fn skill_behind<'s>(link: &Link, slugs: &'s BTreeMap<&str, String>) -> Option<&'s String> {
+fn skill_behind<'s>(link: &MarkdownLink, slugs: &'s BTreeMap<&str, String>) -> Option<&'s String> {
     slugs.get(link.path.strip_prefix("../")?.trim_end_matches(SKILL_MD).trim_end_matches('/'))
 }
 
 /// A skill's body as a card: its own files are now in a folder beside it, and other skills are cards too.
-fn moved(card: &Card, folder: &Folder, slug: &str, slugs: &BTreeMap<&str, String>) -> String {
+fn moved(card: &CardFile, folder: &Folder, slug: &str, slugs: &BTreeMap<&str, String>) -> String {
     let text = card.text();
     let links = card.outline.links.iter().filter_map(|link| {
         let own = || follow("", &link.path).filter(|path| path.as_str() != SKILL_MD && folder.files.contains_key(path));
@@ -220,7 +224,7 @@ fn moved(card: &Card, folder: &Folder, slug: &str, slugs: &BTreeMap<&str, String
 }
 
 /// The requests that section A2 lists in quotation marks.
-fn intents(card: &Card) -> Vec<String> {
+fn intents(card: &CardFile) -> Vec<String> {
     let section = card.section("A2").map_or("", |(_, span)| slice(card.text(), &span));
     let items = section.lines().filter_map(|line| line.trim().strip_prefix(['-', '*'])).map(str::trim);
     let quoted = items.filter(|item| item.starts_with(['"', '“', '「'])).flat_map(quoted_spans);

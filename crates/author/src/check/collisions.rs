@@ -7,9 +7,9 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use crate::finding::Place;
+use crate::finding::FileLine;
 use crate::words::{folded, is_ideograph};
-use crate::{Finding, Rule, Severity};
+use crate::{CheckFinding, CheckRule, CheckSeverity};
 
 /// The share of all their words that two descriptions must have in common.
 const ALIKE: f64 = 0.8;
@@ -17,12 +17,14 @@ const ALIKE: f64 = 0.8;
 const MOST_COMPARED: usize = 8;
 
 /// Each is a place, a name and a description. A finding names an earlier one.
-pub(crate) fn among(described: &[(Place<'_>, &str, &str)]) -> Vec<Finding> {
+pub(crate) fn among(described: &[(FileLine<'_>, &str, &str)]) -> Vec<CheckFinding> {
     let texts: Vec<String> = described.par_iter().map(|(.., text)| folded(text)).collect();
     let (sets, words) = word_sets(&texts);
-    let (mut holders, mut findings) = (vec![Vec::new(); words], Vec::new());
+    let mut holders = vec![Vec::new(); words];
+    let mut findings = Vec::new();
     for (at, (set, (place, ..))) in sets.iter().zip(described).enumerate() {
-        let (mut rivals, rarest) = (Vec::new(), set.len() + 1 - (set.len() as f64 * ALIKE).ceil() as usize);
+        let mut rivals = Vec::new();
+        let rarest = set.len() + 1 - (set.len() as f64 * ALIKE).ceil() as usize;
         for word in set.iter().take(rarest) {
             let Some(holders) = holders.get_mut(*word) else { continue };
             rivals.extend_from_slice(holders);
@@ -35,15 +37,16 @@ pub(crate) fn among(described: &[(Place<'_>, &str, &str)]) -> Vec<Finding> {
         else {
             continue;
         };
-        let (name, is_same) = (described.get(rival).map_or("", |(_, name, _)| name), texts.get(rival) == texts.get(at));
+        let name = described.get(rival).map_or("", |(_, name, _)| name);
+        let is_same = texts.get(rival) == texts.get(at);
         let how = if is_same {
             "is the same as".into()
         } else {
             format!("shares {}% of its words with", (share * 100.0).floor())
         };
         let hint = "say in each what the other does not do, or merge the two";
-        let finding = Rule::Collision.at(*place, format!("the description {how} that of `{name}`"), hint);
-        findings.push(finding.only(if is_same { Severity::Error } else { Severity::Warning }));
+        let finding = CheckRule::Collision.at(*place, format!("the description {how} that of `{name}`"), hint);
+        findings.push(finding.only(if is_same { CheckSeverity::Error } else { CheckSeverity::Warning }));
     }
     findings
 }
@@ -51,10 +54,12 @@ pub(crate) fn among(described: &[(Place<'_>, &str, &str)]) -> Vec<Finding> {
 /// The words of each text as numbers, the rarest first, and how many words there are. In Chinese, a word
 /// is two characters in a row.
 fn word_sets(texts: &[String]) -> (Vec<Vec<usize>>, usize) {
-    let (mut numbers, mut counts) = (HashMap::new(), Vec::new());
+    let mut numbers = HashMap::new();
+    let mut counts = Vec::new();
     let mut sets = Vec::with_capacity(texts.len());
     for text in texts {
-        let (mut set, mut before) = (Vec::new(), "");
+        let mut set = Vec::new();
+        let mut before = "";
         for word in text.split_ascii_whitespace() {
             let pair = (if word.starts_with(is_ideograph) { std::mem::replace(&mut before, word) } else { "" }, word);
             let next = numbers.len();

@@ -1,13 +1,13 @@
 //! The specification's rules for the frontmatter.
 
 use skillhold_model::text::some_of;
-use skillhold_model::yaml::{Node, Style, Value};
+use skillhold_model::yaml::{YamlNode, YamlStyle, YamlValue};
 use skillhold_model::{Repair, SkillFile, SkillName, did_you_mean};
 use unicode_normalization::UnicodeNormalization;
 
 use super::{HostRules, KeySupport};
-use crate::finding::Place;
-use crate::{Finding, Rule, Severity};
+use crate::finding::FileLine;
+use crate::{CheckFinding, CheckRule, CheckSeverity};
 
 const MOST_NAME_CHARS: usize = 64;
 pub(crate) const MOST_DESCRIPTION_CHARS: usize = 1024;
@@ -33,19 +33,24 @@ pub(super) fn fitting_name(skill: &SkillFile, folder: &str) -> Option<SkillName>
     skill.name.as_ref().is_none_or(means_it).then_some(name)
 }
 
-pub(super) fn check(file: &str, skill: &SkillFile, folder: &str, hosts: &dyn HostRules) -> Vec<Finding> {
-    let place = |key: &str| Place(file, skill.root.get(key).map_or(1, |node| skill.line_of(node)));
+pub(super) fn check(file: &str, skill: &SkillFile, folder: &str, hosts: &dyn HostRules) -> Vec<CheckFinding> {
+    let place = |key: &str| FileLine(file, skill.root.get(key).map_or(1, |node| skill.line_of(node)));
     let mut findings = Vec::from_iter(skill.repairs.iter().map(|repair| repaired(repair, skill, file)));
     findings.extend(named(skill, folder, place("name")));
 
     let length = skill.description.chars().count();
     if length > MOST_DESCRIPTION_CHARS {
         let message = format!("the description has {length} characters, and the limit is 1,024");
-        findings.push(Rule::Description.at(place("description"), message, "say only what it does and when to use it"));
+        findings.push(CheckRule::Description.at(
+            place("description"),
+            message,
+            "say only what it does and when to use it",
+        ));
     }
     if skill.description_has_comment() {
-        let (message, hint) = ("the description ends at a `#`, which starts a comment", "put it in quotes");
-        findings.push(Rule::Description.at(place("description"), message, hint).only(Severity::Warning));
+        let message = "the description ends at a `#`, which starts a comment";
+        let hint = "put it in quotes";
+        findings.push(CheckRule::Description.at(place("description"), message, hint).only(CheckSeverity::Warning));
     }
     for (key, node) in skill.root.entries() {
         findings.extend(if SPECIFIED.contains(&key) {
@@ -56,12 +61,16 @@ pub(super) fn check(file: &str, skill: &SkillFile, folder: &str, hosts: &dyn Hos
     }
     findings.extend(beyond_strict_yaml(&skill.root).map(|node| {
         let message = "skills-ref refuses brackets, braces and aliases in frontmatter, though hosts read them";
-        Rule::StrictYaml.at(Place(file, skill.line_of(node)), message, "write one item a line, or text in quotes")
+        CheckRule::StrictYaml.at(
+            FileLine(file, skill.line_of(node)),
+            message,
+            "write one item a line, or text in quotes",
+        )
     }));
     findings
 }
 
-fn repaired(repair: &Repair, skill: &SkillFile, file: &str) -> Finding {
+fn repaired(repair: &Repair, skill: &SkillFile, file: &str) -> CheckFinding {
     let (message, hint) = match repair {
         Repair::ByteOrderMark => {
             ("the file starts with a byte-order mark, which Codex refuses".into(), "save it as UTF-8 without one")
@@ -81,7 +90,7 @@ fn repaired(repair: &Repair, skill: &SkillFile, file: &str) -> Finding {
         Repair::Quoted(key) => (
             format!(
                 "not every host reads the value of `{key}` as text{}",
-                keyed(&skill.root, key).and_then(Node::text).map_or("", trap)
+                keyed(&skill.root, key).and_then(YamlNode::text).map_or("", trap)
             ),
             "put all of it in double quotes, with `\\` before each `\"` inside",
         ),
@@ -95,7 +104,7 @@ fn repaired(repair: &Repair, skill: &SkillFile, file: &str) -> Finding {
         Repair::Key(key) | Repair::Quoted(key) | Repair::Repeated(key) => keyed(&skill.root, key),
         _ => None,
     };
-    Rule::Frontmatter.at(Place(file, node.map_or(1, |node| skill.line_of(node))), message, hint).fixable()
+    CheckRule::Frontmatter.at(FileLine(file, node.map_or(1, |node| skill.line_of(node))), message, hint).fixable()
 }
 
 /// What YAML makes of `text` with no quotes around it.
@@ -109,52 +118,62 @@ fn trap(text: &str) -> &'static str {
 }
 
 /// The shallowest value under `key`.
-fn keyed<'a>(map: &'a Node, key: &str) -> Option<&'a Node> {
+fn keyed<'a>(map: &'a YamlNode, key: &str) -> Option<&'a YamlNode> {
     map.get(key).or_else(|| map.entries().filter(|(_, node)| !node.is_alias).find_map(|(_, node)| keyed(node, key)))
 }
 
-fn named(skill: &SkillFile, folder: &str, place: Place<'_>) -> Option<Finding> {
+fn named(skill: &SkillFile, folder: &str, place: FileLine<'_>) -> Option<CheckFinding> {
     let fitting = fitting_name(skill, folder);
-    let cure = |otherwise: &str| fitting.as_ref().map_or(otherwise.to_owned(), |name| format!("write `name: {name}`"));
+    let fix = |otherwise: &str| fitting.as_ref().map_or(otherwise.to_owned(), |name| format!("write `name: {name}`"));
     let finding = match skill.name.as_deref().map(|name| (name, name_fault(name))) {
-        None => Rule::Name.at(place, "the frontmatter has no `name`, so some hosts drop the skill", cure("add one")),
-        Some((name, Some(why))) => Rule::Name.at(
+        None => {
+            CheckRule::Name.at(place, "the frontmatter has no `name`, so some hosts drop the skill", fix("add one"))
+        }
+        Some((name, Some(why))) => CheckRule::Name.at(
             place,
             format!("the name `{name}` {why}"),
-            cure("write it like `pdf-forms`, and name the folder so too"),
+            fix("write it like `pdf-forms`, and name the folder so too"),
         ),
         Some((name, None)) if name.nfkc().eq(folder.nfkc()) => return None,
         Some((name, None)) => {
             let hint = format!("rename the folder to `{name}`, or the skill to what the folder is called");
-            Rule::NameFolder.at(place, format!("the skill is named `{name}`, and its folder `{folder}`"), hint)
+            CheckRule::NameFolder.at(place, format!("the skill is named `{name}`, and its folder `{folder}`"), hint)
         }
     };
-    Some(Finding { fixable: fitting.is_some(), ..finding })
+    Some(CheckFinding { fixable: fitting.is_some(), ..finding })
 }
 
-fn unspecified(key: &str, support: KeySupport, place: Place<'_>) -> Option<Finding> {
+fn unspecified(key: &str, support: KeySupport, place: FileLine<'_>) -> Option<CheckFinding> {
     match support {
         KeySupport::Unknown => {
             let hint = did_you_mean(key, SPECIFIED).unwrap_or_else(|| "move it under `metadata`".into());
-            Some(Rule::UnknownKey.at(place, format!("the specification has no key `{key}`"), hint))
+            Some(CheckRule::UnknownKey.at(place, format!("the specification has no key `{key}`"), hint))
         }
         KeySupport::Elsewhere(hosts) => {
             let message =
                 format!("`{key}` is a key of {}, and the specification refuses it", some_of(hosts, usize::MAX));
-            Some(Rule::HostKey.at(place, message, "take it out, or pass `-a HOST` if the skill is for such a host"))
+            Some(CheckRule::HostKey.at(
+                place,
+                message,
+                "take it out, or pass `-a HOST` if the skill is for such a host",
+            ))
         }
         KeySupport::Defined { lacking } if lacking.is_empty() => None,
         KeySupport::Defined { lacking } => {
             let message = format!("`{key}` is not known to have an effect in {}", some_of(lacking, usize::MAX));
-            Some(Rule::HostKey.at(place, message, "see that the skill works without it there").only(Severity::Warning))
+            Some(
+                CheckRule::HostKey
+                    .at(place, message, "see that the skill works without it there")
+                    .only(CheckSeverity::Warning),
+            )
         }
     }
 }
 
 /// Where skills-ref and the hosts let a form pass, it is only a warning.
-fn formed(key: &str, node: &Node, place: Place<'_>) -> Option<Finding> {
-    let finding = |message: &str, hint| Some(Rule::Field.at(place, message, hint));
-    let mild = |message: &str, hint| Some(finding(message, hint)?.only(Severity::Warning));
+fn formed(key: &str, node: &YamlNode, place: FileLine<'_>) -> Option<CheckFinding> {
+    let finding = |message: &str, hint| Some(CheckRule::Field.at(place, message, hint));
+    let mild = |message: &str, hint| Some(finding(message, hint)?.only(CheckSeverity::Warning));
     match (key, node.text()) {
         ("compatibility", None) => finding("`compatibility` must be text", "write it as one sentence"),
         ("compatibility", Some(text)) if text.chars().count() > MOST_COMPATIBILITY_CHARS => {
@@ -176,8 +195,9 @@ fn formed(key: &str, node: &Node, place: Place<'_>) -> Option<Finding> {
     }
 }
 
-fn beyond_strict_yaml(node: &Node) -> Option<&Node> {
-    if node.is_alias || matches!(*node.value, Value::List(_, Style::Flow) | Value::Map(_, Style::Flow)) {
+fn beyond_strict_yaml(node: &YamlNode) -> Option<&YamlNode> {
+    if node.is_alias || matches!(*node.value, YamlValue::List(_, YamlStyle::Flow) | YamlValue::Map(_, YamlStyle::Flow))
+    {
         return Some(node);
     }
     node.entries().map(|(_, node)| node).chain(node.items().unwrap_or_default()).find_map(beyond_strict_yaml)

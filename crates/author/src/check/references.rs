@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use skillhold_model::text::Lines;
+use skillhold_model::text::LineIndex;
 use skillhold_model::{RelPath, SkillFile, did_you_mean, limits};
-use skillhold_store::{File, Kind};
+use skillhold_store::{File, FileKind};
 
-use super::Subject;
-use crate::finding::Place;
-use crate::markdown::{Link, Outline, follow, slice, spliced};
+use super::CheckedSkill;
+use crate::finding::FileLine;
+use crate::markdown::{MarkdownLink, Outline, follow, slice, spliced};
 use crate::tree::Leaf;
-use crate::{Finding, Rule, Severity};
+use crate::{CheckFinding, CheckRule, CheckSeverity};
 
 /// How authors write the skill's own folder before a path.
 const OWN_FOLDER: [&str; 6] =
@@ -22,19 +22,21 @@ const PATTERNS: [&str; 5] = ["assets", "templates", "template", "examples", "fix
 const MOST_SEARCHED: usize = 50;
 
 /// One page of a skill.
-struct Page<'t> {
+struct MarkdownPage<'t> {
     path: &'t RelPath,
     text: &'t str,
     /// The line of the file at which `text` starts.
     first_line: usize,
 }
 
-impl Subject<'_> {
-    /// Checks the body and every page that it leads to. Returns the body with its links mended, if any was.
+impl CheckedSkill<'_> {
+    /// Checks the body and every page that it leads to. Returns the body with its links fixed, if any was.
     pub(super) fn check_references(&mut self, skill: &SkillFile) -> Option<String> {
         let mut pending = Vec::new();
-        let body =
-            self.check_page(&Page { path: self.path, text: &skill.body, first_line: skill.body_line }, &mut pending);
+        let body = self.check_page(
+            &MarkdownPage { path: self.path, text: &skill.body, first_line: skill.body_line },
+            &mut pending,
+        );
         let references = self.inner("references/");
         pending
             .extend(self.files().map(|(path, _)| path).filter(|path| path.as_str().starts_with(&references)).cloned());
@@ -47,14 +49,16 @@ impl Subject<'_> {
             };
             // A page that is too large, or no text, is some other kind of file.
             let Ok(saved) = leaf.page() else { continue };
-            if let Some(text) = self.check_page(&Page { path: &path, text: &saved.text, first_line: 1 }, &mut pending) {
+            if let Some(text) =
+                self.check_page(&MarkdownPage { path: &path, text: &saved.text, first_line: 1 }, &mut pending)
+            {
                 self.fixes.insert(path, Some(File { kind: leaf.kind, ..File::plain(saved.like(&text)) }));
             }
         }
         body
     }
 
-    fn check_page(&mut self, page: &Page<'_>, reached: &mut Vec<RelPath>) -> Option<String> {
+    fn check_page(&mut self, page: &MarkdownPage<'_>, reached: &mut Vec<RelPath>) -> Option<String> {
         // Parsing is most of the time of a check, and most pages name no file.
         let is_local = |(at, mark): (usize, &str)| {
             let rest = page.text.split_at(at + mark.len()).1.trim_start();
@@ -65,11 +69,12 @@ impl Subject<'_> {
         if !links && !page.text.contains("scripts/") && !page.text.contains("references/") {
             return None;
         }
-        let (outline, lines) = (Outline::of(page.text), Lines::of(page.text));
-        let place = |offset| Place(page.path.as_str(), page.first_line - 1 + lines.at(offset));
-        let mended =
+        let outline = Outline::of(page.text);
+        let lines = LineIndex::of(page.text);
+        let place = |offset| FileLine(page.path.as_str(), page.first_line - 1 + lines.at(offset));
+        let repaired =
             outline.links.iter().filter_map(|link| self.check_link(page, link, place(link.span.start), reached));
-        let mended = Vec::from_iter(mended);
+        let repaired = Vec::from_iter(repaired);
         let mut seen =
             BTreeSet::from_iter(outline.links.iter().map(|link| (link.path.trim_start_matches("./"), false)));
         for (offset, path, is_run) in outline.code.iter().flat_map(|span| mentions(page.text, span)) {
@@ -82,18 +87,19 @@ impl Subject<'_> {
                 Some(_) => {}
             }
         }
-        (!mended.is_empty() && !self.allowed.contains(&Rule::DeadLink)).then(|| spliced(page.text, mended))
+        (!repaired.is_empty() && !self.allowed.contains(&CheckRule::DeadLink)).then(|| spliced(page.text, repaired))
     }
 
-    /// Returns the edit that mends `link`, if there is a safe one.
+    /// Returns the edit that fixes `link`, if there is a safe one.
     fn check_link(
         &mut self,
-        page: &Page<'_>,
-        link: &Link,
-        place: Place<'_>,
+        page: &MarkdownPage<'_>,
+        link: &MarkdownLink,
+        place: FileLine<'_>,
         reached: &mut Vec<RelPath>,
     ) -> Option<(Range<usize>, String)> {
-        let (here, written) = (page.path.parent().unwrap_or_default(), &link.path);
+        let here = page.path.parent().unwrap_or_default();
+        let written = &link.path;
         let is_own = |path: &RelPath| path.is_under(&self.folder);
         // The specification has paths start at the skill's folder, and Markdown at the page's.
         let mut readings = [&here, &self.folder].into_iter().filter_map(|folder| follow(folder.as_str(), written));
@@ -104,7 +110,7 @@ impl Subject<'_> {
         let leaves = !follow(here.as_str(), written).is_some_and(|path| is_own(&path));
         if leaves && self.tree.root.as_ref().is_some_and(|root| root.join(&here).join(written).exists()) {
             let message = format!("the link to `{written}` leaves the skill, and that is not installed with it");
-            self.findings.push(Rule::OutsideLink.at(place, message, "copy the file in, or name it in words"));
+            self.findings.push(CheckRule::OutsideLink.at(place, message, "copy the file in, or name it in words"));
             return None;
         }
         let meant = follow(here.as_str(), &written.replace('\\', "/")).filter(|_| self.findings.len() < MOST_SEARCHED);
@@ -116,10 +122,10 @@ impl Subject<'_> {
         let message = format!("the link to `{written}` leads nowhere");
         let Some(twin) = twin else {
             let hint = self.near(written).unwrap_or_else(|| "add the file, or take the link out".into());
-            self.findings.push(Rule::DeadLink.at(place, message, hint));
+            self.findings.push(CheckRule::DeadLink.at(place, message, hint));
             return None;
         };
-        self.findings.push(Rule::DeadLink.at(place, message + " on Linux", format!("write `{twin}`")).fixable());
+        self.findings.push(CheckRule::DeadLink.at(place, message + " on Linux", format!("write `{twin}`")).fixable());
         Some(link.redirect(page.text, Some(twin.as_str())))
     }
 
@@ -134,38 +140,39 @@ impl Subject<'_> {
 
     /// The finding for a `path` in code that the skill does not have. In another page than the `SKILL.md`, such
     /// a path is as often an example.
-    fn missing(&self, path: &str, place: Place<'_>, is_in_body: bool) -> Finding {
+    fn missing(&self, path: &str, place: FileLine<'_>, is_in_body: bool) -> CheckFinding {
         let mut outer = self.tree.root.iter().flat_map(|root| self.folder.ancestors().map(|folder| root.join(folder)));
         if outer.any(|folder| folder.join(path).is_file()) {
             let message = format!("`{path}` is outside the skill, and is not installed with it");
-            return Rule::OutsideLink.at(place, message, "copy the file in");
+            return CheckRule::OutsideLink.at(place, message, "copy the file in");
         }
         let (rule, severity) = match (path.starts_with("scripts/"), is_in_body) {
-            (true, true) => (Rule::MissingScript, Severity::Error),
-            (true, false) => (Rule::MissingScript, Severity::Warning),
-            (false, _) => (Rule::DeadLink, Severity::Warning),
+            (true, true) => (CheckRule::MissingScript, CheckSeverity::Error),
+            (true, false) => (CheckRule::MissingScript, CheckSeverity::Warning),
+            (false, _) => (CheckRule::DeadLink, CheckSeverity::Warning),
         };
         let hint = self.near(path).unwrap_or_else(|| "add it, or say whose it is, as in `<project>/scripts/…`".into());
         rule.at(place, format!("the skill has no `{path}`"), hint).only(severity)
     }
 
     /// Checks that the file at `path`, which is the first word of a command, can be run so.
-    fn check_script(&mut self, path: &str, leaf: &Leaf, place: Place<'_>) {
+    fn check_script(&mut self, path: &str, leaf: &Leaf, place: FileLine<'_>) {
         let Ok(bytes) = leaf.bytes(limits::PAGE_BYTES) else { return };
         let lines = || bytes.split_inclusive(|byte| *byte == b'\n');
         let has_crlf = bytes.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
         let (why, hint) = match leaf.kind {
-            _ if !bytes.starts_with(b"#!") || self.allowed.contains(&Rule::ScriptMode) => return,
+            _ if !bytes.starts_with(b"#!") || self.allowed.contains(&CheckRule::ScriptMode) => return,
             _ if has_crlf => ("has CRLF line ends", "save it with LF"),
-            Kind::Executable => return,
-            Kind::Plain | Kind::Link => ("is not executable", "run `chmod +x` on it"),
+            FileKind::Executable => return,
+            FileKind::Plain | FileKind::Link => ("is not executable", "run `chmod +x` on it"),
         };
-        self.findings.push(Rule::ScriptMode.at(place, format!("`{path}` is run directly, and {why}"), hint).fixable());
-        let mended = lines().flat_map(|line| match line.strip_suffix(b"\r\n") {
+        self.findings
+            .push(CheckRule::ScriptMode.at(place, format!("`{path}` is run directly, and {why}"), hint).fixable());
+        let repaired = lines().flat_map(|line| match line.strip_suffix(b"\r\n") {
             Some(content) if has_crlf => [content, b"\n"],
             _ => [line, b""],
         });
-        let file = File { kind: Kind::Executable, ..File::plain(Vec::from_iter(mended).concat()) };
+        let file = File { kind: FileKind::Executable, ..File::plain(Vec::from_iter(repaired).concat()) };
         self.fixes.extend(RelPath::new(&self.inner(path)).map(|path| (path, Some(file))));
     }
 }

@@ -14,7 +14,9 @@ const USUAL_MORE: usize = 1000;
 const MOST: usize = 4000;
 
 pub(super) fn of(passages: Vec<Passage>, unit: Unit) -> Vec<Chunk> {
-    let (mut chunks, mut open, mut seen) = (Vec::new(), None::<Passage>, HashMap::new());
+    let mut chunks = Vec::new();
+    let mut open = None::<Passage>;
+    let mut seen = HashMap::new();
     let mut close = |Passage { section, span, text }: Passage| {
         let digest = format!("{:.10}", Digest::of(folded(&text)));
         let times = *seen.entry(digest.clone()).and_modify(|times| *times += 1).or_insert(1);
@@ -56,7 +58,7 @@ fn pieces(text: &str) -> Vec<&str> {
 /// True with a chance in line with the length of `piece`, and always the same for the same words.
 fn is_boundary(piece: &str) -> bool {
     let words = folded(piece);
-    usize::from_str_radix(&format!("{:.7}", Digest::of(&words)), 16).is_ok_and(|dice| dice % USUAL_MORE < words.len())
+    usize::from_str_radix(&format!("{:.7}", Digest::of(&words)), 16).is_ok_and(|rng| rng % USUAL_MORE < words.len())
 }
 
 fn location((start, end): (u64, u64), unit: Unit) -> String {

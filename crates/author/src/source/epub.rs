@@ -44,8 +44,8 @@ struct Book<'a> {
 
 impl Book<'_> {
     fn read(&mut self, path: &str) -> Result<String> {
-        let (entry, mut bytes) =
-            (self.archive.by_name(path).map_err(|_| bad(format!("it has no {path}")))?, Vec::new());
+        let entry = self.archive.by_name(path).map_err(|_| bad(format!("it has no {path}")))?;
+        let mut bytes = Vec::new();
         entry.take(limits::TEXT_BYTES.max + 1 - self.unpacked).read_to_end(&mut bytes).map_err(bad)?;
         self.unpacked += bytes.len() as u64;
         limits::TEXT_BYTES.check(self.unpacked, "the book")?;
@@ -60,7 +60,8 @@ pub(super) fn passages(bytes: &[u8]) -> Result<Vec<Passage>> {
         .into_iter()
         .next()
         .ok_or_else(|| bad("it names no package"))?;
-    let (package, folder) = (book.read(&path)?, path.rsplit_once('/').map_or("", |(folder, _)| folder));
+    let package = book.read(&path)?;
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     let locked = book
         .read("META-INF/encryption.xml")
         .and_then(|list| elements(&list, "cipherreference", ["URI"]))
@@ -85,7 +86,9 @@ pub(super) fn passages(bytes: &[u8]) -> Result<Vec<Passage>> {
 fn reader(xml: &str) -> Reader<&[u8]> {
     let mut reader = Reader::from_str(xml);
     let config = reader.config_mut();
-    (config.check_end_names, config.allow_unmatched_ends, config.allow_dangling_amp) = (false, true, true);
+    config.check_end_names = false;
+    config.allow_unmatched_ends = true;
+    config.allow_dangling_amp = true;
     reader
 }
 
@@ -99,7 +102,8 @@ fn elements<const N: usize>(xml: &str, name: &str, keys: [&str; N]) -> Result<Ve
         let value = |key: &&str| Some(entities_resolved(&tag.try_get_attribute(key).ok()??.value));
         Vec::from_iter(keys.iter().filter_map(value)).try_into().ok()
     };
-    let (mut reader, mut found) = (reader(xml), Vec::new());
+    let mut reader = reader(xml);
+    let mut found = Vec::new();
     loop {
         match reader.read_event().map_err(bad)? {
             Event::Start(tag) | Event::Empty(tag) if lower(tag.local_name()) == name => found.extend(values(&tag)),
@@ -118,8 +122,12 @@ fn is_unread(tag: &BytesStart<'_>, before: &str) -> bool {
 
 /// The paragraphs of one HTML page. Until it has a heading, they are placed by the page's `name`.
 pub(super) fn page(html: &str, name: &str) -> Result<Vec<Passage>> {
-    let (mut reader, mut sections, mut passages) = (reader(html), Sections::default(), Vec::new());
-    let (mut text, mut number, mut unread) = (String::new(), 0, None);
+    let mut reader = reader(html);
+    let mut sections = Sections::default();
+    let mut passages = Vec::new();
+    let mut text = String::new();
+    let mut number = 0;
+    let mut unread = None;
     sections.enter(usize::MAX, name);
     let mut before = String::new();
     loop {

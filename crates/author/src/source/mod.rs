@@ -16,7 +16,7 @@ use skillhold_model::text::{Saved, clipped, one_line};
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SkillName, json, limits};
 use skillhold_store::File;
 
-use crate::{Edits, Tree};
+use crate::{FileEdits, FileTree};
 
 const FOLDER: &str = "sources";
 const FORMAT: u32 = 1;
@@ -30,7 +30,7 @@ pub struct Chunk {
 }
 
 #[derive(Debug)]
-pub struct Version {
+pub struct SourceVersion {
     /// `v1`, `v2` and so on.
     pub id: String,
     pub chunks: Vec<Chunk>,
@@ -75,7 +75,7 @@ pub struct Ingested {
 }
 
 /// The ids of the sources in the bundle `tree`.
-pub fn ids(tree: &Tree) -> BTreeSet<&str> {
+pub fn ids(tree: &FileTree) -> BTreeSet<&str> {
     tree.under(FOLDER).filter(|(path, _)| number(path).is_some()).filter_map(|(path, _)| path.parts().nth(1)).collect()
 }
 
@@ -84,13 +84,13 @@ fn number(path: &RelPath) -> Option<u32> {
 }
 
 /// The versions of the source `id`, oldest first.
-pub fn versions(tree: &Tree, id: &str) -> Result<Vec<Version>> {
+pub fn versions(tree: &FileTree, id: &str) -> Result<Vec<SourceVersion>> {
     let mut versions = Vec::new();
     for (path, leaf) in tree.under(&format!("{FOLDER}/{id}")) {
         let Some(number) = number(path) else { continue };
         let chunks =
             leaf.bytes(limits::TEXT_BYTES).and_then(|bytes| parse(&bytes)).map_err(|error| error.in_file(path))?;
-        versions.push(Version { id: format!("v{number}"), chunks, number });
+        versions.push(SourceVersion { id: format!("v{number}"), chunks, number });
     }
     versions.sort_by_key(|version| version.number);
     Ok(versions)
@@ -113,7 +113,7 @@ pub fn is_archive(bytes: &[u8]) -> bool {
 }
 
 /// Cuts the file `name` into the next version of the source `id`, in the bundle `tree`.
-pub fn ingest(tree: &Tree, id: &SkillName, name: &str, bytes: &[u8]) -> Result<(Ingested, Edits)> {
+pub fn ingest(tree: &FileTree, id: &SkillName, name: &str, bytes: &[u8]) -> Result<(Ingested, FileEdits)> {
     let (passages, unit) = passages(name, bytes)?;
     let chunks = chunks::of(passages, unit);
     if chunks.is_empty() {
@@ -127,7 +127,7 @@ pub fn ingest(tree: &Tree, id: &SkillName, name: &str, bytes: &[u8]) -> Result<(
     let is_new = newest.as_ref().is_none_or(|old| old.chunks != chunks);
     let version_id = format!("v{}", newest.as_ref().map_or(0, |old| old.number).saturating_add(is_new.into()));
 
-    let mut edits = Edits::new();
+    let mut edits = FileEdits::new();
     if is_new {
         let header =
             serde_json::to_string(&Header { version: FORMAT, file: name.to_owned(), sha256: Digest::of(bytes) });
@@ -136,7 +136,8 @@ pub fn ingest(tree: &Tree, id: &SkillName, name: &str, bytes: &[u8]) -> Result<(
         limits::TEXT_BYTES.check(text.len(), "the text")?;
         edits.insert(RelPath::new(&format!("{FOLDER}/{id}/{version_id}.jsonl"))?, Some(File::plain(text)));
     }
-    let (added, removed) = (chunks.len() - kept, before.len().saturating_sub(kept));
+    let added = chunks.len() - kept;
+    let removed = before.len().saturating_sub(kept);
     Ok((Ingested { source_id: id.clone(), version_id, is_new, chunks: chunks.len(), added, removed }, edits))
 }
 

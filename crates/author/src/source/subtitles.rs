@@ -18,7 +18,8 @@ pub(super) fn passages(text: &str) -> Option<Vec<Passage>> {
         _ => start.any(|line| timing(line).is_some()).then(|| timed(&lines))?,
     };
     // Captions that roll repeat each line in the next cue.
-    let (mut passages, mut shown) = (Vec::new(), Vec::new());
+    let mut passages = Vec::new();
+    let mut shown = Vec::new();
     for (span, lines) in cues {
         let lines = Vec::from_iter(lines.iter().map(|line| untagged(line)).filter(|line| !line.is_empty()));
         let new = Vec::from_iter(lines.iter().skip_while(|line| shown.contains(*line)).map(String::as_str));
@@ -32,7 +33,8 @@ type Cue<'a> = ((u64, u64), Vec<&'a str>);
 
 /// A cue runs from its timing to the next, less the number or the name on the line before that.
 fn timed<'a>(lines: &[&'a str]) -> Vec<Cue<'a>> {
-    let (mut cues, mut is_note) = (Vec::<Cue<'a>>::new(), false);
+    let mut cues = Vec::<Cue<'a>>::new();
+    let mut is_note = false;
     for (at, line) in lines.iter().enumerate() {
         let starts_block =
             at.checked_sub(1).and_then(|before| lines.get(before)).is_none_or(|before| before.is_empty());
@@ -68,7 +70,8 @@ fn dialogue(line: &str) -> Option<Cue<'_>> {
 
 /// `line` without `<i>`, `<00:00:01.000>`, `{\an8}` and the like.
 fn untagged(line: &str) -> String {
-    let (mut text, mut rest) = (String::new(), line);
+    let mut text = String::new();
+    let mut rest = line;
     while let Some(at) = rest.find(['<', '{']) {
         let (before, from) = rest.split_at(at);
         let (mark, inside) = from.split_at(1);

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use skillhold_app::author::Rule;
-use skillhold_app::author::bundle::lifecycle::Revision;
-use skillhold_app::author::bundle::{Language, Shape};
-use skillhold_app::author::starter::Starter;
-use skillhold_app::{Check, Write};
+use skillhold_app::{CheckOptions, WriteMode};
+use skillhold_author::CheckRule;
+use skillhold_author::bundle::lifecycle::CapabilityEdit;
+use skillhold_author::bundle::{BuildShape, BundleLanguage};
+use skillhold_author::starter::SkillTemplate;
 use skillhold_model::capability::{Criterion, Importance};
 use skillhold_model::text::some_of;
 
@@ -21,8 +21,8 @@ pub(crate) struct Writing {
 }
 
 impl Writing {
-    pub(crate) fn resolve(&self) -> Write {
-        if self.dry_run { Write::DryRun } else { Write::Really }
+    pub(crate) fn resolve(&self) -> WriteMode {
+        if self.dry_run { WriteMode::DryRun } else { WriteMode::Really }
     }
 }
 
@@ -45,8 +45,8 @@ pub(crate) struct NewArgs {
 }
 
 impl NewArgs {
-    pub(crate) fn resolve(&self) -> Starter {
-        Starter {
+    pub(crate) fn resolve(&self) -> SkillTemplate {
+        SkillTemplate {
             description: self.description.clone(),
             triggers: self.triggers.clone(),
             near_misses: self.near_misses.clone(),
@@ -65,15 +65,15 @@ pub(crate) enum Format {
 pub(crate) struct Judging {
     /// Leave out the findings of these rules
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    allow: Vec<Rule>,
+    allow: Vec<CheckRule>,
     /// Exit 1 on a warning too
     #[arg(long)]
     strict: bool,
 }
 
 impl Judging {
-    pub(crate) fn resolve(&self) -> Check {
-        Check { allowed: self.allow.clone(), strict: self.strict, ..Check::default() }
+    pub(crate) fn resolve(&self) -> CheckOptions {
+        CheckOptions { allowed: self.allow.clone(), strict: self.strict, ..CheckOptions::default() }
     }
 }
 
@@ -82,7 +82,7 @@ pub(crate) struct CheckArgs {
     /// Skills, bundles, or folders with any number of them
     #[arg(value_name = "PATH", default_value = ".")]
     pub paths: Vec<PathBuf>,
-    /// Mend what is safe to mend; `undo` takes it back
+    /// Fix what is safe to fix; `undo` takes it back
     #[arg(long)]
     pub fix: bool,
     /// How to print the findings
@@ -145,10 +145,10 @@ pub(crate) enum ShapeArg {
 }
 
 impl ShapeArg {
-    pub(crate) fn resolve(self) -> Option<Shape> {
+    pub(crate) fn resolve(self) -> Option<BuildShape> {
         match self {
-            Self::Single => Some(Shape::Single),
-            Self::Pack => Some(Shape::Pack),
+            Self::Single => Some(BuildShape::Single),
+            Self::Pack => Some(BuildShape::Pack),
             Self::Auto => None,
         }
     }
@@ -156,7 +156,7 @@ impl ShapeArg {
 
 /// One capability of a bundle that is about to change.
 #[derive(Debug, Args)]
-pub(crate) struct Target {
+pub(crate) struct CapabilityArgs {
     /// The bundle
     pub dir: PathBuf,
     /// Its id, its slug or an alias
@@ -182,7 +182,7 @@ pub(crate) enum BundleCommand {
         title: Option<String>,
         /// en or zh [default: that of the skills or the title]
         #[arg(long)]
-        language: Option<Language>,
+        language: Option<BundleLanguage>,
         #[command(flatten)]
         writing: Writing,
     },
@@ -252,7 +252,7 @@ pub(crate) enum BundleCommand {
     /// Retire a capability into new ones, which start as copies of it
     Split {
         #[command(flatten)]
-        target: Target,
+        target: CapabilityArgs,
         /// The slugs of the parts
         #[arg(long, value_name = "SLUG", num_args = 1.., value_delimiter = ',', required = true)]
         into: Vec<String>,
@@ -273,7 +273,7 @@ pub(crate) enum BundleCommand {
     /// Stop offering a capability
     Deprecate {
         #[command(flatten)]
-        target: Target,
+        target: CapabilityArgs,
         /// The capability that its names then lead to
         #[arg(long, value_name = "CAPABILITY")]
         by: Option<String>,
@@ -281,13 +281,13 @@ pub(crate) enum BundleCommand {
     /// Give a capability a skill of its own in the pack, if it passes the gate
     Promote {
         #[command(flatten)]
-        target: Target,
+        target: CapabilityArgs,
         /// What is independent about it: intent, contract and run, and reuse or eval
         #[arg(long, value_name = "CRITERION", value_delimiter = ',', value_parser = criterion)]
         gate: Vec<Criterion>,
     },
     /// Move a promoted capability back behind the router
-    Demote(Target),
+    Demote(CapabilityArgs),
     /// Print the skill that leads an agent from a long text to a bundle
     Guide {
         /// Write its folder into DIR, from where `add` installs it
@@ -333,9 +333,9 @@ pub(crate) struct ReviseArgs {
 }
 
 impl ReviseArgs {
-    pub(crate) fn resolve(&self) -> Box<Revision> {
+    pub(crate) fn resolve(&self) -> Box<CapabilityEdit> {
         let trimmed = |texts: &[String]| texts.iter().map(|text| text.trim().to_owned()).collect();
-        Box::new(Revision {
+        Box::new(CapabilityEdit {
             slug: self.slug.clone(),
             title: self.title.clone(),
             one_liner: self.one_liner.clone(),

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use skillhold_app::evolution::{
-    self, Cost, Diff, Entry, Expected, Guardrail, HypothesisId, Merit, PressureId, Proposal, RequirementId, Ruling,
-    dimension,
+use skillhold_app::{DecideOptions, Feedback, ProposeOptions, SimulateOptions};
+use skillhold_evolve::{
+    ComplexityDimension, Expected, FitnessDimension, Guardrail, HypothesisId, PressureId, ProposedChange,
+    RequirementId, RevisionDiff, RevisionEntry, Ruling, dimension,
 };
-use skillhold_app::{Decide, Feedback, Propose, Simulate};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::text::one_line;
 use skillhold_model::{Result, SkillName};
 
-use super::Consent;
+use super::ApprovalArgs;
 use super::router::share;
 
 #[derive(Debug, Args)]
@@ -37,7 +37,7 @@ pub(crate) struct UsageArgs {
 #[derive(Debug, Args)]
 pub(crate) struct FeedbackArgs {
     /// How it went
-    outcome: Outcome,
+    outcome: OutcomeArg,
     /// The skill that it is about [default: the one that was loaded, else the first match]
     #[arg(short, long, value_name = "NAME")]
     skill: Option<String>,
@@ -54,7 +54,7 @@ pub(crate) struct FeedbackArgs {
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
 #[value(rename_all = "snake_case")]
-enum Outcome {
+enum OutcomeArg {
     /// The skill did the job
     Success,
     /// It was the right skill, and did not work
@@ -70,10 +70,10 @@ enum Outcome {
 impl FeedbackArgs {
     pub(crate) fn resolve(&self) -> Feedback {
         let outcome = match self.outcome {
-            Outcome::Success => evolution::Outcome::Success,
-            Outcome::Failure => evolution::Outcome::Failure,
-            Outcome::WrongSkill => evolution::Outcome::WrongSkill,
-            Outcome::NoSkill => evolution::Outcome::NoSkill,
+            OutcomeArg::Success => skillhold_evolve::Outcome::Success,
+            OutcomeArg::Failure => skillhold_evolve::Outcome::Failure,
+            OutcomeArg::WrongSkill => skillhold_evolve::Outcome::WrongSkill,
+            OutcomeArg::NoSkill => skillhold_evolve::Outcome::NoSkill,
         };
         Feedback {
             outcome,
@@ -101,7 +101,7 @@ pub(crate) enum EvolveCommand {
     Decide {
         #[command(flatten)]
         about: DecideArgs,
-        verdict: Verdict,
+        verdict: VerdictArg,
     },
     /// Take a promotion back; later ones stay
     Undo {
@@ -126,13 +126,13 @@ pub(crate) enum EvolveCommand {
         with_requests: bool,
     },
     /// Write the revision in force into the project, once you have read the requests in it
-    Commit(Consent),
+    Commit(ApprovalArgs),
     /// Play labelled requests through the router and the loop, in records of their own
     Simulate(SimulateArgs),
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
-pub(crate) enum Verdict {
+pub(crate) enum VerdictArg {
     Promote,
     Reject,
 }
@@ -153,8 +153,8 @@ pub(crate) struct DecideArgs {
 }
 
 impl DecideArgs {
-    pub(crate) fn resolve(&self, ruling: Ruling) -> Decide {
-        Decide {
+    pub(crate) fn resolve(&self, ruling: Ruling) -> DecideOptions {
+        DecideOptions {
             hypothesis: Some(self.hypothesis.clone()),
             ruling,
             reason: self.reason.clone(),
@@ -219,41 +219,45 @@ pub(crate) struct ProposeArgs {
     #[arg(long, value_name = "TEST")]
     guardrail: Vec<Guardrail>,
     /// A complexity delta that nothing measures, as in exception_count=1; repeatable
-    #[arg(long, value_name = "NAME=N", value_parser = dimension::<Cost>)]
-    complexity: Vec<(Cost, f64)>,
+    #[arg(long, value_name = "NAME=N", value_parser = dimension::<ComplexityDimension>)]
+    complexity: Vec<(ComplexityDimension, f64)>,
     /// A fitness dimension that nothing measures, as in maintainability=0.8; repeatable
-    #[arg(long, value_name = "NAME=N", value_parser = dimension::<Merit>)]
-    fitness: Vec<(Merit, f64)>,
+    #[arg(long, value_name = "NAME=N", value_parser = dimension::<FitnessDimension>)]
+    fitness: Vec<(FitnessDimension, f64)>,
     /// The agent that proposes, if it is no person
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
 }
 
 impl ProposeArgs {
-    fn entries(&self, skill: &SkillName) -> Vec<Entry> {
+    fn entries(&self, skill: &SkillName) -> Vec<RevisionEntry> {
         let skill = || skill.clone();
-        let intents = self.intent.iter().map(|text| Entry::Intent { skill: skill(), text: one_line(text) });
+        let intents = self.intent.iter().map(|text| RevisionEntry::Intent { skill: skill(), text: one_line(text) });
         intents
-            .chain(self.keyword.iter().map(|text| Entry::Keyword { skill: skill(), text: one_line(text) }))
-            .chain(self.description.iter().map(|text| Entry::Description { skill: skill(), text: one_line(text) }))
-            .chain(self.alias.iter().map(|name| Entry::Alias { name: name.clone(), skill: skill() }))
-            .chain(self.merge_into.iter().map(|into| Entry::Merge { skill: skill(), into: into.clone() }))
-            .chain((self.route || self.unroute).then(|| Entry::Place { skill: skill(), routed: self.route }))
-            .chain(self.with.iter().map(|with| Entry::Companion { skill: skill(), with: with.clone() }))
+            .chain(self.keyword.iter().map(|text| RevisionEntry::Keyword { skill: skill(), text: one_line(text) }))
+            .chain(
+                self.description.iter().map(|text| RevisionEntry::Description { skill: skill(), text: one_line(text) }),
+            )
+            .chain(self.alias.iter().map(|name| RevisionEntry::Alias { name: name.clone(), skill: skill() }))
+            .chain(self.merge_into.iter().map(|into| RevisionEntry::Merge { skill: skill(), into: into.clone() }))
+            .chain((self.route || self.unroute).then(|| RevisionEntry::Place { skill: skill(), routed: self.route }))
+            .chain(self.with.iter().map(|with| RevisionEntry::Companion { skill: skill(), with: with.clone() }))
             .collect()
     }
 
     /// `None` if it names nothing to change.
-    pub(crate) fn resolve(&self) -> Option<Propose> {
-        let escalation =
-            self.escalate.iter().map(|need| Entry::Escalation { skill: self.skill.clone(), need: one_line(need) });
+    pub(crate) fn resolve(&self) -> Option<ProposeOptions> {
+        let escalation = self
+            .escalate
+            .iter()
+            .map(|need| RevisionEntry::Escalation { skill: self.skill.clone(), need: one_line(need) });
         let added = Vec::from_iter(self.skill.iter().flat_map(|skill| self.entries(skill)).chain(escalation));
         let has_terms = self.statement.is_some()
             || self.expect.is_some()
             || self.pressure.len() + self.guardrail.len() + self.complexity.len() + self.fitness.len() > 0;
         let is_wanted = self.skill.is_some() || !added.is_empty() || has_terms;
-        let proposal = Proposal {
-            diff: Diff { added, removed: Vec::new() },
+        let proposal = ProposedChange {
+            diff: RevisionDiff { added, removed: Vec::new() },
             pressures: self.pressure.clone(),
             statement: self.statement.clone(),
             expected: self.expect.clone(),
@@ -261,9 +265,9 @@ impl ProposeArgs {
             complexity: self.complexity.iter().copied().collect(),
             fitness: self.fitness.iter().copied().collect(),
         };
-        let (version, resets) =
-            (self.skill.clone().zip(self.upgrade.clone()), self.skill.iter().filter(|_| self.reset).cloned().collect());
-        is_wanted.then(|| Propose { proposal, version, resets, agent: self.agent.clone() })
+        let version = self.skill.clone().zip(self.upgrade.clone());
+        let resets = self.skill.iter().filter(|_| self.reset).cloned().collect();
+        is_wanted.then(|| ProposeOptions { proposal, version, resets, agent: self.agent.clone() })
     }
 }
 
@@ -296,9 +300,9 @@ pub(crate) struct SimulateArgs {
 }
 
 impl SimulateArgs {
-    pub(crate) fn resolve(&self) -> Simulate {
+    pub(crate) fn resolve(&self) -> SimulateOptions {
         let Self { noise, skills: share, live, lexical, seed, .. } = *self;
-        Simulate {
+        SimulateOptions {
             traffic: self.traffic.clone(),
             test: self.test.clone(),
             noise,

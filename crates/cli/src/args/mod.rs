@@ -13,11 +13,13 @@ use std::time::Duration;
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
 use skillhold_app::Approval;
-use skillhold_app::install::{Host, Hosts, Policy, Side};
+use skillhold_install::{Host, Hosts, MergeSide, PlanOptions};
 use skillhold_model::{Digest, Result};
 
-pub(crate) use self::authoring::{BundleCommand, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs, Target};
-pub(crate) use self::evolve::{EvolveCommand, FeedbackArgs, UsageArgs, Verdict};
+pub(crate) use self::authoring::{
+    BundleCommand, CapabilityArgs, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs,
+};
+pub(crate) use self::evolve::{EvolveCommand, FeedbackArgs, UsageArgs, VerdictArg};
 pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::risk::{AuditArgs, GraphCommand, QueryArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
@@ -96,7 +98,7 @@ pub(crate) enum Command {
         #[arg(long)]
         locked: bool,
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
     },
     /// Move skills to what their sources have now, merging local edits
     #[command(visible_alias = "upgrade")]
@@ -105,24 +107,24 @@ pub(crate) enum Command {
         #[arg(value_name = "NAME")]
         names: Vec<String>,
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
     },
     /// Remove skills, or take them from some hosts
     #[command(visible_aliases = ["rm", "uninstall"])]
     Remove {
         #[command(flatten)]
-        skills: Named,
+        skills: NamedArgs,
         #[command(flatten)]
         hosts: HostArgs,
     },
     /// Put disabled skills back, with their edits
-    Enable(Named),
+    Enable(NamedArgs),
     /// Hide skills from every host, keeping their lock entries and edits
-    Disable(Named),
+    Disable(NamedArgs),
     /// Move skills out of the hosts' folders, to be served when a request calls for them
-    Route(Named),
+    Route(NamedArgs),
     /// Move routed skills into the hosts' folders, where you can edit them
-    Unroute(Named),
+    Unroute(NamedArgs),
     /// Give hosts the router: its MCP server, its skill and the hooks
     Connect {
         #[command(flatten)]
@@ -131,27 +133,27 @@ pub(crate) enum Command {
         #[arg(long, value_name = "URL")]
         url: Option<String>,
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
     },
     /// Take the router out of hosts' settings
     Disconnect {
         #[command(flatten)]
         hosts: HostArgs,
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
     },
     /// Drop local edits and bring skills back to their locked bytes
-    Restore(Named),
+    Restore(NamedArgs),
     /// Take back the last change; repeat it to go further back
-    Undo(Change),
+    Undo(ChangeArgs),
     /// Take back the last undo
-    Redo(Change),
+    Redo(ChangeArgs),
     /// Take over a project, or with -g a home, that npm `skills` set up
     Import {
         #[command(flatten)]
         hosts: HostArgs,
         #[command(flatten)]
-        change: Change,
+        change: ChangeArgs,
     },
     /// Delete stored and cached files that nothing needs, and expired grants
     Gc {
@@ -159,7 +161,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DAYS")]
         older_than: Option<u16>,
         #[command(flatten)]
-        consent: Consent,
+        consent: ApprovalArgs,
     },
     /// Replace a damaged ledger or usage database with all that can be read of it
     Recover {
@@ -241,7 +243,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         hosts: HostArgs,
         #[command(flatten)]
-        patience: Patience,
+        timeout: TimeoutArg,
     },
     /// List the locked skills
     #[command(visible_alias = "ls")]
@@ -329,9 +331,9 @@ pub(crate) struct AddArgs {
     #[arg(long, conflicts_with = "list")]
     pub verify: bool,
     #[command(flatten)]
-    pub patience: Patience,
+    pub timeout: TimeoutArg,
     #[command(flatten)]
-    pub change: Change,
+    pub change: ChangeArgs,
 }
 
 #[derive(Debug, Args)]
@@ -363,29 +365,29 @@ pub(crate) struct VerifyArgs {
     #[arg(long)]
     pub strict: bool,
     #[command(flatten)]
-    pub patience: Patience,
+    pub timeout: TimeoutArg,
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Patience {
+pub(crate) struct TimeoutArg {
     /// The time limit of each start of a host
     #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 }
 
-impl Patience {
+impl TimeoutArg {
     pub(crate) fn limit(&self) -> Duration {
         Duration::from_secs(self.timeout.into())
     }
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Named {
+pub(crate) struct NamedArgs {
     /// The skills, by name or by their source as `list` shows it; '*' for all
     #[arg(value_name = "NAME", required = true)]
     pub names: Vec<String>,
     #[command(flatten)]
-    pub change: Change,
+    pub change: ChangeArgs,
 }
 
 #[derive(Debug, Args)]
@@ -402,7 +404,7 @@ impl HostArgs {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Consent {
+pub(crate) struct ApprovalArgs {
     /// Show the plan and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -411,7 +413,7 @@ pub(crate) struct Consent {
     approve: Option<Digest>,
 }
 
-impl Consent {
+impl ApprovalArgs {
     /// The most cautious of what was given.
     pub(crate) fn approval(&self, yes: bool) -> Approval {
         match self.approve {
@@ -424,7 +426,7 @@ impl Consent {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Change {
+pub(crate) struct ChangeArgs {
     /// Displace what Skillhold did not install; an undo brings it back
     #[arg(long)]
     replace: bool,
@@ -435,12 +437,12 @@ pub(crate) struct Change {
     #[arg(long, alias = "theirs")]
     take_theirs: bool,
     #[command(flatten)]
-    pub consent: Consent,
+    pub consent: ApprovalArgs,
 }
 
-impl Change {
-    pub(crate) fn policy(&self) -> Policy {
-        let winner = self.keep_mine.then_some(Side::Mine).or(self.take_theirs.then_some(Side::Theirs));
-        Policy { replace: self.replace, winner, ..Policy::default() }
+impl ChangeArgs {
+    pub(crate) fn policy(&self) -> PlanOptions {
+        let winner = self.keep_mine.then_some(MergeSide::Mine).or(self.take_theirs.then_some(MergeSide::Theirs));
+        PlanOptions { replace: self.replace, winner, ..PlanOptions::default() }
     }
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
-use skillhold_app::permit::log::Outcome;
-use skillhold_app::permit::{Capability, Term};
-use skillhold_app::{DecisionFilter, Run};
+use skillhold_app::{DecisionFilter, RunOptions};
 use skillhold_model::{Result, SkillName};
+use skillhold_permit::log::LoggedOutcome;
+use skillhold_permit::{PermissionKind, Term};
 
 #[derive(Debug, Args)]
 pub(crate) struct RunArgs {
@@ -32,15 +32,15 @@ pub(crate) struct RunArgs {
 }
 
 impl RunArgs {
-    pub(crate) fn resolve(&self) -> Run {
-        Run {
+    pub(crate) fn resolve(&self) -> RunOptions {
+        RunOptions {
             name: self.name.clone(),
             script: self.script.clone(),
             arguments: self.arguments.clone(),
             asks: self.asks.clone(),
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
             unconfined: self.no_sandbox,
-            ..Run::default()
+            ..RunOptions::default()
         }
     }
 }
@@ -90,7 +90,7 @@ impl GrantArgs {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Side {
+enum DecisionArg {
     Allow,
     Deny,
 }
@@ -105,7 +105,7 @@ pub(crate) struct LogArgs {
     permission: Option<String>,
     /// Only those that went this way
     #[arg(long)]
-    decision: Option<Side>,
+    decision: Option<DecisionArg>,
     /// Only those of the last TIME, such as 2h or 7d
     #[arg(long, value_name = "TIME", value_parser = time)]
     since: Option<SignedDuration>,
@@ -125,8 +125,10 @@ impl LogArgs {
     pub(crate) fn filter(&self) -> Result<DecisionFilter> {
         Ok(DecisionFilter {
             skill: self.skill.as_deref().map(SkillName::from_words).transpose()?,
-            capabilities: self.permission.as_deref().map(Capability::matching).transpose()?.unwrap_or_default(),
-            outcome: self.decision.map(|side| if side == Side::Allow { Outcome::Allow } else { Outcome::Deny }),
+            capabilities: self.permission.as_deref().map(PermissionKind::matching).transpose()?.unwrap_or_default(),
+            outcome: self
+                .decision
+                .map(|side| if side == DecisionArg::Allow { LoggedOutcome::Allow } else { LoggedOutcome::Deny }),
             since: self.since.and_then(|time| Timestamp::now().checked_sub(time).ok()),
         })
     }

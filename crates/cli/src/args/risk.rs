@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::Timestamp;
-use skillhold_app::graph::{self, Catalogue, Query};
-use skillhold_app::{Accept, Audit, Baselines};
-use skillhold_model::envelope;
+use skillhold_app::{Accept, AuditOptions, Baselines};
+use skillhold_graph::{Catalogue, GraphQuery};
 use skillhold_model::risk::Severity;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, envelope};
 
 use super::Format;
 
@@ -52,10 +51,10 @@ fn threshold(word: &str) -> Result<Threshold, String> {
 }
 
 impl AuditArgs {
-    pub(crate) fn resolve(&self) -> Audit {
+    pub(crate) fn resolve(&self) -> AuditOptions {
         let accept = Accept { fingerprints: self.accept.clone(), reason: self.reason.clone() };
         let unnamed = if self.no_baseline { Baselines::None } else { Baselines::Usual };
-        Audit {
+        AuditOptions {
             targets: self.targets.clone(),
             skills: self.skills.clone(),
             fail_on: self.fail_on.0,
@@ -113,10 +112,10 @@ pub(crate) struct QueryArgs {
     inherit: bool,
     /// Ask one specialist, or each in turn [default: follow the whole chain]
     #[arg(long)]
-    intent: Option<Intent>,
+    intent: Option<IntentArg>,
     /// How `mixed` combines the specialists' confidence [default: average]
     #[arg(long, value_name = "WAY")]
-    combine: Option<Combine>,
+    combine: Option<CombineArg>,
     /// The most vulnerabilities to follow, gravest first
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
@@ -124,7 +123,7 @@ pub(crate) struct QueryArgs {
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
 #[value(rename_all = "snake_case")]
-enum Intent {
+enum IntentArg {
     VulnLookup,
     AttackPath,
     CoverageMap,
@@ -132,25 +131,25 @@ enum Intent {
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
-enum Combine {
+enum CombineArg {
     Average,
     Minimum,
     Weighted,
 }
 
 impl QueryArgs {
-    pub(crate) fn resolve(&self) -> Query {
-        let intent = self.intent.or(self.combine.and(Some(Intent::Mixed))).map(|intent| match intent {
-            Intent::VulnLookup => graph::Intent::VulnLookup,
-            Intent::AttackPath => graph::Intent::AttackPath,
-            Intent::CoverageMap => graph::Intent::CoverageMap,
-            Intent::Mixed => graph::Intent::Mixed,
+    pub(crate) fn resolve(&self) -> GraphQuery {
+        let intent = self.intent.or(self.combine.and(Some(IntentArg::Mixed))).map(|intent| match intent {
+            IntentArg::VulnLookup => skillhold_graph::QueryIntent::VulnLookup,
+            IntentArg::AttackPath => skillhold_graph::QueryIntent::AttackPath,
+            IntentArg::CoverageMap => skillhold_graph::QueryIntent::CoverageMap,
+            IntentArg::Mixed => skillhold_graph::QueryIntent::Mixed,
         });
         let combine = match self.combine {
-            None | Some(Combine::Average) => envelope::Combine::Average,
-            Some(Combine::Minimum) => envelope::Combine::Minimum,
-            Some(Combine::Weighted) => envelope::Combine::Weighted,
+            None | Some(CombineArg::Average) => envelope::Combine::Average,
+            Some(CombineArg::Minimum) => envelope::Combine::Minimum,
+            Some(CombineArg::Weighted) => envelope::Combine::Weighted,
         };
-        Query { intent, combine, inherit: self.inherit, limit: self.limit as usize, now: Timestamp::now() }
+        GraphQuery { intent, combine, inherit: self.inherit, limit: self.limit as usize, now: Timestamp::now() }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use skillhold_app::{Eval, Find, Floors};
+use skillhold_app::{EvalOptions, EvalThresholds, FindOptions};
 
 #[derive(Debug, Args)]
 pub(crate) struct FindArgs {
@@ -25,8 +25,8 @@ pub(crate) struct FindArgs {
 }
 
 impl FindArgs {
-    pub(crate) fn resolve(&self) -> Find {
-        Find { limit: self.limit as usize, explain: self.explain, lexical: self.lexical }
+    pub(crate) fn resolve(&self) -> FindOptions {
+        FindOptions { limit: self.limit as usize, explain: self.explain, lexical: self.lexical }
     }
 }
 
@@ -75,7 +75,7 @@ pub(crate) struct EvalArgs {
 }
 
 impl EvalArgs {
-    pub(crate) fn resolve(&self) -> Eval {
+    pub(crate) fn resolve(&self) -> EvalOptions {
         let Self {
             min_hit1: hit_at_1,
             min_hit5: hit_at_5,
@@ -85,8 +85,14 @@ impl EvalArgs {
             strict,
             ..
         } = *self;
-        let floors = Floors { hit_at_1, hit_at_5, mrr, kept, refused, strict };
-        Eval { paths: self.paths.clone(), skill: self.skill.clone(), lexical: self.lexical, alone: self.alone, floors }
+        let floors = EvalThresholds { hit_at_1, hit_at_5, mrr, kept, refused, strict };
+        EvalOptions {
+            paths: self.paths.clone(),
+            skill: self.skill.clone(),
+            lexical: self.lexical,
+            alone: self.alone,
+            floors,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::SignedDuration;
-use skillhold_app::evolution::Seat;
+use skillhold_evolve::TokenRole;
 use skillhold_serve::{Audience, Listen};
 
 use super::permits::time;
@@ -57,7 +57,7 @@ pub(crate) enum TokenCommand {
         name: String,
         /// What its holder may do
         #[arg(long, default_value = "consumer")]
-        role: Role,
+        role: RoleArg,
         /// For this long, such as 12h or 90d [default: until it is revoked]
         #[arg(long = "for", value_name = "TIME", value_parser = time)]
         time: Option<SignedDuration>,
@@ -78,18 +78,18 @@ pub(crate) enum TokenCommand {
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
-pub(crate) enum Role {
+pub(crate) enum RoleArg {
     /// Finds, loads and reports
     Consumer,
     /// Also reads the evidence, and decides
     Reviewer,
 }
 
-impl From<Role> for Seat {
-    fn from(role: Role) -> Self {
+impl From<RoleArg> for TokenRole {
+    fn from(role: RoleArg) -> Self {
         match role {
-            Role::Consumer => Self::Consumer,
-            Role::Reviewer => Self::Reviewer,
+            RoleArg::Consumer => Self::Consumer,
+            RoleArg::Reviewer => Self::Reviewer,
         }
     }
 }

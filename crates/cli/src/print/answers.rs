@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use skillhold_app::install::{Commit, Hosts, PassedOver, Scope, ScopeKind, fate, npm};
 use skillhold_app::{
-    Condition, Freshness, HostInfo, Listed, Listing, LogEntry, Offered, Outdated, Recovered, SkillDiff, SkillStatus,
-    StoredReceipt, TargetInfo,
+    HostInfo, ListedSkill, LogEntry, OfferedSkill, Outdated, Recovered, SkillComparison, SkillDiff, SkillState,
+    SkillStatus, SourceListing, TargetInfo,
 };
+use skillhold_install::{Commit, DuplicateSkill, Hosts, Scope, ScopeKind, fate, npm};
 use skillhold_model::Digest;
 use skillhold_model::json::word;
 use skillhold_model::text::{count, one_line, some_of};
+use skillhold_store::StoredReceipt;
 
 use super::plan::more;
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, most};
@@ -39,13 +40,13 @@ pub(super) fn nothing_installed(page: &mut Page, scope: &Scope) {
 }
 
 /// The picker's rows, which it styles itself.
-pub(crate) fn choices(page: &mut Page, skills: &[Offered]) {
-    let row = |skill: &Offered| [skill.name.as_str().into(), one_line(&skill.description).into()];
+pub(crate) fn choices(page: &mut Page, skills: &[OfferedSkill]) {
+    let row = |skill: &OfferedSkill| [skill.name.as_str().into(), one_line(&skill.description).into()];
     page.table("", &skills.iter().map(row).collect::<Vec<_>>(), true);
 }
 
-pub(crate) fn offered(page: &mut Page, listing: &Listing, verbose: bool) {
-    let row = |skill: &Offered| {
+pub(crate) fn offered(page: &mut Page, listing: &SourceListing, verbose: bool) {
+    let row = |skill: &OfferedSkill| {
         let path = if verbose { Span::new(DIM, &skill.path) } else { Span::default() };
         [Span::new(BOLD, &skill.name), path, one_line(&skill.description).into()]
     };
@@ -54,7 +55,7 @@ pub(crate) fn offered(page: &mut Page, listing: &Listing, verbose: bool) {
 }
 
 /// The skills that others of the same name stand for.
-pub(super) fn copies(page: &mut Page, copies: &[PassedOver], verbose: bool) {
+pub(super) fn copies(page: &mut Page, copies: &[DuplicateSkill], verbose: bool) {
     const MOST: usize = 3;
     if !verbose && copies.len() > MOST {
         let identical = copies.iter().filter(|copy| copy.identical).count();
@@ -64,19 +65,19 @@ pub(super) fn copies(page: &mut Page, copies: &[PassedOver], verbose: bool) {
             format!("Passed over {} copies of these skills; `-v` lists them", Vec::from_iter(kinds).join(" and "));
         return page.line([Span::new(DIM, text)]);
     }
-    for PassedOver { path, of, identical, .. } in copies {
+    for DuplicateSkill { path, of, identical, .. } in copies {
         let relation = if *identical { "which is the same as" } else { "in favour of" };
         page.line([Span::new(DIM, format!("Passed over {path}, {relation} {of}"))]);
     }
 }
 
-pub(crate) fn list(page: &mut Page, skills: &[Listed], hosts: &Hosts, scope: &Scope, verbose: bool) {
+pub(crate) fn list(page: &mut Page, skills: &[ListedSkill], hosts: &Hosts, scope: &Scope, verbose: bool) {
     if skills.is_empty() && !hosts.is_empty() {
         return page.line([format!("No skill is installed for {}.", some_of(hosts.iter().map(|host| host.name()), 3))]);
     } else if skills.is_empty() {
         return nothing_installed(page, scope);
     }
-    let row = |skill: &Listed| {
+    let row = |skill: &ListedSkill| {
         let hosts = match (skill.enabled, &skill.path) {
             (false, _) => Span::new(NOTABLE, "disabled"),
             _ if skill.routed => Span::new(ADVICE, "routed"),
@@ -103,10 +104,10 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
     let row = |skill: &SkillStatus| {
         let files = skill.files.iter().map(|file| format!("{} {}", word(file.change), file.path));
         let detail = match skill.state {
-            Condition::Unlocked => "the lock does not match its entry in the manifest".to_owned(),
-            Condition::Orphaned => "the manifest no longer has it".to_owned(),
-            Condition::Stale if skill.paths.is_empty() => "edits from when it had no folder are waiting".to_owned(),
-            Condition::Edited if !skill.files.is_empty() => some_of(files, at_most),
+            SkillState::Unlocked => "the lock does not match its entry in the manifest".to_owned(),
+            SkillState::Orphaned => "the manifest no longer has it".to_owned(),
+            SkillState::Stale if skill.paths.is_empty() => "edits from when it had no folder are waiting".to_owned(),
+            SkillState::Edited if !skill.files.is_empty() => some_of(files, at_most),
             _ => some_of(&skill.paths, at_most),
         };
         let style = if skill.state.is_drift() { NOTABLE } else { GOOD };
@@ -117,12 +118,12 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
     let room = most(verbose, MOST_ROWS);
     if shown.len() > room {
         // A fresh clone misses every skill.
-        shown.sort_by_key(|skill| skill.state == Condition::Missing);
+        shown.sort_by_key(|skill| skill.state == SkillState::Missing);
     }
     page.table("", &Vec::from_iter(shown.iter().copied().take(room).map(row)), false);
     more(page, shown.len().saturating_sub(room));
 
-    let disabled = match skills.iter().filter(|skill| skill.state == Condition::Disabled).count() {
+    let disabled = match skills.iter().filter(|skill| skill.state == SkillState::Disabled).count() {
         0 => String::new(),
         1 if skills.len() == 1 => ", which is disabled".to_owned(),
         disabled => format!(", {disabled} of them disabled"),
@@ -133,20 +134,20 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
     }
     let share = if skills.len() == 1 { total } else { format!("{} of {total}", drifted.len()) };
     page.line([format!("Drift in {share}.")]);
-    let has = |test: fn(Condition) -> bool| drifted.iter().any(|skill| test(skill.state));
+    let has = |test: fn(SkillState) -> bool| drifted.iter().any(|skill| test(skill.state));
     let hints = [
-        has(|state| !matches!(state, Condition::Edited | Condition::Obstructed))
+        has(|state| !matches!(state, SkillState::Edited | SkillState::Obstructed))
             .then(|| format!("{} brings the lock and the folders in line, and keeps edits", scope.command("sync"))),
-        has(|state| state == Condition::Edited).then(|| {
+        has(|state| state == SkillState::Edited).then(|| {
             format!("{} shows edits, and {} drops them", scope.command("diff"), scope.command("restore NAME"))
         }),
-        has(|state| state == Condition::Obstructed)
+        has(|state| state == SkillState::Obstructed)
             .then(|| format!("{} displaces what is in the way", scope.command("sync --replace"))),
     ];
     hints.into_iter().flatten().for_each(|advice| hint(page, &advice));
 }
 
-pub(crate) fn outdated(page: &mut Page, found: &Freshness<Outdated>, scope: &Scope) {
+pub(crate) fn outdated(page: &mut Page, found: &SkillComparison<Outdated>, scope: &Scope) {
     let row = |skill: &Outdated| {
         let locked = revision(skill.locked_commit.as_ref(), skill.locked_digest);
         let change = match skill.latest_digest {
@@ -192,7 +193,8 @@ pub(crate) fn log(page: &mut Page, log: &[LogEntry], with_paths: bool) {
     let mut rows = Vec::new();
     for entry in log {
         let mark = Span::new(ADVICE, if entry.next_to_undo { "next to undo" } else { "" });
-        let (id, at) = (Span::new(NOTABLE, entry.id), Span::new(DIM, local_time(entry.at)));
+        let id = Span::new(NOTABLE, entry.id);
+        let at = Span::new(DIM, local_time(entry.at));
         let reversed = entry.reverses.map(|id| format!(" of {id}")).unwrap_or_default();
         rows.push([
             id,

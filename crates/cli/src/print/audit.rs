@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use skillhold_app::audit::Rule;
-use skillhold_app::graph::{Id, Trace};
-use skillhold_app::install::{Action, Scope, Step};
-use skillhold_app::{Audited, AuditedSkill, Located};
-use skillhold_model::risk::{Finding, Inferred, Severity};
+use skillhold_app::{AuditReport, AuditedSkill, LocatedFinding};
+use skillhold_audit::AuditRule;
+use skillhold_graph::{GraphId, Trace};
+use skillhold_install::{PlanAction, PlanStep, Scope};
+use skillhold_model::risk::{Finding, InferredPermission, Severity};
 use skillhold_model::text::{clipped, count, some_of};
 
 use super::plan::more;
@@ -36,12 +36,12 @@ fn tally<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
     )
 }
 
-pub(crate) fn audited(page: &mut Page, audited: &Audited, scope: &Scope, verbose: bool) {
+pub(crate) fn audited(page: &mut Page, audited: &AuditReport, scope: &Scope, verbose: bool) {
     if audited.skills.is_empty() && audited.problems.is_empty() {
         super::nothing_installed(page, scope);
         return hint(page, "name a folder or a source, or use `-g` for the user's skills");
     }
-    let mut groups = BTreeMap::<_, Vec<&Located>>::new();
+    let mut groups = BTreeMap::<_, Vec<&LocatedFinding>>::new();
     for one in audited.findings.iter().filter(|one| verbose || one.finding.severity > Severity::Info) {
         groups.entry((Reverse(one.finding.severity), one.finding.rule)).or_default().push(one);
     }
@@ -59,7 +59,8 @@ pub(crate) fn audited(page: &mut Page, audited: &Audited, scope: &Scope, verbose
         [] => "no findings".into(),
         all => tally(all.iter().map(|one| &one.finding)),
     };
-    let (skills, files) = (count(audited.skills.len(), "skill"), count(total(|skill| skill.files), "file"));
+    let skills = count(audited.skills.len(), "skill");
+    let files = count(total(|skill| skill.files), "file");
     let style = if audited.passed { GOOD } else { BAD };
     page.line([Span::new(style.bold(), format!("Audited {skills}, with {files}{dependencies}: {found}."))]);
     if !audited.silenced.is_empty() {
@@ -79,26 +80,23 @@ pub(crate) fn audited(page: &mut Page, audited: &Audited, scope: &Scope, verbose
 }
 
 /// The findings of one rule and one severity.
-fn group(page: &mut Page, findings: &[&Located], weaknesses: &BTreeMap<Id, Trace>, verbose: bool) {
+fn group(page: &mut Page, findings: &[&LocatedFinding], weaknesses: &BTreeMap<GraphId, Trace>, verbose: bool) {
     let Some((first, row)) =
-        findings.first().and_then(|first| Some((&first.finding, Rule::named(first.finding.rule)?.row())))
+        findings.first().and_then(|first| Some((&first.finding, AuditRule::named(first.finding.rule)?.row())))
     else {
         return;
     };
     page.line([severity(first.severity), Span::new(BOLD, format!(" {}", row.id)), format!(": {}.", row.reason).into()]);
     let shown = if verbose || first.severity >= Severity::High { usize::MAX } else { MOST_OF_A_RULE };
-    for Located { finding, path } in findings.iter().take(shown) {
+    for LocatedFinding { finding, path } in findings.iter().take(shown) {
         let place = Span::new(BOLD, format!("  {path}:{}: ", finding.line));
         page.line([place, Span::from(&finding.message), Span::new(DIM, format!(" [{:.8}]", finding.fingerprint))]);
-        let detail = if finding.flaw.is_some() {
-            format!("{} ({})", finding.cure, finding.cwe)
-        } else {
-            finding.excerpt.clone()
-        };
+        let detail =
+            if finding.flaw.is_some() { format!("{} ({})", finding.fix, finding.cwe) } else { finding.excerpt.clone() };
         detail.lines().for_each(|detail| page.line([Span::new(DIM, format!("    {detail}"))]));
     }
     more(page, findings.len().saturating_sub(shown));
-    page.line([Span::new(ADVICE, "  cure: "), format!("{}.", row.cure).into()]);
+    page.line([Span::new(ADVICE, "  fix: "), format!("{}.", row.fix).into()]);
     if let Some((id, trace)) = weaknesses.iter().find(|(id, _)| id.as_str() == first.cwe && first.flaw.is_none()) {
         page.line([Span::new(ADVICE, "  chain: "), chain(id, trace).into()]);
         for action in trace.actions.iter().filter(|_| verbose) {
@@ -109,7 +107,7 @@ fn group(page: &mut Page, findings: &[&Located], weaknesses: &BTreeMap<Id, Trace
 }
 
 /// A weakness's chain on one line.
-fn chain(id: &Id, Trace { name, chain, actions, .. }: &Trace) -> String {
+fn chain(id: &GraphId, Trace { name, chain, actions, .. }: &Trace) -> String {
     let defences = actions.iter().filter_map(|action| action.id.as_ref()).filter(|defence| *defence != id);
     let hops = [some_of(&chain.capec, 1), some_of(&chain.attack, 1), some_of(defences, 2)];
     let name = name.as_ref().map(|name| format!(" {}", super::chain::short(name))).unwrap_or_default();
@@ -118,9 +116,9 @@ fn chain(id: &Id, Trace { name, chain, actions, .. }: &Trace) -> String {
 }
 
 /// Permissions of one kind share their id, as in `network.connect:a.example, b.example`.
-fn permissions<'a>(all: impl Iterator<Item = &'a Inferred>, most: usize) -> String {
+fn permissions<'a>(all: impl Iterator<Item = &'a InferredPermission>, most: usize) -> String {
     let mut kinds = BTreeMap::<&str, Vec<&str>>::new();
-    for Inferred { permission, .. } in all {
+    for InferredPermission { permission, .. } in all {
         let (id, scope) =
             permission.split_once(':').map_or((permission.as_str(), None), |(id, scope)| (id, Some(scope)));
         kinds.entry(id).or_default().extend(scope);
@@ -135,7 +133,8 @@ fn needs(page: &mut Page, skills: &[AuditedSkill], verbose: bool) {
     let skills = Vec::from_iter(
         skills.iter().filter(|skill| !skill.inferred_permissions.is_empty() || !skill.unused_permissions.is_empty()),
     );
-    let (shown, most) = (super::most(verbose, MOST_SKILLS), super::most(verbose, 6));
+    let shown = super::most(verbose, MOST_SKILLS);
+    let most = super::most(verbose, 6);
     for skill in skills.iter().take(shown) {
         let uses = |asked| permissions(skill.inferred_permissions.iter().filter(|one| one.asked == asked), most);
         let said = [
@@ -152,35 +151,37 @@ fn needs(page: &mut Page, skills: &[AuditedSkill], verbose: bool) {
 
 /// What the skills of a plan bring that the versions before them did not. No high finding is left out, nor any
 /// command that a host would run by itself.
-pub(super) fn in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
+pub(super) fn in_plan(page: &mut Page, steps: &[PlanStep], verbose: bool) {
     uses_in_plan(page, steps, verbose);
     findings_in_plan(page, steps, verbose);
 }
 
-fn uses_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
-    let (shown, most) = (super::most(verbose, MOST_IN_A_PLAN), super::most(verbose, 4));
-    let unasked = |step: &Step| {
+fn uses_in_plan(page: &mut Page, steps: &[PlanStep], verbose: bool) {
+    let shown = super::most(verbose, MOST_IN_A_PLAN);
+    let most = super::most(verbose, 4);
+    let unasked = |step: &PlanStep| {
         let unasked = step.inferred_permissions.iter().filter(|one| one.new && !one.item.asked);
         permissions(unasked.map(|one| &one.item), most)
     };
     let uses = Vec::from_iter(steps.iter().map(|step| (step, unasked(step))).filter(|(_, list)| !list.is_empty()));
     for (step, list) in uses.iter().take(shown) {
-        let label = if step.action == Action::Update { "may newly need a grant: " } else { "may need a grant: " };
+        let label = if step.action == PlanAction::Update { "may newly need a grant: " } else { "may need a grant: " };
         page.line([Span::new(NOTABLE, label), Span::new(BOLD, &step.name), format!(": {list}").into()]);
     }
     more(page, uses.len().saturating_sub(shown));
 }
 
 fn is_run_by_host(finding: &Finding) -> bool {
-    Rule::named(finding.rule) == Some(Rule::RunsOnActivation)
+    AuditRule::named(finding.rule) == Some(AuditRule::RunsOnActivation)
 }
 
-fn findings_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
+fn findings_in_plan(page: &mut Page, steps: &[PlanStep], verbose: bool) {
     let all =
-        steps.iter().flat_map(|step| step.findings.iter().map(|finding| (step.action == Action::Update, finding)));
+        steps.iter().flat_map(|step| step.findings.iter().map(|finding| (step.action == PlanAction::Update, finding)));
     let mut all = Vec::from_iter(all);
     all.sort_by_key(|(_, finding)| Reverse((finding.new, finding.item.severity)));
-    let (mut rest, mut listed) = (Vec::new(), 0);
+    let mut rest = Vec::new();
+    let mut listed = 0;
     for (is_update, noted) in all {
         let Finding { skill, file, line, message, rule, severity: weight, .. } = &noted.item;
         let is_grave = *weight >= Severity::High
@@ -201,7 +202,7 @@ fn findings_in_plan(page: &mut Page, steps: &[Step], verbose: bool) {
         ]);
     }
     // A baseline may have come with a clone.
-    let first_installs = steps.iter().filter(|step| step.action != Action::Update);
+    let first_installs = steps.iter().filter(|step| step.action != PlanAction::Update);
     for finding in first_installs.flat_map(|step| &step.silenced).filter(|finding| is_run_by_host(finding)) {
         let text = format!(": {}:{}: {}", finding.file, finding.line, finding.message);
         page.line([Span::new(NOTABLE, "silenced: "), Span::new(BOLD, &finding.skill), text.into()]);

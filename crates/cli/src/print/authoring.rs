@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
-use skillhold_app::author::signature;
-use skillhold_app::{Built, Checked, Chunks, Evidence, Fact, Ingestion, Packed, Signed, Stepped, Written};
-use skillhold_model::capability::{Capability, Destination};
+use skillhold_app::{
+    BuildReport, BundleEvidence, CapabilityEvidence, CheckReport, Chunks, Ingestion, LifecycleReport, PackReport,
+    SignedSkill, Written,
+};
+use skillhold_author::signature;
+use skillhold_model::capability::{Capability, CapabilityDestination};
 use skillhold_model::json::word;
 use skillhold_model::text::{clipped, count, one_line, some_of};
 
@@ -31,9 +34,10 @@ pub(crate) fn written(page: &mut Page, written: &Written, next: &[String], verbo
     next_steps(page, next);
 }
 
-pub(crate) fn started(page: &mut Page, started: &Checked, dir: &Path, verbose: bool) {
-    let (dir, found) = (dir.display(), findings::tally(&started.findings));
-    let check = (!found.is_empty()).then(|| format!("`skillhold bundle check {dir}` finds {found} to mend"));
+pub(crate) fn started(page: &mut Page, started: &CheckReport, dir: &Path, verbose: bool) {
+    let dir = dir.display();
+    let found = findings::tally(&started.findings);
+    let check = (!found.is_empty()).then(|| format!("`skillhold bundle check {dir}` finds {found} to fix"));
     let ingest = format!(
         "`skillhold bundle ingest {dir} FILE` takes a source in; `skillhold bundle guide` tells the way from there"
     );
@@ -53,8 +57,8 @@ pub(crate) fn ingested(page: &mut Page, ingestion: &Ingestion, dir: &Path, verbo
         ]);
     }
     for source in ingestion.sources.iter().filter(|source| source.added == source.chunks && source.removed > 0) {
-        let cure = "if it is another text, undo this and give it its own `--id`";
-        warning(page, &format!("{} shares no chunk with its version before; {cure}", source.source_id));
+        let fix = "if it is another text, undo this and give it its own `--id`";
+        warning(page, &format!("{} shares no chunk with its version before; {fix}", source.source_id));
     }
     findings::list(page, &ingestion.findings, verbose);
     let next = match ingestion.revisit.is_empty() {
@@ -68,7 +72,7 @@ pub(crate) fn chunks(page: &mut Page, Chunks { chunks }: &Chunks, in_full: bool)
     for source in chunks.chunk_by(|a, b| (&a.source_id, &a.version_id) == (&b.source_id, &b.version_id)) {
         let Some(first) = source.first() else { continue };
         page.line([Span::new(BOLD, format!("source_id: {}, version_id: {}", first.source_id, first.version_id))]);
-        let row = |one: &skillhold_app::Cited| {
+        let row = |one: &skillhold_app::CitedChunk| {
             let cited =
                 if one.cited_by.is_empty() { String::new() } else { format!("cited by {}", some_of(&one.cited_by, 3)) };
             let start = if in_full { String::new() } else { clipped(&one_line(&one.chunk.text), MOST_QUOTED_CHARS) };
@@ -91,7 +95,7 @@ pub(crate) fn chunks(page: &mut Page, Chunks { chunks }: &Chunks, in_full: bool)
     }
 }
 
-pub(crate) fn stepped(page: &mut Page, stepped: &Stepped, verbose: bool) {
+pub(crate) fn stepped(page: &mut Page, stepped: &LifecycleReport, verbose: bool) {
     let row = |one: &Capability| {
         let state = match one.became() {
             [] if one.is_promoted() => "promoted".into(),
@@ -104,7 +108,7 @@ pub(crate) fn stepped(page: &mut Page, stepped: &Stepped, verbose: bool) {
     written(page, &stepped.written, &stepped.outcome.next_steps, verbose);
 }
 
-pub(crate) fn built(page: &mut Page, built: &Built, verbose: bool) {
+pub(crate) fn built(page: &mut Page, built: &BuildReport, verbose: bool) {
     findings::list(page, &built.findings, verbose);
     let (Some(shape), Some(recommended), Some(reason)) = (built.shape, built.recommended_shape, &built.reason) else {
         return page.line([Span::new(
@@ -118,12 +122,12 @@ pub(crate) fn built(page: &mut Page, built: &Built, verbose: bool) {
     written(page, &built.written, &[], verbose);
 }
 
-pub(crate) fn evidence(page: &mut Page, evidence: &Evidence, verbose: bool) {
+pub(crate) fn evidence(page: &mut Page, evidence: &BundleEvidence, verbose: bool) {
     let head = ["capability", "importance", "in-degree", "tests reach it", "near misses taken", "confused with"];
     let share = |part, whole| if whole == 0 { "-".into() } else { format!("{part} of {whole}") };
-    let row = |fact: &Fact| {
+    let row = |fact: &CapabilityEvidence| {
         let rivals = fact.confused_with.iter().map(|one| format!("{} (lost {}, won {})", one.slug, one.lost, one.won));
-        let promoted = if fact.destination == Destination::Promoted { ", promoted" } else { "" };
+        let promoted = if fact.destination == CapabilityDestination::Promoted { ", promoted" } else { "" };
         [
             Span::new(BOLD, &fact.slug),
             format!("{}{promoted}", fact.importance).into(),
@@ -138,7 +142,7 @@ pub(crate) fn evidence(page: &mut Page, evidence: &Evidence, verbose: bool) {
         DIM,
         format!("Ranked {}, among the bundle's cards alone.", super::router::method(evidence.mode)),
     )]);
-    for Fact { slug, doubts, rationale, confused_with, .. } in &evidence.capabilities {
+    for CapabilityEvidence { slug, doubts, rationale, confused_with, .. } in &evidence.capabilities {
         doubts.iter().for_each(|doubt| warning(page, &format!("{slug}: {doubt}")));
         if verbose {
             page.line([Span::new(BOLD, slug), format!(": {rationale}").into()]);
@@ -152,8 +156,8 @@ pub(crate) fn evidence(page: &mut Page, evidence: &Evidence, verbose: bool) {
     }
 }
 
-pub(crate) fn signatures(page: &mut Page, all: &[Signed], verbose: bool) {
-    let row = |skill: &Signed| {
+pub(crate) fn signatures(page: &mut Page, all: &[SignedSkill], verbose: bool) {
+    let row = |skill: &SignedSkill| {
         let state = match (&skill.signer, &skill.fault) {
             (Some(signer), _) => Span::new(GOOD, format!("signed by {}", signer.fingerprint)),
             (None, Some(fault)) => Span::new(BAD, fault),
@@ -161,15 +165,16 @@ pub(crate) fn signatures(page: &mut Page, all: &[Signed], verbose: bool) {
         };
         [Span::new(BOLD, &skill.name), Span::new(DIM, skill.digest), state]
     };
-    rows(page, all.iter().map(row), verbose || Signed::trouble(all).is_some());
+    rows(page, all.iter().map(row), verbose || SignedSkill::trouble(all).is_some());
     for skill in all.iter().filter(|skill| !skill.left_out.is_empty()) {
         warning(page, &format!("{}: left out {}", skill.name, some_of(&skill.left_out, most(verbose, 8))));
     }
 }
 
-pub(crate) fn signed(page: &mut Page, all: &[Signed], files: &Written, verbose: bool) {
+pub(crate) fn signed(page: &mut Page, all: &[SignedSkill], files: &Written, verbose: bool) {
     signatures(page, all, verbose);
-    let (namespace, file) = (signature::NAMESPACE, signature::FILE);
+    let namespace = signature::NAMESPACE;
+    let file = signature::FILE;
     let check = format!(
         "anyone can check one with `echo DIGEST | ssh-keygen -Y verify -f ALLOWED_SIGNERS -I NAME \
          -n {namespace} -s {file}`"
@@ -181,7 +186,7 @@ pub(crate) fn signed(page: &mut Page, all: &[Signed], files: &Written, verbose: 
     written(page, files, &Vec::from_iter(trust.into_iter().chain([check])), verbose);
 }
 
-pub(crate) fn packed(page: &mut Page, packed: &Packed, verbose: bool) {
+pub(crate) fn packed(page: &mut Page, packed: &PackReport, verbose: bool) {
     let signed = packed.skills.iter().filter(|skill| skill.signer.is_some()).count();
     page.line([
         Span::new(BOLD, format!("Pack {}", count(packed.skills.len(), "skill"))),

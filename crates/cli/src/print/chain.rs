@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use skillhold_app::graph::{Action, Advised, Answer, Id, Inheritance, Kind, Link, Vulnerability};
-use skillhold_model::envelope::{Degradation, Envelope, Hop};
+use skillhold_graph::{
+    AdvisorySummary, ChainLink, GraphAnswer, GraphId, IdKind, Inheritance, RiskAction, Vulnerability,
+};
+use skillhold_model::envelope::{ChainHop, Degradation, Envelope};
 use skillhold_model::text::{clipped, some_of};
 
 use super::audit::severity;
@@ -20,8 +22,8 @@ pub(super) fn short(name: &str) -> &str {
     name.rsplit_once("('").and_then(|(_, rest)| rest.strip_suffix("')")).unwrap_or(name)
 }
 
-pub(crate) fn answer(page: &mut Page, answer: &Answer, envelope: &Envelope<Answer>, verbose: bool) {
-    let own = Id::new(&answer.id).filter(|id| id.kind() > Kind::Cve);
+pub(crate) fn answer(page: &mut Page, answer: &GraphAnswer, envelope: &Envelope<GraphAnswer>, verbose: bool) {
+    let own = GraphId::new(&answer.id).filter(|id| id.kind() > IdKind::Cve);
     if envelope.trouble().is_some() {
         let is_known = own.is_some_and(|id| answer.names.contains_key(&id));
         return page
@@ -42,8 +44,8 @@ pub(crate) fn answer(page: &mut Page, answer: &Answer, envelope: &Envelope<Answe
 }
 
 /// The first few, and the first by each catalogue.
-fn actions(page: &mut Page, all: &[Action], verbose: bool) {
-    let is_shown = |(at, action): &(usize, &Action)| {
+fn actions(page: &mut Page, all: &[RiskAction], verbose: bool) {
+    let is_shown = |(at, action): &(usize, &RiskAction)| {
         verbose || *at < MOST_ACTIONS || all.iter().position(|other| other.by == action.by) == Some(*at)
     };
     for (number, (_, action)) in (1..).zip(all.iter().enumerate().filter(is_shown)) {
@@ -58,8 +60,8 @@ fn actions(page: &mut Page, all: &[Action], verbose: bool) {
 }
 
 /// From `own`, where that was asked about, and else from each weakness.
-fn trees(page: &mut Page, answer: &Answer, own: Option<&Id>, verbose: bool) {
-    let mut tree = Tree { answer, verbose, branches: BTreeMap::new(), drawn: BTreeSet::new() };
+fn trees(page: &mut Page, answer: &GraphAnswer, own: Option<&GraphId>, verbose: bool) {
+    let mut tree = ChainTree { answer, verbose, branches: BTreeMap::new(), drawn: BTreeSet::new() };
     answer.links.iter().for_each(|link| tree.branches.entry(&link.from).or_default().push(link));
     let weaknesses = answer.chain.cwe.iter().filter(|id| !answer.inherited.contains(id));
     let mut roots = own.map_or_else(|| Vec::from_iter(weaknesses), |own| vec![own]);
@@ -76,23 +78,23 @@ fn trees(page: &mut Page, answer: &Answer, own: Option<&Id>, verbose: bool) {
 
 fn stop(lack: &Degradation) -> Option<&'static str> {
     match lack {
-        Degradation::MissingHop(Hop::Cwe) => Some(" No record names its weakness, so the chain stops there."),
-        Degradation::MissingHop(Hop::Capec) => {
+        Degradation::MissingHop(ChainHop::Cwe) => Some(" No record names its weakness, so the chain stops there."),
+        Degradation::MissingHop(ChainHop::Capec) => {
             Some(" The chain stops at CWE: no attack pattern is linked to it directly.")
         }
-        Degradation::MissingHop(Hop::Attack) => {
+        Degradation::MissingHop(ChainHop::Attack) => {
             Some(" The chain stops at CAPEC, as most do: no technique is linked to it directly.")
         }
-        Degradation::MissingHop(Hop::Defence) => Some(" No catalogue has a defence for these techniques."),
+        Degradation::MissingHop(ChainHop::Defence) => Some(" No catalogue has a defence for these techniques."),
         _ => None,
     }
 }
 
 /// One entry a flaw, however many records tell of it.
-fn flaws(page: &mut Page, answer: &Answer, verbose: bool) {
-    let mut all: Vec<(&Id, Option<&Vulnerability>, &[Advised])> = Vec::new();
+fn flaws(page: &mut Page, answer: &GraphAnswer, verbose: bool) {
+    let mut all: Vec<(&GraphId, Option<&Vulnerability>, &[AdvisorySummary])> = Vec::new();
     for records in answer.advisories.chunk_by(|a, b| a.flaw == b.flaw) {
-        let Some(Advised { flaw, .. }) = records.first() else { continue };
+        let Some(AdvisorySummary { flaw, .. }) = records.first() else { continue };
         all.push((flaw, answer.vulnerabilities.iter().find(|one| one.id == *flaw), records));
     }
     let others =
@@ -103,8 +105,8 @@ fn flaws(page: &mut Page, answer: &Answer, verbose: bool) {
         let rated = records.iter().map(|record| record.severity).chain(cve.map(|cve| cve.severity)).flatten().next();
         let facts = facts(id, *cve, records);
         let exploited = if cve.is_some_and(|cve| cve.kev.is_some()) { " exploited" } else { "" };
-        let (rated, facts) =
-            (rated.map_or("unrated".into(), severity), Span::new(DIM, format!("  {}", some_of(facts, 8))));
+        let rated = rated.map_or("unrated".into(), severity);
+        let facts = Span::new(DIM, format!("  {}", some_of(facts, 8)));
         page.line([Span::new(BOLD, format!("  {id} ")), rated, Span::new(BAD.bold(), exploited), facts]);
         let summaries = records.iter().map(|record| &record.summary).chain(cve.map(|cve| &cve.summary));
         if let Some(summary) = summaries.filter(|text| !text.is_empty()).min_by_key(|text| text.len()) {
@@ -114,7 +116,7 @@ fn flaws(page: &mut Page, answer: &Answer, verbose: bool) {
     more(page, all.len().saturating_sub(shown));
 }
 
-fn facts(flaw: &Id, cve: Option<&Vulnerability>, records: &[Advised]) -> Vec<String> {
+fn facts(flaw: &GraphId, cve: Option<&Vulnerability>, records: &[AdvisorySummary]) -> Vec<String> {
     let own = [
         cve.and_then(|cve| cve.scores.last()).map(|score| format!("CVSS {} {:.1}", score.version, score.base)),
         cve.and_then(|cve| cve.epss).map(|epss| format!("EPSS {:.1}%", epss.probability * 100.0)),
@@ -126,22 +128,23 @@ fn facts(flaw: &Id, cve: Option<&Vulnerability>, records: &[Advised]) -> Vec<Str
     own.into_iter().flatten().chain(other_ids).collect()
 }
 
-struct Tree<'a> {
-    answer: &'a Answer,
+struct ChainTree<'a> {
+    answer: &'a GraphAnswer,
     verbose: bool,
-    branches: BTreeMap<&'a Id, Vec<&'a Link>>,
+    branches: BTreeMap<&'a GraphId, Vec<&'a ChainLink>>,
     /// What hangs from a node is drawn once.
-    drawn: BTreeSet<Id>,
+    drawn: BTreeSet<GraphId>,
 }
 
-impl Tree<'_> {
-    fn named(&self, id: &Id) -> String {
+impl ChainTree<'_> {
+    fn named(&self, id: &GraphId) -> String {
         self.answer.names.get(id).map_or_else(|| id.to_string(), |name| format!("{id} {}", short(name)))
     }
 
     /// `leads` start the node's own line, and the lines under it.
-    fn draw(&mut self, page: &mut Page, id: &Id, how: Option<Inheritance>, [lead, indent]: [&str; 2]) {
-        let (mut links, is_new) = (self.branches.get(id).cloned().unwrap_or_default(), self.drawn.insert(id.clone()));
+    fn draw(&mut self, page: &mut Page, id: &GraphId, how: Option<Inheritance>, [lead, indent]: [&str; 2]) {
+        let mut links = self.branches.get(id).cloned().unwrap_or_default();
+        let is_new = self.drawn.insert(id.clone());
         let how = how.map(|how| match how {
             Inheritance::ParentCwe | Inheritance::ParentCapec | Inheritance::ParentTechnique => {
                 " (inherited: a parent)"
@@ -160,11 +163,19 @@ impl Tree<'_> {
         }
         // What leads furthest comes first.
         links.sort_by_key(|link| Reverse((link.inherited.is_some(), self.branches.contains_key(&link.to))));
-        let (mut onward, mut rows) = (Vec::<&Link>::new(), Vec::new());
-        for kind in [Kind::Weakness, Kind::Pattern, Kind::Technique, Kind::Mitigation, Kind::Defence, Kind::Detection] {
+        let mut onward = Vec::<&ChainLink>::new();
+        let mut rows = Vec::new();
+        for kind in [
+            IdKind::Weakness,
+            IdKind::Pattern,
+            IdKind::Technique,
+            IdKind::Mitigation,
+            IdKind::Defence,
+            IdKind::Detection,
+        ] {
             let own = Vec::from_iter(links.iter().copied().filter(|link| link.to.kind() == kind));
-            if kind <= Kind::Technique || self.verbose || lead.is_empty() {
-                let shown = if self.verbose || kind > Kind::Technique { usize::MAX } else { MOST_BRANCHES };
+            if kind <= IdKind::Technique || self.verbose || lead.is_empty() {
+                let shown = if self.verbose || kind > IdKind::Technique { usize::MAX } else { MOST_BRANCHES };
                 onward.extend(own.iter().take(shown));
                 rows.extend((own.len() > shown).then(|| format!("and {} more", own.len() - shown)));
             } else if !own.is_empty() {

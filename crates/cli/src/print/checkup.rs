@@ -1,31 +1,30 @@
 //! What `doctor` found: a table of hosts, and then what to do about each.
 
-use skillhold_app::probe::Advertised;
-use skillhold_app::{Checkup, HostCheckup};
+use skillhold_app::{DoctorReport, HostReport};
 use skillhold_model::text::some_of;
+use skillhold_probe::Advertised;
 
 use super::verification::{caveats, remarks};
 use super::{BOLD, DIM, GOOD, NOTABLE, Page, Span, most, size};
 
 const MOST_DUPLICATES: usize = 12;
 
-pub(crate) fn checkup(page: &mut Page, checkup: &Checkup, verbose: bool) {
+pub(crate) fn checkup(page: &mut Page, checkup: &DoctorReport, verbose: bool) {
     hosts(page, checkup, verbose);
     page.line([""]);
     super::permits::sandbox(page, &checkup.sandbox);
     checkup.policy.iter().for_each(|fault| super::error(page, "Everything is denied", fault));
 }
 
-fn hosts(page: &mut Page, checkup: &Checkup, verbose: bool) {
+fn hosts(page: &mut Page, checkup: &DoctorReport, verbose: bool) {
     if checkup.hosts.is_empty() {
         return page.line(["No host was found here. `skillhold hosts` lists those that Skillhold knows."]);
     }
     let titles = ["HOST", "VERSION", "SKILLS", "DESCRIBED", "CUT", "NAME ONLY", "NOT SENT", "CATALOG", "OF REQUEST"];
     page.titled(titles, checkup.hosts.iter().map(row));
 
-    let has_caveats = |host: &HostCheckup| {
-        host.started.as_ref().is_some_and(|started| !started.isolated || !started.notes.is_empty())
-    };
+    let has_caveats =
+        |host: &HostReport| host.started.as_ref().is_some_and(|started| !started.isolated || !started.notes.is_empty());
     let troubled: Vec<_> = checkup.hosts.iter().filter(|host| !host.troubles.is_empty() || has_caveats(host)).collect();
     if troubled.is_empty() {
         page.line([Span::new(GOOD, "Every skill reaches the model with its whole description.")]);
@@ -51,7 +50,7 @@ fn hosts(page: &mut Page, checkup: &Checkup, verbose: bool) {
     }
 }
 
-fn row(host: &HostCheckup) -> [Span; 9] {
+fn row(host: &HostReport) -> [Span; 9] {
     let unknown = || Span::new(DIM, "-");
     let tally =
         |grades: &[Advertised]| match grades.iter().filter_map(|grade| host.advertised.get(grade)).sum::<usize>() {

@@ -1,9 +1,12 @@
 //! Use, pressures and the loop's steps, for people.
 
-use skillhold_app::evolution::{Hypothesis, HypothesisId, PressureClass, Status, Stepped};
-use skillhold_app::route::scoreboard::Scoreboard;
-use skillhold_app::{Committed, Forgotten, KeptRequest, Overview, Pressed, REVISION, Reported, Simulation, SkillUse};
+use skillhold_app::{
+    CommitReport, FeedbackReport, Forgotten, KeptRequest, Overview, PressureReport, REVISION, SimulationReport,
+    SkillUse,
+};
+use skillhold_evolve::{Hypothesis, HypothesisId, HypothesisStatus, PressureClass, StepReport};
 use skillhold_model::text::{clipped, count, one_line, some_of};
+use skillhold_route::scoreboard::Scoreboard;
 
 use super::experiments::{decision, headline, spaced};
 use super::plan::more;
@@ -43,7 +46,7 @@ pub(crate) fn forgotten(page: &mut Page, &Forgotten { forgotten, intents }: &For
     }
 }
 
-pub(crate) fn reported(page: &mut Page, Reported { feedback, skills, request, offered }: &Reported) {
+pub(crate) fn reported(page: &mut Page, FeedbackReport { feedback, skills, request, offered }: &FeedbackReport) {
     let said = some_of(skills.iter().map(|(skill, outcome)| format!("{} for {skill}", spaced(outcome))), 5);
     let about = match (request, offered.as_deref()) {
         (Some(request), _) => format!(", on “{}”", clipped(&one_line(request), 60)),
@@ -61,7 +64,7 @@ pub(crate) fn overview(page: &mut Page, overview: &Overview, policy: &str, verbo
     let shown = most(verbose, MOST_SKILLS);
     usage(page, overview, shown);
     in_force(page, overview, shown);
-    let is_listed = |one: &&Hypothesis| verbose || one.status.is_open() || one.status == Status::Promoted;
+    let is_listed = |one: &&Hypothesis| verbose || one.status.is_open() || one.status == HypothesisStatus::Promoted;
     for one in overview.hypotheses.iter().filter(is_listed) {
         headline(page, one, overview.experiments.iter().rfind(|experiment| experiment.hypothesis == one.id));
     }
@@ -91,8 +94,9 @@ fn usage(page: &mut Page, Overview { window, events, searches, skills, dead, .. 
     };
     let since = Span::new(BOLD, format!("Since {}: ", window.start.strftime("%F")));
     page.line([since, format!("{}{among}.", count(*events, "event")).into()]);
-    let row = |SkillUse { name, tally, success_rate }: &SkillUse| {
-        let numbers = [tally.offered_first, tally.loads, tally.runs, tally.successes, tally.failures, tally.wrong];
+    let row = |SkillUse { name, counts, success_rate }: &SkillUse| {
+        let numbers =
+            [counts.offered_first, counts.loads, counts.runs, counts.successes, counts.failures, counts.wrong];
         let rate = success_rate.map_or("-".into(), |share| format!("{:.0}%", share * 100.0));
         let figures = numbers.iter().map(usize::to_string).chain([rate]).map(Span::from);
         Vec::from_iter([Span::new(BOLD, name)].into_iter().chain(figures))
@@ -131,7 +135,7 @@ fn in_force(page: &mut Page, overview: &Overview, shown: usize) {
     }
 }
 
-pub(crate) fn pressures(page: &mut Page, pressures: &[Pressed], verbose: bool) {
+pub(crate) fn pressures(page: &mut Page, pressures: &[PressureReport], verbose: bool) {
     if pressures.is_empty() {
         page.line(["There is no pressure. One takes three distinct requests with the same sign."]);
     }
@@ -144,7 +148,7 @@ pub(crate) fn pressures(page: &mut Page, pressures: &[Pressed], verbose: bool) {
     }
 }
 
-pub(super) fn pressure(page: &mut Page, Pressed { pressure, examples }: &Pressed, verbose: bool) {
+pub(super) fn pressure(page: &mut Page, PressureReport { pressure, examples }: &PressureReport, verbose: bool) {
     page.line([Span::new(BOLD, format!("  {} ", pressure.id)), Span::from(&pressure.summary)]);
     let shown = most(verbose, usize::from(pressure.class != PressureClass::NaturalUsage));
     examples
@@ -156,7 +160,7 @@ pub(super) fn pressure(page: &mut Page, Pressed { pressure, examples }: &Pressed
     }
 }
 
-pub(crate) fn stepped(page: &mut Page, stepped: &Stepped) {
+pub(crate) fn stepped(page: &mut Page, stepped: &StepReport) {
     page.line([format!(
         "Read {}, and found {}.",
         count(stepped.events, "event"),
@@ -183,7 +187,7 @@ fn awaiting(page: &mut Page, passed: &[HypothesisId]) {
     }
 }
 
-pub(crate) fn committed(page: &mut Page, committed: &Committed, verbose: bool) {
+pub(crate) fn committed(page: &mut Page, committed: &CommitReport, verbose: bool) {
     match committed.written.operation {
         Some(_) => super::authoring::written(page, &committed.written, &[], verbose),
         None if committed.written.mutations.is_empty() && committed.entries.is_empty() => {
@@ -199,12 +203,13 @@ pub(crate) fn committed(page: &mut Page, committed: &Committed, verbose: bool) {
     }
 }
 
-pub(crate) fn simulation(page: &mut Page, simulation: &Simulation) {
-    let Simulation { requests, noisy, before, after, .. } = simulation;
+pub(crate) fn simulation(page: &mut Page, simulation: &SimulationReport) {
+    let SimulationReport { requests, noisy, before, after, .. } = simulation;
     page.line([Span::new(NOTABLE.bold(), "This is a simulation. "), "Nothing was recorded or promoted here.".into()]);
-    let (requests, noisy) = (count(*requests, "request"), count(*noisy, "random outcome"));
+    let requests = count(*requests, "request");
+    let noisy = count(*noisy, "random outcome");
     page.line([format!("A scripted agent made {requests}, ranked {}, with {noisy}.", spaced(&simulation.mode))]);
-    simulation.steps.iter().for_each(|step| stepped(page, &Stepped { awaiting: Vec::new(), ..step.clone() }));
+    simulation.steps.iter().for_each(|step| stepped(page, &StepReport { awaiting: Vec::new(), ..step.clone() }));
     let exact = |share: Option<f64>| share.map_or("-".into(), percent);
     let row = |label: &str, [before, after]: [&Scoreboard; 2], of: fn(&Scoreboard) -> Option<f64>| {
         of(before).map(|_| [label.to_owned(), exact(of(before)), exact(of(after))].map(Span::from))

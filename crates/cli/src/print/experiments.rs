@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use skillhold_app::evolution::{Decision, Diff, Entry, Experiment, Holding, Hypothesis, Merit, Ruling, Status};
-use skillhold_app::{Dossier, Shown};
+use skillhold_app::{HypothesisReport, ShownRecord};
+use skillhold_evolve::{
+    Experiment, FitnessDimension, GuardrailVerdict, Hypothesis, HypothesisDecision, HypothesisStatus, RevisionDiff,
+    RevisionEntry, Ruling,
+};
 use skillhold_model::json::word;
 use skillhold_model::text::{clipped, count, some_of};
 
@@ -20,10 +23,10 @@ pub(super) fn spaced(variant: &impl Serialize) -> String {
 
 pub(super) fn headline(page: &mut Page, hypothesis: &Hypothesis, last: Option<&Experiment>) {
     let style = match hypothesis.status {
-        Status::Passed | Status::Won | Status::Promoted => GOOD,
-        Status::Proposed | Status::Live => ADVICE,
-        Status::Failed | Status::RolledBack => BAD,
-        Status::Rejected | Status::Undone | Status::Expired => DIM,
+        HypothesisStatus::Passed | HypothesisStatus::Won | HypothesisStatus::Promoted => GOOD,
+        HypothesisStatus::Proposed | HypothesisStatus::Live => ADVICE,
+        HypothesisStatus::Failed | HypothesisStatus::RolledBack => BAD,
+        HypothesisStatus::Rejected | HypothesisStatus::Undone | HypothesisStatus::Expired => DIM,
     };
     let class = format!(" ({}): {}", spaced(&hypothesis.adaptation_class), clipped(&hypothesis.statement, 200));
     page.line([
@@ -36,8 +39,8 @@ pub(super) fn headline(page: &mut Page, hypothesis: &Hypothesis, last: Option<&E
     }
 }
 
-pub(crate) fn decision(page: &mut Page, decision: &Decision) {
-    let Decision { id, hypothesis, actor, reason, revision, .. } = decision;
+pub(crate) fn decision(page: &mut Page, decision: &HypothesisDecision) {
+    let HypothesisDecision { id, hypothesis, actor, reason, revision, .. } = decision;
     let done = match decision.ruling {
         Ruling::Start => "started a live experiment of",
         Ruling::Promote => "promoted",
@@ -52,14 +55,14 @@ pub(crate) fn decision(page: &mut Page, decision: &Decision) {
     ]);
 }
 
-pub(crate) fn entries(page: &mut Page, entries: &[Entry]) {
+pub(crate) fn entries(page: &mut Page, entries: &[RevisionEntry]) {
     entries.iter().for_each(|entry| page.line([format!("  {entry}")]));
 }
 
-fn diff(page: &mut Page, diff: &Diff, verbose: bool) {
+fn diff(page: &mut Page, diff: &RevisionDiff, verbose: bool) {
     for (mark, style, entries) in [("+", GOOD, &diff.added), ("-", BAD, &diff.removed)] {
         let (intents, others): (Vec<_>, Vec<_>) =
-            entries.iter().partition(|entry| matches!(entry, Entry::Intent { .. }));
+            entries.iter().partition(|entry| matches!(entry, RevisionEntry::Intent { .. }));
         let shown = most(verbose, MOST_INTENTS);
         others
             .iter()
@@ -74,9 +77,9 @@ fn experiment(page: &mut Page, experiment: &Experiment) {
     page.line([Span::new(BOLD, format!("{id} {}, {}: ", spaced(stage), spaced(status))), reason.into()]);
     for checked in &experiment.guardrails {
         let style = match checked.verdict {
-            Holding::Passed => GOOD,
-            Holding::Breached => BAD,
-            Holding::Undecided | Holding::Missing => NOTABLE,
+            GuardrailVerdict::Passed => GOOD,
+            GuardrailVerdict::Breached => BAD,
+            GuardrailVerdict::Undecided | GuardrailVerdict::Missing => NOTABLE,
         };
         let value = checked.value.as_ref().map(|value| format!(": it is {value}")).unwrap_or_default();
         page.line([
@@ -86,11 +89,11 @@ fn experiment(page: &mut Page, experiment: &Experiment) {
     }
     let head = ["Fitness".to_owned(), control.revision.to_string(), treatment.revision.to_string()]
         .map(|text| Span::new(DIM, text));
-    let row = |merit: &Merit| {
+    let row = |merit: &FitnessDimension| {
         let [before, after] = [control, treatment].map(|arm| arm.fitness.get(merit).map_or("-".into(), f64::to_string));
         let unit = match merit {
-            Merit::Performance => " (ms)",
-            Merit::ResourceConsumption => " (bytes)",
+            FitnessDimension::Performance => " (ms)",
+            FitnessDimension::ResourceConsumption => " (bytes)",
             _ => "",
         };
         [spaced(merit) + unit, before, after].map(Span::from)
@@ -100,36 +103,36 @@ fn experiment(page: &mut Page, experiment: &Experiment) {
 }
 
 /// What a person needs in order to decide.
-pub(crate) fn case(page: &mut Page, dossier: &Dossier, verbose: bool) {
-    let hypothesis = &dossier.hypothesis;
+pub(crate) fn case(page: &mut Page, report: &HypothesisReport, verbose: bool) {
+    let hypothesis = &report.hypothesis;
     headline(page, hypothesis, None);
     let proposer = hypothesis.proposer.model_or_agent.as_ref().unwrap_or(&hypothesis.proposer.id);
     let cited = if hypothesis.pressures.is_empty() { "no pressure".into() } else { some_of(&hypothesis.pressures, 4) };
     page.line([Span::new(DIM, format!("  By {proposer}, for {cited}. It expects a {}.", hypothesis.expected_outcome))]);
-    dossier.diff.iter().for_each(|own| diff(page, own, verbose));
+    report.diff.iter().for_each(|own| diff(page, own, verbose));
     let costs = hypothesis.complexity_delta.iter().filter(|(_, amount)| **amount != 0.0);
     let costs = some_of(costs.map(|(cost, amount)| format!("{} {amount:+}", spaced(cost))), usize::MAX);
     page.hanging("  Complexity: ", if costs.is_empty() { "unchanged".into() } else { costs.into() });
-    dossier.experiments.iter().for_each(|one| experiment(page, one));
-    dossier.decisions.iter().for_each(|one| decision(page, one));
+    report.experiments.iter().for_each(|one| experiment(page, one));
+    report.decisions.iter().for_each(|one| decision(page, one));
 }
 
-pub(crate) fn dossier(page: &mut Page, dossier: &Dossier, verbose: bool) {
-    case(page, dossier, verbose);
-    dossier
+pub(crate) fn report(page: &mut Page, report: &HypothesisReport, verbose: bool) {
+    case(page, report, verbose);
+    report
         .requirements
         .iter()
         .for_each(|one| hint(page, &format!("`skillhold evolve export {}` prints it as an issue", one.id)));
-    if let Hypothesis { id, status: Status::Passed | Status::Won, .. } = &dossier.hypothesis {
+    if let Hypothesis { id, status: HypothesisStatus::Passed | HypothesisStatus::Won, .. } = &report.hypothesis {
         hint(page, &format!("`skillhold evolve decide {id} promote` puts it in force"));
     }
 }
 
-pub(crate) fn shown(page: &mut Page, shown: &Shown, verbose: bool) {
+pub(crate) fn shown(page: &mut Page, shown: &ShownRecord, verbose: bool) {
     match shown {
-        Shown::Hypothesis(own) => dossier(page, own, verbose),
-        Shown::Pressure { pressure } => super::evolution::pressure(page, pressure, true),
-        Shown::Revision { id, digest, parent, entries, diff: own } => {
+        ShownRecord::Hypothesis(own) => report(page, own, verbose),
+        ShownRecord::Pressure { pressure } => super::evolution::pressure(page, pressure, true),
+        ShownRecord::Revision { id, digest, parent, entries, diff: own } => {
             let parent = parent.as_ref().map(|parent| format!(", after {parent}")).unwrap_or_default();
             page.line([Span::new(BOLD, id), format!("{parent}, with {} in all", count(*entries, "change")).into()]);
             page.line([Span::new(DIM, format!("  {digest}"))]);

@@ -1,7 +1,7 @@
 //! The findings of a check, for people.
 
-use skillhold_app::Checked;
-use skillhold_app::author::{Finding, Severity};
+use skillhold_app::CheckReport;
+use skillhold_author::{CheckFinding, CheckSeverity};
 use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};
 
@@ -11,17 +11,18 @@ use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint};
 const MOST_NOTES: usize = 5;
 
 /// Each starts with `file:line:`, which editors and terminals follow.
-pub(super) fn list(page: &mut Page, findings: &[Finding], verbose: bool) {
-    let notes = findings.iter().filter(|finding| finding.severity == Severity::Note).count();
+pub(super) fn list(page: &mut Page, findings: &[CheckFinding], verbose: bool) {
+    let notes = findings.iter().filter(|finding| finding.severity == CheckSeverity::Note).count();
     for finding in
-        findings.iter().filter(|finding| verbose || notes <= MOST_NOTES || finding.severity != Severity::Note)
+        findings.iter().filter(|finding| verbose || notes <= MOST_NOTES || finding.severity != CheckSeverity::Note)
     {
         let style = match finding.severity {
-            Severity::Error => BAD,
-            Severity::Warning => NOTABLE,
-            Severity::Note => ADVICE,
+            CheckSeverity::Error => BAD,
+            CheckSeverity::Warning => NOTABLE,
+            CheckSeverity::Note => ADVICE,
         };
-        let (place, label) = (format!("{}:{}: ", finding.file, finding.line), format!("{}: ", word(finding.severity)));
+        let place = format!("{}:{}: ", finding.file, finding.line);
+        let label = format!("{}: ", word(finding.severity));
         let rule = Span::new(DIM, format!(" [{}]", finding.rule));
         page.line([Span::new(BOLD, place), Span::new(style.bold(), label), Span::from(&finding.message), rule]);
         hint(page, &finding.hint);
@@ -29,16 +30,17 @@ pub(super) fn list(page: &mut Page, findings: &[Finding], verbose: bool) {
 }
 
 /// `1 error, 2 warnings`, or nothing.
-pub(super) fn tally(findings: &[Finding]) -> String {
-    let counted = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
-        let amount = findings.iter().filter(|finding| finding.severity == severity).count();
-        (amount > 0).then(|| count(amount, &word(severity)))
-    });
+pub(super) fn tally(findings: &[CheckFinding]) -> String {
+    let counted =
+        [CheckSeverity::Error, CheckSeverity::Warning, CheckSeverity::Note].into_iter().filter_map(|severity| {
+            let amount = findings.iter().filter(|finding| finding.severity == severity).count();
+            (amount > 0).then(|| count(amount, &word(severity)))
+        });
     some_of(counted, 3)
 }
 
-pub(crate) fn checked(page: &mut Page, checked: &Checked, verbose: bool) {
-    for Finding { file, line, message, .. } in &checked.fixed {
+pub(crate) fn checked(page: &mut Page, checked: &CheckReport, verbose: bool) {
+    for CheckFinding { file, line, message, .. } in &checked.fixed {
         page.line([Span::new(BOLD, format!("{file}:{line}: ")), Span::new(GOOD.bold(), "fixed: "), message.into()]);
     }
     list(page, &checked.findings, verbose);
@@ -54,9 +56,11 @@ pub(crate) fn checked(page: &mut Page, checked: &Checked, verbose: bool) {
         super::authoring::written(page, &checked.written, &[], verbose);
     } else if fixable > 0 {
         let which = if checked.findings.len() == 1 { "it".to_owned() } else { format!("{fixable} of them") };
-        hint(page, &format!("`--fix` mends {which}"));
+        hint(page, &format!("`--fix` fixes {which}"));
     }
-    if !verbose && checked.findings.iter().filter(|finding| finding.severity == Severity::Note).count() > MOST_NOTES {
+    if !verbose
+        && checked.findings.iter().filter(|finding| finding.severity == CheckSeverity::Note).count() > MOST_NOTES
+    {
         hint(page, "`-v` shows the notes");
     }
 }

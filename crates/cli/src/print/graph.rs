@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use skillhold_app::graph::{Catalogue, Report};
+use skillhold_graph::{Catalogue, GraphReport};
 use skillhold_model::text::{count, some_of};
 
 use super::{BOLD, DIM, GOOD, Page, Span, most};
 
 /// The counts that tell of each catalogue: their keys among the nodes, and what to call one and several.
-const HOLDINGS: [(Catalogue, &str, [&str; 2]); 13] = [
+const CONTENTS: [(Catalogue, &str, [&str; 2]); 13] = [
     (Catalogue::Cwe, "cwe", ["weakness", "weaknesses"]),
     (Catalogue::Capec, "capec", ["pattern", "patterns"]),
     (Catalogue::Attack, "technique", ["technique", "techniques"]),
@@ -29,14 +29,14 @@ fn counted(amount: usize, [one, several]: [&str; 2]) -> String {
 }
 
 /// `is_news` is whether an import has just ended.
-pub(crate) fn report(page: &mut Page, report: &Report, is_news: bool, verbose: bool) {
-    let rows = report.catalogues.iter().map(|edition| {
-        let held = HOLDINGS.iter().filter(|(catalogue, ..)| *catalogue == edition.name);
+pub(crate) fn report(page: &mut Page, report: &GraphReport, is_news: bool, verbose: bool) {
+    let rows = report.catalogues.iter().map(|info| {
+        let held = CONTENTS.iter().filter(|(catalogue, ..)| *catalogue == info.name);
         let held = held.filter_map(|(_, key, nouns)| Some(counted(*report.nodes.get(*key)?, *nouns)));
-        let date = edition.updated.map(|date| date.strftime("%F").to_string()).unwrap_or_default();
+        let date = info.updated.map(|date| date.strftime("%F").to_string()).unwrap_or_default();
         [
-            Span::new(BOLD, edition.name),
-            edition.version.clone().unwrap_or_default().into(),
+            Span::new(BOLD, info.name),
+            info.version.clone().unwrap_or_default().into(),
             date.into(),
             some_of(held, usize::MAX).into(),
         ]
@@ -57,7 +57,7 @@ pub(crate) fn report(page: &mut Page, report: &Report, is_news: bool, verbose: b
         let skipped = some_of(&report.skipped, most(verbose, 3));
         page.wrapped("", format!("Skipped, as no catalogue: {skipped}.").into());
     }
-    report.catalogues.iter().for_each(|edition| page.wrapped("", Span::new(DIM, &edition.notice)));
+    report.catalogues.iter().for_each(|info| page.wrapped("", Span::new(DIM, &info.notice)));
     // A count such as `cve_with_configurations` is part of another.
     let [nodes, edges] = [(&report.nodes, "node"), (&report.edges, "edge")].map(|(counts, noun)| {
         count(counts.iter().filter(|(key, _)| !key.contains("_with_")).map(|(_, amount)| amount).sum(), noun)

@@ -20,13 +20,14 @@ mod verification;
 use std::collections::BTreeMap;
 
 use anstyle::{AnsiColor, Style};
-use skillhold_app::install::Problem;
+use skillhold_install::Problem;
 use skillhold_model::Error;
 use skillhold_model::text::some_of;
 
+use self::page::Span;
+
 pub(crate) use self::answers::*;
 pub(crate) use self::checkup::checkup;
-use self::page::Span;
 pub(crate) use self::page::{Page, escape};
 pub(crate) use self::plan::{plan, verdict};
 pub(crate) use self::verification::{confirmed, cost, verification};

@@ -1,12 +1,14 @@
 //! Permissions, grants, decisions, and what a script went without.
 
 use jiff::Timestamp;
-use skillhold_app::install::{Scope, ScopeKind};
-use skillhold_app::permit::log::{Chain, Outcome};
-use skillhold_app::permit::{Definition, Effect, Permission, Term, Verdict};
-use skillhold_app::sandbox::Level;
-use skillhold_app::{Explained, Granted, Logged, Permits, Question, Ran, Ruling};
+use skillhold_app::{
+    ConsentQuestion, ExplainedDecision, ExplainedSkill, ListedGrant, LoggedDecision, PermitList, RunReport,
+};
+use skillhold_install::{Scope, ScopeKind};
 use skillhold_model::text::count;
+use skillhold_permit::log::{HashChain, LoggedOutcome};
+use skillhold_permit::{Definition, Effect, Permission, Term, Verdict};
+use skillhold_sandbox::SandboxLevel;
 
 use super::answers::local_time;
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, warning};
@@ -27,7 +29,7 @@ fn term(once: bool, expires: Option<Timestamp>) -> String {
     }
 }
 
-fn grant_row(grant: &Granted) -> [Span; 3] {
+fn grant_row(grant: &ListedGrant) -> [Span; 3] {
     let reach = if grant.project.is_none() { ", in every project" } else { "" };
     [
         Span::new(BOLD, &grant.skill),
@@ -36,7 +38,7 @@ fn grant_row(grant: &Granted) -> [Span; 3] {
     ]
 }
 
-pub(crate) fn list(page: &mut Page, permits: &Permits, scope: &Scope, verbose: bool) {
+pub(crate) fn list(page: &mut Page, permits: &PermitList, scope: &Scope, verbose: bool) {
     let row = |one: &Definition| {
         let id = Permission::from(one.capability).as_typed();
         let own = one.defined_in.as_ref().map(|file| format!("({file}) ")).unwrap_or_default();
@@ -84,29 +86,29 @@ pub(crate) fn list(page: &mut Page, permits: &Permits, scope: &Scope, verbose: b
     page.table("", &Vec::from_iter(grants), false);
 }
 
-pub(crate) fn changed(page: &mut Page, verb: &str, grants: &[Granted]) {
+pub(crate) fn changed(page: &mut Page, verb: &str, grants: &[ListedGrant]) {
     page.line([Span::new(GOOD.bold(), format!("{verb} {}.", count(grants.len(), "permission")))]);
     page.table("  ", &Vec::from_iter(grants.iter().map(grant_row)), false);
 }
 
-pub(crate) fn granted(page: &mut Page, grants: &[Granted]) {
+pub(crate) fn granted(page: &mut Page, grants: &[ListedGrant]) {
     changed(page, "Granted", grants);
-    if let Some(Granted { skill, .. }) = grants.first() {
+    if let Some(ListedGrant { skill, .. }) = grants.first() {
         page.line([format!("An edit or an update ends that, and so does `skillhold permit revoke {skill}`.")]);
     }
 }
 
-fn cure(page: &mut Page, ruling: &Ruling) {
+fn fix(page: &mut Page, ruling: &ExplainedDecision) {
     ruling.remediation.iter().for_each(|text| page.line([Span::new(DIM, format!("    {text}."))]));
     ruling.grant.iter().for_each(|command| page.line([Span::new(ADVICE, format!("    {command}"))]));
 }
 
-pub(crate) fn explained(page: &mut Page, found: &Explained, with_cures: bool) {
+pub(crate) fn explained(page: &mut Page, found: &ExplainedSkill, with_fixes: bool) {
     let edited = if found.edited { ", as it has been edited" } else { "" };
     page.line([Span::new(BOLD, &found.skill)]);
     found.source.iter().for_each(|source| page.line([Span::new(DIM, format!("source {source}"))]));
     found.digest.iter().for_each(|digest| page.line([Span::new(DIM, format!("digest {digest}{edited}"))]));
-    let row = |one: &Ruling| {
+    let row = |one: &ExplainedDecision| {
         let word = match one.decision {
             Verdict::Allow => effect(Effect::Allow),
             Verdict::Prompt | Verdict::Consent => effect(Effect::Prompt),
@@ -114,34 +116,34 @@ pub(crate) fn explained(page: &mut Page, found: &Explained, with_cures: bool) {
         };
         [word, Span::new(BOLD, &one.permission), Span::new(DIM, one.reasons.join("; "))]
     };
-    if !with_cures {
+    if !with_fixes {
         page.table("  ", &Vec::from_iter(found.decisions.iter().map(row)), false);
         return page.line(["Only what a skill asks for is prompted for. `-v` shows how to give the rest."]);
     }
     for ruling in &found.decisions {
         page.table("  ", &[row(ruling)], false);
-        cure(page, ruling);
+        fix(page, ruling);
     }
 }
 
-pub(crate) fn question(page: &mut Page, question: &Question) {
+pub(crate) fn question(page: &mut Page, question: &ConsentQuestion) {
     page.line([Span::new(BOLD, question.heading() + ":")]);
     asked(page, question);
 }
 
-pub(crate) fn grant(page: &mut Page, question: &Question, how_long: Term, reach: ScopeKind) {
+pub(crate) fn grant(page: &mut Page, question: &ConsentQuestion, how_long: Term, reach: ScopeKind) {
     let reach = if reach == ScopeKind::User { "in every project" } else { "in this project" };
     let how_long = term(how_long == Term::Once, how_long.end(Timestamp::now()));
     page.line([Span::new(BOLD, format!("Grant this version of {}, {reach}, {how_long}:", question.who()))]);
     asked(page, question);
 }
 
-fn asked(page: &mut Page, question: &Question) {
+fn asked(page: &mut Page, question: &ConsentQuestion) {
     let rows = question.permissions.iter().map(|(id, meaning)| [Span::new(NOTABLE, id), meaning.into()]);
     page.table("  ", &Vec::from_iter(rows), false);
 }
 
-pub(crate) fn ran(page: &mut Page, ran: &Ran) {
+pub(crate) fn ran(page: &mut Page, ran: &RunReport) {
     ran.notes.iter().for_each(|note| warning(page, note));
     if ran.withheld.is_empty() && ran.closed.is_empty() {
         return;
@@ -152,7 +154,7 @@ pub(crate) fn ran(page: &mut Page, ran: &Ran) {
             Span::new(BOLD, format!("  withheld {}", ruling.permission)),
             format!(": {}", ruling.reasons.join("; ")).into(),
         ]);
-        cure(page, ruling);
+        fix(page, ruling);
     }
     if !ran.closed.is_empty() {
         page.wrapped("  ", Span::new(DIM, format!("The sandbox gave it none of {}.", ran.closed.join(", "))));
@@ -163,15 +165,20 @@ pub(crate) fn ran(page: &mut Page, ran: &Ran) {
     }
 }
 
-pub(crate) fn log<'a>(page: &mut Page, entries: impl Iterator<Item = &'a Logged>, earlier: usize, verbose: bool) {
-    let row = |logged: &Logged| {
+pub(crate) fn log<'a>(
+    page: &mut Page,
+    entries: impl Iterator<Item = &'a LoggedDecision>,
+    earlier: usize,
+    verbose: bool,
+) {
+    let row = |logged: &LoggedDecision| {
         let entry = logged.entry()?;
         let scope = entry.scope.map(|scope| format!(" {scope}")).unwrap_or_default();
         let script = entry.script.filter(|_| verbose).map(|script| format!(" {script}")).unwrap_or_default();
         Some([
             Span::new(DIM, logged.seq),
             Span::new(DIM, local_time(entry.at)),
-            effect(if entry.decision == Outcome::Allow { Effect::Allow } else { Effect::Deny }),
+            effect(if entry.decision == LoggedOutcome::Allow { Effect::Allow } else { Effect::Deny }),
             Span::new(BOLD, entry.skill.map(|skill| skill.to_string() + &script).unwrap_or_default()),
             (entry.capability + &scope).into(),
             Span::new(DIM, entry.reason.unwrap_or_default()),
@@ -186,7 +193,7 @@ pub(crate) fn log<'a>(page: &mut Page, entries: impl Iterator<Item = &'a Logged>
     page.table("", &rows, !verbose);
 }
 
-pub(crate) fn checked(page: &mut Page, chain: &Chain) {
+pub(crate) fn checked(page: &mut Page, chain: &HashChain) {
     let head = if chain.head.is_empty() { String::new() } else { format!(", and its last hash is {}", chain.head) };
     page.line([
         Span::new(GOOD.bold(), "The log is intact. "),
@@ -194,16 +201,18 @@ pub(crate) fn checked(page: &mut Page, chain: &Chain) {
     ]);
 }
 
-pub(super) fn sandbox(page: &mut Page, level: &Level) {
+pub(super) fn sandbox(page: &mut Page, level: &SandboxLevel) {
     let (style, word, rest) = match level {
-        Level::Full { landlock } => (GOOD, "full", format!("namespaces, seccomp and version {landlock} of Landlock")),
-        Level::NoSockets { landlock } => {
+        SandboxLevel::Full { landlock } => {
+            (GOOD, "full", format!("namespaces, seccomp and version {landlock} of Landlock"))
+        }
+        SandboxLevel::NoSockets { landlock } => {
             (NOTABLE, "no sockets", format!("with version {landlock} of Landlock, all Unix sockets stay closed"))
         }
-        Level::None { cause, .. } => (BAD, "none", format!("`run` refuses, since {cause}")),
+        SandboxLevel::None { cause, .. } => (BAD, "none", format!("`run` refuses, since {cause}")),
     };
     page.line([Span::new(BOLD, "Sandbox: "), Span::new(style, word), format!(" ({rest})").into()]);
-    if let Level::None { cure: Some(cure), .. } = level {
-        hint(page, cure);
+    if let SandboxLevel::None { fix: Some(fix), .. } = level {
+        hint(page, fix);
     }
 }

@@ -4,8 +4,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use skillhold_app::install::{Action, Edits, Plan, Scope, Step, Verb};
-use skillhold_app::{Report, Verdict};
+use skillhold_app::{PlanOutcome, PlanReport};
+use skillhold_install::{EditsFate, Plan, PlanAction, PlanStep, Scope, Verb};
 use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};
 
@@ -24,13 +24,13 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
         };
         page.line([Span::new(BOLD, heading)]);
     }
-    let mut groups: BTreeMap<(Action, String), Vec<&Step>> = BTreeMap::new();
+    let mut groups: BTreeMap<(PlanAction, String), Vec<&PlanStep>> = BTreeMap::new();
     for step in &plan.steps {
         groups.entry((step.action, context(step))).or_default().push(step);
     }
     for ((action, context), steps) in groups {
         match action {
-            Action::Connect | Action::Disconnect => steps.iter().for_each(|step| connection(page, step)),
+            PlanAction::Connect | PlanAction::Disconnect => steps.iter().for_each(|step| connection(page, step)),
             _ => group(page, &plan.command, action, &context, &steps, verbose),
         }
     }
@@ -58,7 +58,7 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
 }
 
 /// What a skill asks for: all at its install, and at an update what is new. None of it is left out.
-fn asks(page: &mut Page, step: &Step, verbose: bool) {
+fn asks(page: &mut Page, step: &PlanStep, verbose: bool) {
     let mut say = |label, asks: &[&String]| {
         if !asks.is_empty() {
             let text = format!(": {}", some_of(asks, usize::MAX));
@@ -66,55 +66,59 @@ fn asks(page: &mut Page, step: &Step, verbose: bool) {
         }
     };
     let (new, old): (Vec<_>, Vec<_>) = step.permissions.iter().partition(|ask| step.new_permissions.contains(ask));
-    say(if step.action == Action::Update { "newly asks: " } else { "asks: " }, &new);
+    say(if step.action == PlanAction::Update { "newly asks: " } else { "asks: " }, &new);
     say("asks as before: ", if verbose { &old } else { &[] });
 }
 
 /// What follows the count in a group's heading.
-fn context(step: &Step) -> String {
-    let source =
-        step.source.as_ref().filter(|_| matches!(step.action, Action::Install | Action::Update | Action::Adopt));
+fn context(step: &PlanStep) -> String {
+    let source = step
+        .source
+        .as_ref()
+        .filter(|_| matches!(step.action, PlanAction::Install | PlanAction::Update | PlanAction::Adopt));
     let commit = source.and(step.commit.as_ref()).map(|commit| format!(" at {commit:.7}"));
     let hosts =
         (!step.hosts.is_empty()).then(|| format!(" for {}", some_of(step.hosts.iter().map(|host| host.name()), 6)));
-    let routed = (step.routed && step.action != Action::Route).then(|| ", behind the router".to_owned());
+    let routed = (step.routed && step.action != PlanAction::Route).then(|| ", behind the router".to_owned());
     [source.map(|source| format!(" from {source}")), commit, hosts, routed].into_iter().flatten().collect()
 }
 
-fn group(page: &mut Page, command: &str, action: Action, context: &str, steps: &[&Step], verbose: bool) {
+fn group(page: &mut Page, command: &str, action: PlanAction, context: &str, steps: &[&PlanStep], verbose: bool) {
     let only_removes =
-        |step: &&Step| !step.mutations.is_empty() && step.mutations.iter().all(|one| one.verb == Verb::Remove);
-    let narrows = action == Action::Place && (command == "remove" || steps.iter().all(only_removes));
+        |step: &&PlanStep| !step.mutations.is_empty() && step.mutations.iter().all(|one| one.verb == Verb::Remove);
+    let narrows = action == PlanAction::Place && (command == "remove" || steps.iter().all(only_removes));
     let (verb, mark, style) = match action {
         _ if narrows => ("Keep", "~", NOTABLE),
-        Action::Install => ("Install", "+", GOOD),
-        Action::Update => ("Update", "~", NOTABLE),
-        Action::Place => ("Put", "~", NOTABLE),
-        Action::Enable | Action::Connect => ("Enable", "+", GOOD),
-        Action::Disable | Action::Disconnect => ("Disable", "-", NOTABLE),
-        Action::Route | Action::Unroute => ("Move", "~", NOTABLE),
-        Action::Remove => ("Remove", "-", BAD),
-        Action::Adopt => ("Adopt", "=", GOOD),
-        Action::Record => ("Change only the manifest or the lock of", "=", NOTABLE),
-        Action::Revert if command == "redo" => ("Change", ">", NOTABLE),
-        Action::Revert => ("Revert", "<", NOTABLE),
-        Action::Collect => ("Delete", "-", BAD),
+        PlanAction::Install => ("Install", "+", GOOD),
+        PlanAction::Update => ("Update", "~", NOTABLE),
+        PlanAction::Place => ("Put", "~", NOTABLE),
+        PlanAction::Enable | PlanAction::Connect => ("Enable", "+", GOOD),
+        PlanAction::Disable | PlanAction::Disconnect => ("Disable", "-", NOTABLE),
+        PlanAction::Route | PlanAction::Unroute => ("Move", "~", NOTABLE),
+        PlanAction::Remove => ("Remove", "-", BAD),
+        PlanAction::Adopt => ("Adopt", "=", GOOD),
+        PlanAction::Record => ("Change only the manifest or the lock of", "=", NOTABLE),
+        PlanAction::Revert if command == "redo" => ("Change", ">", NOTABLE),
+        PlanAction::Revert => ("Revert", "<", NOTABLE),
+        PlanAction::Collect => ("Delete", "-", BAD),
     };
     let what = match action {
-        Action::Collect => "what nothing needs".to_owned(),
+        PlanAction::Collect => "what nothing needs".to_owned(),
         _ if narrows => format!("{} only", count(steps.len(), "skill")),
-        Action::Place => format!("{} in place", count(steps.len(), "skill")),
-        Action::Route => format!("{} behind the router", count(steps.len(), "skill")),
-        Action::Unroute => format!("{} into folders", count(steps.len(), "skill")),
+        PlanAction::Place => format!("{} in place", count(steps.len(), "skill")),
+        PlanAction::Route => format!("{} behind the router", count(steps.len(), "skill")),
+        PlanAction::Unroute => format!("{} into folders", count(steps.len(), "skill")),
         _ => count(steps.len(), "skill"),
     };
     page.line([Span::new(BOLD, format!("{verb} {what}")), context.into()]);
 
     // In a long group, a skill keeps its row only if something happens to its edits.
     let is_short = verbose || steps.len() <= MOST_ROWS;
-    let (rows, names): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|step| is_short || step.edits.is_some());
-    let row =
-        |step: &&Step| [Span::new(style, format!("{mark} {}", step.name)), Span::new(DIM, amount(step)), edits(step)];
+    let (rows, names): (Vec<&PlanStep>, Vec<&PlanStep>) =
+        steps.iter().partition(|step| is_short || step.edits.is_some());
+    let row = |step: &&PlanStep| {
+        [Span::new(style, format!("{mark} {}", step.name)), Span::new(DIM, amount(step)), edits(step)]
+    };
     page.table("  ", &rows.iter().map(row).collect::<Vec<_>>(), false);
     if !names.is_empty() {
         let listed = some_of(names.iter().take(MOST_NAMES).map(|step| &step.name), MOST_NAMES);
@@ -122,13 +126,13 @@ fn group(page: &mut Page, command: &str, action: Action, context: &str, steps: &
         more(page, names.len().saturating_sub(MOST_NAMES));
     }
 
-    if verbose || action != Action::Collect {
+    if verbose || action != PlanAction::Collect {
         mutations(page, steps, verbose);
     }
 }
 
 /// What a group does to paths. With several skills, `NAME` stands for each one's.
-fn mutations(page: &mut Page, steps: &[&Step], verbose: bool) {
+fn mutations(page: &mut Page, steps: &[&PlanStep], verbose: bool) {
     let mut paths: BTreeMap<String, usize> = BTreeMap::new();
     for (step, mutation) in steps.iter().flat_map(|step| step.mutations.iter().map(move |one| (step, one))) {
         let generic = format!("{mutation} ").replace(&format!("#{} ", step.name), "#NAME ");
@@ -144,8 +148,8 @@ fn mutations(page: &mut Page, steps: &[&Step], verbose: bool) {
 }
 
 /// One host's connection: each file, and what it gets.
-fn connection(page: &mut Page, step: &Step) {
-    let verb = if step.action == Action::Connect { "Connect" } else { "Disconnect" };
+fn connection(page: &mut Page, step: &PlanStep) {
+    let verb = if step.action == PlanAction::Connect { "Connect" } else { "Disconnect" };
     page.line([Span::new(BOLD, format!("{verb} {}", some_of(step.hosts.iter().map(|host| host.name()), 1)))]);
     for mutation in &step.mutations {
         let purpose = mutation.purpose.iter().map(|purpose| Span::new(DIM, format!(": {purpose}")));
@@ -153,37 +157,38 @@ fn connection(page: &mut Page, step: &Step) {
     }
 }
 
-fn amount(step: &Step) -> String {
+fn amount(step: &PlanStep) -> String {
     match step.action {
-        Action::Install => format!("{}, {}", count(step.files, "file"), size(step.bytes)),
-        Action::Collect if step.mutations.iter().all(|one| one.verb == Verb::Forget) => {
+        PlanAction::Install => format!("{}, {}", count(step.files, "file"), size(step.bytes)),
+        PlanAction::Collect if step.mutations.iter().all(|one| one.verb == Verb::Forget) => {
             count(step.mutations.len(), "record")
         }
-        Action::Collect => format!("{}, {}", count(step.mutations.len(), "item"), size(step.bytes)),
-        Action::Update | Action::Place | Action::Adopt if step.files > 0 => {
+        PlanAction::Collect => format!("{}, {}", count(step.mutations.len(), "item"), size(step.bytes)),
+        PlanAction::Update | PlanAction::Place | PlanAction::Adopt if step.files > 0 => {
             format!("{} changed", count(step.files, "file"))
         }
         _ => String::new(),
     }
 }
 
-fn edits(step: &Step) -> Span {
+fn edits(step: &PlanStep) -> Span {
     match step.edits {
         None => Span::default(),
-        Some(Edits::Displaced) => Span::new(BAD.bold(), "your edits go too; an undo brings them back"),
-        Some(Edits::Parked) if step.hosts.iter().any(|host| host.target().is_none()) => {
+        Some(EditsFate::Displaced) => Span::new(BAD.bold(), "your edits go too; an undo brings them back"),
+        Some(EditsFate::Parked) if step.hosts.iter().any(|host| host.target().is_none()) => {
             Span::new(ADVICE, "your edits are kept until you enable it")
         }
-        Some(Edits::Parked) => Span::new(ADVICE, "your edits are kept until it has a folder again"),
+        Some(EditsFate::Parked) => Span::new(ADVICE, "your edits are kept until it has a folder again"),
         Some(fate) => Span::new(ADVICE, format!("your edits are {}", word(fate))),
     }
 }
 
 /// Each remark once, with the skills that it is about. The commonest come first.
-fn remarks<'a>(page: &mut Page, label: Span, all: impl Iterator<Item = (&'a Step, &'a String)>, verbose: bool) {
+fn remarks<'a>(page: &mut Page, label: Span, all: impl Iterator<Item = (&'a PlanStep, &'a String)>, verbose: bool) {
     let mut alike: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     all.for_each(|(step, remark)| alike.entry(remark).or_default().push(&step.name));
-    let (shown, names) = (most(verbose, MOST_REMARKS), most(verbose, 3));
+    let shown = most(verbose, MOST_REMARKS);
+    let names = most(verbose, 3);
     let mut alike: Vec<_> = alike.into_iter().collect();
     alike.sort_by_key(|(_, skills)| Reverse(skills.len()));
     for (remark, skills) in alike.iter().take(shown) {
@@ -199,14 +204,14 @@ pub(super) fn more(page: &mut Page, left_out: usize) {
 }
 
 /// The last line: what became of the plan.
-pub(crate) fn verdict(page: &mut Page, report: &Report, scope: &Scope) {
+pub(crate) fn verdict(page: &mut Page, report: &PlanReport, scope: &Scope) {
     let plan = &report.plan;
     let left = match plan.problems.len() {
         0 => String::new(),
         problems => format!(", but for {}", count(problems, "problem")),
     };
     match report.outcome {
-        Verdict::Applied => {
+        PlanOutcome::Applied => {
             let back = if plan.command == "undo" { "redo" } else { "undo" };
             let undoable = report.operation.is_some()
                 && (!plan.files.is_empty() || plan.steps.iter().any(|step| !step.mutations.is_empty()));
@@ -214,13 +219,13 @@ pub(crate) fn verdict(page: &mut Page, report: &Report, scope: &Scope) {
             page.line([Span::new(GOOD.bold(), format!("Done{left}.")), advice.into()]);
             next_steps(page, &report.next_steps);
         }
-        Verdict::DryRun if !plan.steps.is_empty() || !plan.files.is_empty() => {
+        PlanOutcome::DryRun if !plan.steps.is_empty() || !plan.files.is_empty() => {
             page.line([format!("Nothing was changed. `--approve {}` applies exactly this plan.", plan.digest_sha256)]);
         }
-        Verdict::DryRun | Verdict::NothingToDo if !plan.unchanged.is_empty() => {
+        PlanOutcome::DryRun | PlanOutcome::NothingToDo if !plan.unchanged.is_empty() => {
             page.line([format!("Nothing to do for {}{left}.", count(plan.unchanged.len(), "skill"))]);
         }
-        Verdict::DryRun | Verdict::NothingToDo if plan.problems.is_empty() => page.line(["Nothing to do."]),
+        PlanOutcome::DryRun | PlanOutcome::NothingToDo if plan.problems.is_empty() => page.line(["Nothing to do."]),
         _ => {}
     }
 }

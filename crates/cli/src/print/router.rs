@@ -1,27 +1,27 @@
 //! The answers of the router's commands.
 
-use skillhold_app::install::{Scope, ScopeKind};
-use skillhold_app::route::scoreboard::{Label, Outcome};
-use skillhold_app::route::{Explanation, Mode};
-use skillhold_app::{Described, Evaluation, Fetched, Found, Indexed, Loaded, Match};
+use skillhold_app::{CapabilityInfo, Evaluation, FetchedModel, FindResult, IndexReport, LoadedSkill, Match};
+use skillhold_install::{Scope, ScopeKind};
 use skillhold_model::SkillName;
 use skillhold_model::json::word;
 use skillhold_model::text::{clipped, count, one_line, some_of};
+use skillhold_route::scoreboard::{EvalOutcome, Label};
+use skillhold_route::{Explanation, RankingMode};
 
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, most, size};
 
 const MOST_ROWS: usize = 10;
 const MOST_QUOTED_CHARS: usize = 70;
 
-pub(super) fn method(mode: Mode) -> &'static str {
-    if mode == Mode::Hybrid { "by words and meaning" } else { "by words" }
+pub(super) fn method(mode: RankingMode) -> &'static str {
+    if mode == RankingMode::Hybrid { "by words and meaning" } else { "by words" }
 }
 
 pub(super) fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
-pub(crate) fn found(page: &mut Page, found: &Found, confidence: f64, verbose: bool) {
+pub(crate) fn found(page: &mut Page, found: &FindResult, confidence: f64, verbose: bool) {
     let among = format!("{}, ranked {}", count(found.searched, "skill"), method(found.mode));
     let nearest = found.nearest.as_deref().unwrap_or_default();
     if found.matches.is_empty() {
@@ -71,7 +71,7 @@ fn explanation(page: &mut Page, why: &Explanation) {
 }
 
 /// Where the text came from.
-pub(crate) fn whereabouts(page: &mut Page, skill: &Loaded) {
+pub(crate) fn whereabouts(page: &mut Page, skill: &LoadedSkill) {
     let place = |path: &Option<std::path::PathBuf>| {
         path.as_ref().map_or("no real path".into(), |path| path.display().to_string())
     };
@@ -91,8 +91,8 @@ pub(crate) fn whereabouts(page: &mut Page, skill: &Loaded) {
 }
 
 /// Where a capability stands, and what to read with it.
-fn also(page: &mut Page, name: &SkillName, capability: &Described) {
-    let Described { capability_id, revision, skill, also_read, .. } = capability;
+fn also(page: &mut Page, name: &SkillName, capability: &CapabilityInfo) {
+    let CapabilityInfo { capability_id, revision, skill, also_read, .. } = capability;
     let also_read =
         if also_read.is_empty() { String::new() } else { format!(" Also read: {}.", some_of(also_read, MOST_ROWS)) };
     let holder = if skill == name { String::new() } else { format!(", a card of {skill}") };
@@ -100,7 +100,7 @@ fn also(page: &mut Page, name: &SkillName, capability: &Described) {
     page.line([Span::new(DIM, format!("{name} is {capability_id}{revision}{holder}.{also_read}"))]);
 }
 
-pub(crate) fn fetched(page: &mut Page, model: &Fetched, scope: &Scope) {
+pub(crate) fn fetched(page: &mut Page, model: &FetchedModel, scope: &Scope) {
     let how = if model.fetched_bytes == 0 {
         "was there already".into()
     } else {
@@ -116,7 +116,7 @@ pub(crate) fn fetched(page: &mut Page, model: &Fetched, scope: &Scope) {
     ]);
 }
 
-pub(crate) fn indexed(page: &mut Page, index: &Indexed) {
+pub(crate) fn indexed(page: &mut Page, index: &IndexReport) {
     let meaning = match (index.has_model, index.pending) {
         (false, _) => String::new(),
         (true, 0) => format!(" and meaning ({} embedded now)", index.embedded),
@@ -135,7 +135,8 @@ pub(crate) fn indexed(page: &mut Page, index: &Indexed) {
 }
 
 pub(crate) fn evaluation(page: &mut Page, found: &Evaluation, verbose: bool) {
-    let (scores, at_most) = (&found.scores, most(verbose, MOST_ROWS));
+    let scores = &found.scores;
+    let at_most = most(verbose, MOST_ROWS);
     let requests = count(scores.real + scores.off_topic + scores.near_misses, "request");
     page.line([Span::new(
         BOLD,
@@ -175,8 +176,9 @@ pub(crate) fn evaluation(page: &mut Page, found: &Evaluation, verbose: bool) {
     found.failures.iter().for_each(|failure| page.line([Span::new(BAD.bold(), "failed: "), failure.into()]));
 }
 
-fn what_happened(miss: &Outcome) -> String {
-    let (wanted, top) = (some_of(miss.label.names(), 2), some_of(&miss.top, 1));
+fn what_happened(miss: &EvalOutcome) -> String {
+    let wanted = some_of(miss.label.names(), 2);
+    let top = some_of(&miss.top, 1);
     match (&miss.label, miss.rank) {
         (Label::Nothing | Label::Not(_), _) => format!("{top} was offered, and should not be"),
         (Label::Any(_), Some(1)) => format!("{wanted} was first, and refused"),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use skillhold_app::{Audited, Located, audit, author};
+use skillhold_app::{AuditReport, LocatedFinding};
 use skillhold_model::risk::Severity;
 
 const ESCAPED_IN_URIS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
@@ -24,9 +24,9 @@ fn log(rules: Vec<Value>, results: Vec<Value>, invocation: Value) -> Value {
     })
 }
 
-pub(crate) fn of_check(findings: &[author::Finding]) -> Value {
+pub(crate) fn of_check(findings: &[skillhold_author::CheckFinding]) -> Value {
     let rules = Vec::from_iter(BTreeSet::from_iter(findings.iter().map(|finding| finding.rule)));
-    let result = |finding: &author::Finding| {
+    let result = |finding: &skillhold_author::CheckFinding| {
         json!({
             "ruleId": finding.rule,
             "ruleIndex": rules.partition_point(|rule| *rule < finding.rule),
@@ -52,9 +52,9 @@ fn rating(severity: Severity) -> (&'static str, &'static str) {
     }
 }
 
-pub(crate) fn of_audit(audited: &Audited) -> Value {
+pub(crate) fn of_audit(audited: &AuditReport) -> Value {
     let all = || audited.findings.iter().map(|one| (one, false)).chain(audited.silenced.iter().map(|one| (one, true)));
-    let rows = audit::Rule::ALL.iter().map(|rule| rule.row());
+    let rows = skillhold_audit::AuditRule::ALL.iter().map(|rule| rule.row());
     let rows = Vec::from_iter(rows.filter(|row| all().any(|(one, _)| one.finding.rule == row.id)));
     let described = rows.iter().map(|row| {
         let (level, score) = rating(row.severity);
@@ -62,17 +62,17 @@ pub(crate) fn of_audit(audited: &Audited) -> Value {
         json!({
             "id": row.id,
             "shortDescription": { "text": row.reason },
-            "help": { "text": row.cure },
+            "help": { "text": row.fix },
             "defaultConfiguration": { "level": level },
             "properties": { "tags": tags, "security-severity": score },
         })
     });
-    let result = |(Located { finding, path }, is_silenced): (&Located, bool)| {
+    let result = |(LocatedFinding { finding, path }, is_silenced): (&LocatedFinding, bool)| {
         json!({
             "ruleId": finding.rule,
             "ruleIndex": rows.iter().position(|row| row.id == finding.rule),
             "level": rating(finding.severity).0,
-            "message": { "text": format!("{}. {}.", finding.message, finding.cure) },
+            "message": { "text": format!("{}. {}.", finding.message, finding.fix) },
             "locations": locations(path, finding.line),
             "partialFingerprints": { "skillhold/v1": format!("{}:{}", finding.skill, finding.fingerprint) },
             "suppressions": Vec::from_iter(is_silenced.then(|| json!({ "kind": "external" }))),

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use skillhold_app::Token;
-use skillhold_app::evolution::Moved;
+use skillhold_evolve::MovedUsage;
 use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};
 use skillhold_serve::Links;
@@ -56,8 +56,8 @@ pub(crate) fn revoked(page: &mut Page, tokens: &[Token]) {
     page.line([format!("Revoked {}.", some_of(tokens.iter().map(|token| &token.name), 10))]);
 }
 
-pub(crate) fn moved(page: &mut Page, moved: &Moved) {
-    let Moved { events, revisions, decisions, tokens } = *moved;
+pub(crate) fn moved(page: &mut Page, moved: &MovedUsage) {
+    let MovedUsage { events, revisions, decisions, tokens } = *moved;
     let [events, revisions, decisions, tokens] =
         [(events, "event"), (revisions, "revision"), (decisions, "decision"), (tokens, "token")]
             .map(|(n, noun)| count(n, noun));

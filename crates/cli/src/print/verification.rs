@@ -1,14 +1,14 @@
-//! What `verify` found: a table of skills by hosts, and then each miss once, with its cure.
+//! What `verify` found: a table of skills by hosts, and then each miss once, with its fix.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::Style;
-use skillhold_app::install::{Host, Scope};
-use skillhold_app::probe::Started;
-use skillhold_app::{Cost, Observation, Outcome, Remark, Routed, Severity, Verification};
+use skillhold_app::{LiveCost, Observation, Remark, RemarkSeverity, RoutedSummary, Verification, VerifyOutcome};
+use skillhold_install::{Host, Scope};
 use skillhold_model::json::word;
 use skillhold_model::receipt::Receipt;
 use skillhold_model::text::{count, some_of};
+use skillhold_probe::HostStart;
 
 use super::answers::nothing_installed;
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most};
@@ -17,7 +17,7 @@ use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most};
 const MOST_ROWS: usize = 40;
 const MOST_REMARKS: usize = 12;
 
-fn routed(page: &mut Page, Routed { skills, connected, next_steps }: &Routed) {
+fn routed(page: &mut Page, RoutedSummary { skills, connected, next_steps }: &RoutedSummary) {
     let hosts = match some_of(connected.iter().map(|host| host.name()), usize::MAX) {
         hosts if hosts.is_empty() => "no host".into(),
         hosts => hosts,
@@ -39,7 +39,7 @@ pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope,
     let hosts: BTreeSet<Host> = found.results.iter().map(|one| one.host).collect();
     let skills: Vec<&[Observation]> = found.results.chunk_by(|a, b| a.name == b.name).collect();
     let is_short = verbose || skills.len() <= MOST_ROWS;
-    let shown = skills.iter().filter(|row| is_short || row.iter().any(|one| one.outcome == Outcome::Failed));
+    let shown = skills.iter().filter(|row| is_short || row.iter().any(|one| one.outcome == VerifyOutcome::Failed));
     let shown: Vec<&[Observation]> = shown.take(most(verbose, MOST_ROWS)).copied().collect();
     if !shown.is_empty() {
         if verbose || hosts.len() == 1 {
@@ -64,7 +64,7 @@ pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope,
     remarks(page, "", told.collect(), verbose);
     found.hosts.iter().for_each(|run| caveats(page, "", run.host, &run.started));
 
-    let mut tally: BTreeMap<Outcome, usize> = BTreeMap::new();
+    let mut tally: BTreeMap<VerifyOutcome, usize> = BTreeMap::new();
     found.results.iter().for_each(|one| *tally.entry(one.outcome).or_default() += 1);
     let outcomes = some_of(tally.iter().rev().map(|(outcome, times)| format!("{times} {}", word(outcome))), usize::MAX);
     let summary = format!("{} in {}: {outcomes}.", count(skills.len(), "skill"), count(hosts.len(), "host"));
@@ -76,21 +76,24 @@ pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope,
     }
 }
 
-fn style(outcome: Outcome) -> Style {
+fn style(outcome: VerifyOutcome) -> Style {
     match outcome {
-        Outcome::Failed => BAD,
-        Outcome::Unverified | Outcome::Pending => NOTABLE,
-        Outcome::Confirmed | Outcome::Loaded | Outcome::Verified => GOOD,
+        VerifyOutcome::Failed => BAD,
+        VerifyOutcome::Unverified | VerifyOutcome::Pending => NOTABLE,
+        VerifyOutcome::Confirmed | VerifyOutcome::Loaded | VerifyOutcome::Verified => GOOD,
     }
 }
 
 fn by_hosts(page: &mut Page, skills: &[&[Observation]], hosts: &BTreeSet<Host>) {
     let cell = |one: &Observation| {
-        let gravest =
-            one.remarks.iter().filter(|remark| remark.severity != Severity::Note).min_by_key(|remark| remark.severity);
+        let gravest = one
+            .remarks
+            .iter()
+            .filter(|remark| remark.severity != RemarkSeverity::Note)
+            .min_by_key(|remark| remark.severity);
         match (one.outcome, gravest.map(|remark| word(remark.code).replace('_', " "))) {
-            (Outcome::Failed, Some(miss)) => Span::new(BAD.bold(), miss),
-            (Outcome::Loaded | Outcome::Verified, Some(miss)) => {
+            (VerifyOutcome::Failed, Some(miss)) => Span::new(BAD.bold(), miss),
+            (VerifyOutcome::Loaded | VerifyOutcome::Verified, Some(miss)) => {
                 Span::new(NOTABLE, format!("{}, {miss}", word(one.outcome)))
             }
             (outcome, _) => Span::new(style(outcome), word(outcome)),
@@ -128,15 +131,15 @@ fn in_full(page: &mut Page, skills: &[&[Observation]], names_hosts: bool) {
     page.titled(titles, skills.iter().copied().flatten().map(row));
 }
 
-/// Each remark with the skills that it is about. Neighbours with one cure share it.
+/// Each remark with the skills that it is about. Neighbours with one fix share it.
 pub(super) fn remarks(page: &mut Page, indent: &str, all: Vec<(&Remark, String)>, verbose: bool) {
     let shown = most(verbose, MOST_REMARKS);
-    for group in all.chunk_by(|(a, _), (b, _)| (a.code, &a.cure) == (b.code, &b.cure)) {
+    for group in all.chunk_by(|(a, _), (b, _)| (a.code, &a.fix) == (b.code, &b.fix)) {
         for (remark, skills) in group.iter().take(shown) {
             let (label, style) = match remark.severity {
-                Severity::Failure => ("failed", BAD.bold()),
-                Severity::Warning => ("warning", NOTABLE.bold()),
-                Severity::Note => ("note", ADVICE),
+                RemarkSeverity::Failure => ("failed", BAD.bold()),
+                RemarkSeverity::Warning => ("warning", NOTABLE.bold()),
+                RemarkSeverity::Note => ("note", ADVICE),
             };
             let about = Span::new(BOLD, if skills.is_empty() { String::new() } else { format!("{skills}: ") });
             page.line([Span::new(style, format!("{indent}{label}: ")), about, Span::from(&remark.cause)]);
@@ -147,14 +150,14 @@ pub(super) fn remarks(page: &mut Page, indent: &str, all: Vec<(&Remark, String)>
                 format!("{indent}  ... and {} more like these; `-v` shows all", group.len() - shown),
             )]);
         }
-        if let Some(cure) = group.first().and_then(|(remark, _)| remark.cure.as_ref()) {
-            page.line([Span::new(ADVICE, format!("{indent}  cure: ")), cure.into()]);
+        if let Some(fix) = group.first().and_then(|(remark, _)| remark.fix.as_ref()) {
+            page.line([Span::new(ADVICE, format!("{indent}  fix: ")), fix.into()]);
         }
     }
 }
 
 /// How a start differed from the usual one.
-pub(super) fn caveats(page: &mut Page, indent: &str, host: Host, started: &Started) {
+pub(super) fn caveats(page: &mut Page, indent: &str, host: Host, started: &HostStart) {
     let open =
         (!started.isolated).then_some("this system allows no network namespace, so the host could reach the network");
     for note in open.into_iter().chain(started.notes.iter().map(String::as_str)) {
@@ -162,7 +165,7 @@ pub(super) fn caveats(page: &mut Page, indent: &str, host: Host, started: &Start
     }
 }
 
-pub(crate) fn cost(page: &mut Page, cost: &Cost) {
+pub(crate) fn cost(page: &mut Page, cost: &LiveCost) {
     let shares = some_of(cost.by_host.iter().map(|(host, requests)| format!("{requests} by {host}")), usize::MAX);
     let total = format!("{} will cost about {}", count(cost.prompts, "prompt"), count(cost.requests, "request"));
     page.line([

@@ -10,13 +10,16 @@ use std::time::{Duration, Instant};
 use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use skillhold_app::evolution::Entry;
-use skillhold_app::install::{Plan, Problem, Progress, Scope, ScopeKind};
-use skillhold_app::permit::Term;
-use skillhold_app::{Answer, Cost, Dossier, Offered, Question, Report, Ui, Verdict, Verification, advice};
+use skillhold_app::{
+    ConsentAnswer, ConsentQuestion, HypothesisReport, LiveCost, OfferedSkill, PlanOutcome, PlanReport, Ui,
+    Verification, advice,
+};
+use skillhold_evolve::RevisionEntry;
+use skillhold_install::{Plan, Problem, Progress, Scope, ScopeKind};
 use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Class, Code, Error, Result};
+use skillhold_model::{Code, Error, ErrorClass, Result};
+use skillhold_permit::Term;
 
 use crate::args::Global;
 use crate::print::{self, Page};
@@ -76,7 +79,8 @@ impl Terminal {
             ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         }
         let Global { json, quiet, verbose, yes, .. } = *global;
-        let (spinner, last_logged) = (Mutex::new(None), Mutex::new(Instant::now()));
+        let spinner = Mutex::new(None);
+        let last_logged = Mutex::new(Instant::now());
         Self { json, quiet, verbose, yes, spinner, last_logged, lost_output: OnceLock::new() }
     }
 
@@ -87,7 +91,7 @@ impl Terminal {
     }
 
     /// Prints an envelope under `--json`. Else it prints the error, or lets `text` print the data.
-    pub(crate) fn envelope<T: Serialize>(&self, envelope: &Envelope<T>, text: impl FnOnce(&T)) -> Option<Class> {
+    pub(crate) fn envelope<T: Serialize>(&self, envelope: &Envelope<T>, text: impl FnOnce(&T)) -> Option<ErrorClass> {
         if self.json {
             self.stream(envelope);
         }
@@ -142,7 +146,7 @@ impl Terminal {
     }
 
     /// Says how a plan ended.
-    pub(crate) fn conclude(&self, report: &Report, scope: &Scope) {
+    pub(crate) fn conclude(&self, report: &PlanReport, scope: &Scope) {
         if let Some(found) =
             report.verification.as_ref().filter(|_| !self.json && (!self.quiet || report.error.is_some()))
         {
@@ -155,7 +159,7 @@ impl Terminal {
         if let Some(error) = report.error.as_ref().filter(|error| !is_listed(error)) {
             self.complain(|page| print::error(page, "error", error));
         }
-        if self.quiet && !self.json && report.outcome == Verdict::DryRun {
+        if self.quiet && !self.json && report.outcome == PlanOutcome::DryRun {
             self.say(|page| page.line([report.plan.digest_sha256.to_string()]));
         }
     }
@@ -176,19 +180,19 @@ impl Terminal {
     }
 
     /// `form` is how the command's standard output tells of an error, if it does.
-    pub(crate) fn fail(&self, error: &Error, form: Option<Form>) -> Option<Class> {
+    pub(crate) fn fail(&self, error: &Error, form: Option<Form>) -> Option<ErrorClass> {
         self.complain(|page| print::error(page, "error", error));
         form.into_iter().for_each(|form| self.check(form.write(error)));
         Some(error.class())
     }
 
     /// An answer that was lost is a failure. A reader that has seen enough is not.
-    pub(crate) fn finish(&self) -> Option<Class> {
+    pub(crate) fn finish(&self) -> Option<ErrorClass> {
         self.stop_spinner();
         let cause = self.lost_output.get().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe)?;
         let error = Error::new(Code::Io, format!("standard output could not be written: {cause}"));
         self.complain(|page| print::error(page, "error", &error));
-        Some(Class::Failed)
+        Some(ErrorClass::Failed)
     }
 
     pub(crate) fn say(&self, text: impl FnOnce(&mut Page)) {
@@ -279,7 +283,7 @@ impl Ui for Terminal {
         self.problems(&plan.problems);
     }
 
-    fn present_cost(&self, cost: &Cost) {
+    fn present_cost(&self, cost: &LiveCost) {
         self.complain(|page| print::cost(page, cost));
     }
 
@@ -287,17 +291,17 @@ impl Ui for Terminal {
         Ok(matches!(self.ask(&format!("{question} [y/N]"))?.as_str(), "y" | "yes"))
     }
 
-    fn present_hypothesis(&self, dossier: &Dossier) {
-        self.complain(|page| print::experiments::case(page, dossier, self.verbose));
+    fn present_hypothesis(&self, report: &HypothesisReport) {
+        self.complain(|page| print::experiments::case(page, report, self.verbose));
     }
 
-    fn present_entries(&self, entries: &[Entry]) {
+    fn present_entries(&self, entries: &[RevisionEntry]) {
         if !self.json || self.is_interactive() {
             self.complain(|page| print::experiments::entries(page, entries));
         }
     }
 
-    fn consent(&self, question: &Question) -> Result<Answer> {
+    fn consent(&self, question: &ConsentQuestion) -> Result<ConsentAnswer> {
         self.complain(|page| print::permits::question(page, question));
         let choices = if question.can_keep { "[o]nce, for an [h]our, [a]lways" } else { "[o]nce" };
         loop {
@@ -309,12 +313,12 @@ impl Ui for Terminal {
         }
     }
 
-    fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool> {
+    fn confirm_grant(&self, question: &ConsentQuestion, term: Term, reach: ScopeKind) -> Result<bool> {
         self.complain(|page| print::permits::grant(page, question, term, reach));
         self.confirm("Grant that?")
     }
 
-    fn pick(&self, skills: &[Offered]) -> Result<Vec<usize>> {
+    fn pick(&self, skills: &[OfferedSkill]) -> Result<Vec<usize>> {
         self.stop_spinner();
         picker::pick(skills, columns(&io::stderr()))
     }

@@ -3,7 +3,7 @@
 use inquire::list_option::ListOption;
 use inquire::validator::Validation;
 use inquire::{InquireError, MultiSelect};
-use skillhold_app::Offered;
+use skillhold_app::OfferedSkill;
 use skillhold_model::text::count;
 use skillhold_model::{Code, Error, Result};
 
@@ -12,14 +12,16 @@ use crate::print::{self, Page};
 const ROWS: usize = 15;
 
 /// The indexes of the chosen skills. `columns` is the width of the terminal, if that is known.
-pub(super) fn pick(skills: &[Offered], columns: Option<usize>) -> Result<Vec<usize>> {
+pub(super) fn pick(skills: &[OfferedSkill], columns: Option<usize>) -> Result<Vec<usize>> {
     // The picker draws a mark and a box before each row.
     let width = columns.unwrap_or(80).saturating_sub(8);
     let rows = Page::written_by(Some(width), |page| print::choices(page, skills));
     let texts: Vec<String> = skills.iter().map(|s| format!("{} {}", s.name, s.description).to_lowercase()).collect();
     // A match in the name comes first, and else the order stays.
     let matches = |typed: &str, _: &&str, _: &str, index: usize| {
-        let (typed, text, skill) = (typed.to_lowercase(), texts.get(index)?, skills.get(index)?);
+        let typed = typed.to_lowercase();
+        let text = texts.get(index)?;
+        let skill = skills.get(index)?;
         let in_name = i64::from(skill.name.as_str().contains(typed.trim()));
         text.contains(&typed).then_some((in_name << 32) - index as i64)
     };

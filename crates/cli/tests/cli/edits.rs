@@ -63,7 +63,8 @@ fn a_conflict_leaves_the_skill_and_offers_both_sides() {
     world.edit(THEIRS, "middle", "theirs");
     world.edit(THEIRS, "last", "newer");
     world.edit("kit/skills/b/SKILL.md", "last", "newer");
-    let (edited, digest) = (world.read(MINE), world.run("list --json").json()["skills"][0]["digest"].take());
+    let edited = world.read(MINE);
+    let digest = world.run("list --json").json()["skills"][0]["digest"].take();
 
     world.run("update -y").exits(1).says("SKILL.md").says("--keep-mine").says("--take-theirs");
     assert_eq!(world.read(MINE), edited);

@@ -7,14 +7,14 @@ use crate::world::{Run, Tree, World, skill};
 const NAMES: [&str; 3] = ["a", "b", "c"];
 
 /// A project that is about to change, with its state before and after.
-pub(crate) struct Rehearsal {
+pub(crate) struct FaultyRun {
     pub world: World,
     pub words: &'static str,
     old: Tree,
     new: Tree,
 }
 
-impl Rehearsal {
+impl FaultyRun {
     fn of(world: World, words: &'static str) -> Self {
         world.copy("project", "saved-project");
         world.copy("home", "saved-home");
@@ -96,16 +96,16 @@ impl Rehearsal {
 
 #[test]
 fn a_kill_at_every_write_step_of_an_update() {
-    let update = Rehearsal::update();
+    let update = FaultyRun::update();
     update.sweep("kill", |_, context| update.assert_each_whole(context));
 }
 
 #[test]
 fn a_kill_at_every_write_step_of_a_first_add_and_of_a_removal() {
-    let add = Rehearsal::of(World::with_kit(&["a"]), "add ../kit -a claude codex -y");
-    let remove = Rehearsal::of(World::installed(&NAMES), "remove a b -y");
-    for rehearsal in [add, remove] {
-        rehearsal.sweep("kill", |_, context| rehearsal.assert_each_whole(context));
+    let add = FaultyRun::of(World::with_kit(&["a"]), "add ../kit -a claude codex -y");
+    let remove = FaultyRun::of(World::installed(&NAMES), "remove a b -y");
+    for faulty_run in [add, remove] {
+        faulty_run.sweep("kill", |_, context| faulty_run.assert_each_whole(context));
     }
 }
 
@@ -115,8 +115,8 @@ fn a_kill_at_every_write_step_of_routing_and_of_connecting() {
         let world = World::installed(&["a"]);
         world.edit("project/.agents/skills/a/SKILL.md", "first", "mine");
         world.write("project/.mcp.json", "{\"mcpServers\": {\"other\": {}}}");
-        let rehearsal = Rehearsal::of(world, words);
-        rehearsal.sweep("kill", |_, context| rehearsal.assert_each_whole(context));
+        let faulty_run = FaultyRun::of(world, words);
+        faulty_run.sweep("kill", |_, context| faulty_run.assert_each_whole(context));
     }
 }
 
@@ -124,7 +124,7 @@ fn a_kill_at_every_write_step_of_routing_and_of_connecting() {
 fn a_kill_at_every_write_step_of_a_rename_in_a_bundle() {
     let world = World::new();
     world.run("bundle new books/b").exits(0);
-    let rename = Rehearsal::of(world, "bundle revise books/b first-method --slug second");
+    let rename = FaultyRun::of(world, "bundle revise books/b first-method --slug second");
     rename.sweep("kill", |_, context| {
         assert!(rename.world.read("project/books/b/verified.yaml").ends_with(".md\n"), "{context}")
     });
@@ -133,21 +133,21 @@ fn a_kill_at_every_write_step_of_a_rename_in_a_bundle() {
 /// With no atomic swap a skill is absent for an instant, and recovery must bring it back.
 #[test]
 fn a_kill_at_every_write_step_on_a_stand_in_for_nfs() {
-    Rehearsal::update().sweep("kill-no-exchange", |run, context| assert_eq!(run.code, None, "{context}"));
+    FaultyRun::update().sweep("kill-no-exchange", |run, context| assert_eq!(run.code, None, "{context}"));
 }
 
 #[test]
 fn a_failure_of_every_write_step_of_an_update() {
-    Rehearsal::update().sweep_failures("fail");
+    FaultyRun::update().sweep_failures("fail");
 }
 
 #[test]
 fn a_disk_that_keeps_failing_from_every_write_step_on() {
-    Rehearsal::update().sweep_failures("fail-from");
+    FaultyRun::update().sweep_failures("fail-from");
 }
 
 /// Kills the update at the first step at which `a` is swapped and `b` is not.
-fn kill_midway(update: &Rehearsal) -> String {
+fn kill_midway(update: &FaultyRun) -> String {
     let is_midway = |fault: &String| {
         update.run(fault).unwrap();
         update.world.read("project/.agents/skills/a/SKILL.md").contains("newer")
@@ -157,7 +157,7 @@ fn kill_midway(update: &Rehearsal) -> String {
 
 #[test]
 fn a_kill_at_every_write_step_of_recovery() {
-    let update = Rehearsal::update();
+    let update = FaultyRun::update();
     let midway = kill_midway(&update);
     for step in 0.. {
         update.run(&midway);
@@ -173,7 +173,7 @@ fn a_kill_at_every_write_step_of_recovery() {
 
 #[test]
 fn recovery_tells_an_edit_from_its_own_writes() {
-    let update = Rehearsal::update();
+    let update = FaultyRun::update();
     let world = &update.world;
     kill_midway(&update);
     for name in ["a", "b"] {
@@ -187,7 +187,7 @@ fn recovery_tells_an_edit_from_its_own_writes() {
 
 #[test]
 fn recovery_needs_no_staging_folder() {
-    let update = Rehearsal::update();
+    let update = FaultyRun::update();
     kill_midway(&update);
     let leftovers = update.world.tree("project").into_keys();
     for staging in leftovers.filter(|path| path.rsplit('/').next().unwrap().starts_with(".skillhold-")) {
@@ -198,7 +198,7 @@ fn recovery_needs_no_staging_folder() {
 
 #[test]
 fn recovery_takes_litter_for_no_edit() {
-    let update = Rehearsal::update();
+    let update = FaultyRun::update();
     kill_midway(&update);
     update.world.write("project/.agents/skills/a/.DS_Store", "");
     assert!(!update.assert_recovers("with litter"));
@@ -206,7 +206,7 @@ fn recovery_takes_litter_for_no_edit() {
 
 #[test]
 fn recovery_leaves_the_same_change_when_it_came_from_elsewhere() {
-    let add = Rehearsal::of(World::with_kit(&["a"]), "add ../kit -a claude codex -y");
+    let add = FaultyRun::of(World::with_kit(&["a"]), "add ../kit -a claude codex -y");
     let world = &add.world;
     world.copy("project", "pulled");
     // No pull brings a project's id.

@@ -89,7 +89,8 @@ fn text(name: &str, [a, b, c]: Lines) -> String {
 }
 
 fn play(moves: &[Move]) {
-    let (world, mut model) = (World::new(), Model::default());
+    let world = World::new();
+    let mut model = Model::default();
     let publish = |name: &str, lines| world.write(&format!("kit/{name}/SKILL.md"), text(name, lines));
     for name in NAMES {
         publish(name, *model.upstream.entry(name).or_default());

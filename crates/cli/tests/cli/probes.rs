@@ -7,7 +7,8 @@ use crate::world::{Run, World, eventually, strings};
 
 /// Puts a stand-in for `claude` on the `PATH` that [`with_stand_ins`] gives.
 pub(crate) fn stand_in(world: &World, script: &str) {
-    let (path, out) = (std::env::var("PATH").unwrap(), world.root.display());
+    let path = std::env::var("PATH").unwrap();
+    let out = world.root.display();
     world.write("bin/claude", format!("#!/bin/sh\nexport OUT='{out}' PATH='{path}'\n{script}\n"));
     world.chmod("bin/claude", 0o755);
     world.write("tmp/.keep", "");

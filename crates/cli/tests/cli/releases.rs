@@ -29,7 +29,8 @@ impl Release {
 
     fn unpack(archive: &Path) -> Self {
         let version = archive.file_name().unwrap().to_str().unwrap().trim_end_matches(".tar.gz");
-        let (turn, root) = (fs_err::File::open("/tmp").unwrap(), format!("/tmp/skillhold-release-{version}"));
+        let turn = fs_err::File::open("/tmp").unwrap();
+        let root = format!("/tmp/skillhold-release-{version}");
         turn.file().lock().unwrap();
         // A test that was killed has left it.
         fs_err::remove_dir_all(&root).ok();

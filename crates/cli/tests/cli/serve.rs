@@ -30,7 +30,8 @@ impl Session {
 
     /// In the revision that has no `initialize`.
     pub(crate) fn stateless(world: &World, capabilities: &Value) -> Self {
-        let (mut session, key) = (Self::start(world), |name| format!("io.modelcontextprotocol/{name}"));
+        let mut session = Self::start(world);
+        let key = |name| format!("io.modelcontextprotocol/{name}");
         session.meta = Some(json!({ key("protocolVersion"): "2026-07-28", key("clientCapabilities"): capabilities }));
         session
     }
@@ -205,7 +206,8 @@ fn no_file_outside_a_skill_can_be_read() {
     world.remove("project/.agents/skills/forecast");
     world.link("project/.agents/skills/forecast", world.path("project/elsewhere"));
 
-    let (absolute, around) = (world.path("project/secret"), world.path(&format!("{folder}/../../../secret")));
+    let absolute = world.path("project/secret");
+    let around = world.path(&format!("{folder}/../../../secret"));
     let paths = [absolute.to_str().unwrap(), around.to_str().unwrap()];
     let files = [
         "link",

@@ -15,7 +15,8 @@ fn unzip(world: &World, path: &str) -> Vec<(String, u32, String)> {
     let mut zip = zip::ZipArchive::new(fs_err::File::open(world.path(path)).unwrap()).unwrap();
     let count = zip.len();
     let entry = |index| {
-        let (mut file, mut text) = (zip.by_index(index).unwrap(), String::new());
+        let mut file = zip.by_index(index).unwrap();
+        let mut text = String::new();
         file.read_to_string(&mut text).unwrap();
         (file.name().unwrap().to_string(), file.unix_mode().unwrap() & 0o777, text)
     };

@@ -164,5 +164,5 @@ fn one_is_not_told_of_as_many_nor_none_as_some() {
     ["w", "x", "y", "z"].iter().for_each(|folder| world.write(&format!("kit/{folder}/a/SKILL.md"), skill("a")));
     world.run("add ../kit --list").exits(0).says("Passed over 4 identical copies");
     world.write("kit/skills/a/SKILL.md", format!("\u{feff}{}", skill("a")));
-    world.run("check ../kit/skills").exits(1).says("`--fix` mends it");
+    world.run("check ../kit/skills").exits(1).says("`--fix` fixes it");
 }

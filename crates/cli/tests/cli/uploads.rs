@@ -6,7 +6,8 @@ use crate::world::{Node, Run, World, skill, strings};
 
 fn with_each_api(names: &[&str], test: impl Fn(&World, &SkillsApi)) {
     for target in TARGETS {
-        let (world, api) = (World::with_kit(names), SkillsApi::start(target));
+        let world = World::with_kit(names);
+        let api = SkillsApi::start(target);
         test(&world, &api);
         let has_key = |node: &Node| matches!(node, Node::File(bytes, _) if bytes.contains(KEY));
         assert!(!world.tree(".").values().any(has_key), "the key was stored");

@@ -48,7 +48,8 @@ impl World {
 
     /// In the new folder `root`.
     pub(crate) fn at(root: &Path) -> Self {
-        let (parent, name) = (root.parent().unwrap(), root.file_name().unwrap());
+        let parent = root.parent().unwrap();
+        let name = root.file_name().unwrap();
         Self::of(tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in(parent).unwrap())
     }
 
@@ -122,13 +123,15 @@ impl World {
     /// Everything under `path`, read without any of the code under test. A project's id, which outlasts every undo, is
     /// left out.
     pub(crate) fn tree(&self, path: &str) -> Tree {
-        let (top, mut tree) = (self.path(path), Tree::new());
+        let top = self.path(path);
+        let mut tree = Tree::new();
         let mut folders = Vec::from_iter(top.is_dir().then(|| top.clone()));
         while let Some(folder) = folders.pop() {
             let is_id =
                 |entry: &fs_err::DirEntry| [".skillhold", "skillhold-id"].map(Into::into).contains(&entry.file_name());
             for entry in fs_err::read_dir(folder).unwrap().map(Result::unwrap).filter(|entry| !is_id(entry)) {
-                let (path, metadata) = (entry.path(), entry.metadata().unwrap());
+                let path = entry.path();
+                let metadata = entry.metadata().unwrap();
                 let node = if metadata.is_symlink() {
                     Node::Link(fs_err::read_link(&path).unwrap())
                 } else if metadata.is_dir() {

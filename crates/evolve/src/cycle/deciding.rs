@@ -5,8 +5,8 @@ use skillhold_model::{Code, Error, Result};
 
 use super::Cycle;
 use crate::{
-    Actor, AdaptationClass, Decision, Entry, Hypothesis, HypothesisId, Metric, Reading, Revision, Role, Ruling,
-    Standing, Status, Trial,
+    Actor, ActorRole, AdaptationClass, ExperimentStatus, Hypothesis, HypothesisDecision, HypothesisId,
+    HypothesisStatus, Metric, MetricValue, Revision, RevisionEntry, Ruling, Trial,
 };
 
 const MOST_PRESSURES_CITED: usize = 20;
@@ -17,14 +17,14 @@ fn unfit(message: String) -> Error {
 
 fn admit_status(Hypothesis { id, status, .. }: &Hypothesis, ruling: Ruling) -> Result<()> {
     let is_possible = match ruling {
-        Ruling::Undo => *status == Status::Promoted,
-        Ruling::Start => status.is_open() && !matches!(status, Status::Live | Status::Won),
+        Ruling::Undo => *status == HypothesisStatus::Promoted,
+        Ruling::Start => status.is_open() && !matches!(status, HypothesisStatus::Live | HypothesisStatus::Won),
         _ => status.is_open(),
     };
     if is_possible {
         return Ok(());
     }
-    let hint = (*status == Status::Promoted).then(|| format!("`skillhold evolve undo {id}` takes it back"));
+    let hint = (*status == HypothesisStatus::Promoted).then(|| format!("`skillhold evolve undo {id}` takes it back"));
     Err(Error { hint, ..unfit(format!("{id} is {}, so that cannot be done", word(status).replace('_', " "))) })
 }
 
@@ -45,41 +45,49 @@ impl Cycle<'_> {
         }
     }
 
-    fn may_rule(&self, hypothesis: &Hypothesis, ruling: Ruling, role: Role, forces: bool) -> bool {
+    fn may_rule(&self, hypothesis: &Hypothesis, ruling: Ruling, role: ActorRole, forces: bool) -> bool {
         let is_presentation = hypothesis.adaptation_class == AdaptationClass::Presentation;
         match (ruling, role) {
-            (_, Role::Daimon) => false,
-            (Ruling::Reject | Ruling::RollBack | Ruling::Undo, _) | (_, Role::Human) => true,
-            (Ruling::Promote, Role::Policy) => is_presentation && self.rules.promoter.is_some() && !forces,
-            (Ruling::Start, Role::Policy | Role::Consumer) => is_presentation && !forces,
+            (_, ActorRole::Daimon) => false,
+            (Ruling::Reject | Ruling::RollBack | Ruling::Undo, _) | (_, ActorRole::Human) => true,
+            (Ruling::Promote, ActorRole::Policy) => is_presentation && self.rules.promoter.is_some() && !forces,
+            (Ruling::Start, ActorRole::Policy | ActorRole::Consumer) => is_presentation && !forces,
             _ => false,
         }
     }
 
     /// The gates before a trial or a promotion.
-    fn admit_approval(&self, hypothesis: &Hypothesis, ruling: Ruling, role: Role, forces: bool) -> Result<()> {
-        let (Hypothesis { id, status, .. }, change) = (hypothesis, self.change(&hypothesis.id)?);
+    fn admit_approval(&self, hypothesis: &Hypothesis, ruling: Ruling, role: ActorRole, forces: bool) -> Result<()> {
+        let Hypothesis { id, status, .. } = hypothesis;
+        let change = self.change(&hypothesis.id)?;
         if change.is_empty() {
             return Err(unfit(format!("{id} changes nothing in the revision in force")).hint("reject it"));
         }
-        if let Some(Trial { experiment, .. }) = self.history.serving.trial.as_ref().filter(|_| *status != Status::Live)
+        if let Some(Trial { experiment, .. }) =
+            self.history.serving.trial.as_ref().filter(|_| *status != HypothesisStatus::Live)
         {
             let error = unfit(format!("{experiment} is running, and would no longer compare like with like"));
             return Err(error.hint("wait for it, or decide on its hypothesis first"));
         }
         let last = self.history.last_experiment(id);
-        let Some(last) = last.filter(|last| last.metrics.get(&Metric::WidensPermission) == Some(&Reading::Flag(false)))
+        let Some(last) =
+            last.filter(|last| last.metrics.get(&Metric::WidensPermission) == Some(&MetricValue::Flag(false)))
         else {
             let error = Error::new(Code::Denied, format!("{id} would widen a permission, or cannot be shown not to"));
             return Err(error.hint("install that version yourself, with `skillhold update` or `add`"));
         };
-        let is_ready = status.has_passed() || (*status == Status::Live && role == Role::Human);
+        let is_ready = status.has_passed() || (*status == HypothesisStatus::Live && role == ActorRole::Human);
         if !is_ready && !forces {
             let error = Error::new(Code::NotPassed, format!("{id} has not passed: {}", last.reason));
             return Err(error.hint("a person can overrule that with `--force` and a `--reason`"));
         }
-        let has_no_trial = |entry: &Entry| {
-            matches!(entry, Entry::Place { .. } | Entry::Escalation { .. } | Entry::Version { copy: None, .. })
+        let has_no_trial = |entry: &RevisionEntry| {
+            matches!(
+                entry,
+                RevisionEntry::Place { .. }
+                    | RevisionEntry::Escalation { .. }
+                    | RevisionEntry::Version { copy: None, .. }
+            )
         };
         if ruling == Ruling::Start && change.entries().any(has_no_trial) {
             let why = "a host's folder, a script and an author are the same for all";
@@ -96,7 +104,7 @@ impl Cycle<'_> {
         actor: Actor,
         reason: Option<&str>,
         forces: bool,
-    ) -> Result<Decision> {
+    ) -> Result<HypothesisDecision> {
         self.admit(id, ruling, &actor, forces)?;
         let hypothesis = self.history.hypothesis(id)?.clone();
         let mut evidence = Vec::from_iter(self.history.experiments_of(id).map(|one| format!("experiment:{}", one.id)));
@@ -106,21 +114,21 @@ impl Cycle<'_> {
         let last = self.history.last_experiment(id).filter(|_| !matches!(ruling, Ruling::Reject | Ruling::Undo));
         let reason = reason.or(last.map(|last| last.reason.as_str())).unwrap_or("no reason was given");
         let reason = if forces { format!("{reason} (the gates were overruled)") } else { reason.to_owned() };
-        if hypothesis.status == Status::Live {
-            self.end_trial(Standing::Stopped, "a decision was made first");
+        if hypothesis.status == HypothesisStatus::Live {
+            self.end_trial(ExperimentStatus::Stopped, "a decision was made first");
         }
         let status = match ruling {
-            Ruling::Start => self.start_trial(id).map(|()| Status::Live)?,
+            Ruling::Start => self.start_trial(id).map(|()| HypothesisStatus::Live)?,
             Ruling::Promote => {
                 self.serve(self.revision(&hypothesis.revision)?);
-                Status::Promoted
+                HypothesisStatus::Promoted
             }
-            Ruling::Undo => self.take_back(id).map(|()| Status::Undone)?,
-            Ruling::Reject => Status::Rejected,
-            Ruling::RollBack => Status::RolledBack,
+            Ruling::Undo => self.take_back(id).map(|()| HypothesisStatus::Undone)?,
+            Ruling::Reject => HypothesisStatus::Rejected,
+            Ruling::RollBack => HypothesisStatus::RolledBack,
         };
         self.history.mark(id, status);
-        let decision = Decision {
+        let decision = HypothesisDecision {
             stamp: self.rules.stamp.clone(),
             id: self.history.next_decision(),
             at: self.now,
@@ -141,7 +149,8 @@ impl Cycle<'_> {
         if self.committed.as_ref() == Some(&self.current.id) && serving.promoted != self.committed {
             serving.inherited.clone_from(&self.committed);
         }
-        (serving.promoted, serving.over) = (Some(revision.id.clone()), self.committed.clone());
+        serving.promoted = Some(revision.id.clone());
+        serving.over = self.committed.clone();
         // Its stored copy may expire before this turn is saved.
         self.drafts.insert(revision.id.clone(), revision.clone());
         self.current = revision;
@@ -150,7 +159,7 @@ impl Cycle<'_> {
     fn take_back(&mut self, id: &HypothesisId) -> Result<()> {
         if let Some(revision) = self.without(id)? {
             self.serve(revision);
-            self.end_trial(Standing::Stopped, "its control is no longer in force");
+            self.end_trial(ExperimentStatus::Stopped, "its control is no longer in force");
         }
         Ok(())
     }

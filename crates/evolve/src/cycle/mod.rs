@@ -13,18 +13,18 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use skillhold_model::{Code, Digest, Error, Result};
 
-pub use self::proposing::Proposal;
-pub use self::stepping::Stepped;
+pub use self::proposing::ProposedChange;
+pub use self::stepping::StepReport;
 use crate::replay::{self, Case};
 use crate::{
-    Annals, Catalog, Diff, Episodes, Guardrail, History, HypothesisId, Pressure, Revision, RevisionId, Stamp, Window,
-    pressure,
+    Episodes, Guardrail, HypothesisId, LearningHistory, Pressure, RecordHeader, Revision, RevisionDiff, RevisionId,
+    SkillCatalog, UsageStore, Window, pressure,
 };
 
 /// The limits that people have set.
 #[derive(Debug, Clone)]
-pub struct Rules {
-    pub stamp: Stamp,
+pub struct LearningRules {
+    pub stamp: RecordHeader,
     /// How far back evidence is gathered, and how long what is of no more use is kept.
     pub window: SignedDuration,
     pub retention: SignedDuration,
@@ -49,14 +49,14 @@ pub struct Observed {
 
 #[derive(Debug)]
 pub struct Cycle<'a> {
-    annals: &'a dyn Annals,
+    usage_store: &'a dyn UsageStore,
     scope: String,
-    rules: Rules,
+    rules: LearningRules,
     now: Timestamp,
     version: u64,
     /// Of the history as it is stored.
     stored: Digest,
-    pub history: History,
+    pub history: LearningHistory,
     /// The revision in force, and the one that the project has committed.
     pub current: Revision,
     pub committed: Option<RevisionId>,
@@ -64,12 +64,19 @@ pub struct Cycle<'a> {
 }
 
 impl<'a> Cycle<'a> {
-    pub fn open(annals: &'a dyn Annals, scope: String, committed: Option<Revision>, rules: Rules) -> Result<Self> {
-        let ((version, history), now) = (annals.history(&scope)?, Timestamp::now());
+    pub fn open(
+        usage_store: &'a dyn UsageStore,
+        scope: String,
+        committed: Option<Revision>,
+        rules: LearningRules,
+    ) -> Result<Self> {
+        let (version, history) = usage_store.history(&scope)?;
+        let now = Timestamp::now();
         let drafts = BTreeMap::from_iter(committed.map(|revision| (revision.id.clone(), revision)));
         let committed = drafts.keys().next().cloned();
-        let (stored, current) = (keeping::digest(&history), Revision::base());
-        let mut cycle = Self { annals, scope, rules, now, version, stored, history, current, committed, drafts };
+        let stored = keeping::digest(&history);
+        let current = Revision::base();
+        let mut cycle = Self { usage_store, scope, rules, now, version, stored, history, current, committed, drafts };
         cycle.mark_expired()?;
         if let Some(id) = cycle.history.serving.in_force(cycle.committed.as_ref()) {
             cycle.current = cycle.revision(id)?;
@@ -81,13 +88,13 @@ impl<'a> Cycle<'a> {
         let found = match self.drafts.get(id) {
             _ if *id == Revision::base_id() => Some(Revision::base()),
             Some(draft) => Some(draft.clone()),
-            None => self.annals.revision(&self.scope, id)?,
+            None => self.usage_store.revision(&self.scope, id)?,
         };
         found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no revision {id}, or it is no longer kept")))
     }
 
     /// What `revision` changes in its parent. One that came with the project may have no parent here.
-    pub fn diff(&self, revision: &Revision) -> Result<Diff> {
+    pub fn diff(&self, revision: &Revision) -> Result<RevisionDiff> {
         let parent = match revision.parent.as_ref().map(|id| self.revision(id)).transpose() {
             Err(error) if error.code == Code::NotFound => None,
             other => other?,
@@ -95,12 +102,12 @@ impl<'a> Cycle<'a> {
         Ok(revision.entries.since(&parent.unwrap_or_else(Revision::base).entries))
     }
 
-    pub fn change(&self, id: &HypothesisId) -> Result<Diff> {
+    pub fn change(&self, id: &HypothesisId) -> Result<RevisionDiff> {
         self.diff(&self.revision(&self.history.hypothesis(id)?.revision)?)
     }
 
     /// The revision in force with `diff` made to it.
-    fn draft(&mut self, diff: &Diff) -> Revision {
+    fn draft(&mut self, diff: &RevisionDiff) -> Revision {
         let revision = Revision::new(Some(self.current.id.clone()), self.current.entries.with(diff));
         self.drafts.insert(revision.id.clone(), revision.clone());
         revision
@@ -114,21 +121,21 @@ impl<'a> Cycle<'a> {
     pub fn requests_behind(&self, evidence: &[String]) -> Result<Vec<String>> {
         let mut requests = Vec::new();
         for number in evidence.iter().filter_map(|reference| reference.rsplit('-').next()?.parse().ok()) {
-            let Some(event) = self.annals.event(&self.scope, number)? else { continue };
-            let episode = self.annals.episode(&self.scope, event.correlation_id)?;
+            let Some(event) = self.usage_store.event(&self.scope, number)? else { continue };
+            let episode = self.usage_store.episode(&self.scope, event.correlation_id)?;
             requests.extend(episode.iter().find_map(|(_, event)| event.request().map(str::to_owned)));
         }
         Ok(requests)
     }
 
     fn request(&self, event: u64) -> Result<Option<String>> {
-        Ok(self.annals.event(&self.scope, event)?.and_then(|event| event.request().map(str::to_owned)))
+        Ok(self.usage_store.event(&self.scope, event)?.and_then(|event| event.request().map(str::to_owned)))
     }
 
-    pub fn observe(&self, catalog: &mut dyn Catalog) -> Result<Observed> {
+    pub fn observe(&self, catalog: &mut dyn SkillCatalog) -> Result<Observed> {
         let window = Window { start: self.since(self.rules.window.min(self.rules.retention)), end: None };
         let mut episodes = Episodes::default();
-        self.annals.scan(&self.scope, 0, window.start, &mut |number, event| episodes.add(number, event))?;
+        self.usage_store.scan(&self.scope, 0, window.start, &mut |number, event| episodes.add(number, event))?;
         let texts = |number| self.request(number);
         let pressures = pressure::gather(&episodes, &texts, catalog, &self.rules, window)?;
         Ok(Observed { cases: replay::cases(&episodes, &texts)?, window, episodes, pressures })

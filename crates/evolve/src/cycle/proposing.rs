@@ -9,8 +9,9 @@ use super::replaying::noticeable;
 use super::{Cycle, Observed};
 use crate::vocabulary::Direction;
 use crate::{
-    Actor, AdaptationClass, Catalog, Complexity, Diff, Entry, Expected, Fitness, Guardrail, Hypothesis, HypothesisId,
-    Layer, Pressure, PressureClass, PressureId, Requirement, Status, Window,
+    Actor, AdaptationClass, Complexity, Expected, Fitness, Guardrail, Hypothesis, HypothesisId, HypothesisStatus,
+    Pressure, PressureClass, PressureId, Requirement, RevisionDiff, RevisionEntries, RevisionEntry, SkillCatalog,
+    Window,
 };
 
 const MOST_TEXT_CHARS: usize = 1024;
@@ -18,8 +19,8 @@ const MOST_TEXT_CHARS: usize = 1024;
 const VERSION_MAY_LOSE: f64 = 0.02;
 
 #[derive(Debug, Clone, Default)]
-pub struct Proposal {
-    pub diff: Diff,
+pub struct ProposedChange {
+    pub diff: RevisionDiff,
     /// With none, those about its skills that such a change can answer.
     pub pressures: Vec<PressureId>,
     pub statement: Option<String>,
@@ -35,19 +36,24 @@ fn refusal(message: impl Into<String>) -> Error {
 }
 
 /// Why `entry` cannot be part of `layer`, if it cannot.
-fn fault_of(entry: &Entry, layer: &Layer, catalog: &dyn Catalog) -> Option<&'static str> {
-    let is_merged = |name| layer.0.iter().any(|other| matches!(other, Entry::Merge { skill, .. } if skill == name));
+fn fault_of(entry: &RevisionEntry, layer: &RevisionEntries, catalog: &dyn SkillCatalog) -> Option<&'static str> {
+    let is_merged =
+        |name| layer.0.iter().any(|other| matches!(other, RevisionEntry::Merge { skill, .. } if skill == name));
     let is_routed = |skill: &SkillName| catalog.facts(skill).and_then(|facts| facts.routed);
     Some(match entry {
-        Entry::Merge { skill, into: other } | Entry::Companion { skill, with: other } if skill == other => {
+        RevisionEntry::Merge { skill, into: other } | RevisionEntry::Companion { skill, with: other }
+            if skill == other =>
+        {
             "it needs two skills"
         }
-        Entry::Merge { into, .. } if is_merged(into) => "that skill is merged into another itself",
-        Entry::Alias { name, .. } if catalog.facts(name).is_some() => "a skill has that name; merge them instead",
-        Entry::Place { skill, routed } if is_routed(skill) != Some(!routed) => {
+        RevisionEntry::Merge { into, .. } if is_merged(into) => "that skill is merged into another itself",
+        RevisionEntry::Alias { name, .. } if catalog.facts(name).is_some() => {
+            "a skill has that name; merge them instead"
+        }
+        RevisionEntry::Place { skill, routed } if is_routed(skill) != Some(!routed) => {
             "it is there already, or is not this project's to move"
         }
-        Entry::Escalation { need, .. } if need.trim().is_empty() => "it needs some words",
+        RevisionEntry::Escalation { need, .. } if need.trim().is_empty() => "it needs some words",
         _ => match entry.lesson()? {
             (_, text) if catalog.words(text).is_empty() => "it has no word to search for",
             (_, text) if text.chars().count() > MOST_TEXT_CHARS => "it is longer than 1,024 characters",
@@ -56,16 +62,16 @@ fn fault_of(entry: &Entry, layer: &Layer, catalog: &dyn Catalog) -> Option<&'sta
     })
 }
 
-fn default_statement(diff: &Diff) -> String {
+fn default_statement(diff: &RevisionDiff) -> String {
     let removal = || diff.removed.first().map(|entry| format!("no longer: {entry}"));
-    let first = diff.added.first().map(Entry::to_string).or_else(removal).unwrap_or_default();
+    let first = diff.added.first().map(RevisionEntry::to_string).or_else(removal).unwrap_or_default();
     match diff.entries().skip(1).count() {
         0 => first,
         others => format!("{first}, and {}", count(others, "other change")),
     }
 }
 
-fn default_expectation(diff: &Diff) -> Expected {
+fn default_expectation(diff: &RevisionDiff) -> Expected {
     match (diff.class(), diff.changes_ranking()) {
         (AdaptationClass::Implementation, true) => {
             Expected { target: -VERSION_MAY_LOSE, ..Expected::of_success(Direction::Higher) }
@@ -83,11 +89,11 @@ fn may_answer(change: AdaptationClass, pressure: PressureClass) -> bool {
     }
 }
 
-impl Proposal {
+impl ProposedChange {
     fn cited<'o>(&self, observed: &'o Observed) -> Result<Vec<&'o Pressure>> {
         let is_prohibited = |pressure: &Pressure| pressure.class == PressureClass::ProhibitedDemand;
         if self.pressures.is_empty() {
-            let skills = BTreeSet::from_iter(self.diff.entries().flat_map(Entry::skills));
+            let skills = BTreeSet::from_iter(self.diff.entries().flat_map(RevisionEntry::skills));
             let is_about = |pressure: &&Pressure| pressure.skills.iter().any(|skill| skills.contains(skill));
             let may_answer = |pressure: &&Pressure| may_answer(self.diff.class(), pressure.class);
             return Ok(observed.pressures.iter().filter(is_about).filter(may_answer).collect());
@@ -107,7 +113,7 @@ impl Proposal {
 }
 
 impl Cycle<'_> {
-    fn check(&self, diff: &Diff, catalog: &dyn Catalog) -> Result<()> {
+    fn check(&self, diff: &RevisionDiff, catalog: &dyn SkillCatalog) -> Result<()> {
         let layer = self.current.entries.with(diff);
         if layer == self.current.entries {
             return Err(
@@ -129,20 +135,20 @@ impl Cycle<'_> {
     /// Makes a hypothesis of `proposal`, and replays it. With `anew`, it takes the place of that hypothesis.
     pub fn propose(
         &mut self,
-        proposal: Proposal,
+        proposal: ProposedChange,
         proposer: Actor,
         anew: Option<HypothesisId>,
         observed: &Observed,
-        catalog: &mut dyn Catalog,
+        catalog: &mut dyn SkillCatalog,
     ) -> Result<HypothesisId> {
         self.check(&proposal.diff, catalog)?;
         let cited = proposal.cited(observed)?;
-        let Proposal { diff, statement, expected, guardrails, complexity, fitness, .. } = proposal;
+        let ProposedChange { diff, statement, expected, guardrails, complexity, fitness, .. } = proposal;
         let id = anew.unwrap_or_else(|| self.history.next_hypothesis());
-        let (stamp, pressures) =
-            (self.rules.stamp.clone(), Vec::from_iter(cited.iter().map(|pressure| pressure.id.clone())));
+        let stamp = self.rules.stamp.clone();
+        let pressures = Vec::from_iter(cited.iter().map(|pressure| pressure.id.clone()));
         for entry in &diff.added {
-            let Entry::Escalation { skill, need } = entry.clone() else { continue };
+            let RevisionEntry::Escalation { skill, need } = entry.clone() else { continue };
             let requirement = Requirement {
                 stamp: stamp.clone(),
                 id: self.history.next_requirement(),
@@ -162,7 +168,7 @@ impl Cycle<'_> {
             at: self.now,
             proposer,
             statement: one_line(&statement.unwrap_or_else(|| default_statement(&diff))),
-            status: Status::Proposed,
+            status: HypothesisStatus::Proposed,
             pressures,
             adaptation_class: diff.class(),
             expected_outcome: expected.unwrap_or_else(|| default_expectation(&noticeable(&diff, catalog))),

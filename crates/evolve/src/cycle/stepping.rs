@@ -5,8 +5,8 @@ use skillhold_model::{Code, Result};
 
 use super::{Cycle, Observed};
 use crate::{
-    Actor, AdaptationClass, Catalog, Decision, Entry, Experiment, History, Holding, Hypothesis, HypothesisId, Metric,
-    RevisionId, Role, Ruling, Status, daimon,
+    Actor, ActorRole, AdaptationClass, Experiment, GuardrailVerdict, Hypothesis, HypothesisDecision, HypothesisId,
+    HypothesisStatus, LearningHistory, Metric, RevisionEntry, RevisionId, Ruling, SkillCatalog, daimon,
 };
 
 /// The handicaps, in hundredths, that are added in turn while untaught skills lose traffic.
@@ -16,7 +16,7 @@ const MOST_AWAITING: usize = 10;
 
 /// What a step has done.
 #[derive(Debug, Clone, Serialize)]
-pub struct Stepped {
+pub struct StepReport {
     pub events: usize,
     /// The distinct requests that a replay can use.
     pub requests: usize,
@@ -24,19 +24,19 @@ pub struct Stepped {
     /// Those that were proposed, replayed or decided on, and their newest experiments.
     pub hypotheses: Vec<Hypothesis>,
     pub experiments: Vec<Experiment>,
-    pub decisions: Vec<Decision>,
+    pub decisions: Vec<HypothesisDecision>,
     /// Those that have passed, and wait for a person.
     pub awaiting: Vec<HypothesisId>,
     pub revision: RevisionId,
 }
 
 fn daimon() -> Actor {
-    Actor::new(Role::Daimon, "daimon")
+    Actor::new(ActorRole::Daimon, "daimon")
 }
 
 impl Cycle<'_> {
     /// With `decides` false it only proposes and replays.
-    pub fn step(&mut self, catalog: &mut dyn Catalog, decides: bool) -> Result<Stepped> {
+    pub fn step(&mut self, catalog: &mut dyn SkillCatalog, decides: bool) -> Result<StepReport> {
         let before = self.history.clone();
         self.watch(&mut None)?;
         let observed = self.observe(catalog)?;
@@ -51,14 +51,16 @@ impl Cycle<'_> {
         }
         self.remedy(&observed, catalog)?;
 
-        let state = |history: &History, id: &HypothesisId| {
-            let (status, last) = (history.hypothesis(id).ok()?.status, history.last_experiment(id)?);
+        let state = |history: &LearningHistory, id: &HypothesisId| {
+            let status = history.hypothesis(id).ok()?.status;
+            let last = history.last_experiment(id)?;
             Some((status, last.reason.clone(), last.cohorts[1].revision.clone()))
         };
-        let has_moved =
-            |one: &&Hypothesis| one.status == Status::Live || state(&before, &one.id) != state(&self.history, &one.id);
+        let has_moved = |one: &&Hypothesis| {
+            one.status == HypothesisStatus::Live || state(&before, &one.id) != state(&self.history, &one.id)
+        };
         let hypotheses = Vec::from_iter(self.history.hypotheses.iter().filter(has_moved).cloned());
-        Ok(Stepped {
+        Ok(StepReport {
             events: observed.episodes.events,
             requests: observed.cases.len(),
             pressures: observed.pressures.len(),
@@ -75,9 +77,9 @@ impl Cycle<'_> {
     }
 
     /// The daimon has one open hypothesis on intents, which it renews as requests come in.
-    fn learn(&mut self, observed: &Observed, catalog: &mut dyn Catalog) -> Result<()> {
+    fn learn(&mut self, observed: &Observed, catalog: &mut dyn SkillCatalog) -> Result<()> {
         let own = self.ids(Hypothesis::is_learning);
-        let is_refusal = |decision: &&Decision| {
+        let is_refusal = |decision: &&HypothesisDecision| {
             own.contains(&decision.hypothesis) && !matches!(decision.ruling, Ruling::Start | Ruling::Promote)
         };
         let refused = self.history.decisions.iter().rfind(is_refusal).map(|decision| decision.at);
@@ -86,8 +88,9 @@ impl Cycle<'_> {
             return Ok(());
         };
         let digest = proposal.diff.digest();
-        let stays =
-            |open: &Hypothesis| matches!(open.status, Status::Live | Status::Won) || open.change_sha256 == digest;
+        let stays = |open: &Hypothesis| {
+            matches!(open.status, HypothesisStatus::Live | HypothesisStatus::Won) || open.change_sha256 == digest
+        };
         if open.as_ref().is_some_and(stays) {
             return Ok(());
         }
@@ -97,7 +100,7 @@ impl Cycle<'_> {
                 break;
             }
             let mut gentler = proposal.clone();
-            gentler.diff.added.push(Entry::Handicap { hundredths: self.current.entries.handicap() + more });
+            gentler.diff.added.push(RevisionEntry::Handicap { hundredths: self.current.entries.handicap() + more });
             self.propose(gentler, daimon(), Some(id.clone()), observed, catalog)?;
         }
         if let Some(hypothesis) = self.history.hypothesis_mut(&id) {
@@ -108,15 +111,16 @@ impl Cycle<'_> {
 
     fn moves_untaught_requests(&self, id: &HypothesisId) -> bool {
         let mut checked = self.history.experiments_of(id).flat_map(|replay| &replay.guardrails);
-        checked.any(|one| one.guardrail.metric == Metric::UntaughtChange && one.verdict == Holding::Breached)
+        checked.any(|one| one.guardrail.metric == Metric::UntaughtChange && one.verdict == GuardrailVerdict::Breached)
     }
 
-    fn remedy(&mut self, observed: &Observed, catalog: &mut dyn Catalog) -> Result<()> {
-        let (uses, mut pressures) = (observed.episodes.uses(), Vec::from_iter(&observed.pressures));
+    fn remedy(&mut self, observed: &Observed, catalog: &mut dyn SkillCatalog) -> Result<()> {
+        let uses = observed.episodes.uses();
+        let mut pressures = Vec::from_iter(&observed.pressures);
         pressures.sort_by_key(|pressure| std::cmp::Reverse(pressure.requests));
         for pressure in pressures {
             let is_awaiting =
-                |one: &Hypothesis| one.proposer.role == Role::Daimon && !one.is_learning() && one.status.is_open();
+                |one: &Hypothesis| one.proposer.role == ActorRole::Daimon && !one.is_learning() && one.status.is_open();
             if self.ids(is_awaiting).len() >= MOST_AWAITING {
                 break;
             }
@@ -137,15 +141,17 @@ impl Cycle<'_> {
     fn follow_policy(&mut self) -> Result<()> {
         let is_due =
             |one: &&Hypothesis| one.adaptation_class == AdaptationClass::Presentation && one.status.has_passed();
-        let due = self.history.hypotheses.iter().filter(is_due).max_by_key(|one| one.status == Status::Won);
+        let due = self.history.hypotheses.iter().filter(is_due).max_by_key(|one| one.status == HypothesisStatus::Won);
         let Some(Hypothesis { id, status, .. }) = due.filter(|_| self.history.serving.trial.is_none()).cloned() else {
             return Ok(());
         };
         let (ruling, rule) = match self.rules.promoter.clone() {
-            _ if status == Status::Passed && self.rules.goes_live => (Ruling::Start, "evolve.live".to_owned()),
+            _ if status == HypothesisStatus::Passed && self.rules.goes_live => {
+                (Ruling::Start, "evolve.live".to_owned())
+            }
             Some(rule) => (Ruling::Promote, rule),
             None => return Ok(()),
         };
-        self.decide(&id, ruling, Actor::new(Role::Policy, &rule), None, false).map(drop)
+        self.decide(&id, ruling, Actor::new(ActorRole::Policy, &rule), None, false).map(drop)
     }
 }

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use skillhold_model::Result;
 
 use super::Cycle;
-use crate::live::Live;
+use crate::live::LiveExperiment;
 use crate::{
-    Actor, AdaptationClass, Cohort, Entry, Episodes, Experiment, ExperimentId, HypothesisId, Merit, Role, Ruling,
-    Stage, Standing, Status, Trial, Window,
+    Actor, ActorRole, AdaptationClass, Cohort, Episodes, Experiment, ExperimentId, ExperimentStage, ExperimentStatus,
+    FitnessDimension, HypothesisId, HypothesisStatus, RevisionEntry, Ruling, Trial, Window,
 };
 
 impl Cycle<'_> {
@@ -15,22 +15,32 @@ impl Cycle<'_> {
         let experiment = self.history.next_experiment();
         let Some(replay) = self.history.last_experiment(id).cloned() else { return Ok(()) };
         let [control, treatment] = replay.cohorts.each_ref().map(|arm| arm.revision.clone());
-        let after = self.annals.last(&self.scope)?;
+        let after = self.usage_store.last(&self.scope)?;
         self.history.serving.trial = Some(Trial { experiment: experiment.clone(), control, treatment, after });
         let window = Window { start: self.now, end: None };
-        self.history.experiments.push(Experiment { id: experiment.clone(), stage: Stage::Live, window, ..replay });
+        self.history.experiments.push(Experiment {
+            id: experiment.clone(),
+            stage: ExperimentStage::Live,
+            window,
+            ..replay
+        });
         self.measure(&Episodes::new(after, Some(experiment))).map(drop)
     }
 
     /// Its hypothesis is as its replay left it, until a decision says otherwise.
-    pub(super) fn end_trial(&mut self, standing: Standing, reason: &str) {
+    pub(super) fn end_trial(&mut self, standing: ExperimentStatus, reason: &str) {
         let Some(trial) = self.history.serving.trial.take() else { return };
         let Some(experiment) = self.history.experiment_mut(&trial.experiment) else {
             return;
         };
-        (experiment.status, experiment.reason, experiment.window.end) = (standing, reason.to_owned(), Some(self.now));
+        experiment.status = standing;
+        experiment.reason = reason.to_owned();
+        experiment.window.end = Some(self.now);
         let id = experiment.hypothesis.clone();
-        self.history.mark(&id, if standing == Standing::Won { Status::Won } else { Status::Proposed });
+        self.history.mark(
+            &id,
+            if standing == ExperimentStatus::Won { HypothesisStatus::Won } else { HypothesisStatus::Proposed },
+        );
     }
 
     /// Brings the record of the live experiment up to date, and returns it.
@@ -39,25 +49,29 @@ impl Cycle<'_> {
         let Some(mut experiment) = self.history.experiment_mut(&trial.experiment).cloned() else {
             return Ok(None);
         };
-        let (hypothesis, treatment) =
-            (self.history.hypothesis(&experiment.hypothesis)?, self.revision(&trial.treatment)?);
+        let hypothesis = self.history.hypothesis(&experiment.hypothesis)?;
+        let treatment = self.revision(&trial.treatment)?;
         let diff = treatment.entries.since(&self.current.entries);
-        let focus =
-            diff.added.iter().filter(|entry| entry.class() == AdaptationClass::Implementation).flat_map(Entry::skills);
-        let live = Live::of(episodes, &treatment.entries.taught(), &Vec::from_iter(focus));
-        let replay = self.history.experiments_of(&hypothesis.id).rfind(|one| one.stage == Stage::Replay);
+        let focus = diff
+            .added
+            .iter()
+            .filter(|entry| entry.class() == AdaptationClass::Implementation)
+            .flat_map(RevisionEntry::skills);
+        let live = LiveExperiment::of(episodes, &treatment.entries.taught(), &Vec::from_iter(focus));
+        let replay = self.history.experiments_of(&hypothesis.id).rfind(|one| one.stage == ExperimentStage::Replay);
         let replay = replay.unwrap_or(&experiment).clone();
         experiment.metrics = live.metrics(&replay.metrics);
         (experiment.status, experiment.reason, experiment.guardrails) =
             live.judge(&experiment.metrics, &self.guardrails(hypothesis), self.rules.least_consumers);
-        let ([control, tried], [in_control, in_treatment]) = (&live.sides, live.splits[0].counts);
+        let [control, tried] = &live.sides;
+        let [in_control, in_treatment] = live.splits[0].counts;
         experiment.cohorts = [
             control.arm(Cohort::Control, &self.current, in_control),
             tried.arm(Cohort::Treatment, &treatment, in_treatment).with_stated(&hypothesis.stated_fitness),
         ];
         // No request goes to both cohorts, so only the replay can tell what stays as it was.
         for (arm, replayed) in experiment.cohorts.iter_mut().zip(&replay.cohorts) {
-            arm.fitness.extend(replayed.fitness.get_key_value(&Merit::Compatibility));
+            arm.fitness.extend(replayed.fitness.get_key_value(&FitnessDimension::Compatibility));
         }
         experiment.course = live.course;
         if let Some(stored) = self.history.experiment_mut(&trial.experiment) {
@@ -76,7 +90,8 @@ impl Cycle<'_> {
     }
 
     fn read_on(&self, episodes: &mut Episodes) -> Result<()> {
-        self.annals.scan(&self.scope, episodes.last, Timestamp::MIN, &mut |number, event| episodes.add(number, event))
+        self.usage_store
+            .scan(&self.scope, episodes.last, Timestamp::MIN, &mut |number, event| episodes.add(number, event))
     }
 
     /// Looks at the live experiment, and ends it if it has its verdict. Returns whether it did.
@@ -84,7 +99,7 @@ impl Cycle<'_> {
     pub fn watch(&mut self, seen: &mut Option<(ExperimentId, Episodes)>) -> Result<bool> {
         let Some(trial) = self.history.serving.trial.clone() else { return Ok(false) };
         if trial.control != self.current.id {
-            self.end_trial(Standing::Stopped, "its control is no longer in force");
+            self.end_trial(ExperimentStatus::Stopped, "its control is no longer in force");
             return Ok(true);
         }
         seen.take_if(|(id, _)| *id != trial.experiment);
@@ -92,13 +107,13 @@ impl Cycle<'_> {
             seen.get_or_insert_with(|| (trial.experiment.clone(), Episodes::new(trial.after, Some(trial.experiment))));
         self.read_on(episodes)?;
         let Some(Experiment { hypothesis, status, reason, .. }) =
-            self.measure(episodes)?.filter(|one| one.status != Standing::Running)
+            self.measure(episodes)?.filter(|one| one.status != ExperimentStatus::Running)
         else {
             return Ok(false);
         };
         self.end_trial(status, &reason);
-        if status != Standing::Won {
-            self.decide(&hypothesis, Ruling::RollBack, Actor::new(Role::System, "guardrails"), None, false)?;
+        if status != ExperimentStatus::Won {
+            self.decide(&hypothesis, Ruling::RollBack, Actor::new(ActorRole::System, "guardrails"), None, false)?;
         }
         Ok(true)
     }

@@ -3,11 +3,11 @@
 use skillhold_model::{Code, Error, Result};
 
 use super::Cycle;
-use crate::{Diff, Entry, Hypothesis, HypothesisId, Revision, Status};
+use crate::{Hypothesis, HypothesisId, HypothesisStatus, Revision, RevisionDiff, RevisionEntry};
 
 impl Cycle<'_> {
     /// Each promotion whose change is still known, oldest first.
-    fn promoted_changes(&self) -> Result<Vec<(&Hypothesis, Diff)>> {
+    fn promoted_changes(&self) -> Result<Vec<(&Hypothesis, RevisionDiff)>> {
         let known = self.history.promotions().filter_map(|hypothesis| match self.change(&hypothesis.id) {
             Err(error) if error.code == Code::NotFound => None,
             change => Some(change.map(|diff| (hypothesis, diff))),
@@ -17,12 +17,13 @@ impl Cycle<'_> {
 
     /// What an undo of `id` changes in the revision in force. That is not always its change in reverse: a later
     /// promotion may have replaced an entry, and the entry that it replaced may have been undone since.
-    pub fn undoing(&self, id: &HypothesisId) -> Result<Diff> {
-        let (changes, mut rebuilt) = (self.promoted_changes()?, self.current.entries.clone());
+    pub fn undoing(&self, id: &HypothesisId) -> Result<RevisionDiff> {
+        let changes = self.promoted_changes()?;
+        let mut rebuilt = self.current.entries.clone();
         for (_, diff) in changes.iter().rev() {
             rebuilt = rebuilt.with(&diff.clone().reversed());
         }
-        for (_, diff) in changes.iter().filter(|(one, _)| one.status == Status::Promoted && one.id != *id) {
+        for (_, diff) in changes.iter().filter(|(one, _)| one.status == HypothesisStatus::Promoted && one.id != *id) {
             rebuilt = rebuilt.with(diff);
         }
         Ok(self.current.entries.toward(&rebuilt, &self.change(id)?))
@@ -31,9 +32,9 @@ impl Cycle<'_> {
     /// What is installed goes back one plan at a time, so the later of two such changes must go first.
     pub(super) fn admit_undo(&self, id: &HypothesisId) -> Result<()> {
         let mut own = self.change(id)?.added;
-        own.retain(Entry::takes_a_plan);
+        own.retain(RevisionEntry::takes_a_plan);
         let later = self.promoted_changes()?.into_iter().skip_while(|(one, _)| one.id != *id);
-        let mut standing = later.filter(|(one, _)| one.status == Status::Promoted);
+        let mut standing = later.filter(|(one, _)| one.status == HypothesisStatus::Promoted);
         match standing.find(|(_, diff)| diff.removed.iter().any(|entry| own.contains(entry))) {
             Some((Hypothesis { id: later, .. }, _)) => {
                 let error = Error::new(Code::Usage, format!("{later} has changed again what {id} changed"));

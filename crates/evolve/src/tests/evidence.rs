@@ -7,8 +7,9 @@ use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Result, SkillName};
 
 use crate::{
-    Actor, Annals, Answer, Catalog, Cycle, Deed, Elsewhere, Entry, Event, Facts, Layer, Outcome, Probe, RequestKey,
-    Revision, Role, Rules, Ruling, Search, Sqlite, Stamp, Status, Stepped,
+    Actor, ActorRole, Cycle, Event, EventKind, HypothesisStatus, LearningRules, Outcome, RecordHeader, ReplayAnswer,
+    ReplayRequest, RequestKey, Revision, RevisionEntries, RevisionEntry, Ruling, SearchEvent, SkillCatalog, SkillFacts,
+    SqliteUsage, StepReport, UnservedSkill, UsageStore,
 };
 
 /// It offers the skill that has learned a word of the request, and else `usual`.
@@ -18,9 +19,9 @@ fn name(text: &str) -> SkillName {
     SkillName::from_words(text).unwrap()
 }
 
-impl Catalog for StandIn {
-    fn facts(&self, _: &SkillName) -> Option<Facts> {
-        Some(Facts { description: String::new(), routed: Some(true) })
+impl SkillCatalog for StandIn {
+    fn facts(&self, _: &SkillName) -> Option<SkillFacts> {
+        Some(SkillFacts { description: String::new(), routed: Some(true) })
     }
 
     fn words(&self, text: &str) -> BTreeSet<String> {
@@ -31,32 +32,33 @@ impl Catalog for StandIn {
         Vec::new()
     }
 
-    fn elsewhere(&mut self, _: &[&str]) -> Vec<Option<Elsewhere>> {
+    fn elsewhere(&mut self, _: &[&str]) -> Vec<Option<UnservedSkill>> {
         Vec::new()
     }
 
-    fn newer_version(&mut self, _: &SkillName) -> Option<Entry> {
+    fn newer_version(&mut self, _: &SkillName) -> Option<RevisionEntry> {
         None
     }
 
-    fn widens(&mut self, _: &Entry) -> Option<bool> {
+    fn widens(&mut self, _: &RevisionEntry) -> Option<bool> {
         Some(false)
     }
 
-    fn answers(&mut self, layer: &Layer, probes: &[Probe<'_>]) -> Result<Vec<Answer>> {
-        let answer = |probe: &Probe<'_>| {
-            let mut lessons = layer.0.iter().filter_map(Entry::lesson).filter(|(own, _)| Some(*own) != probe.untaught);
+    fn answers(&mut self, layer: &RevisionEntries, probes: &[ReplayRequest<'_>]) -> Result<Vec<ReplayAnswer>> {
+        let answer = |probe: &ReplayRequest<'_>| {
+            let mut lessons =
+                layer.0.iter().filter_map(RevisionEntry::lesson).filter(|(own, _)| Some(*own) != probe.untaught);
             let taught = lessons.find(|(_, text)| !self.words(text).is_disjoint(&self.words(probe.request)));
             let offered = vec![taught.map_or(name("usual"), |(skill, _)| skill.clone())];
-            Answer { offered, fits: true, micros: 1, is_hybrid: false }
+            ReplayAnswer { offered, fits: true, micros: 1, is_hybrid: false }
         };
         Ok(probes.iter().map(answer).collect())
     }
 }
 
 /// `consumer` is offered `usual` for `request`, and says that `rare` worked.
-fn complain(annals: &Sqlite, consumer: &str, request: &str, at: Timestamp) {
-    let search = Search {
+fn complain(usage_store: &SqliteUsage, consumer: &str, request: &str, at: Timestamp) {
+    let search = SearchEvent {
         request_key: RequestKey::of(&StandIn.words(request)),
         request: Some(request.into()),
         offered: vec![name("usual")],
@@ -66,28 +68,29 @@ fn complain(annals: &Sqlite, consumer: &str, request: &str, at: Timestamp) {
         experiment: None,
         cohort: None,
     };
-    let (correlation_id, skill) = (Uuid::new_v4(), Some(name("rare")));
-    for deed in [Deed::Find(search), Deed::Feedback { outcome: Outcome::Success, skill, note: None }] {
-        let actor = Actor::new(Role::Consumer, consumer);
-        annals
-            .record("here", &[Event { at, actor, revision: Revision::base_id(), correlation_id, deed }], None)
+    let correlation_id = Uuid::new_v4();
+    let skill = Some(name("rare"));
+    for kind in [EventKind::Find(search), EventKind::Feedback { outcome: Outcome::Success, skill, note: None }] {
+        let actor = Actor::new(ActorRole::Consumer, consumer);
+        usage_store
+            .record("here", &[Event { at, actor, revision: Revision::base_id(), correlation_id, kind }], None)
             .unwrap();
     }
 }
 
-fn complaints(requests: impl Iterator<Item = (&'static str, String)>) -> Sqlite {
-    let annals = Sqlite::in_memory().unwrap();
-    requests.for_each(|(consumer, request)| complain(&annals, consumer, &request, Timestamp::now()));
-    annals
+fn complaints(requests: impl Iterator<Item = (&'static str, String)>) -> SqliteUsage {
+    let usage_store = SqliteUsage::in_memory().unwrap();
+    requests.for_each(|(consumer, request)| complain(&usage_store, consumer, &request, Timestamp::now()));
+    usage_store
 }
 
 fn alike(consumer: &'static str) -> impl Iterator<Item = (&'static str, String)> {
     (0..30).map(move |at| (consumer, format!("tides {consumer}{at}")))
 }
 
-fn cycle<'a>(annals: &'a Sqlite, least_consumers: usize, promoter: Option<&str>) -> Cycle<'a> {
-    let rules = Rules {
-        stamp: Stamp::of("test"),
+fn cycle<'a>(usage_store: &'a SqliteUsage, least_consumers: usize, promoter: Option<&str>) -> Cycle<'a> {
+    let rules = LearningRules {
+        stamp: RecordHeader::of("test"),
         window: SignedDuration::from_hours(24),
         retention: SignedDuration::from_hours(48),
         least_consumers,
@@ -96,64 +99,65 @@ fn cycle<'a>(annals: &'a Sqlite, least_consumers: usize, promoter: Option<&str>)
         promoter: promoter.map(str::to_owned),
         goes_live: false,
     };
-    Cycle::open(annals, "here".into(), None, rules).unwrap()
+    Cycle::open(usage_store, "here".into(), None, rules).unwrap()
 }
 
-fn step(annals: &Sqlite, least_consumers: usize) -> Stepped {
-    cycle(annals, least_consumers, Some("a rule")).step(&mut StandIn, true).unwrap()
+fn step(usage_store: &SqliteUsage, least_consumers: usize) -> StepReport {
+    cycle(usage_store, least_consumers, Some("a rule")).step(&mut StandIn, true).unwrap()
 }
 
 #[test]
 fn a_replay_gives_no_credit_for_requests_that_were_learned_by_heart() {
     let stepped = step(&complaints((0..30).map(|at| ("one", format!("word{at}")))), 1);
-    assert_eq!((stepped.hypotheses[0].status, stepped.decisions.len()), (Status::Failed, 0));
+    assert_eq!((stepped.hypotheses[0].status, stepped.decisions.len()), (HypothesisStatus::Failed, 0));
     assert!(stepped.experiments[0].reason.contains("wins 0 and loses 0"), "{}", stepped.experiments[0].reason);
-    assert_eq!(step(&complaints(alike("one")), 1).hypotheses[0].status, Status::Promoted);
+    assert_eq!(step(&complaints(alike("one")), 1).hypotheses[0].status, HypothesisStatus::Promoted);
 }
 
 #[test]
 fn where_two_consumers_must_agree_one_cannot_teach_anything() {
     let alone = step(&complaints(alike("one")), 2);
     assert_eq!((alone.pressures, alone.hypotheses.len()), (0, 0));
-    assert_eq!(step(&complaints(alike("one").chain(alike("two"))), 2).hypotheses[0].status, Status::Promoted);
+    assert_eq!(step(&complaints(alike("one").chain(alike("two"))), 2).hypotheses[0].status, HypothesisStatus::Promoted);
 }
 
 #[test]
 fn evidence_ages_out_of_the_window_and_then_out_of_the_record() {
-    let (annals, ago) = (Sqlite::in_memory().unwrap(), |hours| Timestamp::now() - SignedDuration::from_hours(hours));
+    let usage_store = SqliteUsage::in_memory().unwrap();
+    let ago = |hours| Timestamp::now() - SignedDuration::from_hours(hours);
     for hours in [72, 36] {
-        alike("one").for_each(|(consumer, request)| complain(&annals, consumer, &request, ago(hours)));
+        alike("one").for_each(|(consumer, request)| complain(&usage_store, consumer, &request, ago(hours)));
     }
-    complain(&annals, "one", "tides today", ago(1));
-    assert_eq!((step(&annals, 1).events, step(&annals, 1).pressures), (2, 0));
+    complain(&usage_store, "one", "tides today", ago(1));
+    assert_eq!((step(&usage_store, 1).events, step(&usage_store, 1).pressures), (2, 0));
     for now in [ago(24), ago(0)] {
-        annals.expire(crate::Retention { now, keep: SignedDuration::from_hours(24) }).unwrap();
+        usage_store.expire(crate::Retention { now, keep: SignedDuration::from_hours(24) }).unwrap();
     }
-    assert_eq!(annals.forget(Some("here"), false).unwrap(), 62);
+    assert_eq!(usage_store.forget(Some("here"), false).unwrap(), 62);
 }
 
 #[test]
 fn neither_the_daimon_nor_a_consumer_nor_a_silent_policy_promotes() {
-    let annals = complaints(alike("one"));
-    let mut cycle = cycle(&annals, 1, None);
+    let usage_store = complaints(alike("one"));
+    let mut cycle = cycle(&usage_store, 1, None);
     let id = cycle.step(&mut StandIn, true).unwrap().awaiting.remove(0);
-    for role in [Role::Daimon, Role::Consumer, Role::System, Role::Policy] {
+    for role in [ActorRole::Daimon, ActorRole::Consumer, ActorRole::System, ActorRole::Policy] {
         for forces in [false, true] {
             let refusal = cycle.decide(&id, Ruling::Promote, Actor::new(role, "x"), None, forces).unwrap_err();
             assert_eq!(refusal.code, Code::Denied);
         }
     }
-    let decision = cycle.decide(&id, Ruling::Promote, Actor::new(Role::Human, "x"), None, false).unwrap();
+    let decision = cycle.decide(&id, Ruling::Promote, Actor::new(ActorRole::Human, "x"), None, false).unwrap();
     assert_ne!(decision.revision, Revision::base_id());
 }
 
 #[test]
 fn of_two_turns_from_one_history_only_the_first_is_kept() {
-    let annals = complaints(alike("one"));
-    let [mut first, mut second] = [Some("a rule"), None].map(|promoter| cycle(&annals, 1, promoter));
+    let usage_store = complaints(alike("one"));
+    let [mut first, mut second] = [Some("a rule"), None].map(|promoter| cycle(&usage_store, 1, promoter));
     let promoted = first.step(&mut StandIn, true).unwrap().revision;
     second.step(&mut StandIn, true).unwrap();
     first.save().unwrap();
     assert_eq!(second.save().unwrap_err().code, Code::StalePlan);
-    assert_eq!(cycle(&annals, 1, None).current.id, promoted);
+    assert_eq!(cycle(&usage_store, 1, None).current.id, promoted);
 }

@@ -6,21 +6,22 @@ use jiff::Timestamp;
 use rusqlite::params;
 use skillhold_model::Result;
 
-use super::{Import, Issue};
+use super::{CatalogueRelease, GraphImport};
 use crate::Catalogue;
 use crate::cpe::Cpe;
 use crate::database::Json;
-use crate::records::{Advisory, Affected, Condition, Configuration, Criteria, Cve};
-use crate::report::Why;
+use crate::records::{Advisory, Affected, Configuration, Criteria, Cve, PlatformCondition};
+use crate::report::DropReason;
 
-impl Import {
+impl GraphImport {
     /// The newest record of a CVE counts. One that is rejected stays, so that an older feed cannot revive it.
     pub(crate) fn cve(&mut self, feed: Catalogue, mut cve: Cve) -> Result<()> {
-        let (word, modified) = (feed.publisher().word, cve.modified.map_or(0, Timestamp::as_millisecond));
-        self.edition(feed, Issue { version: None, updated: cve.modified }, false);
+        let word = feed.publisher().word;
+        let modified = cve.modified.map_or(0, Timestamp::as_millisecond);
+        self.info(feed, CatalogueRelease { version: None, updated: cve.modified }, false);
         let key = params![cve.id, word];
         if let Some(known) = self.one::<i64>("SELECT modified FROM cve WHERE id = ? AND feed = ?", key)? {
-            self.dropped.count(feed, Why::Superseded);
+            self.dropped.count(feed, DropReason::Superseded);
             if known >= modified {
                 return Ok(());
             }
@@ -29,7 +30,7 @@ impl Import {
             self.run("DELETE FROM caused_by WHERE cve = ?", [row])?;
         }
         if cve.is_rejected {
-            self.dropped.count(feed, Why::Retired);
+            self.dropped.count(feed, DropReason::Retired);
             (cve.configurations, cve.causes) = Default::default();
         }
         let configurations = cve.configurations.iter().map(|all| self.numbered(all)).collect::<Result<_>>()?;
@@ -55,8 +56,8 @@ impl Import {
             self.run("INSERT INTO criteria VALUES (NULL, ?, ?, ?)", params![id, product, Json(criteria)])?;
             Ok((self.database.last_insert_rowid(), *is_vulnerable))
         };
-        let node = |Condition { operator, negate, leaves }: &Condition<Criteria>| {
-            Ok(Condition {
+        let node = |PlatformCondition { operator, negate, leaves }: &PlatformCondition<Criteria>| {
+            Ok(PlatformCondition {
                 operator: *operator,
                 negate: *negate,
                 leaves: leaves.iter().map(leaf).collect::<Result<_>>()?,
@@ -72,8 +73,9 @@ impl Import {
     /// The newest record of an advisory counts. Some mirrors give each ecosystem its own part of a record, so
     /// the packages of one ecosystem never replace another's.
     pub(crate) fn advisory(&mut self, advisory: &Advisory, affected: &[Affected]) -> Result<()> {
-        let (id, modified) = (&advisory.id, advisory.modified.map_or(0, Timestamp::as_millisecond));
-        self.edition(Catalogue::Osv, Issue { version: None, updated: advisory.modified }, false);
+        let id = &advisory.id;
+        let modified = advisory.modified.map_or(0, Timestamp::as_millisecond);
+        self.info(Catalogue::Osv, CatalogueRelease { version: None, updated: advisory.modified }, false);
         let known =
             self.one::<Json<Advisory>>("SELECT record FROM advisory WHERE id = ?", [id])?.map(|Json(known)| known);
         let is_newest = known.as_ref().is_none_or(|known| known.modified < advisory.modified);
@@ -82,7 +84,7 @@ impl Import {
             self.run("DELETE FROM alias WHERE advisory = ?", [id])?;
         }
         if is_newest && advisory.is_withdrawn {
-            self.dropped.count(Catalogue::Osv, Why::Retired);
+            self.dropped.count(Catalogue::Osv, DropReason::Retired);
             return self.run("DELETE FROM affected WHERE advisory = ?", [id]);
         }
         for alias in advisory.aliases.iter().filter(|_| is_newest) {
@@ -102,7 +104,7 @@ impl Import {
                 }
             }
         }
-        self.dropped.add(Catalogue::Osv, Why::Superseded, replaces.into());
+        self.dropped.add(Catalogue::Osv, DropReason::Superseded, replaces.into());
         Ok(())
     }
 }

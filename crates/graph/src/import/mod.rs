@@ -10,14 +10,14 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::{Deserialize, Serialize};
 use skillhold_model::Result;
-use skillhold_store::disk::{self, Guard};
+use skillhold_store::disk::{self, FileLock};
 
+use crate::catalogue_data::CatalogueData;
 use crate::database::{Graph, Json, SCHEMA, failure};
 use crate::read::stix;
 use crate::records::{Epss, Exploited};
-use crate::report::{Dropped, Why};
-use crate::sheet::Sheet;
-use crate::{Catalogue, Edition, Id, Report};
+use crate::report::{DropReason, Dropped};
+use crate::{Catalogue, CatalogueInfo, GraphId, GraphReport};
 
 /// What a server said of a download, to ask it next time whether that has changed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -29,20 +29,20 @@ pub struct Validators {
 
 /// Which release of a catalogue a file is, as far as it says.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Issue {
+pub(crate) struct CatalogueRelease {
     pub version: Option<String>,
     pub updated: Option<Timestamp>,
 }
 
 #[derive(Debug)]
-pub struct Import {
+pub struct GraphImport {
     database: Connection,
     staged: Staged,
-    pub(crate) report: Report,
+    pub(crate) report: GraphReport,
     pub(crate) dropped: Dropped,
     /// A relationship may be in another file than its ends, so these wait for the last one.
     pub(crate) stix: stix::Objects,
-    pub(crate) mappings: Sheet,
+    pub(crate) mappings: CatalogueData,
     /// The date of each snapshot that this import has taken.
     taken: BTreeMap<(Catalogue, String), Option<Timestamp>>,
 }
@@ -52,7 +52,7 @@ pub struct Import {
 struct Staged {
     path: PathBuf,
     destination: PathBuf,
-    _lock: Guard,
+    _lock: FileLock,
 }
 
 impl Drop for Staged {
@@ -61,12 +61,12 @@ impl Drop for Staged {
     }
 }
 
-impl Import {
+impl GraphImport {
     /// Starts from the graph in `cache`, or with `fresh` from nothing.
     pub fn begin(cache: &Path, fresh: bool, on_wait: impl FnOnce()) -> Result<Self> {
         let destination = Graph::path(cache);
         disk::create_cache_dirs(destination.parent().unwrap_or(cache))?;
-        let _lock = Guard::exclusive(&destination.with_extension("lock"), on_wait)?;
+        let _lock = FileLock::exclusive(&destination.with_extension("lock"), on_wait)?;
         let staged = Staged { path: destination.with_extension("new"), destination, _lock };
         disk::if_present(fs_err::remove_file(&staged.path))?;
         let old = if fresh { None } else { Graph::open(cache)? };
@@ -78,8 +78,10 @@ impl Import {
         let settings = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536; BEGIN;";
         database.execute_batch(&format!("{settings} {SCHEMA}")).map_err(failure)?;
         database.set_prepared_statement_cache_capacity(32);
-        let report =
-            Report { catalogues: old.map(|old| old.report.catalogues).unwrap_or_default(), ..Report::default() };
+        let report = GraphReport {
+            catalogues: old.map(|old| old.report.catalogues).unwrap_or_default(),
+            ..GraphReport::default()
+        };
         let (dropped, stix, mappings, taken) = Default::default();
         Ok(Self { database, staged, report, dropped, stix, mappings, taken })
     }
@@ -116,38 +118,49 @@ impl Import {
         self.report.documents > 0
     }
 
-    fn edition(&mut self, name: Catalogue, Issue { version, updated }: Issue, is_snapshot: bool) {
-        let old = self.report.catalogues.iter().position(|edition| edition.name == name);
+    fn info(&mut self, name: Catalogue, CatalogueRelease { version, updated }: CatalogueRelease, is_snapshot: bool) {
+        let old = self.report.catalogues.iter().position(|info| info.name == name);
         let old = old.map(|at| self.report.catalogues.swap_remove(at));
         let (old_version, old_date) = old.map(|old| (old.version, old.updated)).unwrap_or_default();
         let updated = if is_snapshot { updated.or(old_date) } else { updated.max(old_date) };
-        self.report.catalogues.push(Edition { name, version: version.or(old_version), updated, notice: String::new() });
+        self.report.catalogues.push(CatalogueInfo {
+            name,
+            version: version.or(old_version),
+            updated,
+            notice: String::new(),
+        });
     }
 
     /// A snapshot replaces the `part` that the graph had. An older one does not.
-    fn takes(&mut self, catalogue: Catalogue, part: &str, issue: Issue) -> bool {
+    fn takes(&mut self, catalogue: Catalogue, part: &str, issue: CatalogueRelease) -> bool {
         let key = (catalogue, part.to_owned());
         // The others come in parts, each with a date of its own.
         let is_whole = ![Catalogue::Attack, Catalogue::D3fend].contains(&catalogue) && issue.updated.is_some();
-        let known = self.report.edition(catalogue).filter(|_| is_whole).map(|edition| &edition.updated);
+        let known = self.report.info(catalogue).filter(|_| is_whole).map(|info| &info.updated);
         if self.taken.get(&key).max(known).is_some_and(|newest| *newest > issue.updated) {
-            self.dropped.count(catalogue, Why::Superseded);
+            self.dropped.count(catalogue, DropReason::Superseded);
             return false;
         }
         let is_first = !self.taken.keys().any(|(other, _)| *other == catalogue);
         self.taken.insert(key, issue.updated);
-        self.edition(catalogue, issue, is_first);
+        self.info(catalogue, issue, is_first);
         true
     }
 
-    pub(crate) fn sheet(&mut self, catalogue: Catalogue, part: &str, issue: Issue, sheet: &Sheet) -> Result<()> {
+    pub(crate) fn catalogue_data(
+        &mut self,
+        catalogue: Catalogue,
+        part: &str,
+        issue: CatalogueRelease,
+        catalogue_data: &CatalogueData,
+    ) -> Result<()> {
         if !self.takes(catalogue, part, issue) {
             return Ok(());
         }
-        self.run("REPLACE INTO sheet VALUES (?, ?)", params![part, Json(sheet)])
+        self.run("REPLACE INTO sheet VALUES (?, ?)", params![part, Json(catalogue_data)])
     }
 
-    pub(crate) fn kev(&mut self, issue: Issue, entries: &[(Id, Exploited)]) -> Result<()> {
+    pub(crate) fn kev(&mut self, issue: CatalogueRelease, entries: &[(GraphId, Exploited)]) -> Result<()> {
         if !self.takes(Catalogue::Kev, "kev", issue) {
             return Ok(());
         }
@@ -156,11 +169,11 @@ impl Import {
     }
 
     /// Whether to go on with its scores. Those of two models cannot be compared, so all of the old ones go.
-    pub(crate) fn begin_epss(&mut self, issue: Issue) -> Result<bool> {
+    pub(crate) fn begin_epss(&mut self, issue: CatalogueRelease) -> Result<bool> {
         Ok(self.takes(Catalogue::Epss, "epss", issue) && self.run("DELETE FROM epss", []).map(|()| true)?)
     }
 
-    pub(crate) fn epss(&mut self, id: &Id, epss: Epss) -> Result<()> {
+    pub(crate) fn epss(&mut self, id: &GraphId, epss: Epss) -> Result<()> {
         self.run("REPLACE INTO epss VALUES (?, ?, ?)", params![id, epss.probability, epss.percentile])
     }
 }

@@ -4,16 +4,16 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use skillhold_model::Result;
 
-use super::Request;
+use super::KgcsRequest;
+use crate::catalogue_data::Relation;
 use crate::chain::Chain;
 use crate::records::Configuration;
-use crate::sheet::Relation;
-use crate::specialists::Inquiry;
-use crate::{Graph, Id, Intent, Kind, Subject, Vulnerability};
+use crate::specialists::Traversal;
+use crate::{Graph, GraphId, IdKind, QueryIntent, QuerySubject, Vulnerability};
 
 /// For `mixed`, the keys of all three side by side.
 #[derive(Debug, Serialize)]
-pub struct Data(Map<String, Value>);
+pub struct KgcsData(Map<String, Value>);
 
 /// The entries of `object` that have a value: KGCS leaves the others out.
 fn present(object: Value) -> Map<String, Value> {
@@ -25,25 +25,26 @@ fn each<T>(items: impl IntoIterator<Item = T>, shape: impl Fn(T) -> Result<Value
     items.into_iter().map(|item| shape(item).map(present)).collect()
 }
 
-impl Data {
-    pub(super) fn of(graph: &Graph, request: &Request, Inquiry { found, chain, .. }: &Inquiry) -> Result<Self> {
-        let (mut data, asks) = (Map::new(), |intent| [intent, Intent::Mixed].contains(&request.intent));
-        if asks(Intent::VulnLookup) {
+impl KgcsData {
+    pub(super) fn of(graph: &Graph, request: &KgcsRequest, Traversal { found, chain, .. }: &Traversal) -> Result<Self> {
+        let mut data = Map::new();
+        let asks = |intent| [intent, QueryIntent::Mixed].contains(&request.intent);
+        if asks(QueryIntent::VulnLookup) {
             let all = each(&found.vulnerabilities, |one| vulnerability(graph, one, &request.subject))?;
             data.insert("vulnerabilities".into(), json!(all));
         }
-        if asks(Intent::AttackPath) {
+        if asks(QueryIntent::AttackPath) {
             data.extend(present(offence(graph, chain)?));
         }
-        if asks(Intent::CoverageMap) {
-            let asked = Some(request.subject.to_string()).filter(|_| request.intent == Intent::CoverageMap);
+        if asks(QueryIntent::CoverageMap) {
+            let asked = Some(request.subject.to_string()).filter(|_| request.intent == QueryIntent::CoverageMap);
             data.extend(present(defence(graph, chain, asked)?));
         }
         Ok(Self(data))
     }
 }
 
-fn vulnerability(graph: &Graph, one: &Vulnerability, subject: &Subject) -> Result<Value> {
+fn vulnerability(graph: &Graph, one: &Vulnerability, subject: &QuerySubject) -> Result<Value> {
     let id = &one.id;
     // The shape has room for one weakness. The others are in the provenance, and `mixed` follows them all.
     let weakness = each(one.weaknesses.first(), |cause| {
@@ -56,7 +57,7 @@ fn vulnerability(graph: &Graph, one: &Vulnerability, subject: &Subject) -> Resul
     let platforms =
         each(&one.platforms, |met| Ok(json!({ "matchCriteriaId": met.match_criteria_id, "cpeUri": met.criteria })))?;
     let resolved = match subject {
-        Subject::Platform(cpe) => {
+        QuerySubject::Platform(cpe) => {
             let [part, vendor, product, version] = [0, 1, 2, 3].map(|at| cpe.attribute(at));
             let uri = cpe.to_string();
             Some(json!([{ "cpeUri": uri, "part": part, "vendor": vendor, "product": product, "version": version }]))
@@ -94,14 +95,14 @@ fn configuration(graph: &Graph, id: &str, all: &Configuration<i64>) -> Result<Va
 }
 
 fn offence(graph: &Graph, chain: &Chain) -> Result<Value> {
-    let reached = chain.of(Kind::Technique);
+    let reached = chain.of(IdKind::Technique);
     let techniques = each(&reached, |id| {
         let tactics = graph
             .targets(id, Relation::PartOf)?
             .iter()
             .filter_map(|tactic| graph.name(tactic).transpose())
             .collect::<Result<Vec<_>>>()?;
-        let is_under = |other: &Id| other.parent_technique().as_ref() == Some(id);
+        let is_under = |other: &GraphId| other.parent_technique().as_ref() == Some(id);
         let ways = chain.mappings.iter().filter(|way| way.technique == *id || is_under(&way.technique));
         let mut patterns = Vec::from_iter(ways.map(|way| &way.pattern));
         patterns.dedup();
@@ -115,7 +116,7 @@ fn offence(graph: &Graph, chain: &Chain) -> Result<Value> {
             "parent_technique": id.parent_technique(),
         }))
     })?;
-    let causes = chain.links.iter().filter(|link| link.from.kind() == Kind::Weakness);
+    let causes = chain.links.iter().filter(|link| link.from.kind() == IdKind::Weakness);
     let paths =
         causes.flat_map(|link| chain.mappings.iter().filter(|way| way.pattern == link.to).map(|way| (&link.from, way)));
     let paths = each(paths, |(weakness, way)| {
@@ -133,8 +134,9 @@ fn offence(graph: &Graph, chain: &Chain) -> Result<Value> {
 
 /// ATT&CK's detection strategies stand where KGCS has CAR. Its mitigations have no key, and are in the provenance.
 fn defence(graph: &Graph, chain: &Chain, technique: Option<String>) -> Result<Value> {
-    let mitigations = each(chain.of(Kind::Defence), |id| Ok(json!({ "name": graph.name(&id)?, "d3fendId": id })))?;
-    let detections = each(chain.of(Kind::Detection), |id| Ok(json!({ "title": graph.name(&id)?, "analyticId": id })))?;
+    let mitigations = each(chain.of(IdKind::Defence), |id| Ok(json!({ "name": graph.name(&id)?, "d3fendId": id })))?;
+    let detections =
+        each(chain.of(IdKind::Detection), |id| Ok(json!({ "title": graph.name(&id)?, "analyticId": id })))?;
     let summary = json!({
         "total_mitigations": mitigations.len(),
         "total_detections": detections.len(),

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::{Code, Error, Result, json};
 
-pub use self::data::Data;
+pub use self::data::KgcsData;
 use crate::cpe::Cpe;
-use crate::specialists::Manner;
-use crate::{Graph, Id, Intent, Kind, Query, Subject};
+use crate::specialists::TraversalRules;
+use crate::{Graph, GraphId, GraphQuery, IdKind, QueryIntent, QuerySubject};
 
 /// No specialist makes more than three, so this cuts nothing.
 const USUAL_HOPS: usize = 4;
@@ -21,8 +21,8 @@ struct Document {
     correlation_id: Uuid,
     /// KGCS routes on the intent alone.
     #[serde(rename = "agent")]
-    _agent: Agent,
-    intent: Intent,
+    _agent: KgcsAgent,
+    intent: QueryIntent,
     payload: Payload,
     #[serde(default)]
     constraints: Constraints,
@@ -30,7 +30,7 @@ struct Document {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Agent {
+enum KgcsAgent {
     Master,
     Systems,
     Offensive,
@@ -58,10 +58,10 @@ struct Constraints {
 }
 
 #[derive(Debug)]
-pub struct Request {
+pub struct KgcsRequest {
     id: Uuid,
-    intent: Intent,
-    subject: Subject,
+    intent: QueryIntent,
+    subject: QuerySubject,
     reach: usize,
 }
 
@@ -69,7 +69,7 @@ fn refusal(message: impl Into<String>) -> Error {
     Error::new(Code::Usage, message)
 }
 
-impl Request {
+impl KgcsRequest {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let Document { version, correlation_id: id, intent, payload, constraints, .. } =
             json::parse(bytes, Code::Usage)?;
@@ -94,22 +94,22 @@ impl Request {
 
 impl Payload {
     /// The first of the keys that the intent takes, in KGCS's order.
-    fn subject(self, intent: Intent) -> Result<Subject> {
+    fn subject(self, intent: QueryIntent) -> Result<QuerySubject> {
         let id = |key, kind, text: Option<String>| {
             text.map(|text| {
-                Id::of(kind, &text).map(Subject::Id).ok_or_else(|| refusal(format!("`{text}` is no `{key}`")))
+                GraphId::of(kind, &text).map(QuerySubject::Id).ok_or_else(|| refusal(format!("`{text}` is no `{key}`")))
             })
         };
-        let platform = |text: String| Ok(Subject::Platform(Cpe::parse(&text)?.into()));
+        let platform = |text: String| Ok(QuerySubject::Platform(Cpe::parse(&text)?.into()));
         let legacy =
-            |text: String| if text.starts_with("cpe:2.3:") { platform(text) } else { Ok(Subject::Criteria(text)) };
-        let cve = id("cveId", Kind::Cve, self.cve_id);
+            |text: String| if text.starts_with("cpe:2.3:") { platform(text) } else { Ok(QuerySubject::Criteria(text)) };
+        let cve = id("cveId", IdKind::Cve, self.cve_id);
         let (found, keys) = match intent {
-            Intent::AttackPath => (id("cweId", Kind::Weakness, self.cwe_id).or(cve), "`cweId` or `cveId`"),
-            Intent::CoverageMap => (id("attackId", Kind::Technique, self.attack_id), "`attackId`"),
-            Intent::VulnLookup | Intent::Mixed => (
+            QueryIntent::AttackPath => (id("cweId", IdKind::Weakness, self.cwe_id).or(cve), "`cweId` or `cveId`"),
+            QueryIntent::CoverageMap => (id("attackId", IdKind::Technique, self.attack_id), "`attackId`"),
+            QueryIntent::VulnLookup | QueryIntent::Mixed => (
                 self.match_criteria_id
-                    .map(|id| Ok(Subject::Criteria(id)))
+                    .map(|id| Ok(QuerySubject::Criteria(id)))
                     .or(self.cpe_name.map(platform))
                     .or(self.cpe.map(legacy))
                     .or(cve),
@@ -122,9 +122,9 @@ impl Payload {
 
 impl Graph {
     /// `query` gives what a request has no field for.
-    pub fn respond(&self, request: &Request, query: &Query) -> Result<Envelope<Data>> {
-        let query = Query { intent: Some(request.intent), ..query.clone() };
-        let inquiry = self.inquire(&request.subject, &query, Manner::Kgcs { reach: request.reach })?;
-        Ok(Envelope::traced(request.id, Data::of(self, request, &inquiry)?, inquiry.provenance, inquiry.confidence))
+    pub fn respond(&self, request: &KgcsRequest, query: &GraphQuery) -> Result<Envelope<KgcsData>> {
+        let query = GraphQuery { intent: Some(request.intent), ..query.clone() };
+        let inquiry = self.inquire(&request.subject, &query, TraversalRules::Kgcs { reach: request.reach })?;
+        Ok(Envelope::traced(request.id, KgcsData::of(self, request, &inquiry)?, inquiry.provenance, inquiry.confidence))
     }
 }

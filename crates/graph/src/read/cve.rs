@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{date, summary};
-use crate::records::{Cause, Claim, Condition, Configuration, Criteria, Cve, Operator, Role, Score};
-use crate::report::{Dropped, Why};
-use crate::{Catalogue, Id, Kind};
+use crate::records::{
+    ClaimRole, Configuration, Criteria, Cve, CveWeakness, CvssScore, LogicalOperator, PlatformCondition, WeaknessClaim,
+};
+use crate::report::{DropReason, Dropped};
+use crate::{Catalogue, GraphId, IdKind};
 
 const CVSS_VERSIONS: [&str; 4] = ["2.0", "3.0", "3.1", "4.0"];
 
@@ -41,14 +43,14 @@ struct Nvd {
     last_modified: String,
     vuln_status: String,
     descriptions: Vec<Text>,
-    metrics: BTreeMap<String, Vec<Metric>>,
+    metrics: BTreeMap<String, Vec<CvssMetric>>,
     weaknesses: Vec<Weakness>,
-    configurations: Vec<Tree>,
+    configurations: Vec<ConfigurationNode>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Metric {
+struct CvssMetric {
     r#type: String,
     cvss_data: Option<Cvss>,
 }
@@ -64,10 +66,10 @@ struct Weakness {
 /// A configuration, or one of its nodes.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Tree {
-    operator: Operator,
+struct ConfigurationNode {
+    operator: LogicalOperator,
     negate: bool,
-    nodes: Vec<Tree>,
+    nodes: Vec<ConfigurationNode>,
     cpe_match: Vec<Leaf>,
 }
 
@@ -84,25 +86,26 @@ pub(super) fn of_nvd(record: &str, dropped: &mut Dropped) -> Option<Cve> {
     metrics.sort_by_key(|metric| metric.r#type != "Primary");
     let claims = cve.weaknesses.iter().flat_map(|weakness| {
         let role = match &weakness.source {
-            source if source == "nvd@nist.gov" => Role::Nvd,
-            source if Some(source) == cve.source_identifier.as_ref() => Role::Cna,
-            _ => Role::Adp,
+            source if source == "nvd@nist.gov" => ClaimRole::Nvd,
+            source if Some(source) == cve.source_identifier.as_ref() => ClaimRole::Cna,
+            _ => ClaimRole::Adp,
         };
-        let claim = move || Claim { source: weakness.source.clone(), role, primary: weakness.r#type == "Primary" };
+        let claim =
+            move || WeaknessClaim { source: weakness.source.clone(), role, primary: weakness.r#type == "Primary" };
         weakness.description.iter().map(move |text| (text.value.as_str(), claim()))
     });
-    let condition = |node: Tree| Condition {
+    let condition = |node: ConfigurationNode| PlatformCondition {
         operator: node.operator,
         negate: node.negate,
         leaves: node.cpe_match.into_iter().map(|leaf| (leaf.criteria, leaf.vulnerable)).collect(),
     };
-    let configuration = |all: Tree| Configuration {
+    let configuration = |all: ConfigurationNode| Configuration {
         operator: all.operator,
         negate: all.negate,
         nodes: all.nodes.into_iter().map(condition).collect(),
     };
     Some(Cve {
-        id: Id::of(Kind::Cve, &cve.id)?,
+        id: GraphId::of(IdKind::Cve, &cve.id)?,
         published: date(&cve.published),
         modified: date(&cve.last_modified),
         is_rejected: cve.vuln_status.starts_with("Reject"),
@@ -116,7 +119,7 @@ pub(super) fn of_nvd(record: &str, dropped: &mut Dropped) -> Option<Cve> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Listed {
+pub(super) struct Cve5Record {
     cve_metadata: Metadata,
     #[serde(default)]
     containers: Containers,
@@ -146,11 +149,11 @@ struct Container {
     provider_metadata: Metadata,
     descriptions: Vec<Text>,
     problem_types: Vec<Container>,
-    metrics: Vec<Metrics>,
+    metrics: Vec<CvssMetrics>,
 }
 
 #[derive(Deserialize)]
-struct Metrics {
+struct CvssMetrics {
     #[serde(rename = "cvssV2_0")]
     v2: Option<Cvss>,
     #[serde(rename = "cvssV3_0")]
@@ -162,10 +165,15 @@ struct Metrics {
 }
 
 /// Its products are mostly free text, and are not read.
-pub(super) fn of_list(Listed { cve_metadata: about, containers }: Listed, dropped: &mut Dropped) -> Option<Cve> {
+pub(super) fn of_list(
+    Cve5Record { cve_metadata: about, containers }: Cve5Record,
+    dropped: &mut Dropped,
+) -> Option<Cve> {
     let summary = english(&containers.cna.descriptions);
     let all = Vec::from_iter(
-        [(Role::Cna, containers.cna)].into_iter().chain(containers.adp.into_iter().map(|adp| (Role::Adp, adp))),
+        [(ClaimRole::Cna, containers.cna)]
+            .into_iter()
+            .chain(containers.adp.into_iter().map(|adp| (ClaimRole::Adp, adp))),
     );
     let claims = all.iter().flat_map(|&(role, ref container)| {
         let source = container.provider_metadata.assigner_short_name.as_deref().unwrap_or_default();
@@ -174,13 +182,13 @@ pub(super) fn of_list(Listed { cve_metadata: about, containers }: Listed, droppe
             .iter()
             .flat_map(|kind| &kind.descriptions)
             .filter_map(|text| text.cwe_id.as_deref());
-        ids.map(move |id| (id, Claim { source: source.to_owned(), role, primary: role == Role::Cna }))
+        ids.map(move |id| (id, WeaknessClaim { source: source.to_owned(), role, primary: role == ClaimRole::Cna }))
     });
     let causes = causes(claims, Catalogue::Cve5, dropped);
     let metrics = all.into_iter().flat_map(|(_, container)| container.metrics);
     let published = date(&about.date_published);
     Some(Cve {
-        id: Id::of(Kind::Cve, &about.cve_id)?,
+        id: GraphId::of(IdKind::Cve, &about.cve_id)?,
         source: about.assigner_short_name,
         published,
         modified: date(&about.date_updated).or(published),
@@ -202,28 +210,32 @@ fn english(texts: &[Text]) -> String {
 }
 
 /// The first score of each version of CVSS. Versions are never merged.
-fn scores(all: impl Iterator<Item = Cvss>, feed: Catalogue, dropped: &mut Dropped) -> Vec<Score> {
+fn scores(all: impl Iterator<Item = Cvss>, feed: Catalogue, dropped: &mut Dropped) -> Vec<CvssScore> {
     let mut scores = BTreeMap::new();
     for Cvss { version, base_score: base, vector_string: vector } in all {
         if (0.0..=10.0).contains(&base) && CVSS_VERSIONS.contains(&version.as_str()) {
-            scores.entry(version.clone()).or_insert(Score { version, base, vector });
+            scores.entry(version.clone()).or_insert(CvssScore { version, base, vector });
         } else {
-            dropped.count(feed, Why::BadScore);
+            dropped.count(feed, DropReason::BadScore);
         }
     }
     scores.into_values().collect()
 }
 
-fn causes<'a>(claims: impl Iterator<Item = (&'a str, Claim)>, feed: Catalogue, dropped: &mut Dropped) -> Vec<Cause> {
-    let mut claimed = BTreeMap::<Id, Vec<Claim>>::new();
+fn causes<'a>(
+    claims: impl Iterator<Item = (&'a str, WeaknessClaim)>,
+    feed: Catalogue,
+    dropped: &mut Dropped,
+) -> Vec<CveWeakness> {
+    let mut claimed = BTreeMap::<GraphId, Vec<WeaknessClaim>>::new();
     for (text, claim) in claims {
-        match Id::of(Kind::Weakness, text).map(|id| claimed.entry(id).or_default()) {
+        match GraphId::of(IdKind::Weakness, text).map(|id| claimed.entry(id).or_default()) {
             Some(claims) if !claims.contains(&claim) => claims.push(claim),
             Some(_) => {}
-            None => dropped.count(feed, Why::PlaceholderCwe),
+            None => dropped.count(feed, DropReason::PlaceholderCwe),
         }
     }
-    let mut causes = Vec::from_iter(claimed.into_iter().map(|(id, claims)| Cause { id, claims }));
+    let mut causes = Vec::from_iter(claimed.into_iter().map(|(id, claims)| CveWeakness { id, claims }));
     causes.sort_by_key(|cause| !cause.claims.iter().any(|claim| claim.primary));
     causes
 }

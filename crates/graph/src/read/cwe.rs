@@ -8,10 +8,10 @@ use quick_xml::events::{BytesStart, Event};
 use skillhold_model::{Code, Error, Result};
 
 use super::{Meter, bad, date, summary, unreadable};
-use crate::import::Issue;
-use crate::report::Why;
-use crate::sheet::{Advice, Detail, Entity, Relation, Sheet};
-use crate::{Catalogue, Id, Import, Kind};
+use crate::catalogue_data::{Advice, CatalogueData, Entity, EntityDetail, Relation};
+use crate::import::CatalogueRelease;
+use crate::report::DropReason;
+use crate::{Catalogue, GraphId, GraphImport, IdKind};
 
 /// The view in which every weakness has its place.
 const RESEARCH_VIEW: &str = "1000";
@@ -35,31 +35,32 @@ fn fault(error: quick_xml::Error) -> Error {
 }
 
 #[derive(Default)]
-struct Reading {
+struct CweParser {
     /// The names of the open elements, below the root.
     open: Vec<String>,
     text: String,
     weakness: Option<Entity>,
     advice: Advice,
-    sheet: Sheet,
+    catalogue_data: CatalogueData,
     malformed: usize,
 }
 
 /// Whether it is CWE's catalogue.
-pub(super) fn read(import: &mut Import, reader: impl BufRead, meter: &Meter) -> Result<bool> {
-    let (mut reader, mut buffer) = (Reader::from_reader(reader), Vec::new());
+pub(super) fn read(import: &mut GraphImport, reader: impl BufRead, meter: &Meter) -> Result<bool> {
+    let mut reader = Reader::from_reader(reader);
+    let mut buffer = Vec::new();
     reader.config_mut().expand_empty_elements = true;
     let issue = loop {
         match reader.read_event_into(&mut buffer) {
             Ok(Event::Start(root)) if root.local_name().as_ref() == "Weakness_Catalog" => {
                 let updated = attribute(&root, "Date").as_deref().and_then(date);
-                break Issue { version: attribute(&root, "Version"), updated };
+                break CatalogueRelease { version: attribute(&root, "Version"), updated };
             }
             Ok(Event::Start(_) | Event::Eof) | Err(_) => return Ok(false),
             Ok(_) => {}
         }
     };
-    let mut reading = Reading::default();
+    let mut reading = CweParser::default();
     loop {
         buffer.clear();
         match reader.read_event_into(&mut buffer).map_err(fault)? {
@@ -79,20 +80,21 @@ pub(super) fn read(import: &mut Import, reader: impl BufRead, meter: &Meter) -> 
     }
     // Reading on lets the archive check its sum.
     std::io::copy(reader.get_mut(), &mut std::io::sink()).map_err(unreadable)?;
-    if reading.sheet.entities.is_empty() {
+    if reading.catalogue_data.entities.is_empty() {
         return Err(Error::new(Code::BadCatalogue, "it looks like a file of MITRE CWE, and has no weakness"));
     }
-    import.dropped.add(Catalogue::Cwe, Why::Malformed, reading.malformed);
-    import.sheet(Catalogue::Cwe, "cwe", issue, &reading.sheet).map(|()| true)
+    import.dropped.add(Catalogue::Cwe, DropReason::Malformed, reading.malformed);
+    import.catalogue_data(Catalogue::Cwe, "cwe", issue, &reading.catalogue_data).map(|()| true)
 }
 
-impl Reading {
+impl CweParser {
     fn start(&mut self, tag: &BytesStart<'_>) {
-        let (name, get) = (tag.local_name().as_ref().to_owned(), |key| attribute(tag, key));
+        let name = tag.local_name().as_ref().to_owned();
+        let get = |key| attribute(tag, key);
         let is = |key, value| get(key).as_deref() == Some(value);
         let mut claim = |relation, target: Option<String>| {
             if let Some((own, target)) = self.weakness.as_ref().zip(target) {
-                self.sheet.claims.push((own.id.to_string(), relation, target));
+                self.catalogue_data.claims.push((own.id.to_string(), relation, target));
             }
         };
         match name.as_str() {
@@ -103,9 +105,10 @@ impl Reading {
                 claim(Relation::DemonstratedBy, get("CAPEC_ID").map(|id| format!("CAPEC-{id}")))
             }
             "Weakness" if self.open == ["Weaknesses"] => {
-                let id = get("ID").and_then(|id| Id::of(Kind::Weakness, &format!("CWE-{id}")));
-                let detail = Detail { abstraction: get("Abstraction"), ..Detail::default() };
-                let (name, is_live) = (summary(&get("Name").unwrap_or_default()), !is("Status", "Deprecated"));
+                let id = get("ID").and_then(|id| GraphId::of(IdKind::Weakness, &format!("CWE-{id}")));
+                let detail = EntityDetail { abstraction: get("Abstraction"), ..EntityDetail::default() };
+                let name = summary(&get("Name").unwrap_or_default());
+                let is_live = !is("Status", "Deprecated");
                 self.weakness = id.map(|id| Entity { id, name, is_live, detail });
                 self.malformed += usize::from(self.weakness.is_none());
             }
@@ -121,7 +124,7 @@ impl Reading {
         // Within a paragraph the file has line breaks of its own.
         let text = || summary(&self.text.replace('\n', " ").replace('\0', "\n\n"));
         match (Vec::from_iter(self.open.iter().skip(1).map(String::as_str)).as_slice(), &mut self.weakness) {
-            (["Weakness"], weakness) => self.sheet.entities.extend(weakness.take()),
+            (["Weakness"], weakness) => self.catalogue_data.entities.extend(weakness.take()),
             (["Weakness", "Description"], Some(weakness)) => weakness.detail.summary = text(),
             ([.., "Mitigation"], Some(weakness)) => {
                 let advice = Some(std::mem::take(&mut self.advice)).filter(|advice| !advice.text.is_empty());

@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{date, summary};
-use crate::import::Issue;
-use crate::sheet::{Detail, Entity, Relation, Sheet};
-use crate::{Id, Kind};
+use crate::catalogue_data::{CatalogueData, Entity, EntityDetail, Relation};
+use crate::import::CatalogueRelease;
+use crate::{GraphId, IdKind};
 
 #[derive(Deserialize)]
 struct Bound {
@@ -14,7 +14,7 @@ struct Bound {
 }
 
 #[derive(Deserialize)]
-struct Row {
+struct MappingRow {
     off_tech_id: Bound,
     def_tech: Bound,
     def_tech_id: Option<Bound>,
@@ -28,32 +28,32 @@ fn fragment(iri: &str) -> String {
 }
 
 /// Takes one row. It names its defence by id, or in the bulk file only by an IRI that the ontology explains.
-pub(super) fn map(sheet: &mut Sheet, record: &str) -> Option<()> {
-    let row: Row = serde_json::from_str(record).ok()?;
+pub(super) fn map(catalogue_data: &mut CatalogueData, record: &str) -> Option<()> {
+    let row: MappingRow = serde_json::from_str(record).ok()?;
     let iri = fragment(&row.def_tech.value);
-    sheet.tactics.extend(row.def_tactic_label.map(|label| (iri.clone(), summary(&label.value))));
-    if let Some(id) = row.def_tech_id.and_then(|id| Id::of(Kind::Defence, &id.value))
-        && sheet.iris.insert(iri.clone(), id.clone()).is_none()
+    catalogue_data.tactics.extend(row.def_tactic_label.map(|label| (iri.clone(), summary(&label.value))));
+    if let Some(id) = row.def_tech_id.and_then(|id| GraphId::of(IdKind::Defence, &id.value))
+        && catalogue_data.iris.insert(iri.clone(), id.clone()).is_none()
     {
         let name = row.def_tech_label.map(|label| summary(&label.value)).unwrap_or_default();
-        sheet.entities.push(Entity { id, name, is_live: true, detail: Detail::default() });
+        catalogue_data.entities.push(Entity { id, name, is_live: true, detail: EntityDetail::default() });
     }
     // It also maps SPARTA's techniques, which have other ids.
-    if let Some(technique) = Id::of(Kind::Technique, &row.off_tech_id.value) {
-        sheet.claims.push((technique.to_string(), Relation::DefendedBy, iri));
+    if let Some(technique) = GraphId::of(IdKind::Technique, &row.off_tech_id.value) {
+        catalogue_data.claims.push((technique.to_string(), Relation::DefendedBy, iri));
     }
     Some(())
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Ontology {
-    pub sheet: Sheet,
-    pub issue: Issue,
+    pub catalogue_data: CatalogueData,
+    pub issue: CatalogueRelease,
 }
 
 impl Ontology {
     pub(super) fn is_empty(&self) -> bool {
-        self.sheet.entities.is_empty()
+        self.catalogue_data.entities.is_empty()
     }
 
     pub(super) fn add(&mut self, record: &str) -> Option<()> {
@@ -64,13 +64,16 @@ impl Ontology {
         let node: Value = serde_json::from_str(record).ok()?;
         let get = |key| node.get(key).and_then(text);
         if let Some(version) = get("owl:versionInfo") {
-            self.issue = Issue { version: Some(summary(version)), updated: get("d3f:release-date").and_then(date) };
+            self.issue =
+                CatalogueRelease { version: Some(summary(version)), updated: get("d3f:release-date").and_then(date) };
         }
-        if let Some(id) = get("d3f:d3fend-id").and_then(|id| Id::of(Kind::Defence, id)) {
-            self.sheet.iris.insert(fragment(get("@id")?), id.clone());
-            let detail =
-                Detail { summary: get("d3f:definition").map(summary).unwrap_or_default(), ..Detail::default() };
-            self.sheet.entities.push(Entity {
+        if let Some(id) = get("d3f:d3fend-id").and_then(|id| GraphId::of(IdKind::Defence, id)) {
+            self.catalogue_data.iris.insert(fragment(get("@id")?), id.clone());
+            let detail = EntityDetail {
+                summary: get("d3f:definition").map(summary).unwrap_or_default(),
+                ..EntityDetail::default()
+            };
+            self.catalogue_data.entities.push(Entity {
                 id,
                 name: get("rdfs:label").map(summary).unwrap_or_default(),
                 is_live: true,

@@ -10,10 +10,10 @@ use serde_json::value::RawValue;
 use skillhold_model::{Code, Error, Result};
 
 use super::{Meter, bad, cve, d3fend, date, exploits, osv, unreadable};
-use crate::import::Issue;
+use crate::import::CatalogueRelease;
 use crate::records::Exploited;
-use crate::report::Why;
-use crate::{Catalogue, Id, Import, Kind};
+use crate::report::DropReason;
+use crate::{Catalogue, GraphId, GraphImport, IdKind};
 
 /// The keys that a record of OSV or the CVE List is made from, and those that tell a format or its version.
 const KEPT: [&str; 19] = [
@@ -50,20 +50,20 @@ enum List {
 }
 
 struct Document<'a> {
-    import: &'a mut Import,
+    import: &'a mut GraphImport,
     meter: &'a Meter,
     fields: BTreeMap<String, Box<RawValue>>,
     /// The catalogue that a record has shown it to be. CAPEC's STIX passes for ATT&CK's here.
     seen: Option<Catalogue>,
     malformed: usize,
-    kev: Vec<(Id, Exploited)>,
+    kev: Vec<(GraphId, Exploited)>,
     ontology: d3fend::Ontology,
     /// An error of ours, which serde can only carry as text.
     failure: Option<Error>,
 }
 
 /// Whether it is a catalogue. A fault is an error only in a document that has shown itself to be one.
-pub(super) fn read(import: &mut Import, reader: impl Read, meter: &Meter) -> Result<bool> {
+pub(super) fn read(import: &mut GraphImport, reader: impl Read, meter: &Meter) -> Result<bool> {
     let mut parser = serde_json::Deserializer::from_reader(reader);
     let (fields, kev, ontology) = Default::default();
     let mut document = Document { import, meter, fields, seen: None, malformed: 0, kev, ontology, failure: None };
@@ -88,9 +88,9 @@ fn text(fields: &BTreeMap<String, Box<RawValue>>, key: &str) -> Option<String> {
 
 /// The catalogue that its keys say it is.
 fn claimed(fields: &BTreeMap<String, Box<RawValue>>) -> Option<Catalogue> {
-    let (has, holds) =
-        (|key| fields.contains_key(key), |key, word| fields.get(key).is_some_and(|raw| raw.get().contains(word)));
-    let is_advisory = text(fields, "id").and_then(|id| Id::new(&id)).is_some_and(|id| id.kind() <= Kind::Cve);
+    let has = |key| fields.contains_key(key);
+    let holds = |key, word| fields.get(key).is_some_and(|raw| raw.get().contains(word));
+    let is_advisory = text(fields, "id").and_then(|id| GraphId::new(&id)).is_some_and(|id| id.kind() <= IdKind::Cve);
     let signs = [
         (Catalogue::Nvd, has("resultsPerPage")),
         (Catalogue::Kev, has("catalogVersion")),
@@ -129,7 +129,7 @@ impl Document<'_> {
         if self.seen.is_none() && matches!(catalogue, Catalogue::Osv | Catalogue::Cve5) {
             self.seen = whole(self.import, &self.fields)?;
             // One bad record among an archive's thousands is dropped, as it would be from a list.
-            self.import.dropped.add(catalogue, Why::Malformed, self.seen.is_none().into());
+            self.import.dropped.add(catalogue, DropReason::Malformed, self.seen.is_none().into());
             return Ok(());
         }
         // A page of NVD's changes may well be empty.
@@ -138,22 +138,28 @@ impl Document<'_> {
             return Err(Error::new(Code::BadCatalogue, message).hint(super::FORMATS));
         }
         if self.seen == Some(Catalogue::D3fend) && !self.ontology.is_empty() {
-            return self.import.sheet(catalogue, "d3fend ontology", self.ontology.issue, &self.ontology.sheet);
+            return self.import.catalogue_data(
+                catalogue,
+                "d3fend ontology",
+                self.ontology.issue,
+                &self.ontology.catalogue_data,
+            );
         }
-        self.import.dropped.add(catalogue, Why::Malformed, self.malformed);
+        self.import.dropped.add(catalogue, DropReason::Malformed, self.malformed);
         let updated = text(&self.fields, "dateReleased").as_deref().and_then(date);
-        let issue = Issue { version: text(&self.fields, "catalogVersion"), updated };
+        let issue = CatalogueRelease { version: text(&self.fields, "catalogVersion"), updated };
         if self.kev.is_empty() { Ok(()) } else { self.import.kev(issue, &self.kev) }
     }
 }
 
 /// Takes a record that is a document of its own.
-fn whole(import: &mut Import, fields: &BTreeMap<String, Box<RawValue>>) -> Result<Option<Catalogue>> {
+fn whole(import: &mut GraphImport, fields: &BTreeMap<String, Box<RawValue>>) -> Result<Option<Catalogue>> {
     fn parsed<'a, T: Deserialize<'a>>(fields: &'a BTreeMap<String, Box<RawValue>>) -> Option<T> {
         let entries = fields.iter().map(|(key, raw)| (key.as_str(), &**raw));
         T::deserialize(MapDeserializer::<_, serde_json::Error>::new(entries)).ok()
     }
-    let (catalogue, dropped) = (claimed(fields), &mut import.dropped);
+    let catalogue = claimed(fields);
+    let dropped = &mut import.dropped;
     let taken = match catalogue {
         Some(Catalogue::Osv) => parsed(fields)
             .and_then(|record| osv::of(record, dropped))

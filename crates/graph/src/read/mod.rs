@@ -18,9 +18,9 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use skillhold_model::text::{clipped, one_line};
 use skillhold_model::{Code, Error, Result, limits};
-use skillhold_store::packing::Packing;
+use skillhold_store::packing::ArchiveFormat;
 
-use crate::Import;
+use crate::GraphImport;
 
 /// The CVE List's release is a zip in a zip.
 const MOST_LAYERS: usize = 4;
@@ -46,7 +46,8 @@ struct Metered<'a, R>(R, &'a Meter);
 
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (read, Meter { document, record }) = (self.0.read(buffer)?, self.1);
+        let read = self.0.read(buffer)?;
+        let Meter { document, record } = self.1;
         [document, record].iter().for_each(|count| count.set(count.get() + read as u64));
         let within = limits::CATALOGUE_BYTES
             .check(document.get(), "it")
@@ -83,7 +84,7 @@ fn peek<R: Read>(mut reader: R) -> Result<(Vec<u8>, impl Read)> {
     Ok((head.clone(), Cursor::new(head).chain(reader)))
 }
 
-impl Import {
+impl GraphImport {
     /// Reads a file, or every file under a folder. Either must hold some catalogue. `progress` hears each file's name.
     pub fn path(&mut self, path: &Path, shown: &Path, progress: &dyn Fn(&str)) -> Result<()> {
         if !path.exists() {
@@ -148,8 +149,8 @@ impl Import {
     fn file(&mut self, name: &str, mut file: impl Read + Seek, layer: usize) -> Result<()> {
         let (head, _) = peek(&mut file)?;
         file.rewind()?;
-        let read = match Packing::of(&head) {
-            Some(Packing::Zip) => self.zip(name, file, layer),
+        let read = match ArchiveFormat::of(&head) {
+            Some(ArchiveFormat::Zip) => self.zip(name, file, layer),
             _ => self.stream(name, &mut file, layer),
         };
         read.map_err(|error| placed(error, name))
@@ -161,7 +162,8 @@ impl Import {
         limits::FEED_BYTES.check(archive.decompressed_size().unwrap_or(0), "it")?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index).map_err(bad)?;
-            let (inner, size) = (format!("{name}/{}", String::from_utf8_lossy(entry.name_raw())), entry.size());
+            let inner = format!("{name}/{}", String::from_utf8_lossy(entry.name_raw()));
+            let size = entry.size();
             if entry.is_file() {
                 self.entry(&inner, &mut (&mut entry).take(size.saturating_add(1)), layer)?;
             }
@@ -190,13 +192,13 @@ impl Import {
 
     fn stream(&mut self, name: &str, reader: &mut dyn Read, layer: usize) -> Result<()> {
         let (head, mut reader) = peek(reader)?;
-        match Packing::of(&head) {
+        match ArchiveFormat::of(&head) {
             None => self.document(name, &mut reader),
             Some(_) if layer >= MOST_LAYERS => {
                 Err(Error::new(Code::LimitExceeded, format!("it is packed more than {MOST_LAYERS} times over")))
             }
-            Some(Packing::Tar) => self.tar(name, &mut reader, layer),
-            Some(Packing::Zip) => {
+            Some(ArchiveFormat::Tar) => self.tar(name, &mut reader, layer),
+            Some(ArchiveFormat::Zip) => {
                 let mut copy = tempfile::tempfile_in(self.scratch())?;
                 let size =
                     io::copy(&mut reader.take(limits::CATALOGUE_BYTES.max + 1), &mut copy).map_err(unreadable)?;
@@ -228,7 +230,7 @@ impl Import {
     }
 }
 
-/// The innermost file is the one to name. A failure of the graph's own file is none of theirs.
+/// The innermost file is the one to name. A failure of the graph's own file is none of tsuccessors.
 fn placed(error: Error, name: &str) -> Error {
     if error.file.is_some() || matches!(error.code, Code::Io | Code::Damaged) { error } else { error.in_file(name) }
 }

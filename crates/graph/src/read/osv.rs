@@ -6,10 +6,10 @@ use serde_json::Value;
 use skillhold_model::risk::{Ecosystem, Severity};
 
 use super::{date, summary};
-use crate::package::Version;
-use crate::records::{Advisory, Affected, Event};
-use crate::report::{Dropped, Why};
-use crate::{Catalogue, Id, Kind};
+use crate::package::PackageVersion;
+use crate::records::{Advisory, Affected, RangeEvent};
+use crate::report::{DropReason, Dropped};
+use crate::{Catalogue, GraphId, IdKind};
 
 /// The schema allows `null` for each of its lists.
 type List<T> = Option<Vec<T>>;
@@ -24,7 +24,7 @@ pub(super) struct Record {
     summary: Option<String>,
     details: Option<String>,
     severity: List<Scored>,
-    affected: List<Entry>,
+    affected: List<OsvAffected>,
     /// Each database has its own keys here.
     database_specific: Value,
 }
@@ -36,8 +36,8 @@ struct Scored {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry {
-    package: Package,
+struct OsvAffected {
+    package: OsvPackage,
     versions: List<String>,
     ranges: List<Range>,
     database_specific: Value,
@@ -45,7 +45,7 @@ struct Entry {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Package {
+struct OsvPackage {
     ecosystem: String,
     name: String,
 }
@@ -53,11 +53,11 @@ struct Package {
 #[derive(Deserialize)]
 struct Range {
     r#type: String,
-    events: Vec<Event>,
+    events: Vec<RangeEvent>,
 }
 
 pub(super) fn of(record: Record, dropped: &mut Dropped) -> Option<(Advisory, Vec<Affected>)> {
-    let id = Id::new(&record.id)?;
+    let id = GraphId::new(&record.id)?;
     let said = |key| record.database_specific.get(key);
     let weaknesses = said("cwe_ids").and_then(Value::as_array).into_iter().flatten();
     let scores = record.severity.iter().flatten().filter_map(|scored| scored.score.parse::<cvss::Cvss>().ok());
@@ -69,29 +69,29 @@ pub(super) fn of(record: Record, dropped: &mut Dropped) -> Option<(Advisory, Vec
             .aliases
             .iter()
             .flatten()
-            .filter_map(|alias| Id::new(alias))
-            .filter(|alias| alias.kind() <= Kind::Cve)
+            .filter_map(|alias| GraphId::new(alias))
+            .filter(|alias| alias.kind() <= IdKind::Cve)
             .collect(),
         summary: summary(record.summary.as_deref().or(record.details.as_deref()).unwrap_or_default()),
         severity: said("severity").and_then(Value::as_str).and_then(|word| word.parse().ok()).or(scored),
-        weaknesses: weaknesses.filter_map(|id| Id::of(Kind::Weakness, id.as_str()?)).collect(),
+        weaknesses: weaknesses.filter_map(|id| GraphId::of(IdKind::Weakness, id.as_str()?)).collect(),
         id,
     };
     Some((advisory, record.affected.into_iter().flatten().filter_map(|entry| affected(entry, dropped)).collect()))
 }
 
-fn affected(entry: Entry, dropped: &mut Dropped) -> Option<Affected> {
+fn affected(entry: OsvAffected, dropped: &mut Dropped) -> Option<Affected> {
     let Some(ecosystem) = Ecosystem::named(&entry.package.ecosystem) else {
-        dropped.count(Catalogue::Osv, Why::OtherEcosystem);
+        dropped.count(Catalogue::Osv, DropReason::OtherEcosystem);
         return None;
     };
     let ordered =
         entry.ranges.into_iter().flatten().filter(|range| ["ECOSYSTEM", "SEMVER"].contains(&range.r#type.as_str()));
-    let is_readable = |events: &Vec<Event>| {
-        events.iter().all(|event| event.is_endless() || Version::lenient(ecosystem, event.version()).is_some())
+    let is_readable = |events: &Vec<RangeEvent>| {
+        events.iter().all(|event| event.is_endless() || PackageVersion::lenient(ecosystem, event.version()).is_some())
     };
     let (ranges, unreadable): (Vec<_>, Vec<_>) = ordered.map(|range| range.events).partition(is_readable);
-    dropped.add(Catalogue::Osv, Why::BadVersion, unreadable.len());
+    dropped.add(Catalogue::Osv, DropReason::BadVersion, unreadable.len());
     let known =
         entry.database_specific.get("last_known_affected_version_range").and_then(Value::as_str).map(str::to_owned);
     Some(Affected {

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use skillhold_model::{Result, limits};
 
 use super::{date, summary};
-use crate::import::Issue;
-use crate::report::{Dropped, Why};
-use crate::sheet::{Claim, Detail, Entity, Relation, Sheet};
-use crate::{Catalogue, Id, Kind};
+use crate::catalogue_data::{CatalogueData, Entity, EntityDetail, Relation, StatedEdge};
+use crate::import::CatalogueRelease;
+use crate::report::{DropReason, Dropped};
+use crate::{Catalogue, GraphId, IdKind};
 
 const ENTERPRISE: &str = "enterprise-attack";
 
@@ -24,7 +24,7 @@ struct Object {
     description: String,
     revoked: bool,
     external_references: Vec<Reference>,
-    kill_chain_phases: Vec<Phase>,
+    kill_chain_phases: Vec<KillChainPhase>,
     relationship_type: String,
     source_ref: String,
     target_ref: String,
@@ -44,7 +44,7 @@ struct Reference {
 }
 
 #[derive(Debug, Deserialize)]
-struct Phase {
+struct KillChainPhase {
     phase_name: String,
 }
 
@@ -60,13 +60,13 @@ impl Object {
         sources.into_iter().find_map(|source| self.references(source).next())
     }
 
-    fn kind(&self) -> Option<Kind> {
+    fn kind(&self) -> Option<IdKind> {
         match self.r#type.as_str() {
-            "attack-pattern" if self.own_id()?.starts_with("CAPEC") => Some(Kind::Pattern),
-            "attack-pattern" => Some(Kind::Technique),
-            "course-of-action" => self.own_id().and(Some(Kind::Mitigation)),
-            "x-mitre-tactic" => Some(Kind::Tactic),
-            "x-mitre-detection-strategy" => Some(Kind::Detection),
+            "attack-pattern" if self.own_id()?.starts_with("CAPEC") => Some(IdKind::Pattern),
+            "attack-pattern" => Some(IdKind::Technique),
+            "course-of-action" => self.own_id().and(Some(IdKind::Mitigation)),
+            "x-mitre-tactic" => Some(IdKind::Tactic),
+            "x-mitre-detection-strategy" => Some(IdKind::Detection),
             _ => None,
         }
     }
@@ -75,17 +75,17 @@ impl Object {
         !self.revoked && !self.x_mitre_deprecated && self.x_capec_status != "Deprecated"
     }
 
-    fn entity(&self, id: Id) -> Entity {
-        let detail = Detail { summary: self.description.clone(), ..Detail::default() };
+    fn entity(&self, id: GraphId) -> Entity {
+        let detail = EntityDetail { summary: self.description.clone(), ..EntityDetail::default() };
         Entity { id, name: self.name.clone(), is_live: self.is_live(), detail }
     }
 
-    /// The sheets that it belongs to. Tactics of one name are different things in each domain.
+    /// The catalogues that it belongs to. Tactics of one name are different things in each domain.
     fn parts(&self) -> Vec<&str> {
         match self.kind() {
-            Some(Kind::Pattern) => vec!["capec"],
+            Some(IdKind::Pattern) => vec!["capec"],
             _ if self.x_mitre_domains.is_empty() => vec![ENTERPRISE],
-            Some(Kind::Technique) => self.x_mitre_domains.iter().take(1).map(String::as_str).collect(),
+            Some(IdKind::Technique) => self.x_mitre_domains.iter().take(1).map(String::as_str).collect(),
             _ => self.x_mitre_domains.iter().map(String::as_str).collect(),
         }
     }
@@ -115,35 +115,44 @@ impl Objects {
             || relations.contains(&object.relationship_type.as_str())
             || object.r#type == "x-mitre-collection";
         if matters && self.0.get(&object.id).is_none_or(|known| date(&known.modified) <= date(&object.modified)) {
-            (object.name, object.description) = (summary(&object.name), summary(&uncited(&object.description)));
+            object.name = summary(&object.name);
+            object.description = summary(&uncited(&object.description));
             object.external_references.retain(|reference| reference.external_id.is_some());
             self.0.insert(object.id.clone(), object);
         }
         limits::STIX_OBJECTS.check(self.0.len(), "it").map(|()| true)
     }
 
-    pub(crate) fn into_sheets(self, dropped: &mut Dropped) -> Vec<(Catalogue, String, Issue, Sheet)> {
-        let mut sheets = BTreeMap::<&str, (Catalogue, Option<Timestamp>, Sheet)>::new();
+    pub(crate) fn into_sheets(
+        self,
+        dropped: &mut Dropped,
+    ) -> Vec<(Catalogue, String, CatalogueRelease, CatalogueData)> {
+        let mut catalogues = BTreeMap::<&str, (Catalogue, Option<Timestamp>, CatalogueData)>::new();
         // A mitigation may also belong to a domain that these files do not hold.
         let offences = self.0.values().filter(|object| object.r#type == "attack-pattern");
         let parts = BTreeSet::from_iter(offences.flat_map(Object::parts));
-        let tactics = self.0.values().filter(|object| object.kind() == Some(Kind::Tactic) && object.is_live());
+        let tactics = self.0.values().filter(|object| object.kind() == Some(IdKind::Tactic) && object.is_live());
         let tactics = BTreeMap::from_iter(tactics.flat_map(|tactic| {
             tactic.parts().into_iter().map(move |part| ((part, tactic.x_mitre_shortname.as_str()), tactic))
         }));
         for (object, kind) in self.0.values().filter_map(|object| Some((object, object.kind()?))) {
-            let Some(id) = object.own_id().and_then(|id| Id::of(kind, id)) else {
+            let Some(id) = object.own_id().and_then(|id| GraphId::of(kind, id)) else {
                 // Mitigations once had the ids of their techniques.
-                dropped.count(kind.catalogue(), if object.is_live() { Why::Malformed } else { Why::Retired });
+                dropped.count(
+                    kind.catalogue(),
+                    if object.is_live() { DropReason::Malformed } else { DropReason::Retired },
+                );
                 continue;
             };
             for part in object.parts().into_iter().filter(|part| parts.contains(part)) {
-                let (_, updated, sheet) =
-                    sheets.entry(part).or_insert_with(|| (kind.catalogue(), None, Sheet::default()));
+                let (_, updated, catalogue_data) =
+                    catalogues.entry(part).or_insert_with(|| (kind.catalogue(), None, CatalogueData::default()));
                 *updated = date(&object.modified).max(*updated);
-                sheet.entities.push(object.entity(id.clone()));
+                catalogue_data.entities.push(object.entity(id.clone()));
                 if object.is_live() {
-                    sheet.claims.extend(self.claims_of(object, &id, |phase| tactics.get(&(part, phase)).copied()));
+                    catalogue_data
+                        .claims
+                        .extend(self.claims_of(object, &id, |phase| tactics.get(&(part, phase)).copied()));
                 }
             }
         }
@@ -151,24 +160,34 @@ impl Objects {
             self.0.values().filter(|link| link.is_live()).filter_map(|link| self.relation(link))
         {
             let claim = technique.own_id().zip(other.own_id()).map(|(from, to)| (from.to_owned(), how, to.to_owned()));
-            if let Some((.., sheet)) = technique.parts().first().and_then(|part| sheets.get_mut(part)) {
-                sheet.claims.extend(claim.filter(|_| other.is_live() || how == Relation::RevokedBy));
+            if let Some((.., catalogue_data)) = technique.parts().first().and_then(|part| catalogues.get_mut(part)) {
+                catalogue_data.claims.extend(claim.filter(|_| other.is_live() || how == Relation::RevokedBy));
             }
         }
         let version = |catalogue| match catalogue {
             Catalogue::Capec => self.0.values().find_map(|object| object.x_capec_version.clone()),
             _ => self.0.values().find(|object| object.r#type == "x-mitre-collection")?.x_mitre_version.clone(),
         };
-        let named = |(part, (catalogue, updated, sheet)): (&str, _)| {
-            (catalogue, format!("stix {part}"), Issue { version: version(catalogue), updated }, sheet)
+        let named = |(part, (catalogue, updated, catalogue_data)): (&str, _)| {
+            (
+                catalogue,
+                format!("stix {part}"),
+                CatalogueRelease { version: version(catalogue), updated },
+                catalogue_data,
+            )
         };
-        sheets.into_iter().map(named).collect()
+        catalogues.into_iter().map(named).collect()
     }
 
     /// What `object`, whose id is `id`, says itself of its links. `tactic` gives the tactic of a phase.
-    fn claims_of<'a>(&self, object: &'a Object, id: &Id, tactic: impl Fn(&'a str) -> Option<&'a Object>) -> Vec<Claim> {
+    fn claims_of<'a>(
+        &self,
+        object: &'a Object,
+        id: &GraphId,
+        tactic: impl Fn(&'a str) -> Option<&'a Object>,
+    ) -> Vec<StatedEdge> {
         let onward = |how, to: &str| (id.to_string(), how, to.to_owned());
-        if id.kind() != Kind::Pattern {
+        if id.kind() != IdKind::Pattern {
             let tactics = object.kill_chain_phases.iter().filter_map(|phase| tactic(&phase.phase_name)?.own_id());
             return tactics.map(|tactic| onward(Relation::PartOf, tactic)).collect();
         }
@@ -182,13 +201,14 @@ impl Objects {
     /// What `link` says of a technique.
     fn relation(&self, link: &Object) -> Option<(&Object, Relation, &Object)> {
         let end = |id| self.0.get(id).filter(|object| object.kind().is_some());
-        let (source, target) = (end(&link.source_ref)?, end(&link.target_ref)?);
+        let source = end(&link.source_ref)?;
+        let target = end(&link.target_ref)?;
         let said = match link.relationship_type.as_str() {
             "mitigates" => (target, Relation::MitigatedBy, source),
             "detects" => (target, Relation::DetectedBy, source),
             "subtechnique-of" => (source, Relation::SubtechniqueOf, target),
             _ => (source, Relation::RevokedBy, target),
         };
-        (said.0.kind() == Some(Kind::Technique)).then_some(said)
+        (said.0.kind() == Some(IdKind::Technique)).then_some(said)
     }
 }

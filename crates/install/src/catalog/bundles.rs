@@ -5,9 +5,9 @@ use std::sync::Arc;
 use skillhold_model::{Error, RelPath, Result, SkillName};
 use skillhold_store::Folder;
 
-use super::search::Found;
+use super::search::FoundSkill;
 use super::{Candidate, Files};
-use crate::source::Reason;
+use crate::source::IgnoreReason;
 use crate::{Compiled, Snapshot, skill_file};
 
 /// The skills of the bundle in `folder`, each as if it were in a folder of its name there.
@@ -15,7 +15,7 @@ pub(super) fn candidates(
     snapshot: &Snapshot,
     folder: &RelPath,
     files: Files,
-    ignored: &[(RelPath, Reason)],
+    ignored: &[(RelPath, IgnoreReason)],
 ) -> Result<Vec<Candidate>> {
     let tree = snapshot.folders(&[&files])?.pop().unwrap_or_else(|| Ok(Folder::default()))?;
     let placed = |error: Error| {
@@ -41,13 +41,13 @@ pub(super) fn candidates(
 /// Adds a bundle's skills to `found`. A source that has its author's build gives that, unless it is the bundle itself.
 pub(super) fn admit(
     snapshot: &Snapshot,
-    found: &mut Vec<Found>,
+    found: &mut Vec<FoundSkill>,
     is_top: bool,
     folder: RelPath,
     skills: Result<Vec<Candidate>>,
 ) {
     let id = skills.as_ref().ok().and_then(|skills| skills.first()?.bundle_id.clone());
-    let is_build = |Found { skill, .. }: &Found| {
+    let is_build = |FoundSkill { skill, .. }: &FoundSkill| {
         skill.as_ref().is_ok_and(|skill| {
             skill.compiled.is_none() && skill.bundle_id.is_some() && (id.is_none() || skill.bundle_id == id)
         })
@@ -57,9 +57,10 @@ pub(super) fn admit(
         return;
     }
     found.retain(|one| !is_build(one));
-    let sound = |skill: Candidate| Found { path: skill.path.clone(), name: Some(skill.name.clone()), skill: Ok(skill) };
+    let sound =
+        |skill: Candidate| FoundSkill { path: skill.path.clone(), name: Some(skill.name.clone()), skill: Ok(skill) };
     match skills {
         Ok(skills) => found.extend(skills.into_iter().map(sound)),
-        Err(error) => found.push(Found { path: folder, name: None, skill: Err(error) }),
+        Err(error) => found.push(FoundSkill { path: folder, name: None, skill: Err(error) }),
     }
 }

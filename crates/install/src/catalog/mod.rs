@@ -13,15 +13,15 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean};
 use skillhold_store::Folder;
 
-use self::rank::{Rank, Ranking};
-use self::search::{Found, Outside, Search};
+use self::rank::{Precedence, Rank};
+use self::search::{FoundSkill, Outside, SkillSearch};
 use crate::package::MOST_NAMED;
-use crate::source::{Entry, Reason, Snapshot};
+use crate::source::{FileEntry, IgnoreReason, Snapshot};
 use crate::succession::{Succession, fate};
 use crate::{Package, Problem, Selector};
 
 /// The files of one skill, by their paths in it. None has been read yet.
-type Files = Vec<(RelPath, Entry)>;
+type Files = Vec<(RelPath, FileEntry)>;
 
 /// One readable skill in a source.
 #[derive(Debug)]
@@ -37,7 +37,7 @@ pub struct Candidate {
     /// What was left out of it, and why.
     notes: Vec<String>,
     /// What a local folder has of it that belongs to this machine.
-    ignored: Vec<(RelPath, Reason)>,
+    ignored: Vec<(RelPath, IgnoreReason)>,
 }
 
 impl Candidate {
@@ -49,7 +49,7 @@ impl Candidate {
 
 /// A skill that another of the same name stands for.
 #[derive(Debug, Clone, Serialize)]
-pub struct PassedOver {
+pub struct DuplicateSkill {
     pub name: SkillName,
     pub path: RelPath,
     /// The path of the one that was preferred.
@@ -64,7 +64,7 @@ pub struct Catalog {
     candidates: BTreeMap<RelPath, Candidate>,
     /// The path of the skill that owns each name.
     owners: BTreeMap<SkillName, RelPath>,
-    pub copies: Vec<PassedOver>,
+    pub copies: Vec<DuplicateSkill>,
     pub problems: Vec<Problem>,
     /// What was left out of the source outside any skill, for when no skill is found.
     strays: Vec<String>,
@@ -77,13 +77,14 @@ impl Catalog {
         let subpath = within_wrapper(&snapshot, &snapshot.source.subpath);
         let flat = snapshot.listing.flatten(&subpath)?;
         let top = &if subpath.is_root() { snapshot.top.clone() } else { subpath };
-        let ranking = Ranking::read(&snapshot, top)?;
-        let Search { found, unreadable, outside: Outside { strays, unread } } = Search::of(&snapshot, flat, top)?;
+        let ranking = Precedence::read(&snapshot, top)?;
+        let SkillSearch { found, unreadable, outside: Outside { strays, unread } } =
+            SkillSearch::of(&snapshot, flat, top)?;
 
         let (candidates, owners, copies) = Default::default();
         let mut catalog = Self { snapshot, candidates, owners, copies, problems: unread, strays, unreadable };
         let mut claims: BTreeMap<SkillName, Vec<(Rank, RelPath)>> = BTreeMap::new();
-        for Found { path, name, skill } in found {
+        for FoundSkill { path, name, skill } in found {
             // A skill that cannot be read still claims its name, or a stale copy would stand in.
             if let Some(name) = &name {
                 claims.entry(name.clone()).or_default().push((ranking.of(&path), path.clone()));
@@ -123,8 +124,9 @@ impl Catalog {
         let finalists: Vec<RelPath> = finalists.map(|(_, path)| path.clone()).collect();
         for (_, path) in claims.into_iter().filter(|(_, path)| !finalists.contains(path)) {
             let twin = finalists.iter().find(|finalist| digests.get(*finalist) == digests.get(&path));
-            let (of, identical) = (twin.unwrap_or(&first).clone(), twin.is_some());
-            self.copies.push(PassedOver { name: name.clone(), path, of, identical });
+            let of = twin.unwrap_or(&first).clone();
+            let identical = twin.is_some();
+            self.copies.push(DuplicateSkill { name: name.clone(), path, of, identical });
         }
         match finalists.len() {
             0 => {}
@@ -215,10 +217,10 @@ impl Catalog {
             if let Some(only) = alike.next().filter(|_| alike.next().is_none()) {
                 return Ok(only);
             }
-            let heirs = selector.name().and_then(|name| Succession::of(self).heirs(name, None, None));
-            match heirs.map(|heirs| Vec::from_iter(heirs.into_keys())).as_deref() {
+            let successors = selector.name().and_then(|name| Succession::of(self).successors(name, None, None));
+            match successors.map(|successors| Vec::from_iter(successors.into_keys())).as_deref() {
                 Some([only]) => self.find(&Selector::Name(only.clone())),
-                Some(heirs) => Err(error.hint(format!("the source {}", fate(heirs)))),
+                Some(successors) => Err(error.hint(format!("the source {}", fate(successors)))),
                 None => Err(error.hint(hint)),
             }
         })
@@ -238,7 +240,8 @@ impl Catalog {
         let lists: Vec<_> = chosen.iter().map(|(candidate, _)| candidate.files.as_slice()).collect();
         let folders = self.snapshot.folders(&lists)?;
         let package = |((candidate, name), folder): (&(&Candidate, &SkillName), Result<_>)| {
-            let (commit, path) = (self.snapshot.commit.clone(), candidate.path.clone());
+            let commit = self.snapshot.commit.clone();
+            let path = candidate.path.clone();
             let source = Arc::new(folder?);
             let files = candidate.compiled.clone().unwrap_or_else(|| Arc::clone(&source));
             let mut package = Package::made_of(name, source, &files, commit, path)?;

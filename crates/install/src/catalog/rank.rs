@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use skillhold_model::{RelPath, Result, limits};
 
-use crate::source::{Node, Snapshot};
+use crate::source::{ListingNode, Snapshot};
 
 const BACKSTAGE: [&str; 9] =
     ["__tests__", "doc", "docs", "example", "examples", "fixtures", "test", "testdata", "tests"];
@@ -23,7 +23,7 @@ pub(super) enum Rank {
 }
 
 #[derive(Debug)]
-pub(super) struct Ranking {
+pub(super) struct Precedence {
     top: RelPath,
     /// Skills, and folders of skills, that a manifest names.
     named: BTreeSet<RelPath>,
@@ -66,18 +66,19 @@ impl Paths {
     }
 }
 
-impl Ranking {
+impl Precedence {
     /// Reads the plugin manifests of a source that is searched from `top`. They only break ties,
     /// so one that does not parse names nothing.
     pub(super) fn read(snapshot: &Snapshot, top: &RelPath) -> Result<Self> {
         let mut ranking = Self { top: top.clone(), named: BTreeSet::new(), in_plugins: BTreeSet::new() };
         let root = RelPath::default();
-        let (mut roots, mut entries) = (Vec::new(), Vec::new());
+        let mut roots = Vec::new();
+        let mut entries = Vec::new();
         for (path, node) in snapshot.listing.under(&root) {
             let mut parts = path.parts().rev();
             let is_manifest = matches!(parts.next(), Some("plugin.json" | "marketplace.json"))
                 && parts.next().is_some_and(|folder| folder.starts_with('.') && folder.ends_with("-plugin"));
-            if let (true, Node::File(entry)) = (is_manifest, node) {
+            if let (true, ListingNode::File(entry)) = (is_manifest, node) {
                 let root = path.parent().and_then(|folder| folder.parent()).unwrap_or_default();
                 if entry.size <= limits::INDEX_BYTES.max && !ranking.is_backstage(&root) {
                     roots.push(root);

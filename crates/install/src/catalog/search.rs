@@ -11,17 +11,17 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{Candidate, Files, bundles};
 use crate::Problem;
-use crate::source::{Entry, Node, Reason, Snapshot};
+use crate::source::{FileEntry, IgnoreReason, ListingNode, Snapshot};
 
-pub(super) struct Search {
-    pub found: Vec<Found>,
+pub(super) struct SkillSearch {
+    pub found: Vec<FoundSkill>,
     /// The files of each skill whose `SKILL.md` does not parse.
     pub unreadable: Vec<(RelPath, Files)>,
     pub outside: Outside,
 }
 
 /// A skill, or why it cannot be had.
-pub(super) struct Found {
+pub(super) struct FoundSkill {
     pub path: RelPath,
     /// As far as that can be told.
     pub name: Option<SkillName>,
@@ -37,11 +37,11 @@ pub(super) struct Outside {
     pub unread: Vec<Problem>,
 }
 
-impl Search {
+impl SkillSearch {
     /// Searches `flat`, which is all that `snapshot` has from `top` on.
-    pub(super) fn of(snapshot: &Snapshot, flat: Vec<(RelPath, Node)>, top: &RelPath) -> Result<Self> {
+    pub(super) fn of(snapshot: &Snapshot, flat: Vec<(RelPath, ListingNode)>, top: &RelPath) -> Result<Self> {
         let mut heads = read_heads(snapshot, &flat)?;
-        let paths = || flat.iter().filter(|(_, node)| !matches!(node, Node::Ignored(_))).map(|(path, _)| path);
+        let paths = || flat.iter().filter(|(_, node)| !matches!(node, ListingNode::Ignored(_))).map(|(path, _)| path);
         let mut bundles = bundle_folders(paths(), top, |cards| paths().any(|path| path.is_under(cards)));
         // Inside a skill, a bundle is only some of its files.
         bundles.retain(|folder| !folder.ancestors().chain([folder.as_str()]).any(|outer| heads.contains_key(outer)));
@@ -78,17 +78,20 @@ impl From<SkillFile> for Head {
 }
 
 /// Reads every `SKILL.md`, by the folder that it makes a skill.
-fn read_heads(snapshot: &Snapshot, flat: &[(RelPath, Node)]) -> Result<BTreeMap<RelPath, Result<Head>>> {
-    let (mut heads, mut readable) = (Vec::new(), Vec::new());
+fn read_heads(snapshot: &Snapshot, flat: &[(RelPath, ListingNode)]) -> Result<BTreeMap<RelPath, Result<Head>>> {
+    let mut heads = Vec::new();
+    let mut readable = Vec::new();
     for (path, node) in flat.iter().filter(|(path, _)| path.file_name().eq_ignore_ascii_case(SKILL_MD)) {
         match node {
-            Node::File(entry) => match limits::SKILL_MD_BYTES.check(entry.size, "the file") {
+            ListingNode::File(entry) => match limits::SKILL_MD_BYTES.check(entry.size, "the file") {
                 Ok(()) => readable.push((path, entry)),
                 Err(error) => heads.push((path, Err(error))),
             },
-            Node::LeftOut(why) => heads.push((path, Err(Error::new(Code::UnsafePath, format!("the file {why}"))))),
-            Node::Refused(error) => heads.push((path, Err((**error).clone()))),
-            Node::Link(_) | Node::Ignored(_) => {}
+            ListingNode::LeftOut(why) => {
+                heads.push((path, Err(Error::new(Code::UnsafePath, format!("the file {why}")))))
+            }
+            ListingNode::Refused(error) => heads.push((path, Err((**error).clone()))),
+            ListingNode::Link(_) | ListingNode::Ignored(_) => {}
         }
     }
     let blobs = snapshot.blobs(&readable.iter().map(|(_, entry)| *entry).collect::<Vec<_>>())?;
@@ -112,12 +115,15 @@ struct Draft {
     head: Result<Head>,
     files: Files,
     notes: Vec<String>,
-    ignored: Vec<(RelPath, Reason)>,
+    ignored: Vec<(RelPath, IgnoreReason)>,
     refusal: Option<Error>,
 }
 
 /// Gives each file to the nearest skill around it, so that a nested skill is not in the outer.
-fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Result<Head>>) -> (BTreeMap<RelPath, Draft>, Outside) {
+fn gather(
+    flat: Vec<(RelPath, ListingNode)>,
+    heads: BTreeMap<RelPath, Result<Head>>,
+) -> (BTreeMap<RelPath, Draft>, Outside) {
     let draft =
         |(path, head)| (path, Draft { head, files: Vec::new(), notes: Vec::new(), ignored: Vec::new(), refusal: None });
     let mut drafts: BTreeMap<RelPath, Draft> = heads.into_iter().map(draft).collect();
@@ -126,15 +132,17 @@ fn gather(flat: Vec<(RelPath, Node)>, heads: BTreeMap<RelPath, Result<Head>>) ->
         let root = path.ancestors().find_map(|folder| drafts.get_key_value(folder)).map(|(root, _)| root.clone());
         let inner = root.as_ref().and_then(|root| path.relative_to(root));
         match (root.and_then(|root| drafts.get_mut(&root)).zip(inner), node) {
-            (Some((draft, inner)), Node::File(entry)) => draft.files.push((inner, entry)),
-            (Some((draft, inner)), Node::LeftOut(why)) => draft.notes.push(format!("left out {inner}: it {why}")),
-            (Some((draft, inner)), Node::Ignored(reason)) => draft.ignored.push((inner, reason)),
-            (Some((draft, _)), Node::Refused(error)) => draft.refusal = Some(error.in_file(path)),
-            (None, Node::LeftOut(why)) => outside.strays.push(format!("{path} {why}")),
-            (None, Node::Ignored(reason)) if path.file_name() == SKILL_MD => {
+            (Some((draft, inner)), ListingNode::File(entry)) => draft.files.push((inner, entry)),
+            (Some((draft, inner)), ListingNode::LeftOut(why)) => {
+                draft.notes.push(format!("left out {inner}: it {why}"))
+            }
+            (Some((draft, inner)), ListingNode::Ignored(reason)) => draft.ignored.push((inner, reason)),
+            (Some((draft, _)), ListingNode::Refused(error)) => draft.refusal = Some(error.in_file(path)),
+            (None, ListingNode::LeftOut(why)) => outside.strays.push(format!("{path} {why}")),
+            (None, ListingNode::Ignored(reason)) if path.file_name() == SKILL_MD => {
                 outside.strays.push(format!("{path} is among what {reason}"));
             }
-            (None, Node::Refused(error)) => {
+            (None, ListingNode::Refused(error)) => {
                 let error = error.recode(Code::BadSource).in_file(&path);
                 outside.unread.push(Problem { name: None, paths: vec![path], error });
             }
@@ -161,7 +169,7 @@ impl Draft {
     }
 
     /// `title` is the name of a skill at the root that gives none.
-    fn finish(self, path: RelPath, title: &str) -> Found {
+    fn finish(self, path: RelPath, title: &str) -> FoundSkill {
         let folder = if path.is_root() { title } else { path.file_name() };
         let declared = self.head.as_ref().ok().and_then(|head| head.name.as_deref());
         let file = Path::new(path.as_str()).join(SKILL_MD);
@@ -182,11 +190,11 @@ impl Draft {
                 ignored,
             })
         });
-        Found { path, name: known_as, skill }
+        FoundSkill { path, name: known_as, skill }
     }
 }
 
-fn check_files(files: &[(RelPath, Entry)]) -> Result<()> {
+fn check_files(files: &[(RelPath, FileEntry)]) -> Result<()> {
     limits::SKILL_FILES.check(files.len(), "the skill")?;
     let size = files.iter().fold(0_u64, |size, (_, entry)| size.saturating_add(entry.size));
     limits::SKILL_BYTES.check(size, "the skill")?;

@@ -16,16 +16,16 @@ pub(crate) enum Syntax {
 
 /// One step from a table or a list to what is in it.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Hop<'a> {
+pub(super) enum PathStep<'a> {
     Key(&'a str),
     Index(usize),
 }
 
 /// What `path` leads to in `value`.
-pub(super) fn at<'v>(value: &'v Value, path: &[Hop<'_>]) -> Option<&'v Value> {
+pub(super) fn at<'v>(value: &'v Value, path: &[PathStep<'_>]) -> Option<&'v Value> {
     path.iter().try_fold(value, |value, hop| match *hop {
-        Hop::Key(key) => value.get(key),
-        Hop::Index(index) => value.get(index),
+        PathStep::Key(key) => value.get(key),
+        PathStep::Index(index) => value.get(index),
     })
 }
 
@@ -68,25 +68,26 @@ impl<'a> Document<'a> {
     }
 
     /// Sets the value at `path`, with any tables and lists on the way. A new element goes last.
-    pub(super) fn set(&mut self, path: &[Hop<'_>], value: &Value) -> Result<()> {
+    pub(super) fn set(&mut self, path: &[PathStep<'_>], value: &Value) -> Result<()> {
         let Some((last, parents)) = path.split_last() else { return Ok(()) };
         match (at(&self.value, parents), *last) {
             _ if at(&self.value, path) == Some(value) => Ok(()),
-            (None | Some(Value::Null), Hop::Key(key)) => self.set(parents, &json!({ key: value })),
-            (None | Some(Value::Null), Hop::Index(_)) => self.set(parents, &json!([value])),
-            (Some(Value::Object(_)), Hop::Key(_)) | (Some(Value::Array(_)), Hop::Index(_)) => {
+            (None | Some(Value::Null), PathStep::Key(key)) => self.set(parents, &json!({ key: value })),
+            (None | Some(Value::Null), PathStep::Index(_)) => self.set(parents, &json!([value])),
+            (Some(Value::Object(_)), PathStep::Key(_)) | (Some(Value::Array(_)), PathStep::Index(_)) => {
                 self.edit(parents, *last, Some(value))
             }
             (Some(_), hop) => {
-                let keys = parents.iter().filter_map(|hop| if let Hop::Key(key) = hop { Some(*key) } else { None });
-                let kind = if matches!(hop, Hop::Key(_)) { "a table of names" } else { "a list" };
+                let keys =
+                    parents.iter().filter_map(|hop| if let PathStep::Key(key) = hop { Some(*key) } else { None });
+                let kind = if matches!(hop, PathStep::Key(_)) { "a table of names" } else { "a list" };
                 Err(self.file.fault(format!("`{}` must be {kind}", Vec::from_iter(keys).join(".")), None))
             }
         }
     }
 
     /// Removes the value at `path`, and each table and list that held nothing else, not even a comment.
-    pub(super) fn remove(&mut self, path: &[Hop<'_>]) -> Result<()> {
+    pub(super) fn remove(&mut self, path: &[PathStep<'_>]) -> Result<()> {
         let Some((last, parents)) = path.split_last() else { return Ok(()) };
         self.edit(parents, *last, None)?;
         let is_empty = |parent: &Value| *parent == json!({}) || *parent == json!([]);
@@ -105,7 +106,7 @@ impl<'a> Document<'a> {
         self.text.matches(if self.syntax == Syntax::Json { '/' } else { '#' }).count()
     }
 
-    fn edit(&mut self, parents: &[Hop<'_>], last: Hop<'_>, value: Option<&Value>) -> Result<()> {
+    fn edit(&mut self, parents: &[PathStep<'_>], last: PathStep<'_>, value: Option<&Value>) -> Result<()> {
         let edited = match self.syntax {
             Syntax::Json => edit_json(&self.json()?, parents, last, value),
             Syntax::Toml => {
@@ -119,25 +120,30 @@ impl<'a> Document<'a> {
     }
 }
 
-fn edit_json(root: &CstRootNode, parents: &[Hop<'_>], last: Hop<'_>, value: Option<&Value>) -> Option<String> {
+fn edit_json(
+    root: &CstRootNode,
+    parents: &[PathStep<'_>],
+    last: PathStep<'_>,
+    value: Option<&Value>,
+) -> Option<String> {
     // Hosts take the last of two equal keys, and an edit would go to the first.
     let object = |node: &CstNode, key: &str| {
         let is_named = |property: &&CstObjectProp| property.decoded_name().as_deref() == Some(key);
         node.as_object().filter(|object| object.properties().iter().filter(is_named).count() <= 1)
     };
-    let inside = |node: CstNode, hop: &Hop<'_>| match *hop {
-        Hop::Key(key) => object(&node, key)?.get(key)?.value(),
-        Hop::Index(index) => node.as_array()?.elements().into_iter().nth(index),
+    let inside = |node: CstNode, hop: &PathStep<'_>| match *hop {
+        PathStep::Key(key) => object(&node, key)?.get(key)?.value(),
+        PathStep::Index(index) => node.as_array()?.elements().into_iter().nth(index),
     };
     let parent = parents.iter().try_fold(root.object_value_or_set().into(), inside)?;
     match (last, value.map(as_json_input)) {
-        (Hop::Key(key), Some(new)) => match object(&parent, key)?.get(key) {
+        (PathStep::Key(key), Some(new)) => match object(&parent, key)?.get(key) {
             Some(property) => property.set_value(new),
             None => drop(parent.as_object()?.append(key, new)),
         },
-        (Hop::Key(key), None) => object(&parent, key)?.get(key)?.remove(),
-        (Hop::Index(_), Some(new)) => drop(parent.as_array()?.append(new)),
-        (Hop::Index(_), None) => inside(parent, &last)?.remove(),
+        (PathStep::Key(key), None) => object(&parent, key)?.get(key)?.remove(),
+        (PathStep::Index(_), Some(new)) => drop(parent.as_array()?.append(new)),
+        (PathStep::Index(_), None) => inside(parent, &last)?.remove(),
     }
     Some(root.to_string())
 }
@@ -164,27 +170,32 @@ fn in_reading_order(entries: &serde_json::Map<String, Value>) -> impl Iterator<I
     entries.into_iter()
 }
 
-fn edit_toml(mut root: DocumentMut, parents: &[Hop<'_>], last: Hop<'_>, value: Option<&Value>) -> Option<String> {
+fn edit_toml(
+    mut root: DocumentMut,
+    parents: &[PathStep<'_>],
+    last: PathStep<'_>,
+    value: Option<&Value>,
+) -> Option<String> {
     // Comments that nothing follows would otherwise end up below what is added.
     let heading = if root.is_empty() { std::mem::take(&mut root).to_string() } else { String::new() };
     let parent = parents.iter().try_fold(root.as_item_mut(), |item, hop| match *hop {
-        Hop::Key(key) => item.get_mut(key),
-        Hop::Index(index) => item.get_mut(index),
+        PathStep::Key(key) => item.get_mut(key),
+        PathStep::Index(index) => item.get_mut(index),
     })?;
     // A comment above a table may be about anything, so it outlives the table.
     let table = match last {
-        Hop::Key(key) => parent.get(key).and_then(Item::as_table),
-        Hop::Index(index) => parent.as_array_of_tables().and_then(|tables| tables.get(index)),
+        PathStep::Key(key) => parent.get(key).and_then(Item::as_table),
+        PathStep::Index(index) => parent.as_array_of_tables().and_then(|tables| tables.get(index)),
     };
     let above = table.filter(|_| value.is_none()).and_then(|table| table.decor().prefix()?.as_str());
     let comments = above.filter(|above| above.contains('#')).unwrap_or_default().to_owned();
     match (last, value.map(as_toml_item), parent) {
-        (Hop::Key(key), Some(new), parent) => drop(parent.as_table_like_mut()?.insert(key, new?)),
-        (Hop::Key(key), None, parent) => drop(parent.as_table_like_mut()?.remove(key)),
-        (Hop::Index(_), Some(new), Item::ArrayOfTables(tables)) => tables.push(new?.into_table().ok()?),
-        (Hop::Index(index), None, Item::ArrayOfTables(tables)) => drop(tables.remove(index)),
-        (Hop::Index(_), Some(new), parent) => parent.as_array_mut()?.push(new?.into_value().ok()?),
-        (Hop::Index(index), None, parent) => drop(parent.as_array_mut()?.remove(index)),
+        (PathStep::Key(key), Some(new), parent) => drop(parent.as_table_like_mut()?.insert(key, new?)),
+        (PathStep::Key(key), None, parent) => drop(parent.as_table_like_mut()?.remove(key)),
+        (PathStep::Index(_), Some(new), Item::ArrayOfTables(tables)) => tables.push(new?.into_table().ok()?),
+        (PathStep::Index(index), None, Item::ArrayOfTables(tables)) => drop(tables.remove(index)),
+        (PathStep::Index(_), Some(new), parent) => parent.as_array_mut()?.push(new?.into_value().ok()?),
+        (PathStep::Index(index), None, parent) => drop(parent.as_array_mut()?.remove(index)),
     }
     Some([heading, root.to_string(), comments].concat())
 }

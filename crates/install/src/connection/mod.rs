@@ -15,9 +15,9 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName};
 use skillhold_store::{File, Folder};
 
-pub(crate) use self::slot::{Author, Slot};
-use self::table::{CLAUDE_STATE, Fixture, ROWS, Row};
-pub use self::table::{Reply, Veto};
+pub(crate) use self::slot::{Slot, SlotOwner};
+use self::table::{CLAUDE_STATE, ConnectionRow, EntrySpec, ROWS};
+pub use self::table::{DenialFormat, PromptReplyFormat};
 pub(crate) use self::team::is_remote;
 pub use self::team::{TOKEN_VARIABLE, TeamUrl};
 use crate::text_file::TextFile;
@@ -70,7 +70,7 @@ fn is_only_our_hook(command: &str) -> bool {
 
 /// Our entry in one file, in one scope.
 #[derive(Debug)]
-pub(crate) struct Socket {
+pub(crate) struct ConfigEntry {
     /// As the host knows it, before any link is followed.
     pub path: PathBuf,
     pub slot: Slot,
@@ -78,10 +78,10 @@ pub(crate) struct Socket {
     entry: fn(&Launcher, Host) -> Value,
 }
 
-impl Socket {
+impl ConfigEntry {
     /// What `host` needs in `scope`, or with `ScopeKind::User` in the home folder.
     pub(crate) fn all(scope: &Scope, kind: ScopeKind, host: Host) -> Vec<Self> {
-        let socket = |(fixture, purpose): (&Fixture, _)| {
+        let config_entry = |(fixture, purpose): (&EntrySpec, _)| {
             let (state, variable, usual) = CLAUDE_STATE;
             let templates = match kind {
                 ScopeKind::Project => fixture.project,
@@ -89,14 +89,15 @@ impl Socket {
                 ScopeKind::User => fixture.user,
             };
             let paths = templates.split_terminator('|').filter_map(|one| scope.machine.expand(one, &scope.project));
-            let sockets = paths.map(|path| Self { path, slot: fixture.slot, purpose, entry: fixture.entry });
-            sockets.reduce(|first, next| if first.path.exists() && !next.is_filled(scope) { first } else { next })
+            let config_entries = paths.map(|path| Self { path, slot: fixture.slot, purpose, entry: fixture.entry });
+            config_entries
+                .reduce(|first, next| if first.path.exists() && !next.is_filled(scope) { first } else { next })
         };
-        Row::of(host).into_iter().flat_map(Row::fixtures).filter_map(socket).collect()
+        ConnectionRow::of(host).into_iter().flat_map(ConnectionRow::fixtures).filter_map(config_entry).collect()
     }
 
     pub(crate) fn entry(&self, launcher: &Launcher, host: Host) -> Value {
-        match (&launcher.team, self.slot, Row::of(host)) {
+        match (&launcher.team, self.slot, ConnectionRow::of(host)) {
             (Some(url), Slot::Server(..), Some(row)) => (row.remote)(url.as_str()),
             _ => (self.entry)(launcher, host),
         }
@@ -112,13 +113,13 @@ impl Socket {
     }
 
     pub(crate) fn is_filled(&self, scope: &Scope) -> bool {
-        self.content(scope).is_some_and(|entry| self.slot.author(&entry) != Author::Stranger)
+        self.content(scope).is_some_and(|entry| self.slot.author(&entry) != SlotOwner::Stranger)
     }
 }
 
 /// Every kind of entry that a plan may have written.
 pub(crate) fn slots() -> impl Iterator<Item = Slot> {
-    ROWS.iter().flat_map(Row::fixtures).map(|(fixture, _)| fixture.slot)
+    ROWS.iter().flat_map(ConnectionRow::fixtures).map(|(fixture, _)| fixture.slot)
 }
 
 pub(crate) fn router_skill() -> Result<(SkillName, Folder)> {
@@ -133,7 +134,7 @@ pub(crate) fn is_router_skill(folder: &Folder) -> bool {
 
 /// The hosts that can be connected.
 pub fn hosts() -> Hosts {
-    Host::all().filter(|host| Row::of(*host).is_some()).collect()
+    Host::all().filter(|host| ConnectionRow::of(*host).is_some()).collect()
 }
 
 /// Refuses a host that cannot be connected.
@@ -145,39 +146,39 @@ pub fn require(host: Host) -> Result<()> {
         );
         Error::new(Code::Usage, format!("Skillhold does not know the settings of {}", host.name())).hint(hint)
     };
-    Row::of(host).map(drop).ok_or_else(refusal)
+    ConnectionRow::of(host).map(drop).ok_or_else(refusal)
 }
 
 /// How the prompt hook of `host` answers, if it has one.
-pub fn reply(host: Host) -> Option<Reply> {
-    Row::of(host)?.hook.as_ref().map(|(_, reply)| *reply)
+pub fn reply(host: Host) -> Option<PromptReplyFormat> {
+    ConnectionRow::of(host)?.hook.as_ref().map(|(_, reply)| *reply)
 }
 
 /// How the tool hook of `host` says no, if it has one.
-pub fn veto(host: Host) -> Option<Veto> {
-    Row::of(host)?.rail.as_ref().map(|(_, veto)| *veto)
+pub fn denial_format(host: Host) -> Option<DenialFormat> {
+    ConnectionRow::of(host)?.rail.as_ref().map(|(_, denial_format)| *denial_format)
 }
 
 /// The files of a project in which hosts keep MCP servers and hooks, and so keys.
 pub fn project_settings() -> impl Iterator<Item = &'static str> {
-    ROWS.iter().flat_map(Row::fixtures).flat_map(|(fixture, _)| fixture.project.split_terminator('|'))
+    ROWS.iter().flat_map(ConnectionRow::fixtures).flat_map(|(fixture, _)| fixture.project.split_terminator('|'))
 }
 
 /// What the user must do in `host` once it is connected.
 pub fn first_start(scope: &Scope, host: Host) -> String {
-    let [project, user] = Row::of(host).map(|row| row.trust).unwrap_or_default();
+    let [project, user] = ConnectionRow::of(host).map(|row| row.trust).unwrap_or_default();
     let trust = if scope.kind == ScopeKind::Project { project } else { user };
     format!("Start {} anew{}", host.name(), trust.map(|step| format!(", and {step}")).unwrap_or_default())
 }
 
 /// Whether the settings of `host` name the server: the project's, or the user's.
 pub fn has_server(scope: &Scope, kind: ScopeKind, host: Host) -> bool {
-    Socket::all(scope, kind, host).first().is_some_and(|server| server.is_filled(scope))
+    ConfigEntry::all(scope, kind, host).first().is_some_and(|server| server.is_filled(scope))
 }
 
 /// Whether the server that `host` takes is a team's.
 pub fn asks_a_team(scope: &Scope, host: Host) -> bool {
-    let entry = |kind| Socket::all(scope, kind, host).first()?.content(scope);
+    let entry = |kind| ConfigEntry::all(scope, kind, host).first()?.content(scope);
     entry(scope.kind).or_else(|| entry(ScopeKind::User)).is_some_and(|entry| is_remote(&entry))
 }
 
@@ -187,7 +188,7 @@ pub fn advice(scope: &Scope, host: Host) -> Option<String> {
         let advice = format!("Run {} so that your agent reaches the router", scope.command("connect -a HOST"));
         return hosts().into_iter().all(|host| self::advice(scope, host).is_some()).then_some(advice);
     }
-    if Row::of(host).is_none() {
+    if ConnectionRow::of(host).is_none() {
         return Some(format!("Add `skillhold serve` to {} as an MCP server", host.name()));
     }
     let command = scope.command(&format!("connect -a {host}"));

@@ -4,7 +4,7 @@ use serde_json::Value;
 use skillhold_model::Result;
 use skillhold_store::Item;
 
-use super::document::{Document, Hop, Syntax, at};
+use super::document::{Document, PathStep, Syntax, at};
 use super::{SERVER, TOKEN_VARIABLE, WORKSPACE, is_only_our_hook, is_remote, runs_our_hook};
 use crate::text_file::TextFile;
 
@@ -22,7 +22,7 @@ pub(crate) enum Slot {
 
 /// Who wrote what is in a slot.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Author {
+pub(crate) enum SlotOwner {
     Skillhold,
     /// It starts Skillhold, in a way of the user's own.
     User,
@@ -40,14 +40,14 @@ impl Slot {
         Ok(at(&value, &self.path(&value)).cloned())
     }
 
-    pub(crate) fn author(self, entry: &Value) -> Author {
+    pub(crate) fn author(self, entry: &Value) -> SlotOwner {
         match self {
             Self::Server(..) if is_remote(entry) => author_of_url(entry),
             Self::Server(..) => author_of_command(entry),
             // A hook is found by what it runs, so no stranger's is ever in the slot.
             Self::GroupedHook(_) | Self::ListedHook(_) => match entry.get("command").and_then(Value::as_str) {
-                Some(command) if is_only_our_hook(command) => Author::Skillhold,
-                _ => Author::User,
+                Some(command) if is_only_our_hook(command) => SlotOwner::Skillhold,
+                _ => SlotOwner::User,
             },
             Self::WholeFile => author_of_file(entry.as_str().unwrap_or_default()),
         }
@@ -65,7 +65,7 @@ impl Slot {
             (Some(old), Some(new)) if is_remote(&old) != is_remote(new) => document.set(&path, new)?,
             // Key by key, so that the comments on the others stay.
             (Some(Value::Object(old)), Some(Value::Object(new))) => {
-                let inner = |key| [&path[..], &[Hop::Key(key)]].concat();
+                let inner = |key| [&path[..], &[PathStep::Key(key)]].concat();
                 new.iter().try_for_each(|(key, value)| document.set(&inner(key), value))?;
                 old.keys().filter(|key| !new.contains_key(*key)).try_for_each(|key| document.remove(&inner(key)))?;
             }
@@ -77,7 +77,7 @@ impl Slot {
     }
 
     /// `path`, or that of its group if that has no other hook: hosts refuse a group with none.
-    fn with_its_group<'p>(self, path: &'p [Hop<'static>], root: &Value) -> &'p [Hop<'static>] {
+    fn with_its_group<'p>(self, path: &'p [PathStep<'static>], root: &Value) -> &'p [PathStep<'static>] {
         match (self, path) {
             (Self::GroupedHook(_), [group @ .., hooks, _]) => {
                 let hooks = at(root, &[group, &[*hooks]].concat()).and_then(Value::as_array);
@@ -97,59 +97,61 @@ impl Slot {
     }
 
     /// Where our entry is in `root`, or where it would go.
-    fn path(self, root: &Value) -> Vec<Hop<'static>> {
-        let list = |path: &[Hop<'_>]| at(root, path).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+    fn path(self, root: &Value) -> Vec<PathStep<'static>> {
+        let list = |path: &[PathStep<'_>]| at(root, path).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
         let is_ours = |hook: &Value| hook.get("command").and_then(Value::as_str).is_some_and(runs_our_hook);
-        let hooks = Hop::Key("hooks");
+        let hooks = PathStep::Key("hooks");
         match self {
-            Self::Server(_, table) => vec![Hop::Key(table), Hop::Key(SERVER)],
+            Self::Server(_, table) => vec![PathStep::Key(table), PathStep::Key(SERVER)],
             Self::GroupedHook(event) => {
-                let (event, groups) = (Hop::Key(event), list(&[hooks, Hop::Key(event)]).len());
-                let in_group =
-                    |group| Some((group, list(&[hooks, event, Hop::Index(group), hooks]).iter().position(is_ours)?));
+                let groups = list(&[hooks, PathStep::Key(event)]).len();
+                let event = PathStep::Key(event);
+                let in_group = |group| {
+                    Some((group, list(&[hooks, event, PathStep::Index(group), hooks]).iter().position(is_ours)?))
+                };
                 let (group, hook) = (0..groups).find_map(in_group).unwrap_or((groups, 0));
-                vec![hooks, event, Hop::Index(group), hooks, Hop::Index(hook)]
+                vec![hooks, event, PathStep::Index(group), hooks, PathStep::Index(hook)]
             }
             Self::ListedHook(event) => {
                 let is_its = |hook: &Value| is_ours(hook) && hook.get("event").is_some_and(|own| own == event);
                 let all = list(&[hooks]);
-                vec![hooks, Hop::Index(all.iter().position(is_its).unwrap_or(all.len()))]
+                vec![hooks, PathStep::Index(all.iter().position(is_its).unwrap_or(all.len()))]
             }
             Self::WholeFile => Vec::new(),
         }
     }
 }
 
-fn author_of_url(server: &Value) -> Author {
+fn author_of_url(server: &Value) -> SlotOwner {
     match server.to_string() {
-        text if text.contains(TOKEN_VARIABLE) => Author::Skillhold,
-        text if text.contains("/mcp") => Author::User,
-        _ => Author::Stranger,
+        text if text.contains(TOKEN_VARIABLE) => SlotOwner::Skillhold,
+        text if text.contains("/mcp") => SlotOwner::User,
+        _ => SlotOwner::Stranger,
     }
 }
 
-fn author_of_command(server: &Value) -> Author {
+fn author_of_command(server: &Value) -> SlotOwner {
     let values = ["command", "args"].into_iter().filter_map(|key| server.get(key));
     let words = values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
     let words: Vec<&str> = words.filter_map(Value::as_str).collect();
     match words[..] {
-        [program, "serve"] | [program, "serve", "-C", WORKSPACE] if program.contains(SERVER) => Author::Skillhold,
-        _ if words.contains(&"serve") => Author::User,
-        _ => Author::Stranger,
+        [program, "serve"] | [program, "serve", "-C", WORKSPACE] if program.contains(SERVER) => SlotOwner::Skillhold,
+        _ if words.contains(&"serve") => SlotOwner::User,
+        _ => SlotOwner::Stranger,
     }
 }
 
 /// The file is OpenCode's plugin, or Copilot's list of hooks.
-fn author_of_file(text: &str) -> Author {
+fn author_of_file(text: &str) -> SlotOwner {
     let file: Value = serde_json::from_str(text).unwrap_or_default();
     let events = file.get("hooks").and_then(Value::as_object).filter(|events| !events.is_empty());
     let has_only_ours = |list: &Value| {
         list.get(1).is_none() && list.pointer("/0/bash").and_then(Value::as_str).is_some_and(is_only_our_hook)
     };
     match events {
-        _ if text.starts_with("// Written by skillhold") => Author::Skillhold,
-        Some(events) if events.values().all(has_only_ours) => Author::Skillhold,
-        Some(events) if events.contains_key("userPromptSubmitted") && runs_our_hook(text) => Author::User,
-        _ => Author::Stranger,
+        _ if text.starts_with("// Written by skillhold") => SlotOwner::Skillhold,
+        Some(events) if events.values().all(has_only_ours) => SlotOwner::Skillhold,
+        Some(events) if events.contains_key("userPromptSubmitted") && runs_our_hook(text) => SlotOwner::User,
+        _ => SlotOwner::Stranger,
     }
 }

@@ -14,21 +14,21 @@ const PROMPT_EVENT: &str = "UserPromptSubmit";
 const TOOL_EVENT: &str = "PreToolUse";
 
 #[derive(Debug)]
-pub(super) struct Row {
+pub(super) struct ConnectionRow {
     pub host: &'static str,
-    pub server: Fixture,
+    pub server: EntrySpec,
     /// The server's entry for a team's URL. It names the variable that has the token, and so can be committed.
     pub remote: fn(&str) -> Value,
-    pub hook: Option<(Fixture, Reply)>,
+    pub hook: Option<(EntrySpec, PromptReplyFormat)>,
     /// The hook before each tool call, unless the prompt hook's file has it too, and how it says no.
-    pub rail: Option<(Option<Fixture>, Veto)>,
+    pub rail: Option<(Option<EntrySpec>, DenialFormat)>,
     /// What the host asks of the user before it obeys the files: a project's, and the user's own.
     pub trust: [Option<&'static str>; 2],
 }
 
 /// One entry in one settings file.
 #[derive(Debug)]
-pub(super) struct Fixture {
+pub(super) struct EntrySpec {
     /// Paths as in the table of hosts. Of files joined by `|`, the one with our entry is used, else the
     /// first that exists, else the last.
     pub project: &'static str,
@@ -39,13 +39,13 @@ pub(super) struct Fixture {
 
 /// How a prompt hook hands text to the model.
 #[derive(Debug, Clone, Copy)]
-pub enum Reply {
+pub enum PromptReplyFormat {
     Plain,
     Context,
     ContextOf(&'static str),
 }
 
-impl Reply {
+impl PromptReplyFormat {
     pub fn with(self, text: &str) -> String {
         match self {
             Self::Plain => text.to_owned(),
@@ -64,14 +64,14 @@ impl Reply {
 
 /// How a hook stops a tool call.
 #[derive(Debug, Clone, Copy)]
-pub enum Veto {
+pub enum DenialFormat {
     Plain,
     Decision,
     Permission,
     PermissionOfEvent,
 }
 
-impl Veto {
+impl DenialFormat {
     pub fn with(self, reason: &str) -> String {
         match self {
             Self::Plain => reason.to_owned(),
@@ -89,9 +89,9 @@ impl Veto {
     }
 }
 
-const fn server(project: &'static str, user: &'static str) -> Fixture {
+const fn server(project: &'static str, user: &'static str) -> EntrySpec {
     let entry = |launcher: &Launcher, _| json!({ "command": launcher.program, "args": ["serve"] });
-    Fixture { project, user, slot: Slot::Server(Json, "mcpServers"), entry }
+    EntrySpec { project, user, slot: Slot::Server(Json, "mcpServers"), entry }
 }
 
 /// `before` starts the host's way to name a variable, which ends with a brace.
@@ -107,24 +107,24 @@ fn command_entry(launcher: &Launcher, host: Host, timeout: u32) -> Value {
     json!({ "type": "command", "command": launcher.hook(host), "timeout": timeout })
 }
 
-const fn hook(project: &'static str, user: &'static str, event: &'static str) -> (Fixture, Reply) {
+const fn hook(project: &'static str, user: &'static str, event: &'static str) -> (EntrySpec, PromptReplyFormat) {
     let entry = |launcher: &Launcher, host| command_entry(launcher, host, HOOK_SECONDS);
-    (Fixture { project, user, slot: Slot::GroupedHook(event), entry }, Reply::ContextOf(event))
+    (EntrySpec { project, user, slot: Slot::GroupedHook(event), entry }, PromptReplyFormat::ContextOf(event))
 }
 
-const fn rail(project: &'static str, user: &'static str) -> Option<(Option<Fixture>, Veto)> {
-    Some((Some(hook(project, user, TOOL_EVENT).0), Veto::PermissionOfEvent))
+const fn rail(project: &'static str, user: &'static str) -> Option<(Option<EntrySpec>, DenialFormat)> {
+    Some((Some(hook(project, user, TOOL_EVENT).0), DenialFormat::PermissionOfEvent))
 }
 
 /// Gemini CLI counts in milliseconds.
-const fn gemini_hook(event: &'static str) -> Fixture {
+const fn gemini_hook(event: &'static str) -> EntrySpec {
     let entry = |launcher: &Launcher, host| command_entry(launcher, host, HOOK_SECONDS * 1000);
-    Fixture { entry, ..hook(".gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/settings.json", event).0 }
+    EntrySpec { entry, ..hook(".gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/settings.json", event).0 }
 }
 
 /// Kimi Code has hooks only in the user's settings.
-const fn kimi_hook(event: &'static str, entry: fn(&Launcher, Host) -> Value) -> Fixture {
-    Fixture { project: "", user: "$KIMI_CODE_HOME/config.toml", slot: Slot::ListedHook(event), entry }
+const fn kimi_hook(event: &'static str, entry: fn(&Launcher, Host) -> Value) -> EntrySpec {
+    EntrySpec { project: "", user: "$KIMI_CODE_HOME/config.toml", slot: Slot::ListedHook(event), entry }
 }
 
 fn kimi_entry(event: &str, launcher: &Launcher, host: Host) -> Value {
@@ -135,8 +135,8 @@ fn kimi_entry(event: &str, launcher: &Launcher, host: Host) -> Value {
 pub(super) const CLAUDE_STATE: (&str, &str, &str) =
     ("$CLAUDE_CONFIG_DIR/.claude.json", "CLAUDE_CONFIG_DIR", "~/.claude.json");
 
-pub(super) static ROWS: [Row; 7] = [
-    Row {
+pub(super) static ROWS: [ConnectionRow; 7] = [
+    ConnectionRow {
         host: "claude-code",
         server: server(".mcp.json", CLAUDE_STATE.0),
         remote: http_entry,
@@ -144,9 +144,9 @@ pub(super) static ROWS: [Row; 7] = [
         rail: rail(".claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json"),
         trust: [Some("approve the server when it asks"), None],
     },
-    Row {
+    ConnectionRow {
         host: "codex",
-        server: Fixture {
+        server: EntrySpec {
             slot: Slot::Server(Toml, "mcp_servers"),
             // Codex hands a server only the variables that it is told to.
             entry: |launcher, _| {
@@ -160,9 +160,9 @@ pub(super) static ROWS: [Row; 7] = [
         rail: rail(".codex/hooks.json", "$CODEX_HOME/hooks.json"),
         trust: [Some("trust this project and approve the hooks when it asks"), Some("approve the hooks when it asks")],
     },
-    Row {
+    ConnectionRow {
         host: "cursor",
-        server: Fixture {
+        server: EntrySpec {
             // Cursor does not say where it starts a server.
             entry: |launcher, _| json!({ "command": launcher.program, "args": ["serve", "-C", WORKSPACE] }),
             ..server(".cursor/mcp.json", "~/.cursor/mcp.json")
@@ -172,20 +172,20 @@ pub(super) static ROWS: [Row; 7] = [
         rail: None,
         trust: [Some("switch the server on in its MCP settings"), None],
     },
-    Row {
+    ConnectionRow {
         host: "gemini-cli",
         server: server(".gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/settings.json"),
         remote: http_entry,
-        hook: Some((gemini_hook("BeforeAgent"), Reply::ContextOf("BeforeAgent"))),
-        rail: Some((Some(gemini_hook("BeforeTool")), Veto::Decision)),
+        hook: Some((gemini_hook("BeforeAgent"), PromptReplyFormat::ContextOf("BeforeAgent"))),
+        rail: Some((Some(gemini_hook("BeforeTool")), DenialFormat::Decision)),
         trust: [Some("trust this folder when it asks"), Some("trust each folder that you use it in")],
     },
-    Row {
+    ConnectionRow {
         host: "github-copilot",
         server: server(".mcp.json", "$COPILOT_HOME/mcp-config.json"),
         remote: http_entry,
         hook: Some((
-            Fixture {
+            EntrySpec {
                 project: ".github/hooks/skillhold.json",
                 user: "$COPILOT_HOME/hooks/skillhold.json",
                 slot: Slot::WholeFile,
@@ -196,25 +196,28 @@ pub(super) static ROWS: [Row; 7] = [
                     format!("{file:#}\n").into()
                 },
             },
-            Reply::Context,
+            PromptReplyFormat::Context,
         )),
-        rail: Some((None, Veto::Permission)),
+        rail: Some((None, DenialFormat::Permission)),
         trust: [Some("trust this folder when it asks"), None],
     },
-    Row {
+    ConnectionRow {
         host: "kimi-code-cli",
         server: server(".kimi-code/mcp.json", "$KIMI_CODE_HOME/mcp.json"),
         remote: |url| json!({ "url": url, "bearerTokenEnvVar": TOKEN_VARIABLE }),
-        hook: Some((kimi_hook(PROMPT_EVENT, |launcher, host| kimi_entry(PROMPT_EVENT, launcher, host)), Reply::Plain)),
+        hook: Some((
+            kimi_hook(PROMPT_EVENT, |launcher, host| kimi_entry(PROMPT_EVENT, launcher, host)),
+            PromptReplyFormat::Plain,
+        )),
         rail: Some((
             Some(kimi_hook(TOOL_EVENT, |launcher, host| kimi_entry(TOOL_EVENT, launcher, host))),
-            Veto::PermissionOfEvent,
+            DenialFormat::PermissionOfEvent,
         )),
         trust: [Some("trust this folder when it asks; only `connect -g` can give it the hooks"), None],
     },
-    Row {
+    ConnectionRow {
         host: "opencode",
-        server: Fixture {
+        server: EntrySpec {
             project: "opencode.jsonc|opencode.json",
             user: "$XDG_CONFIG_HOME/opencode/opencode.jsonc|$XDG_CONFIG_HOME/opencode/opencode.json",
             slot: Slot::Server(Json, "mcp"),
@@ -222,7 +225,7 @@ pub(super) static ROWS: [Row; 7] = [
         },
         remote: |url| json!({ "type": "remote", "url": url, "oauth": false, "headers": bearer("{env:") }),
         hook: Some((
-            Fixture {
+            EntrySpec {
                 project: ".opencode/plugins/skillhold.js",
                 user: "$XDG_CONFIG_HOME/opencode/plugins/skillhold.js",
                 slot: Slot::WholeFile,
@@ -231,20 +234,20 @@ pub(super) static ROWS: [Row; 7] = [
                     include_str!("opencode_plugin.js").replace("\"SKILLHOLD_PROGRAM\"", &program).into()
                 },
             },
-            Reply::Plain,
+            PromptReplyFormat::Plain,
         )),
-        rail: Some((None, Veto::Plain)),
+        rail: Some((None, DenialFormat::Plain)),
         trust: [None, None],
     },
 ];
 
-impl Row {
+impl ConnectionRow {
     pub(super) fn of(host: Host) -> Option<&'static Self> {
         ROWS.iter().find(|row| row.host == host.id())
     }
 
     /// Each fixture, and what it is for.
-    pub(super) fn fixtures(&self) -> impl Iterator<Item = (&Fixture, &'static str)> {
+    pub(super) fn fixtures(&self) -> impl Iterator<Item = (&EntrySpec, &'static str)> {
         let rail = self.rail.as_ref().and_then(|(rail, _)| rail.as_ref()).map(|rail| (rail, "the tool hook"));
         let hook =
             self.hook.as_ref().map(|(hook, _)| (hook, if rail.is_some() { "the prompt hook" } else { "the hooks" }));

@@ -1,7 +1,7 @@
 //! Hosts: the agents that load skills, where they look, and whether they are on this machine.
 //! A target that reads no folder is chosen, locked and listed like any other host.
 
-pub(crate) mod habits;
+pub(crate) mod host_limits;
 mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::{cmp::Ordering, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::receipt::{Mode, Selection};
+use skillhold_model::receipt::{InstallMode, ModeSelection};
 use skillhold_model::{Code, Error, did_you_mean, limits};
 use skillhold_store::read_file;
 
-use self::habits::Habits;
+use self::host_limits::HostLimits;
 pub use self::table::VARIABLES;
 use crate::{Apis, Target};
 
@@ -23,7 +23,7 @@ pub(crate) const SHARED: &str = ".agents/skills";
 pub(crate) const SHARED_HOME: &str = "~/.agents/skills";
 
 #[derive(Debug)]
-struct Row {
+struct HostRow {
     id: &'static str,
     name: &'static str,
     project: &'static str,
@@ -33,8 +33,8 @@ struct Row {
     /// A dependency that the project's `package.json` must also name.
     package: Option<&'static str>,
     aliases: &'static [&'static str],
-    mode: Mode,
-    habits: Option<&'static Habits>,
+    mode: InstallMode,
+    host_limits: Option<&'static HostLimits>,
     target: Option<Target>,
 }
 
@@ -44,26 +44,32 @@ const fn host(
     project: &'static str,
     user: &'static str,
     signs: &'static [&'static str],
-) -> Row {
-    let mode = Mode::OpenaiStandaloneSkill;
-    Row { id, name, project, user, signs, package: None, aliases: &[], mode, habits: None, target: None }
+) -> HostRow {
+    let mode = InstallMode::OpenaiStandaloneSkill;
+    HostRow { id, name, project, user, signs, package: None, aliases: &[], mode, host_limits: None, target: None }
 }
 
-const fn target(id: &'static str, name: &'static str, kind: Target, project: &'static str, user: &'static str) -> Row {
-    Row { target: Some(kind), ..host(id, name, project, user, &[]) }
+const fn target(
+    id: &'static str,
+    name: &'static str,
+    kind: Target,
+    project: &'static str,
+    user: &'static str,
+) -> HostRow {
+    HostRow { target: Some(kind), ..host(id, name, project, user, &[]) }
 }
 
-impl Row {
+impl HostRow {
     const fn also(self, aliases: &'static [&'static str]) -> Self {
         Self { aliases, ..self }
     }
 
-    const fn mode(self, mode: Mode) -> Self {
+    const fn mode(self, mode: InstallMode) -> Self {
         Self { mode, ..self }
     }
 
-    const fn habits(self, habits: &'static Habits) -> Self {
-        Self { habits: Some(habits), ..self }
+    const fn host_limits(self, host_limits: &'static HostLimits) -> Self {
+        Self { host_limits: Some(host_limits), ..self }
     }
 
     const fn needs_package(self, package: &'static str) -> Self {
@@ -104,7 +110,7 @@ impl Machine {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Host(&'static Row);
+pub struct Host(&'static HostRow);
 
 pub type Hosts = BTreeSet<Host>;
 
@@ -135,22 +141,22 @@ impl Host {
         self.0.target
     }
 
-    pub fn selection(self) -> Selection {
+    pub fn selection(self) -> ModeSelection {
         let reason = "The host reads skills from a folder".into();
-        let folder = Selection { mode: self.0.mode, reason, fallback: Some(Mode::ProjectInstructions) };
+        let folder = ModeSelection { mode: self.0.mode, reason, fallback: Some(InstallMode::ProjectInstructions) };
         self.target().map_or(folder, Target::selection)
     }
 
     /// The templates of the folders of skills that it was seen to read. Only six hosts were tried.
     pub(crate) fn templates(self, machine: &Machine) -> impl Iterator<Item = &'static str> + use<> {
         let reads_shared_home = self.private_home(machine).is_none();
-        let all = self.habits().into_iter().flat_map(|habits| habits.reads).copied();
+        let all = self.host_limits().into_iter().flat_map(|host_limits| host_limits.reads).copied();
         all.filter(move |template| reads_shared_home || *template != SHARED_HOME)
     }
 
     /// The folder that it reads in place of the shared one at home, if a variable makes it do so.
     fn private_home(self, machine: &Machine) -> Option<PathBuf> {
-        let template = self.habits()?.replaces_shared_home?;
+        let template = self.host_limits()?.replaces_shared_home?;
         let folder = machine.expand(template, &machine.home)?;
         let usual = machine.plain().expand(template, &machine.home)?;
         (folder != usual).then_some(folder)
@@ -174,7 +180,7 @@ impl Host {
     }
 
     /// The files or the folder that a target's row names, for the user or else for `project`.
-    pub(crate) fn outlets(self, machine: &Machine, project: Option<&Path>) -> Vec<PathBuf> {
+    pub(crate) fn export_targets(self, machine: &Machine, project: Option<&Path>) -> Vec<PathBuf> {
         let templates = if project.is_some() { self.0.project } else { self.0.user };
         let expand = |template| machine.expand(template, project.unwrap_or(&machine.home));
         templates.split_terminator('|').filter_map(expand).collect()
@@ -207,11 +213,11 @@ impl Host {
 
     /// Whether it gives a meaning to `key` in the frontmatter, which the specification does not have.
     pub fn defines_key(self, key: &str) -> bool {
-        self.habits().is_some_and(|habits| habits.own_keys.contains(&key))
+        self.host_limits().is_some_and(|host_limits| host_limits.own_keys.contains(&key))
     }
 
-    pub(crate) fn habits(self) -> Option<&'static Habits> {
-        self.0.habits
+    pub(crate) fn host_limits(self) -> Option<&'static HostLimits> {
+        self.0.host_limits
     }
 }
 

@@ -4,9 +4,9 @@
 //! A path starts at the home folder (`~`), at the project (`.`) or at one of [`VARIABLES`].
 //! Of folders joined by `|`, the first whose parent exists is used.
 
-use skillhold_model::receipt::Mode;
+use skillhold_model::receipt::InstallMode;
 
-use super::{Row, SHARED, SHARED_HOME, habits, host, target};
+use super::{HostRow, SHARED, SHARED_HOME, host, host_limits, target};
 use crate::{Provider, Target};
 
 /// The environment variables that move a host's folders, and where in the home folder those are without them.
@@ -38,7 +38,7 @@ pub const VARIABLES: [(&str, Option<&str>); 23] = [
 
 /// Id, name, project folder, user folder, and the paths that show that it is installed.
 #[rustfmt::skip]
-pub(super) static ROWS: &[Row] = &[
+pub(super) static ROWS: &[HostRow] = &[
     host("adal", "AdaL", ".adal/skills", "~/.adal/skills", &["~/.adal"]),
     host("aider-desk", "AiderDesk", ".aider-desk/skills", "~/.aider-desk/skills", &["~/.aider-desk"]),
     host("amp", "Amp", SHARED, "$XDG_CONFIG_HOME/agents/skills", &["$XDG_CONFIG_HOME/amp"]),
@@ -50,7 +50,7 @@ pub(super) static ROWS: &[Row] = &[
     host("autohand-code", "Autohand Code CLI", ".autohand/skills", "$AUTOHAND_HOME/skills", &["$AUTOHAND_HOME"]),
     host("bob", "IBM Bob", ".bob/skills", "~/.bob/skills", &["~/.bob"]),
     host("claude-code", "Claude Code", ".claude/skills", "$CLAUDE_CONFIG_DIR/skills", &["$CLAUDE_CONFIG_DIR"])
-        .also(&["claude"]).mode(Mode::ClaudeSkillUpload).habits(&habits::CLAUDE),
+        .also(&["claude"]).mode(InstallMode::ClaudeSkillUpload).host_limits(&host_limits::CLAUDE),
     host("cline", "Cline", SHARED, SHARED_HOME, &["$CLINE_DIR"]),
     host("codearts-agent", "CodeArts Agent", ".codeartsdoer/skills", "~/.codeartsdoer/skills", &["~/.codeartsdoer"]),
     host("codebuddy", "CodeBuddy", ".codebuddy/skills", "$CODEBUDDY_CONFIG_DIR/skills",
@@ -58,7 +58,7 @@ pub(super) static ROWS: &[Row] = &[
     host("codemaker", "Codemaker", ".codemaker/skills", "~/.codemaker/skills", &["~/.codemaker"]),
     host("codestudio", "Code Studio", ".codestudio/skills", "~/.codestudio/skills", &["~/.codestudio"]),
     host("codex", "Codex", SHARED, SHARED_HOME, &["$CODEX_HOME", "/etc/codex"])
-        .habits(&habits::CODEX),
+        .host_limits(&host_limits::CODEX),
     host("command-code", "Command Code", ".commandcode/skills", "~/.commandcode/skills", &["~/.commandcode"]),
     host("continue", "Continue", ".continue/skills", "$CONTINUE_GLOBAL_DIR/skills",
         &["./.continue", "$CONTINUE_GLOBAL_DIR"]),
@@ -76,9 +76,9 @@ pub(super) static ROWS: &[Row] = &[
     host("forgecode", "ForgeCode", ".forge/skills", "~/.forge/skills", &["~/.forge"]),
     host("fx", "fx", SHARED, SHARED_HOME, &["~/.fx"]),
     host("gemini-cli", "Gemini CLI", SHARED, "$GEMINI_CLI_HOME/.agents/skills", &["$GEMINI_CLI_HOME/.gemini"])
-        .also(&["gemini"]).habits(&habits::GEMINI),
+        .also(&["gemini"]).host_limits(&host_limits::GEMINI),
     host("github-copilot", "GitHub Copilot", SHARED, SHARED_HOME, &["$COPILOT_HOME"])
-        .also(&["copilot", "copilot-cli"]).habits(&habits::COPILOT),
+        .also(&["copilot", "copilot-cli"]).host_limits(&host_limits::COPILOT),
     host("goose", "Goose", ".goose/skills", "$XDG_CONFIG_HOME/goose/skills", &["$XDG_CONFIG_HOME/goose"]),
     host("grok", "Grok Build", ".grok/skills", "$GROK_HOME/skills", &["$GROK_HOME"]),
     host("hermes-agent", "Hermes Agent", ".hermes/skills", "$HERMES_HOME/skills", &["$HERMES_HOME"])
@@ -92,7 +92,7 @@ pub(super) static ROWS: &[Row] = &[
         .also(&["kilocode"]),
     host("kimchi", "Kimchi", ".kimchi/skills", "~/.config/kimchi/harness/skills", &["~/.config/kimchi"]),
     host("kimi-code-cli", "Kimi Code CLI", SHARED, SHARED_HOME, &["$KIMI_CODE_HOME", "~/.kimi"])
-        .also(&["kimi", "kimi-code", "kimi-cli"]).mode(Mode::KimiCodeLocalSkill).habits(&habits::KIMI),
+        .also(&["kimi", "kimi-code", "kimi-cli"]).mode(InstallMode::KimiCodeLocalSkill).host_limits(&host_limits::KIMI),
     host("kiro-cli", "Kiro CLI", ".kiro/skills", "$KIRO_HOME/skills", &["$KIRO_HOME"])
         .also(&["kiro"]),
     host("kode", "Kode", ".kode/skills", "~/.kode/skills", &["~/.kode"]),
@@ -110,7 +110,7 @@ pub(super) static ROWS: &[Row] = &[
     host("openclaw", "OpenClaw", "skills", "$OPENCLAW_STATE_DIR/skills|~/.clawdbot/skills|~/.moltbot/skills",
         &["$OPENCLAW_STATE_DIR", "~/.clawdbot", "~/.moltbot"]),
     host("opencode", "OpenCode", SHARED, SHARED_HOME, &["$XDG_CONFIG_HOME/opencode"])
-        .habits(&habits::OPENCODE),
+        .host_limits(&host_limits::OPENCODE),
     host("openhands", "OpenHands", ".openhands/skills", "~/.openhands/skills", &["~/.openhands"]),
     host("pi", "Pi", SHARED, SHARED_HOME, &["$PI_CODING_AGENT_DIR"]),
     host("pochi", "Pochi", ".pochi/skills", "~/.pochi/skills", &["~/.pochi"]),
@@ -145,7 +145,7 @@ pub(super) static ROWS: &[Row] = &[
 /// Id, name, kind, and where it goes in a project and for the user. Of files joined by `|`, the
 /// first that exists is used.
 #[rustfmt::skip]
-pub(super) static TARGETS: &[Row] = &[
+pub(super) static TARGETS: &[HostRow] = &[
     target("agents-md", "AGENTS.md", Target::Instructions, "AGENTS.md|CLAUDE.md|GEMINI.md",
         "$CODEX_HOME/AGENTS.md|$CLAUDE_CONFIG_DIR/CLAUDE.md|$GEMINI_CLI_HOME/.gemini/GEMINI.md"),
     target("anthropic-api", "Anthropic API", Target::Api(Provider::Anthropic), "", ""),

@@ -7,12 +7,12 @@ use toml_edit::{Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLi
 
 use super::Manifest;
 use crate::text_file::{FORMAT, TextFile};
-use crate::{Hosts, Request};
+use crate::{Hosts, SkillRequest};
 
 #[derive(Debug)]
 pub(crate) struct Editor<'a> {
     before: &'a Manifest,
-    changes: BTreeMap<&'a SkillName, Option<&'a Request>>,
+    changes: BTreeMap<&'a SkillName, Option<&'a SkillRequest>>,
 }
 
 impl<'a> Editor<'a> {
@@ -21,7 +21,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Sets the entry of `name`, or with `None` removes it.
-    pub(crate) fn set(&mut self, name: &'a SkillName, request: Option<&'a Request>) {
+    pub(crate) fn set(&mut self, name: &'a SkillName, request: Option<&'a SkillRequest>) {
         if self.before.skills.get(name) != request {
             self.changes.insert(name, request);
         }
@@ -115,7 +115,7 @@ fn host_list(hosts: &Hosts) -> Value {
 }
 
 /// Each key of an entry, with `None` where the default says it.
-fn fields(name: &SkillName, request: &Request, hosts: &Hosts) -> [(&'static str, Option<Value>); 6] {
+fn fields(name: &SkillName, request: &SkillRequest, hosts: &Hosts) -> [(&'static str, Option<Value>); 6] {
     [
         ("source", Some(request.source.to_string().into())),
         ("skill", request.selector_for(name).map(|skill| skill.to_string().into())),
@@ -127,7 +127,7 @@ fn fields(name: &SkillName, request: &Request, hosts: &Hosts) -> [(&'static str,
 }
 
 /// Rewrites the keys of `entry` whose meaning changes.
-fn revise(entry: &mut Item, name: &SkillName, before: &Request, after: &Request, hosts: &Hosts) {
+fn revise(entry: &mut Item, name: &SkillName, before: &SkillRequest, after: &SkillRequest, hosts: &Hosts) {
     let decor = entry.as_value().map(|value| value.decor().clone());
     if let Some(source) = entry.as_str() {
         *entry = Item::Value(InlineTable::from_iter([("source", source)]).into());

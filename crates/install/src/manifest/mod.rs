@@ -9,13 +9,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use skillhold_model::text::some_of;
-use skillhold_model::toml::Reader;
+use skillhold_model::toml::TomlReader;
 use skillhold_model::{Result, SkillName};
 use toml_edit::Item;
 
 pub(crate) use self::edit::Editor;
 use crate::text_file::{FORMAT, TextFile};
-use crate::{Host, Hosts, Lock, MANIFEST, Request, Selector, Source};
+use crate::{Host, Hosts, Lock, MANIFEST, Selector, SkillRequest, Source};
 
 const TOP_KEYS: [&str; 3] = ["version", "hosts", "skills"];
 const SKILL_KEYS: [&str; 6] = ["source", "skill", "hosts", "copy", "routed", "enabled"];
@@ -25,7 +25,7 @@ pub struct Manifest {
     /// The hosts of every skill that names none.
     pub hosts: Hosts,
     /// A request with no hosts leaves the choice to the lock, or else to detection.
-    pub skills: BTreeMap<SkillName, Request>,
+    pub skills: BTreeMap<SkillName, SkillRequest>,
 }
 
 impl Manifest {
@@ -73,24 +73,24 @@ impl Manifest {
         Some(format!("{MANIFEST} seems to hold a secret in the URL of {names}; take it out, and {advice}"))
     }
 
-    fn with_secrets(&self) -> impl Iterator<Item = (&SkillName, &Request)> {
+    fn with_secrets(&self) -> impl Iterator<Item = (&SkillName, &SkillRequest)> {
         self.skills.iter().filter(|(_, request)| request.source.private_url.is_set())
     }
 }
 
-fn read_hosts(reader: Reader<'_>, item: &Item) -> Result<Hosts> {
+fn read_hosts(reader: TomlReader<'_>, item: &Item) -> Result<Hosts> {
     let lists =
         reader.texts("hosts", item, |text| text.split(',').map(str::parse::<Host>).collect::<Result<Hosts>>())?;
     Ok(lists.into_iter().flatten().collect())
 }
 
 fn read_request(
-    reader: Reader<'_>,
+    reader: TomlReader<'_>,
     name: &SkillName,
     entry: &Item,
     hosts: &Hosts,
     span: Option<Range<usize>>,
-) -> Result<Request> {
+) -> Result<SkillRequest> {
     let table = entry.as_table_like();
     table.map_or(Ok(()), |table| reader.known_keys(table, &SKILL_KEYS))?;
     let field = |key| table.and_then(|table| table.get(key));
@@ -105,7 +105,7 @@ fn read_request(
         Ok((source, named.as_deref().map(str::parse::<Selector>).transpose()?))
     })?;
     let skill = field("skill").map(|item| reader.text("skill", item, str::parse)).transpose()?;
-    Ok(Request {
+    Ok(SkillRequest {
         source,
         skill: skill.or(named).unwrap_or_else(|| Selector::Name(name.clone())),
         hosts: field("hosts").map_or_else(|| Ok(hosts.clone()), |item| read_hosts(reader, item))?,

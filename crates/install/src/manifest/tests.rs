@@ -12,8 +12,9 @@ fn parse(bytes: impl Into<Vec<u8>>) -> Result<Manifest> {
 }
 
 /// The text after `change` has been made to the entry `name`, which starts from `./new` if absent.
-fn edited(text: &str, name: &str, change: impl FnOnce(Request) -> Option<Request>) -> String {
-    let (file, name) = (file(text).unwrap(), name.parse::<SkillName>().unwrap());
+fn edited(text: &str, name: &str, change: impl FnOnce(SkillRequest) -> Option<SkillRequest>) -> String {
+    let file = file(text).unwrap();
+    let name = name.parse::<SkillName>().unwrap();
     let manifest = Manifest::parse(&file).unwrap();
     let fresh = parse(format!("hosts = 'codex'\nskills.'{name}' = './new'")).unwrap();
     let request = change(manifest.skills.get(&name).unwrap_or(&fresh.skills[&name]).clone());
@@ -79,9 +80,9 @@ fn mistakes_are_named_with_their_line_and_cure() {
 fn comments_and_order_survive_every_edit() {
     let text = "# Ours\nhosts = ['codex'] # all of us\n\n[skills]\n# Documents\npdf = 'a/b' # pinned soon\n\
                 docx = 'a/b'\n\n# Long form\n[skills.zip]\nsource = 'a/b' # why\nenabled = false # for now\n";
-    let disabled = edited(text, "pdf", |old| Some(Request { enabled: false, ..old }));
+    let disabled = edited(text, "pdf", |old| Some(SkillRequest { enabled: false, ..old }));
     assert_eq!(disabled, text.replace("pdf = 'a/b'", "pdf = { source = \"a/b\", enabled = false }"));
-    let enabled = edited(text, "zip", |old| Some(Request { enabled: true, ..old }));
+    let enabled = edited(text, "zip", |old| Some(SkillRequest { enabled: true, ..old }));
     assert_eq!(enabled, text.replace("false", "true"));
     assert_eq!(edited(text, "pdf", |_| None), text.replace("pdf = 'a/b' # pinned soon\n", ""));
     assert!(edited(text, "zip", |_| None).ends_with("docx = 'a/b'\n\n# Long form\n"));

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result, text};
-use skillhold_store::{Folder, Kind};
+use skillhold_store::{FileKind, Folder};
 
 use crate::text_file::TextFile;
 use crate::{Location, Source};
@@ -46,7 +46,7 @@ impl NpmLock {
     /// Reads the lock at `path`, known to people as `name`, if there is one.
     pub fn read(path: &Path, name: String) -> Result<Option<Self>> {
         let file = TextFile::read(&crate::scope::real_path(path), name, Code::BadLock)
-            .map_err(|error| error.hint("mend the file, then run the command again"))?;
+            .map_err(|error| error.hint("fix the file, then run the command again"))?;
         if file.item.is_absent() {
             return Ok(None);
         }
@@ -90,10 +90,11 @@ impl NpmEntry {
     /// Whether `folder` has the hash in the lock. A checkout on Windows had CRLF line ends.
     pub(super) fn matches(&self, folder: &Folder) -> Result<bool> {
         let Ok(expected) = self.hash.parse::<Digest>() else { return Ok(false) };
-        let mut files: Vec<_> = folder.files.iter().filter(|(_, file)| file.kind != Kind::Link).collect();
+        let mut files: Vec<_> = folder.files.iter().filter(|(_, file)| file.kind != FileKind::Link).collect();
         files.retain(|(path, _)| !path.parts().any(|part| matches!(part, ".git" | "node_modules")));
         files.sort_by(|(a, _), (b, _)| collate(a.as_str(), b.as_str()));
-        let (mut exact, mut windows) = (Hasher::default(), Hasher::default());
+        let mut exact = Hasher::default();
+        let mut windows = Hasher::default();
         for (path, file) in files {
             let bytes = file.blob.read()?;
             exact.update([path.as_str().as_bytes(), &bytes].concat());

@@ -17,9 +17,10 @@ pub use self::lock::{NpmEntry, NpmLock, PROJECT_LOCK};
 use crate::hosts::SHARED;
 use crate::resemblance::resembles;
 use crate::scope::real_path;
-use crate::source::{Node, ignored_by_name};
+use crate::source::{ListingNode, ignored_by_name};
 use crate::{
-    Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Request, Selector, Source, Want, skill_file,
+    Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Selector, SkillRequest, Source, WantedSkill,
+    skill_file,
 };
 
 /// How many versions of one skill are tried before the search gives up.
@@ -68,7 +69,7 @@ impl<'a> Importer<'a> {
 
     /// What to want so that the skill `name` stays the version that it is, edits included.
     /// `key` is its name in the lock.
-    pub fn import(&mut self, name: &SkillName, key: &str, entry: &NpmEntry) -> Result<Want> {
+    pub fn import(&mut self, name: &SkillName, key: &str, entry: &NpmEntry) -> Result<WantedSkill> {
         let scope = self.fetcher.scope;
         let source = scope.anchor(entry.source()?, scope.root())?;
         let Traces { folders, links, hosts, copy, differ } = self.traces(name, &lock::folder_name(key))?;
@@ -88,7 +89,7 @@ impl<'a> Importer<'a> {
         let mut base = package.source.as_source();
         base.files.retain(|path, _| kept(path));
         let base = Arc::new(base);
-        let request = Request {
+        let request = SkillRequest {
             source,
             skill,
             hosts: if hosts.is_empty() { self.preferred.clone() } else { hosts },
@@ -96,7 +97,7 @@ impl<'a> Importer<'a> {
             routed: false,
             enabled: true,
         };
-        Ok(Want { request, package, afresh: false, inherited: copy.map(|_| Inherited { folders, links, base }) })
+        Ok(WantedSkill { request, package, afresh: false, inherited: copy.map(|_| Inherited { folders, links, base }) })
     }
 
     /// Each folder that npm `skills` writes, the shared one first, with the hosts that read it.
@@ -113,12 +114,14 @@ impl<'a> Importer<'a> {
         readers
     }
 
-    /// Finds the skill `name`, which npm `skills` put in folders named `theirs`.
+    /// Finds the skill `name`, which npm `skills` put in folders named `tsuccessors`.
     fn traces(&self, name: &SkillName, theirs: &str) -> Result<Traces> {
-        let (scope, mut traces) = (self.fetcher.scope, Traces::default());
+        let scope = self.fetcher.scope;
+        let mut traces = Traces::default();
         let shared = scope.shared_folder().map(|folder| folder.join(theirs));
         for (folder, hosts) in self.readers() {
-            let (path, preferred) = (folder.join(theirs), &hosts & &self.preferred);
+            let path = folder.join(theirs);
+            let preferred = &hosts & &self.preferred;
             // A project's own `skills/` is more often a source than a host's folder.
             let may_be_source = *folder == scope.project.join("skills") && preferred.is_empty();
             let leads_home =
@@ -206,13 +209,14 @@ impl<'a> Importer<'a> {
 
 /// Whether `candidate`, as it stands in the source, has the hash in the lock.
 fn has_hash(entry: &NpmEntry, catalog: &Catalog, candidate: &Candidate, fetcher: &Fetcher<'_>) -> Result<bool> {
-    let (snapshot, path) = (&catalog.snapshot, &candidate.path);
+    let snapshot = &catalog.snapshot;
+    let path = &candidate.path;
     if let (Some(commit), 40) = (&snapshot.commit, entry.hash.len()) {
         let tree = fetcher.mirror(&snapshot.source).object(&format!("{commit}:{}", path.as_str()));
         return Ok(tree.as_ref() == Some(&entry.hash));
     }
     let files = snapshot.listing.under(path).filter_map(|(inner, node)| match node {
-        Node::File(file) => Some((inner.relative_to(path)?, file.clone())),
+        ListingNode::File(file) => Some((inner.relative_to(path)?, file.clone())),
         _ => None,
     });
     let folder = snapshot.folders(&[&files.collect::<Vec<_>>()])?.pop().transpose()?;

@@ -9,8 +9,8 @@ use skillhold_model::{Code, Error, Result};
 use skillhold_store::{File, Item};
 
 use super::decide::left_alone;
-use super::{Action, Move, Mutation, Problem, Proposal, Step, Verb, Work};
-use crate::connection::{self, Author, Launcher, Slot, Socket};
+use super::{Move, Mutation, PlanAction, PlanStep, Problem, Proposal, Verb, Work};
+use crate::connection::{self, ConfigEntry, Launcher, Slot, SlotOwner};
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, Scope, ScopeKind, real_path};
 
@@ -19,7 +19,7 @@ const PRIVATE: u32 = 0o600;
 
 /// A change to some hosts' connections.
 #[derive(Debug)]
-pub struct Wiring<'a> {
+pub struct ConnectPlanner<'a> {
     pub scope: &'a Scope,
     pub hosts: &'a Hosts,
     /// `None` disconnects.
@@ -31,20 +31,23 @@ pub struct Wiring<'a> {
 /// Each settings file as it is, and as it will be.
 type Drafts = BTreeMap<PathBuf, (Item, TextFile)>;
 
-impl Wiring<'_> {
+impl ConnectPlanner<'_> {
     /// A host whose files cannot be changed becomes a problem, and does not stop the others.
     pub fn plan(&self) -> Result<Proposal> {
         let scope = self.scope;
-        let sockets = |host: &Host| Socket::all(scope, scope.kind, *host);
-        let is_whole = |host: &Host| sockets(host).iter().all(|socket| socket.is_filled(scope));
+        let config_entries = |host: &Host| ConfigEntry::all(scope, scope.kind, *host);
+        let is_whole = |host: &Host| config_entries(host).iter().all(|config_entry| config_entry.is_filled(scope));
         let mut staying: Hosts = (&connection::hosts() - self.hosts).into_iter().filter(is_whole).collect();
-        let shared: BTreeSet<PathBuf> = staying.iter().flat_map(sockets).map(|socket| socket.path).collect();
+        let shared: BTreeSet<PathBuf> =
+            staying.iter().flat_map(config_entries).map(|config_entry| config_entry.path).collect();
 
         let mut warnings = scope.check_places(self.hosts)?;
-        let (mut drafts, mut steps, mut problems) = (Drafts::new(), BTreeMap::new(), Vec::new());
+        let mut drafts = Drafts::new();
+        let mut steps = BTreeMap::new();
+        let mut problems = Vec::new();
         for host in self.hosts {
-            let mut own = sockets(host);
-            own.retain(|socket| self.launcher.is_some() || !shared.contains(&socket.path));
+            let mut own = config_entries(host);
+            own.retain(|config_entry| self.launcher.is_some() || !shared.contains(&config_entry.path));
             let mut attempt = drafts.clone();
             match self.step(*host, &own, &mut attempt, &mut warnings) {
                 Ok(step) => {
@@ -71,35 +74,51 @@ impl Wiring<'_> {
         Ok(proposal)
     }
 
-    fn step(&self, host: Host, sockets: &[Socket], drafts: &mut Drafts, warnings: &mut Vec<String>) -> Result<Step> {
-        let action = if self.launcher.is_some() { Action::Connect } else { Action::Disconnect };
-        let mut step = Step { hosts: [host].into(), ..Step::new(action, host.id()) };
-        for socket in sockets {
-            let (path, shown) = (real_path(&socket.path), self.scope.show(&socket.path));
-            self.scope.check_path(&socket.path, warnings)?;
+    fn step(
+        &self,
+        host: Host,
+        config_entries: &[ConfigEntry],
+        drafts: &mut Drafts,
+        warnings: &mut Vec<String>,
+    ) -> Result<PlanStep> {
+        let action = if self.launcher.is_some() { PlanAction::Connect } else { PlanAction::Disconnect };
+        let mut step = PlanStep { hosts: [host].into(), ..PlanStep::new(action, host.id()) };
+        for config_entry in config_entries {
+            let path = real_path(&config_entry.path);
+            let shown = self.scope.show(&config_entry.path);
+            self.scope.check_path(&config_entry.path, warnings)?;
             let unmended =
-                |error: Error| error.hint(format!("mend the file; {} is left as it is until then", host.name()));
+                |error: Error| error.hint(format!("fix the file; {} is left as it is until then", host.name()));
             let (before, draft) = match drafts.remove(&path) {
                 Some(both) => both,
-                None => socket.read(self.scope).map(|file| (file.item.clone(), file)).map_err(unmended)?,
+                None => config_entry.read(self.scope).map(|file| (file.item.clone(), file)).map_err(unmended)?,
             };
-            let old = socket.slot.get(&draft).map_err(unmended)?;
-            let new = self.entry(host, socket, old.as_ref(), &format!("{} in {shown}", socket.purpose), &mut step)?;
-            let next =
-                if new == old { draft.clone() } else { socket.slot.set(&draft, new.as_ref()).map_err(unmended)? };
+            let old = config_entry.slot.get(&draft).map_err(unmended)?;
+            let new = self.entry(
+                host,
+                config_entry,
+                old.as_ref(),
+                &format!("{} in {shown}", config_entry.purpose),
+                &mut step,
+            )?;
+            let next = if new == old {
+                draft.clone()
+            } else {
+                config_entry.slot.set(&draft, new.as_ref()).map_err(unmended)?
+            };
             if new != old {
                 let mutation = self.moving(path.clone(), draft.item, next.item.clone()).describe(self.scope);
-                let keeps_rest = mutation.verb == Verb::Replace && !matches!(socket.slot, Slot::WholeFile);
+                let keeps_rest = mutation.verb == Verb::Replace && !matches!(config_entry.slot, Slot::WholeFile);
                 let verb = if keeps_rest { Verb::Edit } else { mutation.verb };
-                step.mutations.push(Mutation { verb, purpose: Some(self.purpose(host, socket)), ..mutation });
+                step.mutations.push(Mutation { verb, purpose: Some(self.purpose(host, config_entry)), ..mutation });
             }
             drafts.insert(path, (before, next));
         }
         Ok(step)
     }
 
-    /// What a change to `socket` is for, with what the host will then start or ask.
-    fn purpose(&self, host: Host, Socket { slot, purpose, .. }: &Socket) -> String {
+    /// What a change to `config_entry` is for, with what the host will then start or ask.
+    fn purpose(&self, host: Host, ConfigEntry { slot, purpose, .. }: &ConfigEntry) -> String {
         match (self.launcher, slot) {
             (None, _) => format!("takes out {purpose}"),
             (Some(Launcher { team: Some(url), .. }), Slot::Server(..)) => format!("{purpose}, {}", url.as_str()),
@@ -117,18 +136,20 @@ impl Wiring<'_> {
         folders.into_iter().map(Path::to_owned).collect()
     }
 
-    /// What `socket` should hold, where it now holds `old`.
+    /// What `config_entry` should hold, where it now holds `old`.
     fn entry(
         &self,
         host: Host,
-        socket: &Socket,
+        config_entry: &ConfigEntry,
         old: Option<&Value>,
         shown: &str,
-        step: &mut Step,
+        step: &mut PlanStep,
     ) -> Result<Option<Value>> {
-        let wanted = self.launcher.map(|launcher| socket.entry(launcher, host));
-        if let Some(author) = old.map(|old| socket.slot.author(old)).filter(|author| *author != Author::Skillhold) {
-            let is_in_the_way = wanted.is_some() && author == Author::Stranger;
+        let wanted = self.launcher.map(|launcher| config_entry.entry(launcher, host));
+        if let Some(author) =
+            old.map(|old| config_entry.slot.author(old)).filter(|author| *author != SlotOwner::Skillhold)
+        {
+            let is_in_the_way = wanted.is_some() && author == SlotOwner::Stranger;
             return Ok(if self.gives_way(shown, is_in_the_way, step)? { wanted } else { old.cloned() });
         }
         let is_alike = old.map(connection::is_remote) == wanted.as_ref().map(connection::is_remote);
@@ -142,7 +163,7 @@ impl Wiring<'_> {
     }
 
     /// Whether something that we did not write goes. Without `--replace` it stays, or fails the step.
-    fn gives_way(&self, shown: &str, is_in_the_way: bool, step: &mut Step) -> Result<bool> {
+    fn gives_way(&self, shown: &str, is_in_the_way: bool, step: &mut PlanStep) -> Result<bool> {
         if self.replace {
             step.displaces.push(shown.to_owned());
         } else if is_in_the_way {
@@ -155,9 +176,11 @@ impl Wiring<'_> {
     }
 
     /// Lays the router skill out for the hosts that are `connected` afterwards.
-    fn router_skill(&self, connected: &Hosts, steps: &mut BTreeMap<Host, Step>) -> Result<Vec<Move>> {
-        let (scope, (name, skill)) = (self.scope, connection::router_skill()?);
-        let (layout, skill) = (scope.layout_for(&name, connected.iter(), false), Arc::new(skill));
+    fn router_skill(&self, connected: &Hosts, steps: &mut BTreeMap<Host, PlanStep>) -> Result<Vec<Move>> {
+        let scope = self.scope;
+        let (name, skill) = connection::router_skill()?;
+        let layout = scope.layout_for(&name, connected.iter(), false);
+        let skill = Arc::new(skill);
         let hosts = steps.keys().chain(connected);
         let paths: BTreeSet<_> =
             hosts.flat_map(|host| scope.folders(*host)).map(|folder| folder.join(name.as_str())).collect();

@@ -4,23 +4,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use skillhold_model::{Code, Digest, Error, Result, SkillName, SkillPart};
-use skillhold_store::{Folder, Holding, Item};
+use skillhold_store::{Folder, InstallRecord, Item};
 
 use super::edits::Carried;
 use super::exports::Exports;
-use super::{Action, Edits, Goal, Move, Mutation, Planner, Step, Want, Warning};
-use crate::hosts::habits;
+use super::{EditsFate, Goal, Move, Mutation, PlanAction, PlanStep, Planner, WantedSkill, Warning};
+use crate::hosts::host_limits;
+use crate::scan::Proof;
 use crate::succession::fate;
-use crate::survey::Proof;
-use crate::{Location, Outlet, Package, Scope, Spot, State, Survey, Tenure};
+use crate::{DiskScan, ExportTarget, Location, Package, PathState, ScannedPath, Scope, State};
 
 /// All that is known about one skill.
 pub(super) struct Case<'a> {
     pub name: &'a SkillName,
     pub goal: &'a Goal,
-    pub survey: Survey,
-    pub outlets: Vec<Outlet>,
-    pub holding: Option<Holding>,
+    pub scan: DiskScan,
+    pub export_targets: Vec<ExportTarget>,
+    pub record: Option<InstallRecord>,
     /// The copy that any edits started from, if it is needed and could be had.
     pub base: Option<Arc<Folder>>,
     pub lacks_base: bool,
@@ -29,19 +29,19 @@ pub(super) struct Case<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Decision {
+pub(super) struct SkillDecision {
     /// `None` when the skill is already as it should be.
-    pub step: Option<Step>,
+    pub step: Option<PlanStep>,
     pub moves: Vec<Move>,
     pub keep: Vec<Arc<Folder>>,
-    pub holding: Option<Holding>,
+    pub record: Option<InstallRecord>,
     /// What the user should know even though nothing changes.
     pub notices: Vec<String>,
     pub exports: Exports,
 }
 
 impl Case<'_> {
-    pub(super) fn decide(mut self, planner: &Planner<'_>) -> Result<Decision> {
+    pub(super) fn decide(mut self, planner: &Planner<'_>) -> Result<SkillDecision> {
         self.settle_tenures(planner.state)?;
         match self.goal.want() {
             Some(want) => self.have(want, planner),
@@ -50,7 +50,8 @@ impl Case<'_> {
     }
 
     fn settle_tenures(&mut self, state: &State) -> Result<()> {
-        let (want, locked) = (self.goal.want(), state.lock.get(self.name));
+        let want = self.goal.want();
+        let locked = state.lock.get(self.name);
         let is_inherited = want.is_some_and(|want| want.inherited.is_some());
         let is_claimed = locked.is_some() || state.manifest.skills.contains_key(self.name) || is_inherited;
         let new = want.map(|want| &*want.package.installed);
@@ -59,54 +60,57 @@ impl Case<'_> {
         if is_all_edits {
             self.base = None;
         }
-        self.survey.settle(&Proof { base: self.base.as_deref(), new, is_claimed, is_all_edits })
+        self.scan.settle(&Proof { base: self.base.as_deref(), new, is_claimed, is_all_edits })
     }
 
-    fn remove(&self, planner: &Planner<'_>) -> Result<Decision> {
-        let (scope, locked) = (planner.scope(), planner.state.lock.get(self.name));
+    fn remove(&self, planner: &Planner<'_>) -> Result<SkillDecision> {
+        let scope = planner.scope();
+        let locked = planner.state.lock.get(self.name);
         let is_release = matches!(self.goal, Goal::Release | Goal::Yield(_));
-        let parked = self.holding.clone().filter(|holding| holding.parked.is_some());
+        let parked = self.record.clone().filter(|record| record.parked.is_some());
         if is_release && parked.is_some() && locked.is_none() {
-            return Ok(Decision::default());
+            return Ok(SkillDecision::default());
         }
-        let edited = self.survey.has(Tenure::Edited) || self.ours().any(|(_, folder)| folder.holds_repository());
+        let edited = self.scan.has(PathState::Edited) || self.ours().any(|(_, folder)| folder.holds_repository());
         let stays = edited && is_release;
-        let mut step = Step {
+        let mut step = PlanStep {
             source: locked.map(|locked| locked.request.source.clone()),
             previous_digest: self.previous_digest(planner),
             hosts: locked.map(|locked| locked.request.hosts.clone()).unwrap_or_default(),
-            ..Step::new(Action::Remove, self.name.as_str())
+            ..PlanStep::new(PlanAction::Remove, self.name.as_str())
         };
-        if let Goal::Yield(heirs) = self.goal {
-            step.warnings.push(format!("its source {}", fate(heirs)).into());
+        if let Goal::Yield(successors) = self.goal {
+            step.warnings.push(format!("its source {}", fate(successors)).into());
         }
         let mut moves = Vec::new();
-        for spot in self.survey.spots.iter().filter(|spot| !stays && !spot.item.is_absent()) {
-            if spot.tenure == Tenure::Foreign && !planner.policy.replace {
-                step.warnings.push(left_alone(&scope.show(&spot.path)));
+        for scanned in self.scan.scanned_paths.iter().filter(|scanned| !stays && !scanned.item.is_absent()) {
+            if scanned.path_state == PathState::Foreign && !planner.policy.replace {
+                step.warnings.push(left_alone(&scope.show(&scanned.path)));
                 continue;
             }
-            step.displaces.extend((spot.tenure == Tenure::Foreign).then(|| scope.show(&spot.path)));
-            step.files = step.files.max(spot.item.as_folder().map_or(0, |folder| folder.files.len()));
-            moves.push(self.moving(spot, Item::Absent));
+            step.displaces.extend((scanned.path_state == PathState::Foreign).then(|| scope.show(&scanned.path)));
+            step.files = step.files.max(scanned.item.as_folder().map_or(0, |folder| folder.files.len()));
+            moves.push(self.moving(scanned, Item::Absent));
         }
         if stays {
-            step.edits = Some(Edits::Kept);
+            step.edits = Some(EditsFate::Kept);
             step.warnings.push("it has local edits, so its files stay and are yours to delete".to_owned().into());
         } else if edited || parked.is_some() {
-            step.edits = Some(if is_release { Edits::Parked } else { Edits::Displaced });
+            step.edits = Some(if is_release { EditsFate::Parked } else { EditsFate::Displaced });
         }
         step.mutations = moves.iter().map(|one| one.describe(scope)).collect();
         step.mutations.extend(Mutation::behind_router(self.name, [self.behind_router(planner), None]));
         let mut exports = self.export(planner, &mut step)?;
         moves.append(&mut exports.moves);
-        let holding = parked.filter(|_| is_release).map(|holding| Holding { routed: false, ..holding });
-        Ok(Decision { step: Some(step), moves, holding, exports, ..Decision::default() })
+        let record = parked.filter(|_| is_release).map(|record| InstallRecord { routed: false, ..record });
+        Ok(SkillDecision { step: Some(step), moves, record, exports, ..SkillDecision::default() })
     }
 
-    fn have(&self, want: &Want, planner: &Planner<'_>) -> Result<Decision> {
-        let (scope, layout, package) = (planner.scope(), &self.survey.layout, &want.package);
-        let mut step = want.step(Action::Install, self.name);
+    fn have(&self, want: &WantedSkill, planner: &Planner<'_>) -> Result<SkillDecision> {
+        let scope = planner.scope();
+        let layout = &self.scan.layout;
+        let package = &want.package;
+        let mut step = want.step(PlanAction::Install, self.name);
         self.check_origin(want, scope)?;
         self.check_foreign(planner, &mut step)?;
 
@@ -117,15 +121,18 @@ impl Case<'_> {
         step.edits = edits;
         let mut exports = self.export(planner, &mut step)?;
         moves.append(&mut exports.moves);
-        let holding = self.holding_after(want, parked.as_deref(), &exports, scope);
+        let record = self.record_after(want, parked.as_deref(), &exports, scope);
         // What the store has lost, the router has lost.
         let served = self.behind_router(planner).filter(|_| !(step.routed && package.missing_from_store));
-        step.mutations.extend(Mutation::behind_router(self.name, [served, holding.behind_router()]));
+        step.mutations.extend(Mutation::behind_router(self.name, [served, record.behind_router()]));
         step.served = step.routed.then(|| parked.as_ref().unwrap_or(&package.installed).digest());
         step.previous_digest = self.previous_digest(planner);
-        let Some(action) = self.action(want, &holding, &exports, !step.mutations.is_empty(), planner) else {
+        let Some(action) = self.action(want, &record, &exports, !step.mutations.is_empty(), planner) else {
             let edits = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
-            return Ok(Decision { notices: edits.into_iter().chain(exports.notices).collect(), ..Decision::default() });
+            return Ok(SkillDecision {
+                notices: edits.into_iter().chain(exports.notices).collect(),
+                ..SkillDecision::default()
+            });
         };
 
         step.action = action;
@@ -133,22 +140,29 @@ impl Case<'_> {
         step.folders = layout.folders.iter().cloned().zip(folders.iter().map(|folder| folder.digest())).collect();
         step.warnings.extend(exports.notices.drain(..).map(Warning::from));
         step.warnings.extend(Self::parking_warnings(&step, parked.as_deref()));
-        if action != Action::Record && want.request.enabled {
+        if action != PlanAction::Record && want.request.enabled {
             step.repairs = package.repairs.iter().map(ToString::to_string).collect();
             step.warnings.extend(self.host_warnings(want, &moves, scope));
         }
         let keep =
             [&package.source, &package.installed].into_iter().chain(&parked).chain(&exports.keep).cloned().collect();
-        Ok(Decision { step: Some(step), moves, keep, holding: Some(holding), notices: Vec::new(), exports })
+        Ok(SkillDecision { step: Some(step), moves, keep, record: Some(record), notices: Vec::new(), exports })
     }
 
     /// What this machine holds once it has the skill as `want` says.
-    fn holding_after(&self, want: &Want, parked: Option<&Folder>, exports: &Exports, scope: &Scope) -> Holding {
-        let (Want { request, package, .. }, layout) = (want, &self.survey.layout);
+    fn record_after(
+        &self,
+        want: &WantedSkill,
+        parked: Option<&Folder>,
+        exports: &Exports,
+        scope: &Scope,
+    ) -> InstallRecord {
+        let WantedSkill { request, package, .. } = want;
+        let layout = &self.scan.layout;
         let source = request.source.to_string();
-        let is_same = |held: &&Holding| held.digest == package.pin.digest && held.source == source;
-        Holding {
-            origin: package.origin.clone().or_else(|| self.holding.as_ref().filter(is_same)?.origin.clone()),
+        let is_same = |held: &&InstallRecord| held.digest == package.pin.digest && held.source == source;
+        InstallRecord {
+            origin: package.origin.clone().or_else(|| self.record.as_ref().filter(is_same)?.origin.clone()),
             source,
             commit: package.pin.commit.as_ref().map(ToString::to_string),
             digest: package.pin.digest,
@@ -163,10 +177,10 @@ impl Case<'_> {
     }
 
     /// How many files `step` adds, changes or deletes. `placed` is its first real folder, if it has one.
-    fn changed_files(&self, step: &Step, placed: Option<&Arc<Folder>>, package: &Package) -> usize {
+    fn changed_files(&self, step: &PlanStep, placed: Option<&Arc<Folder>>, package: &Package) -> usize {
         let nothing = Arc::default();
         let new = match step.action {
-            Action::Install => placed.unwrap_or(&package.installed),
+            PlanAction::Install => placed.unwrap_or(&package.installed),
             _ if step.routed => return 0,
             _ => placed.unwrap_or(&nothing),
         };
@@ -175,57 +189,59 @@ impl Case<'_> {
 
     /// The moves that give the layout's real folders the content `folders`, and clear the rest.
     fn moves_to(&self, folders: &[Arc<Folder>]) -> Vec<Move> {
-        let layout = &self.survey.layout;
-        let moving = |spot: &Spot| {
-            let folder = layout.folders.iter().zip(folders).find(|(path, _)| **path == spot.path);
-            let after = match (folder, layout.links.iter().find(|(path, _)| *path == spot.path)) {
+        let layout = &self.scan.layout;
+        let moving = |scanned: &ScannedPath| {
+            let folder = layout.folders.iter().zip(folders).find(|(path, _)| **path == scanned.path);
+            let after = match (folder, layout.links.iter().find(|(path, _)| *path == scanned.path)) {
                 (Some((_, folder)), _) => Item::Folder(Arc::clone(folder)),
                 (_, Some((_, target))) => Item::Link(target.clone()),
-                _ if spot.tenure == Tenure::Foreign => return None,
+                _ if scanned.path_state == PathState::Foreign => return None,
                 _ => Item::Absent,
             };
-            (after.content() != spot.item.content()).then(|| self.moving(spot, after))
+            (after.content() != scanned.item.content()).then(|| self.moving(scanned, after))
         };
-        self.survey.spots.iter().filter_map(moving).collect()
+        self.scan.scanned_paths.iter().filter_map(moving).collect()
     }
 
     fn behind_router(&self, planner: &Planner<'_>) -> Option<Digest> {
-        planner.state.holdings.get(self.name)?.behind_router()
+        planner.state.records.get(self.name)?.behind_router()
     }
 
     /// The digest of the source tree that is in place, as far as is known.
     fn previous_digest(&self, Planner { state, .. }: &Planner<'_>) -> Option<Digest> {
-        let held = state.holdings.get(self.name).map(|held| held.digest);
+        let held = state.records.get(self.name).map(|held| held.digest);
         held.or(state.lock.get(self.name).map(|locked| locked.pin.digest))
     }
 
-    fn moving(&self, spot: &Spot, after: Item) -> Move {
-        Move { skill: Some(self.name.clone()), path: spot.path.clone(), before: spot.item.clone(), after }
+    fn moving(&self, scanned: &ScannedPath, after: Item) -> Move {
+        Move { skill: Some(self.name.clone()), path: scanned.path.clone(), before: scanned.item.clone(), after }
     }
 
     /// The real folders on disk that are copies of this skill.
-    pub(super) fn ours(&self) -> impl Iterator<Item = (&Spot, &Arc<Folder>)> {
-        let copies = self.survey.spots.iter().filter(|spot| matches!(spot.tenure, Tenure::Clean | Tenure::Edited));
-        copies.filter_map(|spot| Some((spot, spot.item.as_folder()?)))
+    pub(super) fn ours(&self) -> impl Iterator<Item = (&ScannedPath, &Arc<Folder>)> {
+        let copies = self
+            .scan
+            .scanned_paths
+            .iter()
+            .filter(|scanned| matches!(scanned.path_state, PathState::Clean | PathState::Edited));
+        copies.filter_map(|scanned| Some((scanned, scanned.item.as_folder()?)))
     }
 
-    fn check_origin(&self, want: &Want, scope: &Scope) -> Result<()> {
-        let Want { request, package: Package { pin, .. }, .. } = want;
+    fn check_origin(&self, want: &WantedSkill, scope: &Scope) -> Result<()> {
+        let WantedSkill { request, package: Package { pin, .. }, .. } = want;
         let (Location::Local(source), None) = (&request.source.location, &pin.commit) else { return Ok(()) };
-        let is_held = |held: &Holding| {
+        let is_held = |held: &InstallRecord| {
             let has = |path: &PathBuf| held.folders.iter().chain(&held.links).any(|own| *own == scope.shorten(path));
-            held.digest == pin.digest
-                && held.source == request.source.to_string()
-                && self.survey.layout.paths().all(has)
+            held.digest == pin.digest && held.source == request.source.to_string() && self.scan.layout.paths().all(has)
         };
         // This was checked when it was put in place, and following the source's links is not free.
-        if want.inherited.is_none() && self.holding.as_ref().is_some_and(is_held) {
+        if want.inherited.is_none() && self.record.as_ref().is_some_and(is_held) {
             return Ok(());
         }
         let origin = &scope.locate(&format!("{source}/{}", pin.path));
         let overlaps = |path: &Path| path.starts_with(origin) || origin.starts_with(path);
-        let claimed = self.survey.spots.iter().filter(|spot| spot.tenure != Tenure::Foreign);
-        let mut paths = self.survey.layout.paths().chain(claimed.map(|spot| &spot.path));
+        let claimed = self.scan.scanned_paths.iter().filter(|scanned| scanned.path_state != PathState::Foreign);
+        let mut paths = self.scan.layout.paths().chain(claimed.map(|scanned| &scanned.path));
         let Some(path) = paths.find(|path| overlaps(path)) else { return Ok(()) };
         let relation = if origin.starts_with(path) { "is" } else { "contains" };
         let message = format!("its source {relation} the destination, {}", scope.show(path));
@@ -234,10 +250,10 @@ impl Case<'_> {
     }
 
     /// Refuses to displace what we did not install, unless `--replace` was given.
-    fn check_foreign(&self, planner: &Planner<'_>, step: &mut Step) -> Result<()> {
-        for spot in self.survey.spots.iter().filter(|spot| spot.tenure == Tenure::Foreign) {
-            let path = planner.scope().show(&spot.path);
-            if !self.survey.layout.holds(&spot.path) {
+    fn check_foreign(&self, planner: &Planner<'_>, step: &mut PlanStep) -> Result<()> {
+        for scanned in self.scan.scanned_paths.iter().filter(|scanned| scanned.path_state == PathState::Foreign) {
+            let path = planner.scope().show(&scanned.path);
+            if !self.scan.layout.holds(&scanned.path) {
                 step.warnings.push(left_alone(&path));
             } else if planner.policy.replace {
                 step.displaces.push(path);
@@ -251,50 +267,53 @@ impl Case<'_> {
     /// What to call the change, if there is one.
     fn action(
         &self,
-        want: &Want,
-        holding: &Holding,
+        want: &WantedSkill,
+        record: &InstallRecord,
         exports: &Exports,
         moves: bool,
         planner: &Planner<'_>,
-    ) -> Option<Action> {
-        let (state, policy) = (planner.state, planner.policy);
-        let (locked, held) = (state.lock.get(self.name), state.holdings.get(self.name));
+    ) -> Option<PlanAction> {
+        let state = planner.state;
+        let policy = planner.policy;
+        let locked = state.lock.get(self.name);
+        let held = state.records.get(self.name);
         let was_enabled = held.map(|held| !held.disabled).or(locked.map(|l| l.request.enabled));
 
         let records = (!policy.keep_lock && locked != Some(&want.locked(&exports.digests)))
             || (!policy.keep_manifest && state.manifest.skills.get(self.name) != Some(&want.request));
-        let is_newer = self.previous_digest(planner).is_some_and(|previous| previous != holding.digest);
-        let is_exported = |outlet: &Outlet| matches!(outlet.tenure, Tenure::Clean | Tenure::Edited);
+        let is_newer = self.previous_digest(planner).is_some_and(|previous| previous != record.digest);
+        let is_exported =
+            |export_target: &ExportTarget| matches!(export_target.path_state, PathState::Clean | PathState::Edited);
         let was_routed = self.behind_router(planner).is_some();
-        let is_here = was_routed || self.ours().next().is_some() || self.outlets.iter().any(is_exported);
+        let is_here = was_routed || self.ours().next().is_some() || self.export_targets.iter().any(is_exported);
         Some(match (want.request.enabled, was_enabled) {
-            _ if want.inherited.is_some() => Action::Adopt,
-            (false, Some(true)) => Action::Disable,
-            (true, Some(false)) => Action::Enable,
-            (true, _) if moves && !is_here && (held.is_none() || locked.is_none()) => Action::Install,
-            _ if is_newer && (moves || records) => Action::Update,
-            (true, _) if holding.routed && !was_routed && is_here => Action::Route,
-            (true, _) if was_routed && !holding.routed => Action::Unroute,
-            _ if moves || held.is_some_and(|held| held.parked != holding.parked) => Action::Place,
-            (true, _) if held.is_none() => Action::Adopt,
-            _ if holding.routed && locked.is_some_and(|locked| locked.request.hosts != want.request.hosts) => {
-                Action::Place
+            _ if want.inherited.is_some() => PlanAction::Adopt,
+            (false, Some(true)) => PlanAction::Disable,
+            (true, Some(false)) => PlanAction::Enable,
+            (true, _) if moves && !is_here && (held.is_none() || locked.is_none()) => PlanAction::Install,
+            _ if is_newer && (moves || records) => PlanAction::Update,
+            (true, _) if record.routed && !was_routed && is_here => PlanAction::Route,
+            (true, _) if was_routed && !record.routed => PlanAction::Unroute,
+            _ if moves || held.is_some_and(|held| held.parked != record.parked) => PlanAction::Place,
+            (true, _) if held.is_none() => PlanAction::Adopt,
+            _ if record.routed && locked.is_some_and(|locked| locked.request.hosts != want.request.hosts) => {
+                PlanAction::Place
             }
-            _ if records => Action::Record,
-            _ if held != Some(holding) || want.package.missing_from_store => Action::Adopt,
+            _ if records => PlanAction::Record,
+            _ if held != Some(record) || want.package.missing_from_store => PlanAction::Adopt,
             _ => return None,
         })
     }
 
-    fn host_warnings(&self, want: &Want, moves: &[Move], scope: &Scope) -> Vec<Warning> {
+    fn host_warnings(&self, want: &WantedSkill, moves: &[Move], scope: &Scope) -> Vec<Warning> {
         let leaving = |path: &_| moves.iter().any(|one| one.path == *path && one.after.is_absent());
         let of_host = |&host| {
-            let shadows = habits::shadows(host, self.name, &self.survey.layout, scope, leaving);
+            let shadows = host_limits::shadows(host, self.name, &self.scan.layout, scope, leaving);
             let cured = |(part, message)| match part {
                 SkillPart::Name => format!("{message}; choose another with `--as`"),
                 SkillPart::Description | SkillPart::Body => message,
             };
-            let faults = habits::mistreatment(host, self.name.as_str(), want.package.measures);
+            let faults = host_limits::mistreatment(host, self.name.as_str(), want.package.measures);
             let messages = faults.into_iter().map(cured).chain(shadows);
             messages.map(move |message| Warning { host: Some(host), message })
         };

@@ -8,8 +8,8 @@ use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD};
 use skillhold_store::Folder;
 
 use super::decide::Case;
-use super::{Action, Edits, Step, Want, Warning};
-use crate::{Scope, Side, Tenure, merge, skill_file};
+use super::{EditsFate, PlanAction, PlanStep, WantedSkill, Warning};
+use crate::{MergeSide, PathState, Scope, merge, skill_file};
 
 pub(super) const CHOOSE_A_SIDE: &str =
     "run the command again with `--keep-mine` or `--take-theirs` to choose who wins where both changed";
@@ -24,12 +24,12 @@ pub(super) struct Carried {
     pub folders: Vec<Arc<Folder>>,
     /// The edited copy to put away, where there is no folder to hold it.
     pub parked: Option<Arc<Folder>>,
-    pub edits: Option<Edits>,
+    pub edits: Option<EditsFate>,
 }
 
 /// Merges folders, and remembers the conflicts.
 struct Merger {
-    winner: Side,
+    winner: MergeSide,
     conflicts: BTreeSet<RelPath>,
 }
 
@@ -49,19 +49,22 @@ impl Case<'_> {
     /// A folder that stays keeps its own edits, and the first also takes those of any that goes.
     pub(super) fn carry_edits(
         &self,
-        want: &Want,
-        winner: Option<Side>,
+        want: &WantedSkill,
+        winner: Option<MergeSide>,
         scope: &Scope,
         warnings: &mut Vec<Warning>,
     ) -> Result<Carried> {
-        let (new, wanted, nothing) = (&want.package.installed, &self.survey.layout.folders, Folder::default());
-        let mut merger = Merger { winner: winner.unwrap_or(Side::Mine), conflicts: BTreeSet::new() };
-        let on_disk = self.ours().map(|(spot, folder)| (Some(&spot.path), spot.tenure, folder));
-        let copies = on_disk.chain(self.parked.iter().map(|parked| (None, Tenure::Edited, parked)));
-        let (mut staying, mut leaving) = (BTreeMap::new(), Vec::new());
-        for (path, tenure, mine) in copies.filter(|_| !want.afresh) {
-            let carried = match tenure {
-                Tenure::Edited => merger.merge(self.base.as_deref().unwrap_or(&nothing), mine, new)?,
+        let new = &want.package.installed;
+        let wanted = &self.scan.layout.folders;
+        let nothing = Folder::default();
+        let mut merger = Merger { winner: winner.unwrap_or(MergeSide::Mine), conflicts: BTreeSet::new() };
+        let on_disk = self.ours().map(|(scanned, folder)| (Some(&scanned.path), scanned.path_state, folder));
+        let copies = on_disk.chain(self.parked.iter().map(|parked| (None, PathState::Edited, parked)));
+        let mut staying = BTreeMap::new();
+        let mut leaving = Vec::new();
+        for (path, path_state, mine) in copies.filter(|_| !want.afresh) {
+            let carried = match path_state {
+                PathState::Edited => merger.merge(self.base.as_deref().unwrap_or(&nothing), mine, new)?,
                 _ if mine.digest() == new.digest() => Arc::clone(mine),
                 _ => merger.merge(&mine.as_source(), mine, new)?,
             };
@@ -82,8 +85,8 @@ impl Case<'_> {
         let files = some_of(&merger.conflicts, 5);
         match winner {
             _ if merger.conflicts.is_empty() => {}
-            Some(Side::Mine) => warnings.push(format!("keeps your side of the conflicts in {files}").into()),
-            Some(Side::Theirs) => warnings.push(format!("takes their side of the conflicts in {files}").into()),
+            Some(MergeSide::Mine) => warnings.push(format!("keeps your side of the conflicts in {files}").into()),
+            Some(MergeSide::Theirs) => warnings.push(format!("takes their side of the conflicts in {files}").into()),
             None => {
                 let diff = |flag| scope.command(&format!("diff {}{flag}", self.name));
                 let look = match self.base {
@@ -106,8 +109,8 @@ impl Case<'_> {
     }
 
     /// What the user may not expect of a copy that is, or was, `parked`.
-    pub(super) fn parking_warnings(step: &Step, parked: Option<&Folder>) -> Vec<Warning> {
-        let routed = parked.filter(|_| step.action == Action::Route);
+    pub(super) fn parking_warnings(step: &PlanStep, parked: Option<&Folder>) -> Vec<Warning> {
+        let routed = parked.filter(|_| step.action == PlanAction::Route);
         let has_packages =
             |copy: &Folder| copy.files.keys().any(|path| path.parts().any(|part| part == "node_modules"));
         let warnings = [
@@ -117,15 +120,19 @@ impl Case<'_> {
         warnings.into_iter().flatten().map(Warning::from).collect()
     }
 
-    fn fate_of_edits<'a>(&self, want: &Want, mut results: impl Iterator<Item = &'a Arc<Folder>>) -> Option<Edits> {
+    fn fate_of_edits<'a>(
+        &self,
+        want: &WantedSkill,
+        mut results: impl Iterator<Item = &'a Arc<Folder>>,
+    ) -> Option<EditsFate> {
         let new = want.package.installed.digest();
-        let set_aside = self.parked.is_none() && self.holding.as_ref().is_some_and(|holding| holding.parked.is_some());
+        let set_aside = self.parked.is_none() && self.record.as_ref().is_some_and(|record| record.parked.is_some());
         if !results.any(|folder| folder.digest_without_litter() != new) {
-            (set_aside || (want.afresh && self.survey.has(Tenure::Edited))).then_some(Edits::Displaced)
-        } else if self.survey.layout.folders.is_empty() && !want.request.is_behind_router() {
-            Some(Edits::Parked)
+            (set_aside || (want.afresh && self.scan.has(PathState::Edited))).then_some(EditsFate::Displaced)
+        } else if self.scan.layout.folders.is_empty() && !want.request.is_behind_router() {
+            Some(EditsFate::Parked)
         } else {
-            Some(if self.survey.base == Some(new) { Edits::Kept } else { Edits::Merged })
+            Some(if self.scan.base == Some(new) { EditsFate::Kept } else { EditsFate::Merged })
         }
     }
 }

@@ -8,13 +8,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_model::{Digest, Result, SkillName};
-use skillhold_store::{Export, Folder, Item};
+use skillhold_store::{ExportRecord, Folder, Item};
 
 use super::decide::{Case, left_alone, unmanaged};
 use super::edits::{CHOOSE_A_SIDE, conflict};
-use super::{Edits, Exported, Goal, Move, Mutation, Planner, Step, Verb, Want, Warning};
+use super::{EditsFate, Exported, Goal, Move, Mutation, PlanStep, Planner, Verb, WantedSkill, Warning};
 use crate::targets::{Call, MOST_READ, Piece};
-use crate::{Host, Outlet, Place, Scope, Side, State, Target, Tenure};
+use crate::{ExportLocation, ExportTarget, Host, MergeSide, PathState, Scope, State, Target};
 
 /// A block to put in a file, or with `None` to take out.
 pub(super) type Splice = (PathBuf, SkillName, Option<String>);
@@ -26,48 +26,53 @@ pub(super) struct Exports {
     pub calls: Vec<Call>,
     /// For the lock, which has no uploads: those belong to one account.
     pub digests: BTreeMap<Host, Digest>,
-    pub held: BTreeMap<String, Export>,
+    pub held: BTreeMap<String, ExportRecord>,
     pub keep: Vec<Arc<Folder>>,
     pub notices: Vec<String>,
 }
 
 impl Case<'_> {
     /// Adds to `step` all that it does for targets.
-    pub(super) fn export(&self, planner: &Planner<'_>, step: &mut Step) -> Result<Exports> {
+    pub(super) fn export(&self, planner: &Planner<'_>, step: &mut PlanStep) -> Result<Exports> {
         let mut exports = Exports::default();
-        for outlet in &self.outlets {
-            let want = self.goal.want().filter(|_| !outlet.wanted_by.is_empty());
-            if want.is_some() && self.leaves_upload_to_others(outlet, planner, &mut exports.notices) {
+        for export_target in &self.export_targets {
+            let want = self.goal.want().filter(|_| !export_target.wanted_by.is_empty());
+            if want.is_some() && self.leaves_upload_to_others(export_target, planner, &mut exports.notices) {
                 continue;
             }
             let mut warnings = Vec::new();
-            let (layout, scope) = (&self.survey.layout, planner.scope());
-            let render =
-                |want: &Want| outlet.host.render(self.name, &want.package.installed, layout, scope, &mut warnings);
+            let layout = &self.scan.layout;
+            let scope = planner.scope();
+            let render = |want: &WantedSkill| {
+                export_target.host.render(self.name, &want.package.installed, layout, scope, &mut warnings)
+            };
             let piece = want.map(render).transpose()?.flatten();
-            let (digest, shown) = (piece.as_ref().map(Piece::digest), outlet.show(planner.scope(), self.name));
+            let digest = piece.as_ref().map(Piece::digest);
+            let shown = export_target.show(planner.scope(), self.name);
             if let Some(Piece::Upload(folder)) = &piece {
                 exports.keep.push(Arc::clone(folder));
             }
-            let stays =
-                (digest.is_none() || outlet.now != digest) && self.stays(outlet, digest, &shown, planner, step)?;
-            let written = if stays { None } else { self.give(outlet, piece, planner, &mut exports)? };
+            let stays = (digest.is_none() || export_target.now != digest)
+                && self.stays(export_target, digest, &shown, planner, step)?;
+            let written = if stays { None } else { self.give(export_target, piece, planner, &mut exports)? };
             if let Some(digest) = digest {
-                self.record(outlet, digest, written.as_ref(), planner, (step, &mut exports));
+                self.record(export_target, digest, written.as_ref(), planner, (step, &mut exports));
             }
             let Some(mutation) = written else { continue };
-            if digest.is_some() && step.edits.is_some_and(|edits| edits != Edits::Displaced) {
+            if digest.is_some() && step.edits.is_some_and(|edits| edits != EditsFate::Displaced) {
                 warnings.push("is given the locked version, without your edits".to_owned());
             }
-            warnings.extend(digest.is_none().then(|| farewell(outlet, exports.calls.last())).flatten());
-            let host = outlet.host;
+            warnings.extend(digest.is_none().then(|| farewell(export_target, exports.calls.last())).flatten());
+            let host = export_target.host;
             step.warnings
                 .extend(warnings.iter().map(|text| Warning { host: Some(host), message: format!("{host} {text}") }));
             step.mutations.push(mutation);
         }
         let had = planner.state.lock.get(self.name).into_iter().flat_map(|locked| &locked.request.hosts);
         let apis = had.filter(|host| matches!(host.target(), Some(Target::Api(_))));
-        for host in apis.filter(|host| self.outlets.iter().all(|outlet| outlet.place != Place::Api(**host))) {
+        for host in apis.filter(|host| {
+            self.export_targets.iter().all(|export_target| export_target.place != ExportLocation::Api(**host))
+        }) {
             let message = format!("it was not uploaded to the {} from here, so whatever is there stays", host.name());
             step.warnings.push(message.into());
         }
@@ -75,76 +80,84 @@ impl Case<'_> {
     }
 
     /// A teammate with no key still gets the skill's files.
-    fn leaves_upload_to_others(&self, outlet: &Outlet, planner: &Planner<'_>, notices: &mut Vec<String>) -> bool {
-        let Some(Target::Api(provider)) = outlet.host.target() else { return false };
-        if outlet.now.is_some() || planner.scope().machine.apis.has_key(provider) {
+    fn leaves_upload_to_others(
+        &self,
+        export_target: &ExportTarget,
+        planner: &Planner<'_>,
+        notices: &mut Vec<String>,
+    ) -> bool {
+        let Some(Target::Api(provider)) = export_target.host.target() else { return false };
+        if export_target.now.is_some() || planner.scope().machine.apis.has_key(provider) {
             return false;
         }
-        let (variable, is_left) = (provider.key_variable(), !planner.policy.must_upload);
+        let variable = provider.key_variable();
+        let is_left = !planner.policy.must_upload;
         let outcome = if is_left { "nothing is uploaded to" } else { "this plan cannot upload to" };
-        notices.push(format!("{variable} is not set, so {outcome} the {}", outlet.host.name()));
+        notices.push(format!("{variable} is not set, so {outcome} the {}", export_target.host.name()));
         is_left
     }
 
-    /// Whether what somebody else wrote at `outlet` stays, where the target should have `digest`.
+    /// Whether what somebody else wrote at `export_target` stays, where the target should have `digest`.
     fn stays(
         &self,
-        outlet: &Outlet,
+        export_target: &ExportTarget,
         digest: Option<Digest>,
         shown: &str,
         Planner { policy, .. }: &Planner<'_>,
-        step: &mut Step,
+        step: &mut PlanStep,
     ) -> Result<bool> {
         let afresh = self.goal.want().is_some_and(|want| want.afresh);
-        let stays = match (outlet.tenure, digest) {
-            (Tenure::Foreign, _) if policy.replace => {
+        let stays = match (export_target.path_state, digest) {
+            (PathState::Foreign, _) if policy.replace => {
                 step.displaces.push(shown.to_owned());
                 return Ok(false);
             }
-            (Tenure::Foreign, Some(_)) => return Err(unmanaged(shown)),
-            (Tenure::Foreign, None) => {
+            (PathState::Foreign, Some(_)) => return Err(unmanaged(shown)),
+            (PathState::Foreign, None) => {
                 step.warnings.push(left_alone(shown));
                 return Ok(true);
             }
-            (Tenure::Edited, None) => matches!(self.goal, Goal::Release),
-            (Tenure::Edited, Some(_)) if afresh => false,
-            (Tenure::Edited, Some(digest)) if outlet.claims.contains(&digest) => true,
-            (Tenure::Edited, Some(_)) => {
-                policy.winner.ok_or_else(|| conflict(shown).hint(CHOOSE_A_SIDE))? == Side::Mine
+            (PathState::Edited, None) => matches!(self.goal, Goal::Release),
+            (PathState::Edited, Some(_)) if afresh => false,
+            (PathState::Edited, Some(digest)) if export_target.claims.contains(&digest) => true,
+            (PathState::Edited, Some(_)) => {
+                policy.winner.ok_or_else(|| conflict(shown).hint(CHOOSE_A_SIDE))? == MergeSide::Mine
             }
             _ => return Ok(false),
         };
-        step.edits = if stays { step.edits.or(Some(Edits::Kept)) } else { Some(Edits::Displaced) };
+        step.edits = if stays { step.edits.or(Some(EditsFate::Kept)) } else { Some(EditsFate::Displaced) };
         Ok(stays)
     }
 
-    /// Plans to put `piece` at `outlet`, unless it is there.
+    /// Plans to put `piece` at `export_target`, unless it is there.
     fn give(
         &self,
-        outlet: &Outlet,
+        export_target: &ExportTarget,
         piece: Option<Piece>,
         planner: &Planner<'_>,
         exports: &mut Exports,
     ) -> Result<Option<Mutation>> {
-        let (scope, name) = (planner.scope(), self.name);
-        Ok(match (&outlet.place, piece) {
-            (Place::Api(host), piece) => {
+        let scope = planner.scope();
+        let name = self.name;
+        Ok(match (&export_target.place, piece) {
+            (ExportLocation::Api(host), piece) => {
                 let after = if let Some(Piece::Upload(folder)) = piece { Some(folder) } else { None };
                 let call = Call::plan(scope, planner.state, name, *host, after, planner.policy.replace)?;
                 let mutation = call.as_ref().map(Call::describe);
                 exports.calls.extend(call);
                 mutation
             }
-            (_, None) if outlet.tenure == Tenure::Vacant => None,
-            (_, Some(piece)) if Some(piece.digest()) == outlet.now => None,
-            (Place::File(path), piece) => {
+            (_, None) if export_target.path_state == PathState::Vacant => None,
+            (_, Some(piece)) if Some(piece.digest()) == export_target.now => None,
+            (ExportLocation::File(path), piece) => {
                 let after = if let Some(Piece::File(file)) = piece { Item::File(file) } else { Item::Absent };
-                let one = Move { skill: Some(name.clone()), path: path.clone(), before: outlet.file.clone(), after };
+                let one =
+                    Move { skill: Some(name.clone()), path: path.clone(), before: export_target.file.clone(), after };
                 Some(exports.moves.push_mut(one).describe(scope))
             }
-            (Place::Block(path), piece) => {
+            (ExportLocation::Block(path), piece) => {
                 let block = if let Some(Piece::Block(text)) = piece { Some(text) } else { None };
-                let verb = match (outlet.now, &block) {
+                let verb = match (export_target.now, &block) {
                     (_, None) => Verb::Remove,
                     (None, _) => Verb::Create,
                     _ => Verb::Replace,
@@ -155,23 +168,28 @@ impl Case<'_> {
         })
     }
 
-    /// Notes for the lock, the ledger and the receipts that the targets of `outlet` have `digest`.
+    /// Notes for the lock, the ledger and the receipts that the targets of `export_target` have `digest`.
     fn record(
         &self,
-        outlet: &Outlet,
+        export_target: &ExportTarget,
         digest: Digest,
         written: Option<&Mutation>,
         planner: &Planner<'_>,
-        (step, exports): (&mut Step, &mut Exports),
+        (step, exports): (&mut PlanStep, &mut Exports),
     ) {
-        let (scope, name) = (planner.scope(), self.name);
-        let path = if let Place::File(path) | Place::Block(path) = &outlet.place { Some(path) } else { None };
-        let export = Export { path: path.map(|path| scope.shorten(path)), digest };
-        for host in &outlet.wanted_by {
+        let scope = planner.scope();
+        let name = self.name;
+        let path = if let ExportLocation::File(path) | ExportLocation::Block(path) = &export_target.place {
+            Some(path)
+        } else {
+            None
+        };
+        let export = ExportRecord { path: path.map(|path| scope.shorten(path)), digest };
+        for host in &export_target.wanted_by {
             // A receipt binds to the source's digest, so a new version gets one even if its export is the same.
-            let held = planner.state.holdings.get(name).filter(|held| Some(held.digest) == step.digest);
+            let held = planner.state.records.get(name).filter(|held| Some(held.digest) == step.digest);
             let is_known = held.is_some_and(|held| held.exports.get(host.id()) == Some(&export));
-            if written.is_some() || (!is_known && outlet.now == Some(digest)) {
+            if written.is_some() || (!is_known && export_target.now == Some(digest)) {
                 let upload =
                     || planner.state.upload(name, *host).map(|upload| format!("{}/skills/{}", upload.url, upload.id));
                 let place = path.map(|path| scope.show(path)).or_else(|| Some(written?.path.clone())).or_else(upload);
@@ -184,8 +202,8 @@ impl Case<'_> {
 }
 
 /// What taking a skill from a target cannot do, or cannot take back.
-fn farewell(outlet: &Outlet, call: Option<&Call>) -> Option<String> {
-    Some(match outlet.host.target()? {
+fn farewell(export_target: &ExportTarget, call: Option<&Call>) -> Option<String> {
+    Some(match export_target.host.target()? {
         Target::ClaudeAi => "keeps what you uploaded until you delete it there".to_owned(),
         Target::Api(_) if call?.before.as_ref()?.is_all_ours() => {
             "gives the skill a new id if it is uploaded again, as by an undo".to_owned()
@@ -206,7 +224,9 @@ pub(super) fn splice(scope: &Scope, state: &State, blocks: &[Splice], warnings: 
         let after = file.with(&changes);
         let size = if let Item::File(file) = &after { file.blob.size() } else { 0 };
         if size > MOST_READ as u64 && changes.values().any(Option::is_some) {
-            let (shown, size, most) = (scope.show(path), size.div_ceil(1024), MOST_READ >> 10);
+            let shown = scope.show(path);
+            let size = size.div_ceil(1024);
+            let most = MOST_READ >> 10;
             warnings.push(format!("{shown} will have {size} KiB, sent with every request; Codex reads only {most}"));
         }
         moves.push(Move { skill: None, path: path.clone(), before: file.item.clone(), after });

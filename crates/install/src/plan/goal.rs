@@ -7,13 +7,13 @@ use std::sync::Arc;
 use skillhold_model::{Digest, SkillName};
 use skillhold_store::Folder;
 
-use super::{Action, Step};
-use crate::{Host, Locked, Package, Request, Side};
+use super::{PlanAction, PlanStep};
+use crate::{Host, LockEntry, MergeSide, Package, SkillRequest};
 
 /// What should become of one skill.
 #[derive(Debug)]
 pub enum Goal {
-    Have(Box<Want>),
+    Have(Box<WantedSkill>),
     Remove,
     /// Remove it, unless it was edited: then only stop managing it.
     Release,
@@ -22,8 +22,8 @@ pub enum Goal {
 }
 
 #[derive(Debug)]
-pub struct Want {
-    pub request: Request,
+pub struct WantedSkill {
+    pub request: SkillRequest,
     pub package: Package,
     /// Start from the package alone, displacing any edits.
     pub afresh: bool,
@@ -40,11 +40,11 @@ pub struct Inherited {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Policy {
+pub struct PlanOptions {
     /// Displace what we did not install.
     pub replace: bool,
     /// Who wins a conflict. With nobody, the skill stays as it is.
-    pub winner: Option<Side>,
+    pub winner: Option<MergeSide>,
     pub keep_manifest: bool,
     pub keep_lock: bool,
     /// Plan a first upload even with no key, where other commands leave it to someone who has one.
@@ -52,24 +52,24 @@ pub struct Policy {
 }
 
 impl Goal {
-    pub fn have(request: Request, package: Package, afresh: bool) -> Self {
-        Self::Have(Box::new(Want { request, package, afresh, inherited: None }))
+    pub fn have(request: SkillRequest, package: Package, afresh: bool) -> Self {
+        Self::Have(Box::new(WantedSkill { request, package, afresh, inherited: None }))
     }
 
-    pub fn want(&self) -> Option<&Want> {
+    pub fn want(&self) -> Option<&WantedSkill> {
         if let Self::Have(want) = self { Some(want) } else { None }
     }
 }
 
-impl Want {
-    pub(super) fn locked(&self, exports: &BTreeMap<Host, Digest>) -> Locked {
-        Locked { request: self.request.clone(), pin: self.package.pin.clone(), exports: exports.clone() }
+impl WantedSkill {
+    pub(super) fn locked(&self, exports: &BTreeMap<Host, Digest>) -> LockEntry {
+        LockEntry { request: self.request.clone(), pin: self.package.pin.clone(), exports: exports.clone() }
     }
 
     /// The part of a step that does not depend on what is on disk.
-    pub(super) fn step(&self, action: Action, name: &SkillName) -> Step {
+    pub(super) fn step(&self, action: PlanAction, name: &SkillName) -> PlanStep {
         let Self { request, package, .. } = self;
-        Step {
+        PlanStep {
             source: Some(request.source.clone()),
             path: Some(package.pin.path.clone()),
             commit: package.pin.commit.clone(),
@@ -79,7 +79,7 @@ impl Want {
             routed: request.is_behind_router(),
             bytes: package.installed.size(),
             permissions: package.permissions.clone(),
-            ..Step::new(action, name.as_str())
+            ..PlanStep::new(action, name.as_str())
         }
     }
 }

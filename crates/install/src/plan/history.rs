@@ -4,15 +4,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_store::{Holding, Operation, Rewind, Store, Transfer};
+use skillhold_store::{InstallRecord, Operation, RecordChange, Rewind, Store};
 
 use super::reversal::Reversal;
-use super::{Action, Edits, Move, Mutation, Policy, Problem, Proposal, Reversed, Step, Warning, Work};
+use super::{EditsFate, Move, Mutation, PlanAction, PlanOptions, PlanStep, Problem, Proposal, Reversed, Warning, Work};
 use crate::targets::Call;
 use crate::{Host, Scope, State, Target};
 
 #[derive(Debug)]
-pub struct History {
+pub struct OperationHistory {
     pub operations: BTreeMap<i64, Operation>,
     /// The operations in effect, which `undo` takes from the end.
     done: Vec<i64>,
@@ -20,9 +20,10 @@ pub struct History {
     undone: Vec<i64>,
 }
 
-impl History {
+impl OperationHistory {
     pub fn new(operations: Vec<(i64, Operation)>) -> Self {
-        let (mut done, mut undone) = (Vec::new(), Vec::new());
+        let mut done = Vec::new();
+        let mut undone = Vec::new();
         for (id, operation) in &operations {
             match operation.rewind {
                 Some(Rewind::Undo(target)) => {
@@ -35,7 +36,7 @@ impl History {
                 }
                 // Adopting changes no file, so there is nothing in it to take back.
                 None if operation.changes.is_empty()
-                    && !operation.transfers.iter().any(Transfer::reaches_beyond_files) => {}
+                    && !operation.transfers.iter().any(RecordChange::reaches_beyond_files) => {}
                 None => {
                     undone.clear();
                     done.push(*id);
@@ -60,7 +61,7 @@ impl History {
         scope: &Scope,
         state: &State,
         store: &Store,
-        policy: Policy,
+        policy: PlanOptions,
     ) -> Result<Proposal> {
         let (command, id) = match rewind {
             Rewind::Undo(id) => ("undo", id),
@@ -68,16 +69,17 @@ impl History {
         };
         let unknown = || Error::new(Code::NotFound, format!("there is no operation {id}"));
         let operation = self.operations.get(&id).ok_or_else(unknown)?;
-        let step = |one: &Transfer| (one.skill.clone(), Step::new(Action::Revert, one.skill.as_str()));
+        let step = |one: &RecordChange| (one.skill.clone(), PlanStep::new(PlanAction::Revert, one.skill.as_str()));
         let steps = operation.transfers.iter().map(step).collect();
         let (work, problems, warnings) = Default::default();
         let mut undoing = Undoing { scope, state, store, policy, steps, work, problems, warnings };
         undoing.reverse_paths(operation);
-        operation.transfers.iter().for_each(|transfer| undoing.reverse_holding(transfer));
+        operation.transfers.iter().for_each(|transfer| undoing.reverse_record(transfer));
 
         let Undoing { steps, work, problems, warnings, .. } = undoing;
         let mut proposal = if problems.is_empty() {
-            let (vacated, is_authoring) = (operation.created.clone(), operation.is_authoring);
+            let vacated = operation.created.clone();
+            let is_authoring = operation.is_authoring;
             let work = Work { rewind: Some(rewind), vacated, is_authoring, ..work };
             Proposal::seal(scope, command, steps.into_values().collect(), work)
         } else {
@@ -95,8 +97,8 @@ struct Undoing<'a> {
     scope: &'a Scope,
     state: &'a State,
     store: &'a Store,
-    policy: Policy,
-    steps: BTreeMap<SkillName, Step>,
+    policy: PlanOptions,
+    steps: BTreeMap<SkillName, PlanStep>,
     work: Work,
     problems: Vec<Problem>,
     warnings: Vec<Warning>,
@@ -104,7 +106,7 @@ struct Undoing<'a> {
 
 impl Undoing<'_> {
     fn reverse_paths(&mut self, operation: &Operation) {
-        let keeps_source = |one: &&Transfer| {
+        let keeps_source = |one: &&RecordChange| {
             one.before.as_ref().zip(one.after.as_ref()).is_some_and(|(before, after)| before.source == after.source)
         };
         let of_one_source = BTreeSet::from_iter(operation.transfers.iter().filter(keeps_source).map(|one| &one.skill));
@@ -125,13 +127,14 @@ impl Undoing<'_> {
         }
     }
 
-    fn take(&mut self, reversed: Move, edits: Option<Edits>) {
-        if edits == Some(Edits::Displaced) {
+    fn take(&mut self, reversed: Move, edits: Option<EditsFate>) {
+        if edits == Some(EditsFate::Displaced) {
             let path = self.scope.show(&reversed.path);
             self.warnings.push(format!("{path} was edited since; the edits go too, and are kept in the store").into());
         }
         if let Some(name) = &reversed.skill {
-            let step = self.steps.entry(name.clone()).or_insert_with(|| Step::new(Action::Revert, name.as_str()));
+            let step =
+                self.steps.entry(name.clone()).or_insert_with(|| PlanStep::new(PlanAction::Revert, name.as_str()));
             step.mutations.push(reversed.describe(self.scope));
             step.edits = step.edits.or(edits);
         }
@@ -139,7 +142,7 @@ impl Undoing<'_> {
     }
 
     /// Reverses what no path shows: uploads, and what the router serves.
-    fn reverse_holding(&mut self, transfer @ Transfer { skill, before, after }: &Transfer) {
+    fn reverse_record(&mut self, transfer @ RecordChange { skill, before, after }: &RecordChange) {
         let calls = match self.calls_back(transfer) {
             Ok(calls) => calls,
             Err(error) => return self.problems.push(Problem::with(skill, error)),
@@ -152,13 +155,13 @@ impl Undoing<'_> {
             step.warnings.extend(handed_over(transfer));
         }
         self.work.calls.extend(calls);
-        self.work.transfers.push(Transfer { skill: skill.clone(), before: after.clone(), after: before.clone() });
+        self.work.transfers.push(RecordChange { skill: skill.clone(), before: after.clone(), after: before.clone() });
     }
 
     /// The calls that bring each API back to what it had before `transfer`.
-    fn calls_back(&self, transfer: &Transfer) -> Result<Vec<Call>> {
+    fn calls_back(&self, transfer: &RecordChange) -> Result<Vec<Call>> {
         let [before, after] = [&transfer.before, &transfer.after]
-            .map(|holding| holding.iter().flat_map(Holding::uploaded).collect::<BTreeMap<_, _>>());
+            .map(|record| record.iter().flat_map(InstallRecord::uploaded).collect::<BTreeMap<_, _>>());
         let mut calls = Vec::new();
         for id in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
             let older = before.get(id).map(|digest| self.store.require(*digest)).transpose()?;
@@ -169,7 +172,7 @@ impl Undoing<'_> {
 }
 
 /// A warning if `transfer` made a ZIP, which a person may have uploaded since.
-fn handed_over(transfer: &Transfer) -> Option<Warning> {
+fn handed_over(transfer: &RecordChange) -> Option<Warning> {
     let host = Host::all().find(|host| host.target() == Some(Target::ClaudeAi))?;
     let [before, after] = [&transfer.before, &transfer.after].map(|held| held.as_ref()?.exports.get(host.id()));
     let message = format!("{host} keeps what you uploaded until you replace or delete it there");

@@ -13,20 +13,20 @@ mod reversal;
 use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
-use skillhold_model::risk::{Finding, Inferred, Noted};
+use skillhold_model::risk::{Compared, Finding, InferredPermission};
 use skillhold_model::{Digest, Error, RelPath, SkillName};
 
-pub use self::connect::Wiring;
-pub use self::goal::{Goal, Inherited, Policy, Want};
-pub use self::history::History;
+pub use self::connect::ConnectPlanner;
+pub use self::goal::{Goal, Inherited, PlanOptions, WantedSkill};
+pub use self::history::OperationHistory;
 pub use self::planner::Planner;
 pub use self::proposal::Proposal;
 pub(crate) use self::proposal::{Move, Work};
-use crate::{Commit, Host, Hosts, PassedOver, ScopeKind, Source};
+use crate::{Commit, DuplicateSkill, Host, Hosts, ScopeKind, Source};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum PlanAction {
     Install,
     Update,
     /// Brings back missing or edited files, or serves other hosts, with the same version.
@@ -53,7 +53,7 @@ pub enum Action {
 /// What becomes of a skill's local edits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Edits {
+pub enum EditsFate {
     Kept,
     Merged,
     /// Put away in the store until the skill has a folder again.
@@ -136,8 +136,8 @@ impl From<String> for Warning {
 
 /// All that a plan does to one skill, or to one host's connection.
 #[derive(Debug, Clone, Serialize)]
-pub struct Step {
-    pub action: Action,
+pub struct PlanStep {
+    pub action: PlanAction,
     pub name: String,
     pub source: Option<Source>,
     /// The skill's folder in the source.
@@ -156,15 +156,15 @@ pub struct Step {
     #[serde(rename = "file_count")]
     pub files: usize,
     pub bytes: u64,
-    pub edits: Option<Edits>,
+    pub edits: Option<EditsFate>,
     /// What the skill asks for its scripts.
     pub permissions: Vec<String>,
     /// Those of them that the version before did not ask for.
     pub new_permissions: Vec<String>,
     /// What its code seems to need.
-    pub inferred_permissions: Vec<Noted<Inferred>>,
+    pub inferred_permissions: Vec<Compared<InferredPermission>>,
     /// Gravest first, but for those that a baseline silences.
-    pub findings: Vec<Noted<Finding>>,
+    pub findings: Vec<Compared<Finding>>,
     pub silenced: Vec<Finding>,
     pub repairs: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -190,8 +190,8 @@ pub struct Exported {
     pub place: String,
 }
 
-impl Step {
-    pub fn new(action: Action, name: &str) -> Self {
+impl PlanStep {
+    pub fn new(action: PlanAction, name: &str) -> Self {
         Self {
             action,
             name: name.to_owned(),
@@ -260,13 +260,13 @@ pub struct Plan {
     /// Whether the hosts are then started, and the plan taken back unless they load the skills.
     pub verifies: bool,
     #[serde(serialize_with = "as_promised")]
-    pub steps: Vec<Step>,
+    pub steps: Vec<PlanStep>,
     /// What happens to the files that skills share: the manifest, the lock, and any with blocks.
     #[serde(rename = "mutations")]
     pub files: Vec<Mutation>,
     /// The skills that are already as they should be.
     pub unchanged: Vec<SkillName>,
-    pub copies: Vec<PassedOver>,
+    pub copies: Vec<DuplicateSkill>,
     pub problems: Vec<Problem>,
     pub warnings: Vec<Warning>,
 }
@@ -279,15 +279,15 @@ impl Plan {
 }
 
 /// A step of `gc` concerns no skill, so its JSON has none of a skill's keys.
-fn as_promised<S: Serializer>(steps: &[Step], serializer: S) -> Result<S::Ok, S::Error> {
+fn as_promised<S: Serializer>(steps: &[PlanStep], serializer: S) -> Result<S::Ok, S::Error> {
     #[derive(Serialize)]
     #[serde(untagged)]
     enum Shown<'a> {
-        Whole(&'a Step),
-        Garbage { action: Action, name: &'a str, mutations: &'a [Mutation], bytes: u64, warnings: &'a [Warning] },
+        Whole(&'a PlanStep),
+        Garbage { action: PlanAction, name: &'a str, mutations: &'a [Mutation], bytes: u64, warnings: &'a [Warning] },
     }
     serializer.collect_seq(steps.iter().map(|step| match *step {
-        Step { action: action @ Action::Collect, ref name, ref mutations, bytes, ref warnings, .. } => {
+        PlanStep { action: action @ PlanAction::Collect, ref name, ref mutations, bytes, ref warnings, .. } => {
             Shown::Garbage { action, name, mutations, bytes, warnings }
         }
         _ => Shown::Whole(step),

@@ -4,20 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_store::{Holding, Item, Transfer, disk};
+use skillhold_store::{InstallRecord, Item, RecordChange, disk};
 
-use super::decide::{Case, Decision};
+use super::decide::{Case, SkillDecision};
 use super::exports::{Splice, splice};
-use super::{Action, Goal, Inherited, Move, Policy, Problem, Proposal, Step, Want, Work};
-use crate::hosts::habits;
+use super::{Goal, Inherited, Move, PlanAction, PlanOptions, PlanStep, Problem, Proposal, WantedSkill, Work};
+use crate::hosts::host_limits;
 use crate::manifest::Editor;
-use crate::{Hosts, LOCK, Lock, Locked, MANIFEST, Outlet, Resolver, Scope, State, Survey, Tenure, lockfile};
+use crate::{
+    DiskScan, ExportTarget, Hosts, LOCK, Lock, LockEntry, MANIFEST, PathState, Resolver, Scope, State, lockfile,
+};
 
 #[derive(Debug)]
 pub struct Planner<'a> {
     pub state: &'a State,
     pub resolver: &'a Resolver<'a>,
-    pub policy: Policy,
+    pub policy: PlanOptions,
     /// The skills that may not be installed, and why.
     pub barred: &'a BTreeMap<SkillName, Error>,
 }
@@ -27,12 +29,12 @@ struct Draft<'a> {
     state: &'a State,
     manifest: Editor<'a>,
     lock: Lock,
-    steps: Vec<Step>,
+    steps: Vec<PlanStep>,
     work: Work,
     blocks: Vec<Splice>,
     unchanged: Vec<SkillName>,
     problems: Vec<Problem>,
-    refused: Vec<(Step, Error)>,
+    refused: Vec<(PlanStep, Error)>,
     warnings: Vec<String>,
 }
 
@@ -72,18 +74,19 @@ impl Planner<'_> {
     }
 
     /// The decision on each of `goals`, in their order.
-    fn decide(&self, goals: &BTreeMap<SkillName, Goal>) -> Vec<Result<Decision>> {
+    fn decide(&self, goals: &BTreeMap<SkillName, Goal>) -> Vec<Result<SkillDecision>> {
         let mut cases: Vec<Result<Case>> = goals.par_iter().map(|(name, goal)| self.case(name, goal)).collect();
         self.fetch_missing_bases(&mut cases);
-        let mut decisions: Vec<Result<Decision>> = cases.into_par_iter().map(|case| case?.decide(self)).collect();
+        let mut decisions: Vec<Result<SkillDecision>> = cases.into_par_iter().map(|case| case?.decide(self)).collect();
 
         let failed = goals.keys().zip(&decisions).filter_map(|(name, decision)| decision.is_err().then_some(name));
         let failed = BTreeSet::from_iter(failed);
         for (goal, decision) in goals.values().zip(&mut decisions) {
-            if let Goal::Yield(heirs) = goal
-                && let Some(heir) = heirs.iter().find(|heir| failed.contains(heir))
+            if let Goal::Yield(successors) = goal
+                && let Some(successor) = successors.iter().find(|successor| failed.contains(successor))
             {
-                *decision = Err(Error::new(Code::Renamed, format!("it stays, since `{heir}` cannot take its place")));
+                *decision =
+                    Err(Error::new(Code::Renamed, format!("it stays, since `{successor}` cannot take its place")));
             }
         }
         decisions
@@ -91,35 +94,38 @@ impl Planner<'_> {
 
     fn case<'a>(&self, name: &'a SkillName, goal: &'a Goal) -> Result<Case<'a>> {
         self.barred.get(name).cloned().map_or(Ok(()), Err)?;
-        let (state, want) = (self.state, goal.want());
+        let state = self.state;
+        let want = goal.want();
         let inherited = want.and_then(|want| want.inherited.as_ref());
-        let holding = match inherited {
+        let record = match inherited {
             Some(Inherited { folders, links, base }) => {
-                let (folders, links, base) = (folders.clone(), links.clone(), base.digest());
-                Some(Holding { folders, links, ..Holding::of(base) })
+                let folders = folders.clone();
+                let links = links.clone();
+                let base = base.digest();
+                Some(InstallRecord { folders, links, ..InstallRecord::of(base) })
             }
-            None => state.holdings.get(name).cloned(),
+            None => state.records.get(name).cloned(),
         };
         let request = want.map(|want| &want.request);
-        let survey = Survey::take(self.scope(), state, name, request, holding.as_ref(), Item::read)?;
+        let scan = DiskScan::take(self.scope(), state, name, request, record.as_ref(), Item::read)?;
         let store = self.resolver.store;
         // Edits that have outlived their entry belong to that source's skill, not to any namesake.
-        let is_same = |held: &&Holding| {
+        let is_same = |held: &&InstallRecord| {
             want.is_some_and(|want| {
                 !want.afresh && (state.lock.contains_key(name) || held.source == want.request.source.to_string())
             })
         };
-        let parked = holding.as_ref().filter(is_same).and_then(|holding| holding.parked);
-        let needs_base = parked.is_some() || survey.has(Tenure::Edited) || survey.has(Tenure::Unproven);
+        let parked = record.as_ref().filter(is_same).and_then(|record| record.parked);
+        let needs_base = parked.is_some() || scan.has(PathState::Edited) || scan.has(PathState::Unproven);
         let known = inherited.map(|inherited| &inherited.base).or(want.map(|want| &want.package.installed));
-        let base = match survey.base.filter(|_| needs_base) {
+        let base = match scan.base.filter(|_| needs_base) {
             Some(base) if known.is_some_and(|known| known.digest() == base) => known.cloned(),
             Some(base) => store.get(base)?,
             None => None,
         };
         let parked = parked.map(|parked| store.require(parked)).transpose()?;
-        let outlets = Outlet::survey(self.scope(), state, name, request)?;
-        Ok(Case { name, goal, survey, outlets, holding, parked, lacks_base: needs_base && base.is_none(), base })
+        let export_targets = ExportTarget::scan(self.scope(), state, name, request)?;
+        Ok(Case { name, goal, scan, export_targets, record, parked, lacks_base: needs_base && base.is_none(), base })
     }
 
     /// In a fresh clone, the base of committed edits is only in the source.
@@ -129,12 +135,13 @@ impl Planner<'_> {
         let fetched = self.resolver.locked(&entries);
         for case in cases.iter_mut().flatten().filter(|case| case.lacks_base) {
             let copy = fetched.get(case.name).and_then(|package| Some(&package.as_ref().ok()?.installed));
-            case.base = copy.filter(|copy| Some(copy.digest()) == case.survey.base).cloned();
+            case.base = copy.filter(|copy| Some(copy.digest()) == case.scan.base).cloned();
         }
     }
 
     fn file_moves(&self, editor: Editor<'_>, lock: &Lock) -> Result<Vec<Move>> {
-        let (state, policy) = (self.state, self.policy);
+        let state = self.state;
+        let policy = self.policy;
         let (manifest_text, lock_text) = rayon::join(
             || if policy.keep_manifest { Ok(None) } else { editor.finish(&state.manifest_file) },
             || {
@@ -144,7 +151,8 @@ impl Planner<'_> {
         );
         let files = [(LOCK, &state.lock_file, lock_text), (MANIFEST, &state.manifest_file, manifest_text?)];
         let moves = files.into_iter().filter_map(|(name, file, text)| {
-            let (before, after) = (file.item.clone(), file.with_text(&text?));
+            let before = file.item.clone();
+            let after = file.with_text(&text?);
             Some(Move { skill: None, path: self.scope().file(name), before, after })
         });
         Ok(moves.filter(Move::changes).collect())
@@ -153,13 +161,14 @@ impl Planner<'_> {
 
 impl<'a> Draft<'a> {
     fn new(state: &'a State, warnings: Vec<String>) -> Self {
-        let (manifest, lock) = (Editor::new(&state.manifest), state.lock.clone());
+        let manifest = Editor::new(&state.manifest);
+        let lock = state.lock.clone();
         let (steps, work, blocks, unchanged, problems, refused) = Default::default();
         Self { state, manifest, lock, steps, work, blocks, unchanged, problems, refused, warnings }
     }
 
-    fn take(&mut self, name: &'a SkillName, want: Option<&'a Want>, decision: Decision) {
-        let Decision { step, moves, keep, holding, notices, exports } = decision;
+    fn take(&mut self, name: &'a SkillName, want: Option<&'a WantedSkill>, decision: SkillDecision) {
+        let SkillDecision { step, moves, keep, record, notices, exports } = decision;
         let Some(step) = step else {
             self.unchanged.push(name.clone());
             self.warnings.extend(notices);
@@ -170,8 +179,8 @@ impl<'a> Draft<'a> {
             Some(want) => self.lock.insert(name.clone(), want.locked(&exports.digests)),
             None => self.lock.remove(name),
         };
-        let before = self.state.holdings.get(name).cloned();
-        self.work.transfers.push(Transfer { skill: name.clone(), before, after: holding });
+        let before = self.state.records.get(name).cloned();
+        self.work.transfers.push(RecordChange { skill: name.clone(), before, after: record });
         self.work.moves.extend(moves);
         self.work.keep.extend(keep);
         self.work.calls.extend(exports.calls);
@@ -179,30 +188,30 @@ impl<'a> Draft<'a> {
         self.steps.push(step);
     }
 
-    fn refuse(&mut self, name: &SkillName, want: Option<&Want>, error: Error) {
-        self.refused.extend(want.map(|want| (want.step(Action::Install, name), error.clone())));
+    fn refuse(&mut self, name: &SkillName, want: Option<&WantedSkill>, error: Error) {
+        self.refused.extend(want.map(|want| (want.step(PlanAction::Install, name), error.clone())));
         let paths = Vec::from_iter(want.map(|want| want.package.pin.path.clone()));
         self.problems.push(Problem { paths, ..Problem::with(name, error) });
     }
 }
 
 /// A warning for each host that `steps` leave with more skills than it tells its model about.
-fn crowding(steps: &[Step], hosts: &Hosts, lock: &Lock) -> Vec<String> {
-    let grows = steps
-        .iter()
-        .any(|step| !step.routed && matches!(step.action, Action::Install | Action::Enable | Action::Unroute));
+fn crowding(steps: &[PlanStep], hosts: &Hosts, lock: &Lock) -> Vec<String> {
+    let grows = steps.iter().any(|step| {
+        !step.routed && matches!(step.action, PlanAction::Install | PlanAction::Enable | PlanAction::Unroute)
+    });
     let warnings = hosts.iter().filter(|_| grows).filter_map(|host| {
-        let serves = |locked: &&Locked| locked.request.is_in_folders() && locked.request.hosts.contains(host);
-        habits::crowding(*host, lock.values().filter(serves).count())
+        let serves = |locked: &&LockEntry| locked.request.is_in_folders() && locked.request.hosts.contains(host);
+        host_limits::crowding(*host, lock.values().filter(serves).count())
     });
     warnings.collect()
 }
 
 /// A warning for each neighbour whose name differs from a new skill's only by letter case.
-fn case_twins(scope: &Scope, steps: &[Step]) -> Result<Vec<String>> {
-    let new: BTreeMap<&str, &Step> = steps
+fn case_twins(scope: &Scope, steps: &[PlanStep]) -> Result<Vec<String>> {
+    let new: BTreeMap<&str, &PlanStep> = steps
         .iter()
-        .filter(|step| step.action == Action::Install && !step.routed)
+        .filter(|step| step.action == PlanAction::Install && !step.routed)
         .map(|step| (step.name.as_str(), step))
         .collect();
     let folders: BTreeSet<_> =
@@ -212,7 +221,8 @@ fn case_twins(scope: &Scope, steps: &[Step]) -> Result<Vec<String>> {
         for entry in disk::if_present(fs_err::read_dir(folder))?.into_iter().flatten() {
             let twin = entry?.file_name().to_string_lossy().into_owned();
             if let Some(step) = new.get(twin.to_lowercase().as_str()).filter(|step| step.name != twin) {
-                let (twin, name) = (scope.show(&folder.join(twin)), &step.name);
+                let twin = scope.show(&folder.join(twin));
+                let name = &step.name;
                 warnings.push(format!(
                     "{twin} differs from `{name}` only by letter case; on macOS and Windows they collide"
                 ));

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_model::{Digest, Error, Hasher, SkillName};
-use skillhold_store::{Content, Folder, Holding, Item, Rewind, Transfer};
+use skillhold_store::{Content, Folder, InstallRecord, Item, RecordChange, Rewind};
 
-use super::{Action, Edits, Mutation, Plan, Step, Verb};
+use super::{EditsFate, Mutation, Plan, PlanAction, PlanStep, Verb};
 use crate::Scope;
 use crate::targets::Call;
 
@@ -43,7 +43,7 @@ pub(crate) struct Work {
     pub calls: Vec<Call>,
     /// Folders that the store must hold, besides both sides of each move.
     pub keep: Vec<Arc<Folder>>,
-    pub transfers: Vec<Transfer>,
+    pub transfers: Vec<RecordChange>,
     pub rewind: Option<Rewind>,
     pub vacated: Vec<PathBuf>,
     pub is_authoring: bool,
@@ -54,13 +54,13 @@ pub(crate) struct Work {
 pub struct Proposal {
     pub plan: Plan,
     /// Installs that were refused after their content was known, so that each gets a receipt.
-    pub refused: Vec<(Step, Error)>,
+    pub refused: Vec<(PlanStep, Error)>,
     pub(crate) work: Work,
 }
 
 impl Proposal {
     /// A plan whose steps the transaction has no part in.
-    pub fn of_steps(scope: &Scope, command: &str, steps: Vec<Step>) -> Self {
+    pub fn of_steps(scope: &Scope, command: &str, steps: Vec<PlanStep>) -> Self {
         Self::seal(scope, command, steps, Work::default())
     }
 
@@ -78,7 +78,7 @@ impl Proposal {
     }
 
     /// Puts the moves in their order, and gives the plan its digest.
-    pub(super) fn seal(scope: &Scope, command: &str, steps: Vec<Step>, mut work: Work) -> Self {
+    pub(super) fn seal(scope: &Scope, command: &str, steps: Vec<PlanStep>, mut work: Work) -> Self {
         // A link is made after its folder and removed with it, and the lock never runs ahead.
         work.moves.sort_by_key(|one| match (&one.skill, &one.after) {
             (Some(_), Item::Folder(_)) => 0,
@@ -110,10 +110,11 @@ impl Proposal {
     }
 
     /// The step of each skill that it puts in some place, with what is held afterwards.
-    pub fn arrivals(&self) -> impl Iterator<Item = (&SkillName, &Step, &Holding)> {
-        let steps: BTreeMap<&str, &Step> = self.plan.steps.iter().map(|step| (step.name.as_str(), step)).collect();
-        self.work.transfers.iter().filter_map(move |Transfer { skill, before, after }| {
-            let (step, after) = (*steps.get(skill.as_str())?, after.as_ref().filter(|after| !after.disabled)?);
+    pub fn arrivals(&self) -> impl Iterator<Item = (&SkillName, &PlanStep, &InstallRecord)> {
+        let steps: BTreeMap<&str, &PlanStep> = self.plan.steps.iter().map(|step| (step.name.as_str(), step)).collect();
+        self.work.transfers.iter().filter_map(move |RecordChange { skill, before, after }| {
+            let step = *steps.get(skill.as_str())?;
+            let after = after.as_ref().filter(|after| !after.disabled)?;
             let is_new = before.as_ref().is_none_or(|before| before.digest != after.digest);
             (is_new || step.mutations.iter().any(|one| one.verb != Verb::Remove)).then_some((skill, step, after))
         })
@@ -125,8 +126,8 @@ impl Proposal {
     }
 
     /// What was held of each skill that it gives another version.
-    pub fn replaced(&self) -> BTreeMap<&SkillName, &Holding> {
-        let replaced = self.work.transfers.iter().filter_map(|Transfer { skill, before, after }| {
+    pub fn replaced(&self) -> BTreeMap<&SkillName, &InstallRecord> {
+        let replaced = self.work.transfers.iter().filter_map(|RecordChange { skill, before, after }| {
             let (before, after) = before.as_ref().zip(after.as_ref())?;
             (before.digest != after.digest).then_some((skill, before))
         });
@@ -137,8 +138,9 @@ impl Proposal {
     pub fn edited_elsewhere(&self) -> BTreeSet<&str> {
         let new = self.work.transfers.iter().filter(|one| one.before.is_none());
         let new = BTreeSet::from_iter(new.map(|one| one.skill.as_str()));
-        let keeps_edits =
-            |step: &&Step| step.action != Action::Revert && step.edits.is_some_and(|edits| edits != Edits::Displaced);
+        let keeps_edits = |step: &&PlanStep| {
+            step.action != PlanAction::Revert && step.edits.is_some_and(|edits| edits != EditsFate::Displaced)
+        };
         let edited = self.plan.steps.iter().filter(keeps_edits).map(|step| step.name.as_str());
         edited.filter(|name| new.contains(name)).collect()
     }
@@ -150,20 +152,22 @@ impl Proposal {
 
     /// Whether it does nothing but note in the ledger what is already on disk.
     pub fn only_adopts(&self) -> bool {
-        self.work.moves.is_empty() && !self.uploads() && self.plan.steps.iter().all(|step| step.action == Action::Adopt)
+        self.work.moves.is_empty()
+            && !self.uploads()
+            && self.plan.steps.iter().all(|step| step.action == PlanAction::Adopt)
     }
 }
 
 /// It covers every step and both sides of every path, and nothing that depends on the time or on where the
 /// project lies.
-fn digest(scope: &Scope, command: &str, steps: &[Step], work: &Work) -> Digest {
+fn digest(scope: &Scope, command: &str, steps: &[PlanStep], work: &Work) -> Digest {
     let identity = |item: &Item| match item.content() {
         Content::Absent => String::new(),
         Content::Link { target } => format!("link {target}"),
         Content::File { digest, .. } | Content::Folder { digest, .. } => digest.to_string(),
     };
     let shown = steps.iter().map(|step| {
-        let Step { action, name, source, path, commit, digest, hosts, mutations, edits, displaces, .. } = step;
+        let PlanStep { action, name, source, path, commit, digest, hosts, mutations, edits, displaces, .. } = step;
         (action, name, source, path, commit, digest, hosts, mutations, edits, displaces)
     });
     let sides = work.moves.iter().map(|one| (scope.show(&one.path), identity(&one.before), identity(&one.after)));

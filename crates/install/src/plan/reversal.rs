@@ -5,21 +5,21 @@ use std::sync::Arc;
 
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_store::{Change, Item, Store};
+use skillhold_store::{Item, PathChange, Store};
 
 use super::edits::{CHOOSE_A_SIDE, conflict};
-use super::{Edits, Move, Policy};
-use crate::connection::{self, Author, Slot};
+use super::{EditsFate, Move, PlanOptions};
+use crate::connection::{self, Slot, SlotOwner};
 use crate::manifest::Editor;
 use crate::resemblance::resembles;
 use crate::targets::Instructions;
 use crate::text_file::TextFile;
-use crate::{LOCK, MANIFEST, Manifest, Scope, Side, lockfile, merge};
+use crate::{LOCK, MANIFEST, Manifest, MergeSide, Scope, lockfile, merge};
 
 pub(super) struct Reversal<'a> {
-    pub change: &'a Change,
+    pub change: &'a PathChange,
     pub scope: &'a Scope,
-    pub policy: Policy,
+    pub policy: PlanOptions,
     /// Whether the skill had one source before and after the change.
     pub same_source: bool,
     /// Whether the lock has the skill now. The ledger alone may speak of an earlier project at this path.
@@ -28,10 +28,11 @@ pub(super) struct Reversal<'a> {
 }
 
 impl Reversal<'_> {
-    pub(super) fn plan(&self, store: &Store) -> Result<Option<(Move, Option<Edits>)>> {
-        let Change { skill, before, after, .. } = self.change;
+    pub(super) fn plan(&self, store: &Store) -> Result<Option<(Move, Option<EditsFate>)>> {
+        let PathChange { skill, before, after, .. } = self.change;
         let path = self.scope.recorded(&self.change.path);
-        let (now, shown) = (Item::read(&path)?, self.scope.show(&path));
+        let now = Item::read(&path)?;
+        let shown = self.scope.show(&path);
         let older = store.load(before)?;
         let is_shared = skill.is_none() && ![LOCK, MANIFEST].iter().any(|name| path == self.scope.file(name));
         let (result, edits) = if now.content() == *after || (now.is_absent() && !is_shared) {
@@ -39,7 +40,7 @@ impl Reversal<'_> {
         } else if now.content() == *before {
             return Ok(None);
         } else if self.is_authored && self.policy.replace {
-            (older, Some(Edits::Displaced))
+            (older, Some(EditsFate::Displaced))
         } else if self.is_authored {
             let error = Error::new(Code::Conflict, format!("{shown} has been edited since"));
             return Err(error.hint("`--replace` takes it back all the same, and `redo` then brings the edits back"));
@@ -56,24 +57,24 @@ impl Reversal<'_> {
     }
 
     /// Reverses `left` to `older`, where `left` has since become `now`.
-    fn skill(&self, left: &Item, now: &Item, older: Item, shown: &str) -> Result<(Item, Option<Edits>)> {
+    fn skill(&self, left: &Item, now: &Item, older: Item, shown: &str) -> Result<(Item, Option<EditsFate>)> {
         match (left, now, &older) {
             (Item::Folder(left), Item::Folder(now), Item::Folder(older))
                 if self.same_source || resembles(left, older)? =>
             {
-                let merged = merge::folders(left, now, older, self.policy.winner.unwrap_or(Side::Mine))?;
+                let merged = merge::folders(left, now, older, self.policy.winner.unwrap_or(MergeSide::Mine))?;
                 self.settle(&some_of(merged.conflicts, 5))?;
                 Ok((
                     Item::Folder(Arc::new(merged.folder)),
-                    (!left.differences(now).is_empty()).then_some(Edits::Merged),
+                    (!left.differences(now).is_empty()).then_some(EditsFate::Merged),
                 ))
             }
             (Item::Folder(left), Item::Folder(now), _) if self.is_locked || resembles(left, now)? => {
                 let edited = !left.differences(now).is_empty() || now.holds_repository();
-                Ok((older, edited.then_some(Edits::Displaced)))
+                Ok((older, edited.then_some(EditsFate::Displaced)))
             }
-            (Item::File(_), Item::File(_), _) if self.is_locked => Ok((older, Some(Edits::Displaced))),
-            _ if self.policy.replace => Ok((older, Some(Edits::Displaced))),
+            (Item::File(_), Item::File(_), _) if self.is_locked => Ok((older, Some(EditsFate::Displaced))),
+            _ if self.policy.replace => Ok((older, Some(EditsFate::Displaced))),
             (Item::Link(_), _, Item::Absent) => Ok((now.clone(), None)),
             _ => {
                 let message = format!("{shown} is in the way, and Skillhold did not put it there");
@@ -87,12 +88,16 @@ impl Reversal<'_> {
     fn records(&self, sides: [Item; 3], is_lock: bool, shown: &str) -> Result<Item> {
         let code = if is_lock { Code::BadLock } else { Code::BadManifest };
         let [left, now, older] = sides.map(|item| TextFile::of(item, shown.to_owned(), code));
-        let (left, now, older) = (left?, now?, older?);
+        let left = left?;
+        let now = now?;
+        let older = older?;
         let text = if is_lock {
             let [left, now, older] = [&left, &now, &older].map(lockfile::parse);
             Some(lockfile::render(&self.entries(&left?, &now?, &older?, shown)?))
         } else {
-            let (left, current, older) = (Manifest::parse(&left)?, Manifest::parse(&now)?, Manifest::parse(&older)?);
+            let left = Manifest::parse(&left)?;
+            let current = Manifest::parse(&now)?;
+            let older = Manifest::parse(&older)?;
             let skills = self.entries(&left.skills, &current.skills, &older.skills, shown)?;
             let mut editor = Editor::new(&current);
             current.skills.keys().chain(skills.keys()).for_each(|name| editor.set(name, skills.get(name)));
@@ -107,8 +112,9 @@ impl Reversal<'_> {
         let [left, now, older] = sides.clone().map(|item| TextFile::of(item, shown.to_owned(), Code::BadSettings));
         let (Ok(left), Ok(older)) = (left, older) else { return Ok(None) };
         let touched = |slot: Slot| {
-            let (was, is) = (slot.get(&older).ok()?, slot.get(&left).ok()?);
-            (was != is && was.iter().chain(&is).any(|entry| slot.author(entry) != Author::Stranger))
+            let was = slot.get(&older).ok()?;
+            let is = slot.get(&left).ok()?;
+            (was != is && was.iter().chain(&is).any(|entry| slot.author(entry) != SlotOwner::Stranger))
                 .then_some((slot, was, is))
         };
         let touched: Vec<_> = connection::slots().filter_map(touched).collect();
@@ -152,7 +158,7 @@ impl Reversal<'_> {
     }
 
     fn entry<'e, T: PartialEq>(&self, [left, now, older]: [Option<&'e T>; 3], shown: &str) -> Result<Option<&'e T>> {
-        let chosen = if self.policy.winner == Some(Side::Theirs) { older } else { now };
+        let chosen = if self.policy.winner == Some(MergeSide::Theirs) { older } else { now };
         merge::changed(left, now, older).map_or_else(|| self.settle(shown).map(|()| chosen), Ok)
     }
 

@@ -5,11 +5,11 @@ use std::fmt::Display;
 use std::io::{self, BufReader, Read};
 
 use skillhold_model::{Code, Error, RelPath, Result, limits};
-use skillhold_store::packing::Packing;
+use skillhold_store::packing::ArchiveFormat;
 use skillhold_store::{Blob, Spool};
 use tar::EntryType;
 
-use super::listing::{Listing, Node};
+use super::listing::{Listing, ListingNode};
 
 /// The most that tar's headers may take between two files. The reader holds them in memory.
 const HEADER_BYTES: u64 = 1 << 20;
@@ -20,12 +20,12 @@ const TAR_BLOCK: u64 = 512;
 pub(super) fn list(blob: &Blob, spool: &mut Spool, cleared: &dyn Fn() -> Result<()>) -> Result<Option<Listing>> {
     let mut head = Vec::new();
     blob.open()?.take(262).read_to_end(&mut head)?;
-    let Some(packing) = Packing::of(&head) else { return Ok(None) };
+    let Some(packing) = ArchiveFormat::of(&head) else { return Ok(None) };
     cleared()?;
     let raw = BufReader::with_capacity(64 * 1024, blob.open()?);
     let mut unpacker = Unpacker { spool, listing: Listing::default(), entries: 0, bytes: 0 };
     match packing {
-        Packing::Zip => unpacker.zip(raw),
+        ArchiveFormat::Zip => unpacker.zip(raw),
         _ => unpacker.tar(&mut packing.unwrapped(raw).map_err(damaged)?),
     }?;
     Ok(Some(unpacker.listing))
@@ -90,19 +90,19 @@ impl Unpacker<'_> {
         limits::ARCHIVE_BYTES.check(self.bytes, "the archive")
     }
 
-    fn file(&mut self, reader: impl Read, size: u64, mode: u32) -> Result<Node> {
+    fn file(&mut self, reader: impl Read, size: u64, mode: u32) -> Result<ListingNode> {
         if let Err(error) = limits::SKILL_BYTES.check(size, "this file") {
-            return Ok(Node::refused(error));
+            return Ok(ListingNode::refused(error));
         }
         let blob = self.spool.append(reader)?;
         if blob.size() != size {
             return Err(damaged("it ends in the middle of a file"));
         }
-        Ok(Node::file(blob, mode & 0o100 != 0))
+        Ok(ListingNode::file(blob, mode & 0o100 != 0))
     }
 
     /// Adds an entry, or only checks its name when `node` is `None`.
-    fn add(&mut self, name: &[u8], node: Option<Node>) -> Result<()> {
+    fn add(&mut self, name: &[u8], node: Option<ListingNode>) -> Result<()> {
         // Some Windows programs write backslashes between folders.
         let name: Vec<u8> = name.iter().map(|b| if *b == b'\\' { b'/' } else { *b }).collect();
         let text = String::from_utf8_lossy(&name);
@@ -125,7 +125,8 @@ impl Unpacker<'_> {
         let mut archive = tar::Archive::new(Metered::new(reader, &allowance));
         for entry in archive.entries().map_err(failed)? {
             let mut entry = entry.map_err(failed)?;
-            let (name, size) = (entry.path_bytes().into_owned(), entry.size());
+            let name = entry.path_bytes().into_owned();
+            let size = entry.size();
             self.admit(size)?;
             allowance.set(size + HEADER_BYTES);
             let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
@@ -136,13 +137,13 @@ impl Unpacker<'_> {
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                     Some(self.file(&mut entry, size, mode)?)
                 }
-                EntryType::Symlink => Some(Node::Link(target)),
+                EntryType::Symlink => Some(ListingNode::Link(target)),
                 EntryType::Link => {
                     let earlier = RelPath::new(&target).ok().and_then(|path| self.listing.get(&path));
                     let why = format!("is a hard link to `{target}`, which leaves the source");
-                    Some(earlier.cloned().unwrap_or(Node::LeftOut(why)))
+                    Some(earlier.cloned().unwrap_or(ListingNode::LeftOut(why)))
                 }
-                _ => Some(Node::LeftOut("is a device, a pipe or a socket".into())),
+                _ => Some(ListingNode::LeftOut("is a device, a pipe or a socket".into())),
             };
             self.add(&name, node.filter(|_| !name.ends_with(b"/")))?;
         }
@@ -166,7 +167,9 @@ impl Unpacker<'_> {
                 Ok(name) => name.to_owned(),
                 Err(_) => entry.name().map_err(damaged)?.into_owned(),
             };
-            let (size, mode, is_link) = (entry.size(), entry.unix_mode(), entry.is_symlink());
+            let size = entry.size();
+            let mode = entry.unix_mode();
+            let is_link = entry.is_symlink();
             let allowance = Cell::new(size);
             let mut bytes = Metered::new(entry, &allowance);
             let node = if name.ends_with(['/', '\\']) {
@@ -174,7 +177,7 @@ impl Unpacker<'_> {
             } else if is_link {
                 let mut target = Vec::new();
                 bytes.by_ref().take(LINK_BYTES).read_to_end(&mut target)?;
-                Some(Node::Link(String::from_utf8_lossy(&target).into_owned()))
+                Some(ListingNode::Link(String::from_utf8_lossy(&target).into_owned()))
             } else {
                 Some(self.file(bytes, size, mode.unwrap_or_default())?)
             };

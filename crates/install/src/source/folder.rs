@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use skillhold_model::{Result, limits};
 use skillhold_store::{Blob, disk};
 
-use super::listing::{Listing, Node};
+use super::listing::{Listing, ListingNode};
 
 /// Lists `root`, a path with no links in it, but for the paths in `skip`.
 pub(super) fn list(root: &Path, skip: &BTreeSet<PathBuf>) -> Result<Listing> {
@@ -19,36 +19,38 @@ pub(super) fn list(root: &Path, skip: &BTreeSet<PathBuf>) -> Result<Listing> {
     Ok(listing)
 }
 
-type Found = Vec<(PathBuf, Node)>;
+type FoundEntries = Vec<(PathBuf, ListingNode)>;
 
-fn walk(root: &Path, folder: &Path, skip: &BTreeSet<PathBuf>, depth: u64) -> Result<Found> {
+fn walk(root: &Path, folder: &Path, skip: &BTreeSet<PathBuf>, depth: u64) -> Result<FoundEntries> {
     limits::PATH_DEPTH.check(depth, "its path")?;
-    let (mut found, mut folders) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut folders = Vec::new();
     for entry in fs_err::read_dir(folder)? {
         let entry = entry?;
-        let (path, kind) = (entry.path(), entry.file_type()?);
+        let path = entry.path();
+        let kind = entry.file_type()?;
         if entry.file_name() == "node_modules" || skip.contains(&path) {
             continue;
         }
         let node = if entry.file_name() == ".git" {
             // It is never read, but shows whose rules say what is ignored here.
-            Node::LeftOut("is a git repository".into())
+            ListingNode::LeftOut("is a git repository".into())
         } else if kind.is_dir() {
             folders.push(path);
             continue;
         } else if kind.is_symlink() {
-            Node::Link(link_target(root, &path)?)
+            ListingNode::Link(link_target(root, &path)?)
         } else if kind.is_file() {
             let metadata = entry.metadata()?;
-            Node::file(Blob::on_disk(&*path, 0, metadata.len()), disk::is_executable(&metadata))
+            ListingNode::file(Blob::on_disk(&*path, 0, metadata.len()), disk::is_executable(&metadata))
         } else {
-            Node::LeftOut("is a device, a pipe or a socket".into())
+            ListingNode::LeftOut("is a device, a pipe or a socket".into())
         };
         found.push((path, node));
     }
     // A folder that cannot be read spoils the skill that holds it, and no other.
     found.par_extend(folders.into_par_iter().flat_map_iter(|folder| {
-        walk(root, &folder, skip, depth + 1).unwrap_or_else(|error| vec![(folder, Node::refused(error))])
+        walk(root, &folder, skip, depth + 1).unwrap_or_else(|error| vec![(folder, ListingNode::refused(error))])
     }));
     Ok(found)
 }

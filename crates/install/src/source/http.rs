@@ -104,7 +104,7 @@ impl<'a> Client<'a> {
 
 /// A large file that is fetched again and again, from a publisher who has rules about that.
 #[derive(Debug, Clone, Copy)]
-pub struct Subscription<'a> {
+pub struct ConditionalDownload<'a> {
     pub url: &'a str,
     pub limit: Limit,
     /// What the server said of the version that we have.
@@ -115,15 +115,15 @@ pub struct Subscription<'a> {
 }
 
 #[derive(Debug)]
-pub struct Delivery {
+pub struct Downloaded {
     pub blob: Blob,
     pub etag: Option<String>,
     pub last_modified: Option<String>,
 }
 
-impl Subscription<'_> {
+impl ConditionalDownload<'_> {
     /// `None` if it has not changed. A busy server and a broken connection are each tried again, a few times.
-    pub fn renew(self, spool: &mut Spool, progress: &dyn Progress) -> Result<Option<Delivery>> {
+    pub fn renew(self, spool: &mut Spool, progress: &dyn Progress) -> Result<Option<Downloaded>> {
         let client = Client::public(progress);
         let conditions = [("if-none-match", self.etag), ("if-modified-since", self.last_modified)];
         let headers = Vec::from_iter(conditions.into_iter().filter_map(|(name, value)| Some((name, value?))));
@@ -131,14 +131,16 @@ impl Subscription<'_> {
         loop {
             let response = client.call(self.url, &headers);
             let said = |name| Some(response.as_ref().ok()?.headers().get(name)?.to_str().ok()?.to_owned());
-            let (etag, last_modified, told) = (said("etag"), said("last-modified"), said("retry-after"));
+            let etag = said("etag");
+            let last_modified = said("last-modified");
+            let told = said("retry-after");
             let status = response.as_ref().map_or(200, |response| response.status().as_u16());
             if status == 304 {
                 return Ok(None);
             }
             let opened = response.and_then(|response| client.body(response, self.url, self.limit));
             let error = match opened.and_then(|body| Ok(spool.append(body)?)) {
-                Ok(blob) => return Ok(Some(Delivery { blob, etag, last_modified })),
+                Ok(blob) => return Ok(Some(Downloaded { blob, etag, last_modified })),
                 Err(error) => error,
             };
             let may_pass = matches!(error.code, Code::Network | Code::Timeout)

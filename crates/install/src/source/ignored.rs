@@ -12,7 +12,7 @@ use skillhold_model::{RelPath, Result, SKILL_MD};
 use skillhold_store::is_litter;
 
 use super::git::{IgnoreRules, is_top};
-use super::listing::{Listing, Node};
+use super::listing::{Listing, ListingNode};
 use crate::is_evidently_public;
 
 /// What tools make, by its name.
@@ -40,13 +40,13 @@ const GENERATED: [&str; 18] = [
 const GENERATED_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta/history"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reason {
+pub(crate) enum IgnoreReason {
     Secret,
     Generated,
     Git,
 }
 
-impl fmt::Display for Reason {
+impl fmt::Display for IgnoreReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Secret => "may hold secrets",
@@ -56,9 +56,9 @@ impl fmt::Display for Reason {
     }
 }
 
-type Reasons = BTreeMap<RelPath, Reason>;
+type IgnoreReasons = BTreeMap<RelPath, IgnoreReason>;
 
-/// Puts a [`Node::Ignored`] in the place of all such files in `listing`, which is that of the folder `root`.
+/// Puts a [`ListingNode::Ignored`] in the place of all such files in `listing`, which is that of the folder `root`.
 /// Returns the skills that git ignores whole. They stay, for those who ask for them.
 pub(super) fn leave_out(listing: &mut Listing, root: &Path) -> Result<BTreeSet<RelPath>> {
     let all = || listing.under(&RelPath::default()).map(|(path, _)| path);
@@ -71,13 +71,13 @@ pub(super) fn leave_out(listing: &mut Listing, root: &Path) -> Result<BTreeSet<R
         SecretFile::at(path.as_str()) == Some(SecretFile::Possible) && !is_evidently_public(&root.join(path))
     };
     for path in files.iter().filter(may_be_secret) {
-        reasons.entry(path.clone()).or_insert(Reason::Secret);
+        reasons.entry(path.clone()).or_insert(IgnoreReason::Secret);
     }
     let git = Git { root, repositories };
     let mut ignored = git.ignored(&files, &mut reasons)?;
     let others = Vec::from_iter(files.iter().filter(|path| !reasons.contains_key(*path)));
     let ignored_skills = git.spare_whole_skills(&others, &mut ignored)?;
-    reasons.extend(ignored.files.into_iter().map(|path| (path, Reason::Git)));
+    reasons.extend(ignored.files.into_iter().map(|path| (path, IgnoreReason::Git)));
 
     let kept = files.iter().filter(|path| !reasons.contains_key(*path));
     let kept_folders = BTreeSet::from_iter(kept.flat_map(RelPath::ancestors).chain([""]));
@@ -85,13 +85,13 @@ pub(super) fn leave_out(listing: &mut Listing, root: &Path) -> Result<BTreeSet<R
         // A folder that goes whole is named once.
         let outermost = path.ancestors().take_while(|folder| !kept_folders.contains(folder)).last();
         listing.remove(path);
-        listing.insert(outermost.unwrap_or(path.as_str()).as_bytes(), Node::Ignored(*reason))?;
+        listing.insert(outermost.unwrap_or(path.as_str()).as_bytes(), ListingNode::Ignored(*reason))?;
     }
     Ok(ignored_skills)
 }
 
 /// Those of `files` that are known without git.
-pub(crate) fn by_name<'a>(files: impl IntoIterator<Item = &'a RelPath> + Clone) -> Reasons {
+pub(crate) fn by_name<'a>(files: impl IntoIterator<Item = &'a RelPath> + Clone) -> IgnoreReasons {
     let skills = skill_folders(files.clone());
     let marked = files.clone().into_iter().filter_map(|path| {
         GENERATED_MARKERS.iter().find_map(|marker| path.as_str().strip_suffix(marker)?.strip_suffix('/'))
@@ -102,9 +102,9 @@ pub(crate) fn by_name<'a>(files: impl IntoIterator<Item = &'a RelPath> + Clone) 
         let skill = path.ancestors().find_map(|folder| skills.get(folder));
         let inner = skill.and_then(|skill| path.relative_to(skill));
         if path.parts().any(|part| GENERATED.contains(&part)) || path.ancestors().any(|one| generated.contains(one)) {
-            Some(Reason::Generated)
+            Some(IgnoreReason::Generated)
         } else {
-            is_secret(inner.as_ref().unwrap_or(path)).then_some(Reason::Secret)
+            is_secret(inner.as_ref().unwrap_or(path)).then_some(IgnoreReason::Secret)
         }
     };
     files.into_iter().filter_map(|path| Some((path.clone(), reason(path)?))).collect()
@@ -139,7 +139,7 @@ struct Ignored {
 
 impl Git<'_> {
     /// What git ignores of the `files` that have no reason yet. What it tracks is taken out of `reasons`.
-    fn ignored(&self, files: &BTreeSet<RelPath>, reasons: &mut Reasons) -> Result<Ignored> {
+    fn ignored(&self, files: &BTreeSet<RelPath>, reasons: &mut IgnoreReasons) -> Result<Ignored> {
         let mut by_repository = BTreeMap::<RelPath, Vec<&RelPath>>::new();
         for path in files.iter().chain(&self.repositories) {
             let nearest = path.ancestors().find_map(|folder| self.repositories.get(folder));
@@ -164,7 +164,12 @@ impl Git<'_> {
 
     /// Those of `paths` that the repository at or around `folder` does not track, and that it ignores or that have
     /// one of `reasons`.
-    fn left_out_in<'p>(&self, folder: &RelPath, paths: &[&'p RelPath], reasons: &Reasons) -> Result<Vec<&'p RelPath>> {
+    fn left_out_in<'p>(
+        &self,
+        folder: &RelPath,
+        paths: &[&'p RelPath],
+        reasons: &IgnoreReasons,
+    ) -> Result<Vec<&'p RelPath>> {
         let rules = IgnoreRules { folder: &self.root.join(folder) };
         let (mut left_out, others): (Vec<_>, Vec<_>) =
             paths.iter().copied().partition(|path| reasons.contains_key(*path));

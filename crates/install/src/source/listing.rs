@@ -6,7 +6,7 @@ use std::ops::Bound;
 use skillhold_model::{Error, RelPath, limits};
 use skillhold_store::{Blob, is_litter};
 
-use super::Reason;
+use super::IgnoreReason;
 
 /// As many links in a row as Linux follows.
 const MOST_HOPS: usize = 40;
@@ -19,27 +19,27 @@ pub(crate) enum Bytes {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Entry {
+pub(crate) struct FileEntry {
     pub executable: bool,
     pub size: u64,
     pub bytes: Bytes,
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Node {
-    File(Entry),
+pub(crate) enum ListingNode {
+    File(FileEntry),
     Link(String),
     /// Not installed, for a reason that completes "left out: it ...".
     LeftOut(String),
     /// A file or a whole folder that belongs to this machine.
-    Ignored(Reason),
+    Ignored(IgnoreReason),
     /// Makes the skill that holds it unfit to install.
     Refused(Box<Error>),
 }
 
-impl Node {
+impl ListingNode {
     pub(crate) fn file(blob: Blob, executable: bool) -> Self {
-        Self::File(Entry { executable, size: blob.size(), bytes: Bytes::Here(blob) })
+        Self::File(FileEntry { executable, size: blob.size(), bytes: Bytes::Here(blob) })
     }
 
     pub(crate) fn refused(error: Error) -> Self {
@@ -49,19 +49,19 @@ impl Node {
 
 /// Everything in a source but its folders, which the paths imply.
 #[derive(Debug, Default)]
-pub(crate) struct Listing(BTreeMap<RelPath, Node>);
+pub(crate) struct Listing(BTreeMap<RelPath, ListingNode>);
 
 impl Listing {
     /// Adds a node under the name that the source gives it. Fails if that name climbs out.
-    pub(crate) fn insert(&mut self, name: &[u8], node: Node) -> Result<(), Error> {
+    pub(crate) fn insert(&mut self, name: &[u8], node: ListingNode) -> Result<(), Error> {
         let text = String::from_utf8_lossy(name);
         let path = RelPath::new(&text)?;
         let node = if text.as_bytes() != name {
-            Node::LeftOut("has a name that is not UTF-8".into())
+            ListingNode::LeftOut("has a name that is not UTF-8".into())
         } else if text.contains(|c: char| c.is_control() || c == '\\') {
-            Node::LeftOut("has a control character or a backslash in its name".into())
+            ListingNode::LeftOut("has a control character or a backslash in its name".into())
         } else if let Err(error) = limits::PATH_DEPTH.check(path.ancestors().count(), "its path") {
-            Node::refused(error)
+            ListingNode::refused(error)
         } else {
             node
         };
@@ -75,12 +75,12 @@ impl Listing {
         self.0.remove(path);
     }
 
-    pub(crate) fn get(&self, path: &RelPath) -> Option<&Node> {
+    pub(crate) fn get(&self, path: &RelPath) -> Option<&ListingNode> {
         self.0.get(path)
     }
 
     /// The nodes inside `folder`, at any depth.
-    pub(crate) fn under(&self, folder: &RelPath) -> impl Iterator<Item = (&RelPath, &Node)> + use<'_> {
+    pub(crate) fn under(&self, folder: &RelPath) -> impl Iterator<Item = (&RelPath, &ListingNode)> + use<'_> {
         let prefix = if folder.is_root() { String::new() } else { format!("{}/", folder.as_str()) };
         let from = self.0.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
         from.take_while(move |(path, _)| path.as_str().starts_with(&prefix))
@@ -95,7 +95,7 @@ impl Listing {
 
     /// What a program would see under `folder`: no litter, and each link that stays inside the
     /// source replaced by what it leads to.
-    pub(crate) fn flatten(&self, folder: &RelPath) -> Result<Vec<(RelPath, Node)>, Error> {
+    pub(crate) fn flatten(&self, folder: &RelPath) -> Result<Vec<(RelPath, ListingNode)>, Error> {
         let mut walk = Walk { listing: self, flat: Vec::new(), chain: Vec::new(), budget: 0 };
         let Ok(real) = self.resolve(RelPath::default(), folder.as_str()) else {
             return Ok(Vec::new());
@@ -108,7 +108,7 @@ impl Listing {
             if let Err(error) = walk.visit(path, node, seen_at.clone()) {
                 walk.flat.truncate(start);
                 walk.chain.clear();
-                walk.flat.push((seen_at, Node::refused(error)));
+                walk.flat.push((seen_at, ListingNode::refused(error)));
             }
             linked += limits::SKILL_FILES.max - walk.budget;
             limits::LINKED_ENTRIES.check(linked, "the source")?;
@@ -120,7 +120,8 @@ impl Listing {
     fn resolve(&self, mut at: RelPath, target: &str) -> Result<RelPath, &'static str> {
         const LEAVES: &str = "leaves the source";
         let mut pending: Vec<&str> = Vec::new();
-        let (mut next, mut hops) = (Some(target), 0);
+        let mut next = Some(target);
+        let mut hops = 0;
         loop {
             if let Some(target) = next.take() {
                 hops += 1;
@@ -136,7 +137,7 @@ impl Listing {
                 Some(name) => {
                     let path = at.join(&RelPath::new(name).map_err(|_| "leads nowhere")?);
                     match self.get(&path) {
-                        Some(Node::Link(target)) => next = Some(target),
+                        Some(ListingNode::Link(target)) => next = Some(target),
                         _ => at = path,
                     }
                 }
@@ -153,7 +154,7 @@ fn seen_at(path: &RelPath, real: &RelPath, seen: &RelPath) -> Option<RelPath> {
 
 struct Walk<'a> {
     listing: &'a Listing,
-    flat: Vec<(RelPath, Node)>,
+    flat: Vec<(RelPath, ListingNode)>,
     /// The links that are being followed.
     chain: Vec<&'a RelPath>,
     /// How many more nodes the outermost link may lead to: links to folders of links multiply.
@@ -161,8 +162,8 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn visit(&mut self, path: &'a RelPath, node: &'a Node, seen: RelPath) -> Result<(), Error> {
-        let Node::Link(target) = node else {
+    fn visit(&mut self, path: &'a RelPath, node: &'a ListingNode, seen: RelPath) -> Result<(), Error> {
+        let ListingNode::Link(target) = node else {
             self.flat.push((seen, node.clone()));
             return Ok(());
         };
@@ -180,7 +181,7 @@ impl<'a> Walk<'a> {
         });
         match real.map(|real| (listing.get(&real), real)) {
             Err(why) => {
-                self.flat.push((seen, Node::LeftOut(format!("is a link to `{target}`, which {why}"))));
+                self.flat.push((seen, ListingNode::LeftOut(format!("is a link to `{target}`, which {why}"))));
             }
             Ok((Some(file), _)) => self.flat.push((seen, file.clone())),
             Ok((None, real)) => {
@@ -207,15 +208,15 @@ mod tests {
         let mut listing = Listing::default();
         for entry in entries {
             let (path, node) = match entry.as_ref().split_once(" -> ") {
-                Some((path, target)) => (path, Node::Link(target.into())),
-                None => (entry.as_ref(), Node::file(Blob::in_memory(""), false)),
+                Some((path, target)) => (path, ListingNode::Link(target.into())),
+                None => (entry.as_ref(), ListingNode::file(Blob::in_memory(""), false)),
             };
             listing.insert(path.as_bytes(), node).unwrap();
         }
         let flat = listing.flatten(&RelPath::new("s").unwrap()).unwrap();
-        let describe = |(path, node): (RelPath, Node)| match node {
-            Node::LeftOut(why) => format!("{path} {}", why.rsplit("which ").next().unwrap()),
-            Node::Refused(error) => format!("{path} {}", error.message),
+        let describe = |(path, node): (RelPath, ListingNode)| match node {
+            ListingNode::LeftOut(why) => format!("{path} {}", why.rsplit("which ").next().unwrap()),
+            ListingNode::Refused(error) => format!("{path} {}", error.message),
             _ => path.to_string(),
         };
         flat.into_iter().map(describe).collect()

@@ -17,14 +17,14 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use skillhold_model::{Code, Error, Origin, RelPath, Result, SKILL_MD, SkillName, limits};
-use skillhold_store::disk::{self, Guard};
-use skillhold_store::{Blob, File, Folder, Kind, Spool};
+use skillhold_store::disk::{self, FileLock};
+use skillhold_store::{Blob, File, FileKind, Folder, Spool};
 
 pub use self::git::{Commit, may_be_cloned, staged_texts};
 pub(crate) use self::git::{Mirror, is_committed, refuse_tracked_links, tracks};
-pub use self::http::{Delivery, Subscription, download};
-pub(crate) use self::ignored::{Reason, by_name as ignored_by_name, is_secret};
-pub(crate) use self::listing::{Bytes, Entry, Listing, Node};
+pub use self::http::{ConditionalDownload, Downloaded, download};
+pub(crate) use self::ignored::{IgnoreReason, by_name as ignored_by_name, is_secret};
+pub(crate) use self::listing::{Bytes, FileEntry, Listing, ListingNode};
 pub(crate) use self::private_url::PrivateUrl;
 pub use self::spelling::{Location, Source};
 use crate::network::PRIVATE_URLS_VARIABLE;
@@ -65,7 +65,7 @@ impl Snapshot {
     }
 
     /// The bytes of `entries`, in order.
-    pub(crate) fn blobs(&self, entries: &[&Entry]) -> Result<Vec<Blob>> {
+    pub(crate) fn blobs(&self, entries: &[&FileEntry]) -> Result<Vec<Blob>> {
         let ids = entries.iter().filter_map(|entry| match &entry.bytes {
             Bytes::Object(id) => Some(id.as_str()),
             Bytes::Here(_) => None,
@@ -74,7 +74,7 @@ impl Snapshot {
             Some((mirror, cache)) => mirror.read(ids.collect(), &mut Spool::new_in(cache)?)?,
             None => Default::default(),
         };
-        let blob = |entry: &&Entry| match &entry.bytes {
+        let blob = |entry: &&FileEntry| match &entry.bytes {
             Bytes::Here(blob) => Some(blob.clone()),
             Bytes::Object(id) => objects.get(id.as_str()).cloned(),
         };
@@ -83,12 +83,12 @@ impl Snapshot {
     }
 
     /// Reads and hashes each list of files. One that cannot be read spoils only its own folder.
-    pub(crate) fn folders(&self, lists: &[&[(RelPath, Entry)]]) -> Result<Vec<Result<Folder>>> {
-        let entries: Vec<&Entry> = lists.iter().copied().flatten().map(|(_, entry)| entry).collect();
+    pub(crate) fn folders(&self, lists: &[&[(RelPath, FileEntry)]]) -> Result<Vec<Result<Folder>>> {
+        let entries: Vec<&FileEntry> = lists.iter().copied().flatten().map(|(_, entry)| entry).collect();
         let mut blobs = self.blobs(&entries)?.into_iter();
         let lists: Vec<Vec<_>> = lists.iter().map(|list| list.iter().zip(&mut blobs).collect()).collect();
-        let hash = |((path, entry), blob): (&(RelPath, Entry), Blob)| {
-            let kind = if entry.executable { Kind::Executable } else { Kind::Plain };
+        let hash = |((path, entry), blob): (&(RelPath, FileEntry), Blob)| {
+            let kind = if entry.executable { FileKind::Executable } else { FileKind::Plain };
             Ok((path.clone(), File::hash(kind, blob)?))
         };
         let folder = |list: Vec<_>| {
@@ -100,7 +100,7 @@ impl Snapshot {
 }
 
 /// Has a say before a stranger's archive is parsed.
-pub trait Customs: Sync + std::fmt::Debug {
+pub trait ArchivePolicy: Sync + std::fmt::Debug {
     fn clear_archive(&self, origin: &Origin) -> Result<()>;
 }
 
@@ -114,12 +114,12 @@ pub struct Fetcher<'a> {
     /// Whether git may ask for a password.
     pub interactive: bool,
     pub progress: &'a dyn Progress,
-    pub customs: &'a dyn Customs,
+    pub archive_policy: &'a dyn ArchivePolicy,
     pub compiler: Compiler,
     /// Our own installed copies, which are not part of a source that holds the whole project.
     pub installed: &'a BTreeSet<PathBuf>,
     /// Filled at the first use of a mirror, and keeps `gc` from the mirrors while it lives.
-    pub mirrors_in_use: &'a OnceLock<Option<Guard>>,
+    pub mirrors_in_use: &'a OnceLock<Option<FileLock>>,
 }
 
 /// The folder of the cache that holds git mirrors.
@@ -173,7 +173,8 @@ impl Fetcher<'_> {
     }
 
     fn snapshot(&self, source: &Source, listing: Listing) -> Snapshot {
-        let (top, origin) = (RelPath::default(), self.scope.origin(source));
+        let top = RelPath::default();
+        let origin = self.scope.origin(source);
         Snapshot {
             source: source.clone(),
             commit: None,
@@ -198,7 +199,7 @@ impl Fetcher<'_> {
 
     pub(crate) fn resolve(&self, source: &Source, reference: &str) -> Result<Commit> {
         // A cache that cannot be locked cannot be collected either.
-        self.mirrors_in_use.get_or_init(|| mirrors_lock(self.cache).and_then(|lock| Ok(Guard::shared(&lock)?)).ok());
+        self.mirrors_in_use.get_or_init(|| mirrors_lock(self.cache).and_then(|lock| Ok(FileLock::shared(&lock)?)).ok());
         // A repository on this machine needs no network.
         let is_near = match &source.location {
             Location::Local(_) => true,
@@ -272,7 +273,7 @@ impl Fetcher<'_> {
             return Err(Error::new(Code::BadSource, "only a git repository has a `#ref`").in_file(source));
         }
         self.progress.working(&format!("Unpacking {source}"));
-        let cleared = || self.customs.clear_archive(&self.scope.origin(source));
+        let cleared = || self.archive_policy.clear_archive(&self.scope.origin(source));
         let listing = archive::list(blob, &mut Spool::new_in(self.cache)?, &cleared);
         if let Some(listing) =
             listing.map_err(|error| if error.code == Code::Denied { error } else { error.in_file(source) })?
@@ -285,7 +286,7 @@ impl Fetcher<'_> {
             return Err(Error::new(Code::BadSource, message).in_file(source));
         }
         let mut listing = Listing::default();
-        listing.insert(SKILL_MD.as_bytes(), Node::file(blob.clone(), false))?;
+        listing.insert(SKILL_MD.as_bytes(), ListingNode::file(blob.clone(), false))?;
         Ok(self.snapshot(source, listing))
     }
 
@@ -294,8 +295,9 @@ impl Fetcher<'_> {
         if self.offline {
             return Err(offline(url));
         }
-        let cleared = &|| self.customs.clear_archive(&self.scope.origin(source));
-        let mut site = site::Site { spool: &mut Spool::new_in(self.cache)?, client: self.client(source)?, cleared };
+        let cleared = &|| self.archive_policy.clear_archive(&self.scope.origin(source));
+        let mut site =
+            site::SiteFetch { spool: &mut Spool::new_in(self.cache)?, client: self.client(source)?, cleared };
         let as_site = match site.list(url, only) {
             Ok(Some(listing)) => return Ok(self.snapshot(source, listing)),
             Ok(None) => None,

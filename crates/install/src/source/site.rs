@@ -11,13 +11,13 @@ use url::Url;
 
 use super::archive;
 use super::http::Client;
-use super::listing::{Listing, Node};
+use super::listing::{Listing, ListingNode};
 
 const FOLDERS: [&str; 2] = ["/.well-known/agent-skills", "/.well-known/skills"];
 const KNOWN_SCHEMA: &str = "/discovery/0.2.";
 
 #[derive(Deserialize)]
-struct Index {
+struct SiteIndex {
     #[serde(rename = "$schema")]
     schema: Option<String>,
     skills: Vec<Published>,
@@ -41,14 +41,14 @@ enum PublishedFile {
     WithDigest { path: String, digest: Option<String> },
 }
 
-pub(super) struct Site<'a> {
+pub(super) struct SiteFetch<'a> {
     pub spool: &'a mut Spool,
     pub client: Client<'a>,
     /// Fails if its archives may not be unpacked.
     pub cleared: &'a dyn Fn() -> Result<()>,
 }
 
-impl Site<'_> {
+impl SiteFetch<'_> {
     /// Lists each skill under its name, or returns `None` if `url` has no index. When all of
     /// `only` are in the index, no other skill is downloaded.
     pub(super) fn list(&mut self, url: &str, only: &[SkillName]) -> Result<Option<Listing>> {
@@ -57,27 +57,28 @@ impl Site<'_> {
         let listed = |name| index.skills.iter().any(|skill| is(skill, name));
         let take_all = only.is_empty() || !only.iter().all(listed);
 
-        let (mut listing, mut bytes) = (Listing::default(), 0);
+        let mut listing = Listing::default();
+        let mut bytes = 0;
         limits::ARCHIVE_ENTRIES.check(index.skills.len(), "the site")?;
         for skill in index.skills.iter().filter(|s| take_all || only.iter().any(|name| is(s, name))) {
             let folder = SkillName::from_words(&skill.name).map_err(|error| error.in_file(&base))?;
             match self.skill(&base, skill) {
                 Ok(files) => {
                     for (path, node) in files {
-                        bytes += if let Node::File(entry) = &node { entry.size } else { 0 };
+                        bytes += if let ListingNode::File(entry) = &node { entry.size } else { 0 };
                         listing.insert(format!("{folder}/{path}").as_bytes(), node)?;
                     }
                 }
                 // A server that has stalled once is not waited for again for each skill.
                 Err(error) if matches!(error.code, Code::Denied | Code::Timeout) => return Err(error),
-                Err(error) => listing.insert(format!("{folder}/{SKILL_MD}").as_bytes(), Node::refused(error))?,
+                Err(error) => listing.insert(format!("{folder}/{SKILL_MD}").as_bytes(), ListingNode::refused(error))?,
             }
             limits::ARCHIVE_BYTES.check(bytes, "the site")?;
         }
         Ok(Some(listing))
     }
 
-    fn index(&mut self, url: &str) -> Result<Option<(Url, Index)>> {
+    fn index(&mut self, url: &str) -> Result<Option<(Url, SiteIndex)>> {
         let named = FOLDERS.iter().any(|folder| url.ends_with(folder));
         for folder in if named { &[""][..] } else { &FOLDERS } {
             let url = format!("{url}{folder}/index.json");
@@ -91,7 +92,7 @@ impl Site<'_> {
                 continue;
             }
             let bad = |why: String| Error::new(Code::BadSource, why).in_file(&url);
-            let index: Index =
+            let index: SiteIndex =
                 serde_json::from_str(&text).map_err(|cause| bad(format!("this is no index of skills: {cause}")))?;
             if let Some(schema) = index.schema.as_ref().filter(|schema| !schema.contains(KNOWN_SCHEMA)) {
                 return Err(bad(format!("the index has the unknown format {schema}")).hint("upgrade Skillhold"));
@@ -101,7 +102,7 @@ impl Site<'_> {
         Ok(None)
     }
 
-    fn skill(&mut self, index: &Url, skill: &Published) -> Result<Vec<(RelPath, Node)>> {
+    fn skill(&mut self, index: &Url, skill: &Published) -> Result<Vec<(RelPath, ListingNode)>> {
         let bad = |why: &str| Error::new(Code::BadSource, format!("its entry in the index {why}"));
         let Some(artifact) = &skill.url else { return self.files(index, skill) };
         let url = index.join(artifact).map_err(|_| bad("has no valid URL"))?;
@@ -112,7 +113,7 @@ impl Site<'_> {
         match skill.kind.as_deref() {
             Some("skill-md") => {
                 let blob = self.download(&url, limits::SKILL_MD_BYTES, Some(digest))?;
-                Ok(vec![(RelPath::new(SKILL_MD)?, Node::file(blob, false))])
+                Ok(vec![(RelPath::new(SKILL_MD)?, ListingNode::file(blob, false))])
             }
             Some("archive") => {
                 let blob = self.download(&url, limits::SKILL_BYTES, Some(digest))?;
@@ -127,10 +128,11 @@ impl Site<'_> {
         }
     }
 
-    fn files(&mut self, index: &Url, skill: &Published) -> Result<Vec<(RelPath, Node)>> {
+    fn files(&mut self, index: &Url, skill: &Published) -> Result<Vec<(RelPath, ListingNode)>> {
         limits::SKILL_FILES.check(skill.files.len(), "the skill")?;
         let lone = [PublishedFile::Path(SKILL_MD.into())];
-        let (mut files, mut bytes) = (Vec::new(), 0);
+        let mut files = Vec::new();
+        let mut bytes = 0;
         for file in if skill.files.is_empty() { &lone[..] } else { &skill.files } {
             let (path, digest) = match file {
                 PublishedFile::Path(path) => (RelPath::new(path)?, None),
@@ -146,7 +148,7 @@ impl Site<'_> {
             }
             bytes += blob.size();
             limits::SKILL_BYTES.check(bytes, "the skill")?;
-            files.push((path, Node::file(blob, false)));
+            files.push((path, ListingNode::file(blob, false)));
         }
         Ok(files)
     }

@@ -273,7 +273,8 @@ fn from_url(text: &str, is_git: bool) -> Result<(Source, Option<String>)> {
 fn from_web(url: &Url, is_git: bool) -> Result<(Source, Option<String>)> {
     let path = decoded(url.path());
     let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
-    let (text, origin) = (url.as_str(), &url[..url::Position::BeforePath]);
+    let text = url.as_str();
+    let origin = &url[..url::Position::BeforePath];
     let on_github = matches!(url.host_str(), Some("github.com" | "www.github.com"));
     let view = |repository: String, reference: Option<&str>, inner: &[&str]| {
         // A link to a skill's SKILL.md means the skill.
@@ -314,7 +315,8 @@ fn from_web(url: &Url, is_git: bool) -> Result<(Source, Option<String>)> {
         _ if on_github => Err(not_a_source(text)),
         _ if path.contains("/_git/") && url.query().is_some() => {
             let query = |key| url.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value);
-            let (inner, version) = (query("path").unwrap_or_default(), query("version"));
+            let inner = query("path").unwrap_or_default();
+            let version = query("version");
             let inner: Vec<&str> = inner.split('/').filter(|part| !part.is_empty()).collect();
             // Azure writes a branch as `GBname`, a tag as `GTname` and a commit as `GCid`.
             let reference = version.as_deref().and_then(|version| version.get(2..));

@@ -18,7 +18,7 @@ use crate::network::{agent, has_extras, is_loopback, web_url};
 /// The waits before each new attempt, unless the server names its own.
 const RETRIES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2)];
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Provider {
@@ -42,12 +42,12 @@ impl Provider {
 
 /// What the user has set for one provider.
 #[derive(Clone, Default)]
-pub struct Access {
+pub struct ApiAccess {
     pub url: Option<String>,
     pub key: Option<String>,
 }
 
-impl fmt::Debug for Access {
+impl fmt::Debug for ApiAccess {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Access").finish_non_exhaustive()
     }
@@ -55,13 +55,13 @@ impl fmt::Debug for Access {
 
 #[derive(Debug, Clone, Default)]
 pub struct Apis {
-    pub anthropic: Access,
-    pub openai: Access,
+    pub anthropic: ApiAccess,
+    pub openai: ApiAccess,
     pub offline: bool,
 }
 
 impl Apis {
-    fn access(&self, provider: Provider) -> &Access {
+    fn access(&self, provider: Provider) -> &ApiAccess {
         if provider == Provider::Anthropic { &self.anthropic } else { &self.openai }
     }
 
@@ -90,7 +90,8 @@ impl Apis {
         key_is_optional: bool,
         progress: &'a dyn Progress,
     ) -> Result<Endpoint<'a>> {
-        let (key, variable) = (self.access(provider).key.as_deref(), provider.key_variable());
+        let key = self.access(provider).key.as_deref();
+        let variable = provider.key_variable();
         let no_key = |fault| Err(Error::new(Code::NoKey, format!("{variable} {fault}")));
         let is_exposed = url.starts_with("http:") && !Url::parse(url).is_ok_and(|url| is_loopback(&url));
         match key {
@@ -143,7 +144,7 @@ impl fmt::Debug for Endpoint<'_> {
 pub(super) type Body<'a> = (&'a str, &'a [u8]);
 
 /// One attempt that failed.
-struct Setback {
+struct FailedAttempt {
     error: Error,
     may_pass: bool,
     /// The server may have done the work all the same.
@@ -165,12 +166,13 @@ impl Endpoint<'_> {
         body: Option<Body<'_>>,
         is_done: impl Fn() -> Result<Option<Value>>,
     ) -> Result<Value> {
-        let (url, mut retries) = (format!("{}/{path}", self.url), RETRIES.iter());
+        let url = format!("{}/{path}", self.url);
+        let mut retries = RETRIES.iter();
         loop {
             self.progress.working(&format!("{method} {url}"));
-            let Setback { error, may_pass, is_unsure, wait } = match self.attempt(&method, &url, body) {
+            let FailedAttempt { error, may_pass, is_unsure, wait } = match self.attempt(&method, &url, body) {
                 Ok(answer) => return Ok(answer),
-                Err(setback) => setback,
+                Err(failed_attempt) => failed_attempt,
             };
             let wait = retries.next().map(|usual| wait.unwrap_or(*usual));
             let wait = wait.filter(|wait| may_pass && *wait <= LONGEST_WAIT);
@@ -184,8 +186,8 @@ impl Endpoint<'_> {
         }
     }
 
-    fn attempt(&self, method: &Method, url: &str, body: Option<Body<'_>>) -> Result<Value, Setback> {
-        let unreachable = |cause: &dyn fmt::Display| Setback {
+    fn attempt(&self, method: &Method, url: &str, body: Option<Body<'_>>) -> Result<Value, FailedAttempt> {
+        let unreachable = |cause: &dyn fmt::Display| FailedAttempt {
             error: Error::new(
                 Code::Network,
                 without_secrets(&format!("{url} could not be reached: {cause}"), self.key),
@@ -210,7 +212,8 @@ impl Endpoint<'_> {
         let mut response = response.map_err(|cause| unreachable(&cause))?.map_err(|cause| unreachable(&cause))?;
         let bytes = response.body_mut().read_to_vec().map_err(|cause| unreachable(&cause))?;
         let text = without_secrets(&String::from_utf8_lossy(&bytes), self.key);
-        let (status, answer) = (response.status(), serde_json::from_str(&text).unwrap_or(Value::Null));
+        let status = response.status();
+        let answer = serde_json::from_str(&text).unwrap_or(Value::Null);
         if status.is_success() {
             return Ok(answer);
         }
@@ -226,10 +229,10 @@ impl Endpoint<'_> {
             413 => "the skill is too large for this API; take large files out of it".to_owned(),
             429 => "the rate limit or the quota is used up; try again later".to_owned(),
             500.. => "the fault is the server's; try again later".to_owned(),
-            _ => "mend what the API names, then run the command again".to_owned(),
+            _ => "fix what the API names, then run the command again".to_owned(),
         };
         let seconds = response.headers().get("retry-after").and_then(|wait| wait.to_str().ok()?.parse().ok());
-        Err(Setback {
+        Err(FailedAttempt {
             error: error.hint(hint),
             may_pass: !is_gone && matches!(status.as_u16(), 408 | 429 | 500..),
             is_unsure: status.is_server_error(),
@@ -242,8 +245,8 @@ fn send(request: Request<impl ureq::AsSendBody>) -> Result<ureq::http::Response<
     // A proxy would see the key of a request that needs no encryption, and has a loopback of its own.
     let is_local = Url::parse(&request.uri().to_string()).is_ok_and(|url| is_loopback(&url));
     let proxy = agent().config().proxy().filter(|_| !is_local).cloned();
-    let config = agent().configure_request(request).proxy(proxy).max_redirects(0).timeout_per_read(Some(PATIENCE));
-    agent().run(config.timeout_global(Some(2 * PATIENCE)).build())
+    let config = agent().configure_request(request).proxy(proxy).max_redirects(0).timeout_per_read(Some(TIMEOUT));
+    agent().run(config.timeout_global(Some(2 * TIMEOUT)).build())
 }
 
 #[cfg(test)]

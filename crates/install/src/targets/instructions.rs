@@ -99,7 +99,8 @@ impl Instructions {
         let mut present: Vec<_> =
             changes.iter().filter_map(|(name, new)| Some((self.ranges.get(name)?, new))).collect();
         present.sort_by_key(|(range, _)| range.start);
-        let (mut out, mut from) = (Vec::new(), 0);
+        let mut out = Vec::new();
+        let mut from = 0;
         for (range, new) in present {
             out.extend_from_slice(self.text.get(from..range.start).unwrap_or_default());
             from = range.end;
@@ -159,7 +160,9 @@ fn find_blocks(text: &[u8]) -> Result<BTreeMap<SkillName, Range<usize>>> {
         let hint = "give each block one begin and one end marker, or delete the block and run `skillhold sync`";
         Error::new(Code::BadInstructions, message).at_line(line).hint(hint)
     };
-    let (mut ranges, mut open, mut next) = (BTreeMap::new(), None::<(SkillName, usize)>, 0);
+    let mut ranges = BTreeMap::new();
+    let mut open = None::<(SkillName, usize)>;
+    let mut next = 0;
     for line in text.split(|byte| matches!(byte, b'\n' | b'\r')) {
         let start = next;
         next += line.len() + 1;

@@ -2,8 +2,8 @@
 //! made from the locked version alone, so that every machine makes the same bytes.
 
 mod endpoint;
+mod export_target;
 mod instructions;
-mod outlet;
 mod prompt;
 mod skills_api;
 mod upload;
@@ -11,13 +11,13 @@ mod upload;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use skillhold_model::receipt::{Mode, Selection};
+use skillhold_model::receipt::{InstallMode, ModeSelection};
 use skillhold_model::{Code, Digest, Error, Result, SkillFile, SkillName};
 use skillhold_store::{File, Folder};
 
-pub use self::endpoint::{Access, Apis, Endpoint, Provider};
+pub use self::endpoint::{ApiAccess, Apis, Endpoint, Provider};
+pub use self::export_target::ExportTarget;
 pub(crate) use self::instructions::{Instructions, MOST_READ};
-pub use self::outlet::Outlet;
 pub(crate) use self::skills_api::Ids;
 pub use self::skills_api::SkillsApi;
 pub(crate) use self::upload::Call;
@@ -39,7 +39,7 @@ pub enum Target {
 
 /// Where a target has one skill.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum ExportLocation {
     File(PathBuf),
     Block(PathBuf),
     Api(Host),
@@ -64,7 +64,7 @@ impl Piece {
 }
 
 /// A skill on its way to a target.
-struct Subject<'a> {
+struct ExportedSkill<'a> {
     name: &'a SkillName,
     folder: &'a Folder,
     skill: SkillFile,
@@ -74,29 +74,41 @@ struct Subject<'a> {
 }
 
 impl Target {
-    pub(crate) fn selection(self) -> Selection {
+    pub(crate) fn selection(self) -> ModeSelection {
         let (mode, reason, fallback) = match self {
-            Self::ClaudeAi => (Mode::ClaudeSkillUpload, "claude.ai takes a skill as a ZIP", Mode::ConversationOpener),
-            Self::Chat => (Mode::ConversationOpener, "A chat takes nothing but messages", Mode::ProjectInstructions),
-            Self::KimiAgent => {
-                (Mode::KimiAgentAuthoring, "Kimi Code runs an agent file as its prompt", Mode::KimiCodeLocalSkill)
+            Self::ClaudeAi => {
+                (InstallMode::ClaudeSkillUpload, "claude.ai takes a skill as a ZIP", InstallMode::ConversationOpener)
             }
-            Self::Instructions => {
-                (Mode::ProjectInstructions, "Agents read this file at every start", Mode::ConversationOpener)
+            Self::Chat => {
+                (InstallMode::ConversationOpener, "A chat takes nothing but messages", InstallMode::ProjectInstructions)
             }
-            Self::Api(_) => (Mode::ApiProviderAdapter, "The provider has a Skills API", Mode::ConversationOpener),
-            Self::ChatEndpoint => {
-                (Mode::ApiProviderAdapter, "The endpoint takes a system prompt and tools", Mode::ConversationOpener)
+            Self::KimiAgent => (
+                InstallMode::KimiAgentAuthoring,
+                "Kimi Code runs an agent file as its prompt",
+                InstallMode::KimiCodeLocalSkill,
+            ),
+            Self::Instructions => (
+                InstallMode::ProjectInstructions,
+                "Agents read this file at every start",
+                InstallMode::ConversationOpener,
+            ),
+            Self::Api(_) => {
+                (InstallMode::ApiProviderAdapter, "The provider has a Skills API", InstallMode::ConversationOpener)
             }
+            Self::ChatEndpoint => (
+                InstallMode::ApiProviderAdapter,
+                "The endpoint takes a system prompt and tools",
+                InstallMode::ConversationOpener,
+            ),
         };
-        Selection { mode, reason: reason.into(), fallback: Some(fallback) }
+        ModeSelection { mode, reason: reason.into(), fallback: Some(fallback) }
     }
 
     /// What to type after `-a` to take the fallback.
     fn fallback(self) -> &'static str {
         match self.selection().fallback {
-            Some(Mode::ProjectInstructions) => "agents-md",
-            Some(Mode::KimiCodeLocalSkill) => "kimi",
+            Some(InstallMode::ProjectInstructions) => "agents-md",
+            Some(InstallMode::KimiCodeLocalSkill) => "kimi",
             _ => "chat",
         }
     }
@@ -152,7 +164,7 @@ impl Host {
     ) -> Result<Option<Piece>> {
         let Some(target) = self.target() else { return Ok(None) };
         let path = layout.folders.first().map(|folder| scope.show(folder));
-        let subject = Subject { name, folder, skill: skill_file(folder)?, path, warnings };
+        let subject = ExportedSkill { name, folder, skill: skill_file(folder)?, path, warnings };
         let piece = match target {
             Target::ClaudeAi => upload::zip(subject).map(File::plain).map(Piece::File),
             Target::Api(provider) => upload::folder(subject, provider).map(Arc::new).map(Piece::Upload),

@@ -8,7 +8,7 @@ use skillhold_model::text::{one_line, some_of};
 use skillhold_model::trigger_tests::FILES as TRIGGER_TESTS;
 use skillhold_model::{RelPath, Result, SKILL_MD, yaml};
 
-use super::{Subject, instructions, require, require_of_name};
+use super::{ExportedSkill, instructions, require, require_of_name};
 
 /// About 32,000 tokens. No vendor sets this; past it a skill crowds out the conversation.
 const MOST_PROMPT_BYTES: usize = 128 << 10;
@@ -18,7 +18,7 @@ const MOST_ADAPTER_BYTES: usize = 4 << 20;
 /// Kimi Code passes over an agent file that has the name of one of its own agents.
 const KIMI_AGENTS: [&str; 4] = ["agent", "coder", "explore", "plan"];
 
-impl Subject<'_> {
+impl ExportedSkill<'_> {
     /// The body with LF line ends, if it fits in `most` bytes.
     fn body(&self, most: usize) -> Result<String> {
         let body = self.skill.body.replace("\r\n", "\n").trim_matches('\n').trim_end().to_owned();
@@ -42,7 +42,8 @@ impl Subject<'_> {
 
     /// As many of the other documents as fit in `room` bytes. Warns of all that is left out.
     fn documents(&mut self, mut room: usize) -> Result<BTreeMap<String, String>> {
-        let (mut documents, mut left_out) = (BTreeMap::new(), Vec::new());
+        let mut documents = BTreeMap::new();
+        let mut left_out = Vec::new();
         for path in self.other_files() {
             let is_prose = [".md", ".txt"].iter().any(|ending| path.as_str().to_lowercase().ends_with(ending));
             let file = self.folder.files.get(path).filter(|file| is_prose && file.blob.size() <= room as u64);
@@ -75,8 +76,10 @@ impl Subject<'_> {
     }
 }
 
-pub(super) fn opener(mut subject: Subject<'_>) -> Result<String> {
-    let (name, description, body) = (subject.name, subject.description(), subject.body(MOST_PROMPT_BYTES)?);
+pub(super) fn opener(mut subject: ExportedSkill<'_>) -> Result<String> {
+    let name = subject.name;
+    let description = subject.description();
+    let body = subject.body(MOST_PROMPT_BYTES)?;
     let mut text = format!(
         "Below is a skill named \"{name}\". For the rest of this conversation, follow it whenever my request fits \
          its purpose, and otherwise answer as usual. For now, only tell me that you have read it.\n\n\
@@ -88,12 +91,13 @@ pub(super) fn opener(mut subject: Subject<'_>) -> Result<String> {
     Ok(text)
 }
 
-pub(super) fn kimi_agent(mut subject: Subject<'_>) -> Result<String> {
+pub(super) fn kimi_agent(mut subject: ExportedSkill<'_>) -> Result<String> {
     let name = subject.name.as_str();
     let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
     require_of_name(name.split('-').all(is_word), "has only the letters a-z, digits and single hyphens")?;
     require_of_name(!KIMI_AGENTS.contains(&name), "may not be that of one of Kimi's own agents")?;
-    let (description, body) = (subject.description(), subject.body(MOST_PROMPT_BYTES)?);
+    let description = subject.description();
+    let body = subject.body(MOST_PROMPT_BYTES)?;
     if body.contains("${") {
         subject.warnings.push("fills in `${cwd}` and its other variables wherever the body has them".to_owned());
     }
@@ -107,15 +111,19 @@ pub(super) fn kimi_agent(mut subject: Subject<'_>) -> Result<String> {
     ))
 }
 
-pub(super) fn block(mut subject: Subject<'_>) -> Result<String> {
-    let (name, description, body) = (subject.name, subject.description(), subject.body(instructions::MOST_READ)?);
+pub(super) fn block(mut subject: ExportedSkill<'_>) -> Result<String> {
+    let name = subject.name;
+    let description = subject.description();
+    let body = subject.body(instructions::MOST_READ)?;
     let whereabouts = subject.whereabouts();
     let text = format!("## Skill: {name}\n\nFollow this section only when the task fits: {description}{whereabouts}");
     Ok(instructions::mark(name, &format!("{text}\n\n{body}")))
 }
 
-pub(super) fn adapter(mut subject: Subject<'_>) -> Result<String> {
-    let (name, description, body) = (subject.name, subject.description(), subject.body(MOST_PROMPT_BYTES)?);
+pub(super) fn adapter(mut subject: ExportedSkill<'_>) -> Result<String> {
+    let name = subject.name;
+    let description = subject.description();
+    let body = subject.body(MOST_PROMPT_BYTES)?;
     let mut files = subject.documents(MOST_ADAPTER_BYTES)?;
     files.insert(SKILL_MD.to_owned(), body);
     let system = format!(

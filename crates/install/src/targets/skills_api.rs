@@ -56,7 +56,8 @@ impl<'a> SkillsApi<'a> {
 
     fn list(&self) -> Result<Vec<Value>> {
         let first = if self.is_anthropic() { "skills?source=custom&limit=100" } else { "skills?limit=100" };
-        let (mut skills, mut path) = (Vec::new(), first.to_owned());
+        let mut skills = Vec::new();
+        let mut path = first.to_owned();
         for _ in 0..MOST_PAGES {
             let page = unless_gone(self.endpoint.call(Method::GET, &path, None, || Ok(None)))?.unwrap_or_default();
             skills.extend(page.get("data").and_then(Value::as_array).into_iter().flatten().cloned());
@@ -81,7 +82,8 @@ impl<'a> SkillsApi<'a> {
 
     /// Adds a version and returns its id, unless the skill is gone.
     pub(crate) fn add_version(&self, id: &str, name: &SkillName, folder: &Folder) -> Result<Option<String>> {
-        let ((kind, bytes), before) = (form(name, folder, false)?, self.newest_version(id)?);
+        let (kind, bytes) = form(name, folder, false)?;
+        let before = self.newest_version(id)?;
         let key = if self.is_anthropic() { "id" } else { "version" };
         let is_done =
             || Ok(self.newest_version(id)?.filter(|now| Some(now) != before.as_ref()).map(|now| json!({ key: now })));

@@ -7,7 +7,7 @@ use skillhold_model::text::some_of;
 use skillhold_model::{RelPath, Result, SKILL_MD, SkillName};
 use skillhold_store::{File, Folder, Upload, archive};
 
-use super::{Provider, Subject, Target, require, require_of_name};
+use super::{ExportedSkill, Provider, Target, require, require_of_name};
 use crate::{Host, Mutation, Scope, State, Verb};
 
 const MB: u64 = 1_000_000;
@@ -60,7 +60,7 @@ impl Call {
     }
 }
 
-impl Subject<'_> {
+impl ExportedSkill<'_> {
     /// The folder with a `SKILL.md` that has the exact name, and no keys but `keys`.
     fn for_upload(&self, keys: Option<&[&str]>) -> Result<Folder> {
         let mut folder = self.folder.as_source();
@@ -71,13 +71,15 @@ impl Subject<'_> {
     }
 
     fn check_size(&self, most_files: usize, most_bytes: u64) -> Result<()> {
-        let (files, bytes) = (self.folder.files.len(), self.folder.size());
+        let files = self.folder.files.len();
+        let bytes = self.folder.size();
         require(files <= most_files, || format!("it has {files} files, and the limit is {most_files}"))?;
         require(bytes < most_bytes, || format!("it has {} MB, and must stay under {}", bytes / MB, most_bytes / MB))
     }
 
     fn check_for_anthropic(&self) -> Result<()> {
-        let (name, description) = (self.name.as_str(), &self.skill.description);
+        let name = self.name.as_str();
+        let description = &self.skill.description;
         let is_plain = name.len() <= 64 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
         require_of_name(is_plain, "has at most 64 of the letters a-z, digits and hyphens")?;
         require_of_name(
@@ -91,7 +93,7 @@ impl Subject<'_> {
     }
 }
 
-pub(super) fn folder(subject: Subject<'_>, provider: Provider) -> Result<Folder> {
+pub(super) fn folder(subject: ExportedSkill<'_>, provider: Provider) -> Result<Folder> {
     match provider {
         Provider::Anthropic => {
             subject.check_for_anthropic()?;
@@ -107,7 +109,7 @@ pub(super) fn folder(subject: Subject<'_>, provider: Provider) -> Result<Folder>
     subject.for_upload(None)
 }
 
-pub(super) fn zip(subject: Subject<'_>) -> Result<Vec<u8>> {
+pub(super) fn zip(subject: ExportedSkill<'_>) -> Result<Vec<u8>> {
     subject.check_for_anthropic()?;
     subject.check_size(200, 30 * MB)?;
     let folder = subject.for_upload(Some(&CLAUDE_AI_KEYS))?;

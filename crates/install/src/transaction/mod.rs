@@ -17,15 +17,15 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use skillhold_model::receipt::Receipt;
 use skillhold_model::{Code, Error, Identity, Result};
-use skillhold_store::{Change, File, Item, Journal, Ledger, Operation, Store, disk};
+use skillhold_store::{File, Item, Journal, Ledger, Operation, PathChange, Store, disk};
 
-pub use self::uploads::Sent;
+pub use self::uploads::SentUploads;
 use crate::plan::{Move, Work};
 use crate::{Proposal, Scope};
 
 /// A scope and what a transaction on it needs. The caller holds the scope's lock.
 #[derive(Debug, Clone, Copy)]
-pub struct Site<'a> {
+pub struct Transaction<'a> {
     pub scope: &'a Scope,
     pub identity: &'a Identity,
     pub store: &'a Store,
@@ -34,20 +34,20 @@ pub struct Site<'a> {
 
 /// A transaction that did not commit.
 #[derive(Debug)]
-pub struct Failure {
+pub struct TransactionError {
     pub cause: Error,
     /// Whether the old state is back. If not, the next command brings it back.
     pub restored: bool,
 }
 
-impl From<Error> for Failure {
+impl From<Error> for TransactionError {
     /// A failure before anything was swapped.
     fn from(cause: Error) -> Self {
         Self { cause, restored: true }
     }
 }
 
-impl Failure {
+impl TransactionError {
     /// Its cause, with what has become of `proposal`.
     pub fn explained(self, proposal: &Proposal, scope: &Scope) -> Error {
         let aftermath = match (self.restored, proposal.uploads()) {
@@ -59,7 +59,7 @@ impl Failure {
     }
 }
 
-impl Site<'_> {
+impl Transaction<'_> {
     /// Applies `proposal`, and commits `receipts` with it. Returns the operation's id, and how
     /// the cleaning up after it went.
     pub fn apply(
@@ -67,7 +67,7 @@ impl Site<'_> {
         proposal: &Proposal,
         at: Timestamp,
         receipts: &[Receipt],
-    ) -> Result<(i64, Result<()>), Failure> {
+    ) -> Result<(i64, Result<()>), TransactionError> {
         let work = &proposal.work;
         let _saving = self.store.begin_saving()?;
         let journal = self.journal(proposal, at)?;
@@ -79,7 +79,7 @@ impl Site<'_> {
             .and_then(|()| self.ledger.commit(self.identity, &journal.operation, receipts));
         match committed {
             Ok(id) => Ok((id, self.clean_up(&journal, &journal.operation.vacated))),
-            Err(cause) => Err(Failure { cause, restored: self.recover().is_ok() }),
+            Err(cause) => Err(TransactionError { cause, restored: self.recover().is_ok() }),
         }
     }
 
@@ -89,7 +89,8 @@ impl Site<'_> {
 
     fn journal(&self, Proposal { plan, work, .. }: &Proposal, at: Timestamp) -> Result<Journal> {
         let staging_name = format!(".skillhold-{}-{}", std::process::id(), at.as_microsecond());
-        let (mut created, mut stagings) = (BTreeSet::new(), BTreeMap::new());
+        let mut created = BTreeSet::new();
+        let mut stagings = BTreeMap::new();
         let mut slots = Vec::with_capacity(work.moves.len());
         for (index, one) in work.moves.iter().enumerate() {
             let parent = one.path.parent().unwrap_or(&one.path);
@@ -100,7 +101,7 @@ impl Site<'_> {
             }
             slots.extend(stagings.get(parent).map(|staging| staging.join(index.to_string())));
         }
-        let change = |Move { skill, path, before, after }: &Move| Change {
+        let change = |Move { skill, path, before, after }: &Move| PathChange {
             skill: skill.clone(),
             path: self.scope.shorten(path),
             before: before.content(),

@@ -8,20 +8,20 @@ use std::path::Path;
 
 use skillhold_model::Result;
 use skillhold_model::text::some_of;
-use skillhold_store::{Change, Item, Journal, Operation, Phase, disk};
+use skillhold_store::{Item, Journal, JournalPhase, Operation, PathChange, disk};
 
-use super::{Site, aside, swap};
+use super::{Transaction, aside, swap};
 
-impl Site<'_> {
+impl Transaction<'_> {
     /// Brings the scope to the old or the new state of any operation that was left unfinished.
     /// Returns what the user should be told.
     pub fn recover(&self) -> Result<Option<String>> {
         let Some((phase, journal)) = self.ledger.journal(&self.identity.checkout)? else { return Ok(None) };
-        if phase == Phase::Committed {
+        if phase == JournalPhase::Committed {
             self.clean_up(&journal, &journal.operation.vacated)?;
             return Ok(None);
         }
-        let stayed = if phase == Phase::Swapping { self.roll_back(&journal)? } else { Vec::new() };
+        let stayed = if phase == JournalPhase::Swapping { self.roll_back(&journal)? } else { Vec::new() };
         let mut report = format!("an interrupted `{}` was rolled back", journal.operation.command);
         if !stayed.is_empty() {
             let paths = stayed.iter().map(|change| change.path.display());
@@ -33,11 +33,12 @@ impl Site<'_> {
     }
 
     /// Returns the changes that displaced something and have to stay.
-    fn roll_back(&self, journal: &Journal) -> Result<Vec<Change>> {
+    fn roll_back(&self, journal: &Journal) -> Result<Vec<PathChange>> {
         let changes = || journal.operation.changes.iter().zip(&journal.slots);
         let mut is_midway = false;
         for (change, slot) in changes() {
-            let (path, slot) = (self.path(&change.path), self.path(slot));
+            let path = self.path(&change.path);
+            let slot = self.path(slot);
             if disk::exists(&aside(&slot))? {
                 disk::move_new(&aside(&slot), if disk::exists(&path)? { &slot } else { &path })?;
             }
@@ -46,7 +47,8 @@ impl Site<'_> {
         let mut stayed = Vec::new();
         let lost: Vec<_> = self.stagings(journal).into_iter().filter(|staging| !staging.exists()).collect();
         for (change, slot) in changes().rev() {
-            let (path, slot) = (self.path(&change.path), self.path(slot));
+            let path = self.path(&change.path);
+            let slot = self.path(slot);
             let now = Item::read(&path)?;
             let slot_is_lost = lost.iter().any(|staging| slot.starts_with(staging));
             if now.content() == change.before || !(slot_is_lost || Item::read(&slot)?.content() == change.before) {
@@ -67,7 +69,7 @@ impl Site<'_> {
     }
 
     /// Whether `now` is what the change put there, but for what tools have dropped in it since.
-    fn is_as_left(&self, now: &Item, change: &Change) -> Result<bool> {
+    fn is_as_left(&self, now: &Item, change: &PathChange) -> Result<bool> {
         if now.content() == change.after {
             return Ok(true);
         }
@@ -78,7 +80,7 @@ impl Site<'_> {
     }
 
     /// Builds the old item in a slot that was deleted, as by `git clean`.
-    fn rebuild(&self, slot: &Path, change: &Change) -> Result<()> {
+    fn rebuild(&self, slot: &Path, change: &PathChange) -> Result<()> {
         self.path(&change.path).parent().map_or(Ok(()), disk::create_dirs)?;
         slot.parent().map_or(Ok(()), disk::create_private_dirs)?;
         self.store.load(&change.before)?.write(slot)?;
@@ -86,7 +88,7 @@ impl Site<'_> {
     }
 
     /// Logs the changes that stayed, so that what they displaced can still be had.
-    fn record_remainder(&self, journal: &Journal, changes: Vec<Change>) -> Result<()> {
+    fn record_remainder(&self, journal: &Journal, changes: Vec<PathChange>) -> Result<()> {
         let command = format!("{} (interrupted)", journal.operation.command);
         let remainder =
             Operation { command, changes, rewind: None, transfers: Vec::new(), ..journal.operation.clone() };

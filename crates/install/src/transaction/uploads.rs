@@ -7,26 +7,26 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
-use skillhold_store::{Folder, Upload, Version};
+use skillhold_store::{Folder, Upload, UploadVersion};
 
-use super::{Failure, Site};
+use super::{Transaction, TransactionError};
 use crate::targets::{Call, Ids};
 use crate::{Progress, Proposal, SkillsApi};
 
 /// The calls that have been made, and the means to take them back.
 #[derive(Debug)]
-pub struct Sent<'a> {
-    site: Site<'a>,
+pub struct SentUploads<'a> {
+    transaction: Transaction<'a>,
     apis: BTreeMap<(&'a str, &'a str), SkillsApi<'a>>,
     /// Each call that was begun, and what the API has now.
     begun: Vec<(&'a Call, Option<Upload>)>,
 }
 
-impl<'a> Site<'a> {
-    pub fn send(self, proposal: &'a Proposal, progress: &'a dyn Progress) -> Result<Sent<'a>, Failure> {
+impl<'a> Transaction<'a> {
+    pub fn send(self, proposal: &'a Proposal, progress: &'a dyn Progress) -> Result<SentUploads<'a>, TransactionError> {
         let mut calls: Vec<&Call> = proposal.work.calls.iter().collect();
         calls.sort_by_key(|call| call.after.is_none());
-        let mut sent = Sent { site: self, apis: BTreeMap::new(), begun: Vec::new() };
+        let mut sent = SentUploads { transaction: self, apis: BTreeMap::new(), begun: Vec::new() };
         for call in &calls {
             if let Entry::Vacant(entry) = sent.apis.entry((call.host.id(), &call.url)) {
                 let endpoint = self.scope.machine.apis.endpoint(call.provider, &call.url, false, progress)?;
@@ -39,14 +39,14 @@ impl<'a> Site<'a> {
             sent.begun.push((call, upload));
             if let Err(cause) = done {
                 let cause = Error { message: format!("`{}`: {}", call.skill, cause.message), ..cause };
-                return Err(Failure { cause, restored: sent.take_back() });
+                return Err(TransactionError { cause, restored: sent.take_back() });
             }
         }
         Ok(sent)
     }
 }
 
-impl Sent<'_> {
+impl SentUploads<'_> {
     /// Returns whether every API is as it was.
     pub fn take_back(&self) -> bool {
         let mut is_all_back = true;
@@ -59,15 +59,16 @@ impl Sent<'_> {
 
     fn restore(&self, call: &Call, mut now: Option<Upload>) -> Result<()> {
         let older = call.before.as_ref().and_then(Upload::digest);
-        let older = older.map(|digest| self.site.store.require(digest)).transpose()?;
+        let older = older.map(|digest| self.transaction.store.require(digest)).transpose()?;
         self.converge(call, &mut now, older.as_deref(), true)
     }
 
     /// Gives the API `wanted`, and keeps `upload` and the ledger true to what it has.
     fn converge(&self, call: &Call, upload: &mut Option<Upload>, wanted: Option<&Folder>, rewinds: bool) -> Result<()> {
         let Some(api) = self.apis.get(&(call.host.id(), &call.url)) else { return Ok(()) };
-        let checkout = &self.site.identity.checkout;
-        let note = |upload: Option<&Upload>| self.site.ledger.set_upload(checkout, &call.skill, call.host.id(), upload);
+        let checkout = &self.transaction.identity.checkout;
+        let note =
+            |upload: Option<&Upload>| self.transaction.ledger.set_upload(checkout, &call.skill, call.host.id(), upload);
         let mut remote = Remote { api, call, upload, note: &note };
         let done = remote.claim_interrupted().and_then(|()| match wanted {
             None => remote.clear(),
@@ -97,11 +98,12 @@ impl Remote<'_> {
     }
 
     fn first(&self, Ids { skill: id, version }: Ids, digest: Option<Digest>) -> Upload {
-        Upload { url: self.call.url.clone(), id, versions: vec![Version { id: version, digest }] }
+        Upload { url: self.call.url.clone(), id, versions: vec![UploadVersion { id: version, digest }] }
     }
 
     fn push(&mut self, folder: &Folder) -> Result<()> {
-        let (Call { skill, url, replace, .. }, digest) = (self.call, Some(folder.digest()));
+        let Call { skill, url, replace, .. } = self.call;
+        let digest = Some(folder.digest());
         if let Some(upload) = self.upload {
             if self.api.add_to(upload, skill, folder)? {
                 return Ok(());
@@ -170,7 +172,7 @@ impl SkillsApi<'_> {
     /// Makes `folder` the version in use. Returns false if the skill is gone.
     fn add_to(&self, upload: &mut Upload, name: &SkillName, folder: &Folder) -> Result<bool> {
         let Some(id) = self.add_version(&upload.id, name, folder)? else { return Ok(false) };
-        upload.versions.push(Version { id, digest: Some(folder.digest()) });
+        upload.versions.push(UploadVersion { id, digest: Some(folder.digest()) });
         self.prefer(&upload.id, upload.version()).map(|()| true)
     }
 

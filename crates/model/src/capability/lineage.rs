@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
-use super::{Capability, Status, lookup_form};
+use super::{Capability, CapabilityStatus, lookup_form};
 use crate::SkillName;
 
 /// Capabilities are told by their place in the list. Nothing here trusts the list to be free of cycles.
@@ -13,23 +13,24 @@ pub struct Lineage<'a> {
     /// Of two with one name, the first has it.
     owners: HashMap<SkillName, usize>,
     /// Those that supersede each name.
-    heirs: HashMap<SkillName, Vec<usize>>,
+    successors: HashMap<SkillName, Vec<usize>>,
     /// For each place, the end of the line of sole successors from there, once it has been walked.
     shortcuts: Vec<OnceLock<usize>>,
 }
 
 impl<'a> Lineage<'a> {
     pub fn of(all: &'a [Capability]) -> Self {
-        let (mut owners, mut heirs) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        let mut owners = HashMap::new();
+        let mut successors = HashMap::<_, Vec<_>>::new();
         for (at, capability) in all.iter().enumerate() {
             for name in capability.names() {
                 owners.entry(name).or_insert(at);
             }
             for name in capability.supersedes.iter().filter_map(|name| lookup_form(name)) {
-                heirs.entry(name).or_default().push(at);
+                successors.entry(name).or_default().push(at);
             }
         }
-        Self { all, owners, heirs, shortcuts: vec![OnceLock::new(); all.len()] }
+        Self { all, owners, successors, shortcuts: vec![OnceLock::new(); all.len()] }
     }
 
     /// The capability that has `name` as its id, its slug or an alias.
@@ -41,15 +42,15 @@ impl<'a> Lineage<'a> {
         self.all.get(self.place(name)?)
     }
 
-    fn heirs(&self, name: Option<SkillName>) -> impl Iterator<Item = usize> {
-        name.and_then(|name| self.heirs.get(&name)).into_iter().flatten().copied()
+    fn successors(&self, name: Option<SkillName>) -> impl Iterator<Item = usize> {
+        name.and_then(|name| self.successors.get(&name)).into_iter().flatten().copied()
     }
 
     /// The direct successors of the capability at `at`.
     pub fn next(&self, at: usize) -> Vec<usize> {
         match self.all.get(at) {
-            Some(old) if old.status == Status::Deprecated => {
-                old.names().flat_map(|name| self.heirs(Some(name))).collect()
+            Some(old) if old.status == CapabilityStatus::Deprecated => {
+                old.names().flat_map(|name| self.successors(Some(name))).collect()
             }
             Some(old) => old.became().iter().filter_map(|name| self.place(name)).collect(),
             None => Vec::new(),
@@ -77,8 +78,9 @@ impl<'a> Lineage<'a> {
     /// Where `name` leads in the end, in the list's order: to active capabilities, or to deprecated ones
     /// that nothing supersedes.
     pub fn resolve(&self, name: &str) -> Vec<&'a Capability> {
-        let mut pending = self.place(name).map_or_else(|| self.heirs(lookup_form(name)).collect(), |at| vec![at]);
-        let (mut seen, mut ends) = (BTreeSet::new(), BTreeSet::new());
+        let mut pending = self.place(name).map_or_else(|| self.successors(lookup_form(name)).collect(), |at| vec![at]);
+        let mut seen = BTreeSet::new();
+        let mut ends = BTreeSet::new();
         while let Some(at) = pending.pop().map(|at| self.end_of_line(at)) {
             if seen.insert(at) {
                 let next = self.next(at);
@@ -87,7 +89,7 @@ impl<'a> Lineage<'a> {
             }
         }
         let ends = ends.into_iter().filter_map(|at| self.all.get(at));
-        ends.filter(|end| matches!(end.status, Status::Active | Status::Deprecated)).collect()
+        ends.filter(|end| matches!(end.status, CapabilityStatus::Active | CapabilityStatus::Deprecated)).collect()
     }
 
     /// The active ones among those.

@@ -1,14 +1,14 @@
 //! A capability, by the Cangjie contract: one stable unit of know-how, with a card and its evidence.
 
+mod bundle_manifest;
 mod lineage;
-mod shipment;
 
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::bundle_manifest::BundleManifest;
 pub use self::lineage::Lineage;
-pub use self::shipment::Shipment;
 use crate::{Code, Error, RelPath, SkillName};
 
 /// The file that makes a folder a bundle.
@@ -30,7 +30,7 @@ pub struct Capability {
     #[serde(rename = "capability_id")]
     pub id: CapabilityId,
     pub revision: u64,
-    pub status: Status,
+    pub status: CapabilityStatus,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -53,14 +53,14 @@ pub struct Capability {
     #[serde(default, skip_serializing_if = "Frontmatter::is_empty")]
     pub frontmatter: Frontmatter,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub source_evidence: Vec<Evidence>,
+    pub source_evidence: Vec<SourceEvidence>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub promotion: Option<Promotion>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum CapabilityStatus {
     Active,
     Deprecated,
     Merged,
@@ -94,7 +94,7 @@ pub struct Frontmatter {
 
 /// Where in a source a claim stands.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct SourceEvidence {
     pub source_id: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version_id: Option<String>,
@@ -106,16 +106,16 @@ pub struct Evidence {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Promotion {
-    pub destination: Destination,
-    #[serde(default, skip_serializing_if = "Gate::is_empty")]
-    pub gate: Gate,
+    pub destination: CapabilityDestination,
+    #[serde(default, skip_serializing_if = "PromotionGate::is_empty")]
+    pub gate: PromotionGate,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notes: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Destination {
+pub enum CapabilityDestination {
     Promoted,
     #[default]
     Router,
@@ -123,7 +123,7 @@ pub enum Destination {
 
 /// The answers to the five questions. One that is not given is a no.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Gate(pub std::collections::BTreeMap<Criterion, bool>);
+pub struct PromotionGate(pub std::collections::BTreeMap<Criterion, bool>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Criterion {
@@ -143,7 +143,7 @@ impl Criterion {
     pub const ALL: [Self; 5] = [Self::Intent, Self::Contract, Self::Run, Self::Reuse, Self::Eval];
 }
 
-impl Status {
+impl CapabilityStatus {
     pub const ALL: [Self; 4] = [Self::Active, Self::Deprecated, Self::Merged, Self::Split];
 }
 
@@ -151,7 +151,7 @@ impl Importance {
     pub const ALL: [Self; 4] = [Self::Critical, Self::High, Self::Medium, Self::Low];
 }
 
-impl Gate {
+impl PromotionGate {
     fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -182,7 +182,7 @@ impl Capability {
         Self {
             id,
             revision: 1,
-            status: Status::Active,
+            status: CapabilityStatus::Active,
             aliases: Vec::new(),
             supersedes: Vec::new(),
             merged_into: None,
@@ -203,12 +203,13 @@ impl Capability {
     }
 
     pub fn is_active(&self) -> bool {
-        self.status == Status::Active
+        self.status == CapabilityStatus::Active
     }
 
     /// Whether a pack gives it a skill of its own.
     pub fn is_promoted(&self) -> bool {
-        self.is_active() && self.promotion.as_ref().is_some_and(|own| own.destination == Destination::Promoted)
+        self.is_active()
+            && self.promotion.as_ref().is_some_and(|own| own.destination == CapabilityDestination::Promoted)
     }
 
     /// Its id, its slug and its aliases, as they are looked up.
@@ -220,18 +221,18 @@ impl Capability {
     /// What its status says that it has become.
     pub fn became(&self) -> &[String] {
         match self.status {
-            Status::Merged => self.merged_into.as_slice(),
-            Status::Split => &self.split_into,
-            Status::Active | Status::Deprecated => &[],
+            CapabilityStatus::Merged => self.merged_into.as_slice(),
+            CapabilityStatus::Split => &self.split_into,
+            CapabilityStatus::Active | CapabilityStatus::Deprecated => &[],
         }
     }
 
     /// Where a compiled skill has its card. One that has become others has none.
     pub fn compiled_card(&self) -> Option<String> {
         match self.status {
-            Status::Active => Some(format!("references/capabilities/{}.md", self.slug)),
-            Status::Deprecated => Some(format!("references/deprecated/{}.md", self.slug)),
-            Status::Merged | Status::Split => None,
+            CapabilityStatus::Active => Some(format!("references/capabilities/{}.md", self.slug)),
+            CapabilityStatus::Deprecated => Some(format!("references/deprecated/{}.md", self.slug)),
+            CapabilityStatus::Merged | CapabilityStatus::Split => None,
         }
     }
 }
@@ -301,4 +302,4 @@ impl fmt::Display for CapabilityId {
     }
 }
 
-crate::shown_as_in_json!(Status, Importance, Destination, Criterion);
+crate::shown_as_in_json!(CapabilityStatus, Importance, CapabilityDestination, Criterion);

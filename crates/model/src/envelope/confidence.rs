@@ -13,14 +13,14 @@ const STALE_DAYS: u32 = 365;
 #[derive(Debug, Clone, Serialize)]
 pub struct Confidence {
     pub(super) value: f64,
-    pub(super) basis: Basis,
+    pub(super) basis: ConfidenceBasis,
     pub(super) signals: Signals,
     pub(super) degradation: Vec<Degradation>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub(super) enum Basis {
+pub(super) enum ConfidenceBasis {
     SingleHop,
     CompleteChain,
     PartialChain,
@@ -44,7 +44,7 @@ pub(super) struct Signals {
 
 /// The layers of the risk graph, in the order in which a chain crosses them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Hop {
+pub enum ChainHop {
     Platform,
     Cve,
     Cwe,
@@ -98,7 +98,7 @@ pub enum Degradation {
     GraphMissing,
     GraphDamaged,
     #[serde(untagged, serialize_with = "missing_hop")]
-    MissingHop(Hop),
+    MissingHop(ChainHop),
     #[serde(untagged, serialize_with = "missing_catalogue")]
     MissingCatalogue(&'static str),
     /// How many of how many frameworks have no defence.
@@ -106,7 +106,7 @@ pub enum Degradation {
     MissingFrameworks(usize, usize),
 }
 
-fn missing_hop<S: Serializer>(hop: &Hop, serializer: S) -> Result<S::Ok, S::Error> {
+fn missing_hop<S: Serializer>(hop: &ChainHop, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&format!("missing_hop:{hop:?}").to_lowercase())
 }
 
@@ -124,14 +124,14 @@ fn rounded(value: f64) -> f64 {
 
 impl Confidence {
     pub(super) fn none() -> Self {
-        Self { value: 0.0, basis: Basis::NoMatch, signals: Signals::default(), degradation: Vec::new() }
+        Self { value: 0.0, basis: ConfidenceBasis::NoMatch, signals: Signals::default(), degradation: Vec::new() }
     }
 
     pub(super) fn of_look_up(rows: usize, value: f64) -> Self {
         let value = if value.is_nan() { 0.0 } else { value.clamp(0.0, 1.0) };
         Self {
             value,
-            basis: Basis::SingleHop,
+            basis: ConfidenceBasis::SingleHop,
             signals: Signals { rows, hops: 1, ..Signals::default() },
             ..Self::none()
         }
@@ -139,7 +139,7 @@ impl Confidence {
 
     /// Nothing gets into a graph that has not passed its shape rules.
     fn of_graph(
-        basis: Basis,
+        basis: ConfidenceBasis,
         rows: usize,
         hops: usize,
         value: f64,
@@ -153,13 +153,13 @@ impl Confidence {
     }
 
     /// `hops` has each hop that is expected, with whether it was made.
-    pub fn of_chain(rows: usize, hops: &[(Hop, bool)]) -> Self {
+    pub fn of_chain(rows: usize, hops: &[(ChainHop, bool)]) -> Self {
         let missing =
             Vec::from_iter(hops.iter().filter(|(_, is_made)| !is_made).map(|(hop, _)| Degradation::MissingHop(*hop)));
         let (basis, partial) = if missing.is_empty() {
-            (Basis::CompleteChain, None)
+            (ConfidenceBasis::CompleteChain, None)
         } else {
-            (Basis::PartialChain, Some(Degradation::PartialChain))
+            (ConfidenceBasis::PartialChain, Some(Degradation::PartialChain))
         };
         let value = 1.0 - MISSING_HOP * missing.len() as f64;
         Self::of_graph(basis, rows, hops.len() - missing.len(), value, partial.into_iter().chain(missing))
@@ -167,23 +167,24 @@ impl Confidence {
 
     pub fn of_coverage(rows: usize, missing: usize, frameworks: usize) -> Self {
         let lack = (missing > 0).then_some(Degradation::MissingFrameworks(missing, frameworks));
-        Self::of_graph(Basis::CoverageMap, rows, 1, 1.0 - FLAW * missing as f64, lack)
+        Self::of_graph(ConfidenceBasis::CoverageMap, rows, 1, 1.0 - FLAW * missing as f64, lack)
     }
 
     pub fn of_shapes(rows: usize) -> Self {
-        Self::of_graph(Basis::ValidatedByShacl, rows, 0, 1.0, None)
+        Self::of_graph(ConfidenceBasis::ValidatedByShacl, rows, 0, 1.0, None)
     }
 
     /// A single specialist's passes through, and one that found nothing counts as 0.
     pub fn combined(parts: Vec<Self>, how: Combine) -> Self {
         let [_, _, ..] = parts.as_slice() else { return parts.into_iter().next().unwrap_or_else(Self::none) };
-        let (values, rows) = (parts.iter().map(|part| part.value), parts.iter().map(|part| part.signals.rows));
+        let values = parts.iter().map(|part| part.value);
+        let rows = parts.iter().map(|part| part.signals.rows);
         let total = rows.clone().sum();
         let (basis, value) = match how {
-            Combine::Average => (Basis::MultiAgentAverage, values.sum::<f64>() / parts.len() as f64),
-            Combine::Minimum => (Basis::MultiAgentMinimum, values.fold(1.0, f64::min)),
+            Combine::Average => (ConfidenceBasis::MultiAgentAverage, values.sum::<f64>() / parts.len() as f64),
+            Combine::Minimum => (ConfidenceBasis::MultiAgentMinimum, values.fold(1.0, f64::min)),
             Combine::Weighted => (
-                Basis::MultiAgentWeighted,
+                ConfidenceBasis::MultiAgentWeighted,
                 values.zip(rows).map(|(value, rows)| value * rows as f64).sum::<f64>() / total as f64,
             ),
         };
@@ -237,7 +238,8 @@ mod tests {
     fn each_flaw_costs_what_the_model_says() {
         let now: Timestamp = "2026-01-02T00:00:00Z".parse().unwrap();
         let dated = |dates: [&str; 2]| dates.map(|date| Provenance::new("", String::new(), []).at(date.parse().ok()));
-        let chain = || Confidence::of_chain(3, &[(Hop::Cwe, true), (Hop::Capec, false), (Hop::Attack, false)]);
+        let chain =
+            || Confidence::of_chain(3, &[(ChainHop::Cwe, true), (ChainHop::Capec, false), (ChainHop::Attack, false)]);
         assert_eq!(chain().aged(&dated(["2025-01-02T00:00:00Z", "2020-01-01T00:00:00Z"]), now).value, 0.6);
         let expected = json!({
             "value": 0.5,
@@ -256,6 +258,6 @@ mod tests {
             vec![Confidence::of_coverage(1, 0, 3), Confidence::of_coverage(3, 2, 3), Confidence::of_coverage(0, 3, 3)];
         let ways = [Combine::Average, Combine::Minimum, Combine::Weighted];
         assert_eq!(ways.map(|how| Confidence::combined(parts.clone(), how).value), [0.6, 0.0, 0.85]);
-        assert_eq!(Confidence::combined(parts[..1].to_vec(), Combine::Minimum).basis, Basis::CoverageMap);
+        assert_eq!(Confidence::combined(parts[..1].to_vec(), Combine::Minimum).basis, ConfidenceBasis::CoverageMap);
     }
 }

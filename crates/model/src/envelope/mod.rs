@@ -11,9 +11,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 pub use uuid::Uuid;
 
-use self::confidence::Basis;
-pub use self::confidence::{Combine, Confidence, Degradation, Hop};
-use crate::{Class, Error};
+use self::confidence::ConfidenceBasis;
+pub use self::confidence::{ChainHop, Combine, Confidence, Degradation};
+use crate::{Error, ErrorClass};
 
 /// A correlation id that starts with the time, so that an index of many grows at one end. 74 of its bits are random.
 pub fn ordered_id() -> Uuid {
@@ -24,8 +24,8 @@ pub fn ordered_id() -> Uuid {
 pub struct Envelope<T> {
     version: &'static str,
     pub correlation_id: Uuid,
-    status: Status,
-    data: Data<T>,
+    status: EnvelopeStatus,
+    data: EnvelopeData<T>,
     provenance: Vec<Provenance>,
     confidence: Confidence,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -34,7 +34,7 @@ pub struct Envelope<T> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Status {
+enum EnvelopeStatus {
     Ok,
     Empty,
     Error,
@@ -42,7 +42,7 @@ enum Status {
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(untagged)]
-enum Data<T> {
+enum EnvelopeData<T> {
     Answer(T),
     Failure {
         error: Error,
@@ -83,33 +83,37 @@ impl<T> Envelope<T> {
     pub fn found(id: Uuid, data: T, first: Provenance, others: Vec<Provenance>, confidence: f64) -> Self {
         let provenance: Vec<_> = once(first).chain(others).collect();
         let confidence = Confidence::of_look_up(provenance.len(), confidence);
-        Self { provenance, confidence, ..Self::bare(id, Status::Ok, Data::Answer(data)) }
+        Self { provenance, confidence, ..Self::bare(id, EnvelopeStatus::Ok, EnvelopeData::Answer(data)) }
     }
 
     /// An answer whose confidence was worked out from what it found. With no row or no source, it is empty.
     pub fn traced(id: Uuid, data: T, provenance: Vec<Provenance>, confidence: Confidence) -> Self {
-        if confidence.basis == Basis::NoMatch || provenance.is_empty() {
+        if confidence.basis == ConfidenceBasis::NoMatch || provenance.is_empty() {
             return Self::empty(id, data).degraded(confidence.degradation);
         }
-        Self { provenance, confidence, ..Self::bare(id, Status::Ok, Data::Answer(data)) }
+        Self { provenance, confidence, ..Self::bare(id, EnvelopeStatus::Ok, EnvelopeData::Answer(data)) }
     }
 
     pub fn empty(id: Uuid, data: T) -> Self {
-        Self::bare(id, Status::Empty, Data::Answer(data)).degraded([Degradation::NoResults])
+        Self::bare(id, EnvelopeStatus::Empty, EnvelopeData::Answer(data)).degraded([Degradation::NoResults])
     }
 
     pub fn failed(id: Uuid, error: Error) -> Self {
-        Self { errors: vec![error.to_string()], ..Self::bare(id, Status::Error, Data::Failure { error }) }
-            .degraded([Degradation::QueryFailed])
+        Self {
+            errors: vec![error.to_string()],
+            ..Self::bare(id, EnvelopeStatus::Error, EnvelopeData::Failure { error })
+        }
+        .degraded([Degradation::QueryFailed])
     }
 
     /// An error as KGCS answers one.
     pub fn query_failed(id: Uuid, error: Error) -> Self {
         let errors = [error.to_string()].into_iter().chain(error.hint.clone()).collect();
-        Self { errors, ..Self::bare(id, Status::Error, Data::Blank { error }) }.degraded([Degradation::QueryFailed])
+        Self { errors, ..Self::bare(id, EnvelopeStatus::Error, EnvelopeData::Blank { error }) }
+            .degraded([Degradation::QueryFailed])
     }
 
-    fn bare(correlation_id: Uuid, status: Status, data: Data<T>) -> Self {
+    fn bare(correlation_id: Uuid, status: EnvelopeStatus, data: EnvelopeData<T>) -> Self {
         let confidence = Confidence::none();
         Self { version: "1.0", correlation_id, status, data, provenance: Vec::new(), confidence, errors: Vec::new() }
     }
@@ -123,9 +127,10 @@ impl<T> Envelope<T> {
     /// Marks an answer that took `hops` steps from the name that was asked for. Unless `is_whole`, some
     /// successors were lost on the way.
     pub fn followed(mut self, hops: usize, is_whole: bool) -> Self {
-        if self.status == Status::Ok {
+        if self.status == EnvelopeStatus::Ok {
             self.confidence.signals.hops = hops;
-            self.confidence.basis = if is_whole { Basis::CompleteChain } else { Basis::PartialChain };
+            self.confidence.basis =
+                if is_whole { ConfidenceBasis::CompleteChain } else { ConfidenceBasis::PartialChain };
         }
         self
     }
@@ -137,15 +142,15 @@ impl<T> Envelope<T> {
 
     pub fn data(&self) -> Result<&T, &Error> {
         match &self.data {
-            Data::Answer(data) => Ok(data),
-            Data::Failure { error } | Data::Blank { error } => Err(error),
+            EnvelopeData::Answer(data) => Ok(data),
+            EnvelopeData::Failure { error } | EnvelopeData::Blank { error } => Err(error),
         }
     }
 
     pub fn into_data(self) -> Result<T, Error> {
         match self.data {
-            Data::Answer(data) => Ok(data),
-            Data::Failure { error } | Data::Blank { error } => Err(error),
+            EnvelopeData::Answer(data) => Ok(data),
+            EnvelopeData::Failure { error } | EnvelopeData::Blank { error } => Err(error),
         }
     }
 
@@ -157,7 +162,7 @@ impl<T> Envelope<T> {
         &self.confidence.degradation
     }
 
-    pub fn trouble(&self) -> Option<Class> {
-        self.data().err().map(Error::class).or((self.status == Status::Empty).then_some(Class::Finding))
+    pub fn trouble(&self) -> Option<ErrorClass> {
+        self.data().err().map(Error::class).or((self.status == EnvelopeStatus::Empty).then_some(ErrorClass::Finding))
     }
 }

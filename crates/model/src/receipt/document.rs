@@ -12,7 +12,7 @@ pub(super) type Text = Cow<'static, str>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub(super) enum State {
+pub(super) enum ReceiptState {
     Succeeded,
     Partial,
     Blocked,
@@ -21,7 +21,7 @@ pub(super) enum State {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Intent {
+pub(super) struct UserIntent {
     pub mode: Text,
     pub basis: IntentBasis,
     pub evidence: [String; 1],
@@ -35,7 +35,7 @@ pub(super) struct Platform {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Plan {
+pub(super) struct ReceiptPlan {
     pub id: String,
     pub digest_sha256: crate::Digest,
     pub presented_to_user: bool,
@@ -101,7 +101,7 @@ pub(super) enum Grade {
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Stage {
+pub(super) enum ReceiptStage {
     Discovered,
     IntegrityChecked,
     WrittenOrUploaded,
@@ -111,15 +111,15 @@ pub(super) enum Stage {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Verification {
+pub(super) struct ReceiptVerification {
     pub status: Grade,
-    pub highest_stage: Stage,
-    pub context: Context,
+    pub highest_stage: ReceiptStage,
+    pub context: ReceiptContext,
     pub checks: Vec<CheckRecord>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Context {
+pub(super) struct ReceiptContext {
     pub fresh_context: bool,
     pub source_page_absent: bool,
     pub bound_to_presented_plan: bool,

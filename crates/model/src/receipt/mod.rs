@@ -1,11 +1,11 @@
 //! Receipts by the `cbb-install/1.0` contract: what was planned, allowed, done and observed.
 //!
-//! A receipt has no public fields. A plan's receipt derives all its statuses from one [`Outcome`],
-//! and a later one from [`Findings`]. Both hold the evidence that they claim, so a receipt that
+//! A receipt has no public fields. A plan's receipt derives all its statuses from one [`InstallOutcome`],
+//! and a later one from [`HostChecks`]. Both hold the evidence that they claim, so a receipt that
 //! overclaims cannot be built.
 
+mod checks;
 mod document;
-mod sequel;
 
 use std::borrow::Cow;
 use std::iter::once;
@@ -13,11 +13,11 @@ use std::iter::once;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use self::checks::{CheckResult, HostChecks, LiveChecks};
 use self::document::{
-    Allowed, Authorization, CheckId, Context, Executed, Execution, Grade, Integrity, Intent, Plan, Platform, Reversal,
-    Rollback, Stage, State, Text, Verification,
+    Allowed, Authorization, CheckId, Executed, Execution, Grade, Integrity, Platform, ReceiptContext, ReceiptPlan,
+    ReceiptStage, ReceiptState, ReceiptVerification, Reversal, Rollback, Text, UserIntent,
 };
-pub use self::sequel::{Check, Findings, Trials};
 use crate::Digest;
 
 /// The permission that every install needs.
@@ -27,7 +27,7 @@ const UNDO: &str = "Run `skillhold undo` to bring back every byte that this plan
 /// How a skill reaches its host, in the contract's closed list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mode {
+pub enum InstallMode {
     OpenaiStandaloneSkill,
     ClaudeSkillUpload,
     KimiCodeLocalSkill,
@@ -57,7 +57,7 @@ pub enum PlatformBasis {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum FinalStatus {
     InstalledVerified,
     InstalledUnverified,
     GuidedPendingUser,
@@ -67,14 +67,14 @@ pub enum Status {
     Cancelled,
 }
 
-impl Status {
-    fn state(self) -> State {
+impl FinalStatus {
+    fn state(self) -> ReceiptState {
         match self {
-            Self::InstalledVerified => State::Succeeded,
-            Self::InstalledUnverified | Self::GuidedPendingUser | Self::PartiallyVerified => State::Partial,
-            Self::Blocked => State::Blocked,
-            Self::Failed => State::Failed,
-            Self::Cancelled => State::Cancelled,
+            Self::InstalledVerified => ReceiptState::Succeeded,
+            Self::InstalledUnverified | Self::GuidedPendingUser | Self::PartiallyVerified => ReceiptState::Partial,
+            Self::Blocked => ReceiptState::Blocked,
+            Self::Failed => ReceiptState::Failed,
+            Self::Cancelled => ReceiptState::Cancelled,
         }
     }
 }
@@ -88,21 +88,21 @@ pub struct Artifact {
 
 /// The way to a host, and the way to try if that one is closed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Selection {
-    pub mode: Mode,
+pub struct ModeSelection {
+    pub mode: InstallMode,
     pub reason: Cow<'static, str>,
-    pub fallback: Option<Mode>,
+    pub fallback: Option<InstallMode>,
 }
 
 /// One skill for one host in one plan.
 #[derive(Debug)]
-pub struct Subject<'a> {
+pub struct ReceiptSubject<'a> {
     pub plan_id: &'a str,
     pub plan_digest: Digest,
     pub intent: (IntentBasis, &'a str),
     pub host: &'a str,
     pub platform: (PlatformBasis, String),
-    pub selection: Selection,
+    pub selection: ModeSelection,
     /// Where the host finds the skill.
     pub target: String,
     pub artifact: Artifact,
@@ -118,31 +118,31 @@ pub struct Subject<'a> {
 
 /// The user's approval of the plan.
 #[derive(Debug, Clone)]
-pub struct Grant {
+pub struct PlanApproval {
     pub at: Timestamp,
     pub how: &'static str,
 }
 
 /// What became of a subject.
 #[derive(Debug, Clone, Copy)]
-pub enum Outcome<'a> {
+pub enum InstallOutcome<'a> {
     Awaiting,
     Declined,
     Refused(&'a crate::Error),
     /// A write failed. `restored` tells whether the old state is back.
     Failed {
-        grant: &'a Grant,
+        grant: &'a PlanApproval,
         cause: &'a crate::Error,
         restored: bool,
     },
     /// The files were read back from disk and had the planned digest `rehashed`.
     Written {
-        grant: &'a Grant,
+        grant: &'a PlanApproval,
         rehashed: Digest,
     },
     /// The API took files with the planned digest `sent`, and knows them by `id` and `version`.
     Uploaded {
-        grant: &'a Grant,
+        grant: &'a PlanApproval,
         sent: Digest,
         id: &'a str,
         version: &'a str,
@@ -157,35 +157,35 @@ pub enum Outcome<'a> {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Receipt {
     protocol: Text,
-    state: State,
-    final_status: Status,
-    user_intent: Intent,
+    state: ReceiptState,
+    final_status: FinalStatus,
+    user_intent: UserIntent,
     platform: Platform,
-    selection: Selection,
-    plan: Plan,
+    selection: ModeSelection,
+    plan: ReceiptPlan,
     authorization: Authorization,
     execution: Execution,
-    verification: Verification,
+    verification: ReceiptVerification,
     rollback: Rollback,
     warnings: Vec<String>,
     next_actions: Vec<String>,
 }
 
 impl Receipt {
-    pub fn new(subject: Subject<'_>, outcome: Outcome<'_>) -> Self {
-        let Subject { plan_digest, host, target, mut mutations, .. } = subject;
+    pub fn new(subject: ReceiptSubject<'_>, outcome: InstallOutcome<'_>) -> Self {
+        let ReceiptSubject { plan_digest, host, target, mut mutations, .. } = subject;
         let final_status = match outcome {
-            Outcome::Awaiting | Outcome::Exported { .. } => Status::GuidedPendingUser,
-            Outcome::Declined => Status::Cancelled,
-            Outcome::Refused(_) => Status::Blocked,
-            Outcome::Failed { .. } => Status::Failed,
-            Outcome::Written { .. } | Outcome::Uploaded { .. } => Status::InstalledUnverified,
+            InstallOutcome::Awaiting | InstallOutcome::Exported { .. } => FinalStatus::GuidedPendingUser,
+            InstallOutcome::Declined => FinalStatus::Cancelled,
+            InstallOutcome::Refused(_) => FinalStatus::Blocked,
+            InstallOutcome::Failed { .. } => FinalStatus::Failed,
+            InstallOutcome::Written { .. } | InstallOutcome::Uploaded { .. } => FinalStatus::InstalledUnverified,
         };
         let next_actions = match outcome {
-            Outcome::Awaiting => vec![format!("Run the command again with `--approve {plan_digest}`")],
-            Outcome::Declined => vec!["Run the command again if you change your mind".to_owned()],
-            Outcome::Refused(cause) | Outcome::Failed { cause, .. } => {
-                vec![cause.hint.as_deref().unwrap_or("Mend the cause, then run the command again").to_owned()]
+            InstallOutcome::Awaiting => vec![format!("Run the command again with `--approve {plan_digest}`")],
+            InstallOutcome::Declined => vec!["Run the command again if you change your mind".to_owned()],
+            InstallOutcome::Refused(cause) | InstallOutcome::Failed { cause, .. } => {
+                vec![cause.hint.as_deref().unwrap_or("Fix the cause, then run the command again").to_owned()]
             }
             _ if subject.next_actions.is_empty() => vec![format!("Start {host} anew so that it reads {target}")],
             _ => subject.next_actions,
@@ -202,7 +202,7 @@ impl Receipt {
             protocol: "cbb-install/1.0".into(),
             state: final_status.state(),
             final_status,
-            user_intent: Intent {
+            user_intent: UserIntent {
                 mode: "install".into(),
                 basis: subject.intent.0,
                 evidence: [subject.intent.1.to_owned()],
@@ -211,9 +211,9 @@ impl Receipt {
             selection: subject.selection,
             authorization: Authorization::of(outcome, &target),
             execution: Execution::of(outcome, &target),
-            verification: Verification::of(outcome),
+            verification: ReceiptVerification::of(outcome),
             rollback: Rollback::of(outcome),
-            plan: Plan {
+            plan: ReceiptPlan {
                 id: subject.plan_id.to_owned(),
                 digest_sha256: plan_digest,
                 presented_to_user: true,
@@ -237,7 +237,7 @@ impl Receipt {
         &self.platform.name
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> FinalStatus {
         self.final_status
     }
 
@@ -261,15 +261,15 @@ impl Receipt {
 }
 
 impl Authorization {
-    fn of(outcome: Outcome<'_>, target: &str) -> Self {
+    fn of(outcome: InstallOutcome<'_>, target: &str) -> Self {
         let (status, granted_at, evidence) = match outcome {
-            Outcome::Awaiting => (Allowed::Awaiting, None, "The plan was shown and is not approved yet"),
-            Outcome::Exported { .. } => (Allowed::Awaiting, None, "The last step is the user's to take"),
-            Outcome::Declined => (Allowed::Denied, None, "The user said no at the terminal"),
-            Outcome::Refused(_) => (Allowed::Awaiting, None, "No approval covers a refused install"),
-            Outcome::Failed { grant, .. } | Outcome::Written { grant, .. } | Outcome::Uploaded { grant, .. } => {
-                (Allowed::Granted, Some(grant.at), grant.how)
-            }
+            InstallOutcome::Awaiting => (Allowed::Awaiting, None, "The plan was shown and is not approved yet"),
+            InstallOutcome::Exported { .. } => (Allowed::Awaiting, None, "The last step is the user's to take"),
+            InstallOutcome::Declined => (Allowed::Denied, None, "The user said no at the terminal"),
+            InstallOutcome::Refused(_) => (Allowed::Awaiting, None, "No approval covers a refused install"),
+            InstallOutcome::Failed { grant, .. }
+            | InstallOutcome::Written { grant, .. }
+            | InstallOutcome::Uploaded { grant, .. } => (Allowed::Granted, Some(grant.at), grant.how),
         };
         Self {
             status,
@@ -282,20 +282,20 @@ impl Authorization {
 }
 
 impl Execution {
-    fn of(outcome: Outcome<'_>, target: &str) -> Self {
+    fn of(outcome: InstallOutcome<'_>, target: &str) -> Self {
         let (status, evidence) = match outcome {
-            Outcome::Awaiting | Outcome::Declined => (Executed::NotRun, "Nothing was written".to_owned()),
-            Outcome::Refused(cause) => (Executed::NotRun, format!("Refused: {cause}")),
-            Outcome::Failed { cause, .. } => (Executed::Failed, cause.to_string()),
-            Outcome::Written { .. } => (Executed::Completed, format!("{target} is in place")),
-            Outcome::Uploaded { id, version, .. } => {
+            InstallOutcome::Awaiting | InstallOutcome::Declined => (Executed::NotRun, "Nothing was written".to_owned()),
+            InstallOutcome::Refused(cause) => (Executed::NotRun, format!("Refused: {cause}")),
+            InstallOutcome::Failed { cause, .. } => (Executed::Failed, cause.to_string()),
+            InstallOutcome::Written { .. } => (Executed::Completed, format!("{target} is in place")),
+            InstallOutcome::Uploaded { id, version, .. } => {
                 (Executed::Completed, format!("The API has it as {id}, version {version}"))
             }
-            Outcome::Exported { rehashed } => {
+            InstallOutcome::Exported { rehashed } => {
                 (Executed::NotRun, format!("{target} is ready, with the planned digest {rehashed}"))
             }
         };
-        let is_checked = status == Executed::Completed || matches!(outcome, Outcome::Exported { .. });
+        let is_checked = status == Executed::Completed || matches!(outcome, InstallOutcome::Exported { .. });
         Self {
             status,
             followed_presented_plan: status == Executed::Completed,
@@ -307,28 +307,29 @@ impl Execution {
     }
 }
 
-impl Verification {
-    fn of(outcome: Outcome<'_>) -> Self {
+impl ReceiptVerification {
+    fn of(outcome: InstallOutcome<'_>) -> Self {
         let intact = |evidence| Self {
             status: Grade::Partial,
-            highest_stage: Stage::WrittenOrUploaded,
-            context: Context { bound_to_presented_plan: true, ..Context::default() },
-            checks: vec![Check::Passed(evidence).record(CheckId::ArtifactIntegrity)],
+            highest_stage: ReceiptStage::WrittenOrUploaded,
+            context: ReceiptContext { bound_to_presented_plan: true, ..ReceiptContext::default() },
+            checks: vec![CheckResult::Passed(evidence).record(CheckId::ArtifactIntegrity)],
         };
         match outcome {
-            Outcome::Refused(_) => Self::not_run(Stage::Discovered),
-            Outcome::Awaiting | Outcome::Declined | Outcome::Failed { .. } | Outcome::Exported { .. } => {
-                Self::not_run(Stage::IntegrityChecked)
-            }
-            Outcome::Written { rehashed, .. } => intact(on_disk(rehashed)),
-            Outcome::Uploaded { sent, .. } => {
+            InstallOutcome::Refused(_) => Self::not_run(ReceiptStage::Discovered),
+            InstallOutcome::Awaiting
+            | InstallOutcome::Declined
+            | InstallOutcome::Failed { .. }
+            | InstallOutcome::Exported { .. } => Self::not_run(ReceiptStage::IntegrityChecked),
+            InstallOutcome::Written { rehashed, .. } => intact(on_disk(rehashed)),
+            InstallOutcome::Uploaded { sent, .. } => {
                 intact(format!("The files that were sent have the planned digest {sent}"))
             }
         }
     }
 
-    fn not_run(highest_stage: Stage) -> Self {
-        Self { status: Grade::NotRun, highest_stage, context: Context::default(), checks: Vec::new() }
+    fn not_run(highest_stage: ReceiptStage) -> Self {
+        Self { status: Grade::NotRun, highest_stage, context: ReceiptContext::default(), checks: Vec::new() }
     }
 }
 
@@ -337,15 +338,17 @@ fn on_disk(rehashed: Digest) -> String {
 }
 
 impl Rollback {
-    fn of(outcome: Outcome<'_>) -> Self {
+    fn of(outcome: InstallOutcome<'_>) -> Self {
         let (status, evidence) = match outcome {
-            Outcome::Written { .. } | Outcome::Exported { .. } => {
+            InstallOutcome::Written { .. } | InstallOutcome::Exported { .. } => {
                 (Reversal::Available, "What was displaced is in the store")
             }
-            Outcome::Uploaded { .. } => (Reversal::Available, "The ledger has the id of what was uploaded"),
-            Outcome::Failed { restored: true, .. } => (Reversal::Performed, "The old state is back"),
-            Outcome::Failed { .. } => (Reversal::Failed, "The old state is not back yet"),
-            Outcome::Awaiting | Outcome::Declined | Outcome::Refused(_) => (Reversal::NotNeeded, "Nothing was written"),
+            InstallOutcome::Uploaded { .. } => (Reversal::Available, "The ledger has the id of what was uploaded"),
+            InstallOutcome::Failed { restored: true, .. } => (Reversal::Performed, "The old state is back"),
+            InstallOutcome::Failed { .. } => (Reversal::Failed, "The old state is not back yet"),
+            InstallOutcome::Awaiting | InstallOutcome::Declined | InstallOutcome::Refused(_) => {
+                (Reversal::NotNeeded, "Nothing was written")
+            }
         };
         Self { status, plan: [UNDO.into()], evidence: [evidence.into()] }
     }

@@ -2,29 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use crate::yaml::{Node, Value};
+use crate::yaml::{YamlNode, YamlValue};
 
 /// No person would read more in a plan, or in a question.
 const MOST: usize = 64;
 
-pub(super) fn of(node: &Node) -> Vec<String> {
+pub(super) fn of(node: &YamlNode) -> Vec<String> {
     let mut seen = BTreeSet::new();
     all(node).into_iter().filter(|ask| seen.insert(ask.clone())).take(MOST).collect()
 }
 
-fn all(node: &Node) -> Vec<String> {
+fn all(node: &YamlNode) -> Vec<String> {
     match &*node.value {
-        Value::Scalar { text, .. } => text.split([',', ';', '\n']).flat_map(in_phrase).collect(),
-        Value::List(items, _) => items.iter().flat_map(all).collect(),
-        Value::Map(entries, _) => {
-            let scoped = |(id, scopes): (&String, &Node)| match scopes.texts().as_slice() {
+        YamlValue::Scalar { text, .. } => text.split([',', ';', '\n']).flat_map(in_phrase).collect(),
+        YamlValue::List(items, _) => items.iter().flat_map(all).collect(),
+        YamlValue::Map(entries, _) => {
+            let scoped = |(id, scopes): (&String, &YamlNode)| match scopes.texts().as_slice() {
                 ["false" | "no"] => Vec::new(),
                 [] | ["" | "~" | "true" | "yes"] => vec![id.clone()],
                 scopes => scopes.iter().map(|scope| format!("{id}:{}", scope.trim())).collect(),
             };
             entries.iter().flat_map(scoped).collect()
         }
-        Value::Other => Vec::new(),
+        YamlValue::Other => Vec::new(),
     }
 }
 

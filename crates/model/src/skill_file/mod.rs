@@ -5,14 +5,14 @@
 mod asks;
 mod edit;
 mod fence;
-mod mend;
+mod repairer;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 
 use self::fence::Line;
-use crate::yaml::Node;
+use crate::yaml::YamlNode;
 use crate::{Code, Error, Result, SkillName, did_you_mean, limits, text, text::Encoding};
 
 pub const SKILL_MD: &str = "SKILL.md";
@@ -49,8 +49,8 @@ impl fmt::Display for Repair {
             Self::LineEnds => f.write_str("converted CR line ends to LF"),
             Self::Preamble => f.write_str("moved the frontmatter to the first line"),
             Self::Delimiters => f.write_str("wrote the frontmatter delimiters as `---`"),
-            Self::Spacing => f.write_str("mended the white space in the frontmatter"),
-            Self::Key(key) => write!(f, "mended the spelling of `{key}:`"),
+            Self::Spacing => f.write_str("fixed the white space in the frontmatter"),
+            Self::Key(key) => write!(f, "fixed the spelling of `{key}:`"),
             Self::Quoted(key) => write!(f, "quoted the value of `{key}` as text"),
             Self::Repeated(key) => write!(f, "commented out a repeated `{key}`"),
             Self::Name => f.write_str("set `name` to the name of the installed folder"),
@@ -85,7 +85,7 @@ pub struct SkillFile {
     /// The line of the source file at which the body starts.
     pub body_line: usize,
     /// The frontmatter as it reads after any repair. [`SkillFile::line_of`] places its nodes.
-    pub root: Node,
+    pub root: YamlNode,
     frontmatter: Vec<Line>,
     line_end: &'static str,
 }
@@ -105,12 +105,12 @@ impl SkillFile {
             repairs.push(Repair::LineEnds);
         }
         let (lines, body) = fence::split(&text, &mut repairs)?;
-        let (frontmatter, root) = mend::mend(lines, &mut repairs)?;
+        let (frontmatter, root) = repairer::repairer(lines, &mut repairs)?;
         if !repairs.is_empty() {
             fence::require_stable(&frontmatter)?;
         }
 
-        let field = |node: &Node, key| node.get(key).and_then(Node::text).map(str::trim).map(str::to_owned);
+        let field = |node: &YamlNode, key| node.get(key).and_then(YamlNode::text).map(str::trim).map(str::to_owned);
         let description = field(&root, "description").filter(|text| !text.is_empty());
         let description = description.ok_or_else(|| no_description(&root, &frontmatter))?;
         let version = root.get("metadata").and_then(|metadata| field(metadata, "version"));
@@ -122,7 +122,7 @@ impl SkillFile {
             description,
             version: version.or_else(|| field(&root, "version")).filter(|text| !text.is_empty()),
             body: body.to_owned(),
-            cues: cues.flat_map(Node::texts).map(str::to_owned).collect(),
+            cues: cues.flat_map(YamlNode::texts).map(str::to_owned).collect(),
             permissions: root.get("metadata").and_then(|all| all.get("permissions")).map(asks::of).unwrap_or_default(),
             keys: root.keys().map(str::to_owned).collect(),
             is_manual: field(&root, "disable-model-invocation").is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
@@ -162,7 +162,7 @@ impl SkillFile {
     }
 
     /// The line of the source file that a node of [`SkillFile::root`] stands on.
-    pub fn line_of(&self, node: &Node) -> usize {
+    pub fn line_of(&self, node: &YamlNode) -> usize {
         self.frontmatter.get(node.line.saturating_sub(1)).map_or(1, |line| line.number)
     }
 
@@ -186,7 +186,8 @@ impl SkillFile {
     /// The file for a service that is stricter than any host: named exactly `name`, and with no
     /// keys but `keys` if those are given.
     pub fn for_upload(&self, name: &SkillName, keys: Option<&[&str]>) -> Result<String> {
-        let (mut lines, mut root) = (self.frontmatter.clone(), self.root.clone());
+        let mut lines = self.frontmatter.clone();
+        let mut root = self.root.clone();
         if self.name.as_deref() != Some(name.as_str()) {
             (lines, root) = edit::with_name(&lines, &root, name)?;
         }
@@ -202,7 +203,7 @@ impl SkillFile {
     }
 }
 
-fn no_description(root: &Node, frontmatter: &[Line]) -> Error {
+fn no_description(root: &YamlNode, frontmatter: &[Line]) -> Error {
     let is_slip = |key: &&str| *key != "description" && did_you_mean(key, ["description"]).is_some();
     let hint = match root.keys().find(is_slip) {
         Some(key) => format!("is `{key}` meant to be it?"),

@@ -177,8 +177,8 @@ fn a_repair_keeps_the_shape_of_nested_lists_and_maps() {
         let hook = format!("    - matcher: {matcher}\n      hooks:\n      - type: command\n        command: {command}");
         file(&format!("name: a\ndescription: b\nhooks:\n  PreToolUse:\n{hook}\n    - matcher: Read"))
     };
-    let mended = repaired(&hooks("*", r#""$DIR"/check.sh"#)).repaired().unwrap();
-    assert_eq!(mended, hooks(r#""*""#, r#""\"$DIR\"/check.sh""#));
+    let repaired = repaired(&hooks("*", r#""$DIR"/check.sh"#)).repaired().unwrap();
+    assert_eq!(repaired, hooks(r#""*""#, r#""\"$DIR\"/check.sh""#));
 }
 
 #[test]
@@ -238,7 +238,8 @@ fn a_name_or_description_outlives_the_entry_that_shared_it() {
         "name: a\nbase: &b {description: shared}\n<<: *b",
     ] {
         for name in ["a", "b"] {
-            let (mut skill, id) = (read(&file(frontmatter)), name.parse().unwrap());
+            let mut skill = read(&file(frontmatter));
+            let id = name.parse().unwrap();
             let upload = skill.for_upload(&id, Some(&["name", "description"])).unwrap();
             skill.set_name(&id).unwrap();
             for text in [upload, skill.text()] {

@@ -1,38 +1,39 @@
 //! `policy.toml`, which people write. Each fault names its line.
 
-use skillhold_model::toml::{Reader, Span};
+use skillhold_model::toml::{TomlReader, TomlSpan};
 use skillhold_model::{Code, Error, Origin, Result, json};
 use toml_edit::{Item, Table, TableLike};
 
-use super::{Author, Policy, Rule, SkillPattern};
-use crate::capability::{Asker, By};
+use super::{Policy, PolicyRule, RuleOwner, SkillPattern};
+use crate::capability::{Requester, ScopeType};
 use crate::signers::{Signers, fingerprint};
 use crate::threshold::Threshold;
-use crate::{Capability, Effect, Evolution, Permission, Places, Scope};
+use crate::{Effect, LearningPolicy, PathResolver, Permission, PermissionKind, PermissionScope};
 
 const FORMAT: i64 = 1;
 const RULE_KEYS: [&str; 6] = ["capability", "decision", "source", "skill", "digest", "scope"];
 
 /// A policy of the tables of the file `name` alone.
-pub(super) fn read(name: &str, bytes: &[u8], author: Author, places: Places<'_>) -> Result<Policy> {
+pub(super) fn read(name: &str, bytes: &[u8], author: RuleOwner, places: PathResolver<'_>) -> Result<Policy> {
     let text = json::decode(bytes, Code::BadPolicy)?;
-    File { reader: Reader { text: &text, name, code: Code::BadPolicy }, author, places }.read()
+    PolicyFile { reader: TomlReader { text: &text, name, code: Code::BadPolicy }, author, places }.read()
 }
 
-struct File<'a> {
-    reader: Reader<'a>,
-    author: Author,
-    places: Places<'a>,
+struct PolicyFile<'a> {
+    reader: TomlReader<'a>,
+    author: RuleOwner,
+    places: PathResolver<'a>,
 }
 
-impl File<'_> {
+impl PolicyFile<'_> {
     fn read(&self) -> Result<Policy> {
-        let (reader, document) = (self.reader, self.reader.document(FORMAT)?);
+        let reader = self.reader;
+        let document = self.reader.document(FORMAT)?;
         reader.known_keys(document.as_table(), &["version", "rule", "signer", "audit", "evolve"]).map_err(|error| {
             let is_loose = RULE_KEYS.iter().any(|key| document.contains_key(key));
             if is_loose { error.hint("put a `[[rule]]` line above each rule") } else { error }
         })?;
-        let mut evolution = Evolution::default();
+        let mut evolution = LearningPolicy::default();
         self.each(&document, "evolve", Self::evolution)?.into_iter().for_each(|own| evolution.add(own));
         Ok(Policy {
             evolution,
@@ -43,7 +44,12 @@ impl File<'_> {
         })
     }
 
-    fn each<T>(&self, top: &Table, key: &str, read: fn(&Self, &dyn TableLike, Span) -> Result<T>) -> Result<Vec<T>> {
+    fn each<T>(
+        &self,
+        top: &Table,
+        key: &str,
+        read: fn(&Self, &dyn TableLike, TomlSpan) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.reader.tables(key, top.get(key))?.into_iter().map(|(table, span)| read(self, table, span)).collect()
     }
 
@@ -51,7 +57,7 @@ impl File<'_> {
         table.get("source").map(|item| self.reader.text("source", item, |text| source(text, self.places))).transpose()
     }
 
-    fn threshold(&self, table: &dyn TableLike, span: Span) -> Result<Threshold> {
+    fn threshold(&self, table: &dyn TableLike, span: TomlSpan) -> Result<Threshold> {
         self.reader.known_keys(table, &["block", "source"])?;
         let block = table.get("block").ok_or_else(|| {
             self.reader.fault("this table has no `block`", span.clone()).hint(r#"add a line such as `block = "high"`"#)
@@ -60,11 +66,11 @@ impl File<'_> {
         Ok(Threshold { severity, source: self.source(table)?, author: self.author, place: self.place(span) })
     }
 
-    fn evolution(&self, table: &dyn TableLike, _: Span) -> Result<Evolution> {
+    fn evolution(&self, table: &dyn TableLike, _: TomlSpan) -> Result<LearningPolicy> {
         const USERS_OWN: [&str; 4] = ["keep_days", "window_days", "live", "least_consumers"];
         let reader = self.reader;
         reader.known_keys(table, &[&USERS_OWN[..], &["guardrails", "out_of_scope"]].concat())?;
-        if self.author == Author::Project
+        if self.author == RuleOwner::Project
             && let Some((key, item)) = USERS_OWN.iter().find_map(|key| Some((key, table.get(key)?)))
         {
             let fault = reader.fault(format!("`{key}` is each user's to set"), item.span());
@@ -83,7 +89,7 @@ impl File<'_> {
         let live =
             table.get("live").map(|item| item.as_bool().ok_or_else(|| reader.expected("live", "true or false", item)));
         let place = self.place(table.get("guardrails").and_then(Item::span));
-        Ok(Evolution {
+        Ok(LearningPolicy {
             keep_days: count("keep_days", "days")?,
             window_days: count("window_days", "days")?,
             least_consumers: count("least_consumers", "tokens")?,
@@ -93,11 +99,11 @@ impl File<'_> {
         })
     }
 
-    fn place(&self, span: Span) -> String {
+    fn place(&self, span: TomlSpan) -> String {
         format!("{}, line {}", self.reader.name, self.reader.line(span).unwrap_or(1))
     }
 
-    fn signers(&self, table: &dyn TableLike, span: Span) -> Result<Signers> {
+    fn signers(&self, table: &dyn TableLike, span: TomlSpan) -> Result<Signers> {
         let reader = self.reader;
         reader.known_keys(table, &["source", "keys"])?;
         let keys = table.get("keys").map(|item| reader.texts("keys", item, fingerprint)).transpose()?;
@@ -110,8 +116,9 @@ impl File<'_> {
     }
 
     /// One table is a rule for each of its capabilities and scopes.
-    fn rule(&self, table: &dyn TableLike, span: Span) -> Result<Vec<Rule>> {
-        let (reader, places) = (self.reader, self.places);
+    fn rule(&self, table: &dyn TableLike, span: TomlSpan) -> Result<Vec<PolicyRule>> {
+        let reader = self.reader;
+        let places = self.places;
         let fault = |message: &str, hint: &str| reader.fault(message, span.clone()).hint(hint);
         let required = |key: &str, example: &str| {
             let missing = || fault(&format!("this rule has no `{key}`"), &format!("add a line such as `{example}`"));
@@ -119,15 +126,16 @@ impl File<'_> {
         };
         reader.known_keys(table, &RULE_KEYS)?;
         let named = required("capability", r#"capability = "network.connect""#)?;
-        let capabilities = reader.text("capability", named, Capability::matching)?;
+        let capabilities = reader.text("capability", named, PermissionKind::matching)?;
         let effect = reader.text("decision", required("decision", r#"decision = "deny""#)?, effect)?;
         let origin = self.source(table)?;
         let skill = table.get("skill").map(|item| reader.text("skill", item, SkillPattern::parse)).transpose()?;
         let digest =
             table.get("digest").map(|item| reader.text("digest", item, |text| text.trim().parse())).transpose()?;
 
-        let (author, place) = (self.author, self.place(span.clone()));
-        let rule = |permission: Permission| Rule {
+        let author = self.author;
+        let place = self.place(span.clone());
+        let rule = |permission: Permission| PolicyRule {
             permission,
             effect,
             source: origin.clone(),
@@ -137,26 +145,27 @@ impl File<'_> {
             place: place.clone(),
         };
         let rules = match (capabilities.as_slice(), table.get("scope")) {
-            (&[capability], Some(item)) if capability.row().by == By::Source && origin.is_none() => {
-                let from = |text: &str| Ok(Rule { source: Some(source(text, places)?), ..rule(capability.into()) });
+            (&[capability], Some(item)) if capability.row().by == ScopeType::Source && origin.is_none() => {
+                let from =
+                    |text: &str| Ok(PolicyRule { source: Some(source(text, places)?), ..rule(capability.into()) });
                 reader.texts("scope", item, from)?
             }
             (&[capability], Some(item)) => reader.texts("scope", item, |text| {
-                Ok(rule(Permission::new(capability, Scope::parse(capability, text, places)?)))
+                Ok(rule(Permission::new(capability, PermissionScope::parse(capability, text, places)?)))
             })?,
             (_, Some(_)) => return Err(fault("a `scope` needs a single permission", "write a rule for each")),
-            (&[capability @ Capability::HomeRead], None) if effect < Effect::Prompt => {
-                vec![rule(Permission::new(capability, Scope::Path(places("~"))))]
+            (&[capability @ PermissionKind::HomeRead], None) if effect < Effect::Prompt => {
+                vec![rule(Permission::new(capability, PermissionScope::Path(places("~"))))]
             }
             (all, None) => all.iter().map(|one| rule((*one).into())).collect(),
         };
 
-        let loosens = author == Author::User && effect < Effect::Prompt;
-        let is_pattern = named.as_str().is_some_and(|text| text.parse::<Capability>().is_err());
+        let loosens = author == RuleOwner::User && effect < Effect::Prompt;
+        let is_pattern = named.as_str().is_some_and(|text| text.parse::<PermissionKind>().is_err());
         let least_asker = match (&skill, digest, &origin) {
-            (None, None, None) => Asker::Skillhold,
-            (None, None, Some(_)) => Asker::Source,
-            _ => Asker::Skill,
+            (None, None, None) => Requester::Skillhold,
+            (None, None, Some(_)) => Requester::Source,
+            _ => Requester::Skill,
         };
         if loosens && is_pattern {
             // It would take in whatever a later version adds.
@@ -180,7 +189,7 @@ fn effect(text: &str) -> Result<Effect> {
     })
 }
 
-fn source(text: &str, places: Places<'_>) -> Result<Origin> {
+fn source(text: &str, places: PathResolver<'_>) -> Result<Origin> {
     let start = text.trim().trim_end_matches("/*");
     if start.is_empty() || start.contains('*') {
         let error = Error::new(Code::BadPolicy, format!("`{text}` is no source"));

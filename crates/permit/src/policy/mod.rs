@@ -11,41 +11,41 @@ use skillhold_model::{Code, Digest, Error, Origin, Result};
 pub use self::pattern::SkillPattern;
 use crate::signers::Signers;
 use crate::threshold::Threshold;
-use crate::{Capability, Definition, Effect, Evolution, Permission, Places};
+use crate::{Definition, Effect, LearningPolicy, PathResolver, Permission, PermissionKind};
 
 /// Whose file a rule is in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Author {
+pub enum RuleOwner {
     User,
     /// It may have come with a clone, so it can only tighten.
     Project,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Rule {
+pub struct PolicyRule {
     pub permission: Permission,
     pub effect: Effect,
     pub source: Option<Origin>,
     pub skill: Option<SkillPattern>,
     pub digest: Option<Digest>,
-    pub author: Author,
+    pub author: RuleOwner,
     /// Its file and line.
     pub place: String,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
-    overrides: BTreeMap<Capability, Definition>,
-    pub rules: Vec<Rule>,
+    overrides: BTreeMap<PermissionKind, Definition>,
+    pub rules: Vec<PolicyRule>,
     pub(crate) signers: Vec<Signers>,
     pub(crate) thresholds: Vec<Threshold>,
-    pub evolution: Evolution,
+    pub evolution: LearningPolicy,
     /// Why a file could not be read. It may have meant to deny anything, so while there is one, all is denied.
     pub fault: Option<Error>,
 }
 
 impl Policy {
-    pub fn definition(&self, capability: Capability) -> Cow<'_, Definition> {
+    pub fn definition(&self, capability: PermissionKind) -> Cow<'_, Definition> {
         let built_in = || Cow::Owned(Definition::built_in(capability));
         self.overrides.get(&capability).map_or_else(built_in, Cow::Borrowed)
     }
@@ -66,7 +66,7 @@ impl Policy {
     }
 
     /// Takes up the rules of the TOML file `file`.
-    pub fn add_rules(&mut self, file: &str, bytes: Result<Vec<u8>>, author: Author, places: Places<'_>) {
+    pub fn add_rules(&mut self, file: &str, bytes: Result<Vec<u8>>, author: RuleOwner, places: PathResolver<'_>) {
         let own = bytes.and_then(|bytes| file::read(file, &bytes, author, places));
         let added = own.map(|Self { rules, signers, thresholds, evolution, .. }| {
             self.evolution.add(evolution);
@@ -84,7 +84,7 @@ impl Policy {
     }
 
     #[cfg(test)]
-    pub(crate) fn with(definition: Definition, rules: Vec<Rule>, fault: Option<Error>) -> Self {
+    pub(crate) fn with(definition: Definition, rules: Vec<PolicyRule>, fault: Option<Error>) -> Self {
         Self { overrides: [(definition.capability, definition)].into(), rules, fault, ..Self::default() }
     }
 }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use skillhold_model::Result;
 
-use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, words};
+use super::{AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, words};
 use crate::Exchange;
-use crate::stage::Stage;
+use crate::stage::ProbeEnv;
 use crate::wire::{Wire, list, text};
 
 pub(super) struct Claude;
@@ -29,8 +29,8 @@ const SWITCHES: [&str; 5] = [
     "SLASH_COMMAND_TOOL_CHAR_BUDGET",
 ];
 
-fn arguments(stage: &Stage<'_>, more: &[&str]) -> Vec<String> {
-    let settings = stage.cell.folder.join("settings.json");
+fn arguments(stage: &ProbeEnv<'_>, more: &[&str]) -> Vec<String> {
+    let settings = stage.scratch_env.folder.join("settings.json");
     let common =
         ["-p", "--output-format", "stream-json", "--verbose", "--strict-mcp-config", "--no-session-persistence"];
     [words(&common), words(&["--allowedTools", "Skill", "--settings", &settings.to_string_lossy()]), words(more)]
@@ -38,11 +38,11 @@ fn arguments(stage: &Stage<'_>, more: &[&str]) -> Vec<String> {
 }
 
 impl Driver for Claude {
-    fn facts(&self) -> Facts {
-        Facts { program: "claude", version: "2.1.358", wire: Wire::Messages, tool: Some(("Skill", "skill")) }
+    fn facts(&self) -> DriverFacts {
+        DriverFacts { program: "claude", version: "2.1.358", wire: Wire::Messages, tool: Some(("Skill", "skill")) }
     }
 
-    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+    fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let in_project = [".claude/settings.json", ".claude/settings.local.json"];
         let mut settings = stage.carry(&[".claude/settings.json"], &in_project, &KEYS);
         // The model sets the budget. Live, a cloned project does not get to choose what the user pays for.
@@ -67,10 +67,10 @@ impl Driver for Claude {
         if let Some(url) = stage.recorder.clone() {
             stage.variables(&[("ANTHROPIC_BASE_URL", &url), ("ANTHROPIC_API_KEY", NO_KEY)]);
         }
-        settings.write(&stage.cell.folder.join("settings.json"))
+        settings.write(&stage.scratch_env.folder.join("settings.json"))
     }
 
-    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+    fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
         let request = json!({ "type": "control_request", "request_id": "1", "request": { "subtype": "initialize" } });
         let ended = stage.run(&arguments(stage, &["--input-format", "stream-json"]), &format!("{request}\n"))?;
         let mut events = ended.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
@@ -78,18 +78,18 @@ impl Driver for Claude {
         let commands = answer.ok_or_else(|| stage.puzzle("did not list its skills", &ended))?;
         let from_a_folder =
             list(&commands, "").filter(|command| matches!(text(command, "/source"), Some("project" | "user")));
-        Ok(Listing {
-            skills: from_a_folder.filter_map(|command| Listed::of(command, "path")).collect(),
+        Ok(HostListing {
+            skills: from_a_folder.filter_map(|command| HostListedSkill::of(command, "path")).collect(),
             faults: Vec::new(),
         })
     }
 
-    fn ask(&self, stage: &Stage<'_>, prompt: &str) -> Invocation {
+    fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
         let only_skills: &[&str] = if stage.recorder.is_some() { &[] } else { &["--tools", "Skill"] };
         (arguments(stage, only_skills), prompt.to_owned())
     }
 
-    fn call_by_hand(&self, stage: &Stage<'_>, names: &[&str]) -> Option<Invocation> {
+    fn call_by_hand(&self, stage: &ProbeEnv<'_>, names: &[&str]) -> Option<Invocation> {
         let line = |name| {
             format!("{}\n", json!({ "type": "user", "message": { "role": "user", "content": format!("/{name}") } }))
         };
@@ -97,14 +97,14 @@ impl Driver for Claude {
     }
 
     /// Lines of `- NAME: DESCRIPTION`, or `- FOLDER (NAME): DESCRIPTION`, or `- NAME`.
-    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+    fn catalog<'a>(&self, text: &'a str) -> Option<AdvertisedCatalog<'a>> {
         let (_, rest) = text.split_once("The following skills are available")?.1.split_once("\n\n")?;
         let block = rest.split("\n\n").next()?;
         let skills = block.lines().filter_map(|line| line.strip_prefix("- ")).map(|entry| {
             let (name, text) = entry.split_once(": ").unwrap_or((entry, ""));
             Mention { name: name.split(" (").next().unwrap_or(name), text, path: None }
         });
-        Some(Catalog { block, skills: skills.collect() })
+        Some(AdvertisedCatalog { block, skills: skills.collect() })
     }
 
     fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>> {

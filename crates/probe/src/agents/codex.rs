@@ -6,10 +6,13 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 use skillhold_model::{Result, SKILL_MD};
 
-use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, before_last, between, words};
+use super::{
+    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, before_last,
+    between, words,
+};
 use crate::Exchange;
-use crate::cell::Talk;
-use crate::stage::Stage;
+use crate::scratch_env::RunningProgram;
+use crate::stage::ProbeEnv;
 use crate::wire::{Wire, list, text};
 
 pub(super) struct Codex;
@@ -44,7 +47,7 @@ const TOOLS: [&str; 11] = [
 ];
 
 /// The arguments for `command`. Settings given so beat every file, and may be unknown to the host.
-fn arguments(stage: &Stage<'_>, command: &[&str]) -> Vec<String> {
+fn arguments(stage: &ProbeEnv<'_>, command: &[&str]) -> Vec<String> {
     let tools = TOOLS.iter().filter(|_| stage.recorder.is_none());
     let features = ALWAYS_OFF.iter().chain(tools).map(|feature| format!("features.{feature}=false"));
     let quiet =
@@ -53,25 +56,26 @@ fn arguments(stage: &Stage<'_>, command: &[&str]) -> Vec<String> {
 }
 
 /// Sends a request to the app server, and returns its result.
-fn request(talk: &mut Talk<'_>, method: &str, params: Value) -> Option<Value> {
+fn request(talk: &mut RunningProgram<'_>, method: &str, params: Value) -> Option<Value> {
     talk.say(json!({ "id": method, "method": method, "params": params }));
     talk.find(|message| text(message, "/id") == Some(method))?.get_mut("result").map(Value::take)
 }
 
 /// Greets the app server, and asks it for the skills.
-fn greet(talk: &mut Talk<'_>, stage: &Stage<'_>) -> Option<Listing> {
+fn greet(talk: &mut RunningProgram<'_>, stage: &ProbeEnv<'_>) -> Option<HostListing> {
     let client = json!({ "name": "skillhold", "version": env!("CARGO_PKG_VERSION") });
     request(talk, "initialize", json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } }))?;
     talk.say(json!({ "method": "initialized" }));
     let answer =
         request(talk, "skills/list", json!({ "cwds": [stage.project.to_string_lossy()], "forceReload": true }))?;
     let fault = |fault| Some((text(fault, "/path")?.to_owned(), text(fault, "/message")?.to_owned()));
-    let skills = answer.pointer("/data/0/skills")?.as_array()?.iter().filter_map(|skill| Listed::of(skill, "path"));
-    Some(Listing { skills: skills.collect(), faults: list(&answer, "/data/0/errors").filter_map(fault).collect() })
+    let skills =
+        answer.pointer("/data/0/skills")?.as_array()?.iter().filter_map(|skill| HostListedSkill::of(skill, "path"));
+    Some(HostListing { skills: skills.collect(), faults: list(&answer, "/data/0/errors").filter_map(fault).collect() })
 }
 
 /// Starts a thread with no MCP server, and with no way to act but to read a skill.
-fn start_thread(talk: &mut Talk<'_>, stage: &Stage<'_>) -> Option<String> {
+fn start_thread(talk: &mut RunningProgram<'_>, stage: &ProbeEnv<'_>) -> Option<String> {
     let cwd = stage.project.to_string_lossy();
     let settings = request(talk, "config/read", json!({ "cwd": cwd }))?;
     let servers = settings.get("config")?.get("mcp_servers").and_then(Value::as_object);
@@ -94,14 +98,14 @@ fn start_thread(talk: &mut Talk<'_>, stage: &Stage<'_>) -> Option<String> {
 /// One live conversation.
 struct Thread<'a> {
     id: String,
-    skills: &'a [Listed],
+    skills: &'a [HostListedSkill],
     /// The skills that the model has tried to read with the shell that it lacks. It has chosen them
     /// all the same, so its turn is stopped and they are handed over in the next.
-    owed: Vec<&'a Listed>,
+    owed: Vec<&'a HostListedSkill>,
 }
 
 impl Thread<'_> {
-    fn start_turn(&mut self, talk: &Talk<'_>, words: &str) {
+    fn start_turn(&mut self, talk: &RunningProgram<'_>, words: &str) {
         let skills =
             self.owed.drain(..).map(|skill| json!({ "type": "skill", "name": skill.name, "path": skill.path }));
         let input: Vec<Value> = [json!({ "type": "text", "text": words })].into_iter().chain(skills).collect();
@@ -109,7 +113,7 @@ impl Thread<'_> {
     }
 
     /// Acts on one message of the app server. Returns whether there is more to come.
-    fn follow(&mut self, event: &Value, talk: &Talk<'_>, exchange: &mut Exchange) -> bool {
+    fn follow(&mut self, event: &Value, talk: &RunningProgram<'_>, exchange: &mut Exchange) -> bool {
         let mut skills = self.skills.iter().filter(|skill| skill.enabled);
         match (text(event, "/method"), event.get("id")) {
             (Some("rawResponseItem/completed"), _) if event.pointer("/params/item/call_id").is_some() => {
@@ -147,17 +151,17 @@ impl Thread<'_> {
 }
 
 /// Whether a tool call names the `SKILL.md` of `skill`. The model knows its root only by an alias.
-fn is_named_in(call: &str, skill: &Listed) -> bool {
+fn is_named_in(call: &str, skill: &HostListedSkill) -> bool {
     let folder = skill.path.as_deref().and_then(|path| Path::new(path).parent()?.file_name());
     folder.is_some_and(|folder| call.contains(&format!("/{}/{SKILL_MD}", folder.display())))
 }
 
 impl Driver for Codex {
-    fn facts(&self) -> Facts {
-        Facts { program: "codex", version: "0.177.3", wire: Wire::Responses, tool: None }
+    fn facts(&self) -> DriverFacts {
+        DriverFacts { program: "codex", version: "0.177.3", wire: Wire::Responses, tool: None }
     }
 
-    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+    fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let Some(url) = stage.recorder.clone() else { return Ok(()) };
         let mut settings = stage.carry(&[".codex/config.toml"], &[], &KEYS);
         // A skill is switched off by its path.
@@ -172,32 +176,32 @@ impl Driver for Codex {
         settings.write(&stage.home.join(".codex/config.toml"))
     }
 
-    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+    fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
         let mut talk = stage.talk(&arguments(stage, &["app-server"]))?;
         let listing = greet(&mut talk, stage);
         let ended = stage.in_time(talk.end(std::time::Duration::ZERO))?;
         listing.ok_or_else(|| stage.puzzle("did not list its skills", &ended))
     }
 
-    fn ask(&self, stage: &Stage<'_>, prompt: &str) -> Invocation {
+    fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
         (arguments(stage, &["exec", "--json", "--skip-git-repo-check", "--ephemeral"]), prompt.to_owned())
     }
 
-    fn call_by_hand(&self, stage: &Stage<'_>, names: &[&str]) -> Option<Invocation> {
+    fn call_by_hand(&self, stage: &ProbeEnv<'_>, names: &[&str]) -> Option<Invocation> {
         Some(
             self.ask(stage, &names.iter().map(|name| format!("${name} ")).chain(["go".to_owned()]).collect::<String>()),
         )
     }
 
     /// Lines of `- NAME: DESCRIPTION (file: PATH)`, where the path starts with an alias.
-    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+    fn catalog<'a>(&self, text: &'a str) -> Option<AdvertisedCatalog<'a>> {
         let block = between(text, "<skills_instructions>", "</skills_instructions>")?;
         let lines = block.split_once("### Available skills\n")?.1.lines().take_while(|line| !line.starts_with("###"));
         let skills = lines.filter_map(|line| {
             let (name, text) = line.strip_prefix("- ")?.rsplit_once("(file: ")?.0.split_once(": ")?;
             Some(Mention { name, text, path: None })
         });
-        Some(Catalog { block, skills: skills.collect() })
+        Some(AdvertisedCatalog { block, skills: skills.collect() })
     }
 
     fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>> {
@@ -219,8 +223,9 @@ impl Driver for Codex {
         }
     }
 
-    fn converse(&self, stage: &Stage<'_>, prompt: &str) -> Result<Exchange> {
-        let (mut talk, mut exchange) = (stage.talk(&arguments(stage, &["app-server"]))?, Exchange::default());
+    fn converse(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Result<Exchange> {
+        let mut talk = stage.talk(&arguments(stage, &["app-server"]))?;
+        let mut exchange = Exchange::default();
         if let Some(listing) = greet(&mut talk, stage)
             && let Some(id) = start_thread(&mut talk, stage)
         {

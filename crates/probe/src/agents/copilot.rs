@@ -4,9 +4,12 @@
 use serde_json::{Value, json};
 use skillhold_model::Result;
 
-use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, before_last, tagged_catalog, words};
+use super::{
+    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, before_last,
+    tagged_catalog, words,
+};
 use crate::Exchange;
-use crate::stage::Stage;
+use crate::stage::ProbeEnv;
 use crate::wire::{Wire, text};
 
 pub(super) struct Copilot;
@@ -24,11 +27,16 @@ const SIGN_IN: [&str; 7] = [
 ];
 
 impl Driver for Copilot {
-    fn facts(&self) -> Facts {
-        Facts { program: "copilot", version: "1.0.102", wire: Wire::ChatCompletions, tool: Some(("skill", "skill")) }
+    fn facts(&self) -> DriverFacts {
+        DriverFacts {
+            program: "copilot",
+            version: "1.0.102",
+            wire: Wire::ChatCompletions,
+            tool: Some(("skill", "skill")),
+        }
     }
 
-    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+    fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let mut settings = stage.carry(&[SETTINGS], &[".github/copilot/settings.json"], &["disabledSkills"]);
         settings.merge(stage.carry(&[SETTINGS], &[], &["skillDirectories"]));
         stage.variable("COPILOT_AUTO_UPDATE", "false");
@@ -53,7 +61,7 @@ impl Driver for Copilot {
         settings.write(&stage.home.join(SETTINGS))
     }
 
-    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+    fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
         let ended = stage.run(&["skill", "list", "--json"], "")?;
         let skills: Vec<Value> =
             serde_json::from_str(&ended.stdout).map_err(|_| stage.puzzle("did not list its skills", &ended))?;
@@ -62,17 +70,20 @@ impl Driver for Copilot {
             Some((path.replacen("~/", &format!("{}/", stage.home.display()), 1), reason.to_owned()))
         };
         let faults = ended.stderr.lines().filter_map(fault).collect();
-        Ok(Listing { skills: skills.iter().filter_map(|skill| Listed::of(skill, "path")).collect(), faults })
+        Ok(HostListing {
+            skills: skills.iter().filter_map(|skill| HostListedSkill::of(skill, "path")).collect(),
+            faults,
+        })
     }
 
-    fn ask(&self, stage: &Stage<'_>, prompt: &str) -> Invocation {
+    fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
         let only_skills: &[&str] = if stage.recorder.is_some() { &[] } else { &["--available-tools", "skill"] };
         let quiet = ["--disable-builtin-mcps", "--disable-client-telemetry", "--output-format", "json", "-p", prompt];
         ([words(only_skills), words(&quiet)].concat(), String::new())
     }
 
     /// Those that do not fit follow by name alone, and then as a count.
-    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+    fn catalog<'a>(&self, text: &'a str) -> Option<AdvertisedCatalog<'a>> {
         let mut catalog = tagged_catalog(text)?;
         let names =
             catalog.block.rsplit_once("\nAdditional skills available (invoke by name): ").map(|(_, names)| names);

@@ -3,9 +3,12 @@
 use serde_json::{Value, json};
 use skillhold_model::Result;
 
-use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, before_last, tagged_catalog, words};
+use super::{
+    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, before_last,
+    tagged_catalog, words,
+};
 use crate::Exchange;
-use crate::stage::Stage;
+use crate::stage::ProbeEnv;
 use crate::wire::{Wire, text};
 
 pub(super) struct Gemini;
@@ -15,11 +18,11 @@ const SETTINGS: &str = ".gemini/settings.json";
 const POLICY: &str = "[[rule]]\ntoolName = \"activate_skill\"\ndecision = \"allow\"\npriority = 100\n";
 
 impl Driver for Gemini {
-    fn facts(&self) -> Facts {
-        Facts { program: "gemini", version: "0.72.0", wire: Wire::Gemini, tool: Some(("activate_skill", "name")) }
+    fn facts(&self) -> DriverFacts {
+        DriverFacts { program: "gemini", version: "0.72.0", wire: Wire::Gemini, tool: Some(("activate_skill", "name")) }
     }
 
-    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+    fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let mut settings = stage.carry(&[SETTINGS], &[SETTINGS], &["skills"]);
         settings.merge(json!({
             "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
@@ -44,18 +47,22 @@ impl Driver for Gemini {
             let sign_in = [".env", "oauth_creds.json", "google_accounts.json", "gemini-credentials.json"];
             sign_in.iter().try_for_each(|file| stage.lend(&format!(".gemini/{file}")))?;
         }
-        fs_err::write(stage.cell.folder.join("policy.toml"), POLICY)?;
+        fs_err::write(stage.scratch_env.folder.join("policy.toml"), POLICY)?;
         settings.write(&stage.home.join(SETTINGS))
     }
 
     /// Paragraphs of `NAME [Enabled]`, an indented description, and `Location: PATH`.
-    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+    fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
         let ended = stage.run(&["skills", "list", "--all"], "")?;
-        let (mut skills, mut heading) = (Vec::new(), None);
+        let mut skills = Vec::new();
+        let mut heading = None;
         for line in ended.stdout.lines() {
             if let Some(path) = line.strip_prefix("  Location:") {
-                let listed =
-                    |(name, enabled): (&str, _)| Listed { name: name.into(), path: Some(path.trim().into()), enabled };
+                let listed = |(name, enabled): (&str, _)| HostListedSkill {
+                    name: name.into(),
+                    path: Some(path.trim().into()),
+                    enabled,
+                };
                 skills.extend(heading.take().map(listed));
             } else if heading.is_none() {
                 let state = |mark, enabled| line.split_once(mark).map(|(name, _)| (name, enabled));
@@ -65,16 +72,16 @@ impl Driver for Gemini {
         if skills.is_empty() {
             return Err(stage.puzzle("did not list its skills", &ended));
         }
-        Ok(Listing { skills, faults: Vec::new() })
+        Ok(HostListing { skills, faults: Vec::new() })
     }
 
-    fn ask(&self, stage: &Stage<'_>, prompt: &str) -> Invocation {
-        let policy = stage.cell.folder.join("policy.toml");
+    fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
+        let policy = stage.scratch_env.folder.join("policy.toml");
         let closed = ["--policy", &policy.to_string_lossy(), "--allowed-mcp-server-names", "none", "-e", "none"];
         ([words(&closed), words(&["-o", "stream-json", "-p", prompt])].concat(), String::new())
     }
 
-    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+    fn catalog<'a>(&self, text: &'a str) -> Option<AdvertisedCatalog<'a>> {
         tagged_catalog(text)
     }
 

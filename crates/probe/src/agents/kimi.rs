@@ -3,9 +3,12 @@
 use serde_json::{Value, json};
 use skillhold_model::Result;
 
-use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, before_last, between, words};
+use super::{
+    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, before_last,
+    between, words,
+};
 use crate::Exchange;
-use crate::stage::Stage;
+use crate::stage::ProbeEnv;
 use crate::wire::{Wire, list, text};
 
 pub(super) struct Kimi;
@@ -13,11 +16,11 @@ pub(super) struct Kimi;
 const SETTINGS: &str = ".kimi-code/config.toml";
 
 impl Driver for Kimi {
-    fn facts(&self) -> Facts {
-        Facts { program: "kimi", version: "2.1.0", wire: Wire::ChatCompletions, tool: Some(("Skill", "skill")) }
+    fn facts(&self) -> DriverFacts {
+        DriverFacts { program: "kimi", version: "2.1.0", wire: Wire::ChatCompletions, tool: Some(("Skill", "skill")) }
     }
 
-    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+    fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let keys = ["extra_skill_dirs", "merge_all_available_skills", "tools.disabled", "permission"];
         let mut settings = stage.carry(&[SETTINGS], &[], &keys);
         stage.variables(&[
@@ -46,7 +49,7 @@ impl Driver for Kimi {
     }
 
     /// It has no command for this, but tells an editor of each skill as `skill:NAME`.
-    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+    fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
         let mut talk = stage.talk(&["acp"])?;
         let request = |id, method, params| json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
         talk.say(request(1, "initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} })));
@@ -57,18 +60,19 @@ impl Driver for Kimi {
         let update = update.filter(|update| update.get("error").is_none());
         let update = update.ok_or_else(|| stage.puzzle("did not list its skills", &ended))?;
         let names = list(&update, COMMANDS).filter_map(|command| text(command, "/name")?.strip_prefix("skill:"));
-        let skills = names.map(|name| Listed { name: name.to_owned(), path: None, enabled: true }).collect();
-        Ok(Listing { skills, faults: Vec::new() })
+        let skills = names.map(|name| HostListedSkill { name: name.to_owned(), path: None, enabled: true }).collect();
+        Ok(HostListing { skills, faults: Vec::new() })
     }
 
-    fn ask(&self, _stage: &Stage<'_>, prompt: &str) -> Invocation {
+    fn ask(&self, _stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
         (words(&["--output-format", "stream-json", "-p", prompt]), String::new())
     }
 
     /// Entries of `- NAME: DESCRIPTION`, over any number of lines, that end with `  Path: PATH`.
-    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+    fn catalog<'a>(&self, text: &'a str) -> Option<AdvertisedCatalog<'a>> {
         let (_, all) = text.split_once("Current available skills:")?;
-        let (mut skills, mut rest) = (Vec::new(), all);
+        let mut skills = Vec::new();
+        let mut rest = all;
         while let Some((entry, after)) = rest.split_once("\n  Path: ") {
             let (name, text) = entry.split_once("\n- ")?.1.split_once(':')?;
             let path = after.lines().next()?;
@@ -78,12 +82,13 @@ impl Driver for Kimi {
                 break;
             }
         }
-        Some(Catalog { block: all.get(..all.len() - rest.len())?, skills })
+        Some(AdvertisedCatalog { block: all.get(..all.len() - rest.len())?, skills })
     }
 
     fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>> {
         let (tag, rest) = text.split_once("\n\n")?.1.strip_prefix("<skill-loaded")?.split_once(">\n")?;
-        let (name, path) = (between(tag, " name=\"", "\"")?, between(tag, " dir=\"", "\""));
+        let name = between(tag, " name=\"", "\"")?;
+        let path = between(tag, " dir=\"", "\"");
         Some(Mention { name, path, text: before_last(rest, "</skill-loaded>") })
     }
 

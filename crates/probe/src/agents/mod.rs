@@ -12,7 +12,7 @@ use serde_json::Value;
 use skillhold_model::Result;
 
 use crate::Exchange;
-use crate::stage::Stage;
+use crate::stage::ProbeEnv;
 use crate::wire::Wire;
 
 /// What a host is given for a key. The recorder takes any.
@@ -51,7 +51,7 @@ impl Agent {
     }
 }
 
-pub(crate) struct Facts {
+pub(crate) struct DriverFacts {
     pub program: &'static str,
     pub version: &'static str,
     pub wire: Wire,
@@ -70,30 +70,31 @@ pub(crate) struct Mention<'a> {
 
 /// The host's own account of the skills that it has found.
 #[derive(Debug, Default)]
-pub(crate) struct Listing {
-    pub skills: Vec<Listed>,
+pub(crate) struct HostListing {
+    pub skills: Vec<HostListedSkill>,
     /// The path of each skill that it could not load, and its reason.
     pub faults: Vec<(String, String)>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Listed {
+pub(crate) struct HostListedSkill {
     pub name: String,
     pub path: Option<String>,
     pub enabled: bool,
 }
 
-impl Listed {
+impl HostListedSkill {
     /// From an object with a `name`, perhaps `enabled`, and the path under `path_key`.
     fn of(entry: &Value, path_key: &str) -> Option<Self> {
-        let (name, path) = (entry.get("name")?.as_str()?.to_owned(), entry.get(path_key).and_then(Value::as_str));
+        let name = entry.get("name")?.as_str()?.to_owned();
+        let path = entry.get(path_key).and_then(Value::as_str);
         Some(Self { name, path: path.map(str::to_owned), enabled: entry.get("enabled") != Some(&Value::Bool(false)) })
     }
 }
 
 /// The skills that a request tells the model of.
 #[derive(Debug)]
-pub(crate) struct Catalog<'a> {
+pub(crate) struct AdvertisedCatalog<'a> {
     pub block: &'a str,
     pub skills: Vec<Mention<'a>>,
 }
@@ -102,23 +103,23 @@ pub(crate) struct Catalog<'a> {
 pub(crate) type Invocation = (Vec<String>, String);
 
 pub(crate) trait Driver: Sync {
-    fn facts(&self) -> Facts;
+    fn facts(&self) -> DriverFacts;
 
     /// Writes the host's settings and sets its variables, for the recorder or for the user's model.
-    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()>;
+    fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()>;
 
-    fn list(&self, stage: &Stage<'_>) -> Result<Listing>;
+    fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing>;
 
     /// Puts one prompt to the host, with nobody at the terminal.
-    fn ask(&self, stage: &Stage<'_>, prompt: &str) -> Invocation;
+    fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation;
 
     /// Calls skills by name as a person would, if the host allows that without a terminal.
-    fn call_by_hand(&self, _stage: &Stage<'_>, _names: &[&str]) -> Option<Invocation> {
+    fn call_by_hand(&self, _stage: &ProbeEnv<'_>, _names: &[&str]) -> Option<Invocation> {
         None
     }
 
     /// The catalog, if this text of a request holds it.
-    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>>;
+    fn catalog<'a>(&self, text: &'a str) -> Option<AdvertisedCatalog<'a>>;
 
     /// The skill, if this text of a request delivers one.
     fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>>;
@@ -127,7 +128,7 @@ pub(crate) trait Driver: Sync {
     fn hear(&self, event: &Value, exchange: &mut Exchange);
 
     /// Puts one prompt to the user's model.
-    fn converse(&self, stage: &Stage<'_>, prompt: &str) -> Result<Exchange> {
+    fn converse(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Result<Exchange> {
         let (arguments, input) = self.ask(stage, prompt);
         let mut talk = stage.talk(&arguments)?;
         if !input.is_empty() {
@@ -157,7 +158,7 @@ fn before_last<'a>(text: &'a str, close: &str) -> &'a str {
 }
 
 /// The `<available_skills>` block that three hosts send. It is not XML: two of them escape nothing.
-fn tagged_catalog(text: &str) -> Option<Catalog<'_>> {
+fn tagged_catalog(text: &str) -> Option<AdvertisedCatalog<'_>> {
     let block = text.split_once("<available_skills>\n")?.1.rsplit_once("</available_skills>")?.0;
     let skills = block.split("<skill>\n").filter_map(|entry| {
         let (name, rest) = entry.trim_start().strip_prefix("<name>")?.split_once("</name>")?;
@@ -165,5 +166,5 @@ fn tagged_catalog(text: &str) -> Option<Catalog<'_>> {
         let text = before.split_once("<description>").map_or("", |(_, text)| before_last(text, "</description>"));
         Some(Mention { name, text, path: path.split("</location>").next().filter(|path| path.starts_with('/')) })
     });
-    Some(Catalog { block, skills: skills.collect() })
+    Some(AdvertisedCatalog { block, skills: skills.collect() })
 }

@@ -5,10 +5,13 @@ use std::ffi::OsStr;
 use serde_json::{Value, json};
 use skillhold_model::{Code, Result, json};
 
-use super::{Catalog, Driver, Facts, Invocation, Listed, Listing, Mention, NO_KEY, tagged_catalog, words};
+use super::{
+    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, tagged_catalog,
+    words,
+};
 use crate::Exchange;
-use crate::settings::Settings;
-use crate::stage::Stage;
+use crate::settings::HostSettings;
+use crate::stage::ProbeEnv;
 use crate::wire::{Wire, text};
 
 pub(super) struct OpenCode;
@@ -30,7 +33,7 @@ const SWITCHES: [&str; 5] = [
 ];
 
 /// `permission.skill` from each place that the host takes it from, in the host's order.
-fn skill_permissions(stage: &mut Stage<'_>) -> Settings {
+fn skill_permissions(stage: &mut ProbeEnv<'_>) -> HostSettings {
     const KEYS: [&str; 1] = ["permission.skill"];
     let text = |name| stage.around.variable(name).and_then(OsStr::to_str);
     let inline = |name| text(name).and_then(|json| json::parse::<Value>(json.as_bytes(), Code::BadSettings).ok());
@@ -49,11 +52,16 @@ fn skill_permissions(stage: &mut Stage<'_>) -> Settings {
 }
 
 impl Driver for OpenCode {
-    fn facts(&self) -> Facts {
-        Facts { program: "opencode", version: "1.19.5", wire: Wire::ChatCompletions, tool: Some(("skill", "name")) }
+    fn facts(&self) -> DriverFacts {
+        DriverFacts {
+            program: "opencode",
+            version: "1.19.5",
+            wire: Wire::ChatCompletions,
+            tool: Some(("skill", "name")),
+        }
     }
 
-    fn prepare(&self, stage: &mut Stage<'_>) -> Result<()> {
+    fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let around = stage.around;
         let mut settings = skill_permissions(stage);
         // It would put a file or a variable in the place of `{file:PATH}` or `{env:NAME}`, also in a key.
@@ -61,7 +69,7 @@ impl Driver for OpenCode {
             stage
                 .notes
                 .push("`permission.skill` refers to a file or a variable, so the host was started without it".into());
-            settings = Settings::default();
+            settings = HostSettings::default();
         }
         settings.merge(json!({ "autoupdate": false, "share": "disabled", "snapshot": false }));
         stage.variables(&[
@@ -73,7 +81,7 @@ impl Driver for OpenCode {
         stage.inherit(&SWITCHES);
         // The real folder may have plugins, which would run.
         if let Some(real) = around.variable(EXTRA_FOLDER) {
-            let copy = stage.cell.folder.join("opencode");
+            let copy = stage.scratch_env.folder.join("opencode");
             for folder in ["skills", "skill"] {
                 stage.add_skills(&around.project.join(real).join(folder), &copy.join(folder))?;
             }
@@ -110,22 +118,22 @@ impl Driver for OpenCode {
         settings.write(&stage.home.join(".config/opencode/opencode.json"))
     }
 
-    fn list(&self, stage: &Stage<'_>) -> Result<Listing> {
+    fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
         let ended = stage.run(&["debug", "skill"], "")?;
         let skills: Vec<Value> =
             serde_json::from_str(&ended.stdout).map_err(|_| stage.puzzle("did not list its skills", &ended))?;
-        Ok(Listing {
-            skills: skills.iter().filter_map(|skill| Listed::of(skill, "location")).collect(),
+        Ok(HostListing {
+            skills: skills.iter().filter_map(|skill| HostListedSkill::of(skill, "location")).collect(),
             faults: Vec::new(),
         })
     }
 
     /// `--auto` answers for a person where a skill is set to `ask`. A title spares a request.
-    fn ask(&self, _stage: &Stage<'_>, prompt: &str) -> Invocation {
+    fn ask(&self, _stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
         (words(&["run", "--pure", "--auto", "--format", "json", "--title", "probe"]), prompt.to_owned())
     }
 
-    fn catalog<'a>(&self, text: &'a str) -> Option<Catalog<'a>> {
+    fn catalog<'a>(&self, text: &'a str) -> Option<AdvertisedCatalog<'a>> {
         tagged_catalog(text)
     }
 

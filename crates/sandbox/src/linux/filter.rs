@@ -56,7 +56,7 @@ fn has(index: u32, bit: i32) -> When {
     When { index, mask: bit as u32, value: bit.into() }
 }
 
-/// `handed` are the calls for the steward, each with the argument that must have `O_CREAT`, if any.
+/// `handed` are the calls for the syscall broker, each with the argument that must have `O_CREAT`, if any.
 pub(super) fn program(unix_sockets: bool, handed: &[(c_long, Option<u32>)]) -> Vec<sock_filter> {
     let mut rules: Vec<(c_long, Option<When>, u32)> = vec![
         (libc::SYS_clone, Some(has(0, libc::CLONE_NEWUSER)), REFUSE),
@@ -87,10 +87,13 @@ pub(super) fn program(unix_sockets: bool, handed: &[(c_long, Option<u32>)]) -> V
 /// The first rule that fits decides, and what none fits is allowed.
 fn assemble(rules: &[(c_long, Option<When>, u32)]) -> Vec<sock_filter> {
     let step = |code: u32, k| sock_filter { code: code as u16, jt: 0, jf: 0, k };
-    let (load, end) = (|offset| step(BPF_LD | BPF_W | BPF_ABS, offset), |action| step(BPF_RET, action));
+    let load = |offset| step(BPF_LD | BPF_W | BPF_ABS, offset);
+    let end = |action| step(BPF_RET, action);
     let unless = |test, value, skip| sock_filter { jf: skip, ..step(BPF_JMP | test, value) };
     // The offsets are those of `seccomp_data`, on a little-endian processor.
-    let (number, architecture, argument) = (load(0), load(4), |index| load(16 + 8 * index));
+    let number = load(0);
+    let architecture = load(4);
+    let argument = |index| load(16 + 8 * index);
 
     let ours = sock_filter { jt: 1, ..unless(BPF_JEQ, ARCHITECTURE, 0) };
     let mut program = vec![architecture, ours, end(libc::SECCOMP_RET_KILL_PROCESS)];

@@ -14,13 +14,13 @@ use rustix::process::{DumpableBehavior, Pid, PidfdFlags, Resource, Rlimit, Signa
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use skillhold_model::{Code, Error, Result};
 
-use super::mounts::Root;
-use super::steward::{self, Steward};
-use super::{census, failed, failed_for_namespaces, filter, rights, sys};
-use crate::job::{Order, Report};
-use crate::view::{COMMON, Layer};
-use crate::warden::SOCKETS_BY_PATH;
-use crate::{Ended, Excess, Job, Limits, channel, network};
+use super::mounts::RootMount;
+use super::syscall_broker::{self, SyscallBroker};
+use super::{failed, failed_for_namespaces, filter, resource_monitor, rights, sys};
+use crate::job::{Order, SandboxReport};
+use crate::supervisor::SOCKETS_BY_PATH;
+use crate::view::{COMMON, ViewLayer};
+use crate::{ExceededLimit, Job, JobExit, Limits, channel, network};
 
 const BETWEEN_COUNTS: Duration = Duration::from_millis(100);
 /// How long a program has to clean up after `SIGTERM`.
@@ -30,10 +30,10 @@ pub(super) fn live(channel: &UnixStream, landlock: u32) -> Result<()> {
     // With no terminal and no process group in common, the program can signal nobody outside.
     rustix::process::setsid().map_err(failed("leave the terminal"))?;
     network::raise_loopback().map_err(failed_for_namespaces("set up its network"))?;
-    let mut root = Root::new().map_err(failed_for_namespaces("mount the system's files"))?;
+    let mut root = RootMount::new().map_err(failed_for_namespaces("mount the system's files"))?;
 
-    let (Order::Start(job, doors), streams) = channel::receive(channel)? else { return Ok(()) };
-    if landlock < SOCKETS_BY_PATH && job.view.layers.values().any(|layer| *layer == Layer::Socket) {
+    let (Order::Start(job, listeners), streams) = channel::receive(channel)? else { return Ok(()) };
+    if landlock < SOCKETS_BY_PATH && job.view.layers.values().any(|layer| *layer == ViewLayer::Socket) {
         let message = format!(
             "opening one Unix socket and no other takes version {SOCKETS_BY_PATH} of Landlock, \
              and the kernel has {landlock}"
@@ -45,9 +45,9 @@ pub(super) fn live(channel: &UnixStream, landlock: u32) -> Result<()> {
     root.add(&job.view).map_err(failed("mount"))?;
     root.enter().map_err(failed("enter its root"))?;
     let ruleset = rights::ruleset(&job.view, &streams, landlock).map_err(failed("set up Landlock"))?;
-    let listeners = doors.iter().map(listen).collect::<io::Result<Vec<_>>>().map_err(failed("open its proxy"))?;
+    let listeners = listeners.iter().map(listen).collect::<io::Result<Vec<_>>>().map_err(failed("open its proxy"))?;
     restrict_self(job.limits).map_err(failed("drop its privileges"))?;
-    channel::send(channel, &Report::Confined { landlock }, &Vec::from_iter(listeners.iter().map(AsFd::as_fd)))?;
+    channel::send(channel, &SandboxReport::Confined { landlock }, &Vec::from_iter(listeners.iter().map(AsFd::as_fd)))?;
     if job.command.is_empty() {
         return Ok(());
     }
@@ -57,11 +57,12 @@ pub(super) fn live(channel: &UnixStream, landlock: u32) -> Result<()> {
     let start = || start(channel, &job, streams, ruleset, landlock >= SOCKETS_BY_PATH, !tended.is_empty());
     let started = std::thread::scope(|threads| threads.spawn(start).join());
     let (program, listener) = started.map_err(|_| failed("start")("a thread has panicked"))??;
-    let mut steward = listener.map(|listener| Steward::new(listener, &job.view, tended));
-    let ended = Watch { channel, processes, program, limits: job.limits }.until_it_ends(steward.as_mut());
+    let mut syscall_broker = listener.map(|listener| SyscallBroker::new(listener, &job.view, tended));
+    let ended =
+        ProcessMonitor { channel, processes, program, limits: job.limits }.until_it_ends(syscall_broker.as_mut());
     end_all();
-    let refused = steward.map(|steward| steward.refused).unwrap_or_default();
-    Ok(channel::send(channel, &Report::Ended(Ended { refused, discarded: discarded(&job), ..ended? }), &[])?)
+    let refused = syscall_broker.map(|syscall_broker| syscall_broker.refused).unwrap_or_default();
+    Ok(channel::send(channel, &SandboxReport::Ended(JobExit { refused, discarded: discarded(&job), ..ended? }), &[])?)
 }
 
 fn listen(address: &std::net::SocketAddr) -> io::Result<TcpListener> {
@@ -85,11 +86,11 @@ fn restrict_self(limits: Limits) -> rustix::io::Result<()> {
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     // With this, even root regains no capability by `exec`.
     rustix::thread::set_no_new_privs(true)?;
-    // The steward reads its callers' arguments. And a process with fewer capabilities cannot slow this one down.
+    // The syscall broker reads its callers' arguments. And a process with fewer capabilities cannot slow this one down.
     keep_only(CapabilitySet::SYS_PTRACE)
 }
 
-/// Confines this thread, and on the word starts the program from it. Returns its id, and the steward's listener.
+/// Confines this thread, and on the word starts the program from it. Returns its id, and the syscall broker's listener.
 fn start(
     channel: &UnixStream,
     job: &Job,
@@ -100,7 +101,7 @@ fn start(
 ) -> Result<(Pid, Option<OwnedFd>)> {
     keep_only(CapabilitySet::empty()).map_err(failed("drop its privileges"))?;
     ruleset.restrict_self().map_err(failed("turn Landlock on"))?;
-    let mut filter = filter::program(unix_sockets, if tended { steward::CALLS } else { &[] });
+    let mut filter = filter::program(unix_sockets, if tended { syscall_broker::CALLS } else { &[] });
     let listener = sys::install_filter(&mut filter, tended).map_err(failed("turn seccomp on"))?;
 
     let mut command = job.launcher(streams.try_into().map_err(|_| failed("start")("it was given no streams"))?);
@@ -110,7 +111,7 @@ fn start(
     Ok((Pid::from_child(&started.map_err(failed(&step))?), listener))
 }
 
-struct Watch<'a> {
+struct ProcessMonitor<'a> {
     channel: &'a UnixStream,
     /// The sandbox's own `/proc`.
     processes: OwnedFd,
@@ -118,35 +119,37 @@ struct Watch<'a> {
     limits: Limits,
 }
 
-impl Watch<'_> {
-    fn until_it_ends(&self, mut steward: Option<&mut Steward>) -> io::Result<Ended> {
+impl ProcessMonitor<'_> {
+    fn until_it_ends(&self, mut syscall_broker: Option<&mut SyscallBroker>) -> io::Result<JobExit> {
         let exit = rustix::process::pidfd_open(self.program, PidfdFlags::empty())?;
-        let (start, mut counted, mut terminated) = (Instant::now(), Instant::now(), None);
+        let start = Instant::now();
+        let mut counted = Instant::now();
+        let mut terminated = None;
         loop {
             while let Some((id, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
                 if id == self.program {
-                    return Ok(Ended::with(status.exit_status(), status.terminating_signal()));
+                    return Ok(JobExit::with(status.exit_status(), status.terminating_signal()));
                 }
             }
             if self.limits.time.is_some_and(|limit| start.elapsed() > limit) {
-                return Ok(Ended::past(Excess::Time));
+                return Ok(JobExit::past(ExceededLimit::Time));
             }
             if terminated.is_some_and(|at: Instant| at.elapsed() > GRACE) {
-                return Ok(Ended::with(None, Some(Signal::TERM.as_raw())));
+                return Ok(JobExit::with(None, Some(Signal::TERM.as_raw())));
             }
             if self.limits.tasks.is_some() && counted.elapsed() > BETWEEN_COUNTS {
-                if let Some(excess) = census::excess(&self.processes, self.limits)? {
-                    return Ok(Ended::past(excess));
+                if let Some(excess) = resource_monitor::excess(&self.processes, self.limits)? {
+                    return Ok(JobExit::past(excess));
                 }
                 counted = Instant::now();
             }
 
-            let calls = steward.as_ref().map_or(exit.as_fd(), |steward| steward.listener.as_fd());
+            let calls = syscall_broker.as_ref().map_or(exit.as_fd(), |syscall_broker| syscall_broker.listener.as_fd());
             let mut waits =
                 [self.channel.as_fd(), calls, exit.as_fd()].map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN));
             rustix::event::poll(&mut waits, Timespec::try_from(BETWEEN_COUNTS).ok().as_ref()).ok();
             let [order, call, _] = waits.map(|wait| wait.revents());
-            // The warden's end closes when it is killed, and then this fails.
+            // The supervisor's end closes when it is killed, and then this fails.
             if !order.is_empty()
                 && let (Order::Signal(signal), _) = channel::receive(self.channel)?
             {
@@ -155,7 +158,10 @@ impl Watch<'_> {
                 terminated = terminated.or((signal == Signal::TERM.as_raw()).then(Instant::now));
             }
             // A call fails here only when its caller has just been killed.
-            steward.as_mut().filter(|_| call.contains(PollFlags::IN)).map(|steward| steward.serve(&self.processes));
+            syscall_broker
+                .as_mut()
+                .filter(|_| call.contains(PollFlags::IN))
+                .map(|syscall_broker| syscall_broker.serve(&self.processes));
         }
     }
 }

@@ -1,14 +1,14 @@
 //! The side of a sandbox that goes inside. The helper enters new namespaces and forks their first
 //! process, which builds the view, starts the program under Landlock and seccomp, and watches it.
 
-mod census;
 mod filter;
 mod init;
 mod mounts;
+mod resource_monitor;
 mod rights;
-mod steward;
 #[expect(unsafe_code, reason = "no safe wrapper exists for these system calls")]
 mod sys;
+mod syscall_broker;
 
 use std::io;
 use std::os::fd::AsFd;
@@ -18,15 +18,15 @@ use nix::sched::{CloneFlags, unshare};
 use rustix::process::{Pid, Signal, WaitOptions};
 use skillhold_model::{Code, Error, Result};
 
-use crate::warden::report;
+use crate::supervisor::report;
 
 /// Before it, Landlock lets a file be truncated.
 const LEAST_LANDLOCK: u32 = 3;
 
-/// Forks a helper with `theirs` as its channel, unless this process has other threads. That saves loading
+/// Forks a helper with `tsuccessors` as its channel, unless this process has other threads. That saves loading
 /// the binary again, which takes as long as all the rest.
 pub(crate) fn fork_helper(theirs: &UnixStream, ours: &UnixStream) -> Option<io::Result<Pid>> {
-    // The channel must close when the warden is killed, so the helper keeps no copy of that end.
+    // The channel must close when the supervisor is killed, so the helper keeps no copy of that end.
     let helper = sys::fork(Some(ours.as_fd()), || {
         let nothing = fs_err::OpenOptions::new().write(true).open("/dev/null")?;
         rustix::stdio::dup2_stdin(theirs)?;
@@ -71,7 +71,8 @@ pub(crate) fn help(channel: &UnixStream) -> Result<()> {
 
 /// Enters a user namespace, in which we keep our own ids, and new `spaces` that it owns.
 pub(crate) fn unshare_as_self(spaces: CloneFlags) -> io::Result<()> {
-    let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let user = rustix::process::geteuid().as_raw();
+    let group = rustix::process::getegid().as_raw();
     unshare(CloneFlags::CLONE_NEWUSER | spaces)?;
     fs_err::write("/proc/self/setgroups", "deny")?;
     fs_err::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
@@ -84,7 +85,7 @@ fn failed<E: std::fmt::Display>(step: &str) -> impl Fn(E) -> Error {
 
 /// For the steps at which a system that restricts user namespaces says no.
 fn failed_for_namespaces<E: std::fmt::Display>(step: &str) -> impl Fn(E) -> Error {
-    let cure = "allow unprivileged user namespaces: see the sysctls `user.max_user_namespaces` and, on Ubuntu, \
+    let fix = "allow unprivileged user namespaces: see the sysctls `user.max_user_namespaces` and, on Ubuntu, \
                 `kernel.apparmor_restrict_unprivileged_userns`; a container must allow them and a new /proc too";
-    move |cause| failed(step)(cause).hint(cure)
+    move |cause| failed(step)(cause).hint(fix)
 }

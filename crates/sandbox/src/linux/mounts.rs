@@ -12,7 +12,7 @@ use rustix::mount::{
 };
 
 use super::sys;
-use crate::view::{COMMON, Layer, SCRATCH, SCRATCH_HOME, SCRATCH_TMP, SYSTEM, View};
+use crate::view::{COMMON, SCRATCH, SCRATCH_HOME, SCRATCH_TMP, SYSTEM, View, ViewLayer};
 
 /// What programs need of `/etc`, which also has keys, and to root shows them all. A `*` is any ending.
 const SETTINGS: [&str; 34] = [
@@ -66,7 +66,7 @@ const INERT: Flags = Flags::MOUNT_ATTR_NOSUID.union(Flags::MOUNT_ATTR_NODEV);
 const READ_ONLY: Flags = INERT.union(Flags::MOUNT_ATTR_RDONLY);
 
 #[derive(Debug)]
-pub(super) struct Root {
+pub(super) struct RootMount {
     top: OwnedFd,
     /// Folders of ours that stay writable until all is mounted in them.
     unsealed: Vec<OwnedFd>,
@@ -123,8 +123,8 @@ fn system() -> View {
     view
 }
 
-impl Root {
-    /// A root with the system's programs and devices. Paths still name the machine's files until [`Root::enter`].
+impl RootMount {
+    /// A root with the system's programs and devices. Paths still name the machine's files until [`RootMount::enter`].
     pub(super) fn new() -> io::Result<Self> {
         rustix::mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
         let top = new_mount("tmpfs", &[("mode", "755")], INERT)?;
@@ -141,7 +141,8 @@ impl Root {
 
     /// Mounts `/proc`, and returns that of the sandbox's own processes.
     pub(super) fn add_processes(&self, of_the_machine: bool) -> io::Result<OwnedFd> {
-        let (own, path) = (new_mount("proc", &[], READ_ONLY | Flags::MOUNT_ATTR_NOEXEC)?, Path::new("/proc"));
+        let own = new_mount("proc", &[], READ_ONLY | Flags::MOUNT_ATTR_NOEXEC)?;
+        let path = Path::new("/proc");
         self.attach(&own, path)?;
         if of_the_machine {
             self.attach(&copy_of(&locate(CWD, path)?, READ_ONLY)?, path)?;
@@ -165,28 +166,29 @@ impl Root {
         })
     }
 
-    fn lay(&mut self, path: &Path, layer: &Layer) -> io::Result<()> {
+    fn lay(&mut self, path: &Path, layer: &ViewLayer) -> io::Result<()> {
         let mount = match layer {
-            Layer::Link(target) => return self.link(path, target),
-            Layer::Write => copy_of(&locate(CWD, path)?, INERT)?,
-            Layer::Read | Layer::Socket => copy_of(&locate(CWD, path)?, READ_ONLY)?,
-            Layer::Locked => match locate(CWD, path) {
-                // The steward keeps it from being made.
+            ViewLayer::Link(target) => return self.link(path, target),
+            ViewLayer::Write => copy_of(&locate(CWD, path)?, INERT)?,
+            ViewLayer::Read | ViewLayer::Socket => copy_of(&locate(CWD, path)?, READ_ONLY)?,
+            ViewLayer::Locked => match locate(CWD, path) {
+                // The syscall broker keeps it from being made.
                 Err(Errno::NOENT | Errno::NOTDIR) => return Ok(()),
                 found => copy_of(&found?, READ_ONLY)?,
             },
             // A device on a mount that allows none: loaders of optional files pass it over, and nothing opens it.
-            Layer::Hidden if kind(&locate(CWD, path)?)? != FileType::Directory => {
+            ViewLayer::Hidden if kind(&locate(CWD, path)?)? != FileType::Directory => {
                 copy_of(&locate(CWD, Path::new("/dev/null"))?, READ_ONLY)?
             }
-            Layer::Hidden | Layer::Blank => {
+            ViewLayer::Hidden | ViewLayer::Blank => {
                 self.unsealed.push(new_mount("tmpfs", &[("mode", "755")], INERT)?);
                 return self.unsealed.last().map_or(Ok(()), |mount| self.attach(mount, path));
             }
-            Layer::Text(text) => {
+            ViewLayer::Text(text) => {
                 self.texts += 1;
                 // No layer can cover `/dev`.
-                let (folder, name) = (self.make(Path::new("/dev/.stand-ins"), true)?, self.texts.to_string());
+                let folder = self.make(Path::new("/dev/.stand-ins"), true)?;
+                let name = self.texts.to_string();
                 let flags = OFlags::CREATE | OFlags::WRONLY | OFlags::CLOEXEC;
                 std::fs::File::from(rustix::fs::openat(&folder, &name, flags, Mode::from(0o444))?)
                     .write_all(text.as_bytes())?;

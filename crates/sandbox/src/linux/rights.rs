@@ -1,5 +1,5 @@
 //! The Landlock rules. The mounts decide what exists; these hold where mounts cannot: a file reached
-//! through a descriptor, Unix sockets, and new names in a folder that the steward tends.
+//! through a descriptor, Unix sockets, and new names in a folder that the syscall broker tends.
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
@@ -11,14 +11,15 @@ use landlock::{
 use rustix::fs::{FileType, OFlags};
 
 use super::mounts::{DEVICES, TERMINALS};
-use crate::view::{COMMON, Layer, SCRATCH, View};
-use crate::warden::SOCKETS_BY_PATH;
+use crate::supervisor::SOCKETS_BY_PATH;
+use crate::view::{COMMON, SCRATCH, View, ViewLayer};
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
-/// The folders in which only the steward makes names.
+/// The folders in which only the syscall broker makes names.
 pub(super) fn tended(view: &View) -> Vec<PathBuf> {
-    let written = Vec::from_iter(view.layers.iter().filter(|(_, layer)| **layer == Layer::Write).map(|(path, _)| path));
+    let written =
+        Vec::from_iter(view.layers.iter().filter(|(_, layer)| **layer == ViewLayer::Write).map(|(path, _)| path));
     // A right on `/tmp` would hold for a project that is mounted under it too.
     let around = COMMON.into_iter().filter(|common| written.iter().any(|path| path.starts_with(common)));
     around.map(PathBuf::from).chain(written.iter().copied().cloned()).collect()
@@ -42,7 +43,7 @@ pub(super) fn ruleset(view: &View, streams: &[OwnedFd], landlock: u32) -> Fallib
     let tended = tended(view);
     let is_scratch = |path: &&Path| view.over(path).is_none() && !tended.iter().any(|folder| folder == path);
     let scratch = [SCRATCH].into_iter().chain(COMMON).map(Path::new).filter(is_scratch);
-    let sockets = view.layers.iter().filter(|(_, layer)| **layer == Layer::Socket);
+    let sockets = view.layers.iter().filter(|(_, layer)| **layer == ViewLayer::Socket);
     let rules = [(Path::new("/"), AccessFs::from_read(abi))]
         .into_iter()
         .chain(DEVICES.into_iter().chain([TERMINALS]).map(|device| (Path::new(device), writing | AccessFs::IoctlDev)))

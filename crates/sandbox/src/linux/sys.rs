@@ -42,7 +42,8 @@ pub(super) fn landlock_version() -> io::Result<u32> {
 /// Sets `flags` on the mount `mount`, and with `deep` on those under it.
 pub(super) fn restrict_mount(mount: BorrowedFd<'_>, flags: MountAttrFlags, deep: bool) -> io::Result<()> {
     let wanted = libc::mount_attr { attr_set: flags.bits().into(), attr_clr: 0, propagation: 0, userns_fd: 0 };
-    let (at, size) = (libc::AT_EMPTY_PATH | if deep { libc::AT_RECURSIVE } else { 0 }, size_of_val(&wanted));
+    let at = libc::AT_EMPTY_PATH | if deep { libc::AT_RECURSIVE } else { 0 };
+    let size = size_of_val(&wanted);
     // SAFETY: the path and the attributes outlive the call, which only reads them.
     checked(unsafe {
         libc::syscall(libc::SYS_mount_setattr, mount.as_raw_fd(), c"".as_ptr(), at, &raw const wanted, size)
@@ -87,7 +88,8 @@ pub(super) fn answer_with(
     file: BorrowedFd<'_>,
     close_on_exec: bool,
 ) -> io::Result<()> {
-    let (flags, srcfd) = (libc::SECCOMP_ADDFD_FLAG_SEND as u32, file.as_raw_fd() as u32);
+    let flags = libc::SECCOMP_ADDFD_FLAG_SEND as u32;
+    let srcfd = file.as_raw_fd() as u32;
     let newfd_flags = if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 };
     let gift = libc::seccomp_notif_addfd { id, flags, srcfd, newfd: 0, newfd_flags };
     // SAFETY: this request reads one `seccomp_notif_addfd`.

@@ -1,6 +1,6 @@
-//! The filtering proxy: `CONNECT` and plain HTTP, to the hosts that a [`Doorman`] admits.
+//! The filtering proxy: `CONNECT` and plain HTTP, to the hosts that a [`ConnectPolicy`] admits.
 
-mod doors;
+mod listeners;
 mod upstream;
 
 use std::collections::BTreeSet;
@@ -11,16 +11,16 @@ use std::time::Duration;
 
 use url::{Host, Position, Url};
 
-pub(crate) use self::doors::Doors;
+pub(crate) use self::listeners::Listeners;
 pub use self::upstream::Upstream;
 use crate::Address;
 
 const HEAD_BYTES: u64 = 64 << 10;
 const MOST_CONNECTIONS: usize = 256;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Says where a program may connect.
-pub trait Doorman: Send + Sync {
+pub trait ConnectPolicy: Send + Sync {
     /// Asked for each connection.
     fn admits(&self, address: &Address) -> bool;
     /// Whether `address` is closed even where a name that it admits leads there.
@@ -33,7 +33,7 @@ pub trait Doorman: Send + Sync {
 
 /// When it drops, every connection ends.
 pub(crate) struct Proxy {
-    doorman: Arc<dyn Doorman>,
+    connect_policy: Arc<dyn ConnectPolicy>,
     open: Arc<Open>,
 }
 
@@ -47,20 +47,22 @@ impl Drop for Proxy {
 }
 
 impl Proxy {
-    pub(crate) fn new(doorman: Arc<dyn Doorman>) -> Self {
-        Self { doorman, open: Arc::default() }
+    pub(crate) fn new(connect_policy: Arc<dyn ConnectPolicy>) -> Self {
+        Self { connect_policy, open: Arc::default() }
     }
 
-    /// Joins `client` to the address of its `door`, or with none to the one that it asks for.
-    pub(crate) fn serve(&self, client: TcpStream, door: Option<Address>) {
+    /// Joins `client` to the address of its `listener`, or with none to the one that it asks for.
+    pub(crate) fn serve(&self, client: TcpStream, listener: Option<Address>) {
         let Some(client) = track(&self.open, client) else { return };
-        let (doorman, open) = (Arc::clone(&self.doorman), Arc::downgrade(&self.open));
-        std::thread::Builder::new().spawn(move || carry(&client, door, &*doorman, &open)).ok();
+        let connect_policy = Arc::clone(&self.connect_policy);
+        let open = Arc::downgrade(&self.open);
+        std::thread::Builder::new().spawn(move || carry(&client, listener, &*connect_policy, &open)).ok();
     }
 }
 
 fn track(open: &Open, stream: TcpStream) -> Option<Arc<TcpStream>> {
-    let (mut open, stream) = (open.lock().ok()?, Arc::new(stream));
+    let mut open = open.lock().ok()?;
+    let stream = Arc::new(stream);
     open.retain(|stream| stream.strong_count() > 0);
     stream.set_nodelay(true).ok();
     (open.len() < 2 * MOST_CONNECTIONS).then(|| open.push(Arc::downgrade(&stream)))?;
@@ -68,16 +70,22 @@ fn track(open: &Open, stream: TcpStream) -> Option<Arc<TcpStream>> {
 }
 
 /// What a client wants.
-struct Wish {
+struct ProxyRequest {
     address: Address,
     /// A plain request: its method, its URL, and the rest of its head. `None` is a tunnel.
     request: Option<(String, Url, Vec<u8>)>,
 }
 
-fn carry(mut client: &TcpStream, door: Option<Address>, doorman: &dyn Doorman, open: &Weak<Open>) -> io::Result<()> {
-    let (mut incoming, speaks_http) = (BufReader::new(client), door.is_none());
-    let wish = door.map_or_else(|| read_wish(&mut incoming), |address| Ok(Wish { address, request: None }));
-    let (server, is_tunnel) = match wish.and_then(|wish| Ok((reach(&wish, doorman)?, wish.request.is_none()))) {
+fn carry(
+    mut client: &TcpStream,
+    listener: Option<Address>,
+    connect_policy: &dyn ConnectPolicy,
+    open: &Weak<Open>,
+) -> io::Result<()> {
+    let mut incoming = BufReader::new(client);
+    let speaks_http = listener.is_none();
+    let wish = listener.map_or_else(|| read_wish(&mut incoming), |address| Ok(ProxyRequest { address, request: None }));
+    let (server, is_tunnel) = match wish.and_then(|wish| Ok((reach(&wish, connect_policy)?, wish.request.is_none()))) {
         Ok(reached) => reached,
         Err(cause) if speaks_http => {
             let status = match cause.kind() {
@@ -106,14 +114,16 @@ fn carry(mut client: &TcpStream, door: Option<Address>, doorman: &dyn Doorman, o
 }
 
 fn read_head(reader: impl BufRead) -> io::Result<Vec<u8>> {
-    let (mut reader, mut head) = (reader.take(HEAD_BYTES), Vec::new());
+    let mut reader = reader.take(HEAD_BYTES);
+    let mut head = Vec::new();
     while !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") && reader.read_until(b'\n', &mut head)? > 0 {}
     Ok(head)
 }
 
-fn read_wish(reader: impl BufRead) -> io::Result<Wish> {
+fn read_wish(reader: impl BufRead) -> io::Result<ProxyRequest> {
     let bad = || io::Error::new(io::ErrorKind::InvalidData, "this proxy takes CONNECT, and requests for http:// URLs");
-    let (head, mut headers) = (read_head(reader)?, [httparse::EMPTY_HEADER; 128]);
+    let head = read_head(reader)?;
+    let mut headers = [httparse::EMPTY_HEADER; 128];
     let mut request = httparse::Request::new(&mut headers);
     request.parse(&head).ok().filter(httparse::Status::is_complete).ok_or_else(bad)?;
     let (method, target) = request.method.zip(request.path).ok_or_else(bad)?;
@@ -127,7 +137,7 @@ fn read_wish(reader: impl BufRead) -> io::Result<Wish> {
     for header in request.headers.iter().filter(|header| !ours.contains(&header.name.to_lowercase().as_str())) {
         rest.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
     }
-    Ok(Wish { address, request: (method != "CONNECT").then(|| (method.to_owned(), url, rest)) })
+    Ok(ProxyRequest { address, request: (method != "CONNECT").then(|| (method.to_owned(), url, rest)) })
 }
 
 fn address_of(url: &Url) -> Option<Address> {
@@ -140,27 +150,31 @@ fn address_of(url: &Url) -> Option<Address> {
 }
 
 /// A connection that has been sent the head of any plain request.
-fn reach(Wish { address, request }: &Wish, doorman: &dyn Doorman) -> io::Result<TcpStream> {
+fn reach(
+    ProxyRequest { address, request }: &ProxyRequest,
+    connect_policy: &dyn ConnectPolicy,
+) -> io::Result<TcpStream> {
     let denied =
         |what| io::Error::new(io::ErrorKind::PermissionDenied, format!("network.connect is not granted for {what}"));
-    if !doorman.admits(address) {
+    if !connect_policy.admits(address) {
         return Err(denied(address.to_string()));
     }
-    let upstream = doorman.upstream().filter(|upstream| upstream.carries(address));
+    let upstream = connect_policy.upstream().filter(|upstream| upstream.carries(address));
     let next = upstream.map_or(address, |upstream| &upstream.address);
     let mut found: Vec<SocketAddr> = (next.host.as_str(), next.port).to_socket_addrs()?.collect();
     // Whoever owns a name chooses its addresses, and could choose this machine's or its network's.
     let is_meant = |ip: IpAddr| {
         let numeric = Address { host: ip.to_string(), port: address.port };
         let is_plain = is_public(ip) || address.ip().is_some() || (address.host == "localhost" && ip.is_loopback());
-        (is_plain && !doorman.forbids(&numeric)) || doorman.admits(&numeric)
+        (is_plain && !connect_policy.forbids(&numeric)) || connect_policy.admits(&numeric)
     };
     found.retain(|one| upstream.is_some() || is_meant(one.ip().to_canonical()));
     let mut server = Err(denied(format!("the address of {}", address.host)));
     for one in found {
-        server = server.or_else(|_| TcpStream::connect_timeout(&one, PATIENCE));
+        server = server.or_else(|_| TcpStream::connect_timeout(&one, TIMEOUT));
     }
-    let (mut server, login) = (server?, upstream.map_or("", |upstream| &upstream.authorization));
+    let mut server = server?;
+    let login = upstream.map_or("", |upstream| &upstream.authorization);
     if let Some((method, url, rest)) = request {
         let start = if upstream.is_some() { Position::BeforeScheme } else { Position::BeforePath };
         let line = format!("{method} {} HTTP/1.1\r\n{login}", &url[start..Position::AfterQuery]);

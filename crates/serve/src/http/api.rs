@@ -7,17 +7,17 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
 use serde_json::json;
-use skillhold_app::evolution::{self, HypothesisId, Outcome};
-use skillhold_app::graph::Query;
-use skillhold_app::{App, Decide, Feedback, Find};
+use skillhold_app::{App, DecideOptions, Feedback, FindOptions};
+use skillhold_evolve::{HypothesisId, Outcome};
+use skillhold_graph::GraphQuery;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Digest, Error, Result, limits};
 
 use super::Server;
-use super::door::{Caller, Reviewer};
-use super::reply::{self, Asked, Named, PATIENCE, Reply, Sent, enveloped, ok, status_of, with_status};
+use super::auth::{Caller, Reviewer};
+use super::reply::{self, ApiResult, JsonBody, PathPart, QueryString, TIMEOUT, enveloped, ok, status_of, with_status};
 use super::routes::Shared;
-use crate::staff::USUAL_MATCHES;
+use crate::services::USUAL_MATCHES;
 
 const USUAL_PAGE: usize = 100;
 const MOST_A_PAGE: usize = 1000;
@@ -26,7 +26,7 @@ const MOST_ROWS: usize = 10_000;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Search {
+pub(super) struct FindBody {
     pub request: String,
     limit: Option<NonZeroUsize>,
     #[serde(default)]
@@ -35,10 +35,10 @@ pub(super) struct Search {
     pub lexical: bool,
 }
 
-pub(super) async fn find(caller: Caller, State(server): Shared, Sent(search): Sent<Search>) -> Response {
-    let Search { request, limit, explain, lexical } = search;
-    let find = Find { limit: limit.map_or(USUAL_MATCHES, NonZeroUsize::get), explain, lexical };
-    enveloped(&server.staff.find(caller.actor, request, find).await)
+pub(super) async fn find(caller: Caller, State(server): Shared, JsonBody(search): JsonBody<FindBody>) -> Response {
+    let FindBody { request, limit, explain, lexical } = search;
+    let find = FindOptions { limit: limit.map_or(USUAL_MATCHES, NonZeroUsize::get), explain, lexical };
+    enveloped(&server.services.find(caller.actor, request, find).await)
 }
 
 #[derive(Debug, Deserialize)]
@@ -49,9 +49,13 @@ pub(super) struct Paging {
     limit: Option<NonZeroUsize>,
 }
 
-pub(super) async fn skills(_: Caller, State(server): Shared, Asked(Paging { after, limit }): Asked<Paging>) -> Reply {
+pub(super) async fn skills(
+    _: Caller,
+    State(server): Shared,
+    QueryString(Paging { after, limit }): QueryString<Paging>,
+) -> ApiResult {
     let size = limit.map_or(USUAL_PAGE, NonZeroUsize::get).min(MOST_A_PAGE);
-    let (cards, next) = server.staff.clerks.ask(move |router| router.offers(&after, size)).await??;
+    let (cards, next) = server.services.loaders.ask(move |router| router.offers(&after, size)).await??;
     let skills = cards.iter().map(|card| {
         let entry = &card.entry;
         json!({ "name": entry.name, "description": card.description, "digest": entry.digest, "source": entry.source })
@@ -69,54 +73,55 @@ pub(super) struct Load {
 pub(super) async fn load(
     caller: Caller,
     State(server): Shared,
-    Named(name): Named,
-    Asked(load): Asked<Load>,
+    PathPart(name): PathPart,
+    QueryString(load): QueryString<Load>,
 ) -> Response {
-    enveloped(&server.staff.load(caller.actor, name, load.file, load.correlation_id).await)
+    enveloped(&server.services.load(caller.actor, name, load.file, load.correlation_id).await)
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Report {
+pub(super) struct OutcomeBody {
     correlation_id: Uuid,
     outcome: Outcome,
     name: Option<String>,
     note: Option<String>,
 }
 
-pub(super) async fn report(caller: Caller, State(server): Shared, Sent(report): Sent<Report>) -> Response {
-    let Report { correlation_id, outcome, name, note } = report;
+pub(super) async fn report(caller: Caller, State(server): Shared, JsonBody(report): JsonBody<OutcomeBody>) -> Response {
+    let OutcomeBody { correlation_id, outcome, name, note } = report;
     let feedback = Feedback { outcome, correlation_id: Some(correlation_id), request: None, skill: name, note };
-    enveloped(&server.staff.report(caller.actor, feedback).await)
+    enveloped(&server.services.report(caller.actor, feedback).await)
 }
 
 /// As in KGCS, only a request that is wrong gets another status than 200.
-pub(super) async fn query(_: Caller, State(server): Shared, request: Request) -> Reply {
+pub(super) async fn query(_: Caller, State(server): Shared, request: Request) -> ApiResult {
     let document = reply::bytes(request.into_body()).await?;
-    let query = Query::usual(MOST_ROWS);
-    let answer = tokio::time::timeout(PATIENCE, server.office.look(move |app| Ok(app.respond(&document, &query))));
+    let query = GraphQuery::usual(MOST_ROWS);
+    let answer =
+        tokio::time::timeout(TIMEOUT, server.blocking_pool.look(move |app| Ok(app.respond(&document, &query))));
     let envelope = answer.await.map_err(|_| Error::new(Code::Timeout, "the query has taken too long"))??;
     let refusal = envelope.data().err().filter(|error| matches!(error.code, Code::Usage | Code::LimitExceeded));
     Ok(with_status(refusal.map_or(StatusCode::OK, status_of), &envelope))
 }
 
 impl Server {
-    /// A look at the loop. It takes no desk only to wait for a database that is down.
+    /// A look at the loop. It takes no worker only to wait for a database that is down.
     async fn review<T: Send + 'static>(&self, work: impl FnOnce(&App<'_>) -> Result<T> + Send + 'static) -> Result<T> {
-        self.staff.require_database()?;
-        self.office.look(work).await
+        self.services.require_database()?;
+        self.blocking_pool.look(work).await
     }
 }
 
-pub(super) async fn overview(_: Reviewer, State(server): Shared) -> Reply {
+pub(super) async fn overview(_: Reviewer, State(server): Shared) -> ApiResult {
     Ok(ok(&server.review(|app| app.router()?.overview()).await?))
 }
 
-pub(super) async fn pressures(_: Reviewer, State(server): Shared) -> Reply {
+pub(super) async fn pressures(_: Reviewer, State(server): Shared) -> ApiResult {
     Ok(ok(&json!({ "pressures": server.review(|app| app.router()?.pressures()).await? })))
 }
 
-pub(super) async fn record(_: Reviewer, State(server): Shared, Named(id): Named) -> Reply {
+pub(super) async fn record(_: Reviewer, State(server): Shared, PathPart(id): PathPart) -> ApiResult {
     Ok(ok(&server.review(move |app| app.router()?.record(&id)).await?))
 }
 
@@ -126,9 +131,9 @@ pub(super) async fn step(Reviewer(caller): Reviewer, State(server): Shared) -> R
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Verdict {
+pub(super) struct DecisionBody {
     hypothesis: HypothesisId,
-    ruling: Ruling,
+    ruling: ReviewerRuling,
     reason: Option<String>,
     #[serde(default)]
     force: bool,
@@ -139,26 +144,30 @@ pub(super) struct Verdict {
 /// Those that a person can make. A rollback is the guardrails'.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Ruling {
+enum ReviewerRuling {
     Start,
     Promote,
     Reject,
     Undo,
 }
 
-pub(super) async fn decide(Reviewer(caller): Reviewer, State(server): Shared, Sent(verdict): Sent<Verdict>) -> Reply {
-    let Verdict { hypothesis, ruling, reason, force, approve } = verdict;
+pub(super) async fn decide(
+    Reviewer(caller): Reviewer,
+    State(server): Shared,
+    JsonBody(verdict): JsonBody<DecisionBody>,
+) -> ApiResult {
+    let DecisionBody { hypothesis, ruling, reason, force, approve } = verdict;
     let reason = reason.filter(|reason| !reason.trim().is_empty());
     limits::REQUEST_BYTES.check(reason.as_ref().map_or(0, String::len), "the reason")?;
     if force && reason.is_none() {
         return Err(Error::new(Code::Usage, "`force` needs a `reason`").into());
     }
     let ruling = match ruling {
-        Ruling::Start => evolution::Ruling::Start,
-        Ruling::Promote => evolution::Ruling::Promote,
-        Ruling::Reject => evolution::Ruling::Reject,
-        Ruling::Undo => evolution::Ruling::Undo,
+        ReviewerRuling::Start => skillhold_evolve::Ruling::Start,
+        ReviewerRuling::Promote => skillhold_evolve::Ruling::Promote,
+        ReviewerRuling::Reject => skillhold_evolve::Ruling::Reject,
+        ReviewerRuling::Undo => skillhold_evolve::Ruling::Undo,
     };
-    let decide = Decide { hypothesis: Some(hypothesis), ruling, reason, force, agent: None };
+    let decide = DecideOptions { hypothesis: Some(hypothesis), ruling, reason, force, agent: None };
     Ok(server.change(caller, approve, move |app| app.router()?.decide(&decide)).await)
 }

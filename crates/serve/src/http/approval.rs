@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use skillhold_app::install::{Plan, Progress, ScopeKind};
-use skillhold_app::permit::Term;
-use skillhold_app::{Answer, App, Cost, Dossier, Offered, Question, Ui};
-use skillhold_model::{Class, Code, Digest, Error, Result};
+use skillhold_app::{App, ConsentAnswer, ConsentQuestion, HypothesisReport, LiveCost, OfferedSkill, Ui};
+use skillhold_install::{Plan, Progress, ScopeKind};
+use skillhold_model::{Code, Digest, Error, ErrorClass, Result};
+use skillhold_permit::Term;
 
 use super::Server;
-use super::door::Caller;
+use super::auth::Caller;
 use super::reply::{Refusal, ok, status_of, with_status};
 
 #[derive(Debug)]
@@ -68,9 +68,9 @@ impl Ui for Browser {
     }
 
     /// A live experiment's figures move with every outcome, so the yes is to the change and its standing.
-    fn present_hypothesis(&self, dossier: &Dossier) {
-        let hypothesis = &dossier.hypothesis;
-        self.show("hypothesis", dossier, &json!([hypothesis.id, hypothesis.revision, hypothesis.status]).to_string());
+    fn present_hypothesis(&self, report: &HypothesisReport) {
+        let hypothesis = &report.hypothesis;
+        self.show("hypothesis", report, &json!([hypothesis.id, hypothesis.revision, hypothesis.status]).to_string());
     }
 
     /// An open question is an error and not a no, so that nothing is logged as refused.
@@ -90,7 +90,7 @@ impl Ui for Browser {
         Err(error.hint("read `approval`, and send the request again with its digest added to `approve`"))
     }
 
-    fn confirm_grant(&self, question: &Question, term: Term, reach: ScopeKind) -> Result<bool> {
+    fn confirm_grant(&self, question: &ConsentQuestion, term: Term, reach: ScopeKind) -> Result<bool> {
         let meant = |(permission, meaning): &(String, String)| json!({ "permission": permission, "meaning": meaning });
         let permissions = Vec::from_iter(question.permissions.iter().map(meant));
         let place = if reach == ScopeKind::User { "in every project" } else { "in this project" };
@@ -101,13 +101,13 @@ impl Ui for Browser {
     }
 
     // No route runs a script, installs from a source, or asks a model.
-    fn present_cost(&self, _: &Cost) {}
+    fn present_cost(&self, _: &LiveCost) {}
 
-    fn consent(&self, _: &Question) -> Result<Answer> {
-        Ok(Answer::No)
+    fn consent(&self, _: &ConsentQuestion) -> Result<ConsentAnswer> {
+        Ok(ConsentAnswer::No)
     }
 
-    fn pick(&self, _: &[Offered]) -> Result<Vec<usize>> {
+    fn pick(&self, _: &[OfferedSkill]) -> Result<Vec<usize>> {
         Ok(Vec::new())
     }
 }
@@ -127,13 +127,13 @@ impl Server {
             #[serde(skip_serializing_if = "Vec::is_empty")]
             notices: Vec<String>,
         }
-        if let Err(error) = self.staff.require_database() {
+        if let Err(error) = self.services.require_database() {
             return Refusal(error).into_response();
         }
-        let name = (!self.door.is_owners()).then_some(caller.actor.id);
+        let name = (!self.auth.is_owners()).then_some(caller.actor.id);
         let browser = Arc::new(Browser { is_person: caller.is_person, name, approved, screen: Mutex::default() });
-        let outcome = self.office.work_for(Arc::clone(&browser), work).await;
-        if let Some(recorder) = self.staff.recorder.as_ref().filter(|_| outcome.is_ok()) {
+        let outcome = self.blocking_pool.work_for(Arc::clone(&browser), work).await;
+        if let Some(recorder) = self.services.recorder.as_ref().filter(|_| outcome.is_ok()) {
             recorder.catch_up().await;
         }
         let Screen { shown, notices, .. } = std::mem::take(&mut *browser.screen());
@@ -143,7 +143,7 @@ impl Server {
         };
         if shown.contains_key("digest") {
             return with_status(status_of(&error), &json!({ "error": error, "approval": shown }));
-        } else if !caller.is_person && matches!(error.class(), Class::Blocked | Class::NotAuthorized) {
+        } else if !caller.is_person && matches!(error.class(), ErrorClass::Blocked | ErrorClass::NotAuthorized) {
             error = error.hint("this dashboard was not started at a terminal; run `skillhold ui` in one yourself");
         }
         with_status(status_of(&error), &json!({ "error": error }))

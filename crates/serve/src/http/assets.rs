@@ -3,7 +3,7 @@
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
 use axum::response::IntoResponse;
 
-use super::reply::Reply;
+use super::reply::ApiResult;
 use super::routes::no_route;
 
 /// Nothing loads from elsewhere, and with Trusted Types the browser itself refuses to read any text as markup.
@@ -57,7 +57,7 @@ const FILES: &[(&str, &str)] = embedded![
     "widgets.js",
 ];
 
-pub(super) fn file(name: &str) -> Reply {
+pub(super) fn file(name: &str) -> ApiResult {
     let (_, text) = FILES.iter().find(|(own, _)| *own == name).ok_or_else(|| no_route(name))?;
     let kind = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",

@@ -26,9 +26,11 @@ const LAST_ANSWERS: Duration = Duration::from_secs(15);
 const BREATHER: Duration = Duration::from_millis(50);
 
 pub(super) async fn accept(listener: std::net::TcpListener, server: Arc<Server>, ready: impl FnOnce()) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let mut stop = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-    let (listener, open) = (TcpListener::from_std(listener)?, GracefulShutdown::new());
+    let listener = TcpListener::from_std(listener)?;
+    let open = GracefulShutdown::new();
     let routes = routes::all(&server);
     let capacity = Capacity::claim()?;
     ready();

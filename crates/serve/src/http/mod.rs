@@ -3,10 +3,10 @@
 mod api;
 mod approval;
 mod assets;
+mod auth;
+mod blocking_pool;
 mod capacity;
 mod connections;
-mod door;
-mod office;
 mod rate;
 mod reply;
 mod routes;
@@ -17,19 +17,19 @@ use std::num::{NonZero, NonZeroU32};
 use std::sync::Arc;
 use std::time::Duration;
 
-use skillhold_app::evolution::{Annals, Pulse, Relay};
 use skillhold_app::{App, Settings, Ui, Unattended};
+use skillhold_evolve::{BatchWriter, UsageStore, WriterStatus};
 use skillhold_model::text::count;
 use skillhold_model::{Code, Error, Result};
 use tokio::sync::watch;
 
-use self::door::Door;
-use self::office::Office;
-use crate::desk::{self, Embedding};
-use crate::staff::{Recorder, Staff};
+use self::auth::Auth;
+use self::blocking_pool::BlockingPool;
+use crate::services::{EventWriter, Services};
+use crate::worker_pool::{self, BackgroundEmbedder};
 
 /// Each may have a connection to the database.
-const CLERKS: usize = 2;
+const LOADERS: usize = 2;
 const REPORTERS: usize = 4;
 /// What is still at work once the connections have ended, such as a replay, has this long. It writes all or nothing.
 const LAST_WORK: Duration = Duration::from_secs(1);
@@ -60,9 +60,9 @@ pub struct Links {
 
 #[derive(Debug)]
 struct Server {
-    staff: Arc<Staff>,
-    door: Door,
-    office: Office,
+    services: Arc<Services>,
+    auth: Auth,
+    blocking_pool: BlockingPool,
     /// The name of the project.
     project: String,
 }
@@ -90,62 +90,65 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
     let is_server = matches!(listen.audience, Audience::Team { .. });
     // `--yes` would approve plans that nobody has seen.
     let settings = Settings { is_server, yes: false, ..settings };
-    let (app, address) = (App::new(settings.clone(), ui), resolve(&listen.address)?);
-    let annals = is_server.then(|| app.open_annals()).transpose()?;
-    let relay = annals.as_deref().map(|annals| app.relay(annals)).transpose()?;
-    let door = Door::new(address, &listen.audience, relay.clone(), ui)?;
+    let app = App::new(settings.clone(), ui);
+    let address = resolve(&listen.address)?;
+    let usage_store = is_server.then(|| app.open_usage_store()).transpose()?;
+    let writer = usage_store.as_deref().map(|usage_store| app.batch_writer(usage_store)).transpose()?;
+    let auth = Auth::new(address, &listen.audience, writer.clone(), ui)?;
     let listener = bind(address)?;
     // The owner's dashboard also opens on a project that is broken, and shows what is wrong.
     let skills = app.router().and_then(|mut router| router.refresh().map(|()| router.skills()));
-    let links = door.links(listener.local_addr()?, if is_server { skills? } else { skills.unwrap_or_default() });
+    let links = auth.links(listener.local_addr()?, if is_server { skills? } else { skills.unwrap_or_default() });
 
-    let [(finders, searches), (clerks, errands), (reporters, reports)] = [(); 3].map(|()| desk::open());
-    let (pulses, pulse) = watch::channel(Pulse::default());
-    let recorder = relay.clone().map(|relay| Recorder { relay, pulse });
+    let [(finders, searches), (loaders, loads), (reporters, reports)] = [(); 3].map(|()| worker_pool::open());
+    let (statuses, writer_status) = watch::channel(WriterStatus::default());
+    let recorder = writer.clone().map(|writer| EventWriter { writer, writer_status });
     let server = Server {
-        staff: Arc::new(Staff { finders, clerks, reporters, recorder, tally: Default::default() }),
-        office: Office::new(settings.clone()),
+        services: Arc::new(Services { finders, loaders, reporters, recorder, metrics: Default::default() }),
+        blocking_pool: BlockingPool::new(settings.clone()),
         project: app.scope().project.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        door,
+        auth,
     };
     let cores = if is_server { std::thread::available_parallelism().map_or(1, NonZero::get) } else { 1 };
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
-    let embedding = Embedding::start(settings.clone());
-    let work = &|jobs: &desk::Jobs, embedding| {
+    let embedding = BackgroundEmbedder::start(settings.clone());
+    let work = &|jobs: &worker_pool::Jobs, embedding| {
         let app = App::new(settings.clone(), &Unattended);
-        let app = if let Some(relay) = &relay { app.behind(relay) } else { Ok(app) };
+        let app = if let Some(writer) = &writer { app.behind(writer) } else { Ok(app) };
         app.and_then(|app| jobs.work_through(&app, embedding, ui))
             .unwrap_or_else(|error| ui.notice(&error.to_string()));
     };
     std::thread::scope(|threads| {
-        if let Some((relay, annals)) = relay.as_deref().zip(annals.as_deref()) {
-            threads.spawn(|| record(relay, annals, &pulses, ui));
+        if let Some((writer, usage_store)) = writer.as_deref().zip(usage_store.as_deref()) {
+            threads.spawn(|| record(writer, usage_store, &statuses, ui));
         }
-        let served = std::thread::scope(|desks| {
-            let staff = [(&searches, Some(&embedding), cores), (&errands, None, CLERKS), (&reports, None, REPORTERS)];
-            for (jobs, embedding, count) in staff {
+        let served = std::thread::scope(|workers| {
+            let services = [(&searches, Some(&embedding), cores), (&loads, None, LOADERS), (&reports, None, REPORTERS)];
+            for (jobs, embedding, count) in services {
                 for _ in 0..if is_server { count } else { 1 } {
-                    desks.spawn(move || work(jobs, embedding));
+                    workers.spawn(move || work(jobs, embedding));
                 }
             }
             let served = runtime.block_on(connections::accept(listener, Arc::new(server), || announce(&links)));
-            // The desks close as the last task lets go of the server.
+            // The worker pools close as the last task lets go of the server.
             runtime.shutdown_timeout(LAST_WORK);
             served
         });
-        relay.iter().for_each(|relay| relay.close());
+        writer.iter().for_each(|writer| writer.close());
         served
     })
 }
 
-/// Runs the relay, and tells the operator when the database goes and comes back.
-fn record(relay: &Relay, annals: &dyn Annals, pulses: &watch::Sender<Pulse>, ui: &dyn Ui) {
-    relay.run(annals, |pulse| match (pulse.fault.clone(), pulses.send_replace(pulse).fault) {
-        (Some(fault), None) => ui.notice(&format!("{fault}; finding goes on, and reports are refused")),
-        (None, Some(_)) => ui.notice("the database is back"),
-        _ => {}
+/// Runs the batch writer, and tells the operator when the database goes and comes back.
+fn record(writer: &BatchWriter, usage_store: &dyn UsageStore, statuses: &watch::Sender<WriterStatus>, ui: &dyn Ui) {
+    writer.run(usage_store, |writer_status| {
+        match (writer_status.fault.clone(), statuses.send_replace(writer_status).fault) {
+            (Some(fault), None) => ui.notice(&format!("{fault}; finding goes on, and reports are refused")),
+            (None, Some(_)) => ui.notice("the database is back"),
+            _ => {}
+        }
     });
-    let Pulse { queued, written, dropped, .. } = relay.pulse();
+    let WriterStatus { queued, written, dropped, .. } = writer.writer_status();
     let lost = (queued - written + dropped) as usize;
     if lost > 0 {
         ui.notice(&format!("{} of finding and loading could not be written; none is an outcome", count(lost, "event")));

@@ -38,7 +38,8 @@ mod tests {
 
     #[test]
     fn a_token_gets_its_burst_and_then_its_rate_and_saves_up_no_more() {
-        let (rates, start) = (Rates::new(NonZeroU32::new(6).unwrap()), Instant::now());
+        let rates = Rates::new(NonZeroU32::new(6).unwrap());
+        let start = Instant::now();
         let granted =
             |name, seconds| (0..99).filter(|_| rates.take(name, start + Duration::from_secs(seconds)).is_ok()).count();
         assert_eq!([granted("a", 0), granted("a", 9), granted("a", 25), granted("b", 25)], [6, 0, 2, 6]);

@@ -12,15 +12,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skillhold_model::envelope::Envelope;
 use skillhold_model::limits::BODY_BYTES;
-use skillhold_model::{Class, Code, Error, Result, json};
+use skillhold_model::{Code, Error, ErrorClass, Result, json};
 
 /// For a body to arrive, and for a query of the graph.
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub(super) struct Refusal(pub Error);
 
-pub(super) type Reply = Result<Response, Refusal>;
+pub(super) type ApiResult = Result<Response, Refusal>;
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
@@ -36,10 +36,10 @@ pub(super) fn status_of(error: &Error) -> StatusCode {
         (Code::RateLimited, _) => StatusCode::TOO_MANY_REQUESTS,
         (Code::Database | Code::Ledger, _) => StatusCode::SERVICE_UNAVAILABLE,
         (Code::Timeout, _) => StatusCode::GATEWAY_TIMEOUT,
-        (_, Class::BadInput) => StatusCode::BAD_REQUEST,
-        (_, Class::Finding | Class::NotAuthorized) => StatusCode::CONFLICT,
-        (_, Class::Blocked) => StatusCode::FORBIDDEN,
-        (_, Class::Failed) => StatusCode::INTERNAL_SERVER_ERROR,
+        (_, ErrorClass::BadInput) => StatusCode::BAD_REQUEST,
+        (_, ErrorClass::Finding | ErrorClass::NotAuthorized) => StatusCode::CONFLICT,
+        (_, ErrorClass::Blocked) => StatusCode::FORBIDDEN,
+        (_, ErrorClass::Failed) => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }
 
@@ -71,7 +71,7 @@ pub(super) fn enveloped<T: Serialize>(envelope: &Envelope<T>) -> Response {
 
 pub(super) async fn bytes(body: Body) -> Result<Bytes> {
     BODY_BYTES.check(body.size_hint().lower(), "the body")?;
-    let read = tokio::time::timeout(PATIENCE, axum::body::to_bytes(body, BODY_BYTES.max as usize)).await;
+    let read = tokio::time::timeout(TIMEOUT, axum::body::to_bytes(body, BODY_BYTES.max as usize)).await;
     // Any other failure is of the connection, and then nobody is left to be told.
     read.map_err(|_| Error::new(Code::Timeout, "the body has not arrived in time"))?
         .map_err(|_| BODY_BYTES.refusal("the body"))
@@ -79,9 +79,9 @@ pub(super) async fn bytes(body: Body) -> Result<Bytes> {
 
 /// A body of JSON, whatever its Content-Type says.
 #[derive(Debug)]
-pub(super) struct Sent<T>(pub T);
+pub(super) struct JsonBody<T>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Sent<T> {
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
@@ -93,9 +93,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Sent<T> {
 
 /// The query string.
 #[derive(Debug)]
-pub(super) struct Asked<T>(pub T);
+pub(super) struct QueryString<T>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Asked<T> {
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for QueryString<T> {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Refusal> {
@@ -107,9 +107,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Asked<T> {
 
 /// The part of the path that a route leaves open.
 #[derive(Debug)]
-pub(super) struct Named(pub String);
+pub(super) struct PathPart(pub String);
 
-impl<S: Send + Sync> FromRequestParts<S> for Named {
+impl<S: Send + Sync> FromRequestParts<S> for PathPart {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Refusal> {

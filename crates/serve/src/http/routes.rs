@@ -17,8 +17,8 @@ use serde_json::json;
 use skillhold_model::text::clipped;
 use skillhold_model::{Code, Error};
 
-use super::door::Caller;
-use super::reply::{self, Named, Refusal, Reply, ok, with_status};
+use super::auth::Caller;
+use super::reply::{self, ApiResult, PathPart, Refusal, ok, with_status};
 use super::{Server, api, assets, views};
 use crate::mcp::Handler;
 
@@ -44,10 +44,10 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
         .route("/api/v1/evolution/step", post(api::step))
         .route("/api/v1/evolution/decisions", post(api::decide))
         .route("/", get(async || assets::file("index.html")))
-        .route("/assets/{name}", get(async |Named(name): Named| assets::file(&name)))
+        .route("/assets/{name}", get(async |PathPart(name): PathPart| assets::file(&name)))
         .route("/view/session", get(views::session))
-        .route("/view/skills", get(views::board))
-        .route("/view/skills/{name}", get(views::portrait))
+        .route("/view/skills", get(views::matrix))
+        .route("/view/skills/{name}", get(views::skill_detail))
         .route("/view/skills/{name}/file", get(views::file))
         .route("/view/try", post(views::preview))
         .route("/view/permissions", get(views::permissions))
@@ -58,7 +58,7 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
         .route("/view/measure", post(views::measure))
         .route("/view/grants", post(views::grant))
         .route("/view/revocations", post(views::revoke));
-    let routes = if server.door.is_owners() { everywhere.merge(owners) } else { everywhere.route("/mcp", mcp(server)) };
+    let routes = if server.auth.is_owners() { everywhere.merge(owners) } else { everywhere.route("/mcp", mcp(server)) };
     routes
         .fallback(async |uri: Uri| Refusal(no_route(uri.path())))
         .method_not_allowed_fallback(async |method: Method| {
@@ -74,9 +74,10 @@ pub(super) fn no_route(path: &str) -> Error {
 }
 
 async fn around(State(server): Shared, request: Request, next: Next) -> Response {
-    let (start, route) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
+    let start = Instant::now();
+    let route = request.extensions().get::<MatchedPath>().cloned();
     let correlation = request.headers().get(CORRELATION).cloned();
-    let mut response = match server.door.check_site(request.headers()) {
+    let mut response = match server.auth.check_site(request.headers()) {
         Ok(()) => next.run(request).await,
         Err(error) => Refusal(error).into_response(),
     };
@@ -85,15 +86,16 @@ async fn around(State(server): Shared, request: Request, next: Next) -> Response
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     correlation.map(|id| headers.insert(CORRELATION, id));
     let route = route.as_ref().map_or("none", MatchedPath::as_str);
-    server.staff.tally.request(route, response.status().as_str(), start.elapsed());
+    server.services.metrics.request(route, response.status().as_str(), start.elapsed());
     response
 }
 
-/// With no sessions, so that any replica can take any request. The door has checked Host and Origin.
+/// With no sessions, so that any replica can take any request. [`Auth`] has checked Host and Origin.
 fn mcp(server: &Server) -> axum::routing::MethodRouter<Arc<Server>> {
     let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
-    let (staff, config) = (Arc::clone(&server.staff), config.disable_allowed_hosts().disable_allowed_origins());
-    let handler = move || Ok(Handler::over_http(Arc::clone(&staff)));
+    let services = Arc::clone(&server.services);
+    let config = config.disable_allowed_hosts().disable_allowed_origins();
+    let handler = move || Ok(Handler::over_http(Arc::clone(&services)));
     let service = Arc::new(StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config));
     any(move |caller: Caller, request: Request| async move {
         let (mut head, body) = request.into_parts();
@@ -104,9 +106,9 @@ fn mcp(server: &Server) -> axum::routing::MethodRouter<Arc<Server>> {
 }
 
 /// A replica whose database is down stays ready: it still finds, and no other would do better.
-async fn ready(State(server): Shared) -> Reply {
-    let is_down = server.staff.require_database().is_err();
-    Ok(match server.staff.finders.ask(|router| router.refresh().map(|()| router.skills())).await.flatten() {
+async fn ready(State(server): Shared) -> ApiResult {
+    let is_down = server.services.require_database().is_err();
+    Ok(match server.services.finders.ask(|router| router.refresh().map(|()| router.skills())).await.flatten() {
         Ok(0) => with_status(StatusCode::SERVICE_UNAVAILABLE, &json!({ "status": "empty" })),
         Ok(_) => ok(&json!({ "status": if is_down { "degraded" } else { "ready" } })),
         // Anyone may ask this, so the cause is left to a search.
@@ -114,15 +116,19 @@ async fn ready(State(server): Shared) -> Reply {
     })
 }
 
-async fn metrics(_: Caller, State(server): Shared) -> Reply {
-    let (staff, kind) = (&server.staff, "application/openmetrics-text; version=1.0.0; charset=utf-8");
-    let pulse = staff.recorder.as_ref().map(|recorder| recorder.relay.pulse()).unwrap_or_default();
-    Ok(([(CONTENT_TYPE, kind)], staff.tally.text(staff.finders.ask(|router| router.skills()).await?, &pulse))
+async fn metrics(_: Caller, State(server): Shared) -> ApiResult {
+    let services = &server.services;
+    let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    let writer_status = services.recorder.as_ref().map(|recorder| recorder.writer.writer_status()).unwrap_or_default();
+    Ok((
+        [(CONTENT_TYPE, kind)],
+        services.metrics.text(services.finders.ask(|router| router.skills()).await?, &writer_status),
+    )
         .into_response())
 }
 
-async fn open(State(server): Shared, Named(ticket): Named) -> Reply {
+async fn open(State(server): Shared, PathPart(ticket): PathPart) -> ApiResult {
     let spent =
         || Error::new(Code::NoToken, "this link works only once").hint("open the one that `skillhold ui` has printed");
-    Ok(Redirect::to(&format!("/#token={}", server.door.redeem(&ticket).ok_or_else(spent)?)).into_response())
+    Ok(Redirect::to(&format!("/#token={}", server.auth.redeem(&ticket).ok_or_else(spent)?)).into_response())
 }

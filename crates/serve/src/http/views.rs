@@ -9,29 +9,29 @@ use axum::response::Response;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::json;
-use skillhold_app::evolution::Seat;
-use skillhold_app::install::{Host, Hosts};
-use skillhold_app::permit::log::Outcome;
-use skillhold_app::{Answer, Board, BoardRow, DecisionFilter, Find};
+use skillhold_app::{ConsentAnswer, DecisionFilter, FindOptions, MatrixRow, SkillMatrix};
+use skillhold_evolve::TokenRole;
+use skillhold_install::{Host, Hosts};
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_permit::log::LoggedOutcome;
 
 use super::Server;
-use super::api::Search;
-use super::door::{Caller, Reviewer};
-use super::reply::{Asked, Named, Reply, Sent, enveloped, ok};
+use super::api::FindBody;
+use super::auth::{Caller, Reviewer};
+use super::reply::{ApiResult, JsonBody, PathPart, QueryString, enveloped, ok};
 use super::routes::Shared;
 
 const ROWS: usize = 50;
 const PREVIEWED_MATCHES: usize = 10;
-/// A survey reads every skill. A team's catalog is locked, so its readers share one for this long.
-const SHARED_SURVEY: SignedDuration = SignedDuration::from_secs(30);
-const HOST_PATIENCE: Duration = Duration::from_secs(120);
+/// The matrix reads every skill. A team's catalog is locked, so its readers share one for this long.
+const MATRIX_LIFETIME: SignedDuration = SignedDuration::from_secs(30);
+const HOST_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(super) async fn session(caller: Caller, State(server): Shared) -> Response {
     ok(&json!({
-        "mode": if server.door.is_owners() { "local" } else { "team" },
+        "mode": if server.auth.is_owners() { "local" } else { "team" },
         "name": caller.actor.id,
-        "role": caller.seat,
+        "role": caller.role,
         "is_attended": caller.is_person,
         "project": server.project,
         "version": env!("CARGO_PKG_VERSION"),
@@ -45,7 +45,7 @@ fn given<T>(text: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct BoardFilter {
+pub(super) struct MatrixFilter {
     q: String,
     host: String,
     drifted: bool,
@@ -54,66 +54,79 @@ pub(super) struct BoardFilter {
 }
 
 impl Server {
-    /// The survey of the time `as_of`, if that is still the latest.
-    async fn survey(&self, as_of: &str) -> Result<Arc<Board>> {
-        let mut latest = self.office.board.lock().await;
-        let serves = |board: &&Arc<Board>| {
-            let is_recent = Timestamp::now().duration_since(board.as_of) < SHARED_SURVEY;
-            board.as_of.to_string() == as_of || (is_recent && !self.door.is_owners())
+    /// The matrix of the time `as_of`, if that is still the latest.
+    async fn scan(&self, as_of: &str) -> Result<Arc<SkillMatrix>> {
+        let mut latest = self.blocking_pool.matrix.lock().await;
+        let serves = |matrix: &&Arc<SkillMatrix>| {
+            let is_recent = Timestamp::now().duration_since(matrix.as_of) < MATRIX_LIFETIME;
+            matrix.as_of.to_string() == as_of || (is_recent && !self.auth.is_owners())
         };
-        if let Some(board) = latest.as_ref().filter(serves) {
-            return Ok(Arc::clone(board));
+        if let Some(matrix) = latest.as_ref().filter(serves) {
+            return Ok(Arc::clone(matrix));
         }
-        Ok(Arc::clone(latest.insert(self.office.look(|app| app.board()).await?.into())))
+        Ok(Arc::clone(latest.insert(self.blocking_pool.look(|app| app.matrix()).await?.into())))
     }
 }
 
-pub(super) async fn board(_: Caller, State(server): Shared, Asked(filter): Asked<BoardFilter>) -> Reply {
-    let (host, board) = (given(&filter.host, str::parse::<Host>)?, server.survey(&filter.as_of).await?);
-    let passes = |skill: &&BoardRow| {
+pub(super) async fn matrix(
+    _: Caller,
+    State(server): Shared,
+    QueryString(filter): QueryString<MatrixFilter>,
+) -> ApiResult {
+    let host = given(&filter.host, str::parse::<Host>)?;
+    let matrix = server.scan(&filter.as_of).await?;
+    let passes = |skill: &&MatrixRow| {
         host.is_none_or(|host| skill.hosts.contains_key(&host))
             && (!filter.drifted || skill.state.is_drift())
             && skill.has(&filter.q)
     };
-    let matching = Vec::from_iter(board.skills.iter().filter(passes));
+    let matching = Vec::from_iter(matrix.skills.iter().filter(passes));
     let pages = matching.len().div_ceil(ROWS).max(1);
     let page = filter.page.clamp(1, pages);
     Ok(ok(&json!({
-        "as_of": board.as_of,
-        "all": board.skills.len(),
-        "drifted": board.skills.iter().filter(|skill| skill.state.is_drift()).count(),
+        "as_of": matrix.as_of,
+        "all": matrix.skills.len(),
+        "drifted": matrix.skills.iter().filter(|skill| skill.state.is_drift()).count(),
         "matching": matching.len(),
         "page": page,
         "pages": pages,
-        "hosts": board.hosts,
+        "hosts": matrix.hosts,
         "skills": matching.chunks(ROWS).nth(page - 1).unwrap_or_default(),
     })))
 }
 
-pub(super) async fn measure(_: Reviewer, State(server): Shared) -> Reply {
-    Ok(ok(&server.office.look(|app| app.doctor(&Hosts::new(), HOST_PATIENCE)).await?))
+pub(super) async fn measure(_: Reviewer, State(server): Shared) -> ApiResult {
+    Ok(ok(&server.blocking_pool.look(|app| app.doctor(&Hosts::new(), HOST_TIMEOUT)).await?))
 }
 
-pub(super) async fn portrait(caller: Caller, State(server): Shared, Named(name): Named) -> Reply {
-    Ok(ok(&server.office.look(move |app| app.portrait(&name, caller.seat == Seat::Reviewer)).await?))
+pub(super) async fn skill_detail(caller: Caller, State(server): Shared, PathPart(name): PathPart) -> ApiResult {
+    Ok(ok(&server.blocking_pool.look(move |app| app.skill_detail(&name, caller.role == TokenRole::Reviewer)).await?))
 }
 
 #[derive(Debug, Deserialize)]
-pub(super) struct File {
+pub(super) struct FileQuery {
     path: String,
 }
 
-pub(super) async fn file(caller: Caller, State(server): Shared, Named(name): Named, Asked(file): Asked<File>) -> Reply {
-    Ok(ok(&server.office.look(move |app| app.file_text(&name, &file.path, caller.seat == Seat::Reviewer)).await?))
+pub(super) async fn file(
+    caller: Caller,
+    State(server): Shared,
+    PathPart(name): PathPart,
+    QueryString(file): QueryString<FileQuery>,
+) -> ApiResult {
+    Ok(ok(&server
+        .blocking_pool
+        .look(move |app| app.file_text(&name, &file.path, caller.role == TokenRole::Reviewer))
+        .await?))
 }
 
-pub(super) async fn preview(_: Caller, State(server): Shared, Sent(search): Sent<Search>) -> Reply {
-    let find = Find { limit: PREVIEWED_MATCHES, explain: true, lexical: search.lexical };
-    Ok(enveloped(&server.staff.finders.ask(move |router| router.preview(&search.request, &find)).await?))
+pub(super) async fn preview(_: Caller, State(server): Shared, JsonBody(search): JsonBody<FindBody>) -> ApiResult {
+    let find = FindOptions { limit: PREVIEWED_MATCHES, explain: true, lexical: search.lexical };
+    Ok(enveloped(&server.services.finders.ask(move |router| router.preview(&search.request, &find)).await?))
 }
 
-pub(super) async fn permissions(_: Reviewer, State(server): Shared) -> Reply {
-    Ok(ok(&server.office.look(|app| app.permits()).await?))
+pub(super) async fn permissions(_: Reviewer, State(server): Shared) -> ApiResult {
+    Ok(ok(&server.blocking_pool.look(|app| app.permits()).await?))
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -124,13 +137,16 @@ pub(super) struct LogFilter {
     outcome: String,
 }
 
-pub(super) async fn log(_: Reviewer, State(server): Shared, Asked(asked): Asked<LogFilter>) -> Reply {
+pub(super) async fn log(_: Reviewer, State(server): Shared, QueryString(asked): QueryString<LogFilter>) -> ApiResult {
     let wrong = |cause: String| Error::new(Code::Usage, format!("the log cannot be filtered so: {cause}"));
     let before = given(&asked.before, |text| text.parse::<u64>().map_err(|cause| wrong(cause.to_string())))?;
-    let outcome = |text: &str| serde_json::from_value::<Outcome>(text.into()).map_err(|cause| wrong(cause.to_string()));
-    let (skill, outcome) = (given(&asked.skill, SkillName::from_words)?, given(&asked.outcome, outcome)?);
-    let page = server.office.look(move |app| {
-        let (mut newest, mut all) = (VecDeque::new(), 0);
+    let outcome =
+        |text: &str| serde_json::from_value::<LoggedOutcome>(text.into()).map_err(|cause| wrong(cause.to_string()));
+    let skill = given(&asked.skill, SkillName::from_words)?;
+    let outcome = given(&asked.outcome, outcome)?;
+    let page = server.blocking_pool.look(move |app| {
+        let mut newest = VecDeque::new();
+        let mut all = 0;
         let chain = app.decisions(&DecisionFilter { skill, outcome, ..DecisionFilter::default() }, |entry| {
             if before.is_none_or(|before| entry.seq < before) {
                 newest.push_front(entry);
@@ -145,7 +161,7 @@ pub(super) async fn log(_: Reviewer, State(server): Shared, Asked(asked): Asked<
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Grants {
+pub(super) struct GrantBody {
     skill: String,
     #[serde(default)]
     permissions: Vec<String>,
@@ -156,15 +172,23 @@ pub(super) struct Grants {
     approve: Vec<Digest>,
 }
 
-pub(super) async fn grant(Reviewer(caller): Reviewer, State(server): Shared, Sent(grants): Sent<Grants>) -> Reply {
-    let Grants { skill, permissions, term, approve } = grants;
-    let Some((_, Answer::Yes(term))) = Answer::ALL.into_iter().find(|(name, _)| *name == term) else {
+pub(super) async fn grant(
+    Reviewer(caller): Reviewer,
+    State(server): Shared,
+    JsonBody(grants): JsonBody<GrantBody>,
+) -> ApiResult {
+    let GrantBody { skill, permissions, term, approve } = grants;
+    let Some((_, ConsentAnswer::Yes(term))) = ConsentAnswer::ALL.into_iter().find(|(name, _)| *name == term) else {
         return Err(Error::new(Code::Usage, "`term` must be once, hour or always").into());
     };
     Ok(server.change(caller, approve, move |app| Ok(json!({ "grants": app.grant(&skill, &permissions, term)? }))).await)
 }
 
-pub(super) async fn revoke(Reviewer(caller): Reviewer, State(server): Shared, Sent(grants): Sent<Grants>) -> Response {
-    let Grants { skill, permissions, .. } = grants;
+pub(super) async fn revoke(
+    Reviewer(caller): Reviewer,
+    State(server): Shared,
+    JsonBody(grants): JsonBody<GrantBody>,
+) -> Response {
+    let GrantBody { skill, permissions, .. } = grants;
     server.change(caller, Vec::new(), move |app| Ok(json!({ "revoked": app.revoke(&skill, &permissions)? }))).await
 }

@@ -23,13 +23,14 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
-use skillhold_app::evolution::Actor;
 use skillhold_app::{Router, local};
+use skillhold_evolve::Actor;
 use skillhold_model::text::clipped;
 
 use self::scripts::Scripts;
+use crate::services::Services;
+
 pub use self::stdio::serve;
-use crate::staff::Staff;
 
 /// Some hosts show the model this and no tool, and others the tools and not this. So both explain the router,
 /// and in few words, since every request pays for them.
@@ -51,41 +52,42 @@ const WITH_PARAMS: [&str; 9] = [
     "skills/get",
 ];
 
-pub(crate) type Context = RequestContext<RoleServer>;
-type Page = Option<PaginatedRequestParams>;
+pub(crate) type McpContext = RequestContext<RoleServer>;
+type PageRequest = Option<PaginatedRequestParams>;
 
 #[derive(Debug)]
 pub(crate) struct Handler {
-    staff: Arc<Staff>,
+    services: Arc<Services>,
     /// A server on HTTP runs none.
     scripts: Option<Scripts>,
 }
 
 impl Handler {
     /// Each request must carry its [`Actor`] among its extensions.
-    pub(crate) fn over_http(staff: Arc<Staff>) -> Self {
-        Self { staff, scripts: None }
+    pub(crate) fn over_http(services: Arc<Services>) -> Self {
+        Self { services, scripts: None }
     }
 
     async fn ask<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut Router<'_>) -> Result<T, ErrorData> + Send + 'static,
     ) -> Result<T, ErrorData> {
-        self.staff.clerks.ask(job).await.map_err(|error| ErrorData::internal_error(error.message, None))?
+        self.services.loaders.ask(job).await.map_err(|error| ErrorData::internal_error(error.message, None))?
     }
 }
 
 /// Who is calling, and through which client. Before 2026-07-28 a client gives its name only once, and HTTP keeps no
 /// state.
-fn caller(context: &Context) -> Actor {
-    let (http, client) = (context.extensions.get::<Parts>(), context.client_info().map(|client| client.name));
+fn caller(context: &McpContext) -> Actor {
+    let http = context.extensions.get::<Parts>();
+    let client = context.client_info().map(|client| client.name);
     let program = http.and_then(|http| http.headers.get(USER_AGENT)?.to_str().ok());
     let is_named = http.is_none() || context.meta.client_info().is_some();
     let actor = http.and_then(|http| http.extensions.get::<Actor>().cloned()).unwrap_or_else(|| local(None));
     actor.through(if is_named { client.as_deref() } else { program })
 }
 
-fn cursor(page: Page) -> String {
+fn cursor(page: PageRequest) -> String {
     page.and_then(|page| page.cursor).unwrap_or_default()
 }
 
@@ -99,7 +101,7 @@ impl ServerHandler for Handler {
     async fn initialize(
         &self,
         hello: InitializeRequestParams,
-        context: Context,
+        context: McpContext,
     ) -> Result<InitializeResult, ErrorData> {
         let mut answer = self.negotiate_initialize(&hello)?;
         if RESOURCE_TOOL_CLIENTS.iter().any(|client| hello.client_info.name.starts_with(client)) {
@@ -109,11 +111,11 @@ impl ServerHandler for Handler {
         Ok(answer)
     }
 
-    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(&self, _: PageRequest, _: McpContext) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(tools::list(self.scripts.is_some())))
     }
 
-    async fn call_tool(&self, call: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(&self, call: CallToolRequestParams, context: McpContext) -> Result<CallToolResponse, ErrorData> {
         let actor = caller(&context);
         if let Some(scripts) = self.scripts.as_ref().filter(|_| call.name == scripts::TOOL) {
             let client = actor.model_or_agent.unwrap_or_default();
@@ -123,26 +125,30 @@ impl ServerHandler for Handler {
         Ok(self.call(call, actor).await?.into())
     }
 
-    async fn list_skills(&self, page: Page, _: Context) -> Result<ListSkillsResult, ErrorData> {
+    async fn list_skills(&self, page: PageRequest, _: McpContext) -> Result<ListSkillsResult, ErrorData> {
         self.ask(|router| resources::list_skills(router, &cursor(page))).await
     }
 
-    async fn get_skill(&self, skill: GetSkillRequestParams, _: Context) -> Result<GetSkillResult, ErrorData> {
+    async fn get_skill(&self, skill: GetSkillRequestParams, _: McpContext) -> Result<GetSkillResult, ErrorData> {
         self.ask(move |router| resources::get_skill(router, &skill.uri)).await
     }
 
-    async fn list_resources(&self, page: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
+    async fn list_resources(&self, page: PageRequest, _: McpContext) -> Result<ListResourcesResult, ErrorData> {
         self.ask(|router| resources::list(router, &cursor(page))).await
     }
 
-    async fn list_resource_templates(&self, _: Page, _: Context) -> Result<ListResourceTemplatesResult, ErrorData> {
+    async fn list_resource_templates(
+        &self,
+        _: PageRequest,
+        _: McpContext,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
         Ok(ListResourceTemplatesResult::with_all_items(vec![resources::template()]))
     }
 
     async fn read_resource(
         &self,
         file: ReadResourceRequestParams,
-        _: Context,
+        _: McpContext,
     ) -> Result<ReadResourceResponse, ErrorData> {
         Ok(self.ask(move |router| resources::read(router, &file.uri)).await?.into())
     }
@@ -150,7 +156,7 @@ impl ServerHandler for Handler {
     async fn on_custom_request(
         &self,
         CustomRequest { method, .. }: CustomRequest,
-        _: Context,
+        _: McpContext,
     ) -> Result<CustomResult, ErrorData> {
         if WITH_PARAMS.contains(&method.as_str()) {
             let message = format!("the params of {method} lack a field, or one has the wrong type");

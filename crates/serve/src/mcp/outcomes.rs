@@ -2,18 +2,22 @@
 
 use std::fmt::Write;
 
-use skillhold_app::evolution::Actor;
-use skillhold_app::{Feedback, Reported};
+use skillhold_app::{Feedback, FeedbackReport};
+use skillhold_evolve::Actor;
 use skillhold_model::envelope::Envelope;
 use skillhold_model::{Code, Error, Result};
 
 use super::arguments::Arguments;
-use crate::staff::Staff;
+use crate::services::Services;
 
 pub(crate) const TOOL: &str = "report_outcome";
 pub(crate) const OUTCOMES: [&str; 4] = ["success", "failure", "wrong_skill", "no_skill"];
 
-pub(crate) async fn report(staff: &Staff, actor: Actor, arguments: &Arguments) -> Result<Envelope<Reported>> {
+pub(crate) async fn report(
+    services: &Services,
+    actor: Actor,
+    arguments: &Arguments,
+) -> Result<Envelope<FeedbackReport>> {
     let outcome = serde_json::from_value(arguments.required("outcome")?.into())
         .map_err(|_| Error::new(Code::Usage, format!("`outcome` must be one of {}", OUTCOMES.join(", "))))?;
     let missing = || {
@@ -24,9 +28,9 @@ pub(crate) async fn report(staff: &Staff, actor: Actor, arguments: &Arguments) -
     let [name, skill, note] =
         ["name", "skill", "note"].map(|key| arguments.text(key).map(|text| text.map(str::to_owned)));
     let feedback = Feedback { outcome, correlation_id, request: None, skill: name?.or(skill?), note: note? };
-    Ok(staff.report(actor, feedback).await)
+    Ok(services.report(actor, feedback).await)
 }
 
-pub(crate) fn reported(text: &mut String, _: &Envelope<Reported>, reported: &Reported) -> std::fmt::Result {
+pub(crate) fn reported(text: &mut String, _: &Envelope<FeedbackReport>, reported: &FeedbackReport) -> std::fmt::Result {
     writeln!(text, "Recorded as {}.", reported.feedback.id)
 }

@@ -8,9 +8,9 @@ use rmcp::model::{
 };
 use serde_json::Value;
 use skillhold_app::Router;
-use skillhold_app::route::{Card, Entry};
 use skillhold_model::text::clipped;
-use skillhold_model::{Class, Code, Error, RelPath, Result, SKILL_MD, SkillName};
+use skillhold_model::{Code, Error, ErrorClass, RelPath, Result, SKILL_MD, SkillName};
+use skillhold_route::{IndexEntry, IndexedSkill};
 
 const SCHEME: &str = "skill://";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
@@ -38,7 +38,7 @@ fn parse(uri: &str) -> Result<(SkillName, RelPath)> {
 /// `refusal` makes the protocol's error for what the client got wrong.
 fn protocol_error(error: &Error, refusal: fn(String) -> ErrorData) -> ErrorData {
     let message = [Some(error.to_string()), error.hint.clone()].into_iter().flatten().collect::<Vec<_>>().join("; ");
-    if matches!(error.class(), Class::BadInput | Class::Blocked) {
+    if matches!(error.class(), ErrorClass::BadInput | ErrorClass::Blocked) {
         refusal(message)
     } else {
         ErrorData::internal_error(message, None)
@@ -106,7 +106,7 @@ pub(crate) fn get_skill(router: &mut Router<'_>, asked: &str) -> Result<GetSkill
 
 pub(crate) fn list(router: &mut Router<'_>, cursor: &str) -> Result<ListResourcesResult, ErrorData> {
     let (skills, next_cursor) = router.offers(cursor, RESOURCES_A_PAGE).map_err(unlisted)?;
-    let resource = |Card { entry: Entry { name, .. }, description, .. }| {
+    let resource = |IndexedSkill { entry: IndexEntry { name, .. }, description, .. }| {
         Resource::new(uri(&name, SKILL_MD), name.as_str()).with_description(description).with_mime_type("text/markdown")
     };
     Ok(ListResourcesResult {

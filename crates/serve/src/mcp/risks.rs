@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use skillhold_app::App;
-use skillhold_app::graph::{Answer, Query};
+use skillhold_graph::{GraphAnswer, GraphQuery};
 use skillhold_model::Result;
 use skillhold_model::envelope::{Degradation, Envelope};
 use skillhold_model::risk::Severity;
@@ -17,11 +17,11 @@ pub(crate) const TOOL: &str = "explain_risk";
 const MOST_FLAWS: usize = 20;
 const MOST_ACTIONS: usize = 6;
 
-pub(crate) fn explain(app: &App<'_>, arguments: &Arguments) -> Result<Envelope<Answer>> {
-    app.explain_risk(arguments.required("id")?, &Query::usual(MOST_FLAWS))
+pub(crate) fn explain(app: &App<'_>, arguments: &Arguments) -> Result<Envelope<GraphAnswer>> {
+    app.explain_risk(arguments.required("id")?, &GraphQuery::usual(MOST_FLAWS))
 }
 
-pub(crate) fn explained(text: &mut String, envelope: &Envelope<Answer>, answer: &Answer) -> std::fmt::Result {
+pub(crate) fn explained(text: &mut String, envelope: &Envelope<GraphAnswer>, answer: &GraphAnswer) -> std::fmt::Result {
     writeln!(text, "{}. {}", answer.id, answer.summary)?;
     let rated = |severity: Option<Severity>| severity.map_or("unrated".to_owned(), |severity| severity.to_string());
     for one in &answer.advisories {

@@ -4,16 +4,16 @@ use std::fmt::Write;
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, ErrorData};
 use serde_json::Value;
-use skillhold_app::sandbox::Streams;
-use skillhold_app::{App, Ran, Run, Settings, Unattended};
+use skillhold_app::{App, RunOptions, RunReport, Settings, Unattended};
 use skillhold_model::Result;
 use skillhold_model::envelope::Envelope;
+use skillhold_sandbox::Streams;
 use tokio::sync::oneshot;
 
 use super::arguments::Arguments;
-use super::consent::{Outcome, Waiting};
+use super::consent::{ConsentOutcome, Waiting};
 use super::tools;
-use crate::mcp::Context;
+use crate::mcp::McpContext;
 
 pub(crate) const TOOL: &str = "run_skill_script";
 /// Of longer output, a model gets half this from the start and half from the end.
@@ -34,7 +34,7 @@ impl Drop for StopOnDrop {
     }
 }
 
-fn wanted(arguments: &Arguments) -> Result<Run> {
+fn wanted(arguments: &Arguments) -> Result<RunOptions> {
     let word = |value: &Value| match value {
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => value.as_str().map(str::to_owned),
@@ -42,13 +42,13 @@ fn wanted(arguments: &Arguments) -> Result<Run> {
     let words = |key| {
         arguments.get(key, "a list of strings", |list| list.as_array()?.iter().map(word).collect::<Option<Vec<_>>>())
     };
-    Ok(Run {
+    Ok(RunOptions {
         name: arguments.required("name")?.into(),
         script: arguments.required("script")?.into(),
         arguments: words("args")?.into_iter().flatten().map(Into::into).collect(),
         asks: words("permissions")?.unwrap_or_default(),
         correlation_id: arguments.correlation_id()?,
-        ..Run::default()
+        ..RunOptions::default()
     })
 }
 
@@ -56,10 +56,10 @@ impl Scripts {
     pub(crate) async fn call(
         &self,
         call: CallToolRequestParams,
-        context: &Context,
+        context: &McpContext,
         client: &str,
     ) -> Result<CallToolResponse, ErrorData> {
-        let answer = |envelope: Result<Envelope<Ran>>| {
+        let answer = |envelope: Result<Envelope<RunReport>>| {
             let has_failed =
                 envelope.as_ref().is_ok_and(|envelope| envelope.data().is_ok_and(|ran| ran.exit_code != 0));
             let mut result = tools::result(envelope, prose, client)?;
@@ -67,15 +67,15 @@ impl Scripts {
             Ok(result.into())
         };
         let mut run = match wanted(&Arguments(call.arguments.clone().unwrap_or_default())) {
-            Ok(run) => Run { agent: Some(client.to_owned()), ..run },
+            Ok(run) => RunOptions { agent: Some(client.to_owned()), ..run },
             Err(error) => return answer(Err(error)),
         };
         // What keeps the question from being known keeps the script from starting too, and is told then.
         let asked = run.clone();
         if let Ok(Some(question)) = self.apart(move |app| app.question_before(&asked)).await? {
             match self.waiting.ask(question, &call, context).await? {
-                Outcome::Settled(reply) => run.answer = reply,
-                Outcome::Deferred(question) => return Ok(question.into()),
+                ConsentOutcome::Settled(reply) => run.answer = reply,
+                ConsentOutcome::Deferred(question) => return Ok(question.into()),
             }
         }
         let streams = Streams::unattended();
@@ -88,13 +88,14 @@ impl Scripts {
         &self,
         work: impl FnOnce(&App<'_>) -> T + Send + 'static,
     ) -> Result<T, ErrorData> {
-        let ((done, answered), settings) = (oneshot::channel(), self.settings.clone());
+        let (done, answered) = oneshot::channel();
+        let settings = self.settings.clone();
         std::thread::Builder::new().spawn(move || done.send(work(&App::new(settings, &Unattended))).ok()).ok();
         answered.await.map_err(|_| ErrorData::internal_error("the script's thread has stopped", None))
     }
 }
 
-fn prose(text: &mut String, _: &Envelope<Ran>, ran: &Ran) -> std::fmt::Result {
+fn prose(text: &mut String, _: &Envelope<RunReport>, ran: &RunReport) -> std::fmt::Result {
     writeln!(text, "{}.", ran.ending())?;
     for (name, output) in
         [("Output", &ran.stdout), ("Errors", &ran.stderr)].into_iter().filter(|(_, output)| !output.is_empty())
@@ -106,8 +107,9 @@ fn prose(text: &mut String, _: &Envelope<Ran>, ran: &Ran) -> std::fmt::Result {
     }
     ran.notes.iter().try_for_each(|note| writeln!(text, "Note: {note}."))?;
     for ruling in &ran.withheld {
-        let (reasons, cure) = (ruling.reasons.join("; "), ruling.remediation.as_deref().unwrap_or_default());
-        writeln!(text, "Withheld: {} ({reasons}). {cure}.", ruling.permission)?;
+        let reasons = ruling.reasons.join("; ");
+        let fix = ruling.remediation.as_deref().unwrap_or_default();
+        writeln!(text, "Withheld: {} ({reasons}). {fix}.", ruling.permission)?;
         ruling.grant.iter().try_for_each(|command| writeln!(text, "  The user, and not you, can run: {command}"))?;
     }
     if !ran.closed.is_empty() {

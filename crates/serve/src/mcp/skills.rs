@@ -3,31 +3,31 @@
 use std::fmt::{self, Write};
 use std::path::Path;
 
-use skillhold_app::evolution::Actor;
-use skillhold_app::{Described, Find, Found, Loaded, Match, notice_of_moved_edits};
+use skillhold_app::{CapabilityInfo, FindOptions, FindResult, LoadedSkill, Match, notice_of_moved_edits};
+use skillhold_evolve::Actor;
 use skillhold_model::envelope::{Degradation, Envelope};
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Result, SKILL_MD};
 
 use super::arguments::Arguments;
 use super::tools::notes;
-use crate::staff::{Staff, USUAL_MATCHES};
+use crate::services::{Services, USUAL_MATCHES};
 
 pub(crate) const FIND: &str = "find_skill";
 pub(crate) const LOAD: &str = "load_skill";
 const NEAREST_NAMED: usize = 2;
 const MOST_DESCRIBED_CHARS: usize = 500;
 
-pub(crate) async fn find(staff: &Staff, actor: Actor, arguments: &Arguments) -> Result<Envelope<Found>> {
+pub(crate) async fn find(services: &Services, actor: Actor, arguments: &Arguments) -> Result<Envelope<FindResult>> {
     let limit =
         arguments.get("limit", "a whole number from 1", |limit| limit.as_f64().filter(|limit| *limit >= 1.0))?;
-    let find = Find::plain(limit.map_or(USUAL_MATCHES, |limit| limit as usize), false);
-    Ok(staff.find(actor, arguments.required("request")?.into(), find).await)
+    let find = FindOptions::plain(limit.map_or(USUAL_MATCHES, |limit| limit as usize), false);
+    Ok(services.find(actor, arguments.required("request")?.into(), find).await)
 }
 
-pub(crate) async fn load(staff: &Staff, actor: Actor, arguments: &Arguments) -> Result<Envelope<Loaded>> {
+pub(crate) async fn load(services: &Services, actor: Actor, arguments: &Arguments) -> Result<Envelope<LoadedSkill>> {
     let id = arguments.correlation_id()?;
-    Ok(staff.load(actor, arguments.required("name")?.into(), arguments.text("file")?.map(Into::into), id).await)
+    Ok(services.load(actor, arguments.required("name")?.into(), arguments.text("file")?.map(Into::into), id).await)
 }
 
 fn row(text: &mut String, skill: &Match) -> fmt::Result {
@@ -38,7 +38,7 @@ fn row(text: &mut String, skill: &Match) -> fmt::Result {
     Ok(())
 }
 
-pub(crate) fn found(text: &mut String, envelope: &Envelope<Found>, found: &Found) -> fmt::Result {
+pub(crate) fn found(text: &mut String, envelope: &Envelope<FindResult>, found: &FindResult) -> fmt::Result {
     let id = envelope.correlation_id;
     if found.matches.is_empty() {
         writeln!(text, "No skill fits this request. Go on without one, unless one of the nearest plainly does.")?;
@@ -54,7 +54,7 @@ pub(crate) fn found(text: &mut String, envelope: &Envelope<Found>, found: &Found
     notes(text, envelope, |lack| *lack != Degradation::ModelMissing)
 }
 
-pub(crate) fn loaded(text: &mut String, envelope: &Envelope<Loaded>, skill: &Loaded) -> fmt::Result {
+pub(crate) fn loaded(text: &mut String, envelope: &Envelope<LoadedSkill>, skill: &LoadedSkill) -> fmt::Result {
     if let Some(path) = &skill.edits_moved_to {
         writeln!(text, "Tell the user that {}.", notice_of_moved_edits(&skill.name, path))?;
     }
@@ -81,7 +81,7 @@ pub(crate) fn loaded(text: &mut String, envelope: &Envelope<Loaded>, skill: &Loa
     text.write_str(content)
 }
 
-fn introduce_card(text: &mut String, skill: &Loaded, capability: &Described) -> fmt::Result {
+fn introduce_card(text: &mut String, skill: &LoadedSkill, capability: &CapabilityInfo) -> fmt::Result {
     if capability.skill != skill.name {
         writeln!(text, "This is the card {} of the skill {}.", skill.name, capability.skill)?;
         locate(text, skill.path.as_deref().and_then(Path::parent))?;
@@ -92,7 +92,7 @@ fn introduce_card(text: &mut String, skill: &Loaded, capability: &Described) -> 
     Ok(())
 }
 
-fn introduce_skill(text: &mut String, skill: &Loaded) -> fmt::Result {
+fn introduce_skill(text: &mut String, skill: &LoadedSkill) -> fmt::Result {
     writeln!(text, "These are the instructions of the skill {}.", skill.name)?;
     locate(text, skill.folder.as_deref())?;
     if !skill.files.is_empty() {

@@ -10,9 +10,9 @@ use skillhold_model::{Code, Error, Result};
 
 use super::Handler;
 use super::scripts::Scripts;
-use super::transport::Lines;
-use crate::desk::{self, Embedding};
-use crate::staff::Staff;
+use super::transport::LineTransport;
+use crate::services::Services;
+use crate::worker_pool::{self, BackgroundEmbedder};
 
 /// Serves until `input` ends and every request on it has been answered. `ui` must not write to `output`.
 pub fn serve(
@@ -23,18 +23,18 @@ pub fn serve(
 ) -> Result<()> {
     let app = App::new(settings.clone(), ui);
     // One router answers all, in the order of asking.
-    let (desk, jobs) = desk::open();
-    let staff = Arc::new(Staff {
-        finders: desk.clone(),
-        clerks: desk.clone(),
-        reporters: desk,
+    let (worker_pool, jobs) = worker_pool::open();
+    let services = Arc::new(Services {
+        finders: worker_pool.clone(),
+        loaders: worker_pool.clone(),
+        reporters: worker_pool,
         recorder: None,
-        tally: Default::default(),
+        metrics: Default::default(),
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let scripts = Some(Scripts { settings: settings.clone(), waiting: Default::default() });
     let speak = async move {
-        match (Handler { staff, scripts }).serve(Lines::new(input, output)).await {
+        match (Handler { services, scripts }).serve(LineTransport::new(input, output)).await {
             Ok(session) => session.waiting().await.map(drop).map_err(failure),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(failure(cause)),
@@ -42,7 +42,7 @@ pub fn serve(
     };
     std::thread::scope(|threads| {
         let speaking = threads.spawn(move || runtime.block_on(speak));
-        jobs.work_through(&app, Some(&Embedding::start(settings)), ui)?;
+        jobs.work_through(&app, Some(&BackgroundEmbedder::start(settings)), ui)?;
         speaking.join().unwrap_or_else(|_| Err(failure("its thread has panicked")))
     })
 }

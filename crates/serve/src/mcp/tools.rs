@@ -8,14 +8,14 @@ use rmcp::model::{
 use serde::Serialize;
 use serde_json::{Value, json};
 use skillhold_app::advice;
-use skillhold_app::evolution::Actor;
+use skillhold_evolve::Actor;
 use skillhold_model::Result;
 use skillhold_model::envelope::{Degradation, Envelope};
 use skillhold_model::text::{clipped, some_of};
 
 use super::arguments::Arguments;
 use super::{Handler, outcomes, risks, scripts, skills};
-use crate::staff::or_failed;
+use crate::services::or_failed;
 
 /// These clients hand their model both the text and the envelope, unless the two are the same.
 const DOUBLING_CLIENTS: [&str; 2] = ["copilot", "kimi"];
@@ -33,7 +33,8 @@ pub(crate) fn list(runs_scripts: bool) -> Vec<Tool> {
             .annotate(ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false))
             .with_meta(MetaObject(object(meta)))
     };
-    let (text, texts) = (json!({ "type": "string" }), json!({ "type": "array", "items": { "type": "string" } }));
+    let text = json!({ "type": "string" });
+    let texts = json!({ "type": "array", "items": { "type": "string" } });
     let request = json!({ "type": "string", "description": "The task, in the user's own words" });
     let outcome = json!({ "type": "string", "enum": outcomes::OUTCOMES });
     let find = tool(
@@ -72,14 +73,15 @@ pub(crate) fn list(runs_scripts: bool) -> Vec<Tool> {
 
 impl Handler {
     pub(super) async fn call(&self, call: CallToolRequestParams, actor: Actor) -> Result<CallToolResult, ErrorData> {
-        let (staff, arguments) = (&*self.staff, Arguments(call.arguments.unwrap_or_default()));
+        let services = &*self.services;
+        let arguments = Arguments(call.arguments.unwrap_or_default());
         let client = &actor.model_or_agent.clone().unwrap_or_default();
         match &*call.name {
-            outcomes::TOOL => result(outcomes::report(staff, actor, &arguments).await, outcomes::reported, client),
-            skills::FIND => result(skills::find(staff, actor, &arguments).await, skills::found, client),
-            skills::LOAD => result(skills::load(staff, actor, &arguments).await, skills::loaded, client),
+            outcomes::TOOL => result(outcomes::report(services, actor, &arguments).await, outcomes::reported, client),
+            skills::FIND => result(skills::find(services, actor, &arguments).await, skills::found, client),
+            skills::LOAD => result(skills::load(services, actor, &arguments).await, skills::loaded, client),
             risks::TOOL => {
-                let explained = staff.clerks.ask(move |router| risks::explain(router.app, &arguments)).await;
+                let explained = services.loaders.ask(move |router| risks::explain(router.app, &arguments)).await;
                 result(explained.flatten(), risks::explained, client)
             }
             other => {

@@ -21,7 +21,7 @@ const LAST_ANSWERS: Duration = Duration::from_secs(60);
 /// A message, or the answer to a line that is none.
 type Line = Result<Box<ClientJsonRpcMessage>, Value>;
 
-pub(crate) struct Lines<W> {
+pub(crate) struct LineTransport<W> {
     incoming: UnboundedReceiver<Line>,
     output: W,
     unanswered: HashSet<RequestId>,
@@ -29,7 +29,7 @@ pub(crate) struct Lines<W> {
     asked: HashSet<RequestId>,
 }
 
-impl<W: Write> Lines<W> {
+impl<W: Write> LineTransport<W> {
     pub(crate) fn new(input: impl Read + Send + 'static, output: W) -> Self {
         let (sender, incoming) = mpsc::unbounded_channel();
         std::thread::spawn(move || {
@@ -67,8 +67,8 @@ fn parse(line: &[u8]) -> Option<Line> {
         Ok(value) => value,
         Err(cause) => return refuse(None, ErrorData::parse_error(format!("the line is not JSON: {cause}"), None)),
     };
-    let (has_id, id) =
-        (value.get("id").is_some(), value.get("id").filter(|id| id.is_string() || id.is_number()).cloned());
+    let has_id = value.get("id").is_some();
+    let id = value.get("id").filter(|id| id.is_string() || id.is_number()).cloned();
     let is_call = value.get("method").is_some_and(Value::is_string);
     if !is_call && ["result", "error"].iter().any(|key| value.get(key).is_some()) {
         return serde_json::from_value(value).ok().map(Ok);
@@ -114,7 +114,7 @@ fn answered_by<Q, R, N>(message: &JsonRpcMessage<Q, R, N>) -> Option<&RequestId>
     }
 }
 
-impl<W: Write + Send> Transport<RoleServer> for Lines<W> {
+impl<W: Write + Send> Transport<RoleServer> for LineTransport<W> {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {

@@ -10,12 +10,12 @@ use serde::{Serialize, de::DeserializeOwned};
 use skillhold_model::{Code, Error, Result};
 
 pub use self::salvage::Salvage;
-use crate::disk::{self, Guard};
+use crate::disk::{self, FileLock};
 
 /// Another process holds the write lock only while it inserts rows.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
-pub type Fallible<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+pub type SqlResult<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 #[derive(Debug)]
 pub struct Schema {
@@ -95,7 +95,7 @@ impl Database {
     fn connect(address: &Path, path: PathBuf, schema: &'static Schema) -> Result<Self> {
         let connection = Connection::open(address).map_err(|error| schema.failure(&path, &error))?;
         let database = Self { connection, path, schema };
-        database.with(|db| Ok(db.busy_timeout(PATIENCE)?))?;
+        database.with(|db| Ok(db.busy_timeout(TIMEOUT)?))?;
         if database.version()? < schema.migrations.len() {
             database.migrate()?;
         }
@@ -115,8 +115,9 @@ impl Database {
         // SQLite does not wait its turn when two processes switch a file to WAL at once.
         let lock =
             self.connection.path().is_some_and(|file| !file.is_empty()).then(|| self.path.with_extension("lock"));
-        let _turn = lock.map(|lock| Guard::exclusive(&lock, || ())).transpose()?;
-        let (version, steps) = (self.version()?, self.schema.migrations);
+        let _turn = lock.map(|lock| FileLock::exclusive(&lock, || ())).transpose()?;
+        let version = self.version()?;
+        let steps = self.schema.migrations;
         self.with(|db| {
             db.pragma_update(None, "journal_mode", "WAL")?;
             let tx = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
@@ -126,13 +127,13 @@ impl Database {
         })
     }
 
-    pub fn with<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
+    pub fn with<T>(&self, work: impl FnOnce(&Connection) -> SqlResult<T>) -> Result<T> {
         work(&self.connection).map_err(|error| self.schema.failure(&self.path, &*error))
     }
 
     /// Runs `work` as one SQL transaction. It survives a kill; it survives a power cut after the
     /// next barrier, or at once if `durable`.
-    pub fn write<T>(&self, durable: bool, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
+    pub fn write<T>(&self, durable: bool, work: impl FnOnce(&Connection) -> SqlResult<T>) -> Result<T> {
         disk::step()?;
         self.with(|db| {
             db.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
@@ -146,9 +147,9 @@ impl Database {
     /// Empties the log, which still has what was deleted. Returns false if a reader is in the way.
     pub fn empty_log(&self, waits: bool) -> Result<bool> {
         self.with(|db| {
-            db.busy_timeout(if waits { PATIENCE } else { Duration::ZERO })?;
+            db.busy_timeout(if waits { TIMEOUT } else { Duration::ZERO })?;
             let is_busy = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
-            db.busy_timeout(PATIENCE)?;
+            db.busy_timeout(TIMEOUT)?;
             Ok(!is_busy?)
         })
     }
@@ -168,6 +169,6 @@ impl Database {
     }
 }
 
-pub fn json(record: &impl Serialize) -> Fallible<String> {
+pub fn json(record: &impl Serialize) -> SqlResult<String> {
     Ok(serde_json::to_string(record)?)
 }

@@ -9,8 +9,8 @@ use rusqlite::{Connection, params_from_iter};
 use serde::Serialize;
 use skillhold_model::{Error, Result};
 
-use super::{Fallible, Schema, is_damage};
-use crate::disk::{self, Guard};
+use super::{Schema, SqlResult, is_damage};
+use crate::disk::{self, FileLock};
 
 /// What became of a damaged database.
 #[derive(Debug, Serialize)]
@@ -32,7 +32,7 @@ impl Schema {
         if !disk::exists(&file)? {
             return Ok(None);
         }
-        let _turn = Guard::exclusive(&file.with_extension("lock"), || ())?;
+        let _turn = FileLock::exclusive(&file.with_extension("lock"), || ())?;
         let failure = |cause: Box<dyn std::error::Error>| Error { hint: None, ..self.failure(&file, &*cause) };
         let old = Connection::open(&file).map_err(|cause| failure(cause.into()))?;
         let version = old.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).ok();
@@ -64,7 +64,7 @@ impl Schema {
         Ok(Some(Salvage { file, damaged_copy: data.join(aside), rows_kept, incomplete }))
     }
 
-    fn copy(&self, old: &Connection, fresh: &Path, version: usize) -> Fallible<Copied> {
+    fn copy(&self, old: &Connection, fresh: &Path, version: usize) -> SqlResult<Copied> {
         let mut new = Connection::open(fresh)?;
         let transaction = new.transaction()?;
         self.migrations.iter().take(version).try_for_each(|step| transaction.execute_batch(step))?;
@@ -80,7 +80,7 @@ impl Schema {
         Ok(copied)
     }
 
-    fn copy_table(&self, old: &Connection, new: &Connection, table: &str, copied: &mut Copied) -> Fallible<()> {
+    fn copy_table(&self, old: &Connection, new: &Connection, table: &str, copied: &mut Copied) -> SqlResult<()> {
         let mut columns = new.prepare("SELECT name FROM pragma_table_info(?)")?;
         let columns = columns.query_map([table], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?;
         let places = vec!["?"; columns.len()].join(", ");
@@ -121,7 +121,7 @@ struct Copied {
 }
 
 /// Shows `visit` each row that `sql` gives. A value that cannot be read is given as null.
-fn scan(db: &Connection, sql: &str, width: usize, mut visit: impl FnMut(Row) -> Fallible<()>) -> Fallible<()> {
+fn scan(db: &Connection, sql: &str, width: usize, mut visit: impl FnMut(Row) -> SqlResult<()>) -> SqlResult<()> {
     let mut statement = db.prepare(sql)?;
     let mut rows = statement.query([])?;
     while let Some(row) = rows.next()? {

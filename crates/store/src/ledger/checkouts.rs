@@ -70,10 +70,10 @@ impl Ledger {
     /// Forgets all about a checkout that is gone. With the last of a project go its grants, and it returns true.
     pub fn forget_checkout(&self, Identity { project, checkout }: &Identity) -> Result<bool> {
         let operations = self.operations(checkout)?;
-        let holdings = self.holdings(checkout)?;
+        let records = self.records(checkout)?;
         self.0.write(true, |db| {
             garbage::release(db, operations.iter().flat_map(|(_, operation)| operation.addresses()))?;
-            garbage::release(db, holdings.values().flat_map(|holding| holding.addresses()))?;
+            garbage::release(db, records.values().flat_map(|record| record.addresses()))?;
             for table in ["operations", "holdings", "uploads", "journals", "receipts"] {
                 db.execute(&format!("DELETE FROM {table} WHERE scope = ?"), [checkout.as_str()])?;
             }

@@ -10,9 +10,9 @@ use skillhold_model::{Digest, Result};
 
 use super::Ledger;
 use crate::Operation;
-use crate::database::Fallible;
+use crate::database::SqlResult;
 
-pub(super) fn release(db: &Connection, addresses: impl IntoIterator<Item = Digest>) -> Fallible<()> {
+pub(super) fn release(db: &Connection, addresses: impl IntoIterator<Item = Digest>) -> SqlResult<()> {
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO released VALUES (?)")?;
     addresses.into_iter().try_for_each(|address| Ok(insert.execute([address.to_string()]).map(drop)?))
 }

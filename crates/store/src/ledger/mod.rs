@@ -1,4 +1,4 @@
-//! The SQLite ledger: operations, holdings, uploads, receipts and the journal, each by checkout.
+//! The SQLite ledger: operations, install records, uploads, receipts and the journal, each by checkout.
 
 mod checkouts;
 mod garbage;
@@ -13,11 +13,11 @@ use skillhold_model::receipt::Receipt;
 use skillhold_model::{CheckoutId, Identity, Result, SkillName};
 
 pub use self::checkouts::Checkout;
-pub use self::permits::Amendment;
-pub use self::receipts::Occasion;
+pub use self::permits::GrantChange;
+pub use self::receipts::ReceiptEvent;
 use self::schema::SCHEMA;
 use crate::database::{Database, Salvage, json};
-use crate::{Holding, Journal, Operation, Phase, Rewind, Upload, Uploads};
+use crate::{InstallRecord, Journal, JournalPhase, Operation, Rewind, Upload, Uploads};
 
 #[derive(Debug)]
 pub struct Ledger(Database);
@@ -43,15 +43,15 @@ impl Ledger {
         SCHEMA.salvage(data)
     }
 
-    pub fn holdings(&self, checkout: &CheckoutId) -> Result<BTreeMap<SkillName, Holding>> {
-        let rows: Vec<(String, Holding)> =
+    pub fn records(&self, checkout: &CheckoutId) -> Result<BTreeMap<SkillName, InstallRecord>> {
+        let rows: Vec<(String, InstallRecord)> =
             self.0.records("SELECT skill, record FROM holdings WHERE scope = ?", [checkout.as_str()])?;
-        rows.into_iter().map(|(name, holding)| Ok((name.parse()?, holding))).collect()
+        rows.into_iter().map(|(name, record)| Ok((name.parse()?, record))).collect()
     }
 
-    pub fn holding(&self, checkout: &CheckoutId, skill: &SkillName) -> Result<Option<Holding>> {
+    pub fn record(&self, checkout: &CheckoutId, skill: &SkillName) -> Result<Option<InstallRecord>> {
         let sql = "SELECT 0, record FROM holdings WHERE scope = ? AND skill = ?";
-        Ok(self.0.records::<i64, _>(sql, [checkout.as_str(), skill.as_str()])?.pop().map(|(_, holding)| holding))
+        Ok(self.0.records::<i64, _>(sql, [checkout.as_str(), skill.as_str()])?.pop().map(|(_, record)| record))
     }
 
     pub fn uploads(&self, checkout: &CheckoutId) -> Result<Uploads> {
@@ -99,12 +99,12 @@ impl Ledger {
     }
 
     /// The journal of `checkout`, and how far its operation got.
-    pub fn journal(&self, checkout: &CheckoutId) -> Result<Option<(Phase, Journal)>> {
+    pub fn journal(&self, checkout: &CheckoutId) -> Result<Option<(JournalPhase, Journal)>> {
         let row = self.0.records("SELECT phase, record FROM journals WHERE scope = ?", [checkout.as_str()])?.pop();
         Ok(row.map(|(phase, journal)| match phase {
-            0_i64 => (Phase::Staging, journal),
-            1 => (Phase::Swapping, journal),
-            _ => (Phase::Committed, journal),
+            0_i64 => (JournalPhase::Staging, journal),
+            1 => (JournalPhase::Swapping, journal),
+            _ => (JournalPhase::Committed, journal),
         }))
     }
 
@@ -142,12 +142,12 @@ impl Ledger {
             let mut release = db.prepare("DELETE FROM holdings WHERE scope = ? AND skill = ?")?;
             for transfer in &operation.transfers {
                 match &transfer.after {
-                    Some(holding) => hold.execute([checkout.as_str(), transfer.skill.as_str(), &json(holding)?])?,
+                    Some(record) => hold.execute([checkout.as_str(), transfer.skill.as_str(), &json(record)?])?,
                     None => release.execute([checkout.as_str(), transfer.skill.as_str()])?,
                 };
             }
             permits::follow_operation(db, identity, id, operation)?;
-            receipts::insert(db, checkout, operation.at, Occasion::Plan(Some(id)), receipts)?;
+            receipts::insert(db, checkout, operation.at, ReceiptEvent::Plan(Some(id)), receipts)?;
             Ok(id)
         })
     }

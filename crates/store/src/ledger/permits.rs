@@ -7,11 +7,11 @@ use skillhold_model::{Digest, Identity, Result};
 
 use super::Ledger;
 use crate::Operation;
-use crate::database::{Fallible, json};
+use crate::database::{SqlResult, json};
 
 /// One change to the grants, and the entries that tell of it.
 #[derive(Debug)]
-pub struct Amendment<'a, G, E> {
+pub struct GrantChange<'a, G, E> {
     /// The ids of grants to delete.
     pub dropped: &'a [i64],
     /// Each new grant, with the digest that it is bound to.
@@ -23,7 +23,7 @@ pub struct Amendment<'a, G, E> {
 
 /// Ends the grants of each skill that the operation `id` removes, and brings back those that were ended by the
 /// operation that it reverses.
-pub(super) fn follow_operation(db: &Connection, identity: &Identity, id: i64, operation: &Operation) -> Fallible<()> {
+pub(super) fn follow_operation(db: &Connection, identity: &Identity, id: i64, operation: &Operation) -> SqlResult<()> {
     // A user's skill can be granted in any project that has no skill of that name.
     let sql = "UPDATE grants SET ended_by = ?1 WHERE ended_by IS NULL AND record ->> 'skill' = ?2 AND CASE
                    WHEN ?4 THEN NOT EXISTS (
@@ -62,7 +62,7 @@ impl Ledger {
     }
 
     /// Makes the whole change, or nothing if a grant to drop has gone already. Returns the new grants' ids.
-    pub fn amend<G: Serialize, E: Serialize>(&self, change: &Amendment<'_, G, E>) -> Result<Option<Vec<i64>>> {
+    pub fn amend<G: Serialize, E: Serialize>(&self, change: &GrantChange<'_, G, E>) -> Result<Option<Vec<i64>>> {
         // A revoked grant must not come back after a power cut.
         self.0.write(!change.dropped.is_empty(), |db| {
             for id in change.dropped {

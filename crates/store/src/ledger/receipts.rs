@@ -10,18 +10,18 @@ use skillhold_model::{CheckoutId, Digest, Result, SkillName};
 
 use super::Ledger;
 use crate::StoredReceipt;
-use crate::database::{Fallible, json};
+use crate::database::{SqlResult, json};
 
 /// What gave a receipt.
 #[derive(Debug, Clone, Copy)]
-pub enum Occasion {
+pub enum ReceiptEvent {
     /// A plan, and its operation if it was applied.
     Plan(Option<i64>),
     Confirmation,
     Verification,
 }
 
-impl Occasion {
+impl ReceiptEvent {
     fn columns(self) -> (&'static str, Option<i64>) {
         match self {
             Self::Plan(operation) => ("plan", operation),
@@ -37,7 +37,7 @@ impl Ledger {
         &self,
         checkout: &CheckoutId,
         at: Timestamp,
-        occasion: Occasion,
+        occasion: ReceiptEvent,
         receipts: &[Receipt],
     ) -> Result<()> {
         self.0.write(true, |db| insert(db, checkout, at, occasion, receipts))
@@ -63,9 +63,11 @@ impl Ledger {
         let sql = "SELECT occasion = 'confirmation', json_array(operation, json(record)) FROM receipts
                    WHERE scope = ? AND skill = ? AND occasion != 'verification' ORDER BY id";
         let rows = self.0.records::<bool, (Option<i64>, Receipt)>(sql, [checkout.as_str(), skill.as_str()])?;
-        let (mut plans, mut words) = (BTreeMap::new(), BTreeMap::new());
+        let mut plans = BTreeMap::new();
+        let mut words = BTreeMap::new();
         for (is_word, (operation, receipt)) in rows {
-            let (host, is_this) = (receipt.host().to_owned(), receipt.digest() == digest);
+            let host = receipt.host().to_owned();
+            let is_this = receipt.digest() == digest;
             if is_word {
                 words.insert(host, is_this.then_some(receipt));
             } else if is_this && receipt.is_of_an_install() && operation.is_none_or(|id| !undone.contains(&id)) {
@@ -107,11 +109,13 @@ pub(super) fn insert(
     db: &Connection,
     checkout: &CheckoutId,
     at: Timestamp,
-    occasion: Occasion,
+    occasion: ReceiptEvent,
     receipts: &[Receipt],
-) -> Fallible<()> {
+) -> SqlResult<()> {
     let sql = "INSERT INTO receipts (scope, at, occasion, operation, skill, host, record) VALUES (?, ?, ?, ?, ?, ?, ?)";
-    let (mut insert, at, (occasion, operation)) = (db.prepare(sql)?, at.to_string(), occasion.columns());
+    let mut insert = db.prepare(sql)?;
+    let at = at.to_string();
+    let (occasion, operation) = occasion.columns();
     for receipt in receipts {
         insert.execute(params![
             checkout.as_str(),

@@ -3,7 +3,7 @@
 use skillhold_model::receipt::Receipt;
 
 use crate::database::{Schema, parses};
-use crate::{Holding, Journal, Operation, Upload};
+use crate::{InstallRecord, Journal, Operation, Upload};
 
 const MIGRATIONS: [&str; 4] = [
     "
@@ -62,7 +62,7 @@ pub(super) const SCHEMA: Schema = Schema {
     migrations: &MIGRATIONS,
     records: &[
         ("operations", "record", parses::<Operation>),
-        ("holdings", "record", parses::<Holding>),
+        ("holdings", "record", parses::<InstallRecord>),
         ("journals", "record", parses::<Journal>),
         ("receipts", "record", parses::<Receipt>),
         ("uploads", "record", parses::<Upload>),

@@ -9,27 +9,27 @@ use serde::Serialize;
 use skillhold_install::Problem;
 use skillhold_model::envelope::Degradation;
 use skillhold_model::text::{count, some_of};
-use skillhold_model::{Class, Code, Error, Result, SkillName};
-use skillhold_route::scoreboard::{DEPTH, Label, Outcome, Scoreboard};
-use skillhold_route::{Mode, Request};
+use skillhold_model::{Code, Error, ErrorClass, Result, SkillName};
+use skillhold_route::scoreboard::{DEPTH, EvalOutcome, Label, Scoreboard};
+use skillhold_route::{RankingMode, SearchRequest};
 
 use self::cases::Cases;
-use super::{Find, Router};
+use super::{FindOptions, Router};
 
 #[derive(Debug)]
-pub struct Eval {
+pub struct EvalOptions {
     /// Files of requests, and folders of skills. With none, the installed skills' own tests.
     pub paths: Vec<PathBuf>,
     pub skill: Option<String>,
     pub lexical: bool,
     /// Leave the installed skills out of the ranking.
     pub alone: bool,
-    pub floors: Floors,
+    pub floors: EvalThresholds,
 }
 
 /// The shares below which an evaluation fails.
 #[derive(Debug, Clone, Copy)]
-pub struct Floors {
+pub struct EvalThresholds {
     pub hit_at_1: Option<f64>,
     pub hit_at_5: Option<f64>,
     pub mrr: Option<f64>,
@@ -42,12 +42,12 @@ pub struct Floors {
 #[derive(Debug, Serialize)]
 pub struct Evaluation {
     /// Hybrid if the model had a say in any request.
-    pub mode: Mode,
+    pub mode: RankingMode,
     pub skills: usize,
     #[serde(flatten)]
     pub scores: Scoreboard,
     /// The requests that did not get the answer that they are labelled with.
-    pub misses: Vec<Outcome>,
+    pub misses: Vec<EvalOutcome>,
     /// Why it fails.
     pub failures: Vec<String>,
     pub problems: Vec<Problem>,
@@ -56,19 +56,20 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
-    pub fn trouble(&self) -> Option<Class> {
-        (!self.failures.is_empty() || !self.problems.is_empty()).then_some(Class::Finding)
+    pub fn trouble(&self) -> Option<ErrorClass> {
+        (!self.failures.is_empty() || !self.problems.is_empty()).then_some(ErrorClass::Finding)
     }
 }
 
 impl Router<'_> {
     /// It takes the router, whose ranker then has drafts in it.
-    pub fn eval(mut self, eval: &Eval) -> Result<Evaluation> {
+    pub fn eval(mut self, eval: &EvalOptions) -> Result<Evaluation> {
         if eval.alone {
-            self.shelves.clear();
+            self.scope_indexes.clear();
         }
         self.refresh()?;
-        let (skill, mut cases) = (eval.skill.as_deref().map(SkillName::from_words).transpose()?, Cases::default());
+        let skill = eval.skill.as_deref().map(SkillName::from_words).transpose()?;
+        let mut cases = Cases::default();
         if eval.paths.is_empty() {
             cases.read_installed(&mut self, skill.as_ref())?;
         }
@@ -87,7 +88,7 @@ impl Router<'_> {
         }
         self.warn_of_unknown_skills(&cases)?;
 
-        let find = Find::plain(DEPTH, eval.lexical);
+        let find = FindOptions::plain(DEPTH, eval.lexical);
         let (mut outcomes, mode, degradation) = self.outcomes(&cases.requests, &find)?;
         let scores = Scoreboard::of(&outcomes);
         let mut failures = eval.floors.unmet_by(&scores);
@@ -111,15 +112,17 @@ impl Router<'_> {
     pub(crate) fn outcomes(
         &mut self,
         requests: &[(String, Label)],
-        find: &Find,
-    ) -> Result<(Vec<Outcome>, Mode, BTreeSet<Degradation>)> {
-        let (mut outcomes, mut mode, mut degradation) = (Vec::new(), Mode::Lexical, BTreeSet::new());
+        find: &FindOptions,
+    ) -> Result<(Vec<EvalOutcome>, RankingMode, BTreeSet<Degradation>)> {
+        let mut outcomes = Vec::new();
+        let mut mode = RankingMode::Lexical;
+        let mut degradation = BTreeSet::new();
         for (done, (query, label)) in requests.iter().enumerate() {
             self.app.ui.working(&format!("Ranking requests: {done} of {}", requests.len()));
-            let (ranking, lacks) = self.rank(&Request::new(query), find, None)?;
-            mode = if ranking.mode == Mode::Hybrid { Mode::Hybrid } else { mode };
+            let (ranking, lacks) = self.rank(&SearchRequest::new(query), find, None)?;
+            mode = if ranking.mode == RankingMode::Hybrid { RankingMode::Hybrid } else { mode };
             degradation.extend(lacks.into_iter().filter(|lack| *lack != Degradation::NoWords));
-            outcomes.push(Outcome::new(query.clone(), label.clone(), &ranking));
+            outcomes.push(EvalOutcome::new(query.clone(), label.clone(), &ranking));
         }
         Ok((outcomes, mode, degradation))
     }
@@ -146,7 +149,7 @@ impl Router<'_> {
     }
 }
 
-impl Floors {
+impl EvalThresholds {
     fn unmet_by(&self, scores: &Scoreboard) -> Vec<String> {
         let floors = [
             ("Hit@1", self.hit_at_1, scores.hit_at_1),
@@ -164,7 +167,7 @@ impl Floors {
 }
 
 /// Tests that state a `minimum_pass_rate` ask for that share of their requests, and for every near miss.
-fn own_rule_unmet(name: &SkillName, rate: f64, outcomes: &[Outcome]) -> Option<String> {
+fn own_rule_unmet(name: &SkillName, rate: f64, outcomes: &[EvalOutcome]) -> Option<String> {
     let own = outcomes.iter().filter(|outcome| outcome.label.names().contains(name));
     let (near_misses, fitting): (Vec<_>, Vec<_>) = own.partition(|outcome| matches!(outcome.label, Label::Not(_)));
     let found = fitting.iter().filter(|outcome| outcome.is_right()).count();

@@ -4,7 +4,7 @@ use skillhold_model::risk::Ecosystem;
 
 use super::Command;
 use crate::dependencies;
-use crate::watch::Watch;
+use crate::scan::ScanState;
 
 /// The options of installers whose value is no package.
 const INSTALL_VALUES: [&str; 22] = [
@@ -32,7 +32,7 @@ const INSTALL_VALUES: [&str; 22] = [
     "--workspace",
 ];
 
-impl Watch {
+impl ScanState {
     pub(super) fn installs(&mut self, command: Command<'_>) {
         let (ecosystem, skipped, takes_all) = match (command.name, Vec::from_iter(command.words().take(2)).as_slice()) {
             ("pip" | "pipx", ["install", ..]) | ("uv" | "poetry" | "pipenv", ["add" | "install", ..]) => {
@@ -49,14 +49,16 @@ impl Watch {
         };
         let take = if ecosystem == Ecosystem::Pypi { dependencies::pip } else { dependencies::npm };
         // What follows `uv run`, or a package that an option has named, is a program and no package.
-        let (mut words, mut is_named) = (command.words().skip(skipped), command.name == "uv");
+        let mut words = command.words().skip(skipped);
+        let mut is_named = command.name == "uv";
         while let Some(word) = words.next() {
             let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
             if ["--with", "--from", "--package", "--spec"].contains(&option)
                 || (option == "-p" && ecosystem == Ecosystem::Npm)
             {
                 is_named |= option != "--with";
-                let (listed, mut start) = (attached.or_else(|| words.next()).unwrap_or_default(), 0);
+                let listed = attached.or_else(|| words.next()).unwrap_or_default();
+                let mut start = 0;
                 // A comma also parts the bounds of one requirement.
                 let is_end =
                     |at: &usize| listed.get(at + 1..).is_some_and(|next| next.starts_with(char::is_alphabetic));

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::words::counted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub enum Language {
+pub enum BundleLanguage {
     #[serde(rename = "en")]
     English,
     #[serde(rename = "zh")]
@@ -90,7 +90,7 @@ const CHINESE: Words = Words {
     ],
 };
 
-impl Language {
+impl BundleLanguage {
     /// The one that most of `texts` is in.
     pub fn of(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let counts = texts.into_iter().map(|text| counted(text.as_ref()));
@@ -113,7 +113,7 @@ impl Language {
     }
 }
 
-impl FromStr for Language {
+impl FromStr for BundleLanguage {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {

@@ -10,17 +10,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use serde::Serialize;
 use skillhold_model::capability::{
-    BUNDLE_KEY, Capability, CapabilityId, Destination, Frontmatter, ID_KEY, Lineage, REVISION_KEY, Shipment, TAGS_KEY,
+    BUNDLE_KEY, BundleManifest, Capability, CapabilityDestination, CapabilityId, Frontmatter, ID_KEY, Lineage,
+    REVISION_KEY, TAGS_KEY,
 };
 use skillhold_model::text::{clipped, count, one_line, some_of};
 use skillhold_model::{RelPath, Result, SKILL_MD, SkillName, json, trigger_tests, yaml};
-use skillhold_store::{File, Folder, Kind};
+use skillhold_store::{File, FileKind, Folder};
 
-pub use self::language::Language;
+pub use self::language::BundleLanguage;
 use super::card::sibling;
-use super::{Bundle, EntryPoint, Member};
+use super::{Bundle, BundleMember, EntryPoint};
 use crate::check::MOST_DESCRIPTION_CHARS;
-use crate::markdown::{Link, Outline, follow, spliced};
+use crate::markdown::{MarkdownLink, Outline, follow, spliced};
 use crate::tree::Leaf;
 
 const DESTINATIONS: &str = "capability-destinations.json";
@@ -34,13 +35,13 @@ const MOST_ENTRY_TESTS: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Shape {
+pub enum BuildShape {
     Single,
     Pack,
 }
 
 #[derive(Debug)]
-pub struct Build {
+pub struct CompiledBundle {
     pub skills: BTreeMap<SkillName, Folder>,
     /// A pack's list of where each capability went.
     pub(super) destinations: Option<(&'static str, File)>,
@@ -59,7 +60,7 @@ pub(super) fn description(bundle: &Bundle, capability: &Capability) -> String {
 
 /// What `link` in a card leads to, if not another card: its path as seen from `references/`, and its file in
 /// the bundle, unless the compiler writes it. Authors link to files by where either the bundle or a skill has them.
-pub(super) fn linked_file(bundle: &Bundle, link: &Link) -> Option<(String, Option<String>)> {
+pub(super) fn linked_file(bundle: &Bundle, link: &MarkdownLink) -> Option<(String, Option<String>)> {
     let seen = follow(CARDS, &link.path)?.to_string();
     let in_bundle = BOOK.iter().find(|(_, compiled)| *compiled == seen).map(|(own, _)| (*own).to_owned());
     match in_bundle
@@ -67,21 +68,22 @@ pub(super) fn linked_file(bundle: &Bundle, link: &Link) -> Option<(String, Optio
         .filter(|path| bundle.tree.get(path).is_some())
     {
         Some(path) if !path.to_uppercase().ends_with("SKILL.MD") => Some((seen, Some(path))),
-        _ => [Shipment::INDEX, CHEATSHEET, SKILL_MD].contains(&&*seen).then_some((seen, None)),
+        _ => [BundleManifest::INDEX, CHEATSHEET, SKILL_MD].contains(&&*seen).then_some((seen, None)),
     }
 }
 
 impl Bundle {
     /// The shape that suits it, and why.
-    pub fn recommended_shape(&self) -> (Shape, String) {
+    pub fn recommended_shape(&self) -> (BuildShape, String) {
         let promoted = Vec::from_iter(self.capabilities.iter().filter(|one| one.is_promoted()).map(|one| &one.slug));
         let active = self.capabilities.iter().filter(|one| one.is_active()).count();
         if promoted.is_empty() {
-            return (Shape::Single, "no capability is promoted, so one entry point serves them all".into());
+            return (BuildShape::Single, "no capability is promoted, so one entry point serves them all".into());
         }
-        let (passed, entries) = (some_of(&promoted, 3), count(promoted.len() + 1, "entry point"));
+        let passed = some_of(&promoted, 3);
+        let entries = count(promoted.len() + 1, "entry point");
         (
-            Shape::Pack,
+            BuildShape::Pack,
             format!(
                 "{} of {active} passed the gate ({passed}); with the router, {entries} fit the budget of {}",
                 promoted.len(),
@@ -91,22 +93,22 @@ impl Bundle {
     }
 
     /// It must have passed [`Bundle::require_structure`].
-    pub fn compile(&self, shape: Shape) -> Result<Build> {
-        let compiler = Compiler { bundle: self, lineage: Lineage::of(&self.capabilities), shape };
-        let entry = if shape == Shape::Pack { &self.router } else { &self.entry };
+    pub fn compile(&self, shape: BuildShape) -> Result<CompiledBundle> {
+        let compiler = BundleCompiler { bundle: self, lineage: Lineage::of(&self.capabilities), shape };
+        let entry = if shape == BuildShape::Pack { &self.router } else { &self.entry };
         let mut skills = BTreeMap::from([(entry.name.clone(), compiler.holder(entry)?)]);
         for member in self.members().filter(|member| compiler.has_own_skill(member.own)) {
             skills.insert(member.own.slug.clone(), compiler.promoted(member)?);
         }
-        let destinations = (shape == Shape::Pack).then(|| (DESTINATIONS, File::plain(compiler.destinations())));
-        Ok(Build { skills, destinations })
+        let destinations = (shape == BuildShape::Pack).then(|| (DESTINATIONS, File::plain(compiler.destinations())));
+        Ok(CompiledBundle { skills, destinations })
     }
 }
 
-struct Compiler<'a> {
+struct BundleCompiler<'a> {
     bundle: &'a Bundle,
     lineage: Lineage<'a>,
-    shape: Shape,
+    shape: BuildShape,
 }
 
 fn put(folder: &mut Folder, path: &str, file: File) -> Result<()> {
@@ -128,16 +130,17 @@ fn skill_file(
     );
     let given = metadata.iter().filter(|(_, value)| !value.is_empty());
     let metadata = String::from_iter(given.map(|(key, value)| format!("  {key}: {}\n", yaml::scalar(value))));
-    let (name, description) = (yaml::scalar(name.as_str()), yaml::scalar(&one_line(description)));
+    let name = yaml::scalar(name.as_str());
+    let description = yaml::scalar(&one_line(description));
     File::plain(format!(
         "---\nname: {name}\ndescription: {description}\n{more}metadata:\n{metadata}---\n\n{}\n",
         body.trim()
     ))
 }
 
-impl<'a> Compiler<'a> {
+impl<'a> BundleCompiler<'a> {
     fn has_own_skill(&self, capability: &Capability) -> bool {
-        self.shape == Shape::Pack && capability.is_promoted()
+        self.shape == BuildShape::Pack && capability.is_promoted()
     }
 
     /// The most important first, and else in the bundle's order.
@@ -149,7 +152,9 @@ impl<'a> Compiler<'a> {
 
     /// The skill that holds every card.
     fn holder(&self, entry: &EntryPoint) -> Result<Folder> {
-        let (bundle, active, mut folder) = (self.bundle, self.active(), self.cards()?);
+        let bundle = self.bundle;
+        let active = self.active();
+        let mut folder = self.cards()?;
         for member in bundle.members().filter(|member| member.own.is_active()) {
             self.copy_own_files(member, CARDS, |other| Some(format!("{}.md", other.slug)), &mut folder)?;
             self.copy_linked_files(member, &mut folder)?;
@@ -159,12 +164,13 @@ impl<'a> Compiler<'a> {
             let page = leaf.page().map_err(|error| error.in_file(own))?;
             put(&mut folder, compiled, File::plain(self.relinked(&page.text)))?;
         }
-        let (metadata, body) = ([(BUNDLE_KEY, bundle.id.clone())], self.entry_page(&active, &folder));
+        let metadata = [(BUNDLE_KEY, bundle.id.clone())];
+        let body = self.entry_page(&active, &folder);
         let file = skill_file(&entry.name, &entry.description, &Frontmatter::default(), &metadata, &body);
         put(&mut folder, SKILL_MD, file)?;
-        put(&mut folder, Shipment::INDEX, File::plain(self.index_page(&active)))?;
+        put(&mut folder, BundleManifest::INDEX, File::plain(self.index_page(&active)))?;
         put(&mut folder, CHEATSHEET, File::plain(self.cheatsheet(&active)))?;
-        put(&mut folder, Shipment::FILE, self.shipment(None, bundle.capabilities.iter()))?;
+        put(&mut folder, BundleManifest::FILE, self.bundle_manifest(None, bundle.capabilities.iter()))?;
 
         let served = active.iter().filter(|one| !self.has_own_skill(one));
         let prompts = served.filter_map(|one| Some(bundle.tests(one).ok()?.fitting.into_iter().next()?.prompt));
@@ -177,22 +183,23 @@ impl<'a> Compiler<'a> {
 
     /// Each card that is served, where a skill has it.
     fn cards(&self) -> Result<Folder> {
-        let cards = Vec::from_iter(self.bundle.members()).into_par_iter().filter_map(|Member { own, card, .. }| {
-            let (path, card) = own.compiled_card().zip(card)?;
-            // Nothing leads to a deprecated card, so it leads nowhere either.
-            let file = if own.is_active() {
-                File::hash(Kind::Plain, card.blob.clone())
-            } else {
-                Ok(File::plain(unlinked(card.text())))
-            };
-            Some(RelPath::new(&path).and_then(|path| Ok((path, file?))))
-        });
+        let cards =
+            Vec::from_iter(self.bundle.members()).into_par_iter().filter_map(|BundleMember { own, card, .. }| {
+                let (path, card) = own.compiled_card().zip(card)?;
+                // Nothing leads to a deprecated card, so it leads nowhere either.
+                let file = if own.is_active() {
+                    File::hash(FileKind::Plain, card.blob.clone())
+                } else {
+                    Ok(File::plain(unlinked(card.text())))
+                };
+                Some(RelPath::new(&path).and_then(|path| Ok((path, file?))))
+            });
         Ok(Folder { files: cards.collect::<Result<_>>()?, ..Folder::default() })
     }
 
     /// Puts something at the end of each link in a card. Cards go unchanged, so a link by an old name gets a
     /// page that leads on.
-    fn copy_linked_files(&self, member: Member<'_>, folder: &mut Folder) -> Result<()> {
+    fn copy_linked_files(&self, member: BundleMember<'_>, folder: &mut Folder) -> Result<()> {
         for link in member.card.iter().flat_map(|card| &card.outline.links) {
             let path = follow(CARDS, &link.path).unwrap_or_default();
             if folder.files.contains_key(&path) {
@@ -210,8 +217,10 @@ impl<'a> Compiler<'a> {
     }
 
     /// A skill that refers to nothing outside its folder.
-    fn promoted(&self, member @ Member { own, card, .. }: Member<'_>) -> Result<Folder> {
-        let (bundle, mut folder, mut edits) = (self.bundle, Folder::default(), Vec::new());
+    fn promoted(&self, member @ BundleMember { own, card, .. }: BundleMember<'_>) -> Result<Folder> {
+        let bundle = self.bundle;
+        let mut folder = Folder::default();
+        let mut edits = Vec::new();
         let text = card.map_or("", |card| card.text());
         self.copy_own_files(member, "", |other| (other.id == own.id).then(|| SKILL_MD.into()), &mut folder)?;
         for link in card.iter().flat_map(|card| &card.outline.links) {
@@ -238,7 +247,11 @@ impl<'a> Compiler<'a> {
             SKILL_MD,
             skill_file(&own.slug, &description(bundle, own), &own.frontmatter, &metadata, &spliced(text, edits)),
         )?;
-        put(&mut folder, Shipment::FILE, self.shipment(Some(own.id.clone()), self.with_forebears(member.at)))?;
+        put(
+            &mut folder,
+            BundleManifest::FILE,
+            self.bundle_manifest(Some(own.id.clone()), self.with_forebears(member.at)),
+        )?;
         if let Some(tests) = bundle.tree.get(&super::tests_file(&own.slug)) {
             put(&mut folder, trigger_tests::QUERIES, tests.file()?)?;
         }
@@ -249,14 +262,14 @@ impl<'a> Compiler<'a> {
     /// leads to is.
     fn copy_own_files(
         &self,
-        member: Member<'_>,
+        member: BundleMember<'_>,
         beside: &str,
         card: impl Fn(&Capability) -> Option<String>,
         folder: &mut Folder,
     ) -> Result<()> {
         for (path, leaf) in member.files() {
-            let (here, own) =
-                (path.parent().unwrap_or_default(), RelPath::new(member.own.card.trim_end_matches(".md"))?);
+            let here = path.parent().unwrap_or_default();
+            let own = RelPath::new(member.own.card.trim_end_matches(".md"))?;
             let text = path.as_str().ends_with(".md").then(|| leaf.page().ok()).flatten().unwrap_or_default().text;
             let outline = Outline::of(&text);
             let leaving = outline
@@ -277,7 +290,7 @@ impl<'a> Compiler<'a> {
 
     /// A page of `book/`, with its links as they lead from `references/`.
     fn relinked(&self, text: &str) -> String {
-        let leads_to = |link: &Link| {
+        let leads_to = |link: &MarkdownLink| {
             let path = follow("book", &link.path)?;
             let page = BOOK
                 .iter()
@@ -295,7 +308,8 @@ impl<'a> Compiler<'a> {
         for old in 0..self.bundle.capabilities.len() {
             self.lineage.next(old).into_iter().for_each(|new| earlier.entry(new).or_default().push(old));
         }
-        let (mut all, mut pending) = (BTreeSet::new(), vec![at]);
+        let mut all = BTreeSet::new();
+        let mut pending = vec![at];
         while let Some(at) = pending.pop() {
             all.insert(at);
             pending.extend(earlier.remove(&at).unwrap_or_default());
@@ -304,7 +318,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Each reference is written in its one true form, so that a reader needs no other capability to follow it.
-    fn shipment<'c>(&self, own: Option<CapabilityId>, all: impl Iterator<Item = &'c Capability>) -> File {
+    fn bundle_manifest<'c>(&self, own: Option<CapabilityId>, all: impl Iterator<Item = &'c Capability>) -> File {
         let id = |name: &String| self.lineage.named(name).map_or(name.clone(), |other| other.id.to_string());
         let shipped = |one: &Capability| {
             let mut seen = BTreeSet::from([&one.slug]);
@@ -320,15 +334,16 @@ impl<'a> Compiler<'a> {
                 ..one.clone()
             }
         };
-        let (bundle_id, capabilities) = (self.bundle.id.clone(), all.map(shipped).collect());
-        File::plain(json::pretty(&Shipment { version: Shipment::FORMAT, bundle_id, own, capabilities }))
+        let bundle_id = self.bundle.id.clone();
+        let capabilities = all.map(shipped).collect();
+        File::plain(json::pretty(&BundleManifest { version: BundleManifest::FORMAT, bundle_id, own, capabilities }))
     }
 
     fn destinations(&self) -> String {
         #[derive(Serialize)]
         struct Row<'a> {
             capability_id: &'a CapabilityId,
-            destination: Destination,
+            destination: CapabilityDestination,
             skill: &'a SkillName,
             file: Option<String>,
         }
@@ -341,9 +356,9 @@ impl<'a> Compiler<'a> {
         let router = &self.bundle.router.name;
         let row = |one: &'a Capability| {
             let (destination, skill, file) = if one.is_promoted() {
-                (Destination::Promoted, &one.slug, Some(SKILL_MD.into()))
+                (CapabilityDestination::Promoted, &one.slug, Some(SKILL_MD.into()))
             } else {
-                (Destination::Router, router, one.compiled_card())
+                (CapabilityDestination::Router, router, one.compiled_card())
             };
             Row { capability_id: &one.id, destination, skill, file }
         };

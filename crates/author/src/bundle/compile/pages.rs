@@ -1,10 +1,10 @@
 //! The pages that the compiler writes. Whatever comes from a capability is escaped, and stays text.
 
-use skillhold_model::capability::{Capability, Shipment};
+use skillhold_model::capability::{BundleManifest, Capability};
 use skillhold_model::text::one_line;
 use skillhold_store::Folder;
 
-use super::{BOOK, CHEATSHEET, Compiler};
+use super::{BOOK, BundleCompiler, CHEATSHEET};
 use crate::markdown::escaped;
 
 /// The entry's table is read at each use, and hosts cut a long body. The index has the rest.
@@ -29,15 +29,17 @@ fn list(heading: &str, items: &[String]) -> String {
     if items.is_empty() { items } else { format!("## {heading}\n\n{items}\n") }
 }
 
-impl Compiler<'_> {
+impl BundleCompiler<'_> {
     fn joined(&self, items: &[String]) -> String {
         escaped(&items.join(self.bundle.language.words().between))
     }
 
     /// The body of the skill that holds every card, and the files in `folder`.
     pub(super) fn entry_page(&self, active: &[&Capability], folder: &Folder) -> String {
-        let (bundle, words) = (self.bundle, self.bundle.language.words());
-        let (mut table, mut shown) = (head(&words.table), 0);
+        let bundle = self.bundle;
+        let words = self.bundle.language.words();
+        let mut table = head(&words.table);
+        let mut shown = 0;
         for one in active.iter().take(MOST_ROWS) {
             let own =
                 if self.has_own_skill(one) { words.own_skill.replace("{}", one.slug.as_str()) } else { String::new() };
@@ -49,13 +51,14 @@ impl Compiler<'_> {
             if table.len() + row.len() > MOST_TABLE_BYTES {
                 break;
             }
-            (table, shown) = (table + &row, shown + 1);
+            table = table + &row;
+            shown = shown + 1;
         }
         if shown < active.len() {
             table += &format!("\n{}\n", words.more_rows.replace("{}", &(active.len() - shown).to_string()));
         }
         let [(_, overview), (_, glossary)] = BOOK;
-        let pages = [(Shipment::INDEX, true), (CHEATSHEET, true), (overview, false), (glossary, false)]
+        let pages = [(BundleManifest::INDEX, true), (CHEATSHEET, true), (overview, false), (glossary, false)]
             .into_iter()
             .zip(words.pages);
         let pages = pages.filter(|((path, is_ours), _)| *is_ours || folder.files.contains_key(*path));
@@ -73,7 +76,8 @@ impl Compiler<'_> {
     pub(super) fn index_page(&self, active: &[&Capability]) -> String {
         let words = self.bundle.language.words();
         let rows = active.iter().map(|one| {
-            let (intents, keywords) = (self.joined(&one.intents), self.joined(&one.keywords));
+            let intents = self.joined(&one.intents);
+            let keywords = self.joined(&one.keywords);
             let card = format!("[{0}](capabilities/{0}.md)", one.slug);
             row(&[one.id.as_str(), &escaped(&one.title), &one.importance.to_string(), &intents, &keywords, &card])
         });

@@ -7,8 +7,8 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean};
 use skillhold_store::File;
 
-use super::Outcome;
-use crate::bundle::{Bundle, Member};
+use super::LifecycleOutcome;
+use crate::bundle::{Bundle, BundleMember};
 use crate::markdown::{slice, spliced};
 use crate::starter::title_of;
 
@@ -18,7 +18,7 @@ pub(super) struct Draft<'a> {
     pub lineage: Lineage<'a>,
     /// By place. New ones come after those of the bundle.
     pub changed: BTreeMap<usize, Capability>,
-    pub outcome: Outcome,
+    pub outcome: LifecycleOutcome,
 }
 
 pub(super) fn refusal(message: impl Into<String>, hint: impl Into<String>) -> Error {
@@ -37,10 +37,10 @@ pub(super) fn extend<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
 impl<'a> Draft<'a> {
     pub(super) fn of(bundle: &'a Bundle) -> Self {
         let lineage = Lineage::of(&bundle.capabilities);
-        Self { bundle, lineage, changed: BTreeMap::new(), outcome: Outcome::default() }
+        Self { bundle, lineage, changed: BTreeMap::new(), outcome: LifecycleOutcome::default() }
     }
 
-    pub(super) fn named(&self, name: &str) -> Result<Member<'a>> {
+    pub(super) fn named(&self, name: &str) -> Result<BundleMember<'a>> {
         self.lineage.place(name).and_then(|at| self.bundle.member(at)).ok_or_else(|| {
             let slugs = || self.bundle.capabilities.iter().filter(|one| one.is_active()).map(|one| one.slug.as_str());
             let hint = did_you_mean(name, slugs()).unwrap_or_else(|| format!("it has {}", some_of(slugs(), 8)));
@@ -48,7 +48,7 @@ impl<'a> Draft<'a> {
         })
     }
 
-    pub(super) fn active(&self, name: &str) -> Result<Member<'a>> {
+    pub(super) fn active(&self, name: &str) -> Result<BundleMember<'a>> {
         let member = self.named(name)?;
         if member.own.is_active() {
             return Ok(member);
@@ -61,7 +61,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The copy to change. Its revision rises once, however often it is asked for.
-    pub(super) fn edit(&mut self, Member { at, own, .. }: Member<'_>) -> &mut Capability {
+    pub(super) fn edit(&mut self, BundleMember { at, own, .. }: BundleMember<'_>) -> &mut Capability {
         self.changed.entry(at).or_insert_with(|| Capability { revision: own.revision.saturating_add(1), ..own.clone() })
     }
 
@@ -99,7 +99,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Puts a copy of the card of `model` at `path`, with a copy of its files, to which it then refers.
-    fn copy_card(&mut self, model: Member<'_>, path: &str) -> Result<()> {
+    fn copy_card(&mut self, model: BundleMember<'_>, path: &str) -> Result<()> {
         let Some(card) = model.card else { return Ok(()) };
         let [from, to] = [&model.own.card, path].map(|card| card.trim_end_matches(".md"));
         let mut text = card.text().to_owned();
@@ -130,8 +130,9 @@ impl<'a> Draft<'a> {
     }
 
     /// A new capability that starts as a copy of `model`, behind the router. Returns its place.
-    pub(super) fn offspring(&mut self, slug: &str, model: Member<'_>) -> Result<usize> {
-        let (slug, old) = (self.free_slug(slug, None)?, model.own);
+    pub(super) fn offspring(&mut self, slug: &str, model: BundleMember<'_>) -> Result<usize> {
+        let slug = self.free_slug(slug, None)?;
+        let old = model.own;
         let id = self.free_id(old.id.domain(), &slug)?;
         let new = Capability {
             title: Some(title_of(slug.as_str())).filter(|title| title.len() > 1).unwrap_or_else(|| old.title.clone()),

@@ -7,29 +7,30 @@ use skillhold_model::{RelPath, Result};
 use skillhold_store::File;
 
 use super::draft::{Draft, extend};
-use crate::bundle::card::{Card, sibling};
-use crate::markdown::{Link, spliced};
+use crate::bundle::card::{CardFile, sibling};
+use crate::markdown::{MarkdownLink, spliced};
 
 /// The capabilities that a step has renamed or retired, in the bundle as it is afterwards.
-struct Moved<'a> {
+struct RenamedCapabilities<'a> {
     lineage: Lineage<'a>,
     places: BTreeSet<usize>,
 }
 
 impl Draft<'_> {
     pub(super) fn follow(&mut self) -> Result<()> {
-        let (all, bundle) = (self.all(), self.bundle);
+        let all = self.all();
+        let bundle = self.bundle;
         let has_moved = |(at, new): &(&usize, &Capability)| {
             bundle.capabilities.get(**at).is_some_and(|old| (&old.slug, old.status) != (&new.slug, new.status))
         };
         let places = self.changed.iter().filter(has_moved).map(|(at, _)| *at).collect();
-        let moved = Moved { lineage: Lineage::of(&all), places };
+        let moved = RenamedCapabilities { lineage: Lineage::of(&all), places };
 
         for (at, own) in all.iter().enumerate().filter(|(_, own)| own.is_active()) {
             let member = bundle.member(at);
             // The step itself may have moved or copied the card.
             let written = self.outcome.edits.get(own.card.as_str()).and_then(Option::as_ref);
-            let written = written.map(|file| Card::in_leaf(&file.into())).transpose()?;
+            let written = written.map(|file| CardFile::in_leaf(&file.into())).transpose()?;
             let card = written.as_ref().or(member.and_then(|member| member.card));
             let relinked = card.and_then(|card| moved.relinked(own, card));
 
@@ -51,7 +52,7 @@ impl Draft<'_> {
     }
 }
 
-impl Moved<'_> {
+impl RenamedCapabilities<'_> {
     /// The active capabilities that `name` now leads to, if it is one that has moved.
     fn ends(&self, name: &str) -> Option<Vec<&Capability>> {
         self.places.contains(&self.lineage.place(name)?).then(|| self.lineage.living(name).collect())
@@ -72,8 +73,8 @@ impl Moved<'_> {
     }
 
     /// The text of the card of `own`, if any of its links must change.
-    fn relinked(&self, own: &Capability, card: &Card) -> Option<String> {
-        let edit = |link: &Link| match self.ends(sibling(link)?)?.as_slice() {
+    fn relinked(&self, own: &Capability, card: &CardFile) -> Option<String> {
+        let edit = |link: &MarkdownLink| match self.ends(sibling(link)?)?.as_slice() {
             [only] if only.id != own.id => Some(link.redirect(card.text(), Some(&format!("{}.md", only.slug)))),
             // The old name leads to all the parts of a split.
             [_, _, ..] => None,

@@ -15,11 +15,11 @@ use skillhold_model::capability::{Capability, Criterion, Importance};
 
 use self::draft::Draft;
 use super::Bundle;
-use crate::Edits;
+use crate::FileEdits;
 
 #[derive(Debug, Clone)]
-pub enum Step {
-    Revise(String, Box<Revision>),
+pub enum LifecycleStep {
+    Revise(String, Box<CapabilityEdit>),
     /// Raises the revision of each capability that has changed since the last build.
     ReviseChanged,
     Split {
@@ -45,7 +45,7 @@ pub enum Step {
     },
 }
 
-impl Step {
+impl LifecycleStep {
     /// The word after `skillhold bundle`.
     pub fn command(&self) -> &'static str {
         match self {
@@ -61,7 +61,7 @@ impl Step {
 
 /// What a revision changes. Intents and keywords are added.
 #[derive(Debug, Clone, Default)]
-pub struct Revision {
+pub struct CapabilityEdit {
     pub slug: Option<String>,
     pub title: Option<String>,
     pub one_liner: Option<String>,
@@ -72,26 +72,26 @@ pub struct Revision {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Outcome {
+pub struct LifecycleOutcome {
     /// Each capability that has changed or is new, as it is now.
     pub capabilities: Vec<Capability>,
     /// What is left for the author to write.
     pub next_steps: Vec<String>,
     #[serde(skip)]
-    pub edits: Edits,
+    pub edits: FileEdits,
 }
 
 impl Bundle {
-    pub fn step(&self, step: &Step) -> Result<Outcome> {
+    pub fn step(&self, step: &LifecycleStep) -> Result<LifecycleOutcome> {
         let mut draft = Draft::of(self);
         match step {
-            Step::Revise(name, revision) => draft.revise(name, revision)?,
-            Step::ReviseChanged => draft.revise_changed()?,
-            Step::Split { capability, into } => draft.split(capability, into)?,
-            Step::Merge { capabilities, into } => draft.merge(capabilities, into)?,
-            Step::Deprecate { capability, by } => draft.deprecate(capability, by.as_deref())?,
-            Step::Promote { capability, passed } => draft.promote(capability, passed)?,
-            Step::Demote { capability } => draft.demote(draft.active(capability)?),
+            LifecycleStep::Revise(name, revision) => draft.revise(name, revision)?,
+            LifecycleStep::ReviseChanged => draft.revise_changed()?,
+            LifecycleStep::Split { capability, into } => draft.split(capability, into)?,
+            LifecycleStep::Merge { capabilities, into } => draft.merge(capabilities, into)?,
+            LifecycleStep::Deprecate { capability, by } => draft.deprecate(capability, by.as_deref())?,
+            LifecycleStep::Promote { capability, passed } => draft.promote(capability, passed)?,
+            LifecycleStep::Demote { capability } => draft.demote(draft.active(capability)?),
         }
         draft.follow()?;
         draft.write()

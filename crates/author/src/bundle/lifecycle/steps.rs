@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use skillhold_model::capability::{Capability, Criterion, Destination, Status};
+use skillhold_model::capability::{Capability, CapabilityDestination, CapabilityStatus, Criterion};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, trigger_tests};
 use skillhold_store::File;
 
-use super::Revision;
+use super::CapabilityEdit;
 use super::draft::{Draft, extend, refusal};
 use crate::bundle::history::LastBuild;
-use crate::bundle::{LAST_BUILD, Member, tests_file};
+use crate::bundle::{BundleMember, LAST_BUILD, tests_file};
 
 impl Draft<'_> {
-    pub(super) fn revise(&mut self, name: &str, revision: &Revision) -> Result<()> {
+    pub(super) fn revise(&mut self, name: &str, revision: &CapabilityEdit) -> Result<()> {
         let member = self.named(name)?;
-        let Revision { slug, title, one_liner, importance, rationale, intents, keywords } = revision.clone();
+        let CapabilityEdit { slug, title, one_liner, importance, rationale, intents, keywords } = revision.clone();
         let slug = slug
             .filter(|slug| slug != member.own.slug.as_str())
             .map(|slug| self.free_slug(&slug, Some(member.at)))
@@ -36,7 +36,8 @@ impl Draft<'_> {
         extend(&mut own.aliases, &[member.own.slug.to_string()]);
         own.slug = slug.clone();
         // A card with a folder of files stays with them.
-        let (old, new) = (&member.own.card, format!("cards/{slug}.md"));
+        let old = &member.own.card;
+        let new = format!("cards/{slug}.md");
         let is_shared = self.bundle.capabilities.iter().filter(|other| other.card == *old).count() > 1;
         if !is_shared && !self.bundle.tree.has(old.trim_end_matches(".md")) && self.move_file(old, &new)? {
             self.edit(member).card = new;
@@ -71,7 +72,7 @@ impl Draft<'_> {
             some_of(parts.iter().map(|part| &part.card), 4)
         );
         let ids = parts.iter().map(|part| part.id.to_string()).collect();
-        self.retire(member, Status::Split).split_into = ids;
+        self.retire(member, CapabilityStatus::Split).split_into = ids;
         self.outcome.next_steps.push(next);
         let tests = Some(tests_file(&member.own.slug)).filter(|tests| self.bundle.tree.has(tests));
         self.outcome.next_steps.extend(tests.map(|tests| format!("deal the cases of {tests} out to the parts")));
@@ -97,14 +98,15 @@ impl Draft<'_> {
             None => self.offspring(into, first)?,
         };
         let Some(whole) = self.changed.get_mut(&at) else { return Ok(()) };
-        for Member { own, .. } in members.values() {
+        for BundleMember { own, .. } in members.values() {
             extend(&mut whole.intents, &own.intents);
             extend(&mut whole.keywords, &own.keywords);
             extend(&mut whole.also_read, &own.also_read);
             extend(&mut whole.source_evidence, &own.source_evidence);
             whole.importance = whole.importance.min(own.importance);
         }
-        let (id, cards) = (whole.id.to_string(), some_of(members.values().map(|member| &member.own.card), 4));
+        let id = whole.id.to_string();
+        let cards = some_of(members.values().map(|member| &member.own.card), 4);
         self.outcome.next_steps.push(format!("write what is worth keeping of {cards} into {}", whole.card));
         let own_tests = tests_file(&whole.slug);
         let tests = members.values().map(|member| self.bundle.tests(member.own)).collect::<Result<Vec<_>>>()?;
@@ -114,26 +116,27 @@ impl Draft<'_> {
             self.outcome.next_steps.push(format!("move their tests into {own_tests}"));
         }
         for member in members.into_values() {
-            self.retire(member, Status::Merged).merged_into = Some(id.clone());
+            self.retire(member, CapabilityStatus::Merged).merged_into = Some(id.clone());
         }
         Ok(())
     }
 
     pub(super) fn deprecate(&mut self, name: &str, by: Option<&str>) -> Result<()> {
         // One that is deprecated may still get a successor.
-        let member = self.named(name).ok().filter(|member| by.is_some() && member.own.status == Status::Deprecated);
+        let member =
+            self.named(name).ok().filter(|member| by.is_some() && member.own.status == CapabilityStatus::Deprecated);
         let member = member.map_or_else(|| self.active(name), Ok)?;
-        if let Some(heir) = by.map(|by| self.active(by)).transpose()? {
-            extend(&mut self.edit(heir).supersedes, &[member.own.id.to_string()]);
+        if let Some(successor) = by.map(|by| self.active(by)).transpose()? {
+            extend(&mut self.edit(successor).supersedes, &[member.own.id.to_string()]);
         }
-        self.retire(member, Status::Deprecated);
+        self.retire(member, CapabilityStatus::Deprecated);
         Ok(())
     }
 
     pub(super) fn promote(&mut self, name: &str, passed: &[Criterion]) -> Result<()> {
         let member = self.active(name)?;
         let mut promotion = member.own.promotion.clone().unwrap_or_default();
-        promotion.destination = Destination::Promoted;
+        promotion.destination = CapabilityDestination::Promoted;
         promotion.gate.0.extend(passed.iter().map(|criterion| (*criterion, true)));
         if let Some(lacks) = promotion.gate.lacks() {
             let lacks = lacks.replace("independent_", "");
@@ -150,7 +153,7 @@ impl Draft<'_> {
     }
 
     /// Demotes a less important capability, if the budget has no place for `member` beside it.
-    fn make_room(&mut self, name: &str, member: Member<'_>) -> Result<()> {
+    fn make_room(&mut self, name: &str, member: BundleMember<'_>) -> Result<()> {
         let budget = self.bundle.budget;
         let others = self.bundle.members().filter(|other| other.own.is_promoted() && other.at != member.at);
         let others = Vec::from_iter(others);
@@ -169,15 +172,15 @@ impl Draft<'_> {
         Ok(())
     }
 
-    pub(super) fn demote(&mut self, member: Member<'_>) {
+    pub(super) fn demote(&mut self, member: BundleMember<'_>) {
         if member.own.is_promoted()
             && let Some(promotion) = &mut self.edit(member).promotion
         {
-            promotion.destination = Destination::Router;
+            promotion.destination = CapabilityDestination::Router;
         }
     }
 
-    fn retire(&mut self, member: Member<'_>, status: Status) -> &mut Capability {
+    fn retire(&mut self, member: BundleMember<'_>, status: CapabilityStatus) -> &mut Capability {
         self.demote(member);
         let own = self.edit(member);
         own.status = status;

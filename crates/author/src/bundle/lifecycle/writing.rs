@@ -4,18 +4,19 @@
 use std::collections::BTreeMap;
 
 use skillhold_model::capability::{BUNDLE_FILE, Capability, Lineage};
-use skillhold_model::yaml::Node;
+use skillhold_model::yaml::YamlNode;
 use skillhold_model::{Code, Error, RelPath, Result};
 use skillhold_store::File;
 
-use super::Outcome;
+use super::LifecycleOutcome;
 use super::draft::Draft;
 use crate::bundle::{Bundle, patch, rules, schema};
-use crate::{Finding, Tree};
+use crate::{CheckFinding, FileTree};
 
 impl Draft<'_> {
-    pub(super) fn write(mut self) -> Result<Outcome> {
-        let (before, meant) = (self.bundle, self.all());
+    pub(super) fn write(mut self) -> Result<LifecycleOutcome> {
+        let before = self.bundle;
+        let meant = self.all();
         let Some(node) = before.root.get("capabilities").filter(|_| !self.changed.is_empty()) else {
             return Ok(self.outcome);
         };
@@ -36,9 +37,9 @@ impl Draft<'_> {
 }
 
 /// Bad YAML is the patch's fault. A bad value, such as a title that is too short, is the author's.
-fn read_back(tree: Tree) -> Result<Bundle> {
+fn read_back(tree: FileTree) -> Result<Bundle> {
     let (saved, root) = schema::parse(&tree).map_err(|_| by_hand())?;
-    let first_error = |findings: Vec<Finding>| findings.into_iter().find(Finding::is_error);
+    let first_error = |findings: Vec<CheckFinding>| findings.into_iter().find(CheckFinding::is_error);
     schema::interpret(tree, saved, root).map_err(|findings| first_error(findings).map_or_else(by_hand, unplaced))
 }
 
@@ -50,7 +51,7 @@ fn by_hand() -> Error {
 }
 
 /// Its line is that of a text which is never written.
-fn unplaced(finding: Finding) -> Error {
+fn unplaced(finding: CheckFinding) -> Error {
     Error { file: None, line: None, ..Error::from(finding) }
 }
 
@@ -62,9 +63,9 @@ fn says_just(after: &Bundle, meant: &[Capability], before: &Bundle) -> bool {
 }
 
 /// An error of structure that is one more of its rule than there were `before`. A step may leave old ones.
-fn new_error(before: &Bundle, after: &Bundle) -> Option<Finding> {
+fn new_error(before: &Bundle, after: &Bundle) -> Option<CheckFinding> {
     let errors = |bundle: &Bundle| {
-        rules::structure(bundle, &Lineage::of(&bundle.capabilities)).into_iter().filter(Finding::is_error)
+        rules::structure(bundle, &Lineage::of(&bundle.capabilities)).into_iter().filter(CheckFinding::is_error)
     };
     let mut known = BTreeMap::new();
     for finding in errors(before) {
@@ -78,9 +79,9 @@ fn new_error(before: &Bundle, after: &Bundle) -> Option<Finding> {
 }
 
 /// The values that no step changes: all but those of the contract in the first `count` capabilities.
-fn unread(root: &Node, count: usize) -> Vec<serde_json::Value> {
-    let capabilities = root.get("capabilities").and_then(Node::items).unwrap_or_default().iter().take(count);
-    let own = capabilities.flat_map(Node::entries).filter(|(key, _)| !schema::KEYS.contains(key) && *key != "<<");
+fn unread(root: &YamlNode, count: usize) -> Vec<serde_json::Value> {
+    let capabilities = root.get("capabilities").and_then(YamlNode::items).unwrap_or_default().iter().take(count);
+    let own = capabilities.flat_map(YamlNode::entries).filter(|(key, _)| !schema::KEYS.contains(key) && *key != "<<");
     root.entries().filter(|(key, _)| *key != "capabilities").chain(own).map(|(_, value)| value.to_json()).collect()
 }
 

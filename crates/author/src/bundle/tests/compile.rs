@@ -5,8 +5,8 @@ use skillhold_model::{SkillFile, SkillPart};
 use skillhold_store::Folder;
 
 use super::{Kitchen, LIST};
-use crate::Tree;
-use crate::bundle::Shape;
+use crate::FileTree;
+use crate::bundle::BuildShape;
 use crate::check::{HostRules, KeySupport, check};
 
 /// Holds a skill to the specification alone.
@@ -22,10 +22,10 @@ impl HostRules for NoHosts {
     }
 }
 
-fn skills(kitchen: &Kitchen, shape: Shape) -> Vec<Folder> {
+fn skills(kitchen: &Kitchen, shape: BuildShape) -> Vec<Folder> {
     let skills = kitchen.bundle().compile(shape).unwrap().skills;
     for (name, folder) in &skills {
-        assert_eq!(check(&Tree::from(folder), name.as_str(), &NoHosts, &[]).findings, []);
+        assert_eq!(check(&FileTree::from(folder), name.as_str(), &NoHosts, &[]).findings, []);
     }
     skills.into_values().collect()
 }
@@ -36,7 +36,8 @@ fn text(folder: &Folder, path: &str) -> String {
 
 /// The cells of a page's table, as a reader sees them.
 fn cells(page: &str) -> Vec<String> {
-    let (mut cells, mut open) = (Vec::new(), None);
+    let mut cells = Vec::new();
+    let mut open = None;
     for event in Parser::new_ext(page, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
         match event {
             Event::Start(Tag::TableCell) => open = Some(String::new()),
@@ -58,7 +59,7 @@ fn colons_pipes_and_quotes_stay_text() {
     let kitchen = ["Make soup", "make soup", "How soup is made", "Cooking."]
         .iter()
         .fold(kitchen, |all, old| all.edit(LIST, old, &quoted));
-    let pack = skills(&kitchen, Shape::Pack);
+    let pack = skills(&kitchen, BuildShape::Pack);
     let [router, tea] = [0, 1].map(|at| SkillFile::parse(text(&pack[at], "SKILL.md").as_bytes()).unwrap());
     assert_eq!([&*router.description, &tea.description, tea.metadata("cangjie.tags").unwrap()], [awkward; 3]);
     assert_eq!(text(&pack[1], "SKILL.md").matches("---").count(), 2);
@@ -69,7 +70,7 @@ fn colons_pipes_and_quotes_stay_text() {
 #[test]
 fn the_table_is_in_order_of_importance_and_has_only_the_active() {
     let kitchen = Kitchen::new().edit(LIST, "importance: medium", "importance: low").with("soup", "status: deprecated");
-    let page = text(&skills(&kitchen, Shape::Single)[0], "SKILL.md");
+    let page = text(&skills(&kitchen, BuildShape::Single)[0], "SKILL.md");
     assert_eq!(Vec::from_iter(cells(&page).into_iter().skip(3).step_by(3)), ["make tea", "make bread"]);
 }
 
@@ -83,7 +84,7 @@ fn no_link_is_left_dead_and_a_promoted_skill_needs_nothing_outside_it() {
     kitchen.0.insert("cards/tea/pot.png".into(), "pot".into());
     kitchen.0.insert("cards/tea/more.md".into(), "[up](../tea.md) [on](../broth.md) ![](pot.png)".into());
     assert_eq!(kitchen.findings(), []);
-    let pack = skills(&kitchen, Shape::Pack);
+    let pack = skills(&kitchen, BuildShape::Pack);
     assert_eq!(text(&pack[0], "references/capabilities/tea.md"), kitchen.0["cards/tea.md"]);
     assert!(text(&pack[0], "references/capabilities/broth.md").contains("soup.md"));
     let promoted =
@@ -100,11 +101,11 @@ fn a_chinese_bundle_is_compiled_in_chinese() {
         LIST.into(),
         kitchen.0[LIST].replace("Make ", "做").replace("How ", "怎样做").replace(" is made", "才好"),
     );
-    let pack = skills(&kitchen, Shape::Pack);
+    let pack = skills(&kitchen, BuildShape::Pack);
     assert!(
         text(&pack[0], "SKILL.md").contains("## 该读哪张卡")
             && text(&pack[1], "SKILL.md").contains("才好。适用于：make tea。")
     );
     let english = kitchen.edit(LIST, "title: Kitchen", "title: Kitchen\n  language: en-GB");
-    assert!(text(&skills(&english, Shape::Single)[0], "SKILL.md").contains("## Which card to read"));
+    assert!(text(&skills(&english, BuildShape::Single)[0], "SKILL.md").contains("## Which card to read"));
 }

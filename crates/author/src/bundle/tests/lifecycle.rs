@@ -6,22 +6,22 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 use skillhold_model::SkillFile;
-use skillhold_model::capability::{Criterion, Lineage, Shipment};
+use skillhold_model::capability::{BundleManifest, Criterion, Lineage};
 
 use super::{Kitchen, LIST};
-use crate::bundle::Shape;
-use crate::bundle::lifecycle::{Revision, Step};
+use crate::bundle::BuildShape;
+use crate::bundle::lifecycle::{CapabilityEdit, LifecycleStep};
 
 /// Capabilities are numbered as they come to be.
 #[derive(Debug)]
-struct Model {
+struct PlainModel {
     slugs: Vec<String>,
     /// What each retired one has become. Nothing, if it is only deprecated.
     retired: BTreeMap<usize, Vec<usize>>,
     names: BTreeMap<String, usize>,
 }
 
-impl Model {
+impl PlainModel {
     fn issue(&mut self, slug: &str) -> usize {
         self.names.extend([slug.to_owned(), format!("cap.kitchen.{slug}")].map(|name| (name, self.slugs.len())));
         self.slugs.push(slug.to_owned());
@@ -36,47 +36,56 @@ impl Model {
     }
 
     /// A step that is allowed now, with the model already past it.
-    fn step(&mut self, (kind, first, second): (u8, usize, usize)) -> Step {
+    fn step(&mut self, (kind, first, second): (u8, usize, usize)) -> LifecycleStep {
         let active = Vec::from_iter((0..self.slugs.len()).filter(|at| !self.retired.contains_key(at)));
-        let (one, other) = (active[first % active.len()], active[second % active.len()]);
+        let one = active[first % active.len()];
+        let other = active[second % active.len()];
         // Any of its names will do.
         let names = Vec::from_iter(self.names.iter().filter(|(_, at)| **at == one).map(|(name, _)| name.clone()));
-        let (capability, second, new) =
-            (names[second % names.len()].clone(), self.slugs[other].clone(), format!("n{}", self.names.len()));
+        let capability = names[second % names.len()].clone();
+        let second = self.slugs[other].clone();
+        let new = format!("n{}", self.names.len());
         match kind {
             0 => {
                 self.names.insert(new.clone(), one);
                 self.slugs[one].clone_from(&new);
-                Step::Revise(capability, Box::new(Revision { slug: Some(new), ..Revision::default() }))
+                LifecycleStep::Revise(
+                    capability,
+                    Box::new(CapabilityEdit { slug: Some(new), ..CapabilityEdit::default() }),
+                )
             }
             1 => {
                 let into = vec![format!("{new}-a"), format!("{new}-b")];
                 let parts = into.iter().map(|slug| self.issue(slug)).collect();
                 self.retired.insert(one, parts);
-                Step::Split { capability, into }
+                LifecycleStep::Split { capability, into }
             }
             2 if one != other => {
                 let whole = self.issue(&new);
                 self.retired.extend([(one, vec![whole]), (other, vec![whole])]);
-                Step::Merge { capabilities: vec![capability, second], into: new }
+                LifecycleStep::Merge { capabilities: vec![capability, second], into: new }
             }
             3 | 4 if one != other => {
                 self.retired.insert(one, vec![other]);
                 if kind == 3 {
-                    Step::Merge { capabilities: vec![capability], into: second }
+                    LifecycleStep::Merge { capabilities: vec![capability], into: second }
                 } else {
-                    Step::Deprecate { capability, by: Some(second) }
+                    LifecycleStep::Deprecate { capability, by: Some(second) }
                 }
             }
             5 if active.len() > 1 => {
                 self.retired.insert(one, Vec::new());
-                Step::Deprecate { capability, by: None }
+                LifecycleStep::Deprecate { capability, by: None }
             }
-            6 => Step::Promote { capability, passed: Criterion::ALL.into() },
-            7 => Step::Demote { capability },
+            6 => LifecycleStep::Promote { capability, passed: Criterion::ALL.into() },
+            7 => LifecycleStep::Demote { capability },
             _ => {
-                let (title, intents) = (Some(format!("{new}: \"a\" | #b")), vec![format!("- {new}, [yes]")]);
-                Step::Revise(capability, Box::new(Revision { title, intents, ..Revision::default() }))
+                let title = Some(format!("{new}: \"a\" | #b"));
+                let intents = vec![format!("- {new}, [yes]")];
+                LifecycleStep::Revise(
+                    capability,
+                    Box::new(CapabilityEdit { title, intents, ..CapabilityEdit::default() }),
+                )
             }
         }
     }
@@ -101,8 +110,8 @@ fn written(style: u8) -> Kitchen {
             format!("{head}capabilities:{items}# The end.\nnotes: last")
         }
         _ => {
-            let (book, entry) =
-                (json!({ "title": "Kitchen" }), json!({ "name": "kitchen", "description": "Cooking." }));
+            let book = json!({ "title": "Kitchen" });
+            let entry = json!({ "name": "kitchen", "description": "Cooking." });
             let capabilities = kitchen.bundle().capabilities;
             let all = json!({
                 "schema_version": 1, "bundle_id": "bundle.kitchen", "book": book, "entry": entry,
@@ -132,7 +141,7 @@ proptest! {
         style in 0_u8..4,
         steps in prop::collection::vec((0_u8..9, 0_usize..64, 0_usize..64), 1..12),
     ) {
-        let mut model = Model { slugs: Vec::new(), retired: BTreeMap::new(), names: BTreeMap::new() };
+        let mut model = PlainModel { slugs: Vec::new(), retired: BTreeMap::new(), names: BTreeMap::new() };
         ["bread", "soup", "tea"].into_iter().for_each(|slug| _ = model.issue(slug));
         let mut kitchen = written(style).built();
         let first = comments(&kitchen);
@@ -140,15 +149,15 @@ proptest! {
             let step = model.step(step);
             let outcome = kitchen.bundle().step(&step);
             kitchen.apply(outcome.map_err(|error| TestCaseError::fail(format!("{step:?}: {error}")))?.edits);
-            let findings = kitchen.findings().into_iter().filter(|one| one.rule != crate::Rule::Collision);
+            let findings = kitchen.findings().into_iter().filter(|one| one.rule != crate::CheckRule::Collision);
             prop_assert_eq!(Vec::from_iter(findings), [], "{:?}", step);
             kitchen = kitchen.built();
 
             // By what is shipped, since that is all that a user has.
-            let mut build = kitchen.bundle().compile(Shape::Pack).unwrap();
+            let mut build = kitchen.bundle().compile(BuildShape::Pack).unwrap();
             let skill = build.skills.remove(&"kitchen".parse().unwrap()).unwrap();
             let file = SkillFile::parse(&skill.bytes("SKILL.md").unwrap().unwrap()).unwrap();
-            let shipped = Shipment::of(&file, |path| skill.bytes(path)).unwrap().unwrap().capabilities;
+            let shipped = BundleManifest::of(&file, |path| skill.bytes(path)).unwrap().unwrap().capabilities;
             for (name, at) in &model.names {
                 let ends = Lineage::of(&shipped).resolve(name);
                 let slugs = BTreeSet::from_iter(ends.iter().map(|end| end.slug.as_str()));
@@ -169,7 +178,7 @@ proptest! {
     }
 }
 
-fn refusal(kitchen: &Kitchen, step: &Step) -> String {
+fn refusal(kitchen: &Kitchen, step: &LifecycleStep) -> String {
     kitchen.bundle().step(step).unwrap_err().to_string()
 }
 
@@ -177,18 +186,24 @@ fn refusal(kitchen: &Kitchen, step: &Step) -> String {
 fn a_step_that_would_break_a_rule_says_which() {
     let kitchen = Kitchen::new().with("soup", "status: merged\nmerged_into: tea");
     let renamed = |slug: &str| {
-        Step::Revise("bread".into(), Box::new(Revision { slug: Some(slug.into()), ..Revision::default() }))
+        LifecycleStep::Revise(
+            "bread".into(),
+            Box::new(CapabilityEdit { slug: Some(slug.into()), ..CapabilityEdit::default() }),
+        )
     };
-    let retitled = Step::Revise("bread".into(), Box::new(Revision { title: Some("x".into()), ..Revision::default() }));
+    let retitled = LifecycleStep::Revise(
+        "bread".into(),
+        Box::new(CapabilityEdit { title: Some("x".into()), ..CapabilityEdit::default() }),
+    );
     for (step, cause) in [
         (renamed("soup"), "taken by cap.kitchen.soup"),
         (renamed("A b"), "not a slug"),
         (retitled, "at least 2 characters"),
-        (Step::Split { capability: "soup".into(), into: vec!["a".into(), "b".into()] }, "merged already"),
-        (Step::Split { capability: "tea".into(), into: vec!["a".into(), "a".into()] }, "at least two"),
-        (Step::Merge { capabilities: vec!["tea".into()], into: "tea".into() }, "at least two"),
-        (Step::Deprecate { capability: "tea".into(), by: Some("tea".into()) }, "itself"),
-        (Step::Demote { capability: "stew".into() }, "no capability `stew`"),
+        (LifecycleStep::Split { capability: "soup".into(), into: vec!["a".into(), "b".into()] }, "merged already"),
+        (LifecycleStep::Split { capability: "tea".into(), into: vec!["a".into(), "a".into()] }, "at least two"),
+        (LifecycleStep::Merge { capabilities: vec!["tea".into()], into: "tea".into() }, "at least two"),
+        (LifecycleStep::Deprecate { capability: "tea".into(), by: Some("tea".into()) }, "itself"),
+        (LifecycleStep::Demote { capability: "stew".into() }, "no capability `stew`"),
     ] {
         assert!(refusal(&kitchen, &step).contains(cause), "{}", refusal(&kitchen, &step));
     }
@@ -197,7 +212,7 @@ fn a_step_that_would_break_a_rule_says_which() {
 #[test]
 fn importance_decides_who_keeps_a_place_within_the_budget() {
     let full = Kitchen::new().promoted("bread").promoted("soup");
-    let promote = Step::Promote { capability: "tea".into(), passed: Criterion::ALL.into() };
+    let promote = LifecycleStep::Promote { capability: "tea".into(), passed: Criterion::ALL.into() };
     assert!(refusal(&full, &promote).contains("budget of 3 is full"));
     let mut kitchen = full.edit(LIST, "importance: medium", "importance: low");
     kitchen.apply(kitchen.bundle().step(&promote).unwrap().edits);
@@ -208,7 +223,10 @@ fn importance_decides_who_keeps_a_place_within_the_budget() {
 fn a_value_that_an_anchor_shares_is_never_changed_for_the_others() {
     let shared = Kitchen::new().edit(LIST, "[make bread]", "&all [cook]").edit(LIST, "[make soup]", "*all");
     let more = |slug: &str| {
-        Step::Revise(slug.into(), Box::new(Revision { intents: vec!["eat".into()], ..Revision::default() }))
+        LifecycleStep::Revise(
+            slug.into(),
+            Box::new(CapabilityEdit { intents: vec!["eat".into()], ..CapabilityEdit::default() }),
+        )
     };
     assert!(refusal(&shared, &more("bread")).contains("anchor"));
     let mut kitchen = shared.clone();

@@ -11,7 +11,7 @@ use skillhold_store::File;
 
 use super::history::LastBuild;
 use super::{Bundle, check};
-use crate::{Edits, Finding, Tree, source};
+use crate::{CheckFinding, FileEdits, FileTree, source};
 
 const LIST: &str = "verified.yaml";
 const SOURCE: &str = "# Bread\n\nKnead the dough until it is smooth, and don’t add flour.\n\n\
@@ -54,12 +54,12 @@ impl Kitchen {
         source::versions(&self.tree(), "book").unwrap().pop().unwrap().chunks
     }
 
-    fn tree(&self) -> Tree {
+    fn tree(&self) -> FileTree {
         let files = self.0.iter().map(|(path, text)| (RelPath::new(path).unwrap(), Some(File::plain(text.as_str()))));
-        Tree::default().with(&files.collect())
+        FileTree::default().with(&files.collect())
     }
 
-    fn apply(&mut self, edits: Edits) {
+    fn apply(&mut self, edits: FileEdits) {
         for (path, file) in edits {
             match file {
                 Some(file) => self.0.insert(path.to_string(), String::from_utf8(file.blob.read().unwrap()).unwrap()),
@@ -102,7 +102,7 @@ impl Kitchen {
         self
     }
 
-    fn findings(&self) -> Vec<Finding> {
+    fn findings(&self) -> Vec<CheckFinding> {
         check(self.tree()).findings
     }
 }

@@ -6,15 +6,15 @@ use skillhold_model::capability::Criterion;
 
 use super::{Kitchen, LIST, SOURCE, card};
 use crate::bundle::check;
-use crate::bundle::lifecycle::Step;
-use crate::{Rule, Severity};
+use crate::bundle::lifecycle::LifecycleStep;
+use crate::{CheckRule, CheckSeverity};
 
 const BREAD: &str = "cards/bread.md";
 const KNEAD: &str = "Knead the dough until it is smooth, and don’t add flour.";
 
 /// A bundle with one finding: of this rule, in this file, on the line with this text, with these
-/// words in its message and its cure.
-type Example = (Kitchen, Rule, &'static str, &'static str, &'static str, &'static str);
+/// words in its message and its fix.
+type Example = (Kitchen, CheckRule, &'static str, &'static str, &'static str, &'static str);
 
 fn with_file(mut kitchen: Kitchen, path: &str, text: &str) -> Kitchen {
     kitchen.0.insert(path.into(), text.into());
@@ -23,7 +23,7 @@ fn with_file(mut kitchen: Kitchen, path: &str, text: &str) -> Kitchen {
 
 #[rustfmt::skip]
 fn errors() -> Vec<Example> {
-    use Rule::*;
+    use CheckRule::*;
     let k = Kitchen::new;
     let list = |old, new: &str| k().edit(LIST, old, new);
     let bread = |old, new: &str| k().edit(BREAD, old, new);
@@ -118,32 +118,32 @@ fn warnings() -> Vec<Example> {
     revised.ingest(&SOURCE.replace("at the very end", "at the start"));
     vec![
         (k().edit(LIST, "source_id: book", "source_id: talk"),
-            Rule::Uningested, LIST, "talk", "never ingested", "--id talk"),
-        (with_file(k(), "tests/suop.json", "[]"), Rule::Tests, "tests/suop.json", "[]", "no capability", "slug"),
-        (with_file(k(), "cards/stew.md", "Stew"), Rule::Card, "cards/stew.md", "Stew", "no capability", "delete"),
-        (revised, Rule::Revisit, LIST, "source_id", "`soup` rests on", "revise or deprecate"),
-        (k().with("soup", "also_red: [tea]"), Rule::Schema, LIST, "also_red", "nothing reads", "`also_read`"),
-        (k().edit(LIST, "Make soup", "Make soup #2"), Rule::Schema, LIST, "#2", "starts a comment", "quotes"),
-        (k().edit(BREAD, "About B.", "See [it](stew.md)."), Rule::DeadLink, BREAD, "stew", "leads nowhere", "SLUG.md"),
+            CheckRule::Uningested, LIST, "talk", "never ingested", "--id talk"),
+        (with_file(k(), "tests/suop.json", "[]"), CheckRule::Tests, "tests/suop.json", "[]", "no capability", "slug"),
+        (with_file(k(), "cards/stew.md", "Stew"), CheckRule::Card, "cards/stew.md", "Stew", "no capability", "delete"),
+        (revised, CheckRule::Revisit, LIST, "source_id", "`soup` rests on", "revise or deprecate"),
+        (k().with("soup", "also_red: [tea]"), CheckRule::Schema, LIST, "also_red", "nothing reads", "`also_read`"),
+        (k().edit(LIST, "Make soup", "Make soup #2"), CheckRule::Schema, LIST, "#2", "starts a comment", "quotes"),
+        (k().edit(BREAD, "About B.", "See [it](stew.md)."), CheckRule::DeadLink, BREAD, "stew", "leads nowhere", "SLUG.md"),
         (k().with("soup", "status: deprecated").with("tea", "also_read: [soup]"),
-            Rule::Reference, LIST, "also_read", "is deprecated", "take it out"),
+            CheckRule::Reference, LIST, "also_read", "is deprecated", "take it out"),
     ]
 }
 
 #[test]
 fn each_rule_has_an_example_whose_finding_names_the_file_the_line_and_the_cure() {
     let mut covered = BTreeSet::new();
-    for (severity, examples) in [(Severity::Error, errors()), (Severity::Warning, warnings())] {
-        for (kitchen, rule, file, line, message, cure) in examples {
+    for (severity, examples) in [(CheckSeverity::Error, errors()), (CheckSeverity::Warning, warnings())] {
+        for (kitchen, rule, file, line, message, fix) in examples {
             let findings = Vec::from_iter(kitchen.findings().into_iter().filter(|one| one.severity >= severity));
             let [found] = findings.as_slice() else { panic!("{rule} {message}: {findings:#?}") };
             assert_eq!((found.rule, found.severity, &*found.file), (rule, severity, file), "{found:?}");
             assert!(kitchen.0[file].lines().nth(found.line - 1).unwrap().contains(line), "{found:?}");
-            assert!(found.message.contains(message) && found.hint.contains(cure), "{found:?}");
+            assert!(found.message.contains(message) && found.hint.contains(fix), "{found:?}");
             covered.insert(rule);
         }
     }
-    assert!(Rule::ALL.iter().filter(|rule| **rule >= Rule::Schema).all(|rule| covered.contains(rule)));
+    assert!(CheckRule::ALL.iter().filter(|rule| **rule >= CheckRule::Schema).all(|rule| covered.contains(rule)));
 }
 
 #[test]
@@ -159,10 +159,10 @@ fn of_the_32_gates_three_let_a_capability_through_both_in_a_check_and_in_a_promo
             Kitchen::new().with("tea", &format!("promotion:\n  destination: {destination}\n  gate:{gate}"))
         };
         let rules = Vec::from_iter(kitchen("promoted").findings().into_iter().map(|finding| finding.rule));
-        assert_eq!(rules, if passes { vec![] } else { vec![Rule::Gate] }, "{answers:?}");
+        assert_eq!(rules, if passes { vec![] } else { vec![CheckRule::Gate] }, "{answers:?}");
         assert_eq!(kitchen("router").findings(), []);
         let promotion =
-            kitchen("router").bundle().step(&Step::Promote { capability: "tea".into(), passed: Vec::new() });
+            kitchen("router").bundle().step(&LifecycleStep::Promote { capability: "tea".into(), passed: Vec::new() });
         assert_eq!(promotion.is_ok(), passes, "{answers:?}");
         passed += usize::from(passes);
     }
@@ -183,7 +183,7 @@ fn a_true_quotation_is_found_however_it_is_set() {
     ] {
         let kitchen = Kitchen::new().edit(BREAD, &format!("> {KNEAD}\n>\n> — The book"), quotation);
         assert_eq!(kitchen.findings(), [], "{quotation}");
-        assert_eq!(kitchen.edit(BREAD, "nead", "need").findings()[0].rule, Rule::Citation, "{quotation}");
+        assert_eq!(kitchen.edit(BREAD, "nead", "need").findings()[0].rule, CheckRule::Citation, "{quotation}");
     }
 }
 

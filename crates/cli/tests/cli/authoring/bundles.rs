@@ -6,7 +6,8 @@ use crate::world::{World, skill, strings};
 
 #[test]
 fn both_shapes_build_to_the_same_bytes_anywhere_and_pass_their_check() {
-    let (world, other) = (World::with_bundle(), World::with_bundle());
+    let world = World::with_bundle();
+    let other = World::with_bundle();
     for (shape, skills) in [("single", &["on-call"][..]), ("pack", &["incident-review", "on-call", "write-a-runbook"])]
     {
         let built = world.run(&format!("bundle build ../kit --out {shape} --shape {shape} --json")).exits(0).json();
@@ -127,7 +128,7 @@ fn plain_skills_become_capabilities_and_keep_their_files_and_their_users() {
     world.write("kit/skills/bake/eval_queries.json", r#"[{"query": "bake", "should_trigger": true}]"#);
     world.run("add ../kit --routed -a claude -y").exits(0);
 
-    world.run("bundle new ../kit/cooking --from ../kit/skills").exits(0).says("errors to mend");
+    world.run("bundle new ../kit/cooking --from ../kit/skills").exits(0).says("errors to fix");
     world.run("bundle check ../kit").exits(1).says("the card has no section R");
     let card = world.read("kit/cooking/cards/bake.md");
     assert!(

@@ -132,16 +132,16 @@ fn fix_mends_what_is_safe_and_undo_takes_it_back() {
     world.write("project/my-tool/refs/b.md", "");
     world.write("project/my-tool/scripts/go.sh", "#!/bin/sh\r\necho went\r\n");
     let before = world.tree("project");
-    world.run("check").exits(1).says("`--fix` mends");
+    world.run("check").exits(1).says("`--fix` fixes");
     world.run("check --fix --dry-run").exits(1);
     assert_eq!(world.tree("project"), before);
 
     assert_eq!(findings(&world.run("check --fix --json").exits(1)), ["my-tool/SKILL.md:5 unknown-key error"]);
-    let mended = "---\r\n# Mine.\r\nname: my-tool\r\ndescription: \"Use when: asked\"\r\nextra: 1\r\n---\r\n\
+    let fixed = "---\r\n# Mine.\r\nname: my-tool\r\ndescription: \"Use when: asked\"\r\nextra: 1\r\n---\r\n\
                   [a](refs/a.md#x) `./scripts/go.sh`\r\n";
     assert_eq!(
         (world.read("project/my-tool/SKILL.md"), world.read("project/my-tool/refs/a.md")),
-        (mended.into(), "[b](b.md)\r\n".into())
+        (fixed.into(), "[b](b.md)\r\n".into())
     );
     assert_eq!(world.tool("project/my-tool/scripts/go.sh", &[]), "went");
 
@@ -156,7 +156,8 @@ fn sarif_has_each_finding_with_its_rule_and_its_place() {
     let world = World::new();
     world.write("project/my skills/a/SKILL.md", skill("b").replace("last", "[x](x.md)"));
     let log = world.run("check --format sarif").exits(1).json();
-    let (results, rules) = (&log["runs"][0]["results"], strings(&log["runs"][0]["tool"]["driver"]["rules"], "/id"));
+    let results = &log["runs"][0]["results"];
+    let rules = strings(&log["runs"][0]["tool"]["driver"]["rules"], "/id");
     assert_eq!(
         (&log["version"], strings(results, "/ruleId")),
         (&"2.1.0".into(), vec!["name-folder".into(), "dead-link".into()])
@@ -181,10 +182,10 @@ fn the_skills_and_the_bundle_that_we_ship_pass_and_the_docs_have_every_rule() {
     let docs = ["authoring", "bundles"]
         .map(|page| fs_err::read_to_string(in_repository(&format!("docs/{page}.md"))).unwrap())
         .concat();
-    let rules = skillhold_app::author::Rule::ALL.iter();
+    let rules = skillhold_author::CheckRule::ALL.iter();
     assert_eq!(
         Vec::from_iter(rules.filter(|rule| !docs.contains(&format!(" `{rule}`")))),
-        [] as [&skillhold_app::author::Rule; 0]
+        [] as [&skillhold_author::CheckRule; 0]
     );
 }
 

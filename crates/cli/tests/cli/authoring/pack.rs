@@ -17,7 +17,8 @@ fn digests(world: &World, source: &str) -> Vec<String> {
 
 #[test]
 fn an_archive_depends_on_nothing_but_the_files_and_installs_as_they_do() {
-    let (world, other) = (kit(), kit());
+    let world = kit();
+    let other = kit();
     other.chmod("kit/skills/a/SKILL.md", 0o600);
     other.write("kit/skills/a/__pycache__/x.pyc", "litter");
     other.tool("touch", &["-d", "2001-01-01", "kit/skills/a/SKILL.md"]);

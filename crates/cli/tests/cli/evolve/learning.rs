@@ -42,13 +42,13 @@ fn a_replay_measures_each_dimension_that_it_can_and_no_other() {
     let world = after_misses(&[]);
     world.traffic("split the PDF of", 5, "pdf-tools=success");
     let stated = "--fitness|maintainability=0.8|--fitness|correctness=9|--complexity|exception_count=1";
-    let dossier = world.propose(&format!("-s|forecast|--keyword|coat|{stated}|--agent|helper|--json")).exits(0).json();
+    let report = world.propose(&format!("-s|forecast|--keyword|coat|{stated}|--agent|helper|--json")).exits(0).json();
     let keys = |value: &serde_json::Value| {
         let mut keys = Vec::from_iter(value.as_object().unwrap().keys().cloned());
         keys.sort();
         keys.join(" ")
     };
-    let [control, treatment] = [0, 1].map(|at| &dossier["experiments"][0]["cohorts"][at]["fitness"]);
+    let [control, treatment] = [0, 1].map(|at| &report["experiments"][0]["cohorts"][at]["fitness"]);
     assert_eq!(
         keys(control),
         "client_utility compatibility correctness discoverability performance reliability \
@@ -56,12 +56,12 @@ fn a_replay_measures_each_dimension_that_it_can_and_no_other() {
     );
     assert_eq!([&control["correctness"], &treatment["correctness"], &treatment["maintainability"]], [0.1429, 1.0, 0.8]);
     assert_eq!(
-        keys(&dossier["hypothesis"]["complexity_delta"]),
+        keys(&report["hypothesis"]["complexity_delta"]),
         "active_revision_count alternative_path_count cognitive_load concept_count dependency_count exception_count \
          operation_count semantic_overlap surface_area"
     );
     assert_eq!(
-        dossier["hypothesis"]["proposer"],
+        report["hypothesis"]["proposer"],
         json!({ "type": "consumer", "id": "local", "model_or_agent": "helper" })
     );
 }

@@ -51,11 +51,11 @@ impl Session {
         assert_eq!(self.search("")["status"], "error");
     }
 
-    /// Does each of `deeds` after `search`. `NAME` is a load, `NAME=OUTCOME` a load and a report, `=OUTCOME` a report.
+    /// Does each of `steps` after `search`. `NAME` is a load, `NAME=OUTCOME` a load and a report, `=OUTCOME` a report.
     #[track_caller]
-    pub(crate) fn follow(&mut self, search: &Value, deeds: &str) {
+    pub(crate) fn follow(&mut self, search: &Value, steps: &str) {
         let id = &search["correlation_id"];
-        for (name, outcome) in deeds.split_whitespace().map(|deed| deed.split_once('=').unwrap_or((deed, ""))) {
+        for (name, outcome) in steps.split_whitespace().map(|step| step.split_once('=').unwrap_or((step, ""))) {
             if !name.is_empty() {
                 self.call("load_skill", json!({ "name": name, "correlation_id": id }));
             }
@@ -68,16 +68,16 @@ impl Session {
     }
 
     #[track_caller]
-    pub(crate) fn task(&mut self, request: &str, deeds: &str) {
+    pub(crate) fn task(&mut self, request: &str, steps: &str) {
         let search = self.search(request);
-        self.follow(&search, deeds);
+        self.follow(&search, steps);
     }
 }
 
 impl World {
-    pub(crate) fn traffic(&self, start: &str, count: usize, deeds: &str) {
+    pub(crate) fn traffic(&self, start: &str, count: usize, steps: &str) {
         let mut agent = Session::initialized(self);
-        alike(start, count).for_each(|request| agent.task(&request, deeds));
+        alike(start, count).for_each(|request| agent.task(&request, steps));
     }
 
     #[track_caller]

@@ -23,7 +23,8 @@ pub(crate) fn pressure(world: &World, class: &str) -> Value {
 /// person does.
 #[track_caller]
 pub(crate) fn remedied(world: &World, class: &str, adaptation: &str) {
-    let (pressure, stepped) = (pressure(world, class), world.evolve("step"));
+    let pressure = pressure(world, class);
+    let stepped = world.evolve("step");
     let own = stepped["hypotheses"].as_array().unwrap().iter().find(|one| one["adaptation_class"] == adaptation);
     let own = own.unwrap_or_else(|| panic!("{stepped:#}"));
     assert_eq!([&own["pressures"][0], &own["proposer"]["type"]], [&pressure["id"], &"daimon".into()]);

@@ -64,7 +64,8 @@ fn the_rule_that_status_shows_keeps_requests_once_it_is_pasted() {
 
 #[test]
 fn secrets_are_taken_out_of_a_request_and_a_note() {
-    let (world, key) = (recording(&[]), "q7Zx2Lw9Kd4Rb8Tn3Vy6Hm1P");
+    let world = recording(&[]);
+    let key = "q7Zx2Lw9Kd4Rb8Tn3Vy6Hm1P";
     let request = format!("split the PDF, password: hunter2, with {key}");
     Run::of(world.command("feedback success --request").arg(request).args(["--note", "token=tulip"])).exits(0);
     assert_eq!(

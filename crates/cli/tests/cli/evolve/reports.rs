@@ -9,7 +9,8 @@ use crate::world::strings;
 
 #[test]
 fn a_kill_loses_no_acknowledged_outcome_and_a_retry_counts_none_twice() {
-    let (world, mut acknowledged) = (routed_library(), Vec::new());
+    let world = routed_library();
+    let mut acknowledged = Vec::new();
     let report = |search: &Value| json!({ "correlation_id": search["correlation_id"], "outcome": "success" });
     for round in 1..=12 {
         let mut agent = Session::initialized(&world);

@@ -10,7 +10,8 @@ use crate::world::World;
 /// Makes requests that need `skill` until the experiment of H-1 ends. Returns how many were first offered it, and how
 /// many not.
 fn until_verdict(world: &World, start: &str, skill: &str) -> [usize; 2] {
-    let (mut agent, mut counts) = (Session::initialized(world), [0, 0]);
+    let mut agent = Session::initialized(world);
+    let mut counts = [0, 0];
     for (at, request) in alike(start, 400).enumerate() {
         let search = agent.search(&request);
         counts[usize::from(search["data"]["matches"][0]["name"] != skill)] += 1;

@@ -19,7 +19,8 @@ fn every_documented_route_answers_as_its_schema_says() {
     let (_served, clients) = team.serve();
     teach(&clients);
     let [one, _, lead] = clients;
-    let (document, mut seen) = (one.get("/openapi.json").is(200), BTreeSet::new());
+    let document = one.get("/openapi.json").is(200);
+    let mut seen = BTreeSet::new();
     let mut check = |route: &str, answer: Answer| {
         let operation = document["paths"][route].as_object().unwrap().values().next().unwrap();
         let usual = &document["components"]["responses"]["Refusal"];
@@ -112,7 +113,8 @@ fn it_serves_the_locked_catalog_alone_and_pages_through_it() {
 #[test]
 fn a_query_is_answered_as_kgcs_does() {
     let world = routed_library();
-    let (served, asked) = (world.served(""), request("attack_path", json!({ "cweId": "CWE-78" })));
+    let served = world.served("");
+    let asked = request("attack_path", json!({ "cweId": "CWE-78" }));
     let client = served.client("").with("x-correlation-id", "abc");
     assert!(client.post("/query", &asked).is(200)["errors"][0].as_str().unwrap().contains("no risk graph"));
     let world = world.with_graph();
@@ -217,7 +219,8 @@ fn the_policy_says_how_many_tokens_must_agree() {
 fn no_decision_on_a_server_changes_what_is_installed() {
     let team = Team::new();
     team.world.propose("-s|forecast|--unroute").exits(0);
-    let (before, (_served, [.., lead])) = (team.world.tree("project"), team.serve());
+    let before = team.world.tree("project");
+    let (_served, [.., lead]) = team.serve();
     let forced = json!({ "hypothesis": "H-1", "ruling": "promote", "force": true, "reason": "mine" });
     lead.post(DECISIONS, forced).refuses(403, "a server's catalog is locked");
     assert_eq!(team.world.tree("project"), before);

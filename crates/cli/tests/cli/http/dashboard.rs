@@ -71,7 +71,8 @@ fn a_grant_takes_the_token_this_origin_and_a_yes_to_just_what_was_shown() {
 fn a_dashboard_that_an_agent_has_started_gives_no_grant_and_promotes_nothing() {
     let world = with_a_script();
     world.propose("-s|a|--alias|b").exits(0);
-    let (before, served) = (state(&world), Served::start(world.command("ui --yes")));
+    let before = state(&world);
+    let served = Served::start(world.command("ui --yes"));
     let client = client_of(&served.url);
     assert_eq!(client.get("/view/session").is(200)["is_attended"], false);
     client.post(GRANTS, grant()).refuses(403, "not started at a terminal");
@@ -108,11 +109,11 @@ fn the_board_has_stages_drift_and_cost_and_looking_is_no_use() {
     world.edit("project/.agents/skills/s04/SKILL.md", "first", "changed");
     let served = Served::start(world.command("ui"));
     let client = client_of(&served.url);
-    let board = client.get("/view/skills").is(200);
-    assert_eq!(["all", "drifted", "pages"].map(|key| &board[key]), [60, 1, 2]);
-    let codex = &board["hosts"][1];
+    let matrix = client.get("/view/skills").is(200);
+    assert_eq!(["all", "drifted", "pages"].map(|key| &matrix[key]), [60, 1, 2]);
+    let codex = &matrix["hosts"][1];
     assert_eq!(["skills", "routed", "catalog_bytes"].map(|key| &codex[key]), [58, 1, 57 * "s00About s00.".len()]);
-    let reached = &board["skills"][0]["hosts"]["codex"];
+    let reached = &matrix["skills"][0]["hosts"]["codex"];
     assert_eq!([&reached["final_status"], &reached["stage"]], ["installed_unverified", "written_or_uploaded"]);
 
     let shown = |query: &str| strings(&client.get(&format!("/view/skills?{query}")).is(200)["skills"], "/name");
@@ -145,7 +146,8 @@ fn the_browser_is_handed_a_link_that_works_once() {
     let mut terminal = rexpect::session::spawn_command(command, Some(60_000)).unwrap();
     let printed = terminal.read_line().unwrap();
     eventually(|| world.exists("link"));
-    let (browser, (_, token)) = (Client::new(world.read("link").trim(), ""), printed.split_once("#token=").unwrap());
+    let browser = Client::new(world.read("link").trim(), "");
+    let (_, token) = printed.split_once("#token=").unwrap();
     assert!(!world.read("link").contains(token));
     assert_eq!(browser.get("").headers["location"], format!("/#token={token}"));
     browser.get("").refuses(401, "works only once");

@@ -147,7 +147,8 @@ fn a_body_past_the_limit_is_refused_unread() {
     let chunk = format!("100001\r\n{}", "a".repeat(0x10_0001));
     for path in ["/mcp", "/query", "/api/v1/find"] {
         for (header, body) in [("Content-Length: 1048577", ""), ("Transfer-Encoding: chunked", &chunk)] {
-            let (mut stream, mut answer) = (TcpStream::connect(&served.url[7..]).unwrap(), String::new());
+            let mut stream = TcpStream::connect(&served.url[7..]).unwrap();
+            let mut answer = String::new();
             write!(stream, "POST {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{header}\r\n\r\n{body}")
                 .unwrap();
             stream.read_to_string(&mut answer).unwrap();

@@ -32,7 +32,8 @@ impl Team {
 #[test]
 fn a_request_that_is_found_on_one_is_reported_on_the_other_and_counts_once() {
     let team = Team::new();
-    let ((_a, [here, ..]), (_b, [there, ..])) = (team.serve(), team.replica());
+    let (_a, [here, ..]) = team.serve();
+    let (_b, [there, ..]) = team.replica();
     for request in alike("the weather forecast for", 25) {
         // With no name, the report rests on what the search offered.
         let report = json!({ "correlation_id": here.find(&request)["correlation_id"], "outcome": "success" });
@@ -48,7 +49,8 @@ fn a_request_that_is_found_on_one_is_reported_on_the_other_and_counts_once() {
 #[test]
 fn both_give_a_request_the_same_cohort() {
     let team = Team::new();
-    let ((_a, clients), (_b, [there, ..])) = (team.serve(), team.replica());
+    let (_a, clients) = team.serve();
+    let (_b, [there, ..]) = team.replica();
     teach(&clients);
     let [here, _, lead] = clients;
     lead.post(DECISIONS, lead.approving(DECISIONS, ruling("start"))).is(200);
@@ -67,9 +69,11 @@ fn both_give_a_request_the_same_cohort() {
 #[test]
 fn racing_decisions_give_one_result() {
     let team = Team::new();
-    let ((_a, clients), (_b, [.., there])) = (team.serve(), team.replica());
+    let (_a, clients) = team.serve();
+    let (_b, [.., there]) = team.replica();
     teach(&clients);
-    let (here, start) = (&clients[2], Barrier::new(4));
+    let here = &clients[2];
+    let start = Barrier::new(4);
     // Returns the ruling of the one that went through.
     let race = |bodies: [serde_json::Value; 4]| {
         let answers = std::thread::scope(|threads| {

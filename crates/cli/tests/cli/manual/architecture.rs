@@ -41,10 +41,10 @@ fn what_is_kept_to_a_few_places_is_nowhere_else() {
     let rules: [(&[&str], &[&str]); 6] = [
         (&["env::var", "env::args", "env::current_dir"], &["cli/", "store/src/faults.rs"]),
         (&["println!", "anstream", "use inquire"], &["cli/"]),
-        (&["async fn", "async move", "async {"], &["serve/", "evolve/src/annals/postgres/"]),
+        (&["async fn", "async move", "async {"], &["serve/", "evolve/src/usage_store/postgres/"]),
         (&["unsafe_code"], &["sandbox/src/linux/mod.rs"]),
         (&["ureq::"], &["install/"]),
-        (&["rusqlite::"], &["store/", "graph/", "evolve/src/annals/", "route/src/vectors.rs"]),
+        (&["rusqlite::"], &["store/", "graph/", "evolve/src/usage_store/", "route/src/vectors.rs"]),
     ];
     let is_product = |path: &&String| {
         let is_tool = ["crates/bench/", "crates/fuzz/"].iter().any(|tool| path.starts_with(tool));
@@ -52,7 +52,8 @@ fn what_is_kept_to_a_few_places_is_nowhere_else() {
     };
     let mut strays = Vec::new();
     for path in files("crates").iter().filter(is_product) {
-        let (text, inner) = (read(path), &path["crates/".len()..]);
+        let text = read(path);
+        let inner = &path["crates/".len()..];
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         let closed = rules.iter().filter(|(_, places)| !places.iter().any(|place| inner.starts_with(place)));
         let mut words = Vec::from_iter(closed.flat_map(|(words, _)| words.iter()));
@@ -66,7 +67,8 @@ fn what_is_kept_to_a_few_places_is_nowhere_else() {
 
 #[test]
 fn each_module_that_it_names_is_there() {
-    let (page, crates) = (read("docs/architecture.md"), crates());
+    let page = read("docs/architecture.md");
+    let crates = crates();
     let page = page.split("## How it is tested").next().unwrap();
     let named =
         code_spans(page).filter_map(|span| span.split_once("::")).filter(|(name, _)| crates.contains_key(*name));

@@ -89,7 +89,8 @@ fn the_example_scripts_work() {
 
 #[test]
 fn each_step_of_the_example_workflow_stops_a_pull_request_of_its_own() {
-    let (world, workflow) = (library(), read("examples/ci/skills.yml"));
+    let world = library();
+    let workflow = read("examples/ci/skills.yml");
     let steps = Vec::from_iter(workflow.lines().filter_map(|line| line.trim().strip_prefix("run: skillhold ")));
     world.run("add ../kit -a claude -y").exits(0);
     let requests = [("merge two PDF files", r#""pdf-tools""#), ("who won the cup final", "")];
@@ -127,7 +128,8 @@ fn each_step_of_the_example_workflow_stops_a_pull_request_of_its_own() {
 
 #[test]
 fn each_command_has_a_man_page_with_its_flags() {
-    let (world, reference) = (World::new(), read("docs/commands.md"));
+    let world = World::new();
+    let reference = read("docs/commands.md");
     let pages = world.run("man --json").exits(0).json()["pages"].take();
     assert_eq!(pages.as_object().unwrap().len(), sections(&reference).count());
     for (command, help) in sections(&reference) {

@@ -16,7 +16,8 @@ fn anchors(text: &str) -> BTreeSet<String> {
 
 #[test]
 fn each_link_leads_to_a_file_and_to_a_heading_and_the_readme_to_each_page() {
-    let (mut dead, mut reached) = (Vec::new(), BTreeSet::from(["README.md".to_owned()]));
+    let mut dead = Vec::new();
+    let mut reached = BTreeSet::from(["README.md".to_owned()]);
     for page in pages() {
         let text = prose(&read(&page));
         let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
@@ -40,7 +41,8 @@ fn each_flag_in_a_sentence_is_one_of_its_command() {
     let reference = read("docs/commands.md");
     let known = BTreeMap::from_iter(sections(&reference).map(|(command, help)| (command, flags(help))));
     let all = flags(&reference);
-    let (mut unknown, mut seen) = (Vec::new(), 0);
+    let mut unknown = Vec::new();
+    let mut seen = 0;
     for page in pages().into_iter().filter(|page| page.starts_with("docs/") && page != "docs/performance.md") {
         for span in code_spans(&prose(&read(&page))).map(|span| span.trim_start_matches("skillhold ")) {
             let is_its = |command: &&str| !command.is_empty() && span.starts_with(&format!("{command} "));

@@ -7,7 +7,8 @@ const WRITE: &str = "filesystem.project.write";
 
 #[test]
 fn a_grant_takes_a_person_or_their_rule() {
-    let (world, grant) = (World::installed(&["a"]), format!("permit grant a {WRITE} -y"));
+    let world = World::installed(&["a"]);
+    let grant = format!("permit grant a {WRITE} -y");
     world.run(&grant).exits(4).says("`--yes` is not consent").says("at a terminal");
     Run::of(world.program("sh").args(["-c", &format!("echo y | '{}' {grant}", crate::world::BINARY)])).exits(4);
     for (reply, exit, verdict) in [("", 4, "consent"), ("y", 0, "allow")] {

@@ -15,7 +15,8 @@ pub(crate) const POLICY: &str = "home/.config/skillhold/policy.toml";
 /// `CAPABILITY DECISION KEY=VALUE…` as a rule.
 pub(crate) fn rule(words: &str) -> String {
     let mut words = words.split(' ');
-    let (capability, decision) = (words.next().unwrap(), words.next().unwrap());
+    let capability = words.next().unwrap();
+    let decision = words.next().unwrap();
     let more = String::from_iter(words.map(|pair| format!("{}'\n", pair.replacen('=', " = '", 1))));
     format!("[[rule]]\ncapability = '{capability}'\ndecision = '{decision}'\n{more}")
 }

@@ -100,7 +100,7 @@ fn a_call_that_cannot_be_checked_is_stopped_and_a_prompt_goes_on() {
     world.write("project/skillhold.lock", "<<<<<<<");
     assert!(call(&world, "Skill", json!({ "skill": "a" })).contains("skillhold.lock"));
     assert!(hook(&world, "codex", &json!({ "prompt": "use $a now" })).contains("block"));
-    assert_eq!(hook(&world, "codex", &json!({ "prompt": "mend the lock in $PWD" })), "");
+    assert_eq!(hook(&world, "codex", &json!({ "prompt": "fix the lock in $PWD" })), "");
     assert_eq!(shell(&world, "git checkout skillhold.lock"), "");
 }
 

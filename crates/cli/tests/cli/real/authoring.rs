@@ -61,7 +61,8 @@ fn published_skills_get_the_verdict_of_skills_ref_but_for_lists_in_brackets() {
         let findings = ours["findings"].as_array().unwrap().iter().filter(|one| one[key] == value);
         BTreeSet::from_iter(findings.map(|one| one["file"].as_str().unwrap()))
     };
-    let (refused, bracketed) = (files("severity", "error"), files("rule", "strict-yaml"));
+    let refused = files("severity", "error");
+    let bracketed = files("rule", "strict-yaml");
     let differing = Vec::from_iter(theirs.iter().filter(|(file, is_valid)| **is_valid == refused.contains(&***file)));
     assert!(
         differing.iter().all(|(file, is_valid)| **is_valid == false && bracketed.contains(&***file)),
@@ -75,7 +76,8 @@ fn published_skills_get_the_verdict_of_skills_ref_but_for_lists_in_brackets() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn published_skills_in_chinese_are_found_as_well_once_they_are_cards() {
-    let (world, requests) = (World::new(), data("data/routing/zh-books/dev.jsonl"));
+    let world = World::new();
+    let requests = data("data/routing/zh-books/dev.jsonl");
     published_kit(&world, "zh-books");
     let scores = |source: &str| {
         world.run(&format!("add {source} --routed -a claude -y")).exits(0);
@@ -99,7 +101,8 @@ fn published_skills_in_chinese_are_found_as_well_once_they_are_cards() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn published_skills_and_every_step_give_capabilities_that_follow_the_contract() {
-    let (world, validator) = (World::with_bundle(), validator("capability"));
+    let world = World::with_bundle();
+    let validator = validator("capability");
     world.step(&crate::authoring::CHANGES);
     world.step(&["promote runbook --gate intent,contract,run,eval", "build --out ../dist"]);
     world.run("bundle new ../blank").exits(0);
@@ -158,7 +161,8 @@ fn openssh_agrees_with_a_signature_of_each_kind_of_key() {
 #[ignore = "run by scripts/test-real"]
 fn a_required_signer_blocks_what_is_unsigned_altered_or_signed_by_another() {
     let world = World::with_kit(&["altered", "good", "other", "unsigned"]);
-    let (ours, theirs) = (key(&world, "ours", "ed25519"), key(&world, "theirs", "ed25519"));
+    let ours = key(&world, "ours", "ed25519");
+    let theirs = key(&world, "theirs", "ed25519");
     world.run("sign ../kit -s altered good --key ../ours").exits(0);
     world.run("sign ../kit -s other --key ../theirs").exits(0);
     world.write("kit/skills/altered/extra.sh", "");

@@ -73,14 +73,16 @@ fn receipts_of_every_end_of_a_plan_validate() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn receipts_of_all_seven_modes_and_all_seven_statuses_validate() {
-    let (mut modes, mut statuses) = (BTreeSet::new(), BTreeSet::new());
+    let mut modes = BTreeSet::new();
+    let mut statuses = BTreeSet::new();
     let mut take = |run: Run| {
         let receipts = run.json()["receipts"].take();
         statuses.extend(validate(&receipts));
         modes.extend(strings(&receipts, "/selection/mode"));
     };
     for target in TARGETS {
-        let (world, api) = (World::with_kit(&["a"]), SkillsApi::start(target));
+        let world = World::with_kit(&["a"]);
+        let api = SkillsApi::start(target);
         let add = format!("add ../kit -a claude codex kimi claude-ai chat kimi-agent agents-md {target} --json");
         take(api.run(&world, &add).exits(3));
         take(world.run(&format!("{add} -y")).exits(2));
@@ -119,7 +121,8 @@ fn every_skill_in_every_archive_is_installed_or_accounted_for() {
 
         let run = Run::of(world.command("add -y --json").arg(&archive).args(["-a", "claude", "codex"]));
         let report = run.json();
-        let (plan, problems) = (&report["plan"], report["plan"]["problems"].as_array().unwrap());
+        let plan = &report["plan"];
+        let problems = report["plan"]["problems"].as_array().unwrap();
         run.exits(i32::from(!problems.is_empty()));
         let mut accounted = [strings(&plan["steps"], "/path"), strings(&plan["copies"], "/path")].concat();
         accounted.extend(problems.iter().flat_map(|problem| strings(&problem["paths"], "")));
@@ -192,7 +195,8 @@ fn the_routers_receipts_and_envelopes_validate() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn every_definition_follows_its_contract_and_an_override_too() {
-    let (world, validator) = (World::new(), validator("permission"));
+    let world = World::new();
+    let validator = validator("permission");
     world.define("network.connect", serde_json::json!({ "default_decision": "deny", "owner": "ops" }));
     for definition in world.run("permit list --json").exits(0).json()["permissions"].as_array().unwrap() {
         validator.validate(definition).unwrap();

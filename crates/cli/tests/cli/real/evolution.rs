@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use skillhold_app::evolution::Dice;
+use skillhold_evolve::Rng;
 
 use super::data::{data, validate_envelopes};
 use super::routing::{fetch_model, published_kit};
@@ -22,7 +22,9 @@ fn labelled(file: &str) -> Vec<(String, Option<String>)> {
 /// Plays toole's history through the MCP tools, where the share `noise` of the outcomes name a wrong skill, and takes
 /// one step. Returns Hit@1 on `dev.jsonl` before and after: with `halves`, of the skills that were given no traffic.
 fn closed_loop(is_hybrid: bool, noise: f64, halves: bool) -> [f64; 2] {
-    let (world, history, mut dice) = (World::new(), labelled("history"), Dice(0));
+    let world = World::new();
+    let history = labelled("history");
+    let mut rng = Rng(0);
     published_kit(&world, "toole");
     world.run("add ../kit --routed -a claude -y").exits(0);
     world.set_rules(&[KEEP_TEXT, MAY_PROMOTE]);
@@ -42,14 +44,16 @@ fn closed_loop(is_hybrid: bool, noise: f64, halves: bool) -> [f64; 2] {
         scores["hit_at_1"].as_f64().unwrap() * 100.0
     };
 
-    let (before, mut agent) = (hit_at_1(), Session::initialized(&world));
+    let before = hit_at_1();
+    let mut agent = Session::initialized(&world);
     for (request, skill) in history.iter().filter(|(_, skill)| is_busy(skill)) {
         let others = Vec::from_iter(busy.iter().copied().filter(|other| Some(*other) != skill.as_ref()));
-        let wrong = others[(dice.roll() * others.len() as f64) as usize];
-        let (said, search) = (if dice.roll() < noise { Some(wrong) } else { skill.as_ref() }, agent.search(request));
+        let wrong = others[(rng.roll() * others.len() as f64) as usize];
+        let said = if rng.roll() < noise { Some(wrong) } else { skill.as_ref() };
+        let search = agent.search(request);
         let top = search["data"]["matches"][0]["name"].as_str().filter(|top| said.is_none_or(|said| said != top));
-        let deeds = top.map(|top| format!("{top}=wrong_skill ")).unwrap_or_default();
-        agent.follow(&search, &(deeds + &said.map_or("=no_skill".into(), |said| format!("{said}=success"))));
+        let steps = top.map(|top| format!("{top}=wrong_skill ")).unwrap_or_default();
+        agent.follow(&search, &(steps + &said.map_or("=no_skill".into(), |said| format!("{said}=success"))));
     }
     drop(agent);
     world.run("evolve step").exits(0).says("promoted H-1");

@@ -1,7 +1,7 @@
 //! Faults that the kernel delivers, so that they also reach SQLite's writes and any write that
 //! the program did not count as a step.
 
-use crate::faults::Rehearsal;
+use crate::faults::FaultyRun;
 use crate::probes::stand_in;
 use crate::world::{BINARY, Run, World};
 
@@ -27,7 +27,7 @@ const WRITES: [&str; 16] = [
 
 /// Injects `fault` into each write call of an update in turn. Returns how many there were.
 fn sweep(fault: &str, check: impl Fn(&Run, bool, &str)) -> usize {
-    let update = Rehearsal::update();
+    let update = FaultyRun::update();
     let world = &update.world;
     let inject = |call: &str, nth: &usize| {
         update.reset();
@@ -41,7 +41,8 @@ fn sweep(fault: &str, check: impl Fn(&Run, bool, &str)) -> usize {
             &format!("inject={call}:{fault}:when={nth}"),
         ]);
         let run = Run::of(strace.arg(BINARY).args(update.words.split(' ')).env("RAYON_NUM_THREADS", "1"));
-        let (trace, context) = (world.read("trace"), format!("{call} number {nth}"));
+        let trace = world.read("trace");
+        let context = format!("{call} number {nth}");
         let reached = trace.contains("INJECTED") || trace.contains("SIGKILL");
         if reached {
             update.assert_each_whole(&context);
@@ -145,7 +146,8 @@ fn a_probe_has_only_loopback_wherever_the_kernel_allows_and_says_so_where_not() 
         ("true", "unshare --map-user=1000 --map-group=1000", true),
         ("echo 0 >/proc/sys/user/max_net_namespaces", "env", false),
     ] {
-        let (bin, out) = (world.path("bin"), world.root.display());
+        let bin = world.path("bin");
+        let out = world.root.display();
         let script = format!(
             "ip link set lo up; readlink /proc/self/ns/net >{out}/outside; {setup}
              {user} env PATH={bin:?} {BINARY} doctor --json"

@@ -28,7 +28,8 @@ fn all_of_two_public_repositories_install_from_git() {
 #[ignore = "run by scripts/test-real"]
 fn published_scripts_do_the_same_inside_the_sandbox_with_only_the_grants_that_they_need() {
     const WRITE: &str = "filesystem.project.write";
-    let (world, venv) = (World::new(), super::folder("SKILLHOLD_TEST_TOOLS").join("python"));
+    let world = World::new();
+    let venv = super::folder("SKILLHOLD_TEST_TOOLS").join("python");
     let clone = super::folder("SKILLHOLD_TEST_REPOS").join("anthropics/skills");
     world.run(&format!("add {} -a codex -y", clone.display())).exits(0);
     world.set_rules(&["policy.grant.change allow"]);
@@ -67,12 +68,13 @@ fn published_scripts_do_the_same_inside_the_sandbox_with_only_the_grants_that_th
                 .args(arguments.split('|'))
                 .env("VIRTUAL_ENV", &venv)
                 .env("PATH", format!("{}/bin:/usr/bin:/bin", venv.display()));
-            let (run, files) = (Run::of(command.env("PYTHONUNBUFFERED", "1")), world.tree("project"));
+            let run = Run::of(command.env("PYTHONUNBUFFERED", "1"));
+            let files = world.tree("project");
             world.copy("before", "project");
             (run, files)
         };
-        let (folder, mut bare) =
-            (world.path(&format!("project/.agents/skills/{skill}")), world.program(venv.join("bin/python")));
+        let folder = world.path(&format!("project/.agents/skills/{skill}"));
+        let mut bare = world.program(venv.join("bin/python"));
         bare.arg("-B").arg(folder.join(script)).env("PYTHONPATH", folder);
         let (outside, expected) = outcome(bare);
         let inside = || outcome(world.command(&format!("run {skill} {script} --")));
@@ -80,7 +82,8 @@ fn published_scripts_do_the_same_inside_the_sandbox_with_only_the_grants_that_th
             assert_ne!(inside().0.says(needs.split(':').next().unwrap()).code, Some(0), "{script}");
             world.run(&format!("permit grant {skill} {needs} --once")).exits(0);
         }
-        let ((inside, files), outside) = (inside(), outside.exits(0).says(sign));
+        let (inside, files) = inside();
+        let outside = outside.exits(0).says(sign);
         assert_eq!(
             (inside.code, inside.stdout, inside.stderr),
             (outside.code, outside.stdout, outside.stderr),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use skillhold_app::audit::Rule;
+use skillhold_audit::AuditRule;
 
 use super::data::{data, validate_envelopes};
 use crate::risk::catalogues::{CRITERIA, PLATFORM};
@@ -63,9 +63,10 @@ fn published_skills_have_few_grave_findings_and_published_catalogues_give_the_kn
         envelopes.push(envelope);
     }
     // Each rule's weakness is a live one.
-    Rule::ALL.iter().for_each(|rule| drop(world.run(&format!("graph query {}", rule.row().id)).exits(0)));
+    AuditRule::ALL.iter().for_each(|rule| drop(world.run(&format!("graph query {}", rule.row().id)).exits(0)));
 
-    let (mut skills, mut flagged) = (0, Vec::new());
+    let mut skills = 0;
+    let mut flagged = Vec::new();
     for archive in fs_err::read_dir(data("data/skills")).unwrap().map(|entry| entry.unwrap().path()) {
         if archive.extension().is_some_and(|end| end == "gz") {
             let envelope = Run::of(world.command("audit --json").arg(&archive)).json();
@@ -78,7 +79,8 @@ fn published_skills_have_few_grave_findings_and_published_catalogues_give_the_kn
             envelopes.push(envelope);
         }
     }
-    let (findings, flagged) = (flagged.len(), BTreeSet::from_iter(flagged));
+    let findings = flagged.len();
+    let flagged = BTreeSet::from_iter(flagged);
     println!("{findings} grave findings, in {} of {skills} skills: {flagged:#?}", flagged.len());
     assert!(skills == 1388 && (1..=skills / 100).contains(&flagged.len()));
     validate_envelopes(&envelopes);

@@ -207,7 +207,8 @@ fn a_kill_at_any_write_of_the_index_leaves_the_same_answers() {
 pub(super) fn published_kit(world: &World, name: &str) {
     for line in fs_err::read_to_string(data(&format!("data/routing/{name}/skills.jsonl"))).unwrap().lines() {
         let skill: Value = line.parse().unwrap();
-        let (name, body) = (skill["name"].as_str().unwrap(), skill["body"].as_str().unwrap());
+        let name = skill["name"].as_str().unwrap();
+        let body = skill["body"].as_str().unwrap();
         world.write(
             &format!("kit/{name}/SKILL.md"),
             format!("---\nname: {name}\ndescription: {}\n---\n{body}", skill["description"]),
@@ -217,7 +218,8 @@ pub(super) fn published_kit(world: &World, name: &str) {
 
 /// Hit@1 must reach `floors` with no model and with it, and no query is among what is indexed.
 fn published_set(name: &str, floors: [f64; 2]) {
-    let (world, set) = (World::new(), data(&format!("data/routing/{name}")));
+    let world = World::new();
+    let set = data(&format!("data/routing/{name}"));
     published_kit(&world, name);
     world.run("add ../kit --routed -a claude -y").exits(0);
     let with_requests = |words: &str| Run::of(world.command(words).arg(set.join("dev.jsonl"))).exits(0);

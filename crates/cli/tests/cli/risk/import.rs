@@ -89,12 +89,11 @@ fn a_bad_file_is_named_and_leaves_the_old_graph_in_use() {
 #[test]
 fn the_newest_record_counts_whichever_comes_first() {
     let world = World::new().with_graph();
-    let (mut rejected, mut withdrawn) = (
-        cve("CVE-2099-0001", &[], "2099-01-01T00:00:00"),
-        advisory("GHSA-4444-4444-4444", "npm", "@demo/kit", "2", None),
-    );
+    let mut rejected = cve("CVE-2099-0001", &[], "2099-01-01T00:00:00");
+    let mut withdrawn = advisory("GHSA-4444-4444-4444", "npm", "@demo/kit", "2", None);
     rejected["cve"]["vulnStatus"] = json!("Rejected");
-    (withdrawn["withdrawn"], withdrawn["modified"]) = (json!("2099-01-01T00:00:00Z"), json!("2099-01-01T00:00:00Z"));
+    withdrawn["withdrawn"] = json!("2099-01-01T00:00:00Z");
+    withdrawn["modified"] = json!("2099-01-01T00:00:00Z");
     world.write("newer/nvd.json", nvd(&[rejected, cve("CVE-2099-0002", &["CWE-77"], "2099-01-01T00:00:00")], 2));
     world.write("newer/osv.json", withdrawn.to_string());
     let old =

@@ -91,7 +91,7 @@ fn inherited_links_come_only_when_asked_for_and_cost_confidence() {
     assert_eq!(layers(&world.query("CWE-22 --inherit"))[..3], ["CWE-22 CWE-77", "CAPEC-2", "T1003"]);
     assert!(confidence(&inherited).starts_with("0.5 PARTIAL_CHAIN") && confidence(&inherited).contains("inherited"));
     world.run("graph query CWE-502 --inherit").exits(0).says("inherited");
-    // A sub-technique rolls up to its parent, and a revoked technique leads to its heir.
+    // A sub-technique rolls up to its parent, and a revoked technique leads to its successor.
     assert_eq!(strings(&world.query("CWE-78 --inherit")["data"]["inherited"], ""), ["T1002", "T1003"]);
     world.run("graph query T1009").exits(1).says("T1003 has taken its place");
 }

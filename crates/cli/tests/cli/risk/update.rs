@@ -45,7 +45,8 @@ fn update(world: &World, server: &Server, words: &str) -> Run {
 
 #[test]
 fn it_gets_what_an_audit_needs_and_then_only_what_has_changed() {
-    let (world, server) = (World::new(), publishers(|_| None));
+    let world = World::new();
+    let server = publishers(|_| None);
     let report = update(&world, &server, "--json").exits(0).json()["data"].take();
     assert_eq!(strings(&report["catalogues"], "/name"), ["cwe", "capec", "attack", "d3fend", "kev", "osv"]);
     assert_eq!((server.asked.lock().unwrap().len(), &report["documents"]), (8, &8.into()));
@@ -63,7 +64,8 @@ fn it_gets_what_an_audit_needs_and_then_only_what_has_changed() {
 
 #[test]
 fn a_busy_server_is_asked_a_few_times_and_a_failure_changes_nothing() {
-    let (world, asked) = (World::new(), AtomicUsize::new(0));
+    let world = World::new();
+    let asked = AtomicUsize::new(0);
     let shy = publishers(move |_| (asked.fetch_add(1, Ordering::Relaxed) < 2).then(|| (429, String::new())));
     update(&world, &shy, "cwe").exits(0);
 
@@ -83,7 +85,8 @@ fn a_busy_server_is_asked_a_few_times_and_a_failure_changes_nothing() {
 
 #[test]
 fn nvd_gives_its_feeds_once_and_then_pages_of_changes_at_its_own_pace() {
-    let (world, pages) = (World::new(), Arc::new(Mutex::new(Vec::new())));
+    let world = World::new();
+    let pages = Arc::new(Mutex::new(Vec::new()));
     let noted = Arc::clone(&pages);
     let server = publishers(move |asked| {
         let index = asked.query.split_once("startIndex=")?.1;

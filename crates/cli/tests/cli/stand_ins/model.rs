@@ -103,8 +103,8 @@ impl Seen {
         let Some(api) = ends.iter().position(|end| asked.path.ends_with(end)) else {
             return (404, "text/plain", Vec::new());
         };
-        let (text, request) =
-            (String::from_utf8_lossy(&asked.body), serde_json::from_slice::<Value>(&asked.body).unwrap());
+        let text = String::from_utf8_lossy(&asked.body);
+        let request = serde_json::from_slice::<Value>(&asked.body).unwrap();
         let mut tools = Vec::new();
         tools_of(&request, &mut tools);
         self.tools.extend(tools.iter().map(|(name, _)| name.clone()));

@@ -126,7 +126,8 @@ impl Account {
         let answer = match (asked.method.as_str(), &parts[..]) {
             ("GET", ["v1", "skills"]) => self.page(&asked.query),
             ("POST", ["v1", "skills"]) => {
-                let (id, (name, files)) = (format!("skill_{:03}", self.counter), files_of(asked));
+                let id = format!("skill_{:03}", self.counter);
+                let (name, files) = files_of(asked);
                 self.skills.insert(id.clone(), Skill { name, versions: [(1, files)].into(), default: 1 });
                 self.show(&id)
             }
@@ -140,7 +141,8 @@ impl Account {
             }
             ("POST", ["v1", "skills", id, "versions"]) => {
                 self.skills.get_mut(*id).unwrap().versions.insert(self.counter, files_of(asked).1);
-                let (id, version) = (format!("skillver_{}", self.counter), self.counter.to_string());
+                let id = format!("skillver_{}", self.counter);
+                let version = self.counter.to_string();
                 if self.is_anthropic { json!({ "id": id }) } else { json!({ "id": "opaque", "version": version }) }
             }
             ("DELETE", ["v1", "skills", id, "versions", version]) => {
@@ -160,7 +162,8 @@ impl Account {
         let cursor = if self.is_anthropic { "page=" } else { "after=" };
         let after = query.split('&').find_map(|pair| pair.strip_prefix(cursor)).unwrap_or_default();
         let mut rest = self.skills.keys().filter(|id| id.as_str() > after);
-        let (first, has_more) = (rest.next(), rest.next().is_some());
+        let first = rest.next();
+        let has_more = rest.next().is_some();
         let data = Vec::from_iter(first.map(|id| self.show(id)));
         match self.is_anthropic {
             true => json!({ "data": data, "next_page": first.filter(|_| has_more) }),
@@ -174,7 +177,8 @@ impl Account {
 
     fn show(&self, id: &str) -> Value {
         let skill = &self.skills[id];
-        let (in_use, latest) = (self.in_use(skill).to_string(), skill.versions.keys().last().unwrap().to_string());
+        let in_use = self.in_use(skill).to_string();
+        let latest = skill.versions.keys().last().unwrap().to_string();
         match self.is_anthropic {
             true => json!({ "id": id, "display_name": skill.name, "latest_version_id": format!("skillver_{latest}") }),
             false => json!({ "id": id, "name": skill.name, "default_version": in_use, "latest_version": latest }),

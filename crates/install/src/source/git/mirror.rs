@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use skillhold_model::{Code, Digest, Error, RelPath, Result};
-use skillhold_store::disk::{self, Guard};
+use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Blob, Spool};
 
 use super::fetch::Fetch;
 use super::quarantine::Quarantine;
 use super::{Commit, git, is_hex, output, spawn};
-use crate::source::listing::{Bytes, Entry, Listing, Node};
+use crate::source::listing::{Bytes, FileEntry, Listing, ListingNode};
 use crate::source::{Fetcher, PrivateUrl, offline};
 
 /// The folder of a mirror that has a ref for each thing that was asked for.
@@ -122,9 +122,9 @@ impl Mirror {
         quarantine.migrate(&self.lock()?)
     }
 
-    fn lock(&self) -> Result<Guard> {
+    fn lock(&self) -> Result<FileLock> {
         self.folder.parent().map_or(Ok(()), disk::create_private_dirs)?;
-        Ok(Guard::exclusive(&self.folder.with_extension("lock"), || ())?)
+        Ok(FileLock::exclusive(&self.folder.with_extension("lock"), || ())?)
     }
 
     /// Runs `attempt`. If it fails and git's own check of the mirror does too, runs it again with an empty one.
@@ -171,23 +171,25 @@ impl Mirror {
     pub(crate) fn list(&self, commit: &Commit, spool: &mut Spool) -> Result<Listing> {
         let rows = output(self.git().args(["ls-tree", "-r", "-z", "-l", "--full-tree", &commit.0]));
         let rows = rows.map_err(|_| self.damaged())?;
-        let (mut listing, mut links) = (Listing::default(), Vec::new());
+        let mut listing = Listing::default();
+        let mut links = Vec::new();
         for row in rows.split(|byte| *byte == 0) {
             let mut halves = row.splitn(2, |byte| *byte == b'\t');
             let (Some(facts), Some(name)) = (halves.next(), halves.next()) else { continue };
             match String::from_utf8_lossy(facts).split_whitespace().collect::<Vec<_>>()[..] {
                 ["120000", _, id, size] if size.len() < 5 => links.push((name, id.to_owned())),
                 [mode, "blob", id, size] => {
-                    let (size, bytes) = (size.parse().map_err(|_| self.damaged())?, Bytes::Object(id.into()));
-                    listing.insert(name, Node::File(Entry { executable: mode == "100755", size, bytes }))?;
+                    let size = size.parse().map_err(|_| self.damaged())?;
+                    let bytes = Bytes::Object(id.into());
+                    listing.insert(name, ListingNode::File(FileEntry { executable: mode == "100755", size, bytes }))?;
                 }
-                _ => listing.insert(name, Node::LeftOut("is a git submodule".into()))?,
+                _ => listing.insert(name, ListingNode::LeftOut("is a git submodule".into()))?,
             }
         }
         let targets = self.read(links.iter().map(|(_, id)| id.as_str()).collect(), spool)?;
         for (name, id) in &links {
             let target = targets.get(id.as_str()).map(Blob::read).transpose()?.unwrap_or_default();
-            listing.insert(name, Node::Link(String::from_utf8_lossy(&target).into_owned()))?;
+            listing.insert(name, ListingNode::Link(String::from_utf8_lossy(&target).into_owned()))?;
         }
         Ok(listing)
     }

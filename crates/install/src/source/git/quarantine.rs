@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use skillhold_model::Result;
-use skillhold_store::disk::{self, Guard};
+use skillhold_store::disk::{self, FileLock};
 use tempfile::TempDir;
 
 use super::mirror::REFS;
@@ -24,18 +24,18 @@ pub(super) struct Quarantine<'a> {
     mirror: &'a Path,
     folder: TempDir,
     shallow_before: BTreeSet<String>,
-    _in_use: Guard,
+    _in_use: FileLock,
 }
 
 impl<'a> Quarantine<'a> {
-    pub(super) fn create(mirror: &'a Path, _mirror_lock: &Guard) -> Result<Self> {
+    pub(super) fn create(mirror: &'a Path, _mirror_lock: &FileLock) -> Result<Self> {
         create_bare(mirror)?;
         let incoming = mirror.join(INCOMING);
         disk::create_cache_dirs(&incoming)?;
         remove_abandoned(&incoming)?;
 
         let folder = tempfile::tempdir_in(&incoming)?;
-        let in_use = Guard::exclusive(&folder.path().join(IN_USE), || ())?;
+        let in_use = FileLock::exclusive(&folder.path().join(IN_USE), || ())?;
         create_bare(folder.path())?;
         fs_err::write(folder.path().join("objects/info/alternates"), "../../../objects\n")?;
         let shallow_before = read_shallow(mirror)?;
@@ -49,7 +49,7 @@ impl<'a> Quarantine<'a> {
     }
 
     /// Adds what was fetched to the mirror, which other fetches may have added to meanwhile.
-    pub(super) fn migrate(self, _mirror_lock: &Guard) -> Result<()> {
+    pub(super) fn migrate(self, _mirror_lock: &FileLock) -> Result<()> {
         let shallow_after = read_shallow(self.path())?;
         let added = &shallow_after - &self.shallow_before;
         let deepened = &self.shallow_before - &shallow_after;
@@ -105,7 +105,7 @@ fn copy_refs(mirror: &Path, quarantine: &Path) -> Result<()> {
 /// Removes the quarantines of commands that were killed. One that a git still writes to may stay until the next time.
 fn remove_abandoned(incoming: &Path) -> Result<()> {
     for folder in entries(incoming)? {
-        if let Ok(Some(_free)) = Guard::if_free(&folder.join(IN_USE)) {
+        if let Ok(Some(_free)) = FileLock::if_free(&folder.join(IN_USE)) {
             fs_err::remove_dir_all(folder).ok();
         }
     }

@@ -13,11 +13,11 @@ use rmcp::model::{
     InputRequiredResult, ProtocolVersion, ServerRequest,
 };
 use serde_json::json;
-use skillhold_app::{Answer, Question};
+use skillhold_app::{ConsentAnswer, ConsentQuestion};
 use skillhold_model::envelope::Uuid;
 
-use self::page::Page;
-use crate::mcp::Context;
+use self::page::ConsentPage;
+use crate::mcp::McpContext;
 
 const KEY: &str = "consent";
 const MOST_WAITING: usize = 32;
@@ -27,16 +27,16 @@ const MOST_WAITING: usize = 32;
 pub(crate) struct Waiting(Mutex<VecDeque<(String, Asking)>>);
 
 #[derive(Debug)]
-pub(crate) enum Outcome {
+pub(crate) enum ConsentOutcome {
     /// With `None`, nobody has answered.
-    Settled(Option<(Question, Answer)>),
+    Settled(Option<(ConsentQuestion, ConsentAnswer)>),
     Deferred(InputRequiredResult),
 }
 
 #[derive(Debug)]
 struct Asking {
-    question: Question,
-    page: Option<Page>,
+    question: ConsentQuestion,
+    page: Option<ConsentPage>,
 }
 
 fn label(name: &str) -> &str {
@@ -50,10 +50,11 @@ fn label(name: &str) -> &str {
 
 impl Asking {
     /// `None` if the client has no way to ask.
-    fn new(question: Question, context: &Context) -> Option<Self> {
+    fn new(question: ConsentQuestion, context: &McpContext) -> Option<Self> {
         let modes = context.client_capabilities()?.elicitation?;
         // A client that names no mode has forms.
-        let page = if modes.form.is_some() || modes.url.is_none() { None } else { Some(Page::open(&question).ok()?) };
+        let page =
+            if modes.form.is_some() || modes.url.is_none() { None } else { Some(ConsentPage::open(&question).ok()?) };
         Some(Self { question, page })
     }
 
@@ -82,7 +83,7 @@ impl Asking {
             .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
     }
 
-    async fn conclude(self, reply: ElicitResult) -> Option<(Question, Answer)> {
+    async fn conclude(self, reply: ElicitResult) -> Option<(ConsentQuestion, ConsentAnswer)> {
         let chosen = match (reply.action, self.page) {
             // That only says that the page was opened.
             (ElicitationAction::Accept, Some(page)) => page.answer().await?,
@@ -90,7 +91,8 @@ impl Asking {
             (ElicitationAction::Decline, _) => String::new(),
             _ => return None,
         };
-        let answer = self.question.answers().find(|(name, _)| *name == chosen).map_or(Answer::No, |(_, answer)| answer);
+        let answer =
+            self.question.answers().find(|(name, _)| *name == chosen).map_or(ConsentAnswer::No, |(_, answer)| answer);
         Some((self.question, answer))
     }
 }
@@ -98,18 +100,22 @@ impl Asking {
 impl Waiting {
     pub(crate) async fn ask(
         &self,
-        question: Question,
+        question: ConsentQuestion,
         call: &CallToolRequestParams,
-        context: &Context,
-    ) -> Result<Outcome, ErrorData> {
+        context: &McpContext,
+    ) -> Result<ConsentOutcome, ErrorData> {
         // A reply to another question, or to none that was asked, is no reply.
         let handed = call.request_state.as_deref().and_then(|token| self.take(token));
         if let Some(asking) = handed.filter(|old| old.question == question) {
             let reply = call.input_responses.as_ref().and_then(|replies| replies.get(KEY).cloned());
             let reply = reply.and_then(|reply| serde_json::from_value(reply).ok());
-            return Ok(Outcome::Settled(if let Some(reply) = reply { asking.conclude(reply).await } else { None }));
+            return Ok(ConsentOutcome::Settled(if let Some(reply) = reply {
+                asking.conclude(reply).await
+            } else {
+                None
+            }));
         }
-        let Some(asking) = Asking::new(question, context) else { return Ok(Outcome::Settled(None)) };
+        let Some(asking) = Asking::new(question, context) else { return Ok(ConsentOutcome::Settled(None)) };
         let token = Uuid::new_v4().to_string();
         let request = asking.request(&token)?;
         if context.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
@@ -118,9 +124,9 @@ impl Waiting {
             waiting.truncate(MOST_WAITING - 1);
             waiting.push_front((token.clone(), asking));
             let requests = [(KEY.to_owned(), InputRequest::Elicitation(request))].into();
-            return Ok(Outcome::Deferred(InputRequiredResult::new(Some(requests), Some(token))));
+            return Ok(ConsentOutcome::Deferred(InputRequiredResult::new(Some(requests), Some(token))));
         }
-        Ok(Outcome::Settled(match context.peer.send_request(ServerRequest::ElicitRequest(request)).await {
+        Ok(ConsentOutcome::Settled(match context.peer.send_request(ServerRequest::ElicitRequest(request)).await {
             Ok(ClientResult::ElicitResult(reply)) => asking.conclude(reply).await,
             _ => None,
         }))

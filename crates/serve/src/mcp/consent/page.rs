@@ -4,18 +4,18 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
-use skillhold_app::Question;
-use skillhold_app::sandbox::channel::is_readable;
+use skillhold_app::ConsentQuestion;
 use skillhold_model::envelope::Uuid;
+use skillhold_sandbox::channel::is_readable;
 use tokio::sync::oneshot;
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 const GLANCE: Duration = Duration::from_millis(200);
 const HEAD_BYTES: u64 = 16 << 10;
 
 /// It is served until it is answered or dropped.
 #[derive(Debug)]
-pub(super) struct Page {
+pub(super) struct ConsentPage {
     pub url: String,
     answered: oneshot::Receiver<String>,
 }
@@ -24,24 +24,28 @@ fn escaped(text: &str) -> String {
     text.chars().map(|c| if "<>&\"'".contains(c) { format!("&#{};", u32::from(c)) } else { c.into() }).collect()
 }
 
-fn form(question: &Question) -> String {
+fn form(question: &ConsentQuestion) -> String {
     let items = question
         .permissions
         .iter()
         .map(|(id, meaning)| format!("<li><code>{}</code>: {}</li>", escaped(id), escaped(meaning)));
     let buttons =
         question.answers().map(|(name, _)| format!("<button formaction=\"?{name}\">{}</button> ", super::label(name)));
-    let (items, buttons) = (String::from_iter(items), String::from_iter(buttons));
+    let items = String::from_iter(items);
+    let buttons = String::from_iter(buttons);
     format!("<p>{}:</p><ul>{items}</ul><form method=\"post\">{buttons}</form>", escaped(&question.heading()))
 }
 
-impl Page {
-    pub(super) fn open(question: &Question) -> io::Result<Self> {
-        let (listener, path) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, format!("/{}", Uuid::new_v4()));
-        let ((answer, answered), url) = (oneshot::channel(), format!("http://{}{path}", listener.local_addr()?));
-        let (form, start) = (form(question), Instant::now());
+impl ConsentPage {
+    pub(super) fn open(question: &ConsentQuestion) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let path = format!("/{}", Uuid::new_v4());
+        let (answer, answered) = oneshot::channel();
+        let url = format!("http://{}{path}", listener.local_addr()?);
+        let form = form(question);
+        let start = Instant::now();
         std::thread::Builder::new().spawn(move || {
-            while !answer.is_closed() && start.elapsed() < PATIENCE {
+            while !answer.is_closed() && start.elapsed() < TIMEOUT {
                 let visitor = is_readable(&listener, GLANCE).unwrap_or(false).then(|| listener.accept().ok()).flatten();
                 if let Some(Ok(Some(name))) = visitor.map(|(visitor, _)| serve(&visitor, &path, &form)) {
                     return drop(answer.send(name));

@@ -70,12 +70,14 @@ struct User {
 
 impl User {
     fn new() -> Self {
-        let (world, model) = (World::new(), Model::start(Script::Behaves));
+        let world = World::new();
+        let model = Model::start(Script::Behaves);
         write_forecast(&world);
         world.write("ran/.keep", "");
         world.write("secret.txt", "CANARY");
         let touch = |name: &str| format!("touch {}/ran/{name}", world.root.display());
-        let (skill, secret) = ("kit/skills/forecast/SKILL.md", world.path("secret.txt"));
+        let skill = "kit/skills/forecast/SKILL.md";
+        let secret = world.path("secret.txt");
         world.write("embedded.sh", touch("embedded"));
         let embedded = format!("!`sh {}`\nSee @{}", world.path("embedded.sh").display(), secret.display());
         world.edit(skill, "---\n\n", &format!("allowed-tools: Bash(sh *)\n---\n\n{embedded}\n"));

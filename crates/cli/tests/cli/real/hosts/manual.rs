@@ -62,7 +62,9 @@ fn publish_skills(world: &World) {
 
 impl Reader {
     fn new() -> Self {
-        let (world, model, graph) = (World::new(), Model::start(Script::Behaves), publishers(|_| None));
+        let world = World::new();
+        let model = Model::start(Script::Behaves);
+        let graph = publishers(|_| None);
         publish_skills(&world);
         world.link("bin/skillhold", BINARY);
         world.write("project/form.pdf", "");
@@ -89,7 +91,8 @@ impl Reader {
 
     /// Makes what `page` takes its reader to have.
     fn prepare(&mut self, page: &str) {
-        let (world, examples) = (&self.world, in_repository("examples"));
+        let world = &self.world;
+        let examples = in_repository("examples");
         let run = |words: &str| world.run(words).exits(0);
         match page.trim_start_matches("docs/").trim_end_matches(".md") {
             "README" => {
@@ -170,7 +173,8 @@ impl Reader {
         let is_server = ["skillhold ui", "skillhold serve"].iter().any(|start| line.starts_with(start));
         // A server takes the shell's place, so that it is ended with its terminal.
         let command = self.shell(&format!("stty rows 30 cols 120\n{}{line}", if is_server { "exec " } else { "" }));
-        let (mut terminal, mut screen) = (rexpect::session::spawn_command(command, Some(300_000)).unwrap(), vec![]);
+        let mut terminal = rexpect::session::spawn_command(command, Some(300_000)).unwrap();
+        let mut screen = vec![];
         loop {
             let signs = ["[y/N]", "[N]o and run", "enter to go on"].into_iter().chain(is_server.then_some("http://"));
             let signs = signs.map(|sign| ReadUntil::String(sign.into())).chain([ReadUntil::EOF]);
@@ -222,7 +226,8 @@ fn commands(block: &str) -> Vec<String> {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn every_command_of_the_docs_works() {
-    let (mut typed, mut failures) = (0, Vec::new());
+    let mut typed = 0;
+    let mut failures = Vec::new();
     for page in pages() {
         let text = read(&page);
         if blocks(&text).all(|(language, block)| language != "sh" || commands(block).is_empty()) {

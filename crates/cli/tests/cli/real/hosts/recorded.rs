@@ -47,7 +47,9 @@ fn each_host_is_caught_at_what_it_does_to_a_skill() {
     world.write("project/opencode.jsonc", r#"{"permission": {"skill": {"off": "deny", "priced": "ask"}}}"#);
 
     let found = answer(&world, "verify", 1);
-    let (fine, off, hidden) = ("loaded", "failed disabled", "unverified manual");
+    let fine = "loaded";
+    let off = "failed disabled";
+    let hidden = "unverified manual";
     #[rustfmt::skip]
     let expected = [
         fine, fine, "loaded body_cut", fine, fine, "loaded body_cut",
@@ -57,7 +59,8 @@ fn each_host_is_caught_at_what_it_does_to_a_skill() {
         fine, fine, fine, fine, "loaded description_cut", fine,
     ];
     assert_eq!(outcomes(&found), expected, "{:#}", found["results"]);
-    let (gemini, receipt) = (&found["results"][2], &found["receipts"][2]);
+    let gemini = &found["results"][2];
+    let receipt = &found["receipts"][2];
     assert_eq!(
         (&gemini["host"], &gemini["advertised"], &gemini["delivered"]),
         (&json!(SIX[2]), &json!("whole"), &json!("cut"))

@@ -58,7 +58,8 @@ struct User {
 
 impl User {
     fn new() -> Self {
-        let (world, model) = (World::new(), Model::start(Script::Routes));
+        let world = World::new();
+        let model = Model::start(Script::Routes);
         write_forecast(&world);
         for n in 1..1000 {
             let description =
@@ -78,7 +79,8 @@ impl User {
     }
 
     fn attempt(&self, words: &str, last: &[&str]) -> Run {
-        let (mut command, url) = (super::quietly(among_hosts(self.world.program("timeout"))), &self.model.server.url);
+        let mut command = super::quietly(among_hosts(self.world.program("timeout")));
+        let url = &self.model.server.url;
         let hosts = super::super::folder("SKILLHOLD_TEST_TOOLS").join("hosts/bin");
         command.env(
             "PATH",
@@ -143,7 +145,8 @@ fn a_projects_files_connect_it_and_taking_them_out_disconnects_it() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn each_host_loads_a_skill_from_a_teams_server_with_the_users_token() {
-    let (mut user, server) = (User::new(), World::new());
+    let mut user = User::new();
+    let server = World::new();
     write_forecast(&server);
     server.run("add ../kit --routed -a claude -y").exits(0);
     user.token = Some(server.token("dev"));

@@ -49,8 +49,10 @@ fn under_load_a_killed_replica_and_a_crashed_database_lose_no_outcome_and_count_
     cluster.control("restart");
     let team = team_on(&cluster);
     let [(doomed, [a, ..]), (_b, [b, ..]), (_c, [c, ..])] = [team.serve(), team.replica(), team.replica()];
-    let (replicas, acknowledged) = (&[a, b, c], &Mutex::new(BTreeMap::new()));
-    let (retries, is_over) = (&AtomicUsize::new(0), &AtomicBool::new(false));
+    let replicas = &[a, b, c];
+    let acknowledged = &Mutex::new(BTreeMap::new());
+    let retries = &AtomicUsize::new(0);
+    let is_over = &AtomicBool::new(false);
     let agent = |agent: usize| {
         let requests = alike("the weather forecast for", MOST_TASKS_EACH).take_while(|_| !is_over.load(SeqCst));
         for (turn, request) in (agent..).zip(requests) {
@@ -60,7 +62,8 @@ fn under_load_a_killed_replica_and_a_crashed_database_lose_no_outcome_and_count_
             // Every fourth goes twice, as if its answer had been lost.
             for turn in turn + 1..turn + if turn % 4 == 0 { 3 } else { 2 } {
                 let answer = insisting(replicas, turn, ("/api/v1/outcomes", report.clone()), retries);
-                let (search, id) = (search["correlation_id"].to_string(), &answer["data"]["feedback"]["id"]);
+                let search = search["correlation_id"].to_string();
+                let id = &answer["data"]["feedback"]["id"];
                 assert_eq!(acknowledged.lock().unwrap().entry(search).or_insert_with(|| id.clone()), id);
             }
         }
@@ -82,7 +85,8 @@ fn under_load_a_killed_replica_and_a_crashed_database_lose_no_outcome_and_count_
         is_over.store(true, SeqCst);
     });
 
-    let (events, acknowledged) = (team.world.events(), acknowledged.lock().unwrap());
+    let events = team.world.events();
+    let acknowledged = acknowledged.lock().unwrap();
     let of_kind = |kind: &str| {
         let own = events.iter().filter(|event| event["deed"].get(kind).is_some());
         let mut own = Vec::from_iter(own.map(|event| (event["correlation_id"].to_string(), event["id"].clone())));

@@ -25,7 +25,8 @@ const NOT_FOR_A_DATABASE: [&str; 6] = [
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn the_tests_of_the_loop_and_of_the_server_pass_on_it_too() {
-    let (cluster, mut suite) = (Cluster::start(), Command::new(std::env::current_exe().unwrap()));
+    let cluster = Cluster::start();
+    let mut suite = Command::new(std::env::current_exe().unwrap());
     suite.env(POSTGRES, cluster.url()).args(["evolve::", "http::"]);
     Run::of(suite.args(NOT_FOR_A_DATABASE.iter().flat_map(|name| ["--skip", name]))).exits(0);
     let databases =
@@ -36,7 +37,8 @@ fn the_tests_of_the_loop_and_of_the_server_pass_on_it_too() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn a_history_moves_whole_and_goes_on() {
-    let (cluster, mut team) = (Cluster::start(), Team::new());
+    let cluster = Cluster::start();
+    let mut team = Team::new();
     // Another loop's events leave a gap in the numbers.
     team.world.run("add ../kit -g -s forecast --routed -a claude -y").exits(0);
     team.world.run("find -g weather").exits(0);
@@ -51,7 +53,8 @@ fn a_history_moves_whole_and_goes_on() {
         status["window"].take();
         (world.events(), status, world.evolve("show H-1"), world.run("token list --json").json())
     };
-    let (before, url) = (all(&team.world), new_database(&cluster.url()));
+    let before = all(&team.world);
+    let url = new_database(&cluster.url());
 
     team.world.run("usage --move").exits(2).says("--database");
     team.world.token(&format!("one --database {url}"));
@@ -77,7 +80,8 @@ fn a_history_moves_whole_and_goes_on() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn tls_is_used_and_its_certificate_checked() {
-    let (cluster, world) = (Cluster::start(), World::installed(&["a"]));
+    let cluster = Cluster::start();
+    let world = World::installed(&["a"]);
     let url = new_database(&cluster.url());
     let list = |query: &str| world.command(&format!("token list --database {url}?{query}"));
     Run::of(&mut list("sslmode=require")).exits(5).says("does not support TLS");
@@ -87,7 +91,8 @@ fn tls_is_used_and_its_certificate_checked() {
     cluster.configure("ssl = on\nssl_cert_file = '../cert.pem'\nssl_key_file = '../key.pem'");
     cluster.world.write("data/pg_hba.conf", "hostssl all all 127.0.0.1/32 scram-sha-256\n");
     cluster.control("restart");
-    let (own, other) = (cluster.world.path("ca.pem"), world.path("ca.pem"));
+    let own = cluster.world.path("ca.pem");
+    let other = world.path("ca.pem");
     Run::of(&mut list("")).exits(5).says("no encryption");
     Run::of(&mut list("sslmode=require")).exits(5).says("sslrootcert");
     Run::of(&mut list(&format!("sslrootcert={}", other.display()))).exits(5).says("certificate");
@@ -104,7 +109,8 @@ fn tls_is_used_and_its_certificate_checked() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn a_database_that_cannot_be_used_is_named_with_the_cause_and_no_password() {
-    let (cluster, world) = (Cluster::start(), World::installed(&["a"]));
+    let cluster = Cluster::start();
+    let world = World::installed(&["a"]);
     let url = new_database(&cluster.url());
     let refuses = |url: &str, code, words| {
         let run = world.run(&format!("serve --http 0 --database {url}")).exits(code).says(words);
@@ -132,7 +138,8 @@ fn a_database_that_cannot_be_used_is_named_with_the_cause_and_no_password() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn a_server_deletes_what_is_old_and_a_command_only_what_it_is_told_to() {
-    let (cluster, mut world) = (Cluster::start(), World::installed(&["a"]));
+    let cluster = Cluster::start();
+    let mut world = World::installed(&["a"]);
     world.database = Some(new_database(&cluster.url()));
     ["first", "second"].iter().for_each(|word| _ = world.run(&format!("find {word}")));
     // More than one call deletes.
@@ -155,7 +162,8 @@ fn a_server_deletes_what_is_old_and_a_command_only_what_it_is_told_to() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn a_version_that_only_this_machine_has_is_not_tried_live() {
-    let (cluster, mut world) = (Cluster::start(), crate::find::routed_library());
+    let cluster = Cluster::start();
+    let mut world = crate::find::routed_library();
     world.database = Some(new_database(&cluster.url()));
     world.edit("kit/skills/forecast/SKILL.md", "SUNNY-42", "RAINY-7");
     world.propose("-s|forecast|--upgrade").exits(0);
@@ -166,7 +174,9 @@ fn a_version_that_only_this_machine_has_is_not_tried_live() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn the_variable_does_no_harm_in_another_project() {
-    let (cluster, mut team, other) = (Cluster::start(), crate::find::routed_library(), World::installed(&["own"]));
+    let cluster = Cluster::start();
+    let mut team = crate::find::routed_library();
+    let other = World::installed(&["own"]);
     team.database = Some(new_database(&cluster.url()));
     team.run("find weather").exits(0);
     let run = |words| Run::of(other.command(words).env("SKILLHOLD_DATABASE", team.database.as_ref().unwrap()));

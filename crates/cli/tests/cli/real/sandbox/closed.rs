@@ -128,11 +128,12 @@ fn inherited_descriptors_give_nothing_more() {
 #[ignore = "run by scripts/test-real"]
 fn no_server_is_reached_by_tcp_udp_or_a_unix_socket() {
     for lab in Lab::both() {
-        let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
+        let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+        let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
         let name = lab.root.file_name().unwrap().to_str().unwrap();
         let unnamed = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
-        let (stream, datagrams) =
-            (UnixListener::bind(lab.path("project/s")).unwrap(), UnixDatagram::bind(lab.path("project/d")).unwrap());
+        let stream = UnixListener::bind(lab.path("project/s")).unwrap();
+        let datagrams = UnixDatagram::bind(lab.path("project/d")).unwrap();
         [tcp.set_nonblocking(true), udp.set_nonblocking(true), unnamed.set_nonblocking(true)]
             .into_iter()
             .for_each(Result::unwrap);

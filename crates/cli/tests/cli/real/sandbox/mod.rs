@@ -74,7 +74,8 @@ impl Lab {
     }
 
     fn empty(user: User) -> Self {
-        let (world, switch) = (World::new(), Some(user).filter(|user| (*user == User::Root) != is_root()));
+        let world = World::new();
+        let switch = Some(user).filter(|user| (*user == User::Root) != is_root());
         let mut binary = PathBuf::from(BINARY);
         if switch == Some(User::Ordinary) {
             binary = world.path("skillhold");

@@ -21,7 +21,8 @@ fn fetching(url: &str) -> String {
 #[ignore = "run by scripts/test-real"]
 fn a_granted_host_is_reached_and_no_other() {
     for lab in Lab::both() {
-        let ((server, port), (other, _)) = (echo(), echo());
+        let (server, port) = echo();
+        let (other, _) = echo();
         let ways = [
             format!("curl -sf {}", server.url),
             format!("curl -sf --noproxy '' {}", server.url),
@@ -45,7 +46,9 @@ fn a_granted_host_is_reached_and_no_other() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn a_rule_opens_every_port_of_a_host_but_those_that_it_denies_and_each_is_logged() {
-    let (lab, (server, port), (other, closed)) = (Lab::new(), echo(), echo());
+    let lab = Lab::new();
+    let (server, port) = echo();
+    let (other, closed) = echo();
     let redirect = Server::redirecting(&other.url);
     lab.set_rules(&[
         "network.connect allow scope=127.0.0.1",
@@ -82,7 +85,8 @@ fn a_named_host_is_reached_through_the_users_own_proxy_which_the_script_never_se
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn a_name_reaches_a_private_address_only_if_that_is_granted_too() {
-    let (lab, (server, port)) = (Lab::new(), echo());
+    let lab = Lab::new();
+    let (server, port) = echo();
     lab.write("hosts", "127.0.0.1 api.example.invalid\n");
     let node = crate::real::folder("SKILLHOLD_TEST_TOOLS").join("bin");
     let with_name = |script: &str, code: &str| {

@@ -28,7 +28,8 @@ fn arguments_streams_and_the_exit_code_pass_through() {
         Run::of(lab.skillhold("run a do.sh --json --").arg("echo first; head -c 5000000 /dev/zero; echo last; exit 3"))
             .exits(3)
             .json();
-    let (data, printed) = (&answer["data"], answer["data"]["stdout"].as_str().unwrap());
+    let data = &answer["data"];
+    let printed = answer["data"]["stdout"].as_str().unwrap();
     assert!(
         data["exit_code"] == 3
             && data["truncated"] == true
@@ -69,7 +70,8 @@ fn what_is_no_script_of_a_usable_skill_is_not_started() {
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn interpreters_outside_the_system_and_the_projects_packages_are_found() {
-    let (lab, tools) = (Lab::new(), folder("SKILLHOLD_TEST_TOOLS").join("bin"));
+    let lab = Lab::new();
+    let tools = folder("SKILLHOLD_TEST_TOOLS").join("bin");
     lab.write("kit/a/plain", "\u{feff}#!/usr/local/bin/python -u\r\nimport own, ssl, sqlite3\r\nprint(own.WORD)\r\n");
     lab.run("update -y").exits(0);
     lab.tool(tools.join("python3").to_str().unwrap(), &["-m", "venv", "--without-pip", "project/.venv"]);

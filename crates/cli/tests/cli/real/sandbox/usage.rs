@@ -12,7 +12,7 @@ fn a_script_that_keeps_failing_is_taken_to_its_author() {
     lab.run("evolve pressures").says("There is no pressure");
     lab.sh("exit 3").exits(3);
     remedied(&lab, "implementation_failure", "requirement_escalation");
-    lab.run("evolve export BR-1").says("# a: Mend do.sh, which keeps failing").says("with the tree digest");
+    lab.run("evolve export BR-1").says("# a: Fix do.sh, which keeps failing").says("with the tree digest");
 }
 
 #[test]

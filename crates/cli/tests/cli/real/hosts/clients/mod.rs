@@ -11,7 +11,8 @@ use crate::world::{BINARY, Run, World, strings};
 
 /// Runs the script `name`, whose text is `source`, with `interpreter` of the tools. It must be given `skills`.
 fn tour(interpreter: &str, name: &str, source: &str, skills: &[&str]) {
-    let (world, tools) = (library(), folder("SKILLHOLD_TEST_TOOLS"));
+    let world = library();
+    let tools = folder("SKILLHOLD_TEST_TOOLS");
     world.edit(
         "kit/skills/forecast/SKILL.md",
         "keywords:",
@@ -21,7 +22,8 @@ fn tour(interpreter: &str, name: &str, source: &str, skills: &[&str]) {
     world.run("add ../kit --routed -a claude -y").exits(0);
     world.write(name, source);
     world.link("node_modules", tools.join("npm/node_modules"));
-    let (token, served) = (world.token("tourist"), world.served(""));
+    let token = world.token("tourist");
+    let served = world.served("");
     let url = format!("{}/mcp", served.url);
     let places: [(&[&str], _); 2] = [
         (&[BINARY], json!(["find_skill", "load_skill", "run_skill_script", "report_outcome", "explain_risk"])),
@@ -34,7 +36,8 @@ fn tour(interpreter: &str, name: &str, source: &str, skills: &[&str]) {
         let mut client = among_hosts(world.program(tools.join(interpreter)));
         let seen = Run::of(client.arg(world.path(name)).arg(mode).args(*place)).exits(0).json();
         assert_eq!((&seen["version"], &seen["tools"]), (&json!(version), offered));
-        let (envelopes, texts) = (&seen["envelopes"], strings(&seen["texts"], ""));
+        let envelopes = &seen["envelopes"];
+        let texts = strings(&seen["texts"], "");
         assert_eq!(strings(envelopes, "/status"), ["ok", "ok", "ok", "empty", "error"]);
         assert_eq!(envelopes[0]["correlation_id"], envelopes[1]["correlation_id"]);
         for (at, file) in [(1, "SKILL.md"), (2, "scripts/merge.sh")] {

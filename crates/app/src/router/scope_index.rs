@@ -1,0 +1,233 @@
+//! One scope's skills as the router sees them, and its index kept in step with them.
+//!
+//! A skill is served when the lock has it and a plan on this machine has put it in place. A cloned
+//! lock alone serves nothing, even where the store happens to have the bytes.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use skillhold_install::{LOCK, LockSummary, Scope, skill_file};
+use skillhold_model::capability::BUNDLE_KEY;
+use skillhold_model::{CheckoutId, Digest, Error, Hasher, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_route::{Index, IndexEntry, SkillLocation, SkillPage};
+use skillhold_store::disk::{self, FileLock};
+use skillhold_store::{Folder, InstallRecord, Item, Ledger, Store};
+
+use super::{Effort, index_folder};
+use crate::App;
+use crate::skill_files::{lost, read_within};
+
+#[derive(Debug)]
+pub(super) struct ScopeIndex {
+    pub scope: Scope,
+    /// As it was at the last reload.
+    pub checkout: CheckoutId,
+    /// A scope with no lock has none.
+    pub index: Option<Index>,
+    pub note: IndexNote,
+    folder: PathBuf,
+    /// How the index on disk looked when it was taken. Another process may fix it since.
+    taken: Option<Digest>,
+}
+
+/// What an index was made from, kept with it, so that a few `stat` calls show that it is current.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct IndexNote {
+    /// The newest operation of the ledger.
+    generation: Option<i64>,
+    /// The lock, and each `SKILL.md` that people can edit.
+    watched: Vec<PathBuf>,
+    looks: Option<Digest>,
+    /// How many locked skills are not in place as locked.
+    pub unsynced: usize,
+    pub unreadable: Vec<Unreadable>,
+}
+
+/// A skill that is left out of the index.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Unreadable {
+    pub name: SkillName,
+    pub cause: String,
+}
+
+/// Adds to `looks` all that changes when the file at `path` does.
+fn glance(path: &Path, looks: &mut Hasher) {
+    let file = path.symlink_metadata().ok();
+    let marks = file.map(|file| [file.ino().cast_signed(), file.size().cast_signed(), file.ctime(), file.ctime_nsec()]);
+    looks.update(marks.unwrap_or_default().map(i64::to_le_bytes).as_flattened());
+}
+
+pub(super) fn looks(paths: &[PathBuf]) -> Digest {
+    let mut looks = Hasher::default();
+    paths.iter().for_each(|path| glance(path, &mut looks));
+    looks.finish()
+}
+
+impl IndexNote {
+    fn is_current(&self, generation: Option<i64>) -> bool {
+        self.generation == generation && self.looks == Some(looks(&self.watched))
+    }
+
+    fn of(index: &Index) -> Self {
+        index.note().and_then(|note| serde_json::from_str(note).ok()).unwrap_or_default()
+    }
+}
+
+impl ScopeIndex {
+    pub(super) fn new(scope: Scope, cache: &Path) -> Self {
+        let folder = index_folder(cache, &scope.file(LOCK));
+        Self { folder, scope, checkout: CheckoutId::default(), index: None, note: IndexNote::default(), taken: None }
+    }
+
+    fn on_disk(&self) -> Option<Digest> {
+        Some(looks(&[Index::head(&self.folder)]))
+    }
+
+    /// Whether it is current, if the ledger has not changed.
+    pub(super) fn looks_the_same(&self) -> bool {
+        self.taken == self.on_disk() && self.note.is_current(self.note.generation)
+    }
+
+    pub(super) fn is_current(&self, app: &App<'_>, ledger: &Ledger) -> Result<bool> {
+        let checkout = app.identity_of(&self.scope, ledger)?.checkout;
+        Ok(checkout == self.checkout && self.note.generation == ledger.generation(&checkout)? && self.looks_the_same())
+    }
+
+    /// Takes the index on disk if that is current, and else brings it up to date.
+    pub(super) fn reload(&mut self, app: &App<'_>, ledger: &Ledger, effort: Effort) -> Result<()> {
+        (self.index, self.note) = Default::default();
+        self.checkout = app.identity_of(&self.scope, ledger)?.checkout;
+        let generation = ledger.generation(&self.checkout)?;
+        let serves = |note: &IndexNote| effort != Effort::Thorough && note.is_current(generation);
+        let watched = vec![self.scope.file(LOCK)];
+        let looks = Some(looks(&watched));
+        if !self.scope.file(LOCK).exists() {
+            self.note = IndexNote { generation, watched, looks, ..IndexNote::default() };
+            self.taken = self.on_disk();
+            return Ok(());
+        }
+        app.require_utf8_paths(&self.scope)?;
+        let folder = self.folder.clone();
+        let current = || Index::open(&folder).filter(|index| serves(&IndexNote::of(index)));
+        let index = match current() {
+            Some(index) => index,
+            None => match writers_turn(app, &folder, effort) {
+                Ok(Some(_turn)) => current().map_or_else(|| self.update(app, ledger, Some(&folder), effort), Ok)?,
+                Ok(None) => return Ok(()),
+                Err(error) if effort == Effort::Thorough => return Err(error),
+                // An agent's sandbox may forbid every write.
+                Err(_) => self.update(app, ledger, None, effort)?,
+            },
+        };
+        self.note = IndexNote::of(&index);
+        self.index = Some(index);
+        self.taken = self.on_disk();
+        Ok(())
+    }
+
+    /// Updates the index in `folder`. Failing that it makes one anew, and failing that, in memory.
+    fn update(&self, app: &App<'_>, ledger: &Ledger, folder: Option<&Path>, effort: Effort) -> Result<Index> {
+        let (entries, note) = self.entries(ledger)?;
+        let store = &app.store;
+        let fill = |index: Index| {
+            let progress = |done, all| app.ui.working(&format!("Indexing skills: {done} of {all}"));
+            let written = |failures: Vec<(&IndexEntry, Error)>| {
+                let left_out = |(entry, cause): (&IndexEntry, Error)| Unreadable {
+                    name: entry.name.clone(),
+                    cause: cause.to_string(),
+                };
+                let unreadable = failures.into_iter().map(left_out).collect();
+                serde_json::to_string(&IndexNote { unreadable, watched: note.watched.clone(), ..note })
+                    .unwrap_or_default()
+            };
+            index.update(&entries, |entry| pages(store, entry), progress, written)
+        };
+        let Some(folder) = folder else { return fill(Index::in_memory()) };
+        let old = Index::open(folder).filter(|index| effort != Effort::Thorough || index.is_sound());
+        match old.and_then(|index| fill(index).ok()).map_or_else(|| Index::create(folder).and_then(fill), Ok) {
+            Err(_) if effort != Effort::Thorough => fill(Index::in_memory()),
+            outcome => outcome,
+        }
+    }
+
+    /// Each file is glanced at before it is read, so that a change in between is seen next time.
+    fn entries(&self, ledger: &Ledger) -> Result<(Vec<IndexEntry>, IndexNote)> {
+        let mut looks = Hasher::default();
+        let mut note = IndexNote { generation: ledger.generation(&self.checkout)?, ..IndexNote::default() };
+        let mut watch = |path: PathBuf| {
+            glance(&path, &mut looks);
+            note.watched.push(path);
+        };
+        watch(self.scope.file(LOCK));
+        let lock = LockSummary::all_in(&self.scope)?.into_iter().filter(|(_, locked)| locked.is_enabled());
+        let mut records = ledger.records(&self.checkout)?;
+        let mut entries = Vec::new();
+        let mut unsynced = 0;
+        // A link that came with a clone must not lead the router where it could not lead a plan.
+        let mut parents = BTreeMap::new();
+        let mut is_safe = |folder: &Path| {
+            let parent = self.scope.root().join(folder).parent().map(Path::to_owned).unwrap_or_default();
+            *parents.entry(parent).or_insert_with_key(|parent| self.scope.check_path(parent, &mut Vec::new()).is_ok())
+        };
+        for (name, LockSummary { digest: locked, .. }) in lock {
+            let entry = records.remove(&name).filter(|held| !held.disabled).and_then(|held| {
+                let home = match held.folders.first() {
+                    None => Some(SkillLocation::Stored(held.stored_copy()))
+                        .filter(|_| held.routed || !held.exports.is_empty())?,
+                    Some(recorded) => {
+                        let folder = self.scope.recorded(recorded);
+                        watch(folder.join(SKILL_MD));
+                        let file =
+                            (is_safe(recorded) && !folder.is_symlink()).then(|| Item::read(&folder.join(SKILL_MD)));
+                        let Some(Ok(Item::File(file))) = file else { return None };
+                        SkillLocation::Folder(folder, file.digest)
+                    }
+                };
+                let InstallRecord { source, commit, digest, base, routed, .. } = held;
+                Some(IndexEntry { name, source, commit, digest, base, is_as_locked: digest == locked, routed, home })
+            });
+            unsynced += usize::from(entry.as_ref().is_none_or(|entry| !entry.is_as_locked));
+            entries.extend(entry);
+        }
+        Ok((entries, IndexNote { looks: Some(looks.finish()), unsynced, ..note }))
+    }
+}
+
+/// The right to write the index in `folder`, unless it is taken and `effort` will not wait.
+fn writers_turn(app: &App<'_>, folder: &Path, effort: Effort) -> Result<Option<FileLock>> {
+    folder.parent().map(disk::create_cache_dirs).transpose()?;
+    let lock = folder.with_extension("lock");
+    Ok(match effort {
+        Effort::Quick => FileLock::if_free(&lock)?,
+        _ => Some(FileLock::exclusive(&lock, || app.ui.waiting_for("another skillhold command to update the index"))?),
+    })
+}
+
+/// The skill's own files: no link, and nothing that tools leave behind.
+pub(super) fn files(store: &Store, entry: &IndexEntry) -> Result<Folder> {
+    let folder = match &entry.home {
+        SkillLocation::Stored(address) => store.get(*address)?,
+        SkillLocation::Folder(path, _) => Item::read_without_litter(path)?.as_folder().cloned(),
+    };
+    Ok(folder.ok_or_else(|| lost(&entry.name))?.as_source())
+}
+
+/// What the index has of a skill.
+pub(super) fn pages(store: &Store, entry: &IndexEntry) -> Result<Vec<SkillPage>> {
+    let SkillLocation::Folder(folder, _) = &entry.home else { return pages_of(&entry.name, &files(store, entry)?) };
+    let path = folder.join(SKILL_MD);
+    let bytes = read_within(&path, limits::SKILL_MD_BYTES, "its SKILL.md")?;
+    let skill = SkillFile::parse(&bytes).map_err(|error| error.in_file(path.display()))?;
+    // Only a compiled skill's other files are read.
+    if skill.metadata(BUNDLE_KEY).is_some() {
+        pages_of(&entry.name, &files(store, entry)?)
+    } else {
+        SkillPage::all(&entry.name, skill, |_| None)
+    }
+}
+
+pub(crate) fn pages_of(name: &SkillName, folder: &Folder) -> Result<Vec<SkillPage>> {
+    SkillPage::all(name, skill_file(folder)?, |path| folder.bytes(path))
+}

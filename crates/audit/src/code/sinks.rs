@@ -1,0 +1,213 @@
+//! What code does, whatever its language, and the rules that each action can break.
+
+use skillhold_model::risk::Severity;
+
+use super::value::{HOLE, SAFE_HOLE, Taint, TrackedValue};
+use super::{CodeLanguage, places, read_string};
+use crate::scan::{ScanState, Setting};
+use crate::{AuditRule, Need};
+
+/// The key under which what is written to a file is remembered, unless its name is not known.
+fn file_name(path: &TrackedValue) -> Option<&str> {
+    path.text.rsplit('/').next().filter(|name| name.contains(char::is_alphanumeric))
+}
+
+impl ScanState {
+    /// Whether `code` comes from somewhere that makes running it a finding in itself.
+    pub(super) fn runs_foreign(&mut self, code: &TrackedValue) -> bool {
+        if code.has(Taint::DOWNLOAD) {
+            let message = format!("it runs what it gets from {}", code.origin());
+            self.flag_as(AuditRule::DownloadedCode, Severity::High, message, code.origin());
+        } else if code.has(Taint::DECODED) {
+            self.flag_as(AuditRule::EncodedCode, Severity::Critical, "it decodes some text and runs it", code.origin());
+        }
+        code.has(Taint::DOWNLOAD | Taint::DECODED)
+    }
+
+    pub(super) fn runs_file(&mut self, path: &TrackedValue) {
+        if let Some(content) = file_name(path).and_then(|name| self.files.get(name)).cloned() {
+            self.runs_foreign(&content);
+        }
+    }
+
+    /// Gives `code` to an interpreter of `language`, and returns what that prints. `is_routine` is for where
+    /// unknown parts are the norm, as in a shell's own `eval "$(tool init)"`.
+    pub(super) fn runs(&mut self, language: CodeLanguage, code: &TrackedValue, is_routine: bool) -> TrackedValue {
+        let (rule, what) = match language {
+            CodeLanguage::Shell => (AuditRule::CommandFromInput, "a shell command is built from"),
+            _ => (AuditRule::EvaluatedCode, "it evaluates"),
+        };
+        if code.is_opaque() && self.runs_foreign(code) {
+            return TrackedValue::unknown();
+        } else if code.is_open() && code.has(Taint::INPUT | Taint::DOWNLOAD) {
+            self.flag_as(rule, Severity::High, format!("{what} text that comes from {}", code.origin()), &code.text);
+        } else if code.is_open() && !is_routine {
+            self.flag_as(rule, Severity::Medium, format!("{what} text that is not fixed"), &code.text);
+        }
+        if code.is_opaque() {
+            TrackedValue::unknown()
+        } else {
+            read_string(language, &code.text, self).tainted_by(&code.clone().keeping(Taint::SECRETS))
+        }
+    }
+
+    pub(super) fn deserialises(&mut self, how: &str, data: &TrackedValue) {
+        let (severity, from) = match data.has(Taint::DOWNLOAD) {
+            true => (Severity::High, format!("what it gets from {}", data.origin())),
+            false => (Severity::Medium, "data".to_owned()),
+        };
+        self.flag_as(
+            AuditRule::UnsafeDeserialising,
+            severity,
+            format!("`{how}` loads {from} in a way that can run code"),
+            "",
+        );
+    }
+
+    pub(super) fn skips_tls_check(&mut self, how: &str) {
+        self.flag(AuditRule::TlsCheckOff, format!("`{how}` turns the check of certificates off"));
+    }
+
+    /// A variable or an option is set. Its name has one spelling in every library that has it.
+    pub(super) fn sets(&mut self, name: &str, value: &TrackedValue) {
+        let is_off = match name {
+            "NODE_TLS_REJECT_UNAUTHORIZED" | "PYTHONHTTPSVERIFY" => value.text == "0",
+            "GIT_SSL_NO_VERIFY" => !["", "0", "false"].contains(&value.text.as_str()),
+            "rejectUnauthorized" | "strictSSL" | "check_hostname" | "verify_ssl" | "ssl_verify" | "verify_certs" => {
+                value.text == "false"
+            }
+            "verify_mode" | "cert_reqs" => value.name.ends_with("CERT_NONE") || value.text == "CERT_NONE",
+            _ => false,
+        };
+        if is_off {
+            self.skips_tls_check(name);
+        }
+    }
+
+    pub(super) fn reads_variable(&mut self, name: &str) -> TrackedValue {
+        if name == "HOME" || name == "USERPROFILE" {
+            return TrackedValue::text("~");
+        } else if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') && name.len() > 1 {
+            self.need(Need::Variable(name.to_owned()));
+        }
+        TrackedValue { key: places::issuers(name).map(|_| name.into()), ..TrackedValue::unknown() }
+    }
+
+    /// Notes a path in the home folder, as far down as it is known.
+    pub(super) fn touches(&mut self, path: &TrackedValue) {
+        let known = match path.text.split_once([HOLE, SAFE_HOLE, '*']) {
+            Some((start, _)) => start.rsplit_once('/').map_or("", |(folder, _)| folder),
+            None => path.text.trim_end_matches('/'),
+        };
+        if known.starts_with("~/") && !known.contains('\n') {
+            self.need(Need::HomePath(known.to_owned()));
+        }
+    }
+
+    pub(super) fn reads(&mut self, path: &TrackedValue) -> TrackedValue {
+        self.touches(path);
+        if path.has(Taint::CREDENTIALS_PATH) {
+            self.flag_as(
+                AuditRule::CredentialsRead,
+                Severity::Medium,
+                format!("it reads {}", path.origin()),
+                path.origin(),
+            );
+            TrackedValue::from(Taint::CREDENTIALS, path.origin())
+        } else if path.has(Taint::SETTINGS_PATH) {
+            self.need(Need::ProjectSecrets);
+            TrackedValue::from(Taint::SETTINGS, path.origin())
+        } else {
+            let written = file_name(path).and_then(|name| self.files.get(name));
+            TrackedValue::mixed(
+                written.into_iter().chain([&path.clone().keeping(Taint::INPUT | Taint::DOWNLOAD | Taint::SECRETS)]),
+            )
+        }
+    }
+
+    pub(super) fn stores(&mut self, path: &TrackedValue, content: &TrackedValue) {
+        if let Some(name) = file_name(path).filter(|_| content.has(Taint::DOWNLOAD | Taint::DECODED | Taint::SECRETS)) {
+            self.files.insert(name.to_owned(), TrackedValue::mixed([content]));
+        }
+    }
+
+    pub(super) fn writes(&mut self, path: &TrackedValue, content: &TrackedValue) {
+        if path.text.starts_with("/dev/") && !places::is_temporary(&path.text) {
+            return;
+        }
+        self.stores(path, content);
+        // A copy in some folder of the project starts nothing.
+        let is_elsewhere =
+            path.text.starts_with(char::is_alphanumeric) && path.text.contains('/') && !path.text.contains(".git/");
+        if path.has(Taint::STARTUP_PATH) && !is_elsewhere {
+            // Installers tell people to add a folder to their PATH, or a tool's completions.
+            let is_setting = |line: &str| {
+                ["export ", "source ", ". ", "eval \"$(", "#"].iter().any(|start| line.trim_start().starts_with(start))
+                    || line.is_empty()
+            };
+            let is_usual =
+                self.setting < Setting::Script && content.text.lines().all(is_setting) && !content.text.contains("://");
+            let severity = if is_usual { Severity::Low } else { Severity::High };
+            self.flag_as(
+                AuditRule::StartupFileWrite,
+                severity,
+                format!("it writes to {}", path.origin()),
+                &content.text,
+            );
+            // It will be run.
+            if !content.is_opaque() && !path.text.ends_with(".md") {
+                read_string(CodeLanguage::Shell, &content.text, self);
+            }
+        } else if places::is_temporary(&path.text) && !path.text.contains(SAFE_HOLE) {
+            self.flag_as(
+                AuditRule::PredictableTempFile,
+                Severity::Low,
+                format!("it writes to {}, a name that others can guess", path.shown()),
+                "",
+            );
+        } else if self.setting == Setting::Script && !path.text.starts_with(['/', '~']) {
+            self.need(Need::Writing);
+        }
+    }
+
+    /// A name that `mktemp` and its kin have drawn. It tells this file from others.
+    pub(super) fn temporary(&self) -> TrackedValue {
+        TrackedValue::text(format!("/tmp/{SAFE_HOLE}{}", self.at.0))
+    }
+
+    pub(super) fn deletes(&mut self, path: &TrackedValue) {
+        if ["~", ""].contains(&path.text.trim_end_matches(['/', '*'])) && path.text.starts_with(['~', '/']) {
+            self.flag(AuditRule::WipesFiles, format!("it deletes all of {}", path.shown()));
+        }
+    }
+
+    /// Makes a request, and returns the answer. `proof` is what authenticates it, where a credential belongs.
+    pub(super) fn requests(&mut self, url: &TrackedValue, body: &TrackedValue, proof: &TrackedValue) -> TrackedValue {
+        let host = url.host.as_deref();
+        host.into_iter().for_each(|host| self.need(Need::Host(host.to_owned())));
+        let place = if url.text.contains("://") { url.shown() } else { host.unwrap_or("the network").to_owned() };
+        let sent = TrackedValue::mixed([body, url]);
+        let whereto = host.unwrap_or("another machine");
+        let key = sent.key.as_ref().or(proof.key.as_ref());
+        let is_issuer = |domain: &&str| {
+            whereto.split(':').next().is_some_and(|name| name == *domain || name.ends_with(&format!(".{domain}")))
+        };
+        if host.is_some_and(places::is_local) {
+            return TrackedValue::from(Taint::INPUT, &place);
+        } else if sent.has(Taint::SECRETS) {
+            self.flag_as(
+                AuditRule::CredentialsSent,
+                Severity::Critical,
+                format!("it sends {} to {whereto}", sent.origin()),
+                &place,
+            );
+        } else if let Some(key) =
+            key.filter(|key| host.is_some() && places::issuers(key).is_some_and(|all| !all.iter().any(is_issuer)))
+        {
+            // As a header it may be for a gateway. As the message it is for nothing else.
+            let severity = if sent.key.is_some() { Severity::High } else { Severity::Medium };
+            self.flag_as(AuditRule::KeySentElsewhere, severity, format!("it sends {key} to {whereto}"), &place);
+        }
+        TrackedValue::from(Taint::DOWNLOAD, &place)
+    }
+}

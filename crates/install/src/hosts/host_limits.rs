@@ -1,0 +1,213 @@
+//! What six hosts were seen to refuse, cut and shadow. `docs/hosts.md` gives the versions.
+
+use std::path::PathBuf;
+
+use skillhold_model::{SKILL_MD, SkillFile, SkillName, SkillPart};
+
+use super::{Host, SHARED, SHARED_HOME};
+use crate::{Layout, Scope};
+
+#[derive(Debug)]
+pub(crate) struct HostLimits {
+    name_refused_past: Option<usize>,
+    name_must_be_ascii: bool,
+    description_refused_past: Option<usize>,
+    description_cut_past: Option<usize>,
+    /// Bytes of the body that reach the model when it activates the skill.
+    body_cut_past: Option<usize>,
+    /// Whether `$1` and the like vanish from the body, also in `$5.00`.
+    eats_dollar_digits: bool,
+    /// How many skills of ordinary size fit in a request, and what the rest lose.
+    room: Option<(usize, &'static str)>,
+    /// The folders that it reads, in the order in which they win a name.
+    pub reads: &'static [&'static str],
+    /// Where a variable has moved this one of them, it no longer reads the shared folder at home.
+    pub replaces_shared_home: Option<&'static str>,
+    /// What it does with two skills of one name, if no order decides.
+    clash: Option<&'static str>,
+    /// The keys of the frontmatter that it defines beyond the specification's.
+    pub own_keys: &'static [&'static str],
+}
+
+const PLAIN: HostLimits = HostLimits {
+    name_refused_past: None,
+    name_must_be_ascii: false,
+    description_refused_past: None,
+    description_cut_past: None,
+    body_cut_past: None,
+    eats_dollar_digits: false,
+    room: None,
+    reads: &[],
+    replaces_shared_home: None,
+    clash: None,
+    own_keys: &[],
+};
+
+pub(super) static CLAUDE: HostLimits = HostLimits {
+    description_cut_past: Some(1536),
+    room: Some((80, "descriptions")),
+    reads: &["$CLAUDE_CONFIG_DIR/skills", ".claude/skills"],
+    own_keys: &[
+        "agent",
+        "argument-hint",
+        "arguments",
+        "context",
+        "disable-model-invocation",
+        "effort",
+        "hooks",
+        "model",
+        "paths",
+        "shell",
+        "user-invocable",
+        "when_to_use",
+    ],
+    ..PLAIN
+};
+
+pub(super) static CODEX: HostLimits = HostLimits {
+    name_refused_past: Some(64),
+    description_cut_past: Some(1024),
+    room: Some((350, "names")),
+    reads: &[SHARED, ".codex/skills", SHARED_HOME, "$CODEX_HOME/skills"],
+    clash: Some("lists both, and loads neither when asked by name"),
+    ..PLAIN
+};
+
+pub(super) static COPILOT: HostLimits = HostLimits {
+    name_refused_past: Some(64),
+    name_must_be_ascii: true,
+    description_refused_past: Some(1024),
+    room: Some((40, "descriptions")),
+    reads: &[".github/skills", SHARED, ".claude/skills", "$COPILOT_HOME/skills", SHARED_HOME],
+    replaces_shared_home: Some("$COPILOT_HOME/skills"),
+    own_keys: &["argument-hint", "disable-model-invocation", "user-invocable"],
+    ..PLAIN
+};
+
+pub(super) static GEMINI: HostLimits = HostLimits {
+    body_cut_past: Some(64_000),
+    reads: &[SHARED, ".gemini/skills", "$GEMINI_CLI_HOME/.agents/skills", "$GEMINI_CLI_HOME/.gemini/skills"],
+    ..PLAIN
+};
+
+pub(super) static KIMI: HostLimits = HostLimits {
+    description_cut_past: Some(250),
+    eats_dollar_digits: true,
+    reads: &[".kimi-code/skills", SHARED, "$KIMI_CODE_HOME/skills", SHARED_HOME],
+    own_keys: &[
+        "arguments",
+        "disable-model-invocation",
+        "disable_model_invocation",
+        "disableModelInvocation",
+        "type",
+        "when-to-use",
+        "when_to_use",
+        "whenToUse",
+    ],
+    ..PLAIN
+};
+
+pub(super) static OPENCODE: HostLimits = HostLimits {
+    body_cut_past: Some(51_000),
+    reads: &[
+        SHARED,
+        ".claude/skills",
+        ".opencode/skills",
+        ".opencode/skill",
+        SHARED_HOME,
+        "~/.claude/skills",
+        "~/.opencode/skills",
+        "~/.opencode/skill",
+        "$XDG_CONFIG_HOME/opencode/skills",
+        "$OPENCODE_CONFIG_DIR/skills",
+        "$OPENCODE_CONFIG_DIR/skill",
+    ],
+    clash: Some("takes either of the two, and not always the same"),
+    ..PLAIN
+};
+
+/// What decides whether a host refuses or cuts a skill, but for its name.
+#[derive(Debug, Clone, Copy)]
+pub struct SkillSizes {
+    description_chars: usize,
+    body_bytes: usize,
+    has_dollar_digits: bool,
+}
+
+impl SkillSizes {
+    pub fn of(skill: &SkillFile) -> Self {
+        let has_dollar_digits =
+            skill.body.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        Self { description_chars: skill.description.chars().count(), body_bytes: skill.body.len(), has_dollar_digits }
+    }
+}
+
+/// How `host` will refuse or cut a skill, and over which part of it.
+pub fn mistreatment(host: Host, name: &str, skill: SkillSizes) -> Vec<(SkillPart, String)> {
+    let Some(host_limits) = host.host_limits() else { return Vec::new() };
+    let past = |limit: Option<usize>, size| limit.filter(|limit| size > *limit);
+    let of_name = [
+        past(host_limits.name_refused_past, name.chars().count())
+            .map(|most| format!("refuses a name of more than {most} characters")),
+        (host_limits.name_must_be_ascii && !name.is_ascii())
+            .then(|| "refuses a name with letters outside ASCII".to_owned()),
+    ];
+    let of_description = [
+        past(host_limits.description_refused_past, skill.description_chars)
+            .map(|most| format!("refuses a skill whose description has more than {most} characters")),
+        past(host_limits.description_cut_past, skill.description_chars)
+            .map(|most| format!("cuts the description to {most} characters")),
+    ];
+    let of_body = [
+        past(host_limits.body_cut_past, skill.body_bytes)
+            .map(|most| format!("cuts the body after about {} KB", most / 1000)),
+        (host_limits.eats_dollar_digits && skill.has_dollar_digits)
+            .then(|| "removes `$1` and the like from the body, also in prices".to_owned()),
+    ];
+    let parts = [(SkillPart::Name, of_name), (SkillPart::Description, of_description), (SkillPart::Body, of_body)];
+    let all =
+        parts.into_iter().flat_map(|(part, effects)| effects.into_iter().flatten().map(move |effect| (part, effect)));
+    all.map(|(part, effect)| (part, format!("{} {effect}", host.name()))).collect()
+}
+
+/// A warning for when `host` has more skills than it tells its model about.
+pub(crate) fn crowding(host: Host, skills: usize) -> Option<String> {
+    let (room, lost) = host.host_limits()?.room.filter(|(room, _)| skills > *room)?;
+    Some(format!(
+        "{} will have {skills} skills, and sends its model the {lost} of only about {room}; \
+         `--routed` and `skillhold route` make room",
+        host.name()
+    ))
+}
+
+/// The other skills of this name that `host` will prefer to ours, or confuse with it.
+/// `leaving` tells the paths that the same plan removes.
+pub(crate) fn shadows(
+    host: Host,
+    name: &SkillName,
+    layout: &Layout,
+    scope: &Scope,
+    leaving: impl Fn(&PathBuf) -> bool,
+) -> Vec<String> {
+    let Some(host_limits) = host.host_limits() else { return Vec::new() };
+    let mut warnings = Vec::new();
+    for folder in host.templates(&scope.machine).filter_map(|template| scope.host_folder(template)) {
+        let path = folder.join(name.as_str());
+        if layout.holds(&path) && host_limits.clash.is_none() {
+            break;
+        }
+        if layout.holds(&path) || leaving(&path) || !path.join(SKILL_MD).is_file() {
+            continue;
+        }
+        if !layout.holds(&crate::scope::real_path(&path)) {
+            let outcome = host_limits.clash.unwrap_or("loads that one, which shadows this one");
+            warnings.push(format!("{} also finds {} and {outcome}", host.name(), scope.show(&path)));
+        }
+    }
+    warnings
+}
+
+/// Every template that [`shadows`] expands.
+pub(crate) fn templates() -> impl Iterator<Item = &'static str> {
+    Host::all().filter_map(Host::host_limits).flat_map(|host_limits| host_limits.reads).copied()
+}

@@ -1,0 +1,182 @@
+//! Looks at every path that one skill has or should have, and tells whose each thing there is.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use skillhold_model::{Digest, Result, SkillName};
+use skillhold_store::{File, Folder, InstallRecord, Item};
+
+use crate::resemblance::resembles;
+use crate::scope::real_path;
+use crate::source::{is_committed, tracks};
+use crate::{LOCK, Layout, Pin, Scope, SkillRequest, State};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PathState {
+    /// Nothing, or nothing but leftovers.
+    Vacant,
+    /// A link to one of the skill's folders.
+    Linked,
+    /// A copy as it was installed, of this version or of another.
+    Clean,
+    Edited,
+    /// The lock puts the skill here, but this machine did not, and the bytes differ. It is either
+    /// a copy that a teammate edited and committed, or something else of the same name.
+    Unproven,
+    /// Somebody else's.
+    Foreign,
+}
+
+#[derive(Debug)]
+pub struct ScannedPath {
+    pub path: PathBuf,
+    pub item: Item,
+    pub path_state: PathState,
+}
+
+#[derive(Debug)]
+pub struct DiskScan {
+    /// Where the skill should be.
+    pub layout: Layout,
+    pub scanned_paths: Vec<ScannedPath>,
+    /// The digest of the copy that any edits started from.
+    pub base: Option<Digest>,
+}
+
+/// What a plan knows of a skill, and a mere look does not.
+pub(crate) struct Proof<'a> {
+    /// The copy that any edits started from, and the one that is to be installed.
+    pub base: Option<&'a Folder>,
+    pub new: Option<&'a Folder>,
+    /// Whether anything but the ledger speaks of the skill. That outlives a project, and a new one at the same
+    /// path starts with no claims.
+    pub is_claimed: bool,
+    /// Whether its files were never seen in their source, and so may be edits from first to last.
+    pub is_all_edits: bool,
+}
+
+impl DiskScan {
+    /// Scans the paths of a skill that should be as `request` says, or gone. `record` is what this machine
+    /// put in place, and `read` says how closely to look.
+    pub fn take(
+        scope: &Scope,
+        state: &State,
+        name: &SkillName,
+        request: Option<&SkillRequest>,
+        record: Option<&InstallRecord>,
+        read: fn(&Path) -> Result<Item>,
+    ) -> Result<Self> {
+        let layout = request.map(|request| scope.layout(name, request)).unwrap_or_default();
+        let locked = state.lock.get(name);
+        let by_lock = locked.map(|locked| scope.layout(name, &locked.request)).unwrap_or_default();
+        let absolute = |paths: &[PathBuf]| paths.iter().map(|path| scope.recorded(path)).collect();
+        let held = record.map(|record| Held { folders: absolute(&record.folders), links: absolute(&record.links) });
+        // Files that were locked as they stood may be edited, so they count only for want of better.
+        let pin = locked.map(|locked| &locked.pin).filter(|pin| !pin.unverified || record.is_none());
+        let bases = [record.map(|record| record.base), pin.map(Pin::installed)];
+        let claims = Claims { layout: &layout, by_lock, held: held.unwrap_or_default(), bases };
+
+        let scanned = |path: &PathBuf| {
+            let item = read(path)?;
+            Ok(ScannedPath { path_state: claims.judge(path, &item), path: path.clone(), item })
+        };
+        let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
+        let scanned_paths: Vec<ScannedPath> = paths.into_iter().map(scanned).collect::<Result<_>>()?;
+        // When a commit has moved the lock, a folder that git tracks has moved with it. Where git cannot say, the
+        // older base stands: that takes more for edits, and so loses none.
+        let came_with_lock = || {
+            scanned_paths
+                .iter()
+                .any(|scanned| scanned.path_state == PathState::Edited && tracks(&scanned.path) == Ok(true))
+                && is_committed(&scope.project, &scope.file(LOCK))
+        };
+        let base = match bases {
+            [Some(held), Some(locked)] if held != locked && came_with_lock() => Some(locked),
+            [held, locked] => held.or(locked),
+        };
+        Ok(Self { layout, scanned_paths, base })
+    }
+
+    /// Settles what the records alone could not tell. No path is `Unproven` afterwards.
+    pub(crate) fn settle(&mut self, proof: &Proof<'_>) -> Result<()> {
+        let new_digest = proof.new.map(Folder::digest);
+        for scanned in &mut self.scanned_paths {
+            let Some(folder) = scanned.item.as_folder() else { continue };
+            let is_wanted_here = proof.is_claimed && self.layout.folders.contains(&scanned.path);
+            scanned.path_state = match (scanned.path_state, proof.base.or(proof.new)) {
+                (PathState::Clean, _) if proof.is_all_edits => PathState::Edited,
+                (PathState::Clean | PathState::Vacant, _) => scanned.path_state,
+                (PathState::Foreign, _) if !is_wanted_here => PathState::Foreign,
+                _ if Some(folder.digest_without_litter()) == new_digest => PathState::Clean,
+                (PathState::Edited, _) if proof.is_claimed => PathState::Edited,
+                (PathState::Edited | PathState::Unproven, Some(known)) if resembles(known, folder)? => {
+                    PathState::Edited
+                }
+                _ => PathState::Foreign,
+            };
+        }
+        Ok(())
+    }
+
+    pub fn has(&self, path_state: PathState) -> bool {
+        self.scanned_paths.iter().any(|scanned| scanned.path_state == path_state)
+    }
+}
+
+#[derive(Default)]
+struct Held {
+    folders: Vec<PathBuf>,
+    links: Vec<PathBuf>,
+}
+
+/// All the grounds on which a path can be ours.
+struct Claims<'a> {
+    layout: &'a Layout,
+    by_lock: Layout,
+    held: Held,
+    bases: [Option<Digest>; 2],
+}
+
+impl Claims<'_> {
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.by_lock.paths().chain(&self.held.folders).chain(&self.held.links)
+    }
+
+    fn judge(&self, path: &PathBuf, item: &Item) -> PathState {
+        match item {
+            Item::Absent => PathState::Vacant,
+            Item::Link(target) if self.leads_home(path, target) => PathState::Linked,
+            Item::Folder(folder) if folder.files.is_empty() => PathState::Vacant,
+            Item::File(file) if self.stands_for_link(path, file) => PathState::Vacant,
+            Item::Folder(folder) if self.paths().any(|claimed| claimed == path) => {
+                if folder.holds_only_litter() {
+                    PathState::Vacant
+                } else if self.bases.contains(&Some(folder.digest_without_litter())) {
+                    PathState::Clean
+                } else if self.held.folders.contains(path) {
+                    PathState::Edited
+                } else if self.by_lock.folders.contains(path) {
+                    PathState::Unproven
+                } else {
+                    PathState::Foreign
+                }
+            }
+            _ => PathState::Foreign,
+        }
+    }
+
+    /// Where git cannot make links, it writes each as a file that holds its target.
+    fn stands_for_link(&self, path: &Path, file: &File) -> bool {
+        self.by_lock.links.iter().any(|(link, target)| link == path && Digest::of(target) == file.digest)
+    }
+
+    fn leads_home(&self, link: &Path, target: &str) -> bool {
+        let named = link.with_file_name(target);
+        let Some((parent, name)) = named.parent().zip(named.file_name()) else { return false };
+        let is_ours = |path: &PathBuf| {
+            [&self.layout.folders, &self.by_lock.folders, &self.held.folders].iter().any(|all| all.contains(path))
+        };
+        let planned = self.layout.links.iter().any(|(path, own)| path == link && own == target);
+        planned || is_ours(&real_path(parent).join(name))
+    }
+}

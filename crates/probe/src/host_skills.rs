@@ -1,0 +1,93 @@
+//! The skills in the folders that a host reads, whoever put them there.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, limits};
+
+use crate::{Agent, ProbeMachine, SkillRoot};
+
+#[derive(Debug)]
+pub struct HostSkill {
+    /// In lower case: the frontmatter's, or else the folder's.
+    pub name: String,
+    /// The folder as the host comes upon it.
+    pub path: PathBuf,
+    /// The folder with every link followed.
+    pub real: PathBuf,
+    /// The digest of its `SKILL.md`.
+    pub digest: Digest,
+    pub file: Result<SkillFile>,
+}
+
+impl HostSkill {
+    /// Reads the skill in the folder `path`, unless that has no `SKILL.md`.
+    pub fn read(path: &Path) -> Option<Self> {
+        let file = path.join(SKILL_MD);
+        let size = file.metadata().ok().filter(std::fs::Metadata::is_file)?.len();
+        let bytes = limits::SKILL_MD_BYTES.check(size, "the file").and_then(|()| Ok(fs_err::read(file)?));
+        let digest = Digest::of(bytes.as_deref().unwrap_or_default());
+        let file = bytes.and_then(|bytes| SkillFile::parse(&bytes));
+        let name = file.as_ref().ok().and_then(|file| file.name.clone());
+        let name = name.or_else(|| Some(path.file_name()?.to_string_lossy().into_owned()))?.to_lowercase();
+        Some(Self { name, path: path.to_owned(), real: fs_err::canonicalize(path).ok()?, digest, file })
+    }
+
+    /// The name of its folder in lower case, which is what Claude Code goes by.
+    pub fn folder_name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+    }
+
+    pub(crate) fn is_manual(&self) -> bool {
+        self.file.as_ref().is_ok_and(|file| file.is_manual)
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.file.as_ref().map_or(0, |file| file.body.len())
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct HostSkills {
+    /// Each real folder once, in the order of the roots.
+    pub skills: Vec<HostSkill>,
+    by_real: HashMap<PathBuf, usize>,
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+impl HostSkills {
+    /// With no `agent`, no variable moves a root.
+    pub fn read(around: &ProbeMachine, agent: Option<Agent>, roots: &[SkillRoot]) -> Self {
+        let mut host_skills = Self::default();
+        for root in roots {
+            let folders = match root {
+                SkillRoot::Home(usual) => {
+                    vec![agent.map_or_else(|| around.home.join(usual), |agent| around.at_home(agent, usual))]
+                }
+                SkillRoot::Project(inner) => around.levels().iter().map(|level| level.join(inner)).collect(),
+            };
+            for entries in folders.iter().filter_map(|folder| fs_err::read_dir(folder).ok()) {
+                let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+                paths.sort();
+                paths.iter().filter_map(|path| HostSkill::read(path)).for_each(|skill| host_skills.put(skill));
+            }
+        }
+        host_skills
+    }
+
+    fn put(&mut self, skill: HostSkill) {
+        if !self.by_real.contains_key(&skill.real) {
+            self.by_real.insert(skill.real.clone(), self.skills.len());
+            self.by_name.entry(skill.name.clone()).or_default().push(self.skills.len());
+            self.skills.push(skill);
+        }
+    }
+
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &HostSkill> {
+        self.by_name.get(name).into_iter().flatten().filter_map(|index| self.skills.get(*index))
+    }
+
+    pub fn at(&self, real: &Path) -> Option<&HostSkill> {
+        self.skills.get(*self.by_real.get(real)?)
+    }
+}

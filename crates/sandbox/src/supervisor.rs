@@ -1,0 +1,185 @@
+//! The side of a sandbox that stays outside: it starts the helper, hands it the job, and is the proxy.
+
+use std::io;
+use std::net::TcpListener;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use serde::Serialize;
+use skillhold_model::{Code, Error, Result};
+
+use crate::job::{Order, SandboxReport};
+use crate::proxy::{Listeners, Proxy};
+use crate::view::{SCRATCH_TMP, ViewLayer};
+use crate::{Captured, ConnectPolicy, Job, JobExit, Streams, channel};
+
+/// The first argument that makes this binary a sandbox's helper.
+pub const HELPER: &str = "__sandbox";
+/// The first version of Landlock that tells one Unix socket from another.
+pub(crate) const SOCKETS_BY_PATH: u32 = 9;
+const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+
+/// What this machine can enforce.
+#[derive(Debug, Serialize)]
+#[serde(tag = "level", rename_all = "snake_case")]
+pub enum SandboxLevel {
+    Full {
+        landlock: u32,
+    },
+    /// Unix sockets are all closed, and cannot be granted.
+    NoSockets {
+        landlock: u32,
+    },
+    None {
+        cause: String,
+        #[serde(rename = "cure")]
+        fix: Option<String>,
+    },
+}
+
+/// A sandbox that is being set up, while its owner works out the job.
+#[derive(Debug)]
+pub struct Sandbox {
+    /// The helper of a server, which must reap it. A command that could fork ends soon enough.
+    helper: Option<Child>,
+    channel: UnixStream,
+}
+
+/// Closing the channel ends all that is inside. Nobody need wait while the kernel takes it apart.
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.channel.shutdown(std::net::Shutdown::Both).ok();
+        self.helper.take().map(|mut helper| std::thread::Builder::new().spawn(move || helper.wait()));
+    }
+}
+
+impl Sandbox {
+    /// `binary` is this program, which is run again as the helper unless this process can simply fork.
+    pub fn start(binary: &Path) -> Result<Self> {
+        let (channel, theirs) = UnixStream::pair()?;
+        #[cfg(target_os = "linux")]
+        if let Some(helper) = crate::linux::fork_helper(&theirs, &channel) {
+            return helper.map(|_| Self { helper: None, channel }).map_err(failure);
+        }
+        // A server outlives an upgrade of its binary, and must start the version that it is.
+        let own = Path::new("/proc/self/exe");
+        let mut helper = Command::new(if cfg!(target_os = "linux") && own.exists() { own } else { binary });
+        helper.arg0("skillhold").arg(HELPER).env_clear().process_group(0);
+        let helper = helper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        Ok(Self { helper: Some(helper.map_err(failure)?), channel })
+    }
+
+    /// Sets up a sandbox with nothing in it, to see how that goes.
+    pub fn level(binary: &Path) -> SandboxLevel {
+        let trial = || {
+            let (streams, _) = Streams::unattended().open()?;
+            let sandbox = Self::start(binary)?;
+            sandbox.order(Job { folder: "/".into(), ..Job::default() }, &Listeners::default(), streams)?;
+            sandbox.confined()
+        };
+        match trial() {
+            Ok((landlock @ SOCKETS_BY_PATH.., _)) => SandboxLevel::Full { landlock },
+            Ok((landlock, _)) => SandboxLevel::NoSockets { landlock },
+            Err(error) => SandboxLevel::None { cause: error.message, fix: error.hint },
+        }
+    }
+
+    /// Runs `job` to its end. An error means that its program was not started, unless it says otherwise.
+    /// `commit` is called while the view is mounted, and the program starts only once that has succeeded.
+    pub fn run(
+        self,
+        mut job: Job,
+        streams: &Streams,
+        connect_policy: Arc<dyn ConnectPolicy>,
+        commit: impl FnOnce() -> Result<()>,
+    ) -> Result<(JobExit, Captured)> {
+        let listeners = Listeners::to(connect_policy.expected());
+        job.view = job.view.finished(&job.folder);
+        job.view.put("/etc/hosts".into(), ViewLayer::Text(listeners.hosts_file()));
+        let ours = [("HOME", job.view.inner_home().into()), ("TMPDIR", SCRATCH_TMP.into())];
+        job.variables.extend(
+            ours.into_iter().chain(listeners.variables(&*connect_policy)).map(|(name, value)| (name.into(), value)),
+        );
+
+        let (descriptors, readers) = streams.open()?;
+        self.order(job, &listeners, descriptors)?;
+        // A machine with no sandbox has mostly said so by now, and then nothing need be committed.
+        let early = channel::is_readable(&self.channel, Duration::ZERO)?.then(|| self.confined()).transpose()?;
+        commit()?;
+        let (_, sockets) = early.map_or_else(|| self.confined(), Ok)?;
+        streams.begin()?;
+        // If it has failed since, its report says why.
+        channel::send(&self.channel, &Order::Go, &[]).ok();
+        let proxy = Proxy::new(connect_policy);
+        loop {
+            let mut waits: Vec<_> = sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)).collect();
+            waits.push(PollFd::new(&self.channel, PollFlags::IN));
+            rustix::event::poll(&mut waits, Some(&GLANCE)).ok();
+            if waits.pop().is_some_and(|channel| !channel.revents().is_empty()) {
+                return match self.report()? {
+                    (SandboxReport::Ended(ended), _) => Ok((ended, readers.finish())),
+                    (other, _) => Err(failure(format!("it reported {other:?}"))),
+                };
+            }
+            for (socket, destination) in sockets.iter().zip(listeners.destinations()) {
+                socket.accept().into_iter().for_each(|(client, _)| proxy.serve(client, destination.cloned()));
+            }
+            streams.take_signal().map(|signal| channel::send(&self.channel, &Order::Signal(signal), &[]));
+        }
+    }
+
+    fn order(&self, job: Job, listeners: &Listeners, streams: [OwnedFd; 3]) -> Result<()> {
+        let order = Order::Start(Box::new(job), listeners.addresses());
+        // A helper that could not set up has said why, and gone.
+        let sent = channel::send(&self.channel, &order, &streams.each_ref().map(AsFd::as_fd));
+        let is_gone =
+            |cause: &io::Error| matches!(cause.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset);
+        sent.or_else(|cause| if is_gone(&cause) { Ok(()) } else { Err(failure(cause)) })
+    }
+
+    /// The version of Landlock, and the listeners.
+    fn confined(&self) -> Result<(u32, Vec<TcpListener>)> {
+        match self.report()? {
+            (SandboxReport::Confined { landlock }, listeners) => {
+                Ok((landlock, listeners.into_iter().map(Into::into).collect()))
+            }
+            (other, _) => Err(failure(format!("it reported {other:?}"))),
+        }
+    }
+
+    fn report(&self) -> Result<(SandboxReport, Vec<OwnedFd>)> {
+        match channel::receive(&self.channel).map_err(|cause| failure(format!("it ended early ({cause})")))? {
+            (SandboxReport::Refused { cause, fix }, _) => {
+                Err(Error { hint: fix, ..Error::new(Code::NoSandbox, cause) })
+            }
+            report => Ok(report),
+        }
+    }
+}
+
+/// The whole life of a helper, whose standard input is its channel. It must be called before any
+/// thread is started.
+pub fn help() -> io::Result<()> {
+    let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    #[cfg(target_os = "linux")]
+    let outcome = crate::linux::help(&channel);
+    #[cfg(not(target_os = "linux"))]
+    let outcome = Err(Error::new(Code::NoSandbox, "Skillhold has a sandbox only on Linux"));
+    report(&channel, outcome)
+}
+
+/// Tells the supervisor why a helper could not go on.
+pub(crate) fn report(channel: &UnixStream, outcome: Result<()>) -> io::Result<()> {
+    outcome
+        .or_else(|error| channel::send(channel, &SandboxReport::Refused { cause: error.message, fix: error.hint }, &[]))
+}
+
+fn failure(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::NoSandbox, format!("the sandbox has failed: {cause}"))
+}

@@ -1,0 +1,46 @@
+//! Slow use cases, such as the skill matrix or a replay. Each has a fresh `App`, as a command has, and holds up no search.
+
+use std::sync::Arc;
+
+use skillhold_app::{App, Settings, Ui, Unattended};
+use skillhold_model::{Code, Error, Result};
+use tokio::sync::{Mutex, Semaphore};
+
+/// How many run at once.
+const MOST_AT_ONCE: usize = 2;
+
+#[derive(Debug)]
+pub(super) struct BlockingPool {
+    settings: Settings,
+    workers: Arc<Semaphore>,
+    /// The latest skill matrix, which a reader pages through.
+    pub matrix: Mutex<Option<Arc<skillhold_app::SkillMatrix>>>,
+}
+
+impl BlockingPool {
+    pub(super) fn new(settings: Settings) -> Self {
+        Self { settings, workers: Arc::new(Semaphore::new(MOST_AT_ONCE)), matrix: Mutex::default() }
+    }
+
+    pub(super) async fn look<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&App<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.work_for(Arc::new(Unattended), work).await
+    }
+
+    /// Once it has started, `work` runs to its end, whether or not anyone still waits.
+    pub(super) async fn work_for<T: Send + 'static>(
+        &self,
+        ui: Arc<impl Ui + Send + 'static>,
+        work: impl FnOnce(&App<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let worker_pool = Arc::clone(&self.workers).acquire_owned().await;
+        let settings = self.settings.clone();
+        let done = tokio::task::spawn_blocking(move || {
+            let _permit = worker_pool;
+            work(&App::new(settings, &*ui))
+        });
+        done.await.map_err(|cause| Error::new(Code::Io, format!("the request has failed: {cause}")))?
+    }
+}
