@@ -35,7 +35,7 @@ const PARTS: [(&str, &str, Measure); 8] = [
     ("run", "Running a script", run::measure),
     ("check", "Checking", check::measure),
     ("audit", "Auditing", audit::measure),
-    ("evolve", "The loop", evolve::measure),
+    ("evolve", "Learning", evolve::measure),
     ("team", "A team's server", team::measure),
 ];
 

@@ -60,8 +60,8 @@ impl BenchCatalog<'_> {
         }
         let real = requests.iter().filter(|request| !request.relevant.is_empty()).count() as f64;
         Ok([
-            share(&format!("{set}: real requests for which the hook speaks, by words"), reached / real),
-            share(&format!("{set}: right, of all that it says"), right / spoken),
+            share(&format!("{set}: real requests that get a hook suggestion, by words"), reached / real),
+            share(&format!("{set}: suggestions that are right"), right / spoken),
         ])
     }
 }
@@ -93,7 +93,7 @@ pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> BenchResult<Ve
         if set == "toole" {
             for (flags, how) in [(" --lexical", "by words"), ("", "with meaning")] {
                 let [hit] = catalog.eval(flags, &file("toole/history.jsonl")?, ["hit_at_1"])?;
-                figures.push(share(&format!("toole: Hit@1 {how}, on requests that decided nothing"), hit));
+                figures.push(share(&format!("toole: Hit@1 {how}, on held-out requests"), hit));
             }
         }
         catalog.change("remove *")?;

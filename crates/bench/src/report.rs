@@ -25,7 +25,7 @@ pub(crate) fn write(repository: &Path, programs: &str, parts: &[(&str, Vec<Figur
     for (heading, figures) in parts {
         write!(page, "\n### {heading}\n\n{}", table(figures.iter().filter(|figure| !figure.is_missed())))?;
     }
-    fill(&repository.join("docs/performance.md"), &page)?;
+    fill(&repository.join("docs/reference/performance.md"), &page)?;
     fill(&repository.join("README.md"), &table(all().filter(|figure| figure.is_headline)))
 }
 
