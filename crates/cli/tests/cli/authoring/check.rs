@@ -179,8 +179,8 @@ fn the_skills_and_the_bundle_that_we_ship_pass_and_the_docs_have_every_rule() {
     world.run("bundle guide --out ../kit").exits(0);
     world.run("add ../kit/distill-bundle -a claude -y").exits(0);
 
-    let docs = ["authoring", "bundles"]
-        .map(|page| fs_err::read_to_string(in_repository(&format!("docs/{page}.md"))).unwrap())
+    let docs = ["check-rules", "bundles"]
+        .map(|page| fs_err::read_to_string(in_repository(&format!("docs/reference/{page}.md"))).unwrap())
         .concat();
     let rules = skillhold_author::CheckRule::ALL.iter();
     assert_eq!(

@@ -170,7 +170,7 @@ fn a_baseline_silences_a_finding_until_its_code_changes() {
 
 #[test]
 fn the_manual_has_each_rule_as_the_table_has_it() {
-    let page = fs_err::read_to_string(crate::manual::in_repository("docs/audit.md")).unwrap();
+    let page = fs_err::read_to_string(crate::manual::in_repository("docs/reference/audit-rules.md")).unwrap();
     for row in skillhold_audit::AuditRule::ALL.iter().map(|rule| rule.row()) {
         assert!(page.contains(&format!("| `{}` | {} | {} |", row.id, row.severity, &row.cwe[4..])), "{}", row.id);
     }

@@ -100,7 +100,10 @@ impl Reader {
                 let entry = r#"{"source": "anthropics/skills", "sourceType": "github"}"#;
                 world.write("project/skills-lock.json", format!(r#"{{"version": 1, "skills": {{"docx": {entry}}}}}"#));
             }
-            "installing" => {
+            "guide" => {
+                world.git("project", "init -q -b main");
+            }
+            "tasks/install" => {
                 world.link("project/dist", folder("SKILLHOLD_TEST_PACKAGES"));
                 let tools = folder("SKILLHOLD_TEST_TOOLS");
                 self.types(&format!(
@@ -108,8 +111,11 @@ impl Reader {
                     tools.display()
                 ));
             }
-            "usage" => self.swaps.push(("log 7", "log 2".into())),
-            "verify" | "permissions" | "dashboard" | "scripting" | "audit" => {
+            "tasks/manage" => self.swaps.push(("log 7", "log 2".into())),
+            "tasks/share" => {
+                run("add acme/skills -s pdf -a claude -y");
+            }
+            "tasks/verify" | "tasks/run-scripts" | "tasks/dashboard" | "tasks/audit" | "reference/json" => {
                 run("add acme/skills -s pdf docx weather -a claude -y");
                 world.write("home/data/notes.txt", "");
                 let found = run("audit docx --json").json()["data"]["findings"][0]["fingerprint"].take();
@@ -119,10 +125,8 @@ impl Reader {
                     self.swaps.push(("pdf --live", "docx --live".into()));
                 }
             }
-            "targets" => {
-                run("add acme/skills -s pdf -a openai-compatible -y");
-            }
-            "routing" | "evolve" => {
+            "reference/graph" => self.types("skillhold graph update"),
+            "tasks/route" | "tasks/learn" => {
                 run("add acme/skills --routed -a claude -y");
                 world.set_rules(&[KEEP_TEXT]);
                 world.traffic(COAT, 30, "forecast=success");
@@ -133,19 +137,19 @@ impl Reader {
                 world.tool("cp", &["-r", "kit/skills", "project"]);
                 world.edit("project/skills/forecast/eval_queries.json", "Will it rain", "What is the forecast");
             }
-            "teams" => {
+            "tasks/team-server" => {
                 let cluster = self.cluster.insert(Cluster::start());
                 let made_up = "postgres://skillhold@db.example.com/skillhold?sslrootcert=/etc/ssl/db-ca.pem";
                 self.swaps.push((made_up, new_database(&cluster.url())));
                 self.swaps.push(("skh_…", "$(skillhold token add dev-2)".into()));
             }
-            "authoring" => {
+            "tasks/write" => {
                 world.write("home/.ssh/config", "");
                 world.tool("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", "home/.ssh/id_ed25519"]);
                 let key = world.read("home/.ssh/id_ed25519.pub");
                 world.write("project/allowed_signers", format!("release@example.com {key}"));
             }
-            "bundles" => {
+            "tasks/bundle" => {
                 world.link("project/handbook.md", examples.join("bundles/on-call-handbook.md"));
                 // What its reader writes by hand.
                 let written = format!("cp -r {}/bundles/on-call . && skillhold bundle check", examples.display());
