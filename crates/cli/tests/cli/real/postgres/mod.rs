@@ -13,11 +13,12 @@ use crate::releases::Release;
 use crate::world::{POSTGRES, Run, World, eventually};
 
 /// The first five open `usage.db` themselves, and the last does what a database refuses.
-const NOT_FOR_A_DATABASE: [&str; 6] = [
+const NOT_FOR_A_DATABASE: [&str; 7] = [
+    "a_clock_that_has_jumped",
     "forgetting_leaves_no_bytes",
     "old_events_are_deleted",
     "requests_that_nobody_approved",
-    "a_project_that_has_moved",
+    "a_project_that_is_gone",
     "with_a_damaged_record",
     "another_version_is_tried",
 ];
@@ -143,13 +144,16 @@ fn a_server_deletes_what_is_old_and_a_command_only_what_it_is_told_to() {
     world.database = Some(new_database(&cluster.url()));
     ["first", "second"].iter().for_each(|word| _ = world.run(&format!("find {word}")));
     // More than one call deletes.
-    let age = "UPDATE skillhold_events SET at = at - 91 * 86400 WHERE number = 1;
+    let age = "UPDATE skillhold_events SET at = at - 92 * 86400 WHERE number = 1;
                INSERT INTO skillhold_events SELECT scope, n, at, correlation, NULL, record
                FROM skillhold_events, generate_series(3, 12000) AS n WHERE number = 1;
                UPDATE skillhold_counters SET last = 12000;
                INSERT INTO skillhold_revisions VALUES ('team', 'R-old', 0, '{}'), ('team', 'R-kept', NULL, '{}')";
     let url = world.database.as_ref().unwrap();
     sql(url, age);
+    let yesterday = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24);
+    let clock = json!({ "confirmed": yesterday, "pending": yesterday });
+    sql(url, &format!("INSERT INTO skillhold_clock VALUES (0, '{clock}')"));
     assert_eq!(world.events().len(), 12_000);
     let served = world.served("");
     served.client("").post("/api/v1/find", json!({ "request": "third" })).is(200);
