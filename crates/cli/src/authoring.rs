@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use serde_json::json;
-use skillhold_app::{App, BuildOptions, CheckOptions, CheckReport, NewBundle, PackOptions, SignedSkill, WriteMode};
+use skillhold_app::authoring::{self, BuildOptions, CheckOptions, CheckReport, NewBundle, PackOptions, SignedSkill};
+use skillhold_app::context::{Context, WriteMode};
 use skillhold_author::bundle::lifecycle::LifecycleStep;
 use skillhold_author::starter::DISTILLER;
 use skillhold_model::{ErrorClass, Result};
@@ -13,14 +14,14 @@ use crate::print::{authoring as print, findings};
 use crate::terminal::Terminal;
 
 pub(crate) struct Authoring<'a> {
-    pub app: &'a App<'a>,
+    pub cx: &'a Context<'a>,
     pub terminal: &'a Terminal,
     pub verbose: bool,
 }
 
 impl Authoring<'_> {
     pub(crate) fn new_skill(&self, args: &NewArgs) -> Result<Option<ErrorClass>> {
-        let written = self.app.new_skill(&args.folder, &args.resolve(), args.writing.resolve())?;
+        let written = authoring::new_skill(self.cx, &args.folder, &args.resolve(), args.writing.resolve())?;
         let folder = args.folder.display();
         let next = [format!(
             "write its SKILL.md and its tests; `skillhold check {folder}` and `skillhold eval {folder}` try them"
@@ -31,7 +32,10 @@ impl Authoring<'_> {
 
     pub(crate) fn check(&self, args: &CheckArgs) -> Result<Option<ErrorClass>> {
         let check = CheckOptions { hosts: args.hosts.resolve()?, ..args.judging.resolve() };
-        Ok(self.checked(&self.app.check(&args.paths, &check, args.fix.then(|| args.writing.resolve()))?, args.format))
+        Ok(self.checked(
+            &authoring::check(self.cx, &args.paths, &check, args.fix.then(|| args.writing.resolve()))?,
+            args.format,
+        ))
     }
 
     fn checked(&self, checked: &CheckReport, format: Format) -> Option<ErrorClass> {
@@ -51,7 +55,7 @@ impl Authoring<'_> {
             site: args.site,
             replace: args.replace,
         };
-        let packed = self.app.pack(&args.chosen.path, &pack, args.writing.resolve())?;
+        let packed = authoring::pack(self.cx, &args.chosen.path, &pack, args.writing.resolve())?;
         self.terminal.answer(&packed, |page| print::packed(page, &packed, self.verbose));
         Ok(None)
     }
@@ -61,18 +65,18 @@ impl Authoring<'_> {
         SignArgs { chosen: Chosen { path, skills }, key, writing, .. }: &SignArgs,
     ) -> Result<Option<ErrorClass>> {
         let Some(key) = key else {
-            let all = self.app.signatures(path, skills)?;
+            let all = authoring::signatures(self.cx, path, skills)?;
             self.terminal.answer(&json!({ "skills": all }), |page| print::signatures(page, &all, self.verbose));
             return Ok(SignedSkill::trouble(&all));
         };
-        let (all, written) = self.app.sign(path, skills, key, writing.resolve())?;
+        let (all, written) = authoring::sign(self.cx, path, skills, key, writing.resolve())?;
         let answer = json!({ "skills": all, "mutations": written.mutations, "operation": written.operation });
         self.terminal.answer(&answer, |page| print::signed(page, &all, &written, self.verbose));
         Ok(None)
     }
 
     pub(crate) fn bundle(&self, command: &BundleCommand) -> Result<Option<ErrorClass>> {
-        let Self { app, terminal, verbose } = *self;
+        let Self { cx, terminal, verbose } = *self;
         let step = |CapabilityArgs { dir, capability, writing }: &CapabilityArgs,
                     step: &dyn Fn(String) -> LifecycleStep| {
             self.step(dir, &step(capability.clone()), writing.resolve())
@@ -83,27 +87,27 @@ impl Authoring<'_> {
                 let title = title.as_deref();
                 let from = from.as_deref();
                 let new = NewBundle { name, title, language: *language, from };
-                let started = app.new_bundle(dir, &new, writing.resolve())?;
+                let started = authoring::new_bundle(cx, dir, &new, writing.resolve())?;
                 terminal.answer(&started, |page| print::started(page, &started, dir, verbose));
             }
             BundleCommand::Ingest { dir, files, id, writing } => {
-                let ingestion = app.ingest(dir, files, id.as_deref(), writing.resolve())?;
+                let ingestion = authoring::ingest(cx, dir, files, id.as_deref(), writing.resolve())?;
                 terminal.answer(&ingestion, |page| print::ingested(page, &ingestion, dir, verbose));
             }
             BundleCommand::Chunks { dir, ids } => {
-                let chunks = app.chunks(dir, ids)?;
+                let chunks = authoring::chunks(cx, dir, ids)?;
                 terminal.answer(&chunks, |page| print::chunks(page, &chunks, verbose || !ids.is_empty()));
             }
             BundleCommand::Check { dir, format, judging } => {
-                return Ok(self.checked(&app.check_bundle(dir, &judging.resolve())?, *format));
+                return Ok(self.checked(&authoring::check_bundle(cx, dir, &judging.resolve())?, *format));
             }
             BundleCommand::Evidence { dir, lexical } => {
-                let evidence = app.evidence(dir, *lexical)?;
+                let evidence = authoring::evidence(cx, dir, *lexical)?;
                 terminal.answer(&evidence, |page| print::evidence(page, &evidence, verbose));
             }
             BundleCommand::Build { dir, out, shape, replace, judging, writing } => {
                 let build = BuildOptions { out, shape: shape.resolve(), replace: *replace, check: judging.resolve() };
-                let built = app.build(dir, &build, writing.resolve())?;
+                let built = authoring::build(cx, dir, &build, writing.resolve())?;
                 terminal.answer(&built, |page| print::built(page, &built, verbose));
                 return Ok((!built.passed).then_some(ErrorClass::Finding));
             }
@@ -137,7 +141,7 @@ impl Authoring<'_> {
     }
 
     fn step(&self, dir: &Path, step: &LifecycleStep, write: WriteMode) -> Result<()> {
-        let stepped = self.app.step(dir, step, write)?;
+        let stepped = authoring::step_bundle(self.cx, dir, step, write)?;
         self.terminal.answer(&stepped, |page| print::stepped(page, &stepped, self.verbose));
         Ok(())
     }
@@ -148,7 +152,7 @@ impl Authoring<'_> {
             self.terminal.answer(&json!({ "name": name, "content": text }), |page| page.verbatim(text));
             return Ok(());
         };
-        let written = self.app.write_distiller(out, WriteMode::Really)?;
+        let written = authoring::write_distiller(self.cx, out, WriteMode::Really)?;
         let next = [format!("`skillhold add {}` installs it", Path::new(".").join(out).join(name).display())];
         self.terminal.answer(&written, |page| print::written(page, &written, &next, self.verbose));
         Ok(())

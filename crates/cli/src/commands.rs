@@ -4,9 +4,12 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use serde_json::json;
-use skillhold_app::{
-    AddOptions, Against, App, Approval, LiveOptions, PlanReport, Ui, VerifyOptions, VerifyOutcome, advice,
-};
+use skillhold_app::advice::advice;
+use skillhold_app::context::{Approval, Context, Ui};
+use skillhold_app::installer::{self, AddOptions, Against, PlanReport};
+use skillhold_app::router::{self, Router};
+use skillhold_app::verifier::{self, LiveOptions, VerifyOptions, VerifyOutcome};
+use skillhold_app::{inventory, storage};
 use skillhold_install::Problem;
 use skillhold_model::trigger_tests::Expectation;
 use skillhold_model::{Code, ErrorClass, Result};
@@ -19,25 +22,25 @@ use crate::{environment, evolve, man, permits, print, risk, routing, serving};
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     let settings = environment::settings(cli)?;
-    let app = App::new(settings.clone(), terminal);
-    let scope = app.scope();
+    let cx = &Context::new(settings.clone(), terminal);
+    let scope = cx.scope();
     let verbose = cli.global.verbose;
-    let authoring = Authoring { app: &app, terminal, verbose };
+    let authoring = Authoring { cx, terminal, verbose };
     let approval = |change: &ChangeArgs| change.consent.approval(cli.global.yes);
     let report = |report: PlanReport| {
         terminal.conclude(&report, scope);
         report.trouble()
     };
     let toggle = |NamedArgs { names, change }: &NamedArgs, enabled| {
-        app.set_enabled(names, enabled, change.policy(), approval(change))
+        installer::set_enabled(cx, names, enabled, change.policy(), approval(change))
     };
     let reroute = |NamedArgs { names, change }: &NamedArgs, routed| {
-        app.set_routed(names, routed, change.policy(), approval(change))
+        installer::set_routed(cx, names, routed, change.policy(), approval(change))
     };
 
     Ok(match &cli.command {
         Command::Add(AddArgs { source, skills, list: true, .. }) => {
-            let listing = app.offered(source, skills)?;
+            let listing = installer::list_source(cx, source, skills)?;
             terminal.answer(&listing, |page| print::offered(page, &listing, verbose));
             terminal.problems(&listing.problems);
             listing.trouble()
@@ -53,12 +56,12 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
                 policy: args.change.policy(),
                 verify: args.verify.then(|| args.timeout.limit()),
             };
-            report(app.add(&add, approval(&args.change))?)
+            report(installer::add(cx, &add, approval(&args.change))?)
         }
-        Command::Sync { locked, change } => report(app.sync(*locked, change.policy(), approval(change))?),
-        Command::Update { names, change } => report(app.update(names, change.policy(), approval(change))?),
+        Command::Sync { locked, change } => report(installer::sync(cx, *locked, change.policy(), approval(change))?),
+        Command::Update { names, change } => report(installer::update(cx, names, change.policy(), approval(change))?),
         Command::Remove { skills: NamedArgs { names, change }, hosts } => {
-            report(app.remove(names, &hosts.resolve()?, change.policy(), approval(change))?)
+            report(installer::remove(cx, names, &hosts.resolve()?, change.policy(), approval(change))?)
         }
         Command::Enable(skills) => report(toggle(skills, true)?),
         Command::Disable(skills) => report(toggle(skills, false)?),
@@ -66,60 +69,62 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::Unroute(skills) => report(reroute(skills, false)?),
         Command::Connect { hosts, url, change } => {
             let team = url.as_deref().map(str::parse).transpose()?;
-            report(app.connect(&hosts.resolve()?, team, change.policy(), approval(change))?)
+            report(installer::connect(cx, &hosts.resolve()?, team, change.policy(), approval(change))?)
         }
         Command::Disconnect { hosts, change } => {
-            report(app.disconnect(&hosts.resolve()?, change.policy(), approval(change))?)
+            report(installer::disconnect(cx, &hosts.resolve()?, change.policy(), approval(change))?)
         }
         Command::Restore(NamedArgs { names, change }) => {
-            report(app.restore(names, change.policy(), approval(change))?)
+            report(installer::restore(cx, names, change.policy(), approval(change))?)
         }
-        Command::Undo(change) => report(app.undo(change.policy(), approval(change))?),
-        Command::Redo(change) => report(app.redo(change.policy(), approval(change))?),
+        Command::Undo(change) => report(installer::undo(cx, change.policy(), approval(change))?),
+        Command::Redo(change) => report(installer::redo(cx, change.policy(), approval(change))?),
         Command::Import { hosts, change } => {
-            report(app.import(&hosts.resolve()?, change.policy(), approval(change))?)
+            report(installer::import(cx, &hosts.resolve()?, change.policy(), approval(change))?)
         }
-        Command::Gc { older_than, consent } => report(app.gc(*older_than, consent.approval(cli.global.yes))?),
+        Command::Gc { older_than, consent } => report(storage::gc(cx, *older_than, consent.approval(cli.global.yes))?),
         Command::Recover { save } => {
-            let recovered = app.recover(save.as_deref())?;
+            let recovered = storage::recover(cx, save.as_deref())?;
             terminal.answer(&recovered, |page| print::recovered(page, &recovered));
             None
         }
 
-        Command::Find(args) => find(&app, args, &settings.cwd, verbose, terminal)?,
-        Command::Show { name, file } => terminal.envelope(&app.router()?.show(name, file.as_deref(), None), |skill| {
-            match (&skill.content, &skill.path) {
-                (Some(content), _) => terminal.quote(content),
-                (None, Some(path)) => terminal.pipe(path),
-                (None, None) => {}
-            }
-            terminal.aside(|page| print::router::whereabouts(page, skill));
-        }),
+        Command::Find(args) => find(cx, args, &settings.cwd, verbose, terminal)?,
+        Command::Show { name, file } => {
+            terminal.envelope(&Router::new(cx)?.show(name, file.as_deref(), None), |skill| {
+                match (&skill.content, &skill.path) {
+                    (Some(content), _) => terminal.quote(content),
+                    (None, Some(path)) => terminal.pipe(path),
+                    (None, None) => {}
+                }
+                terminal.aside(|page| print::router::whereabouts(page, skill));
+            })
+        }
         Command::Model(ModelCommand::Fetch { from }) => {
-            let model = app.fetch_model(from.as_deref(), environment::model_hub().as_deref())?;
+            let model = router::fetch_model(cx, from.as_deref(), environment::model_hub().as_deref())?;
             terminal.answer(&model, |page| print::router::fetched(page, &model, scope));
             None
         }
         Command::Index => {
-            let index = app.router()?.index()?;
+            let index = Router::new(cx)?.index()?;
             terminal.answer(&index, |page| print::router::indexed(page, &index));
             index.trouble()
         }
         Command::Eval(args) => {
-            let found = app.router()?.eval(&args.resolve())?;
+            let found = router::evaluate(cx, &args.resolve())?;
             terminal.answer(&found, |page| print::router::evaluation(page, &found, verbose));
             terminal.problems(&found.problems);
             terminal.hints(found.degradation.iter().copied().filter_map(advice));
             found.trouble()
         }
-        Command::Usage(args) => evolve::usage(&app, args, terminal)?,
-        Command::Feedback(args) => evolve::feedback(&app, args, terminal)?,
-        Command::Evolve(command) => evolve::evolve(&app, command, &cli.global, terminal)?,
+        Command::Usage(args) => evolve::usage(cx, args, terminal)?,
+        Command::Feedback(args) => evolve::feedback(cx, args, terminal)?,
+        Command::Evolve(command) => evolve::evolve(cx, command, &cli.global, terminal)?,
         // Its exit code is its script's, so `main` has taken it.
         Command::Run(_) => None,
-        Command::Permit(command) => permits::permit(&app, command, cli, terminal)?,
-        Command::Audit(args) => risk::audit(&app, args, verbose, terminal)?,
-        Command::Graph(command) => risk::graph(&app, command, &cli.global, terminal)?,
+        Command::Permit(command) => permits::permit(cx, command, cli, terminal)?,
+        Command::Audit(args) => risk::audit(cx, args, verbose, terminal)?,
+        Command::Graph(command) => risk::graph(cx, command, &cli.global, terminal)?,
         Command::New(args) => authoring.new_skill(args)?,
         Command::Check(args) => authoring.check(args)?,
         Command::Bundle(command) => authoring.bundle(command)?,
@@ -127,7 +132,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::Sign(args) => authoring.sign(args)?,
         Command::Ui(args) => serving::ui(settings, args, terminal).map(|()| None)?,
         Command::Serve(args) => serving::serve(settings, args, terminal).map(|()| None)?,
-        Command::Token(command) => serving::token(&app, command, terminal).map(|()| None)?,
+        Command::Token(command) => serving::token(cx, command, terminal).map(|()| None)?,
         Command::Hook { host } => {
             routing::hook(settings, host, cli.global.directory.is_none())?
                 .iter()
@@ -135,61 +140,61 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             None
         }
 
-        Command::Verify(args) => verify(&app, args, cli.global.yes, terminal)?,
+        Command::Verify(args) => verify(cx, args, cli.global.yes, terminal)?,
         Command::Confirm { names, hosts } => {
-            let receipts = app.confirm(names, &hosts.resolve()?)?;
+            let receipts = installer::confirm(cx, names, &hosts.resolve()?)?;
             terminal.answer(&keyed("receipts", &receipts), |page| print::confirmed(page, &receipts));
             None
         }
         Command::Doctor { hosts, timeout } => {
-            let checkup = app.doctor(&hosts.resolve()?, timeout.limit())?;
+            let checkup = verifier::doctor(cx, &hosts.resolve()?, timeout.limit())?;
             terminal.answer(&checkup, |page| print::checkup(page, &checkup, verbose));
             checkup.trouble()
         }
 
         Command::List(hosts) => {
             let hosts = hosts.resolve()?;
-            let skills = app.list(&hosts)?;
+            let skills = inventory::list(cx, &hosts)?;
             terminal.answer(&keyed("skills", &skills), |page| print::list(page, &skills, &hosts, scope, verbose));
             None
         }
         Command::Status { names } => {
-            let skills = app.status(names)?;
+            let skills = inventory::status(cx, names)?;
             let drift = skills.iter().any(|skill| skill.state.is_drift());
             let answer = json!({ "drift": drift, "skills": skills });
             terminal.answer(&answer, |page| print::status(page, &skills, scope, verbose));
             drift.then_some(ErrorClass::Finding)
         }
         Command::Outdated { names } => {
-            let found = app.outdated(names)?;
+            let found = installer::outdated(cx, names)?;
             terminal.answer(&found, |page| print::outdated(page, &found, scope));
             terminal.problems(&found.problems);
             worst(&found.problems).or((!found.skills.is_empty()).then_some(ErrorClass::Finding))
         }
         Command::Diff { names, upstream, exit_code } => {
-            let found = app.diff(names, if *upstream { Against::Upstream } else { Against::LocalEdits })?;
+            let found = installer::diff(cx, names, if *upstream { Against::Upstream } else { Against::LocalEdits })?;
             terminal.answer(&found, |page| print::diff(page, &found.skills));
             terminal.problems(&found.problems);
             worst(&found.problems).or((*exit_code && !found.skills.is_empty()).then_some(ErrorClass::Finding))
         }
         Command::Log { id: Some(id), save: Some(folder) } => {
-            let saved = app.save_displaced(*id, folder)?;
+            let saved = installer::save_displaced(cx, *id, folder)?;
             terminal.answer(&keyed("saved", &saved), |page| print::saved(page, &saved));
             None
         }
         Command::Log { id, .. } => {
-            let log = app.log(*id)?;
+            let log = installer::log(cx, *id)?;
             terminal.answer(&keyed("operations", &log), |page| print::log(page, &log, verbose || id.is_some()));
             None
         }
         Command::Receipts { names, hosts, all } => {
-            let receipts = app.receipts(names, &hosts.resolve()?, *all)?;
+            let receipts = inventory::stored_receipts(cx, names, &hosts.resolve()?, *all)?;
             let documents: Vec<_> = receipts.iter().map(|receipt| &receipt.json).collect();
             terminal.answer(&keyed("receipts", &documents), |page| print::receipts(page, &receipts));
             None
         }
         Command::Hosts => {
-            let (hosts, targets) = app.hosts()?;
+            let (hosts, targets) = inventory::hosts(cx)?;
             terminal
                 .answer(&json!({ "hosts": hosts, "targets": targets }), |page| print::hosts(page, &hosts, &targets));
             None
@@ -209,23 +214,29 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
     })
 }
 
-fn find(app: &App<'_>, args: &FindArgs, cwd: &Path, verbose: bool, terminal: &Terminal) -> Result<Option<ErrorClass>> {
+fn find(
+    cx: &Context<'_>,
+    args: &FindArgs,
+    cwd: &Path,
+    verbose: bool,
+    terminal: &Terminal,
+) -> Result<Option<ErrorClass>> {
     if let Some(file) = &args.batch {
         let file = (file != Path::new("-")).then(|| cwd.join(file));
-        return routing::batch(app, file.as_deref(), &args.resolve(), terminal).map(|()| None);
+        return routing::batch(cx, file.as_deref(), &args.resolve(), terminal).map(|()| None);
     }
     let request = if args.request == ["-"] {
         String::from_utf8_lossy(&routing::piped()?).into_owned()
     } else {
         args.request.join(" ")
     };
-    let answer = app.router()?.find(&request, &args.resolve());
+    let answer = Router::new(cx)?.find(&request, &args.resolve());
     Ok(terminal.envelope(&answer, |found| {
         terminal.say(|page| print::router::found(page, found, answer.confidence(), verbose))
     }))
 }
 
-fn verify(app: &App<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -> Result<Option<ErrorClass>> {
+fn verify(cx: &Context<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     let expect = args.expect.as_deref().map(|pattern| Expectation::pattern(pattern, Code::Usage)).transpose()?;
     let live = LiveOptions {
         triggers: args.triggers.clone(),
@@ -241,8 +252,9 @@ fn verify(app: &App<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -> R
         (_, true) => Approval::Yes,
         _ => Approval::Ask,
     };
-    let found = app.verify(&VerifyOptions { names, hosts, live: args.live.then_some(live), timeout }, approval)?;
-    terminal.verified(&found, app.scope());
+    let found =
+        verifier::verify(cx, &VerifyOptions { names, hosts, live: args.live.then_some(live), timeout }, approval)?;
+    terminal.verified(&found, cx.scope());
     let goal = if args.live && !args.dry_run { VerifyOutcome::Verified } else { VerifyOutcome::Loaded };
     let trouble = found.trouble(args.strict.then_some(goal));
     if trouble != found.trouble(None) {

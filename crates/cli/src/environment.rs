@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use skillhold_app::{DatabaseUrl, Environment, Folders, Settings};
+use skillhold_app::context::{DatabaseUrl, Environment, Folders, Profile, Settings};
 use skillhold_install::{ApiAccess, Apis, Machine, Provider, VARIABLES};
 use skillhold_model::{Code, Error, Result};
 
@@ -61,7 +61,7 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
             .clone()
             .or_else(|| text("SKILLHOLD_DATABASE").filter(|_| is_for_teams))
             .map(DatabaseUrl),
-        is_server: false,
+        profile: Profile::LOCAL,
     })
 }
 

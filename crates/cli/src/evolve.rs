@@ -1,7 +1,11 @@
 //! `usage`, `feedback` and `evolve`.
 
 use serde_json::json;
-use skillhold_app::{App, DecideOptions};
+use skillhold_app::context::Context;
+use skillhold_app::learner::{self, DecideOptions};
+use skillhold_app::permits;
+use skillhold_app::router::Router;
+use skillhold_app::usage::UsageLog;
 use skillhold_evolve::{HypothesisStatus, Ruling};
 use skillhold_model::{ErrorClass, Result};
 
@@ -9,29 +13,29 @@ use crate::args::{EvolveCommand, FeedbackArgs, Global, UsageArgs, VerdictArg};
 use crate::print::{evolution, experiments};
 use crate::terminal::Terminal;
 
-pub(crate) fn usage(app: &App<'_>, args: &UsageArgs, terminal: &Terminal) -> Result<Option<ErrorClass>> {
+pub(crate) fn usage(cx: &Context<'_>, args: &UsageArgs, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     if args.export {
-        app.export_usage(&mut |event| _ = terminal.stream(&event))?;
+        UsageLog::new(cx).export_usage(&mut |event| _ = terminal.stream(&event))?;
     } else if args.moves {
-        let moved = app.move_usage()?;
+        let moved = UsageLog::new(cx).move_usage()?;
         terminal.answer(&moved, |page| crate::print::serving::moved(page, &moved));
     } else if args.forget {
-        let forgotten = app.forget_usage(args.all, args.everywhere)?;
+        let forgotten = UsageLog::new(cx).forget_usage(args.all, args.everywhere)?;
         terminal.answer(&forgotten, |page| evolution::forgotten(page, &forgotten, args.all));
     } else {
-        let requests = app.usage()?;
+        let requests = UsageLog::new(cx).usage()?;
         terminal.answer(&json!({ "requests": requests }), |page| evolution::requests(page, &requests));
     }
     Ok(None)
 }
 
-pub(crate) fn feedback(app: &App<'_>, args: &FeedbackArgs, terminal: &Terminal) -> Result<Option<ErrorClass>> {
-    let envelope = app.router()?.report(&args.resolve());
+pub(crate) fn feedback(cx: &Context<'_>, args: &FeedbackArgs, terminal: &Terminal) -> Result<Option<ErrorClass>> {
+    let envelope = learner::report(&mut Router::new(cx)?, &args.resolve());
     Ok(terminal.envelope(&envelope, |reported| terminal.say(|page| evolution::reported(page, reported))))
 }
 
 pub(crate) fn evolve(
-    app: &App<'_>,
+    cx: &Context<'_>,
     command: &EvolveCommand,
     global: &Global,
     terminal: &Terminal,
@@ -39,63 +43,63 @@ pub(crate) fn evolve(
     let verbose = global.verbose;
     match command {
         EvolveCommand::Status => {
-            let overview = app.router()?.overview()?;
-            let policy = app.scope().show_at_home(&app.user_policy());
+            let overview = learner::overview(cx)?;
+            let policy = cx.scope().show_at_home(&permits::user_policy(cx));
             terminal.answer(&overview, |page| evolution::overview(page, &overview, &policy, verbose));
         }
         EvolveCommand::Pressures => {
-            let pressures = app.router()?.pressures()?;
+            let pressures = learner::pressures(cx)?;
             terminal.answer(&json!({ "pressures": pressures }), |page| evolution::pressures(page, &pressures, verbose));
         }
         EvolveCommand::Show { id } => {
-            let shown = app.router()?.record(id)?;
+            let shown = learner::show(cx, id)?;
             terminal.answer(&shown, |page| experiments::shown(page, &shown, verbose));
         }
         EvolveCommand::Propose(args) if let Some(propose) = args.resolve() => {
-            let report = app.router()?.propose(propose)?;
+            let report = learner::propose(cx, propose)?;
             terminal.answer(&report, |page| experiments::report(page, &report, verbose));
             return Ok((report.hypothesis.status == HypothesisStatus::Failed).then_some(ErrorClass::Finding));
         }
         EvolveCommand::Step | EvolveCommand::Propose(_) => {
-            let stepped = app.router()?.step(matches!(command, EvolveCommand::Step), false)?;
+            let stepped = learner::step(cx, matches!(command, EvolveCommand::Step))?;
             terminal.answer(&stepped, |page| evolution::stepped(page, &stepped));
         }
-        EvolveCommand::Start(about) => decide(app, &about.resolve(Ruling::Start), terminal)?,
+        EvolveCommand::Start(about) => decide(cx, &about.resolve(Ruling::Start), terminal)?,
         EvolveCommand::Decide { about, verdict: VerdictArg::Promote } => {
-            decide(app, &about.resolve(Ruling::Promote), terminal)?
+            decide(cx, &about.resolve(Ruling::Promote), terminal)?
         }
         EvolveCommand::Decide { about, verdict: VerdictArg::Reject } => {
-            decide(app, &about.resolve(Ruling::Reject), terminal)?
+            decide(cx, &about.resolve(Ruling::Reject), terminal)?
         }
         EvolveCommand::Undo { hypothesis, reason } => {
             let hypothesis = hypothesis.clone();
             let reason = reason.clone();
             decide(
-                app,
+                cx,
                 &DecideOptions { hypothesis, ruling: Ruling::Undo, reason, force: false, agent: None },
                 terminal,
             )?;
         }
         EvolveCommand::Export { requirement, with_requests } => {
-            let (requirement, issue) = app.export_requirement(requirement, *with_requests)?;
+            let (requirement, issue) = learner::export_requirement(cx, requirement, *with_requests)?;
             let answer = json!({ "requirement": requirement, "issue": issue });
             terminal.answer(&answer, |page| issue.lines().for_each(|line| page.line([line])));
         }
         EvolveCommand::Commit(consent) => {
-            let committed = app.commit_revision(consent.approval(global.yes))?;
+            let committed = learner::commit_revision(cx, consent.approval(global.yes))?;
             terminal.answer(&committed, |page| evolution::committed(page, &committed, verbose));
             return Ok(committed.error.as_ref().and_then(|error| terminal.fail(error, None)));
         }
         EvolveCommand::Simulate(args) => {
-            let simulation = app.simulate(&args.resolve())?;
+            let simulation = learner::simulate(cx, &args.resolve())?;
             terminal.answer(&simulation, |page| evolution::simulation(page, &simulation));
         }
     }
     Ok(None)
 }
 
-fn decide(app: &App<'_>, decision: &DecideOptions, terminal: &Terminal) -> Result<()> {
-    let decided = app.router()?.decide(decision)?;
+fn decide(cx: &Context<'_>, decision: &DecideOptions, terminal: &Terminal) -> Result<()> {
+    let decided = learner::decide(cx, decision)?;
     terminal.answer(&decided, |page| experiments::decision(page, &decided.decision));
     Ok(())
 }

@@ -19,7 +19,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
-use skillhold_model::{Code, Error, ErrorClass};
+use skillhold_model::{Code, Error, ErrorClass, OrLog};
 
 use crate::args::{Cli, Command};
 use crate::terminal::{Form, Terminal};
@@ -69,7 +69,7 @@ fn run(cli: &Cli, command: &str) -> u8 {
     // If no thread can be started, rayon falls back to this one. A server's main thread mostly waits,
     // and a sandbox starts soonest from a process with no other thread.
     if !matches!(cli.command, Command::Serve(_) | Command::Ui(_) | Command::Run(_)) {
-        rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();
+        rayon::ThreadPoolBuilder::new().use_current_thread().build_global().or_log();
     }
     let terminal = Terminal::new(&cli.global);
     let form = match &cli.command {

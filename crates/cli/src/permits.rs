@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use serde_json::json;
-use skillhold_app::App;
+use skillhold_app::context::Context;
+use skillhold_app::{permits, runner};
 use skillhold_model::{ErrorClass, Result};
 use skillhold_permit::Verdict;
 use skillhold_sandbox::Streams;
@@ -19,17 +20,17 @@ const USUAL_ENTRIES: usize = 50;
 /// Returns the script's exit code.
 pub(crate) fn run(cli: &Cli, args: &RunArgs, terminal: &Terminal) -> u8 {
     let json = cli.global.json;
-    let app = match environment::settings(cli) {
-        Ok(settings) => App::new(settings, terminal),
+    let cx = match environment::settings(cli) {
+        Ok(settings) => &Context::new(settings, terminal),
         Err(error) => return terminal.fail(&error, Form::of("run", json, false)).map_or(0, |_| NOT_STARTED),
     };
-    let answer = app.run(&args.resolve(), &Streams::attended(json));
+    let answer = runner::run(cx, &args.resolve(), &Streams::attended(json));
     terminal.envelope(&answer, |ran| terminal.aside(|page| print::permits::ran(page, ran)));
     answer.data().map_or(NOT_STARTED, |ran| ran.exit_code)
 }
 
 pub(crate) fn permit(
-    app: &App<'_>,
+    cx: &Context<'_>,
     command: &PermitCommand,
     cli: &Cli,
     terminal: &Terminal,
@@ -37,11 +38,11 @@ pub(crate) fn permit(
     let verbose = cli.global.verbose;
     match command {
         PermitCommand::List => {
-            let permits = app.permits()?;
-            terminal.answer(&permits, |page| print::permits::list(page, &permits, app.scope(), verbose));
+            let permits = permits::list_permits(cx)?;
+            terminal.answer(&permits, |page| print::permits::list(page, &permits, cx.scope(), verbose));
         }
         PermitCommand::Explain(args) => {
-            let found = app.explain(&args.name, &args.permissions)?;
+            let found = permits::explain(cx, &args.name, &args.permissions)?;
             terminal.answer(&found, |page| {
                 print::permits::explained(page, &found, verbose || !args.permissions.is_empty())
             });
@@ -50,33 +51,33 @@ pub(crate) fn permit(
             return Ok(falls_short.then_some(ErrorClass::Finding));
         }
         PermitCommand::Grant(args) => {
-            let grants = app.grant(&args.name, &args.permissions, args.term())?;
+            let grants = permits::grant(cx, &args.name, &args.permissions, args.term())?;
             terminal.answer(&json!({ "grants": grants }), |page| print::permits::granted(page, &grants));
         }
         PermitCommand::Revoke(args) => {
-            let grants = app.revoke(&args.name, &args.permissions)?;
+            let grants = permits::revoke(cx, &args.name, &args.permissions)?;
             terminal.answer(&json!({ "revoked": grants }), |page| print::permits::changed(page, "Revoked", &grants));
         }
-        PermitCommand::Log(args) => return log(app, args, cli, terminal),
+        PermitCommand::Log(args) => return log(cx, args, cli, terminal),
     }
     Ok(None)
 }
 
-fn log(app: &App<'_>, args: &LogArgs, cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> {
+fn log(cx: &Context<'_>, args: &LogArgs, cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     #[derive(serde::Serialize)]
     struct Answer<T> {
         decisions: T,
         intact: bool,
     }
     if let Some(export) = &args.check {
-        let chain = app.check_decisions(export.as_deref())?;
+        let chain = permits::check_log(cx, export.as_deref())?;
         terminal.answer(&chain, |page| print::permits::checked(page, &chain));
         return Ok(None);
     }
     let most = args.limit.unwrap_or(if cli.global.json { usize::MAX } else { USUAL_ENTRIES });
     let mut last = VecDeque::new();
     let mut earlier = 0;
-    let chain = app.decisions(&args.filter()?, |entry| {
+    let chain = permits::read_log(cx, &args.filter()?, |entry| {
         if args.export {
             terminal.stream(&entry);
         } else {

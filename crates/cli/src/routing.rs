@@ -3,19 +3,21 @@
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use skillhold_app::{App, FindOptions, HookEvent, Settings, Unattended};
+use skillhold_app::context::{Context, Settings, Unattended};
+use skillhold_app::hook::{self, HookEvent};
+use skillhold_app::router::{self, FindOptions, Router};
 use skillhold_model::{Code, Result, json, limits};
 
 use crate::terminal::Terminal;
 
 /// Answers the lines of `file`, or those of standard input as they come.
-pub(crate) fn batch(app: &App<'_>, file: Option<&Path>, find: &FindOptions, terminal: &Terminal) -> Result<()> {
-    let text = file.map(|file| app.read_requests(file, Code::Usage)).transpose()?;
+pub(crate) fn batch(cx: &Context<'_>, file: Option<&Path>, find: &FindOptions, terminal: &Terminal) -> Result<()> {
+    let text = file.map(|file| router::read_requests(cx, file, Code::Usage)).transpose()?;
     let records: Box<dyn Iterator<Item = (usize, io::Result<Vec<u8>>)>> = match &text {
         Some(text) => Box::new(json::records(text).into_iter().map(|(line, record)| (line, Ok(record.into())))),
         None => Box::new((1..).zip(io::stdin().lock().split(b'\n'))),
     };
-    let mut router = app.router()?;
+    let mut router = Router::new(cx)?;
     router.refresh()?;
     for (line, record) in records {
         let record = record?;
@@ -44,5 +46,5 @@ pub(crate) fn hook(mut settings: Settings, host: &str, follows_event: bool) -> R
     if let Some(folder) = event.cwd.as_ref().filter(|folder| follows_event && folder.is_absolute() && folder.is_dir()) {
         settings.cwd.clone_from(folder);
     }
-    App::new(settings, &Unattended).hook(host, &event)
+    hook::answer_event(&Context::new(settings, &Unattended), host, &event)
 }

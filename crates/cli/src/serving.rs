@@ -4,7 +4,8 @@ use std::io;
 use std::process::{Command, Stdio};
 
 use serde_json::json;
-use skillhold_app::{App, Environment, Settings, Ui};
+use skillhold_app::context::{Context, Environment, Settings, Ui};
+use skillhold_app::team;
 use skillhold_model::Result;
 use skillhold_serve::serve_http;
 
@@ -44,19 +45,19 @@ pub(crate) fn serve(settings: Settings, args: &ServeArgs, terminal: &Terminal) -
     })
 }
 
-pub(crate) fn token(app: &App<'_>, command: &TokenCommand, terminal: &Terminal) -> Result<()> {
+pub(crate) fn token(cx: &Context<'_>, command: &TokenCommand, terminal: &Terminal) -> Result<()> {
     match command {
         TokenCommand::Add { name, role, time, replace } => {
-            let issued = app.add_token(name, (*role).into(), *time, *replace)?;
+            let issued = team::add_token(cx, name, (*role).into(), *time, *replace)?;
             terminal.answer(&issued, |page| page.verbatim(&format!("{}\n", issued.token)));
             terminal.aside(|page| serving::issued(page, &issued.holder));
         }
         TokenCommand::List => {
-            let tokens = app.tokens()?;
+            let tokens = team::list_tokens(cx)?;
             terminal.answer(&json!({ "tokens": tokens }), |page| serving::tokens(page, &tokens));
         }
         TokenCommand::Revoke { names } => {
-            let tokens = app.revoke_tokens(names)?;
+            let tokens = team::revoke_tokens(cx, names)?;
             terminal.answer(&json!({ "revoked": tokens }), |page| serving::revoked(page, &tokens));
         }
     }

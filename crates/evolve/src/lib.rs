@@ -26,7 +26,7 @@ mod usage_store;
 mod vocabulary;
 
 pub use catalog::{ReplayAnswer, ReplayRequest, SkillCatalog, SkillFacts, UnservedSkill};
-pub use cycle::{Cycle, LearningRules, Observed, ProposedChange, StepReport};
+pub use cycle::{Cycle, HypothesisReport, LearningRules, Observed, ProposedChange, StepReport};
 pub use episode::{Episodes, JOINING, UseCounts};
 pub use event::{Cohort, Event, EventKind, NumberedEvent, Outcome, RequestKey, SearchEvent};
 pub use guardrail::{Guardrail, GuardrailCheck, GuardrailVerdict};

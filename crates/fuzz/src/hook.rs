@@ -1,6 +1,6 @@
 //! What a host hands its hook. Nothing in it is run.
 
-use skillhold_app::HookEvent;
+use skillhold_app::hook::{self, HookEvent};
 
 use crate::project::Project;
 
@@ -16,7 +16,9 @@ thread_local! {
 pub(crate) fn any_event_gets_silence_or_json(input: &[u8]) -> bool {
     let Ok(event) = HookEvent::read(input) else { return false };
     for host in ["claude", "codex"] {
-        if let Ok(Some(reply)) = PROJECT.with(|project| project.app().hook(host.parse().unwrap(), &event)) {
+        if let Ok(Some(reply)) =
+            PROJECT.with(|project| hook::answer_event(&project.context(), host.parse().unwrap(), &event))
+        {
             assert!(reply.parse::<serde_json::Value>().unwrap().is_object());
         }
     }

@@ -1,5 +1,6 @@
 //! `skillhold.lock`, which has a quick reader beside the whole one.
 
+use skillhold_app::inventory;
 use skillhold_install::{LOCK, LockSummary};
 
 use crate::project::{Project, skill};
@@ -9,10 +10,10 @@ pub(crate) fn it_is_read_alike_and_written_whole(input: &[u8]) -> bool {
     project.write(LOCK, input);
     let Ok(before) = project.state() else { return false };
     for (name, locked) in &before.lock {
-        let brief = LockSummary::of(project.app().scope(), name).unwrap().unwrap();
+        let brief = LockSummary::of(project.context().scope(), name).unwrap().unwrap();
         assert_eq!((brief.digest, brief.is_enabled()), (locked.pin.digest, locked.request.enabled));
     }
-    project.app().status(&[]).unwrap();
+    inventory::status(&project.context(), &[]).unwrap();
 
     project.add().unwrap();
     let mut after = project.state().unwrap().lock;

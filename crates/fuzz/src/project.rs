@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use skillhold_app::{AddOptions, App, Approval, Environment, Folders, PlanReport, Settings, Unattended};
+use skillhold_app::context::{Approval, Context, Environment, Folders, Profile, Settings, Unattended};
+use skillhold_app::installer::{self, AddOptions, PlanReport};
 use skillhold_install::{Apis, Hosts, Machine, PlanOptions, State};
 use skillhold_model::{Result, SkillName};
 use skillhold_store::Ledger;
@@ -42,7 +43,7 @@ impl Project {
         fs_err::read(self.path(name)).unwrap()
     }
 
-    pub(crate) fn app(&self) -> App<'static> {
+    pub(crate) fn context(&self) -> Context<'static> {
         let home = self.0.path().join("home");
         let settings = Settings {
             cwd: self.path(""),
@@ -55,14 +56,14 @@ impl Project {
             binary: PathBuf::new(),
             environment: Environment([].into()),
             database: None,
-            is_server: false,
+            profile: Profile::LOCAL,
         };
-        App::new(settings, &Unattended)
+        Context::new(settings, &Unattended)
     }
 
     /// The manifest and the lock.
     pub(crate) fn state(&self) -> Result<State> {
-        State::read(self.app().scope(), &Ledger::open(&self.0.path().join("none"))?, &Default::default())
+        State::read(self.context().scope(), &Ledger::open(&self.0.path().join("none"))?, &Default::default())
     }
 
     pub(crate) fn add(&self) -> Result<PlanReport> {
@@ -76,10 +77,10 @@ impl Project {
             policy: PlanOptions::default(),
             verify: None,
         };
-        self.app().add(&add, Approval::Yes)
+        installer::add(&self.context(), &add, Approval::Yes)
     }
 
     pub(crate) fn remove(&self) -> Result<PlanReport> {
-        self.app().remove(&[SKILL.into()], &Hosts::new(), PlanOptions::default(), Approval::Yes)
+        installer::remove(&self.context(), &[SKILL.into()], &Hosts::new(), PlanOptions::default(), Approval::Yes)
     }
 }

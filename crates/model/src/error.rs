@@ -200,3 +200,17 @@ pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, word)| format!("did you mean `{word}`?"))
 }
+
+/// For a failure that the work can go on without.
+pub trait OrLog<T> {
+    /// Like `ok`, but the error goes to the log, with the place that dropped it.
+    fn or_log(self) -> Option<T>;
+}
+
+impl<T, E: fmt::Display> OrLog<T> for Result<T, E> {
+    #[track_caller]
+    fn or_log(self) -> Option<T> {
+        let at = std::panic::Location::caller();
+        self.inspect_err(|error| tracing::warn!(target: "skillhold", %at, %error, "ignored an error")).ok()
+    }
+}

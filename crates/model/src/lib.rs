@@ -26,7 +26,7 @@ pub mod trigger_tests;
 pub mod yaml;
 
 pub use digest::{Digest, Hasher};
-pub use error::{Code, Error, ErrorClass, Result, did_you_mean};
+pub use error::{Code, Error, ErrorClass, OrLog, Result, did_you_mean};
 pub use identity::{CheckoutId, Identity, ProjectId};
 pub use name::SkillName;
 pub use origin::Origin;

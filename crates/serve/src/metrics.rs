@@ -7,7 +7,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
-use skillhold_app::FindResult;
+use skillhold_app::router::FindResult;
 use skillhold_evolve::{Outcome, WriterStatus};
 use skillhold_model::envelope::Envelope;
 use skillhold_model::json::word;

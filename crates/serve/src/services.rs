@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use skillhold_app::{Feedback, FeedbackReport, FindOptions, FindResult, LoadedSkill, Router};
+use skillhold_app::learner::{self, Feedback, FeedbackReport};
+use skillhold_app::router::{FindOptions, FindResult, LoadedSkill, Router};
 use skillhold_evolve::{Actor, BatchWriter, WriterStatus};
 use skillhold_model::Result;
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
@@ -85,7 +86,7 @@ impl Services {
         let outcome = feedback.outcome;
         let report = self.reporters.ask(move |router| {
             router.actor = actor;
-            router.report(&feedback)
+            learner::report(router, &feedback)
         });
         let reported = or_failed(report.await);
         self.metrics.report(outcome, reported.data().is_ok());

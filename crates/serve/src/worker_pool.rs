@@ -4,8 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::sync::{Mutex, PoisonError};
 
-use skillhold_app::{App, Router, Settings, Ui, Unattended};
-use skillhold_model::{Code, Error, Result};
+use skillhold_app::context::{Context, Settings, Ui, Unattended};
+use skillhold_app::router::Router;
+use skillhold_model::{Code, Error, OrLog, Result};
 use tokio::sync::oneshot;
 
 type RouterJob = Box<dyn FnOnce(&mut Router<'_>) + Send>;
@@ -35,8 +36,13 @@ impl WorkerPool {
 
 impl Jobs {
     /// Works until the pool is dropped. A router that searches needs an `embedder`, and the others have no use for one.
-    pub(crate) fn work_through(&self, app: &App<'_>, embedder: Option<&BackgroundEmbedder>, ui: &dyn Ui) -> Result<()> {
-        let mut router = app.router()?;
+    pub(crate) fn work_through<'a>(
+        &self,
+        new_router: impl Fn() -> Result<Router<'a>>,
+        embedder: Option<&BackgroundEmbedder>,
+        ui: &dyn Ui,
+    ) -> Result<()> {
+        let mut router = new_router()?;
         if embedder.is_some() {
             // A host's first request is seconds away, and need not wait for the index.
             router.refresh().unwrap_or_else(|error| ui.notice(&error.to_string()));
@@ -48,7 +54,7 @@ impl Jobs {
             let Ok(job) = self.0.lock().unwrap_or_else(PoisonError::into_inner).recv() else { return Ok(()) };
             // One request must not end a team's server. What it left half done goes with its router.
             if catch_unwind(AssertUnwindSafe(|| job(&mut router))).is_err() {
-                router = app.router()?;
+                router = new_router()?;
             }
             router.flush();
         }
@@ -63,9 +69,9 @@ impl BackgroundEmbedder {
     pub(crate) fn start(settings: Settings) -> Self {
         let (nudge, nudges) = mpsc::sync_channel(1);
         std::thread::spawn(move || {
-            let app = App::new(settings, &Unattended);
+            let cx = &Context::new(settings, &Unattended);
             for () in nudges {
-                app.router().and_then(|mut router| router.embed_in_background()).ok();
+                Router::new(cx).and_then(|mut router| router.embed_in_background()).or_log();
             }
         });
         Self(nudge)

@@ -1,18 +1,17 @@
-//! `bundle build`, and the compiler that `add` is given.
+//! `bundle build`.
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use skillhold_author::bundle::{self, BuildShape, Bundle, Placement};
-use skillhold_author::{CheckFinding, FileTree};
-use skillhold_install::{Compiled, real_path};
-use skillhold_model::text::count;
+use skillhold_author::CheckFinding;
+use skillhold_author::bundle::{self, BuildShape, Placement};
+use skillhold_install::real_path;
 use skillhold_model::{Code, Digest, Error, Result, SkillName, limits};
-use skillhold_store::{Folder, disk};
+use skillhold_store::disk;
 
-use super::check::checked_bundle;
-use super::{CheckOptions, CheckReport, Moves, Opened, WriteMode, Written, moves, prefix, under};
-use crate::App;
+use super::check::{CheckOptions, CheckReport, checked_bundle};
+use super::{Opened, open_bundle, under};
+use crate::context::{Context, Moves, WriteMode, Written, file_writer, moves, prefix};
 
 /// The folders of a bundle that its own files are in.
 const OWN_FOLDERS: [&str; 4] = ["cards", "book", "sources", "tests"];
@@ -47,67 +46,44 @@ pub struct BuiltSkill {
     pub digest: Digest,
 }
 
-/// Compiles a bundle that `add` has come upon. One that is only badly written can still be used.
-pub(crate) fn compile(folder: &Folder) -> Result<Compiled> {
-    let bundle = Bundle::read(FileTree::from(folder))?;
-    bundle.require_structure()?;
-    let faults = bundle.faults_of_writing();
-    let note = |first: &CheckFinding| {
-        format!(
-            "`bundle check` finds {} in its cards, as in {}: {}",
-            count(faults.len(), "error"),
-            first.file,
-            first.message
-        )
-    };
-    let skills = bundle.compile(bundle.recommended_shape().0)?.skills;
-    Ok(Compiled { notes: Vec::from_iter(faults.first().map(note)), bundle_id: bundle.id, skills })
-}
-
-impl App<'_> {
-    pub fn build(&self, typed: &Path, build: &BuildOptions<'_>, write: WriteMode) -> Result<BuildReport> {
-        let writer = self.writer(write)?;
-        let Opened { shown, root, tree } = self.open_bundle(typed)?;
-        let out = real_path(&self.absolute(build.out));
-        if out == root || out.is_file() || OWN_FOLDERS.iter().any(|own| out.starts_with(root.join(own))) {
-            return Err(Error::new(Code::Usage, format!("`{}` cannot hold a build", build.out.display()))
-                .hint("name a folder that is not the bundle's own, such as dist"));
-        }
-        let (checked, bundle) = checked_bundle(tree, &shown);
-        let mut checked = checked.judged(&build.check);
-        let Some(bundle) = bundle.filter(|_| checked.passed) else {
-            return Ok(BuildReport { findings: checked.findings, ..BuildReport::default() });
-        };
-        // No `--allow` makes a bundle compile that cannot.
-        bundle.require_structure().map_err(under(&shown))?;
-        let (recommended, reason) = bundle.recommended_shape();
-        let shape = build.shape.unwrap_or(recommended);
-        let compiled = bundle.compile(shape).map_err(under(&shown))?;
-        let mut skills = Vec::new();
-        let mut warnings = Vec::new();
-        for (name, folder) in &compiled.skills {
-            skills.push(BuiltSkill {
-                name: name.clone(),
-                path: build.out.join(name.as_str()),
-                digest: folder.digest(),
-            });
-            if let Err(error) = limits::SKILL_FILES.check(folder.files.len(), name.as_str()) {
-                warnings.push(format!("{error}, so `add` will refuse it"));
-            }
-        }
-
-        let mut placement = bundle.place_build(compiled, &out, build.replace).map_err(under(&prefix(build.out)))?;
-        checked.findings.extend(placement.findings.drain(..).map(|finding| finding.under(&shown)));
-        let CheckReport { passed, findings, .. } = checked.judged(&build.check);
-        if !passed {
-            return Ok(BuildReport { findings, ..BuildReport::default() });
-        }
-        let written = writer.write("bundle build", placed(placement, &out, &root, &mut warnings)?)?;
-        let shape = Some(shape);
-        let recommended_shape = Some(recommended);
-        let reason = Some(reason);
-        Ok(BuildReport { shape, recommended_shape, reason, skills, warnings, passed, findings, written })
+pub fn build(cx: &Context<'_>, typed: &Path, build: &BuildOptions<'_>, write: WriteMode) -> Result<BuildReport> {
+    let writer = file_writer(cx, write)?;
+    let Opened { shown, root, tree } = open_bundle(cx, typed)?;
+    let out = real_path(&cx.absolute(build.out));
+    if out == root || out.is_file() || OWN_FOLDERS.iter().any(|own| out.starts_with(root.join(own))) {
+        return Err(Error::new(Code::Usage, format!("`{}` cannot hold a build", build.out.display()))
+            .hint("name a folder that is not the bundle's own, such as dist"));
     }
+    let (checked, bundle) = checked_bundle(tree, &shown);
+    let mut checked = checked.judged(&build.check);
+    let Some(bundle) = bundle.filter(|_| checked.passed) else {
+        return Ok(BuildReport { findings: checked.findings, ..BuildReport::default() });
+    };
+    // No `--allow` makes a bundle compile that cannot.
+    bundle.require_structure().map_err(under(&shown))?;
+    let (recommended, reason) = bundle.recommended_shape();
+    let shape = build.shape.unwrap_or(recommended);
+    let compiled = bundle.compile(shape).map_err(under(&shown))?;
+    let mut skills = Vec::new();
+    let mut warnings = Vec::new();
+    for (name, folder) in &compiled.skills {
+        skills.push(BuiltSkill { name: name.clone(), path: build.out.join(name.as_str()), digest: folder.digest() });
+        if let Err(error) = limits::SKILL_FILES.check(folder.files.len(), name.as_str()) {
+            warnings.push(format!("{error}, so `add` will refuse it"));
+        }
+    }
+
+    let mut placement = bundle.place_build(compiled, &out, build.replace).map_err(under(&prefix(build.out)))?;
+    checked.findings.extend(placement.findings.drain(..).map(|finding| finding.under(&shown)));
+    let CheckReport { passed, findings, .. } = checked.judged(&build.check);
+    if !passed {
+        return Ok(BuildReport { findings, ..BuildReport::default() });
+    }
+    let written = writer.write("bundle build", placed(placement, &out, &root, &mut warnings)?)?;
+    let shape = Some(shape);
+    let recommended_shape = Some(recommended);
+    let reason = Some(reason);
+    Ok(BuildReport { shape, recommended_shape, reason, skills, warnings, passed, findings, written })
 }
 
 /// The moves of `placement`: in `out`, and in the bundle at `root` if that can be written.

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use skillhold_author::check::{HostRules, KeySupport};
-use skillhold_author::{CheckFinding, CheckRule, CheckSeverity, FileTree, bundle, check};
+use skillhold_author::check::{self, HostRules, KeySupport};
+use skillhold_author::{CheckFinding, CheckRule, CheckSeverity, FileTree, bundle};
 use skillhold_install::{Host, Hosts, SkillSizes, holder_of, mistreatment};
 use skillhold_model::capability::CapabilityId;
 use skillhold_model::{Code, Error, ErrorClass, Result, SkillFile, SkillPart};
 
-use super::{Moves, Opened, WriteMode, Written, file_name, moves};
-use crate::App;
+use super::{Opened, file_name, open_bundle, open_folder};
+use crate::context::{Context, Moves, WriteMode, Written, file_writer, moves};
 
 #[derive(Debug, Default)]
 pub struct CheckOptions {
@@ -72,59 +72,57 @@ impl CheckReport {
     }
 }
 
-impl App<'_> {
-    /// Checks every skill and bundle under `paths`. With `fix`, it first fixes what is safe to fix.
-    pub fn check(&self, paths: &[PathBuf], check: &CheckOptions, fix: Option<WriteMode>) -> Result<CheckReport> {
-        let Some(write) = fix else { return Ok(self.check_all(paths, check)?.0) };
-        let writer = self.writer(write)?;
-        let (before, fixes) = self.check_all(paths, check)?;
-        let mut fixes =
-            fixes.into_iter().map(|(root, edits)| moves(&root, edits)).collect::<Result<Vec<Moves>>>()?.concat();
-        // Two paths may lead to one file.
-        let mut seen = BTreeSet::new();
-        fixes.retain(|(path, ..)| seen.insert(path.clone()));
-        let written = writer.write("check --fix", fixes)?;
-        if written.operation.is_none() {
-            return Ok(CheckReport { written, ..before });
-        }
-        let fixed = before.findings.into_iter().filter(|finding| finding.fixable).collect();
-        Ok(CheckReport { fixed, written, ..self.check_all(paths, check)?.0 })
+/// Checks every skill and bundle under `paths`. With `fix`, it first fixes what is safe to fix.
+pub fn check(cx: &Context<'_>, paths: &[PathBuf], check: &CheckOptions, fix: Option<WriteMode>) -> Result<CheckReport> {
+    let Some(write) = fix else { return Ok(check_all(cx, paths, check)?.0) };
+    let writer = file_writer(cx, write)?;
+    let (before, fixes) = check_all(cx, paths, check)?;
+    let mut fixes =
+        fixes.into_iter().map(|(root, edits)| moves(&root, edits)).collect::<Result<Vec<Moves>>>()?.concat();
+    // Two paths may lead to one file.
+    let mut seen = BTreeSet::new();
+    fixes.retain(|(path, ..)| seen.insert(path.clone()));
+    let written = writer.write("check --fix", fixes)?;
+    if written.operation.is_none() {
+        return Ok(CheckReport { written, ..before });
     }
+    let fixed = before.findings.into_iter().filter(|finding| finding.fixable).collect();
+    Ok(CheckReport { fixed, written, ..check_all(cx, paths, check)?.0 })
+}
 
-    fn check_all(
-        &self,
-        paths: &[PathBuf],
-        check: &CheckOptions,
-    ) -> Result<(CheckReport, Vec<(PathBuf, skillhold_author::FileEdits)>)> {
-        let mut all = CheckReport::default();
-        let mut fixes = Vec::new();
-        for typed in paths {
-            let Opened { shown, root, tree } = self.open_folder(typed)?;
-            if fixes.iter().any(|(seen, _)| *seen == root) {
-                continue;
-            }
-            // A host knows a linked folder by the link's name.
-            let title = Some(file_name(&holder_of(self.absolute(typed)))).filter(|name| !name.is_empty());
-            let found = check::check(&tree, &title.unwrap_or_else(|| file_name(&root)), check, &check.allowed);
-            if found.skills + found.bundles == 0 && found.findings.iter().all(|finding| !finding.is_error()) {
-                return Err(Error::new(
-                    Code::NotFound,
-                    format!("there is no SKILL.md and no bundle in `{}`", typed.display()),
-                )
-                .hint("`skillhold new NAME` starts a skill"));
-            }
-            all.skills = all.skills + found.skills;
-            all.bundles = all.bundles + found.bundles;
-            all.findings.extend(found.findings.into_iter().map(|finding| finding.under(&shown)));
-            fixes.push((root, found.fixes));
+fn check_all(
+    cx: &Context<'_>,
+    paths: &[PathBuf],
+    check: &CheckOptions,
+) -> Result<(CheckReport, Vec<(PathBuf, skillhold_author::FileEdits)>)> {
+    let mut all = CheckReport::default();
+    let mut fixes = Vec::new();
+    for typed in paths {
+        let Opened { shown, root, tree } = open_folder(cx, typed)?;
+        if fixes.iter().any(|(seen, _)| *seen == root) {
+            continue;
         }
-        Ok((all.judged(check), fixes))
+        // A host knows a linked folder by the link's name.
+        let title = Some(file_name(&holder_of(cx.absolute(typed)))).filter(|name| !name.is_empty());
+        let found = check::check(&tree, &title.unwrap_or_else(|| file_name(&root)), check, &check.allowed);
+        if found.skills + found.bundles == 0 && found.findings.iter().all(|finding| !finding.is_error()) {
+            return Err(Error::new(
+                Code::NotFound,
+                format!("there is no SKILL.md and no bundle in `{}`", typed.display()),
+            )
+            .hint("`skillhold new NAME` starts a skill"));
+        }
+        all.skills = all.skills + found.skills;
+        all.bundles = all.bundles + found.bundles;
+        all.findings.extend(found.findings.into_iter().map(|finding| finding.under(&shown)));
+        fixes.push((root, found.fixes));
     }
+    Ok((all.judged(check), fixes))
+}
 
-    pub fn check_bundle(&self, typed: &Path, check: &CheckOptions) -> Result<CheckReport> {
-        let Opened { shown, tree, .. } = self.open_bundle(typed)?;
-        Ok(checked_bundle(tree, &shown).0.judged(check))
-    }
+pub fn check_bundle(cx: &Context<'_>, typed: &Path, check: &CheckOptions) -> Result<CheckReport> {
+    let Opened { shown, tree, .. } = open_bundle(cx, typed)?;
+    Ok(checked_bundle(tree, &shown).0.judged(check))
 }
 
 /// Also returns the bundle, if it follows the schema.

@@ -13,8 +13,9 @@ use skillhold_model::{Result, SkillName};
 use skillhold_route::RankingMode;
 use skillhold_route::scoreboard::{EvalOutcome, Label};
 
-use super::{Opened, under};
-use crate::{App, FindOptions};
+use super::{Opened, open_bundle, under};
+use crate::context::Context;
+use crate::router::{FindOptions, rank_labelled, router_of_drafts};
 
 #[derive(Debug, Serialize)]
 pub struct BundleEvidence {
@@ -54,55 +55,54 @@ pub struct Confusion {
     pub example: String,
 }
 
-impl App<'_> {
-    /// Ranks the bundle's cards alone, so that the facts are the same on every machine.
-    pub fn evidence(&self, typed: &Path, lexical: bool) -> Result<BundleEvidence> {
-        let Opened { shown, tree, .. } = self.open_bundle(typed)?;
-        let bundle =
-            Bundle::read(tree).and_then(|bundle| bundle.require_structure().map(|()| bundle)).map_err(under(&shown))?;
-        let mut facts = BTreeMap::new();
-        let mut requests = Vec::new();
-        let mut owners = Vec::new();
-        for (own, referrers) in bundle.capabilities.iter().zip(bundle.referrers()).filter(|(own, _)| own.is_active()) {
-            let tests = bundle.tests(own).map_err(under(&shown))?;
-            let wanted = Label::Any(vec![own.slug.clone()]);
-            facts.insert(&own.slug, CapabilityEvidence::new(own, referrers.into_iter().cloned().collect(), &tests));
-            // An intent is among what is indexed, so finding it proves nothing. Losing it does.
-            let intents = own.intents.iter().map(|intent| (intent.clone(), wanted.clone(), false));
-            let fitting = tests.fitting.into_iter().map(|case| (case.prompt, wanted.clone(), true));
-            let near_misses = tests.near_misses.into_iter().map(|prompt| (prompt, Label::Not(own.slug.clone()), true));
-            for (request, label, is_test) in fitting.chain(near_misses).chain(intents) {
-                requests.push((request, label));
-                owners.push((&own.slug, is_test));
-            }
+/// Ranks the bundle's cards alone, so that the facts are the same on every machine.
+pub fn evidence(cx: &Context<'_>, typed: &Path, lexical: bool) -> Result<BundleEvidence> {
+    let Opened { shown, tree, .. } = open_bundle(cx, typed)?;
+    let bundle =
+        Bundle::read(tree).and_then(|bundle| bundle.require_structure().map(|()| bundle)).map_err(under(&shown))?;
+    let mut facts = BTreeMap::new();
+    let mut requests = Vec::new();
+    let mut owners = Vec::new();
+    for (own, referrers) in bundle.capabilities.iter().zip(bundle.referrers()).filter(|(own, _)| own.is_active()) {
+        let tests = bundle.tests(own).map_err(under(&shown))?;
+        let wanted = Label::Any(vec![own.slug.clone()]);
+        facts.insert(&own.slug, CapabilityEvidence::new(own, referrers.into_iter().cloned().collect(), &tests));
+        // An intent is among what is indexed, so finding it proves nothing. Losing it does.
+        let intents = own.intents.iter().map(|intent| (intent.clone(), wanted.clone(), false));
+        let fitting = tests.fitting.into_iter().map(|case| (case.prompt, wanted.clone(), true));
+        let near_misses = tests.near_misses.into_iter().map(|prompt| (prompt, Label::Not(own.slug.clone()), true));
+        for (request, label, is_test) in fitting.chain(near_misses).chain(intents) {
+            requests.push((request, label));
+            owners.push((&own.slug, is_test));
         }
-        let drafts = bundle
-            .compile(BuildShape::Single)?
-            .skills
-            .into_values()
-            .map(|skill| Ok((SkillName::from_words(&bundle.id)?, Arc::new(skill))));
-        let mut router = self.router()?.only(&drafts.collect::<Result<_>>()?, lexical)?;
-        let (outcomes, mode, _) = router.outcomes(&requests, &FindOptions { limit: 1, explain: false, lexical })?;
-        for (outcome, (slug, is_test)) in outcomes.iter().zip(owners) {
-            let is_near_miss = outcome.unwanted.is_some();
-            if let Some(fact) = facts.get_mut(slug).filter(|_| is_test) {
-                fact.reached += usize::from(!is_near_miss && outcome.is_right());
-                fact.taken += usize::from(is_near_miss && !outcome.is_right());
-            }
-            if let Some(thief) = outcome.top.as_ref().filter(|top| !is_near_miss && !outcome.refused && *top != slug) {
-                if let Some(fact) = facts.get_mut(slug) {
-                    fact.confusion(thief, outcome).lost += 1;
-                }
-                if let Some(fact) = facts.get_mut(thief) {
-                    fact.confusion(slug, outcome).won += 1;
-                }
-            }
-        }
-        let others = facts.len().saturating_sub(1);
-        let capabilities =
-            bundle.capabilities.iter().filter_map(|own| Some(facts.remove(&own.slug)?.concluded(own, others)));
-        Ok(BundleEvidence { mode, capabilities: capabilities.collect() })
     }
+    let drafts = bundle
+        .compile(BuildShape::Single)?
+        .skills
+        .into_values()
+        .map(|skill| Ok((SkillName::from_words(&bundle.id)?, Arc::new(skill))));
+    let mut router = router_of_drafts(cx, &drafts.collect::<Result<_>>()?, lexical)?;
+    let (outcomes, mode, _) =
+        rank_labelled(&mut router, &requests, &FindOptions { limit: 1, explain: false, lexical })?;
+    for (outcome, (slug, is_test)) in outcomes.iter().zip(owners) {
+        let is_near_miss = outcome.unwanted.is_some();
+        if let Some(fact) = facts.get_mut(slug).filter(|_| is_test) {
+            fact.reached += usize::from(!is_near_miss && outcome.is_right());
+            fact.taken += usize::from(is_near_miss && !outcome.is_right());
+        }
+        if let Some(thief) = outcome.top.as_ref().filter(|top| !is_near_miss && !outcome.refused && *top != slug) {
+            if let Some(fact) = facts.get_mut(slug) {
+                fact.confusion(thief, outcome).lost += 1;
+            }
+            if let Some(fact) = facts.get_mut(thief) {
+                fact.confusion(slug, outcome).won += 1;
+            }
+        }
+    }
+    let others = facts.len().saturating_sub(1);
+    let capabilities =
+        bundle.capabilities.iter().filter_map(|own| Some(facts.remove(&own.slug)?.concluded(own, others)));
+    Ok(BundleEvidence { mode, capabilities: capabilities.collect() })
 }
 
 impl CapabilityEvidence {

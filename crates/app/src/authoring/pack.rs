@@ -10,9 +10,9 @@ use skillhold_install::{real_path, skill_file};
 use skillhold_model::{Code, Digest, Error, Result};
 use skillhold_store::{Folder, Item, Ledger};
 
-use super::publish::{Publication, Published};
-use super::{SignedSkill, WriteMode, Written, file_name};
-use crate::App;
+use super::file_name;
+use super::publish::{Publication, Published, SignedSkill, read_publication};
+use crate::context::{Context, WriteMode, Written, file_writer};
 
 /// What the log calls it, by which its own output is known again.
 const COMMAND: &str = "pack";
@@ -37,81 +37,78 @@ pub struct PackReport {
     pub written: Written,
 }
 
-impl App<'_> {
-    pub fn pack(&self, typed: &str, pack: &PackOptions<'_>, write: WriteMode) -> Result<PackReport> {
-        let publication = self.publication(typed, pack.skills)?;
-        let shown = self.destination(pack, &publication);
-        let path = real_path(&self.absolute(&shown));
+pub fn pack(cx: &Context<'_>, typed: &str, pack: &PackOptions<'_>, write: WriteMode) -> Result<PackReport> {
+    let publication = read_publication(cx, typed, pack.skills)?;
+    let shown = pack_destination(cx, pack, &publication);
+    let path = real_path(&cx.absolute(&shown));
 
-        let mut packed = Vec::new();
-        let mut skills = Vec::new();
-        let mut warnings = Vec::new();
-        for skill @ Published { name, folder, .. } in &publication.skills {
-            skill.require_sound()?;
-            let on_disk = publication.root.as_ref().map(|root| root.join(folder));
-            let mut files = skill.content().clone();
-            files.files.retain(|inner, _| !on_disk.as_ref().is_some_and(|own| own.join(inner).starts_with(&path)));
-            let signed = SignedSkill::of(skill, &files);
-            if let Some(fault) = &signed.fault {
-                return Err(Error::new(Code::BadSignature, format!("`{name}` cannot be packed: {fault}"))
-                    .hint(format!("sign it again, or delete its {}", signature::FILE)));
-            }
-            if !skill.is_compiled() && on_disk.is_some_and(|own| path.starts_with(own)) {
-                let shown = shown.display();
-                warnings
-                    .push(format!("{shown} is inside `{name}`; move it out, or it counts as one of the skill's files"));
-            }
-            warnings.extend(caveats(skill, &files).iter().map(|caveat| format!("{name}: {caveat}")));
-            let description = skill_file(&files)?.description;
-            packed.push(PackedSkill { name: name.clone(), description, files: Arc::new(files) });
-            skills.push(signed);
+    let mut packed = Vec::new();
+    let mut skills = Vec::new();
+    let mut warnings = Vec::new();
+    for skill @ Published { name, folder, .. } in &publication.skills {
+        skill.require_sound()?;
+        let on_disk = publication.root.as_ref().map(|root| root.join(folder));
+        let mut files = skill.content().clone();
+        files.files.retain(|inner, _| !on_disk.as_ref().is_some_and(|own| own.join(inner).starts_with(&path)));
+        let signed = SignedSkill::of(skill, &files);
+        if let Some(fault) = &signed.fault {
+            return Err(Error::new(Code::BadSignature, format!("`{name}` cannot be packed: {fault}"))
+                .hint(format!("sign it again, or delete its {}", signature::FILE)));
         }
-        let writer = self.writer(write)?;
-        let before = Item::read(&path)?;
-        let (sha256, after) = if pack.site {
-            let site = pack::site(&packed)?;
-            (site.files.get(SITE_INDEX).map_or(site.digest(), |index| index.digest), Item::Folder(Arc::new(site)))
-        } else {
-            pack::archive(&packed, &file_name(&path)).map(|file| (file.digest, Item::File(file)))?
-        };
-        let is_ours = match &before {
-            Item::Folder(site) => pack.site && pack::is_untouched(site),
-            _ => before.is_absent() || before.content() == after.content() || self.has_packed(&before)?,
-        };
-        if !pack.replace && !is_ours {
-            let message = format!("{} has something that `pack` did not write", shown.display());
-            return Err(Error::new(Code::Unmanaged, message).hint("`--replace` replaces it, undoably"));
+        if !skill.is_compiled() && on_disk.is_some_and(|own| path.starts_with(own)) {
+            let shown = shown.display();
+            warnings.push(format!("{shown} is inside `{name}`; move it out, or it counts as one of the skill's files"));
         }
-        Ok(PackReport {
-            path: shown,
-            sha256,
-            skills,
-            warnings,
-            written: writer.write(COMMAND, vec![(path, before, after)])?,
-        })
+        warnings.extend(caveats(skill, &files).iter().map(|caveat| format!("{name}: {caveat}")));
+        let description = skill_file(&files)?.description;
+        packed.push(PackedSkill { name: name.clone(), description, files: Arc::new(files) });
+        skills.push(signed);
     }
+    let writer = file_writer(cx, write)?;
+    let before = Item::read(&path)?;
+    let (sha256, after) = if pack.site {
+        let site = pack::site(&packed)?;
+        (site.files.get(SITE_INDEX).map_or(site.digest(), |index| index.digest), Item::Folder(Arc::new(site)))
+    } else {
+        pack::archive(&packed, &file_name(&path)).map(|file| (file.digest, Item::File(file)))?
+    };
+    let is_ours = match &before {
+        Item::Folder(site) => pack.site && pack::is_untouched(site),
+        _ => before.is_absent() || before.content() == after.content() || has_packed(cx, &before)?,
+    };
+    if !pack.replace && !is_ours {
+        let message = format!("{} has something that `pack` did not write", shown.display());
+        return Err(Error::new(Code::Unmanaged, message).hint("`--replace` replaces it, undoably"));
+    }
+    Ok(PackReport {
+        path: shown,
+        sha256,
+        skills,
+        warnings,
+        written: writer.write(COMMAND, vec![(path, before, after)])?,
+    })
+}
 
-    /// The archive or the site's folder, as the user would type it.
-    fn destination(&self, pack: &PackOptions<'_>, Publication { root, skills }: &Publication) -> PathBuf {
-        let name = match skills.as_slice() {
-            [only] => only.name.to_string(),
-            _ => root.as_deref().map_or("skills".into(), file_name),
-        };
-        match pack.out {
-            out if pack.site => out.unwrap_or(Path::new("")).join(SITE_FOLDER),
-            Some(out) if !self.absolute(out).is_dir() && !out.to_string_lossy().ends_with('/') => out.to_owned(),
-            out => out.unwrap_or(Path::new("")).join(format!("{name}.zip")),
-        }
+/// The archive or the site's folder, as the user would type it.
+fn pack_destination(cx: &Context<'_>, pack: &PackOptions<'_>, Publication { root, skills }: &Publication) -> PathBuf {
+    let name = match skills.as_slice() {
+        [only] => only.name.to_string(),
+        _ => root.as_deref().map_or("skills".into(), file_name),
+    };
+    match pack.out {
+        out if pack.site => out.unwrap_or(Path::new("")).join(SITE_FOLDER),
+        Some(out) if !cx.absolute(out).is_dir() && !out.to_string_lossy().ends_with('/') => out.to_owned(),
+        out => out.unwrap_or(Path::new("")).join(format!("{name}.zip")),
     }
+}
 
-    /// Whether the history shows that `pack` wrote `item`.
-    fn has_packed(&self, item: &Item) -> Result<bool> {
-        let ledger = Ledger::open(&self.settings.folders.data)?;
-        let operations = ledger.operations(&self.identity(&ledger)?.checkout)?;
-        let packs = operations.iter().filter(|(_, operation)| operation.command == COMMAND);
-        let content = item.content();
-        Ok(packs.flat_map(|(_, operation)| &operation.changes).any(|change| change.after == content))
-    }
+/// Whether the history shows that `pack` wrote `item`.
+fn has_packed(cx: &Context<'_>, item: &Item) -> Result<bool> {
+    let ledger = Ledger::open(&cx.settings.folders.data)?;
+    let operations = ledger.operations(&cx.identity(&ledger)?.checkout)?;
+    let packs = operations.iter().filter(|(_, operation)| operation.command == COMMAND);
+    let content = item.content();
+    Ok(packs.flat_map(|(_, operation)| &operation.changes).any(|change| change.after == content))
 }
 
 /// What an author should know before they publish `skill` as `files`.

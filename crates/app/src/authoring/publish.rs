@@ -13,8 +13,9 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, ErrorClass, RelPath, Result, SkillName, public_url};
 use skillhold_store::Folder;
 
-use super::{WriteMode, Written, moves, under};
-use crate::App;
+use super::under;
+use crate::context::{Context, WriteMode, Written, file_writer, moves};
+use crate::sources::read_catalog;
 
 #[derive(Debug, Serialize)]
 pub struct SignedSkill {
@@ -83,83 +84,80 @@ impl Published {
     }
 }
 
-impl App<'_> {
-    /// The skills of the source `typed`, or those that `skills` names. One that cannot be read fails all.
-    pub(super) fn publication(&self, typed: &str, skills: &[String]) -> Result<Publication> {
-        // Here, `skills/pdf` is a folder before it is a repository.
-        let near = self.absolute(Path::new(typed));
-        let typed = if near.exists() { near.display().to_string() } else { typed.to_owned() };
-        let (catalog, selectors) = self.catalog(&self.open_to_read()?, &typed, skills)?;
-        let mut chosen = match (selectors.as_slice(), catalog.problems.first()) {
-            ([], Some(problem)) => {
-                return Err(problem.error.clone().or_hint("fix it, or choose the others with `-s`"));
-            }
-            ([], None) => without_sites(&catalog),
-            _ => selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<_>>()?,
-        };
-        if let Some(warning) = selectors.is_empty().then(|| catalog.pass_over_ignored(&mut chosen)).flatten() {
-            self.ui.notice(&warning);
+/// The skills of the source `typed`, or those that `skills` names. One that cannot be read fails all.
+pub(super) fn read_publication(cx: &Context<'_>, typed: &str, skills: &[String]) -> Result<Publication> {
+    // Here, `skills/pdf` is a folder before it is a repository.
+    let near = cx.absolute(Path::new(typed));
+    let typed = if near.exists() { near.display().to_string() } else { typed.to_owned() };
+    let (catalog, selectors) = read_catalog(cx, &cx.open_to_read()?, &typed, skills)?;
+    let mut chosen = match (selectors.as_slice(), catalog.problems.first()) {
+        ([], Some(problem)) => {
+            return Err(problem.error.clone().or_hint("fix it, or choose the others with `-s`"));
         }
-        let by_name = BTreeMap::from_iter(chosen.into_iter().map(|skill| (&skill.name, skill)));
-        let chosen = Vec::from_iter(by_name.into_iter().map(|(name, skill)| (skill, name)));
-        let mut skills = Vec::new();
-        for ((skill, _), package) in chosen.iter().zip(catalog.packages(&chosen)?) {
-            skills.push(Published { name: skill.name.clone(), folder: skill.folder(), package: package? });
-        }
-        let root = match (&catalog.snapshot.source.location, &catalog.snapshot.commit) {
-            (Location::Local(path), None) => Some(self.scope.locate(path)).filter(|path| path.is_dir()),
-            _ => None,
-        };
-        Ok(Publication { root, skills })
+        ([], None) => without_sites(&catalog),
+        _ => selectors.iter().map(|selector| catalog.find_typed(selector)).collect::<Result<_>>()?,
+    };
+    if let Some(warning) = selectors.is_empty().then(|| catalog.pass_over_ignored(&mut chosen)).flatten() {
+        cx.ui.notice(&warning);
     }
+    let by_name = BTreeMap::from_iter(chosen.into_iter().map(|skill| (&skill.name, skill)));
+    let chosen = Vec::from_iter(by_name.into_iter().map(|(name, skill)| (skill, name)));
+    let mut skills = Vec::new();
+    for ((skill, _), package) in chosen.iter().zip(catalog.packages(&chosen)?) {
+        skills.push(Published { name: skill.name.clone(), folder: skill.folder(), package: package? });
+    }
+    let root = match (&catalog.snapshot.source.location, &catalog.snapshot.commit) {
+        (Location::Local(path), None) => Some(cx.scope.locate(path)).filter(|path| path.is_dir()),
+        _ => None,
+    };
+    Ok(Publication { root, skills })
+}
 
-    /// Who has signed each skill of the source `typed`.
-    pub fn signatures(&self, typed: &str, skills: &[String]) -> Result<Vec<SignedSkill>> {
-        Ok(self
-            .publication(typed, skills)?
-            .skills
-            .iter()
-            .map(|skill| SignedSkill::of(skill, &skill.package.source))
-            .collect())
-    }
+/// Who has signed each skill of the source `typed`.
+pub fn signatures(cx: &Context<'_>, typed: &str, skills: &[String]) -> Result<Vec<SignedSkill>> {
+    Ok(read_publication(cx, typed, skills)?
+        .skills
+        .iter()
+        .map(|skill| SignedSkill::of(skill, &skill.package.source))
+        .collect())
+}
 
-    /// Signs each skill in the folder `typed`. The skills of a bundle share its signature.
-    pub fn sign(
-        &self,
-        typed: &str,
-        skills: &[String],
-        key: &Path,
-        write: WriteMode,
-    ) -> Result<(Vec<SignedSkill>, Written)> {
-        let key = self.absolute(key);
-        let Publication { root, skills } = self.publication(typed, skills)?;
-        if !key.is_file() {
-            return Err(Error::new(Code::NoKey, format!("there is no key at {}", key.display()))
-                .hint("`ssh-keygen -t ed25519` makes one"));
-        }
-        let root = root.ok_or_else(|| {
-            Error::new(Code::Usage, format!("`{}` is not a folder", public_url::redact(typed)))
-                .hint("sign the skill's folder, and then pack or commit it")
-        })?;
-        let mut edits = BTreeMap::new();
-        let mut all = Vec::new();
-        for skill @ Published { name, folder, package } in &skills {
-            if real_path(&key).starts_with(root.join(folder)) {
-                let message = format!("the key is inside `{name}`, and would be published with it");
-                return Err(Error::new(Code::Usage, message).hint("move it out"));
-            }
-            skill.require_sound()?;
-            let mut tree = Folder::clone(&package.source);
-            let file = RelPath::new(signature::FILE)?;
-            let known = edits.get(&folder.join(&file)).cloned().flatten();
-            let signature = known.map_or_else(|| signature::sign(&tree, &key), Ok)?;
-            signature::verify(&tree, &signature)?;
-            tree.files.insert(file.clone(), signature.clone());
-            edits.insert(folder.join(&file), Some(signature));
-            all.push(SignedSkill::of(skill, &tree));
-        }
-        Ok((all, self.writer(write)?.write("sign", moves(&root, edits)?)?))
+/// Signs each skill in the folder `typed`. The skills of a bundle share its signature.
+pub fn sign(
+    cx: &Context<'_>,
+    typed: &str,
+    skills: &[String],
+    key: &Path,
+    write: WriteMode,
+) -> Result<(Vec<SignedSkill>, Written)> {
+    let key = cx.absolute(key);
+    let Publication { root, skills } = read_publication(cx, typed, skills)?;
+    if !key.is_file() {
+        return Err(Error::new(Code::NoKey, format!("there is no key at {}", key.display()))
+            .hint("`ssh-keygen -t ed25519` makes one"));
     }
+    let root = root.ok_or_else(|| {
+        Error::new(Code::Usage, format!("`{}` is not a folder", public_url::redact(typed)))
+            .hint("sign the skill's folder, and then pack or commit it")
+    })?;
+    let mut edits = BTreeMap::new();
+    let mut all = Vec::new();
+    for skill @ Published { name, folder, package } in &skills {
+        if real_path(&key).starts_with(root.join(folder)) {
+            let message = format!("the key is inside `{name}`, and would be published with it");
+            return Err(Error::new(Code::Usage, message).hint("move it out"));
+        }
+        skill.require_sound()?;
+        let mut tree = Folder::clone(&package.source);
+        let file = RelPath::new(signature::FILE)?;
+        let known = edits.get(&folder.join(&file)).cloned().flatten();
+        let signature = known.map_or_else(|| signature::sign(&tree, &key), Ok)?;
+        signature::verify(&tree, &signature)?;
+        tree.files.insert(file.clone(), signature.clone());
+        edits.insert(folder.join(&file), Some(signature));
+        all.push(SignedSkill::of(skill, &tree));
+    }
+    Ok((all, file_writer(cx, write)?.write("sign", moves(&root, edits)?)?))
 }
 
 /// The skills of `catalog`. A site inside it is an earlier `pack`'s output, and counts only if there is nothing else.

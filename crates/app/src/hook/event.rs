@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
-use skillhold_model::{Code, Error, Result, json, limits};
+use skillhold_model::{Code, Error, OrLog, Result, json, limits};
 
 /// So much past the limit is read and thrown away. A host whose write is cut off takes the hook for broken, and goes
 /// ahead whatever it has answered.
@@ -37,7 +37,7 @@ impl HookEvent {
         let read = input.by_ref().take(limits::EVENT_BYTES.max + 1).read_to_end(&mut bytes).map_err(Error::from);
         let whole = read.and_then(|length| limits::EVENT_BYTES.check(length, "the input"));
         if whole.is_err() {
-            io::copy(&mut input.take(MOST_DRAINED_BYTES), &mut io::sink()).ok();
+            io::copy(&mut input.take(MOST_DRAINED_BYTES), &mut io::sink()).or_log();
         }
         let is_cut = whole.is_err();
         whole.and_then(|()| json::parse(&bytes, Code::Usage)).map_err(|cause| {

@@ -7,16 +7,20 @@ mod reserved;
 mod shell;
 
 use skillhold_evolve::EventKind;
-use skillhold_install::connection::{DenialFormat, PromptReplyFormat};
-use skillhold_install::{Host, connection};
+use skillhold_install::Host;
+use skillhold_install::connection::{self, DenialFormat, PromptReplyFormat};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Error, Result, SKILL_MD, SkillName};
 use skillhold_permit::PermissionKind;
 
 use self::call::Call;
-pub use self::event::{HookEvent, UnreadableEvent};
-use crate::App;
-use crate::installed::Lookup;
+pub use self::event::HookEvent;
+use self::event::UnreadableEvent;
+use self::rail::{activated, objection_to_call, objection_to_prompt};
+use crate::context::Context;
+use crate::inventory::{Lookup, find_installed};
+use crate::router::suggest_skills;
+use crate::usage::UsageLog;
 
 /// How `host` is answered before a prompt, and before a tool call.
 fn wording(host: Host) -> Result<(PromptReplyFormat, DenialFormat)> {
@@ -38,53 +42,48 @@ impl UnreadableEvent {
     }
 }
 
-impl App<'_> {
-    /// What to print for `host`, if anything.
-    pub fn hook(&self, host: Host, event: &HookEvent) -> Result<Option<String>> {
-        let (reply, denial_format) = wording(host)?;
-        if let Some(tool) = &event.tool_name {
-            let objection = self.check_call(host, tool, event).unwrap_or_else(|cause| Some(unchecked(&cause)));
-            return Ok(objection.map(|why| denial_format.with(&why)));
+/// What to print for `host`, if anything.
+pub fn answer_event(cx: &Context<'_>, host: Host, event: &HookEvent) -> Result<Option<String>> {
+    let (reply, denial_format) = wording(host)?;
+    if let Some(tool) = &event.tool_name {
+        let objection = check_call(cx, host, tool, event).unwrap_or_else(|cause| Some(unchecked(&cause)));
+        return Ok(objection.map(|why| denial_format.with(&why)));
+    }
+    let prompt = event.prompt();
+    let objection = match objection_to_prompt(cx, host, &prompt) {
+        Err(cause) if rail::called(host, &prompt).any(|name| is_in_a_folder(cx, host, name)) => Some(unchecked(&cause)),
+        outcome => outcome?,
+    };
+    note_activation(cx, host, rail::called(host, &prompt).next().map(str::to_owned), objection.is_some());
+    if let Some(refusal) = objection.and_then(|why| reply.refusal(&why)) {
+        return Ok(Some(refusal));
+    }
+    Ok(suggest_skills(cx, host.id(), &prompt)?.map(|text| reply.with(&text)))
+}
+
+/// The objection to a call of `tool`, if there is one.
+fn check_call(cx: &Context<'_>, host: Host, tool: &str, event: &HookEvent) -> Result<Option<String>> {
+    let Some(call) = Call::of(tool, &event.tool_input)? else { return Ok(None) };
+    let objection = objection_to_call(cx, &call)?;
+    note_activation(cx, host, activated(cx, &call), objection.is_some());
+    Ok(objection)
+}
+
+/// Whether `host` has a skill called `name`, for when no record can tell.
+fn is_in_a_folder(cx: &Context<'_>, host: Host, name: &str) -> bool {
+    let Ok(name) = SkillName::from_words(name) else { return false };
+    cx.scopes().any(|scope| scope.folders(host).iter().any(|folder| folder.join(name.as_str()).join(SKILL_MD).exists()))
+}
+
+/// Records that the host itself loads the skill `name`, if that is one of ours.
+fn note_activation(cx: &Context<'_>, host: Host, name: Option<String>, is_stopped: bool) {
+    let lookup = |name: SkillName| Some((find_installed(cx, &cx.settled_ledger().ok()?, &name).ok()?, name));
+    let kind = match name.and_then(|name| lookup(SkillName::from_words(&name).ok()?)) {
+        Some((Lookup::Installed(_), skill)) if is_stopped => {
+            EventKind::Denial { skill: Some(skill), permission: PermissionKind::Install.to_string() }
         }
-        let prompt = event.prompt();
-        let objection = match self.objection_to_prompt(host, &prompt) {
-            Err(cause) if rail::called(host, &prompt).any(|name| self.is_in_a_folder(host, name)) => {
-                Some(unchecked(&cause))
-            }
-            outcome => outcome?,
-        };
-        self.note_activation(host, rail::called(host, &prompt).next().map(str::to_owned), objection.is_some());
-        if let Some(refusal) = objection.and_then(|why| reply.refusal(&why)) {
-            return Ok(Some(refusal));
-        }
-        Ok(self.suggestion(host.id(), &prompt)?.map(|text| reply.with(&text)))
-    }
-
-    /// The objection to a call of `tool`, if there is one.
-    fn check_call(&self, host: Host, tool: &str, event: &HookEvent) -> Result<Option<String>> {
-        let Some(call) = Call::of(tool, &event.tool_input)? else { return Ok(None) };
-        let objection = self.objection_to_call(&call)?;
-        self.note_activation(host, self.activated(&call), objection.is_some());
-        Ok(objection)
-    }
-
-    /// Whether `host` has a skill called `name`, for when no record can tell.
-    fn is_in_a_folder(&self, host: Host, name: &str) -> bool {
-        let Ok(name) = SkillName::from_words(name) else { return false };
-        self.scopes()
-            .any(|scope| scope.folders(host).iter().any(|folder| folder.join(name.as_str()).join(SKILL_MD).exists()))
-    }
-
-    /// Records that the host itself loads the skill `name`, if that is one of ours.
-    fn note_activation(&self, host: Host, name: Option<String>, is_stopped: bool) {
-        let lookup = |name: SkillName| Some((self.seek(&self.settled_ledger().ok()?, &name).ok()?, name));
-        let kind = match name.and_then(|name| lookup(SkillName::from_words(&name).ok()?)) {
-            Some((Lookup::Installed(_), skill)) if is_stopped => {
-                EventKind::Denial { skill: Some(skill), permission: PermissionKind::Install.to_string() }
-            }
-            Some((Lookup::Installed(_), skill)) => EventKind::Load { skill },
-            _ => return,
-        };
-        self.note(Some(host.id()), (Uuid::new_v4(), false), kind);
-    }
+        Some((Lookup::Installed(_), skill)) => EventKind::Load { skill },
+        _ => return,
+    };
+    UsageLog::new(cx).note(Some(host.id()), (Uuid::new_v4(), false), kind);
 }

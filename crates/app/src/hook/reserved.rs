@@ -1,6 +1,6 @@
 //! The commands of Skillhold that only the user should run, and what an agent that tries one is told.
 
-use super::shell::program;
+use skillhold_model::shell::program;
 
 pub(super) const USERS_OWN: &str = "Permissions are the user's to give. Tell them what is needed, \
     and they can run `skillhold permit grant` in a terminal of their own.";

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_model::{Code, Error};
+use skillhold_model::{Code, Digest, Error, Result};
 use skillhold_permit::{
-    Decision, Effect, Permission, PermissionKind, PermissionScope, PolicyRule, Reason, RuleOwner, Subject, Verdict,
+    Decision, Effect, Grant, Permission, PermissionKind, PermissionScope, PolicyRule, Reason, RuleOwner, Subject,
+    Verdict,
 };
 use skillhold_sandbox::Toolchain;
+use skillhold_store::Ledger;
 
-use super::{Grants, PolicyGate};
-use crate::App;
+use crate::context::{Context, Grants, PolicyGate};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Claim {
@@ -123,38 +125,55 @@ impl PolicyGate {
     }
 }
 
-impl App<'_> {
-    pub(crate) fn claims(&self, subject: Subject, grants: Grants, asks: &[Permission]) -> Claims {
-        let gate = self.gate();
-        let rules = gate.policy.rules.iter().filter(|rule| rule.permission.capability.is_of_the_sandbox());
-        let rules = Vec::from_iter(rules.filter(|rule| rule.is_about(&subject)));
+pub(crate) fn claims_for(cx: &Context<'_>, subject: Subject, grants: Grants, asks: &[Permission]) -> Claims {
+    let gate = cx.gate();
+    let rules = gate.policy.rules.iter().filter(|rule| rule.permission.capability.is_of_the_sandbox());
+    let rules = Vec::from_iter(rules.filter(|rule| rule.is_about(&subject)));
 
-        let is_telling = |rule: &&&PolicyRule| rule.author == RuleOwner::User || rule.effect >= Effect::Prompt;
-        let of_sandbox = PermissionKind::ALL.iter().filter(|capability| capability.is_of_the_sandbox());
-        let held = grants.in_force();
-        let names =
-            self.settings.environment.0.keys().filter_map(|name| name.to_str()).filter(|name| !Toolchain::passes(name));
-        let offers = (of_sandbox.map(|capability| Permission::from(*capability)))
-            .chain(rules.iter().filter(is_telling).map(|rule| rule.permission.clone()))
-            .chain(held.map(|grant| grant.permission.clone()).filter(|one| one.capability.is_of_the_sandbox()))
-            .chain(names.map(|name| Permission::new(PermissionKind::EnvRead, PermissionScope::Variable(name.into()))));
-        // A project can turn what the user gives into a question, and can raise no other.
-        let is_given = |rule: &PolicyRule| {
-            rules.iter().any(|own| {
-                own.author == RuleOwner::User && own.effect < Effect::Prompt && own.permission.covers(&rule.permission)
-            })
-        };
-        let raises =
-            |rule: &PolicyRule| if rule.author == RuleOwner::User { rule.names_a_subject() } else { is_given(rule) };
-        let prompted = rules.iter().filter(|rule| rule.effect == Effect::Prompt && raises(rule));
-        let asked = (asks.iter().cloned().chain([PermissionKind::ProjectRead.into()]))
-            .chain(prompted.map(|rule| rule.permission.clone()).filter(|one| one.missing_scope().is_none()));
+    let is_telling = |rule: &&&PolicyRule| rule.author == RuleOwner::User || rule.effect >= Effect::Prompt;
+    let of_sandbox = PermissionKind::ALL.iter().filter(|capability| capability.is_of_the_sandbox());
+    let held = grants.in_force();
+    let names =
+        cx.settings.environment.0.keys().filter_map(|name| name.to_str()).filter(|name| !Toolchain::passes(name));
+    let offers = (of_sandbox.map(|capability| Permission::from(*capability)))
+        .chain(rules.iter().filter(is_telling).map(|rule| rule.permission.clone()))
+        .chain(held.map(|grant| grant.permission.clone()).filter(|one| one.capability.is_of_the_sandbox()))
+        .chain(names.map(|name| Permission::new(PermissionKind::EnvRead, PermissionScope::Variable(name.into()))));
+    // A project can turn what the user gives into a question, and can raise no other.
+    let is_given = |rule: &PolicyRule| {
+        rules.iter().any(|own| {
+            own.author == RuleOwner::User && own.effect < Effect::Prompt && own.permission.covers(&rule.permission)
+        })
+    };
+    let raises =
+        |rule: &PolicyRule| if rule.author == RuleOwner::User { rule.names_a_subject() } else { is_given(rule) };
+    let prompted = rules.iter().filter(|rule| rule.effect == Effect::Prompt && raises(rule));
+    let asked = (asks.iter().cloned().chain([PermissionKind::ProjectRead.into()]))
+        .chain(prompted.map(|rule| rule.permission.clone()).filter(|one| one.missing_scope().is_none()));
 
-        let wanted: BTreeMap<_, _> = offers.map(|one| (one, false)).chain(asked.map(|one| (one, true))).collect();
-        let claim = |(permission, is_asked): (Permission, bool)| {
-            let decision = gate.decide_with(&permission, &subject, &grants);
-            (permission, Claim { decision, is_asked })
-        };
-        Claims { all: wanted.into_iter().map(claim).collect(), subject, grants }
-    }
+    let wanted: BTreeMap<_, _> = offers.map(|one| (one, false)).chain(asked.map(|one| (one, true))).collect();
+    let claim = |(permission, is_asked): (Permission, bool)| {
+        let decision = gate.decide_with(&permission, &subject, &grants);
+        (permission, Claim { decision, is_asked })
+    };
+    Claims { all: wanted.into_iter().map(claim).collect(), subject, grants }
+}
+
+pub(crate) fn unexpired(rows: Vec<(i64, Grant)>) -> impl Iterator<Item = Grant> {
+    let grants = rows.into_iter().map(|(id, grant)| Grant { id: Some(id), ..grant });
+    grants.filter(|grant| !grant.has_expired(Timestamp::now()))
+}
+
+/// The grants that are bound to `digest`, or all, but for those that have run out.
+pub(crate) fn read_grants(cx: &Context<'_>, ledger: &Ledger, digest: Option<Digest>) -> Result<Grants> {
+    let project = cx.project_identity(ledger)?.project;
+    Ok(Grants { project, all: unexpired(ledger.grants(digest)?).collect() })
+}
+
+/// The sandbox has its own of these, or they mean nothing there.
+const OWN_VARIABLES: [&str; 8] = ["HOME", "PWD", "OLDPWD", "SHELL", "SHLVL", "TMPDIR", "CI", "_"];
+
+/// Whether a script needs a permission to see the variable `name`.
+pub(crate) fn is_withheld(name: &str) -> bool {
+    !OWN_VARIABLES.contains(&name) && !skillhold_sandbox::Toolchain::passes(name)
 }

@@ -11,7 +11,7 @@ use skillhold_model::{Code, Error, Result, SkillName, limits};
 use skillhold_permit::PermissionKind;
 use skillhold_permit::log::{DecisionEntry, HashChain, LoggedOutcome};
 
-use crate::App;
+use crate::context::Context;
 
 #[derive(Debug, Default)]
 pub struct DecisionFilter {
@@ -46,64 +46,62 @@ impl DecisionFilter {
     }
 }
 
-impl App<'_> {
-    /// Shows `visit` each entry that passes `filter`, oldest first. Returns whether the whole log is sound.
-    pub fn decisions(
-        &self,
-        filter: &DecisionFilter,
-        mut visit: impl FnMut(LoggedDecision),
-    ) -> Result<Result<HashChain>> {
-        let mut chain = HashChain::default();
-        let mut sound = Ok(());
-        let last = self.settled_ledger()?.decisions(|seq, hash, text| {
-            if sound.is_ok() {
-                sound = chain.push(seq, hash, text);
-            }
-            if let Ok(entry) = RawValue::from_string(text.to_owned()) {
-                let logged = LoggedDecision { seq, hash: hash.to_owned(), entry };
-                if logged.entry().is_some_and(|entry| filter.passes(&entry)) {
-                    visit(logged);
-                }
-            }
-        })?;
-        Ok(sound.and_then(|()| chain.ends_before(last + 1)).map(|()| chain))
-    }
-
-    /// Checks the log. With `export`, also that the log still starts with every entry of that file.
-    pub fn check_decisions(&self, export: Option<&Path>) -> Result<HashChain> {
-        let earlier = export.map(|path| self.exported_chain(path)).transpose()?;
-        let mut is_held = false;
-        let is_head = |one: &LoggedDecision| earlier.as_ref().is_some_and(|earlier| one.hash == earlier.head);
-        let chain = self.decisions(&DecisionFilter::default(), |one| is_held |= is_head(&one))??;
-        let Some(HashChain { entries, .. }) = earlier.filter(|_| !is_held) else { return Ok(chain) };
-        let decisions = count(entries as usize, "decision");
-        let message = format!("the export is sound, and the log here does not start with its {decisions}");
-        Err(Error::new(Code::BrokenChain, message).hint("the log was rewritten, or the export is another machine's"))
-    }
-
-    fn exported_chain(&self, path: &Path) -> Result<HashChain> {
-        let file = fs_err::File::open(self.settings.cwd.join(path));
-        let file = file.map_err(|cause| Error::from(cause).recode(Code::NotFound))?;
-        let mut chain = HashChain::default();
-        let mut reader = BufReader::new(file);
-        for number in 1.. {
-            let place = |error: Error| error.in_file(path.display()).at_line(number);
-            let mut line = Vec::new();
-            if reader.by_ref().take(limits::MESSAGE_BYTES.max + 1).read_until(b'\n', &mut line)? == 0 {
-                break;
-            }
-            limits::MESSAGE_BYTES.check(line.len(), "this line").map_err(place)?;
-            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-            if !line.is_empty() {
-                let unread = |cause| place(Error::new(Code::Usage, format!("this is no line of an export: {cause}")));
-                let LoggedDecision { seq, hash, entry } = serde_json::from_slice(line).map_err(unread)?;
-                let filtered = "an export that was filtered cannot be checked";
-                chain.push(seq, &hash, entry.get()).map_err(|error| place(error.hint(filtered)))?;
+/// Shows `visit` each entry that passes `filter`, oldest first. Returns whether the whole log is sound.
+pub fn read_log(
+    cx: &Context<'_>,
+    filter: &DecisionFilter,
+    mut visit: impl FnMut(LoggedDecision),
+) -> Result<Result<HashChain>> {
+    let mut chain = HashChain::default();
+    let mut sound = Ok(());
+    let last = cx.settled_ledger()?.decisions(|seq, hash, text| {
+        if sound.is_ok() {
+            sound = chain.push(seq, hash, text);
+        }
+        if let Ok(entry) = RawValue::from_string(text.to_owned()) {
+            let logged = LoggedDecision { seq, hash: hash.to_owned(), entry };
+            if logged.entry().is_some_and(|entry| filter.passes(&entry)) {
+                visit(logged);
             }
         }
-        if chain.entries == 0 {
-            return Err(Error::new(Code::Usage, "the export has no entry to check the log by").in_file(path.display()));
+    })?;
+    Ok(sound.and_then(|()| chain.ends_before(last + 1)).map(|()| chain))
+}
+
+/// Checks the log. With `export`, also that the log still starts with every entry of that file.
+pub fn check_log(cx: &Context<'_>, export: Option<&Path>) -> Result<HashChain> {
+    let earlier = export.map(|path| exported_chain(cx, path)).transpose()?;
+    let mut is_held = false;
+    let is_head = |one: &LoggedDecision| earlier.as_ref().is_some_and(|earlier| one.hash == earlier.head);
+    let chain = read_log(cx, &DecisionFilter::default(), |one| is_held |= is_head(&one))??;
+    let Some(HashChain { entries, .. }) = earlier.filter(|_| !is_held) else { return Ok(chain) };
+    let decisions = count(entries as usize, "decision");
+    let message = format!("the export is sound, and the log here does not start with its {decisions}");
+    Err(Error::new(Code::BrokenChain, message).hint("the log was rewritten, or the export is another machine's"))
+}
+
+fn exported_chain(cx: &Context<'_>, path: &Path) -> Result<HashChain> {
+    let file = fs_err::File::open(cx.settings.cwd.join(path));
+    let file = file.map_err(|cause| Error::from(cause).recode(Code::NotFound))?;
+    let mut chain = HashChain::default();
+    let mut reader = BufReader::new(file);
+    for number in 1.. {
+        let place = |error: Error| error.in_file(path.display()).at_line(number);
+        let mut line = Vec::new();
+        if reader.by_ref().take(limits::MESSAGE_BYTES.max + 1).read_until(b'\n', &mut line)? == 0 {
+            break;
         }
-        Ok(chain)
+        limits::MESSAGE_BYTES.check(line.len(), "this line").map_err(place)?;
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        if !line.is_empty() {
+            let unread = |cause| place(Error::new(Code::Usage, format!("this is no line of an export: {cause}")));
+            let LoggedDecision { seq, hash, entry } = serde_json::from_slice(line).map_err(unread)?;
+            let filtered = "an export that was filtered cannot be checked";
+            chain.push(seq, &hash, entry.get()).map_err(|error| place(error.hint(filtered)))?;
+        }
     }
+    if chain.entries == 0 {
+        return Err(Error::new(Code::Usage, "the export has no entry to check the log by").in_file(path.display()));
+    }
+    Ok(chain)
 }

@@ -3,16 +3,12 @@
 mod asking;
 mod claims;
 mod decisions;
-mod gate;
-mod granted;
 mod grants;
 mod installs;
 
-pub use self::asking::{ConsentAnswer, ConsentQuestion};
+pub(crate) use self::asking::{authorize, consent_question};
 pub use self::claims::ExplainedDecision;
-pub(crate) use self::claims::{Claim, Claims, Refusal};
-pub use self::decisions::{DecisionFilter, LoggedDecision};
-pub(crate) use self::gate::{PROJECT_POLICY, PolicyGate, read_if_present};
-pub(crate) use self::granted::Grants;
-pub use self::grants::{ExplainedSkill, ListedGrant, PermitList};
-pub(crate) use self::installs::as_installed;
+pub(crate) use self::claims::{Claim, Claims, Refusal, claims_for, is_withheld, read_grants, unexpired};
+pub use self::decisions::{DecisionFilter, LoggedDecision, check_log, read_log};
+pub use self::grants::{ExplainedSkill, ListedGrant, PermitList, explain, grant, list_permits, revoke, user_policy};
+pub(crate) use self::grants::{grant_log_entries, typed_permissions};

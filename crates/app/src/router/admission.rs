@@ -24,7 +24,7 @@ impl<'a> PolicyFilter<'a> {
         if !router.gate.minds_installs() {
             return Ok(None);
         }
-        let ledger = Ledger::open(&router.app.settings.folders.data)?;
+        let ledger = Ledger::open(&router.cx.settings.folders.data)?;
         Ok(Some(Self { router, ledger, verdicts: RefCell::default() }))
     }
 

@@ -12,7 +12,7 @@ use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_route::{IndexedCapability, IndexedSkill};
 
 use super::Router;
-use super::naming::TypedName;
+use super::naming::{TypedName, check_plugin, find_skill};
 
 /// What an answer says of a capability, besides what it says of any skill.
 #[derive(Debug, Serialize)]
@@ -65,87 +65,85 @@ fn capability(card: &IndexedSkill) -> Option<&Capability> {
     card.topic.as_ref().map(|topic| &topic.capability)
 }
 
-impl Router<'_> {
-    pub(super) fn described(&self, card: &IndexedSkill) -> Result<Option<CapabilityInfo>> {
-        let Some(IndexedCapability { bundle_id, capability, file, .. }) = card.topic.as_deref() else {
-            return Ok(None);
-        };
-        let mut also_read = Vec::new();
-        for slug in capability.also_read.iter().filter_map(|slug| lookup_form(slug)) {
-            let is_kin = |other: &IndexedCapability| other.bundle_id == *bundle_id && other.capability.is_active();
-            let namesakes = self.ranker.capabilities(&slug)?;
-            let kin = namesakes.into_iter().find(|(_, other)| other.topic.as_deref().is_some_and(is_kin));
-            also_read.extend(kin.map(|(_, other)| self.ranker.handle(&other)).transpose()?);
-        }
-        let Capability { id: capability_id, revision, title, importance, .. } = capability.clone();
-        let bundle_id = bundle_id.clone();
-        let skill = card.entry.name.clone();
-        Ok(Some(CapabilityInfo {
-            capability_id,
-            revision,
-            title,
-            importance,
-            bundle_id,
-            skill,
-            card: file.clone(),
-            also_read,
-        }))
+pub(super) fn describe_capability(router: &Router<'_>, card: &IndexedSkill) -> Result<Option<CapabilityInfo>> {
+    let Some(IndexedCapability { bundle_id, capability, file, .. }) = card.topic.as_deref() else {
+        return Ok(None);
+    };
+    let mut also_read = Vec::new();
+    for slug in capability.also_read.iter().filter_map(|slug| lookup_form(slug)) {
+        let is_kin = |other: &IndexedCapability| other.bundle_id == *bundle_id && other.capability.is_active();
+        let namesakes = router.ranker.capabilities(&slug)?;
+        let kin = namesakes.into_iter().find(|(_, other)| other.topic.as_deref().is_some_and(is_kin));
+        also_read.extend(kin.map(|(_, other)| router.ranker.handle(&other)).transpose()?);
     }
+    let Capability { id: capability_id, revision, title, importance, .. } = capability.clone();
+    let bundle_id = bundle_id.clone();
+    let skill = card.entry.name.clone();
+    Ok(Some(CapabilityInfo {
+        capability_id,
+        revision,
+        title,
+        importance,
+        bundle_id,
+        skill,
+        card: file.clone(),
+        also_read,
+    }))
+}
 
-    pub(super) fn part(&self, card: &IndexedSkill) -> Result<SplitPart> {
-        Ok(SplitPart {
-            name: self.ranker.handle(card)?,
-            description: card.description.clone(),
-            capability: self.described(card)?,
-        })
-    }
+pub(super) fn split_part(router: &Router<'_>, card: &IndexedSkill) -> Result<SplitPart> {
+    Ok(SplitPart {
+        name: router.ranker.handle(card)?,
+        description: card.description.clone(),
+        capability: describe_capability(router, card)?,
+    })
+}
 
-    /// A skill of that name comes first, then a capability, then whatever supersedes it.
-    pub(super) fn trail(&self, name: &str) -> Result<Resolution> {
-        let typed = TypedName::parse(name)?;
-        let own = typed.own.clone();
-        if let Some(skill) = self.skill(&typed)? {
-            return Ok(Resolution { asked: own, ends: vec![skill], hops: 1, is_whole: true });
-        }
-        let mut starts = self.ranker.capabilities(&own)?;
-        starts.dedup_by(|(_, a), (_, b)| capability(a).map(|one| &one.id) == capability(b).map(|one| &one.id));
-        if starts.len() > 1 {
-            let ids = some_of(starts.iter().filter_map(|(_, card)| Some(&capability(card)?.id)), 5);
-            return Err(Error::new(Code::NameTie, format!("several capabilities are called `{own}`"))
-                .hint(format!("ask for one by its id: {ids}")));
-        }
-        let (hops, starts) = if starts.is_empty() { (2, self.ranker.successors(&own)?) } else { (1, starts) };
-        starts.iter().try_for_each(|(layer, card)| self.check_plugin(&typed, *layer, card))?;
-        let is_known = !starts.is_empty();
-        let mut trail = Resolution { asked: own, ends: Vec::new(), hops, is_whole: true };
-        let mut pending = VecDeque::from_iter(starts.into_iter().map(|start| (hops, start)));
-        let mut seen = BTreeSet::new();
-        while let Some((hops, (layer, card))) = pending.pop_front() {
-            let Some(own) = capability(&card).filter(|own| seen.insert(own.id.clone())) else { continue };
-            let mut next = Vec::new();
-            for name in own.became().iter().filter_map(|name| lookup_form(name)) {
-                let found = self.ranker.capabilities(&name)?.into_iter().next();
-                trail.is_whole &= found.is_some();
-                next.extend(found);
-            }
-            if own.status == CapabilityStatus::Deprecated {
-                next = self.ranker.successors(&SkillName::from_words(own.id.as_str())?)?;
-            }
-            if next.is_empty() && card.topic.as_ref().is_some_and(|topic| topic.file.is_some()) {
-                trail.hops = hops;
-                trail.ends.push((layer, card));
-            }
-            pending.extend(next.into_iter().map(|next| (hops + 1, next)));
-        }
-        // A part that is deprecated is not offered beside one that is not.
-        let is_active = |(_, card): &(usize, IndexedSkill)| capability(card).is_some_and(Capability::is_active);
-        if trail.ends.iter().any(is_active) {
-            trail.ends.retain(is_active);
-        }
-        if is_known && trail.ends.is_empty() {
-            return Err(Error::new(Code::NotFound, format!("`{}` leads to no card that is installed", trail.asked))
-                .hint("add the bundle's router, which has every card"));
-        }
-        Ok(trail)
+/// A skill of that name comes first, then a capability, then whatever supersedes it.
+pub(super) fn resolve_name(router: &Router<'_>, name: &str) -> Result<Resolution> {
+    let typed = TypedName::parse(name)?;
+    let own = typed.own.clone();
+    if let Some(skill) = find_skill(router, &typed)? {
+        return Ok(Resolution { asked: own, ends: vec![skill], hops: 1, is_whole: true });
     }
+    let mut starts = router.ranker.capabilities(&own)?;
+    starts.dedup_by(|(_, a), (_, b)| capability(a).map(|one| &one.id) == capability(b).map(|one| &one.id));
+    if starts.len() > 1 {
+        let ids = some_of(starts.iter().filter_map(|(_, card)| Some(&capability(card)?.id)), 5);
+        return Err(Error::new(Code::NameTie, format!("several capabilities are called `{own}`"))
+            .hint(format!("ask for one by its id: {ids}")));
+    }
+    let (hops, starts) = if starts.is_empty() { (2, router.ranker.successors(&own)?) } else { (1, starts) };
+    starts.iter().try_for_each(|(layer, card)| check_plugin(router, &typed, *layer, card))?;
+    let is_known = !starts.is_empty();
+    let mut trail = Resolution { asked: own, ends: Vec::new(), hops, is_whole: true };
+    let mut pending = VecDeque::from_iter(starts.into_iter().map(|start| (hops, start)));
+    let mut seen = BTreeSet::new();
+    while let Some((hops, (layer, card))) = pending.pop_front() {
+        let Some(own) = capability(&card).filter(|own| seen.insert(own.id.clone())) else { continue };
+        let mut next = Vec::new();
+        for name in own.became().iter().filter_map(|name| lookup_form(name)) {
+            let found = router.ranker.capabilities(&name)?.into_iter().next();
+            trail.is_whole &= found.is_some();
+            next.extend(found);
+        }
+        if own.status == CapabilityStatus::Deprecated {
+            next = router.ranker.successors(&SkillName::from_words(own.id.as_str())?)?;
+        }
+        if next.is_empty() && card.topic.as_ref().is_some_and(|topic| topic.file.is_some()) {
+            trail.hops = hops;
+            trail.ends.push((layer, card));
+        }
+        pending.extend(next.into_iter().map(|next| (hops + 1, next)));
+    }
+    // A part that is deprecated is not offered beside one that is not.
+    let is_active = |(_, card): &(usize, IndexedSkill)| capability(card).is_some_and(Capability::is_active);
+    if trail.ends.iter().any(is_active) {
+        trail.ends.retain(is_active);
+    }
+    if is_known && trail.ends.is_empty() {
+        return Err(Error::new(Code::NotFound, format!("`{}` leads to no card that is installed", trail.asked))
+            .hint("add the bundle's router, which has every card"));
+    }
+    Ok(trail)
 }

@@ -5,6 +5,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use skillhold_evolve::{Cohort, Event, EventKind, RequestKey, SearchEvent};
 use skillhold_model::envelope::Uuid;
+use skillhold_model::{OrLog, Result};
 use skillhold_route::{Ranking, SearchRequest};
 
 use super::Router;
@@ -36,18 +37,18 @@ impl Router<'_> {
 
     /// Writes the events that it owes, and lets the guardrails see them. A server calls this once it has answered.
     pub fn flush(&mut self) {
-        for mut event in std::mem::take(&mut self.unwritten).into_iter().filter(|_| self.app.records(self.policy())) {
+        for mut event in std::mem::take(&mut self.unwritten).into_iter().filter(|_| self.usage.records(self.policy())) {
             if let EventKind::Find(search) = &mut event.kind {
-                search.request = search.request.take().and_then(|text| self.app.keepable(self.policy(), &text));
+                search.request = search.request.take().and_then(|text| self.usage.keepable(self.policy(), &text));
                 // Requests that differ only in what was cut out teach one lesson, so they count as one.
                 if let Some(kept) = &search.request {
                     search.request_key = RequestKey::of(&SearchRequest::new(kept).gist());
                 }
             }
-            self.app.write_down(self.policy(), &self.revisions.scope, event);
+            self.usage.write_down(self.policy(), &self.revisions.scope, event);
         }
         if std::mem::take(&mut self.is_due_a_look) {
-            self.watch().ok();
+            self.watch().or_log();
         }
     }
 }
@@ -55,5 +56,23 @@ impl Router<'_> {
 impl Drop for Router<'_> {
     fn drop(&mut self) {
         self.flush();
+    }
+}
+
+impl Router<'_> {
+    /// Lets the guardrails see a new outcome. One that fails here is seen again by the next report or step.
+    pub(crate) fn watch(&mut self) -> Result<()> {
+        if self.revisions.trial().is_none() {
+            return Ok(());
+        }
+        // Each look reads all of the trial, so a long one is looked at a little less often.
+        if let Some((_, seen)) = &self.watched
+            && self.usage.usage_store()?.last(&self.usage.loop_key()?)?.saturating_sub(seen.last)
+                <= seen.events as u64 / 200
+        {
+            return Ok(());
+        }
+        let mut cycle = self.usage.cycle(self.policy())?;
+        if cycle.watch(&mut self.watched)? { cycle.save() } else { Ok(()) }
     }
 }

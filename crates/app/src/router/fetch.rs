@@ -8,8 +8,7 @@ use skillhold_install::download;
 use skillhold_model::{Code, Error, Result, limits};
 use skillhold_route::model::{EmbeddingModel, ModelFile, PARTS, REPOSITORY, REVISION};
 
-use crate::App;
-use crate::skill_files::read_within;
+use crate::context::{Context, read_within};
 
 const HUB: &str = "https://huggingface.co";
 
@@ -22,34 +21,32 @@ pub struct FetchedModel {
     pub fetched_bytes: usize,
 }
 
-impl App<'_> {
-    /// Gets the embedding model from `folder`, or else from `hub`, or else from Hugging Face.
-    pub fn fetch_model(&self, folder: Option<&Path>, hub: Option<&str>) -> Result<FetchedModel> {
-        let model = EmbeddingModel::in_cache(&self.settings.folders.cache);
-        let mut fetched_bytes = 0;
-        for part in PARTS.into_iter().filter(|part| model.read(*part).is_err()) {
-            let bytes = match folder {
-                Some(folder) => copy(part, &self.settings.cwd.join(folder))?,
-                None => self.download(part, hub.unwrap_or(HUB))?,
-            };
-            model.write(part, &bytes)?;
-            fetched_bytes += bytes.len();
-        }
-        Ok(FetchedModel { model: REPOSITORY, revision: REVISION, path: model.folder, fetched_bytes })
+/// Gets the embedding model from `folder`, or else from `hub`, or else from Hugging Face.
+pub fn fetch_model(cx: &Context<'_>, folder: Option<&Path>, hub: Option<&str>) -> Result<FetchedModel> {
+    let model = EmbeddingModel::in_cache(&cx.settings.folders.cache);
+    let mut fetched_bytes = 0;
+    for part in PARTS.into_iter().filter(|part| model.read(*part).is_err()) {
+        let bytes = match folder {
+            Some(folder) => copy(part, &cx.settings.cwd.join(folder))?,
+            None => download_part(cx, part, hub.unwrap_or(HUB))?,
+        };
+        model.write(part, &bytes)?;
+        fetched_bytes += bytes.len();
     }
+    Ok(FetchedModel { model: REPOSITORY, revision: REVISION, path: model.folder, fetched_bytes })
+}
 
-    fn download(&self, part: ModelFile, hub: &str) -> Result<Vec<u8>> {
-        let otherwise = "`--from FOLDER` takes it from a folder, and HF_ENDPOINT names a mirror";
-        if self.settings.offline {
-            let message = "the model is not on this machine, and `--offline` forbids a download";
-            return Err(Error::new(Code::Offline, message).hint(otherwise));
-        }
-        let url = format!("{}/{REPOSITORY}/resolve/{REVISION}/{}", hub.trim_end_matches('/'), part.path);
-        let mut bytes = Vec::new();
-        let read = download(&url, limits::MODEL_BYTES, self.ui).and_then(|mut body| Ok(body.read_to_end(&mut bytes)?));
-        read.and_then(|_| part.check(&bytes, &url)).map_err(|error| error.recode(Code::Network).hint(otherwise))?;
-        Ok(bytes)
+fn download_part(cx: &Context<'_>, part: ModelFile, hub: &str) -> Result<Vec<u8>> {
+    let otherwise = "`--from FOLDER` takes it from a folder, and HF_ENDPOINT names a mirror";
+    if cx.settings.offline {
+        let message = "the model is not on this machine, and `--offline` forbids a download";
+        return Err(Error::new(Code::Offline, message).hint(otherwise));
     }
+    let url = format!("{}/{REPOSITORY}/resolve/{REVISION}/{}", hub.trim_end_matches('/'), part.path);
+    let mut bytes = Vec::new();
+    let read = download(&url, limits::MODEL_BYTES, cx.ui).and_then(|mut body| Ok(body.read_to_end(&mut bytes)?));
+    read.and_then(|_| part.check(&bytes, &url)).map_err(|error| error.recode(Code::Network).hint(otherwise))?;
+    Ok(bytes)
 }
 
 /// Reads `part` from a clone of the model's repository, or from a folder that has its files side by side.

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use skillhold_evolve::RequestKey;
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::{Envelope, Provenance, Uuid, ordered_id};
-use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
+use skillhold_model::{Code, Error, Result, SkillName, json, limits};
 use skillhold_route::{Explanation, Hit, IndexEntry, RankingMode, SearchRequest};
 
-use super::capabilities::evidence_of;
-use super::{CapabilityInfo, Router};
-use crate::App;
-use crate::skill_files::read_within;
+use super::Router;
+use super::capabilities::{CapabilityInfo, describe_capability, evidence_of};
+use crate::context::{Context, read_within};
+use crate::inventory::provenance;
 
 #[derive(Debug, Clone, Copy)]
 pub struct FindOptions {
@@ -59,11 +59,6 @@ pub struct Match {
     pub explanation: Option<Explanation>,
 }
 
-pub(crate) fn provenance(name: &SkillName, source: &str, commit: Option<&String>, digest: Digest) -> Provenance {
-    let commit = commit.map(|commit| format!("commit:{commit}"));
-    Provenance::new(source, name.to_string(), commit.into_iter().chain([format!("sha256:{digest}")]))
-}
-
 pub(super) fn provenance_of(entry: &IndexEntry) -> Provenance {
     provenance(&entry.name, &entry.source, entry.commit.as_ref(), entry.digest)
 }
@@ -83,15 +78,13 @@ fn rounded(value: f32) -> f64 {
     (f64::from(value) * 1e4).round() / 1e4
 }
 
-impl App<'_> {
-    /// The text of a file of requests, which may be a pipe. What does not decode is reported under `code`.
-    pub fn read_requests(&self, path: &Path, code: Code) -> Result<String> {
-        if !path.exists() || path.is_dir() {
-            return Err(Error::new(Code::NotFound, format!("there is no file `{}`", path.display())));
-        }
-        let bytes = read_within(path, limits::REQUESTS_BYTES, "the file")?;
-        json::decode(&bytes, code).map_err(|error| error.in_file(self.scope.show(path)))
+/// The text of a file of requests, which may be a pipe. What does not decode is reported under `code`.
+pub fn read_requests(cx: &Context<'_>, path: &Path, code: Code) -> Result<String> {
+    if !path.exists() || path.is_dir() {
+        return Err(Error::new(Code::NotFound, format!("there is no file `{}`", path.display())));
     }
+    let bytes = read_within(path, limits::REQUESTS_BYTES, "the file")?;
+    json::decode(&bytes, code).map_err(|error| error.in_file(cx.scope.show(path)))
 }
 
 impl Router<'_> {
@@ -136,7 +129,7 @@ impl Router<'_> {
         let mut sources = Vec::from_iter(ranking.hits.iter().map(|hit| provenance_of(&hit.card.entry))).into_iter();
         let evidence = Vec::from_iter(ranking.hits.iter().flat_map(|hit| evidence_of(&hit.card)));
         let shown = |Hit { name, card, layer, score, explanation }| {
-            let capability = self.described(&card)?;
+            let capability = describe_capability(self, &card)?;
             let scope = self.scope_of(layer);
             Ok(Match {
                 companions: self.companions(&name, cohort),

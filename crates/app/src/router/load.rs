@@ -9,20 +9,22 @@ use serde::Serialize;
 use skillhold_evolve::{Cohort, EventKind};
 use skillhold_install::{LockSummary, ScopeKind, skill_file};
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
-use skillhold_model::text;
-use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits};
+use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits, text};
 use skillhold_permit::PermissionKind;
 use skillhold_route::{IndexedSkill, SkillLocation};
 use skillhold_store::Folder;
 
-use super::capabilities::{Resolution, evidence_of};
+use super::Router;
+use super::capabilities::{
+    CapabilityInfo, Resolution, SplitPart, describe_capability, evidence_of, resolve_name, split_part,
+};
 use super::find::provenance_of;
-use super::naming::TypedName;
+use super::naming::{TypedName, find_skill};
 use super::scope_index::{self, Unreadable};
-use super::{CapabilityInfo, Router, SplitPart};
-use crate::installed::not_in_place;
-use crate::routed_copy::{copy_folder, notice_of_moved_edits};
-use crate::skill_files::{MOST_FILES_LISTED, bytes_of, lacks, listed_file, text_of};
+use crate::inventory::{
+    MOST_FILES_LISTED, bytes_of, copy_folder, lacks, listed_file, not_in_place, notice_of_moved_edits, restore_copy,
+    servable, text_of,
+};
 
 /// Among more names, looking for a near one is not worth the wait.
 const MOST_NAMES_COMPARED: usize = 20_000;
@@ -92,11 +94,11 @@ impl Router<'_> {
         let id = id.unwrap_or_else(Uuid::new_v4);
         let successor = self.successor(name, cohort);
         let name = successor.as_ref().map_or(name, SkillName::as_str);
-        let answer = refreshed.and_then(|()| self.repairing(|router| router.trail(name))).and_then(|trail| {
+        let answer = refreshed.and_then(|()| self.repairing(|router| resolve_name(router, name))).and_then(|trail| {
             let file = file.filter(|file| !file.is_empty());
             let envelope = match trail.ends.as_slice() {
-                [(layer, card)] => self.show_card(id, *layer, card.clone(), file, cohort)?,
-                _ => self.show_parts(id, &trail)?,
+                [(layer, card)] => show_card(self, id, *layer, card.clone(), file, cohort)?,
+                _ => show_parts(self, id, &trail)?,
             };
             let envelope = if trail.hops > 1 { envelope.followed(trail.hops, trail.is_whole) } else { envelope };
             Ok(envelope.degraded((!trail.is_whole).then_some(Degradation::MissingSuccessor)))
@@ -116,148 +118,18 @@ impl Router<'_> {
         answer.unwrap_or_else(|error| Envelope::failed(id, error))
     }
 
-    /// The name that the router gives to what `typed` leads to.
-    pub(crate) fn handle_of(&self, typed: &str) -> Result<SkillName> {
-        let trail = self.trail(self.successor(typed, None).as_ref().map_or(typed, SkillName::as_str))?;
-        trail.ends.first().map_or_else(|| Err(self.unknown(&trail.asked)), |(_, card)| self.ranker.handle(card))
-    }
-
-    fn show_card(
-        &self,
-        id: Uuid,
-        layer: usize,
-        card: IndexedSkill,
-        file: Option<&str>,
-        cohort: Option<Cohort>,
-    ) -> Result<Envelope<LoadedSkill>> {
-        self.admit_use(layer, &card.entry.name)?;
-        let skill = self.open(layer, self.as_tried(card, cohort))?;
-        let card = &skill.card;
-        let entry = &skill.card.entry;
-        // A card's paths start at its own folder.
-        let own = card.part().and_then(|part| part.file.as_ref());
-        let beside = own
-            .zip(file)
-            .and_then(|(own, file)| own.parent()?.follow(file))
-            .filter(|path| skill.folder.files.contains_key(path));
-        let file = beside.as_ref().map(RelPath::as_str).or(file).or(own.map(RelPath::as_str));
-        let loaded = self.load(&skill, file.unwrap_or(SKILL_MD))?;
-        let loaded = LoadedSkill { companions: self.companions(&loaded.name, cohort), ..loaded };
-        let lacking = [
-            (!entry.is_as_locked).then_some(Degradation::NotSynced),
-            skill.is_edited.then_some(Degradation::Edited),
-            deprecation(card),
-        ];
-        let envelope = Envelope::found(id, loaded, provenance_of(entry), Vec::new(), 1.0);
-        Ok(envelope.resting_on(evidence_of(card)).degraded(lacking.into_iter().flatten()))
-    }
-
-    /// Offers the parts of a split, since no one card stands for it.
-    fn show_parts(&self, id: Uuid, trail: &Resolution) -> Result<Envelope<LoadedSkill>> {
-        let Some(((layer, first), others)) = trail.ends.split_first() else { return Err(self.unknown(&trail.asked)) };
-        let mut parts = Vec::new();
-        for (layer, card) in &trail.ends {
-            self.admit_use(*layer, &card.entry.name)?;
-            parts.push(self.part(card)?);
-        }
-        let lines = parts.iter().map(|part| format!("- {}: {}\n", part.name, text::one_line(&part.description)));
-        let content =
-            format!("`{}` has become these. Load the one that fits:\n\n{}", trail.asked, String::from_iter(lines));
-        let loaded = LoadedSkill {
-            name: trail.asked.clone(),
-            file: None,
-            folder: None,
-            path: None,
-            files: Vec::new(),
-            file_count: 0,
-            routed: first.entry.routed,
-            scope: self.scope_of(*layer),
-            content: Some(content),
-            capability: None,
-            companions: Vec::new(),
-            parts,
-            edits_moved_to: None,
-        };
-        let sources = others.iter().map(|(_, card)| provenance_of(&card.entry));
-        Ok(Envelope::found(id, loaded, provenance_of(&first.entry), sources.collect(), 1.0)
-            .degraded(deprecation(first)))
-    }
-
-    /// Where the skill's files can be opened, if anywhere. A routed skill's are put in the cache for that, and the
-    /// second path is where any edits that were found there have gone.
-    fn real_folder(&self, skill: &ServedSkill) -> Option<(PathBuf, Option<PathBuf>)> {
-        let name = &skill.card.entry.name;
-        let copy = match &skill.card.entry.home {
-            _ if self.app.settings.is_server => return None,
-            SkillLocation::Folder(folder, _) => return Some((folder.clone(), None)),
-            SkillLocation::Stored(address) => {
-                copy_folder(&self.app.settings.folders.cache, *address).join(name.as_str())
-            }
-        };
-        let unwritten = |error| self.app.ui.notice(&format!("its files cannot be put at a real path: {error}"));
-        let moved_to = self.app.restore_copy(name, &skill.folder, &copy).map_err(unwritten).ok()?;
-        Some((copy, moved_to))
-    }
-
-    fn load(&self, skill: &ServedSkill, file: &str) -> Result<LoadedSkill> {
-        let entry = &skill.card.entry;
-        limits::REQUEST_BYTES.check(file.len(), "the file's name")?;
-        let (folder, moved_to) = self.real_folder(skill).unzip();
-        let edits_moved_to = moved_to.flatten();
-        // Said here, since a file that the skill lacks ends the call.
-        edits_moved_to.iter().for_each(|path| self.app.ui.notice(&notice_of_moved_edits(&entry.name, path)));
-        // A model may hand back the real path that it was given.
-        let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok()?.to_str());
-        let (file, bytes) = listed_file(&entry.name, &skill.folder, &RelPath::new(inner.unwrap_or(file))?)?;
-        let content = text_of(file, bytes)?;
-        let file = file.clone();
-        let others = skill.folder.files.keys().filter(|other| file.as_str() == SKILL_MD && **other != file);
-        Ok(LoadedSkill {
-            name: self.ranker.handle(&skill.card)?,
-            capability: self.described(&skill.card)?,
-            companions: Vec::new(),
-            parts: Vec::new(),
-            edits_moved_to,
-            content,
-            path: folder.as_ref().map(|folder| folder.join(&file)),
-            files: others.take(MOST_FILES_LISTED).cloned().collect(),
-            file_count: skill.folder.files.len(),
-            routed: entry.routed,
-            scope: skill.scope,
-            folder,
-            file: Some(file),
-        })
-    }
-
     /// The skill `name`, among those that the last [`Router::refresh`] saw.
     pub fn served(&mut self, name: &str) -> Result<ServedSkill> {
-        let (layer, card) = self.installed(name)?;
+        let (layer, card) = require_skill(self, name)?;
         self.admit(layer, &card.entry.name)?;
-        self.open(layer, card)
+        open_skill(self, layer, card)
     }
 
     /// The exact bytes of one of that skill's files.
     pub fn read(&mut self, name: &str, file: &RelPath) -> Result<Vec<u8>> {
-        let (layer, card) = self.installed(name)?;
+        let (layer, card) = require_skill(self, name)?;
         self.admit_use(layer, &card.entry.name)?;
-        self.open(layer, card)?.read(file)
-    }
-
-    fn installed(&mut self, name: &str) -> Result<(usize, IndexedSkill)> {
-        let name = TypedName::parse(name)?;
-        self.repairing(|router| router.skill(&name))?.ok_or_else(|| self.unknown(&name.own))
-    }
-
-    fn open(&self, layer: usize, card: IndexedSkill) -> Result<ServedSkill> {
-        let files = scope_index::files(&self.app.store, &card.entry)?;
-        let is_edited = files.digest() != card.entry.base;
-        Ok(ServedSkill { folder: self.app.servable(files), is_edited, card, scope: self.scope_of(layer) })
-    }
-
-    /// Whether the policy lets the skill `name` be used.
-    fn may_offer(&self, name: &SkillName) -> bool {
-        !self.gate.minds_installs()
-            || self.ranker.card(name).is_ok_and(|card| card.is_some_and(|(layer, _)| self.admit(layer, name).is_ok()))
+        open_skill(self, layer, card)?.read(file)
     }
 
     /// The first `size` skills whose names come after `after`, and the name after which the next page starts.
@@ -276,29 +148,154 @@ impl Router<'_> {
     /// Those of that page that a model may be offered.
     pub fn offers(&mut self, after: &str, size: usize) -> Result<(Vec<IndexedSkill>, Option<String>)> {
         let (mut cards, next) = self.page(after, size)?;
-        cards.retain(|card| !card.is_manual && self.may_offer(&card.entry.name));
+        cards.retain(|card| !card.is_manual && may_offer(self, &card.entry.name));
         Ok((cards, next))
     }
+}
 
-    pub(super) fn unknown(&self, name: &SkillName) -> Error {
-        let refusal =
-            |why: &str, hint: String| Error::new(Code::NotFound, format!("the skill `{name}` {why}")).hint(hint);
-        for scope_index in &self.scope_indexes {
-            if let Some(Unreadable { cause, .. }) = scope_index.note.unreadable.iter().find(|one| one.name == *name) {
-                let hint = format!("{} says more", scope_index.scope.command("status"));
-                return refusal(&format!("cannot be read: {cause}"), hint);
-            }
-            if let Ok(Some(locked)) = LockSummary::of(&scope_index.scope, name) {
-                return not_in_place(&scope_index.scope, name, &locked);
-            }
-        }
-        let names = self.ranker.names("", MOST_NAMES_COMPARED).unwrap_or_default();
-        let near = did_you_mean(name.as_str(), names.iter().map(SkillName::as_str));
-        refusal(
-            "is not installed",
-            near.unwrap_or_else(|| "search for the task first, and use the name of a match".into()),
-        )
+/// The name that the router gives to what `typed` leads to.
+pub(crate) fn handle_of(router: &Router<'_>, typed: &str) -> Result<SkillName> {
+    let trail = resolve_name(router, router.successor(typed, None).as_ref().map_or(typed, SkillName::as_str))?;
+    trail.ends.first().map_or_else(|| Err(unknown_skill(router, &trail.asked)), |(_, card)| router.ranker.handle(card))
+}
+
+fn show_card(
+    router: &Router<'_>,
+    id: Uuid,
+    layer: usize,
+    card: IndexedSkill,
+    file: Option<&str>,
+    cohort: Option<Cohort>,
+) -> Result<Envelope<LoadedSkill>> {
+    router.admit_use(layer, &card.entry.name)?;
+    let skill = open_skill(router, layer, router.as_tried(card, cohort))?;
+    let card = &skill.card;
+    let entry = &skill.card.entry;
+    // A card's paths start at its own folder.
+    let own = card.part().and_then(|part| part.file.as_ref());
+    let beside = own
+        .zip(file)
+        .and_then(|(own, file)| own.parent()?.follow(file))
+        .filter(|path| skill.folder.files.contains_key(path));
+    let file = beside.as_ref().map(RelPath::as_str).or(file).or(own.map(RelPath::as_str));
+    let loaded = load_file(router, &skill, file.unwrap_or(SKILL_MD))?;
+    let loaded = LoadedSkill { companions: router.companions(&loaded.name, cohort), ..loaded };
+    let lacking = [
+        (!entry.is_as_locked).then_some(Degradation::NotSynced),
+        skill.is_edited.then_some(Degradation::Edited),
+        deprecation(card),
+    ];
+    let envelope = Envelope::found(id, loaded, provenance_of(entry), Vec::new(), 1.0);
+    Ok(envelope.resting_on(evidence_of(card)).degraded(lacking.into_iter().flatten()))
+}
+
+/// Offers the parts of a split, since no one card stands for it.
+fn show_parts(router: &Router<'_>, id: Uuid, trail: &Resolution) -> Result<Envelope<LoadedSkill>> {
+    let Some(((layer, first), others)) = trail.ends.split_first() else {
+        return Err(unknown_skill(router, &trail.asked));
+    };
+    let mut parts = Vec::new();
+    for (layer, card) in &trail.ends {
+        router.admit_use(*layer, &card.entry.name)?;
+        parts.push(split_part(router, card)?);
     }
+    let lines = parts.iter().map(|part| format!("- {}: {}\n", part.name, text::one_line(&part.description)));
+    let content =
+        format!("`{}` has become these. Load the one that fits:\n\n{}", trail.asked, String::from_iter(lines));
+    let loaded = LoadedSkill {
+        name: trail.asked.clone(),
+        file: None,
+        folder: None,
+        path: None,
+        files: Vec::new(),
+        file_count: 0,
+        routed: first.entry.routed,
+        scope: router.scope_of(*layer),
+        content: Some(content),
+        capability: None,
+        companions: Vec::new(),
+        parts,
+        edits_moved_to: None,
+    };
+    let sources = others.iter().map(|(_, card)| provenance_of(&card.entry));
+    Ok(Envelope::found(id, loaded, provenance_of(&first.entry), sources.collect(), 1.0).degraded(deprecation(first)))
+}
+
+/// Where the skill's files can be opened, if anywhere. A routed skill's are put in the cache for that, and the
+/// second path is where any edits that were found there have gone.
+fn real_folder(router: &Router<'_>, skill: &ServedSkill) -> Option<(PathBuf, Option<PathBuf>)> {
+    let name = &skill.card.entry.name;
+    let copy = match &skill.card.entry.home {
+        _ if !router.cx.settings.profile.reveals_local_files => return None,
+        SkillLocation::Folder(folder, _) => return Some((folder.clone(), None)),
+        SkillLocation::Stored(address) => copy_folder(&router.cx.settings.folders.cache, *address).join(name.as_str()),
+    };
+    let unwritten = |error| router.cx.ui.notice(&format!("its files cannot be put at a real path: {error}"));
+    let moved_to = restore_copy(router.cx, name, &skill.folder, &copy).map_err(unwritten).ok()?;
+    Some((copy, moved_to))
+}
+
+fn load_file(router: &Router<'_>, skill: &ServedSkill, file: &str) -> Result<LoadedSkill> {
+    let entry = &skill.card.entry;
+    limits::REQUEST_BYTES.check(file.len(), "the file's name")?;
+    let (folder, moved_to) = real_folder(router, skill).unzip();
+    let edits_moved_to = moved_to.flatten();
+    // Said here, since a file that the skill lacks ends the call.
+    edits_moved_to.iter().for_each(|path| router.cx.ui.notice(&notice_of_moved_edits(&entry.name, path)));
+    // A model may hand back the real path that it was given.
+    let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok()?.to_str());
+    let (file, bytes) = listed_file(&entry.name, &skill.folder, &RelPath::new(inner.unwrap_or(file))?)?;
+    let content = text_of(file, bytes)?;
+    let file = file.clone();
+    let others = skill.folder.files.keys().filter(|other| file.as_str() == SKILL_MD && **other != file);
+    Ok(LoadedSkill {
+        name: router.ranker.handle(&skill.card)?,
+        capability: describe_capability(router, &skill.card)?,
+        companions: Vec::new(),
+        parts: Vec::new(),
+        edits_moved_to,
+        content,
+        path: folder.as_ref().map(|folder| folder.join(&file)),
+        files: others.take(MOST_FILES_LISTED).cloned().collect(),
+        file_count: skill.folder.files.len(),
+        routed: entry.routed,
+        scope: skill.scope,
+        folder,
+        file: Some(file),
+    })
+}
+
+fn require_skill(router: &mut Router<'_>, name: &str) -> Result<(usize, IndexedSkill)> {
+    let name = TypedName::parse(name)?;
+    router.repairing(|router| find_skill(router, &name))?.ok_or_else(|| unknown_skill(router, &name.own))
+}
+
+fn open_skill(router: &Router<'_>, layer: usize, card: IndexedSkill) -> Result<ServedSkill> {
+    let files = scope_index::files(&router.cx.store, &card.entry)?;
+    let is_edited = files.digest() != card.entry.base;
+    Ok(ServedSkill { folder: servable(router.cx, files), is_edited, card, scope: router.scope_of(layer) })
+}
+
+/// Whether the policy lets the skill `name` be used.
+fn may_offer(router: &Router<'_>, name: &SkillName) -> bool {
+    !router.gate.minds_installs()
+        || router.ranker.card(name).is_ok_and(|card| card.is_some_and(|(layer, _)| router.admit(layer, name).is_ok()))
+}
+
+fn unknown_skill(router: &Router<'_>, name: &SkillName) -> Error {
+    let refusal = |why: &str, hint: String| Error::new(Code::NotFound, format!("the skill `{name}` {why}")).hint(hint);
+    for scope_index in &router.scope_indexes {
+        if let Some(Unreadable { cause, .. }) = scope_index.note.unreadable.iter().find(|one| one.name == *name) {
+            let hint = format!("{} says more", scope_index.scope.command("status"));
+            return refusal(&format!("cannot be read: {cause}"), hint);
+        }
+        if let Ok(Some(locked)) = LockSummary::of(&scope_index.scope, name) {
+            return not_in_place(&scope_index.scope, name, &locked);
+        }
+    }
+    let names = router.ranker.names("", MOST_NAMES_COMPARED).unwrap_or_default();
+    let near = did_you_mean(name.as_str(), names.iter().map(SkillName::as_str));
+    refusal("is not installed", near.unwrap_or_else(|| "search for the task first, and use the name of a match".into()))
 }
 
 fn deprecation(card: &IndexedSkill) -> Option<Degradation> {

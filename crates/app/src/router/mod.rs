@@ -18,12 +18,12 @@ mod upkeep;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use skillhold_evolve::{Actor, Cohort, Episodes, Event, ExperimentId};
 use skillhold_install::{Scope, real_path};
 use skillhold_model::envelope::Degradation;
-use skillhold_model::{Code, Digest, Result, SkillName};
+use skillhold_model::{Code, Digest, OrLog, Result, SkillName};
 use skillhold_route::model::EmbeddingModel;
 use skillhold_route::{
     Admission, Embedder, FORMAT, Index, IndexedSkill, RankOptions, Ranker, Ranking, RankingMode, SearchRequest,
@@ -32,23 +32,23 @@ use skillhold_route::{
 use skillhold_store::{InstallRecord, Ledger};
 
 use self::admission::PolicyFilter;
-pub use self::capabilities::{CapabilityInfo, SplitPart};
-pub use self::eval::{EvalOptions, EvalThresholds, Evaluation};
+pub use self::capabilities::CapabilityInfo;
+pub(crate) use self::drafts::{rank_drafts_too, ranker_with, router_of_drafts};
+pub use self::eval::{EvalOptions, EvalThresholds, Evaluation, evaluate};
+pub(crate) use self::eval::{rank_labelled, read_labelled};
 pub(crate) use self::events::RECORDED_MATCHES;
-pub use self::fetch::FetchedModel;
-pub(crate) use self::find::provenance;
-pub use self::find::{FindOptions, FindResult, Match};
-pub use self::load::{LoadedSkill, ServedSkill};
+pub use self::fetch::{FetchedModel, fetch_model};
+pub use self::find::{FindOptions, FindResult, Match, read_requests};
+pub use self::load::LoadedSkill;
+pub(crate) use self::load::handle_of;
 use self::revisions::ActiveRevisions;
 pub(crate) use self::revisions::teaching;
 pub(crate) use self::scope_index::pages_of;
 use self::scope_index::{ScopeIndex, looks};
+pub(crate) use self::suggestion::suggest_skills;
 pub use self::upkeep::IndexReport;
-use crate::App;
-use crate::permits::PolicyGate;
-
-/// How often a server looks at its files. A look takes about as long as a search.
-const GLANCE: Duration = Duration::from_millis(100);
+use crate::context::{Context, PolicyGate};
+use crate::usage::{UsageLog, local};
 
 pub(crate) fn indexes_in(cache: &Path) -> PathBuf {
     cache.join("indexes")
@@ -61,7 +61,8 @@ pub(crate) fn index_folder(cache: &Path, lock: &Path) -> PathBuf {
 
 #[derive(Debug)]
 pub struct Router<'a> {
-    pub app: &'a App<'a>,
+    pub cx: &'a Context<'a>,
+    pub(crate) usage: UsageLog<'a>,
     /// The project's first, so that its skills hide the user's of the same name.
     scope_indexes: Vec<ScopeIndex>,
     pub(crate) ranker: Ranker,
@@ -94,23 +95,40 @@ enum Effort {
     Thorough,
 }
 
-impl App<'_> {
-    pub fn router(&self) -> Result<Router<'_>> {
-        let cache = &self.settings.folders.cache;
-        let scope_indexes = self.scopes().map(|scope| ScopeIndex::new(scope, cache)).collect();
+/// Indexes this scope now, so that no prompt has to wait for it. What fails here fails again, and
+/// is reported, when the index is needed.
+pub(crate) fn index_words(cx: &Context<'_>) {
+    let mut scope_index = ScopeIndex::new(cx.scope.clone(), &cx.settings.folders.cache);
+    Ledger::open(&cx.settings.folders.data).and_then(|ledger| scope_index.reload(cx, &ledger, Effort::Quick)).or_log();
+}
+
+fn looks_through_links(paths: &[PathBuf]) -> Digest {
+    looks(&Vec::from_iter(paths.iter().map(|path| if path.is_symlink() { real_path(path) } else { path.clone() })))
+}
+
+impl<'a> Router<'a> {
+    pub fn new(cx: &'a Context<'a>) -> Result<Self> {
+        Self::recording_to(UsageLog::new(cx))
+    }
+
+    pub fn recording_to(usage: UsageLog<'a>) -> Result<Self> {
+        let cx = usage.cx;
+        let cache = &cx.settings.folders.cache;
+        let scope_indexes = cx.scopes().map(|scope| ScopeIndex::new(scope, cache)).collect();
         let model = EmbeddingModel::in_cache(cache);
-        Ok(Router {
-            app: self,
+        Ok(Self {
+            cx,
+            usage,
             scope_indexes,
             ranker: Ranker::new(&[])?,
             is_stale: false,
             ledger_looks: None,
             refreshed: None,
-            gate: self.gate().clone(),
-            gate_looks: looks_through_links(&self.gate().files),
+            gate: cx.gate().clone(),
+            gate_looks: looks_through_links(&cx.gate().files),
             model,
             embedder: None,
-            actor: crate::evolve::local(None),
+            actor: local(None),
             revisions: ActiveRevisions::default(),
             memory: TextVectors::default(),
             unwritten: Vec::new(),
@@ -119,27 +137,10 @@ impl App<'_> {
         })
     }
 
-    /// Indexes this scope now, so that no prompt has to wait for it. What fails here fails again, and
-    /// is reported, when the index is needed.
-    pub(crate) fn index_words(&self) {
-        let mut scope_index = ScopeIndex::new(self.scope.clone(), &self.settings.folders.cache);
-        Ledger::open(&self.settings.folders.data)
-            .and_then(|ledger| scope_index.reload(self, &ledger, Effort::Quick))
-            .ok();
-    }
-}
-
-fn looks_through_links(paths: &[PathBuf]) -> Digest {
-    looks(&Vec::from_iter(paths.iter().map(|path| if path.is_symlink() { real_path(path) } else { path.clone() })))
-}
-
-impl Router<'_> {
     /// Takes up whatever has been installed, removed or edited.
     pub fn refresh(&mut self) -> Result<()> {
-        if self.app.settings.is_server
-            && self.refreshed.is_some_and(|at| at.elapsed() < GLANCE)
-            && self.has_current_revisions()
-        {
+        let is_recent = |at: Instant| at.elapsed() < self.cx.settings.profile.recheck_after;
+        if self.refreshed.is_some_and(is_recent) && self.has_current_revisions() {
             return Ok(());
         }
         self.refreshed = None;
@@ -166,11 +167,11 @@ impl Router<'_> {
 
     fn refresh_with(&mut self, effort: Effort) -> Result<()> {
         if self.gate_looks != looks_through_links(&self.gate.files) {
-            self.gate = PolicyGate::load(self.app);
+            self.gate = PolicyGate::load(&self.cx.settings, &self.cx.scope);
             self.gate_looks = looks_through_links(&self.gate.files);
         }
         // Opening the ledger takes as long as a search, so it stays shut while its files look the same.
-        let data = &self.app.settings.folders.data;
+        let data = &self.cx.settings.folders.data;
         let ledger_looks = Some(looks(&Ledger::files(data)));
         if effort == Effort::Thorough
             || ledger_looks != self.ledger_looks
@@ -178,11 +179,11 @@ impl Router<'_> {
         {
             let ledger = Ledger::open(data)?;
             for scope_index in &mut self.scope_indexes {
-                if effort == Effort::Thorough || !scope_index.is_current(self.app, &ledger)? {
+                if effort == Effort::Thorough || !scope_index.is_current(self.cx, &ledger)? {
                     // The old index and vectors go before the new come, so that both are never in memory.
                     self.ranker = Ranker::new(&[])?;
                     self.is_stale = true;
-                    scope_index.reload(self.app, &ledger, effort)?;
+                    scope_index.reload(self.cx, &ledger, effort)?;
                 }
             }
             self.ledger_looks = ledger_looks;
@@ -208,7 +209,7 @@ impl Router<'_> {
     pub(crate) fn page_of(&self, name: &SkillName) -> Option<SkillPage> {
         let (_, card) = self.card_of(name)?;
         let own = card.part().map_or(&card.entry.name, |part| &part.capability.slug);
-        scope_index::pages(&self.app.store, &card.entry).ok()?.into_iter().find(|page| page.name() == own)
+        scope_index::pages(&self.cx.store, &card.entry).ok()?.into_iter().find(|page| page.name() == own)
     }
 
     /// Makes sure of a vector for each of `texts`. Returns false if meaning has no say here.
@@ -218,7 +219,7 @@ impl Router<'_> {
         }
         let missing = self.memory.recall(&self.model, texts.iter().copied());
         for (done, text) in BTreeSet::from_iter(&missing).into_iter().enumerate() {
-            self.app.ui.working(&format!("Embedding requests: {done} of {}", missing.len()));
+            self.cx.ui.working(&format!("Embedding requests: {done} of {}", missing.len()));
             self.embedder.iter().try_for_each(|embedder| self.memory.learn(embedder, text))?;
         }
         Ok(true)
@@ -278,10 +279,9 @@ impl Router<'_> {
         self.to_judge(layer, name)?.map_or(Ok(()), |(scope, held)| self.gate.admit(scope, name, &held))
     }
 
-    /// The same for a load, whose refusal is logged unless it is only simulated.
+    /// The same for a load, whose refusal is logged.
     fn admit_use(&self, layer: usize, name: &SkillName) -> Result<()> {
-        let admit = if self.app.simulated.is_some() { PolicyGate::admit } else { PolicyGate::admit_use };
-        self.to_judge(layer, name)?.map_or(Ok(()), |(scope, held)| admit(&self.gate, scope, name, &held))
+        self.to_judge(layer, name)?.map_or(Ok(()), |(scope, held)| self.gate.admit_use(scope, name, &held))
     }
 
     /// What the policy judges that skill by, unless it would let any skill in.
@@ -290,7 +290,7 @@ impl Router<'_> {
         else {
             return Ok(None);
         };
-        Ok(Ledger::open(&self.app.settings.folders.data)?.record(checkout, name)?.map(|held| (scope, held)))
+        Ok(Ledger::open(&self.cx.settings.folders.data)?.record(checkout, name)?.map(|held| (scope, held)))
     }
 
     /// Gets the model and the vectors ready, or says why they can be of no use.

@@ -25,43 +25,41 @@ impl TypedName {
     }
 }
 
-impl Router<'_> {
-    pub(super) fn skill(&self, name: &TypedName) -> Result<Option<(usize, IndexedSkill)>> {
-        if let Some(found) = self.ranker.card(&name.whole)? {
-            return Ok(Some(found));
-        }
-        let found = self.ranker.card(&name.own)?;
-        found.iter().try_for_each(|(layer, card)| self.check_plugin(name, *layer, card))?;
-        Ok(found)
+pub(super) fn find_skill(router: &Router<'_>, name: &TypedName) -> Result<Option<(usize, IndexedSkill)>> {
+    if let Some(found) = router.ranker.card(&name.whole)? {
+        return Ok(Some(found));
     }
+    let found = router.ranker.card(&name.own)?;
+    found.iter().try_for_each(|(layer, card)| check_plugin(router, name, *layer, card))?;
+    Ok(found)
+}
 
-    /// Refuses `card` as the answer to `PLUGIN:NAME`, unless its source, its folder there or its bundle has the
-    /// plugin's name. Many plugins have a skill of one name.
-    pub(super) fn check_plugin(&self, name: &TypedName, layer: usize, card: &IndexedSkill) -> Result<()> {
-        let Some(plugin) = &name.plugin else { return Ok(()) };
-        let names_it = |text: &str| {
-            let mut words = text.split(['/', '\\', ':', '#', '@']).map(|word| word.trim_end_matches(".git"));
-            words.any(|word| SkillName::from_words(word).as_ref() == Ok(plugin))
-        };
-        let entry = &card.entry;
-        let is_of_bundle = card.topic.as_ref().is_some_and(|topic| names_it(&topic.bundle_id));
-        if entry.name == *plugin
-            || is_of_bundle
-            || names_it(&entry.source)
-            || names_it(&self.path_in_source(layer, card)?)
-        {
-            return Ok(());
-        }
-        let own = &name.own;
-        let source = &entry.source;
-        let error = Error::new(Code::NotFound, format!("no skill `{own}` is known to be from the plugin `{plugin}`"));
-        Err(error.hint(format!("the `{own}` that is installed is from {source}; if you mean that, ask for `{own}`")))
+/// Refuses `card` as the answer to `PLUGIN:NAME`, unless its source, its folder there or its bundle has the
+/// plugin's name. Many plugins have a skill of one name.
+pub(super) fn check_plugin(router: &Router<'_>, name: &TypedName, layer: usize, card: &IndexedSkill) -> Result<()> {
+    let Some(plugin) = &name.plugin else { return Ok(()) };
+    let names_it = |text: &str| {
+        let mut words = text.split(['/', '\\', ':', '#', '@']).map(|word| word.trim_end_matches(".git"));
+        words.any(|word| SkillName::from_words(word).as_ref() == Ok(plugin))
+    };
+    let entry = &card.entry;
+    let is_of_bundle = card.topic.as_ref().is_some_and(|topic| names_it(&topic.bundle_id));
+    if entry.name == *plugin
+        || is_of_bundle
+        || names_it(&entry.source)
+        || names_it(&path_in_source(router, layer, card)?)
+    {
+        return Ok(());
     }
+    let own = &name.own;
+    let source = &entry.source;
+    let error = Error::new(Code::NotFound, format!("no skill `{own}` is known to be from the plugin `{plugin}`"));
+    Err(error.hint(format!("the `{own}` that is installed is from {source}; if you mean that, ask for `{own}`")))
+}
 
-    fn path_in_source(&self, layer: usize, card: &IndexedSkill) -> Result<String> {
-        let Some(scope_index) = self.scope_indexes.get(layer) else { return Ok(String::new()) };
-        let state =
-            State::read(&scope_index.scope, &Ledger::open(&self.app.settings.folders.data)?, &scope_index.checkout)?;
-        Ok(state.lock.get(&card.entry.name).map(|locked| locked.pin.path.to_string()).unwrap_or_default())
-    }
+fn path_in_source(router: &Router<'_>, layer: usize, card: &IndexedSkill) -> Result<String> {
+    let Some(scope_index) = router.scope_indexes.get(layer) else { return Ok(String::new()) };
+    let state =
+        State::read(&scope_index.scope, &Ledger::open(&router.cx.settings.folders.data)?, &scope_index.checkout)?;
+    Ok(state.lock.get(&card.entry.name).map(|locked| locked.pin.path.to_string()).unwrap_or_default())
 }

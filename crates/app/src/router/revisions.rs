@@ -10,7 +10,8 @@ use skillhold_route::{IndexedSkill, LearnedChanges, LearnedText, Overlay, SkillL
 
 use super::Router;
 use super::scope_index::looks;
-use crate::evolve::REVISION;
+use crate::context::REVISION;
+use crate::usage::loop_scope;
 
 #[derive(Debug)]
 pub(crate) struct ActiveRevisions {
@@ -113,7 +114,7 @@ impl Router<'_> {
     pub(super) fn refresh_revisions(&mut self) {
         if !self.scope_indexes.is_empty() && self.load_revisions().is_err() {
             self.revisions = ActiveRevisions {
-                scope: self.app.loop_key().unwrap_or_default(),
+                scope: self.usage.loop_key().unwrap_or_default(),
                 is_faulty: true,
                 ..ActiveRevisions::default()
             };
@@ -122,15 +123,14 @@ impl Router<'_> {
 
     /// Whether the usage store still says what the active revisions were made from.
     pub(super) fn has_current_revisions(&self) -> bool {
-        let now = self.app.usage_store().and_then(|usage_store| usage_store.serving(&self.revisions.scope));
+        let now = self.usage.usage_store().and_then(|usage_store| usage_store.serving(&self.revisions.scope));
         self.revisions.basis.as_ref().is_some_and(|(serving, _)| now.is_ok_and(|now| now == *serving))
     }
 
     fn load_revisions(&mut self) -> Result<()> {
-        let app = self.app;
-        let scope = self.app.loop_scope();
-        let key = app.loop_key()?;
-        let usage_store = app.has_usage_store().then(|| app.usage_store()).transpose()?;
+        let scope = loop_scope(self.cx);
+        let key = self.usage.loop_key()?;
+        let usage_store = self.usage.has_usage_store().then(|| self.usage.usage_store()).transpose()?;
         let serving = usage_store.map(|usage_store| usage_store.serving(&key)).transpose()?.unwrap_or_default();
         let file_looks = looks(&[scope.file(REVISION)]);
         let is_current = |(known, looks): &(Serving, Digest)| *known == serving && *looks == file_looks;
@@ -141,7 +141,7 @@ impl Router<'_> {
             let found = usage_store.map(|usage_store| usage_store.revision(&key, id)).transpose()?;
             Ok(found.flatten().unwrap_or_else(Revision::base))
         };
-        let committed = app.committed_revision(&scope)?;
+        let committed = self.usage.committed_revision(&scope)?;
         let control = match (serving.in_force(committed.as_ref().map(|revision| &revision.id)), &committed) {
             (Some(id), Some(committed)) if committed.id == *id => committed.clone(),
             (Some(id), _) => stored(id)?,
@@ -193,7 +193,7 @@ impl Router<'_> {
 
     /// The cohort of a request, while there is a trial and its outcome would be recorded.
     pub(super) fn cohort_of(&self, key: RequestKey) -> Option<Cohort> {
-        let trial = self.revisions.trial().filter(|_| self.app.records(self.policy()))?;
+        let trial = self.revisions.trial().filter(|_| self.usage.records(self.policy()))?;
         Some(key.cohort(&trial.experiment, &trial.treatment))
     }
 
@@ -201,7 +201,7 @@ impl Router<'_> {
     pub(super) fn cohort_after(&mut self, id: Uuid) -> Option<Cohort> {
         let treatment = self.revisions.trial()?.treatment.clone();
         self.flush();
-        (self.app.revision_for(Some(id)).ok()? == treatment).then_some(Cohort::Treatment)
+        (self.usage.revision_for(Some(id)).ok()? == treatment).then_some(Cohort::Treatment)
     }
 
     /// Those that are offered with `skill`, as far as they can be had.
@@ -232,7 +232,7 @@ impl Router<'_> {
         {
             if let RevisionEntry::Version { skill, from, to, copy: Some(copy), .. } = entry
                 && (skill, from.digest) == (&card.entry.name, card.entry.digest)
-                && let Ok(Some(files)) = self.app.store.get(*copy)
+                && let Ok(Some(files)) = self.cx.store.get(*copy)
             {
                 card.entry.home = SkillLocation::Stored(*copy);
                 card.entry.base = files.digest();

@@ -16,8 +16,8 @@ use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Folder, InstallRecord, Item, Ledger, Store};
 
 use super::{Effort, index_folder};
-use crate::App;
-use crate::skill_files::{lost, read_within};
+use crate::context::{Context, read_within, require_utf8_paths};
+use crate::inventory::lost;
 
 #[derive(Debug)]
 pub(super) struct ScopeIndex {
@@ -90,15 +90,15 @@ impl ScopeIndex {
         self.taken == self.on_disk() && self.note.is_current(self.note.generation)
     }
 
-    pub(super) fn is_current(&self, app: &App<'_>, ledger: &Ledger) -> Result<bool> {
-        let checkout = app.identity_of(&self.scope, ledger)?.checkout;
+    pub(super) fn is_current(&self, cx: &Context<'_>, ledger: &Ledger) -> Result<bool> {
+        let checkout = cx.identity_of(&self.scope, ledger)?.checkout;
         Ok(checkout == self.checkout && self.note.generation == ledger.generation(&checkout)? && self.looks_the_same())
     }
 
     /// Takes the index on disk if that is current, and else brings it up to date.
-    pub(super) fn reload(&mut self, app: &App<'_>, ledger: &Ledger, effort: Effort) -> Result<()> {
+    pub(super) fn reload(&mut self, cx: &Context<'_>, ledger: &Ledger, effort: Effort) -> Result<()> {
         (self.index, self.note) = Default::default();
-        self.checkout = app.identity_of(&self.scope, ledger)?.checkout;
+        self.checkout = cx.identity_of(&self.scope, ledger)?.checkout;
         let generation = ledger.generation(&self.checkout)?;
         let serves = |note: &IndexNote| effort != Effort::Thorough && note.is_current(generation);
         let watched = vec![self.scope.file(LOCK)];
@@ -108,17 +108,17 @@ impl ScopeIndex {
             self.taken = self.on_disk();
             return Ok(());
         }
-        app.require_utf8_paths(&self.scope)?;
+        require_utf8_paths(cx, &self.scope)?;
         let folder = self.folder.clone();
         let current = || Index::open(&folder).filter(|index| serves(&IndexNote::of(index)));
         let index = match current() {
             Some(index) => index,
-            None => match writers_turn(app, &folder, effort) {
-                Ok(Some(_turn)) => current().map_or_else(|| self.update(app, ledger, Some(&folder), effort), Ok)?,
+            None => match writers_turn(cx, &folder, effort) {
+                Ok(Some(_turn)) => current().map_or_else(|| self.update(cx, ledger, Some(&folder), effort), Ok)?,
                 Ok(None) => return Ok(()),
                 Err(error) if effort == Effort::Thorough => return Err(error),
                 // An agent's sandbox may forbid every write.
-                Err(_) => self.update(app, ledger, None, effort)?,
+                Err(_) => self.update(cx, ledger, None, effort)?,
             },
         };
         self.note = IndexNote::of(&index);
@@ -128,11 +128,11 @@ impl ScopeIndex {
     }
 
     /// Updates the index in `folder`. Failing that it makes one anew, and failing that, in memory.
-    fn update(&self, app: &App<'_>, ledger: &Ledger, folder: Option<&Path>, effort: Effort) -> Result<Index> {
+    fn update(&self, cx: &Context<'_>, ledger: &Ledger, folder: Option<&Path>, effort: Effort) -> Result<Index> {
         let (entries, note) = self.entries(ledger)?;
-        let store = &app.store;
+        let store = &cx.store;
         let fill = |index: Index| {
-            let progress = |done, all| app.ui.working(&format!("Indexing skills: {done} of {all}"));
+            let progress = |done, all| cx.ui.working(&format!("Indexing skills: {done} of {all}"));
             let written = |failures: Vec<(&IndexEntry, Error)>| {
                 let left_out = |(entry, cause): (&IndexEntry, Error)| Unreadable {
                     name: entry.name.clone(),
@@ -196,12 +196,12 @@ impl ScopeIndex {
 }
 
 /// The right to write the index in `folder`, unless it is taken and `effort` will not wait.
-fn writers_turn(app: &App<'_>, folder: &Path, effort: Effort) -> Result<Option<FileLock>> {
+fn writers_turn(cx: &Context<'_>, folder: &Path, effort: Effort) -> Result<Option<FileLock>> {
     folder.parent().map(disk::create_cache_dirs).transpose()?;
     let lock = folder.with_extension("lock");
     Ok(match effort {
         Effort::Quick => FileLock::if_free(&lock)?,
-        _ => Some(FileLock::exclusive(&lock, || app.ui.waiting_for("another skillhold command to update the index"))?),
+        _ => Some(FileLock::exclusive(&lock, || cx.ui.waiting_for("another skillhold command to update the index"))?),
     })
 }
 

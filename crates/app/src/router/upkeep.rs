@@ -63,9 +63,9 @@ impl Router<'_> {
 
     fn embed(&mut self) -> Result<usize> {
         self.load_embedder()?;
-        let app = self.app;
-        let progress = |done, all| app.ui.working(&format!("Embedding skills: {done} of {all}"));
-        let read = |entry: &_| scope_index::pages(&app.store, entry).ok();
+        let cx = self.cx;
+        let progress = |done, all| cx.ui.working(&format!("Embedding skills: {done} of {all}"));
+        let read = |entry: &_| scope_index::pages(&cx.store, entry).ok();
         let embed = |embedder: &Embedder| self.ranker.embed(&self.model, |text| embedder.embed(text), read, progress);
         let made = self.embedder.as_ref().map_or(Ok(0), embed)?;
         let lessons = self.revisions.lessons();

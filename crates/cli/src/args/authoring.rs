@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use skillhold_app::{CheckOptions, WriteMode};
+use skillhold_app::authoring::CheckOptions;
+use skillhold_app::context::WriteMode;
 use skillhold_author::CheckRule;
 use skillhold_author::bundle::lifecycle::CapabilityEdit;
 use skillhold_author::bundle::{BuildShape, BundleLanguage};

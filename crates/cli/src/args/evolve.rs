@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use skillhold_app::{DecideOptions, Feedback, ProposeOptions, SimulateOptions};
+use skillhold_app::learner::{DecideOptions, Feedback, ProposeOptions, SimulateOptions};
 use skillhold_evolve::{
     ComplexityDimension, Expected, FitnessDimension, Guardrail, HypothesisId, PressureId, ProposedChange,
     RequirementId, RevisionDiff, RevisionEntry, Ruling, dimension,

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
-use skillhold_app::Approval;
+use skillhold_app::context::Approval;
 use skillhold_install::{Host, Hosts, MergeSide, PlanOptions};
 use skillhold_model::{Digest, Result};
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
-use skillhold_app::{DecisionFilter, RunOptions};
+use skillhold_app::permits::DecisionFilter;
+use skillhold_app::runner::RunOptions;
 use skillhold_model::{Result, SkillName};
 use skillhold_permit::log::LoggedOutcome;
 use skillhold_permit::{PermissionKind, Term};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::Timestamp;
-use skillhold_app::{Accept, AuditOptions, Baselines};
+use skillhold_app::auditor::{Accept, AuditOptions, Baselines};
 use skillhold_graph::{Catalogue, GraphQuery};
 use skillhold_model::risk::Severity;
 use skillhold_model::{Code, Error, Result, envelope};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use skillhold_app::{EvalOptions, EvalThresholds, FindOptions};
+use skillhold_app::router::{EvalOptions, EvalThresholds, FindOptions};
 
 #[derive(Debug, Args)]
 pub(crate) struct FindArgs {

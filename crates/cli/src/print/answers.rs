@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use skillhold_app::{
-    HostInfo, ListedSkill, LogEntry, OfferedSkill, Outdated, Recovered, SkillComparison, SkillDiff, SkillState,
-    SkillStatus, SourceListing, TargetInfo,
-};
+use skillhold_app::context::OfferedSkill;
+use skillhold_app::installer::{LogEntry, Outdated, SkillComparison, SkillDiff, SourceListing};
+use skillhold_app::inventory::{HostInfo, ListedSkill, SkillState, SkillStatus, TargetInfo};
+use skillhold_app::storage::Recovered;
 use skillhold_install::{Commit, DuplicateSkill, Hosts, Scope, ScopeKind, fate, npm};
 use skillhold_model::Digest;
 use skillhold_model::json::word;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use skillhold_app::{AuditReport, AuditedSkill, LocatedFinding};
+use skillhold_app::auditor::{AuditReport, AuditedSkill, LocatedFinding};
 use skillhold_audit::AuditRule;
 use skillhold_graph::{GraphId, Trace};
 use skillhold_install::{PlanAction, PlanStep, Scope};

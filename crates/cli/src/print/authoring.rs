@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use skillhold_app::{
+use skillhold_app::authoring::{
     BuildReport, BundleEvidence, CapabilityEvidence, CheckReport, Chunks, Ingestion, LifecycleReport, PackReport,
-    SignedSkill, Written,
+    SignedSkill,
 };
+use skillhold_app::context::Written;
 use skillhold_author::signature;
 use skillhold_model::capability::{Capability, CapabilityDestination};
 use skillhold_model::json::word;
@@ -72,7 +73,7 @@ pub(crate) fn chunks(page: &mut Page, Chunks { chunks }: &Chunks, in_full: bool)
     for source in chunks.chunk_by(|a, b| (&a.source_id, &a.version_id) == (&b.source_id, &b.version_id)) {
         let Some(first) = source.first() else { continue };
         page.line([Span::new(BOLD, format!("source_id: {}, version_id: {}", first.source_id, first.version_id))]);
-        let row = |one: &skillhold_app::CitedChunk| {
+        let row = |one: &skillhold_app::authoring::CitedChunk| {
             let cited =
                 if one.cited_by.is_empty() { String::new() } else { format!("cited by {}", some_of(&one.cited_by, 3)) };
             let start = if in_full { String::new() } else { clipped(&one_line(&one.chunk.text), MOST_QUOTED_CHARS) };

@@ -1,6 +1,6 @@
 //! What `doctor` found: a table of hosts, and then what to do about each.
 
-use skillhold_app::{DoctorReport, HostReport};
+use skillhold_app::verifier::{DoctorReport, HostReport};
 use skillhold_model::text::some_of;
 use skillhold_probe::Advertised;
 

@@ -1,9 +1,8 @@
 //! Use, pressures and the loop's steps, for people.
 
-use skillhold_app::{
-    CommitReport, FeedbackReport, Forgotten, KeptRequest, Overview, PressureReport, REVISION, SimulationReport,
-    SkillUse,
-};
+use skillhold_app::context::REVISION;
+use skillhold_app::learner::{CommitReport, FeedbackReport, Overview, PressureReport, SimulationReport, SkillUse};
+use skillhold_app::usage::{Forgotten, KeptRequest};
 use skillhold_evolve::{Hypothesis, HypothesisId, HypothesisStatus, PressureClass, StepReport};
 use skillhold_model::text::{clipped, count, one_line, some_of};
 use skillhold_route::scoreboard::Scoreboard;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use skillhold_app::{HypothesisReport, ShownRecord};
+use skillhold_app::learner::ShownRecord;
 use skillhold_evolve::{
-    Experiment, FitnessDimension, GuardrailVerdict, Hypothesis, HypothesisDecision, HypothesisStatus, RevisionDiff,
-    RevisionEntry, Ruling,
+    Experiment, FitnessDimension, GuardrailVerdict, Hypothesis, HypothesisDecision, HypothesisReport, HypothesisStatus,
+    RevisionDiff, RevisionEntry, Ruling,
 };
 use skillhold_model::json::word;
 use skillhold_model::text::{clipped, count, some_of};

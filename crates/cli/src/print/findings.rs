@@ -1,6 +1,6 @@
 //! The findings of a check, for people.
 
-use skillhold_app::CheckReport;
+use skillhold_app::authoring::CheckReport;
 use skillhold_author::{CheckFinding, CheckSeverity};
 use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};

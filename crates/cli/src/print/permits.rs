@@ -1,9 +1,9 @@
 //! Permissions, grants, decisions, and what a script went without.
 
 use jiff::Timestamp;
-use skillhold_app::{
-    ConsentQuestion, ExplainedDecision, ExplainedSkill, ListedGrant, LoggedDecision, PermitList, RunReport,
-};
+use skillhold_app::context::ConsentQuestion;
+use skillhold_app::permits::{ExplainedDecision, ExplainedSkill, ListedGrant, LoggedDecision, PermitList};
+use skillhold_app::runner::RunReport;
 use skillhold_install::{Scope, ScopeKind};
 use skillhold_model::text::count;
 use skillhold_permit::log::{HashChain, LoggedOutcome};

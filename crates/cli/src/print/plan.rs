@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use skillhold_app::{PlanOutcome, PlanReport};
+use skillhold_app::installer::{PlanOutcome, PlanReport};
 use skillhold_install::{EditsFate, Plan, PlanAction, PlanStep, Scope, Verb};
 use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};

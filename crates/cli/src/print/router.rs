@@ -1,6 +1,6 @@
 //! The answers of the router's commands.
 
-use skillhold_app::{CapabilityInfo, Evaluation, FetchedModel, FindResult, IndexReport, LoadedSkill, Match};
+use skillhold_app::router::{CapabilityInfo, Evaluation, FetchedModel, FindResult, IndexReport, LoadedSkill, Match};
 use skillhold_install::{Scope, ScopeKind};
 use skillhold_model::SkillName;
 use skillhold_model::json::word;

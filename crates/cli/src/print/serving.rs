@@ -1,7 +1,7 @@
 //! What the servers say as they start, tokens, and a move to a database.
 
 use jiff::Timestamp;
-use skillhold_app::Token;
+use skillhold_app::team::Token;
 use skillhold_evolve::MovedUsage;
 use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};

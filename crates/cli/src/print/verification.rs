@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::Style;
-use skillhold_app::{LiveCost, Observation, Remark, RemarkSeverity, RoutedSummary, Verification, VerifyOutcome};
+use skillhold_app::context::LiveCost;
+use skillhold_app::verifier::{Observation, Remark, RemarkSeverity, RoutedSummary, Verification, VerifyOutcome};
 use skillhold_install::{Host, Scope};
 use skillhold_model::json::word;
 use skillhold_model::receipt::Receipt;

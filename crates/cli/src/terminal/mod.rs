@@ -10,11 +10,11 @@ use std::time::{Duration, Instant};
 use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use skillhold_app::{
-    ConsentAnswer, ConsentQuestion, HypothesisReport, LiveCost, OfferedSkill, PlanOutcome, PlanReport, Ui,
-    Verification, advice,
-};
-use skillhold_evolve::RevisionEntry;
+use skillhold_app::advice::advice;
+use skillhold_app::context::{ConsentAnswer, ConsentQuestion, LiveCost, OfferedSkill, Ui};
+use skillhold_app::installer::{PlanOutcome, PlanReport};
+use skillhold_app::verifier::Verification;
+use skillhold_evolve::{HypothesisReport, RevisionEntry};
 use skillhold_install::{Plan, Problem, Progress, Scope, ScopeKind};
 use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::receipt::Receipt;

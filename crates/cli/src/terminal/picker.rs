@@ -3,7 +3,7 @@
 use inquire::list_option::ListOption;
 use inquire::validator::Validation;
 use inquire::{InquireError, MultiSelect};
-use skillhold_app::OfferedSkill;
+use skillhold_app::context::OfferedSkill;
 use skillhold_model::text::count;
 use skillhold_model::{Code, Error, Result};
 

@@ -28,7 +28,7 @@ fn admit_status(Hypothesis { id, status, .. }: &Hypothesis, ruling: Ruling) -> R
     Err(Error { hint, ..unfit(format!("{id} is {}, so that cannot be done", word(status).replace('_', " "))) })
 }
 
-impl Cycle<'_> {
+impl Cycle {
     /// Refuses what `actor` may not rule, or what the hypothesis is not ready for. `forces` lets a person overrule a
     /// gate.
     pub fn admit(&self, id: &HypothesisId, ruling: Ruling, actor: &Actor, forces: bool) -> Result<()> {

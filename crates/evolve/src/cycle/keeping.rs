@@ -13,7 +13,7 @@ pub(super) fn digest(history: &LearningHistory) -> Digest {
     Digest::of(serde_json::to_vec(history).unwrap_or_default())
 }
 
-impl Cycle<'_> {
+impl Cycle {
     pub(super) fn mark_expired(&mut self) -> Result<()> {
         let mut kept = self.usage_store.revisions(&self.scope)?;
         kept.insert(Revision::base_id());

@@ -4,22 +4,26 @@ mod deciding;
 mod keeping;
 mod proposing;
 mod replaying;
+mod report;
 mod stepping;
 mod trial;
 mod undoing;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use skillhold_model::{Code, Digest, Error, Result};
 
-pub use self::proposing::ProposedChange;
-pub use self::stepping::StepReport;
 use crate::replay::{self, Case};
 use crate::{
     Episodes, Guardrail, HypothesisId, LearningHistory, Pressure, RecordHeader, Revision, RevisionDiff, RevisionId,
     SkillCatalog, UsageStore, Window, pressure,
 };
+
+pub use self::proposing::ProposedChange;
+pub use self::report::HypothesisReport;
+pub use self::stepping::StepReport;
 
 /// The limits that people have set.
 #[derive(Debug, Clone)]
@@ -48,8 +52,8 @@ pub struct Observed {
 }
 
 #[derive(Debug)]
-pub struct Cycle<'a> {
-    usage_store: &'a dyn UsageStore,
+pub struct Cycle {
+    usage_store: Arc<dyn UsageStore>,
     scope: String,
     rules: LearningRules,
     now: Timestamp,
@@ -63,9 +67,9 @@ pub struct Cycle<'a> {
     drafts: BTreeMap<RevisionId, Revision>,
 }
 
-impl<'a> Cycle<'a> {
+impl Cycle {
     pub fn open(
-        usage_store: &'a dyn UsageStore,
+        usage_store: Arc<dyn UsageStore>,
         scope: String,
         committed: Option<Revision>,
         rules: LearningRules,

@@ -112,7 +112,7 @@ impl ProposedChange {
     }
 }
 
-impl Cycle<'_> {
+impl Cycle {
     fn check(&self, diff: &RevisionDiff, catalog: &dyn SkillCatalog) -> Result<()> {
         let layer = self.current.entries.with(diff);
         if layer == self.current.entries {

@@ -86,7 +86,7 @@ impl ReplayRun {
     }
 }
 
-impl Cycle<'_> {
+impl Cycle {
     /// Whether the hypothesis has yet to be replayed with enough requests, or under the revision and the guardrails
     /// of now.
     pub fn needs_replay(&self, id: &HypothesisId) -> Result<bool> {

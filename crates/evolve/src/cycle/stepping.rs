@@ -34,7 +34,7 @@ fn daimon() -> Actor {
     Actor::new(ActorRole::Daimon, "daimon")
 }
 
-impl Cycle<'_> {
+impl Cycle {
     /// With `decides` false it only proposes and replays.
     pub fn step(&mut self, catalog: &mut dyn SkillCatalog, decides: bool) -> Result<StepReport> {
         let before = self.history.clone();

@@ -10,7 +10,7 @@ use crate::{
     FitnessDimension, HypothesisId, HypothesisStatus, RevisionEntry, Ruling, Trial, Window,
 };
 
-impl Cycle<'_> {
+impl Cycle {
     pub(super) fn start_trial(&mut self, id: &HypothesisId) -> Result<()> {
         let experiment = self.history.next_experiment();
         let Some(replay) = self.history.last_experiment(id).cloned() else { return Ok(()) };

@@ -5,7 +5,7 @@ use skillhold_model::{Code, Error, Result};
 use super::Cycle;
 use crate::{Hypothesis, HypothesisId, HypothesisStatus, Revision, RevisionDiff, RevisionEntry};
 
-impl Cycle<'_> {
+impl Cycle {
     /// Each promotion whose change is still known, oldest first.
     fn promoted_changes(&self) -> Result<Vec<(&Hypothesis, RevisionDiff)>> {
         let known = self.history.promotions().filter_map(|hypothesis| match self.change(&hypothesis.id) {

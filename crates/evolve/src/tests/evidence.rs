@@ -1,6 +1,7 @@
 //! What counts as evidence, with a stand-in for the router.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use skillhold_model::envelope::Uuid;
@@ -78,8 +79,8 @@ fn complain(usage_store: &SqliteUsage, consumer: &str, request: &str, at: Timest
     }
 }
 
-fn complaints(requests: impl Iterator<Item = (&'static str, String)>) -> SqliteUsage {
-    let usage_store = SqliteUsage::in_memory().unwrap();
+fn complaints(requests: impl Iterator<Item = (&'static str, String)>) -> Arc<SqliteUsage> {
+    let usage_store = Arc::new(SqliteUsage::in_memory().unwrap());
     requests.for_each(|(consumer, request)| complain(&usage_store, consumer, &request, Timestamp::now()));
     usage_store
 }
@@ -88,7 +89,7 @@ fn alike(consumer: &'static str) -> impl Iterator<Item = (&'static str, String)>
     (0..30).map(move |at| (consumer, format!("tides {consumer}{at}")))
 }
 
-fn cycle<'a>(usage_store: &'a SqliteUsage, least_consumers: usize, promoter: Option<&str>) -> Cycle<'a> {
+fn cycle(usage_store: &Arc<SqliteUsage>, least_consumers: usize, promoter: Option<&str>) -> Cycle {
     let rules = LearningRules {
         stamp: RecordHeader::of("test"),
         window: SignedDuration::from_hours(24),
@@ -99,10 +100,10 @@ fn cycle<'a>(usage_store: &'a SqliteUsage, least_consumers: usize, promoter: Opt
         promoter: promoter.map(str::to_owned),
         goes_live: false,
     };
-    Cycle::open(usage_store, "here".into(), None, rules).unwrap()
+    Cycle::open(usage_store.clone(), "here".into(), None, rules).unwrap()
 }
 
-fn step(usage_store: &SqliteUsage, least_consumers: usize) -> StepReport {
+fn step(usage_store: &Arc<SqliteUsage>, least_consumers: usize) -> StepReport {
     cycle(usage_store, least_consumers, Some("a rule")).step(&mut StandIn, true).unwrap()
 }
 
@@ -123,7 +124,7 @@ fn where_two_consumers_must_agree_one_cannot_teach_anything() {
 
 #[test]
 fn evidence_ages_out_of_the_window_and_then_out_of_the_record() {
-    let usage_store = SqliteUsage::in_memory().unwrap();
+    let usage_store = Arc::new(SqliteUsage::in_memory().unwrap());
     let ago = |hours| Timestamp::now() - SignedDuration::from_hours(hours);
     for hours in [72, 36] {
         alike("one").for_each(|(consumer, request)| complain(&usage_store, consumer, &request, ago(hours)));

@@ -64,6 +64,11 @@ impl SqliteUsage {
         Self::new(Database::open(data, &SCHEMA)?, data)
     }
 
+    /// That of the data folder, if it has one. Where nothing can be written, it can still be read.
+    pub fn existing(data: &Path) -> Result<Option<Self>> {
+        Self::path(data).exists().then(|| Self::create(data).or_else(|_| Self::open(data))).transpose()
+    }
+
     /// Replaces a damaged file with all that can be read of it. `None` if it is sound.
     pub fn salvage(data: &Path) -> Result<Option<Salvage>> {
         SCHEMA.salvage(data)

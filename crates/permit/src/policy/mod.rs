@@ -50,6 +50,26 @@ impl Policy {
         self.overrides.get(&capability).map_or_else(built_in, Cow::Borrowed)
     }
 
+    /// This, but keeping every request and promoting all that passes.
+    pub fn for_simulation(&self, goes_live: bool) -> Self {
+        let mut policy = self.clone();
+        for kind in [PermissionKind::RecordUsage, PermissionKind::PromoteRevision] {
+            policy.overrides.remove(&kind);
+            policy.rules.retain(|rule| rule.permission.capability != kind);
+            policy.rules.push(PolicyRule {
+                permission: kind.into(),
+                effect: Effect::Allow,
+                source: None,
+                skill: None,
+                digest: None,
+                author: RuleOwner::User,
+                place: "simulation".into(),
+            });
+        }
+        policy.evolution = LearningPolicy { keep_days: Some(1), goes_live, ..policy.evolution };
+        policy
+    }
+
     /// Fails if some file could not be read.
     pub fn require_sound(&self) -> Result<()> {
         self.fault.clone().map_or(Ok(()), Err)

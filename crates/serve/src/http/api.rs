@@ -7,16 +7,18 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
 use serde_json::json;
-use skillhold_app::{App, DecideOptions, Feedback, FindOptions};
+use skillhold_app::auditor;
+use skillhold_app::context::Context;
+use skillhold_app::learner::{self, DecideOptions, Feedback};
+use skillhold_app::router::FindOptions;
 use skillhold_evolve::{HypothesisId, Outcome};
 use skillhold_graph::GraphQuery;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Digest, Error, Result, limits};
 
-use super::Server;
 use super::auth::{Caller, Reviewer};
 use super::reply::{self, ApiResult, JsonBody, PathPart, QueryString, TIMEOUT, enveloped, ok, status_of, with_status};
-use super::routes::Shared;
+use super::{Server, Shared};
 use crate::services::USUAL_MATCHES;
 
 const USUAL_PAGE: usize = 100;
@@ -98,8 +100,10 @@ pub(super) async fn report(caller: Caller, State(server): Shared, JsonBody(repor
 pub(super) async fn query(_: Caller, State(server): Shared, request: Request) -> ApiResult {
     let document = reply::bytes(request.into_body()).await?;
     let query = GraphQuery::usual(MOST_ROWS);
-    let answer =
-        tokio::time::timeout(TIMEOUT, server.blocking_pool.look(move |app| Ok(app.respond(&document, &query))));
+    let answer = tokio::time::timeout(
+        TIMEOUT,
+        server.blocking_pool.look(move |cx| Ok(auditor::answer_kgcs(cx, &document, &query))),
+    );
     let envelope = answer.await.map_err(|_| Error::new(Code::Timeout, "the query has taken too long"))??;
     let refusal = envelope.data().err().filter(|error| matches!(error.code, Code::Usage | Code::LimitExceeded));
     Ok(with_status(refusal.map_or(StatusCode::OK, status_of), &envelope))
@@ -107,26 +111,29 @@ pub(super) async fn query(_: Caller, State(server): Shared, request: Request) ->
 
 impl Server {
     /// A look at the loop. It takes no worker only to wait for a database that is down.
-    async fn review<T: Send + 'static>(&self, work: impl FnOnce(&App<'_>) -> Result<T> + Send + 'static) -> Result<T> {
+    async fn review<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Context<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.services.require_database()?;
         self.blocking_pool.look(work).await
     }
 }
 
 pub(super) async fn overview(_: Reviewer, State(server): Shared) -> ApiResult {
-    Ok(ok(&server.review(|app| app.router()?.overview()).await?))
+    Ok(ok(&server.review(learner::overview).await?))
 }
 
 pub(super) async fn pressures(_: Reviewer, State(server): Shared) -> ApiResult {
-    Ok(ok(&json!({ "pressures": server.review(|app| app.router()?.pressures()).await? })))
+    Ok(ok(&json!({ "pressures": server.review(learner::pressures).await? })))
 }
 
 pub(super) async fn record(_: Reviewer, State(server): Shared, PathPart(id): PathPart) -> ApiResult {
-    Ok(ok(&server.review(move |app| app.router()?.record(&id)).await?))
+    Ok(ok(&server.review(move |cx| learner::show(cx, &id)).await?))
 }
 
 pub(super) async fn step(Reviewer(caller): Reviewer, State(server): Shared) -> Response {
-    server.change(caller, Vec::new(), |app| app.router()?.step(true, false)).await
+    server.change(caller, Vec::new(), |cx| learner::step(cx, true)).await
 }
 
 #[derive(Debug, Deserialize)]
@@ -169,5 +176,5 @@ pub(super) async fn decide(
         ReviewerRuling::Undo => skillhold_evolve::Ruling::Undo,
     };
     let decide = DecideOptions { hypothesis: Some(hypothesis), ruling, reason, force, agent: None };
-    Ok(server.change(caller, approve, move |app| app.router()?.decide(&decide)).await)
+    Ok(server.change(caller, approve, move |cx| learner::decide(cx, &decide)).await)
 }

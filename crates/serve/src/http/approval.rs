@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use skillhold_app::{App, ConsentAnswer, ConsentQuestion, HypothesisReport, LiveCost, OfferedSkill, Ui};
+use skillhold_app::context::{ConsentAnswer, ConsentQuestion, Context, LiveCost, OfferedSkill, Ui};
+use skillhold_evolve::HypothesisReport;
 use skillhold_install::{Plan, Progress, ScopeKind};
 use skillhold_model::{Code, Digest, Error, ErrorClass, Result};
 use skillhold_permit::Term;
@@ -118,7 +119,7 @@ impl Server {
         &self,
         caller: Caller,
         approved: Vec<Digest>,
-        work: impl FnOnce(&App<'_>) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Context<'_>) -> Result<T> + Send + 'static,
     ) -> Response {
         #[derive(Serialize)]
         struct Done<T> {

@@ -3,8 +3,7 @@
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
 use axum::response::IntoResponse;
 
-use super::reply::ApiResult;
-use super::routes::no_route;
+use super::reply::{ApiResult, no_route};
 
 /// Nothing loads from elsewhere, and with Trusted Types the browser itself refuses to read any text as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \

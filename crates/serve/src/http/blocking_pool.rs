@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skillhold_app::{App, Settings, Ui, Unattended};
+use skillhold_app::context::{Context, Settings, Ui, Unattended};
 use skillhold_model::{Code, Error, Result};
 use tokio::sync::{Mutex, Semaphore};
 
@@ -14,7 +14,7 @@ pub(super) struct BlockingPool {
     settings: Settings,
     workers: Arc<Semaphore>,
     /// The latest skill matrix, which a reader pages through.
-    pub matrix: Mutex<Option<Arc<skillhold_app::SkillMatrix>>>,
+    pub matrix: Mutex<Option<Arc<skillhold_app::dashboard::SkillMatrix>>>,
 }
 
 impl BlockingPool {
@@ -24,7 +24,7 @@ impl BlockingPool {
 
     pub(super) async fn look<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&App<'_>) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Context<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.work_for(Arc::new(Unattended), work).await
     }
@@ -33,13 +33,13 @@ impl BlockingPool {
     pub(super) async fn work_for<T: Send + 'static>(
         &self,
         ui: Arc<impl Ui + Send + 'static>,
-        work: impl FnOnce(&App<'_>) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Context<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let worker_pool = Arc::clone(&self.workers).acquire_owned().await;
         let settings = self.settings.clone();
         let done = tokio::task::spawn_blocking(move || {
             let _permit = worker_pool;
-            work(&App::new(settings, &*ui))
+            work(&Context::new(settings, &*ui))
         });
         done.await.map_err(|cause| Error::new(Code::Io, format!("the request has failed: {cause}")))?
     }

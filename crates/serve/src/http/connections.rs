@@ -9,7 +9,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
-use skillhold_model::Result;
+use skillhold_model::{OrLog, Result};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
@@ -50,7 +50,7 @@ pub(super) async fn accept(listener: std::net::TcpListener, server: Arc<Server>,
 
 /// Answers the requests of one connection, until it closes or is evicted between two of them.
 async fn serve(stream: TcpStream, slot: Arc<Slot>, routes: Router, shutdown: Watcher) {
-    stream.set_nodelay(true).ok();
+    stream.set_nodelay(true).or_log();
     let routes = TowerToHyperService::new(routes);
     let service = service_fn(|request| {
         slot.mark_busy();

@@ -17,7 +17,11 @@ use std::num::{NonZero, NonZeroU32};
 use std::sync::Arc;
 use std::time::Duration;
 
-use skillhold_app::{App, Settings, Ui, Unattended};
+use axum::extract::State;
+use skillhold_app::context::{Context, Profile, Settings, Ui, Unattended};
+use skillhold_app::router::Router;
+use skillhold_app::team;
+use skillhold_app::usage::UsageLog;
 use skillhold_evolve::{BatchWriter, UsageStore, WriterStatus};
 use skillhold_model::text::count;
 use skillhold_model::{Code, Error, Result};
@@ -87,18 +91,19 @@ fn bind(address: SocketAddr) -> Result<TcpListener> {
 
 /// Serves until SIGTERM or SIGINT, and then answers what is under way. `announce` is called once it is ready.
 pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &dyn Fn(&Links)) -> Result<()> {
-    let is_server = matches!(listen.audience, Audience::Team { .. });
+    let is_team = matches!(listen.audience, Audience::Team { .. });
+    let profile = if is_team { Profile::TEAM_SERVER } else { Profile::LOCAL };
     // `--yes` would approve plans that nobody has seen.
-    let settings = Settings { is_server, yes: false, ..settings };
-    let app = App::new(settings.clone(), ui);
+    let settings = Settings { profile, yes: false, ..settings };
+    let cx = &Context::new(settings.clone(), ui);
     let address = resolve(&listen.address)?;
-    let usage_store = is_server.then(|| app.open_usage_store()).transpose()?;
-    let writer = usage_store.as_deref().map(|usage_store| app.batch_writer(usage_store)).transpose()?;
+    let usage_store = is_team.then(|| UsageLog::new(cx).open_usage_store()).transpose()?;
+    let writer = usage_store.as_deref().map(|usage_store| team::start_writer(cx, usage_store)).transpose()?;
     let auth = Auth::new(address, &listen.audience, writer.clone(), ui)?;
     let listener = bind(address)?;
     // The owner's dashboard also opens on a project that is broken, and shows what is wrong.
-    let skills = app.router().and_then(|mut router| router.refresh().map(|()| router.skills()));
-    let links = auth.links(listener.local_addr()?, if is_server { skills? } else { skills.unwrap_or_default() });
+    let skills = Router::new(cx).and_then(|mut router| router.refresh().map(|()| router.skills()));
+    let links = auth.links(listener.local_addr()?, if is_team { skills? } else { skills.unwrap_or_default() });
 
     let [(finders, searches), (loaders, loads), (reporters, reports)] = [(); 3].map(|()| worker_pool::open());
     let (statuses, writer_status) = watch::channel(WriterStatus::default());
@@ -106,17 +111,19 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
     let server = Server {
         services: Arc::new(Services { finders, loaders, reporters, recorder, metrics: Default::default() }),
         blocking_pool: BlockingPool::new(settings.clone()),
-        project: app.scope().project.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        project: cx.scope().project.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         auth,
     };
-    let cores = if is_server { std::thread::available_parallelism().map_or(1, NonZero::get) } else { 1 };
+    let cores = if is_team { std::thread::available_parallelism().map_or(1, NonZero::get) } else { 1 };
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
     let embedding = BackgroundEmbedder::start(settings.clone());
     let work = &|jobs: &worker_pool::Jobs, embedding| {
-        let app = App::new(settings.clone(), &Unattended);
-        let app = if let Some(writer) = &writer { app.behind(writer) } else { Ok(app) };
-        app.and_then(|app| jobs.work_through(&app, embedding, ui))
-            .unwrap_or_else(|error| ui.notice(&error.to_string()));
+        let cx = &Context::new(settings.clone(), &Unattended);
+        let router = || match &writer {
+            Some(writer) => Router::recording_to(UsageLog::buffered(cx, writer)?),
+            None => Router::new(cx),
+        };
+        jobs.work_through(router, embedding, ui).unwrap_or_else(|error| ui.notice(&error.to_string()));
     };
     std::thread::scope(|threads| {
         if let Some((writer, usage_store)) = writer.as_deref().zip(usage_store.as_deref()) {
@@ -125,7 +132,7 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
         let served = std::thread::scope(|workers| {
             let services = [(&searches, Some(&embedding), cores), (&loads, None, LOADERS), (&reports, None, REPORTERS)];
             for (jobs, embedding, count) in services {
-                for _ in 0..if is_server { count } else { 1 } {
+                for _ in 0..if is_team { count } else { 1 } {
                     workers.spawn(move || work(jobs, embedding));
                 }
             }
@@ -154,3 +161,5 @@ fn record(writer: &BatchWriter, usage_store: &dyn UsageStore, statuses: &watch::
         ui.notice(&format!("{} of finding and loading could not be written; none is an outcome", count(lost, "event")));
     }
 }
+
+type Shared = State<Arc<Server>>;

@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skillhold_model::envelope::Envelope;
 use skillhold_model::limits::BODY_BYTES;
+use skillhold_model::text::clipped;
 use skillhold_model::{Code, Error, ErrorClass, Result, json};
 
 /// For a body to arrive, and for a query of the graph.
@@ -116,4 +117,10 @@ impl<S: Send + Sync> FromRequestParts<S> for PathPart {
         let name = Path::from_request_parts(request, state).await;
         Ok(Self(name.map_err(|cause| Error::new(Code::Usage, cause.body_text()))?.0))
     }
+}
+
+pub(super) const ROUTES: &str = "MCP is at /mcp, and /openapi.json lists the other routes";
+
+pub(super) fn no_route(path: &str) -> Error {
+    Error::new(Code::NotFound, format!("there is nothing at `{}`", clipped(path, 100))).hint(ROUTES)
 }

@@ -14,18 +14,14 @@ use axum::routing::{any, get, post};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
-use skillhold_model::text::clipped;
 use skillhold_model::{Code, Error};
 
 use super::auth::Caller;
-use super::reply::{self, ApiResult, PathPart, Refusal, ok, with_status};
-use super::{Server, api, assets, views};
+use super::reply::{self, ApiResult, PathPart, ROUTES, Refusal, no_route, ok, with_status};
+use super::{Server, Shared, api, assets, views};
 use crate::mcp::Handler;
 
 const CORRELATION: &str = "x-correlation-id";
-const ROUTES: &str = "MCP is at /mcp, and /openapi.json lists the other routes";
-
-pub(super) type Shared = State<Arc<Server>>;
 
 pub(super) fn all(server: &Arc<Server>) -> Router {
     let everywhere = Router::new()
@@ -67,10 +63,6 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
         })
         .layer(middleware::from_fn_with_state(Arc::clone(server), around))
         .with_state(Arc::clone(server))
-}
-
-pub(super) fn no_route(path: &str) -> Error {
-    Error::new(Code::NotFound, format!("there is nothing at `{}`", clipped(path, 100))).hint(ROUTES)
 }
 
 async fn around(State(server): Shared, request: Request, next: Next) -> Response {

@@ -9,17 +9,20 @@ use axum::response::Response;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::json;
-use skillhold_app::{ConsentAnswer, DecisionFilter, FindOptions, MatrixRow, SkillMatrix};
+use skillhold_app::context::ConsentAnswer;
+use skillhold_app::dashboard::{self, MatrixRow, SkillMatrix};
+use skillhold_app::permits::{self, DecisionFilter};
+use skillhold_app::router::FindOptions;
+use skillhold_app::verifier;
 use skillhold_evolve::TokenRole;
 use skillhold_install::{Host, Hosts};
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_permit::log::LoggedOutcome;
 
-use super::Server;
 use super::api::FindBody;
 use super::auth::{Caller, Reviewer};
 use super::reply::{ApiResult, JsonBody, PathPart, QueryString, enveloped, ok};
-use super::routes::Shared;
+use super::{Server, Shared};
 
 const ROWS: usize = 50;
 const PREVIEWED_MATCHES: usize = 10;
@@ -64,7 +67,7 @@ impl Server {
         if let Some(matrix) = latest.as_ref().filter(serves) {
             return Ok(Arc::clone(matrix));
         }
-        Ok(Arc::clone(latest.insert(self.blocking_pool.look(|app| app.matrix()).await?.into())))
+        Ok(Arc::clone(latest.insert(self.blocking_pool.look(|cx| dashboard::skill_matrix(cx)).await?.into())))
     }
 }
 
@@ -96,11 +99,14 @@ pub(super) async fn matrix(
 }
 
 pub(super) async fn measure(_: Reviewer, State(server): Shared) -> ApiResult {
-    Ok(ok(&server.blocking_pool.look(|app| app.doctor(&Hosts::new(), HOST_TIMEOUT)).await?))
+    Ok(ok(&server.blocking_pool.look(|cx| verifier::doctor(cx, &Hosts::new(), HOST_TIMEOUT)).await?))
 }
 
 pub(super) async fn skill_detail(caller: Caller, State(server): Shared, PathPart(name): PathPart) -> ApiResult {
-    Ok(ok(&server.blocking_pool.look(move |app| app.skill_detail(&name, caller.role == TokenRole::Reviewer)).await?))
+    Ok(ok(&server
+        .blocking_pool
+        .look(move |cx| dashboard::skill_detail(cx, &name, caller.role == TokenRole::Reviewer))
+        .await?))
 }
 
 #[derive(Debug, Deserialize)]
@@ -116,7 +122,7 @@ pub(super) async fn file(
 ) -> ApiResult {
     Ok(ok(&server
         .blocking_pool
-        .look(move |app| app.file_text(&name, &file.path, caller.role == TokenRole::Reviewer))
+        .look(move |cx| dashboard::file_text(cx, &name, &file.path, caller.role == TokenRole::Reviewer))
         .await?))
 }
 
@@ -126,7 +132,7 @@ pub(super) async fn preview(_: Caller, State(server): Shared, JsonBody(search): 
 }
 
 pub(super) async fn permissions(_: Reviewer, State(server): Shared) -> ApiResult {
-    Ok(ok(&server.blocking_pool.look(|app| app.permits()).await?))
+    Ok(ok(&server.blocking_pool.look(|cx| permits::list_permits(cx)).await?))
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -144,10 +150,10 @@ pub(super) async fn log(_: Reviewer, State(server): Shared, QueryString(asked): 
         |text: &str| serde_json::from_value::<LoggedOutcome>(text.into()).map_err(|cause| wrong(cause.to_string()));
     let skill = given(&asked.skill, SkillName::from_words)?;
     let outcome = given(&asked.outcome, outcome)?;
-    let page = server.blocking_pool.look(move |app| {
+    let page = server.blocking_pool.look(move |cx| {
         let mut newest = VecDeque::new();
         let mut all = 0;
-        let chain = app.decisions(&DecisionFilter { skill, outcome, ..DecisionFilter::default() }, |entry| {
+        let chain = permits::read_log(cx, &DecisionFilter { skill, outcome, ..DecisionFilter::default() }, |entry| {
             if before.is_none_or(|before| entry.seq < before) {
                 newest.push_front(entry);
                 newest.truncate(ROWS);
@@ -181,7 +187,9 @@ pub(super) async fn grant(
     let Some((_, ConsentAnswer::Yes(term))) = ConsentAnswer::ALL.into_iter().find(|(name, _)| *name == term) else {
         return Err(Error::new(Code::Usage, "`term` must be once, hour or always").into());
     };
-    Ok(server.change(caller, approve, move |app| Ok(json!({ "grants": app.grant(&skill, &permissions, term)? }))).await)
+    Ok(server
+        .change(caller, approve, move |cx| Ok(json!({ "grants": permits::grant(cx, &skill, &permissions, term)? })))
+        .await)
 }
 
 pub(super) async fn revoke(
@@ -190,5 +198,7 @@ pub(super) async fn revoke(
     JsonBody(grants): JsonBody<GrantBody>,
 ) -> Response {
     let GrantBody { skill, permissions, .. } = grants;
-    server.change(caller, Vec::new(), move |app| Ok(json!({ "revoked": app.revoke(&skill, &permissions)? }))).await
+    server
+        .change(caller, Vec::new(), move |cx| Ok(json!({ "revoked": permits::revoke(cx, &skill, &permissions)? })))
+        .await
 }

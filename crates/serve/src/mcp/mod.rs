@@ -4,6 +4,7 @@ mod arguments;
 mod consent;
 mod outcomes;
 mod resources;
+mod results;
 mod risks;
 mod scripts;
 mod skills;
@@ -23,7 +24,8 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
-use skillhold_app::{Router, local};
+use skillhold_app::router::Router;
+use skillhold_app::usage::local;
 use skillhold_evolve::Actor;
 use skillhold_model::text::clipped;
 

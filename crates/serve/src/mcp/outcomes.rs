@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use skillhold_app::{Feedback, FeedbackReport};
+use skillhold_app::learner::{Feedback, FeedbackReport};
 use skillhold_evolve::Actor;
 use skillhold_model::envelope::Envelope;
 use skillhold_model::{Code, Error, Result};

@@ -7,7 +7,7 @@ use rmcp::model::{
     ResourceTemplate, Skill, SkillFrontmatter, SkillResource, SkillResources,
 };
 use serde_json::Value;
-use skillhold_app::Router;
+use skillhold_app::router::Router;
 use skillhold_model::text::clipped;
 use skillhold_model::{Code, Error, ErrorClass, RelPath, Result, SKILL_MD, SkillName};
 use skillhold_route::{IndexEntry, IndexedSkill};

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use skillhold_app::App;
+use skillhold_app::auditor;
+use skillhold_app::context::Context;
 use skillhold_graph::{GraphAnswer, GraphQuery};
 use skillhold_model::Result;
 use skillhold_model::envelope::{Degradation, Envelope};
@@ -10,15 +11,15 @@ use skillhold_model::risk::Severity;
 use skillhold_model::text::{clipped, some_of};
 
 use super::arguments::Arguments;
-use super::tools::notes;
+use super::results::notes;
 
 pub(crate) const TOOL: &str = "explain_risk";
 /// A model's context is small, and a platform may have thousands of CVEs.
 const MOST_FLAWS: usize = 20;
 const MOST_ACTIONS: usize = 6;
 
-pub(crate) fn explain(app: &App<'_>, arguments: &Arguments) -> Result<Envelope<GraphAnswer>> {
-    app.explain_risk(arguments.required("id")?, &GraphQuery::usual(MOST_FLAWS))
+pub(crate) fn explain(cx: &Context<'_>, arguments: &Arguments) -> Result<Envelope<GraphAnswer>> {
+    auditor::explain_risk(cx, arguments.required("id")?, &GraphQuery::usual(MOST_FLAWS))
 }
 
 pub(crate) fn explained(text: &mut String, envelope: &Envelope<GraphAnswer>, answer: &GraphAnswer) -> std::fmt::Result {

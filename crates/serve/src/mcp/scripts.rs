@@ -4,15 +4,16 @@ use std::fmt::Write;
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, ErrorData};
 use serde_json::Value;
-use skillhold_app::{App, RunOptions, RunReport, Settings, Unattended};
-use skillhold_model::Result;
+use skillhold_app::context::{Context, Settings, Unattended};
+use skillhold_app::runner::{self, RunOptions, RunReport};
 use skillhold_model::envelope::Envelope;
+use skillhold_model::{OrLog, Result};
 use skillhold_sandbox::Streams;
 use tokio::sync::oneshot;
 
 use super::arguments::Arguments;
 use super::consent::{ConsentOutcome, Waiting};
-use super::tools;
+use super::results::result;
 use crate::mcp::McpContext;
 
 pub(crate) const TOOL: &str = "run_skill_script";
@@ -62,7 +63,7 @@ impl Scripts {
         let answer = |envelope: Result<Envelope<RunReport>>| {
             let has_failed =
                 envelope.as_ref().is_ok_and(|envelope| envelope.data().is_ok_and(|ran| ran.exit_code != 0));
-            let mut result = tools::result(envelope, prose, client)?;
+            let mut result = result(envelope, prose, client)?;
             result.is_error = result.is_error.map(|is_error| is_error || has_failed);
             Ok(result.into())
         };
@@ -72,7 +73,7 @@ impl Scripts {
         };
         // What keeps the question from being known keeps the script from starting too, and is told then.
         let asked = run.clone();
-        if let Ok(Some(question)) = self.apart(move |app| app.question_before(&asked)).await? {
+        if let Ok(Some(question)) = self.apart(move |cx| runner::question_before(cx, &asked)).await? {
             match self.waiting.ask(question, &call, context).await? {
                 ConsentOutcome::Settled(reply) => run.answer = reply,
                 ConsentOutcome::Deferred(question) => return Ok(question.into()),
@@ -80,17 +81,17 @@ impl Scripts {
         }
         let streams = Streams::unattended();
         let _stop = StopOnDrop(streams.clone());
-        answer(Ok(self.apart(move |app| app.run(&run, &streams)).await?))
+        answer(Ok(self.apart(move |cx| runner::run(cx, &run, &streams)).await?))
     }
 
     /// Does `work` on a new thread, with the policy as it is now.
     async fn apart<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&App<'_>) -> T + Send + 'static,
+        work: impl FnOnce(&Context<'_>) -> T + Send + 'static,
     ) -> Result<T, ErrorData> {
         let (done, answered) = oneshot::channel();
         let settings = self.settings.clone();
-        std::thread::Builder::new().spawn(move || done.send(work(&App::new(settings, &Unattended))).ok()).ok();
+        std::thread::Builder::new().spawn(move || done.send(work(&Context::new(settings, &Unattended))).ok()).or_log();
         answered.await.map_err(|_| ErrorData::internal_error("the script's thread has stopped", None))
     }
 }

@@ -3,14 +3,15 @@
 use std::fmt::{self, Write};
 use std::path::Path;
 
-use skillhold_app::{CapabilityInfo, FindOptions, FindResult, LoadedSkill, Match, notice_of_moved_edits};
+use skillhold_app::inventory::notice_of_moved_edits;
+use skillhold_app::router::{CapabilityInfo, FindOptions, FindResult, LoadedSkill, Match};
 use skillhold_evolve::Actor;
 use skillhold_model::envelope::{Degradation, Envelope};
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Result, SKILL_MD};
 
 use super::arguments::Arguments;
-use super::tools::notes;
+use super::results::notes;
 use crate::services::{Services, USUAL_MATCHES};
 
 pub(crate) const FIND: &str = "find_skill";

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use skillhold_app::{App, Settings, Ui};
+use skillhold_app::context::{Context, Settings, Ui};
+use skillhold_app::router::Router;
 use skillhold_model::{Code, Error, Result};
 
 use super::Handler;
@@ -21,7 +22,7 @@ pub fn serve(
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
 ) -> Result<()> {
-    let app = App::new(settings.clone(), ui);
+    let cx = &Context::new(settings.clone(), ui);
     // One router answers all, in the order of asking.
     let (worker_pool, jobs) = worker_pool::open();
     let services = Arc::new(Services {
@@ -42,7 +43,7 @@ pub fn serve(
     };
     std::thread::scope(|threads| {
         let speaking = threads.spawn(move || runtime.block_on(speak));
-        jobs.work_through(&app, Some(&BackgroundEmbedder::start(settings)), ui)?;
+        jobs.work_through(|| Router::new(cx), Some(&BackgroundEmbedder::start(settings)), ui)?;
         speaking.join().unwrap_or_else(|_| Err(failure("its thread has panicked")))
     })
 }

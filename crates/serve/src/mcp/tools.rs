@@ -1,24 +1,14 @@
 //! The list of tools, and the way to each. A tool answers with an envelope, and with text for a model.
 
-use std::fmt::Write;
-
-use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ContentBlock, ErrorData, JsonObject, MetaObject, Tool, ToolAnnotations,
-};
-use serde::Serialize;
+use rmcp::model::{CallToolRequestParams, CallToolResult, ErrorData, JsonObject, MetaObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
-use skillhold_app::advice;
 use skillhold_evolve::Actor;
 use skillhold_model::Result;
-use skillhold_model::envelope::{Degradation, Envelope};
 use skillhold_model::text::{clipped, some_of};
 
 use super::arguments::Arguments;
+use super::results::result;
 use super::{Handler, outcomes, risks, scripts, skills};
-use crate::services::or_failed;
-
-/// These clients hand their model both the text and the envelope, unless the two are the same.
-const DOUBLING_CLIENTS: [&str; 2] = ["copilot", "kimi"];
 
 fn object(value: Value) -> JsonObject {
     if let Value::Object(entries) = value { entries } else { JsonObject::new() }
@@ -81,7 +71,7 @@ impl Handler {
             skills::FIND => result(skills::find(services, actor, &arguments).await, skills::found, client),
             skills::LOAD => result(skills::load(services, actor, &arguments).await, skills::loaded, client),
             risks::TOOL => {
-                let explained = services.loaders.ask(move |router| risks::explain(router.app, &arguments)).await;
+                let explained = services.loaders.ask(move |router| risks::explain(router.cx, &arguments)).await;
                 result(explained.flatten(), risks::explained, client)
             }
             other => {
@@ -91,41 +81,4 @@ impl Handler {
             }
         }
     }
-}
-
-pub(crate) fn result<T: Serialize>(
-    answer: Result<Envelope<T>>,
-    prose: fn(&mut String, &Envelope<T>, &T) -> std::fmt::Result,
-    client: &str,
-) -> Result<CallToolResult, ErrorData> {
-    let wants_json = DOUBLING_CLIENTS.iter().any(|name| client.to_lowercase().contains(name));
-    let envelope = or_failed(answer);
-    let structured =
-        serde_json::to_value(&envelope).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
-    let mut text = String::new();
-    // Writing to a string cannot fail.
-    match envelope.data() {
-        _ if wants_json => write!(text, "{structured}"),
-        Ok(data) => prose(&mut text, &envelope, data),
-        Err(error) => match &error.hint {
-            Some(hint) => write!(text, "Error: {error}\nHint: {hint}"),
-            None => write!(text, "Error: {error}"),
-        },
-    }
-    .ok();
-    let content = vec![ContentBlock::text(text)];
-    let mut result =
-        if envelope.data().is_ok() { CallToolResult::success(content) } else { CallToolResult::error(content) };
-    result.structured_content = Some(structured);
-    Ok(result)
-}
-
-/// Says what the answer had to do without, as far as that `matters` to a model.
-pub(crate) fn notes<T>(
-    text: &mut String,
-    envelope: &Envelope<T>,
-    matters: fn(&Degradation) -> bool,
-) -> std::fmt::Result {
-    let lacks = envelope.degradation().iter().copied().filter(matters);
-    lacks.filter_map(advice).try_for_each(|advice| writeln!(text, "Note: {advice}."))
 }

@@ -12,8 +12,10 @@ use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json};
 use skillhold_route::scoreboard::Label;
 use skillhold_store::Folder;
 
-use crate::App;
-use crate::router::{Router, find};
+use crate::context::Context;
+use crate::router::Router;
+use crate::router::find::{self, read_requests};
+use crate::sources::read_catalog;
 
 #[derive(Debug, Default)]
 pub(super) struct Cases {
@@ -27,24 +29,24 @@ pub(super) struct Cases {
 
 impl Cases {
     /// Adds what is at `path`. `skill` is whose tests a file holds, where it does not say.
-    pub(super) fn read(&mut self, app: &App<'_>, typed: &Path, skill: Option<&SkillName>) -> Result<()> {
-        let path = app.settings.cwd.join(typed);
+    pub(super) fn read(&mut self, cx: &Context<'_>, typed: &Path, skill: Option<&SkillName>) -> Result<()> {
+        let path = cx.settings.cwd.join(typed);
         if !path.exists() {
             return Err(Error::new(Code::NotFound, format!("there is no file or folder `{}`", typed.display())));
         }
         if path.is_dir() || path.ends_with(SKILL_MD) {
-            for name in self.add_drafts(app, &path)? {
+            for name in self.add_drafts(cx, &path)? {
                 let folder = self.drafts.get(&name).cloned().unwrap_or_default();
                 self.add_own_tests(&name, |file| folder.bytes(file));
             }
             return Ok(());
         }
-        self.read_file(app, &path, skill)
+        self.read_file(cx, &path, skill)
             .map_err(|error| Error { file: error.file.clone().or(Some(typed.display().to_string())), ..error })
     }
 
-    fn read_file(&mut self, app: &App<'_>, path: &Path, skill: Option<&SkillName>) -> Result<()> {
-        let text = app.read_requests(path, Code::BadTests)?;
+    fn read_file(&mut self, cx: &Context<'_>, path: &Path, skill: Option<&SkillName>) -> Result<()> {
+        let text = read_requests(cx, path, Code::BadTests)?;
         let records = json::records(&text);
         let first =
             records.first().and_then(|(_, record)| json::parse::<Value>(record.as_bytes(), Code::BadTests).ok());
@@ -59,7 +61,7 @@ impl Cases {
         let mut beside = FILES.iter().filter(|file| path.ends_with(file)).filter_map(above);
         let name = match (skill, beside.find(|folder| folder.join(SKILL_MD).is_file())) {
             (Some(name), _) => Some(name.clone()),
-            (None, Some(folder)) => self.add_drafts(app, &folder.join(SKILL_MD))?.into_iter().next(),
+            (None, Some(folder)) => self.add_drafts(cx, &folder.join(SKILL_MD))?.into_iter().next(),
             (None, None) => None,
         };
         let mut tests = TriggerTests::default();
@@ -124,8 +126,8 @@ impl Cases {
     }
 
     /// Takes the skills under `path` as drafts, and returns their names.
-    fn add_drafts(&mut self, app: &App<'_>, path: &Path) -> Result<Vec<SkillName>> {
-        let (catalog, _) = app.catalog(&app.open_to_read()?, &path.to_string_lossy(), &[])?;
+    fn add_drafts(&mut self, cx: &Context<'_>, path: &Path) -> Result<Vec<SkillName>> {
+        let (catalog, _) = read_catalog(cx, &cx.open_to_read()?, &path.to_string_lossy(), &[])?;
         let chosen: Vec<_> = catalog.skills().map(|skill| (skill, &skill.name)).collect();
         self.problems.extend(catalog.problems.iter().cloned());
         let mut names = Vec::new();

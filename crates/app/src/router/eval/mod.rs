@@ -14,7 +14,10 @@ use skillhold_route::scoreboard::{DEPTH, EvalOutcome, Label, Scoreboard};
 use skillhold_route::{RankingMode, SearchRequest};
 
 use self::cases::Cases;
-use super::{FindOptions, Router};
+use super::Router;
+use super::drafts::rank_drafts_too;
+use super::find::FindOptions;
+use crate::context::Context;
 
 #[derive(Debug)]
 pub struct EvalOptions {
@@ -61,92 +64,90 @@ impl Evaluation {
     }
 }
 
-impl Router<'_> {
-    /// It takes the router, whose ranker then has drafts in it.
-    pub fn eval(mut self, eval: &EvalOptions) -> Result<Evaluation> {
-        if eval.alone {
-            self.scope_indexes.clear();
-        }
-        self.refresh()?;
-        let skill = eval.skill.as_deref().map(SkillName::from_words).transpose()?;
-        let mut cases = Cases::default();
-        if eval.paths.is_empty() {
-            cases.read_installed(&mut self, skill.as_ref())?;
-        }
-        eval.paths.iter().try_for_each(|path| cases.read(self.app, path, skill.as_ref()))?;
-        cases.requests.retain(|(_, label)| skill.as_ref().is_none_or(|skill| label.names().contains(skill)));
-        if cases.requests.is_empty() {
-            let hint = "give a file of `{\"query\", \"relevant\"}` lines, \
-                        or a skill that has trigger tests such as eval_queries.json";
-            let none = || Error::new(Code::NotFound, "there is no labelled request to run").hint(hint);
-            return Err(cases.problems.into_iter().next().map_or_else(none, |problem| problem.error));
-        }
-        self.rank_drafts_too(&cases.drafts, eval.lexical)?;
-        if self.ranker.skills() == 0 {
-            let hint = "install some, run `skillhold sync` in a fresh clone, or also give a folder of skills";
-            return Err(Error::new(Code::NotFound, "there is no skill to rank").hint(hint));
-        }
-        self.warn_of_unknown_skills(&cases)?;
-
-        let find = FindOptions::plain(DEPTH, eval.lexical);
-        let (mut outcomes, mode, degradation) = self.outcomes(&cases.requests, &find)?;
-        let scores = Scoreboard::of(&outcomes);
-        let mut failures = eval.floors.unmet_by(&scores);
-        failures.extend(cases.pass_rates.iter().filter_map(|(name, rate)| own_rule_unmet(name, *rate, &outcomes)));
-        outcomes.retain(|outcome| !outcome.is_right());
-        if eval.floors.strict && !outcomes.is_empty() {
-            failures.push(format!("{} did not get the labelled answer", count(outcomes.len(), "request")));
-        }
-        Ok(Evaluation {
-            mode,
-            skills: self.ranker.skills(),
-            scores,
-            misses: outcomes,
-            failures,
-            problems: cases.problems,
-            degradation,
-        })
+pub fn evaluate(cx: &Context<'_>, eval: &EvalOptions) -> Result<Evaluation> {
+    let router = &mut Router::new(cx)?;
+    if eval.alone {
+        router.scope_indexes.clear();
     }
-
-    /// What comes of each of `requests`; whether the model had a say in any; and what the rankings had to do without.
-    pub(crate) fn outcomes(
-        &mut self,
-        requests: &[(String, Label)],
-        find: &FindOptions,
-    ) -> Result<(Vec<EvalOutcome>, RankingMode, BTreeSet<Degradation>)> {
-        let mut outcomes = Vec::new();
-        let mut mode = RankingMode::Lexical;
-        let mut degradation = BTreeSet::new();
-        for (done, (query, label)) in requests.iter().enumerate() {
-            self.app.ui.working(&format!("Ranking requests: {done} of {}", requests.len()));
-            let (ranking, lacks) = self.rank(&SearchRequest::new(query), find, None)?;
-            mode = if ranking.mode == RankingMode::Hybrid { RankingMode::Hybrid } else { mode };
-            degradation.extend(lacks.into_iter().filter(|lack| *lack != Degradation::NoWords));
-            outcomes.push(EvalOutcome::new(query.clone(), label.clone(), &ranking));
-        }
-        Ok((outcomes, mode, degradation))
+    router.refresh()?;
+    let skill = eval.skill.as_deref().map(SkillName::from_words).transpose()?;
+    let mut cases = Cases::default();
+    if eval.paths.is_empty() {
+        cases.read_installed(router, skill.as_ref())?;
     }
-
-    /// The labelled requests of one file.
-    pub(crate) fn labelled(&self, path: &Path) -> Result<Vec<(String, Label)>> {
-        let mut cases = Cases::default();
-        cases.read(self.app, path, None)?;
-        self.warn_of_unknown_skills(&cases).map(|()| cases.requests)
+    eval.paths.iter().try_for_each(|path| cases.read(router.cx, path, skill.as_ref()))?;
+    cases.requests.retain(|(_, label)| skill.as_ref().is_none_or(|skill| label.names().contains(skill)));
+    if cases.requests.is_empty() {
+        let hint = "give a file of `{\"query\", \"relevant\"}` lines, \
+                    or a skill that has trigger tests such as eval_queries.json";
+        let none = || Error::new(Code::NotFound, "there is no labelled request to run").hint(hint);
+        return Err(cases.problems.into_iter().next().map_or_else(none, |problem| problem.error));
     }
-
-    fn warn_of_unknown_skills(&self, cases: &Cases) -> Result<()> {
-        let mut unknown = Vec::new();
-        for name in cases.requests.iter().flat_map(|(_, label)| label.names()).collect::<BTreeSet<_>>() {
-            if self.ranker.card(name)?.is_none() && self.ranker.capabilities(name)?.is_empty() {
-                unknown.push(name);
-            }
-        }
-        if !unknown.is_empty() {
-            let names = some_of(unknown, 5);
-            self.app.ui.notice(&format!("requests are labelled with skills that are not installed: {names}"));
-        }
-        Ok(())
+    rank_drafts_too(router, &cases.drafts, eval.lexical)?;
+    if router.ranker.skills() == 0 {
+        let hint = "install some, run `skillhold sync` in a fresh clone, or also give a folder of skills";
+        return Err(Error::new(Code::NotFound, "there is no skill to rank").hint(hint));
     }
+    warn_of_unknown_skills(router, &cases)?;
+
+    let find = FindOptions::plain(DEPTH, eval.lexical);
+    let (mut outcomes, mode, degradation) = rank_labelled(router, &cases.requests, &find)?;
+    let scores = Scoreboard::of(&outcomes);
+    let mut failures = eval.floors.unmet_by(&scores);
+    failures.extend(cases.pass_rates.iter().filter_map(|(name, rate)| own_rule_unmet(name, *rate, &outcomes)));
+    outcomes.retain(|outcome| !outcome.is_right());
+    if eval.floors.strict && !outcomes.is_empty() {
+        failures.push(format!("{} did not get the labelled answer", count(outcomes.len(), "request")));
+    }
+    Ok(Evaluation {
+        mode,
+        skills: router.ranker.skills(),
+        scores,
+        misses: outcomes,
+        failures,
+        problems: cases.problems,
+        degradation,
+    })
+}
+
+/// What comes of each of `requests`; whether the model had a say in any; and what the rankings had to do without.
+pub(crate) fn rank_labelled(
+    router: &mut Router<'_>,
+    requests: &[(String, Label)],
+    find: &FindOptions,
+) -> Result<(Vec<EvalOutcome>, RankingMode, BTreeSet<Degradation>)> {
+    let mut outcomes = Vec::new();
+    let mut mode = RankingMode::Lexical;
+    let mut degradation = BTreeSet::new();
+    for (done, (query, label)) in requests.iter().enumerate() {
+        router.cx.ui.working(&format!("Ranking requests: {done} of {}", requests.len()));
+        let (ranking, lacks) = router.rank(&SearchRequest::new(query), find, None)?;
+        mode = if ranking.mode == RankingMode::Hybrid { RankingMode::Hybrid } else { mode };
+        degradation.extend(lacks.into_iter().filter(|lack| *lack != Degradation::NoWords));
+        outcomes.push(EvalOutcome::new(query.clone(), label.clone(), &ranking));
+    }
+    Ok((outcomes, mode, degradation))
+}
+
+/// The labelled requests of one file.
+pub(crate) fn read_labelled(router: &Router<'_>, path: &Path) -> Result<Vec<(String, Label)>> {
+    let mut cases = Cases::default();
+    cases.read(router.cx, path, None)?;
+    warn_of_unknown_skills(router, &cases).map(|()| cases.requests)
+}
+
+fn warn_of_unknown_skills(router: &Router<'_>, cases: &Cases) -> Result<()> {
+    let mut unknown = Vec::new();
+    for name in cases.requests.iter().flat_map(|(_, label)| label.names()).collect::<BTreeSet<_>>() {
+        if router.ranker.card(name)?.is_none() && router.ranker.capabilities(name)?.is_empty() {
+            unknown.push(name);
+        }
+    }
+    if !unknown.is_empty() {
+        let names = some_of(unknown, 5);
+        router.cx.ui.notice(&format!("requests are labelled with skills that are not installed: {names}"));
+    }
+    Ok(())
 }
 
 impl EvalThresholds {

@@ -13,7 +13,7 @@ use rmcp::model::{
     InputRequiredResult, ProtocolVersion, ServerRequest,
 };
 use serde_json::json;
-use skillhold_app::{ConsentAnswer, ConsentQuestion};
+use skillhold_app::context::{ConsentAnswer, ConsentQuestion};
 use skillhold_model::envelope::Uuid;
 
 use self::page::ConsentPage;

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
-use skillhold_app::ConsentQuestion;
+use skillhold_app::context::ConsentQuestion;
 use skillhold_model::envelope::Uuid;
 use skillhold_sandbox::channel::is_readable;
 use tokio::sync::oneshot;

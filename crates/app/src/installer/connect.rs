@@ -1,0 +1,97 @@
+//! `connect` and `disconnect`.
+
+use std::path::Path;
+
+use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
+use skillhold_install::{ConnectPlanner, Hosts, PlanOptions, ScopeKind, real_path};
+use skillhold_model::receipt::IntentBasis;
+use skillhold_model::{Code, Error, Result};
+use skillhold_probe::find_program;
+
+use super::approval::{PlanOutcome, PlanReport, approve_and_apply};
+use crate::context::{Approval, Context};
+use crate::inventory::hosts_to_connect;
+
+const PROGRAM: &str = "skillhold";
+/// A folder of each cache from which a launcher runs a package, and the command that installs one for good.
+const CACHES: [(&str, &str); 2] = [("archive-v0", "uv tool install"), ("_npx", "npm install --global")];
+
+/// How to install `program` for good, if it is in such a cache.
+fn way_to_keep(program: &Path) -> Option<&'static str> {
+    let program = real_path(program);
+    CACHES.into_iter().find(|(folder, _)| program.iter().any(|part| part == *folder)).map(|(_, command)| command)
+}
+
+/// Whether a launcher has put `program` on the `PATH` for this one command, so that no host would find it there.
+fn is_lent(program: &Path) -> bool {
+    way_to_keep(program).is_some() || program.parent().is_some_and(|folder| folder.ends_with("node_modules/.bin"))
+}
+
+/// With `team`, the hosts ask that server in place of this program.
+pub fn connect(
+    cx: &Context<'_>,
+    hosts: &Hosts,
+    team: Option<TeamUrl>,
+    policy: PlanOptions,
+    approval: Approval,
+) -> Result<PlanReport> {
+    let workspace = cx.open_to_change()?;
+    hosts.iter().try_for_each(|host| connection::require(*host))?;
+    let hosts = if hosts.is_empty() { hosts_to_connect(&cx.scope, &workspace.state) } else { hosts.clone() };
+    if hosts.is_empty() {
+        let error = Error::new(Code::Usage, "no host that can be connected was detected");
+        return Err(error.hint("name one, as in `-a claude`"));
+    }
+    let launcher = Launcher { program: program_to_launch(cx)?, team };
+    let planner =
+        ConnectPlanner { scope: &cx.scope, hosts: &hosts, launcher: Some(&launcher), replace: policy.replace };
+    let mut proposal = planner.plan()?;
+    if let Some(install) = way_to_keep(&cx.settings.binary).filter(|_| !proposal.is_empty()) {
+        proposal.plan.warn(format!(
+            "this skillhold is in a cache that may be cleared; keep it with `{install}`, and connect again"
+        ));
+    } else if cx.scope.kind == ScopeKind::Project && launcher.program != PROGRAM && !proposal.is_empty() {
+        let warning = "this skillhold is not the one on the PATH, so the files name it by a path that teammates lack";
+        proposal.plan.warn(warning);
+    }
+    if launcher.team.as_ref().is_some_and(TeamUrl::is_exposed) {
+        proposal.plan.warn("over `http:`, the token crosses the network unencrypted");
+    }
+    let mut report = approve_and_apply(cx, proposal, approval, IntentBasis::Explicit)?;
+    if report.outcome == PlanOutcome::Applied {
+        let token =
+            format!("Put your token in {TOKEN_VARIABLE}; the server's operator makes one with `skillhold token add`");
+        let connected = report.plan.steps.iter().flat_map(|step| &step.hosts);
+        let starts = connected.map(|host| connection::first_start(&cx.scope, *host));
+        report.next_steps = launcher.team.map(|_| token).into_iter().chain(starts).collect();
+    }
+    Ok(report)
+}
+
+/// Disconnects `hosts`, or with none every host.
+pub fn disconnect(cx: &Context<'_>, hosts: &Hosts, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
+    let _lock = cx.hold()?;
+    hosts.iter().try_for_each(|host| connection::require(*host))?;
+    let hosts = if hosts.is_empty() { &connection::hosts() } else { hosts };
+    let planner = ConnectPlanner { scope: &cx.scope, hosts, launcher: None, replace: policy.replace };
+    let mut proposal = planner.plan()?;
+    if cx.scope.kind == ScopeKind::Project
+        && hosts.iter().any(|host| connection::has_server(&cx.scope, ScopeKind::User, *host))
+    {
+        proposal.plan.warn("the user's own settings have the router too; `-g` takes it out of those");
+    }
+    approve_and_apply(cx, proposal, approval, IntentBasis::Explicit)
+}
+
+/// A project's files are shared, so they name the program by its name. The user's name its place
+/// on the `PATH`, which outlasts an upgrade, since an editor may not have the shell's `PATH`.
+fn program_to_launch(cx: &Context<'_>) -> Result<String> {
+    let binary = &cx.settings.binary;
+    let on_path = find_program(&cx.settings.environment.0, PROGRAM);
+    let path = match on_path.filter(|path| real_path(path) == real_path(binary) && !is_lent(path)) {
+        Some(_) if cx.scope.kind == ScopeKind::Project => PROGRAM.into(),
+        on_path => on_path.unwrap_or_else(|| binary.clone()),
+    };
+    let unnamed = |_| Error::new(Code::UnsafePath, format!("the path `{}` is not UTF-8", binary.display()));
+    path.into_os_string().into_string().map_err(unnamed)
+}

@@ -1,0 +1,22 @@
+//! What is installed: listing it, comparing it with the lock, and finding one skill and its files. It changes no scope.
+
+mod files;
+mod list;
+mod lookup;
+mod receipts;
+mod routed_copy;
+mod status;
+
+pub(crate) use self::files::{MOST_FILES_LISTED, bytes_of, lacks, listed_file, lost, servable, text_of};
+pub use self::list::{HostInfo, ListedSkill, TargetInfo, hosts, list};
+pub(crate) use self::list::{hosts_to_connect, listed_skill};
+pub(crate) use self::lookup::{
+    Inspected, Installed, Lookup, as_installed, files_in, find_installed, inspect_installed, not_in_place, provenance,
+    written_paths,
+};
+pub(crate) use self::receipts::save_receipts;
+pub use self::receipts::stored_receipts;
+pub use self::routed_copy::notice_of_moved_edits;
+pub(crate) use self::routed_copy::{copies_in, copy_folder, discard_copies, restore_copy};
+pub(crate) use self::status::{ChangeKind, FileChange, status_of};
+pub use self::status::{SkillState, SkillStatus, status};

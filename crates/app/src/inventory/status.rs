@@ -1,0 +1,191 @@
+//! `status`: where the manifest, the lock and the folders disagree. It asks no source.
+
+use rayon::prelude::*;
+use serde::Serialize;
+use skillhold_install::{DiskScan, ExportLocation, ExportTarget, LockEntry, PathState, Scope, State};
+use skillhold_model::{RelPath, Result, SkillName};
+use skillhold_store::{Difference, InstallRecord, Item};
+
+use crate::context::Context;
+
+/// The most pressing thing to say of a skill.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SkillState {
+    Ok,
+    Disabled,
+    Edited,
+    /// The files or the links are not those of the lock, though nobody edited them.
+    Stale,
+    Missing,
+    /// Something that we did not install is where the skill should be.
+    Obstructed,
+    /// The manifest asks for something that the lock does not have.
+    Unlocked,
+    /// The manifest no longer has it.
+    Orphaned,
+}
+
+impl SkillState {
+    pub fn is_drift(self) -> bool {
+        self > Self::Disabled
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct SkillStatus {
+    pub name: SkillName,
+    pub state: SkillState,
+    /// The folders, links and exports that are not as they should be.
+    pub paths: Vec<String>,
+    /// The edits, where the copy that they started from is in the store.
+    pub files: Vec<FileChange>,
+}
+
+impl SkillStatus {
+    fn note(&mut self, condition: SkillState, path: String) {
+        self.state = self.state.max(condition);
+        self.paths.push(path);
+    }
+}
+
+pub fn status(cx: &Context<'_>, names: &[String]) -> Result<Vec<SkillStatus>> {
+    cx.look(|state| state.select(names)?.into_par_iter().map(|name| status_of(cx, name, &state)).collect())
+}
+
+pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<SkillStatus> {
+    let mut status = SkillStatus { name: name.clone(), state: SkillState::Ok, paths: Vec::new(), files: Vec::new() };
+    let parked = state.records.get(name).is_some_and(|held| held.parked.is_some());
+    let locked @ LockEntry { request, .. } = match (state.wanted(name), state.lock.get(name)) {
+        (Some(wanted), Some(locked)) if wanted == locked.request => locked,
+        (Some(_), _) => return Ok(SkillStatus { state: SkillState::Unlocked, ..status }),
+        // Its edits wait for a branch of the project that has it.
+        (None, None) if parked => return Ok(SkillStatus { state: SkillState::Disabled, ..status }),
+        (None, _) => return Ok(SkillStatus { state: SkillState::Orphaned, ..status }),
+    };
+    if !request.enabled {
+        status.state = SkillState::Disabled;
+    } else if request.routed {
+        note_routed(cx, &mut status, state)?;
+    } else if parked && request.hosts.iter().any(|host| host.target().is_none()) {
+        status.state = SkillState::Stale;
+    }
+    note_folders(cx, &mut status, locked, state)?;
+    note_exports(&cx.scope, &mut status, locked, state)?;
+    status.files.sort_by(|a, b| a.path.cmp(&b.path));
+    status.files.dedup();
+    Ok(status)
+}
+
+/// Compares what the router serves with the lock.
+fn note_routed(cx: &Context<'_>, status: &mut SkillStatus, state: &State) -> Result<()> {
+    let held = state.records.get(&status.name);
+    let served = held.and_then(InstallRecord::behind_router).map(|address| cx.store.get(address)).transpose()?;
+    let condition = match (held, served.flatten()) {
+        (Some(_), Some(_)) if state.record_as_locked(&status.name).is_none() => SkillState::Stale,
+        (Some(held), Some(served)) if served.digest_without_litter() != held.base => {
+            let base = cx.store.require(held.base)?;
+            status.files.extend(base.differences(&served).iter().map(FileChange::from));
+            SkillState::Edited
+        }
+        (_, Some(_)) => return Ok(()),
+        (_, None) => SkillState::Missing,
+    };
+    status.note(condition, status.name.uri());
+    Ok(())
+}
+
+fn note_folders(
+    cx: &Context<'_>,
+    status: &mut SkillStatus,
+    LockEntry { request, pin, .. }: &LockEntry,
+    state: &State,
+) -> Result<()> {
+    let name = &status.name;
+    let record = state.records.get(&status.name);
+    let scan = DiskScan::take(&cx.scope, state, name, Some(request), record, Item::read_without_litter)?;
+    let held = state.record_as_locked(name);
+    // A newer repair of the locked source is as good as the one that the lock records.
+    let current = [Some(pin.installed()), held.map(|held| held.base)];
+    for scanned in &scan.scanned_paths {
+        let layout = &scan.layout;
+        let folder = scanned.item.as_folder();
+        let is_current = || folder.is_some_and(|folder| current.contains(&Some(folder.digest())));
+        let condition = match scanned.path_state {
+            PathState::Vacant | PathState::Foreign if !layout.holds(&scanned.path) => continue,
+            PathState::Clean if layout.folders.contains(&scanned.path) && is_current() => continue,
+            PathState::Linked if layout.links.iter().any(|(path, _)| *path == scanned.path) => continue,
+            PathState::Vacant => SkillState::Missing,
+            PathState::Foreign => SkillState::Obstructed,
+            PathState::Clean | PathState::Linked => SkillState::Stale,
+            PathState::Edited | PathState::Unproven if !current.contains(&scan.base) => SkillState::Stale,
+            PathState::Edited | PathState::Unproven => SkillState::Edited,
+        };
+        status.note(condition, cx.scope.show(&scanned.path));
+        if let (PathState::Edited | PathState::Unproven, Some(mine), Some(base)) =
+            (scanned.path_state, folder, scan.base)
+            && let Some(base) = cx.store.get(base)?
+        {
+            status.files.extend(base.differences(mine).iter().map(FileChange::from));
+        }
+    }
+    Ok(())
+}
+
+fn note_exports(
+    scope: &Scope,
+    status: &mut SkillStatus,
+    LockEntry { request, exports, .. }: &LockEntry,
+    state: &State,
+) -> Result<()> {
+    let held = state.record_as_locked(&status.name);
+    for export_target in ExportTarget::scan(scope, state, &status.name, Some(request))? {
+        let given = held.and_then(|held| held.exports.get(export_target.host.id())).map(|export| export.digest);
+        let is_current = [given, exports.get(&export_target.host).copied()].contains(&export_target.now);
+        let condition = match export_target.path_state {
+            PathState::Vacant | PathState::Foreign if export_target.wanted_by.is_empty() => continue,
+            // A teammate may have made the upload.
+            PathState::Vacant if matches!(export_target.place, ExportLocation::Api(_)) && given.is_none() => {
+                continue;
+            }
+            PathState::Clean if is_current && !export_target.wanted_by.is_empty() => continue,
+            PathState::Vacant => SkillState::Missing,
+            PathState::Foreign => SkillState::Obstructed,
+            PathState::Edited => SkillState::Edited,
+            _ => SkillState::Stale,
+        };
+        status.note(condition, export_target.show(scope, &status.name));
+    }
+    Ok(())
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Added,
+    Modified,
+    Deleted,
+}
+
+impl ChangeKind {
+    pub(crate) fn between(was_there: bool, is_there: bool) -> Self {
+        match (was_there, is_there) {
+            (false, _) => Self::Added,
+            (true, true) => Self::Modified,
+            (true, false) => Self::Deleted,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct FileChange {
+    pub path: RelPath,
+    pub change: ChangeKind,
+}
+
+impl From<&Difference<'_>> for FileChange {
+    fn from(difference: &Difference<'_>) -> Self {
+        let change = ChangeKind::between(difference.old.is_some(), difference.new.is_some());
+        Self { path: difference.path.clone(), change }
+    }
+}

@@ -1,0 +1,213 @@
+//! `run`: a skill's script, in a sandbox that has what the policy gives it and no more.
+
+mod consent;
+mod ending;
+mod files;
+mod git_config;
+mod network;
+mod project;
+mod secrets;
+mod withheld;
+
+use std::ffi::{OsStr, OsString};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use skillhold_install::real_path;
+use skillhold_model::envelope::{Degradation, Envelope, Uuid};
+use skillhold_model::{Code, Error, OrLog, RelPath, Result};
+use skillhold_permit::{Permission, PermissionKind, PermissionScope};
+use skillhold_sandbox::{Job, Limits, Sandbox, Streams, Toolchain, Variables, run_unconfined};
+use skillhold_store::Ledger;
+
+pub use self::consent::question_before;
+use self::consent::{log_run, settle_questions};
+pub use self::ending::RunReport;
+use self::ending::Unstarted;
+use self::files::{find_toolchain, sandbox_view};
+use self::network::NetworkGate;
+use self::withheld::tell_withheld;
+use crate::context::{ConsentAnswer, ConsentQuestion, Context};
+use crate::inventory::{Inspected, inspect_installed, listed_file, provenance};
+use crate::permits::{Claims, Refusal, claims_for, read_grants, typed_permissions};
+use crate::usage::UsageLog;
+
+const LIMITS: Limits = Limits { time: Some(Duration::from_secs(600)), memory: Some(4 << 30), tasks: Some(1024) };
+/// How much of a script is read, for its `#!` line and the variables that it names.
+const SCRIPT_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Clone, Default)]
+pub struct RunOptions {
+    pub name: String,
+    pub script: String,
+    pub arguments: Vec<OsString>,
+    /// Permissions to ask for, beside the skill's own.
+    pub asks: Vec<String>,
+    pub timeout: Option<Duration>,
+    pub unconfined: bool,
+    /// What a person has said already. It counts only if the question is still the same.
+    pub answer: Option<(ConsentQuestion, ConsentAnswer)>,
+    /// Ties the answer to an earlier one.
+    pub correlation_id: Option<Uuid>,
+    /// The agent that asks, if one does.
+    pub agent: Option<String>,
+}
+
+/// A script that is known to exist, and the decisions about it.
+#[derive(Debug)]
+struct Prepared {
+    skill: Inspected,
+    script: RelPath,
+    text: Vec<u8>,
+    asks: Vec<Permission>,
+    claims: Claims,
+}
+
+impl RunOptions {
+    fn words(&self) -> Vec<String> {
+        self.arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+}
+
+/// Runs the script to its end. An error means that it was not started.
+pub fn run(cx: &Context<'_>, run: &RunOptions, streams: &Streams) -> Envelope<RunReport> {
+    let id = run.correlation_id.unwrap_or_else(Uuid::new_v4);
+    let usage = UsageLog::new(cx);
+    let outcome = run_script(cx, &usage, run, streams);
+    let kind = outcome.as_ref().map_or_else(|unstarted| unstarted.kind(run), |(ran, _)| Some(ran.kind()));
+    if let Some(kind) = kind {
+        usage.note(run.agent.as_deref(), (id, run.correlation_id.is_some()), kind);
+    }
+    match outcome {
+        Ok((ran, Inspected { name, held, subject, .. })) => {
+            let provenance = provenance(&name, &held.source, held.commit.as_ref(), held.digest);
+            let edited = subject.drifted_from.map(|_| Degradation::Edited);
+            Envelope::found(id, ran, provenance, Vec::new(), 1.0).degraded(edited)
+        }
+        Err(unstarted) => Envelope::failed(id, unstarted.into()),
+    }
+}
+
+fn run_script(
+    cx: &Context<'_>,
+    usage: &UsageLog<'_>,
+    run: &RunOptions,
+    streams: &Streams,
+) -> Result<(RunReport, Inspected), Unstarted> {
+    // It builds what every sandbox has while we decide.
+    let sandbox = (!run.unconfined).then(|| Sandbox::start(&cx.settings.binary)).transpose()?;
+    let ledger = cx.settled_ledger()?;
+    let mut prepared = prepare(cx, &ledger, run)?;
+    let toolchain = find_toolchain(cx);
+    let script = prepared.skill.folder.join(&prepared.script);
+    let mut command = toolchain.command(&script, &prepared.text).map_err(Unstarted::Unrunnable)?;
+    command.extend_from_slice(&run.arguments);
+    let kept = settle_questions(cx, &mut prepared, run)?;
+    let record = |ledger: &Ledger, starts| log_run(cx, ledger, &prepared, run, &kept, starts);
+    if let Some(refusal) = refusal_to_start(cx, &prepared.claims, run) {
+        record(&ledger, false)?;
+        return Err(Unstarted::Refused(refusal.into()));
+    }
+
+    let claims = &prepared.claims;
+    let folder = real_cwd(cx);
+    let Some(sandbox) = sandbox else {
+        record(&ledger, true)?;
+        let variables = cx.settings.environment.0.clone();
+        let limits = Limits { time: run.timeout, ..Limits::default() };
+        let job = Job { command, variables: variables.into_iter().collect(), folder, limits, ..Job::default() };
+        return Ok((RunReport::of(&prepared, run_unconfined(&job, streams)?, false), prepared.skill));
+    };
+    let view = sandbox_view(cx, &prepared, &toolchain, &command);
+    let limits = if claims.allows(PermissionKind::ExceedLimits) { Limits::default() } else { LIMITS };
+    let job = Job {
+        command,
+        variables: script_variables(cx, &prepared, &toolchain).into_iter().collect(),
+        folder,
+        view: view.clone(),
+        sees_processes: claims.allows(PermissionKind::ProcessInspect),
+        limits: Limits { time: run.timeout.or(limits.time), ..limits },
+    };
+    let network_gate = Arc::new(NetworkGate::new(cx, claims, &prepared.script));
+    let (ended, captured) = std::thread::scope(|threads| {
+        sandbox.run(job, streams, network_gate.clone(), || {
+            record(&ledger, true)?;
+            // Closing the ledger flushes it, which the script need not wait for. Nor for the record of use.
+            std::thread::Builder::new().spawn_scoped(threads, || drop(ledger)).or_log();
+            std::thread::Builder::new()
+                .spawn_scoped(threads, || usage.records(cx.gate()).then(|| usage.usage_store().or_log()))
+                .ok();
+            Ok(())
+        })
+    })?;
+    let mut notes = withheld::notes(cx, &prepared, &ended);
+    notes.extend(network_gate.trouble.get().cloned());
+    let mut ran = RunReport { notes, ..RunReport::of(&prepared, (ended, captured), true) };
+    tell_withheld(cx, &mut ran, &prepared, run, &view, network_gate.turned_away());
+    Ok((ran, prepared.skill))
+}
+
+fn prepare(cx: &Context<'_>, ledger: &Ledger, run: &RunOptions) -> Result<Prepared, Unstarted> {
+    let skill = inspect_installed(cx, ledger, &run.name)?;
+    let refused = |error| Unstarted::Refused(Refusal { permission: PermissionKind::Install.into(), error }.into());
+    cx.gate().admit_use(&skill.scope, &skill.name, &skill.held).map_err(refused)?;
+    // A model may hand back a path by which it has come upon the script.
+    let real = real_path(&cx.settings.cwd.join(&run.script));
+    let inner = real.strip_prefix(&skill.folder).ok().filter(|_| real.is_file()).and_then(Path::to_str);
+    let (script, file) = listed_file(&skill.name, &skill.files, &RelPath::new(inner.unwrap_or(&run.script))?)?;
+    if file.kind == skillhold_store::FileKind::Link {
+        return Err(Error::new(Code::UnsafePath, format!("`{script}` is a link, and no file of the skill")).into());
+    }
+    let mut text = Vec::new();
+    file.blob.open().and_then(|file| file.take(SCRIPT_BYTES).read_to_end(&mut text)).map_err(Error::from)?;
+
+    let mut asks = typed_permissions(cx, &run.asks, true)?;
+    asks.extend(skill.asks.iter().filter(|ask| ask.capability.is_of_the_sandbox()).cloned());
+    asks.extend((run.timeout > LIMITS.time).then(|| PermissionKind::ExceedLimits.into()));
+    if run.unconfined {
+        asks = vec![PermissionKind::NoSandbox.into()];
+    }
+    let claims = claims_for(cx, skill.subject.clone(), read_grants(cx, ledger, skill.subject.digest)?, &asks);
+    Ok(Prepared { script: script.clone(), skill, text, asks, claims })
+}
+
+/// Why the script may not start at all. What is merely withheld lets it start, and do without.
+fn refusal_to_start(cx: &Context<'_>, Claims { subject, all, .. }: &Claims, run: &RunOptions) -> Option<Refusal> {
+    let decision = |capability: PermissionKind| all.get(&capability.into()).map(|claim| &claim.decision);
+    if run.unconfined {
+        cx.gate().refusal_of_unconfined(subject, decision(PermissionKind::NoSandbox)?)
+    } else if run.timeout > LIMITS.time {
+        cx.gate().refusal(subject, PermissionKind::ExceedLimits, decision(PermissionKind::ExceedLimits)?)
+    } else {
+        None
+    }
+}
+
+fn script_variables(
+    cx: &Context<'_>,
+    Prepared { skill, script, claims, .. }: &Prepared,
+    toolchain: &Toolchain<'_>,
+) -> Variables {
+    let named = claims.allowed(PermissionKind::EnvRead).filter_map(|permission| match &permission.scope {
+        Some(PermissionScope::Variable(name)) => Some(name.as_str()),
+        _ => None,
+    });
+    let desktop = files::DESKTOP_VARIABLES.into_iter().filter(|_| claims.allows(PermissionKind::Desktop));
+    let given = named.chain(desktop).filter_map(|name| cx.settings.environment.0.get_key_value(OsStr::new(name)));
+    let mut variables: Variables = given.map(|(name, value)| (name.clone(), value.clone())).collect();
+    variables.extend(toolchain.variables());
+    // The scripts of a Python package import each other from the top of the skill.
+    let marker = Path::new(script.as_str()).with_file_name("__init__.py");
+    if marker.to_str().is_some_and(|marker| skill.files.files.contains_key(marker)) {
+        let others = variables.remove(OsStr::new("PYTHONPATH"));
+        let paths = others.iter().flat_map(std::env::split_paths).chain([skill.folder.clone()]);
+        variables.insert("PYTHONPATH".into(), std::env::join_paths(paths).unwrap_or_default());
+    }
+    variables
+}
+
+fn real_cwd(cx: &Context<'_>) -> PathBuf {
+    real_path(&cx.settings.cwd)
+}

@@ -1,0 +1,66 @@
+//! `usage`: reading the events back, and forgetting them.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skillhold_evolve::{Event, EventKind, NumberedEvent};
+use skillhold_model::envelope::Uuid;
+use skillhold_model::{Result, SkillName};
+use skillhold_route::TextVectors;
+use skillhold_route::model::EmbeddingModel;
+
+use super::UsageLog;
+
+#[derive(Debug, Serialize)]
+pub struct KeptRequest {
+    pub at: Timestamp,
+    pub correlation_id: Uuid,
+    pub request: String,
+    /// The best match, if any fitted.
+    pub top: Option<SkillName>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Forgotten {
+    /// Events.
+    pub forgotten: usize,
+    /// The requests that this loop's revisions still hold.
+    pub intents: usize,
+}
+
+impl UsageLog<'_> {
+    /// Shows `visit` each event of this loop, oldest first.
+    pub fn export_usage(&self, visit: &mut dyn FnMut(NumberedEvent)) -> Result<()> {
+        if !self.has_usage_store() {
+            return Ok(());
+        }
+        self.expire(self.cx.gate())?;
+        // Events that are past their time wait a little for their deletion, and are not shown meanwhile.
+        let since =
+            if self.may_expire(self.cx.gate()) { self.retention(self.cx.gate()).horizon() } else { Timestamp::MIN };
+        self.usage_store()?.scan(&self.loop_key()?, 0, since, &mut |number, event| visit(event.numbered(number)))
+    }
+
+    /// The requests whose text is kept, oldest first.
+    pub fn usage(&self) -> Result<Vec<KeptRequest>> {
+        let mut requests = Vec::new();
+        self.export_usage(&mut |NumberedEvent { event: Event { at, correlation_id, kind, .. }, .. }| {
+            if let EventKind::Find(search) = kind {
+                let top = search.offered.into_iter().next().filter(|_| search.fits);
+                requests.extend(search.request.map(|request| KeptRequest { at, correlation_id, request, top }));
+            }
+        })?;
+        Ok(requests)
+    }
+
+    /// Deletes the events and the proposals that were made of them, and with `wholly` all that was learned and decided.
+    pub fn forget_usage(&self, wholly: bool, everywhere: bool) -> Result<Forgotten> {
+        self.agree_to_forget(wholly)?;
+        let key = (!everywhere).then(|| self.loop_key()).transpose()?;
+        let forgotten = self.usage_store()?.forget(key.as_deref(), wholly)?;
+        if wholly {
+            TextVectors::forget(&EmbeddingModel::in_cache(&self.cx.settings.folders.cache))?;
+        }
+        let intents = self.cycle(self.cx.gate()).and_then(|cycle| cycle.kept_intents()).unwrap_or_default();
+        Ok(Forgotten { forgotten, intents })
+    }
+}

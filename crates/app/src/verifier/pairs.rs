@@ -1,0 +1,333 @@
+//! Which skills to try in which hosts, and which install each result is about.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use skillhold_install::{
+    ExportLocation, ExportTarget, Host, Hosts, Layout, LockEntry, PathState, Scope, State, connection, real_path,
+};
+use skillhold_model::receipt::{FinalStatus, HostChecks, Receipt};
+use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_probe::{LoadResult, ProbeMachine};
+use skillhold_store::{InstallRecord, Item, Store};
+
+use super::agents::startable_hosts;
+use super::probes::skills_of;
+use super::remark::{Remark, RemarkCode, RemarkSeverity};
+use super::{Observation, VerifyOptions, VerifyOutcome};
+use crate::context::{Context, Workspace};
+
+/// One skill in one host, and what has been found out so far.
+#[derive(Debug)]
+pub(super) struct Pair {
+    pub name: SkillName,
+    pub host: Host,
+    /// The real folders that count as this skill.
+    pub copies: Vec<PathBuf>,
+    /// Where a target that reads no folder has it.
+    pub export_target: Option<ExportTarget>,
+    /// Whether the lock gives it to this host.
+    pub is_wanted: bool,
+    /// Whether the host has it only through the router, so that starting the host shows nothing.
+    pub is_routed: bool,
+    pub load_result: Option<LoadResult>,
+    pub findings: HostChecks,
+    pub was_live: bool,
+    pub remarks: Vec<Remark>,
+    install: Result<Install, Unreceipted>,
+}
+
+/// The receipt of the plan that installed the skill, and the digest that its copy still has.
+#[derive(Debug)]
+struct Install {
+    receipt: Receipt,
+    rehashed: Option<Digest>,
+    folder: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Unreceipted {
+    Edited,
+    NotByAPlan,
+}
+
+fn digest_at(folder: &Path) -> Option<Digest> {
+    Some(Item::read_without_litter(folder).ok()?.as_folder()?.digest())
+}
+
+impl Pair {
+    fn new(name: &SkillName, host: Host, copies: Vec<PathBuf>, install: Result<Install, Unreceipted>) -> Self {
+        let name = name.clone();
+        let findings = HostChecks::none("The host was not started");
+        let remarks = Vec::new();
+        Self {
+            name,
+            host,
+            copies,
+            export_target: None,
+            is_wanted: false,
+            is_routed: false,
+            load_result: None,
+            findings,
+            was_live: false,
+            remarks,
+            install,
+        }
+    }
+
+    /// Notes that nothing could be found out, and why.
+    pub(super) fn give_up(&mut self, remark: Remark) {
+        self.findings = HostChecks::none(&remark.cause);
+        self.remarks.push(remark);
+    }
+
+    /// Whether the user has said that they handed the export over, if a plan here made one.
+    pub(super) fn is_confirmed(&self) -> Option<bool> {
+        self.install.as_ref().ok().map(|install| install.receipt.status() != FinalStatus::GuidedPendingUser)
+    }
+
+    pub(super) fn conclude(mut self, scope: &Scope) -> (Observation, Option<Receipt>) {
+        let by_hand = self.host.needs_a_person();
+        let outcome = match self.is_confirmed() {
+            _ if self.remarks.iter().any(Remark::is_failure) => VerifyOutcome::Failed,
+            Some(true) if by_hand => VerifyOutcome::Confirmed,
+            Some(false) if by_hand => VerifyOutcome::Pending,
+            _ => self.findings.status().into(),
+        };
+        let live = self.was_live.then(|| self.findings.trials.clone());
+        // An agent may have edited the skill while its host was being tried.
+        let install = self.install.and_then(|install| match &install.folder {
+            Some(folder) if digest_at(folder) != install.rehashed => Err(Unreceipted::Edited),
+            _ => Ok(install),
+        });
+        let receipt = match install {
+            Ok(install) if by_hand || self.is_routed => Some(install.receipt),
+            Ok(Install { receipt, rehashed, .. }) => {
+                let causes = self.remarks.iter().map(|remark| remark.cause.clone()).collect();
+                let mut fixes: Vec<String> = self.remarks.iter().filter_map(|remark| remark.fix.clone()).collect();
+                fixes.extend(match outcome {
+                    VerifyOutcome::Verified => {
+                        Some("Verify again when the host, the model or the skill changes".to_owned())
+                    }
+                    VerifyOutcome::Loaded if !self.was_live && self.host.target().is_none() => {
+                        let command = scope.command(&format!("verify {} -a {} --live", self.name, self.host));
+                        Some(format!("Run {command} to see whether your model chooses it"))
+                    }
+                    _ => None,
+                });
+                receipt.verified(rehashed, self.findings, causes, fixes)
+            }
+            Err(why) => {
+                let is_absent = self.remarks.iter().any(|remark| remark.code == RemarkCode::Missing);
+                self.remarks.extend((!is_absent).then(|| why.remark(scope)));
+                None
+            }
+        };
+        let discovered = self.load_result.as_ref().map(|seen| seen.discovered);
+        let seen = self.load_result.unwrap_or_default();
+        let LoadResult { advertised, delivered, ours, .. } = seen;
+        let Self { name, host, remarks, .. } = self;
+        (Observation { name, host, outcome, discovered, advertised, delivered, ours, live, remarks }, receipt)
+    }
+}
+
+impl Unreceipted {
+    fn remark(self, scope: &Scope) -> Remark {
+        let (cause, fix) = match self {
+            Self::Edited => (
+                "its files are not as they were installed, so it gets no receipt",
+                format!("{} shows how they differ", scope.command("status")),
+            ),
+            Self::NotByAPlan => (
+                "no plan on this machine installed it for this host, so it gets no receipt",
+                format!("{} adopts what the lock has, and `add` installs the rest", scope.command("sync")),
+            ),
+        };
+        Remark::new(RemarkSeverity::Note, RemarkCode::NoReceipt, cause).fix(fix)
+    }
+}
+
+pub(super) fn pairs_to_verify(
+    cx: &Context<'_>,
+    workspace: &Workspace,
+    verify: &VerifyOptions,
+    around: &ProbeMachine,
+) -> Result<Vec<Pair>> {
+    let state = &workspace.state;
+    let scope = &cx.scope;
+    let store = &cx.store;
+    let is_all = verify.is_of_all();
+    let mut pairs = Vec::new();
+    let mut chosen = BTreeMap::new();
+    for word in verify.names.iter().filter(|_| !is_all) {
+        match SkillName::from_words(word).ok().and_then(|name| state.lock.get_key_value(&name)) {
+            Some((name, locked)) if locked.request.enabled => drop(chosen.insert(name, locked)),
+            Some((name, _)) => {
+                let hint = format!("{} puts it back", scope.command(&format!("enable {name}")));
+                return Err(Error::new(Code::Usage, format!("`{name}` is disabled")).hint(hint));
+            }
+            None => pairs.extend(unmanaged(&cx.scope, state, word, &verify.hosts, around)?),
+        }
+    }
+    chosen.extend(state.lock.iter().filter(|(_, locked)| is_all && locked.request.enabled));
+
+    let mut skills = Vec::new();
+    let undone = workspace.ledger.undone(&workspace.identity.checkout)?;
+    for (name, locked) in chosen {
+        let installs = workspace.ledger.installs(&workspace.identity.checkout, name, locked.pin.digest, &undone)?;
+        skills.push(Installed { name, locked, layout: scope.layout(name, &locked.request), installs });
+    }
+    // A host that was named and has none of the skills is told of all, so that it is not passed over in silence.
+    let is_bare = |host: &Host| !skills.iter().any(|skill| skill.reaches(*host, scope));
+    let insisted: Hosts = verify.hosts.iter().filter(|host| !is_all || is_bare(host)).copied().collect();
+    let at_hand: Hosts =
+        startable_hosts().filter(|(_, agent)| around.find(*agent).is_some()).map(|(host, _)| host).collect();
+    let universal = Host::universal();
+    let of_skill = |skill: &Installed<'_>| -> Result<Vec<Pair>> {
+        let is_meant = |host: &Host| insisted.contains(host) || skill.reaches(*host, scope);
+        let mut hosts = if verify.hosts.is_empty() {
+            skill.locked.request.hosts.clone()
+        } else {
+            verify.hosts.iter().copied().filter(is_meant).collect()
+        };
+        // `universal` cannot be started, but the hosts that it stands for can.
+        let readers: Hosts = at_hand.iter().filter(|host| skill.reaches(**host, scope)).copied().collect();
+        if !readers.is_empty() && !hosts.is_disjoint(&universal) {
+            hosts = &(&hosts - &universal) | &readers;
+        }
+        hosts.retain(|host| !(is_all && skill.is_routed_for(*host)));
+        hosts.into_iter().map(|host| skill.pair(host, scope, state, store)).collect()
+    };
+    pairs.extend(skills.par_iter().map(of_skill).collect::<Result<Vec<_>>>()?.into_iter().flatten());
+    pairs.sort_by(|a, b| (&a.name, a.host).cmp(&(&b.name, b.host)));
+    pairs.dedup_by(|a, b| (&a.name, a.host) == (&b.name, b.host));
+    Ok(pairs)
+}
+
+/// A skill that the lock does not have, in each host that comes upon one of that name.
+fn unmanaged(scope: &Scope, state: &State, word: &str, hosts: &Hosts, around: &ProbeMachine) -> Result<Vec<Pair>> {
+    let name = SkillName::from_words(word).map_err(|error| error.recode(Code::Usage))?;
+    let is_asked = |(host, agent): &(Host, _)| {
+        if hosts.is_empty() { around.find(*agent).is_some() } else { hosts.contains(host) }
+    };
+    let pair = |(host, _)| {
+        let host_skills = skills_of(scope, around, host);
+        let namesakes = host_skills
+            .skills
+            .iter()
+            .filter(|skill| skill.name == name.as_str() || skill.folder_name() == name.as_str());
+        // The project's own, if it has one.
+        let skill = namesakes.min_by_key(|skill| !skill.path.starts_with(scope.root()))?;
+        Some(Pair::new(&name, host, vec![skill.real.clone()], Err(Unreceipted::NotByAPlan)))
+    };
+    let pairs: Vec<Pair> = startable_hosts().filter(is_asked).filter_map(pair).collect();
+    if pairs.is_empty() {
+        state.select(&[word.to_owned()])?;
+        let hint = format!("{} installs it", scope.command("sync"));
+        return Err(Error::new(Code::NotFound, format!("`{name}` is not in the lock")).hint(hint));
+    }
+    Ok(pairs)
+}
+
+/// A locked skill, and the receipts of the plans that installed this version of it.
+struct Installed<'a> {
+    name: &'a SkillName,
+    locked: &'a LockEntry,
+    layout: Layout,
+    installs: BTreeMap<String, Receipt>,
+}
+
+impl Installed<'_> {
+    fn is_routed_for(&self, host: Host) -> bool {
+        self.locked.request.routed && host.target().is_none()
+    }
+
+    fn reaches(&self, host: Host, scope: &Scope) -> bool {
+        self.locked.request.hosts.contains(&host) || scope.is_read_by(host, &self.layout)
+    }
+
+    /// All that can be checked of a routed skill is the copy that the router serves.
+    fn routed_pair(&self, host: Host, scope: &Scope, held: Option<&InstallRecord>, store: &Store) -> Result<Pair> {
+        let served =
+            held.and_then(InstallRecord::behind_router).map(|address| store.get(address)).transpose()?.flatten();
+        let install = match (self.installs.get(host.id()), held.zip(served.as_ref())) {
+            (Some(receipt), Some((held, served))) if served.digest_without_litter() == held.base => {
+                Ok(Install { receipt: receipt.clone(), rehashed: None, folder: None })
+            }
+            (Some(_), Some(_)) => Err(Unreceipted::Edited),
+            _ => Err(Unreceipted::NotByAPlan),
+        };
+        let asks = || format!("{} shows whether the router finds it", scope.command("find REQUEST"));
+        let mut pair = Pair::new(self.name, host, Vec::new(), install);
+        pair.give_up(match served {
+            Some(_) => Remark::new(
+                RemarkSeverity::Note,
+                RemarkCode::Routed,
+                "it is behind the router, and a probe starts no MCP server",
+            )
+            .fix(connection::advice(scope, host).unwrap_or_else(asks)),
+            None => Remark::new(RemarkSeverity::Failure, RemarkCode::Missing, "the router does not have it")
+                .fix(format!("run {}", scope.command("sync"))),
+        });
+        Ok(Pair { is_routed: true, ..pair })
+    }
+
+    fn pair(&self, host: Host, scope: &Scope, state: &State, store: &Store) -> Result<Pair> {
+        let held = state.record_as_locked(self.name);
+        if self.is_routed_for(host) {
+            return self.routed_pair(host, scope, held, store);
+        }
+        let (install, export_target) = match scope.folders(host).first() {
+            Some(folder) => (self.in_folder(host, &folder.join(self.name.as_str()), held, scope), None),
+            None => {
+                let export_targets = ExportTarget::scan(scope, state, self.name, Some(&self.locked.request))?;
+                let export_target =
+                    export_targets.into_iter().find(|export_target| export_target.wanted_by.contains(&host));
+                (self.exported(host, export_target.as_ref(), held), export_target)
+            }
+        };
+        let is_wanted = self.reaches(host, scope);
+        Ok(Pair { export_target, is_wanted, ..Pair::new(self.name, host, self.layout.folders.clone(), install) })
+    }
+
+    /// The install that `host` finds at `place`. It may have been made for another host that reads the same folder.
+    fn in_folder(
+        &self,
+        host: Host,
+        place: &Path,
+        held: Option<&InstallRecord>,
+        scope: &Scope,
+    ) -> Result<Install, Unreceipted> {
+        let shared = || {
+            let receipt = self.installs.values().find(|receipt| receipt.target() == scope.show(place))?;
+            Some(receipt.clone().for_host(host.id(), host.selection()))
+        };
+        let receipt = self.installs.get(host.id()).cloned().or_else(shared);
+        let (receipt, held) = receipt.zip(held).ok_or(Unreceipted::NotByAPlan)?;
+        let folder = real_path(place);
+        if !self.layout.folders.contains(&folder) || digest_at(&folder) != Some(held.base) {
+            return Err(Unreceipted::Edited);
+        }
+        Ok(Install { receipt, rehashed: Some(held.base), folder: Some(folder) })
+    }
+
+    /// The install that a target which reads no folder has at `export_target`.
+    fn exported(
+        &self,
+        host: Host,
+        export_target: Option<&ExportTarget>,
+        held: Option<&InstallRecord>,
+    ) -> Result<Install, Unreceipted> {
+        let export_target = export_target.ok_or(Unreceipted::NotByAPlan)?;
+        let given = held.and_then(|held| held.exports.get(host.id()));
+        match (self.installs.get(host.id()).zip(given), export_target.path_state) {
+            (Some((receipt, given)), PathState::Clean) if export_target.now == Some(given.digest) => {
+                let rehashed = export_target.now.filter(|_| !matches!(export_target.place, ExportLocation::Api(_)));
+                Ok(Install { receipt: receipt.clone(), rehashed, folder: None })
+            }
+            (Some(_), _) | (None, PathState::Edited) => Err(Unreceipted::Edited),
+            (None, _) => Err(Unreceipted::NotByAPlan),
+        }
+    }
+}
