@@ -20,5 +20,6 @@ pub mod runner;
 mod sources;
 pub mod storage;
 pub mod team;
+mod token_store;
 pub mod usage;
 pub mod verifier;

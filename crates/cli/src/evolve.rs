@@ -3,9 +3,9 @@
 use serde_json::json;
 use skillhold_app::context::Context;
 use skillhold_app::learner::{self, DecideOptions};
-use skillhold_app::permits;
 use skillhold_app::router::Router;
 use skillhold_app::usage::UsageLog;
+use skillhold_app::{permits, team};
 use skillhold_evolve::{HypothesisStatus, Ruling};
 use skillhold_model::{ErrorClass, Result};
 
@@ -17,7 +17,7 @@ pub(crate) fn usage(cx: &Context<'_>, args: &UsageArgs, terminal: &Terminal) -> 
     if args.export {
         UsageLog::new(cx).export_usage(&mut |event| _ = terminal.stream(&event))?;
     } else if args.moves {
-        let moved = UsageLog::new(cx).move_usage()?;
+        let moved = team::move_usage(cx)?;
         terminal.answer(&moved, |page| crate::print::serving::moved(page, &moved));
     } else if args.forget {
         let forgotten = UsageLog::new(cx).forget_usage(args.all, args.everywhere)?;

@@ -12,7 +12,6 @@ mod event;
 mod guardrail;
 mod history;
 mod live;
-mod member;
 mod metric;
 mod pressure;
 mod replay;
@@ -34,7 +33,6 @@ pub use history::{
     Experiment, ExperimentStage, ExperimentStatus, Hypothesis, HypothesisDecision, HypothesisStatus, LearningHistory,
     Requirement, Ruling, Serving, Trial,
 };
-pub use member::{TokenRecord, TokenRole};
 pub use metric::{Metric, MetricValue};
 pub use pressure::Pressure;
 pub use revision::{Revision, RevisionDiff, RevisionEntries, RevisionEntry, SkillVersion};

@@ -21,6 +21,7 @@ pub mod risk;
 pub mod shell;
 mod skill_file;
 pub mod text;
+pub mod token;
 pub mod toml;
 pub mod trigger_tests;
 pub mod yaml;

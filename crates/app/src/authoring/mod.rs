@@ -19,8 +19,6 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD};
 use skillhold_store::File;
 
-use crate::context::{Context, Moves, WriteMode, Written, file_writer, moves, prefix};
-
 pub use self::build::{BuildOptions, BuildReport, build};
 pub use self::bundles::{LifecycleReport, NewBundle, new_bundle, step_bundle};
 pub use self::check::{CheckOptions, CheckReport, check, check_bundle};
@@ -28,6 +26,7 @@ pub use self::evidence::{BundleEvidence, CapabilityEvidence, evidence};
 pub use self::pack::{PackOptions, PackReport, pack};
 pub use self::publish::{SignedSkill, sign, signatures};
 pub use self::sources::{Chunks, CitedChunk, Ingestion, chunks, ingest};
+use crate::context::{Context, Moves, WriteMode, Written, file_writer, moves, prefix};
 
 /// An author's folder.
 struct Opened {

@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use skillhold_install::{LOCK, Scope, ScopeKind, as_written, real_path};
 use skillhold_model::{Identity, Origin, Result};
+use skillhold_postgres::PgConnection;
 use skillhold_store::Store;
 
 pub use self::consent::{Approval, ConsentAnswer, ConsentQuestion};
@@ -22,6 +23,7 @@ pub use self::files::REVISION;
 pub(crate) use self::files::{BASELINE, PROJECT_POLICY, USER_POLICY, read_if_present, read_within};
 pub(crate) use self::identity::{MARKER_FOLDER, common_folder, git_folder, is_in_place, line_in, require_utf8_paths};
 pub(crate) use self::policy::{Grants, PolicyGate};
+pub(crate) use self::settings::TEAM;
 pub use self::settings::{DatabaseUrl, Environment, Folders, Profile, Settings};
 pub use self::ui::{LiveCost, OfferedSkill, Ui, Unattended};
 pub(crate) use self::workspace::Workspace;
@@ -39,6 +41,7 @@ pub struct Context<'a> {
     /// The project's, as it was last looked up.
     identity: Arc<Mutex<Option<Identity>>>,
     gate: Arc<OnceLock<PolicyGate>>,
+    database: OnceLock<Result<Arc<PgConnection>>>,
 }
 
 impl<'a> Context<'a> {
@@ -52,6 +55,7 @@ impl<'a> Context<'a> {
             cleared: Mutex::default(),
             identity: Arc::default(),
             gate: Arc::default(),
+            database: OnceLock::new(),
         }
     }
 
@@ -80,6 +84,7 @@ impl<'a> Context<'a> {
             cleared: Mutex::default(),
             identity: identity.clone(),
             gate: gate.clone(),
+            database: self.database.clone(),
         }
     }
 
@@ -95,6 +100,13 @@ impl<'a> Context<'a> {
 
     pub(crate) fn gate(&self) -> &PolicyGate {
         self.gate.get_or_init(|| PolicyGate::load(&self.settings, &self.scope))
+    }
+
+    /// The team's database, if one was named.
+    pub(crate) fn database(&self) -> Result<Option<Arc<PgConnection>>> {
+        let Some(DatabaseUrl(url)) = &self.settings.database else { return Ok(None) };
+        let open = || PgConnection::new(url, self.settings.environment.text("PGPASSWORD")).map(Arc::new);
+        self.database.get_or_init(open).clone().map(Some)
     }
 
     pub(crate) fn absolute(&self, typed: &Path) -> PathBuf {

@@ -91,3 +91,6 @@ impl std::fmt::Debug for Environment {
         f.debug_struct("Environment").finish_non_exhaustive()
     }
 }
+
+/// The key of the one catalog that a team's database holds, wherever each replica has its checkout.
+pub(crate) const TEAM: &str = "team";

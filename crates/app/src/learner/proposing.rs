@@ -12,9 +12,9 @@ use skillhold_permit::{PermissionKind, Subject};
 
 use super::catalog::RouterCatalog;
 use super::versions::other_version;
-use crate::context::Context;
+use crate::context::{Context, TEAM};
 use crate::router::Router;
-use crate::usage::{LOCAL, TEAM, local, loop_scope};
+use crate::usage::{LOCAL, local, loop_scope};
 
 #[derive(Debug, Default)]
 pub struct ProposeOptions {
@@ -93,7 +93,7 @@ const LATEST_EVENTS: u64 = 500;
 /// Refuses a database whose latest searches have offered no skill that is here. A step would judge its loop by the
 /// wrong catalog.
 fn check_catalog(router: &Router<'_>) -> Result<()> {
-    let Some(database) = router.usage.database()?.filter(|_| !router.cx.settings.profile.owns_team_database) else {
+    let Some(database) = router.cx.database()?.filter(|_| !router.cx.settings.profile.owns_team_database) else {
         return Ok(());
     };
     let usage_store = router.usage.usage_store()?;

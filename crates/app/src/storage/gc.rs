@@ -20,6 +20,7 @@ use crate::context::{Approval, Context, is_in_place};
 use crate::installer::{Consent, PlanOutcome, PlanReport, approve};
 use crate::inventory::{copies_in, copy_folder, discard_copies};
 use crate::router::{index_folder, indexes_in};
+use crate::token_store::TokenStore;
 
 /// Folders, each with its size.
 type SizedFolders = BTreeSet<(PathBuf, u64)>;
@@ -123,9 +124,7 @@ fn is_abandoned(cx: &Context<'_>, checkout: &Checkout, records: &Records, ledger
     if has_work || is_in_place(checkout) || !ledger.uploads(&checkout.identity.checkout)?.is_empty() {
         return Ok(false);
     }
-    let tokens = SqliteUsage::existing(&cx.settings.folders.data)?
-        .map(|usage_store| usage_store.count_members(checkout.identity.project.as_str()));
-    Ok(tokens.transpose()?.unwrap_or(0) == 0)
+    Ok(TokenStore::in_ledger(cx, checkout.identity.project.as_str())?.read()?.1.is_empty())
 }
 
 /// The folders of the cache that a scope uses.

@@ -1,17 +1,23 @@
 //! A team's server: what it needs before it starts, and its tokens.
 
+mod moving;
+mod token_cache;
 mod tokens;
 
 use std::sync::Arc;
 
 use skillhold_evolve::{BatchWriter, UsageStore};
+use skillhold_install::{LOCK, Scope};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result};
 
-pub use self::tokens::{IssuedToken, Token, add_token, list_tokens, revoke_tokens};
 use crate::context::Context;
 use crate::inventory::status;
-use crate::usage::{UsageLog, require_catalog};
+use crate::usage::UsageLog;
+
+pub use self::moving::move_usage;
+pub use self::token_cache::TokenCache;
+pub use self::tokens::{IssuedToken, Token, add_token, list_tokens, revoke_tokens};
 
 /// The batch writer of a server, which starts only on a catalog that is just as it is locked.
 pub fn start_writer(cx: &Context<'_>, usage_store: &dyn UsageStore) -> Result<Arc<BatchWriter>> {
@@ -42,4 +48,11 @@ fn require_served(cx: &Context<'_>) -> Result<()> {
         return Err(error.hint("install some with `add SOURCE --routed`"));
     }
     Ok(())
+}
+
+/// A team's loop is never the user's own, as that of a folder with no lock would be.
+fn require_catalog(scope: &Scope) -> Result<()> {
+    let error = Error::new(Code::NotFound, format!("there is no {LOCK} here, and so no catalog to serve"));
+    let error = error.hint("run this in the catalog's folder, or install skills with `add SOURCE --routed`");
+    if scope.file(LOCK).exists() { Ok(()) } else { Err(error) }
 }

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use skillhold_evolve::{TokenRecord, TokenRole};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::text::clipped;
+use skillhold_model::token::{TokenRecord, TokenRole};
 use skillhold_model::{Code, Digest, Error, Result, did_you_mean};
 
+use super::require_catalog;
 use crate::context::Context;
-use crate::usage::{LOCAL, UsageLog, require_catalog};
+use crate::token_store::TokenStore;
+use crate::usage::{LOCAL, UsageLog};
 
 /// It lets a scanner know a token that has leaked.
 const PREFIX: &str = "skh_";
@@ -56,10 +58,8 @@ fn checked(typed: &str) -> Result<String> {
 }
 
 pub fn list_tokens(cx: &Context<'_>) -> Result<Vec<Token>> {
-    let usage = UsageLog::new(cx);
-    let key = members_key(cx)?;
-    let members = usage.has_usage_store().then(|| usage.usage_store()?.members(&key, 0)).transpose()?;
-    Ok(members.flatten().into_iter().flat_map(|(_, members)| members).map(Token::from).collect())
+    let (_, tokens) = token_store(cx, UsageLog::loop_key)?.read()?;
+    Ok(tokens.into_iter().map(Token::from).collect())
 }
 
 /// With `replaces`, a token that has this name stops working.
@@ -74,49 +74,34 @@ pub fn add_token(
     let token = IssuedToken::secret();
     let created = Timestamp::now();
     let expires = term.map(|term| created.saturating_add(term).unwrap_or(Timestamp::MAX));
-    let member = TokenRecord { name, role, sha256: Digest::of(&token), created, expires };
-    change_members(cx, |members| {
+    let record = TokenRecord { name, role, sha256: Digest::of(&token), created, expires };
+    token_store(cx, UsageLog::registered_loop_key)?.change(|tokens| {
         // A write whose answer was lost may have gone through.
-        members.retain(|other| other.sha256 != member.sha256 && !(replaces && other.name == member.name));
-        if members.iter().any(|other| other.name == member.name) {
-            let error = Error::new(Code::NameTaken, format!("there is a token called `{}` already", member.name));
+        tokens.retain(|other| other.sha256 != record.sha256 && !(replaces && other.name == record.name));
+        if tokens.iter().any(|other| other.name == record.name) {
+            let error = Error::new(Code::NameTaken, format!("there is a token called `{}` already", record.name));
             return Err(error.hint("`--replace` makes a new one in its place"));
         }
-        members.push(member.clone());
-        members.sort_by(|a, b| a.name.cmp(&b.name));
+        tokens.push(record.clone());
         Ok(())
     })?;
-    Ok(IssuedToken { token, holder: member.into() })
+    Ok(IssuedToken { token, holder: record.into() })
 }
 
 pub fn revoke_tokens(cx: &Context<'_>, typed: &[String]) -> Result<Vec<Token>> {
     let names = BTreeSet::from_iter(typed.iter().map(|name| name.trim().to_lowercase()));
-    change_members(cx, |members| {
-        let known = || members.iter().map(|member| member.name.as_str());
+    token_store(cx, UsageLog::registered_loop_key)?.change(|tokens| {
+        let known = || tokens.iter().map(|record| record.name.as_str());
         if let Some(name) = names.iter().find(|name| known().all(|known| known != *name)) {
             let hint = did_you_mean(name, known()).unwrap_or_else(|| "`skillhold token list` shows them".into());
             return Err(Error::new(Code::NotFound, format!("there is no token called `{name}`")).hint(hint));
         }
-        Ok(members.extract_if(.., |member| names.contains(&member.name)).map(Token::from).collect())
+        Ok(tokens.extract_if(.., |record| names.contains(&record.name)).map(Token::from).collect())
     })
 }
 
-/// With no database, tokens belong to a catalog's project.
-fn members_key(cx: &Context<'_>) -> Result<String> {
+/// With no database, tokens belong to the catalog's project, whose id `key` gives.
+fn token_store<'a>(cx: &'a Context<'a>, key: fn(&UsageLog<'a>) -> Result<String>) -> Result<TokenStore> {
     cx.settings.database.is_none().then(|| require_catalog(&cx.scope)).transpose()?;
-    UsageLog::new(cx).loop_key()
-}
-
-/// Makes `change` to the list, and again if someone else was quicker.
-fn change_members<T>(cx: &Context<'_>, change: impl Fn(&mut Vec<TokenRecord>) -> Result<T>) -> Result<T> {
-    let usage = UsageLog::new(cx);
-    let key = members_key(cx).and_then(|_| usage.registered_loop_key())?;
-    let usage_store = usage.open_usage_store()?;
-    loop {
-        let (version, mut members) = usage_store.members(&key, 0)?.unwrap_or_default();
-        let outcome = change(&mut members)?;
-        if usage_store.set_members(&key, version, &members)? {
-            return Ok(outcome);
-        }
-    }
+    TokenStore::open(cx, &key(&UsageLog::new(cx))?)
 }

@@ -9,6 +9,7 @@ use skillhold_permit::{PermissionKind, Reason};
 
 use super::{UsageLog, days, loop_scope};
 use crate::context::{PolicyGate, REVISION, read_if_present};
+use crate::token_store::TokenStore;
 
 /// Once there are this many tokens, no one of them can teach the catalog alone.
 const USUAL_CONSUMERS: usize = 2;
@@ -55,7 +56,8 @@ impl UsageLog<'_> {
             promoter: promoter(gate),
             goes_live: limits.goes_live,
         };
-        let least_consumers = match self.usage_store()?.count_members(&self.loop_key()?)? {
+        let tokens = self.is_durable().then(|| TokenStore::open(self.cx, &self.loop_key()?)?.read()).transpose()?;
+        let least_consumers = match tokens.map_or(0, |(_, tokens)| tokens.len()) {
             0 => 1,
             tokens => limits.least_consumers.map_or(USUAL_CONSUMERS.min(tokens), |least| least.max(1) as usize),
         };

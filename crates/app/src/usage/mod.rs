@@ -7,18 +7,16 @@ mod recording;
 use std::sync::{Arc, OnceLock};
 
 use jiff::SignedDuration;
-use skillhold_evolve::{BatchWriter, MovedUsage, PostgresUsage, Revision, SqliteUsage, UsageStore};
+use skillhold_evolve::{BatchWriter, PostgresUsage, Revision, SqliteUsage, UsageStore};
 use skillhold_install::{LOCK, Scope, ScopeKind};
 use skillhold_model::{Code, Error, Identity, Result};
 use skillhold_store::Ledger;
 
+use crate::context::{Context, TEAM};
+
 pub use self::export::{Forgotten, KeptRequest};
 pub(crate) use self::recording::LOCAL;
 pub use self::recording::local;
-use crate::context::{Context, DatabaseUrl};
-
-/// A database holds one loop, wherever each replica has its checkout.
-pub(crate) const TEAM: &str = "team";
 
 /// One catalog's events and history.
 #[derive(Debug)]
@@ -54,7 +52,7 @@ impl<'a> UsageLog<'a> {
         if self.cx.settings.database.is_some() { Ok(TEAM.to_owned()) } else { self.local_loop_key() }
     }
 
-    fn local_loop_key(&self) -> Result<String> {
+    pub(crate) fn local_loop_key(&self) -> Result<String> {
         let is_users = loop_scope(self.cx).kind == ScopeKind::User;
         Ok(if is_users { Identity::user() } else { self.cx.known_identity()? }.project.0)
     }
@@ -68,20 +66,12 @@ impl<'a> UsageLog<'a> {
         Ok(self.cx.register_project(&Ledger::create(&self.cx.settings.folders.data)?)?.project.0)
     }
 
-    pub(crate) fn database(&self) -> Result<Option<PostgresUsage>> {
-        let open =
-            |DatabaseUrl(url): &DatabaseUrl| PostgresUsage::new(url, self.cx.settings.environment.text("PGPASSWORD"));
-        self.cx.settings.database.as_ref().map(open).transpose()
-    }
-
-    /// A connection of the caller's own. They are made if need be.
+    /// The store itself, which is made if need be.
     pub fn open_usage_store(&self) -> Result<Arc<dyn UsageStore>> {
-        Ok(match self.database()? {
-            Some(database) => Arc::new(database),
-            None => Arc::new(
-                SqliteUsage::existing(&self.cx.settings.folders.data)?
-                    .map_or_else(|| SqliteUsage::create(&self.cx.settings.folders.data), Ok)?,
-            ),
+        let data = &self.cx.settings.folders.data;
+        Ok(match self.cx.database()? {
+            Some(database) => Arc::new(PostgresUsage(database)),
+            None => Arc::new(SqliteUsage::existing(data)?.map_or_else(|| SqliteUsage::create(data), Ok)?),
         })
     }
 
@@ -100,7 +90,7 @@ impl<'a> UsageLog<'a> {
 
     /// A team's record is not one user's to lose by a slip.
     pub(super) fn agree_to_forget(&self, wholly: bool) -> Result<()> {
-        let Some(database) = self.database()?.filter(|_| !self.cx.settings.yes) else { return Ok(()) };
+        let Some(database) = self.cx.database()?.filter(|_| !self.cx.settings.yes) else { return Ok(()) };
         let all = if wholly { ", and all that was learned and decided," } else { "" };
         let what = format!("the team's events{all} in the database at {}", database.shown());
         if !self.cx.ui.is_interactive() {
@@ -110,31 +100,6 @@ impl<'a> UsageLog<'a> {
         let declined = || Error::new(Code::Declined, "nothing was changed: you said no");
         self.cx.ui.confirm(&format!("Delete {what}?"))?.then_some(()).ok_or_else(declined)
     }
-
-    /// Copies this loop from the data folder into the database. The folder keeps what it had.
-    pub fn move_usage(&self) -> Result<MovedUsage> {
-        let database = self.database()?.ok_or_else(|| {
-            Error::new(Code::Usage, "there is no database to move to").hint("name one with `--database postgres://…`")
-        })?;
-        require_catalog(&self.cx.scope)?;
-        let nothing = || {
-            Error::new(Code::NotFound, "nothing has been recorded here that could be moved")
-                .hint("run this in the catalog's folder, as the user that ran the server")
-        };
-        let moved = database.take_over(
-            TEAM,
-            &SqliteUsage::existing(&self.cx.settings.folders.data)?.ok_or_else(nothing)?,
-            &self.local_loop_key()?,
-        )?;
-        if moved == MovedUsage::default() { Err(nothing()) } else { Ok(moved) }
-    }
-}
-
-/// A team's loop is never the user's own, as that of a folder with no lock would be.
-pub(crate) fn require_catalog(scope: &Scope) -> Result<()> {
-    let error = Error::new(Code::NotFound, format!("there is no {LOCK} here, and so no catalog to serve"));
-    let error = error.hint("run this in the catalog's folder, or install skills with `add SOURCE --routed`");
-    if scope.file(LOCK).exists() { Ok(()) } else { Err(error) }
 }
 
 fn days(count: u32) -> SignedDuration {

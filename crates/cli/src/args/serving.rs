@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::SignedDuration;
-use skillhold_evolve::TokenRole;
+use skillhold_model::token::TokenRole;
 use skillhold_serve::{Audience, Listen};
 
 use super::permits::time;

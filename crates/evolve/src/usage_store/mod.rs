@@ -1,4 +1,4 @@
-//! Where a loop's events, revisions, history and members are kept. Each catalog has a scope of its own there.
+//! Where a loop's events, revisions and history are kept. Each catalog has a scope of its own there.
 
 mod postgres;
 mod retention;
@@ -12,11 +12,12 @@ use jiff::Timestamp;
 use skillhold_model::Result;
 use skillhold_model::envelope::Uuid;
 
+use crate::{Event, LearningHistory, Revision, RevisionId, Serving};
+
 pub use self::postgres::{MovedUsage, PostgresUsage};
 pub use self::retention::Retention;
 pub use self::sqlite::SqliteUsage;
 pub use self::writer::{BatchWriter, WriterStatus};
-use crate::{Event, LearningHistory, Revision, RevisionId, Serving, TokenRecord};
 
 /// The revisions to keep. One with a time holds requests that nobody has approved, and goes with the events of that
 /// time.
@@ -56,10 +57,4 @@ pub trait UsageStore: Debug + Send + Sync {
         new: &[&Revision],
         kept: &KeptRevisions,
     ) -> Result<bool>;
-
-    /// The holders of tokens and the version of that list, unless it is still at `known`. Before any list, that is 0.
-    fn members(&self, scope: &str, known: u64) -> Result<Option<(u64, Vec<TokenRecord>)>>;
-    fn count_members(&self, scope: &str) -> Result<usize>;
-    /// Does nothing, and returns false, if the list is no longer at `version`.
-    fn set_members(&self, scope: &str, version: u64, members: &[TokenRecord]) -> Result<bool>;
 }

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, params};
 use skillhold_model::envelope::Uuid;
+use skillhold_model::token::TokenRecord;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::database::{Database, Salvage, Schema, SqlResult, json, parses};
 
 use super::retention::Clock;
 use super::{KeptRevisions, Retention, UsageStore};
-use crate::{Event, LearningHistory, Revision, RevisionEntry, RevisionId, Serving, TokenRecord};
+use crate::{Event, LearningHistory, Revision, RevisionEntry, RevisionId, Serving};
 
 const SCHEMA: Schema = Schema {
     file: "usage.db",
@@ -31,6 +32,7 @@ const SCHEMA: Schema = Schema {
             scope TEXT NOT NULL, id TEXT NOT NULL, at INTEGER, record TEXT NOT NULL, PRIMARY KEY (scope, id));
         CREATE INDEX revisions_by_time ON revisions (at) WHERE at IS NOT NULL;
     ",
+        // It is only ever emptied, into the ledger.
         "CREATE TABLE members (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, record TEXT NOT NULL)",
         "CREATE TABLE clock (id INTEGER PRIMARY KEY CHECK (id = 0), record TEXT NOT NULL)",
     ],
@@ -80,6 +82,15 @@ impl SqliteUsage {
             "SELECT EXISTS (SELECT 1 FROM members WHERE scope = ?1) OR EXISTS (SELECT 1 FROM loops WHERE scope = ?1)
                    OR EXISTS (SELECT 1 FROM events WHERE scope = ?1)";
         self.database().with(|db| Ok(db.query_row(sql, [scope], |row| row.get(0))?))
+    }
+
+    /// Gives `keep` the tokens that release 0.1.0 stored here for `scope`, and then deletes them.
+    pub fn hand_over_tokens(&self, scope: &str, keep: impl FnOnce(&[TokenRecord]) -> Result<()>) -> Result<()> {
+        let Some(tokens) = self.one::<Vec<_>>("SELECT 0, record FROM members WHERE scope = ?", [scope])? else {
+            return Ok(());
+        };
+        keep(&tokens)?;
+        self.database().write(true, |db| Ok(db.execute("DELETE FROM members WHERE scope = ?", [scope]).map(drop)?))
     }
 
     /// The changes of version in the revisions of every scope.
@@ -251,23 +262,5 @@ impl UsageStore for SqliteUsage {
             let sql = "DELETE FROM revisions WHERE scope = ? AND id NOT IN (SELECT key FROM json_each(?))";
             Ok(db.execute(sql, [scope, &json(kept)?]).map(|_| true)?)
         })
-    }
-
-    fn members(&self, scope: &str, known: u64) -> Result<Option<(u64, Vec<TokenRecord>)>> {
-        let sql = "SELECT version, record FROM members WHERE scope = ? AND version != ?";
-        let row = self.database().records::<i64, _>(sql, params![scope, known.cast_signed()])?.pop();
-        Ok(row.map(|(version, members)| (version.cast_unsigned(), members)))
-    }
-
-    fn count_members(&self, scope: &str) -> Result<usize> {
-        let sql = "SELECT 0, json_quote(json_array_length(record)) FROM members WHERE scope = ?";
-        Ok(self.one(sql, [scope])?.unwrap_or_default())
-    }
-
-    fn set_members(&self, scope: &str, version: u64, members: &[TokenRecord]) -> Result<bool> {
-        let sql = "INSERT INTO members VALUES (?1, ?2 + 1, ?3) ON CONFLICT (scope)
-                   DO UPDATE SET version = ?2 + 1, record = ?3 WHERE version = ?2";
-        self.database()
-            .write(true, |db| Ok(db.execute(sql, params![scope, version.cast_signed(), json(&members)?])? > 0))
     }
 }

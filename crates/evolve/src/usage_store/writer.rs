@@ -1,19 +1,19 @@
 //! Stands between a server's routers and the usage store, so that no search waits its turn at the database or fails with it.
 //!
-//! One thread writes the events in batches, and keeps a copy of what is being served and of the members.
+//! One thread writes the events in batches, and keeps a copy of what is being served.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use skillhold_model::envelope::{Uuid, ordered_id};
-use skillhold_model::{Digest, Error, Result};
+use skillhold_model::{Error, Result};
 
 use super::{KeptRevisions, Retention, UsageStore};
-use crate::{Event, LearningHistory, Revision, RevisionId, Serving, TokenRecord};
+use crate::{Event, LearningHistory, Revision, RevisionId, Serving};
 
-/// How soon a decision or a revocation elsewhere is seen here, and how often a database that is down is tried.
+/// How soon a decision elsewhere is seen here, and how often a database that is down is tried.
 const POLL: Duration = Duration::from_millis(250);
 /// How many events wait for a database that is down. Later ones are dropped. None is an outcome.
 const MOST_QUEUED: usize = 20_000;
@@ -40,13 +40,12 @@ struct WriterState {
     writer_status: WriterStatus,
     events: Vec<Event>,
     is_idle: bool,
-    /// A look is due at once while fewer than this have ended.
+    /// A poll is due at once while fewer than this have ended.
     polls_wanted: u64,
     is_closing: bool,
     retention: Option<Retention>,
     serving: Serving,
     revisions: BTreeMap<RevisionId, Revision>,
-    members: (u64, HashMap<Digest, Arc<TokenRecord>>),
 }
 
 /// It is for one scope.
@@ -77,20 +76,10 @@ impl BatchWriter {
         self.state().writer_status.clone()
     }
 
-    /// The holder of the token with this digest.
-    pub fn member(&self, sha256: Digest) -> Option<Arc<TokenRecord>> {
-        self.state().members.1.get(&sha256).cloned()
-    }
-
-    /// Whether a token has ever been made, even if all are revoked.
-    pub fn has_had_members(&self) -> bool {
-        self.state().members.0 > 0
-    }
-
-    /// Asks for a look at once. Returns the count of polls from which all that has been committed is seen.
+    /// Asks for a poll at once. Returns the count of polls from which all that has been committed is seen.
     pub fn hurry(&self) -> u64 {
         let mut state = self.state();
-        // The look that is under way may have started too early.
+        // The poll that is under way may have started too early.
         state.polls_wanted = state.writer_status.polls + 2;
         self.wake.notify_one();
         state.polls_wanted
@@ -102,13 +91,13 @@ impl BatchWriter {
         self.wake.notify_one();
     }
 
-    /// Does the batch writer's work until it is closed, and calls `tell` after each turn. A turn is a write or a look.
+    /// Does the batch writer's work until it is closed, and calls `tell` after each turn. A turn is a write or a poll.
     pub fn run(&self, usage_store: &dyn UsageStore, mut tell: impl FnMut(WriterStatus)) {
         let mut batch = Vec::new();
         let mut once = String::new();
         let mut next_poll = Instant::now() + POLL;
-        // After a failure, only a look that succeeds lets it write again. Looks go on, so that tokens are still revoked
-        // while the usage store can only be read.
+        // After a failure, only a poll that succeeds lets it write again. Polls go on, so that decisions are still
+        // seen while the store can only be read.
         let mut is_stalled = false;
         let mut write_fault = None;
         loop {
@@ -117,9 +106,9 @@ impl BatchWriter {
             if state.is_closing && (is_stalled || queued == written) {
                 return;
             }
-            let looks = !state.is_closing && (next_poll <= Instant::now() || polls < state.polls_wanted);
+            let is_poll = !state.is_closing && (next_poll <= Instant::now() || polls < state.polls_wanted);
             // A batch that failed may have been committed all the same, so it goes again just as it was.
-            if !looks && batch.is_empty() {
+            if !is_poll && batch.is_empty() {
                 let count = state.events.len().min(MOST_AT_ONCE);
                 batch.extend(state.events.drain(..count));
                 once = ordered_id().to_string();
@@ -127,17 +116,18 @@ impl BatchWriter {
             drop(state);
 
             let fault =
-                if looks { self.poll(usage_store) } else { usage_store.record(&self.scope, &batch, Some(&once)) }.err();
+                if is_poll { self.poll(usage_store) } else { usage_store.record(&self.scope, &batch, Some(&once)) }
+                    .err();
             is_stalled = fault.is_some();
-            let written = if looks || is_stalled { 0 } else { batch.drain(..).count() };
-            match looks {
+            let written = if is_poll || is_stalled { 0 } else { batch.drain(..).count() };
+            match is_poll {
                 true => next_poll = Instant::now() + POLL,
                 false => write_fault.clone_from(&fault),
             }
 
             let mut state = self.state();
             state.writer_status.written += written as u64;
-            state.writer_status.polls += u64::from(looks);
+            state.writer_status.polls += u64::from(is_poll);
             state.writer_status.fault = fault.or_else(|| write_fault.clone());
             let writer_status = state.writer_status.clone();
             drop(state);
@@ -162,10 +152,6 @@ impl BatchWriter {
     }
 
     fn poll(&self, usage_store: &dyn UsageStore) -> Result<()> {
-        let known = self.state().members.0;
-        if let Some((version, members)) = usage_store.members(&self.scope, known)? {
-            self.state().members = (version, members.into_iter().map(|one| (one.sha256, Arc::new(one))).collect());
-        }
         let serving = usage_store.serving(&self.scope)?;
         if serving != self.state().serving {
             let tried = serving.trial.as_ref().map(|trial| &trial.treatment);
@@ -178,7 +164,7 @@ impl BatchWriter {
             state.revisions = revisions;
         }
         let retention = self.state().retention.take();
-        // A part at each look, so that a backlog holds up no search.
+        // A part at each poll, so that a backlog holds up no search.
         if let Some(retention) = retention
             && !usage_store.expire(retention)?
         {
@@ -276,17 +262,5 @@ impl UsageStore for BufferedStore {
 
     fn revisions(&self, scope: &str) -> Result<BTreeSet<RevisionId>> {
         self.direct()?.revisions(scope)
-    }
-
-    fn members(&self, scope: &str, known: u64) -> Result<Option<(u64, Vec<TokenRecord>)>> {
-        self.direct()?.members(scope, known)
-    }
-
-    fn count_members(&self, _: &str) -> Result<usize> {
-        Ok(self.writer.state().members.1.len())
-    }
-
-    fn set_members(&self, scope: &str, version: u64, members: &[TokenRecord]) -> Result<bool> {
-        self.direct()?.set_members(scope, version, members)
     }
 }

@@ -12,10 +12,11 @@ use axum::http::{HeaderMap, Uri};
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use skillhold_app::context::Ui;
-use skillhold_app::team::IssuedToken;
+use skillhold_app::team::{IssuedToken, TokenCache};
 use skillhold_app::usage::local;
-use skillhold_evolve::{Actor, ActorRole, BatchWriter, TokenRole};
+use skillhold_evolve::{Actor, ActorRole};
 use skillhold_model::text::{clipped, count};
+use skillhold_model::token::TokenRole;
 use skillhold_model::{Code, Digest, Error, Result};
 
 use super::rate::Rates;
@@ -41,7 +42,7 @@ enum Credentials {
         is_attended: bool,
     },
     Team {
-        writer: Arc<BatchWriter>,
+        tokens: Arc<TokenCache>,
         rates: Rates,
     },
 }
@@ -96,11 +97,11 @@ impl Auth {
     pub(super) fn new(
         address: SocketAddr,
         audience: &Audience,
-        writer: Option<Arc<BatchWriter>>,
+        tokens: Option<Arc<TokenCache>>,
         ui: &dyn Ui,
     ) -> Result<Self> {
         let is_near = address.ip().is_loopback();
-        let (Audience::Team { url, rate }, Some(writer)) = (audience, writer) else {
+        let (Audience::Team { url, rate }, Some(tokens)) = (audience, tokens) else {
             let token = IssuedToken::secret();
             let ticket = Some(IssuedToken::secret()).into();
             return Ok(Self {
@@ -110,7 +111,7 @@ impl Auth {
             });
         };
         let origin = url.as_deref().map(origin_of).transpose()?;
-        let is_open = !writer.has_had_members();
+        let is_open = !tokens.has_had_any();
         if is_open && (!is_near || origin.is_some()) {
             let place = origin.unwrap_or_else(|| address.to_string());
             let error =
@@ -125,7 +126,7 @@ impl Auth {
         } else if !is_near && !origin.as_ref().is_some_and(|origin| origin.starts_with("https:")) {
             ui.notice("tokens cross the network unencrypted, unless a proxy adds TLS; `--url` names that");
         }
-        Ok(Self { is_near, origin, keys: Credentials::Team { writer, rates: Rates::new(*rate) } })
+        Ok(Self { is_near, origin, keys: Credentials::Team { tokens, rates: Rates::new(*rate) } })
     }
 
     pub(super) fn links(&self, address: SocketAddr, skills: usize) -> Links {
@@ -184,20 +185,20 @@ impl Auth {
                 Ok(Caller { actor: local(None), role: TokenRole::Reviewer, is_person: *is_attended })
             }
             Credentials::Owner { .. } => Err(unknown("open the link that `skillhold ui` has printed")),
-            Credentials::Team { writer, .. } => {
+            Credentials::Team { tokens, .. } => {
                 // The first token ends open access for good, even if all are revoked.
                 // What a proxy has passed on is not of this machine.
-                if !writer.has_had_members() && !FORWARDED.iter().any(|name| headers.contains_key(*name)) {
+                if !tokens.has_had_any() && !FORWARDED.iter().any(|name| headers.contains_key(*name)) {
                     return Ok(Caller { actor: local(None), role: TokenRole::Consumer, is_person: false });
                 }
                 let hint =
                     "send `Authorization: Bearer TOKEN`; the server's operator makes one with `skillhold token add`";
-                let member = shown.and_then(|shown| writer.member(shown)).ok_or_else(|| unknown(hint))?;
-                if member.expires.is_some_and(|end| end <= Timestamp::now()) {
+                let token = shown.and_then(|shown| tokens.get(shown)).ok_or_else(|| unknown(hint))?;
+                if token.expires.is_some_and(|end| end <= Timestamp::now()) {
                     return Err(Error::new(Code::NoToken, "this token has expired").hint(hint));
                 }
-                let is_person = member.role == TokenRole::Reviewer;
-                Ok(Caller { actor: Actor::new(ActorRole::Consumer, &member.name), role: member.role, is_person })
+                let is_person = token.role == TokenRole::Reviewer;
+                Ok(Caller { actor: Actor::new(ActorRole::Consumer, &token.name), role: token.role, is_person })
             }
         }
     }

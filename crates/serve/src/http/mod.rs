@@ -20,7 +20,7 @@ use std::time::Duration;
 use axum::extract::State;
 use skillhold_app::context::{Context, Profile, Settings, Ui, Unattended};
 use skillhold_app::router::Router;
-use skillhold_app::team;
+use skillhold_app::team::{self, TokenCache};
 use skillhold_app::usage::UsageLog;
 use skillhold_evolve::{BatchWriter, UsageStore, WriterStatus};
 use skillhold_model::text::count;
@@ -99,7 +99,9 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
     let address = resolve(&listen.address)?;
     let usage_store = is_team.then(|| UsageLog::new(cx).open_usage_store()).transpose()?;
     let writer = usage_store.as_deref().map(|usage_store| team::start_writer(cx, usage_store)).transpose()?;
-    let auth = Auth::new(address, &listen.audience, writer.clone(), ui)?;
+    // It has a connection of its own, so that no write holds up a revocation.
+    let tokens = is_team.then(|| TokenCache::start(&Context::new(settings.clone(), ui))).transpose()?;
+    let auth = Auth::new(address, &listen.audience, tokens, ui)?;
     let listener = bind(address)?;
     // The owner's dashboard also opens on a project that is broken, and shows what is wrong.
     let skills = Router::new(cx).and_then(|mut router| router.refresh().map(|()| router.skills()));

@@ -14,8 +14,8 @@ use skillhold_app::dashboard::{self, MatrixRow, SkillMatrix};
 use skillhold_app::permits::{self, DecisionFilter};
 use skillhold_app::router::FindOptions;
 use skillhold_app::verifier;
-use skillhold_evolve::TokenRole;
 use skillhold_install::{Host, Hosts};
+use skillhold_model::token::TokenRole;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_permit::log::LoggedOutcome;
 

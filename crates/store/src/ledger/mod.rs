@@ -5,6 +5,7 @@ mod garbage;
 mod permits;
 mod receipts;
 mod schema;
+mod tokens;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

@@ -1,6 +1,7 @@
 //! The ledger's tables, version by version. In each, the column `scope` holds the id of a checkout.
 
 use skillhold_model::receipt::Receipt;
+use skillhold_model::token::TokenRecord;
 
 use crate::database::{Schema, parses};
 use crate::{InstallRecord, Journal, Operation, Upload};
@@ -44,6 +45,7 @@ const MIGRATIONS: [&str; 4] = [
         SELECT scope FROM operations UNION SELECT scope FROM holdings UNION SELECT scope FROM uploads
         UNION SELECT scope FROM journals UNION SELECT scope FROM receipts UNION SELECT record ->> 'project' FROM grants
     ) WHERE scope != 'user';
+    CREATE TABLE tokens (project TEXT PRIMARY KEY, version INTEGER NOT NULL, record TEXT NOT NULL);
     CREATE TABLE released (address TEXT PRIMARY KEY) WITHOUT ROWID;
     ALTER TABLE grants ADD COLUMN ended_by INTEGER;
     UPDATE grants SET ended_by = (
@@ -66,6 +68,7 @@ pub(super) const SCHEMA: Schema = Schema {
         ("journals", "record", parses::<Journal>),
         ("receipts", "record", parses::<Receipt>),
         ("uploads", "record", parses::<Upload>),
+        ("tokens", "record", parses::<Vec<TokenRecord>>),
         ("grants", "record", parses::<serde_json::Value>),
     ],
 };

@@ -1,25 +1,22 @@
 //! The usage store in PostgreSQL, which any number of servers share.
 
-mod address;
-mod link;
 mod moving;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 use serde_json::to_string as json;
 use skillhold_model::Result;
 use skillhold_model::envelope::Uuid;
+use skillhold_postgres::{LONG, PgConnection, PgError, PgResult, PgSession, SHORT};
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::ToSql;
 
-use self::address::DatabaseAddress;
-use self::link::{Attempt, Fault, LONG, PgConnection, SHORT};
-pub use self::moving::MovedUsage;
 use super::retention::Clock;
 use super::{KeptRevisions, Retention, UsageStore};
-use crate::{Event, LearningHistory, Revision, RevisionId, Serving, TokenRecord};
+use crate::{Event, LearningHistory, Revision, RevisionId, Serving};
+
+pub use self::moving::MovedUsage;
 
 /// How many events one call reads or deletes, so that it stays brief.
 const PAGE: i64 = 5000;
@@ -37,34 +34,9 @@ const APPEND: &str = "
     ) SELECT last - $2 + 1 FROM counter";
 
 #[derive(Debug)]
-pub struct PostgresUsage(PgConnection);
+pub struct PostgresUsage(pub Arc<PgConnection>);
 
 impl PostgresUsage {
-    /// It connects when it is first used, and then makes its tables if need be. `password` is for a URL that has none.
-    pub fn new(url: &str, password: Option<&str>) -> Result<Self> {
-        Ok(Self(PgConnection::new(DatabaseAddress::parse(url, password)?)))
-    }
-
-    /// Its host, port and name.
-    pub fn shown(&self) -> String {
-        self.0.address.shown()
-    }
-
-    /// Reads rows of a number and a JSON record.
-    fn records<R: DeserializeOwned>(&self, sql: &'static str, values: &[&(dyn ToSql + Sync)]) -> Result<Vec<(u64, R)>> {
-        self.0.call(SHORT, async |db| {
-            let rows = db.rows(sql, values).await?;
-            let read = |row: &tokio_postgres::Row| {
-                Ok((row.try_get::<_, i64>(0)?.cast_unsigned(), serde_json::from_str(row.try_get(1)?)?))
-            };
-            rows.iter().map(read).collect()
-        })
-    }
-
-    fn one<R: DeserializeOwned>(&self, sql: &'static str, values: &[&(dyn ToSql + Sync)]) -> Result<Option<R>> {
-        Ok(self.records(sql, values)?.pop().map(|(_, record)| record))
-    }
-
     /// Returns the number of the first.
     fn append(&self, scope: &str, events: &[Event], once: &str) -> Result<u64> {
         let times = Vec::from_iter(events.iter().map(|event| event.at.as_second()));
@@ -73,7 +45,7 @@ impl PostgresUsage {
             let count = events.len() as i64;
             let records = events.iter().map(json).collect::<Result<Vec<_>, _>>()?;
             let number = match db.number(APPEND, &[&scope, &count, &once, &times, &ids, &records]).await {
-                Err(Fault::Driver(error)) if is_repeated(&error) => {
+                Err(PgError::Driver(error)) if is_repeated(&error) => {
                     db.number("SELECT number FROM skillhold_events WHERE once = $1", &[&once]).await
                 }
                 outcome => outcome,
@@ -101,35 +73,35 @@ impl UsageStore for PostgresUsage {
         // Left to itself, the planner may walk the whole primary key for its order.
         let sql = "WITH own AS MATERIALIZED (SELECT * FROM skillhold_events WHERE correlation = $1)
                    SELECT number, record FROM own WHERE scope = $2 ORDER BY number DESC LIMIT 200";
-        Ok(self.records(sql, &[&id, &scope])?.into_iter().rev().collect())
+        Ok(self.0.records(sql, &[&id, &scope])?.into_iter().rev().collect())
     }
 
     fn event(&self, scope: &str, number: u64) -> Result<Option<Event>> {
         let sql = "SELECT number, record FROM skillhold_events WHERE scope = $1 AND number = $2";
-        self.one(sql, &[&scope, &number.cast_signed()])
+        self.0.one(sql, &[&scope, &number.cast_signed()])
     }
 
     fn last(&self, scope: &str) -> Result<u64> {
         let sql = "SELECT last FROM skillhold_counters WHERE scope = $1";
-        Ok(self.0.call(SHORT, async |db| db.number(sql, &[&scope]).await)?.unwrap_or_default())
+        Ok(self.0.number(sql, &[&scope])?.unwrap_or_default())
     }
 
     fn scan(&self, scope: &str, after: u64, since: Timestamp, visit: &mut dyn FnMut(u64, Event)) -> Result<()> {
         let sql = "SELECT number, record FROM skillhold_events
                    WHERE scope = $1 AND number > $2 AND number <= $3 AND at >= $4 ORDER BY number";
         let start = "SELECT coalesce(min(number), 1) - 1 FROM skillhold_events WHERE scope = $1";
-        let before = self.0.call(SHORT, async |db| db.number(start, &[&scope]).await)?.unwrap_or_default();
+        let before = self.0.number(start, &[&scope])?.unwrap_or_default();
         // It ends at the last event of now, however fast others come.
         let last = self.last(scope)?.cast_signed();
         for from in (after.max(before).cast_signed()..last).step_by(PAGE as usize) {
-            let page = self.records(sql, &[&scope, &from, &last.min(from + PAGE), &since.as_second()])?;
+            let page = self.0.records(sql, &[&scope, &from, &last.min(from + PAGE), &since.as_second()])?;
             page.into_iter().for_each(|(number, event)| visit(number, event));
         }
         Ok(())
     }
 
     fn expire(&self, retention: Retention) -> Result<bool> {
-        let known: Option<Clock> = self.one("SELECT 0::bigint, record FROM skillhold_clock", &[])?;
+        let known: Option<Clock> = self.0.one("SELECT 0::bigint, record FROM skillhold_clock", &[])?;
         let clock = Clock::reading(known, retention.now);
         if known != Some(clock) {
             let sql = "INSERT INTO skillhold_clock VALUES (0, $1) ON CONFLICT (id) DO UPDATE SET record = $1";
@@ -169,22 +141,22 @@ impl UsageStore for PostgresUsage {
     }
 
     fn serving(&self, scope: &str) -> Result<Serving> {
-        Ok(self.one("SELECT version, serving FROM skillhold_loops WHERE scope = $1", &[&scope])?.unwrap_or_default())
+        Ok(self.0.one("SELECT version, serving FROM skillhold_loops WHERE scope = $1", &[&scope])?.unwrap_or_default())
     }
 
     fn history(&self, scope: &str) -> Result<(u64, LearningHistory)> {
         let sql = "SELECT version, history FROM skillhold_loops WHERE scope = $1";
-        Ok(self.records(sql, &[&scope])?.pop().unwrap_or_default())
+        Ok(self.0.records(sql, &[&scope])?.pop().unwrap_or_default())
     }
 
     fn revision(&self, scope: &str, id: &RevisionId) -> Result<Option<Revision>> {
         let sql = "SELECT 0::bigint, record FROM skillhold_revisions WHERE scope = $1 AND id = $2";
-        self.one(sql, &[&scope, &id.to_string()])
+        self.0.one(sql, &[&scope, &id.to_string()])
     }
 
     fn revisions(&self, scope: &str) -> Result<BTreeSet<RevisionId>> {
         let sql = "SELECT 0::bigint, to_json(id)::text FROM skillhold_revisions WHERE scope = $1";
-        Ok(self.records(sql, &[&scope])?.into_iter().map(|(_, id)| id).collect())
+        Ok(self.0.records(sql, &[&scope])?.into_iter().map(|(_, id)| id).collect())
     }
 
     fn commit(
@@ -205,7 +177,7 @@ impl UsageStore for PostgresUsage {
                     WHERE scope = $1 AND old.id = kept.id AND old.at IS DISTINCT FROM kept.at";
         let (ids, times): (Vec<_>, Vec<_>) =
             kept.iter().map(|(id, at)| (id.to_string(), at.map(Timestamp::as_second))).unzip();
-        let write = async |db: &mut link::Session| -> Attempt<bool> {
+        let write = async |db: &mut PgSession| -> PgResult<bool> {
             let version = version.cast_signed();
             let serving = json(&history.serving)?;
             let history = json(history)?;
@@ -218,23 +190,5 @@ impl UsageStore for PostgresUsage {
             db.rows(keep, &[&scope, &ids, &times]).await.map(|_| true)
         };
         self.0.call(SHORT, async |db| db.atomically(&write).await)
-    }
-
-    fn members(&self, scope: &str, known: u64) -> Result<Option<(u64, Vec<TokenRecord>)>> {
-        let sql = "SELECT version, record FROM skillhold_members WHERE scope = $1 AND version <> $2";
-        Ok(self.records(sql, &[&scope, &known.cast_signed()])?.pop())
-    }
-
-    fn count_members(&self, scope: &str) -> Result<usize> {
-        let sql = "SELECT json_array_length(record::json)::bigint FROM skillhold_members WHERE scope = $1";
-        Ok(self.0.call(SHORT, async |db| db.number(sql, &[&scope]).await)?.unwrap_or_default() as usize)
-    }
-
-    fn set_members(&self, scope: &str, version: u64, members: &[TokenRecord]) -> Result<bool> {
-        let sql = "INSERT INTO skillhold_members AS old VALUES ($1, $2::bigint + 1, $3) ON CONFLICT (scope)
-                   DO UPDATE SET version = $2 + 1, record = $3 WHERE old.version = $2 RETURNING version";
-        self.0.call(SHORT, async |db| {
-            Ok(db.number(sql, &[&scope, &version.cast_signed(), &json(members)?]).await?.is_some())
-        })
     }
 }

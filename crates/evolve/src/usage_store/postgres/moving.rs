@@ -3,11 +3,11 @@
 use serde::Serialize;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Error, Result};
+use skillhold_postgres::{LONG, PgResult, PgSession};
 use skillhold_store::database::Database;
 
-use super::link::{Attempt, LONG, Session};
 use super::{PAGE, PostgresUsage};
-use crate::{SqliteUsage, TokenRecord};
+use crate::SqliteUsage;
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
 pub struct MovedUsage {
@@ -42,7 +42,7 @@ impl PostgresUsage {
     }
 }
 
-async fn copy(source: &LocalUsage<'_>, db: &mut Session, scope: &str) -> Attempt<MovedUsage> {
+async fn copy(source: &LocalUsage<'_>, db: &mut PgSession, scope: &str) -> PgResult<MovedUsage> {
     // While this holds the counter's row, no server adds an event.
     let count = "INSERT INTO skillhold_counters AS old VALUES ($1, $2)
                  ON CONFLICT (scope) DO UPDATE SET last = greatest(old.last, $2)";
@@ -68,35 +68,10 @@ async fn copy(source: &LocalUsage<'_>, db: &mut Session, scope: &str) -> Attempt
         db.rows("INSERT INTO skillhold_loops VALUES ($1, $2, $3, $4)", &[&scope, &version, &serving, &history]).await?;
         moved.decisions = decisions as usize;
     }
-    for (record,) in source.rows::<(String,)>("SELECT record FROM members WHERE scope = ?")? {
-        moved.tokens = add_members(serde_json::from_str(&record)?, db, scope).await?;
-    }
     Ok(moved)
 }
 
-/// Tokens that were made for the database stay.
-async fn add_members(mut members: Vec<TokenRecord>, db: &mut Session, scope: &str) -> Attempt<usize> {
-    let take = "INSERT INTO skillhold_members AS old VALUES ($1, 1, '[]')
-                ON CONFLICT (scope) DO UPDATE SET version = old.version + 1 RETURNING record";
-    let count = members.len();
-    for row in db.rows(take, &[&scope]).await? {
-        let own: Vec<TokenRecord> = serde_json::from_str(row.try_get(0)?)?;
-        members.retain(|member| own.iter().all(|other| other.sha256 != member.sha256));
-        if let Some(TokenRecord { name, .. }) =
-            own.iter().find(|other| members.iter().any(|member| member.name == other.name))
-        {
-            let error = Error::new(Code::Conflict, format!("nothing was moved: each side has a token called `{name}`"));
-            return Err(error.hint("revoke one of the two").into());
-        }
-        members.extend(own);
-    }
-    members.sort_by(|a, b| a.name.cmp(&b.name));
-    db.rows("UPDATE skillhold_members SET record = $2 WHERE scope = $1", &[&scope, &serde_json::to_string(&members)?])
-        .await?;
-    Ok(count)
-}
-
-async fn copy_events(source: &LocalUsage<'_>, db: &mut Session, scope: &str) -> Attempt<usize> {
+async fn copy_events(source: &LocalUsage<'_>, db: &mut PgSession, scope: &str) -> PgResult<usize> {
     let insert = "INSERT INTO skillhold_events
                   SELECT $1, * FROM unnest($2::bigint[], $3::bigint[], $4::uuid[], $5::text[], $6::text[])";
     let mut after = 0;
@@ -108,7 +83,7 @@ async fn copy_events(source: &LocalUsage<'_>, db: &mut Session, scope: &str) -> 
         ))?;
         let Some((last, ..)) = page.last() else { return Ok(count) };
         after = *last;
-        count = count + page.len();
+        count += page.len();
         let rows =
             page.into_iter().map(|(number, at, id, once, record)| (number, at, Uuid::from_bytes(id), once, record));
         let (numbers, times, ids, onces, records): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) = rows.collect();

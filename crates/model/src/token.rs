@@ -1,10 +1,11 @@
-//! The holder of a token for a team's server. It is stored as JSON, so a field may be added but never renamed.
+//! A token for a team's server. It is stored as JSON, so a field may be added but never renamed.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use skillhold_model::Digest;
 
-/// What a member may do. Each may do all that those before it may.
+use crate::Digest;
+
+/// What a token may do. Each may do all that those before it may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TokenRole {

@@ -1,21 +1,25 @@
-//! One connection, made when it is first needed and again when it is lost. Each call blocks, and has a deadline.
+//! A team's PostgreSQL database: its tables, and one connection that is made when it is needed and again when it is
+//! lost. Each call blocks, and has a deadline. It must not know what the records mean.
+
+mod address;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use skillhold_model::{Code, Error, Result};
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Row, Statement};
 
-use super::address::{DatabaseAddress, causes};
+use self::address::{DatabaseAddress, causes};
 
 /// For connecting, and for a call that reads or writes a bounded number of rows.
-pub(super) const SHORT: Duration = Duration::from_secs(10);
+pub const SHORT: Duration = Duration::from_secs(10);
 /// For a call that goes through all the events.
-pub(super) const LONG: Duration = Duration::from_secs(3600);
+pub const LONG: Duration = Duration::from_secs(3600);
 
 /// Step N brings the format from N to N + 1. A released step is never edited.
 /// Records are `text` and not `jsonb`, which refuses a request that has a NUL in it.
@@ -44,39 +48,40 @@ const SESSION: &str = "
 
 /// Why a call failed.
 #[derive(Debug)]
-pub(super) enum Fault {
+pub enum PgError {
     Driver(tokio_postgres::Error),
     Own(Error),
 }
 
-pub(super) type Attempt<T> = std::result::Result<T, Fault>;
+pub type SqlValues<'a> = &'a [&'a (dyn ToSql + Sync)];
+pub type PgResult<T> = std::result::Result<T, PgError>;
 
-impl From<tokio_postgres::Error> for Fault {
+impl From<tokio_postgres::Error> for PgError {
     fn from(error: tokio_postgres::Error) -> Self {
         Self::Driver(error)
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for PgError {
     fn from(error: Error) -> Self {
         Self::Own(error)
     }
 }
 
-impl From<serde_json::Error> for Fault {
+impl From<serde_json::Error> for PgError {
     fn from(cause: serde_json::Error) -> Self {
         Self::Own(Error::new(Code::Damaged, format!("a record in the database cannot be read: {cause}")))
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Session {
+pub struct PgSession {
     client: Client,
     prepared: HashMap<&'static str, Statement>,
 }
 
-impl Session {
-    pub(super) async fn rows(&mut self, sql: &'static str, values: &[&(dyn ToSql + Sync)]) -> Attempt<Vec<Row>> {
+impl PgSession {
+    pub async fn rows(&mut self, sql: &'static str, values: SqlValues<'_>) -> PgResult<Vec<Row>> {
         let statement = match self.prepared.get(sql) {
             Some(statement) => statement.clone(),
             None => self.client.prepare(sql).await?,
@@ -86,20 +91,20 @@ impl Session {
     }
 
     /// The first column of the first row.
-    pub(super) async fn number(&mut self, sql: &'static str, values: &[&(dyn ToSql + Sync)]) -> Attempt<Option<u64>> {
+    pub async fn number(&mut self, sql: &'static str, values: SqlValues<'_>) -> PgResult<Option<u64>> {
         let number = self.rows(sql, values).await?.first().map(|row| row.try_get::<_, i64>(0)).transpose()?;
         Ok(number.map(i64::cast_unsigned))
     }
 
     /// Runs `work` as one transaction. Where it fails, [`PgConnection::call`] drops the connection, which rolls it back.
-    pub(super) async fn atomically<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> Attempt<T>) -> Attempt<T> {
+    pub async fn atomically<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> PgResult<T>) -> PgResult<T> {
         self.client.batch_execute("BEGIN").await?;
         let value = work(self).await?;
         self.client.batch_execute("COMMIT").await?;
         Ok(value)
     }
 
-    async fn format(&mut self) -> Attempt<usize> {
+    async fn format(&mut self) -> PgResult<usize> {
         let sql = "SELECT 1::bigint FROM pg_tables WHERE tablename = 'skillhold_format'
                    AND schemaname = ANY (current_schemas(false))";
         if self.number(sql, &[]).await?.is_none() {
@@ -112,7 +117,7 @@ impl Session {
         Ok(format)
     }
 
-    async fn migrate(&mut self) -> Attempt<()> {
+    async fn migrate(&mut self) -> PgResult<()> {
         // Replicas start together.
         self.client.batch_execute("SELECT pg_advisory_xact_lock(hashtext('skillhold_format'))").await?;
         let steps = String::from_iter(MIGRATIONS.into_iter().skip(self.format().await?));
@@ -126,19 +131,44 @@ impl Session {
 }
 
 #[derive(Debug)]
-pub(super) struct PgConnection {
-    pub address: DatabaseAddress,
+pub struct PgConnection {
+    address: DatabaseAddress,
     /// The connection works only while its runtime is blocked on, and closes with it.
-    open: Mutex<Option<(Session, Runtime)>>,
+    open: Mutex<Option<(PgSession, Runtime)>>,
 }
 
 impl PgConnection {
-    pub(super) fn new(address: DatabaseAddress) -> Self {
-        Self { address, open: Mutex::default() }
+    /// It connects when it is first used, and then makes its tables if need be. `password` is for a URL that has none.
+    pub fn new(url: &str, password: Option<&str>) -> Result<Self> {
+        Ok(Self { address: DatabaseAddress::parse(url, password)?, open: Mutex::default() })
+    }
+
+    /// Its host, port and name.
+    pub fn shown(&self) -> String {
+        self.address.shown()
+    }
+
+    /// Reads rows of a number and a JSON record.
+    pub fn records<R: DeserializeOwned>(&self, sql: &'static str, values: SqlValues<'_>) -> Result<Vec<(u64, R)>> {
+        self.call(SHORT, async |db| {
+            let rows = db.rows(sql, values).await?;
+            let read =
+                |row: &Row| Ok((row.try_get::<_, i64>(0)?.cast_unsigned(), serde_json::from_str(row.try_get(1)?)?));
+            rows.iter().map(read).collect()
+        })
+    }
+
+    pub fn one<R: DeserializeOwned>(&self, sql: &'static str, values: SqlValues<'_>) -> Result<Option<R>> {
+        Ok(self.records(sql, values)?.pop().map(|(_, record)| record))
+    }
+
+    /// The first column of the first row.
+    pub fn number(&self, sql: &'static str, values: SqlValues<'_>) -> Result<Option<u64>> {
+        self.call(SHORT, async |db| db.number(sql, values).await)
     }
 
     /// `work` must be safe to do twice: a connection may have been lost while it lay idle, or before an answer came.
-    pub(super) fn call<T>(&self, timeout: Duration, work: impl AsyncFn(&mut Session) -> Attempt<T>) -> Result<T> {
+    pub fn call<T>(&self, timeout: Duration, work: impl AsyncFn(&mut PgSession) -> PgResult<T>) -> Result<T> {
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             let is_new = open.is_none();
@@ -148,29 +178,29 @@ impl PgConnection {
                     *open = Some((session, runtime));
                     return Ok(value);
                 }
-                Err(Fault::Driver(error)) if !is_new && is_lost(&error) => {}
+                Err(PgError::Driver(error)) if !is_new && is_lost(&error) => {}
                 Err(fault) => return Err(self.explained(fault)),
             }
         }
     }
 
-    fn connect(&self) -> Result<(Session, Runtime)> {
+    fn connect(&self) -> Result<(PgSession, Runtime)> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let tls = self.address.tls()?;
         let session = self.within(&runtime, SHORT, async {
             let (client, connection) = self.address.config.connect(tls).await?;
             tokio::spawn(connection);
             client.batch_execute(SESSION).await?;
-            let mut session = Session { client, prepared: HashMap::new() };
+            let mut session = PgSession { client, prepared: HashMap::new() };
             if session.format().await? < MIGRATIONS.len() {
-                session.atomically(Session::migrate).await?;
+                session.atomically(PgSession::migrate).await?;
             }
             Ok(session)
         });
         Ok((session.map_err(|fault| self.explained(fault))?, runtime))
     }
 
-    fn within<T>(&self, runtime: &Runtime, timeout: Duration, work: impl Future<Output = Attempt<T>>) -> Attempt<T> {
+    fn within<T>(&self, runtime: &Runtime, timeout: Duration, work: impl Future<Output = PgResult<T>>) -> PgResult<T> {
         let silence = |_| self.failure(&format!("it has not answered in {} seconds", timeout.as_secs()));
         runtime.block_on(async { tokio::time::timeout(timeout, work).await }).map_err(silence)?
     }
@@ -179,10 +209,10 @@ impl PgConnection {
         Error::new(Code::Database, format!("the database at {} cannot be used: {cause}", self.address.shown()))
     }
 
-    fn explained(&self, fault: Fault) -> Error {
+    fn explained(&self, fault: PgError) -> Error {
         let error = match fault {
-            Fault::Own(error) => return error,
-            Fault::Driver(error) => error,
+            PgError::Own(error) => return error,
+            PgError::Driver(error) => error,
         };
         let cause = error.as_db_error().map_or_else(|| causes(&error), |error| error.message().to_owned());
         let hint = match error.code() {
