@@ -133,7 +133,9 @@ fn contents(file: &File, extension: &str, scan: &mut ScanState) -> Result<Option
     }
     let bytes = file.blob.read()?;
     let decoded = text::decode(&bytes).ok().map(|(text, _)| text).filter(|text| is_read || !text.contains('\0'));
-    if let Some(text) = decoded.or_else(|| is_read.then(|| String::from_utf8_lossy(&bytes))) {
+    // An unknown encoding must not hide a script, so its ASCII is still inspected.
+    let ascii = || String::from_utf8_lossy(&bytes).replace('\0', "").into();
+    if let Some(text) = decoded.or_else(|| (is_read || !bytes.contains(&0)).then(ascii)) {
         return Ok(Some(if text.contains('\r') || text.contains('\u{1a}') {
             text::with_lf(&text)
         } else {

@@ -19,6 +19,7 @@ mod plan;
 mod request;
 mod resemblance;
 mod resolve;
+mod retry;
 mod scan;
 mod scope;
 mod source;

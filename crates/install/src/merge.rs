@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use diffy::{ConflictStyle, IncompleteHunkStyle, MergeOptions};
-use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
+use skillhold_model::text::{MOST_DIFFED_BYTES, TextFormat, can_diff, without_crlf};
 use skillhold_model::{RelPath, Result};
 use skillhold_store::{File, FileKind, Folder};
 
@@ -95,24 +95,19 @@ fn file(
 /// Text apart from how it was saved. An editor that changes every line end has changed no line.
 struct Text {
     lines: Vec<u8>,
-    crlf: bool,
-    marked: bool,
+    format: TextFormat,
 }
 
 impl Text {
-    const BOM: &[u8] = b"\xEF\xBB\xBF";
-
+    /// `None` for a binary file. Mixed line ends stay part of the lines.
     fn of(bytes: &[u8]) -> Option<Self> {
-        let unmarked = bytes.strip_prefix(Self::BOM);
-        let lines = unmarked.unwrap_or(bytes).split_inclusive(|byte| *byte == b'\n');
-        let mut ended = lines.clone().filter(|line| line.ends_with(b"\n")).peekable();
-        let crlf = ended.peek().is_some() && ended.all(|line| line.ends_with(b"\r\n"));
-        let pieces = lines.flat_map(|line| match line.strip_suffix(b"\r\n").filter(|_| crlf) {
-            Some(content) => [content, b"\n"],
-            None => [line, b""],
-        });
-        let lines = pieces.flatten().copied().collect();
-        (!bytes.contains(&0)).then_some(Self { lines, crlf, marked: unmarked.is_some() })
+        let (content, format) = TextFormat::split(bytes).ok().filter(|_| !bytes.contains(&0))?;
+        let lines = without_crlf(&content);
+        Some(if format.line_end == "\r\n" && format.with_line_ends(&lines) == content {
+            Self { lines, format }
+        } else {
+            Self { lines: content, format: TextFormat { line_end: "\n", ..format } }
+        })
     }
 
     fn merge(base: &Self, mine: &Self, theirs: &Self, winner: MergeSide) -> (Vec<u8>, bool) {
@@ -122,30 +117,31 @@ impl Text {
             .set_incomplete_hunk_style(IncompleteHunkStyle::Git)
             .merge_bytes(&base.lines, &mine.lines, &theirs.lines);
         let conflict = merged.is_err();
-        let crlf = changed(base.crlf, mine.crlf, theirs.crlf) == Some(true);
-        let marked = changed(base.marked, mine.marked, theirs.marked) == Some(true);
-
-        let mut bytes = if marked { Self::BOM.to_vec() } else { Vec::new() };
+        let mut lines = Vec::new();
         let mut within = None;
         let mut last_was_marker = false;
         for line in merged.unwrap_or_else(|marked| marked).split_inclusive(|byte| *byte == b'\n') {
             let marker = [b'<', b'=', b'>'].into_iter().find(|mark| conflict && line.starts_with(&[*mark; MARKER]));
             last_was_marker = marker.is_some();
-            match (marker, line.strip_suffix(b"\n")) {
-                (Some(b'<'), _) => within = Some(MergeSide::Mine),
-                (Some(b'='), _) => within = Some(MergeSide::Theirs),
-                (Some(_), _) => within = None,
-                (None, _) if within.is_some_and(|side| side != winner) => {}
-                (None, Some(content)) if crlf => bytes.extend([content, b"\r\n"].concat()),
-                (None, _) => bytes.extend(line),
+            match marker {
+                Some(b'<') => within = Some(MergeSide::Mine),
+                Some(b'=') => within = Some(MergeSide::Theirs),
+                Some(_) => within = None,
+                None if within.is_some_and(|side| side != winner) => {}
+                None => lines.extend(line),
             }
         }
         // A marker starts a line, so it has ended a last line that had no end.
         let winning = if winner == MergeSide::Mine { mine } else { theirs };
         if last_was_marker && winning.lines.last().is_some_and(|byte| *byte != b'\n') {
-            bytes.truncate(bytes.len().saturating_sub(1 + usize::from(crlf)));
+            lines.pop();
         }
-        (bytes, conflict)
+        let [old, own, new] = [base, mine, theirs].map(|side| side.format);
+        let format = TextFormat {
+            encoding: changed(old.encoding, own.encoding, new.encoding).unwrap_or(own.encoding),
+            line_end: changed(old.line_end, own.line_end, new.line_end).unwrap_or(own.line_end),
+        };
+        (format.encode(&format.with_line_ends(&lines)), conflict)
     }
 }
 

@@ -6,7 +6,7 @@ use skillhold_model::limits::{self, Limit};
 use skillhold_model::text::Saved;
 use skillhold_model::toml::{TomlReader, TomlSpan};
 use skillhold_model::{Code, Error, Result};
-use skillhold_store::{File, Item};
+use skillhold_store::Item;
 
 /// The newest format of the manifest and the lock that this program knows.
 pub(crate) const FORMAT: i64 = 1;
@@ -74,10 +74,6 @@ impl TextFile {
 
     /// The file with `text` in it, saved as it was before.
     pub(crate) fn with_text(&self, text: &str) -> Item {
-        let text = self.saved.like(text);
-        Item::File(match &self.item {
-            Item::File(file) => file.with_bytes(text),
-            _ => File::plain(text),
-        })
+        self.item.with_bytes(self.saved.like(text))
     }
 }

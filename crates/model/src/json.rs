@@ -1,4 +1,4 @@
-//! JSON as people save it: in any encoding, with comments and trailing commas.
+//! JSON as people save it: in UTF-8 or UTF-16, with comments and trailing commas.
 
 use jsonc_parser::errors::ParseErrorKind;
 use serde::de::DeserializeOwned;

@@ -2,101 +2,118 @@
 
 use std::borrow::Cow;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::{Code, Error};
 
-/// How a file was saved.
+const BOM: &str = "\u{feff}";
+
+/// The encodings that Skillhold reads. UTF-16 needs a byte-order mark.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
     Utf8,
     Utf8WithBom,
-    Other(&'static str),
+    Utf16Le,
+    Utf16Be,
 }
 
-/// Decodes `bytes`, without any byte-order mark. Legacy code pages carry no mark, so they are
-/// told by their statistics, as browsers do it.
-pub fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), Error> {
-    let unmarked = |byte: &u8| (1..0x80).contains(byte);
-    let (text, name) = match bytes {
-        [0xEF, 0xBB, 0xBF, rest @ ..] => {
-            let (text, encoding) = decode(rest)?;
-            let is_utf8 = encoding == Encoding::Utf8;
-            return Ok((text, if is_utf8 { Encoding::Utf8WithBom } else { encoding }));
+impl Encoding {
+    fn of(bytes: &[u8]) -> Self {
+        match encoding_rs::Encoding::for_bom(bytes) {
+            Some((encoding, _)) if encoding == UTF_16LE => Self::Utf16Le,
+            Some((encoding, _)) if encoding == UTF_16BE => Self::Utf16Be,
+            Some(_) => Self::Utf8WithBom,
+            None => Self::Utf8,
         }
-        [0xFF, 0xFE, 0, 0, rest @ ..] => (utf32(rest, u32::from_le_bytes), "UTF-32"),
-        [0, 0, 0xFE, 0xFF, rest @ ..] => (utf32(rest, u32::from_be_bytes), "UTF-32"),
-        [0xFF, 0xFE, rest @ ..] => (strictly(UTF_16LE, rest), "UTF-16"),
-        [0xFE, 0xFF, rest @ ..] => (strictly(UTF_16BE, rest), "UTF-16"),
-        [a, 0, b, 0, ..] if unmarked(a) && unmarked(b) => (strictly(UTF_16LE, bytes), "UTF-16"),
-        [0, a, 0, b, ..] if unmarked(a) && unmarked(b) => (strictly(UTF_16BE, bytes), "UTF-16"),
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => return Ok((text.into(), Encoding::Utf8)),
-            Err(_) => legacy(bytes),
-        },
-    };
-    let text = text.ok_or_else(|| {
-        Error::new(Code::BadSkill, format!("the file looks like {name} but does not decode as it"))
-            .hint("save it as UTF-8")
-    })?;
-    Ok((text.into(), Encoding::Other(name)))
-}
-
-fn strictly(encoding: &'static encoding_rs::Encoding, bytes: &[u8]) -> Option<String> {
-    encoding.decode_without_bom_handling_and_without_replacement(bytes).map(Cow::into_owned)
-}
-
-fn utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> Option<String> {
-    let (units, []) = bytes.as_chunks() else { return None };
-    units.iter().map(|bytes| char::from_u32(unit(*bytes))).collect()
-}
-
-fn legacy(bytes: &[u8]) -> (Option<String>, &'static str) {
-    let mut wide = 0;
-    let mut stray = 0;
-    for chunk in bytes.utf8_chunks() {
-        wide += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        stray += chunk.invalid().len();
     }
-    // UTF-8 with a few pasted Windows bytes: one code page for all of it would garble the rest.
-    if wide > 0 && wide >= stray {
-        let pieces = bytes
-            .utf8_chunks()
-            .flat_map(|chunk| [chunk.valid().into(), WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0]);
-        return (Some(pieces.collect()), "UTF-8 mixed with windows-1252");
-    }
-    // The detector needs more than the odd accent or curly quote of an English text.
-    let side_by_side = bytes.windows(2).filter(|pair| pair.iter().all(|b| *b >= 0x80)).count();
-    let encoding = if stray <= 8 && side_by_side <= 1 {
-        WINDOWS_1252
-    } else {
-        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(bytes, true);
-        detector.guess(None, Utf8Detection::Deny)
-    };
-    (strictly(encoding, bytes), encoding.name())
 }
 
-/// `text` with LF line ends. Old Mac editors end a line with CR, and DOS editors a file with Ctrl-Z.
+/// The text of `bytes`, without a byte-order mark.
+pub fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), Error> {
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    // UTF-32 and unmarked UTF-16 can decode without an error, into NULs.
+    if is_malformed || text.chars().take(2).any(|c| c == '\0') {
+        let message = "the file is not valid UTF-8, nor UTF-16 with a byte-order mark";
+        return Err(Error::new(Code::BadSkill, message).hint("save it as UTF-8"));
+    }
+    Ok((text, Encoding::of(bytes)))
+}
+
+/// `text` with LF line ends. Old Mac editors end a line with CR, DOS editors end a file with Ctrl-Z, and some tools
+/// add a second byte-order mark.
 pub fn with_lf(text: &str) -> String {
-    text.trim_end_matches('\u{1a}').replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
+    let text = text.trim_start_matches(BOM).trim_end_matches('\u{1a}');
+    text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// A file that people edit, and what it takes to write it back as they saved it.
-#[derive(Debug, Clone, Default)]
+/// How a file was saved, so that it can be written back the same way.
+#[derive(Debug, Clone, Copy)]
+pub struct TextFormat {
+    pub encoding: Encoding,
+    pub line_end: &'static str,
+}
+
+impl TextFormat {
+    /// The content of a file without its byte-order mark, and its format, with the line end of its first line.
+    /// UTF-16 becomes UTF-8. Other bytes are not decoded, so they survive in any encoding.
+    pub fn split(bytes: &[u8]) -> Result<(Vec<u8>, Self), Error> {
+        let encoding = Encoding::of(bytes);
+        let content = match encoding {
+            Encoding::Utf8 | Encoding::Utf8WithBom => bytes.strip_prefix(BOM.as_bytes()).unwrap_or(bytes).to_vec(),
+            Encoding::Utf16Le | Encoding::Utf16Be => decode(bytes)?.0.into_owned().into_bytes(),
+        };
+        let line_end = match content.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default() {
+            [.., b'\r', b'\n'] => "\r\n",
+            line if !line.ends_with(b"\n") && line.contains(&b'\r') => "\r",
+            _ => "\n",
+        };
+        Ok((content, Self { encoding, line_end }))
+    }
+
+    /// The inverse of [`TextFormat::split`].
+    pub fn encode(self, content: &[u8]) -> Vec<u8> {
+        let marked = || format!("{BOM}{}", String::from_utf8_lossy(content));
+        match self.encoding {
+            Encoding::Utf8 => content.to_vec(),
+            Encoding::Utf8WithBom => [BOM.as_bytes(), content].concat(),
+            Encoding::Utf16Le => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Encoding::Utf16Be => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        }
+    }
+
+    /// `content`, which has LF line ends, with this format's.
+    pub fn with_line_ends(self, content: &[u8]) -> Vec<u8> {
+        Vec::from_iter(content.split(|byte| *byte == b'\n')).join(self.line_end.as_bytes())
+    }
+}
+
+/// `content` with each CRLF as LF.
+pub fn without_crlf(content: &[u8]) -> Vec<u8> {
+    let lines = content.split_inclusive(|byte| *byte == b'\n');
+    Vec::from_iter(lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |rest| [rest, b"\n"]))).concat()
+}
+
+/// A decoded file that people edit.
+#[derive(Debug, Clone)]
 pub struct Saved {
     /// With LF line ends and no byte-order mark.
     pub text: String,
-    crlf: bool,
-    marked: bool,
+    format: TextFormat,
+}
+
+impl Default for Saved {
+    fn default() -> Self {
+        Self { text: String::new(), format: TextFormat { encoding: Encoding::Utf8, line_end: "\n" } }
+    }
 }
 
 impl Saved {
-    /// A fault is reported under `code`.
+    /// An error is reported under `code`.
     pub fn read(bytes: &[u8], code: Code) -> Result<Self, Error> {
         let (raw, encoding) = decode(bytes).map_err(|error| error.recode(code))?;
-        Ok(Self { text: with_lf(&raw), crlf: raw.contains("\r\n"), marked: encoding == Encoding::Utf8WithBom })
+        let encoding = if encoding == Encoding::Utf8WithBom { encoding } else { Encoding::Utf8 };
+        let line_end = if raw.contains("\r\n") { "\r\n" } else { "\n" };
+        Ok(Self { text: with_lf(&raw), format: TextFormat { encoding, line_end } })
     }
 
     /// The first line of an unresolved merge conflict.
@@ -106,8 +123,7 @@ impl Saved {
 
     /// `text`, to be saved as this was. Only UTF-8 is ever written.
     pub fn like(&self, text: &str) -> String {
-        let text = if self.crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-        if self.marked { format!("\u{feff}{text}") } else { text }
+        String::from_utf8_lossy(&self.format.encode(&self.format.with_line_ends(text.as_bytes()))).into_owned()
     }
 }
 
@@ -196,36 +212,39 @@ pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> 
 mod tests {
     use super::*;
 
+    const TEXT: &str = "--- café 天气 🌦";
+
+    fn utf16(text: &str) -> [Vec<u8>; 2] {
+        [u16::to_le_bytes, u16::to_be_bytes].map(|unit| text.encode_utf16().flat_map(unit).collect())
+    }
+
     #[test]
-    fn reads_every_unicode_form() {
-        let text = "--- café 天气 🌦";
-        let marked = format!("\u{feff}{text}");
-        let le = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-        let be = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>();
-        let wide = marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
-        let twice = format!("\u{feff}{marked}").into_bytes();
-        for bytes in [le(&marked), be(&marked), le(text), be(text), wide, twice] {
-            assert_eq!(decode(&bytes).unwrap().0, text);
+    fn reads_utf8_and_marked_utf16() {
+        let marked = format!("{BOM}{TEXT}");
+        for bytes in utf16(&marked).into_iter().chain([TEXT.into(), format!("{BOM}{marked}").into(), marked.into()]) {
+            assert_eq!(Saved::read(&bytes, Code::BadText).unwrap().text, TEXT);
         }
     }
 
     #[test]
-    fn reads_windows_code_pages() {
+    fn any_other_encoding_is_refused_with_its_cause_and_fix() {
+        let utf32 = |unit: fn(u32) -> [u8; 4]| "\u{feff}---".chars().flat_map(|c| unit(c.into())).collect();
+        let mut files =
+            vec![utf32(u32::to_le_bytes), utf32(u32::to_be_bytes), ["天气 caf".as_bytes(), b"\xE9"].concat()];
+        files.extend([TEXT, "---"].into_iter().flat_map(utf16));
         for (encoding, text) in [
-            (WINDOWS_1252, "description: Drafts a café menu – “daily”"),
-            (WINDOWS_1252, "description: naïve"),
-            (WINDOWS_1252, "description: Größe der Übersicht für Bücher ändern, löschen, prüfen"),
+            (encoding_rs::WINDOWS_1252, "description: Drafts a café menu – “daily”"),
             (encoding_rs::GBK, "description: 查询明天的天气，并且推荐一道家常菜。"),
             (encoding_rs::SHIFT_JIS, "description: 明日の天気を調べて、料理をおすすめします。"),
             (encoding_rs::WINDOWS_1251, "description: Показывает прогноз погоды на завтра"),
         ] {
-            assert_eq!(decode(&encoding.encode(text).0).unwrap().0, text);
+            files.push(encoding.encode(text).0.into());
         }
-    }
-
-    #[test]
-    fn a_stray_byte_does_not_garble_the_utf8_around_it() {
-        assert_eq!(decode(&["天气 caf".as_bytes(), b"\xE9"].concat()).unwrap().0, "天气 café");
+        for bytes in files {
+            let error = decode(&bytes).unwrap_err();
+            assert!(error.message.contains("not valid UTF-8"), "{bytes:?}");
+            assert_eq!(error.hint.unwrap(), "save it as UTF-8");
+        }
     }
 
     #[test]

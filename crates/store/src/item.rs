@@ -103,6 +103,11 @@ impl Item {
         if let Self::Folder(folder) = self { Some(folder) } else { None }
     }
 
+    /// A file with `bytes`. If this is a file, it keeps its kind and permissions.
+    pub fn with_bytes(&self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self::File(if let Self::File(file) = self { file.with_bytes(bytes) } else { File::plain(bytes) })
+    }
+
     /// What the store must hold to bring this item back. A file is a folder of one, with no name.
     pub fn to_store(&self) -> Option<Arc<Folder>> {
         match self {

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use skillhold_model::receipt::{FinalStatus, ReceiptStage};
 use skillhold_model::{Digest, Origin, SkillName};
 
 use crate::Content;
@@ -189,11 +190,31 @@ impl Rewind {
     }
 }
 
+/// The command that made a plan, as it is stored and shown. Those that code decides by have a variant.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandName {
+    Undo,
+    Redo,
+    Remove,
+    Pack,
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl From<&str> for CommandName {
+    fn from(name: &str) -> Self {
+        serde_json::from_value(name.into()).unwrap_or_else(|_| Self::Other(name.to_owned()))
+    }
+}
+
+skillhold_model::shown_as_in_json!(CommandName);
+
 /// All that is needed to reverse one applied plan.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Operation {
     pub at: Timestamp,
-    pub command: String,
+    pub command: CommandName,
     pub plan: Digest,
     pub rewind: Option<Rewind>,
     pub changes: Vec<PathChange>,
@@ -238,7 +259,9 @@ pub struct StoredReceipt {
     pub at: Timestamp,
     pub skill: String,
     pub host: String,
-    pub status: String,
+    pub status: FinalStatus,
+    /// The digest of the source tree, and how far its install got.
+    pub reached: Option<(Digest, ReceiptStage)>,
     /// The receipt exactly as it was given.
     pub json: Box<RawValue>,
 }

@@ -59,7 +59,7 @@ pub fn step_bundle(cx: &Context<'_>, typed: &Path, step: &LifecycleStep, write: 
     let Opened { shown, root, tree } = open_bundle(cx, typed)?;
     let mut outcome = Bundle::read(tree).and_then(|bundle| bundle.step(step)).map_err(under(&shown))?;
     let moves = moves(&root, std::mem::take(&mut outcome.edits))?;
-    let written = writer.write(&format!("bundle {}", step.command()), moves)?;
+    let written = writer.write(format!("bundle {}", step.command()).as_str(), moves)?;
     Ok(LifecycleReport { outcome, written })
 }
 

@@ -8,14 +8,11 @@ use skillhold_author::pack::{self, PackedSkill, SITE_FOLDER, SITE_INDEX};
 use skillhold_author::signature;
 use skillhold_install::{real_path, skill_file};
 use skillhold_model::{Code, Digest, Error, Result};
-use skillhold_store::{Folder, Item, Ledger};
+use skillhold_store::{CommandName, Folder, Item, Ledger};
 
 use super::file_name;
 use super::publish::{Publication, Published, SignedSkill, read_publication};
 use crate::context::{Context, WriteMode, Written, file_writer};
-
-/// What the log calls it, by which its own output is known again.
-const COMMAND: &str = "pack";
 
 #[derive(Debug)]
 pub struct PackOptions<'a> {
@@ -85,7 +82,7 @@ pub fn pack(cx: &Context<'_>, typed: &str, pack: &PackOptions<'_>, write: WriteM
         sha256,
         skills,
         warnings,
-        written: writer.write(COMMAND, vec![(path, before, after)])?,
+        written: writer.write(CommandName::Pack, vec![(path, before, after)])?,
     })
 }
 
@@ -106,7 +103,7 @@ fn pack_destination(cx: &Context<'_>, pack: &PackOptions<'_>, Publication { root
 fn has_packed(cx: &Context<'_>, item: &Item) -> Result<bool> {
     let ledger = Ledger::open(&cx.settings.folders.data)?;
     let operations = ledger.operations(&cx.identity(&ledger)?.checkout)?;
-    let packs = operations.iter().filter(|(_, operation)| operation.command == COMMAND);
+    let packs = operations.iter().filter(|(_, operation)| operation.command == CommandName::Pack);
     let content = item.content();
     Ok(packs.flat_map(|(_, operation)| &operation.changes).any(|change| change.after == content))
 }

@@ -36,7 +36,7 @@ pub(crate) struct FileWriter<'a> {
 }
 
 impl FileWriter<'_> {
-    pub(crate) fn write(&self, command: &str, moves: Moves) -> Result<Written> {
+    pub(crate) fn write(&self, command: impl Into<skillhold_store::CommandName>, moves: Moves) -> Result<Written> {
         let cx = self.cx;
         let proposal = Proposal::of_files(&cx.scope, command, moves);
         if self.lock.is_none() || proposal.is_empty() {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use skillhold_install::{Host, Hosts, ScopeKind, Source, State, connection};
+use skillhold_model::receipt::{FinalStatus, ReceiptStage};
 use skillhold_model::text::{clipped, one_line};
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_store::StoredReceipt;
@@ -14,8 +15,6 @@ use crate::context::Context;
 use crate::inventory::{ListedSkill, SkillState, listed_skill, status_of, stored_receipts};
 
 const MOST_DESCRIBED_CHARS: usize = 300;
-/// The receipts of plans that changed nothing.
-const VOID: [&str; 2] = ["blocked", "cancelled"];
 
 #[derive(Debug)]
 pub struct SkillMatrix {
@@ -56,8 +55,8 @@ pub struct MatrixRow {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct ReachedStage {
-    final_status: String,
-    stage: String,
+    final_status: FinalStatus,
+    stage: ReceiptStage,
     at: Timestamp,
 }
 
@@ -72,30 +71,16 @@ impl MatrixRow {
 type Stages<'r> = HashMap<(&'r str, &'r str, Digest), ReachedStage>;
 
 fn stages(receipts: &[StoredReceipt]) -> Stages<'_> {
-    #[derive(Deserialize)]
-    struct Receipt {
-        plan: Plan,
-        verification: Verification,
-    }
-    #[derive(Deserialize)]
-    struct Plan {
-        artifact: Artifact,
-    }
-    #[derive(Deserialize)]
-    struct Artifact {
-        sha256: Digest,
-    }
-    #[derive(Deserialize)]
-    struct Verification {
-        highest_stage: String,
-    }
-    let read = receipts.par_iter().filter(|stored| !VOID.contains(&stored.status.as_str())).filter_map(|stored| {
-        let Receipt { plan, verification } = serde_json::from_str(stored.json.get()).ok()?;
-        let reached =
-            ReachedStage { final_status: stored.status.clone(), stage: verification.highest_stage, at: stored.at };
-        Some(((stored.skill.as_str(), stored.host.as_str(), plan.artifact.sha256), reached))
+    // A plan that was blocked or cancelled changed nothing.
+    let applied = receipts.iter().filter(|one| !matches!(one.status, FinalStatus::Blocked | FinalStatus::Cancelled));
+    let reached = applied.filter_map(|one| {
+        let (digest, stage) = one.reached?;
+        Some((
+            (one.skill.as_str(), one.host.as_str(), digest),
+            ReachedStage { final_status: one.status, stage, at: one.at },
+        ))
     });
-    read.collect::<Vec<_>>().into_iter().collect()
+    reached.collect()
 }
 
 pub fn skill_matrix(cx: &Context<'_>) -> Result<SkillMatrix> {

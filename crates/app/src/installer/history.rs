@@ -78,7 +78,7 @@ pub fn log(cx: &Context<'_>, only: Option<i64>) -> Result<Vec<LogEntry>> {
         LogEntry {
             id,
             at: operation.at,
-            command: operation.command.clone(),
+            command: operation.command.to_string(),
             reverses: operation.rewind.map(Rewind::target),
             plan_digest: operation.plan,
             skills: moved.chain(operation.transfers.iter().map(|t| t.skill.clone())).collect(),

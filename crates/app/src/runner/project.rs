@@ -44,7 +44,7 @@ pub(super) struct Finds {
 }
 
 fn settings() -> impl Iterator<Item = &'static str> {
-    connection::project_settings().filter(|path| !path.contains("hooks") && !path.ends_with(".js")).chain(MORE_SETTINGS)
+    connection::project_settings_with_keys().chain(MORE_SETTINGS)
 }
 
 /// Git would show a script these anyway, and `git diff` fails on a tracked file that is hidden.

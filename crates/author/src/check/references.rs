@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use skillhold_model::text::LineIndex;
+use skillhold_model::text::{LineIndex, without_crlf};
 use skillhold_model::{RelPath, SkillFile, did_you_mean, limits};
 use skillhold_store::{File, FileKind};
 
@@ -158,7 +158,6 @@ impl CheckedSkill<'_> {
     /// Checks that the file at `path`, which is the first word of a command, can be run so.
     fn check_script(&mut self, path: &str, leaf: &Leaf, place: FileLine<'_>) {
         let Ok(bytes) = leaf.bytes(limits::PAGE_BYTES) else { return };
-        let lines = || bytes.split_inclusive(|byte| *byte == b'\n');
         let has_crlf = bytes.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
         let (why, hint) = match leaf.kind {
             _ if !bytes.starts_with(b"#!") || self.allowed.contains(&CheckRule::ScriptMode) => return,
@@ -168,11 +167,8 @@ impl CheckedSkill<'_> {
         };
         self.findings
             .push(CheckRule::ScriptMode.at(place, format!("`{path}` is run directly, and {why}"), hint).fixable());
-        let repaired = lines().flat_map(|line| match line.strip_suffix(b"\r\n") {
-            Some(content) if has_crlf => [content, b"\n"],
-            _ => [line, b""],
-        });
-        let file = File { kind: FileKind::Executable, ..File::plain(Vec::from_iter(repaired).concat()) };
+        let file =
+            File { kind: FileKind::Executable, ..File::plain(if has_crlf { without_crlf(&bytes) } else { bytes }) };
         self.fixes.extend(RelPath::new(&self.inner(path)).map(|path| (path, Some(file))));
     }
 }

@@ -246,9 +246,11 @@ pub(crate) fn receipts(page: &mut Page, receipts: &[StoredReceipt]) {
         return page.line(["There are no such receipts here."]);
     }
     let row = |receipt: &StoredReceipt| {
-        let style = if receipt.status.ends_with("verified") { GOOD } else { NOTABLE };
+        use skillhold_model::receipt::FinalStatus::{InstalledUnverified, InstalledVerified, PartiallyVerified};
+        let is_installed = matches!(receipt.status, InstalledVerified | InstalledUnverified | PartiallyVerified);
+        let style = if is_installed { GOOD } else { NOTABLE };
         let at = Span::new(DIM, local_time(receipt.at));
-        [at, Span::new(BOLD, &receipt.skill), Span::from(&receipt.host), Span::new(style, &receipt.status)]
+        [at, Span::new(BOLD, &receipt.skill), Span::from(&receipt.host), Span::new(style, receipt.status.to_string())]
     };
     page.table("", &receipts.iter().map(row).collect::<Vec<_>>(), false);
 }

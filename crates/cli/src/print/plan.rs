@@ -8,6 +8,7 @@ use skillhold_app::installer::{PlanOutcome, PlanReport};
 use skillhold_install::{EditsFate, Plan, PlanAction, PlanStep, Scope, Verb};
 use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};
+use skillhold_store::CommandName;
 
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most, next_steps, size};
 
@@ -18,8 +19,8 @@ const MOST_REMARKS: usize = 8;
 
 pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     if let Some(reversed) = &plan.reverses {
-        let heading = match plan.command.as_str() {
-            "redo" => format!("Redo what operation {} took back", reversed.id),
+        let heading = match plan.command {
+            CommandName::Redo => format!("Redo what operation {} took back", reversed.id),
             _ => format!("Take back operation {} ({})", reversed.id, reversed.command),
         };
         page.line([Span::new(BOLD, heading)]);
@@ -83,10 +84,17 @@ fn context(step: &PlanStep) -> String {
     [source.map(|source| format!(" from {source}")), commit, hosts, routed].into_iter().flatten().collect()
 }
 
-fn group(page: &mut Page, command: &str, action: PlanAction, context: &str, steps: &[&PlanStep], verbose: bool) {
+fn group(
+    page: &mut Page,
+    command: &CommandName,
+    action: PlanAction,
+    context: &str,
+    steps: &[&PlanStep],
+    verbose: bool,
+) {
     let only_removes =
         |step: &&PlanStep| !step.mutations.is_empty() && step.mutations.iter().all(|one| one.verb == Verb::Remove);
-    let narrows = action == PlanAction::Place && (command == "remove" || steps.iter().all(only_removes));
+    let narrows = action == PlanAction::Place && (*command == CommandName::Remove || steps.iter().all(only_removes));
     let (verb, mark, style) = match action {
         _ if narrows => ("Keep", "~", NOTABLE),
         PlanAction::Install => ("Install", "+", GOOD),
@@ -98,7 +106,7 @@ fn group(page: &mut Page, command: &str, action: PlanAction, context: &str, step
         PlanAction::Remove => ("Remove", "-", BAD),
         PlanAction::Adopt => ("Adopt", "=", GOOD),
         PlanAction::Record => ("Change only the manifest or the lock of", "=", NOTABLE),
-        PlanAction::Revert if command == "redo" => ("Change", ">", NOTABLE),
+        PlanAction::Revert if *command == CommandName::Redo => ("Change", ">", NOTABLE),
         PlanAction::Revert => ("Revert", "<", NOTABLE),
         PlanAction::Collect => ("Delete", "-", BAD),
     };
@@ -212,7 +220,7 @@ pub(crate) fn verdict(page: &mut Page, report: &PlanReport, scope: &Scope) {
     };
     match report.outcome {
         PlanOutcome::Applied => {
-            let back = if plan.command == "undo" { "redo" } else { "undo" };
+            let back = if plan.command == CommandName::Undo { "redo" } else { "undo" };
             let undoable = report.operation.is_some()
                 && (!plan.files.is_empty() || plan.steps.iter().any(|step| !step.mutations.is_empty()));
             let advice = if undoable { format!(" {} takes it back.", scope.command(back)) } else { String::new() };

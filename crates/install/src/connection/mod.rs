@@ -117,9 +117,13 @@ impl ConfigEntry {
     }
 }
 
+fn all_specs() -> impl Iterator<Item = &'static EntrySpec> {
+    ROWS.iter().flat_map(ConnectionRow::fixtures).map(|(spec, _)| spec)
+}
+
 /// Every kind of entry that a plan may have written.
 pub(crate) fn slots() -> impl Iterator<Item = Slot> {
-    ROWS.iter().flat_map(ConnectionRow::fixtures).map(|(fixture, _)| fixture.slot)
+    all_specs().map(|spec| spec.slot)
 }
 
 pub(crate) fn router_skill() -> Result<(SkillName, Folder)> {
@@ -159,9 +163,14 @@ pub fn denial_format(host: Host) -> Option<DenialFormat> {
     ConnectionRow::of(host)?.rail.as_ref().map(|(_, denial_format)| *denial_format)
 }
 
-/// The files of a project in which hosts keep MCP servers and hooks, and so keys.
+/// The files of a project in which hosts keep MCP servers and hooks.
 pub fn project_settings() -> impl Iterator<Item = &'static str> {
-    ROWS.iter().flat_map(ConnectionRow::fixtures).flat_map(|(fixture, _)| fixture.project.split_terminator('|'))
+    all_specs().flat_map(|spec| spec.project.split_terminator('|'))
+}
+
+/// Those of them in which people may also keep keys.
+pub fn project_settings_with_keys() -> impl Iterator<Item = &'static str> {
+    all_specs().filter(|spec| spec.may_hold_keys).flat_map(|spec| spec.project.split_terminator('|'))
 }
 
 /// What the user must do in `host` once it is connected.

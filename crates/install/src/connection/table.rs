@@ -35,6 +35,8 @@ pub(super) struct EntrySpec {
     pub user: &'static str,
     pub slot: Slot,
     pub entry: fn(&Launcher, Host) -> Value,
+    /// False for a file that has nothing but hooks.
+    pub may_hold_keys: bool,
 }
 
 /// How a prompt hook hands text to the model.
@@ -91,7 +93,7 @@ impl DenialFormat {
 
 const fn server(project: &'static str, user: &'static str) -> EntrySpec {
     let entry = |launcher: &Launcher, _| json!({ "command": launcher.program, "args": ["serve"] });
-    EntrySpec { project, user, slot: Slot::Server(Json, "mcpServers"), entry }
+    EntrySpec { project, user, slot: Slot::Server(Json, "mcpServers"), entry, may_hold_keys: true }
 }
 
 /// `before` starts the host's way to name a variable, which ends with a brace.
@@ -107,24 +109,28 @@ fn command_entry(launcher: &Launcher, host: Host, timeout: u32) -> Value {
     json!({ "type": "command", "command": launcher.hook(host), "timeout": timeout })
 }
 
-const fn hook(project: &'static str, user: &'static str, event: &'static str) -> (EntrySpec, PromptReplyFormat) {
+const fn hook(project: &'static str, user: &'static str, event: &'static str) -> EntrySpec {
     let entry = |launcher: &Launcher, host| command_entry(launcher, host, HOOK_SECONDS);
-    (EntrySpec { project, user, slot: Slot::GroupedHook(event), entry }, PromptReplyFormat::ContextOf(event))
+    EntrySpec { slot: Slot::GroupedHook(event), entry, ..server(project, user) }
 }
 
-const fn rail(project: &'static str, user: &'static str) -> Option<(Option<EntrySpec>, DenialFormat)> {
-    Some((Some(hook(project, user, TOOL_EVENT).0), DenialFormat::PermissionOfEvent))
+const fn claude_hook(event: &'static str) -> EntrySpec {
+    hook(".claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json", event)
+}
+
+const fn codex_hook(event: &'static str) -> EntrySpec {
+    EntrySpec { may_hold_keys: false, ..hook(".codex/hooks.json", "$CODEX_HOME/hooks.json", event) }
 }
 
 /// Gemini CLI counts in milliseconds.
 const fn gemini_hook(event: &'static str) -> EntrySpec {
     let entry = |launcher: &Launcher, host| command_entry(launcher, host, HOOK_SECONDS * 1000);
-    EntrySpec { entry, ..hook(".gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/settings.json", event).0 }
+    EntrySpec { entry, ..hook(".gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/settings.json", event) }
 }
 
 /// Kimi Code has hooks only in the user's settings.
 const fn kimi_hook(event: &'static str, entry: fn(&Launcher, Host) -> Value) -> EntrySpec {
-    EntrySpec { project: "", user: "$KIMI_CODE_HOME/config.toml", slot: Slot::ListedHook(event), entry }
+    EntrySpec { slot: Slot::ListedHook(event), entry, ..server("", "$KIMI_CODE_HOME/config.toml") }
 }
 
 fn kimi_entry(event: &str, launcher: &Launcher, host: Host) -> Value {
@@ -140,8 +146,8 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
         host: "claude-code",
         server: server(".mcp.json", CLAUDE_STATE.0),
         remote: http_entry,
-        hook: Some(hook(".claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json", PROMPT_EVENT)),
-        rail: rail(".claude/settings.json", "$CLAUDE_CONFIG_DIR/settings.json"),
+        hook: Some((claude_hook(PROMPT_EVENT), PromptReplyFormat::ContextOf(PROMPT_EVENT))),
+        rail: Some((Some(claude_hook(TOOL_EVENT)), DenialFormat::PermissionOfEvent)),
         trust: [Some("approve the server when it asks"), None],
     },
     ConnectionRow {
@@ -156,8 +162,8 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
             ..server(".codex/config.toml", "$CODEX_HOME/config.toml")
         },
         remote: |url| json!({ "url": url, "bearer_token_env_var": TOKEN_VARIABLE }),
-        hook: Some(hook(".codex/hooks.json", "$CODEX_HOME/hooks.json", PROMPT_EVENT)),
-        rail: rail(".codex/hooks.json", "$CODEX_HOME/hooks.json"),
+        hook: Some((codex_hook(PROMPT_EVENT), PromptReplyFormat::ContextOf(PROMPT_EVENT))),
+        rail: Some((Some(codex_hook(TOOL_EVENT)), DenialFormat::PermissionOfEvent)),
         trust: [Some("trust this project and approve the hooks when it asks"), Some("approve the hooks when it asks")],
     },
     ConnectionRow {
@@ -189,6 +195,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
                 project: ".github/hooks/skillhold.json",
                 user: "$COPILOT_HOME/hooks/skillhold.json",
                 slot: Slot::WholeFile,
+                may_hold_keys: false,
                 entry: |launcher, host| {
                     let hook = json!({ "type": "command", "bash": launcher.hook(host), "timeoutSec": HOOK_SECONDS });
                     let file =
@@ -221,6 +228,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
             project: "opencode.jsonc|opencode.json",
             user: "$XDG_CONFIG_HOME/opencode/opencode.jsonc|$XDG_CONFIG_HOME/opencode/opencode.json",
             slot: Slot::Server(Json, "mcp"),
+            may_hold_keys: true,
             entry: |launcher, _| json!({ "type": "local", "command": [launcher.program, "serve"] }),
         },
         remote: |url| json!({ "type": "remote", "url": url, "oauth": false, "headers": bearer("{env:") }),
@@ -229,6 +237,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
                 project: ".opencode/plugins/skillhold.js",
                 user: "$XDG_CONFIG_HOME/opencode/plugins/skillhold.js",
                 slot: Slot::WholeFile,
+                may_hold_keys: false,
                 entry: |launcher, _| {
                     let program = json!(launcher.program).to_string();
                     include_str!("opencode_plugin.js").replace("\"SKILLHOLD_PROGRAM\"", &program).into()

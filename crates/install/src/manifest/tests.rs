@@ -30,11 +30,10 @@ fn edited(text: &str, name: &str, change: impl FnOnce(SkillRequest) -> Option<Sk
 fn every_way_of_saying_it_reads_the_same() {
     let clean = "# café\nhosts = [\"claude-code\", \"codex\"]\n[skills]\npdf = \"../kit\"\n";
     let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let variants: [Vec<u8>; 9] = [
+    let variants: [Vec<u8>; 8] = [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
         clean.replace('\n', "\r").into(),
         utf16,
-        [b"# caf\xE9", &clean.as_bytes()[7..]].concat(),
         clean.trim_end().into(),
         "hosts = 'Claude, Codex'\nskills = { PDF = ' ../kit/ ' }".into(),
         "hosts = ['claude', 'codex']\n[skills.pdf]\nsource = '..\\kit'".into(),
@@ -44,6 +43,7 @@ fn every_way_of_saying_it_reads_the_same() {
     for bytes in variants {
         assert_eq!(parse(bytes.clone()).unwrap().skills, parse(clean).unwrap().skills, "{bytes:?}");
     }
+    assert_eq!(parse(b"# caf\xE9\n".to_vec()).unwrap_err().hint.unwrap(), "save it as UTF-8");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result, text};
+use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result};
 use skillhold_store::{FileKind, Folder};
 
 use crate::text_file::TextFile;
@@ -99,8 +99,8 @@ impl NpmEntry {
             let bytes = file.blob.read()?;
             exact.update([path.as_str().as_bytes(), &bytes].concat());
             windows.update(path.as_str());
-            match text::decode(&bytes) {
-                Ok((lines, text::Encoding::Utf8)) if !lines.contains(['\r', '\0']) => {
+            match str::from_utf8(&bytes) {
+                Ok(lines) if !lines.contains(['\r', '\0']) && !lines.starts_with('\u{feff}') => {
                     windows.update(lines.replace('\n', "\r\n"));
                 }
                 _ => windows.update(&bytes),

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_store::{InstallRecord, Operation, RecordChange, Rewind, Store};
+use skillhold_store::{CommandName, InstallRecord, Operation, RecordChange, Rewind, Store};
 
 use super::reversal::Reversal;
 use super::{EditsFate, Move, Mutation, PlanAction, PlanOptions, PlanStep, Problem, Proposal, Reversed, Warning, Work};
@@ -64,8 +64,8 @@ impl OperationHistory {
         policy: PlanOptions,
     ) -> Result<Proposal> {
         let (command, id) = match rewind {
-            Rewind::Undo(id) => ("undo", id),
-            Rewind::Redo(id) => ("redo", id),
+            Rewind::Undo(id) => (CommandName::Undo, id),
+            Rewind::Redo(id) => (CommandName::Redo, id),
         };
         let unknown = || Error::new(Code::NotFound, format!("there is no operation {id}"));
         let operation = self.operations.get(&id).ok_or_else(unknown)?;
@@ -83,7 +83,7 @@ impl OperationHistory {
             let work = Work { rewind: Some(rewind), vacated, is_authoring, ..work };
             Proposal::seal(scope, command, steps.into_values().collect(), work)
         } else {
-            Proposal::of_steps(scope, command, Vec::new())
+            Proposal::seal(scope, command, Vec::new(), Work::default())
         };
         proposal.plan.problems = problems;
         proposal.plan.warnings = warnings;

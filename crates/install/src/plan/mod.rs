@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 use skillhold_model::risk::{Compared, Finding, InferredPermission};
 use skillhold_model::{Digest, Error, RelPath, SkillName};
+use skillhold_store::CommandName;
 
 pub use self::connect::ConnectPlanner;
 pub use self::goal::{Goal, Inherited, PlanOptions, WantedSkill};
@@ -247,14 +248,14 @@ impl Problem {
 #[derive(Debug, Serialize)]
 pub struct Reversed {
     pub id: i64,
-    pub command: String,
+    pub command: CommandName,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Plan {
     pub id: String,
     pub digest_sha256: Digest,
-    pub command: String,
+    pub command: CommandName,
     pub reverses: Option<Reversed>,
     pub scope: ScopeKind,
     /// Whether the hosts are then started, and the plan taken back unless they load the skills.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_model::{Digest, Error, Hasher, SkillName};
-use skillhold_store::{Content, Folder, InstallRecord, Item, RecordChange, Rewind};
+use skillhold_store::{CommandName, Content, Folder, InstallRecord, Item, RecordChange, Rewind};
 
 use super::{EditsFate, Mutation, Plan, PlanAction, PlanStep, Verb};
 use crate::Scope;
@@ -65,7 +65,7 @@ impl Proposal {
     }
 
     /// A plan that writes an author's own files: each path, with what it holds and what it will hold.
-    pub fn of_files(scope: &Scope, command: &str, files: Vec<(PathBuf, Item, Item)>) -> Self {
+    pub fn of_files(scope: &Scope, command: impl Into<CommandName>, files: Vec<(PathBuf, Item, Item)>) -> Self {
         let moves = files.into_iter().map(|(path, before, after)| Move { skill: None, path, before, after });
         let moves = moves.filter(Move::changes).collect();
         Self::seal(scope, command, Vec::new(), Work { moves, is_authoring: true, ..Work::default() })
@@ -78,7 +78,7 @@ impl Proposal {
     }
 
     /// Puts the moves in their order, and gives the plan its digest.
-    pub(super) fn seal(scope: &Scope, command: &str, steps: Vec<PlanStep>, mut work: Work) -> Self {
+    pub(super) fn seal(scope: &Scope, command: impl Into<CommandName>, steps: Vec<PlanStep>, mut work: Work) -> Self {
         // A link is made after its folder and removed with it, and the lock never runs ahead.
         work.moves.sort_by_key(|one| match (&one.skill, &one.after) {
             (Some(_), Item::Folder(_)) => 0,
@@ -86,12 +86,13 @@ impl Proposal {
             (Some(_), _) => 2,
             (None, _) => 3,
         });
-        let digest = digest(scope, command, &steps, &work);
+        let command = command.into();
+        let digest = digest(scope, &command, &steps, &work);
         let files = work.moves.iter().filter(|one| one.skill.is_none());
         let plan = Plan {
             id: format!("plan-{digest:.16}"),
             digest_sha256: digest,
-            command: command.to_owned(),
+            command,
             reverses: None,
             scope: scope.kind,
             verifies: false,
@@ -160,7 +161,7 @@ impl Proposal {
 
 /// It covers every step and both sides of every path, and nothing that depends on the time or on where the
 /// project lies.
-fn digest(scope: &Scope, command: &str, steps: &[PlanStep], work: &Work) -> Digest {
+fn digest(scope: &Scope, command: &CommandName, steps: &[PlanStep], work: &Work) -> Digest {
     let identity = |item: &Item| match item.content() {
         Content::Absent => String::new(),
         Content::Link { target } => format!("link {target}"),

@@ -1,6 +1,7 @@
 //! Reverses one change, on a path that may have been edited since.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use skillhold_model::text::some_of;
@@ -9,12 +10,37 @@ use skillhold_store::{Item, PathChange, Store};
 
 use super::edits::{CHOOSE_A_SIDE, conflict};
 use super::{EditsFate, Move, PlanOptions};
-use crate::connection::{self, Slot, SlotOwner};
+use crate::connection::{self, SlotOwner};
 use crate::manifest::Editor;
 use crate::resemblance::resembles;
 use crate::targets::Instructions;
 use crate::text_file::TextFile;
-use crate::{LOCK, MANIFEST, Manifest, MergeSide, Scope, lockfile, merge};
+use crate::{ExportLocation, Host, LOCK, MANIFEST, Manifest, MergeSide, Scope, lockfile, merge};
+
+/// What a changed path is, which decides how later edits to it are merged.
+#[derive(Clone, Copy, PartialEq)]
+enum PathKind {
+    Skill,
+    Manifest,
+    Lock,
+    Instructions,
+    Settings,
+}
+
+impl PathKind {
+    fn of(change: &PathChange, path: &Path, scope: &Scope) -> Self {
+        // A link may have led an instruction file to a name of any kind.
+        let is_linked_to = |host: Host| scope.places(host, "").contains(&ExportLocation::Block(path.to_owned()));
+        match change.skill {
+            Some(_) => Self::Skill,
+            None if path == scope.file(MANIFEST) => Self::Manifest,
+            None if path == scope.file(LOCK) => Self::Lock,
+            None if path.extension().is_some_and(|end| end == "md") => Self::Instructions,
+            None if Host::all().filter(|host| host.target().is_some()).any(is_linked_to) => Self::Instructions,
+            None => Self::Settings,
+        }
+    }
+}
 
 pub(super) struct Reversal<'a> {
     pub change: &'a PathChange,
@@ -27,6 +53,8 @@ pub(super) struct Reversal<'a> {
     pub is_authored: bool,
 }
 
+type Reverse<T> = fn(&T, [&TextFile; 3], &str) -> Result<Item>;
+
 impl Reversal<'_> {
     pub(super) fn plan(&self, store: &Store) -> Result<Option<(Move, Option<EditsFate>)>> {
         let PathChange { skill, before, after, .. } = self.change;
@@ -34,7 +62,8 @@ impl Reversal<'_> {
         let now = Item::read(&path)?;
         let shown = self.scope.show(&path);
         let older = store.load(before)?;
-        let is_shared = skill.is_none() && ![LOCK, MANIFEST].iter().any(|name| path == self.scope.file(name));
+        let kind = PathKind::of(self.change, &path, self.scope);
+        let is_shared = matches!(kind, PathKind::Instructions | PathKind::Settings);
         let (result, edits) = if now.content() == *after || (now.is_absent() && !is_shared) {
             (older, None)
         } else if now.content() == *before {
@@ -44,30 +73,30 @@ impl Reversal<'_> {
         } else if self.is_authored {
             let error = Error::new(Code::Conflict, format!("{shown} has been edited since"));
             return Err(error.hint("`--replace` takes it back all the same, and `redo` then brings the edits back"));
-        } else if is_shared {
-            let sides = [store.load(after)?, now.clone(), older];
-            (self.settings(&sides, &shown)?.map_or_else(|| self.blocks(sides, &shown), Ok)?, None)
-        } else if skill.is_some() {
-            self.skill(&store.load(after)?, &now, older, &shown)?
         } else {
-            (self.records([store.load(after)?, now.clone(), older], path == self.scope.file(LOCK), &shown)?, None)
+            let sides = [store.load(after)?, now.clone(), older];
+            match kind {
+                PathKind::Skill => self.skill(sides, &shown)?,
+                PathKind::Instructions => (self.blocks(sides, &shown)?, None),
+                PathKind::Manifest => (self.text_file(sides, &shown, Code::BadManifest, Self::manifest)?, None),
+                PathKind::Lock => (self.text_file(sides, &shown, Code::BadLock, Self::lock)?, None),
+                PathKind::Settings => (self.text_file(sides, &shown, Code::BadSettings, Self::settings)?, None),
+            }
         };
         let changes = result.content() != now.content();
         Ok(changes.then(|| (Move { skill: skill.clone(), path, before: now, after: result }, edits)))
     }
 
-    /// Reverses `left` to `older`, where `left` has since become `now`.
-    fn skill(&self, left: &Item, now: &Item, older: Item, shown: &str) -> Result<(Item, Option<EditsFate>)> {
-        match (left, now, &older) {
+    /// Here and below, the sides are the path as the change left it, as it is now, and as it was before.
+    fn skill(&self, [left, now, older]: [Item; 3], shown: &str) -> Result<(Item, Option<EditsFate>)> {
+        match (&left, &now, &older) {
             (Item::Folder(left), Item::Folder(now), Item::Folder(older))
                 if self.same_source || resembles(left, older)? =>
             {
                 let merged = merge::folders(left, now, older, self.policy.winner.unwrap_or(MergeSide::Mine))?;
                 self.settle(&some_of(merged.conflicts, 5))?;
-                Ok((
-                    Item::Folder(Arc::new(merged.folder)),
-                    (!left.differences(now).is_empty()).then_some(EditsFate::Merged),
-                ))
+                let edits = (!left.differences(now).is_empty()).then_some(EditsFate::Merged);
+                Ok((Item::Folder(Arc::new(merged.folder)), edits))
             }
             (Item::Folder(left), Item::Folder(now), _) if self.is_locked || resembles(left, now)? => {
                 let edited = !left.differences(now).is_empty() || now.holds_repository();
@@ -83,52 +112,59 @@ impl Reversal<'_> {
         }
     }
 
-    /// Reverses the manifest or the lock entry by entry, so that what a pull or a person has added
-    /// since stays. `sides` are the file as the change left it, as it is now, and as it was before.
-    fn records(&self, sides: [Item; 3], is_lock: bool, shown: &str) -> Result<Item> {
-        let code = if is_lock { Code::BadLock } else { Code::BadManifest };
-        let [left, now, older] = sides.map(|item| TextFile::of(item, shown.to_owned(), code));
-        let left = left?;
-        let now = now?;
-        let older = older?;
-        let text = if is_lock {
-            let [left, now, older] = [&left, &now, &older].map(lockfile::parse);
-            Some(lockfile::render(&self.entries(&left?, &now?, &older?, shown)?))
-        } else {
-            let left = Manifest::parse(&left)?;
-            let current = Manifest::parse(&now)?;
-            let older = Manifest::parse(&older)?;
-            let skills = self.entries(&left.skills, &current.skills, &older.skills, shown)?;
-            let mut editor = Editor::new(&current);
-            current.skills.keys().chain(skills.keys()).for_each(|name| editor.set(name, skills.get(name)));
-            editor.finish(&now)?
-        };
-        Ok(text.map_or_else(|| now.item.clone(), |text| now.with_text(&text)))
+    /// Reverses a text file entry by entry, so that what a pull, a host or a person has added since stays.
+    fn text_file(
+        &self,
+        [left, now, older]: [Item; 3],
+        shown: &str,
+        code: Code,
+        reverse: Reverse<Self>,
+    ) -> Result<Item> {
+        let read = |item| TextFile::of(item, shown.to_owned(), code);
+        let left = read(left)?;
+        let now = read(now)?;
+        let has_damage = |file: &TextFile| file.text().contains(char::REPLACEMENT_CHARACTER);
+        match (read(older.clone()), older) {
+            // Release 0.1.0 also read code pages. The entries of such a file still count, unless one would be damaged.
+            (Err(error), Item::File(file)) => {
+                let older = read(Item::File(file.with_bytes(String::from_utf8_lossy(&file.blob.read()?).as_bytes())))?;
+                let result = read(reverse(self, [&left, &now, &older], shown)?)?;
+                if has_damage(&result) && !has_damage(&now) {
+                    Err(error.in_file(format!("the earlier {shown}")))
+                } else {
+                    Ok(result.item)
+                }
+            }
+            (older, _) => reverse(self, [&left, &now, &older?], shown),
+        }
     }
 
-    /// Reverses our entries in a host's settings, which the host itself may have rewritten since.
-    /// A change that touched no such entry was to another kind of file.
-    fn settings(&self, sides: &[Item; 3], shown: &str) -> Result<Option<Item>> {
-        let [left, now, older] = sides.clone().map(|item| TextFile::of(item, shown.to_owned(), Code::BadSettings));
-        let (Ok(left), Ok(older)) = (left, older) else { return Ok(None) };
-        let touched = |slot: Slot| {
-            let was = slot.get(&older).ok()?;
-            let is = slot.get(&left).ok()?;
-            (was != is && was.iter().chain(&is).any(|entry| slot.author(entry) != SlotOwner::Stranger))
-                .then_some((slot, was, is))
-        };
-        let touched: Vec<_> = connection::slots().filter_map(touched).collect();
-        if touched.is_empty() {
-            return Ok(None);
+    fn lock(&self, sides @ [_, file, _]: [&TextFile; 3], shown: &str) -> Result<Item> {
+        let [left, now, older] = sides.map(lockfile::parse);
+        Ok(file.with_text(&lockfile::render(&self.entries(&left?, &now?, &older?, shown)?)))
+    }
+
+    fn manifest(&self, sides @ [_, file, _]: [&TextFile; 3], shown: &str) -> Result<Item> {
+        let [left, now, older] = sides.map(Manifest::parse);
+        let now = now?;
+        let skills = self.entries(&left?.skills, &now.skills, &older?.skills, shown)?;
+        let mut editor = Editor::new(&now);
+        now.skills.keys().chain(skills.keys()).for_each(|name| editor.set(name, skills.get(name)));
+        Ok(editor.finish(file)?.map_or_else(|| file.item.clone(), |text| file.with_text(&text)))
+    }
+
+    fn settings(&self, [left, now, older]: [&TextFile; 3], shown: &str) -> Result<Item> {
+        let mut file = now.clone();
+        for slot in connection::slots() {
+            // A slot of the other syntax does not parse.
+            let (Ok(was), Ok(is)) = (slot.get(older), slot.get(left)) else { continue };
+            if was != is && was.iter().chain(&is).any(|entry| slot.author(entry) != SlotOwner::Stranger) {
+                let now = slot.get(&file)?;
+                let shown = format!("Skillhold's entry in {shown}");
+                file = slot.set(&file, self.entry([is.as_ref(), now.as_ref(), was.as_ref()], &shown)?)?;
+            }
         }
-        let mut file = now?;
-        for (slot, older, left) in touched {
-            let now = slot.get(&file)?;
-            let entry =
-                self.entry([left.as_ref(), now.as_ref(), older.as_ref()], &format!("Skillhold's entry in {shown}"))?;
-            file = slot.set(&file, entry)?;
-        }
-        Ok(Some(file.item))
+        Ok(file.item)
     }
 
     /// Reverses an instruction file block by block, and leaves the text around them as it is now.

@@ -14,17 +14,14 @@ use super::pace::{Pace, read_in_background, stalled};
 use super::private_url::authorize;
 use crate::Progress;
 use crate::network::{DEFAULT_TIMEOUT, PRIVATE_URLS_VARIABLE, agent};
+use crate::retry::{FailedAttempt, Retry, retry_after};
 
-/// The waits before a busy server is asked again.
-const RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
-const PATIENT_RETRIES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(6)];
-/// A server that asks for more than this is not waited for.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const QUICK: Retry<'_> = Retry::after(&[250, 1000]);
+const PATIENT: Retry<'_> = Retry { longest_wait: Duration::from_secs(60), ..Retry::after(&[1000, 2000, 6000]) };
 
 /// The body at `url`, as it arrives.
 pub fn download<'a>(url: &str, limit: Limit, progress: &'a dyn Progress) -> Result<impl Read + use<'a>> {
-    let client = Client::public(progress);
-    client.body(client.call_until_not_busy(url)?, url, limit)
+    Client::public(progress).open(url, limit, |error| error)
 }
 
 pub(super) struct Client<'a> {
@@ -41,30 +38,27 @@ impl<'a> Client<'a> {
 
     /// Downloads `url` into `spool`. Where the server has no such thing, the code is `NotFound`.
     pub(super) fn get(&self, url: &str, limit: Limit, spool: &mut Spool) -> Result<Blob> {
-        let response = self.call_until_not_busy(url)?;
-        // Some servers deny that a private file exists.
-        let may_be_private = matches!(response.status().as_u16(), 401 | 403 | 404);
-        let body = self.body(response, url, limit).map_err(|error| match may_be_private {
-            true => error.hint(format!("check the URL; if it needs a secret, put it whole in {PRIVATE_URLS_VARIABLE}")),
-            false => error,
-        })?;
-        Ok(spool.append(body)?)
+        let hint = format!("check the URL; if it needs a secret, put it whole in {PRIVATE_URLS_VARIABLE}");
+        Ok(spool.append(self.open(url, limit, |error| error.hint(&hint))?)?)
     }
 
-    fn call_until_not_busy(&self, url: &str) -> Result<Response<ureq::Body>> {
-        let mut retries = RETRIES.iter();
-        loop {
+    /// Retries while the server is busy. `if_private` adds to an error that a private file would give.
+    fn open(&self, url: &str, limit: Limit, if_private: impl Fn(Error) -> Error) -> Result<Download<'a>> {
+        QUICK.run(|| {
             let response = self.call(url, &[])?;
-            match (response.status().as_u16(), retries.next()) {
-                (429 | 502..=504, Some(wait)) => std::thread::sleep(*wait),
-                _ => return Ok(response),
-            }
-        }
+            let status = response.status().as_u16();
+            self.body(response, url, limit).map_err(|error| match status {
+                // Some servers deny that a private file exists.
+                401 | 403 | 404 => if_private(error).into(),
+                _ => FailedAttempt { is_transient: matches!(status, 429 | 502..=504), ..error.into() },
+            })
+        })
     }
 
     fn call(&self, url: &str, headers: &[(&str, &str)]) -> Result<Response<ureq::Body>> {
         let shown = public_url::of_download(url);
         let url = authorize(url, self.private_urls.iter().copied());
+        tracing::debug!(url = shown, "downloading");
         self.progress.working(&format!("Downloading {shown}"));
         let timeout = Some(self.timeout);
         let config = agent().get(&url).config().https_only(url.starts_with("https:"));
@@ -89,16 +83,8 @@ impl<'a> Client<'a> {
         limit.check(size.unwrap_or(0), &shown)?;
         let chunks = read_in_background(response.into_body().into_reader())?;
         let pace = Pace::new(self.timeout);
-        Ok(Download {
-            progress: self.progress,
-            shown,
-            limit,
-            size,
-            chunks,
-            chunk: Cursor::default(),
-            pace,
-            received: 0,
-        })
+        let progress = self.progress;
+        Ok(Download { progress, shown, limit, size, chunks, chunk: Cursor::default(), pace, received: 0 })
     }
 }
 
@@ -127,33 +113,25 @@ impl ConditionalDownload<'_> {
         let client = Client::public(progress);
         let conditions = [("if-none-match", self.etag), ("if-modified-since", self.last_modified)];
         let headers = Vec::from_iter(conditions.into_iter().filter_map(|(name, value)| Some((name, value?))));
-        let mut waits = PATIENT_RETRIES.into_iter();
-        loop {
+        let retry = Retry { shortest_wait: self.pause.unwrap_or_default(), progress: Some(progress), ..PATIENT };
+        retry.run(|| {
             let response = client.call(self.url, &headers);
             let said = |name| Some(response.as_ref().ok()?.headers().get(name)?.to_str().ok()?.to_owned());
             let etag = said("etag");
             let last_modified = said("last-modified");
-            let told = said("retry-after");
+            let wait = response.as_ref().ok().and_then(retry_after);
             let status = response.as_ref().map_or(200, |response| response.status().as_u16());
             if status == 304 {
                 return Ok(None);
             }
             let opened = response.and_then(|response| client.body(response, self.url, self.limit));
-            let error = match opened.and_then(|body| Ok(spool.append(body)?)) {
-                Ok(blob) => return Ok(Some(Downloaded { blob, etag, last_modified })),
-                Err(error) => error,
-            };
-            let may_pass = matches!(error.code, Code::Network | Code::Timeout)
-                && (matches!(status, 200 | 429 | 500..) || (status == 403 && self.pause.is_some()));
-            let told = told.and_then(|seconds| seconds.trim().parse().ok()).map(Duration::from_secs);
-            match waits.next().map(|wait| told.unwrap_or(wait).max(self.pause.unwrap_or_default())) {
-                Some(wait) if may_pass && wait <= LONGEST_WAIT => {
-                    progress.waiting_for(&format!("{} s, since {error}", wait.as_secs()));
-                    std::thread::sleep(wait);
-                }
-                _ => return Err(error),
-            }
-        }
+            let blob = opened.and_then(|body| Ok(spool.append(body)?)).map_err(|error| {
+                let is_transient = matches!(error.code, Code::Network | Code::Timeout)
+                    && (matches!(status, 200 | 429 | 500..) || (status == 403 && self.pause.is_some()));
+                FailedAttempt { is_transient, wait, ..error.into() }
+            })?;
+            Ok(Some(Downloaded { blob, etag, last_modified }))
+        })
     }
 }
 

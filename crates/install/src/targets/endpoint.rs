@@ -14,10 +14,9 @@ use url::Url;
 
 use crate::Progress;
 use crate::network::{agent, has_extras, is_loopback, web_url};
+use crate::retry::{FailedAttempt, Retry, retry_after};
 
-/// The waits before each new attempt, unless the server names its own.
-const RETRIES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2)];
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const RETRY: Retry<'_> = Retry::after(&[250, 1000, 2000]);
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -143,15 +142,6 @@ impl fmt::Debug for Endpoint<'_> {
 /// A request's content type and bytes.
 pub(super) type Body<'a> = (&'a str, &'a [u8]);
 
-/// One attempt that failed.
-struct FailedAttempt {
-    error: Error,
-    may_pass: bool,
-    /// The server may have done the work all the same.
-    is_unsure: bool,
-    wait: Option<Duration>,
-}
-
 impl Endpoint<'_> {
     pub fn post(&self, path: &str, document: &Value) -> Result<Value> {
         self.call(Method::POST, path, Some(("application/json", document.to_string().as_bytes())), || Ok(None))
@@ -167,35 +157,16 @@ impl Endpoint<'_> {
         is_done: impl Fn() -> Result<Option<Value>>,
     ) -> Result<Value> {
         let url = format!("{}/{path}", self.url);
-        let mut retries = RETRIES.iter();
-        loop {
-            self.progress.working(&format!("{method} {url}"));
-            let FailedAttempt { error, may_pass, is_unsure, wait } = match self.attempt(&method, &url, body) {
-                Ok(answer) => return Ok(answer),
-                Err(failed_attempt) => failed_attempt,
-            };
-            let wait = retries.next().map(|usual| wait.unwrap_or(*usual));
-            let wait = wait.filter(|wait| may_pass && *wait <= LONGEST_WAIT);
-            std::thread::sleep(wait.unwrap_or_default());
-            match is_unsure.then(&is_done) {
-                Some(Ok(Some(answer))) => return Ok(answer),
-                Some(Err(_)) => return Err(error),
-                _ if wait.is_none() => return Err(error),
-                _ => {}
-            }
-        }
+        RETRY.run_unless_done(|| self.attempt(&method, &url, body), is_done)
     }
 
     fn attempt(&self, method: &Method, url: &str, body: Option<Body<'_>>) -> Result<Value, FailedAttempt> {
-        let unreachable = |cause: &dyn fmt::Display| FailedAttempt {
-            error: Error::new(
-                Code::Network,
-                without_secrets(&format!("{url} could not be reached: {cause}"), self.key),
-            )
-            .hint("check the base URL, the connection and any proxy variables"),
-            may_pass: true,
-            is_unsure: true,
-            wait: None,
+        self.progress.working(&format!("{method} {url}"));
+        let unreachable = |cause: &dyn fmt::Display| {
+            let message = without_secrets(&format!("{url} could not be reached: {cause}"), self.key);
+            let error =
+                Error::new(Code::Network, message).hint("check the base URL, the connection and any proxy variables");
+            FailedAttempt { error, is_transient: true, may_have_worked: true, wait: None }
         };
         let mut request = Request::builder().method(method).uri(url);
         request = match (self.provider, self.key) {
@@ -213,6 +184,7 @@ impl Endpoint<'_> {
         let bytes = response.body_mut().read_to_vec().map_err(|cause| unreachable(&cause))?;
         let text = without_secrets(&String::from_utf8_lossy(&bytes), self.key);
         let status = response.status();
+        tracing::debug!(%method, %status, "the API answered");
         let answer = serde_json::from_str(&text).unwrap_or(Value::Null);
         if status.is_success() {
             return Ok(answer);
@@ -231,12 +203,11 @@ impl Endpoint<'_> {
             500.. => "the fault is the server's; try again later".to_owned(),
             _ => "fix what the API names, then run the command again".to_owned(),
         };
-        let seconds = response.headers().get("retry-after").and_then(|wait| wait.to_str().ok()?.parse().ok());
         Err(FailedAttempt {
             error: error.hint(hint),
-            may_pass: !is_gone && matches!(status.as_u16(), 408 | 429 | 500..),
-            is_unsure: status.is_server_error(),
-            wait: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+            is_transient: !is_gone && matches!(status.as_u16(), 408 | 429 | 500..),
+            may_have_worked: status.is_server_error(),
+            wait: retry_after(&response),
         })
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use skillhold_model::text::with_lf;
+use skillhold_model::text::{Encoding, TextFormat, with_lf};
 use skillhold_model::{Code, Digest, Error, Result, SkillName, limits};
-use skillhold_store::{File, Item};
+use skillhold_store::Item;
 
 use crate::text_file::read_item;
 
@@ -15,7 +15,6 @@ use crate::text_file::read_item;
 pub(crate) const MOST_READ: usize = 32 << 10;
 
 const MARK: &str = "<!-- skillhold:";
-const BOM: &str = "\u{feff}";
 
 /// `text` between the markers of `name`. Nothing in it can pass for a marker.
 pub(super) fn mark(name: &SkillName, text: &str) -> String {
@@ -28,21 +27,12 @@ pub(super) fn digest(block: &str) -> Digest {
     Digest::of(block.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
 }
 
-#[derive(Debug, Clone, Copy)]
-enum Form {
-    /// UTF-8, or any code page that agrees with ASCII.
-    Bytes,
-    Marked,
-    Utf16(fn(u16) -> [u8; 2]),
-}
-
 #[derive(Debug)]
 pub(crate) struct Instructions {
     pub item: Item,
-    form: Form,
+    format: TextFormat,
     /// Without a byte-order mark, and in UTF-8 if the file is in UTF-16.
     text: Vec<u8>,
-    line_end: &'static str,
     /// From the start of a block's first marker to the end of its last.
     ranges: BTreeMap<SkillName, Range<usize>>,
 }
@@ -59,26 +49,12 @@ impl Instructions {
             Item::Absent => Vec::new(),
             _ => return Err(fault("this is not a file")),
         };
-        let decoded = match bytes.as_slice() {
-            [0xFF, 0xFE, rest @ ..] => {
-                utf16(rest, u16::from_le_bytes).map(|text| (text, Form::Utf16(u16::to_le_bytes)))
-            }
-            [0xFE, 0xFF, rest @ ..] => {
-                utf16(rest, u16::from_be_bytes).map(|text| (text, Form::Utf16(u16::to_be_bytes)))
-            }
-            [0xEF, 0xBB, 0xBF, rest @ ..] => Some((rest.to_vec(), Form::Marked)),
-            _ => Some((bytes, Form::Bytes)),
-        };
-        let (text, form) = decoded
+        let (text, format) = TextFormat::split(&bytes)
+            .ok()
             .filter(|(text, _)| !text.contains(&0))
             .ok_or_else(|| fault("its encoding is not known, so a block would damage it").hint("save it as UTF-8"))?;
-        let line_end = match text.iter().position(|byte| *byte == b'\n') {
-            Some(at) if text.get(..at).is_some_and(|line| line.ends_with(b"\r")) => "\r\n",
-            None if text.contains(&b'\r') => "\r",
-            _ => "\n",
-        };
         let ranges = find_blocks(&text).map_err(|error| error.in_file(shown))?;
-        Ok(Self { item, form, text, line_end, ranges })
+        Ok(Self { item, format, text, ranges })
     }
 
     /// The block of `name` with its markers, and with LF line ends.
@@ -94,7 +70,7 @@ impl Instructions {
     /// The file with blocks replaced, added at its end, or with `None` taken out. A file that was made
     /// for its blocks goes with the last.
     pub(crate) fn with(&self, changes: &BTreeMap<&SkillName, Option<&str>>) -> Item {
-        let end = self.line_end.as_bytes();
+        let end = self.format.line_end.as_bytes();
         let blank = end.repeat(2);
         let mut present: Vec<_> =
             changes.iter().filter_map(|(name, new)| Some((self.ranges.get(name)?, new))).collect();
@@ -105,7 +81,7 @@ impl Instructions {
             out.extend_from_slice(self.text.get(from..range.start).unwrap_or_default());
             from = range.end;
             if let Some(block) = new {
-                out.extend(block.replace('\n', self.line_end).bytes());
+                out.extend(self.format.with_line_ends(block.as_bytes()));
                 continue;
             }
             // The line ends that were added with the block go with it.
@@ -127,31 +103,14 @@ impl Instructions {
                 text if text.ends_with(end) => (end, end),
                 _ => (&blank, &[]),
             };
-            out.extend([before, block.replace('\n', self.line_end).as_bytes(), after].concat());
+            out.extend([before, &self.format.with_line_ends(block.as_bytes()), after].concat());
         }
-        self.save(out)
+        let was_made_for_blocks = self.item.is_absent() || self.text.ends_with(end);
+        if out.is_empty() && self.format.encoding == Encoding::Utf8 && was_made_for_blocks {
+            return Item::Absent;
+        }
+        self.item.with_bytes(self.format.encode(&out))
     }
-
-    fn save(&self, text: Vec<u8>) -> Item {
-        let bytes = match self.form {
-            Form::Bytes
-                if text.is_empty() && (self.item.is_absent() || self.text.ends_with(self.line_end.as_bytes())) =>
-            {
-                return Item::Absent;
-            }
-            Form::Bytes => text,
-            Form::Marked => [BOM.as_bytes(), &text].concat(),
-            Form::Utf16(unit) => {
-                format!("{BOM}{}", String::from_utf8_lossy(&text)).encode_utf16().flat_map(unit).collect()
-            }
-        };
-        Item::File(if let Item::File(file) = &self.item { file.with_bytes(bytes) } else { File::plain(bytes) })
-    }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<Vec<u8>> {
-    let (units, []) = bytes.as_chunks() else { return None };
-    String::from_utf16(&units.iter().copied().map(unit).collect::<Vec<_>>()).ok().map(String::into_bytes)
 }
 
 fn find_blocks(text: &[u8]) -> Result<BTreeMap<SkillName, Range<usize>>> {
@@ -192,8 +151,11 @@ mod tests {
     use proptest::prelude::*;
     use proptest::sample::select;
     use proptest::test_runner::RngSeed;
+    use skillhold_store::File;
 
     use super::*;
+
+    const BOM: &str = "\u{feff}";
 
     fn bytes(item: &Item) -> Vec<u8> {
         let Item::File(file) = item else { panic!("the file is gone") };

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use skillhold_model::Result;
 use skillhold_model::text::some_of;
-use skillhold_store::{Item, Journal, JournalPhase, Operation, PathChange, disk};
+use skillhold_store::{CommandName, Item, Journal, JournalPhase, Operation, PathChange, disk};
 
 use super::{Transaction, aside, swap};
 
@@ -89,7 +89,7 @@ impl Transaction<'_> {
 
     /// Logs the changes that stayed, so that what they displaced can still be had.
     fn record_remainder(&self, journal: &Journal, changes: Vec<PathChange>) -> Result<()> {
-        let command = format!("{} (interrupted)", journal.operation.command);
+        let command = CommandName::Other(format!("{} (interrupted)", journal.operation.command));
         let remainder =
             Operation { command, changes, rewind: None, transfers: Vec::new(), ..journal.operation.clone() };
         self.ledger.commit(self.identity, &remainder, &[]).map(drop)

@@ -101,7 +101,7 @@ pub(super) enum Grade {
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum ReceiptStage {
+pub enum ReceiptStage {
     Discovered,
     IntegrityChecked,
     WrittenOrUploaded,

@@ -14,9 +14,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::checks::{CheckResult, HostChecks, LiveChecks};
+pub use self::document::ReceiptStage;
 use self::document::{
     Allowed, Authorization, CheckId, Executed, Execution, Grade, Integrity, Platform, ReceiptContext, ReceiptPlan,
-    ReceiptStage, ReceiptState, ReceiptVerification, Reversal, Rollback, Text, UserIntent,
+    ReceiptState, ReceiptVerification, Reversal, Rollback, Text, UserIntent,
 };
 use crate::Digest;
 
@@ -66,6 +67,8 @@ pub enum FinalStatus {
     Failed,
     Cancelled,
 }
+
+crate::shown_as_in_json!(FinalStatus);
 
 impl FinalStatus {
     fn state(self) -> ReceiptState {

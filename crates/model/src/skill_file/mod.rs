@@ -98,7 +98,7 @@ impl SkillFile {
         match encoding {
             Encoding::Utf8 => {}
             Encoding::Utf8WithBom => repairs.push(Repair::ByteOrderMark),
-            Encoding::Other(name) => repairs.push(Repair::Encoding(name)),
+            Encoding::Utf16Le | Encoding::Utf16Be => repairs.push(Repair::Encoding("UTF-16")),
         }
         if text.trim_end().contains('\r') && !text.trim_end().contains('\n') {
             text = text.replace('\r', "\n").into();

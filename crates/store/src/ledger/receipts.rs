@@ -85,19 +85,22 @@ impl Ledger {
 
     /// The receipts of `checkout`, or of one skill there, oldest first: all, or the latest of each skill and host.
     pub fn receipts(&self, checkout: &CheckoutId, skill: Option<&str>, all: bool) -> Result<Vec<StoredReceipt>> {
-        let sql = "SELECT at, skill, host, record ->> 'final_status', record FROM receipts
+        let sql = "SELECT at, skill, host, record, json_extract(record,
+                       '$.final_status', '$.plan.artifact.sha256', '$.verification.highest_stage') FROM receipts
                    WHERE scope = ?1 AND skill = coalesce(?3, skill) AND (?2 OR id IN (
                        SELECT max(id) FROM receipts WHERE scope = ?1 GROUP BY skill, host))
                    ORDER BY id";
         self.0.with(|db| {
             let mut statement = db.prepare(sql)?;
             let rows = statement.query_and_then(params![checkout.as_str(), all, skill], |row| {
+                let (status, digest, stage) = serde_json::from_str(row.get_ref(4)?.as_str()?)?;
                 Ok(StoredReceipt {
                     at: row.get_ref(0)?.as_str()?.parse()?,
                     skill: row.get(1)?,
                     host: row.get(2)?,
-                    status: row.get(3)?,
-                    json: RawValue::from_string(row.get(4)?)?,
+                    status,
+                    reached: Option::zip(digest, stage),
+                    json: RawValue::from_string(row.get(3)?)?,
                 })
             })?;
             rows.collect()

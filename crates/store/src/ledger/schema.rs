@@ -78,6 +78,7 @@ mod tests {
     use rusqlite::Connection;
 
     use skillhold_model::CheckoutId;
+    use skillhold_model::receipt::FinalStatus;
 
     use super::*;
     use crate::Ledger;
@@ -93,7 +94,7 @@ mod tests {
 
         let ledger = Ledger::open(data.path()).unwrap();
         let checkout = CheckoutId("s".into());
-        assert_eq!(ledger.receipts(&checkout, None, false).unwrap()[0].status, "failed");
+        assert_eq!(ledger.receipts(&checkout, None, false).unwrap()[0].status, FinalStatus::Failed);
         assert!(ledger.uploads(&checkout).unwrap().is_empty());
     }
 }
