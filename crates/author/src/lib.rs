@@ -6,11 +6,13 @@
 
 pub mod bundle;
 pub mod check;
+mod collisions;
 mod finding;
 mod markdown;
 pub mod pack;
 pub mod signature;
 pub mod source;
+mod spec;
 pub mod starter;
 mod tree;
 mod words;

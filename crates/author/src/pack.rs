@@ -9,7 +9,7 @@ use skillhold_model::text::clipped;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json};
 use skillhold_store::{File, FileKind, Folder, archive};
 
-use crate::check::{MOST_DESCRIPTION_CHARS, name_fault};
+use crate::spec::{MOST_DESCRIPTION_CHARS, name_fault};
 
 pub const SITE_FOLDER: &str = ".well-known/agent-skills";
 pub const SITE_INDEX: &str = "index.json";

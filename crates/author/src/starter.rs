@@ -5,8 +5,8 @@ use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, yaml};
 use skillhold_store::File;
 
 use crate::FileEdits;
-use crate::check::{MOST_DESCRIPTION_CHARS, name_fault};
 use crate::markdown::escaped;
+use crate::spec::{MOST_DESCRIPTION_CHARS, check_name, title_of};
 
 /// The skill that leads an agent from a long text to a bundle, and its name.
 pub const DISTILLER: (&str, &str) = ("distill-bundle", include_str!("distiller.md"));
@@ -17,21 +17,6 @@ pub struct SkillTemplate {
     /// Requests that should activate it, and near misses that should not.
     pub triggers: Vec<String>,
     pub near_misses: Vec<String>,
-}
-
-/// Refuses a name that the specification does, and offers the nearest that it takes.
-pub(crate) fn check_name(name: &str) -> Result<()> {
-    let Some(why) = name_fault(name) else { return Ok(()) };
-    let lower = name.to_lowercase();
-    let near = Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty())).join("-");
-    let near = if name_fault(&near).is_none() { near } else { "pdf-forms".into() };
-    Err(Error::new(Code::Usage, format!("the name `{name}` {why}")).hint(format!("write it like `{near}`")))
-}
-
-/// `pdf-forms` as `Pdf forms`.
-pub(crate) fn title_of(name: &str) -> String {
-    let mut letters = name.chars().map(|c| if c == '-' { ' ' } else { c });
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 impl SkillTemplate {

@@ -7,7 +7,11 @@
 mod catalog;
 mod compiled;
 pub mod connection;
+mod endpoint;
+mod fetch;
+mod git;
 mod hosts;
+mod instructions;
 mod key_file;
 mod lockfile;
 mod manifest;
@@ -16,6 +20,7 @@ mod network;
 pub mod npm;
 mod package;
 mod plan;
+mod problem;
 mod request;
 mod resemblance;
 mod resolve;
@@ -24,15 +29,20 @@ mod scan;
 mod scope;
 mod source;
 mod state;
-mod succession;
 mod targets;
 mod text_file;
 mod transaction;
 
-pub use catalog::{Candidate, Catalog, DuplicateSkill};
+pub use catalog::{Candidate, Catalog, DuplicateSkill, Successors, fate};
 pub use compiled::{Compiled, Compiler};
-pub use hosts::host_limits::{SkillSizes, mistreatment};
-pub use hosts::{Host, Hosts, Machine, VARIABLES};
+pub use endpoint::{ApiAccess, Apis, Endpoint, Provider};
+pub use fetch::{
+    ArchivePolicy, ConditionalDownload, Downloaded, Fetcher, Snapshot, download, mirror_folder, mirrors_in,
+    mirrors_lock,
+};
+pub use git::{Commit, may_be_cloned, staged_texts};
+pub use hosts::limits::{SkillSizes, mistreatment};
+pub use hosts::{ExportLocation, Host, Hosts, Machine, Target, VARIABLES};
 pub use key_file::is_evidently_public;
 pub use lockfile::{Lock, LockEntry, LockSummary, Pin};
 pub use manifest::Manifest;
@@ -41,19 +51,16 @@ pub use network::Network;
 pub use package::{Package, skill_file};
 pub use plan::{
     ConnectPlanner, EditsFate, Exported, Goal, Inherited, Mutation, OperationHistory, Plan, PlanAction, PlanOptions,
-    PlanStep, Planner, Problem, Proposal, Verb, WantedSkill, Warning,
+    PlanStep, Planner, Proposal, Verb, WantedSkill, Warning,
 };
+pub use problem::Problem;
 pub use request::{Selector, SkillRequest};
 pub use resolve::{Latest, Resolver};
 pub use scan::{DiskScan, PathState, ScannedPath};
 pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, as_written, holder_of, locate, real_path, repository_top};
-pub use source::{
-    ArchivePolicy, Commit, ConditionalDownload, Downloaded, Fetcher, Location, Snapshot, Source, download,
-    may_be_cloned, mirror_folder, mirrors_in, mirrors_lock, staged_texts,
-};
+pub use source::{Location, Source};
 pub use state::State;
-pub use succession::{Successors, fate};
-pub use targets::{ApiAccess, Apis, Endpoint, ExportLocation, ExportTarget, Provider, SkillsApi, Target};
+pub use targets::{ExportTarget, SkillsApi};
 pub use transaction::{SentUploads, Transaction, TransactionError};
 
 /// Hears what long work is doing.

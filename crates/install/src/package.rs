@@ -9,7 +9,7 @@ use skillhold_model::{
 };
 use skillhold_store::{File, Folder};
 
-use crate::source::IgnoreReason;
+use crate::fetch::IgnoreReason;
 use crate::{Commit, Pin, SkillSizes};
 
 /// How many of the paths that were left out for one reason a plan names.

@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use skillhold_model::capability::BUNDLE_FILE;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
-use skillhold_store::{Item, Store};
+use skillhold_store::{Folder, Item, Store};
 
-use crate::compiled::Skills;
+use crate::catalog::{Succession, Successors, fate};
+use crate::fetch::is_secret;
 use crate::package::MOST_NAMED;
-use crate::source::is_secret;
-use crate::succession::{Succession, Successors, fate};
-use crate::{Candidate, Catalog, Commit, Fetcher, Location, LockEntry, Package, Pin, Selector, SkillRequest, Source};
+use crate::{
+    Candidate, Catalog, Commit, Compiler, Fetcher, Location, LockEntry, Package, Pin, Selector, SkillRequest, Source,
+    skill_file,
+};
 
 /// One result for each skill that was asked for. A source that fails spoils only its own skills.
 pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
@@ -268,5 +271,27 @@ fn packages<'a, T>(
     match all {
         Ok(packages) => names.zip(packages).collect(),
         Err(error) => names.map(|name| (name, Err(error.clone()))).collect(),
+    }
+}
+
+/// The skills of a source tree: itself, or those that it compiles to.
+struct Skills {
+    tree: Arc<Folder>,
+    compiled: Option<BTreeMap<SkillName, Arc<Folder>>>,
+}
+
+impl Skills {
+    fn of(tree: Arc<Folder>, compiler: Compiler) -> Self {
+        let is_bundle = tree.files.contains_key(BUNDLE_FILE) && skill_file(&tree).is_err();
+        let skills = || compiler(&tree).into_iter().flat_map(|compiled| compiled.skills);
+        Self { compiled: is_bundle.then(|| skills().map(|(name, skill)| (name, Arc::new(skill))).collect()), tree }
+    }
+
+    /// The one that a lock has at `path`.
+    fn at(&self, path: &RelPath) -> Option<&Arc<Folder>> {
+        match &self.compiled {
+            Some(skills) => skills.get(&path.file_name().parse::<SkillName>().ok()?),
+            None => Some(&self.tree),
+        }
     }
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_store::{File, Folder, InstallRecord, Item};
 
+use crate::git::{is_committed, tracks};
 use crate::resemblance::resembles;
 use crate::scope::real_path;
-use crate::source::{is_committed, tracks};
 use crate::{LOCK, Layout, Pin, Scope, SkillRequest, State};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use serde::Serialize;
 use skillhold_model::capability::BUNDLE_FILE;
 use skillhold_model::{Code, Error, Origin, Result, SKILL_MD, SkillName};
 
-use crate::hosts::{SHARED, SHARED_HOME, host_limits};
+use crate::hosts::{SHARED, SHARED_HOME, limits};
 use crate::{ExportLocation, Host, Hosts, Location, Machine, SkillRequest, Source, Target};
 
 pub const MANIFEST: &str = "skillhold.toml";
@@ -123,13 +123,40 @@ impl Scope {
 
     pub(crate) fn host_folder(&self, template: &str) -> Option<&PathBuf> {
         let real = |template| Some((template, real_path(&self.machine.expand(template, &self.project)?)));
-        self.read_by_hosts.get_or_init(|| host_limits::templates().filter_map(real).collect()).get(template)
+        self.read_by_hosts.get_or_init(|| limits::templates().filter_map(real).collect()).get(template)
     }
 
     /// Whether `host` comes upon a skill that is laid out so, whichever hosts it was installed for.
     pub fn is_read_by(&self, host: Host, layout: &Layout) -> bool {
         let seen = host.templates(&self.machine).filter_map(|one| self.host_folder(one));
         seen.chain(self.folders(host)).any(|folder| layout.paths().any(|path| path.parent() == Some(folder)))
+    }
+
+    /// A warning for each other skill of this name that `host` will prefer to ours, or confuse with it.
+    /// `leaving` tells the paths that the same plan removes.
+    pub(crate) fn shadows(
+        &self,
+        host: Host,
+        name: &SkillName,
+        layout: &Layout,
+        leaving: impl Fn(&PathBuf) -> bool,
+    ) -> Vec<String> {
+        let Some(limits) = host.limits() else { return Vec::new() };
+        let mut warnings = Vec::new();
+        for folder in host.templates(&self.machine).filter_map(|template| self.host_folder(template)) {
+            let path = folder.join(name.as_str());
+            if layout.holds(&path) && limits.clash.is_none() {
+                break;
+            }
+            if layout.holds(&path) || leaving(&path) || !path.join(SKILL_MD).is_file() {
+                continue;
+            }
+            if !layout.holds(&real_path(&path)) {
+                let outcome = limits.clash.unwrap_or("loads that one, which shadows this one");
+                warnings.push(format!("{} also finds {} and {outcome}", host.name(), self.show(&path)));
+            }
+        }
+        warnings
     }
 
     pub(crate) fn shared_folder(&self) -> Option<&PathBuf> {
@@ -190,7 +217,7 @@ impl Scope {
         if is_safe || warnings.contains(&message) {
             return Ok(());
         }
-        crate::source::refuse_tracked_links(&self.project, path, &message)?;
+        crate::git::refuse_tracked_links(&self.project, path, &message)?;
         warnings.push(message);
         Ok(())
     }

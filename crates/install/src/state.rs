@@ -8,7 +8,7 @@ use skillhold_model::{CheckoutId, Code, Error, Result, SkillName, did_you_mean};
 use skillhold_store::{Folder, InstallRecord, Ledger, Store, Upload, Uploads};
 
 use crate::connection::ROUTER_SKILL;
-use crate::targets::Instructions;
+use crate::instructions::Instructions;
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, LOCK, Lock, LockEntry, MANIFEST, Manifest, Scope, SkillRequest, Source, lockfile};
 

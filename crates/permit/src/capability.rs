@@ -6,10 +6,52 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use skillhold_model::{Code, Error, did_you_mean};
 
-use crate::Domain::{Ci, Host, Sandbox};
-use crate::Effect::{Allow, Deny, Prompt};
-use crate::LogMode::{Always, Never, OnDeny};
-use crate::{Domain, Effect, LogMode, Privacy};
+use self::Domain::{Ci, Host, Sandbox};
+use self::Effect::{Allow, Deny, Prompt};
+use self::LogMode::{Always, Never, OnDeny};
+
+/// What a rule or a default says, mildest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Allow,
+    /// Allow, and log it.
+    Audit,
+    Prompt,
+    Deny,
+}
+
+/// Which decisions are logged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogMode {
+    Always,
+    OnDeny,
+    OnUse,
+    Never,
+}
+
+/// The higher it is, the less the log keeps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Privacy {
+    None,
+    Low,
+    Medium,
+    High,
+    Sealed,
+}
+
+/// Where a permission would be held.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Domain {
+    Sandbox,
+    Host,
+    Ci,
+}
+
+skillhold_model::shown_as_in_json!(Effect, LogMode, Privacy, Domain, PermissionClass);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -2,44 +2,13 @@
 
 use std::fmt;
 
-use jiff::Timestamp;
 use serde::Serialize;
+use skillhold_model::Error;
 use skillhold_model::risk::Severity;
-use skillhold_model::{Digest, Error, Origin, ProjectId, SkillName};
 
 use crate::{
-    Domain, Effect, FlaggedFinding, Grant, Permission, PermissionKind, Policy, PolicyRule, RuleOwner, Signature,
+    AccessRequest, Domain, Effect, FlaggedFinding, Grant, PermissionKind, Policy, PolicyRule, RuleOwner, Subject,
 };
-
-/// The skill or the source that a request is about, as far as there is one.
-#[derive(Debug, Clone, Default)]
-pub struct Subject {
-    pub name: Option<SkillName>,
-    /// The digest of its source tree, or once it is edited, of what it is now.
-    pub digest: Option<Digest>,
-    /// The digest of the source tree, if it has been edited since.
-    pub drifted_from: Option<Digest>,
-    pub origin: Option<Origin>,
-    /// Whether this machine has got those bytes from there. Else it is only a lock's word.
-    pub is_proven: bool,
-    /// That of its source tree. It is only read where the policy asks for one.
-    pub signature: Option<Signature>,
-    /// Only a plan audits it.
-    pub findings: Vec<FlaggedFinding>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct AccessRequest<'a> {
-    pub permission: &'a Permission,
-    pub subject: &'a Subject,
-    pub project: &'a ProjectId,
-    /// Where the project is now, for the log.
-    pub folder: &'a str,
-    pub domain: Domain,
-    pub now: Timestamp,
-    /// Why the default is not meant for this request, which then takes a rule or a grant.
-    pub oddity: Option<&'static str>,
-}
 
 /// Mildest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -82,13 +51,6 @@ pub struct Decision {
     /// Whether it is denied so that no grant would help.
     pub is_final: bool,
     pub reasons: Vec<Reason>,
-}
-
-impl Subject {
-    /// Whether it comes from `source`, or claims to. With none given, everything does.
-    pub(crate) fn is_from(&self, source: Option<&Origin>) -> bool {
-        source.is_none_or(|source| self.origin.as_ref().is_some_and(|origin| source.covers(origin)))
-    }
 }
 
 impl PolicyRule {

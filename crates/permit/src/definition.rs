@@ -4,53 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use skillhold_model::{Code, Error, Result, did_you_mean, json};
 
-use crate::{PermissionClass, PermissionKind};
+use crate::{Domain, Effect, LogMode, PermissionClass, PermissionKind, Privacy};
 
 const SCHEMA_VERSION: &str = "sourceos.capability.v0.1";
 const OPTIONAL_KEYS: [&str; 3] = ["requires_user_consent", "compatible_authority_domains", "remediation"];
-
-/// What a rule or a default says, mildest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Effect {
-    Allow,
-    /// Allow, and log it.
-    Audit,
-    Prompt,
-    Deny,
-}
-
-/// Which decisions are logged.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LogMode {
-    Always,
-    OnDeny,
-    OnUse,
-    Never,
-}
-
-/// The higher it is, the less the log keeps.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Privacy {
-    None,
-    Low,
-    Medium,
-    High,
-    Sealed,
-}
-
-/// Where a permission would be held.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Domain {
-    Sandbox,
-    Host,
-    Ci,
-}
-
-skillhold_model::shown_as_in_json!(Effect, LogMode, Privacy, Domain, PermissionClass);
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Definition {

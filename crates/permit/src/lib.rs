@@ -11,17 +11,15 @@ mod grant;
 pub mod log;
 mod permission;
 mod policy;
-mod signers;
+mod request;
 #[cfg(test)]
 mod tests;
-mod threshold;
 
-pub use capability::{PermissionClass, PermissionKind};
-pub use decision::{AccessRequest, Decision, Reason, Subject, Verdict, decide};
-pub use definition::{Definition, Domain, Effect, LogMode, Privacy};
+pub use capability::{Domain, Effect, LogMode, PermissionClass, PermissionKind, Privacy};
+pub use decision::{Decision, Reason, Verdict, decide};
+pub use definition::Definition;
 pub use evolution::LearningPolicy;
 pub use grant::{Grant, Term};
 pub use permission::{PathResolver, Permission, PermissionScope};
 pub use policy::{Policy, PolicyRule, RuleOwner, SkillPattern};
-pub use signers::Signature;
-pub use threshold::FlaggedFinding;
+pub use request::{AccessRequest, FlaggedFinding, Signature, Subject};

@@ -9,8 +9,9 @@ use skillhold_model::{Code, Error, did_you_mean};
 use super::card::{self, CardFile};
 use super::compile::{description, linked_file};
 use super::{Bundle, BundleMember};
-use crate::check::{MOST_DESCRIPTION_CHARS, collisions, name_fault};
+use crate::collisions;
 use crate::finding::FileLine;
+use crate::spec::{MOST_DESCRIPTION_CHARS, name_fault};
 use crate::{CheckFinding, CheckRule, CheckSeverity};
 
 /// Looking for a near name takes a pass over the bundle.

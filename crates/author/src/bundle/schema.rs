@@ -13,7 +13,7 @@ use skillhold_model::{Code, Error, Result, SkillName, did_you_mean, limits};
 
 use super::card::CardFile;
 use super::{Bundle, BundleLanguage, EntryPoint, place};
-use crate::check::name_fault;
+use crate::spec::name_fault;
 use crate::{CheckFinding, CheckRule, CheckSeverity, FileTree};
 
 const YAML: Dialect = Dialect { subject: "the file", code: Code::BadBundle, aliases: limits::BUNDLE_BYTES };

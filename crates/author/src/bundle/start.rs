@@ -11,9 +11,8 @@ use skillhold_store::{Blob, File, Folder};
 use super::card::CardFile;
 use super::schema::spelt;
 use super::{BundleLanguage, patch, tests_file};
-use crate::check::MOST_DESCRIPTION_CHARS;
 use crate::markdown::{MarkdownLink, follow, slice, spliced};
-use crate::starter::{check_name, title_of};
+use crate::spec::{MOST_DESCRIPTION_CHARS, check_name, title_of};
 use crate::words::{quoted_spans, sentences};
 use crate::{FileEdits, signature};
 

@@ -7,24 +7,11 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{HostRules, KeySupport};
 use crate::finding::FileLine;
+use crate::spec::{MOST_DESCRIPTION_CHARS, name_fault};
 use crate::{CheckFinding, CheckRule, CheckSeverity};
 
-const MOST_NAME_CHARS: usize = 64;
-pub(crate) const MOST_DESCRIPTION_CHARS: usize = 1024;
 const MOST_COMPATIBILITY_CHARS: usize = 500;
 const SPECIFIED: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
-
-/// Why the specification refuses `name`, if it does.
-pub(crate) fn name_fault(name: &str) -> Option<&'static str> {
-    let name: String = name.nfkc().collect();
-    let faults = [
-        (name.chars().count() > MOST_NAME_CHARS, "has more than 64 characters"),
-        (name != name.to_lowercase(), "has capital letters"),
-        (!name.chars().all(|c| c.is_alphanumeric() || c == '-'), "has more than letters, digits and hyphens"),
-        (name.split('-').any(str::is_empty), "has a hyphen at one end, or two in a row"),
-    ];
-    faults.into_iter().find_map(|(is_so, why)| is_so.then_some(why))
-}
 
 /// The folder's name, where the skill has none or only spells that one differently. Any other would be a rename.
 pub(super) fn fitting_name(skill: &SkillFile, folder: &str) -> Option<SkillName> {

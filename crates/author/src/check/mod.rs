@@ -1,6 +1,5 @@
 //! `check`: holds each skill of a tree to the agentskills.io specification, and to what hosts do.
 
-pub(crate) mod collisions;
 mod frontmatter;
 mod references;
 
@@ -12,10 +11,9 @@ use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::{Code, Digest, RelPath, Result, SKILL_MD, SkillFile, SkillPart, limits};
 use skillhold_store::File;
 
-pub(crate) use self::frontmatter::{MOST_DESCRIPTION_CHARS, name_fault};
 use crate::finding::FileLine;
 use crate::tree::Leaf;
-use crate::{CheckFinding, CheckRule, CheckSeverity, FileEdits, FileTree, bundle, signature};
+use crate::{CheckFinding, CheckRule, CheckSeverity, FileEdits, FileTree, bundle, collisions, signature};
 
 /// The specification's advice.
 const MOST_BODY_LINES: usize = 500;

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use skillhold_model::{Error, RelPath, Result, SkillName};
 use skillhold_store::Folder;
 
-use super::search::FoundSkill;
-use super::{Candidate, Files};
-use crate::source::IgnoreReason;
+use super::{Candidate, Files, FoundSkill};
+use crate::fetch::IgnoreReason;
 use crate::{Compiled, Snapshot, skill_file};
 
 /// The skills of the bundle in `folder`, each as if it were in a folder of its name there.

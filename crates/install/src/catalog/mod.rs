@@ -3,6 +3,7 @@
 mod bundles;
 mod rank;
 mod search;
+mod succession;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -14,10 +15,11 @@ use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName,
 use skillhold_store::Folder;
 
 use self::rank::{Precedence, Rank};
-use self::search::{FoundSkill, Outside, SkillSearch};
+use self::search::{Outside, SkillSearch};
+pub(crate) use self::succession::Succession;
+pub use self::succession::{Successors, fate};
+use crate::fetch::{FileEntry, IgnoreReason, Snapshot};
 use crate::package::MOST_NAMED;
-use crate::source::{FileEntry, IgnoreReason, Snapshot};
-use crate::succession::{Succession, fate};
 use crate::{Package, Problem, Selector};
 
 /// The files of one skill, by their paths in it. None has been read yet.
@@ -45,6 +47,14 @@ impl Candidate {
     pub fn folder(&self) -> RelPath {
         self.path.parent().filter(|_| self.compiled.is_some()).unwrap_or_else(|| self.path.clone())
     }
+}
+
+/// A skill, or why it cannot be had.
+struct FoundSkill {
+    path: RelPath,
+    /// As far as that can be told.
+    name: Option<SkillName>,
+    skill: Result<Candidate>,
 }
 
 /// A skill that another of the same name stands for.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use skillhold_model::{RelPath, Result, limits};
 
-use crate::source::{ListingNode, Snapshot};
+use crate::fetch::{ListingNode, Snapshot};
 
 const BACKSTAGE: [&str; 9] =
     ["__tests__", "doc", "docs", "example", "examples", "fixtures", "test", "testdata", "tests"];

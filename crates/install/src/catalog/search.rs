@@ -9,23 +9,15 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, limits};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Candidate, Files, bundles};
+use super::{Candidate, Files, FoundSkill, bundles};
 use crate::Problem;
-use crate::source::{FileEntry, IgnoreReason, ListingNode, Snapshot};
+use crate::fetch::{FileEntry, IgnoreReason, ListingNode, Snapshot};
 
 pub(super) struct SkillSearch {
     pub found: Vec<FoundSkill>,
     /// The files of each skill whose `SKILL.md` does not parse.
     pub unreadable: Vec<(RelPath, Files)>,
     pub outside: Outside,
-}
-
-/// A skill, or why it cannot be had.
-pub(super) struct FoundSkill {
-    pub path: RelPath,
-    /// As far as that can be told.
-    pub name: Option<SkillName>,
-    pub skill: Result<Candidate>,
 }
 
 /// What was met outside any skill.

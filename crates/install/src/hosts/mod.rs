@@ -1,21 +1,24 @@
 //! Hosts: the agents that load skills, where they look, and whether they are on this machine.
 //! A target that reads no folder is chosen, locked and listed like any other host.
 
-pub(crate) mod host_limits;
+pub(crate) mod limits;
 mod table;
+mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{cmp::Ordering, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use skillhold_model::limits::MANIFEST_BYTES;
 use skillhold_model::receipt::{InstallMode, ModeSelection};
-use skillhold_model::{Code, Error, did_you_mean, limits};
+use skillhold_model::{Code, Error, did_you_mean};
 use skillhold_store::read_file;
 
-use self::host_limits::HostLimits;
+use self::limits::HostLimits;
 pub use self::table::VARIABLES;
-use crate::{Apis, Target};
+pub use self::target::{ExportLocation, Target};
+use crate::Apis;
 
 /// The project folder that many hosts share.
 pub(crate) const SHARED: &str = ".agents/skills";
@@ -34,7 +37,7 @@ struct HostRow {
     package: Option<&'static str>,
     aliases: &'static [&'static str],
     mode: InstallMode,
-    host_limits: Option<&'static HostLimits>,
+    limits: Option<&'static HostLimits>,
     target: Option<Target>,
 }
 
@@ -46,7 +49,7 @@ const fn host(
     signs: &'static [&'static str],
 ) -> HostRow {
     let mode = InstallMode::OpenaiStandaloneSkill;
-    HostRow { id, name, project, user, signs, package: None, aliases: &[], mode, host_limits: None, target: None }
+    HostRow { id, name, project, user, signs, package: None, aliases: &[], mode, limits: None, target: None }
 }
 
 const fn target(
@@ -68,8 +71,8 @@ impl HostRow {
         Self { mode, ..self }
     }
 
-    const fn host_limits(self, host_limits: &'static HostLimits) -> Self {
-        Self { host_limits: Some(host_limits), ..self }
+    const fn limits(self, limits: &'static HostLimits) -> Self {
+        Self { limits: Some(limits), ..self }
     }
 
     const fn needs_package(self, package: &'static str) -> Self {
@@ -150,13 +153,13 @@ impl Host {
     /// The templates of the folders of skills that it was seen to read. Only six hosts were tried.
     pub(crate) fn templates(self, machine: &Machine) -> impl Iterator<Item = &'static str> + use<> {
         let reads_shared_home = self.private_home(machine).is_none();
-        let all = self.host_limits().into_iter().flat_map(|host_limits| host_limits.reads).copied();
+        let all = self.limits().into_iter().flat_map(|limits| limits.reads).copied();
         all.filter(move |template| reads_shared_home || *template != SHARED_HOME)
     }
 
     /// The folder that it reads in place of the shared one at home, if a variable makes it do so.
     fn private_home(self, machine: &Machine) -> Option<PathBuf> {
-        let template = self.host_limits()?.replaces_shared_home?;
+        let template = self.limits()?.replaces_shared_home?;
         let folder = machine.expand(template, &machine.home)?;
         let usual = machine.plain().expand(template, &machine.home)?;
         (folder != usual).then_some(folder)
@@ -205,7 +208,7 @@ impl Host {
     pub fn detect(self, machine: &Machine, project: &Path) -> Option<PathBuf> {
         let mut signs = self.0.signs.iter().filter_map(|sign| machine.expand(sign, project));
         let has_package = |package| {
-            let manifest = read_file(&project.join("package.json"), limits::MANIFEST_BYTES).unwrap_or_default();
+            let manifest = read_file(&project.join("package.json"), MANIFEST_BYTES).unwrap_or_default();
             String::from_utf8_lossy(&manifest).contains(&format!("\"{package}\":"))
         };
         signs.find(|sign| sign.exists()).filter(|_| self.0.package.is_none_or(has_package))
@@ -213,11 +216,11 @@ impl Host {
 
     /// Whether it gives a meaning to `key` in the frontmatter, which the specification does not have.
     pub fn defines_key(self, key: &str) -> bool {
-        self.host_limits().is_some_and(|host_limits| host_limits.own_keys.contains(&key))
+        self.limits().is_some_and(|limits| limits.own_keys.contains(&key))
     }
 
-    pub(crate) fn host_limits(self) -> Option<&'static HostLimits> {
-        self.0.host_limits
+    pub(crate) fn limits(self) -> Option<&'static HostLimits> {
+        self.0.limits
     }
 }
 

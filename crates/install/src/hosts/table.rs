@@ -6,7 +6,7 @@
 
 use skillhold_model::receipt::InstallMode;
 
-use super::{HostRow, SHARED, SHARED_HOME, host, host_limits, target};
+use super::{HostRow, SHARED, SHARED_HOME, host, limits, target};
 use crate::{Provider, Target};
 
 /// The environment variables that move a host's folders, and where in the home folder those are without them.
@@ -50,7 +50,7 @@ pub(super) static ROWS: &[HostRow] = &[
     host("autohand-code", "Autohand Code CLI", ".autohand/skills", "$AUTOHAND_HOME/skills", &["$AUTOHAND_HOME"]),
     host("bob", "IBM Bob", ".bob/skills", "~/.bob/skills", &["~/.bob"]),
     host("claude-code", "Claude Code", ".claude/skills", "$CLAUDE_CONFIG_DIR/skills", &["$CLAUDE_CONFIG_DIR"])
-        .also(&["claude"]).mode(InstallMode::ClaudeSkillUpload).host_limits(&host_limits::CLAUDE),
+        .also(&["claude"]).mode(InstallMode::ClaudeSkillUpload).limits(&limits::CLAUDE),
     host("cline", "Cline", SHARED, SHARED_HOME, &["$CLINE_DIR"]),
     host("codearts-agent", "CodeArts Agent", ".codeartsdoer/skills", "~/.codeartsdoer/skills", &["~/.codeartsdoer"]),
     host("codebuddy", "CodeBuddy", ".codebuddy/skills", "$CODEBUDDY_CONFIG_DIR/skills",
@@ -58,7 +58,7 @@ pub(super) static ROWS: &[HostRow] = &[
     host("codemaker", "Codemaker", ".codemaker/skills", "~/.codemaker/skills", &["~/.codemaker"]),
     host("codestudio", "Code Studio", ".codestudio/skills", "~/.codestudio/skills", &["~/.codestudio"]),
     host("codex", "Codex", SHARED, SHARED_HOME, &["$CODEX_HOME", "/etc/codex"])
-        .host_limits(&host_limits::CODEX),
+        .limits(&limits::CODEX),
     host("command-code", "Command Code", ".commandcode/skills", "~/.commandcode/skills", &["~/.commandcode"]),
     host("continue", "Continue", ".continue/skills", "$CONTINUE_GLOBAL_DIR/skills",
         &["./.continue", "$CONTINUE_GLOBAL_DIR"]),
@@ -76,9 +76,9 @@ pub(super) static ROWS: &[HostRow] = &[
     host("forgecode", "ForgeCode", ".forge/skills", "~/.forge/skills", &["~/.forge"]),
     host("fx", "fx", SHARED, SHARED_HOME, &["~/.fx"]),
     host("gemini-cli", "Gemini CLI", SHARED, "$GEMINI_CLI_HOME/.agents/skills", &["$GEMINI_CLI_HOME/.gemini"])
-        .also(&["gemini"]).host_limits(&host_limits::GEMINI),
+        .also(&["gemini"]).limits(&limits::GEMINI),
     host("github-copilot", "GitHub Copilot", SHARED, SHARED_HOME, &["$COPILOT_HOME"])
-        .also(&["copilot", "copilot-cli"]).host_limits(&host_limits::COPILOT),
+        .also(&["copilot", "copilot-cli"]).limits(&limits::COPILOT),
     host("goose", "Goose", ".goose/skills", "$XDG_CONFIG_HOME/goose/skills", &["$XDG_CONFIG_HOME/goose"]),
     host("grok", "Grok Build", ".grok/skills", "$GROK_HOME/skills", &["$GROK_HOME"]),
     host("hermes-agent", "Hermes Agent", ".hermes/skills", "$HERMES_HOME/skills", &["$HERMES_HOME"])
@@ -92,7 +92,7 @@ pub(super) static ROWS: &[HostRow] = &[
         .also(&["kilocode"]),
     host("kimchi", "Kimchi", ".kimchi/skills", "~/.config/kimchi/harness/skills", &["~/.config/kimchi"]),
     host("kimi-code-cli", "Kimi Code CLI", SHARED, SHARED_HOME, &["$KIMI_CODE_HOME", "~/.kimi"])
-        .also(&["kimi", "kimi-code", "kimi-cli"]).mode(InstallMode::KimiCodeLocalSkill).host_limits(&host_limits::KIMI),
+        .also(&["kimi", "kimi-code", "kimi-cli"]).mode(InstallMode::KimiCodeLocalSkill).limits(&limits::KIMI),
     host("kiro-cli", "Kiro CLI", ".kiro/skills", "$KIRO_HOME/skills", &["$KIRO_HOME"])
         .also(&["kiro"]),
     host("kode", "Kode", ".kode/skills", "~/.kode/skills", &["~/.kode"]),
@@ -110,7 +110,7 @@ pub(super) static ROWS: &[HostRow] = &[
     host("openclaw", "OpenClaw", "skills", "$OPENCLAW_STATE_DIR/skills|~/.clawdbot/skills|~/.moltbot/skills",
         &["$OPENCLAW_STATE_DIR", "~/.clawdbot", "~/.moltbot"]),
     host("opencode", "OpenCode", SHARED, SHARED_HOME, &["$XDG_CONFIG_HOME/opencode"])
-        .host_limits(&host_limits::OPENCODE),
+        .limits(&limits::OPENCODE),
     host("openhands", "OpenHands", ".openhands/skills", "~/.openhands/skills", &["~/.openhands"]),
     host("pi", "Pi", SHARED, SHARED_HOME, &["$PI_CODING_AGENT_DIR"]),
     host("pochi", "Pochi", ".pochi/skills", "~/.pochi/skills", &["~/.pochi"]),

@@ -45,7 +45,7 @@ pub struct NpmEntry {
 impl NpmLock {
     /// Reads the lock at `path`, known to people as `name`, if there is one.
     pub fn read(path: &Path, name: String) -> Result<Option<Self>> {
-        let file = TextFile::read(&crate::scope::real_path(path), name, Code::BadLock)
+        let file = TextFile::read(&crate::real_path(path), name, Code::BadLock)
             .map_err(|error| error.hint("fix the file, then run the command again"))?;
         if file.item.is_absent() {
             return Ok(None);

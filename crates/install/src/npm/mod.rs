@@ -14,10 +14,10 @@ use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_store::{Folder, Item};
 
 pub use self::lock::{NpmEntry, NpmLock, PROJECT_LOCK};
+use crate::fetch::{ListingNode, ignored_by_name};
 use crate::hosts::SHARED;
 use crate::resemblance::resembles;
 use crate::scope::real_path;
-use crate::source::{ListingNode, ignored_by_name};
 use crate::{
     Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Selector, SkillRequest, Source, WantedSkill,
     skill_file,

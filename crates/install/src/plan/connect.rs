@@ -8,7 +8,7 @@ use serde_json::Value;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::{File, Item};
 
-use super::decide::left_alone;
+use super::case::left_alone;
 use super::{Move, Mutation, PlanAction, PlanStep, Problem, Proposal, Verb, Work};
 use crate::connection::{self, ConfigEntry, Launcher, Slot, SlotOwner};
 use crate::text_file::TextFile;

@@ -3,30 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use skillhold_model::{Code, Digest, Error, Result, SkillName, SkillPart};
+use skillhold_model::{Code, Digest, Error, Result, SkillPart};
 use skillhold_store::{Folder, InstallRecord, Item};
 
+use super::case::{Case, left_alone, unmanaged};
 use super::edits::Carried;
 use super::exports::Exports;
-use super::{EditsFate, Goal, Move, Mutation, PlanAction, PlanStep, Planner, WantedSkill, Warning};
-use crate::hosts::host_limits;
+use super::{EditsFate, Goal, Move, Mutation, PlanAction, PlanStep, WantedSkill, Warning};
+use crate::catalog::fate;
+use crate::hosts::limits;
 use crate::scan::Proof;
-use crate::succession::fate;
-use crate::{DiskScan, ExportTarget, Location, Package, PathState, ScannedPath, Scope, State};
-
-/// All that is known about one skill.
-pub(super) struct Case<'a> {
-    pub name: &'a SkillName,
-    pub goal: &'a Goal,
-    pub scan: DiskScan,
-    pub export_targets: Vec<ExportTarget>,
-    pub record: Option<InstallRecord>,
-    /// The copy that any edits started from, if it is needed and could be had.
-    pub base: Option<Arc<Folder>>,
-    pub lacks_base: bool,
-    /// The edited copy that was put away when the skill lost its folders.
-    pub parked: Option<Arc<Folder>>,
-}
+use crate::{ExportTarget, Location, Package, PathState, ScannedPath};
 
 #[derive(Default)]
 pub(super) struct SkillDecision {
@@ -41,19 +28,19 @@ pub(super) struct SkillDecision {
 }
 
 impl Case<'_> {
-    pub(super) fn decide(mut self, planner: &Planner<'_>) -> Result<SkillDecision> {
-        self.settle_tenures(planner.state)?;
+    pub(super) fn decide(mut self) -> Result<SkillDecision> {
+        self.settle_path_states()?;
         match self.goal.want() {
-            Some(want) => self.have(want, planner),
-            None => self.remove(planner),
+            Some(want) => self.have(want),
+            None => self.remove(),
         }
     }
 
-    fn settle_tenures(&mut self, state: &State) -> Result<()> {
+    fn settle_path_states(&mut self) -> Result<()> {
         let want = self.goal.want();
-        let locked = state.lock.get(self.name);
+        let locked = self.state.lock.get(self.name);
         let is_inherited = want.is_some_and(|want| want.inherited.is_some());
-        let is_claimed = locked.is_some() || state.manifest.skills.contains_key(self.name) || is_inherited;
+        let is_claimed = locked.is_some() || self.state.manifest.skills.contains_key(self.name) || is_inherited;
         let new = want.map(|want| &*want.package.installed);
         let unverified = locked.map(|locked| &locked.pin).filter(|pin| pin.unverified && !is_inherited);
         let is_all_edits = unverified.zip(new).is_some_and(|(pin, new)| new.digest() != pin.installed());
@@ -63,9 +50,8 @@ impl Case<'_> {
         self.scan.settle(&Proof { base: self.base.as_deref(), new, is_claimed, is_all_edits })
     }
 
-    fn remove(&self, planner: &Planner<'_>) -> Result<SkillDecision> {
-        let scope = planner.scope();
-        let locked = planner.state.lock.get(self.name);
+    fn remove(&self) -> Result<SkillDecision> {
+        let locked = self.state.lock.get(self.name);
         let is_release = matches!(self.goal, Goal::Release | Goal::Yield(_));
         let parked = self.record.clone().filter(|record| record.parked.is_some());
         if is_release && parked.is_some() && locked.is_none() {
@@ -75,7 +61,7 @@ impl Case<'_> {
         let stays = edited && is_release;
         let mut step = PlanStep {
             source: locked.map(|locked| locked.request.source.clone()),
-            previous_digest: self.previous_digest(planner),
+            previous_digest: self.previous_digest(),
             hosts: locked.map(|locked| locked.request.hosts.clone()).unwrap_or_default(),
             ..PlanStep::new(PlanAction::Remove, self.name.as_str())
         };
@@ -84,11 +70,11 @@ impl Case<'_> {
         }
         let mut moves = Vec::new();
         for scanned in self.scan.scanned_paths.iter().filter(|scanned| !stays && !scanned.item.is_absent()) {
-            if scanned.path_state == PathState::Foreign && !planner.policy.replace {
-                step.warnings.push(left_alone(&scope.show(&scanned.path)));
+            if scanned.path_state == PathState::Foreign && !self.options.replace {
+                step.warnings.push(left_alone(&self.scope.show(&scanned.path)));
                 continue;
             }
-            step.displaces.extend((scanned.path_state == PathState::Foreign).then(|| scope.show(&scanned.path)));
+            step.displaces.extend((scanned.path_state == PathState::Foreign).then(|| self.scope.show(&scanned.path)));
             step.files = step.files.max(scanned.item.as_folder().map_or(0, |folder| folder.files.len()));
             moves.push(self.moving(scanned, Item::Absent));
         }
@@ -98,36 +84,34 @@ impl Case<'_> {
         } else if edited || parked.is_some() {
             step.edits = Some(if is_release { EditsFate::Parked } else { EditsFate::Displaced });
         }
-        step.mutations = moves.iter().map(|one| one.describe(scope)).collect();
-        step.mutations.extend(Mutation::behind_router(self.name, [self.behind_router(planner), None]));
-        let mut exports = self.export(planner, &mut step)?;
+        step.mutations = moves.iter().map(|one| one.describe(self.scope)).collect();
+        step.mutations.extend(Mutation::behind_router(self.name, [self.behind_router(), None]));
+        let mut exports = self.export(&mut step)?;
         moves.append(&mut exports.moves);
         let record = parked.filter(|_| is_release).map(|record| InstallRecord { routed: false, ..record });
         Ok(SkillDecision { step: Some(step), moves, record, exports, ..SkillDecision::default() })
     }
 
-    fn have(&self, want: &WantedSkill, planner: &Planner<'_>) -> Result<SkillDecision> {
-        let scope = planner.scope();
+    fn have(&self, want: &WantedSkill) -> Result<SkillDecision> {
         let layout = &self.scan.layout;
         let package = &want.package;
         let mut step = want.step(PlanAction::Install, self.name);
-        self.check_origin(want, scope)?;
-        self.check_foreign(planner, &mut step)?;
+        self.check_origin(want)?;
+        self.check_foreign(&mut step)?;
 
-        let Carried { folders, parked, edits } =
-            self.carry_edits(want, planner.policy.winner, scope, &mut step.warnings)?;
+        let Carried { folders, parked, edits } = self.carry_edits(want, &mut step.warnings)?;
         let mut moves = self.moves_to(&folders);
-        step.mutations = moves.iter().map(|one| one.describe(scope)).collect();
+        step.mutations = moves.iter().map(|one| one.describe(self.scope)).collect();
         step.edits = edits;
-        let mut exports = self.export(planner, &mut step)?;
+        let mut exports = self.export(&mut step)?;
         moves.append(&mut exports.moves);
-        let record = self.record_after(want, parked.as_deref(), &exports, scope);
+        let record = self.record_after(want, parked.as_deref(), &exports);
         // What the store has lost, the router has lost.
-        let served = self.behind_router(planner).filter(|_| !(step.routed && package.missing_from_store));
+        let served = self.behind_router().filter(|_| !(step.routed && package.missing_from_store));
         step.mutations.extend(Mutation::behind_router(self.name, [served, record.behind_router()]));
         step.served = step.routed.then(|| parked.as_ref().unwrap_or(&package.installed).digest());
-        step.previous_digest = self.previous_digest(planner);
-        let Some(action) = self.action(want, &record, &exports, !step.mutations.is_empty(), planner) else {
+        step.previous_digest = self.previous_digest();
+        let Some(action) = self.action(want, &record, &exports, !step.mutations.is_empty()) else {
             let edits = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
             return Ok(SkillDecision {
                 notices: edits.into_iter().chain(exports.notices).collect(),
@@ -142,7 +126,7 @@ impl Case<'_> {
         step.warnings.extend(Self::parking_warnings(&step, parked.as_deref()));
         if action != PlanAction::Record && want.request.enabled {
             step.repairs = package.repairs.iter().map(ToString::to_string).collect();
-            step.warnings.extend(self.host_warnings(want, &moves, scope));
+            step.warnings.extend(self.host_warnings(want, &moves));
         }
         let keep =
             [&package.source, &package.installed].into_iter().chain(&parked).chain(&exports.keep).cloned().collect();
@@ -150,13 +134,7 @@ impl Case<'_> {
     }
 
     /// What this machine holds once it has the skill as `want` says.
-    fn record_after(
-        &self,
-        want: &WantedSkill,
-        parked: Option<&Folder>,
-        exports: &Exports,
-        scope: &Scope,
-    ) -> InstallRecord {
+    fn record_after(&self, want: &WantedSkill, parked: Option<&Folder>, exports: &Exports) -> InstallRecord {
         let WantedSkill { request, package, .. } = want;
         let layout = &self.scan.layout;
         let source = request.source.to_string();
@@ -167,8 +145,8 @@ impl Case<'_> {
             commit: package.pin.commit.as_ref().map(ToString::to_string),
             digest: package.pin.digest,
             base: package.installed.digest(),
-            folders: layout.folders.iter().map(|path| scope.shorten(path)).collect(),
-            links: layout.links.iter().map(|(path, _)| scope.shorten(path)).collect(),
+            folders: layout.folders.iter().map(|path| self.scope.shorten(path)).collect(),
+            links: layout.links.iter().map(|(path, _)| self.scope.shorten(path)).collect(),
             parked: parked.map(Folder::address),
             disabled: !request.enabled,
             routed: request.is_behind_router(),
@@ -203,59 +181,50 @@ impl Case<'_> {
         self.scan.scanned_paths.iter().filter_map(moving).collect()
     }
 
-    fn behind_router(&self, planner: &Planner<'_>) -> Option<Digest> {
-        planner.state.records.get(self.name)?.behind_router()
+    fn behind_router(&self) -> Option<Digest> {
+        self.state.records.get(self.name)?.behind_router()
     }
 
     /// The digest of the source tree that is in place, as far as is known.
-    fn previous_digest(&self, Planner { state, .. }: &Planner<'_>) -> Option<Digest> {
-        let held = state.records.get(self.name).map(|held| held.digest);
-        held.or(state.lock.get(self.name).map(|locked| locked.pin.digest))
+    fn previous_digest(&self) -> Option<Digest> {
+        let held = self.state.records.get(self.name).map(|held| held.digest);
+        held.or(self.state.lock.get(self.name).map(|locked| locked.pin.digest))
     }
 
     fn moving(&self, scanned: &ScannedPath, after: Item) -> Move {
         Move { skill: Some(self.name.clone()), path: scanned.path.clone(), before: scanned.item.clone(), after }
     }
 
-    /// The real folders on disk that are copies of this skill.
-    pub(super) fn ours(&self) -> impl Iterator<Item = (&ScannedPath, &Arc<Folder>)> {
-        let copies = self
-            .scan
-            .scanned_paths
-            .iter()
-            .filter(|scanned| matches!(scanned.path_state, PathState::Clean | PathState::Edited));
-        copies.filter_map(|scanned| Some((scanned, scanned.item.as_folder()?)))
-    }
-
-    fn check_origin(&self, want: &WantedSkill, scope: &Scope) -> Result<()> {
+    fn check_origin(&self, want: &WantedSkill) -> Result<()> {
         let WantedSkill { request, package: Package { pin, .. }, .. } = want;
         let (Location::Local(source), None) = (&request.source.location, &pin.commit) else { return Ok(()) };
         let is_held = |held: &InstallRecord| {
-            let has = |path: &PathBuf| held.folders.iter().chain(&held.links).any(|own| *own == scope.shorten(path));
+            let has =
+                |path: &PathBuf| held.folders.iter().chain(&held.links).any(|own| *own == self.scope.shorten(path));
             held.digest == pin.digest && held.source == request.source.to_string() && self.scan.layout.paths().all(has)
         };
         // This was checked when it was put in place, and following the source's links is not free.
         if want.inherited.is_none() && self.record.as_ref().is_some_and(is_held) {
             return Ok(());
         }
-        let origin = &scope.locate(&format!("{source}/{}", pin.path));
+        let origin = &self.scope.locate(&format!("{source}/{}", pin.path));
         let overlaps = |path: &Path| path.starts_with(origin) || origin.starts_with(path);
         let claimed = self.scan.scanned_paths.iter().filter(|scanned| scanned.path_state != PathState::Foreign);
         let mut paths = self.scan.layout.paths().chain(claimed.map(|scanned| &scanned.path));
         let Some(path) = paths.find(|path| overlaps(path)) else { return Ok(()) };
         let relation = if origin.starts_with(path) { "is" } else { "contains" };
-        let message = format!("its source {relation} the destination, {}", scope.show(path));
+        let message = format!("its source {relation} the destination, {}", self.scope.show(path));
         Err(Error::new(Code::SourceIsDestination, message)
             .hint("keep the skill in a folder that no host reads, and add it from there"))
     }
 
     /// Refuses to displace what we did not install, unless `--replace` was given.
-    fn check_foreign(&self, planner: &Planner<'_>, step: &mut PlanStep) -> Result<()> {
+    fn check_foreign(&self, step: &mut PlanStep) -> Result<()> {
         for scanned in self.scan.scanned_paths.iter().filter(|scanned| scanned.path_state == PathState::Foreign) {
-            let path = planner.scope().show(&scanned.path);
+            let path = self.scope.show(&scanned.path);
             if !self.scan.layout.holds(&scanned.path) {
                 step.warnings.push(left_alone(&path));
-            } else if planner.policy.replace {
+            } else if self.options.replace {
                 step.displaces.push(path);
             } else {
                 return Err(unmanaged(&path));
@@ -265,26 +234,17 @@ impl Case<'_> {
     }
 
     /// What to call the change, if there is one.
-    fn action(
-        &self,
-        want: &WantedSkill,
-        record: &InstallRecord,
-        exports: &Exports,
-        moves: bool,
-        planner: &Planner<'_>,
-    ) -> Option<PlanAction> {
-        let state = planner.state;
-        let policy = planner.policy;
-        let locked = state.lock.get(self.name);
-        let held = state.records.get(self.name);
+    fn action(&self, want: &WantedSkill, record: &InstallRecord, exports: &Exports, moves: bool) -> Option<PlanAction> {
+        let locked = self.state.lock.get(self.name);
+        let held = self.state.records.get(self.name);
         let was_enabled = held.map(|held| !held.disabled).or(locked.map(|l| l.request.enabled));
 
-        let records = (!policy.keep_lock && locked != Some(&want.locked(&exports.digests)))
-            || (!policy.keep_manifest && state.manifest.skills.get(self.name) != Some(&want.request));
-        let is_newer = self.previous_digest(planner).is_some_and(|previous| previous != record.digest);
+        let records = (!self.options.keep_lock && locked != Some(&want.locked(&exports.digests)))
+            || (!self.options.keep_manifest && self.state.manifest.skills.get(self.name) != Some(&want.request));
+        let is_newer = self.previous_digest().is_some_and(|previous| previous != record.digest);
         let is_exported =
             |export_target: &ExportTarget| matches!(export_target.path_state, PathState::Clean | PathState::Edited);
-        let was_routed = self.behind_router(planner).is_some();
+        let was_routed = self.behind_router().is_some();
         let is_here = was_routed || self.ours().next().is_some() || self.export_targets.iter().any(is_exported);
         Some(match (want.request.enabled, was_enabled) {
             _ if want.inherited.is_some() => PlanAction::Adopt,
@@ -305,28 +265,19 @@ impl Case<'_> {
         })
     }
 
-    fn host_warnings(&self, want: &WantedSkill, moves: &[Move], scope: &Scope) -> Vec<Warning> {
+    fn host_warnings(&self, want: &WantedSkill, moves: &[Move]) -> Vec<Warning> {
         let leaving = |path: &_| moves.iter().any(|one| one.path == *path && one.after.is_absent());
         let of_host = |&host| {
-            let shadows = host_limits::shadows(host, self.name, &self.scan.layout, scope, leaving);
+            let shadows = self.scope.shadows(host, self.name, &self.scan.layout, leaving);
             let cured = |(part, message)| match part {
                 SkillPart::Name => format!("{message}; choose another with `--as`"),
                 SkillPart::Description | SkillPart::Body => message,
             };
-            let faults = host_limits::mistreatment(host, self.name.as_str(), want.package.measures);
+            let faults = limits::mistreatment(host, self.name.as_str(), want.package.measures);
             let messages = faults.into_iter().map(cured).chain(shadows);
             messages.map(move |message| Warning { host: Some(host), message })
         };
         let notes = want.package.notes.iter().cloned().map(Warning::from);
         notes.chain(want.request.hosts.iter().filter(|_| !want.request.routed).flat_map(of_host)).collect()
     }
-}
-
-pub(super) fn unmanaged(path: &str) -> Error {
-    Error::new(Code::Unmanaged, format!("{path} exists, and Skillhold did not install it"))
-        .hint("`--replace` replaces it, undoably; `add --as NAME` installs under another name")
-}
-
-pub(super) fn left_alone(path: &str) -> Warning {
-    format!("leaves {path} alone, since Skillhold did not install it").into()
 }

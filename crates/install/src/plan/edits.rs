@@ -4,19 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD};
+use skillhold_model::{RelPath, Result, SKILL_MD};
 use skillhold_store::Folder;
 
-use super::decide::Case;
+use super::case::{CHOOSE_A_SIDE, Case, conflict};
 use super::{EditsFate, PlanAction, PlanStep, WantedSkill, Warning};
-use crate::{MergeSide, PathState, Scope, merge, skill_file};
-
-pub(super) const CHOOSE_A_SIDE: &str =
-    "run the command again with `--keep-mine` or `--take-theirs` to choose who wins where both changed";
-
-pub(super) fn conflict(files: &str) -> Error {
-    Error::new(Code::Conflict, format!("your edits conflict with the change in {files}, so it stays as it is"))
-}
+use crate::{MergeSide, PathState, merge, skill_file};
 
 /// What a skill's folders should hold.
 pub(super) struct Carried {
@@ -47,13 +40,8 @@ impl Merger {
 
 impl Case<'_> {
     /// A folder that stays keeps its own edits, and the first also takes those of any that goes.
-    pub(super) fn carry_edits(
-        &self,
-        want: &WantedSkill,
-        winner: Option<MergeSide>,
-        scope: &Scope,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<Carried> {
+    pub(super) fn carry_edits(&self, want: &WantedSkill, warnings: &mut Vec<Warning>) -> Result<Carried> {
+        let winner = self.options.winner;
         let new = &want.package.installed;
         let wanted = &self.scan.layout.folders;
         let nothing = Folder::default();
@@ -88,7 +76,7 @@ impl Case<'_> {
             Some(MergeSide::Mine) => warnings.push(format!("keeps your side of the conflicts in {files}").into()),
             Some(MergeSide::Theirs) => warnings.push(format!("takes their side of the conflicts in {files}").into()),
             None => {
-                let diff = |flag| scope.command(&format!("diff {}{flag}", self.name));
+                let diff = |flag| self.scope.command(&format!("diff {}{flag}", self.name));
                 let look = match self.base {
                     Some(_) => format!("{} shows your edits, and with `--upstream` theirs", diff("")),
                     None => format!(

@@ -10,10 +10,10 @@ use std::sync::Arc;
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_store::{ExportRecord, Folder, Item};
 
-use super::decide::{Case, left_alone, unmanaged};
-use super::edits::{CHOOSE_A_SIDE, conflict};
-use super::{EditsFate, Exported, Goal, Move, Mutation, PlanStep, Planner, Verb, WantedSkill, Warning};
-use crate::targets::{Call, MOST_READ, Piece};
+use super::case::{CHOOSE_A_SIDE, Case, conflict, left_alone, unmanaged};
+use super::{EditsFate, Exported, Goal, Move, Mutation, PlanStep, Verb, WantedSkill, Warning};
+use crate::instructions::MOST_READ;
+use crate::targets::{Call, Piece};
 use crate::{ExportLocation, ExportTarget, Host, MergeSide, PathState, Scope, State, Target};
 
 /// A block to put in a file, or with `None` to take out.
@@ -33,30 +33,29 @@ pub(super) struct Exports {
 
 impl Case<'_> {
     /// Adds to `step` all that it does for targets.
-    pub(super) fn export(&self, planner: &Planner<'_>, step: &mut PlanStep) -> Result<Exports> {
+    pub(super) fn export(&self, step: &mut PlanStep) -> Result<Exports> {
         let mut exports = Exports::default();
         for export_target in &self.export_targets {
             let want = self.goal.want().filter(|_| !export_target.wanted_by.is_empty());
-            if want.is_some() && self.leaves_upload_to_others(export_target, planner, &mut exports.notices) {
+            if want.is_some() && self.leaves_upload_to_others(export_target, &mut exports.notices) {
                 continue;
             }
             let mut warnings = Vec::new();
             let layout = &self.scan.layout;
-            let scope = planner.scope();
             let render = |want: &WantedSkill| {
-                export_target.host.render(self.name, &want.package.installed, layout, scope, &mut warnings)
+                export_target.host.render(self.name, &want.package.installed, layout, self.scope, &mut warnings)
             };
             let piece = want.map(render).transpose()?.flatten();
             let digest = piece.as_ref().map(Piece::digest);
-            let shown = export_target.show(planner.scope(), self.name);
+            let shown = export_target.show(self.scope, self.name);
             if let Some(Piece::Upload(folder)) = &piece {
                 exports.keep.push(Arc::clone(folder));
             }
-            let stays = (digest.is_none() || export_target.now != digest)
-                && self.stays(export_target, digest, &shown, planner, step)?;
-            let written = if stays { None } else { self.give(export_target, piece, planner, &mut exports)? };
+            let stays =
+                (digest.is_none() || export_target.now != digest) && self.stays(export_target, digest, &shown, step)?;
+            let written = if stays { None } else { self.give(export_target, piece, &mut exports)? };
             if let Some(digest) = digest {
-                self.record(export_target, digest, written.as_ref(), planner, (step, &mut exports));
+                self.record(export_target, digest, written.as_ref(), (step, &mut exports));
             }
             let Some(mutation) = written else { continue };
             if digest.is_some() && step.edits.is_some_and(|edits| edits != EditsFate::Displaced) {
@@ -68,7 +67,7 @@ impl Case<'_> {
                 .extend(warnings.iter().map(|text| Warning { host: Some(host), message: format!("{host} {text}") }));
             step.mutations.push(mutation);
         }
-        let had = planner.state.lock.get(self.name).into_iter().flat_map(|locked| &locked.request.hosts);
+        let had = self.state.lock.get(self.name).into_iter().flat_map(|locked| &locked.request.hosts);
         let apis = had.filter(|host| matches!(host.target(), Some(Target::Api(_))));
         for host in apis.filter(|host| {
             self.export_targets.iter().all(|export_target| export_target.place != ExportLocation::Api(**host))
@@ -80,18 +79,13 @@ impl Case<'_> {
     }
 
     /// A teammate with no key still gets the skill's files.
-    fn leaves_upload_to_others(
-        &self,
-        export_target: &ExportTarget,
-        planner: &Planner<'_>,
-        notices: &mut Vec<String>,
-    ) -> bool {
+    fn leaves_upload_to_others(&self, export_target: &ExportTarget, notices: &mut Vec<String>) -> bool {
         let Some(Target::Api(provider)) = export_target.host.target() else { return false };
-        if export_target.now.is_some() || planner.scope().machine.apis.has_key(provider) {
+        if export_target.now.is_some() || self.scope.machine.apis.has_key(provider) {
             return false;
         }
         let variable = provider.key_variable();
-        let is_left = !planner.policy.must_upload;
+        let is_left = !self.options.must_upload;
         let outcome = if is_left { "nothing is uploaded to" } else { "this plan cannot upload to" };
         notices.push(format!("{variable} is not set, so {outcome} the {}", export_target.host.name()));
         is_left
@@ -103,12 +97,11 @@ impl Case<'_> {
         export_target: &ExportTarget,
         digest: Option<Digest>,
         shown: &str,
-        Planner { policy, .. }: &Planner<'_>,
         step: &mut PlanStep,
     ) -> Result<bool> {
         let afresh = self.goal.want().is_some_and(|want| want.afresh);
         let stays = match (export_target.path_state, digest) {
-            (PathState::Foreign, _) if policy.replace => {
+            (PathState::Foreign, _) if self.options.replace => {
                 step.displaces.push(shown.to_owned());
                 return Ok(false);
             }
@@ -121,7 +114,7 @@ impl Case<'_> {
             (PathState::Edited, Some(_)) if afresh => false,
             (PathState::Edited, Some(digest)) if export_target.claims.contains(&digest) => true,
             (PathState::Edited, Some(_)) => {
-                policy.winner.ok_or_else(|| conflict(shown).hint(CHOOSE_A_SIDE))? == MergeSide::Mine
+                self.options.winner.ok_or_else(|| conflict(shown).hint(CHOOSE_A_SIDE))? == MergeSide::Mine
             }
             _ => return Ok(false),
         };
@@ -134,15 +127,13 @@ impl Case<'_> {
         &self,
         export_target: &ExportTarget,
         piece: Option<Piece>,
-        planner: &Planner<'_>,
         exports: &mut Exports,
     ) -> Result<Option<Mutation>> {
-        let scope = planner.scope();
         let name = self.name;
         Ok(match (&export_target.place, piece) {
             (ExportLocation::Api(host), piece) => {
                 let after = if let Some(Piece::Upload(folder)) = piece { Some(folder) } else { None };
-                let call = Call::plan(scope, planner.state, name, *host, after, planner.policy.replace)?;
+                let call = Call::plan(self.scope, self.state, name, *host, after, self.options.replace)?;
                 let mutation = call.as_ref().map(Call::describe);
                 exports.calls.extend(call);
                 mutation
@@ -153,7 +144,7 @@ impl Case<'_> {
                 let after = if let Some(Piece::File(file)) = piece { Item::File(file) } else { Item::Absent };
                 let one =
                     Move { skill: Some(name.clone()), path: path.clone(), before: export_target.file.clone(), after };
-                Some(exports.moves.push_mut(one).describe(scope))
+                Some(exports.moves.push_mut(one).describe(self.scope))
             }
             (ExportLocation::Block(path), piece) => {
                 let block = if let Some(Piece::Block(text)) = piece { Some(text) } else { None };
@@ -163,7 +154,7 @@ impl Case<'_> {
                     _ => Verb::Replace,
                 };
                 exports.blocks.push((path.clone(), name.clone(), block));
-                Some(Mutation::new(verb, format!("{}#{name}", scope.show(path))))
+                Some(Mutation::new(verb, format!("{}#{name}", self.scope.show(path))))
             }
         })
     }
@@ -174,25 +165,24 @@ impl Case<'_> {
         export_target: &ExportTarget,
         digest: Digest,
         written: Option<&Mutation>,
-        planner: &Planner<'_>,
         (step, exports): (&mut PlanStep, &mut Exports),
     ) {
-        let scope = planner.scope();
         let name = self.name;
         let path = if let ExportLocation::File(path) | ExportLocation::Block(path) = &export_target.place {
             Some(path)
         } else {
             None
         };
-        let export = ExportRecord { path: path.map(|path| scope.shorten(path)), digest };
+        let export = ExportRecord { path: path.map(|path| self.scope.shorten(path)), digest };
         for host in &export_target.wanted_by {
             // A receipt binds to the source's digest, so a new version gets one even if its export is the same.
-            let held = planner.state.records.get(name).filter(|held| Some(held.digest) == step.digest);
+            let held = self.state.records.get(name).filter(|held| Some(held.digest) == step.digest);
             let is_known = held.is_some_and(|held| held.exports.get(host.id()) == Some(&export));
             if written.is_some() || (!is_known && export_target.now == Some(digest)) {
                 let upload =
-                    || planner.state.upload(name, *host).map(|upload| format!("{}/skills/{}", upload.url, upload.id));
-                let place = path.map(|path| scope.show(path)).or_else(|| Some(written?.path.clone())).or_else(upload);
+                    || self.state.upload(name, *host).map(|upload| format!("{}/skills/{}", upload.url, upload.id));
+                let place =
+                    path.map(|path| self.scope.show(path)).or_else(|| Some(written?.path.clone())).or_else(upload);
                 step.exports.push(Exported { host: *host, digest, place: place.unwrap_or_default() });
             }
             exports.digests.extend(path.map(|_| (*host, digest)));

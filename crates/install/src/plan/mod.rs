@@ -1,5 +1,6 @@
 //! A plan is a value: what would change, made without changing anything.
 
+mod case;
 mod connect;
 mod decide;
 mod edits;
@@ -14,7 +15,7 @@ use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 use skillhold_model::risk::{Compared, Finding, InferredPermission};
-use skillhold_model::{Digest, Error, RelPath, SkillName};
+use skillhold_model::{Digest, RelPath, SkillName};
 use skillhold_store::CommandName;
 
 pub use self::connect::ConnectPlanner;
@@ -23,7 +24,7 @@ pub use self::history::OperationHistory;
 pub use self::planner::Planner;
 pub use self::proposal::Proposal;
 pub(crate) use self::proposal::{Move, Work};
-use crate::{Commit, DuplicateSkill, Host, Hosts, ScopeKind, Source};
+use crate::{Commit, DuplicateSkill, Host, Hosts, Problem, ScopeKind, Source};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -220,27 +221,6 @@ impl PlanStep {
             served: None,
             exports: Vec::new(),
         }
-    }
-}
-
-/// A skill that a plan leaves alone because it cannot do what was asked.
-#[derive(Debug, Clone, Serialize)]
-pub struct Problem {
-    pub name: Option<SkillName>,
-    /// The folders of the source that it concerns.
-    pub paths: Vec<RelPath>,
-    #[serde(flatten)]
-    pub error: Error,
-}
-
-impl Problem {
-    pub fn with(name: &SkillName, error: Error) -> Self {
-        Self { name: Some(name.clone()), paths: Vec::new(), error }
-    }
-
-    /// One that concerns no skill that can be named.
-    pub fn of(error: Error) -> Self {
-        Self { name: None, paths: Vec::new(), error }
     }
 }
 

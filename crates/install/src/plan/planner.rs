@@ -6,10 +6,11 @@ use rayon::prelude::*;
 use skillhold_model::{Code, Error, Result, SkillName};
 use skillhold_store::{InstallRecord, Item, RecordChange, disk};
 
-use super::decide::{Case, SkillDecision};
+use super::case::Case;
+use super::decide::SkillDecision;
 use super::exports::{Splice, splice};
 use super::{Goal, Inherited, Move, PlanAction, PlanOptions, PlanStep, Problem, Proposal, WantedSkill, Work};
-use crate::hosts::host_limits;
+use crate::hosts::limits;
 use crate::manifest::Editor;
 use crate::{
     DiskScan, ExportTarget, Hosts, LOCK, Lock, LockEntry, MANIFEST, PathState, Resolver, Scope, State, lockfile,
@@ -39,7 +40,7 @@ struct Draft<'a> {
 }
 
 impl Planner<'_> {
-    pub(super) fn scope(&self) -> &Scope {
+    fn scope(&self) -> &Scope {
         self.resolver.fetcher.scope
     }
 
@@ -77,7 +78,7 @@ impl Planner<'_> {
     fn decide(&self, goals: &BTreeMap<SkillName, Goal>) -> Vec<Result<SkillDecision>> {
         let mut cases: Vec<Result<Case>> = goals.par_iter().map(|(name, goal)| self.case(name, goal)).collect();
         self.fetch_missing_bases(&mut cases);
-        let mut decisions: Vec<Result<SkillDecision>> = cases.into_par_iter().map(|case| case?.decide(self)).collect();
+        let mut decisions: Vec<Result<SkillDecision>> = cases.into_par_iter().map(|case| case?.decide()).collect();
 
         let failed = goals.keys().zip(&decisions).filter_map(|(name, decision)| decision.is_err().then_some(name));
         let failed = BTreeSet::from_iter(failed);
@@ -92,7 +93,7 @@ impl Planner<'_> {
         decisions
     }
 
-    fn case<'a>(&self, name: &'a SkillName, goal: &'a Goal) -> Result<Case<'a>> {
+    fn case<'a>(&'a self, name: &'a SkillName, goal: &'a Goal) -> Result<Case<'a>> {
         self.barred.get(name).cloned().map_or(Ok(()), Err)?;
         let state = self.state;
         let want = goal.want();
@@ -125,7 +126,20 @@ impl Planner<'_> {
         };
         let parked = parked.map(|parked| store.require(parked)).transpose()?;
         let export_targets = ExportTarget::scan(self.scope(), state, name, request)?;
-        Ok(Case { name, goal, scan, export_targets, record, parked, lacks_base: needs_base && base.is_none(), base })
+        let lacks_base = needs_base && base.is_none();
+        Ok(Case {
+            scope: self.scope(),
+            state,
+            options: self.policy,
+            name,
+            goal,
+            scan,
+            export_targets,
+            record,
+            parked,
+            lacks_base,
+            base,
+        })
     }
 
     /// In a fresh clone, the base of committed edits is only in the source.
@@ -202,7 +216,7 @@ fn crowding(steps: &[PlanStep], hosts: &Hosts, lock: &Lock) -> Vec<String> {
     });
     let warnings = hosts.iter().filter(|_| grows).filter_map(|host| {
         let serves = |locked: &&LockEntry| locked.request.is_in_folders() && locked.request.hosts.contains(host);
-        host_limits::crowding(*host, lock.values().filter(serves).count())
+        limits::crowding(*host, lock.values().filter(serves).count())
     });
     warnings.collect()
 }

@@ -181,3 +181,18 @@ fn digest(scope: &Scope, command: &CommandName, steps: &[PlanStep], work: &Work)
     serde_json::to_writer(&mut hasher, &covered).ok();
     hasher.finish()
 }
+
+impl Call {
+    pub(super) fn describe(&self) -> Mutation {
+        let id = self
+            .before
+            .as_ref()
+            .filter(|upload| !upload.id.is_empty())
+            .map(|upload| format!("/{}", upload.id))
+            .unwrap_or_default();
+        let verb = if self.after.is_some() { Verb::Upload } else { Verb::Remove };
+        let ours = self.before.as_ref().filter(|upload| self.after.is_none() && !upload.is_all_ours());
+        let version = ours.map(|upload| format!("/versions/{}", upload.version())).unwrap_or_default();
+        Mutation::new(verb, format!("{}/skills{id}{version}", self.url))
+    }
+}

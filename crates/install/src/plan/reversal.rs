@@ -8,12 +8,12 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName};
 use skillhold_store::{Item, PathChange, Store};
 
-use super::edits::{CHOOSE_A_SIDE, conflict};
+use super::case::{CHOOSE_A_SIDE, conflict};
 use super::{EditsFate, Move, PlanOptions};
 use crate::connection::{self, SlotOwner};
+use crate::instructions::Instructions;
 use crate::manifest::Editor;
 use crate::resemblance::resembles;
-use crate::targets::Instructions;
 use crate::text_file::TextFile;
 use crate::{ExportLocation, Host, LOCK, MANIFEST, Manifest, MergeSide, Scope, lockfile, merge};
 

@@ -1,323 +1,434 @@
-//! Sources: where skills come from. Each kind is fetched into the same [`Snapshot`].
+//! The ways in which people write a source, and the one way in which we store it.
 
-mod archive;
-mod folder;
-mod git;
-mod http;
-mod ignored;
-mod listing;
-mod pace;
 mod private_url;
-mod site;
-mod spelling;
 
-use std::collections::BTreeSet;
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
-use rayon::prelude::*;
-use skillhold_model::{Code, Error, Origin, RelPath, Result, SKILL_MD, SkillName, limits};
-use skillhold_store::disk::{self, FileLock};
-use skillhold_store::{Blob, File, FileKind, Folder, Spool};
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+use skillhold_model::{Code, Error, RelPath, Result, public_url};
+use url::Url;
 
-pub use self::git::{Commit, may_be_cloned, staged_texts};
-pub(crate) use self::git::{Mirror, is_committed, refuse_tracked_links, tracks};
-pub use self::http::{ConditionalDownload, Downloaded, download};
-pub(crate) use self::ignored::{IgnoreReason, by_name as ignored_by_name, is_secret};
-pub(crate) use self::listing::{Bytes, FileEntry, Listing, ListingNode};
-pub(crate) use self::private_url::PrivateUrl;
-pub use self::spelling::{Location, Source};
+pub(crate) use self::private_url::{PrivateUrl, authorize};
 use crate::network::PRIVATE_URLS_VARIABLE;
-use crate::{Compiler, Network, Progress, Scope};
 
-/// One source at one moment.
-#[derive(Debug)]
-pub struct Snapshot {
-    /// The source as it should be stored, which is not always as it was typed.
-    pub source: Source,
-    pub commit: Option<Commit>,
-    pub(crate) listing: Listing,
-    /// The folder that wraps an archive's content.
-    pub(crate) top: RelPath,
-    /// Where a local folder really is.
-    folder: Option<PathBuf>,
-    /// The skills of a local folder that git ignores whole.
-    ignored_skills: BTreeSet<RelPath>,
-    mirror: Option<(Mirror, PathBuf)>,
-    origin: Origin,
-    pub(crate) compiler: Compiler,
+const GITHUB: &str = "https://github.com/";
+const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
+const DOWNLOADS: [&str; 11] =
+    [".zip", ".skill", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tbz2", ".tar.zst", "/skill.md"];
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Location {
+    /// A folder, an archive or a repository: absolute, or relative to the manifest.
+    Local(String),
+    Git(String),
+    /// A download, a site or a repository. Which one is found out by asking it.
+    Web(String),
 }
 
-impl Snapshot {
-    pub(crate) fn origin_of(&self, folder: &RelPath) -> Origin {
-        self.origin.join(folder.as_str())
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Source {
+    pub location: Location,
+    /// Only this folder of the source is searched.
+    pub subpath: RelPath,
+    /// A branch, tag or commit.
+    pub reference: Option<String>,
+    pub private_url: PrivateUrl,
+}
+
+impl Source {
+    pub fn at(location: Location) -> Self {
+        Self { location, subpath: RelPath::default(), reference: None, private_url: PrivateUrl::default() }
     }
 
-    /// Whether git ignores all of the skill at `path`.
-    pub(crate) fn ignores(&self, path: &RelPath) -> bool {
-        path.ancestors().chain([path.as_str()]).any(|folder| self.ignored_skills.contains(folder))
+    /// Reads a source as a manifest holds it, with the skill that `@skill` names, if any.
+    pub fn parse(text: &str) -> Result<(Self, Option<String>)> {
+        Self::checked(text).map_err(|error| Error { message: public_url::redact(&error.message), ..error })
     }
 
-    /// What to call a skill at its root that has no name of its own.
-    pub(crate) fn title(&self) -> String {
-        let folder = self.folder.as_deref().and_then(Path::file_name);
-        folder.map_or(self.source.title().into(), |name| name.to_string_lossy().into_owned())
-    }
-
-    /// The bytes of `entries`, in order.
-    pub(crate) fn blobs(&self, entries: &[&FileEntry]) -> Result<Vec<Blob>> {
-        let ids = entries.iter().filter_map(|entry| match &entry.bytes {
-            Bytes::Object(id) => Some(id.as_str()),
-            Bytes::Here(_) => None,
-        });
-        let objects = match &self.mirror {
-            Some((mirror, cache)) => mirror.read(ids.collect(), &mut Spool::new_in(cache)?)?,
-            None => Default::default(),
-        };
-        let blob = |entry: &&FileEntry| match &entry.bytes {
-            Bytes::Here(blob) => Some(blob.clone()),
-            Bytes::Object(id) => objects.get(id.as_str()).cloned(),
-        };
-        let unread = || Error::new(Code::Git, "git did not return a file that it listed");
-        entries.iter().map(blob).collect::<Option<_>>().ok_or_else(unread)
-    }
-
-    /// Reads and hashes each list of files. One that cannot be read spoils only its own folder.
-    pub(crate) fn folders(&self, lists: &[&[(RelPath, FileEntry)]]) -> Result<Vec<Result<Folder>>> {
-        let entries: Vec<&FileEntry> = lists.iter().copied().flatten().map(|(_, entry)| entry).collect();
-        let mut blobs = self.blobs(&entries)?.into_iter();
-        let lists: Vec<Vec<_>> = lists.iter().map(|list| list.iter().zip(&mut blobs).collect()).collect();
-        let hash = |((path, entry), blob): (&(RelPath, FileEntry), Blob)| {
-            let kind = if entry.executable { FileKind::Executable } else { FileKind::Plain };
-            Ok((path.clone(), File::hash(kind, blob)?))
-        };
-        let folder = |list: Vec<_>| {
-            let files = list.into_par_iter().with_min_len(16).map(hash).collect::<Result<_>>()?;
-            Ok(Folder { files, ..Folder::default() })
-        };
-        Ok(lists.into_par_iter().map(folder).collect())
-    }
-}
-
-/// Has a say before a stranger's archive is parsed.
-pub trait ArchivePolicy: Sync + std::fmt::Debug {
-    fn clear_archive(&self, origin: &Origin) -> Result<()>;
-}
-
-/// Fetches sources. It writes only to the cache.
-#[derive(Debug)]
-pub struct Fetcher<'a> {
-    pub scope: &'a Scope,
-    pub cache: &'a Path,
-    pub offline: bool,
-    pub network: Network<'a>,
-    /// Whether git may ask for a password.
-    pub interactive: bool,
-    pub progress: &'a dyn Progress,
-    pub archive_policy: &'a dyn ArchivePolicy,
-    pub compiler: Compiler,
-    /// Our own installed copies, which are not part of a source that holds the whole project.
-    pub installed: &'a BTreeSet<PathBuf>,
-    /// Filled at the first use of a mirror, and keeps `gc` from the mirrors while it lives.
-    pub mirrors_in_use: &'a OnceLock<Option<FileLock>>,
-}
-
-/// The folder of the cache that holds git mirrors.
-pub fn mirrors_in(cache: &Path) -> PathBuf {
-    cache.join("git")
-}
-
-/// The file that users of mirrors lock shared, and `gc` alone.
-pub fn mirrors_lock(cache: &Path) -> Result<PathBuf> {
-    fs_err::create_dir_all(cache)?;
-    Ok(mirrors_in(cache).with_extension("lock"))
-}
-
-/// The mirror that `source` has if it is a repository. `resolve` makes a local path absolute.
-pub fn mirror_folder(source: &Source, cache: &Path, resolve: impl Fn(&str) -> PathBuf) -> PathBuf {
-    mirror_of(source, cache, resolve).folder().to_owned()
-}
-
-fn mirror_of(source: &Source, cache: &Path, resolve: impl Fn(&str) -> PathBuf) -> Mirror {
-    match &source.location {
-        Location::Local(path) => Mirror::new(&mirrors_in(cache), &resolve(path).to_string_lossy(), &source.private_url),
-        Location::Git(url) | Location::Web(url) => Mirror::new(&mirrors_in(cache), url, &source.private_url),
-    }
-}
-
-fn offline(what: &str) -> Error {
-    Error::new(Code::Offline, format!("{what} is not in the cache")).hint("run the command again without `--offline`")
-}
-
-impl Fetcher<'_> {
-    /// The source as it is now. `only` names the skills that will be asked for, or none for all.
-    pub fn fetch(&self, source: &Source, only: &[SkillName]) -> Result<Snapshot> {
-        let mut snapshot = self.fetch_with_ignored(source, only)?;
-        if let Some(folder) = &snapshot.folder {
-            snapshot.ignored_skills = ignored::leave_out(&mut snapshot.listing, folder)?;
+    fn checked(text: &str) -> Result<(Self, Option<String>)> {
+        let (source, skill) = Self::spelled(text)?;
+        // A teammate has only the stored form, which must not name another place.
+        let stored = source.to_string();
+        if stored != text && !Self::spelled(&stored).is_ok_and(|(again, skill)| again == source && skill.is_none()) {
+            let error = Error::new(Code::BadSource, format!("`{text}` has a part that reads in more than one way"));
+            return Err(error.hint("give only the repository or the archive, and choose in it with `-s PATH`"));
         }
-        Ok(snapshot)
+        Ok((source, skill))
     }
 
-    /// The same with all that a local folder has, as a host that reads it in place would see it.
-    pub fn fetch_with_ignored(&self, source: &Source, only: &[SkillName]) -> Result<Snapshot> {
-        match &source.location {
-            Location::Local(path) => self.local(source, &self.scope.locate(path)),
-            // Neither a site nor a repository has a query.
-            Location::Web(url) if spelling::is_download(url) || url.contains('?') => self.download(source, url),
-            Location::Web(url) if source.reference.is_none() && !self.mirror(source).is_filled() => {
-                self.web(source, url, only)
-            }
-            Location::Git(_) | Location::Web(_) => self.repository(source),
+    fn spelled(text: &str) -> Result<(Self, Option<String>)> {
+        let text = text.trim();
+        if text.is_empty() || text.starts_with('-') || text.contains(char::is_control) {
+            return Err(not_a_source(text));
         }
-    }
-
-    fn snapshot(&self, source: &Source, listing: Listing) -> Snapshot {
-        let top = RelPath::default();
-        let origin = self.scope.origin(source);
-        Snapshot {
-            source: source.clone(),
-            commit: None,
-            listing,
-            top,
-            folder: None,
-            ignored_skills: BTreeSet::new(),
-            mirror: None,
-            origin,
-            compiler: self.compiler,
-        }
-    }
-
-    /// A repository at `commit`, from the cache if that has it.
-    pub(crate) fn fetch_commit(&self, source: &Source, commit: &Commit) -> Result<Snapshot> {
-        self.at_commit(source, self.resolve(source, &commit.to_string())?)
-    }
-
-    pub(crate) fn mirror(&self, source: &Source) -> Mirror {
-        mirror_of(source, self.cache, |path| self.scope.locate(path))
-    }
-
-    pub(crate) fn resolve(&self, source: &Source, reference: &str) -> Result<Commit> {
-        // A cache that cannot be locked cannot be collected either.
-        self.mirrors_in_use.get_or_init(|| mirrors_lock(self.cache).and_then(|lock| Ok(FileLock::shared(&lock)?)).ok());
-        // A repository on this machine needs no network.
-        let is_near = match &source.location {
-            Location::Local(_) => true,
-            Location::Git(url) | Location::Web(url) => url.starts_with("file:"),
+        let (rest, fragment) = match text.rsplit_once('#') {
+            Some((rest, fragment)) if !fragment.starts_with('/') => (rest, fragment),
+            _ => (text, ""),
         };
-        self.mirror(source).resolve(reference, &Fetcher { offline: self.offline && !is_near, ..*self })
-    }
-
-    fn repository(&self, source: &Source) -> Result<Snapshot> {
-        let mut reference = source.reference.clone().unwrap_or_else(|| "HEAD".into());
-        let first = match self.resolve(source, &reference) {
-            Ok(commit) => return self.at_commit(source, commit),
-            Err(error) if error.code != Code::NotFound || source.reference.is_none() => {
-                return Err(error);
-            }
-            Err(error) => error,
-        };
-        // In a web URL, nothing marks where a branch such as `feature/x` ends and the path starts.
-        let mut parts = source.subpath.parts();
-        while let Some(part) = parts.next() {
-            reference = format!("{reference}/{part}");
-            if let Ok(commit) = self.resolve(source, &reference) {
-                let subpath = RelPath::new(&parts.collect::<Vec<_>>().join("/"))?;
-                let source = Source { subpath, reference: Some(reference), ..source.clone() };
-                return self.at_commit(&source, commit);
-            }
-        }
-        Err(first)
-    }
-
-    pub(crate) fn at_commit(&self, source: &Source, commit: Commit) -> Result<Snapshot> {
-        let mirror = self.mirror(source);
-        let listing = mirror.list(&commit, &mut Spool::new_in(self.cache)?)?;
-        let mirror = Some((mirror, self.cache.to_owned()));
-        Ok(Snapshot { commit: Some(commit), mirror, ..self.snapshot(source, listing) })
-    }
-
-    fn local(&self, source: &Source, path: &Path) -> Result<Snapshot> {
-        let metadata = disk::if_present(fs_err::metadata(path))?
-            .ok_or_else(|| Error::new(Code::NotFound, format!("the source `{}` does not exist", path.display())))?;
-        let is_bare_repository = || path.join("HEAD").is_file() && path.join("objects").is_dir();
-        if metadata.is_file() {
-            self.unpack(source, &Blob::on_disk(path, 0, metadata.len()))
-        } else if source.reference.is_some() || is_bare_repository() {
-            self.repository(source)
+        let (reference, mut skill) = split_skill(fragment);
+        let mut source = if is_path(rest) {
+            let path = if rest.contains('/') { rest.to_owned() } else { rest.replace('\\', "/") };
+            let (path, subpath) = path.split_once("//").unwrap_or((&path, ""));
+            let path = if path == "/" { path } else { path.trim_end_matches('/') };
+            Self { subpath: RelPath::new(subpath)?, ..Self::at(Location::Local(path.into())) }
         } else {
-            self.progress.working(&format!("Reading {source}"));
-            let none = BTreeSet::new();
-            let holds_project = self.scope.root().starts_with(path);
-            let listing = folder::list(path, if holds_project { self.installed } else { &none })?;
-            Ok(Snapshot { folder: Some(path.to_owned()), ..self.snapshot(source, listing) })
-        }
-    }
-
-    fn client<'s>(&'s self, source: &'s Source) -> Result<http::Client<'s>> {
-        let private_urls = source.private_url.expose().into_iter().chain(self.network.private_urls()).collect();
-        Ok(http::Client { timeout: self.network.timeout()?, private_urls, progress: self.progress })
-    }
-
-    fn download(&self, source: &Source, url: &str) -> Result<Snapshot> {
-        if self.offline {
-            return Err(offline(url));
-        }
-        let mut spool = Spool::new_in(self.cache)?;
-        self.unpack(source, &self.client(source)?.get(url, limits::ARCHIVE_BYTES, &mut spool)?)
-    }
-
-    /// An archive, or a lone `SKILL.md`.
-    fn unpack(&self, source: &Source, blob: &Blob) -> Result<Snapshot> {
-        if source.reference.is_some() {
-            return Err(Error::new(Code::BadSource, "only a git repository has a `#ref`").in_file(source));
-        }
-        self.progress.working(&format!("Unpacking {source}"));
-        let cleared = || self.archive_policy.clear_archive(&self.scope.origin(source));
-        let listing = archive::list(blob, &mut Spool::new_in(self.cache)?, &cleared);
-        if let Some(listing) =
-            listing.map_err(|error| if error.code == Code::Denied { error } else { error.in_file(source) })?
-        {
-            return Ok(Snapshot { top: listing.wrapper(), ..self.snapshot(source, listing) });
-        }
-        let name = source.to_string().to_ascii_lowercase();
-        if !name.split('?').next().is_some_and(|name| name.ends_with(".md")) {
-            let message = "this is no zip or tar archive, and no SKILL.md";
-            return Err(Error::new(Code::BadSource, message).in_file(source));
-        }
-        let mut listing = Listing::default();
-        listing.insert(SKILL_MD.as_bytes(), ListingNode::file(blob.clone(), false))?;
-        Ok(self.snapshot(source, listing))
-    }
-
-    /// A URL that does not say what it is: a site, a repository or a download, tried in turn.
-    fn web(&self, source: &Source, url: &str, only: &[SkillName]) -> Result<Snapshot> {
-        if self.offline {
-            return Err(offline(url));
-        }
-        let cleared = &|| self.archive_policy.clear_archive(&self.scope.origin(source));
-        let mut site =
-            site::SiteFetch { spool: &mut Spool::new_in(self.cache)?, client: self.client(source)?, cleared };
-        let as_site = match site.list(url, only) {
-            Ok(Some(listing)) => return Ok(self.snapshot(source, listing)),
-            Ok(None) => None,
-            // A private repository answers 401 to the question for an index.
-            Err(error) if error.code == Code::Network && !url.contains("/.well-known/") => Some(error),
-            Err(error) => return Err(error),
+            let (rest, named) = if is_download(rest) { (rest, None) } else { split_skill(rest) };
+            let (source, in_url) = remote(rest)?;
+            skill = skill.or(named).or(in_url);
+            source
         };
-        let fetched = match self.repository(source) {
-            Err(error) if error.code != Code::Timeout => self.download(source, url),
-            other => other,
+        if !reference.is_empty() {
+            source.reference = Some(reference.to_owned());
+        }
+        source.reference.as_deref().map_or(Ok(()), check_reference)?;
+        source.private_url = match &mut source.location {
+            Location::Local(_) => PrivateUrl::default(),
+            Location::Git(url) => PrivateUrl::take(url, &public_url::of_repository(url)),
+            Location::Web(url) => PrivateUrl::take(url, &public_url::of_download(url)),
         };
-        fetched.map_err(|error| {
-            let as_site = Some(error).filter(|error| matches!(error.code, Code::Denied | Code::Timeout)).or(as_site);
-            as_site.unwrap_or_else(|| {
-                let message = format!("{url} is no site with skills, no git repository and no archive");
-                Error::new(Code::NotFound, message).hint(format!(
-                    "a site needs /.well-known/agent-skills/index.json; `git+URL` shows git's answer; \
-                     a URL that needs a secret goes whole in {PRIVATE_URLS_VARIABLE}"
-                ))
-            })
-        })
+        Ok((source, skill))
+    }
+
+    /// Reads a source as typed in the folder `cwd`, where whatever exists on disk is local.
+    pub fn parse_typed(text: &str, cwd: &Path) -> Result<(Self, Option<String>)> {
+        let exists = |path: &str| !path.is_empty() && cwd.join(path).exists();
+        let (path, skill) = split_skill(text);
+        if exists(text) {
+            Ok((Self::at(Location::Local(text.into())), None))
+        } else if exists(path) {
+            Ok((Self::at(Location::Local(path.into())), skill))
+        } else if text.split(['#']).next().is_some_and(|path| !is_path(path) && exists(path)) {
+            Self::parse(&format!("./{text}"))
+        } else {
+            Self::parse(text)
+        }
+    }
+
+    /// Names the folder `path` of this source the same way at every ref, and however much of the
+    /// way to it was written as the source.
+    pub fn address_of(&self, path: &RelPath) -> PathBuf {
+        let place = match &self.location {
+            Location::Local(folder) => folder,
+            Location::Git(url) | Location::Web(url) => {
+                url.split("/.well-known/").next().unwrap_or(url).trim_end_matches(".git")
+            }
+        };
+        Path::new(place).join(path)
+    }
+
+    /// Where the secret that is not stored can go instead.
+    pub fn advice_on_secret(&self) -> String {
+        match self.location {
+            Location::Git(_) => "let a git credential helper supply it".to_owned(),
+            _ => format!("put the whole URL in the variable {PRIVATE_URLS_VARIABLE}"),
+        }
+    }
+
+    /// What to call a skill at the root of this source when it has no name of its own.
+    pub(crate) fn title(&self) -> &str {
+        let (Location::Local(text) | Location::Git(text) | Location::Web(text)) = &self.location;
+        let text = text.split('?').next().unwrap_or(text);
+        let mut parts = text.rsplit(['/', ':']).filter(|part| !part.eq_ignore_ascii_case("skill.md"));
+        let last = parts.find(|part| !part.is_empty()).unwrap_or_default();
+        DOWNLOADS.iter().chain(&[".git"]).find_map(|end| last.strip_suffix(end)).unwrap_or(last)
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (place, separator) = match &self.location {
+            Location::Git(url) if url.starts_with(GITHUB) => {
+                (url.trim_start_matches(GITHUB).trim_end_matches(".git").to_owned(), "/")
+            }
+            Location::Git(url) if url.starts_with("http") && !is_repository(url) => (format!("git+{url}"), "//"),
+            Location::Local(text) | Location::Git(text) | Location::Web(text) => (text.clone(), "//"),
+        };
+        f.write_str(&place)?;
+        if !self.subpath.is_root() {
+            write!(f, "{separator}{}", self.subpath)?;
+        }
+        match &self.reference {
+            Some(reference) => write!(f, "#{reference}"),
+            // An empty ref says that the `#` before it belongs to the path.
+            None if place.contains('#') || self.subpath.as_str().contains('#') => f.write_str("#"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl TryFrom<String> for Source {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        Ok(Self::parse(&text)?.0)
+    }
+}
+
+impl Serialize for Source {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+fn not_a_source(text: &str) -> Error {
+    let text = text.split('?').next().unwrap_or(text);
+    Error::new(Code::BadSource, format!("`{text}` is not a source"))
+        .hint("give a folder (`./skills`), an archive, `owner/repo`, or a git or web URL")
+}
+
+fn is_path(text: &str) -> bool {
+    matches!(text, "." | ".." | "~")
+        || ["/", "./", "../", "~/", ".\\", "..\\"].iter().any(|start| text.starts_with(start))
+}
+
+/// Whether a URL or file name is that of an archive or a lone `SKILL.md`.
+pub(crate) fn is_download(text: &str) -> bool {
+    let path = text.split('?').next().unwrap_or(text).to_ascii_lowercase();
+    DOWNLOADS.iter().any(|end| path.ends_with(end) || path.contains(&format!("{end}//")))
+}
+
+fn is_repository(url: &str) -> bool {
+    let host = url.split('/').nth(2).unwrap_or_default();
+    url.ends_with(".git") || url.contains("/_git/") || FORGES.contains(&host)
+}
+
+/// Splits `@skill` off the end. The `@` of `git@host:repo` and of `/@scope` is not that.
+fn split_skill(text: &str) -> (&str, Option<String>) {
+    match text.rsplit_once('@') {
+        Some((rest, skill)) if !rest.ends_with('/') && !skill.contains(['/', ':']) => {
+            (rest, Some(skill.to_owned()).filter(|skill| !skill.is_empty()))
+        }
+        _ => (text, None),
+    }
+}
+
+/// A ref goes into a refspec, where these characters would change its meaning.
+fn check_reference(reference: &str) -> Result<()> {
+    let odd = |c: char| c.is_whitespace() || c.is_control() || ":*?[\\^~".contains(c);
+    if reference.starts_with(['-', '+']) || reference.contains(odd) || reference.contains("..") {
+        let message = format!("`{reference}` is not the name of a branch, tag or commit");
+        return Err(Error::new(Code::BadSource, message));
+    }
+    Ok(())
+}
+
+fn remote(text: &str) -> Result<(Source, Option<String>)> {
+    if let Some((prefix @ ("github" | "gitlab"), path)) = text.split_once(':') {
+        return from_url(&format!("https://{prefix}.com/{path}"), true);
+    }
+    if text.contains("://") {
+        return from_url(text.trim_start_matches("git+"), text.starts_with("git+"));
+    }
+    let (first, rest) = text.split_once(['/', ':']).ok_or_else(|| not_a_source(text))?;
+    let is_word = |c: char| c.is_ascii_alphanumeric() || "-_.@".contains(c);
+    if first.is_empty() || !first.chars().all(is_word) || first.contains("@-") {
+        Err(not_a_source(text))
+    } else if text.starts_with(&format!("{first}:")) {
+        // git's short form of an ssh URL. `x::y` would name a helper program, `C:\` a drive.
+        if rest.is_empty() || rest.starts_with([':', '\\', '-']) || first.len() == 1 {
+            return Err(not_a_source(text));
+        }
+        Ok((repository(text, first.len() + 2)?, None))
+    } else if first.contains('.') && !first.starts_with('.') {
+        from_url(&format!("https://{text}"), false)
+    } else if first.contains(['.', '@']) || is_download(text.trim_end_matches("/SKILL.md")) {
+        Err(not_a_source(text))
+    } else {
+        from_url(&format!("{GITHUB}{text}"), true)
+    }
+}
+
+/// A git URL, with the subpath that follows `//` or `.git/` at or after byte `from`.
+fn repository(url: &str, from: usize) -> Result<Source> {
+    let tail = url.get(from..).unwrap_or_default();
+    let end = tail.find("//").or_else(|| tail.find(".git/").map(|at| at + ".git".len()));
+    let (url, subpath) = end.and_then(|end| url.split_at_checked(from + end)).unwrap_or((url, ""));
+    let subpath = RelPath::new(subpath.trim_start_matches('/'))?;
+    Ok(Source { subpath, ..Source::at(Location::Git(url.trim_end_matches('/').into())) })
+}
+
+fn from_url(text: &str, is_git: bool) -> Result<(Source, Option<String>)> {
+    // Parsing a URL resolves `..`, which would quietly name another place.
+    RelPath::new(text)?;
+    let url = Url::parse(text).map_err(|_| not_a_source(text))?;
+    let token = ["ghp_", "gho_", "ghs_", "github_pat_", "glpat-"];
+    if url.password().is_some() || token.iter().any(|start| url.username().starts_with(start)) {
+        let hint = format!(
+            "leave it out; git takes it from a credential helper, and a download from the whole URL in \
+             {PRIVATE_URLS_VARIABLE}"
+        );
+        return Err(Error::new(Code::BadSource, "the URL holds a password or token").hint(hint));
+    }
+    let after_scheme = url.scheme().len() + "://".len();
+    match url.scheme() {
+        _ if url.host_str().is_some_and(|host| host.starts_with('-')) => Err(not_a_source(text)),
+        "file" if is_download(text) => Source::spelled(&decoded(url.path())),
+        "file" | "ssh" | "git" => Ok((repository(text, after_scheme)?, None)),
+        "http" | "https" => from_web(&url, is_git),
+        _ => Err(not_a_source(text)),
+    }
+}
+
+fn from_web(url: &Url, is_git: bool) -> Result<(Source, Option<String>)> {
+    let path = decoded(url.path());
+    let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
+    let text = url.as_str();
+    let origin = &url[..url::Position::BeforePath];
+    let on_github = matches!(url.host_str(), Some("github.com" | "www.github.com"));
+    let view = |repository: String, reference: Option<&str>, inner: &[&str]| {
+        // A link to a skill's SKILL.md means the skill.
+        let inner = match inner {
+            [folder @ .., file] if file.eq_ignore_ascii_case("skill.md") => folder,
+            _ => inner,
+        };
+        let source = Source {
+            subpath: RelPath::new(&inner.join("/"))?,
+            reference: reference.map(str::to_owned),
+            ..Source::at(Location::Git(repository))
+        };
+        Ok((source, None))
+    };
+    let named = |names: &[&str]| {
+        let origin = if on_github { GITHUB.trim_end_matches('/') } else { origin };
+        format!("{origin}/{}.git", names.join("/").trim_end_matches(".git"))
+    };
+    let gitlab_view = parts.iter().position(|part| *part == "-").map(|at| parts.split_at(at));
+
+    match (parts.as_slice(), gitlab_view) {
+        (_, Some((project, [_, "tree" | "blob", reference, inner @ ..]))) => {
+            view(named(project), Some(reference), inner)
+        }
+        ([owner, name, "tree" | "blob", reference, inner @ ..], _)
+        | ([owner, name, "src", "branch" | "tag" | "commit", reference, inner @ ..], _) => {
+            view(named(&[owner, name]), Some(reference), inner)
+        }
+        _ if path.contains("/.well-known/") && !is_download(text) => Ok(site(text)),
+        _ if is_download(text) && !is_git => {
+            let tail = text.get(origin.len()..).unwrap_or_default();
+            let (tail, subpath) = tail.split_once("//").unwrap_or((tail, ""));
+            let (subpath, query) = split_query(subpath);
+            let location = Location::Web(format!("{origin}{tail}{query}"));
+            Ok((Source { subpath: RelPath::new(&decoded(subpath))?, ..Source::at(location) }, None))
+        }
+        ([owner, name, inner @ ..], _) if on_github => view(named(&[owner, name]), None, inner),
+        _ if on_github => Err(not_a_source(text)),
+        _ if path.contains("/_git/") && url.query().is_some() => {
+            let query = |key| url.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value);
+            let inner = query("path").unwrap_or_default();
+            let version = query("version");
+            let inner: Vec<&str> = inner.split('/').filter(|part| !part.is_empty()).collect();
+            // Azure writes a branch as `GBname`, a tag as `GTname` and a commit as `GCid`.
+            let reference = version.as_deref().and_then(|version| version.get(2..));
+            view(url[..url::Position::AfterPath].to_owned(), reference, &inner)
+        }
+        _ if is_git || is_repository(text) || path.contains(".git/") || path.contains("//") => {
+            Ok((repository(text, origin.len())?, None))
+        }
+        _ => Ok((Source::at(Location::Web(text.trim_end_matches('/').into())), None)),
+    }
+}
+
+/// A site's index folder, and the skill that the URL goes on to name.
+fn site(url: &str) -> (Source, Option<String>) {
+    let (url, query) = split_query(url);
+    let (site, rest) = url.split_once("/.well-known/").unwrap_or((url, ""));
+    let mut parts = rest.split('/');
+    let folder = format!("{site}/.well-known/{}{query}", parts.next().unwrap_or_default());
+    let skill = parts.next().filter(|name| !matches!(*name, "" | "index.json")).map(decoded);
+    (Source::at(Location::Web(folder)), skill)
+}
+
+/// The query keeps its `?`.
+fn split_query(text: &str) -> (&str, &str) {
+    text.split_at(text.find('?').unwrap_or(text.len()))
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_has_one_stored_form_that_reads_back() {
+        #[rustfmt::skip]
+        let spellings = [
+            ("acme/kit", "acme/kit", None),
+            ("acme/kit@pdf", "acme/kit", Some("pdf")),
+            ("acme/kit/skills/pdf#v1.2", "acme/kit/skills/pdf#v1.2", None),
+            ("acme/kit#feature/x@pdf", "acme/kit#feature/x", Some("pdf")),
+            ("acme/kit@pdf#v1", "acme/kit#v1", Some("pdf")),
+            ("acme/kit/packages/@scope", "acme/kit/packages/@scope", None),
+            ("acme/kit/skills/pdf/SKILL.md", "acme/kit/skills/pdf", None),
+            ("github:acme/kit", "acme/kit", None),
+            ("github.com/acme/kit", "acme/kit", None),
+            ("https://github.com/acme/kit.git", "acme/kit", None),
+            ("https://www.github.com/acme/kit/", "acme/kit", None),
+            ("https://github.com/acme/kit/tree/main/my%20skills", "acme/kit/my skills#main", None),
+            ("https://github.com/acme/kit/blob/v1/pdf/SKILL.md", "acme/kit/pdf#v1", None),
+            ("https://github.com/acme/kit/archive/v1.zip", "https://github.com/acme/kit/archive/v1.zip", None),
+            ("gitlab:acme/team/kit", "https://gitlab.com/acme/team/kit", None),
+            ("https://git.test/a/b/kit/-/tree/dev/pdf", "https://git.test/a/b/kit.git//pdf#dev", None),
+            ("https://git.test/a/kit/src/branch/dev/pdf", "https://git.test/a/kit.git//pdf#dev", None),
+            ("https://git.test/kit.git/pdf@x", "https://git.test/kit.git//pdf", Some("x")),
+            ("git+https://git.test/kit", "git+https://git.test/kit", None),
+            ("https://az.test/o/_git/kit?path=/pdf&version=GBdev", "https://az.test/o/_git/kit//pdf#dev", None),
+            ("git@git.test:acme/kit.git", "git@git.test:acme/kit.git", None),
+            ("git@git.test:kit.git//pdf#v1", "git@git.test:kit.git//pdf#v1", None),
+            ("ssh://git@git.test:2222/kit.git@pdf", "ssh://git@git.test:2222/kit.git", Some("pdf")),
+            ("file:///srv/kit#v1", "file:///srv/kit#v1", None),
+            ("file:///srv/kit//skills", "file:///srv/kit//skills", None),
+            ("file:///srv/my%20kit.zip", "/srv/my kit.zip", None),
+            ("https://cdn.test/kit@1.0.tgz?x=1", "https://cdn.test/kit@1.0.tgz?x=1", None),
+            ("https://cdn.test/kit.zip//pdf", "https://cdn.test/kit.zip//pdf", None),
+            ("https://cdn.test/kit.zip?token=1//pdf", "https://cdn.test/kit.zip//pdf", None),
+            ("https://cdn.test/kit.zip//pdf?token=1", "https://cdn.test/kit.zip//pdf", None),
+            ("https://token@cdn.test/kit.zip", "https://cdn.test/kit.zip", None),
+            ("https://0123456789abcdef0123@git.test/kit.git", "https://git.test/kit.git", None),
+            ("https://me@git.test/kit.git", "https://me@git.test/kit.git", None),
+            ("https://site.test/?token=1", "https://site.test", None),
+            ("https://site.test/.well-known/skills/pdf?token=1", "https://site.test/.well-known/skills", Some("pdf")),
+            ("https://site.test/", "https://site.test", None),
+            ("https://site.test/.well-known/agent-skills/index.json",
+                "https://site.test/.well-known/agent-skills", None),
+            ("https://site.test/.well-known/skills/pdf/", "https://site.test/.well-known/skills", Some("pdf")),
+            ("./skills/", "./skills", None),
+            ("..\\shared\\skills", "../shared/skills", None),
+            ("./C#/skills", "./C#/skills#", None),
+            ("../kit//pdf#v1", "../kit//pdf#v1", None),
+        ];
+        for (typed, stored, skill) in spellings {
+            let (source, named) = Source::parse(typed).unwrap_or_else(|e| panic!("{typed}: {e}"));
+            assert_eq!((source.to_string().as_str(), named.as_deref()), (stored, skill), "{typed}");
+            assert_eq!(Source::parse(stored).unwrap(), (source, None), "{typed}");
+        }
+    }
+
+    #[test]
+    fn nothing_becomes_an_option_a_helper_or_a_stored_secret() {
+        for typed in [
+            "",
+            "skills",
+            "--upload-pack=x",
+            "ext::sh",
+            "ftp://files.test/kit",
+            "ssh://-oProxyCommand=x/kit",
+            "acme/kit#--force",
+            "acme/kit#a:b",
+            "acme/kit/../../other/kit",
+            "kit.zip?token=secret",
+            "https://cdn.test/../kit.zip?token=secret",
+            "ftp://me:secret@files.test/kit",
+            "https://me:secret@git.test/kit.git",
+            "https://ghp_secret@github.com/acme/kit",
+        ] {
+            let error = Source::parse(typed).unwrap_err();
+            assert!(!error.message.contains("secret"), "{error}");
+        }
     }
 }

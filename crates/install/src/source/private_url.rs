@@ -60,7 +60,7 @@ impl fmt::Debug for PrivateUrl {
 
 /// What to ask a server for in place of `url`: the first of `private` that is the same URL with its secret, or else
 /// `url` with the secret of the nearest that is a folder above it.
-pub(super) fn authorize<'a>(url: &str, private: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn authorize<'a>(url: &str, private: impl Iterator<Item = &'a str>) -> String {
     // A site's index may give a URL that has a secret of its own.
     let Some(wanted) = web_url(url).filter(|_| public_url::of_download(url) == url) else { return url.to_owned() };
     let private = Vec::from_iter(private.filter_map(web_url).filter(|own| own.origin() == wanted.origin()));

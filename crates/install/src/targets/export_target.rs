@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_store::{File, Folder, Item, Upload};
 
-use super::{ExportLocation, Piece, Target, instructions};
-use crate::{Host, Hosts, PathState, Scope, SkillRequest, State};
+use super::Piece;
+use crate::{ExportLocation, Host, Hosts, PathState, Scope, SkillRequest, State, Target, instructions};
 
 #[derive(Debug)]
 pub struct ExportTarget {

@@ -8,7 +8,8 @@ use skillhold_model::text::{one_line, some_of};
 use skillhold_model::trigger_tests::FILES as TRIGGER_TESTS;
 use skillhold_model::{RelPath, Result, SKILL_MD, yaml};
 
-use super::{ExportedSkill, instructions, require, require_of_name};
+use super::{ExportedSkill, require, require_of_name};
+use crate::instructions;
 
 /// About 32,000 tokens. No vendor sets this; past it a skill crowds out the conversation.
 const MOST_PROMPT_BYTES: usize = 128 << 10;

@@ -7,7 +7,7 @@ use skillhold_model::{Code, Error, Result, SkillName};
 use skillhold_store::Folder;
 use ureq::http::Method;
 
-use super::{Endpoint, Provider};
+use crate::{Endpoint, Provider};
 
 const MOST_PAGES: usize = 1000;
 

@@ -7,8 +7,8 @@ use skillhold_model::text::some_of;
 use skillhold_model::{RelPath, Result, SKILL_MD, SkillName};
 use skillhold_store::{File, Folder, Upload, archive};
 
-use super::{ExportedSkill, Provider, Target, require, require_of_name};
-use crate::{Host, Mutation, Scope, State, Verb};
+use super::{ExportedSkill, require, require_of_name};
+use crate::{Host, Provider, Scope, State, Target};
 
 const MB: u64 = 1_000_000;
 const CLAUDE_AI_KEYS: [&str; 6] = ["name", "description", "license", "allowed-tools", "compatibility", "metadata"];
@@ -44,19 +44,6 @@ impl Call {
         }
         let url = scope.machine.apis.url(provider, before.as_ref().map(|upload| upload.url.as_str()))?;
         Ok(Some(Self { skill: skill.clone(), host, provider, url, before, after, replace }))
-    }
-
-    pub(crate) fn describe(&self) -> Mutation {
-        let id = self
-            .before
-            .as_ref()
-            .filter(|upload| !upload.id.is_empty())
-            .map(|upload| format!("/{}", upload.id))
-            .unwrap_or_default();
-        let verb = if self.after.is_some() { Verb::Upload } else { Verb::Remove };
-        let ours = self.before.as_ref().filter(|upload| self.after.is_none() && !upload.is_all_ours());
-        let version = ours.map(|upload| format!("/versions/{}", upload.version())).unwrap_or_default();
-        Mutation::new(verb, format!("{}/skills{id}{version}", self.url))
     }
 }
 

@@ -4,10 +4,10 @@ use skillhold_model::toml::{TomlReader, TomlSpan};
 use skillhold_model::{Code, Error, Origin, Result, json};
 use toml_edit::{Item, Table, TableLike};
 
+use super::signers::{Signers, fingerprint};
+use super::threshold::Threshold;
 use super::{Policy, PolicyRule, RuleOwner, SkillPattern};
 use crate::capability::{Requester, ScopeType};
-use crate::signers::{Signers, fingerprint};
-use crate::threshold::Threshold;
 use crate::{Effect, LearningPolicy, PathResolver, Permission, PermissionKind, PermissionScope};
 
 const FORMAT: i64 = 1;

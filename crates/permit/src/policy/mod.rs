@@ -2,6 +2,8 @@
 
 mod file;
 mod pattern;
+mod signers;
+mod threshold;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,8 +11,8 @@ use std::collections::BTreeMap;
 use skillhold_model::{Code, Digest, Error, Origin, Result};
 
 pub use self::pattern::SkillPattern;
-use crate::signers::Signers;
-use crate::threshold::Threshold;
+use self::signers::Signers;
+use self::threshold::Threshold;
 use crate::{Definition, Effect, LearningPolicy, PathResolver, Permission, PermissionKind};
 
 /// Whose file a rule is in.
@@ -37,8 +39,8 @@ pub struct PolicyRule {
 pub struct Policy {
     overrides: BTreeMap<PermissionKind, Definition>,
     pub rules: Vec<PolicyRule>,
-    pub(crate) signers: Vec<Signers>,
-    pub(crate) thresholds: Vec<Threshold>,
+    signers: Vec<Signers>,
+    thresholds: Vec<Threshold>,
     pub evolution: LearningPolicy,
     /// Why a file could not be read. It may have meant to deny anything, so while there is one, all is denied.
     pub fault: Option<Error>,

@@ -20,8 +20,8 @@ use skillhold_store::{File, FileKind, Folder};
 pub use self::language::BundleLanguage;
 use super::card::sibling;
 use super::{Bundle, BundleMember, EntryPoint};
-use crate::check::MOST_DESCRIPTION_CHARS;
 use crate::markdown::{MarkdownLink, Outline, follow, spliced};
+use crate::spec::MOST_DESCRIPTION_CHARS;
 use crate::tree::Leaf;
 
 const DESTINATIONS: &str = "capability-destinations.json";

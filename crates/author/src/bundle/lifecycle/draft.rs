@@ -10,7 +10,7 @@ use skillhold_store::File;
 use super::LifecycleOutcome;
 use crate::bundle::{Bundle, BundleMember};
 use crate::markdown::{slice, spliced};
-use crate::starter::title_of;
+use crate::spec::title_of;
 
 pub(super) struct Draft<'a> {
     pub bundle: &'a Bundle,

@@ -17,13 +17,13 @@ pub(crate) const MOST_READ: usize = 32 << 10;
 const MARK: &str = "<!-- skillhold:";
 
 /// `text` between the markers of `name`. Nothing in it can pass for a marker.
-pub(super) fn mark(name: &SkillName, text: &str) -> String {
+pub(crate) fn mark(name: &SkillName, text: &str) -> String {
     let text = text.replace('\r', "\n").replace(MARK, "<!-- skillhold :").replace('\0', "");
     format!("{MARK}begin {name} -->\n{}\n{MARK}end {name} -->", text.trim_end())
 }
 
 /// The digest of a block. An editor that trims the ends of lines has not changed it.
-pub(super) fn digest(block: &str) -> Digest {
+pub(crate) fn digest(block: &str) -> Digest {
     Digest::of(block.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
 }
 

@@ -3,16 +3,7 @@
 use skillhold_model::{Code, Error, Origin, Result};
 use ssh_key::{Fingerprint, HashAlg, PublicKey};
 
-use crate::{Policy, Subject};
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Signature {
-    Missing,
-    /// Why it does not hold.
-    Broken(String),
-    /// It holds, and the key has this fingerprint.
-    By(String),
-}
+use crate::{Policy, Signature, Subject};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Signers {

@@ -1,11 +1,8 @@
 //! What six hosts were seen to refuse, cut and shadow. `docs/hosts.md` gives the versions.
 
-use std::path::PathBuf;
-
-use skillhold_model::{SKILL_MD, SkillFile, SkillName, SkillPart};
+use skillhold_model::{SkillFile, SkillPart};
 
 use super::{Host, SHARED, SHARED_HOME};
-use crate::{Layout, Scope};
 
 #[derive(Debug)]
 pub(crate) struct HostLimits {
@@ -24,7 +21,7 @@ pub(crate) struct HostLimits {
     /// Where a variable has moved this one of them, it no longer reads the shared folder at home.
     pub replaces_shared_home: Option<&'static str>,
     /// What it does with two skills of one name, if no order decides.
-    clash: Option<&'static str>,
+    pub clash: Option<&'static str>,
     /// The keys of the frontmatter that it defines beyond the specification's.
     pub own_keys: &'static [&'static str],
 }
@@ -144,24 +141,23 @@ impl SkillSizes {
 
 /// How `host` will refuse or cut a skill, and over which part of it.
 pub fn mistreatment(host: Host, name: &str, skill: SkillSizes) -> Vec<(SkillPart, String)> {
-    let Some(host_limits) = host.host_limits() else { return Vec::new() };
+    let Some(limits) = host.limits() else { return Vec::new() };
     let past = |limit: Option<usize>, size| limit.filter(|limit| size > *limit);
     let of_name = [
-        past(host_limits.name_refused_past, name.chars().count())
+        past(limits.name_refused_past, name.chars().count())
             .map(|most| format!("refuses a name of more than {most} characters")),
-        (host_limits.name_must_be_ascii && !name.is_ascii())
-            .then(|| "refuses a name with letters outside ASCII".to_owned()),
+        (limits.name_must_be_ascii && !name.is_ascii()).then(|| "refuses a name with letters outside ASCII".to_owned()),
     ];
     let of_description = [
-        past(host_limits.description_refused_past, skill.description_chars)
+        past(limits.description_refused_past, skill.description_chars)
             .map(|most| format!("refuses a skill whose description has more than {most} characters")),
-        past(host_limits.description_cut_past, skill.description_chars)
+        past(limits.description_cut_past, skill.description_chars)
             .map(|most| format!("cuts the description to {most} characters")),
     ];
     let of_body = [
-        past(host_limits.body_cut_past, skill.body_bytes)
+        past(limits.body_cut_past, skill.body_bytes)
             .map(|most| format!("cuts the body after about {} KB", most / 1000)),
-        (host_limits.eats_dollar_digits && skill.has_dollar_digits)
+        (limits.eats_dollar_digits && skill.has_dollar_digits)
             .then(|| "removes `$1` and the like from the body, also in prices".to_owned()),
     ];
     let parts = [(SkillPart::Name, of_name), (SkillPart::Description, of_description), (SkillPart::Body, of_body)];
@@ -172,7 +168,7 @@ pub fn mistreatment(host: Host, name: &str, skill: SkillSizes) -> Vec<(SkillPart
 
 /// A warning for when `host` has more skills than it tells its model about.
 pub(crate) fn crowding(host: Host, skills: usize) -> Option<String> {
-    let (room, lost) = host.host_limits()?.room.filter(|(room, _)| skills > *room)?;
+    let (room, lost) = host.limits()?.room.filter(|(room, _)| skills > *room)?;
     Some(format!(
         "{} will have {skills} skills, and sends its model the {lost} of only about {room}; \
          `--routed` and `skillhold route` make room",
@@ -180,34 +176,7 @@ pub(crate) fn crowding(host: Host, skills: usize) -> Option<String> {
     ))
 }
 
-/// The other skills of this name that `host` will prefer to ours, or confuse with it.
-/// `leaving` tells the paths that the same plan removes.
-pub(crate) fn shadows(
-    host: Host,
-    name: &SkillName,
-    layout: &Layout,
-    scope: &Scope,
-    leaving: impl Fn(&PathBuf) -> bool,
-) -> Vec<String> {
-    let Some(host_limits) = host.host_limits() else { return Vec::new() };
-    let mut warnings = Vec::new();
-    for folder in host.templates(&scope.machine).filter_map(|template| scope.host_folder(template)) {
-        let path = folder.join(name.as_str());
-        if layout.holds(&path) && host_limits.clash.is_none() {
-            break;
-        }
-        if layout.holds(&path) || leaving(&path) || !path.join(SKILL_MD).is_file() {
-            continue;
-        }
-        if !layout.holds(&crate::scope::real_path(&path)) {
-            let outcome = host_limits.clash.unwrap_or("loads that one, which shadows this one");
-            warnings.push(format!("{} also finds {} and {outcome}", host.name(), scope.show(&path)));
-        }
-    }
-    warnings
-}
-
-/// Every template that [`shadows`] expands.
+/// Every template that a host was seen to read.
 pub(crate) fn templates() -> impl Iterator<Item = &'static str> {
-    Host::all().filter_map(Host::host_limits).flat_map(|host_limits| host_limits.reads).copied()
+    Host::all().filter_map(Host::limits).flat_map(|limits| limits.reads).copied()
 }

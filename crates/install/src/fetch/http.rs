@@ -11,10 +11,10 @@ use skillhold_store::{Blob, Spool};
 use ureq::http::Response;
 
 use super::pace::{Pace, read_in_background, stalled};
-use super::private_url::authorize;
 use crate::Progress;
 use crate::network::{DEFAULT_TIMEOUT, PRIVATE_URLS_VARIABLE, agent};
 use crate::retry::{FailedAttempt, Retry, retry_after};
+use crate::source::authorize;
 
 const QUICK: Retry<'_> = Retry::after(&[250, 1000]);
 const PATIENT: Retry<'_> = Retry { longest_wait: Duration::from_secs(60), ..Retry::after(&[1000, 2000, 6000]) };

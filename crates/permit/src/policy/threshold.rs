@@ -3,7 +3,7 @@
 use skillhold_model::Origin;
 use skillhold_model::risk::Severity;
 
-use crate::{Policy, RuleOwner, Subject};
+use crate::{FlaggedFinding, Policy, RuleOwner, Subject};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Threshold {
@@ -12,16 +12,6 @@ pub(crate) struct Threshold {
     pub source: Option<Origin>,
     pub author: RuleOwner,
     pub place: String,
-}
-
-/// A finding that the user's own baseline does not silence.
-#[derive(Debug, Clone)]
-pub struct FlaggedFinding {
-    /// `None` for what could not be audited, and so may have a finding of any severity.
-    pub severity: Option<Severity>,
-    pub words: String,
-    /// That may have come with a clone, so it answers only the project's own policy.
-    pub is_accepted_by_project: bool,
 }
 
 impl Threshold {

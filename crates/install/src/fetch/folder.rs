@@ -58,7 +58,7 @@ fn walk(root: &Path, folder: &Path, skip: &BTreeSet<PathBuf>, depth: u64) -> Res
 /// The target of `link`. One that is absolute and stays inside the source is made relative.
 fn link_target(root: &Path, link: &Path) -> Result<String> {
     let target = fs_err::read_link(link)?;
-    let inside = target.is_absolute().then(|| crate::scope::real_path(&target));
+    let inside = target.is_absolute().then(|| crate::real_path(&target));
     let inside = inside.filter(|real| real.starts_with(root)).zip(link.parent());
     let relative = inside.and_then(|(real, folder)| pathdiff::diff_paths(real, folder));
     Ok(relative.unwrap_or(target).to_string_lossy().into_owned())

@@ -1,12 +1,11 @@
 //! The one kind of tree that every source yields, and how links inside it are followed.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::Bound;
 
 use skillhold_model::{Error, RelPath, limits};
 use skillhold_store::{Blob, is_litter};
-
-use super::IgnoreReason;
 
 /// As many links in a row as Linux follows.
 const MOST_HOPS: usize = 40;
@@ -35,6 +34,23 @@ pub(crate) enum ListingNode {
     Ignored(IgnoreReason),
     /// Makes the skill that holds it unfit to install.
     Refused(Box<Error>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum IgnoreReason {
+    Secret,
+    Generated,
+    Git,
+}
+
+impl fmt::Display for IgnoreReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Secret => "may hold secrets",
+            Self::Generated => "tools have generated",
+            Self::Git => "git ignores",
+        })
+    }
 }
 
 impl ListingNode {

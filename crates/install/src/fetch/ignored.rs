@@ -2,7 +2,6 @@
 //! environments and caches. A file that git tracks is none of these, so a folder and its commit have one digest.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -11,8 +10,8 @@ use skillhold_model::credentials::{SecretFile, is_env_file};
 use skillhold_model::{RelPath, Result, SKILL_MD};
 use skillhold_store::is_litter;
 
-use super::git::{IgnoreRules, is_top};
-use super::listing::{Listing, ListingNode};
+use super::listing::{IgnoreReason, Listing, ListingNode};
+use crate::git::{IgnoreRules, is_top};
 use crate::is_evidently_public;
 
 /// What tools make, by its name.
@@ -38,23 +37,6 @@ const GENERATED: [&str; 18] = [
 ];
 /// The files that show a folder of any name to be a cache or a virtual environment.
 const GENERATED_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta/history"];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum IgnoreReason {
-    Secret,
-    Generated,
-    Git,
-}
-
-impl fmt::Display for IgnoreReason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Secret => "may hold secrets",
-            Self::Generated => "tools have generated",
-            Self::Git => "git ignores",
-        })
-    }
-}
 
 type IgnoreReasons = BTreeMap<RelPath, IgnoreReason>;
 

@@ -1,12 +1,10 @@
-//! The `git` program: mirrors of sources, and questions about the user's own repositories.
+//! The `git` program: how it is run, and questions about the user's own repositories.
 
-mod fetch;
 mod ignore_rules;
-mod mirror;
-mod quarantine;
 mod work_tree;
 
 use std::fmt;
+use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 
@@ -15,10 +13,8 @@ use skillhold_model::text::one_line;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::disk;
 
-pub(super) use self::ignore_rules::IgnoreRules;
-pub(crate) use self::mirror::Mirror;
-pub(super) use self::work_tree::is_top;
-pub(crate) use self::work_tree::{is_committed, refuse_tracked_links, tracks};
+pub(crate) use self::ignore_rules::IgnoreRules;
+pub(crate) use self::work_tree::{is_committed, is_top, refuse_tracked_links, tracks};
 pub use self::work_tree::{may_be_cloned, staged_texts};
 
 /// Set when we run inside a git hook; they would point git at the user's own repository.
@@ -69,11 +65,11 @@ impl fmt::Display for Commit {
     }
 }
 
-fn is_hex(text: &str) -> bool {
+pub(crate) fn is_hex(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-fn git() -> Command {
+pub(crate) fn git() -> Command {
     let mut command = Command::new("git");
     for variable in REPOSITORY_VARIABLES {
         command.env_remove(variable);
@@ -86,14 +82,17 @@ fn git() -> Command {
     command
 }
 
-fn spawn(command: &mut Command) -> Result<Child> {
+pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
+    // Only the subcommand is logged, since a later argument may be a private URL.
+    let is_word = |arg: &&str| !arg.starts_with('-') && !arg.contains(['/', '=']);
+    tracing::debug!(subcommand = command.get_args().filter_map(|arg| arg.to_str()).find(is_word), "running git");
     command.spawn().map_err(|cause| {
         Error::new(Code::Git, format!("git could not be started: {cause}")).hint("install git and put it on PATH")
     })
 }
 
 /// What `command` prints, or what it complains of.
-fn output(command: &mut Command) -> Result<Vec<u8>> {
+pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
     let output = spawn(command)?.wait_with_output()?;
     if output.status.success() {
         return Ok(output.stdout);
@@ -101,12 +100,23 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
     Err(failure(&output))
 }
 
+/// Runs `command` with `input` on its standard input.
+fn output_for(command: &mut Command, input: &str) -> Result<Output> {
+    let mut child = spawn(command.stdin(Stdio::piped()))?;
+    let stdin = child.stdin.take();
+    Ok(std::thread::scope(|threads| {
+        // Git answers while it is still being asked; one thread for both would deadlock.
+        threads.spawn(|| stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
+        child.wait_with_output()
+    })?)
+}
+
 fn failure(output: &Output) -> Error {
     Error::new(Code::Git, format!("git failed: {}", one_line(String::from_utf8_lossy(&output.stderr).trim())))
 }
 
 /// Makes `folder` a bare repository, unless it is one. A `git init` could outlive us, and go on writing there.
-fn create_bare(folder: &Path) -> Result<()> {
+pub(crate) fn create_bare(folder: &Path) -> Result<()> {
     if folder.join("HEAD").exists() {
         return Ok(());
     }
@@ -117,6 +127,6 @@ fn create_bare(folder: &Path) -> Result<()> {
     replace_file(&folder.join("HEAD"), "ref: refs/heads/main\n")
 }
 
-fn replace_file(path: &Path, text: &str) -> Result<()> {
+pub(crate) fn replace_file(path: &Path, text: &str) -> Result<()> {
     Ok(disk::replace_cached(path, |slot| fs_err::write(slot, text))?)
 }

@@ -10,8 +10,10 @@ use skillhold_model::Result;
 use skillhold_store::disk::{self, FileLock};
 use tempfile::TempDir;
 
-use super::mirror::REFS;
-use super::{create_bare, replace_file};
+use crate::git::{create_bare, replace_file};
+
+/// The folder of a mirror that has a ref for each thing that was asked for.
+pub(super) const REFS: &str = "refs/skillhold";
 
 /// The folder of a mirror that holds its quarantines.
 const INCOMING: &str = "incoming";

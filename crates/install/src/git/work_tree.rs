@@ -1,20 +1,20 @@
 //! Questions about the user's own repositories. Nothing is written to them, and no failure of git reads as a "no".
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, Read, Write};
+use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::trace;
 
-use super::{git, output, spawn};
+use super::{git, output, output_for};
 
 /// A larger file is no file of settings.
 const MOST_STAGED_BYTES: u64 = 1 << 20;
 
 /// Whether `folder` is the top of a work tree. Some sandboxes leave an empty `.git` where there is none.
-pub(in crate::source) fn is_top(folder: &Path) -> bool {
+pub(crate) fn is_top(folder: &Path) -> bool {
     let marker = folder.join(".git");
     marker.exists() && !marker.read_dir().is_ok_and(|mut entries| entries.next().is_none())
 }
@@ -50,12 +50,7 @@ pub fn staged_texts(top: &Path, paths: &[&PathBuf]) -> Result<BTreeMap<PathBuf, 
     let mut command = git_in(top);
     // A partial clone would fetch what it lacks.
     command.args(["-c", "protocol.allow=never", "cat-file", "--batch=%(objectsize)"]).env("GIT_NO_LAZY_FETCH", "1");
-    let mut child = spawn(command.stdin(Stdio::piped()))?;
-    let input = child.stdin.take();
-    let printed = std::thread::scope(|threads| {
-        threads.spawn(|| input.map(|mut input| input.write_all(names.as_bytes())));
-        child.wait_with_output()
-    })?;
+    let printed = output_for(&mut command, &names)?;
     let mut rest = printed.stdout.as_slice();
     let mut texts = BTreeMap::new();
     for (path, _) in named {
@@ -65,9 +60,8 @@ pub fn staged_texts(top: &Path, paths: &[&PathBuf]) -> Result<BTreeMap<PathBuf, 
         let mut bytes = Vec::new();
         rest.by_ref().take(size).read_to_end(&mut bytes)?;
         rest.skip_until(b'\n')?;
-        texts.extend(
-            String::from_utf8(bytes).ok().filter(|_| size <= MOST_STAGED_BYTES).map(|text| (path.clone(), text)),
-        );
+        let text = String::from_utf8(bytes).ok().filter(|_| size <= MOST_STAGED_BYTES);
+        texts.extend(text.map(|text| (path.clone(), text)));
     }
     Ok(texts)
 }

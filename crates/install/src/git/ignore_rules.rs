@@ -1,36 +1,35 @@
 //! Asks git which files of a folder it ignores, so that every rule of its own holds.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use skillhold_model::{Result, limits};
 use skillhold_store::read_file;
 
 use super::work_tree::{git_in, top_of};
-use super::{create_bare, failure, output, spawn};
+use super::{create_bare, failure, output, output_for};
 
 /// All paths are relative to `folder`.
-pub(in crate::source) struct IgnoreRules<'a> {
+pub(crate) struct IgnoreRules<'a> {
     pub folder: &'a Path,
 }
 
 impl IgnoreRules<'_> {
     /// Those of `paths` that the rules of the repository around the folder match, tracked or not.
-    pub(in crate::source) fn matching(&self, paths: &[&str]) -> Result<BTreeSet<String>> {
+    pub(crate) fn matching(&self, paths: &[&str]) -> Result<BTreeSet<String>> {
         let Some(top) = top_of(self.folder) else { return Ok(BTreeSet::new()) };
         // Git opens no repository that is another user's or is damaged. Its rules are only text, and hold all the same.
         check_ignore(git_in(self.folder), paths).or_else(|_| self.matching_from(top, paths))
     }
 
     /// The same if the folder were the top of a repository, so that no rule from above it counts.
-    pub(in crate::source) fn matching_alone(&self, paths: &[&str]) -> Result<BTreeSet<String>> {
+    pub(crate) fn matching_alone(&self, paths: &[&str]) -> Result<BTreeSet<String>> {
         self.matching_from(self.folder, paths)
     }
 
     /// The files and submodules that git tracks. Where it cannot say there are none, so more is left out.
-    pub(in crate::source) fn tracked(&self) -> BTreeSet<String> {
+    pub(crate) fn tracked(&self) -> BTreeSet<String> {
         let listed = top_of(self.folder).and_then(|_| output(git_in(self.folder).args(["ls-files", "-z"])).ok());
         paths_in(&listed.unwrap_or_default())
     }
@@ -52,15 +51,9 @@ impl IgnoreRules<'_> {
 fn check_ignore(mut git: Command, paths: &[&str]) -> Result<BTreeSet<String>> {
     // It refuses the setting for literal paths, and takes a path that starts with `./` literally anyway.
     git.env_remove("GIT_LITERAL_PATHSPECS").env("GIT_FLUSH", "0");
-    git.args(["check-ignore", "--no-index", "-z", "--stdin"]).stdin(Stdio::piped());
+    git.args(["check-ignore", "--no-index", "-z", "--stdin"]);
     let request = String::from_iter(paths.iter().flat_map(|path| ["./", path, "\0"]));
-    let mut child = spawn(&mut git)?;
-    let input = child.stdin.take();
-    let answer = std::thread::scope(|threads| {
-        // Git answers while it is still being asked; one thread for both would deadlock.
-        threads.spawn(move || input.map(|mut input| input.write_all(request.as_bytes())));
-        child.wait_with_output()
-    })?;
+    let answer = output_for(&mut git, &request)?;
     match answer.status.code() {
         // 1 says that none is ignored.
         Some(0 | 1) => Ok(paths_in(&answer.stdout)),

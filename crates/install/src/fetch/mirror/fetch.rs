@@ -9,10 +9,10 @@ use std::time::Duration;
 use skillhold_model::{Code, Error, Result, public_url};
 
 use super::quarantine::object_bytes;
-use super::{git, spawn};
 use crate::Progress;
-use crate::source::Fetcher;
-use crate::source::pace::{Pace, read_in_background};
+use crate::fetch::Fetcher;
+use crate::fetch::pace::{Pace, read_in_background};
+use crate::git::{git, spawn};
 
 /// How often git is looked at while it prints nothing.
 const POLL: Duration = Duration::from_millis(100);

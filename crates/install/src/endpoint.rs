@@ -140,7 +140,7 @@ impl fmt::Debug for Endpoint<'_> {
 }
 
 /// A request's content type and bytes.
-pub(super) type Body<'a> = (&'a str, &'a [u8]);
+pub(crate) type Body<'a> = (&'a str, &'a [u8]);
 
 impl Endpoint<'_> {
     pub fn post(&self, path: &str, document: &Value) -> Result<Value> {
@@ -149,7 +149,7 @@ impl Endpoint<'_> {
 
     /// Makes one call. Before it repeats an attempt that may have worked, `is_done` gets the chance
     /// to supply the answer. Where the server has no such thing, the code is `NotFound`.
-    pub(super) fn call(
+    pub(crate) fn call(
         &self,
         method: Method,
         path: &str,

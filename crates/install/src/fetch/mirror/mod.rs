@@ -3,6 +3,9 @@
 //! Content is read from objects and never checked out, so no line-end setting, filter or hook
 //! can change it. Git only ever reads a mirror: it fetches into a [`Quarantine`].
 
+mod fetch;
+mod quarantine;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
@@ -12,14 +15,12 @@ use skillhold_model::{Code, Digest, Error, RelPath, Result};
 use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Blob, Spool};
 
-use super::fetch::Fetch;
-use super::quarantine::Quarantine;
-use super::{Commit, git, is_hex, output, spawn};
-use crate::source::listing::{Bytes, FileEntry, Listing, ListingNode};
-use crate::source::{Fetcher, PrivateUrl, offline};
-
-/// The folder of a mirror that has a ref for each thing that was asked for.
-pub(super) const REFS: &str = "refs/skillhold";
+use self::fetch::Fetch;
+use self::quarantine::{Quarantine, REFS};
+use super::listing::{Bytes, FileEntry, Listing, ListingNode};
+use super::{Fetcher, offline};
+use crate::git::{Commit, git, is_hex, output, spawn};
+use crate::source::PrivateUrl;
 
 // Git's exit code does not tell these answers of a server from other failures. Each has a space, so no URL holds one.
 const NO_SHALLOW_FETCH: [&str; 1] = ["does not support shallow"];
@@ -163,13 +164,13 @@ impl Mirror {
     /// The commits up to `head` that changed `path`, newest first.
     pub(crate) fn history(&self, head: &Commit, path: &RelPath, most: usize) -> Result<Vec<Commit>> {
         let mut command = self.git();
-        command.args(["rev-list", &format!("--max-count={most}"), &head.0, "--"]);
+        command.args(["rev-list", &format!("--max-count={most}"), &head.to_string(), "--"]);
         let ids = output(command.args((!path.is_root()).then(|| path.as_str())))?;
         String::from_utf8_lossy(&ids).lines().map(|id| id.to_owned().try_into()).collect()
     }
 
     pub(crate) fn list(&self, commit: &Commit, spool: &mut Spool) -> Result<Listing> {
-        let rows = output(self.git().args(["ls-tree", "-r", "-z", "-l", "--full-tree", &commit.0]));
+        let rows = output(self.git().args(["ls-tree", "-r", "-z", "-l", "--full-tree", &commit.to_string()]));
         let rows = rows.map_err(|_| self.damaged())?;
         let mut listing = Listing::default();
         let mut links = Vec::new();

@@ -1,0 +1,53 @@
+//! All that is known about one skill while its step is planned.
+
+use std::sync::Arc;
+
+use skillhold_model::{Code, Error, SkillName};
+use skillhold_store::{Folder, InstallRecord};
+
+use super::{Goal, PlanOptions, Warning};
+use crate::{DiskScan, ExportTarget, PathState, ScannedPath, Scope, State};
+
+pub(super) struct Case<'a> {
+    pub scope: &'a Scope,
+    pub state: &'a State,
+    pub options: PlanOptions,
+    pub name: &'a SkillName,
+    pub goal: &'a Goal,
+    pub scan: DiskScan,
+    pub export_targets: Vec<ExportTarget>,
+    pub record: Option<InstallRecord>,
+    /// The copy that any edits started from, if it is needed and could be had.
+    pub base: Option<Arc<Folder>>,
+    pub lacks_base: bool,
+    /// The edited copy that was put away when the skill lost its folders.
+    pub parked: Option<Arc<Folder>>,
+}
+
+impl Case<'_> {
+    /// The real folders on disk that are copies of this skill.
+    pub(super) fn ours(&self) -> impl Iterator<Item = (&ScannedPath, &Arc<Folder>)> {
+        let copies = self
+            .scan
+            .scanned_paths
+            .iter()
+            .filter(|scanned| matches!(scanned.path_state, PathState::Clean | PathState::Edited));
+        copies.filter_map(|scanned| Some((scanned, scanned.item.as_folder()?)))
+    }
+}
+
+pub(super) fn unmanaged(path: &str) -> Error {
+    Error::new(Code::Unmanaged, format!("{path} exists, and Skillhold did not install it"))
+        .hint("`--replace` replaces it, undoably; `add --as NAME` installs under another name")
+}
+
+pub(super) fn left_alone(path: &str) -> Warning {
+    format!("leaves {path} alone, since Skillhold did not install it").into()
+}
+
+pub(super) const CHOOSE_A_SIDE: &str =
+    "run the command again with `--keep-mine` or `--take-theirs` to choose who wins where both changed";
+
+pub(super) fn conflict(files: &str) -> Error {
+    Error::new(Code::Conflict, format!("your edits conflict with the change in {files}, so it stays as it is"))
+}
