@@ -1,4 +1,4 @@
-//! Descriptions so alike that an agent cannot choose between them, found in time that grows in line.
+//! Descriptions so alike that an agent cannot choose between them, found in linear time.
 //!
 //! Two sets that share most of their words must share one of their rarest few. So each is compared
 //! only with those that do.
@@ -39,11 +39,8 @@ pub(crate) fn among(described: &[(FileLine<'_>, &str, &str)]) -> Vec<CheckFindin
         };
         let name = described.get(rival).map_or("", |(_, name, _)| name);
         let is_same = texts.get(rival) == texts.get(at);
-        let how = if is_same {
-            "is the same as".into()
-        } else {
-            format!("shares {}% of its words with", (share * 100.0).floor())
-        };
+        let percent = (share * 100.0).floor();
+        let how = if is_same { "is the same as".into() } else { format!("shares {percent}% of its words with") };
         let hint = "say in each what the other does not do, or merge the two";
         let finding = CheckRule::Collision.at(*place, format!("the description {how} that of `{name}`"), hint);
         findings.push(finding.only(if is_same { CheckSeverity::Error } else { CheckSeverity::Warning }));

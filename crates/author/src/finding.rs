@@ -76,12 +76,6 @@ impl fmt::Display for CheckRule {
     }
 }
 
-impl Serialize for CheckRule {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
 impl FromStr for CheckRule {
     type Err = String;
 
@@ -133,6 +127,10 @@ impl CheckFinding {
         Self { severity, ..self }
     }
 
+    pub(crate) fn warning(self) -> Self {
+        self.only(CheckSeverity::Warning)
+    }
+
     pub(crate) fn fixable(self) -> Self {
         Self { fixable: true, ..self }
     }
@@ -152,3 +150,5 @@ impl From<CheckFinding> for Error {
         Self::new(Code::BadBundle, message).hint(hint).in_file(file).at_line(line)
     }
 }
+
+skillhold_model::serde_as_string!(CheckRule);

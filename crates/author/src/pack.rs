@@ -68,9 +68,8 @@ pub fn is_untouched(site: &Folder) -> bool {
     let index =
         site.bytes(SITE_INDEX).and_then(|bytes| json::parse::<serde_json::Value>(&bytes.ok()?, Code::BadSource).ok());
     let skills = index.iter().filter_map(|index| index.get("skills")?.as_array()).flatten();
-    let listed = BTreeSet::from_iter(
-        skills.filter_map(|skill| Some((skill.get("url")?.as_str()?, skill.get("digest")?.as_str()?))),
-    );
+    let listed = skills.filter_map(|skill| Some((skill.get("url")?.as_str()?, skill.get("digest")?.as_str()?)));
+    let listed = BTreeSet::from_iter(listed);
     site.as_source().files.iter().all(|(path, file)| {
         (index.is_some() && path.as_str() == SITE_INDEX)
             || listed.contains(&(path.as_str(), &format!("sha256:{}", file.digest)))
@@ -102,8 +101,7 @@ pub fn site(packed: &[PackedSkill]) -> Result<Folder> {
         skills.push(Published { name, description, kind, digest: format!("sha256:{}", file.digest), url: url.clone() });
         folder.files.insert(RelPath::new(&url)?, file);
     }
-    folder
-        .files
-        .insert(RelPath::new(SITE_INDEX)?, File::plain(json::pretty(&PublishedIndex { schema: SCHEMA, skills })));
+    let index = json::pretty(&PublishedIndex { schema: SCHEMA, skills });
+    folder.files.insert(RelPath::new(SITE_INDEX)?, File::plain(index));
     Ok(folder)
 }

@@ -72,11 +72,9 @@ pub fn sign(tree: &Folder, key: &Path) -> Result<File> {
     let output = keygen.wait_with_output()?;
     if !output.status.success() {
         let cause = one_line(&String::from_utf8_lossy(&output.stderr)).replace('@', "");
-        return Err(Error::new(
-            Code::NoKey,
-            format!("ssh-keygen did not sign with {}: {}", key.display(), cause.trim()),
-        )
-        .hint("give a private key, or the .pub file of one that your agent holds"));
+        let message = format!("ssh-keygen did not sign with {}: {}", key.display(), cause.trim());
+        let hint = "give a private key, or the .pub file of one that your agent holds";
+        return Err(Error::new(Code::NoKey, message).hint(hint));
     }
     Ok(File::plain(output.stdout))
 }

@@ -35,10 +35,8 @@ pub(crate) fn folded(text: &str) -> String {
 /// How many words `text` has as people count them, and how many Chinese characters.
 pub(crate) fn counted(text: &str) -> (usize, usize) {
     let words = text.split(|c: char| c.is_whitespace() || is_ideograph(c) || "—，。、；：".contains(c));
-    (
-        words.filter(|word| word.contains(char::is_alphanumeric)).count(),
-        text.chars().filter(|c| is_ideograph(*c)).count(),
-    )
+    let characters = text.chars().filter(|c| is_ideograph(*c)).count();
+    (words.filter(|word| word.contains(char::is_alphanumeric)).count(), characters)
 }
 
 /// The sentences of `text`, each with what follows it up to the next.

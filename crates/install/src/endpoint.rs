@@ -48,7 +48,7 @@ pub struct ApiAccess {
 
 impl fmt::Debug for ApiAccess {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Access").finish_non_exhaustive()
+        f.debug_struct("ApiAccess").finish_non_exhaustive()
     }
 }
 
@@ -109,13 +109,8 @@ impl Apis {
 /// A base URL with the version at its end, whether or not it was typed.
 fn root(provider: Provider, typed: &str) -> Result<String> {
     // What was typed is not repeated, since it may hold a key.
-    let fault = |why: &str| {
-        Error::new(Code::Usage, format!("the base URL {why}")).hint(format!(
-            "set `--base-url` or {} to one like {}",
-            provider.url_variable(),
-            provider.usual_url()
-        ))
-    };
+    let hint = format!("set `--base-url` or {} to one like {}", provider.url_variable(), provider.usual_url());
+    let fault = |why: &str| Error::new(Code::Usage, format!("the base URL {why}")).hint(&hint);
     let url = web_url(typed).ok_or_else(|| fault("is not an http or https URL"))?;
     if has_extras(&url) {
         return Err(fault("has a user, a password, a query or a fragment"));

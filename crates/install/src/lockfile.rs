@@ -2,7 +2,7 @@
 //! block of its own, so that git merges it well.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -84,14 +84,12 @@ pub struct LockSummary {
 
 impl LockSummary {
     pub fn all_in(scope: &Scope) -> Result<BTreeMap<SkillName, Self>> {
-        let path = scope.file(LOCK);
-        blocks(&TextFile::read(&path, scope.show(&path), Code::BadLock)?)
+        blocks(&scope.read_file(LOCK, Code::BadLock)?)
     }
 
     /// One entry. In a lock as we write it, no other is parsed.
     pub fn of(scope: &Scope, name: &SkillName) -> Result<Option<Self>> {
-        let path = scope.file(LOCK);
-        let file = TextFile::read(&path, scope.show(&path), Code::BadLock)?;
+        let file = scope.read_file(LOCK, Code::BadLock)?;
         let alone = || {
             let head = file.text().split("\n[").next()?;
             let heading = format!("\n[skills.{}]\n", Key::new(name.as_str()));
@@ -118,9 +116,8 @@ fn blocks<B: DeserializeOwned + Send>(file: &TextFile) -> Result<BTreeMap<SkillN
     let whole = || {
         toml::from_str(file.text()).or_else(|error| {
             toml::from_str(file.text()).map_or(Ok(()), |Versioned { version }| file.check_format(version))?;
-            Err(file
-                .fault(error.message().trim(), error.span())
-                .hint("restore the lock from git, or delete it and run `skillhold sync` to lock anew"))
+            let hint = "restore the lock from git, or delete it and run `skillhold sync` to lock anew";
+            Err(file.fault(error.message().trim(), error.span()).hint(hint))
         })
     };
     let document = in_pieces(file.text()).map_or_else(whole, Ok)?;
@@ -163,14 +160,11 @@ pub(crate) fn may_hold_secret(lock: &Lock) -> bool {
 
 pub(crate) fn render(lock: &Lock) -> String {
     let mut text = format!("# Written by skillhold. Commit it; edit skillhold.toml instead.\nversion = {FORMAT}\n");
-    for (name, locked) in lock {
-        // Writing to a string cannot fail.
-        write_block(&mut text, name, locked).ok();
-    }
+    text.extend(lock.iter().map(|(name, locked)| render_block(name, locked)));
     text
 }
 
-fn write_block(out: &mut String, name: &SkillName, LockEntry { request, pin, exports }: &LockEntry) -> fmt::Result {
+fn render_block(name: &SkillName, LockEntry { request, pin, exports }: &LockEntry) -> String {
     let text = |value: &dyn fmt::Display| Value::from(value.to_string());
     let fields = [
         ("source", Some(text(&request.source))),
@@ -186,9 +180,10 @@ fn write_block(out: &mut String, name: &SkillName, LockEntry { request, pin, exp
         ("routed", request.routed.then(|| true.into())),
         ("enabled", (!request.enabled).then(|| false.into())),
     ];
-    writeln!(out, "\n[skills.{}]", Key::new(name.as_str()))?;
-    fields.iter().try_for_each(|(key, value)| value.iter().try_for_each(|value| writeln!(out, "{key} = {value}")))?;
-    exports.iter().try_for_each(|(host, digest)| writeln!(out, "exports.{host} = {}", text(digest)))
+    let mut block = format!("\n[skills.{}]\n", Key::new(name.as_str()));
+    block.extend(fields.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))));
+    block.extend(exports.iter().map(|(host, digest)| format!("exports.{host} = {}\n", text(digest))));
+    block
 }
 
 #[cfg(test)]

@@ -34,17 +34,13 @@ pub struct Package {
     pub left_out: Vec<RelPath>,
     /// The store was asked for it and lacked it.
     pub(crate) missing_from_store: bool,
-    pub(crate) measures: SkillSizes,
+    pub(crate) sizes: SkillSizes,
 }
 
 impl Package {
-    /// The installed copy depends on nothing but `source`, `name` and [`REPAIR_VERSION`].
-    pub(crate) fn new(name: &SkillName, source: Arc<Folder>, commit: Option<Commit>, path: RelPath) -> Result<Self> {
-        Self::made_of(name, Arc::clone(&source), &source, commit, path)
-    }
-
-    /// The same where `files` are the skill that `source`, a bundle, compiles to.
-    pub(crate) fn made_of(
+    /// The installed copy depends on nothing but `files`, `name` and [`REPAIR_VERSION`]. `files` are `source`, or the
+    /// skill that it compiles to if it is a bundle.
+    pub(crate) fn new(
         name: &SkillName,
         source: Arc<Folder>,
         files: &Arc<Folder>,
@@ -77,7 +73,7 @@ impl Package {
             installed,
             repairs,
             missing_from_store: false,
-            measures: SkillSizes::of(&skill),
+            sizes: SkillSizes::of(&skill),
             version: skill.version,
             permissions: skill.permissions,
             origin: None,

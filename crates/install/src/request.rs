@@ -2,7 +2,6 @@
 
 use std::{fmt, str::FromStr};
 
-use serde::Deserialize;
 use skillhold_model::{Error, RelPath, SkillName};
 
 use crate::{Hosts, Source};
@@ -43,8 +42,7 @@ impl SkillRequest {
 }
 
 /// A skill in a source: by its name, or by its path when it has a `/`.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Selector {
     Name(SkillName),
     Path(RelPath),
@@ -68,14 +66,6 @@ impl FromStr for Selector {
     }
 }
 
-impl TryFrom<String> for Selector {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
-    }
-}
-
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -85,3 +75,5 @@ impl fmt::Display for Selector {
         }
     }
 }
+
+skillhold_model::serde_as_string!(Selector);

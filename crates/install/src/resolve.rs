@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use skillhold_model::capability::BUNDLE_FILE;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, RelPath, Result, SkillName};
+use skillhold_model::{Code, Error, OrLog, RelPath, Result, SkillName};
 use skillhold_store::{Folder, Item, Store};
 
 use crate::catalog::{Succession, Successors, fate};
@@ -17,8 +17,10 @@ use crate::{
     skill_file,
 };
 
-/// One result for each skill that was asked for. A source that fails spoils only its own skills.
+/// One result for each skill that was asked for. A source that fails affects only its own skills.
 pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
+
+type Locked<'n, 'e> = (&'n SkillName, &'e LockEntry);
 
 #[derive(Debug, Default)]
 pub struct Latest<'a> {
@@ -84,7 +86,7 @@ impl Resolver<'_> {
         let mut succession = None;
         for (name, (selector, pin)) in skills {
             let Some(Err(error @ Error { code: Code::NotFound, .. })) = latest.packages.get_mut(name) else { continue };
-            let installed = pin.and_then(|pin| self.store.get(pin.installed()).ok()?);
+            let installed = pin.and_then(|pin| self.store.get(pin.installed()).or_log()?);
             let old = selector.name().unwrap_or(name);
             let succession = succession.get_or_insert_with(|| Succession::of(catalog));
             let Some(successors) = succession.successors(old, installed.as_deref(), *pin) else {
@@ -163,35 +165,25 @@ impl Resolver<'_> {
 
     /// The locked content from the store, or from files that a teammate committed. A repaired
     /// copy on disk proves nothing: only its source tree shows what the lock's digest means.
-    fn at_hand(
-        &self,
-        name: &SkillName,
-        LockEntry { request, pin, .. }: &LockEntry,
-        stored: Option<&Skills>,
-    ) -> Result<Option<Package>> {
+    fn at_hand(&self, name: &SkillName, locked: &LockEntry, stored: Option<&Skills>) -> Result<Option<Package>> {
+        let LockEntry { request, pin, .. } = locked;
         let missing_from_store = stored.is_none();
         let committed = || {
             let layout = self.fetcher.scope.layout(name, request);
-            let on_disk = Item::read_without_litter(layout.folders.first()?).ok()?;
+            let on_disk = Item::read_without_litter(layout.folders.first()?).or_log()?;
             let source = on_disk.as_folder()?.as_source();
             (source.digest() == pin.digest).then(|| Skills::of(Arc::new(source), self.fetcher.compiler))
         };
         let committed = missing_from_store.then(committed).flatten();
         let Some(skills) = stored.or(committed.as_ref()) else { return Ok(None) };
         let Some(files) = skills.at(&pin.path) else { return Ok(None) };
-        let mut package =
-            Package::made_of(name, Arc::clone(&skills.tree), files, pin.commit.clone(), pin.path.clone())?;
+        let mut package = Package::new(name, Arc::clone(&skills.tree), files, pin.commit.clone(), pin.path.clone())?;
         package.pin.unverified = pin.unverified;
         self.note_secrets(name, &request.source, &mut package);
         Ok(Some(Package { missing_from_store, ..package }))
     }
 
-    fn catalog_at(
-        &self,
-        source: &Source,
-        commit: Option<&Commit>,
-        skills: &[(&SkillName, &LockEntry)],
-    ) -> Result<Catalog> {
+    fn catalog_at(&self, source: &Source, commit: Option<&Commit>, skills: &[Locked<'_, '_>]) -> Result<Catalog> {
         let Some(commit) = commit else {
             let only: Vec<_> = skills.iter().filter_map(|(_, locked)| locked.request.skill.name().cloned()).collect();
             return Catalog::read(self.fetcher.fetch(source, &only)?);
@@ -206,12 +198,8 @@ impl Resolver<'_> {
         })?)
     }
 
-    fn check(
-        &self,
-        name: &SkillName,
-        mut package: Package,
-        LockEntry { request, pin, .. }: &LockEntry,
-    ) -> Result<Package> {
+    fn check(&self, name: &SkillName, mut package: Package, locked: &LockEntry) -> Result<Package> {
+        let LockEntry { request, pin, .. } = locked;
         if package.pin.digest == pin.digest {
             self.note_secrets(name, &request.source, &mut package);
             let pin = Pin { repaired: package.pin.repaired, ..pin.clone() };

@@ -43,7 +43,7 @@ pub struct DiskScan {
     pub base: Option<Digest>,
 }
 
-/// What a plan knows of a skill, and a mere look does not.
+/// What a plan knows of a skill, and a read-only scan does not.
 pub(crate) struct Proof<'a> {
     /// The copy that any edits started from, and the one that is to be installed.
     pub base: Option<&'a Folder>,
@@ -70,7 +70,8 @@ impl DiskScan {
         let locked = state.lock.get(name);
         let by_lock = locked.map(|locked| scope.layout(name, &locked.request)).unwrap_or_default();
         let absolute = |paths: &[PathBuf]| paths.iter().map(|path| scope.recorded(path)).collect();
-        let held = record.map(|record| Held { folders: absolute(&record.folders), links: absolute(&record.links) });
+        let held =
+            record.map(|record| RecordedPaths { folders: absolute(&record.folders), links: absolute(&record.links) });
         // Files that were locked as they stood may be edited, so they count only for want of better.
         let pin = locked.map(|locked| &locked.pin).filter(|pin| !pin.unverified || record.is_none());
         let bases = [record.map(|record| record.base), pin.map(Pin::installed)];
@@ -84,12 +85,9 @@ impl DiskScan {
         let scanned_paths: Vec<ScannedPath> = paths.into_iter().map(scanned).collect::<Result<_>>()?;
         // When a commit has moved the lock, a folder that git tracks has moved with it. Where git cannot say, the
         // older base stands: that takes more for edits, and so loses none.
-        let came_with_lock = || {
-            scanned_paths
-                .iter()
-                .any(|scanned| scanned.path_state == PathState::Edited && tracks(&scanned.path) == Ok(true))
-                && is_committed(&scope.project, &scope.file(LOCK))
-        };
+        let is_tracked_edit = |one: &ScannedPath| one.path_state == PathState::Edited && tracks(&one.path) == Ok(true);
+        let came_with_lock =
+            || scanned_paths.iter().any(is_tracked_edit) && is_committed(&scope.project, &scope.file(LOCK));
         let base = match bases {
             [Some(held), Some(locked)] if held != locked && came_with_lock() => Some(locked),
             [held, locked] => held.or(locked),
@@ -124,7 +122,7 @@ impl DiskScan {
 }
 
 #[derive(Default)]
-struct Held {
+struct RecordedPaths {
     folders: Vec<PathBuf>,
     links: Vec<PathBuf>,
 }
@@ -133,7 +131,7 @@ struct Held {
 struct Claims<'a> {
     layout: &'a Layout,
     by_lock: Layout,
-    held: Held,
+    held: RecordedPaths,
     bases: [Option<Digest>; 2],
 }
 

@@ -9,6 +9,7 @@ use skillhold_model::capability::BUNDLE_FILE;
 use skillhold_model::{Code, Error, Origin, Result, SKILL_MD, SkillName};
 
 use crate::hosts::{SHARED, SHARED_HOME, limits};
+use crate::text_file::TextFile;
 use crate::{ExportLocation, Host, Hosts, Location, Machine, SkillRequest, Source, Target};
 
 pub const MANIFEST: &str = "skillhold.toml";
@@ -80,6 +81,11 @@ impl Scope {
         real_path(&self.base.join(name))
     }
 
+    pub(crate) fn read_file(&self, name: &str, code: Code) -> Result<TextFile> {
+        let path = self.file(name);
+        TextFile::read(&path, self.show(&path), code)
+    }
+
     /// The folders that `host` reads in this scope, by the names that it knows them by.
     fn named_folders(&self, host: Host) -> Vec<PathBuf> {
         match self.kind {
@@ -121,7 +127,7 @@ impl Scope {
         }
     }
 
-    pub(crate) fn host_folder(&self, template: &str) -> Option<&PathBuf> {
+    fn host_folder(&self, template: &str) -> Option<&PathBuf> {
         let real = |template| Some((template, real_path(&self.machine.expand(template, &self.project)?)));
         self.read_by_hosts.get_or_init(|| limits::templates().filter_map(real).collect()).get(template)
     }
@@ -245,20 +251,12 @@ impl Scope {
         } else if self.kind == ScopeKind::Project {
             path = pathdiff::diff_paths(&path, &self.base).unwrap_or(path);
         }
+        let is_at_home = path.starts_with("~") && typed.starts_with("~/");
         let text = match path.to_str() {
             Some("") => ".".to_owned(),
-            Some(text)
-                if path.is_absolute()
-                    || path.starts_with("..")
-                    || (path.starts_with("~") && typed.starts_with("~/")) =>
-            {
-                text.to_owned()
-            }
+            Some(text) if path.is_absolute() || path.starts_with("..") || is_at_home => text.to_owned(),
             Some(text) => format!("./{text}"),
-            None => {
-                let message = format!("the path `{}` is not UTF-8", path.display());
-                return Err(Error::new(Code::BadSource, message));
-            }
+            None => return Err(Error::new(Code::BadSource, format!("the path `{}` is not UTF-8", path.display()))),
         };
         Ok(Source { location: Location::Local(text), ..source })
     }

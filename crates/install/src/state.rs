@@ -27,12 +27,8 @@ pub struct State {
 
 impl State {
     pub fn read(scope: &Scope, ledger: &Ledger, checkout: &CheckoutId) -> Result<Self> {
-        let read = |name, code| {
-            let path = scope.file(name);
-            TextFile::read(&path, scope.show(&path), code)
-        };
-        let manifest_file = read(MANIFEST, Code::BadManifest)?;
-        let lock_file = read(LOCK, Code::BadLock)?;
+        let manifest_file = scope.read_file(MANIFEST, Code::BadManifest)?;
+        let lock_file = scope.read_file(LOCK, Code::BadLock)?;
         let (manifest, lock) = rayon::join(|| Manifest::parse(&manifest_file), || lockfile::parse(&lock_file));
         let manifest = manifest?;
         let mut lock = lock?;
@@ -55,7 +51,7 @@ impl State {
     /// What this machine has put in place of `name`, if that is the version that the lock names.
     pub fn record_as_locked(&self, name: &SkillName) -> Option<&InstallRecord> {
         let locked = self.lock.get(name)?;
-        self.records.get(name).filter(|held| held.digest == locked.pin.digest)
+        self.records.get(name).filter(|record| record.digest == locked.pin.digest)
     }
 
     /// The copy of `name` that hosts are given, if `store` has it. Failing that it is the source tree, which
@@ -86,13 +82,8 @@ impl State {
 
     /// Every skill in the manifest, in the lock, in place or uploaded.
     pub fn names(&self) -> BTreeSet<&SkillName> {
-        self.manifest
-            .skills
-            .keys()
-            .chain(self.lock.keys())
-            .chain(self.records.keys())
-            .chain(self.uploads.keys())
-            .collect()
+        let recorded = self.records.keys().chain(self.uploads.keys());
+        self.manifest.skills.keys().chain(self.lock.keys()).chain(recorded).collect()
     }
 
     /// The skills that a user typed, by their names or their sources, or all of them if they typed none.

@@ -29,7 +29,7 @@ pub(crate) struct TextFile {
 }
 
 impl TextFile {
-    /// Reads `path`. Its faults are reported under `name` and `code`.
+    /// Reads `path`. Its errors are reported under `name` and `code`.
     pub(crate) fn read(path: &Path, name: String, code: Code) -> Result<Self> {
         let limit = match code {
             Code::BadManifest => limits::MANIFEST_BYTES,
@@ -65,6 +65,11 @@ impl TextFile {
 
     pub(crate) fn check_format(&self, version: i64) -> Result<()> {
         self.reader().check_format(version, FORMAT)
+    }
+
+    /// `text`, a version of this file, as a document that keeps its comments.
+    pub(crate) fn editable_toml(&self, text: &str) -> Result<toml_edit::DocumentMut> {
+        text.parse().map_err(|error: toml_edit::TomlError| self.reader().not_toml(error.message(), error.span()))
     }
 
     /// The same file, once `item` is in its place.

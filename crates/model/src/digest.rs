@@ -2,13 +2,11 @@
 
 use std::{fmt, io, str::FromStr};
 
-use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::{Code, Error};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 32]);
 
 impl Digest {
@@ -52,20 +50,6 @@ impl FromStr for Digest {
     }
 }
 
-impl TryFrom<String> for Digest {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
-    }
-}
-
-impl Serialize for Digest {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
 /// Digests input that comes in pieces.
 #[derive(Debug, Default)]
 pub struct Hasher(Sha256);
@@ -90,6 +74,8 @@ impl io::Write for Hasher {
         Ok(())
     }
 }
+
+crate::serde_as_string!(Digest);
 
 #[cfg(test)]
 mod tests {

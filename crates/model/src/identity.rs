@@ -2,8 +2,6 @@
 //!
 //! An id is opaque. That of a project which release 0.1.0 knew is the path that it had then.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 /// The key of grants, learning and tokens. All git worktrees of a project have the same.
@@ -32,20 +30,4 @@ impl Identity {
     }
 }
 
-impl ProjectId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl CheckoutId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for CheckoutId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+crate::string_newtype!(ProjectId, CheckoutId);

@@ -85,15 +85,3 @@ pub fn pretty(value: &impl serde::Serialize) -> String {
 pub fn word(variant: impl serde::Serialize) -> String {
     serde_json::to_string(&variant).unwrap_or_default().trim_matches('"').to_owned()
 }
-
-/// Has each of these enums displayed by its [`word`].
-#[macro_export]
-macro_rules! shown_as_in_json {
-    ($($kind:ty),*) => {$(
-        impl std::fmt::Display for $kind {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                serde::Serialize::serialize(self, f)
-            }
-        }
-    )*};
-}

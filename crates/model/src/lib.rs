@@ -12,6 +12,7 @@ mod error;
 mod identity;
 pub mod json;
 pub mod limits;
+mod macros;
 mod name;
 mod origin;
 mod path;

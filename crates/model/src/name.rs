@@ -1,8 +1,7 @@
 //! The name that a skill is installed under.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 use crate::{Code, Error};
@@ -12,8 +11,7 @@ const MAX_BYTES: usize = 255;
 
 /// A name that is safe as a folder name. It is lower-case and in NFC, so two different names
 /// are two folders on file systems that ignore case and normalisation too.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SkillName(String);
 
 impl SkillName {
@@ -37,10 +35,6 @@ impl SkillName {
     pub fn uri(&self) -> String {
         format!("skill://{self}")
     }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
 }
 
 impl FromStr for SkillName {
@@ -56,19 +50,8 @@ impl FromStr for SkillName {
     }
 }
 
-impl TryFrom<String> for SkillName {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for SkillName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
+crate::serde_as_string!(SkillName);
+crate::string_newtype!(SkillName);
 
 #[cfg(test)]
 mod tests {

@@ -1,6 +1,5 @@
 //! Where a skill comes from, spelt one way, so that a rule about a source holds however it is written.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
@@ -72,11 +71,7 @@ impl Origin {
     }
 }
 
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+crate::string_newtype!(Origin);
 
 #[cfg(test)]
 mod tests {

@@ -2,14 +2,11 @@
 
 use std::{borrow::Borrow, fmt, path::Path};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Code, Error};
 
 /// A `/`-separated path with no `..`, so it cannot leave the folder that it is joined to.
 /// The default is that folder itself, written `.`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RelPath(String);
 
 impl RelPath {
@@ -106,19 +103,15 @@ impl fmt::Display for RelPath {
     }
 }
 
-impl TryFrom<String> for RelPath {
-    type Error = Error;
+impl std::str::FromStr for RelPath {
+    type Err = Error;
 
-    fn try_from(text: String) -> Result<Self, Error> {
-        Self::new(&text)
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::new(text)
     }
 }
 
-impl Serialize for RelPath {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
+crate::serde_as_string!(RelPath);
 
 #[cfg(test)]
 mod tests {

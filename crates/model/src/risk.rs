@@ -18,7 +18,7 @@ pub enum Severity {
 }
 
 impl Severity {
-    /// Gravest first.
+    /// Most severe first.
     pub const ALL: [Self; 5] = [Self::Critical, Self::High, Self::Medium, Self::Low, Self::Info];
 
     pub fn of_cvss(score: f64) -> Self {
@@ -35,11 +35,7 @@ impl Severity {
     }
 }
 
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
+crate::shown_as_in_json!(Severity);
 
 impl FromStr for Severity {
     type Err = Error;

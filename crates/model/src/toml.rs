@@ -1,4 +1,4 @@
-//! TOML as people write it: each fault names its line, and where it can, the fix.
+//! TOML as people write it: each error names its line, and where it can, the fix.
 
 use std::ops::Range;
 

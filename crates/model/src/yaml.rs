@@ -277,7 +277,7 @@ impl Builder<'_> {
         let Some(open) = self.open.last_mut() else {
             return self.root.replace(node).map_or(Ok(()), |_| invalid("a second document"));
         };
-        open.weight = open.weight + weight;
+        open.weight += weight;
         open.span.end = node.span.end;
         match (&mut open.value, open.key.take(), node.text()) {
             (YamlValue::List(items, _), ..) => items.push(node),

@@ -126,8 +126,7 @@ const OWN: PermissionRow = PermissionRow { asker: Requester::Skill, domains: &[H
 
 macro_rules! capabilities {
     ($($name:ident $row:expr,)*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-        #[serde(try_from = "String")]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
         pub enum PermissionKind { $($name),* }
 
         impl PermissionKind {
@@ -354,22 +353,10 @@ impl FromStr for PermissionKind {
     }
 }
 
-impl TryFrom<String> for PermissionKind {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
-    }
-}
-
 impl fmt::Display for PermissionKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.id())
     }
 }
 
-impl Serialize for PermissionKind {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.id())
-    }
-}
+skillhold_model::serde_as_string!(PermissionKind);

@@ -66,10 +66,8 @@ impl PolicyRule {
     }
 
     /// `None` if it is about something else. `Some(Err)` says why it may only tighten.
-    fn standing(
-        &self,
-        AccessRequest { permission, subject, .. }: &AccessRequest<'_>,
-    ) -> Option<Result<(), &'static str>> {
+    fn standing(&self, request: &AccessRequest<'_>) -> Option<Result<(), &'static str>> {
+        let AccessRequest { permission, subject, .. } = request;
         let is_about = self.permission.covers(permission) && self.is_about(subject);
         let is_this_tree = self.digest.is_some() && self.digest == subject.digest;
         let needs_proof = !is_this_tree && (self.source.is_some() || self.digest.is_some());
@@ -94,14 +92,11 @@ fn unmet_condition(policy: &Policy, AccessRequest { permission, subject, .. }: &
         return Some(Reason::Unsigned(place.to_owned(), why));
     }
     let (place, FlaggedFinding { severity, words, .. }) = policy.reached_threshold(subject)?;
+    let article = if *severity == Some(Severity::Info) { "an" } else { "a" };
     Some(match severity {
-        Some(severity) => Reason::Finding(place.into(), format!("{} {severity} finding, {words}", article(*severity))),
+        Some(severity) => Reason::Finding(place.into(), format!("{article} {severity} finding, {words}")),
         None => Reason::Unaudited(place.into(), words.clone()),
     })
-}
-
-fn article(severity: Severity) -> &'static str {
-    if severity == Severity::Info { "an" } else { "a" }
 }
 
 pub fn decide(policy: &Policy, grants: &[Grant], request: &AccessRequest<'_>) -> Decision {
@@ -124,20 +119,20 @@ pub fn decide(policy: &Policy, grants: &[Grant], request: &AccessRequest<'_>) ->
         return refusal(vec![reason]);
     }
 
-    let users_word = rules.iter().filter(|(_, standing)| standing.is_ok()).map(|(rule, _)| rule.effect).max();
+    let users_effect = rules.iter().filter(|(_, standing)| standing.is_ok()).map(|(rule, _)| rule.effect).max();
     let default = if request.oddity.is_some() { Effect::Deny } else { definition.default_decision };
-    let effect = rules.iter().map(|(rule, _)| rule.effect).fold(users_word.unwrap_or(default), Effect::max);
+    let effect = rules.iter().map(|(rule, _)| rule.effect).fold(users_effect.unwrap_or(default), Effect::max);
     let is_audited = effect == Effect::Audit || saying(Effect::Audit).next().is_some();
     let decided = |verdict, reasons| Decision { verdict, is_audited, is_final: false, reasons };
 
-    let lacks_consent = definition.requires_user_consent && users_word.is_none();
+    let lacks_consent = definition.requires_user_consent && users_effect.is_none();
     let is_allowed = effect < Effect::Prompt && !lacks_consent;
     // A grant for one run is spent only where nothing else would do.
     let grant = grants.iter().filter(|grant| !is_allowed && grant.answers(request)).min_by_key(|grant| grant.once);
     if let Some(grant) = grant {
         return decided(Verdict::Allow, vec![Reason::Grant(grant.id)]);
     }
-    let is_by_default = users_word.is_none() && default == effect;
+    let is_by_default = users_effect.is_none() && default == effect;
     let mut reasons =
         Vec::from_iter(is_by_default.then(|| request.oddity.map_or(Reason::Default(default), Reason::Odd)));
     reasons.extend(saying(effect).filter(|(_, standing)| standing.is_ok() || effect != Effect::Allow).map(cite));

@@ -68,8 +68,7 @@ impl Definition {
     pub(crate) fn parse(bytes: &[u8], file: &str) -> Result<Self> {
         let fault = |message: String| Error::new(Code::BadPolicy, message);
         let start = "start from the definition that `skillhold permit list --json` prints";
-        let mut own: Override = json::parse(bytes, Code::BadPolicy)
-            .map_err(|error| if error.hint.is_some() { error } else { error.hint(start) })?;
+        let mut own: Override = json::parse(bytes, Code::BadPolicy).map_err(|error| error.or_hint(start))?;
         if own.schema_version != SCHEMA_VERSION {
             return Err(fault(format!("`schema_version` must be \"{SCHEMA_VERSION}\"")));
         }
@@ -81,21 +80,18 @@ impl Definition {
         let is_mistyped =
             |key: &&String| OPTIONAL_KEYS.iter().any(|known| strsim::damerau_levenshtein(key, known) <= 3);
         if let Some(key) = own.others.keys().find(is_mistyped) {
-            return Err(Error {
-                hint: did_you_mean(key, OPTIONAL_KEYS),
-                ..fault(format!("the key `{key}` looks mistyped"))
-            });
+            let error = fault(format!("the key `{key}` looks mistyped"));
+            return Err(Error { hint: did_you_mean(key, OPTIONAL_KEYS), ..error });
         }
         own.others.remove("defined_in");
+        let domains = own.compatible_authority_domains.unwrap_or(usual.compatible_authority_domains);
         Ok(Self {
             description: own.description,
             default_decision: own.default_decision,
             audit: own.audit,
             privacy_impact: own.privacy_impact,
             requires_user_consent: own.requires_user_consent.unwrap_or(usual.requires_user_consent),
-            compatible_authority_domains: own
-                .compatible_authority_domains
-                .unwrap_or(usual.compatible_authority_domains),
+            compatible_authority_domains: domains,
             remediation: own.remediation.unwrap_or(usual.remediation),
             defined_in: Some(file.to_owned()),
             others: own.others,

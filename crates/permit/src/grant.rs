@@ -1,4 +1,4 @@
-//! A person's yes to one permission, for one version of one skill.
+//! A person's approval of one permission, for one version of one skill.
 
 use std::path::PathBuf;
 

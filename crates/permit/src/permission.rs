@@ -56,9 +56,8 @@ impl PermissionScope {
             ScopeType::Variable => {
                 let name = text.trim_start_matches('$');
                 let is_name = name.replacen('*', "_", 1).chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-                (is_name && !name.is_empty())
-                    .then(|| Self::Variable(name.into()))
-                    .ok_or_else(|| bad("variable", "API_KEY or AWS_*"))
+                let scope = (is_name && !name.is_empty()).then(|| Self::Variable(name.into()));
+                scope.ok_or_else(|| bad("variable", "API_KEY or AWS_*"))
             }
         }
     }
@@ -108,10 +107,8 @@ impl Permission {
     pub fn parse(text: &str, places: PathResolver<'_>) -> Result<Self> {
         let (id, scope) = text.split_once([':', '=']).map_or((text, None), |(id, scope)| (id, Some(scope)));
         let capability = id.parse()?;
-        Ok(Self {
-            capability,
-            scope: scope.map(|scope| PermissionScope::parse(capability, scope, places)).transpose()?,
-        })
+        let scope = scope.map(|scope| PermissionScope::parse(capability, scope, places)).transpose()?;
+        Ok(Self { capability, scope })
     }
 
     /// The same, for what a skill asks for or is granted: a script's, and no wider than it says.

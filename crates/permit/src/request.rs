@@ -15,7 +15,7 @@ pub struct Subject {
     /// The digest of the source tree, if it has been edited since.
     pub drifted_from: Option<Digest>,
     pub origin: Option<Origin>,
-    /// Whether this machine has got those bytes from there. Else it is only a lock's word.
+    /// Whether this machine has got those bytes from there. Else only a lock claims it.
     pub is_proven: bool,
     /// That of its source tree. It is only read where the policy asks for one.
     pub signature: Option<Signature>,

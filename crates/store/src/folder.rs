@@ -12,9 +12,8 @@ use crate::Blob;
 /// Whether a file or folder of this name is something that tools leave behind. Litter is never
 /// installed and is no edit, but like any other bytes it is never lost.
 pub fn is_litter(name: &str) -> bool {
-    [".git", "node_modules", "__pycache__", ".DS_Store", "Thumbs.db"]
-        .iter()
-        .any(|litter| litter.eq_ignore_ascii_case(name))
+    let litter = [".git", "node_modules", "__pycache__", ".DS_Store", "Thumbs.db"];
+    litter.iter().any(|litter| litter.eq_ignore_ascii_case(name))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Whatever is at one path: read from disk exactly, and written back exactly.
 
 use std::ffi::OsStr;
+use std::fs::Metadata;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -60,7 +61,7 @@ impl Item {
         Self::read_skipping(path, |_| false)
     }
 
-    /// Like [`Item::read`], for a look that will not lead to a write.
+    /// Like [`Item::read`], for a read that will not lead to a write.
     pub fn read_without_litter(path: &Path) -> Result<Self> {
         Self::read_skipping(path, is_litter)
     }
@@ -147,19 +148,13 @@ fn link_target(path: &Path) -> Result<String> {
     Ok(utf8(fs_err::read_link(path)?.as_os_str(), path)?.to_owned())
 }
 
-fn read_file(path: &Path, metadata: &std::fs::Metadata) -> Result<File> {
+fn read_file(path: &Path, metadata: &Metadata) -> Result<File> {
     let kind = if disk::is_executable(metadata) { FileKind::Executable } else { FileKind::Plain };
     let file = File::hash(kind, Blob::on_disk(path, 0, metadata.len()))?;
     Ok(File { mode: disk::unusual_mode(metadata), ..file })
 }
 
-fn read_folder(
-    path: &Path,
-    at: RelPath,
-    metadata: &std::fs::Metadata,
-    skip: fn(&str) -> bool,
-    into: &mut Folder,
-) -> Result<()> {
+fn read_folder(path: &Path, at: RelPath, metadata: &Metadata, skip: fn(&str) -> bool, into: &mut Folder) -> Result<()> {
     let mut empty = !at.is_root();
     for entry in fs_err::read_dir(path)? {
         let entry = entry?;

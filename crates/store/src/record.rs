@@ -23,7 +23,7 @@ pub struct InstallRecord {
     pub commit: Option<String>,
     /// The digest of the source tree.
     pub digest: Digest,
-    /// Where this machine has fetched that tree from. `source` alone may be the word of a cloned lock.
+    /// Where this machine has fetched that tree from. `source` alone may be a cloned lock's unverified claim.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
     /// The digest of the copy before any local edit: the base of a three-way merge.

@@ -83,9 +83,8 @@ fn fetch_version(
     wanted: &SkillVersion,
 ) -> Result<(SkillRequest, Package)> {
     let old = locked(&workspace.state, name)?;
-    let request =
-        SkillRequest { source: wanted.source.clone().try_into()?, skill: wanted.skill.parse()?, ..old.request.clone() };
-    let commit = wanted.commit.clone().map(TryInto::try_into).transpose()?;
+    let request = SkillRequest { source: wanted.source.parse()?, skill: wanted.skill.parse()?, ..old.request.clone() };
+    let commit = wanted.commit.as_deref().map(str::parse).transpose()?;
     let pin = Pin { commit, path: wanted.path.clone(), digest: wanted.digest, repaired: None, unverified: false };
     let new = LockEntry { request, pin, exports: Default::default() };
     let found = resolver(cx, workspace).locked(&[(name, &new)]).remove(name);

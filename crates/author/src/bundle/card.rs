@@ -71,11 +71,8 @@ impl CardFile {
 
     /// Its first heading, unless that opens a section.
     pub(super) fn title(&self) -> Option<&str> {
-        self.outline
-            .headings
-            .first()
-            .filter(|first| first.level == 1 && mark(first).is_none())
-            .map(|first| &*first.title)
+        let first = self.outline.headings.first()?;
+        (first.level == 1 && mark(first).is_none()).then_some(&first.title)
     }
 
     /// The heading of the section `letter`, and the text under it.
@@ -132,20 +129,14 @@ impl CardFile {
         for (letter, purpose) in SECTIONS {
             let Some((heading, span)) = self.section(letter) else {
                 let hint = format!("add a heading `## {letter} — …`, with {purpose}");
-                findings.push(CheckRule::Sections.at(
-                    FileLine(file, line),
-                    format!("the card has no section {letter}"),
-                    hint,
-                ));
+                let message = format!("the card has no section {letter}");
+                findings.push(CheckRule::Sections.at(FileLine(file, line), message, hint));
                 continue;
             };
             line = self.lines.at(heading.span.start);
             if !slice(self.text(), &span).contains(char::is_alphanumeric) {
-                findings.push(CheckRule::Sections.at(
-                    FileLine(file, line),
-                    format!("section {letter} is empty"),
-                    format!("write {purpose}"),
-                ));
+                let message = format!("section {letter} is empty");
+                findings.push(CheckRule::Sections.at(FileLine(file, line), message, format!("write {purpose}")));
             }
             line = self.lines.at(span.end.saturating_sub(1));
         }

@@ -40,20 +40,14 @@ impl From<Quotation> for Quote {
 /// The first words of a quotation that none of `passages` has after those before them.
 fn departure(passages: &[Passage<'_>], pieces: &[String]) -> String {
     let stands = |pieces: &[String]| passages.iter().any(|passage| passage.has(pieces));
-    let sound = (1..=pieces.len())
-        .filter_map(|amount| pieces.get(..amount))
-        .take_while(|start| stands(start))
-        .last()
-        .unwrap_or_default();
+    let starts = (1..=pieces.len()).filter_map(|amount| pieces.get(..amount));
+    let sound = starts.take_while(|start| stands(start)).last().unwrap_or_default();
     let piece = pieces.get(sound.len()).map_or("", String::as_str);
     let gaps = Vec::from_iter(piece.match_indices(' ').map(|(at, _)| at));
     let matching = gaps.partition_point(|gap| stands(&[sound, &[slice(piece, &(0..gap + 1)).to_owned()]].concat()));
     let rest = slice(piece, &(gaps.get(matching.saturating_sub(1)).copied().unwrap_or(0)..piece.len()));
-    let spaced = rest
-        .split_whitespace()
-        .take(6)
-        .map(|word| if word.starts_with(is_ideograph) { word.to_owned() } else { format!("{word} ") });
-    String::from_iter(spaced).trim_end().to_owned()
+    let spaced = |word: &str| if word.starts_with(is_ideograph) { word.to_owned() } else { format!("{word} ") };
+    String::from_iter(rest.split_whitespace().take(6).map(spaced)).trim_end().to_owned()
 }
 
 struct Library {
@@ -100,11 +94,9 @@ impl Library {
         let finding = |(id, (place, times)): (&String, _)| {
             let near = did_you_mean(id, self.sources.keys().map(String::as_str));
             let hint = near.unwrap_or_else(|| format!("run `skillhold bundle ingest DIR FILE --id {id}`"));
-            CheckRule::Uningested.at(
-                place,
-                format!("the source `{id}` was never ingested, so {} cannot be checked", count(times, "citation")),
-                hint,
-            )
+            let message =
+                format!("the source `{id}` was never ingested, so {} cannot be checked", count(times, "citation"));
+            CheckRule::Uningested.at(place, message, hint)
         };
         lacking.into_iter().map(finding).collect()
     }
@@ -126,17 +118,18 @@ impl Library {
                     let ids = &evidence.chunk_ids;
                     passages.extend(if ids.is_empty() { vec![cited.whole()] } else { cited.passages(ids) });
                     let lost = lost(evidence, cited, newest, &quotes);
-                    findings.extend(lost.map(|lost| self.revisit(place, own, &lost, evidence, newest, &quotes)));
+                    let lost = lost.map(|lost| format!("{lost}, which {} of `{}`", newest.id, evidence.source_id));
+                    findings.extend(lost.map(|lost| self.revisit(place, own, &lost, &quotes)));
                 }
                 Err((message, hint)) => {
-                    findings.push(CheckRule::Citation.at(place, message, self.whereabouts(&quotes).unwrap_or(hint)));
+                    findings.push(CheckRule::Citation.at(place, message, self.citation_hint(&quotes).unwrap_or(hint)));
                 }
             }
         }
         if own.source_evidence.is_empty() && !quotes.is_empty() {
             let message = format!("`{}` cites nothing, so its quotation is not checked", own.slug);
-            let hint = self.whereabouts(&quotes).unwrap_or("add `source_evidence`".into());
-            findings.push(CheckRule::Citation.at(member.place(&[]), message, hint).only(CheckSeverity::Warning));
+            let hint = self.citation_hint(&quotes).unwrap_or("add `source_evidence`".into());
+            findings.push(CheckRule::Citation.at(member.place(&[]), message, hint).warning());
         }
         // Where a citation is wrong in itself, the quotation need not be.
         if !passages.is_empty() && !findings.iter().any(CheckFinding::is_error) {
@@ -146,31 +139,17 @@ impl Library {
     }
 
     /// The finding that `own` rests on what is `lost` in the `newest` version of a source.
-    fn revisit(
-        &self,
-        place: FileLine<'_>,
-        own: &Capability,
-        lost: &str,
-        evidence: &SourceEvidence,
-        newest: &Text,
-        quotes: &[Quote],
-    ) -> CheckFinding {
-        let slug = &own.slug;
-        let source = &evidence.source_id;
-        let version = &newest.id;
-        let message = format!("`{slug}` rests on {lost}, which {version} of `{source}` has changed or dropped");
-        let hint =
-            self.whereabouts(quotes).unwrap_or("its quotation is gone too; revise or deprecate the capability".into());
+    fn revisit(&self, place: FileLine<'_>, own: &Capability, lost: &str, quotes: &[Quote]) -> CheckFinding {
+        let message = format!("`{}` rests on {lost} has changed or dropped", own.slug);
+        let hint = self
+            .citation_hint(quotes)
+            .unwrap_or("its quotation is gone too; revise or deprecate the capability".into());
         CheckRule::Revisit.at(place, message, format!("read the new text: {hint}"))
     }
 
     /// A finding for each of a card's `quotes` that stands in none of the `passages` that it cites.
-    fn misquotations(
-        &self,
-        BundleMember { own, card, .. }: BundleMember<'_>,
-        quotes: &[Quote],
-        passages: &[Passage<'_>],
-    ) -> Vec<CheckFinding> {
+    fn misquotations(&self, member: BundleMember<'_>, quotes: &[Quote], passages: &[Passage<'_>]) -> Vec<CheckFinding> {
+        let BundleMember { own, card, .. } = member;
         let worded = Vec::from_iter(quotes.iter().filter(|quote| !quote.pieces.is_empty()));
         if worded.is_empty() {
             let heading = card.and_then(|card| Some(card.lines.at(card.section("R")?.0.span.start)));
@@ -183,18 +162,15 @@ impl Library {
         let finding = |quote: &Quote| {
             let from = departure(passages, &quote.pieces);
             let message = format!("the quotation is not in what `{}` cites, from `{from}` on", own.slug);
-            let hint = self.whereabouts(std::slice::from_ref(quote)).unwrap_or(COPY_IT.into());
+            let hint = self.citation_hint(std::slice::from_ref(quote)).unwrap_or(COPY_IT.into());
             CheckRule::Citation.at(FileLine(&own.card, quote.line), message, hint).only(severity)
         };
-        worded
-            .into_iter()
-            .filter(|quote| !passages.iter().any(|passage| passage.has(&quote.pieces)))
-            .map(finding)
-            .collect()
+        let is_missing = |quote: &&Quote| !passages.iter().any(|passage| passage.has(&quote.pieces));
+        worded.into_iter().filter(is_missing).map(finding).collect()
     }
 
     /// Advice on what to cite, if the first of `quotes` stands in the newest version of some source.
-    fn whereabouts(&self, quotes: &[Quote]) -> Option<String> {
+    fn citation_hint(&self, quotes: &[Quote]) -> Option<String> {
         let pieces = &quotes.first()?.pieces;
         self.sources.iter().find_map(|(source, versions)| {
             let newest = versions.first()?;

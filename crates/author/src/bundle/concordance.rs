@@ -82,11 +82,8 @@ impl Text {
         let key = piece.as_bytes().get(..KEY).unwrap_or(piece.as_bytes());
         let from = starts.partition_point(|at| after(*at, key.len()) < key);
         let alike = starts.iter().skip(from).take_while(|at| after(**at, key.len()) == key).copied();
-        alike
-            .filter(|at| {
-                *at >= span.start && at + piece.len() <= span.end && after(*at, piece.len()) == piece.as_bytes()
-            })
-            .min()
+        let inside = alike.filter(|at| *at >= span.start && at + piece.len() <= span.end);
+        inside.filter(|at| after(*at, piece.len()) == piece.as_bytes()).min()
     }
 }
 

@@ -41,10 +41,8 @@ fn digest(member: BundleMember<'_>) -> Digest {
     // Git may change the line ends of any text.
     let content =
         |leaf: &Leaf| leaf.page().map_or_else(|_| leaf.blob.digest().ok(), |saved| Some(Digest::of(saved.text)));
-    let files = member
-        .files()
-        .filter(|_| member.card.is_some())
-        .filter_map(|(path, leaf)| Some(format!("\0{path} {}", content(leaf)?)));
+    let files = member.files().filter(|_| member.card.is_some());
+    let files = files.filter_map(|(path, leaf)| Some(format!("\0{path} {}", content(leaf)?)));
     Digest::of(Vec::from_iter([&*fields].into_iter().chain(card)).join("\n") + &String::from_iter(files))
 }
 
@@ -96,10 +94,8 @@ impl LastBuild {
             } else {
                 format!("`{slug}` has changed since it was built at revision {built}")
             };
-            let hint = format!(
-                "raise `revision` to {}; `skillhold bundle revise DIR --changed` raises all",
-                built.saturating_add(1)
-            );
+            let next = built.saturating_add(1);
+            let hint = format!("raise `revision` to {next}; `skillhold bundle revise DIR --changed` raises all");
             Some(CheckRule::Revision.at(member.place(&["revision"]), message, hint))
         });
         let mut findings: Vec<CheckFinding> = stale.collect();
@@ -115,11 +111,8 @@ impl LastBuild {
             let ends = if own.is_some() { Vec::new() } else { lineage.resolve(id) };
             let Some(successor) = own.or_else(|| bundle.member(lineage.place(ends.first()?.id.as_str())?)) else {
                 let hint = "put it back, and retire it with `skillhold bundle deprecate`, `merge` or `split`";
-                findings.push(CheckRule::Vanished.at(
-                    bundle.place(&["capabilities"]),
-                    format!("{id} was in the last build, and is gone"),
-                    hint,
-                ));
+                let message = format!("{id} was in the last build, and is gone");
+                findings.push(CheckRule::Vanished.at(bundle.place(&["capabilities"]), message, hint));
                 continue;
             };
             // A successor may take a name over.
@@ -131,11 +124,8 @@ impl LastBuild {
             };
             for name in names.iter().filter(|name| !is_kept(name)) {
                 let message = format!("`{name}` led to {id} in the last build, and no longer does");
-                findings.push(CheckRule::Vanished.at(
-                    successor.place(&["slug"]),
-                    message,
-                    format!("keep it in the `aliases` of `{}`", successor.own.slug),
-                ));
+                let hint = format!("keep it in the `aliases` of `{}`", successor.own.slug);
+                findings.push(CheckRule::Vanished.at(successor.place(&["slug"]), message, hint));
             }
         }
         findings

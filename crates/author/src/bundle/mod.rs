@@ -34,8 +34,22 @@ use crate::{CheckFinding, FileTree};
 #[derive(Debug)]
 pub struct Bundle {
     pub id: String,
-    title: String,
+    header: Header,
     language: BundleLanguage,
+    pub capabilities: Vec<Capability>,
+    /// The card of each capability that is served, in the same order.
+    cards: Vec<Option<Result<CardFile>>>,
+    tree: FileTree,
+    saved: Saved,
+    root: YamlNode,
+    /// What is suspicious in the file, and did not stop the reading.
+    warnings: Vec<CheckFinding>,
+}
+
+/// What the file says besides its id, language and capabilities.
+#[derive(Debug)]
+struct Header {
+    title: String,
     /// The one skill of the single shape, and the router of the pack.
     entry: EntryPoint,
     router: EntryPoint,
@@ -43,17 +57,9 @@ pub struct Bundle {
     out_of_scope: Vec<String>,
     stop_conditions: Vec<String>,
     budget: usize,
-    pub capabilities: Vec<Capability>,
-    /// The card of each capability that is served, in the same order.
-    cards: Vec<Option<Result<CardFile>>>,
-    tree: FileTree,
-    saved: Saved,
-    root: YamlNode,
-    /// What was doubtful in the file, and did not stop the reading.
-    doubts: Vec<CheckFinding>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct EntryPoint {
     name: SkillName,
     description: String,
@@ -83,17 +89,10 @@ pub fn check(tree: FileTree) -> BundleReport {
     let mut report = match schema::read(tree) {
         Ok(bundle) => {
             let lineage = Lineage::of(&bundle.capabilities);
-            let ((cited, revisit), rest) = rayon::join(
-                || citations::check(&bundle),
-                || {
-                    [
-                        rules::structure(&bundle, &lineage),
-                        rules::writing(&bundle, &lineage),
-                        history::check(&bundle, &lineage),
-                    ]
-                },
-            );
-            let findings = rest.into_iter().flatten().chain(cited).chain(bundle.doubts.clone()).collect();
+            let checks = [rules::structure, rules::writing, history::check];
+            let others = || checks.map(|check| check(&bundle, &lineage));
+            let ((cited, revisit), rest) = rayon::join(|| citations::check(&bundle), others);
+            let findings = rest.into_iter().flatten().chain(cited).chain(bundle.warnings.clone()).collect();
             BundleReport { findings, revisit, bundle: Some(bundle) }
         }
         Err(findings) => BundleReport { findings, ..BundleReport::default() },
@@ -109,7 +108,7 @@ impl BundleReport {
     }
 }
 
-/// The first error among `findings`, with a word of the others.
+/// The first error among `findings`, with a count of the others.
 fn first_error(findings: impl IntoIterator<Item = CheckFinding>) -> Result<()> {
     let mut errors = Vec::from_iter(findings.into_iter().filter(CheckFinding::is_error));
     errors.sort();
@@ -147,13 +146,8 @@ impl Bundle {
     fn member(&self, at: usize) -> Option<BundleMember<'_>> {
         let own = self.capabilities.get(at)?;
         let node = self.root.get("capabilities")?.items()?.get(at)?;
-        Some(BundleMember {
-            at,
-            own,
-            node,
-            tree: &self.tree,
-            card: self.cards.get(at)?.as_ref().and_then(|card| card.as_ref().ok()),
-        })
+        let card = self.cards.get(at)?.as_ref().and_then(|card| card.as_ref().ok());
+        Some(BundleMember { at, own, node, card, tree: &self.tree })
     }
 
     /// What `check` finds in each active capability.
@@ -170,11 +164,10 @@ impl Bundle {
     pub fn tests(&self, capability: &Capability) -> Result<TriggerTests> {
         let path = tests_file(&capability.slug);
         let mut tests = TriggerTests::default();
-        let read = self
-            .tree
-            .get(&path)
-            .map(|leaf| tests.read(&leaf.bytes(limits::TESTS_BYTES)?, Some(capability.slug.as_str())));
-        read.transpose().map_err(|error| error.in_file(path))?;
+        if let Some(leaf) = self.tree.get(&path) {
+            let read = |bytes: Vec<u8>| tests.read(&bytes, Some(capability.slug.as_str()));
+            leaf.bytes(limits::TESTS_BYTES).and_then(read).map_err(|error| error.in_file(path))?;
+        }
         Ok(tests)
     }
 

@@ -21,29 +21,24 @@ pub(super) fn patched(text: &str, root: &YamlNode, node: &YamlNode, old: &Json, 
 /// Where `key` stands among those that it is written with.
 fn rank(key: &str) -> Option<usize> {
     let criterion = || Criterion::ALL.iter().position(|one| one.to_string() == key);
-    [&KEYS[..], &EVIDENCE_KEYS, &PROMOTION_KEYS]
-        .iter()
-        .find_map(|keys| keys.iter().position(|one| *one == key))
-        .or_else(criterion)
+    let lists = [&KEYS[..], &EVIDENCE_KEYS, &PROMOTION_KEYS];
+    lists.iter().find_map(|keys| keys.iter().position(|one| *one == key)).or_else(criterion)
 }
 
-fn in_order(map: &serde_json::Map<String, Json>) -> Vec<(&String, &Json)> {
+fn in_order(map: &serde_json::Map<String, Json>) -> impl Iterator<Item = (&String, &Json)> {
     let mut entries = Vec::from_iter(map);
     entries.sort_by_key(|(key, _)| rank(key));
-    entries
+    entries.into_iter()
 }
 
 /// What follows the colon of a key at the column `indent`, in block style.
 pub(super) fn block(value: &Json, indent: usize) -> String {
     let margin = format!("\n{}", " ".repeat(indent + 2));
+    let element = |one| format!("{margin}{}", item(one, indent + 2));
+    let entry = |(key, value)| format!("{margin}{key}:{}", block(value, indent + 2));
     match value {
-        Json::Array(items) if !items.is_empty() => {
-            items.iter().map(|one| format!("{margin}{}", item(one, indent + 2))).collect()
-        }
-        Json::Object(map) if !map.is_empty() => in_order(map)
-            .into_iter()
-            .map(|(key, value)| format!("{margin}{key}:{}", block(value, indent + 2)))
-            .collect(),
+        Json::Array(items) if !items.is_empty() => items.iter().map(element).collect(),
+        Json::Object(map) if !map.is_empty() => in_order(map).map(entry).collect(),
         Json::String(text) => format!(" {}", yaml::scalar(text)),
         other => format!(" {other}"),
     }
@@ -82,10 +77,10 @@ impl Patch<'_> {
             Json::String(text) if is_word(&text.replace('.', "")) && !self.is_json => yaml::scalar(text),
             Json::String(text) => yaml::quoted(text),
             Json::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(|item| self.flow(item))).join(", ")),
-            Json::Object(map) => format!(
-                "{{{}}}",
-                Vec::from_iter(in_order(map).into_iter().map(|(key, value)| self.pair(key, value))).join(", ")
-            ),
+            Json::Object(map) => {
+                let pairs = in_order(map).map(|(key, value)| self.pair(key, value));
+                format!("{{{}}}", Vec::from_iter(pairs).join(", "))
+            }
             other => other.to_string(),
         }
     }
@@ -100,17 +95,12 @@ impl Patch<'_> {
 
     /// Where the last of its own bytes ends. The parser's span of a block runs on into white space.
     fn end(&self, node: &YamlNode) -> usize {
-        let last = node
-            .entries()
-            .map(|(_, value)| value)
-            .chain(node.items().unwrap_or_default())
-            .max_by_key(|inner| inner.key.start.max(inner.span.start));
+        let inner = node.entries().map(|(_, value)| value).chain(node.items().unwrap_or_default());
+        let last = inner.max_by_key(|inner| inner.key.start.max(inner.span.start));
+        let is_block =
+            matches!(*node.value, YamlValue::Map(_, YamlStyle::Block) | YamlValue::List(_, YamlStyle::Block));
         match (&*node.value, last) {
-            (YamlValue::Map(_, YamlStyle::Block) | YamlValue::List(_, YamlStyle::Block), Some(last))
-                if !node.is_alias =>
-            {
-                self.end(last)
-            }
+            (_, Some(last)) if is_block && !node.is_alias => self.end(last),
             (YamlValue::Scalar { text, bare: true, .. }, _) if text.is_empty() => self.after_colon(node),
             _ => slice(self.text, &(0..node.span.end)).trim_end().len(),
         }
@@ -151,21 +141,17 @@ impl Patch<'_> {
         };
         let is_new =
             |(key, value): &(&String, &Json)| old.get(key) != Some(value) && !node.keys().any(|own| own == *key);
-        for (key, value) in new.as_object().map(in_order).unwrap_or_default().into_iter().filter(is_new) {
+        for (key, value) in new.as_object().into_iter().flat_map(in_order).filter(is_new) {
             // After the key that usually comes just before it.
-            let nearest = node
-                .keys()
-                .filter(|other| rank(other).is_some() && rank(other) < rank(key))
-                .max_by_key(|other| rank(other));
+            let earlier = node.keys().filter(|other| rank(other).is_some() && rank(other) < rank(key));
+            let nearest = earlier.max_by_key(|other| rank(other));
             let Some(before) = last(&|other| nearest.is_none_or(|nearest| nearest == other)) else { continue };
             if in_flow {
                 self.insert(self.end(before), format!(", {}", self.pair(key, value)));
             } else {
                 let indent = before.key.start - self.line_start(before.key.start);
-                self.insert(
-                    self.line_end(self.end(before)),
-                    format!("\n{}{key}:{}", " ".repeat(indent), block(value, indent)),
-                );
+                let line = format!("\n{}{key}:{}", " ".repeat(indent), block(value, indent));
+                self.insert(self.line_end(self.end(before)), line);
             }
         }
     }
@@ -190,13 +176,11 @@ impl Patch<'_> {
         let end = self.line_end(self.end(last));
         let indent = dash - self.line_start(dash);
         let is_spaced = are_maps && slice(self.text, &(0..self.line_start(dash))).ends_with("\n\n");
+        let gap = if is_spaced { "\n\n" } else { "\n" };
         for value in added {
             match in_flow {
                 true => self.insert(self.end(last), format!(", {}", self.flow(value))),
-                false => self.insert(
-                    end,
-                    format!("\n{}{}{}", if is_spaced { "\n" } else { "" }, " ".repeat(indent), item(value, indent)),
-                ),
+                false => self.insert(end, format!("{gap}{}{}", " ".repeat(indent), item(value, indent))),
             }
         }
     }
@@ -229,13 +213,10 @@ impl Patch<'_> {
         let after = slice(self.text, &(item.span.end..self.text.len()));
         // The comma before it, unless it is the first that is left.
         let is_first = self.edits.last().is_some_and(|(span, text)| span.end == item.span.start && text.is_empty());
+        let rest = after.trim_start().strip_prefix(',').map_or(after, |rest| rest.trim_start_matches(' '));
         let span = match before.trim_end().strip_suffix(',').filter(|_| !is_first) {
             Some(before) => before.len()..item.span.end,
-            None => {
-                item.span.start
-                    ..self.text.len()
-                        - after.trim_start().strip_prefix(',').map_or(after, |rest| rest.trim_start_matches(' ')).len()
-            }
+            None => item.span.start..self.text.len() - rest.len(),
         };
         self.edits.push((span, String::new()));
     }

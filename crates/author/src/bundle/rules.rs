@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, CapabilityStatus, Lineage, lookup_form};
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, did_you_mean};
+use skillhold_model::{Code, Error, RelPath, did_you_mean};
 
 use super::card::{self, CardFile};
 use super::compile::{description, linked_file};
@@ -12,7 +12,7 @@ use super::{Bundle, BundleMember};
 use crate::collisions;
 use crate::finding::FileLine;
 use crate::spec::{MOST_DESCRIPTION_CHARS, name_fault};
-use crate::{CheckFinding, CheckRule, CheckSeverity};
+use crate::{CheckFinding, CheckRule};
 
 /// Looking for a near name takes a pass over the bundle.
 const MOST_SEARCHED: usize = 50;
@@ -41,19 +41,12 @@ pub(super) fn writing(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<CheckFindin
             if !is_sibling && linked_file(bundle, link).is_none() {
                 let place = FileLine(&own.card, card.lines.at(link.span.start));
                 let message = format!("the link to `{}` leads nowhere", link.path);
-                findings.push(
-                    CheckRule::DeadLink
-                        .at(place, message, "link to another card as `SLUG.md`, or to a file of the bundle")
-                        .only(CheckSeverity::Warning),
-                );
+                let hint = "link to another card as `SLUG.md`, or to a file of the bundle";
+                findings.push(CheckRule::DeadLink.at(place, message, hint).warning());
             }
         }
-        findings.extend(
-            bundle
-                .tests(own)
-                .err()
-                .map(|error| CheckRule::Tests.of(&super::tests_file(&own.slug), error, "fix the file")),
-        );
+        let error = bundle.tests(own).err();
+        findings.extend(error.map(|error| CheckRule::Tests.of(&super::tests_file(&own.slug), error, "fix the file")));
         findings
     });
     let active = bundle.members().filter(|member| member.own.is_active());
@@ -61,33 +54,27 @@ pub(super) fn writing(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<CheckFindin
     let own_words = |own: &Capability| {
         own.frontmatter.description.clone().unwrap_or_else(|| format!("{} {}", own.one_liner, own.intents.join(" ")))
     };
-    let described = Vec::from_iter(
-        active.map(|member| (member.place(&["frontmatter", "description"]), member.own, own_words(member.own))),
-    );
-    let described =
-        Vec::from_iter(described.iter().map(|(place, own, text)| (*place, own.slug.as_str(), text.as_str())));
-    let alike = collisions::among(&described).into_iter().map(|finding| finding.only(CheckSeverity::Warning));
+    let texts = Vec::from_iter(active.map(|member| (member, own_words(member.own))));
+    let place = |member: &BundleMember<'_>| member.place(&["frontmatter", "description"]);
+    let described = Vec::from_iter(texts.iter().map(|(one, text)| (place(one), one.own.slug.as_str(), text.as_str())));
+    let alike = collisions::among(&described).into_iter().map(|finding| finding.warning());
     each.into_iter().flatten().chain(alike).chain(strays(bundle, lineage)).collect()
 }
 
 /// Cards and tests that nothing reads, as after a slip in a name.
 fn strays(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<CheckFinding> {
-    let linked = bundle
-        .members()
-        .flat_map(|member| member.card.into_iter().flat_map(CardFile::siblings))
-        .map(|name| format!("cards/{name}.md"));
+    let linked = bundle.members().filter_map(|member| member.card).flat_map(CardFile::siblings);
+    let linked = linked.map(|name| format!("cards/{name}.md"));
     let cards = BTreeSet::from_iter(bundle.capabilities.iter().map(|one| one.card.clone()).chain(linked));
     let files = |folder| bundle.tree.under(folder).map(|(path, _)| path).filter(|path| path.parts().count() == 2);
     let cards = files("cards").filter(|path| path.as_str().ends_with(".md") && !cards.contains(path.as_str()));
     let is_stray = |slug: &str| lineage.named(slug).is_none_or(|own| own.slug.as_str() != slug);
     let tests = files("tests").filter(|path| path.file_name().strip_suffix(".json").is_some_and(is_stray));
-    let cards = cards.map(|path| {
-        CheckRule::Card.at(FileLine(path.as_str(), 1), "no capability has this card", "add one that does, or delete it")
-    });
-    let tests = tests.map(|path| {
-        CheckRule::Tests.at(FileLine(path.as_str(), 1), "no capability has these tests", "name the file by its slug")
-    });
-    cards.chain(tests).map(|finding| finding.only(CheckSeverity::Warning)).collect()
+    let stray = |rule: CheckRule, path: &RelPath, what: &str, hint| {
+        rule.at(FileLine(path.as_str(), 1), format!("no capability has {what}"), hint).warning()
+    };
+    let cards = cards.map(|path| stray(CheckRule::Card, path, "this card", "add one that does, or delete it"));
+    cards.chain(tests.map(|path| stray(CheckRule::Tests, path, "these tests", "name the file by its slug"))).collect()
 }
 
 fn unique(bundle: &Bundle) -> Vec<CheckFinding> {
@@ -103,31 +90,22 @@ fn unique(bundle: &Bundle) -> Vec<CheckFinding> {
         ];
         for (kind, name, place) in fixed.into_iter().chain(aliases) {
             let Some(form) = lookup_form(name) else {
-                findings.push(CheckRule::Unique.at(
-                    place,
-                    format!("the alias `{name}` cannot be asked for"),
-                    "give it a letter or a digit, and no `..`",
-                ));
+                let message = format!("the alias `{name}` cannot be asked for");
+                findings.push(CheckRule::Unique.at(place, message, "give it a letter or a digit, and no `..`"));
                 continue;
             };
             // One capability may have a name twice, as `Old Name` and `old-name`.
             let (first, first_kind, line) = *names.entry(form).or_insert((member.at, kind, place.1));
             if first != member.at {
                 let message = format!("the {kind} `{name}` is already the {first_kind} at line {line}");
-                findings.push(CheckRule::Unique.at(
-                    place,
-                    message,
-                    "change one of the two; each name leads to one capability",
-                ));
+                let hint = "change one of the two; each name leads to one capability";
+                findings.push(CheckRule::Unique.at(place, message, hint));
             }
         }
         let place = member.place(&["card"]);
         if let Some(line) = own.is_active().then(|| cards.insert(&own.card, place.1)).flatten() {
-            findings.push(CheckRule::Unique.at(
-                place,
-                format!("{} is already the card at line {line}", own.card),
-                "give each capability its own",
-            ));
+            let message = format!("{} is already the card at line {line}", own.card);
+            findings.push(CheckRule::Unique.at(place, message, "give each capability its own"));
         }
     }
     findings
@@ -140,29 +118,27 @@ fn status(member @ BundleMember { own, .. }: BundleMember<'_>) -> Vec<CheckFindi
         ("merged_into", CapabilityStatus::Merged, own.merged_into.is_some()),
         ("split_into", CapabilityStatus::Split, parts > 0),
     ];
-    let fault = |(key, needs, is_given): (&str, CapabilityStatus, bool)| match (status == needs, is_given) {
-        (true, false) => Some(CheckRule::Status.at(
-            member.place(&["status"]),
-            format!("`{}` is {status}, and has no `{key}`", own.slug),
-            format!("name what it became in `{key}`, or deprecate it"),
-        )),
-        (false, true) => Some(CheckRule::Status.at(
-            member.place(&[key]),
-            format!("`{}` is {status}, and has `{key}`", own.slug),
-            format!("set `status: {needs}`, or take `{key}` out"),
-        )),
-        _ => None,
+    let finding = |key, fault: String, hint: String| {
+        CheckRule::Status.at(member.place(&[key]), format!("`{}` is {status}{fault}", own.slug), hint)
     };
-    let lone = (status == CapabilityStatus::Split && parts == 1).then(|| {
-        CheckRule::Status
-            .at(
-                member.place(&["split_into"]),
-                format!("`{}` is split into one part", own.slug),
-                "name the other parts, or make it `merged`",
-            )
-            .only(CheckSeverity::Warning)
-    });
-    keys.into_iter().filter_map(fault).chain(lone).collect()
+    let mut findings = Vec::new();
+    for (key, needs, is_given) in keys {
+        if status == needs && !is_given {
+            let hint = format!("name what it became in `{key}`, or deprecate it");
+            findings.push(finding("status", format!(", and has no `{key}`"), hint));
+        } else if status != needs && is_given {
+            findings.push(finding(
+                key,
+                format!(", and has `{key}`"),
+                format!("set `status: {needs}`, or take `{key}` out"),
+            ));
+        }
+    }
+    if status == CapabilityStatus::Split && parts == 1 {
+        let hint = "name the other parts, or make it `merged`".into();
+        findings.push(finding("split_into", " into one part".into(), hint).warning());
+    }
+    findings
 }
 
 fn references(bundle: &Bundle, lineage: &Lineage<'_>, member: BundleMember<'_>, findings: &mut Vec<CheckFinding>) {
@@ -185,14 +161,10 @@ fn references(bundle: &Bundle, lineage: &Lineage<'_>, member: BundleMember<'_>, 
             ("also_read", None) if lineage.living(name).next().is_some() => None,
             (_, None) => {
                 let all = bundle.capabilities.iter().filter(|_| findings.len() < MOST_SEARCHED);
-                let near = did_you_mean(
-                    name,
-                    all.map(|one| if name.starts_with("cap.") { one.id.as_str() } else { one.slug.as_str() }),
-                );
-                Some(fault(
-                    "is no capability of this bundle",
-                    near.as_deref().unwrap_or("give the id or the slug of one"),
-                ))
+                let is_id = name.starts_with("cap.");
+                let near = did_you_mean(name, all.map(|one| if is_id { one.id.as_str() } else { one.slug.as_str() }));
+                let hint = near.as_deref().unwrap_or("give the id or the slug of one");
+                Some(fault("is no capability of this bundle", hint))
             }
             ("also_read" | "supersedes", Some(_)) if lineage.place(name) == Some(member.at) => {
                 Some(fault("is the capability itself", "take it out"))
@@ -200,7 +172,7 @@ fn references(bundle: &Bundle, lineage: &Lineage<'_>, member: BundleMember<'_>, 
             ("also_read", Some(other)) if own.is_active() && !other.is_active() => {
                 let now = Some(some_of(lineage.living(name).map(|now| &now.slug), 5)).filter(|now| !now.is_empty());
                 let hint = now.map_or("take it out".into(), |now| format!("name what it became: {now}"));
-                Some(fault(&format!("is {}", other.status), &hint).only(CheckSeverity::Warning))
+                Some(fault(&format!("is {}", other.status), &hint).warning())
             }
             ("supersedes", Some(other)) if other.is_active() => Some(fault(
                 "is still active, so its id would lead to two capabilities",
@@ -223,7 +195,7 @@ fn leads_to(lineage: &Lineage<'_>, old: &Capability, new: &Capability) -> bool {
     }
 }
 
-/// A search in depth, with its own stack: a chain may be as long as the bundle.
+/// A depth-first search, with its own stack: a chain may be as long as the bundle.
 fn cycles(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<CheckFinding> {
     let mut findings = Vec::new();
     let mut seen = BTreeSet::new();
@@ -238,15 +210,11 @@ fn cycles(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<CheckFinding> {
                     let ring = path.iter().map(|(at, _)| *at).skip_while(|at| *at != next).chain([next]);
                     let ring = Vec::from_iter(ring.filter_map(|at| bundle.member(at)));
                     let slugs = Vec::from_iter(ring.iter().take(8).map(|member| member.own.slug.as_str())).join(" -> ");
-                    findings.extend(ring.first().map(|first| {
-                        let key =
-                            if first.own.status == CapabilityStatus::Merged { "merged_into" } else { "split_into" };
-                        CheckRule::Cycle.at(
-                            first.place(&[key]),
-                            format!("these lead to each other in a cycle: {slugs}"),
-                            "make one of them active, or lead it to one that is",
-                        )
-                    }));
+                    let Some(first) = ring.first() else { continue };
+                    let key = if first.own.status == CapabilityStatus::Merged { "merged_into" } else { "split_into" };
+                    let message = format!("these lead to each other in a cycle: {slugs}");
+                    let hint = "make one of them active, or lead it to one that is";
+                    findings.push(CheckRule::Cycle.at(first.place(&[key]), message, hint));
                 }
                 Some(_) => {}
                 None => {
@@ -266,11 +234,10 @@ fn card_file(bundle: &Bundle, member: BundleMember<'_>) -> Option<CheckFinding> 
             Some(CheckRule::Card.at(member.place(&["card"]), &error.message, "write the card, or name its file here"))
         }
         Err(error) => Some(CheckRule::Card.of(path, error.clone(), "fix the file")),
-        Ok(card) if card.has_frontmatter() => Some(CheckRule::Card.at(
-            FileLine(path, 1),
-            "a card has no frontmatter",
-            format!("move it to `frontmatter` in {BUNDLE_FILE}"),
-        )),
+        Ok(card) if card.has_frontmatter() => {
+            let hint = format!("move it to `frontmatter` in {BUNDLE_FILE}");
+            Some(CheckRule::Card.at(FileLine(path, 1), "a card has no frontmatter", hint))
+        }
         Ok(card) => {
             // In Markdown, a line of `=` alone may only underline a heading.
             let line = card.saved.conflict_line().filter(|_| card.text().contains("\n>>>>>>>"))?;
@@ -289,17 +256,13 @@ fn gate(member @ BundleMember { own, .. }: BundleMember<'_>) -> Option<CheckFind
 fn budget(bundle: &Bundle) -> Option<CheckFinding> {
     let mut promoted = Vec::from_iter(bundle.members().filter(|member| member.own.is_promoted()));
     promoted.sort_by_key(|member| member.own.importance);
-    let losers = promoted.get(bundle.budget.saturating_sub(1)..)?;
-    let message = format!(
-        "the router and {} promoted are {} entry points, and `promotion_budget` is {}",
-        promoted.len(),
-        promoted.len() + 1,
-        bundle.budget
-    );
-    let hint = format!(
-        "raise the budget, or demote the least important: {}",
-        some_of(losers.iter().map(|member| &member.own.slug), 5)
-    );
+    let budget = bundle.header.budget;
+    let losers = promoted.get(budget.saturating_sub(1)..)?;
+    let count = promoted.len();
+    let message =
+        format!("the router and {count} promoted are {} entry points, and `promotion_budget` is {budget}", count + 1);
+    let slugs = some_of(losers.iter().map(|member| &member.own.slug), 5);
+    let hint = format!("raise the budget, or demote the least important: {slugs}");
     Some(CheckRule::Budget.at(losers.first()?.place(&["promotion", "destination"]), message, hint))
 }
 
@@ -310,32 +273,25 @@ fn entry_points(bundle: &Bundle) -> Vec<CheckFinding> {
         (length > MOST_DESCRIPTION_CHARS)
             .then(|| CheckRule::Entry.at(place, message, "say only what it covers and when to use it"))
     };
-    let mut findings = Vec::from_iter(too_long(bundle.place(&["entry", "description"]), &bundle.entry.description));
-    findings.extend(
-        bundle
-            .root
-            .get("router_entry")
-            .and(too_long(bundle.place(&["router_entry", "description"]), &bundle.router.description)),
-    );
+    let mut findings =
+        Vec::from_iter(too_long(bundle.place(&["entry", "description"]), &bundle.header.entry.description));
+    if bundle.root.get("router_entry").is_some() {
+        findings.extend(too_long(bundle.place(&["router_entry", "description"]), &bundle.header.router.description));
+    }
     for member in bundle.members().filter(|member| member.own.is_promoted()) {
         let slug = &member.own.slug;
         let place = member.place(&["slug"]);
         findings.extend(too_long(member.place(&["frontmatter", "description"]), &description(bundle, member.own)));
-        let why = name_fault(slug.as_str()).or((*slug == bundle.router.name).then_some("is also the router's name"));
+        let why =
+            name_fault(slug.as_str()).or((*slug == bundle.header.router.name).then_some("is also the router's name"));
         findings.extend(why.map(|why| {
-            CheckRule::Entry.at(
-                place,
-                format!("the slug `{slug}` names a skill, and {why}"),
-                "choose another, with `skillhold bundle revise --slug`",
-            )
+            let hint = "choose another, with `skillhold bundle revise --slug`";
+            CheckRule::Entry.at(place, format!("the slug `{slug}` names a skill, and {why}"), hint)
         }));
     }
     if !bundle.capabilities.iter().any(Capability::is_active) {
-        findings.push(CheckRule::Entry.at(
-            bundle.place(&["capabilities"]),
-            "no capability is active",
-            "add one, or give up the bundle",
-        ));
+        let hint = "add one, or give up the bundle";
+        findings.push(CheckRule::Entry.at(bundle.place(&["capabilities"]), "no capability is active", hint));
     }
     findings
 }

@@ -1,4 +1,4 @@
-//! Reads `verified.yaml` by the contract, and tells every fault with its line and its fix.
+//! Reads `verified.yaml` by the contract, and reports every error with its line and its fix.
 
 use std::fmt::Display;
 
@@ -12,9 +12,9 @@ use skillhold_model::yaml::{Dialect, YamlNode};
 use skillhold_model::{Code, Error, Result, SkillName, did_you_mean, limits};
 
 use super::card::CardFile;
-use super::{Bundle, BundleLanguage, EntryPoint, place};
+use super::{Bundle, BundleLanguage, EntryPoint, Header, place};
 use crate::spec::name_fault;
-use crate::{CheckFinding, CheckRule, CheckSeverity, FileTree};
+use crate::{CheckFinding, CheckRule, FileTree};
 
 const YAML: Dialect = Dialect { subject: "the file", code: Code::BadBundle, aliases: limits::BUNDLE_BYTES };
 const USUAL_BUDGET: u64 = 8;
@@ -65,35 +65,16 @@ pub(super) fn interpret(tree: FileTree, saved: Saved, root: YamlNode) -> Result<
     let (capabilities, faults): (Vec<_>, Vec<_>) = read.unzip();
     findings.extend(faults.into_iter().flatten());
     let both = top.zip(capabilities.into_iter().collect::<Option<Vec<_>>>());
-    let Some((top, capabilities)) = both.filter(|_| !findings.iter().any(CheckFinding::is_error)) else {
+    let Some(((id, language, header), capabilities)) = both.filter(|_| !findings.iter().any(CheckFinding::is_error))
+    else {
         return Err(findings);
     };
 
     let cards =
         capabilities.par_iter().map(|one| one.compiled_card().map(|_| CardFile::read(&tree, &one.card))).collect();
-    let Top { id, title, language, entry, router, lists: [principles, out_of_scope, stop_conditions], budget } = top;
-    let told = || {
-        BundleLanguage::of(capabilities.iter().flat_map(|one| [&one.title, &one.one_liner]).chain([&entry.description]))
-    };
-    let language = language.unwrap_or_else(told);
-    let doubts = findings;
-    Ok(Bundle {
-        id,
-        title,
-        language,
-        entry,
-        router,
-        principles,
-        out_of_scope,
-        stop_conditions,
-        budget,
-        capabilities,
-        cards,
-        tree,
-        saved,
-        root,
-        doubts,
-    })
+    let texts = capabilities.iter().flat_map(|one| [&one.title, &one.one_liner]).chain([&header.entry.description]);
+    let language = language.unwrap_or_else(|| BundleLanguage::of(texts));
+    Ok(Bundle { id, header, language, capabilities, cards, tree, saved, root, warnings: findings })
 }
 
 pub(super) fn parse(tree: &FileTree) -> Result<(Saved, YamlNode)> {
@@ -107,11 +88,8 @@ pub(super) fn parse(tree: &FileTree) -> Result<(Saved, YamlNode)> {
         let line = error.line.and_then(|line| saved.text.lines().nth(line.saturating_sub(1))).unwrap_or_default();
         // A key with a no-break space after it swallows the next line, where the fault then shows.
         let is_glued = saved.text.lines().take(error.line.unwrap_or(0)).any(|line| line.contains(":\u{a0}"));
-        error.or_hint(if is_glued {
-            "replace the no-break space after a `:` with a plain one"
-        } else {
-            syntax_hint(line)
-        })
+        let hint = if is_glued { "replace the no-break space after a `:` with a plain one" } else { syntax_hint(line) };
+        error.or_hint(hint)
     })?;
     Ok((saved, root))
 }
@@ -130,16 +108,6 @@ fn syntax_hint(line: &str) -> &'static str {
     }
 }
 
-struct Top {
-    id: String,
-    title: String,
-    language: Option<BundleLanguage>,
-    entry: EntryPoint,
-    router: EntryPoint,
-    lists: [Vec<String>; 3],
-    budget: usize,
-}
-
 /// Each method gives `None` for a value that is absent or wrong, and has then said why if it matters.
 #[derive(Default)]
 struct SchemaReader {
@@ -152,7 +120,7 @@ fn given<'n>(map: &'n YamlNode, key: &str) -> Option<&'n YamlNode> {
 }
 
 /// A text or a list of them as one text, for a key of which the contract says nothing.
-pub(super) fn spelt(map: &YamlNode, key: &str) -> Option<String> {
+pub(super) fn joined_text(map: &YamlNode, key: &str) -> Option<String> {
     Some(given(map, key)?.texts().join(" ")).filter(|text| !text.is_empty())
 }
 
@@ -163,33 +131,23 @@ impl SchemaReader {
     }
 
     fn required<'n>(&mut self, map: &'n YamlNode, key: &str, example: &str) -> Option<&'n YamlNode> {
-        let lacking = || {
-            self.fault(
-                map.get(key).unwrap_or(map),
-                format!("`{key}` is missing"),
-                format!("add it, as in `{key}: {example}`"),
-            )
-        };
-        given(map, key).or_else(lacking)
+        given(map, key).or_else(|| {
+            let hint = format!("add it, as in `{key}: {example}`");
+            self.fault(map.get(key).unwrap_or(map), format!("`{key}` is missing"), hint)
+        })
     }
 
-    /// The contract lets other keys pass, so one is only told where it looks like a slip.
+    /// The contract lets other keys pass, so one is reported only where it looks like a typo.
     fn map<'n>(&mut self, node: &'n YamlNode, what: &str, known: &[&str]) -> Option<&'n YamlNode> {
         if !node.is_map() {
-            return self.fault(
-                node,
-                format!("{what} must be a map"),
-                format!("give it keys, such as {}", some_of(known, 3)),
-            );
+            let hint = format!("give it keys, such as {}", some_of(known, 3));
+            return self.fault(node, format!("{what} must be a map"), hint);
         }
         for (key, value) in node.entries().filter(|(key, _)| !known.contains(key)) {
             let meant = did_you_mean(key, known.iter().copied().filter(|known| node.get(known).is_none()));
-            let doubt = |hint| {
-                CheckRule::Schema
-                    .at(place(value, &[]), format!("nothing reads the key `{key}`"), hint)
-                    .only(CheckSeverity::Warning)
-            };
-            self.findings.extend(meant.map(doubt));
+            let warning =
+                |hint| CheckRule::Schema.at(place(value, &[]), format!("nothing reads the key `{key}`"), hint);
+            self.findings.extend(meant.map(|hint| warning(hint).warning()));
         }
         Some(node)
     }
@@ -200,12 +158,8 @@ impl SchemaReader {
             return self.fault(node, format!("`{key}` must be text"), hint);
         };
         if !node.is_sure_text() && text.contains(char::is_alphabetic) && text.contains(' ') {
-            let cut = CheckRule::Schema.at(
-                place(node, &[]),
-                format!("`{key}` ends at a `#`, which starts a comment"),
-                "put it in quotes",
-            );
-            self.findings.push(cut.only(CheckSeverity::Warning));
+            let message = format!("`{key}` ends at a `#`, which starts a comment");
+            self.findings.push(CheckRule::Schema.at(place(node, &[]), message, "put it in quotes").warning());
         }
         Some(text.trim().to_owned())
     }
@@ -236,29 +190,22 @@ impl SchemaReader {
         let node = self.required(map, key, &some_of(all.first(), 1))?;
         let found = all.iter().copied().find(|one| node.text() == Some(&one.to_string()));
         found.or_else(|| {
-            self.fault(
-                node,
-                format!("`{key}` cannot be `{}`", node.text().unwrap_or("that")),
-                format!("write one of {}", some_of(all, 9)),
-            )
+            let message = format!("`{key}` cannot be `{}`", node.text().unwrap_or("that"));
+            self.fault(node, message, format!("write one of {}", some_of(all, 9)))
         })
     }
 
     fn number(&mut self, node: &YamlNode, key: &str) -> Option<u64> {
-        let number =
-            node.typed().and_then(|value| value.as_f64()).filter(|number| *number >= 1.0 && number.fract() == 0.0);
-        number
-            .map(|number| number as u64)
-            .or_else(|| self.fault(node, format!("`{key}` must be a whole number from 1"), "write it with no quotes"))
+        match node.typed().and_then(|value| value.as_f64()) {
+            Some(number) if number >= 1.0 && number.fract() == 0.0 => Some(number as u64),
+            _ => self.fault(node, format!("`{key}` must be a whole number from 1"), "write it with no quotes"),
+        }
     }
 
     fn list<'n>(&mut self, map: &'n YamlNode, key: &str) -> &'n [YamlNode] {
-        let items = |node: &'n YamlNode| {
-            node.items().or_else(|| {
-                self.fault(node, format!("`{key}` must be a list"), "put each item on a line of its own, after `- `")
-            })
-        };
-        given(map, key).and_then(items).unwrap_or_default()
+        let Some(node) = given(map, key) else { return &[] };
+        let hint = "put each item on a line of its own, after `- `";
+        node.items().or_else(|| self.fault(node, format!("`{key}` must be a list"), hint)).unwrap_or_default()
     }
 
     fn texts(&mut self, map: &YamlNode, key: &str) -> Vec<String> {
@@ -272,7 +219,7 @@ impl SchemaReader {
         self.texts(map, key)
     }
 
-    fn top(&mut self, root: &YamlNode) -> Option<Top> {
+    fn top(&mut self, root: &YamlNode) -> Option<(String, Option<BundleLanguage>, Header)> {
         self.map(root, "the file", &TOP_KEYS)?;
         let version = self.required(root, "schema_version", "1");
         if let Some(node) =
@@ -292,21 +239,22 @@ impl SchemaReader {
         let node = self.required(root, "entry", "{name: on-call, description: When to use it}");
         let node = node.and_then(|node| self.map(node, "`entry`", &ENTRY_KEYS));
         let entry = node.and_then(|node| self.entry_point(node));
-        let lists = ["core_principles", "out_of_scope", "stop_conditions"]
+        let [principles, out_of_scope, stop_conditions] = ["core_principles", "out_of_scope", "stop_conditions"]
             .map(|key| node.map(|node| self.texts(node, key)).unwrap_or_default());
         let router = match given(root, "router_entry") {
             Some(node) => {
                 self.map(node, "`router_entry`", &["name", "description"]).and_then(|node| self.entry_point(node))
             }
-            None => entry
-                .as_ref()
-                .map(|entry| EntryPoint { name: entry.name.clone(), description: entry.description.clone() }),
+            None => entry.clone(),
         };
         let budget =
             given(root, "promotion_budget").map_or(Some(USUAL_BUDGET), |node| self.number(node, "promotion_budget"));
         self.required(root, "capabilities", "[]");
         self.list(root, "capabilities");
-        Some(Top { id: id?, title: title?, language, entry: entry?, router: router?, lists, budget: budget? as usize })
+        let budget = budget? as usize;
+        let header =
+            Header { title: title?, entry: entry?, router: router?, principles, out_of_scope, stop_conditions, budget };
+        Some((id?, language, header))
     }
 
     fn entry_point(&mut self, node: &YamlNode) -> Option<EntryPoint> {
@@ -343,9 +291,9 @@ impl SchemaReader {
         let frontmatter = frontmatter.map(|map| Frontmatter {
             description: self.optional_text(map, "description"),
             tags: self.texts(map, "tags"),
-            license: spelt(map, "license"),
-            compatibility: spelt(map, "compatibility"),
-            allowed_tools: spelt(map, "allowed-tools"),
+            license: joined_text(map, "license"),
+            compatibility: joined_text(map, "compatibility"),
+            allowed_tools: joined_text(map, "allowed-tools"),
         });
         Some(Capability {
             aliases: self.texts(node, "aliases"),
@@ -382,14 +330,11 @@ impl SchemaReader {
 
     fn promotion(&mut self, node: &YamlNode) -> Option<Promotion> {
         self.map(node, "`promotion`", &PROMOTION_KEYS)?;
+        let destinations = [CapabilityDestination::Router, CapabilityDestination::Promoted];
         Some(Promotion {
             gate: given(node, "gate").and_then(|gate| self.gate(gate)).unwrap_or_default(),
             notes: self.optional_text(node, "notes"),
-            destination: self.choice(
-                node,
-                "destination",
-                &[CapabilityDestination::Router, CapabilityDestination::Promoted],
-            )?,
+            destination: self.choice(node, "destination", &destinations)?,
         })
     }
 

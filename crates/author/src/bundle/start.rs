@@ -9,7 +9,7 @@ use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillNa
 use skillhold_store::{Blob, File, Folder};
 
 use super::card::CardFile;
-use super::schema::spelt;
+use super::schema::joined_text;
 use super::{BundleLanguage, patch, tests_file};
 use crate::markdown::{MarkdownLink, follow, slice, spliced};
 use crate::spec::{MOST_DESCRIPTION_CHARS, check_name, title_of};
@@ -78,7 +78,7 @@ impl BundleTemplate<'_> {
     }
 
     fn blank(&self, language: BundleLanguage, files: &mut BTreeMap<String, File>) -> Result<Capability> {
-        let [title, rationale, one_liner, intent, keyword] = match language {
+        let [title, importance_rationale, one_liner, intent, keyword] = match language {
             BundleLanguage::English => [
                 "First method",
                 "Not measured yet; see `skillhold bundle evidence`",
@@ -98,14 +98,8 @@ impl BundleTemplate<'_> {
         let sections = language.words().sections.map(|(heading, text)| format!("\n## {heading}\n\n{text}\n"));
         let blank = self.capability("first-method")?;
         files.insert(blank.card.clone(), File::plain(format!("# {title}\n{}", sections.concat())));
-        Ok(Capability {
-            title,
-            importance_rationale: rationale,
-            one_liner,
-            intents: vec![intent],
-            keywords: vec![keyword],
-            ..blank
-        })
+        let intents = vec![intent];
+        Ok(Capability { title, importance_rationale, one_liner, intents, keywords: vec![keyword], ..blank })
     }
 
     fn adopted(&self, language: BundleLanguage, files: &mut BTreeMap<String, File>) -> Result<Vec<Capability>> {
@@ -141,15 +135,13 @@ impl BundleTemplate<'_> {
         let names = || self.skills.iter().map(|(name, ..)| name.as_str());
         let mut taken = BTreeSet::from_iter(names().map(str::to_owned));
         let slug = |name: &str| {
-            let runs = Vec::from_iter(name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty()));
-            let stem = if runs.is_empty() { "skill".to_owned() } else { runs.join("-") };
-            let mut tries =
-                [stem.clone()].into_iter().filter(|_| !runs.is_empty()).chain((1..).map(|nth| format!("{stem}-{nth}")));
             if is_slug(name) {
-                name.to_owned()
-            } else {
-                tries.find(|slug| taken.insert(slug.clone())).unwrap_or_default()
+                return name.to_owned();
             }
+            let runs = Vec::from_iter(name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty()));
+            let plain = (!runs.is_empty()).then(|| runs.join("-"));
+            let numbered = (1..).map(|nth| format!("{}-{nth}", plain.as_deref().unwrap_or("skill")));
+            plain.iter().cloned().chain(numbered).find(|slug| taken.insert(slug.clone())).unwrap_or_default()
         };
         names().zip(names().map(slug)).collect()
     }
@@ -174,11 +166,9 @@ fn mentioned<'s>(card: &CardFile, slugs: &'s BTreeMap<&str, String>) -> BTreeSet
 /// `blank` with all that the skill `name` says of itself. Each text is at least as long as the schema asks.
 fn described(blank: Capability, name: &SkillName, skill: &SkillFile, card: &CardFile) -> Capability {
     let opening = sentences(&one_line(&skill.description)).next().unwrap_or_default().trim().to_owned();
-    let one_liner = if opening.chars().count() >= 4 {
-        clipped(&opening, MOST_ONE_LINER_CHARS)
-    } else {
-        format!("{name}: {opening}.")
-    };
+    let is_long_enough = opening.chars().count() >= 4;
+    let one_liner =
+        if is_long_enough { clipped(&opening, MOST_ONE_LINER_CHARS) } else { format!("{name}: {opening}.") };
     let title = card.title().filter(|title| title.chars().count() > 1);
     let keywords = Vec::from_iter(skill.cues.iter().map(|cue| one_line(cue)).filter(|cue| !cue.is_empty()));
     Capability {
@@ -189,9 +179,9 @@ fn described(blank: Capability, name: &SkillName, skill: &SkillFile, card: &Card
         frontmatter: Frontmatter {
             description: Some(skill.description.clone()),
             tags: Vec::new(),
-            license: spelt(&skill.root, "license"),
-            compatibility: spelt(&skill.root, "compatibility"),
-            allowed_tools: spelt(&skill.root, "allowed-tools"),
+            license: joined_text(&skill.root, "license"),
+            compatibility: joined_text(&skill.root, "compatibility"),
+            allowed_tools: joined_text(&skill.root, "allowed-tools"),
         },
         one_liner,
         ..blank
@@ -208,9 +198,8 @@ fn moved(card: &CardFile, folder: &Folder, slug: &str, slugs: &BTreeMap<&str, St
     let text = card.text();
     let links = card.outline.links.iter().filter_map(|link| {
         let own = || follow("", &link.path).filter(|path| path.as_str() != SKILL_MD && folder.files.contains_key(path));
-        let path = skill_behind(link, slugs)
-            .map(|other| format!("{other}.md"))
-            .or_else(|| Some(format!("{slug}/{}", own()?)))?;
+        let other = skill_behind(link, slugs).map(|other| format!("{other}.md"));
+        let path = other.or_else(|| Some(format!("{slug}/{}", own()?)))?;
         Some(link.redirect(text, Some(&path)))
     });
     let paths = || folder.files.keys().map(RelPath::as_str).filter(|path| path.contains('/'));

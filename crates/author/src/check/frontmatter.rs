@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{HostRules, KeySupport};
 use crate::finding::FileLine;
 use crate::spec::{MOST_DESCRIPTION_CHARS, name_fault};
-use crate::{CheckFinding, CheckRule, CheckSeverity};
+use crate::{CheckFinding, CheckRule};
 
 const MOST_COMPATIBILITY_CHARS: usize = 500;
 const SPECIFIED: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
@@ -28,16 +28,13 @@ pub(super) fn check(file: &str, skill: &SkillFile, folder: &str, hosts: &dyn Hos
     let length = skill.description.chars().count();
     if length > MOST_DESCRIPTION_CHARS {
         let message = format!("the description has {length} characters, and the limit is 1,024");
-        findings.push(CheckRule::Description.at(
-            place("description"),
-            message,
-            "say only what it does and when to use it",
-        ));
+        let hint = "say only what it does and when to use it";
+        findings.push(CheckRule::Description.at(place("description"), message, hint));
     }
     if skill.description_has_comment() {
         let message = "the description ends at a `#`, which starts a comment";
         let hint = "put it in quotes";
-        findings.push(CheckRule::Description.at(place("description"), message, hint).only(CheckSeverity::Warning));
+        findings.push(CheckRule::Description.at(place("description"), message, hint).warning());
     }
     for (key, node) in skill.root.entries() {
         findings.extend(if SPECIFIED.contains(&key) {
@@ -48,11 +45,8 @@ pub(super) fn check(file: &str, skill: &SkillFile, folder: &str, hosts: &dyn Hos
     }
     findings.extend(beyond_strict_yaml(&skill.root).map(|node| {
         let message = "skills-ref refuses brackets, braces and aliases in frontmatter, though hosts read them";
-        CheckRule::StrictYaml.at(
-            FileLine(file, skill.line_of(node)),
-            message,
-            "write one item a line, or text in quotes",
-        )
+        let hint = "write one item a line, or text in quotes";
+        CheckRule::StrictYaml.at(FileLine(file, skill.line_of(node)), message, hint)
     }));
     findings
 }
@@ -74,13 +68,11 @@ fn repaired(repair: &Repair, skill: &SkillFile, file: &str) -> CheckFinding {
         Repair::Key(key) => {
             (format!("hosts do not know `{key}:` as it is written"), "write it in lower case, with a colon and a space")
         }
-        Repair::Quoted(key) => (
-            format!(
-                "not every host reads the value of `{key}` as text{}",
-                keyed(&skill.root, key).and_then(YamlNode::text).map_or("", trap)
-            ),
-            "put all of it in double quotes, with `\\` before each `\"` inside",
-        ),
+        Repair::Quoted(key) => {
+            let why = keyed(&skill.root, key).and_then(YamlNode::text).map_or("", trap);
+            let hint = "put all of it in double quotes, with `\\` before each `\"` inside";
+            (format!("not every host reads the value of `{key}` as text{why}"), hint)
+        }
         Repair::Repeated(key) => (format!("`{key}` is given twice"), "keep one"),
         Repair::Spacing | Repair::FileName(_) | Repair::Name => (
             "the frontmatter has white space that YAML misreads".into(),
@@ -139,20 +131,13 @@ fn unspecified(key: &str, support: KeySupport, place: FileLine<'_>) -> Option<Ch
         KeySupport::Elsewhere(hosts) => {
             let message =
                 format!("`{key}` is a key of {}, and the specification refuses it", some_of(hosts, usize::MAX));
-            Some(CheckRule::HostKey.at(
-                place,
-                message,
-                "take it out, or pass `-a HOST` if the skill is for such a host",
-            ))
+            let hint = "take it out, or pass `-a HOST` if the skill is for such a host";
+            Some(CheckRule::HostKey.at(place, message, hint))
         }
         KeySupport::Defined { lacking } if lacking.is_empty() => None,
         KeySupport::Defined { lacking } => {
             let message = format!("`{key}` is not known to have an effect in {}", some_of(lacking, usize::MAX));
-            Some(
-                CheckRule::HostKey
-                    .at(place, message, "see that the skill works without it there")
-                    .only(CheckSeverity::Warning),
-            )
+            Some(CheckRule::HostKey.at(place, message, "see that the skill works without it there").warning())
         }
     }
 }
@@ -160,7 +145,7 @@ fn unspecified(key: &str, support: KeySupport, place: FileLine<'_>) -> Option<Ch
 /// Where skills-ref and the hosts let a form pass, it is only a warning.
 fn formed(key: &str, node: &YamlNode, place: FileLine<'_>) -> Option<CheckFinding> {
     let finding = |message: &str, hint| Some(CheckRule::Field.at(place, message, hint));
-    let mild = |message: &str, hint| Some(finding(message, hint)?.only(CheckSeverity::Warning));
+    let mild = |message: &str, hint| Some(finding(message, hint)?.warning());
     match (key, node.text()) {
         ("compatibility", None) => finding("`compatibility` must be text", "write it as one sentence"),
         ("compatibility", Some(text)) if text.chars().count() > MOST_COMPATIBILITY_CHARS => {

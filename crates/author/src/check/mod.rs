@@ -81,11 +81,8 @@ pub fn check(tree: &FileTree, title: &str, hosts: &dyn HostRules, allowed: &[Che
             // Beside real skills, a `skill.md` that does not read as one is just a document.
             Err(_) if path.file_name() != SKILL_MD && skills.len() > 1 => return None,
             Err(error) => {
-                subject.findings.push(CheckRule::Unreadable.of(
-                    path.as_str(),
-                    error,
-                    "fix the frontmatter at this line",
-                ));
+                let hint = "fix the frontmatter at this line";
+                subject.findings.push(CheckRule::Unreadable.of(path.as_str(), error, hint));
                 None
             }
         };
@@ -196,11 +193,8 @@ impl<'a> CheckedSkill<'a> {
         let lines = skill.body.lines().count();
         if skill.body.trim().is_empty() {
             let closer = FileLine(place.0, place.1.saturating_sub(1).max(1));
-            self.findings.push(CheckRule::Body.at(
-                closer,
-                "the skill has no instructions",
-                "write them below the frontmatter",
-            ));
+            let hint = "write them below the frontmatter";
+            self.findings.push(CheckRule::Body.at(closer, "the skill has no instructions", hint));
         } else if lines > MOST_BODY_LINES {
             let message = format!("the body has {lines} lines, all of which the agent reads at each use");
             let hint = format!("keep to {MOST_BODY_LINES}, and move detail to files under references/");
@@ -225,11 +219,8 @@ impl<'a> CheckedSkill<'a> {
             self.findings.push(CheckRule::FileName.at(top, message, "rename it to SKILL.md").fixable());
         } else if self.leaf.is_link {
             let hint = "make it a real file, or link the whole folder";
-            self.findings.push(
-                CheckRule::FileName
-                    .at(top, "Codex drops a skill whose SKILL.md is a link", hint)
-                    .only(CheckSeverity::Warning),
-            );
+            let message = "Codex drops a skill whose SKILL.md is a link";
+            self.findings.push(CheckRule::FileName.at(top, message, hint).warning());
         }
         let (files, bytes) =
             self.files().fold((0_usize, 0), |(files, bytes), (_, leaf)| (files + 1, bytes + leaf.blob.size()));
@@ -262,16 +253,13 @@ fn rivals(skills: &[Likeness<'_>]) -> Vec<CheckFinding> {
             distinct.push(skill);
         } else if first.digest != skill.digest {
             let message = format!("a different skill, {}, is also named `{}`", first.file, skill.name.0);
-            findings.push(CheckRule::SameName.at(
-                FileLine(skill.file, skill.name.1),
-                message,
-                "rename one; a host loads only one, or neither",
-            ));
+            let hint = "rename one; a host loads only one, or neither";
+            findings.push(CheckRule::SameName.at(FileLine(skill.file, skill.name.1), message, hint));
         }
     }
     let described = distinct
         .iter()
-        .map(|one| (FileLine(one.file, one.description.1), one.name.0.as_str(), one.description.0.as_str()));
+        .map(|Likeness { file, name, description, .. }| (FileLine(file, description.1), &*name.0, &*description.0));
     findings.extend(collisions::among(&Vec::from_iter(described)));
     findings
 }

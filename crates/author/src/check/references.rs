@@ -33,10 +33,8 @@ impl CheckedSkill<'_> {
     /// Checks the body and every page that it leads to. Returns the body with its links fixed, if any was.
     pub(super) fn check_references(&mut self, skill: &SkillFile) -> Option<String> {
         let mut pending = Vec::new();
-        let body = self.check_page(
-            &MarkdownPage { path: self.path, text: &skill.body, first_line: skill.body_line },
-            &mut pending,
-        );
+        let page = MarkdownPage { path: self.path, text: &skill.body, first_line: skill.body_line };
+        let body = self.check_page(&page, &mut pending);
         let references = self.inner("references/");
         pending
             .extend(self.files().map(|(path, _)| path).filter(|path| path.as_str().starts_with(&references)).cloned());
@@ -49,9 +47,8 @@ impl CheckedSkill<'_> {
             };
             // A page that is too large, or no text, is some other kind of file.
             let Ok(saved) = leaf.page() else { continue };
-            if let Some(text) =
-                self.check_page(&MarkdownPage { path: &path, text: &saved.text, first_line: 1 }, &mut pending)
-            {
+            let page = MarkdownPage { path: &path, text: &saved.text, first_line: 1 };
+            if let Some(text) = self.check_page(&page, &mut pending) {
                 self.fixes.insert(path, Some(File { kind: leaf.kind, ..File::plain(saved.like(&text)) }));
             }
         }
@@ -114,9 +111,8 @@ impl CheckedSkill<'_> {
             return None;
         }
         let meant = follow(here.as_str(), &written.replace('\\', "/")).filter(|_| self.findings.len() < MOST_SEARCHED);
-        let twin = meant
-            .as_ref()
-            .and_then(|meant| self.files().find(|(path, _)| path.as_str().eq_ignore_ascii_case(meant.as_str())));
+        let twin =
+            meant.and_then(|meant| self.files().find(|(path, _)| path.as_str().eq_ignore_ascii_case(meant.as_str())));
         reached.extend(twin.map(|(path, _)| path.clone()));
         let twin = twin.and_then(|(path, _)| path.relative_to(&here));
         let message = format!("the link to `{written}` leads nowhere");

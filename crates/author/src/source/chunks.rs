@@ -55,10 +55,10 @@ fn pieces(text: &str) -> Vec<&str> {
     sentences(text).flat_map(finer).collect()
 }
 
-/// True with a chance in line with the length of `piece`, and always the same for the same words.
+/// True with a probability proportional to the length of `piece`, and always the same for the same words.
 fn is_boundary(piece: &str) -> bool {
     let words = folded(piece);
-    usize::from_str_radix(&format!("{:.7}", Digest::of(&words)), 16).is_ok_and(|rng| rng % USUAL_MORE < words.len())
+    usize::from_str_radix(&format!("{:.7}", Digest::of(&words)), 16).is_ok_and(|hash| hash % USUAL_MORE < words.len())
 }
 
 fn location((start, end): (u64, u64), unit: Unit) -> String {

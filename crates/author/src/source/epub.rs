@@ -56,19 +56,14 @@ impl Book<'_> {
 pub(super) fn passages(bytes: &[u8]) -> Result<Vec<Passage>> {
     let mut book = Book { archive: ZipArchive::new(Cursor::new(bytes)).map_err(bad)?, unpacked: 0 };
     let container = book.read("META-INF/container.xml")?;
-    let [path] = elements(&container, "rootfile", ["full-path"])?
-        .into_iter()
-        .next()
-        .ok_or_else(|| bad("it names no package"))?;
-    let package = book.read(&path)?;
+    let roots = elements(&container, "rootfile", ["full-path"])?;
+    let [path] = roots.first().ok_or_else(|| bad("it names no package"))?;
+    let package = book.read(path)?;
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    let locked = book
-        .read("META-INF/encryption.xml")
-        .and_then(|list| elements(&list, "cipherreference", ["URI"]))
-        .unwrap_or_default();
-    let files = HashMap::<_, _>::from_iter(
-        elements(&package, "item", ["id", "href"])?.into_iter().map(|[id, href]| (id, href)),
-    );
+    let encryption = book.read("META-INF/encryption.xml");
+    let locked = encryption.and_then(|list| elements(&list, "cipherreference", ["URI"])).unwrap_or_default();
+    let items = elements(&package, "item", ["id", "href"])?;
+    let files: HashMap<_, _> = items.into_iter().map(|[id, href]| (id, href)).collect();
     let mut passages = Vec::new();
     for [id] in elements(&package, "itemref", ["idref"])? {
         let href = files.get(&id).ok_or_else(|| bad(format!("its spine has `{id}`, and its manifest does not")))?;

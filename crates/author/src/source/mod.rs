@@ -117,9 +117,8 @@ pub fn ingest(tree: &FileTree, id: &SkillName, name: &str, bytes: &[u8]) -> Resu
     let (passages, unit) = passages(name, bytes)?;
     let chunks = chunks::of(passages, unit);
     if chunks.is_empty() {
-        return Err(
-            Error::new(Code::BadText, "the file has no text").hint("if its pages are pictures, run OCR on them first")
-        );
+        let hint = "if its pages are pictures, run OCR on them first";
+        return Err(Error::new(Code::BadText, "the file has no text").hint(hint));
     }
     let newest = versions(tree, id.as_str())?.pop();
     let before = HashSet::<&str>::from_iter(newest.iter().flat_map(|old| &old.chunks).map(|chunk| chunk.id.as_str()));

@@ -15,7 +15,7 @@ use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName,
 use skillhold_store::Folder;
 
 use self::rank::{Precedence, Rank};
-use self::search::{Outside, SkillSearch};
+use self::search::SkillSearch;
 pub(crate) use self::succession::Succession;
 pub use self::succession::{Successors, fate};
 use crate::fetch::{FileEntry, IgnoreReason, Snapshot};
@@ -88,8 +88,7 @@ impl Catalog {
         let flat = snapshot.listing.flatten(&subpath)?;
         let top = &if subpath.is_root() { snapshot.top.clone() } else { subpath };
         let ranking = Precedence::read(&snapshot, top)?;
-        let SkillSearch { found, unreadable, outside: Outside { strays, unread } } =
-            SkillSearch::of(&snapshot, flat, top)?;
+        let SkillSearch { found, unreadable, strays, unread } = SkillSearch::of(&snapshot, flat, top)?;
 
         let (candidates, owners, copies) = Default::default();
         let mut catalog = Self { snapshot, candidates, owners, copies, problems: unread, strays, unreadable };
@@ -254,7 +253,7 @@ impl Catalog {
             let path = candidate.path.clone();
             let source = Arc::new(folder?);
             let files = candidate.compiled.clone().unwrap_or_else(|| Arc::clone(&source));
-            let mut package = Package::made_of(name, source, &files, commit, path)?;
+            let mut package = Package::new(name, source, &files, commit, path)?;
             package.notes.extend_from_slice(&candidate.notes);
             package.leave_out(&candidate.ignored);
             package.origin = Some(self.snapshot.origin_of(&candidate.path));

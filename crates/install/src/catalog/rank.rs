@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
-use skillhold_model::{RelPath, Result, limits};
+use skillhold_model::text::decode;
+use skillhold_model::{OrLog, RelPath, Result, limits};
 
 use crate::fetch::{ListingNode, Snapshot};
 
-const BACKSTAGE: [&str; 9] =
+const AUXILIARY: [&str; 9] =
     ["__tests__", "doc", "docs", "example", "examples", "fixtures", "test", "testdata", "tests"];
 
 /// The first wins.
@@ -19,7 +20,7 @@ pub(super) enum Rank {
     InPlugin,
     Elsewhere,
     /// In docs, tests, examples or a hidden folder.
-    Backstage,
+    Auxiliary,
 }
 
 #[derive(Debug)]
@@ -40,19 +41,15 @@ struct Plugin {
     plugins: Vec<Plugin>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(untagged)]
 enum Paths {
+    #[default]
+    None,
     One(String),
     Many(Vec<String>),
     /// Such as a plugin in another repository.
     Other(serde::de::IgnoredAny),
-}
-
-impl Default for Paths {
-    fn default() -> Self {
-        Self::Many(Vec::new())
-    }
 }
 
 impl Paths {
@@ -60,7 +57,7 @@ impl Paths {
         let paths = match self {
             Self::One(path) => std::slice::from_ref(path),
             Self::Many(paths) => paths,
-            Self::Other(_) => &[],
+            Self::None | Self::Other(_) => &[],
         };
         paths.iter().filter_map(|path| RelPath::new(path).ok()).map(|path| folder.join(&path)).collect()
     }
@@ -80,7 +77,7 @@ impl Precedence {
                 && parts.next().is_some_and(|folder| folder.starts_with('.') && folder.ends_with("-plugin"));
             if let (true, ListingNode::File(entry)) = (is_manifest, node) {
                 let root = path.parent().and_then(|folder| folder.parent()).unwrap_or_default();
-                if entry.size <= limits::INDEX_BYTES.max && !ranking.is_backstage(&root) {
+                if entry.size <= limits::INDEX_BYTES.max && !ranking.is_auxiliary(&root) {
                     roots.push(root);
                     entries.push(entry);
                 }
@@ -89,12 +86,10 @@ impl Precedence {
         let skills = RelPath::new("skills")?;
         for (root, blob) in roots.iter().zip(snapshot.blobs(&entries)?) {
             let bytes = blob.read()?;
-            let text = skillhold_model::text::decode(&bytes).map(|(text, _)| text).unwrap_or_default();
+            let text = decode(&bytes).or_log().map(|(text, _)| text).unwrap_or_default();
             let manifest: Plugin = serde_json::from_str(&text).unwrap_or_default();
-            let listed = manifest
-                .plugins
-                .iter()
-                .flat_map(|plugin| plugin.source.below(root).into_iter().map(move |root| (root, plugin)));
+            let plugins = manifest.plugins.iter();
+            let listed = plugins.flat_map(|one| one.source.below(root).into_iter().map(move |root| (root, one)));
             for (root, plugin) in listed.chain([(root.clone(), &manifest)]) {
                 ranking.named.extend(plugin.skills.below(&root));
                 ranking.in_plugins.insert(root.join(&skills));
@@ -109,8 +104,8 @@ impl Precedence {
         let under_skills = inner.parts().next() == Some("skills");
         if under_skills || self.named.contains(skill) || self.named.contains(&parent) {
             Rank::Published
-        } else if self.is_backstage(&parent) || inner.file_name().starts_with('.') {
-            Rank::Backstage
+        } else if self.is_auxiliary(&parent) || inner.file_name().starts_with('.') {
+            Rank::Auxiliary
         } else if self.in_plugins.contains(&parent) {
             Rank::InPlugin
         } else {
@@ -118,8 +113,8 @@ impl Precedence {
         }
     }
 
-    fn is_backstage(&self, folder: &RelPath) -> bool {
+    fn is_auxiliary(&self, folder: &RelPath) -> bool {
         let inner = folder.relative_to(&self.top).unwrap_or_default();
-        inner.parts().any(|part| part.starts_with('.') || BACKSTAGE.contains(&&*part.to_lowercase()))
+        inner.parts().any(|part| part.starts_with('.') || AUXILIARY.contains(&&*part.to_lowercase()))
     }
 }

@@ -13,17 +13,12 @@ use super::{Candidate, Files, FoundSkill, bundles};
 use crate::Problem;
 use crate::fetch::{FileEntry, IgnoreReason, ListingNode, Snapshot};
 
+#[derive(Default)]
 pub(super) struct SkillSearch {
     pub found: Vec<FoundSkill>,
     /// The files of each skill whose `SKILL.md` does not parse.
     pub unreadable: Vec<(RelPath, Files)>,
-    pub outside: Outside,
-}
-
-/// What was met outside any skill.
-#[derive(Default)]
-pub(super) struct Outside {
-    /// What was left out, and why.
+    /// What was left out outside any skill, and why.
     pub strays: Vec<String>,
     /// The places that could not be searched.
     pub unread: Vec<Problem>,
@@ -38,7 +33,8 @@ impl SkillSearch {
         // Inside a skill, a bundle is only some of its files.
         bundles.retain(|folder| !folder.ancestors().chain([folder.as_str()]).any(|outer| heads.contains_key(outer)));
         heads.extend(bundles.iter().map(|folder| (folder.clone(), Ok(Head::default()))));
-        let (mut drafts, outside) = gather(flat, heads);
+        let mut search = Self::default();
+        let mut drafts = gather(flat, heads, &mut search);
         let bundles = Vec::from_iter(bundles.iter().filter_map(|folder| drafts.remove_entry(folder)));
 
         let unreadable = drafts.iter().filter(|(_, draft)| draft.head.is_err() && draft.check().is_ok());
@@ -50,7 +46,7 @@ impl SkillSearch {
                 draft.check().and_then(|()| bundles::candidates(snapshot, &folder, draft.files, &draft.ignored));
             bundles::admit(snapshot, &mut found, folder == *top, folder, skills);
         }
-        Ok(Self { found, unreadable, outside })
+        Ok(Self { found, unreadable, ..search })
     }
 }
 
@@ -115,11 +111,11 @@ struct Draft {
 fn gather(
     flat: Vec<(RelPath, ListingNode)>,
     heads: BTreeMap<RelPath, Result<Head>>,
-) -> (BTreeMap<RelPath, Draft>, Outside) {
+    search: &mut SkillSearch,
+) -> BTreeMap<RelPath, Draft> {
     let draft =
         |(path, head)| (path, Draft { head, files: Vec::new(), notes: Vec::new(), ignored: Vec::new(), refusal: None });
     let mut drafts: BTreeMap<RelPath, Draft> = heads.into_iter().map(draft).collect();
-    let mut outside = Outside::default();
     for (path, node) in flat {
         let root = path.ancestors().find_map(|folder| drafts.get_key_value(folder)).map(|(root, _)| root.clone());
         let inner = root.as_ref().and_then(|root| path.relative_to(root));
@@ -130,13 +126,13 @@ fn gather(
             }
             (Some((draft, inner)), ListingNode::Ignored(reason)) => draft.ignored.push((inner, reason)),
             (Some((draft, _)), ListingNode::Refused(error)) => draft.refusal = Some(error.in_file(path)),
-            (None, ListingNode::LeftOut(why)) => outside.strays.push(format!("{path} {why}")),
+            (None, ListingNode::LeftOut(why)) => search.strays.push(format!("{path} {why}")),
             (None, ListingNode::Ignored(reason)) if path.file_name() == SKILL_MD => {
-                outside.strays.push(format!("{path} is among what {reason}"));
+                search.strays.push(format!("{path} is among what {reason}"));
             }
             (None, ListingNode::Refused(error)) => {
                 let error = error.recode(Code::BadSource).in_file(&path);
-                outside.unread.push(Problem { name: None, paths: vec![path], error });
+                search.unread.push(Problem { name: None, paths: vec![path], error });
             }
             _ => {}
         }
@@ -151,7 +147,7 @@ fn gather(
         let note = format!("left out the skills nested in it, which install apart: {}", some_of(inner, 4));
         drafts.entry(outer).and_modify(|draft| draft.notes.push(note));
     }
-    (drafts, outside)
+    drafts
 }
 
 impl Draft {
@@ -171,16 +167,8 @@ impl Draft {
         let skill = head.and_then(|Head { description, bundle_id, .. }| {
             refusal.map_or(Ok(()), Err)?;
             check_files(&files).map_err(|error| error.in_file(&path))?;
-            Ok(Candidate {
-                name: name?,
-                description,
-                path: path.clone(),
-                bundle_id,
-                compiled: None,
-                files,
-                notes,
-                ignored,
-            })
+            let path = path.clone();
+            Ok(Candidate { name: name?, description, path, bundle_id, compiled: None, files, notes, ignored })
         });
         FoundSkill { path, name: known_as, skill }
     }
@@ -198,9 +186,7 @@ fn check_files(files: &[(RelPath, FileEntry)]) -> Result<()> {
             let message = match (first.0, spelling.0) {
                 _ if first == spelling => continue,
                 (a, b) if a == b => format!("`{a}` is both a file and a folder"),
-                (a, b) => {
-                    format!("`{a}` and `{b}` collide: their names differ only by letter case")
-                }
+                (a, b) => format!("`{a}` and `{b}` collide: their names differ only by letter case"),
             };
             return Err(Error::new(Code::UnsafePath, message).hint("rename one of them in the source"));
         }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use skillhold_model::SkillName;
 use skillhold_model::capability::{BUNDLE_KEY, BundleManifest, Capability, ID_KEY, Lineage};
 use skillhold_model::text::some_of;
+use skillhold_model::{OrLog, SkillName};
 use skillhold_store::Folder;
 
 use crate::{Catalog, Package, Pin, skill_file};
@@ -26,23 +26,23 @@ pub(crate) struct Succession(Vec<CompiledSkill>);
 struct CompiledSkill {
     name: SkillName,
     package: Package,
-    bundle_manifest: BundleManifest,
+    manifest: BundleManifest,
 }
 
 impl CompiledSkill {
     fn read(name: &SkillName, package: Package) -> Option<Self> {
         let files = &package.installed;
-        let bundle_manifest = BundleManifest::of(&skill_file(files).ok()?, |path| files.bytes(path)).ok()??;
-        Some(Self { name: name.clone(), package, bundle_manifest })
+        let manifest = BundleManifest::of(&skill_file(files).or_log()?, |path| files.bytes(path)).or_log()??;
+        Some(Self { name: name.clone(), package, manifest })
     }
 
     /// Whether it has the card of every capability, and is not the skill of one.
     fn holds_all(&self) -> bool {
-        self.bundle_manifest.own.is_none()
+        self.manifest.own.is_none()
     }
 
     fn is_skill_of(&self, capability: &Capability) -> bool {
-        self.bundle_manifest.own.as_ref() == Some(&capability.id)
+        self.manifest.own.as_ref() == Some(&capability.id)
     }
 }
 
@@ -51,8 +51,8 @@ impl Succession {
     pub(crate) fn of(catalog: &Catalog) -> Self {
         let compiled = catalog.skills().filter(|skill| skill.bundle_id.is_some());
         let chosen = Vec::from_iter(compiled.map(|skill| (skill, &skill.name)));
-        let packages = chosen.iter().zip(catalog.packages(&chosen).unwrap_or_default());
-        Self(packages.filter_map(|((_, name), package)| CompiledSkill::read(name, package.ok()?)).collect())
+        let packages = chosen.iter().zip(catalog.packages(&chosen).or_log().unwrap_or_default());
+        Self(packages.filter_map(|((_, name), package)| CompiledSkill::read(name, package.or_log()?)).collect())
     }
 
     /// The successors of the skill called `name`, if a bundle here knows it. It is known best by the ids in its
@@ -65,7 +65,7 @@ impl Succession {
     ) -> Option<Successors> {
         let old = installed.and_then(|folder| skill_file(folder).ok());
         let [bundle, id] = [BUNDLE_KEY, ID_KEY].map(|key| old.as_ref()?.metadata(key));
-        let is_kin = |member: &&CompiledSkill| bundle.is_none_or(|bundle| bundle == member.bundle_manifest.bundle_id);
+        let is_kin = |member: &&CompiledSkill| bundle.is_none_or(|bundle| bundle == member.manifest.bundle_id);
         let mut family = Vec::from_iter(self.0.iter().filter(is_kin));
         // Of two shapes, the one in which it was.
         family.sort_by_key(|member| pin.is_none_or(|pin| pin.path.parent() != member.package.pin.path.parent()));
@@ -83,7 +83,7 @@ impl Succession {
 /// For each capability that `name` leads to, its own skill in `family`, or else `holder`. `None` if `holder` does
 /// not know the name.
 fn homes<'a>(name: &str, holder: &'a CompiledSkill, family: &[&'a CompiledSkill]) -> Option<Vec<&'a CompiledSkill>> {
-    let ends = Lineage::of(&holder.bundle_manifest.capabilities).resolve(name);
+    let ends = Lineage::of(&holder.manifest.capabilities).resolve(name);
     let home = |end: &Capability| family.iter().copied().find(|member| member.is_skill_of(end)).unwrap_or(holder);
     (!ends.is_empty()).then(|| ends.into_iter().filter(|end| end.is_active()).map(home).collect())
 }

@@ -4,7 +4,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObjectProp, CstRootNode};
 use serde_json::{Value, json};
 use skillhold_model::Result;
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TomlError};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
 
 use crate::text_file::TextFile;
 
@@ -23,7 +23,7 @@ pub(super) enum PathStep<'a> {
 
 /// What `path` leads to in `value`.
 pub(super) fn at<'v>(value: &'v Value, path: &[PathStep<'_>]) -> Option<&'v Value> {
-    path.iter().try_fold(value, |value, hop| match *hop {
+    path.iter().try_fold(value, |value, step| match *step {
         PathStep::Key(key) => value.get(key),
         PathStep::Index(index) => value.get(index),
     })
@@ -77,10 +77,10 @@ impl<'a> Document<'a> {
             (Some(Value::Object(_)), PathStep::Key(_)) | (Some(Value::Array(_)), PathStep::Index(_)) => {
                 self.edit(parents, *last, Some(value))
             }
-            (Some(_), hop) => {
+            (Some(_), step) => {
                 let keys =
-                    parents.iter().filter_map(|hop| if let PathStep::Key(key) = hop { Some(*key) } else { None });
-                let kind = if matches!(hop, PathStep::Key(_)) { "a table of names" } else { "a list" };
+                    parents.iter().filter_map(|step| if let PathStep::Key(key) = step { Some(*key) } else { None });
+                let kind = if matches!(step, PathStep::Key(_)) { "a table of names" } else { "a list" };
                 Err(self.file.fault(format!("`{}` must be {kind}", Vec::from_iter(keys).join(".")), None))
             }
         }
@@ -109,10 +109,7 @@ impl<'a> Document<'a> {
     fn edit(&mut self, parents: &[PathStep<'_>], last: PathStep<'_>, value: Option<&Value>) -> Result<()> {
         let edited = match self.syntax {
             Syntax::Json => edit_json(&self.json()?, parents, last, value),
-            Syntax::Toml => {
-                let not_toml = |error: TomlError| self.file.reader().not_toml(error.message(), error.span());
-                edit_toml(self.text.parse().map_err(not_toml)?, parents, last, value)
-            }
+            Syntax::Toml => edit_toml(self.file.editable_toml(&self.text)?, parents, last, value),
         };
         self.text =
             edited.ok_or_else(|| self.file.fault("it cannot be edited safely; a key may be given twice", None))?;
@@ -131,7 +128,7 @@ fn edit_json(
         let is_named = |property: &&CstObjectProp| property.decoded_name().as_deref() == Some(key);
         node.as_object().filter(|object| object.properties().iter().filter(is_named).count() <= 1)
     };
-    let inside = |node: CstNode, hop: &PathStep<'_>| match *hop {
+    let inside = |node: CstNode, step: &PathStep<'_>| match *step {
         PathStep::Key(key) => object(&node, key)?.get(key)?.value(),
         PathStep::Index(index) => node.as_array()?.elements().into_iter().nth(index),
     };
@@ -164,9 +161,8 @@ fn as_json_input(value: &Value) -> CstInputValue {
 /// People expect what an entry is and what it runs before the rest.
 fn in_reading_order(entries: &serde_json::Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
     let mut entries = Vec::from_iter(entries);
-    entries.sort_by_key(|(key, _)| {
-        ["type", "event", "command"].iter().position(|first| first == key).unwrap_or(usize::MAX)
-    });
+    let first = ["type", "event", "command"];
+    entries.sort_by_key(|(key, _)| first.iter().position(|one| one == key).unwrap_or(usize::MAX));
     entries.into_iter()
 }
 
@@ -178,7 +174,7 @@ fn edit_toml(
 ) -> Option<String> {
     // Comments that nothing follows would otherwise end up below what is added.
     let heading = if root.is_empty() { std::mem::take(&mut root).to_string() } else { String::new() };
-    let parent = parents.iter().try_fold(root.as_item_mut(), |item, hop| match *hop {
+    let parent = parents.iter().try_fold(root.as_item_mut(), |item, step| match *step {
         PathStep::Key(key) => item.get_mut(key),
         PathStep::Index(index) => item.get_mut(index),
     })?;
@@ -213,9 +209,8 @@ fn as_toml_item(value: &Value) -> Option<Item> {
             items.iter().map(|item| as_toml_item(item)?.into_value().ok()).collect::<Option<toml_edit::Array>>()?,
         ),
         Value::Object(entries) => {
-            let mut table: Table = in_reading_order(entries)
-                .map(|(key, value)| Some((key, as_toml_item(value)?)))
-                .collect::<Option<_>>()?;
+            let items = in_reading_order(entries).map(|(key, value)| Some((key, as_toml_item(value)?)));
+            let mut table = items.collect::<Option<Table>>()?;
             table.set_implicit(true);
             table.into()
         }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName};
+use skillhold_model::{Code, Error, OrLog, RelPath, Result, SKILL_MD, SkillName};
 use skillhold_store::{File, Folder};
 
 pub(crate) use self::slot::{Slot, SlotOwner};
@@ -81,19 +81,18 @@ pub(crate) struct ConfigEntry {
 impl ConfigEntry {
     /// What `host` needs in `scope`, or with `ScopeKind::User` in the home folder.
     pub(crate) fn all(scope: &Scope, kind: ScopeKind, host: Host) -> Vec<Self> {
-        let config_entry = |(fixture, purpose): (&EntrySpec, _)| {
+        let entry = |(spec, purpose): (&EntrySpec, _)| {
             let (state, variable, usual) = CLAUDE_STATE;
             let templates = match kind {
-                ScopeKind::Project => fixture.project,
-                ScopeKind::User if fixture.user == state && !scope.machine.variables.contains_key(variable) => usual,
-                ScopeKind::User => fixture.user,
+                ScopeKind::Project => spec.project,
+                ScopeKind::User if spec.user == state && !scope.machine.variables.contains_key(variable) => usual,
+                ScopeKind::User => spec.user,
             };
             let paths = templates.split_terminator('|').filter_map(|one| scope.machine.expand(one, &scope.project));
-            let config_entries = paths.map(|path| Self { path, slot: fixture.slot, purpose, entry: fixture.entry });
-            config_entries
-                .reduce(|first, next| if first.path.exists() && !next.is_filled(scope) { first } else { next })
+            let entries = paths.map(|path| Self { path, slot: spec.slot, purpose, entry: spec.entry });
+            entries.reduce(|first, next| if first.path.exists() && !next.is_filled(scope) { first } else { next })
         };
-        ConnectionRow::of(host).into_iter().flat_map(ConnectionRow::fixtures).filter_map(config_entry).collect()
+        ConnectionRow::of(host).into_iter().flat_map(ConnectionRow::specs).filter_map(entry).collect()
     }
 
     pub(crate) fn entry(&self, launcher: &Launcher, host: Host) -> Value {
@@ -109,7 +108,7 @@ impl ConfigEntry {
 
     /// What is in its slot. A file that cannot be read has nothing.
     fn content(&self, scope: &Scope) -> Option<Value> {
-        self.slot.get(&self.read(scope).ok()?).ok()?
+        self.slot.get(&self.read(scope).or_log()?).ok()?
     }
 
     pub(crate) fn is_filled(&self, scope: &Scope) -> bool {
@@ -118,7 +117,7 @@ impl ConfigEntry {
 }
 
 fn all_specs() -> impl Iterator<Item = &'static EntrySpec> {
-    ROWS.iter().flat_map(ConnectionRow::fixtures).map(|(spec, _)| spec)
+    ROWS.iter().flat_map(ConnectionRow::specs).map(|(spec, _)| spec)
 }
 
 /// Every kind of entry that a plan may have written.
@@ -132,7 +131,7 @@ pub(crate) fn router_skill() -> Result<(SkillName, Folder)> {
 }
 
 pub(crate) fn is_router_skill(folder: &Folder) -> bool {
-    let text = folder.files.get(SKILL_MD).and_then(|file| file.blob.read().ok()).unwrap_or_default();
+    let text = folder.files.get(SKILL_MD).and_then(|file| file.blob.read().or_log()).unwrap_or_default();
     String::from_utf8_lossy(&text).contains(ROUTER_SKILL_MARK)
 }
 
@@ -143,14 +142,12 @@ pub fn hosts() -> Hosts {
 
 /// Refuses a host that cannot be connected.
 pub fn require(host: Host) -> Result<()> {
-    let refusal = || {
-        let hint = format!(
-            "it knows {}; in any other host, add `skillhold serve` as an MCP server",
-            some_of(hosts(), usize::MAX)
-        );
-        Error::new(Code::Usage, format!("Skillhold does not know the settings of {}", host.name())).hint(hint)
-    };
-    ConnectionRow::of(host).map(drop).ok_or_else(refusal)
+    if ConnectionRow::of(host).is_some() {
+        return Ok(());
+    }
+    let known = some_of(hosts(), usize::MAX);
+    Err(Error::new(Code::Usage, format!("Skillhold does not know the settings of {}", host.name()))
+        .hint(format!("it knows {known}; in any other host, add `skillhold serve` as an MCP server")))
 }
 
 /// How the prompt hook of `host` answers, if it has one.
@@ -158,9 +155,9 @@ pub fn reply(host: Host) -> Option<PromptReplyFormat> {
     ConnectionRow::of(host)?.hook.as_ref().map(|(_, reply)| *reply)
 }
 
-/// How the tool hook of `host` says no, if it has one.
+/// How the tool hook of `host` denies a call, if it has one.
 pub fn denial_format(host: Host) -> Option<DenialFormat> {
-    ConnectionRow::of(host)?.rail.as_ref().map(|(_, denial_format)| *denial_format)
+    ConnectionRow::of(host)?.tool_hook.as_ref().map(|(_, denial_format)| *denial_format)
 }
 
 /// The files of a project in which hosts keep MCP servers and hooks.

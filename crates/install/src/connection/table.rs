@@ -20,8 +20,8 @@ pub(super) struct ConnectionRow {
     /// The server's entry for a team's URL. It names the variable that has the token, and so can be committed.
     pub remote: fn(&str) -> Value,
     pub hook: Option<(EntrySpec, PromptReplyFormat)>,
-    /// The hook before each tool call, unless the prompt hook's file has it too, and how it says no.
-    pub rail: Option<(Option<EntrySpec>, DenialFormat)>,
+    /// The hook before each tool call, unless the prompt hook's file has it too, and how it denies one.
+    pub tool_hook: Option<(Option<EntrySpec>, DenialFormat)>,
     /// What the host asks of the user before it obeys the files: a project's, and the user's own.
     pub trust: [Option<&'static str>; 2],
 }
@@ -147,7 +147,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
         server: server(".mcp.json", CLAUDE_STATE.0),
         remote: http_entry,
         hook: Some((claude_hook(PROMPT_EVENT), PromptReplyFormat::ContextOf(PROMPT_EVENT))),
-        rail: Some((Some(claude_hook(TOOL_EVENT)), DenialFormat::PermissionOfEvent)),
+        tool_hook: Some((Some(claude_hook(TOOL_EVENT)), DenialFormat::PermissionOfEvent)),
         trust: [Some("approve the server when it asks"), None],
     },
     ConnectionRow {
@@ -163,7 +163,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
         },
         remote: |url| json!({ "url": url, "bearer_token_env_var": TOKEN_VARIABLE }),
         hook: Some((codex_hook(PROMPT_EVENT), PromptReplyFormat::ContextOf(PROMPT_EVENT))),
-        rail: Some((Some(codex_hook(TOOL_EVENT)), DenialFormat::PermissionOfEvent)),
+        tool_hook: Some((Some(codex_hook(TOOL_EVENT)), DenialFormat::PermissionOfEvent)),
         trust: [Some("trust this project and approve the hooks when it asks"), Some("approve the hooks when it asks")],
     },
     ConnectionRow {
@@ -175,7 +175,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
         },
         remote: |url| json!({ "url": url, "headers": bearer("${env:") }),
         hook: None,
-        rail: None,
+        tool_hook: None,
         trust: [Some("switch the server on in its MCP settings"), None],
     },
     ConnectionRow {
@@ -183,7 +183,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
         server: server(".gemini/settings.json", "$GEMINI_CLI_HOME/.gemini/settings.json"),
         remote: http_entry,
         hook: Some((gemini_hook("BeforeAgent"), PromptReplyFormat::ContextOf("BeforeAgent"))),
-        rail: Some((Some(gemini_hook("BeforeTool")), DenialFormat::Decision)),
+        tool_hook: Some((Some(gemini_hook("BeforeTool")), DenialFormat::Decision)),
         trust: [Some("trust this folder when it asks"), Some("trust each folder that you use it in")],
     },
     ConnectionRow {
@@ -205,7 +205,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
             },
             PromptReplyFormat::Context,
         )),
-        rail: Some((None, DenialFormat::Permission)),
+        tool_hook: Some((None, DenialFormat::Permission)),
         trust: [Some("trust this folder when it asks"), None],
     },
     ConnectionRow {
@@ -216,7 +216,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
             kimi_hook(PROMPT_EVENT, |launcher, host| kimi_entry(PROMPT_EVENT, launcher, host)),
             PromptReplyFormat::Plain,
         )),
-        rail: Some((
+        tool_hook: Some((
             Some(kimi_hook(TOOL_EVENT, |launcher, host| kimi_entry(TOOL_EVENT, launcher, host))),
             DenialFormat::PermissionOfEvent,
         )),
@@ -245,7 +245,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
             },
             PromptReplyFormat::Plain,
         )),
-        rail: Some((None, DenialFormat::Plain)),
+        tool_hook: Some((None, DenialFormat::Plain)),
         trust: [None, None],
     },
 ];
@@ -255,11 +255,17 @@ impl ConnectionRow {
         ROWS.iter().find(|row| row.host == host.id())
     }
 
-    /// Each fixture, and what it is for.
-    pub(super) fn fixtures(&self) -> impl Iterator<Item = (&EntrySpec, &'static str)> {
-        let rail = self.rail.as_ref().and_then(|(rail, _)| rail.as_ref()).map(|rail| (rail, "the tool hook"));
-        let hook =
-            self.hook.as_ref().map(|(hook, _)| (hook, if rail.is_some() { "the prompt hook" } else { "the hooks" }));
-        [(&self.server, "the MCP server")].into_iter().chain(hook).chain(rail)
+    /// Each entry, and what it is for.
+    pub(super) fn specs(&self) -> impl Iterator<Item = (&EntrySpec, &'static str)> {
+        let tool_hook = self
+            .tool_hook
+            .as_ref()
+            .and_then(|(tool_hook, _)| tool_hook.as_ref())
+            .map(|tool_hook| (tool_hook, "the tool hook"));
+        let hook = self
+            .hook
+            .as_ref()
+            .map(|(hook, _)| (hook, if tool_hook.is_some() { "the prompt hook" } else { "the hooks" }));
+        [(&self.server, "the MCP server")].into_iter().chain(hook).chain(tool_hook)
     }
 }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
-use skillhold_model::{Code, Error, Origin, RelPath, Result, SKILL_MD, SkillName, limits};
+use skillhold_model::{Code, Error, OrLog, Origin, RelPath, Result, SKILL_MD, SkillName, limits};
 use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Blob, File, FileKind, Folder, Spool};
 
@@ -95,7 +95,7 @@ impl Snapshot {
     }
 }
 
-/// Has a say before a stranger's archive is parsed.
+/// Is asked before an untrusted archive is parsed.
 pub trait ArchivePolicy: Sync + std::fmt::Debug {
     fn clear_archive(&self, origin: &Origin) -> Result<()>;
 }
@@ -135,10 +135,11 @@ pub fn mirror_folder(source: &Source, cache: &Path, resolve: impl Fn(&str) -> Pa
 }
 
 fn mirror_of(source: &Source, cache: &Path, resolve: impl Fn(&str) -> PathBuf) -> Mirror {
-    match &source.location {
-        Location::Local(path) => Mirror::new(&mirrors_in(cache), &resolve(path).to_string_lossy(), &source.private_url),
-        Location::Git(url) | Location::Web(url) => Mirror::new(&mirrors_in(cache), url, &source.private_url),
-    }
+    let url = match &source.location {
+        Location::Local(path) => resolve(path).to_string_lossy().into_owned(),
+        Location::Git(url) | Location::Web(url) => url.clone(),
+    };
+    Mirror::new(&mirrors_in(cache), &url, &source.private_url)
 }
 
 fn offline(what: &str) -> Error {
@@ -169,17 +170,15 @@ impl Fetcher<'_> {
     }
 
     fn snapshot(&self, source: &Source, listing: Listing) -> Snapshot {
-        let top = RelPath::default();
-        let origin = self.scope.origin(source);
         Snapshot {
             source: source.clone(),
             commit: None,
             listing,
-            top,
+            top: RelPath::default(),
             folder: None,
             ignored_skills: BTreeSet::new(),
             mirror: None,
-            origin,
+            origin: self.scope.origin(source),
             compiler: self.compiler,
         }
     }
@@ -195,7 +194,8 @@ impl Fetcher<'_> {
 
     pub(crate) fn resolve(&self, source: &Source, reference: &str) -> Result<Commit> {
         // A cache that cannot be locked cannot be collected either.
-        self.mirrors_in_use.get_or_init(|| mirrors_lock(self.cache).and_then(|lock| Ok(FileLock::shared(&lock)?)).ok());
+        self.mirrors_in_use
+            .get_or_init(|| mirrors_lock(self.cache).and_then(|lock| Ok(FileLock::shared(&lock)?)).or_log());
         // A repository on this machine needs no network.
         let is_near = match &source.location {
             Location::Local(_) => true,
@@ -208,9 +208,7 @@ impl Fetcher<'_> {
         let mut reference = source.reference.clone().unwrap_or_else(|| "HEAD".into());
         let first = match self.resolve(source, &reference) {
             Ok(commit) => return self.at_commit(source, commit),
-            Err(error) if error.code != Code::NotFound || source.reference.is_none() => {
-                return Err(error);
-            }
+            Err(error) if error.code != Code::NotFound || source.reference.is_none() => return Err(error),
             Err(error) => error,
         };
         // In a web URL, nothing marks where a branch such as `feature/x` ends and the path starts.
@@ -271,9 +269,8 @@ impl Fetcher<'_> {
         self.progress.working(&format!("Unpacking {source}"));
         let cleared = || self.archive_policy.clear_archive(&self.scope.origin(source));
         let listing = archive::list(blob, &mut Spool::new_in(self.cache)?, &cleared);
-        if let Some(listing) =
-            listing.map_err(|error| if error.code == Code::Denied { error } else { error.in_file(source) })?
-        {
+        let placed = |error: Error| if error.code == Code::Denied { error } else { error.in_file(source) };
+        if let Some(listing) = listing.map_err(placed)? {
             return Ok(Snapshot { top: listing.wrapper(), ..self.snapshot(source, listing) });
         }
         let name = source.to_string().to_ascii_lowercase();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use skillhold_model::{Result, limits};
+use skillhold_model::{OrLog, Result, limits};
 use skillhold_store::read_file;
 
 use super::work_tree::{git_in, top_of};
@@ -30,7 +30,7 @@ impl IgnoreRules<'_> {
 
     /// The files and submodules that git tracks. Where it cannot say there are none, so more is left out.
     pub(crate) fn tracked(&self) -> BTreeSet<String> {
-        let listed = top_of(self.folder).and_then(|_| output(git_in(self.folder).args(["ls-files", "-z"])).ok());
+        let listed = top_of(self.folder).and_then(|_| output(git_in(self.folder).args(["ls-files", "-z"])).or_log());
         paths_in(&listed.unwrap_or_default())
     }
 

@@ -3,12 +3,10 @@
 mod ignore_rules;
 mod work_tree;
 
-use std::fmt;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 
-use serde::{Deserialize, Serialize};
 use skillhold_model::text::one_line;
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::disk;
@@ -44,24 +42,17 @@ const SETTINGS: [&str; 5] = [
 ];
 
 /// The full id of a commit.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Commit(String);
 
-impl TryFrom<String> for Commit {
-    type Error = Error;
+impl std::str::FromStr for Commit {
+    type Err = Error;
 
-    fn try_from(text: String) -> Result<Self> {
-        if matches!(text.len(), 40 | 64) && is_hex(&text) {
+    fn from_str(text: &str) -> Result<Self> {
+        if matches!(text.len(), 40 | 64) && is_hex(text) {
             return Ok(Self(text.to_ascii_lowercase()));
         }
         Err(Error::new(Code::BadLock, format!("`{text}` is not the full id of a commit")))
-    }
-}
-
-impl fmt::Display for Commit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
     }
 }
 
@@ -130,3 +121,6 @@ pub(crate) fn create_bare(folder: &Path) -> Result<()> {
 pub(crate) fn replace_file(path: &Path, text: &str) -> Result<()> {
     Ok(disk::replace_cached(path, |slot| fs_err::write(slot, text))?)
 }
+
+skillhold_model::serde_as_string!(Commit);
+skillhold_model::string_newtype!(Commit);

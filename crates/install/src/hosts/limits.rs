@@ -142,28 +142,27 @@ impl SkillSizes {
 /// How `host` will refuse or cut a skill, and over which part of it.
 pub fn mistreatment(host: Host, name: &str, skill: SkillSizes) -> Vec<(SkillPart, String)> {
     let Some(limits) = host.limits() else { return Vec::new() };
-    let past = |limit: Option<usize>, size| limit.filter(|limit| size > *limit);
-    let of_name = [
-        past(limits.name_refused_past, name.chars().count())
-            .map(|most| format!("refuses a name of more than {most} characters")),
-        (limits.name_must_be_ascii && !name.is_ascii()).then(|| "refuses a name with letters outside ASCII".to_owned()),
-    ];
-    let of_description = [
-        past(limits.description_refused_past, skill.description_chars)
-            .map(|most| format!("refuses a skill whose description has more than {most} characters")),
-        past(limits.description_cut_past, skill.description_chars)
-            .map(|most| format!("cuts the description to {most} characters")),
-    ];
-    let of_body = [
-        past(limits.body_cut_past, skill.body_bytes)
-            .map(|most| format!("cuts the body after about {} KB", most / 1000)),
-        (limits.eats_dollar_digits && skill.has_dollar_digits)
-            .then(|| "removes `$1` and the like from the body, also in prices".to_owned()),
-    ];
-    let parts = [(SkillPart::Name, of_name), (SkillPart::Description, of_description), (SkillPart::Body, of_body)];
-    let all =
-        parts.into_iter().flat_map(|(part, effects)| effects.into_iter().flatten().map(move |effect| (part, effect)));
-    all.map(|(part, effect)| (part, format!("{} {effect}", host.name()))).collect()
+    let mut effects = Vec::new();
+    let mut note = |part, effect: &str| effects.push((part, format!("{} {effect}", host.name())));
+    if let Some(most) = limits.name_refused_past.filter(|most| name.chars().count() > *most) {
+        note(SkillPart::Name, &format!("refuses a name of more than {most} characters"));
+    }
+    if limits.name_must_be_ascii && !name.is_ascii() {
+        note(SkillPart::Name, "refuses a name with letters outside ASCII");
+    }
+    if let Some(most) = limits.description_refused_past.filter(|most| skill.description_chars > *most) {
+        note(SkillPart::Description, &format!("refuses a skill whose description has more than {most} characters"));
+    }
+    if let Some(most) = limits.description_cut_past.filter(|most| skill.description_chars > *most) {
+        note(SkillPart::Description, &format!("cuts the description to {most} characters"));
+    }
+    if let Some(most) = limits.body_cut_past.filter(|most| skill.body_bytes > *most) {
+        note(SkillPart::Body, &format!("cuts the body after about {} KB", most / 1000));
+    }
+    if limits.eats_dollar_digits && skill.has_dollar_digits {
+        note(SkillPart::Body, "removes `$1` and the like from the body, also in prices");
+    }
+    effects
 }
 
 /// A warning for when `host` has more skills than it tells its model about.

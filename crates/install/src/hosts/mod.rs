@@ -9,7 +9,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{cmp::Ordering, fmt, str::FromStr};
 
-use serde::{Deserialize, Serialize};
 use skillhold_model::limits::MANIFEST_BYTES;
 use skillhold_model::receipt::{InstallMode, ModeSelection};
 use skillhold_model::{Code, Error, did_you_mean};
@@ -25,7 +24,6 @@ pub(crate) const SHARED: &str = ".agents/skills";
 /// Its counterpart in the home folder.
 pub(crate) const SHARED_HOME: &str = "~/.agents/skills";
 
-#[derive(Debug)]
 struct HostRow {
     id: &'static str,
     name: &'static str,
@@ -90,9 +88,9 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// The same machine with no variable set.
-    fn plain(&self) -> Self {
-        Self { home: self.home.clone(), variables: BTreeMap::new(), apis: Apis::default() }
+    /// A machine with no variable set.
+    fn plain(home: PathBuf) -> Self {
+        Self { home, variables: BTreeMap::new(), apis: Apis::default() }
     }
 
     /// The path that a template of the table stands for, unless its variable is unset.
@@ -111,8 +109,7 @@ impl Machine {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy)]
 pub struct Host(&'static HostRow);
 
 pub type Hosts = BTreeSet<Host>;
@@ -161,13 +158,13 @@ impl Host {
     fn private_home(self, machine: &Machine) -> Option<PathBuf> {
         let template = self.limits()?.replaces_shared_home?;
         let folder = machine.expand(template, &machine.home)?;
-        let usual = machine.plain().expand(template, &machine.home)?;
+        let usual = Machine::plain(machine.home.clone()).expand(template, &machine.home)?;
         (folder != usual).then_some(folder)
     }
 
     /// Each of those folders by its place in a project, or with `true` by its usual place in the home folder.
     pub fn reads(self, machine: &Machine) -> Vec<(bool, PathBuf)> {
-        let nowhere = Machine { home: "~".into(), ..machine.plain() };
+        let nowhere = Machine::plain("~".into());
         let place = |path: PathBuf| path.strip_prefix("~").map_or((false, path.clone()), |inner| (true, inner.into()));
         self.templates(machine).filter_map(|template| nowhere.expand(template, Path::new(""))).map(place).collect()
     }
@@ -241,20 +238,6 @@ impl FromStr for Host {
     }
 }
 
-impl TryFrom<String> for Host {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
-    }
-}
-
-impl Serialize for Host {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.id())
-    }
-}
-
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.id())
@@ -286,6 +269,8 @@ impl Ord for Host {
         self.id().cmp(other.id())
     }
 }
+
+skillhold_model::serde_as_string!(Host);
 
 #[cfg(test)]
 mod tests {

@@ -2,7 +2,11 @@
 
 use std::path::PathBuf;
 
-use skillhold_model::receipt::{InstallMode, ModeSelection};
+use skillhold_model::receipt::InstallMode::{
+    ApiProviderAdapter, ClaudeSkillUpload, ConversationOpener, KimiAgentAuthoring, KimiCodeLocalSkill,
+    ProjectInstructions,
+};
+use skillhold_model::receipt::ModeSelection;
 
 use crate::{Host, Provider};
 
@@ -28,33 +32,23 @@ pub enum ExportLocation {
     Api(Host),
 }
 
+impl ExportLocation {
+    pub(crate) fn path(&self) -> Option<&PathBuf> {
+        if let Self::File(path) | Self::Block(path) = self { Some(path) } else { None }
+    }
+}
+
 impl Target {
     pub(crate) fn selection(self) -> ModeSelection {
         let (mode, reason, fallback) = match self {
-            Self::ClaudeAi => {
-                (InstallMode::ClaudeSkillUpload, "claude.ai takes a skill as a ZIP", InstallMode::ConversationOpener)
+            Self::ClaudeAi => (ClaudeSkillUpload, "claude.ai takes a skill as a ZIP", ConversationOpener),
+            Self::Chat => (ConversationOpener, "A chat takes nothing but messages", ProjectInstructions),
+            Self::KimiAgent => (KimiAgentAuthoring, "Kimi Code runs an agent file as its prompt", KimiCodeLocalSkill),
+            Self::Instructions => (ProjectInstructions, "Agents read this file at every start", ConversationOpener),
+            Self::Api(_) => (ApiProviderAdapter, "The provider has a Skills API", ConversationOpener),
+            Self::ChatEndpoint => {
+                (ApiProviderAdapter, "The endpoint takes a system prompt and tools", ConversationOpener)
             }
-            Self::Chat => {
-                (InstallMode::ConversationOpener, "A chat takes nothing but messages", InstallMode::ProjectInstructions)
-            }
-            Self::KimiAgent => (
-                InstallMode::KimiAgentAuthoring,
-                "Kimi Code runs an agent file as its prompt",
-                InstallMode::KimiCodeLocalSkill,
-            ),
-            Self::Instructions => (
-                InstallMode::ProjectInstructions,
-                "Agents read this file at every start",
-                InstallMode::ConversationOpener,
-            ),
-            Self::Api(_) => {
-                (InstallMode::ApiProviderAdapter, "The provider has a Skills API", InstallMode::ConversationOpener)
-            }
-            Self::ChatEndpoint => (
-                InstallMode::ApiProviderAdapter,
-                "The endpoint takes a system prompt and tools",
-                InstallMode::ConversationOpener,
-            ),
         };
         ModeSelection { mode, reason: reason.into(), fallback: Some(fallback) }
     }
@@ -62,8 +56,8 @@ impl Target {
     /// What to type after `-a` to take the fallback.
     pub(crate) fn fallback(self) -> &'static str {
         match self.selection().fallback {
-            Some(InstallMode::ProjectInstructions) => "agents-md",
-            Some(InstallMode::KimiCodeLocalSkill) => "kimi",
+            Some(ProjectInstructions) => "agents-md",
+            Some(KimiCodeLocalSkill) => "kimi",
             _ => "chat",
         }
     }
@@ -79,25 +73,22 @@ impl Target {
 
     /// What the user does once the skill `name` is at `place`.
     pub fn next_steps(self, name: &str, place: &str) -> Vec<String> {
-        match self {
-            Self::ClaudeAi => vec![
-                "In claude.ai, turn on code execution in the settings".to_owned(),
-                format!("Under Skills, upload {place} in place of any older version, and switch it on"),
-            ],
-            Self::Chat => vec![format!("Paste {place} as the first message of a new chat")],
-            Self::KimiAgent => vec![format!("Start `kimi --agent {name}`")],
-            Self::Instructions => vec![format!("Start your agent anew so that it reads {place}")],
+        let step = match self {
+            Self::ClaudeAi => format!("Under Skills, upload {place} in place of any older version, and switch it on"),
+            Self::Chat => format!("Paste {place} as the first message of a new chat"),
+            Self::KimiAgent => format!("Start `kimi --agent {name}`"),
+            Self::Instructions => format!("Start your agent anew so that it reads {place}"),
             Self::Api(Provider::Anthropic) => {
-                vec!["Put the skill's id under `container.skills` in a request with the code execution tool".to_owned()]
+                "Put the skill's id under `container.skills` in a request with the code execution tool".to_owned()
             }
             Self::Api(Provider::OpenAi) => {
-                vec!["Put the skill's id under `environment.skills` of a request's shell tool".to_owned()]
+                "Put the skill's id under `environment.skills` of a request's shell tool".to_owned()
             }
             Self::ChatEndpoint => {
-                vec![format!(
-                    "Send `system` and `tools` of {place} with each request, and answer the tool from `files`"
-                )]
+                format!("Send `system` and `tools` of {place} with each request, and answer the tool from `files`")
             }
-        }
+        };
+        let first = (self == Self::ClaudeAi).then(|| "In claude.ai, turn on code execution in the settings".to_owned());
+        first.into_iter().chain([step]).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use skillhold_model::{Result, SkillName};
-use toml_edit::{Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
+use toml_edit::{Decor, InlineTable, Item, RawString, Table, TableLike, Value};
 
 use super::Manifest;
 use crate::text_file::{FORMAT, TextFile};
@@ -40,7 +40,7 @@ impl<'a> Editor<'a> {
         let first = self.changes.values().flatten().next();
         // The first skills of a project set its hosts.
         let is_fresh = hosts.is_empty() && self.before.skills.is_empty();
-        let mut document = parse(file, &text)?;
+        let mut document = file.editable_toml(&text)?;
         if let Some(first) = first.filter(|_| is_fresh) {
             hosts = &first.hosts;
             // Comments that nothing follows would otherwise end up below what is added.
@@ -104,10 +104,6 @@ impl<'a> Editor<'a> {
         }
         orphaned
     }
-}
-
-fn parse(file: &TextFile, text: &str) -> Result<DocumentMut> {
-    text.parse().map_err(|error: toml_edit::TomlError| file.fault(error.message(), error.span()))
 }
 
 fn host_list(hosts: &Hosts) -> Value {

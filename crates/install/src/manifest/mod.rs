@@ -6,10 +6,9 @@ mod edit;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use skillhold_model::text::some_of;
-use skillhold_model::toml::TomlReader;
+use skillhold_model::toml::{TomlReader, TomlSpan};
 use skillhold_model::{Result, SkillName};
 use toml_edit::Item;
 
@@ -89,7 +88,7 @@ fn read_request(
     name: &SkillName,
     entry: &Item,
     hosts: &Hosts,
-    span: Option<Range<usize>>,
+    span: TomlSpan,
 ) -> Result<SkillRequest> {
     let table = entry.as_table_like();
     table.map_or(Ok(()), |table| reader.known_keys(table, &SKILL_KEYS))?;

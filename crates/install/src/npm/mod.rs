@@ -80,9 +80,8 @@ impl<'a> Importer<'a> {
         };
         if differ {
             let restore = scope.command(&format!("restore {name}"));
-            package
-                .notes
-                .push(format!("its copies differ, which counts as edits; if one is just older, run {restore}"));
+            let note = format!("its copies differ, which counts as edits; if one is just older, run {restore}");
+            package.notes.push(note);
         }
         // What it left out was not deleted by the user, so it is not in the base of their edits.
         let kept = |path: &RelPath| !is_omitted(path) || copy.iter().any(|copy| copy.files.contains_key(path));
@@ -114,7 +113,7 @@ impl<'a> Importer<'a> {
         readers
     }
 
-    /// Finds the skill `name`, which npm `skills` put in folders named `tsuccessors`.
+    /// Finds the skill `name`, which npm `skills` put in folders named `theirs`.
     fn traces(&self, name: &SkillName, theirs: &str) -> Result<Traces> {
         let scope = self.fetcher.scope;
         let mut traces = Traces::default();
@@ -228,7 +227,8 @@ fn as_it_stands(name: &SkillName, entry: &NpmEntry, copy: &Folder, cause: &Error
     let mut source = copy.as_source();
     let ignored = ignored_by_name(source.files.keys());
     source.files.retain(|path, _| !ignored.contains_key(path));
-    let mut package = Package::new(name, Arc::new(source), None, entry.folder().unwrap_or_default())?;
+    let source = Arc::new(source);
+    let mut package = Package::new(name, Arc::clone(&source), &source, None, entry.folder().unwrap_or_default())?;
     package.leave_out(&Vec::from_iter(ignored));
     package.pin.unverified = !entry.matches(copy)?;
     package.notes.push(format!("locked as it stands on disk, with no commit: {cause}"));

@@ -27,11 +27,8 @@ pub(super) struct Case<'a> {
 impl Case<'_> {
     /// The real folders on disk that are copies of this skill.
     pub(super) fn ours(&self) -> impl Iterator<Item = (&ScannedPath, &Arc<Folder>)> {
-        let copies = self
-            .scan
-            .scanned_paths
-            .iter()
-            .filter(|scanned| matches!(scanned.path_state, PathState::Clean | PathState::Edited));
+        let is_copy = |scanned: &&ScannedPath| matches!(scanned.path_state, PathState::Clean | PathState::Edited);
+        let copies = self.scan.scanned_paths.iter().filter(is_copy);
         copies.filter_map(|scanned| Some((scanned, scanned.item.as_folder()?)))
     }
 }

@@ -35,19 +35,18 @@ impl ConnectPlanner<'_> {
     /// A host whose files cannot be changed becomes a problem, and does not stop the others.
     pub fn plan(&self) -> Result<Proposal> {
         let scope = self.scope;
-        let config_entries = |host: &Host| ConfigEntry::all(scope, scope.kind, *host);
-        let is_whole = |host: &Host| config_entries(host).iter().all(|config_entry| config_entry.is_filled(scope));
+        let entries = |host: &Host| ConfigEntry::all(scope, scope.kind, *host);
+        let is_whole = |host: &Host| entries(host).iter().all(|entry| entry.is_filled(scope));
         let mut staying: Hosts = (&connection::hosts() - self.hosts).into_iter().filter(is_whole).collect();
-        let shared: BTreeSet<PathBuf> =
-            staying.iter().flat_map(config_entries).map(|config_entry| config_entry.path).collect();
+        let shared: BTreeSet<PathBuf> = staying.iter().flat_map(entries).map(|entry| entry.path).collect();
 
         let mut warnings = scope.check_places(self.hosts)?;
         let mut drafts = Drafts::new();
         let mut steps = BTreeMap::new();
         let mut problems = Vec::new();
         for host in self.hosts {
-            let mut own = config_entries(host);
-            own.retain(|config_entry| self.launcher.is_some() || !shared.contains(&config_entry.path));
+            let mut own = entries(host);
+            own.retain(|entry| self.launcher.is_some() || !shared.contains(&entry.path));
             let mut attempt = drafts.clone();
             match self.step(*host, &own, &mut attempt, &mut warnings) {
                 Ok(step) => {
@@ -77,47 +76,38 @@ impl ConnectPlanner<'_> {
     fn step(
         &self,
         host: Host,
-        config_entries: &[ConfigEntry],
+        entries: &[ConfigEntry],
         drafts: &mut Drafts,
         warnings: &mut Vec<String>,
     ) -> Result<PlanStep> {
         let action = if self.launcher.is_some() { PlanAction::Connect } else { PlanAction::Disconnect };
         let mut step = PlanStep { hosts: [host].into(), ..PlanStep::new(action, host.id()) };
-        for config_entry in config_entries {
-            let path = real_path(&config_entry.path);
-            let shown = self.scope.show(&config_entry.path);
-            self.scope.check_path(&config_entry.path, warnings)?;
-            let unmended =
+        for entry in entries {
+            let path = real_path(&entry.path);
+            let shown = self.scope.show(&entry.path);
+            self.scope.check_path(&entry.path, warnings)?;
+            let with_fix =
                 |error: Error| error.hint(format!("fix the file; {} is left as it is until then", host.name()));
             let (before, draft) = match drafts.remove(&path) {
                 Some(both) => both,
-                None => config_entry.read(self.scope).map(|file| (file.item.clone(), file)).map_err(unmended)?,
+                None => entry.read(self.scope).map(|file| (file.item.clone(), file)).map_err(with_fix)?,
             };
-            let old = config_entry.slot.get(&draft).map_err(unmended)?;
-            let new = self.entry(
-                host,
-                config_entry,
-                old.as_ref(),
-                &format!("{} in {shown}", config_entry.purpose),
-                &mut step,
-            )?;
-            let next = if new == old {
-                draft.clone()
-            } else {
-                config_entry.slot.set(&draft, new.as_ref()).map_err(unmended)?
-            };
+            let old = entry.slot.get(&draft).map_err(with_fix)?;
+            let new = self.entry(host, entry, old.as_ref(), &format!("{} in {shown}", entry.purpose), &mut step)?;
+            let next =
+                if new == old { draft.clone() } else { entry.slot.set(&draft, new.as_ref()).map_err(with_fix)? };
             if new != old {
                 let mutation = self.moving(path.clone(), draft.item, next.item.clone()).describe(self.scope);
-                let keeps_rest = mutation.verb == Verb::Replace && !matches!(config_entry.slot, Slot::WholeFile);
+                let keeps_rest = mutation.verb == Verb::Replace && !matches!(entry.slot, Slot::WholeFile);
                 let verb = if keeps_rest { Verb::Edit } else { mutation.verb };
-                step.mutations.push(Mutation { verb, purpose: Some(self.purpose(host, config_entry)), ..mutation });
+                step.mutations.push(Mutation { verb, purpose: Some(self.purpose(host, entry)), ..mutation });
             }
             drafts.insert(path, (before, next));
         }
         Ok(step)
     }
 
-    /// What a change to `config_entry` is for, with what the host will then start or ask.
+    /// What a change to `entry` is for, with what the host will then start or ask.
     fn purpose(&self, host: Host, ConfigEntry { slot, purpose, .. }: &ConfigEntry) -> String {
         match (self.launcher, slot) {
             (None, _) => format!("takes out {purpose}"),
@@ -136,19 +126,17 @@ impl ConnectPlanner<'_> {
         folders.into_iter().map(Path::to_owned).collect()
     }
 
-    /// What `config_entry` should hold, where it now holds `old`.
+    /// What `entry` should hold, where it now holds `old`.
     fn entry(
         &self,
         host: Host,
-        config_entry: &ConfigEntry,
+        entry: &ConfigEntry,
         old: Option<&Value>,
         shown: &str,
         step: &mut PlanStep,
     ) -> Result<Option<Value>> {
-        let wanted = self.launcher.map(|launcher| config_entry.entry(launcher, host));
-        if let Some(author) =
-            old.map(|old| config_entry.slot.author(old)).filter(|author| *author != SlotOwner::Skillhold)
-        {
+        let wanted = self.launcher.map(|launcher| entry.entry(launcher, host));
+        if let Some(author) = old.map(|old| entry.slot.author(old)).filter(|author| *author != SlotOwner::Skillhold) {
             let is_in_the_way = wanted.is_some() && author == SlotOwner::Stranger;
             return Ok(if self.gives_way(shown, is_in_the_way, step)? { wanted } else { old.cloned() });
         }

@@ -7,7 +7,7 @@ use skillhold_model::{Code, Digest, Error, Result, SkillPart};
 use skillhold_store::{Folder, InstallRecord, Item};
 
 use super::case::{Case, left_alone, unmanaged};
-use super::edits::Carried;
+use super::edits::{Carried, parking_warnings};
 use super::exports::Exports;
 use super::{EditsFate, Goal, Move, Mutation, PlanAction, PlanStep, WantedSkill, Warning};
 use crate::catalog::fate;
@@ -113,17 +113,15 @@ impl Case<'_> {
         step.previous_digest = self.previous_digest();
         let Some(action) = self.action(want, &record, &exports, !step.mutations.is_empty()) else {
             let edits = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
-            return Ok(SkillDecision {
-                notices: edits.into_iter().chain(exports.notices).collect(),
-                ..SkillDecision::default()
-            });
+            let notices = edits.into_iter().chain(exports.notices).collect();
+            return Ok(SkillDecision { notices, ..SkillDecision::default() });
         };
 
         step.action = action;
         step.files = self.changed_files(&step, folders.first(), package);
         step.folders = layout.folders.iter().cloned().zip(folders.iter().map(|folder| folder.digest())).collect();
         step.warnings.extend(exports.notices.drain(..).map(Warning::from));
-        step.warnings.extend(Self::parking_warnings(&step, parked.as_deref()));
+        step.warnings.extend(parking_warnings(&step, parked.as_deref()));
         if action != PlanAction::Record && want.request.enabled {
             step.repairs = package.repairs.iter().map(ToString::to_string).collect();
             step.warnings.extend(self.host_warnings(want, &moves));
@@ -242,8 +240,7 @@ impl Case<'_> {
         let records = (!self.options.keep_lock && locked != Some(&want.locked(&exports.digests)))
             || (!self.options.keep_manifest && self.state.manifest.skills.get(self.name) != Some(&want.request));
         let is_newer = self.previous_digest().is_some_and(|previous| previous != record.digest);
-        let is_exported =
-            |export_target: &ExportTarget| matches!(export_target.path_state, PathState::Clean | PathState::Edited);
+        let is_exported = |export: &ExportTarget| matches!(export.path_state, PathState::Clean | PathState::Edited);
         let was_routed = self.behind_router().is_some();
         let is_here = was_routed || self.ours().next().is_some() || self.export_targets.iter().any(is_exported);
         Some(match (want.request.enabled, was_enabled) {
@@ -269,12 +266,12 @@ impl Case<'_> {
         let leaving = |path: &_| moves.iter().any(|one| one.path == *path && one.after.is_absent());
         let of_host = |&host| {
             let shadows = self.scope.shadows(host, self.name, &self.scan.layout, leaving);
-            let cured = |(part, message)| match part {
+            let with_fix = |(part, message)| match part {
                 SkillPart::Name => format!("{message}; choose another with `--as`"),
                 SkillPart::Description | SkillPart::Body => message,
             };
-            let faults = limits::mistreatment(host, self.name.as_str(), want.package.measures);
-            let messages = faults.into_iter().map(cured).chain(shadows);
+            let faults = limits::mistreatment(host, self.name.as_str(), want.package.sizes);
+            let messages = faults.into_iter().map(with_fix).chain(shadows);
             messages.map(move |message| Warning { host: Some(host), message })
         };
         let notes = want.package.notes.iter().cloned().map(Warning::from);

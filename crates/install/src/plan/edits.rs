@@ -91,31 +91,15 @@ impl Case<'_> {
             warnings.extend(frontmatter_fault(&first));
         }
         let folders: Vec<_> = wanted.iter().map(|path| Arc::clone(staying.get(path).unwrap_or(&first))).collect();
-        let edits = self.fate_of_edits(want, folders.iter().chain([&first]));
+        let edits = self.edits_fate(want, folders.iter().chain([&first]));
         let parked = Some(first).filter(|first| wanted.is_empty() && first.digest() != new.digest());
         Ok(Carried { folders, parked, edits })
     }
 
-    /// What the user may not expect of a copy that is, or was, `parked`.
-    pub(super) fn parking_warnings(step: &PlanStep, parked: Option<&Folder>) -> Vec<Warning> {
-        let routed = parked.filter(|_| step.action == PlanAction::Route);
-        let has_packages =
-            |copy: &Folder| copy.files.keys().any(|path| path.parts().any(|part| part == "node_modules"));
-        let warnings = [
-            routed.and(step.edits).map(|_| "its edits will be on this machine alone, and in no commit".to_owned()),
-            routed.is_some_and(has_packages).then(|| "its node_modules are put away until it is unrouted".to_owned()),
-        ];
-        warnings.into_iter().flatten().map(Warning::from).collect()
-    }
-
-    fn fate_of_edits<'a>(
-        &self,
-        want: &WantedSkill,
-        mut results: impl Iterator<Item = &'a Arc<Folder>>,
-    ) -> Option<EditsFate> {
+    fn edits_fate<'a>(&self, want: &WantedSkill, mut all: impl Iterator<Item = &'a Arc<Folder>>) -> Option<EditsFate> {
         let new = want.package.installed.digest();
         let set_aside = self.parked.is_none() && self.record.as_ref().is_some_and(|record| record.parked.is_some());
-        if !results.any(|folder| folder.digest_without_litter() != new) {
+        if !all.any(|folder| folder.digest_without_litter() != new) {
             (set_aside || (want.afresh && self.scan.has(PathState::Edited))).then_some(EditsFate::Displaced)
         } else if self.scan.layout.folders.is_empty() && !want.request.is_behind_router() {
             Some(EditsFate::Parked)
@@ -123,6 +107,15 @@ impl Case<'_> {
             Some(if self.scan.base == Some(new) { EditsFate::Kept } else { EditsFate::Merged })
         }
     }
+}
+
+/// What the user may not expect of a copy that is `parked` because it goes behind the router.
+pub(super) fn parking_warnings(step: &PlanStep, parked: Option<&Folder>) -> Vec<Warning> {
+    let Some(copy) = parked.filter(|_| step.action == PlanAction::Route) else { return Vec::new() };
+    let has_packages = copy.files.keys().any(|path| path.parts().any(|part| part == "node_modules"));
+    let edits = step.edits.map(|_| "its edits will be on this machine alone, and in no commit");
+    let packages = has_packages.then_some("its node_modules are put away until it is unrouted");
+    edits.into_iter().chain(packages).map(|text| text.to_owned().into()).collect()
 }
 
 /// Two changes that merge by line can still make bad YAML, such as a key given twice.

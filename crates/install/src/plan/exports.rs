@@ -35,43 +35,42 @@ impl Case<'_> {
     /// Adds to `step` all that it does for targets.
     pub(super) fn export(&self, step: &mut PlanStep) -> Result<Exports> {
         let mut exports = Exports::default();
-        for export_target in &self.export_targets {
-            let want = self.goal.want().filter(|_| !export_target.wanted_by.is_empty());
-            if want.is_some() && self.leaves_upload_to_others(export_target, &mut exports.notices) {
+        for export in &self.export_targets {
+            let want = self.goal.want().filter(|_| !export.wanted_by.is_empty());
+            if want.is_some() && self.leaves_upload_to_others(export, &mut exports.notices) {
                 continue;
             }
             let mut warnings = Vec::new();
             let layout = &self.scan.layout;
             let render = |want: &WantedSkill| {
-                export_target.host.render(self.name, &want.package.installed, layout, self.scope, &mut warnings)
+                export.host.render(self.name, &want.package.installed, layout, self.scope, &mut warnings)
             };
             let piece = want.map(render).transpose()?.flatten();
             let digest = piece.as_ref().map(Piece::digest);
-            let shown = export_target.show(self.scope, self.name);
+            let shown = export.show(self.scope, self.name);
             if let Some(Piece::Upload(folder)) = &piece {
                 exports.keep.push(Arc::clone(folder));
             }
-            let stays =
-                (digest.is_none() || export_target.now != digest) && self.stays(export_target, digest, &shown, step)?;
-            let written = if stays { None } else { self.give(export_target, piece, &mut exports)? };
+            let stays = (digest.is_none() || export.now != digest) && self.stays(export, digest, &shown, step)?;
+            let written = if stays { None } else { self.give(export, piece, &mut exports)? };
             if let Some(digest) = digest {
-                self.record(export_target, digest, written.as_ref(), (step, &mut exports));
+                self.record(export, digest, written.as_ref(), step, &mut exports);
             }
             let Some(mutation) = written else { continue };
             if digest.is_some() && step.edits.is_some_and(|edits| edits != EditsFate::Displaced) {
                 warnings.push("is given the locked version, without your edits".to_owned());
             }
-            warnings.extend(digest.is_none().then(|| farewell(export_target, exports.calls.last())).flatten());
-            let host = export_target.host;
+            warnings.extend(digest.is_none().then(|| removal_warning(export, exports.calls.last())).flatten());
+            let host = export.host;
             step.warnings
                 .extend(warnings.iter().map(|text| Warning { host: Some(host), message: format!("{host} {text}") }));
             step.mutations.push(mutation);
         }
         let had = self.state.lock.get(self.name).into_iter().flat_map(|locked| &locked.request.hosts);
         let apis = had.filter(|host| matches!(host.target(), Some(Target::Api(_))));
-        for host in apis.filter(|host| {
-            self.export_targets.iter().all(|export_target| export_target.place != ExportLocation::Api(**host))
-        }) {
+        let is_known =
+            |host: &Host| self.export_targets.iter().any(|export| export.place == ExportLocation::Api(*host));
+        for host in apis.filter(|host| !is_known(host)) {
             let message = format!("it was not uploaded to the {} from here, so whatever is there stays", host.name());
             step.warnings.push(message.into());
         }
@@ -79,28 +78,22 @@ impl Case<'_> {
     }
 
     /// A teammate with no key still gets the skill's files.
-    fn leaves_upload_to_others(&self, export_target: &ExportTarget, notices: &mut Vec<String>) -> bool {
-        let Some(Target::Api(provider)) = export_target.host.target() else { return false };
-        if export_target.now.is_some() || self.scope.machine.apis.has_key(provider) {
+    fn leaves_upload_to_others(&self, export: &ExportTarget, notices: &mut Vec<String>) -> bool {
+        let Some(Target::Api(provider)) = export.host.target() else { return false };
+        if export.now.is_some() || self.scope.machine.apis.has_key(provider) {
             return false;
         }
         let variable = provider.key_variable();
         let is_left = !self.options.must_upload;
         let outcome = if is_left { "nothing is uploaded to" } else { "this plan cannot upload to" };
-        notices.push(format!("{variable} is not set, so {outcome} the {}", export_target.host.name()));
+        notices.push(format!("{variable} is not set, so {outcome} the {}", export.host.name()));
         is_left
     }
 
-    /// Whether what somebody else wrote at `export_target` stays, where the target should have `digest`.
-    fn stays(
-        &self,
-        export_target: &ExportTarget,
-        digest: Option<Digest>,
-        shown: &str,
-        step: &mut PlanStep,
-    ) -> Result<bool> {
+    /// Whether what somebody else wrote at `export` stays, where the target should have `digest`.
+    fn stays(&self, export: &ExportTarget, digest: Option<Digest>, shown: &str, step: &mut PlanStep) -> Result<bool> {
         let afresh = self.goal.want().is_some_and(|want| want.afresh);
-        let stays = match (export_target.path_state, digest) {
+        let stays = match (export.path_state, digest) {
             (PathState::Foreign, _) if self.options.replace => {
                 step.displaces.push(shown.to_owned());
                 return Ok(false);
@@ -112,7 +105,7 @@ impl Case<'_> {
             }
             (PathState::Edited, None) => matches!(self.goal, Goal::Release),
             (PathState::Edited, Some(_)) if afresh => false,
-            (PathState::Edited, Some(digest)) if export_target.claims.contains(&digest) => true,
+            (PathState::Edited, Some(digest)) if export.claims.contains(&digest) => true,
             (PathState::Edited, Some(_)) => {
                 self.options.winner.ok_or_else(|| conflict(shown).hint(CHOOSE_A_SIDE))? == MergeSide::Mine
             }
@@ -122,15 +115,10 @@ impl Case<'_> {
         Ok(stays)
     }
 
-    /// Plans to put `piece` at `export_target`, unless it is there.
-    fn give(
-        &self,
-        export_target: &ExportTarget,
-        piece: Option<Piece>,
-        exports: &mut Exports,
-    ) -> Result<Option<Mutation>> {
+    /// Plans to put `piece` at `export`, unless it is there.
+    fn give(&self, export: &ExportTarget, piece: Option<Piece>, exports: &mut Exports) -> Result<Option<Mutation>> {
         let name = self.name;
-        Ok(match (&export_target.place, piece) {
+        Ok(match (&export.place, piece) {
             (ExportLocation::Api(host), piece) => {
                 let after = if let Some(Piece::Upload(folder)) = piece { Some(folder) } else { None };
                 let call = Call::plan(self.scope, self.state, name, *host, after, self.options.replace)?;
@@ -138,17 +126,16 @@ impl Case<'_> {
                 exports.calls.extend(call);
                 mutation
             }
-            (_, None) if export_target.path_state == PathState::Vacant => None,
-            (_, Some(piece)) if Some(piece.digest()) == export_target.now => None,
+            (_, None) if export.path_state == PathState::Vacant => None,
+            (_, Some(piece)) if Some(piece.digest()) == export.now => None,
             (ExportLocation::File(path), piece) => {
                 let after = if let Some(Piece::File(file)) = piece { Item::File(file) } else { Item::Absent };
-                let one =
-                    Move { skill: Some(name.clone()), path: path.clone(), before: export_target.file.clone(), after };
+                let one = Move { skill: Some(name.clone()), path: path.clone(), before: export.file.clone(), after };
                 Some(exports.moves.push_mut(one).describe(self.scope))
             }
             (ExportLocation::Block(path), piece) => {
                 let block = if let Some(Piece::Block(text)) = piece { Some(text) } else { None };
-                let verb = match (export_target.now, &block) {
+                let verb = match (export.now, &block) {
                     (_, None) => Verb::Remove,
                     (None, _) => Verb::Create,
                     _ => Verb::Replace,
@@ -159,26 +146,23 @@ impl Case<'_> {
         })
     }
 
-    /// Notes for the lock, the ledger and the receipts that the targets of `export_target` have `digest`.
+    /// Notes for the lock, the ledger and the receipts that the targets of `export` have `digest`.
     fn record(
         &self,
-        export_target: &ExportTarget,
+        export: &ExportTarget,
         digest: Digest,
         written: Option<&Mutation>,
-        (step, exports): (&mut PlanStep, &mut Exports),
+        step: &mut PlanStep,
+        exports: &mut Exports,
     ) {
         let name = self.name;
-        let path = if let ExportLocation::File(path) | ExportLocation::Block(path) = &export_target.place {
-            Some(path)
-        } else {
-            None
-        };
-        let export = ExportRecord { path: path.map(|path| self.scope.shorten(path)), digest };
-        for host in &export_target.wanted_by {
+        let path = export.place.path();
+        let record = ExportRecord { path: path.map(|path| self.scope.shorten(path)), digest };
+        for host in &export.wanted_by {
             // A receipt binds to the source's digest, so a new version gets one even if its export is the same.
             let held = self.state.records.get(name).filter(|held| Some(held.digest) == step.digest);
-            let is_known = held.is_some_and(|held| held.exports.get(host.id()) == Some(&export));
-            if written.is_some() || (!is_known && export_target.now == Some(digest)) {
+            let is_known = held.is_some_and(|held| held.exports.get(host.id()) == Some(&record));
+            if written.is_some() || (!is_known && export.now == Some(digest)) {
                 let upload =
                     || self.state.upload(name, *host).map(|upload| format!("{}/skills/{}", upload.url, upload.id));
                 let place =
@@ -186,14 +170,14 @@ impl Case<'_> {
                 step.exports.push(Exported { host: *host, digest, place: place.unwrap_or_default() });
             }
             exports.digests.extend(path.map(|_| (*host, digest)));
-            exports.held.insert(host.id().to_owned(), export.clone());
+            exports.held.insert(host.id().to_owned(), record.clone());
         }
     }
 }
 
 /// What taking a skill from a target cannot do, or cannot take back.
-fn farewell(export_target: &ExportTarget, call: Option<&Call>) -> Option<String> {
-    Some(match export_target.host.target()? {
+fn removal_warning(export: &ExportTarget, call: Option<&Call>) -> Option<String> {
+    Some(match export.host.target()? {
         Target::ClaudeAi => "keeps what you uploaded until you delete it there".to_owned(),
         Target::Api(_) if call?.before.as_ref()?.is_all_ours() => {
             "gives the skill a new id if it is uploaded again, as by an undo".to_owned()

@@ -26,9 +26,10 @@ pub use self::proposal::Proposal;
 pub(crate) use self::proposal::{Move, Work};
 use crate::{Commit, DuplicateSkill, Host, Hosts, Problem, ScopeKind, Source};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanAction {
+    #[default]
     Install,
     Update,
     /// Brings back missing or edited files, or serves other hosts, with the same version.
@@ -81,6 +82,8 @@ pub enum Verb {
     Forget,
 }
 
+skillhold_model::shown_as_in_json!(Verb);
+
 /// One path that changes, or one URL.
 #[derive(Debug, Clone, Serialize)]
 pub struct Mutation {
@@ -108,17 +111,7 @@ impl Mutation {
 
 impl std::fmt::Display for Mutation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let verb = match self.verb {
-            Verb::Create => "create",
-            Verb::Replace => "replace",
-            Verb::Edit => "edit",
-            Verb::Link => "link",
-            Verb::Remove => "remove",
-            Verb::Upload => "upload to",
-            Verb::Serve => "serve",
-            Verb::Forget => "forget",
-        };
-        write!(f, "{verb} {}", self.path)?;
+        write!(f, "{}{} {}", self.verb, if self.verb == Verb::Upload { " to" } else { "" }, self.path)?;
         self.target.iter().try_for_each(|target| write!(f, " -> {target}"))
     }
 }
@@ -137,7 +130,7 @@ impl From<String> for Warning {
 }
 
 /// All that a plan does to one skill, or to one host's connection.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct PlanStep {
     pub action: PlanAction,
     pub name: String,
@@ -165,7 +158,7 @@ pub struct PlanStep {
     pub new_permissions: Vec<String>,
     /// What its code seems to need.
     pub inferred_permissions: Vec<Compared<InferredPermission>>,
-    /// Gravest first, but for those that a baseline silences.
+    /// Most severe first, without those that a baseline silences.
     pub findings: Vec<Compared<Finding>>,
     pub silenced: Vec<Finding>,
     pub repairs: Vec<String>,
@@ -194,33 +187,7 @@ pub struct Exported {
 
 impl PlanStep {
     pub fn new(action: PlanAction, name: &str) -> Self {
-        Self {
-            action,
-            name: name.to_owned(),
-            source: None,
-            path: None,
-            commit: None,
-            version: None,
-            digest: None,
-            previous_digest: None,
-            hosts: Hosts::new(),
-            routed: false,
-            mutations: Vec::new(),
-            files: 0,
-            bytes: 0,
-            edits: None,
-            permissions: Vec::new(),
-            new_permissions: Vec::new(),
-            inferred_permissions: Vec::new(),
-            findings: Vec::new(),
-            silenced: Vec::new(),
-            repairs: Vec::new(),
-            warnings: Vec::new(),
-            displaces: Vec::new(),
-            folders: Vec::new(),
-            served: None,
-            exports: Vec::new(),
-        }
+        Self { action, name: name.to_owned(), ..Self::default() }
     }
 }
 
@@ -240,7 +207,7 @@ pub struct Plan {
     pub scope: ScopeKind,
     /// Whether the hosts are then started, and the plan taken back unless they load the skills.
     pub verifies: bool,
-    #[serde(serialize_with = "as_promised")]
+    #[serde(serialize_with = "serialize_steps")]
     pub steps: Vec<PlanStep>,
     /// What happens to the files that skills share: the manifest, the lock, and any with blocks.
     #[serde(rename = "mutations")]
@@ -260,7 +227,7 @@ impl Plan {
 }
 
 /// A step of `gc` concerns no skill, so its JSON has none of a skill's keys.
-fn as_promised<S: Serializer>(steps: &[PlanStep], serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_steps<S: Serializer>(steps: &[PlanStep], serializer: S) -> Result<S::Ok, S::Error> {
     #[derive(Serialize)]
     #[serde(untagged)]
     enum Shown<'a> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Code, Error, OrLog, Result, SkillName};
 use skillhold_store::{InstallRecord, Item, RecordChange, disk};
 
 use super::case::Case;
@@ -99,12 +99,11 @@ impl Planner<'_> {
         let want = goal.want();
         let inherited = want.and_then(|want| want.inherited.as_ref());
         let record = match inherited {
-            Some(Inherited { folders, links, base }) => {
-                let folders = folders.clone();
-                let links = links.clone();
-                let base = base.digest();
-                Some(InstallRecord { folders, links, ..InstallRecord::of(base) })
-            }
+            Some(Inherited { folders, links, base }) => Some(InstallRecord {
+                folders: folders.clone(),
+                links: links.clone(),
+                ..InstallRecord::of(base.digest())
+            }),
             None => state.records.get(name).cloned(),
         };
         let request = want.map(|want| &want.request);
@@ -148,26 +147,23 @@ impl Planner<'_> {
         let entries: Vec<_> = lacking.filter_map(|case| self.state.lock.get_key_value(case.name)).collect();
         let fetched = self.resolver.locked(&entries);
         for case in cases.iter_mut().flatten().filter(|case| case.lacks_base) {
-            let copy = fetched.get(case.name).and_then(|package| Some(&package.as_ref().ok()?.installed));
+            let copy = fetched.get(case.name).and_then(|package| Some(&package.as_ref().or_log()?.installed));
             case.base = copy.filter(|copy| Some(copy.digest()) == case.scan.base).cloned();
         }
     }
 
     fn file_moves(&self, editor: Editor<'_>, lock: &Lock) -> Result<Vec<Move>> {
         let state = self.state;
-        let policy = self.policy;
+        let PlanOptions { keep_manifest, keep_lock, .. } = self.policy;
+        let is_outdated = || *lock != state.lock || lockfile::may_hold_secret(&state.lock);
         let (manifest_text, lock_text) = rayon::join(
-            || if policy.keep_manifest { Ok(None) } else { editor.finish(&state.manifest_file) },
-            || {
-                (!policy.keep_lock && (*lock != state.lock || lockfile::may_hold_secret(&state.lock)))
-                    .then(|| lockfile::render(lock))
-            },
+            || if keep_manifest { Ok(None) } else { editor.finish(&state.manifest_file) },
+            || (!keep_lock && is_outdated()).then(|| lockfile::render(lock)),
         );
         let files = [(LOCK, &state.lock_file, lock_text), (MANIFEST, &state.manifest_file, manifest_text?)];
         let moves = files.into_iter().filter_map(|(name, file, text)| {
-            let before = file.item.clone();
             let after = file.with_text(&text?);
-            Some(Move { skill: None, path: self.scope().file(name), before, after })
+            Some(Move { skill: None, path: self.scope().file(name), before: file.item.clone(), after })
         });
         Ok(moves.filter(Move::changes).collect())
     }
@@ -223,11 +219,8 @@ fn crowding(steps: &[PlanStep], hosts: &Hosts, lock: &Lock) -> Vec<String> {
 
 /// A warning for each neighbour whose name differs from a new skill's only by letter case.
 fn case_twins(scope: &Scope, steps: &[PlanStep]) -> Result<Vec<String>> {
-    let new: BTreeMap<&str, &PlanStep> = steps
-        .iter()
-        .filter(|step| step.action == PlanAction::Install && !step.routed)
-        .map(|step| (step.name.as_str(), step))
-        .collect();
+    let new = steps.iter().filter(|step| step.action == PlanAction::Install && !step.routed);
+    let new = BTreeMap::from_iter(new.map(|step| (step.name.as_str(), step)));
     let folders: BTreeSet<_> =
         new.values().flat_map(|step| &step.hosts).flat_map(|host| scope.folders(*host)).collect();
     let mut warnings = Vec::new();

@@ -110,7 +110,7 @@ impl Proposal {
         self.plan.steps.is_empty() && self.work.moves.is_empty()
     }
 
-    /// The step of each skill that it puts in some place, with what is held afterwards.
+    /// The step of each skill that it puts in some place, with its record afterwards.
     pub fn arrivals(&self) -> impl Iterator<Item = (&SkillName, &PlanStep, &InstallRecord)> {
         let steps: BTreeMap<&str, &PlanStep> = self.plan.steps.iter().map(|step| (step.name.as_str(), step)).collect();
         self.work.transfers.iter().filter_map(move |RecordChange { skill, before, after }| {
@@ -126,7 +126,7 @@ impl Proposal {
         self.work.transfers.iter().filter(|transfer| transfer.removes()).map(|transfer| &transfer.skill)
     }
 
-    /// What was held of each skill that it gives another version.
+    /// The earlier record of each skill that it gives another version.
     pub fn replaced(&self) -> BTreeMap<&SkillName, &InstallRecord> {
         let replaced = self.work.transfers.iter().filter_map(|RecordChange { skill, before, after }| {
             let (before, after) = before.as_ref().zip(after.as_ref())?;
@@ -153,9 +153,8 @@ impl Proposal {
 
     /// Whether it does nothing but note in the ledger what is already on disk.
     pub fn only_adopts(&self) -> bool {
-        self.work.moves.is_empty()
-            && !self.uploads()
-            && self.plan.steps.iter().all(|step| step.action == PlanAction::Adopt)
+        let adopts = |step: &PlanStep| step.action == PlanAction::Adopt;
+        self.work.moves.is_empty() && !self.uploads() && self.plan.steps.iter().all(adopts)
     }
 }
 
@@ -184,12 +183,8 @@ fn digest(scope: &Scope, command: &CommandName, steps: &[PlanStep], work: &Work)
 
 impl Call {
     pub(super) fn describe(&self) -> Mutation {
-        let id = self
-            .before
-            .as_ref()
-            .filter(|upload| !upload.id.is_empty())
-            .map(|upload| format!("/{}", upload.id))
-            .unwrap_or_default();
+        let created = self.before.as_ref().filter(|upload| !upload.id.is_empty());
+        let id = created.map(|upload| format!("/{}", upload.id)).unwrap_or_default();
         let verb = if self.after.is_some() { Verb::Upload } else { Verb::Remove };
         let ours = self.before.as_ref().filter(|upload| self.after.is_none() && !upload.is_all_ours());
         let version = ours.map(|upload| format!("/versions/{}", upload.version())).unwrap_or_default();

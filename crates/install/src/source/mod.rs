@@ -6,7 +6,6 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
-use serde::{Deserialize, Serialize};
 use skillhold_model::{Code, Error, RelPath, Result, public_url};
 use url::Url;
 
@@ -27,8 +26,7 @@ pub enum Location {
     Web(String),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Source {
     pub location: Location,
     /// Only this folder of the source is searched.
@@ -159,17 +157,11 @@ impl fmt::Display for Source {
     }
 }
 
-impl TryFrom<String> for Source {
-    type Error = Error;
+impl std::str::FromStr for Source {
+    type Err = Error;
 
-    fn try_from(text: String) -> Result<Self> {
-        Ok(Self::parse(&text)?.0)
-    }
-}
-
-impl Serialize for Source {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(Self::parse(text)?.0)
     }
 }
 
@@ -349,6 +341,8 @@ fn split_query(text: &str) -> (&str, &str) {
 fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
+
+skillhold_model::serde_as_string!(Source);
 
 #[cfg(test)]
 mod tests {

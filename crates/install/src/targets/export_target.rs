@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use skillhold_model::text::without_crlf;
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_store::{File, Folder, Item, Upload};
 
@@ -30,9 +31,9 @@ impl ExportTarget {
     pub fn scan(scope: &Scope, state: &State, name: &SkillName, request: Option<&SkillRequest>) -> Result<Vec<Self>> {
         let mut export_targets = BTreeMap::new();
         let mut note = |place: ExportLocation, host, is_wanted: bool, claim: Option<Digest>| {
-            let export_target = export_targets.entry(place.clone()).or_insert_with(|| Self::unread(place, host));
-            export_target.wanted_by.extend(is_wanted.then_some(host));
-            export_target.claims.extend(claim);
+            let export = export_targets.entry(place.clone()).or_insert_with(|| Self::unread(place, host));
+            export.wanted_by.extend(is_wanted.then_some(host));
+            export.claims.extend(claim);
         };
         for host in request.into_iter().filter(|request| request.enabled).flat_map(|request| &request.hosts) {
             Self::place_of(scope, state, name, *host).into_iter().for_each(|place| note(place, *host, true, None));
@@ -50,7 +51,7 @@ impl ExportTarget {
             let host: Host = id.parse()?;
             note(ExportLocation::Api(host), host, false, upload.digest());
         }
-        export_targets.into_values().map(|export_target| export_target.read(scope, state, name)).collect()
+        export_targets.into_values().map(|export| export.read(scope, state, name)).collect()
     }
 
     /// Where `host` should have the skill, if it is a target. A block stays in the file that it is in.
@@ -64,17 +65,15 @@ impl ExportTarget {
     }
 
     fn unread(place: ExportLocation, host: Host) -> Self {
-        let wanted_by = Hosts::new();
-        let claims = Vec::new();
         Self {
             place,
             host,
-            wanted_by,
+            wanted_by: Hosts::new(),
             now: None,
             path_state: PathState::Vacant,
             block: None,
             file: Item::Absent,
-            claims,
+            claims: Vec::new(),
         }
     }
 
@@ -82,16 +81,11 @@ impl ExportTarget {
         match &self.place {
             ExportLocation::File(path) => {
                 self.file = Item::read(path)?;
+                let is_zip = self.host.target() == Some(Target::ClaudeAi);
                 self.now = match &self.file {
-                    Item::File(file)
-                        if self.claims.contains(&file.digest) || self.host.target() == Some(Target::ClaudeAi) =>
-                    {
-                        Some(file.digest)
-                    }
+                    Item::File(file) if is_zip || self.claims.contains(&file.digest) => Some(file.digest),
                     // Git may have changed the line ends of a text.
-                    Item::File(file) => {
-                        Some(Digest::of(String::from_utf8_lossy(&file.blob.read()?).replace("\r\n", "\n")))
-                    }
+                    Item::File(file) => Some(Digest::of(without_crlf(&file.blob.read()?))),
                     _ => None,
                 };
             }

@@ -64,7 +64,7 @@ impl ExportedSkill<'_> {
     }
 
     /// A sentence that leads an agent to the other files, if there are any and they are on disk.
-    fn whereabouts(&mut self) -> String {
+    fn files_note(&mut self) -> String {
         let others = some_of(self.other_files(), 4);
         match &self.path {
             _ if others.is_empty() => String::new(),
@@ -108,7 +108,7 @@ pub(super) fn kimi_agent(mut subject: ExportedSkill<'_>) -> Result<String> {
          Do your work as this skill says.{}\n\n{body}\n",
         yaml::quoted(name),
         yaml::quoted(&description),
-        subject.whereabouts()
+        subject.files_note()
     ))
 }
 
@@ -116,8 +116,8 @@ pub(super) fn block(mut subject: ExportedSkill<'_>) -> Result<String> {
     let name = subject.name;
     let description = subject.description();
     let body = subject.body(instructions::MOST_READ)?;
-    let whereabouts = subject.whereabouts();
-    let text = format!("## Skill: {name}\n\nFollow this section only when the task fits: {description}{whereabouts}");
+    let files_note = subject.files_note();
+    let text = format!("## Skill: {name}\n\nFollow this section only when the task fits: {description}{files_note}");
     Ok(instructions::mark(name, &format!("{text}\n\n{body}")))
 }
 

@@ -69,10 +69,8 @@ impl ExportedSkill<'_> {
         let description = &self.skill.description;
         let is_plain = name.len() <= 64 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
         require_of_name(is_plain, "has at most 64 of the letters a-z, digits and hyphens")?;
-        require_of_name(
-            !name.contains("anthropic") && !name.contains("claude"),
-            "may not hold `anthropic` or `claude`",
-        )?;
+        let is_reserved = name.contains("anthropic") || name.contains("claude");
+        require_of_name(!is_reserved, "may not hold `anthropic` or `claude`")?;
         let length = description.chars().count();
         require(length <= 1024, || format!("its description has {length} characters, and the limit is 1,024"))?;
         let is_tag = |rest: &str| rest.starts_with(|c: char| c.is_alphabetic() || c == '/') && rest.contains('>');

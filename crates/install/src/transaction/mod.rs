@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rayon::prelude::*;
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Code, Error, Identity, Result};
+use skillhold_model::{Code, Error, Identity, OrLog, Result};
 use skillhold_store::{File, Item, Journal, Ledger, Operation, PathChange, Store, disk};
 
 pub use self::uploads::SentUploads;
@@ -50,12 +50,12 @@ impl From<Error> for TransactionError {
 impl TransactionError {
     /// Its cause, with what has become of `proposal`.
     pub fn explained(self, proposal: &Proposal, scope: &Scope) -> Error {
-        let aftermath = match (self.restored, proposal.uploads()) {
+        let outcome = match (self.restored, proposal.uploads()) {
             (true, _) => "nothing was changed".to_owned(),
             (false, false) => "the next command rolls the change back".to_owned(),
             (false, true) => format!("{} shows what could not be taken back", scope.command("status")),
         };
-        Error { message: format!("{}; {aftermath}", self.cause.message), ..self.cause }
+        Error { message: format!("{}; {outcome}", self.cause.message), ..self.cause }
     }
 }
 
@@ -73,13 +73,14 @@ impl Transaction<'_> {
         let journal = self.journal(proposal, at)?;
         self.ledger.open_journal(&self.identity.checkout, &journal)?;
 
+        tracing::debug!(command = %proposal.plan.command, paths = work.moves.len(), "staging");
         let committed = self
             .stage(work, &journal)
             .and_then(|()| self.swap_all(&journal))
             .and_then(|()| self.ledger.commit(self.identity, &journal.operation, receipts));
         match committed {
             Ok(id) => Ok((id, self.clean_up(&journal, &journal.operation.vacated))),
-            Err(cause) => Err(TransactionError { cause, restored: self.recover().is_ok() }),
+            Err(cause) => Err(TransactionError { cause, restored: self.recover().or_log().is_some() }),
         }
     }
 
@@ -153,6 +154,7 @@ impl Transaction<'_> {
     }
 
     fn swap_all(&self, journal: &Journal) -> Result<()> {
+        tracing::debug!("swapping");
         for (change, slot) in journal.operation.changes.iter().zip(&journal.slots) {
             let path = self.path(&change.path);
             // The user may have taken minutes over the plan, with an agent at work meanwhile.
@@ -175,6 +177,7 @@ impl Transaction<'_> {
     }
 
     fn clean_up(&self, journal: &Journal, if_empty: &[PathBuf]) -> Result<()> {
+        tracing::debug!("cleaning up");
         self.stagings(journal).iter().try_for_each(|staging| disk::remove(staging))?;
         if_empty.iter().rev().try_for_each(|folder| disk::remove_if_empty(&self.path(folder)))?;
         self.ledger.close_journal(&self.identity.checkout, journal)

@@ -17,6 +17,7 @@ impl Transaction<'_> {
     /// Returns what the user should be told.
     pub fn recover(&self) -> Result<Option<String>> {
         let Some((phase, journal)) = self.ledger.journal(&self.identity.checkout)? else { return Ok(None) };
+        tracing::debug!(?phase, command = %journal.operation.command, "recovering");
         if phase == JournalPhase::Committed {
             self.clean_up(&journal, &journal.operation.vacated)?;
             return Ok(None);
@@ -74,9 +75,8 @@ impl Transaction<'_> {
             return Ok(true);
         }
         let left = change.after.stored().map(|stored| self.store.get(stored)).transpose()?.flatten();
-        Ok(left
-            .zip(now.as_folder())
-            .is_some_and(|(left, now)| left.differences(now).is_empty() && !now.holds_repository()))
+        let (Some(left), Some(now)) = (left, now.as_folder()) else { return Ok(false) };
+        Ok(left.differences(now).is_empty() && !now.holds_repository())
     }
 
     /// Builds the old item in a slot that was deleted, as by `git clean`.

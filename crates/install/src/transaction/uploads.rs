@@ -6,7 +6,7 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_model::{Code, Digest, Error, OrLog, Result, SkillName};
 use skillhold_store::{Folder, Upload, UploadVersion};
 
 use super::{Transaction, TransactionError};
@@ -52,7 +52,7 @@ impl SentUploads<'_> {
         let mut is_all_back = true;
         for (call, now) in self.begun.iter().rev().filter(|(call, now)| *now != call.before) {
             // What was deleted cannot come back under its id.
-            is_all_back &= now.is_some() && self.restore(call, now.clone()).is_ok();
+            is_all_back &= now.is_some() && self.restore(call, now.clone()).or_log().is_some();
         }
         is_all_back
     }
@@ -123,9 +123,8 @@ impl Remote<'_> {
             Some(theirs) => {
                 let theirs = self.first(theirs, None);
                 if !self.api.add_to(self.upload.insert(theirs), skill, folder)? {
-                    return Err(
-                        Error::new(Code::StalePlan, "its namesake has just been deleted").hint("run the command again")
-                    );
+                    let error = Error::new(Code::StalePlan, "its namesake has just been deleted");
+                    return Err(error.hint("run the command again"));
                 }
             }
         }
@@ -150,9 +149,8 @@ impl Remote<'_> {
         let Some(upload) = self.upload else { return Ok(()) };
         if upload.is_all_ours() {
             let is_theirs = |in_use: &String| upload.versions.iter().all(|ours| ours.id != *in_use);
-            if let Some(theirs) =
-                self.api.version_in_use(&upload.id)?.filter(|in_use| is_theirs(in_use) && !self.call.replace)
-            {
+            let in_use = self.api.version_in_use(&upload.id)?;
+            if let Some(theirs) = in_use.filter(|in_use| is_theirs(in_use) && !self.call.replace) {
                 let message = format!("{} has a version, {theirs}, that was not uploaded from here", upload.id);
                 return Err(Error::new(Code::Unmanaged, message)
                     .hint("`--replace` deletes that too, and no undo brings it back"));

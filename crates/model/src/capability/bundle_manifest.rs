@@ -34,8 +34,8 @@ impl BundleManifest {
         };
         let bundle_id = bundle_id.to_owned();
         let own = own.map(|own| own.id);
-        let bundle_manifest = Self { version: Self::FORMAT, bundle_id, own, capabilities };
-        Ok(Some(bundle_manifest).filter(|bundle_manifest| !bundle_manifest.capabilities.is_empty()))
+        let manifest = Self { version: Self::FORMAT, bundle_id, own, capabilities };
+        Ok(Some(manifest).filter(|manifest| !manifest.capabilities.is_empty()))
     }
 
     fn parse(bytes: &[u8]) -> Result<Self> {

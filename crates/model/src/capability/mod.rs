@@ -3,7 +3,7 @@
 mod bundle_manifest;
 mod lineage;
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +21,7 @@ pub const REVISION_KEY: &str = "cangjie.capability-revision";
 pub const TAGS_KEY: &str = "cangjie.tags";
 
 /// `cap.DOMAIN.NAME`. It is also a valid name, so that it can be asked for like a skill.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CapabilityId(String);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -264,10 +263,6 @@ pub fn is_word(text: &str) -> bool {
 }
 
 impl CapabilityId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
     /// The part that the capabilities of one bundle usually share.
     pub fn domain(&self) -> &str {
         self.0.split('.').nth(1).unwrap_or_default()
@@ -288,18 +283,7 @@ impl FromStr for CapabilityId {
     }
 }
 
-impl TryFrom<String> for CapabilityId {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for CapabilityId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
 crate::shown_as_in_json!(CapabilityStatus, Importance, CapabilityDestination, Criterion);
+
+crate::serde_as_string!(CapabilityId);
+crate::string_newtype!(CapabilityId);

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
+use self::ConfidenceBasis::{CompleteChain, PartialChain};
+use self::Degradation::MissingHop;
 use super::Provenance;
 
 const MISSING_HOP: f64 = 0.2;
@@ -129,15 +131,11 @@ impl Confidence {
 
     pub(super) fn of_look_up(rows: usize, value: f64) -> Self {
         let value = if value.is_nan() { 0.0 } else { value.clamp(0.0, 1.0) };
-        Self {
-            value,
-            basis: ConfidenceBasis::SingleHop,
-            signals: Signals { rows, hops: 1, ..Signals::default() },
-            ..Self::none()
-        }
+        let signals = Signals { rows, hops: 1, ..Signals::default() };
+        Self { value, basis: ConfidenceBasis::SingleHop, signals, degradation: Vec::new() }
     }
 
-    /// Nothing gets into a graph that has not passed its shape rules.
+    /// A graph holds only what has passed its shape rules.
     fn of_graph(
         basis: ConfidenceBasis,
         rows: usize,
@@ -154,13 +152,9 @@ impl Confidence {
 
     /// `hops` has each hop that is expected, with whether it was made.
     pub fn of_chain(rows: usize, hops: &[(ChainHop, bool)]) -> Self {
-        let missing =
-            Vec::from_iter(hops.iter().filter(|(_, is_made)| !is_made).map(|(hop, _)| Degradation::MissingHop(*hop)));
-        let (basis, partial) = if missing.is_empty() {
-            (ConfidenceBasis::CompleteChain, None)
-        } else {
-            (ConfidenceBasis::PartialChain, Some(Degradation::PartialChain))
-        };
+        let missing = Vec::from_iter(hops.iter().filter(|(_, is_made)| !is_made).map(|(hop, _)| MissingHop(*hop)));
+        let partial = (!missing.is_empty()).then_some(Degradation::PartialChain);
+        let basis = if missing.is_empty() { CompleteChain } else { PartialChain };
         let value = 1.0 - MISSING_HOP * missing.len() as f64;
         Self::of_graph(basis, rows, hops.len() - missing.len(), value, partial.into_iter().chain(missing))
     }

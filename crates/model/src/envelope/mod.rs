@@ -83,7 +83,7 @@ impl<T> Envelope<T> {
     pub fn found(id: Uuid, data: T, first: Provenance, others: Vec<Provenance>, confidence: f64) -> Self {
         let provenance: Vec<_> = once(first).chain(others).collect();
         let confidence = Confidence::of_look_up(provenance.len(), confidence);
-        Self { provenance, confidence, ..Self::bare(id, EnvelopeStatus::Ok, EnvelopeData::Answer(data)) }
+        Self::traced(id, data, provenance, confidence)
     }
 
     /// An answer whose confidence was worked out from what it found. With no row or no source, it is empty.
@@ -99,18 +99,17 @@ impl<T> Envelope<T> {
     }
 
     pub fn failed(id: Uuid, error: Error) -> Self {
-        Self {
-            errors: vec![error.to_string()],
-            ..Self::bare(id, EnvelopeStatus::Error, EnvelopeData::Failure { error })
-        }
-        .degraded([Degradation::QueryFailed])
+        Self::of_errors(id, vec![error.to_string()], EnvelopeData::Failure { error })
     }
 
     /// An error as KGCS answers one.
     pub fn query_failed(id: Uuid, error: Error) -> Self {
         let errors = [error.to_string()].into_iter().chain(error.hint.clone()).collect();
-        Self { errors, ..Self::bare(id, EnvelopeStatus::Error, EnvelopeData::Blank { error }) }
-            .degraded([Degradation::QueryFailed])
+        Self::of_errors(id, errors, EnvelopeData::Blank { error })
+    }
+
+    fn of_errors(id: Uuid, errors: Vec<String>, data: EnvelopeData<T>) -> Self {
+        Self { errors, ..Self::bare(id, EnvelopeStatus::Error, data) }.degraded([Degradation::QueryFailed])
     }
 
     fn bare(correlation_id: Uuid, status: EnvelopeStatus, data: EnvelopeData<T>) -> Self {

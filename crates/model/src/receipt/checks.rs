@@ -1,4 +1,4 @@
-//! The receipts that follow an install's: what a host did with the skill, the user's word, and a
+//! The receipts that follow an install's: what a host did with the skill, the user's confirmation, and a
 //! rollback. Each keeps the plan and the approval of the receipt that it follows.
 
 use jiff::Timestamp;
@@ -79,9 +79,8 @@ pub struct HostChecks {
 impl HostChecks {
     /// The findings when the host was not started, or its answer was not understood.
     pub fn none(why: &str) -> Self {
-        let configuration = CheckResult::NotRun(why.to_owned());
-        let loaded = CheckResult::NotRun(why.to_owned());
-        Self { started: None, listed: false, configuration, loaded, trials: LiveChecks::not_run(why) }
+        let check = || CheckResult::NotRun(why.to_owned());
+        Self { started: None, listed: false, configuration: check(), loaded: check(), trials: LiveChecks::not_run(why) }
     }
 
     pub fn status(&self) -> FinalStatus {
@@ -159,7 +158,7 @@ impl Receipt {
         })
     }
 
-    /// The user's word that they have uploaded or pasted the export, which still has its planned
+    /// The user's confirmation that they have uploaded or pasted the export, which still has its planned
     /// digest, `rehashed`. There is none unless this receipt was waiting for that.
     pub fn confirmed(self, at: Timestamp, rehashed: Digest) -> Option<Self> {
         if !self.is_of_an_install() || self.final_status != FinalStatus::GuidedPendingUser {
@@ -182,7 +181,7 @@ impl Receipt {
         })
     }
 
-    /// Whether `earlier`, a verification of the same install, stays the last word on it. It does if
+    /// Whether `earlier`, a verification of the same install, is still the one that counts. It does if
     /// this one made fewer checks and found no fault, as a plain `verify` after a live one.
     pub fn yields_to(&self, earlier: &Self) -> bool {
         let made =

@@ -13,6 +13,7 @@ use std::iter::once;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use self::InstallOutcome::{Awaiting, Declined, Exported, Failed, Refused, Uploaded, Written};
 pub use self::checks::{CheckResult, HostChecks, LiveChecks};
 pub use self::document::ReceiptStage;
 use self::document::{
@@ -38,7 +39,7 @@ pub enum InstallMode {
     ApiProviderAdapter,
 }
 
-/// How the user's wish became known.
+/// How the user's intent became known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum IntentBasis {
@@ -176,18 +177,18 @@ pub struct Receipt {
 
 impl Receipt {
     pub fn new(subject: ReceiptSubject<'_>, outcome: InstallOutcome<'_>) -> Self {
-        let ReceiptSubject { plan_digest, host, target, mut mutations, .. } = subject;
+        let ReceiptSubject { plan_digest, intent: (basis, intent), host, target, mut mutations, .. } = subject;
         let final_status = match outcome {
-            InstallOutcome::Awaiting | InstallOutcome::Exported { .. } => FinalStatus::GuidedPendingUser,
-            InstallOutcome::Declined => FinalStatus::Cancelled,
-            InstallOutcome::Refused(_) => FinalStatus::Blocked,
-            InstallOutcome::Failed { .. } => FinalStatus::Failed,
-            InstallOutcome::Written { .. } | InstallOutcome::Uploaded { .. } => FinalStatus::InstalledUnverified,
+            Awaiting | Exported { .. } => FinalStatus::GuidedPendingUser,
+            Declined => FinalStatus::Cancelled,
+            Refused(_) => FinalStatus::Blocked,
+            Failed { .. } => FinalStatus::Failed,
+            Written { .. } | Uploaded { .. } => FinalStatus::InstalledUnverified,
         };
         let next_actions = match outcome {
-            InstallOutcome::Awaiting => vec![format!("Run the command again with `--approve {plan_digest}`")],
-            InstallOutcome::Declined => vec!["Run the command again if you change your mind".to_owned()],
-            InstallOutcome::Refused(cause) | InstallOutcome::Failed { cause, .. } => {
+            Awaiting => vec![format!("Run the command again with `--approve {plan_digest}`")],
+            Declined => vec!["Run the command again if you change your mind".to_owned()],
+            Refused(cause) | Failed { cause, .. } => {
                 vec![cause.hint.as_deref().unwrap_or("Fix the cause, then run the command again").to_owned()]
             }
             _ if subject.next_actions.is_empty() => vec![format!("Start {host} anew so that it reads {target}")],
@@ -205,11 +206,7 @@ impl Receipt {
             protocol: "cbb-install/1.0".into(),
             state: final_status.state(),
             final_status,
-            user_intent: UserIntent {
-                mode: "install".into(),
-                basis: subject.intent.0,
-                evidence: [subject.intent.1.to_owned()],
-            },
+            user_intent: UserIntent { mode: "install".into(), basis, evidence: [intent.to_owned()] },
             platform: Platform { name: host.to_owned(), basis: subject.platform.0, evidence: [subject.platform.1] },
             selection: subject.selection,
             authorization: Authorization::of(outcome, &target),
@@ -266,39 +263,32 @@ impl Receipt {
 impl Authorization {
     fn of(outcome: InstallOutcome<'_>, target: &str) -> Self {
         let (status, granted_at, evidence) = match outcome {
-            InstallOutcome::Awaiting => (Allowed::Awaiting, None, "The plan was shown and is not approved yet"),
-            InstallOutcome::Exported { .. } => (Allowed::Awaiting, None, "The last step is the user's to take"),
-            InstallOutcome::Declined => (Allowed::Denied, None, "The user said no at the terminal"),
-            InstallOutcome::Refused(_) => (Allowed::Awaiting, None, "No approval covers a refused install"),
-            InstallOutcome::Failed { grant, .. }
-            | InstallOutcome::Written { grant, .. }
-            | InstallOutcome::Uploaded { grant, .. } => (Allowed::Granted, Some(grant.at), grant.how),
+            Awaiting => (Allowed::Awaiting, None, "The plan was shown and is not approved yet"),
+            Exported { .. } => (Allowed::Awaiting, None, "The last step is the user's to take"),
+            Declined => (Allowed::Denied, None, "The user said no at the terminal"),
+            Refused(_) => (Allowed::Awaiting, None, "No approval covers a refused install"),
+            Failed { grant, .. } | Written { grant, .. } | Uploaded { grant, .. } => {
+                (Allowed::Granted, Some(grant.at), grant.how)
+            }
         };
-        Self {
-            status,
-            bound_to_presented_plan: granted_at.is_some(),
-            granted_at,
-            scope: [target.to_owned()],
-            evidence: [evidence.into()],
-        }
+        let bound_to_presented_plan = granted_at.is_some();
+        Self { status, bound_to_presented_plan, granted_at, scope: [target.to_owned()], evidence: [evidence.into()] }
     }
 }
 
 impl Execution {
     fn of(outcome: InstallOutcome<'_>, target: &str) -> Self {
         let (status, evidence) = match outcome {
-            InstallOutcome::Awaiting | InstallOutcome::Declined => (Executed::NotRun, "Nothing was written".to_owned()),
-            InstallOutcome::Refused(cause) => (Executed::NotRun, format!("Refused: {cause}")),
-            InstallOutcome::Failed { cause, .. } => (Executed::Failed, cause.to_string()),
-            InstallOutcome::Written { .. } => (Executed::Completed, format!("{target} is in place")),
-            InstallOutcome::Uploaded { id, version, .. } => {
-                (Executed::Completed, format!("The API has it as {id}, version {version}"))
-            }
-            InstallOutcome::Exported { rehashed } => {
+            Awaiting | Declined => (Executed::NotRun, "Nothing was written".to_owned()),
+            Refused(cause) => (Executed::NotRun, format!("Refused: {cause}")),
+            Failed { cause, .. } => (Executed::Failed, cause.to_string()),
+            Written { .. } => (Executed::Completed, format!("{target} is in place")),
+            Uploaded { id, version, .. } => (Executed::Completed, format!("The API has it as {id}, version {version}")),
+            Exported { rehashed } => {
                 (Executed::NotRun, format!("{target} is ready, with the planned digest {rehashed}"))
             }
         };
-        let is_checked = status == Executed::Completed || matches!(outcome, InstallOutcome::Exported { .. });
+        let is_checked = status == Executed::Completed || matches!(outcome, Exported { .. });
         Self {
             status,
             followed_presented_plan: status == Executed::Completed,
@@ -319,15 +309,10 @@ impl ReceiptVerification {
             checks: vec![CheckResult::Passed(evidence).record(CheckId::ArtifactIntegrity)],
         };
         match outcome {
-            InstallOutcome::Refused(_) => Self::not_run(ReceiptStage::Discovered),
-            InstallOutcome::Awaiting
-            | InstallOutcome::Declined
-            | InstallOutcome::Failed { .. }
-            | InstallOutcome::Exported { .. } => Self::not_run(ReceiptStage::IntegrityChecked),
-            InstallOutcome::Written { rehashed, .. } => intact(on_disk(rehashed)),
-            InstallOutcome::Uploaded { sent, .. } => {
-                intact(format!("The files that were sent have the planned digest {sent}"))
-            }
+            Refused(_) => Self::not_run(ReceiptStage::Discovered),
+            Awaiting | Declined | Failed { .. } | Exported { .. } => Self::not_run(ReceiptStage::IntegrityChecked),
+            Written { rehashed, .. } => intact(on_disk(rehashed)),
+            Uploaded { sent, .. } => intact(format!("The files that were sent have the planned digest {sent}")),
         }
     }
 
@@ -343,15 +328,11 @@ fn on_disk(rehashed: Digest) -> String {
 impl Rollback {
     fn of(outcome: InstallOutcome<'_>) -> Self {
         let (status, evidence) = match outcome {
-            InstallOutcome::Written { .. } | InstallOutcome::Exported { .. } => {
-                (Reversal::Available, "What was displaced is in the store")
-            }
-            InstallOutcome::Uploaded { .. } => (Reversal::Available, "The ledger has the id of what was uploaded"),
-            InstallOutcome::Failed { restored: true, .. } => (Reversal::Performed, "The old state is back"),
-            InstallOutcome::Failed { .. } => (Reversal::Failed, "The old state is not back yet"),
-            InstallOutcome::Awaiting | InstallOutcome::Declined | InstallOutcome::Refused(_) => {
-                (Reversal::NotNeeded, "Nothing was written")
-            }
+            Written { .. } | Exported { .. } => (Reversal::Available, "What was displaced is in the store"),
+            Uploaded { .. } => (Reversal::Available, "The ledger has the id of what was uploaded"),
+            Failed { restored: true, .. } => (Reversal::Performed, "The old state is back"),
+            Failed { .. } => (Reversal::Failed, "The old state is not back yet"),
+            Awaiting | Declined | Refused(_) => (Reversal::NotNeeded, "Nothing was written"),
         };
         Self { status, plan: [UNDO.into()], evidence: [evidence.into()] }
     }

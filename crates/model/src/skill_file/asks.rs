@@ -28,7 +28,7 @@ fn all(node: &YamlNode) -> Vec<String> {
     }
 }
 
-/// Spaces part two asks, but not an id from its scope, nor the words of a path.
+/// Spaces separate permissions, but not an id from its scope, nor the words of a path.
 fn in_phrase(phrase: &str) -> Vec<String> {
     let mut asks: Vec<String> = Vec::new();
     for word in phrase.split_whitespace().filter(|word| *word != "-") {

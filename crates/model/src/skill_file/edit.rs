@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::fence::{Line, joined, require_stable};
-use super::repairer::{FRONTMATTER, TEXT_KEYS, entries, key_of, parse, repairer, tangled};
+use super::repairer::{FRONTMATTER, TEXT_KEYS, entries, key_of, parse, repair, tangled};
 use crate::yaml::{YamlNode, quoted};
 use crate::{Code, Error, Result, SkillName};
 
@@ -13,7 +13,7 @@ pub(super) fn with_name(lines: &[Line], root: &YamlNode, name: &SkillName) -> Re
     let plain = named(name.as_str());
     let named = if reads_as(&plain, "name", name.as_str()) { plain } else { named(&quoted(name.as_str())) };
     // Another key may have shared the old entry, and the new one may change how its neighbours read.
-    let sound = parse(&named, &HashSet::new()).and_then(|_| repairer(named, &mut Vec::new()));
+    let sound = parse(&named, &HashSet::new()).and_then(|_| repair(named, &mut Vec::new()));
     let sound = sound.and_then(|sound| read_back(&sound.0, Some(name.as_str()), root, |_| true).map(|()| sound));
     sound.map_err(|error| Error { message: format!("the name `{name}` cannot be set: {}", error.message), ..error })
 }
@@ -24,12 +24,10 @@ pub(super) fn with_only(lines: &[Line], root: &YamlNode, keys: &[&str]) -> Resul
     let kept = entries(lines, true).into_iter().filter(|(entry, _)| is_kept(entry));
     let kept = kept.flat_map(|(entry, after)| entry.iter().chain(after)).cloned().collect();
     let kept = TEXT_KEYS.iter().fold(kept, |kept, key| written_out(kept, root, key));
-    match parse(&kept, &HashSet::new())?.keys().find(|key| !keys.contains(key)) {
-        Some(key) => Err(Error::new(Code::BadSkill, format!("the key `{key}` cannot be taken out of the frontmatter"))),
-        None => {
-            read_back(&kept, root.get("name").and_then(YamlNode::text), root, |key| keys.contains(&key)).map(|()| kept)
-        }
+    if let Some(key) = parse(&kept, &HashSet::new())?.keys().find(|key| !keys.contains(key)) {
+        return Err(Error::new(Code::BadSkill, format!("the key `{key}` cannot be taken out of the frontmatter")));
     }
+    read_back(&kept, root.get("name").and_then(YamlNode::text), root, |key| keys.contains(&key)).map(|()| kept)
 }
 
 /// Fails unless `lines` have `name`, and the other keys that stay read as `before`. Entries are

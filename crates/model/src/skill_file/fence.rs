@@ -124,7 +124,7 @@ fn closing(lines: &[&str], margin: usize) -> Option<usize> {
 fn tidy(raw: &[&str], first: usize, repairs: &mut Vec<Repair>) -> Result<Vec<Line>> {
     let line = |(number, line): (usize, &&str)| Line { number, text: tidied(without_line_end(line)) };
     let mut lines = Vec::from_iter((first..).zip(raw).map(line));
-    // The first key sets the margin; a later one that a stray space indents is met by `repairer`.
+    // The first key sets the margin; a later one that a stray space indents is met by `repair`.
     let margin_of = |lines: &[Line]| lines.iter().find(|line| line.has_content()).map_or(0, Line::indent);
     while let margin @ 1.. = margin_of(&lines) {
         for line in &mut lines {

@@ -105,7 +105,7 @@ impl SkillFile {
             repairs.push(Repair::LineEnds);
         }
         let (lines, body) = fence::split(&text, &mut repairs)?;
-        let (frontmatter, root) = repairer::repairer(lines, &mut repairs)?;
+        let (frontmatter, root) = repairer::repair(lines, &mut repairs)?;
         if !repairs.is_empty() {
             fence::require_stable(&frontmatter)?;
         }

@@ -38,7 +38,7 @@ fn is_surely_a_key(word: &str) -> bool {
 }
 
 /// Returns sound lines and what they say. Repairing those again changes nothing.
-pub(super) fn repairer(mut lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, YamlNode)> {
+pub(super) fn repair(mut lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, YamlNode)> {
     // One repair can call for another, as when it quotes the only use of an anchor.
     const MOST_ROUNDS: usize = 4;
     for _ in 0..MOST_ROUNDS {

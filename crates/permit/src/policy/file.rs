@@ -1,4 +1,4 @@
-//! `policy.toml`, which people write. Each fault names its line.
+//! `policy.toml`, which people write. Each error names its line.
 
 use skillhold_model::toml::{TomlReader, TomlSpan};
 use skillhold_model::{Code, Error, Origin, Result, json};
@@ -18,6 +18,8 @@ pub(super) fn read(name: &str, bytes: &[u8], author: RuleOwner, places: PathReso
     let text = json::decode(bytes, Code::BadPolicy)?;
     PolicyFile { reader: TomlReader { text: &text, name, code: Code::BadPolicy }, author, places }.read()
 }
+
+type ReadTable<F, T> = fn(&F, &dyn TableLike, TomlSpan) -> Result<T>;
 
 struct PolicyFile<'a> {
     reader: TomlReader<'a>,
@@ -44,12 +46,7 @@ impl PolicyFile<'_> {
         })
     }
 
-    fn each<T>(
-        &self,
-        top: &Table,
-        key: &str,
-        read: fn(&Self, &dyn TableLike, TomlSpan) -> Result<T>,
-    ) -> Result<Vec<T>> {
+    fn each<T>(&self, top: &Table, key: &str, read: ReadTable<Self, T>) -> Result<Vec<T>> {
         self.reader.tables(key, top.get(key))?.into_iter().map(|(table, span)| read(self, table, span)).collect()
     }
 
@@ -107,11 +104,9 @@ impl PolicyFile<'_> {
         let reader = self.reader;
         reader.known_keys(table, &["source", "keys"])?;
         let keys = table.get("keys").map(|item| reader.texts("keys", item, fingerprint)).transpose()?;
-        let keys = keys.filter(|keys| !keys.is_empty()).ok_or_else(|| {
-            reader
-                .fault("this signer has no `keys`", span.clone())
-                .hint(r#"add a line such as `keys = ["ssh-ed25519 AAAA…"]`"#)
-        })?;
+        let missing = || reader.fault("this signer has no `keys`", span.clone());
+        let keys = keys.filter(|keys| !keys.is_empty());
+        let keys = keys.ok_or_else(|| missing().hint(r#"add a line such as `keys = ["ssh-ed25519 AAAA…"]`"#))?;
         Ok(Signers { source: self.source(table)?, keys, file: reader.name.to_owned(), place: self.place(span) })
     }
 

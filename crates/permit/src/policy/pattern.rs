@@ -37,11 +37,7 @@ impl SkillPattern {
     }
 }
 
-impl std::fmt::Display for SkillPattern {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&self.0)
-    }
-}
+skillhold_model::string_newtype!(SkillPattern);
 
 #[cfg(test)]
 mod tests {

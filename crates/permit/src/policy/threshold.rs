@@ -16,8 +16,8 @@ pub(crate) struct Threshold {
 
 impl Threshold {
     fn is_reached_by(&self, found: &FlaggedFinding) -> bool {
-        let is_grave = found.severity.is_none_or(|severity| severity >= self.severity);
-        is_grave && (self.author == RuleOwner::User || !found.is_accepted_by_project)
+        let is_severe = found.severity.is_none_or(|severity| severity >= self.severity);
+        is_severe && (self.author == RuleOwner::User || !found.is_accepted_by_project)
     }
 }
 
@@ -26,7 +26,7 @@ impl Policy {
         !self.thresholds.is_empty()
     }
 
-    /// The place of a threshold that `subject` reaches, and its gravest finding that does.
+    /// The place of a threshold that `subject` reaches, and its most severe finding that does.
     pub(crate) fn reached_threshold<'a>(&'a self, subject: &'a Subject) -> Option<(&'a str, &'a FlaggedFinding)> {
         self.thresholds.iter().filter(|threshold| subject.is_from(threshold.source.as_ref())).find_map(|threshold| {
             let reaching = subject.findings.iter().filter(|found| threshold.is_reached_by(found));

@@ -5,6 +5,7 @@ mod salvage;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, Params, Transaction, TransactionBehavior};
 use serde::{Serialize, de::DeserializeOwned};
 use skillhold_model::{Code, Error, Result};
@@ -115,9 +116,10 @@ impl Database {
         // SQLite does not wait its turn when two processes switch a file to WAL at once.
         let lock =
             self.connection.path().is_some_and(|file| !file.is_empty()).then(|| self.path.with_extension("lock"));
-        let _turn = lock.map(|lock| FileLock::exclusive(&lock, || ())).transpose()?;
+        let _lock = lock.map(|lock| FileLock::exclusive(&lock, || ())).transpose()?;
         let version = self.version()?;
         let steps = self.schema.migrations;
+        tracing::debug!(file = self.schema.file, from = version, to = steps.len(), "migrating");
         self.with(|db| {
             db.pragma_update(None, "journal_mode", "WAL")?;
             let tx = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
@@ -144,7 +146,12 @@ impl Database {
         })
     }
 
-    /// Empties the log, which still has what was deleted. Returns false if a reader is in the way.
+    /// Runs one statement as [`Database::write`] does, once for each of `rows`.
+    pub fn execute<P: Params>(&self, durable: bool, sql: &str, rows: impl IntoIterator<Item = P>) -> Result<()> {
+        self.write(durable, |db| execute_each(db, sql, rows))
+    }
+
+    /// Empties the write-ahead log, which still has what was deleted. Returns false if a reader is in the way.
     pub fn empty_log(&self, waits: bool) -> Result<bool> {
         self.with(|db| {
             db.busy_timeout(if waits { TIMEOUT } else { Duration::ZERO })?;
@@ -155,11 +162,7 @@ impl Database {
     }
 
     /// Reads rows of a key and a JSON record.
-    pub fn records<K, R>(&self, sql: &str, params: impl Params) -> Result<Vec<(K, R)>>
-    where
-        K: rusqlite::types::FromSql,
-        R: DeserializeOwned,
-    {
+    pub fn records<K: FromSql, R: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<(K, R)>> {
         self.with(|db| {
             let mut statement = db.prepare_cached(sql)?;
             let rows = statement
@@ -167,6 +170,11 @@ impl Database {
             rows.collect()
         })
     }
+}
+
+pub(crate) fn execute_each<P: Params>(db: &Connection, sql: &str, rows: impl IntoIterator<Item = P>) -> SqlResult<()> {
+    let mut statement = db.prepare_cached(sql)?;
+    Ok(rows.into_iter().try_for_each(|row| statement.execute(row).map(drop))?)
 }
 
 pub fn json(record: &impl Serialize) -> SqlResult<String> {

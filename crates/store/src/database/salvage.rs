@@ -13,7 +13,7 @@ use super::{Schema, SqlResult, is_damage};
 use crate::disk::{self, FileLock};
 
 /// What became of a damaged database.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Salvage {
     pub file: PathBuf,
     /// Where the damaged file is now.
@@ -32,7 +32,7 @@ impl Schema {
         if !disk::exists(&file)? {
             return Ok(None);
         }
-        let _turn = FileLock::exclusive(&file.with_extension("lock"), || ())?;
+        let _lock = FileLock::exclusive(&file.with_extension("lock"), || ())?;
         let failure = |cause: Box<dyn std::error::Error>| Error { hint: None, ..self.failure(&file, &*cause) };
         let old = Connection::open(&file).map_err(|cause| failure(cause.into()))?;
         let version = old.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).ok();
@@ -60,18 +60,17 @@ impl Schema {
         }
         disk::move_new(&fresh, &file)?;
         disk::flush_names(data)?;
-        let Copied { rows_kept, incomplete } = copied;
-        Ok(Some(Salvage { file, damaged_copy: data.join(aside), rows_kept, incomplete }))
+        Ok(Some(Salvage { file, damaged_copy: data.join(aside), ..copied }))
     }
 
-    fn copy(&self, old: &Connection, fresh: &Path, version: usize) -> SqlResult<Copied> {
+    fn copy(&self, old: &Connection, fresh: &Path, version: usize) -> SqlResult<Salvage> {
         let mut new = Connection::open(fresh)?;
         let transaction = new.transaction()?;
         self.migrations.iter().take(version).try_for_each(|step| transaction.execute_batch(step))?;
         transaction.pragma_update(None, "user_version", version as u32)?;
         let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'";
         let tables = transaction.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?;
-        let mut copied = Copied::default();
+        let mut copied = Salvage::default();
         for table in tables {
             self.copy_table(old, &transaction, &table, &mut copied)?;
         }
@@ -80,7 +79,7 @@ impl Schema {
         Ok(copied)
     }
 
-    fn copy_table(&self, old: &Connection, new: &Connection, table: &str, copied: &mut Copied) -> SqlResult<()> {
+    fn copy_table(&self, old: &Connection, new: &Connection, table: &str, copied: &mut Salvage) -> SqlResult<()> {
         let mut columns = new.prepare("SELECT name FROM pragma_table_info(?)")?;
         let columns = columns.query_map([table], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?;
         let places = vec!["?"; columns.len()].join(", ");
@@ -114,13 +113,7 @@ impl Schema {
     }
 }
 
-#[derive(Default)]
-struct Copied {
-    rows_kept: usize,
-    incomplete: BTreeSet<String>,
-}
-
-/// Shows `visit` each row that `sql` gives. A value that cannot be read is given as null.
+/// Calls `visit` with each row that `sql` gives. A value that cannot be read is given as null.
 fn scan(db: &Connection, sql: &str, width: usize, mut visit: impl FnMut(Row) -> SqlResult<()>) -> SqlResult<()> {
     let mut statement = db.prepare(sql)?;
     let mut rows = statement.query([])?;

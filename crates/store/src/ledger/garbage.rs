@@ -1,4 +1,4 @@
-//! Which files of the store the ledger has let go of.
+//! Which files of the store the ledger no longer needs.
 //!
 //! A file that nothing refers to is not always garbage: the ledger that referred to it may have been lost, or restored
 //! from an older backup. So only a file that this ledger has released may be collected.
@@ -10,11 +10,10 @@ use skillhold_model::{Digest, Result};
 
 use super::Ledger;
 use crate::Operation;
-use crate::database::SqlResult;
+use crate::database::{SqlResult, execute_each};
 
 pub(super) fn release(db: &Connection, addresses: impl IntoIterator<Item = Digest>) -> SqlResult<()> {
-    let mut insert = db.prepare_cached("INSERT OR IGNORE INTO released VALUES (?)")?;
-    addresses.into_iter().try_for_each(|address| Ok(insert.execute([address.to_string()]).map(drop)?))
+    execute_each(db, "INSERT OR IGNORE INTO released VALUES (?)", addresses.into_iter().map(|one| [one.to_string()]))
 }
 
 impl Ledger {
@@ -30,21 +29,17 @@ impl Ledger {
 
     /// Notes that these files have been deleted.
     pub fn forget_released(&self, addresses: impl IntoIterator<Item = Digest>) -> Result<()> {
-        self.0.write(false, |db| {
-            let mut delete = db.prepare("DELETE FROM released WHERE address = ?")?;
-            addresses.into_iter().try_for_each(|address| Ok(delete.execute([address.to_string()]).map(drop)?))
-        })
+        let rows = addresses.into_iter().map(|address| [address.to_string()]);
+        self.0.execute(false, "DELETE FROM released WHERE address = ?", rows)
     }
 
     /// Forgets operations, which can then no longer be undone, and the grants that they ended.
     pub fn forget_operations(&self, operations: &[(i64, Operation)]) -> Result<()> {
         self.0.write(true, |db| {
-            for (id, operation) in operations {
-                release(db, operation.addresses())?;
-                db.prepare_cached("DELETE FROM operations WHERE id = ?")?.execute([id])?;
-                db.prepare_cached("DELETE FROM grants WHERE ended_by = ?")?.execute([id])?;
-            }
-            Ok(())
+            let ids = || operations.iter().map(|(id, _)| [id]);
+            release(db, operations.iter().flat_map(|(_, operation)| operation.addresses()))?;
+            execute_each(db, "DELETE FROM operations WHERE id = ?", ids())?;
+            execute_each(db, "DELETE FROM grants WHERE ended_by = ?", ids())
         })
     }
 }

@@ -71,17 +71,11 @@ impl Ledger {
         host: &str,
         upload: Option<&Upload>,
     ) -> Result<()> {
-        let skill = skill.as_str();
+        let key @ [checkout, skill, host] = [checkout.as_str(), skill.as_str(), host];
         self.0.write(true, |db| {
-            db.execute(
-                "DELETE FROM uploads WHERE scope = ? AND skill = ? AND host = ?",
-                [checkout.as_str(), skill, host],
-            )?;
+            db.execute("DELETE FROM uploads WHERE scope = ? AND skill = ? AND host = ?", key)?;
             if let Some(upload) = upload {
-                db.execute(
-                    "INSERT INTO uploads VALUES (?, ?, ?, ?)",
-                    [checkout.as_str(), skill, host, &json(upload)?],
-                )?;
+                db.execute("INSERT INTO uploads VALUES (?, ?, ?, ?)", [checkout, skill, host, &json(upload)?])?;
             }
             Ok(())
         })
@@ -111,8 +105,7 @@ impl Ledger {
 
     /// Notes that every slot is built. The caller's barrier makes this durable.
     pub fn begin_swapping(&self, checkout: &CheckoutId) -> Result<()> {
-        let sql = "UPDATE journals SET phase = 1 WHERE scope = ?";
-        self.0.write(false, |db| Ok(db.execute(sql, [checkout.as_str()]).map(drop)?))
+        self.0.execute(false, "UPDATE journals SET phase = 1 WHERE scope = ?", [[checkout.as_str()]])
     }
 
     pub fn open_journal(&self, checkout: &CheckoutId, journal: &Journal) -> Result<()> {
@@ -139,12 +132,12 @@ impl Ledger {
             let sql = "INSERT INTO operations (scope, record) VALUES (?, ?)";
             db.execute(sql, [checkout.as_str(), &json(operation)?])?;
             let id = db.last_insert_rowid();
-            let mut hold = db.prepare("INSERT OR REPLACE INTO holdings VALUES (?, ?, ?)")?;
-            let mut release = db.prepare("DELETE FROM holdings WHERE scope = ? AND skill = ?")?;
+            let mut insert = db.prepare("INSERT OR REPLACE INTO holdings VALUES (?, ?, ?)")?;
+            let mut delete = db.prepare("DELETE FROM holdings WHERE scope = ? AND skill = ?")?;
             for transfer in &operation.transfers {
                 match &transfer.after {
-                    Some(record) => hold.execute([checkout.as_str(), transfer.skill.as_str(), &json(record)?])?,
-                    None => release.execute([checkout.as_str(), transfer.skill.as_str()])?,
+                    Some(record) => insert.execute([checkout.as_str(), transfer.skill.as_str(), &json(record)?])?,
+                    None => delete.execute([checkout.as_str(), transfer.skill.as_str()])?,
                 };
             }
             permits::follow_operation(db, identity, id, operation)?;

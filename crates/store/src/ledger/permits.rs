@@ -1,15 +1,17 @@
 //! The ledger's grants and its decision log.
 //! Their records belong to `permit` and `app`, and are JSON here.
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::{Serialize, de::DeserializeOwned};
-use skillhold_model::{Digest, Identity, Result};
+use skillhold_model::{Digest, Identity, OrLog, Result};
 
 use super::Ledger;
 use crate::Operation;
-use crate::database::{SqlResult, json};
+use crate::database::{SqlResult, execute_each, json};
 
-/// One change to the grants, and the entries that tell of it.
+const DELETE_GRANT: &str = "DELETE FROM grants WHERE id = ?";
+
+/// One change to the grants, and its entries for the decision log.
 #[derive(Debug)]
 pub struct GrantChange<'a, G, E> {
     /// The ids of grants to delete.
@@ -51,14 +53,10 @@ impl Ledger {
         self.grants_where("ended_by = coalesce(?, ended_by)", [operation])
     }
 
-    fn grants_where<G: DeserializeOwned>(
-        &self,
-        condition: &str,
-        values: impl rusqlite::Params,
-    ) -> Result<Vec<(i64, G)>> {
+    fn grants_where<G: DeserializeOwned>(&self, condition: &str, values: impl Params) -> Result<Vec<(i64, G)>> {
         let sql = format!("SELECT id, record FROM grants WHERE {condition} ORDER BY id");
         let rows = self.0.records::<i64, serde_json::Value>(&sql, values)?;
-        Ok(rows.into_iter().filter_map(|(id, record)| Some((id, serde_json::from_value(record).ok()?))).collect())
+        Ok(rows.into_iter().filter_map(|(id, record)| Some((id, serde_json::from_value(record).or_log()?))).collect())
     }
 
     /// Makes the whole change, or nothing if a grant to drop has gone already. Returns the new grants' ids.
@@ -70,9 +68,7 @@ impl Ledger {
                     return Ok(None);
                 }
             }
-            for id in change.dropped {
-                db.execute("DELETE FROM grants WHERE id = ?", [id])?;
-            }
+            execute_each(db, DELETE_GRANT, change.dropped.iter().map(|id| [id]))?;
             let mut ids = Vec::new();
             for (digest, grant) in change.added {
                 db.execute("INSERT INTO grants (digest, record) VALUES (?, ?)", [digest.to_string(), json(grant)?])?;
@@ -91,13 +87,10 @@ impl Ledger {
 
     /// Deletes grants that have run out. That changes no decision, so the log is told nothing.
     pub fn forget_grants(&self, ids: &[i64]) -> Result<()> {
-        self.0.write(false, |db| {
-            let mut forget = db.prepare("DELETE FROM grants WHERE id = ?")?;
-            ids.iter().try_for_each(|id| Ok(forget.execute([id]).map(drop)?))
-        })
+        self.0.execute(false, DELETE_GRANT, ids.iter().map(|id| [id]))
     }
 
-    /// Shows `visit` each entry of the decision log, oldest first: its number, its hash and its text.
+    /// Calls `visit` with each entry of the decision log, oldest first: its number, its hash and its text.
     /// Returns the highest number that was ever given out.
     pub fn decisions(&self, mut visit: impl FnMut(u64, &str, &str)) -> Result<u64> {
         self.0.with(|db| {

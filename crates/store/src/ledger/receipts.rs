@@ -1,4 +1,4 @@
-//! The ledger's receipts, and which of them speaks for an install.
+//! The ledger's receipts, and which of them counts for an install.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,26 +21,16 @@ pub enum ReceiptEvent {
     Verification,
 }
 
-impl ReceiptEvent {
-    fn columns(self) -> (&'static str, Option<i64>) {
-        match self {
-            Self::Plan(operation) => ("plan", operation),
-            Self::Confirmation => ("confirmation", None),
-            Self::Verification => ("verification", None),
-        }
-    }
-}
-
 impl Ledger {
     /// Keeps receipts that no operation came with.
     pub fn add_receipts(
         &self,
         checkout: &CheckoutId,
         at: Timestamp,
-        occasion: ReceiptEvent,
+        event: ReceiptEvent,
         receipts: &[Receipt],
     ) -> Result<()> {
-        self.0.write(true, |db| insert(db, checkout, at, occasion, receipts))
+        self.0.write(true, |db| insert(db, checkout, at, event, receipts))
     }
 
     /// The newest receipt of `skill` and `host`, if a verification gave it.
@@ -52,7 +42,7 @@ impl Ledger {
     }
 
     /// For each host, the receipt of the newest plan that installed the source tree `digest` as `skill`
-    /// and is not `undone`, or the user's word on that plan if they have given none on another since.
+    /// and is not `undone`, or the user's confirmation of that plan if they have confirmed no other since.
     pub fn installs(
         &self,
         checkout: &CheckoutId,
@@ -64,20 +54,20 @@ impl Ledger {
                    WHERE scope = ? AND skill = ? AND occasion != 'verification' ORDER BY id";
         let rows = self.0.records::<bool, (Option<i64>, Receipt)>(sql, [checkout.as_str(), skill.as_str()])?;
         let mut plans = BTreeMap::new();
-        let mut words = BTreeMap::new();
-        for (is_word, (operation, receipt)) in rows {
+        let mut confirmations = BTreeMap::new();
+        for (is_confirmation, (operation, receipt)) in rows {
             let host = receipt.host().to_owned();
             let is_this = receipt.digest() == digest;
-            if is_word {
-                words.insert(host, is_this.then_some(receipt));
+            if is_confirmation {
+                confirmations.insert(host, is_this.then_some(receipt));
             } else if is_this && receipt.is_of_an_install() && operation.is_none_or(|id| !undone.contains(&id)) {
-                words.remove(&host);
+                confirmations.remove(&host);
                 plans.insert(host, receipt);
             }
         }
         for (host, receipt) in &mut plans {
-            if let Some(word) = words.remove(host).flatten() {
-                *receipt = word;
+            if let Some(confirmation) = confirmations.remove(host).flatten() {
+                *receipt = confirmation;
             }
         }
         Ok(plans)
@@ -112,23 +102,19 @@ pub(super) fn insert(
     db: &Connection,
     checkout: &CheckoutId,
     at: Timestamp,
-    occasion: ReceiptEvent,
+    event: ReceiptEvent,
     receipts: &[Receipt],
 ) -> SqlResult<()> {
     let sql = "INSERT INTO receipts (scope, at, occasion, operation, skill, host, record) VALUES (?, ?, ?, ?, ?, ?, ?)";
     let mut insert = db.prepare(sql)?;
     let at = at.to_string();
-    let (occasion, operation) = occasion.columns();
-    for receipt in receipts {
-        insert.execute(params![
-            checkout.as_str(),
-            at,
-            occasion,
-            operation,
-            receipt.skill(),
-            receipt.host(),
-            json(receipt)?
-        ])?;
+    let (occasion, operation) = match event {
+        ReceiptEvent::Plan(operation) => ("plan", operation),
+        ReceiptEvent::Confirmation => ("confirmation", None),
+        ReceiptEvent::Verification => ("verification", None),
+    };
+    for one in receipts {
+        insert.execute(params![checkout.as_str(), at, occasion, operation, one.skill(), one.host(), json(one)?])?;
     }
     Ok(())
 }

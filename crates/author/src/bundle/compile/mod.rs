@@ -49,12 +49,8 @@ pub struct CompiledBundle {
 
 /// The description of `capability` as a skill of its own.
 pub(super) fn description(bundle: &Bundle, capability: &Capability) -> String {
-    let derived = || {
-        clipped(
-            &one_line(&bundle.language.describe(&capability.one_liner, &capability.intents)),
-            MOST_DESCRIPTION_CHARS - 1,
-        )
-    };
+    let Capability { one_liner, intents, .. } = capability;
+    let derived = || clipped(&one_line(&bundle.language.describe(one_liner, intents)), MOST_DESCRIPTION_CHARS - 1);
     capability.frontmatter.description.clone().filter(|text| !text.is_empty()).unwrap_or_else(derived)
 }
 
@@ -63,10 +59,8 @@ pub(super) fn description(bundle: &Bundle, capability: &Capability) -> String {
 pub(super) fn linked_file(bundle: &Bundle, link: &MarkdownLink) -> Option<(String, Option<String>)> {
     let seen = follow(CARDS, &link.path)?.to_string();
     let in_bundle = BOOK.iter().find(|(_, compiled)| *compiled == seen).map(|(own, _)| (*own).to_owned());
-    match in_bundle
-        .or_else(|| Some(follow("cards", &link.path)?.to_string()))
-        .filter(|path| bundle.tree.get(path).is_some())
-    {
+    let in_bundle = in_bundle.or_else(|| Some(follow("cards", &link.path)?.to_string()));
+    match in_bundle.filter(|path| bundle.tree.get(path).is_some()) {
         Some(path) if !path.to_uppercase().ends_with("SKILL.MD") => Some((seen, Some(path))),
         _ => [BundleManifest::INDEX, CHEATSHEET, SKILL_MD].contains(&&*seen).then_some((seen, None)),
     }
@@ -82,20 +76,14 @@ impl Bundle {
         }
         let passed = some_of(&promoted, 3);
         let entries = count(promoted.len() + 1, "entry point");
-        (
-            BuildShape::Pack,
-            format!(
-                "{} of {active} passed the gate ({passed}); with the router, {entries} fit the budget of {}",
-                promoted.len(),
-                self.budget
-            ),
-        )
+        let gate = format!("{} of {active} passed the gate ({passed})", promoted.len());
+        (BuildShape::Pack, format!("{gate}; with the router, {entries} fit the budget of {}", self.header.budget))
     }
 
     /// It must have passed [`Bundle::require_structure`].
     pub fn compile(&self, shape: BuildShape) -> Result<CompiledBundle> {
         let compiler = BundleCompiler { bundle: self, lineage: Lineage::of(&self.capabilities), shape };
-        let entry = if shape == BuildShape::Pack { &self.router } else { &self.entry };
+        let entry = if shape == BuildShape::Pack { &self.header.router } else { &self.header.entry };
         let mut skills = BTreeMap::from([(entry.name.clone(), compiler.holder(entry)?)]);
         for member in self.members().filter(|member| compiler.has_own_skill(member.own)) {
             skills.insert(member.own.slug.clone(), compiler.promoted(member)?);
@@ -125,17 +113,14 @@ fn skill_file(
 ) -> File {
     let more =
         [("license", &more.license), ("compatibility", &more.compatibility), ("allowed-tools", &more.allowed_tools)];
-    let more = String::from_iter(
-        more.iter().filter_map(|(key, value)| Some(format!("{key}: {}\n", yaml::scalar(value.as_ref()?)))),
-    );
+    let given = more.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+    let more = String::from_iter(given.map(|(key, value)| format!("{key}: {}\n", yaml::scalar(value))));
     let given = metadata.iter().filter(|(_, value)| !value.is_empty());
     let metadata = String::from_iter(given.map(|(key, value)| format!("  {key}: {}\n", yaml::scalar(value))));
     let name = yaml::scalar(name.as_str());
     let description = yaml::scalar(&one_line(description));
-    File::plain(format!(
-        "---\nname: {name}\ndescription: {description}\n{more}metadata:\n{metadata}---\n\n{}\n",
-        body.trim()
-    ))
+    let body = body.trim();
+    File::plain(format!("---\nname: {name}\ndescription: {description}\n{more}metadata:\n{metadata}---\n\n{body}\n"))
 }
 
 impl<'a> BundleCompiler<'a> {
@@ -170,7 +155,7 @@ impl<'a> BundleCompiler<'a> {
         put(&mut folder, SKILL_MD, file)?;
         put(&mut folder, BundleManifest::INDEX, File::plain(self.index_page(&active)))?;
         put(&mut folder, CHEATSHEET, File::plain(self.cheatsheet(&active)))?;
-        put(&mut folder, BundleManifest::FILE, self.bundle_manifest(None, bundle.capabilities.iter()))?;
+        put(&mut folder, BundleManifest::FILE, self.manifest(None, bundle.capabilities.iter()))?;
 
         let served = active.iter().filter(|one| !self.has_own_skill(one));
         let prompts = served.filter_map(|one| Some(bundle.tests(one).ok()?.fitting.into_iter().next()?.prompt));
@@ -183,18 +168,17 @@ impl<'a> BundleCompiler<'a> {
 
     /// Each card that is served, where a skill has it.
     fn cards(&self) -> Result<Folder> {
-        let cards =
-            Vec::from_iter(self.bundle.members()).into_par_iter().filter_map(|BundleMember { own, card, .. }| {
-                let (path, card) = own.compiled_card().zip(card)?;
-                // Nothing leads to a deprecated card, so it leads nowhere either.
-                let file = if own.is_active() {
-                    File::hash(FileKind::Plain, card.blob.clone())
-                } else {
-                    Ok(File::plain(unlinked(card.text())))
-                };
-                Some(RelPath::new(&path).and_then(|path| Ok((path, file?))))
-            });
-        Ok(Folder { files: cards.collect::<Result<_>>()?, ..Folder::default() })
+        let members = Vec::from_iter(self.bundle.members());
+        let cards = members.into_par_iter().filter_map(|one| Some((one.own, one.own.compiled_card()?, one.card?)));
+        let files = cards.map(|(own, path, card)| {
+            // Nothing leads to a deprecated card, so it leads nowhere either.
+            let file = match own.is_active() {
+                true => File::hash(FileKind::Plain, card.blob.clone())?,
+                false => File::plain(unlinked(card.text())),
+            };
+            Ok((RelPath::new(&path)?, file))
+        });
+        Ok(Folder { files: files.collect::<Result<_>>()?, ..Folder::default() })
     }
 
     /// Puts something at the end of each link in a card. Cards go unchanged, so a link by an old name gets a
@@ -207,7 +191,7 @@ impl<'a> BundleCompiler<'a> {
             }
             let ends = sibling(link).map(|name| self.lineage.resolve(name)).unwrap_or_default();
             if !ends.is_empty() {
-                folder.files.insert(path, File::plain(self.signpost(&ends)));
+                folder.files.insert(path, File::plain(self.redirect_page(&ends)));
             } else if let Some(leaf) = linked_file(self.bundle, link).and_then(|(_, file)| self.bundle.tree.get(&file?))
             {
                 folder.files.insert(path, copied(&link.path, leaf)?);
@@ -225,10 +209,8 @@ impl<'a> BundleCompiler<'a> {
         self.copy_own_files(member, "", |other| (other.id == own.id).then(|| SKILL_MD.into()), &mut folder)?;
         for link in card.iter().flat_map(|card| &card.outline.links) {
             let is_card = sibling(link).is_some_and(|name| self.lineage.place(name).is_some());
-            let found = linked_file(bundle, link)
-                .filter(|_| !is_card)
-                .and_then(|(seen, file)| Some((seen, bundle.tree.get(&file?)?)));
-            let Some((seen, leaf)) = found else {
+            let found = linked_file(bundle, link).filter(|_| !is_card);
+            let Some((seen, leaf)) = found.and_then(|(seen, file)| Some((seen, bundle.tree.get(&file?)?))) else {
                 edits.push(link.redirect(text, None));
                 continue;
             };
@@ -242,16 +224,9 @@ impl<'a> BundleCompiler<'a> {
             (BUNDLE_KEY, bundle.id.clone()),
             (TAGS_KEY, own.frontmatter.tags.join(", ")),
         ];
-        put(
-            &mut folder,
-            SKILL_MD,
-            skill_file(&own.slug, &description(bundle, own), &own.frontmatter, &metadata, &spliced(text, edits)),
-        )?;
-        put(
-            &mut folder,
-            BundleManifest::FILE,
-            self.bundle_manifest(Some(own.id.clone()), self.with_forebears(member.at)),
-        )?;
+        let file = skill_file(&own.slug, &description(bundle, own), &own.frontmatter, &metadata, &spliced(text, edits));
+        put(&mut folder, SKILL_MD, file)?;
+        put(&mut folder, BundleManifest::FILE, self.manifest(Some(own.id.clone()), self.with_predecessors(member.at)))?;
         if let Some(tests) = bundle.tree.get(&super::tests_file(&own.slug)) {
             put(&mut folder, trigger_tests::QUERIES, tests.file()?)?;
         }
@@ -272,10 +247,8 @@ impl<'a> BundleCompiler<'a> {
             let own = RelPath::new(member.own.card.trim_end_matches(".md"))?;
             let text = path.as_str().ends_with(".md").then(|| leaf.page().ok()).flatten().unwrap_or_default().text;
             let outline = Outline::of(&text);
-            let leaving = outline
-                .links
-                .iter()
-                .filter(|link| !here.follow(&link.path).is_some_and(|target| target.is_under(&own)));
+            let stays = |link: &MarkdownLink| here.follow(&link.path).is_some_and(|target| target.is_under(&own));
+            let leaving = outline.links.iter().filter(|link| !stays(link));
             let edits = Vec::from_iter(leaving.map(|link| {
                 let target = here.follow(&link.path).and_then(|target| {
                     card(self.lineage.living(target.as_str().strip_prefix("cards/")?.strip_suffix(".md")?).next()?)
@@ -292,10 +265,8 @@ impl<'a> BundleCompiler<'a> {
     fn relinked(&self, text: &str) -> String {
         let leads_to = |link: &MarkdownLink| {
             let path = follow("book", &link.path)?;
-            let page = BOOK
-                .iter()
-                .find(|(own, _)| *own == path.as_str() && self.bundle.tree.has(own))
-                .map(|(_, compiled)| (*compiled).to_owned());
+            let page = BOOK.iter().find(|(own, _)| *own == path.as_str() && self.bundle.tree.has(own));
+            let page = page.map(|(_, compiled)| (*compiled).to_owned());
             let card = || self.lineage.living(path.file_name().strip_suffix(".md")?).next()?.compiled_card();
             Some(page.or_else(card)?.trim_start_matches("references/").to_owned())
         };
@@ -303,7 +274,7 @@ impl<'a> BundleCompiler<'a> {
     }
 
     /// The capability at `at`, and all that have become it.
-    fn with_forebears(&self, at: usize) -> impl Iterator<Item = &'a Capability> {
+    fn with_predecessors(&self, at: usize) -> impl Iterator<Item = &'a Capability> {
         let mut earlier = BTreeMap::<usize, Vec<usize>>::new();
         for old in 0..self.bundle.capabilities.len() {
             self.lineage.next(old).into_iter().for_each(|new| earlier.entry(new).or_default().push(old));
@@ -318,16 +289,14 @@ impl<'a> BundleCompiler<'a> {
     }
 
     /// Each reference is written in its one true form, so that a reader needs no other capability to follow it.
-    fn bundle_manifest<'c>(&self, own: Option<CapabilityId>, all: impl Iterator<Item = &'c Capability>) -> File {
+    fn manifest<'c>(&self, own: Option<CapabilityId>, all: impl Iterator<Item = &'c Capability>) -> File {
         let id = |name: &String| self.lineage.named(name).map_or(name.clone(), |other| other.id.to_string());
         let shipped = |one: &Capability| {
             let mut seen = BTreeSet::from([&one.slug]);
             let living = one.also_read.iter().filter(|_| one.is_active()).flat_map(|name| self.lineage.living(name));
+            let distinct = living.filter(|other| seen.insert(&other.slug));
             Capability {
-                also_read: living
-                    .filter(|other| seen.insert(&other.slug))
-                    .map(|other| other.slug.to_string())
-                    .collect(),
+                also_read: distinct.map(|other| other.slug.to_string()).collect(),
                 merged_into: one.merged_into.as_ref().map(id),
                 split_into: one.split_into.iter().map(id).collect(),
                 supersedes: one.supersedes.iter().map(id).collect(),
@@ -353,7 +322,7 @@ impl<'a> BundleCompiler<'a> {
             router: &'a SkillName,
             capabilities: Vec<Row<'a>>,
         }
-        let router = &self.bundle.router.name;
+        let router = &self.bundle.header.router.name;
         let row = |one: &'a Capability| {
             let (destination, skill, file) = if one.is_promoted() {
                 (CapabilityDestination::Promoted, &one.slug, Some(SKILL_MD.into()))
@@ -362,11 +331,8 @@ impl<'a> BundleCompiler<'a> {
             };
             Row { capability_id: &one.id, destination, skill, file }
         };
-        json::pretty(&Table {
-            bundle_id: &self.bundle.id,
-            router,
-            capabilities: self.active().into_iter().map(row).collect(),
-        })
+        let capabilities = self.active().into_iter().map(row).collect();
+        json::pretty(&Table { bundle_id: &self.bundle.id, router, capabilities })
     }
 }
 

@@ -43,31 +43,27 @@ impl BundleCompiler<'_> {
         for one in active.iter().take(MOST_ROWS) {
             let own =
                 if self.has_own_skill(one) { words.own_skill.replace("{}", one.slug.as_str()) } else { String::new() };
-            let row = row(&[
-                &self.joined(&one.intents),
-                &(link(one, "references/capabilities/") + &own),
-                &escaped(&one.one_liner),
-            ]);
+            let card = link(one, "references/capabilities/") + &own;
+            let row = row(&[&self.joined(&one.intents), &card, &escaped(&one.one_liner)]);
             if table.len() + row.len() > MOST_TABLE_BYTES {
                 break;
             }
-            table = table + &row;
-            shown = shown + 1;
+            table += &row;
+            shown += 1;
         }
         if shown < active.len() {
             table += &format!("\n{}\n", words.more_rows.replace("{}", &(active.len() - shown).to_string()));
         }
         let [(_, overview), (_, glossary)] = BOOK;
-        let pages = [(BundleManifest::INDEX, true), (CHEATSHEET, true), (overview, false), (glossary, false)]
-            .into_iter()
-            .zip(words.pages);
+        let pages = [(BundleManifest::INDEX, true), (CHEATSHEET, true), (overview, false), (glossary, false)];
+        let pages = pages.into_iter().zip(words.pages);
         let pages = pages.filter(|((path, is_ours), _)| *is_ours || folder.files.contains_key(*path));
         [
-            format!("# {}\n\n{}\n\n", escaped(&bundle.title), words.how_to_use),
-            list(words.principles, &bundle.principles),
+            format!("# {}\n\n{}\n\n", escaped(&bundle.header.title), words.how_to_use),
+            list(words.principles, &bundle.header.principles),
             format!("## {}\n\n{table}\n", words.cards),
-            list(words.out_of_scope, &bundle.out_of_scope),
-            list(words.stop_conditions, &bundle.stop_conditions),
+            list(words.out_of_scope, &bundle.header.out_of_scope),
+            list(words.stop_conditions, &bundle.header.stop_conditions),
             list(words.more, &Vec::from_iter(pages.map(|((path, _), title)| format!("[{title}]({path})")))),
         ]
         .concat()
@@ -87,15 +83,13 @@ impl BundleCompiler<'_> {
 
     pub(super) fn cheatsheet(&self, active: &[&Capability]) -> String {
         let words = self.bundle.language.words();
-        let lines = active
-            .iter()
-            .map(|one| format!("- {}{}{}\n", link(one, "capabilities/"), words.colon, escaped(&one.one_liner)));
+        let line = |one| format!("- {}{}{}\n", link(one, "capabilities/"), words.colon, escaped(&one.one_liner));
         let [_, title, ..] = words.pages;
-        format!("# {title}\n\n{}", String::from_iter(lines))
+        format!("# {title}\n\n{}", String::from_iter(active.iter().copied().map(line)))
     }
 
     /// Stands where a card was, and leads to what its capability has become.
-    pub(super) fn signpost(&self, ends: &[&Capability]) -> String {
+    pub(super) fn redirect_page(&self, ends: &[&Capability]) -> String {
         let words = self.bundle.language.words();
         let living = ends.iter().filter(|end| end.is_active());
         let links = String::from_iter(living.map(|end| format!("- {}\n", link(end, "../capabilities/"))));

@@ -68,18 +68,16 @@ impl<'a> Draft<'a> {
     /// `slug`, if no capability but the one at `owner` has ever had it.
     pub(super) fn free_slug(&self, slug: &str, owner: Option<usize>) -> Result<SkillName> {
         if !is_slug(slug) {
-            return Err(refusal(
-                format!("`{slug}` is not a slug"),
-                "write words of a-z and 0-9 with single hyphens, like `first-response`",
-            ));
+            let hint = "write words of a-z and 0-9 with single hyphens, like `first-response`";
+            return Err(refusal(format!("`{slug}` is not a slug"), hint));
         }
         let taken =
             self.lineage.place(slug).filter(|at| Some(*at) != owner).and_then(|at| self.bundle.capabilities.get(at));
         match taken.or_else(|| self.changed.values().find(|new| new.slug.as_str() == slug)) {
-            Some(other) => Err(refusal(
-                format!("`{slug}` is taken by {}", other.id),
-                "choose another; a name never leads somewhere new",
-            )),
+            Some(other) => {
+                let hint = "choose another; a name never leads somewhere new";
+                Err(refusal(format!("`{slug}` is taken by {}", other.id), hint))
+            }
             None => slug.parse(),
         }
     }
@@ -130,7 +128,7 @@ impl<'a> Draft<'a> {
     }
 
     /// A new capability that starts as a copy of `model`, behind the router. Returns its place.
-    pub(super) fn offspring(&mut self, slug: &str, model: BundleMember<'_>) -> Result<usize> {
+    pub(super) fn copy_as(&mut self, slug: &str, model: BundleMember<'_>) -> Result<usize> {
         let slug = self.free_slug(slug, None)?;
         let old = model.own;
         let id = self.free_id(old.id.domain(), &slug)?;

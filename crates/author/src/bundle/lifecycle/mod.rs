@@ -1,4 +1,4 @@
-//! The steps of a capability's life. Each keeps every name that was ever given working, and raises the
+//! The steps of a capability's lifecycle. Each keeps every name that was ever given working, and raises the
 //! revision of whatever it touches.
 //!
 //! A step changes values in a draft. The other cards are then made to follow, and the change is written
@@ -35,7 +35,7 @@ pub enum LifecycleStep {
         capability: String,
         by: Option<String>,
     },
-    /// `passed` are the criteria that the author now answers with a yes.
+    /// `passed` are the criteria that the author now confirms.
     Promote {
         capability: String,
         passed: Vec<Criterion>,

@@ -16,18 +16,13 @@ impl Draft<'_> {
     pub(super) fn revise(&mut self, name: &str, revision: &CapabilityEdit) -> Result<()> {
         let member = self.named(name)?;
         let CapabilityEdit { slug, title, one_liner, importance, rationale, intents, keywords } = revision.clone();
-        let slug = slug
-            .filter(|slug| slug != member.own.slug.as_str())
-            .map(|slug| self.free_slug(&slug, Some(member.at)))
-            .transpose()?;
+        let slug = slug.filter(|slug| slug != member.own.slug.as_str());
+        let slug = slug.map(|slug| self.free_slug(&slug, Some(member.at))).transpose()?;
         let own = self.edit(member);
-        for (field, new) in
-            [(&mut own.title, title), (&mut own.one_liner, one_liner), (&mut own.importance_rationale, rationale)]
-        {
-            if let Some(new) = new {
-                new.trim().clone_into(field);
-            }
-        }
+        let set = |field: &mut String, new: Option<String>| new.map(|new| new.trim().clone_into(field));
+        set(&mut own.title, title);
+        set(&mut own.one_liner, one_liner);
+        set(&mut own.importance_rationale, rationale);
         own.importance = importance.unwrap_or(own.importance);
         extend(&mut own.intents, &intents);
         extend(&mut own.keywords, &keywords);
@@ -65,12 +60,10 @@ impl Draft<'_> {
                 "to rename it, use `skillhold bundle revise --slug`",
             ));
         }
-        let places = into.iter().map(|slug| self.offspring(slug, member)).collect::<Result<Vec<_>>>()?;
+        let places = into.iter().map(|slug| self.copy_as(slug, member)).collect::<Result<Vec<_>>>()?;
         let parts = Vec::from_iter(places.iter().filter_map(|at| self.changed.get(at)));
-        let next = format!(
-            "each part starts as a copy: rewrite {}, and their titles, one-liners and intents",
-            some_of(parts.iter().map(|part| &part.card), 4)
-        );
+        let cards = some_of(parts.iter().map(|part| &part.card), 4);
+        let next = format!("each part starts as a copy: rewrite {cards}, and their titles, one-liners and intents");
         let ids = parts.iter().map(|part| part.id.to_string()).collect();
         self.retire(member, CapabilityStatus::Split).split_into = ids;
         self.outcome.next_steps.push(next);
@@ -85,17 +78,15 @@ impl Draft<'_> {
         let existing = self.lineage.place(into).map(|_| self.active(into)).transpose()?;
         members.retain(|at, _| existing.is_none_or(|target| target.at != *at));
         let Some(first) = members.values().next().copied().filter(|_| existing.is_some() || members.len() > 1) else {
-            return Err(refusal(
-                "a merge takes at least two capabilities",
-                "to rename one, use `skillhold bundle revise --slug`",
-            ));
+            let hint = "to rename one, use `skillhold bundle revise --slug`";
+            return Err(refusal("a merge takes at least two capabilities", hint));
         };
         let at = match existing {
             Some(target) => {
                 self.edit(target);
                 target.at
             }
-            None => self.offspring(into, first)?,
+            None => self.copy_as(into, first)?,
         };
         let Some(whole) = self.changed.get_mut(&at) else { return Ok(()) };
         for BundleMember { own, .. } in members.values() {
@@ -154,7 +145,7 @@ impl Draft<'_> {
 
     /// Demotes a less important capability, if the budget has no place for `member` beside it.
     fn make_room(&mut self, name: &str, member: BundleMember<'_>) -> Result<()> {
-        let budget = self.bundle.budget;
+        let budget = self.bundle.header.budget;
         let others = self.bundle.members().filter(|other| other.own.is_promoted() && other.at != member.at);
         let others = Vec::from_iter(others);
         // The router and this one take a place each.

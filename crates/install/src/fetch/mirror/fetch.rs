@@ -36,6 +36,7 @@ pub(super) struct Fetch<'a> {
 impl Fetch<'_> {
     pub(super) fn run(&self, fetcher: &Fetcher<'_>) -> Result<()> {
         let timeout = fetcher.network.timeout()?;
+        tracing::debug!(url = self.url, "fetching a repository");
         fetcher.progress.working(&format!("Fetching {}", self.url));
         let mut pace = Pace::new(timeout);
         if fetcher.interactive {

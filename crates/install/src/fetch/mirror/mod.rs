@@ -61,7 +61,7 @@ impl Mirror {
     }
 
     fn commit(&self, revision: &str) -> Option<Commit> {
-        self.object(&format!("{revision}^{{commit}}"))?.try_into().ok()
+        self.object(&format!("{revision}^{{commit}}"))?.parse().ok()
     }
 
     /// The commit that `reference` names now, or named at the last fetch when offline.
@@ -164,13 +164,13 @@ impl Mirror {
     /// The commits up to `head` that changed `path`, newest first.
     pub(crate) fn history(&self, head: &Commit, path: &RelPath, most: usize) -> Result<Vec<Commit>> {
         let mut command = self.git();
-        command.args(["rev-list", &format!("--max-count={most}"), &head.to_string(), "--"]);
+        command.args(["rev-list", &format!("--max-count={most}"), head.as_str(), "--"]);
         let ids = output(command.args((!path.is_root()).then(|| path.as_str())))?;
-        String::from_utf8_lossy(&ids).lines().map(|id| id.to_owned().try_into()).collect()
+        String::from_utf8_lossy(&ids).lines().map(str::parse).collect()
     }
 
     pub(crate) fn list(&self, commit: &Commit, spool: &mut Spool) -> Result<Listing> {
-        let rows = output(self.git().args(["ls-tree", "-r", "-z", "-l", "--full-tree", &commit.to_string()]));
+        let rows = output(self.git().args(["ls-tree", "-r", "-z", "-l", "--full-tree", commit.as_str()]));
         let rows = rows.map_err(|_| self.damaged())?;
         let mut listing = Listing::default();
         let mut links = Vec::new();

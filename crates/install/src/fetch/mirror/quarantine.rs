@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use skillhold_model::Result;
+use skillhold_model::{OrLog, Result};
 use skillhold_store::disk::{self, FileLock};
 use tempfile::TempDir;
 
@@ -108,7 +108,7 @@ fn copy_refs(mirror: &Path, quarantine: &Path) -> Result<()> {
 fn remove_abandoned(incoming: &Path) -> Result<()> {
     for folder in entries(incoming)? {
         if let Ok(Some(_free)) = FileLock::if_free(&folder.join(IN_USE)) {
-            fs_err::remove_dir_all(folder).ok();
+            fs_err::remove_dir_all(folder).or_log();
         }
     }
     Ok(())
