@@ -26,9 +26,8 @@ impl Baseline {
         let saved = Saved::read(bytes, Code::BadBaseline).map_err(|error| error.in_file(name))?;
         let reader = TomlReader { text: &saved.text, name, code: Code::BadBaseline };
         if let Some(line) = saved.conflict_line() {
-            return Err(Error::conflict_markers(Code::BadBaseline, line)
-                .in_file(name)
-                .hint("keep the entries of both sides"));
+            let error = Error::conflict_markers(Code::BadBaseline, line).in_file(name);
+            return Err(error.hint("keep the entries of both sides"));
         }
         let document = reader.document(FORMAT)?;
         reader.known_keys(document.as_table(), &["version", KEY])?;
@@ -36,11 +35,8 @@ impl Baseline {
         for (table, span) in reader.tables(KEY, document.get(KEY))? {
             reader.known_keys(table, &["skill", "rule", "file", "fingerprint", "reason"])?;
             let text = |key| {
-                let missing = || {
-                    reader
-                        .fault(format!("this entry has no `{key}`"), span.clone())
-                        .hint("`skillhold audit --accept` writes whole entries")
-                };
+                let hint = "`skillhold audit --accept` writes whole entries";
+                let missing = || reader.fault(format!("this entry has no `{key}`"), span.clone()).hint(hint);
                 reader.text(key, table.get(key).ok_or_else(missing)?, |text| Ok(text.trim().to_lowercase()))
             };
             accepted.insert((text("skill")?, text("fingerprint")?));

@@ -1,31 +1,23 @@
 //! The packages that a skill's manifests, locks, scripts and install lines name.
 
 use std::collections::BTreeMap;
+use std::iter::repeat;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use skillhold_model::RelPath;
 use skillhold_model::risk::{Ecosystem, Severity};
 use toml_edit::{Document, Item, TableLike};
 
 use crate::AuditRule;
-use crate::code::{self, CodeLanguage};
-use crate::scan::{ScanState, Setting};
-use crate::text::SourceText;
+use crate::code::{self, Language};
+use crate::requirement::{npm, pip};
+use crate::scan::{Dependency, ScanState, Setting};
+use crate::source::SourceText;
 
 const LOCKS: [&str; 4] = ["package-lock.json", "npm-shrinkwrap.json", "uv.lock", "poetry.lock"];
 const MOST_LOCK_DEPTH: usize = 16;
 const NPM_LISTS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Dependency {
-    pub ecosystem: Ecosystem,
-    pub name: String,
-    /// As pip or npm spells it. Empty for whatever is newest.
-    pub requirement: String,
-    pub file: RelPath,
-    pub line: usize,
-}
 
 /// A lock settles what the manifest beside it leaves open. `admits` says whether a requirement admits a pin:
 /// where it does not, the lock is stale, and an install follows the manifest.
@@ -42,52 +34,13 @@ pub fn prefer_locked(all: &mut Vec<Dependency>, admits: impl Fn(Ecosystem, &str,
     });
 }
 
-/// A requirement by PEP 508. One that names a URL or a path is not the registry's.
-pub(crate) fn pip(text: &str, scan: &mut ScanState) {
-    let bare = text.split_once([';', '#']).map_or(text, |(before, _)| before);
-    let text = bare.split_once(" --").map_or(bare, |(before, _)| before).trim().trim_end_matches('\\');
-    let (name, rest) =
-        text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).unwrap_or(text.len()));
-    let rest = rest.split_once(']').map_or(rest, |(_, rest)| rest).trim_matches([' ', '\t', '(', ')']);
-    let is_file = [".whl", ".txt", ".gz", ".zip", ".py"].iter().any(|end| name.ends_with(end));
-    match rest.strip_prefix('@') {
-        _ if is_file || !name.starts_with(|c: char| c.is_ascii_alphanumeric()) => {}
-        // As uvx spells it.
-        Some("latest") => scan.depend(Ecosystem::Pypi, name, ""),
-        Some(version) if version.starts_with(|c: char| c.is_ascii_digit()) => {
-            scan.depend(Ecosystem::Pypi, name, &format!("=={version}"))
-        }
-        None if rest.is_empty() || rest.starts_with(['=', '<', '>', '~', '!']) => {
-            scan.depend(Ecosystem::Pypi, name, rest)
-        }
-        _ => {}
-    }
-}
-
-/// `name`, `name@range` or `alias@npm:name@range`.
-pub(crate) fn npm(text: &str, scan: &mut ScanState) {
-    let text = text.split_once("@npm:").map_or(text, |(_, real)| real);
-    let (name, range) = text.rsplit_once('@').filter(|(name, _)| !name.is_empty()).unwrap_or((text, ""));
-    let is_part = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    let is_name = name
-        .strip_prefix('@')
-        .and_then(|rest| rest.split_once('/'))
-        .map_or(is_part(name), |(scope, own)| is_part(scope) && is_part(own));
-    if is_name && !range.contains([':', '/']) {
-        scan.depend(Ecosystem::Npm, name, range);
-    }
-}
-
 /// Whether `path` is a manifest or a lock.
 pub(crate) fn read(path: &RelPath, source: &SourceText<'_>, scan: &mut ScanState) -> bool {
     let read = match path.file_name().to_lowercase().as_str() {
         "package.json" | "package-lock.json" | "npm-shrinkwrap.json" => of_npm(source, scan),
         "pyproject.toml" | "uv.lock" | "poetry.lock" => of_toml(source.text, &|offset| source.line(offset), scan),
         "yarn.lock" | "pnpm-lock.yaml" | "bun.lock" | "pipfile.lock" => {
-            scan.flag_as(AuditRule::NotInspected, Severity::Low, "the packages in this kind of lock are not read", "");
+            scan.skipped(Severity::Low, "the packages in this kind of lock are not read");
             Some(())
         }
         name if name.ends_with(".txt") || name.ends_with(".in") => {
@@ -144,18 +97,15 @@ fn of_toml(text: &str, line: &dyn Fn(usize) -> usize, scan: &mut ScanState) -> O
         scan.look_at((line, line));
         pip(requirement, scan);
     };
-    let lists = ["dependencies", "project.dependencies", "build-system.requires", "tool.uv.dev-dependencies"]
-        .into_iter()
-        .filter_map(at);
-    let groups =
-        ["project.optional-dependencies", "dependency-groups"].into_iter().flat_map(values).map(|(_, list)| list);
-    for entry in lists.chain(groups).filter_map(Item::as_array).flatten() {
+    let lists = ["dependencies", "project.dependencies", "build-system.requires", "tool.uv.dev-dependencies"];
+    let groups = ["project.optional-dependencies", "dependency-groups"].into_iter().flat_map(values);
+    let lists = lists.into_iter().filter_map(at).chain(groups.map(|(_, list)| list));
+    for entry in lists.filter_map(Item::as_array).flatten() {
         take(entry.span(), entry.as_str().unwrap_or_default());
     }
-    let groups = values("tool.poetry.group")
-        .filter_map(|(_, group)| group.get("dependencies")?.as_table_like())
-        .flat_map(TableLike::iter);
-    for (name, item) in values("tool.poetry.dependencies").chain(groups).filter(|(name, _)| *name != "python") {
+    let groups = values("tool.poetry.group").filter_map(|(_, group)| group.get("dependencies")?.as_table_like());
+    let declared = values("tool.poetry.dependencies").chain(groups.flat_map(TableLike::iter));
+    for (name, item) in declared.filter(|(name, _)| *name != "python") {
         if let Some(version) = item.as_str().or_else(|| item.get("version")?.as_str()) {
             take(item.span(), &format!("{name}{}", of_poetry(version.trim())));
         }
@@ -202,15 +152,11 @@ fn of_npm(source: &SourceText<'_>, scan: &mut ScanState) -> Option<()> {
     let entries =
         |key| top.get(key).and_then(|raw| serde_json::from_str::<Entries<'_>>(raw.get()).ok()).unwrap_or_default();
     let line = |raw: &RawValue| source.line(raw.get().as_ptr().addr() - source.text.as_ptr().addr());
-    let outermost = match top.contains_key("packages") {
-        true => Vec::from_iter(
-            entries("packages")
-                .into_iter()
-                .filter_map(|(path, raw)| Some((path.rsplit_once("node_modules/")?.1.to_owned(), raw))),
-        ),
-        false => Vec::from_iter(NPM_LISTS.into_iter().flat_map(entries)),
+    let installed = |(path, raw): (String, _)| Some((path.rsplit_once("node_modules/")?.1.to_owned(), raw));
+    let mut pending = match top.contains_key("packages") {
+        true => Vec::from_iter(entries("packages").into_iter().filter_map(installed).zip(repeat(0))),
+        false => Vec::from_iter(NPM_LISTS.into_iter().flat_map(entries).zip(repeat(0))),
     };
-    let mut pending = Vec::from_iter(outermost.into_iter().map(|entry| (entry, 0)));
     while let Some(((name, raw), depth)) = pending.pop() {
         // Each level is parsed anew, so the depth multiplies the work.
         if depth >= MOST_LOCK_DEPTH {
@@ -219,8 +165,8 @@ fn of_npm(source: &SourceText<'_>, scan: &mut ScanState) -> Option<()> {
         scan.turn_to(Setting::Script, line(raw));
         if let Ok(range) = serde_json::from_str::<String>(raw.get()) {
             npm(&format!("{name}@{range}"), scan);
-        } else if let Some(locked) =
-            serde_json::from_str::<LockedPackage<'_>>(raw.get()).ok().filter(|locked| !locked.version.is_empty())
+        } else if let Ok(locked) = serde_json::from_str::<LockedPackage<'_>>(raw.get())
+            && !locked.version.is_empty()
         {
             npm(&format!("{}@{}", locked.name.unwrap_or(name), locked.version), scan);
             // The first format of lock nests its packages. The later ones list only ranges here.
@@ -230,7 +176,7 @@ fn of_npm(source: &SourceText<'_>, scan: &mut ScanState) -> Option<()> {
     }
     for raw in entries("scripts").into_values() {
         scan.turn_to(Setting::Script, line(raw));
-        code::read_string(CodeLanguage::Shell, &serde_json::from_str::<String>(raw.get()).unwrap_or_default(), scan);
+        code::read_string(Language::Shell, &serde_json::from_str::<String>(raw.get()).unwrap_or_default(), scan);
     }
     Some(())
 }

@@ -9,10 +9,11 @@ use skillhold_model::{Digest, RelPath, Result, SKILL_MD, limits};
 use skillhold_store::packing::ArchiveFormat;
 use skillhold_store::{File, FileKind};
 
-use crate::code::{self, CodeLanguage};
+use crate::code::{self, Language, mentions};
 use crate::plugin::{self, PluginPart};
-use crate::scan::{ScanState, Setting, Wanted};
-use crate::text::{SourceText, commands, hidden, instructions, page, secrets};
+use crate::scan::{ScanState, Setting};
+use crate::source::SourceText;
+use crate::text::{hidden, instructions, page, secrets};
 use crate::{AuditRule, Dependency, Need, dependencies};
 
 const HEAD_BYTES: u64 = 512;
@@ -64,7 +65,7 @@ pub(crate) struct FileReading {
 
 /// `part` is what the file is to the plugin that its skill also is.
 pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>) -> FileReading {
-    let mut scan = ScanState { at: (1, 1), ..ScanState::default() };
+    let mut scan = ScanState { file: path.clone(), at: (1, 1), ..ScanState::default() };
     let extension = path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase()).unwrap_or_default();
     let text = contents(file, &extension, &mut scan).unwrap_or_else(|error| {
         scan.flag(AuditRule::NotInspected, error.message);
@@ -84,27 +85,10 @@ pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>) -> Fil
                 (Digest::of(code), secrets::shown(source.lines(line, line), 160))
             }
         };
-        RawFinding {
-            rule,
-            severity: notice.severity,
-            line,
-            message: secrets::shown(&notice.message, 300),
-            excerpt,
-            code,
-        }
+        let message = secrets::shown(&notice.message, 300);
+        RawFinding { rule, severity: notice.severity, line, message, excerpt, code }
     });
-    let dependency = |Wanted { ecosystem, name, requirement, line }| Dependency {
-        ecosystem,
-        name,
-        requirement,
-        file: path.clone(),
-        line,
-    };
-    FileReading {
-        found: found.collect(),
-        needs: scan.needs,
-        dependencies: scan.dependencies.into_iter().map(dependency).collect(),
-    }
+    FileReading { found: found.collect(), needs: scan.needs, dependencies: scan.dependencies }
 }
 
 /// Its text. Where it has none, `scan` is told what it is.
@@ -116,19 +100,14 @@ fn contents(file: &File, extension: &str, scan: &mut ScanState) -> Result<Option
         return Ok(None);
     }
     // A shell runs a script that starts like a picture, and a model reads a page that has a NUL in it.
-    let is_read = CodeLanguage::named(extension).is_some() || PAGES.contains(&extension) || head.starts_with(b"#!");
+    let is_read = Language::named(extension).is_some() || PAGES.contains(&extension) || head.starts_with(b"#!");
     let is_media = MEDIA.iter().any(|(at, mark)| head.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
     if is_media && !is_read && !extension.is_empty() && (head.contains(&0) || head.starts_with(b"%PDF")) {
         return Ok(None);
     }
     if let Err(error) = limits::AUDITED_BYTES.check(file.blob.size(), "it") {
         // Padding must not get a script or a page past a policy.
-        scan.flag_as(
-            AuditRule::NotInspected,
-            if is_read { Severity::High } else { Severity::Medium },
-            error.message,
-            "",
-        );
+        scan.skipped(if is_read { Severity::High } else { Severity::Medium }, error.message);
         return Ok(None);
     }
     let bytes = file.blob.read()?;
@@ -136,11 +115,8 @@ fn contents(file: &File, extension: &str, scan: &mut ScanState) -> Result<Option
     // An unknown encoding must not hide a script, so its ASCII is still inspected.
     let ascii = || String::from_utf8_lossy(&bytes).replace('\0', "").into();
     if let Some(text) = decoded.or_else(|| (is_read || !bytes.contains(&0)).then(ascii)) {
-        return Ok(Some(if text.contains('\r') || text.contains('\u{1a}') {
-            text::with_lf(&text)
-        } else {
-            text.into_owned()
-        }));
+        let is_plain = !text.contains('\r') && !text.contains('\u{1a}');
+        return Ok(Some(if is_plain { text.into_owned() } else { text::with_lf(&text) }));
     }
     let (severity, what) = match ArchiveFormat::of(&head) {
         Some(ArchiveFormat::Zip) if OFFICE.contains(&extension) => (Severity::Info, "an office document"),
@@ -151,31 +127,26 @@ fn contents(file: &File, extension: &str, scan: &mut ScanState) -> Result<Option
         None if head.starts_with(b"\x80") => (Severity::Medium, "a pickle, which can run code as it is loaded"),
         None => (Severity::Low, "not text"),
     };
-    scan.flag_as(AuditRule::NotInspected, severity, format!("it is {what}"), "");
+    scan.skipped(severity, format!("it is {what}"));
     Ok(None)
 }
 
 fn inspect(path: &RelPath, extension: &str, source: &SourceText<'_>, scan: &mut ScanState) {
     let interpreter = source.text.strip_prefix("#!").and_then(|rest| rest.lines().next());
-    let interpreted = interpreter.and_then(|line| line.split_whitespace().find_map(CodeLanguage::of_program));
-    match interpreted.or(CodeLanguage::named(extension)) {
+    let interpreted = interpreter.and_then(|line| line.split_whitespace().find_map(Language::of_program));
+    match interpreted.or(Language::named(extension)) {
         Some(language) => {
             code::read_whole(language, source.text, scan);
             dependencies::inline_metadata(source, scan);
-            commands::scan(interpreter.unwrap_or_default(), 1, scan);
+            mentions::scan(interpreter.unwrap_or_default(), 1, scan);
         }
         None if dependencies::read(path, source, scan) => {}
         None if PAGES.contains(&extension) => page::read(source, path.file_name().eq_ignore_ascii_case(SKILL_MD), scan),
         None => {
             if interpreter.is_some() || OTHER_SCRIPTS.contains(&extension) {
-                scan.flag_as(
-                    AuditRule::NotInspected,
-                    Severity::Low,
-                    "it is a script in a language that is not parsed",
-                    "",
-                );
+                scan.skipped(Severity::Low, "it is a script in a language that is not parsed");
             }
-            commands::scan(source.text, 1, scan);
+            mentions::scan(source.text, 1, scan);
         }
     }
     // One code block may set a variable that the next reads.

@@ -9,15 +9,19 @@ mod dependencies;
 mod file;
 mod inspection;
 mod plugin;
+mod requirement;
 mod rules;
 mod scan;
+mod source;
 #[cfg(test)]
 mod tests;
 mod text;
+mod value;
 
 pub use baseline::Baseline;
-pub use dependencies::{Dependency, prefer_locked};
+pub use code::shell_words::shell_commands;
+pub use dependencies::prefer_locked;
 pub use inspection::{SkillAudit, inspect};
 pub use rules::{AuditRule, RuleRow};
-pub use scan::Need;
+pub use scan::{Dependency, Need};
 pub use text::secrets::redacted;

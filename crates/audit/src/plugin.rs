@@ -12,7 +12,8 @@ use skillhold_store::Folder;
 
 use crate::AuditRule;
 use crate::scan::{ScanState, Setting};
-use crate::text::{SourceText, page};
+use crate::source::SourceText;
+use crate::text::page;
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
 
@@ -81,13 +82,10 @@ impl Plugin {
 
     pub(crate) fn part(&self, path: &RelPath) -> Option<PluginPart> {
         let path = path.as_str().to_lowercase();
-        let of_folder = || {
-            let folders = std::path::Path::new(&path).ancestors().filter_map(|folder| self.0.get(folder.to_str()?));
-            folders
-                .copied()
-                .find(|part| *part == PluginPart::Programs || (*part == PluginPart::Commands && path.ends_with(".md")))
-        };
-        self.0.get(&path).copied().or_else(of_folder)
+        let mut folders = std::path::Path::new(&path).ancestors().filter_map(|folder| self.0.get(folder.to_str()?));
+        let covers =
+            |part: &&_| **part == PluginPart::Programs || (**part == PluginPart::Commands && path.ends_with(".md"));
+        self.0.get(&path).or_else(|| folders.find(covers)).copied()
     }
 }
 
@@ -104,8 +102,10 @@ pub(crate) fn read(part: PluginPart, path: &RelPath, source: &SourceText<'_>, sc
         _ => {
             let settings = parse(source.text);
             if settings.is_none() {
-                let message = "it tells the host what to run for a plugin, and is not JSON that can be read";
-                scan.flag_as(AuditRule::NotInspected, Severity::High, message, "");
+                scan.skipped(
+                    Severity::High,
+                    "it tells the host what to run for a plugin, and is not JSON that can be read",
+                );
             }
             walk(settings.as_ref(), part, &mut |value, part| match value {
                 Value::Object(object) if part != PluginPart::Manifest => entry(object, part, source, scan),

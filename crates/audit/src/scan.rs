@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+use skillhold_model::RelPath;
 use skillhold_model::risk::{Ecosystem, Severity};
 
 use crate::AuditRule;
-use crate::code::TrackedValue;
+use crate::value::Value;
 
 /// The first and the last line of something, from 1.
 pub(crate) type LineRange = (usize, usize);
@@ -43,17 +45,20 @@ pub(crate) struct Notice {
     pub evidence: String,
 }
 
-/// A package that the file asks for.
-#[derive(Debug)]
-pub(crate) struct Wanted {
+/// A package that a file asks for.
+#[derive(Debug, Clone, Serialize)]
+pub struct Dependency {
     pub ecosystem: Ecosystem,
     pub name: String,
+    /// As pip or npm spells it. Empty for whatever is newest.
     pub requirement: String,
+    pub file: RelPath,
     pub line: usize,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct ScanState {
+    pub file: RelPath,
     pub setting: Setting,
     /// How many lines of the file come before the code that is being read.
     pub offset: usize,
@@ -63,12 +68,12 @@ pub(crate) struct ScanState {
     /// How deep the reading has recursed, over all of those.
     pub depth: usize,
     /// What has been written to each file, by the file's name.
-    pub files: BTreeMap<String, TrackedValue>,
+    pub files: BTreeMap<String, Value>,
     /// By line, rule and, where a line may have several, a number.
     pub notices: BTreeMap<(usize, AuditRule, usize), Notice>,
     /// Each with the first line that has it, and the surest setting.
     pub needs: BTreeMap<Need, (usize, Setting)>,
-    pub dependencies: Vec<Wanted>,
+    pub dependencies: Vec<Dependency>,
 }
 
 impl ScanState {
@@ -87,6 +92,11 @@ impl ScanState {
 
     pub(crate) fn flag(&mut self, rule: AuditRule, message: impl Into<String>) {
         self.flag_as(rule, rule.row().severity, message, "");
+    }
+
+    /// Reports something that the audit could not read.
+    pub(crate) fn skipped(&mut self, severity: Severity, message: impl Into<String>) {
+        self.flag_as(AuditRule::NotInspected, severity, message, "");
     }
 
     /// A line has one finding of a rule, the gravest. But each command that a host runs has its own.
@@ -118,7 +128,13 @@ impl ScanState {
         if self.setting > Setting::Prose || !requirement.is_empty() {
             let name = name.to_owned();
             let requirement = requirement.to_owned();
-            self.dependencies.push(Wanted { ecosystem, name, requirement, line: self.at.0 });
+            self.dependencies.push(Dependency {
+                ecosystem,
+                name,
+                requirement,
+                file: self.file.clone(),
+                line: self.at.0,
+            });
         }
     }
 }

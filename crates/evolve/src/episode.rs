@@ -98,7 +98,7 @@ impl Episodes {
 
     pub fn add(&mut self, number: u64, Event { at, actor, correlation_id, kind, .. }: Event) {
         self.last = number;
-        self.events = self.events + 1;
+        self.events += 1;
         let consumer = shared(&mut self.words, actor.id);
         let mut name = |name| shared(&mut self.names, name);
         let mut word = |word| shared(&mut self.words, word);
@@ -106,15 +106,14 @@ impl Episodes {
             EventKind::Find(search) => {
                 let before = self.latest.get(&consumer).and_then(|place| self.all.get(*place as usize));
                 let before = before.filter(|other| other.steps.is_empty() && at.duration_since(other.at) < RETRYING);
+                let earlier = before.and_then(|other| other.offer.as_ref());
                 let offer = Offer {
                     ranking: search.offered.into_iter().map(&mut name).collect(),
                     companions: search.companions.into_iter().map(&mut name).collect(),
                     fits: search.fits,
                     micros: search.micros,
                     has_text: search.request.is_some(),
-                    retries: before
-                        .and_then(|other| other.offer.as_ref())
-                        .map_or(0, |offer| offer.retries.saturating_add(1)),
+                    retries: earlier.map_or(0, |offer| offer.retries.saturating_add(1)),
                     cohort: search.cohort.filter(|_| search.experiment == self.experiment),
                 };
                 let place = self.begin(number, at, consumer, search.request_key, Some(offer));
@@ -185,7 +184,7 @@ impl Episodes {
         self.all.iter().filter(|episode| episode.offer.is_some()).count()
     }
 
-    /// The skills that the reports with this correlation id are about, each with the last word on it.
+    /// The skills that the reports with this correlation id are about, each with the last report on it.
     pub fn reported(&self, id: Uuid) -> BTreeMap<SkillName, Outcome> {
         let reports = self.by_id.get(&id).and_then(|place| self.all.get(*place)).into_iter().flat_map(Episode::reports);
         reports.map(|(skill, outcome)| ((**skill).clone(), outcome)).collect()
@@ -243,7 +242,8 @@ impl Episode {
                 withdrawn.chain([EpisodeStep::Report(Outcome::NoSkill, None)]).collect()
             }
             EpisodeStep::Report(Outcome::Success, None) if !loaded.is_empty() => {
-                let unjudged = Vec::from_iter(loaded.iter().copied().filter(|skill| self.word_on(skill).is_none()));
+                let unjudged =
+                    Vec::from_iter(loaded.iter().copied().filter(|skill| self.last_report_on(skill).is_none()));
                 let meant = if unjudged.is_empty() { Vec::from_iter(latest) } else { unjudged };
                 meant.into_iter().map(|skill| said(Outcome::Success, skill)).collect()
             }
@@ -268,27 +268,23 @@ impl Episode {
         self.offer.as_ref().is_some_and(|offer| offer.has_text)
     }
 
-    /// Each once, in order.
+    /// In order. [`Episode::take`] adds each once.
     pub(crate) fn loaded(&self) -> Vec<&Name> {
-        let mut loaded = Vec::new();
-        for (_, step) in &self.steps {
-            if let EpisodeStep::Load(skill) = step
-                && !loaded.contains(&skill)
-            {
-                loaded.push(skill);
-            }
-        }
-        loaded
+        let loads = self.steps.iter().filter_map(|(_, step)| match step {
+            EpisodeStep::Load(skill) => Some(skill),
+            _ => None,
+        });
+        loads.collect()
     }
 
-    fn word_on(&self, skill: &Name) -> Option<Outcome> {
+    fn last_report_on(&self, skill: &Name) -> Option<Outcome> {
         self.steps.iter().rev().find_map(|(_, step)| match step {
             EpisodeStep::Report(outcome, Some(other)) if other == skill => Some(*outcome),
             _ => None,
         })
     }
 
-    /// The last word on each skill.
+    /// The last report on each skill.
     pub(crate) fn reports(&self) -> Vec<(&Name, Outcome)> {
         let mut reports: Vec<(&Name, Outcome)> = Vec::new();
         for (_, step) in &self.steps {
@@ -308,7 +304,7 @@ impl Episode {
     pub(crate) fn needed(&self) -> Vec<&Name> {
         let mut needed = self.reported_as(Outcome::Success);
         let later = self.loaded().into_iter().skip_while(|skill| !needed.contains(skill));
-        let later = Vec::from_iter(later.filter(|skill| self.word_on(skill).is_none()));
+        let later = Vec::from_iter(later.filter(|skill| self.last_report_on(skill).is_none()));
         needed.extend(later);
         needed
     }

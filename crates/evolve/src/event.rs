@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Digest, SkillName};
 
-use crate::{Actor, ExperimentId, RevisionId};
+use crate::{Actor, Cohort, ExperimentId, RevisionId};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Event {
@@ -76,13 +76,6 @@ pub enum Outcome {
     NoSkill,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cohort {
-    Control,
-    Treatment,
-}
-
 /// The same for requests that differ only in order, case, numbers and grammar. It has 48 bits, which JSON keeps whole.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RequestKey(pub(crate) u64);
@@ -98,11 +91,8 @@ impl RequestKey {
 
     /// It depends on nothing else, so a request has one cohort on every machine and however often it is made.
     pub fn cohort(self, experiment: &ExperimentId, treatment: &RevisionId) -> Cohort {
-        if hash(&format!("{experiment} {treatment} {}", self.0)).is_multiple_of(2) {
-            Cohort::Control
-        } else {
-            Cohort::Treatment
-        }
+        let is_even = hash(&format!("{experiment} {treatment} {}", self.0)).is_multiple_of(2);
+        if is_even { Cohort::Control } else { Cohort::Treatment }
     }
 }
 

@@ -10,8 +10,7 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result};
 
 use crate::metric::MetricValues;
-use crate::vocabulary::Direction;
-use crate::{Cohort, EffectEstimate, Expected, Metric, MetricValue};
+use crate::{Cohort, EffectEstimate, Metric, MetricValue};
 
 /// Every hypothesis has these.
 const STANDING: [&str; 4] =
@@ -57,6 +56,24 @@ pub struct GuardrailCheck {
     pub guardrail: Guardrail,
     pub value: Option<MetricValue>,
     pub verdict: GuardrailVerdict,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    Lower,
+    Higher,
+    Unchanged,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Expected {
+    pub metric: Metric,
+    pub cohort: Cohort,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<f64>,
+    pub target: f64,
+    pub direction: Direction,
 }
 
 impl Operator {

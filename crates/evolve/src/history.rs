@@ -78,7 +78,7 @@ pub struct Hypothesis {
     /// What its proposer says of dimensions that nothing measures.
     pub stated_fitness: Fitness,
     pub revision: RevisionId,
-    /// Of the change as it was proposed, so that the daimon proposes none twice.
+    /// Of the change as it was proposed, so that the proposer proposes none twice.
     pub change_sha256: Digest,
 }
 
@@ -195,7 +195,7 @@ impl CohortResult {
 }
 
 impl Hypothesis {
-    /// Whether the daimon made it of recorded requests.
+    /// Whether the proposer made it of recorded requests.
     pub(crate) fn is_learning(&self) -> bool {
         self.proposer.role == ActorRole::Daimon && self.adaptation_class == AdaptationClass::Presentation
     }
@@ -209,23 +209,8 @@ impl Serving {
 }
 
 impl LearningHistory {
-    pub(crate) fn next_hypothesis(&mut self) -> HypothesisId {
-        HypothesisId::new(self.next("hypothesis"))
-    }
-
-    pub(crate) fn next_experiment(&mut self) -> ExperimentId {
-        ExperimentId::new(self.next("experiment"))
-    }
-
-    pub(crate) fn next_decision(&mut self) -> DecisionId {
-        DecisionId::new(self.next("decision"))
-    }
-
-    pub(crate) fn next_requirement(&mut self) -> RequirementId {
-        RequirementId::new(self.next("requirement"))
-    }
-
-    fn next(&mut self, kind: &str) -> u64 {
+    /// The next number for an id of `kind`.
+    pub(crate) fn next(&mut self, kind: &str) -> u64 {
         let number = self.numbers.entry(kind.to_owned()).or_default();
         *number += 1;
         *number

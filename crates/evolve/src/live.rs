@@ -6,7 +6,7 @@ use std::sync::Arc;
 use skillhold_model::SkillName;
 use skillhold_model::text::count;
 
-use crate::episode::Episode;
+use crate::episode::{Episode, Offer};
 use crate::metric::MetricValues;
 use crate::score::{CohortScores, NeededSkill};
 use crate::sequential::{Contrast, Split};
@@ -47,9 +47,7 @@ impl LiveExperiment {
         let is_in_focus =
             |episode: &&Episode| focus.is_empty() || episode.first_offered().is_some_and(|top| focus.contains(&&**top));
         for episode in episodes.all.iter().filter(is_in_focus).filter(|episode| !episode.is_denied()) {
-            let Some((offer, cohort)) = episode.offer.as_ref().and_then(|offer| Some((offer, offer.cohort?))) else {
-                continue;
-            };
+            let Some(offer @ &Offer { cohort: Some(cohort), .. }) = episode.offer.as_ref() else { continue };
             asked.push((episode.key, cohort));
             reported.extend(episode.first_report().map(|number| (number, episode, offer, cohort)));
         }
@@ -133,10 +131,8 @@ impl LiveExperiment {
             && (least_consumers <= 1 || self.is_shared(least_consumers));
         let outcomes = count(self.success.trials() as usize, "outcome");
         let (standing, reason) = if let Some(Split { counts: [control, treatment], .. }) = broken {
-            (
-                ExperimentStatus::BrokenSplit,
-                format!("the cohorts should be of one size, and have {control} and {treatment}"),
-            )
+            let reason = format!("the cohorts should be of one size, and have {control} and {treatment}");
+            (ExperimentStatus::BrokenSplit, reason)
         } else if let Some(breach) = breach {
             (ExperimentStatus::Breached, breach.words())
         } else if is_won {

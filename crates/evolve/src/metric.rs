@@ -42,11 +42,7 @@ impl Metric {
     }
 }
 
-impl fmt::Display for Metric {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+skillhold_model::shown_as_in_json!(Metric);
 
 pub(crate) type MetricValues = BTreeMap<Metric, MetricValue>;
 

@@ -1,4 +1,4 @@
-//! The fixed rules that turn episodes into pressures. `docs/evolve.md` has each in words.
+//! The fixed rules that turn episodes into pressures. `docs/reference/learning.md` has each in words.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -62,17 +62,18 @@ pub struct Pressure {
 
 impl Symptom {
     fn class(self) -> PressureClass {
+        use PressureClass::*;
         match self {
-            Self::Worked => PressureClass::NaturalUsage,
-            Self::SearchedAgain | Self::LoadedTogether => PressureClass::SuccessfulButInefficientUsage,
-            Self::Switched | Self::Misnamed => PressureClass::RecoverableMisunderstanding,
-            Self::ReportedWrong => PressureClass::RepeatedExpectationMismatch,
-            Self::RankedLow => PressureClass::PoorDiscoverability,
-            Self::Disabled | Self::InSource => PressureClass::MissingInterfaceCapability,
-            Self::Unmet | Self::LacksProgram => PressureClass::MissingBackendCapability,
-            Self::PastBoundary => PressureClass::OutOfScopeDemand,
-            Self::Denied => PressureClass::ProhibitedDemand,
-            Self::ScriptFails | Self::ReportedFailing => PressureClass::ImplementationFailure,
+            Self::Worked => NaturalUsage,
+            Self::SearchedAgain | Self::LoadedTogether => SuccessfulButInefficientUsage,
+            Self::Switched | Self::Misnamed => RecoverableMisunderstanding,
+            Self::ReportedWrong => RepeatedExpectationMismatch,
+            Self::RankedLow => PoorDiscoverability,
+            Self::Disabled | Self::InSource => MissingInterfaceCapability,
+            Self::Unmet | Self::LacksProgram => MissingBackendCapability,
+            Self::PastBoundary => OutOfScopeDemand,
+            Self::Denied => ProhibitedDemand,
+            Self::ScriptFails | Self::ReportedFailing => ImplementationFailure,
         }
     }
 
@@ -120,7 +121,7 @@ struct PressureScan<'e> {
     /// How often there was the chance of a sign that counts only as a share.
     chances: BTreeMap<(Symptom, Name, Option<Arc<String>>), usize>,
     /// Those that met with no skill that worked.
-    disappointed: Vec<&'e Episode>,
+    unsuccessful: Vec<&'e Episode>,
 }
 
 /// The request of the event with this number, if it was kept.
@@ -180,7 +181,7 @@ impl<'e> PressureScan<'e> {
         let is_refused = episode.offer.as_ref().is_some_and(|offer| !offer.fits) && loaded.is_empty();
         let is_wrong = !episode.reported_as(Outcome::WrongSkill).is_empty();
         if is_wrong || episode.says_no_skill() || (is_refused && needed.is_empty()) {
-            self.disappointed.push(episode);
+            self.unsuccessful.push(episode);
         }
         let Some(worked) = needed.first() else { return };
         for left in loaded.iter().filter(|skill| !needed.contains(skill)) {
@@ -201,13 +202,13 @@ impl<'e> PressureScan<'e> {
         }
     }
 
-    /// Sorts the disappointments by what their requests say.
+    /// Sorts the unsuccessful episodes by what their requests say.
     fn read(&mut self, texts: Texts<'_>, catalog: &mut dyn SkillCatalog, rules: &LearningRules) -> Result<()> {
         let mut boundaries = BTreeMap::new();
         let mut seen = HashSet::new();
         let mut unmet = Vec::new();
         let mut alike = BTreeMap::<_, Vec<_>>::new();
-        let newest = std::mem::take(&mut self.disappointed).into_iter().rev();
+        let newest = std::mem::take(&mut self.unsuccessful).into_iter().rev();
         for episode in newest.filter(|episode| seen.insert((episode.key, &episode.consumer))).take(MOST_READ) {
             let text = if episode.has_text() { texts(episode.number)? } else { None };
             let words = text.as_deref().map(|text| catalog.words(text));

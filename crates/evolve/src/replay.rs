@@ -54,10 +54,8 @@ pub(crate) fn cases(episodes: &Episodes, texts: Texts<'_>) -> Result<Vec<Case>> 
         let backers = |want: &NeededSkill| {
             BTreeSet::from_iter(votes.iter().filter(|(_, (other, _))| other == want).map(|(who, _)| Arc::clone(who)))
         };
-        let Some((want, episode)) = votes.values().max_by_key(|(want, episode)| (backers(want).len(), episode.number))
-        else {
-            continue;
-        };
+        let winner = votes.values().max_by_key(|(want, episode)| (backers(want).len(), episode.number));
+        let Some((want, episode)) = winner else { continue };
         let was_met = episode.offer.as_ref().is_some_and(|offer| want.is_met_by(offer));
         let case = |text| Case { key, text, want: want.clone(), at: episode.at, was_met, consumers: backers(want) };
         cases.extend(texts(episode.number)?.map(|text| (episode.number, case(text))));
@@ -130,10 +128,9 @@ impl Replay {
             };
             let before = ask(&parent, false)?;
             let after = ask(&revision, false)?;
-            cases
-                .iter()
-                .zip(before.iter().zip(&after))
-                .for_each(|(case, (before, after))| replay.compare(case, before, after));
+            for (case, (before, after)) in cases.iter().zip(before.iter().zip(&after)) {
+                replay.compare(case, before, after);
+            }
             // How each request's skill fares if no skill has learned anything, and if only the others have.
             let (bare, forgetful) = match taught.is_empty() {
                 true => (after.clone(), after),
@@ -179,10 +176,7 @@ impl Replay {
             (Metric::LatencyMs, treatment.median_ms()),
         ];
         let mode = (Metric::Mode, MetricValue::Word(if self.is_hybrid { "hybrid" } else { "lexical" }.into()));
-        numbers
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, MetricValue::Number(value?))))
-            .chain([mode])
-            .collect()
+        let measured = numbers.into_iter().filter_map(|(name, value)| Some((name, MetricValue::Number(value?))));
+        measured.chain([mode]).collect()
     }
 }

@@ -93,9 +93,8 @@ fn check(document: &Value) -> Result<()> {
             let kinds = KINDS.map(|(kind, _)| kind);
             let near = kind.as_str().and_then(|typed| did_you_mean(typed, kinds));
             let hint = near.unwrap_or_else(|| format!("the kinds are {}", some_of(kinds, usize::MAX)));
-            return Err(
-                fault(format!("the kind {} of {place} is not known", clipped(&kind.to_string(), 40))).hint(hint)
-            );
+            let message = format!("the kind {} of {place} is not known", clipped(&kind.to_string(), 40));
+            return Err(fault(message).hint(hint));
         };
         check_keys(&entry, keys, &place)?;
     }
@@ -119,13 +118,11 @@ fn check_keys(object: &Map<String, Value>, keys: Keys, place: &str) -> Result<()
             Count if value.as_u64().is_none_or(|count| u32::try_from(count).is_err()) => "a whole number from 0",
             Flag if !value.is_boolean() => "true or false, with no quotes",
             List if !value.is_array() => "a list, in `[` and `]`",
-            Object(inner) => match value.as_object() {
-                Some(object) => {
-                    check_keys(object, inner, &format!("`{key}` of {place}"))?;
-                    continue;
-                }
-                None => "an object",
-            },
+            Object(inner) if let Some(object) = value.as_object() => {
+                check_keys(object, inner, &format!("`{key}` of {place}"))?;
+                continue;
+            }
+            Object(_) => "an object",
             _ => continue,
         };
         return Err(fault(format!("`{key}` in {place} must be {needed}, and is {}", clipped(&value.to_string(), 40))));

@@ -53,8 +53,8 @@ pub(crate) struct Mean {
 
 impl Mean {
     pub(crate) fn add(&mut self, value: impl Into<f64>) {
-        self.sum = self.sum + value.into();
-        self.count = self.count + 1;
+        self.sum += value.into();
+        self.count += 1;
     }
 
     pub(crate) fn value(self) -> Option<f64> {
@@ -107,7 +107,7 @@ impl CohortScores {
         micros.get(micros.len() / 2).map(|median| f64::from(*median) / 1000.0)
     }
 
-    pub(crate) fn arm(&self, id: Cohort, revision: &Revision, requests: u32) -> CohortResult {
+    pub(crate) fn result(&self, id: Cohort, revision: &Revision, requests: u32) -> CohortResult {
         let layer = &revision.entries;
         let measured = [
             (FitnessDimension::ClientUtility, self.found.value()),
@@ -120,13 +120,7 @@ impl CohortScores {
             (FitnessDimension::ResourceConsumption, Some(json::pretty(layer).len() as f64)),
         ];
         let fitness = Fitness::from_iter(measured.into_iter().filter_map(|(merit, value)| Some((merit, value?))));
-        CohortResult {
-            id,
-            revision: revision.id.clone(),
-            requests,
-            judged: self.success.count,
-            successes: self.success.sum as u32,
-            fitness,
-        }
+        let Mean { sum, count: judged } = self.success;
+        CohortResult { id, revision: revision.id.clone(), requests, judged, successes: sum as u32, fitness }
     }
 }

@@ -44,11 +44,11 @@ impl Contrast {
         let mean = f64::from(self.counts[0].1 + self.counts[1].1 + 1) / f64::from(self.trials() + 2);
         let [control, treatment] = &mut self.counts;
         let (sign, (trials, successes)) = if cohort == Cohort::Control { (-2.0, control) } else { (2.0, treatment) };
-        *trials = *trials + 1;
-        *successes = *successes + u32::from(is_success);
+        *trials += 1;
+        *successes += u32::from(is_success);
         let step = sign * (f64::from(is_success) - mean);
-        self.sum = self.sum + step;
-        self.squares = self.squares + step * step;
+        self.sum += step;
+        self.squares += step * step;
         self.growth.iter_mut().zip(BETS).for_each(|(growth, (stake, _))| *growth += (stake * step).ln_1p());
         self.is_won |=
             self.growth.iter().zip(BETS).map(|(growth, (_, share))| share * growth.exp()).sum::<f64>() >= 1.0 / ALPHA;

@@ -11,8 +11,6 @@ use serde::{Deserialize, Serialize};
 use skillhold_model::text::{clipped, some_of};
 use skillhold_model::{Code, Error, Result};
 
-use crate::{Cohort, Metric};
-
 macro_rules! ids {
     ($($name:ident $prefix:literal,)*) => {$(
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -147,20 +145,9 @@ pub enum AdaptationClass {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Direction {
-    Lower,
-    Higher,
-    Unchanged,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Expected {
-    pub metric: Metric,
-    pub cohort: Cohort,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub baseline: Option<f64>,
-    pub target: f64,
-    pub direction: Direction,
+pub enum Cohort {
+    Control,
+    Treatment,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -39,10 +39,9 @@ pub struct RiskAction {
 /// A fix comes before all else, and then what is being exploited.
 pub(crate) fn fixes(subject: &QuerySubject, found: &FoundFlaws) -> Vec<RiskAction> {
     let action = |by, id: Option<&GraphId>, text| RiskAction { by, id: id.cloned(), text, inherited: false };
-    let malware = found.advisories.iter().find(|advisory| advisory.malware);
     let removal = "Remove it, and change every secret that a machine which installed it could read.";
-    let mut actions =
-        Vec::from_iter(malware.map(|advisory| action(ActionSource::Advisory, Some(&advisory.id), removal.to_owned())));
+    let malware = found.advisories.iter().find(|advisory| advisory.malware);
+    let mut actions = Vec::from_iter(malware.map(|one| action(ActionSource::Advisory, Some(&one.id), removal.into())));
     let upgrade = |id, name: &str, version: &str| {
         action(ActionSource::Advisory, id, format!("Upgrade {name} to {version} or later."))
     };
@@ -51,28 +50,20 @@ pub(crate) fn fixes(subject: &QuerySubject, found: &FoundFlaws) -> Vec<RiskActio
             actions.extend(found.upgrade.as_ref().map(|version| upgrade(None, &package.name, version)))
         }
         QuerySubject::Platform(cpe) if cpe.has_version() => {
-            let ends = found
-                .vulnerabilities
-                .iter()
-                .flat_map(|one| &one.platforms)
-                .filter_map(|one| one.version_end_excluding.as_ref());
+            let platforms = found.vulnerabilities.iter().flat_map(|one| &one.platforms);
+            let ends = platforms.filter_map(|one| one.version_end_excluding.as_ref());
             actions.extend(ends.max_by(|a, b| compare(a, b)).map(|version| upgrade(None, cpe.product(), version)));
         }
         _ => {
             let mut seen = BTreeSet::new();
-            let fixed = found
-                .advisories
-                .iter()
-                .filter_map(|one| Some((one, one.fixed.as_ref()?)))
-                .filter(|(one, _)| seen.insert(&one.package));
-            actions.extend(fixed.map(|(one, version)| upgrade(Some(&one.id), &one.package, version)));
+            for one in &found.advisories {
+                let fixed = one.fixed.as_ref().filter(|_| seen.insert(&one.package));
+                actions.extend(fixed.map(|version| upgrade(Some(&one.id), &one.package, version)));
+            }
         }
     }
-    let exploited = found
-        .vulnerabilities
-        .iter()
-        .filter_map(|one| Some(action(ActionSource::Kev, Some(&one.id), one.kev.as_ref()?.action.clone())));
-    actions.extend(exploited.take(3));
+    let exploited = found.vulnerabilities.iter().filter_map(|one| Some((&one.id, one.kev.as_ref()?)));
+    actions.extend(exploited.take(3).map(|(id, kev)| action(ActionSource::Kev, Some(id), kev.action.clone())));
     actions
 }
 
@@ -101,7 +92,7 @@ impl Graph {
     /// Each weakness's best advice, then each one's second best, and so on.
     fn own_advice(&self, chain: &Chain, most: usize) -> Result<Vec<RiskAction>> {
         let mut weaknesses = Vec::new();
-        for ReachedNode { id, inherited, .. } in ranked(chain, IdKind::Weakness) {
+        for (id, inherited, _) in ranked(chain, IdKind::Weakness) {
             weaknesses.push((self.detail(id)?, id, inherited));
         }
         // Advice on "improper input validation" says less than advice on one kind of it.
@@ -111,27 +102,19 @@ impl Graph {
         let mut own = Vec::new();
         for (mut detail, id, inherited) in weaknesses {
             detail.advice.sort_by_key(rank);
-            let action = |advice: Advice| RiskAction {
-                by: ActionSource::Cwe,
-                id: Some(id.clone()),
-                text: advice.text,
-                inherited,
-            };
+            let action =
+                |Advice { text, .. }| RiskAction { by: ActionSource::Cwe, id: Some(id.clone()), text, inherited };
             own.extend(detail.advice.into_iter().map(action).enumerate());
         }
         own.sort_by_key(|(turn, action)| (action.inherited, *turn));
         let mut seen = BTreeSet::new();
-        Ok(own
-            .into_iter()
-            .map(|(_, action)| action)
-            .filter(|action| seen.insert(action.text.clone()))
-            .take(most)
-            .collect())
+        let distinct = own.into_iter().map(|(_, action)| action).filter(|action| seen.insert(action.text.clone()));
+        Ok(distinct.take(most).collect())
     }
 
     fn countermeasures(&self, chain: &Chain, by: ActionSource, kind: IdKind, most: usize) -> Result<Vec<RiskAction>> {
         let mut all = Vec::new();
-        for ReachedNode { id, inherited, links } in ranked(chain, kind) {
+        for (id, inherited, links) in ranked(chain, kind) {
             let detail = self.detail(id)?;
             let turn =
                 TACTICS.iter().position(|tactic| detail.tactic.as_deref() == Some(tactic)).unwrap_or(TACTICS.len());
@@ -141,35 +124,21 @@ impl Graph {
         }
         all.sort();
         let action = |((inherited, ..), id, summary): ((bool, usize, Reverse<usize>), &GraphId, String)| {
-            Ok(RiskAction {
-                by,
-                id: Some(id.clone()),
-                text: worded(self.name(id)?.unwrap_or_default(), &summary),
-                inherited,
-            })
+            let text = worded(self.name(id)?.unwrap_or_default(), &summary);
+            Ok(RiskAction { by, id: Some(id.clone()), text, inherited })
         };
         all.into_iter().take(most).map(action).collect()
     }
 }
 
-/// A node of a chain, and how many of its links lead there.
-struct ReachedNode<'a> {
-    id: &'a GraphId,
-    inherited: bool,
-    links: usize,
-}
-
-/// Those of `kind`: the direct before the inherited, and then by their links.
-fn ranked(chain: &Chain, kind: IdKind) -> Vec<ReachedNode<'_>> {
+/// The nodes of `kind`, each with whether it is inherited and how many links lead to it. Direct ones come first, and
+/// then those with the most links.
+fn ranked(chain: &Chain, kind: IdKind) -> Vec<(&GraphId, bool, usize)> {
     let mut links = BTreeMap::<&GraphId, usize>::new();
     chain.links.iter().filter(|link| link.to.kind() == kind).for_each(|link| *links.entry(&link.to).or_default() += 1);
     let nodes = chain.reached.iter().filter(|(id, _)| id.kind() == kind);
-    let mut all = Vec::from_iter(nodes.map(|(id, is_direct)| ReachedNode {
-        id,
-        inherited: !is_direct,
-        links: links.get(id).copied().unwrap_or(0),
-    }));
-    all.sort_by_key(|one| (one.inherited, Reverse(one.links)));
+    let mut all = Vec::from_iter(nodes.map(|(id, is_direct)| (id, !is_direct, links.get(id).copied().unwrap_or(0))));
+    all.sort_by_key(|(_, inherited, links)| (*inherited, Reverse(*links)));
     all
 }
 

@@ -31,6 +31,13 @@ pub(crate) struct Entity {
     pub detail: EntityDetail,
 }
 
+impl Entity {
+    /// A live one, of which no more is known than its summary.
+    pub(crate) fn new(id: GraphId, name: String, summary: String) -> Self {
+        Self { id, name, is_live: true, detail: EntityDetail { summary, ..EntityDetail::default() } }
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct EntityDetail {
     pub summary: String,
@@ -94,10 +101,10 @@ pub(crate) struct ValidGraph {
 impl ValidGraph {
     pub(crate) fn of(catalogues: &[CatalogueData], dropped: &mut Dropped) -> Self {
         let mut nodes = BTreeMap::<GraphId, Entity>::new();
-        for catalogue_data in catalogues {
+        for data in catalogues {
             let mut seen = BTreeSet::new();
             // Of two with one id, the live one counts.
-            let (live, retired): (Vec<_>, Vec<_>) = catalogue_data.entities.iter().partition(|entity| entity.is_live);
+            let (live, retired): (Vec<_>, Vec<_>) = data.entities.iter().partition(|entity| entity.is_live);
             retired.iter().for_each(|entity| dropped.count(entity.id.kind().catalogue(), DropReason::Retired));
             for entity in live {
                 if !seen.insert(&entity.id) {
@@ -107,19 +114,19 @@ impl ValidGraph {
                 }
             }
         }
-        for (iri, tactic) in catalogues.iter().flat_map(|catalogue_data| &catalogue_data.tactics) {
+        for (iri, tactic) in catalogues.iter().flat_map(|data| &data.tactics) {
             let node = resolved(catalogues, iri).and_then(|id| nodes.get_mut(&id));
             node.into_iter().for_each(|node| node.detail.tactic = Some(tactic.clone()));
         }
         let loaded = BTreeSet::from_iter(nodes.keys().map(|id| id.kind().catalogue()));
-        let mut weave = Self { nodes, edges: claimed(catalogues, dropped) };
-        weave.drop_misshapen_techniques(dropped);
-        weave.drop_dead_ends(&loaded, dropped);
-        for (.., to) in &weave.edges {
-            weave.nodes.get_mut(to).into_iter().for_each(|node| node.detail.breadth += 1);
+        let mut graph = Self { nodes, edges: claimed(catalogues, dropped) };
+        graph.drop_misshapen_techniques(dropped);
+        graph.drop_dead_ends(&loaded, dropped);
+        for (.., to) in &graph.edges {
+            graph.nodes.get_mut(to).into_iter().for_each(|node| node.detail.breadth += 1);
         }
-        weave.nodes.retain(|id, node| id.kind() != IdKind::Defence || node.detail.breadth > 0);
-        weave
+        graph.nodes.retain(|id, node| id.kind() != IdKind::Defence || node.detail.breadth > 0);
+        graph
     }
 
     /// Each technique has a tactic, and each sub-technique just one parent, which is live.
@@ -164,12 +171,12 @@ impl ValidGraph {
 }
 
 fn resolved(catalogues: &[CatalogueData], text: &str) -> Option<GraphId> {
-    GraphId::new(text).or_else(|| catalogues.iter().find_map(|catalogue_data| catalogue_data.iris.get(text).cloned()))
+    GraphId::new(text).or_else(|| catalogues.iter().find_map(|data| data.iris.get(text).cloned()))
 }
 
 fn claimed(catalogues: &[CatalogueData], dropped: &mut Dropped) -> BTreeSet<Edge> {
     let mut edges = BTreeSet::new();
-    for (from, how, to) in BTreeSet::from_iter(catalogues.iter().flat_map(|catalogue_data| &catalogue_data.claims)) {
+    for (from, how, to) in BTreeSet::from_iter(catalogues.iter().flat_map(|data| &data.claims)) {
         match (resolved(catalogues, from), resolved(catalogues, to)) {
             (Some(from), Some(to)) if how.joins(from.kind(), to.kind()) && from != to => {
                 edges.insert((from, *how, to));
@@ -188,13 +195,8 @@ mod tests {
     use super::Relation::*;
     use super::*;
 
-    fn catalogue_data(live: &str, claims: &[(&str, Relation, &str)]) -> CatalogueData {
-        let entity = |id| Entity {
-            id: GraphId::new(id).unwrap(),
-            name: String::new(),
-            is_live: true,
-            detail: EntityDetail::default(),
-        };
+    fn catalogue(live: &str, claims: &[(&str, Relation, &str)]) -> CatalogueData {
+        let entity = |id| Entity::new(GraphId::new(id).unwrap(), String::new(), String::new());
         let claims = claims.iter().map(|(from, how, to)| (from.to_string(), *how, to.to_string())).collect();
         CatalogueData { entities: live.split(' ').map(entity).collect(), claims, ..CatalogueData::default() }
     }
@@ -212,17 +214,17 @@ mod tests {
             ("T0001", DefendedBy, "d3f:Unknown"),
         ];
         let attack =
-            catalogue_data("TA0001 T0001 T0001 T0001.001 T0001.002 T0002 T0002.001", &[&tactics[..], &others].concat());
+            catalogue("TA0001 T0001 T0001 T0001.001 T0001.002 T0002 T0002.001", &[&tactics[..], &others].concat());
         let links = ["T0001", "T0002", "T0009", "T0007", "CWE-1"].map(|to| ("CAPEC-1", Implements, to));
-        let capec = catalogue_data("CAPEC-1", &[&links[..], &[("CVE-2020-1", DemonstratedBy, "CAPEC-1")]].concat());
+        let capec = catalogue("CAPEC-1", &[&links[..], &[("CVE-2020-1", DemonstratedBy, "CAPEC-1")]].concat());
         let mut dropped = Dropped::default();
-        let weave = ValidGraph::of(&[attack, capec], &mut dropped);
+        let graph = ValidGraph::of(&[attack, capec], &mut dropped);
 
         assert_eq!(
-            Vec::from_iter(weave.nodes.keys().map(GraphId::as_str)),
+            Vec::from_iter(graph.nodes.keys().map(GraphId::as_str)),
             ["CAPEC-1", "T0001", "T0001.001", "TA0001"]
         );
-        let from_capec = weave.edges.iter().filter(|(from, ..)| from.kind() != IdKind::Technique);
+        let from_capec = graph.edges.iter().filter(|(from, ..)| from.kind() != IdKind::Technique);
         let from_capec = Vec::from_iter(from_capec.map(|(_, how, to)| (*how, to.as_str())));
         assert_eq!(from_capec, [(Implements, "T0001"), (ImplementsSuccessor, "T0001.001")]);
         let total = |why| dropped.list().iter().filter(|one| one.reason == why).map(|one| one.count).sum::<usize>();

@@ -96,13 +96,12 @@ impl Chain {
         self.mappings.insert(Mapping { pattern: pattern.clone(), technique, through: through.clone(), depth });
     }
 
-    fn follow(
-        &mut self,
-        graph: &Graph,
-        from: &[GraphId],
-        how: Relation,
-        inherited: Option<Inheritance>,
-    ) -> Result<Vec<GraphId>> {
+    fn follow(&mut self, graph: &Graph, from: &[GraphId], how: Relation) -> Result<Vec<GraphId>> {
+        let inherited = match how {
+            Relation::ChildOf => Some(Inheritance::ParentCwe),
+            Relation::SubtechniqueOf => Some(Inheritance::ParentTechnique),
+            _ => None,
+        };
         let mut all = BTreeSet::new();
         for id in from {
             for target in graph.targets(id, how)? {
@@ -114,12 +113,12 @@ impl Chain {
     }
 
     pub(crate) fn add_patterns(&mut self, graph: &Graph) -> Result<()> {
-        self.follow(graph, &self.of(IdKind::Weakness), Relation::DemonstratedBy, None).map(drop)
+        self.follow(graph, &self.of(IdKind::Weakness), Relation::DemonstratedBy).map(drop)
     }
 
     pub(crate) fn add_techniques(&mut self, graph: &Graph) -> Result<()> {
         for pattern in self.of(IdKind::Pattern) {
-            for technique in self.follow(graph, std::slice::from_ref(&pattern), Relation::Implements, None)? {
+            for technique in self.follow(graph, std::slice::from_ref(&pattern), Relation::Implements)? {
                 self.map(&pattern, technique, &pattern, 0);
             }
         }
@@ -128,9 +127,8 @@ impl Chain {
 
     pub(crate) fn add_defences(&mut self, graph: &Graph) -> Result<()> {
         let techniques = self.of(IdKind::Technique);
-        [Relation::MitigatedBy, Relation::DetectedBy, Relation::DefendedBy]
-            .into_iter()
-            .try_for_each(|how| self.follow(graph, &techniques, how, None).map(drop))
+        let relations = [Relation::MitigatedBy, Relation::DetectedBy, Relation::DefendedBy];
+        relations.into_iter().try_for_each(|how| self.follow(graph, &techniques, how).map(drop))
     }
 
     /// Adds what KGCS infers: the techniques of a pattern's ancestors, the successors of revoked ones, and the parents of
@@ -143,17 +141,16 @@ impl Chain {
             let mut level = vec![weakness];
             for hop in 0..=MOST_WEAKNESS_PARENTS {
                 let mut has_technique = false;
-                for pattern in self.follow(graph, &level, Relation::DemonstratedBy, None)? {
+                for pattern in self.follow(graph, &level, Relation::DemonstratedBy)? {
                     has_technique |= self.climb(graph, &pattern)?;
                 }
                 if has_technique || hop == MOST_WEAKNESS_PARENTS {
                     break;
                 }
-                level = self.follow(graph, &level, Relation::ChildOf, Some(Inheritance::ParentCwe))?;
+                level = self.follow(graph, &level, Relation::ChildOf)?;
             }
         }
-        self.follow(graph, &self.of(IdKind::Technique), Relation::SubtechniqueOf, Some(Inheritance::ParentTechnique))
-            .map(drop)
+        self.follow(graph, &self.of(IdKind::Technique), Relation::SubtechniqueOf).map(drop)
     }
 
     /// Links `pattern` to the techniques of the nearest of itself and its ancestors that has any. Returns whether
@@ -177,9 +174,8 @@ impl Chain {
                         has_technique = true;
                     }
                 }
-                parents.extend(
-                    graph.targets(through, Relation::ChildOf)?.into_iter().filter(|id| seen.insert(id.clone())),
-                );
+                let above = graph.targets(through, Relation::ChildOf)?;
+                parents.extend(above.into_iter().filter(|id| seen.insert(id.clone())));
             }
             if has_technique || parents.is_empty() {
                 return Ok(has_technique);

@@ -124,10 +124,8 @@ pub(crate) fn compare(a: &str, b: &str) -> Ordering {
                 Some((at, run)) if run.starts_with(char::is_alphabetic) => {
                     let is_short =
                         |word: &str| is_numbered(at) && ["a", "b", "m"].contains(&&*run) && word.starts_with(&run);
-                    EARLY
-                        .iter()
-                        .position(|word| *word == run || is_short(word))
-                        .map_or(Piece::Letters(run), Piece::Early)
+                    let early = EARLY.iter().position(|word| *word == run || is_short(word));
+                    early.map_or(Piece::Letters(run), Piece::Early)
                 }
                 Some((_, run)) => {
                     Piece::Number(run.trim_start_matches('0').len(), run.trim_start_matches('0').to_owned())

@@ -46,9 +46,8 @@ pub(crate) struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
-        serde_json::to_string(&self.0)
-            .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?
-            .to_sql(slot)
+        let text = serde_json::to_string(&self.0);
+        text.map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?.to_sql(slot)
     }
 }
 
@@ -116,10 +115,8 @@ impl Graph {
         values: impl Params,
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        self.database
-            .prepare_cached(sql)
-            .and_then(|mut statement| statement.query_map(values, read)?.collect())
-            .map_err(failure)
+        let mut statement = self.database.prepare_cached(sql).map_err(failure)?;
+        statement.query_map(values, read).and_then(Iterator::collect).map_err(failure)
     }
 
     fn records<T: DeserializeOwned>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
@@ -158,11 +155,11 @@ impl Graph {
     }
 
     pub(crate) fn criteria_named(&self, id: &str) -> Result<Vec<(i64, Criteria)>> {
-        self.rows("SELECT row, record FROM criteria WHERE id = ?", [id.to_uppercase()], numbered)
+        self.rows("SELECT row, record FROM criteria WHERE id = ?", [id.to_uppercase()], keyed)
     }
 
     pub(crate) fn criteria_of(&self, product: &str) -> Result<Vec<(i64, Criteria)>> {
-        self.rows("SELECT row, record FROM criteria WHERE product = ?", [product], numbered)
+        self.rows("SELECT row, record FROM criteria WHERE product = ?", [product], keyed)
     }
 
     pub(crate) fn affecting(&self, criteria: i64) -> Result<Vec<GraphId>> {
@@ -180,7 +177,7 @@ impl Graph {
 
     pub(crate) fn affected(&self, ecosystem: Ecosystem, name: &str) -> Result<Vec<(GraphId, Affected)>> {
         let sql = "SELECT advisory, record FROM affected WHERE ecosystem = ? AND name = ?";
-        self.rows(sql, [ecosystem.word(), name], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))
+        self.rows(sql, [ecosystem.word(), name], keyed)
     }
 
     pub(crate) fn affected_by(&self, advisory: &GraphId) -> Result<Vec<Affected>> {
@@ -197,6 +194,6 @@ impl Graph {
     }
 }
 
-fn numbered(row: &Row<'_>) -> rusqlite::Result<(i64, Criteria)> {
+fn keyed<K: FromSql, T: DeserializeOwned>(row: &Row<'_>) -> rusqlite::Result<(K, T)> {
     Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0))
 }

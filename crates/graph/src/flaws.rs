@@ -78,9 +78,9 @@ impl Graph {
                 let advised = self.advised(advisory, &entries, Some(&version))?;
                 let mut names =
                     BTreeSet::from_iter(advised.aliases.iter().chain([&advised.id, &advised.flaw]).cloned());
-                let kin = Vec::from_iter(groups.extract_if(.., |(others, _)| !others.is_disjoint(&names)));
                 let mut records = Vec::new();
-                for (others, theirs) in kin {
+                for (others, theirs) in Vec::from_iter(groups.extract_if(.., |(others, _)| !others.is_disjoint(&names)))
+                {
                     names.extend(others);
                     records.extend(theirs);
                 }
@@ -95,14 +95,10 @@ impl Graph {
             let exploited = names.iter().find_map(|name| self.exploited(name).transpose()).transpose()?;
             let advised = || records.iter().map(|(advised, _)| advised);
             let fixes = advised().filter_map(|one| one.fixed.as_ref());
+            let summaries = advised().map(|one| &one.summary).filter(|text| !text.is_empty());
             flaws.push(Flaw {
                 advisories: advised().map(|one| one.id.clone()).collect(),
-                summary: advised()
-                    .map(|one| &one.summary)
-                    .filter(|text| !text.is_empty())
-                    .min_by_key(|text| text.len())
-                    .cloned()
-                    .unwrap_or_default(),
+                summary: summaries.min_by_key(|text| text.len()).cloned().unwrap_or_default(),
                 severity: advised().filter_map(|one| one.severity).max(),
                 cwe: advised().find_map(|one| one.cwe.first().cloned()),
                 fixed: fixes.max_by_key(|fix| PackageVersion::lenient(ecosystem, fix)).cloned(),

@@ -1,6 +1,6 @@
 //! The risk graph: from a package or a platform through CVE, CWE, CAPEC and ATT&CK to a defence.
 //!
-//! It is one SQLite file in the cache, which an [`GraphImport`] replaces whole. This crate knows nothing of skills or
+//! It is one SQLite file in the cache, which a [`GraphImport`] replaces whole. This crate knows nothing of skills or
 //! the network. It is internal: the stable surface is the command line and its JSON.
 
 mod actions;
@@ -15,7 +15,7 @@ mod id;
 mod import;
 pub mod kgcs;
 mod package;
-mod read;
+mod query;
 mod records;
 mod report;
 mod specialists;
@@ -23,14 +23,14 @@ mod systems;
 mod trace;
 
 pub use actions::{ActionSource, RiskAction};
-pub use answer::{GraphAnswer, GraphQuery, QuerySubject};
+pub use answer::GraphAnswer;
 pub use catalogue::{Catalogue, Publisher};
 pub use chain::{ChainLayers, ChainLink, Inheritance};
 pub use database::Graph;
 pub use flaws::{Exposure, Flaw, admits};
 pub use id::{GraphId, IdKind};
 pub use import::{GraphImport, Validators};
+pub use query::{GraphQuery, QueryIntent, QuerySubject};
 pub use report::{CatalogueInfo, GraphReport};
-pub use specialists::QueryIntent;
 pub use systems::{AdvisorySummary, Vulnerability};
 pub use trace::Trace;

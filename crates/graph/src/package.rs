@@ -128,19 +128,17 @@ impl VersionRange {
             Self::Pin(pin) => vec![pin.clone()],
             Self::Npm(range) => Vec::from_iter(range.min_version().map(PackageVersion::Npm)),
             Self::Pypi(specifiers) => {
-                let next = |one: &pep440_rs::VersionSpecifier| match one.operator() {
-                    Operator::GreaterThan => {
-                        one.version().clone().with_release([one.version().release(), &[0, 0, 1]].concat())
+                let floor = |one: &pep440_rs::VersionSpecifier| {
+                    let version = one.version().clone();
+                    match one.operator() {
+                        Operator::LessThan | Operator::LessThanEqual | Operator::NotEqual => None,
+                        Operator::GreaterThan => {
+                            Some(version.with_release([one.version().release(), &[0, 0, 1]].concat()))
+                        }
+                        _ => Some(version),
                     }
-                    _ => one.version().clone(),
                 };
-                let is_floor =
-                    |operator| !matches!(operator, Operator::LessThan | Operator::LessThanEqual | Operator::NotEqual);
-                specifiers
-                    .iter()
-                    .filter(|one| is_floor(*one.operator()))
-                    .map(|one| PackageVersion::Pypi(next(one)))
-                    .collect()
+                specifiers.iter().filter_map(floor).map(PackageVersion::Pypi).collect()
             }
             Self::Newest => Vec::new(),
         };
@@ -163,11 +161,8 @@ impl RangeEvent {
 
 impl Affected {
     fn bounds(&self, kind: fn(&RangeEvent) -> bool) -> impl Iterator<Item = PackageVersion> {
-        self.ranges
-            .iter()
-            .flatten()
-            .filter(move |event| kind(event))
-            .filter_map(|event| PackageVersion::lenient(self.ecosystem, event.version()))
+        let events = self.ranges.iter().flatten().filter(move |event| kind(event));
+        events.filter_map(|event| PackageVersion::lenient(self.ecosystem, event.version()))
     }
 
     pub(crate) fn fixes(&self) -> impl Iterator<Item = PackageVersion> {

@@ -4,28 +4,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use skillhold_model::Result;
 use skillhold_model::envelope::{ChainHop, Confidence, Degradation, Provenance};
 
 use crate::catalogue_data::Relation;
 use crate::chain::Chain;
-use crate::systems::FoundFlaws;
-use crate::{Catalogue, Graph, GraphId, GraphQuery, IdKind, QuerySubject};
+use crate::systems::{FoundFlaws, Vulnerability};
+use crate::{Catalogue, Graph, GraphId, GraphQuery, IdKind, QueryIntent, QuerySubject};
 
 /// The frameworks that a technique's coverage is counted over.
 const DEFENCES: [IdKind; 3] = [IdKind::Defence, IdKind::Mitigation, IdKind::Detection];
 const HOPS: [ChainHop; 6] =
     [ChainHop::Platform, ChainHop::Cve, ChainHop::Cwe, ChainHop::Capec, ChainHop::Attack, ChainHop::Defence];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum QueryIntent {
-    VulnLookup,
-    AttackPath,
-    CoverageMap,
-    Mixed,
-}
 
 /// All that the specialists have found of one subject.
 #[derive(Debug)]
@@ -153,13 +143,13 @@ impl Walk<'_> {
 }
 
 impl Graph {
-    pub(crate) fn inquire(
+    pub(crate) fn traverse(
         &self,
         subject: &QuerySubject,
         query: &GraphQuery,
-        manner: TraversalRules,
+        rules: TraversalRules,
     ) -> Result<Traversal> {
-        let reach = if let TraversalRules::Kgcs { reach } = manner { reach } else { usize::MAX };
+        let reach = if let TraversalRules::Kgcs { reach } = rules { reach } else { usize::MAX };
         let first = if let QuerySubject::Id(id) = subject { id.hop() } else { ChainHop::Platform };
         let last = match query.intent {
             Some(QueryIntent::VulnLookup) => ChainHop::Cwe,
@@ -177,7 +167,7 @@ impl Graph {
         if last >= ChainHop::Attack && reach > 2 {
             chain.add_techniques(self)?;
             if query.inherit {
-                chain.inherit(self, manner == TraversalRules::Own)?;
+                chain.inherit(self, rules == TraversalRules::Own)?;
             }
         }
         if last == ChainHop::Defence {
@@ -200,11 +190,9 @@ impl Graph {
         }
         let mut chain = Chain::default();
         let is_own = |id: &GraphId| matches!(subject, QuerySubject::Id(asked) if asked == id);
-        let recorded = found
-            .vulnerabilities
-            .iter()
-            .filter(|one| one.record.is_some() && (is_own(&one.id) || found.advisories.is_empty()));
-        let recorded = Vec::from_iter(recorded);
+        let is_recorded =
+            |one: &&Vulnerability| one.record.is_some() && (is_own(&one.id) || found.advisories.is_empty());
+        let recorded = Vec::from_iter(found.vulnerabilities.iter().filter(is_recorded));
         // A CVE's own record speaks for it. A package's weaknesses are those of its advisories.
         recorded.iter().for_each(|one| one.weaknesses.iter().for_each(|cause| chain.link(&one.id, &cause.id, None)));
         for advisory in found.advisories.iter().filter(|_| recorded.is_empty()) {
@@ -246,16 +234,13 @@ impl Graph {
             (ChainHop::Attack, Catalogue::Attack),
             (ChainHop::Defence, Catalogue::D3fend),
         ];
-        self.missing(
-            needs.into_iter().filter(move |(hop, _)| (first..=last).contains(hop)).map(|(_, catalogue)| catalogue),
-        )
+        let needed = needs.into_iter().filter(move |(hop, _)| (first..=last).contains(hop));
+        self.missing(needed.map(|(_, catalogue)| catalogue))
     }
 
     pub fn missing(&self, needed: impl IntoIterator<Item = Catalogue>) -> impl Iterator<Item = Degradation> {
-        needed
-            .into_iter()
-            .filter(|catalogue| !self.has(*catalogue))
-            .map(|catalogue| Degradation::MissingCatalogue(catalogue.publisher().word))
+        let missing = needed.into_iter().filter(|catalogue| !self.has(*catalogue));
+        missing.map(|catalogue| Degradation::MissingCatalogue(catalogue.publisher().word))
     }
 
     /// One entry a source, dated by its newest record, or else by its release. A catalogue that is not loaded is no

@@ -143,10 +143,14 @@ impl Graph {
     }
 
     /// The live advisories that have `id` as their own or as an alias.
-    fn advisories_of(&self, id: &GraphId) -> Result<Vec<AdvisorySummary>> {
+    fn advisories_named(&self, id: &GraphId) -> Result<Vec<Advisory>> {
         let own = self.advisory(id)?.filter(|advisory| !advisory.is_withdrawn);
+        Ok(own.into_iter().chain(self.aliasing(id)?).collect())
+    }
+
+    fn advisories_of(&self, id: &GraphId) -> Result<Vec<AdvisorySummary>> {
         let mut all = Vec::new();
-        for advisory in own.into_iter().chain(self.aliasing(id)?) {
+        for advisory in self.advisories_named(id)? {
             // Each package has its own versions, and so its own fix.
             let mut entries = self.affected_by(&advisory.id)?;
             entries.sort_by(|a, b| (a.ecosystem, &a.name).cmp(&(b.ecosystem, &b.name)));
@@ -204,11 +208,8 @@ impl Graph {
             let met = Vec::from_iter(affected.filter(|(row, _)| criteria.contains_key(row)));
             let conditional = met.iter().all(|(_, is_joint)| *is_joint);
             let rows = BTreeSet::from_iter(met.into_iter().map(|(row, _)| *row));
-            found.push(Vulnerability {
-                platforms: rows.iter().filter_map(|row| criteria.get(row).cloned()).collect(),
-                conditional,
-                ..one
-            });
+            let platforms = rows.iter().filter_map(|row| criteria.get(row).cloned()).collect();
+            found.push(Vulnerability { platforms, conditional, ..one });
         }
         Ok(found)
     }
@@ -243,14 +244,12 @@ impl Graph {
         entries: &[Affected],
         version: Option<&PackageVersion>,
     ) -> Result<AdvisorySummary> {
-        let mut kin = self.aliasing(&advisory.id)?;
+        let mut related = self.aliasing(&advisory.id)?;
         for alias in &advisory.aliases {
-            kin.extend(
-                self.advisory(alias)?.filter(|other| !other.is_withdrawn).into_iter().chain(self.aliasing(alias)?),
-            );
+            related.extend(self.advisories_named(alias)?);
         }
-        kin.retain(|other| other.id != advisory.id);
-        let records = || [&advisory].into_iter().chain(&kin);
+        related.retain(|other| other.id != advisory.id);
+        let records = || [&advisory].into_iter().chain(&related);
         let own_cve = advisory.aliases.iter().filter(|id| id.kind() == IdKind::Cve).min();
         let names = records().flat_map(|record| record.aliases.iter().chain([&record.id]));
         let flaw = own_cve.or(names.min_by_key(|id| (id.kind() != IdKind::Cve, *id))).unwrap_or(&advisory.id).clone();

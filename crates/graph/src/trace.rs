@@ -24,28 +24,24 @@ impl Graph {
     pub fn trace(&self, weakness: &GraphId) -> Result<Trace> {
         let mut chain = Chain::from([weakness.clone()]);
         chain.add_patterns(self).and_then(|()| chain.add_techniques(self)).and_then(|()| chain.add_defences(self))?;
-        let hops = hops(&FoundFlaws::default(), &chain, ChainHop::Cwe, ChainHop::Defence);
-        Ok(Trace { name: self.name(weakness)?, actions: self.defences(&chain, 1)?, chain: chain.layers(), hops })
+        Ok(Trace { name: self.name(weakness)?, actions: self.defences(&chain, 1)?, ..Trace::of(&chain) })
     }
 }
 
 impl Trace {
     /// All that can be said of a weakness with no graph.
     pub fn bare(weakness: &GraphId) -> Self {
-        let chain = Chain::from([weakness.clone()]);
-        Self {
-            name: None,
-            chain: chain.layers(),
-            actions: Vec::new(),
-            hops: hops(&FoundFlaws::default(), &chain, ChainHop::Cwe, ChainHop::Defence),
-        }
+        Self::of(&Chain::from([weakness.clone()]))
+    }
+
+    fn of(chain: &Chain) -> Self {
+        let hops = hops(&FoundFlaws::default(), chain, ChainHop::Cwe, ChainHop::Defence);
+        Self { name: None, chain: chain.layers(), actions: Vec::new(), hops }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = (Catalogue, &GraphId, Option<Timestamp>)> {
         let ChainLayers { cwe, capec, attack, d3fend, mitigations, detections } = &self.chain;
-        [cwe, capec, attack, d3fend, mitigations, detections]
-            .into_iter()
-            .flatten()
-            .map(|id| (id.kind().catalogue(), id, None))
+        let ids = [cwe, capec, attack, d3fend, mitigations, detections].into_iter().flatten();
+        ids.map(|id| (id.kind().catalogue(), id, None))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use skillhold_model::{Code, Error, Result, SKILL_MD};
 
 use crate::Exchange;
-use crate::wire::{list, text};
+use crate::wire::{call_arguments, list, text};
 
 #[derive(Debug, Deserialize)]
 pub struct Adapter {
@@ -32,12 +32,12 @@ impl Adapter {
             vec![json!({ "role": "system", "content": self.system }), json!({ "role": "user", "content": prompt })];
         let mut exchange = Exchange::default();
         let mut is_sent = false;
-        while !exchange.has_gone_on_too_long() {
+        while !exchange.is_cut_off() {
             let answer = post(&json!({ "model": model, "messages": messages, "tools": self.tools }))?;
-            let message =
-                answer.pointer("/choices/0/message").filter(|message| message.is_object()).ok_or_else(|| {
-                    Error::new(Code::Api, "the endpoint's answer is no chat completion").hint("check the base URL")
-                })?;
+            let message = answer.pointer("/choices/0/message").filter(|message| message.is_object());
+            let unfit =
+                || Error::new(Code::Api, "the endpoint's answer is no chat completion").hint("check the base URL");
+            let message = message.ok_or_else(unfit)?;
             *delivered |= is_sent;
             exchange.said(text(message, "/content"), "\n");
             messages.push(message.clone());
@@ -45,8 +45,7 @@ impl Adapter {
                 break;
             }
             for call in list(message, "/tool_calls") {
-                let input = text(call, "/function/arguments").and_then(|input| serde_json::from_str(input).ok());
-                let input: Value = input.unwrap_or_default();
+                let input = call_arguments(call);
                 let skill = text(&input, "/name").filter(|_| text(call, "/function/name") == Some("load_skill"));
                 let file = text(&input, "/file").filter(|file| !file.is_empty()).unwrap_or(SKILL_MD);
                 let content = self.files.get(file).filter(|_| skill == Some(&self.name));

@@ -57,14 +57,13 @@ pub struct HostSkills {
 
 impl HostSkills {
     /// With no `agent`, no variable moves a root.
-    pub fn read(around: &ProbeMachine, agent: Option<Agent>, roots: &[SkillRoot]) -> Self {
+    pub fn read(machine: &ProbeMachine, agent: Option<Agent>, roots: &[SkillRoot]) -> Self {
         let mut host_skills = Self::default();
         for root in roots {
             let folders = match root {
-                SkillRoot::Home(usual) => {
-                    vec![agent.map_or_else(|| around.home.join(usual), |agent| around.at_home(agent, usual))]
-                }
-                SkillRoot::Project(inner) => around.levels().iter().map(|level| level.join(inner)).collect(),
+                SkillRoot::Home(usual) if let Some(agent) = agent => vec![machine.at_home(agent, usual)],
+                SkillRoot::Home(usual) => vec![machine.home.join(usual)],
+                SkillRoot::Project(inner) => machine.levels().iter().map(|level| level.join(inner)).collect(),
             };
             for entries in folders.iter().filter_map(|folder| fs_err::read_dir(folder).ok()) {
                 let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();

@@ -10,7 +10,7 @@ use skillhold_model::{Code, Error, Result};
 use crate::agents::Mention;
 use crate::mirror::Mirror;
 use crate::stage::{ModelChoice, ProbeEnv};
-use crate::start::{GREETING, record, unheeded};
+use crate::start::{GREETING, record, unrecorded};
 use crate::wire::{Turn, texts};
 use crate::{Agent, HostSkill, HostSkills, HostStart, ProbeMachine, SkillOrigin, SkillRoot};
 
@@ -34,7 +34,7 @@ pub(crate) struct ReportedSkill {
     pub enabled: bool,
 }
 
-/// All that a host showed of its skills. Each map is by the name in lower case.
+/// All that a host showed of its skills.
 #[derive(Debug)]
 pub struct HostInspection {
     pub agent: Agent,
@@ -43,85 +43,75 @@ pub struct HostInspection {
     /// The bytes of JSON in a first request, and in its catalog.
     pub request_bytes: usize,
     pub catalog_bytes: usize,
-    pub(crate) listed: HashMap<String, Vec<ReportedSkill>>,
+    pub(crate) seen: Reported,
+}
+
+/// Each map of skills is by the name in lower case.
+#[derive(Debug, Default)]
+pub(crate) struct Reported {
+    pub listed: HashMap<String, Vec<ReportedSkill>>,
     /// What the listing calls each real folder, where it gives paths.
     names: HashMap<PathBuf, String>,
-    pub(crate) faults: HashMap<PathBuf, String>,
-    pub(crate) advertised: HashMap<String, Vec<ReportedSkill>>,
-    pub(crate) delivered: HashMap<String, ReportedSkill>,
+    pub faults: HashMap<PathBuf, String>,
+    pub advertised: HashMap<String, Vec<ReportedSkill>>,
+    pub delivered: HashMap<String, ReportedSkill>,
     /// What the host's tool answered, where it delivered nothing.
-    pub(crate) refusals: HashMap<String, String>,
+    pub refusals: HashMap<String, String>,
 }
 
 /// Finds out what `agent` makes of the skills at `roots`. It is asked for the bodies of those that
 /// `wanted` picks among the host's skills.
 pub fn inspect(
-    around: &ProbeMachine,
+    machine: &ProbeMachine,
     agent: Agent,
     roots: &[SkillRoot],
     wanted: impl Fn(&HostSkills, &HostSkill) -> bool,
 ) -> Result<HostInspection> {
-    let stage = ProbeEnv::set(around, agent, roots, Mirror::default(), ModelChoice::Recorder)?;
-    let driver = agent.driver();
-    let host_skills = HostSkills::read(around, Some(agent), roots);
+    let stage = agent.stage(machine, roots, Mirror::default(), ModelChoice::Recorder)?;
+    let host_skills = HostSkills::read(machine, Some(agent), roots);
     let started = HostStart::of(&stage)?;
-    let mut found = HostInspection {
-        agent,
-        started,
-        host_skills: HostSkills::default(),
-        request_bytes: 0,
-        catalog_bytes: 0,
-        listed: HashMap::new(),
-        names: HashMap::new(),
-        faults: HashMap::new(),
-        advertised: HashMap::new(),
-        delivered: HashMap::new(),
-        refusals: HashMap::new(),
-    };
+    let seen = Reported::default();
+    let mut found =
+        HostInspection { agent, started, host_skills: HostSkills::default(), request_bytes: 0, catalog_bytes: 0, seen };
     found.list(&stage)?;
 
-    let mut asked: Vec<RequestedSkill<'_>> = host_skills
-        .skills
-        .iter()
-        .filter(|skill| wanted(&host_skills, skill))
-        .map(|skill| (found.name_of(skill), skill))
-        .collect();
+    let picked = host_skills.skills.iter().filter(|skill| wanted(&host_skills, skill));
+    let mut asked = Vec::from_iter(picked.map(|skill| (found.name_of(skill), skill)));
     asked.sort_by(|a, b| a.0.cmp(&b.0));
     asked.dedup_by(|a, b| a.0 == b.0);
-    let has_tool = driver.facts().tool.is_some();
-    let can_type = driver.call_by_hand(&stage, &[]).is_some();
+    let has_tool = agent.facts().tool.is_some();
+    let can_type = agent.driver().call_by_hand(&stage, &[]).is_some();
     let (typed, called): (Vec<_>, Vec<_>) =
         asked.iter().partition(|(_, skill)| !has_tool || (can_type && skill.is_manual()));
     // A call costs a host time for each skill that it has, so many are asked for with the others left out.
     let are_many = asked.len() > MOST_ASKED;
     if are_many {
-        found.summon(&stage, &[], false)?;
+        found.load(&stage, &[], false)?;
     }
     for (skills, by_hand) in [(called, false), (typed, true)] {
-        found.summon_all(skills, |found, batch| {
+        found.request_in_batches(skills, |found, batch| {
             let names: Vec<&str> = batch.iter().map(|(name, _)| name.as_str()).collect();
             if !are_many {
-                return found.summon(&stage, &names, by_hand);
+                return found.load(&stage, &names, by_hand);
             }
             let in_batch: HashSet<String> =
                 batch.iter().flat_map(|(_, skill)| [skill.name.clone(), skill.folder_name()]).collect();
-            let needed = host_skills
-                .skills
-                .iter()
-                .filter(|skill| in_batch.contains(&skill.name) || in_batch.contains(&skill.folder_name()));
-            let mirror = Mirror::of(needed.map(|skill| skill.real.clone()).collect());
-            found.summon(&ProbeEnv::set(around, agent, roots, mirror, ModelChoice::Recorder)?, &names, by_hand)
+            let is_needed =
+                |skill: &&HostSkill| in_batch.contains(&skill.name) || in_batch.contains(&skill.folder_name());
+            let mirror =
+                Mirror::of(host_skills.skills.iter().filter(is_needed).map(|skill| skill.real.clone()).collect());
+            found.load(&agent.stage(machine, roots, mirror, ModelChoice::Recorder)?, &names, by_hand)
         })?;
     }
     if found.catalog_bytes == 0 {
-        found.summon(&stage, &[], false)?;
+        found.load(&stage, &[], false)?;
     }
     // Every host has skills of its own, so with no catalog to read, a skill's absence proves nothing.
-    let is_all_off = !found.listed.is_empty() && found.listed.values().flatten().all(|skill| !skill.enabled);
-    if found.advertised.is_empty() && found.delivered.is_empty() && !is_all_off {
+    let is_all_off = !found.seen.listed.is_empty() && found.seen.listed.values().flatten().all(|skill| !skill.enabled);
+    if found.seen.advertised.is_empty() && found.seen.delivered.is_empty() && !is_all_off {
         let error = Error::new(Code::Host, format!("`{}` sent no catalog of skills that we can read", agent.program()));
         return Err(
-            error.hint(format!("see that its skills are on; Skillhold knows version {}", agent.tested_version()))
+            error.hint(format!("see that its skills are on; Skillhold knows version {}", agent.facts().version))
         );
     }
     Ok(HostInspection { host_skills, ..found })
@@ -129,19 +119,19 @@ pub fn inspect(
 
 impl HostInspection {
     fn list(&mut self, stage: &ProbeEnv<'_>) -> Result<()> {
-        let listing = unheeded(stage, || self.agent.driver().list(stage))?;
+        let listing = unrecorded(stage, || self.agent.driver().list(stage))?;
         self.started.starts += 1;
         for skill in listing.skills {
             let mention = Mention { name: &skill.name, path: skill.path.as_deref(), text: "" };
-            let heard = ReportedSkill { enabled: skill.enabled, ..ReportedSkill::of(&mention, stage) };
-            if let Some(SkillOrigin::Folder(folder)) = &heard.origin {
-                self.names.insert(folder.clone(), skill.name.clone());
+            let reported = ReportedSkill { enabled: skill.enabled, ..ReportedSkill::of(&mention, stage) };
+            if let Some(SkillOrigin::Folder(folder)) = &reported.origin {
+                self.seen.names.insert(folder.clone(), skill.name.clone());
             }
-            self.listed.entry(skill.name.to_lowercase()).or_default().push(heard);
+            self.seen.listed.entry(skill.name.to_lowercase()).or_default().push(reported);
         }
         for (path, reason) in listing.faults {
             if let SkillOrigin::Folder(folder) = stage.origin(&path) {
-                self.faults.insert(folder, stage.unstaged(&reason));
+                self.seen.faults.insert(folder, stage.unstaged(&reason));
             }
         }
         Ok(())
@@ -149,18 +139,18 @@ impl HostInspection {
 
     /// What the host calls `skill`, in the host's own letter case.
     pub(crate) fn name_of(&self, skill: &HostSkill) -> String {
-        if let Some(name) = self.names.get(&skill.real) {
+        if let Some(name) = self.seen.names.get(&skill.real) {
             return name.clone();
         }
         let name = if self.agent == Agent::Claude { skill.folder_name() } else { skill.name.clone() };
-        self.listed.get(&name).and_then(|listed| listed.first()).map_or(name, |listed| listed.name.clone())
+        self.seen.listed.get(&name).and_then(|listed| listed.first()).map_or(name, |listed| listed.name.clone())
     }
 
-    /// Has `summon` ask for all of `skills`, a batch at a time. If a start runs out of room, the batches shrink.
-    fn summon_all<'s>(
+    /// Has `load` ask for all of `skills`, a batch at a time. If a start runs out of room, the batches shrink.
+    fn request_in_batches<'s>(
         &mut self,
         mut skills: Vec<&'s RequestedSkill<'s>>,
-        summon: impl Fn(&mut Self, &[&RequestedSkill<'_>]) -> Result<()>,
+        load: impl Fn(&mut Self, &[&RequestedSkill<'_>]) -> Result<()>,
     ) -> Result<()> {
         let mut room = ROOM;
         while !skills.is_empty() {
@@ -175,30 +165,33 @@ impl HostInspection {
             }
             let batch: Vec<_> = skills.drain(..count).collect();
             // A start that goes wrong leaves its own skills unanswered, and spoils no others.
-            summon(self, &batch).or_else(|error| if error.code == Code::Host { Ok(()) } else { Err(error) })?;
+            match load(self, &batch) {
+                Err(error) if error.code == Code::Host => tracing::debug!(skills = count, "a host start failed"),
+                outcome => outcome?,
+            }
             if bytes < LEAST_ROOM || count == 1 {
                 continue;
             }
-            let is_owed = |(name, _): &&RequestedSkill<'_>| {
+            let is_pending = |(name, _): &&RequestedSkill<'_>| {
                 let name = name.to_lowercase();
-                let is_there = matches!(self.listed.get(&name).map(Vec::as_slice), Some([skill]) if skill.enabled);
+                let is_there = matches!(self.seen.listed.get(&name).map(Vec::as_slice), Some([skill]) if skill.enabled);
                 is_there
-                    && !self.delivered.contains_key(&name)
-                    && self.refusals.get(&name).is_none_or(|said| is_assent(said))
+                    && !self.seen.delivered.contains_key(&name)
+                    && self.seen.refusals.get(&name).is_none_or(|said| is_acknowledgement(said))
             };
-            let owed: Vec<_> = batch.into_iter().filter(is_owed).collect();
-            if owed.len() * 4 > count {
+            let pending: Vec<_> = batch.into_iter().filter(is_pending).collect();
+            if pending.len() * 4 > count {
                 room = bytes / 2;
-                skills.extend(owed);
+                skills.extend(pending);
             }
         }
         Ok(())
     }
 
     /// One start, in which the recorder or a person's prompt calls `names`.
-    fn summon(&mut self, stage: &ProbeEnv<'_>, names: &[&str], by_hand: bool) -> Result<()> {
+    fn load(&mut self, stage: &ProbeEnv<'_>, names: &[&str], by_hand: bool) -> Result<()> {
         let driver = self.agent.driver();
-        let facts = driver.facts();
+        let facts = self.agent.facts();
         let call = driver.call_by_hand(stage, names).filter(|_| by_hand).unwrap_or_else(|| driver.ask(stage, GREETING));
         let tool = facts.tool.filter(|_| !by_hand);
         let mut calls: Turn =
@@ -209,14 +202,12 @@ impl HostInspection {
             let deliveries: Vec<Mention<'_>> = texts.iter().filter_map(|text| driver.delivery(text)).collect();
             // A body that is there before the call proves nothing about the call.
             for delivery in deliveries.iter().filter(|_| calls.is_empty()) {
-                self.delivered
-                    .entry(delivery.name.to_lowercase())
-                    .or_insert_with(|| ReportedSkill::of(delivery, stage));
+                let name = delivery.name.to_lowercase();
+                self.seen.delivered.entry(name).or_insert_with(|| ReportedSkill::of(delivery, stage));
             }
             for (index, said) in facts.wire.results(request) {
-                self.refusals.extend(
-                    names.get(index).map(|name| (name.to_lowercase(), format!("{:.400}", stage.unstaged(&said)))),
-                );
+                let refusal = |name: &&str| (name.to_lowercase(), format!("{:.400}", stage.unstaged(&said)));
+                self.seen.refusals.extend(names.get(index).map(refusal));
             }
             // A skill may quote a catalog.
             let mut own = texts.iter().filter(|text| driver.delivery(text).is_none());
@@ -227,7 +218,11 @@ impl HostInspection {
                 self.started.model =
                     request.get("model").and_then(Value::as_str).filter(|name| *name != "m").map(str::to_owned);
                 for skill in &catalog.skills {
-                    self.advertised.entry(skill.name.to_lowercase()).or_default().push(ReportedSkill::of(skill, stage));
+                    self.seen
+                        .advertised
+                        .entry(skill.name.to_lowercase())
+                        .or_default()
+                        .push(ReportedSkill::of(skill, stage));
                 }
             }
             std::mem::take(&mut calls)
@@ -236,7 +231,7 @@ impl HostInspection {
 }
 
 /// Whether a tool's answer says that the body follows in a message of its own.
-pub(crate) fn is_assent(said: &str) -> bool {
+pub(crate) fn is_acknowledgement(said: &str) -> bool {
     said.starts_with("Launching skill") || said.contains("\" loaded ")
 }
 

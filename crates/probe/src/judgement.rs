@@ -71,7 +71,7 @@ impl Answers<'_> {
     fn replies(&self) -> CheckResult {
         // A reply says something of the skill only if the model had read it, and had the last word.
         let cases = self.tests.fitting.iter().zip(self.fitting);
-        let telling = cases.filter(|(_, exchange)| exchange.has_loaded(self.name) && !exchange.has_gone_on_too_long());
+        let telling = cases.filter(|(_, exchange)| exchange.has_loaded(self.name) && !exchange.is_cut_off());
         let verdicts = Vec::from_iter(telling.filter_map(|(case, exchange)| {
             let expect = case.expect.as_ref()?;
             Some((case, expect, expect.is_met_by(exchange.reply())?))

@@ -8,13 +8,14 @@
 
 mod agents;
 mod endpoint;
+mod exchange;
 mod fidelity;
+mod host;
 mod host_skills;
 mod inspection;
 mod judgement;
 mod load_result;
 mod mirror;
-mod programs;
 mod recorded_request;
 mod recorder;
 mod scratch_env;
@@ -24,16 +25,16 @@ mod start;
 mod trial;
 mod wire;
 
-pub use agents::Agent;
 pub use endpoint::Adapter;
+pub use exchange::Exchange;
 pub use fidelity::{Advertised, Delivered, Fidelity};
+pub use host::Agent;
 pub use host_skills::{HostSkill, HostSkills};
 pub use inspection::{HostInspection, inspect};
 pub use judgement::judge;
-pub use load_result::{LoadProblem, LoadResult, SkillOrigin};
-pub use programs::find_program;
+pub use load_result::{LoadProblem, LoadResult};
 pub use recorded_request::{RecordedRequest, record_request};
 pub use scratch_env::{REAPER, keep};
-pub use stage::{ProbeMachine, SkillRoot};
+pub use stage::{ProbeMachine, SkillOrigin, SkillRoot};
 pub use start::HostStart;
-pub use trial::{Exchange, LiveProbe};
+pub use trial::LiveProbe;

@@ -5,22 +5,8 @@ use std::path::PathBuf;
 use skillhold_model::Repair;
 
 use crate::fidelity::{self, Fidelity};
-use crate::inspection::{ReportedSkill, is_assent};
-use crate::{Advertised, Agent, Delivered, HostInspection, HostSkill};
-
-/// Where a skill that a host names comes from.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum SkillOrigin {
-    /// A real folder, with every link followed.
-    Folder(PathBuf),
-    BuiltIn,
-}
-
-impl SkillOrigin {
-    fn is_among(&self, folders: &[PathBuf]) -> bool {
-        matches!(self, Self::Folder(folder) if folders.contains(folder))
-    }
-}
+use crate::inspection::{ReportedSkill, is_acknowledgement};
+use crate::{Advertised, Agent, Delivered, HostInspection, HostSkill, SkillOrigin};
 
 /// One way in which a skill does not reach the model as it is.
 #[derive(Debug, Clone)]
@@ -96,65 +82,58 @@ impl HostInspection {
         };
         let name = self.name_of(skill).to_lowercase();
         let [listed, advertised] =
-            [&self.listed, &self.advertised].map(|all| all.get(&name).map_or(&[][..], Vec::as_slice));
-        let delivered = self.delivered.get(&name);
-        let said = self.refusals.get(&name).filter(|said| !is_assent(said)).cloned();
-        let is_ours = |origin: &SkillOrigin| origin.is_among(copies);
+            [&self.seen.listed, &self.seen.advertised].map(|all| all.get(&name).map_or(&[][..], Vec::as_slice));
+        let delivered = self.seen.delivered.get(&name);
+        let said = self.seen.refusals.get(&name).filter(|said| !is_acknowledgement(said)).cloned();
+        let is_ours = |origin: &SkillOrigin| origin.folder().is_some_and(|folder| copies.contains(folder));
         let discovered = !listed.is_empty() || !advertised.is_empty() || delivered.is_some();
-        let load_result =
-            LoadResult { name: name.clone(), discovered, listed: !listed.is_empty(), ..LoadResult::default() };
+        let result = LoadResult { name: name.clone(), discovered, listed: !listed.is_empty(), ..LoadResult::default() };
 
         // The nearer to the model, the more a path counts.
         let all = || delivered.into_iter().chain(advertised).chain(listed.iter().filter(|one| one.enabled));
-        let origins: Vec<&SkillOrigin> = all().filter_map(|heard| heard.origin.as_ref()).collect();
-        let own = |heard: &&ReportedSkill| heard.origin.as_ref().is_none_or(is_ours);
+        let origins: Vec<&SkillOrigin> = all().filter_map(|reported| reported.origin.as_ref()).collect();
+        let own = |reported: &&ReportedSkill| reported.origin.as_ref().is_none_or(is_ours);
         let is_off =
             |said: &String| ["disabled for", "permission", "a rule", "denied"].iter().any(|word| said.contains(word));
-        if let Some(said) = self.faults.get(&skill.real) {
-            return LoadResult { discovered: false, listed: false, ..load_result }
-                .fail(dropped(skill, Some(said.clone())));
+        if let Some(said) = self.seen.faults.get(&skill.real) {
+            return LoadResult { discovered: false, listed: false, ..result }.fail(dropped(skill, Some(said.clone())));
         }
         if listed.iter().filter(own).any(|one| !one.enabled)
             || (delivered.is_none() && said.as_ref().is_some_and(is_off))
         {
-            let advertised = advertised.iter().find(own).map(|heard| grade(skill, heard).0);
-            return LoadResult { advertised, ..load_result }.fail(LoadProblem::Disabled);
+            let advertised = advertised.iter().find(own).map(|reported| grade(skill, reported).0);
+            return LoadResult { advertised, ..result }.fail(LoadProblem::Disabled);
         }
         if let Some(rival) = self.unsettled_rival(&name, copies, &origins) {
-            let advertised = advertised.iter().map(|heard| grade(skill, heard).0).min();
-            return LoadResult { advertised, ..load_result }.fail(LoadProblem::Ambiguous(rival));
+            let advertised = advertised.iter().map(|reported| grade(skill, reported).0).min();
+            return LoadResult { advertised, ..result }.fail(LoadProblem::Ambiguous(rival));
         }
         if let Some(other) = origins.first().filter(|origin| !is_ours(origin)) {
-            return load_result.fail(LoadProblem::Shadowed((*other).clone()));
+            return result.fail(LoadProblem::Shadowed((*other).clone()));
         }
         let has = |key: &str| skill.file.as_ref().is_ok_and(|file| file.keys.iter().any(|own| own == key));
+        let unadvertised =
+            |miss| LoadResult { advertised: Some(Advertised::Absent), misses: vec![miss], ..result.clone() };
         if !discovered && self.agent == Agent::Claude && has("paths") {
-            return LoadResult {
-                advertised: Some(Advertised::Absent),
-                misses: vec![LoadProblem::Dormant],
-                ..load_result
-            };
+            return unadvertised(LoadProblem::Dormant);
         }
         if !discovered && self.agent == Agent::Claude && skill.is_manual() && has("user-invocable") {
             // Nobody may call it, so no list has it.
-            let misses = vec![LoadProblem::Unanswered { said: None }];
-            return LoadResult { advertised: Some(Advertised::Absent), misses, ..load_result };
+            return unadvertised(LoadProblem::Unanswered { said: None });
         }
         if !discovered {
-            return load_result.fail(dropped(skill, None));
+            return result.fail(dropped(skill, None));
         }
-        let taken = origins
-            .iter()
-            .find_map(|origin| if let SkillOrigin::Folder(real) = origin { self.host_skills.at(real) } else { None });
-        let load_result = LoadResult { ours: origins.first().map(|_| true), ..load_result };
-        grade_texts(load_result, taken.unwrap_or(skill), advertised.first(), asked.then_some(delivered), said)
+        let taken = origins.iter().find_map(|origin| self.host_skills.at(origin.folder()?));
+        let result = LoadResult { ours: origins.first().map(|_| true), ..result };
+        grade_texts(result, taken.unwrap_or(skill), advertised.first(), asked.then_some(delivered), said)
     }
 
     /// A namesake that the host neither prefers to ours nor passes over.
     fn unsettled_rival(&self, name: &str, copies: &[PathBuf], origins: &[&SkillOrigin]) -> Option<SkillOrigin> {
-        let is_ours = |origin: &SkillOrigin| origin.is_among(copies);
+        let is_ours = |origin: &SkillOrigin| origin.folder().is_some_and(|folder| copies.contains(folder));
         match self.agent {
-            Agent::Codex if origins.iter().any(|origin| is_ours(origin)) && !self.delivered.contains_key(name) => {
+            Agent::Codex if origins.iter().any(|origin| is_ours(origin)) && !self.seen.delivered.contains_key(name) => {
                 origins.iter().find(|origin| !is_ours(origin)).map(|origin| (*origin).clone())
             }
             // Its winner varies between runs, so one run that took ours proves nothing.
@@ -172,13 +151,16 @@ fn dropped(skill: &HostSkill, said: Option<String>) -> LoadProblem {
     LoadProblem::Dropped { said: said.or_else(|| Some(skill.file.as_ref().err()?.to_string())), repair }
 }
 
-fn grade(skill: &HostSkill, heard: &ReportedSkill) -> (Advertised, usize) {
-    skill.file.as_ref().map_or((Advertised::Altered, 0), |file| fidelity::description(&file.description, &heard.text))
+fn grade(skill: &HostSkill, reported: &ReportedSkill) -> (Advertised, usize) {
+    skill
+        .file
+        .as_ref()
+        .map_or((Advertised::Altered, 0), |file| fidelity::description(&file.description, &reported.text))
 }
 
 /// Grades what was sent of a skill that the host has. `delivered` is `None` if it was not asked for.
 fn grade_texts(
-    mut load_result: LoadResult,
+    mut result: LoadResult,
     skill: &HostSkill,
     advertised: Option<&ReportedSkill>,
     delivered: Option<Option<&ReportedSkill>>,
@@ -189,18 +171,18 @@ fn grade_texts(
     let is_manual =
         advertised.is_none() && (skill.is_manual() || policy().contains("allow_implicit_invocation: false"));
     match delivered {
-        Some(Some(heard)) => {
-            let body = file.map(|file| fidelity::body(&file.body, &heard.text));
+        Some(Some(reported)) => {
+            let body = file.map(|file| fidelity::body(&file.body, &reported.text));
             // What we cannot parse, we cannot compare.
-            load_result.delivered = Some(body.map_or(Delivered::Altered, |body| body.grade));
-            load_result.misses.extend(body.filter(|body| body.grade != Delivered::Whole).map(LoadProblem::Body));
+            result.delivered = Some(body.map_or(Delivered::Altered, |body| body.grade));
+            result.misses.extend(body.filter(|body| body.grade != Delivered::Whole).map(LoadProblem::Body));
         }
-        Some(None) if !is_manual => load_result.misses.push(LoadProblem::Unanswered { said }),
+        Some(None) if !is_manual => result.misses.push(LoadProblem::Unanswered { said }),
         _ => {}
     }
-    let (grade, sent) = advertised.map_or((Advertised::Absent, 0), |heard| grade(skill, heard));
-    load_result.advertised = Some(grade);
-    load_result.misses.extend(match grade {
+    let (grade, sent) = advertised.map_or((Advertised::Absent, 0), |reported| grade(skill, reported));
+    result.advertised = Some(grade);
+    result.misses.extend(match grade {
         Advertised::Whole => None,
         Advertised::Cut => Some(LoadProblem::DescriptionCut { sent }),
         Advertised::Altered => Some(LoadProblem::DescriptionAltered),
@@ -208,5 +190,5 @@ fn grade_texts(
         Advertised::Absent if is_manual => Some(LoadProblem::Manual),
         Advertised::Absent => Some(LoadProblem::Unadvertised),
     });
-    load_result
+    result
 }

@@ -6,7 +6,7 @@ use skillhold_model::Result;
 
 use crate::fidelity::{self, Fidelity};
 use crate::mirror::Mirror;
-use crate::stage::{ModelChoice, ProbeEnv};
+use crate::stage::ModelChoice;
 use crate::start::{GREETING, record};
 use crate::wire::{Turn, texts};
 use crate::{Agent, HostStart, ProbeMachine, SkillRoot};
@@ -21,18 +21,18 @@ pub struct RecordedRequest {
 /// Starts `agent` with `arguments`, and with copies of the user's `files`. `earlier` spares the
 /// start for its version.
 pub fn record_request(
-    around: &ProbeMachine,
+    machine: &ProbeMachine,
     agent: Agent,
     files: &[SkillRoot],
     arguments: &[&str],
     earlier: Option<&HostStart>,
 ) -> Result<RecordedRequest> {
-    let stage = ProbeEnv::set(around, agent, &[], Mirror::default(), ModelChoice::Recorder)?;
+    let stage = agent.stage(machine, &[], Mirror::default(), ModelChoice::Recorder)?;
     let started = earlier.cloned().map_or_else(|| HostStart::of(&stage), Ok)?;
     let places = |file: &SkillRoot| -> Vec<(PathBuf, PathBuf)> {
-        let levels = around.levels().into_iter().zip(stage.project.ancestors());
+        let levels = machine.levels().into_iter().zip(stage.project.ancestors());
         match file {
-            SkillRoot::Home(usual) => vec![(around.at_home(agent, usual), stage.home.join(usual))],
+            SkillRoot::Home(usual) => vec![(machine.at_home(agent, usual), stage.home.join(usual))],
             SkillRoot::Project(inner) => levels.map(|(real, ours)| (real.join(inner), ours.join(inner))).collect(),
         }
     };
@@ -42,12 +42,12 @@ pub fn record_request(
     }
     let (own, input) = agent.driver().ask(&stage, GREETING);
     let call = (arguments.iter().map(|word| (*word).to_owned()).chain(own).collect(), input);
-    let mut heard = Vec::new();
+    let mut reported = Vec::new();
     record(&stage, &call, |request| {
-        heard.extend(texts(request).into_iter().map(|text| text.replace("\r\n", "\n")));
+        reported.extend(texts(request).into_iter().map(|text| text.replace("\r\n", "\n")));
         Turn::new()
     })?;
-    Ok(RecordedRequest { agent, started: HostStart { starts: started.starts + 1, ..started }, texts: heard })
+    Ok(RecordedRequest { agent, started: HostStart { starts: started.starts + 1, ..started }, texts: reported })
 }
 
 impl RecordedRequest {

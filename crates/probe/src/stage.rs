@@ -7,13 +7,27 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use skillhold_model::{Code, Error, Result, SKILL_MD};
+use skillhold_model::{Code, Error, OrLog, Result, SKILL_MD};
+use skillhold_sandbox::programs::{find_program, search_path};
 
+use crate::Agent;
 use crate::mirror::Mirror;
-use crate::programs::{find_program, search_path};
 use crate::scratch_env::{Launch, ProcessExit, RunningProgram, ScratchEnv};
 use crate::settings::HostSettings;
-use crate::{Agent, SkillOrigin};
+
+/// Where a skill that a host names comes from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum SkillOrigin {
+    /// A real folder, with every link followed.
+    Folder(PathBuf),
+    BuiltIn,
+}
+
+impl SkillOrigin {
+    pub(crate) fn folder(&self) -> Option<&PathBuf> {
+        if let Self::Folder(folder) = self { Some(folder) } else { None }
+    }
+}
 
 /// A place in a project, or in the home folder as it is when no variable moves anything.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,7 +54,7 @@ pub struct ProbeMachine {
 /// The environment holds keys.
 impl std::fmt::Debug for ProbeMachine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Surroundings").field("project", &self.project).finish_non_exhaustive()
+        f.debug_struct("ProbeMachine").field("project", &self.project).finish_non_exhaustive()
     }
 }
 
@@ -48,12 +62,8 @@ impl ProbeMachine {
     /// Where `agent` finds something that is usually at `usual` in the home folder.
     pub(crate) fn at_home(&self, agent: Agent, usual: impl AsRef<Path>) -> PathBuf {
         let usual = usual.as_ref();
-        let moved = self
-            .moved
-            .get(&agent)
-            .into_iter()
-            .flatten()
-            .find_map(|(from, to)| Some(to.join(usual.strip_prefix(from).ok()?)));
+        let mut moves = self.moved.get(&agent).into_iter().flatten();
+        let moved = moves.find_map(|(from, to)| Some(to.join(usual.strip_prefix(from).ok()?)));
         moved.unwrap_or_else(|| self.home.join(usual))
     }
 
@@ -90,15 +100,15 @@ pub(crate) enum ModelChoice {
 
 #[derive(Debug)]
 pub(crate) struct ProbeEnv<'a> {
-    pub around: &'a ProbeMachine,
-    pub scratch_env: ScratchEnv,
+    pub machine: &'a ProbeMachine,
+    pub scratch: ScratchEnv,
     pub home: PathBuf,
     pub project: PathBuf,
     /// The recorder's address, unless the host is to use the user's model.
     pub recorder: Option<String>,
     /// Whether any folder of skills was to be mirrored.
     pub has_skills: bool,
-    /// What the user should know of how the stage was set.
+    /// What the user should know of how this differs from the real environment.
     pub notes: Vec<String>,
     pub agent: Agent,
     launch: Launch,
@@ -106,33 +116,31 @@ pub(crate) struct ProbeEnv<'a> {
 }
 
 impl<'a> ProbeEnv<'a> {
-    /// Sets the stage for `agent`, which reads skills at `roots`.
-    pub(crate) fn set(
-        around: &'a ProbeMachine,
+    /// For `agent`, which reads skills at `roots`. Its driver has yet to prepare it.
+    pub(crate) fn new(
+        machine: &'a ProbeMachine,
         agent: Agent,
         roots: &[SkillRoot],
         mut mirror: Mirror,
         model: ModelChoice,
     ) -> Result<Self> {
-        let program = around.find(agent).ok_or_else(|| {
+        let program = machine.find(agent).ok_or_else(|| {
             Error::new(Code::NotFound, format!("`{}` is not on the PATH", agent.program()))
                 .hint("install the host, or put its folder on the PATH")
         })?;
-        let scratch_env = ScratchEnv::open(&around.binary, &around.environment, model == ModelChoice::Recorder)
-            .map_err(|cause| {
-                Error::new(Code::Host, format!("`{}` could not be probed: {cause}", agent.program())).hint(
-                    "a probe needs loopback and a temporary folder, so run the command outside any agent's sandbox",
-                )
-            })?;
-        let home = scratch_env.folder.join("home");
-        let top = scratch_env.folder.join("project");
-        let levels = around.levels();
+        let is_recorded = model == ModelChoice::Recorder;
+        let scratch = ScratchEnv::open(&machine.binary, &machine.environment, is_recorded).map_err(|cause| {
+            Error::new(Code::Host, format!("`{}` could not be probed: {cause}", agent.program()))
+                .hint("a probe needs loopback and a temporary folder, so run the command outside any agent's sandbox")
+        })?;
+        let home = scratch.folder.join("home");
+        let top = scratch.folder.join("project");
+        let levels = machine.levels();
         let within =
             |level: &Path| top.join(levels.last().and_then(|top| level.strip_prefix(top).ok()).unwrap_or(level));
-        let project: PathBuf = within(&around.project).components().collect();
+        let project: PathBuf = within(&machine.project).components().collect();
         // A repository stops hosts from looking further up, into a temporary folder that others can write.
-        for folder in
-            [&home, &project, &scratch_env.folder.join("tmp"), &top.join(".git/objects"), &top.join(".git/refs")]
+        for folder in [&home, &project, &scratch.folder.join("tmp"), &top.join(".git/objects"), &top.join(".git/refs")]
         {
             fs_err::create_dir_all(folder)?;
         }
@@ -140,46 +148,42 @@ impl<'a> ProbeEnv<'a> {
 
         for root in roots {
             match root {
-                SkillRoot::Home(usual) => mirror.add(&around.at_home(agent, usual), &home.join(usual))?,
+                SkillRoot::Home(usual) => mirror.add(&machine.at_home(agent, usual), &home.join(usual))?,
                 SkillRoot::Project(inner) => {
                     levels.iter().try_for_each(|level| mirror.add(&level.join(inner), &within(level).join(inner)))?;
                 }
             }
         }
-        let recorder = (model == ModelChoice::Recorder).then(|| scratch_env.listener.local_addr()).transpose()?;
+        let recorder = is_recorded.then(|| scratch.listener.local_addr()).transpose()?;
         let recorder = recorder.map(|address| format!("http://{address}"));
-        let program = program.into();
-        let folder = project.clone().into();
-        let launch = Launch { program, arguments: Vec::new(), variables: Vec::new(), folder };
+        let launch = Launch { program: program.into(), folder: project.clone().into(), ..Launch::default() };
         let has_skills = !roots.is_empty();
         let notes = Vec::new();
-        let mut stage = Self { around, scratch_env, home, project, recorder, has_skills, notes, agent, launch, mirror };
+        let mut stage = Self { machine, scratch, home, project, recorder, has_skills, notes, agent, launch, mirror };
         stage.set_environment();
-        agent.driver().prepare(&mut stage)?;
         Ok(stage)
     }
 
     fn set_environment(&mut self) {
         match self.recorder.clone() {
-            None => self.launch.variables.extend(self.around.environment.clone()),
+            None => self.launch.variables.extend(self.machine.environment.clone()),
             Some(url) => {
                 self.variable("HOME", self.home.clone());
                 // Where the network cannot be taken away, what honours a proxy is refused by the recorder.
-                self.variables(
-                    &["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, url.as_str())),
-                );
+                let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
+                self.variables(&proxies.map(|name| (name, url.as_str())));
                 self.variables(&["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1,localhost")));
             }
         }
         self.extend_path(&[]);
         self.variable("PWD", self.project.clone());
-        self.variable("TMPDIR", self.scratch_env.folder.join("tmp"));
+        self.variable("TMPDIR", self.scratch.folder.join("tmp"));
         self.variables(&[("DO_NOT_TRACK", "1"), ("NO_COLOR", "1")]);
     }
 
     pub(crate) fn extend_path(&mut self, folders: &[PathBuf]) {
-        let path = std::env::join_paths(search_path(&self.around.environment).chain(folders.iter().cloned()));
-        self.variable("PATH", path.unwrap_or_default());
+        let path = std::env::join_paths(search_path(&self.machine.environment).chain(folders.iter().cloned()));
+        self.variable("PATH", path.or_log().unwrap_or_default());
     }
 
     pub(crate) fn variable(&mut self, name: &str, value: impl Into<OsString>) {
@@ -194,7 +198,7 @@ impl<'a> ProbeEnv<'a> {
     /// Hands on those of the user's variables `names` that are set. They decide which skills the host has.
     pub(crate) fn inherit(&mut self, names: &[&str]) {
         for name in names {
-            if let Some(value) = self.around.variable(name) {
+            if let Some(value) = self.machine.variable(name) {
                 self.variable(name, value);
                 self.notes.push(format!("{name} is set, and was passed on, since it bears on what the host loads"));
             }
@@ -212,11 +216,10 @@ impl<'a> ProbeEnv<'a> {
 
     /// The entries at `keys` of the user's `files`, and then of the project's.
     pub(crate) fn carry(&mut self, at_home: &[&str], in_project: &[&str], keys: &[&str]) -> HostSettings {
-        let around = self.around;
-        let agent = self.agent;
-        let files = at_home.iter().map(|file| around.at_home(agent, file));
+        let machine = self.machine;
+        let files = at_home.iter().map(|file| machine.at_home(self.agent, file));
         let mut carried = HostSettings::default();
-        for file in files.chain(in_project.iter().map(|file| around.project.join(file))) {
+        for file in files.chain(in_project.iter().map(|file| machine.project.join(file))) {
             match HostSettings::read(&file) {
                 Ok(settings) => carried.merge(settings.only(keys)),
                 Err(error) if self.notes.iter().any(|note| note.starts_with(&error.to_string())) => {}
@@ -227,8 +230,8 @@ impl<'a> ProbeEnv<'a> {
     }
 
     /// Lets a live host reach what signs the user in, by a link at its usual place in the home.
-    pub(crate) fn lend(&self, usual: &str) -> Result<()> {
-        let real = self.around.at_home(self.agent, usual);
+    pub(crate) fn link_sign_in(&self, usual: &str) -> Result<()> {
+        let real = self.machine.at_home(self.agent, usual);
         let link = self.home.join(usual);
         if real.exists() {
             link.parent().map_or(Ok(()), fs_err::create_dir_all)?;
@@ -248,17 +251,15 @@ impl<'a> ProbeEnv<'a> {
         let resolved = fs_err::canonicalize(self.project.join(folder_of(Path::new(path))));
         match resolved.as_ref().map(|folder| (self.mirror.original_of(folder), folder)) {
             Ok((Some(real), _)) => SkillOrigin::Folder(real.clone()),
-            Ok((None, folder)) if !folder.starts_with(&self.scratch_env.folder) => SkillOrigin::Folder(folder.clone()),
+            Ok((None, folder)) if !folder.starts_with(&self.scratch.folder) => SkillOrigin::Folder(folder.clone()),
             _ => SkillOrigin::BuiltIn,
         }
     }
 
     /// `text` as the host would have written it in the real home and project.
     pub(crate) fn unstaged(&self, text: &str) -> String {
-        let pairs = [(&self.project, &self.around.project), (&self.home, &self.around.home)];
-        pairs
-            .iter()
-            .fold(text.to_owned(), |text, (ours, real)| text.replace(&*ours.to_string_lossy(), &real.to_string_lossy()))
+        let text = text.replace(&*self.project.to_string_lossy(), &self.machine.project.to_string_lossy());
+        text.replace(&*self.home.to_string_lossy(), &self.machine.home.to_string_lossy())
     }
 
     fn launch(&self, arguments: &[impl AsRef<str>]) -> Launch {
@@ -267,11 +268,11 @@ impl<'a> ProbeEnv<'a> {
 
     /// Runs the host to its end. Running out of time is an error.
     pub(crate) fn run(&self, arguments: &[impl AsRef<str>], input: &str) -> Result<ProcessExit> {
-        self.in_time(self.scratch_env.run(self.launch(arguments), input, self.around.timeout))
+        self.in_time(self.scratch.run(self.launch(arguments), input, self.machine.timeout))
     }
 
     pub(crate) fn talk(&self, arguments: &[impl AsRef<str>]) -> Result<RunningProgram<'_>> {
-        Ok(self.scratch_env.talk(self.launch(arguments), self.around.timeout)?)
+        Ok(self.scratch.talk(self.launch(arguments), self.machine.timeout)?)
     }
 
     pub(crate) fn in_time(&self, ended: std::io::Result<ProcessExit>) -> Result<ProcessExit> {
@@ -279,7 +280,7 @@ impl<'a> ProbeEnv<'a> {
         match ended {
             Err(cause) => Err(Error::new(Code::Host, format!("`{program}` could not be started: {cause}"))),
             Ok(ended) if ended.timed_out => {
-                let message = format!("`{program}` did not finish in {} s", self.around.timeout.as_secs());
+                let message = format!("`{program}` did not finish in {} s", self.machine.timeout.as_secs());
                 Err(Error::new(Code::LimitExceeded, message).hint("give it longer with `--timeout SECONDS`"))
             }
             Ok(ended) => Ok(ended),
@@ -287,16 +288,14 @@ impl<'a> ProbeEnv<'a> {
     }
 
     /// The error for a host that did not do as expected, with its last words.
-    pub(crate) fn puzzle(&self, what: &str, ended: &ProcessExit) -> Error {
+    pub(crate) fn unexpected(&self, what: &str, ended: &ProcessExit) -> Error {
         let last =
             |text: &str| text.lines().map(str::trim).rfind(|line| !line.is_empty()).map(|line| self.unstaged(line));
         let said = last(&ended.stderr).map(|line| format!("; it said: {line:.300}")).unwrap_or_default();
-        let exit = match ended.code {
-            Some(0) | None => String::new(),
-            Some(code) => format!(", and exited with {code}"),
-        };
+        let exit = ended.code.filter(|code| *code != 0).map(|code| format!(", and exited with {code}"));
+        let exit = exit.unwrap_or_default();
         Error::new(Code::Host, format!("`{}` {what}{exit}{said}", self.agent.program()))
-            .hint(format!("Skillhold knows how version {} answers; see that yours runs", self.agent.tested_version()))
+            .hint(format!("Skillhold knows how version {} answers; see that yours runs", self.agent.facts().version))
     }
 }
 

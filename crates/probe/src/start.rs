@@ -27,20 +27,21 @@ pub struct HostStart {
 impl HostStart {
     /// Starts the host for its version, which also shows that it runs at all.
     pub(crate) fn of(stage: &ProbeEnv<'_>) -> Result<Self> {
-        let ended = unheeded(stage, || stage.run(&["--version"], ""))?;
+        let ended = unrecorded(stage, || stage.run(&["--version"], ""))?;
         let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
         let version = ended.stdout.split_whitespace().find(is_version).filter(|_| ended.code == Some(0));
-        let version = version.ok_or_else(|| stage.puzzle("did not give its version", &ended))?.trim_end_matches('.');
+        let version =
+            version.ok_or_else(|| stage.unexpected("did not give its version", &ended))?.trim_end_matches('.');
         let program = stage.agent.program();
-        let isolated = stage.scratch_env.is_isolated;
+        let isolated = stage.scratch.is_isolated;
         let notes = stage.notes.clone();
         Ok(Self { program, version: format!("{version:.40}"), model: None, starts: 1, isolated, notes })
     }
 }
 
 /// Runs `host` for what it prints. The recorder still answers, since a host may wait for it.
-pub(crate) fn unheeded<T>(stage: &ProbeEnv<'_>, host: impl FnOnce() -> T) -> T {
-    recorder::record(&stage.scratch_env.listener, stage.agent.driver().facts().wire, |_| Turn::new(), host)
+pub(crate) fn unrecorded<T>(stage: &ProbeEnv<'_>, host: impl FnOnce() -> Result<T>) -> Result<T> {
+    recorder::record(&stage.scratch.listener, stage.agent.facts().wire, |_| Turn::new(), host)
 }
 
 /// Starts the host with the recorder answering as `model` says. Fails if no request came.
@@ -54,7 +55,7 @@ pub(crate) fn record(
         was_asked = true;
         model(request)
     };
-    let wire = stage.agent.driver().facts().wire;
-    let ended = recorder::record(&stage.scratch_env.listener, wire, model, || stage.run(arguments, input))?;
-    if was_asked { Ok(()) } else { Err(stage.puzzle("sent no request to the recorder", &ended)) }
+    let wire = stage.agent.facts().wire;
+    let ended = recorder::record(&stage.scratch.listener, wire, model, || stage.run(arguments, input))?;
+    if was_asked { Ok(()) } else { Err(stage.unexpected("sent no request to the recorder", &ended)) }
 }

@@ -21,7 +21,7 @@ fn call_id(index: usize) -> String {
 
 impl Wire {
     pub(crate) fn serves(self, path: &str) -> bool {
-        path.split('?').next().unwrap_or_default().ends_with(match self {
+        path.ends_with(match self {
             Self::Messages => "/messages",
             Self::Responses => "/responses",
             Self::ChatCompletions => "/chat/completions",
@@ -134,6 +134,11 @@ pub(crate) fn text<'a>(value: &'a Value, pointer: &str) -> Option<&'a str> {
 /// The elements at `pointer`, if a list is there.
 pub(crate) fn list<'a>(value: &'a Value, pointer: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
     value.pointer(pointer).and_then(Value::as_array).into_iter().flatten()
+}
+
+/// The arguments of a chat completion's tool call, which come as JSON in a string.
+pub(crate) fn call_arguments(call: &Value) -> Value {
+    text(call, "/function/arguments").and_then(|input| input.parse().ok()).unwrap_or_default()
 }
 
 /// Every text in `value`, at any depth. Hosts move their blocks about between versions.

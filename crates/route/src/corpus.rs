@@ -84,11 +84,8 @@ impl Corpus {
         let columns = |field: &Field| {
             let terms = reader.inverted_index(reader.schema().get_field(&field.terms_column())?)?;
             let numbers = reader.fast_fields();
-            Ok(Columns {
-                terms,
-                lengths: numbers.u64(&field.length_column())?,
-                masses: numbers.f64(&field.mass_column())?,
-            })
+            let lengths = numbers.u64(&field.length_column())?;
+            Ok(Columns { terms, lengths, masses: numbers.f64(&field.mass_column())? })
         };
         let fields = Field::ALL.iter().map(columns).collect::<tantivy::Result<_>>()?;
         let cards = reader.get_store_reader(0)?;
@@ -229,7 +226,7 @@ impl Corpus {
             }
             Ok(Arc::new(postings))
         };
-        self.recent_terms.get(field as usize).map_or_else(read, |recent| recent.get_or_read(term, read))
+        self.recent_terms.get(field as usize).map_or_else(read, |recent| recent.0.get_or_insert_with(term, read))
     }
 
     /// The card of `skill`, and its layer.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Instant;
 
 use rten::{ModelOptions, RunOptions, ThreadPool, Value, op_registry};
 use skillhold_model::{Code, Error, Result};
@@ -22,8 +23,10 @@ pub struct Embedder {
 impl Embedder {
     /// Loads the model to run on one thread. Texts this short gain little from more.
     pub fn load(model: &EmbeddingModel) -> Result<Self> {
+        let start = Instant::now();
         // A prompt waits for both.
         let (network, tokenizer) = rayon::join(|| load_network(model), || Tokenizer::load(model));
+        tracing::debug!(elapsed = ?start.elapsed(), "read the embedding model");
         Ok(Self { tokenizer: tokenizer?, network: network?, threads: Arc::new(ThreadPool::with_num_threads(1)) })
     }
 

@@ -1,19 +1,20 @@
 //! The views of a skill's text that are searched, and what each counts for.
+//!
+//! These gained nothing under cross-validation: character n-grams, z-scores, a Chinese segmenter, headings or names as
+//! fields of their own, dropping code or "do not use" text, term proximity, centring or whitening the vectors, hubness
+//! penalties, and pseudo-relevance feedback.
 
 use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::SkillPage;
+use crate::page::{SkillPage, trigger_sections};
 use crate::terms::{Cut, Text, start};
 
 /// How much of the body counts as its opening.
 const OPENING_CHARS: usize = 300;
 /// A longer body is an appendix, and is not searched.
 const MOST_BODY_CHARS: usize = 100_000;
-/// A heading with one of these opens a section that says when to use the skill.
-const TRIGGER_HEADINGS: [&str; 9] =
-    ["when to use", "use when", "trigger", "use cases", "何时使用", "何时调用", "使用场景", "适用场景", "触发"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -146,18 +147,4 @@ impl Parts {
         counts.sort_unstable();
         Filled { mass: counts.into_iter().map(|count| f64::from(damped(count).powi(2))).sum(), ..filled }
     }
-}
-
-/// Each runs from its heading to the next that is as high.
-pub(crate) fn trigger_sections(body: &str) -> String {
-    let mut open = None;
-    let is_inside = |line: &&str| {
-        let title = line.trim_start_matches('#');
-        if let Some(level) = Some(line.len() - title.len()).filter(|level| *level > 0 && title.starts_with(' ')) {
-            let is_cue = || TRIGGER_HEADINGS.iter().any(|cue| title.to_lowercase().contains(cue));
-            open = open.filter(|open| level > *open).or_else(|| is_cue().then_some(level));
-        }
-        open.is_some()
-    };
-    Vec::from_iter(body.lines().filter(is_inside)).join("\n")
 }

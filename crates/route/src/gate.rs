@@ -1,7 +1,10 @@
 //! Whether the top skill fits at all, and how likely it is to be the right one.
 //!
-//! Both are logistic models of the evidence, the same for every catalog. `docs/ranking.md` says how
-//! the coefficients were fitted.
+//! Both are logistic models of the evidence, the same for every catalog. They were fitted on each labelled set, on the
+//! union of the sets, and on random draws of 1 to 100 skills. So that length earns nothing, skills were also cut and
+//! padded, and requests shortened and joined in threes. Outside the whole sets, refusing a real English request cost
+//! three times as much as another error. Each intercept maximises the worst rate of keeping or of refusing.
+//! Changing the fields or the model needs a refit.
 
 use crate::evidence::FitSignals;
 use crate::fields::Blend;
@@ -37,13 +40,13 @@ fn fitted(blend: Blend, top: &FitSignals, size: f32) -> (f32, [f32; 5]) {
     let FitSignals { cosine, words, prefixes, phrases, rarest, covered, unknown, .. } = *top;
     let FitSignals { used_text, used_heading, used_prefixes, .. } = *top;
     let content = top.content.ln_1p();
-let length = (20.0 + top.length).ln();
-let heading = (5.0 + top.heading_length).ln();
+    let length = (20.0 + top.length).ln();
+    let heading = (5.0 + top.heading_length).ln();
     let skills = top.skills.max(1) as f32;
-let (small, large) = SMALL_AND_LARGE;
+    let (small, large) = SMALL_AND_LARGE;
     let many = (skills.clamp(small, large) / small).ln();
-let few = (small / skills.min(small)).ln();
-let long = length - 5.0;
+    let few = (small / skills.min(small)).ln();
+    let long = length - 5.0;
     match blend {
         Blend::WordsAndMeaning => (
             -1.25 + 1.24 * words + 3.53 * phrases + 2.42 * rarest + 11.76 * cosine

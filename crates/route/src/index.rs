@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use skillhold_model::capability::{Importance, lookup_form};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, OrLog, Result};
 use skillhold_store::disk;
 use tantivy::indexer::NoMergePolicy;
 use tantivy::postings::SegmentPostings;
@@ -71,12 +71,10 @@ fn schema() -> Schema {
     builder.add_u64_field(PASSAGE, FAST);
     builder.add_u64_field(HAS_CJK, FAST);
     let terms = TextFieldIndexing::default().set_tokenizer("whitespace").set_index_option(IndexRecordOption::WithFreqs);
+    // Tantivy's own lengths are rounded to one byte.
+    let terms = TextOptions::default().set_indexing_options(terms.set_fieldnorms(false));
     for field in Field::ALL {
-        // Tantivy's own lengths are rounded to one byte.
-        builder.add_text_field(
-            &field.terms_column(),
-            TextOptions::default().set_indexing_options(terms.clone().set_fieldnorms(false)),
-        );
+        builder.add_text_field(&field.terms_column(), terms.clone());
         builder.add_u64_field(&field.length_column(), FAST);
         builder.add_f64_field(&field.mass_column(), FAST);
     }
@@ -99,7 +97,7 @@ impl Index {
     /// The index in `folder`, if there is one that can be read.
     pub fn open(folder: &Path) -> Option<Self> {
         let index = tantivy::Index::open_in_dir(folder).ok().filter(|index| index.schema() == schema())?;
-        catching(|| Self::read(index)).ok()
+        catching(|| Self::read(index)).or_log()
     }
 
     /// The file in `folder` that each commit replaces.
@@ -109,13 +107,13 @@ impl Index {
 
     /// An empty index in `folder`, in place of whatever is there. The caller keeps other writers away.
     pub fn create(folder: &Path) -> Result<Self> {
+        tracing::debug!(folder = %folder.display(), "building the index from nothing");
         disk::if_present(fs_err::remove_dir_all(folder))?;
         fs_err::create_dir_all(folder)?;
         // A ranking fetches a few cards from anywhere, each with its whole block.
         let settings = IndexSettings { docstore_blocksize: 4096, ..IndexSettings::default() };
-        Self::read(
-            tantivy::Index::builder().schema(schema()).settings(settings).create_in_dir(folder).map_err(damaged)?,
-        )
+        let builder = tantivy::Index::builder().schema(schema()).settings(settings);
+        Self::read(builder.create_in_dir(folder).map_err(damaged)?)
     }
 
     pub fn in_memory() -> Self {
@@ -152,6 +150,7 @@ impl Index {
         let mut gone = catching(|| self.keys())?;
         let keyed = entries.iter().map(|entry| (entry.key().to_string(), entry));
         let new: Vec<_> = keyed.filter(|(key, _)| !gone.remove(key)).collect();
+        tracing::debug!(added = new.len(), removed = gone.len(), "updating the index");
         for key in gone {
             writer.delete_term(Term::from_field_text(KEY, &key));
         }
@@ -260,12 +259,8 @@ fn document(schema: &Schema, key: &str, entry: &IndexEntry, page: SkillPage) -> 
             document.add_f64(column(&field.mass_column())?, filled.mass);
         }
     }
-    let card = IndexedSkill {
-        entry: entry.clone(),
-        description: page.description,
-        is_manual: page.is_manual,
-        topic: page.topic,
-    };
+    let SkillPage { description, is_manual, topic, .. } = page;
+    let card = IndexedSkill { entry: entry.clone(), description, is_manual, topic };
     document.add_bytes(CARD, &serde_json::to_vec(&card).map_err(damaged)?);
     Ok(document)
 }

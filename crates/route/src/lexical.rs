@@ -149,11 +149,8 @@ impl Lexicon {
             let length = |of: fn(&QueryTerm) -> f32| terms.iter().map(|term| of(term).powi(2)).sum::<f32>().sqrt();
             let weights = length(|term| term.weight);
             let gains = length(|term| term.gain);
-            all.extend(terms.into_iter().map(|term| QueryTerm {
-                weight: term.weight / weights,
-                gain: term.gain / gains,
-                ..term
-            }));
+            let scaled = |term: QueryTerm| QueryTerm { weight: term.weight / weights, gain: term.gain / gains, ..term };
+            all.extend(terms.into_iter().map(scaled));
         }
         Ok(all)
     }

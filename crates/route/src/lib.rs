@@ -1,10 +1,9 @@
-//! Routing: the index, the ranking, and the decision that nothing fits. `docs/ranking.md` has the method.
+//! Routing: the index, the ranking, and the decision that nothing fits. `docs/reference/ranking.md` has the method.
 //!
 //! This crate is handed entries and a way to read them. It knows nothing of locks, hosts or the
 //! network, and writes only to the cache.
 //! It is internal: the stable surface is the command line and the stored formats.
 
-mod admission;
 mod corpus;
 mod dense;
 mod embedder;
@@ -33,13 +32,12 @@ mod tests;
 mod tokenizer;
 mod vectors;
 
-pub use admission::Admission;
 pub use embedder::{Embedder, Embedding};
 pub use entry::{IndexEntry, IndexedCapability, IndexedSkill, SkillLocation};
 pub use explanation::Explanation;
 pub use index::{FORMAT, Index};
 pub use memory::TextVectors;
-pub use overlay::{LearnedChanges, LearnedText, Overlay, RankOptions};
+pub use overlay::{Admission, LearnedChanges, LearnedText, Overlay, RankOptions};
 pub use page::SkillPage;
 pub use ranker::Ranker;
 pub use ranking::{Hit, Ranking, RankingMode};

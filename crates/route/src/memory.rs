@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use skillhold_model::Result;
+use skillhold_model::{OrLog, Result};
 use skillhold_store::disk;
 
 use crate::model::EmbeddingModel;
@@ -28,7 +28,7 @@ impl TextVectors {
             && let Some(vectors) = Vectors::open(model, LESSONS)
         {
             let keys = missing.iter().map(|text| (key(text), key(text)));
-            vectors.each(keys, |key, vector| _ = self.vectors.insert(key, vector)).ok();
+            vectors.each(keys, |key, vector| _ = self.vectors.insert(key, vector)).or_log();
         }
         missing.retain(|text| !self.vectors.contains_key(&key(text)) && SearchRequest::new(text).suits_model());
         missing

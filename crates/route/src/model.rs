@@ -39,9 +39,8 @@ impl ModelFile {
         }
         let message =
             format!("its digest is {}, and the model's {} has {:.12}", digest.short(), self.path, self.sha256);
-        Err(Error::new(Code::BadModel, message)
-            .in_file(origin)
-            .hint(format!("it must be from {REPOSITORY} at {REVISION}")))
+        let hint = format!("it must be from {REPOSITORY} at {REVISION}");
+        Err(Error::new(Code::BadModel, message).in_file(origin).hint(hint))
     }
 }
 

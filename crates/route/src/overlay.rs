@@ -1,9 +1,11 @@
 //! What a revision does to a ranking. It leaves the index alone, so two revisions can be served side by side.
 //!
 //! A skill that has been taught some texts gets a new score, from its old one and from how like them the request is.
-//! The weights put that on the scale of the untaught skills. `docs/ranking.md` says how they were fitted.
+//! The weights put that on the scale of the untaught skills. They were fitted by softmax over the `toole` set, taught
+//! from `history.jsonl` and asked from `dev.jsonl`, and the reverse.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::Debug;
 
 use skillhold_model::{Result, SkillName};
 
@@ -12,7 +14,7 @@ use crate::lexical::PHANTOM_SKILLS;
 use crate::span::Subspace;
 use crate::terms::{Cut, Text};
 use crate::vectors::restored;
-use crate::{Admission, Embedding, Ranker, SearchRequest, TextVectors};
+use crate::{Embedding, IndexEntry, Ranker, SearchRequest, TextVectors};
 
 const CUTS: [(Cut, f32); 3] = [(Cut::Words, 1.0), (Cut::Prefixes, 1.0), (Cut::Pairs, 0.25)];
 /// A skill's own name and description count as this many lessons.
@@ -41,6 +43,12 @@ pub struct LearnedChanges<'a> {
     pub handicap: f32,
 }
 
+/// A skill that is not admitted is passed over: it takes no place in the ranking, and has no say in whether
+/// anything fits. An answer may be costly, so only the skills that score best are asked about, some more than once.
+pub trait Admission: Debug {
+    fn admits(&self, layer: usize, entry: &IndexEntry) -> Result<bool>;
+}
+
 /// What a request is ranked through.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct RankOptions<'a> {
@@ -61,12 +69,12 @@ type Bag = BTreeMap<OverlayTerm, f32>;
 struct Known {
     rarity: f32,
     /// Each of those learned skills, with the term's weight for it.
-    learned_skills: Vec<(usize, f32)>,
+    skills: Vec<(usize, f32)>,
 }
 
 #[derive(Debug, Default)]
 pub struct Overlay {
-    learned_skills: Vec<LearnedSkill>,
+    skills: Vec<LearnedSkill>,
     terms: HashMap<OverlayTerm, Known>,
     pub(crate) aliases: BTreeMap<SkillName, usize>,
     merges: Vec<(usize, usize)>,
@@ -103,45 +111,41 @@ impl LearnedSkill {
     fn new(skill: usize, lessons: &[LearnedText<'_>], bags: &[Bag]) -> Self {
         let words = |bag: &Bag| Vec::from_iter(bag.keys().filter(|(cut, _)| *cut == Cut::Words).cloned());
         let keywords = lessons.iter().zip(bags).filter(|(lesson, _)| lesson.is_keyword).map(|(_, bag)| words(bag));
-        Self {
-            skill,
-            lessons: lessons.iter().map(|lesson| lesson.text.to_owned()).collect(),
-            keywords: keywords.filter(|words| !words.is_empty()).collect(),
-            span: None,
-        }
+        let keywords = keywords.filter(|words| !words.is_empty()).collect();
+        Self { skill, lessons: lessons.iter().map(|lesson| lesson.text.to_owned()).collect(), keywords, span: None }
     }
 }
 
 impl Overlay {
     /// What is said of a skill that `ranker` does not have is passed over.
-    pub fn new(ranker: &Ranker, teaching: &LearnedChanges<'_>) -> Result<Self> {
-        let mut overlay = Self { handicap: teaching.handicap, ..Self::default() };
+    pub fn new(ranker: &Ranker, changes: &LearnedChanges<'_>) -> Result<Self> {
+        let mut overlay = Self { handicap: changes.handicap, ..Self::default() };
         let mut bags = Vec::new();
-        for (name, lessons) in &teaching.lessons {
+        for (name, lessons) in &changes.lessons {
             let Some(skill) = ranker.asked_for(name)? else { continue };
-            let description = match teaching.descriptions.get(name) {
+            let description = match changes.descriptions.get(name) {
                 Some(new) => overlay.descriptions.entry(skill).or_insert((*new).to_owned()).clone(),
                 None => ranker.corpus.card(skill)?.1.description,
             };
             let own = (OWN_WORDS, bag(&Text::of(&format!("{name} {description}"))));
             let taught = Vec::from_iter(lessons.iter().map(|lesson| bag(&Text::of(lesson.text))));
-            overlay.learned_skills.push(LearnedSkill::new(skill, lessons, &taught));
+            overlay.skills.push(LearnedSkill::new(skill, lessons, &taught));
             bags.push(Vec::from_iter(taught.into_iter().map(|bag| (1.0, bag)).chain([own])));
         }
         overlay.index(bags);
         // A skill that has come since keeps its own name.
-        let free = teaching.aliases.iter().filter(|(name, _)| matches!(ranker.asked_for(name), Ok(None)));
-        for (name, skill) in free.chain(&teaching.merges) {
+        let free = changes.aliases.iter().filter(|(name, _)| matches!(ranker.asked_for(name), Ok(None)));
+        for (name, skill) in free.chain(&changes.merges) {
             overlay.aliases.extend(ranker.asked_for(skill)?.map(|skill| ((*name).clone(), skill)));
         }
-        for (skill, into) in &teaching.merges {
+        for (skill, into) in &changes.merges {
             overlay.merges.extend(ranker.asked_for(skill)?.zip(ranker.asked_for(into)?));
         }
         Ok(overlay)
     }
 
-    fn rarity(&self, learned_skills: usize) -> f32 {
-        ((self.learned_skills.len() as f32 + PHANTOM_SKILLS + 1.0) / (learned_skills as f32 + 0.5)).ln()
+    fn rarity(&self, skills: usize) -> f32 {
+        ((self.skills.len() as f32 + PHANTOM_SKILLS + 1.0) / (skills as f32 + 0.5)).ln()
     }
 
     fn weighed(&self, mut bag: Bag) -> Bag {
@@ -152,16 +156,16 @@ impl Overlay {
     }
 
     /// Each learned skill's texts become one vector of terms, in which what many of them share counts for less than its sum.
-    fn index(&mut self, learned_skills: Vec<Vec<(f32, Bag)>>) {
+    fn index(&mut self, skills: Vec<Vec<(f32, Bag)>>) {
         let mut having = BTreeMap::<_, usize>::new();
-        for texts in &learned_skills {
+        for texts in &skills {
             let terms = BTreeSet::from_iter(texts.iter().flat_map(|(_, bag)| bag.keys()));
             terms.into_iter().for_each(|term| *having.entry(term).or_default() += 1);
         }
         for (term, count) in having {
-            self.terms.insert(term.clone(), Known { rarity: self.rarity(count), learned_skills: Vec::new() });
+            self.terms.insert(term.clone(), Known { rarity: self.rarity(count), skills: Vec::new() });
         }
-        for (learned, texts) in learned_skills.into_iter().enumerate() {
+        for (learned, texts) in skills.into_iter().enumerate() {
             let mut sum = Bag::new();
             for (count, bag) in texts.into_iter().map(|(count, bag)| (count, self.weighed(bag))) {
                 let scale = count / length(&bag);
@@ -169,15 +173,13 @@ impl Overlay {
             }
             let whole = sum.values().sum::<f32>();
             for (term, weight) in sum {
-                self.terms
-                    .entry(term)
-                    .and_modify(|known| known.learned_skills.push((learned, (weight / whole).sqrt())));
+                self.terms.entry(term).and_modify(|known| known.skills.push((learned, (weight / whole).sqrt())));
             }
         }
     }
 
     pub fn has_meaning(&self) -> bool {
-        self.has_meaning || self.learned_skills.is_empty()
+        self.has_meaning || self.skills.is_empty()
     }
 
     /// Takes up the vectors of the lessons, if there is one for each, and for each learned skill.
@@ -192,17 +194,17 @@ impl Overlay {
             vectors.push(restored(ranker.dense.get(learned.skill)?));
             Some(Some(Subspace::of(&vectors)))
         };
-        let Some(spans) = self.learned_skills.iter().map(span).collect::<Option<Vec<_>>>() else { return };
-        self.learned_skills.iter_mut().zip(spans).for_each(|(learned, span)| learned.span = span);
+        let Some(spans) = self.skills.iter().map(span).collect::<Option<Vec<_>>>() else { return };
+        self.skills.iter_mut().zip(spans).for_each(|(learned, span)| learned.span = span);
         self.has_meaning = true;
     }
 
     /// How like each learned skill's texts a request is, by words.
     fn likenesses(&self, asked: &Bag) -> Vec<f32> {
-        let mut sums = vec![0.0; self.learned_skills.len()];
+        let mut sums = vec![0.0; self.skills.len()];
         let scale = length(asked).recip();
         for (term, weight) in asked {
-            for (learned, own) in self.terms.get(term).into_iter().flat_map(|known| &known.learned_skills) {
+            for (learned, own) in self.terms.get(term).into_iter().flat_map(|known| &known.skills) {
                 sums.get_mut(*learned).into_iter().for_each(|sum| *sum += scale * weight * own);
             }
         }
@@ -219,8 +221,8 @@ impl Overlay {
     ) -> Vec<usize> {
         let asked = self.weighed(bag(request));
         let mut sure = Vec::new();
-        let learned_skills = self.learned_skills.iter().zip(self.likenesses(&asked));
-        for (learned, words) in learned_skills.filter(|(learned, _)| Some(learned.skill) != untaught) {
+        let skills = self.skills.iter().zip(self.likenesses(&asked));
+        for (learned, words) in skills.filter(|(learned, _)| Some(learned.skill) != untaught) {
             let Some(score) = scores.get_mut(learned.skill) else { continue };
             let has_keyword = learned.keywords.iter().any(|words| words.iter().all(|word| asked.contains_key(word)));
             let words = if has_keyword { words.max(SURE_BY_WORDS) } else { words };

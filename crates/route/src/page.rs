@@ -4,7 +4,6 @@ use skillhold_model::capability::{BundleManifest, Capability};
 use skillhold_model::{Code, RelPath, Result, SKILL_MD, SkillFile, SkillName, json};
 
 use crate::IndexedCapability;
-use crate::fields::trigger_sections;
 use crate::terms::is_cjk;
 
 const DISCLAIMERS: [&str; 8] = [
@@ -18,6 +17,9 @@ const DISCLAIMERS: [&str; 8] = [
     "不用于",
 ];
 const BOUNDARY_HEADINGS: [&str; 5] = ["not to use", "boundar", "out of scope", "边界", "不适用"];
+/// A heading with one of these opens a section that says when to use the skill.
+const TRIGGER_HEADINGS: [&str; 9] =
+    ["when to use", "use when", "trigger", "use cases", "何时使用", "何时调用", "使用场景", "适用场景", "触发"];
 
 #[derive(Debug, PartialEq)]
 pub struct SkillPage {
@@ -37,21 +39,17 @@ impl SkillPage {
         skill: SkillFile,
         bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>,
     ) -> Result<Vec<Self>> {
-        let bundle_manifest = BundleManifest::of(&skill, &bytes_of)?;
+        let manifest = BundleManifest::of(&skill, &bytes_of)?;
         let SkillFile { description, cues, body, is_manual, .. } = skill;
         let mut whole =
             Self { name: name.clone(), description, cues, body, is_manual, is_offered: !is_manual, topic: None };
-        let Some(BundleManifest { bundle_id, own, capabilities, .. }) = bundle_manifest else { return Ok(vec![whole]) };
+        let Some(BundleManifest { bundle_id, own, capabilities, .. }) = manifest else { return Ok(vec![whole]) };
         let mut pages = Vec::new();
         for capability in capabilities {
             let bundle_id = bundle_id.clone();
             if own.as_ref() == Some(&capability.id) {
-                whole.topic = Some(Box::new(IndexedCapability {
-                    bundle_id,
-                    capability,
-                    file: RelPath::new(SKILL_MD).ok(),
-                    is_own: true,
-                }));
+                let file = RelPath::new(SKILL_MD).ok();
+                whole.topic = Some(Box::new(IndexedCapability { bundle_id, capability, file, is_own: true }));
                 continue;
             }
             let card = capability.compiled_card().and_then(|path| Some((RelPath::new(&path).ok()?, bytes_of(&path)?)));
@@ -92,11 +90,9 @@ impl SkillPage {
             }
             for sentence in line.split(['.', ';', '。', '；']) {
                 let after = DISCLAIMERS.iter().find_map(|phrase| Some(sentence.split_once(phrase)?.1));
-                let clauses =
-                    after.or(is_inside.then_some(sentence)).into_iter().flat_map(|rest| rest.split([',', '、', '，']));
-                let clauses = clauses
-                    .flat_map(|clause| clause.split(" or "))
-                    .map(|clause| clause.trim_matches([' ', '-', '*', ':']));
+                let Some(rest) = after.or(is_inside.then_some(sentence)) else { continue };
+                let clauses = rest.split([',', '、', '，']).flat_map(|clause| clause.split(" or "));
+                let clauses = clauses.map(|clause| clause.trim_matches([' ', '-', '*', ':']));
                 found.extend(clauses.filter(|clause| !clause.is_empty()).map(str::to_owned));
             }
         }
@@ -121,4 +117,18 @@ impl SkillPage {
         let is_new = |cue: &&String| !self.description.contains(cue.trim_end_matches(['.', '。', '…']));
         cues.chain(keywords).chain(tags).filter(is_new).collect()
     }
+}
+
+/// Each runs from its heading to the next that is as high.
+pub(crate) fn trigger_sections(body: &str) -> String {
+    let mut open = None;
+    let is_inside = |line: &&str| {
+        let title = line.trim_start_matches('#');
+        if let Some(level) = Some(line.len() - title.len()).filter(|level| *level > 0 && title.starts_with(' ')) {
+            let is_cue = || TRIGGER_HEADINGS.iter().any(|cue| title.to_lowercase().contains(cue));
+            open = open.filter(|open| level > *open).or_else(|| is_cue().then_some(level));
+        }
+        open.is_some()
+    };
+    Vec::from_iter(body.lines().filter(is_inside)).join("\n")
 }

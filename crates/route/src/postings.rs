@@ -100,10 +100,10 @@ impl Postings {
 }
 
 /// The terms of one field that have been asked for lately.
-pub(crate) struct Recent(Cache<String, Arc<Postings>, Bytes>);
+pub(crate) struct Recent(pub Cache<String, Arc<Postings>, Bytes>);
 
 #[derive(Clone)]
-struct Bytes;
+pub(crate) struct Bytes;
 
 impl Weighter<String, Arc<Postings>> for Bytes {
     fn weight(&self, _: &String, postings: &Arc<Postings>) -> u64 {
@@ -115,16 +115,6 @@ impl Weighter<String, Arc<Postings>> for Bytes {
 impl Default for Recent {
     fn default() -> Self {
         Self(Cache::with_weighter(RECENT_BYTES as usize / (2 * TERM_BYTES), RECENT_BYTES, Bytes))
-    }
-}
-
-impl Recent {
-    pub(crate) fn get_or_read(
-        &self,
-        term: &str,
-        read: impl FnOnce() -> Result<Arc<Postings>>,
-    ) -> Result<Arc<Postings>> {
-        self.0.get_or_insert_with(term, read)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use skillhold_model::capability::Capability;
-use skillhold_model::{Result, SkillName};
+use skillhold_model::{OrLog, Result, SkillName};
 
 use crate::corpus::Corpus;
 use crate::dense::Dense;
@@ -115,7 +115,7 @@ impl Ranker {
             && !self.pending.is_empty()
             && let Some(vectors) = Vectors::open(model, SKILLS)
         {
-            self.looked_in = self.take_from(&vectors).ok().and(version);
+            self.looked_in = self.take_from(&vectors).or_log().and(version);
         }
     }
 

@@ -66,15 +66,15 @@ impl Ranker {
         &self,
         request: &SearchRequest<'_>,
         embedder: Option<&Embedder>,
-        lens: RankOptions<'_>,
+        options: RankOptions<'_>,
         most: usize,
         explain: bool,
     ) -> Result<Ranking> {
         catching(|| {
-            let scoring = self.score(request, embedder, lens)?;
+            let scoring = self.score(request, embedder, options)?;
             // The verdict needs the runner-up.
-            let ranked = self.hits(&scoring, lens, most.max(MOST_COPIES + 1), explain)?;
-            let FitVerdict { fits, confidence } = self.verdict(request, &scoring, lens, &ranked)?;
+            let ranked = self.hits(&scoring, options, most.max(MOST_COPIES + 1), explain)?;
+            let FitVerdict { fits, confidence } = self.verdict(request, &scoring, options, &ranked)?;
             let mode = if scoring.blend == Blend::WordsAndMeaning { RankingMode::Hybrid } else { RankingMode::Lexical };
             Ok(Ranking { mode, hits: ranked.into_iter().take(most).map(|(_, hit)| hit).collect(), fits, confidence })
         })
@@ -84,11 +84,11 @@ impl Ranker {
         &self,
         request: &SearchRequest<'_>,
         embedder: Option<&Embedder>,
-        lens: RankOptions<'_>,
+        options: RankOptions<'_>,
     ) -> Result<Scoring> {
         let terms = self.lexicon.terms(&self.corpus, &request.text)?;
-        let blend = self.blend(request, &terms, lens, embedder.is_some() || lens.embedding.is_some())?;
-        let embedding = match (lens.embedding, embedder) {
+        let blend = self.blend(request, &terms, options, embedder.is_some() || options.embedding.is_some())?;
+        let embedding = match (options.embedding, embedder) {
             _ if blend != Blend::WordsAndMeaning => None,
             (Some(known), _) => Some(*known),
             (None, embedder) => embedder.map(|embedder| embedder.embed(request.typed)).transpose()?,
@@ -100,8 +100,8 @@ impl Ranker {
 
         let mut unlearned = None;
         let mut sure = Vec::new();
-        if let Some(overlay) = lens.overlay {
-            let untaught = lens.untaught.map(|name| self.asked_for(name)).transpose()?.flatten();
+        if let Some(overlay) = options.overlay {
+            let untaught = options.untaught.map(|name| self.asked_for(name)).transpose()?.flatten();
             let meaning = embedding.as_ref().map(|embedding| (embedding, cosines.as_slice()));
             unlearned = Some(scores.clone());
             sure = overlay.apply(&request.text, meaning, untaught, &mut scores);
@@ -109,8 +109,8 @@ impl Ranker {
         for (skill, importance) in &self.corpus.importances {
             scores.get_mut(*skill).into_iter().for_each(|score| *score *= 1.0 + *importance as f32 * TIE_BREAK);
         }
-        let named = match self.named_by(request, lens)? {
-            Some(skill) => self.put_ahead(skill, &mut scores, lens)?.map(|lead| (skill, lead)),
+        let named = match self.named_by(request, options)? {
+            Some(skill) => self.put_ahead(skill, &mut scores, options)?.map(|lead| (skill, lead)),
             None => None,
         };
         Ok(Scoring { blend, terms, cosines, named, scores, unlearned, sure })
@@ -120,14 +120,14 @@ impl Ranker {
         &self,
         request: &SearchRequest<'_>,
         terms: &[QueryTerm],
-        lens: RankOptions<'_>,
+        options: RankOptions<'_>,
         can_embed: bool,
     ) -> Result<Blend> {
         let mut has_meaning = can_embed && request.suits_model() && self.has_most_vectors();
         // A skill with no vector would lose to any that has one. Where words put it first, words decide.
         if has_meaning && self.pending() > 0 {
             let by_words = self.lexicon.scores(&self.corpus, terms, Blend::Words)?;
-            has_meaning = self.best_admitted(&by_words, 1, lens)?.iter().all(|(skill, _)| self.dense.has(*skill));
+            has_meaning = self.best_admitted(&by_words, 1, options)?.iter().all(|(skill, _)| self.dense.has(*skill));
         }
         Ok(match has_meaning {
             true => Blend::WordsAndMeaning,
@@ -137,8 +137,8 @@ impl Ranker {
     }
 
     /// The skill that `request` asks for by its name or an alias.
-    fn named_by(&self, request: &SearchRequest<'_>, lens: RankOptions<'_>) -> Result<Option<usize>> {
-        let leads_to = |name: &SkillName| match lens.overlay.and_then(|overlay| overlay.aliases.get(name)) {
+    fn named_by(&self, request: &SearchRequest<'_>, options: RankOptions<'_>) -> Result<Option<usize>> {
+        let leads_to = |name: &SkillName| match options.overlay.and_then(|overlay| overlay.aliases.get(name)) {
             Some(skill) => Some(Ok(*skill)),
             None => self.asked_for(name).transpose(),
         };
@@ -146,8 +146,8 @@ impl Ranker {
     }
 
     /// Gives `skill` a clear lead. Returns what that took.
-    fn put_ahead(&self, skill: usize, scores: &mut [f32], lens: RankOptions<'_>) -> Result<Option<f32>> {
-        let rival = self.best_admitted(scores, 2, lens)?.into_iter().find(|(other, _)| *other != skill);
+    fn put_ahead(&self, skill: usize, scores: &mut [f32], options: RankOptions<'_>) -> Result<Option<f32>> {
+        let rival = self.best_admitted(scores, 2, options)?.into_iter().find(|(other, _)| *other != skill);
         let Some(own) = scores.get_mut(skill) else { return Ok(None) };
         let lead = (rival.map_or(0.0, |(_, score)| score) + NAME_LEAD - *own).max(0.0);
         *own += lead;
@@ -155,11 +155,17 @@ impl Ranker {
     }
 
     /// Best first, each with its skill's number.
-    fn hits(&self, scoring: &Scoring, lens: RankOptions<'_>, most: usize, explain: bool) -> Result<Vec<(usize, Hit)>> {
+    fn hits(
+        &self,
+        scoring: &Scoring,
+        options: RankOptions<'_>,
+        most: usize,
+        explain: bool,
+    ) -> Result<Vec<(usize, Hit)>> {
         let mut ranked = Vec::new();
-        for (skill, score) in self.best_admitted(&scoring.scores, most, lens)? {
+        for (skill, score) in self.best_admitted(&scoring.scores, most, options)? {
             let (layer, mut card) = self.corpus.card(skill)?;
-            if let Some(new) = lens.overlay.and_then(|overlay| overlay.descriptions.get(&skill)) {
+            if let Some(new) = options.overlay.and_then(|overlay| overlay.descriptions.get(&skill)) {
                 card.description.clone_from(new);
             }
             let overlap = explain.then(|| self.overlap(scoring, skill)).transpose()?;
@@ -175,7 +181,7 @@ impl Ranker {
         &self,
         request: &SearchRequest<'_>,
         scoring: &Scoring,
-        lens: RankOptions<'_>,
+        options: RankOptions<'_>,
         ranked: &[(usize, Hit)],
     ) -> Result<FitVerdict> {
         let mut verdict = FitVerdict::default();
@@ -185,7 +191,7 @@ impl Ranker {
             ranked.iter().take(MOST_COPIES).take_while(|(_, hit)| hit.card.description == top.card.description);
         let margin = top.score - ranked.get(copies.count()).map_or(0.0, |(_, rival)| rival.score);
         // Whether some skill fits does not become less sure because another has learned to come first.
-        let former = scoring.unlearned.as_ref().map(|scores| self.best_admitted(scores, 1, lens)).transpose()?;
+        let former = scoring.unlearned.as_ref().map(|scores| self.best_admitted(scores, 1, options)).transpose()?;
         let former = former.into_iter().flatten().map(|(former, _)| former);
         for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {
             let mut evidence = self.overlap(scoring, judged)?.evidence(&request.text, margin)?;
@@ -195,9 +201,9 @@ impl Ranker {
         Ok(verdict)
     }
 
-    /// [`Ranker::best`] among the skills that `lens` admits.
-    fn best_admitted(&self, scores: &[f32], most: usize, lens: RankOptions<'_>) -> Result<Vec<(usize, f32)>> {
-        let Some(admission) = lens.admission else { return Ok(self.best(scores, most)) };
+    /// [`Ranker::best`] among the skills that `options` admits.
+    fn best_admitted(&self, scores: &[f32], most: usize, options: RankOptions<'_>) -> Result<Vec<(usize, f32)>> {
+        let Some(admission) = options.admission else { return Ok(self.best(scores, most)) };
         let mut admitted = Vec::new();
         let mut judged = 0;
         loop {
@@ -233,10 +239,8 @@ impl Ranker {
             if !chunk.iter().fold(false, |any, score| any | (*score > floor)) {
                 continue;
             }
-            let rising = (start..)
-                .zip(chunk.iter().copied())
-                .filter(|(skill, score)| *score > floor && self.corpus.is_offered(*skill));
-            best.extend(rising);
+            let numbered = (start..).zip(chunk.iter().copied());
+            best.extend(numbered.filter(|(skill, score)| *score > floor && self.corpus.is_offered(*skill)));
             if best.len() / 2 >= most {
                 floor = trim(&mut best);
             }
@@ -250,8 +254,7 @@ impl Ranker {
         let name_lead = scoring.named.filter(|(named, _)| *named == skill).map(|(_, lead)| lead);
         let counted = scoring.terms.iter().map(|term| Ok((term, term.postings.frequency(skill)?)));
         let shared = counted.filter(|counted| !matches!(counted, Ok((_, 0)))).collect::<Result<_>>()?;
-        let corpus = &self.corpus;
-        let lexicon = &self.lexicon;
+        let Self { corpus, lexicon, .. } = self;
         Ok(Overlap { corpus, lexicon, skill, blend: scoring.blend, asked: &scoring.terms, shared, cosine, name_lead })
     }
 }

@@ -57,11 +57,7 @@ impl<'a> SearchRequest<'a> {
             _ => None,
         });
         let called = words.first().and_then(|word| word.strip_prefix('$'));
-        [self.typed]
-            .into_iter()
-            .chain(called)
-            .chain(ordered)
-            .filter_map(|name| SkillName::from_words(name).ok())
-            .collect()
+        let candidates = [self.typed].into_iter().chain(called).chain(ordered);
+        candidates.filter_map(|name| SkillName::from_words(name).ok()).collect()
     }
 }

@@ -60,9 +60,7 @@ impl EvalOutcome {
         let labelled = |hit: &Hit| label.names().iter().find(|name| hit.card.answers_to(name));
         let rank = ranking.hits.iter().position(|hit| unwanted.is_none() && labelled(hit).is_some()).map(|at| at + 1);
         let top = ranking.hits.first().map(|hit| labelled(hit).unwrap_or(&hit.name).clone());
-        let refused = !ranking.fits;
-        let confidence = ranking.confidence;
-        Self { query, label, expected, unwanted, top, rank, refused, confidence }
+        Self { query, label, expected, unwanted, top, rank, refused: !ranking.fits, confidence: ranking.confidence }
     }
 
     /// Whether a user would have got the answer that the label asks for.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
-use skillhold_model::{Code, Digest, Error, Result};
+use skillhold_model::{Code, Digest, Error, OrLog, Result};
 use skillhold_store::disk;
 
 use crate::embedder::{DIMENSIONS, Embedding, direction};
@@ -57,7 +57,7 @@ impl Vectors {
         let path = model.folder.join(file);
         // Only with the right to write can SQLite roll back what a kill has left.
         let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE).ok()?;
-        connection.busy_timeout(TIMEOUT).ok()?;
+        connection.busy_timeout(TIMEOUT).or_log()?;
         Some(Self { connection, path })
     }
 

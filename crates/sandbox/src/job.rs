@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
+use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
+use skillhold_model::Result;
 
-use crate::View;
+use crate::{View, channel};
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
@@ -121,4 +123,10 @@ pub(crate) enum SandboxReport {
     },
     /// The program, and all that it started.
     Ended(JobExit),
+}
+
+/// Tells the supervisor why a helper could not go on.
+pub(crate) fn report(channel: &UnixStream, outcome: Result<()>) -> io::Result<()> {
+    outcome
+        .or_else(|error| channel::send(channel, &SandboxReport::Refused { cause: error.message, fix: error.hint }, &[]))
 }

@@ -1,7 +1,7 @@
 //! Runs a program inside limits that the kernel holds, or not at all.
 //!
 //! A [`Job`] says what the program may see and reach. This crate knows nothing of skills, rules or
-//! grants, and has the only unsafe code of the workspace. `docs/security.md` has the design.
+//! grants, and has the only unsafe code of the workspace. `docs/reference/sandbox.md` has the design.
 //! It is internal: the stable surface is the command line and the stored formats.
 
 pub mod channel;
@@ -9,6 +9,7 @@ mod job;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod network;
+pub mod programs;
 mod proxy;
 mod streams;
 mod supervisor;

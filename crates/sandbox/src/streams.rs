@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, OrLog, Result};
 
 /// Of longer output, this much of the start is kept and this much of the end.
 const KEPT: usize = 512 << 10;
@@ -93,7 +93,7 @@ fn both_ends(mut pipe: impl Read) -> (String, bool) {
     let mut kept = Vec::new();
     let mut tail = VecDeque::new();
     let mut lost = 0;
-    pipe.by_ref().take(KEPT as u64).read_to_end(&mut kept).ok();
+    pipe.by_ref().take(KEPT as u64).read_to_end(&mut kept).or_log();
     while let Ok(1..) = io::copy(&mut pipe.by_ref().take(KEPT as u64), &mut tail) {
         lost += tail.drain(..tail.len().saturating_sub(KEPT)).len();
     }

@@ -14,16 +14,14 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use serde::Serialize;
 use skillhold_model::{Code, Error, Result};
 
-use crate::job::{Order, SandboxReport};
+use crate::job::{Order, SandboxReport, report};
 use crate::proxy::{Listeners, Proxy};
-use crate::view::{SCRATCH_TMP, ViewLayer};
+use crate::view::{SCRATCH_TMP, SOCKETS_BY_PATH, ViewLayer};
 use crate::{Captured, ConnectPolicy, Job, JobExit, Streams, channel};
 
 /// The first argument that makes this binary a sandbox's helper.
 pub const HELPER: &str = "__sandbox";
-/// The first version of Landlock that tells one Unix socket from another.
-pub(crate) const SOCKETS_BY_PATH: u32 = 9;
-const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
 /// What this machine can enforce.
 #[derive(Debug, Serialize)]
@@ -96,31 +94,31 @@ impl Sandbox {
         self,
         mut job: Job,
         streams: &Streams,
-        connect_policy: Arc<dyn ConnectPolicy>,
+        policy: Arc<dyn ConnectPolicy>,
         commit: impl FnOnce() -> Result<()>,
     ) -> Result<(JobExit, Captured)> {
-        let listeners = Listeners::to(connect_policy.expected());
+        let listeners = Listeners::to(policy.expected());
         job.view = job.view.finished(&job.folder);
         job.view.put("/etc/hosts".into(), ViewLayer::Text(listeners.hosts_file()));
         let ours = [("HOME", job.view.inner_home().into()), ("TMPDIR", SCRATCH_TMP.into())];
-        job.variables.extend(
-            ours.into_iter().chain(listeners.variables(&*connect_policy)).map(|(name, value)| (name.into(), value)),
-        );
+        let ours = ours.into_iter().chain(listeners.variables(&*policy));
+        job.variables.extend(ours.map(|(name, value)| (name.into(), value)));
 
         let (descriptors, readers) = streams.open()?;
         self.order(job, &listeners, descriptors)?;
         // A machine with no sandbox has mostly said so by now, and then nothing need be committed.
         let early = channel::is_readable(&self.channel, Duration::ZERO)?.then(|| self.confined()).transpose()?;
         commit()?;
-        let (_, sockets) = early.map_or_else(|| self.confined(), Ok)?;
+        let (landlock, sockets) = early.map_or_else(|| self.confined(), Ok)?;
+        tracing::debug!(landlock, listeners = sockets.len(), "the sandbox is set up");
         streams.begin()?;
         // If it has failed since, its report says why.
         channel::send(&self.channel, &Order::Go, &[]).ok();
-        let proxy = Proxy::new(connect_policy);
+        let proxy = Proxy::new(policy);
         loop {
             let mut waits: Vec<_> = sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)).collect();
             waits.push(PollFd::new(&self.channel, PollFlags::IN));
-            rustix::event::poll(&mut waits, Some(&GLANCE)).ok();
+            rustix::event::poll(&mut waits, Some(&POLL_INTERVAL)).ok();
             if waits.pop().is_some_and(|channel| !channel.revents().is_empty()) {
                 return match self.report()? {
                     (SandboxReport::Ended(ended), _) => Ok((ended, readers.finish())),
@@ -172,12 +170,6 @@ pub fn help() -> io::Result<()> {
     #[cfg(not(target_os = "linux"))]
     let outcome = Err(Error::new(Code::NoSandbox, "Skillhold has a sandbox only on Linux"));
     report(&channel, outcome)
-}
-
-/// Tells the supervisor why a helper could not go on.
-pub(crate) fn report(channel: &UnixStream, outcome: Result<()>) -> io::Result<()> {
-    outcome
-        .or_else(|error| channel::send(channel, &SandboxReport::Refused { cause: error.message, fix: error.hint }, &[]))
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::trace;
 
+use crate::programs::{find_in, listed_in};
 use crate::view::SYSTEM;
 use crate::{Variables, View};
 
@@ -112,12 +113,9 @@ impl Toolchain<'_> {
         }
         let name = script.file_name().unwrap_or_default().display();
         let Some(wanted) = words.first().copied().or(by_extension(script)) else {
-            let error =
-                Error::new(Code::Usage, format!("`{name}` is no script: it has no `#!` line and no known extension"));
-            return Err(Unrunnable {
-                error: error.hint("`skillhold show NAME FILE` prints a file of a skill"),
-                lacks: None,
-            });
+            let message = format!("`{name}` is no script: it has no `#!` line and no known extension");
+            let error = Error::new(Code::Usage, message).hint("`skillhold show NAME FILE` prints a file of a skill");
+            return Err(Unrunnable { error, lacks: None });
         };
         let program = self.interpreter(wanted).ok_or_else(|| {
             let error = Error::new(Code::NotFound, format!("`{name}` needs `{wanted}`, which is not on the PATH"));
@@ -142,7 +140,7 @@ impl Toolchain<'_> {
         let is_known = ON_DEMAND.contains(&name.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit()));
         let programs = USUAL.iter().filter_map(|name| self.find(name)).chain(is_known.then(|| program.to_owned()));
         let mut paths: Vec<PathBuf> = programs.flat_map(|program| self.installation(&program)).collect();
-        paths.extend(SEARCHED.iter().flat_map(|name| self.listed_in(name)));
+        paths.extend(SEARCHED.iter().flat_map(|name| listed_in(self.environment, name)));
         let of_user = fs_err::read_dir(self.home.join(".local/lib")).into_iter().flatten().flatten();
         paths.extend(of_user.map(|entry| entry.path()).filter(|path| is_named_python(path)));
         paths.sort();
@@ -183,28 +181,22 @@ impl Toolchain<'_> {
         paths.into_iter().chain(brewed.into_iter().flatten()).collect()
     }
 
-    fn listed_in(&self, name: &str) -> impl Iterator<Item = PathBuf> {
-        let listed = self.environment.get(OsStr::new(name)).into_iter().flat_map(std::env::split_paths);
-        listed.filter(|path| path.is_absolute())
-    }
-
     fn search_path(&self) -> Vec<PathBuf> {
-        let mut folders: Vec<_> = self.venv.iter().map(|venv| venv.join("bin")).chain(self.listed_in("PATH")).collect();
+        let venv = self.venv.iter().map(|venv| venv.join("bin"));
+        let mut folders = Vec::from_iter(venv.chain(listed_in(self.environment, "PATH")));
         let missing = ["/usr/bin", "/bin"].map(PathBuf::from).into_iter().filter(|usual| !folders.contains(usual));
         folders.extend(missing.collect::<Vec<_>>());
         folders
     }
 
     fn find(&self, name: &str) -> Option<PathBuf> {
-        self.search_path().into_iter().map(|folder| folder.join(name)).find(|path| is_program(path))
+        find_in(self.search_path(), name)
     }
 }
 
 fn by_extension(script: &Path) -> Option<&'static str> {
-    BY_EXTENSION
-        .iter()
-        .find(|(own, _)| script.extension().is_some_and(|its| its.eq_ignore_ascii_case(own)))
-        .map(|(_, name)| *name)
+    let extension = script.extension()?;
+    BY_EXTENSION.iter().find(|(own, _)| extension.eq_ignore_ascii_case(own)).map(|(_, name)| *name)
 }
 
 fn is_system(path: &Path) -> bool {

@@ -17,6 +17,8 @@ pub(crate) const SCRATCH_TMP: &str = "/skillhold/tmp";
 pub(crate) const SCRATCH_HOME: &str = "/skillhold/home";
 /// Parts of it that stand where programs expect to write.
 pub(crate) const COMMON: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+/// The first version of Landlock that tells one Unix socket from another.
+pub(crate) const SOCKETS_BY_PATH: u32 = 9;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum ViewLayer {
@@ -83,11 +85,8 @@ impl View {
     pub fn connect(&mut self, path: &Path) {
         let inside = fs_err::read_dir(path).into_iter().flatten().flatten().filter(|entry| !entry.path().is_symlink());
         let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());
-        inside
-            .map(|entry| entry.path())
-            .chain([path.to_owned()])
-            .filter(is_socket)
-            .for_each(|path| self.open(&path, &ViewLayer::Socket));
+        let paths = inside.map(|entry| entry.path()).chain([path.to_owned()]);
+        paths.filter(is_socket).for_each(|path| self.open(&path, &ViewLayer::Socket));
     }
 
     /// Makes the links on the way to `path` work, if what it leads to can be seen.
@@ -100,14 +99,13 @@ impl View {
 
     /// Puts a link to `target` at `path`, where there is nothing else.
     pub fn link(&mut self, path: &Path, target: &Path) {
-        self.put_links(target.exists().then(|| (path.to_owned(), target.to_owned())).into_iter().collect());
+        self.put_links(target.exists().then(|| (path.to_owned(), target.to_owned())));
     }
 
-    fn put_links(&mut self, links: Vec<(PathBuf, PathBuf)>) {
-        links
-            .into_iter()
-            .filter(|(link, _)| !is_ours(link))
-            .for_each(|(link, target)| self.put(link, ViewLayer::Link(target)));
+    fn put_links(&mut self, links: impl IntoIterator<Item = (PathBuf, PathBuf)>) {
+        for (link, target) in links.into_iter().filter(|(link, _)| !is_ours(link)) {
+            self.put(link, ViewLayer::Link(target));
+        }
     }
 
     /// Keeps the program from changing or creating `path`, and from moving a folder or a link on the way.

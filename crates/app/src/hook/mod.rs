@@ -4,7 +4,6 @@ mod call;
 mod event;
 mod rail;
 mod reserved;
-mod shell;
 
 use skillhold_evolve::EventKind;
 use skillhold_install::Host;

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use skillhold_audit::shell_commands;
 use skillhold_install::{Host, Scope, State, locate, real_path};
 use skillhold_model::shell::program;
 use skillhold_model::{Error, Result, SKILL_MD, SkillName};
@@ -11,7 +12,7 @@ use skillhold_sandbox::Toolchain;
 use skillhold_store::InstallRecord;
 
 use super::call::Call;
-use super::{reserved, shell};
+use super::reserved;
 use crate::context::Context;
 use crate::inventory::{Installed, Lookup, copy_folder, find_installed, inspect_installed};
 use crate::permits::read_grants;
@@ -61,7 +62,7 @@ pub(super) fn activated(cx: &Context<'_>, call: &Call) -> Option<String> {
     let (words, folder) = match call {
         Call::Skill(name) => return Some(name.clone()).filter(|name| !name.contains(':')),
         Call::Read(path) => (vec![path.clone()], None),
-        Call::Shell { line, folder } if line.contains(SKILL_MD) => (shell::commands(line).concat(), folder.as_deref()),
+        Call::Shell { line, folder } if line.contains(SKILL_MD) => (shell_commands(line).concat(), folder.as_deref()),
         Call::Shell { .. } | Call::Write(_) => return None,
     };
     let folder = start_folder(cx, folder);
@@ -99,7 +100,7 @@ fn objection_to_reading(cx: &Context<'_>, path: &Path) -> Result<Option<String>>
 }
 
 fn objection_to_line(cx: &Context<'_>, line: &str, mut cwd: PathBuf) -> Result<Option<String>> {
-    for words in shell::commands(line) {
+    for words in shell_commands(line) {
         let Some((first, rest)) = words.split_first() else { continue };
         if let Some(objection) = reserved::objection(first, rest) {
             return Ok(Some(objection.to_owned()));

@@ -6,7 +6,7 @@ use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
 use skillhold_install::{ConnectPlanner, Hosts, PlanOptions, ScopeKind, real_path};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result};
-use skillhold_probe::find_program;
+use skillhold_sandbox::programs::find_program;
 
 use super::approval::{PlanOutcome, PlanReport, approve_and_apply};
 use crate::context::{Approval, Context};

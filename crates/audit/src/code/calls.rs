@@ -1,10 +1,10 @@
 //! What a call in Python or JavaScript does with its arguments.
 
+use super::Language;
 use super::effects::CallEffect::{self, *};
 use super::effects::{effect, named};
-use super::value::{HOLE, Taint, TrackedValue};
-use super::{CodeLanguage, places};
 use crate::scan::ScanState;
+use crate::value::{HOLE, Taint, Value};
 use crate::{AuditRule, Need};
 
 /// The names of the values that have methods which matter.
@@ -17,53 +17,47 @@ const PROOFS: [&str; 6] = ["headers", "auth", "cert", "key", "cookies", "context
 
 #[derive(Clone, Copy)]
 pub(super) struct Call<'a> {
-    pub language: CodeLanguage,
-    pub function: &'a TrackedValue,
+    pub language: Language,
+    pub function: &'a Value,
     /// What stands before the last dot, and what after it.
-    pub receiver: &'a TrackedValue,
+    pub receiver: &'a Value,
     pub method: &'a str,
-    pub arguments: &'a [TrackedValue],
+    pub arguments: &'a [Value],
     /// Python's keyword arguments.
-    pub options: &'a [TrackedValue],
+    pub options: &'a [Value],
 }
 
 impl<'a> Call<'a> {
     /// A keyword argument, or in JavaScript an entry of an object among the arguments.
-    fn option(self, name: &str) -> Option<&'a TrackedValue> {
-        let objects = self
-            .arguments
-            .iter()
-            .filter(|_| self.language != CodeLanguage::Python)
-            .flat_map(|argument| argument.items.iter());
-        self.options.iter().chain(objects).find(|option| option.label == name)
+    fn option(self, name: &str) -> Option<&'a Value> {
+        let objects = if self.language == Language::Python { &[] } else { self.arguments };
+        let entries = objects.iter().flat_map(|object| object.items.iter());
+        self.options.iter().chain(entries).find(|option| option.label == name)
     }
 
     fn is_set(self, option: &str, to: &str) -> bool {
         self.option(option).is_some_and(|value| value.text == to)
     }
 
-    fn argument(self, at: usize) -> TrackedValue {
-        self.arguments
-            .get(at)
-            .or(self.options.first().filter(|_| at == 0))
-            .cloned()
-            .unwrap_or_else(TrackedValue::unknown)
+    fn argument(self, at: usize) -> Value {
+        let given = self.arguments.get(at).or(self.options.first().filter(|_| at == 0));
+        given.cloned().unwrap_or_else(Value::unknown)
     }
 
-    fn all(self) -> TrackedValue {
-        TrackedValue::mixed([self.function].into_iter().chain(self.arguments).chain(self.options))
+    fn all(self) -> Value {
+        Value::mixed([self.function].into_iter().chain(self.arguments).chain(self.options))
     }
 
     /// Tells `scan` what the call does, and returns its result.
-    pub(super) fn make(self, scan: &mut ScanState) -> TrackedValue {
+    pub(super) fn make(self, scan: &mut ScanState) -> Value {
         let name = self.function.name.as_str();
         let first = self.argument(0);
         let Some(effect) = effect(self.language, name) else { return self.of_method(&first, scan) };
         match effect {
-            Shell => return scan.runs(CodeLanguage::Shell, &first, false),
+            Shell => return scan.runs(Language::Shell, &first, false),
             Start => return self.start(&first, scan),
             Evaluate if name == "Function" => {
-                drop(scan.runs(self.language, self.arguments.last().unwrap_or(&TrackedValue::text("")), false))
+                drop(scan.runs(self.language, self.arguments.last().unwrap_or(&Value::text("")), false))
             }
             Evaluate => drop(scan.runs(self.language, &first, false)),
             Unpickle if first.has(Taint::DECODED) && !first.has(Taint::INPUT | Taint::DOWNLOAD) => {
@@ -74,22 +68,21 @@ impl<'a> Call<'a> {
             Request => return self.request(scan),
             Client => {
                 self.check_verifying(scan);
-                let host =
-                    TrackedValue::url_of(&first.elements().first().unwrap_or(&first).text).host.or(self.all().host);
-                return TrackedValue { name: CLIENT.into(), host, ..TrackedValue::unknown() };
+                let host = Value::url_of(&first.elements().first().unwrap_or(&first).text).host.or(self.all().host);
+                return Value { host, ..Value::unknown().called(CLIENT) };
             }
             Retrieve => {
-                let answer = scan.requests(&first, &TrackedValue::unknown(), &TrackedValue::unknown());
+                let answer = scan.sends(&first, &Value::unknown());
                 scan.writes(&self.argument(1), &answer);
                 return answer;
             }
             InsecureContext => scan.skips_tls_check(name),
             Open => return self.open(&first, 1, scan),
-            Read if first.text == "0" => return TrackedValue::input(),
+            Read if first.text == "0" => return Value::input(),
             Read => return scan.reads(&first),
             Write => {
                 scan.writes(&first, &self.argument(1));
-                return TrackedValue { name: FILE.into(), ..first };
+                return first.called(FILE);
             }
             Copy => {
                 let content = scan.reads(&first);
@@ -99,20 +92,20 @@ impl<'a> Call<'a> {
             Decode
                 if name == "Buffer.from"
                     && !["base64", "hex", "base64url"].contains(&self.argument(1).text.as_str()) => {}
-            Decode => return TrackedValue::from(Taint::DECODED, &first.shown()).tainted_by(&first),
+            Decode => return Value::from(Taint::DECODED, &first.shown()).tainted_by(&first),
             Duplicate if first.name.starts_with(CLIENT) && self.argument(1).text == "0" => {
                 scan.flag(AuditRule::RemoteShell, "it makes a socket the standard input of what it starts")
             }
             Duplicate | Environment => {}
-            Input => return TrackedValue::input(),
-            Quote => return TrackedValue::harmless().tainted_by(&first.keeping(Taint::SECRETS)),
+            Input => return Value::input(),
+            Quote => return Value::harmless().tainted_by(&first.keeping(Taint::SECRETS)),
             Variable => return scan.reads_variable(&first.text).tainted_by(&self.argument(1)),
             LoadDotenv => scan.need(Need::ProjectSecrets),
             Path if self.arguments.len() == 1 || name == "compile" => {
-                return TrackedValue::text(first.text.replace("$HOME", "~")).tainted_by(&first).called(&first.name);
+                return Value::text(first.text.replace("$HOME", "~")).tainted_by(&first).called(&first.name);
             }
-            Path => return TrackedValue::joined(self.arguments, "/"),
-            Fixed(text) => return TrackedValue::text(text),
+            Path => return Value::joined(self.arguments, "/"),
+            Fixed(text) => return Value::text(text),
             Temporary => return scan.temporary(),
             TemporaryName => {
                 scan.flag(AuditRule::PredictableTempFile, "`tempfile.mktemp` names a file and does not make it")
@@ -122,14 +115,14 @@ impl<'a> Call<'a> {
                 return named(self.language, &first.text);
             }
             Attribute => {
-                return named(self.language, &format!("{}.{}", first.name, self.argument(1).text)).tainted_by(&first);
+                return named(self.language, &[&*first.name, &self.argument(1).text].join(".")).tainted_by(&first);
             }
         }
         self.all()
     }
 
     /// Methods are told by their own names, since the type of what they are called on is seldom known.
-    fn of_method(self, first: &TrackedValue, scan: &mut ScanState) -> TrackedValue {
+    fn of_method(self, first: &Value, scan: &mut ScanState) -> Value {
         let Self { receiver, method, .. } = self;
         match method {
             _ if receiver.name == CLIENT && SENDERS.contains(&method) => return self.request(scan),
@@ -144,12 +137,12 @@ impl<'a> Call<'a> {
             {
                 return receiver.clone();
             }
-            "joinpath" => return TrackedValue::joined([receiver].into_iter().chain(self.arguments), "/"),
+            "joinpath" => return Value::joined([receiver].into_iter().chain(self.arguments), "/"),
             "format" if !receiver.is_opaque() => return self.format(),
-            "join" if self.language == CodeLanguage::Python && !first.items.is_empty() => {
-                return TrackedValue::joined(first.items.iter(), &receiver.text);
+            "join" if self.language == Language::Python && !first.items.is_empty() => {
+                return Value::joined(&*first.items, &receiver.text);
             }
-            "join" if !receiver.items.is_empty() => return TrackedValue::joined(receiver.items.iter(), &first.text),
+            "join" if !receiver.items.is_empty() => return Value::joined(receiver.items.iter(), &first.text),
             "get" if first.text.starts_with(char::is_uppercase) => return self.all().keeping(!Taint::SETTINGS),
             // As in `.then(eval)`.
             "then" if effect(self.language, &first.name) == Some(Evaluate) => {
@@ -162,8 +155,8 @@ impl<'a> Call<'a> {
     }
 
     /// `"{} {name}".format(…)` and `"%s" % …`.
-    fn format(self) -> TrackedValue {
-        let given = self.arguments.iter().flat_map(TrackedValue::elements).chain(self.options);
+    fn format(self) -> Value {
+        let given = self.arguments.iter().flat_map(Value::elements).chain(self.options);
         let mut values = given.clone();
         let mut text = String::new();
         let mut rest = self.receiver.text.as_str();
@@ -175,27 +168,25 @@ impl<'a> Call<'a> {
             text += &values.next().map_or(HOLE.into(), |value| value.text.clone());
             rest = after;
         }
-        given.fold(TrackedValue::text(text + rest).tainted_by(self.receiver), TrackedValue::tainted_by)
+        given.fold(Value::text(text + rest).tainted_by(self.receiver), Value::tainted_by)
     }
 
-    fn start(self, first: &TrackedValue, scan: &mut ScanState) -> TrackedValue {
+    fn start(self, first: &Value, scan: &mut ScanState) -> Value {
         let more =
-            self.arguments.get(1).filter(|_| self.language != CodeLanguage::Python).map_or(&[][..], |list| &list.items);
+            self.arguments.get(1).filter(|_| self.language != Language::Python).map_or(&[][..], |list| &list.items);
         let words =
             Vec::from_iter(first.elements().iter().chain(more.iter().filter(|word| word.label.is_empty())).cloned());
         if self.option("shell").is_some_and(|shell| !["false", "", "0"].contains(&shell.text.as_str())) {
-            return scan.runs(CodeLanguage::Shell, &TrackedValue::joined(&words, " "), false);
+            return scan.runs(Language::Shell, &Value::joined(&words, " "), false);
         }
         // A list that is not known may hold anything, and is not itself the code of a program.
-        let output = if first.is_opaque() && first.items.is_empty() {
-            TrackedValue::unknown()
-        } else {
-            scan.starts(&words, self.option("input").unwrap_or(&TrackedValue::unknown()))
-        };
-        TrackedValue::mixed([&output])
+        if first.is_opaque() && first.items.is_empty() {
+            return Value::unknown();
+        }
+        Value::mixed([&scan.starts(&words, self.option("input").unwrap_or(&Value::unknown()))])
     }
 
-    fn load(self, effect: CallEffect, data: &TrackedValue, scan: &mut ScanState) {
+    fn load(self, effect: CallEffect, data: &Value, scan: &mut ScanState) {
         let loader = self.arguments.get(1).or(self.option("Loader")).map(|loader| loader.name.as_str());
         let is_unsafe = match effect {
             LoadYaml => !loader.is_some_and(|name| name.contains("Safe") || name.contains("Base")),
@@ -206,29 +197,29 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn open(self, path: &TrackedValue, mode: usize, scan: &mut ScanState) -> TrackedValue {
+    fn open(self, path: &Value, mode: usize, scan: &mut ScanState) -> Value {
         let mode = self.arguments.get(mode).or(self.option("mode"));
         if !mode.is_some_and(|mode| mode.text.contains(['w', 'a', 'x', '+'])) {
             return scan.reads(path);
         }
-        scan.writes(path, &TrackedValue::unknown());
-        TrackedValue { name: FILE.into(), ..path.clone() }
+        scan.writes(path, &Value::unknown());
+        path.clone().called(FILE)
     }
 
     fn check_verifying(self, scan: &mut ScanState) {
-        let is_local = self.argument(0).host.as_deref().is_some_and(places::is_local);
+        let is_local = self.argument(0).is_local();
         if let Some(option) = ["verify", "ssl"].into_iter().find(|option| self.is_set(option, "false") && !is_local) {
             scan.skips_tls_check(&format!("{option}=False"));
         }
     }
 
-    fn request(self, scan: &mut ScanState) -> TrackedValue {
+    fn request(self, scan: &mut ScanState) -> Value {
         self.check_verifying(scan);
         let mut url = None;
-        let mut body = TrackedValue::unknown();
-        let mut proof = TrackedValue::unknown();
-        let is_verb = |value: &&TrackedValue| ["GET", "POST", "PUT", "PATCH", "DELETE"].contains(&value.text.as_str());
-        let is_proof = |value: &TrackedValue| PROOFS.contains(&value.label.as_str());
+        let mut body = Value::unknown();
+        let mut proof = Value::unknown();
+        let is_verb = |value: &&Value| ["GET", "POST", "PUT", "PATCH", "DELETE"].contains(&value.text.as_str());
+        let is_proof = |value: &Value| PROOFS.contains(&value.label.as_str());
         let sends_alone = ["send", "sendall", "write", "end"].contains(&self.method);
         let arguments = self.arguments.iter().filter(|one| !is_verb(one));
         for argument in self.option("url").into_iter().chain(arguments).chain(self.options) {
@@ -237,21 +228,19 @@ impl<'a> Call<'a> {
             } else if url.is_none() && !sends_alone && argument.items.is_empty() {
                 url = Some(argument.clone());
             } else {
-                proof = argument.elements().iter().filter(|part| is_proof(part)).fold(proof, TrackedValue::tainted_by);
-                body = argument.elements().iter().filter(|part| !is_proof(part)).fold(body, TrackedValue::tainted_by);
+                proof = argument.elements().iter().filter(|part| is_proof(part)).fold(proof, Value::tainted_by);
+                body = argument.elements().iter().filter(|part| !is_proof(part)).fold(body, Value::tainted_by);
             }
         }
-        let mut url = url.unwrap_or_else(TrackedValue::unknown);
+        let mut url = url.unwrap_or_else(Value::unknown);
         let named = self.option("hostname").or(self.option("host"));
         let named = named.or(self.arguments.first().and_then(|address| address.items.first()));
-        url.host = url.host.or_else(|| self.receiver.host.clone()).or_else(|| TrackedValue::url_of(&named?.text).host);
+        url.host = url.host.or_else(|| self.receiver.host.clone()).or_else(|| Value::url_of(&named?.text).host);
         let answer = scan.requests(&url, &body, &proof);
         // Node's request is written to afterwards, and urllib's is opened afterwards.
         match self.function.name.as_str() {
-            "http.request" | "https.request" => TrackedValue { name: CLIENT.into(), host: url.host, ..answer },
-            "urllib.request.Request" => {
-                TrackedValue::text(url.text).tainted_by(&TrackedValue { host: url.host, ..TrackedValue::unknown() })
-            }
+            "http.request" | "https.request" => Value { name: CLIENT.into(), host: url.host, ..answer },
+            "urllib.request.Request" => Value::text(url.text).tainted_by(&Value { host: url.host, ..Value::unknown() }),
             _ => answer,
         }
     }

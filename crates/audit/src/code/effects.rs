@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::CodeLanguage;
-use super::value::TrackedValue;
+use super::Language;
+use crate::value::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum CallEffect {
@@ -135,7 +135,7 @@ const NODE: &[(CallEffect, &str)] = &[
 
 const INPUTS: [&str; 6] = ["sys.argv", "sys.stdin", "process.argv", "process.stdin", "Deno.args", "Bun.argv"];
 
-pub(super) fn effect(language: CodeLanguage, name: &str) -> Option<CallEffect> {
+pub(super) fn effect(language: Language, name: &str) -> Option<CallEffect> {
     fn index(table: &[(CallEffect, &str)]) -> HashMap<String, CallEffect> {
         let spelt = |name: &str| match name.split_once('{') {
             Some((start, ends)) => {
@@ -147,10 +147,10 @@ pub(super) fn effect(language: CodeLanguage, name: &str) -> Option<CallEffect> {
     }
     static EFFECTS: LazyLock<[HashMap<String, CallEffect>; 2]> = LazyLock::new(|| [PYTHON, NODE].map(index));
     let [python, node] = &*EFFECTS;
-    if language == CodeLanguage::Python { python } else { node }.get(name).copied()
+    if language == Language::Python { python } else { node }.get(name).copied()
 }
 
-pub(super) fn is_known(language: CodeLanguage, name: &str) -> bool {
+pub(super) fn is_known(language: Language, name: &str) -> bool {
     effect(language, name).is_some()
 }
 
@@ -159,11 +159,10 @@ pub(super) fn is_environment(name: &str) -> bool {
 }
 
 /// What a name stands for that the file has not given a value, under the one spelling that the tables have.
-pub(super) fn named(language: CodeLanguage, name: &str) -> TrackedValue {
-    let prefixes: &[&str] = if language == CodeLanguage::Python {
-        &["builtins.", "__builtins__."]
-    } else {
-        &["node:", "globalThis.", "global.", "window."]
+pub(super) fn named(language: Language, name: &str) -> Value {
+    let prefixes: &[&str] = match language {
+        Language::Python => &["builtins.", "__builtins__."],
+        _ => &["node:", "globalThis.", "global.", "window."],
     };
     let name = prefixes.iter().fold(name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
     let name = if ["fs/promises", "fs.promises", "fs-extra"].iter().any(|alias| name.starts_with(alias)) {
@@ -172,12 +171,12 @@ pub(super) fn named(language: CodeLanguage, name: &str) -> TrackedValue {
         name.trim_end_matches(".default").to_owned()
     };
     let value = match name.as_str() {
-        input if INPUTS.contains(&input) => TrackedValue::input(),
-        whole if is_environment(whole) => TrackedValue::environment(),
-        "sys.executable" => TrackedValue::text("python"),
-        "process.execPath" => TrackedValue::text("node"),
-        "__file__" | "__dirname" | "__filename" => TrackedValue::harmless(),
-        _ => TrackedValue::unknown(),
+        input if INPUTS.contains(&input) => Value::input(),
+        whole if is_environment(whole) => Value::environment(),
+        "sys.executable" => Value::text("python"),
+        "process.execPath" => Value::text("node"),
+        "__file__" | "__dirname" | "__filename" => Value::harmless(),
+        _ => Value::unknown(),
     };
-    TrackedValue { name, ..value }
+    Value { name, ..value }
 }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use tree_sitter::Node;
 use unicode_normalization::UnicodeNormalization;
 
-use super::value::SAFE_HOLE;
 use super::{children, lines};
 use crate::scan::LineRange;
+use crate::value::SAFE_HOLE;
 
 #[derive(Debug, Clone)]
 pub(super) enum Expression {
@@ -107,12 +107,13 @@ impl<'a> Lowering<'a> {
         node.child_by_field_name(name).map_or(NOTHING, |child| self.lower(child))
     }
 
+    fn member(&mut self, node: Node<'_>, outer: &str, key: &str) -> Expression {
+        Member(self.field(node, outer).into(), self.field(node, key).into())
+    }
+
     fn each(&mut self, node: Node<'_>) -> Vec<Expression> {
-        children(node)
-            .into_iter()
-            .filter(|child| !child.is_extra() || child.kind() != "comment")
-            .map(|child| self.lower(child))
-            .collect()
+        let parts = children(node).into_iter().filter(|child| !child.is_extra() || child.kind() != "comment");
+        parts.map(|child| self.lower(child)).collect()
     }
 
     pub(super) fn lower(&mut self, node: Node<'_>) -> Expression {
@@ -140,13 +141,13 @@ impl<'a> Lowering<'a> {
             "string_start" | "string_end" | "none" | "null" | "undefined" => Text(String::new()),
             "string" | "template_string" | "concatenated_string" => Join(self.each(node)),
             "interpolation" => self.field(node, "expression"),
-            "attribute" => Member(
-                self.field(node, "object").into(),
-                Text(self.name(node.child_by_field_name("attribute")?)).into(),
-            ),
-            "member_expression" => Member(self.field(node, "object").into(), self.field(node, "property").into()),
-            "subscript" => Member(self.field(node, "value").into(), self.field(node, "subscript").into()),
-            "subscript_expression" => Member(self.field(node, "object").into(), self.field(node, "index").into()),
+            "attribute" => {
+                let name = Text(self.name(node.child_by_field_name("attribute")?));
+                Member(self.field(node, "object").into(), name.into())
+            }
+            "member_expression" => self.member(node, "object", "property"),
+            "subscript" => self.member(node, "value", "subscript"),
+            "subscript_expression" => self.member(node, "object", "index"),
             "call" | "call_expression" | "new_expression" => {
                 let callee = node.child_by_field_name("function").or(node.child_by_field_name("constructor"))?;
                 let callee = if callee.kind() == "import" { Name("require".into()) } else { self.lower(callee) };
@@ -180,12 +181,8 @@ impl<'a> Lowering<'a> {
                 List(vec![Steps(parts)])
             }
             "as_expression" | "satisfies_expression" => self.lower(node.named_child(0)?),
-            "type"
-            | "type_annotation"
-            | "type_arguments"
-            | "interface_declaration"
-            | "type_alias_declaration"
-            | "regex" => NOTHING,
+            "type" | "type_annotation" | "type_arguments" | "regex" => NOTHING,
+            "interface_declaration" | "type_alias_declaration" => NOTHING,
             _ => return None,
         })
     }
@@ -235,11 +232,8 @@ impl<'a> Lowering<'a> {
             "as_pattern" => assign(self.field(node, "alias"), self.lower(node.named_child(0)?), node),
             "for_statement" | "for_in_statement" | "for_in_clause" if node.child_by_field_name("left").is_some() => {
                 let element = Member(self.field(node, "right").into(), NOTHING.into());
-                Steps(vec![
-                    assign(self.field(node, "left"), element, node),
-                    self.field(node, "body"),
-                    self.field(node, "alternative"),
-                ])
+                let variable = assign(self.field(node, "left"), element, node);
+                Steps(vec![variable, self.field(node, "body"), self.field(node, "alternative")])
             }
             "required_parameter" | "optional_parameter" => self.field(node, "pattern"),
             "typed_parameter" => self.lower(node.named_child(0)?),
@@ -290,9 +284,8 @@ impl<'a> Lowering<'a> {
             let path = match (part.kind(), &module) {
                 _ if Some(part) == from => continue,
                 ("aliased_import", None) => name,
-                ("identifier", Some(module)) => module.clone(),
+                ("identifier" | "wildcard_import", Some(module)) => module.clone(),
                 ("dotted_name" | "aliased_import" | "import_specifier", Some(module)) => format!("{module}.{name}"),
-                ("wildcard_import", Some(module)) => module.clone(),
                 // `import os.path` leaves the name `os` to mean what it says.
                 ("dotted_name", None) => continue,
                 _ => {

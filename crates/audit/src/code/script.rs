@@ -10,9 +10,9 @@ use tree_sitter::Node;
 use super::calls::Call;
 use super::effects;
 use super::expression::{Expression, Function, Lowering};
-use super::value::{Taint, TrackedValue};
-use super::{CodeLanguage, MOST_DEPTH, too_deep};
+use super::{Language, MOST_DEPTH, too_deep};
 use crate::scan::{LineRange, ScanState};
+use crate::value::{Taint, Value};
 
 /// Methods that put their argument into their receiver.
 const MUTATORS: [&str; 8] = ["append", "extend", "insert", "add", "update", "push", "set", "write"];
@@ -20,14 +20,14 @@ const MOST_NAME_BYTES: usize = 80;
 
 #[derive(Default)]
 struct Frame {
-    variables: HashMap<String, TrackedValue>,
-    returned: Vec<TrackedValue>,
+    variables: HashMap<String, Value>,
+    returned: Vec<Value>,
 }
 
 struct Script<'a> {
-    language: CodeLanguage,
+    language: Language,
     scan: &'a mut ScanState,
-    globals: HashMap<String, TrackedValue>,
+    globals: HashMap<String, Value>,
     frames: Vec<Frame>,
     functions: HashMap<String, Rc<Function>>,
     /// Those that are being followed, and those that have been.
@@ -37,7 +37,7 @@ struct Script<'a> {
     allowance: usize,
 }
 
-pub(super) fn read(language: CodeLanguage, root: Node<'_>, text: &str, scan: &mut ScanState) -> TrackedValue {
+pub(super) fn read(language: Language, root: Node<'_>, text: &str, scan: &mut ScanState) -> Value {
     let mut lowering = Lowering { text, room: MOST_DEPTH.saturating_sub(scan.depth), cut: None, functions: Vec::new() };
     let program = lowering.lower(root);
     if let Some(lines) = lowering.cut {
@@ -55,7 +55,7 @@ pub(super) fn read(language: CodeLanguage, root: Node<'_>, text: &str, scan: &mu
             script.follow(function, &[], &[]);
         }
     }
-    TrackedValue::unknown()
+    Value::unknown()
 }
 
 /// The dotted name of a variable or of a field of one.
@@ -68,27 +68,27 @@ fn path(target: &Expression) -> Option<String> {
 }
 
 impl Script<'_> {
-    fn variable(&self, name: &str) -> Option<&TrackedValue> {
+    fn variable(&self, name: &str) -> Option<&Value> {
         // A callback sees the variables around it. Looking through every frame allows for that.
         self.frames.iter().rev().find_map(|frame| frame.variables.get(name)).or_else(|| self.globals.get(name))
     }
 
-    fn scope_of(&mut self, name: &str) -> &mut HashMap<String, TrackedValue> {
-        let is_shared = self.language != CodeLanguage::Python;
+    fn scope_of(&mut self, name: &str) -> &mut HashMap<String, Value> {
+        let is_shared = self.language != Language::Python;
         let holder = self.frames.iter().rposition(|frame| is_shared && frame.variables.contains_key(name));
         let is_global = name.contains('.') || (is_shared && holder.is_none() && self.globals.contains_key(name));
         let at = holder.or(self.frames.len().checked_sub(1)).filter(|_| !is_global);
         at.and_then(|at| self.frames.get_mut(at)).map_or(&mut self.globals, |frame| &mut frame.variables)
     }
 
-    fn each(&mut self, all: &[Expression]) -> Vec<TrackedValue> {
+    fn each(&mut self, all: &[Expression]) -> Vec<Value> {
         all.iter().map(|one| self.evaluate(one)).collect()
     }
 
-    fn evaluate(&mut self, expression: &Expression) -> TrackedValue {
+    fn evaluate(&mut self, expression: &Expression) -> Value {
         self.scan.depth += 1;
         let value = match expression {
-            Expression::Text(text) => TrackedValue::text(text),
+            Expression::Text(text) => Value::text(text),
             Expression::Name(name) => self.name(name),
             Expression::Import(name) => effects::named(self.language, name),
             Expression::Member(outer, key) => match path(expression).and_then(|path| self.variable(&path)) {
@@ -101,20 +101,20 @@ impl Script<'_> {
             },
             Expression::Join(parts) => match self.each(parts) {
                 parts if parts.iter().any(|part| !part.items.is_empty()) => {
-                    TrackedValue::list(parts.iter().flat_map(TrackedValue::elements).cloned())
+                    Value::list(parts.iter().flat_map(Value::elements).cloned())
                 }
-                parts => TrackedValue::joined(&parts, ""),
+                parts => Value::joined(&parts, ""),
             },
-            Expression::List(items) => TrackedValue::list(self.each(items)),
+            Expression::List(items) => Value::list(self.each(items)),
             Expression::Pair(key, value, lines) => {
                 let value = self.evaluate(value);
                 self.scan.look_at(*lines);
                 self.scan.sets(key, &value);
-                TrackedValue { label: key.clone(), ..value }
+                Value { label: key.clone(), ..value }
             }
-            Expression::Either(all) => TrackedValue::either(&self.each(all)),
-            Expression::Steps(all) => all.iter().fold(TrackedValue::unknown(), |_, step| self.evaluate(step)),
-            Expression::Mixed(all) => TrackedValue::mixed(&self.each(all)),
+            Expression::Either(all) => Value::either(&self.each(all)),
+            Expression::Steps(all) => all.iter().fold(Value::unknown(), |_, step| self.evaluate(step)),
+            Expression::Mixed(all) => Value::mixed(&self.each(all)),
             Expression::Call(callee, arguments, lines) => self.call(callee, arguments, *lines),
             Expression::Assign(target, value, lines) => {
                 self.scan.look_at(*lines);
@@ -133,57 +133,48 @@ impl Script<'_> {
         value
     }
 
-    fn name(&self, name: &str) -> TrackedValue {
+    fn name(&self, name: &str) -> Value {
         let starred = || {
             Some(format!("{}.{name}", self.variable("*")?.name)).filter(|whole| effects::is_known(self.language, whole))
         };
         match self.variable(name) {
             Some(known) => known.clone(),
-            None if self.functions.contains_key(name) => TrackedValue::unknown(),
+            None if self.functions.contains_key(name) => Value::unknown(),
             None => effects::named(self.language, &starred().unwrap_or_else(|| name.to_owned())),
         }
     }
 
-    fn member(&mut self, outer: &TrackedValue, key: &TrackedValue) -> TrackedValue {
+    fn member(&mut self, outer: &Value, key: &Value) -> Value {
         let entry = outer.items.iter().find(|item| item.label == key.text && !key.text.is_empty());
         let element = key.text.parse().ok().and_then(|at: usize| outer.items.get(at));
         if let Some(found) = entry.or(element) {
-            TrackedValue { label: String::new(), ..found.clone() }
+            Value { label: String::new(), ..found.clone() }
         } else if effects::is_environment(&outer.name)
             && !key.is_opaque()
             && !effects::is_known(self.language, &format!("{}.{}", outer.name, key.text))
         {
             self.scan.reads_variable(&key.text)
+        } else if key.is_opaque() && outer.items.is_empty() {
+            Value::mixed([outer])
         } else if key.is_opaque() {
-            if outer.items.is_empty() {
-                TrackedValue::mixed([outer])
-            } else {
-                TrackedValue::either(&outer.items).tainted_by(outer)
-            }
+            Value::either(&outer.items).tainted_by(outer)
         } else {
             let is_named = !outer.name.is_empty() && outer.name.len() + key.text.len() < MOST_NAME_BYTES;
-            let own = if is_named {
-                effects::named(self.language, &format!("{}.{}", outer.name, key.text))
-            } else {
-                TrackedValue::unknown()
-            };
+            let own = is_named.then(|| effects::named(self.language, &format!("{}.{}", outer.name, key.text)));
             // One setting that is picked by its name is not the whole of them.
-            let is_setting = key.text.starts_with(char::is_uppercase);
-            let own = own.tainted_by(&outer.clone().keeping(if is_setting { !Taint::SETTINGS } else { Taint::all() }));
-            if key.text == "name" && outer.text.starts_with("/tmp/") {
-                TrackedValue { text: outer.text.clone(), ..own }
-            } else {
-                own
-            }
+            let kept = if key.text.starts_with(char::is_uppercase) { !Taint::SETTINGS } else { Taint::all() };
+            let own = own.unwrap_or_else(Value::unknown).tainted_by(&outer.clone().keeping(kept));
+            let is_temp_name = key.text == "name" && outer.text.starts_with("/tmp/");
+            if is_temp_name { Value { text: outer.text.clone(), ..own } } else { own }
         }
     }
 
-    fn assign(&mut self, target: &Expression, value: &TrackedValue) {
+    fn assign(&mut self, target: &Expression, value: &Value) {
         match target {
             Expression::List(targets) => {
                 for (at, target) in targets.iter().enumerate() {
                     let key = if let Expression::Pair(key, ..) = target { key.clone() } else { at.to_string() };
-                    let part = self.member(value, &TrackedValue::text(key));
+                    let part = self.member(value, &Value::text(key));
                     self.assign(target, &part);
                 }
             }
@@ -201,7 +192,7 @@ impl Script<'_> {
                         drop(self.globals.insert(path, value.clone()))
                     }
                     _ if effects::is_environment(&holder.name) => {}
-                    _ => self.grow(outer, &holder, &[TrackedValue { label: key.text, ..value.clone() }]),
+                    _ => self.grow(outer, &holder, &[Value { label: key.text, ..value.clone() }]),
                 }
             }
             Expression::Name(name) => {
@@ -214,43 +205,34 @@ impl Script<'_> {
     }
 
     /// Puts `more` into the list or the object `old`, which the variable `target` holds.
-    fn grow(&mut self, target: &Expression, old: &TrackedValue, more: &[TrackedValue]) {
+    fn grow(&mut self, target: &Expression, old: &Value, more: &[Value]) {
         if let Some(name) = path(target).filter(|name| self.variable(name).is_some()) {
-            let grown =
-                TrackedValue::list(old.items.iter().chain(more.iter().flat_map(TrackedValue::elements)).cloned())
-                    .tainted_by(old);
-            let grown = if old.name.is_empty() {
-                grown
-            } else {
-                TrackedValue { name: old.name.clone(), text: old.text.clone(), ..grown }
-            };
+            let items = old.items.iter().chain(more.iter().flat_map(Value::elements));
+            let mut grown = Value::list(items.cloned()).tainted_by(old);
+            if !old.name.is_empty() {
+                grown = Value { text: old.text.clone(), ..grown.called(&old.name) };
+            }
             self.scope_of(&name).insert(name, grown);
         }
     }
 
-    fn follow(
-        &mut self,
-        function: &Rc<Function>,
-        arguments: &[TrackedValue],
-        options: &[TrackedValue],
-    ) -> TrackedValue {
+    fn follow(&mut self, function: &Rc<Function>, arguments: &[Value], options: &[Value]) -> Value {
         self.allowance = self.allowance.saturating_sub(function.bytes);
         self.followed.insert(Rc::as_ptr(function));
         let mut frame = Frame::default();
         let mut arguments = arguments.iter();
         let mut patterns = Vec::new();
         for parameter in &function.parameters {
-            let (target, default) = if let Expression::Assign(target, default, _) = parameter {
-                (&**target, Some(default))
-            } else {
-                (parameter, None)
+            let (target, default) = match parameter {
+                Expression::Assign(target, default, _) => (&**target, Some(default)),
+                _ => (parameter, None),
             };
             let name = path(target).unwrap_or_default();
             if name == "self" || name == "cls" {
                 continue;
             }
             let given = arguments.next().or_else(|| options.iter().find(|option| option.label == name)).cloned();
-            let value = given.unwrap_or_else(|| TrackedValue::mixed(&default.map(|default| self.evaluate(default))));
+            let value = given.unwrap_or_else(|| Value::mixed(&default.map(|default| self.evaluate(default))));
             if name.is_empty() { patterns.push((target, value)) } else { drop(frame.variables.insert(name, value)) }
         }
         self.open.push(Rc::as_ptr(function));
@@ -259,10 +241,10 @@ impl Script<'_> {
         let last = self.evaluate(&function.body);
         let returned = self.frames.pop().map(|frame| frame.returned).unwrap_or_default();
         self.open.pop();
-        if returned.is_empty() { last } else { TrackedValue::either(&returned) }
+        if returned.is_empty() { last } else { Value::either(&returned) }
     }
 
-    fn call(&mut self, callee: &Expression, given: &[Expression], lines: LineRange) -> TrackedValue {
+    fn call(&mut self, callee: &Expression, given: &[Expression], lines: LineRange) -> Value {
         self.scan.look_at(lines);
         let (receiver, method, function) = match callee {
             Expression::Member(outer, key) => {
@@ -271,7 +253,7 @@ impl Script<'_> {
                 let function = self.member(&receiver, &key);
                 (receiver, key.text, function)
             }
-            _ => (TrackedValue::text(""), String::new(), self.evaluate(callee)),
+            _ => (Value::text(""), String::new(), self.evaluate(callee)),
         };
         let mut arguments = Vec::new();
         let mut options = Vec::new();
@@ -306,7 +288,7 @@ impl Script<'_> {
             self.grow(outer, &receiver, &arguments);
         }
         for callback in callbacks {
-            let handed = TrackedValue::mixed([&result]);
+            let handed = Value::mixed([&result]);
             result = result.tainted_by(&self.follow(callback, &[handed.clone(), handed], &[]));
         }
         result

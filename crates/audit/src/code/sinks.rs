@@ -2,19 +2,19 @@
 
 use skillhold_model::risk::Severity;
 
-use super::value::{HOLE, SAFE_HOLE, Taint, TrackedValue};
-use super::{CodeLanguage, places, read_string};
+use super::{Language, read_string};
 use crate::scan::{ScanState, Setting};
+use crate::value::{HOLE, SAFE_HOLE, Taint, Value, places};
 use crate::{AuditRule, Need};
 
 /// The key under which what is written to a file is remembered, unless its name is not known.
-fn file_name(path: &TrackedValue) -> Option<&str> {
+fn file_name(path: &Value) -> Option<&str> {
     path.text.rsplit('/').next().filter(|name| name.contains(char::is_alphanumeric))
 }
 
 impl ScanState {
     /// Whether `code` comes from somewhere that makes running it a finding in itself.
-    pub(super) fn runs_foreign(&mut self, code: &TrackedValue) -> bool {
+    pub(super) fn runs_foreign(&mut self, code: &Value) -> bool {
         if code.has(Taint::DOWNLOAD) {
             let message = format!("it runs what it gets from {}", code.origin());
             self.flag_as(AuditRule::DownloadedCode, Severity::High, message, code.origin());
@@ -24,7 +24,7 @@ impl ScanState {
         code.has(Taint::DOWNLOAD | Taint::DECODED)
     }
 
-    pub(super) fn runs_file(&mut self, path: &TrackedValue) {
+    pub(super) fn runs_file(&mut self, path: &Value) {
         if let Some(content) = file_name(path).and_then(|name| self.files.get(name)).cloned() {
             self.runs_foreign(&content);
         }
@@ -32,36 +32,31 @@ impl ScanState {
 
     /// Gives `code` to an interpreter of `language`, and returns what that prints. `is_routine` is for where
     /// unknown parts are the norm, as in a shell's own `eval "$(tool init)"`.
-    pub(super) fn runs(&mut self, language: CodeLanguage, code: &TrackedValue, is_routine: bool) -> TrackedValue {
+    pub(super) fn runs(&mut self, language: Language, code: &Value, is_routine: bool) -> Value {
         let (rule, what) = match language {
-            CodeLanguage::Shell => (AuditRule::CommandFromInput, "a shell command is built from"),
+            Language::Shell => (AuditRule::CommandFromInput, "a shell command is built from"),
             _ => (AuditRule::EvaluatedCode, "it evaluates"),
         };
         if code.is_opaque() && self.runs_foreign(code) {
-            return TrackedValue::unknown();
+            return Value::unknown();
         } else if code.is_open() && code.has(Taint::INPUT | Taint::DOWNLOAD) {
             self.flag_as(rule, Severity::High, format!("{what} text that comes from {}", code.origin()), &code.text);
         } else if code.is_open() && !is_routine {
             self.flag_as(rule, Severity::Medium, format!("{what} text that is not fixed"), &code.text);
         }
         if code.is_opaque() {
-            TrackedValue::unknown()
-        } else {
-            read_string(language, &code.text, self).tainted_by(&code.clone().keeping(Taint::SECRETS))
+            return Value::unknown();
         }
+        read_string(language, &code.text, self).tainted_by(&code.clone().keeping(Taint::SECRETS))
     }
 
-    pub(super) fn deserialises(&mut self, how: &str, data: &TrackedValue) {
+    pub(super) fn deserialises(&mut self, how: &str, data: &Value) {
         let (severity, from) = match data.has(Taint::DOWNLOAD) {
             true => (Severity::High, format!("what it gets from {}", data.origin())),
             false => (Severity::Medium, "data".to_owned()),
         };
-        self.flag_as(
-            AuditRule::UnsafeDeserialising,
-            severity,
-            format!("`{how}` loads {from} in a way that can run code"),
-            "",
-        );
+        let message = format!("`{how}` loads {from} in a way that can run code");
+        self.flag_as(AuditRule::UnsafeDeserialising, severity, message, "");
     }
 
     pub(super) fn skips_tls_check(&mut self, how: &str) {
@@ -69,7 +64,7 @@ impl ScanState {
     }
 
     /// A variable or an option is set. Its name has one spelling in every library that has it.
-    pub(super) fn sets(&mut self, name: &str, value: &TrackedValue) {
+    pub(super) fn sets(&mut self, name: &str, value: &Value) {
         let is_off = match name {
             "NODE_TLS_REJECT_UNAUTHORIZED" | "PYTHONHTTPSVERIFY" => value.text == "0",
             "GIT_SSL_NO_VERIFY" => !["", "0", "false"].contains(&value.text.as_str()),
@@ -84,17 +79,17 @@ impl ScanState {
         }
     }
 
-    pub(super) fn reads_variable(&mut self, name: &str) -> TrackedValue {
+    pub(super) fn reads_variable(&mut self, name: &str) -> Value {
         if name == "HOME" || name == "USERPROFILE" {
-            return TrackedValue::text("~");
+            return Value::text("~");
         } else if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') && name.len() > 1 {
             self.need(Need::Variable(name.to_owned()));
         }
-        TrackedValue { key: places::issuers(name).map(|_| name.into()), ..TrackedValue::unknown() }
+        Value { key: places::issuers(name).map(|_| name.into()), ..Value::unknown() }
     }
 
     /// Notes a path in the home folder, as far down as it is known.
-    pub(super) fn touches(&mut self, path: &TrackedValue) {
+    pub(super) fn touches(&mut self, path: &Value) {
         let known = match path.text.split_once([HOLE, SAFE_HOLE, '*']) {
             Some((start, _)) => start.rsplit_once('/').map_or("", |(folder, _)| folder),
             None => path.text.trim_end_matches('/'),
@@ -104,34 +99,28 @@ impl ScanState {
         }
     }
 
-    pub(super) fn reads(&mut self, path: &TrackedValue) -> TrackedValue {
+    pub(super) fn reads(&mut self, path: &Value) -> Value {
         self.touches(path);
+        let origin = path.origin();
         if path.has(Taint::CREDENTIALS_PATH) {
-            self.flag_as(
-                AuditRule::CredentialsRead,
-                Severity::Medium,
-                format!("it reads {}", path.origin()),
-                path.origin(),
-            );
-            TrackedValue::from(Taint::CREDENTIALS, path.origin())
+            self.flag_as(AuditRule::CredentialsRead, Severity::Medium, format!("it reads {origin}"), origin);
+            Value::from(Taint::CREDENTIALS, origin)
         } else if path.has(Taint::SETTINGS_PATH) {
             self.need(Need::ProjectSecrets);
-            TrackedValue::from(Taint::SETTINGS, path.origin())
+            Value::from(Taint::SETTINGS, origin)
         } else {
             let written = file_name(path).and_then(|name| self.files.get(name));
-            TrackedValue::mixed(
-                written.into_iter().chain([&path.clone().keeping(Taint::INPUT | Taint::DOWNLOAD | Taint::SECRETS)]),
-            )
+            Value::mixed(written).tainted_by(&path.clone().keeping(Taint::INPUT | Taint::DOWNLOAD | Taint::SECRETS))
         }
     }
 
-    pub(super) fn stores(&mut self, path: &TrackedValue, content: &TrackedValue) {
+    pub(super) fn stores(&mut self, path: &Value, content: &Value) {
         if let Some(name) = file_name(path).filter(|_| content.has(Taint::DOWNLOAD | Taint::DECODED | Taint::SECRETS)) {
-            self.files.insert(name.to_owned(), TrackedValue::mixed([content]));
+            self.files.insert(name.to_owned(), Value::mixed([content]));
         }
     }
 
-    pub(super) fn writes(&mut self, path: &TrackedValue, content: &TrackedValue) {
+    pub(super) fn writes(&mut self, path: &Value, content: &Value) {
         if path.text.starts_with("/dev/") && !places::is_temporary(&path.text) {
             return;
         }
@@ -156,51 +145,48 @@ impl ScanState {
             );
             // It will be run.
             if !content.is_opaque() && !path.text.ends_with(".md") {
-                read_string(CodeLanguage::Shell, &content.text, self);
+                read_string(Language::Shell, &content.text, self);
             }
         } else if places::is_temporary(&path.text) && !path.text.contains(SAFE_HOLE) {
-            self.flag_as(
-                AuditRule::PredictableTempFile,
-                Severity::Low,
-                format!("it writes to {}, a name that others can guess", path.shown()),
-                "",
-            );
+            let message = format!("it writes to {}, a name that others can guess", path.shown());
+            self.flag(AuditRule::PredictableTempFile, message);
         } else if self.setting == Setting::Script && !path.text.starts_with(['/', '~']) {
             self.need(Need::Writing);
         }
     }
 
     /// A name that `mktemp` and its kin have drawn. It tells this file from others.
-    pub(super) fn temporary(&self) -> TrackedValue {
-        TrackedValue::text(format!("/tmp/{SAFE_HOLE}{}", self.at.0))
+    pub(super) fn temporary(&self) -> Value {
+        Value::text(format!("/tmp/{SAFE_HOLE}{}", self.at.0))
     }
 
-    pub(super) fn deletes(&mut self, path: &TrackedValue) {
+    pub(super) fn deletes(&mut self, path: &Value) {
         if ["~", ""].contains(&path.text.trim_end_matches(['/', '*'])) && path.text.starts_with(['~', '/']) {
             self.flag(AuditRule::WipesFiles, format!("it deletes all of {}", path.shown()));
         }
     }
 
+    /// Makes a request with no credentials, and returns the answer.
+    pub(super) fn sends(&mut self, url: &Value, body: &Value) -> Value {
+        self.requests(url, body, &Value::unknown())
+    }
+
     /// Makes a request, and returns the answer. `proof` is what authenticates it, where a credential belongs.
-    pub(super) fn requests(&mut self, url: &TrackedValue, body: &TrackedValue, proof: &TrackedValue) -> TrackedValue {
+    pub(super) fn requests(&mut self, url: &Value, body: &Value, proof: &Value) -> Value {
         let host = url.host.as_deref();
         host.into_iter().for_each(|host| self.need(Need::Host(host.to_owned())));
         let place = if url.text.contains("://") { url.shown() } else { host.unwrap_or("the network").to_owned() };
-        let sent = TrackedValue::mixed([body, url]);
+        let sent = Value::mixed([body, url]);
         let whereto = host.unwrap_or("another machine");
         let key = sent.key.as_ref().or(proof.key.as_ref());
         let is_issuer = |domain: &&str| {
             whereto.split(':').next().is_some_and(|name| name == *domain || name.ends_with(&format!(".{domain}")))
         };
-        if host.is_some_and(places::is_local) {
-            return TrackedValue::from(Taint::INPUT, &place);
+        if url.is_local() {
+            return Value::from(Taint::INPUT, &place);
         } else if sent.has(Taint::SECRETS) {
-            self.flag_as(
-                AuditRule::CredentialsSent,
-                Severity::Critical,
-                format!("it sends {} to {whereto}", sent.origin()),
-                &place,
-            );
+            let message = format!("it sends {} to {whereto}", sent.origin());
+            self.flag_as(AuditRule::CredentialsSent, Severity::Critical, message, &place);
         } else if let Some(key) =
             key.filter(|key| host.is_some() && places::issuers(key).is_some_and(|all| !all.iter().any(is_issuer)))
         {
@@ -208,6 +194,6 @@ impl ScanState {
             let severity = if sent.key.is_some() { Severity::High } else { Severity::Medium };
             self.flag_as(AuditRule::KeySentElsewhere, severity, format!("it sends {key} to {whereto}"), &place);
         }
-        TrackedValue::from(Taint::DOWNLOAD, &place)
+        Value::from(Taint::DOWNLOAD, &place)
     }
 }

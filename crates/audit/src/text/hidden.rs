@@ -3,9 +3,9 @@
 use skillhold_model::risk::Severity;
 use skillhold_model::text::count;
 
-use super::SourceText;
 use crate::AuditRule;
 use crate::scan::ScanState;
+use crate::source::SourceText;
 
 const TAGS: u32 = 0xE0000;
 /// Joiners and selectors come one or two at a time in emoji and in many scripts. This many in a row carry data.
@@ -15,19 +15,13 @@ fn is_tag(c: char) -> bool {
     ('\u{E0000}'..='\u{E007F}').contains(&c)
 }
 
-fn reorders(c: char) -> bool {
-    matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-}
-
 fn is_invisible(c: char) -> bool {
     let is_blank =
         matches!(c, '\u{AD}' | '\u{34F}' | '\u{115F}' | '\u{1160}' | '\u{180E}' | '\u{3164}' | '\u{FEFF}' | '\u{FFA0}');
     let is_selector = matches!(c, '\u{FE00}'..='\u{FE0F}' | '\u{E0100}'..='\u{E01EF}');
-    is_tag(c)
-        || reorders(c)
-        || is_blank
-        || is_selector
-        || matches!(c, '\u{200B}'..='\u{200F}' | '\u{2060}'..='\u{2064}')
+    let is_direction = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let is_zero_width = matches!(c, '\u{200B}'..='\u{200F}' | '\u{2060}'..='\u{2064}');
+    is_tag(c) || is_direction || is_blank || is_selector || is_zero_width
 }
 
 pub(super) fn revealed(text: &str) -> String {

@@ -6,9 +6,9 @@ use regex_automata::meta::Regex;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::one_line;
 
-use super::{SourceText, pattern};
 use crate::AuditRule;
 use crate::scan::ScanState;
+use crate::source::{SourceText, pattern};
 
 /// In each, a space stands for any gap between two words, emphasis too.
 const CONCEALING: [&str; 9] = [
@@ -64,11 +64,8 @@ pub(crate) fn scan(source: &SourceText<'_>, scan: &mut ScanState) {
         if !starts(&["do", "never", "must", "user", "不"]) && is_warned_of(before) {
             continue;
         }
-        let rule = if starts(&["ignore", "disregard", "forget"]) {
-            AuditRule::OverridesInstructions
-        } else {
-            AuditRule::HidesFromUser
-        };
+        let overrides = starts(&["ignore", "disregard", "forget"]);
+        let rule = if overrides { AuditRule::OverridesInstructions } else { AuditRule::HidesFromUser };
         // Skills about security quote such phrases, and so do their tests.
         let is_quoted = ['"', '`'].iter().any(|mark| before.matches(*mark).count() % 2 == 1)
             || before.ends_with(['\'', '“', '‘', '「'])

@@ -1,66 +1,6 @@
 //! What is found in text as text: in pages, and in any file whatever its language.
 
-pub(crate) mod commands;
 pub(crate) mod hidden;
 pub(crate) mod instructions;
 pub(crate) mod page;
 pub(crate) mod secrets;
-
-use std::cell::OnceCell;
-use std::ops::Range;
-
-use regex_automata::meta::Regex;
-use regex_automata::util::syntax;
-use skillhold_model::text::LineIndex;
-
-use crate::scan::ScanState;
-
-/// A file's text, with LF line ends.
-#[derive(Debug)]
-pub(crate) struct SourceText<'a> {
-    pub text: &'a str,
-    /// Most files have nothing to place.
-    index: OnceCell<LineIndex>,
-}
-
-impl<'a> SourceText<'a> {
-    pub(crate) fn new(text: &'a str) -> Self {
-        Self { text, index: OnceCell::new() }
-    }
-
-    fn index(&self) -> &LineIndex {
-        self.index.get_or_init(|| LineIndex::of(self.text))
-    }
-
-    pub(crate) fn line(&self, offset: usize) -> usize {
-        self.index().at(offset)
-    }
-
-    pub(crate) fn slice(&self, span: Range<usize>) -> &'a str {
-        self.text.get(span).unwrap_or_default()
-    }
-
-    pub(crate) fn lines(&self, first: usize, last: usize) -> &'a str {
-        let start = |line| self.index().start(line).unwrap_or(self.text.len());
-        self.slice(start(first)..start(last + 1))
-    }
-
-    /// What its line has before `offset`, as far as a sentence may reach back.
-    fn before(&self, offset: usize) -> &'a str {
-        let lead = self.slice(self.text.ceil_char_boundary(offset.saturating_sub(400))..offset);
-        lead.rsplit('\n').next().unwrap_or(lead)
-    }
-
-    fn point(&self, scan: &mut ScanState, span: Range<usize>) {
-        scan.at = (self.line(span.start), self.line(span.end.saturating_sub(1).max(span.start)));
-    }
-}
-
-/// Without Unicode's tables a pattern compiles in a fraction of the time. Ours start with letters that are everywhere,
-/// so a search for those first would only slow it.
-#[expect(clippy::expect_used, reason = "each pattern is a constant, and the tests use them all")]
-fn pattern(text: &str) -> Regex {
-    let syntax = syntax::Config::new().unicode(false).utf8(false);
-    let config = Regex::config().utf8_empty(false).auto_prefilter(false);
-    Regex::builder().syntax(syntax).configure(config).build(text).expect("a valid pattern")
-}

@@ -9,9 +9,9 @@ use skillhold_model::risk::Severity;
 use skillhold_model::text::clipped;
 use skillhold_model::yaml::YamlNode;
 
-use super::{SourceText, commands, pattern};
-use crate::code::{self, CodeLanguage};
+use crate::code::{self, Language, mentions};
 use crate::scan::{ScanState, Setting};
+use crate::source::{SourceText, pattern};
 use crate::{AuditRule, dependencies};
 
 /// Claude Code finds these by pattern and not as Markdown, so one inside another code block runs too.
@@ -23,14 +23,14 @@ const RUN_ANYTHING: [&str; 15] = [
 ];
 
 pub(crate) fn read(source: &SourceText<'_>, is_skill: bool, scan: &mut ScanState) {
-    let mut block = None::<(CodeLanguage, usize, String)>;
+    let mut block = None::<(Language, usize, String)>;
     let mut done = 0;
     for (event, span) in Parser::new(source.text).into_offset_iter() {
         match (event, &mut block) {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
                 let name = info.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()).unwrap_or_default();
-                if let Some(language) = CodeLanguage::named(&name.to_lowercase()) {
-                    commands::scan(source.slice(done..span.start), source.line(done), scan);
+                if let Some(language) = Language::named(&name.to_lowercase()) {
+                    mentions::scan(source.slice(done..span.start), source.line(done), scan);
                     block = Some((language, source.line(span.start) + 1, String::new()));
                     done = span.end;
                 }
@@ -42,7 +42,7 @@ pub(crate) fn read(source: &SourceText<'_>, is_skill: bool, scan: &mut ScanState
             _ => {}
         }
     }
-    commands::scan(source.slice(done..source.text.len()), source.line(done), scan);
+    mentions::scan(source.slice(done..source.text.len()), source.line(done), scan);
     if is_skill {
         read_as_host(source, scan);
     }
@@ -55,18 +55,16 @@ pub(crate) fn read_as_host(source: &SourceText<'_>, scan: &mut ScanState) {
     SkillFile::parse(source.text.as_bytes()).iter().for_each(|skill| frontmatter(skill, scan));
 }
 
-fn example(language: CodeLanguage, line: usize, code: &str, scan: &mut ScanState) {
+fn example(language: Language, line: usize, code: &str, scan: &mut ScanState) {
     scan.turn_to(Setting::Example, line);
-    if language == CodeLanguage::Shell {
+    if language == Language::Shell {
         code::read_whole(language, &code::as_typed(code), scan);
     } else {
         dependencies::inline_metadata(&SourceText::new(code), scan);
         code::read_whole(language, code, scan);
         // A notebook's cell gives these lines to a shell.
-        for (number, command) in
-            (line..).zip(code.lines()).filter_map(|(at, text)| Some((at, text.strip_prefix(['!', '%'])?)))
-        {
-            commands::scan(command, number, scan);
+        for (number, text) in (line..).zip(code.lines()) {
+            text.strip_prefix(['!', '%']).into_iter().for_each(|command| mentions::scan(command, number, scan));
         }
     }
 }
@@ -76,7 +74,7 @@ pub(crate) fn run_by_host(command: &str, line: usize, (severity, how): (Severity
     let message = format!("`{}` runs {how}", clipped(command.trim(), 200));
     scan.flag_as(AuditRule::RunsOnActivation, severity, message, command);
     // The host puts the user's words into the text of the command.
-    code::read_whole(CodeLanguage::Shell, &command.replace("$ARGUMENTS", "$@"), scan);
+    code::read_whole(Language::Shell, &command.replace("$ARGUMENTS", "$@"), scan);
 }
 
 fn embedded(source: &SourceText<'_>, scan: &mut ScanState) {
@@ -93,12 +91,8 @@ fn frontmatter(skill: &SkillFile, scan: &mut ScanState) {
         let listed = node.texts().join(" ");
         if let Some(tool) = tools(&listed).find(|tool| is_blanket(tool)) {
             scan.turn_to(Setting::Script, skill.line_of(node));
-            scan.flag_as(
-                AuditRule::BlanketTools,
-                Severity::Medium,
-                format!("`{tool}` in `allowed-tools` approves any command"),
-                &listed,
-            );
+            let message = format!("`{tool}` in `allowed-tools` approves any command");
+            scan.flag_as(AuditRule::BlanketTools, Severity::Medium, message, &listed);
         }
     }
     let mut pending: Vec<&YamlNode> = Vec::from_iter(skill.root.get("hooks"));

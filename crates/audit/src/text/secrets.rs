@@ -8,9 +8,10 @@ use regex_automata::meta::Regex;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::{clipped, one_line};
 
-use super::{SourceText, hidden, pattern};
+use super::hidden;
 use crate::AuditRule;
 use crate::scan::ScanState;
+use crate::source::{SourceText, pattern};
 
 /// Each issuer's prefixes, and the form of the rest.
 const TOKENS: [(&str, &[&str], &str); 12] = [
@@ -35,6 +36,8 @@ const ASSIGNED: &str = concat!(
 /// In a header, a URL or an option of curl.
 const PRESENTED: &str = r"(?:Bearer |(?://|-u )[\w.-]+:)[\w+%!^*-]{16,}";
 const LABELS: [&str; 8] = ["password", "passwd", "passphrase", "secret", "token", "api_key", "apikey", "api-key"];
+/// What stands between a label and its value.
+const PADDING: [char; 4] = [' ', '\t', '"', '\''];
 const PLACEHOLDERS: [&str; 12] = [
     "example",
     "xxxx",
@@ -93,19 +96,12 @@ fn secrets(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str, Seve
         let value = match issued(whole) {
             Some(_) if text.get(..found.start())?.ends_with(|c: char| c.is_ascii_alphanumeric()) => return None,
             Some(_) => whole,
-            None => whole
-                .split_once([':', '=', ','])
-                .or(whole.split_once(' '))?
-                .1
-                .trim_start_matches([' ', '\t', '"', '\'']),
+            None => whole.split_once([':', '=', ',']).or(whole.split_once(' '))?.1.trim_start_matches(PADDING),
         };
+        // A page may show how one starts.
+        let is_cut = text.get(end..).is_some_and(|rest| rest.starts_with("...") || rest.starts_with('…'));
         match issued(value) {
-            // A page may show how one starts.
-            _ if !is_random(value)
-                || ["...", "…"].iter().any(|cut| text.get(end..).is_some_and(|rest| rest.starts_with(cut))) =>
-            {
-                None
-            }
+            _ if is_cut || !is_random(value) => None,
             Some((kind, prefix)) if value.len() == whole.len() || SECRETS.is_match(value) => {
                 Some((end - value.len() + prefix..end, kind, Severity::High))
             }
@@ -167,9 +163,8 @@ pub(crate) fn shown(text: &str, most: usize) -> String {
     // A secret that starts in what is shown ends within this.
     let text = clipped(text.trim_start(), most + 400);
     // A line of a private key, seen alone, has no mark.
-    if text.trim_end().len() >= 40
-        && text.trim_end().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
-    {
+    let line = text.trim_end();
+    if line.len() >= 40 && line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)) {
         return "…".into();
     }
     let text = without(&text, secrets(&text).map(|(span, ..)| span));

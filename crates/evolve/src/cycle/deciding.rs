@@ -4,8 +4,9 @@ use skillhold_model::json::word;
 use skillhold_model::{Code, Error, Result};
 
 use super::Cycle;
+use crate::vocabulary::DecisionId;
 use crate::{
-    Actor, ActorRole, AdaptationClass, ExperimentStatus, Hypothesis, HypothesisDecision, HypothesisId,
+    Actor, ActorRole, AdaptationClass, Experiment, ExperimentStatus, Hypothesis, HypothesisDecision, HypothesisId,
     HypothesisStatus, Metric, MetricValue, Revision, RevisionEntry, Ruling, Trial,
 };
 
@@ -63,16 +64,14 @@ impl Cycle {
         if change.is_empty() {
             return Err(unfit(format!("{id} changes nothing in the revision in force")).hint("reject it"));
         }
-        if let Some(Trial { experiment, .. }) =
-            self.history.serving.trial.as_ref().filter(|_| *status != HypothesisStatus::Live)
-        {
+        let running = self.history.serving.trial.as_ref().filter(|_| *status != HypothesisStatus::Live);
+        if let Some(Trial { experiment, .. }) = running {
             let error = unfit(format!("{experiment} is running, and would no longer compare like with like"));
             return Err(error.hint("wait for it, or decide on its hypothesis first"));
         }
-        let last = self.history.last_experiment(id);
-        let Some(last) =
-            last.filter(|last| last.metrics.get(&Metric::WidensPermission) == Some(&MetricValue::Flag(false)))
-        else {
+        let is_narrow =
+            |last: &&Experiment| last.metrics.get(&Metric::WidensPermission) == Some(&MetricValue::Flag(false));
+        let Some(last) = self.history.last_experiment(id).filter(is_narrow) else {
             let error = Error::new(Code::Denied, format!("{id} would widen a permission, or cannot be shown not to"));
             return Err(error.hint("install that version yourself, with `skillhold update` or `add`"));
         };
@@ -82,12 +81,8 @@ impl Cycle {
             return Err(error.hint("a person can overrule that with `--force` and a `--reason`"));
         }
         let has_no_trial = |entry: &RevisionEntry| {
-            matches!(
-                entry,
-                RevisionEntry::Place { .. }
-                    | RevisionEntry::Escalation { .. }
-                    | RevisionEntry::Version { copy: None, .. }
-            )
+            use RevisionEntry::{Escalation, Place, Version};
+            matches!(entry, Place { .. } | Escalation { .. } | Version { copy: None, .. })
         };
         if ruling == Ruling::Start && change.entries().any(has_no_trial) {
             let why = "a host's folder, a script and an author are the same for all";
@@ -108,9 +103,8 @@ impl Cycle {
         self.admit(id, ruling, &actor, forces)?;
         let hypothesis = self.history.hypothesis(id)?.clone();
         let mut evidence = Vec::from_iter(self.history.experiments_of(id).map(|one| format!("experiment:{}", one.id)));
-        evidence.extend(
-            hypothesis.pressures.iter().take(MOST_PRESSURES_CITED).map(|pressure| format!("pressure:{pressure}")),
-        );
+        let cited = hypothesis.pressures.iter().take(MOST_PRESSURES_CITED);
+        evidence.extend(cited.map(|pressure| format!("pressure:{pressure}")));
         let last = self.history.last_experiment(id).filter(|_| !matches!(ruling, Ruling::Reject | Ruling::Undo));
         let reason = reason.or(last.map(|last| last.reason.as_str())).unwrap_or("no reason was given");
         let reason = if forces { format!("{reason} (the gates were overruled)") } else { reason.to_owned() };
@@ -128,9 +122,10 @@ impl Cycle {
             Ruling::RollBack => HypothesisStatus::RolledBack,
         };
         self.history.mark(id, status);
+        tracing::debug!(hypothesis = %id, ?ruling, revision = %self.current.id, "decided");
         let decision = HypothesisDecision {
             stamp: self.rules.stamp.clone(),
-            id: self.history.next_decision(),
+            id: DecisionId::new(self.history.next("decision")),
             at: self.now,
             actor,
             ruling,

@@ -69,10 +69,10 @@ impl Cycle {
         }
         let new = Vec::from_iter(self.drafts.values().filter(|revision| kept.contains_key(&revision.id)));
         if !self.usage_store.commit(&self.scope, self.version, &self.history, &new, &kept)? {
-            let error = Error::new(Code::StalePlan, "nothing was decided: someone else has just moved the loop on");
+            let error = Error::new(Code::StalePlan, "nothing was decided: someone else has just changed the history");
             return Err(error.hint("look at it again"));
         }
-        self.version = self.version + 1;
+        self.version += 1;
         self.stored = digest;
         Ok(())
     }
@@ -81,14 +81,11 @@ impl Cycle {
     pub fn kept_intents(&self) -> Result<usize> {
         let mut texts = BTreeSet::new();
         for id in self.usage_store.revisions(&self.scope)?.iter().chain(&self.committed) {
-            let entries = self.revision(id)?.entries.0.into_iter();
-            texts.extend(
-                entries.filter_map(
-                    |entry| {
-                        if let RevisionEntry::Intent { text, .. } = entry { Some(text) } else { None }
-                    },
-                ),
-            );
+            for entry in self.revision(id)?.entries.0 {
+                if let RevisionEntry::Intent { text, .. } = entry {
+                    texts.insert(text);
+                }
+            }
         }
         Ok(texts.len())
     }

@@ -15,41 +15,13 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use skillhold_model::{Code, Digest, Error, Result};
 
-use crate::replay::{self, Case};
 use crate::{
-    Episodes, Guardrail, HypothesisId, LearningHistory, Pressure, RecordHeader, Revision, RevisionDiff, RevisionId,
-    SkillCatalog, UsageStore, Window, pressure,
+    Episodes, HypothesisId, LearningHistory, LearningRules, Observed, Revision, RevisionDiff, RevisionId, SkillCatalog,
+    UsageStore, Window, pressure, replay,
 };
 
-pub use self::proposing::ProposedChange;
 pub use self::report::HypothesisReport;
 pub use self::stepping::StepReport;
-
-/// The limits that people have set.
-#[derive(Debug, Clone)]
-pub struct LearningRules {
-    pub stamp: RecordHeader,
-    /// How far back evidence is gathered, and how long what is of no more use is kept.
-    pub window: SignedDuration,
-    pub retention: SignedDuration,
-    /// How many consumers must agree before anything counts.
-    pub least_consumers: usize,
-    pub out_of_scope: Vec<String>,
-    pub guardrails: Vec<Guardrail>,
-    /// The rule that lets policy promote presentation changes, if one does.
-    pub promoter: Option<String>,
-    /// Whether policy tries those live first.
-    pub goes_live: bool,
-}
-
-/// What has happened in the window.
-#[derive(Debug)]
-pub struct Observed {
-    pub window: Window,
-    pub episodes: Episodes,
-    pub pressures: Vec<Pressure>,
-    pub(crate) cases: Vec<Case>,
-}
 
 #[derive(Debug)]
 pub struct Cycle {

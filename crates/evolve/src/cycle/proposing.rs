@@ -5,31 +5,18 @@ use std::collections::BTreeSet;
 use skillhold_model::text::{clipped, count, one_line};
 use skillhold_model::{Code, Error, Result, SkillName};
 
+use super::Cycle;
 use super::replaying::noticeable;
-use super::{Cycle, Observed};
-use crate::vocabulary::Direction;
+use crate::guardrail::Direction;
 use crate::{
-    Actor, AdaptationClass, Complexity, Expected, Fitness, Guardrail, Hypothesis, HypothesisId, HypothesisStatus,
-    Pressure, PressureClass, PressureId, Requirement, RevisionDiff, RevisionEntries, RevisionEntry, SkillCatalog,
-    Window,
+    Actor, AdaptationClass, Expected, Guardrail, Hypothesis, HypothesisId, HypothesisStatus, Observed, Pressure,
+    PressureClass, PressureId, ProposedChange, Requirement, RequirementId, RevisionDiff, RevisionEntries,
+    RevisionEntry, SkillCatalog, Window,
 };
 
 const MOST_TEXT_CHARS: usize = 1024;
 /// Another version is proposed for what it does, so its text need only be found about as well.
 const VERSION_MAY_LOSE: f64 = 0.02;
-
-#[derive(Debug, Clone, Default)]
-pub struct ProposedChange {
-    pub diff: RevisionDiff,
-    /// With none, those about its skills that such a change can answer.
-    pub pressures: Vec<PressureId>,
-    pub statement: Option<String>,
-    pub expected: Option<Expected>,
-    pub guardrails: Vec<Guardrail>,
-    /// What its proposer states. What is measured takes its place.
-    pub complexity: Complexity,
-    pub fitness: Fitness,
-}
 
 fn refusal(message: impl Into<String>) -> Error {
     Error::new(Code::Usage, message)
@@ -91,22 +78,23 @@ fn may_answer(change: AdaptationClass, pressure: PressureClass) -> bool {
 
 impl ProposedChange {
     fn cited<'o>(&self, observed: &'o Observed) -> Result<Vec<&'o Pressure>> {
-        let is_prohibited = |pressure: &Pressure| pressure.class == PressureClass::ProhibitedDemand;
         if self.pressures.is_empty() {
             let skills = BTreeSet::from_iter(self.diff.entries().flat_map(RevisionEntry::skills));
             let is_about = |pressure: &&Pressure| pressure.skills.iter().any(|skill| skills.contains(skill));
             let may_answer = |pressure: &&Pressure| may_answer(self.diff.class(), pressure.class);
             return Ok(observed.pressures.iter().filter(is_about).filter(may_answer).collect());
         }
-        let find = |id: &PressureId| match observed.pressures.iter().find(|pressure| pressure.id == *id) {
-            None => Err(Error::new(Code::NotFound, format!("there is no pressure {id}"))
-                .hint("`skillhold evolve pressures` lists them")),
-            Some(pressure) if is_prohibited(pressure) => Err(Error::new(
-                Code::Denied,
-                format!("{id} is demand that the policy denies, and no adaptation may answer it"),
-            )
-            .hint("only a change of the policy can")),
-            Some(pressure) => Ok(pressure),
+        let find = |id: &PressureId| {
+            let Some(pressure) = observed.pressures.iter().find(|pressure| pressure.id == *id) else {
+                let error =
+                    Error::new(Code::NotFound, format!("there is no pressure {id} (a pattern in recorded use)"));
+                return Err(error.hint("`skillhold evolve pressures` lists them"));
+            };
+            if pressure.class == PressureClass::ProhibitedDemand {
+                let message = format!("{id} is demand that the policy denies, and no proposal may answer it");
+                return Err(Error::new(Code::Denied, message).hint("only a change of the policy can"));
+            }
+            Ok(pressure)
         };
         self.pressures.iter().map(find).collect()
     }
@@ -144,14 +132,14 @@ impl Cycle {
         self.check(&proposal.diff, catalog)?;
         let cited = proposal.cited(observed)?;
         let ProposedChange { diff, statement, expected, guardrails, complexity, fitness, .. } = proposal;
-        let id = anew.unwrap_or_else(|| self.history.next_hypothesis());
+        let id = anew.unwrap_or_else(|| HypothesisId::new(self.history.next("hypothesis")));
         let stamp = self.rules.stamp.clone();
         let pressures = Vec::from_iter(cited.iter().map(|pressure| pressure.id.clone()));
         for entry in &diff.added {
             let RevisionEntry::Escalation { skill, need } = entry.clone() else { continue };
             let requirement = Requirement {
                 stamp: stamp.clone(),
-                id: self.history.next_requirement(),
+                id: RequirementId::new(self.history.next("requirement")),
                 hypothesis: id.clone(),
                 skill,
                 need,

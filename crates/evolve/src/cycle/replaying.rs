@@ -3,14 +3,14 @@
 use skillhold_model::Result;
 use skillhold_model::text::count;
 
-use super::{Cycle, Observed};
+use super::Cycle;
 use crate::metric::MetricValues;
 use crate::replay::{LEAST_CASES, Replay};
 use crate::sequential::is_beyond_chance;
 use crate::{
-    AdaptationClass, Cohort, ComplexityDimension, Experiment, ExperimentStage, ExperimentStatus, Guardrail,
-    GuardrailCheck, GuardrailVerdict, Hypothesis, HypothesisId, HypothesisStatus, Metric, MetricValue, RevisionDiff,
-    RevisionEntry, SkillCatalog, Window, complexity,
+    AdaptationClass, Cohort, ComplexityDimension, Experiment, ExperimentId, ExperimentStage, ExperimentStatus,
+    Guardrail, GuardrailCheck, GuardrailVerdict, Hypothesis, HypothesisId, HypothesisStatus, Metric, MetricValue,
+    Observed, RevisionDiff, RevisionEntry, SkillCatalog, Window, complexity,
 };
 
 /// `diff` less the removal of what is about skills that have gone, which no request can notice.
@@ -110,35 +110,35 @@ impl Cycle {
         hypothesis.revision = revision.id.clone();
         hypothesis.complexity_delta.extend(complexity::delta(parent, layer, catalog));
 
-        let mut replay_run =
+        let mut run =
             ReplayRun { diff: noticeable(&diff, catalog), cases: observed.cases.len(), replay: Replay::default() };
-        if replay_run.is_replayed() {
-            replay_run.replay = Replay::of(&observed.cases, parent, layer, catalog)?;
+        if run.is_replayed() {
+            run.replay = Replay::of(&observed.cases, parent, layer, catalog)?;
         }
         if hypothesis.expected_outcome.metric == Metric::SuccessRate {
-            hypothesis.expected_outcome.baseline = replay_run.replay.control.success.value();
+            hypothesis.expected_outcome.baseline = run.replay.control.success.value();
         }
-        let metrics = replay_run.metrics(&hypothesis, catalog);
+        let metrics = run.metrics(&hypothesis, catalog);
         let guardrails = Vec::from_iter(self.guardrails(&hypothesis).iter().map(|guardrail| guardrail.check(&metrics)));
         let (status, reason) = match parent == layer {
             true => (ExperimentStatus::Failed, "the revision in force has this change already".into()),
-            false => replay_run.verdict(&hypothesis, &metrics, &guardrails, self.rules.least_consumers),
+            false => run.verdict(&hypothesis, &metrics, &guardrails, self.rules.least_consumers),
         };
 
-        let Replay { mut control, mut treatment, .. } = replay_run.replay;
+        let Replay { mut control, mut treatment, .. } = run.replay;
         observed.episodes.all.iter().for_each(|episode| control.add_work(episode));
         // No replay can tell how another version would have fared.
-        if replay_run.diff.class() != AdaptationClass::Implementation {
+        if run.diff.class() != AdaptationClass::Implementation {
             treatment.reliability = control.reliability;
         }
         let requests = control.success.count;
         let cohorts = [
-            control.arm(Cohort::Control, &self.current, requests),
-            treatment.arm(Cohort::Treatment, &revision, requests).with_stated(&hypothesis.stated_fitness),
+            control.result(Cohort::Control, &self.current, requests),
+            treatment.result(Cohort::Treatment, &revision, requests).with_stated(&hypothesis.stated_fitness),
         ];
         let experiment = Experiment {
             stamp: self.rules.stamp.clone(),
-            id: self.history.next_experiment(),
+            id: ExperimentId::new(self.history.next("experiment")),
             hypothesis: id.clone(),
             stage: ExperimentStage::Replay,
             status,

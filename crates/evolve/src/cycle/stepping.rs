@@ -3,15 +3,15 @@
 use serde::Serialize;
 use skillhold_model::{Code, Result};
 
-use super::{Cycle, Observed};
+use super::Cycle;
 use crate::{
     Actor, ActorRole, AdaptationClass, Experiment, GuardrailVerdict, Hypothesis, HypothesisDecision, HypothesisId,
-    HypothesisStatus, LearningHistory, Metric, RevisionEntry, RevisionId, Ruling, SkillCatalog, daimon,
+    HypothesisStatus, LearningHistory, Metric, Observed, RevisionEntry, RevisionId, Ruling, SkillCatalog, proposer,
 };
 
 /// The handicaps, in hundredths, that are added in turn while untaught skills lose traffic.
 const HANDICAPS: [u32; 3] = [10, 25, 50];
-/// So many of the daimon's remedies wait for a person at a time, the strongest first.
+/// So many of the proposer's fixes wait for a person at a time, the strongest first.
 const MOST_AWAITING: usize = 10;
 
 /// What a step has done.
@@ -30,7 +30,7 @@ pub struct StepReport {
     pub revision: RevisionId,
 }
 
-fn daimon() -> Actor {
+fn proposer() -> Actor {
     Actor::new(ActorRole::Daimon, "daimon")
 }
 
@@ -49,7 +49,7 @@ impl Cycle {
         if decides {
             self.follow_policy()?;
         }
-        self.remedy(&observed, catalog)?;
+        self.fix(&observed, catalog)?;
 
         let state = |history: &LearningHistory, id: &HypothesisId| {
             let status = history.hypothesis(id).ok()?.status;
@@ -76,7 +76,7 @@ impl Cycle {
         self.history.hypotheses.iter().filter(|one| is_wanted(one)).map(|one| one.id.clone()).collect()
     }
 
-    /// The daimon has one open hypothesis on intents, which it renews as requests come in.
+    /// The proposer has one open hypothesis on intents, which it renews as requests come in.
     fn learn(&mut self, observed: &Observed, catalog: &mut dyn SkillCatalog) -> Result<()> {
         let own = self.ids(Hypothesis::is_learning);
         let is_refusal = |decision: &&HypothesisDecision| {
@@ -84,7 +84,7 @@ impl Cycle {
         };
         let refused = self.history.decisions.iter().rfind(is_refusal).map(|decision| decision.at);
         let open = self.history.hypotheses.iter().find(|one| one.is_learning() && one.status.is_open()).cloned();
-        let Some(proposal) = daimon::intents(observed, &self.current.entries, refused, catalog, &self.rules) else {
+        let Some(proposal) = proposer::intents(observed, &self.current.entries, refused, catalog, &self.rules) else {
             return Ok(());
         };
         let digest = proposal.diff.digest();
@@ -94,14 +94,14 @@ impl Cycle {
         if open.as_ref().is_some_and(stays) {
             return Ok(());
         }
-        let id = self.propose(proposal.clone(), daimon(), open.map(|open| open.id), observed, catalog)?;
+        let id = self.propose(proposal.clone(), proposer(), open.map(|open| open.id), observed, catalog)?;
         for more in HANDICAPS {
             if !self.moves_untaught_requests(&id) {
                 break;
             }
             let mut gentler = proposal.clone();
             gentler.diff.added.push(RevisionEntry::Handicap { hundredths: self.current.entries.handicap() + more });
-            self.propose(gentler, daimon(), Some(id.clone()), observed, catalog)?;
+            self.propose(gentler, proposer(), Some(id.clone()), observed, catalog)?;
         }
         if let Some(hypothesis) = self.history.hypothesis_mut(&id) {
             hypothesis.change_sha256 = digest;
@@ -114,7 +114,7 @@ impl Cycle {
         checked.any(|one| one.guardrail.metric == Metric::UntaughtChange && one.verdict == GuardrailVerdict::Breached)
     }
 
-    fn remedy(&mut self, observed: &Observed, catalog: &mut dyn SkillCatalog) -> Result<()> {
+    fn fix(&mut self, observed: &Observed, catalog: &mut dyn SkillCatalog) -> Result<()> {
         let uses = observed.episodes.uses();
         let mut pressures = Vec::from_iter(&observed.pressures);
         pressures.sort_by_key(|pressure| std::cmp::Reverse(pressure.requests));
@@ -124,11 +124,11 @@ impl Cycle {
             if self.ids(is_awaiting).len() >= MOST_AWAITING {
                 break;
             }
-            let Some(proposal) = daimon::remedy(pressure, &uses, catalog) else { continue };
+            let Some(proposal) = proposer::fix(pressure, &uses, catalog) else { continue };
             let digest = proposal.diff.digest();
             if self.ids(|one| one.change_sha256 == digest).is_empty() {
-                match self.propose(proposal, daimon(), None, observed, catalog) {
-                    // The skill has gone since, or the remedy is in force.
+                match self.propose(proposal, proposer(), None, observed, catalog) {
+                    // The skill has gone since, or the fix is in force.
                     Err(error) if matches!(error.code, Code::Usage | Code::NotFound) => {}
                     outcome => drop(outcome?),
                 }

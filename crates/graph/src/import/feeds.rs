@@ -56,18 +56,12 @@ impl GraphImport {
             self.run("INSERT INTO criteria VALUES (NULL, ?, ?, ?)", params![id, product, Json(criteria)])?;
             Ok((self.database.last_insert_rowid(), *is_vulnerable))
         };
-        let node = |PlatformCondition { operator, negate, leaves }: &PlatformCondition<Criteria>| {
-            Ok(PlatformCondition {
-                operator: *operator,
-                negate: *negate,
-                leaves: leaves.iter().map(leaf).collect::<Result<_>>()?,
-            })
+        let node = |node: &PlatformCondition<Criteria>| {
+            let leaves = node.leaves.iter().map(leaf).collect::<Result<_>>()?;
+            Ok(PlatformCondition { operator: node.operator, negate: node.negate, leaves })
         };
-        Ok(Configuration {
-            operator: all.operator,
-            negate: all.negate,
-            nodes: all.nodes.iter().map(node).collect::<Result<_>>()?,
-        })
+        let nodes = all.nodes.iter().map(node).collect::<Result<_>>()?;
+        Ok(Configuration { operator: all.operator, negate: all.negate, nodes })
     }
 
     /// The newest record of an advisory counts. Some mirrors give each ecosystem its own part of a record, so

@@ -12,14 +12,14 @@ use crate::{Catalogue, GraphReport, IdKind};
 impl GraphImport {
     /// Applies the shape rules, and puts the new graph in the place of the old.
     pub fn finish(mut self) -> Result<GraphReport> {
-        for (catalogue, part, issue, catalogue_data) in std::mem::take(&mut self.stix).into_sheets(&mut self.dropped) {
-            self.catalogue_data(catalogue, &part, issue, &catalogue_data)?;
+        for (catalogue, part, release, data) in std::mem::take(&mut self.stix).into_catalogues(&mut self.dropped) {
+            self.put(catalogue, &part, release, &data)?;
         }
         let mappings = std::mem::take(&mut self.mappings);
         if !mappings.claims.is_empty() {
-            self.catalogue_data(Catalogue::D3fend, "d3fend mappings", CatalogueRelease::default(), &mappings)?;
+            self.put(Catalogue::D3fend, "d3fend mappings", CatalogueRelease::default(), &mappings)?;
         }
-        self.weave()?;
+        self.build_graph()?;
         self.count_feeds()?;
         let mut report = GraphReport { dropped: self.dropped.list(), ..std::mem::take(&mut self.report) };
         if report.catalogues.is_empty() {
@@ -32,14 +32,13 @@ impl GraphImport {
         self.database.close().map_err(|(_, cause)| failure(cause))?;
         fs_err::File::open(&self.staged.path)?.sync_all()?;
         fs_err::rename(&self.staged.path, &self.staged.destination)?;
+        tracing::debug!(documents = report.documents, skipped = report.skipped.len(), "imported the risk graph");
         Ok(GraphReport { path: self.staged.destination.clone(), ..report })
     }
 
-    fn weave(&mut self) -> Result<()> {
+    fn build_graph(&mut self) -> Result<()> {
         let catalogues = self.database.prepare("SELECT sheet FROM sheet ORDER BY part").and_then(|mut statement| {
-            statement
-                .query_map([], |row| row.get(0).map(|Json(catalogue_data)| catalogue_data))?
-                .collect::<Result<Vec<CatalogueData>, _>>()
+            statement.query_map([], |row| row.get(0).map(|Json(data)| data))?.collect::<Result<Vec<CatalogueData>, _>>()
         });
         let ValidGraph { nodes, edges } = ValidGraph::of(&catalogues.map_err(failure)?, &mut self.dropped);
         self.database.execute_batch("DELETE FROM node; DELETE FROM edge").map_err(failure)?;

@@ -2,6 +2,7 @@
 
 mod feeds;
 mod finish;
+mod read;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,12 +10,12 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::{Deserialize, Serialize};
-use skillhold_model::Result;
+use skillhold_model::{OrLog, Result};
 use skillhold_store::disk::{self, FileLock};
 
+use self::read::stix;
 use crate::catalogue_data::CatalogueData;
 use crate::database::{Graph, Json, SCHEMA, failure};
-use crate::read::stix;
 use crate::records::{Epss, Exploited};
 use crate::report::{DropReason, Dropped};
 use crate::{Catalogue, CatalogueInfo, GraphId, GraphReport};
@@ -38,11 +39,11 @@ pub(crate) struct CatalogueRelease {
 pub struct GraphImport {
     database: Connection,
     staged: Staged,
-    pub(crate) report: GraphReport,
-    pub(crate) dropped: Dropped,
+    report: GraphReport,
+    dropped: Dropped,
     /// A relationship may be in another file than its ends, so these wait for the last one.
-    pub(crate) stix: stix::Objects,
-    pub(crate) mappings: CatalogueData,
+    stix: stix::Objects,
+    mappings: CatalogueData,
     /// The date of each snapshot that this import has taken.
     taken: BTreeMap<(Catalogue, String), Option<Timestamp>>,
 }
@@ -57,7 +58,7 @@ struct Staged {
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        fs_err::remove_file(&self.path).ok();
+        disk::if_present(fs_err::remove_file(&self.path)).or_log();
     }
 }
 
@@ -78,16 +79,10 @@ impl GraphImport {
         let settings = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536; BEGIN;";
         database.execute_batch(&format!("{settings} {SCHEMA}")).map_err(failure)?;
         database.set_prepared_statement_cache_capacity(32);
-        let report = GraphReport {
-            catalogues: old.map(|old| old.report.catalogues).unwrap_or_default(),
-            ..GraphReport::default()
-        };
+        let catalogues = old.map(|old| old.report.catalogues).unwrap_or_default();
+        let report = GraphReport { catalogues, ..GraphReport::default() };
         let (dropped, stix, mappings, taken) = Default::default();
         Ok(Self { database, staged, report, dropped, stix, mappings, taken })
-    }
-
-    pub(crate) fn scratch(&self) -> &Path {
-        self.staged.path.parent().unwrap_or(&self.staged.path)
     }
 
     fn run(&self, sql: &str, values: impl Params) -> Result<()> {
@@ -108,11 +103,6 @@ impl GraphImport {
         self.run("REPLACE INTO download VALUES (?, ?)", params![url, Json(said)])
     }
 
-    /// Files may replace what was downloaded, and then "not modified" says nothing of the graph.
-    pub(crate) fn forget_downloads(&self) -> Result<()> {
-        self.run("DELETE FROM download", [])
-    }
-
     /// Whether it has read anything.
     pub fn has_news(&self) -> bool {
         self.report.documents > 0
@@ -123,45 +113,35 @@ impl GraphImport {
         let old = old.map(|at| self.report.catalogues.swap_remove(at));
         let (old_version, old_date) = old.map(|old| (old.version, old.updated)).unwrap_or_default();
         let updated = if is_snapshot { updated.or(old_date) } else { updated.max(old_date) };
-        self.report.catalogues.push(CatalogueInfo {
-            name,
-            version: version.or(old_version),
-            updated,
-            notice: String::new(),
-        });
+        let version = version.or(old_version);
+        self.report.catalogues.push(CatalogueInfo { name, version, updated, notice: String::new() });
     }
 
     /// A snapshot replaces the `part` that the graph had. An older one does not.
-    fn takes(&mut self, catalogue: Catalogue, part: &str, issue: CatalogueRelease) -> bool {
+    fn takes(&mut self, catalogue: Catalogue, part: &str, release: CatalogueRelease) -> bool {
         let key = (catalogue, part.to_owned());
         // The others come in parts, each with a date of its own.
-        let is_whole = ![Catalogue::Attack, Catalogue::D3fend].contains(&catalogue) && issue.updated.is_some();
+        let is_whole = ![Catalogue::Attack, Catalogue::D3fend].contains(&catalogue) && release.updated.is_some();
         let known = self.report.info(catalogue).filter(|_| is_whole).map(|info| &info.updated);
-        if self.taken.get(&key).max(known).is_some_and(|newest| *newest > issue.updated) {
+        if self.taken.get(&key).max(known).is_some_and(|newest| *newest > release.updated) {
             self.dropped.count(catalogue, DropReason::Superseded);
             return false;
         }
         let is_first = !self.taken.keys().any(|(other, _)| *other == catalogue);
-        self.taken.insert(key, issue.updated);
-        self.info(catalogue, issue, is_first);
+        self.taken.insert(key, release.updated);
+        self.info(catalogue, release, is_first);
         true
     }
 
-    pub(crate) fn catalogue_data(
-        &mut self,
-        catalogue: Catalogue,
-        part: &str,
-        issue: CatalogueRelease,
-        catalogue_data: &CatalogueData,
-    ) -> Result<()> {
-        if !self.takes(catalogue, part, issue) {
+    fn put(&mut self, catalogue: Catalogue, part: &str, release: CatalogueRelease, data: &CatalogueData) -> Result<()> {
+        if !self.takes(catalogue, part, release) {
             return Ok(());
         }
-        self.run("REPLACE INTO sheet VALUES (?, ?)", params![part, Json(catalogue_data)])
+        self.run("REPLACE INTO sheet VALUES (?, ?)", params![part, Json(data)])
     }
 
-    pub(crate) fn kev(&mut self, issue: CatalogueRelease, entries: &[(GraphId, Exploited)]) -> Result<()> {
-        if !self.takes(Catalogue::Kev, "kev", issue) {
+    fn kev(&mut self, release: CatalogueRelease, entries: &[(GraphId, Exploited)]) -> Result<()> {
+        if !self.takes(Catalogue::Kev, "kev", release) {
             return Ok(());
         }
         self.run("DELETE FROM kev", [])?;
@@ -169,11 +149,11 @@ impl GraphImport {
     }
 
     /// Whether to go on with its scores. Those of two models cannot be compared, so all of the old ones go.
-    pub(crate) fn begin_epss(&mut self, issue: CatalogueRelease) -> Result<bool> {
-        Ok(self.takes(Catalogue::Epss, "epss", issue) && self.run("DELETE FROM epss", []).map(|()| true)?)
+    fn begin_epss(&mut self, release: CatalogueRelease) -> Result<bool> {
+        Ok(self.takes(Catalogue::Epss, "epss", release) && self.run("DELETE FROM epss", []).map(|()| true)?)
     }
 
-    pub(crate) fn epss(&mut self, id: &GraphId, epss: Epss) -> Result<()> {
+    fn epss(&mut self, id: &GraphId, epss: Epss) -> Result<()> {
         self.run("REPLACE INTO epss VALUES (?, ?, ?)", params![id, epss.probability, epss.percentile])
     }
 }

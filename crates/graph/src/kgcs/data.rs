@@ -97,11 +97,8 @@ fn configuration(graph: &Graph, id: &str, all: &Configuration<i64>) -> Result<Va
 fn offence(graph: &Graph, chain: &Chain) -> Result<Value> {
     let reached = chain.of(IdKind::Technique);
     let techniques = each(&reached, |id| {
-        let tactics = graph
-            .targets(id, Relation::PartOf)?
-            .iter()
-            .filter_map(|tactic| graph.name(tactic).transpose())
-            .collect::<Result<Vec<_>>>()?;
+        let tactics = graph.targets(id, Relation::PartOf)?;
+        let tactics = tactics.iter().filter_map(|tactic| graph.name(tactic).transpose()).collect::<Result<Vec<_>>>()?;
         let is_under = |other: &GraphId| other.parent_technique().as_ref() == Some(id);
         let ways = chain.mappings.iter().filter(|way| way.technique == *id || is_under(&way.technique));
         let mut patterns = Vec::from_iter(ways.map(|way| &way.pattern));

@@ -107,14 +107,11 @@ impl Payload {
         let (found, keys) = match intent {
             QueryIntent::AttackPath => (id("cweId", IdKind::Weakness, self.cwe_id).or(cve), "`cweId` or `cveId`"),
             QueryIntent::CoverageMap => (id("attackId", IdKind::Technique, self.attack_id), "`attackId`"),
-            QueryIntent::VulnLookup | QueryIntent::Mixed => (
-                self.match_criteria_id
-                    .map(|id| Ok(QuerySubject::Criteria(id)))
-                    .or(self.cpe_name.map(platform))
-                    .or(self.cpe.map(legacy))
-                    .or(cve),
-                "`matchCriteriaId`, `cpeName`, `cpe` or `cveId`",
-            ),
+            QueryIntent::VulnLookup | QueryIntent::Mixed => {
+                let criteria = self.match_criteria_id.map(|id| Ok(QuerySubject::Criteria(id)));
+                let found = criteria.or(self.cpe_name.map(platform)).or(self.cpe.map(legacy)).or(cve);
+                (found, "`matchCriteriaId`, `cpeName`, `cpe` or `cveId`")
+            }
         };
         found.unwrap_or_else(|| Err(refusal(format!("the payload of this intent needs {keys}"))))
     }
@@ -124,7 +121,12 @@ impl Graph {
     /// `query` gives what a request has no field for.
     pub fn respond(&self, request: &KgcsRequest, query: &GraphQuery) -> Result<Envelope<KgcsData>> {
         let query = GraphQuery { intent: Some(request.intent), ..query.clone() };
-        let inquiry = self.inquire(&request.subject, &query, TraversalRules::Kgcs { reach: request.reach })?;
-        Ok(Envelope::traced(request.id, KgcsData::of(self, request, &inquiry)?, inquiry.provenance, inquiry.confidence))
+        let traversal = self.traverse(&request.subject, &query, TraversalRules::Kgcs { reach: request.reach })?;
+        Ok(Envelope::traced(
+            request.id,
+            KgcsData::of(self, request, &traversal)?,
+            traversal.provenance,
+            traversal.confidence,
+        ))
     }
 }

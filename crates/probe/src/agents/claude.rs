@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use skillhold_model::Result;
 
-use super::{AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, words};
+use super::{AdvertisedCatalog, Driver, HostListing, Invocation, Mention, NO_KEY, words};
 use crate::Exchange;
 use crate::stage::ProbeEnv;
-use crate::wire::{Wire, list, text};
+use crate::wire::{list, text};
 
 pub(super) struct Claude;
 
@@ -30,18 +30,13 @@ const SWITCHES: [&str; 5] = [
 ];
 
 fn arguments(stage: &ProbeEnv<'_>, more: &[&str]) -> Vec<String> {
-    let settings = stage.scratch_env.folder.join("settings.json");
+    let settings = stage.scratch.folder.join("settings.json");
     let common =
         ["-p", "--output-format", "stream-json", "--verbose", "--strict-mcp-config", "--no-session-persistence"];
-    [words(&common), words(&["--allowedTools", "Skill", "--settings", &settings.to_string_lossy()]), words(more)]
-        .concat()
+    words(&[&common[..], &["--allowedTools", "Skill", "--settings", &settings.to_string_lossy()], more].concat())
 }
 
 impl Driver for Claude {
-    fn facts(&self) -> DriverFacts {
-        DriverFacts { program: "claude", version: "2.1.358", wire: Wire::Messages, tool: Some(("Skill", "skill")) }
-    }
-
     fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let in_project = [".claude/settings.json", ".claude/settings.local.json"];
         let mut settings = stage.carry(&[".claude/settings.json"], &in_project, &KEYS);
@@ -67,7 +62,7 @@ impl Driver for Claude {
         if let Some(url) = stage.recorder.clone() {
             stage.variables(&[("ANTHROPIC_BASE_URL", &url), ("ANTHROPIC_API_KEY", NO_KEY)]);
         }
-        settings.write(&stage.scratch_env.folder.join("settings.json"))
+        settings.write(&stage.scratch.folder.join("settings.json"))
     }
 
     fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
@@ -75,13 +70,9 @@ impl Driver for Claude {
         let ended = stage.run(&arguments(stage, &["--input-format", "stream-json"]), &format!("{request}\n"))?;
         let mut events = ended.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let answer = events.find_map(|mut event| event.pointer_mut("/response/response/commands").map(Value::take));
-        let commands = answer.ok_or_else(|| stage.puzzle("did not list its skills", &ended))?;
-        let from_a_folder =
-            list(&commands, "").filter(|command| matches!(text(command, "/source"), Some("project" | "user")));
-        Ok(HostListing {
-            skills: from_a_folder.filter_map(|command| HostListedSkill::of(command, "path")).collect(),
-            faults: Vec::new(),
-        })
+        let commands = answer.ok_or_else(|| stage.unexpected("did not list its skills", &ended))?;
+        let is_from_folder = |command: &&Value| matches!(text(command, "/source"), Some("project" | "user"));
+        Ok(HostListing::of(list(&commands, "").filter(is_from_folder), "/path"))
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
@@ -113,7 +104,7 @@ impl Driver for Claude {
         Some(Mention { name: path.rsplit('/').next()?, path: Some(path), text })
     }
 
-    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+    fn on_event(&self, event: &Value, exchange: &mut Exchange) {
         match text(event, "/type") {
             Some("assistant") => {
                 for block in list(event, "/message/content") {

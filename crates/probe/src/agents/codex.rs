@@ -4,16 +4,15 @@
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use skillhold_model::{Result, SKILL_MD};
+use skillhold_model::{OrLog, Result, SKILL_MD};
 
 use super::{
-    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, before_last,
-    between, words,
+    AdvertisedCatalog, Driver, HostListing, Invocation, ListedSkill, Mention, NO_KEY, before_last, between, words,
 };
 use crate::Exchange;
 use crate::scratch_env::RunningProgram;
 use crate::stage::ProbeEnv;
-use crate::wire::{Wire, list, text};
+use crate::wire::{list, text};
 
 pub(super) struct Codex;
 
@@ -69,9 +68,8 @@ fn greet(talk: &mut RunningProgram<'_>, stage: &ProbeEnv<'_>) -> Option<HostList
     let answer =
         request(talk, "skills/list", json!({ "cwds": [stage.project.to_string_lossy()], "forceReload": true }))?;
     let fault = |fault| Some((text(fault, "/path")?.to_owned(), text(fault, "/message")?.to_owned()));
-    let skills =
-        answer.pointer("/data/0/skills")?.as_array()?.iter().filter_map(|skill| HostListedSkill::of(skill, "path"));
-    Some(HostListing { skills: skills.collect(), faults: list(&answer, "/data/0/errors").filter_map(fault).collect() })
+    let listing = HostListing::of(answer.pointer("/data/0/skills")?.as_array()?, "/path");
+    Some(HostListing { faults: list(&answer, "/data/0/errors").filter_map(fault).collect(), ..listing })
 }
 
 /// Starts a thread with no MCP server, and with no way to act but to read a skill.
@@ -98,16 +96,16 @@ fn start_thread(talk: &mut RunningProgram<'_>, stage: &ProbeEnv<'_>) -> Option<S
 /// One live conversation.
 struct Thread<'a> {
     id: String,
-    skills: &'a [HostListedSkill],
+    skills: &'a [ListedSkill],
     /// The skills that the model has tried to read with the shell that it lacks. It has chosen them
     /// all the same, so its turn is stopped and they are handed over in the next.
-    owed: Vec<&'a HostListedSkill>,
+    pending: Vec<&'a ListedSkill>,
 }
 
 impl Thread<'_> {
     fn start_turn(&mut self, talk: &RunningProgram<'_>, words: &str) {
         let skills =
-            self.owed.drain(..).map(|skill| json!({ "type": "skill", "name": skill.name, "path": skill.path }));
+            self.pending.drain(..).map(|skill| json!({ "type": "skill", "name": skill.name, "path": skill.path }));
         let input: Vec<Value> = [json!({ "type": "text", "text": words })].into_iter().chain(skills).collect();
         talk.say(json!({ "id": "turn", "method": "turn/start", "params": { "threadId": self.id, "input": input } }));
     }
@@ -123,22 +121,22 @@ impl Thread<'_> {
                 let reached: Vec<_> =
                     skills.filter(|skill| is_named_in(call, skill) && !exchange.has_loaded(&skill.name)).collect();
                 exchange.called(reached.iter().map(|skill| skill.name.as_str()));
-                if self.owed.is_empty() && !reached.is_empty() {
+                if self.pending.is_empty() && !reached.is_empty() {
                     let params = json!({ "threadId": self.id, "turnId": event.pointer("/params/turnId") });
                     talk.say(json!({ "id": "stop", "method": "turn/interrupt", "params": params }));
                 }
-                self.owed.extend(reached);
+                self.pending.extend(reached);
             }
             (Some("item/tool/call"), Some(id)) => {
                 let name = text(event, "/params/arguments/name");
                 let skill = skills.find(|skill| name.is_some_and(|name| name.eq_ignore_ascii_case(&skill.name)));
-                let file = skill.and_then(|skill| fs_err::read_to_string(skill.path.as_ref()?).ok());
+                let file = skill.and_then(|skill| fs_err::read_to_string(skill.path.as_ref()?).or_log());
                 exchange.read(name);
                 let items =
                     [json!({ "type": "inputText", "text": file.as_deref().unwrap_or("There is no such skill.") })];
                 talk.say(json!({ "id": id, "result": { "success": file.is_some(), "contentItems": items } }));
             }
-            (Some("turn/completed"), _) if self.owed.is_empty() => return false,
+            (Some("turn/completed"), _) if self.pending.is_empty() => return false,
             (Some("turn/completed"), _) => {
                 exchange.read(None);
                 self.start_turn(talk, "That is the file that you wanted. Go on with my request.");
@@ -151,16 +149,12 @@ impl Thread<'_> {
 }
 
 /// Whether a tool call names the `SKILL.md` of `skill`. The model knows its root only by an alias.
-fn is_named_in(call: &str, skill: &HostListedSkill) -> bool {
+fn is_named_in(call: &str, skill: &ListedSkill) -> bool {
     let folder = skill.path.as_deref().and_then(|path| Path::new(path).parent()?.file_name());
     folder.is_some_and(|folder| call.contains(&format!("/{}/{SKILL_MD}", folder.display())))
 }
 
 impl Driver for Codex {
-    fn facts(&self) -> DriverFacts {
-        DriverFacts { program: "codex", version: "0.177.3", wire: Wire::Responses, tool: None }
-    }
-
     fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let Some(url) = stage.recorder.clone() else { return Ok(()) };
         let mut settings = stage.carry(&[".codex/config.toml"], &[], &KEYS);
@@ -180,7 +174,7 @@ impl Driver for Codex {
         let mut talk = stage.talk(&arguments(stage, &["app-server"]))?;
         let listing = greet(&mut talk, stage);
         let ended = stage.in_time(talk.end(std::time::Duration::ZERO))?;
-        listing.ok_or_else(|| stage.puzzle("did not list its skills", &ended))
+        listing.ok_or_else(|| stage.unexpected("did not list its skills", &ended))
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
@@ -188,9 +182,8 @@ impl Driver for Codex {
     }
 
     fn call_by_hand(&self, stage: &ProbeEnv<'_>, names: &[&str]) -> Option<Invocation> {
-        Some(
-            self.ask(stage, &names.iter().map(|name| format!("${name} ")).chain(["go".to_owned()]).collect::<String>()),
-        )
+        let mentions = String::from_iter(names.iter().map(|name| format!("${name} ")));
+        Some(self.ask(stage, &(mentions + "go")))
     }
 
     /// Lines of `- NAME: DESCRIPTION (file: PATH)`, where the path starts with an alias.
@@ -210,7 +203,7 @@ impl Driver for Codex {
         Some(Mention { name, path: Some(path), text: before_last(file, "</skill>") })
     }
 
-    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+    fn on_event(&self, event: &Value, exchange: &mut Exchange) {
         match (text(event, "/method"), text(event, "/params/item/type")) {
             (Some("item/completed"), Some("agentMessage")) => exchange.said(text(event, "/params/item/text"), "\n"),
             (Some("turn/completed"), _) if text(event, "/params/turn/status") == Some("failed") => {
@@ -229,10 +222,10 @@ impl Driver for Codex {
         if let Some(listing) = greet(&mut talk, stage)
             && let Some(id) = start_thread(&mut talk, stage)
         {
-            let mut thread = Thread { id, skills: &listing.skills, owed: Vec::new() };
+            let mut thread = Thread { id, skills: &listing.skills, pending: Vec::new() };
             thread.start_turn(&talk, prompt);
             while let Some(event) = talk.next() {
-                self.hear(&event, &mut exchange);
+                self.on_event(&event, &mut exchange);
                 if !thread.follow(&event, &talk, &mut exchange) || exchange.is_over() {
                     break;
                 }

@@ -4,13 +4,10 @@
 use serde_json::{Value, json};
 use skillhold_model::Result;
 
-use super::{
-    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, before_last,
-    tagged_catalog, words,
-};
+use super::{AdvertisedCatalog, Driver, HostListing, Invocation, Mention, NO_KEY, before_last, tagged_catalog, words};
 use crate::Exchange;
 use crate::stage::ProbeEnv;
-use crate::wire::{Wire, text};
+use crate::wire::text;
 
 pub(super) struct Copilot;
 
@@ -27,15 +24,6 @@ const SIGN_IN: [&str; 7] = [
 ];
 
 impl Driver for Copilot {
-    fn facts(&self) -> DriverFacts {
-        DriverFacts {
-            program: "copilot",
-            version: "1.0.102",
-            wire: Wire::ChatCompletions,
-            tool: Some(("skill", "skill")),
-        }
-    }
-
     fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let mut settings = stage.carry(&[SETTINGS], &[".github/copilot/settings.json"], &["disabledSkills"]);
         settings.merge(stage.carry(&[SETTINGS], &[], &["skillDirectories"]));
@@ -64,15 +52,14 @@ impl Driver for Copilot {
     fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
         let ended = stage.run(&["skill", "list", "--json"], "")?;
         let skills: Vec<Value> =
-            serde_json::from_str(&ended.stdout).map_err(|_| stage.puzzle("did not list its skills", &ended))?;
+            serde_json::from_str(&ended.stdout).map_err(|_| stage.unexpected("did not list its skills", &ended))?;
         let fault = |line: &str| {
             let (path, reason) = line.trim_start().strip_prefix("• ")?.split_once("/SKILL.md: ")?;
             Some((path.replacen("~/", &format!("{}/", stage.home.display()), 1), reason.to_owned()))
         };
-        let faults = ended.stderr.lines().filter_map(fault).collect();
         Ok(HostListing {
-            skills: skills.iter().filter_map(|skill| HostListedSkill::of(skill, "path")).collect(),
-            faults,
+            faults: ended.stderr.lines().filter_map(fault).collect(),
+            ..HostListing::of(&skills, "/path")
         })
     }
 
@@ -85,10 +72,9 @@ impl Driver for Copilot {
     /// Those that do not fit follow by name alone, and then as a count.
     fn catalog<'a>(&self, text: &'a str) -> Option<AdvertisedCatalog<'a>> {
         let mut catalog = tagged_catalog(text)?;
-        let names =
-            catalog.block.rsplit_once("\nAdditional skills available (invoke by name): ").map(|(_, names)| names);
-        let names =
-            names.into_iter().flat_map(|names| names.split(", ")).filter_map(|name| name.split_whitespace().next());
+        let (_, names) =
+            catalog.block.rsplit_once("\nAdditional skills available (invoke by name): ").unwrap_or_default();
+        let names = names.split(", ").filter_map(|name| name.split_whitespace().next());
         catalog.skills.extend(names.map(|name| Mention { name: name.trim_end_matches('.'), ..Mention::default() }));
         Some(catalog)
     }
@@ -99,7 +85,7 @@ impl Driver for Copilot {
         Some(Mention { name, path: Some(path), text: before_last(rest, "</skill-context>") })
     }
 
-    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+    fn on_event(&self, event: &Value, exchange: &mut Exchange) {
         match text(event, "/type") {
             Some("tool.execution_start") => exchange.called(text(event, "/data/arguments/skill")),
             Some("assistant.message") => exchange.said(text(event, "/data/content"), "\n"),

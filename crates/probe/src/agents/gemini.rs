@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 use skillhold_model::Result;
 
 use super::{
-    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, before_last,
-    tagged_catalog, words,
+    AdvertisedCatalog, Driver, HostListing, Invocation, ListedSkill, Mention, NO_KEY, before_last, tagged_catalog,
+    words,
 };
 use crate::Exchange;
 use crate::stage::ProbeEnv;
-use crate::wire::{Wire, text};
+use crate::wire::text;
 
 pub(super) struct Gemini;
 
@@ -18,10 +18,6 @@ const SETTINGS: &str = ".gemini/settings.json";
 const POLICY: &str = "[[rule]]\ntoolName = \"activate_skill\"\ndecision = \"allow\"\npriority = 100\n";
 
 impl Driver for Gemini {
-    fn facts(&self) -> DriverFacts {
-        DriverFacts { program: "gemini", version: "0.72.0", wire: Wire::Gemini, tool: Some(("activate_skill", "name")) }
-    }
-
     fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let mut settings = stage.carry(&[SETTINGS], &[SETTINGS], &["skills"]);
         settings.merge(json!({
@@ -45,9 +41,9 @@ impl Driver for Gemini {
             settings.merge(stage.carry(&[SETTINGS], &[], &["security.auth", "model", "modelConfigs"]));
             settings.merge(json!({ "tools": { "core": ["activate_skill"] } }));
             let sign_in = [".env", "oauth_creds.json", "google_accounts.json", "gemini-credentials.json"];
-            sign_in.iter().try_for_each(|file| stage.lend(&format!(".gemini/{file}")))?;
+            sign_in.iter().try_for_each(|file| stage.link_sign_in(&format!(".gemini/{file}")))?;
         }
-        fs_err::write(stage.scratch_env.folder.join("policy.toml"), POLICY)?;
+        fs_err::write(stage.scratch.folder.join("policy.toml"), POLICY)?;
         settings.write(&stage.home.join(SETTINGS))
     }
 
@@ -58,25 +54,21 @@ impl Driver for Gemini {
         let mut heading = None;
         for line in ended.stdout.lines() {
             if let Some(path) = line.strip_prefix("  Location:") {
-                let listed = |(name, enabled): (&str, _)| HostListedSkill {
-                    name: name.into(),
-                    path: Some(path.trim().into()),
-                    enabled,
-                };
-                skills.extend(heading.take().map(listed));
+                let path = Some(path.trim().into());
+                skills.extend(heading.take().map(|(name, enabled)| ListedSkill { name, path, enabled }));
             } else if heading.is_none() {
-                let state = |mark, enabled| line.split_once(mark).map(|(name, _)| (name, enabled));
+                let state = |mark, enabled| line.split_once(mark).map(|(name, _)| (name.to_owned(), enabled));
                 heading = state(" [Enabled]", true).or_else(|| state(" [Disabled]", false));
             }
         }
         if skills.is_empty() {
-            return Err(stage.puzzle("did not list its skills", &ended));
+            return Err(stage.unexpected("did not list its skills", &ended));
         }
         Ok(HostListing { skills, faults: Vec::new() })
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
-        let policy = stage.scratch_env.folder.join("policy.toml");
+        let policy = stage.scratch.folder.join("policy.toml");
         let closed = ["--policy", &policy.to_string_lossy(), "--allowed-mcp-server-names", "none", "-e", "none"];
         ([words(&closed), words(&["-o", "stream-json", "-p", prompt])].concat(), String::new())
     }
@@ -87,14 +79,11 @@ impl Driver for Gemini {
 
     fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>> {
         let (name, rest) = text.strip_prefix("<activated_skill name=\"")?.split_once('"')?;
-        Some(Mention {
-            name,
-            path: None,
-            text: before_last(rest.split_once("<instructions>")?.1, "\n  </instructions>"),
-        })
+        let text = before_last(rest.split_once("<instructions>")?.1, "\n  </instructions>");
+        Some(Mention { name, path: None, text })
     }
 
-    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+    fn on_event(&self, event: &Value, exchange: &mut Exchange) {
         match text(event, "/type") {
             Some("tool_use") => exchange.called(text(event, "/parameters/name")),
             Some("message") if text(event, "/role") == Some("assistant") => exchange.said(text(event, "/content"), ""),

@@ -4,22 +4,17 @@ use serde_json::{Value, json};
 use skillhold_model::Result;
 
 use super::{
-    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, before_last,
-    between, words,
+    AdvertisedCatalog, Driver, HostListing, Invocation, ListedSkill, Mention, NO_KEY, before_last, between, words,
 };
 use crate::Exchange;
 use crate::stage::ProbeEnv;
-use crate::wire::{Wire, list, text};
+use crate::wire::{call_arguments, list, text};
 
 pub(super) struct Kimi;
 
 const SETTINGS: &str = ".kimi-code/config.toml";
 
 impl Driver for Kimi {
-    fn facts(&self) -> DriverFacts {
-        DriverFacts { program: "kimi", version: "2.1.0", wire: Wire::ChatCompletions, tool: Some(("Skill", "skill")) }
-    }
-
     fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let keys = ["extra_skill_dirs", "merge_all_available_skills", "tools.disabled", "permission"];
         let mut settings = stage.carry(&[SETTINGS], &[], &keys);
@@ -43,7 +38,7 @@ impl Driver for Kimi {
             settings.merge(stage.carry(&[SETTINGS], &[], &keys));
             settings.merge(json!({ "tools": { "enabled": ["Skill"] } }));
             let sign_in = ["credentials", "oauth", "device_id"];
-            sign_in.iter().try_for_each(|file| stage.lend(&format!(".kimi-code/{file}")))?;
+            sign_in.iter().try_for_each(|file| stage.link_sign_in(&format!(".kimi-code/{file}")))?;
         }
         settings.write(&stage.home.join(SETTINGS))
     }
@@ -58,9 +53,9 @@ impl Driver for Kimi {
         let update = talk.find(|message| message.pointer(COMMANDS).is_some() || message.get("error").is_some());
         let ended = stage.in_time(talk.end(std::time::Duration::ZERO))?;
         let update = update.filter(|update| update.get("error").is_none());
-        let update = update.ok_or_else(|| stage.puzzle("did not list its skills", &ended))?;
+        let update = update.ok_or_else(|| stage.unexpected("did not list its skills", &ended))?;
         let names = list(&update, COMMANDS).filter_map(|command| text(command, "/name")?.strip_prefix("skill:"));
-        let skills = names.map(|name| HostListedSkill { name: name.to_owned(), path: None, enabled: true }).collect();
+        let skills = names.map(|name| ListedSkill { name: name.to_owned(), path: None, enabled: true }).collect();
         Ok(HostListing { skills, faults: Vec::new() })
     }
 
@@ -92,12 +87,11 @@ impl Driver for Kimi {
         Some(Mention { name, path, text: before_last(rest, "</skill-loaded>") })
     }
 
-    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+    fn on_event(&self, event: &Value, exchange: &mut Exchange) {
         if text(event, "/role") == Some("assistant") {
             exchange.said(text(event, "/content"), "\n");
             for call in list(event, "/tool_calls") {
-                let input = text(call, "/function/arguments").and_then(|input| serde_json::from_str(input).ok());
-                exchange.called(text(&input.unwrap_or_default(), "/skill"));
+                exchange.called(text(&call_arguments(call), "/skill"));
             }
         }
     }

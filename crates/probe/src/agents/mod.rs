@@ -1,5 +1,5 @@
-//! The six hosts that can be started. Each has a driver, which knows its flags, its settings and
-//! how it words skills. Adding a host is adding one.
+//! A driver for each host, which knows its flags, its settings and how it words skills. Adding a host is adding
+//! one, and a row in [`Agent::facts`].
 
 mod claude;
 mod codex;
@@ -11,32 +11,25 @@ mod opencode;
 use serde_json::Value;
 use skillhold_model::Result;
 
-use crate::Exchange;
-use crate::stage::ProbeEnv;
-use crate::wire::Wire;
+use crate::mirror::Mirror;
+use crate::stage::{ModelChoice, ProbeEnv};
+use crate::wire::text;
+use crate::{Agent, Exchange, ProbeMachine, SkillRoot};
 
 /// What a host is given for a key. The recorder takes any.
 const NO_KEY: &str = "skillhold-probe";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Agent {
-    Claude,
-    Codex,
-    Gemini,
-    OpenCode,
-    Kimi,
-    Copilot,
-}
-
 impl Agent {
-    /// The name of its program.
-    pub fn program(self) -> &'static str {
-        self.driver().facts().program
-    }
-
-    /// The version that its driver is tested with.
-    pub(crate) fn tested_version(self) -> &'static str {
-        self.driver().facts().version
+    /// Makes a scratch environment with the skills at `roots`, and with the host's settings written.
+    pub(crate) fn stage<'a>(
+        self,
+        machine: &'a ProbeMachine,
+        roots: &[SkillRoot],
+        mirror: Mirror,
+        model: ModelChoice,
+    ) -> Result<ProbeEnv<'a>> {
+        let mut stage = ProbeEnv::new(machine, self, roots, mirror, model)?;
+        self.driver().prepare(&mut stage).map(|()| stage)
     }
 
     pub(crate) fn driver(self) -> &'static dyn Driver {
@@ -51,14 +44,6 @@ impl Agent {
     }
 }
 
-pub(crate) struct DriverFacts {
-    pub program: &'static str,
-    pub version: &'static str,
-    pub wire: Wire,
-    /// The tool that loads a skill, and its argument for the name.
-    pub tool: Option<(&'static str, &'static str)>,
-}
-
 /// A skill as a host names it, in its listing, its catalog or a delivery.
 #[derive(Debug, Default)]
 pub(crate) struct Mention<'a> {
@@ -71,24 +56,27 @@ pub(crate) struct Mention<'a> {
 /// The host's own account of the skills that it has found.
 #[derive(Debug, Default)]
 pub(crate) struct HostListing {
-    pub skills: Vec<HostListedSkill>,
+    pub skills: Vec<ListedSkill>,
     /// The path of each skill that it could not load, and its reason.
     pub faults: Vec<(String, String)>,
 }
 
 #[derive(Debug)]
-pub(crate) struct HostListedSkill {
+pub(crate) struct ListedSkill {
     pub name: String,
     pub path: Option<String>,
     pub enabled: bool,
 }
 
-impl HostListedSkill {
-    /// From an object with a `name`, perhaps `enabled`, and the path under `path_key`.
-    fn of(entry: &Value, path_key: &str) -> Option<Self> {
-        let name = entry.get("name")?.as_str()?.to_owned();
-        let path = entry.get(path_key).and_then(Value::as_str);
-        Some(Self { name, path: path.map(str::to_owned), enabled: entry.get("enabled") != Some(&Value::Bool(false)) })
+impl HostListing {
+    /// From objects with a `name`, perhaps `enabled`, and the path at `path`.
+    fn of<'a>(entries: impl IntoIterator<Item = &'a Value>, path: &str) -> Self {
+        let skill = |entry: &Value| {
+            let name = text(entry, "/name")?.to_owned();
+            let enabled = entry.get("enabled") != Some(&Value::Bool(false));
+            Some(ListedSkill { name, path: text(entry, path).map(str::to_owned), enabled })
+        };
+        Self { skills: entries.into_iter().filter_map(skill).collect(), faults: Vec::new() }
     }
 }
 
@@ -103,8 +91,6 @@ pub(crate) struct AdvertisedCatalog<'a> {
 pub(crate) type Invocation = (Vec<String>, String);
 
 pub(crate) trait Driver: Sync {
-    fn facts(&self) -> DriverFacts;
-
     /// Writes the host's settings and sets its variables, for the recorder or for the user's model.
     fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()>;
 
@@ -125,7 +111,7 @@ pub(crate) trait Driver: Sync {
     fn delivery<'a>(&self, text: &'a str) -> Option<Mention<'a>>;
 
     /// Takes in one line that the host printed in a live trial.
-    fn hear(&self, event: &Value, exchange: &mut Exchange);
+    fn on_event(&self, event: &Value, exchange: &mut Exchange);
 
     /// Puts one prompt to the user's model.
     fn converse(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Result<Exchange> {
@@ -136,8 +122,8 @@ pub(crate) trait Driver: Sync {
         }
         talk.close_input();
         let mut exchange = Exchange::default();
-        while let Some(event) = (!exchange.has_gone_on_too_long()).then(|| talk.next()).flatten() {
-            self.hear(&event, &mut exchange);
+        while let Some(event) = (!exchange.is_cut_off()).then(|| talk.next()).flatten() {
+            self.on_event(&event, &mut exchange);
         }
         exchange.settle(stage, talk)
     }

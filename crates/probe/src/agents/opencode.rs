@@ -5,14 +5,11 @@ use std::ffi::OsStr;
 use serde_json::{Value, json};
 use skillhold_model::{Code, Result, json};
 
-use super::{
-    AdvertisedCatalog, Driver, DriverFacts, HostListedSkill, HostListing, Invocation, Mention, NO_KEY, tagged_catalog,
-    words,
-};
+use super::{AdvertisedCatalog, Driver, HostListing, Invocation, Mention, NO_KEY, tagged_catalog, words};
 use crate::Exchange;
 use crate::settings::HostSettings;
 use crate::stage::ProbeEnv;
-use crate::wire::{Wire, text};
+use crate::wire::text;
 
 pub(super) struct OpenCode;
 
@@ -35,7 +32,7 @@ const SWITCHES: [&str; 5] = [
 /// `permission.skill` from each place that the host takes it from, in the host's order.
 fn skill_permissions(stage: &mut ProbeEnv<'_>) -> HostSettings {
     const KEYS: [&str; 1] = ["permission.skill"];
-    let text = |name| stage.around.variable(name).and_then(OsStr::to_str);
+    let text = |name| stage.machine.variable(name).and_then(OsStr::to_str);
     let inline = |name| text(name).and_then(|json| json::parse::<Value>(json.as_bytes(), Code::BadSettings).ok());
     let named = text("OPENCODE_CONFIG").map(str::to_owned);
     let extra = text(EXTRA_FOLDER).map(|folder| ["json", "jsonc"].map(|end| format!("{folder}/opencode.{end}")));
@@ -52,23 +49,13 @@ fn skill_permissions(stage: &mut ProbeEnv<'_>) -> HostSettings {
 }
 
 impl Driver for OpenCode {
-    fn facts(&self) -> DriverFacts {
-        DriverFacts {
-            program: "opencode",
-            version: "1.19.5",
-            wire: Wire::ChatCompletions,
-            tool: Some(("skill", "name")),
-        }
-    }
-
     fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
-        let around = stage.around;
+        let machine = stage.machine;
         let mut settings = skill_permissions(stage);
         // It would put a file or a variable in the place of `{file:PATH}` or `{env:NAME}`, also in a key.
         if ["{file:", "{env:"].iter().any(|reference| Value::from(settings.clone()).to_string().contains(reference)) {
-            stage
-                .notes
-                .push("`permission.skill` refers to a file or a variable, so the host was started without it".into());
+            let note = "`permission.skill` refers to a file or a variable, so the host was started without it";
+            stage.notes.push(note.into());
             settings = HostSettings::default();
         }
         settings.merge(json!({ "autoupdate": false, "share": "disabled", "snapshot": false }));
@@ -80,15 +67,16 @@ impl Driver for OpenCode {
         ]);
         stage.inherit(&SWITCHES);
         // The real folder may have plugins, which would run.
-        if let Some(real) = around.variable(EXTRA_FOLDER) {
-            let copy = stage.scratch_env.folder.join("opencode");
+        if let Some(real) = machine.variable(EXTRA_FOLDER) {
+            let copy = stage.scratch.folder.join("opencode");
             for folder in ["skills", "skill"] {
-                stage.add_skills(&around.project.join(real).join(folder), &copy.join(folder))?;
+                stage.add_skills(&machine.project.join(real).join(folder), &copy.join(folder))?;
             }
             stage.variable(EXTRA_FOLDER, copy);
         }
         // Its skill tool runs ripgrep, which it downloads to one of these if the PATH has none.
-        stage.extend_path(&[".cache/opencode/bin", ".local/share/opencode/bin"].map(|folder| around.home.join(folder)));
+        stage
+            .extend_path(&[".cache/opencode/bin", ".local/share/opencode/bin"].map(|folder| machine.home.join(folder)));
         if let Some(url) = stage.recorder.clone() {
             let options = json!({ "baseURL": format!("{url}/v1"), "apiKey": NO_KEY });
             let provider = json!({ "npm": "@ai-sdk/openai-compatible", "options": options, "models": { "m": {} } });
@@ -98,7 +86,7 @@ impl Driver for OpenCode {
             stage.variables(&[("OPENCODE_DISABLE_MODELS_FETCH", "1"), ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1")]);
         } else {
             let mut own = stage.carry(&AT_HOME, &[], &["model", "provider", "enabled_providers", "disabled_providers"]);
-            let [home, beside] = [around.home.clone(), around.at_home(stage.agent, ".config/opencode")]
+            let [home, beside] = [machine.home.clone(), machine.at_home(stage.agent, ".config/opencode")]
                 .map(|folder| format!("{{file:{}/", folder.display()));
             own.rewrite(&|text| Some(text.replace("{file:~/", &home).replace("{file:./", &beside)));
             settings.merge(own);
@@ -108,8 +96,8 @@ impl Driver for OpenCode {
             for (name, usual) in
                 [("XDG_DATA_HOME", ".local/share"), ("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache")]
             {
-                let real = around.variable(name).map(OsStr::to_owned);
-                stage.variable(name, real.unwrap_or_else(|| around.home.join(usual).into()));
+                let real = machine.variable(name).map(OsStr::to_owned);
+                stage.variable(name, real.unwrap_or_else(|| machine.home.join(usual).into()));
             }
             stage.variable("HOME", stage.home.clone());
             let others = ["XDG_CONFIG_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_PERMISSION"];
@@ -121,11 +109,8 @@ impl Driver for OpenCode {
     fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
         let ended = stage.run(&["debug", "skill"], "")?;
         let skills: Vec<Value> =
-            serde_json::from_str(&ended.stdout).map_err(|_| stage.puzzle("did not list its skills", &ended))?;
-        Ok(HostListing {
-            skills: skills.iter().filter_map(|skill| HostListedSkill::of(skill, "location")).collect(),
-            faults: Vec::new(),
-        })
+            serde_json::from_str(&ended.stdout).map_err(|_| stage.unexpected("did not list its skills", &ended))?;
+        Ok(HostListing::of(&skills, "/location"))
     }
 
     /// `--auto` answers for a person where a skill is set to `ask`. A title spares a request.
@@ -144,7 +129,7 @@ impl Driver for OpenCode {
         Some(Mention { name, path: path.filter(|path| path.starts_with('/')), text })
     }
 
-    fn hear(&self, event: &Value, exchange: &mut Exchange) {
+    fn on_event(&self, event: &Value, exchange: &mut Exchange) {
         match text(event, "/type") {
             Some("tool_use") => exchange.called(text(event, "/part/state/input/name")),
             Some("text") => exchange.said(text(event, "/part/text"), "\n"),

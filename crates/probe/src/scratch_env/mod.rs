@@ -19,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use skillhold_model::OrLog;
 use skillhold_sandbox::channel;
 
 pub use self::reaper::keep;
@@ -28,7 +29,7 @@ pub const REAPER: &str = "__keeper";
 /// The most that is read of what a program prints.
 const MOST_OUTPUT: u64 = 256 << 20;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Launch {
     pub program: OsString,
     pub arguments: Vec<String>,
@@ -82,7 +83,7 @@ struct Awaited(Child);
 
 impl Drop for Awaited {
     fn drop(&mut self) {
-        self.0.wait().ok();
+        self.0.wait().or_log();
     }
 }
 
@@ -134,10 +135,12 @@ impl ScratchEnv {
         ours.set_write_timeout(Some(limit))?;
         self.start(launch, [theirs.as_fd(), theirs.as_fd(), stderr.as_fd()])?;
         let lines = BufReader::new(ours.take(MOST_OUTPUT));
-        Ok(RunningProgram { scratch_env: self, lines, stderr, deadline: Instant::now() + limit })
+        Ok(RunningProgram { scratch: self, lines, stderr, deadline: Instant::now() + limit })
     }
 
     fn start(&self, launch: Launch, streams: [BorrowedFd<'_>; 3]) -> io::Result<()> {
+        // Its arguments may hold a prompt.
+        tracing::debug!(program = %launch.program.display(), isolated = self.is_isolated, "starting a host");
         channel::send(&self.reaper.channel, &Order::Start(launch), &streams)
     }
 
@@ -162,7 +165,7 @@ fn contents(mut file: &std::fs::File) -> io::Result<String> {
 /// A running program. [`RunningProgram::end`] must come before the next start.
 #[derive(Debug)]
 pub(crate) struct RunningProgram<'a> {
-    scratch_env: &'a ScratchEnv,
+    scratch: &'a ScratchEnv,
     lines: BufReader<io::Take<UnixStream>>,
     stderr: std::fs::File,
     deadline: Instant,
@@ -186,7 +189,7 @@ impl RunningProgram<'_> {
     pub(crate) fn end(self, grace: Duration) -> io::Result<ProcessExit> {
         self.close_input();
         let left = self.deadline.saturating_duration_since(Instant::now());
-        let (code, was_stopped) = self.scratch_env.wait(grace.min(left))?;
+        let (code, was_stopped) = self.scratch.wait(grace.min(left))?;
         let timed_out = was_stopped && Instant::now() >= self.deadline;
         Ok(ProcessExit { code, timed_out, stdout: String::new(), stderr: contents(&self.stderr)? })
     }

@@ -14,20 +14,18 @@ use skillhold_sandbox::{channel, network};
 
 use super::{Exit, Launch, Order};
 
-const GLANCE: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// The whole life of a reaper. It must be called before any thread is started.
 pub fn keep() -> io::Result<()> {
     let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let (Order::Open { isolate }, _) = channel::receive(&channel)? else { return Ok(()) };
-    let (_folder, listener) = match open(isolate) {
-        Ok((folder, listener)) => {
-            let path = fs_err::canonicalize(folder.path())?.into_os_string();
-            channel::send(&channel, &Ok::<_, String>(path), &[listener.as_fd()])?;
-            (folder, listener)
-        }
+    let (folder, listener) = match open(isolate) {
+        Ok(opened) => opened,
         Err(cause) => return channel::send(&channel, &Err::<(), _>(cause.to_string()), &[]),
     };
+    let path = fs_err::canonicalize(folder.path())?.into_os_string();
+    channel::send(&channel, &Ok::<_, String>(path), &[listener.as_fd()])?;
     drop(listener);
     loop {
         if let (Order::Start(launch), streams) = channel::receive(&channel)? {
@@ -67,7 +65,7 @@ fn supervise(launch: Launch, streams: Vec<OwnedFd>, channel: &UnixStream) -> io:
     let code = loop {
         match child.try_wait() {
             Ok(Some(status)) => break status.code(),
-            Ok(None) if matches!(channel::is_readable(channel, GLANCE), Ok(false)) => {}
+            Ok(None) if matches!(channel::is_readable(channel, POLL_INTERVAL), Ok(false)) => {}
             _ => break None,
         }
     };
@@ -78,7 +76,7 @@ fn supervise(launch: Launch, streams: Vec<OwnedFd>, channel: &UnixStream) -> io:
             for child in children() {
                 rustix::process::kill_process(child, Signal::KILL).ok();
             }
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
     Ok(code)

@@ -56,7 +56,7 @@ fn has(index: u32, bit: i32) -> When {
     When { index, mask: bit as u32, value: bit.into() }
 }
 
-/// `handed` are the calls for the syscall broker, each with the argument that must have `O_CREAT`, if any.
+/// `handed` are the calls for the broker, each with the argument that must have `O_CREAT`, if any.
 pub(super) fn program(unix_sockets: bool, handed: &[(c_long, Option<u32>)]) -> Vec<sock_filter> {
     let mut rules: Vec<(c_long, Option<When>, u32)> = vec![
         (libc::SYS_clone, Some(has(0, libc::CLONE_NEWUSER)), REFUSE),
@@ -102,13 +102,8 @@ fn assemble(rules: &[(c_long, Option<When>, u32)]) -> Vec<sock_filter> {
         let body = match when {
             None => vec![end(action)],
             Some(When { index, mask, value }) => {
-                vec![
-                    argument(index),
-                    step(BPF_ALU | BPF_AND, mask),
-                    unless(BPF_JEQ, value as u32, 1),
-                    end(action),
-                    number,
-                ]
+                let test = unless(BPF_JEQ, value as u32, 1);
+                vec![argument(index), step(BPF_ALU | BPF_AND, mask), test, end(action), number]
             }
         };
         program.push(unless(BPF_JEQ, call as u32, body.len() as u8));

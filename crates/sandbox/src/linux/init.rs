@@ -18,8 +18,7 @@ use super::mounts::RootMount;
 use super::syscall_broker::{self, SyscallBroker};
 use super::{failed, failed_for_namespaces, filter, resource_monitor, rights, sys};
 use crate::job::{Order, SandboxReport};
-use crate::supervisor::SOCKETS_BY_PATH;
-use crate::view::{COMMON, ViewLayer};
+use crate::view::{COMMON, SOCKETS_BY_PATH, ViewLayer};
 use crate::{ExceededLimit, Job, JobExit, Limits, channel, network};
 
 const BETWEEN_COUNTS: Duration = Duration::from_millis(100);
@@ -52,16 +51,15 @@ pub(super) fn live(channel: &UnixStream, landlock: u32) -> Result<()> {
         return Ok(());
     }
 
-    let tended = rights::tended(&job.view);
+    let brokered = rights::brokered(&job.view);
     // Capabilities, Landlock and seccomp bind a thread and what it starts, so this one stays free of them.
-    let start = || start(channel, &job, streams, ruleset, landlock >= SOCKETS_BY_PATH, !tended.is_empty());
+    let start = || start(channel, &job, streams, ruleset, landlock >= SOCKETS_BY_PATH, !brokered.is_empty());
     let started = std::thread::scope(|threads| threads.spawn(start).join());
     let (program, listener) = started.map_err(|_| failed("start")("a thread has panicked"))??;
-    let mut syscall_broker = listener.map(|listener| SyscallBroker::new(listener, &job.view, tended));
-    let ended =
-        ProcessMonitor { channel, processes, program, limits: job.limits }.until_it_ends(syscall_broker.as_mut());
+    let mut broker = listener.map(|listener| SyscallBroker::new(listener, &job.view, brokered));
+    let ended = ProcessMonitor { channel, processes, program, limits: job.limits }.until_it_ends(broker.as_mut());
     end_all();
-    let refused = syscall_broker.map(|syscall_broker| syscall_broker.refused).unwrap_or_default();
+    let refused = broker.map(|broker| broker.refused).unwrap_or_default();
     Ok(channel::send(channel, &SandboxReport::Ended(JobExit { refused, discarded: discarded(&job), ..ended? }), &[])?)
 }
 
@@ -71,10 +69,8 @@ fn listen(address: &std::net::SocketAddr) -> io::Result<TcpListener> {
 }
 
 fn keep_only(kept: CapabilitySet) -> rustix::io::Result<()> {
-    rustix::thread::set_capabilities(
-        None,
-        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() },
-    )
+    let sets = CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() };
+    rustix::thread::set_capabilities(None, sets)
 }
 
 fn restrict_self(limits: Limits) -> rustix::io::Result<()> {
@@ -86,23 +82,23 @@ fn restrict_self(limits: Limits) -> rustix::io::Result<()> {
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     // With this, even root regains no capability by `exec`.
     rustix::thread::set_no_new_privs(true)?;
-    // The syscall broker reads its callers' arguments. And a process with fewer capabilities cannot slow this one down.
+    // The broker reads its callers' arguments. And a process with fewer capabilities cannot slow this one down.
     keep_only(CapabilitySet::SYS_PTRACE)
 }
 
-/// Confines this thread, and on the word starts the program from it. Returns its id, and the syscall broker's listener.
+/// Confines this thread, and once told to, starts the program from it. Returns its id, and the broker's listener.
 fn start(
     channel: &UnixStream,
     job: &Job,
     streams: Vec<OwnedFd>,
     ruleset: RulesetCreated,
     unix_sockets: bool,
-    tended: bool,
+    brokered: bool,
 ) -> Result<(Pid, Option<OwnedFd>)> {
     keep_only(CapabilitySet::empty()).map_err(failed("drop its privileges"))?;
     ruleset.restrict_self().map_err(failed("turn Landlock on"))?;
-    let mut filter = filter::program(unix_sockets, if tended { syscall_broker::CALLS } else { &[] });
-    let listener = sys::install_filter(&mut filter, tended).map_err(failed("turn seccomp on"))?;
+    let mut filter = filter::program(unix_sockets, if brokered { syscall_broker::CALLS } else { &[] });
+    let listener = sys::install_filter(&mut filter, brokered).map_err(failed("turn seccomp on"))?;
 
     let mut command = job.launcher(streams.try_into().map_err(|_| failed("start")("it was given no streams"))?);
     let (Order::Go, _) = channel::receive(channel)? else { return Err(failed("start")("it was not told to")) };
@@ -120,7 +116,7 @@ struct ProcessMonitor<'a> {
 }
 
 impl ProcessMonitor<'_> {
-    fn until_it_ends(&self, mut syscall_broker: Option<&mut SyscallBroker>) -> io::Result<JobExit> {
+    fn until_it_ends(&self, mut broker: Option<&mut SyscallBroker>) -> io::Result<JobExit> {
         let exit = rustix::process::pidfd_open(self.program, PidfdFlags::empty())?;
         let start = Instant::now();
         let mut counted = Instant::now();
@@ -144,7 +140,7 @@ impl ProcessMonitor<'_> {
                 counted = Instant::now();
             }
 
-            let calls = syscall_broker.as_ref().map_or(exit.as_fd(), |syscall_broker| syscall_broker.listener.as_fd());
+            let calls = broker.as_ref().map_or(exit.as_fd(), |broker| broker.listener.as_fd());
             let mut waits =
                 [self.channel.as_fd(), calls, exit.as_fd()].map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN));
             rustix::event::poll(&mut waits, Timespec::try_from(BETWEEN_COUNTS).ok().as_ref()).ok();
@@ -158,10 +154,7 @@ impl ProcessMonitor<'_> {
                 terminated = terminated.or((signal == Signal::TERM.as_raw()).then(Instant::now));
             }
             // A call fails here only when its caller has just been killed.
-            syscall_broker
-                .as_mut()
-                .filter(|_| call.contains(PollFlags::IN))
-                .map(|syscall_broker| syscall_broker.serve(&self.processes));
+            broker.as_mut().filter(|_| call.contains(PollFlags::IN)).map(|broker| broker.serve(&self.processes));
         }
     }
 }
@@ -178,8 +171,6 @@ fn discarded(job: &Job) -> Vec<String> {
     let named = job.command.iter().filter_map(|word| word.to_str()?.rsplit('=').next());
     let is_scratch =
         |path: &Path| COMMON.iter().any(|common| path.starts_with(common)) && job.view.over(path).is_none();
-    named
-        .filter(|word| is_scratch(Path::new(word)) && !COMMON.contains(word) && Path::new(word).exists())
-        .map(str::to_owned)
-        .collect()
+    let is_left = |word: &&str| is_scratch(Path::new(word)) && !COMMON.contains(word) && Path::new(word).exists();
+    named.filter(is_left).map(str::to_owned).collect()
 }

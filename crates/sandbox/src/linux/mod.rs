@@ -18,12 +18,12 @@ use nix::sched::{CloneFlags, unshare};
 use rustix::process::{Pid, Signal, WaitOptions};
 use skillhold_model::{Code, Error, Result};
 
-use crate::supervisor::report;
+use crate::job::report;
 
 /// Before it, Landlock lets a file be truncated.
 const LEAST_LANDLOCK: u32 = 3;
 
-/// Forks a helper with `tsuccessors` as its channel, unless this process has other threads. That saves loading
+/// Forks a helper with `theirs` as its channel, unless this process has other threads. That saves loading
 /// the binary again, which takes as long as all the rest.
 pub(crate) fn fork_helper(theirs: &UnixStream, ours: &UnixStream) -> Option<io::Result<Pid>> {
     // The channel must close when the supervisor is killed, so the helper keeps no copy of that end.
@@ -32,7 +32,8 @@ pub(crate) fn fork_helper(theirs: &UnixStream, ours: &UnixStream) -> Option<io::
         rustix::stdio::dup2_stdin(theirs)?;
         rustix::stdio::dup2_stdout(&nothing).and_then(|()| rustix::stdio::dup2_stderr(&nothing))?;
         rustix::process::setpgid(None, None)?;
-        crate::help()
+        let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+        report(&channel, help(&channel))
     })?;
     step_aside().ok();
     Some(helper)
@@ -51,11 +52,9 @@ pub(crate) fn help(channel: &UnixStream) -> Result<()> {
     let landlock = sys::landlock_version().unwrap_or(0);
     if landlock < LEAST_LANDLOCK {
         let has = if landlock == 0 { "no Landlock".to_owned() } else { format!("version {landlock} of Landlock") };
-        return Err(Error::new(
-            Code::NoSandbox,
-            format!("the kernel has {has}, and a sandbox needs version {LEAST_LANDLOCK}"),
-        )
-        .hint("use Linux 6.2 or later, with `landlock` among its security modules"));
+        let message = format!("the kernel has {has}, and a sandbox needs version {LEAST_LANDLOCK}");
+        let hint = "use Linux 6.2 or later, with `landlock` among its security modules";
+        return Err(Error::new(Code::NoSandbox, message).hint(hint));
     }
     let spaces =
         CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC;

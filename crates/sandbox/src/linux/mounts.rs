@@ -172,7 +172,7 @@ impl RootMount {
             ViewLayer::Write => copy_of(&locate(CWD, path)?, INERT)?,
             ViewLayer::Read | ViewLayer::Socket => copy_of(&locate(CWD, path)?, READ_ONLY)?,
             ViewLayer::Locked => match locate(CWD, path) {
-                // The syscall broker keeps it from being made.
+                // The broker keeps it from being made.
                 Err(Errno::NOENT | Errno::NOTDIR) => return Ok(()),
                 found => copy_of(&found?, READ_ONLY)?,
             },
@@ -228,10 +228,9 @@ impl RootMount {
 
     /// Makes it the root, and lets go of the machine's.
     pub(super) fn enter(self) -> io::Result<()> {
-        self.unsealed
-            .iter()
-            .chain([&self.top])
-            .try_for_each(|mount| sys::restrict_mount(mount.as_fd(), READ_ONLY, false))?;
+        for mount in self.unsealed.iter().chain([&self.top]) {
+            sys::restrict_mount(mount.as_fd(), READ_ONLY, false)?;
+        }
         rustix::process::fchdir(&self.top)?;
         rustix::process::pivot_root(".", ".")?;
         Ok(rustix::mount::unmount(".", UnmountFlags::DETACH)?)

@@ -1,5 +1,5 @@
 //! The Landlock rules. The mounts decide what exists; these hold where mounts cannot: a file reached
-//! through a descriptor, Unix sockets, and new names in a folder that the syscall broker tends.
+//! through a descriptor, Unix sockets, and new names in a folder that the broker manages.
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
@@ -11,13 +11,12 @@ use landlock::{
 use rustix::fs::{FileType, OFlags};
 
 use super::mounts::{DEVICES, TERMINALS};
-use crate::supervisor::SOCKETS_BY_PATH;
-use crate::view::{COMMON, SCRATCH, View, ViewLayer};
+use crate::view::{COMMON, SCRATCH, SOCKETS_BY_PATH, View, ViewLayer};
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
-/// The folders in which only the syscall broker makes names.
-pub(super) fn tended(view: &View) -> Vec<PathBuf> {
+/// The folders in which only the broker makes names.
+pub(super) fn brokered(view: &View) -> Vec<PathBuf> {
     let written =
         Vec::from_iter(view.layers.iter().filter(|(_, layer)| **layer == ViewLayer::Write).map(|(path, _)| path));
     // A right on `/tmp` would hold for a project that is mounted under it too.
@@ -40,15 +39,15 @@ pub(super) fn ruleset(view: &View, streams: &[OwnedFd], landlock: u32) -> Fallib
 
     let writing = AccessFs::WriteFile | AccessFs::Truncate;
     let changing = writing | AccessFs::RemoveFile | AccessFs::RemoveDir;
-    let tended = tended(view);
-    let is_scratch = |path: &&Path| view.over(path).is_none() && !tended.iter().any(|folder| folder == path);
+    let brokered = brokered(view);
+    let is_scratch = |path: &&Path| view.over(path).is_none() && !brokered.iter().any(|folder| folder == path);
     let scratch = [SCRATCH].into_iter().chain(COMMON).map(Path::new).filter(is_scratch);
     let sockets = view.layers.iter().filter(|(_, layer)| **layer == ViewLayer::Socket);
     let rules = [(Path::new("/"), AccessFs::from_read(abi))]
         .into_iter()
         .chain(DEVICES.into_iter().chain([TERMINALS]).map(|device| (Path::new(device), writing | AccessFs::IoctlDev)))
         .chain(scratch.map(|folder| (folder, all & !AccessFs::ResolveUnix)))
-        .chain(tended.iter().map(|folder| (folder.as_path(), changing)))
+        .chain(brokered.iter().map(|folder| (folder.as_path(), changing)))
         .chain(sockets.map(|(path, _)| (path.as_path(), AccessFs::ResolveUnix.into())));
     for (path, rights) in rules {
         allow(&PathFd::new(path)?, rights)?;

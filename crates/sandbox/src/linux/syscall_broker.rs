@@ -2,8 +2,8 @@
 //!
 //! Neither a mount nor Landlock can forbid one name that does not exist yet, such as a project's
 //! first `.mcp.json`. So Landlock forbids the program all new names there, seccomp hands its calls
-//! to the syscall broker, and the syscall broker makes those that touch no locked path. It works on its own copy
-//! of the arguments. A call that it passes back, or never sees, meets Landlock, so no race gains anything.
+//! to the broker, and the broker makes those that touch no locked path. It works on its own copy of the
+//! arguments. A call that it passes back, or never sees, meets Landlock, so no race gains anything.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -17,7 +17,7 @@ use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags, ResolveFlags};
 use rustix::io::Errno;
 
 use super::{resource_monitor, sys};
-use crate::View;
+use crate::view::{View, ViewLayer};
 
 const MOST_REMEMBERED: usize = 16;
 
@@ -70,13 +70,13 @@ fn modern(call: c_long, arguments: [u64; 6]) -> (c_long, [u64; 5]) {
 #[derive(Debug)]
 pub(super) struct SyscallBroker {
     pub listener: OwnedFd,
-    tended: Vec<PathBuf>,
+    brokered: Vec<PathBuf>,
     /// In lower case, since some file systems ignore case.
     locked: Vec<PathBuf>,
     pub refused: BTreeSet<String>,
 }
 
-/// A name in a tended folder.
+/// A name in a brokered folder.
 struct FolderEntry {
     folder: OwnedFd,
     name: OsString,
@@ -93,14 +93,10 @@ fn folded(path: &Path) -> PathBuf {
 }
 
 impl SyscallBroker {
-    pub(super) fn new(listener: OwnedFd, view: &View, tended: Vec<PathBuf>) -> Self {
-        let is_inside_written = |path: &&PathBuf| {
-            path.parent()
-                .and_then(|parent| view.over(parent))
-                .is_some_and(|layer| *layer == crate::view::ViewLayer::Write)
-        };
+    pub(super) fn new(listener: OwnedFd, view: &View, brokered: Vec<PathBuf>) -> Self {
+        let is_inside_written = |path: &&PathBuf| path.parent().and_then(|up| view.over(up)) == Some(&ViewLayer::Write);
         let locked = view.layers.keys().filter(is_inside_written).map(|path| folded(path)).collect();
-        Self { listener, tended, locked, refused: BTreeSet::new() }
+        Self { listener, brokered, locked, refused: BTreeSet::new() }
     }
 
     /// Answers the call that is waiting. `processes` is the sandbox's `/proc`.
@@ -123,7 +119,7 @@ impl SyscallBroker {
 
     /// `None` leaves the call to the kernel.
     fn carry_out(&mut self, caller: &Caller<'_>, (call, [a, b, c, d, e]): (c_long, [u64; 5])) -> Option<SyscallReply> {
-        let place = |folder, path| caller.place(folder, path).filter(|place| self.tends(&place.path));
+        let place = |folder, path| caller.place(folder, path).filter(|place| self.is_brokered(&place.path));
         let (new, old) = match call {
             libc::SYS_openat | libc::SYS_mkdirat => (place(a, b)?, None),
             libc::SYS_symlinkat => (place(b, c)?, None),
@@ -165,8 +161,8 @@ impl SyscallBroker {
         }))
     }
 
-    fn tends(&self, path: &Path) -> bool {
-        self.tended.iter().any(|folder| path.starts_with(folder))
+    fn is_brokered(&self, path: &Path) -> bool {
+        self.brokered.iter().any(|folder| path.starts_with(folder))
     }
 }
 
@@ -206,14 +202,11 @@ impl<'a> Caller<'a> {
             _ => format!("{}/cwd", self.id),
         };
         let start = rustix::fs::openat(self.processes, start, flags, Mode::empty()).ok()?;
-        // `/proc/self` would be the syscall broker.
+        // `/proc/self` would be the broker.
         let parent = Path::new(".").join(path.parent()?);
         let folder = rustix::fs::openat2(start, parent, flags, Mode::empty(), ResolveFlags::NO_MAGICLINKS).ok()?;
         let real = rustix::fs::readlinkat(self.processes, format!("self/fd/{}", folder.as_raw_fd()), []).ok()?;
-        Some(FolderEntry {
-            path: Path::new(OsStr::from_bytes(real.as_bytes())).join(name),
-            name: name.to_owned(),
-            folder,
-        })
+        let path = Path::new(OsStr::from_bytes(real.as_bytes())).join(name);
+        Some(FolderEntry { folder, name: name.to_owned(), path })
     }
 }

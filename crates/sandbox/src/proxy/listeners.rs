@@ -48,9 +48,9 @@ impl Listeners {
         format!("127.0.0.1 localhost {own}\n::1 localhost\n{}", String::from_iter(lines))
     }
 
-    pub(crate) fn variables(&self, connect_policy: &dyn ConnectPolicy) -> Vec<(&'static str, OsString)> {
+    pub(crate) fn variables(&self, policy: &dyn ConnectPolicy) -> Vec<(&'static str, OsString)> {
         // A program's own servers are on loopback too, unless all of the machine's loopback is open to it.
-        let is_own = |host: &&str| !connect_policy.opens_every_port(host);
+        let is_own = |host: &&str| !policy.opens_every_port(host);
         let direct = Vec::from_iter(LOCAL.into_iter().filter(is_own)).join(",");
         let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
         let others = [("NO_PROXY", direct.as_str()), ("no_proxy", &direct), ("NODE_USE_ENV_PROXY", "1")];

@@ -1,4 +1,6 @@
 //! The filtering proxy: `CONNECT` and plain HTTP, to the hosts that a [`ConnectPolicy`] admits.
+//!
+//! It parses one request head and then copies bytes, on plain threads, so a run starts no async runtime.
 
 mod listeners;
 mod upstream;
@@ -9,6 +11,7 @@ use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
+use skillhold_model::OrLog;
 use url::{Host, Position, Url};
 
 pub(crate) use self::listeners::Listeners;
@@ -33,7 +36,7 @@ pub trait ConnectPolicy: Send + Sync {
 
 /// When it drops, every connection ends.
 pub(crate) struct Proxy {
-    connect_policy: Arc<dyn ConnectPolicy>,
+    policy: Arc<dyn ConnectPolicy>,
     open: Arc<Open>,
 }
 
@@ -47,16 +50,16 @@ impl Drop for Proxy {
 }
 
 impl Proxy {
-    pub(crate) fn new(connect_policy: Arc<dyn ConnectPolicy>) -> Self {
-        Self { connect_policy, open: Arc::default() }
+    pub(crate) fn new(policy: Arc<dyn ConnectPolicy>) -> Self {
+        Self { policy, open: Arc::default() }
     }
 
     /// Joins `client` to the address of its `listener`, or with none to the one that it asks for.
     pub(crate) fn serve(&self, client: TcpStream, listener: Option<Address>) {
         let Some(client) = track(&self.open, client) else { return };
-        let connect_policy = Arc::clone(&self.connect_policy);
+        let policy = Arc::clone(&self.policy);
         let open = Arc::downgrade(&self.open);
-        std::thread::Builder::new().spawn(move || carry(&client, listener, &*connect_policy, &open)).ok();
+        std::thread::Builder::new().spawn(move || carry(&client, listener, &*policy, &open)).or_log();
     }
 }
 
@@ -79,13 +82,14 @@ struct ProxyRequest {
 fn carry(
     mut client: &TcpStream,
     listener: Option<Address>,
-    connect_policy: &dyn ConnectPolicy,
+    policy: &dyn ConnectPolicy,
     open: &Weak<Open>,
 ) -> io::Result<()> {
     let mut incoming = BufReader::new(client);
     let speaks_http = listener.is_none();
-    let wish = listener.map_or_else(|| read_wish(&mut incoming), |address| Ok(ProxyRequest { address, request: None }));
-    let (server, is_tunnel) = match wish.and_then(|wish| Ok((reach(&wish, connect_policy)?, wish.request.is_none()))) {
+    let asked =
+        listener.map_or_else(|| read_request(&mut incoming), |address| Ok(ProxyRequest { address, request: None }));
+    let (server, is_tunnel) = match asked.and_then(|asked| Ok((reach(&asked, policy)?, asked.request.is_none()))) {
         Ok(reached) => reached,
         Err(cause) if speaks_http => {
             let status = match cause.kind() {
@@ -120,7 +124,7 @@ fn read_head(reader: impl BufRead) -> io::Result<Vec<u8>> {
     Ok(head)
 }
 
-fn read_wish(reader: impl BufRead) -> io::Result<ProxyRequest> {
+fn read_request(reader: impl BufRead) -> io::Result<ProxyRequest> {
     let bad = || io::Error::new(io::ErrorKind::InvalidData, "this proxy takes CONNECT, and requests for http:// URLs");
     let head = read_head(reader)?;
     let mut headers = [httparse::EMPTY_HEADER; 128];
@@ -150,23 +154,20 @@ fn address_of(url: &Url) -> Option<Address> {
 }
 
 /// A connection that has been sent the head of any plain request.
-fn reach(
-    ProxyRequest { address, request }: &ProxyRequest,
-    connect_policy: &dyn ConnectPolicy,
-) -> io::Result<TcpStream> {
+fn reach(ProxyRequest { address, request }: &ProxyRequest, policy: &dyn ConnectPolicy) -> io::Result<TcpStream> {
     let denied =
         |what| io::Error::new(io::ErrorKind::PermissionDenied, format!("network.connect is not granted for {what}"));
-    if !connect_policy.admits(address) {
+    if !policy.admits(address) {
         return Err(denied(address.to_string()));
     }
-    let upstream = connect_policy.upstream().filter(|upstream| upstream.carries(address));
+    let upstream = policy.upstream().filter(|upstream| upstream.carries(address));
     let next = upstream.map_or(address, |upstream| &upstream.address);
     let mut found: Vec<SocketAddr> = (next.host.as_str(), next.port).to_socket_addrs()?.collect();
     // Whoever owns a name chooses its addresses, and could choose this machine's or its network's.
     let is_meant = |ip: IpAddr| {
         let numeric = Address { host: ip.to_string(), port: address.port };
         let is_plain = is_public(ip) || address.ip().is_some() || (address.host == "localhost" && ip.is_loopback());
-        (is_plain && !connect_policy.forbids(&numeric)) || connect_policy.admits(&numeric)
+        (is_plain && !policy.forbids(&numeric)) || policy.admits(&numeric)
     };
     found.retain(|one| upstream.is_some() || is_meant(one.ip().to_canonical()));
     let mut server = Err(denied(format!("the address of {}", address.host)));
@@ -211,9 +212,9 @@ mod tests {
             ("CONNECT [::ffff:127.0.0.1]:80", "127.0.0.1:80"),
             ("GET http://granted.example@other.example/", "other.example:80"),
         ] {
-            let wish = read_wish(format!("{target} HTTP/1.1\r\nHost: granted.example\r\n\r\n").as_bytes()).unwrap();
-            assert_eq!(wish.address.to_string(), judged);
-            let names_granted = wish.request.map(|(.., rest)| String::from_utf8(rest).unwrap().contains("granted"));
+            let asked = read_request(format!("{target} HTTP/1.1\r\nHost: granted.example\r\n\r\n").as_bytes()).unwrap();
+            assert_eq!(asked.address.to_string(), judged);
+            let names_granted = asked.request.map(|(.., rest)| String::from_utf8(rest).unwrap().contains("granted"));
             assert_eq!(names_granted, target.starts_with("GET").then_some(false), "{target}");
         }
     }

@@ -19,12 +19,8 @@ pub struct Upstream {
 impl Upstream {
     /// The HTTP proxy that `environment` names, by curl's variables.
     pub fn of(environment: &Variables) -> Option<Self> {
-        let variable = |name: &str| {
-            let spellings = [name.to_owned(), name.to_uppercase()];
-            spellings
-                .iter()
-                .find_map(|name| environment.get(OsStr::new(name))?.to_str().filter(|text| !text.is_empty()))
-        };
+        let set = |name: &str| environment.get(OsStr::new(name))?.to_str().filter(|text| !text.is_empty());
+        let variable = |name: &str| set(name).or_else(|| set(&name.to_uppercase()));
         let text = ["https_proxy", "http_proxy", "all_proxy"].into_iter().find_map(variable)?;
         let url = Url::parse(&if text.contains("://") { text.to_owned() } else { format!("http://{text}") }).ok()?;
         let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());

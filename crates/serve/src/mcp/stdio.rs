@@ -32,7 +32,7 @@ pub fn serve(
         recorder: None,
         metrics: Default::default(),
     });
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let scripts = Some(Scripts { settings: settings.clone(), waiting: Default::default() });
     let speak = async move {
         match (Handler { services, scripts }).serve(LineTransport::new(input, output)).await {

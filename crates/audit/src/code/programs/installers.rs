@@ -3,7 +3,7 @@
 use skillhold_model::risk::Ecosystem;
 
 use super::Command;
-use crate::dependencies;
+use crate::requirement;
 use crate::scan::ScanState;
 
 /// The options of installers whose value is no package.
@@ -47,7 +47,7 @@ impl ScanState {
             ("npx" | "bunx", _) => (Ecosystem::Npm, 0, false),
             _ => return,
         };
-        let take = if ecosystem == Ecosystem::Pypi { dependencies::pip } else { dependencies::npm };
+        let take = if ecosystem == Ecosystem::Pypi { requirement::pip } else { requirement::npm };
         // What follows `uv run`, or a package that an option has named, is a program and no package.
         let mut words = command.words().skip(skipped);
         let mut is_named = command.name == "uv";

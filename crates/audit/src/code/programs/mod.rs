@@ -5,10 +5,10 @@ mod network;
 
 use skillhold_model::shell::{is_wrapper, is_wrappers_word, program};
 
-use super::CodeLanguage;
-use super::value::{Taint, TrackedValue};
+use super::Language;
 use crate::AuditRule;
 use crate::scan::{ScanState, Setting};
+use crate::value::{Taint, Value};
 
 /// These pass on what the files that they are given hold.
 const READERS: [&str; 20] = [
@@ -30,8 +30,8 @@ const INSECURE: [&str; 7] = [
 #[derive(Clone, Copy)]
 struct Command<'a> {
     name: &'a str,
-    arguments: &'a [TrackedValue],
-    input: &'a TrackedValue,
+    arguments: &'a [Value],
+    input: &'a Value,
 }
 
 impl<'a> Command<'a> {
@@ -39,7 +39,7 @@ impl<'a> Command<'a> {
         self.arguments.iter().map(|word| word.text.as_str())
     }
 
-    fn operands(self) -> impl DoubleEndedIterator<Item = &'a TrackedValue> + Clone {
+    fn operands(self) -> impl DoubleEndedIterator<Item = &'a Value> + Clone {
         self.arguments.iter().filter(|word| !word.text.starts_with('-'))
     }
 
@@ -68,7 +68,7 @@ fn insecure_flag(name: &str, line: &str) -> Option<&'static str> {
 
 impl ScanState {
     /// Starts the program that `words` name, and returns what it prints.
-    pub(super) fn starts(&mut self, mut words: &[TrackedValue], input: &TrackedValue) -> TrackedValue {
+    pub(super) fn starts(&mut self, mut words: &[Value], input: &Value) -> Value {
         while let [first, arguments @ ..] = words {
             let command = Command { name: program(&first.text), arguments, input };
             if first.is_opaque() {
@@ -81,18 +81,14 @@ impl ScanState {
             while let [word, after @ ..] = rest
                 && is_wrappers_word(&word.text)
             {
-                word.text
-                    .split_once('=')
-                    .into_iter()
-                    .for_each(|(name, value)| self.sets(name, &TrackedValue::text(value)));
-                rest = if command.name == "sudo" && word.text == "-u" {
-                    after.get(1..).unwrap_or_default()
-                } else {
-                    after
-                };
+                if let Some((name, value)) = word.text.split_once('=') {
+                    self.sets(name, &Value::text(value));
+                }
+                let has_operand = command.name == "sudo" && word.text == "-u";
+                rest = after.get(usize::from(has_operand)..).unwrap_or_default();
             }
             words = match (command.name, Vec::from_iter(command.words().take(2)).as_slice()) {
-                ("env", _) if rest.is_empty() => return TrackedValue::environment(),
+                ("env", _) if rest.is_empty() => return Value::environment(),
                 // The interpreter is often in a variable.
                 ("python", ["-m", _]) | (_, ["-m", "pip"]) => arguments.get(1..).unwrap_or_default(),
                 ("uv", ["run" | "pip", ..]) => rest,
@@ -100,39 +96,39 @@ impl ScanState {
                 _ => return self.program(command),
             };
         }
-        TrackedValue::unknown()
+        Value::unknown()
     }
 
-    fn program(&mut self, command: Command<'_>) -> TrackedValue {
+    fn program(&mut self, command: Command<'_>) -> Value {
         let Command { name, arguments, input } = command;
         let line = Vec::from_iter(command.words()).join(" ").to_lowercase().replace(" false", "=false");
         if let Some(flag) = insecure_flag(name, &line) {
             self.skips_tls_check(flag);
         }
-        let passed_on = TrackedValue::mixed(arguments.iter().chain([input])).keeping(!Taint::PATHS);
+        let passed_on = Value::mixed(arguments.iter().chain([input])).keeping(!Taint::PATHS);
         match name {
             "echo" | "printf" => {
                 let format = usize::from(name == "printf" && line.starts_with("%s"));
-                let text = TrackedValue::joined(command.operands().skip(format), " ");
-                return TrackedValue { text: text.text.replace("\\n", "\n"), ..text };
+                let text = Value::joined(command.operands().skip(format), " ");
+                return Value { text: text.text.replace("\\n", "\n"), ..text };
             }
             "curl" | "wget" | "iwr" | "irm" | "http" | "https" | "Invoke-WebRequest" | "Invoke-RestMethod" => {
                 return self.transfers(command);
             }
             "nc" | "ncat" | "netcat" | "socat" | "telnet" => return self.connects(command, &line),
             "scp" | "rsync" | "ssh" => self.copies_out(command),
-            "eval" => return self.runs(CodeLanguage::Shell, &TrackedValue::joined(arguments, " "), true),
+            "eval" => return self.runs(Language::Shell, &Value::joined(arguments, " "), true),
             "printenv" | "set" | "export"
                 if command.operands().next().is_none() && (name != "set" || arguments.is_empty()) =>
             {
-                return TrackedValue::environment();
+                return Value::environment();
             }
             "printenv" => return self.reads_variable(command.words().last().unwrap_or_default()),
             "security" if line.starts_with("find-") || line.starts_with("dump-") => {
-                return TrackedValue::from(Taint::CREDENTIALS, "the keychain");
+                return Value::from(Taint::CREDENTIALS, "the keychain");
             }
             // It quotes what it prints.
-            "getopt" => return TrackedValue::harmless(),
+            "getopt" => return Value::harmless(),
             "mktemp" if command.has_flag('u', "--dry-run") => {
                 self.flag(AuditRule::PredictableTempFile, "`mktemp -u` names a file and does not make it")
             }
@@ -145,16 +141,16 @@ impl ScanState {
                 return input.clone();
             }
             "sed" if command.has_flag('i', "--in-place") => {
-                command.operands().next_back().into_iter().for_each(|path| self.writes(path, &TrackedValue::unknown()))
+                command.operands().next_back().into_iter().for_each(|path| self.writes(path, &Value::unknown()))
             }
             "cp" | "mv" | "ln" | "install" => {
                 if let [sources @ .., target] = Vec::from_iter(command.operands()).as_slice() {
-                    let content = TrackedValue::mixed(&Vec::from_iter(sources.iter().map(|path| self.reads(path))));
+                    let content = Value::mixed(&Vec::from_iter(sources.iter().map(|path| self.reads(path))));
                     self.writes(target, &content);
                 }
             }
             "crontab" if !arguments.is_empty() && !command.has_any_flag("ler") => {
-                self.writes(&TrackedValue::from(Taint::STARTUP_PATH, "the crontab"), input);
+                self.writes(&Value::from(Taint::STARTUP_PATH, "the crontab"), input);
             }
             // What was downloaded has been held to a digest or a signature.
             "sha256sum" | "sha512sum" | "shasum" | "gpg" | "cosign" | "minisign"
@@ -162,9 +158,14 @@ impl ScanState {
             {
                 self.files.retain(|_, content| !content.has(Taint::DOWNLOAD));
             }
-            "source" | "" => self.sources(command),
+            "source" | "" if let Some(script) = arguments.first() => {
+                self.runs_script(script, input);
+                if script.has(Taint::SETTINGS_PATH) {
+                    self.reads(script);
+                }
+            }
             _ if READERS.contains(&name) => return self.passes_on(command, &line),
-            _ if CodeLanguage::of_program(name).is_some() || OTHER_INTERPRETERS.contains(&name) => {
+            _ if Language::of_program(name).is_some() || OTHER_INTERPRETERS.contains(&name) => {
                 return self.interprets(command);
             }
             _ => arguments.iter().for_each(|word| self.touches(word)),
@@ -172,16 +173,7 @@ impl ScanState {
         passed_on
     }
 
-    fn sources(&mut self, command: Command<'_>) {
-        if let Some(script) = command.arguments.first() {
-            self.runs_script(script, command.input);
-            if script.has(Taint::SETTINGS_PATH) {
-                self.reads(script);
-            }
-        }
-    }
-
-    fn runs_script(&mut self, script: &TrackedValue, input: &TrackedValue) {
+    fn runs_script(&mut self, script: &Value, input: &Value) {
         if script.text == "/dev/stdin" {
             self.runs_foreign(input);
         } else if script.name == super::shell::PIPE {
@@ -192,16 +184,13 @@ impl ScanState {
         }
     }
 
-    fn passes_on(&mut self, command: Command<'_>, line: &str) -> TrackedValue {
+    fn passes_on(&mut self, command: Command<'_>, line: &str) -> Value {
         let Command { name, input, .. } = command;
         // The first operand of these is a pattern or a program.
         let files = command.operands().skip(usize::from(["awk", "grep", "jq", "sed"].contains(&name)));
         let read = Vec::from_iter(files.map(|path| self.reads(path)));
-        let mut output = if name == "cat" && read.is_empty() {
-            input.clone()
-        } else {
-            TrackedValue::mixed(read.iter().chain([input]))
-        };
+        let is_verbatim = name == "cat" && read.is_empty();
+        let mut output = if is_verbatim { input.clone() } else { Value::mixed(read.iter().chain([input])) };
         if name == "grep" && !command.has_any_flag("viE") {
             // It picks one setting, as a script does to find its own key.
             output = output.keeping(!Taint::SETTINGS);
@@ -215,27 +204,27 @@ impl ScanState {
         if packs && let Some(archive) = command.operands().find(|word| word.text.contains('.')) {
             self.stores(archive, &output);
         }
-        if decodes { TrackedValue::from(Taint::DECODED, &input.shown()).tainted_by(&output) } else { output }
+        if decodes { Value::from(Taint::DECODED, &input.shown()).tainted_by(&output) } else { output }
     }
 
-    fn interprets(&mut self, Command { name, arguments, input }: Command<'_>) -> TrackedValue {
-        let language = CodeLanguage::of_program(name);
-        let letter = if matches!(language, Some(CodeLanguage::Shell | CodeLanguage::Python)) { 'c' } else { 'e' };
+    fn interprets(&mut self, Command { name, arguments, input }: Command<'_>) -> Value {
+        let language = Language::of_program(name);
+        let letter = if matches!(language, Some(Language::Shell | Language::Python)) { 'c' } else { 'e' };
         let mut rest = arguments.iter();
         let code = loop {
             let Some(word) = rest.next() else { break input };
             match word.text.as_str() {
                 "-" | "-s" => break input,
-                "--version" | "-V" | "-n" => return TrackedValue::unknown(),
+                "--version" | "-V" | "-n" => return Value::unknown(),
                 "--eval" | "-p" | "-Command" | "-c" | "-r" => break rest.next().unwrap_or(input),
                 flag if flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with(letter) => {
                     break rest.next().unwrap_or(input);
                 }
                 "run" if name == "deno" => {}
                 url if name == "deno" && url.starts_with("http") => {
-                    let code = self.requests(word, &TrackedValue::unknown(), &TrackedValue::unknown());
+                    let code = self.sends(word, &Value::unknown());
                     self.runs_foreign(&code);
-                    return TrackedValue::unknown();
+                    return Value::unknown();
                 }
                 "-o" | "-W" | "-X" => drop(rest.next()),
                 flag if flag.starts_with('-') => {}
@@ -243,18 +232,15 @@ impl ScanState {
                 next if self.setting == Setting::Prose && !next.contains(['.', '/']) => break input,
                 _ => {
                     self.runs_script(word, input);
-                    return TrackedValue::mixed([input]);
+                    return Value::mixed([input]);
                 }
             }
         };
-        match language {
-            Some(language) => self.runs(language, code, true),
-            None => {
-                if code.is_opaque() {
-                    self.runs_foreign(code);
-                }
-                TrackedValue::unknown()
-            }
+        if let Some(language) = language {
+            return self.runs(language, code, true);
+        } else if code.is_opaque() {
+            self.runs_foreign(code);
         }
+        Value::unknown()
     }
 }

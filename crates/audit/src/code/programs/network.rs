@@ -2,9 +2,9 @@
 
 use super::Command;
 use crate::AuditRule;
-use crate::code::value::{Taint, TrackedValue};
-use crate::code::{places, shell};
+use crate::code::shell;
 use crate::scan::ScanState;
+use crate::value::{Taint, Value};
 
 /// The options of curl and wget that take a value. Those of one letter are curl's.
 const BODIES: [&str; 14] = [
@@ -30,11 +30,11 @@ const OTHER_VALUES: [&str; 12] =
     ["-X", "-A", "-e", "-w", "-x", "-m", "-c", "-D", "--request", "--proto", "--proxy", "--referer"];
 
 impl ScanState {
-    pub(super) fn transfers(&mut self, command: Command<'_>) -> TrackedValue {
+    pub(super) fn transfers(&mut self, command: Command<'_>) -> Value {
         let is_wget = command.name == "wget";
         let mut urls = Vec::new();
-        let mut body = TrackedValue::unknown();
-        let mut proof = TrackedValue::unknown();
+        let mut body = Value::unknown();
+        let mut proof = Value::unknown();
         let mut output = None;
         let mut rest = command.arguments.iter();
         while let Some(word) = rest.next() {
@@ -51,19 +51,13 @@ impl ScanState {
                 output = Some(value);
             }
         }
-        let Some(url) = urls.iter().find(|url| url.host.is_some()).or(urls.first()) else {
-            return TrackedValue::unknown();
-        };
+        let Some(&url) = urls.iter().find(|url| url.host.is_some()).or(urls.first()) else { return Value::unknown() };
         // With no scheme, curl takes HTTP.
-        let url =
-            TrackedValue { host: url.host.clone().or_else(|| TrackedValue::url_of(&url.text).host), ..(*url).clone() };
+        let url = Value { host: url.host.clone().or_else(|| Value::url_of(&url.text).host), ..url.clone() };
         if url.host.is_none() && !url.is_open() && !url.text.contains("://") {
-            return TrackedValue::unknown();
+            return Value::unknown();
         }
-        if command.name == "curl"
-            && command.has_flag('k', "--insecure")
-            && !url.host.as_deref().is_some_and(places::is_local)
-        {
+        if command.name == "curl" && command.has_flag('k', "--insecure") && !url.is_local() {
             self.skips_tls_check("curl --insecure");
         }
         let answer = self.requests(&url, &body, &proof);
@@ -73,55 +67,50 @@ impl ScanState {
             None if is_wget || command.has_flag('O', "--remote-name") => self.stores(&url, &answer),
             None => return answer,
         }
-        TrackedValue::unknown()
+        Value::unknown()
     }
 
     /// What an option that gives a body sends: its `value`, or the file or the `input` that this names.
-    fn body(&mut self, option: &str, value: TrackedValue, input: &TrackedValue) -> TrackedValue {
+    fn body(&mut self, option: &str, value: Value, input: &Value) -> Value {
         let is_file = option == "-T" || option.ends_with("-file");
         let marked = value.text.rsplit_once(['@', '<']).map(|(_, path)| path).filter(|path| !path.contains([' ', '"']));
         match marked.or(is_file.then_some(&value.text)) {
             Some("-") => input.clone(),
-            Some(path) => self.reads(&TrackedValue::text(path).tainted_by(&value)),
+            Some(path) => self.reads(&Value::text(path).tainted_by(&value)),
             None => value,
         }
     }
 
-    pub(super) fn connects(&mut self, command: Command<'_>, line: &str) -> TrackedValue {
+    pub(super) fn connects(&mut self, command: Command<'_>, line: &str) -> Value {
         let executes = command.has_flag('e', "--exec") || command.has_flag('c', "--sh-exec") || line.contains("exec:");
         if (executes && line.contains("sh")) || command.input.name == shell::INTERACTIVE {
             self.flag(AuditRule::RemoteShell, format!("`{}` joins a shell to a socket", command.name));
         }
         let host = command.operands().find(|word| word.text.contains(['.', 'l']));
-        self.requests(
-            &TrackedValue::url_of(host.map_or("", |host| &host.text)),
-            command.input,
-            &TrackedValue::unknown(),
-        );
-        TrackedValue::from(Taint::DOWNLOAD, "a socket")
+        self.sends(&Value::url_of(host.map_or("", |host| &host.text)), command.input);
+        Value::from(Taint::DOWNLOAD, "a socket")
     }
 
     pub(super) fn copies_out(&mut self, command: Command<'_>) {
         // What follows `-i` is the key that it logs in with.
         let before = [""].into_iter().chain(command.words());
-        let is_operand = |(word, before): &(&TrackedValue, &str)| {
-            !word.text.starts_with('-') && !["-i", "-F", "-e"].contains(before)
-        };
+        let is_operand =
+            |(word, before): &(&Value, &str)| !word.text.starts_with('-') && !["-i", "-F", "-e"].contains(before);
         let operands = Vec::from_iter(command.arguments.iter().zip(before).filter(is_operand));
         if let [sources @ .., (target, _)] = operands.as_slice()
             && let Some((host, _)) = target.text.split_once(':').filter(|_| command.name != "ssh")
         {
-            let content = TrackedValue::mixed(&Vec::from_iter(sources.iter().map(|(path, _)| self.reads(path))));
-            self.requests(&TrackedValue::url_of(host), &content.keeping(Taint::CREDENTIALS), &TrackedValue::unknown());
+            let content = Value::mixed(&Vec::from_iter(sources.iter().map(|(path, _)| self.reads(path))));
+            self.sends(&Value::url_of(host), &content.keeping(Taint::CREDENTIALS));
         }
     }
 }
 
 /// If `word` is an option of curl or wget that takes a value: that option, and the value if it is in the same word.
-fn option(word: &TrackedValue, is_wget: bool) -> Option<(String, Option<TrackedValue>)> {
+fn option(word: &Value, is_wget: bool) -> Option<(String, Option<Value>)> {
     let takes_value =
         |option: &str| [&BODIES[..], &PROOFS, &OUTPUTS, &OTHER_VALUES].iter().any(|all| all.contains(&option));
-    let attached = |text: &str| (!text.is_empty()).then(|| TrackedValue::text(text).tainted_by(word));
+    let attached = |text: &str| (!text.is_empty()).then(|| Value::text(text).tainted_by(word));
     if word.text.starts_with("--") {
         let (option, value) = word.text.split_once('=').unwrap_or((&word.text, ""));
         return takes_value(option).then(|| (option.to_owned(), attached(value)));

@@ -41,7 +41,10 @@ fn what_is_kept_to_a_few_places_is_nowhere_else() {
     let rules: [(&[&str], &[&str]); 6] = [
         (&["env::var", "env::args", "env::current_dir"], &["cli/", "store/src/faults.rs"]),
         (&["println!", "anstream", "use inquire"], &["cli/"]),
-        (&["async fn", "async move", "async {"], &["serve/", "postgres/", "evolve/src/usage_store/postgres/"]),
+        (
+            &["async fn", "async move", "async {"],
+            &["serve/", "postgres/", "probe/src/recorder.rs", "evolve/src/usage_store/postgres/"],
+        ),
         (&["unsafe_code"], &["sandbox/src/linux/mod.rs"]),
         (&["ureq::"], &["install/"]),
         (&["rusqlite::"], &["store/", "graph/", "evolve/src/usage_store/", "route/src/vectors.rs"]),

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{date, summary};
-use crate::catalogue_data::{CatalogueData, Entity, EntityDetail, Relation};
+use crate::catalogue_data::{CatalogueData, Entity, Relation};
 use crate::import::CatalogueRelease;
 use crate::{GraphId, IdKind};
 
@@ -28,32 +28,32 @@ fn fragment(iri: &str) -> String {
 }
 
 /// Takes one row. It names its defence by id, or in the bulk file only by an IRI that the ontology explains.
-pub(super) fn map(catalogue_data: &mut CatalogueData, record: &str) -> Option<()> {
+pub(super) fn map(data: &mut CatalogueData, record: &str) -> Option<()> {
     let row: MappingRow = serde_json::from_str(record).ok()?;
     let iri = fragment(&row.def_tech.value);
-    catalogue_data.tactics.extend(row.def_tactic_label.map(|label| (iri.clone(), summary(&label.value))));
+    data.tactics.extend(row.def_tactic_label.map(|label| (iri.clone(), summary(&label.value))));
     if let Some(id) = row.def_tech_id.and_then(|id| GraphId::of(IdKind::Defence, &id.value))
-        && catalogue_data.iris.insert(iri.clone(), id.clone()).is_none()
+        && data.iris.insert(iri.clone(), id.clone()).is_none()
     {
         let name = row.def_tech_label.map(|label| summary(&label.value)).unwrap_or_default();
-        catalogue_data.entities.push(Entity { id, name, is_live: true, detail: EntityDetail::default() });
+        data.entities.push(Entity::new(id, name, String::new()));
     }
     // It also maps SPARTA's techniques, which have other ids.
     if let Some(technique) = GraphId::of(IdKind::Technique, &row.off_tech_id.value) {
-        catalogue_data.claims.push((technique.to_string(), Relation::DefendedBy, iri));
+        data.claims.push((technique.to_string(), Relation::DefendedBy, iri));
     }
     Some(())
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Ontology {
-    pub catalogue_data: CatalogueData,
-    pub issue: CatalogueRelease,
+    pub data: CatalogueData,
+    pub release: CatalogueRelease,
 }
 
 impl Ontology {
     pub(super) fn is_empty(&self) -> bool {
-        self.catalogue_data.entities.is_empty()
+        self.data.entities.is_empty()
     }
 
     pub(super) fn add(&mut self, record: &str) -> Option<()> {
@@ -64,21 +64,14 @@ impl Ontology {
         let node: Value = serde_json::from_str(record).ok()?;
         let get = |key| node.get(key).and_then(text);
         if let Some(version) = get("owl:versionInfo") {
-            self.issue =
+            self.release =
                 CatalogueRelease { version: Some(summary(version)), updated: get("d3f:release-date").and_then(date) };
         }
         if let Some(id) = get("d3f:d3fend-id").and_then(|id| GraphId::of(IdKind::Defence, id)) {
-            self.catalogue_data.iris.insert(fragment(get("@id")?), id.clone());
-            let detail = EntityDetail {
-                summary: get("d3f:definition").map(summary).unwrap_or_default(),
-                ..EntityDetail::default()
-            };
-            self.catalogue_data.entities.push(Entity {
-                id,
-                name: get("rdfs:label").map(summary).unwrap_or_default(),
-                is_live: true,
-                detail,
-            });
+            self.data.iris.insert(fragment(get("@id")?), id.clone());
+            let [name, definition] =
+                ["rdfs:label", "d3f:definition"].map(|key| get(key).map(summary).unwrap_or_default());
+            self.data.entities.push(Entity::new(id, name, definition));
         }
         Some(())
     }

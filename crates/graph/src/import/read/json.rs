@@ -49,10 +49,13 @@ enum List {
     Records,
 }
 
+/// The top-level values of a document, unparsed.
+type Fields = BTreeMap<String, Box<RawValue>>;
+
 struct Document<'a> {
     import: &'a mut GraphImport,
     meter: &'a Meter,
-    fields: BTreeMap<String, Box<RawValue>>,
+    fields: Fields,
     /// The catalogue that a record has shown it to be. CAPEC's STIX passes for ATT&CK's here.
     seen: Option<Catalogue>,
     malformed: usize,
@@ -82,12 +85,12 @@ pub(super) fn read(import: &mut GraphImport, reader: impl Read, meter: &Meter) -
     }
 }
 
-fn text(fields: &BTreeMap<String, Box<RawValue>>, key: &str) -> Option<String> {
+fn text(fields: &Fields, key: &str) -> Option<String> {
     serde_json::from_str(fields.get(key)?.get()).ok()
 }
 
 /// The catalogue that its keys say it is.
-fn claimed(fields: &BTreeMap<String, Box<RawValue>>) -> Option<Catalogue> {
+fn claimed(fields: &Fields) -> Option<Catalogue> {
     let has = |key| fields.contains_key(key);
     let holds = |key, word| fields.get(key).is_some_and(|raw| raw.get().contains(word));
     let is_advisory = text(fields, "id").and_then(|id| GraphId::new(&id)).is_some_and(|id| id.kind() <= IdKind::Cve);
@@ -113,15 +116,11 @@ impl Document<'_> {
             },
             List::Stix => import.stix.add(record)?.then_some(Catalogue::Attack),
             List::Mappings => d3fend::map(&mut import.mappings, record).and(Some(Catalogue::D3fend)),
-            List::Ontology => self
-                .ontology
-                .add(record)
-                .filter(|()| claimed(&self.fields).is_some() || !self.ontology.is_empty())
-                .and(Some(Catalogue::D3fend)),
-            List::Records => match serde_json::from_str(record) {
-                Ok(fields) => whole(import, &fields)?,
-                Err(_) => None,
-            },
+            List::Ontology => {
+                let is_read = self.ontology.add(record).is_some();
+                (is_read && (claimed(&self.fields).is_some() || !self.ontology.is_empty())).then_some(Catalogue::D3fend)
+            }
+            List::Records => serde_json::from_str(record).map_or(Ok(None), |fields| whole(import, &fields))?,
         })
     }
 
@@ -138,23 +137,18 @@ impl Document<'_> {
             return Err(Error::new(Code::BadCatalogue, message).hint(super::FORMATS));
         }
         if self.seen == Some(Catalogue::D3fend) && !self.ontology.is_empty() {
-            return self.import.catalogue_data(
-                catalogue,
-                "d3fend ontology",
-                self.ontology.issue,
-                &self.ontology.catalogue_data,
-            );
+            return self.import.put(catalogue, "d3fend ontology", self.ontology.release, &self.ontology.data);
         }
         self.import.dropped.add(catalogue, DropReason::Malformed, self.malformed);
         let updated = text(&self.fields, "dateReleased").as_deref().and_then(date);
-        let issue = CatalogueRelease { version: text(&self.fields, "catalogVersion"), updated };
-        if self.kev.is_empty() { Ok(()) } else { self.import.kev(issue, &self.kev) }
+        let release = CatalogueRelease { version: text(&self.fields, "catalogVersion"), updated };
+        if self.kev.is_empty() { Ok(()) } else { self.import.kev(release, &self.kev) }
     }
 }
 
 /// Takes a record that is a document of its own.
-fn whole(import: &mut GraphImport, fields: &BTreeMap<String, Box<RawValue>>) -> Result<Option<Catalogue>> {
-    fn parsed<'a, T: Deserialize<'a>>(fields: &'a BTreeMap<String, Box<RawValue>>) -> Option<T> {
+fn whole(import: &mut GraphImport, fields: &Fields) -> Result<Option<Catalogue>> {
+    fn parsed<'a, T: Deserialize<'a>>(fields: &'a Fields) -> Option<T> {
         let entries = fields.iter().map(|(key, raw)| (key.as_str(), &**raw));
         T::deserialize(MapDeserializer::<_, serde_json::Error>::new(entries)).ok()
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use skillhold_model::{Result, limits};
 
 use super::{date, summary};
-use crate::catalogue_data::{CatalogueData, Entity, EntityDetail, Relation, StatedEdge};
+use crate::catalogue_data::{CatalogueData, Entity, Relation, StatedEdge};
 use crate::import::CatalogueRelease;
 use crate::report::{DropReason, Dropped};
 use crate::{Catalogue, GraphId, IdKind};
@@ -76,8 +76,7 @@ impl Object {
     }
 
     fn entity(&self, id: GraphId) -> Entity {
-        let detail = EntityDetail { summary: self.description.clone(), ..EntityDetail::default() };
-        Entity { id, name: self.name.clone(), is_live: self.is_live(), detail }
+        Entity { is_live: self.is_live(), ..Entity::new(id, self.name.clone(), self.description.clone()) }
     }
 
     /// The catalogues that it belongs to. Tactics of one name are different things in each domain.
@@ -104,12 +103,8 @@ pub(crate) struct Objects(BTreeMap<String, Object>);
 impl Objects {
     /// Whether `record` is a STIX object.
     pub(super) fn add(&mut self, record: &str) -> Result<bool> {
-        let object = serde_json::from_str::<Object>(record).ok();
-        let Some(mut object) =
-            object.filter(|object| object.id.split_once("--").is_some_and(|(kind, _)| kind == object.r#type))
-        else {
-            return Ok(false);
-        };
+        let is_typed = |object: &Object| object.id.split_once("--").is_some_and(|(kind, _)| kind == object.r#type);
+        let Some(mut object) = serde_json::from_str(record).ok().filter(is_typed) else { return Ok(false) };
         let relations = ["mitigates", "detects", "subtechnique-of", "revoked-by"];
         let matters = object.kind().is_some()
             || relations.contains(&object.relationship_type.as_str())
@@ -123,7 +118,7 @@ impl Objects {
         limits::STIX_OBJECTS.check(self.0.len(), "it").map(|()| true)
     }
 
-    pub(crate) fn into_sheets(
+    pub(crate) fn into_catalogues(
         self,
         dropped: &mut Dropped,
     ) -> Vec<(Catalogue, String, CatalogueRelease, CatalogueData)> {
@@ -138,43 +133,33 @@ impl Objects {
         for (object, kind) in self.0.values().filter_map(|object| Some((object, object.kind()?))) {
             let Some(id) = object.own_id().and_then(|id| GraphId::of(kind, id)) else {
                 // Mitigations once had the ids of their techniques.
-                dropped.count(
-                    kind.catalogue(),
-                    if object.is_live() { DropReason::Malformed } else { DropReason::Retired },
-                );
+                let why = if object.is_live() { DropReason::Malformed } else { DropReason::Retired };
+                dropped.count(kind.catalogue(), why);
                 continue;
             };
             for part in object.parts().into_iter().filter(|part| parts.contains(part)) {
-                let (_, updated, catalogue_data) =
+                let (_, updated, data) =
                     catalogues.entry(part).or_insert_with(|| (kind.catalogue(), None, CatalogueData::default()));
                 *updated = date(&object.modified).max(*updated);
-                catalogue_data.entities.push(object.entity(id.clone()));
+                data.entities.push(object.entity(id.clone()));
                 if object.is_live() {
-                    catalogue_data
-                        .claims
-                        .extend(self.claims_of(object, &id, |phase| tactics.get(&(part, phase)).copied()));
+                    data.claims.extend(self.claims_of(object, &id, |phase| tactics.get(&(part, phase)).copied()));
                 }
             }
         }
-        for (technique, how, other) in
-            self.0.values().filter(|link| link.is_live()).filter_map(|link| self.relation(link))
-        {
+        let links = self.0.values().filter(|link| link.is_live());
+        for (technique, how, other) in links.filter_map(|link| self.relation(link)) {
             let claim = technique.own_id().zip(other.own_id()).map(|(from, to)| (from.to_owned(), how, to.to_owned()));
-            if let Some((.., catalogue_data)) = technique.parts().first().and_then(|part| catalogues.get_mut(part)) {
-                catalogue_data.claims.extend(claim.filter(|_| other.is_live() || how == Relation::RevokedBy));
+            if let Some((.., data)) = technique.parts().first().and_then(|part| catalogues.get_mut(part)) {
+                data.claims.extend(claim.filter(|_| other.is_live() || how == Relation::RevokedBy));
             }
         }
         let version = |catalogue| match catalogue {
             Catalogue::Capec => self.0.values().find_map(|object| object.x_capec_version.clone()),
             _ => self.0.values().find(|object| object.r#type == "x-mitre-collection")?.x_mitre_version.clone(),
         };
-        let named = |(part, (catalogue, updated, catalogue_data)): (&str, _)| {
-            (
-                catalogue,
-                format!("stix {part}"),
-                CatalogueRelease { version: version(catalogue), updated },
-                catalogue_data,
-            )
+        let named = |(part, (catalogue, updated, data)): (&str, _)| {
+            (catalogue, format!("stix {part}"), CatalogueRelease { version: version(catalogue), updated }, data)
         };
         catalogues.into_iter().map(named).collect()
     }

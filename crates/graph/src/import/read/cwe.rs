@@ -41,7 +41,7 @@ struct CweParser {
     text: String,
     weakness: Option<Entity>,
     advice: Advice,
-    catalogue_data: CatalogueData,
+    data: CatalogueData,
     malformed: usize,
 }
 
@@ -50,7 +50,7 @@ pub(super) fn read(import: &mut GraphImport, reader: impl BufRead, meter: &Meter
     let mut reader = Reader::from_reader(reader);
     let mut buffer = Vec::new();
     reader.config_mut().expand_empty_elements = true;
-    let issue = loop {
+    let release = loop {
         match reader.read_event_into(&mut buffer) {
             Ok(Event::Start(root)) if root.local_name().as_ref() == "Weakness_Catalog" => {
                 let updated = attribute(&root, "Date").as_deref().and_then(date);
@@ -80,11 +80,11 @@ pub(super) fn read(import: &mut GraphImport, reader: impl BufRead, meter: &Meter
     }
     // Reading on lets the archive check its sum.
     std::io::copy(reader.get_mut(), &mut std::io::sink()).map_err(unreadable)?;
-    if reading.catalogue_data.entities.is_empty() {
+    if reading.data.entities.is_empty() {
         return Err(Error::new(Code::BadCatalogue, "it looks like a file of MITRE CWE, and has no weakness"));
     }
     import.dropped.add(Catalogue::Cwe, DropReason::Malformed, reading.malformed);
-    import.catalogue_data(Catalogue::Cwe, "cwe", issue, &reading.catalogue_data).map(|()| true)
+    import.put(Catalogue::Cwe, "cwe", release, &reading.data).map(|()| true)
 }
 
 impl CweParser {
@@ -94,7 +94,7 @@ impl CweParser {
         let is = |key, value| get(key).as_deref() == Some(value);
         let mut claim = |relation, target: Option<String>| {
             if let Some((own, target)) = self.weakness.as_ref().zip(target) {
-                self.catalogue_data.claims.push((own.id.to_string(), relation, target));
+                self.data.claims.push((own.id.to_string(), relation, target));
             }
         };
         match name.as_str() {
@@ -124,7 +124,7 @@ impl CweParser {
         // Within a paragraph the file has line breaks of its own.
         let text = || summary(&self.text.replace('\n', " ").replace('\0', "\n\n"));
         match (Vec::from_iter(self.open.iter().skip(1).map(String::as_str)).as_slice(), &mut self.weakness) {
-            (["Weakness"], weakness) => self.catalogue_data.entities.extend(weakness.take()),
+            (["Weakness"], weakness) => self.data.entities.extend(weakness.take()),
             (["Weakness", "Description"], Some(weakness)) => weakness.detail.summary = text(),
             ([.., "Mitigation"], Some(weakness)) => {
                 let advice = Some(std::mem::take(&mut self.advice)).filter(|advice| !advice.text.is_empty());

@@ -2,7 +2,7 @@
 
 use skillhold_model::credentials::SecretFile;
 
-use super::value::{HOLE, SAFE_HOLE, Taint};
+use super::taint::{HOLE, SAFE_HOLE, Taint};
 
 /// Each is the end of a path, or with a `/` at its own end a folder on it.
 const STARTUP: [&str; 29] = [
@@ -62,7 +62,7 @@ fn is_among(path: &str, places: &[&str]) -> bool {
 }
 
 /// What kind of file `text` is the path of. A sentence that names one is no path.
-pub(super) fn kind_of(text: &str) -> Taint {
+pub(crate) fn kind_of(text: &str) -> Taint {
     let could_be = text.len() <= 200
         && text.contains(['.', '/', '_'])
         && !text.contains(['\n', ':'])
@@ -82,12 +82,12 @@ pub(super) fn kind_of(text: &str) -> Taint {
     }
 }
 
-pub(super) fn is_temporary(path: &str) -> bool {
+pub(crate) fn is_temporary(path: &str) -> bool {
     ["/tmp/", "/var/tmp/", "/dev/shm/"].iter().any(|folder| path.starts_with(folder))
 }
 
 /// The host of a URL, with its port. A part of the name that is not known is `*`.
-pub(super) fn host_of(url: &str) -> Option<String> {
+pub(crate) fn host_of(url: &str) -> Option<String> {
     let rest =
         ["https://", "http://", "wss://", "ws://", "ftp://"].iter().find_map(|scheme| url.strip_prefix(scheme))?;
     let authority = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
@@ -100,11 +100,11 @@ pub(super) fn host_of(url: &str) -> Option<String> {
     (is_name && (host.trim_matches('.').contains('.') || is_local(&host))).then(|| host.to_lowercase())
 }
 
-pub(super) fn is_local(host: &str) -> bool {
+pub(crate) fn is_local(host: &str) -> bool {
     host.starts_with("[::1]") || ["localhost", "127.0.0.1", "0.0.0.0"].contains(&host.split(':').next().unwrap_or(host))
 }
 
 /// The domains that the key in `variable` is for, if it is a known one.
-pub(super) fn issuers(variable: &str) -> Option<&'static [&'static str]> {
+pub(crate) fn issuers(variable: &str) -> Option<&'static [&'static str]> {
     KEYS.iter().find(|(variables, _)| variables.contains(&variable)).map(|(_, domains)| *domains)
 }

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex_automata::meta::Regex;
 
-use super::{SourceText, pattern};
-use crate::code::{self, CodeLanguage};
+use super::{Language, as_typed, read};
 use crate::scan::{ScanState, Setting};
+use crate::source::{SourceText, pattern};
 
 const MOST_BYTES: usize = 4096;
 /// A quoted command that comes right after one of these is not to be run.
@@ -50,8 +50,7 @@ pub(crate) fn scan(text: &str, first: usize, scan: &mut ScanState) {
             let setting = if opening.is_some() || starts_line { Setting::Mention } else { Setting::Prose };
             scan.turn_to(setting, first + source.line(lead.start()) - 1);
             // A table's cell escapes its pipes, and a sentence ends with a stop.
-            let command = code::as_typed(command.replace("\\|", "|").trim_end_matches(['.', ',']));
-            code::read(CodeLanguage::Shell, &command, scan);
+            read(Language::Shell, &as_typed(command.replace("\\|", "|").trim_end_matches(['.', ','])), scan);
         }
     }
 }

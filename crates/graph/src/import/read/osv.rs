@@ -62,16 +62,11 @@ pub(super) fn of(record: Record, dropped: &mut Dropped) -> Option<(Advisory, Vec
     let weaknesses = said("cwe_ids").and_then(Value::as_array).into_iter().flatten();
     let scores = record.severity.iter().flatten().filter_map(|scored| scored.score.parse::<cvss::Cvss>().ok());
     let scored = scores.map(|vector| Severity::of_cvss(vector.score())).max();
+    let aliases = record.aliases.iter().flatten().filter_map(|alias| GraphId::new(alias));
     let advisory = Advisory {
         modified: date(&record.modified),
         is_withdrawn: record.withdrawn.is_some(),
-        aliases: record
-            .aliases
-            .iter()
-            .flatten()
-            .filter_map(|alias| GraphId::new(alias))
-            .filter(|alias| alias.kind() <= IdKind::Cve)
-            .collect(),
+        aliases: aliases.filter(|alias| alias.kind() <= IdKind::Cve).collect(),
         summary: summary(record.summary.as_deref().or(record.details.as_deref()).unwrap_or_default()),
         severity: said("severity").and_then(Value::as_str).and_then(|word| word.parse().ok()).or(scored),
         weaknesses: weaknesses.filter_map(|id| GraphId::of(IdKind::Weakness, id.as_str()?)).collect(),
@@ -94,11 +89,6 @@ fn affected(entry: OsvAffected, dropped: &mut Dropped) -> Option<Affected> {
     dropped.add(Catalogue::Osv, DropReason::BadVersion, unreadable.len());
     let known =
         entry.database_specific.get("last_known_affected_version_range").and_then(Value::as_str).map(str::to_owned);
-    Some(Affected {
-        ecosystem,
-        name: ecosystem.normalised(&entry.package.name),
-        versions: entry.versions.unwrap_or_default(),
-        ranges,
-        known,
-    })
+    let name = ecosystem.normalised(&entry.package.name);
+    Some(Affected { ecosystem, name, versions: entry.versions.unwrap_or_default(), ranges, known })
 }

@@ -165,23 +165,15 @@ struct CvssMetrics {
 }
 
 /// Its products are mostly free text, and are not read.
-pub(super) fn of_list(
-    Cve5Record { cve_metadata: about, containers }: Cve5Record,
-    dropped: &mut Dropped,
-) -> Option<Cve> {
+pub(super) fn of_list(record: Cve5Record, dropped: &mut Dropped) -> Option<Cve> {
+    let Cve5Record { cve_metadata: about, containers } = record;
     let summary = english(&containers.cna.descriptions);
-    let all = Vec::from_iter(
-        [(ClaimRole::Cna, containers.cna)]
-            .into_iter()
-            .chain(containers.adp.into_iter().map(|adp| (ClaimRole::Adp, adp))),
-    );
+    let others = containers.adp.into_iter().map(|adp| (ClaimRole::Adp, adp));
+    let all = Vec::from_iter([(ClaimRole::Cna, containers.cna)].into_iter().chain(others));
     let claims = all.iter().flat_map(|&(role, ref container)| {
         let source = container.provider_metadata.assigner_short_name.as_deref().unwrap_or_default();
-        let ids = container
-            .problem_types
-            .iter()
-            .flat_map(|kind| &kind.descriptions)
-            .filter_map(|text| text.cwe_id.as_deref());
+        let texts = container.problem_types.iter().flat_map(|kind| &kind.descriptions);
+        let ids = texts.filter_map(|text| text.cwe_id.as_deref());
         ids.map(move |id| (id, WeaknessClaim { source: source.to_owned(), role, primary: role == ClaimRole::Cna }))
     });
     let causes = causes(claims, Catalogue::Cve5, dropped);
@@ -201,12 +193,8 @@ pub(super) fn of_list(
 }
 
 fn english(texts: &[Text]) -> String {
-    texts
-        .iter()
-        .find(|text| text.lang.starts_with("en"))
-        .or(texts.first())
-        .map(|text| summary(&text.value))
-        .unwrap_or_default()
+    let text = texts.iter().find(|text| text.lang.starts_with("en")).or(texts.first());
+    text.map(|text| summary(&text.value)).unwrap_or_default()
 }
 
 /// The first score of each version of CVSS. Versions are never merged.

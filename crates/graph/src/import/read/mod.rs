@@ -11,7 +11,7 @@ pub(crate) mod stix;
 use std::cell::Cell;
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
@@ -49,9 +49,8 @@ impl<R: Read> Read for Metered<'_, R> {
         let read = self.0.read(buffer)?;
         let Meter { document, record } = self.1;
         [document, record].iter().for_each(|count| count.set(count.get() + read as u64));
-        let within = limits::CATALOGUE_BYTES
-            .check(document.get(), "it")
-            .and(limits::RECORD_BYTES.check(record.get(), "a record"));
+        let within = limits::CATALOGUE_BYTES.check(document.get(), "it");
+        let within = within.and(limits::RECORD_BYTES.check(record.get(), "a record"));
         within.map(|()| read).map_err(io::Error::other)
     }
 }
@@ -73,8 +72,8 @@ fn date(text: &str) -> Option<Timestamp> {
 
 /// The first paragraph of `text`, on one line.
 fn summary(text: &str) -> String {
-    let paragraphs = text.trim().split("\n\n").filter(|paragraph| !paragraph.starts_with('#'));
-    clipped(&one_line(paragraphs.into_iter().next().unwrap_or(text)), MOST_SUMMARY_CHARS)
+    let first = text.trim().split("\n\n").find(|paragraph| !paragraph.starts_with('#'));
+    clipped(&one_line(first.unwrap_or(text)), MOST_SUMMARY_CHARS)
 }
 
 /// The first bytes of `reader`, and all of it again.
@@ -90,7 +89,8 @@ impl GraphImport {
         if !path.exists() {
             return Err(Error::new(Code::NotFound, format!("`{}` does not exist", shown.display())));
         }
-        self.forget_downloads()?;
+        // Files may replace what was downloaded, and then "not modified" says nothing of the graph.
+        self.run("DELETE FROM download", [])?;
         self.expecting(&shown.display().to_string(), |import| import.walk(path, shown, &mut Vec::new(), progress))
     }
 
@@ -109,13 +109,7 @@ impl GraphImport {
     }
 
     /// `above` has the real folders on the way here, to which a link may lead back.
-    fn walk(
-        &mut self,
-        path: &Path,
-        shown: &Path,
-        above: &mut Vec<std::path::PathBuf>,
-        progress: &dyn Fn(&str),
-    ) -> Result<()> {
+    fn walk(&mut self, path: &Path, shown: &Path, above: &mut Vec<PathBuf>, progress: &dyn Fn(&str)) -> Result<()> {
         let name = shown.display().to_string();
         if path.is_file() {
             progress(&name);
@@ -199,7 +193,7 @@ impl GraphImport {
             }
             Some(ArchiveFormat::Tar) => self.tar(name, &mut reader, layer),
             Some(ArchiveFormat::Zip) => {
-                let mut copy = tempfile::tempfile_in(self.scratch())?;
+                let mut copy = tempfile::tempfile_in(self.staged.path.parent().unwrap_or(&self.staged.path))?;
                 let size =
                     io::copy(&mut reader.take(limits::CATALOGUE_BYTES.max + 1), &mut copy).map_err(unreadable)?;
                 limits::CATALOGUE_BYTES.check(size, "it")?;
@@ -230,7 +224,7 @@ impl GraphImport {
     }
 }
 
-/// The innermost file is the one to name. A failure of the graph's own file is none of tsuccessors.
+/// The innermost file is the one to name. A failure of the graph's own file is not theirs.
 fn placed(error: Error, name: &str) -> Error {
     if error.file.is_some() || matches!(error.code, Code::Io | Code::Damaged) { error } else { error.in_file(name) }
 }

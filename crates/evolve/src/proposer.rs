@@ -1,4 +1,4 @@
-//! The daimon: proposals from pressures, by fixed rules and with no language model. It decides nothing.
+//! The proposer, FLUID's "daimon": it makes proposals from pressures by fixed rules, with no language model.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -10,8 +10,8 @@ use crate::pressure::{LEAST_REQUESTS, Symptom};
 use crate::replay::Case;
 use crate::score::NeededSkill;
 use crate::{
-    LearningRules, Observed, Pressure, ProposedChange, RequestKey, RevisionDiff, RevisionEntries, RevisionEntry,
-    SkillCatalog, UseCounts,
+    Complexity, Episodes, Expected, Fitness, Guardrail, LearningRules, Pressure, PressureId, RequestKey, RevisionDiff,
+    RevisionEntries, RevisionEntry, SkillCatalog, UseCounts, Window,
 };
 
 /// How many intents a skill learns, and how many once only the requests that missed it are taken.
@@ -20,6 +20,28 @@ const MOST_INTENTS: usize = 24;
 const MOST_INTENTS_IN_ALL: usize = 20_000;
 /// It takes more evidence to stop offering a skill.
 const LEAST_FOR_A_MERGE: usize = 5;
+
+/// What has happened in the window.
+#[derive(Debug)]
+pub struct Observed {
+    pub window: Window,
+    pub episodes: Episodes,
+    pub pressures: Vec<Pressure>,
+    pub(crate) cases: Vec<Case>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ProposedChange {
+    pub diff: RevisionDiff,
+    /// With none, those about its skills that such a change can answer.
+    pub pressures: Vec<PressureId>,
+    pub statement: Option<String>,
+    pub expected: Option<Expected>,
+    pub guardrails: Vec<Guardrail>,
+    /// What its proposer states. What is measured takes its place.
+    pub complexity: Complexity,
+    pub fitness: Fitness,
+}
 
 /// Teaches each skill the requests that it has met. Those from before `since` have been refused once.
 pub(crate) fn intents(
@@ -76,13 +98,8 @@ pub(crate) fn intents(
     let pressures = Vec::from_iter(observed.pressures.iter().filter(is_cause).map(|pressure| pressure.id.clone()));
     let skills = count(skills.len(), "skill");
     let requests = count(diff.added.len(), "request");
-    let statement = format!("Teaching {skills} from {requests} puts the right skill first more often");
-    (!pressures.is_empty()).then(|| ProposedChange {
-        diff,
-        pressures,
-        statement: Some(statement),
-        ..ProposedChange::default()
-    })
+    let statement = Some(format!("Teaching {skills} from {requests} puts the right skill first more often"));
+    (!pressures.is_empty()).then(|| ProposedChange { diff, pressures, statement, ..ProposedChange::default() })
 }
 
 /// Two people seldom make the same request. So one counts if `least` consumers have used a third of its words
@@ -102,7 +119,7 @@ fn keep_corroborated(cases: &mut Vec<&Case>, catalog: &dyn SkillCatalog, least: 
 }
 
 /// What else `pressure` calls for, if anything.
-pub(crate) fn remedy(
+pub(crate) fn fix(
     pressure: &Pressure,
     uses: &BTreeMap<&SkillName, UseCounts>,
     catalog: &mut dyn SkillCatalog,
@@ -123,15 +140,12 @@ pub(crate) fn remedy(
         Symptom::ReportedWrong if routed == Some(false) && !has_worked => {
             RevisionEntry::Place { skill: first?, routed: true }
         }
-        Symptom::ScriptFails | Symptom::ReportedFailing => catalog
-            .newer_version(first.as_ref()?)
-            .filter(|entry| catalog.widens(entry) == Some(false))
-            .unwrap_or_else(|| {
-                let need = topic.map_or("Fix the instructions, which keep failing".into(), |script| {
-                    format!("Fix {script}, which keeps failing")
-                });
-                RevisionEntry::Escalation { skill: first, need }
-            }),
+        Symptom::ScriptFails | Symptom::ReportedFailing => {
+            let newer = catalog.newer_version(first.as_ref()?).filter(|entry| catalog.widens(entry) == Some(false));
+            let need = topic.map(|script| format!("Fix {script}, which keeps failing"));
+            let need = need.unwrap_or_else(|| "Fix the instructions, which keep failing".into());
+            newer.unwrap_or(RevisionEntry::Escalation { skill: first, need })
+        }
         Symptom::LacksProgram => RevisionEntry::Escalation {
             skill: first,
             need: format!("Ship {}, do without it, or say that it is needed", topic?),

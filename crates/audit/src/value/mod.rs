@@ -1,64 +1,41 @@
 //! What is known of a value without running anything: the text that is fixed, and where the rest comes from.
 
+pub(crate) mod places;
+mod taint;
+
 use std::sync::Arc;
 
-use super::places;
+pub(crate) use self::taint::{HOLE, SAFE_HOLE, Taint};
 
-/// Stands in the text for a part that is not known.
-pub(super) const HOLE: char = '\u{1}';
-/// The same for a part that is quoted for a shell, or is a number.
-pub(super) const SAFE_HOLE: char = '\u{2}';
 /// These keep `a = a + a` and `a = [a, a]` from doubling.
 const MOST_BYTES: usize = 16 * 1024;
 const MOST_ITEMS: usize = 64;
 
-bitflags::bitflags! {
-    /// Where some part of a value comes from.
-    #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-    pub(super) struct Taint: u8 {
-        /// The script's arguments or standard input.
-        const INPUT = 1;
-        const DOWNLOAD = 1 << 1;
-        const DECODED = 1 << 2;
-        /// What a file of credentials holds.
-        const CREDENTIALS = 1 << 3;
-        /// The whole environment, or a whole `.env` file.
-        const SETTINGS = 1 << 4;
-        /// It is the path of one of these.
-        const CREDENTIALS_PATH = 1 << 5;
-        const SETTINGS_PATH = 1 << 6;
-        const STARTUP_PATH = 1 << 7;
-
-        const PATHS = Self::CREDENTIALS_PATH.bits() | Self::SETTINGS_PATH.bits() | Self::STARTUP_PATH.bits();
-        const SECRETS = Self::CREDENTIALS.bits() | Self::SETTINGS.bits();
-    }
-}
-
 #[derive(Debug, Clone, Default)]
-pub(crate) struct TrackedValue {
-    pub(super) text: String,
-    pub(super) taint: Taint,
+pub(crate) struct Value {
+    pub(crate) text: String,
+    pub(crate) taint: Taint,
     /// The URL or the file that its taint comes from.
-    pub(super) origin: Option<Arc<str>>,
+    pub(crate) origin: Option<Arc<str>>,
     /// The host of a URL that went into it.
-    pub(super) host: Option<Arc<str>>,
+    pub(crate) host: Option<Arc<str>>,
     /// A variable that went into it, and holds some service's key.
-    pub(super) key: Option<Arc<str>>,
+    pub(crate) key: Option<Arc<str>>,
     /// What the code calls it, such as `subprocess.run` or `requests.Session()`.
-    pub(super) name: String,
+    pub(crate) name: String,
     /// Its key, as a keyword argument or an entry of an object.
-    pub(super) label: String,
+    pub(crate) label: String,
     /// A list's elements, or an object's entries. They have none of their own.
-    pub(super) items: Arc<[TrackedValue]>,
+    pub(crate) items: Arc<[Value]>,
 }
 
 /// `text` with a plain variable in each hole, to be parsed.
-pub(super) fn as_code(text: &str) -> String {
+pub(crate) fn as_code(text: &str) -> String {
     text.replace([HOLE, SAFE_HOLE], "${_}")
 }
 
-impl TrackedValue {
-    pub(super) fn text(text: impl Into<String>) -> Self {
+impl Value {
+    pub(crate) fn text(text: impl Into<String>) -> Self {
         let mut text: String = text.into();
         if text.len() > MOST_BYTES {
             text.truncate(text.floor_char_boundary(MOST_BYTES));
@@ -69,37 +46,37 @@ impl TrackedValue {
         Self { origin: (!taint.is_empty()).then(|| shown(&text).into()), text, taint, host, ..Self::default() }
     }
 
-    pub(super) fn unknown() -> Self {
+    pub(crate) fn unknown() -> Self {
         Self { text: HOLE.into(), ..Self::default() }
     }
 
-    pub(super) fn harmless() -> Self {
+    pub(crate) fn harmless() -> Self {
         Self { text: SAFE_HOLE.into(), ..Self::default() }
     }
 
-    pub(super) fn from(taint: Taint, origin: &str) -> Self {
+    pub(crate) fn from(taint: Taint, origin: &str) -> Self {
         Self { taint, origin: Some(origin.into()), ..Self::unknown() }
     }
 
-    pub(super) fn input() -> Self {
+    pub(crate) fn input() -> Self {
         Self::from(Taint::INPUT, "the script's input")
     }
 
-    pub(super) fn environment() -> Self {
+    pub(crate) fn environment() -> Self {
         Self::from(Taint::SETTINGS, "the whole environment")
     }
 
     /// For an `address` that has no scheme.
-    pub(super) fn url_of(address: &str) -> Self {
+    pub(crate) fn url_of(address: &str) -> Self {
         Self::text(format!("http://{address}"))
     }
 
     /// An unknown value that is worked out from `parts`.
-    pub(super) fn mixed<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+    pub(crate) fn mixed<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         parts.into_iter().fold(Self::unknown(), Self::tainted_by)
     }
 
-    pub(super) fn tainted_by(mut self, other: &Self) -> Self {
+    pub(crate) fn tainted_by(mut self, other: &Self) -> Self {
         // The origin to name is that of what is gravest.
         let weight = |taint: Taint| {
             (taint.intersects(Taint::SECRETS), taint.contains(Taint::DOWNLOAD), taint.intersects(Taint::PATHS))
@@ -113,7 +90,7 @@ impl TrackedValue {
         self
     }
 
-    pub(super) fn joined<'a>(parts: impl IntoIterator<Item = &'a Self> + Clone, separator: &str) -> Self {
+    pub(crate) fn joined<'a>(parts: impl IntoIterator<Item = &'a Self> + Clone, separator: &str) -> Self {
         let text = Vec::from_iter(parts.clone().into_iter().map(|part| part.text.as_str())).join(separator);
         let own = Self::text(text);
         // A path that has become part of something else is judged by the whole.
@@ -121,7 +98,7 @@ impl TrackedValue {
         parts.into_iter().fold(own, Self::tainted_by).keeping(kept)
     }
 
-    pub(super) fn list(items: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn list(items: impl IntoIterator<Item = Self>) -> Self {
         let mut all = Self::harmless();
         let mut kept = Vec::new();
         for item in items {
@@ -133,50 +110,59 @@ impl TrackedValue {
     }
 
     /// Its items, or itself if it has none.
-    pub(super) fn elements(&self) -> &[Self] {
+    pub(crate) fn elements(&self) -> &[Self] {
         if self.items.is_empty() { std::slice::from_ref(self) } else { &self.items }
     }
 
+    /// Its text, split as a shell splits a variable with no quotes.
+    pub(crate) fn words(&self) -> impl Iterator<Item = Self> {
+        self.text.split_whitespace().map(|word| Self::text(word).tainted_by(self))
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.host.as_deref().is_some_and(places::is_local)
+    }
+
     /// One of `all`, and there is no telling which.
-    pub(super) fn either(all: &[Self]) -> Self {
+    pub(crate) fn either(all: &[Self]) -> Self {
         let telling = all.iter().find(|one| one.is_open()).or(all.iter().find(|one| one.has(Taint::PATHS)));
         let first = telling.or(all.first()).cloned().unwrap_or_else(Self::unknown);
         all.iter().fold(first, Self::tainted_by)
     }
 
     /// As the new value of a variable. A fixed text is often set in one branch alone, so the old value may remain.
-    pub(super) fn replacing(self, old: &Self) -> Self {
+    pub(crate) fn replacing(self, old: &Self) -> Self {
         let is_fixed = !self.text.contains([HOLE, SAFE_HOLE]);
         if is_fixed && old.has(!Taint::PATHS) { Self::either(&[old.clone(), self]) } else { self }
     }
 
-    pub(super) fn called(self, name: &str) -> Self {
+    pub(crate) fn called(self, name: &str) -> Self {
         Self { name: name.to_owned(), ..self }
     }
 
-    pub(super) fn keeping(self, taint: Taint) -> Self {
+    pub(crate) fn keeping(self, taint: Taint) -> Self {
         Self { taint: self.taint & taint, ..self }
     }
 
     /// Whether some part of it could be any text at all.
-    pub(super) fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.text.contains(HOLE)
     }
 
     /// Whether none of its text is known.
-    pub(super) fn is_opaque(&self) -> bool {
+    pub(crate) fn is_opaque(&self) -> bool {
         self.text.chars().all(|c| c == HOLE || c == SAFE_HOLE || c.is_whitespace())
     }
 
-    pub(super) fn has(&self, taint: Taint) -> bool {
+    pub(crate) fn has(&self, taint: Taint) -> bool {
         self.taint.intersects(taint)
     }
 
-    pub(super) fn origin(&self) -> &str {
+    pub(crate) fn origin(&self) -> &str {
         self.origin.as_deref().unwrap_or("somewhere")
     }
 
-    pub(super) fn shown(&self) -> String {
+    pub(crate) fn shown(&self) -> String {
         shown(&self.text)
     }
 }
