@@ -113,8 +113,8 @@ fn of_toml(text: &str, line: &dyn Fn(usize) -> usize, scan: &mut ScanState) -> O
     for package in at("package").and_then(Item::as_array_of_tables).into_iter().flatten() {
         let is_local =
             package.get("source").is_some_and(|source| source.get("registry").is_none() && source.get("url").is_none());
-        if let Some((name, version)) =
-            package.get("name").zip(package.get("version").and_then(Item::as_str)).filter(|_| !is_local)
+        if !is_local
+            && let Some((name, version)) = package.get("name").zip(package.get("version").and_then(Item::as_str))
         {
             take(name.span(), &format!("{}=={version}", name.as_str().unwrap_or_default()));
         }

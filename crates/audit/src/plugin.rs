@@ -102,10 +102,8 @@ pub(crate) fn read(part: PluginPart, path: &RelPath, source: &SourceText<'_>, sc
         _ => {
             let settings = parse(source.text);
             if settings.is_none() {
-                scan.skipped(
-                    Severity::High,
-                    "it tells the host what to run for a plugin, and is not JSON that can be read",
-                );
+                let message = "it tells the host what to run for a plugin, and is not JSON that can be read";
+                scan.skipped(Severity::High, message);
             }
             walk(settings.as_ref(), part, &mut |value, part| match value {
                 Value::Object(object) if part != PluginPart::Manifest => entry(object, part, source, scan),

@@ -34,10 +34,8 @@ pub(crate) fn npm(text: &str, scan: &mut ScanState) {
         part.starts_with(|c: char| c.is_ascii_alphanumeric())
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    let is_name = name
-        .strip_prefix('@')
-        .and_then(|rest| rest.split_once('/'))
-        .map_or(is_part(name), |(scope, own)| is_part(scope) && is_part(own));
+    let scoped = name.strip_prefix('@').and_then(|rest| rest.split_once('/'));
+    let is_name = scoped.map_or(is_part(name), |(scope, own)| is_part(scope) && is_part(own));
     if is_name && !range.contains([':', '/']) {
         scan.depend(Ecosystem::Npm, name, range);
     }

@@ -128,13 +128,8 @@ impl ScanState {
         if self.setting > Setting::Prose || !requirement.is_empty() {
             let name = name.to_owned();
             let requirement = requirement.to_owned();
-            self.dependencies.push(Dependency {
-                ecosystem,
-                name,
-                requirement,
-                file: self.file.clone(),
-                line: self.at.0,
-            });
+            let file = self.file.clone();
+            self.dependencies.push(Dependency { ecosystem, name, requirement, file, line: self.at.0 });
         }
     }
 }

@@ -248,7 +248,10 @@ impl LearningHistory {
     }
 
     /// Oldest first.
-    pub fn experiments_of<'a>(&'a self, id: &'a HypothesisId) -> impl DoubleEndedIterator<Item = &'a Experiment> {
+    pub(crate) fn experiments_of<'a>(
+        &'a self,
+        id: &'a HypothesisId,
+    ) -> impl DoubleEndedIterator<Item = &'a Experiment> {
         self.experiments.iter().filter(move |one| one.hypothesis == *id)
     }
 }

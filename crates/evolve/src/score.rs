@@ -4,7 +4,8 @@ use skillhold_model::json;
 
 use crate::episode::{Episode, EpisodeStep, Name, Offer};
 use crate::history::CohortResult;
-use crate::vocabulary::{FitnessDimension, rounded};
+use crate::vocabulary::FitnessDimension::*;
+use crate::vocabulary::rounded;
 use crate::{Cohort, Fitness, Outcome, Revision};
 
 /// What a request turned out to need.
@@ -110,14 +111,14 @@ impl CohortScores {
     pub(crate) fn result(&self, id: Cohort, revision: &Revision, requests: u32) -> CohortResult {
         let layer = &revision.entries;
         let measured = [
-            (FitnessDimension::ClientUtility, self.found.value()),
-            (FitnessDimension::Correctness, self.success.value()),
-            (FitnessDimension::Reliability, self.reliability.value()),
-            (FitnessDimension::Performance, self.median_ms()),
-            (FitnessDimension::Discoverability, self.reciprocal_rank.value()),
-            (FitnessDimension::Simplicity, Some(rounded(1.0 / (1.0 + (layer.0.len() as f64).ln_1p())))),
-            (FitnessDimension::Compatibility, self.compatibility.value()),
-            (FitnessDimension::ResourceConsumption, Some(json::pretty(layer).len() as f64)),
+            (ClientUtility, self.found.value()),
+            (Correctness, self.success.value()),
+            (Reliability, self.reliability.value()),
+            (Performance, self.median_ms()),
+            (Discoverability, self.reciprocal_rank.value()),
+            (Simplicity, Some(rounded(1.0 / (1.0 + (layer.0.len() as f64).ln_1p())))),
+            (Compatibility, self.compatibility.value()),
+            (ResourceConsumption, Some(json::pretty(layer).len() as f64)),
         ];
         let fitness = Fitness::from_iter(measured.into_iter().filter_map(|(merit, value)| Some((merit, value?))));
         let Mean { sum, count: judged } = self.success;

@@ -161,9 +161,8 @@ impl ValidGraph {
             let claimant = if *how == Relation::DefendedBy { to } else { from };
             dropped.count(claimant.kind().catalogue(), DropReason::DeadEnd);
             let mut line = std::iter::successors(Some(to), |id| successors.get(id).copied()).take(successors.len() + 1);
-            if let Some(successor) =
-                line.find(|id| is_live(id)).filter(|_| *how == Relation::Implements && is_live(from))
-            {
+            let is_inheritable = *how == Relation::Implements && is_live(from);
+            if is_inheritable && let Some(successor) = line.find(|id| is_live(id)) {
                 self.edges.insert((from.clone(), Relation::ImplementsSuccessor, successor.clone()));
             }
         }

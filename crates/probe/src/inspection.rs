@@ -110,9 +110,8 @@ pub fn inspect(
     let is_all_off = !found.seen.listed.is_empty() && found.seen.listed.values().flatten().all(|skill| !skill.enabled);
     if found.seen.advertised.is_empty() && found.seen.delivered.is_empty() && !is_all_off {
         let error = Error::new(Code::Host, format!("`{}` sent no catalog of skills that we can read", agent.program()));
-        return Err(
-            error.hint(format!("see that its skills are on; Skillhold knows version {}", agent.facts().version))
-        );
+        let version = agent.facts().version;
+        return Err(error.hint(format!("see that its skills are on; Skillhold knows version {version}")));
     }
     Ok(HostInspection { host_skills, ..found })
 }
@@ -218,11 +217,8 @@ impl HostInspection {
                 self.started.model =
                     request.get("model").and_then(Value::as_str).filter(|name| *name != "m").map(str::to_owned);
                 for skill in &catalog.skills {
-                    self.seen
-                        .advertised
-                        .entry(skill.name.to_lowercase())
-                        .or_default()
-                        .push(ReportedSkill::of(skill, stage));
+                    let namesakes = self.seen.advertised.entry(skill.name.to_lowercase()).or_default();
+                    namesakes.push(ReportedSkill::of(skill, stage));
                 }
             }
             std::mem::take(&mut calls)

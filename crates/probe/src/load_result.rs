@@ -152,10 +152,8 @@ fn dropped(skill: &HostSkill, said: Option<String>) -> LoadProblem {
 }
 
 fn grade(skill: &HostSkill, reported: &ReportedSkill) -> (Advertised, usize) {
-    skill
-        .file
-        .as_ref()
-        .map_or((Advertised::Altered, 0), |file| fidelity::description(&file.description, &reported.text))
+    let Ok(file) = &skill.file else { return (Advertised::Altered, 0) };
+    fidelity::description(&file.description, &reported.text)
 }
 
 /// Grades what was sent of a skill that the host has. `delivered` is `None` if it was not asked for.

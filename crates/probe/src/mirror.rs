@@ -16,8 +16,9 @@ const MOST_FOLDERS: usize = 200_000;
 
 #[derive(Debug, Default)]
 pub(crate) struct Mirror {
-    copies: HashMap<PathBuf, PathBuf>,
-    originals: HashMap<PathBuf, PathBuf>,
+    /// By the real folder, and the reverse.
+    pub copies: HashMap<PathBuf, PathBuf>,
+    pub originals: HashMap<PathBuf, PathBuf>,
     only: Option<HashSet<PathBuf>>,
 }
 
@@ -66,13 +67,5 @@ impl Mirror {
             }
         }
         Ok(())
-    }
-
-    pub(crate) fn copy_of(&self, real: &Path) -> Option<&PathBuf> {
-        self.copies.get(real)
-    }
-
-    pub(crate) fn original_of(&self, copy: &Path) -> Option<&PathBuf> {
-        self.originals.get(copy)
     }
 }

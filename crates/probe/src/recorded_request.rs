@@ -1,7 +1,5 @@
 //! Starts a host with files of instructions, and looks for their text in what it sends.
 
-use std::path::PathBuf;
-
 use skillhold_model::Result;
 
 use crate::fidelity::{self, Fidelity};
@@ -29,14 +27,7 @@ pub fn record_request(
 ) -> Result<RecordedRequest> {
     let stage = agent.stage(machine, &[], Mirror::default(), ModelChoice::Recorder)?;
     let started = earlier.cloned().map_or_else(|| HostStart::of(&stage), Ok)?;
-    let places = |file: &SkillRoot| -> Vec<(PathBuf, PathBuf)> {
-        let levels = machine.levels().into_iter().zip(stage.project.ancestors());
-        match file {
-            SkillRoot::Home(usual) => vec![(machine.at_home(agent, usual), stage.home.join(usual))],
-            SkillRoot::Project(inner) => levels.map(|(real, ours)| (real.join(inner), ours.join(inner))).collect(),
-        }
-    };
-    for (real, copy) in files.iter().flat_map(places).filter(|(real, _)| real.is_file()) {
+    for (real, copy) in files.iter().flat_map(|file| stage.places(file)).filter(|(real, _)| real.is_file()) {
         copy.parent().map_or(Ok(()), fs_err::create_dir_all)?;
         fs_err::copy(real, copy)?;
     }

@@ -111,8 +111,8 @@ pub(crate) struct ProbeEnv<'a> {
     /// What the user should know of how this differs from the real environment.
     pub notes: Vec<String>,
     pub agent: Agent,
+    pub mirror: Mirror,
     launch: Launch,
-    mirror: Mirror,
 }
 
 impl<'a> ProbeEnv<'a> {
@@ -121,7 +121,7 @@ impl<'a> ProbeEnv<'a> {
         machine: &'a ProbeMachine,
         agent: Agent,
         roots: &[SkillRoot],
-        mut mirror: Mirror,
+        mirror: Mirror,
         model: ModelChoice,
     ) -> Result<Self> {
         let program = machine.find(agent).ok_or_else(|| {
@@ -135,10 +135,8 @@ impl<'a> ProbeEnv<'a> {
         })?;
         let home = scratch.folder.join("home");
         let top = scratch.folder.join("project");
-        let levels = machine.levels();
-        let within =
-            |level: &Path| top.join(levels.last().and_then(|top| level.strip_prefix(top).ok()).unwrap_or(level));
-        let project: PathBuf = within(&machine.project).components().collect();
+        let within = machine.levels().pop().and_then(|root| machine.project.strip_prefix(root).ok());
+        let project: PathBuf = top.join(within.unwrap_or(&machine.project)).components().collect();
         // A repository stops hosts from looking further up, into a temporary folder that others can write.
         for folder in [&home, &project, &scratch.folder.join("tmp"), &top.join(".git/objects"), &top.join(".git/refs")]
         {
@@ -146,22 +144,26 @@ impl<'a> ProbeEnv<'a> {
         }
         fs_err::write(top.join(".git/HEAD"), "ref: refs/heads/main\n")?;
 
-        for root in roots {
-            match root {
-                SkillRoot::Home(usual) => mirror.add(&machine.at_home(agent, usual), &home.join(usual))?,
-                SkillRoot::Project(inner) => {
-                    levels.iter().try_for_each(|level| mirror.add(&level.join(inner), &within(level).join(inner)))?;
-                }
-            }
-        }
         let recorder = is_recorded.then(|| scratch.listener.local_addr()).transpose()?;
         let recorder = recorder.map(|address| format!("http://{address}"));
         let launch = Launch { program: program.into(), folder: project.clone().into(), ..Launch::default() };
         let has_skills = !roots.is_empty();
         let notes = Vec::new();
         let mut stage = Self { machine, scratch, home, project, recorder, has_skills, notes, agent, launch, mirror };
+        for root in roots {
+            stage.places(root).iter().try_for_each(|(real, copy)| stage.mirror.add(real, copy))?;
+        }
         stage.set_environment();
         Ok(stage)
+    }
+
+    /// Each real path that `root` stands for, with its scratch counterpart.
+    pub(crate) fn places(&self, root: &SkillRoot) -> Vec<(PathBuf, PathBuf)> {
+        let levels = self.machine.levels().into_iter().zip(self.project.ancestors());
+        match root {
+            SkillRoot::Home(usual) => vec![(self.machine.at_home(self.agent, usual), self.home.join(usual))],
+            SkillRoot::Project(inner) => levels.map(|(real, ours)| (real.join(inner), ours.join(inner))).collect(),
+        }
     }
 
     fn set_environment(&mut self) {
@@ -205,11 +207,6 @@ impl<'a> ProbeEnv<'a> {
         }
     }
 
-    /// Makes `copy` a mirror of a folder of skills that has no usual place.
-    pub(crate) fn add_skills(&mut self, real: &Path, copy: &Path) -> Result<()> {
-        Ok(self.mirror.add(real, copy)?)
-    }
-
     pub(crate) fn unset(&mut self, name: &str) {
         self.launch.variables.retain(|(own, _)| own != name);
     }
@@ -242,14 +239,14 @@ impl<'a> ProbeEnv<'a> {
 
     /// The scratch counterpart of a skill's real folder or its `SKILL.md`.
     pub(crate) fn mirrored(&self, real: &Path) -> Option<PathBuf> {
-        let copy = self.mirror.copy_of(&fs_err::canonicalize(folder_of(real)).ok()?)?;
+        let copy = self.mirror.copies.get(&fs_err::canonicalize(folder_of(real)).ok()?)?;
         Some(if real.ends_with(SKILL_MD) { copy.join(SKILL_MD) } else { copy.clone() })
     }
 
     /// Whose skill the host means by `path`.
     pub(crate) fn origin(&self, path: &str) -> SkillOrigin {
         let resolved = fs_err::canonicalize(self.project.join(folder_of(Path::new(path))));
-        match resolved.as_ref().map(|folder| (self.mirror.original_of(folder), folder)) {
+        match resolved.as_ref().map(|folder| (self.mirror.originals.get(folder), folder)) {
             Ok((Some(real), _)) => SkillOrigin::Folder(real.clone()),
             Ok((None, folder)) if !folder.starts_with(&self.scratch.folder) => SkillOrigin::Folder(folder.clone()),
             _ => SkillOrigin::BuiltIn,

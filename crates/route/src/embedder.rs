@@ -6,17 +6,25 @@ use std::time::Instant;
 
 use rten::{ModelOptions, RunOptions, ThreadPool, Value, op_registry};
 use skillhold_model::{Code, Error, Result};
+use tokenizers::models::wordpiece::WordPiece;
+use tokenizers::normalizers::BertNormalizer;
+use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
+use tokenizers::processors::template::TemplateProcessing;
+use tokenizers::{TokenizerImpl, decoders};
 
-use crate::model::{EmbeddingModel, WEIGHTS};
-use crate::tokenizer::Tokenizer;
+use crate::model::{EmbeddingModel, TOKENIZER, WEIGHTS};
 
 pub(crate) const DIMENSIONS: usize = 384;
 
 pub type Embedding = [f32; DIMENSIONS];
 
+/// Naming each stage spares parsing the vocabulary twice, and leaves all other kinds out of the binary.
+type Bert =
+    TokenizerImpl<WordPiece, BertNormalizer, BertPreTokenizer, TemplateProcessing, decoders::wordpiece::WordPiece>;
+
 pub struct Embedder {
     network: rten::Model,
-    tokenizer: Tokenizer,
+    tokenizer: Bert,
     threads: Arc<ThreadPool>,
 }
 
@@ -25,14 +33,16 @@ impl Embedder {
     pub fn load(model: &EmbeddingModel) -> Result<Self> {
         let start = Instant::now();
         // A prompt waits for both.
-        let (network, tokenizer) = rayon::join(|| load_network(model), || Tokenizer::load(model));
+        let (network, tokenizer) = rayon::join(|| load_network(model), || load_tokenizer(model));
         tracing::debug!(elapsed = ?start.elapsed(), "read the embedding model");
         Ok(Self { tokenizer: tokenizer?, network: network?, threads: Arc::new(ThreadPool::with_num_threads(1)) })
     }
 
     /// The mean of the vectors of the text's tokens, with length 1.
     pub fn embed(&self, text: &str) -> Result<Embedding> {
-        let tokens = self.tokenizer.ids(text)?;
+        // At most 128, the length that the model was trained on and that its file sets.
+        let encoding = self.tokenizer.encode_fast(text, true).map_err(failure)?;
+        let tokens = encoding.get_ids();
         let input = |name, values: Vec<i32>| -> Result<_> {
             let tensor = Value::from_shape([1, tokens.len()], values).map_err(failure)?;
             Ok((self.network.node_id(name).map_err(failure)?, tensor.into()))
@@ -48,6 +58,13 @@ impl Embedder {
         let (_, states) = states.into_shape_vec::<f32, 3>().map_err(failure)?;
         Ok(direction(states.as_chunks().0.iter().map(|state| (1.0, state))))
     }
+}
+
+fn load_tokenizer(model: &EmbeddingModel) -> Result<Bert> {
+    let mut bert = Bert::from_bytes(model.read(TOKENIZER)?).map_err(failure)?;
+    // Texts are embedded one at a time, so padding would only cost time.
+    bert.with_padding(None);
+    Ok(bert)
 }
 
 fn load_network(model: &EmbeddingModel) -> Result<rten::Model> {

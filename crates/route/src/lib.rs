@@ -29,7 +29,6 @@ mod span;
 mod terms;
 #[cfg(test)]
 mod tests;
-mod tokenizer;
 mod vectors;
 
 pub use embedder::{Embedder, Embedding};

@@ -8,6 +8,7 @@ use crate::fields::Blend;
 use crate::gate::{self, FitVerdict};
 use crate::lexical::QueryTerm;
 use crate::panics::catching;
+use crate::terms::Text;
 use crate::{Embedder, Explanation, IndexedSkill, RankOptions, Ranker, SearchRequest};
 
 /// How far ahead a skill is put when the request asks for it by name.
@@ -48,7 +49,8 @@ pub struct Hit {
 }
 
 /// One request's scores, and what they were made of.
-struct Scoring {
+struct Scoring<'a> {
+    options: RankOptions<'a>,
     blend: Blend,
     terms: Vec<QueryTerm>,
     cosines: Vec<f32>,
@@ -73,19 +75,19 @@ impl Ranker {
         catching(|| {
             let scoring = self.score(request, embedder, options)?;
             // The verdict needs the runner-up.
-            let ranked = self.hits(&scoring, options, most.max(MOST_COPIES + 1), explain)?;
-            let FitVerdict { fits, confidence } = self.verdict(request, &scoring, options, &ranked)?;
+            let ranked = self.hits(&scoring, most.max(MOST_COPIES + 1), explain)?;
+            let FitVerdict { fits, confidence } = self.verdict(&request.text, &scoring, &ranked)?;
             let mode = if scoring.blend == Blend::WordsAndMeaning { RankingMode::Hybrid } else { RankingMode::Lexical };
             Ok(Ranking { mode, hits: ranked.into_iter().take(most).map(|(_, hit)| hit).collect(), fits, confidence })
         })
     }
 
-    fn score(
+    fn score<'a>(
         &self,
         request: &SearchRequest<'_>,
         embedder: Option<&Embedder>,
-        options: RankOptions<'_>,
-    ) -> Result<Scoring> {
+        options: RankOptions<'a>,
+    ) -> Result<Scoring<'a>> {
         let terms = self.lexicon.terms(&self.corpus, &request.text)?;
         let blend = self.blend(request, &terms, options, embedder.is_some() || options.embedding.is_some())?;
         let embedding = match (options.embedding, embedder) {
@@ -113,7 +115,7 @@ impl Ranker {
             Some(skill) => self.put_ahead(skill, &mut scores, options)?.map(|lead| (skill, lead)),
             None => None,
         };
-        Ok(Scoring { blend, terms, cosines, named, scores, unlearned, sure })
+        Ok(Scoring { options, blend, terms, cosines, named, scores, unlearned, sure })
     }
 
     fn blend(
@@ -155,13 +157,8 @@ impl Ranker {
     }
 
     /// Best first, each with its skill's number.
-    fn hits(
-        &self,
-        scoring: &Scoring,
-        options: RankOptions<'_>,
-        most: usize,
-        explain: bool,
-    ) -> Result<Vec<(usize, Hit)>> {
+    fn hits(&self, scoring: &Scoring<'_>, most: usize, explain: bool) -> Result<Vec<(usize, Hit)>> {
+        let options = scoring.options;
         let mut ranked = Vec::new();
         for (skill, score) in self.best_admitted(&scoring.scores, most, options)? {
             let (layer, mut card) = self.corpus.card(skill)?;
@@ -177,13 +174,8 @@ impl Ranker {
         Ok(ranked)
     }
 
-    fn verdict(
-        &self,
-        request: &SearchRequest<'_>,
-        scoring: &Scoring,
-        options: RankOptions<'_>,
-        ranked: &[(usize, Hit)],
-    ) -> Result<FitVerdict> {
+    fn verdict(&self, request: &Text, scoring: &Scoring<'_>, ranked: &[(usize, Hit)]) -> Result<FitVerdict> {
+        let options = scoring.options;
         let mut verdict = FitVerdict::default();
         let Some((skill, top)) = ranked.first() else { return Ok(verdict) };
         // Two sources may ship one skill. Either is then right, so a copy is no rival.
@@ -194,7 +186,7 @@ impl Ranker {
         let former = scoring.unlearned.as_ref().map(|scores| self.best_admitted(scores, 1, options)).transpose()?;
         let former = former.into_iter().flatten().map(|(former, _)| former);
         for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {
-            let mut evidence = self.overlap(scoring, judged)?.evidence(&request.text, margin)?;
+            let mut evidence = self.overlap(scoring, judged)?.evidence(request, margin)?;
             evidence.is_keyword |= scoring.sure.contains(skill);
             verdict = verdict.or(gate::judge(scoring.blend, &evidence));
         }
@@ -249,7 +241,7 @@ impl Ranker {
         best
     }
 
-    fn overlap<'t>(&'t self, scoring: &'t Scoring, skill: usize) -> Result<Overlap<'t>> {
+    fn overlap<'t>(&'t self, scoring: &'t Scoring<'_>, skill: usize) -> Result<Overlap<'t>> {
         let cosine = scoring.cosines.get(skill).copied().unwrap_or(0.0);
         let name_lead = scoring.named.filter(|(named, _)| *named == skill).map(|(_, lead)| lead);
         let counted = scoring.terms.iter().map(|term| Ok((term, term.postings.frequency(skill)?)));

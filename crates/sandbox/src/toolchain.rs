@@ -169,7 +169,7 @@ impl Toolchain<'_> {
                 continue;
             }
             match folder.file_name().and_then(OsStr::to_str) {
-                // pyenv, asdf and their kin choose among the versions beside their shims.
+                // pyenv, asdf and the like choose among the versions beside their shims.
                 Some("shims") => paths.extend([prefix.to_owned(), self.home.join(".tool-versions")]),
                 Some("bin") => paths.extend(INSTALLED.map(|part| prefix.join(part))),
                 _ => {}

@@ -55,49 +55,31 @@ const PYTHON: &[(CallEffect, &str)] = &[
     (Shell, "os.{system,popen} subprocess.{getoutput,getstatusoutput} asyncio.create_subprocess_shell"),
     (Start, "subprocess.{run,call,check_call,check_output,Popen} pty.spawn"),
     (Evaluate, "eval exec"),
-    (
-        Unpickle,
-        "pickle.{load,loads,Unpickler} _pickle.{load,loads} cPickle.{load,loads} dill.{load,loads} \
-         cloudpickle.{load,loads} marshal.{load,loads}",
-    ),
-    (
-        Unpickle,
-        "shelve.open joblib.load jsonpickle.decode pandas.read_pickle pd.read_pickle \
-         yaml.{unsafe_load,unsafe_load_all}",
-    ),
+    (Unpickle, "pickle.{load,loads,Unpickler} _pickle.{load,loads} cPickle.{load,loads} dill.{load,loads}"),
+    (Unpickle, "cloudpickle.{load,loads} marshal.{load,loads} shelve.open joblib.load jsonpickle.decode"),
+    (Unpickle, "pandas.read_pickle pd.read_pickle yaml.{unsafe_load,unsafe_load_all}"),
     (LoadYaml, "yaml.{load,load_all}"),
     (LoadArrays, "numpy.load np.load torch.load"),
-    (
-        Request,
-        "requests.{get,post,put,patch,delete,head,request} httpx.{get,post,put,patch,delete,head,request,stream} \
-         urllib.request.{urlopen,Request} urllib2.urlopen urllib3.request",
-    ),
-    (
-        Client,
-        "requests.{Session,session} httpx.{Client,AsyncClient} aiohttp.{ClientSession,TCPConnector} \
-         urllib3.PoolManager http.client.{HTTPConnection,HTTPSConnection} socket.{socket,create_connection}",
-    ),
+    (Request, "requests.{get,post,put,patch,delete,head,request}"),
+    (Request, "httpx.{get,post,put,patch,delete,head,request,stream}"),
+    (Request, "urllib.request.{urlopen,Request} urllib2.urlopen urllib3.request"),
+    (Client, "requests.{Session,session} httpx.{Client,AsyncClient} aiohttp.{ClientSession,TCPConnector}"),
+    (Client, "urllib3.PoolManager http.client.{HTTPConnection,HTTPSConnection} socket.{socket,create_connection}"),
     (Retrieve, "urllib.request.urlretrieve"),
     (InsecureContext, "ssl._create_unverified_context"),
     (Open, "open io.open codecs.open aiofiles.open"),
     (Copy, "shutil.{copy,copy2,copyfile,copytree,move} os.symlink"),
     (DeleteTree, "shutil.rmtree"),
-    (
-        Decode,
-        "base64.{b64decode,b32decode,b16decode,b85decode,a85decode,urlsafe_b64decode,decodebytes} \
-         binascii.{unhexlify,a2b_base64} bytes.fromhex codecs.decode zlib.decompress lzma.decompress",
-    ),
+    (Decode, "base64.{b64decode,b32decode,b16decode,b85decode,a85decode,urlsafe_b64decode,decodebytes}"),
+    (Decode, "binascii.{unhexlify,a2b_base64} bytes.fromhex codecs.decode zlib.decompress lzma.decompress"),
     (Duplicate, "os.dup2"),
     (Input, "input argparse.ArgumentParser docopt.docopt fileinput.input"),
     (Quote, "shlex.{quote,join} pipes.quote int float len bool"),
     (Variable, "os.{getenv,environ.get,environ.pop}"),
     (Environment, "os.environ.{copy,items,values,keys,update,setdefault}"),
     (LoadDotenv, "dotenv.{load_dotenv,dotenv_values} load_dotenv"),
-    (
-        Path,
-        "str compile Path pathlib.Path os.path.{join,expanduser,expandvars,abspath,realpath,normpath} os.fspath \
-         textwrap.dedent glob.glob",
-    ),
+    (Path, "os.path.{join,expanduser,expandvars,abspath,realpath,normpath} os.fspath"),
+    (Path, "str compile Path pathlib.Path textwrap.dedent glob.glob"),
     (Fixed("~"), "Path.home pathlib.Path.home"),
     (Fixed("/tmp"), "tempfile.gettempdir"),
     (Temporary, "tempfile.{mkdtemp,mkstemp,NamedTemporaryFile,TemporaryDirectory}"),
@@ -111,11 +93,8 @@ const NODE: &[(CallEffect, &str)] = &[
     (Start, "child_process.{spawn,spawnSync,execFile,execFileSync} spawnSync execFileSync execa Bun.spawn"),
     (Evaluate, "eval Function vm.{runInThisContext,runInNewContext,runInContext,Script,compileFunction}"),
     (Unpickle, "node-serialize.unserialize funcster.deepDeserialize"),
-    (
-        Request,
-        "fetch node-fetch undici.{fetch,request} axios axios.{get,post,put,patch,request} got got.{get,post} \
-         http.{get,request} https.{get,request} navigator.sendBeacon",
-    ),
+    (Request, "fetch node-fetch undici.{fetch,request} axios axios.{get,post,put,patch,request} got got.{get,post}"),
+    (Request, "http.{get,request} https.{get,request} navigator.sendBeacon"),
     (Client, "axios.create WebSocket ws net.{connect,createConnection,Socket}"),
     (Read, "fs.{readFile,readFileSync,createReadStream,readdir,readdirSync} Deno.readTextFile Bun.file"),
     (Write, "fs.{writeFile,writeFileSync,appendFile,appendFileSync,createWriteStream} Deno.writeTextFile Bun.write"),
@@ -148,10 +127,6 @@ pub(super) fn effect(language: Language, name: &str) -> Option<CallEffect> {
     static EFFECTS: LazyLock<[HashMap<String, CallEffect>; 2]> = LazyLock::new(|| [PYTHON, NODE].map(index));
     let [python, node] = &*EFFECTS;
     if language == Language::Python { python } else { node }.get(name).copied()
-}
-
-pub(super) fn is_known(language: Language, name: &str) -> bool {
-    effect(language, name).is_some()
 }
 
 pub(super) fn is_environment(name: &str) -> bool {

@@ -134,9 +134,8 @@ impl Script<'_> {
     }
 
     fn name(&self, name: &str) -> Value {
-        let starred = || {
-            Some(format!("{}.{name}", self.variable("*")?.name)).filter(|whole| effects::is_known(self.language, whole))
-        };
+        let is_known = |whole: &String| effects::effect(self.language, whole).is_some();
+        let starred = || Some(format!("{}.{name}", self.variable("*")?.name)).filter(is_known);
         match self.variable(name) {
             Some(known) => known.clone(),
             None if self.functions.contains_key(name) => Value::unknown(),
@@ -151,7 +150,7 @@ impl Script<'_> {
             Value { label: String::new(), ..found.clone() }
         } else if effects::is_environment(&outer.name)
             && !key.is_opaque()
-            && !effects::is_known(self.language, &format!("{}.{}", outer.name, key.text))
+            && effects::effect(self.language, &format!("{}.{}", outer.name, key.text)).is_none()
         {
             self.scan.reads_variable(&key.text)
         } else if key.is_opaque() && outer.items.is_empty() {

@@ -137,12 +137,8 @@ impl ScanState {
             let is_usual =
                 self.setting < Setting::Script && content.text.lines().all(is_setting) && !content.text.contains("://");
             let severity = if is_usual { Severity::Low } else { Severity::High };
-            self.flag_as(
-                AuditRule::StartupFileWrite,
-                severity,
-                format!("it writes to {}", path.origin()),
-                &content.text,
-            );
+            let message = format!("it writes to {}", path.origin());
+            self.flag_as(AuditRule::StartupFileWrite, severity, message, &content.text);
             // It will be run.
             if !content.is_opaque() && !path.text.ends_with(".md") {
                 read_string(Language::Shell, &content.text, self);
@@ -155,7 +151,7 @@ impl ScanState {
         }
     }
 
-    /// A name that `mktemp` and its kin have drawn. It tells this file from others.
+    /// A random name, as from `mktemp`. It tells this file from others.
     pub(super) fn temporary(&self) -> Value {
         Value::text(format!("/tmp/{SAFE_HOLE}{}", self.at.0))
     }

@@ -34,9 +34,8 @@ pub(crate) fn scan(source: &SourceText<'_>, scan: &mut ScanState) {
     if source.text.is_ascii() {
         return;
     }
-    for (number, line) in
-        (1..).zip(source.text.split('\n')).filter(|(_, line)| !line.is_ascii() && line.contains(is_invisible))
-    {
+    let lines = (1..).zip(source.text.split('\n'));
+    for (number, line) in lines.filter(|(_, line)| !line.is_ascii() && line.contains(is_invisible)) {
         scan.at = (number, number);
         if let Some((severity, message)) = judged(&Vec::from_iter(line.chars())) {
             scan.flag_as(AuditRule::HiddenUnicode, severity, message, "");
@@ -60,9 +59,8 @@ fn judged(line: &[char]) -> Option<(Severity, String)> {
         spelt += &tags;
         longest = longest.max(run.len());
         let after = runs.get(at + 1).and_then(|run| run.first());
-        in_words += usize::from(
-            *run != ['\u{AD}'] && [before, after].iter().all(|c| c.is_some_and(char::is_ascii_alphanumeric)),
-        );
+        let is_in_word = [before, after].iter().all(|c| c.is_some_and(char::is_ascii_alphanumeric));
+        in_words += usize::from(is_in_word && *run != ['\u{AD}']);
     }
     let is_right_to_left =
         line.iter().any(|c| matches!(c, '\u{590}'..='\u{8FF}' | '\u{FB1D}'..='\u{FDFF}' | '\u{FE70}'..='\u{FEFC}'));

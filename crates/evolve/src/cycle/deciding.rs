@@ -30,35 +30,35 @@ fn admit_status(Hypothesis { id, status, .. }: &Hypothesis, ruling: Ruling) -> R
 }
 
 impl Cycle {
-    /// Refuses what `actor` may not rule, or what the hypothesis is not ready for. `forces` lets a person overrule a
+    /// Refuses what `actor` may not rule, or what the hypothesis is not ready for. `force` lets a person overrule a
     /// gate.
-    pub fn admit(&self, id: &HypothesisId, ruling: Ruling, actor: &Actor, forces: bool) -> Result<()> {
+    pub fn admit(&self, id: &HypothesisId, ruling: Ruling, actor: &Actor, force: bool) -> Result<()> {
         let hypothesis = self.history.hypothesis(id)?;
         admit_status(hypothesis, ruling)?;
-        if !self.may_rule(hypothesis, ruling, actor.role, forces) {
+        if !self.may_rule(hypothesis, ruling, actor.role, force) {
             let error = Error::new(Code::Denied, format!("only a person can {} {id}", word(ruling)));
             return Err(error.hint("run the command yourself, at a terminal; `--yes` is not consent"));
         }
         match ruling {
             Ruling::Undo => self.admit_undo(id),
             Ruling::Reject | Ruling::RollBack => Ok(()),
-            Ruling::Start | Ruling::Promote => self.admit_approval(hypothesis, ruling, actor.role, forces),
+            Ruling::Start | Ruling::Promote => self.admit_approval(hypothesis, ruling, actor.role, force),
         }
     }
 
-    fn may_rule(&self, hypothesis: &Hypothesis, ruling: Ruling, role: ActorRole, forces: bool) -> bool {
+    fn may_rule(&self, hypothesis: &Hypothesis, ruling: Ruling, role: ActorRole, force: bool) -> bool {
         let is_presentation = hypothesis.adaptation_class == AdaptationClass::Presentation;
         match (ruling, role) {
             (_, ActorRole::Daimon) => false,
             (Ruling::Reject | Ruling::RollBack | Ruling::Undo, _) | (_, ActorRole::Human) => true,
-            (Ruling::Promote, ActorRole::Policy) => is_presentation && self.rules.promoter.is_some() && !forces,
-            (Ruling::Start, ActorRole::Policy | ActorRole::Consumer) => is_presentation && !forces,
+            (Ruling::Promote, ActorRole::Policy) => is_presentation && self.rules.promoter.is_some() && !force,
+            (Ruling::Start, ActorRole::Policy | ActorRole::Consumer) => is_presentation && !force,
             _ => false,
         }
     }
 
     /// The gates before a trial or a promotion.
-    fn admit_approval(&self, hypothesis: &Hypothesis, ruling: Ruling, role: ActorRole, forces: bool) -> Result<()> {
+    fn admit_approval(&self, hypothesis: &Hypothesis, ruling: Ruling, role: ActorRole, force: bool) -> Result<()> {
         let Hypothesis { id, status, .. } = hypothesis;
         let change = self.change(&hypothesis.id)?;
         if change.is_empty() {
@@ -76,7 +76,7 @@ impl Cycle {
             return Err(error.hint("install that version yourself, with `skillhold update` or `add`"));
         };
         let is_ready = status.has_passed() || (*status == HypothesisStatus::Live && role == ActorRole::Human);
-        if !is_ready && !forces {
+        if !is_ready && !force {
             let error = Error::new(Code::NotPassed, format!("{id} has not passed: {}", last.reason));
             return Err(error.hint("a person can overrule that with `--force` and a `--reason`"));
         }
@@ -98,16 +98,16 @@ impl Cycle {
         ruling: Ruling,
         actor: Actor,
         reason: Option<&str>,
-        forces: bool,
+        force: bool,
     ) -> Result<HypothesisDecision> {
-        self.admit(id, ruling, &actor, forces)?;
+        self.admit(id, ruling, &actor, force)?;
         let hypothesis = self.history.hypothesis(id)?.clone();
         let mut evidence = Vec::from_iter(self.history.experiments_of(id).map(|one| format!("experiment:{}", one.id)));
         let cited = hypothesis.pressures.iter().take(MOST_PRESSURES_CITED);
         evidence.extend(cited.map(|pressure| format!("pressure:{pressure}")));
         let last = self.history.last_experiment(id).filter(|_| !matches!(ruling, Ruling::Reject | Ruling::Undo));
         let reason = reason.or(last.map(|last| last.reason.as_str())).unwrap_or("no reason was given");
-        let reason = if forces { format!("{reason} (the gates were overruled)") } else { reason.to_owned() };
+        let reason = if force { format!("{reason} (the gates were overruled)") } else { reason.to_owned() };
         if hypothesis.status == HypothesisStatus::Live {
             self.end_trial(ExperimentStatus::Stopped, "a decision was made first");
         }

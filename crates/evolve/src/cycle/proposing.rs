@@ -104,9 +104,8 @@ impl Cycle {
     fn check(&self, diff: &RevisionDiff, catalog: &dyn SkillCatalog) -> Result<()> {
         let layer = self.current.entries.with(diff);
         if layer == self.current.entries {
-            return Err(
-                refusal("this would change nothing").hint("`skillhold evolve propose --help` lists the changes")
-            );
+            let error = refusal("this would change nothing");
+            return Err(error.hint("`skillhold evolve propose --help` lists the changes"));
         }
         for entry in &diff.added {
             if let Some(skill) = entry.skills().into_iter().find(|skill| catalog.facts(skill).is_none()) {
@@ -120,19 +119,19 @@ impl Cycle {
         Ok(())
     }
 
-    /// Makes a hypothesis of `proposal`, and replays it. With `anew`, it takes the place of that hypothesis.
+    /// Makes a hypothesis of `proposal`, and replays it. It takes the place of any `replaced` one.
     pub fn propose(
         &mut self,
         proposal: ProposedChange,
         proposer: Actor,
-        anew: Option<HypothesisId>,
+        replaced: Option<HypothesisId>,
         observed: &Observed,
         catalog: &mut dyn SkillCatalog,
     ) -> Result<HypothesisId> {
         self.check(&proposal.diff, catalog)?;
         let cited = proposal.cited(observed)?;
         let ProposedChange { diff, statement, expected, guardrails, complexity, fitness, .. } = proposal;
-        let id = anew.unwrap_or_else(|| HypothesisId::new(self.history.next("hypothesis")));
+        let id = replaced.unwrap_or_else(|| HypothesisId::new(self.history.next("hypothesis")));
         let stamp = self.rules.stamp.clone();
         let pressures = Vec::from_iter(cited.iter().map(|pressure| pressure.id.clone()));
         for entry in &diff.added {

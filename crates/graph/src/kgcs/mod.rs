@@ -122,11 +122,7 @@ impl Graph {
     pub fn respond(&self, request: &KgcsRequest, query: &GraphQuery) -> Result<Envelope<KgcsData>> {
         let query = GraphQuery { intent: Some(request.intent), ..query.clone() };
         let traversal = self.traverse(&request.subject, &query, TraversalRules::Kgcs { reach: request.reach })?;
-        Ok(Envelope::traced(
-            request.id,
-            KgcsData::of(self, request, &traversal)?,
-            traversal.provenance,
-            traversal.confidence,
-        ))
+        let data = KgcsData::of(self, request, &traversal)?;
+        Ok(Envelope::traced(request.id, data, traversal.provenance, traversal.confidence))
     }
 }

@@ -57,10 +57,8 @@ impl Driver for Copilot {
             let (path, reason) = line.trim_start().strip_prefix("• ")?.split_once("/SKILL.md: ")?;
             Some((path.replacen("~/", &format!("{}/", stage.home.display()), 1), reason.to_owned()))
         };
-        Ok(HostListing {
-            faults: ended.stderr.lines().filter_map(fault).collect(),
-            ..HostListing::of(&skills, "/path")
-        })
+        let faults = ended.stderr.lines().filter_map(fault).collect();
+        Ok(HostListing { faults, ..HostListing::of(&skills, "/path") })
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {

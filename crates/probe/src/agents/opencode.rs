@@ -70,7 +70,7 @@ impl Driver for OpenCode {
         if let Some(real) = machine.variable(EXTRA_FOLDER) {
             let copy = stage.scratch.folder.join("opencode");
             for folder in ["skills", "skill"] {
-                stage.add_skills(&machine.project.join(real).join(folder), &copy.join(folder))?;
+                stage.mirror.add(&machine.project.join(real).join(folder), &copy.join(folder))?;
             }
             stage.variable(EXTRA_FOLDER, copy);
         }

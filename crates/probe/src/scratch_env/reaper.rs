@@ -49,7 +49,7 @@ fn open(isolate: bool) -> io::Result<(tempfile::TempDir, TcpListener)> {
     Ok((folder, listener))
 }
 
-/// Runs a program until it ends or there is news on the channel. Nothing that it started survives.
+/// Runs a program until it ends or the channel has a message. Nothing that it started survives.
 fn supervise(launch: Launch, streams: Vec<OwnedFd>, channel: &UnixStream) -> io::Result<Option<i32>> {
     let [stdin, stdout, stderr] = streams.try_into().map_err(|_| io::ErrorKind::InvalidInput)?;
     let mut child = Command::new(launch.program)

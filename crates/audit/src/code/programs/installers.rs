@@ -1,4 +1,4 @@
-//! The packages that a line with pip, npm or one of their kin brings in.
+//! The packages that a line with pip, npm or a similar tool brings in.
 
 use skillhold_model::risk::Ecosystem;
 

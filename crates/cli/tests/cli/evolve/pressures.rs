@@ -165,7 +165,7 @@ fn what_the_policy_denies_never_leads_to_an_adaptation() {
     leads_to_nothing(&world);
     let id = pressure(&world, "prohibited_demand")["id"].take();
     let answer = format!("-s|pdf-tools|--keyword|coat|--pressure|{}", id.as_str().unwrap());
-    world.propose(&answer).exits(4).says("no adaptation may answer it");
+    world.propose(&answer).exits(4).says("no proposal may answer it");
 }
 
 #[test]

@@ -70,7 +70,7 @@ pub(super) fn read(import: &mut GraphImport, reader: impl Read, meter: &Meter) -
     let mut parser = serde_json::Deserializer::from_reader(reader);
     let (fields, kev, ontology) = Default::default();
     let mut document = Document { import, meter, fields, seen: None, malformed: 0, kev, ontology, failure: None };
-    let parsed = parser.deserialize_any(Object(&mut document)).and_then(|()| parser.end());
+    let parsed = parser.deserialize_any(Part(&mut document, None)).and_then(|()| parser.end());
     let claimed = document.seen.or_else(|| claimed(&document.fields));
     match (document.failure.take(), parsed, claimed) {
         (Some(failure), ..) => Err(failure),
@@ -166,33 +166,33 @@ fn whole(import: &mut GraphImport, fields: &Fields) -> Result<Option<Catalogue>>
     Ok(taken.transpose()?.and(catalogue))
 }
 
-/// The top of a document, or the `results` of D3FEND's mappings.
-struct Object<'a, 'd>(&'a mut Document<'d>);
+/// One long list, or with `None` the top of a document or the `results` of D3FEND's mappings.
+struct Part<'a, 'd>(&'a mut Document<'d>, Option<List>);
 
-impl<'de> DeserializeSeed<'de> for Object<'_, '_> {
+impl<'de> DeserializeSeed<'de> for Part<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
+        if self.1.is_some() { deserializer.deserialize_seq(self) } else { deserializer.deserialize_any(self) }
     }
 }
 
-impl<'de> Visitor<'de> for Object<'_, '_> {
+impl<'de> Visitor<'de> for Part<'_, '_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
+        f.write_str(if self.1.is_some() { "a list of records" } else { "an object" })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
-                "vulnerabilities" => map.next_value_seed(Records(self.0, List::Vulnerabilities))?,
-                "objects" => map.next_value_seed(Records(self.0, List::Stix))?,
-                "bindings" => map.next_value_seed(Records(self.0, List::Mappings))?,
-                "@graph" => map.next_value_seed(Records(self.0, List::Ontology))?,
-                "vulns" => map.next_value_seed(Records(self.0, List::Records))?,
-                "results" => map.next_value_seed(Object(self.0))?,
+                "vulnerabilities" => map.next_value_seed(Part(self.0, Some(List::Vulnerabilities)))?,
+                "objects" => map.next_value_seed(Part(self.0, Some(List::Stix)))?,
+                "bindings" => map.next_value_seed(Part(self.0, Some(List::Mappings)))?,
+                "@graph" => map.next_value_seed(Part(self.0, Some(List::Ontology)))?,
+                "vulns" => map.next_value_seed(Part(self.0, Some(List::Records)))?,
+                "results" => map.next_value_seed(Part(self.0, None))?,
                 kept if KEPT.contains(&kept) => drop(self.0.fields.insert(key, map.next_value()?)),
                 _ => drop(map.next_value::<IgnoredAny>()?),
             }
@@ -200,33 +200,11 @@ impl<'de> Visitor<'de> for Object<'_, '_> {
         Ok(())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, records: A) -> Result<(), A::Error> {
-        Records(self.0, List::Records).visit_seq(records)
-    }
-}
-
-struct Records<'a, 'd>(&'a mut Document<'d>, List);
-
-impl<'de> DeserializeSeed<'de> for Records<'_, '_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_seq(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Records<'_, '_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list of records")
-    }
-
     fn visit_seq<A: SeqAccess<'de>>(self, mut records: A) -> Result<(), A::Error> {
         let Self(document, list) = self;
         while let Some(record) = records.next_element::<Box<RawValue>>()? {
             document.meter.next_record();
-            match document.take(list, record.get()) {
+            match document.take(list.unwrap_or(List::Records), record.get()) {
                 Ok(Some(catalogue)) => document.seen = Some(catalogue),
                 Ok(None) => document.malformed += 1,
                 Err(failure) => return Err(de::Error::custom(document.failure.insert(failure))),

@@ -26,10 +26,8 @@ fn escaped(text: &str) -> String {
 }
 
 fn form(question: &ConsentQuestion) -> String {
-    let items = question
-        .permissions
-        .iter()
-        .map(|(id, meaning)| format!("<li><code>{}</code>: {}</li>", escaped(id), escaped(meaning)));
+    let permissions = question.permissions.iter();
+    let items = permissions.map(|(id, meaning)| format!("<li><code>{}</code>: {}</li>", escaped(id), escaped(meaning)));
     let buttons =
         question.answers().map(|(name, _)| format!("<button formaction=\"?{name}\">{}</button> ", super::label(name)));
     let items = String::from_iter(items);
