@@ -14,6 +14,11 @@ concurrency:
 
 jobs:
   ci:
+    strategy:
+      fail-fast: false
+      matrix:
+        stage: [lint, test, real]
+    name: ${{ matrix.stage }}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     container:
@@ -29,5 +34,12 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup component add clippy rustfmt
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: Swatinem/rust-cache@v2
+        with:
+          key: ${{ matrix.stage }}
+      - uses: actions/cache@v5
+        with:
+          path: ~/.cache/skillhold-test-tools
+          key: tools-${{ matrix.stage }}-${{ hashFiles('scripts/*') }}
       # The published data is not in the repository, so this names the tests that it leaves out.
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.stage }}

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use clap::CommandFactory;
 use serde_json::json;
 use skillhold_app::advice::advice;
 use skillhold_app::context::{Approval, Context, Ui};
@@ -32,13 +31,18 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         report.trouble()
     };
     let toggle = |NamedArgs { names, change }: &NamedArgs, enabled| {
-        installer::set_enabled(cx, names, enabled, change.policy(), approval(change))
+        installer::set_enabled(cx, names, enabled, change.options(), approval(change))
     };
     let reroute = |NamedArgs { names, change }: &NamedArgs, routed| {
-        installer::set_routed(cx, names, routed, change.policy(), approval(change))
+        installer::set_routed(cx, names, routed, change.options(), approval(change))
     };
 
     Ok(match &cli.command {
+        Command::Summary => {
+            let summary = inventory::summary(cx)?;
+            terminal.answer(&summary, |page| print::summary(page, &summary, scope));
+            None
+        }
         Command::Add(AddArgs { source, skills, list: true, .. }) => {
             let listing = installer::list_source(cx, source, skills)?;
             terminal.answer(&listing, |page| print::offered(page, &listing, verbose));
@@ -53,15 +57,15 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
                 rename: args.rename.clone(),
                 copy: args.copy,
                 routed: args.routed,
-                policy: args.change.policy(),
+                policy: args.change.options(),
                 verify: args.verify.then(|| args.timeout.limit()),
             };
             report(installer::add(cx, &add, approval(&args.change))?)
         }
-        Command::Sync { locked, change } => report(installer::sync(cx, *locked, change.policy(), approval(change))?),
-        Command::Update { names, change } => report(installer::update(cx, names, change.policy(), approval(change))?),
+        Command::Sync { locked, change } => report(installer::sync(cx, *locked, change.options(), approval(change))?),
+        Command::Update { names, change } => report(installer::update(cx, names, change.options(), approval(change))?),
         Command::Remove { skills: NamedArgs { names, change }, hosts } => {
-            report(installer::remove(cx, names, &hosts.resolve()?, change.policy(), approval(change))?)
+            report(installer::remove(cx, names, &hosts.resolve()?, change.options(), approval(change))?)
         }
         Command::Enable(skills) => report(toggle(skills, true)?),
         Command::Disable(skills) => report(toggle(skills, false)?),
@@ -69,18 +73,18 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::Unroute(skills) => report(reroute(skills, false)?),
         Command::Connect { hosts, url, change } => {
             let team = url.as_deref().map(str::parse).transpose()?;
-            report(installer::connect(cx, &hosts.resolve()?, team, change.policy(), approval(change))?)
+            report(installer::connect(cx, &hosts.resolve()?, team, change.options(), approval(change))?)
         }
         Command::Disconnect { hosts, change } => {
-            report(installer::disconnect(cx, &hosts.resolve()?, change.policy(), approval(change))?)
+            report(installer::disconnect(cx, &hosts.resolve()?, change.options(), approval(change))?)
         }
         Command::Restore(NamedArgs { names, change }) => {
-            report(installer::restore(cx, names, change.policy(), approval(change))?)
+            report(installer::restore(cx, names, change.options(), approval(change))?)
         }
-        Command::Undo(change) => report(installer::undo(cx, change.policy(), approval(change))?),
-        Command::Redo(change) => report(installer::redo(cx, change.policy(), approval(change))?),
+        Command::Undo(change) => report(installer::undo(cx, change.options(), approval(change))?),
+        Command::Redo(change) => report(installer::redo(cx, change.options(), approval(change))?),
         Command::Import { hosts, change } => {
-            report(installer::import(cx, &hosts.resolve()?, change.policy(), approval(change))?)
+            report(installer::import(cx, &hosts.resolve()?, change.options(), approval(change))?)
         }
         Command::Gc { older_than, consent } => report(storage::gc(cx, *older_than, consent.approval(cli.global.yes))?),
         Command::Recover { save } => {
@@ -201,7 +205,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Cli::command(), "skillhold", &mut script);
+            clap_complete::generate(*shell, &mut crate::args::help::program(), "skillhold", &mut script);
             let script = String::from_utf8_lossy(&script);
             terminal.answer(&keyed("script", &script), |page| page.verbatim(&script));
             None

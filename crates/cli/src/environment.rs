@@ -3,6 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
+use etcetera::BaseStrategy;
 use skillhold_app::context::{DatabaseUrl, Environment, Folders, Profile, Settings};
 use skillhold_install::{ApiAccess, Apis, Machine, Provider, VARIABLES};
 use skillhold_model::{Code, Error, Result};
@@ -17,21 +18,17 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
         return Err(Error::new(Code::NotFound, format!("`{}` is not a folder", cwd.display())));
     }
     let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(|value| started_in.join(value));
-    let home = variable("HOME").or_else(env::home_dir);
-    let home = home.ok_or_else(|| Error::new(Code::Usage, "the home folder is not known").hint("set HOME"))?;
-
-    let ours = |name, linux: &str, macos: &str| {
-        let usual = || home.join(if cfg!(target_os = "macos") { macos } else { linux });
-        // The XDG convention has relative paths ignored.
-        let set = env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        set.unwrap_or_else(usual).join("skillhold")
-    };
+    let system = etcetera::base_strategy::choose_native_strategy()
+        .map_err(|_| Error::new(Code::Usage, "the home folder is not known").hint("set HOME"))?;
+    let home = started_in.join(system.home_dir());
+    let ours = |folder: PathBuf| started_in.join(folder).join("skillhold");
     let folders = match variable("SKILLHOLD_HOME") {
         Some(all) => Folders { cache: all.join("cache"), config: all.clone(), data: all },
         None => Folders {
-            data: ours("XDG_DATA_HOME", ".local/share", "Library/Application Support"),
-            config: ours("XDG_CONFIG_HOME", ".config", "Library/Application Support"),
-            cache: ours("XDG_CACHE_HOME", ".cache", "Library/Caches"),
+            data: ours(system.data_dir()),
+            // Apple's folder of preferences is for property lists alone.
+            config: ours(if cfg!(target_os = "macos") { system.data_dir() } else { system.config_dir() }),
+            cache: ours(system.cache_dir()),
         },
     };
     let variables = VARIABLES.iter().filter_map(|(name, _)| Some((*name, variable(name)?))).collect();
@@ -74,6 +71,6 @@ pub(crate) fn graph_mirror() -> Option<String> {
     text("SKILLHOLD_GRAPH_MIRROR")
 }
 
-fn text(name: &str) -> Option<String> {
+pub(crate) fn text(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

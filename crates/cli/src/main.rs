@@ -5,6 +5,7 @@
 mod args;
 mod authoring;
 mod commands;
+mod diagnostics;
 mod environment;
 mod evolve;
 mod man;
@@ -18,7 +19,7 @@ mod terminal;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::CommandFactory;
 use skillhold_model::{Code, Error, ErrorClass, OrLog};
 
 use crate::args::{Cli, Command};
@@ -37,8 +38,9 @@ fn main() -> ExitCode {
     if let Some(outcome) = helper {
         return outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    let parsed =
-        Cli::command().try_get_matches().and_then(|typed| Ok((Cli::from_arg_matches(&typed)?.settled(), typed)));
+    diagnostics::explain_panics();
+    let typed = Cli::command().try_get_matches().or_else(|_| args::help::program().try_get_matches());
+    let parsed = typed.and_then(|typed| Ok((Cli::resolve(&typed)?, typed)));
     let (command, code) = match &parsed {
         Ok((cli, typed)) => {
             let command = typed.subcommand_name().unwrap_or_default();
@@ -72,6 +74,12 @@ fn run(cli: &Cli, command: &str) -> u8 {
         rayon::ThreadPoolBuilder::new().use_current_thread().build_global().or_log();
     }
     let terminal = Terminal::new(&cli.global);
+    if let Err(error) =
+        diagnostics::start_log(matches!(&cli.command, Command::Serve(serve) if serve.listen().is_some()))
+    {
+        terminal.complain(|page| print::error(page, "warning", &error));
+    }
+    tracing::debug!(command, version = env!("CARGO_PKG_VERSION"), "started");
     let form = match &cli.command {
         // Its standard output is the protocol's.
         Command::Serve(serve) if serve.listen().is_none() => None,

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_mangen::Man;
 use serde::Serialize;
 use skillhold_model::{Code, Error, Result, did_you_mean};
 
-use crate::args::Cli;
+use crate::args::help;
 
 /// The page of one command, and those of the commands under it.
 #[derive(Debug, Serialize)]
@@ -20,7 +20,7 @@ pub(crate) struct Pages {
 
 /// The pages of the command that `words` name.
 pub(crate) fn pages(words: &[String]) -> Result<Pages> {
-    let mut program = Cli::command().disable_help_subcommand(true);
+    let mut program = help::program().disable_help_subcommand(true);
     program.build();
     let command = words.iter().try_fold(&program, |outer, word| {
         outer.find_subcommand(word).ok_or_else(|| {

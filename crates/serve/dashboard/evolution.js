@@ -140,7 +140,7 @@ export async function evolutionPage(visit) {
     ["evolution"],
     [
       { id: "hypotheses", label: "Hypotheses", count: hypotheses.length, show: () => hypothesisTable(overview) },
-      { id: "pressures", label: "Pressures", count: pressures, show: pressureList },
+      { id: "pressures", label: "Usage patterns", count: pressures, show: pressureList },
       { id: "use", label: "Use", show: () => use(overview) },
       { id: "decisions", label: "Decisions", count: decisions.length, show: decided },
     ],

@@ -52,10 +52,10 @@ function fitness(merit, { fitness: all }, kind) {
 function fitnessTable({ cohorts: [control, treatment] }) {
   const merits = Object.keys({ ...control.fitness, ...treatment.fitness });
   return table(
-    "Fitness",
+    "Scores",
     merits,
     [
-      ["Fitness", label],
+      ["Score", label],
       ["Control", (merit) => fitness(merit, control, "before")],
       ["Treatment", (merit) => fitness(merit, treatment, "")],
     ],
@@ -106,7 +106,7 @@ export function experimentSection(experiment, isLatest) {
         successOf("Treatment", cohorts[1]),
       ),
       stage === "live" && courseFigure(course, floors.length ? Math.max(...floors) : undefined),
-      !isLatest && h("details", "", h("summary", "", "Its guardrails and fitness"), tables),
+      !isLatest && h("details", "", h("summary", "", "Its guardrails and scores"), tables),
     ),
     isLatest && tables,
   );

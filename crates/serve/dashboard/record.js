@@ -88,6 +88,6 @@ export async function recordPage({ id, session, signal }) {
   });
   if ("hypothesis" in record) return page(hypothesisView(record, session));
   if ("pressure" in record)
-    return page([heading(`Pressure ${record.pressure.id}`, null), pressureCard(record.pressure)]);
+    return page([heading(`Usage pattern ${record.pressure.id}`, null), pressureCard(record.pressure)]);
   return page(revisionView(record));
 }

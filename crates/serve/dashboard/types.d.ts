@@ -1,4 +1,4 @@
-// What the server sends, as far as the dashboard reads it. docs/scripting.md has each in full.
+// What the server sends, as far as the dashboard reads it. docs/reference/json.md has each in full.
 
 export type Child = Node | string | number | false | null | undefined | Child[];
 export type Attributes = Record<string, string | number | boolean | null | undefined | ((event: Event) => unknown)>;

@@ -1,6 +1,6 @@
 //! The router as an MCP server over a pair of streams, and the HTTP server with the dashboard.
 //!
-//! This is the only async crate. It decides nothing: each request becomes a call on `app`.
+//! This is the only crate with an async interface. It decides nothing: each request becomes a call on `app`.
 //! It is internal: the stable surface is the MCP tools and resources, and the routes of `openapi.json`.
 
 mod http;

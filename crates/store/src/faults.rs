@@ -3,6 +3,7 @@
 //!
 //! `kill:N` sends SIGKILL at step N, `fail:N` fails that step, and `fail-from:N` fails that step
 //! and every later one. `kill-no-exchange:N` also stands in for a file system that cannot swap.
+//! `panic:N` stands in for a bug.
 
 use std::io::{self, Write};
 use std::sync::LazyLock;
@@ -30,6 +31,8 @@ pub(crate) fn step() -> io::Result<()> {
     }
     match kind.as_str() {
         "kill" | "kill-no-exchange" if step == *armed => Ok(kill_process(getpid(), Signal::KILL)?),
+        #[expect(clippy::panic, reason = "it is the fault")]
+        "panic" if step == *armed => panic!("the armed fault"),
         "fail" if step == *armed => Err(io::ErrorKind::StorageFull.into()),
         "fail-from" if step >= *armed => Err(io::ErrorKind::StorageFull.into()),
         _ => Ok(()),

@@ -6,6 +6,7 @@ mod lookup;
 mod receipts;
 mod routed_copy;
 mod status;
+mod summary;
 
 pub(crate) use self::files::{MOST_FILES_LISTED, bytes_of, lacks, listed_file, lost, servable, text_of};
 pub use self::list::{HostInfo, ListedSkill, TargetInfo, hosts, list};
@@ -20,3 +21,4 @@ pub use self::routed_copy::notice_of_moved_edits;
 pub(crate) use self::routed_copy::{copies_in, copy_folder, discard_copies, restore_copy};
 pub(crate) use self::status::{ChangeKind, FileChange, status_of};
 pub use self::status::{SkillState, SkillStatus, status};
+pub use self::summary::{NextStep, ScopeSummary, summary};

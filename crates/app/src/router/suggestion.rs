@@ -14,7 +14,7 @@ use super::{Effort, Router};
 use crate::context::Context;
 use crate::usage::local;
 
-/// Every prompt passes through here, and most call for no skill. `docs/ranking.md` says how often
+/// Every prompt passes through here, and most call for no skill. `docs/reference/performance.md` says how often
 /// an answer this sure is right.
 const LEAST_CONFIDENCE: f32 = 0.7;
 /// Each prompt waits for the hook, so the model is loaded only where words leave a doubt.

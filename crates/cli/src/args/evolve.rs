@@ -89,13 +89,13 @@ impl FeedbackArgs {
 pub(crate) enum EvolveCommand {
     /// Show use, success, dead skills, and what awaits a decision
     Status,
-    /// Show where the catalog fails people, with the evidence
+    /// Show the recurring problems and patterns in usage ("pressures"), with the evidence
     Pressures,
-    /// Propose a change and replay it; with no change given, the daimon proposes
+    /// Propose a change (a "hypothesis") and test it on past requests; with none given, propose by rule
     Propose(Box<ProposeArgs>),
     /// Try a hypothesis on half of the requests
     Start(DecideArgs),
-    /// Advance the loop once, as far as the policy lets it go without a person
+    /// Propose and test changes, as far as the policy allows without a person
     Step,
     /// Promote or reject a hypothesis; only a person at a terminal can promote
     Decide {
@@ -103,7 +103,7 @@ pub(crate) enum EvolveCommand {
         about: DecideArgs,
         verdict: VerdictArg,
     },
-    /// Take a promotion back; later ones stay
+    /// Undo a promotion; later ones stay
     Undo {
         /// [default: the latest]
         #[arg(value_name = "H-ID")]
@@ -112,7 +112,7 @@ pub(crate) enum EvolveCommand {
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
-    /// Show a pressure, a revision, or a hypothesis with its diff, experiments and decisions
+    /// Show a usage pattern, a revision, or a hypothesis with its diff, experiments and decisions
     Show {
         /// Any id that starts with P-, R-, H-, E-, D- or BR-
         id: String,
@@ -125,7 +125,7 @@ pub(crate) enum EvolveCommand {
         #[arg(long)]
         with_requests: bool,
     },
-    /// Write the revision in force into the project, once you have read the requests in it
+    /// Write the active revision into the project, once you have read the requests in it
     Commit(ApprovalArgs),
     /// Play labelled requests through the router and the loop, in records of their own
     Simulate(SimulateArgs),
@@ -203,10 +203,10 @@ pub(crate) struct ProposeArgs {
     /// Ask its author, or with no skill anyone, for this
     #[arg(long, value_name = "TEXT", help_heading = "Changes")]
     escalate: Option<String>,
-    /// Drop all that the revision in force says of it
+    /// Drop all that was learned about it
     #[arg(long, requires = "skill", help_heading = "Changes")]
     reset: bool,
-    /// A pressure that it answers; repeatable [default: those about the skill]
+    /// A usage pattern from `evolve pressures` that it addresses; repeatable [default: those about the skill]
     #[arg(long, value_name = "P-ID")]
     pressure: Vec<PressureId>,
     /// What you believe that it will do
@@ -221,7 +221,7 @@ pub(crate) struct ProposeArgs {
     /// A complexity delta that nothing measures, as in exception_count=1; repeatable
     #[arg(long, value_name = "NAME=N", value_parser = dimension::<ComplexityDimension>)]
     complexity: Vec<(ComplexityDimension, f64)>,
-    /// A fitness dimension that nothing measures, as in maintainability=0.8; repeatable
+    /// A quality score that nothing measures, as in maintainability=0.8; repeatable
     #[arg(long, value_name = "NAME=N", value_parser = dimension::<FitnessDimension>)]
     fitness: Vec<(FitnessDimension, f64)>,
     /// The agent that proposes, if it is no person

@@ -2,6 +2,7 @@
 
 mod authoring;
 mod evolve;
+pub(crate) mod help;
 mod permits;
 mod risk;
 mod router;
@@ -11,7 +12,7 @@ mod slips;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ColorChoice, Parser, Subcommand};
+use clap::{ArgMatches, Args, ColorChoice, FromArgMatches, Parser, Subcommand};
 use skillhold_app::context::Approval;
 use skillhold_install::{Host, Hosts, MergeSide, PlanOptions};
 use skillhold_model::{Digest, Result};
@@ -26,9 +27,15 @@ pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
 pub(crate) use self::serving::{ServeArgs, TokenCommand, UiArgs};
 pub(crate) use self::slips::advice_on_slip;
 
-/// Install AI agent skills with a plan, a lock, a receipt and an undo, route among thousands, and sandbox their scripts
+/// Install, verify, route and sandbox AI agent skills
 #[derive(Debug, Parser)]
-#[command(name = "skillhold", version, max_term_width = 100)]
+#[command(
+    name = "skillhold",
+    version,
+    max_term_width = 100,
+    subcommand_required = false,
+    arg_required_else_help = false
+)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -37,15 +44,17 @@ pub(crate) struct Cli {
 }
 
 impl Cli {
-    /// `--format json` is another way to say `--json`.
-    pub(crate) fn settled(mut self) -> Self {
-        self.global.json |= matches!(
-            self.command,
+    pub(crate) fn resolve(typed: &ArgMatches) -> clap::error::Result<Self> {
+        let command = if typed.subcommand().is_some() { Command::from_arg_matches(typed)? } else { Command::Summary };
+        let mut global = Global::from_arg_matches(typed)?;
+        // `--format json` is another way to say `--json`.
+        global.json |= matches!(
+            command,
             Command::Check(CheckArgs { format: Format::Json, .. })
                 | Command::Audit(AuditArgs { format: Format::Json, .. })
                 | Command::Bundle(BundleCommand::Check { format: Format::Json, .. })
         );
-        self
+        Ok(Self { command, global })
     }
 }
 
@@ -68,11 +77,10 @@ pub(crate) struct Global {
     #[arg(long, global = true)]
     pub offline: bool,
     /// The API for anthropic-api, openai-api and openai-compatible, or a mirror for `graph update`
-    #[arg(long, global = true, value_name = "URL")]
+    #[arg(long, global = true, hide = true, value_name = "URL")]
     pub base_url: Option<String>,
-    /// Keep use and what is learned in a team's PostgreSQL; `serve --http`, `token`, `evolve` and `usage` also
-    /// read SKILLHOLD_DATABASE
-    #[arg(long, global = true, value_name = "URL")]
+    /// Keep usage, decisions and tokens in a team's PostgreSQL [env: SKILLHOLD_DATABASE]
+    #[arg(long, global = true, hide = true, value_name = "URL")]
     pub database: Option<String>,
     /// Print only answers, questions and problems
     #[arg(short, long, global = true, conflicts_with = "verbose")]
@@ -89,10 +97,13 @@ pub(crate) struct Global {
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Command {
+    /// `skillhold` with no command.
+    #[command(skip)]
+    Summary,
     /// Install skills from a folder, a git repository, an archive or a site
     #[command(visible_alias = "install")]
     Add(AddArgs),
-    /// Make the folders match the manifest, with exactly the locked content
+    /// Install what the manifest and the lock list
     Sync {
         /// Fail if the lock does not match the manifest, and never write it
         #[arg(long)]
@@ -100,7 +111,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         change: ChangeArgs,
     },
-    /// Move skills to what their sources have now, merging local edits
+    /// Update skills from their sources, and merge local edits
     #[command(visible_alias = "upgrade")]
     Update {
         /// The skills to update [default: all]
@@ -109,7 +120,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         change: ChangeArgs,
     },
-    /// Remove skills, or take them from some hosts
+    /// Remove skills, from all hosts or from some
     #[command(visible_aliases = ["rm", "uninstall"])]
     Remove {
         #[command(flatten)]
@@ -117,15 +128,15 @@ pub(crate) enum Command {
         #[command(flatten)]
         hosts: HostArgs,
     },
-    /// Put disabled skills back, with their edits
+    /// Turn disabled skills back on, with their edits
     Enable(NamedArgs),
-    /// Hide skills from every host, keeping their lock entries and edits
+    /// Turn skills off, and keep their lock entries and edits
     Disable(NamedArgs),
-    /// Move skills out of the hosts' folders, to be served when a request calls for them
+    /// Move skills out of the hosts' folders, and serve them on request
     Route(NamedArgs),
     /// Move routed skills into the hosts' folders, where you can edit them
     Unroute(NamedArgs),
-    /// Give hosts the router: its MCP server, its skill and the hooks
+    /// Add the router's MCP server, skill and hooks to hosts
     Connect {
         #[command(flatten)]
         hosts: HostArgs,
@@ -135,18 +146,18 @@ pub(crate) enum Command {
         #[command(flatten)]
         change: ChangeArgs,
     },
-    /// Take the router out of hosts' settings
+    /// Remove the router from hosts' settings
     Disconnect {
         #[command(flatten)]
         hosts: HostArgs,
         #[command(flatten)]
         change: ChangeArgs,
     },
-    /// Drop local edits and bring skills back to their locked bytes
+    /// Discard local edits
     Restore(NamedArgs),
-    /// Take back the last change; repeat it to go further back
+    /// Undo the last change; repeat to go further back
     Undo(ChangeArgs),
-    /// Take back the last undo
+    /// Redo what was last undone
     Redo(ChangeArgs),
     /// Take over a project, or with -g a home, that npm `skills` set up
     Import {
@@ -163,7 +174,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         consent: ApprovalArgs,
     },
-    /// Replace a damaged ledger or usage database with all that can be read of it
+    /// Repair a damaged ledger or usage database
     Recover {
         /// Also write the stored files that no project can reach into the new folder DIR
         #[arg(long, value_name = "DIR")]
@@ -182,55 +193,55 @@ pub(crate) enum Command {
     /// Manage the model that ranks by meaning
     #[command(subcommand)]
     Model(ModelCommand),
-    /// Bring the router's index fully up to date, embeddings too
+    /// Update the search index and its embeddings
     Index,
     /// Measure how well labelled requests are routed
     Eval(EvalArgs),
-    /// List, export, move or forget what is recorded of use
+    /// List, export, move or delete recorded usage
     Usage(UsageArgs),
-    /// Say how a skill did
+    /// Report whether a skill worked
     Feedback(FeedbackArgs),
-    /// Learn from use, test each change, and keep what helps
+    /// Propose, test and approve improvements to routing
     #[command(subcommand)]
     Evolve(EvolveCommand),
     /// Run a skill's script in a sandbox; exit with its code, or 126 if it is not started
     Run(RunArgs),
-    /// Show, give and take back permissions, and read the log of decisions
+    /// List, grant and revoke permissions, and read the decision log
     #[command(subcommand)]
     Permit(PermitCommand),
-    /// Find what is risky in skills, and run none of it; exit 1 from severity high
+    /// Scan skills for risks without running them; exit 1 from severity high
     Audit(AuditArgs),
-    /// Keep and ask the graph of vulnerabilities, weaknesses, attacks and defences
+    /// Update and query the graph of vulnerabilities, attacks and defences
     #[command(subcommand)]
     Graph(GraphCommand),
-    /// Start a skill, with trigger tests
+    /// Create a skill, with trigger tests
     New(NewArgs),
-    /// Hold skills to the specification and to what hosts do; exit 1 on an error
+    /// Lint skills against the specification and hosts; exit 1 on an error
     #[command(visible_alias = "lint")]
     Check(CheckArgs),
-    /// Turn a long text into capabilities, and compile them into few skills
+    /// Compile a long text into a few skills, by way of capabilities
     #[command(subcommand)]
     Bundle(BundleCommand),
     /// Make a reproducible archive of skills, or a site
     Pack(PackArgs),
-    /// Sign skills with an SSH key, or see who has
+    /// Sign skills with an SSH key, or list their signatures
     Sign(SignArgs),
     /// Open the dashboard in a browser
     #[command(visible_alias = "dashboard")]
     Ui(UiArgs),
-    /// Be the router's MCP server: on standard input and output, or for a team over HTTP
+    /// Run the MCP server, on standard input and output or over HTTP
     Serve(ServeArgs),
-    /// Make, list and revoke the tokens of a team's server
+    /// Create, list and revoke the tokens of a team's server
     #[command(subcommand)]
     Token(TokenCommand),
-    /// Answer a host's hook, whose event is on standard input; always exit 0
+    /// Answer a host's hook event from standard input; always exit 0
     Hook {
         /// The host that asks
         host: String,
     },
-    /// Start each host, and see whether it loads each skill; exit 1 if one is seen not to
+    /// Start each host and check that it loads each skill; exit 1 if not
     Verify(VerifyArgs),
-    /// Record your word that you have uploaded or pasted an export
+    /// Record that you have uploaded or pasted an export
     Confirm {
         /// The skills [default: all that are waiting]
         #[arg(value_name = "NAME")]
@@ -238,17 +249,17 @@ pub(crate) enum Command {
         #[command(flatten)]
         hosts: HostArgs,
     },
-    /// Show how much of all your skills each host tells its model, at what cost, and what sandbox there is
+    /// Show the context that skills cost in each host, and check the sandbox
     Doctor {
         #[command(flatten)]
         hosts: HostArgs,
         #[command(flatten)]
         timeout: TimeoutArg,
     },
-    /// List the locked skills
+    /// List the installed skills
     #[command(visible_alias = "ls")]
     List(HostArgs),
-    /// Compare the manifest, the lock and the folders; exit 1 on any drift
+    /// Show edited, missing and unlocked skills; exit 1 if there are any
     Status {
         /// The skills to look at [default: all]
         #[arg(value_name = "NAME")]
@@ -291,7 +302,7 @@ pub(crate) enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// List the known hosts and targets, their folders, and which are on this machine
+    /// List the supported hosts, and which are on this machine
     Hosts,
     /// Print a completion script for a shell
     Completions {
@@ -427,7 +438,7 @@ impl ApprovalArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct ChangeArgs {
-    /// Displace what Skillhold did not install; an undo brings it back
+    /// Replace files that Skillhold did not install; an undo brings them back
     #[arg(long)]
     replace: bool,
     /// Where your edits conflict with the change, keep yours
@@ -441,7 +452,7 @@ pub(crate) struct ChangeArgs {
 }
 
 impl ChangeArgs {
-    pub(crate) fn policy(&self) -> PlanOptions {
+    pub(crate) fn options(&self) -> PlanOptions {
         let winner = self.keep_mine.then_some(MergeSide::Mine).or(self.take_theirs.then_some(MergeSide::Theirs));
         PlanOptions { replace: self.replace, winner, ..PlanOptions::default() }
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use skillhold_app::context::OfferedSkill;
 use skillhold_app::installer::{LogEntry, Outdated, SkillComparison, SkillDiff, SourceListing};
-use skillhold_app::inventory::{HostInfo, ListedSkill, SkillState, SkillStatus, TargetInfo};
+use skillhold_app::inventory::{HostInfo, ListedSkill, NextStep, ScopeSummary, SkillState, SkillStatus, TargetInfo};
 use skillhold_app::storage::Recovered;
 use skillhold_install::{Commit, DuplicateSkill, Hosts, Scope, ScopeKind, fate, npm};
 use skillhold_model::Digest;
@@ -15,7 +15,7 @@ use skillhold_model::text::{count, one_line, some_of};
 use skillhold_store::StoredReceipt;
 
 use super::plan::more;
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, most};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, PLAIN, Page, Span, hint, most, next_steps};
 
 /// About a screen.
 const MOST_ROWS: usize = 40;
@@ -277,4 +277,22 @@ pub(crate) fn hosts(page: &mut Page, hosts: &[HostInfo], targets: &[TargetInfo])
     };
     page.line([""]);
     page.titled(["TARGET", "GOES TO", "MODE", ""], targets.iter().map(row));
+}
+
+pub(crate) fn summary(page: &mut Page, summary: &ScopeSummary, scope: &Scope) {
+    let routed = if summary.routed > 0 { format!(", {} routed", summary.routed) } else { String::new() };
+    let hosts = some_of(summary.hosts.iter().map(|host| host.name()), 4);
+    let hosts = if hosts.is_empty() { hosts } else { format!(", for {hosts}") };
+    let place = Span::new(BOLD, format!("{}: ", scope.show_at_home(scope.root())));
+    page.line([place, format!("{}{routed}{hosts}.", count(summary.skills, "skill")).into()]);
+    let (command, effect) = match summary.next {
+        NextStep::Import => ("import", "takes over the skills that npm `skills` installed"),
+        NextStep::Add => ("add anthropics/skills", "lets you pick skills to install; any repository or folder works"),
+        NextStep::Sync => ("sync", "installs the skills that are missing or differ from the manifest"),
+        NextStep::Status => ("status", "shows the skills that are edited or blocked by other files"),
+        NextStep::Verify => ("verify", "checks that your agents load them"),
+        NextStep::Outdated => ("outdated", "looks for updates"),
+    };
+    next_steps(page, &[format!("{} {effect}", scope.command(command))]);
+    hint(page, "`skillhold --help` lists the commands");
 }

@@ -136,7 +136,7 @@ fn in_force(page: &mut Page, overview: &Overview, shown: usize) {
 
 pub(crate) fn pressures(page: &mut Page, pressures: &[PressureReport], verbose: bool) {
     if pressures.is_empty() {
-        page.line(["There is no pressure. One takes three distinct requests with the same sign."]);
+        page.line(["No pattern was found in usage. One needs three distinct requests that show it."]);
     }
     for class in pressures.chunk_by(|a, b| a.pressure.class == b.pressure.class) {
         let Some(kind) = class.first().map(|first| first.pressure.class) else { continue };
@@ -163,7 +163,7 @@ pub(crate) fn stepped(page: &mut Page, stepped: &StepReport) {
     page.line([format!(
         "Read {}, and found {}.",
         count(stepped.events, "event"),
-        count(stepped.pressures, "pressure")
+        count(stepped.pressures, "usage pattern")
     )]);
     for one in &stepped.hypotheses {
         headline(page, one, stepped.experiments.iter().find(|experiment| experiment.hypothesis == one.id));

@@ -87,7 +87,7 @@ fn experiment(page: &mut Page, experiment: &Experiment) {
             format!("{}{value}", checked.guardrail).into(),
         ]);
     }
-    let head = ["Fitness".to_owned(), control.revision.to_string(), treatment.revision.to_string()]
+    let head = ["Score".to_owned(), control.revision.to_string(), treatment.revision.to_string()]
         .map(|text| Span::new(DIM, text));
     let row = |merit: &FitnessDimension| {
         let [before, after] = [control, treatment].map(|arm| arm.fitness.get(merit).map_or("-".into(), f64::to_string));
@@ -107,7 +107,8 @@ pub(crate) fn case(page: &mut Page, report: &HypothesisReport, verbose: bool) {
     let hypothesis = &report.hypothesis;
     headline(page, hypothesis, None);
     let proposer = hypothesis.proposer.model_or_agent.as_ref().unwrap_or(&hypothesis.proposer.id);
-    let cited = if hypothesis.pressures.is_empty() { "no pressure".into() } else { some_of(&hypothesis.pressures, 4) };
+    let cited =
+        if hypothesis.pressures.is_empty() { "no usage pattern".into() } else { some_of(&hypothesis.pressures, 4) };
     page.line([Span::new(DIM, format!("  By {proposer}, for {cited}. It expects a {}.", hypothesis.expected_outcome))]);
     report.diff.iter().for_each(|own| diff(page, own, verbose));
     let costs = hypothesis.complexity_delta.iter().filter(|(_, amount)| **amount != 0.0);

@@ -202,7 +202,7 @@ impl Terminal {
         self.check(out.write_all(page.as_bytes()).and_then(|()| out.flush()));
     }
 
-    fn complain(&self, text: impl FnOnce(&mut Page)) {
+    pub(crate) fn complain(&self, text: impl FnOnce(&mut Page)) {
         self.stop_spinner();
         // There is nowhere left to report that standard error is gone.
         anstream::stderr().write_all(Page::written_by(columns(&io::stderr()), text).as_bytes()).ok();

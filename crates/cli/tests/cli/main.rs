@@ -7,6 +7,7 @@ mod approval;
 mod archives;
 mod authoring;
 mod connect;
+mod diagnostics;
 mod edits;
 mod eval;
 mod evolve;

@@ -1,4 +1,4 @@
-//! What six hosts were seen to refuse, cut and shadow. `docs/hosts.md` gives the versions.
+//! What six hosts were seen to refuse, cut and shadow. `docs/reference/hosts.md` gives the versions.
 
 use skillhold_model::{SkillFile, SkillPart};
 

@@ -1,5 +1,5 @@
 //! A skill as claude.ai and the Skills APIs take it. Their published rules are checked here, before
-//! anything is sent; `docs/targets.md` lists them.
+//! anything is sent; `docs/reference/targets.md` lists them.
 
 use std::sync::Arc;
 

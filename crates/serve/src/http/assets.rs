@@ -1,4 +1,5 @@
-//! The dashboard's files, which are part of the binary.
+//! The dashboard's files, which are part of the binary. They are plain ES modules with no build step;
+//! list each new file here.
 
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
 use axum::response::IntoResponse;

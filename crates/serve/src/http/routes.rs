@@ -68,6 +68,7 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
 async fn around(State(server): Shared, request: Request, next: Next) -> Response {
     let start = Instant::now();
     let route = request.extensions().get::<MatchedPath>().cloned();
+    let method = request.method().clone();
     let correlation = request.headers().get(CORRELATION).cloned();
     let mut response = match server.auth.check_site(request.headers()) {
         Ok(()) => next.run(request).await,
@@ -78,6 +79,8 @@ async fn around(State(server): Shared, request: Request, next: Next) -> Response
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     correlation.map(|id| headers.insert(CORRELATION, id));
     let route = route.as_ref().map_or("none", MatchedPath::as_str);
+    // The route is its pattern: a path or a query may hold a ticket or the text of a request.
+    tracing::info!(%method, route, status = response.status().as_u16(), ms = start.elapsed().as_millis() as u64, "request");
     server.services.metrics.request(route, response.status().as_str(), start.elapsed());
     response
 }

@@ -23,6 +23,20 @@ fn dependencies(name: &str) -> BTreeSet<String> {
     lists.flat_map(|list| list.as_table().unwrap().keys().cloned()).collect()
 }
 
+/// Each source file that is shipped, without its tests.
+fn product_code() -> Vec<(String, String)> {
+    let is_product = |path: &String| {
+        let is_tool = ["crates/bench/", "crates/fuzz/"].iter().any(|tool| path.starts_with(tool));
+        path.ends_with(".rs") && !path.contains("/tests") && !is_tool
+    };
+    let code = |path: &str| read(path).split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();
+    files("crates").into_iter().filter(is_product).map(|path| (path.clone(), code(&path))).collect()
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap()
+}
+
 #[test]
 fn each_crate_uses_just_the_crates_of_its_row_and_those_are_in_lower_layers() {
     let crates = crates();
@@ -49,15 +63,9 @@ fn what_is_kept_to_a_few_places_is_nowhere_else() {
         (&["ureq::"], &["install/"]),
         (&["rusqlite::"], &["store/", "graph/", "evolve/src/usage_store/", "route/src/vectors.rs"]),
     ];
-    let is_product = |path: &&String| {
-        let is_tool = ["crates/bench/", "crates/fuzz/"].iter().any(|tool| path.starts_with(tool));
-        path.ends_with(".rs") && !path.contains("/tests") && !is_tool
-    };
     let mut strays = Vec::new();
-    for path in files("crates").iter().filter(is_product) {
-        let text = read(path);
+    for (path, code) in product_code() {
         let inner = &path["crates/".len()..];
-        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         let closed = rules.iter().filter(|(_, places)| !places.iter().any(|place| inner.starts_with(place)));
         let mut words = Vec::from_iter(closed.flat_map(|(words, _)| words.iter()));
         if inner.starts_with("model/") || inner.starts_with("permit/") {
@@ -72,9 +80,8 @@ fn what_is_kept_to_a_few_places_is_nowhere_else() {
 fn each_module_that_it_names_is_there() {
     let page = read("docs/architecture.md");
     let crates = crates();
-    let page = page.split("## How it is tested").next().unwrap();
     let named =
-        code_spans(page).filter_map(|span| span.split_once("::")).filter(|(name, _)| crates.contains_key(*name));
+        code_spans(&page).filter_map(|span| span.split_once("::")).filter(|(name, _)| crates.contains_key(*name));
     let is_there = |(name, inner): &(&str, &str)| {
         let path = format!("crates/{name}/src/{}", inner.replace("::", "/"));
         in_repository(&path).is_dir() || in_repository(&format!("{path}.rs")).is_file()
@@ -82,4 +89,43 @@ fn each_module_that_it_names_is_there() {
     let (there, missing): (Vec<_>, Vec<_>) = named.partition(is_there);
     assert_eq!(missing, []);
     assert!(there.len() > 20);
+}
+
+#[test]
+fn a_service_uses_only_those_above_it() {
+    let page = read("docs/architecture.md");
+    let order = Vec::from_iter(page.lines().filter_map(|line| line.strip_prefix("| `app::")).map(first_word));
+    let place = |service: &str| order.iter().position(|listed| *listed == service);
+    for (path, code) in product_code() {
+        let Some(service) = path.strip_prefix("crates/app/src/").map(first_word) else { continue };
+        assert!(service == "lib" || place(service).is_some(), "{service} is not in the table");
+        for used in code.split("crate::").skip(1).map(first_word) {
+            assert!(place(used).is_some() && place(used) <= place(service), "{path} uses `{used}`");
+        }
+    }
+}
+
+#[test]
+fn a_public_type_has_a_name_of_its_own_and_at_most_fifty_methods() {
+    let mut places = BTreeMap::<String, Vec<String>>::new();
+    let mut methods = BTreeMap::<(String, String), usize>::new();
+    for (path, code) in product_code() {
+        let mut owner = None;
+        for line in code.lines() {
+            if let Some(name) = ["pub struct ", "pub enum ", "pub trait "].iter().find_map(|it| line.strip_prefix(it)) {
+                places.entry(first_word(name).into()).or_default().push(path.clone());
+            } else if line.starts_with("impl") && !line.contains(" for ") {
+                let name = line.split(' ').skip(1).map(first_word).find(|word| !word.is_empty()).unwrap();
+                owner = Some((path.split('/').nth(1).unwrap().to_owned(), name.to_owned()));
+            } else if line == "}" {
+                owner = None;
+            } else if line.starts_with("    ") && !line.starts_with("     ") && line.contains(" fn ") {
+                owner.iter().for_each(|owner| *methods.entry(owner.clone()).or_default() += 1);
+            }
+        }
+    }
+    assert!(places.len() > 100 && methods.values().any(|count| *count > 20));
+    places.retain(|_, files| files.len() > 1);
+    methods.retain(|_, count| *count > 50);
+    assert_eq!((places, methods), Default::default());
 }

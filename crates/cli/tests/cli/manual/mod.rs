@@ -154,7 +154,8 @@ fn the_command_reference_is_the_help() {
     let top = help("");
     let mut page = format!("# Commands\n\nThis page is the program's own `--help`.\n\n```text\n{top}```\n");
     let commands = |help: &str, outer: &str| {
-        let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let is_list = |part: &&str| part.starts_with("Commands:") || (outer.is_empty() && !part.contains("  -"));
+        let lines = help.split("\n\n").filter(is_list).flat_map(str::lines).filter(|line| line.starts_with("  "));
         let names = lines.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
         Vec::from_iter(names.filter(|name| *name != "help").map(|name| format!("{outer}{name}"))).into_iter().rev()
     };
@@ -162,8 +163,9 @@ fn the_command_reference_is_the_help() {
     while let Some(name) = pending.pop() {
         let own = help(&name);
         pending.extend(commands(&own, &format!("{name} ")));
+        let examples = own.find("\nExamples:").map_or("", |start| &own[start..]);
         let own = own.split("\nGlobal options:").next().unwrap();
-        page += &format!("\n## {name}\n\n```text\n{own}```\n");
+        page += &format!("\n## {name}\n\n```text\n{own}{examples}```\n");
     }
     let path = in_repository("docs/commands.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
