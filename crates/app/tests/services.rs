@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use skillhold_app::context::{Approval, Context, Environment, Folders, Profile, Settings, Unattended};
-use skillhold_app::installer::{self, AddOptions, PlanOutcome, PlanReport};
+use skillhold_app::installer::{self, AddOptions, ChangeOptions, PlanOutcome, PlanReport};
 use skillhold_app::inventory::{self, NextStep, SkillState};
 use skillhold_app::router::Router;
 use skillhold_app::team;
@@ -78,10 +78,9 @@ fn add(cx: &Context<'_>, approval: Approval) -> PlanReport {
         rename: None,
         copy: false,
         routed: false,
-        policy: PlanOptions::default(),
         verify: None,
     };
-    installer::add(cx, &options, approval).unwrap()
+    installer::add(cx, &options, approval.into()).unwrap()
 }
 
 #[test]
@@ -110,13 +109,18 @@ fn an_update_that_conflicts_keeps_the_edit_until_a_side_is_chosen_and_undo_bring
     fixture.add(Approval::Yes);
     fixture.write(INSTALLED, "mine");
     fixture.write(SOURCE, "theirs");
-    let update =
-        |winner| installer::update(&fixture.cx(), &[], PlanOptions { winner, ..Default::default() }, Approval::Yes);
+    let update = |winner| {
+        installer::update(
+            &fixture.cx(),
+            &[],
+            ChangeOptions { plan: PlanOptions { winner, ..Default::default() }, approval: Approval::Yes },
+        )
+    };
     assert!(update(None).unwrap().trouble().is_some());
     assert_eq!(fixture.installed_body().unwrap(), "mine");
     update(Some(MergeSide::Theirs)).unwrap();
     assert_eq!(fixture.installed_body().unwrap(), "theirs");
-    installer::undo(&fixture.cx(), PlanOptions::default(), Approval::Yes).unwrap();
+    installer::undo(&fixture.cx(), Approval::Yes.into()).unwrap();
     assert_eq!(inventory::status(&fixture.cx(), &[]).unwrap()[0].state, SkillState::Edited);
     assert_eq!(fixture.installed_body().unwrap(), "mine");
 }
@@ -134,7 +138,7 @@ fn the_next_step_follows_the_state_of_the_project() {
     assert_eq!(next(), NextStep::Status);
     fs_err::remove_dir_all(fixture.path("project/.agents")).unwrap();
     assert_eq!(next(), NextStep::Sync);
-    installer::set_routed(&fixture.cx(), &["forecast".into()], true, PlanOptions::default(), Approval::Yes).unwrap();
+    installer::set_routed(&fixture.cx(), &["forecast".into()], true, Approval::Yes.into()).unwrap();
     assert_eq!(next(), NextStep::Outdated);
 }
 

@@ -25,17 +25,15 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
     let scope = cx.scope();
     let verbose = cli.global.verbose;
     let authoring = Authoring { cx, terminal, verbose };
-    let approval = |change: &ChangeArgs| change.consent.approval(cli.global.yes);
+    let options = |change: &ChangeArgs| change.resolve(cli.global.yes);
     let report = |report: PlanReport| {
         terminal.conclude(&report, scope);
         report.trouble()
     };
-    let toggle = |NamedArgs { names, change }: &NamedArgs, enabled| {
-        installer::set_enabled(cx, names, enabled, change.options(), approval(change))
-    };
-    let reroute = |NamedArgs { names, change }: &NamedArgs, routed| {
-        installer::set_routed(cx, names, routed, change.options(), approval(change))
-    };
+    let toggle =
+        |NamedArgs { names, change }: &NamedArgs, enabled| installer::set_enabled(cx, names, enabled, options(change));
+    let reroute =
+        |NamedArgs { names, change }: &NamedArgs, routed| installer::set_routed(cx, names, routed, options(change));
 
     Ok(match &cli.command {
         Command::Summary => {
@@ -57,15 +55,14 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
                 rename: args.rename.clone(),
                 copy: args.copy,
                 routed: args.routed,
-                policy: args.change.options(),
                 verify: args.verify.then(|| args.timeout.limit()),
             };
-            report(installer::add(cx, &add, approval(&args.change))?)
+            report(installer::add(cx, &add, options(&args.change))?)
         }
-        Command::Sync { locked, change } => report(installer::sync(cx, *locked, change.options(), approval(change))?),
-        Command::Update { names, change } => report(installer::update(cx, names, change.options(), approval(change))?),
+        Command::Sync { locked, change } => report(installer::sync(cx, *locked, options(change))?),
+        Command::Update { names, change } => report(installer::update(cx, names, options(change))?),
         Command::Remove { skills: NamedArgs { names, change }, hosts } => {
-            report(installer::remove(cx, names, &hosts.resolve()?, change.options(), approval(change))?)
+            report(installer::remove(cx, names, &hosts.resolve()?, options(change))?)
         }
         Command::Enable(skills) => report(toggle(skills, true)?),
         Command::Disable(skills) => report(toggle(skills, false)?),
@@ -73,19 +70,13 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::Unroute(skills) => report(reroute(skills, false)?),
         Command::Connect { hosts, url, change } => {
             let team = url.as_deref().map(str::parse).transpose()?;
-            report(installer::connect(cx, &hosts.resolve()?, team, change.options(), approval(change))?)
+            report(installer::connect(cx, &hosts.resolve()?, team, options(change))?)
         }
-        Command::Disconnect { hosts, change } => {
-            report(installer::disconnect(cx, &hosts.resolve()?, change.options(), approval(change))?)
-        }
-        Command::Restore(NamedArgs { names, change }) => {
-            report(installer::restore(cx, names, change.options(), approval(change))?)
-        }
-        Command::Undo(change) => report(installer::undo(cx, change.options(), approval(change))?),
-        Command::Redo(change) => report(installer::redo(cx, change.options(), approval(change))?),
-        Command::Import { hosts, change } => {
-            report(installer::import(cx, &hosts.resolve()?, change.options(), approval(change))?)
-        }
+        Command::Disconnect { hosts, change } => report(installer::disconnect(cx, &hosts.resolve()?, options(change))?),
+        Command::Restore(NamedArgs { names, change }) => report(installer::restore(cx, names, options(change))?),
+        Command::Undo(change) => report(installer::undo(cx, options(change))?),
+        Command::Redo(change) => report(installer::redo(cx, options(change))?),
+        Command::Import { hosts, change } => report(installer::import(cx, &hosts.resolve()?, options(change))?),
         Command::Gc { older_than, consent } => report(storage::gc(cx, *older_than, consent.approval(cli.global.yes))?),
         Command::Recover { save } => {
             let recovered = storage::recover(cx, save.as_deref())?;

@@ -104,7 +104,7 @@ fn command_in_wrong_arguments() -> String {
 /// Prints the help or the version that was asked for, or what is wrong with the arguments.
 fn usage(error: &clap::Error, command: &str) -> Option<ErrorClass> {
     error.print().ok();
-    let advice = args::advice_on_slip(error, command);
+    let advice = args::advice_on_mistake(error, command);
     advice.iter().for_each(|advice| _ = writeln!(std::io::stderr(), "\n  hint: {advice}"));
     let has = |flag: &str| std::env::args_os().take_while(|word| word != "--").any(|word| word == flag);
     if let Some(form) =

@@ -10,8 +10,8 @@ pub(crate) fn it_is_read_alike_and_written_whole(input: &[u8]) -> bool {
     project.write(LOCK, input);
     let Ok(before) = project.state() else { return false };
     for (name, locked) in &before.lock {
-        let brief = LockSummary::of(project.context().scope(), name).unwrap().unwrap();
-        assert_eq!((brief.digest, brief.is_enabled()), (locked.pin.digest, locked.request.enabled));
+        let summary = LockSummary::of(project.context().scope(), name).unwrap().unwrap();
+        assert_eq!((summary.digest, summary.is_enabled()), (locked.pin.digest, locked.request.enabled));
     }
     inventory::status(&project.context(), &[]).unwrap();
 

@@ -74,13 +74,12 @@ impl Project {
             rename: None,
             copy: false,
             routed: false,
-            policy: PlanOptions::default(),
             verify: None,
         };
-        installer::add(&self.context(), &add, Approval::Yes)
+        installer::add(&self.context(), &add, Approval::Yes.into())
     }
 
     pub(crate) fn remove(&self) -> Result<PlanReport> {
-        installer::remove(&self.context(), &[SKILL.into()], &Hosts::new(), PlanOptions::default(), Approval::Yes)
+        installer::remove(&self.context(), &[SKILL.into()], &Hosts::new(), Approval::Yes.into())
     }
 }

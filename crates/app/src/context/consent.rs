@@ -17,7 +17,7 @@ pub struct ConsentQuestion {
     pub command: String,
     /// Each permission, with what it means.
     pub permissions: Vec<(String, String)>,
-    /// Whether the policy lets a yes be kept as a grant.
+    /// Whether the policy lets an approval be kept as a grant.
     pub can_keep: bool,
 }
 

@@ -12,7 +12,7 @@ use skillhold_model::receipt::IntentBasis;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, ErrorClass, RelPath, Result, SkillName};
 
-use super::approval::{Goals, PlanReport, approve_and_apply, make_plan};
+use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_plan};
 use super::rollback::verify_or_roll_back;
 use crate::context::{Approval, Context, OfferedSkill};
 use crate::sources::read_catalog;
@@ -26,7 +26,6 @@ pub struct AddOptions {
     pub rename: Option<String>,
     pub copy: bool,
     pub routed: bool,
-    pub policy: PlanOptions,
     /// Start the hosts afterwards, each for at most this long, and roll back if one fails a skill.
     pub verify: Option<Duration>,
 }
@@ -88,7 +87,7 @@ pub fn list_source(cx: &Context<'_>, source: &str, skills: &[String]) -> Result<
     Ok(SourceListing { skills: choice.offered(), copies: choice.copies, problems: choice.problems })
 }
 
-pub fn add(cx: &Context<'_>, add: &AddOptions, approval: Approval) -> Result<PlanReport> {
+pub fn add(cx: &Context<'_>, add: &AddOptions, ChangeOptions { plan, approval }: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
     let (catalog, selectors) = read_catalog(cx, &workspace, &add.source, &add.skills)?;
@@ -118,7 +117,7 @@ pub fn add(cx: &Context<'_>, add: &AddOptions, approval: Approval) -> Result<Pla
             enabled: true,
         };
         let goal = package.and_then(|package| match goals.goals.get(name) {
-            None => goal(name, request, package, state, add.policy.replace),
+            None => goal(name, request, package, state, plan.replace),
             Some(_) => Err(Error::new(Code::NameTie, format!("two of the chosen skills are named `{name}`"))
                 .hint("add them one at a time, the second with `--as NAME`")),
         });
@@ -130,8 +129,8 @@ pub fn add(cx: &Context<'_>, add: &AddOptions, approval: Approval) -> Result<Pla
         }
     }
 
-    let mut proposal =
-        make_plan(cx, &workspace, "add", goals, PlanOptions { must_upload: true, ..add.policy }, approval)?;
+    let change = ChangeOptions { plan: PlanOptions { must_upload: true, ..plan }, approval };
+    let mut proposal = make_plan(cx, &workspace, "add", goals, change)?;
     proposal.plan.verifies = add.verify.is_some();
     proposal.plan.copies = choice.copies;
     passed_over.into_iter().for_each(|warning| proposal.plan.warn(warning));

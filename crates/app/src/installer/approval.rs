@@ -29,7 +29,20 @@ pub enum PlanOutcome {
     RolledBack,
 }
 
-/// The user's word on a plan that they have been shown.
+/// How a command treats what is in its way, and how its plan is approved.
+#[derive(Debug, Clone, Copy)]
+pub struct ChangeOptions {
+    pub plan: PlanOptions,
+    pub approval: Approval,
+}
+
+impl From<Approval> for ChangeOptions {
+    fn from(approval: Approval) -> Self {
+        Self { plan: PlanOptions::default(), approval }
+    }
+}
+
+/// The user's answer to a plan.
 #[derive(Debug)]
 pub(crate) enum Consent {
     Granted(PlanApproval),
@@ -132,12 +145,12 @@ pub(super) fn make_plan(
     workspace: &Workspace,
     command: &str,
     goals: Goals,
-    policy: PlanOptions,
-    approval: Approval,
+    change: ChangeOptions,
 ) -> Result<Proposal> {
     let resolver = resolver(cx, workspace);
     let plan = |barred: &_| {
-        Planner { state: &workspace.state, resolver: &resolver, policy, barred }.plan(command, &goals.goals)
+        Planner { state: &workspace.state, resolver: &resolver, policy: change.plan, barred }
+            .plan(command, &goals.goals)
     };
     // Only a plan shows which skills would arrive, and so which the policy must judge.
     let mut proposal = plan(&BTreeMap::new())?;
@@ -145,7 +158,7 @@ pub(super) fn make_plan(
         require_utf8_paths(cx, &cx.scope)?;
     }
     let mut reviews = review_plan(cx, &proposal);
-    let barred = denied_by_policy(cx, &proposal, &reviews, approval)?;
+    let barred = denied_by_policy(cx, &proposal, &reviews, change.approval)?;
     if !barred.is_empty() {
         proposal = plan(&barred)?;
     }
@@ -162,13 +175,12 @@ pub(crate) fn plan_and_apply(
     workspace: &Workspace,
     command: &str,
     goals: Goals,
-    policy: PlanOptions,
-    approval: Approval,
+    change: ChangeOptions,
 ) -> Result<PlanReport> {
-    approve_and_apply(cx, make_plan(cx, workspace, command, goals, policy, approval)?, approval, IntentBasis::Explicit)
+    approve_and_apply(cx, make_plan(cx, workspace, command, goals, change)?, change.approval, IntentBasis::Explicit)
 }
 
-/// Shows the plan, and gets the user's word on it.
+/// Shows the plan, and asks for approval.
 pub(crate) fn approve(cx: &Context<'_>, proposal: &Proposal, approval: Approval) -> Result<Consent> {
     cx.ui.present(&proposal.plan);
     let digest = proposal.plan.digest_sha256;

@@ -1,4 +1,4 @@
-//! `confirm`: record the user's word that they have uploaded or pasted an export.
+//! `confirm`: record that the user has uploaded or pasted an export.
 
 use jiff::Timestamp;
 use skillhold_install::{ExportTarget, Hosts, PathState};

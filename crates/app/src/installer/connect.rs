@@ -8,7 +8,7 @@ use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result};
 use skillhold_sandbox::programs::find_program;
 
-use super::approval::{PlanOutcome, PlanReport, approve_and_apply};
+use super::approval::{ChangeOptions, PlanOutcome, PlanReport, approve_and_apply};
 use crate::context::{Approval, Context};
 use crate::inventory::hosts_to_connect;
 
@@ -28,13 +28,7 @@ fn is_lent(program: &Path) -> bool {
 }
 
 /// With `team`, the hosts ask that server in place of this program.
-pub fn connect(
-    cx: &Context<'_>,
-    hosts: &Hosts,
-    team: Option<TeamUrl>,
-    policy: PlanOptions,
-    approval: Approval,
-) -> Result<PlanReport> {
+pub fn connect(cx: &Context<'_>, hosts: &Hosts, team: Option<TeamUrl>, change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     hosts.iter().try_for_each(|host| connection::require(*host))?;
     let hosts = if hosts.is_empty() { hosts_to_connect(&cx.scope, &workspace.state) } else { hosts.clone() };
@@ -44,7 +38,7 @@ pub fn connect(
     }
     let launcher = Launcher { program: program_to_launch(cx)?, team };
     let planner =
-        ConnectPlanner { scope: &cx.scope, hosts: &hosts, launcher: Some(&launcher), replace: policy.replace };
+        ConnectPlanner { scope: &cx.scope, hosts: &hosts, launcher: Some(&launcher), replace: change.plan.replace };
     let mut proposal = planner.plan()?;
     if let Some(install) = way_to_keep(&cx.settings.binary).filter(|_| !proposal.is_empty()) {
         proposal.plan.warn(format!(
@@ -57,7 +51,7 @@ pub fn connect(
     if launcher.team.as_ref().is_some_and(TeamUrl::is_exposed) {
         proposal.plan.warn("over `http:`, the token crosses the network unencrypted");
     }
-    let mut report = approve_and_apply(cx, proposal, approval, IntentBasis::Explicit)?;
+    let mut report = approve_and_apply(cx, proposal, change.approval, IntentBasis::Explicit)?;
     if report.outcome == PlanOutcome::Applied {
         let token =
             format!("Put your token in {TOKEN_VARIABLE}; the server's operator makes one with `skillhold token add`");
@@ -69,18 +63,18 @@ pub fn connect(
 }
 
 /// Disconnects `hosts`, or with none every host.
-pub fn disconnect(cx: &Context<'_>, hosts: &Hosts, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
+pub fn disconnect(cx: &Context<'_>, hosts: &Hosts, change: ChangeOptions) -> Result<PlanReport> {
     let _lock = cx.hold()?;
     hosts.iter().try_for_each(|host| connection::require(*host))?;
     let hosts = if hosts.is_empty() { &connection::hosts() } else { hosts };
-    let planner = ConnectPlanner { scope: &cx.scope, hosts, launcher: None, replace: policy.replace };
+    let planner = ConnectPlanner { scope: &cx.scope, hosts, launcher: None, replace: change.plan.replace };
     let mut proposal = planner.plan()?;
     if cx.scope.kind == ScopeKind::Project
         && hosts.iter().any(|host| connection::has_server(&cx.scope, ScopeKind::User, *host))
     {
         proposal.plan.warn("the user's own settings have the router too; `-g` takes it out of those");
     }
-    approve_and_apply(cx, proposal, approval, IntentBasis::Explicit)
+    approve_and_apply(cx, proposal, change.approval, IntentBasis::Explicit)
 }
 
 /// A project's files are shared, so they name the program by its name. The user's name its place

@@ -10,7 +10,7 @@ use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
 use skillhold_store::{Content, Operation, Rewind, disk};
 
-use super::approval::{PlanReport, approve_and_apply};
+use super::approval::{ChangeOptions, PlanReport, approve_and_apply};
 use super::permissions::{denied_by_policy, note_grants};
 use crate::auditor::review_plan;
 use crate::context::{Approval, Context, new_folder};
@@ -36,34 +36,33 @@ pub struct LoggedChange {
     pub path: String,
 }
 
-pub fn undo(cx: &Context<'_>, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
-    rewind(cx, "undo", OperationHistory::next_undo, policy, approval)
+pub fn undo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
+    rewind(cx, "undo", OperationHistory::next_undo, change)
 }
 
-pub fn redo(cx: &Context<'_>, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
-    rewind(cx, "redo", OperationHistory::next_redo, policy, approval)
+pub fn redo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
+    rewind(cx, "redo", OperationHistory::next_redo, change)
 }
 
 fn rewind(
     cx: &Context<'_>,
     command: &str,
     next: fn(&OperationHistory) -> Option<Rewind>,
-    policy: PlanOptions,
-    approval: Approval,
+    change: ChangeOptions,
 ) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let history = OperationHistory::new(workspace.ledger.operations(&workspace.identity.checkout)?);
     let mut proposal = match next(&history) {
-        Some(rewind) => history.plan(rewind, &cx.scope, &workspace.state, &cx.store, policy)?,
+        Some(rewind) => history.plan(rewind, &cx.scope, &workspace.state, &cx.store, change.plan)?,
         None => Proposal::of_steps(&cx.scope, command, Vec::new()),
     };
-    let barred = denied_by_policy(cx, &proposal, &review_plan(cx, &proposal), approval)?;
+    let barred = denied_by_policy(cx, &proposal, &review_plan(cx, &proposal), change.approval)?;
     if !barred.is_empty() {
         proposal = Proposal::of_steps(&cx.scope, command, Vec::new());
         proposal.plan.problems = barred.into_iter().map(|(name, error)| Problem::with(&name, error)).collect();
     }
     note_grants(cx, &workspace.ledger, &mut proposal)?;
-    approve_and_apply(cx, proposal, approval, IntentBasis::Explicit)
+    approve_and_apply(cx, proposal, change.approval, IntentBasis::Explicit)
 }
 
 /// The operations of this scope, newest first, or only the one with the id `only`.

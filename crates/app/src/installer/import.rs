@@ -5,12 +5,12 @@ use skillhold_install::{Goal, Host, Hosts, PlanOptions, Problem, ScopeKind, Want
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result, SkillName};
 
-use super::approval::{Goals, PlanReport, approve_and_apply, make_plan};
+use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_plan};
 use crate::context::{Approval, Context};
 use crate::sources::resolver;
 
 /// `hosts` are served besides those that the files on disk show.
-pub fn import(cx: &Context<'_>, hosts: &Hosts, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
+pub fn import(cx: &Context<'_>, hosts: &Hosts, change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
     let path = match (cx.scope.kind, &cx.settings.state_home) {
@@ -55,10 +55,10 @@ pub fn import(cx: &Context<'_>, hosts: &Hosts, policy: PlanOptions, approval: Ap
             Err(error) => goals.problems.push(Problem::of(error.in_file(&shown))),
         }
     }
-    let mut proposal = make_plan(cx, &workspace, "import", goals, policy, approval)?;
+    let mut proposal = make_plan(cx, &workspace, "import", goals, change)?;
     proposal.plan.unchanged.extend(ours);
     if !proposal.is_empty() {
         proposal.plan.warn(format!("{shown} stays as it is; delete it once nobody uses npm `skills` here"));
     }
-    approve_and_apply(cx, proposal, approval, IntentBasis::Explicit)
+    approve_and_apply(cx, proposal, change.approval, IntentBasis::Explicit)
 }

@@ -6,7 +6,7 @@ use skillhold_install::{Goal, Hosts, LOCK, Latest, LockEntry, MANIFEST, PlanOpti
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName};
 
-use super::approval::{Goals, PlanReport, plan_and_apply};
+use super::approval::{ChangeOptions, Goals, PlanReport, plan_and_apply};
 use crate::context::{Approval, Context, Workspace};
 use crate::sources::resolver;
 
@@ -14,7 +14,7 @@ pub(crate) type Requests<'a> = BTreeMap<&'a SkillName, SkillRequest>;
 
 /// Makes the folders match the manifest, with the locked content. With `locked`, the lock
 /// must already match the manifest, and is never written.
-pub fn sync(cx: &Context<'_>, locked: bool, policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
+pub fn sync(cx: &Context<'_>, locked: bool, change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
     if !state.has_manifest() {
@@ -35,14 +35,8 @@ pub fn sync(cx: &Context<'_>, locked: bool, policy: PlanOptions, approval: Appro
     for name in names.into_iter().filter(|name| !state.manifest.skills.contains_key(name)) {
         goals.insert(name, Ok(Goal::Release));
     }
-    plan_and_apply(
-        cx,
-        &workspace,
-        "sync",
-        goals,
-        PlanOptions { keep_manifest: true, keep_lock: locked, ..policy },
-        approval,
-    )
+    let plan = PlanOptions { keep_manifest: true, keep_lock: locked, ..change.plan };
+    plan_and_apply(cx, &workspace, "sync", goals, ChangeOptions { plan, ..change })
 }
 
 fn require_current_lock(scope: &Scope, state: &State) -> Result<()> {
@@ -57,59 +51,41 @@ fn require_current_lock(scope: &Scope, state: &State) -> Result<()> {
 }
 
 /// Brings skills back to their locked bytes. The edits go to the store.
-pub fn restore(cx: &Context<'_>, names: &[String], policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
+pub fn restore(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let goals = as_locked(cx, &workspace, select_requests(&cx.scope, &workspace.state, names)?, true);
-    plan_and_apply(cx, &workspace, "restore", goals, PlanOptions { keep_manifest: true, ..policy }, approval)
+    let plan = PlanOptions { keep_manifest: true, ..change.plan };
+    plan_and_apply(cx, &workspace, "restore", goals, ChangeOptions { plan, ..change })
 }
 
 /// Takes skills out of every host's folder, or puts them back, edits included.
-pub fn set_enabled(
-    cx: &Context<'_>,
-    names: &[String],
-    enabled: bool,
-    policy: PlanOptions,
-    approval: Approval,
-) -> Result<PlanReport> {
+pub fn set_enabled(cx: &Context<'_>, names: &[String], enabled: bool, change: ChangeOptions) -> Result<PlanReport> {
     let command = if enabled { "enable" } else { "disable" };
-    amend(cx, command, names, |request| request.enabled = enabled, policy, approval)
+    amend(cx, command, names, |request| request.enabled = enabled, change)
 }
 
 /// Moves skills behind the router, or into their hosts' folders, edits included.
-pub fn set_routed(
-    cx: &Context<'_>,
-    names: &[String],
-    routed: bool,
-    policy: PlanOptions,
-    approval: Approval,
-) -> Result<PlanReport> {
+pub fn set_routed(cx: &Context<'_>, names: &[String], routed: bool, change: ChangeOptions) -> Result<PlanReport> {
     let command = if routed { "route" } else { "unroute" };
-    amend(cx, command, names, |request| request.routed = routed, policy, approval)
+    amend(cx, command, names, |request| request.routed = routed, change)
 }
 
 fn amend(
     cx: &Context<'_>,
     command: &str,
     names: &[String],
-    change: impl Fn(&mut SkillRequest),
-    policy: PlanOptions,
-    approval: Approval,
+    edit: impl Fn(&mut SkillRequest),
+    change: ChangeOptions,
 ) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let mut requests = select_requests(&cx.scope, &workspace.state, names)?;
-    requests.values_mut().for_each(change);
+    requests.values_mut().for_each(edit);
     let goals = as_locked(cx, &workspace, requests, false);
-    plan_and_apply(cx, &workspace, command, goals, policy, approval)
+    plan_and_apply(cx, &workspace, command, goals, change)
 }
 
 /// Removes skills: from `hosts` only, or with none named altogether.
-pub fn remove(
-    cx: &Context<'_>,
-    names: &[String],
-    hosts: &Hosts,
-    policy: PlanOptions,
-    approval: Approval,
-) -> Result<PlanReport> {
+pub fn remove(cx: &Context<'_>, names: &[String], hosts: &Hosts, change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
     let mut narrowed = Requests::new();
@@ -124,7 +100,7 @@ pub fn remove(
     }
     let mut goals = as_locked(cx, &workspace, narrowed, false);
     gone.into_iter().for_each(|name| goals.insert(name, Ok(Goal::Remove)));
-    plan_and_apply(cx, &workspace, "remove", goals, policy, approval)
+    plan_and_apply(cx, &workspace, "remove", goals, change)
 }
 
 /// The manifest's requests for the skills that a user typed, or for all.

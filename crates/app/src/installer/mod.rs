@@ -14,8 +14,8 @@ mod rollback;
 mod update;
 
 pub use self::add::{AddOptions, SourceListing, add, list_source};
+pub use self::approval::{ChangeOptions, PlanOutcome, PlanReport};
 pub(crate) use self::approval::{Consent, Goals, approve, plan_and_apply};
-pub use self::approval::{PlanOutcome, PlanReport};
 pub use self::compare::{Against, Outdated, SkillComparison, SkillDiff, diff, outdated};
 pub use self::confirm::confirm;
 pub use self::connect::{connect, disconnect};

@@ -7,13 +7,13 @@ use skillhold_install::{
 };
 use skillhold_model::{Code, Error, Result, SkillName};
 
-use super::approval::{Goals, PlanReport, plan_and_apply};
+use super::approval::{ChangeOptions, Goals, PlanReport, plan_and_apply};
 use super::maintain::{Requests, latest_versions, select_requests};
 use crate::context::{Approval, Context};
 use crate::sources::resolver;
 
 /// Local edits are merged into the new version.
-pub fn update(cx: &Context<'_>, names: &[String], policy: PlanOptions, approval: Approval) -> Result<PlanReport> {
+pub fn update(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
     let resolver = resolver(cx, &workspace);
@@ -42,7 +42,8 @@ pub fn update(cx: &Context<'_>, names: &[String], policy: PlanOptions, approval:
         let goal = succeed(request, successors, state, &mut goals);
         goals.insert(name, goal);
     }
-    plan_and_apply(cx, &workspace, "update", goals, PlanOptions { keep_manifest, ..policy }, approval)
+    let plan = PlanOptions { keep_manifest, ..change.plan };
+    plan_and_apply(cx, &workspace, "update", goals, ChangeOptions { plan, ..change })
 }
 
 /// The locked commit, if `request` is what was locked, and its `newest` content is still the same.

@@ -127,7 +127,7 @@ pub(super) fn apply_entry(
 ) -> Result<Option<PlanReport>> {
     Ok(match entry {
         RevisionEntry::Place { skill, routed } => {
-            Some(set_routed(cx, &[skill.to_string()], *routed == forwards, PlanOptions::default(), approval)?)
+            Some(set_routed(cx, &[skill.to_string()], *routed == forwards, approval.into())?)
         }
         RevisionEntry::Version { skill, from, to, .. } => {
             let workspace = cx.open_to_change()?;
@@ -142,7 +142,7 @@ pub(super) fn apply_entry(
             let (request, package) = fetch_version(cx, &workspace, skill, next)?;
             let mut goals = Goals::default();
             goals.insert(skill, Ok(Goal::have(request, package, false)));
-            Some(plan_and_apply(cx, &workspace, "evolve", goals, PlanOptions::default(), approval)?)
+            Some(plan_and_apply(cx, &workspace, "evolve", goals, approval.into())?)
         }
         _ => None,
     })

@@ -1,4 +1,4 @@
-//! The events that the router owes. It notes them as it answers, and writes them afterwards.
+//! Buffered events. The router adds to them as it answers, and flushes them afterwards.
 
 use std::time::Instant;
 
@@ -35,7 +35,7 @@ impl Router<'_> {
         self.note(id, cohort, EventKind::Find(search));
     }
 
-    /// Writes the events that it owes, and lets the guardrails see them. A server calls this once it has answered.
+    /// Flushes the buffered events, and lets the guardrails see them. A server calls this once it has answered.
     pub fn flush(&mut self) {
         for mut event in std::mem::take(&mut self.unwritten).into_iter().filter(|_| self.usage.records(self.policy())) {
             if let EventKind::Find(search) = &mut event.kind {

@@ -59,7 +59,7 @@ pub(super) fn settle_questions(cx: &Context<'_>, prepared: &mut Prepared, run: &
     if agreed.is_empty() {
         return Ok(agreed);
     }
-    // A yes to `AWS_*` decides each such variable too.
+    // Allowing `AWS_*` decides each such variable too.
     let asked = Vec::from_iter(claims.all.clone().into_iter().filter(|(_, claim)| claim.is_asked));
     claims.grants.all.extend_from_slice(&agreed);
     *claims = claims_for(cx, claims.subject.clone(), claims.grants.clone(), &prepared.asks);

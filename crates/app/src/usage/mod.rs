@@ -88,7 +88,7 @@ impl<'a> UsageLog<'a> {
         self.store.get().is_some() || settings.database.is_some() || SqliteUsage::path(&settings.folders.data).exists()
     }
 
-    /// A team's record is not one user's to lose by a slip.
+    /// One user must not delete a team's usage by mistake.
     pub(super) fn agree_to_forget(&self, wholly: bool) -> Result<()> {
         let Some(database) = self.cx.database()?.filter(|_| !self.cx.settings.yes) else { return Ok(()) };
         let all = if wholly { ", and all that was learned and decided," } else { "" };

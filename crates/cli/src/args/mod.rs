@@ -3,17 +3,18 @@
 mod authoring;
 mod evolve;
 pub(crate) mod help;
+mod mistakes;
 mod permits;
 mod risk;
 mod router;
 mod serving;
-mod slips;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgMatches, Args, ColorChoice, FromArgMatches, Parser, Subcommand};
 use skillhold_app::context::Approval;
+use skillhold_app::installer::ChangeOptions;
 use skillhold_install::{Host, Hosts, MergeSide, PlanOptions};
 use skillhold_model::{Digest, Result};
 
@@ -21,11 +22,11 @@ pub(crate) use self::authoring::{
     BundleCommand, CapabilityArgs, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs,
 };
 pub(crate) use self::evolve::{EvolveCommand, FeedbackArgs, UsageArgs, VerdictArg};
+pub(crate) use self::mistakes::advice_on_mistake;
 pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::risk::{AuditArgs, GraphCommand, QueryArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
 pub(crate) use self::serving::{ServeArgs, TokenCommand, UiArgs};
-pub(crate) use self::slips::advice_on_slip;
 
 /// Install, verify, route and sandbox AI agent skills
 #[derive(Debug, Parser)]
@@ -452,8 +453,9 @@ pub(crate) struct ChangeArgs {
 }
 
 impl ChangeArgs {
-    pub(crate) fn options(&self) -> PlanOptions {
+    pub(crate) fn resolve(&self, yes: bool) -> ChangeOptions {
         let winner = self.keep_mine.then_some(MergeSide::Mine).or(self.take_theirs.then_some(MergeSide::Theirs));
-        PlanOptions { replace: self.replace, winner, ..PlanOptions::default() }
+        let plan = PlanOptions { replace: self.replace, winner, ..PlanOptions::default() };
+        ChangeOptions { plan, approval: self.consent.approval(yes) }
     }
 }

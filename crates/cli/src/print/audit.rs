@@ -27,7 +27,7 @@ pub(super) fn severity(severity: Severity) -> Span {
 }
 
 /// `1 high, 2 low`.
-fn tally<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
+fn counts<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
     let counted = Severity::ALL
         .map(|severity| (findings.clone().filter(|finding| finding.severity == severity).count(), severity));
     some_of(
@@ -57,14 +57,14 @@ pub(crate) fn audited(page: &mut Page, audited: &AuditReport, scope: &Scope, ver
     };
     let found = match audited.findings.as_slice() {
         [] => "no findings".into(),
-        all => tally(all.iter().map(|one| &one.finding)),
+        all => counts(all.iter().map(|one| &one.finding)),
     };
     let skills = count(audited.skills.len(), "skill");
     let files = count(total(|skill| skill.files), "file");
     let style = if audited.passed { GOOD } else { BAD };
     page.line([Span::new(style.bold(), format!("Audited {skills}, with {files}{dependencies}: {found}."))]);
     if !audited.silenced.is_empty() {
-        let silenced = tally(audited.silenced.iter().map(|one| &one.finding));
+        let silenced = counts(audited.silenced.iter().map(|one| &one.finding));
         page.line([Span::new(NOTABLE, format!("A baseline silences {silenced}; `--no-baseline` shows them."))]);
     }
     if !audited.written.mutations.is_empty() {
@@ -209,15 +209,16 @@ fn findings_in_plan(page: &mut Page, steps: &[PlanStep], verbose: bool) {
     }
     let unlisted = |new| {
         let telling = rest.iter().filter(move |noted| noted.new == new && noted.item.severity > Severity::Info);
-        tally(telling.map(|noted| &noted.item))
+        counts(telling.map(|noted| &noted.item))
     };
     let others = [
         (unlisted(true), ""),
         (unlisted(false), " as before"),
-        (tally(steps.iter().flat_map(|step| &step.silenced)), " silenced by a baseline"),
+        (counts(steps.iter().flat_map(|step| &step.silenced)), " silenced by a baseline"),
     ];
-    let others =
-        Vec::from_iter(others.into_iter().filter(|(tally, _)| !tally.is_empty()).map(|(tally, which)| tally + which));
+    let others = Vec::from_iter(
+        others.into_iter().filter(|(counts, _)| !counts.is_empty()).map(|(counts, which)| counts + which),
+    );
     if !others.is_empty() {
         let label = if listed > 0 { "Other findings" } else { "Findings" };
         page.line([Span::new(

@@ -37,7 +37,7 @@ pub(crate) fn written(page: &mut Page, written: &Written, next: &[String], verbo
 
 pub(crate) fn started(page: &mut Page, started: &CheckReport, dir: &Path, verbose: bool) {
     let dir = dir.display();
-    let found = findings::tally(&started.findings);
+    let found = findings::counts(&started.findings);
     let check = (!found.is_empty()).then(|| format!("`skillhold bundle check {dir}` finds {found} to fix"));
     let ingest = format!(
         "`skillhold bundle ingest {dir} FILE` takes a source in; `skillhold bundle guide` tells the way from there"
@@ -114,7 +114,7 @@ pub(crate) fn built(page: &mut Page, built: &BuildReport, verbose: bool) {
     let (Some(shape), Some(recommended), Some(reason)) = (built.shape, built.recommended_shape, &built.reason) else {
         return page.line([Span::new(
             BAD.bold(),
-            format!("Nothing was built: the bundle has {}.", findings::tally(&built.findings)),
+            format!("Nothing was built: the bundle has {}.", findings::counts(&built.findings)),
         )]);
     };
     page.line([Span::new(BOLD, format!("Build {} in the {} shape", count(built.skills.len(), "skill"), word(shape)))]);

@@ -52,7 +52,7 @@ fn hosts(page: &mut Page, checkup: &DoctorReport, verbose: bool) {
 
 fn row(host: &HostReport) -> [Span; 9] {
     let unknown = || Span::new(DIM, "-");
-    let tally =
+    let counts =
         |grades: &[Advertised]| match grades.iter().filter_map(|grade| host.advertised.get(grade)).sum::<usize>() {
             _ if host.started.is_none() => unknown(),
             amount if amount == 0 || grades == [Advertised::Whole] => amount.to_string().into(),
@@ -63,10 +63,10 @@ fn row(host: &HostReport) -> [Span; 9] {
         Span::new(BOLD, host.host),
         host.started.as_ref().map_or_else(unknown, |started| Span::from(&started.version)),
         host.skills.to_string().into(),
-        tally(&[Advertised::Whole]),
-        tally(&[Advertised::Cut, Advertised::Altered]),
-        tally(&[Advertised::NameOnly]),
-        tally(&[Advertised::Absent]),
+        counts(&[Advertised::Whole]),
+        counts(&[Advertised::Cut, Advertised::Altered]),
+        counts(&[Advertised::NameOnly]),
+        counts(&[Advertised::Absent]),
         bytes(host.catalog_bytes),
         bytes(host.request_bytes),
     ]

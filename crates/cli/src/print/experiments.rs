@@ -89,17 +89,18 @@ fn experiment(page: &mut Page, experiment: &Experiment) {
     }
     let head = ["Score".to_owned(), control.revision.to_string(), treatment.revision.to_string()]
         .map(|text| Span::new(DIM, text));
-    let row = |merit: &FitnessDimension| {
-        let [before, after] = [control, treatment].map(|arm| arm.fitness.get(merit).map_or("-".into(), f64::to_string));
-        let unit = match merit {
+    let row = |dimension: &FitnessDimension| {
+        let [before, after] =
+            [control, treatment].map(|arm| arm.fitness.get(dimension).map_or("-".into(), f64::to_string));
+        let unit = match dimension {
             FitnessDimension::Performance => " (ms)",
             FitnessDimension::ResourceConsumption => " (bytes)",
             _ => "",
         };
-        [spaced(merit) + unit, before, after].map(Span::from)
+        [spaced(dimension) + unit, before, after].map(Span::from)
     };
-    let merits = BTreeSet::from_iter(control.fitness.keys().chain(treatment.fitness.keys()));
-    page.table("  ", &Vec::from_iter([head].into_iter().chain(merits.into_iter().map(row))), false);
+    let dimensions = BTreeSet::from_iter(control.fitness.keys().chain(treatment.fitness.keys()));
+    page.table("  ", &Vec::from_iter([head].into_iter().chain(dimensions.into_iter().map(row))), false);
 }
 
 /// What a person needs in order to decide.

@@ -30,7 +30,7 @@ pub(super) fn list(page: &mut Page, findings: &[CheckFinding], verbose: bool) {
 }
 
 /// `1 error, 2 warnings`, or nothing.
-pub(super) fn tally(findings: &[CheckFinding]) -> String {
+pub(super) fn counts(findings: &[CheckFinding]) -> String {
     let counted =
         [CheckSeverity::Error, CheckSeverity::Warning, CheckSeverity::Note].into_iter().filter_map(|severity| {
             let amount = findings.iter().filter(|finding| finding.severity == severity).count();
@@ -46,7 +46,7 @@ pub(crate) fn checked(page: &mut Page, checked: &CheckReport, verbose: bool) {
     list(page, &checked.findings, verbose);
     let kinds = [(checked.skills, "skill"), (checked.bundles, "bundle")].into_iter().filter(|(amount, _)| *amount > 0);
     let what = Vec::from_iter(kinds.map(|(amount, noun)| count(amount, noun))).join(" and ");
-    let found = Some(tally(&checked.findings)).filter(|found| !found.is_empty()).unwrap_or("no findings".into());
+    let found = Some(counts(&checked.findings)).filter(|found| !found.is_empty()).unwrap_or("no findings".into());
     page.line([Span::new(if checked.passed { GOOD } else { BAD }.bold(), format!("Checked {what}: {found}."))]);
     if !checked.revisit.is_empty() {
         page.line([Span::new(ADVICE, "  revisit: "), some_of(&checked.revisit, usize::MAX).into()]);

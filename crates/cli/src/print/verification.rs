@@ -65,12 +65,13 @@ pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope,
     remarks(page, "", told.collect(), verbose);
     found.hosts.iter().for_each(|run| caveats(page, "", run.host, &run.started));
 
-    let mut tally: BTreeMap<VerifyOutcome, usize> = BTreeMap::new();
-    found.results.iter().for_each(|one| *tally.entry(one.outcome).or_default() += 1);
-    let outcomes = some_of(tally.iter().rev().map(|(outcome, times)| format!("{times} {}", word(outcome))), usize::MAX);
+    let mut counts: BTreeMap<VerifyOutcome, usize> = BTreeMap::new();
+    found.results.iter().for_each(|one| *counts.entry(one.outcome).or_default() += 1);
+    let outcomes =
+        some_of(counts.iter().rev().map(|(outcome, times)| format!("{times} {}", word(outcome))), usize::MAX);
     let summary = format!("{} in {}: {outcomes}.", count(skills.len(), "skill"), count(hosts.len(), "host"));
     let rest = if shown.len() < skills.len() { " `-v` shows every skill." } else { "" };
-    page.line([Span::new(tally.keys().next().map_or(GOOD, |worst| style(*worst)).bold(), summary), rest.into()]);
+    page.line([Span::new(counts.keys().next().map_or(GOOD, |worst| style(*worst)).bold(), summary), rest.into()]);
     if !found.hosts.is_empty() {
         let versions = found.hosts.iter().map(|run| format!("{} {}", run.started.program, run.started.version));
         page.line([Span::new(DIM, format!("Started {}.", some_of(versions.collect::<BTreeSet<_>>(), usize::MAX)))]);

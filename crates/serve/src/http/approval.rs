@@ -1,5 +1,5 @@
 //! The terminal's questions, over HTTP. A use case runs until it asks, and what it would have shown goes back with a
-//! digest. The same request with that digest is the yes, which holds only while there is the same to show.
+//! digest. The same request with that digest is the approval, which holds only while there is the same to show.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -26,7 +26,7 @@ struct Browser {
 
 #[derive(Debug, Default)]
 struct Screen {
-    /// What has been presented since the last yes, and the part of it that a yes is to.
+    /// What has been presented since the last approval, and the part of it that an approval covers.
     shown: Map<String, Value>,
     gist: String,
     /// How many questions have had their yes.
@@ -68,7 +68,7 @@ impl Ui for Browser {
         self.show("plan", plan, &plan.digest_sha256.to_string());
     }
 
-    /// A live experiment's figures move with every outcome, so the yes is to the change and its standing.
+    /// A live experiment's figures move with every outcome, so an approval covers only the change and its status.
     fn present_hypothesis(&self, report: &HypothesisReport) {
         let hypothesis = &report.hypothesis;
         self.show("hypothesis", report, &json!([hypothesis.id, hypothesis.revision, hypothesis.status]).to_string());

@@ -1,8 +1,8 @@
-//! Advice for the slips that are natural in a command's words, where clap's own would not help.
+//! Advice for the mistakes that are natural in a command's words, where clap's own would not help.
 
 use clap::error::{ContextKind, ErrorKind};
 
-pub(crate) fn advice_on_slip(error: &clap::Error, command: &str) -> Option<&'static str> {
+pub(crate) fn advice_on_mistake(error: &clap::Error, command: &str) -> Option<&'static str> {
     let is_flag = error.get(ContextKind::InvalidArg).is_some_and(|word| word.to_string().starts_with('-'));
     Some(match (command, error.kind()) {
         ("add", ErrorKind::MissingRequiredArgument) => "put the source first, as in `skillhold add SOURCE -a claude`",
