@@ -49,10 +49,9 @@ impl Instructions {
             Item::Absent => Vec::new(),
             _ => return Err(fault("this is not a file")),
         };
-        let (text, format) = TextFormat::split(&bytes)
-            .ok()
-            .filter(|(text, _)| !text.contains(&0))
-            .ok_or_else(|| fault("its encoding is not known, so a block would damage it").hint("save it as UTF-8"))?;
+        let unknown = || fault("its encoding is not known, so a block would damage it").hint("save it as UTF-8");
+        let (text, format) =
+            TextFormat::split(&bytes).ok().filter(|(text, _)| !text.contains(&0)).ok_or_else(unknown)?;
         let ranges = find_blocks(&text).map_err(|error| error.in_file(shown))?;
         Ok(Self { item, format, text, ranges })
     }

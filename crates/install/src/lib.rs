@@ -63,7 +63,7 @@ pub use state::State;
 pub use targets::{ExportTarget, SkillsApi};
 pub use transaction::{SentUploads, Transaction, TransactionError};
 
-/// Hears what long work is doing.
+/// Receives progress reports from long work.
 pub trait Progress: Sync + std::fmt::Debug {
     /// What is being done now. It replaces the message before it.
     fn working(&self, message: &str);

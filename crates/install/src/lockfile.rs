@@ -136,7 +136,7 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
 }
 
 /// Parses a lock as we write it, some blocks at a time: the parser's tree takes many times the room
-/// of its text. A lock with a fault, or in another layout, gives `None` and is parsed whole.
+/// of its text. A lock with an error, or in another layout, gives `None` and is parsed whole.
 fn in_pieces<B: DeserializeOwned + Send>(text: &str) -> Option<Document<B>> {
     const BLOCKS: usize = 200;
     #[derive(Deserialize)]

@@ -21,6 +21,8 @@ use crate::{
 pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
 
 type Locked<'n, 'e> = (&'n SkillName, &'e LockEntry);
+/// A skill, how its source is asked for it, and where it was last found.
+type Wanted<'n, 'e> = (&'n SkillName, (&'e Selector, Option<&'e Pin>));
 
 #[derive(Debug, Default)]
 pub struct Latest<'a> {
@@ -57,13 +59,13 @@ impl Resolver<'_> {
     }
 
     fn find<'c>(&self, catalog: &'c Catalog, selector: &Selector, pin: Option<&Pin>) -> Result<&'c Candidate> {
-        // A skill that was renamed, or has gained a namesake, is still where it was.
+        // A skill that was renamed, or now shares its name with another, is still where it was.
         let in_place = || catalog.find(&Selector::Path(pin?.path.clone())).ok();
         catalog.find(selector).or_else(|error| in_place().ok_or(error))
     }
 
     /// What to do about the skill `name`, which `source` does not have.
-    fn advice_on_loss(&self, name: &SkillName, source: &Source, selector: &Selector, pin: Option<&Pin>) -> String {
+    fn missing_skill_hint(&self, name: &SkillName, source: &Source, selector: &Selector, pin: Option<&Pin>) -> String {
         let command = |words: String| self.fetcher.scope.command(&words);
         let other_way = match pin.and_then(|pin| pin.commit.as_ref()) {
             Some(commit) => {
@@ -77,12 +79,7 @@ impl Resolver<'_> {
     }
 
     /// Finds what has become of those of `skills` that `catalog` no longer has.
-    fn follow_renames<'a>(
-        &self,
-        catalog: &Catalog,
-        skills: &[(&'a SkillName, (&Selector, Option<&Pin>))],
-        latest: &mut Latest<'a>,
-    ) {
+    fn follow_renames<'a>(&self, catalog: &Catalog, skills: &[Wanted<'a, '_>], latest: &mut Latest<'a>) {
         let mut succession = None;
         for (name, (selector, pin)) in skills {
             let Some(Err(error @ Error { code: Code::NotFound, .. })) = latest.packages.get_mut(name) else { continue };
@@ -90,7 +87,9 @@ impl Resolver<'_> {
             let old = selector.name().unwrap_or(name);
             let succession = succession.get_or_insert_with(|| Succession::of(catalog));
             let Some(successors) = succession.successors(old, installed.as_deref(), *pin) else {
-                error.hint.get_or_insert_with(|| self.advice_on_loss(name, &catalog.snapshot.source, selector, *pin));
+                error
+                    .hint
+                    .get_or_insert_with(|| self.missing_skill_hint(name, &catalog.snapshot.source, selector, *pin));
                 continue;
             };
             let message = format!("{} {}", catalog.snapshot.source, fate(successors.keys()));
@@ -248,18 +247,15 @@ fn packages<'a, T>(
     skills: &[(&'a SkillName, T)],
     find: impl for<'c> Fn(&'c Catalog, &T) -> Result<&'c Candidate>,
 ) -> Vec<(&'a SkillName, Result<Package>)> {
-    let all = catalog.as_ref().map_err(Error::clone).and_then(|catalog| {
-        let found: Vec<Result<&Candidate>> = skills.iter().map(|(_, wish)| find(catalog, wish)).collect();
-        let chosen = found.iter().zip(skills).filter_map(|(found, (name, _))| Some((*found.as_ref().ok()?, *name)));
-        let mut packages = catalog.packages(&chosen.collect::<Vec<_>>())?.into_iter();
-        let next = |found: Result<_>| found.map_or_else(|error| Some(Err(error)), |_| packages.next());
-        Ok(found.into_iter().filter_map(next).collect::<Vec<_>>())
-    });
     let names = skills.iter().map(|(name, _)| *name);
-    match all {
-        Ok(packages) => names.zip(packages).collect(),
-        Err(error) => names.map(|name| (name, Err(error.clone()))).collect(),
-    }
+    let all = catalog.as_ref().map_err(Error::clone).and_then(|catalog| {
+        let found = Vec::from_iter(skills.iter().map(|(_, wanted)| find(catalog, wanted)));
+        let chosen = found.iter().zip(names.clone()).filter_map(|(found, name)| Some((*found.as_ref().ok()?, name)));
+        let mut packages = catalog.packages(&Vec::from_iter(chosen))?.into_iter();
+        let next = |found: Result<_>| found.map_or_else(|error| Some(Err(error)), |_| packages.next());
+        Ok(names.clone().zip(found.into_iter().filter_map(next)).collect())
+    });
+    all.unwrap_or_else(|error| names.map(|name| (name, Err(error.clone()))).collect())
 }
 
 /// The skills of a source tree: itself, or those that it compiles to.

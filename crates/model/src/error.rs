@@ -195,7 +195,7 @@ pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -
     known
         .into_iter()
         .map(|word| (strsim::jaro_winkler(&typed, word), word))
-        // One slip leaves little of a short word's likeness.
+        // One typo makes a short word score low.
         .filter(|(likeness, word)| *likeness > 0.8 || (word.len() > 2 && strsim::osa_distance(&typed, word) == 1))
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, word)| format!("did you mean `{word}`?"))

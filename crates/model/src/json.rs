@@ -7,10 +7,9 @@ use serde_json::value::RawValue;
 use crate::error::check_format;
 use crate::{Code, Error, Result, text};
 
-/// The text of `bytes` with LF line ends. A fault is reported under `code`.
+/// The text of `bytes` with LF line ends. An error is reported under `code`.
 pub fn decode(bytes: &[u8], code: Code) -> Result<String> {
-    let (text, _) = text::decode(bytes).map_err(|error| error.recode(code))?;
-    Ok(text::with_lf(&text))
+    Ok(text::Saved::read(bytes, code)?.text)
 }
 
 /// Whether a line of JSON Lines holds a record, and is not blank, a comment or a Markdown fence.
@@ -36,7 +35,7 @@ pub fn records(text: &str) -> Vec<(usize, &str)> {
     numbered.collect()
 }
 
-/// Parses `bytes`, and reports a fault under `code` with its line.
+/// Parses `bytes`, and reports an error under `code` with its line.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8], code: Code) -> Result<T> {
     let text = decode(bytes, code)?;
     jsonc_parser::parse_to_serde_value(&text, &jsonc_parser::ParseOptions::default()).map_err(|error| {

@@ -33,7 +33,8 @@ pub fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), Error> {
     let (text, _, is_malformed) = UTF_8.decode(bytes);
     // UTF-32 and unmarked UTF-16 can decode without an error, into NULs.
     if is_malformed || text.chars().take(2).any(|c| c == '\0') {
-        let message = "the file is not valid UTF-8, nor UTF-16 with a byte-order mark";
+        // The message has the fix too, since some callers replace the hint.
+        let message = "the file is not valid UTF-8 (or UTF-16 with a byte-order mark), and must be saved as UTF-8";
         return Err(Error::new(Code::BadSkill, message).hint("save it as UTF-8"));
     }
     Ok((text, Encoding::of(bytes)))

@@ -10,7 +10,7 @@ use crate::{Code, Error, Result, did_you_mean, text};
 /// The bytes of the text that something stands at.
 pub type TomlSpan = Option<Range<usize>>;
 
-/// One file. Its faults are reported under `name` and `code`.
+/// One file. Its errors are reported under `name` and `code`.
 #[derive(Debug, Clone, Copy)]
 pub struct TomlReader<'a> {
     pub text: &'a str,
@@ -48,7 +48,7 @@ impl<'a> TomlReader<'a> {
         self.place(Error::new(self.code, message), span)
     }
 
-    /// `error`, as a fault of this file.
+    /// `error`, as an error of this file.
     pub fn place(self, error: Error, span: TomlSpan) -> Error {
         Error { line: self.line(span), ..error.recode(self.code).in_file(self.name) }
     }
@@ -85,6 +85,10 @@ impl<'a> TomlReader<'a> {
     pub fn text<T>(self, key: &str, item: &Item, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
         let text = item.as_str().ok_or_else(|| self.expected(key, "text in quotes", item))?;
         parse(text).map_err(|error| self.place(error, item.span()))
+    }
+
+    pub fn flag(self, key: &str, item: &Item) -> Result<bool> {
+        item.as_bool().ok_or_else(|| self.expected(key, "true or false", item))
     }
 
     /// One text, or a list of them.

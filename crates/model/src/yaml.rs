@@ -45,7 +45,7 @@ pub enum YamlStyle {
     Flow,
 }
 
-/// What kind of document is read: how its faults are told, and how much its aliases may repeat.
+/// What kind of document is read: how its errors are reported, and how much its aliases may repeat.
 #[derive(Debug, Clone, Copy)]
 pub struct Dialect {
     pub subject: &'static str,

@@ -133,7 +133,7 @@ impl Seek for BlobReader<'_> {
 }
 
 /// One nameless temporary file that holds many blobs: the contents of an archive or a commit.
-/// Nothing is unpacked under a name that a stranger chose, and a kill leaves nothing behind.
+/// Nothing is unpacked under a name that its author chose, and a kill leaves nothing behind.
 #[derive(Debug)]
 pub struct Spool {
     file: Arc<std::fs::File>,
@@ -156,10 +156,9 @@ impl Spool {
 
 impl Write for Spool {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self
-            .file
-            .write_at(bytes, self.end)
-            .map_err(|error| io::Error::new(error.kind(), format!("failed to write to the cache folder: {error}")))?;
+        let named =
+            |error: io::Error| io::Error::new(error.kind(), format!("failed to write to the cache folder: {error}"));
+        let written = self.file.write_at(bytes, self.end).map_err(named)?;
         self.end += written as u64;
         Ok(written)
     }

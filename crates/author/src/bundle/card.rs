@@ -40,8 +40,7 @@ pub(super) struct Quotation {
 
 impl CardFile {
     pub(super) fn read(tree: &FileTree, path: &str) -> Result<Self> {
-        let leaf = tree.get(path).ok_or_else(|| Error::new(Code::NotFound, format!("there is no {path}")))?;
-        Self::in_leaf(leaf)
+        Self::in_leaf(tree.get(path).ok_or_else(|| Error::new(Code::NotFound, format!("there is no {path}")))?)
     }
 
     pub(super) fn in_leaf(leaf: &Leaf) -> Result<Self> {
@@ -122,7 +121,7 @@ impl CardFile {
         quotations.into_iter().flat_map(inner).filter(|one| one.text.contains(char::is_alphanumeric)).collect()
     }
 
-    /// The faults of its sections and quotations. `file` is its path.
+    /// The errors in its sections and quotations. `file` is its path.
     pub(super) fn check(&self, file: &str) -> Vec<CheckFinding> {
         let mut findings = Vec::new();
         let mut line = 1;

@@ -141,9 +141,8 @@ impl Library {
     /// The finding that `own` rests on what is `lost` in the `newest` version of a source.
     fn revisit(&self, place: FileLine<'_>, own: &Capability, lost: &str, quotes: &[Quote]) -> CheckFinding {
         let message = format!("`{}` rests on {lost} has changed or dropped", own.slug);
-        let hint = self
-            .citation_hint(quotes)
-            .unwrap_or("its quotation is gone too; revise or deprecate the capability".into());
+        let gone = "its quotation is gone too; revise or deprecate the capability";
+        let hint = self.citation_hint(quotes).unwrap_or(gone.into());
         CheckRule::Revisit.at(place, message, format!("read the new text: {hint}"))
     }
 
@@ -188,7 +187,7 @@ fn lost(evidence: &SourceEvidence, cited: &Text, newest: &Text, quotes: &[Quote]
     Some(some_of(evidence.chunk_ids.iter().filter(|id| !newest.has_chunk(id)), 4)).filter(|gone| !gone.is_empty())
 }
 
-/// The version that `evidence` names, or else the newest that has what it cites. A fault comes with its fix.
+/// The version that `evidence` names, or else the newest that has what it cites. An error comes with its fix.
 fn cited_version<'a>(
     versions: &'a [Text],
     evidence: &SourceEvidence,

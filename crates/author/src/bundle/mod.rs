@@ -84,7 +84,7 @@ pub struct BundleReport {
     pub bundle: Option<Bundle>,
 }
 
-/// Holds the bundle in `tree` to every rule.
+/// Checks the bundle in `tree` against every rule.
 pub fn check(tree: FileTree) -> BundleReport {
     let mut report = match schema::read(tree) {
         Ok(bundle) => {

@@ -61,7 +61,7 @@ pub(super) fn writing(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<CheckFindin
     each.into_iter().flatten().chain(alike).chain(strays(bundle, lineage)).collect()
 }
 
-/// Cards and tests that nothing reads, as after a slip in a name.
+/// Cards and tests that nothing reads, as after a typo in a name.
 fn strays(bundle: &Bundle, lineage: &Lineage<'_>) -> Vec<CheckFinding> {
     let linked = bundle.members().filter_map(|member| member.card).flat_map(CardFile::siblings);
     let linked = linked.map(|name| format!("cards/{name}.md"));
@@ -127,11 +127,8 @@ fn status(member @ BundleMember { own, .. }: BundleMember<'_>) -> Vec<CheckFindi
             let hint = format!("name what it became in `{key}`, or deprecate it");
             findings.push(finding("status", format!(", and has no `{key}`"), hint));
         } else if status != needs && is_given {
-            findings.push(finding(
-                key,
-                format!(", and has `{key}`"),
-                format!("set `status: {needs}`, or take `{key}` out"),
-            ));
+            let hint = format!("set `status: {needs}`, or take `{key}` out");
+            findings.push(finding(key, format!(", and has `{key}`"), hint));
         }
     }
     if status == CapabilityStatus::Split && parts == 1 {

@@ -1,4 +1,4 @@
-//! `check`: holds each skill of a tree to the agentskills.io specification, and to what hosts do.
+//! `check`: checks each skill of a tree against the agentskills.io specification, and to what hosts do.
 
 mod frontmatter;
 mod references;

@@ -140,7 +140,7 @@ pub fn ingest(tree: &FileTree, id: &SkillName, name: &str, bytes: &[u8]) -> Resu
     Ok((Ingested { source_id: id.clone(), version_id, is_new, chunks: chunks.len(), added, removed }, edits))
 }
 
-/// The kind of a file is told by its content, but for Markdown and plain text, which only a name tells apart.
+/// The kind of a file is detected from its content, but for Markdown and plain text, which only a name tells apart.
 fn passages(name: &str, bytes: &[u8]) -> Result<(Vec<Passage>, Unit)> {
     if is_archive(bytes) {
         return Ok((epub::passages(bytes)?, Unit::Paragraph));

@@ -67,7 +67,7 @@ impl Succession {
         let [bundle, id] = [BUNDLE_KEY, ID_KEY].map(|key| old.as_ref()?.metadata(key));
         let is_kin = |member: &&CompiledSkill| bundle.is_none_or(|bundle| bundle == member.manifest.bundle_id);
         let mut family = Vec::from_iter(self.0.iter().filter(is_kin));
-        // Of two shapes, the one in which it was.
+        // Of two shapes, the one that it had before.
         family.sort_by_key(|member| pin.is_none_or(|pin| pin.path.parent() != member.package.pin.path.parent()));
 
         let mut holders = family.iter().copied().filter(|member| member.holds_all());

@@ -96,10 +96,14 @@ impl ConfigEntry {
     }
 
     pub(crate) fn entry(&self, launcher: &Launcher, host: Host) -> Value {
-        match (&launcher.team, self.slot, ConnectionRow::of(host)) {
+        let mut entry = match (&launcher.team, self.slot, ConnectionRow::of(host)) {
             (Some(url), Slot::Server(..), Some(row)) => (row.remote)(url.as_str()),
             _ => (self.entry)(launcher, host),
+        };
+        if let (Slot::ListedHook(event), Some(hook)) = (self.slot, entry.as_object_mut()) {
+            hook.insert("event".into(), event.into());
         }
+        entry
     }
 
     pub(crate) fn read(&self, scope: &Scope) -> Result<TextFile> {

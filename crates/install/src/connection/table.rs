@@ -129,13 +129,32 @@ const fn gemini_hook(event: &'static str) -> EntrySpec {
 }
 
 /// Kimi Code has hooks only in the user's settings.
-const fn kimi_hook(event: &'static str, entry: fn(&Launcher, Host) -> Value) -> EntrySpec {
+const fn kimi_hook(event: &'static str) -> EntrySpec {
+    let entry = |launcher: &Launcher, host| json!({ "command": launcher.hook(host), "timeout": HOOK_SECONDS });
     EntrySpec { slot: Slot::ListedHook(event), entry, ..server("", "$KIMI_CODE_HOME/config.toml") }
 }
 
-fn kimi_entry(event: &str, launcher: &Launcher, host: Host) -> Value {
-    json!({ "event": event, "command": launcher.hook(host), "timeout": HOOK_SECONDS })
-}
+const COPILOT_HOOKS: EntrySpec = EntrySpec {
+    project: ".github/hooks/skillhold.json",
+    user: "$COPILOT_HOME/hooks/skillhold.json",
+    slot: Slot::WholeFile,
+    entry: |launcher, host| {
+        let hook = json!({ "type": "command", "bash": launcher.hook(host), "timeoutSec": HOOK_SECONDS });
+        let file = json!({ "version": 1, "hooks": { "userPromptSubmitted": [hook], "preToolUse": [hook] } });
+        format!("{file:#}\n").into()
+    },
+    may_hold_keys: false,
+};
+
+const OPENCODE_PLUGIN: EntrySpec = EntrySpec {
+    project: ".opencode/plugins/skillhold.js",
+    user: "$XDG_CONFIG_HOME/opencode/plugins/skillhold.js",
+    entry: |launcher, _| {
+        let program = json!(launcher.program).to_string();
+        include_str!("opencode_plugin.js").replace("\"SKILLHOLD_PROGRAM\"", &program).into()
+    },
+    ..COPILOT_HOOKS
+};
 
 /// Claude Code keeps this file in the home folder, unless the variable is set.
 pub(super) const CLAUDE_STATE: (&str, &str, &str) =
@@ -190,21 +209,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
         host: "github-copilot",
         server: server(".mcp.json", "$COPILOT_HOME/mcp-config.json"),
         remote: http_entry,
-        hook: Some((
-            EntrySpec {
-                project: ".github/hooks/skillhold.json",
-                user: "$COPILOT_HOME/hooks/skillhold.json",
-                slot: Slot::WholeFile,
-                may_hold_keys: false,
-                entry: |launcher, host| {
-                    let hook = json!({ "type": "command", "bash": launcher.hook(host), "timeoutSec": HOOK_SECONDS });
-                    let file =
-                        json!({ "version": 1, "hooks": { "userPromptSubmitted": [hook], "preToolUse": [hook] } });
-                    format!("{file:#}\n").into()
-                },
-            },
-            PromptReplyFormat::Context,
-        )),
+        hook: Some((COPILOT_HOOKS, PromptReplyFormat::Context)),
         tool_hook: Some((None, DenialFormat::Permission)),
         trust: [Some("trust this folder when it asks"), None],
     },
@@ -212,14 +217,8 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
         host: "kimi-code-cli",
         server: server(".kimi-code/mcp.json", "$KIMI_CODE_HOME/mcp.json"),
         remote: |url| json!({ "url": url, "bearerTokenEnvVar": TOKEN_VARIABLE }),
-        hook: Some((
-            kimi_hook(PROMPT_EVENT, |launcher, host| kimi_entry(PROMPT_EVENT, launcher, host)),
-            PromptReplyFormat::Plain,
-        )),
-        tool_hook: Some((
-            Some(kimi_hook(TOOL_EVENT, |launcher, host| kimi_entry(TOOL_EVENT, launcher, host))),
-            DenialFormat::PermissionOfEvent,
-        )),
+        hook: Some((kimi_hook(PROMPT_EVENT), PromptReplyFormat::Plain)),
+        tool_hook: Some((Some(kimi_hook(TOOL_EVENT)), DenialFormat::PermissionOfEvent)),
         trust: [Some("trust this folder when it asks; only `connect -g` can give it the hooks"), None],
     },
     ConnectionRow {
@@ -232,19 +231,7 @@ pub(super) static ROWS: [ConnectionRow; 7] = [
             entry: |launcher, _| json!({ "type": "local", "command": [launcher.program, "serve"] }),
         },
         remote: |url| json!({ "type": "remote", "url": url, "oauth": false, "headers": bearer("{env:") }),
-        hook: Some((
-            EntrySpec {
-                project: ".opencode/plugins/skillhold.js",
-                user: "$XDG_CONFIG_HOME/opencode/plugins/skillhold.js",
-                slot: Slot::WholeFile,
-                may_hold_keys: false,
-                entry: |launcher, _| {
-                    let program = json!(launcher.program).to_string();
-                    include_str!("opencode_plugin.js").replace("\"SKILLHOLD_PROGRAM\"", &program).into()
-                },
-            },
-            PromptReplyFormat::Plain,
-        )),
+        hook: Some((OPENCODE_PLUGIN, PromptReplyFormat::Plain)),
         tool_hook: Some((None, DenialFormat::Plain)),
         trust: [None, None],
     },
@@ -257,15 +244,9 @@ impl ConnectionRow {
 
     /// Each entry, and what it is for.
     pub(super) fn specs(&self) -> impl Iterator<Item = (&EntrySpec, &'static str)> {
-        let tool_hook = self
-            .tool_hook
-            .as_ref()
-            .and_then(|(tool_hook, _)| tool_hook.as_ref())
-            .map(|tool_hook| (tool_hook, "the tool hook"));
-        let hook = self
-            .hook
-            .as_ref()
-            .map(|(hook, _)| (hook, if tool_hook.is_some() { "the prompt hook" } else { "the hooks" }));
-        [(&self.server, "the MCP server")].into_iter().chain(hook).chain(tool_hook)
+        let tool = self.tool_hook.as_ref().and_then(|(spec, _)| Some((spec.as_ref()?, "the tool hook")));
+        let purpose = if tool.is_some() { "the prompt hook" } else { "the hooks" };
+        let prompt = self.hook.as_ref().map(|(spec, _)| (spec, purpose));
+        [(&self.server, "the MCP server")].into_iter().chain(prompt).chain(tool)
     }
 }

@@ -48,7 +48,7 @@ fn walk(root: &Path, folder: &Path, skip: &BTreeSet<PathBuf>, depth: u64) -> Res
         };
         found.push((path, node));
     }
-    // A folder that cannot be read spoils the skill that holds it, and no other.
+    // A folder that cannot be read fails the skill that holds it, and no other.
     found.par_extend(folders.into_par_iter().flat_map_iter(|folder| {
         walk(root, &folder, skip, depth + 1).unwrap_or_else(|error| vec![(folder, ListingNode::refused(error))])
     }));

@@ -78,7 +78,7 @@ impl Snapshot {
         entries.iter().map(blob).collect::<Option<_>>().ok_or_else(unread)
     }
 
-    /// Reads and hashes each list of files. One that cannot be read spoils only its own folder.
+    /// Reads and hashes each list of files. One that cannot be read affects only its own folder.
     pub(crate) fn folders(&self, lists: &[&[(RelPath, FileEntry)]]) -> Result<Vec<Result<Folder>>> {
         let entries: Vec<&FileEntry> = lists.iter().copied().flatten().map(|(_, entry)| entry).collect();
         let mut blobs = self.blobs(&entries)?.into_iter();

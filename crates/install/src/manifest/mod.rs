@@ -93,10 +93,7 @@ fn read_request(
     let table = entry.as_table_like();
     table.map_or(Ok(()), |table| reader.known_keys(table, &SKILL_KEYS))?;
     let field = |key| table.and_then(|table| table.get(key));
-    let flag = |key, default| match field(key) {
-        Some(item) => item.as_bool().ok_or_else(|| reader.expected(key, "true or false", item)),
-        None => Ok(default),
-    };
+    let flag = |key, default| field(key).map_or(Ok(default), |item| reader.flag(key, item));
     let source = if table.is_some() { field("source") } else { Some(entry) };
     let source = source.ok_or_else(|| reader.fault(format!("the skill `{name}` has no `source`"), span))?;
     let (source, named) = reader.text("source", source, |text| {

@@ -47,7 +47,7 @@ fn every_way_of_saying_it_reads_the_same() {
 }
 
 #[test]
-fn mistakes_are_named_with_their_line_and_cure() {
+fn mistakes_are_named_with_their_line_and_fix() {
     for (text, line, words) in [
         ("\nhost = ['codex']", 2, "did you mean `hosts`?"),
         ("hosts = [\n'codex',\n'claud']", 3, "did you mean `claude`?"),

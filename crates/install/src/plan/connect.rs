@@ -84,7 +84,6 @@ impl ConnectPlanner<'_> {
         let mut step = PlanStep { hosts: [host].into(), ..PlanStep::new(action, host.id()) };
         for entry in entries {
             let path = real_path(&entry.path);
-            let shown = self.scope.show(&entry.path);
             self.scope.check_path(&entry.path, warnings)?;
             let with_fix =
                 |error: Error| error.hint(format!("fix the file; {} is left as it is until then", host.name()));
@@ -93,7 +92,7 @@ impl ConnectPlanner<'_> {
                 None => entry.read(self.scope).map(|file| (file.item.clone(), file)).map_err(with_fix)?,
             };
             let old = entry.slot.get(&draft).map_err(with_fix)?;
-            let new = self.entry(host, entry, old.as_ref(), &format!("{} in {shown}", entry.purpose), &mut step)?;
+            let new = self.entry(host, entry, old.as_ref(), &mut step)?;
             let next =
                 if new == old { draft.clone() } else { entry.slot.set(&draft, new.as_ref()).map_err(with_fix)? };
             if new != old {
@@ -132,13 +131,13 @@ impl ConnectPlanner<'_> {
         host: Host,
         entry: &ConfigEntry,
         old: Option<&Value>,
-        shown: &str,
         step: &mut PlanStep,
     ) -> Result<Option<Value>> {
         let wanted = self.launcher.map(|launcher| entry.entry(launcher, host));
         if let Some(author) = old.map(|old| entry.slot.author(old)).filter(|author| *author != SlotOwner::Skillhold) {
             let is_in_the_way = wanted.is_some() && author == SlotOwner::Stranger;
-            return Ok(if self.gives_way(shown, is_in_the_way, step)? { wanted } else { old.cloned() });
+            let shown = format!("{} in {}", entry.purpose, self.scope.show(&entry.path));
+            return Ok(if self.may_displace(&shown, is_in_the_way, step)? { wanted } else { old.cloned() });
         }
         let is_alike = old.map(connection::is_remote) == wanted.as_ref().map(connection::is_remote);
         Ok(match (old, wanted) {
@@ -151,7 +150,7 @@ impl ConnectPlanner<'_> {
     }
 
     /// Whether something that we did not write goes. Without `--replace` it stays, or fails the step.
-    fn gives_way(&self, shown: &str, is_in_the_way: bool, step: &mut PlanStep) -> Result<bool> {
+    fn may_displace(&self, shown: &str, is_in_the_way: bool, step: &mut PlanStep) -> Result<bool> {
         if self.replace {
             step.displaces.push(shown.to_owned());
         } else if is_in_the_way {
@@ -190,7 +189,7 @@ impl ConnectPlanner<'_> {
                 Item::File(_) => false,
             };
             if before.content() != after.content()
-                && (is_ours || self.gives_way(&scope.show(&path), !after.is_absent(), step)?)
+                && (is_ours || self.may_displace(&scope.show(&path), !after.is_absent(), step)?)
             {
                 if is_ours && before.as_folder().is_some_and(|folder| folder.digest() != skill.digest()) {
                     let path = scope.show(&path);

@@ -113,6 +113,7 @@ impl Undoing<'_> {
         for change in &operation.changes {
             let reversal = Reversal {
                 change,
+                path: self.scope.recorded(&change.path),
                 scope: self.scope,
                 policy: self.policy,
                 same_source: change.skill.as_ref().is_some_and(|name| of_one_source.contains(name)),

@@ -109,7 +109,7 @@ impl Planner<'_> {
         let request = want.map(|want| &want.request);
         let scan = DiskScan::take(self.scope(), state, name, request, record.as_ref(), Item::read)?;
         let store = self.resolver.store;
-        // Edits that have outlived their entry belong to that source's skill, not to any namesake.
+        // Edits that have outlived their entry belong to that source's skill, not to another of that name.
         let is_same = |held: &&InstallRecord| {
             want.is_some_and(|want| {
                 !want.afresh && (state.lock.contains_key(name) || held.source == want.request.source.to_string())

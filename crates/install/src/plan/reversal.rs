@@ -1,7 +1,7 @@
 //! Reverses one change, on a path that may have been edited since.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_model::text::some_of;
@@ -27,21 +27,6 @@ enum PathKind {
     Settings,
 }
 
-impl PathKind {
-    fn of(change: &PathChange, path: &Path, scope: &Scope) -> Self {
-        // A link may have led an instruction file to a name of any kind.
-        let is_linked_to = |host: Host| scope.places(host, "").contains(&ExportLocation::Block(path.to_owned()));
-        match change.skill {
-            Some(_) => Self::Skill,
-            None if path == scope.file(MANIFEST) => Self::Manifest,
-            None if path == scope.file(LOCK) => Self::Lock,
-            None if path.extension().is_some_and(|end| end == "md") => Self::Instructions,
-            None if Host::all().filter(|host| host.target().is_some()).any(is_linked_to) => Self::Instructions,
-            None => Self::Settings,
-        }
-    }
-}
-
 pub(super) struct Reversal<'a> {
     pub change: &'a PathChange,
     pub scope: &'a Scope,
@@ -51,18 +36,19 @@ pub(super) struct Reversal<'a> {
     /// Whether the lock has the skill now. The ledger alone may speak of an earlier project at this path.
     pub is_locked: bool,
     pub is_authored: bool,
+    /// The changed path, where it is now.
+    pub path: PathBuf,
 }
 
-type Reverse<T> = fn(&T, [&TextFile; 3], &str) -> Result<Item>;
+type Entries<T> = BTreeMap<SkillName, T>;
+type Reverse<T> = fn(&T, [&TextFile; 3]) -> Result<Item>;
 
 impl Reversal<'_> {
     pub(super) fn plan(&self, store: &Store) -> Result<Option<(Move, Option<EditsFate>)>> {
         let PathChange { skill, before, after, .. } = self.change;
-        let path = self.scope.recorded(&self.change.path);
-        let now = Item::read(&path)?;
-        let shown = self.scope.show(&path);
+        let now = Item::read(&self.path)?;
         let older = store.load(before)?;
-        let kind = PathKind::of(self.change, &path, self.scope);
+        let kind = self.kind();
         let is_shared = matches!(kind, PathKind::Instructions | PathKind::Settings);
         let (result, edits) = if now.content() == *after || (now.is_absent() && !is_shared) {
             (older, None)
@@ -71,24 +57,42 @@ impl Reversal<'_> {
         } else if self.is_authored && self.policy.replace {
             (older, Some(EditsFate::Displaced))
         } else if self.is_authored {
-            let error = Error::new(Code::Conflict, format!("{shown} has been edited since"));
+            let error = Error::new(Code::Conflict, format!("{} has been edited since", self.shown()));
             return Err(error.hint("`--replace` takes it back all the same, and `redo` then brings the edits back"));
         } else {
             let sides = [store.load(after)?, now.clone(), older];
             match kind {
-                PathKind::Skill => self.skill(sides, &shown)?,
-                PathKind::Instructions => (self.blocks(sides, &shown)?, None),
-                PathKind::Manifest => (self.text_file(sides, &shown, Code::BadManifest, Self::manifest)?, None),
-                PathKind::Lock => (self.text_file(sides, &shown, Code::BadLock, Self::lock)?, None),
-                PathKind::Settings => (self.text_file(sides, &shown, Code::BadSettings, Self::settings)?, None),
+                PathKind::Skill => self.skill(sides)?,
+                PathKind::Instructions => (self.blocks(sides)?, None),
+                PathKind::Manifest => (self.text_file(sides, Code::BadManifest, Self::manifest)?, None),
+                PathKind::Lock => (self.text_file(sides, Code::BadLock, Self::lock)?, None),
+                PathKind::Settings => (self.text_file(sides, Code::BadSettings, Self::settings)?, None),
             }
         };
         let changes = result.content() != now.content();
-        Ok(changes.then(|| (Move { skill: skill.clone(), path, before: now, after: result }, edits)))
+        Ok(changes.then(|| (Move { skill: skill.clone(), path: self.path.clone(), before: now, after: result }, edits)))
+    }
+
+    fn kind(&self) -> PathKind {
+        let Self { scope, path, .. } = self;
+        // A link may have led an instruction file to a name of any kind.
+        let is_linked_to = |host: Host| scope.places(host, "").contains(&ExportLocation::Block(path.clone()));
+        match self.change.skill {
+            Some(_) => PathKind::Skill,
+            None if *path == scope.file(MANIFEST) => PathKind::Manifest,
+            None if *path == scope.file(LOCK) => PathKind::Lock,
+            None if path.extension().is_some_and(|end| end == "md") => PathKind::Instructions,
+            None if Host::all().filter(|host| host.target().is_some()).any(is_linked_to) => PathKind::Instructions,
+            None => PathKind::Settings,
+        }
+    }
+
+    fn shown(&self) -> String {
+        self.scope.show(&self.path)
     }
 
     /// Here and below, the sides are the path as the change left it, as it is now, and as it was before.
-    fn skill(&self, [left, now, older]: [Item; 3], shown: &str) -> Result<(Item, Option<EditsFate>)> {
+    fn skill(&self, [left, now, older]: [Item; 3]) -> Result<(Item, Option<EditsFate>)> {
         match (&left, &now, &older) {
             (Item::Folder(left), Item::Folder(now), Item::Folder(older))
                 if self.same_source || resembles(left, older)? =>
@@ -106,96 +110,83 @@ impl Reversal<'_> {
             _ if self.policy.replace => Ok((older, Some(EditsFate::Displaced))),
             (Item::Link(_), _, Item::Absent) => Ok((now.clone(), None)),
             _ => {
-                let message = format!("{shown} is in the way, and Skillhold did not put it there");
+                let message = format!("{} is in the way, and Skillhold did not put it there", self.shown());
                 Err(Error::new(Code::Unmanaged, message).hint("`--replace` displaces it, undoably"))
             }
         }
     }
 
     /// Reverses a text file entry by entry, so that what a pull, a host or a person has added since stays.
-    fn text_file(
-        &self,
-        [left, now, older]: [Item; 3],
-        shown: &str,
-        code: Code,
-        reverse: Reverse<Self>,
-    ) -> Result<Item> {
-        let read = |item| TextFile::of(item, shown.to_owned(), code);
+    fn text_file(&self, [left, now, older]: [Item; 3], code: Code, reverse: Reverse<Self>) -> Result<Item> {
+        let read = |item| TextFile::of(item, self.shown(), code);
         let left = read(left)?;
         let now = read(now)?;
         let has_damage = |file: &TextFile| file.text().contains(char::REPLACEMENT_CHARACTER);
-        match (read(older.clone()), older) {
-            // Release 0.1.0 also read code pages. The entries of such a file still count, unless one would be damaged.
-            (Err(error), Item::File(file)) => {
-                let older = read(Item::File(file.with_bytes(String::from_utf8_lossy(&file.blob.read()?).as_bytes())))?;
-                let result = read(reverse(self, [&left, &now, &older], shown)?)?;
-                if has_damage(&result) && !has_damage(&now) {
-                    Err(error.in_file(format!("the earlier {shown}")))
-                } else {
-                    Ok(result.item)
-                }
-            }
-            (older, _) => reverse(self, [&left, &now, &older?], shown),
+        let file = match (read(older.clone()), older) {
+            (Err(_), Item::File(file)) => file,
+            (older, _) => return reverse(self, [&left, &now, &older?]),
+        };
+        // Release 0.1.0 also read code pages. The entries of such a file still count, unless one would be damaged.
+        let older = read(Item::Absent.with_bytes(String::from_utf8_lossy(&file.blob.read()?).as_bytes()))?;
+        let result = read(reverse(self, [&left, &now, &older])?)?;
+        if has_damage(&result) && !has_damage(&now) {
+            let message = format!("{} was not valid UTF-8 before, so its entries cannot be restored", self.shown());
+            return Err(Error::new(code, message).hint("restore the file from git, and save it as UTF-8"));
         }
+        Ok(result.item)
     }
 
-    fn lock(&self, sides @ [_, file, _]: [&TextFile; 3], shown: &str) -> Result<Item> {
+    fn lock(&self, sides @ [_, file, _]: [&TextFile; 3]) -> Result<Item> {
         let [left, now, older] = sides.map(lockfile::parse);
-        Ok(file.with_text(&lockfile::render(&self.entries(&left?, &now?, &older?, shown)?)))
+        Ok(file.with_text(&lockfile::render(&self.entries([&left?, &now?, &older?])?)))
     }
 
-    fn manifest(&self, sides @ [_, file, _]: [&TextFile; 3], shown: &str) -> Result<Item> {
+    fn manifest(&self, sides @ [_, file, _]: [&TextFile; 3]) -> Result<Item> {
         let [left, now, older] = sides.map(Manifest::parse);
         let now = now?;
-        let skills = self.entries(&left?.skills, &now.skills, &older?.skills, shown)?;
+        let skills = self.entries([&left?.skills, &now.skills, &older?.skills])?;
         let mut editor = Editor::new(&now);
         now.skills.keys().chain(skills.keys()).for_each(|name| editor.set(name, skills.get(name)));
         Ok(editor.finish(file)?.map_or_else(|| file.item.clone(), |text| file.with_text(&text)))
     }
 
-    fn settings(&self, [left, now, older]: [&TextFile; 3], shown: &str) -> Result<Item> {
+    fn settings(&self, [left, now, older]: [&TextFile; 3]) -> Result<Item> {
         let mut file = now.clone();
         for slot in connection::slots() {
             // A slot of the other syntax does not parse.
             let (Ok(was), Ok(is)) = (slot.get(older), slot.get(left)) else { continue };
             if was != is && was.iter().chain(&is).any(|entry| slot.author(entry) != SlotOwner::Stranger) {
                 let now = slot.get(&file)?;
-                let shown = format!("Skillhold's entry in {shown}");
-                file = slot.set(&file, self.entry([is.as_ref(), now.as_ref(), was.as_ref()], &shown)?)?;
+                file =
+                    slot.set(&file, self.entry([is.as_ref(), now.as_ref(), was.as_ref()], "Skillhold's entry in")?)?;
             }
         }
         Ok(file.item)
     }
 
     /// Reverses an instruction file block by block, and leaves the text around them as it is now.
-    fn blocks(&self, sides: [Item; 3], shown: &str) -> Result<Item> {
-        let [left, now, older] = sides.map(|item| Instructions::of(item, shown));
+    fn blocks(&self, sides: [Item; 3]) -> Result<Item> {
+        let [left, now, older] = sides.map(|item| Instructions::of(item, &self.shown()));
         let now = now?;
         let current = now.blocks();
-        let blocks = self.entries(&left?.blocks(), &current, &older?.blocks(), shown)?;
+        let blocks = self.entries([&left?.blocks(), &current, &older?.blocks()])?;
         let changed = current.keys().chain(blocks.keys()).filter(|name| blocks.get(name) != current.get(name));
         Ok(now.with(&changed.map(|name| (name, blocks.get(name).map(String::as_str))).collect()))
     }
 
-    fn entries<T: Clone + PartialEq>(
-        &self,
-        left: &BTreeMap<SkillName, T>,
-        now: &BTreeMap<SkillName, T>,
-        older: &BTreeMap<SkillName, T>,
-        shown: &str,
-    ) -> Result<BTreeMap<SkillName, T>> {
+    fn entries<T: Clone + PartialEq>(&self, sides @ [_, now, older]: [&Entries<T>; 3]) -> Result<Entries<T>> {
         let mut entries = BTreeMap::new();
         for name in now.keys().chain(older.keys()).collect::<BTreeSet<_>>() {
-            let entry =
-                self.entry([left, now, older].map(|side| side.get(name)), &format!("the entry `{name}` of {shown}"))?;
+            let entry = self.entry(sides.map(|side| side.get(name)), &format!("the entry `{name}` of"))?;
             entries.extend(entry.map(|entry| (name.clone(), entry.clone())));
         }
         Ok(entries)
     }
 
-    fn entry<'e, T: PartialEq>(&self, [left, now, older]: [Option<&'e T>; 3], shown: &str) -> Result<Option<&'e T>> {
+    fn entry<'e, T: PartialEq>(&self, [left, now, older]: [Option<&'e T>; 3], what: &str) -> Result<Option<&'e T>> {
         let chosen = if self.policy.winner == Some(MergeSide::Theirs) { older } else { now };
-        merge::changed(left, now, older).map_or_else(|| self.settle(shown).map(|()| chosen), Ok)
+        merge::changed(left, now, older)
+            .map_or_else(|| self.settle(&format!("{what} {}", self.shown())).map(|()| chosen), Ok)
     }
 
     /// Fails if there are `conflicts` and nobody has said who wins.
@@ -204,5 +195,31 @@ impl Reversal<'_> {
             return Ok(());
         }
         Err(conflict(conflicts).hint(CHOOSE_A_SIDE))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use skillhold_store::Content::Absent;
+
+    use super::*;
+    use crate::{Apis, Machine};
+
+    #[test]
+    fn a_manifest_that_was_in_a_code_page_is_reversed_unless_an_entry_would_be_damaged() {
+        let home = tempfile::tempdir().unwrap();
+        let machine = Machine { home: home.path().into(), variables: BTreeMap::new(), apis: Apis::default() };
+        let scope = &Scope::new(home.path(), None, machine);
+        let change = &PathChange { skill: None, path: MANIFEST.into(), before: Absent, after: Absent };
+        let path = scope.file(MANIFEST);
+        let policy = PlanOptions::default();
+        let undo = Reversal { change, scope, policy, same_source: false, is_locked: false, is_authored: false, path };
+        let reverse = |older: &[u8]| {
+            let sides = [b"[skills]\n", &b"# new\n[skills]\n"[..], older].map(|bytes| Item::Absent.with_bytes(bytes));
+            undo.text_file(sides, Code::BadManifest, Reversal::manifest)
+        };
+        let Ok(Item::File(file)) = reverse(b"# caf\xE9\n[skills]\na = './a'\n") else { panic!("it was refused") };
+        assert_eq!(file.blob.read().unwrap(), b"# new\n[skills]\na = \"./a\"\n");
+        assert!(reverse(b"[skills]\na = './caf\xE9'\n").unwrap_err().message.contains("not valid UTF-8"));
     }
 }

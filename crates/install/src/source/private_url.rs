@@ -1,5 +1,5 @@
 //! URLs that hold a secret. They are in memory only, and each secret goes only to the place that its own URL names,
-//! so a project's files have no say in where one is sent.
+//! so a project's files cannot choose where one is sent.
 
 use std::cmp::Ordering;
 use std::fmt;

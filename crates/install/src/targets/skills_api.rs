@@ -72,7 +72,7 @@ impl<'a> SkillsApi<'a> {
         Ok(skills)
     }
 
-    /// Uploads a skill that has no namesake. One that appears after an attempt is that attempt's.
+    /// Uploads a skill whose name is free. One that appears after an attempt is that attempt's.
     pub(crate) fn create(&self, name: &SkillName, folder: &Folder) -> Result<Ids> {
         let (kind, bytes) = form(name, folder, self.is_anthropic())?;
         let is_done = || Ok(named(&self.list()?, name).cloned());

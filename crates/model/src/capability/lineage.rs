@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use super::{Capability, CapabilityStatus, lookup_form};
 use crate::SkillName;
 
-/// Capabilities are told by their place in the list. Nothing here trusts the list to be free of cycles.
+/// Capabilities are identified by their index in the list. Nothing here trusts the list to be free of cycles.
 #[derive(Debug)]
 pub struct Lineage<'a> {
     all: &'a [Capability],

@@ -1,4 +1,4 @@
-//! Sets and takes out entries of sound frontmatter, and keeps what its name and description say.
+//! Sets and takes out entries of valid frontmatter, and keeps what its name and description say.
 
 use std::collections::HashSet;
 

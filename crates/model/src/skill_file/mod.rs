@@ -215,7 +215,7 @@ fn no_description(root: &YamlNode, frontmatter: &[Line]) -> Error {
 }
 
 fn note(repairs: &mut Vec<Repair>, repair: Repair) {
-    // Frontmatter can hold thousands of faults; a plan has no use for them all.
+    // Frontmatter can hold thousands of errors; a plan has no use for them all.
     const MOST_LISTED: usize = 32;
     if repairs.len() < MOST_LISTED && !repairs.contains(&repair) {
         repairs.push(repair);

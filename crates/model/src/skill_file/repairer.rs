@@ -1,6 +1,6 @@
 //! Turns frontmatter as people write it into YAML that every parser reads the same way.
 //!
-//! The frontmatter is cut into entries by indentation. An entry that is sound stays byte for
+//! The frontmatter is cut into entries by indentation. An entry that is valid stays byte for
 //! byte; one that is not has its value quoted as the text that it was meant to be.
 
 use std::collections::{HashMap, HashSet};
@@ -37,7 +37,7 @@ fn is_surely_a_key(word: &str) -> bool {
     is_compound || TEXT_KEYS.contains(&word) || KNOWN_KEYS.contains(&word)
 }
 
-/// Returns sound lines and what they say. Repairing those again changes nothing.
+/// Returns valid lines and what they say. Repairing those again changes nothing.
 pub(super) fn repair(mut lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<(Vec<Line>, YamlNode)> {
     // One repair can call for another, as when it quotes the only use of an anchor.
     const MOST_ROUNDS: usize = 4;
@@ -67,7 +67,7 @@ pub(super) fn tangled(lines: &[Line]) -> Error {
     error.at_line(lines.first().map_or(1, |line| line.number)).hint("write it as plain `key: value` lines")
 }
 
-/// Parses `lines`, and reports a fault at its line in the source file.
+/// Parses `lines`, and reports an error at its line in the source file.
 pub(super) fn parse(lines: &[Line], anchors: &HashSet<&str>) -> Result<YamlNode> {
     FRONTMATTER.parse_part(&joined(lines), anchors).map_err(|error| {
         let line = lines.get(error.line.unwrap_or(1).saturating_sub(1)).or(lines.last());

@@ -83,14 +83,12 @@ impl PolicyFile<'_> {
         };
         let texts =
             |key| table.get(key).map_or(Ok(Vec::new()), |item| reader.texts(key, item, |text| Ok(text.to_owned())));
-        let live =
-            table.get("live").map(|item| item.as_bool().ok_or_else(|| reader.expected("live", "true or false", item)));
         let place = self.place(table.get("guardrails").and_then(Item::span));
         Ok(LearningPolicy {
             keep_days: count("keep_days", "days")?,
             window_days: count("window_days", "days")?,
             least_consumers: count("least_consumers", "tokens")?,
-            goes_live: live.transpose()?.unwrap_or(false),
+            goes_live: table.get("live").map_or(Ok(false), |item| reader.flag("live", item))?,
             out_of_scope: texts("out_of_scope")?,
             guardrails: texts("guardrails")?.into_iter().map(|text| (text, place.clone())).collect(),
         })

@@ -77,7 +77,7 @@ impl Policy {
         self.fault.clone().map_or(Ok(()), Err)
     }
 
-    /// Takes up the user's own definition of a permission, from the JSON file `file`.
+    /// Adds the user's own definition of a permission, from the JSON file `file`.
     pub fn add_definition(&mut self, file: &str, bytes: Result<Vec<u8>>) {
         let added = bytes.and_then(|bytes| Definition::parse(&bytes, file)).and_then(|definition| {
             let Some(first) = self.overrides.insert(definition.capability, definition) else { return Ok(()) };
@@ -87,7 +87,7 @@ impl Policy {
         self.note(file, added);
     }
 
-    /// Takes up the rules of the TOML file `file`.
+    /// Adds the rules of the TOML file `file`.
     pub fn add_rules(&mut self, file: &str, bytes: Result<Vec<u8>>, author: RuleOwner, places: PathResolver<'_>) {
         let own = bytes.and_then(|bytes| file::read(file, &bytes, author, places));
         let added = own.map(|Self { rules, signers, thresholds, evolution, .. }| {

@@ -26,7 +26,7 @@ pub struct Salvage {
 type Row = Vec<Value>;
 
 impl Schema {
-    /// Salvages the file in the folder `data`. `None` if that is sound, or is not there.
+    /// Salvages the file in the folder `data`. `None` if that is intact, or is not there.
     pub fn salvage(&self, data: &Path) -> Result<Option<Salvage>> {
         let [file, _] = self.files(data);
         if !disk::exists(&file)? {

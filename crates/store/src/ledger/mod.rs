@@ -39,7 +39,7 @@ impl Ledger {
         Database::open(data, &SCHEMA).map(Self)
     }
 
-    /// Replaces a damaged ledger with all that can be read of it. `None` if it is sound.
+    /// Replaces a damaged ledger with all that can be read of it. `None` if it is intact.
     pub fn salvage(data: &Path) -> Result<Option<Salvage>> {
         SCHEMA.salvage(data)
     }

@@ -19,10 +19,10 @@ impl Draft<'_> {
         let slug = slug.filter(|slug| slug != member.own.slug.as_str());
         let slug = slug.map(|slug| self.free_slug(&slug, Some(member.at))).transpose()?;
         let own = self.edit(member);
-        let set = |field: &mut String, new: Option<String>| new.map(|new| new.trim().clone_into(field));
-        set(&mut own.title, title);
-        set(&mut own.one_liner, one_liner);
-        set(&mut own.importance_rationale, rationale);
+        let trimmed = |new: Option<String>, old: &String| new.map_or(old.clone(), |new| new.trim().to_owned());
+        own.title = trimmed(title, &own.title);
+        own.one_liner = trimmed(one_liner, &own.one_liner);
+        own.importance_rationale = trimmed(rationale, &own.importance_rationale);
         own.importance = importance.unwrap_or(own.importance);
         extend(&mut own.intents, &intents);
         extend(&mut own.keywords, &keywords);
@@ -55,10 +55,8 @@ impl Draft<'_> {
     pub(super) fn split(&mut self, name: &str, into: &[String]) -> Result<()> {
         let member = self.active(name)?;
         if BTreeSet::from_iter(into).len() < 2 {
-            return Err(refusal(
-                "a split has at least two parts",
-                "to rename it, use `skillhold bundle revise --slug`",
-            ));
+            let hint = "to rename it, use `skillhold bundle revise --slug`";
+            return Err(refusal("a split has at least two parts", hint));
         }
         let places = into.iter().map(|slug| self.copy_as(slug, member)).collect::<Result<Vec<_>>>()?;
         let parts = Vec::from_iter(places.iter().filter_map(|at| self.changed.get(at)));
@@ -157,8 +155,8 @@ impl Draft<'_> {
             let message = format!("the budget of {budget} is full, and nothing in it is less important than `{name}`");
             return Err(Error::new(Code::Conflict, message).hint("demote another, or raise `promotion_budget`"));
         };
-        let told = format!("`{}` is less important, and has made room within the budget", least.own.slug);
-        self.outcome.next_steps.push(told);
+        let notice = format!("`{}` is less important, and has made room within the budget", least.own.slug);
+        self.outcome.next_steps.push(notice);
         self.demote(least);
         Ok(())
     }

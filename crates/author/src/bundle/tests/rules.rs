@@ -131,7 +131,7 @@ fn warnings() -> Vec<Example> {
 }
 
 #[test]
-fn each_rule_has_an_example_whose_finding_names_the_file_the_line_and_the_cure() {
+fn each_rule_has_an_example_whose_finding_names_the_file_the_line_and_the_fix() {
     let mut covered = BTreeSet::new();
     for (severity, examples) in [(CheckSeverity::Error, errors()), (CheckSeverity::Warning, warnings())] {
         for (kitchen, rule, file, line, message, fix) in examples {

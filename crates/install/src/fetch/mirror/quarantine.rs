@@ -1,7 +1,7 @@
 //! A repository of its own for each fetch, which borrows its mirror's objects.
 //!
 //! A git that is stopped halfway, or that outlives us, has written only here. What a finished one brought is moved to
-//! the mirror in an order that leaves the mirror sound after each step.
+//! the mirror in an order that leaves the mirror consistent after each step.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
