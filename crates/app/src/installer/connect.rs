@@ -1,16 +1,16 @@
 //! `connect` and `disconnect`.
 
-use std::path::Path;
+use std::path::{Path};
 
-use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
-use skillhold_install::{ConnectPlanner, Hosts, PlanOptions, ScopeKind, real_path};
-use skillhold_model::receipt::IntentBasis;
+use skillhold_install::{ConnectPlanner, Hosts, ScopeKind, real_path};
+use skillhold_install::connection::{Launcher, TOKEN_VARIABLE, TeamUrl, self};
 use skillhold_model::{Code, Error, Result};
-use skillhold_sandbox::programs::find_program;
+use skillhold_model::receipt::{IntentBasis};
+use skillhold_sandbox::programs::{find_program};
 
+use crate::context::{Context};
+use crate::inventory::{hosts_to_connect};
 use super::approval::{ChangeOptions, PlanOutcome, PlanReport, approve_and_apply};
-use crate::context::{Approval, Context};
-use crate::inventory::hosts_to_connect;
 
 const PROGRAM: &str = "skillhold";
 /// A folder of each cache from which a launcher runs a package, and the command that installs one for good.

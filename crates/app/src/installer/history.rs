@@ -1,20 +1,20 @@
 //! `undo`, `redo` and `log`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use jiff::Timestamp;
-use serde::Serialize;
-use skillhold_install::{OperationHistory, PlanOptions, Problem, Proposal, Scope};
-use skillhold_model::receipt::IntentBasis;
+use jiff::{Timestamp};
+use serde::{Serialize};
+use skillhold_install::{OperationHistory, Problem, Proposal, Scope};
 use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_model::receipt::{IntentBasis};
 use skillhold_store::{Content, Operation, Rewind, disk};
 
+use crate::auditor::{review_plan};
+use crate::context::{Context, new_folder};
+use crate::inventory::{ChangeKind};
 use super::approval::{ChangeOptions, PlanReport, approve_and_apply};
 use super::permissions::{denied_by_policy, note_grants};
-use crate::auditor::review_plan;
-use crate::context::{Approval, Context, new_folder};
-use crate::inventory::ChangeKind;
 
 #[derive(Debug, Serialize)]
 pub struct LogEntry {

@@ -1,13 +1,13 @@
 //! `import`: take over a project or a home that npm `skills` set up.
 
+use skillhold_install::{Goal, Host, Hosts, Problem, ScopeKind, WantedSkill};
 use skillhold_install::npm::{Importer, NpmLock, PROJECT_LOCK};
-use skillhold_install::{Goal, Host, Hosts, PlanOptions, Problem, ScopeKind, WantedSkill};
-use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::receipt::{IntentBasis};
 
+use crate::context::{Context};
+use crate::sources::{resolver};
 use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_plan};
-use crate::context::{Approval, Context};
-use crate::sources::resolver;
 
 /// `hosts` are served besides those that the files on disk show.
 pub fn import(cx: &Context<'_>, hosts: &Hosts, change: ChangeOptions) -> Result<PlanReport> {

@@ -1,14 +1,14 @@
 //! The commands that act on skills that the manifest already has.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap};
 
 use skillhold_install::{Goal, Hosts, LOCK, Latest, LockEntry, MANIFEST, PlanOptions, Scope, SkillRequest, State};
-use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::text::{some_of};
 
+use crate::context::{Context, Workspace};
+use crate::sources::{resolver};
 use super::approval::{ChangeOptions, Goals, PlanReport, plan_and_apply};
-use crate::context::{Approval, Context, Workspace};
-use crate::sources::resolver;
 
 pub(crate) type Requests<'a> = BTreeMap<&'a SkillName, SkillRequest>;
 

@@ -1,17 +1,17 @@
 //! The changes that the install transaction carries out: another version of a skill, and another place for it.
 
-use std::sync::Arc;
+use std::sync::{Arc};
 
 use skillhold_evolve::{RevisionEntry, SkillVersion};
-use skillhold_install::{Goal, LockEntry, Package, Pin, PlanOptions, Selector, SkillRequest, State, skill_file};
+use skillhold_install::{Goal, LockEntry, Package, Pin, Selector, SkillRequest, State, skill_file};
 use skillhold_model::{Code, Error, RelPath, Result, SkillName};
 use skillhold_permit::{PermissionKind, Subject, Verdict};
 use skillhold_store::{Folder, Ledger};
 
-use crate::auditor::review_versions;
+use crate::auditor::{review_versions};
 use crate::context::{Approval, Context, Workspace};
 use crate::installer::{Goals, PlanReport, plan_and_apply, set_routed};
-use crate::router::pages_of;
+use crate::router::{pages_of};
 use crate::sources::{read_catalog, resolver};
 
 fn skill_version(request: &SkillRequest, pin: &Pin) -> Box<SkillVersion> {
