@@ -215,11 +215,16 @@ mod tests {
         let policy = PlanOptions::default();
         let undo = Reversal { change, scope, policy, same_source: false, is_locked: false, is_authored: false, path };
         let reverse = |older: &[u8]| {
-            let sides = [b"[skills]\n", &b"# new\n[skills]\n"[..], older].map(|bytes| Item::Absent.with_bytes(bytes));
+            let now = b"# new\nhosts = ['codex']\n[skills]\n".as_slice();
+            let sides = [b"[skills]\n", now, older].map(|bytes| Item::Absent.with_bytes(bytes));
             undo.text_file(sides, Code::BadManifest, Reversal::manifest)
         };
-        let Ok(Item::File(file)) = reverse(b"# caf\xE9\n[skills]\na = './a'\n") else { panic!("it was refused") };
-        assert_eq!(file.blob.read().unwrap(), b"# new\n[skills]\na = \"./a\"\n");
-        assert!(reverse(b"[skills]\na = './caf\xE9'\n").unwrap_err().message.contains("not valid UTF-8"));
+        let Ok(Item::File(file)) = reverse(b"# caf\xE9\nhosts = ['codex']\n[skills]\na = './a'\n") else {
+            panic!("it was refused")
+        };
+        assert_eq!(file.blob.read().unwrap(), b"# new\nhosts = ['codex']\n[skills]\na = \"./a\"\n");
+        assert!(
+            reverse(b"hosts = ['codex']\n[skills]\na = './caf\xE9'\n").unwrap_err().message.contains("not valid UTF-8")
+        );
     }
 }
