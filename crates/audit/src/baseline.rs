@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use skillhold_model::risk::Finding;
 use skillhold_model::text::Saved;
 use skillhold_model::toml::TomlReader;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
 const FORMAT: i64 = 1;
@@ -56,8 +56,7 @@ impl Baseline {
         is_stale: impl Fn(&str, &str) -> bool,
     ) -> Result<String> {
         let text = if self.saved.text.trim().is_empty() { START } else { &self.saved.text };
-        let mut document: DocumentMut =
-            text.parse().map_err(|cause| Error::new(Code::BadBaseline, format!("{cause}")))?;
+        let mut document: DocumentMut = text.parse().map_err(|cause| err!(BadBaseline, "{cause}"))?;
         let mut entries = match document.remove(KEY).unwrap_or_default() {
             Item::Table(only) => ArrayOfTables::from_iter([only]),
             other => other.into_array_of_tables().unwrap_or_default(),

@@ -126,10 +126,9 @@ impl ScanState {
     /// In a sentence, the words after `pip install` are packages only if they have versions.
     pub(crate) fn depend(&mut self, ecosystem: Ecosystem, name: &str, requirement: &str) {
         if self.setting > Setting::Prose || !requirement.is_empty() {
-            let name = name.to_owned();
             let requirement = requirement.to_owned();
             let file = self.file.clone();
-            self.dependencies.push(Dependency { ecosystem, name, requirement, file, line: self.at.0 });
+            self.dependencies.push(Dependency { ecosystem, name: name.to_owned(), requirement, file, line: self.at.0 });
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use skillhold_model::credentials::SecretFile;
 use skillhold_model::text::clipped;
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json};
+use skillhold_model::{Code, RelPath, Result, SKILL_MD, SkillName, err, json};
 use skillhold_store::{File, FileKind, Folder, archive};
 
 use crate::spec::{MOST_DESCRIPTION_CHARS, name_fault};
@@ -34,7 +34,7 @@ pub fn archive(packed: &[PackedSkill], file_name: &str) -> Result<File> {
     } else if ends(&[".tar.gz", ".tgz"]) {
         archive::gzip(&archive::tar(files)?)?
     } else {
-        return Err(Error::new(Code::Usage, format!("`{file_name}` does not say which kind of archive to make"))
+        return Err(err!(Usage, "`{file_name}` does not say which kind of archive to make")
             .hint("end it in .zip, .skill, .tar or .tar.gz, or pass `--site` to make a site there"));
     };
     Ok(File::plain(bytes))
@@ -84,7 +84,7 @@ pub fn site(packed: &[PackedSkill]) -> Result<Folder> {
         if let Some(why) =
             name_fault(name.as_str()).or((!name.as_str().is_ascii()).then_some("has letters outside ASCII"))
         {
-            return Err(Error::new(Code::TargetRefuses, format!("a site cannot list `{name}`, whose name {why}"))
+            return Err(err!(TargetRefuses, "a site cannot list `{name}`, whose name {why}")
                 .hint("rename the skill, or choose the others with `-s`"));
         }
         let lone = files.files.get(SKILL_MD).filter(|file| files.files.len() == 1 && file.kind == FileKind::Plain);

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use skillhold_model::text::{Saved, one_line};
-use skillhold_model::{Code, Digest, Error, Result, limits};
+use skillhold_model::{Code, Digest, Error, Result, err, limits};
 use skillhold_store::{File, Folder};
 use ssh_key::{HashAlg, PublicKey, SshSig};
 
@@ -62,9 +62,8 @@ pub fn sign(tree: &Folder, key: &Path) -> Result<File> {
     let mut keygen = Command::new("ssh-keygen");
     keygen.args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"]).arg(key);
     let started = keygen.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut keygen = started.map_err(|cause| {
-        Error::new(Code::Io, format!("ssh-keygen could not be started: {cause}")).hint("install OpenSSH 8.1 or later")
-    })?;
+    let mut keygen = started
+        .map_err(|cause| err!(Io, "ssh-keygen could not be started: {cause}").hint("install OpenSSH 8.1 or later"))?;
     // If it has ended before reading, its own words say why.
     if let Some(mut input) = keygen.stdin.take() {
         input.write_all(message(tree).as_bytes()).ok();
@@ -72,9 +71,8 @@ pub fn sign(tree: &Folder, key: &Path) -> Result<File> {
     let output = keygen.wait_with_output()?;
     if !output.status.success() {
         let cause = one_line(&String::from_utf8_lossy(&output.stderr)).replace('@', "");
-        let message = format!("ssh-keygen did not sign with {}: {}", key.display(), cause.trim());
         let hint = "give a private key, or the .pub file of one that your agent holds";
-        return Err(Error::new(Code::NoKey, message).hint(hint));
+        return Err(err!(NoKey, "ssh-keygen did not sign with {}: {}", key.display(), cause.trim()).hint(hint));
     }
     Ok(File::plain(output.stdout))
 }

@@ -1,6 +1,6 @@
 //! The specification's rules for a skill's name and description.
 
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use unicode_normalization::UnicodeNormalization;
 
 const MOST_NAME_CHARS: usize = 64;
@@ -24,7 +24,7 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
     let lower = name.to_lowercase();
     let near = Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty())).join("-");
     let near = if name_fault(&near).is_none() { near } else { "pdf-forms".into() };
-    Err(Error::new(Code::Usage, format!("the name `{name}` {why}")).hint(format!("write it like `{near}`")))
+    Err(err!(Usage, "the name `{name}` {why}").hint(format!("write it like `{near}`")))
 }
 
 /// `pdf-forms` as `Pdf forms`.

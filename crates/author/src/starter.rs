@@ -1,7 +1,7 @@
 //! `new`: the first files of a skill.
 
 use skillhold_model::trigger_tests::{self, TriggerTests};
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, yaml};
+use skillhold_model::{RelPath, Result, SKILL_MD, err, yaml};
 use skillhold_store::File;
 
 use crate::FileEdits;
@@ -26,8 +26,9 @@ impl SkillTemplate {
         let usual = || format!("Helps with {topic}. Use when the user asks about {topic}.");
         let description = self.description.as_deref().map_or_else(usual, |text| text.trim().to_owned());
         if !(1..=MOST_DESCRIPTION_CHARS).contains(&description.chars().count()) {
-            return Err(Error::new(Code::Usage, "a description has 1 to 1,024 characters")
-                .hint("say what it does, and when to use it"));
+            return Err(
+                err!(Usage, "a description has 1 to 1,024 characters").hint("say what it does, and when to use it")
+            );
         }
         let text = format!(
             "---\nname: {}\ndescription: {}\n---\n\n# {}\n\n\

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 use skillhold_model::limits::{self, Limit};
 use skillhold_model::text::Saved;
-use skillhold_model::{Code, Error, RelPath, Result};
+use skillhold_model::{Code, Error, RelPath, Result, err};
 use skillhold_store::{Blob, File, FileKind, Folder, disk, is_litter};
 
 /// The files to write in a tree, and with `None` those to delete.
@@ -140,7 +140,7 @@ impl Walk {
                     found.push((inner, Ok(Leaf { blob, kind, is_link, is_behind_link: !crossed.is_empty() })));
                 }
                 Ok(_) => {}
-                Err(_) if is_link => found.push((inner, Err(Error::new(Code::NotFound, "this link leads nowhere")))),
+                Err(_) if is_link => found.push((inner, Err(err!(NotFound, "this link leads nowhere")))),
                 Err(error) => found.push((inner, Err(error.into()))),
             }
         }

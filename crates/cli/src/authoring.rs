@@ -83,10 +83,8 @@ impl Authoring<'_> {
         };
         match command {
             BundleCommand::New { dir, from, name, title, language, writing } => {
-                let name = name.as_deref();
-                let title = title.as_deref();
                 let from = from.as_deref();
-                let new = NewBundle { name, title, language: *language, from };
+                let new = NewBundle { name: name.as_deref(), title: title.as_deref(), language: *language, from };
                 let started = authoring::new_bundle(cx, dir, &new, writing.resolve())?;
                 terminal.answer(&started, |page| print::started(page, &started, dir, verbose));
             }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use skillhold_model::{Code, Error, OrLog, Result};
+use skillhold_model::{OrLog, Result, err};
 use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::prelude::*;
 
@@ -10,7 +10,7 @@ use tracing_subscriber::prelude::*;
 pub(crate) fn start_log(as_json: bool) -> Result<()> {
     let Some(filter) = crate::environment::text("SKILLHOLD_LOG") else { return Ok(()) };
     let wanted: Targets = filter.parse().map_err(|cause| {
-        Error::new(Code::Usage, format!("SKILLHOLD_LOG is ignored: {cause}"))
+        err!(Usage, "SKILLHOLD_LOG is ignored: {cause}")
             .hint("set it to a level, as in `debug`, or to a crate's, as in `skillhold_install=debug`")
     })?;
     // Libraries log whole requests, with their tokens and text.

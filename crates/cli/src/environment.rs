@@ -6,20 +6,19 @@ use std::path::PathBuf;
 use etcetera::BaseStrategy;
 use skillhold_app::context::{DatabaseUrl, Environment, Folders, Profile, Settings};
 use skillhold_install::{ApiAccess, Apis, Machine, Provider, VARIABLES};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 
 use crate::args::{Cli, Command};
 
 pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
-    let started_in = env::current_dir()
-        .map_err(|cause| Error::new(Code::Io, format!("the current folder cannot be read: {cause}")))?;
+    let started_in = env::current_dir().map_err(|cause| err!(Io, "the current folder cannot be read: {cause}"))?;
     let cwd = global.directory.as_ref().map_or_else(|| started_in.clone(), |dir| started_in.join(dir));
     if !cwd.is_dir() {
-        return Err(Error::new(Code::NotFound, format!("`{}` is not a folder", cwd.display())));
+        return Err(err!(NotFound, "`{}` is not a folder", cwd.display()));
     }
     let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(|value| started_in.join(value));
     let system = etcetera::base_strategy::choose_native_strategy()
-        .map_err(|_| Error::new(Code::Usage, "the home folder is not known").hint("set HOME"))?;
+        .map_err(|_| err!(Usage, "the home folder is not known").hint("set HOME"))?;
     let home = started_in.join(system.home_dir());
     let ours = |folder: PathBuf| started_in.join(folder).join("skillhold");
     let folders = match variable("SKILLHOLD_HOME") {

@@ -73,10 +73,9 @@ pub(crate) fn evolve(
         }
         EvolveCommand::Undo { hypothesis, reason } => {
             let hypothesis = hypothesis.clone();
-            let reason = reason.clone();
             decide(
                 cx,
-                &DecideOptions { hypothesis, ruling: Ruling::Undo, reason, force: false, agent: None },
+                &DecideOptions { hypothesis, ruling: Ruling::Undo, reason: reason.clone(), force: false, agent: None },
                 terminal,
             )?;
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clap::Command;
 use clap_mangen::Man;
 use serde::Serialize;
-use skillhold_model::{Code, Error, Result, did_you_mean};
+use skillhold_model::{Result, did_you_mean, err};
 
 use crate::args::help;
 
@@ -25,7 +25,7 @@ pub(crate) fn pages(words: &[String]) -> Result<Pages> {
     let command = words.iter().try_fold(&program, |outer, word| {
         outer.find_subcommand(word).ok_or_else(|| {
             let guess = did_you_mean(word, outer.get_subcommands().map(Command::get_name));
-            Error::new(Code::Usage, format!("`{}` has no command `{word}`", outer.get_name()))
+            err!(Usage, "`{}` has no command `{word}`", outer.get_name())
                 .hint(guess.unwrap_or_else(|| "`skillhold --help` lists the commands".into()))
         })
     })?;

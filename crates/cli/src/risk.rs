@@ -7,7 +7,7 @@ use skillhold_app::auditor::{self, GraphUpdate};
 use skillhold_app::context::Context;
 use skillhold_graph::Catalogue;
 use skillhold_model::envelope::Degradation;
-use skillhold_model::{Code, Error, ErrorClass, Result};
+use skillhold_model::{Error, ErrorClass, Result, err};
 
 use crate::args::{AuditArgs, Format, Global, GraphCommand, QueryArgs};
 use crate::terminal::Terminal;
@@ -62,8 +62,9 @@ pub(crate) fn graph(
 fn query(cx: &Context<'_>, args: &QueryArgs, verbose: bool, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     let Some(id) = args.id.as_ref().filter(|id| *id != "-") else {
         if args.id.is_none() && io::stdin().is_terminal() {
-            return Err(Error::new(Code::Usage, "there is nothing to look up")
-                .hint("give an id, as in `skillhold graph query CWE-78`"));
+            return Err(
+                err!(Usage, "there is nothing to look up").hint("give an id, as in `skillhold graph query CWE-78`")
+            );
         }
         let envelope = auditor::answer_kgcs(cx, &routing::piped()?, &args.resolve());
         terminal.stream(&envelope);

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use skillhold_model::json::word;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 
 use crate::metric::MetricValues;
 use crate::{Cohort, EffectEstimate, Metric, MetricValue};
@@ -34,7 +34,8 @@ pub enum Operator {
     Above,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, derive_more::Display)]
+#[display("{metric} {} {threshold}", word(operator))]
 pub struct Guardrail {
     pub metric: Metric,
     pub operator: Operator,
@@ -151,7 +152,7 @@ impl FromStr for Guardrail {
     type Err = Error;
 
     fn from_str(typed: &str) -> Result<Self> {
-        let refusal = |why: String| Error::new(Code::Usage, format!("`{typed}` is no guardrail: {why}"));
+        let refusal = |why: String| err!(Usage, "`{typed}` is no guardrail: {why}");
         let split = Operator::ALL.into_iter().find_map(|operator| Some((operator, typed.split_once(&word(operator))?)));
         let (operator, (metric, threshold)) =
             split.ok_or_else(|| refusal("write it as in `success_change >= 0`, with one of < <= == != >= >".into()))?;
@@ -159,12 +160,6 @@ impl FromStr for Guardrail {
         let metric = metric.ok_or_else(|| refusal(format!("the metrics are {}", some_of(Metric::ALL, usize::MAX))))?;
         let threshold = threshold_of(metric, operator, threshold.trim().trim_matches(['"', '\'']));
         Ok(Self { metric, operator, threshold: threshold.map_err(|needs| refusal(format!("it needs {needs}")))? })
-    }
-}
-
-impl fmt::Display for Guardrail {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.metric, word(self.operator), self.threshold)
     }
 }
 
@@ -196,7 +191,7 @@ impl FromStr for Expected {
             Operator::Unequal => None,
         };
         let (Some(direction), MetricValue::Number(target)) = (direction, threshold) else {
-            return Err(Error::new(Code::Usage, "an expected outcome is a metric, one of >= <= ==, and a number"));
+            return Err(err!(Usage, "an expected outcome is a metric, one of >= <= ==, and a number"));
         };
         Ok(Self { baseline: metric.is_change().then_some(0.0), metric, target, ..Self::of_success(direction) })
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_model::{Digest, Result, SkillName, err};
 
 use crate::metric::MetricValues;
 use crate::{
@@ -218,8 +218,7 @@ impl LearningHistory {
 
     pub fn hypothesis(&self, id: &HypothesisId) -> Result<&Hypothesis> {
         self.hypotheses.iter().find(|one| one.id == *id).ok_or_else(|| {
-            Error::new(Code::NotFound, format!("there is no hypothesis {id}"))
-                .hint("`skillhold evolve status -v` lists them")
+            err!(NotFound, "there is no hypothesis {id}").hint("`skillhold evolve status -v` lists them")
         })
     }
 

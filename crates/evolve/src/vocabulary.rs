@@ -9,7 +9,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Serialize};
 use skillhold_model::text::{clipped, some_of};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 
 macro_rules! ids {
     ($($name:ident $prefix:literal,)*) => {$(
@@ -60,7 +60,7 @@ fn rest_of(prefix: &str, typed: &str) -> Result<String> {
     let (start, rest) = typed.trim().split_at_checked(prefix.len()).unwrap_or_default();
     if !start.eq_ignore_ascii_case(prefix) || rest.is_empty() || !rest.bytes().all(|byte| byte.is_ascii_alphanumeric())
     {
-        return Err(Error::new(Code::Usage, format!("`{}` is no id that starts with {prefix}", clipped(typed, 40))));
+        return Err(err!(Usage, "`{}` is no id that starts with {prefix}", clipped(typed, 40)));
     }
     Ok(rest.to_lowercase())
 }
@@ -198,7 +198,7 @@ pub fn dimension<D: DeserializeOwned>(typed: &str) -> Result<(D, f64)> {
 }
 
 /// Takes from serde the names that an enum has, and leaves its wording.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
 struct UnknownName(String);
 
 impl de::Error for UnknownName {
@@ -208,12 +208,6 @@ impl de::Error for UnknownName {
 
     fn unknown_variant(_: &str, names: &'static [&'static str]) -> Self {
         Self(format!("the dimensions are {}", some_of(names, usize::MAX)))
-    }
-}
-
-impl fmt::Display for UnknownName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

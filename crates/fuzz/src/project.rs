@@ -1,12 +1,12 @@
 //! A scratch project, home and source, with no network.
 
-use std::path::{PathBuf};
+use std::path::PathBuf;
 
 use skillhold_app::context::{Approval, Context, Environment, Folders, Profile, Settings, Unattended};
-use skillhold_app::installer::{AddOptions, PlanReport, self};
+use skillhold_app::installer::{self, AddOptions, PlanReport};
 use skillhold_install::{Apis, Hosts, Machine, State};
 use skillhold_model::{Result, SkillName};
-use skillhold_store::{Ledger};
+use skillhold_store::Ledger;
 
 /// The one skill of the source. No search is likely to come upon its name.
 const SKILL: &str = "weather-zq7xw";

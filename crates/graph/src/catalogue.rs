@@ -1,14 +1,14 @@
 //! The catalogues: who publishes each, where, and what their terms ask to be said.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
+#[display("{}", self.publisher().source)]
 pub enum Catalogue {
     Cwe,
     Capec,
@@ -138,13 +138,7 @@ impl FromStr for Catalogue {
         let word = typed.trim().to_lowercase().replace('&', "a");
         Self::ALL.into_iter().find(|one| one.publisher().word == word).ok_or_else(|| {
             let known = some_of(Self::ALL.map(|one| one.publisher().word), usize::MAX);
-            Error::new(Code::Usage, format!("there is no catalogue `{typed}`; there are {known}"))
+            err!(Usage, "there is no catalogue `{typed}`; there are {known}")
         })
-    }
-}
-
-impl fmt::Display for Catalogue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.publisher().source)
     }
 }

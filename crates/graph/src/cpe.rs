@@ -1,17 +1,17 @@
 //! CPE names, and whether one meets a match criterion.
 
 use std::cmp::Ordering;
-use std::fmt;
 
 use percent_encoding::percent_decode_str;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 
 use crate::records::Criteria;
 
 const ANY: &str = "*";
 const VERSION: usize = 3;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Display)]
+#[display("{text}")]
 pub struct Cpe {
     text: String,
     /// Part, vendor, product, version and the seven others, in lower case and with no escapes.
@@ -41,7 +41,7 @@ impl Cpe {
         });
         let cpe = Self { text: text.to_owned(), attributes };
         if !is_whole || !["a", "o", "h", ANY].contains(&cpe.attribute(0)) || cpe.product() == ANY {
-            let error = Error::new(Code::Usage, format!("`{text}` is no CPE name of a product"));
+            let error = err!(Usage, "`{text}` is no CPE name of a product");
             return Err(error.hint("write it as in cpe:2.3:a:apache:log4j:2.14.1"));
         }
         Ok(cpe)
@@ -87,12 +87,6 @@ impl Cpe {
             && within(version, &criteria.version_start_excluding, Ordering::is_gt)
             && within(version, &criteria.version_end_including, Ordering::is_le)
             && within(&release, &criteria.version_end_excluding, Ordering::is_lt)
-    }
-}
-
-impl fmt::Display for Cpe {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
     }
 }
 

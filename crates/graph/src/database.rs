@@ -7,7 +7,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, ToSql, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skillhold_model::risk::Ecosystem;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 use skillhold_store::disk;
 
 use crate::catalogue_data::{EntityDetail, Relation};
@@ -72,10 +72,10 @@ impl FromSql for GraphId {
 pub(crate) fn failure(cause: rusqlite::Error) -> Error {
     match cause.sqlite_error_code() {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => {
-            Error::new(Code::Io, format!("the risk graph's file cannot be used: {cause}"))
+            err!(Io, "the risk graph's file cannot be used: {cause}")
                 .hint("check the cache folder's free space and permissions")
         }
-        _ => Error::new(Code::Damaged, format!("the risk graph is damaged: {cause}"))
+        _ => err!(Damaged, "the risk graph is damaged: {cause}")
             .hint("`skillhold graph update --fresh` makes a new one, as does `graph import --fresh`"),
     }
 }

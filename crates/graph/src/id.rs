@@ -1,7 +1,6 @@
 //! The ids of the catalogues, which tell by their form what they name.
 
 use std::cmp::Ordering;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -34,8 +33,9 @@ impl IdKind {
 }
 
 /// Ordered by number, so that `CWE-78` comes before `CWE-400`.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize, derive_more::Display)]
 #[serde(try_from = "String")]
+#[display("{text}")]
 pub struct GraphId {
     kind: IdKind,
     text: String,
@@ -136,12 +136,6 @@ impl TryFrom<String> for GraphId {
 impl Serialize for GraphId {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.text)
-    }
-}
-
-impl fmt::Display for GraphId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
     }
 }
 

@@ -10,7 +10,7 @@ use skillhold_model::{Code, Error, Result};
 use crate::records::{Affected, RangeEvent};
 
 /// PEP 440's order, or plain SemVer's with no special rule for pre-releases.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 pub(crate) enum PackageVersion {
     Pypi(pep440_rs::Version),
     Npm(nodejs_semver::Version),
@@ -40,15 +40,6 @@ impl PackageVersion {
         match self {
             Self::Pypi(version) => Self::Pypi(version.clone().without_local()),
             npm => npm.clone(),
-        }
-    }
-}
-
-impl fmt::Display for PackageVersion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Pypi(version) => version.fmt(f),
-            Self::Npm(version) => version.fmt(f),
         }
     }
 }

@@ -1,12 +1,10 @@
 //! What can be asked of the graph.
 
-use std::fmt;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use skillhold_model::envelope::{Combine, Uuid};
 use skillhold_model::text::clipped;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 
 use crate::cpe::Cpe;
 use crate::package::PackageUrl;
@@ -21,7 +19,7 @@ pub enum QueryIntent {
     Mixed,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Display)]
 pub enum QuerySubject {
     Id(GraphId),
     Platform(Box<Cpe>),
@@ -35,7 +33,7 @@ impl QuerySubject {
         let text = typed.trim();
         let hint = "give a CVE, CWE, CAPEC, ATT&CK technique or advisory id, a CPE name, \
                     or a package URL such as pkg:pypi/requests@2.30.0";
-        let unknown = |why| Error::new(Code::Usage, format!("`{}` {why}", clipped(text, 80))).hint(hint);
+        let unknown = |why| err!(Usage, "`{}` {why}", clipped(text, 80)).hint(hint);
         match text.get(..4).map(str::to_lowercase).as_deref() {
             Some("pkg:") => PackageUrl::parse(text).map(Self::Package),
             Some("cpe:") => Ok(Self::Platform(Cpe::parse(text)?.into())),
@@ -61,18 +59,7 @@ impl QuerySubject {
             Some(QueryIntent::CoverageMap) if kind != IdKind::Technique => "`coverage_map` takes an ATT&CK technique",
             _ => return Ok(()),
         };
-        Err(Error::new(Code::Usage, format!("{needs}, and not {self}")))
-    }
-}
-
-impl fmt::Display for QuerySubject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Id(id) => id.fmt(f),
-            Self::Platform(cpe) => cpe.fmt(f),
-            Self::Criteria(id) => id.fmt(f),
-            Self::Package(package) => package.fmt(f),
-        }
+        Err(err!(Usage, "{needs}, and not {self}"))
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use skillhold_model::text::without_secrets;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 use ureq::http::{Method, Request};
 use url::Url;
 
@@ -40,16 +40,11 @@ impl Provider {
 }
 
 /// What the user has set for one provider.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("ApiAccess(secret)")]
 pub struct ApiAccess {
     pub url: Option<String>,
     pub key: Option<String>,
-}
-
-impl fmt::Debug for ApiAccess {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ApiAccess").finish_non_exhaustive()
-    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -73,7 +68,7 @@ impl Apis {
         let set = self.access(provider).url.as_deref().map(|url| root(provider, url)).transpose()?;
         match (set, recorded) {
             (Some(set), Some(recorded)) if set != recorded => {
-                Err(Error::new(Code::Usage, format!("it was uploaded to {recorded}, and the API is now set to {set}"))
+                Err(err!(Usage, "it was uploaded to {recorded}, and the API is now set to {set}")
                     .hint(format!("use `--base-url {recorded}`, with the key for that API")))
             }
             (_, Some(recorded)) => Ok(recorded.to_owned()),
@@ -91,16 +86,17 @@ impl Apis {
     ) -> Result<Endpoint<'a>> {
         let key = self.access(provider).key.as_deref();
         let variable = provider.key_variable();
-        let no_key = |fault| Err(Error::new(Code::NoKey, format!("{variable} {fault}")));
+        let no_key = |fault| Err(err!(NoKey, "{variable} {fault}"));
         let is_exposed = url.starts_with("http:") && !Url::parse(url).is_ok_and(|url| is_loopback(&url));
         match key {
-            _ if self.offline => Err(Error::new(Code::Offline, format!("{url} cannot be reached with `--offline`"))),
+            _ if self.offline => Err(err!(Offline, "{url} cannot be reached with `--offline`")),
             None if !key_is_optional => no_key("is not set").map_err(|e| e.hint(format!("set it to a key for {url}"))),
             Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => {
                 no_key("holds a character that no key has")
             }
-            Some(_) if is_exposed => Err(Error::new(Code::Usage, format!("{url} would get the key unencrypted"))
-                .hint("use https, or an address on this machine")),
+            Some(_) if is_exposed => {
+                Err(err!(Usage, "{url} would get the key unencrypted").hint("use https, or an address on this machine"))
+            }
             _ => Ok(Endpoint { provider, url: url.to_owned(), key, progress }),
         }
     }
@@ -110,7 +106,7 @@ impl Apis {
 fn root(provider: Provider, typed: &str) -> Result<String> {
     // What was typed is not repeated, since it may hold a key.
     let hint = format!("set `--base-url` or {} to one like {}", provider.url_variable(), provider.usual_url());
-    let fault = |why: &str| Error::new(Code::Usage, format!("the base URL {why}")).hint(&hint);
+    let fault = |why: &str| err!(Usage, "the base URL {why}").hint(&hint);
     let url = web_url(typed).ok_or_else(|| fault("is not an http or https URL"))?;
     if has_extras(&url) {
         return Err(fault("has a user, a password, a query or a fragment"));
@@ -121,17 +117,13 @@ fn root(provider: Provider, typed: &str) -> Result<String> {
     Ok(if is_whole { text.to_owned() } else { format!("{text}/v1") })
 }
 
+#[derive(derive_more::Debug)]
+#[debug("{url}")]
 pub struct Endpoint<'a> {
     pub provider: Provider,
     pub url: String,
     key: Option<&'a str>,
     progress: &'a dyn Progress,
-}
-
-impl fmt::Debug for Endpoint<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.url)
-    }
 }
 
 /// A request's content type and bytes.

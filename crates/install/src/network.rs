@@ -1,11 +1,10 @@
 //! The HTTP client, and what a URL must be before a secret is sent to it.
 
-use std::fmt;
 use std::num::NonZeroU32;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use ureq::tls::{RootCerts, TlsConfig};
 use url::{Host, Url};
 
@@ -14,7 +13,8 @@ pub(crate) const TIMEOUT_VARIABLE: &str = "SKILLHOLD_TIMEOUT";
 pub(crate) const PRIVATE_URLS_VARIABLE: &str = "SKILLHOLD_PRIVATE_URLS";
 
 /// What the user's variables say about fetching sources.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Debug)]
+#[debug("Network")]
 pub struct Network<'a> {
     timeout: Option<&'a str>,
     private_urls: Option<&'a str>,
@@ -33,17 +33,10 @@ impl<'a> Network<'a> {
     pub(crate) fn timeout(self) -> Result<Duration> {
         let Some(text) = self.timeout else { return Ok(DEFAULT_TIMEOUT) };
         let seconds = text.trim().parse::<NonZeroU32>().map_err(|_| {
-            Error::new(Code::Usage, format!("{TIMEOUT_VARIABLE} is `{text}`, which is no number of seconds"))
+            err!(Usage, "{TIMEOUT_VARIABLE} is `{text}`, which is no number of seconds")
                 .hint("set it to a whole number, such as 120")
         })?;
         Ok(Duration::from_secs(seconds.get().into()))
-    }
-}
-
-/// It holds secrets.
-impl fmt::Debug for Network<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Network").finish_non_exhaustive()
     }
 }
 

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use skillhold_model::text::some_of;
-use skillhold_model::{
-    Code, Error, Origin, REPAIR_VERSION, RelPath, Repair, Result, SKILL_MD, SkillFile, SkillName, limits,
-};
+use skillhold_model::{Origin, REPAIR_VERSION, RelPath, Repair, Result, SKILL_MD, SkillFile, SkillName, err, limits};
 use skillhold_store::{File, Folder};
 
 use crate::fetch::IgnoreReason;
@@ -100,7 +98,7 @@ pub fn skill_file(folder: &Folder) -> Result<SkillFile> {
 /// The same, with its path and its file.
 fn read_skill_file(folder: &Folder) -> Result<(&RelPath, &File, SkillFile)> {
     let found = folder.files.iter().find(|(path, _)| path.as_str().eq_ignore_ascii_case(SKILL_MD));
-    let (path, file) = found.ok_or_else(|| Error::new(Code::BadSkill, "it has no SKILL.md"))?;
+    let (path, file) = found.ok_or_else(|| err!(BadSkill, "it has no SKILL.md"))?;
     limits::SKILL_MD_BYTES.check(file.blob.size(), "its SKILL.md")?;
     Ok((path, file, SkillFile::parse(&file.blob.read()?)?))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use skillhold_model::capability::BUNDLE_FILE;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, OrLog, RelPath, Result, SkillName};
+use skillhold_model::{Code, Error, OrLog, RelPath, Result, SkillName, err};
 use skillhold_store::{Folder, Item, Store};
 
 use crate::catalog::{Succession, Successors, fate};
@@ -92,8 +92,7 @@ impl Resolver<'_> {
                     .get_or_insert_with(|| self.missing_skill_hint(name, &catalog.snapshot.source, selector, *pin));
                 continue;
             };
-            let message = format!("{} {}", catalog.snapshot.source, fate(successors.keys()));
-            *error = Error::new(Code::Renamed, message)
+            *error = err!(Renamed, "{} {}", catalog.snapshot.source, fate(successors.keys()))
                 .hint(format!("{} follows that", self.fetcher.scope.command(&format!("update {name}"))));
             latest.successors.insert(name, successors);
         }

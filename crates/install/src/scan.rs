@@ -38,7 +38,7 @@ pub struct ScannedPath {
 pub struct DiskScan {
     /// Where the skill should be.
     pub layout: Layout,
-    pub scanned_paths: Vec<ScannedPath>,
+    pub paths: Vec<ScannedPath>,
     /// The digest of the copy that any edits started from.
     pub base: Option<Digest>,
 }
@@ -82,23 +82,22 @@ impl DiskScan {
             Ok(ScannedPath { path_state: claims.judge(path, &item), path: path.clone(), item })
         };
         let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
-        let scanned_paths: Vec<ScannedPath> = paths.into_iter().map(scanned).collect::<Result<_>>()?;
+        let paths: Vec<ScannedPath> = paths.into_iter().map(scanned).collect::<Result<_>>()?;
         // When a commit has moved the lock, a folder that git tracks has moved with it. Where git cannot say, the
         // older base stands: that takes more for edits, and so loses none.
         let is_tracked_edit = |one: &ScannedPath| one.path_state == PathState::Edited && tracks(&one.path) == Ok(true);
-        let came_with_lock =
-            || scanned_paths.iter().any(is_tracked_edit) && is_committed(&scope.project, &scope.file(LOCK));
+        let came_with_lock = || paths.iter().any(is_tracked_edit) && is_committed(&scope.project, &scope.file(LOCK));
         let base = match bases {
             [Some(held), Some(locked)] if held != locked && came_with_lock() => Some(locked),
             [held, locked] => held.or(locked),
         };
-        Ok(Self { layout, scanned_paths, base })
+        Ok(Self { layout, paths, base })
     }
 
     /// Settles what the records alone could not tell. No path is `Unproven` afterwards.
     pub(crate) fn settle(&mut self, proof: &Proof<'_>) -> Result<()> {
         let new_digest = proof.new.map(Folder::digest);
-        for scanned in &mut self.scanned_paths {
+        for scanned in &mut self.paths {
             let Some(folder) = scanned.item.as_folder() else { continue };
             let is_wanted_here = proof.is_claimed && self.layout.folders.contains(&scanned.path);
             scanned.path_state = match (scanned.path_state, proof.base.or(proof.new)) {
@@ -117,7 +116,7 @@ impl DiskScan {
     }
 
     pub fn has(&self, path_state: PathState) -> bool {
-        self.scanned_paths.iter().any(|scanned| scanned.path_state == path_state)
+        self.paths.iter().any(|scanned| scanned.path_state == path_state)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 use skillhold_model::capability::BUNDLE_FILE;
-use skillhold_model::{Code, Error, Origin, Result, SKILL_MD, SkillName};
+use skillhold_model::{Code, Error, Origin, Result, SKILL_MD, SkillName, err};
 
 use crate::hosts::{SHARED, SHARED_HOME, limits};
 use crate::text_file::TextFile;
@@ -256,7 +256,7 @@ impl Scope {
             Some("") => ".".to_owned(),
             Some(text) if path.is_absolute() || path.starts_with("..") || is_at_home => text.to_owned(),
             Some(text) => format!("./{text}"),
-            None => return Err(Error::new(Code::BadSource, format!("the path `{}` is not UTF-8", path.display()))),
+            None => return Err(err!(BadSource, "the path `{}` is not UTF-8", path.display())),
         };
         Ok(Source { location: Location::Local(text), ..source })
     }

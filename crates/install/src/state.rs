@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use skillhold_model::{CheckoutId, Code, Error, Result, SkillName, did_you_mean};
+use skillhold_model::{CheckoutId, Code, Error, Result, SkillName, did_you_mean, err};
 use skillhold_store::{Folder, InstallRecord, Ledger, Store, Upload, Uploads};
 
 use crate::connection::ROUTER_SKILL;
@@ -126,5 +126,5 @@ fn not_installed(typed: &str, names: &BTreeSet<&SkillName>) -> Error {
     };
     let which = if typed.contains('/') { "from" } else { "named" };
     let typed = skillhold_model::public_url::redact(typed);
-    Error::new(Code::NotFound, format!("no skill {which} `{typed}` is installed here")).hint(hint)
+    err!(NotFound, "no skill {which} `{typed}` is installed here").hint(hint)
 }

@@ -73,46 +73,14 @@ const CREDENTIALS: &[&str] = &[
     ".gemini/oauth_creds.json",
 ];
 
+#[rustfmt::skip]
 const POSSIBLE: &[&str] = &[
-    "*.key",
-    "*.pem",
-    "*.p8",
-    "*.p12",
-    "*.pfx",
-    "*.jks",
-    "*.keystore",
-    "*.keytab",
-    "*.ovpn",
-    "*.tfstate",
-    "*.tfstate.backup",
-    "terraform.tfstate*",
-    "*.tfvars",
-    "*.tfvars.json",
-    "*.tfplan",
-    ".npmrc",
-    ".yarnrc",
-    ".yarnrc.yml",
-    "pip.conf",
-    "nuget.config",
-    ".bundle/config",
-    "auth.json",
-    "credentials.json",
-    "token.json",
-    "client_secret*",
-    "service-account.json",
-    "service_account.json",
-    "serviceaccountkey.json",
-    "secrets.json",
-    "secrets.toml",
-    "secrets.yaml",
-    "secrets.yml",
-    ".secrets",
-    ".secrets/",
-    ".vault_pass*",
-    ".sentryclirc",
-    "local.settings.json",
-    ".claude/settings.local.json",
-    "wp-config.php",
+    "*.key", "*.pem", "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.keytab", "*.ovpn", "*.tfstate",
+    "*.tfstate.backup", "terraform.tfstate*", "*.tfvars", "*.tfvars.json", "*.tfplan", ".npmrc", ".yarnrc",
+    ".yarnrc.yml", "pip.conf", "nuget.config", ".bundle/config", "auth.json", "credentials.json", "token.json",
+    "client_secret*", "service-account.json", "service_account.json", "serviceaccountkey.json", "secrets.json",
+    "secrets.toml", "secrets.yaml", "secrets.yml", ".secrets", ".secrets/", ".vault_pass*", ".sentryclirc",
+    "local.settings.json", ".claude/settings.local.json", "wp-config.php",
 ];
 
 /// A name with one of these words is that of a file to copy and fill in, which is committed.
@@ -120,26 +88,10 @@ const TEMPLATE_WORDS: [&str; 6] = ["example", "sample", "template", "tmpl", "dis
 /// What is in `.ssh` or beside a key, and is no secret.
 const PUBLIC: [&str; 4] = ["*.pub", "known_hosts", ".ssh/config", "authorized_keys"];
 /// What people call a file that they keep out of git because of what it holds.
+#[rustfmt::skip]
 const PRIVATE_WORDS: [&str; 19] = [
-    "apikey",
-    "appsettings",
-    "auth",
-    "cookies",
-    "credential",
-    "credentials",
-    "creds",
-    "database",
-    "key",
-    "keys",
-    "local",
-    "override",
-    "passwd",
-    "password",
-    "passwords",
-    "secret",
-    "secrets",
-    "token",
-    "tokens",
+    "apikey", "appsettings", "auth", "cookies", "credential", "credentials", "creds", "database", "key", "keys",
+    "local", "override", "passwd", "password", "passwords", "secret", "secrets", "token", "tokens",
 ];
 
 impl SecretFile {

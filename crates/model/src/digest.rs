@@ -1,12 +1,14 @@
 //! SHA-256 digests, written as 64 lower-case hex digits.
 
-use std::{fmt, io, str::FromStr};
+use std::str::FromStr;
+use std::{fmt, io};
 
 use sha2::{Digest as _, Sha256};
 
-use crate::{Code, Error};
+use crate::{Error, err};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Debug)]
+#[debug("{}", self.short())]
 pub struct Digest([u8; 32]);
 
 impl Digest {
@@ -28,18 +30,12 @@ impl fmt::Display for Digest {
     }
 }
 
-impl fmt::Debug for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.short())
-    }
-}
-
 impl FromStr for Digest {
     type Err = Error;
 
     /// Also takes the `sha256:` prefix that other tools write.
     fn from_str(text: &str) -> Result<Self, Error> {
-        let bad = || Error::new(Code::Usage, format!("`{text}` is not a digest of 64 hex digits"));
+        let bad = || err!(Usage, "`{text}` is not a digest of 64 hex digits");
         let mut digits = text.strip_prefix("sha256:").unwrap_or(text).chars();
         let mut bytes = [0; 32];
         for byte in &mut bytes {

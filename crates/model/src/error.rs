@@ -109,6 +109,14 @@ pub struct Error {
     pub line: Option<usize>,
 }
 
+/// An [`Error`] with this [`Code`] and a formatted message, as in `err!(NotFound, "{name} is not installed")`.
+#[macro_export]
+macro_rules! err {
+    ($code:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::Code::$code, format!($($message)+))
+    };
+}
+
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), hint: None, file: None, line: None }

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use crate::{Code, Error};
+use crate::{Error, err};
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -73,6 +73,6 @@ impl Limit {
     }
 
     pub fn refusal(self, subject: &str) -> Error {
-        Error::new(Code::LimitExceeded, format!("{subject} is past the limit of {}", self.label))
+        err!(LimitExceeded, "{subject} is past the limit of {}", self.label)
     }
 }

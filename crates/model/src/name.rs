@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
-use crate::{Code, Error};
+use crate::{Code, Error, err};
 
 /// File systems allow 255 bytes in a name.
 const MAX_BYTES: usize = 255;
@@ -46,7 +46,7 @@ impl FromStr for SkillName {
         if name.0 == text {
             return Ok(name);
         }
-        Err(Error::new(Code::Usage, format!("`{text}` is not a skill name; `{name}` would be")))
+        Err(err!(Usage, "`{text}` is not a skill name; `{name}` would be"))
     }
 }
 

@@ -1,8 +1,11 @@
 //! Paths inside a source or a skill.
 
-use std::{borrow::Borrow, fmt, path::Path};
+use std::{fmt};
+use std::borrow::{Borrow};
+use std::path::{Path};
 
-use crate::{Code, Error};
+use crate::{Error, err};
+use crate::error::{Code};
 
 /// A `/`-separated path with no `..`, so it cannot leave the folder that it is joined to.
 /// The default is that folder itself, written `.`.
@@ -11,7 +14,7 @@ pub struct RelPath(String);
 
 impl RelPath {
     pub fn new(text: &str) -> Result<Self, Error> {
-        let refuse = |why| Err(Error::new(Code::UnsafePath, format!("the path `{text}` {why}")));
+        let refuse = |why| Err(err!(UnsafePath, "the path `{text}` {why}"));
         let parts: Vec<&str> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         if text.starts_with('/') {
             refuse("is absolute, so it points outside its folder")

@@ -5,32 +5,10 @@
 use serde::{Deserialize, Deserializer};
 
 /// The parameters that say which file is meant, or in what form.
+#[rustfmt::skip]
 const PUBLIC_NAMES: [&str; 25] = [
-    "api-version",
-    "archive",
-    "artifact",
-    "at",
-    "branch",
-    "commit",
-    "download",
-    "export",
-    "file",
-    "filename",
-    "format",
-    "id",
-    "job",
-    "name",
-    "package",
-    "path",
-    "ref",
-    "ref_type",
-    "rev",
-    "revision",
-    "sha",
-    "skill",
-    "tag",
-    "v",
-    "version",
+    "api-version", "archive", "artifact", "at", "branch", "commit", "download", "export", "file", "filename", "format",
+    "id", "job", "name", "package", "path", "ref", "ref_type", "rev", "revision", "sha", "skill", "tag", "v", "version",
 ];
 /// A value up to this long, such as `1` or `false`, is a switch, unless its name has one of [`SECRET_WORDS`].
 const MOST_SWITCH_BYTES: usize = 5;

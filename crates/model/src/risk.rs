@@ -1,11 +1,10 @@
 //! What an audit says of a skill, in the terms that plans, the policy and the risk graph share.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Error, RelPath, Result};
+use crate::{Error, RelPath, Result, err};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -43,17 +42,19 @@ impl FromStr for Severity {
     fn from_str(typed: &str) -> Result<Self> {
         // GitHub's word for it.
         let word = typed.trim().to_lowercase().replace("moderate", "medium");
-        Self::ALL.into_iter().find(|severity| severity.to_string() == word).ok_or_else(|| {
-            Error::new(Code::Usage, format!("`{typed}` is no severity"))
-                .hint("write critical, high, medium, low or info")
-        })
+        Self::ALL
+            .into_iter()
+            .find(|severity| severity.to_string() == word)
+            .ok_or_else(|| err!(Usage, "`{typed}` is no severity").hint("write critical, high, medium, low or info"))
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Ecosystem {
+    #[display("PyPI")]
     Pypi,
+    #[display("npm")]
     Npm,
 }
 
@@ -83,12 +84,6 @@ impl Ecosystem {
     pub fn url(self, name: &str, version: Option<&str>) -> String {
         let version = version.map(|version| format!("@{version}")).unwrap_or_default();
         format!("pkg:{}/{}{version}", self.word(), name.replace('@', "%40"))
-    }
-}
-
-impl fmt::Display for Ecosystem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Pypi { "PyPI" } else { "npm" })
     }
 }
 

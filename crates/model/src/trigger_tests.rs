@@ -10,7 +10,7 @@ use jsonc_parser::common::Ranged;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use crate::{Code, Error, Result, json, limits};
+use crate::{Code, Error, Result, err, json, limits};
 
 /// Where a skill keeps its tests.
 pub const FILES: [&str; 5] =
@@ -81,7 +81,7 @@ impl Expectation {
         }
         let words: Vec<String> = text.split_whitespace().map(regex::escape).collect();
         let pattern = RegexBuilder::new(&words.join(r"\s+")).case_insensitive(true).build();
-        let pattern = pattern.map_err(|_| Error::new(Code::BadTests, "`expected_output` is too long"))?;
+        let pattern = pattern.map_err(|_| err!(BadTests, "`expected_output` is too long"))?;
         // Chinese prose has no spaces.
         let is_description = words.len() > 1 || text.contains(|c| ('\u{3400}'..='\u{9fff}').contains(&c));
         Ok(Self { text: text.to_owned(), pattern, is_description })
@@ -109,7 +109,7 @@ impl TriggerTests {
         limits::TESTS_BYTES.check(bytes.len(), "the file")?;
         let document: Value = json::parse(bytes, Code::BadTests)?;
         let cases = cases_of(&document).ok_or_else(|| {
-            Error::new(Code::BadTests, "it holds no list of cases")
+            err!(BadTests, "it holds no list of cases")
                 .hint(r#"write `[{"query": "…", "should_trigger": true}]`, or a list under `test_cases` or `evals`"#)
         })?;
         let declared = ["skill", "skill_name"].into_iter().find_map(|key| document.get(key)?.as_str());
@@ -125,7 +125,7 @@ impl TriggerTests {
         if let Some(rate) = document.get("minimum_pass_rate").filter(|rate| !rate.is_null()) {
             let share = rate.as_f64().or_else(|| rate.as_str()?.trim().parse().ok());
             let share = share.filter(|share| *share > 0.0 && *share <= 1.0);
-            let fault = || Error::new(Code::BadTests, "`minimum_pass_rate` must be a number above 0 and at most 1");
+            let fault = || err!(BadTests, "`minimum_pass_rate` must be a number above 0 and at most 1");
             self.pass_rate = Some(share.ok_or_else(fault)?);
         }
         Ok(())

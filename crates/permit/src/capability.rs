@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Code, Error, did_you_mean};
+use skillhold_model::{Error, did_you_mean, err};
 
 use self::Domain::{Ci, Host, Sandbox};
 use self::Effect::{Allow, Deny, Prompt};
@@ -327,7 +327,7 @@ impl PermissionKind {
     /// Those that `pattern` names: one by its id, a class as `network.*`, or all as `*`.
     pub fn matching(pattern: &str) -> Result<Vec<Self>, Error> {
         if let Some((id, scope)) = pattern.split_once(':') {
-            let error = Error::new(Code::Usage, format!("`{pattern}` has a scope, which does not belong here"));
+            let error = err!(Usage, "`{pattern}` has a scope, which does not belong here");
             return Err(error.hint(format!("give `{id}` alone; in a rule, add `scope = \"{scope}\"`")));
         }
         let pattern = pattern.trim().to_lowercase();
@@ -347,7 +347,7 @@ impl FromStr for PermissionKind {
         let all = || Self::ALL.iter().copied();
         all().find(|one| one.id().eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
             let hint = did_you_mean(text, all().map(Self::id));
-            Error::new(Code::Usage, format!("nothing enforces a permission `{text}`"))
+            err!(Usage, "nothing enforces a permission `{text}`")
                 .hint(hint.unwrap_or_else(|| "`skillhold permit list` shows those that there are".into()))
         })
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use url::Host;
 
 use crate::PermissionKind;
@@ -35,13 +35,11 @@ impl PermissionScope {
     pub(crate) fn parse(capability: PermissionKind, text: &str, places: PathResolver<'_>) -> Result<Self> {
         // It is shown in questions, where a line of its own could pass for ours.
         let text = &text.trim().replace(char::is_control, "\0");
-        let bad = |what: &str, example: &str| {
-            Error::new(Code::Usage, format!("`{text}` is no {what}")).hint(format!("write it as in {example}"))
-        };
+        let bad =
+            |what: &str, example: &str| err!(Usage, "`{text}` is no {what}").hint(format!("write it as in {example}"));
         match capability.row().by {
             ScopeType::Nothing | ScopeType::Source => {
-                Err(Error::new(Code::Usage, format!("{capability} takes no scope"))
-                    .hint("it is given or withheld as a whole"))
+                Err(err!(Usage, "{capability} takes no scope").hint("it is given or withheld as a whole"))
             }
             ScopeType::Path => {
                 let path = ["/**", "/*"].iter().find_map(|end| text.strip_suffix(end)).unwrap_or(text);
@@ -116,12 +114,9 @@ impl Permission {
         let permission = Self::parse(text, places)?;
         let capability = permission.capability;
         match permission.missing_scope() {
-            _ if !capability.is_grantable() => {
-                Err(Error::new(Code::Usage, format!("{capability} is no permission of a script"))
-                    .hint("a rule in your policy.toml decides it; `skillhold permit list` shows where that is"))
-            }
-            Some(word) => Err(Error::new(Code::Usage, format!("{capability} needs a scope"))
-                .hint(format!("write {capability}:{word}"))),
+            _ if !capability.is_grantable() => Err(err!(Usage, "{capability} is no permission of a script")
+                .hint("a rule in your policy.toml decides it; `skillhold permit list` shows where that is")),
+            Some(word) => Err(err!(Usage, "{capability} needs a scope").hint(format!("write {capability}:{word}"))),
             None => Ok(permission),
         }
     }

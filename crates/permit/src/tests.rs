@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-use skillhold_model::{Code, Digest, Error, Origin};
+use skillhold_model::{Code, Digest, Error, Origin, err};
 
 use crate::{
     AccessRequest, Definition, Domain, Effect, Grant, Permission, PermissionKind, Policy, PolicyRule, RuleOwner,
@@ -159,7 +159,7 @@ impl Case {
             author: if rule.is_the_users { RuleOwner::User } else { RuleOwner::Project },
             place: String::new(),
         });
-        let policy = Policy::with(definition, rules.collect(), self.is_broken.then(|| Error::new(Code::BadPolicy, "")));
+        let policy = Policy::with(definition, rules.collect(), self.is_broken.then(|| err!(BadPolicy, "")));
         let grants = self.grants.iter().map(|grant| Grant {
             id: None,
             skill: name(true).parse().unwrap(),

@@ -9,7 +9,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use skillhold_model::text::decode;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -26,7 +26,7 @@ pub(super) struct DatabaseAddress {
 
 /// No error quotes the URL, which may hold a password.
 fn refusal(why: impl std::fmt::Display) -> Error {
-    Error::new(Code::Usage, format!("the database's URL cannot be used: {why}"))
+    err!(Usage, "the database's URL cannot be used: {why}")
         .hint("write it as postgres://USER:PASSWORD@HOST:PORT/NAME, with %40 for an @ in the password")
 }
 
@@ -95,7 +95,7 @@ impl DatabaseAddress {
     }
 
     pub(super) fn tls(&self) -> Result<MakeRustlsConnect> {
-        let failure = |cause| Error::new(Code::Database, format!("TLS cannot be set up: {cause}"));
+        let failure = |cause| err!(Database, "TLS cannot be set up: {cause}");
         #[expect(deprecated, reason = "only for lacking post-quantum ciphers; the other takes minutes to build")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let builder =
@@ -112,7 +112,7 @@ impl DatabaseAddress {
 }
 
 fn authorities(path: &str) -> Result<RootCertStore> {
-    let unread = |why: String| Error::new(Code::Usage, format!("`sslrootcert` cannot be used: {why}")).in_file(path);
+    let unread = |why: String| err!(Usage, "`sslrootcert` cannot be used: {why}").in_file(path);
     let bytes = fs_err::read(path).map_err(|cause| unread(cause.to_string()))?;
     // An editor may have saved it with a byte order mark, or as UTF-16.
     let text = decode(&bytes).map(|(text, _)| text).unwrap_or_default();

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
@@ -47,7 +47,7 @@ const SESSION: &str = "
     SET default_transaction_isolation = 'read committed'";
 
 /// Why a call failed.
-#[derive(Debug)]
+#[derive(Debug, derive_more::From)]
 pub enum PgError {
     Driver(tokio_postgres::Error),
     Own(Error),
@@ -56,21 +56,9 @@ pub enum PgError {
 pub type SqlValues<'a> = &'a [&'a (dyn ToSql + Sync)];
 pub type PgResult<T> = std::result::Result<T, PgError>;
 
-impl From<tokio_postgres::Error> for PgError {
-    fn from(error: tokio_postgres::Error) -> Self {
-        Self::Driver(error)
-    }
-}
-
-impl From<Error> for PgError {
-    fn from(error: Error) -> Self {
-        Self::Own(error)
-    }
-}
-
 impl From<serde_json::Error> for PgError {
     fn from(cause: serde_json::Error) -> Self {
-        Self::Own(Error::new(Code::Damaged, format!("a record in the database cannot be read: {cause}")))
+        Self::Own(err!(Damaged, "a record in the database cannot be read: {cause}"))
     }
 }
 
@@ -206,7 +194,7 @@ impl PgConnection {
     }
 
     fn failure(&self, cause: &str) -> Error {
-        Error::new(Code::Database, format!("the database at {} cannot be used: {cause}", self.address.shown()))
+        err!(Database, "the database at {} cannot be used: {cause}", self.address.shown())
     }
 
     fn explained(&self, fault: PgError) -> Error {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use skillhold_model::{Code, Error, Result, SKILL_MD};
+use skillhold_model::{Result, SKILL_MD, err};
 
 use crate::Exchange;
 use crate::wire::{call_arguments, list, text};
@@ -35,8 +35,7 @@ impl Adapter {
         while !exchange.is_cut_off() {
             let answer = post(&json!({ "model": model, "messages": messages, "tools": self.tools }))?;
             let message = answer.pointer("/choices/0/message").filter(|message| message.is_object());
-            let unfit =
-                || Error::new(Code::Api, "the endpoint's answer is no chat completion").hint("check the base URL");
+            let unfit = || err!(Api, "the endpoint's answer is no chat completion").hint("check the base URL");
             let message = message.ok_or_else(unfit)?;
             *delivered |= is_sent;
             exchange.said(text(message, "/content"), "\n");
@@ -56,7 +55,7 @@ impl Adapter {
             }
         }
         if exchange.is_silent() {
-            return Err(Error::new(Code::Api, "the model answered with nothing").hint("try another `--model`"));
+            return Err(err!(Api, "the model answered with nothing").hint("try another `--model`"));
         }
         Ok(exchange)
     }

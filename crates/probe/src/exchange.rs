@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use skillhold_model::text::without_secrets;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 
 use crate::scratch_env::RunningProgram;
 use crate::stage::ProbeEnv;
@@ -74,7 +74,7 @@ impl Exchange {
         let is_cut_short = self.is_cut_off();
         let ended = stage.in_time(talk.end(if is_cut_short { Duration::ZERO } else { GRACE }))?;
         let error = match &self.failure {
-            Some(cause) => Error::new(Code::Host, format!("the host failed: {:.300}", stage.unstaged(cause.trim()))),
+            Some(cause) => err!(Host, "the host failed: {:.300}", stage.unstaged(cause.trim())),
             None if self.is_silent() || ended.code.is_some_and(|code| code != 0) => {
                 stage.unexpected("gave no answer", &ended)
             }

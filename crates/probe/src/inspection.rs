@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Result, err};
 
 use crate::agents::Mention;
 use crate::mirror::Mirror;
@@ -109,7 +109,7 @@ pub fn inspect(
     // Every host has skills of its own, so with no catalog to read, a skill's absence proves nothing.
     let is_all_off = !found.seen.listed.is_empty() && found.seen.listed.values().flatten().all(|skill| !skill.enabled);
     if found.seen.advertised.is_empty() && found.seen.delivered.is_empty() && !is_all_off {
-        let error = Error::new(Code::Host, format!("`{}` sent no catalog of skills that we can read", agent.program()));
+        let error = err!(Host, "`{}` sent no catalog of skills that we can read", agent.program());
         let version = agent.facts().version;
         return Err(error.hint(format!("see that its skills are on; Skillhold knows version {version}")));
     }

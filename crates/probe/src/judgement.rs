@@ -104,7 +104,7 @@ fn quoted(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use skillhold_model::Code;
+    use skillhold_model::err;
 
     use super::*;
 
@@ -120,7 +120,7 @@ mod tests {
             let (trials, _) = judge("x", &tests, |prompt| {
                 let mut exchange = Exchange::default();
                 exchange.called(Some(if loads.contains(prompt) { "X" } else { "other" }));
-                if prompt == breaks_at { Err(Error::new(Code::Host, "down")) } else { Ok(exchange) }
+                if prompt == breaks_at { Err(err!(Host, "down")) } else { Ok(exchange) }
             });
             trials.checks().map(|check| {
                 if check.passed() {

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use serde_json::{Map, Value};
-use skillhold_model::{Code, Error, Result, json, limits, text};
+use skillhold_model::{Code, Result, err, json, limits, text};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct HostSettings(Map<String, Value>);
@@ -22,7 +22,7 @@ impl HostSettings {
             json::parse::<Option<_>>(&bytes, Code::Host).ok().map(Option::unwrap_or_default)
         };
         // A parser's message quotes the file, which may hold a key.
-        parsed.map(Self).ok_or_else(|| Error::new(Code::Host, "it does not parse").in_file(path.display()))
+        parsed.map(Self).ok_or_else(|| err!(Host, "it does not parse").in_file(path.display()))
     }
 
     /// Only the entries at `keys`, in which a `.` leads into a table.
@@ -72,7 +72,7 @@ impl HostSettings {
 
     pub(crate) fn write(&self, path: &Path) -> Result<()> {
         let text = if is_toml(path) { toml::to_string(&self.0).ok() } else { serde_json::to_string(&self.0).ok() };
-        let text = text.ok_or_else(|| Error::new(Code::Host, "its settings cannot be passed on"))?;
+        let text = text.ok_or_else(|| err!(Host, "its settings cannot be passed on"))?;
         path.parent().map_or(Ok(()), fs_err::create_dir_all)?;
         Ok(fs_err::write(path, text)?)
     }

@@ -7,7 +7,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use skillhold_model::{Code, Error, OrLog, Result, SKILL_MD};
+use skillhold_model::{Code, Error, OrLog, Result, SKILL_MD, err};
 use skillhold_sandbox::programs::{find_program, search_path};
 
 use crate::Agent;
@@ -37,7 +37,8 @@ pub enum SkillRoot {
 }
 
 /// The user's machine, as far as a probe needs to know it.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("ProbeMachine(secret)")]
 pub struct ProbeMachine {
     /// This program, which is run again as the reaper.
     pub binary: PathBuf,
@@ -49,13 +50,6 @@ pub struct ProbeMachine {
     pub environment: BTreeMap<OsString, OsString>,
     /// The time limit of each start.
     pub timeout: Duration,
-}
-
-/// The environment holds keys.
-impl std::fmt::Debug for ProbeMachine {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ProbeMachine").field("project", &self.project).finish_non_exhaustive()
-    }
 }
 
 impl ProbeMachine {
@@ -125,12 +119,12 @@ impl<'a> ProbeEnv<'a> {
         model: ModelChoice,
     ) -> Result<Self> {
         let program = machine.find(agent).ok_or_else(|| {
-            Error::new(Code::NotFound, format!("`{}` is not on the PATH", agent.program()))
+            err!(NotFound, "`{}` is not on the PATH", agent.program())
                 .hint("install the host, or put its folder on the PATH")
         })?;
         let is_recorded = model == ModelChoice::Recorder;
         let scratch = ScratchEnv::open(&machine.binary, &machine.environment, is_recorded).map_err(|cause| {
-            Error::new(Code::Host, format!("`{}` could not be probed: {cause}", agent.program()))
+            err!(Host, "`{}` could not be probed: {cause}", agent.program())
                 .hint("a probe needs loopback and a temporary folder, so run the command outside any agent's sandbox")
         })?;
         let home = scratch.folder.join("home");
@@ -275,7 +269,7 @@ impl<'a> ProbeEnv<'a> {
     pub(crate) fn in_time(&self, ended: std::io::Result<ProcessExit>) -> Result<ProcessExit> {
         let program = self.agent.program();
         match ended {
-            Err(cause) => Err(Error::new(Code::Host, format!("`{program}` could not be started: {cause}"))),
+            Err(cause) => Err(err!(Host, "`{program}` could not be started: {cause}")),
             Ok(ended) if ended.timed_out => {
                 let message = format!("`{program}` did not finish in {} s", self.machine.timeout.as_secs());
                 Err(Error::new(Code::LimitExceeded, message).hint("give it longer with `--timeout SECONDS`"))
@@ -291,7 +285,7 @@ impl<'a> ProbeEnv<'a> {
         let said = last(&ended.stderr).map(|line| format!("; it said: {line:.300}")).unwrap_or_default();
         let exit = ended.code.filter(|code| *code != 0).map(|code| format!(", and exited with {code}"));
         let exit = exit.unwrap_or_default();
-        Error::new(Code::Host, format!("`{}` {what}{exit}{said}", self.agent.program()))
+        err!(Host, "`{}` {what}{exit}{said}", self.agent.program())
             .hint(format!("Skillhold knows how version {} answers; see that yours runs", self.agent.facts().version))
     }
 }

@@ -21,6 +21,8 @@ use crate::{Index, IndexedSkill};
 const RECENT_CARDS: usize = 4096;
 
 /// Skills are numbered through all segments, the dead among them.
+#[derive(derive_more::Debug)]
+#[debug("Corpus")]
 pub(crate) struct Corpus {
     segments: Vec<Segment>,
     /// The key of each skill's vector, or `None` for one that is deleted, shadowed or manual.
@@ -273,11 +275,5 @@ impl Segment {
         let inverted = self.reader.inverted_index(field).map_err(damaged)?;
         let docs = inverted.read_postings(&Term::from_field_text(field, value), IndexRecordOption::Basic)?;
         Ok(docs.into_iter().flat_map(|docs| alive(&self.reader, docs)).map(|doc| self.start + doc as usize).collect())
-    }
-}
-
-impl fmt::Debug for Corpus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Corpus").field("offered", &self.offered).finish_non_exhaustive()
     }
 }

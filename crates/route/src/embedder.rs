@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rten::{ModelOptions, RunOptions, ThreadPool, Value, op_registry};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 use tokenizers::models::wordpiece::WordPiece;
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
@@ -22,6 +22,8 @@ pub type Embedding = [f32; DIMENSIONS];
 type Bert =
     TokenizerImpl<WordPiece, BertNormalizer, BertPreTokenizer, TemplateProcessing, decoders::wordpiece::WordPiece>;
 
+#[derive(derive_more::Debug)]
+#[debug("Embedder")]
 pub struct Embedder {
     network: rten::Model,
     tokenizer: Bert,
@@ -107,11 +109,5 @@ pub(crate) fn direction<'a>(vectors: impl IntoIterator<Item = (f32, &'a Embeddin
 
 /// The files have passed their digests, so the fault is not in them.
 fn failure(cause: impl fmt::Display) -> Error {
-    Error::new(Code::Internal, format!("the embedding model failed: {cause}"))
-}
-
-impl fmt::Debug for Embedder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Embedder").finish_non_exhaustive()
-    }
+    err!(Internal, "the embedding model failed: {cause}")
 }

@@ -70,9 +70,8 @@ impl IndexedSkill {
 impl IndexEntry {
     /// A skill that is installed nowhere, and whose files have `digest`.
     pub fn draft(name: SkillName, digest: Digest) -> Self {
-        let source = String::new();
         let home = SkillLocation::Stored(digest);
-        Self { name, source, commit: None, digest, base: digest, is_as_locked: true, routed: true, home }
+        Self { name, source: String::new(), commit: None, digest, base: digest, is_as_locked: true, routed: true, home }
     }
 
     pub(crate) fn key(&self) -> Digest {

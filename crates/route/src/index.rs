@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use skillhold_model::capability::{Importance, lookup_form};
-use skillhold_model::{Code, Error, OrLog, Result};
+use skillhold_model::{Error, OrLog, Result, err};
 use skillhold_store::disk;
 use tantivy::indexer::NoMergePolicy;
 use tantivy::postings::SegmentPostings;
@@ -82,11 +82,12 @@ fn schema() -> Schema {
 }
 
 pub(crate) fn damaged(cause: impl fmt::Display) -> Error {
-    Error::new(Code::Damaged, format!("the index cannot be used: {cause}")).hint("`skillhold index` builds it anew")
+    err!(Damaged, "the index cannot be used: {cause}").hint("`skillhold index` builds it anew")
 }
 
 /// One committed state of an index. It stays readable when its folder changes or goes.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Index")]
 pub struct Index {
     inner: tantivy::Index,
     pub(crate) segments: Vec<SegmentReader>,
@@ -263,10 +264,4 @@ fn document(schema: &Schema, key: &str, entry: &IndexEntry, page: SkillPage) -> 
     let card = IndexedSkill { entry: entry.clone(), description, is_manual, topic };
     document.add_bytes(CARD, &serde_json::to_vec(&card).map_err(damaged)?);
     Ok(document)
-}
-
-impl fmt::Debug for Index {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Index").field("segments", &self.segments.len()).finish_non_exhaustive()
-    }
 }

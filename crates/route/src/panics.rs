@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Result, err};
 
 /// Tantivy trusts the bytes that it has mapped, and may panic on wrong ones. So may any bug, and only the checksums
 /// tell the two apart: the error claims no damage.
@@ -10,7 +10,7 @@ pub(crate) fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         let cause = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it gave no cause");
-        let error = Error::new(Code::Internal, format!("the router panicked: {cause}"));
+        let error = err!(Internal, "the router panicked: {cause}");
         Err(error.hint("this is a bug in Skillhold; please report it with the command that you ran"))
     })
 }

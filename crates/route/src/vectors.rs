@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
-use skillhold_model::{Code, Digest, Error, OrLog, Result};
+use skillhold_model::{Digest, Error, OrLog, Result, err};
 use skillhold_store::disk;
 
 use crate::embedder::{DIMENSIONS, Embedding, direction};
@@ -120,5 +120,5 @@ impl Vectors {
 }
 
 fn failure(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::new(Code::Io, format!("the vectors cannot be used: {cause}")).in_file(path.display())
+    err!(Io, "the vectors cannot be used: {cause}").in_file(path.display())
 }

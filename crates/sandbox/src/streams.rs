@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use skillhold_model::{Code, Error, OrLog, Result};
+use skillhold_model::{OrLog, Result, err};
 
 /// Of longer output, this much of the start is kept and this much of the end.
 const KEPT: usize = 512 << 10;
@@ -58,7 +58,7 @@ impl Streams {
             signal_hook::flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)?;
         }
         match self.take_signal() {
-            Some(_) => Err(Error::new(Code::Declined, "the script was stopped before it started")),
+            Some(_) => Err(err!(Declined, "the script was stopped before it started")),
             None => Ok(()),
         }
     }

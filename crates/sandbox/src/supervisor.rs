@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use serde::Serialize;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 
 use crate::job::{Order, SandboxReport, report};
 use crate::proxy::{Listeners, Proxy};
@@ -168,10 +168,10 @@ pub fn help() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     let outcome = crate::linux::help(&channel);
     #[cfg(not(target_os = "linux"))]
-    let outcome = Err(Error::new(Code::NoSandbox, "Skillhold has a sandbox only on Linux"));
+    let outcome = Err(err!(NoSandbox, "Skillhold has a sandbox only on Linux"));
     report(&channel, outcome)
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {
-    Error::new(Code::NoSandbox, format!("the sandbox has failed: {cause}"))
+    err!(NoSandbox, "the sandbox has failed: {cause}")
 }

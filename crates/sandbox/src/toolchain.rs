@@ -7,7 +7,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 use skillhold_store::trace;
 
 use crate::programs::{find_in, listed_in};
@@ -34,21 +34,10 @@ const BY_EXTENSION: [(&str, &str); 11] = [
 const INSTALLED: [&str; 10] =
     ["bin", "lib", "lib64", "libexec", "share", "include", "ssl", "pyvenv.cfg", "Cellar", "opt"];
 /// Variables that hold no secret.
+#[rustfmt::skip]
 const PLAIN: [&str; 14] = [
-    "COLORTERM",
-    "COLUMNS",
-    "LANG",
-    "LANGUAGE",
-    "LINES",
-    "LOGNAME",
-    "NO_COLOR",
-    "PYENV_VERSION",
-    "PYTHONIOENCODING",
-    "PYTHONUNBUFFERED",
-    "PYTHONUTF8",
-    "TERM",
-    "TZ",
-    "USER",
+    "COLORTERM", "COLUMNS", "LANG", "LANGUAGE", "LINES", "LOGNAME", "NO_COLOR", "PYENV_VERSION", "PYTHONIOENCODING",
+    "PYTHONUNBUFFERED", "PYTHONUTF8", "TERM", "TZ", "USER",
 ];
 /// Variables that list libraries or certificates.
 const SEARCHED: [&str; 7] = [
@@ -118,7 +107,7 @@ impl Toolchain<'_> {
             return Err(Unrunnable { error, lacks: None });
         };
         let program = self.interpreter(wanted).ok_or_else(|| {
-            let error = Error::new(Code::NotFound, format!("`{name}` needs `{wanted}`, which is not on the PATH"));
+            let error = err!(NotFound, "`{name}` needs `{wanted}`, which is not on the PATH");
             Unrunnable { error: error.hint("install it"), lacks: Some(wanted.to_owned()) }
         })?;
         Ok([program.into()].into_iter().chain(words.iter().skip(1).map(Into::into)).chain([script.into()]).collect())

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use skillhold_app::context::{Context, Settings, Ui, Unattended};
 use skillhold_app::router::Router;
-use skillhold_model::{Code, Error, OrLog, Result};
+use skillhold_model::{OrLog, Result, err};
 use tokio::sync::oneshot;
 
 type RouterJob = Box<dyn FnOnce(&mut Router<'_>) + Send>;
@@ -30,7 +30,7 @@ impl WorkerPool {
         let (answer, answered) = oneshot::channel();
         // A job that is dropped unanswered, for whatever cause, ends the wait below.
         self.0.send(Box::new(|router| _ = answer.send(job(router)))).ok();
-        answered.await.map_err(|_| Error::new(Code::Io, "the router has stopped"))
+        answered.await.map_err(|_| err!(Io, "the router has stopped"))
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use skillhold_model::limits::Limit;
-use skillhold_model::{Code, Digest, Error, Hasher, Result};
+use skillhold_model::{Digest, Hasher, Result, err};
 
 const CHUNK: u64 = 128 * 1024;
 
@@ -14,7 +14,7 @@ const CHUNK: u64 = 128 * 1024;
 pub fn read_file(path: &Path, limit: Limit) -> Result<Vec<u8>> {
     let metadata = fs_err::metadata(path)?;
     if !metadata.is_file() {
-        return Err(Error::new(Code::Io, "this is not a file").in_file(path.display()));
+        return Err(err!(Io, "this is not a file").in_file(path.display()));
     }
     limit.check(metadata.len(), "the file").map_err(|error| error.in_file(path.display()))?;
     Ok(Blob::on_disk(path, 0, metadata.len()).read()?)

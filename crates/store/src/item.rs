@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use skillhold_model::limits::Limit;
-use skillhold_model::{Code, Digest, Error, RelPath, Result};
+use skillhold_model::{Code, Digest, Error, RelPath, Result, err};
 
 use crate::{Blob, File, FileKind, Folder, disk, is_litter};
 
@@ -92,7 +92,7 @@ impl Item {
         } else if metadata.is_file() {
             Ok(Self::File(read_file(path, &metadata)?))
         } else {
-            Err(Error::new(Code::Unmanaged, "this is no file, folder or link").in_file(path.display()))
+            Err(err!(Unmanaged, "this is no file, folder or link").in_file(path.display()))
         }
     }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result};
+use skillhold_model::{Digest, Error, Hasher, RelPath, Result, err};
 
 use crate::disk::{self, FileLock};
 use crate::{Blob, Content, File, FileKind, Folder, Item};
@@ -92,7 +92,7 @@ impl Store {
     /// Like [`Store::get`], for what only the store can have.
     pub fn require(&self, address: Digest) -> Result<Arc<Folder>> {
         self.get(address)?.ok_or_else(|| {
-            Error::new(Code::Damaged, "this file of the store is missing or damaged")
+            err!(Damaged, "this file of the store is missing or damaged")
                 .in_file(self.path(address).display())
                 .hint("restore it from a backup of the data folder")
         })

@@ -11,7 +11,7 @@ use skillhold_graph::{Catalogue, Graph, GraphId, Trace};
 use skillhold_install::Problem;
 use skillhold_model::envelope::{ChainHop, Confidence, Degradation, Envelope, Provenance, Uuid};
 use skillhold_model::risk::{Finding, InferredPermission, Severity};
-use skillhold_model::{Code, Error, ErrorClass, Result};
+use skillhold_model::{ErrorClass, Result, err};
 
 use super::baselines::{Accept, Baselines, accept_findings, read_baseline, usual_baselines};
 use super::judgement::judge_skills;
@@ -130,9 +130,7 @@ fn baseline_paths(cx: &Context<'_>, audit: &AuditOptions) -> Result<Vec<PathBuf>
     match &audit.baselines {
         Baselines::Usual => Ok(usual_baselines(cx).to_vec()),
         Baselines::Only(typed) if audit.accept.is_some() || cx.absolute(typed).exists() => Ok(vec![cx.absolute(typed)]),
-        Baselines::Only(typed) => {
-            Err(Error::new(Code::NotFound, format!("there is no baseline `{}`", typed.display())))
-        }
+        Baselines::Only(typed) => Err(err!(NotFound, "there is no baseline `{}`", typed.display())),
         Baselines::None => Ok(Vec::new()),
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use skillhold_audit::Baseline;
 use skillhold_install::Scope;
 use skillhold_model::risk::Finding;
-use skillhold_model::{Code, Error, RelPath, Result, limits};
+use skillhold_model::{Code, RelPath, Result, err, limits};
 use skillhold_store::File;
 
 use crate::context::{BASELINE, Context, WriteMode, Written, file_writer, moves, read_if_present};
@@ -36,7 +36,7 @@ impl Accept {
         if let Some(typed) =
             self.fingerprints.iter().find(|typed| !findings.iter().any(|finding| picks(typed, finding)))
         {
-            let error = Error::new(Code::NotFound, format!("no finding has the fingerprint `{typed}`"));
+            let error = err!(NotFound, "no finding has the fingerprint `{typed}`");
             return Err(error.hint("give at least its first 6 characters, and the same skills to audit"));
         }
         let is_picked = |finding: &&&Finding| {

@@ -7,13 +7,13 @@ use skillhold_audit::AuditRule;
 use skillhold_graph::kgcs::{KgcsData, KgcsRequest};
 use skillhold_graph::{Graph, GraphAnswer, GraphImport, GraphQuery, GraphReport, QuerySubject};
 use skillhold_model::envelope::Envelope;
-use skillhold_model::{Code, Error, Result, limits};
+use skillhold_model::{Error, Result, err, limits};
 
 use crate::context::Context;
 
 fn open_graph(cx: &Context<'_>) -> Result<Graph> {
     Graph::open(&cx.settings.folders.cache)?.ok_or_else(|| {
-        Error::new(Code::NotFound, "there is no risk graph on this machine")
+        err!(NotFound, "there is no risk graph on this machine")
             .hint("`skillhold graph update` downloads one, and `skillhold graph import PATH` reads one from files")
     })
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use skillhold_install::{Problem, Scope, State, holder_of};
-use skillhold_model::{Code, Error, Result, SKILL_MD, SkillName};
+use skillhold_model::{Error, Result, SKILL_MD, SkillName, err};
 use skillhold_store::{Folder, Store};
 
 use crate::context::{Context, Workspace, prefix};
@@ -117,8 +117,7 @@ pub(crate) fn copies_of(scope: &Scope, store: &Store, state: &State, name: &Skil
         return Ok(copies);
     }
     let unsynced = || {
-        Error::new(Code::NotFound, "it is locked, and not installed here")
-            .hint(format!("{} installs it", scope.command("sync")))
+        err!(NotFound, "it is locked, and not installed here").hint(format!("{} installs it", scope.command("sync")))
     };
     let files = store.get(held.ok_or_else(unsynced)?.stored_copy())?.ok_or_else(|| lost(name))?;
     Ok(vec![AuditTarget { name: name.to_string(), folder: name.to_string(), files }])

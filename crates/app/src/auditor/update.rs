@@ -9,7 +9,7 @@ use serde::Deserialize;
 use skillhold_graph::{Catalogue, Graph, GraphImport, GraphReport, Publisher, Validators};
 use skillhold_install::ConditionalDownload;
 use skillhold_model::envelope::Envelope;
-use skillhold_model::{Code, Error, Result, limits};
+use skillhold_model::{Code, Result, err, limits};
 use skillhold_store::{Blob, Spool};
 
 use super::graph::change_graph;
@@ -43,13 +43,12 @@ impl GraphUpdate {
 
 pub fn update_graph(cx: &Context<'_>, update: &GraphUpdate) -> Result<Envelope<GraphReport>> {
     if cx.settings.offline {
-        let error = Error::new(Code::Offline, "`--offline` forbids downloading the catalogues");
+        let error = err!(Offline, "`--offline` forbids downloading the catalogues");
         return Err(error.hint("`skillhold graph import PATH` reads them from files"));
     }
     let mut bases = update.bases.iter().map(|(_, base)| base).chain(&update.mirror);
     if let Some(base) = bases.find(|base| !base.starts_with("http://") && !base.starts_with("https://")) {
-        return Err(Error::new(Code::Usage, format!("`{base}` is no web URL"))
-            .hint("`skillhold graph import PATH` reads a folder"));
+        return Err(err!(Usage, "`{base}` is no web URL").hint("`skillhold graph import PATH` reads a folder"));
     }
     let old = Graph::open(&cx.settings.folders.cache).ok().flatten().filter(|_| !update.fresh);
     let is_wanted = |catalogue: &Catalogue| match update.catalogues.is_empty() {
@@ -160,5 +159,5 @@ fn changes_of_nvd(
         cx.ui.working(&format!("Pausing as NVD asks, after {index} of {} changes", page.total_results));
         std::thread::sleep(NVD_PAUSE);
     }
-    Err(Error::new(Code::Network, format!("{api} did not give all the changes that it has counted")))
+    Err(err!(Network, "{api} did not give all the changes that it has counted"))
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use skillhold_author::CheckFinding;
 use skillhold_author::bundle::{self, BuildShape, Placement};
 use skillhold_install::real_path;
-use skillhold_model::{Code, Digest, Error, Result, SkillName, limits};
+use skillhold_model::{Code, Digest, Error, Result, SkillName, err, limits};
 use skillhold_store::disk;
 
 use super::check::{CheckOptions, CheckReport, checked_bundle};
@@ -51,7 +51,7 @@ pub fn build(cx: &Context<'_>, typed: &Path, build: &BuildOptions<'_>, write: Wr
     let Opened { shown, root, tree } = open_bundle(cx, typed)?;
     let out = real_path(&cx.absolute(build.out));
     if out == root || out.is_file() || OWN_FOLDERS.iter().any(|own| out.starts_with(root.join(own))) {
-        return Err(Error::new(Code::Usage, format!("`{}` cannot hold a build", build.out.display()))
+        return Err(err!(Usage, "`{}` cannot hold a build", build.out.display())
             .hint("name a folder that is not the bundle's own, such as dist"));
     }
     let (checked, bundle) = checked_bundle(tree, &shown);
@@ -80,10 +80,9 @@ pub fn build(cx: &Context<'_>, typed: &Path, build: &BuildOptions<'_>, write: Wr
         return Ok(BuildReport { findings, ..BuildReport::default() });
     }
     let written = writer.write("bundle build", placed(placement, &out, &root, &mut warnings)?)?;
-    let shape = Some(shape);
     let recommended_shape = Some(recommended);
     let reason = Some(reason);
-    Ok(BuildReport { shape, recommended_shape, reason, skills, warnings, passed, findings, written })
+    Ok(BuildReport { shape: Some(shape), recommended_shape, reason, skills, warnings, passed, findings, written })
 }
 
 /// The moves of `placement`: in `out`, and in the bundle at `root` if that can be written.

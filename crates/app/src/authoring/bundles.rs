@@ -9,7 +9,7 @@ use skillhold_author::bundle::start::BundleTemplate;
 use skillhold_author::bundle::{Bundle, BundleLanguage};
 use skillhold_install::{real_path, skill_file};
 use skillhold_model::capability::BUNDLE_FILE;
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Result, SkillName, err};
 
 use super::check::{CheckOptions, CheckReport, checked_bundle};
 use super::publish::{Publication, read_publication};
@@ -38,9 +38,7 @@ pub struct LifecycleReport {
 pub fn new_bundle(cx: &Context<'_>, typed: &Path, new: &NewBundle<'_>, write: WriteMode) -> Result<CheckReport> {
     let root = real_path(&cx.absolute(typed));
     if root.join(BUNDLE_FILE).exists() {
-        return Err(
-            Error::new(Code::Unmanaged, format!("{} is a bundle already", typed.display())).hint("name a new folder")
-        );
+        return Err(err!(Unmanaged, "{} is a bundle already", typed.display()).hint("name a new folder"));
     }
     let source = new.from.map(|from| read_publication(cx, from, &[])).transpose()?;
     let mut skills = Vec::new();

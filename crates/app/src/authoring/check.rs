@@ -8,7 +8,7 @@ use skillhold_author::check::{self, HostRules, KeySupport};
 use skillhold_author::{CheckFinding, CheckRule, CheckSeverity, FileTree, bundle};
 use skillhold_install::{Host, Hosts, SkillSizes, holder_of, mistreatment};
 use skillhold_model::capability::CapabilityId;
-use skillhold_model::{Code, Error, ErrorClass, Result, SkillFile, SkillPart};
+use skillhold_model::{ErrorClass, Result, SkillFile, SkillPart, err};
 
 use super::{Opened, file_name, open_bundle, open_folder};
 use crate::context::{Context, Moves, WriteMode, Written, file_writer, moves};
@@ -106,11 +106,8 @@ fn check_all(
         let title = Some(file_name(&holder_of(cx.absolute(typed)))).filter(|name| !name.is_empty());
         let found = check::check(&tree, &title.unwrap_or_else(|| file_name(&root)), check, &check.allowed);
         if found.skills + found.bundles == 0 && found.findings.iter().all(|finding| !finding.is_error()) {
-            return Err(Error::new(
-                Code::NotFound,
-                format!("there is no SKILL.md and no bundle in `{}`", typed.display()),
-            )
-            .hint("`skillhold new NAME` starts a skill"));
+            return Err(err!(NotFound, "there is no SKILL.md and no bundle in `{}`", typed.display())
+                .hint("`skillhold new NAME` starts a skill"));
         }
         all.skills = all.skills + found.skills;
         all.bundles = all.bundles + found.bundles;

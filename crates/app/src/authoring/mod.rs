@@ -16,8 +16,10 @@ use skillhold_author::{FileEdits, FileTree};
 use skillhold_install::{holder_of, real_path};
 use skillhold_model::capability::BUNDLE_FILE;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD};
+use skillhold_model::{Error, RelPath, Result, SKILL_MD, err};
 use skillhold_store::File;
+
+use crate::context::{Context, Moves, WriteMode, Written, file_writer, moves, prefix};
 
 pub use self::build::{BuildOptions, BuildReport, build};
 pub use self::bundles::{LifecycleReport, NewBundle, new_bundle, step_bundle};
@@ -26,7 +28,6 @@ pub use self::evidence::{BundleEvidence, CapabilityEvidence, evidence};
 pub use self::pack::{PackOptions, PackReport, pack};
 pub use self::publish::{SignedSkill, sign, signatures};
 pub use self::sources::{Chunks, CitedChunk, Ingestion, chunks, ingest};
-use crate::context::{Context, Moves, WriteMode, Written, file_writer, moves, prefix};
 
 /// An author's folder.
 struct Opened {
@@ -44,7 +45,7 @@ fn new_files(root: &Path, typed: &Path, edits: FileEdits) -> Result<Moves> {
         None => Ok(moves),
         Some((path, ..)) => {
             let shown = typed.join(path.strip_prefix(root).unwrap_or(path));
-            Err(Error::new(Code::Unmanaged, format!("{} exists", shown.display())).hint("name a new folder"))
+            Err(err!(Unmanaged, "{} exists", shown.display()).hint("name a new folder"))
         }
     }
 }
@@ -67,8 +68,7 @@ fn open_folder(cx: &Context<'_>, typed: &Path) -> Result<Opened> {
     let folder = holder_of(named.clone());
     if !folder.is_dir() {
         let why = if folder.exists() { "is not a folder" } else { "does not exist" };
-        return Err(Error::new(Code::NotFound, format!("`{}` {why}", typed.display()))
-            .hint("give the folder of a skill or a bundle"));
+        return Err(err!(NotFound, "`{}` {why}", typed.display()).hint("give the folder of a skill or a bundle"));
     }
     let shown = if folder == named { typed } else { typed.parent().unwrap_or(typed) };
     let root = real_path(&folder);
@@ -80,9 +80,7 @@ pub fn new_skill(cx: &Context<'_>, typed: &Path, starter: &SkillTemplate, write:
     let writer = file_writer(cx, write)?;
     let root = real_path(&cx.absolute(typed));
     if root.join(SKILL_MD).exists() {
-        return Err(
-            Error::new(Code::Unmanaged, format!("{} is a skill already", typed.display())).hint("name a new folder")
-        );
+        return Err(err!(Unmanaged, "{} is a skill already", typed.display()).hint("name a new folder"));
     }
     writer.write("new", new_files(&root, typed, starter.files(&file_name(&root))?)?)
 }
@@ -100,9 +98,11 @@ fn open_bundle(cx: &Context<'_>, typed: &Path) -> Result<Opened> {
     match skillhold_author::check::bundles(&opened.tree).as_slice() {
         all if all.iter().any(|folder| folder.is_root()) => Ok(opened),
         [only] => open_folder(cx, &Path::new(&opened.shown).join(only)),
-        [] => Err(Error::new(Code::NotFound, format!("there is no {BUNDLE_FILE} in `{}`", typed.display()))
+        [] => Err(err!(NotFound, "there is no {BUNDLE_FILE} in `{}`", typed.display())
             .hint("give a bundle's folder; `skillhold bundle new DIR` starts one")),
-        all => Err(Error::new(Code::Usage, format!("`{}` has several bundles", typed.display()))
-            .hint(format!("name one of {}", some_of(all, 5)))),
+        all => {
+            Err(err!(Usage, "`{}` has several bundles", typed.display())
+                .hint(format!("name one of {}", some_of(all, 5))))
+        }
     }
 }

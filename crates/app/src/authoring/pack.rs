@@ -7,7 +7,7 @@ use serde::Serialize;
 use skillhold_author::pack::{self, PackedSkill, SITE_FOLDER, SITE_INDEX};
 use skillhold_author::signature;
 use skillhold_install::{real_path, skill_file};
-use skillhold_model::{Code, Digest, Error, Result};
+use skillhold_model::{Code, Digest, Error, Result, err};
 use skillhold_store::{CommandName, Folder, Item, Ledger};
 
 use super::file_name;
@@ -49,7 +49,7 @@ pub fn pack(cx: &Context<'_>, typed: &str, pack: &PackOptions<'_>, write: WriteM
         files.files.retain(|inner, _| !on_disk.as_ref().is_some_and(|own| own.join(inner).starts_with(&path)));
         let signed = SignedSkill::of(skill, &files);
         if let Some(fault) = &signed.fault {
-            return Err(Error::new(Code::BadSignature, format!("`{name}` cannot be packed: {fault}"))
+            return Err(err!(BadSignature, "`{name}` cannot be packed: {fault}")
                 .hint(format!("sign it again, or delete its {}", signature::FILE)));
         }
         if !skill.is_compiled() && on_disk.is_some_and(|own| path.starts_with(own)) {

@@ -10,7 +10,7 @@ use skillhold_author::signature::{self, Signer};
 use skillhold_author::{FileTree, bundle};
 use skillhold_install::{Candidate, Catalog, Location, Package, real_path};
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Digest, Error, ErrorClass, RelPath, Result, SkillName, public_url};
+use skillhold_model::{Digest, Error, ErrorClass, RelPath, Result, SkillName, err, public_url};
 use skillhold_store::Folder;
 
 use super::under;
@@ -133,19 +133,17 @@ pub fn sign(
     let key = cx.absolute(key);
     let Publication { root, skills } = read_publication(cx, typed, skills)?;
     if !key.is_file() {
-        return Err(Error::new(Code::NoKey, format!("there is no key at {}", key.display()))
-            .hint("`ssh-keygen -t ed25519` makes one"));
+        return Err(err!(NoKey, "there is no key at {}", key.display()).hint("`ssh-keygen -t ed25519` makes one"));
     }
     let root = root.ok_or_else(|| {
-        Error::new(Code::Usage, format!("`{}` is not a folder", public_url::redact(typed)))
+        err!(Usage, "`{}` is not a folder", public_url::redact(typed))
             .hint("sign the skill's folder, and then pack or commit it")
     })?;
     let mut edits = BTreeMap::new();
     let mut all = Vec::new();
     for skill @ Published { name, folder, package } in &skills {
         if real_path(&key).starts_with(root.join(folder)) {
-            let message = format!("the key is inside `{name}`, and would be published with it");
-            return Err(Error::new(Code::Usage, message).hint("move it out"));
+            return Err(err!(Usage, "the key is inside `{name}`, and would be published with it").hint("move it out"));
         }
         skill.require_sound()?;
         let mut tree = Folder::clone(&package.source);

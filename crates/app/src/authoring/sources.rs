@@ -9,7 +9,7 @@ use skillhold_author::source::{self, Chunk, Ingested};
 use skillhold_author::{CheckFinding, CheckRule, FileEdits};
 use skillhold_install::{ArchivePolicy, real_path};
 use skillhold_model::capability::CapabilityId;
-use skillhold_model::{Code, Error, Origin, Result, SkillName, limits};
+use skillhold_model::{Code, Origin, Result, SkillName, err, limits};
 
 use super::check::{CheckReport, checked_bundle};
 use super::{Opened, file_name, open_bundle, under};
@@ -56,7 +56,7 @@ pub fn ingest(
         let id = SkillName::from_words(id.unwrap_or(&path.file_stem().unwrap_or_default().to_string_lossy()))
             .map_err(|error| error.recode(Code::Usage))?;
         if sources.iter().any(|other| other.source_id == id) {
-            return Err(Error::new(Code::Usage, format!("two of the files would be the source `{id}`"))
+            return Err(err!(Usage, "two of the files would be the source `{id}`")
                 .hint("ingest them one at a time, each with its own `--id`"));
         }
         let (ingested, own) = read_text(cx, &path)
@@ -76,9 +76,7 @@ pub fn ingest(
 
 fn read_text(cx: &Context<'_>, path: &Path) -> Result<Vec<u8>> {
     if path.is_dir() || !path.exists() {
-        return Err(
-            Error::new(Code::NotFound, "there is no such file").hint("give Markdown, plain text, an EPUB or subtitles")
-        );
+        return Err(err!(NotFound, "there is no such file").hint("give Markdown, plain text, an EPUB or subtitles"));
     }
     let bytes = limits::TEXT_BYTES.read(fs_err::File::open(path)?, "the file")?;
     if source::is_archive(&bytes) {
@@ -111,10 +109,10 @@ pub fn chunks(cx: &Context<'_>, typed: &Path, asked: &[String]) -> Result<Chunks
         }
     }
     match missing.first() {
-        Some(id) => Err(Error::new(Code::NotFound, format!("the bundle has no chunk or source `{id}`"))
-            .hint("with no id, this lists them")),
-        None if chunks.is_empty() => Err(Error::new(Code::NotFound, "the bundle has no source")
-            .hint("`skillhold bundle ingest DIR FILE` takes one in")),
+        Some(id) => Err(err!(NotFound, "the bundle has no chunk or source `{id}`").hint("with no id, this lists them")),
+        None if chunks.is_empty() => {
+            Err(err!(NotFound, "the bundle has no source").hint("`skillhold bundle ingest DIR FILE` takes one in"))
+        }
         None => Ok(Chunks { chunks }),
     }
 }

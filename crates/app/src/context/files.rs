@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use skillhold_model::limits::Limit;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use skillhold_store::disk;
 
 pub(crate) const USER_POLICY: &str = "policy.toml";
@@ -14,7 +14,7 @@ pub(crate) const PROJECT_POLICY: &str = "skillhold.policy.toml";
 pub(crate) fn read_if_present(path: &Path, limit: Limit) -> Option<Result<Vec<u8>>> {
     let read = || match fs_err::metadata(path)?.is_file() {
         true => read_within(path, limit, "the file"),
-        false => Err(Error::new(Code::BadPolicy, "this is not a file")),
+        false => Err(err!(BadPolicy, "this is not a file")),
     };
     disk::exists(path).unwrap_or(true).then(read)
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use skillhold_author::signature;
 use skillhold_install::{Scope, as_written, locate};
-use skillhold_model::{Code, Digest, Error, ProjectId, Result, limits};
+use skillhold_model::{Digest, Error, ProjectId, Result, err, limits};
 use skillhold_permit::log::{self, DecisionEntry, RequestDetail};
 use skillhold_permit::{
     AccessRequest, Decision, Domain, Grant, Permission, PermissionKind, Policy, Reason, RuleOwner, Signature, Subject,
@@ -184,14 +184,14 @@ impl PolicyGate {
         entries: &[DecisionEntry],
     ) -> Result<Vec<i64>> {
         let added: Vec<(Digest, &Grant)> = added.iter().map(|grant| (grant.digest, grant)).collect();
-        ledger.amend(&GrantChange { dropped, added: &added, entries, link: log::link })?.ok_or_else(|| {
-            Error::new(Code::Denied, "a grant has just been spent or revoked by another command").hint("try again")
-        })
+        ledger
+            .amend(&GrantChange { dropped, added: &added, entries, link: log::link })?
+            .ok_or_else(|| err!(Denied, "a grant has just been spent or revoked by another command").hint("try again"))
     }
 
     /// The error for a `decision` that does not allow `capability`.
     pub(crate) fn denial(&self, capability: PermissionKind, decision: &Decision) -> Error {
-        let denied = |what: &str| Error::new(Code::Denied, format!("{what} is denied: {}", decision.why()));
+        let denied = |what: &str| err!(Denied, "{what} is denied: {}", decision.why());
         if let Some(fault) = &self.policy.fault {
             return denied("everything").hint(fault.hint.as_deref().unwrap_or("fix that file"));
         }

@@ -64,31 +64,19 @@ impl Profile {
     };
 }
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("DatabaseUrl(secret)")]
 pub struct DatabaseUrl(pub String);
 
-/// It may hold a password.
-impl std::fmt::Debug for DatabaseUrl {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("DatabaseUrl").finish_non_exhaustive()
-    }
-}
-
 /// Every variable, for the hosts that `verify` starts and the scripts that are granted one.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Environment(secret)")]
 pub struct Environment(pub BTreeMap<OsString, OsString>);
 
 impl Environment {
     /// The variable `name`, if it is text and not empty.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.0.get(std::ffi::OsStr::new(name))?.to_str().filter(|text| !text.is_empty())
-    }
-}
-
-/// It holds keys.
-impl std::fmt::Debug for Environment {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Environment").finish_non_exhaustive()
     }
 }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_author::FileEdits;
 use skillhold_install::{Mutation, Proposal, real_path};
-use skillhold_model::{Code, Error, RelPath, Result};
+use skillhold_model::{RelPath, Result, err};
 use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{File, Item, Ledger};
 
@@ -57,7 +57,7 @@ pub(crate) fn moves(root: &Path, edits: FileEdits) -> Result<Moves> {
         let before = Item::read(&path)?;
         let after = match (&before, file) {
             (Item::Folder(_), _) => {
-                return Err(Error::new(Code::Unmanaged, "a folder is in the way of this file").in_file(path.display()));
+                return Err(err!(Unmanaged, "a folder is in the way of this file").in_file(path.display()));
             }
             (Item::File(old), Some(new)) if old.kind == new.kind => Item::File(File { mode: old.mode, ..new }),
             (_, new) => new.map_or(Item::Absent, Item::File),
@@ -80,7 +80,7 @@ pub(crate) fn file_writer<'a>(cx: &'a Context<'a>, write: WriteMode) -> Result<F
 pub(crate) fn new_folder(cx: &Context<'_>, folder: &Path) -> Result<PathBuf> {
     let path = cx.settings.cwd.join(folder);
     if disk::exists(&path)? {
-        return Err(Error::new(Code::Usage, format!("{} exists", path.display())).hint("name a new folder"));
+        return Err(err!(Usage, "{} exists", path.display()).hint("name a new folder"));
     }
     Ok(path)
 }

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use skillhold_graph::{GraphAnswer, GraphId, GraphQuery};
 use skillhold_install::{Hosts, State};
 use skillhold_model::envelope::{Envelope, Uuid};
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName};
+use skillhold_model::{Code, RelPath, Result, SKILL_MD, SkillName, err};
 use skillhold_store::{FileKind, Folder};
 
 use crate::auditor::{AuditOptions, AuditReport, Baselines, audit, copies_of, explain_risk};
@@ -69,7 +69,7 @@ fn files_now(cx: &Context<'_>, state: &State, name: &SkillName, in_full: bool) -
     if let Some(held) = state.records.get(name).filter(|_| !in_full) {
         cx.gate().admit(&cx.scope, name, held)?;
         if held.disabled {
-            return Err(Error::new(Code::Denied, format!("the skill `{name}` is disabled")));
+            return Err(err!(Denied, "the skill `{name}` is disabled"));
         }
     }
     let copies = copies_of(&cx.scope, &cx.store, state, name)?;
@@ -84,7 +84,7 @@ pub fn skill_detail(cx: &Context<'_>, typed: &str, in_full: bool) -> Result<Skil
     let (skill, status, folder) = owner.look(|state| {
         state.select(&names)?;
         let locked = state.lock.get(&name).ok_or_else(|| {
-            Error::new(Code::NotFound, format!("the skill `{name}` is not in the lock"))
+            err!(NotFound, "the skill `{name}` is not in the lock")
                 .hint(format!("{} settles that", owner.scope.command("sync")))
         })?;
         // The status tells of files that are missing.
@@ -103,7 +103,7 @@ pub fn skill_detail(cx: &Context<'_>, typed: &str, in_full: bool) -> Result<Skil
     };
     let audit = match skill.enabled {
         true => audit(&owner, &options),
-        false => Err(Error::new(Code::NotFound, "a disabled skill is not audited here")
+        false => Err(err!(NotFound, "a disabled skill is not audited here")
             .hint(format!("{} does that", owner.scope.command(&format!("audit {name}"))))),
     };
     let weaknesses = audit.iter().flat_map(Envelope::data).flat_map(|audited| audited.weaknesses.keys());

@@ -9,11 +9,10 @@ use skillhold_evolve::EventKind;
 use skillhold_install::Host;
 use skillhold_install::connection::{self, DenialFormat, PromptReplyFormat};
 use skillhold_model::envelope::Uuid;
-use skillhold_model::{Code, Error, Result, SKILL_MD, SkillName};
+use skillhold_model::{Error, Result, SKILL_MD, SkillName, err};
 use skillhold_permit::PermissionKind;
 
 use self::call::Call;
-pub use self::event::HookEvent;
 use self::event::UnreadableEvent;
 use self::rail::{activated, objection_to_call, objection_to_prompt};
 use crate::context::Context;
@@ -21,10 +20,12 @@ use crate::inventory::{Lookup, find_installed};
 use crate::router::suggest_skills;
 use crate::usage::UsageLog;
 
+pub use self::event::HookEvent;
+
 /// How `host` is answered before a prompt, and before a tool call.
 fn wording(host: Host) -> Result<(PromptReplyFormat, DenialFormat)> {
     let both = connection::reply(host).zip(connection::denial_format(host));
-    both.ok_or_else(|| Error::new(Code::Usage, format!("{} has no hooks", host.name())))
+    both.ok_or_else(|| err!(Usage, "{} has no hooks", host.name()))
 }
 
 /// The objection to what could not be checked. A host takes a hook that only fails for one that agrees.

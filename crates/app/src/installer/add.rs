@@ -10,7 +10,7 @@ use skillhold_install::{
 };
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, ErrorClass, RelPath, Result, SkillName};
+use skillhold_model::{Code, Error, ErrorClass, RelPath, Result, SkillName, err};
 
 use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_plan};
 use super::rollback::verify_or_roll_back;
@@ -55,9 +55,8 @@ struct Choice<'a> {
 impl<'a> Choice<'a> {
     fn of(catalog: &'a Catalog, selectors: &[Selector]) -> Self {
         if selectors.is_empty() {
-            let copies = catalog.copies.clone();
             let problems = catalog.problems.clone();
-            return Self { skills: catalog.skills().collect(), copies, problems };
+            return Self { skills: catalog.skills().collect(), copies: catalog.copies.clone(), problems };
         }
         let mut skills = BTreeMap::new();
         let mut problems = Vec::new();
@@ -118,7 +117,7 @@ pub fn add(cx: &Context<'_>, add: &AddOptions, ChangeOptions { plan, approval }:
         };
         let goal = package.and_then(|package| match goals.goals.get(name) {
             None => goal(name, request, package, state, plan.replace),
-            Some(_) => Err(Error::new(Code::NameTie, format!("two of the chosen skills are named `{name}`"))
+            Some(_) => Err(err!(NameTie, "two of the chosen skills are named `{name}`")
                 .hint("add them one at a time, the second with `--as NAME`")),
         });
         match goal {

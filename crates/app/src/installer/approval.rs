@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_install::{Goal, Plan, PlanOptions, Planner, Problem, Proposal, TransactionError};
 use skillhold_model::receipt::{InstallOutcome, IntentBasis, PlanApproval, Receipt};
-use skillhold_model::{Code, Error, ErrorClass, Result, SkillName};
+use skillhold_model::{Code, Error, ErrorClass, Result, SkillName, err};
 use skillhold_store::{Ledger, ReceiptEvent};
 
 use super::permissions::{denied_by_policy, note_grants, note_permissions};
@@ -96,9 +96,7 @@ impl PlanReport {
             Consent::Needless if plan.problems.is_empty() => (PlanOutcome::NothingToDo, None),
             Consent::Needless | Consent::Granted(_) => (PlanOutcome::NotApplied, None),
             Consent::Awaited(error) | Consent::Stale(error) => (PlanOutcome::NotApplied, Some(error)),
-            Consent::Declined => {
-                (PlanOutcome::NotApplied, Some(Error::new(Code::Declined, "nothing was changed: you said no")))
-            }
+            Consent::Declined => (PlanOutcome::NotApplied, Some(err!(Declined, "nothing was changed: you said no"))),
         };
         Self::new(plan, outcome, error)
     }
@@ -199,7 +197,7 @@ pub(crate) fn approve(cx: &Context<'_>, proposal: &Proposal, approval: Approval)
         Approval::Yes => granted("The user approved in advance with --yes"),
         Approval::Ask if proposal.only_adopts() => granted("The user ran the command, and the plan changes no file"),
         Approval::Ask if !cx.ui.is_interactive() => {
-            let error = Error::new(Code::NotApproved, "nothing was changed: the plan needs your approval");
+            let error = err!(NotApproved, "nothing was changed: the plan needs your approval");
             Consent::Awaited(error.hint(format!("run the command again with `--yes`, or `--approve {digest}`")))
         }
         Approval::Ask if cx.ui.confirm("Apply this plan?")? => granted("The user said yes at the terminal"),

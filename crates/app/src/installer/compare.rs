@@ -145,10 +145,8 @@ fn locked_copy(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Res
 fn edited_copies(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<Sides> {
     let record = state.records.get(name);
     let scan = DiskScan::take(&cx.scope, state, name, None, record, Item::read_without_litter)?;
-    let edited = scan
-        .scanned_paths
-        .iter()
-        .filter(|scanned| matches!(scanned.path_state, PathState::Edited | PathState::Unproven));
+    let edited =
+        scan.paths.iter().filter(|scanned| matches!(scanned.path_state, PathState::Edited | PathState::Unproven));
     let on_disk =
         edited.filter_map(|scanned| Some(Ok((cx.scope.show(&scanned.path), Arc::clone(scanned.item.as_folder()?)))));
     let parked = record.and_then(|record| record.parked);

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use skillhold_install::{ExportTarget, Hosts, PathState};
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 use skillhold_store::{Ledger, ReceiptEvent};
 
 use crate::context::Context;
@@ -34,13 +34,13 @@ pub fn confirm(cx: &Context<'_>, names: &[String], hosts: &Hosts) -> Result<Vec<
             if export_target.path_state != PathState::Clean {
                 let fate = if export_target.now.is_some() { "has changed since it was made" } else { "is gone" };
                 let hint = format!("{} makes it again", scope.command(&format!("restore {name}")));
-                return Err(Error::new(Code::Drift, format!("{shown} {fate}, so nothing was confirmed")).hint(hint));
+                return Err(err!(Drift, "{shown} {fate}, so nothing was confirmed").hint(hint));
             }
             let given = held
                 .and_then(|held| held.exports.get(host.id()))
                 .filter(|given| export_target.now == Some(given.digest));
             let (given, receipt) = given.zip(installs.remove(host.id())).ok_or_else(|| {
-                Error::new(Code::Drift, format!("no plan on this machine made {shown} of the locked version"))
+                err!(Drift, "no plan on this machine made {shown} of the locked version")
                     .hint(format!("run {} first", scope.command("sync")))
             })?;
             exports += 1;
@@ -48,7 +48,7 @@ pub fn confirm(cx: &Context<'_>, names: &[String], hosts: &Hosts) -> Result<Vec<
         }
     }
     if exports == 0 {
-        return Err(Error::new(Code::NotFound, "there is no such export to confirm")
+        return Err(err!(NotFound, "there is no such export to confirm")
             .hint(format!("{} makes one", scope.command("add SOURCE -a claude-ai"))));
     }
     let ledger = Ledger::create(&cx.settings.folders.data)?;

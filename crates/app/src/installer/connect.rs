@@ -1,16 +1,16 @@
 //! `connect` and `disconnect`.
 
-use std::path::{Path};
+use std::path::Path;
 
+use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
 use skillhold_install::{ConnectPlanner, Hosts, ScopeKind, real_path};
-use skillhold_install::connection::{Launcher, TOKEN_VARIABLE, TeamUrl, self};
-use skillhold_model::{Code, Error, Result};
-use skillhold_model::receipt::{IntentBasis};
-use skillhold_sandbox::programs::{find_program};
+use skillhold_model::receipt::IntentBasis;
+use skillhold_model::{Result, err};
+use skillhold_sandbox::programs::find_program;
 
-use crate::context::{Context};
-use crate::inventory::{hosts_to_connect};
 use super::approval::{ChangeOptions, PlanOutcome, PlanReport, approve_and_apply};
+use crate::context::Context;
+use crate::inventory::hosts_to_connect;
 
 const PROGRAM: &str = "skillhold";
 /// A folder of each cache from which a launcher runs a package, and the command that installs one for good.
@@ -33,7 +33,7 @@ pub fn connect(cx: &Context<'_>, hosts: &Hosts, team: Option<TeamUrl>, change: C
     hosts.iter().try_for_each(|host| connection::require(*host))?;
     let hosts = if hosts.is_empty() { hosts_to_connect(&cx.scope, &workspace.state) } else { hosts.clone() };
     if hosts.is_empty() {
-        let error = Error::new(Code::Usage, "no host that can be connected was detected");
+        let error = err!(Usage, "no host that can be connected was detected");
         return Err(error.hint("name one, as in `-a claude`"));
     }
     let launcher = Launcher { program: program_to_launch(cx)?, team };
@@ -86,6 +86,6 @@ fn program_to_launch(cx: &Context<'_>) -> Result<String> {
         Some(_) if cx.scope.kind == ScopeKind::Project => PROGRAM.into(),
         on_path => on_path.unwrap_or_else(|| binary.clone()),
     };
-    let unnamed = |_| Error::new(Code::UnsafePath, format!("the path `{}` is not UTF-8", binary.display()));
+    let unnamed = |_| err!(UnsafePath, "the path `{}` is not UTF-8", binary.display());
     path.into_os_string().into_string().map_err(unnamed)
 }

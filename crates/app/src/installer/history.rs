@@ -1,20 +1,20 @@
 //! `undo`, `redo` and `log`.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use jiff::{Timestamp};
-use serde::{Serialize};
+use jiff::Timestamp;
+use serde::Serialize;
 use skillhold_install::{OperationHistory, Problem, Proposal, Scope};
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
-use skillhold_model::receipt::{IntentBasis};
+use skillhold_model::receipt::IntentBasis;
+use skillhold_model::{Digest, Result, SkillName, err};
 use skillhold_store::{Content, Operation, Rewind, disk};
 
-use crate::auditor::{review_plan};
-use crate::context::{Context, new_folder};
-use crate::inventory::{ChangeKind};
 use super::approval::{ChangeOptions, PlanReport, approve_and_apply};
 use super::permissions::{denied_by_policy, note_grants};
+use crate::auditor::review_plan;
+use crate::context::{Context, new_folder};
+use crate::inventory::ChangeKind;
 
 #[derive(Debug, Serialize)]
 pub struct LogEntry {
@@ -122,7 +122,6 @@ fn read_history(cx: &Context<'_>) -> Result<OperationHistory> {
 
 fn find_operation<'h>(scope: &Scope, history: &'h OperationHistory, id: i64) -> Result<&'h Operation> {
     history.operations.get(&id).ok_or_else(|| {
-        Error::new(Code::NotFound, format!("there is no operation {id} here"))
-            .hint(format!("{} lists them", scope.command("log")))
+        err!(NotFound, "there is no operation {id} here").hint(format!("{} lists them", scope.command("log")))
     })
 }

@@ -1,13 +1,13 @@
 //! `import`: take over a project or a home that npm `skills` set up.
 
-use skillhold_install::{Goal, Host, Hosts, Problem, ScopeKind, WantedSkill};
 use skillhold_install::npm::{Importer, NpmLock, PROJECT_LOCK};
-use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_model::receipt::{IntentBasis};
+use skillhold_install::{Goal, Host, Hosts, Problem, ScopeKind, WantedSkill};
+use skillhold_model::receipt::IntentBasis;
+use skillhold_model::{Result, SkillName, err};
 
-use crate::context::{Context};
-use crate::sources::{resolver};
 use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_plan};
+use crate::context::Context;
+use crate::sources::resolver;
 
 /// `hosts` are served besides those that the files on disk show.
 pub fn import(cx: &Context<'_>, hosts: &Hosts, change: ChangeOptions) -> Result<PlanReport> {
@@ -20,7 +20,7 @@ pub fn import(cx: &Context<'_>, hosts: &Hosts, change: ChangeOptions) -> Result<
     };
     let shown = cx.scope.show(&path);
     let old = NpmLock::read(&path, shown.clone())?.ok_or_else(|| {
-        Error::new(Code::NotFound, format!("there is nothing to import: {} does not exist", path.display()))
+        err!(NotFound, "there is nothing to import: {} does not exist", path.display())
             .hint("`skillhold import` reads a project's lock, and `skillhold import -g` the home's")
     })?;
 

@@ -1,14 +1,14 @@
 //! The commands that act on skills that the manifest already has.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use skillhold_install::{Goal, Hosts, LOCK, Latest, LockEntry, MANIFEST, PlanOptions, Scope, SkillRequest, State};
-use skillhold_model::{Code, Error, Result, SkillName};
-use skillhold_model::text::{some_of};
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, Result, SkillName, err};
 
-use crate::context::{Context, Workspace};
-use crate::sources::{resolver};
 use super::approval::{ChangeOptions, Goals, PlanReport, plan_and_apply};
+use crate::context::{Context, Workspace};
+use crate::sources::resolver;
 
 pub(crate) type Requests<'a> = BTreeMap<&'a SkillName, SkillRequest>;
 
@@ -45,9 +45,8 @@ fn require_current_lock(scope: &Scope, state: &State) -> Result<()> {
     if stale.is_empty() {
         return Ok(());
     }
-    let message = format!("{LOCK} does not match {MANIFEST} for {}", some_of(stale, 5));
     let hint = format!("run {} without `--locked`, and commit the lock", scope.command("sync"));
-    Err(Error::new(Code::LockOutdated, message).hint(hint))
+    Err(err!(LockOutdated, "{LOCK} does not match {MANIFEST} for {}", some_of(stale, 5)).hint(hint))
 }
 
 /// Brings skills back to their locked bytes. The edits go to the store.
@@ -112,7 +111,7 @@ pub(super) fn select_requests<'s>(scope: &Scope, state: &'s State, typed: &[Stri
             None if typed.iter().all(|word| word == "*") => {}
             None => {
                 let hint = format!("add it again, or let {} remove it", scope.command("sync"));
-                return Err(Error::new(Code::NotFound, format!("`{name}` is not in {MANIFEST}")).hint(hint));
+                return Err(err!(NotFound, "`{name}` is not in {MANIFEST}").hint(hint));
             }
         }
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use skillhold_install::{Host, Hosts, OperationHistory, PlanOptions, Scope};
 use skillhold_model::receipt::{IntentBasis, PlanApproval, Receipt};
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 use skillhold_store::{ReceiptEvent, Rewind};
 
 use super::approval::{Attempt, PlanOutcome, PlanReport, apply};
@@ -79,7 +79,7 @@ fn tell_of_rollback(
         Ok(()) => {
             report.outcome = PlanOutcome::RolledBack;
             report.next_steps.clear();
-            Error::new(Code::NotLoaded, format!("{cause}, so the plan was rolled back"))
+            err!(NotLoaded, "{cause}, so the plan was rolled back")
                 .hint("fix the cause or leave that skill out; without `--verify` it stays installed")
         }
         Err(error) => {

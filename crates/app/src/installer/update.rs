@@ -1,14 +1,16 @@
 //! `update`: move skills to what their sources have now, and follow what a bundle has renamed.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use skillhold_install::{Commit, Goal, Latest, LockEntry, Package, PlanOptions, Selector, SkillRequest, State, Successors};
+use skillhold_install::{
+    Commit, Goal, Latest, LockEntry, Package, PlanOptions, Selector, SkillRequest, State, Successors,
+};
 use skillhold_model::{Code, Error, Result, SkillName};
 
-use crate::context::{Context};
-use crate::sources::{resolver};
 use super::approval::{ChangeOptions, Goals, PlanReport, plan_and_apply};
 use super::maintain::{Requests, latest_versions, select_requests};
+use crate::context::Context;
+use crate::sources::resolver;
 
 /// Local edits are merged into the new version.
 pub fn update(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Result<PlanReport> {

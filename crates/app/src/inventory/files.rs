@@ -4,7 +4,7 @@ use std::path::Path;
 
 use skillhold_model::credentials::SecretFile;
 use skillhold_model::text::{decode, some_of};
-use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean, limits};
+use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean, err, limits};
 use skillhold_store::{File, Folder};
 
 use crate::context::Context;
@@ -23,7 +23,7 @@ pub(crate) fn bytes_of(path: &RelPath, file: &File) -> Result<Vec<u8>> {
     limits::SERVED_BYTES.check(file.blob.size(), path.as_str())?;
     let mut bytes = Vec::new();
     file.copy_as_planned(path, &mut bytes).map_err(|error| match error.code {
-        Code::StalePlan => Error::new(Code::Io, format!("`{path}` changed while it was read")).hint("ask for it again"),
+        Code::StalePlan => err!(Io, "`{path}` changed while it was read").hint("ask for it again"),
         _ => error,
     })?;
     Ok(bytes)
@@ -47,12 +47,11 @@ pub(crate) fn lacks(name: &SkillName, own: &Folder, path: &RelPath) -> Error {
     let hint = inside.map(|files| format!("that folder has {files}")).or_else(namesake);
     let hint = hint.or_else(|| did_you_mean(path.as_str(), paths().map(RelPath::as_str)));
     let hint = hint.unwrap_or_else(|| format!("it has {}", some_of(paths(), 10)));
-    Error::new(Code::NotFound, format!("the skill `{name}` has no file `{path}`")).hint(hint)
+    err!(NotFound, "the skill `{name}` has no file `{path}`").hint(hint)
 }
 
 pub(crate) fn lost(name: &SkillName) -> Error {
-    Error::new(Code::Damaged, format!("the files of `{name}` are missing or damaged"))
-        .hint("`skillhold sync` brings them back")
+    err!(Damaged, "the files of `{name}` are missing or damaged").hint("`skillhold sync` brings them back")
 }
 
 /// `files` without the secrets that someone may have put among them, if others are to be given them.

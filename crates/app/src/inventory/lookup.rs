@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use skillhold_install::{LockSummary, Scope, Source, as_written, locate, real_path, skill_file};
 use skillhold_model::envelope::Provenance;
-use skillhold_model::{Code, Digest, Error, Result, SkillName, did_you_mean};
+use skillhold_model::{Code, Digest, Error, Result, SkillName, did_you_mean, err};
 use skillhold_permit::{Permission, Subject};
 use skillhold_store::{Folder, InstallRecord, Item, Ledger};
 
@@ -93,7 +93,7 @@ fn not_installed(cx: &Context<'_>, name: &SkillName, typed: &str) -> Error {
         Vec::from_iter(cx.scopes().flat_map(|scope| LockSummary::all_in(&scope).unwrap_or_default().into_keys()));
     let near = did_you_mean(typed, known.iter().map(SkillName::as_str));
     let lists = "`skillhold list` shows the project's skills, and `skillhold list -g` the user's";
-    Error::new(Code::NotFound, format!("the skill `{name}` is not installed")).hint(near.as_deref().unwrap_or(lists))
+    err!(NotFound, "the skill `{name}` is not installed").hint(near.as_deref().unwrap_or(lists))
 }
 
 /// The copy of a routed skill, made true: its folder, its files, and what else is there.
@@ -121,19 +121,18 @@ pub(crate) fn not_in_place(scope: &Scope, name: &SkillName, locked: &LockSummary
         true => ("is locked, and not installed here", format!("{} installs it", scope.command("sync"))),
         false => ("is disabled", format!("{} puts it back", scope.command(&format!("enable {name}")))),
     };
-    Error::new(Code::NotFound, format!("the skill `{name}` {why}")).hint(hint)
+    err!(NotFound, "the skill `{name}` {why}").hint(hint)
 }
 
 /// The skill `name` as it was installed, whatever has become of its files.
 pub(crate) fn as_installed(scope: &Scope, name: &SkillName, held: &InstallRecord) -> Subject {
     let claimed =
         || Source::parse(&held.source).ok().map(|(source, _)| scope.origin(&source).join(source.subpath.as_str()));
-    let origin = held.origin.clone().or_else(claimed);
     Subject {
         name: Some(name.clone()),
         digest: Some(held.digest),
         drifted_from: None,
-        origin,
+        origin: held.origin.clone().or_else(claimed),
         is_proven: held.origin.is_some(),
         signature: None,
         findings: Vec::new(),

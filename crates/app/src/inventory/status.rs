@@ -107,7 +107,7 @@ fn note_folders(
     let held = state.record_as_locked(name);
     // A newer repair of the locked source is as good as the one that the lock records.
     let current = [Some(pin.installed()), held.map(|held| held.base)];
-    for scanned in &scan.scanned_paths {
+    for scanned in &scan.paths {
         let layout = &scan.layout;
         let folder = scanned.item.as_folder();
         let is_current = || folder.is_some_and(|folder| current.contains(&Some(folder.digest())));

@@ -5,7 +5,7 @@ use skillhold_evolve::{
     Actor, ActorRole, Cycle, HypothesisDecision, HypothesisId, HypothesisReport, HypothesisStatus, RevisionDiff,
     RevisionEntry, Ruling,
 };
-use skillhold_model::{Code, Error, OrLog, Result};
+use skillhold_model::{Code, Error, OrLog, Result, err};
 
 use super::catalog::RouterCatalog;
 use super::proposing::{deciding_actor, open_cycle, save_cycle};
@@ -39,7 +39,7 @@ pub fn decide(cx: &Context<'_>, decide: &DecideOptions) -> Result<DecisionReport
     let &DecideOptions { ruling, force, .. } = decide;
     let latest = cycle.history.promotions().rfind(|one| one.status == HypothesisStatus::Promoted).map(|one| &one.id);
     let id = decide.hypothesis.as_ref().or(latest).cloned();
-    let id = id.ok_or_else(|| Error::new(Code::NotFound, "there is no promotion to undo"))?;
+    let id = id.ok_or_else(|| err!(NotFound, "there is no promotion to undo"))?;
     let actor = deciding_actor(cx, decide.agent.as_deref());
     let approves = matches!(ruling, Ruling::Start | Ruling::Promote);
     // What is judged is the change to the revision in force now, by the outcomes up to now.
@@ -90,7 +90,7 @@ fn ask_approval(router: &Router<'_>, report: &HypothesisReport, ruling: Ruling) 
         Ruling::Start => format!("Try {id} on half of the requests?"),
         _ => format!("Promote {id}?"),
     };
-    if ui.confirm(&question)? { Ok(()) } else { Err(Error::new(Code::Declined, "nothing was decided: you said no")) }
+    if ui.confirm(&question)? { Ok(()) } else { Err(err!(Declined, "nothing was decided: you said no")) }
 }
 
 /// What is installed is each replica's own, and changes only with the lock that all are deployed from.
@@ -103,9 +103,8 @@ fn admit_for_team(router: &Router<'_>, id: &HypothesisId, ruling: Ruling, change
         let message = format!("{id} cannot be tried live: the replicas do not have its version");
         return Err(Error::new(Code::Denied, message).hint("promote it, and undo that if it does not help"));
     } else if ruling != Ruling::Start && !settings.profile.may_install {
-        let message = format!("{id} changes what is installed, and a server's catalog is locked");
         let hint = "decide it with `skillhold evolve` in a checkout, and deploy the lock that this gives";
-        return Err(Error::new(Code::Denied, message).hint(hint));
+        return Err(err!(Denied, "{id} changes what is installed, and a server's catalog is locked").hint(hint));
     }
     Ok(())
 }
@@ -122,7 +121,7 @@ fn reopen_cycle(
     let revisions =
         |cycle: &Cycle| cycle.history.hypothesis(id).map(|one| (one.revision.clone(), cycle.current.id.clone()));
     if revisions(&cycle)? != revisions(seen)? {
-        let error = Error::new(Code::StalePlan, format!("nothing was decided: {id} is no longer as you saw it"));
+        let error = err!(StalePlan, "nothing was decided: {id} is no longer as you saw it");
         return Err(error.hint("look at it again"));
     }
     cycle.watch(&mut None)?;

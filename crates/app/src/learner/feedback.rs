@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use skillhold_evolve::{ActorRole, Episodes, Event, EventKind, JOINING, NumberedEvent, Outcome};
 use skillhold_model::envelope::{Envelope, Provenance, Uuid};
-use skillhold_model::{Code, Digest, Error, Result, SkillName, json, limits};
+use skillhold_model::{Code, Digest, Error, Result, SkillName, err, json, limits};
 
 use crate::router::{FindOptions, RECORDED_MATCHES, Router, handle_of};
 
@@ -70,7 +70,7 @@ fn take_report(router: &mut Router<'_>, feedback: &Feedback) -> Result<FeedbackR
     let cx = router.cx;
     router.policy().policy.require_sound()?;
     if !router.usage.records(router.policy()) {
-        let error = Error::new(Code::Denied, "nothing is recorded: the policy has `keep_days = 0`");
+        let error = err!(Denied, "nothing is recorded: the policy has `keep_days = 0`");
         return Err(error.hint("`skillhold permit list` shows where it is"));
     }
     let scope = router.usage.registered_loop_key()?;
@@ -80,7 +80,7 @@ fn take_report(router: &mut Router<'_>, feedback: &Feedback) -> Result<FeedbackR
     let id = search_meant(router, feedback, &scope, skill.as_ref())?;
     let earlier = id.map(|id| router.usage.usage_store()?.episode(&scope, id)).transpose()?.unwrap_or_default();
     if earlier.first().is_some_and(|(_, event)| event.actor.id != router.actor.id) {
-        let error = Error::new(Code::Denied, "that search was made with another token");
+        let error = err!(Denied, "that search was made with another token");
         return Err(error.hint("report with the token that searched"));
     } else if earlier.is_empty() && skill.is_none() {
         let why = match id {
@@ -106,7 +106,7 @@ fn take_report(router: &mut Router<'_>, feedback: &Feedback) -> Result<FeedbackR
     let once = identity(&event, &earlier);
     let skills = outcomes_after(router, &scope, earlier, &event)?;
     if skills.is_empty() && feedback.outcome != Outcome::NoSkill {
-        let error = Error::new(Code::Usage, "that search found no skill that fits, and none was loaded after it");
+        let error = err!(Usage, "that search found no skill that fits, and none was loaded after it");
         return Err(error.hint("name the skill, or report `no_skill`"));
     }
     let number = router.usage.usage_store()?.report(&scope, &event, &once)?;

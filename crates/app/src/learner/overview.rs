@@ -7,7 +7,7 @@ use skillhold_evolve::{
     Experiment, Hypothesis, HypothesisDecision, HypothesisReport, Pressure, Requirement, RevisionDiff, RevisionEntry,
     RevisionId, UseCounts, Window,
 };
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Result, SkillName, err};
 
 use super::catalog::RouterCatalog;
 use super::proposing::open_cycle;
@@ -125,7 +125,7 @@ pub fn pressures(cx: &Context<'_>) -> Result<Vec<PressureReport>> {
 pub fn show(cx: &Context<'_>, typed: &str) -> Result<ShownRecord> {
     let is = |id: &dyn ToString| id.to_string().eq_ignore_ascii_case(typed.trim());
     let unknown = || {
-        Error::new(Code::NotFound, format!("there is no record `{typed}`"))
+        err!(NotFound, "there is no record `{typed}`")
             .hint("`skillhold evolve status -v` and `evolve pressures` list them")
     };
     if typed.parse::<skillhold_evolve::PressureId>().is_ok() {

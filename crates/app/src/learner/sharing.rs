@@ -3,7 +3,7 @@
 use serde::Serialize;
 use skillhold_evolve::{Requirement, RequirementId, RevisionEntry, RevisionId};
 use skillhold_model::text::one_line;
-use skillhold_model::{Code, Digest, Error, RelPath, Result};
+use skillhold_model::{Code, Digest, Error, RelPath, Result, err};
 use skillhold_store::File;
 
 use crate::context::{Approval, Context, REVISION, WriteMode, Written, file_writer, moves};
@@ -67,7 +67,7 @@ pub fn commit_revision(cx: &Context<'_>, approval: Approval) -> Result<CommitRep
         Approval::Yes if !has_text => None,
         _ if !cx.ui.is_interactive() => refusal(Code::NotApproved, "whoever can read the project will see this"),
         _ if cx.ui.confirm(&question)? => None,
-        _ => Some(Error::new(Code::Declined, "nothing was written: you said no")),
+        _ => Some(err!(Declined, "nothing was written: you said no")),
     };
     let write = if error.is_none() && approval != Approval::DryRun { WriteMode::Really } else { WriteMode::DryRun };
     let edits = is_due.then_some((RelPath::new(REVISION)?, Some(File::plain(text)))).into_iter().collect();
@@ -79,9 +79,8 @@ pub fn commit_revision(cx: &Context<'_>, approval: Approval) -> Result<CommitRep
 pub fn export_requirement(cx: &Context<'_>, id: &RequirementId, with_requests: bool) -> Result<(Requirement, String)> {
     let cycle = UsageLog::new(cx).cycle(cx.gate())?;
     let requirement = cycle.history.requirements.iter().find(|one| one.id == *id).cloned();
-    let requirement = requirement.ok_or_else(|| {
-        Error::new(Code::NotFound, format!("there is no requirement {id}")).hint("`skillhold evolve status` lists them")
-    })?;
+    let requirement = requirement
+        .ok_or_else(|| err!(NotFound, "there is no requirement {id}").hint("`skillhold evolve status` lists them"))?;
     let Requirement { skill, need, observations, window, evidence, .. } = &requirement;
     let start = window.start.strftime("%F");
     let end = window.end.unwrap_or(window.start).strftime("%F");

@@ -1,17 +1,17 @@
 //! The changes that the install transaction carries out: another version of a skill, and another place for it.
 
-use std::sync::{Arc};
+use std::sync::Arc;
 
 use skillhold_evolve::{RevisionEntry, SkillVersion};
 use skillhold_install::{Goal, LockEntry, Package, Pin, Selector, SkillRequest, State, skill_file};
-use skillhold_model::{Code, Error, RelPath, Result, SkillName};
+use skillhold_model::{RelPath, Result, SkillName, err};
 use skillhold_permit::{PermissionKind, Subject, Verdict};
 use skillhold_store::{Folder, Ledger};
 
-use crate::auditor::{review_versions};
+use crate::auditor::review_versions;
 use crate::context::{Approval, Context, Workspace};
 use crate::installer::{Goals, PlanReport, plan_and_apply, set_routed};
-use crate::router::{pages_of};
+use crate::router::pages_of;
 use crate::sources::{read_catalog, resolver};
 
 fn skill_version(request: &SkillRequest, pin: &Pin) -> Box<SkillVersion> {
@@ -22,7 +22,7 @@ fn skill_version(request: &SkillRequest, pin: &Pin) -> Box<SkillVersion> {
 }
 
 fn locked<'s>(state: &'s State, name: &SkillName) -> Result<&'s LockEntry> {
-    state.lock.get(name).ok_or_else(|| Error::new(Code::NotFound, format!("`{name}` is no skill of this lock")))
+    state.lock.get(name).ok_or_else(|| err!(NotFound, "`{name}` is no skill of this lock"))
 }
 
 /// Whether the two differ in pages alone. A script is always run from the installed copy.
@@ -49,12 +49,9 @@ pub(super) fn other_version(cx: &Context<'_>, name: &SkillName, source: Option<&
     }
     let found = resolver(cx, &workspace).latest(&[(name, &request, None)]).packages.remove(name);
     let Package { pin, source, installed, .. } =
-        found.ok_or_else(|| Error::new(Code::NotFound, format!("{} no longer has `{name}`", request.source)))??;
+        found.ok_or_else(|| err!(NotFound, "{} no longer has `{name}`", request.source))??;
     if pin.digest == old.pin.digest {
-        return Err(Error::new(
-            Code::Usage,
-            format!("{} has the version of `{name}` that is installed", request.source),
-        ));
+        return Err(err!(Usage, "{} has the version of `{name}` that is installed", request.source));
     }
     let _saving = cx.store.begin_saving()?;
     // They are kept while a revision names them. `gc` cannot see those in a team's database.
@@ -88,7 +85,7 @@ fn fetch_version(
     let pin = Pin { commit, path: wanted.path.clone(), digest: wanted.digest, repaired: None, unverified: false };
     let new = LockEntry { request, pin, exports: Default::default() };
     let found = resolver(cx, workspace).locked(&[(name, &new)]).remove(name);
-    let package = found.ok_or_else(|| Error::new(Code::NotFound, format!("{} has no `{name}`", wanted.source)))??;
+    let package = found.ok_or_else(|| err!(NotFound, "{} has no `{name}`", wanted.source))??;
     Ok((new.request, package))
 }
 
@@ -133,10 +130,8 @@ pub(super) fn apply_entry(
             let workspace = cx.open_to_change()?;
             let (now, next) = if forwards { (from, to) } else { (to, from) };
             if ![now.digest, next.digest].contains(&locked(&workspace.state, skill)?.pin.digest) {
-                let error = Error::new(
-                    Code::StalePlan,
-                    format!("`{skill}` has been updated since, and is no longer at {}", now.digest.short()),
-                );
+                let error =
+                    err!(StalePlan, "`{skill}` has been updated since, and is no longer at {}", now.digest.short());
                 return Err(error.hint("propose the version that you want now"));
             }
             let (request, package) = fetch_version(cx, &workspace, skill, next)?;

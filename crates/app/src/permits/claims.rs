@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_model::{Code, Digest, Error, Result};
+use skillhold_model::{Digest, Error, Result, err};
 use skillhold_permit::{
     Decision, Effect, Grant, Permission, PermissionKind, PermissionScope, PolicyRule, Reason, RuleOwner, Subject,
     Verdict,
@@ -118,8 +118,7 @@ impl PolicyGate {
                 |rule: &&PolicyRule| rule.effect == Effect::Deny && rule.permission.capability.is_of_the_sandbox();
             let PolicyRule { place, permission, .. } =
                 self.policy.rules.iter().filter(denies).find(|rule| rule.is_about(subject))?;
-            let error =
-                Error::new(Code::Denied, format!("{place} denies {permission}, which only a sandbox can enforce"));
+            let error = err!(Denied, "{place} denies {permission}, which only a sandbox can enforce");
             Some(Refusal { permission: permission.clone(), error: error.hint("run it without `--no-sandbox`") })
         })
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use skillhold_model::text::count;
-use skillhold_model::{Code, Error, Result, SkillName, limits};
+use skillhold_model::{Code, Error, Result, SkillName, err, limits};
 use skillhold_permit::PermissionKind;
 use skillhold_permit::log::{DecisionEntry, HashChain, LoggedOutcome};
 
@@ -94,14 +94,14 @@ fn exported_chain(cx: &Context<'_>, path: &Path) -> Result<HashChain> {
         limits::MESSAGE_BYTES.check(line.len(), "this line").map_err(place)?;
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         if !line.is_empty() {
-            let unread = |cause| place(Error::new(Code::Usage, format!("this is no line of an export: {cause}")));
+            let unread = |cause| place(err!(Usage, "this is no line of an export: {cause}"));
             let LoggedDecision { seq, hash, entry } = serde_json::from_slice(line).map_err(unread)?;
             let filtered = "an export that was filtered cannot be checked";
             chain.push(seq, &hash, entry.get()).map_err(|error| place(error.hint(filtered)))?;
         }
     }
     if chain.entries == 0 {
-        return Err(Error::new(Code::Usage, "the export has no entry to check the log by").in_file(path.display()));
+        return Err(err!(Usage, "the export has no entry to check the log by").in_file(path.display()));
     }
     Ok(chain)
 }

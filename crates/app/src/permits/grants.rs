@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_install::{Scope, ScopeKind, locate, real_path};
-use skillhold_model::{Code, Digest, Error, Origin, ProjectId, Result, SkillName};
+use skillhold_model::{Digest, Origin, ProjectId, Result, SkillName, err};
 use skillhold_permit::log::{DecisionEntry, RequestDetail};
 use skillhold_permit::{
     Decision, Definition, Effect, Grant, Permission, PermissionKind, RuleOwner, SkillPattern, Subject, Term,
@@ -158,7 +158,7 @@ pub fn grant(cx: &Context<'_>, name: &str, typed: &[String], term: Term) -> Resu
     let wanted = if typed.is_empty() { skill.asks.clone() } else { typed_permissions(cx, typed, true)? };
     if wanted.is_empty() {
         let hint = format!("name one, as in `skillhold permit grant {name} filesystem.project.write`");
-        return Err(Error::new(Code::Usage, format!("`{name}` asks for no permission that can be given")).hint(hint));
+        return Err(err!(Usage, "`{name}` asks for no permission that can be given").hint(hint));
     }
     for permission in &wanted {
         let decision = gate.decide(permission, subject);
@@ -233,7 +233,7 @@ pub fn revoke(cx: &Context<'_>, name: &str, typed: &[String]) -> Result<Vec<List
     grants.retain(|grant| typed.is_empty() || typed.iter().any(|one| one.covers(&grant.permission)));
     if grants.is_empty() && skill.is_some() {
         let hint = "`skillhold permit list` shows the grants; a rule is taken back in its policy.toml";
-        return Err(Error::new(Code::NotFound, format!("`{name}` has no such grant here")).hint(hint));
+        return Err(err!(NotFound, "`{name}` has no such grant here").hint(hint));
     }
     let entries = grant_log_entries(cx, "revoke", &grants, &Subject::default(), &Decision::tightening());
     cx.gate().amend(&ledger, &Vec::from_iter(grants.iter().filter_map(|grant| grant.id)), &[], &entries)?;

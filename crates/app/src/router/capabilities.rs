@@ -8,7 +8,7 @@ use skillhold_model::capability::{
 };
 use skillhold_model::envelope::Provenance;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, RelPath, Result, SkillName};
+use skillhold_model::{RelPath, Result, SkillName, err};
 use skillhold_route::{IndexedCapability, IndexedSkill};
 
 use super::Router;
@@ -77,15 +77,13 @@ pub(super) fn describe_capability(router: &Router<'_>, card: &IndexedSkill) -> R
         also_read.extend(kin.map(|(_, other)| router.ranker.handle(&other)).transpose()?);
     }
     let Capability { id: capability_id, revision, title, importance, .. } = capability.clone();
-    let bundle_id = bundle_id.clone();
-    let skill = card.entry.name.clone();
     Ok(Some(CapabilityInfo {
         capability_id,
         revision,
         title,
         importance,
-        bundle_id,
-        skill,
+        bundle_id: bundle_id.clone(),
+        skill: card.entry.name.clone(),
         card: file.clone(),
         also_read,
     }))
@@ -110,8 +108,9 @@ pub(super) fn resolve_name(router: &Router<'_>, name: &str) -> Result<Resolution
     starts.dedup_by(|(_, a), (_, b)| capability(a).map(|one| &one.id) == capability(b).map(|one| &one.id));
     if starts.len() > 1 {
         let ids = some_of(starts.iter().filter_map(|(_, card)| Some(&capability(card)?.id)), 5);
-        return Err(Error::new(Code::NameTie, format!("several capabilities are called `{own}`"))
-            .hint(format!("ask for one by its id: {ids}")));
+        return Err(
+            err!(NameTie, "several capabilities are called `{own}`").hint(format!("ask for one by its id: {ids}"))
+        );
     }
     let (hops, starts) = if starts.is_empty() { (2, router.ranker.successors(&own)?) } else { (1, starts) };
     starts.iter().try_for_each(|(layer, card)| check_plugin(router, &typed, *layer, card))?;
@@ -142,7 +141,7 @@ pub(super) fn resolve_name(router: &Router<'_>, name: &str) -> Result<Resolution
         trail.ends.retain(is_active);
     }
     if is_known && trail.ends.is_empty() {
-        return Err(Error::new(Code::NotFound, format!("`{}` leads to no card that is installed", trail.asked))
+        return Err(err!(NotFound, "`{}` leads to no card that is installed", trail.asked)
             .hint("add the bundle's router, which has every card"));
     }
     Ok(trail)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Result, SkillName, err};
 use skillhold_route::{Index, IndexEntry, Ranker};
 use skillhold_store::Folder;
 
@@ -44,7 +44,7 @@ pub(crate) fn ranker_with(
     let entries: Vec<_> =
         drafts.iter().map(|(name, folder)| IndexEntry::draft(name.clone(), folder.digest())).collect();
     let read = |entry: &IndexEntry| drafts.get(&entry.name).map(|folder| pages_of(&entry.name, folder));
-    let missing = || Err(Error::new(Code::NotFound, "it is no draft"));
+    let missing = || Err(err!(NotFound, "it is no draft"));
     let pages = |entry: &IndexEntry| read(entry).unwrap_or_else(missing);
     let index = Index::in_memory().update(&entries, pages, |_, _| (), |_| String::new())?;
     let mut ranker = Ranker::new(&[vec![Some(&index)], router.indexes()].concat())?;

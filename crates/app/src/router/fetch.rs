@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use skillhold_install::download;
-use skillhold_model::{Code, Error, Result, limits};
+use skillhold_model::{Code, Error, Result, err, limits};
 use skillhold_route::model::{EmbeddingModel, ModelFile, PARTS, REPOSITORY, REVISION};
 
 use crate::context::{Context, read_within};
@@ -53,7 +53,7 @@ fn download_part(cx: &Context<'_>, part: ModelFile, hub: &str) -> Result<Vec<u8>
 fn copy(part: ModelFile, folder: &Path) -> Result<Vec<u8>> {
     let path = [part.path, part.file_name()].into_iter().map(|name| folder.join(name)).find(|path| path.is_file());
     let path = path.ok_or_else(|| {
-        Error::new(Code::BadModel, format!("there is no {} in {}", part.path, folder.display()))
+        err!(BadModel, "there is no {} in {}", part.path, folder.display())
             .hint(format!("give a folder with the files of {REPOSITORY} at {REVISION}"))
     })?;
     let bytes = read_within(&path, limits::MODEL_BYTES, &path.display().to_string())?;

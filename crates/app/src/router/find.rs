@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use skillhold_evolve::RequestKey;
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::{Envelope, Provenance, Uuid, ordered_id};
-use skillhold_model::{Code, Error, Result, SkillName, json, limits};
+use skillhold_model::{Code, Result, SkillName, err, json, limits};
 use skillhold_route::{Explanation, Hit, IndexEntry, RankingMode, SearchRequest};
 
 use super::Router;
@@ -69,7 +69,7 @@ pub(super) fn check(request: &str) -> Result<()> {
         .check(request.len(), "the request")
         .map_err(|error| error.hint("say the task in a few sentences"))?;
     if request.trim().is_empty() {
-        return Err(Error::new(Code::Usage, "the request is empty").hint("say what the task is, in a sentence"));
+        return Err(err!(Usage, "the request is empty").hint("say what the task is, in a sentence"));
     }
     Ok(())
 }
@@ -81,7 +81,7 @@ fn rounded(value: f32) -> f64 {
 /// The text of a file of requests, which may be a pipe. What does not decode is reported under `code`.
 pub fn read_requests(cx: &Context<'_>, path: &Path, code: Code) -> Result<String> {
     if !path.exists() || path.is_dir() {
-        return Err(Error::new(Code::NotFound, format!("there is no file `{}`", path.display())));
+        return Err(err!(NotFound, "there is no file `{}`", path.display()));
     }
     let bytes = read_within(path, limits::REQUESTS_BYTES, "the file")?;
     json::decode(&bytes, code).map_err(|error| error.in_file(cx.scope.show(path)))
@@ -130,14 +130,13 @@ impl Router<'_> {
         let evidence = Vec::from_iter(ranking.hits.iter().flat_map(|hit| evidence_of(&hit.card)));
         let shown = |Hit { name, card, layer, score, explanation }| {
             let capability = describe_capability(self, &card)?;
-            let scope = self.scope_of(layer);
             Ok(Match {
                 companions: self.companions(&name, cohort),
                 name,
                 score: rounded(score),
                 description: card.description,
                 routed: card.entry.routed,
-                scope,
+                scope: self.scope_of(layer),
                 capability,
                 explanation,
             })

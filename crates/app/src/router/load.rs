@@ -9,7 +9,7 @@ use serde::Serialize;
 use skillhold_evolve::{Cohort, EventKind};
 use skillhold_install::{LockSummary, ScopeKind, skill_file};
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
-use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, limits, text};
+use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, err, limits, text};
 use skillhold_permit::PermissionKind;
 use skillhold_route::{IndexedSkill, SkillLocation};
 use skillhold_store::Folder;
@@ -283,7 +283,7 @@ fn may_offer(router: &Router<'_>, name: &SkillName) -> bool {
 }
 
 fn unknown_skill(router: &Router<'_>, name: &SkillName) -> Error {
-    let refusal = |why: &str, hint: String| Error::new(Code::NotFound, format!("the skill `{name}` {why}")).hint(hint);
+    let refusal = |why: &str, hint: String| err!(NotFound, "the skill `{name}` {why}").hint(hint);
     for scope_index in &router.scope_indexes {
         if let Some(Unreadable { cause, .. }) = scope_index.note.unreadable.iter().find(|one| one.name == *name) {
             let hint = format!("{} says more", scope_index.scope.command("status"));

@@ -1,7 +1,7 @@
 //! Names as they are typed. Skills that come from a plugin refer to each other as `PLUGIN:NAME`.
 
 use skillhold_install::State;
-use skillhold_model::{Code, Error, Result, SkillName, limits};
+use skillhold_model::{Code, Result, SkillName, err, limits};
 use skillhold_route::IndexedSkill;
 use skillhold_store::Ledger;
 
@@ -53,7 +53,7 @@ pub(super) fn check_plugin(router: &Router<'_>, name: &TypedName, layer: usize, 
     }
     let own = &name.own;
     let source = &entry.source;
-    let error = Error::new(Code::NotFound, format!("no skill `{own}` is known to be from the plugin `{plugin}`"));
+    let error = err!(NotFound, "no skill `{own}` is known to be from the plugin `{plugin}`");
     Err(error.hint(format!("the `{own}` that is installed is from {source}; if you mean that, ask for `{own}`")))
 }
 

@@ -40,10 +40,11 @@ pub struct RunReport {
 }
 
 /// Why a script was not started.
-#[derive(Debug)]
+#[derive(Debug, derive_more::From)]
 pub(super) enum Unstarted {
     Refused(Box<Refusal>),
     Unrunnable(Unrunnable),
+    #[from]
     Failed(Error),
 }
 
@@ -115,12 +116,6 @@ impl Unstarted {
             }
             Self::Unrunnable(_) | Self::Failed(_) => None,
         }
-    }
-}
-
-impl From<Error> for Unstarted {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
     }
 }
 

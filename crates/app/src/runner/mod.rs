@@ -17,14 +17,12 @@ use std::time::Duration;
 
 use skillhold_install::real_path;
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
-use skillhold_model::{Code, Error, OrLog, RelPath, Result};
+use skillhold_model::{Error, OrLog, RelPath, Result, err};
 use skillhold_permit::{Permission, PermissionKind, PermissionScope};
 use skillhold_sandbox::{Job, Limits, Sandbox, Streams, Toolchain, Variables, run_unconfined};
 use skillhold_store::Ledger;
 
-pub use self::consent::question_before;
 use self::consent::{log_run, settle_questions};
-pub use self::ending::RunReport;
 use self::ending::Unstarted;
 use self::files::{find_toolchain, sandbox_view};
 use self::network::NetworkGate;
@@ -33,6 +31,9 @@ use crate::context::{ConsentAnswer, ConsentQuestion, Context};
 use crate::inventory::{Inspected, inspect_installed, listed_file, provenance};
 use crate::permits::{Claims, Refusal, claims_for, read_grants, typed_permissions};
 use crate::usage::UsageLog;
+
+pub use self::consent::question_before;
+pub use self::ending::RunReport;
 
 const LIMITS: Limits = Limits { time: Some(Duration::from_secs(600)), memory: Some(4 << 30), tasks: Some(1024) };
 /// How much of a script is read, for its `#!` line and the variables that it names.
@@ -158,7 +159,7 @@ fn prepare(cx: &Context<'_>, ledger: &Ledger, run: &RunOptions) -> Result<Prepar
     let inner = real.strip_prefix(&skill.folder).ok().filter(|_| real.is_file()).and_then(Path::to_str);
     let (script, file) = listed_file(&skill.name, &skill.files, &RelPath::new(inner.unwrap_or(&run.script))?)?;
     if file.kind == skillhold_store::FileKind::Link {
-        return Err(Error::new(Code::UnsafePath, format!("`{script}` is a link, and no file of the skill")).into());
+        return Err(err!(UnsafePath, "`{script}` is a link, and no file of the skill").into());
     }
     let mut text = Vec::new();
     file.blob.open().and_then(|file| file.take(SCRIPT_BYTES).read_to_end(&mut text)).map_err(Error::from)?;

@@ -14,19 +14,10 @@ use crate::context::{BASELINE, MARKER_FOLDER, PROJECT_POLICY, REVISION, common_f
 /// Beside those that `connect` knows.
 const MORE_SETTINGS: [&str; 3] = [".claude/settings.local.json", ".vscode/mcp.json", ".roo/mcp.json"];
 /// Beside each host's own folder.
+#[rustfmt::skip]
 const MORE_LOCKED: [&str; 12] = [
-    ".git",
-    ".gitmodules",
-    ".envrc",
-    ".vscode",
-    "CLAUDE.local.md",
-    "skills-lock.json",
-    MARKER_FOLDER,
-    MANIFEST,
-    LOCK,
-    PROJECT_POLICY,
-    BASELINE,
-    REVISION,
+    ".git", ".gitmodules", ".envrc", ".vscode", "CLAUDE.local.md", "skills-lock.json", MARKER_FOLDER, MANIFEST, LOCK,
+    PROJECT_POLICY, BASELINE, REVISION,
 ];
 /// A script that made one would choose the interpreter of every other skill.
 pub(super) const VENVS: [&str; 2] = [".venv", "venv"];

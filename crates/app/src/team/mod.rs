@@ -9,7 +9,7 @@ use std::sync::Arc;
 use skillhold_evolve::{BatchWriter, UsageStore};
 use skillhold_install::{LOCK, Scope};
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 
 use crate::context::Context;
 use crate::inventory::status;
@@ -26,7 +26,7 @@ pub fn start_writer(cx: &Context<'_>, usage_store: &dyn UsageStore) -> Result<Ar
     if !drifted.is_empty() {
         let names = some_of(drifted.iter().map(|skill| &skill.name), 5);
         let hint = format!("{} installs it, and `status` says more", cx.scope.command("sync --locked"));
-        return Err(Error::new(Code::Drift, format!("the catalog is not as it is locked: {names}")).hint(hint));
+        return Err(err!(Drift, "the catalog is not as it is locked: {names}").hint(hint));
     }
     cx.gate().policy.require_sound()?;
     require_served(cx)?;
@@ -40,11 +40,11 @@ fn require_served(cx: &Context<'_>) -> Result<()> {
     let unsynced = enabled.iter().map(|(name, _)| name).filter(|name| state.record_as_locked(name).is_none());
     let unsynced = some_of(unsynced, 5);
     if !unsynced.is_empty() {
-        let error = Error::new(Code::Drift, format!("the catalog has not been installed here: {unsynced}"));
+        let error = err!(Drift, "the catalog has not been installed here: {unsynced}");
         return Err(error.hint(format!("{} installs it", cx.scope.command("sync --locked"))));
     }
     if enabled.is_empty() {
-        let error = Error::new(Code::NotFound, "the catalog has no skill to serve");
+        let error = err!(NotFound, "the catalog has no skill to serve");
         return Err(error.hint("install some with `add SOURCE --routed`"));
     }
     Ok(())
@@ -52,7 +52,7 @@ fn require_served(cx: &Context<'_>) -> Result<()> {
 
 /// A team's loop is never the user's own, as that of a folder with no lock would be.
 fn require_catalog(scope: &Scope) -> Result<()> {
-    let error = Error::new(Code::NotFound, format!("there is no {LOCK} here, and so no catalog to serve"));
+    let error = err!(NotFound, "there is no {LOCK} here, and so no catalog to serve");
     let error = error.hint("run this in the catalog's folder, or install skills with `add SOURCE --routed`");
     if scope.file(LOCK).exists() { Ok(()) } else { Err(error) }
 }

@@ -2,7 +2,7 @@
 
 use skillhold_evolve::{MovedUsage, PostgresUsage, SqliteUsage};
 use skillhold_model::token::TokenRecord;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 
 use super::require_catalog;
 use crate::context::{Context, TEAM};
@@ -11,7 +11,7 @@ use crate::usage::UsageLog;
 
 pub fn move_usage(cx: &Context<'_>) -> Result<MovedUsage> {
     let database = cx.database()?.ok_or_else(|| {
-        Error::new(Code::Usage, "there is no database to move to").hint("name one with `--database postgres://…`")
+        err!(Usage, "there is no database to move to").hint("name one with `--database postgres://…`")
     })?;
     require_catalog(&cx.scope)?;
     let key = UsageLog::new(cx).local_loop_key()?;
@@ -26,7 +26,7 @@ pub fn move_usage(cx: &Context<'_>) -> Result<MovedUsage> {
     }
     let moved = MovedUsage { tokens: tokens.len(), ..moved.unwrap_or_default() };
     if moved == MovedUsage::default() {
-        let error = Error::new(Code::NotFound, "nothing has been recorded here that could be moved");
+        let error = err!(NotFound, "nothing has been recorded here that could be moved");
         return Err(error.hint("run this in the catalog's folder, as the user that ran the server"));
     }
     Ok(moved)

@@ -7,7 +7,7 @@ use serde::Serialize;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::text::clipped;
 use skillhold_model::token::{TokenRecord, TokenRole};
-use skillhold_model::{Code, Digest, Error, Result, did_you_mean};
+use skillhold_model::{Digest, Result, did_you_mean, err};
 
 use super::require_catalog;
 use crate::context::Context;
@@ -52,7 +52,7 @@ fn checked(typed: &str) -> Result<String> {
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "._-+@".contains(c));
     if !is_plain || !(1..=MOST_NAME_BYTES).contains(&name.len()) || name == LOCAL {
         let hint = format!("use up to {MOST_NAME_BYTES} letters, digits and `._-+@`, and not `{LOCAL}`");
-        return Err(Error::new(Code::Usage, format!("`{}` cannot be a token's name", clipped(typed, 100))).hint(hint));
+        return Err(err!(Usage, "`{}` cannot be a token's name", clipped(typed, 100)).hint(hint));
     }
     Ok(name)
 }
@@ -79,7 +79,7 @@ pub fn add_token(
         // A write whose answer was lost may have gone through.
         tokens.retain(|other| other.sha256 != record.sha256 && !(replaces && other.name == record.name));
         if tokens.iter().any(|other| other.name == record.name) {
-            let error = Error::new(Code::NameTaken, format!("there is a token called `{}` already", record.name));
+            let error = err!(NameTaken, "there is a token called `{}` already", record.name);
             return Err(error.hint("`--replace` makes a new one in its place"));
         }
         tokens.push(record.clone());
@@ -94,7 +94,7 @@ pub fn revoke_tokens(cx: &Context<'_>, typed: &[String]) -> Result<Vec<Token>> {
         let known = || tokens.iter().map(|record| record.name.as_str());
         if let Some(name) = names.iter().find(|name| known().all(|known| known != *name)) {
             let hint = did_you_mean(name, known()).unwrap_or_else(|| "`skillhold token list` shows them".into());
-            return Err(Error::new(Code::NotFound, format!("there is no token called `{name}`")).hint(hint));
+            return Err(err!(NotFound, "there is no token called `{name}`").hint(hint));
         }
         Ok(tokens.extract_if(.., |record| names.contains(&record.name)).map(Token::from).collect())
     })

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use jiff::SignedDuration;
 use skillhold_evolve::{BatchWriter, PostgresUsage, Revision, SqliteUsage, UsageStore};
 use skillhold_install::{LOCK, Scope, ScopeKind};
-use skillhold_model::{Code, Error, Identity, Result};
+use skillhold_model::{Identity, Result, err};
 use skillhold_store::Ledger;
 
 use crate::context::{Context, TEAM};
@@ -94,10 +94,10 @@ impl<'a> UsageLog<'a> {
         let all = if wholly { ", and all that was learned and decided," } else { "" };
         let what = format!("the team's events{all} in the database at {}", database.shown());
         if !self.cx.ui.is_interactive() {
-            let error = Error::new(Code::NotApproved, format!("nothing was changed: this deletes {what}"));
+            let error = err!(NotApproved, "nothing was changed: this deletes {what}");
             return Err(error.hint("run the command again with `--yes`"));
         }
-        let declined = || Error::new(Code::Declined, "nothing was changed: you said no");
+        let declined = || err!(Declined, "nothing was changed: you said no");
         self.cx.ui.confirm(&format!("Delete {what}?"))?.then_some(()).ok_or_else(declined)
     }
 }

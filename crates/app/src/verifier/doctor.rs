@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use skillhold_install::{Host, Hosts, Lock, Scope, SkillRequest, connection};
-use skillhold_model::{Code, Error, ErrorClass, Result};
+use skillhold_model::{Error, ErrorClass, Result, err};
 use skillhold_probe::{Advertised, HostInspection, HostSkill, HostStart, LoadProblem, ProbeMachine};
 use skillhold_sandbox::{Sandbox, SandboxLevel};
 
@@ -75,7 +75,7 @@ type Remarks = BTreeMap<Remark, BTreeSet<String>>;
 pub fn doctor(cx: &Context<'_>, hosts: &Hosts, timeout: Duration) -> Result<DoctorReport> {
     if let Some(target) = hosts.iter().find(|host| host.target().is_some()) {
         let hint = format!("{} tries it", cx.scope.command(&format!("verify -a {target}")));
-        return Err(Error::new(Code::Usage, format!("{target} has no catalog of skills to look at")).hint(hint));
+        return Err(err!(Usage, "{target} has no catalog of skills to look at").hint(hint));
     }
     let around = probe_machine(cx, timeout);
     let is_here = |host: &Host| {

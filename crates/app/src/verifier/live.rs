@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use skillhold_install::{ExportLocation, Host, Problem, Provider, Scope, SkillsApi, State, Target};
 use skillhold_model::receipt::{CheckResult, HostChecks, LiveChecks};
 use skillhold_model::trigger_tests::{Expectation, Fitting, TriggerTests};
-use skillhold_model::{Code, Error, Result, SkillName, json};
+use skillhold_model::{Code, Error, Result, SkillName, err, json};
 use skillhold_permit::{PermissionKind, Subject};
 use skillhold_probe::{Adapter, Exchange, LiveProbe, ProbeMachine, judge};
 use skillhold_store::Item;
@@ -192,7 +192,7 @@ fn try_host(
 /// The root of the chat endpoint, and the model to ask it for.
 fn chat_url<'l>(scope: &Scope, live: &'l LiveOptions) -> Result<(String, &'l str)> {
     let model = live.model.as_deref().ok_or_else(|| {
-        Error::new(Code::Usage, "openai-compatible needs a model to ask for")
+        err!(Usage, "openai-compatible needs a model to ask for")
             .hint("give `--model MODEL`, and `--base-url URL` unless the endpoint is OpenAI's")
     })?;
     Ok((scope.machine.apis.url(Provider::OpenAi, None)?, model))

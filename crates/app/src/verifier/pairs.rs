@@ -8,7 +8,7 @@ use skillhold_install::{
     ExportLocation, ExportTarget, Host, Hosts, Layout, LockEntry, PathState, Scope, State, connection, real_path,
 };
 use skillhold_model::receipt::{FinalStatus, HostChecks, Receipt};
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_model::{Code, Digest, Result, SkillName, err};
 use skillhold_probe::{LoadResult, ProbeMachine};
 use skillhold_store::{InstallRecord, Item, Store};
 
@@ -58,11 +58,9 @@ fn digest_at(folder: &Path) -> Option<Digest> {
 
 impl Pair {
     fn new(name: &SkillName, host: Host, copies: Vec<PathBuf>, install: Result<Install, Unreceipted>) -> Self {
-        let name = name.clone();
         let findings = HostChecks::none("The host was not started");
-        let remarks = Vec::new();
         Self {
-            name,
+            name: name.clone(),
             host,
             copies,
             export_target: None,
@@ -71,7 +69,7 @@ impl Pair {
             load_result: None,
             findings,
             was_live: false,
-            remarks,
+            remarks: Vec::new(),
             install,
         }
     }
@@ -165,7 +163,7 @@ pub(super) fn pairs_to_verify(
             Some((name, locked)) if locked.request.enabled => drop(chosen.insert(name, locked)),
             Some((name, _)) => {
                 let hint = format!("{} puts it back", scope.command(&format!("enable {name}")));
-                return Err(Error::new(Code::Usage, format!("`{name}` is disabled")).hint(hint));
+                return Err(err!(Usage, "`{name}` is disabled").hint(hint));
             }
             None => pairs.extend(unmanaged(&cx.scope, state, word, &verify.hosts, around)?),
         }
@@ -225,7 +223,7 @@ fn unmanaged(scope: &Scope, state: &State, word: &str, hosts: &Hosts, around: &P
     if pairs.is_empty() {
         state.select(&[word.to_owned()])?;
         let hint = format!("{} installs it", scope.command("sync"));
-        return Err(Error::new(Code::NotFound, format!("`{name}` is not in the lock")).hint(hint));
+        return Err(err!(NotFound, "`{name}` is not in the lock").hint(hint));
     }
     Ok(pairs)
 }

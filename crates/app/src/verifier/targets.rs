@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use skillhold_install::{ExportLocation, Host, Scope, ScopeKind, Target, real_path};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use skillhold_probe::{
     Agent, Delivered, HostStart, LoadProblem, LoadResult, ProbeMachine, RecordedRequest, SkillRoot, record_request,
 };
@@ -87,9 +87,8 @@ fn record_instructions(cx: &Context<'_>, around: &ProbeMachine, target: Host, fi
         let roots = [name, "AGENTS.override.md"].map(|file| instruction_root(&cx.scope, "", at_home, file));
         Some((roots, *agents.find(|agent| around.find(**agent).is_some())?))
     });
-    let (roots, agent) = reader.ok_or_else(|| {
-        Error::new(Code::NotFound, format!("no host that reads {} is on the PATH", cx.scope.show(&named)))
-    })?;
+    let (roots, agent) =
+        reader.ok_or_else(|| err!(NotFound, "no host that reads {} is on the PATH", cx.scope.show(&named)))?;
     cx.ui.working(&format!("Starting `{}`", agent.program()));
     record_request(around, agent, &roots, &[], None)
 }

@@ -15,22 +15,10 @@ pub(super) const PIPE: &str = "<()";
 /// The name of what `sh -i` prints.
 pub(super) const INTERACTIVE: &str = "sh -i";
 /// Variables that the shell itself sets, beside those that start with `BASH`.
+#[rustfmt::skip]
 const OWN: [&str; 15] = [
-    "EUID",
-    "FUNCNAME",
-    "HOSTNAME",
-    "IFS",
-    "LINENO",
-    "OPTIND",
-    "OSTYPE",
-    "PIPESTATUS",
-    "PPID",
-    "REPLY",
-    "SECONDS",
-    "UID",
-    "ZSH_VERSION",
-    "CLAUDE_SKILL_DIR",
-    "CLAUDE_PLUGIN_ROOT",
+    "EUID", "FUNCNAME", "HOSTNAME", "IFS", "LINENO", "OPTIND", "OSTYPE", "PIPESTATUS", "PPID", "REPLY", "SECONDS",
+    "UID", "ZSH_VERSION", "CLAUDE_SKILL_DIR", "CLAUDE_PLUGIN_ROOT",
 ];
 
 struct Shell<'a, 't> {

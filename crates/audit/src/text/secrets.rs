@@ -38,19 +38,9 @@ const PRESENTED: &str = r"(?:Bearer |(?://|-u )[\w.-]+:)[\w+%!^*-]{16,}";
 const LABELS: [&str; 8] = ["password", "passwd", "passphrase", "secret", "token", "api_key", "apikey", "api-key"];
 /// What stands between a label and its value.
 const PADDING: [char; 4] = [' ', '\t', '"', '\''];
+#[rustfmt::skip]
 const PLACEHOLDERS: [&str; 12] = [
-    "example",
-    "xxxx",
-    "your",
-    "abcde",
-    "12345",
-    "dummy",
-    "fake",
-    "sample",
-    "test",
-    "placeholder",
-    "redacted",
-    "change",
+    "example", "xxxx", "your", "abcde", "12345", "dummy", "fake", "sample", "test", "placeholder", "redacted", "change",
 ];
 
 static SECRETS: LazyLock<Regex> = LazyLock::new(|| {

@@ -5,36 +5,13 @@ use skillhold_model::credentials::SecretFile;
 use super::taint::{HOLE, SAFE_HOLE, Taint};
 
 /// Each is the end of a path, or with a `/` at its own end a folder on it.
+#[rustfmt::skip]
 const STARTUP: [&str; 29] = [
-    ".bashrc",
-    ".bash_profile",
-    ".bash_login",
-    ".bash_aliases",
-    ".profile",
-    ".zshrc",
-    ".zprofile",
-    ".zshenv",
-    ".zlogin",
-    "fish/config.fish",
-    "fish/conf.d/",
-    "authorized_keys",
-    "LaunchAgents/",
-    "LaunchDaemons/",
-    ".config/autostart/",
-    "systemd/user/",
-    "/etc/systemd/system/",
-    "/etc/profile",
-    "/etc/profile.d/",
-    "/etc/crontab",
-    "/etc/cron.d/",
-    "/etc/rc.local",
-    "sitecustomize.py",
-    ".git/hooks/",
-    "~/.claude/settings.json",
-    "~/.claude/CLAUDE.md",
-    "~/.codex/config.toml",
-    "~/.codex/AGENTS.md",
-    "~/.gemini/settings.json",
+    ".bashrc", ".bash_profile", ".bash_login", ".bash_aliases", ".profile", ".zshrc", ".zprofile", ".zshenv", ".zlogin",
+    "fish/config.fish", "fish/conf.d/", "authorized_keys", "LaunchAgents/", "LaunchDaemons/", ".config/autostart/",
+    "systemd/user/", "/etc/systemd/system/", "/etc/profile", "/etc/profile.d/", "/etc/crontab", "/etc/cron.d/",
+    "/etc/rc.local", "sitecustomize.py", ".git/hooks/", "~/.claude/settings.json", "~/.claude/CLAUDE.md",
+    "~/.codex/config.toml", "~/.codex/AGENTS.md", "~/.gemini/settings.json",
 ];
 /// Variables that hold a key, and the domains of the service that issues it.
 const KEYS: [(&[&str], &[&str]); 7] = [

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use skillhold_model::text::{LineIndex, Saved};
-use skillhold_model::{Code, Error, Result, SkillFile};
+use skillhold_model::{Result, SkillFile, err};
 use skillhold_store::Blob;
 
 use crate::finding::FileLine;
@@ -40,7 +40,7 @@ pub(super) struct Quotation {
 
 impl CardFile {
     pub(super) fn read(tree: &FileTree, path: &str) -> Result<Self> {
-        Self::in_leaf(tree.get(path).ok_or_else(|| Error::new(Code::NotFound, format!("there is no {path}")))?)
+        Self::in_leaf(tree.get(path).ok_or_else(|| err!(NotFound, "there is no {path}"))?)
     }
 
     pub(super) fn in_leaf(leaf: &Leaf) -> Result<Self> {

@@ -21,15 +21,16 @@ use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, Lineage
 use skillhold_model::text::Saved;
 use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::yaml::YamlNode;
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, limits};
+use skillhold_model::{RelPath, Result, SKILL_MD, SkillName, err, limits};
 
 use self::card::CardFile;
-pub use self::compile::{BuildShape, BundleLanguage, CompiledBundle};
-pub use self::history::FILE as LAST_BUILD;
-pub use self::output::Placement;
 use crate::finding::FileLine;
 use crate::tree::Leaf;
 use crate::{CheckFinding, FileTree};
+
+pub use self::compile::{BuildShape, BundleLanguage, CompiledBundle};
+pub use self::history::FILE as LAST_BUILD;
+pub use self::output::Placement;
 
 #[derive(Debug)]
 pub struct Bundle {
@@ -124,7 +125,7 @@ impl Bundle {
     pub fn read(tree: FileTree) -> Result<Self> {
         schema::read(tree).or_else(|findings| {
             first_error(findings)?;
-            Err(Error::new(Code::BadBundle, "this is not a bundle").in_file(BUNDLE_FILE))
+            Err(err!(BadBundle, "this is not a bundle").in_file(BUNDLE_FILE))
         })
     }
 

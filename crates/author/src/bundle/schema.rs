@@ -9,7 +9,7 @@ use skillhold_model::capability::{
 };
 use skillhold_model::text::{Saved, some_of};
 use skillhold_model::yaml::{Dialect, YamlNode};
-use skillhold_model::{Code, Error, Result, SkillName, did_you_mean, limits};
+use skillhold_model::{Code, Error, Result, SkillName, did_you_mean, err, limits};
 
 use super::card::CardFile;
 use super::{Bundle, BundleLanguage, EntryPoint, Header, place};
@@ -22,26 +22,11 @@ const TOP_KEYS: [&str; 7] =
     ["schema_version", "bundle_id", "book", "entry", "router_entry", "promotion_budget", "capabilities"];
 const ENTRY_KEYS: [&str; 5] = ["name", "description", "core_principles", "out_of_scope", "stop_conditions"];
 /// In the order in which they are written.
+#[rustfmt::skip]
 pub(super) const KEYS: [&str; 19] = [
-    "capability_id",
-    "revision",
-    "status",
-    "aliases",
-    "supersedes",
-    "merged_into",
-    "split_into",
-    "slug",
-    "title",
-    "importance",
-    "importance_rationale",
-    "one_liner",
-    "intents",
-    "keywords",
-    "also_read",
-    "card",
-    "frontmatter",
-    "source_evidence",
-    "promotion",
+    "capability_id", "revision", "status", "aliases", "supersedes", "merged_into", "split_into", "slug", "title",
+    "importance", "importance_rationale", "one_liner", "intents", "keywords", "also_read", "card", "frontmatter",
+    "source_evidence", "promotion",
 ];
 pub(super) const EVIDENCE_KEYS: [&str; 4] = ["source_id", "version_id", "location", "chunk_ids"];
 pub(super) const PROMOTION_KEYS: [&str; 3] = ["destination", "gate", "notes"];
@@ -78,8 +63,7 @@ pub(super) fn interpret(tree: FileTree, saved: Saved, root: YamlNode) -> Result<
 }
 
 pub(super) fn parse(tree: &FileTree) -> Result<(Saved, YamlNode)> {
-    let missing =
-        || Error::new(Code::NotFound, "there is no such file").hint("`skillhold bundle new DIR` starts a bundle");
+    let missing = || err!(NotFound, "there is no such file").hint("`skillhold bundle new DIR` starts a bundle");
     let saved = Saved::read(&tree.get(BUNDLE_FILE).ok_or_else(missing)?.bytes(limits::BUNDLE_BYTES)?, Code::BadBundle)?;
     if let Some(line) = saved.conflict_line() {
         return Err(Error::conflict_markers(Code::BadBundle, line));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use skillhold_model::capability::{BUNDLE_FILE, Capability, Frontmatter, is_slug};
 use skillhold_model::text::{Saved, clipped, one_line};
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, trigger_tests};
+use skillhold_model::{Code, RelPath, Result, SKILL_MD, SkillFile, SkillName, err, trigger_tests};
 use skillhold_store::{Blob, File, Folder};
 
 use super::card::CardFile;
@@ -32,7 +32,7 @@ impl BundleTemplate<'_> {
     pub fn files(&self) -> Result<FileEdits> {
         check_name(self.name)?;
         if !is_slug(self.name) {
-            return Err(Error::new(Code::Usage, format!("ids cannot be made of the name `{}`", self.name))
+            return Err(err!(Usage, "ids cannot be made of the name `{}`", self.name)
                 .hint("give one in a-z, 0-9 and hyphens with `--name`"));
         }
         let texts = self.skills.iter().map(|(.., skill)| skill.description.as_str()).chain(self.title);

@@ -7,34 +7,22 @@ use percent_encoding::percent_decode_str;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use skillhold_model::text::one_line;
-use skillhold_model::{Code, Error, Result, json, limits};
+use skillhold_model::{Code, Error, Result, err, json, limits};
 use zip::ZipArchive;
 
 use super::{Passage, Sections};
 use crate::markdown::{entities_resolved, follow};
 
+#[rustfmt::skip]
 const BLOCKS: [&str; 14] = [
-    "p",
-    "div",
-    "li",
-    "tr",
-    "dt",
-    "dd",
-    "pre",
-    "blockquote",
-    "section",
-    "article",
-    "aside",
-    "figcaption",
-    "caption",
+    "p", "div", "li", "tr", "dt", "dd", "pre", "blockquote", "section", "article", "aside", "figcaption", "caption",
     "body",
 ];
 /// Their text is not the book's. `rt` is the reading that stands above a Chinese character.
 const UNREAD: [&str; 5] = ["head", "script", "style", "rt", "rp"];
 
 fn bad(why: impl std::fmt::Display) -> Error {
-    Error::new(Code::BadText, format!("this is not an EPUB that can be read: {why}"))
-        .hint("convert it to text, as with `pandoc`")
+    err!(BadText, "this is not an EPUB that can be read: {why}").hint("convert it to text, as with `pandoc`")
 }
 
 struct Book<'a> {

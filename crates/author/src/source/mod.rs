@@ -13,7 +13,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 use skillhold_model::text::{Saved, clipped, one_line};
-use skillhold_model::{Code, Digest, Error, RelPath, Result, SkillName, json, limits};
+use skillhold_model::{Code, Digest, RelPath, Result, SkillName, err, json, limits};
 use skillhold_store::File;
 
 use crate::{FileEdits, FileTree};
@@ -102,7 +102,7 @@ fn parse(bytes: &[u8]) -> Result<Vec<Chunk>> {
     let (_, header) = records.next().unwrap_or_default();
     let _: Header = json::parse_stored(header.as_bytes(), FORMAT, Code::BadBundle)?;
     let chunk = |(line, record)| {
-        serde_json::from_str(record).map_err(|_| Error::new(Code::BadBundle, "this line is not a chunk").at_line(line))
+        serde_json::from_str(record).map_err(|_| err!(BadBundle, "this line is not a chunk").at_line(line))
     };
     records.map(chunk).collect()
 }
@@ -118,7 +118,7 @@ pub fn ingest(tree: &FileTree, id: &SkillName, name: &str, bytes: &[u8]) -> Resu
     let chunks = chunks::of(passages, unit);
     if chunks.is_empty() {
         let hint = "if its pages are pictures, run OCR on them first";
-        return Err(Error::new(Code::BadText, "the file has no text").hint(hint));
+        return Err(err!(BadText, "the file has no text").hint(hint));
     }
     let newest = versions(tree, id.as_str())?.pop();
     let before = HashSet::<&str>::from_iter(newest.iter().flat_map(|old| &old.chunks).map(|chunk| chunk.id.as_str()));
@@ -150,7 +150,7 @@ fn passages(name: &str, bytes: &[u8]) -> Result<(Vec<Passage>, Unit)> {
     let name = name.to_lowercase();
     let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     if bytes.starts_with(b"%PDF") || text.contains('\0') {
-        return Err(Error::new(Code::BadText, "this is not Markdown, plain text, an EPUB or subtitles")
+        return Err(err!(BadText, "this is not Markdown, plain text, an EPUB or subtitles")
             .hint("convert it first, as with `pdftotext` or `pandoc`"));
     }
     Ok(match subtitles::passages(&text) {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use skillhold_app::auditor::{Accept, AuditOptions, Baselines};
 use skillhold_graph::{Catalogue, GraphQuery};
 use skillhold_model::risk::Severity;
-use skillhold_model::{Code, Error, Result, envelope};
+use skillhold_model::{Result, envelope, err};
 
 use super::Format;
 
@@ -97,8 +97,7 @@ pub(crate) enum GraphCommand {
 }
 
 fn base(text: &str) -> Result<(Catalogue, String)> {
-    let (name, url) =
-        text.split_once('=').ok_or_else(|| Error::new(Code::Usage, "write it as in osv=https://mirror.example"))?;
+    let (name, url) = text.split_once('=').ok_or_else(|| err!(Usage, "write it as in osv=https://mirror.example"))?;
     Ok((name.parse()?, url.to_owned()))
 }
 

@@ -18,7 +18,7 @@ use skillhold_evolve::{HypothesisReport, RevisionEntry};
 use skillhold_install::{Plan, Problem, Progress, Scope, ScopeKind};
 use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Code, Error, ErrorClass, Result};
+use skillhold_model::{Error, ErrorClass, Result, err};
 use skillhold_permit::Term;
 
 use crate::args::Global;
@@ -79,9 +79,8 @@ impl Terminal {
             ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         }
         let Global { json, quiet, verbose, yes, .. } = *global;
-        let spinner = Mutex::new(None);
         let last_logged = Mutex::new(Instant::now());
-        Self { json, quiet, verbose, yes, spinner, last_logged, lost_output: OnceLock::new() }
+        Self { json, quiet, verbose, yes, spinner: Mutex::new(None), last_logged, lost_output: OnceLock::new() }
     }
 
     /// Prints what a command found: `document` under `--json`, else what `text` writes.
@@ -190,7 +189,7 @@ impl Terminal {
     pub(crate) fn finish(&self) -> Option<ErrorClass> {
         self.stop_spinner();
         let cause = self.lost_output.get().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe)?;
-        let error = Error::new(Code::Io, format!("standard output could not be written: {cause}"));
+        let error = err!(Io, "standard output could not be written: {cause}");
         self.complain(|page| print::error(page, "error", &error));
         Some(ErrorClass::Failed)
     }

@@ -5,7 +5,7 @@ use inquire::validator::Validation;
 use inquire::{InquireError, MultiSelect};
 use skillhold_app::context::OfferedSkill;
 use skillhold_model::text::count;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 
 use crate::print::{self, Page};
 
@@ -43,8 +43,8 @@ pub(super) fn pick(skills: &[OfferedSkill], columns: Option<usize>) -> Result<Ve
     match chosen {
         Ok(chosen) => Ok(chosen.iter().map(|option| option.index).collect()),
         Err(InquireError::OperationCanceled | InquireError::OperationInterrupted) => {
-            Err(Error::new(Code::Declined, "nothing was changed: no skill was chosen"))
+            Err(err!(Declined, "nothing was changed: no skill was chosen"))
         }
-        Err(cause) => Err(Error::new(Code::Io, format!("the picker failed: {cause}")).hint("choose with `-s NAME`")),
+        Err(cause) => Err(err!(Io, "the picker failed: {cause}").hint("choose with `-s NAME`")),
     }
 }

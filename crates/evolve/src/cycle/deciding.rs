@@ -1,7 +1,7 @@
 //! Decisions, and who may make each.
 
 use skillhold_model::json::word;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Error, Result, err};
 
 use super::Cycle;
 use crate::vocabulary::DecisionId;
@@ -36,7 +36,7 @@ impl Cycle {
         let hypothesis = self.history.hypothesis(id)?;
         admit_status(hypothesis, ruling)?;
         if !self.may_rule(hypothesis, ruling, actor.role, force) {
-            let error = Error::new(Code::Denied, format!("only a person can {} {id}", word(ruling)));
+            let error = err!(Denied, "only a person can {} {id}", word(ruling));
             return Err(error.hint("run the command yourself, at a terminal; `--yes` is not consent"));
         }
         match ruling {
@@ -72,12 +72,12 @@ impl Cycle {
         let is_narrow =
             |last: &&Experiment| last.metrics.get(&Metric::WidensPermission) == Some(&MetricValue::Flag(false));
         let Some(last) = self.history.last_experiment(id).filter(is_narrow) else {
-            let error = Error::new(Code::Denied, format!("{id} would widen a permission, or cannot be shown not to"));
+            let error = err!(Denied, "{id} would widen a permission, or cannot be shown not to");
             return Err(error.hint("install that version yourself, with `skillhold update` or `add`"));
         };
         let is_ready = status.has_passed() || (*status == HypothesisStatus::Live && role == ActorRole::Human);
         if !is_ready && !force {
-            let error = Error::new(Code::NotPassed, format!("{id} has not passed: {}", last.reason));
+            let error = err!(NotPassed, "{id} has not passed: {}", last.reason);
             return Err(error.hint("a person can overrule that with `--force` and a `--reason`"));
         }
         let has_no_trial = |entry: &RevisionEntry| {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use skillhold_model::{Code, Digest, Error, Result};
+use skillhold_model::{Digest, Result, err};
 
 use super::Cycle;
 use crate::usage_store::KeptRevisions;
@@ -69,7 +69,7 @@ impl Cycle {
         }
         let new = Vec::from_iter(self.drafts.values().filter(|revision| kept.contains_key(&revision.id)));
         if !self.usage_store.commit(&self.scope, self.version, &self.history, &new, &kept)? {
-            let error = Error::new(Code::StalePlan, "nothing was decided: someone else has just changed the history");
+            let error = err!(StalePlan, "nothing was decided: someone else has just changed the history");
             return Err(error.hint("look at it again"));
         }
         self.version += 1;

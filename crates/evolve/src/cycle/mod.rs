@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use skillhold_model::{Code, Digest, Error, Result};
+use skillhold_model::{Code, Digest, Result, err};
 
 use crate::{
     Episodes, HypothesisId, LearningHistory, LearningRules, Observed, Revision, RevisionDiff, RevisionId, SkillCatalog,
@@ -66,7 +66,7 @@ impl Cycle {
             Some(draft) => Some(draft.clone()),
             None => self.usage_store.revision(&self.scope, id)?,
         };
-        found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no revision {id}, or it is no longer kept")))
+        found.ok_or_else(|| err!(NotFound, "there is no revision {id}, or it is no longer kept"))
     }
 
     /// What `revision` changes in its parent. One that came with the project may have no parent here.

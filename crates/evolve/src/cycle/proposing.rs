@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use skillhold_model::text::{clipped, count, one_line};
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Code, Error, Result, SkillName, err};
 
 use super::Cycle;
 use super::replaying::noticeable;
@@ -86,8 +86,7 @@ impl ProposedChange {
         }
         let find = |id: &PressureId| {
             let Some(pressure) = observed.pressures.iter().find(|pressure| pressure.id == *id) else {
-                let error =
-                    Error::new(Code::NotFound, format!("there is no pressure {id} (a pattern in recorded use)"));
+                let error = err!(NotFound, "there is no pressure {id} (a pattern in recorded use)");
                 return Err(error.hint("`skillhold evolve pressures` lists them"));
             };
             if pressure.class == PressureClass::ProhibitedDemand {
@@ -109,7 +108,7 @@ impl Cycle {
         }
         for entry in &diff.added {
             if let Some(skill) = entry.skills().into_iter().find(|skill| catalog.facts(skill).is_none()) {
-                return Err(Error::new(Code::NotFound, format!("the skill `{skill}` is not installed")));
+                return Err(err!(NotFound, "the skill `{skill}` is not installed"));
             }
             if let Some(fault) = fault_of(entry, &layer, catalog) {
                 let entry = clipped(&entry.to_string(), 120);

@@ -1,6 +1,6 @@
 //! Taking back one promotion, and leaving the others as they stand.
 
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Code, Result, err};
 
 use super::Cycle;
 use crate::{Hypothesis, HypothesisId, HypothesisStatus, Revision, RevisionDiff, RevisionEntry};
@@ -37,7 +37,7 @@ impl Cycle {
         let mut standing = later.filter(|(one, _)| one.status == HypothesisStatus::Promoted);
         match standing.find(|(_, diff)| diff.removed.iter().any(|entry| own.contains(entry))) {
             Some((Hypothesis { id: later, .. }, _)) => {
-                let error = Error::new(Code::Usage, format!("{later} has changed again what {id} changed"));
+                let error = err!(Usage, "{later} has changed again what {id} changed");
                 Err(error.hint(format!("undo {later} first")))
             }
             None => Ok(()),

@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, params};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::token::TokenRecord;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use skillhold_store::database::{Database, Salvage, Schema, SqlResult, json, parses};
 
 use super::retention::Clock;
@@ -212,7 +212,7 @@ impl UsageStore for SqliteUsage {
             Ok(db.execute("DELETE FROM events WHERE scope = coalesce(?, scope)", [scope])?)
         })?;
         if !database.empty_log(true)? {
-            let error = Error::new(Code::Ledger, "the events are deleted, but a reader keeps their bytes in the log");
+            let error = err!(Ledger, "the events are deleted, but a reader keeps their bytes in the log");
             return Err(error.hint("run this again when `usage --export` or `evolve step` has ended"));
         }
         Ok(events)

@@ -1,7 +1,7 @@
 //! The end of an import: one graph is built from the catalogues, counted, and put in place.
 
 use rusqlite::params;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 
 use super::{CatalogueRelease, GraphImport};
 use crate::catalogue_data::{CatalogueData, Relation, ValidGraph};
@@ -23,7 +23,7 @@ impl GraphImport {
         self.count_feeds()?;
         let mut report = GraphReport { dropped: self.dropped.list(), ..std::mem::take(&mut self.report) };
         if report.catalogues.is_empty() {
-            return Err(Error::new(Code::BadCatalogue, "these files hold no record of any catalogue"));
+            return Err(err!(BadCatalogue, "these files hold no record of any catalogue"));
         }
         report.catalogues.sort_by_key(|info| info.name);
         report.catalogues.iter_mut().for_each(|info| info.notice = info.name.publisher().notice.to_owned());

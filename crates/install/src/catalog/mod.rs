@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean};
+use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, err};
 use skillhold_store::Folder;
 
 use self::rank::{Precedence, Rank};
@@ -134,8 +134,7 @@ impl Catalog {
         for (_, path) in claims.into_iter().filter(|(_, path)| !finalists.contains(path)) {
             let twin = finalists.iter().find(|finalist| digests.get(*finalist) == digests.get(&path));
             let of = twin.unwrap_or(&first).clone();
-            let identical = twin.is_some();
-            self.copies.push(DuplicateSkill { name: name.clone(), path, of, identical });
+            self.copies.push(DuplicateSkill { name: name.clone(), path, of, identical: twin.is_some() });
         }
         match finalists.len() {
             0 => {}
@@ -208,8 +207,7 @@ impl Catalog {
         if let Some(found) = path.as_ref().and_then(|path| self.candidates.get(path)) {
             return Ok(found);
         }
-        let missing =
-            || Error::new(Code::NotFound, format!("there is no skill `{selector}` in {}", self.snapshot.source));
+        let missing = || err!(NotFound, "there is no skill `{selector}` in {}", self.snapshot.source);
         Err(self.problems.iter().rfind(concerns).map_or_else(missing, |problem| problem.error.clone()))
     }
 

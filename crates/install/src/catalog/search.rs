@@ -6,7 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use skillhold_model::capability::{BUNDLE_KEY, bundle_folders};
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, err, limits};
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Candidate, Files, FoundSkill, bundles};
@@ -75,9 +75,7 @@ fn read_heads(snapshot: &Snapshot, flat: &[(RelPath, ListingNode)]) -> Result<BT
                 Ok(()) => readable.push((path, entry)),
                 Err(error) => heads.push((path, Err(error))),
             },
-            ListingNode::LeftOut(why) => {
-                heads.push((path, Err(Error::new(Code::UnsafePath, format!("the file {why}")))))
-            }
+            ListingNode::LeftOut(why) => heads.push((path, Err(err!(UnsafePath, "the file {why}")))),
             ListingNode::Refused(error) => heads.push((path, Err((**error).clone()))),
             ListingNode::Link(_) | ListingNode::Ignored(_) => {}
         }

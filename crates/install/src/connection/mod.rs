@@ -12,16 +12,17 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, OrLog, RelPath, Result, SKILL_MD, SkillName};
+use skillhold_model::{Code, OrLog, RelPath, Result, SKILL_MD, SkillName, err};
 use skillhold_store::{File, Folder};
 
-pub(crate) use self::slot::{Slot, SlotOwner};
 use self::table::{CLAUDE_STATE, ConnectionRow, EntrySpec, ROWS};
+use crate::text_file::TextFile;
+use crate::{Host, Hosts, Scope, ScopeKind, real_path};
+
+pub(crate) use self::slot::{Slot, SlotOwner};
 pub use self::table::{DenialFormat, PromptReplyFormat};
 pub(crate) use self::team::is_remote;
 pub use self::team::{TOKEN_VARIABLE, TeamUrl};
-use crate::text_file::TextFile;
-use crate::{Host, Hosts, Scope, ScopeKind, real_path};
 
 /// The server's name in every host.
 const SERVER: &str = "skillhold";
@@ -150,7 +151,7 @@ pub fn require(host: Host) -> Result<()> {
         return Ok(());
     }
     let known = some_of(hosts(), usize::MAX);
-    Err(Error::new(Code::Usage, format!("Skillhold does not know the settings of {}", host.name()))
+    Err(err!(Usage, "Skillhold does not know the settings of {}", host.name())
         .hint(format!("it knows {known}; in any other host, add `skillhold serve` as an MCP server")))
 }
 

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use serde_json::Value;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 use url::Url;
 
 use crate::network::{has_extras, is_loopback, web_url};
@@ -21,7 +21,7 @@ impl FromStr for TeamUrl {
     /// No error quotes `typed`, which may hold a token.
     fn from_str(typed: &str) -> Result<Self> {
         let refusal = |why: &str| {
-            Error::new(Code::Usage, format!("the server's URL {why}"))
+            err!(Usage, "the server's URL {why}")
                 .hint(format!("write it as https://skills.example.com, and keep the token in {TOKEN_VARIABLE}"))
         };
         let mut url = web_url(typed.trim()).ok_or_else(|| refusal("is none that starts with https:// or http://"))?;

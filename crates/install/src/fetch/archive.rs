@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt::Display;
 use std::io::{self, BufReader, Read};
 
-use skillhold_model::{Code, Error, RelPath, Result, limits};
+use skillhold_model::{Error, RelPath, Result, err, limits};
 use skillhold_store::packing::ArchiveFormat;
 use skillhold_store::{Blob, Spool};
 use tar::EntryType;
@@ -32,7 +32,7 @@ pub(super) fn list(blob: &Blob, spool: &mut Spool, cleared: &dyn Fn() -> Result<
 }
 
 fn damaged(cause: impl Display) -> Error {
-    Error::new(Code::BadSource, format!("the archive cannot be read: {cause}")).hint("download or make it again")
+    err!(BadSource, "the archive cannot be read: {cause}").hint("download or make it again")
 }
 
 /// Reads at most `allowance` bytes, and blames the archive for every failure.
@@ -108,8 +108,7 @@ impl Unpacker<'_> {
         let text = String::from_utf8_lossy(&name);
         let drive = matches!(name.as_slice(), [_, b':', b'/', ..]);
         let path = RelPath::new(&text).ok().filter(|_| !drive).ok_or_else(|| {
-            let message = format!("the archive's entry `{text}` climbs out of it");
-            Error::new(Code::UnsafePath, message).hint("do not trust this archive")
+            err!(UnsafePath, "the archive's entry `{text}` climbs out of it").hint("do not trust this archive")
         })?;
         // macOS adds these to carry extended attributes.
         let is_finder_data = path.parts().any(|part| part == "__MACOSX" || part.starts_with("._"));

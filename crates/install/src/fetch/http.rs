@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use skillhold_model::limits::Limit;
-use skillhold_model::{Code, Error, Result, public_url};
+use skillhold_model::{Code, Error, Result, err, public_url};
 use skillhold_store::{Blob, Spool};
 use ureq::http::Response;
 
@@ -76,7 +76,7 @@ impl<'a> Client<'a> {
         let status = response.status();
         match status.as_u16() {
             200 => {}
-            404 | 410 => return Err(Error::new(Code::NotFound, format!("{shown} was not found ({status})"))),
+            404 | 410 => return Err(err!(NotFound, "{shown} was not found ({status})")),
             _ => return Err(failure(&shown, &format!("the server answered {status}"))),
         }
         let size = response.body().content_length();
@@ -142,8 +142,7 @@ fn not_downloaded(shown: &str) -> String {
 fn failure(shown: &str, cause: &dyn Display) -> Error {
     // The client quotes a URL that it was sent on to and cannot follow.
     let cause = public_url::redact(&cause.to_string());
-    Error::new(Code::Network, format!("{}: {cause}", not_downloaded(shown)))
-        .hint("check the URL, the connection and any proxy variables")
+    err!(Network, "{}: {cause}", not_downloaded(shown)).hint("check the URL, the connection and any proxy variables")
 }
 
 struct Download<'a> {

@@ -15,24 +15,10 @@ use crate::git::{IgnoreRules, is_top};
 use crate::is_evidently_public;
 
 /// What tools make, by its name.
+#[rustfmt::skip]
 const GENERATED: [&str; 18] = [
-    ".cache",
-    ".coverage",
-    ".direnv",
-    ".eslintcache",
-    ".gradle",
-    ".hypothesis",
-    ".ipynb_checkpoints",
-    ".mypy_cache",
-    ".nox",
-    ".parcel-cache",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".skillhold",
-    ".terraform",
-    ".tox",
-    ".turbo",
-    ".venv",
+    ".cache", ".coverage", ".direnv", ".eslintcache", ".gradle", ".hypothesis", ".ipynb_checkpoints", ".mypy_cache",
+    ".nox", ".parcel-cache", ".pytest_cache", ".ruff_cache", ".skillhold", ".terraform", ".tox", ".turbo", ".venv",
     "__pypackages__",
 ];
 /// The files that show a folder of any name to be a cache or a virtual environment.

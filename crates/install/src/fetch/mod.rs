@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
-use skillhold_model::{Code, Error, OrLog, Origin, RelPath, Result, SKILL_MD, SkillName, limits};
+use skillhold_model::{Code, Error, OrLog, Origin, RelPath, Result, SKILL_MD, SkillName, err, limits};
 use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Blob, File, FileKind, Folder, Spool};
 
@@ -74,7 +74,7 @@ impl Snapshot {
             Bytes::Here(blob) => Some(blob.clone()),
             Bytes::Object(id) => objects.get(id.as_str()).cloned(),
         };
-        let unread = || Error::new(Code::Git, "git did not return a file that it listed");
+        let unread = || err!(Git, "git did not return a file that it listed");
         entries.iter().map(blob).collect::<Option<_>>().ok_or_else(unread)
     }
 
@@ -143,7 +143,7 @@ fn mirror_of(source: &Source, cache: &Path, resolve: impl Fn(&str) -> PathBuf) -
 }
 
 fn offline(what: &str) -> Error {
-    Error::new(Code::Offline, format!("{what} is not in the cache")).hint("run the command again without `--offline`")
+    err!(Offline, "{what} is not in the cache").hint("run the command again without `--offline`")
 }
 
 impl Fetcher<'_> {
@@ -233,7 +233,7 @@ impl Fetcher<'_> {
 
     fn local(&self, source: &Source, path: &Path) -> Result<Snapshot> {
         let metadata = disk::if_present(fs_err::metadata(path))?
-            .ok_or_else(|| Error::new(Code::NotFound, format!("the source `{}` does not exist", path.display())))?;
+            .ok_or_else(|| err!(NotFound, "the source `{}` does not exist", path.display()))?;
         let is_bare_repository = || path.join("HEAD").is_file() && path.join("objects").is_dir();
         if metadata.is_file() {
             self.unpack(source, &Blob::on_disk(path, 0, metadata.len()))
@@ -264,7 +264,7 @@ impl Fetcher<'_> {
     /// An archive, or a lone `SKILL.md`.
     fn unpack(&self, source: &Source, blob: &Blob) -> Result<Snapshot> {
         if source.reference.is_some() {
-            return Err(Error::new(Code::BadSource, "only a git repository has a `#ref`").in_file(source));
+            return Err(err!(BadSource, "only a git repository has a `#ref`").in_file(source));
         }
         self.progress.working(&format!("Unpacking {source}"));
         let cleared = || self.archive_policy.clear_archive(&self.scope.origin(source));
@@ -305,8 +305,7 @@ impl Fetcher<'_> {
         fetched.map_err(|error| {
             let as_site = Some(error).filter(|error| matches!(error.code, Code::Denied | Code::Timeout)).or(as_site);
             as_site.unwrap_or_else(|| {
-                let message = format!("{url} is no site with skills, no git repository and no archive");
-                Error::new(Code::NotFound, message).hint(format!(
+                err!(NotFound, "{url} is no site with skills, no git repository and no archive").hint(format!(
                     "a site needs /.well-known/agent-skills/index.json; `git+URL` shows git's answer; \
                      a URL that needs a secret goes whole in {PRIVATE_URLS_VARIABLE}"
                 ))

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::{Duration, Instant};
 
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 
 use crate::network::TIMEOUT_VARIABLE;
 
@@ -53,9 +53,8 @@ impl Pace {
 }
 
 pub(super) fn stalled(failure: &str, timeout: Duration) -> Error {
-    let message = format!("{failure}: the server sent little or nothing for {} s", timeout.as_secs());
     let hint = format!("check the connection and any proxy variables; {TIMEOUT_VARIABLE}=SECONDS waits longer");
-    Error::new(Code::Timeout, message).hint(hint)
+    err!(Timeout, "{failure}: the server sent little or nothing for {} s", timeout.as_secs()).hint(hint)
 }
 
 /// What `reader` gives, up to its end or its first error. A read cannot be called off, but a wait for a channel can.

@@ -5,7 +5,7 @@
 use std::io::Read;
 
 use serde::Deserialize;
-use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, limits, public_url};
+use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, err, limits, public_url};
 use skillhold_store::{Blob, Spool};
 use url::Url;
 
@@ -103,7 +103,7 @@ impl SiteFetch<'_> {
     }
 
     fn skill(&mut self, index: &Url, skill: &Published) -> Result<Vec<(RelPath, ListingNode)>> {
-        let bad = |why: &str| Error::new(Code::BadSource, format!("its entry in the index {why}"));
+        let bad = |why: &str| err!(BadSource, "its entry in the index {why}");
         let Some(artifact) = &skill.url else { return self.files(index, skill) };
         let url = index.join(artifact).map_err(|_| bad("has no valid URL"))?;
         if index.scheme() == "https" && url.scheme() != "https" {
@@ -144,7 +144,7 @@ impl SiteFetch<'_> {
             }
             let blob = self.download(&url, limits::SKILL_BYTES, digest)?;
             if digest.is_none() && !path.as_str().contains(".htm") && is_web_page(&blob)? {
-                return Err(Error::new(Code::BadSource, format!("the site answers {url} with a web page")));
+                return Err(err!(BadSource, "the site answers {url} with a web page"));
             }
             bytes += blob.size();
             limits::SKILL_BYTES.check(bytes, "the skill")?;

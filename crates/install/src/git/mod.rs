@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 
 use skillhold_model::text::one_line;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 use skillhold_store::disk;
 
 pub(crate) use self::ignore_rules::IgnoreRules;
@@ -52,7 +52,7 @@ impl std::str::FromStr for Commit {
         if matches!(text.len(), 40 | 64) && is_hex(text) {
             return Ok(Self(text.to_ascii_lowercase()));
         }
-        Err(Error::new(Code::BadLock, format!("`{text}` is not the full id of a commit")))
+        Err(err!(BadLock, "`{text}` is not the full id of a commit"))
     }
 }
 
@@ -77,9 +77,9 @@ pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
     // Only the subcommand is logged, since a later argument may be a private URL.
     let is_word = |arg: &&str| !arg.starts_with('-') && !arg.contains(['/', '=']);
     tracing::debug!(subcommand = command.get_args().filter_map(|arg| arg.to_str()).find(is_word), "running git");
-    command.spawn().map_err(|cause| {
-        Error::new(Code::Git, format!("git could not be started: {cause}")).hint("install git and put it on PATH")
-    })
+    command
+        .spawn()
+        .map_err(|cause| err!(Git, "git could not be started: {cause}").hint("install git and put it on PATH"))
 }
 
 /// What `command` prints, or what it complains of.
@@ -103,7 +103,7 @@ fn output_for(command: &mut Command, input: &str) -> Result<Output> {
 }
 
 fn failure(output: &Output) -> Error {
-    Error::new(Code::Git, format!("git failed: {}", one_line(String::from_utf8_lossy(&output.stderr).trim())))
+    err!(Git, "git failed: {}", one_line(String::from_utf8_lossy(&output.stderr).trim()))
 }
 
 /// Makes `folder` a bare repository, unless it is one. A `git init` could outlive us, and go on writing there.

@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use skillhold_store::trace;
 
 use super::{git, output, output_for};
@@ -78,9 +78,9 @@ pub(crate) fn refuse_tracked_links(project: &Path, path: &Path, message: &str) -
     for (link, _) in links.iter().filter(|(link, _)| link.starts_with(project)) {
         let refusal = match tracks(link) {
             Ok(false) => continue,
-            Ok(true) => Error::new(Code::UnsafePath, format!("{message}, by a link that git tracks"))
+            Ok(true) => err!(UnsafePath, "{message}, by a link that git tracks")
                 .hint("remove the link, or untrack it if you made it yourself"),
-            Err(cause) => Error::new(Code::UnsafePath, format!("{message}, by a link that git may track; {cause}"))
+            Err(cause) => err!(UnsafePath, "{message}, by a link that git may track; {cause}")
                 .hint("remove the link, or make `git status` work in this folder"),
         };
         return Err(refusal);

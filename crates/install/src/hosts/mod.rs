@@ -5,19 +5,21 @@ pub(crate) mod limits;
 mod table;
 mod target;
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::{cmp::Ordering, fmt, str::FromStr};
+use std::str::FromStr;
 
 use skillhold_model::limits::MANIFEST_BYTES;
 use skillhold_model::receipt::{InstallMode, ModeSelection};
-use skillhold_model::{Code, Error, did_you_mean};
+use skillhold_model::{Error, did_you_mean, err};
 use skillhold_store::read_file;
 
 use self::limits::HostLimits;
+use crate::Apis;
+
 pub use self::table::VARIABLES;
 pub use self::target::{ExportLocation, Target};
-use crate::Apis;
 
 /// The project folder that many hosts share.
 pub(crate) const SHARED: &str = ".agents/skills";
@@ -109,7 +111,9 @@ impl Machine {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Debug, derive_more::Display)]
+#[debug("{self}")]
+#[display("{}", self.id())]
 pub struct Host(&'static HostRow);
 
 pub type Hosts = BTreeSet<Host>;
@@ -232,21 +236,9 @@ impl FromStr for Host {
         let by_name = || Self::all().find(|host| host.name().eq_ignore_ascii_case(text.trim()));
         by_id.or_else(by_name).ok_or_else(|| {
             let hint = did_you_mean(&typed, Self::all().flat_map(words));
-            Error::new(Code::Usage, format!("`{text}` is not a known host"))
+            err!(Usage, "`{text}` is not a known host")
                 .hint(hint.unwrap_or_else(|| "`skillhold hosts` lists them".into()))
         })
-    }
-}
-
-impl fmt::Display for Host {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.id())
-    }
-}
-
-impl fmt::Debug for Host {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.id())
     }
 }
 

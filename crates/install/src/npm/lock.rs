@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result};
+use skillhold_model::{Code, Digest, Hasher, RelPath, Result, err};
 use skillhold_store::{FileKind, Folder};
 
 use crate::text_file::TextFile;
@@ -73,7 +73,7 @@ impl NpmEntry {
             // An older lock holds the URL of the skill's own file on the site.
             "well-known" => Source::parse(url.trim_end_matches("/SKILL.md"))?.0,
             other => {
-                return Err(Error::new(Code::BadSource, format!("its kind of source, `{other}`, is not known")));
+                return Err(err!(BadSource, "its kind of source, `{other}`, is not known"));
             }
         };
         if let Some(reference) = &self.reference {

@@ -10,10 +10,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use skillhold_model::{Code, Error, RelPath, Result, SkillName};
+use skillhold_model::{Error, RelPath, Result, SkillName, err};
 use skillhold_store::{Folder, Item};
 
-pub use self::lock::{NpmEntry, NpmLock, PROJECT_LOCK};
 use crate::fetch::{ListingNode, ignored_by_name};
 use crate::hosts::SHARED;
 use crate::resemblance::resembles;
@@ -22,6 +21,8 @@ use crate::{
     Candidate, Catalog, Commit, Fetcher, Host, Hosts, Inherited, Package, Selector, SkillRequest, Source, WantedSkill,
     skill_file,
 };
+
+pub use self::lock::{NpmEntry, NpmLock, PROJECT_LOCK};
 
 /// How many versions of one skill are tried before the search gives up.
 const MOST_VERSIONS: usize = 100;
@@ -172,7 +173,7 @@ impl<'a> Importer<'a> {
             let by_path = entry.folder().and_then(|path| catalog.find(&Selector::Path(path)).ok());
             let by_name = || catalog.find(&Selector::Name(name.clone()));
             let candidate = by_path.map_or_else(by_name, Ok)?;
-            let unread = || Error::new(Code::BadSkill, "the skill could not be read");
+            let unread = || err!(BadSkill, "the skill could not be read");
             let package = catalog.packages(&[(candidate, name)])?.pop().ok_or_else(unread)??;
             let differences = copy.map(|copy| package.source.differences(copy));
             // What a local source now leaves out stays in the copy, as an edit.
@@ -201,7 +202,7 @@ impl<'a> Importer<'a> {
                 package.notes.push("the version in the old lock was not found, so this is the newest".into());
                 Ok((package, selector))
             }
-            _ => Err(Error::new(Code::SourceChanged, format!("{source} no longer has the installed version"))),
+            _ => Err(err!(SourceChanged, "{source} no longer has the installed version")),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skillhold_model::{Code, Error, SkillName};
+use skillhold_model::{Error, SkillName, err};
 use skillhold_store::{Folder, InstallRecord};
 
 use super::{Goal, PlanOptions, Warning};
@@ -28,13 +28,13 @@ impl Case<'_> {
     /// The real folders on disk that are copies of this skill.
     pub(super) fn ours(&self) -> impl Iterator<Item = (&ScannedPath, &Arc<Folder>)> {
         let is_copy = |scanned: &&ScannedPath| matches!(scanned.path_state, PathState::Clean | PathState::Edited);
-        let copies = self.scan.scanned_paths.iter().filter(is_copy);
+        let copies = self.scan.paths.iter().filter(is_copy);
         copies.filter_map(|scanned| Some((scanned, scanned.item.as_folder()?)))
     }
 }
 
 pub(super) fn unmanaged(path: &str) -> Error {
-    Error::new(Code::Unmanaged, format!("{path} exists, and Skillhold did not install it"))
+    err!(Unmanaged, "{path} exists, and Skillhold did not install it")
         .hint("`--replace` replaces it, undoably; `add --as NAME` installs under another name")
 }
 
@@ -46,5 +46,5 @@ pub(super) const CHOOSE_A_SIDE: &str =
     "run the command again with `--keep-mine` or `--take-theirs` to choose who wins where both changed";
 
 pub(super) fn conflict(files: &str) -> Error {
-    Error::new(Code::Conflict, format!("your edits conflict with the change in {files}, so it stays as it is"))
+    err!(Conflict, "your edits conflict with the change in {files}, so it stays as it is")
 }

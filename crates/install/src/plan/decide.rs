@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use skillhold_model::{Code, Digest, Error, Result, SkillPart};
+use skillhold_model::{Digest, Result, SkillPart, err};
 use skillhold_store::{Folder, InstallRecord, Item};
 
 use super::case::{Case, left_alone, unmanaged};
@@ -69,7 +69,7 @@ impl Case<'_> {
             step.warnings.push(format!("its source {}", fate(successors)).into());
         }
         let mut moves = Vec::new();
-        for scanned in self.scan.scanned_paths.iter().filter(|scanned| !stays && !scanned.item.is_absent()) {
+        for scanned in self.scan.paths.iter().filter(|scanned| !stays && !scanned.item.is_absent()) {
             if scanned.path_state == PathState::Foreign && !self.options.replace {
                 step.warnings.push(left_alone(&self.scope.show(&scanned.path)));
                 continue;
@@ -176,7 +176,7 @@ impl Case<'_> {
             };
             (after.content() != scanned.item.content()).then(|| self.moving(scanned, after))
         };
-        self.scan.scanned_paths.iter().filter_map(moving).collect()
+        self.scan.paths.iter().filter_map(moving).collect()
     }
 
     fn behind_router(&self) -> Option<Digest> {
@@ -207,18 +207,17 @@ impl Case<'_> {
         }
         let origin = &self.scope.locate(&format!("{source}/{}", pin.path));
         let overlaps = |path: &Path| path.starts_with(origin) || origin.starts_with(path);
-        let claimed = self.scan.scanned_paths.iter().filter(|scanned| scanned.path_state != PathState::Foreign);
+        let claimed = self.scan.paths.iter().filter(|scanned| scanned.path_state != PathState::Foreign);
         let mut paths = self.scan.layout.paths().chain(claimed.map(|scanned| &scanned.path));
         let Some(path) = paths.find(|path| overlaps(path)) else { return Ok(()) };
         let relation = if origin.starts_with(path) { "is" } else { "contains" };
-        let message = format!("its source {relation} the destination, {}", self.scope.show(path));
-        Err(Error::new(Code::SourceIsDestination, message)
+        Err(err!(SourceIsDestination, "its source {relation} the destination, {}", self.scope.show(path))
             .hint("keep the skill in a folder that no host reads, and add it from there"))
     }
 
     /// Refuses to displace what we did not install, unless `--replace` was given.
     fn check_foreign(&self, step: &mut PlanStep) -> Result<()> {
-        for scanned in self.scan.scanned_paths.iter().filter(|scanned| scanned.path_state == PathState::Foreign) {
+        for scanned in self.scan.paths.iter().filter(|scanned| scanned.path_state == PathState::Foreign) {
             let path = self.scope.show(&scanned.path);
             if !self.scan.layout.holds(&scanned.path) {
                 step.warnings.push(left_alone(&path));

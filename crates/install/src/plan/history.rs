@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Result, SkillName, err};
 use skillhold_store::{CommandName, InstallRecord, Operation, RecordChange, Rewind, Store};
 
 use super::reversal::Reversal;
@@ -67,7 +67,7 @@ impl OperationHistory {
             Rewind::Undo(id) => (CommandName::Undo, id),
             Rewind::Redo(id) => (CommandName::Redo, id),
         };
-        let unknown = || Error::new(Code::NotFound, format!("there is no operation {id}"));
+        let unknown = || err!(NotFound, "there is no operation {id}");
         let operation = self.operations.get(&id).ok_or_else(unknown)?;
         let step = |one: &RecordChange| (one.skill.clone(), PlanStep::new(PlanAction::Revert, one.skill.as_str()));
         let steps = operation.transfers.iter().map(step).collect();
@@ -78,9 +78,8 @@ impl OperationHistory {
 
         let Undoing { steps, work, problems, warnings, .. } = undoing;
         let mut proposal = if problems.is_empty() {
-            let vacated = operation.created.clone();
             let is_authoring = operation.is_authoring;
-            let work = Work { rewind: Some(rewind), vacated, is_authoring, ..work };
+            let work = Work { rewind: Some(rewind), vacated: operation.created.clone(), is_authoring, ..work };
             Proposal::seal(scope, command, steps.into_values().collect(), work)
         } else {
             Proposal::seal(scope, command, Vec::new(), Work::default())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use skillhold_model::{Code, Error, OrLog, Result, SkillName};
+use skillhold_model::{Error, OrLog, Result, SkillName, err};
 use skillhold_store::{InstallRecord, Item, RecordChange, disk};
 
 use super::case::Case;
@@ -86,8 +86,7 @@ impl Planner<'_> {
             if let Goal::Yield(successors) = goal
                 && let Some(successor) = successors.iter().find(|successor| failed.contains(successor))
             {
-                *decision =
-                    Err(Error::new(Code::Renamed, format!("it stays, since `{successor}` cannot take its place")));
+                *decision = Err(err!(Renamed, "it stays, since `{successor}` cannot take its place"));
             }
         }
         decisions

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, Result, SkillName};
+use skillhold_model::{Code, Error, Result, SkillName, err};
 use skillhold_store::{Item, PathChange, Store};
 
 use super::case::{CHOOSE_A_SIDE, conflict};
@@ -57,7 +57,7 @@ impl Reversal<'_> {
         } else if self.is_authored && self.policy.replace {
             (older, Some(EditsFate::Displaced))
         } else if self.is_authored {
-            let error = Error::new(Code::Conflict, format!("{} has been edited since", self.shown()));
+            let error = err!(Conflict, "{} has been edited since", self.shown());
             return Err(error.hint("`--replace` takes it back all the same, and `redo` then brings the edits back"));
         } else {
             let sides = [store.load(after)?, now.clone(), older];
@@ -109,10 +109,8 @@ impl Reversal<'_> {
             (Item::File(_), Item::File(_), _) if self.is_locked => Ok((older, Some(EditsFate::Displaced))),
             _ if self.policy.replace => Ok((older, Some(EditsFate::Displaced))),
             (Item::Link(_), _, Item::Absent) => Ok((now.clone(), None)),
-            _ => {
-                let message = format!("{} is in the way, and Skillhold did not put it there", self.shown());
-                Err(Error::new(Code::Unmanaged, message).hint("`--replace` displaces it, undoably"))
-            }
+            _ => Err(err!(Unmanaged, "{} is in the way, and Skillhold did not put it there", self.shown())
+                .hint("`--replace` displaces it, undoably")),
         }
     }
 

@@ -6,11 +6,12 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
-use skillhold_model::{Code, Error, RelPath, Result, public_url};
+use skillhold_model::{Error, RelPath, Result, err, public_url};
 use url::Url;
 
-pub(crate) use self::private_url::{PrivateUrl, authorize};
 use crate::network::PRIVATE_URLS_VARIABLE;
+
+pub(crate) use self::private_url::{PrivateUrl, authorize};
 
 const GITHUB: &str = "https://github.com/";
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
@@ -51,7 +52,7 @@ impl Source {
         // A teammate has only the stored form, which must not name another place.
         let stored = source.to_string();
         if stored != text && !Self::spelled(&stored).is_ok_and(|(again, skill)| again == source && skill.is_none()) {
-            let error = Error::new(Code::BadSource, format!("`{text}` has a part that reads in more than one way"));
+            let error = err!(BadSource, "`{text}` has a part that reads in more than one way");
             return Err(error.hint("give only the repository or the archive, and choose in it with `-s PATH`"));
         }
         Ok((source, skill))
@@ -167,7 +168,7 @@ impl std::str::FromStr for Source {
 
 fn not_a_source(text: &str) -> Error {
     let text = text.split('?').next().unwrap_or(text);
-    Error::new(Code::BadSource, format!("`{text}` is not a source"))
+    err!(BadSource, "`{text}` is not a source")
         .hint("give a folder (`./skills`), an archive, `owner/repo`, or a git or web URL")
 }
 
@@ -201,8 +202,7 @@ fn split_skill(text: &str) -> (&str, Option<String>) {
 fn check_reference(reference: &str) -> Result<()> {
     let odd = |c: char| c.is_whitespace() || c.is_control() || ":*?[\\^~".contains(c);
     if reference.starts_with(['-', '+']) || reference.contains(odd) || reference.contains("..") {
-        let message = format!("`{reference}` is not the name of a branch, tag or commit");
-        return Err(Error::new(Code::BadSource, message));
+        return Err(err!(BadSource, "`{reference}` is not the name of a branch, tag or commit"));
     }
     Ok(())
 }
@@ -252,7 +252,7 @@ fn from_url(text: &str, is_git: bool) -> Result<(Source, Option<String>)> {
             "leave it out; git takes it from a credential helper, and a download from the whole URL in \
              {PRIVATE_URLS_VARIABLE}"
         );
-        return Err(Error::new(Code::BadSource, "the URL holds a password or token").hint(hint));
+        return Err(err!(BadSource, "the URL holds a password or token").hint(hint));
     }
     let after_scheme = url.scheme().len() + "://".len();
     match url.scheme() {

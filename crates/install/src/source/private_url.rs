@@ -2,7 +2,6 @@
 //! so a project's files cannot choose where one is sent.
 
 use std::cmp::Ordering;
-use std::fmt;
 
 use skillhold_model::public_url;
 use url::Url;
@@ -10,7 +9,8 @@ use url::Url;
 use crate::network::web_url;
 
 /// A source's URL as it was written, if that has more than its stored form. It is no part of the source's identity.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("PrivateUrl(secret)")]
 pub struct PrivateUrl(Option<Box<str>>);
 
 impl PrivateUrl {
@@ -49,12 +49,6 @@ impl PartialOrd for PrivateUrl {
 impl Ord for PrivateUrl {
     fn cmp(&self, _: &Self) -> Ordering {
         Ordering::Equal
-    }
-}
-
-impl fmt::Debug for PrivateUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PrivateUrl").finish_non_exhaustive()
     }
 }
 

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rayon::prelude::*;
 use skillhold_model::receipt::Receipt;
-use skillhold_model::{Code, Error, Identity, OrLog, Result};
+use skillhold_model::{Code, Error, Identity, OrLog, Result, err};
 use skillhold_store::{File, Item, Journal, Ledger, Operation, PathChange, Store, disk};
 
 pub use self::uploads::SentUploads;
@@ -202,8 +202,7 @@ fn build(one: &Move, slot: &Path) -> Result<()> {
     if Item::read(slot)?.content() == one.after.content() {
         return Ok(());
     }
-    let message = format!("what was written for {} does not read back as planned", one.path.display());
-    Err(Error::new(Code::StalePlan, message)
+    Err(err!(StalePlan, "what was written for {} does not read back as planned", one.path.display())
         .hint("if the source was changing, run the command again; else this file system may not keep executable bits"))
 }
 

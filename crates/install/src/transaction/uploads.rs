@@ -6,7 +6,7 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 
-use skillhold_model::{Code, Digest, Error, OrLog, Result, SkillName};
+use skillhold_model::{Digest, Error, OrLog, Result, SkillName, err};
 use skillhold_store::{Folder, Upload, UploadVersion};
 
 use super::{Transaction, TransactionError};
@@ -116,14 +116,13 @@ impl Remote<'_> {
                 *self.upload = Some(self.first(self.api.create(skill, folder)?, digest));
             }
             Some(Ids { skill: id, .. }) if !replace => {
-                let message = format!("{url} has a skill of this name, {id}, that was not uploaded from here");
-                return Err(Error::new(Code::Unmanaged, message)
+                return Err(err!(Unmanaged, "{url} has a skill of this name, {id}, that was not uploaded from here")
                     .hint("`--replace` adds a version to it, undoably; `add --as NAME` uploads under another name"));
             }
             Some(theirs) => {
                 let theirs = self.first(theirs, None);
                 if !self.api.add_to(self.upload.insert(theirs), skill, folder)? {
-                    let error = Error::new(Code::StalePlan, "its namesake has just been deleted");
+                    let error = err!(StalePlan, "its namesake has just been deleted");
                     return Err(error.hint("run the command again"));
                 }
             }
@@ -151,8 +150,7 @@ impl Remote<'_> {
             let is_theirs = |in_use: &String| upload.versions.iter().all(|ours| ours.id != *in_use);
             let in_use = self.api.version_in_use(&upload.id)?;
             if let Some(theirs) = in_use.filter(|in_use| is_theirs(in_use) && !self.call.replace) {
-                let message = format!("{} has a version, {theirs}, that was not uploaded from here", upload.id);
-                return Err(Error::new(Code::Unmanaged, message)
+                return Err(err!(Unmanaged, "{} has a version, {theirs}, that was not uploaded from here", upload.id)
                     .hint("`--replace` deletes that too, and no undo brings it back"));
             }
             self.api.delete(&upload.id, None)?;

@@ -7,9 +7,10 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Error, RelPath, SkillName, err};
+
 pub use self::bundle_manifest::BundleManifest;
 pub use self::lineage::Lineage;
-use crate::{Code, Error, RelPath, SkillName};
 
 /// The file that makes a folder a bundle.
 pub const BUNDLE_FILE: &str = "verified.yaml";
@@ -277,7 +278,7 @@ impl FromStr for CapabilityId {
             Some((domain, name)) if is_word(domain) && is_word(name) && lookup_form(text).is_some() => {
                 Ok(Self(text.to_owned()))
             }
-            _ => Err(Error::new(Code::BadBundle, format!("`{text}` is not a capability id"))
+            _ => Err(err!(BadBundle, "`{text}` is not a capability id")
                 .hint("write `cap.DOMAIN.NAME`, with only a-z, 0-9 and hyphens in each part")),
         }
     }

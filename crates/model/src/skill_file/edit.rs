@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::fence::{Line, joined, require_stable};
 use super::repairer::{FRONTMATTER, TEXT_KEYS, entries, key_of, parse, repair, tangled};
 use crate::yaml::{YamlNode, quoted};
-use crate::{Code, Error, Result, SkillName};
+use crate::{Error, Result, SkillName, err};
 
 /// `lines`, which read as `root`, with their `name` entry replaced or added.
 pub(super) fn with_name(lines: &[Line], root: &YamlNode, name: &SkillName) -> Result<(Vec<Line>, YamlNode)> {
@@ -25,7 +25,7 @@ pub(super) fn with_only(lines: &[Line], root: &YamlNode, keys: &[&str]) -> Resul
     let kept = kept.flat_map(|(entry, after)| entry.iter().chain(after)).cloned().collect();
     let kept = TEXT_KEYS.iter().fold(kept, |kept, key| written_out(kept, root, key));
     if let Some(key) = parse(&kept, &HashSet::new())?.keys().find(|key| !keys.contains(key)) {
-        return Err(Error::new(Code::BadSkill, format!("the key `{key}` cannot be taken out of the frontmatter")));
+        return Err(err!(BadSkill, "the key `{key}` cannot be taken out of the frontmatter"));
     }
     read_back(&kept, root.get("name").and_then(YamlNode::text), root, |key| keys.contains(&key)).map(|()| kept)
 }

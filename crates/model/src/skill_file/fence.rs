@@ -1,7 +1,7 @@
 //! Finds where the frontmatter starts and ends.
 
 use super::{Repair, note};
-use crate::{Code, Error, Result, limits, text};
+use crate::{Code, Error, Result, err, limits, text};
 
 /// A delimiter further down than this is a horizontal rule in the body.
 const MOST_PREAMBLE_LINES: usize = 40;
@@ -71,7 +71,7 @@ pub(super) fn require_stable(lines: &[Line]) -> Result<()> {
         Err(error) => Some(error.line.unwrap_or_default().saturating_sub(2)),
     };
     changed.and_then(|at| lines.get(at)).map_or(Ok(()), |line| {
-        let error = Error::new(Code::BadSkill, "this line would break the frontmatter once that is repaired");
+        let error = err!(BadSkill, "this line would break the frontmatter once that is repaired");
         Err(error.at_line(line.number).hint("take it out, or write it as a plain `key: value` line"))
     })
 }
@@ -79,7 +79,7 @@ pub(super) fn require_stable(lines: &[Line]) -> Result<()> {
 pub(super) const CLOSE_IT: &str = "end the frontmatter with a line that holds only `---`";
 
 fn no_frontmatter() -> Error {
-    Error::new(Code::BadSkill, "the file has no frontmatter")
+    err!(BadSkill, "the file has no frontmatter")
         .at_line(1)
         .hint("start it with `---`, a `name:` line, a `description:` line and `---`")
 }

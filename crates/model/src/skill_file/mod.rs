@@ -12,8 +12,9 @@ mod tests;
 use std::fmt;
 
 use self::fence::Line;
+use crate::text::{self, Encoding};
 use crate::yaml::YamlNode;
-use crate::{Code, Error, Result, SkillName, did_you_mean, limits, text, text::Encoding};
+use crate::{Error, Result, SkillName, did_you_mean, err, limits};
 
 pub const SKILL_MD: &str = "SKILL.md";
 
@@ -209,7 +210,7 @@ fn no_description(root: &YamlNode, frontmatter: &[Line]) -> Error {
         Some(key) => format!("is `{key}` meant to be it?"),
         None => "add a line such as `description: What it does, and when to use it.`".to_owned(),
     };
-    Error::new(Code::BadSkill, "the frontmatter has no `description`, so hosts drop it")
+    err!(BadSkill, "the frontmatter has no `description`, so hosts drop it")
         .at_line(frontmatter.first().map_or(1, |line| line.number))
         .hint(hint)
 }

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::fence::{CLOSE_IT, Line, joined};
 use super::{Repair, note};
 use crate::yaml::{self, Dialect, YamlNode, quoted};
-use crate::{Code, Error, Result, limits};
+use crate::{Code, Error, Result, err, limits};
 
 pub(super) const FRONTMATTER: Dialect =
     Dialect { subject: "the frontmatter", code: Code::BadSkill, aliases: limits::ALIAS_BYTES };
@@ -18,18 +18,9 @@ pub(super) const TEXT_KEYS: [&str; 2] = ["name", "description"];
 
 /// Other keys that hosts act on. One of them is a key even where it is badly typed, and never
 /// part of the value above it, as is any key with a `-` or `_` in it.
+#[rustfmt::skip]
 const KNOWN_KEYS: [&str; 11] = [
-    "agent",
-    "author",
-    "compatibility",
-    "context",
-    "effort",
-    "hooks",
-    "license",
-    "metadata",
-    "model",
-    "tags",
-    "version",
+    "agent", "author", "compatibility", "context", "effort", "hooks", "license", "metadata", "model", "tags", "version",
 ];
 
 fn is_surely_a_key(word: &str) -> bool {
@@ -63,7 +54,7 @@ pub(super) fn repair(mut lines: Vec<Line>, repairs: &mut Vec<Repair>) -> Result<
 }
 
 pub(super) fn tangled(lines: &[Line]) -> Error {
-    let error = Error::new(Code::BadSkill, "the frontmatter is too tangled to repair");
+    let error = err!(BadSkill, "the frontmatter is too tangled to repair");
     error.at_line(lines.first().map_or(1, |line| line.number)).hint("write it as plain `key: value` lines")
 }
 

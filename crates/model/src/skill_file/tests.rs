@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::error::Code;
 
 const BODY: &str = "\n# Steps\n\nDo it.\n\n---\n\nname: not frontmatter\n";
 

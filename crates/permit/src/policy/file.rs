@@ -1,7 +1,7 @@
 //! `policy.toml`, which people write. Each error names its line.
 
 use skillhold_model::toml::{TomlReader, TomlSpan};
-use skillhold_model::{Code, Error, Origin, Result, json};
+use skillhold_model::{Code, Origin, Result, err, json};
 use toml_edit::{Item, Table, TableLike};
 
 use super::signers::{Signers, fingerprint};
@@ -177,15 +177,14 @@ impl PolicyFile<'_> {
 }
 
 fn effect(text: &str) -> Result<Effect> {
-    serde_json::from_value(text.trim().to_lowercase().into()).map_err(|_| {
-        Error::new(Code::BadPolicy, format!("`{text}` is no decision")).hint("write allow, audit, prompt or deny")
-    })
+    serde_json::from_value(text.trim().to_lowercase().into())
+        .map_err(|_| err!(BadPolicy, "`{text}` is no decision").hint("write allow, audit, prompt or deny"))
 }
 
 fn source(text: &str, places: PathResolver<'_>) -> Result<Origin> {
     let start = text.trim().trim_end_matches("/*");
     if start.is_empty() || start.contains('*') {
-        let error = Error::new(Code::BadPolicy, format!("`{text}` is no source"));
+        let error = err!(BadPolicy, "`{text}` is no source");
         return Err(error.hint("give the start of one, such as github.com/acme, or leave the key out for all"));
     }
     Ok(Origin::new(start, places))

@@ -1,8 +1,8 @@
 //! The `skill` of a rule: a name, or a pattern of names.
 
-use serde::Serialize;
-use skillhold_model::{Code, Error, Result, SkillName};
-use wildmatch::WildMatch;
+use serde::{Serialize};
+use skillhold_model::{Code, Result, SkillName, err};
+use wildmatch::{WildMatch};
 
 const WILDCARDS: [char; 2] = ['*', '?'];
 /// Parts of a list, a regular expression or a qualified name. Read as one name, such a text would match nothing.
@@ -16,7 +16,7 @@ impl SkillPattern {
     pub(crate) fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
         let refusal = || {
-            Error::new(Code::BadPolicy, format!("`{text}` is neither a skill's name nor a pattern"))
+            err!(BadPolicy, "`{text}` is neither a skill's name nor a pattern")
                 .hint("write one name as `skillhold list` shows it, with `*` for any text, as in `acme-*`")
         };
         let is_qualified = text.contains(':') && !text.contains(": ");

@@ -1,6 +1,6 @@
 //! `[[signer]]`: the keys of which one must have signed each skill from a source.
 
-use skillhold_model::{Code, Error, Origin, Result};
+use skillhold_model::{Origin, Result, err};
 use ssh_key::{Fingerprint, HashAlg, PublicKey};
 
 use crate::{Policy, Signature, Subject};
@@ -22,7 +22,7 @@ pub(crate) fn fingerprint(text: &str) -> Result<String> {
     let given = || words.iter().find_map(|word| word.parse::<Fingerprint>().ok().filter(|one| one.is_sha256()));
     // A private key must not be repeated in a message.
     let unknown = || {
-        Error::new(Code::BadPolicy, "this is not an SSH public key")
+        err!(BadPolicy, "this is not an SSH public key")
             .hint("paste the line of its .pub file, or its `SHA256:` fingerprint")
     };
     Ok(key.map(|key| key.fingerprint(HashAlg::Sha256)).or_else(given).ok_or_else(unknown)?.to_string())

@@ -31,18 +31,10 @@ const ALWAYS_OFF: [&str; 9] = [
     "skill_mcp_dependency_install",
 ];
 
+#[rustfmt::skip]
 const TOOLS: [&str; 11] = [
-    "browser_use",
-    "computer_use",
-    "goals",
-    "image_generation",
-    "multi_agent",
-    "multi_agent_v2",
-    "shell_tool",
-    "sleep_tool",
-    "tool_suggest",
-    "unified_exec",
-    "view_image",
+    "browser_use", "computer_use", "goals", "image_generation", "multi_agent", "multi_agent_v2", "shell_tool",
+    "sleep_tool", "tool_suggest", "unified_exec", "view_image",
 ];
 
 /// The arguments for `command`. Settings given so beat every file, and may be unknown to the host.

@@ -16,7 +16,7 @@ use std::os::unix::net::UnixStream;
 
 use nix::sched::{CloneFlags, unshare};
 use rustix::process::{Pid, Signal, WaitOptions};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 
 use crate::job::report;
 
@@ -52,9 +52,8 @@ pub(crate) fn help(channel: &UnixStream) -> Result<()> {
     let landlock = sys::landlock_version().unwrap_or(0);
     if landlock < LEAST_LANDLOCK {
         let has = if landlock == 0 { "no Landlock".to_owned() } else { format!("version {landlock} of Landlock") };
-        let message = format!("the kernel has {has}, and a sandbox needs version {LEAST_LANDLOCK}");
         let hint = "use Linux 6.2 or later, with `landlock` among its security modules";
-        return Err(Error::new(Code::NoSandbox, message).hint(hint));
+        return Err(err!(NoSandbox, "the kernel has {has}, and a sandbox needs version {LEAST_LANDLOCK}").hint(hint));
     }
     let spaces =
         CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC;
@@ -79,7 +78,7 @@ pub(crate) fn unshare_as_self(spaces: CloneFlags) -> io::Result<()> {
 }
 
 fn failed<E: std::fmt::Display>(step: &str) -> impl Fn(E) -> Error {
-    move |cause| Error::new(Code::NoSandbox, format!("the sandbox cannot {step}: {cause}"))
+    move |cause| err!(NoSandbox, "the sandbox cannot {step}: {cause}")
 }
 
 /// For the steps at which a system that restricts user namespaces says no.

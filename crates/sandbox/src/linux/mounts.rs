@@ -15,41 +15,13 @@ use super::sys;
 use crate::view::{COMMON, SCRATCH, SCRATCH_HOME, SCRATCH_TMP, SYSTEM, View, ViewLayer};
 
 /// What programs need of `/etc`, which also has keys, and to root shows them all. A `*` is any ending.
+#[rustfmt::skip]
 const SETTINGS: [&str; 34] = [
-    "ImageMagick*",
-    "alternatives",
-    "ca-certificates/extracted",
-    "chromium*",
-    "crypto-policies",
-    "fonts",
-    "ghostscript",
-    "group",
-    "java*",
-    "ld-musl*",
-    "ld.so.cache",
-    "libreoffice",
-    "locale.alias",
-    "localtime",
-    "magic",
-    "matplotlibrc",
-    "mime.types",
-    "os-release",
-    "papersize",
-    "passwd",
-    "perl",
-    "pki/ca-trust",
-    "pki/tls/cert.pem",
-    "pki/tls/certs",
-    "pki/tls/openssl.cnf",
-    "protocols",
-    "python*",
-    "services",
-    "ssl/ca-bundle.pem",
-    "ssl/cert.pem",
-    "ssl/certs",
-    "ssl/openssl.cnf",
-    "terminfo",
-    "texmf",
+    "ImageMagick*", "alternatives", "ca-certificates/extracted", "chromium*", "crypto-policies", "fonts", "ghostscript",
+    "group", "java*", "ld-musl*", "ld.so.cache", "libreoffice", "locale.alias", "localtime", "magic", "matplotlibrc",
+    "mime.types", "os-release", "papersize", "passwd", "perl", "pki/ca-trust", "pki/tls/cert.pem", "pki/tls/certs",
+    "pki/tls/openssl.cnf", "protocols", "python*", "services", "ssl/ca-bundle.pem", "ssl/cert.pem", "ssl/certs",
+    "ssl/openssl.cnf", "terminfo", "texmf",
 ];
 pub(super) const DEVICES: [&str; 6] =
     ["/dev/tty", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];

@@ -14,7 +14,7 @@ use skillhold_app::router::FindOptions;
 use skillhold_evolve::{HypothesisId, Outcome};
 use skillhold_graph::GraphQuery;
 use skillhold_model::envelope::Uuid;
-use skillhold_model::{Code, Digest, Error, Result, limits};
+use skillhold_model::{Code, Digest, Result, err, limits};
 
 use super::auth::{Caller, Reviewer};
 use super::reply::{self, ApiResult, JsonBody, PathPart, QueryString, TIMEOUT, enveloped, ok, status_of, with_status};
@@ -104,7 +104,7 @@ pub(super) async fn query(_: Caller, State(server): Shared, request: Request) ->
         TIMEOUT,
         server.blocking_pool.look(move |cx| Ok(auditor::answer_kgcs(cx, &document, &query))),
     );
-    let envelope = answer.await.map_err(|_| Error::new(Code::Timeout, "the query has taken too long"))??;
+    let envelope = answer.await.map_err(|_| err!(Timeout, "the query has taken too long"))??;
     let refusal = envelope.data().err().filter(|error| matches!(error.code, Code::Usage | Code::LimitExceeded));
     Ok(with_status(refusal.map_or(StatusCode::OK, status_of), &envelope))
 }
@@ -167,7 +167,7 @@ pub(super) async fn decide(
     let reason = reason.filter(|reason| !reason.trim().is_empty());
     limits::REQUEST_BYTES.check(reason.as_ref().map_or(0, String::len), "the reason")?;
     if force && reason.is_none() {
-        return Err(Error::new(Code::Usage, "`force` needs a `reason`").into());
+        return Err(err!(Usage, "`force` needs a `reason`").into());
     }
     let ruling = match ruling {
         ReviewerRuling::Start => skillhold_evolve::Ruling::Start,

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use skillhold_app::context::{ConsentAnswer, ConsentQuestion, Context, LiveCost, OfferedSkill, Ui};
 use skillhold_evolve::HypothesisReport;
 use skillhold_install::{Plan, Progress, ScopeKind};
-use skillhold_model::{Code, Digest, Error, ErrorClass, Result};
+use skillhold_model::{Digest, ErrorClass, Result, err};
 use skillhold_permit::Term;
 
 use super::Server;
@@ -85,8 +85,8 @@ impl Ui for Browser {
         }
         screen.shown.extend([("digest".into(), json!(digest)), ("question".into(), question.into())]);
         let error = match screen.answered < self.approved.len() {
-            true => Error::new(Code::StalePlan, "nothing was changed: this is no longer what you approved"),
-            false => Error::new(Code::NotApproved, "nothing was changed: this needs your approval"),
+            true => err!(StalePlan, "nothing was changed: this is no longer what you approved"),
+            false => err!(NotApproved, "nothing was changed: this needs your approval"),
         };
         Err(error.hint("read `approval`, and send the request again with its digest added to `approve`"))
     }

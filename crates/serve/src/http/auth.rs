@@ -17,7 +17,7 @@ use skillhold_app::usage::local;
 use skillhold_evolve::{Actor, ActorRole};
 use skillhold_model::text::{clipped, count};
 use skillhold_model::token::TokenRole;
-use skillhold_model::{Code, Digest, Error, Result};
+use skillhold_model::{Code, Digest, Error, Result, err};
 
 use super::rate::Rates;
 use super::reply::Refusal;
@@ -25,6 +25,8 @@ use super::{Audience, Links, Server};
 
 const FORWARDED: [&str; 3] = ["forwarded", "x-forwarded-for", "x-real-ip"];
 
+#[derive(derive_more::Debug)]
+#[debug("Auth(secret)")]
 pub(super) struct Auth {
     /// Whether it listens on loopback. Any web page can then reach it, under a name that its author points there.
     is_near: bool,
@@ -45,13 +47,6 @@ enum Credentials {
         tokens: Arc<TokenCache>,
         rates: Rates,
     },
-}
-
-/// It holds a token.
-impl std::fmt::Debug for Auth {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Auth").finish_non_exhaustive()
-    }
 }
 
 /// Whoever has been let in. A handler that takes none is open to all.
@@ -75,9 +70,7 @@ fn origin_of(url: &str) -> Result<String> {
         let authority = uri.authority()?.as_str();
         Some(format!("{scheme}://{}", authority.strip_suffix(port).unwrap_or(authority)))
     });
-    origin.ok_or_else(|| {
-        Error::new(Code::Usage, format!("`{url}` is no URL of a server")).hint("write it as https://skills.example.com")
-    })
+    origin.ok_or_else(|| err!(Usage, "`{url}` is no URL of a server").hint("write it as https://skills.example.com"))
 }
 
 fn is_loopback(host: &str) -> bool {
@@ -102,20 +95,18 @@ impl Auth {
     ) -> Result<Self> {
         let is_near = address.ip().is_loopback();
         let (Audience::Team { url, rate }, Some(tokens)) = (audience, tokens) else {
-            let token = IssuedToken::secret();
             let ticket = Some(IssuedToken::secret()).into();
             return Ok(Self {
                 is_near,
                 origin: None,
-                keys: Credentials::Owner { token, ticket, is_attended: ui.is_interactive() },
+                keys: Credentials::Owner { token: IssuedToken::secret(), ticket, is_attended: ui.is_interactive() },
             });
         };
         let origin = url.as_deref().map(origin_of).transpose()?;
         let is_open = !tokens.has_had_any();
         if is_open && (!is_near || origin.is_some()) {
             let place = origin.unwrap_or_else(|| address.to_string());
-            let error =
-                Error::new(Code::Usage, format!("there is no token, so anyone who reaches {place} would get in"));
+            let error = err!(Usage, "there is no token, so anyone who reaches {place} would get in");
             return Err(
                 error.hint("run `skillhold token add NAME` as this user and in this folder, or with this `--database`")
             );
@@ -152,7 +143,7 @@ impl Auth {
     /// Refuses a request that another site's page has made.
     pub(super) fn check_site(&self, headers: &HeaderMap) -> Result<()> {
         let refusal = |what: &str, value: &str| {
-            let error = Error::new(Code::Denied, format!("the {what} `{}` is not this server's", clipped(value, 100)));
+            let error = err!(Denied, "the {what} `{}` is not this server's", clipped(value, 100));
             Err(if self.is_owners() { error } else { error.hint("behind a proxy, start it with `--url URL`") })
         };
         let host = header(headers, HOST.as_str()).unwrap_or_default();
@@ -170,7 +161,7 @@ impl Auth {
     fn identify(&self, headers: &HeaderMap) -> Result<Caller> {
         // A page's image or link has no Origin.
         if header(headers, "sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none")) {
-            return Err(Error::new(Code::Denied, "this request comes from another site's page"));
+            return Err(err!(Denied, "this request comes from another site's page"));
         }
         let bearer = header(headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
         let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
@@ -195,7 +186,7 @@ impl Auth {
                     "send `Authorization: Bearer TOKEN`; the server's operator makes one with `skillhold token add`";
                 let token = shown.and_then(|shown| tokens.get(shown)).ok_or_else(|| unknown(hint))?;
                 if token.expires.is_some_and(|end| end <= Timestamp::now()) {
-                    return Err(Error::new(Code::NoToken, "this token has expired").hint(hint));
+                    return Err(err!(NoToken, "this token has expired").hint(hint));
                 }
                 let is_person = token.role == TokenRole::Reviewer;
                 Ok(Caller { actor: Actor::new(ActorRole::Consumer, &token.name), role: token.role, is_person })
@@ -214,7 +205,7 @@ impl FromRequestParts<Arc<Server>> for Caller {
         {
             let seconds = wait.as_secs() + 1;
             let allowed = count(rates.a_minute.get() as usize, "request");
-            let error = Error::new(Code::RateLimited, format!("a token may make {allowed} a minute"));
+            let error = err!(RateLimited, "a token may make {allowed} a minute");
             let error = error.hint(format!("try again in {seconds} s; `serve --rate` sets the limit"));
             return Err(([(RETRY_AFTER, seconds)], Refusal(error)).into_response());
         }
@@ -228,7 +219,7 @@ impl FromRequestParts<Arc<Server>> for Reviewer {
     async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Result<Self, Response> {
         let caller = Caller::from_request_parts(request, server).await?;
         if caller.role < TokenRole::Reviewer {
-            let error = Error::new(Code::Denied, "only a reviewer may do this");
+            let error = err!(Denied, "only a reviewer may do this");
             let error = error.hint("`skillhold token add NAME --role reviewer` makes such a token");
             return Err(Refusal(error).into_response());
         }

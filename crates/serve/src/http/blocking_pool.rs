@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skillhold_app::context::{Context, Settings, Ui, Unattended};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use tokio::sync::{Mutex, Semaphore};
 
 /// How many run at once.
@@ -41,6 +41,6 @@ impl BlockingPool {
             let _permit = worker_pool;
             work(&Context::new(settings, &*ui))
         });
-        done.await.map_err(|cause| Error::new(Code::Io, format!("the request has failed: {cause}")))?
+        done.await.map_err(|cause| err!(Io, "the request has failed: {cause}"))?
     }
 }

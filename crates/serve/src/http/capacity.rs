@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 /// Each connection also has buffers, so memory bounds them where the limit of files does not.
@@ -65,7 +65,7 @@ impl Capacity {
                 self.idle.close_oldest();
             }
             if let Ok(permit) = tokio::time::timeout(RETRY, Arc::clone(&self.free).acquire_owned()).await {
-                break permit.map_err(|cause| Error::new(Code::Internal, format!("no connection fits: {cause}")))?;
+                break permit.map_err(|cause| err!(Internal, "no connection fits: {cause}"))?;
             }
         };
         let idle = Arc::clone(&self.idle);

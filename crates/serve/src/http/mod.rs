@@ -24,7 +24,7 @@ use skillhold_app::team::{self, TokenCache};
 use skillhold_app::usage::UsageLog;
 use skillhold_evolve::{BatchWriter, UsageStore, WriterStatus};
 use skillhold_model::text::count;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use tokio::sync::watch;
 
 use self::auth::Auth;
@@ -73,7 +73,7 @@ struct Server {
 
 fn resolve(typed: &str) -> Result<SocketAddr> {
     let refusal = |why: String| {
-        Error::new(Code::Usage, format!("`{typed}` is no address to listen on: {why}"))
+        err!(Usage, "`{typed}` is no address to listen on: {why}")
             .hint("write it as 127.0.0.1:8080, or for other machines as 0.0.0.0:8080")
     };
     let whole = typed.trim_start_matches(':').parse().map_or(typed.to_owned(), |port: u16| format!("127.0.0.1:{port}"));
@@ -82,9 +82,8 @@ fn resolve(typed: &str) -> Result<SocketAddr> {
 }
 
 fn bind(address: SocketAddr) -> Result<TcpListener> {
-    let listener = TcpListener::bind(address).map_err(|cause| {
-        Error::new(Code::Network, format!("cannot listen on {address}: {cause}")).hint("port 0 takes any that is free")
-    })?;
+    let listener = TcpListener::bind(address)
+        .map_err(|cause| err!(Network, "cannot listen on {address}: {cause}").hint("port 0 takes any that is free"))?;
     listener.set_nonblocking(true)?;
     Ok(listener)
 }

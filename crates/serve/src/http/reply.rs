@@ -13,21 +13,15 @@ use serde::de::DeserializeOwned;
 use skillhold_model::envelope::Envelope;
 use skillhold_model::limits::BODY_BYTES;
 use skillhold_model::text::clipped;
-use skillhold_model::{Code, Error, ErrorClass, Result, json};
+use skillhold_model::{Code, Error, ErrorClass, Result, err, json};
 
 /// For a body to arrive, and for a query of the graph.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 
-#[derive(Debug)]
+#[derive(Debug, derive_more::From)]
 pub(super) struct Refusal(pub Error);
 
 pub(super) type ApiResult = Result<Response, Refusal>;
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
 
 pub(super) fn status_of(error: &Error) -> StatusCode {
     match (error.code, error.class()) {
@@ -57,7 +51,7 @@ impl IntoResponse for Refusal {
 pub(super) fn with_status(status: StatusCode, document: &impl Serialize) -> Response {
     match serde_json::to_vec(document) {
         Ok(body) => (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response(),
-        Err(cause) => Refusal(Error::new(Code::Io, format!("the answer cannot be written: {cause}"))).into_response(),
+        Err(cause) => Refusal(err!(Io, "the answer cannot be written: {cause}")).into_response(),
     }
 }
 
@@ -74,8 +68,7 @@ pub(super) async fn bytes(body: Body) -> Result<Bytes> {
     BODY_BYTES.check(body.size_hint().lower(), "the body")?;
     let read = tokio::time::timeout(TIMEOUT, axum::body::to_bytes(body, BODY_BYTES.max as usize)).await;
     // Any other failure is of the connection, and then nobody is left to be told.
-    read.map_err(|_| Error::new(Code::Timeout, "the body has not arrived in time"))?
-        .map_err(|_| BODY_BYTES.refusal("the body"))
+    read.map_err(|_| err!(Timeout, "the body has not arrived in time"))?.map_err(|_| BODY_BYTES.refusal("the body"))
 }
 
 /// A body of JSON, whatever its Content-Type says.
@@ -122,5 +115,5 @@ impl<S: Send + Sync> FromRequestParts<S> for PathPart {
 pub(super) const ROUTES: &str = "MCP is at /mcp, and /openapi.json lists the other routes";
 
 pub(super) fn no_route(path: &str) -> Error {
-    Error::new(Code::NotFound, format!("there is nothing at `{}`", clipped(path, 100))).hint(ROUTES)
+    err!(NotFound, "there is nothing at `{}`", clipped(path, 100)).hint(ROUTES)
 }

@@ -14,7 +14,7 @@ use axum::routing::{any, get, post};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
-use skillhold_model::{Code, Error};
+use skillhold_model::err;
 
 use super::auth::Caller;
 use super::reply::{self, ApiResult, PathPart, ROUTES, Refusal, no_route, ok, with_status};
@@ -58,7 +58,7 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
     routes
         .fallback(async |uri: Uri| Refusal(no_route(uri.path())))
         .method_not_allowed_fallback(async |method: Method| {
-            let error = Error::new(Code::Usage, format!("this route does not take {method}")).hint(ROUTES);
+            let error = err!(Usage, "this route does not take {method}").hint(ROUTES);
             with_status(StatusCode::METHOD_NOT_ALLOWED, &json!({ "error": error }))
         })
         .layer(middleware::from_fn_with_state(Arc::clone(server), around))
@@ -123,7 +123,6 @@ async fn metrics(_: Caller, State(server): Shared) -> ApiResult {
 }
 
 async fn open(State(server): Shared, PathPart(ticket): PathPart) -> ApiResult {
-    let spent =
-        || Error::new(Code::NoToken, "this link works only once").hint("open the one that `skillhold ui` has printed");
+    let spent = || err!(NoToken, "this link works only once").hint("open the one that `skillhold ui` has printed");
     Ok(Redirect::to(&format!("/#token={}", server.auth.redeem(&ticket).ok_or_else(spent)?)).into_response())
 }

@@ -16,7 +16,7 @@ use skillhold_app::router::FindOptions;
 use skillhold_app::verifier;
 use skillhold_install::{Host, Hosts};
 use skillhold_model::token::TokenRole;
-use skillhold_model::{Code, Digest, Error, Result, SkillName};
+use skillhold_model::{Digest, Result, SkillName, err};
 use skillhold_permit::log::LoggedOutcome;
 
 use super::api::FindBody;
@@ -144,7 +144,7 @@ pub(super) struct LogFilter {
 }
 
 pub(super) async fn log(_: Reviewer, State(server): Shared, QueryString(asked): QueryString<LogFilter>) -> ApiResult {
-    let wrong = |cause: String| Error::new(Code::Usage, format!("the log cannot be filtered so: {cause}"));
+    let wrong = |cause: String| err!(Usage, "the log cannot be filtered so: {cause}");
     let before = given(&asked.before, |text| text.parse::<u64>().map_err(|cause| wrong(cause.to_string())))?;
     let outcome =
         |text: &str| serde_json::from_value::<LoggedOutcome>(text.into()).map_err(|cause| wrong(cause.to_string()));
@@ -185,7 +185,7 @@ pub(super) async fn grant(
 ) -> ApiResult {
     let GrantBody { skill, permissions, term, approve } = grants;
     let Some((_, ConsentAnswer::Yes(term))) = ConsentAnswer::ALL.into_iter().find(|(name, _)| *name == term) else {
-        return Err(Error::new(Code::Usage, "`term` must be once, hour or always").into());
+        return Err(err!(Usage, "`term` must be once, hour or always").into());
     };
     Ok(server
         .change(caller, approve, move |cx| Ok(json!({ "grants": permits::grant(cx, &skill, &permissions, term)? })))

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use skillhold_app::learner::{Feedback, FeedbackReport};
 use skillhold_evolve::Actor;
 use skillhold_model::envelope::Envelope;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 
 use super::arguments::Arguments;
 use crate::services::Services;
@@ -19,10 +19,8 @@ pub(crate) async fn report(
     arguments: &Arguments,
 ) -> Result<Envelope<FeedbackReport>> {
     let outcome = serde_json::from_value(arguments.required("outcome")?.into())
-        .map_err(|_| Error::new(Code::Usage, format!("`outcome` must be one of {}", OUTCOMES.join(", "))))?;
-    let missing = || {
-        Error::new(Code::Usage, "the argument `correlation_id` is missing").hint("find_skill and load_skill give one")
-    };
+        .map_err(|_| err!(Usage, "`outcome` must be one of {}", OUTCOMES.join(", ")))?;
+    let missing = || err!(Usage, "the argument `correlation_id` is missing").hint("find_skill and load_skill give one");
     let correlation_id = Some(arguments.correlation_id()?.ok_or_else(missing)?);
     // The command's flag is `--skill`, and models guess that here too.
     let [name, skill, note] =

@@ -9,7 +9,7 @@ use rmcp::model::{
 use serde_json::Value;
 use skillhold_app::router::Router;
 use skillhold_model::text::clipped;
-use skillhold_model::{Code, Error, ErrorClass, RelPath, Result, SKILL_MD, SkillName};
+use skillhold_model::{Error, ErrorClass, RelPath, Result, SKILL_MD, SkillName, err};
 use skillhold_route::{IndexEntry, IndexedSkill};
 
 const SCHEME: &str = "skill://";
@@ -27,8 +27,7 @@ fn uri(name: &SkillName, file: &str) -> String {
 
 /// The skill and the file that `uri` names.
 fn parse(uri: &str) -> Result<(SkillName, RelPath)> {
-    let unknown =
-        || Error::new(Code::NotFound, format!("`{}` is not of the form {SCHEME}NAME/FILE", clipped(uri, 200)));
+    let unknown = || err!(NotFound, "`{}` is not of the form {SCHEME}NAME/FILE", clipped(uri, 200));
     let path =
         percent_decode_str(uri.strip_prefix(SCHEME).ok_or_else(unknown)?).decode_utf8().map_err(|_| unknown())?;
     let (name, file) = path.split_once('/').ok_or_else(unknown)?;
@@ -51,10 +50,8 @@ fn unlisted(error: Error) -> ErrorData {
 
 fn entry(router: &mut Router<'_>, name: &SkillName) -> Result<Skill> {
     let served = router.served(name.as_str())?;
-    let refuse = |why: String| {
-        Error::new(Code::BadSkill, format!("the Skills extension cannot carry `{name}`: {why}"))
-            .hint("load_skill gives it")
-    };
+    let refuse =
+        |why: String| err!(BadSkill, "the Skills extension cannot carry `{name}`: {why}").hint("load_skill gives it");
     if served.files().count() > MOST_FILES || served.files().map(|(.., size)| size).sum::<u64>() > MOST_BYTES {
         return Err(refuse(format!("it has more than {MOST_FILES} files, or {} MiB", MOST_BYTES >> 20)));
     }
@@ -98,8 +95,7 @@ pub(crate) fn get_skill(router: &mut Router<'_>, asked: &str) -> Result<GetSkill
     let refused = |error| protocol_error(&error, |message| ErrorData::invalid_params(message, None));
     let skill = router.refresh().and_then(|()| entry(router, &parse(asked)?.0)).map_err(refused)?;
     if skill.uri != asked {
-        let message = format!("that is no skill's URI; this skill's is {}", skill.uri);
-        return Err(refused(Error::new(Code::NotFound, message)));
+        return Err(refused(err!(NotFound, "that is no skill's URI; this skill's is {}", skill.uri)));
     }
     Ok(GetSkillResult::new(skill))
 }

@@ -7,7 +7,7 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use skillhold_app::context::{Context, Settings, Ui};
 use skillhold_app::router::Router;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 
 use super::Handler;
 use super::scripts::Scripts;
@@ -49,5 +49,5 @@ pub fn serve(
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {
-    Error::new(Code::Io, format!("the MCP session has failed: {cause}"))
+    err!(Io, "the MCP session has failed: {cause}")
 }

@@ -7,11 +7,13 @@ use std::time::Duration;
 
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, Params, Transaction, TransactionBehavior};
-use serde::{Serialize, de::DeserializeOwned};
-use skillhold_model::{Code, Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use skillhold_model::{Error, Result, err};
+
+use crate::disk::{self, FileLock};
 
 pub use self::salvage::Salvage;
-use crate::disk::{self, FileLock};
 
 /// Another process holds the write lock only while it inserts rows.
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -51,7 +53,7 @@ impl Schema {
     }
 
     fn failure(&self, path: &Path, cause: &(dyn std::error::Error + 'static)) -> Error {
-        let error = Error::new(Code::Ledger, format!("the {} cannot be used: {cause}", self.noun));
+        let error = err!(Ledger, "the {} cannot be used: {cause}", self.noun);
         let hint = "restore it from a backup, or run `skillhold recover`, which keeps all that can still be read";
         Error { hint: is_damage(cause).then(|| hint.to_owned()), ..error.in_file(path.display()) }
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use skillhold_install::{Package, Problem};
 use skillhold_model::trigger_tests::{FILES, TriggerTests};
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, json};
+use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillName, err, json};
 use skillhold_route::scoreboard::Label;
 use skillhold_store::Folder;
 
@@ -32,7 +32,7 @@ impl Cases {
     pub(super) fn read(&mut self, cx: &Context<'_>, typed: &Path, skill: Option<&SkillName>) -> Result<()> {
         let path = cx.settings.cwd.join(typed);
         if !path.exists() {
-            return Err(Error::new(Code::NotFound, format!("there is no file or folder `{}`", typed.display())));
+            return Err(err!(NotFound, "there is no file or folder `{}`", typed.display()));
         }
         if path.is_dir() || path.ends_with(SKILL_MD) {
             for name in self.add_drafts(cx, &path)? {
@@ -67,10 +67,8 @@ impl Cases {
         let mut tests = TriggerTests::default();
         tests.read(text.as_bytes(), name.as_ref().map(SkillName::as_str))?;
         let name = name.map(Ok).or(tests.skill.as_deref().map(SkillName::from_words)).transpose()?;
-        let unowned = || {
-            Error::new(Code::BadTests, "it does not say whose tests these are")
-                .hint("name the skill with `--skill NAME`")
-        };
+        let unowned =
+            || err!(BadTests, "it does not say whose tests these are").hint("name the skill with `--skill NAME`");
         self.add_tests(&name.ok_or_else(unowned)?, tests)
     }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use skillhold_install::Problem;
 use skillhold_model::envelope::Degradation;
 use skillhold_model::text::{count, some_of};
-use skillhold_model::{Code, Error, ErrorClass, Result, SkillName};
+use skillhold_model::{ErrorClass, Result, SkillName, err};
 use skillhold_route::scoreboard::{DEPTH, EvalOutcome, Label, Scoreboard};
 use skillhold_route::{RankingMode, SearchRequest};
 
@@ -80,13 +80,13 @@ pub fn evaluate(cx: &Context<'_>, eval: &EvalOptions) -> Result<Evaluation> {
     if cases.requests.is_empty() {
         let hint = "give a file of `{\"query\", \"relevant\"}` lines, \
                     or a skill that has trigger tests such as eval_queries.json";
-        let none = || Error::new(Code::NotFound, "there is no labelled request to run").hint(hint);
+        let none = || err!(NotFound, "there is no labelled request to run").hint(hint);
         return Err(cases.problems.into_iter().next().map_or_else(none, |problem| problem.error));
     }
     rank_drafts_too(router, &cases.drafts, eval.lexical)?;
     if router.ranker.skills() == 0 {
         let hint = "install some, run `skillhold sync` in a fresh clone, or also give a folder of skills";
-        return Err(Error::new(Code::NotFound, "there is no skill to rank").hint(hint));
+        return Err(err!(NotFound, "there is no skill to rank").hint(hint));
     }
     warn_of_unknown_skills(router, &cases)?;
 

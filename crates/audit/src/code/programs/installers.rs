@@ -7,29 +7,11 @@ use crate::requirement;
 use crate::scan::ScanState;
 
 /// The options of installers whose value is no package.
+#[rustfmt::skip]
 const INSTALL_VALUES: [&str; 22] = [
-    "-r",
-    "-c",
-    "-e",
-    "-i",
-    "-f",
-    "-t",
-    "-w",
-    "--requirement",
-    "--constraint",
-    "--editable",
-    "--index",
-    "--index-url",
-    "--extra-index-url",
-    "--find-links",
-    "--target",
-    "--prefix",
-    "--python",
-    "--group",
-    "--registry",
-    "--filter",
-    "--trusted-host",
-    "--workspace",
+    "-r", "-c", "-e", "-i", "-f", "-t", "-w", "--requirement", "--constraint", "--editable", "--index", "--index-url",
+    "--extra-index-url", "--find-links", "--target", "--prefix", "--python", "--group", "--registry", "--filter",
+    "--trusted-host", "--workspace",
 ];
 
 impl ScanState {

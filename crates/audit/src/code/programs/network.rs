@@ -7,21 +7,10 @@ use crate::scan::ScanState;
 use crate::value::{Taint, Value};
 
 /// The options of curl and wget that take a value. Those of one letter are curl's.
+#[rustfmt::skip]
 const BODIES: [&str; 14] = [
-    "-d",
-    "-F",
-    "-T",
-    "--data",
-    "--data-binary",
-    "--data-raw",
-    "--data-urlencode",
-    "--json",
-    "--form",
-    "--upload-file",
-    "--post-data",
-    "--post-file",
-    "--body-data",
-    "--body-file",
+    "-d", "-F", "-T", "--data", "--data-binary", "--data-raw", "--data-urlencode", "--json", "--form", "--upload-file",
+    "--post-data", "--post-file", "--body-data", "--body-file",
 ];
 const PROOFS: [&str; 11] =
     ["-H", "-u", "-b", "-E", "--header", "--user", "--cookie", "--cert", "--key", "--oauth2-bearer", "--netrc-file"];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skillhold_model::capability::{BUNDLE_FILE, Capability, CapabilityId, Lineage, is_slug};
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean};
+use skillhold_model::{Code, Error, RelPath, Result, SkillName, did_you_mean, err};
 use skillhold_store::File;
 
 use super::LifecycleOutcome;
@@ -44,7 +44,7 @@ impl<'a> Draft<'a> {
         self.lineage.place(name).and_then(|at| self.bundle.member(at)).ok_or_else(|| {
             let slugs = || self.bundle.capabilities.iter().filter(|one| one.is_active()).map(|one| one.slug.as_str());
             let hint = did_you_mean(name, slugs()).unwrap_or_else(|| format!("it has {}", some_of(slugs(), 8)));
-            Error::new(Code::NotFound, format!("the bundle has no capability `{name}`")).hint(hint)
+            err!(NotFound, "the bundle has no capability `{name}`").hint(hint)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use skillhold_model::envelope::Uuid;
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Result, err};
 use skillhold_postgres::{LONG, PgResult, PgSession};
 use skillhold_store::database::Database;
 
@@ -51,7 +51,7 @@ async fn copy(source: &LocalUsage<'_>, db: &mut PgSession, scope: &str) -> PgRes
     let is_used = "SELECT 1::bigint WHERE EXISTS (SELECT FROM skillhold_events WHERE scope = $1)
                    OR EXISTS (SELECT FROM skillhold_loops WHERE scope = $1)";
     if db.number(is_used, &[&scope]).await?.is_some() {
-        let error = Error::new(Code::Conflict, "nothing was moved: the database has a history of its own");
+        let error = err!(Conflict, "nothing was moved: the database has a history of its own");
         return Err(error.hint("use an empty one, or delete that with `usage --forget --all --database URL`").into());
     }
 

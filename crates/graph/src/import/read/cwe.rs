@@ -5,7 +5,7 @@ use std::io::BufRead;
 use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
-use skillhold_model::{Code, Error, Result};
+use skillhold_model::{Error, Result, err};
 
 use super::{Meter, bad, date, summary, unreadable};
 use crate::catalogue_data::{Advice, CatalogueData, Entity, EntityDetail, Relation};
@@ -81,7 +81,7 @@ pub(super) fn read(import: &mut GraphImport, reader: impl BufRead, meter: &Meter
     // Reading on lets the archive check its sum.
     std::io::copy(reader.get_mut(), &mut std::io::sink()).map_err(unreadable)?;
     if reading.data.entities.is_empty() {
-        return Err(Error::new(Code::BadCatalogue, "it looks like a file of MITRE CWE, and has no weakness"));
+        return Err(err!(BadCatalogue, "it looks like a file of MITRE CWE, and has no weakness"));
     }
     import.dropped.add(Catalogue::Cwe, DropReason::Malformed, reading.malformed);
     import.put(Catalogue::Cwe, "cwe", release, &reading.data).map(|()| true)

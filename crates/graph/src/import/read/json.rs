@@ -16,26 +16,11 @@ use crate::report::DropReason;
 use crate::{Catalogue, GraphId, GraphImport, IdKind};
 
 /// The keys that a record of OSV or the CVE List is made from, and those that tell a format or its version.
+#[rustfmt::skip]
 const KEPT: [&str; 19] = [
-    "@context",
-    "affected",
-    "aliases",
-    "catalogVersion",
-    "containers",
-    "cveMetadata",
-    "dataType",
-    "database_specific",
-    "dateReleased",
-    "details",
-    "head",
-    "id",
-    "modified",
-    "resultsPerPage",
-    "schema_version",
-    "severity",
-    "summary",
-    "type",
-    "withdrawn",
+    "@context", "affected", "aliases", "catalogVersion", "containers", "cveMetadata", "dataType", "database_specific",
+    "dateReleased", "details", "head", "id", "modified", "resultsPerPage", "schema_version", "severity", "summary",
+    "type", "withdrawn",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

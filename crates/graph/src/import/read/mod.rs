@@ -17,7 +17,7 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use skillhold_model::text::{clipped, one_line};
-use skillhold_model::{Code, Error, Result, limits};
+use skillhold_model::{Code, Error, Result, err, limits};
 use skillhold_store::packing::ArchiveFormat;
 
 use crate::GraphImport;
@@ -56,7 +56,7 @@ impl<R: Read> Read for Metered<'_, R> {
 }
 
 fn bad(cause: impl Display) -> Error {
-    Error::new(Code::BadCatalogue, format!("it is cut short or damaged: {cause}")).hint("download it again")
+    err!(BadCatalogue, "it is cut short or damaged: {cause}").hint("download it again")
 }
 
 /// A failure of a reader, which is ours if a limit was passed.
@@ -87,7 +87,7 @@ impl GraphImport {
     /// Reads a file, or every file under a folder. Either must hold some catalogue. `progress` hears each file's name.
     pub fn path(&mut self, path: &Path, shown: &Path, progress: &dyn Fn(&str)) -> Result<()> {
         if !path.exists() {
-            return Err(Error::new(Code::NotFound, format!("`{}` does not exist", shown.display())));
+            return Err(err!(NotFound, "`{}` does not exist", shown.display()));
         }
         // Files may replace what was downloaded, and then "not modified" says nothing of the graph.
         self.run("DELETE FROM download", [])?;
@@ -103,7 +103,7 @@ impl GraphImport {
         let before = self.report.documents;
         read(self)?;
         if self.report.documents == before {
-            return Err(Error::new(Code::BadCatalogue, "there is no catalogue in it").in_file(name).hint(FORMATS));
+            return Err(err!(BadCatalogue, "there is no catalogue in it").in_file(name).hint(FORMATS));
         }
         Ok(())
     }
@@ -189,7 +189,7 @@ impl GraphImport {
         match ArchiveFormat::of(&head) {
             None => self.document(name, &mut reader),
             Some(_) if layer >= MOST_LAYERS => {
-                Err(Error::new(Code::LimitExceeded, format!("it is packed more than {MOST_LAYERS} times over")))
+                Err(err!(LimitExceeded, "it is packed more than {MOST_LAYERS} times over"))
             }
             Some(ArchiveFormat::Tar) => self.tar(name, &mut reader, layer),
             Some(ArchiveFormat::Zip) => {

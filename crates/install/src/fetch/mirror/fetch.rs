@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
-use skillhold_model::{Code, Error, Result, public_url};
+use skillhold_model::{Result, err, public_url};
 
 use super::quarantine::object_bytes;
 use crate::Progress;
@@ -53,7 +53,7 @@ impl Fetch<'_> {
             return Ok(());
         }
         let complaints = public_url::redact(&output.complaints.join(" "));
-        Err(Error::new(Code::Git, format!("git could not fetch {}: {complaints}", self.url))
+        Err(err!(Git, "git could not fetch {}: {complaints}", self.url)
             .hint("check the address and your access; a local folder is written `./folder`"))
     }
 

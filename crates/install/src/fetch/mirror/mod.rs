@@ -11,7 +11,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use skillhold_model::{Code, Digest, Error, RelPath, Result};
+use skillhold_model::{Code, Digest, Error, RelPath, Result, err};
 use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Blob, Spool};
 
@@ -158,7 +158,7 @@ impl Mirror {
             Ok(()) => "it has been deleted; run the command again".to_owned(),
             Err(_) => format!("delete {} and run the command again", self.folder.display()),
         };
-        Error::new(Code::Git, format!("the cached mirror of {} is damaged", self.url)).hint(hint)
+        err!(Git, "the cached mirror of {} is damaged", self.url).hint(hint)
     }
 
     /// The commits up to `head` that changed `path`, newest first.
