@@ -1,11 +1,10 @@
 //! Paths inside a source or a skill.
 
-use std::{fmt};
-use std::borrow::{Borrow};
-use std::path::{Path};
+use std::borrow::Borrow;
+use std::fmt;
+use std::path::Path;
 
 use crate::{Error, err};
-use crate::error::{Code};
 
 /// A `/`-separated path with no `..`, so it cannot leave the folder that it is joined to.
 /// The default is that folder itself, written `.`.
@@ -127,7 +126,7 @@ mod tests {
     #[test]
     fn cannot_leave_its_folder() {
         for text in ["..", "a/../../b", "/etc/passwd", "a\0b"] {
-            assert_eq!(RelPath::new(text).unwrap_err().code, Code::UnsafePath);
+            assert_eq!(RelPath::new(text).unwrap_err().code, crate::Code::UnsafePath);
         }
         assert_eq!(path("./a//b/").as_str(), "a/b");
     }

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use skillhold_model::{Code, Result, err};
+use skillhold_model::{Result, err};
 
 /// Tantivy trusts the bytes that it has mapped, and may panic on wrong ones. So may any bug, and only the checksums
 /// tell the two apart: the error claims no damage.
@@ -23,7 +23,7 @@ mod tests {
     fn a_panic_is_reported_with_its_own_words_and_not_as_damage() {
         let offset = std::hint::black_box(12);
         let error = catching::<()>(|| panic!("byte {offset} is out of range")).unwrap_err();
-        assert_eq!(error.code, Code::Internal);
+        assert_eq!(error.code, skillhold_model::Code::Internal);
         assert!(error.message.ends_with("byte 12 is out of range"), "{error}");
         assert!(!format!("{error:?}").contains("index"), "{error:?}");
     }

@@ -109,8 +109,8 @@ fn check_all(
             return Err(err!(NotFound, "there is no SKILL.md and no bundle in `{}`", typed.display())
                 .hint("`skillhold new NAME` starts a skill"));
         }
-        all.skills = all.skills + found.skills;
-        all.bundles = all.bundles + found.bundles;
+        all.skills += found.skills;
+        all.bundles += found.bundles;
         all.findings.extend(found.findings.into_iter().map(|finding| finding.under(&shown)));
         fixes.push((root, found.fixes));
     }

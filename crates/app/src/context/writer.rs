@@ -73,7 +73,7 @@ pub(crate) fn prefix(typed: &Path) -> String {
 }
 
 pub(crate) fn file_writer<'a>(cx: &'a Context<'a>, write: WriteMode) -> Result<FileWriter<'a>> {
-    Ok(FileWriter { cx: cx, lock: (write == WriteMode::Really).then(|| cx.hold()).transpose()? })
+    Ok(FileWriter { cx, lock: (write == WriteMode::Really).then(|| cx.hold()).transpose()? })
 }
 
 /// The path that was typed as `folder`, where nothing may be yet.

@@ -77,7 +77,7 @@ pub fn step(cx: &Context<'_>, decides: bool) -> Result<StepReport> {
 
 pub(super) fn step_with(router: &mut Router<'_>, decides: bool, lexical: bool) -> Result<StepReport> {
     let mut cycle = open_cycle(router)?;
-    let stepped = cycle.step(&mut RouterCatalog { router: router, lexical }, decides)?;
+    let stepped = cycle.step(&mut RouterCatalog { router, lexical }, decides)?;
     let is_promoted =
         stepped.decisions.iter().any(|one| (one.actor.role, one.ruling) == (ActorRole::Policy, Ruling::Promote));
     if is_promoted {

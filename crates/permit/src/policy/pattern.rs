@@ -1,8 +1,8 @@
 //! The `skill` of a rule: a name, or a pattern of names.
 
-use serde::{Serialize};
-use skillhold_model::{Code, Result, SkillName, err};
-use wildmatch::{WildMatch};
+use serde::Serialize;
+use skillhold_model::{Result, SkillName, err};
+use wildmatch::WildMatch;
 
 const WILDCARDS: [char; 2] = ['*', '?'];
 /// Parts of a list, a regular expression or a qualified name. Read as one name, such a text would match nothing.
@@ -61,7 +61,7 @@ mod tests {
     #[test]
     fn other_syntax_is_refused_and_not_read_as_a_name() {
         for text in ["pdf, docx", "pdf|docx", "acme-.*", "^acme", "acme/*", "kit:pdf", "a/b@pdf", "{a,b}", "acme *"] {
-            assert_eq!(SkillPattern::parse(text).unwrap_err().code, Code::BadPolicy, "{text}");
+            assert_eq!(SkillPattern::parse(text).unwrap_err().code, skillhold_model::Code::BadPolicy, "{text}");
         }
     }
 }

@@ -67,7 +67,7 @@ impl Server {
         if let Some(matrix) = latest.as_ref().filter(serves) {
             return Ok(Arc::clone(matrix));
         }
-        Ok(Arc::clone(latest.insert(self.blocking_pool.look(|cx| dashboard::skill_matrix(cx)).await?.into())))
+        Ok(Arc::clone(latest.insert(self.blocking_pool.look(dashboard::skill_matrix).await?.into())))
     }
 }
 
@@ -132,7 +132,7 @@ pub(super) async fn preview(_: Caller, State(server): Shared, JsonBody(search): 
 }
 
 pub(super) async fn permissions(_: Reviewer, State(server): Shared) -> ApiResult {
-    Ok(ok(&server.blocking_pool.look(|cx| permits::list_permits(cx)).await?))
+    Ok(ok(&server.blocking_pool.look(permits::list_permits).await?))
 }
 
 #[derive(Debug, Default, Deserialize)]
