@@ -50,7 +50,7 @@ fn natural_usage_takes_three_distinct_requests_and_calls_for_no_change() {
     for request in ["merge 2 PDF files", "Merging 30 PDF files!", "PDF files, merged", "split PDF files"] {
         agent.task(request, "pdf-tools=success");
     }
-    world.run("evolve pressures").exits(0).says("There is no pressure");
+    world.run("evolve pressures").exits(0).says("No pattern was found");
     agent.task("fill in PDF files", "pdf-tools=success");
     assert_eq!(pressure(&world, "natural_usage")["requests"], 3);
     leads_to_nothing(&world);

@@ -111,7 +111,7 @@ fn a_published_server_stays_closed_when_its_tokens_are_revoked_or_lost() {
     assert_eq!([status(&served, ""), status(&published(), "")], [401; 2]);
 
     if world.database.is_none() {
-        world.remove("home/.local/share/skillhold/usage.db");
+        world.remove("home/.local/share/skillhold/ledger.db");
         assert_eq!(status(&served, ""), 401);
         drop(served);
         world.run("serve --http 0 --url https://skills.example").exits(2).says("there is no token");
