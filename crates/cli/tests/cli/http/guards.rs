@@ -114,6 +114,7 @@ fn a_published_server_stays_closed_when_its_tokens_are_revoked_or_lost() {
         world.remove("home/.local/share/skillhold/ledger.db");
         assert_eq!(status(&served, ""), 401);
         drop(served);
+        world.run("sync -y").exits(0);
         world.run("serve --http 0 --url https://skills.example").exits(2).says("there is no token");
     }
 }
