@@ -23,7 +23,7 @@ system_programs() {
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# conda_program PROGRAM PACKAGE=VERSION
+# conda_program PROGRAM PACKAGE=VERSION...
 conda_program() {
   local prefix=$SKILLHOLD_TEST_TOOLS/conda/${2/=/-}
   pinned+=("${2/=/ }")
@@ -33,7 +33,7 @@ conda_program() {
       return 1
     fi
     rm -rf "$prefix"
-    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$2"
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "${@:2}"
     touch "$prefix/.complete"
   fi
   ln -sf "$prefix/bin/$1" "$SKILLHOLD_TEST_TOOLS/bin/$1"

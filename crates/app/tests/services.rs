@@ -54,7 +54,7 @@ impl Fixture {
             folders: Folders { data, config, cache },
             machine: Machine { home: self.path("home"), variables: BTreeMap::new(), apis: Default::default() },
             state_home: None,
-            binary: PathBuf::new(),
+            binary: self.path("home/skillhold"),
             environment: Environment(BTreeMap::new()),
             database: None,
             profile: Profile::LOCAL,
@@ -139,6 +139,8 @@ fn the_next_step_follows_the_state_of_the_project() {
     fs_err::remove_dir_all(fixture.path("project/.agents")).unwrap();
     assert_eq!(next(), NextStep::Sync);
     installer::set_routed(&fixture.cx(), &["forecast".into()], true, Approval::Yes.into()).unwrap();
+    assert_eq!(next(), NextStep::Connect);
+    installer::connect(&fixture.cx(), &Default::default(), None, Approval::Yes.into()).unwrap();
     assert_eq!(next(), NextStep::Outdated);
 }
 

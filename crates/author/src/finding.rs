@@ -44,6 +44,7 @@ rules! {
     Host "host" Note "No host refuses, cuts or alters the skill"
     Body "body" Warning "The body is not empty, and has at most 500 lines"
     Size "size" Error "The skill is within the limits of an install"
+    Portable "portable" Error "Windows and macOS can hold the name of each file"
     DeadLink "dead-link" Error "A link leads to a file"
     OutsideLink "outside-link" Warning "A link stays inside the skill, since nothing else is installed with it"
     MissingScript "missing-script" Error "A script that the text names is there"

@@ -117,6 +117,7 @@ impl Walk {
         limits::PATH_DEPTH.check(at.ancestors().count(), "its path")?;
         let mut found = Vec::new();
         let mut folders = Vec::new();
+        let has_modes = skillhold_os::modes::are_kept(real);
         for entry in fs_err::read_dir(real)? {
             let entry = entry?;
             let name = entry.file_name();
@@ -133,9 +134,15 @@ impl Walk {
             }
             let is_link = kind.is_symlink();
             match if is_link { fs_err::metadata(&path) } else { entry.metadata() } {
-                Ok(metadata) if metadata.is_dir() => folders.push((inner, fs_err::canonicalize(path)?, true)),
+                Ok(metadata) if metadata.is_dir() => {
+                    folders.push((inner, skillhold_os::files::canonicalize(path)?, true))
+                }
                 Ok(metadata) if metadata.is_file() => {
-                    let kind = if disk::is_executable(&metadata) { FileKind::Executable } else { FileKind::Plain };
+                    let kind = if disk::is_executable(&path, &metadata, has_modes) {
+                        FileKind::Executable
+                    } else {
+                        FileKind::Plain
+                    };
                     let blob = Blob::on_disk(path, 0, metadata.len());
                     found.push((inner, Ok(Leaf { blob, kind, is_link, is_behind_link: !crossed.is_empty() })));
                 }

@@ -128,7 +128,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::Ui(args) => serving::ui(settings, args, terminal).map(|()| None)?,
         Command::Serve(args) => serving::serve(settings, args, terminal).map(|()| None)?,
         Command::Token(command) => serving::token(cx, command, terminal).map(|()| None)?,
-        Command::Hook { host } => {
+        Command::Hook { host, .. } => {
             routing::hook(settings, host, cli.global.directory.is_none())?
                 .iter()
                 .for_each(|reply| terminal.quote(&format!("{reply}\n")));

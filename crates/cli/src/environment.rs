@@ -1,12 +1,11 @@
 //! Turns the flags and the environment into settings. Nothing below this crate reads either.
 
 use std::env;
-use std::path::PathBuf;
 
-use etcetera::BaseStrategy;
 use skillhold_app::context::{DatabaseUrl, Environment, Folders, Profile, Settings};
 use skillhold_install::{ApiAccess, Apis, Machine, Provider, VARIABLES};
 use skillhold_model::{Result, err};
+use skillhold_os::environment::{self, UserFolders};
 
 use crate::args::{Cli, Command};
 
@@ -17,18 +16,13 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
         return Err(err!(NotFound, "`{}` is not a folder", cwd.display()));
     }
     let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(|value| started_in.join(value));
-    let system = etcetera::base_strategy::choose_native_strategy()
-        .map_err(|_| err!(Usage, "the home folder is not known").hint("set HOME"))?;
-    let home = started_in.join(system.home_dir());
-    let ours = |folder: PathBuf| started_in.join(folder).join("skillhold");
+    let usual =
+        UserFolders::of("skillhold").ok_or_else(|| err!(Usage, "the home folder is not known").hint("set HOME"))?;
+    let [home, data, config, cache] =
+        [usual.home, usual.data, usual.config, usual.cache].map(|path| started_in.join(path));
     let folders = match variable("SKILLHOLD_HOME") {
         Some(all) => Folders { cache: all.join("cache"), config: all.clone(), data: all },
-        None => Folders {
-            data: ours(system.data_dir()),
-            // Apple's folder of preferences is for property lists alone.
-            config: ours(if cfg!(target_os = "macos") { system.data_dir() } else { system.config_dir() }),
-            cache: ours(system.cache_dir()),
-        },
+        None => Folders { data, config, cache },
     };
     let variables = VARIABLES.iter().filter_map(|(name, _)| Some((*name, variable(name)?))).collect();
     let access = |provider: Provider| ApiAccess {
@@ -51,7 +45,7 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
         state_home: variable("XDG_STATE_HOME"),
         machine: Machine { home, variables, apis },
         binary: env::current_exe().unwrap_or_default(),
-        environment: Environment(env::vars_os().collect()),
+        environment: Environment(environment::variables(env::vars_os())),
         database: global
             .database
             .clone()

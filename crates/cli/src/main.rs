@@ -30,12 +30,11 @@ use crate::terminal::{Form, Terminal};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let helper = match std::env::args_os().nth(1) {
-        Some(word) if word == skillhold_probe::REAPER => Some(skillhold_probe::keep()),
-        Some(word) if word == skillhold_sandbox::HELPER => Some(skillhold_sandbox::help()),
-        _ => None,
-    };
-    if let Some(outcome) = helper {
+    skillhold_os::process::with_main_stack(parse_and_run)
+}
+
+fn parse_and_run() -> ExitCode {
+    if let Some(outcome) = std::env::args_os().nth(1).and_then(|word| skillhold_sandbox::run_helper(&word)) {
         return outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     diagnostics::explain_panics();

@@ -27,11 +27,8 @@ pub(crate) fn ui(settings: Settings, args: &UiArgs, terminal: &Terminal) -> Resu
     })
 }
 
-/// With no display, `xdg-open` would take the terminal for a browser of text.
 fn browser(environment: &Environment) -> Option<String> {
-    let has_display = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| environment.text(name).is_some());
-    let usual = if cfg!(target_os = "macos") { Some("open") } else { has_display.then_some("xdg-open") };
-    environment.text("BROWSER").or(usual).map(str::to_owned)
+    environment.text("BROWSER").or(skillhold_os::programs::browser(&environment.0)).map(str::to_owned)
 }
 
 pub(crate) fn serve(settings: Settings, args: &ServeArgs, terminal: &Terminal) -> Result<()> {

@@ -168,9 +168,12 @@ impl Resolver<'_> {
         let missing_from_store = stored.is_none();
         let committed = || {
             let layout = self.fetcher.scope.layout(name, request);
-            let on_disk = Item::read_without_litter(layout.folders.first()?).or_log()?;
-            let source = on_disk.as_folder()?.as_source();
-            (source.digest() == pin.digest).then(|| Skills::of(Arc::new(source), self.fetcher.compiler))
+            let path = layout.folders.first()?;
+            let mut source = Item::read_without_litter(path).or_log()?.as_folder()?.as_source();
+            if source.digest() != pin.digest {
+                source = (!skillhold_os::modes::are_kept(path)).then(|| source.restored_to(pin.digest))??;
+            }
+            Some(Skills::of(Arc::new(source), self.fetcher.compiler))
         };
         let committed = missing_from_store.then(committed).flatten();
         let Some(skills) = stored.or(committed.as_ref()) else { return Ok(None) };
@@ -203,6 +206,15 @@ impl Resolver<'_> {
             let pin = Pin { repaired: package.pin.repaired, ..pin.clone() };
             return Ok(Package { pin, missing_from_store: true, ..package });
         }
+        // A folder that is shared with Windows may have lost its executable bits, there or here.
+        if let Some(source) = (pin.commit.is_none() && is_local(&request.source))
+            .then(|| package.source.restored_to(pin.digest))
+            .flatten()
+            && let Some(restored) =
+                self.at_hand(name, locked, Some(&Skills::of(Arc::new(source), self.fetcher.compiler)))?
+        {
+            return Ok(Package { origin: package.origin, missing_from_store: true, ..restored });
+        }
         let now = package.pin.digest.short();
         let locked = pin.digest.short();
         let message = format!("{} has other bytes ({now}) than the lock names ({locked})", request.source);
@@ -232,7 +244,10 @@ impl Resolver<'_> {
 }
 
 fn is_local(source: &Source) -> bool {
-    matches!(source.location, Location::Local(_))
+    match source.location {
+        Location::Local(_) => true,
+        Location::Git(_) | Location::Web(_) => false,
+    }
 }
 
 /// Equal for the sources that one fetch serves. What is not stored of two URLs may still choose different files.

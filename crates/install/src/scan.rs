@@ -11,6 +11,9 @@ use crate::resemblance::resembles;
 use crate::scope::real_path;
 use crate::{LOCK, Layout, Pin, Scope, SkillRequest, State};
 
+use skillhold_os::modes;
+use skillhold_store::Store;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PathState {
     /// Nothing, or nothing but leftovers.
@@ -61,6 +64,7 @@ impl DiskScan {
     pub fn take(
         scope: &Scope,
         state: &State,
+        store: &Store,
         name: &SkillName,
         request: Option<&SkillRequest>,
         record: Option<&InstallRecord>,
@@ -77,9 +81,20 @@ impl DiskScan {
         let bases = [record.map(|record| record.base), pin.map(Pin::installed)];
         let claims = Claims { layout: &layout, by_lock, held: held.unwrap_or_default(), bases };
 
+        let copies = Vec::from_iter(bases.into_iter().flatten());
+        // Git for Windows checks a committed copy out with CRLF, which is nobody's edit.
+        let is_checkout = |item: &Item, path: &Path| {
+            let Some(folder) = item.as_folder().filter(|_| !modes::are_kept(path)) else { return false };
+            let plain = store.with_installed_bits(Item::Folder(folder.with_lf().into()), path, &copies);
+            plain.as_folder().is_some_and(|plain| copies.contains(&plain.digest_without_litter()))
+        };
         let scanned = |path: &PathBuf| {
-            let item = read(path)?;
-            Ok(ScannedPath { path_state: claims.judge(path, &item), path: path.clone(), item })
+            let item = store.with_installed_bits(read(path)?, path, &copies);
+            let path_state = match claims.judge(path, &item) {
+                PathState::Edited | PathState::Unproven if is_checkout(&item, path) => PathState::Clean,
+                path_state => path_state,
+            };
+            Ok(ScannedPath { path_state, path: path.clone(), item })
         };
         let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
         let paths: Vec<ScannedPath> = paths.into_iter().map(scanned).collect::<Result<_>>()?;
@@ -98,6 +113,17 @@ impl DiskScan {
     pub(crate) fn settle(&mut self, proof: &Proof<'_>) -> Result<()> {
         let new_digest = proof.new.map(Folder::digest);
         for scanned in &mut self.paths {
+            // With no record here, only the source knows the bits.
+            if let Some((folder, known)) = scanned.item.as_folder().zip(proof.base.or(proof.new))
+                && scanned.path_state == PathState::Unproven
+                && !modes::are_kept(&scanned.path)
+            {
+                let folder = folder.with_bits_of(known);
+                if folder.with_lf().digest_without_litter() == known.digest() {
+                    scanned.path_state = PathState::Clean;
+                }
+                scanned.item = Item::Folder(folder.into());
+            }
             let Some(folder) = scanned.item.as_folder() else { continue };
             let is_wanted_here = proof.is_claimed && self.layout.folders.contains(&scanned.path);
             scanned.path_state = match (scanned.path_state, proof.base.or(proof.new)) {
@@ -164,7 +190,11 @@ impl Claims<'_> {
 
     /// Where git cannot make links, it writes each as a file that holds its target.
     fn stands_for_link(&self, path: &Path, file: &File) -> bool {
-        self.by_lock.links.iter().any(|(link, target)| link == path && Digest::of(target) == file.digest)
+        self.by_lock
+            .links
+            .iter()
+            .chain(&self.by_lock.unlinked)
+            .any(|(link, target)| link == path && Digest::of(target) == file.digest)
     }
 
     fn leads_home(&self, link: &Path, target: &str) -> bool {

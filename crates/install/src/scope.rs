@@ -11,6 +11,8 @@ use skillhold_model::{Code, Error, Origin, Result, SKILL_MD, SkillName, err};
 use crate::hosts::{SHARED, SHARED_HOME, limits};
 use crate::text_file::TextFile;
 use crate::{ExportLocation, Host, Hosts, Location, Machine, SkillRequest, Source, Target};
+use skillhold_model::slashed;
+use skillhold_os::links;
 
 pub const MANIFEST: &str = "skillhold.toml";
 pub const LOCK: &str = "skillhold.lock";
@@ -43,6 +45,8 @@ pub struct Layout {
     pub folders: Vec<PathBuf>,
     /// Each link and its relative target.
     pub links: Vec<(PathBuf, String)>,
+    /// Those of `folders` that would be links on another system, each with that target.
+    pub(crate) unlinked: Vec<(PathBuf, String)>,
 }
 
 impl Layout {
@@ -191,9 +195,16 @@ impl Scope {
         for parent in parents {
             let path = parent.join(name.as_str());
             let first = layout.folders.first().filter(|_| !copy);
-            match first.and_then(|first| pathdiff::diff_paths(first, parent)) {
-                Some(target) => layout.links.push((path, target.to_string_lossy().into_owned())),
-                None => layout.folders.push(path),
+            let target = first.and_then(|first| pathdiff::diff_paths(first, parent));
+            // Where we cannot make links, git may have made this one.
+            let can_link =
+                |target: &PathBuf| links::work_in(parent) || path.read_link().is_ok_and(|there| there == *target);
+            match target {
+                Some(target) if can_link(&target) => layout.links.push((path, slashed(target))),
+                target => {
+                    layout.unlinked.extend(target.map(|target| (path.clone(), slashed(target))));
+                    layout.folders.push(path);
+                }
             }
         }
         layout
@@ -244,7 +255,10 @@ impl Scope {
     /// `source`, typed in `cwd`, as the manifest writes it. A project's local sources are
     /// relative, so that its clones agree.
     pub fn anchor(&self, source: Source, cwd: &Path) -> Result<Source> {
-        let Location::Local(typed) = &source.location else { return Ok(source) };
+        let typed = match &source.location {
+            Location::Local(typed) => typed,
+            Location::Git(_) | Location::Web(_) => return Ok(source),
+        };
         let mut path = holder_of(locate(cwd, &self.machine.home, typed));
         if let Some(inner) = path.strip_prefix(&self.machine.home).ok().filter(|_| typed.starts_with("~/")) {
             path = Path::new("~").join(inner);
@@ -252,7 +266,7 @@ impl Scope {
             path = pathdiff::diff_paths(&path, &self.base).unwrap_or(path);
         }
         let is_at_home = path.starts_with("~") && typed.starts_with("~/");
-        let text = match path.to_str() {
+        let text = match path.to_str().map(slashed).as_deref() {
             Some("") => ".".to_owned(),
             Some(text) if path.is_absolute() || path.starts_with("..") || is_at_home => text.to_owned(),
             Some(text) => format!("./{text}"),
@@ -263,7 +277,8 @@ impl Scope {
 
     /// `path` as the ledger records it.
     pub fn shorten(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(self.root()).unwrap_or(path).to_owned()
+        let inner = path.strip_prefix(self.root()).unwrap_or(path);
+        inner.to_str().map_or_else(|| inner.to_owned(), |text| slashed(text).into())
     }
 
     /// The real place of a path from the ledger. A folder on the way may have become a link since.
@@ -279,13 +294,13 @@ impl Scope {
     /// `path` as people read it.
     pub fn show(&self, path: &Path) -> String {
         let in_project = path.strip_prefix(&self.project).ok().filter(|_| self.kind == ScopeKind::Project);
-        in_project.map_or_else(|| self.show_at_home(path), |inner| inner.display().to_string())
+        in_project.map_or_else(|| self.show_at_home(path), slashed)
     }
 
     /// `path` as people read it, whatever the project.
     pub fn show_at_home(&self, path: &Path) -> String {
         let inner = path.strip_prefix(&self.machine.home);
-        inner.map_or_else(|_| path.display().to_string(), |inner| format!("~/{}", inner.display()))
+        inner.map_or_else(|_| slashed(path), |inner| format!("~/{}", slashed(inner)))
     }
 
     /// A command line for a hint, in this scope.

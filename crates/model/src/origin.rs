@@ -18,7 +18,7 @@ impl Origin {
         let bare = text.split(['#', '?']).next().unwrap_or(text);
         match bare.split_once("://") {
             Some(("file", rest)) => Self::local(&locate(&decoded(rest.trim_start_matches("localhost")))),
-            None if text.starts_with(['/', '.', '~']) => Self::local(&locate(text)),
+            None if text.starts_with(['/', '.', '~']) || Path::new(text).is_absolute() => Self::local(&locate(text)),
             Some((_, rest)) => Self::remote(rest.split_once('/').unwrap_or((rest, "")), decoded),
             None => {
                 let (start, rest) = bare.split_once('/').unwrap_or((bare, ""));
@@ -38,7 +38,7 @@ impl Origin {
     }
 
     pub fn local(real: &Path) -> Self {
-        Self(real.components().collect::<PathBuf>().to_string_lossy().into_owned())
+        Self(crate::slashed(real.components().collect::<PathBuf>()))
     }
 
     fn remote<'a>((authority, path): (&str, &'a str), decoded: impl Fn(&'a str) -> String) -> Self {
@@ -61,8 +61,8 @@ impl Origin {
 
     /// The folder `inner` of this source.
     pub fn join(&self, inner: &str) -> Self {
-        let inner = if self.0.starts_with('/') { inner.to_owned() } else { inner.to_lowercase() };
-        Self(Path::new(&self.0).join(inner).components().collect::<PathBuf>().to_string_lossy().into_owned())
+        let inner = if Path::new(&self.0).has_root() { inner.to_owned() } else { inner.to_lowercase() };
+        Self::local(&Path::new(&self.0).join(inner))
     }
 
     /// Whether `other` is this source, or lies inside it.

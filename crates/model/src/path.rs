@@ -6,6 +6,11 @@ use std::path::Path;
 
 use crate::{Error, err};
 
+/// `path` with `/` between its parts, as it is stored and shown on every system.
+pub fn slashed(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 /// A `/`-separated path with no `..`, so it cannot leave the folder that it is joined to.
 /// The default is that folder itself, written `.`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,6 +26,8 @@ impl RelPath {
             refuse("climbs out of its folder")
         } else if text.contains('\0') {
             refuse("holds a NUL byte")
+        } else if std::path::MAIN_SEPARATOR != '/' && leaves_on_windows(text) {
+            refuse("points outside its folder on Windows")
         } else {
             Ok(Self(parts.join("/")))
         }
@@ -85,6 +92,12 @@ impl RelPath {
             rest => rest.strip_prefix('/'),
         }
     }
+}
+
+/// Joining a path that has a root or a drive, as `C:x` has, discards the folder.
+fn leaves_on_windows(text: &str) -> bool {
+    use std::path::Component::{CurDir, Normal};
+    !Path::new(text).components().all(|part| matches!(part, Normal(_) | CurDir))
 }
 
 impl AsRef<Path> for RelPath {

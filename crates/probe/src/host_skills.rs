@@ -30,7 +30,7 @@ impl HostSkill {
         let file = bytes.and_then(|bytes| SkillFile::parse(&bytes));
         let name = file.as_ref().ok().and_then(|file| file.name.clone());
         let name = name.or_else(|| Some(path.file_name()?.to_string_lossy().into_owned()))?.to_lowercase();
-        Some(Self { name, path: path.to_owned(), real: fs_err::canonicalize(path).ok()?, digest, file })
+        Some(Self { name, path: path.to_owned(), real: skillhold_os::files::canonicalize(path).ok()?, digest, file })
     }
 
     /// The name of its folder in lower case, which is what Claude Code goes by.

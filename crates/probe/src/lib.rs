@@ -34,7 +34,6 @@ pub use inspection::{HostInspection, inspect};
 pub use judgement::judge;
 pub use load_result::{LoadProblem, LoadResult};
 pub use recorded_request::{RecordedRequest, record_request};
-pub use scratch_env::{REAPER, keep};
 pub use stage::{ProbeMachine, SkillOrigin, SkillRoot};
 pub use start::HostStart;
 pub use trial::LiveProbe;

@@ -7,8 +7,8 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use fs_err::os::unix::fs::symlink;
 use skillhold_model::SKILL_MD;
+use skillhold_os::links::alias;
 
 /// How deep a skill may lie in folders that only group skills.
 const DEEPEST: usize = 4;
@@ -38,9 +38,9 @@ impl Mirror {
     }
 
     fn folder(&mut self, from: &Path, to: &Path, depth: usize) -> io::Result<()> {
-        let real = fs_err::canonicalize(from)?;
+        let real = skillhold_os::files::canonicalize(from)?;
         if let Some(copy) = self.copies.get(&real) {
-            return symlink(copy, to);
+            return alias(copy, to);
         }
         let is_skill = depth > 0 && real.join(SKILL_MD).exists();
         if is_skill && self.only.as_ref().is_some_and(|only| !only.contains(&real)) {
@@ -58,9 +58,9 @@ impl Mirror {
             let from = entry.path();
             let to = to.join(entry.file_name());
             if name == SKILL_MD && entry.file_type()?.is_file() {
-                fs_err::copy(&from, &to).map(drop).or_else(|_| symlink(&from, &to))?;
+                fs_err::copy(&from, &to).map(drop).or_else(|_| alias(&from, &to))?;
             } else if is_skill || !from.is_dir() {
-                symlink(from, to)?;
+                alias(&from, &to)?;
             } else if depth < DEEPEST && ![".system", ".git", "node_modules"].iter().any(|skipped| name == *skipped) {
                 // Codex unpacks its own skills into `.system` at every start.
                 self.folder(&from, &to, depth + 1)?;

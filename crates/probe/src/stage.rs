@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use skillhold_model::{Code, Error, OrLog, Result, SKILL_MD, err};
-use skillhold_sandbox::programs::{find_program, search_path};
+use skillhold_os::programs::{find_program, search_path};
+use skillhold_os::{environment, links};
+use skillhold_sandbox::scratch::{Launch, Scratch};
 
 use crate::Agent;
 use crate::mirror::Mirror;
-use crate::scratch_env::{Launch, ProcessExit, RunningProgram, ScratchEnv};
+use crate::scratch_env::{self, ProcessExit, RunningProgram};
 use crate::settings::HostSettings;
 
 /// Where a skill that a host names comes from.
@@ -95,7 +97,7 @@ pub(crate) enum ModelChoice {
 #[derive(Debug)]
 pub(crate) struct ProbeEnv<'a> {
     pub machine: &'a ProbeMachine,
-    pub scratch: ScratchEnv,
+    pub scratch: Scratch,
     pub home: PathBuf,
     pub project: PathBuf,
     /// The recorder's address, unless the host is to use the user's model.
@@ -123,7 +125,7 @@ impl<'a> ProbeEnv<'a> {
                 .hint("install the host, or put its folder on the PATH")
         })?;
         let is_recorded = model == ModelChoice::Recorder;
-        let scratch = ScratchEnv::open(&machine.binary, &machine.environment, is_recorded).map_err(|cause| {
+        let scratch = Scratch::open(&machine.binary, &machine.environment, is_recorded).map_err(|cause| {
             err!(Host, "`{}` could not be probed: {cause}", agent.program())
                 .hint("a probe needs loopback and a temporary folder, so run the command outside any agent's sandbox")
         })?;
@@ -164,7 +166,10 @@ impl<'a> ProbeEnv<'a> {
         match self.recorder.clone() {
             None => self.launch.variables.extend(self.machine.environment.clone()),
             Some(url) => {
-                self.variable("HOME", self.home.clone());
+                self.set_home();
+                let essential =
+                    environment::ESSENTIAL.iter().filter_map(|name| Some((name, self.machine.variable(name)?)));
+                self.launch.variables.extend(essential.map(|(name, value)| (name.into(), value.into())));
                 // Where the network cannot be taken away, what honours a proxy is refused by the recorder.
                 let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
                 self.variables(&proxies.map(|name| (name, url.as_str())));
@@ -173,8 +178,13 @@ impl<'a> ProbeEnv<'a> {
         }
         self.extend_path(&[]);
         self.variable("PWD", self.project.clone());
-        self.variable("TMPDIR", self.scratch.folder.join("tmp"));
+        environment::TEMP.iter().for_each(|name| self.variable(name, self.scratch.folder.join("tmp")));
         self.variables(&[("DO_NOT_TRACK", "1"), ("NO_COLOR", "1")]);
+    }
+
+    /// Makes the scratch home the host's own.
+    pub(crate) fn set_home(&mut self) {
+        environment::home_variables(&self.home).into_iter().for_each(|(name, path)| self.variable(name, path));
     }
 
     pub(crate) fn extend_path(&mut self, folders: &[PathBuf]) {
@@ -226,20 +236,20 @@ impl<'a> ProbeEnv<'a> {
         let link = self.home.join(usual);
         if real.exists() {
             link.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-            fs_err::os::unix::fs::symlink(real, link)?;
+            links::alias(&real, &link)?;
         }
         Ok(())
     }
 
     /// The scratch counterpart of a skill's real folder or its `SKILL.md`.
     pub(crate) fn mirrored(&self, real: &Path) -> Option<PathBuf> {
-        let copy = self.mirror.copies.get(&fs_err::canonicalize(folder_of(real)).ok()?)?;
+        let copy = self.mirror.copies.get(&skillhold_os::files::canonicalize(folder_of(real)).ok()?)?;
         Some(if real.ends_with(SKILL_MD) { copy.join(SKILL_MD) } else { copy.clone() })
     }
 
     /// Whose skill the host means by `path`.
     pub(crate) fn origin(&self, path: &str) -> SkillOrigin {
-        let resolved = fs_err::canonicalize(self.project.join(folder_of(Path::new(path))));
+        let resolved = skillhold_os::files::canonicalize(self.project.join(folder_of(Path::new(path))));
         match resolved.as_ref().map(|folder| (self.mirror.originals.get(folder), folder)) {
             Ok((Some(real), _)) => SkillOrigin::Folder(real.clone()),
             Ok((None, folder)) if !folder.starts_with(&self.scratch.folder) => SkillOrigin::Folder(folder.clone()),
@@ -259,11 +269,11 @@ impl<'a> ProbeEnv<'a> {
 
     /// Runs the host to its end. Running out of time is an error.
     pub(crate) fn run(&self, arguments: &[impl AsRef<str>], input: &str) -> Result<ProcessExit> {
-        self.in_time(self.scratch.run(self.launch(arguments), input, self.machine.timeout))
+        self.in_time(scratch_env::run(&self.scratch, self.launch(arguments), input, self.machine.timeout))
     }
 
     pub(crate) fn talk(&self, arguments: &[impl AsRef<str>]) -> Result<RunningProgram<'_>> {
-        Ok(self.scratch.talk(self.launch(arguments), self.machine.timeout)?)
+        Ok(scratch_env::talk(&self.scratch, self.launch(arguments), self.machine.timeout)?)
     }
 
     pub(crate) fn in_time(&self, ended: std::io::Result<ProcessExit>) -> Result<ProcessExit> {

@@ -15,7 +15,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub(crate) const MOST_DESCRIPTORS: usize = 200;
 
-pub fn send(channel: &UnixStream, message: &impl Serialize, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+pub(crate) fn send(channel: &UnixStream, message: &impl Serialize, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
     let bytes = serde_json::to_vec(message)?;
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
     let mut control = SendAncillaryBuffer::new(&mut space);
@@ -34,7 +34,7 @@ pub fn send(channel: &UnixStream, message: &impl Serialize, descriptors: &[Borro
     Ok(())
 }
 
-pub fn receive<T: DeserializeOwned>(mut channel: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
+pub(crate) fn receive<T: DeserializeOwned>(mut channel: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     retry_on_intr(|| {
@@ -55,7 +55,7 @@ pub fn receive<T: DeserializeOwned>(mut channel: &UnixStream) -> io::Result<(T, 
 }
 
 /// Whether something arrives on `socket`, or it closes, within `limit`.
-pub fn is_readable(socket: &impl AsFd, limit: Duration) -> io::Result<bool> {
+pub(crate) fn is_readable(socket: &impl AsFd, limit: Duration) -> io::Result<bool> {
     let limit = Timespec::try_from(limit).map_err(io::Error::other)?;
     Ok(retry_on_intr(|| rustix::event::poll(&mut [PollFd::new(socket, PollFlags::IN)], Some(&limit)))? > 0)
 }

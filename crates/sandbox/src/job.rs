@@ -1,21 +1,17 @@
 //! What is asked of a sandbox, and what it answers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::net::{IpAddr, SocketAddr};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+use std::fmt;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
-use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::Result;
+use skillhold_model::Error;
 
-use crate::{View, channel};
-
-pub type Variables = BTreeMap<OsString, OsString>;
+use crate::{Handle, View};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Job {
@@ -32,7 +28,7 @@ pub struct Job {
 
 impl Job {
     /// What starts its program, with these as its three standard streams.
-    pub(crate) fn launcher(&self, [stdin, stdout, stderr]: [OwnedFd; 3]) -> Command {
+    pub(crate) fn launcher(&self, [stdin, stdout, stderr]: [Handle; 3]) -> Command {
         let mut words = self.command.iter();
         let mut command = Command::new(words.next().cloned().unwrap_or_default());
         command.args(words).env_clear().envs(self.variables.iter().cloned()).current_dir(&self.folder);
@@ -101,32 +97,28 @@ impl fmt::Display for Address {
     }
 }
 
-/// From the supervisor to the sandbox's first process.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Order {
-    /// Comes first, with the three standard streams, and with where to listen inside.
-    Start(Box<Job>, Vec<SocketAddr>),
-    /// Starts the program.
-    Go,
-    Signal(i32),
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum SandboxReport {
-    Refused {
-        cause: String,
-        fix: Option<String>,
-    },
-    /// Comes with a listener for each address of the order.
-    Confined {
+/// What this machine can enforce.
+#[derive(Debug, Serialize)]
+#[serde(tag = "level", rename_all = "snake_case")]
+pub enum SandboxLevel {
+    Full {
         landlock: u32,
     },
-    /// The program, and all that it started.
-    Ended(JobExit),
+    /// Unix sockets are all closed, and cannot be granted.
+    NoSockets {
+        landlock: u32,
+    },
+    /// On macOS, once its self-test has passed.
+    Seatbelt,
+    None {
+        cause: String,
+        #[serde(rename = "cure")]
+        fix: Option<String>,
+    },
 }
 
-/// Tells the supervisor why a helper could not go on.
-pub(crate) fn report(channel: &UnixStream, outcome: Result<()>) -> io::Result<()> {
-    outcome
-        .or_else(|error| channel::send(channel, &SandboxReport::Refused { cause: error.message, fix: error.hint }, &[]))
+impl From<Error> for SandboxLevel {
+    fn from(error: Error) -> Self {
+        Self::None { cause: error.message, fix: error.hint }
+    }
 }

@@ -4,23 +4,46 @@
 //! grants, and has the only unsafe code of the workspace. `docs/reference/sandbox.md` has the design.
 //! It is internal: the stable surface is the command line and the stored formats.
 
-pub mod channel;
+// The view and the proxy are built for every system, and Windows has no sandbox to use them.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "each backend uses a part of the view and the proxy"))]
+
+#[cfg(unix)]
+mod channel;
 mod job;
 #[cfg(target_os = "linux")]
 mod linux;
-pub mod network;
-pub mod programs;
 mod proxy;
+pub mod scratch;
+#[cfg(any(target_os = "macos", all(unix, test)))]
+mod seatbelt;
 mod streams;
-mod supervisor;
 mod toolchain;
 mod unconfined;
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+mod unsupported;
 mod view;
 
-pub use job::{Address, ExceededLimit, Job, JobExit, Limits, Variables};
+pub use job::{Address, ExceededLimit, Job, JobExit, Limits, SandboxLevel};
+#[cfg(target_os = "linux")]
+pub use linux::supervisor::Sandbox;
 pub use proxy::{ConnectPolicy, Upstream};
-pub use streams::{Captured, Streams};
-pub use supervisor::{HELPER, Sandbox, SandboxLevel, help};
+#[cfg(target_os = "macos")]
+pub use seatbelt::Sandbox;
+pub use streams::{Captured, Handle, Streams};
 pub use toolchain::{Toolchain, Unrunnable};
 pub use unconfined::run_unconfined;
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub use unsupported::Sandbox;
 pub use view::View;
+
+/// Does the whole work of a helper process, if `argument`, the program's first, asks for one. It must be called
+/// before any thread is started.
+pub fn run_helper(argument: &std::ffi::OsStr) -> Option<std::io::Result<()>> {
+    match argument.to_str()? {
+        #[cfg(target_os = "linux")]
+        linux::supervisor::HELPER => Some(linux::supervisor::help()),
+        #[cfg(unix)]
+        scratch::reaper::REAPER => Some(scratch::reaper::keep()),
+        _ => None,
+    }
+}

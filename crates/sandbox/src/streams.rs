@@ -2,13 +2,41 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
-use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::SIGTERM;
 use skillhold_model::{OrLog, Result, err};
+
+#[cfg(unix)]
+mod system {
+    pub use std::os::fd::OwnedFd as Handle;
+
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+    pub(super) const PASSED_SIGNALS: &[i32] = &[SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+    pub(super) const NULL_DEVICE: &str = "/dev/null";
+
+    pub(super) fn duplicate(stream: impl std::os::fd::AsFd) -> std::io::Result<Handle> {
+        stream.as_fd().try_clone_to_owned()
+    }
+}
+
+#[cfg(windows)]
+mod system {
+    pub use std::os::windows::io::OwnedHandle as Handle;
+
+    pub(super) const PASSED_SIGNALS: &[i32] = &[signal_hook::consts::SIGINT];
+    pub(super) const NULL_DEVICE: &str = "NUL";
+
+    pub(super) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> std::io::Result<Handle> {
+        stream.as_handle().try_clone_to_owned()
+    }
+}
+
+pub use self::system::Handle;
+use self::system::{NULL_DEVICE, PASSED_SIGNALS, duplicate};
 
 /// Of longer output, this much of the start is kept and this much of the end.
 const KEPT: usize = 512 << 10;
@@ -54,7 +82,7 @@ impl Streams {
 
     /// The last step before the program starts. Until here a signal ends this process, and from here it is passed on.
     pub(crate) fn begin(&self) -> Result<()> {
-        for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|_| self.attended) {
+        for signal in PASSED_SIGNALS.iter().copied().filter(|_| self.attended) {
             signal_hook::flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)?;
         }
         match self.take_signal() {
@@ -63,14 +91,14 @@ impl Streams {
         }
     }
 
-    pub(crate) fn open(&self) -> io::Result<([OwnedFd; 3], Readers)> {
+    pub(crate) fn open(&self) -> io::Result<([Handle; 3], Readers)> {
         let stdin = match self.attended {
-            true => io::stdin().as_fd().try_clone_to_owned()?,
-            false => fs_err::File::open("/dev/null")?.into_file().into(),
+            true => duplicate(io::stdin())?,
+            false => fs_err::File::open(NULL_DEVICE)?.into_file().into(),
         };
         if !self.captured {
-            let stdout = io::stdout().as_fd().try_clone_to_owned()?;
-            let stderr = io::stderr().as_fd().try_clone_to_owned()?;
+            let stdout = duplicate(io::stdout())?;
+            let stderr = duplicate(io::stderr())?;
             return Ok(([stdin, stdout, stderr], Readers(None)));
         }
         let (out, stdout) = io::pipe()?;

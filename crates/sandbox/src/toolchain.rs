@@ -4,15 +4,15 @@
 //! the user's own variables lead to one, or a virtual environment to a Python.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use skillhold_model::{Code, Error, Result, err};
 use skillhold_store::trace;
 
-use crate::programs::{find_in, listed_in};
+use crate::View;
 use crate::view::SYSTEM;
-use crate::{Variables, View};
+use skillhold_os::environment::Variables;
+use skillhold_os::programs::{find_in, listed_in};
 
 /// A shell script calls these as a matter of course, so they are there for every script.
 const USUAL: [&str; 4] = ["python3", "python", "node", "bash"];
@@ -193,7 +193,7 @@ fn is_system(path: &Path) -> bool {
 }
 
 fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    path.metadata().is_ok_and(|found| found.is_file() && skillhold_os::modes::of(&found) & 0o111 != 0)
 }
 
 fn is_named_python(path: &Path) -> bool {

@@ -1,40 +1,44 @@
-//! Runs a program with no sandbox, for a user who has asked for just that.
+//! Runs a program as an ordinary child, with no sandbox of ours around it.
 
-use std::io::{self, IsTerminal};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal};
 use skillhold_model::Result;
+use skillhold_os::process::{ProcessTree, signal_of};
 
 use crate::{Captured, ExceededLimit, Job, JobExit, Streams};
 
 /// The program of `job` has all the user's rights. Only its time is limited.
 pub fn run_unconfined(job: &Job, streams: &Streams) -> Result<(JobExit, Captured)> {
+    run_child(job, streams, false, || ())
+}
+
+/// Calls `meanwhile` every few milliseconds. With `ends_all`, what the program leaves running is killed.
+pub(crate) fn run_child(
+    job: &Job,
+    streams: &Streams,
+    ends_all: bool,
+    mut meanwhile: impl FnMut(),
+) -> Result<(JobExit, Captured)> {
     let (descriptors, readers) = streams.open()?;
-    // In a group of its own it could not read a terminal.
-    let is_group = !descriptors[0].is_terminal();
-    let mut command = job.launcher(descriptors);
-    if is_group {
-        command.process_group(0);
-    }
-    let kill = if is_group { rustix::process::kill_process_group } else { rustix::process::kill_process };
+    let reads_terminal = descriptors[0].is_terminal();
     streams.begin()?;
-    let mut child = command.spawn()?;
-    // It holds the pipes' other ends, whose closing the readers wait for.
-    drop(command);
+    let mut tree = ProcessTree::spawn(job.launcher(descriptors), reads_terminal)?;
     let start = Instant::now();
     let ended = loop {
-        if let Some(status) = child.try_wait()? {
-            break JobExit::with(status.code(), status.signal());
+        if let Some(status) = tree.try_wait()? {
+            break JobExit::with(status.code(), signal_of(status));
         }
         if job.limits.time.is_some_and(|limit| start.elapsed() > limit) {
-            kill(Pid::from_child(&child), Signal::KILL).map_err(io::Error::from).and_then(|()| child.wait())?;
+            tree.kill()?;
             break JobExit::past(ExceededLimit::Time);
         }
-        let signal = streams.take_signal().and_then(Signal::from_named_raw);
-        signal.map(|signal| kill(Pid::from_child(&child), signal));
+        streams.take_signal().into_iter().for_each(|signal| tree.signal(signal));
+        meanwhile();
         std::thread::sleep(Duration::from_millis(2));
     };
+    if ends_all && !reads_terminal {
+        tree.kill()?;
+    }
     Ok((ended, readers.finish()))
 }

@@ -2,7 +2,6 @@
 //! decides it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -73,6 +72,10 @@ impl View {
         Self { home: home.to_owned(), ..Self::default() }
     }
 
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
     pub fn read(&mut self, path: &Path) {
         self.open(path, &ViewLayer::Read);
     }
@@ -84,9 +87,9 @@ impl View {
     /// Lets the program connect to the Unix socket at `path`, or to those that are in that folder now.
     pub fn connect(&mut self, path: &Path) {
         let inside = fs_err::read_dir(path).into_iter().flatten().flatten().filter(|entry| !entry.path().is_symlink());
-        let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());
+        let takes_connections = |path: &PathBuf| path.metadata().is_ok_and(|found| is_socket(&found));
         let paths = inside.map(|entry| entry.path()).chain([path.to_owned()]);
-        paths.filter(is_socket).for_each(|path| self.open(&path, &ViewLayer::Socket));
+        paths.filter(takes_connections).for_each(|path| self.open(&path, &ViewLayer::Socket));
     }
 
     /// Makes the links on the way to `path` work, if what it leads to can be seen.
@@ -214,6 +217,13 @@ impl View {
     }
 }
 
+fn is_socket(metadata: &std::fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::FileTypeExt::is_socket(&metadata.file_type());
+    #[cfg(windows)]
+    return Some(metadata).is_none();
+}
+
 /// Whether the sandbox has its own of `path`, which no layer may replace.
 fn is_ours(path: &Path) -> bool {
     ["/proc", "/dev", SCRATCH].iter().any(|own| path.starts_with(own)) && !path.starts_with("/dev/shm")
@@ -246,7 +256,7 @@ mod tests {
     #[test]
     fn a_lock_opens_nothing() {
         let (_scratch, root) = tree(&["project/hidden/inner", "private"]);
-        fs_err::os::unix::fs::symlink("../private", root.join("project/.claude")).unwrap();
+        skillhold_os::links::create(Path::new("../private"), &root.join("project/.claude")).unwrap();
         let mut view = View::new(&root);
         view.write(&root.join("project"));
         view.hide(&root.join("project/hidden"));

@@ -1,7 +1,6 @@
 //! Bytes that stay where they are until something reads them.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -106,7 +105,7 @@ impl Read for BlobReader<'_> {
         let left = self.blob.size.saturating_sub(self.position);
         let (buffer, _) = buffer.split_at_mut(left.min(buffer.len() as u64) as usize);
         let read = match &self.opened {
-            Opened::File(file, offset) => file.read_exact_at(buffer, offset + self.position),
+            Opened::File(file, offset) => skillhold_os::files::read_at(file, buffer, offset + self.position),
             Opened::Memory(bytes) => bytes.get(self.position as usize..).unwrap_or_default().read_exact(buffer),
         };
         read.map_err(|error| match &self.blob.place {
@@ -158,7 +157,7 @@ impl Write for Spool {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let named =
             |error: io::Error| io::Error::new(error.kind(), format!("failed to write to the cache folder: {error}"));
-        let written = self.file.write_at(bytes, self.end).map_err(named)?;
+        let written = skillhold_os::files::write_at(&self.file, bytes, self.end).map_err(named)?;
         self.end += written as u64;
         Ok(written)
     }

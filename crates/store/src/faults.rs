@@ -9,8 +9,6 @@ use std::io::{self, Write};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rustix::process::{Signal, getpid, kill_process};
-
 static STEPS: AtomicUsize = AtomicUsize::new(0);
 static ARMED: LazyLock<Option<(String, usize)>> = LazyLock::new(|| {
     let fault = std::env::var("SKILLHOLD_FAULT").ok()?;
@@ -30,7 +28,7 @@ pub(crate) fn step() -> io::Result<()> {
         writeln!(io::stderr(), "the armed fault was reached")?;
     }
     match kind.as_str() {
-        "kill" | "kill-no-exchange" if step == *armed => Ok(kill_process(getpid(), Signal::KILL)?),
+        "kill" | "kill-no-exchange" if step == *armed => skillhold_os::process::kill_self(),
         #[expect(clippy::panic, reason = "it is the fault")]
         "panic" if step == *armed => panic!("the armed fault"),
         "fail" if step == *armed => Err(io::ErrorKind::StorageFull.into()),

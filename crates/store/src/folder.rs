@@ -5,7 +5,9 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
-use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result};
+use skillhold_model::portable::{NameProblem, NameProblemKind, name_problems};
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Digest, Error, Hasher, RelPath, Result, err};
 
 use crate::Blob;
 
@@ -160,6 +162,24 @@ impl FromIterator<(RelPath, File)> for Folder {
     fn from_iter<I: IntoIterator<Item = (RelPath, File)>>(files: I) -> Self {
         Self { files: files.into_iter().collect(), dirs: BTreeMap::new() }
     }
+}
+
+/// Fails, naming the files, if this system cannot hold one of the names.
+pub fn require_writable_names<'a>(files: impl Iterator<Item = &'a RelPath>) -> Result<()> {
+    if !skillhold_os::folds_case() {
+        return Ok(());
+    }
+    let is_fatal = |problem: &NameProblem| match problem.kind {
+        NameProblemKind::Reserved(_) => skillhold_os::restricts_names(),
+        NameProblemKind::SameButForCase(_) => true,
+        NameProblemKind::SameButForUnicode(_) => skillhold_os::folds_unicode(),
+    };
+    let problems = Vec::from_iter(name_problems(files).into_iter().filter(is_fatal));
+    if problems.is_empty() {
+        return Ok(());
+    }
+    Err(err!(UnsafePath, "this system cannot hold its files: {}", some_of(problems, 5))
+        .hint("they must be renamed in the source; `skillhold check` lists them all"))
 }
 
 fn digest_of<'a>(files: impl Iterator<Item = (&'a RelPath, &'a File)>) -> Digest {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use skillhold_model::limits::Limit;
-use skillhold_model::{Code, Digest, Error, RelPath, Result, err};
+use skillhold_model::{Code, Digest, Error, RelPath, Result, err, slashed};
+use skillhold_os::{links, modes};
 
 use crate::{Blob, File, FileKind, Folder, disk, is_litter};
 
@@ -76,7 +77,7 @@ impl Item {
             return Ok(None);
         }
         limit.check(metadata.len(), "the file")?;
-        Ok(Some(Self::File(read_file(path, &metadata)?)))
+        Ok(Some(Self::File(read_file(path, &metadata, modes::are_kept(path))?)))
     }
 
     fn read_skipping(path: &Path, skip: fn(&str) -> bool) -> Result<Self> {
@@ -85,12 +86,17 @@ impl Item {
         };
         if metadata.is_dir() {
             let mut folder = Folder::default();
-            read_folder(path, RelPath::default(), &metadata, skip, &mut folder)?;
+            FolderReader { skip, has_modes: modes::are_kept(path) }.read(
+                path,
+                RelPath::default(),
+                &metadata,
+                &mut folder,
+            )?;
             Ok(Self::Folder(Arc::new(folder)))
         } else if metadata.is_symlink() {
             Ok(Self::Link(link_target(path)?))
         } else if metadata.is_file() {
-            Ok(Self::File(read_file(path, &metadata)?))
+            Ok(Self::File(read_file(path, &metadata, modes::are_kept(path))?))
         } else {
             Err(err!(Unmanaged, "this is no file, folder or link").in_file(path.display()))
         }
@@ -145,41 +151,48 @@ fn utf8<'a>(text: &'a OsStr, path: &Path) -> Result<&'a str> {
 }
 
 fn link_target(path: &Path) -> Result<String> {
-    Ok(utf8(fs_err::read_link(path)?.as_os_str(), path)?.to_owned())
+    Ok(slashed(utf8(links::read(path)?.as_os_str(), path)?))
 }
 
-fn read_file(path: &Path, metadata: &Metadata) -> Result<File> {
-    let kind = if disk::is_executable(metadata) { FileKind::Executable } else { FileKind::Plain };
+fn read_file(path: &Path, metadata: &Metadata, has_modes: bool) -> Result<File> {
+    let kind = if disk::is_executable(path, metadata, has_modes) { FileKind::Executable } else { FileKind::Plain };
     let file = File::hash(kind, Blob::on_disk(path, 0, metadata.len()))?;
-    Ok(File { mode: disk::unusual_mode(metadata), ..file })
+    Ok(File { mode: disk::unusual_mode(metadata, has_modes), ..file })
 }
 
-fn read_folder(path: &Path, at: RelPath, metadata: &Metadata, skip: fn(&str) -> bool, into: &mut Folder) -> Result<()> {
-    let mut empty = !at.is_root();
-    for entry in fs_err::read_dir(path)? {
-        let entry = entry?;
-        let name = entry.file_name();
-        let path = entry.path();
-        let name = utf8(&name, &path)?;
-        if skip(name) {
-            continue;
+struct FolderReader {
+    skip: fn(&str) -> bool,
+    has_modes: bool,
+}
+
+impl FolderReader {
+    fn read(&self, path: &Path, at: RelPath, metadata: &Metadata, into: &mut Folder) -> Result<()> {
+        let mut empty = !at.is_root();
+        for entry in fs_err::read_dir(path)? {
+            let entry = entry?;
+            let name = entry.file_name();
+            let path = entry.path();
+            let name = utf8(&name, &path)?;
+            if (self.skip)(name) {
+                continue;
+            }
+            empty = false;
+            let inner = at.join(&RelPath::new(name)?);
+            let metadata = entry.metadata()?;
+            if metadata.is_dir() {
+                self.read(&path, inner, &metadata, into)?;
+            } else if metadata.is_symlink() {
+                into.files.insert(inner, File { kind: FileKind::Link, ..File::plain(link_target(&path)?) });
+            } else if metadata.is_file() {
+                into.files.insert(inner, read_file(&path, &metadata, self.has_modes)?);
+            }
         }
-        empty = false;
-        let inner = at.join(&RelPath::new(name)?);
-        let metadata = entry.metadata()?;
-        if metadata.is_dir() {
-            read_folder(&path, inner, &metadata, skip, into)?;
-        } else if metadata.is_symlink() {
-            into.files.insert(inner, File { kind: FileKind::Link, ..File::plain(link_target(&path)?) });
-        } else if metadata.is_file() {
-            into.files.insert(inner, read_file(&path, &metadata)?);
+        let mode = disk::unusual_mode(metadata, self.has_modes);
+        if empty || mode.is_some() {
+            into.dirs.insert(at, mode);
         }
+        Ok(())
     }
-    let mode = disk::unusual_mode(metadata);
-    if empty || mode.is_some() {
-        into.dirs.insert(at, mode);
-    }
-    Ok(())
 }
 
 fn write_file(file: &File, path: &Path) -> Result<()> {
@@ -189,10 +202,12 @@ fn write_file(file: &File, path: &Path) -> Result<()> {
     let mut out = disk::create_file(path, file.kind == FileKind::Executable)?;
     disk::step()?;
     file.blob.copy_to(&mut out)?;
+    skillhold_os::files::finish_writing(out.file())?;
     Ok(file.mode.map_or(Ok(()), |mode| disk::set_mode(path, mode))?)
 }
 
 fn write_folder(folder: &Folder, path: &Path) -> Result<()> {
+    crate::require_writable_names(folder.files.keys())?;
     // Folders first: no later write can then pass through a link that this one makes.
     let parents = folder.files.keys().flat_map(RelPath::ancestors);
     let dirs = parents.chain(folder.dirs.keys().map(RelPath::as_str)).chain([""]);

@@ -4,6 +4,7 @@
 //! It is internal: the stable surface is the command line and the stored formats.
 
 pub mod archive;
+mod bits;
 mod blob;
 pub mod database;
 pub mod disk;
@@ -18,7 +19,7 @@ mod record;
 mod store;
 
 pub use blob::{Blob, BlobReader, Spool, read_file};
-pub use folder::{Difference, File, FileKind, Folder, is_litter};
+pub use folder::{Difference, File, FileKind, Folder, is_litter, require_writable_names};
 pub use item::{Content, Item};
 pub use ledger::{Checkout, GrantChange, Ledger, ReceiptEvent};
 pub use links::trace;

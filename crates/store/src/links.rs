@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use skillhold_os::files;
+
 const MOST_LINKS: usize = 40;
 
 /// The real path of `path`, and each link on the way with its target. Neither it nor a target need exist.
@@ -13,7 +15,7 @@ pub fn trace(path: &Path) -> (PathBuf, Vec<(PathBuf, PathBuf)>) {
                 continue;
             }
             real.push(part);
-            if let Some(target) = real.read_link().ok().filter(|_| links.len() < MOST_LINKS) {
+            if let Some(target) = real.read_link().ok().filter(|_| links.len() < MOST_LINKS).map(files::plain) {
                 links.push((real.clone(), target.clone()));
                 real.pop();
                 real = follow(real, &target, links);
@@ -22,5 +24,15 @@ pub fn trace(path: &Path) -> (PathBuf, Vec<(PathBuf, PathBuf)>) {
         real
     }
     let mut links = Vec::new();
-    (follow(PathBuf::new(), path, &mut links), links)
+    let real = follow(PathBuf::new(), &files::plain(path.to_owned()), &mut links);
+    (if skillhold_os::folds_case() { as_spelled_on_disk(real) } else { real }, links)
+}
+
+/// Where case is ignored, one file has many paths, and on Windows short names too.
+fn as_spelled_on_disk(path: PathBuf) -> PathBuf {
+    let spelled = |there: &Path| Some(files::canonicalize(there).ok()?.join(path.strip_prefix(there).ok()?));
+    path.ancestors()
+        .filter(|there| there.is_absolute())
+        .find_map(spelled)
+        .map_or_else(|| path.clone(), |real| real.components().collect())
 }

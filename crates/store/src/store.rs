@@ -128,6 +128,7 @@ impl Store {
         folder.files.iter().try_for_each(|(path, file)| file.copy_as_planned(path, &mut out))?;
         out.flush()?;
         drop(out);
+        skillhold_os::files::finish_writing(temporary.as_file())?;
         disk::step()?;
         temporary.persist(self.path(address)).map_err(io::Error::from)?;
         Ok(())
@@ -149,8 +150,6 @@ impl Store {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
-
     use super::*;
 
     fn store_in(data: &Path) -> Store {
@@ -177,7 +176,7 @@ mod tests {
 
         assert!(to.join("empty/inside").is_dir());
         assert_eq!(fs_err::read(to.join(".env")).unwrap(), b"KEY=1");
-        assert_eq!(fs_err::metadata(to.join(".env")).unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(skillhold_os::modes::of(&fs_err::metadata(to.join(".env")).unwrap()), 0o600);
         assert_eq!(fs_err::read_link(to.join("link")).unwrap(), Path::new("../nowhere"));
     }
 

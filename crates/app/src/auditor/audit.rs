@@ -99,7 +99,7 @@ pub fn audit(cx: &Context<'_>, audit: &AuditOptions) -> Result<Envelope<AuditRep
     let mut skills = Vec::new();
     for (AuditTarget { name, folder, .. }, skill) in targets.into_iter().zip(judged.skills) {
         let locate = |finding: Finding| LocatedFinding {
-            path: Path::new(&folder).join(&finding.file).display().to_string(),
+            path: skillhold_model::slashed(Path::new(&folder).join(&finding.file)),
             finding,
         };
         all.extend(skill.findings.into_iter().map(locate));

@@ -93,7 +93,7 @@ fn add_source(
     let shown = prefix(if folder == path { written } else { written.parent().unwrap_or(Path::new("")) });
     let outer = if folder.is_dir() { Path::new(&shown) } else { Path::new("") };
     for (name, inner, files) in read {
-        targets.skills.push(AuditTarget { name, folder: outer.join(inner.as_str()).display().to_string(), files });
+        targets.skills.push(AuditTarget { name, folder: skillhold_model::slashed(outer.join(inner.as_str())), files });
     }
     Ok(())
 }

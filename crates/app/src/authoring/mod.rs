@@ -57,7 +57,7 @@ fn file_name(path: &Path) -> String {
 /// `error`, whose file is in the folder `shown`.
 fn under(shown: &str) -> impl Fn(Error) -> Error {
     move |error| Error {
-        file: error.file.as_ref().map(|file| Path::new(shown).join(file).display().to_string()),
+        file: error.file.as_ref().map(|file| skillhold_model::slashed(Path::new(shown).join(file))),
         ..error
     }
 }

@@ -94,7 +94,9 @@ fn pack_destination(cx: &Context<'_>, pack: &PackOptions<'_>, Publication { root
     };
     match pack.out {
         out if pack.site => out.unwrap_or(Path::new("")).join(SITE_FOLDER),
-        Some(out) if !cx.absolute(out).is_dir() && !out.to_string_lossy().ends_with('/') => out.to_owned(),
+        Some(out) if !cx.absolute(out).is_dir() && !out.to_string_lossy().ends_with(std::path::is_separator) => {
+            out.to_owned()
+        }
         out => out.unwrap_or(Path::new("")).join(format!("{name}.zip")),
     }
 }

@@ -85,7 +85,7 @@ impl Context<'_> {
         let waiting = || self.ui.waiting_for("another skillhold command in this folder");
         fs_err::create_dir_all(self.scope.root())?;
         Ok(FileLock::exclusive(self.scope.root(), waiting).or_else(|_| {
-            // NFS locks only what is open for writing, which a folder cannot be.
+            // Windows and NFS lock only what is open for writing, which a folder cannot be.
             let data = &self.settings.folders.data;
             disk::create_private_dirs(data)?;
             let name = Digest::of(self.scope.root().as_os_str().as_encoded_bytes());

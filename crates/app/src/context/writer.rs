@@ -69,7 +69,9 @@ pub(crate) fn moves(root: &Path, edits: FileEdits) -> Result<Moves> {
 
 /// A folder as it was typed, to put before the paths in it.
 pub(crate) fn prefix(typed: &Path) -> String {
-    typed.components().filter(|part| *part != std::path::Component::CurDir).collect::<PathBuf>().display().to_string()
+    skillhold_model::slashed(PathBuf::from_iter(
+        typed.components().filter(|part| *part != std::path::Component::CurDir),
+    ))
 }
 
 pub(crate) fn file_writer<'a>(cx: &'a Context<'a>, write: WriteMode) -> Result<FileWriter<'a>> {

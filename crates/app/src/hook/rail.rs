@@ -3,12 +3,13 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::inventory::as_installed;
 use skillhold_audit::shell_commands;
 use skillhold_install::{Host, Scope, State, locate, real_path};
 use skillhold_model::shell::program;
 use skillhold_model::{Error, Result, SKILL_MD, SkillName};
 use skillhold_permit::PermissionKind;
-use skillhold_sandbox::Toolchain;
+use skillhold_sandbox::{Sandbox, SandboxLevel, Toolchain};
 use skillhold_store::InstallRecord;
 
 use super::call::Call;
@@ -109,8 +110,9 @@ fn objection_to_line(cx: &Context<'_>, line: &str, mut cwd: PathBuf) -> Result<O
             cwd = resolve_word(&cx.scope, &cwd, rest.last().map_or("~", String::as_str));
             continue;
         }
-        let is_path =
-            |word: &&String| !HARMLESS.contains(&program(first)) && word.contains(['/', '.']) && word.len() < 4096;
+        let is_path = |word: &&String| {
+            !HARMLESS.contains(&program(first)) && word.contains(['/', '\\', '.']) && word.len() < 4096
+        };
         for word in words.iter().filter(is_path) {
             if let Some(objection) = objection_to_reading(cx, &resolve_word(&cx.scope, &cwd, word))? {
                 return Ok(Some(objection));
@@ -148,7 +150,16 @@ fn steering(cx: &Context<'_>, words: &[String], cwd: &Path) -> Result<Option<Str
     if matches!(lookup, Lookup::Installed(_)) && may_run_unconfined(cx, &name) {
         return Ok(None);
     }
-    let script = script.to_string_lossy();
+    // With no sandbox here, `run` would only refuse. The host's own prompt decides, unless the policy forbids that.
+    if matches!(Sandbox::level(&cx.settings.binary), SandboxLevel::None { .. }) {
+        let Lookup::Installed(skill) = &lookup else { return Ok(None) };
+        return Ok(cx
+            .gate()
+            .rule_against_unconfined(&as_installed(&skill.scope, &name, &skill.held))
+            .as_ref()
+            .map(sentence));
+    }
+    let script = skillhold_model::slashed(script);
     let arguments = words.iter().skip(at + 1).map(String::as_str);
     let command = ["skillhold", "run", name.as_str(), &script]
         .into_iter()

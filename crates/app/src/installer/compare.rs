@@ -144,7 +144,7 @@ fn locked_copy(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Res
 
 fn edited_copies(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<Sides> {
     let record = state.records.get(name);
-    let scan = DiskScan::take(&cx.scope, state, name, None, record, Item::read_without_litter)?;
+    let scan = DiskScan::take(&cx.scope, state, &cx.store, name, None, record, Item::read_without_litter)?;
     let edited =
         scan.paths.iter().filter(|scanned| matches!(scanned.path_state, PathState::Edited | PathState::Unproven));
     let on_disk =

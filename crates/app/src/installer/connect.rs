@@ -6,7 +6,8 @@ use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
 use skillhold_install::{ConnectPlanner, Hosts, ScopeKind, real_path};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Result, err};
-use skillhold_sandbox::programs::find_program;
+use skillhold_os::programs::find_program;
+use skillhold_os::shell;
 
 use super::approval::{ChangeOptions, PlanOutcome, PlanReport, approve_and_apply};
 use crate::context::Context;
@@ -82,10 +83,22 @@ pub fn disconnect(cx: &Context<'_>, hosts: &Hosts, change: ChangeOptions) -> Res
 fn program_to_launch(cx: &Context<'_>) -> Result<String> {
     let binary = &cx.settings.binary;
     let on_path = find_program(&cx.settings.environment.0, PROGRAM);
-    let path = match on_path.filter(|path| real_path(path) == real_path(binary) && !is_lent(path)) {
-        Some(_) if cx.scope.kind == ScopeKind::Project => PROGRAM.into(),
+    let path = match on_path.filter(|path| starts(path, binary) && !is_lent(path)) {
+        Some(_) if cx.scope.kind == ScopeKind::Project || shell::SHARES_PATH => PROGRAM.into(),
         on_path => on_path.unwrap_or_else(|| binary.clone()),
     };
     let unnamed = |_| err!(UnsafePath, "the path `{}` is not UTF-8", binary.display());
-    path.into_os_string().into_string().map_err(unnamed)
+    let program = skillhold_model::slashed(path.into_os_string().into_string().map_err(unnamed)?);
+    let unquotable = || {
+        err!(UnsafePath, "`{program}` cannot be written so that each shell of this system starts it")
+            .hint("put its folder on the PATH, and run the command again")
+    };
+    shell::quote_program(&program).map(|_| program.clone()).ok_or_else(unquotable)
+}
+
+/// Whether `command` is `binary`, or the `.cmd` file by which npm starts it on Windows.
+fn starts(command: &Path, binary: &Path) -> bool {
+    let is_shim = command.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cmd"));
+    let binary = real_path(binary);
+    real_path(command) == binary || (is_shim && binary.starts_with(real_path(&command.with_file_name("node_modules"))))
 }

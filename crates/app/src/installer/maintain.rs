@@ -51,6 +51,11 @@ fn require_current_lock(scope: &Scope, state: &State) -> Result<()> {
 
 /// Brings skills back to their locked bytes. The edits go to the store.
 pub fn restore(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Result<PlanReport> {
+    if change.plan.winner == Some(skillhold_install::MergeSide::Mine) {
+        return Err(
+            err!(Usage, "`restore` discards edits, so it cannot keep them").hint("to keep them, run `skillhold sync`")
+        );
+    }
     let workspace = cx.open_to_change()?;
     let goals = as_locked(cx, &workspace, select_requests(&cx.scope, &workspace.state, names)?, true);
     let plan = PlanOptions { keep_manifest: true, ..change.plan };

@@ -71,7 +71,7 @@ pub(crate) fn inspect_installed(cx: &Context<'_>, ledger: &Ledger, typed: &str) 
     let (folder, files, strays) = match held.folders.first().map(|recorded| scope.recorded(recorded)) {
         Some(folder) => {
             scope.check_path(&folder, &mut Vec::new())?;
-            (folder.clone(), files_in(&folder)?.ok_or_else(|| lost(&name))?, Vec::new())
+            (folder.clone(), copy_in(cx, &folder, held.base)?.ok_or_else(|| lost(&name))?, Vec::new())
         }
         None => cached_copy(cx, &name, &held)?,
     };
@@ -99,7 +99,9 @@ fn not_installed(cx: &Context<'_>, name: &SkillName, typed: &str) -> Error {
 /// The copy of a routed skill, made true: its folder, its files, and what else is there.
 fn cached_copy(cx: &Context<'_>, name: &SkillName, held: &InstallRecord) -> Result<(PathBuf, Folder, Vec<PathBuf>)> {
     let copy = real_path(&copy_folder(&cx.settings.folders.cache, held.stored_copy())).join(name.as_str());
-    if let Some(files) = files_in(&copy).ok().flatten().filter(|files| files.digest() == held.stored_copy()) {
+    if let Some(files) =
+        copy_in(cx, &copy, held.stored_copy()).ok().flatten().filter(|files| files.digest() == held.stored_copy())
+    {
         return Ok((copy, files, Vec::new()));
     }
     let files = cx.store.get(held.stored_copy())?.ok_or_else(|| lost(name))?.as_source();
@@ -109,6 +111,12 @@ fn cached_copy(cx: &Context<'_>, name: &SkillName, held: &InstallRecord) -> Resu
     let there = files_in(&copy)?.unwrap_or_default().files.into_keys();
     let strays = there.filter(|path| !files.files.contains_key(path)).map(|path| copy.join(path)).collect();
     Ok((copy, files, strays))
+}
+
+/// The files in `folder`, which was installed with the digest `base`.
+fn copy_in(cx: &Context<'_>, folder: &Path, base: Digest) -> Result<Option<Folder>> {
+    let item = cx.store.with_installed_bits(Item::read_without_litter(folder)?, folder, &[base]);
+    Ok(item.as_folder().map(|files| Folder::clone(files)))
 }
 
 pub(crate) fn files_in(folder: &Path) -> Result<Option<Folder>> {

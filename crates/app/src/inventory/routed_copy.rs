@@ -48,7 +48,7 @@ pub(crate) fn restore_copy(cx: &Context<'_>, name: &SkillName, own: &Folder, cop
     }
     for (inner, file) in &own.files {
         let path = copy.join(inner);
-        match Item::read(&path) {
+        match Item::read(&path).map(|now| now.with_bits_of(&path, &Item::File(file.clone()))) {
             Ok(Item::File(now)) if now == *file => continue,
             Ok(Item::Absent) => {}
             // Only its executable bit has changed.
@@ -62,10 +62,15 @@ pub(crate) fn restore_copy(cx: &Context<'_>, name: &SkillName, own: &Folder, cop
 
 /// Deletes `folder`, one of [`copy_folder`]'s, after saving each copy in it that is not as it was written.
 pub(crate) fn discard_copies(cx: &Context<'_>, folder: &Path) -> Result<()> {
+    // Only a file system with no executable bit needs the stored copy, whose address starts with the folder's name.
+    let files = if skillhold_os::modes::are_kept(folder) { Vec::new() } else { cx.store.files()? };
+    let addresses = Vec::from_iter(files.into_iter().filter_map(|(_, address, _)| address));
     for entry in disk::if_present(fs_err::read_dir(folder))?.into_iter().flatten() {
         let entry = entry?;
-        let digest = Item::read_without_litter(&entry.path())?.as_folder().map(|files| files.digest());
-        if digest.is_none_or(|digest| !folder.ends_with(format!("{digest:.16}"))) {
+        let is_written = |digest: &Digest| folder.ends_with(format!("{digest:.16}"));
+        let stored = Vec::from_iter(addresses.iter().copied().filter(is_written));
+        let copy = cx.store.with_installed_bits(Item::read_without_litter(&entry.path())?, &entry.path(), &stored);
+        if !copy.as_folder().is_some_and(|files| is_written(&files.digest())) {
             let saved = place_for_edits(cx, &entry.file_name().to_string_lossy());
             if save_edit(&entry.path(), &saved)? {
                 cx.ui.notice(&format!("an edited copy of a routed skill was moved to {}", saved.display()));

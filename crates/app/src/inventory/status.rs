@@ -103,7 +103,7 @@ fn note_folders(
 ) -> Result<()> {
     let name = &status.name;
     let record = state.records.get(&status.name);
-    let scan = DiskScan::take(&cx.scope, state, name, Some(request), record, Item::read_without_litter)?;
+    let scan = DiskScan::take(&cx.scope, state, &cx.store, name, Some(request), record, Item::read_without_litter)?;
     let held = state.record_as_locked(name);
     // A newer repair of the locked source is as good as the one that the lock records.
     let current = [Some(pin.installed()), held.map(|held| held.base)];

@@ -1,7 +1,7 @@
 //! The state of a project at a glance, and the step that most likely comes next.
 
 use serde::Serialize;
-use skillhold_install::{Hosts, npm};
+use skillhold_install::{Host, Hosts, connection, npm};
 use skillhold_model::Result;
 use skillhold_model::receipt::FinalStatus;
 use skillhold_store::StoredReceipt;
@@ -26,6 +26,7 @@ pub enum NextStep {
     Add,
     Sync,
     Status,
+    Connect,
     Verify,
     Outdated,
 }
@@ -37,6 +38,10 @@ pub fn summary(cx: &Context<'_>) -> Result<ScopeSummary> {
     let routed = requests().filter(|request| request.routed).count();
     let was_loaded =
         |one: &StoredReceipt| matches!(one.status, FinalStatus::InstalledVerified | FinalStatus::PartiallyVerified);
+    let readers: Hosts =
+        requests().filter(|request| request.routed).flat_map(|request| request.hosts.clone()).collect();
+    let lacks_router =
+        |host: &Host| connection::hosts().contains(host) && connection::advice(&cx.scope, *host).is_some();
     let next = if states.is_empty() {
         if cx.scope.root().join(npm::PROJECT_LOCK).exists() { NextStep::Import } else { NextStep::Add }
     } else if states
@@ -46,6 +51,8 @@ pub fn summary(cx: &Context<'_>) -> Result<ScopeSummary> {
         NextStep::Sync
     } else if states.iter().any(|state| state.is_drift()) {
         NextStep::Status
+    } else if readers.iter().any(lacks_router) {
+        NextStep::Connect
     } else if requests().count() > routed && !stored_receipts(cx, &[], &Hosts::new(), false)?.iter().any(was_loaded) {
         NextStep::Verify
     } else {

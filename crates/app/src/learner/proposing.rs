@@ -29,7 +29,7 @@ pub struct ProposeOptions {
 
 /// With nobody at a terminal, there is no telling a person's script from an agent.
 pub(super) fn deciding_actor(cx: &Context<'_>, agent: Option<&str>) -> Actor {
-    let user = cx.ui.person().or(cx.settings.environment.text("USER"));
+    let user = cx.ui.person().or(cx.settings.environment.text(skillhold_os::environment::USER));
     match cx.ui.is_interactive() && agent.is_none() {
         true => Actor::new(ActorRole::Human, user.unwrap_or(LOCAL)),
         false => local(agent),

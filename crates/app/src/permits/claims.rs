@@ -114,13 +114,25 @@ impl PolicyGate {
     /// deny the skill something that only a sandbox can withhold.
     pub(crate) fn refusal_of_unconfined(&self, subject: &Subject, decision: &Decision) -> Option<Refusal> {
         self.refusal(subject, PermissionKind::NoSandbox, decision).or_else(|| {
-            let denies =
-                |rule: &&PolicyRule| rule.effect == Effect::Deny && rule.permission.capability.is_of_the_sandbox();
             let PolicyRule { place, permission, .. } =
-                self.policy.rules.iter().filter(denies).find(|rule| rule.is_about(subject))?;
+                self.denials(subject).find(|rule| rule.permission.capability.is_of_the_sandbox())?;
             let error = err!(Denied, "{place} denies {permission}, which only a sandbox can enforce");
             Some(Refusal { permission: permission.clone(), error: error.hint("run it without `--no-sandbox`") })
         })
+    }
+
+    /// Why a script may not run on a machine with no sandbox, if a rule says so.
+    pub(crate) fn rule_against_unconfined(&self, subject: &Subject) -> Option<Error> {
+        let needs_sandbox = |kind: PermissionKind| kind == PermissionKind::NoSandbox || kind.is_of_the_sandbox();
+        let rule = self.denials(subject).find(|rule| needs_sandbox(rule.permission.capability));
+        let denial = |PolicyRule { place, permission, .. }: &PolicyRule| {
+            err!(Denied, "{place} denies {permission}, and this machine has no sandbox to enforce that")
+        };
+        self.policy.fault.clone().or(rule.map(denial))
+    }
+
+    fn denials(&self, subject: &Subject) -> impl Iterator<Item = &PolicyRule> {
+        self.policy.rules.iter().filter(|rule| rule.effect == Effect::Deny && rule.is_about(subject))
     }
 }
 

@@ -243,8 +243,12 @@ fn load_file(router: &Router<'_>, skill: &ServedSkill, file: &str) -> Result<Loa
     // Said here, since a file that the skill lacks ends the call.
     edits_moved_to.iter().for_each(|path| router.cx.ui.notice(&notice_of_moved_edits(&entry.name, path)));
     // A model may hand back the real path that it was given.
-    let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok()?.to_str());
-    let (file, bytes) = listed_file(&entry.name, &skill.folder, &RelPath::new(inner.unwrap_or(file))?)?;
+    let inner = folder.as_ref().and_then(|folder| Path::new(file).strip_prefix(folder).ok());
+    let (file, bytes) = listed_file(
+        &entry.name,
+        &skill.folder,
+        &RelPath::new(&skillhold_model::slashed(inner.unwrap_or(Path::new(file))))?,
+    )?;
     let content = text_of(file, bytes)?;
     let file = file.clone();
     let others = skill.folder.files.keys().filter(|other| file.as_str() == SKILL_MD && **other != file);

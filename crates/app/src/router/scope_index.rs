@@ -4,7 +4,6 @@
 //! lock alone serves nothing, even where the store happens to have the bytes.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -54,9 +53,7 @@ pub struct Unreadable {
 
 /// Adds to `looks` all that changes when the file at `path` does.
 fn glance(path: &Path, looks: &mut Hasher) {
-    let file = path.symlink_metadata().ok();
-    let marks = file.map(|file| [file.ino().cast_signed(), file.size().cast_signed(), file.ctime(), file.ctime_nsec()]);
-    looks.update(marks.unwrap_or_default().map(i64::to_le_bytes).as_flattened());
+    looks.update(skillhold_os::files::stamp(path).unwrap_or_default().map(u64::to_le_bytes).as_flattened());
 }
 
 pub(super) fn looks(paths: &[PathBuf]) -> Digest {
@@ -209,7 +206,9 @@ fn writers_turn(cx: &Context<'_>, folder: &Path, effort: Effort) -> Result<Optio
 pub(super) fn files(store: &Store, entry: &IndexEntry) -> Result<Folder> {
     let folder = match &entry.home {
         SkillLocation::Stored(address) => store.get(*address)?,
-        SkillLocation::Folder(path, _) => Item::read_without_litter(path)?.as_folder().cloned(),
+        SkillLocation::Folder(path, _) => {
+            store.with_installed_bits(Item::read_without_litter(path)?, path, &[entry.base]).as_folder().cloned()
+        }
     };
     Ok(folder.ok_or_else(|| lost(&entry.name))?.as_source())
 }

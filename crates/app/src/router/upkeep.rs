@@ -53,7 +53,7 @@ impl Router<'_> {
     /// Makes the vectors that are pending, unless another server is at it.
     pub fn embed_in_background(&mut self) -> Result<()> {
         if self.model.is_present()
-            && let Some(_turn) = FileLock::if_free(&self.model.folder)?
+            && let Some(_turn) = FileLock::if_free(&self.model.folder.join("embedding.lock"))?
         {
             self.refresh()?;
             self.embed()?;

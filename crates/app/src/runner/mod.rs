@@ -18,8 +18,9 @@ use std::time::Duration;
 use skillhold_install::real_path;
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::{Error, OrLog, RelPath, Result, err};
+use skillhold_os::environment::Variables;
 use skillhold_permit::{Permission, PermissionKind, PermissionScope};
-use skillhold_sandbox::{Job, Limits, Sandbox, Streams, Toolchain, Variables, run_unconfined};
+use skillhold_sandbox::{Job, Limits, Sandbox, Streams, Toolchain, run_unconfined};
 use skillhold_store::Ledger;
 
 use self::consent::{log_run, settle_questions};
@@ -156,8 +157,9 @@ fn prepare(cx: &Context<'_>, ledger: &Ledger, run: &RunOptions) -> Result<Prepar
     cx.gate().admit_use(&skill.scope, &skill.name, &skill.held).map_err(refused)?;
     // A model may hand back a path by which it has come upon the script.
     let real = real_path(&cx.settings.cwd.join(&run.script));
-    let inner = real.strip_prefix(&skill.folder).ok().filter(|_| real.is_file()).and_then(Path::to_str);
-    let (script, file) = listed_file(&skill.name, &skill.files, &RelPath::new(inner.unwrap_or(&run.script))?)?;
+    let inner = real.strip_prefix(&skill.folder).ok().filter(|_| real.is_file());
+    let typed = skillhold_model::slashed(inner.unwrap_or(Path::new(&run.script)));
+    let (script, file) = listed_file(&skill.name, &skill.files, &RelPath::new(&typed)?)?;
     if file.kind == skillhold_store::FileKind::Link {
         return Err(err!(UnsafePath, "`{script}` is a link, and no file of the skill").into());
     }

@@ -165,7 +165,7 @@ pub(crate) fn run_checks(
         try_live(cx, workspace, &around, live, approval, &mut pairs, &mut verification)?;
     }
     for pair in pairs {
-        let (observation, receipt) = pair.conclude(&cx.scope);
+        let (observation, receipt) = pair.conclude(&cx.scope, &cx.store);
         verification.results.push(observation);
         verification.receipts.extend(receipt);
     }

@@ -52,8 +52,9 @@ enum Unreceipted {
     NotByAPlan,
 }
 
-fn digest_at(folder: &Path) -> Option<Digest> {
-    Some(Item::read_without_litter(folder).ok()?.as_folder()?.digest())
+fn has_digest(folder: &Path, digest: Digest, store: &Store) -> bool {
+    let read = Item::read_without_litter(folder).map(|item| store.with_installed_bits(item, folder, &[digest]));
+    read.is_ok_and(|item| item.as_folder().is_some_and(|files| files.digest() == digest))
 }
 
 impl Pair {
@@ -85,7 +86,7 @@ impl Pair {
         self.install.as_ref().ok().map(|install| install.receipt.status() != FinalStatus::GuidedPendingUser)
     }
 
-    pub(super) fn conclude(mut self, scope: &Scope) -> (Observation, Option<Receipt>) {
+    pub(super) fn conclude(mut self, scope: &Scope, store: &Store) -> (Observation, Option<Receipt>) {
         let by_hand = self.host.needs_a_person();
         let outcome = match self.is_confirmed() {
             _ if self.remarks.iter().any(Remark::is_failure) => VerifyOutcome::Failed,
@@ -96,7 +97,9 @@ impl Pair {
         let live = self.was_live.then(|| self.findings.trials.clone());
         // An agent may have edited the skill while its host was being tried.
         let install = self.install.and_then(|install| match &install.folder {
-            Some(folder) if digest_at(folder) != install.rehashed => Err(Unreceipted::Edited),
+            Some(folder) if !install.rehashed.is_some_and(|digest| has_digest(folder, digest, store)) => {
+                Err(Unreceipted::Edited)
+            }
             _ => Ok(install),
         });
         let receipt = match install {
@@ -277,7 +280,7 @@ impl Installed<'_> {
             return self.routed_pair(host, scope, held, store);
         }
         let (install, export_target) = match scope.folders(host).first() {
-            Some(folder) => (self.in_folder(host, &folder.join(self.name.as_str()), held, scope), None),
+            Some(folder) => (self.in_folder(host, &folder.join(self.name.as_str()), held, scope, store), None),
             None => {
                 let export_targets = ExportTarget::scan(scope, state, self.name, Some(&self.locked.request))?;
                 let export_target =
@@ -296,6 +299,7 @@ impl Installed<'_> {
         place: &Path,
         held: Option<&InstallRecord>,
         scope: &Scope,
+        store: &Store,
     ) -> Result<Install, Unreceipted> {
         let shared = || {
             let receipt = self.installs.values().find(|receipt| receipt.target() == scope.show(place))?;
@@ -304,7 +308,7 @@ impl Installed<'_> {
         let receipt = self.installs.get(host.id()).cloned().or_else(shared);
         let (receipt, held) = receipt.zip(held).ok_or(Unreceipted::NotByAPlan)?;
         let folder = real_path(place);
-        if !self.layout.folders.contains(&folder) || digest_at(&folder) != Some(held.base) {
+        if !self.layout.folders.contains(&folder) || !has_digest(&folder, held.base, store) {
             return Err(Unreceipted::Edited);
         }
         Ok(Install { receipt, rehashed: Some(held.base), folder: Some(folder) })

@@ -115,7 +115,7 @@ impl Placement {
         let mut edited = Vec::new();
         let mut foreign = Vec::new();
         for (name, after) in items {
-            let before = Item::read(&out.join(&name))?;
+            let before = Item::read(&out.join(&name))?.with_bits_of(out, &after);
             let found = files(&name, &before)?;
             let wanted = files(&name, &after)?;
             let is_same = found == wanted;

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use skillhold_model::capability::{BundleManifest, bundle_folders};
+use skillhold_model::portable::{name_problems, reserved};
 use skillhold_model::trigger_tests::TriggerTests;
 use skillhold_model::{Code, Digest, RelPath, Result, SKILL_MD, SkillFile, SkillPart, limits};
 use skillhold_store::File;
@@ -128,7 +129,11 @@ fn entries(tree: &FileTree) -> BTreeMap<RelPath, (&RelPath, &Leaf)> {
     for (path, leaf) in found {
         let folder = path.parent().unwrap_or_default();
         let place = tree.root.clone().unwrap_or_default().join(&folder);
-        if seen.insert(if leaf.is_behind_link { fs_err::canonicalize(&place).unwrap_or(place) } else { place }) {
+        if seen.insert(if leaf.is_behind_link {
+            skillhold_os::files::canonicalize(&place).unwrap_or(place)
+        } else {
+            place
+        }) {
             entries.insert(folder, (path, leaf));
         }
     }
@@ -221,6 +226,16 @@ impl<'a> CheckedSkill<'a> {
             let hint = "make it a real file, or link the whole folder";
             let message = "Codex drops a skill whose SKILL.md is a link";
             self.findings.push(CheckRule::FileName.at(top, message, hint).warning());
+        }
+        let inner = Vec::from_iter(self.files().filter_map(|(path, _)| path.relative_to(&self.folder)));
+        for problem in name_problems(inner.iter()) {
+            let finding =
+                CheckRule::Portable.at(FileLine(&self.inner(&problem.path), 1), problem.to_string(), "rename it");
+            self.findings.push(finding);
+        }
+        if let Some(why) = reserved(name) {
+            let message = format!("`{name}` {why}, so no folder can be called that on Windows");
+            self.findings.push(CheckRule::Portable.at(top, message, "give the skill another name"));
         }
         let (files, bytes) =
             self.files().fold((0_usize, 0), |(files, bytes), (_, leaf)| (files + 1, bytes + leaf.blob.size()));

@@ -30,16 +30,21 @@ const EXAMPLES: &[&str] = &[
     "find fill in this PDF form",
     "connect -a claude",
     "audit --fail-on medium",
-    "run pdf scripts/check_fillable_fields.py -- form.pdf",
+    "run release-notes scripts/changes.sh -- v1.0",
     "new release-notes",
     "check ./release-notes --fix",
     "serve --http 127.0.0.1:8080",
 ];
 
 /// Flags that every command accepts, and the only commands that list them.
-const RARE_FLAGS: [(&str, &[&str]); 2] = [
-    ("base_url", &["add", "sync", "update", "remove", "undo", "verify", "graph"]),
+#[rustfmt::skip]
+const RARE_FLAGS: [(&str, &[&str]); 3] = [
+    ("base_url", &["add", "sync", "update", "remove", "restore", "undo", "redo", "verify", "graph"]),
     ("database", &["serve", "token", "evolve", "usage"]),
+    ("yes", &[
+        "add", "sync", "update", "remove", "restore", "undo", "redo", "enable", "disable", "route", "unroute", "import",
+        "connect", "disconnect", "gc", "verify", "evolve", "run",
+    ]),
 ];
 
 /// The program as it describes itself. Parsing needs none of this, and starts sooner without it.

@@ -72,12 +72,12 @@ pub(crate) struct Global {
     #[arg(long, global = true)]
     pub json: bool,
     /// Approve the plan without asking
-    #[arg(short, long, global = true)]
+    #[arg(short, long, global = true, hide = true)]
     pub yes: bool,
     /// Use only what is on this machine
     #[arg(long, global = true)]
     pub offline: bool,
-    /// The API for anthropic-api, openai-api and openai-compatible, or a mirror for `graph update`
+    /// The URL of the API for the targets anthropic-api, openai-api and openai-compatible; for `graph`, of a mirror
     #[arg(long, global = true, hide = true, value_name = "URL")]
     pub base_url: Option<String>,
     /// Keep usage, decisions and tokens in a team's PostgreSQL [env: SKILLHOLD_DATABASE]
@@ -210,7 +210,7 @@ pub(crate) enum Command {
     /// List, grant and revoke permissions, and read the decision log
     #[command(subcommand)]
     Permit(PermitCommand),
-    /// Scan skills for risks without running them; exit 1 from severity high
+    /// Scan skills for risks without running them; exit 1 if one is high or unchecked
     Audit(AuditArgs),
     /// Update and query the graph of vulnerabilities, attacks and defences
     #[command(subcommand)]
@@ -239,6 +239,9 @@ pub(crate) enum Command {
     Hook {
         /// The host that asks
         host: String,
+        /// What cmd passes on of a hook's command.
+        #[arg(hide = true)]
+        ignored: Vec<String>,
     },
     /// Start each host and check that it loads each skill; exit 1 if not
     Verify(VerifyArgs),

@@ -290,6 +290,7 @@ pub(crate) fn summary(page: &mut Page, summary: &ScopeSummary, scope: &Scope) {
         NextStep::Add => ("add anthropics/skills", "lets you pick skills to install; any repository or folder works"),
         NextStep::Sync => ("sync", "installs the skills that are missing or differ from the manifest"),
         NextStep::Status => ("status", "shows the skills that are edited or blocked by other files"),
+        NextStep::Connect => ("connect", "lets your agents reach the routed skills"),
         NextStep::Verify => ("verify", "checks that your agents load them"),
         NextStep::Outdated => ("outdated", "looks for updates"),
     };

@@ -72,7 +72,10 @@ pub(crate) fn audited(page: &mut Page, audited: &AuditReport, scope: &Scope, ver
     } else if !audited.passed && !audited.dependencies_checked {
         let skills = audited.skills.iter().filter(|skill| !skill.dependencies.is_empty());
         let names = some_of(skills.map(|skill| &skill.name), 5);
-        hint(page, &format!("{names}: unchecked dependencies fail the audit, unless you pass `--fail-on never`"));
+        hint(
+            page,
+            &format!("{names}: unchecked dependencies fail the audit; `skillhold graph update` fetches the advisories"),
+        );
     } else if let Some(first) = audited.findings.first().filter(|_| !audited.passed) {
         let start = &first.finding.fingerprint;
         hint(page, &format!("once you have reviewed one, `--accept {start:.8}` silences it until its code changes"));
@@ -165,7 +168,11 @@ fn uses_in_plan(page: &mut Page, steps: &[PlanStep], verbose: bool) {
     };
     let uses = Vec::from_iter(steps.iter().map(|step| (step, unasked(step))).filter(|(_, list)| !list.is_empty()));
     for (step, list) in uses.iter().take(shown) {
-        let label = if step.action == PlanAction::Update { "may newly need a grant: " } else { "may need a grant: " };
+        let label = if step.action == PlanAction::Update {
+            "under `run`, may newly need a grant: "
+        } else {
+            "under `run`, may need a grant: "
+        };
         page.line([Span::new(NOTABLE, label), Span::new(BOLD, &step.name), format!(": {list}").into()]);
     }
     more(page, uses.len().saturating_sub(shown));

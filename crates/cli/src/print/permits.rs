@@ -209,6 +209,7 @@ pub(super) fn sandbox(page: &mut Page, level: &SandboxLevel) {
         SandboxLevel::NoSockets { landlock } => {
             (NOTABLE, "no sockets", format!("with version {landlock} of Landlock, all Unix sockets stay closed"))
         }
+        SandboxLevel::Seatbelt => (GOOD, "Seatbelt", "it has passed its self-test".into()),
         SandboxLevel::None { cause, .. } => (BAD, "none", format!("`run` refuses, since {cause}")),
     };
     page.line([Span::new(BOLD, "Sandbox: "), Span::new(style, word), format!(" ({rest})").into()]);

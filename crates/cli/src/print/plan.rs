@@ -20,7 +20,7 @@ const MOST_REMARKS: usize = 8;
 pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     if let Some(reversed) = &plan.reverses {
         let heading = match plan.command {
-            CommandName::Redo => format!("Redo what operation {} took back", reversed.id),
+            CommandName::Redo => format!("Redo what operation {} undid", reversed.id),
             _ => format!("Take back operation {} ({})", reversed.id, reversed.command),
         };
         page.line([Span::new(BOLD, heading)]);
@@ -182,7 +182,7 @@ fn amount(step: &PlanStep) -> String {
 fn edits(step: &PlanStep) -> Span {
     match step.edits {
         None => Span::default(),
-        Some(EditsFate::Displaced) => Span::new(BAD.bold(), "your edits go too; an undo brings them back"),
+        Some(EditsFate::Displaced) => Span::new(BAD.bold(), "your edits are discarded; an undo brings them back"),
         Some(EditsFate::Parked) if step.hosts.iter().any(|host| host.target().is_none()) => {
             Span::new(ADVICE, "your edits are kept until you enable it")
         }
@@ -223,7 +223,8 @@ pub(crate) fn verdict(page: &mut Page, report: &PlanReport, scope: &Scope) {
             let back = if plan.command == CommandName::Undo { "redo" } else { "undo" };
             let undoable = report.operation.is_some()
                 && (!plan.files.is_empty() || plan.steps.iter().any(|step| !step.mutations.is_empty()));
-            let advice = if undoable { format!(" {} takes it back.", scope.command(back)) } else { String::new() };
+            let effect = if back == "redo" { "applies it again" } else { "takes it back" };
+            let advice = if undoable { format!(" {} {effect}.", scope.command(back)) } else { String::new() };
             page.line([Span::new(GOOD.bold(), format!("Done{left}.")), advice.into()]);
             next_steps(page, &report.next_steps);
         }

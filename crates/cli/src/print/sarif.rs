@@ -10,8 +10,15 @@ use skillhold_model::risk::Severity;
 const ESCAPED_IN_URIS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
 fn locations(file: &str, line: usize) -> Value {
-    let scheme = if file.starts_with('/') { "file://" } else { "" };
-    let uri = format!("{scheme}{}", utf8_percent_encode(file, ESCAPED_IN_URIS));
+    let is_absolute = std::path::Path::new(file).is_absolute();
+    let scheme = if file.starts_with('/') {
+        "file://"
+    } else if is_absolute {
+        "file:///"
+    } else {
+        ""
+    };
+    let uri = format!("{scheme}{}", utf8_percent_encode(&skillhold_model::slashed(file), ESCAPED_IN_URIS));
     json!([{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": line } } }])
 }
 

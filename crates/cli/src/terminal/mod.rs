@@ -196,7 +196,7 @@ impl Terminal {
 
     pub(crate) fn say(&self, text: impl FnOnce(&mut Page)) {
         self.stop_spinner();
-        let page = Page::written_by(columns(&io::stdout()), text);
+        let page = Page::written_by(columns(terminal_size::terminal_size_of(io::stdout())), text);
         let mut out = anstream::stdout().lock();
         self.check(out.write_all(page.as_bytes()).and_then(|()| out.flush()));
     }
@@ -204,7 +204,9 @@ impl Terminal {
     pub(crate) fn complain(&self, text: impl FnOnce(&mut Page)) {
         self.stop_spinner();
         // There is nowhere left to report that standard error is gone.
-        anstream::stderr().write_all(Page::written_by(columns(&io::stderr()), text).as_bytes()).ok();
+        anstream::stderr()
+            .write_all(Page::written_by(columns(terminal_size::terminal_size_of(io::stderr())), text).as_bytes())
+            .ok();
     }
 
     /// The line that the person types, in lower case.
@@ -228,9 +230,8 @@ impl Terminal {
     }
 }
 
-/// The width of the terminal that `stream` goes to, if it goes to one.
-fn columns(stream: &impl std::os::fd::AsFd) -> Option<usize> {
-    terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0))
+fn columns(size: Option<(terminal_size::Width, terminal_size::Height)>) -> Option<usize> {
+    size.map(|(width, _)| usize::from(width.0))
 }
 
 impl Progress for Terminal {
@@ -319,6 +320,6 @@ impl Ui for Terminal {
 
     fn pick(&self, skills: &[OfferedSkill]) -> Result<Vec<usize>> {
         self.stop_spinner();
-        picker::pick(skills, columns(&io::stderr()))
+        picker::pick(skills, columns(terminal_size::terminal_size_of(io::stderr())))
     }
 }

@@ -66,7 +66,7 @@ fn the_rest_of_each_file_stays_byte_for_byte() {
     run(&world, &format!("connect -g -a {ALL} -y")).exits(0);
     let hooks = &json(&world, "home/.claude/settings.json")["hooks"]["UserPromptSubmit"];
     assert_eq!(hooks[0]["hooks"][0]["command"], "log");
-    assert_eq!(hooks[1]["hooks"][0]["command"], format!("{BINARY} hook claude-code || true"));
+    assert_eq!(hooks[1]["hooks"][0]["command"], format!("{BINARY} hook claude-code ; exit 0 # || exit 0"));
     assert!(world.read("home/dotfiles/codex.toml").contains("[mcp_servers.skillhold]\ncommand = "));
     assert!(!world.exists("home/.config/opencode/opencode.json"));
     assert!(matches!(files()[".copilot/mcp-config.json"], Node::File(_, 0o600)));

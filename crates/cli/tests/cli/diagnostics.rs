@@ -21,6 +21,7 @@ fn a_rare_flag_is_listed_only_where_it_applies() {
     let commands = ["", "list", "verify", "serve", "token add"];
     assert_eq!(commands.map(|command| lists(command, "--base-url <")), [false, false, true, false, false]);
     assert_eq!(commands.map(|command| lists(command, "--database <")), [false, false, false, true, true]);
+    assert_eq!(commands.map(|command| lists(command, "--yes")), [false, false, true, false, false]);
 }
 
 #[test]

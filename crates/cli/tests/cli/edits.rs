@@ -98,7 +98,8 @@ fn only_restore_drops_edits() {
         world.run(&format!("{words} -y")).exits(0);
         assert!(world.read("project/.claude/skills/a/SKILL.md").contains("mine"), "{words}");
     }
-    world.run("restore a -y").exits(0).says("your edits go too");
+    world.run("restore a --keep-mine -y").exits(2).says("discards edits");
+    world.run("restore a -y").exits(0).says("your edits are discarded");
     assert_eq!(world.read(MINE), skill("a"));
     world.run("undo -y").exits(0);
     assert!(world.read(MINE).contains("mine"));

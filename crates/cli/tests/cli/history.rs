@@ -67,7 +67,7 @@ fn what_any_operation_displaced_can_be_saved() {
     let world = World::installed(&["a", "b"]);
     world.edit(MINE, "first", "mine");
     let edited = world.tree("project/.agents/skills/a");
-    world.run("remove a -y").exits(0).says("your edits go too");
+    world.run("remove a -y").exits(0).says("your edits are discarded");
     world.run("remove b -y").exits(0);
     world.run("log 2 --save ../rescued").exits(0);
     assert_eq!(world.tree("rescued/.agents/skills/a"), edited);

@@ -149,9 +149,9 @@ fn its_commands_flags_tools_routes_and_tokens_still_work() {
         for (command, old) in sections(&world.read("commands.md")) {
             let help = world.run(&format!("{command} --help")).exits(0).stdout;
             // Only the commands that they apply to list these, and all accept them.
-            let help = help + " --base-url --database";
+            let help = help + " --base-url --database --yes -y";
             let old = &old.replace("`serve --http`", "");
-            world.run(&format!("--base-url URL --database URL {command} --help")).exits(0);
+            world.run(&format!("--base-url URL --database URL --yes {command} --help")).exits(0);
             assert_eq!(Vec::from_iter(flags(old).difference(&flags(&help))), [""; 0].each_ref(), "{command}");
         }
         let tools = Session::initialized(world).ask("tools/list", json!({}))["result"]["tools"].take();

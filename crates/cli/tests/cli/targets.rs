@@ -229,7 +229,7 @@ fn what_people_write_around_and_inside_a_block_is_never_lost() {
     world.run("sync").exits(0).says("local edits, which stay");
     world.edit("kit/skills/a/SKILL.md", "last", "newer");
     world.run("update -y").exits(1).says("--take-theirs");
-    world.run("update -y --take-theirs").exits(0).says("your edits go too");
+    world.run("update -y --take-theirs").exits(0).says("your edits are discarded");
     assert!(world.read(file).contains("newer") && !world.read(file).contains("mine"));
     world.run("undo -y").exits(0);
     assert!(world.read(file).contains("mine"));

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, OrLog, RelPath, Result, SKILL_MD, SkillName, err};
+use skillhold_os::shell;
 use skillhold_store::{File, Folder};
 
 use self::table::{CLAUDE_STATE, ConnectionRow, EntrySpec, ROWS};
@@ -32,6 +33,12 @@ const WORKSPACE: &str = "${workspaceFolder}";
 pub(crate) const ROUTER_SKILL: &str = "find-a-skill-for-any-task";
 const ROUTER_SKILL_MARK: &str = "written-by: skillhold connect";
 
+/// Ends a hook's command, since hosts block a prompt or a tool call when a hook fails, as for a teammate with no
+/// Skillhold. In sh and PowerShell, `#` starts a comment. In cmd, all before `||` is arguments, which `hook` ignores.
+const NEVER_FAILS: &str = "; exit 0 # || exit 0";
+/// The ending in the files that 0.1.0 wrote.
+const RELEASED_ENDING: &str = "|| true";
+
 /// How a host starts Skillhold.
 #[derive(Debug, Clone)]
 pub struct Launcher {
@@ -44,13 +51,15 @@ pub struct Launcher {
 impl Launcher {
     /// The program as a word of a shell command.
     pub(crate) fn quoted(&self) -> String {
-        let is_plain = self.program.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-        if is_plain { self.program.clone() } else { format!("'{}'", self.program.replace('\'', r"'\''")) }
+        shell::quote_program(&self.program).unwrap_or_else(|| self.program.clone())
     }
 
-    /// Where the program is missing, as for a teammate, Gemini CLI would refuse every prompt.
     fn hook(&self, host: Host) -> String {
-        let command = format!("{} hook {host} || true", self.quoted());
+        self.hook_with(host, NEVER_FAILS)
+    }
+
+    fn hook_with(&self, host: Host, ending: &str) -> String {
+        let command = format!("{} hook {host} {ending}", self.quoted());
         if runs_our_hook(&command) { command } else { format!("{command} # {SERVER}") }
     }
 }
@@ -62,10 +71,11 @@ fn runs_our_hook(command: &str) -> bool {
 /// Whether `command` is one that [`Launcher::hook`] could have written.
 fn is_only_our_hook(command: &str) -> bool {
     command.rsplit_once(" hook ").is_some_and(|(word, rest)| {
-        let program =
-            word.strip_prefix('\'').and_then(|word| word.strip_suffix('\'')).unwrap_or(word).replace(r"'\''", "'");
+        let launcher = Launcher { program: shell::unquote_program(word), team: None };
         let host = rest.split(' ').next().and_then(|host| host.parse().ok());
-        host.is_some_and(|host| Launcher { program, team: None }.hook(host) == command)
+        host.is_some_and(|host| {
+            [NEVER_FAILS, RELEASED_ENDING].iter().any(|ending| launcher.hook_with(host, ending) == command)
+        })
     })
 }
 

@@ -7,7 +7,9 @@ const program = "SKILLHOLD_PROGRAM";
 const ask = (event, cwd) =>
   new Promise((resolve) => {
     const done = (error, text) => resolve(error ? "" : text.trim());
-    const child = execFile(program, ["hook", "opencode"], { cwd, timeout: 10000 }, done);
+    // On Windows the program may be npm's .cmd file, which only a shell can start.
+    const options = { cwd, timeout: 10000, shell: process.platform === "win32" };
+    const child = execFile(program, ["hook", "opencode"], options, done);
     child.stdin.on("error", () => resolve(""));
     child.stdin.end(JSON.stringify({ ...event, cwd }));
   });

@@ -139,7 +139,7 @@ const COPILOT_HOOKS: EntrySpec = EntrySpec {
     user: "$COPILOT_HOME/hooks/skillhold.json",
     slot: Slot::WholeFile,
     entry: |launcher, host| {
-        let hook = json!({ "type": "command", "bash": launcher.hook(host), "timeoutSec": HOOK_SECONDS });
+        let hook = json!({ "type": "command", "bash": launcher.hook(host), "powershell": launcher.hook(host), "timeoutSec": HOOK_SECONDS });
         let file = json!({ "version": 1, "hooks": { "userPromptSubmitted": [hook], "preToolUse": [hook] } });
         format!("{file:#}\n").into()
     },

@@ -12,7 +12,7 @@ use skillhold_model::{Error, Result, err};
 use skillhold_store::disk;
 
 pub(crate) use self::ignore_rules::IgnoreRules;
-pub(crate) use self::work_tree::{is_committed, is_top, refuse_tracked_links, tracks};
+pub(crate) use self::work_tree::{TrackedFile, is_committed, is_top, refuse_tracked_links, tracked_files, tracks};
 pub use self::work_tree::{may_be_cloned, staged_texts};
 
 /// Set when we run inside a git hook; they would point git at the user's own repository.
@@ -33,8 +33,9 @@ const REPOSITORY_VARIABLES: [&str; 13] = [
 ];
 
 /// A fetch arrives as one pack, whole or not at all, and nothing ever prunes it.
-const SETTINGS: [&str; 5] = [
+const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
+    "core.longpaths=true",
     "fetch.unpackLimit=1",
     "gc.auto=0",
     "maintenance.auto=false",

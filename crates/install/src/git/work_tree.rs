@@ -10,6 +10,8 @@ use skillhold_store::trace;
 
 use super::{git, output, output_for};
 
+use skillhold_model::OrLog;
+
 /// A larger file is no file of settings.
 const MOST_STAGED_BYTES: u64 = 1 << 20;
 
@@ -37,6 +39,34 @@ pub(crate) fn tracks(path: &Path) -> Result<bool> {
     Ok(!listed.is_empty())
 }
 
+/// What the index knows of a file, and its checkout may not show.
+#[derive(Debug)]
+pub(crate) struct TrackedFile {
+    pub kind: skillhold_store::FileKind,
+    /// Whether it has LF in git, and CRLF here.
+    pub gained_crlf: bool,
+}
+
+/// The files under `folder` that git tracks, by their paths in it. `None` outside a work tree, or if git cannot say.
+pub(crate) fn tracked_files(folder: &Path) -> Option<BTreeMap<Vec<u8>, TrackedFile>> {
+    use skillhold_store::FileKind::{Executable, Link, Plain};
+
+    top_of(folder)?;
+    let listed = output(git_in(folder).args(["ls-files", "--stage", "--eol", "-z"])).or_log()?;
+    // `MODE OBJECT STAGE`, a tab, `i/EOL w/EOL attr/…`, a tab, and the path.
+    let file = |record: &[u8]| {
+        let mut fields = record.splitn(3, |byte| *byte == b'\t');
+        let kind = match fields.next()?.get(..6)? {
+            b"100755" => Executable,
+            b"120000" => Link,
+            _ => Plain,
+        };
+        let gained_crlf = str::from_utf8(fields.next()?).ok()?.split_whitespace().take(2).eq(["i/lf", "w/crlf"]);
+        Some((fields.next()?.to_vec(), TrackedFile { kind, gained_crlf }))
+    };
+    Some(listed.split(|byte| *byte == 0).filter_map(file).collect())
+}
+
 /// Whether `path` may have come with a clone. Where git cannot say, it may have.
 pub fn may_be_cloned(path: &Path) -> bool {
     path.is_symlink() || tracks(path).unwrap_or(true)
@@ -46,7 +76,7 @@ pub fn may_be_cloned(path: &Path) -> bool {
 pub fn staged_texts(top: &Path, paths: &[&PathBuf]) -> Result<BTreeMap<PathBuf, String>> {
     let named = paths.iter().filter_map(|path| Some((*path, path.strip_prefix(top).ok()?.to_str()?)));
     let named = Vec::from_iter(named.filter(|(_, name)| !name.contains('\n')));
-    let names = String::from_iter(named.iter().map(|(_, name)| format!(":0:{name}\n")));
+    let names = String::from_iter(named.iter().map(|(_, name)| format!(":0:{}\n", skillhold_model::slashed(name))));
     let mut command = git_in(top);
     // A partial clone would fetch what it lacks.
     command.args(["-c", "protocol.allow=never", "cat-file", "--batch=%(objectsize)"]).env("GIT_NO_LAZY_FETCH", "1");

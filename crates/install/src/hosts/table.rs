@@ -10,7 +10,7 @@ use super::{HostRow, SHARED, SHARED_HOME, host, limits, target};
 use crate::{Provider, Target};
 
 /// The environment variables that move a host's folders, and where in the home folder those are without them.
-pub const VARIABLES: [(&str, Option<&str>); 23] = [
+pub const VARIABLES: &[(&str, Option<&str>)] = &[
     ("APPDATA", None),
     ("AUTOHAND_HOME", Some(".autohand")),
     ("CLAUDE_CONFIG_DIR", Some(".claude")),

@@ -106,8 +106,13 @@ impl Planner<'_> {
             None => state.records.get(name).cloned(),
         };
         let request = want.map(|want| &want.request);
-        let scan = DiskScan::take(self.scope(), state, name, request, record.as_ref(), Item::read)?;
         let store = self.resolver.store;
+        if let Some(want) = want.filter(|want| want.request.enabled) {
+            let own = skillhold_model::RelPath::new(name.as_str())?;
+            skillhold_store::require_writable_names(want.package.installed.files.keys())?;
+            skillhold_store::require_writable_names([&own].into_iter())?;
+        }
+        let scan = DiskScan::take(self.scope(), state, store, name, request, record.as_ref(), Item::read)?;
         // Edits that have outlived their entry belong to that source's skill, not to another of that name.
         let is_same = |held: &&InstallRecord| {
             want.is_some_and(|want| {

@@ -46,7 +46,7 @@ type Reverse<T> = fn(&T, [&TextFile; 3]) -> Result<Item>;
 impl Reversal<'_> {
     pub(super) fn plan(&self, store: &Store) -> Result<Option<(Move, Option<EditsFate>)>> {
         let PathChange { skill, before, after, .. } = self.change;
-        let now = Item::read(&self.path)?;
+        let now = store.read_like(&self.path, after)?;
         let older = store.load(before)?;
         let kind = self.kind();
         let is_shared = matches!(kind, PathKind::Instructions | PathKind::Settings);

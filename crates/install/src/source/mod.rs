@@ -69,8 +69,16 @@ impl Source {
         };
         let (reference, mut skill) = split_skill(fragment);
         let mut source = if is_path(rest) {
-            let path = if rest.contains('/') { rest.to_owned() } else { rest.replace('\\', "/") };
-            let (path, subpath) = path.split_once("//").unwrap_or((&path, ""));
+            let path = if rest.contains('/') { skillhold_model::slashed(rest) } else { rest.replace('\\', "/") };
+            // On Windows, a path on a server starts with two slashes.
+            let start = if Path::new(&path).components().any(|part| matches!(part, std::path::Component::Prefix(_))) {
+                2
+            } else {
+                0
+            };
+            let at = path.match_indices("//").map(|(at, _)| at).find(|at| *at >= start);
+            let (path, subpath) = path.split_at(at.unwrap_or(path.len()));
+            let subpath = subpath.strip_prefix("//").unwrap_or(subpath);
             let path = if path == "/" { path } else { path.trim_end_matches('/') };
             Self { subpath: RelPath::new(subpath)?, ..Self::at(Location::Local(path.into())) }
         } else {
@@ -174,7 +182,8 @@ fn not_a_source(text: &str) -> Error {
 
 fn is_path(text: &str) -> bool {
     matches!(text, "." | ".." | "~")
-        || ["/", "./", "../", "~/", ".\\", "..\\"].iter().any(|start| text.starts_with(start))
+        || ["/", "./", "../", "~/", ".\\", "..\\", "~\\", r"\\"].iter().any(|start| text.starts_with(start))
+        || matches!(text.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
 }
 
 /// Whether a URL or file name is that of an archive or a lone `SKILL.md`.

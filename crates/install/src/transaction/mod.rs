@@ -158,7 +158,7 @@ impl Transaction<'_> {
         for (change, slot) in journal.operation.changes.iter().zip(&journal.slots) {
             let path = self.path(&change.path);
             // The user may have taken minutes over the plan, with an agent at work meanwhile.
-            if Item::read(&path)?.content() != change.before {
+            if !self.store.is_at(&path, &change.before)? {
                 let message = format!("{} has changed since the plan was made", self.scope.show(&path));
                 return Err(Error::new(Code::StalePlan, message).hint("run the command again"));
             }
@@ -199,7 +199,7 @@ fn staging_place<'a>(one: &Move, parent: &'a Path) -> Result<&'a Path> {
 
 fn build(one: &Move, slot: &Path) -> Result<()> {
     one.after.write(slot)?;
-    if Item::read(slot)?.content() == one.after.content() {
+    if Item::read(slot)?.with_bits_of(slot, &one.after).content() == one.after.content() {
         return Ok(());
     }
     Err(err!(StalePlan, "what was written for {} does not read back as planned", one.path.display())

@@ -43,16 +43,16 @@ impl Transaction<'_> {
             if disk::exists(&aside(&slot))? {
                 disk::move_new(&aside(&slot), if disk::exists(&path)? { &slot } else { &path })?;
             }
-            is_midway = is_midway || Item::read(&path)?.content() == change.before;
+            is_midway = is_midway || self.store.is_at(&path, &change.before)?;
         }
         let mut stayed = Vec::new();
         let lost: Vec<_> = self.stagings(journal).into_iter().filter(|staging| !staging.exists()).collect();
         for (change, slot) in changes().rev() {
             let path = self.path(&change.path);
             let slot = self.path(slot);
-            let now = Item::read(&path)?;
+            let now = self.store.read_like(&path, &change.after)?;
             let slot_is_lost = lost.iter().any(|staging| slot.starts_with(staging));
-            if now.content() == change.before || !(slot_is_lost || Item::read(&slot)?.content() == change.before) {
+            if self.store.is_at(&path, &change.before)? || !(slot_is_lost || self.store.is_at(&slot, &change.before)?) {
                 continue;
             }
             // With the slots gone, a project in which all has changed may just be a newer clone.

@@ -150,7 +150,11 @@ fn tagged_catalog(text: &str) -> Option<AdvertisedCatalog<'_>> {
         let (name, rest) = entry.trim_start().strip_prefix("<name>")?.split_once("</name>")?;
         let (before, path) = rest.rsplit_once("<location>").map_or((rest, ""), |(before, after)| (before, after));
         let text = before.split_once("<description>").map_or("", |(_, text)| before_last(text, "</description>"));
-        Some(Mention { name, text, path: path.split("</location>").next().filter(|path| path.starts_with('/')) })
+        Some(Mention {
+            name,
+            text,
+            path: path.split("</location>").next().filter(|path| std::path::Path::new(path).is_absolute()),
+        })
     });
     Some(AdvertisedCatalog { block, skills: skills.collect() })
 }

@@ -99,7 +99,7 @@ impl Driver for OpenCode {
                 let real = machine.variable(name).map(OsStr::to_owned);
                 stage.variable(name, real.unwrap_or_else(|| machine.home.join(usual).into()));
             }
-            stage.variable("HOME", stage.home.clone());
+            stage.set_home();
             let others = ["XDG_CONFIG_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_PERMISSION"];
             others.iter().for_each(|name| stage.unset(name));
         }
@@ -126,7 +126,7 @@ impl Driver for OpenCode {
         let (name, rest) = text.strip_prefix("<skill_content name=\"")?.split_once('"')?;
         let closed = rest.rsplit_once("\nBase directory for this skill: ");
         let (text, path) = closed.map_or((rest, None), |(text, after)| (text, after.lines().next()));
-        Some(Mention { name, path: path.filter(|path| path.starts_with('/')), text })
+        Some(Mention { name, path: path.filter(|path| std::path::Path::new(path).is_absolute()), text })
     }
 
     fn on_event(&self, event: &Value, exchange: &mut Exchange) {

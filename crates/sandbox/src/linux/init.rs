@@ -15,11 +15,12 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 use skillhold_model::{Code, Error, Result};
 
 use super::mounts::RootMount;
+use super::network;
+use super::protocol::{Order, SandboxReport};
 use super::syscall_broker::{self, SyscallBroker};
 use super::{failed, failed_for_namespaces, filter, resource_monitor, rights, sys};
-use crate::job::{Order, SandboxReport};
 use crate::view::{COMMON, SOCKETS_BY_PATH, ViewLayer};
-use crate::{ExceededLimit, Job, JobExit, Limits, channel, network};
+use crate::{ExceededLimit, Job, JobExit, Limits, channel};
 
 const BETWEEN_COUNTS: Duration = Duration::from_millis(100);
 /// How long a program has to clean up after `SIGTERM`.

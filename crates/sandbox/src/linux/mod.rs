@@ -3,9 +3,13 @@
 
 mod filter;
 mod init;
+mod listeners;
 mod mounts;
+pub(crate) mod network;
+mod protocol;
 mod resource_monitor;
 mod rights;
+pub(crate) mod supervisor;
 #[expect(unsafe_code, reason = "no safe wrapper exists for these system calls")]
 mod sys;
 mod syscall_broker;
@@ -18,7 +22,7 @@ use nix::sched::{CloneFlags, unshare};
 use rustix::process::{Pid, Signal, WaitOptions};
 use skillhold_model::{Error, Result, err};
 
-use crate::job::report;
+use self::protocol::report;
 
 /// Before it, Landlock lets a file be truncated.
 const LEAST_LANDLOCK: u32 = 3;

@@ -2,7 +2,6 @@
 //!
 //! It parses one request head and then copies bytes, on plain threads, so a run starts no async runtime.
 
-mod listeners;
 mod upstream;
 
 use std::collections::BTreeSet;
@@ -14,7 +13,6 @@ use std::time::Duration;
 use skillhold_model::OrLog;
 use url::{Host, Position, Url};
 
-pub(crate) use self::listeners::Listeners;
 pub use self::upstream::Upstream;
 use crate::Address;
 
@@ -32,6 +30,14 @@ pub trait ConnectPolicy: Send + Sync {
     fn expected(&self) -> BTreeSet<Address>;
     fn opens_every_port(&self, host: &str) -> bool;
     fn upstream(&self) -> Option<&Upstream>;
+}
+
+/// The variables that send a program to the proxy at `address`, for all hosts but the list `direct`.
+pub(crate) fn variables(address: SocketAddr, direct: &str) -> Vec<(&'static str, std::ffi::OsString)> {
+    let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
+    let others = [("NO_PROXY", direct), ("no_proxy", direct), ("NODE_USE_ENV_PROXY", "1")];
+    let proxies = proxies.map(|name| (name, format!("http://{address}").into()));
+    proxies.into_iter().chain(others.map(|(name, value)| (name, value.into()))).collect()
 }
 
 /// When it drops, every connection ends.

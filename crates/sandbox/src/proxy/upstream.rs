@@ -6,7 +6,9 @@ use base64::Engine;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::{Address, Variables};
+use skillhold_os::environment::Variables;
+
+use crate::Address;
 
 #[derive(Debug, Clone)]
 pub struct Upstream {

@@ -11,6 +11,8 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 /// Each connection also has buffers, so memory bounds them where the limit of files does not.
 const MOST_FILES: u64 = 16_384;
+/// The lowest soft limit that a system has by default, for where ours cannot be raised.
+const USUAL_FILES: u64 = 256;
 /// One file in so many is kept for indexes, databases and skills.
 const RESERVED_SHARE: u64 = 4;
 /// While every connection has a request under way, this is how often to look for one that has become idle.
@@ -52,7 +54,7 @@ impl IdleQueue {
 impl Capacity {
     /// Raises the soft limit of open files as far as it is of use, and takes its share of that.
     pub(super) fn claim() -> Result<Self> {
-        let files = rlimit::increase_nofile_limit(MOST_FILES).or_else(|_| rlimit::Resource::NOFILE.get_soft())?;
+        let files = rlimit::increase_nofile_limit(MOST_FILES).unwrap_or(USUAL_FILES);
         let files = files.min(MOST_FILES);
         let connections = (files - files / RESERVED_SHARE) as usize;
         Ok(Self { free: Arc::new(Semaphore::new(connections)), idle: Arc::default() })

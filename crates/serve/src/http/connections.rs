@@ -10,8 +10,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use skillhold_model::{OrLog, Result};
+use skillhold_os::process::Shutdown;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 
 use super::capacity::{Capacity, Slot};
@@ -26,25 +26,23 @@ const LAST_ANSWERS: Duration = Duration::from_secs(15);
 const BREATHER: Duration = Duration::from_millis(50);
 
 pub(super) async fn accept(listener: std::net::TcpListener, server: Arc<Server>, ready: impl FnOnce()) -> Result<()> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut stop = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+    let mut shutdown = Shutdown::listen()?;
     let listener = TcpListener::from_std(listener)?;
     let open = GracefulShutdown::new();
     let routes = routes::all(&server);
     let capacity = Capacity::claim()?;
     ready();
     loop {
-        let accepted = tokio::select! { accepted = listener.accept() => accepted, () = stop() => break };
+        let accepted = tokio::select! { accepted = listener.accept() => accepted, () = shutdown.requested() => break };
         let Ok((stream, _)) = accepted else {
             sleep(BREATHER).await;
             continue;
         };
-        let slot = tokio::select! { slot = capacity.admit() => slot?, () = stop() => break };
+        let slot = tokio::select! { slot = capacity.admit() => slot?, () = shutdown.requested() => break };
         tokio::spawn(serve(stream, Arc::new(slot), routes.clone(), open.watcher()));
     }
     drop(listener);
-    tokio::select! { () = open.shutdown() => {}, () = sleep(LAST_ANSWERS) => {}, () = stop() => {} }
+    tokio::select! { () = open.shutdown() => {}, () = sleep(LAST_ANSWERS) => {}, () = shutdown.requested() => {} }
     Ok(())
 }
 

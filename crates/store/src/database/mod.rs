@@ -86,7 +86,7 @@ impl Database {
             if disk::exists(&log)? {
                 return Err(error);
             }
-            let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+            let escaped = skillhold_model::slashed(&path).replace('%', "%25").replace('?', "%3F").replace('#', "%23");
             Self::connect(Path::new(&format!("file:{escaped}?immutable=1")), path, schema).map_err(|_| error)
         })
     }

@@ -37,7 +37,7 @@ impl Marker {
     /// In git's own folder for the worktree, which neither `git clean` nor a change of branch touches.
     fn in_git(folder: &Path) -> Option<Self> {
         let top = repository_top(folder)?;
-        let inner = folder.strip_prefix(top).ok()?.to_string_lossy().into_owned();
+        let inner = skillhold_model::slashed(folder.strip_prefix(top).ok()?);
         Some(Self { file: git_folder(top)?.join(IN_GIT), top: top.to_owned(), inner })
     }
 

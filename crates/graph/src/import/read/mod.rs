@@ -120,7 +120,7 @@ impl GraphImport {
             self.skip(&name);
             return Ok(());
         }
-        let real = fs_err::canonicalize(path)?;
+        let real = skillhold_os::files::canonicalize(path)?;
         if above.contains(&real) {
             return Ok(());
         }

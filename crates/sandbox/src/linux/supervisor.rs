@@ -11,35 +11,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use serde::Serialize;
 use skillhold_model::{Code, Error, Result, err};
 
-use crate::job::{Order, SandboxReport, report};
-use crate::proxy::{Listeners, Proxy};
+use super::listeners::Listeners;
+use super::protocol::{Order, SandboxReport, report};
+use crate::proxy::Proxy;
 use crate::view::{SCRATCH_TMP, SOCKETS_BY_PATH, ViewLayer};
-use crate::{Captured, ConnectPolicy, Job, JobExit, Streams, channel};
+use crate::{Captured, ConnectPolicy, Job, JobExit, SandboxLevel, Streams, channel};
 
 /// The first argument that makes this binary a sandbox's helper.
-pub const HELPER: &str = "__sandbox";
+pub(crate) const HELPER: &str = "__sandbox";
 const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
-
-/// What this machine can enforce.
-#[derive(Debug, Serialize)]
-#[serde(tag = "level", rename_all = "snake_case")]
-pub enum SandboxLevel {
-    Full {
-        landlock: u32,
-    },
-    /// Unix sockets are all closed, and cannot be granted.
-    NoSockets {
-        landlock: u32,
-    },
-    None {
-        cause: String,
-        #[serde(rename = "cure")]
-        fix: Option<String>,
-    },
-}
 
 /// A sandbox that is being set up, while its owner works out the job.
 #[derive(Debug)]
@@ -61,13 +43,12 @@ impl Sandbox {
     /// `binary` is this program, which is run again as the helper unless this process can simply fork.
     pub fn start(binary: &Path) -> Result<Self> {
         let (channel, theirs) = UnixStream::pair()?;
-        #[cfg(target_os = "linux")]
         if let Some(helper) = crate::linux::fork_helper(&theirs, &channel) {
             return helper.map(|_| Self { helper: None, channel }).map_err(failure);
         }
         // A server outlives an upgrade of its binary, and must start the version that it is.
         let own = Path::new("/proc/self/exe");
-        let mut helper = Command::new(if cfg!(target_os = "linux") && own.exists() { own } else { binary });
+        let mut helper = Command::new(if own.exists() { own } else { binary });
         helper.arg0("skillhold").arg(HELPER).env_clear().process_group(0);
         let helper = helper.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         Ok(Self { helper: Some(helper.map_err(failure)?), channel })
@@ -84,7 +65,7 @@ impl Sandbox {
         match trial() {
             Ok((landlock @ SOCKETS_BY_PATH.., _)) => SandboxLevel::Full { landlock },
             Ok((landlock, _)) => SandboxLevel::NoSockets { landlock },
-            Err(error) => SandboxLevel::None { cause: error.message, fix: error.hint },
+            Err(error) => error.into(),
         }
     }
 
@@ -163,13 +144,9 @@ impl Sandbox {
 
 /// The whole life of a helper, whose standard input is its channel. It must be called before any
 /// thread is started.
-pub fn help() -> io::Result<()> {
+pub(crate) fn help() -> io::Result<()> {
     let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    #[cfg(target_os = "linux")]
-    let outcome = crate::linux::help(&channel);
-    #[cfg(not(target_os = "linux"))]
-    let outcome = Err(err!(NoSandbox, "Skillhold has a sandbox only on Linux"));
-    report(&channel, outcome)
+    report(&channel, super::help(&channel))
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {

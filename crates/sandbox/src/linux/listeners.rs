@@ -9,7 +9,7 @@ use std::iter::once;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use crate::channel::MOST_DESCRIPTORS;
-use crate::{Address, ConnectPolicy};
+use crate::{Address, ConnectPolicy, proxy};
 
 /// Away from 127.0.0.1, whose ports are the program's own.
 const PROXY: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(127, 1, 0, 1)), 3128);
@@ -52,9 +52,6 @@ impl Listeners {
         // A program's own servers are on loopback too, unless all of the machine's loopback is open to it.
         let is_own = |host: &&str| !policy.opens_every_port(host);
         let direct = Vec::from_iter(LOCAL.into_iter().filter(is_own)).join(",");
-        let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
-        let others = [("NO_PROXY", direct.as_str()), ("no_proxy", &direct), ("NODE_USE_ENV_PROXY", "1")];
-        let proxies = proxies.map(|name| (name, format!("http://{PROXY}").into()));
-        proxies.into_iter().chain(others.map(|(name, value)| (name, value.into()))).collect()
+        proxy::variables(PROXY, &direct)
     }
 }

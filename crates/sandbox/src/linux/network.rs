@@ -2,13 +2,7 @@
 
 use std::io;
 
-#[cfg(not(target_os = "linux"))]
-pub fn keep_only_loopback() -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-#[cfg(target_os = "linux")]
-pub fn keep_only_loopback() -> io::Result<()> {
+pub(crate) fn keep_only_loopback() -> io::Result<()> {
     use nix::sched::{CloneFlags, unshare};
 
     // An ordinary user needs a user namespace for that.
@@ -17,7 +11,6 @@ pub fn keep_only_loopback() -> io::Result<()> {
 }
 
 /// `ip link set lo up`, by rtnetlink(7). A new namespace has that one interface, and it is down.
-#[cfg(target_os = "linux")]
 pub(crate) fn raise_loopback() -> io::Result<()> {
     use rustix::net::{AddressFamily, SocketType};
 
