@@ -30,10 +30,9 @@ pub fn create(target: &Path, link: &Path) -> io::Result<()> {
     let target: PathBuf = target.components().collect();
     let is_file = link.with_file_name(&target).is_file();
     let made = if is_file { symlink_file(&target, link) } else { symlink_dir(&target, link) };
-    if !(made.is_ok() && link.is_symlink()) && target.is_absolute() && !is_file {
-        if junction::create(&target, link).is_err() || !link.is_symlink() {
-            _ = fs_err::remove_dir(link);
-        }
+    let needs_junction = !(made.is_ok() && link.is_symlink()) && target.is_absolute() && !is_file;
+    if needs_junction && (junction::create(&target, link).is_err() || !link.is_symlink()) {
+        _ = fs_err::remove_dir(link);
     }
     let cause = || io::Error::other("Windows allows no link here without Developer Mode");
     if link.is_symlink() { Ok(()) } else { Err(crate::failed("create the link", link, cause())) }
