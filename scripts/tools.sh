@@ -82,9 +82,17 @@ browser() {
 
 # What makes the packages, installs them and checks them.
 packaging() {
-  system_programs jq:jq objdump:binutils mandoc:mandoc
+  system_programs jq:jq readelf:binutils mandoc:mandoc zip:zip curl:curl busybox:busybox
   conda_program node nodejs=22
-  python_packages wheel==0.48.0 uv==0.13.15 twine==7.0.0
+  conda_program pwsh powershell=7.6.6
+  # That is a script which looks for the program beside itself, so a link to it fails.
+  ln -sf "$SKILLHOLD_TEST_TOOLS/conda/powershell-7.6.6/powershell/pwsh" "$SKILLHOLD_TEST_TOOLS/bin/pwsh"
+  python_packages wheel==0.48.0 "$(<packaging/requirements.txt)" twine==7.0.0
+}
+
+# What links the static Linux binaries of a release.
+zigbuild() {
+  python_packages_in zigbuild cargo-zigbuild==0.24.1 ziglang==0.15.2
 }
 
 # embedding_model BINARY
