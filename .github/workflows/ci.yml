@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stage: [lint, test, real]
+        stage: [lint, test, real, platforms]
     name: ${{ matrix.stage }}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
@@ -40,6 +40,27 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: ~/.cache/skillhold-test-tools
-          key: tools-${{ matrix.stage }}-${{ hashFiles('scripts/*') }}
+          key: tools-${{ matrix.stage }}-${{ hashFiles('scripts/*', 'packaging/requirements.txt') }}
       # The published data is not in the repository, so this names the tests that it leaves out.
       - run: .ci/run ${{ matrix.stage }}
+
+  native:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-15, macos-15-intel, windows-2025, ubuntu-24.04-arm]
+    name: test on ${{ matrix.runner }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install 1.95 --profile minimal --component clippy --no-self-update
+      - run: rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo clippy -p skillhold --locked -- -D warnings
+      - run: cargo test -p skillhold --test portable --locked
+
+  packages:
+    uses: ./.github/workflows/packages.yml
