@@ -84,10 +84,14 @@ browser() {
 packaging() {
   system_programs jq:jq readelf:binutils mandoc:mandoc zip:zip curl:curl busybox:busybox
   conda_program node nodejs=22
+  powershell
+  python_packages wheel==0.48.0 "$(<packaging/requirements.txt)" twine==7.0.0
+}
+
+powershell() {
   conda_program pwsh powershell=7.6.6
   # That is a script which looks for the program beside itself, so a link to it fails.
   ln -sf "$SKILLHOLD_TEST_TOOLS/conda/powershell-7.6.6/powershell/pwsh" "$SKILLHOLD_TEST_TOOLS/bin/pwsh"
-  python_packages wheel==0.48.0 "$(<packaging/requirements.txt)" twine==7.0.0
 }
 
 # What links the static Linux binaries of a release.

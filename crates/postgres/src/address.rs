@@ -36,11 +36,14 @@ pub(super) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     Vec::from_iter(chain.map(ToString::to_string)).join(": ")
 }
 
+/// `None` for the folder of a Unix socket, a kind of host that Windows lacks.
+fn tcp_name(host: &Host) -> Option<&str> {
+    #[allow(irrefutable_let_patterns, reason = "on Windows every host is one of TCP")]
+    if let Host::Tcp(name) = host { Some(name) } else { None }
+}
+
 fn is_local(host: &Host) -> bool {
-    match host {
-        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()),
-        Host::Unix(_) => true,
-    }
+    tcp_name(host).is_none_or(|name| name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()))
 }
 
 impl DatabaseAddress {
@@ -85,10 +88,7 @@ impl DatabaseAddress {
 
     /// What to call it in an error.
     pub(super) fn shown(&self) -> String {
-        let host = self.config.get_hosts().first().map(|host| match host {
-            Host::Tcp(name) => name.clone(),
-            Host::Unix(folder) => folder.display().to_string(),
-        });
+        let host = self.config.get_hosts().first().map(|host| tcp_name(host).unwrap_or("a local socket"));
         let port = self.config.get_ports().first().unwrap_or(&USUAL_PORT);
         let name = self.config.get_dbname();
         format!("{}:{port}/{}", host.unwrap_or_default(), name.unwrap_or_default())

@@ -41,7 +41,8 @@ export async function pressureList({ signal }) {
   const { pressures } = await get("api/v1/evolution/pressures", {}, signal);
   const text =
     "One takes three distinct requests that went the same way. Agents report how a skill did, and so can you.";
-  if (pressures.length === 0) return empty("No usage patterns", text, "skillhold connect", "skillhold feedback success");
+  if (pressures.length === 0)
+    return empty("No usage patterns", text, "skillhold connect", "skillhold feedback success");
   // What works as it should calls for nothing, so it comes last.
   const isFine = (/** @type {Pressure} */ one) => Number(one.class === "natural_usage");
   const list = h("div", "pairs");

@@ -30,6 +30,9 @@ pub struct InstallRecord {
     pub base: Digest,
     pub folders: Vec<PathBuf>,
     pub links: Vec<PathBuf>,
+    /// Where copies stand in for links: the digest of the edited folder that they all had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared: Option<Digest>,
     /// The address of the edited copy of a skill that has no folder.
     pub parked: Option<Digest>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -99,6 +102,7 @@ impl InstallRecord {
             base: digest,
             folders,
             links,
+            shared: None,
             parked: None,
             disabled: false,
             routed: false,

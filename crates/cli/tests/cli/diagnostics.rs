@@ -49,7 +49,7 @@ fn a_server_logs_json_lines_with_no_request_and_no_token() {
     let served = Served::start(command);
     served.client(&token).find("hunter2");
     served.client(&token).get("/api/v1/skills/hunter2?file=hunter2");
-    served.client(&token).call("find_skills", serde_json::json!({ "request": "hunter2" }));
+    served.client(&token).call("find_skill", serde_json::json!({ "request": "hunter2" }));
     served.signal("TERM");
     let log = served.wait().stderr;
     assert!(!log.contains("hunter2") && !log.contains(&token), "{log}");

@@ -25,7 +25,10 @@ impl FaultyRun {
 
     /// An update that merges an edit, adds and deletes files, and restores a link.
     pub(crate) fn update() -> Self {
-        let world = World::with_kit(&NAMES);
+        Self::update_in(World::with_kit(&NAMES))
+    }
+
+    fn update_in(world: World) -> Self {
         world.write("kit/skills/b/old/notes.md", "old");
         world.run("add ../kit -a claude codex -y").exits(0);
         world.edit("project/.agents/skills/a/SKILL.md", "first", "mine");
@@ -134,6 +137,18 @@ fn a_kill_at_every_write_step_of_a_rename_in_a_bundle() {
 #[test]
 fn a_kill_at_every_write_step_on_a_stand_in_for_nfs() {
     FaultyRun::update().sweep("kill-no-exchange", |run, context| assert_eq!(run.code, None, "{context}"));
+}
+
+/// With no atomic swap, no links and no executable bit.
+#[test]
+fn a_kill_and_a_failure_at_every_write_step_on_the_portable_paths() {
+    let mut world = World::with_kit(&NAMES);
+    world.is_portable = true;
+    world.write("kit/skills/c/run.sh", "#!/bin/sh\n");
+    let update = FaultyRun::update_in(world);
+    assert!(!update.world.path("project/.claude/skills/a").is_symlink());
+    update.sweep("kill", |run, context| assert_eq!(run.code, None, "{context}"));
+    update.sweep("fail", |run, context| assert_eq!(run.code, Some(5), "{context}"));
 }
 
 #[test]

@@ -38,6 +38,8 @@ pub(crate) struct World {
     /// Holds `home`, `project`, and any source, such as `kit`.
     pub root: PathBuf,
     pub database: Option<String>,
+    /// Whether the binary does without what only Unix has, as it must on Windows.
+    pub is_portable: bool,
 }
 
 impl World {
@@ -58,7 +60,8 @@ impl World {
         for folder in ["home", "project"] {
             fs_err::create_dir(root.join(folder)).unwrap();
         }
-        Self { _scratch: scratch, root, database: std::env::var(POSTGRES).ok().map(|cluster| new_database(&cluster)) }
+        let database = std::env::var(POSTGRES).ok().map(|cluster| new_database(&cluster));
+        Self { _scratch: scratch, root, database, is_portable: false }
     }
 
     /// A world with the skills `names` under `kit/skills`.
@@ -160,6 +163,7 @@ impl World {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("home"));
         command.env("GIT_CONFIG_NOSYSTEM", "1").current_dir(self.path("project"));
+        command.envs(self.is_portable.then_some(("SKILLHOLD_PORTABLE", "1")));
         command.envs(self.database.iter().map(|url| ("SKILLHOLD_DATABASE", url)));
         command
     }

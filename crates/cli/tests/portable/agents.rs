@@ -53,7 +53,7 @@ fn the_mcp_server_finds_and_loads() {
         "initialize",
         json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } }),
     );
-    let found = ask("tools/call", json!({ "name": "find_skills", "arguments": { "request": "forecast for a city" } }));
+    let found = ask("tools/call", json!({ "name": "find_skill", "arguments": { "request": "forecast for a city" } }));
     assert!(found.contains("Tells the forecast"), "{found}");
     let loaded = ask("tools/call", json!({ "name": "load_skill", "arguments": { "name": "forecast" } }));
     assert!(loaded.contains("middle") && loaded.contains("scripts/run.sh"), "{loaded}");
@@ -113,9 +113,7 @@ fn a_projects_hook_works_in_each_shell_and_blocks_nobody_who_has_no_skillhold() 
         let start = || {
             let mut command = world.start(&shell);
             command.env("POWERSHELL_TELEMETRY_OPTOUT", "1").env("POWERSHELL_UPDATECHECK", "Off");
-            command
-                .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1")
-                .envs(std::env::var("DOTNET_ROOT").map(|root| ("DOTNET_ROOT", root)));
+            command.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
             command.args([flag, hook.as_str().unwrap()]);
             command
         };

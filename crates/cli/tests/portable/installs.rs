@@ -50,7 +50,9 @@ fn skills_come_from_a_folder_an_archive_and_a_site() {
 
 #[test]
 fn an_edit_is_merged_into_an_update_and_undo_takes_that_back() {
-    for world in [World::new(), World::of(Build::without_unix())] {
+    // Under Wine the two are one.
+    let others = (!Build::tested().is_windows()).then(Build::without_unix);
+    for world in [Build::tested()].into_iter().chain(others).map(World::of) {
         world.run("add ../kit -a claude codex -y").exits(0);
         world.edit(INSTALLED, "first", "mine");
         let status = world.run("status --json").exits(1).json();
@@ -63,6 +65,11 @@ fn an_edit_is_merged_into_an_update_and_undo_takes_that_back() {
         assert_eq!([world.read(INSTALLED), world.read(FOR_CLAUDE)], [merged.clone(), merged]);
         world.run("undo -y").exits(0);
         assert_eq!(world.read(INSTALLED), skill("forecast", "last").replace("first", "mine"));
+        world.run("redo -y").exits(0);
+        // A copy that stands in for a link passes its edits on.
+        world.edit(FOR_CLAUDE, "mine", "mine again");
+        world.run("sync -y").exits(0);
+        assert!(world.read(INSTALLED).contains("mine again"));
         world.run("restore forecast -y").exits(0);
         world.run("status").exits(0);
     }
@@ -73,8 +80,8 @@ fn after_a_kill_the_next_command_leaves_all_old_or_all_new() {
     let world = World::installed();
     let mut endings = Vec::new();
     world.edit("kit/forecast/SKILL.md", "last", "newer");
-    // Every third step, since a start under an emulator is slow. `tests/cli/faults.rs` takes each.
-    for step in (0..).step_by(3) {
+    // Every sixth step, since a start under an emulator is slow. `tests/cli/faults.rs` takes each.
+    for step in (0..).step_by(6) {
         let fault = [("SKILLHOLD_FAULT", format!("kill:{step}")), ("RAYON_NUM_THREADS", "1".into())];
         if Run::of(world.command("update -y").envs(fault), "").code == Some(0) {
             break;

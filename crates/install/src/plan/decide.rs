@@ -105,7 +105,9 @@ impl Case<'_> {
         step.edits = edits;
         let mut exports = self.export(&mut step)?;
         moves.append(&mut exports.moves);
-        let record = self.record_after(want, parked.as_deref(), &exports);
+        let shared = folders.first().filter(|_| !layout.unlinked.is_empty()).map(|first| first.digest_without_litter());
+        let shared = shared.filter(|digest| *digest != package.installed.digest());
+        let record = InstallRecord { shared, ..self.record_after(want, parked.as_deref(), &exports) };
         // What the store has lost, the router has lost.
         let served = self.behind_router().filter(|_| !(step.routed && package.missing_from_store));
         step.mutations.extend(Mutation::behind_router(self.name, [served, record.behind_router()]));
@@ -145,6 +147,7 @@ impl Case<'_> {
             base: package.installed.digest(),
             folders: layout.folders.iter().map(|path| self.scope.shorten(path)).collect(),
             links: layout.links.iter().map(|(path, _)| self.scope.shorten(path)).collect(),
+            shared: None,
             parked: parked.map(Folder::address),
             disabled: !request.enabled,
             routed: request.is_behind_router(),

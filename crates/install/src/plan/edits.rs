@@ -39,7 +39,8 @@ impl Merger {
 }
 
 impl Case<'_> {
-    /// A folder that stays keeps its own edits, and the first also takes those of any that goes.
+    /// A folder that stays keeps its own edits, and the first also takes those of any that goes. Copies that stand in
+    /// for links all get the same edits, as links would show.
     pub(super) fn carry_edits(&self, want: &WantedSkill, warnings: &mut Vec<Warning>) -> Result<Carried> {
         let winner = self.options.winner;
         let new = &want.package.installed;
@@ -48,6 +49,12 @@ impl Case<'_> {
         let mut merger = Merger { winner: winner.unwrap_or(MergeSide::Mine), conflicts: BTreeSet::new() };
         let on_disk = self.ours().map(|(scanned, folder)| (Some(&scanned.path), scanned.path_state, folder));
         let copies = on_disk.chain(self.parked.iter().map(|parked| (None, PathState::Edited, parked)));
+        let shares_edits = !self.scan.layout.unlinked.is_empty();
+        // One that is as they all were has nothing to add to one that has changed since.
+        let shared = self.record.as_ref().and_then(|record| record.shared);
+        let is_behind = |copy: &Folder| shared.is_some_and(|shared| shared == copy.digest_without_litter());
+        let has_changed = shared.is_some() && self.ours().any(|(_, copy)| !is_behind(copy));
+        let copies = copies.filter(|(.., copy)| !(has_changed && is_behind(copy)));
         let mut staying = BTreeMap::new();
         let mut leaving = Vec::new();
         for (path, path_state, mine) in copies.filter(|_| !want.afresh) {
@@ -62,8 +69,10 @@ impl Case<'_> {
             }
         }
         let mut first = wanted.first().and_then(|path| staying.remove(path));
+        // What tools have left in a copy stays there.
+        leaving.extend(staying.values().filter(|_| shares_edits).map(|copy| Arc::new(copy.as_source())));
         for copy in leaving {
-            if first.as_ref().is_some_and(|first| !first.differences(&copy).is_empty()) {
+            if !shares_edits && first.as_ref().is_some_and(|first| !first.differences(&copy).is_empty()) {
                 warnings.push("its copies differ, and their edits are merged into one".to_owned().into());
             }
             first = Some(first.map_or_else(|| Ok(Arc::clone(&copy)), |first| merger.merge(new, &first, &copy))?);
@@ -90,6 +99,7 @@ impl Case<'_> {
         if first.files.get(SKILL_MD) != new.files.get(SKILL_MD) {
             warnings.extend(frontmatter_fault(&first));
         }
+        staying.retain(|_, copy| !shares_edits || copy.differences(&first).is_empty());
         let folders: Vec<_> = wanted.iter().map(|path| Arc::clone(staying.get(path).unwrap_or(&first))).collect();
         let edits = self.edits_fate(want, folders.iter().chain([&first]));
         let parked = Some(first).filter(|first| wanted.is_empty() && first.digest() != new.digest());

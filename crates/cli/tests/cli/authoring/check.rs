@@ -201,3 +201,15 @@ fn what_is_allowed_is_not_fixed() {
     assert_eq!(world.tree("project"), before);
     world.run("check a").exits(1).says("sign the skill again");
 }
+
+#[test]
+fn a_name_that_another_system_cannot_hold_is_reported_here_too() {
+    let world = World::with_kit(&["a", "con"]);
+    for name in ["aux.md", "docs./x.md", "Notes.md", "notes.md", "e\u{301}.md", "\u{e9}.md"] {
+        world.write(&format!("kit/skills/a/{name}"), "text");
+    }
+    let found = findings(&world.run_in("kit/skills", "check --allow collision --json").exits(1));
+    let expected = ["a/aux.md", "a/docs.", "a/notes.md", "a/\u{e9}.md", "con/SKILL.md"];
+    assert_eq!(found, expected.map(|path| format!("{path}:1 portable error")));
+    world.run("add ../kit -s con -a codex -y").exits(0);
+}

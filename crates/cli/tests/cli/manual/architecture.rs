@@ -44,20 +44,33 @@ fn each_crate_uses_just_the_crates_of_its_row_and_those_are_in_lower_layers() {
     assert_eq!(BTreeSet::from_iter(folders), crates.keys().map(Into::into).collect());
     for (name, (layer, drawn)) in &crates {
         let ours = dependencies(name).into_iter().filter_map(|used| Some(used.strip_prefix("skillhold-")?.to_owned()));
-        // Every crate speaks the vocabulary.
-        assert_eq!(&BTreeSet::from_iter(ours.filter(|used| used != "model")), drawn, "{name}");
+        assert_eq!(&BTreeSet::from_iter(ours.filter(|used| used != "model" && used != "os")), drawn, "{name}");
         assert!(drawn.iter().all(|used| crates[used].0 < *layer), "{name} uses a crate that is not below it");
     }
 }
 
 #[test]
 fn what_is_kept_to_a_few_places_is_nowhere_else() {
-    let rules: [(&[&str], &[&str]); 6] = [
-        (&["env::var", "env::args", "env::current_dir"], &["cli/", "store/src/faults.rs"]),
+    let rules: [(&[&str], &[&str]); 7] = [
+        (
+            &[
+                "cfg(unix",
+                "cfg!(unix",
+                "(windows)",
+                "target_os",
+                "target_family",
+                "std::os::",
+                "fs_err::os::",
+                "rustix::",
+                "consts::OS",
+            ],
+            &["os/", "sandbox/"],
+        ),
+        (&["env::var", "env::args", "env::current_dir"], &["cli/", "store/src/faults.rs", "os/src/lib.rs"]),
         (&["println!", "anstream", "use inquire"], &["cli/"]),
         (
             &["async fn", "async move", "async {"],
-            &["serve/", "postgres/", "probe/src/recorder.rs", "evolve/src/usage_store/postgres/"],
+            &["serve/", "postgres/", "os/src/process.rs", "probe/src/recorder.rs", "evolve/src/usage_store/postgres/"],
         ),
         (&["unsafe_code"], &["sandbox/src/linux/mod.rs"]),
         (&["ureq::"], &["install/"]),
@@ -125,7 +138,8 @@ fn a_public_type_has_a_name_of_its_own_and_at_most_fifty_methods() {
         }
     }
     assert!(places.len() > 100 && methods.values().any(|count| *count > 20));
-    places.retain(|_, files| files.len() > 1);
+    // Each system has its own `Sandbox`, and a build has only one.
+    places.retain(|name, files| files.len() > 1 && name != "Sandbox");
     methods.retain(|_, count| *count > 50);
     assert_eq!((places, methods), Default::default());
 }

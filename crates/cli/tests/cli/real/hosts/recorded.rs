@@ -241,3 +241,16 @@ fn the_example_bundle_is_loaded_in_both_shapes_and_as_it_is() {
         assert_eq!(strings(&found["receipts"], "/verification/highest_stage"), vec!["loaded"; 2 * skills]);
     }
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn on_the_portable_paths_each_host_loads_a_copy_as_a_plain_child() {
+    let mut world = World::with_kit(&["a"]);
+    world.is_portable = true;
+    world.write("kit/skills/a/scripts/run.sh", "#!/bin/sh\n");
+    let world = with_all_six(world);
+    assert!(!world.path("project/.claude/skills/a").is_symlink());
+    let found = answer(&world, "verify --strict", 0);
+    assert_eq!(strings(&found["results"], "/outcome"), ["loaded"; 6]);
+    assert!(found["hosts"].as_array().unwrap().iter().all(|host| host["isolated"] == false), "{found}");
+}
