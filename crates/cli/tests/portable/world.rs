@@ -144,7 +144,12 @@ impl World {
         command
             .envs(skillhold_os::environment::home_variables(&home))
             .env("SKILLHOLD_HOME", build.path(&home.join("skillhold")));
-        command.envs(skillhold_os::environment::TEMP.iter().map(|name| (name, &home)));
+        // Wine looks for its server in the temporary folder, and the process that starts another loses `WINEPATH`.
+        if build.runner.is_some() && build.is_windows() {
+            command.envs(std::env::var_os("TMPDIR").map(|folder| ("TMPDIR", folder)));
+        } else {
+            command.envs(skillhold_os::environment::TEMP.iter().map(|name| (name, &home)));
+        }
         command.envs(build.takes_portable_paths.then_some(("SKILLHOLD_PORTABLE", "1")));
         command
     }

@@ -69,6 +69,8 @@ fn inside_the_sandbox_of_codex_verify_and_doctor_end_and_say_why_they_cannot_pro
     // That sandbox has a /dev/shm of its own, and Codex refuses a home under /tmp.
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let world = World::at(&scratch.path().join("world"));
+    // The target folder is in this repository, which would otherwise be the project.
+    world.git("project", "init");
     world.write("kit/a/SKILL.md", skill("a"));
     world.write("home/.codex/config.toml", "analytics.enabled = false\ncheck_for_update_on_startup = false");
     world.run("add ../kit -a codex -y").exits(0);

@@ -202,7 +202,9 @@ fn a_run_that_cannot_be_logged_is_not_started() {
 fn a_run_that_is_stopped_while_it_waits_is_never_started() {
     for signal in ["INT", "TERM"] {
         let lab = Lab::new();
-        let mut command = lab.script("sh", "echo started");
+        // A suite that runs in the background has inherited an ignored SIGINT.
+        let mut command = lab.as_user("env");
+        command.arg("--default-signal").arg(&lab.binary).args(["run", "a", "do.sh", "--", "echo started"]);
         let ledger = rusqlite::Connection::open(lab.path("home/.local/share/skillhold/ledger.db")).unwrap();
         ledger.execute_batch("BEGIN EXCLUSIVE").unwrap();
         let mut run = command.stdout(Stdio::piped()).spawn().unwrap();

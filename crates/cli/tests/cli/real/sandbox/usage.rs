@@ -9,7 +9,7 @@ use crate::world::Run;
 fn a_script_that_keeps_failing_is_taken_to_its_author() {
     let lab = Lab::new();
     ["exit 3", "true", "exit 3"].iter().for_each(|code| drop(lab.sh(code)));
-    lab.run("evolve pressures").says("There is no pressure");
+    lab.run("evolve pressures").says("No pattern was found");
     lab.sh("exit 3").exits(3);
     remedied(&lab, "implementation_failure", "requirement_escalation");
     lab.run("evolve export BR-1").says("# a: Fix do.sh, which keeps failing").says("with the tree digest");
