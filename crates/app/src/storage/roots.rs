@@ -1,11 +1,11 @@
 //! All that uses the store, in one place. `gc` keeps what is declared here, and `recover` writes out what is not.
 //!
-//! Code that saves to the store adds its records to [`App::store_roots`], and calls `Ledger::release` when it drops them.
+//! Code that saves to the store adds its records to [`store_roots`], and calls `Ledger::release` when it drops them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use skillhold_evolve::{RevisionEntry, SqliteUsage};
+use skillhold_evolve::{PostgresUsage, RevisionEntry, SqliteUsage};
 use skillhold_model::{CheckoutId, Digest, Identity, Result, SkillName};
 use skillhold_store::{Checkout, InstallRecord, Ledger, Operation};
 
@@ -62,10 +62,9 @@ pub(crate) struct Unneeded {
 /// The addresses that the store must keep, for `records` and for all that is not in the ledger.
 pub(super) fn store_roots(cx: &Context<'_>, records: &[Records]) -> Result<HashSet<Digest>> {
     let mut roots: HashSet<Digest> = records.iter().flat_map(Records::addresses).collect();
-    let proposals = SqliteUsage::existing(&cx.settings.folders.data)?
-        .map(|usage_store| usage_store.version_changes())
-        .transpose()?;
-    for entry in proposals.unwrap_or_default() {
+    let own = SqliteUsage::existing(&cx.settings.folders.data)?.map(|usage| usage.all_revisions()).transpose()?;
+    let teams = cx.database()?.map(|database| PostgresUsage(database).all_revisions()).transpose()?;
+    for entry in own.into_iter().chain(teams).flatten().flat_map(|revision| revision.entries.0) {
         if let RevisionEntry::Version { from, to, copy, .. } = entry {
             roots.extend([from.digest, to.digest]);
             roots.extend(copy);

@@ -14,7 +14,7 @@ use skillhold_store::database::{Database, Salvage, Schema, SqlResult, json, pars
 
 use super::retention::Clock;
 use super::{KeptRevisions, Retention, UsageStore};
-use crate::{Event, LearningHistory, Revision, RevisionEntry, RevisionId, Serving};
+use crate::{Event, LearningHistory, Revision, RevisionId, Serving};
 
 const SCHEMA: Schema = Schema {
     file: "usage.db",
@@ -93,11 +93,10 @@ impl SqliteUsage {
         self.database().write(true, |db| Ok(db.execute("DELETE FROM members WHERE scope = ?", [scope]).map(drop)?))
     }
 
-    /// The changes of version in the revisions of every scope.
-    pub fn version_changes(&self) -> Result<Vec<RevisionEntry>> {
-        let revisions = self.database().records::<i64, Revision>("SELECT 0, record FROM revisions", [])?;
-        let entries = revisions.into_iter().flat_map(|(_, revision)| revision.entries.0);
-        Ok(entries.filter(|entry| matches!(entry, RevisionEntry::Version { .. })).collect())
+    /// The revisions of every scope.
+    pub fn all_revisions(&self) -> Result<Vec<Revision>> {
+        let rows = self.database().records::<i64, Revision>("SELECT 0, record FROM revisions", [])?;
+        Ok(rows.into_iter().map(|(_, revision)| revision).collect())
     }
 
     pub fn in_memory() -> Result<Self> {

@@ -60,6 +60,14 @@ fn is_repeated(error: &tokio_postgres::Error) -> bool {
     cause == Some((&SqlState::UNIQUE_VIOLATION, Some("skillhold_events_once")))
 }
 
+impl PostgresUsage {
+    /// The revisions of every scope.
+    pub fn all_revisions(&self) -> Result<Vec<Revision>> {
+        let rows = self.0.records("SELECT 0::bigint, record::text FROM skillhold_revisions", &[])?;
+        Ok(rows.into_iter().map(|(_, revision)| revision).collect())
+    }
+}
+
 impl UsageStore for PostgresUsage {
     fn record(&self, scope: &str, events: &[Event], once: Option<&str>) -> Result<()> {
         self.append(scope, events, &once.map_or_else(|| Uuid::new_v4().to_string(), str::to_owned)).map(drop)
