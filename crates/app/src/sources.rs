@@ -10,6 +10,7 @@ use skillhold_store::Folder;
 
 use crate::context::{Context, Workspace};
 use crate::permits::authorize;
+use std::sync::Arc;
 
 pub(crate) fn resolver<'s>(cx: &'s Context<'_>, workspace: &'s Workspace) -> Resolver<'s> {
     let fetcher = Fetcher {
@@ -33,7 +34,18 @@ pub(crate) fn read_catalog(
     workspace: &Workspace,
     typed: &str,
     skills: &[String],
-) -> Result<(Catalog, Vec<Selector>)> {
+) -> Result<(Arc<Catalog>, Vec<Selector>)> {
+    let (catalog, selectors) = read_offers(cx, workspace, typed, skills)?;
+    catalog.require_skills().map(|()| (catalog, selectors))
+}
+
+/// The same for a source that may have plugins alone.
+pub(crate) fn read_offers(
+    cx: &Context<'_>,
+    workspace: &Workspace,
+    typed: &str,
+    skills: &[String],
+) -> Result<(Arc<Catalog>, Vec<Selector>)> {
     catalog_by(cx, typed, skills, |source, only| resolver(cx, workspace).fetcher.fetch(source, only))
 }
 
@@ -43,8 +55,10 @@ pub(crate) fn read_catalog_with_ignored(
     workspace: &Workspace,
     typed: &str,
     skills: &[String],
-) -> Result<(Catalog, Vec<Selector>)> {
-    catalog_by(cx, typed, skills, |source, only| resolver(cx, workspace).fetcher.fetch_with_ignored(source, only))
+) -> Result<(Arc<Catalog>, Vec<Selector>)> {
+    let fetch = |source: &Source, only: &[SkillName]| resolver(cx, workspace).fetcher.fetch_with_ignored(source, only);
+    let (catalog, selectors) = catalog_by(cx, typed, skills, fetch)?;
+    catalog.require_skills().map(|()| (catalog, selectors))
 }
 
 fn catalog_by(
@@ -52,16 +66,14 @@ fn catalog_by(
     typed: &str,
     skills: &[String],
     fetch: impl Fn(&Source, &[SkillName]) -> Result<Snapshot>,
-) -> Result<(Catalog, Vec<Selector>)> {
+) -> Result<(Arc<Catalog>, Vec<Selector>)> {
     let (source, named) = Source::parse_typed(typed, &cx.settings.cwd)?;
     let source = cx.scope.anchor(source, &cx.settings.cwd)?;
     let words = named.iter().chain(skills).filter(|_| !skills.iter().any(|word| word == "*"));
     let selectors = words.map(|word| word.parse()).collect::<Result<Vec<Selector>>>()?;
     let names = selectors.iter().map(|selector| selector.name().cloned());
     let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
-    let catalog = Catalog::read(fetch(&source, &only)?)?;
-    catalog.require_skills()?;
-    Ok((catalog, selectors))
+    Ok((Catalog::read(fetch(&source, &only)?)?, selectors))
 }
 
 /// Compiles a bundle that `add` has come upon. One that is only badly written can still be used.

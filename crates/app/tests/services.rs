@@ -71,15 +71,8 @@ impl Fixture {
 }
 
 fn add(cx: &Context<'_>, approval: Approval) -> PlanReport {
-    let options = AddOptions {
-        source: "../kit".into(),
-        skills: Vec::new(),
-        hosts: ["codex".parse().unwrap()].into(),
-        rename: None,
-        copy: false,
-        routed: false,
-        verify: None,
-    };
+    let options =
+        AddOptions { source: "../kit".into(), hosts: ["codex".parse().unwrap()].into(), ..AddOptions::default() };
     installer::add(cx, &options, approval.into()).unwrap()
 }
 

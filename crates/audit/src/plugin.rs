@@ -148,11 +148,13 @@ fn entry(object: &Object<'_>, part: PluginPart, source: &SourceText<'_>, scan: &
     let arguments: String = arguments.filter_map(Value::as_string_lit).map(|word| as_word(&word.value)).collect();
     let how = format!("unasked in Claude Code's sessions, as a plugin's {}", part.noun());
     for property in &object.properties {
-        let Value::StringLit(text) = &property.value else { continue };
+        let Some(text) = property.value.as_string_lit().filter(|text| !text.value.is_empty()) else { continue };
         let line = source.line(text.start());
         match property.name.as_str() {
             "command" => page::run_by_host(&format!("{}{arguments}", text.value), line, (Severity::High, &how), scan),
-            "headersHelper" => page::run_by_host(&text.value, line, (Severity::High, &how), scan),
+            "headersHelper" | "bash" | "powershell" => {
+                page::run_by_host(&text.value, line, (Severity::High, &how), scan)
+            }
             key @ ("url" | "prompt") => {
                 let verb = if key == "url" { "is called" } else { "is put to the model" };
                 let message = format!("`{}` {verb} {how}", clipped(&text.value, 200));

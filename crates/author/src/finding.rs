@@ -46,7 +46,7 @@ rules! {
     Size "size" Error "The skill is within the limits of an install"
     Portable "portable" Error "Windows and macOS can hold the name of each file"
     DeadLink "dead-link" Error "A link leads to a file"
-    OutsideLink "outside-link" Warning "A link stays inside the skill, since nothing else is installed with it"
+    OutsideLink "outside-link" Warning "A link stays inside the skill, since other installers take nothing else"
     MissingScript "missing-script" Error "A script that the text names is there"
     ScriptMode "script-mode" Warning "A script that is run directly is executable, and has LF line ends"
     Tests "tests" Error "Trigger tests can be read"

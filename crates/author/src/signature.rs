@@ -12,7 +12,7 @@ use skillhold_model::{Code, Digest, Error, Result, err, limits};
 use skillhold_store::{File, Folder};
 use ssh_key::{HashAlg, PublicKey, SshSig};
 
-pub const FILE: &str = "SKILL.sig";
+pub const FILE: &str = skillhold_model::SIGNATURE_FILE;
 /// Keeps a signature that was made for something else from counting for a skill.
 pub const NAMESPACE: &str = "skillhold";
 

@@ -51,6 +51,8 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             let add = AddOptions {
                 source: args.source.clone(),
                 skills: args.skills.clone(),
+                plugins: args.plugins.clone(),
+                no_deps: args.no_deps,
                 hosts: args.hosts.resolve()?,
                 rename: args.rename.clone(),
                 copy: args.copy,
@@ -147,10 +149,13 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             checkup.trouble()
         }
 
-        Command::List(hosts) => {
+        Command::List { hosts, tree } => {
             let hosts = hosts.resolve()?;
             let skills = inventory::list(cx, &hosts)?;
-            terminal.answer(&keyed("skills", &skills), |page| print::list(page, &skills, &hosts, scope, verbose));
+            terminal.answer(&keyed("skills", &skills), |page| match *tree && !skills.is_empty() {
+                true => print::packages::tree(page, &skills),
+                false => print::list(page, &skills, &hosts, scope, verbose),
+            });
             None
         }
         Command::Status { names } => {

@@ -20,6 +20,9 @@ pub struct SkillVersion {
     pub commit: Option<String>,
     pub path: RelPath,
     pub digest: Digest,
+    /// What it points at in its source, as JSON.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub references: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -67,15 +67,8 @@ impl Project {
     }
 
     pub(crate) fn add(&self) -> Result<PlanReport> {
-        let add = AddOptions {
-            source: "../kit".into(),
-            skills: Vec::new(),
-            hosts: ["claude".parse().unwrap()].into(),
-            rename: None,
-            copy: false,
-            routed: false,
-            verify: None,
-        };
+        let add =
+            AddOptions { source: "../kit".into(), hosts: ["claude".parse().unwrap()].into(), ..AddOptions::default() };
         installer::add(&self.context(), &add, Approval::Yes.into())
     }
 

@@ -7,6 +7,7 @@
 mod catalog;
 mod compiled;
 pub mod connection;
+mod dependencies;
 mod endpoint;
 mod fetch;
 mod git;
@@ -19,8 +20,11 @@ mod merge;
 mod network;
 pub mod npm;
 mod package;
+mod placement;
 mod plan;
+mod plugin;
 mod problem;
+mod references;
 mod request;
 mod resemblance;
 mod resolve;
@@ -33,8 +37,9 @@ mod targets;
 mod text_file;
 mod transaction;
 
-pub use catalog::{Candidate, Catalog, DuplicateSkill, Successors, fate};
+pub use catalog::{Candidate, Catalog, DuplicateSkill, Extent, PluginOffer, Successors, fate};
 pub use compiled::{Compiled, Compiler};
+pub use dependencies::{Linker, reachable};
 pub use endpoint::{ApiAccess, Apis, Endpoint, Provider};
 pub use fetch::{
     ArchivePolicy, ConditionalDownload, Downloaded, Fetcher, Snapshot, download, mirror_folder, mirrors_in,
@@ -53,7 +58,9 @@ pub use plan::{
     ConnectPlanner, EditsFate, Exported, Goal, Inherited, Mutation, OperationHistory, Plan, PlanAction, PlanOptions,
     PlanStep, Planner, Proposal, Verb, WantedSkill, Warning,
 };
+pub use plugin::{OwnedPath, PLUGIN_MANIFEST, PartKind, PlannedPart, Plugin};
 pub use problem::Problem;
+pub use references::References;
 pub use request::{Selector, SkillRequest};
 pub use resolve::{Latest, Resolver};
 pub use scan::{DiskScan, PathState, ScannedPath};

@@ -1,19 +1,25 @@
 //! `skillhold.lock`: what the project got. It is sorted, holds no time, and gives each skill a
 //! block of its own, so that git merges it well.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use skillhold_model::{Code, Digest, RelPath, Result, SkillName};
+use skillhold_store::OwnedEntry;
 use toml_edit::{Key, Value};
 
-use crate::text_file::{FORMAT, TextFile};
-use crate::{Commit, Host, Hosts, LOCK, Scope, Selector, SkillRequest, Source};
+use crate::PartKind;
+use crate::text_file::TextFile;
+use crate::{Commit, Host, Hosts, LOCK, References, Scope, Selector, SkillRequest, Source};
+use std::path::Path;
 
-/// The exact content of one skill.
+/// The newest format. A lock that has none of its keys is written as format 1, which 0.1.0 reads.
+const FORMAT: i64 = 2;
+
+/// The exact content of one skill or plugin.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pin {
     pub commit: Option<Commit>,
@@ -25,9 +31,69 @@ pub struct Pin {
     pub repaired: Option<(Digest, u32)>,
     /// The files were taken over from disk, and no source has been seen to have them.
     pub unverified: bool,
+    pub references: Option<Box<References>>,
+    /// What it declares that it needs, each with a range of versions.
+    pub requires: BTreeMap<SkillName, String>,
+    /// Where a marketplace's entry led, exactly, if that is outside the marketplace.
+    pub from: Option<Source>,
+    /// What that entry adds to a plugin, as JSON.
+    pub entry: Option<String>,
+    /// The names of a plugin's parts.
+    pub parts: BTreeMap<PartKind, Vec<String>>,
 }
 
 impl Pin {
+    /// The folder `path` of a source, whose content has yet to be read.
+    pub fn at(commit: Option<Commit>, path: &RelPath) -> Self {
+        Self {
+            commit,
+            path: path.clone(),
+            digest: Digest::of(""),
+            repaired: None,
+            unverified: false,
+            references: None,
+            requires: BTreeMap::new(),
+            from: None,
+            entry: None,
+            parts: BTreeMap::new(),
+        }
+    }
+
+    /// Its own references, and those of its other builds.
+    pub fn all_references(&self) -> impl Iterator<Item = &References> {
+        let builds = self.references.iter().flat_map(|own| own.builds.values());
+        self.references.as_deref().into_iter().chain(builds.filter_map(|build| build.references.as_ref()))
+    }
+
+    /// The installed names of all that it needs.
+    pub fn needs(&self) -> BTreeSet<&SkillName> {
+        let siblings = self.all_references().flat_map(|all| all.siblings.keys().map(|name| all.installed_name(name)));
+        siblings.chain(self.requires.keys()).collect()
+    }
+
+    /// Whether its publisher has built it for each host, so that no host can have a link to another's folder.
+    pub fn has_builds(&self) -> bool {
+        self.references.as_ref().is_some_and(|references| !references.builds.is_empty())
+    }
+
+    /// The digest of the copy at `path`, if that is another than [`Pin::installed`].
+    pub fn build_at(&self, scope: &Scope, path: &Path) -> Option<Digest> {
+        let reads = |host: Host| scope.folders(host).iter().any(|folder| path.parent() == Some(folder));
+        self.references.as_ref()?.copies.iter().find_map(|(host, digest)| reads(*host).then_some(*digest))
+    }
+
+    /// Whether this plugin from `source` has the skill `name`, which is at `address`.
+    pub fn has_skill(&self, source: &Source, name: &SkillName, address: &Path) -> bool {
+        let mut skills = self.parts.get(&PartKind::Skill).into_iter().flatten();
+        skills.any(|own| own == name.as_str())
+            && address.starts_with(self.from.as_ref().unwrap_or(source).address_of(&self.path))
+    }
+
+    /// The installed names of the skills that it reaches by a path.
+    pub fn reached(&self) -> BTreeSet<&SkillName> {
+        self.all_references().flat_map(References::reached).collect()
+    }
+
     /// The digest of the copy that hosts read.
     pub fn installed(&self) -> Digest {
         self.repaired.map_or(self.digest, |(digest, _)| digest)
@@ -40,6 +106,8 @@ pub struct LockEntry {
     pub pin: Pin,
     /// The digest of the file or the block that each target was given.
     pub exports: BTreeMap<Host, Digest>,
+    /// What a plugin has outside its folder.
+    pub owns: Vec<OwnedEntry>,
 }
 
 pub type Lock = BTreeMap<SkillName, LockEntry>;
@@ -58,6 +126,11 @@ struct Document<B> {
 struct Block {
     source: Source,
     skill: Option<Selector>,
+    plugin: Option<SkillName>,
+    from: Option<Source>,
+    entry: Option<String>,
+    #[serde(default)]
+    parts: BTreeMap<PartKind, Vec<String>>,
     commit: Option<Commit>,
     path: RelPath,
     digest: Digest,
@@ -73,12 +146,21 @@ struct Block {
     enabled: Option<bool>,
     #[serde(default)]
     exports: BTreeMap<Host, Digest>,
+    deps: Option<bool>,
+    #[serde(default)]
+    dependency: bool,
+    #[serde(default)]
+    requires: BTreeMap<SkillName, String>,
+    references: Option<Box<References>>,
+    #[serde(default)]
+    owns: Vec<OwnedEntry>,
 }
 
 /// As much of an entry as the router needs. Whole entries take several times the room.
 #[derive(Debug, Deserialize)]
 pub struct LockSummary {
     pub digest: Digest,
+    pub plugin: Option<SkillName>,
     enabled: Option<bool>,
 }
 
@@ -95,7 +177,7 @@ impl LockSummary {
             let heading = format!("\n[skills.{}]\n", Key::new(name.as_str()));
             let block = file.text().split_once(&heading)?.1.split("\n[").next()?;
             let document: Document<Self> = toml::from_str(&format!("{head}{heading}{block}")).ok()?;
-            (document.version == FORMAT).then_some(document.skills)
+            (1..=FORMAT).contains(&document.version).then_some(document.skills)
         };
         Ok(alone().map_or_else(|| blocks(&file), Ok)?.remove(name))
     }
@@ -115,22 +197,43 @@ fn blocks<B: DeserializeOwned + Send>(file: &TextFile) -> Result<BTreeMap<SkillN
     }
     let whole = || {
         toml::from_str(file.text()).or_else(|error| {
-            toml::from_str(file.text()).map_or(Ok(()), |Versioned { version }| file.check_format(version))?;
+            toml::from_str(file.text())
+                .map_or(Ok(()), |Versioned { version }| file.reader().check_format(version, FORMAT))?;
             let hint = "restore the lock from git, or delete it and run `skillhold sync` to lock anew";
             Err(file.fault(error.message().trim(), error.span()).hint(hint))
         })
     };
     let document = in_pieces(file.text()).map_or_else(whole, Ok)?;
-    file.check_format(document.version).map(|()| document.skills)
+    file.reader().check_format(document.version, FORMAT).map(|()| document.skills)
 }
 
 pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
     let locked = |(name, block): (SkillName, Block)| {
-        let Block { source, commit, path, digest, unverified, hosts, copy, routed, exports, .. } = block;
-        let skill = block.skill.unwrap_or_else(|| Selector::Name(name.clone()));
-        let request = SkillRequest { source, skill, hosts, copy, routed, enabled: block.enabled.unwrap_or(true) };
+        let Block { source, commit, path, digest, unverified, hosts, copy, routed, references, requires, from, .. } =
+            block;
+        let skill = block.plugin.map(Selector::Plugin).or(block.skill).unwrap_or_else(|| Selector::Name(name.clone()));
+        let request = SkillRequest {
+            copy,
+            routed,
+            enabled: block.enabled.unwrap_or(true),
+            deps: block.deps.unwrap_or(true),
+            is_dependency: block.dependency,
+            ..SkillRequest::new(source, skill, hosts)
+        };
         let repaired = block.repaired_digest.map(|digest| (digest, block.repair_version.unwrap_or(1)));
-        (name, LockEntry { request, pin: Pin { commit, path, digest, repaired, unverified }, exports })
+        let pin = Pin {
+            commit,
+            path,
+            digest,
+            repaired,
+            unverified,
+            references,
+            requires,
+            from,
+            entry: block.entry,
+            parts: block.parts,
+        };
+        (name, LockEntry { request, pin, exports: block.exports, owns: block.owns })
     };
     Ok(blocks(file)?.into_iter().map(locked).collect())
 }
@@ -159,16 +262,24 @@ pub(crate) fn may_hold_secret(lock: &Lock) -> bool {
 }
 
 pub(crate) fn render(lock: &Lock) -> String {
-    let mut text = format!("# Written by skillhold. Commit it; edit skillhold.toml instead.\nversion = {FORMAT}\n");
+    let is_plain = |LockEntry { request, pin, .. }: &LockEntry| {
+        let stands_alone = pin.references.is_none() && pin.requires.is_empty() && !request.is_dependency;
+        stands_alone && request.deps && request.plugin().is_none()
+    };
+    let format = if lock.values().all(is_plain) { 1 } else { FORMAT };
+    let mut text = format!("# Written by skillhold. Commit it; edit skillhold.toml instead.\nversion = {format}\n");
     text.extend(lock.iter().map(|(name, locked)| render_block(name, locked)));
     text
 }
 
-fn render_block(name: &SkillName, LockEntry { request, pin, exports }: &LockEntry) -> String {
+fn render_block(name: &SkillName, LockEntry { request, pin, exports, owns }: &LockEntry) -> String {
     let text = |value: &dyn fmt::Display| Value::from(value.to_string());
     let fields = [
         ("source", Some(text(&request.source))),
         ("skill", request.selector_for(name).map(|skill| text(skill))),
+        ("plugin", request.plugin().map(|plugin| text(plugin))),
+        ("from", pin.from.as_ref().map(|from| text(from))),
+        ("entry", pin.entry.as_ref().map(|entry| text(entry))),
         ("commit", pin.commit.as_ref().map(|commit| text(commit))),
         ("path", Some(text(&pin.path))),
         ("digest", Some(text(&pin.digest))),
@@ -179,10 +290,23 @@ fn render_block(name: &SkillName, LockEntry { request, pin, exports }: &LockEntr
         ("copy", request.copy.then(|| true.into())),
         ("routed", request.routed.then(|| true.into())),
         ("enabled", (!request.enabled).then(|| false.into())),
+        ("deps", (!request.deps).then(|| false.into())),
+        ("dependency", request.is_dependency.then(|| true.into())),
     ];
     let mut block = format!("\n[skills.{}]\n", Key::new(name.as_str()));
     block.extend(fields.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))));
     block.extend(exports.iter().map(|(host, digest)| format!("exports.{host} = {}\n", text(digest))));
+    block.extend(
+        pin.requires.iter().map(|(name, range)| format!("requires.{} = {}\n", Key::new(name.as_str()), text(range))),
+    );
+    block.extend(pin.parts.iter().map(|(kind, names)| format!("parts.{kind} = {}\n", Value::from_iter(names))));
+    // Our own types always serialize.
+    let references = pin.references.as_ref().and_then(|references| toml::Table::try_from(references).ok());
+    block.extend(references.iter().flatten().map(|(key, value)| format!("references.{key} = {value}\n")));
+    if !owns.is_empty() {
+        let rows = owns.iter().filter_map(|entry| Some(format!("  {},\n", toml::Value::try_from(entry).ok()?)));
+        block += &format!("owns = [\n{}]\n", String::from_iter(rows));
+    }
     block
 }
 

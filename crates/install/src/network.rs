@@ -18,11 +18,13 @@ pub(crate) const PRIVATE_URLS_VARIABLE: &str = "SKILLHOLD_PRIVATE_URLS";
 pub struct Network<'a> {
     timeout: Option<&'a str>,
     private_urls: Option<&'a str>,
+    pub(crate) npm_registry: Option<&'a str>,
 }
 
 impl<'a> Network<'a> {
     pub fn new(variable: impl Fn(&str) -> Option<&'a str>) -> Self {
-        Self { timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE) }
+        let npm_registry = variable("npm_config_registry").or_else(|| variable("NPM_CONFIG_REGISTRY"));
+        Self { timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), npm_registry }
     }
 
     pub(crate) fn private_urls(self) -> impl Iterator<Item = &'a str> {

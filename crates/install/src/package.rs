@@ -1,4 +1,4 @@
-//! A skill that is ready to install: its source tree, and the repaired copy that hosts get.
+//! A skill or a plugin that is ready to install: its source tree, and the repaired copy that hosts get.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,8 +7,11 @@ use skillhold_model::text::some_of;
 use skillhold_model::{Origin, REPAIR_VERSION, RelPath, Repair, Result, SKILL_MD, SkillFile, SkillName, err, limits};
 use skillhold_store::{File, Folder};
 
+use crate::dependencies::Requirement;
 use crate::fetch::IgnoreReason;
-use crate::{Commit, Pin, SkillSizes};
+use crate::placement::Placed;
+use crate::references::BUILDS_FOLDER;
+use crate::{Catalog, Pin, Plugin, SkillSizes};
 
 /// How many of the paths that were left out for one reason a plan names.
 pub(crate) const MOST_NAMED: usize = 8;
@@ -18,9 +21,20 @@ const LFS_POINTER: (&[u8], u64) = (b"version https://git-lfs", 200);
 
 #[derive(Debug, Clone)]
 pub struct Package {
+    pub(crate) name: SkillName,
+    /// The name that its author gave it.
+    pub(crate) own_name: SkillName,
     pub pin: Pin,
     pub source: Arc<Folder>,
     pub installed: Arc<Folder>,
+    /// The same before its paths were rewritten for a place.
+    pub(crate) unplaced: Arc<Folder>,
+    pub(crate) placed: Placed,
+    pub plugin: Option<Arc<Plugin>>,
+    /// What it declares that it needs. A fault in that matters only if its needs are installed.
+    pub(crate) requirements: Result<Vec<Requirement>>,
+    /// The source that it has just been read from, which has its siblings too.
+    pub(crate) catalog: Option<Arc<Catalog>>,
     pub version: Option<String>,
     pub repairs: Vec<Repair>,
     pub permissions: Vec<String>,
@@ -36,46 +50,75 @@ pub struct Package {
 }
 
 impl Package {
-    /// The installed copy depends on nothing but `files`, `name` and [`REPAIR_VERSION`]. `files` are `source`, or the
-    /// skill that it compiles to if it is a bundle.
-    pub(crate) fn new(
+    /// The repaired copy depends on nothing but `files`, `name`, `pin` and [`REPAIR_VERSION`]. `files` are `source`,
+    /// or the skill that it compiles to if it is a bundle.
+    pub(crate) fn new(name: &SkillName, source: Arc<Folder>, files: &Arc<Folder>, pin: Pin) -> Result<Self> {
+        let mut files = Arc::clone(files);
+        if pin.has_builds() {
+            Arc::make_mut(&mut files).files.retain(|path, _| path.parts().next() != Some(BUILDS_FOLDER));
+        }
+        let Repaired { folder, skill, own_name, repairs } = repair(name, files, &pin.path)?;
+        let mut package = Self::of(name, source, folder, Requirement::of_skill(&skill), pin)?;
+        if skill.description_has_comment() {
+            package.notes.push("its description ends at a `#`, which starts a comment in YAML".into());
+        }
+        let sizes = SkillSizes::of(&skill);
+        Ok(Self { own_name, repairs, sizes, version: skill.version, permissions: skill.permissions, ..package })
+    }
+
+    /// The plugin whose files are `source`.
+    pub(crate) fn of_plugin(name: &SkillName, source: Arc<Folder>, pin: Pin) -> Result<Self> {
+        let (plugin, folder) = Plugin::read(name, &source)?;
+        let pin = Pin { parts: plugin.names_of_parts(), ..pin };
+        let mut package = Self::of(name, source, Arc::new(folder), plugin.requirements.clone(), pin)?;
+        package.notes.extend_from_slice(&plugin.notes);
+        let version = plugin.version.clone();
+        let permissions = plugin.permissions.clone();
+        Ok(Self { version, permissions, plugin: Some(Arc::new(plugin)), ..package })
+    }
+
+    fn of(
         name: &SkillName,
         source: Arc<Folder>,
-        files: &Arc<Folder>,
-        commit: Option<Commit>,
-        path: RelPath,
+        repaired: Arc<Folder>,
+        requirements: Result<Vec<Requirement>>,
+        pin: Pin,
     ) -> Result<Self> {
-        let (entry, file, mut skill) = read_skill_file(files).map_err(|e| e.in_file(&path))?;
-        skill.set_name(name).map_err(|error| error.in_file(path.join(entry)))?;
-        let repaired = skill.repaired().map(|text| file.with_bytes(text));
-        let mut repairs = std::mem::take(&mut skill.repairs);
-        if entry.as_str() != SKILL_MD {
-            repairs.insert(0, Repair::FileName(entry.to_string()));
-        }
-        let mut installed = Arc::clone(files);
-        if !repairs.is_empty() {
-            let files = &mut Arc::make_mut(&mut installed).files;
-            files.remove(entry);
-            files.insert(RelPath::new(SKILL_MD)?, repaired.unwrap_or_else(|| file.clone()));
-        }
-        let repaired = (!Arc::ptr_eq(&installed, &source)).then(|| (installed.digest(), REPAIR_VERSION));
-        let mut notes = if commit.is_some() { lfs_pointers(&source)? } else { Vec::new() };
-        if skill.description_has_comment() {
-            notes.push("its description ends at a `#`, which starts a comment in YAML".into());
-        }
-        Ok(Self {
-            notes,
-            left_out: Vec::new(),
-            pin: Pin { commit, path, digest: source.digest(), repaired, unverified: false },
+        let requires = requirements.iter().flatten().map(|one| (one.name.clone(), one.range.clone())).collect();
+        let mut package = Self {
+            name: name.clone(),
+            own_name: name.clone(),
+            notes: if pin.commit.is_some() { lfs_pointers(&source)? } else { Vec::new() },
+            pin: Pin { digest: source.digest(), requires, ..pin },
+            installed: Arc::clone(&source),
             source,
-            installed,
-            repairs,
-            missing_from_store: false,
-            sizes: SkillSizes::of(&skill),
-            version: skill.version,
-            permissions: skill.permissions,
+            unplaced: Arc::clone(&repaired),
+            placed: Placed::default(),
+            plugin: None,
+            requirements,
+            catalog: None,
+            version: None,
+            repairs: Vec::new(),
+            permissions: Vec::new(),
             origin: None,
-        })
+            left_out: Vec::new(),
+            missing_from_store: false,
+            sizes: SkillSizes::default(),
+        };
+        package.set_installed(repaired);
+        Ok(package)
+    }
+
+    pub(crate) fn set_installed(&mut self, folder: Arc<Folder>) {
+        let digest = (!Arc::ptr_eq(&folder, &self.source)).then(|| folder.digest());
+        self.pin.repaired = digest.filter(|digest| *digest != self.pin.digest).map(|digest| (digest, REPAIR_VERSION));
+        self.installed = folder;
+    }
+
+    /// Each way in which the installed copy differs from the source tree.
+    pub(crate) fn listed_repairs(&self) -> Vec<String> {
+        let of_plugin = self.plugin.iter().flat_map(|plugin| &plugin.repairs);
+        self.repairs.iter().map(ToString::to_string).chain(of_plugin.chain(&self.placed.repairs).cloned()).collect()
     }
 
     /// Records that `ignored` were left out of it, with a note for each reason.
@@ -88,6 +131,33 @@ impl Package {
         let note = |(reason, paths)| format!("left out what {reason}: {}", some_of(paths, MOST_NAMED));
         self.notes.extend(by_reason.into_iter().map(note));
     }
+}
+
+/// A skill's folder with a `SKILL.md` that every host loads.
+pub(crate) struct Repaired {
+    pub folder: Arc<Folder>,
+    pub skill: SkillFile,
+    own_name: SkillName,
+    pub repairs: Vec<Repair>,
+}
+
+/// `folder`, which is at `path` in its source, as the skill `name`.
+pub(crate) fn repair(name: &SkillName, mut folder: Arc<Folder>, path: &RelPath) -> Result<Repaired> {
+    let (entry, file, mut skill) = read_skill_file(&folder).map_err(|error| error.in_file(path))?;
+    let entry = entry.clone();
+    let own_name = SkillName::from_words(skill.name.as_deref().unwrap_or(path.file_name()));
+    skill.set_name(name).map_err(|error| error.in_file(path.join(&entry)))?;
+    let file = skill.repaired().map_or_else(|| file.clone(), |text| file.with_bytes(text));
+    let mut repairs = std::mem::take(&mut skill.repairs);
+    if entry.as_str() != SKILL_MD {
+        repairs.insert(0, Repair::FileName(entry.to_string()));
+    }
+    if !repairs.is_empty() {
+        let files = &mut Arc::make_mut(&mut folder).files;
+        files.remove(&entry);
+        files.insert(RelPath::new(SKILL_MD)?, file);
+    }
+    Ok(Repaired { folder, skill, own_name: own_name.unwrap_or_else(|_| name.clone()), repairs })
 }
 
 /// What a folder's `SKILL.md` says, in whatever letter case that is named.

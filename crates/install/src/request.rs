@@ -4,7 +4,8 @@ use std::{fmt, str::FromStr};
 
 use skillhold_model::{Error, RelPath, SkillName};
 
-use crate::{Hosts, Source};
+use crate::plugin::Dialect;
+use crate::{Host, Hosts, Source};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SkillRequest {
@@ -17,9 +18,33 @@ pub struct SkillRequest {
     /// Served on demand by the router, and in no host's folder.
     pub routed: bool,
     pub enabled: bool,
+    /// Whether what it needs is installed with it.
+    pub deps: bool,
+    /// It is in the lock because something needs it, and is not in the manifest.
+    pub is_dependency: bool,
 }
 
 impl SkillRequest {
+    /// An enabled skill in its hosts' folders, with what it needs.
+    pub fn new(source: Source, skill: Selector, hosts: Hosts) -> Self {
+        Self { source, skill, hosts, copy: false, routed: false, enabled: true, deps: true, is_dependency: false }
+    }
+
+    pub fn plugin(&self) -> Option<&SkillName> {
+        if let Selector::Plugin(name) = &self.skill { Some(name) } else { None }
+    }
+
+    /// The hosts whose folders are to have it. A host that cannot read a plugin's folder gets links into the shared one.
+    pub(crate) fn readers(&self) -> Hosts {
+        let mut readers: Hosts = self.hosts.iter().copied().filter(|host| host.target().is_none()).collect();
+        if self.plugin().is_some() {
+            let all = readers.len();
+            readers.retain(|host| Dialect::of(*host).is_some_and(|dialect| !dialect.needs_links()));
+            readers.extend(if readers.len() < all { Host::universal() } else { Hosts::new() });
+        }
+        readers
+    }
+
     /// Whether the router is the only way to it.
     pub fn is_behind_router(&self) -> bool {
         self.routed && self.enabled
@@ -37,7 +62,7 @@ impl SkillRequest {
 
     /// The selector, unless it goes without saying for a skill installed as `name`.
     pub(crate) fn selector_for(&self, name: &SkillName) -> Option<&Selector> {
-        Some(&self.skill).filter(|skill| !matches!(skill, Selector::Name(own) if own == name))
+        Some(&self.skill).filter(|skill| skill.name() != Some(name) && self.plugin().is_none())
     }
 }
 
@@ -46,6 +71,8 @@ impl SkillRequest {
 pub enum Selector {
     Name(SkillName),
     Path(RelPath),
+    /// No skill, but a whole plugin.
+    Plugin(SkillName),
 }
 
 impl Selector {
@@ -69,7 +96,7 @@ impl FromStr for Selector {
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Name(name) => name.fmt(f),
+            Self::Name(name) | Self::Plugin(name) => name.fmt(f),
             Self::Path(path) if path.parts().count() == 1 => write!(f, "./{path}"),
             Self::Path(path) => path.fmt(f),
         }

@@ -13,16 +13,16 @@ use crate::catalog::{Succession, Successors, fate};
 use crate::fetch::is_secret;
 use crate::package::MOST_NAMED;
 use crate::{
-    Candidate, Catalog, Commit, Compiler, Fetcher, Location, LockEntry, Package, Pin, Selector, SkillRequest, Source,
-    skill_file,
+    Candidate, Catalog, Commit, Compiler, Extent, Fetcher, Location, LockEntry, Package, Pin, Selector, SkillRequest,
+    Source, skill_file,
 };
 
 /// One result for each skill that was asked for. A source that fails affects only its own skills.
 pub(crate) type Resolved<'a> = BTreeMap<&'a SkillName, Result<Package>>;
 
 type Locked<'n, 'e> = (&'n SkillName, &'e LockEntry);
-/// A skill, how its source is asked for it, and where it was last found.
-type Wanted<'n, 'e> = (&'n SkillName, (&'e Selector, Option<&'e Pin>));
+/// A skill, what is asked of it, and where it was last found.
+type Wanted<'n, 'e> = (&'n SkillName, (&'e SkillRequest, Option<&'e Pin>));
 
 #[derive(Debug, Default)]
 pub struct Latest<'a> {
@@ -42,20 +42,35 @@ impl Resolver<'_> {
     pub fn latest<'a>(&self, wanted: &[(&'a SkillName, &SkillRequest, Option<&Pin>)]) -> Latest<'a> {
         let mut by_source: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, request, pin) in wanted {
-            by_source.entry(fetch_key(&request.source)).or_default().push((*name, (&request.skill, *pin)));
+            by_source.entry(fetch_key(&request.source)).or_default().push((*name, (*request, *pin)));
         }
         let mut latest = Latest::default();
         for ((source, _), skills) in by_source {
-            let names = skills.iter().map(|(_, (skill, _))| skill.name().cloned());
+            let names = skills.iter().map(|(_, (request, _))| request.skill.name().cloned());
             let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
             let catalog = self.fetcher.fetch(source, &only).and_then(Catalog::read);
-            let found = packages(&catalog, &skills, |catalog, (selector, pin)| self.find(catalog, selector, *pin));
-            latest.packages.extend(found);
+            let (plugins, skills): (Vec<_>, Vec<_>) =
+                skills.into_iter().partition(|(_, (one, _))| one.plugin().is_some());
+            let found = packages(&catalog, &skills, |catalog, (request, pin)| {
+                Ok((self.find(catalog, &request.skill, *pin)?, Extent::of(request)))
+            });
+            let found = found.into_iter().zip(&skills).map(|((_, package), wanted)| (wanted, package));
+            let plugins = plugins.iter().map(|wanted @ (name, (request, _))| {
+                (wanted, catalog.clone().and_then(|catalog| self.fetcher.plugin(&catalog, name, &request.skill, None)))
+            });
+            for ((name, (request, _)), package) in found.chain(plugins) {
+                latest.packages.insert(name, self.placed(package, request));
+            }
             if let Ok(catalog) = &catalog {
                 self.follow_renames(catalog, &skills, &mut latest);
             }
         }
         latest
+    }
+
+    fn placed(&self, package: Result<Package>, request: &SkillRequest) -> Result<Package> {
+        let mut package = package?;
+        package.place(self.fetcher.scope, request).map(|()| package)
     }
 
     fn find<'c>(&self, catalog: &'c Catalog, selector: &Selector, pin: Option<&Pin>) -> Result<&'c Candidate> {
@@ -79,9 +94,9 @@ impl Resolver<'_> {
     }
 
     /// Finds what has become of those of `skills` that `catalog` no longer has.
-    fn follow_renames<'a>(&self, catalog: &Catalog, skills: &[Wanted<'a, '_>], latest: &mut Latest<'a>) {
+    fn follow_renames<'a>(&self, catalog: &Arc<Catalog>, skills: &[Wanted<'a, '_>], latest: &mut Latest<'a>) {
         let mut succession = None;
-        for (name, (selector, pin)) in skills {
+        for (name, (SkillRequest { skill: selector, .. }, pin)) in skills {
             let Some(Err(error @ Error { code: Code::NotFound, .. })) = latest.packages.get_mut(name) else { continue };
             let installed = pin.and_then(|pin| self.store.get(pin.installed()).or_log()?);
             let old = selector.name().unwrap_or(name);
@@ -133,7 +148,8 @@ impl Resolver<'_> {
         let mut resolved = Resolved::new();
         let mut by_origin: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, locked) in entries {
-            let origin = (fetch_key(&locked.request.source), locked.pin.commit.as_ref());
+            let origin =
+                (fetch_key(locked.pin.from.as_ref().unwrap_or(&locked.request.source)), locked.pin.commit.as_ref());
             by_origin.entry(origin).or_default().push((*name, *locked));
         }
         for (((source, _), commit), skills) in by_origin {
@@ -150,15 +166,20 @@ impl Resolver<'_> {
     }
 
     /// Each of `skills` as `catalog` has it, if that is as it was locked.
-    fn as_locked_in<'a>(&self, catalog: &Result<Catalog>, skills: &[(&'a SkillName, &LockEntry)]) -> Resolved<'a> {
-        let found = packages(catalog, skills, |catalog, locked| {
+    fn as_locked_in<'a>(&self, catalog: &Result<Arc<Catalog>>, entries: &[Locked<'a, '_>]) -> Resolved<'a> {
+        let (plugins, skills): (Vec<Locked<'a, '_>>, Vec<_>) =
+            entries.iter().partition(|(_, locked)| locked.request.plugin().is_some());
+        let found = packages(catalog, &skills, |catalog, locked| {
             let by_path = catalog.find(&Selector::Path(locked.pin.path.clone()));
-            by_path.or_else(|_| catalog.find(&locked.request.skill))
+            Ok((by_path.or_else(|_| catalog.find(&locked.request.skill))?, Extent::Pinned(&locked.pin)))
         });
-        let checked = |((name, package), (_, locked)): ((_, Result<Package>), &(_, &LockEntry))| {
-            (name, package.and_then(|package| self.check(name, package, locked)))
+        let plugin = |(name, locked): &Locked<'a, '_>| {
+            (*name, catalog.clone().and_then(|catalog| catalog.plugin_at(name, locked.pin.clone())))
         };
-        found.into_iter().zip(skills).map(checked).collect()
+        let checked = |((name, package), (_, locked)): ((_, Result<Package>), &(_, &LockEntry))| {
+            (name, self.placed(package.and_then(|package| self.check(name, package, locked)), &locked.request))
+        };
+        found.into_iter().chain(plugins.iter().map(plugin)).zip(skills.iter().chain(&plugins)).map(checked).collect()
     }
 
     /// The locked content from the store, or from files that a teammate committed. A repaired
@@ -178,13 +199,22 @@ impl Resolver<'_> {
         let committed = missing_from_store.then(committed).flatten();
         let Some(skills) = stored.or(committed.as_ref()) else { return Ok(None) };
         let Some(files) = skills.at(&pin.path) else { return Ok(None) };
-        let mut package = Package::new(name, Arc::clone(&skills.tree), files, pin.commit.clone(), pin.path.clone())?;
-        package.pin.unverified = pin.unverified;
+        let tree = Arc::clone(&skills.tree);
+        let package = match request.plugin() {
+            Some(_) => Package::of_plugin(name, tree, pin.clone()),
+            None => Package::new(name, tree, files, pin.clone()),
+        };
+        let mut package = self.placed(package, request)?;
         self.note_secrets(name, &request.source, &mut package);
         Ok(Some(Package { missing_from_store, ..package }))
     }
 
-    fn catalog_at(&self, source: &Source, commit: Option<&Commit>, skills: &[Locked<'_, '_>]) -> Result<Catalog> {
+    pub(crate) fn catalog_at(
+        &self,
+        source: &Source,
+        commit: Option<&Commit>,
+        skills: &[Locked<'_, '_>],
+    ) -> Result<Arc<Catalog>> {
         let Some(commit) = commit else {
             let only: Vec<_> = skills.iter().filter_map(|(_, locked)| locked.request.skill.name().cloned()).collect();
             return Catalog::read(self.fetcher.fetch(source, &only)?);
@@ -203,7 +233,7 @@ impl Resolver<'_> {
         let LockEntry { request, pin, .. } = locked;
         if package.pin.digest == pin.digest {
             self.note_secrets(name, &request.source, &mut package);
-            let pin = Pin { repaired: package.pin.repaired, ..pin.clone() };
+            let pin = Pin { repaired: package.pin.repaired, requires: package.pin.requires.clone(), ..pin.clone() };
             return Ok(Package { pin, missing_from_store: true, ..package });
         }
         // A folder that is shared with Windows may have lost its executable bits, there or here.
@@ -256,16 +286,19 @@ fn fetch_key(source: &Source) -> (&Source, Option<&str>) {
 }
 
 /// Packages each of `skills`, in order, as `find` finds it in `catalog`.
-fn packages<'a, T>(
-    catalog: &Result<Catalog>,
-    skills: &[(&'a SkillName, T)],
-    find: impl for<'c> Fn(&'c Catalog, &T) -> Result<&'c Candidate>,
+fn packages<'a, 't, T>(
+    catalog: &Result<Arc<Catalog>>,
+    skills: &'t [(&'a SkillName, T)],
+    find: impl for<'c> Fn(&'c Catalog, &'t T) -> Result<(&'c Candidate, Extent<'t>)>,
 ) -> Vec<(&'a SkillName, Result<Package>)> {
     let names = skills.iter().map(|(name, _)| *name);
     let all = catalog.as_ref().map_err(Error::clone).and_then(|catalog| {
         let found = Vec::from_iter(skills.iter().map(|(_, wanted)| find(catalog, wanted)));
-        let chosen = found.iter().zip(names.clone()).filter_map(|(found, name)| Some((*found.as_ref().ok()?, name)));
-        let mut packages = catalog.packages(&Vec::from_iter(chosen))?.into_iter();
+        let chosen = found
+            .iter()
+            .zip(names.clone())
+            .filter_map(|(found, name)| found.as_ref().ok().map(|(skill, extent)| (*skill, name, *extent)));
+        let mut packages = catalog.packages_with(&Vec::from_iter(chosen))?.into_iter();
         let next = |found: Result<_>| found.map_or_else(|error| Some(Err(error)), |_| packages.next());
         Ok(names.clone().zip(found.into_iter().filter_map(next)).collect())
     });

@@ -1,6 +1,6 @@
 //! Looks at every path that one skill has or should have, and tells whose each thing there is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use skillhold_model::{Digest, Result, SkillName};
@@ -44,13 +44,14 @@ pub struct DiskScan {
     pub paths: Vec<ScannedPath>,
     /// The digest of the copy that any edits started from.
     pub base: Option<Digest>,
+    /// The same for each folder that has another build.
+    pub builds: BTreeMap<PathBuf, Digest>,
 }
 
 /// What a plan knows of a skill, and a read-only scan does not.
 pub(crate) struct Proof<'a> {
-    /// The copy that any edits started from, and the one that is to be installed.
-    pub base: Option<&'a Folder>,
-    pub new: Option<&'a Folder>,
+    /// For each path, the copy that any edits started from, and the one that is to be installed.
+    pub copies: &'a dyn Fn(&Path) -> [Option<&'a Folder>; 2],
     /// Whether anything but the ledger speaks of the skill. That outlives a project, and a new one at the same
     /// path starts with no claims.
     pub is_claimed: bool,
@@ -79,9 +80,14 @@ impl DiskScan {
         // Files that were locked as they stood may be edited, so they count only for want of better.
         let pin = locked.map(|locked| &locked.pin).filter(|pin| !pin.unverified || record.is_none());
         let bases = [record.map(|record| record.base), pin.map(Pin::installed)];
-        let claims = Claims { layout: &layout, by_lock, held: held.unwrap_or_default(), bases };
-
-        let copies = Vec::from_iter(bases.into_iter().flatten());
+        let held_builds =
+            record.iter().flat_map(|record| &record.builds).map(|(path, base)| (scope.recorded(path), *base));
+        let held_builds = BTreeMap::from_iter(held_builds);
+        let locked_builds = by_lock.folders.iter().filter_map(|path| Some((path.clone(), pin?.build_at(scope, path)?)));
+        let locked_builds = BTreeMap::from_iter(locked_builds);
+        let copies = bases.iter().flatten().chain(held_builds.values()).chain(locked_builds.values());
+        let copies = Vec::from_iter(copies.copied());
+        let claims = Claims { layout: &layout, by_lock, held: held.unwrap_or_default(), bases: &copies };
         // Git for Windows checks a committed copy out with CRLF, which is nobody's edit.
         let is_checkout = |item: &Item, path: &Path| {
             let Some(folder) = item.as_folder().filter(|_| !modes::are_kept(path)) else { return false };
@@ -102,19 +108,25 @@ impl DiskScan {
         // older base stands: that takes more for edits, and so loses none.
         let is_tracked_edit = |one: &ScannedPath| one.path_state == PathState::Edited && tracks(&one.path) == Ok(true);
         let came_with_lock = || paths.iter().any(is_tracked_edit) && is_committed(&scope.project, &scope.file(LOCK));
-        let base = match bases {
-            [Some(held), Some(locked)] if held != locked && came_with_lock() => Some(locked),
-            [held, locked] => held.or(locked),
+        let (base, builds) = match bases {
+            [Some(held), Some(locked)] if held != locked && came_with_lock() => (Some(locked), locked_builds),
+            [None, locked] => (locked, locked_builds),
+            [held, _] => (held, held_builds),
         };
-        Ok(Self { layout, paths, base })
+        Ok(Self { layout, paths, base, builds })
+    }
+
+    /// The digest of the copy that any edits at `path` started from.
+    pub fn base_at(&self, path: &Path) -> Option<Digest> {
+        self.builds.get(path).copied().or(self.base)
     }
 
     /// Settles what the records alone could not tell. No path is `Unproven` afterwards.
     pub(crate) fn settle(&mut self, proof: &Proof<'_>) -> Result<()> {
-        let new_digest = proof.new.map(Folder::digest);
         for scanned in &mut self.paths {
+            let [base, new] = (proof.copies)(&scanned.path);
             // With no record here, only the source knows the bits.
-            if let Some((folder, known)) = scanned.item.as_folder().zip(proof.base.or(proof.new))
+            if let Some((folder, known)) = scanned.item.as_folder().zip(base.or(new))
                 && scanned.path_state == PathState::Unproven
                 && !modes::are_kept(&scanned.path)
             {
@@ -126,11 +138,11 @@ impl DiskScan {
             }
             let Some(folder) = scanned.item.as_folder() else { continue };
             let is_wanted_here = proof.is_claimed && self.layout.folders.contains(&scanned.path);
-            scanned.path_state = match (scanned.path_state, proof.base.or(proof.new)) {
+            scanned.path_state = match (scanned.path_state, base.or(new)) {
                 (PathState::Clean, _) if proof.is_all_edits => PathState::Edited,
                 (PathState::Clean | PathState::Vacant, _) => scanned.path_state,
                 (PathState::Foreign, _) if !is_wanted_here => PathState::Foreign,
-                _ if Some(folder.digest_without_litter()) == new_digest => PathState::Clean,
+                _ if Some(folder.digest_without_litter()) == new.map(Folder::digest) => PathState::Clean,
                 (PathState::Edited, _) if proof.is_claimed => PathState::Edited,
                 (PathState::Edited | PathState::Unproven, Some(known)) if resembles(known, folder)? => {
                     PathState::Edited
@@ -157,7 +169,7 @@ struct Claims<'a> {
     layout: &'a Layout,
     by_lock: Layout,
     held: RecordedPaths,
-    bases: [Option<Digest>; 2],
+    bases: &'a [Digest],
 }
 
 impl Claims<'_> {
@@ -174,7 +186,7 @@ impl Claims<'_> {
             Item::Folder(folder) if self.paths().any(|claimed| claimed == path) => {
                 if folder.holds_only_litter() {
                     PathState::Vacant
-                } else if self.bases.contains(&Some(folder.digest_without_litter())) {
+                } else if self.bases.contains(&folder.digest_without_litter()) {
                     PathState::Clean
                 } else if self.held.folders.contains(path) {
                     PathState::Edited

@@ -99,6 +99,14 @@ impl Scope {
         }
     }
 
+    /// The folders of `hosts` as a text can name them: from the project's top, or from `~`. The real one is first.
+    pub(crate) fn written_folders(&self, hosts: &[Host]) -> Vec<String> {
+        let mut folders =
+            Vec::from_iter(hosts.iter().flat_map(|host| self.named_folders(*host)).map(|one| self.show(&one)));
+        folders.sort_by_key(|folder| folder != SHARED && folder != SHARED_HOME);
+        folders
+    }
+
     pub fn folders(&self, host: Host) -> &[PathBuf] {
         let real = |host| (host, self.named_folders(host).iter().map(|path| real_path(path)).collect());
         self.folders.get_or_init(|| Host::all().map(real).collect()).get(&host).map_or(&[], Vec::as_slice)
@@ -179,7 +187,7 @@ impl Scope {
     }
 
     pub fn layout(&self, name: &SkillName, request: &SkillRequest) -> Layout {
-        self.layout_for(name, request.hosts.iter().filter(|_| request.is_in_folders()), request.copy)
+        self.layout_for(name, request.readers().iter().filter(|_| request.is_in_folders()), request.copy)
     }
 
     /// One real folder, the shared one if a host reads it, and a link or a copy for each other.

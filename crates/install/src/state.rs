@@ -8,6 +8,7 @@ use skillhold_model::{CheckoutId, Code, Error, Result, SkillName, did_you_mean, 
 use skillhold_store::{Folder, InstallRecord, Ledger, Store, Upload, Uploads};
 
 use crate::connection::ROUTER_SKILL;
+use crate::dependencies::reachable;
 use crate::instructions::Instructions;
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, LOCK, Lock, LockEntry, MANIFEST, Manifest, Scope, SkillRequest, Source, lockfile};
@@ -20,6 +21,8 @@ pub struct State {
     pub uploads: Uploads,
     /// The hosts of a skill for which nobody has chosen any.
     pub default_hosts: Hosts,
+    /// The entries of the lock that the manifest does not have, and that something in it needs.
+    dependencies: BTreeSet<SkillName>,
     pub(crate) manifest_file: TextFile,
     pub(crate) lock_file: TextFile,
     instructions: Mutex<BTreeMap<PathBuf, Result<Arc<Instructions>>>>,
@@ -33,13 +36,30 @@ impl State {
         let manifest = manifest?;
         let mut lock = lock?;
         manifest.lend_private_urls(&mut lock);
+        let needs = |name: &SkillName| {
+            let locked = lock.get(name).filter(|locked| manifest.skills.get(name).unwrap_or(&locked.request).deps);
+            locked.map(|locked| locked.pin.needs()).unwrap_or_default()
+        };
+        let needed = reachable(manifest.skills.keys(), needs).into_iter();
+        let dependencies =
+            needed.filter(|name| !manifest.skills.contains_key(name) && lock.contains_key(name)).cloned().collect();
         let chosen = Some(manifest.hosts.clone()).filter(|hosts| !hosts.is_empty());
         let detected = || Some(scope.detected_hosts()).filter(|hosts| !hosts.is_empty());
         let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
         let records = ledger.records(checkout)?;
         let uploads = ledger.uploads(checkout)?;
         let instructions = Mutex::default();
-        Ok(Self { manifest, lock, records, uploads, default_hosts, manifest_file, lock_file, instructions })
+        Ok(Self {
+            manifest,
+            lock,
+            records,
+            uploads,
+            default_hosts,
+            dependencies,
+            manifest_file,
+            lock_file,
+            instructions,
+        })
     }
 
     /// The instruction file at `path`. It is read once, however many skills have a block in it.
@@ -70,14 +90,34 @@ impl State {
         !self.manifest_file.item.is_absent()
     }
 
-    /// The manifest's request for `name`, with hosts even where it names none.
+    /// The manifest's request for `name`, with hosts even where it names none. For a dependency, the lock's.
     pub fn wanted(&self, name: &SkillName) -> Option<SkillRequest> {
+        if self.dependencies.contains(name) {
+            return Some(SkillRequest { is_dependency: true, ..self.lock.get(name)?.request.clone() });
+        }
         let mut request = self.manifest.skills.get(name)?.clone();
+        // Builds for several hosts cannot be links to one folder.
+        request.copy |= self.lock.get(name).is_some_and(|locked| locked.pin.has_builds());
         if request.hosts.is_empty() {
             let locked = self.lock.get(name).map(|locked| &locked.request.hosts);
             request.hosts = locked.unwrap_or(&self.default_hosts).clone();
         }
         Some(request)
+    }
+
+    /// Whether the lock lacks something that its entry `name` needs, as after a merge.
+    pub fn lacks_a_need(&self, name: &SkillName) -> bool {
+        let locked = self.lock.get(name).filter(|locked| locked.request.deps && locked.request.enabled);
+        locked.is_some_and(|locked| locked.pin.needs().into_iter().any(|need| !self.lock.contains_key(need)))
+    }
+
+    /// For each entry of the lock that others need, those others.
+    pub fn needed_by(&self) -> BTreeMap<&SkillName, Vec<&SkillName>> {
+        let mut needed_by = BTreeMap::<_, Vec<_>>::new();
+        for (name, locked) in self.lock.iter().filter(|(_, locked)| locked.request.deps) {
+            locked.pin.needs().into_iter().for_each(|need| needed_by.entry(need).or_default().push(name));
+        }
+        needed_by
     }
 
     /// Every skill in the manifest, in the lock, in place or uploaded.

@@ -8,7 +8,7 @@ use skillhold_model::toml::{TomlReader, TomlSpan};
 use skillhold_model::{Code, Error, Result};
 use skillhold_store::Item;
 
-/// The newest format of the manifest and the lock that this program knows.
+/// The newest format of the manifest that this program knows.
 pub(crate) const FORMAT: i64 = 1;
 
 /// The file at `path`, or its absence. What is no file or is past `limit` is refused unread, under `name`.
@@ -61,10 +61,6 @@ impl TextFile {
     /// An error at the bytes `span` of the text.
     pub(crate) fn fault(&self, message: impl Into<String>, span: TomlSpan) -> Error {
         self.reader().fault(message, span)
-    }
-
-    pub(crate) fn check_format(&self, version: i64) -> Result<()> {
-        self.reader().check_format(version, FORMAT)
     }
 
     /// `text`, a version of this file, as a document that keeps its comments.

@@ -41,6 +41,8 @@ pub enum Code {
     UnsafePath,
     NameTie,
     NameTaken,
+    /// What a package needs cannot be had, or something still needs what is being removed.
+    Dependency,
     Unmanaged,
     SourceIsDestination,
     TargetRefuses,
@@ -88,7 +90,7 @@ impl Code {
             }
             Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadTests | BadInstructions
             | BadSettings | BadModel | BadPolicy | BadBundle | BadText | BadSignature | BadCatalogue | BadBaseline
-            | BadRevision | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Unmanaged
+            | BadRevision | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Dependency | Unmanaged
             | SourceIsDestination | TargetRefuses | NoKey => ErrorClass::BadInput,
             NotApproved | Declined | StalePlan | NoToken => ErrorClass::NotAuthorized,
             Denied | RateLimited => ErrorClass::Blocked,

@@ -34,4 +34,4 @@ pub use identity::{CheckoutId, Identity, ProjectId};
 pub use name::SkillName;
 pub use origin::Origin;
 pub use path::{RelPath, slashed};
-pub use skill_file::{REPAIR_VERSION, Repair, SKILL_MD, SkillFile, SkillPart};
+pub use skill_file::{REPAIR_VERSION, Repair, SIGNATURE_FILE, SKILL_MD, SkillFile, SkillPart};

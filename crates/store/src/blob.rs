@@ -64,7 +64,7 @@ impl Blob {
         self.each_chunk(|chunk| out.write_all(chunk))
     }
 
-    pub(crate) fn each_chunk(&self, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    pub fn each_chunk(&self, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
         let mut reader = self.open()?;
         let mut chunk = Vec::new();
         while reader.position < self.size {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 use skillhold_model::portable::{NameProblem, NameProblemKind, name_problems};
@@ -151,6 +152,29 @@ impl Folder {
     /// The bytes of the file at `path`, if there is one.
     pub fn bytes(&self, path: &str) -> Option<Result<Vec<u8>>> {
         Some(self.files.get(path)?.blob.read().map_err(Error::from))
+    }
+
+    /// Whether it has a file or a folder at `path`.
+    pub fn has(&self, path: &RelPath) -> bool {
+        self.files.contains_key(path) || self.under(path).next().is_some()
+    }
+
+    /// The files inside `folder`, by their paths from there.
+    pub fn under(&self, folder: &RelPath) -> impl Iterator<Item = (RelPath, &File)> + use<'_> {
+        let folder = folder.clone();
+        let prefix = if folder.is_root() { String::new() } else { format!("{folder}/") };
+        let from = self.files.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from.map_while(move |(path, file)| Some((path.relative_to(&folder)?, file)))
+    }
+
+    /// Those files as a folder of their own.
+    pub fn subfolder(&self, folder: &RelPath) -> Self {
+        self.under(folder).map(|(path, file)| (path, file.clone())).collect()
+    }
+
+    /// Puts the files of `other` inside `folder`.
+    pub fn insert_under(&mut self, folder: &RelPath, other: &Self) {
+        self.files.extend(other.files.iter().map(|(path, file)| (folder.join(path), file.clone())));
     }
 
     pub fn size(&self) -> u64 {

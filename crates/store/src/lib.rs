@@ -24,7 +24,7 @@ pub use item::{Content, Item};
 pub use ledger::{Checkout, GrantChange, Ledger, ReceiptEvent};
 pub use links::trace;
 pub use record::{
-    CommandName, ExportRecord, InstallRecord, Journal, JournalPhase, Operation, PathChange, RecordChange, Rewind,
-    StoredReceipt, Upload, UploadVersion, Uploads,
+    CommandName, ExportRecord, InstallRecord, Journal, JournalPhase, Operation, OwnedEntry, PathChange, RecordChange,
+    Rewind, StoredReceipt, Upload, UploadVersion, Uploads,
 };
 pub use store::Store;

@@ -43,6 +43,27 @@ pub struct InstallRecord {
     /// What each target that reads no folder was given, by its id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exports: BTreeMap<String, ExportRecord>,
+    /// The base of each folder that has another build than the first.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub builds: BTreeMap<PathBuf, Digest>,
+    /// The skills that it reaches by a path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reaches: Vec<SkillName>,
+    /// What a plugin has outside its folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owns: Vec<OwnedEntry>,
+}
+
+/// A file in a host's folders that a plugin has, or its entry in a file of settings.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OwnedEntry {
+    /// From the project's top, or as the table of hosts writes a path in the home folder.
+    pub path: String,
+    /// The keys that lead to the entry. A whole file has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
+    pub digest: Digest,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -107,7 +128,15 @@ impl InstallRecord {
             disabled: false,
             routed: false,
             exports,
+            builds: BTreeMap::new(),
+            reaches: Vec::new(),
+            owns: Vec::new(),
         }
+    }
+
+    /// The digest, before any edit, of the copy in `folder`.
+    pub fn base_at(&self, folder: &std::path::Path) -> Digest {
+        self.builds.get(folder).copied().unwrap_or(self.base)
     }
 
     /// The address of its copy in the store, with any parked edits.
@@ -122,7 +151,11 @@ impl InstallRecord {
 
     /// What it needs the store to keep.
     pub fn addresses(&self) -> impl Iterator<Item = Digest> {
-        [self.digest, self.base].into_iter().chain(self.parked).chain(self.uploaded().map(|(_, digest)| digest))
+        [self.digest, self.base]
+            .into_iter()
+            .chain(self.parked)
+            .chain(self.builds.values().copied())
+            .chain(self.uploaded().map(|(_, digest)| digest))
     }
 
     /// Each API that should have the skill, and the folder that it should have.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::inventory::as_installed;
 use skillhold_audit::shell_commands;
-use skillhold_install::{Host, Scope, State, locate, real_path};
+use skillhold_install::{Host, LockSummary, PLUGIN_MANIFEST, Scope, State, locate, real_path};
 use skillhold_model::shell::program;
 use skillhold_model::{Error, Result, SKILL_MD, SkillName};
 use skillhold_permit::PermissionKind;
@@ -72,8 +72,15 @@ pub(super) fn activated(cx: &Context<'_>, call: &Call) -> Option<String> {
 }
 
 fn objection_to_skill(cx: &Context<'_>, name: &str) -> Result<Option<String>> {
-    // `PLUGIN:NAME` is a plugin's, and none of ours.
-    let Some(name) = SkillName::from_words(name).ok().filter(|_| !name.contains(':')) else { return Ok(None) };
+    let (name, is_of_plugin) = name.split_once(':').map_or((name, false), |(plugin, _)| (plugin, true));
+    let Ok(name) = SkillName::from_words(name) else { return Ok(None) };
+    // `PLUGIN:NAME` is ours only if that plugin is.
+    let is_plugin = |scope: Scope| {
+        LockSummary::of(&scope, &name).is_ok_and(|locked| locked.is_some_and(|one| one.plugin.is_some()))
+    };
+    if is_of_plugin && !cx.scopes().any(is_plugin) {
+        return Ok(None);
+    }
     Ok(objection_to_use(cx, &find_installed(cx, &cx.settled_ledger()?, &name)?))
 }
 
@@ -191,7 +198,12 @@ fn may_run_unconfined(cx: &Context<'_>, name: &SkillName) -> bool {
 
 /// The managed skill that has the file `path`, and the way from its folder to that.
 fn owning_skill(cx: &Context<'_>, path: &Path) -> Result<Option<(Lookup, SkillName, PathBuf)>> {
-    let Some(folder) = path.ancestors().skip(1).find(|folder| folder.join(SKILL_MD).is_file()) else {
+    let is_plugin = |folder: &&Path| {
+        folder.parent().is_some_and(|all| all.ends_with("skills")) && folder.join(PLUGIN_MANIFEST).is_file()
+    };
+    let folders = || path.ancestors().skip(1);
+    let Some(folder) = folders().find(is_plugin).or_else(|| folders().find(|folder| folder.join(SKILL_MD).is_file()))
+    else {
         return Ok(None);
     };
     let Some(name) = folder.file_name().and_then(|name| name.to_str()?.parse::<SkillName>().ok()) else {

@@ -1,142 +1,74 @@
 //! `add`: choose skills from a source and install them.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Serialize;
 use skillhold_install::{
-    Candidate, Catalog, DuplicateSkill, Goal, Host, Hosts, Package, PlanOptions, Problem, Scope, Selector,
+    Catalog, Extent, Goal, Host, Hosts, LockEntry, Package, Pin, PlanOptions, Problem, Proposal, Scope, Selector,
     SkillRequest, Source, State,
 };
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, ErrorClass, RelPath, Result, SkillName, err};
+use skillhold_model::{Code, Error, RelPath, Result, SkillName, err};
 
 use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_plan};
+use super::choice::{Choice, worth_offering};
 use super::rollback::verify_or_roll_back;
-use crate::context::{Approval, Context, OfferedSkill};
-use crate::sources::read_catalog;
+use crate::context::{Approval, Context, Workspace};
+use crate::sources::{read_offers, resolver};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct AddOptions {
     pub source: String,
     /// Names or paths. With none, a person picks; with none and no person, or with `*`, all.
     pub skills: Vec<String>,
+    /// The plugins to install whole, or `*` for all.
+    pub plugins: Vec<String>,
     pub hosts: Hosts,
     pub rename: Option<String>,
     pub copy: bool,
     pub routed: bool,
+    /// Leave out what they need.
+    pub no_deps: bool,
     /// Start the hosts afterwards, each for at most this long, and roll back if one fails a skill.
     pub verify: Option<Duration>,
-}
-
-/// What a source has. Every `SKILL.md` in it is in one of the three lists.
-#[derive(Debug, Serialize)]
-pub struct SourceListing {
-    pub skills: Vec<OfferedSkill>,
-    pub copies: Vec<DuplicateSkill>,
-    pub problems: Vec<Problem>,
-}
-
-impl SourceListing {
-    pub fn trouble(&self) -> Option<ErrorClass> {
-        let class = if self.skills.is_empty() { ErrorClass::BadInput } else { ErrorClass::Finding };
-        (!self.problems.is_empty()).then_some(class)
-    }
-}
-
-/// The skills that were asked for, and what is wrong with those that cannot be had.
-struct Choice<'a> {
-    skills: Vec<&'a Candidate>,
-    copies: Vec<DuplicateSkill>,
-    problems: Vec<Problem>,
-}
-
-impl<'a> Choice<'a> {
-    fn of(catalog: &'a Catalog, selectors: &[Selector]) -> Self {
-        if selectors.is_empty() {
-            let problems = catalog.problems.clone();
-            return Self { skills: catalog.skills().collect(), copies: catalog.copies.clone(), problems };
-        }
-        let mut skills = BTreeMap::new();
-        let mut problems = Vec::new();
-        for selector in selectors {
-            match catalog.find_typed(selector) {
-                Ok(skill) => drop(skills.insert(&skill.path, skill)),
-                Err(error) => problems.push(Problem { name: selector.name().cloned(), ..Problem::of(error) }),
-            }
-        }
-        Self { skills: skills.into_values().collect(), copies: Vec::new(), problems }
-    }
-
-    fn offered(&self) -> Vec<OfferedSkill> {
-        let offer = |skill: &&Candidate| OfferedSkill {
-            name: skill.name.clone(),
-            description: skill.description.clone(),
-            path: skill.path.clone(),
-        };
-        self.skills.iter().map(offer).collect()
-    }
-}
-
-/// What `source` has, or those of its skills that `skills` names.
-pub fn list_source(cx: &Context<'_>, source: &str, skills: &[String]) -> Result<SourceListing> {
-    let (catalog, selectors) = read_catalog(cx, &cx.open_to_read()?, source, skills)?;
-    let choice = Choice::of(&catalog, &selectors);
-    Ok(SourceListing { skills: choice.offered(), copies: choice.copies, problems: choice.problems })
 }
 
 pub fn add(cx: &Context<'_>, add: &AddOptions, ChangeOptions { plan, approval }: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
-    let (catalog, selectors) = read_catalog(cx, &workspace, &add.source, &add.skills)?;
-    let mut choice = Choice::of(&catalog, &selectors);
-    let passed_over = selectors.is_empty().then(|| catalog.pass_over_ignored(&mut choice.skills)).flatten();
-
-    let undecided = add.skills.is_empty() && selectors.is_empty() && choice.skills.len() > 1;
-    let picks = undecided && approval == Approval::Ask && cx.ui.is_interactive();
+    let (catalog, selectors) = read_offers(cx, &workspace, &add.source, &add.skills)?;
+    let is_undecided = add.skills.is_empty() && selectors.is_empty() && add.plugins.is_empty();
+    let is_all = selectors.is_empty() && (is_undecided || !add.skills.is_empty());
+    let mut choice = match is_all {
+        true => Choice::published(&catalog),
+        false if selectors.is_empty() => Choice::default(),
+        false => Choice::of(&catalog, &selectors),
+    };
+    choice.plugins = named_plugins(&catalog, &add.plugins)?;
+    let offers = if is_undecided && !add.routed { worth_offering(&catalog) } else { Vec::new() };
+    let has_a_choice = choice.skills.len() > 1 || !offers.is_empty();
+    let picks = is_undecided && has_a_choice && approval == Approval::Ask && cx.ui.is_interactive();
     if picks {
-        choice = pick(cx, &choice)?;
+        choice = choice.pick(cx, &catalog, &offers)?;
     }
-    let rename = add.rename.as_deref().map(SkillName::from_words).transpose()?;
-    if rename.is_some() && choice.skills.len() > 1 {
-        let message = format!("`--as` names one skill, and {} were chosen", choice.skills.len());
-        return Err(Error::new(Code::Usage, message).hint("choose one with `-s NAME`"));
+    if choice.plugins.is_empty() {
+        catalog.require_skills()?;
     }
-
-    let chosen: Vec<_> = choice.skills.iter().map(|skill| (*skill, rename.as_ref().unwrap_or(&skill.name))).collect();
-    let mut goals = Goals { problems: choice.problems, ..Goals::default() };
-    for ((skill, name), package) in chosen.iter().zip(catalog.packages(&chosen)?) {
-        let request = SkillRequest {
-            source: catalog.snapshot.source.clone(),
-            skill: catalog.selector_for(skill),
-            hosts: add.hosts.clone(),
-            copy: add.copy,
-            routed: add.routed,
-            enabled: true,
-        };
-        let goal = package.and_then(|package| match goals.goals.get(name) {
-            None => goal(name, request, package, state, plan.replace),
-            Some(_) => Err(err!(NameTie, "two of the chosen skills are named `{name}`")
-                .hint("add them one at a time, the second with `--as NAME`")),
-        });
-        match goal {
-            Ok(goal) => goals.insert(name, Ok(goal)),
-            Err(error) => {
-                goals.problems.push(Problem { paths: vec![skill.path.clone()], ..Problem::with(name, error) })
-            }
-        }
-    }
-
+    choice.note_plugins(&catalog, is_all && !picks);
+    let mut goals = Goals { problems: std::mem::take(&mut choice.problems), ..Goals::default() };
+    Adding { cx, workspace: &workspace, catalog: &catalog, add, replace: plan.replace }
+        .set_goals(&choice, &mut goals)?;
+    let mut warnings = add_warnings(&cx.scope, add, &catalog.snapshot.source, goals.goals.keys(), state);
+    let packages = goals.goals.values().filter_map(Goal::want).filter(|_| !is_all || picks);
+    let mentioned = BTreeSet::from_iter(packages.flat_map(|want| catalog.mentioned_in(&want.package)));
     let change = ChangeOptions { plan: PlanOptions { must_upload: true, ..plan }, approval };
     let mut proposal = make_plan(cx, &workspace, "add", goals, change)?;
     proposal.plan.verifies = add.verify.is_some();
     proposal.plan.copies = choice.copies;
-    passed_over.into_iter().for_each(|warning| proposal.plan.warn(warning));
-    let names = chosen.iter().map(|(_, name)| *name);
-    add_warnings(&cx.scope, add, &catalog.snapshot.source, names, state)
-        .into_iter()
-        .for_each(|one| proposal.plan.warn(one));
+    warnings.extend(suggestion(mentioned, state, &proposal));
+    choice.notes.into_iter().chain(warnings).for_each(|warning| proposal.plan.warn(warning));
     let report =
         approve_and_apply(cx, proposal, approval, if picks { IntentBasis::Clarified } else { IntentBasis::Explicit })?;
     match add.verify {
@@ -145,12 +77,153 @@ pub fn add(cx: &Context<'_>, add: &AddOptions, ChangeOptions { plan, approval }:
     }
 }
 
-/// What a person picks of `choice`.
-fn pick<'c>(cx: &Context<'_>, choice: &Choice<'c>) -> Result<Choice<'c>> {
-    let picked = cx.ui.pick(&choice.offered())?;
-    let skills = picked.iter().filter_map(|index| choice.skills.get(*index).copied()).collect();
-    choice.problems.iter().for_each(|problem| cx.ui.notice(&format!("not offered: {}", problem.error)));
-    Ok(Choice { skills, copies: Vec::new(), problems: Vec::new() })
+fn named_plugins(catalog: &Catalog, typed: &[String]) -> Result<Vec<SkillName>> {
+    let mut names = BTreeSet::new();
+    for word in typed {
+        match word.as_str() {
+            "*" if catalog.plugins().is_empty() => {
+                return Err(err!(NotFound, "there is no plugin in {}", catalog.snapshot.source));
+            }
+            "*" => names.extend(catalog.plugins().into_iter().map(|offer| offer.name.clone())),
+            // Hosts write `NAME@MARKETPLACE`.
+            _ => _ = names.insert(SkillName::from_words(word.split('@').next().unwrap_or(word))?),
+        }
+    }
+    Ok(names.into_iter().collect())
+}
+
+/// A bare name in a skill's text is more often a pointer than a need.
+fn suggestion(mut mentioned: BTreeSet<&SkillName>, state: &State, proposal: &Proposal) -> Option<String> {
+    let is_planned = |name: &SkillName| proposal.plan.steps.iter().any(|step| step.name == name.as_str());
+    mentioned.retain(|name| !state.lock.contains_key(name) && !is_planned(name));
+    let names = some_of(mentioned, 6);
+    (!names.is_empty() && !proposal.is_empty())
+        .then(|| format!("the text also mentions the skills {names}; `-s NAME` takes one"))
+}
+
+struct Adding<'a> {
+    cx: &'a Context<'a>,
+    workspace: &'a Workspace,
+    catalog: &'a Arc<Catalog>,
+    add: &'a AddOptions,
+    replace: bool,
+}
+
+impl Adding<'_> {
+    fn set_goals(&self, choice: &Choice<'_>, goals: &mut Goals) -> Result<()> {
+        let rename = self.add.rename.as_deref().map(SkillName::from_words).transpose()?;
+        let chosen = choice.skills.len() + choice.plugins.len();
+        if rename.is_some() && chosen > 1 {
+            return Err(
+                err!(Usage, "`--as` names one skill, and {chosen} were chosen").hint("choose one with `-s NAME`")
+            );
+        }
+        for plugin in &choice.plugins {
+            let name = rename.as_ref().unwrap_or(plugin);
+            let goal = self.plugin_goal(name, plugin, goals);
+            goals.insert(name, goal);
+        }
+        let requests = Vec::from_iter(choice.skills.iter().map(|skill| {
+            let name = rename.as_ref().unwrap_or(&skill.name);
+            (*skill, name, self.request(name, self.catalog.selector_for(skill)))
+        }));
+        let extents = requests.iter().map(|(skill, name, request)| (*skill, *name, Extent::of(request)));
+        let packages = self.catalog.packages_with(&Vec::from_iter(extents))?;
+        let plugins = self.plugins(goals);
+        for ((skill, name, request), package) in requests.into_iter().zip(packages) {
+            let address = request.source.address_of(&skill.path);
+            let holder = plugins.iter().find(|(_, own, pin)| {
+                pin.has_skill(&own.source, &skill.name, &address) && !own.hosts.is_disjoint(&request.hosts)
+            });
+            let goal = package.and_then(|package| match (holder, goals.goals.get(name)) {
+                (Some((plugin, ..)), _) => Err(err!(NameTaken, "the plugin `{plugin}` has it already").hint(format!(
+                    "for its skills alone, first run {}",
+                    self.cx.scope.command(&format!("remove {plugin}"))
+                ))),
+                (None, None) => self.goal(name, request, package, false),
+                (None, Some(_)) => Err(err!(NameTie, "two of the chosen skills are named `{name}`")
+                    .hint("add them one at a time, the second with `--as NAME`")),
+            });
+            match goal {
+                Ok(goal) => goals.insert(name, Ok(goal)),
+                Err(error) => {
+                    goals.problems.push(Problem { paths: vec![skill.path.clone()], ..Problem::with(name, error) })
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The plugins that are installed or about to be.
+    fn plugins(&self, goals: &Goals) -> Vec<(SkillName, SkillRequest, Pin)> {
+        let locked = self.workspace.state.lock.iter().map(|(name, locked)| (name, &locked.request, &locked.pin));
+        let planned = goals
+            .goals
+            .iter()
+            .filter_map(|(name, goal)| goal.want().map(|want| (name, &want.request, &want.package.pin)));
+        let plugins = locked.chain(planned).filter(|(_, request, _)| request.plugin().is_some());
+        plugins.map(|(name, request, pin)| (name.clone(), request.clone(), pin.clone())).collect()
+    }
+
+    fn installed(&self, name: &SkillName) -> Option<SkillRequest> {
+        let state = &self.workspace.state;
+        state.wanted(name).or_else(|| Some(state.lock.get(name)?.request.clone()))
+    }
+
+    /// Adding never takes a host away, nor a skill from behind the router.
+    fn request(&self, name: &SkillName, skill: Selector) -> SkillRequest {
+        let AddOptions { hosts, copy, routed, no_deps, .. } = self.add;
+        let request = SkillRequest::new(self.catalog.snapshot.source.clone(), skill, hosts.clone());
+        let mut request = SkillRequest { copy: *copy, routed: *routed, deps: !no_deps, ..request };
+        if let Some(old) = self.installed(name) {
+            request.hosts.extend(old.hosts);
+            request.copy |= old.copy;
+            request.routed |= old.routed && !old.is_dependency && request.plugin().is_none();
+        } else if request.hosts.is_empty() {
+            request.hosts.clone_from(&self.workspace.state.default_hosts);
+        }
+        request
+    }
+
+    /// A plugin takes the place of its skills that were installed one by one, or hosts would load them twice.
+    fn plugin_goal(&self, name: &SkillName, plugin: &SkillName, goals: &mut Goals) -> Result<Goal> {
+        let mut request = self.request(name, Selector::Plugin(plugin.clone()));
+        let package = resolver(self.cx, self.workspace).fetcher.plugin(self.catalog, name, &request.skill, None)?;
+        let mut takes_name = false;
+        for (other, LockEntry { request: own, pin, .. }) in &self.workspace.state.lock {
+            let is_its = package.pin.has_skill(
+                &request.source,
+                own.skill.name().unwrap_or(other),
+                &own.source.address_of(&pin.path),
+            );
+            if is_its
+                && own.plugin().is_none()
+                && own.hosts.iter().all(|host| host.target().is_none())
+                && !own.hosts.is_disjoint(&request.hosts)
+            {
+                request.hosts.extend(&own.hosts);
+                takes_name |= other == name;
+                goals.goals.entry(other.clone()).or_insert_with(|| Goal::Yield(vec![name.clone()]));
+            }
+        }
+        self.goal(name, request, package, takes_name).inspect_err(|_| {
+            goals.goals.retain(|_, goal| !matches!(goal, Goal::Yield(successors) if successors.contains(name)));
+        })
+    }
+
+    /// The goal for a name that may be taken already. With `may_replace`, whatever has it gives way.
+    fn goal(&self, name: &SkillName, request: SkillRequest, package: Package, may_replace: bool) -> Result<Goal> {
+        let locked = self.workspace.state.lock.get(name).map(|locked| &locked.pin.path);
+        let other = self.installed(name).filter(|old| !is_same_skill(old, locked, &request, &package.pin.path));
+        if let Some(old) = other.as_ref().filter(|_| !self.replace && !may_replace) {
+            let from = locked.map_or(String::new(), |path| format!(" ({path})"));
+            let kind = if old.plugin().is_some() { "plugin" } else { "skill" };
+            let message = format!("another {kind} named `{name}` is already installed, from {}{from}", old.source);
+            return Err(Error::new(Code::NameTaken, message)
+                .hint("`--as NAME` installs this one beside it; `--replace` puts this one in its place"));
+        }
+        Ok(Goal::have(request, package, other.is_some()))
+    }
 }
 
 /// What the user may not expect of adding the skills `names` so.
@@ -162,7 +235,10 @@ fn add_warnings<'n>(
     state: &State,
 ) -> Vec<String> {
     let mut caveats = Vec::new();
-    let staying = some_of(names.filter(|name| !add.routed && state.wanted(name).is_some_and(|old| old.routed)), 3);
+    let staying = some_of(
+        names.filter(|name| !add.routed && state.wanted(name).is_some_and(|old| old.routed && !old.is_dependency)),
+        3,
+    );
     if !staying.is_empty() {
         let unroute = scope.command("unroute NAME");
         caveats.push(format!("{staying}: routed already, which only {unroute} changes"));
@@ -179,34 +255,11 @@ fn add_warnings<'n>(
     caveats
 }
 
-/// The goal for a skill that may be installed already. Adding never takes a host away, nor a
-/// skill from behind the router.
-fn goal(name: &SkillName, mut request: SkillRequest, package: Package, state: &State, replace: bool) -> Result<Goal> {
-    let locked = state.lock.get(name);
-    let old = state.wanted(name).or_else(|| locked.map(|locked| locked.request.clone()));
-    let mut afresh = false;
-    if let Some(old) = old {
-        let moved = locked.map(|locked| &locked.pin.path);
-        afresh = !is_same_skill(&old, moved, &request, &package.pin.path);
-        if afresh && !replace {
-            let from = locked.map_or(String::new(), |locked| format!(" ({})", locked.pin.path));
-            let message = format!("another skill named `{name}` is already installed, from {}{from}", old.source);
-            return Err(Error::new(Code::NameTaken, message)
-                .hint("`--as NAME` installs this one beside it; `--replace` puts this one in its place"));
-        }
-        request.hosts.extend(old.hosts);
-        request.copy |= old.copy;
-        request.routed |= old.routed;
-    } else if request.hosts.is_empty() {
-        request.hosts.clone_from(&state.default_hosts);
-    }
-    Ok(Goal::have(request, package, afresh))
-}
-
 /// Whether two requests mean one skill, perhaps at another ref or by way of another folder.
 fn is_same_skill(old: &SkillRequest, old_path: Option<&RelPath>, new: &SkillRequest, new_path: &RelPath) -> bool {
     let before = &old.source;
     let now = &new.source;
     let asked_alike = before.address_of(&before.subpath) == now.address_of(&now.subpath) && old.skill == new.skill;
-    asked_alike || old_path.is_some_and(|old_path| before.address_of(old_path) == now.address_of(new_path))
+    let is_in_place = old_path.is_some_and(|old_path| before.address_of(old_path) == now.address_of(new_path));
+    asked_alike || (is_in_place && old.plugin() == new.plugin())
 }

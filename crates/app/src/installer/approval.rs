@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_install::{Goal, Plan, PlanOptions, Planner, Problem, Proposal, TransactionError};
+use skillhold_install::{Goal, Linker, Plan, PlanOptions, Planner, Problem, Proposal, TransactionError};
 use skillhold_model::receipt::{InstallOutcome, IntentBasis, PlanApproval, Receipt};
 use skillhold_model::{Code, Error, ErrorClass, Result, SkillName, err};
 use skillhold_store::{Ledger, ReceiptEvent};
@@ -17,6 +17,7 @@ use crate::inventory::save_receipts;
 use crate::router::index_words;
 use crate::sources::resolver;
 use crate::verifier::Verification;
+use skillhold_model::text::some_of;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -127,6 +128,8 @@ pub(crate) struct Attempt {
 pub(crate) struct Goals {
     pub goals: BTreeMap<SkillName, Goal>,
     pub problems: Vec<Problem>,
+    /// Whether a dependency moves on to the highest version that fits.
+    pub updates: bool,
 }
 
 impl Goals {
@@ -146,8 +149,12 @@ pub(super) fn make_plan(
     change: ChangeOptions,
 ) -> Result<Proposal> {
     let resolver = resolver(cx, workspace);
+    let unfetched = goals.problems.iter().filter_map(|one| Some((one.name.clone()?, one.error.clone())));
+    let unfetched =
+        unfetched.filter(|(name, _)| workspace.state.lock.contains_key(name) || workspace.state.wanted(name).is_some());
+    let linker = &Linker::new(&workspace.state, &resolver, unfetched.collect(), goals.updates);
     let plan = |barred: &_| {
-        Planner { state: &workspace.state, resolver: &resolver, policy: change.plan, barred }
+        Planner { state: &workspace.state, resolver: &resolver, policy: change.plan, barred, linker }
             .plan(command, &goals.goals)
     };
     // Only a plan shows which skills would arrive, and so which the policy must judge.
@@ -158,7 +165,15 @@ pub(super) fn make_plan(
     let mut reviews = review_plan(cx, &proposal);
     let barred = denied_by_policy(cx, &proposal, &reviews, change.approval)?;
     if !barred.is_empty() {
+        let judged = BTreeMap::from_iter(proposal.arrivals().map(|(name, _, held)| (name.clone(), held.digest)));
         proposal = plan(&barred)?;
+        // Without what is barred, a dependency may come in another version.
+        if let Some((name, ..)) = proposal.arrivals().find(|(name, _, held)| judged.get(*name) != Some(&held.digest)) {
+            let hint = format!("leave out what it blocks: {}", some_of(barred.keys(), 5));
+            return Err(
+                err!(Denied, "the policy blocks a part of this plan, which changes what `{name}` must be").hint(hint)
+            );
+        }
     }
     note_permissions(cx, &workspace.ledger, &mut proposal.plan.steps)?;
     note_grants(cx, &workspace.ledger, &mut proposal)?;

@@ -60,17 +60,16 @@ pub struct FileDiff {
 
 /// The folders to compare, each with its label.
 struct Sides {
-    /// The copy that they started from. Without one in the store, it is the locked copy.
-    base: Option<Digest>,
-    folders: Vec<(String, Arc<Folder>)>,
+    /// Each also has the copy that it started from. Without one in the store, that is the locked copy.
+    folders: Vec<(String, Arc<Folder>, Option<Digest>)>,
 }
 
 impl Sides {
     /// The skills that a source has for `name` now. Where it has none, all of the skill goes.
     fn upstream(name: &SkillName, newest: Successors) -> Self {
-        let gone = newest.is_empty().then(|| (name.to_string(), Arc::default()));
-        let folders = newest.into_iter().map(|(name, package)| (name.to_string(), package.installed));
-        Self { base: None, folders: folders.chain(gone).collect() }
+        let gone = newest.is_empty().then(|| (name.to_string(), Arc::default(), None));
+        let folders = newest.into_iter().map(|(name, package)| (name.to_string(), package.installed, None));
+        Self { folders: folders.chain(gone).collect() }
     }
 }
 
@@ -147,11 +146,12 @@ fn edited_copies(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<Si
     let scan = DiskScan::take(&cx.scope, state, &cx.store, name, None, record, Item::read_without_litter)?;
     let edited =
         scan.paths.iter().filter(|scanned| matches!(scanned.path_state, PathState::Edited | PathState::Unproven));
-    let on_disk =
-        edited.filter_map(|scanned| Some(Ok((cx.scope.show(&scanned.path), Arc::clone(scanned.item.as_folder()?)))));
+    let on_disk = edited.filter_map(|scanned| {
+        Some(Ok((cx.scope.show(&scanned.path), Arc::clone(scanned.item.as_folder()?), scan.base_at(&scanned.path))))
+    });
     let parked = record.and_then(|record| record.parked);
-    let parked = parked.map(|parked| Ok((name.to_string(), cx.store.require(parked)?)));
-    Ok(Sides { base: scan.base, folders: on_disk.chain(parked).collect::<Result<_>>()? })
+    let parked = parked.map(|parked| Ok((name.to_string(), cx.store.require(parked)?, scan.base)));
+    Ok(Sides { folders: on_disk.chain(parked).collect::<Result<_>>()? })
 }
 
 /// The edits to the skill's exports and blocks.
@@ -176,15 +176,12 @@ fn export_diffs(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Re
 }
 
 fn diff_folders(cx: &Context<'_>, workspace: &Workspace, name: &SkillName, sides: Sides) -> Result<Vec<SkillDiff>> {
-    if sides.folders.is_empty() {
-        return Ok(Vec::new());
-    }
-    let base = match sides.base.map(|base| cx.store.get(base)).transpose()?.flatten() {
-        Some(base) => base,
-        None => locked_copy(cx, workspace, name)?.unwrap_or_default(),
-    };
     let mut diffs = Vec::new();
-    for (folder, side) in sides.folders {
+    for (folder, side, base) in sides.folders {
+        let base = match base.map(|base| cx.store.get(base)).transpose()?.flatten() {
+            Some(base) => base,
+            None => locked_copy(cx, workspace, name)?.unwrap_or_default(),
+        };
         let diff =
             |difference: &Difference<'_>| Ok(FileDiff { file: difference.into(), patch: patch(&folder, difference)? });
         let files = base.differences(&side).iter().map(diff).collect::<Result<Vec<_>>>()?;

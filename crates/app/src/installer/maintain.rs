@@ -32,7 +32,7 @@ pub fn sync(cx: &Context<'_>, locked: bool, change: ChangeOptions) -> Result<Pla
     let names = state.names();
     let requests = names.iter().filter_map(|name| Some((*name, state.wanted(name)?))).collect();
     let mut goals = as_locked(cx, &workspace, requests, false);
-    for name in names.into_iter().filter(|name| !state.manifest.skills.contains_key(name)) {
+    for name in names.into_iter().filter(|name| state.wanted(name).is_none()) {
         goals.insert(name, Ok(Goal::Release));
     }
     let plan = PlanOptions { keep_manifest: true, keep_lock: locked, ..change.plan };
@@ -40,7 +40,9 @@ pub fn sync(cx: &Context<'_>, locked: bool, change: ChangeOptions) -> Result<Pla
 }
 
 fn require_current_lock(scope: &Scope, state: &State) -> Result<()> {
-    let differs = |name: &&SkillName| state.wanted(name).as_ref() != state.lock.get(name).map(|l| &l.request);
+    let differs = |name: &&SkillName| {
+        state.wanted(name).as_ref() != state.lock.get(name).map(|locked| &locked.request) || state.lacks_a_need(name)
+    };
     let stale: Vec<_> = state.names().into_iter().filter(differs).collect();
     if stale.is_empty() {
         return Ok(());
@@ -84,6 +86,10 @@ fn amend(
     let workspace = cx.open_to_change()?;
     let mut requests = select_requests(&cx.scope, &workspace.state, names)?;
     requests.values_mut().for_each(edit);
+    // A plugin has no place behind the router, which is worth an error only if it was named.
+    requests.retain(|name, request| {
+        !(request.routed && request.plugin().is_some()) || names.iter().any(|word| word == name.as_str())
+    });
     let goals = as_locked(cx, &workspace, requests, false);
     plan_and_apply(cx, &workspace, command, goals, change)
 }

@@ -2,6 +2,7 @@
 
 mod add;
 mod approval;
+mod choice;
 mod compare;
 mod confirm;
 mod connect;
@@ -13,9 +14,10 @@ mod receipts;
 mod rollback;
 mod update;
 
-pub use self::add::{AddOptions, SourceListing, add, list_source};
+pub use self::add::{AddOptions, add};
 pub use self::approval::{ChangeOptions, PlanOutcome, PlanReport};
 pub(crate) use self::approval::{Consent, Goals, approve, plan_and_apply};
+pub use self::choice::{OfferedPlugin, SourceListing, list_source};
 pub use self::compare::{Against, Outdated, SkillComparison, SkillDiff, diff, outdated};
 pub use self::confirm::confirm;
 pub use self::connect::{connect, disconnect};

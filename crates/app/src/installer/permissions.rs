@@ -25,7 +25,8 @@ pub(super) fn denied_by_policy(
     let trees = LazyCell::new(|| proposal.trees());
     let edited = LazyCell::new(|| proposal.edited_elsewhere());
     let subject = |(name, step, held): (&SkillName, &PlanStep, &InstallRecord)| {
-        let claimed = || Some(cx.scope.origin(step.source.as_ref()?).join(step.path.as_ref()?.as_str()));
+        let claimed =
+            || Some(cx.scope.origin(step.from.as_ref().or(step.source.as_ref())?).join(step.path.as_ref()?.as_str()));
         let subject = as_installed(&cx.scope, name, held);
         let subject = Subject {
             origin: held.origin.clone().or_else(claimed).or(subject.origin),

@@ -17,10 +17,10 @@ pub fn update(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Resu
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
     let resolver = resolver(cx, &workspace);
-    let requests = with_siblings(state, select_requests(&cx.scope, state, names)?);
+    let requests = with_siblings(state, with_dependencies(state, select_requests(&cx.scope, state, names)?));
     let Latest { packages, successors } = latest_versions(cx, &workspace, &requests);
 
-    let mut goals = Goals::default();
+    let mut goals = Goals { updates: true, ..Goals::default() };
     let mut reachable = BTreeMap::new();
     for (name, mut package) in packages.into_iter().filter(|(name, _)| !successors.contains_key(name)) {
         let Some(request) = requests.get(name) else { continue };
@@ -28,10 +28,12 @@ pub fn update(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Resu
         if let (Ok(package), Some(locked)) = (&mut package, state.lock.get(name))
             && let Some(commit) = unchanged_since(locked, request, package)
         {
-            let has_it = || resolver.has_commit(&request.source, commit);
-            if *reachable.entry((&request.source, commit)).or_insert_with(has_it) {
+            let source = locked.pin.from.as_ref().unwrap_or(&request.source);
+            let has_it = || resolver.has_commit(source, commit);
+            if *reachable.entry((source, commit)).or_insert_with(has_it) {
                 package.pin.commit = Some(commit.clone());
                 package.pin.path = locked.pin.path.clone();
+                package.pin.from.clone_from(&locked.pin.from);
             }
         }
         goals.insert(name, package.map(|package| Goal::have(request.clone(), package, false)));
@@ -49,7 +51,10 @@ pub fn update(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Resu
 /// The locked commit, if `request` is what was locked, and its `newest` content is still the same.
 fn unchanged_since<'l>(locked: &'l LockEntry, request: &SkillRequest, newest: &Package) -> Option<&'l Commit> {
     let is_same = locked.request.same_content(request) && locked.pin.digest == newest.pin.digest;
-    locked.pin.commit.as_ref().filter(|_| is_same)
+    // Its references are paths of one commit.
+    let is_tied = locked.pin.references.is_some() || newest.pin.references.is_some();
+    let is_tied_alike = locked.pin.path == newest.pin.path && locked.pin.references == newest.pin.references;
+    locked.pin.commit.as_ref().filter(|_| is_same && (!is_tied || is_tied_alike))
 }
 
 /// Adds a goal for each of `successors`, with the hosts of the skill that was asked for by `old`. Returns that skill's goal.
@@ -82,5 +87,14 @@ fn with_siblings<'s>(state: &'s State, mut requests: Requests<'s>) -> Requests<'
         place(*name).is_some_and(|(tree, path)| trees.get(&tree).is_some_and(|other| *other != path))
     };
     requests.extend(state.names().into_iter().filter(is_sibling).filter_map(|name| Some((name, state.wanted(name)?))));
+    requests
+}
+
+/// `requests`, and those for the dependencies that they lead to.
+fn with_dependencies<'s>(state: &'s State, mut requests: Requests<'s>) -> Requests<'s> {
+    let needs = |name: &SkillName| state.lock.get(name).map(|locked| locked.pin.needs()).unwrap_or_default();
+    let needed = skillhold_install::reachable(requests.keys().copied(), needs).into_iter();
+    requests
+        .extend(needed.filter_map(|name| Some((name, state.wanted(name).filter(|request| request.is_dependency)?))));
     requests
 }

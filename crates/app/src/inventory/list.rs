@@ -3,13 +3,15 @@
 use rayon::prelude::*;
 use serde::Serialize;
 use skillhold_install::{
-    Commit, ExportLocation, ExportTarget, Host, Hosts, LockEntry, Scope, Source, State, connection, skill_file,
+    Commit, ExportLocation, ExportTarget, Host, Hosts, LockEntry, PLUGIN_MANIFEST, PartKind, Scope, Source, State,
+    connection, skill_file,
 };
 use skillhold_model::receipt::InstallMode;
-use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_model::{Code, Digest, Result, SKILL_MD, SkillFile, SkillName, json, limits};
 use skillhold_store::read_file;
 
 use crate::context::Context;
+use std::collections::BTreeMap;
 
 #[derive(Debug, Serialize)]
 pub struct ListedSkill {
@@ -26,6 +28,13 @@ pub struct ListedSkill {
     pub path: Option<String>,
     /// What the targets that read no folder have of it, as far as this machine knows.
     pub exports: Vec<ListedExport>,
+    /// The names of its parts, if it is a whole plugin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<BTreeMap<PartKind, Vec<String>>>,
+    /// Whether it is there only because others need it.
+    pub dependency: bool,
+    /// Those of its needs that are installed.
+    pub needs: Vec<SkillName>,
 }
 
 #[derive(Debug, Serialize)]
@@ -83,16 +92,26 @@ pub(crate) fn listed_skill(
     let bytes = folder.as_ref().and_then(|folder| read_file(&folder.join(SKILL_MD), limits::SKILL_MD_BYTES).ok());
     let stored = || skill_file(&*state.stored_copy(name, store).ok()??).ok();
     let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
+    let of_plugin = || {
+        let manifest = read_file(&folder.as_ref()?.join(PLUGIN_MANIFEST), limits::SETTINGS_BYTES).ok()?;
+        let manifest: serde_json::Value = json::parse(&manifest, Code::BadSkill).ok()?;
+        Some(manifest.get("description").and_then(|text| text.as_str()).unwrap_or_default().to_owned())
+    };
+    let of_plugin = request.plugin().and_then(|_| of_plugin());
+    let is_there = bytes.is_some() || of_plugin.is_some();
     ListedSkill {
         name: name.clone(),
-        description: skill.map(|skill| skill.description).unwrap_or_default(),
+        description: of_plugin.or(skill.map(|skill| skill.description)).unwrap_or_default(),
+        parts: request.plugin().map(|_| pin.parts.clone()),
+        dependency: request.is_dependency,
+        needs: pin.needs().into_iter().filter(|need| request.deps && state.lock.contains_key(need)).cloned().collect(),
         digest: pin.digest,
         source: request.source.clone(),
         commit: pin.commit.clone(),
         hosts: request.hosts.clone(),
         enabled: request.enabled,
         routed: request.routed,
-        path: folder.filter(|_| bytes.is_some()).map(|folder| folder.display().to_string()),
+        path: folder.filter(|_| is_there).map(|folder| folder.display().to_string()),
         exports,
     }
 }

@@ -5,6 +5,7 @@ mod list;
 mod lookup;
 mod receipts;
 mod routed_copy;
+mod siblings;
 mod status;
 mod summary;
 
@@ -19,6 +20,7 @@ pub(crate) use self::receipts::save_receipts;
 pub use self::receipts::stored_receipts;
 pub use self::routed_copy::notice_of_moved_edits;
 pub(crate) use self::routed_copy::{copies_in, copy_folder, discard_copies, restore_copy};
+pub(crate) use self::siblings::open_siblings;
 pub(crate) use self::status::{ChangeKind, FileChange, status_of};
 pub use self::status::{SkillState, SkillStatus, status};
 pub use self::summary::{NextStep, ScopeSummary, summary};

@@ -67,6 +67,9 @@ pub(crate) fn discard_copies(cx: &Context<'_>, folder: &Path) -> Result<()> {
     let addresses = Vec::from_iter(files.into_iter().filter_map(|(_, address, _)| address));
     for entry in disk::if_present(fs_err::read_dir(folder))?.into_iter().flatten() {
         let entry = entry?;
+        if entry.path().is_symlink() {
+            continue;
+        }
         let is_written = |digest: &Digest| folder.ends_with(format!("{digest:.16}"));
         let stored = Vec::from_iter(addresses.iter().copied().filter(is_written));
         let copy = cx.store.with_installed_bits(Item::read_without_litter(&entry.path())?, &entry.path(), &stored);

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skillhold_install::{DiskScan, ExportLocation, ExportTarget, LockEntry, PathState, Scope, State};
+use skillhold_install::{DiskScan, ExportLocation, ExportTarget, LockEntry, OwnedPath, PathState, Scope, State};
 use skillhold_model::{RelPath, Result, SkillName};
 use skillhold_store::{Difference, InstallRecord, Item};
 
@@ -57,7 +57,7 @@ pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Re
     let mut status = SkillStatus { name: name.clone(), state: SkillState::Ok, paths: Vec::new(), files: Vec::new() };
     let parked = state.records.get(name).is_some_and(|held| held.parked.is_some());
     let locked @ LockEntry { request, .. } = match (state.wanted(name), state.lock.get(name)) {
-        (Some(wanted), Some(locked)) if wanted == locked.request => locked,
+        (Some(wanted), Some(locked)) if wanted == locked.request && !state.lacks_a_need(name) => locked,
         (Some(_), _) => return Ok(SkillStatus { state: SkillState::Unlocked, ..status }),
         // Its edits wait for a branch of the project that has it.
         (None, None) if parked => return Ok(SkillStatus { state: SkillState::Disabled, ..status }),
@@ -72,6 +72,7 @@ pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Re
     }
     note_folders(cx, &mut status, locked, state)?;
     note_exports(&cx.scope, &mut status, locked, state)?;
+    note_owned(&cx.scope, &mut status, state)?;
     status.files.sort_by(|a, b| a.path.cmp(&b.path));
     status.files.dedup();
     Ok(status)
@@ -105,9 +106,11 @@ fn note_folders(
     let record = state.records.get(&status.name);
     let scan = DiskScan::take(&cx.scope, state, &cx.store, name, Some(request), record, Item::read_without_litter)?;
     let held = state.record_as_locked(name);
-    // A newer repair of the locked source is as good as the one that the lock records.
-    let current = [Some(pin.installed()), held.map(|held| held.base)];
     for scanned in &scan.paths {
+        // A newer repair of the locked source is as good as the one that the lock records.
+        let locked = pin.build_at(&cx.scope, &scanned.path).unwrap_or(pin.installed());
+        let current = [Some(locked), held.map(|held| held.base_at(&cx.scope.shorten(&scanned.path)))];
+        let base = scan.base_at(&scanned.path);
         let layout = &scan.layout;
         let folder = scanned.item.as_folder();
         let is_current = || folder.is_some_and(|folder| current.contains(&Some(folder.digest())));
@@ -118,16 +121,29 @@ fn note_folders(
             PathState::Vacant => SkillState::Missing,
             PathState::Foreign => SkillState::Obstructed,
             PathState::Clean | PathState::Linked => SkillState::Stale,
-            PathState::Edited | PathState::Unproven if !current.contains(&scan.base) => SkillState::Stale,
+            PathState::Edited | PathState::Unproven if !current.contains(&base) => SkillState::Stale,
             PathState::Edited | PathState::Unproven => SkillState::Edited,
         };
         status.note(condition, cx.scope.show(&scanned.path));
-        if let (PathState::Edited | PathState::Unproven, Some(mine), Some(base)) =
-            (scanned.path_state, folder, scan.base)
+        if let (PathState::Edited | PathState::Unproven, Some(mine), Some(base)) = (scanned.path_state, folder, base)
             && let Some(base) = cx.store.get(base)?
         {
             status.files.extend(base.differences(mine).iter().map(FileChange::from));
         }
+    }
+    Ok(())
+}
+
+/// Looks at what a plugin has outside its folder.
+fn note_owned(scope: &Scope, status: &mut SkillStatus, state: &State) -> Result<()> {
+    for owned in OwnedPath::of(scope, state, &status.name)? {
+        let condition = match owned.path_state {
+            _ if owned.now == owned.locked || owned.is_left_out() => continue,
+            PathState::Vacant => SkillState::Missing,
+            PathState::Clean => SkillState::Stale,
+            _ => SkillState::Edited,
+        };
+        status.note(condition, owned.show(scope));
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use skillhold_evolve::{RevisionEntry, SkillVersion};
 use skillhold_install::{Goal, LockEntry, Package, Pin, Selector, SkillRequest, State, skill_file};
-use skillhold_model::{RelPath, Result, SkillName, err};
+use skillhold_model::{Code, RelPath, Result, SkillName, err, json};
 use skillhold_permit::{PermissionKind, Subject, Verdict};
 use skillhold_store::{Folder, Ledger};
 
@@ -18,11 +18,16 @@ fn skill_version(request: &SkillRequest, pin: &Pin) -> Box<SkillVersion> {
     let source = request.source.to_string();
     let skill = request.skill.to_string();
     let commit = pin.commit.as_ref().map(ToString::to_string);
-    Box::new(SkillVersion { source, skill, commit, path: pin.path.clone(), digest: pin.digest })
+    let references = pin.references.as_ref().and_then(|references| serde_json::to_string(references).ok());
+    Box::new(SkillVersion { source, skill, commit, path: pin.path.clone(), digest: pin.digest, references })
 }
 
 fn locked<'s>(state: &'s State, name: &SkillName) -> Result<&'s LockEntry> {
-    state.lock.get(name).ok_or_else(|| err!(NotFound, "`{name}` is no skill of this lock"))
+    state
+        .lock
+        .get(name)
+        .filter(|locked| locked.request.plugin().is_none())
+        .ok_or_else(|| err!(NotFound, "`{name}` is no skill of this lock"))
 }
 
 /// Whether the two differ in pages alone. A script is always run from the installed copy.
@@ -54,7 +59,7 @@ pub(super) fn other_version(cx: &Context<'_>, name: &SkillName, source: Option<&
         return Err(err!(Usage, "{} has the version of `{name}` that is installed", request.source));
     }
     let _saving = cx.store.begin_saving()?;
-    // They are kept while a revision names them. `gc` cannot see those in a team's database.
+    // They are kept while a revision names them. A `gc` that is not given a team's database cannot see that.
     if cx.settings.database.is_none() {
         Ledger::create(&cx.settings.folders.data)?.release([source.address(), installed.address()])?;
     }
@@ -82,8 +87,10 @@ fn fetch_version(
     let old = locked(&workspace.state, name)?;
     let request = SkillRequest { source: wanted.source.parse()?, skill: wanted.skill.parse()?, ..old.request.clone() };
     let commit = wanted.commit.as_deref().map(str::parse).transpose()?;
-    let pin = Pin { commit, path: wanted.path.clone(), digest: wanted.digest, repaired: None, unverified: false };
-    let new = LockEntry { request, pin, exports: Default::default() };
+    let references =
+        wanted.references.as_ref().map(|text| json::parse(text.as_bytes(), Code::BadRevision)).transpose()?;
+    let pin = Pin { digest: wanted.digest, references, ..Pin::at(commit, &wanted.path) };
+    let new = LockEntry { request, pin, exports: Default::default(), owns: Vec::new() };
     let found = resolver(cx, workspace).locked(&[(name, &new)]).remove(name);
     let package = found.ok_or_else(|| err!(NotFound, "{} has no `{name}`", wanted.source))??;
     Ok((new.request, package))

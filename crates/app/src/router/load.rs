@@ -9,10 +9,12 @@ use serde::Serialize;
 use skillhold_evolve::{Cohort, EventKind};
 use skillhold_install::{LockSummary, ScopeKind, skill_file};
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
-use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, err, limits, text};
+use skillhold_model::{
+    Code, Digest, Error, OrLog, RelPath, Result, SKILL_MD, SkillName, did_you_mean, err, limits, text,
+};
 use skillhold_permit::PermissionKind;
 use skillhold_route::{IndexedSkill, SkillLocation};
-use skillhold_store::Folder;
+use skillhold_store::{File, Folder, Ledger};
 
 use super::Router;
 use super::capabilities::{
@@ -22,8 +24,8 @@ use super::find::provenance_of;
 use super::naming::{TypedName, find_skill};
 use super::scope_index::{self, Unreadable};
 use crate::inventory::{
-    MOST_FILES_LISTED, bytes_of, copy_folder, lacks, listed_file, not_in_place, notice_of_moved_edits, restore_copy,
-    servable, text_of,
+    MOST_FILES_LISTED, bytes_of, copy_folder, lacks, listed_file, not_in_place, notice_of_moved_edits, open_siblings,
+    restore_copy, servable, text_of,
 };
 
 /// Among more names, looking for a near one is not worth the wait.
@@ -89,6 +91,11 @@ impl ServedSkill {
 impl Router<'_> {
     /// The text of `file` in the skill `name`, or of its `SKILL.md`. `id` ties the answer to an earlier one.
     pub fn show(&mut self, name: &str, file: Option<&str>, id: Option<Uuid>) -> Envelope<LoadedSkill> {
+        // A skill's path to a sibling's file is as good as the sibling's name.
+        let sibling = file
+            .and_then(|file| file.strip_prefix("../")?.split_once('/'))
+            .filter(|(name, _)| name.parse::<SkillName>().is_ok());
+        let (name, file) = sibling.map_or((name, file), |(name, file)| (name, Some(file)));
         let refreshed = self.refresh();
         let cohort = id.and_then(|id| self.cohort_after(id));
         let id = id.unwrap_or_else(Uuid::new_v4);
@@ -232,6 +239,15 @@ fn real_folder(router: &Router<'_>, skill: &ServedSkill) -> Option<(PathBuf, Opt
     };
     let unwritten = |error| router.cx.ui.notice(&format!("its files cannot be put at a real path: {error}"));
     let moved_to = restore_copy(router.cx, name, &skill.folder, &copy).map_err(unwritten).ok()?;
+    // Opening the ledger takes as long as a search, and few skills point at others.
+    let may_point = |file: &File| file.blob.read().is_ok_and(|bytes| bytes.windows(3).any(|three| three == b"../"));
+    if skill.folder.files.iter().any(|(path, file)| path.as_str().ends_with(".md") && may_point(file))
+        && let Some(ledger) = Ledger::open(&router.cx.settings.folders.data).or_log()
+        && let Some(own) = router.scope_indexes.iter().find(|one| one.scope.kind == skill.scope)
+        && let Ok(Some(held)) = ledger.record(&own.checkout, name)
+    {
+        open_siblings(router.cx, &ledger, &copy, &held);
+    }
     Some((copy, moved_to))
 }
 
@@ -294,7 +310,10 @@ fn unknown_skill(router: &Router<'_>, name: &SkillName) -> Error {
             return refusal(&format!("cannot be read: {cause}"), hint);
         }
         if let Ok(Some(locked)) = LockSummary::of(&scope_index.scope, name) {
-            return not_in_place(&scope_index.scope, name, &locked);
+            return match locked.plugin {
+                Some(_) => refusal("is a whole plugin", "its hosts load its skills themselves".into()),
+                None => not_in_place(&scope_index.scope, name, &locked),
+            };
         }
     }
     let names = router.ranker.names("", MOST_NAMES_COMPARED).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Names as they are typed. Skills that come from a plugin refer to each other as `PLUGIN:NAME`.
 
-use skillhold_install::State;
+use skillhold_install::{LockEntry, State};
 use skillhold_model::{Code, Result, SkillName, err, limits};
 use skillhold_route::IndexedSkill;
 use skillhold_store::Ledger;
@@ -47,7 +47,7 @@ pub(super) fn check_plugin(router: &Router<'_>, name: &TypedName, layer: usize, 
     if entry.name == *plugin
         || is_of_bundle
         || names_it(&entry.source)
-        || names_it(&path_in_source(router, layer, card)?)
+        || names_it(&place_in_source(router, layer, card)?)
     {
         return Ok(());
     }
@@ -57,9 +57,12 @@ pub(super) fn check_plugin(router: &Router<'_>, name: &TypedName, layer: usize, 
     Err(error.hint(format!("the `{own}` that is installed is from {source}; if you mean that, ask for `{own}`")))
 }
 
-fn path_in_source(router: &Router<'_>, layer: usize, card: &IndexedSkill) -> Result<String> {
+/// Its folder there, and the name of the plugin around it if that is known.
+fn place_in_source(router: &Router<'_>, layer: usize, card: &IndexedSkill) -> Result<String> {
     let Some(scope_index) = router.scope_indexes.get(layer) else { return Ok(String::new()) };
     let state =
         State::read(&scope_index.scope, &Ledger::open(&router.cx.settings.folders.data)?, &scope_index.checkout)?;
-    Ok(state.lock.get(&card.entry.name).map(|locked| locked.pin.path.to_string()).unwrap_or_default())
+    let Some(LockEntry { pin, .. }) = state.lock.get(&card.entry.name) else { return Ok(String::new()) };
+    let plugin = pin.references.as_ref().and_then(|references| references.plugin.as_ref());
+    Ok(format!("{}/{}", pin.path, plugin.map_or("", SkillName::as_str)))
 }

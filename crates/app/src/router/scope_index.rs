@@ -158,7 +158,9 @@ impl ScopeIndex {
             note.watched.push(path);
         };
         watch(self.scope.file(LOCK));
-        let lock = LockSummary::all_in(&self.scope)?.into_iter().filter(|(_, locked)| locked.is_enabled());
+        let lock = LockSummary::all_in(&self.scope)?
+            .into_iter()
+            .filter(|(_, locked)| locked.is_enabled() && locked.plugin.is_none());
         let mut records = ledger.records(&self.checkout)?;
         let mut entries = Vec::new();
         let mut unsynced = 0;

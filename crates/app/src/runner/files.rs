@@ -57,7 +57,7 @@ pub(super) fn project_access(cx: &Context<'_>, claims: &Claims) -> ProjectAccess
 
 pub(super) fn sandbox_view(
     cx: &Context<'_>,
-    Prepared { skill, script, text, claims, .. }: &Prepared,
+    Prepared { skill, siblings, script, text, claims, .. }: &Prepared,
     toolchain: &Toolchain<'_>,
     command: &[OsString],
 ) -> View {
@@ -74,6 +74,7 @@ pub(super) fn sandbox_view(
     }
     toolchain.open(command.first().map_or(Path::new(""), Path::new), &mut view);
     own_folder(&mut view, skill);
+    siblings.iter().for_each(|path| view.read(path));
     match access {
         ProjectAccess::Write => view.write(project),
         ProjectAccess::Read => view.read(project),

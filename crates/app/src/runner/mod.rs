@@ -29,7 +29,7 @@ use self::files::{find_toolchain, sandbox_view};
 use self::network::NetworkGate;
 use self::withheld::tell_withheld;
 use crate::context::{ConsentAnswer, ConsentQuestion, Context};
-use crate::inventory::{Inspected, inspect_installed, listed_file, provenance};
+use crate::inventory::{Inspected, inspect_installed, listed_file, open_siblings, provenance};
 use crate::permits::{Claims, Refusal, claims_for, read_grants, typed_permissions};
 use crate::usage::UsageLog;
 
@@ -61,6 +61,8 @@ pub struct RunOptions {
 #[derive(Debug)]
 struct Prepared {
     skill: Inspected,
+    /// Where the skills are that it reaches by a path.
+    siblings: Vec<PathBuf>,
     script: RelPath,
     text: Vec<u8>,
     asks: Vec<Permission>,
@@ -173,7 +175,8 @@ fn prepare(cx: &Context<'_>, ledger: &Ledger, run: &RunOptions) -> Result<Prepar
         asks = vec![PermissionKind::NoSandbox.into()];
     }
     let claims = claims_for(cx, skill.subject.clone(), read_grants(cx, ledger, skill.subject.digest)?, &asks);
-    Ok(Prepared { script: script.clone(), skill, text, asks, claims })
+    let siblings = open_siblings(cx, ledger, &skill.folder, &skill.held);
+    Ok(Prepared { script: script.clone(), skill, siblings, text, asks, claims })
 }
 
 /// Why the script may not start at all. What is merely withheld lets it start, and do without.

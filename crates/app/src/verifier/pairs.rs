@@ -308,10 +308,11 @@ impl Installed<'_> {
         let receipt = self.installs.get(host.id()).cloned().or_else(shared);
         let (receipt, held) = receipt.zip(held).ok_or(Unreceipted::NotByAPlan)?;
         let folder = real_path(place);
-        if !self.layout.folders.contains(&folder) || !has_digest(&folder, held.base, store) {
+        let base = held.base_at(&scope.shorten(&folder));
+        if !self.layout.folders.contains(&folder) || !has_digest(&folder, base, store) {
             return Err(Unreceipted::Edited);
         }
-        Ok(Install { receipt, rehashed: Some(held.base), folder: Some(folder) })
+        Ok(Install { receipt, rehashed: Some(base), folder: Some(folder) })
     }
 
     /// The install that a target which reads no folder has at `export_target`.

@@ -106,7 +106,8 @@ impl CheckedSkill<'_> {
         }
         let leaves = !follow(here.as_str(), written).is_some_and(|path| is_own(&path));
         if leaves && self.tree.root.as_ref().is_some_and(|root| root.join(&here).join(written).exists()) {
-            let message = format!("the link to `{written}` leaves the skill, and that is not installed with it");
+            let message =
+                format!("the link to `{written}` leaves the skill, and other installers leave its file behind");
             self.findings.push(CheckRule::OutsideLink.at(place, message, "copy the file in, or name it in words"));
             return None;
         }
@@ -139,7 +140,7 @@ impl CheckedSkill<'_> {
     fn missing(&self, path: &str, place: FileLine<'_>, is_in_body: bool) -> CheckFinding {
         let mut outer = self.tree.root.iter().flat_map(|root| self.folder.ancestors().map(|folder| root.join(folder)));
         if outer.any(|folder| folder.join(path).is_file()) {
-            let message = format!("`{path}` is outside the skill, and is not installed with it");
+            let message = format!("`{path}` is outside the skill, and other installers leave it behind");
             return CheckRule::OutsideLink.at(place, message, "copy the file in");
         }
         let (rule, severity) = match (path.starts_with("scripts/"), is_in_body) {

@@ -262,7 +262,13 @@ pub(crate) enum Command {
     },
     /// List the installed skills
     #[command(visible_alias = "ls")]
-    List(HostArgs),
+    List {
+        #[command(flatten)]
+        hosts: HostArgs,
+        /// Show under each what it needs
+        #[arg(long)]
+        tree: bool,
+    },
     /// Show edited, missing and unlocked skills; exit 1 if there are any
     Status {
         /// The skills to look at [default: all]
@@ -328,6 +334,12 @@ pub(crate) struct AddArgs {
     /// The skills to install, by name or by path in the source; '*' for all
     #[arg(short = 's', long = "skill", value_name = "NAME", num_args = 1.., value_delimiter = ',')]
     pub skills: Vec<String>,
+    /// The plugins to install whole, with their commands, agents, hooks and MCP servers; '*' for all
+    #[arg(long = "plugin", value_name = "NAME", num_args = 1.., value_delimiter = ',', conflicts_with = "routed")]
+    pub plugins: Vec<String>,
+    /// Leave out the skills and plugins that these need
+    #[arg(long)]
+    pub no_deps: bool,
     #[command(flatten)]
     pub hosts: HostArgs,
     /// Install one skill under another name

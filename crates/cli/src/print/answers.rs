@@ -52,6 +52,7 @@ pub(crate) fn offered(page: &mut Page, listing: &SourceListing, verbose: bool) {
     };
     page.table("", &listing.skills.iter().map(row).collect::<Vec<_>>(), !verbose);
     copies(page, &listing.copies, verbose);
+    super::packages::offered(page, &listing.plugins, verbose);
 }
 
 /// The skills that others of the same name stand for.
@@ -85,7 +86,11 @@ pub(crate) fn list(page: &mut Page, skills: &[ListedSkill], hosts: &Hosts, scope
             (true, _) => some_of(&skill.hosts, most(verbose, 3)).into(),
         };
         let revision = if verbose { revision(skill.commit.as_ref(), skill.digest) } else { String::new() };
-        let description = one_line(&skill.description).into();
+        let kind = match &skill.parts {
+            Some(parts) => format!("A plugin of {}. ", super::packages::amounts(parts)),
+            None => String::new(),
+        };
+        let description = (kind + &one_line(&skill.description)).into();
         [Span::new(BOLD, &skill.name), hosts, Span::new(DIM, &skill.source), Span::new(DIM, revision), description]
     };
     // In a long list, the few in folders come next to the prompt.

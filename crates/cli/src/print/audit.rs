@@ -183,8 +183,15 @@ fn is_run_by_host(finding: &Finding) -> bool {
 }
 
 fn findings_in_plan(page: &mut Page, steps: &[PlanStep], verbose: bool) {
-    let all =
-        steps.iter().flat_map(|step| step.findings.iter().map(|finding| (step.action == PlanAction::Update, finding)));
+    // A plugin's parts have been shown with what they run.
+    let is_shown = |step: &PlanStep, finding: &Finding| {
+        let mut runs = step.parts.iter().filter_map(|part| part.runs.as_ref());
+        !verbose && is_run_by_host(finding) && runs.any(|runs| finding.message.starts_with(&format!("`{runs}` ")))
+    };
+    let all = steps.iter().flat_map(|step| {
+        let findings = step.findings.iter().filter(move |finding| !is_shown(step, &finding.item));
+        findings.map(|finding| (step.action == PlanAction::Update, finding))
+    });
     let mut all = Vec::from_iter(all);
     all.sort_by_key(|(_, finding)| Reverse((finding.new, finding.item.severity)));
     let mut rest = Vec::new();

@@ -9,6 +9,7 @@ pub(crate) mod evolution;
 pub(crate) mod experiments;
 pub(crate) mod findings;
 pub(crate) mod graph;
+pub(crate) mod packages;
 mod page;
 pub(crate) mod permits;
 mod plan;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use skillhold_app::installer::{PlanOutcome, PlanReport};
-use skillhold_install::{EditsFate, Plan, PlanAction, PlanStep, Scope, Verb};
+use skillhold_install::{EditsFate, Mutation, Plan, PlanAction, PlanStep, Scope, Verb};
 use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};
 use skillhold_store::CommandName;
@@ -16,6 +16,7 @@ use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, most, next_steps,
 const MOST_ROWS: usize = 20;
 const MOST_NAMES: usize = 24;
 const MOST_REMARKS: usize = 8;
+const MOST_IN_ONE_PLACE: usize = 3;
 
 pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     if let Some(reversed) = &plan.reverses {
@@ -43,6 +44,7 @@ pub(crate) fn plan(page: &mut Page, plan: &Plan, verbose: bool) {
     if plan.verifies && !plan.steps.is_empty() {
         page.line([Span::new(DIM, "Then: start the hosts, and roll back if one does not load a skill")]);
     }
+    plan.steps.iter().for_each(|step| super::packages::parts(page, step, verbose));
     super::answers::copies(page, &plan.copies, verbose);
     let repairs = plan.steps.iter().flat_map(|step| step.repairs.iter().map(move |repair| (step, repair)));
     remarks(page, Span::new(ADVICE, "repair: "), repairs, verbose);
@@ -110,22 +112,25 @@ fn group(
         PlanAction::Revert => ("Revert", "<", NOTABLE),
         PlanAction::Collect => ("Delete", "-", BAD),
     };
+    let plugins = steps.iter().filter(|step| step.plugin.is_some()).count();
+    let amounts = [(steps.len() - plugins, "skill"), (plugins, "plugin")].into_iter().filter(|(amount, _)| *amount > 0);
+    let these = some_of(amounts.map(|(amount, noun)| count(amount, noun)), 2);
     let what = match action {
         PlanAction::Collect => "what nothing needs".to_owned(),
-        _ if narrows => format!("{} only", count(steps.len(), "skill")),
-        PlanAction::Place => format!("{} in place", count(steps.len(), "skill")),
-        PlanAction::Route => format!("{} behind the router", count(steps.len(), "skill")),
-        PlanAction::Unroute => format!("{} into folders", count(steps.len(), "skill")),
-        _ => count(steps.len(), "skill"),
+        _ if narrows => format!("{these} only"),
+        PlanAction::Place => format!("{these} in place"),
+        PlanAction::Route => format!("{these} behind the router"),
+        PlanAction::Unroute => format!("{these} into folders"),
+        _ => these,
     };
     page.line([Span::new(BOLD, format!("{verb} {what}")), context.into()]);
 
-    // In a long group, a skill keeps its row only if something happens to its edits.
+    // In a long group, a skill keeps its row only if something happens to its edits, or nobody asked for it.
     let is_short = verbose || steps.len() <= MOST_ROWS;
     let (rows, names): (Vec<&PlanStep>, Vec<&PlanStep>) =
-        steps.iter().partition(|step| is_short || step.edits.is_some());
+        steps.iter().partition(|step| is_short || step.edits.is_some() || !step.needed_by.is_empty());
     let row = |step: &&PlanStep| {
-        [Span::new(style, format!("{mark} {}", step.name)), Span::new(DIM, amount(step)), edits(step)]
+        [Span::new(style, format!("{mark} {}", step.name)), Span::new(DIM, amount(step)), reason(step)]
     };
     page.table("  ", &rows.iter().map(row).collect::<Vec<_>>(), false);
     if !names.is_empty() {
@@ -142,7 +147,14 @@ fn group(
 /// What a group does to paths. With several skills, `NAME` stands for each one's.
 fn mutations(page: &mut Page, steps: &[&PlanStep], verbose: bool) {
     let mut paths: BTreeMap<String, usize> = BTreeMap::new();
-    for (step, mutation) in steps.iter().flat_map(|step| step.mutations.iter().map(move |one| (step, one))) {
+    let all = steps.iter().flat_map(|step| step.mutations.iter().map(move |one| (step, one)));
+    // A plugin has many links in one folder, or entries in one file.
+    let mut crowded = BTreeMap::<_, usize>::new();
+    for (_, mutation) in all.clone().filter(|(step, _)| step.plugin.is_some() && !verbose) {
+        *crowded.entry(holder(mutation)).or_default() += 1;
+    }
+    crowded.retain(|_, amount| *amount > MOST_IN_ONE_PLACE);
+    for (step, mutation) in all.filter(|(step, one)| step.plugin.is_none() || !crowded.contains_key(&holder(one))) {
         let generic = format!("{mutation} ").replace(&format!("#{} ", step.name), "#NAME ");
         let generic =
             generic.replace(&format!("/{} ", step.name), "/NAME ").replace(&format!("/{}.", step.name), "/NAME.");
@@ -153,6 +165,15 @@ fn mutations(page: &mut Page, steps: &[&PlanStep], verbose: bool) {
         let some = if times < steps.len() && !verbose { format!(" ({times} of them)") } else { String::new() };
         page.line([Span::new(DIM, format!("  {text}{some}"))]);
     }
+    for ((verb, place), amount) in crowded {
+        page.line([Span::new(DIM, format!("  {verb} {amount} in {place}"))]);
+    }
+}
+
+/// What `mutation` does, and the file or the folder that it does that in.
+fn holder(mutation: &Mutation) -> (String, &str) {
+    let split = mutation.path.split_once('#').or_else(|| mutation.path.rsplit_once('/'));
+    (mutation.verb.to_string(), split.map_or(".", |(place, _)| place))
 }
 
 /// One host's connection: each file, and what it gets.
@@ -179,9 +200,10 @@ fn amount(step: &PlanStep) -> String {
     }
 }
 
-fn edits(step: &PlanStep) -> Span {
+fn reason(step: &PlanStep) -> Span {
     match step.edits {
-        None => Span::default(),
+        None if step.needed_by.is_empty() => Span::default(),
+        None => format!("needed by {}", some_of(&step.needed_by, 3)).into(),
         Some(EditsFate::Displaced) => Span::new(BAD.bold(), "your edits are discarded; an undo brings them back"),
         Some(EditsFate::Parked) if step.hosts.iter().any(|host| host.target().is_none()) => {
             Span::new(ADVICE, "your edits are kept until you enable it")

@@ -152,7 +152,7 @@ fn a_lock_that_does_not_parse_is_refused_by_line_and_left_untouched() {
         (sound.replace("path = \"", "path = \"../"), "line 6: the path `../skills/a` climbs out"),
         (sound.replace("[skills.a]", "[skills.\"../a\"]"), "climbs out"),
         (sound.replace("digest = \"", "digest = \"x"), "line 7"),
-        (sound.replace("version = 1", "version = 2\nnovelty = 1"), "a newer Skillhold"),
+        (sound.replace("version = 1", "version = 3\nnovelty = 1"), "a newer Skillhold"),
         (String::new(), "missing field `version`"),
     ] {
         world.write("project/skillhold.lock", lock);

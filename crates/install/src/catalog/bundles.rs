@@ -32,6 +32,8 @@ pub(super) fn candidates(
             files: files.clone(),
             notes: notes.clone(),
             ignored: ignored.to_vec(),
+            nested: Vec::new(),
+            is_internal: false,
         })
     };
     skills.into_iter().map(candidate).collect()

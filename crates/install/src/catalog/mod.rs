@@ -1,29 +1,34 @@
 //! The skills in a source, and which one owns each name.
 
+mod builds;
 mod bundles;
+mod neighbours;
+pub(crate) mod offers;
+mod packaging;
 mod rank;
 mod search;
 mod succession;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use rayon::prelude::*;
 use serde::Serialize;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Digest, Error, RelPath, Result, SKILL_MD, SkillName, did_you_mean, err};
-use skillhold_store::Folder;
+use skillhold_store::{File, Folder};
 
+pub use self::offers::PluginOffer;
+pub use self::packaging::Extent;
 use self::rank::{Precedence, Rank};
 use self::search::SkillSearch;
 pub(crate) use self::succession::Succession;
 pub use self::succession::{Successors, fate};
 use crate::fetch::{FileEntry, IgnoreReason, Snapshot};
 use crate::package::MOST_NAMED;
-use crate::{Package, Problem, Selector};
+use crate::{Problem, Selector};
 
 /// The files of one skill, by their paths in it. None has been read yet.
-type Files = Vec<(RelPath, FileEntry)>;
+pub(crate) type Files = Vec<(RelPath, FileEntry)>;
 
 /// One readable skill in a source.
 #[derive(Debug)]
@@ -40,6 +45,10 @@ pub struct Candidate {
     notes: Vec<String>,
     /// What a local folder has of it that belongs to this machine.
     ignored: Vec<(RelPath, IgnoreReason)>,
+    /// The skills inside it, by their paths from it.
+    pub(crate) nested: Vec<RelPath>,
+    /// Whether its publisher marks it as not for others.
+    is_internal: bool,
 }
 
 impl Candidate {
@@ -80,23 +89,47 @@ pub struct Catalog {
     strays: Vec<String>,
     /// The files of each skill whose `SKILL.md` does not parse.
     unreadable: Vec<(RelPath, Files)>,
+    /// The folder that was searched.
+    top: RelPath,
+    /// One plugin may be described several times. The best description is first.
+    offers: Vec<PluginOffer>,
+    /// Why each manifest of plugins that does not parse is left out.
+    pub unread_manifests: Vec<String>,
+    ranking: Precedence,
+    /// The paths of each skill that has a build for each host.
+    builds: BTreeMap<SkillName, Vec<RelPath>>,
+    /// The files outside skills' own folders that have been read.
+    shared_files: Mutex<HashMap<RelPath, File>>,
 }
 
 impl Catalog {
-    pub fn read(snapshot: Snapshot) -> Result<Self> {
+    pub fn read(snapshot: Snapshot) -> Result<Arc<Self>> {
         let subpath = within_wrapper(&snapshot, &snapshot.source.subpath);
         let flat = snapshot.listing.flatten(&subpath)?;
         let top = &if subpath.is_root() { snapshot.top.clone() } else { subpath };
-        let ranking = Precedence::read(&snapshot, top)?;
+        let (offers, unread_manifests) = offers::read(&snapshot, top)?;
         let SkillSearch { found, unreadable, strays, unread } = SkillSearch::of(&snapshot, flat, top)?;
 
-        let (candidates, owners, copies) = Default::default();
-        let mut catalog = Self { snapshot, candidates, owners, copies, problems: unread, strays, unreadable };
+        let mut catalog = Self {
+            snapshot,
+            candidates: BTreeMap::new(),
+            owners: BTreeMap::new(),
+            copies: Vec::new(),
+            problems: unread,
+            strays,
+            unreadable,
+            top: top.clone(),
+            ranking: Precedence::new(&offers, top),
+            offers,
+            unread_manifests,
+            builds: BTreeMap::new(),
+            shared_files: Mutex::default(),
+        };
         let mut claims: BTreeMap<SkillName, Vec<(Rank, RelPath)>> = BTreeMap::new();
         for FoundSkill { path, name, skill } in found {
             // A skill that cannot be read still claims its name, or a stale copy would stand in.
             if let Some(name) = &name {
-                claims.entry(name.clone()).or_default().push((ranking.of(&path), path.clone()));
+                claims.entry(name.clone()).or_default().push((catalog.ranking.of(&path), path.clone()));
             }
             match skill {
                 Ok(candidate) => drop(catalog.candidates.insert(path, candidate)),
@@ -108,7 +141,7 @@ impl Catalog {
         for (name, claims) in claims {
             catalog.settle(name, claims, &digests);
         }
-        Ok(catalog)
+        Ok(Arc::new(catalog))
     }
 
     fn digests<'a>(&self, paths: impl Iterator<Item = &'a RelPath>) -> Result<HashMap<RelPath, Digest>> {
@@ -124,10 +157,24 @@ impl Catalog {
         if claims.iter().any(|(_, path)| !self.snapshot.ignores(path)) {
             claims.retain(|(_, path)| !self.snapshot.ignores(path));
         }
-        claims.sort_by_key(|(rank, path)| (*rank, !readable(path), path.parts().count()));
+        claims.sort_by_key(|(rank, path)| {
+            (*rank, !readable(path), path.parts().count(), builds::generality(path, &self.top))
+        });
         let Some((best, first)) = claims.first().cloned() else { return };
         claims.retain(|(_, path)| readable(path));
 
+        let built = claims.iter().map(|(_, path)| path).filter(|path| builds::host_folder(path, &self.top).is_some());
+        let built = Vec::from_iter(built.cloned());
+        // Beside a skill that is published elsewhere, these are only the author's own installs.
+        let is_built = BTreeSet::from_iter(built.iter().map(|path| digests.get(path))).len() > 1
+            && built.iter().any(|path| digests.get(path) == digests.get(&first));
+        let is_built =
+            is_built && !first.relative_to(&self.top).is_some_and(|inner| inner.as_str().starts_with("skills/"));
+        if is_built {
+            self.builds.insert(name.clone(), built);
+            self.owners.insert(name, first);
+            return;
+        }
         let mut seen = BTreeSet::new();
         let finalists = claims.iter().filter(|(rank, path)| *rank == best && seen.insert(digests.get(path)));
         let finalists: Vec<RelPath> = finalists.map(|(_, path)| path.clone()).collect();
@@ -151,13 +198,44 @@ impl Catalog {
     /// Takes out of `skills`, which nobody has named, those that git ignores, unless that is all of them.
     /// Returns what to tell the user if it takes any.
     pub fn pass_over_ignored(&self, skills: &mut Vec<&Candidate>) -> Option<String> {
-        let (ignored, kept): (Vec<_>, Vec<_>) = skills.iter().partition(|skill| self.snapshot.ignores(&skill.path));
-        if ignored.is_empty() || kept.is_empty() {
-            return None;
-        }
-        *skills = kept;
-        let paths = some_of(ignored.iter().map(|skill: &&Candidate| &skill.path), MOST_NAMED);
-        Some(format!("left out the skills that git ignores: {paths}; `-s NAME` takes one"))
+        pass_over(skills, "that git ignores", false, |skill| self.snapshot.ignores(&skill.path))
+    }
+
+    /// The same for all that their publisher does not mean for others.
+    pub fn pass_over_unpublished(&self, skills: &mut Vec<&Candidate>) -> Vec<String> {
+        let notes = [
+            self.pass_over_ignored(skills),
+            pass_over(skills, "that are marked as internal", true, |skill| skill.is_internal),
+            pass_over(skills, "that are test fixtures", false, |skill| self.is_fixture(&skill.path)),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+
+    pub fn is_fixture(&self, skill: &RelPath) -> bool {
+        self.ranking.is_fixture(skill)
+    }
+
+    /// The plugins that the folder which was searched offers, each once.
+    pub fn plugins(&self) -> Vec<&PluginOffer> {
+        let mut names = BTreeSet::new();
+        let listed =
+            BTreeSet::from_iter(self.offers.iter().filter(|one| one.entry.is_some()).filter_map(|one| one.folder()));
+        let is_offered = |offer: &PluginOffer| match offer.folder() {
+            Some(root) => root.is_under(&self.top) && (offer.entry.is_some() || !listed.contains(root)),
+            None => self.top == self.snapshot.top || !offer.is_published,
+        };
+        self.offers.iter().filter(|offer| is_offered(offer) && names.insert(&offer.name)).collect()
+    }
+
+    pub(crate) fn find_plugin(&self, name: &SkillName) -> Result<&PluginOffer> {
+        let plugins = self.plugins();
+        let alias = || self.offers.iter().find(|offer| offer.name == *name && offer.entry.is_none());
+        plugins.iter().copied().find(|offer| offer.name == *name).or_else(alias).ok_or_else(|| {
+            let near = did_you_mean(name.as_str(), plugins.iter().map(|offer| offer.name.as_str()));
+            let hint = self.unread_manifests.first().cloned().or(near);
+            err!(NotFound, "there is no plugin `{name}` in {}", self.snapshot.source)
+                .hint(hint.unwrap_or_else(|| "`skillhold add SOURCE --list` shows what there is".into()))
+        })
     }
 
     /// The name, the path and the files of each of `chosen`. With none, of every skill whose files can be had,
@@ -184,6 +262,10 @@ impl Catalog {
         }
         let message = format!("there is no {SKILL_MD} in {}", self.snapshot.source);
         let hint = match self.strays.as_slice() {
+            _ if !self.plugins().is_empty() => {
+                let names = some_of(self.plugins().iter().map(|offer| &offer.name), MOST_NAMED);
+                format!("it offers plugins, which `--plugin NAME` installs: {names}")
+            }
             [] => "check the path; a skill is a folder with a SKILL.md in it".to_owned(),
             strays => some_of(strays, 3),
         };
@@ -194,6 +276,7 @@ impl Catalog {
     pub fn find(&self, selector: &Selector) -> Result<&Candidate> {
         let path = match selector {
             Selector::Name(name) => self.owners.get(name).cloned(),
+            Selector::Plugin(_) => None,
             Selector::Path(path) => {
                 let below = within_wrapper(&self.snapshot, &self.snapshot.source.subpath).join(path);
                 let known = |path: &RelPath| self.candidates.contains_key(path);
@@ -201,6 +284,7 @@ impl Catalog {
             }
         };
         let concerns = |problem: &&Problem| match selector {
+            Selector::Plugin(_) => false,
             Selector::Name(name) => problem.name.as_ref() == Some(name),
             Selector::Path(wanted) => problem.paths.iter().any(|own| own == wanted || Some(own) == path.as_ref()),
         };
@@ -212,7 +296,7 @@ impl Catalog {
     }
 
     /// Like [`Catalog::find`] for what a person typed, who may also mean a skill's folder, or a name that it has had.
-    pub fn find_typed(&self, selector: &Selector) -> Result<&Candidate> {
+    pub fn find_typed(self: &Arc<Self>, selector: &Selector) -> Result<&Candidate> {
         self.find(selector).or_else(|error| {
             if error.code != Code::NotFound {
                 return Err(error);
@@ -241,24 +325,22 @@ impl Catalog {
             Selector::Path(candidate.path.clone())
         }
     }
+}
 
-    /// Reads each candidate whole, and makes it ready to install under the name beside it.
-    pub fn packages(&self, chosen: &[(&Candidate, &SkillName)]) -> Result<Vec<Result<Package>>> {
-        let lists: Vec<_> = chosen.iter().map(|(candidate, _)| candidate.files.as_slice()).collect();
-        let folders = self.snapshot.folders(&lists)?;
-        let package = |((candidate, name), folder): (&(&Candidate, &SkillName), Result<_>)| {
-            let commit = self.snapshot.commit.clone();
-            let path = candidate.path.clone();
-            let source = Arc::new(folder?);
-            let files = candidate.compiled.clone().unwrap_or_else(|| Arc::clone(&source));
-            let mut package = Package::new(name, source, &files, commit, path)?;
-            package.notes.extend_from_slice(&candidate.notes);
-            package.leave_out(&candidate.ignored);
-            package.origin = Some(self.snapshot.origin_of(&candidate.path));
-            Ok(package)
-        };
-        Ok(chosen.par_iter().zip(folders).map(package).collect())
+/// Takes the skills that `is_passed` picks out of `skills`. If that is all of them, it does so only if `even_all`.
+fn pass_over(
+    skills: &mut Vec<&Candidate>,
+    which: &str,
+    even_all: bool,
+    is_passed: impl Fn(&Candidate) -> bool,
+) -> Option<String> {
+    let (passed, kept): (Vec<&Candidate>, Vec<_>) = skills.iter().partition(|skill| is_passed(skill));
+    if passed.is_empty() || (kept.is_empty() && !even_all) {
+        return None;
     }
+    *skills = kept;
+    let paths = some_of(passed.iter().map(|skill| &skill.path), MOST_NAMED);
+    Some(format!("left out the skills {which}: {paths}; `-s NAME` takes one"))
 }
 
 /// `path`, which people write with or without the folder that wraps an archive.

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use skillhold_model::capability::{BUNDLE_KEY, bundle_folders};
-use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, err, limits};
 use unicode_normalization::UnicodeNormalization;
 
@@ -56,12 +55,14 @@ struct Head {
     name: Option<String>,
     description: String,
     bundle_id: Option<String>,
+    is_internal: bool,
 }
 
 impl From<SkillFile> for Head {
     fn from(skill: SkillFile) -> Self {
         let bundle_id = skill.metadata(BUNDLE_KEY).map(str::to_owned);
-        Self { name: skill.name, description: skill.description, bundle_id }
+        let is_internal = skill.metadata("internal").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+        Self { name: skill.name, description: skill.description, bundle_id, is_internal }
     }
 }
 
@@ -102,6 +103,7 @@ struct Draft {
     files: Files,
     notes: Vec<String>,
     ignored: Vec<(RelPath, IgnoreReason)>,
+    nested: Vec<RelPath>,
     refusal: Option<Error>,
 }
 
@@ -111,8 +113,19 @@ fn gather(
     heads: BTreeMap<RelPath, Result<Head>>,
     search: &mut SkillSearch,
 ) -> BTreeMap<RelPath, Draft> {
-    let draft =
-        |(path, head)| (path, Draft { head, files: Vec::new(), notes: Vec::new(), ignored: Vec::new(), refusal: None });
+    let draft = |(path, head)| {
+        (
+            path,
+            Draft {
+                head,
+                files: Vec::new(),
+                notes: Vec::new(),
+                ignored: Vec::new(),
+                nested: Vec::new(),
+                refusal: None,
+            },
+        )
+    };
     let mut drafts: BTreeMap<RelPath, Draft> = heads.into_iter().map(draft).collect();
     for (path, node) in flat {
         let root = path.ancestors().find_map(|folder| drafts.get_key_value(folder)).map(|(root, _)| root.clone());
@@ -142,8 +155,7 @@ fn gather(
         }
     }
     for (outer, inner) in nested {
-        let note = format!("left out the skills nested in it, which install apart: {}", some_of(inner, 4));
-        drafts.entry(outer).and_modify(|draft| draft.notes.push(note));
+        drafts.entry(outer).and_modify(|draft| draft.nested = inner);
     }
     drafts
 }
@@ -161,18 +173,29 @@ impl Draft {
         let file = Path::new(path.as_str()).join(SKILL_MD);
         let name = SkillName::from_words(declared.unwrap_or(folder)).map_err(|error| error.in_file(file.display()));
         let known_as = name.clone().or_else(|_| SkillName::from_words(folder)).ok();
-        let Self { head, files, notes, ignored, refusal } = self;
-        let skill = head.and_then(|Head { description, bundle_id, .. }| {
+        let Self { head, files, notes, ignored, nested, refusal } = self;
+        let skill = head.and_then(|Head { description, bundle_id, is_internal, .. }| {
             refusal.map_or(Ok(()), Err)?;
             check_files(&files).map_err(|error| error.in_file(&path))?;
             let path = path.clone();
-            Ok(Candidate { name: name?, description, path, bundle_id, compiled: None, files, notes, ignored })
+            Ok(Candidate {
+                name: name?,
+                description,
+                path,
+                bundle_id,
+                compiled: None,
+                files,
+                notes,
+                ignored,
+                nested,
+                is_internal,
+            })
         });
         FoundSkill { path, name: known_as, skill }
     }
 }
 
-fn check_files(files: &[(RelPath, FileEntry)]) -> Result<()> {
+pub(super) fn check_files(files: &[(RelPath, FileEntry)]) -> Result<()> {
     limits::SKILL_FILES.check(files.len(), "the skill")?;
     let size = files.iter().fold(0_u64, |size, (_, entry)| size.saturating_add(entry.size));
     limits::SKILL_BYTES.check(size, "the skill")?;

@@ -1,6 +1,7 @@
 //! What has become of a skill that a bundle once had: renamed, merged, split or deprecated.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use skillhold_model::capability::{BUNDLE_KEY, BundleManifest, Capability, ID_KEY, Lineage};
 use skillhold_model::text::some_of;
@@ -48,7 +49,7 @@ impl CompiledSkill {
 
 impl Succession {
     /// A skill that cannot be read is nobody's successor.
-    pub(crate) fn of(catalog: &Catalog) -> Self {
+    pub(crate) fn of(catalog: &Arc<Catalog>) -> Self {
         let compiled = catalog.skills().filter(|skill| skill.bundle_id.is_some());
         let chosen = Vec::from_iter(compiled.map(|skill| (skill, &skill.name)));
         let packages = chosen.iter().zip(catalog.packages(&chosen).or_log().unwrap_or_default());

@@ -45,6 +45,12 @@ impl<'a> Document<'a> {
         Ok(document)
     }
 
+    /// The file as it now is. One that is left with nothing in it goes.
+    pub(super) fn finish(self) -> Result<TextFile> {
+        let is_blank = matches!(String::from_iter(self.text.split_whitespace()).as_str(), "" | "{}");
+        self.file.changed(if is_blank { skillhold_store::Item::Absent } else { self.file.with_text(&self.text) })
+    }
+
     fn reread(&mut self) -> Result<()> {
         self.value = match self.syntax {
             Syntax::Json => self.json()?.to_serde_value().unwrap_or_else(|| json!({})),

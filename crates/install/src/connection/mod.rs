@@ -4,6 +4,7 @@
 //! and `disconnect` works in it.
 
 mod document;
+mod plugin_slot;
 mod slot;
 mod table;
 mod team;
@@ -20,6 +21,7 @@ use self::table::{CLAUDE_STATE, ConnectionRow, EntrySpec, ROWS};
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, Scope, ScopeKind, real_path};
 
+pub(crate) use self::plugin_slot::{DISABLED_SERVERS, PluginSlot, hook_mark};
 pub(crate) use self::slot::{Slot, SlotOwner};
 pub use self::table::{DenialFormat, PromptReplyFormat};
 pub(crate) use self::team::is_remote;

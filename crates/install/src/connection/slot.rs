@@ -72,8 +72,7 @@ impl Slot {
             (_, Some(new)) => document.set(&path, new)?,
             (_, None) => document.remove(self.with_its_group(&path, &document.value))?,
         }
-        let is_blank = matches!(String::from_iter(document.text.split_whitespace()).as_str(), "" | "{}");
-        file.changed(if is_blank { Item::Absent } else { file.with_text(&document.text) })
+        document.finish()
     }
 
     /// `path`, or that of its group if that has no other hook: hosts refuse a group with none.

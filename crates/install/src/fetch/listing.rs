@@ -102,6 +102,22 @@ impl Listing {
         from.take_while(move |(path, _)| path.as_str().starts_with(&prefix))
     }
 
+    /// Whether there is a file or a folder at `path`, by way of any links.
+    pub(crate) fn has(&self, path: &RelPath) -> bool {
+        self.resolve(RelPath::default(), path.as_str()).is_ok_and(|real| match self.get(&real) {
+            Some(node) => matches!(node, ListingNode::File(_)),
+            None => self.under(&real).next().is_some(),
+        })
+    }
+
+    /// The file at `path`, by way of any links.
+    pub(crate) fn file(&self, path: &RelPath) -> Option<&FileEntry> {
+        match self.get(&self.resolve(RelPath::default(), path.as_str()).ok()?)? {
+            ListingNode::File(entry) => Some(entry),
+            _ => None,
+        }
+    }
+
     /// The folder that wraps everything else, as in most archives.
     pub(crate) fn wrapper(&self) -> RelPath {
         let first = self.0.keys().next().and_then(|path| path.parts().next());

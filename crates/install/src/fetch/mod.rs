@@ -25,6 +25,7 @@ use self::mirror::Mirror;
 use crate::network::PRIVATE_URLS_VARIABLE;
 use crate::source::is_download;
 use crate::{Commit, Compiler, Location, Network, Progress, Scope, Source};
+use skillhold_model::limits::Limit;
 
 /// One source at one moment.
 #[derive(Debug)]
@@ -47,6 +48,10 @@ pub struct Snapshot {
 impl Snapshot {
     pub(crate) fn origin_of(&self, folder: &RelPath) -> Origin {
         self.origin.join(folder.as_str())
+    }
+
+    pub(crate) fn local_folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
     }
 
     /// Whether git ignores all of the skill at `path`.
@@ -193,15 +198,20 @@ impl Fetcher<'_> {
     }
 
     pub(crate) fn resolve(&self, source: &Source, reference: &str) -> Result<Commit> {
+        self.mirror(source).resolve(reference, &self.for_mirror(source))
+    }
+
+    /// The tags of a repository.
+    pub(crate) fn tags(&self, source: &Source) -> Result<Vec<String>> {
+        self.mirror(source).tags(&self.for_mirror(source))
+    }
+
+    fn for_mirror(&self, source: &Source) -> Self {
         // A cache that cannot be locked cannot be collected either.
         self.mirrors_in_use
             .get_or_init(|| mirrors_lock(self.cache).and_then(|lock| Ok(FileLock::shared(&lock)?)).or_log());
         // A repository on this machine needs no network.
-        let is_near = match &source.location {
-            Location::Local(_) => true,
-            Location::Git(url) | Location::Web(url) => url.starts_with("file:"),
-        };
-        self.mirror(source).resolve(reference, &Fetcher { offline: self.offline && !is_near, ..*self })
+        Fetcher { offline: self.offline && !source.is_near(), ..*self }
     }
 
     fn repository(&self, source: &Source) -> Result<Snapshot> {
@@ -253,16 +263,19 @@ impl Fetcher<'_> {
         Ok(http::Client { timeout: self.network.timeout()?, private_urls, progress: self.progress })
     }
 
-    fn download(&self, source: &Source, url: &str) -> Result<Snapshot> {
+    pub(crate) fn get(&self, source: &Source, url: &str, limit: Limit) -> Result<Blob> {
         if self.offline {
-            return Err(offline(url));
+            return Err(offline(&source.to_string()));
         }
-        let mut spool = Spool::new_in(self.cache)?;
-        self.unpack(source, &self.client(source)?.get(url, limits::ARCHIVE_BYTES, &mut spool)?)
+        self.client(source)?.get(url, limit, &mut Spool::new_in(self.cache)?)
+    }
+
+    fn download(&self, source: &Source, url: &str) -> Result<Snapshot> {
+        self.unpack(source, &self.get(source, url, limits::ARCHIVE_BYTES)?)
     }
 
     /// An archive, or a lone `SKILL.md`.
-    fn unpack(&self, source: &Source, blob: &Blob) -> Result<Snapshot> {
+    pub(crate) fn unpack(&self, source: &Source, blob: &Blob) -> Result<Snapshot> {
         if source.reference.is_some() {
             return Err(err!(BadSource, "only a git repository has a `#ref`").in_file(source));
         }

@@ -124,7 +124,7 @@ pub(super) static OPENCODE: HostLimits = HostLimits {
 };
 
 /// What decides whether a host refuses or cuts a skill, but for its name.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct SkillSizes {
     description_chars: usize,
     body_bytes: usize,

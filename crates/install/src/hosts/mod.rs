@@ -194,6 +194,13 @@ impl Host {
         self.0.project
     }
 
+    /// The folders of a project that publishers build skills into for this host alone.
+    pub(crate) fn own_folders(self) -> Vec<String> {
+        let named = [self.id()].into_iter().chain(self.aliases().iter().copied()).map(|word| format!(".{word}/skills"));
+        let read = self.limits().and_then(|limits| limits.reads.first()).filter(|folder| **folder != SHARED);
+        named.chain(read.map(|folder| (*folder).to_owned())).collect()
+    }
+
     /// The folders that a user-wide skill must be in. A host that reads the shared folder in a
     /// project is said to read it at home too; where its makers name another, we serve both.
     pub fn user_folders(self, machine: &Machine) -> Vec<PathBuf> {

@@ -22,6 +22,7 @@ impl<'a> Editor<'a> {
 
     /// Sets the entry of `name`, or with `None` removes it.
     pub(crate) fn set(&mut self, name: &'a SkillName, request: Option<&'a SkillRequest>) {
+        let request = request.filter(|request| !request.is_dependency);
         if self.before.skills.get(name) != request {
             self.changes.insert(name, request);
         }
@@ -111,14 +112,16 @@ fn host_list(hosts: &Hosts) -> Value {
 }
 
 /// Each key of an entry, with `None` where the default says it.
-fn fields(name: &SkillName, request: &SkillRequest, hosts: &Hosts) -> [(&'static str, Option<Value>); 6] {
+fn fields(name: &SkillName, request: &SkillRequest, hosts: &Hosts) -> [(&'static str, Option<Value>); 8] {
     [
         ("source", Some(request.source.to_string().into())),
         ("skill", request.selector_for(name).map(|skill| skill.to_string().into())),
+        ("plugin", request.plugin().map(|plugin| plugin.as_str().into())),
         ("hosts", (request.hosts != *hosts).then(|| host_list(&request.hosts))),
         ("copy", request.copy.then(|| true.into())),
         ("routed", request.routed.then(|| true.into())),
         ("enabled", (!request.enabled).then(|| false.into())),
+        ("deps", (!request.deps).then(|| false.into())),
     ]
 }
 
@@ -164,7 +167,7 @@ fn put(table: &mut dyn TableLike, key: &str, value: Option<Value>) {
         (None, Some(new)) => drop(table.insert(key, Item::Value(new))),
         // A commented key stays, with the value that its absence would mean.
         (Some(old), None) if old.is_bool() && old.to_string().contains('#') => {
-            put(table, key, Some((key == "enabled").into()));
+            put(table, key, Some(matches!(key, "enabled" | "deps").into()));
         }
         (_, None) => drop(table.remove(key)),
     }

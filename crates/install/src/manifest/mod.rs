@@ -17,7 +17,7 @@ use crate::text_file::{FORMAT, TextFile};
 use crate::{Host, Hosts, Lock, MANIFEST, Selector, SkillRequest, Source};
 
 const TOP_KEYS: [&str; 3] = ["version", "hosts", "skills"];
-const SKILL_KEYS: [&str; 6] = ["source", "skill", "hosts", "copy", "routed", "enabled"];
+const SKILL_KEYS: [&str; 8] = ["source", "skill", "plugin", "hosts", "copy", "routed", "enabled", "deps"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Manifest {
@@ -95,18 +95,26 @@ fn read_request(
     let field = |key| table.and_then(|table| table.get(key));
     let flag = |key, default| field(key).map_or(Ok(default), |item| reader.flag(key, item));
     let source = if table.is_some() { field("source") } else { Some(entry) };
-    let source = source.ok_or_else(|| reader.fault(format!("the skill `{name}` has no `source`"), span))?;
+    let source = source.ok_or_else(|| reader.fault(format!("the skill `{name}` has no `source`"), span.clone()))?;
     let (source, named) = reader.text("source", source, |text| {
         let (source, named) = Source::parse(text)?;
         Ok((source, named.as_deref().map(str::parse::<Selector>).transpose()?))
     })?;
     let skill = field("skill").map(|item| reader.text("skill", item, str::parse)).transpose()?;
+    let plugin = field("plugin").map(|item| reader.text("plugin", item, SkillName::from_words)).transpose()?;
+    if plugin.is_some() && (skill.is_some() || named.is_some()) {
+        return Err(reader
+            .fault(format!("`{name}` names both a skill and a plugin"), span)
+            .hint("keep one of the two"));
+    }
     Ok(SkillRequest {
         source,
-        skill: skill.or(named).unwrap_or_else(|| Selector::Name(name.clone())),
+        skill: plugin.map(Selector::Plugin).or(skill).or(named).unwrap_or_else(|| Selector::Name(name.clone())),
         hosts: field("hosts").map_or_else(|| Ok(hosts.clone()), |item| read_hosts(reader, item))?,
         copy: flag("copy", false)?,
         routed: flag("routed", false)?,
         enabled: flag("enabled", true)?,
+        deps: flag("deps", true)?,
+        is_dependency: false,
     })
 }

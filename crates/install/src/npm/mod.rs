@@ -7,7 +7,6 @@ mod lock;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use skillhold_model::{Error, RelPath, Result, SkillName, err};
@@ -37,7 +36,7 @@ pub struct Importer<'a> {
     fetcher: &'a Fetcher<'a>,
     /// The hosts to prefer among those that share a folder, and to use where no files are.
     preferred: Hosts,
-    catalogs: BTreeMap<(Source, Option<Commit>), Result<Rc<Catalog>>>,
+    catalogs: BTreeMap<(Source, Option<Commit>), Result<Arc<Catalog>>>,
     with_history: BTreeSet<Source>,
 }
 
@@ -89,14 +88,9 @@ impl<'a> Importer<'a> {
         let mut base = package.source.as_source();
         base.files.retain(|path, _| kept(path));
         let base = Arc::new(base);
-        let request = SkillRequest {
-            source,
-            skill,
-            hosts: if hosts.is_empty() { self.preferred.clone() } else { hosts },
-            copy: links.is_empty() && folders.len() > 1,
-            routed: false,
-            enabled: true,
-        };
+        let hosts = if hosts.is_empty() { self.preferred.clone() } else { hosts };
+        let request =
+            SkillRequest { copy: links.is_empty() && folders.len() > 1, ..SkillRequest::new(source, skill, hosts) };
         Ok(WantedSkill { request, package, afresh: false, inherited: copy.map(|_| Inherited { folders, links, base }) })
     }
 
@@ -148,14 +142,14 @@ impl<'a> Importer<'a> {
         Ok(traces)
     }
 
-    fn catalog(&mut self, source: &Source, commit: Option<Commit>) -> Result<Rc<Catalog>> {
+    fn catalog(&mut self, source: &Source, commit: Option<Commit>) -> Result<Arc<Catalog>> {
         let fetcher = self.fetcher;
         let read = |(source, commit): &(Source, Option<Commit>)| {
             let snapshot = match commit {
                 Some(commit) => fetcher.at_commit(source, commit.clone())?,
                 None => fetcher.fetch(source, &[])?,
             };
-            Ok(Rc::new(Catalog::read(snapshot)?))
+            Catalog::read(snapshot)
         };
         self.catalogs.entry((source.clone(), commit)).or_insert_with_key(read).clone()
     }
@@ -169,7 +163,7 @@ impl<'a> Importer<'a> {
         copy: Option<&Folder>,
     ) -> Result<(Package, Selector)> {
         let newest = self.catalog(source, None)?;
-        let version = |catalog: &Catalog, fetcher| -> Result<(Package, Selector, bool)> {
+        let version = |catalog: &Arc<Catalog>, fetcher| -> Result<(Package, Selector, bool)> {
             let by_path = entry.folder().and_then(|path| catalog.find(&Selector::Path(path)).ok());
             let by_name = || catalog.find(&Selector::Name(name.clone()));
             let candidate = by_path.map_or_else(by_name, Ok)?;
@@ -191,7 +185,7 @@ impl<'a> Importer<'a> {
                 mirror.fetch_history(self.fetcher)?;
             }
             for commit in mirror.history(head, &path, MOST_VERSIONS)? {
-                if let Ok((package, selector, true)) = version(&*self.catalog(source, Some(commit))?, self.fetcher) {
+                if let Ok((package, selector, true)) = version(&self.catalog(source, Some(commit))?, self.fetcher) {
                     return Ok((package, selector));
                 }
             }
@@ -229,7 +223,8 @@ fn as_it_stands(name: &SkillName, entry: &NpmEntry, copy: &Folder, cause: &Error
     let ignored = ignored_by_name(source.files.keys());
     source.files.retain(|path, _| !ignored.contains_key(path));
     let source = Arc::new(source);
-    let mut package = Package::new(name, Arc::clone(&source), &source, None, entry.folder().unwrap_or_default())?;
+    let mut package =
+        Package::new(name, Arc::clone(&source), &source, crate::Pin::at(None, &entry.folder().unwrap_or_default()))?;
     package.leave_out(&Vec::from_iter(ignored));
     package.pin.unverified = !entry.matches(copy)?;
     package.notes.push(format!("locked as it stands on disk, with no commit: {cause}"));

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use skillhold_model::{Error, SkillName, err};
-use skillhold_store::{Folder, InstallRecord};
+use skillhold_store::{Folder, InstallRecord, Store};
 
 use super::{Goal, PlanOptions, Warning};
 use crate::{DiskScan, ExportTarget, PathState, ScannedPath, Scope, State};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 pub(super) struct Case<'a> {
     pub scope: &'a Scope,
     pub state: &'a State,
+    pub store: &'a Store,
     pub options: PlanOptions,
     pub name: &'a SkillName,
     pub goal: &'a Goal,
@@ -19,12 +22,18 @@ pub(super) struct Case<'a> {
     pub record: Option<InstallRecord>,
     /// The copy that any edits started from, if it is needed and could be had.
     pub base: Option<Arc<Folder>>,
+    /// The same for each folder that has another build.
+    pub build_bases: BTreeMap<PathBuf, Arc<Folder>>,
     pub lacks_base: bool,
     /// The edited copy that was put away when the skill lost its folders.
     pub parked: Option<Arc<Folder>>,
 }
 
 impl Case<'_> {
+    pub(super) fn base_at(&self, path: &Path) -> Option<&Arc<Folder>> {
+        if self.scan.builds.contains_key(path) { self.build_bases.get(path) } else { self.base.as_ref() }
+    }
+
     /// The real folders on disk that are copies of this skill.
     pub(super) fn ours(&self) -> impl Iterator<Item = (&ScannedPath, &Arc<Folder>)> {
         let is_copy = |scanned: &&ScannedPath| matches!(scanned.path_state, PathState::Clean | PathState::Edited);

@@ -6,16 +6,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use skillhold_model::{Code, Error, Result};
-use skillhold_store::{File, Item};
+use skillhold_store::Item;
 
 use super::case::left_alone;
 use super::{Move, Mutation, PlanAction, PlanStep, Problem, Proposal, Verb, Work};
 use crate::connection::{self, ConfigEntry, Launcher, Slot, SlotOwner};
 use crate::text_file::TextFile;
 use crate::{Host, Hosts, Scope, ScopeKind, real_path};
-
-/// Hosts keep tokens in the user's settings files.
-const PRIVATE: u32 = 0o600;
 
 /// A change to some hosts' connections.
 #[derive(Debug)]
@@ -58,7 +55,8 @@ impl ConnectPlanner<'_> {
         }
         staying.extend(steps.keys().filter(|_| self.launcher.is_some()));
         let mut moves = self.router_skill(&staying, &mut steps)?;
-        let files = drafts.into_iter().map(|(path, (before, draft))| self.moving(path, before, draft.item));
+        let files =
+            drafts.into_iter().map(|(path, (before, draft))| Move::of_settings(self.scope, path, before, draft.item));
         moves.extend(files.filter(Move::changes));
 
         let work = Work { vacated: self.vacated(&moves), moves, ..Work::default() };
@@ -96,7 +94,8 @@ impl ConnectPlanner<'_> {
             let next =
                 if new == old { draft.clone() } else { entry.slot.set(&draft, new.as_ref()).map_err(with_fix)? };
             if new != old {
-                let mutation = self.moving(path.clone(), draft.item, next.item.clone()).describe(self.scope);
+                let mutation =
+                    Move::of_settings(self.scope, path.clone(), draft.item, next.item.clone()).describe(self.scope);
                 let keeps_rest = mutation.verb == Verb::Replace && !matches!(entry.slot, Slot::WholeFile);
                 let verb = if keeps_rest { Verb::Edit } else { mutation.verb };
                 step.mutations.push(Mutation { verb, purpose: Some(self.purpose(host, entry)), ..mutation });
@@ -202,15 +201,5 @@ impl ConnectPlanner<'_> {
             }
         }
         Ok(moves)
-    }
-
-    fn moving(&self, path: PathBuf, before: Item, after: Item) -> Move {
-        let after = match (&before, after) {
-            (Item::Absent, Item::File(file)) if self.scope.kind == ScopeKind::User => {
-                Item::File(File { mode: Some(PRIVATE), ..file })
-            }
-            (_, after) => after,
-        };
-        Move { skill: None, path, before, after }
     }
 }

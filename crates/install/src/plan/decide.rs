@@ -9,11 +9,14 @@ use skillhold_store::{Folder, InstallRecord, Item};
 use super::case::{Case, left_alone, unmanaged};
 use super::edits::{Carried, parking_warnings};
 use super::exports::Exports;
+use super::owned::Owned;
 use super::{EditsFate, Goal, Move, Mutation, PlanAction, PlanStep, WantedSkill, Warning};
 use crate::catalog::fate;
 use crate::hosts::limits;
 use crate::scan::Proof;
 use crate::{ExportTarget, Location, Package, PathState, ScannedPath};
+use skillhold_model::text::some_of;
+use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(super) struct SkillDecision {
@@ -25,6 +28,7 @@ pub(super) struct SkillDecision {
     /// What the user should know even though nothing changes.
     pub notices: Vec<String>,
     pub exports: Exports,
+    pub owned: Owned,
 }
 
 impl Case<'_> {
@@ -47,7 +51,11 @@ impl Case<'_> {
         if is_all_edits {
             self.base = None;
         }
-        self.scan.settle(&Proof { base: self.base.as_deref(), new, is_claimed, is_all_edits })
+        let bases =
+            BTreeMap::from_iter(self.scan.paths.iter().map(|one| (one.path.clone(), self.base_at(&one.path).cloned())));
+        let copies =
+            &|path: &Path| [bases.get(path).and_then(Option::as_deref), want.map(|want| &**want.package.copy_at(path))];
+        self.scan.settle(&Proof { copies, is_claimed, is_all_edits })
     }
 
     fn remove(&self) -> Result<SkillDecision> {
@@ -62,6 +70,7 @@ impl Case<'_> {
         let mut step = PlanStep {
             source: locked.map(|locked| locked.request.source.clone()),
             previous_digest: self.previous_digest(),
+            plugin: locked.and_then(|locked| locked.request.plugin().cloned()),
             hosts: locked.map(|locked| locked.request.hosts.clone()).unwrap_or_default(),
             ..PlanStep::new(PlanAction::Remove, self.name.as_str())
         };
@@ -88,8 +97,10 @@ impl Case<'_> {
         step.mutations.extend(Mutation::behind_router(self.name, [self.behind_router(), None]));
         let mut exports = self.export(&mut step)?;
         moves.append(&mut exports.moves);
+        let mut owned = self.own(&mut step)?;
+        moves.append(&mut owned.moves);
         let record = parked.filter(|_| is_release).map(|record| InstallRecord { routed: false, ..record });
-        Ok(SkillDecision { step: Some(step), moves, record, exports, ..SkillDecision::default() })
+        Ok(SkillDecision { step: Some(step), moves, record, exports, owned, ..SkillDecision::default() })
     }
 
     fn have(&self, want: &WantedSkill) -> Result<SkillDecision> {
@@ -105,9 +116,15 @@ impl Case<'_> {
         step.edits = edits;
         let mut exports = self.export(&mut step)?;
         moves.append(&mut exports.moves);
+        let mut owned = self.own(&mut step)?;
+        moves.append(&mut owned.moves);
         let shared = folders.first().filter(|_| !layout.unlinked.is_empty()).map(|first| first.digest_without_litter());
         let shared = shared.filter(|digest| *digest != package.installed.digest());
-        let record = InstallRecord { shared, ..self.record_after(want, parked.as_deref(), &exports) };
+        let record = InstallRecord {
+            shared,
+            owns: owned.entries.clone(),
+            ..self.record_after(want, parked.as_deref(), &exports)
+        };
         // What the store has lost, the router has lost.
         let served = self.behind_router().filter(|_| !(step.routed && package.missing_from_store));
         step.mutations.extend(Mutation::behind_router(self.name, [served, record.behind_router()]));
@@ -125,12 +142,12 @@ impl Case<'_> {
         step.warnings.extend(exports.notices.drain(..).map(Warning::from));
         step.warnings.extend(parking_warnings(&step, parked.as_deref()));
         if action != PlanAction::Record && want.request.enabled {
-            step.repairs = package.repairs.iter().map(ToString::to_string).collect();
+            step.repairs = package.listed_repairs();
             step.warnings.extend(self.host_warnings(want, &moves));
         }
-        let keep =
-            [&package.source, &package.installed].into_iter().chain(&parked).chain(&exports.keep).cloned().collect();
-        Ok(SkillDecision { step: Some(step), moves, keep, record: Some(record), notices: Vec::new(), exports })
+        let keep = [&package.source, &package.installed].into_iter().chain(package.placed.builds.values());
+        let keep = keep.chain(&parked).chain(&exports.keep).cloned().collect();
+        Ok(SkillDecision { step: Some(step), moves, keep, record: Some(record), notices: Vec::new(), exports, owned })
     }
 
     /// What this machine holds once it has the skill as `want` says.
@@ -152,6 +169,14 @@ impl Case<'_> {
             disabled: !request.enabled,
             routed: request.is_behind_router(),
             exports: exports.held.clone(),
+            builds: package
+                .placed
+                .builds
+                .iter()
+                .map(|(path, build)| (self.scope.shorten(path), build.digest()))
+                .collect(),
+            reaches: package.pin.reached().into_iter().cloned().collect(),
+            owns: Vec::new(),
         }
     }
 
@@ -198,7 +223,9 @@ impl Case<'_> {
 
     fn check_origin(&self, want: &WantedSkill) -> Result<()> {
         let WantedSkill { request, package: Package { pin, .. }, .. } = want;
-        let (Location::Local(source), None) = (&request.source.location, &pin.commit) else { return Ok(()) };
+        let (Location::Local(source), None, None) = (&request.source.location, &pin.commit, &pin.from) else {
+            return Ok(());
+        };
         let is_held = |held: &InstallRecord| {
             let has =
                 |path: &PathBuf| held.folders.iter().chain(&held.links).any(|own| *own == self.scope.shorten(path));
@@ -239,8 +266,10 @@ impl Case<'_> {
         let held = self.state.records.get(self.name);
         let was_enabled = held.map(|held| !held.disabled).or(locked.map(|l| l.request.enabled));
 
-        let records = (!self.options.keep_lock && locked != Some(&want.locked(&exports.digests)))
-            || (!self.options.keep_manifest && self.state.manifest.skills.get(self.name) != Some(&want.request));
+        let records = (!self.options.keep_lock && locked != Some(&want.locked(&exports.digests, &record.owns)))
+            || (!self.options.keep_manifest
+                && self.state.manifest.skills.get(self.name)
+                    != Some(&want.request).filter(|request| !request.is_dependency));
         let is_newer = self.previous_digest().is_some_and(|previous| previous != record.digest);
         let is_exported = |export: &ExportTarget| matches!(export.path_state, PathState::Clean | PathState::Edited);
         let was_routed = self.behind_router().is_some();
@@ -276,7 +305,18 @@ impl Case<'_> {
             let messages = faults.into_iter().map(with_fix).chain(shadows);
             messages.map(move |message| Warning { host: Some(host), message })
         };
-        let notes = want.package.notes.iter().cloned().map(Warning::from);
-        notes.chain(want.request.hosts.iter().filter(|_| !want.request.routed).flat_map(of_host)).collect()
+        let dead = some_of(want.package.pin.all_references().flat_map(|references| &references.dead), 4);
+        let dead =
+            (!dead.is_empty()).then(|| format!("what it points at cannot come along, so these lead nowhere: {dead}"));
+        let notes = want.package.notes.iter().cloned().chain(dead).map(Warning::from);
+        notes
+            .chain(
+                want.request
+                    .hosts
+                    .iter()
+                    .filter(|_| !want.request.routed && want.request.plugin().is_none())
+                    .flat_map(of_host),
+            )
+            .collect()
     }
 }

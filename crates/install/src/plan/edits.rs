@@ -58,8 +58,10 @@ impl Case<'_> {
         let mut staying = BTreeMap::new();
         let mut leaving = Vec::new();
         for (path, path_state, mine) in copies.filter(|_| !want.afresh) {
+            let base = path.map_or(self.base.as_ref(), |path| self.base_at(path));
+            let new = path.filter(|path| wanted.contains(path)).map_or(new, |path| want.package.copy_at(path));
             let carried = match path_state {
-                PathState::Edited => merger.merge(self.base.as_deref().unwrap_or(&nothing), mine, new)?,
+                PathState::Edited => merger.merge(base.map_or(&nothing, Arc::as_ref), mine, new)?,
                 _ if mine.digest() == new.digest() => Arc::clone(mine),
                 _ => merger.merge(&mine.as_source(), mine, new)?,
             };
@@ -100,16 +102,21 @@ impl Case<'_> {
             warnings.extend(frontmatter_fault(&first));
         }
         staying.retain(|_, copy| !shares_edits || copy.differences(&first).is_empty());
-        let folders: Vec<_> = wanted.iter().map(|path| Arc::clone(staying.get(path).unwrap_or(&first))).collect();
-        let edits = self.edits_fate(want, folders.iter().chain([&first]));
+        let fresh = |path| want.package.placed.builds.get(path).unwrap_or(&first);
+        let folders: Vec<_> =
+            wanted.iter().map(|path| Arc::clone(staying.get(path).unwrap_or_else(|| fresh(path)))).collect();
+        let unedited = wanted.iter().map(|path| want.package.copy_at(path));
+        let differs =
+            |(copy, unedited): (&Arc<Folder>, &Arc<Folder>)| copy.digest_without_litter() != unedited.digest();
+        let edits = self.edits_fate(want, folders.iter().zip(unedited).chain([(&first, new)]).any(differs));
         let parked = Some(first).filter(|first| wanted.is_empty() && first.digest() != new.digest());
         Ok(Carried { folders, parked, edits })
     }
 
-    fn edits_fate<'a>(&self, want: &WantedSkill, mut all: impl Iterator<Item = &'a Arc<Folder>>) -> Option<EditsFate> {
+    fn edits_fate(&self, want: &WantedSkill, is_edited: bool) -> Option<EditsFate> {
         let new = want.package.installed.digest();
         let set_aside = self.parked.is_none() && self.record.as_ref().is_some_and(|record| record.parked.is_some());
-        if !all.any(|folder| folder.digest_without_litter() != new) {
+        if !is_edited {
             (set_aside || (want.afresh && self.scan.has(PathState::Edited))).then_some(EditsFate::Displaced)
         } else if self.scan.layout.folders.is_empty() && !want.request.is_behind_router() {
             Some(EditsFate::Parked)

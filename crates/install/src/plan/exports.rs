@@ -10,11 +10,11 @@ use std::sync::Arc;
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_store::{ExportRecord, Folder, Item};
 
-use super::case::{CHOOSE_A_SIDE, Case, conflict, left_alone, unmanaged};
-use super::{EditsFate, Exported, Goal, Move, Mutation, PlanStep, Verb, WantedSkill, Warning};
+use super::case::Case;
+use super::{EditsFate, Exported, Move, Mutation, PlanStep, Verb, WantedSkill, Warning};
 use crate::instructions::MOST_READ;
 use crate::targets::{Call, Piece};
-use crate::{ExportLocation, ExportTarget, Host, MergeSide, PathState, Scope, State, Target};
+use crate::{ExportLocation, ExportTarget, Host, PathState, Scope, State, Target};
 
 /// A block to put in a file, or with `None` to take out.
 pub(super) type Splice = (PathBuf, SkillName, Option<String>);
@@ -43,7 +43,11 @@ impl Case<'_> {
             let mut warnings = Vec::new();
             let layout = &self.scan.layout;
             let render = |want: &WantedSkill| {
-                export.host.render(self.name, &want.package.installed, layout, self.scope, &mut warnings)
+                // A block sends the agent to the skill's real folder, if there is one.
+                let has_folder = export.host.target() == Some(Target::Instructions) && !layout.folders.is_empty();
+                let standalone = want.package.placed.standalone.as_ref().filter(|_| !has_folder);
+                let folder = standalone.unwrap_or(&want.package.installed);
+                export.host.render(self.name, folder, layout, self.scope, &mut warnings)
             };
             let piece = want.map(render).transpose()?.flatten();
             let digest = piece.as_ref().map(Piece::digest);
@@ -51,7 +55,8 @@ impl Case<'_> {
             if let Some(Piece::Upload(folder)) = &piece {
                 exports.keep.push(Arc::clone(folder));
             }
-            let stays = (digest.is_none() || export.now != digest) && self.stays(export, digest, &shown, step)?;
+            let stays = (digest.is_none() || export.now != digest)
+                && self.stays(export.path_state, &export.claims, digest, &shown, step)?;
             let written = if stays { None } else { self.give(export, piece, &mut exports)? };
             if let Some(digest) = digest {
                 self.record(export, digest, written.as_ref(), step, &mut exports);
@@ -88,31 +93,6 @@ impl Case<'_> {
         let outcome = if is_left { "nothing is uploaded to" } else { "this plan cannot upload to" };
         notices.push(format!("{variable} is not set, so {outcome} the {}", export.host.name()));
         is_left
-    }
-
-    /// Whether what somebody else wrote at `export` stays, where the target should have `digest`.
-    fn stays(&self, export: &ExportTarget, digest: Option<Digest>, shown: &str, step: &mut PlanStep) -> Result<bool> {
-        let afresh = self.goal.want().is_some_and(|want| want.afresh);
-        let stays = match (export.path_state, digest) {
-            (PathState::Foreign, _) if self.options.replace => {
-                step.displaces.push(shown.to_owned());
-                return Ok(false);
-            }
-            (PathState::Foreign, Some(_)) => return Err(unmanaged(shown)),
-            (PathState::Foreign, None) => {
-                step.warnings.push(left_alone(shown));
-                return Ok(true);
-            }
-            (PathState::Edited, None) => matches!(self.goal, Goal::Release),
-            (PathState::Edited, Some(_)) if afresh => false,
-            (PathState::Edited, Some(digest)) if export.claims.contains(&digest) => true,
-            (PathState::Edited, Some(_)) => {
-                self.options.winner.ok_or_else(|| conflict(shown).hint(CHOOSE_A_SIDE))? == MergeSide::Mine
-            }
-            _ => return Ok(false),
-        };
-        step.edits = if stays { step.edits.or(Some(EditsFate::Kept)) } else { Some(EditsFate::Displaced) };
-        Ok(stays)
     }
 
     /// Plans to put `piece` at `export`, unless it is there.

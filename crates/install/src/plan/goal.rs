@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_model::{Digest, SkillName};
-use skillhold_store::Folder;
+use skillhold_store::{Folder, OwnedEntry};
 
 use super::{PlanAction, PlanStep};
 use crate::{Host, LockEntry, MergeSide, Package, SkillRequest};
 
 /// What should become of one skill.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Goal {
     Have(Box<WantedSkill>),
     Remove,
@@ -21,7 +21,7 @@ pub enum Goal {
     Yield(Vec<SkillName>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct WantedSkill {
     pub request: SkillRequest,
     pub package: Package,
@@ -31,7 +31,7 @@ pub struct WantedSkill {
 }
 
 /// What another installer put in place, to be treated as if we had.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Inherited {
     pub folders: Vec<PathBuf>,
     pub links: Vec<PathBuf>,
@@ -62,8 +62,13 @@ impl Goal {
 }
 
 impl WantedSkill {
-    pub(super) fn locked(&self, exports: &BTreeMap<Host, Digest>) -> LockEntry {
-        LockEntry { request: self.request.clone(), pin: self.package.pin.clone(), exports: exports.clone() }
+    pub(super) fn locked(&self, exports: &BTreeMap<Host, Digest>, owns: &[OwnedEntry]) -> LockEntry {
+        LockEntry {
+            request: self.request.clone(),
+            pin: self.package.pin.clone(),
+            exports: exports.clone(),
+            owns: owns.to_vec(),
+        }
     }
 
     /// The part of a step that does not depend on what is on disk.
@@ -71,6 +76,8 @@ impl WantedSkill {
         let Self { request, package, .. } = self;
         PlanStep {
             source: Some(request.source.clone()),
+            from: package.pin.from.clone(),
+            plugin: request.plugin().cloned(),
             path: Some(package.pin.path.clone()),
             commit: package.pin.commit.clone(),
             version: package.version.clone(),

@@ -8,6 +8,7 @@ use skillhold_store::{CommandName, InstallRecord, Operation, RecordChange, Rewin
 
 use super::reversal::Reversal;
 use super::{EditsFate, Move, Mutation, PlanAction, PlanOptions, PlanStep, Problem, Proposal, Reversed, Warning, Work};
+use crate::connection::PluginSlot;
 use crate::targets::Call;
 use crate::{Host, Scope, State, Target};
 
@@ -109,6 +110,13 @@ impl Undoing<'_> {
             one.before.as_ref().zip(one.after.as_ref()).is_some_and(|(before, after)| before.source == after.source)
         };
         let of_one_source = BTreeSet::from_iter(operation.transfers.iter().filter(keeps_source).map(|one| &one.skill));
+        let slots = operation.transfers.iter().flat_map(|RecordChange { skill, before, after }| {
+            let owned = BTreeSet::from_iter(
+                before.iter().chain(after).flat_map(|held| &held.owns).map(|one| (&one.path, &one.keys)),
+            );
+            owned.into_iter().filter_map(|(path, keys)| PluginSlot::new(skill, path, keys))
+        });
+        let plugin_slots = &Vec::from_iter(slots);
         for change in &operation.changes {
             let reversal = Reversal {
                 change,
@@ -118,6 +126,7 @@ impl Undoing<'_> {
                 same_source: change.skill.as_ref().is_some_and(|name| of_one_source.contains(name)),
                 is_locked: change.skill.as_ref().is_some_and(|name| self.state.lock.contains_key(name)),
                 is_authored: operation.is_authoring,
+                plugin_slots,
             };
             match reversal.plan(self.store) {
                 Ok(Some((reversed, edits))) => self.take(reversed, edits),

@@ -7,6 +7,7 @@ mod edits;
 mod exports;
 mod goal;
 mod history;
+mod owned;
 mod planner;
 mod proposal;
 mod reversal;
@@ -24,7 +25,7 @@ pub use self::history::OperationHistory;
 pub use self::planner::Planner;
 pub use self::proposal::Proposal;
 pub(crate) use self::proposal::{Move, Work};
-use crate::{Commit, DuplicateSkill, Host, Hosts, Problem, ScopeKind, Source};
+use crate::{Commit, DuplicateSkill, Host, Hosts, PlannedPart, Problem, ScopeKind, Source};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -135,6 +136,17 @@ pub struct PlanStep {
     pub action: PlanAction,
     pub name: String,
     pub source: Option<Source>,
+    /// Where a marketplace's entry leads, if that is outside the marketplace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<Source>,
+    /// Its name in the source, if it is a whole plugin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<SkillName>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<PlannedPart>,
+    /// What it is installed for, if nobody has asked for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needed_by: Vec<SkillName>,
     /// The skill's folder in the source.
     pub path: Option<RelPath>,
     pub commit: Option<Commit>,

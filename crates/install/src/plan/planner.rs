@@ -9,12 +9,15 @@ use skillhold_store::{InstallRecord, Item, RecordChange, disk};
 use super::case::Case;
 use super::decide::SkillDecision;
 use super::exports::{Splice, splice};
+use super::owned::{SettingsEdit, edit_settings};
 use super::{Goal, Inherited, Move, PlanAction, PlanOptions, PlanStep, Problem, Proposal, WantedSkill, Work};
+use crate::dependencies::Linked;
 use crate::hosts::limits;
 use crate::manifest::Editor;
 use crate::{
-    DiskScan, ExportTarget, Hosts, LOCK, Lock, LockEntry, MANIFEST, PathState, Resolver, Scope, State, lockfile,
+    DiskScan, ExportTarget, Hosts, LOCK, Linker, Lock, LockEntry, MANIFEST, PathState, Resolver, Scope, State, lockfile,
 };
+use std::path::PathBuf;
 
 #[derive(Debug)]
 pub struct Planner<'a> {
@@ -23,6 +26,7 @@ pub struct Planner<'a> {
     pub policy: PlanOptions,
     /// The skills that may not be installed, and why.
     pub barred: &'a BTreeMap<SkillName, Error>,
+    pub linker: &'a Linker<'a>,
 }
 
 /// A plan, while the decisions on its skills are being added up.
@@ -33,6 +37,7 @@ struct Draft<'a> {
     steps: Vec<PlanStep>,
     work: Work,
     blocks: Vec<Splice>,
+    settings: Vec<SettingsEdit>,
     unchanged: Vec<SkillName>,
     problems: Vec<Problem>,
     refused: Vec<(PlanStep, Error)>,
@@ -47,18 +52,28 @@ impl Planner<'_> {
     /// Plans `goals`. One that cannot be met becomes a problem and does not stop the others.
     pub fn plan(&self, command: &str, goals: &BTreeMap<SkillName, Goal>) -> Result<Proposal> {
         let scope = self.scope();
-        let wanted_hosts = goals.values().filter_map(Goal::want).flat_map(|want| &want.request.hosts);
+        let (Linked { goals, needed_by, notes, .. }, decisions) = self.link_and_decide(goals);
+        let wanted_hosts = goals.values().filter_map(|goal| goal.want()).flat_map(|want| &want.request.hosts);
         let locked_hosts = goals.keys().filter_map(|name| self.state.lock.get(name)).flat_map(|l| &l.request.hosts);
         let hosts: Hosts = wanted_hosts.chain(locked_hosts).copied().collect();
         let mut draft = Draft::new(self.state, scope.check_places(&hosts)?);
-        for ((name, goal), decision) in goals.iter().zip(self.decide(goals)) {
+        for ((name, goal), decision) in goals.iter().zip(decisions) {
             match decision {
-                Ok(decision) => draft.take(name, goal.want(), decision),
+                Ok(mut decision) => {
+                    if let Some(step) = &mut decision.step {
+                        step.needed_by = needed_by.get(name).cloned().unwrap_or_default();
+                        step.warnings.extend(notes.get(name).into_iter().flatten().cloned().map(Into::into));
+                    }
+                    draft.take(name, goal.want(), decision);
+                }
                 Err(error) => draft.refuse(name, goal.want(), error),
             }
         }
-        let Draft { manifest, lock, steps, mut work, blocks, unchanged, problems, refused, mut warnings, .. } = draft;
+        let Draft {
+            manifest, lock, steps, mut work, blocks, settings, unchanged, problems, refused, mut warnings, ..
+        } = draft;
         work.moves.extend(splice(scope, self.state, &blocks, &mut warnings)?);
+        work.moves.extend(edit_settings(scope, settings)?);
         work.moves.extend(self.file_moves(manifest, &lock)?);
         warnings.extend(self.state.manifest.secret_warning());
         warnings.extend(crowding(&steps, &hosts, &lock));
@@ -74,16 +89,47 @@ impl Planner<'_> {
         Ok(proposal)
     }
 
-    /// The decision on each of `goals`, in their order.
-    fn decide(&self, goals: &BTreeMap<SkillName, Goal>) -> Vec<Result<SkillDecision>> {
-        let mut cases: Vec<Result<Case>> = goals.par_iter().map(|(name, goal)| self.case(name, goal)).collect();
+    /// A package and what it needs go together, so each failure among those means linking again without it.
+    fn link_and_decide<'g>(&self, goals: &'g BTreeMap<SkillName, Goal>) -> (Linked<'g>, Vec<Result<SkillDecision>>) {
+        let mut failed = self.barred.clone();
+        loop {
+            let linked = self.linker.link(goals, &failed, self.policy);
+            let decisions = self.decide(&linked);
+            let known = failed.len();
+            for (name, decision) in linked.goals.keys().zip(&decisions).filter(|(name, _)| linked.tied.contains(name)) {
+                if let Err(error) = decision {
+                    failed.entry(name.clone()).or_insert_with(|| error.clone());
+                }
+            }
+            if failed.len() == known {
+                return (linked, decisions);
+            }
+        }
+    }
+
+    /// The decision on each of the goals, in their order.
+    fn decide(&self, Linked { goals, refused, lacking, .. }: &Linked<'_>) -> Vec<Result<SkillDecision>> {
+        let case = |(name, goal)| refused.get(name).cloned().map_or_else(|| self.case(name, goal), Err);
+        let mut cases: Vec<Result<Case>> = goals.par_iter().map(|(name, goal)| (name, &**goal)).map(case).collect();
         self.fetch_missing_bases(&mut cases);
         let mut decisions: Vec<Result<SkillDecision>> = cases.into_par_iter().map(|case| case?.decide()).collect();
 
+        let mut taken = BTreeMap::<PathBuf, &SkillName>::new();
+        for (name, outcome) in goals.keys().zip(&mut decisions) {
+            let Ok(decision @ SkillDecision { step: Some(_), .. }) = outcome else { continue };
+            let mut rivals =
+                decision.moves.iter().filter_map(|one| Some((taken.insert(one.path.clone(), name)?, &one.path)));
+            let clash = rivals
+                .next()
+                .map(|(other, path)| err!(NameTaken, "`{other}` is to have {} too", self.scope().show(path)));
+            if let Some(error) = lacking.get(name).cloned().or(clash) {
+                *outcome = Err(error);
+            }
+        }
         let failed = goals.keys().zip(&decisions).filter_map(|(name, decision)| decision.is_err().then_some(name));
         let failed = BTreeSet::from_iter(failed);
         for (goal, decision) in goals.values().zip(&mut decisions) {
-            if let Goal::Yield(successors) = goal
+            if let Goal::Yield(successors) = &**goal
                 && let Some(successor) = successors.iter().find(|successor| failed.contains(successor))
             {
                 *decision = Err(err!(Renamed, "it stays, since `{successor}` cannot take its place"));
@@ -93,7 +139,6 @@ impl Planner<'_> {
     }
 
     fn case<'a>(&'a self, name: &'a SkillName, goal: &'a Goal) -> Result<Case<'a>> {
-        self.barred.get(name).cloned().map_or(Ok(()), Err)?;
         let state = self.state;
         let want = goal.want();
         let inherited = want.and_then(|want| want.inherited.as_ref());
@@ -127,12 +172,18 @@ impl Planner<'_> {
             Some(base) => store.get(base)?,
             None => None,
         };
+        let mut build_bases = BTreeMap::new();
+        for (path, base) in scan.builds.iter().filter(|_| needs_base) {
+            let known = want.map(|want| want.package.copy_at(path)).filter(|known| known.digest() == *base);
+            build_bases.extend(store.get(*base)?.or(known.cloned()).map(|folder| (path.clone(), folder)));
+        }
         let parked = parked.map(|parked| store.require(parked)).transpose()?;
         let export_targets = ExportTarget::scan(self.scope(), state, name, request)?;
         let lacks_base = needs_base && base.is_none();
         Ok(Case {
             scope: self.scope(),
             state,
+            store,
             options: self.policy,
             name,
             goal,
@@ -142,6 +193,7 @@ impl Planner<'_> {
             parked,
             lacks_base,
             base,
+            build_bases,
         })
     }
 
@@ -177,12 +229,12 @@ impl<'a> Draft<'a> {
     fn new(state: &'a State, warnings: Vec<String>) -> Self {
         let manifest = Editor::new(&state.manifest);
         let lock = state.lock.clone();
-        let (steps, work, blocks, unchanged, problems, refused) = Default::default();
-        Self { state, manifest, lock, steps, work, blocks, unchanged, problems, refused, warnings }
+        let (steps, work, blocks, settings, unchanged, problems, refused) = Default::default();
+        Self { state, manifest, lock, steps, work, blocks, settings, unchanged, problems, refused, warnings }
     }
 
     fn take(&mut self, name: &'a SkillName, want: Option<&'a WantedSkill>, decision: SkillDecision) {
-        let SkillDecision { step, moves, keep, record, notices, exports } = decision;
+        let SkillDecision { step, moves, keep, record, notices, exports, owned } = decision;
         let Some(step) = step else {
             self.unchanged.push(name.clone());
             self.warnings.extend(notices);
@@ -190,7 +242,7 @@ impl<'a> Draft<'a> {
         };
         self.manifest.set(name, want.map(|want| &want.request));
         match want {
-            Some(want) => self.lock.insert(name.clone(), want.locked(&exports.digests)),
+            Some(want) => self.lock.insert(name.clone(), want.locked(&exports.digests, &owned.entries)),
             None => self.lock.remove(name),
         };
         let before = self.state.records.get(name).cloned();
@@ -199,6 +251,7 @@ impl<'a> Draft<'a> {
         self.work.keep.extend(keep);
         self.work.calls.extend(exports.calls);
         self.blocks.extend(exports.blocks);
+        self.settings.extend(owned.edits);
         self.steps.push(step);
     }
 

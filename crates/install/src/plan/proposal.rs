@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use skillhold_model::{Digest, Error, Hasher, SkillName};
-use skillhold_store::{CommandName, Content, Folder, InstallRecord, Item, RecordChange, Rewind};
+use skillhold_store::{CommandName, Content, File, Folder, InstallRecord, Item, RecordChange, Rewind};
 
 use super::{EditsFate, Mutation, Plan, PlanAction, PlanStep, Verb};
-use crate::Scope;
 use crate::targets::Call;
+use crate::{Scope, ScopeKind};
 
 /// One path and what is swapped into it.
 #[derive(Debug)]
@@ -21,6 +21,17 @@ pub(crate) struct Move {
 }
 
 impl Move {
+    /// A change to a file of a host's settings. Hosts keep tokens in the user's, so a new one of those is private.
+    pub(super) fn of_settings(scope: &Scope, path: PathBuf, before: Item, after: Item) -> Self {
+        let after = match (&before, after) {
+            (Item::Absent, Item::File(file)) if scope.kind == ScopeKind::User => {
+                Item::File(File { mode: Some(0o600), ..file })
+            }
+            (_, after) => after,
+        };
+        Self { skill: None, path, before, after }
+    }
+
     pub(super) fn changes(&self) -> bool {
         self.before.content() != self.after.content()
     }

@@ -10,7 +10,7 @@ use skillhold_store::{Item, PathChange, Store};
 
 use super::case::{CHOOSE_A_SIDE, conflict};
 use super::{EditsFate, Move, PlanOptions};
-use crate::connection::{self, SlotOwner};
+use crate::connection::{self, PluginSlot, SlotOwner};
 use crate::instructions::Instructions;
 use crate::manifest::Editor;
 use crate::resemblance::resembles;
@@ -36,6 +36,8 @@ pub(super) struct Reversal<'a> {
     /// Whether the lock has the skill now. The ledger alone may speak of an earlier project at this path.
     pub is_locked: bool,
     pub is_authored: bool,
+    /// The entries that the operation's plugins have in files of settings.
+    pub plugin_slots: &'a [PluginSlot],
     /// The changed path, where it is now.
     pub path: PathBuf,
 }
@@ -159,6 +161,14 @@ impl Reversal<'_> {
                     slot.set(&file, self.entry([is.as_ref(), now.as_ref(), was.as_ref()], "Skillhold's entry in")?)?;
             }
         }
+        for slot in self.plugin_slots {
+            let (Ok(was), Ok(is)) = (slot.get(older), slot.get(left)) else { continue };
+            if was != is {
+                let now = slot.get(&file)?;
+                file =
+                    slot.set(&file, self.entry([is.as_ref(), now.as_ref(), was.as_ref()], "a plugin's entry in")?)?;
+            }
+        }
         Ok(file.item)
     }
 
@@ -211,7 +221,16 @@ mod tests {
         let change = &PathChange { skill: None, path: MANIFEST.into(), before: Absent, after: Absent };
         let path = scope.file(MANIFEST);
         let policy = PlanOptions::default();
-        let undo = Reversal { change, scope, policy, same_source: false, is_locked: false, is_authored: false, path };
+        let undo = Reversal {
+            change,
+            scope,
+            policy,
+            same_source: false,
+            is_locked: false,
+            is_authored: false,
+            path,
+            plugin_slots: &[],
+        };
         let reverse = |older: &[u8]| {
             let now = b"# new\nhosts = ['codex']\n[skills]\n".as_slice();
             let sides = [b"[skills]\n", now, older].map(|bytes| Item::Absent.with_bytes(bytes));

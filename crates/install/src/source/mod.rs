@@ -126,6 +126,20 @@ impl Source {
         Path::new(place).join(path)
     }
 
+    /// What stands before a skill's name in `OWNER/REPO@NAME`, if it is on GitHub.
+    pub(crate) fn skill_prefix(&self) -> Option<String> {
+        let Location::Git(url) = &self.location else { return None };
+        Some(format!("{}@", url.strip_prefix(GITHUB)?.trim_end_matches(".git")))
+    }
+
+    /// Whether it is on this machine.
+    pub(crate) fn is_near(&self) -> bool {
+        match &self.location {
+            Location::Local(_) => true,
+            Location::Git(url) | Location::Web(url) => url.starts_with("file:"),
+        }
+    }
+
     /// Where the secret that is not stored can go instead.
     pub fn advice_on_secret(&self) -> String {
         match self.location {

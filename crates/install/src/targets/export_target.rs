@@ -35,7 +35,11 @@ impl ExportTarget {
             export.wanted_by.extend(is_wanted.then_some(host));
             export.claims.extend(claim);
         };
-        for host in request.into_iter().filter(|request| request.enabled).flat_map(|request| &request.hosts) {
+        for host in request
+            .into_iter()
+            .filter(|request| request.enabled && request.plugin().is_none())
+            .flat_map(|request| &request.hosts)
+        {
             Self::place_of(scope, state, name, *host).into_iter().for_each(|place| note(place, *host, true, None));
         }
         for (host, digest) in state.lock.get(name).into_iter().flat_map(|locked| &locked.exports) {

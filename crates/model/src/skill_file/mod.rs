@@ -17,6 +17,7 @@ use crate::yaml::YamlNode;
 use crate::{Error, Result, SkillName, did_you_mean, err, limits};
 
 pub const SKILL_MD: &str = "SKILL.md";
+pub const SIGNATURE_FILE: &str = "SKILL.sig";
 
 /// The keys of [`SkillFile::cues`], at the top of the frontmatter or under `metadata`.
 const CUE_KEYS: [&str; 7] =

@@ -106,6 +106,21 @@ impl Mirror {
         }
     }
 
+    /// The repository's tags, or when offline those of the last fetch.
+    pub(crate) fn tags(&self, fetcher: &Fetcher<'_>) -> Result<Vec<String>> {
+        if !fetcher.offline {
+            let refspec = ["+refs/tags/*:refs/tags/*"];
+            match self.fetch(&["--depth=1"], &refspec, fetcher) {
+                Err(error) if says(&error, &NO_SHALLOW_FETCH) => self.fetch(&[], &refspec, fetcher)?,
+                // Git fails without a word where there is no tag at all.
+                Err(error) if error.code == Code::Git && error.message.ends_with(": ") => {}
+                fetched => fetched?,
+            }
+        }
+        let names = output(self.git().args(["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"]))?;
+        Ok(String::from_utf8_lossy(&names).lines().map(str::to_owned).collect())
+    }
+
     /// Brings in the commits of every branch and tag.
     pub(crate) fn fetch_history(&self, fetcher: &Fetcher<'_>) -> Result<()> {
         // This depth is git's word for "all", and unlike `--unshallow` suits any mirror.

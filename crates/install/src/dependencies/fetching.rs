@@ -1,0 +1,104 @@
+//! Fetches a dependency at the highest version that fits every range.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError};
+
+use nodejs_semver::Version;
+use skillhold_model::text::some_of;
+use skillhold_model::{Code, Error, Result, SkillName, err};
+
+use super::requirement::{own_version, tagged_version, versions};
+use super::{Linker, fits};
+use crate::{Catalog, Commit, Extent, Goal, Location, Package, SkillRequest, Source, WantedSkill};
+
+/// The range that each needer asks for.
+pub(super) type Ranges = BTreeMap<SkillName, String>;
+
+/// By the tag that it was taken at, or else by what it says itself.
+pub(super) fn version_of(request: &SkillRequest, package: &Package) -> Option<Version> {
+    let tag = package.pin.from.as_ref().unwrap_or(&request.source).reference.as_ref();
+    let name = request.plugin().unwrap_or(&package.own_name);
+    tag.and_then(|tag| tagged_version(name, tag)).or_else(|| own_version(package.version.as_ref()?))
+}
+
+/// `there_is` says which versions can be had.
+pub(super) fn no_fit(ranges: &Ranges, there_is: &str) -> Error {
+    let asked = some_of(ranges.iter().map(|(needer, range)| format!("`{needer}` asks for {range}")), 6);
+    err!(Dependency, "no version fits: {asked}, and {there_is}")
+}
+
+impl Linker<'_> {
+    fn catalog(&self, source: &Source, commit: Option<&Commit>) -> Result<Arc<Catalog>> {
+        let mut known = self.catalogs.lock().unwrap_or_else(PoisonError::into_inner);
+        known
+            .entry((source.clone(), commit.cloned()))
+            .or_insert_with(|| self.resolver.catalog_at(source, commit, &[]))
+            .clone()
+    }
+
+    /// The source of `needer` as it was read, in which to look for `name`.
+    pub(super) fn catalog_of(&self, needer: &WantedSkill, name: &SkillName) -> Result<Arc<Catalog>> {
+        let WantedSkill { request, package, .. } = needer;
+        // Of a site, only what was asked for has been read.
+        let is_whole =
+            |catalog: &&Arc<Catalog>| request.plugin().is_some() || catalog.skills().any(|one| one.name == *name);
+        match package.catalog.as_ref().filter(is_whole) {
+            Some(catalog) => Ok(Arc::clone(catalog)),
+            None => self.catalog(&request.source, package.pin.commit.as_ref().filter(|_| package.pin.from.is_none())),
+        }
+    }
+
+    /// The goal for the dependency `name`. Where no tag decides, it is taken from `beside`, or as its source has it now.
+    pub(super) fn fetch_fitting(
+        &self,
+        name: &SkillName,
+        mut request: SkillRequest,
+        ranges: &Ranges,
+        beside: Option<Arc<Catalog>>,
+    ) -> Result<Goal> {
+        let fetcher = &self.resolver.fetcher;
+        let own = request.plugin().or(request.skill.name()).unwrap_or(name).clone();
+        let untagged = |source: &Source| beside.clone().map_or_else(|| self.catalog(source, None), Ok);
+        let elsewhere = match request.plugin().filter(|_| !ranges.is_empty()) {
+            Some(plugin) => untagged(&request.source)?.find_plugin(plugin)?.repository()?,
+            None => None,
+        };
+        let repository = elsewhere.as_ref().unwrap_or(&request.source);
+        let tags = match (!ranges.is_empty()).then(|| fetcher.tags(repository)) {
+            Some(Err(error)) if matches!(repository.location, Location::Git(_)) => return Err(error),
+            tags => tags.and_then(Result::ok).unwrap_or_default(),
+        };
+        let versions = versions(&own, &tags);
+        let is_fitting = |version: &Version| ranges.values().all(|range| fits(range, version));
+        let tag = versions.iter().rfind(|(version, _)| is_fitting(version)).map(|(_, tag)| *tag);
+        let catalog = match tag.filter(|_| elsewhere.is_none()) {
+            Some(tag) => {
+                request.source.reference = Some(tag.to_owned());
+                self.catalog(&request.source, None)?
+            }
+            None => untagged(&request.source)?,
+        };
+        let package = match request.plugin() {
+            Some(_) => fetcher.plugin(&catalog, name, &request.skill, tag.filter(|_| elsewhere.is_some()))?,
+            None => {
+                let chosen = [(catalog.find(&request.skill)?, name, Extent::of(&request))];
+                catalog
+                    .packages_with(&chosen)?
+                    .pop()
+                    .unwrap_or_else(|| Err(Error::new(Code::BadSkill, "it cannot be read")))?
+            }
+        };
+        let mut package = package;
+        match version_of(&request, &package).filter(|_| tag.is_none()) {
+            _ if tag.is_some() || ranges.is_empty() => {}
+            Some(version) if is_fitting(&version) => {}
+            None if versions.is_empty() => package.notes.push("it has no version, so no range was checked".into()),
+            own => {
+                let all =
+                    versions.iter().rev().map(|(version, _)| version).chain(own.iter().filter(|_| versions.is_empty()));
+                return Err(no_fit(ranges, &format!("there is {}", some_of(all, 5))));
+            }
+        }
+        Ok(Goal::have(request, package, false))
+    }
+}

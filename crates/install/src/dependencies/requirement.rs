@@ -1,0 +1,99 @@
+//! What a skill or a plugin declares that it needs, and the versions that tags stand for.
+
+use nodejs_semver::{Range, Version};
+use serde_json::Value;
+use skillhold_model::{Error, Result, SkillFile, SkillName, err};
+
+use crate::Source;
+
+/// The key under a skill's `metadata`.
+const KEY: &str = "requires-skills";
+pub(super) const ANY: &str = "*";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Requirement {
+    pub name: SkillName,
+    /// `None` for the source of whatever needs it.
+    pub source: Option<Source>,
+    /// The marketplace that has it, if a plugin says.
+    pub marketplace: Option<String>,
+    /// As npm writes them.
+    pub range: String,
+}
+
+impl Requirement {
+    /// Each is `NAME` or `SOURCE@NAME`, and then perhaps a range. They are a list, or one text with commas.
+    pub(crate) fn of_skill(skill: &SkillFile) -> Result<Vec<Self>> {
+        let texts = skill.root.get("metadata").and_then(|all| all.get(KEY)).map(|node| match node.is_map() {
+            true => {
+                node.entries().map(|(name, range)| format!("{name} {}", range.text().unwrap_or_default())).collect()
+            }
+            false => Vec::from_iter(node.texts().into_iter().map(str::to_owned)),
+        });
+        let all = texts.iter().flatten().flat_map(|text| text.split([',', '\n'])).map(str::trim);
+        let explained = |error: Error| {
+            err!(Dependency, "its `metadata.{KEY}` cannot be read: {}", error.message)
+                .hint("its author should write `NAME` or `SOURCE@NAME`, and then any range; `--no-deps` ignores it")
+        };
+        all.filter(|text| !text.is_empty()).map(|text| Self::parse(text).map_err(explained)).collect()
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let (what, range) = text.split_once(char::is_whitespace).unwrap_or((text, ANY));
+        let (source, name) = match what.contains('/') {
+            true => Source::parse(what).map(|(source, name)| (Some(source), name))?,
+            false => (None, Some(what.to_owned())),
+        };
+        let name = name.ok_or_else(|| err!(Dependency, "`{what}` names no skill"))?;
+        Ok(Self { name: name.parse()?, source, marketplace: None, range: checked(range)? })
+    }
+
+    /// Each is a name, or an object with a `name`, and perhaps a `version` and a `marketplace`.
+    pub(crate) fn of_plugin(dependencies: Option<&Value>) -> Result<Vec<Self>> {
+        let read = |entry: &Value| {
+            let field = |key| entry.get(key).and_then(Value::as_str);
+            let name = entry.as_str().or(field("name"));
+            let name = name.ok_or_else(|| err!(Dependency, "one of its `dependencies` has no name"))?;
+            let (name, marketplace) =
+                name.split_once('@').map_or((name, field("marketplace")), |(name, of)| (name, Some(of)));
+            let range = checked(field("version").unwrap_or(ANY))?;
+            Ok(Self {
+                name: SkillName::from_words(name)?,
+                source: None,
+                marketplace: marketplace.map(Into::into),
+                range,
+            })
+        };
+        dependencies.and_then(Value::as_array).into_iter().flatten().map(read).collect()
+    }
+}
+
+fn checked(range: &str) -> Result<String> {
+    let range = range.trim();
+    Range::parse(range).map(|_| range.to_owned()).map_err(|_| err!(Dependency, "`{range}` is no range of versions"))
+}
+
+pub(crate) fn fits(range: &str, version: &Version) -> bool {
+    Range::parse(range).is_ok_and(|range| range.satisfies(version))
+}
+
+/// The version of `name` that `tag` stands for: `NAME--v1.2.0`, `v1.2.0` or `1.2.0`.
+pub(super) fn tagged_version(name: &SkillName, tag: &str) -> Option<Version> {
+    let version = tag.strip_prefix(&format!("{name}--v")).or(tag.strip_prefix('v')).unwrap_or(tag);
+    version.starts_with(|c: char| c.is_ascii_digit()).then(|| Version::parse(version).ok())?
+}
+
+/// The versions of `name` among `tags`, oldest first. If any tag names it, no other counts.
+pub(super) fn versions<'t>(name: &SkillName, tags: &'t [String]) -> Vec<(Version, &'t str)> {
+    let own = format!("{name}--v");
+    let has_own = tags.iter().any(|tag| tag.starts_with(&own));
+    let tags = tags.iter().filter(|tag| !has_own || tag.starts_with(&own));
+    let mut versions = Vec::from_iter(tags.filter_map(|tag| Some((tagged_version(name, tag)?, tag.as_str()))));
+    versions.sort();
+    versions
+}
+
+/// A version as authors write it in a skill, often with no patch number.
+pub(super) fn own_version(text: &str) -> Option<Version> {
+    ["", ".0", ".0.0"].into_iter().find_map(|rest| Version::parse(format!("{text}{rest}")).ok())
+}

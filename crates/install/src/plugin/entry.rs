@@ -1,0 +1,154 @@
+//! Follows a marketplace's entry to its plugin: in the same source, another repository, an archive or an npm package.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use nodejs_semver::Version;
+use serde_json::{Map, Value};
+use sha2::{Digest as _, Sha512};
+use skillhold_model::{Code, Error, RelPath, Result, SkillName, err, json, limits, public_url};
+use skillhold_store::Blob;
+
+use crate::catalog::offers::{PluginPlace, text};
+use crate::dependencies::fits;
+use crate::network::{is_loopback, web_url};
+use crate::{Catalog, Fetcher, Location, Package, Pin, PluginOffer, Selector, Snapshot, Source};
+
+/// The keys with which an entry adds to its plugin.
+const PART_KEYS: [&str; 8] =
+    ["skills", "commands", "agents", "hooks", "mcpServers", "lspServers", "outputStyles", "dependencies"];
+const NPM_REGISTRY: &str = "https://registry.npmjs.org";
+
+impl PluginOffer {
+    /// The other repository that has it, at the commit or the ref that its entry names.
+    pub(crate) fn repository(&self) -> Result<Option<Source>> {
+        let PluginPlace::Elsewhere(entry) = &self.place else { return Ok(None) };
+        let Some("github" | "url" | "git-subdir" | "git") = text(entry, "source") else { return Ok(None) };
+        let place = text(entry, "repo").or(text(entry, "url")).ok_or_else(|| lacks("repo` or `url"))?;
+        let place = if place.starts_with("http") { format!("git+{place}") } else { place.to_owned() };
+        let source: Source = place.parse()?;
+        let subpath = source.subpath.join(&RelPath::new(text(entry, "path").unwrap_or_default())?);
+        let reference = text(entry, "sha").or(text(entry, "ref")).map(str::to_owned).or(source.reference.clone());
+        // Reading it again checks the ref.
+        Source { subpath, reference, ..source }.to_string().parse().map(Some)
+    }
+
+    /// What its entry adds to it, as JSON.
+    fn additions(&self) -> Option<String> {
+        let mut entry = self.entry.clone()?;
+        let adds = PART_KEYS.iter().any(|key| entry.contains_key(*key));
+        entry.retain(|key, _| key == "strict" || PART_KEYS.contains(&key.as_str()));
+        adds.then(|| Value::Object(entry).to_string())
+    }
+}
+
+fn lacks(key: &str) -> Error {
+    err!(BadSource, "its entry in the marketplace has no `{key}`")
+}
+
+impl Fetcher<'_> {
+    /// The plugin that `selector` names in `catalog`, to be installed as `name`. `tag` replaces its entry's own ref.
+    pub fn plugin(
+        &self,
+        catalog: &Arc<Catalog>,
+        name: &SkillName,
+        selector: &Selector,
+        tag: Option<&str>,
+    ) -> Result<Package> {
+        let offer = catalog.find_plugin(&SkillName::from_words(&selector.to_string())?)?;
+        let (holder, path, from) = match &offer.place {
+            PluginPlace::Here(path) => (Arc::clone(catalog), path.clone(), None),
+            PluginPlace::Elsewhere(entry) => {
+                let snapshot = self.follow(&catalog.snapshot.source, offer, entry, tag)?;
+                let source = snapshot.source.clone();
+                let path = snapshot.top.join(&source.subpath);
+                (Catalog::read(snapshot)?, path, Some(source))
+            }
+        };
+        let pin = Pin { from, entry: offer.additions(), ..Pin::at(holder.snapshot.commit.clone(), &path) };
+        Ok(Package { catalog: Some(Arc::clone(catalog)), ..holder.plugin_at(name, pin)? })
+    }
+
+    fn follow(
+        &self,
+        marketplace: &Source,
+        offer: &PluginOffer,
+        entry: &Map<String, Value>,
+        tag: Option<&str>,
+    ) -> Result<Snapshot> {
+        if let Some(mut source) = offer.repository()? {
+            if source.is_near() && !marketplace.is_near() {
+                return Err(err!(
+                    BadSource,
+                    "{source} is on this machine, and a source from elsewhere may not name that"
+                ));
+            }
+            source.reference = tag.map(str::to_owned).or(source.reference);
+            return self.fetch(&source, &[]);
+        }
+        match text(entry, "source").unwrap_or_default() {
+            "archive" => {
+                let url = text(entry, "url").ok_or_else(|| lacks("url"))?;
+                let is_it = |blob: &Blob, sha256: &str| Ok(blob.digest()?.to_string().eq_ignore_ascii_case(sha256));
+                self.archive(url, text(entry, "sha256"), is_it)
+            }
+            "npm" => self.npm_package(entry),
+            "command" => Err(err!(BadSource, "its entry runs a command to get the plugin, which Skillhold never does")
+                .hint("if you trust the command, run it, and add the folder that it prints")),
+            other => Err(err!(BadSource, "its entry has a source of an unknown kind, `{other}`")),
+        }
+    }
+
+    /// The archive at `url`. With `digest`, `is_it` says whether it has that.
+    fn archive(
+        &self,
+        url: &str,
+        digest: Option<&str>,
+        is_it: impl Fn(&Blob, &str) -> Result<bool>,
+    ) -> Result<Snapshot> {
+        let source = secure_source(url)?;
+        let blob = self.get(&source, url, limits::ARCHIVE_BYTES)?;
+        if !digest.map_or(Ok(true), |digest| is_it(&blob, digest))? {
+            return Err(err!(SourceChanged, "{source} does not have the digest that is published for it")
+                .hint("nothing of it was unpacked; tell the marketplace's owner"));
+        }
+        self.unpack(&source, &blob)
+    }
+
+    /// The highest version that fits. It is only unpacked, so none of its scripts runs.
+    fn npm_package(&self, entry: &Map<String, Value>) -> Result<Snapshot> {
+        let package = text(entry, "package").ok_or_else(|| lacks("package"))?;
+        let registry = text(entry, "registry").or(self.network.npm_registry).unwrap_or(NPM_REGISTRY);
+        let url = format!("{}/{}", registry.trim_end_matches('/'), RelPath::new(package)?.as_str().replace('/', "%2f"));
+        let index: Value =
+            json::parse(&self.get(&secure_source(&url)?, &url, limits::ARCHIVE_BYTES)?.read()?, Code::BadSource)?;
+        let range = text(entry, "version").unwrap_or("latest");
+        let range = index.get("dist-tags").and_then(|tags| tags.get(range)?.as_str()).unwrap_or(range);
+        let versions = index.get("versions").and_then(Value::as_object).into_iter().flatten();
+        let versions = versions
+            .filter_map(|(version, about)| Some((Version::parse(version).ok()?, about.get("dist")?.as_object()?)));
+        let best = versions.filter(|(version, _)| fits(range, version)).max_by(|a, b| a.0.cmp(&b.0));
+        let (_, dist) = best.ok_or_else(|| err!(NotFound, "no version of the npm package {package} fits `{range}`"))?;
+        let integrity =
+            text(dist, "integrity").and_then(|all| all.split_whitespace().find_map(|one| one.strip_prefix("sha512-")));
+        let integrity =
+            integrity.ok_or_else(|| err!(BadSource, "the registry gives no SHA-512 digest for {package}"))?;
+        let is_it = |blob: &Blob, sha512: &str| {
+            let mut hasher = Sha512::new();
+            blob.each_chunk(|chunk| {
+                hasher.update(chunk);
+                Ok(())
+            })?;
+            Ok(base64::engine::general_purpose::STANDARD.encode(hasher.finalize()) == sha512)
+        };
+        self.archive(text(dist, "tarball").unwrap_or_default(), Some(integrity), is_it)
+    }
+}
+
+/// What an entry names is fetched unseen, so it must not be open to change on the way.
+fn secure_source(url: &str) -> Result<Source> {
+    match web_url(url).filter(|url| url.scheme() == "https" || is_loopback(url)) {
+        Some(_) => Ok(Source::at(Location::Web(public_url::of_download(url)))),
+        None => Err(err!(BadSource, "`{}` is no https URL", public_url::redact(url))),
+    }
+}

@@ -1,0 +1,110 @@
+//! Looks at every place outside its folder where a plugin has or should have something, and tells whose that is.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use skillhold_model::text::without_crlf;
+use skillhold_model::{Code, Digest, Result, SkillName, err};
+use skillhold_os::links;
+use skillhold_store::{Item, OwnedEntry};
+
+use super::Generated;
+use super::hosts::is_for_plugins;
+use crate::connection::PluginSlot;
+use crate::text_file::TextFile;
+use crate::{PathState, Scope, State, real_path};
+
+/// A path as the lock writes it, and the keys of an entry in that file.
+pub(crate) type Place = (String, Vec<String>);
+
+#[derive(Debug)]
+pub struct OwnedPath {
+    pub(crate) place: Place,
+    pub path: PathBuf,
+    /// `None` where the plugin has the whole file.
+    pub(crate) slot: Option<PluginSlot>,
+    pub(crate) item: Item,
+    /// The digest of what is there.
+    pub now: Option<Digest>,
+    /// The digest that the lock has for it.
+    pub locked: Option<Digest>,
+    pub path_state: PathState,
+    /// The digests that the ledger and the lock say were put here.
+    pub(crate) claims: Vec<Digest>,
+}
+
+impl OwnedPath {
+    /// Scans what the lock and the ledger say that the plugin `name` has.
+    pub fn of(scope: &Scope, state: &State, name: &SkillName) -> Result<Vec<Self>> {
+        Self::scan(scope, state, name, [].into_iter())
+    }
+
+    /// The same, and the places that are `wanted`.
+    pub(crate) fn scan<'p>(
+        scope: &Scope,
+        state: &State,
+        name: &SkillName,
+        wanted: impl Iterator<Item = &'p Place>,
+    ) -> Result<Vec<Self>> {
+        let mut places =
+            BTreeMap::from_iter(wanted.map(|place| (place.clone(), Claims { is_wanted: true, ..Claims::default() })));
+        let place = |entry: &OwnedEntry| (entry.path.clone(), entry.keys.clone());
+        let locked = state.lock.get(name).into_iter().flat_map(|locked| &locked.owns);
+        for entry in locked.filter(|entry| is_for_plugins(scope, &entry.path, &entry.keys)) {
+            places.entry(place(entry)).or_default().locked = Some(entry.digest);
+        }
+        for entry in state.records.get(name).into_iter().flat_map(|held| &held.owns) {
+            places.entry(place(entry)).or_default().held = Some(entry.digest);
+        }
+        places.into_iter().map(|(place, claims)| Self::read(scope, name, place, claims)).collect()
+    }
+
+    fn read(scope: &Scope, name: &SkillName, place: Place, Claims { held, locked, is_wanted }: Claims) -> Result<Self> {
+        let (template, keys) = &place;
+        let named = scope.machine.expand(template, &scope.project);
+        let named = named.ok_or_else(|| err!(BadLock, "`{template}` is no place of any host"))?;
+        let slot = PluginSlot::new(name, template, keys);
+        scope.check_path(named.parent().filter(|_| slot.is_none()).unwrap_or(&named), &mut Vec::new())?;
+        let path = if slot.is_some() { real_path(&named) } else { scope.recorded(&named) };
+        let item = if slot.is_some() { Item::Absent } else { Item::read(&path)? };
+        let now = match (&slot, &item) {
+            (Some(slot), _) => {
+                let entry = slot.get(&TextFile::read(&path, scope.show(&path), Code::BadSettings)?)?;
+                entry.map(|entry| Generated::Entry(entry).digest())
+            }
+            (_, Item::Absent) => None,
+            (_, Item::Link(target)) => Some(Digest::of(target)),
+            // Git may have changed its line ends, or have written a link as a file.
+            (_, Item::File(file)) => Some(Digest::of(without_crlf(&file.blob.read()?))),
+            (_, Item::Folder(folder)) => Some(folder.digest()),
+        };
+        let claims = Vec::from_iter(held.into_iter().chain(locked));
+        let path_state = match now {
+            None => PathState::Vacant,
+            Some(now) if claims.contains(&now) => PathState::Clean,
+            // Nothing that differs is deleted on a lock's word alone.
+            Some(_) if held.is_some() || (locked.is_some() && is_wanted) => PathState::Edited,
+            Some(_) => PathState::Foreign,
+        };
+        Ok(Self { place, path, slot, item, now, locked, path_state, claims })
+    }
+
+    /// Whether it is left out because it would be a link, and this system can make none there.
+    pub fn is_left_out(&self) -> bool {
+        let is_link = self.slot.is_none() && self.path.parent().is_some_and(|folder| folder.ends_with("skills"));
+        is_link && self.now.is_none() && !self.path.parent().is_some_and(links::work_in)
+    }
+
+    /// The place as people read it.
+    pub fn show(&self, scope: &Scope) -> String {
+        let mark = if self.slot.is_some() { "#" } else { "" };
+        format!("{}{mark}{}", scope.show(&self.path), self.place.1.join("."))
+    }
+}
+
+#[derive(Default)]
+struct Claims {
+    held: Option<Digest>,
+    locked: Option<Digest>,
+    is_wanted: bool,
+}
