@@ -137,6 +137,12 @@ impl DiskScan {
                 scanned.item = Item::Folder(folder.into());
             }
             let Some(folder) = scanned.item.as_folder() else { continue };
+            // A teammate on Windows may have committed it, also in place of a link.
+            let is_unknown = matches!(scanned.path_state, PathState::Unproven | PathState::Foreign);
+            let is_claimed = proof.is_claimed && !proof.is_all_edits && self.layout.holds(&scanned.path);
+            if is_unknown && is_claimed && base.or(new).is_some_and(|known| folder.is_windows_copy_of(known)) {
+                scanned.path_state = PathState::Clean;
+            }
             let is_wanted_here = proof.is_claimed && self.layout.folders.contains(&scanned.path);
             scanned.path_state = match (scanned.path_state, base.or(new)) {
                 (PathState::Clean, _) if proof.is_all_edits => PathState::Edited,

@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use skillhold_model::{Digest, OrLog, RelPath, Result};
+use skillhold_model::{Digest, OrLog, RelPath, Result, SKILL_MD};
 use skillhold_os::modes;
 
 use crate::{Content, File, FileKind, Folder, Item, Store};
@@ -16,12 +16,13 @@ const SCRIPT_EXTENSIONS: [&str; 9] = ["bash", "cjs", "js", "mjs", "pl", "py", "r
 const MOST_TEXT_BYTES: u64 = 16 << 20;
 
 impl File {
+    fn text_bytes(&self) -> Option<Vec<u8>> {
+        (self.blob.size() <= MOST_TEXT_BYTES).then(|| self.blob.read().or_log())?.filter(|bytes| !bytes.contains(&0))
+    }
+
     /// With LF for each CRLF, if it is text.
     pub fn with_lf(&self) -> Self {
-        let bytes = (self.blob.size() <= MOST_TEXT_BYTES).then(|| self.blob.read().or_log()).flatten();
-        let Some(bytes) = bytes.filter(|bytes| bytes.contains(&b'\r') && !bytes.contains(&0)) else {
-            return self.clone();
-        };
+        let Some(bytes) = self.text_bytes().filter(|bytes| bytes.contains(&b'\r')) else { return self.clone() };
         let lines = bytes.split_inclusive(|byte| *byte == b'\n');
         let plain = lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]));
         self.with_bytes(Vec::from_iter(plain).concat())
@@ -31,7 +32,27 @@ impl File {
 impl Folder {
     /// This folder with the bits, and if need be the line ends, that give it `digest`.
     pub fn restored_to(&self, digest: Digest) -> Option<Self> {
-        self.with_bits_for(digest).or_else(|| self.with_lf().with_bits_for(digest))
+        let saved_on_windows = |ending: &str| self.with_lf().with_crlf(ending).with_bits_for(digest);
+        let as_in_git = || self.with_lf().with_bits_for(digest);
+        self.with_bits_for(digest)
+            .or_else(as_in_git)
+            .or_else(|| ["", ".md", SKILL_MD].into_iter().find_map(saved_on_windows))
+    }
+
+    /// With CRLF for each LF in the texts whose paths have `ending`.
+    fn with_crlf(mut self, ending: &str) -> Self {
+        for (_, file) in self.files.iter_mut().filter(|(path, _)| path.as_str().ends_with(ending)) {
+            if let Some(text) = file.text_bytes() {
+                *file = file.with_bytes(Vec::from_iter(text.split(|byte| *byte == b'\n')).join(&b"\r\n"[..]));
+            }
+        }
+        self
+    }
+
+    /// Whether this is `known` as a commit from Windows has it: with no executable bit, and perhaps with CRLF.
+    pub fn is_windows_copy_of(&self, known: &Self) -> bool {
+        self.files.values().all(|file| file.kind != FileKind::Executable)
+            && self.with_bits_of(known).with_lf().digest_without_litter() == known.with_lf().digest()
     }
 
     pub fn with_lf(&self) -> Self {
@@ -138,6 +159,8 @@ mod tests {
         for executable in [&[][..], &["b.py"], &["a.py", "bin/tool"], &["SKILL.md", "a.py", "b.py", "bin/tool"]] {
             let locked = folder(executable, "\n").digest();
             assert_eq!(folder(&["a.py"], "\r\n").restored_to(locked).unwrap().digest(), locked);
+            let saved_with_crlf = folder(executable, "\r\n").digest();
+            assert_eq!(folder(&[], "\n").restored_to(saved_with_crlf).unwrap().digest(), saved_with_crlf);
             assert!(folder(&[], " \n").restored_to(locked).is_none());
         }
     }

@@ -52,6 +52,22 @@ fn a_windows_checkout_of_committed_skills_has_no_edits() {
     assert_eq!(teammate.read("project/.claude/skills/forecast/scripts/run.sh"), crate::world::SCRIPT);
 }
 
+/// As a commit from Windows leaves them: with no executable bit, and a copy in place of the link.
+#[test]
+fn skills_that_were_committed_on_windows_have_no_edits_elsewhere() {
+    let teammate = locked_by(Build::native()).teammate(Build::native());
+    for host in [".agents", ".claude"] {
+        for file in ["SKILL.md", "références/天气.md", "scripts/plain.py", "scripts/run.sh"] {
+            teammate.write(
+                &format!("project/{host}/skills/forecast/{file}"),
+                teammate.read(&format!("kit/forecast/{file}")),
+            );
+        }
+    }
+    assert!(!teammate.run("sync --locked -y").exits(0).said.contains("edits"));
+    teammate.run("status").exits(0);
+}
+
 /// Wine cannot start git, so this always takes the portable paths of the native build.
 #[test]
 fn a_folder_in_git_has_the_digest_of_what_is_committed() {

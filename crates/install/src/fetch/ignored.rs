@@ -13,6 +13,7 @@ use skillhold_store::is_litter;
 use super::listing::{IgnoreReason, Listing, ListingNode};
 use crate::git::{IgnoreRules, is_top};
 use crate::is_evidently_public;
+use skillhold_model::Error;
 
 /// What tools make, by its name.
 #[rustfmt::skip]
@@ -42,7 +43,11 @@ pub(super) fn leave_out(listing: &mut Listing, root: &Path) -> Result<BTreeSet<R
         reasons.entry(path.clone()).or_insert(IgnoreReason::Secret);
     }
     let git = Git { root, repositories };
-    let mut ignored = git.ignored(&files, &mut reasons)?;
+    let explained = |error: Error| Error {
+        message: format!("{}; only git can say what this folder ignores", error.message),
+        ..error
+    };
+    let mut ignored = git.ignored(&files, &mut reasons).map_err(explained)?;
     let others = Vec::from_iter(files.iter().filter(|path| !reasons.contains_key(*path)));
     let ignored_skills = git.spare_whole_skills(&others, &mut ignored)?;
     reasons.extend(ignored.files.into_iter().map(|path| (path, IgnoreReason::Git)));
