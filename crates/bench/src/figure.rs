@@ -60,7 +60,7 @@ impl fmt::Display for Amount {
 struct Comparison {
     name: String,
     theirs: Amount,
-    /// Whether the ratio is tsuccessors over ours.
+    /// Whether the ratio is theirs over ours.
     is_speedup: bool,
 }
 
@@ -93,7 +93,7 @@ impl Figure {
         Self { comparison: Some(Comparison { name: name.into(), theirs: theirs.into(), is_speedup: true }), ..self }
     }
 
-    /// The ratio is ours over tsuccessors.
+    /// The ratio is ours over theirs.
     pub(crate) fn beside(self, name: &str, theirs: impl Into<Amount>) -> Self {
         Self { comparison: Some(Comparison { name: name.into(), theirs: theirs.into(), is_speedup: false }), ..self }
     }

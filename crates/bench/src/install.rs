@@ -17,6 +17,8 @@ pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> BenchRe
         Figure::new(what, own).against("`skills`", skills).at_least(6.0).headline(),
         Figure::new(what, own).against("apm", apm(setup)?),
     ];
+    let without = Sample { seconds: own.seconds - crate::references::time_added(&setup.corpus)?.as_secs_f64(), ..own };
+    figures.push(Figure::new(what, own).beside("Without reading references", without).at_most(1.1));
     figures.extend(verify(ours, &tools.join("hosts/bin"))?);
     let sources = tempfile::tempdir()?;
     let thousand = sources.path().join("1000");

@@ -10,6 +10,7 @@ mod evolve;
 mod figure;
 mod install;
 mod ranking;
+mod references;
 mod report;
 mod route;
 mod run;

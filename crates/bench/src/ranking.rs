@@ -70,7 +70,7 @@ fn share(what: &str, share: f64) -> Figure {
     Figure::new(what, Amount::Share(share))
 }
 
-/// `requests` for a catalog of only `skills`: those for one of them or for none, and those that have lost tsuccessors.
+/// `requests` for a catalog of only `skills`: those for one of them or for none, and those that have lost theirs.
 fn among(skills: &[&str], requests: &[Labelled]) -> (Vec<Labelled>, Vec<Labelled>) {
     let has = |name: &String| skills.contains(&name.as_str());
     let orphans = requests.iter().filter(|one| !one.relevant.is_empty() && !one.relevant.iter().any(has));

@@ -62,14 +62,15 @@ impl Authoring<'_> {
 
     pub(crate) fn sign(
         &self,
-        SignArgs { chosen: Chosen { path, skills }, key, writing, .. }: &SignArgs,
+        SignArgs { chosen: Chosen { path, skills }, plugin, key, writing, .. }: &SignArgs,
     ) -> Result<Option<ErrorClass>> {
+        let signed = plugin.as_deref().map_or(authoring::Signed::Skills(skills), authoring::Signed::Plugin);
         let Some(key) = key else {
-            let all = authoring::signatures(self.cx, path, skills)?;
+            let all = authoring::signatures(self.cx, path, signed)?;
             self.terminal.answer(&json!({ "skills": all }), |page| print::signatures(page, &all, self.verbose));
             return Ok(SignedSkill::trouble(&all));
         };
-        let (all, written) = authoring::sign(self.cx, path, skills, key, writing.resolve())?;
+        let (all, written) = authoring::sign(self.cx, path, signed, key, writing.resolve())?;
         let answer = json!({ "skills": all, "mutations": written.mutations, "operation": written.operation });
         self.terminal.answer(&answer, |page| print::signed(page, &all, &written, self.verbose));
         Ok(None)

@@ -26,7 +26,7 @@ pub use self::bundles::{LifecycleReport, NewBundle, new_bundle, step_bundle};
 pub use self::check::{CheckOptions, CheckReport, check, check_bundle};
 pub use self::evidence::{BundleEvidence, CapabilityEvidence, evidence};
 pub use self::pack::{PackOptions, PackReport, pack};
-pub use self::publish::{SignedSkill, sign, signatures};
+pub use self::publish::{Signed, SignedSkill, sign, signatures};
 pub use self::sources::{Chunks, CitedChunk, Ingestion, chunks, ingest};
 
 /// An author's folder.

@@ -8,14 +8,14 @@ use serde::Serialize;
 use skillhold_author::pack::SITE_FOLDER;
 use skillhold_author::signature::{self, Signer};
 use skillhold_author::{FileTree, bundle};
-use skillhold_install::{Candidate, Catalog, Location, Package, real_path};
+use skillhold_install::{Candidate, Catalog, Location, Package, Selector, real_path};
 use skillhold_model::text::some_of;
 use skillhold_model::{Digest, Error, ErrorClass, RelPath, Result, SkillName, err, public_url};
 use skillhold_store::Folder;
 
 use super::under;
 use crate::context::{Context, WriteMode, Written, file_writer, moves};
-use crate::sources::read_catalog;
+use crate::sources::{read_catalog, read_offers, resolver};
 
 #[derive(Debug, Serialize)]
 pub struct SignedSkill {
@@ -86,10 +86,7 @@ impl Published {
 
 /// The skills of the source `typed`, or those that `skills` names. One that cannot be read fails all.
 pub(super) fn read_publication(cx: &Context<'_>, typed: &str, skills: &[String]) -> Result<Publication> {
-    // Here, `skills/pdf` is a folder before it is a repository.
-    let near = cx.absolute(Path::new(typed));
-    let typed = if near.exists() { near.display().to_string() } else { typed.to_owned() };
-    let (catalog, selectors) = read_catalog(cx, &cx.open_to_read()?, &typed, skills)?;
+    let (catalog, selectors) = read_catalog(cx, &cx.open_to_read()?, &folder_first(cx, typed), skills)?;
     let mut chosen = match (selectors.as_slice(), catalog.problems.first()) {
         ([], Some(problem)) => {
             return Err(problem.error.clone().or_hint("fix it, or choose the others with `-s`"));
@@ -106,16 +103,45 @@ pub(super) fn read_publication(cx: &Context<'_>, typed: &str, skills: &[String])
     for ((skill, _), package) in chosen.iter().zip(catalog.packages(&chosen)?) {
         skills.push(Published { name: skill.name.clone(), folder: skill.folder(), package: package? });
     }
-    let root = match (&catalog.snapshot.source.location, &catalog.snapshot.commit) {
+    Ok(Publication { root: local_root(cx, &catalog), skills })
+}
+
+/// Here, `skills/pdf` is a folder before it is a repository.
+fn folder_first(cx: &Context<'_>, typed: &str) -> String {
+    let near = cx.absolute(Path::new(typed));
+    if near.exists() { near.display().to_string() } else { typed.to_owned() }
+}
+
+fn local_root(cx: &Context<'_>, catalog: &Catalog) -> Option<PathBuf> {
+    match (&catalog.snapshot.source.location, &catalog.snapshot.commit) {
         (Location::Local(path), None) => Some(cx.scope.locate(path)).filter(|path| path.is_dir()),
         _ => None,
+    }
+}
+
+/// What a signature is for.
+#[derive(Debug, Clone, Copy)]
+pub enum Signed<'a> {
+    /// These skills, or with none all.
+    Skills(&'a [String]),
+    Plugin(&'a str),
+}
+
+fn read_signed(cx: &Context<'_>, typed: &str, signed: Signed<'_>) -> Result<Publication> {
+    let name = match signed {
+        Signed::Skills(skills) => return read_publication(cx, typed, skills),
+        Signed::Plugin(name) => SkillName::from_words(name)?,
     };
-    Ok(Publication { root, skills })
+    let workspace = cx.open_to_read()?;
+    let (catalog, _) = read_offers(cx, &workspace, &folder_first(cx, typed), &[])?;
+    let package = resolver(cx, &workspace).fetcher.plugin(&catalog, &name, &Selector::Plugin(name.clone()), None)?;
+    let root = local_root(cx, &catalog).filter(|_| package.pin.from.is_none());
+    Ok(Publication { root, skills: vec![Published { name, folder: package.pin.path.clone(), package }] })
 }
 
 /// Who has signed each skill of the source `typed`.
-pub fn signatures(cx: &Context<'_>, typed: &str, skills: &[String]) -> Result<Vec<SignedSkill>> {
-    Ok(read_publication(cx, typed, skills)?
+pub fn signatures(cx: &Context<'_>, typed: &str, signed: Signed<'_>) -> Result<Vec<SignedSkill>> {
+    Ok(read_signed(cx, typed, signed)?
         .skills
         .iter()
         .map(|skill| SignedSkill::of(skill, &skill.package.source))
@@ -126,12 +152,12 @@ pub fn signatures(cx: &Context<'_>, typed: &str, skills: &[String]) -> Result<Ve
 pub fn sign(
     cx: &Context<'_>,
     typed: &str,
-    skills: &[String],
+    signed: Signed<'_>,
     key: &Path,
     write: WriteMode,
 ) -> Result<(Vec<SignedSkill>, Written)> {
     let key = cx.absolute(key);
-    let Publication { root, skills } = read_publication(cx, typed, skills)?;
+    let Publication { root, skills } = read_signed(cx, typed, signed)?;
     if !key.is_file() {
         return Err(err!(NoKey, "there is no key at {}", key.display()).hint("`ssh-keygen -t ed25519` makes one"));
     }

@@ -128,6 +128,9 @@ pub(crate) struct PackArgs {
 pub(crate) struct SignArgs {
     #[command(flatten)]
     pub chosen: Chosen,
+    /// A whole plugin, in place of skills
+    #[arg(long, value_name = "NAME", conflicts_with = "skills")]
+    pub plugin: Option<String>,
     /// A private SSH key, or the .pub file of one that your agent holds
     #[arg(short, long, value_name = "FILE", required_unless_present = "verify")]
     pub key: Option<PathBuf>,

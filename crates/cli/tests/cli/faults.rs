@@ -56,7 +56,10 @@ impl FaultyRun {
     pub(crate) fn assert_each_whole(&self, context: &str) {
         let now = self.world.tree("project");
         let in_view = |path: &&String| !path.contains(".skillhold-") || path.contains("/skills/.");
-        let is_unit = |path: &&String| path.matches('/').count() == 2 || path.starts_with("skillhold.");
+        let is_unit = |path: &&String| match path.matches('/').count() {
+            depth if path.starts_with(".gemini/commands") => depth == 3,
+            depth => depth == 2 || [".json", ".toml", ".lock"].iter().any(|end| depth < 2 && path.ends_with(end)),
+        };
         for unit in now.keys().chain(self.old.keys()).filter(in_view).filter(is_unit) {
             let part =
                 |tree: &Tree| tree.clone().into_iter().filter(|(path, _)| path.starts_with(unit)).collect::<Tree>();
@@ -121,6 +124,31 @@ fn a_kill_at_every_write_step_of_routing_and_of_connecting() {
         let faulty_run = FaultyRun::of(world, words);
         faulty_run.sweep("kill", |_, context| faulty_run.assert_each_whole(context));
     }
+}
+
+/// A project with settings of its own, beside a plugin and a skill that needs another.
+fn with_packages() -> World {
+    let world = World::with_kit(&["b"]);
+    world.skill_saying("kit/skills/a", "See [b](../b/SKILL.md).");
+    world.write_tools("plugin");
+    world.write("project/.codex/config.toml", "model = \"mine\"\n");
+    world
+}
+
+#[test]
+fn a_kill_at_every_write_step_of_adding_a_plugin_and_a_skill_with_its_dependency() {
+    for words in ["add ../plugin --plugin tools -a claude codex gemini -y", "add ../kit -s a -a claude codex -y"] {
+        let add = FaultyRun::of(with_packages(), words);
+        add.sweep("kill", |_, context| add.assert_each_whole(context));
+    }
+}
+
+#[test]
+fn a_failure_of_every_write_step_of_removing_packages() {
+    let world = with_packages();
+    world.run("add ../plugin --plugin tools -a codex copilot -y").exits(0);
+    world.run("add ../kit -s a -y").exits(0);
+    FaultyRun::of(world, "remove a tools -y").sweep_failures("fail");
 }
 
 #[test]

@@ -23,6 +23,7 @@ mod ignored;
 mod import;
 mod manual;
 mod model;
+mod packages;
 mod permits;
 mod private_urls;
 mod probes;

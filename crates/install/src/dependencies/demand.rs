@@ -24,11 +24,13 @@ pub(super) fn shortfall(needer: &SkillRequest, by_path: bool, given: &SkillReque
 impl Linking<'_, '_> {
     pub(super) fn meet_demand(&mut self) {
         let needers = self.needers();
-        for (name, request) in self.requests(&needers) {
+        let requests = self.requests(&needers, self.may_edit);
+        for (name, request) in requests.clone() {
             let all = needers.get(&name).cloned().unwrap_or_default();
             for needer in &all {
-                let note =
-                    self.entry(needer).and_then(|(own, pin)| shortfall(own, pin.reached().contains(&name), &request));
+                let note = self.entry(needer).and_then(|(own, pin)| {
+                    shortfall(requests.get(needer).unwrap_or(own), pin.reached().contains(&name), &request)
+                });
                 let note =
                     note.filter(|_| !request.is_dependency).map(|which| format!("it needs `{name}`, which {which}"));
                 self.linked.notes.entry(needer.clone()).or_default().extend(note);
@@ -54,8 +56,12 @@ impl Linking<'_, '_> {
             .extend(lock.iter().filter(|(_, locked)| !locked.pin.needs().is_empty()).map(|(name, _)| name.clone()));
     }
 
-    /// The request of all that is needed. A skill of the manifest only gains hosts, and only where that may be edited.
-    fn requests(&self, needers: &BTreeMap<SkillName, Vec<SkillName>>) -> BTreeMap<SkillName, SkillRequest> {
+    /// The request of all that is needed. A skill of the manifest only gains hosts, and only if it `widens`.
+    pub(super) fn requests(
+        &self,
+        needers: &BTreeMap<SkillName, Vec<SkillName>>,
+        widens: bool,
+    ) -> BTreeMap<SkillName, SkillRequest> {
         let least = |request: &SkillRequest| match request.is_dependency {
             true => SkillRequest { hosts: Hosts::new(), enabled: false, routed: true, copy: false, ..request.clone() },
             false => request.clone(),
@@ -72,7 +78,7 @@ impl Linking<'_, '_> {
                         request.routed &= own.routed;
                         request.copy |= own.copy || self.entry(name).is_some_and(|(_, pin)| pin.has_builds());
                     }
-                    if request.is_dependency || (self.may_edit && own.enabled && self.want(needer).is_some()) {
+                    if request.is_dependency || (widens && own.enabled && self.want(needer).is_some()) {
                         request.hosts.extend(&own.hosts);
                     }
                 }

@@ -23,9 +23,11 @@ impl Linking<'_, '_> {
         for round in 0..=MOST_ROUNDS {
             self.follow_aliases(&mut aliased);
             let mut has_changed = false;
-            for (name, needers) in self.needers() {
+            let all = self.needers();
+            let requests = self.requests(&all, false);
+            for (name, needers) in all {
                 self.linked.tied.extend(needers.iter().chain([&name]).cloned());
-                if let Err(error) = self.check_change(&name, &needers) {
+                if let Err(error) = self.check_change(&name, &needers, &requests) {
                     self.linked.refused.insert(name, error);
                     has_changed = true;
                     continue;
@@ -91,13 +93,19 @@ impl Linking<'_, '_> {
         }
     }
 
-    /// Fails if the command takes from `needers` what they have of `name`.
-    fn check_change(&self, name: &SkillName, needers: &[SkillName]) -> Result<()> {
+    /// Fails if the command takes from `needers` what they have of `name`. `requests` has those of dependencies.
+    fn check_change(
+        &self,
+        name: &SkillName,
+        needers: &[SkillName],
+        requests: &BTreeMap<SkillName, SkillRequest>,
+    ) -> Result<()> {
         let goal = self.linked.goals.get(name).filter(|_| self.may_edit && !self.linked.refused.contains_key(name));
         let Some((goal, locked)) = goal.zip(self.linker.state.lock.get(name)) else { return Ok(()) };
         let loses = |needer: &&SkillName| match (&**goal, self.entry(needer)) {
             (Goal::Remove, _) => true,
-            (Goal::Have(want), Some((request, pin))) => {
+            (Goal::Have(want), Some((request, pin))) if !want.request.is_dependency => {
+                let request = requests.get(*needer).unwrap_or(request);
                 let falls_short = |given| shortfall(request, pin.reached().contains(name), given).is_some();
                 falls_short(&want.request) && !falls_short(&locked.request)
             }

@@ -40,11 +40,8 @@ impl Requirement {
 
     fn parse(text: &str) -> Result<Self> {
         let (what, range) = text.split_once(char::is_whitespace).unwrap_or((text, ANY));
-        let (source, name) = match what.contains('/') {
-            true => Source::parse(what).map(|(source, name)| (Some(source), name))?,
-            false => (None, Some(what.to_owned())),
-        };
-        let name = name.ok_or_else(|| err!(Dependency, "`{what}` names no skill"))?;
+        let (source, name) = what.rsplit_once('@').map_or((None, what), |(source, name)| (Some(source), name));
+        let source = source.map(str::parse).transpose()?;
         Ok(Self { name: name.parse()?, source, marketplace: None, range: checked(range)? })
     }
 

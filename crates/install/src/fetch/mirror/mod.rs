@@ -19,10 +19,13 @@ use self::fetch::Fetch;
 use self::quarantine::{Quarantine, REFS};
 use super::listing::{Bytes, FileEntry, Listing, ListingNode};
 use super::{Fetcher, offline};
+use crate::git::replace_file;
 use crate::git::{Commit, git, is_hex, output, spawn};
 use crate::source::PrivateUrl;
 
 // Git's exit code does not tell these answers of a server from other failures. Each has a space, so no URL holds one.
+/// The file of a mirror that lists the tags which its repository had when it was last asked.
+const TAGS: &str = "known-tags";
 const NO_SHALLOW_FETCH: [&str; 1] = ["does not support shallow"];
 const NOT_SERVED: [&str; 4] = ["couldn't find remote ref", "not our ref", "unadvertised object", "annot obtain"];
 
@@ -108,17 +111,23 @@ impl Mirror {
 
     /// The repository's tags, or when offline those of the last fetch.
     pub(crate) fn tags(&self, fetcher: &Fetcher<'_>) -> Result<Vec<String>> {
+        let list = self.folder.join(TAGS);
         if !fetcher.offline {
-            let refspec = ["+refs/tags/*:refs/tags/*"];
-            match self.fetch(&["--depth=1"], &refspec, fetcher) {
-                Err(error) if says(&error, &NO_SHALLOW_FETCH) => self.fetch(&[], &refspec, fetcher)?,
+            let fetch = |options: &[&str]| self.fetch_apart(options, &["+refs/tags/*:refs/tags/*"], fetcher);
+            let quarantine = match fetch(&["--depth=1"]) {
+                Err(error) if says(&error, &NO_SHALLOW_FETCH) => fetch(&[])?,
                 // Git fails without a word where there is no tag at all.
-                Err(error) if error.code == Code::Git && error.message.ends_with(": ") => {}
+                Err(error) if error.code == Code::Git && error.message.ends_with(": ") => return Ok(Vec::new()),
                 fetched => fetched?,
-            }
+            };
+            let arguments = ["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"];
+            let names = output(git().arg("--git-dir").arg(quarantine.path()).args(arguments))?;
+            let lock = self.lock()?;
+            quarantine.migrate(&lock)?;
+            replace_file(&list, &String::from_utf8_lossy(&names))?;
         }
-        let names = output(self.git().args(["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"]))?;
-        Ok(String::from_utf8_lossy(&names).lines().map(str::to_owned).collect())
+        let names = disk::if_present(fs_err::read_to_string(list))?.unwrap_or_default();
+        Ok(names.lines().map(str::to_owned).collect())
     }
 
     /// Brings in the commits of every branch and tag.
@@ -131,11 +140,15 @@ impl Mirror {
 
     /// The mirror is locked before and after, and never while a server is waited for.
     fn fetch(&self, options: &[&str], refspecs: &[&str], fetcher: &Fetcher<'_>) -> Result<()> {
+        self.fetch_apart(options, refspecs, fetcher)?.migrate(&self.lock()?)
+    }
+
+    fn fetch_apart(&self, options: &[&str], refspecs: &[&str], fetcher: &Fetcher<'_>) -> Result<Quarantine<'_>> {
         let quarantine = Quarantine::create(&self.folder, &self.lock()?)?;
         // Git would put its own paths behind a query, and write it to its files.
         let remote = self.private_url.expose().filter(|url| !url.contains('?')).unwrap_or(&self.url);
         Fetch { url: &self.url, remote, into: quarantine.path(), options, refspecs }.run(fetcher)?;
-        quarantine.migrate(&self.lock()?)
+        Ok(quarantine)
     }
 
     fn lock(&self) -> Result<FileLock> {

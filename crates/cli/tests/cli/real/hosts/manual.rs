@@ -54,6 +54,9 @@ fn publish_skills(world: &World) {
     for name in ["acme/skills", "other/skills", "anthropics/skills"] {
         world.link(&format!("github/{name}.git"), world.path("kit"));
     }
+    world.write_tools("tools");
+    world.commit("tools");
+    world.link("github/acme/tools.git", world.path("tools"));
     world.write("library/minutes/SKILL.md", skill("minutes"));
     world.commit("library");
     world.link("github/acme/library.git", world.path("library"));
