@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use skillhold_model::{Digest, Result, SkillName};
-use skillhold_store::{File, Folder, InstallRecord, Item};
+use skillhold_model::{Digest, RelPath, Result, SkillName};
+use skillhold_store::{Difference, File, Folder, InstallRecord, Item};
 
 use crate::git::{is_committed, tracks};
 use crate::resemblance::resembles;
@@ -137,10 +137,10 @@ impl DiskScan {
                 scanned.item = Item::Folder(folder.into());
             }
             let Some(folder) = scanned.item.as_folder() else { continue };
-            // A teammate on Windows may have committed it, also in place of a link.
+            // A teammate may have committed it, on Windows also in place of a link.
             let is_unknown = matches!(scanned.path_state, PathState::Unproven | PathState::Foreign);
             let is_claimed = proof.is_claimed && !proof.is_all_edits && self.layout.holds(&scanned.path);
-            if is_unknown && is_claimed && base.or(new).is_some_and(|known| folder.is_windows_copy_of(known)) {
+            if is_unknown && is_claimed && base.or(new).is_some_and(|known| is_as_git_keeps(folder, known)) {
                 scanned.path_state = PathState::Clean;
             }
             let is_wanted_here = proof.is_claimed && self.layout.folders.contains(&scanned.path);
@@ -162,6 +162,17 @@ impl DiskScan {
     pub fn has(&self, path_state: PathState) -> bool {
         self.paths.iter().any(|scanned| scanned.path_state == path_state)
     }
+}
+
+/// Whether `folder` is `known` but for what a commit loses: bits, line ends, and files that its own `.gitignore` names.
+fn is_as_git_keeps(folder: &Folder, known: &Folder) -> bool {
+    let has_rules_for = |path: &RelPath| {
+        path.ancestors()
+            .filter_map(|outer| RelPath::new(outer).ok()?.follow(".gitignore"))
+            .any(|rules| folder.files.contains_key(&rules))
+    };
+    let is_lost = |one: &Difference<'_>| one.new.is_none() && has_rules_for(one.path);
+    folder.is_windows_copy_of(known) || known.differences(folder).iter().all(is_lost)
 }
 
 #[derive(Default)]

@@ -137,11 +137,23 @@ impl State {
             let mut found = self.taken_from(word);
             if found.is_empty() {
                 let named = SkillName::from_words(word).ok().and_then(|name| names.get(&name).copied());
-                found.push(named.ok_or_else(|| not_installed(word, &names))?);
+                found.push(
+                    named.ok_or_else(|| self.part_of_plugin(word).unwrap_or_else(|| not_installed(word, &names)))?,
+                );
             }
             selected.extend(found);
         }
         Ok(selected)
+    }
+
+    fn part_of_plugin(&self, typed: &str) -> Option<Error> {
+        let own = typed.rsplit(':').next()?;
+        let (plugin, _) =
+            self.lock.iter().find(|(_, locked)| locked.pin.parts.values().flatten().any(|part| part == own))?;
+        Some(
+            err!(NotFound, "`{typed}` is a part of the plugin `{plugin}`")
+                .hint("a plugin changes as a whole, so name that"),
+        )
     }
 
     /// The manifest's skills from the source `typed`.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use skillhold_install::{
-    Commit, DiskScan, ExportLocation, ExportTarget, Latest, PathState, Problem, Source, State, Successors,
+    Commit, DiskScan, ExportLocation, ExportTarget, Latest, OwnedPath, PathState, Problem, Source, State, Successors,
+    WantedSkill,
 };
 use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
 use skillhold_model::{Digest, RelPath, Result, SkillName};
@@ -131,6 +132,7 @@ pub fn diff(cx: &Context<'_>, names: &[String], against: Against) -> Result<Skil
 fn local_diffs(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Result<Vec<SkillDiff>> {
     let mut diffs = diff_folders(cx, workspace, name, edited_copies(cx, name, &workspace.state)?)?;
     diffs.extend(export_diffs(cx, workspace, name)?);
+    diffs.extend(owned_diffs(cx, workspace, name)?);
     Ok(diffs)
 }
 
@@ -165,14 +167,30 @@ fn export_diffs(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Re
             continue;
         };
         let Some(copy) = locked_copy(cx, workspace, name)? else { continue };
-        let Some([old, new]) = export_target.sides(&cx.scope, name, &locked.request, &copy)? else { continue };
-        let shown = cx.scope.show(path);
-        let (folder, file) = shown.rsplit_once('/').unwrap_or((".", &shown));
-        let difference = Difference { path: &RelPath::new(file)?, old: Some(&old), new: Some(&new) };
-        let files = vec![FileDiff { file: (&difference).into(), patch: patch(folder, &difference)? }];
-        diffs.push(SkillDiff { name: name.clone(), folder: folder.to_owned(), files });
+        let sides = export_target.sides(&cx.scope, name, &locked.request, &copy)?;
+        diffs.extend(sides.map(|sides| file_diff(name, &cx.scope.show(path), &sides)).transpose()?);
     }
     Ok(diffs)
+}
+
+/// The edits to what a plugin has outside its folder.
+fn owned_diffs(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Result<Vec<SkillDiff>> {
+    let mut edited = OwnedPath::of(&cx.scope, &workspace.state, name)?;
+    edited.retain(|owned| owned.now.is_some() && owned.path_state != PathState::Clean);
+    let Some(locked) = workspace.state.lock.get(name).filter(|_| !edited.is_empty()) else { return Ok(Vec::new()) };
+    let Some(package) = resolver(cx, workspace).locked(&[(name, locked)]).remove(name) else { return Ok(Vec::new()) };
+    let want = WantedSkill { request: locked.request.clone(), package: package?, afresh: false, inherited: None };
+    let diff = |owned: &OwnedPath| {
+        owned.sides(&cx.scope, &want)?.map(|sides| file_diff(name, &owned.show(&cx.scope), &sides)).transpose()
+    };
+    edited.iter().map(diff).filter_map(Result::transpose).collect()
+}
+
+fn file_diff(name: &SkillName, shown: &str, [old, new]: &[File; 2]) -> Result<SkillDiff> {
+    let (folder, file) = shown.rsplit_once('/').unwrap_or((".", shown));
+    let difference = Difference { path: &RelPath::new(file)?, old: Some(old), new: Some(new) };
+    let files = vec![FileDiff { file: (&difference).into(), patch: patch(folder, &difference)? }];
+    Ok(SkillDiff { name: name.clone(), folder: folder.to_owned(), files })
 }
 
 fn diff_folders(cx: &Context<'_>, workspace: &Workspace, name: &SkillName, sides: Sides) -> Result<Vec<SkillDiff>> {

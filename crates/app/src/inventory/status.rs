@@ -143,6 +143,8 @@ fn note_owned(scope: &Scope, status: &mut SkillStatus, state: &State) -> Result<
             PathState::Clean => SkillState::Stale,
             _ => SkillState::Edited,
         };
+        let path = RelPath::new(&owned.show(scope)).ok().filter(|_| condition == SkillState::Edited);
+        status.files.extend(path.map(|path| FileChange { path, change: ChangeKind::Modified }));
         status.note(condition, owned.show(scope));
     }
     Ok(())

@@ -158,11 +158,22 @@ fn mutations(page: &mut Page, steps: &[&PlanStep], verbose: bool) {
         let generic = format!("{mutation} ").replace(&format!("#{} ", step.name), "#NAME ");
         let generic =
             generic.replace(&format!("/{} ", step.name), "/NAME ").replace(&format!("/{}.", step.name), "/NAME.");
-        let text = if verbose || steps.len() == 1 { mutation.to_string() } else { generic.trim_end().to_owned() };
+        let text = if verbose || steps.len() == 1 || step.plugin.is_some() {
+            mutation.to_string()
+        } else {
+            generic.trim_end().to_owned()
+        };
         *paths.entry(text).or_default() += 1;
     }
     for (text, times) in paths {
-        let some = if times < steps.len() && !verbose { format!(" ({times} of them)") } else { String::new() };
+        let some = if times < steps.len()
+            && !verbose
+            && (text.contains("NAME") || steps.iter().all(|step| step.plugin.is_none()))
+        {
+            format!(" ({times} of them)")
+        } else {
+            String::new()
+        };
         page.line([Span::new(DIM, format!("  {text}{some}"))]);
     }
     for ((verb, place), amount) in crowded {

@@ -232,7 +232,9 @@ impl Catalog {
         let alias = || self.offers.iter().find(|offer| offer.name == *name && offer.entry.is_none());
         plugins.iter().copied().find(|offer| offer.name == *name).or_else(alias).ok_or_else(|| {
             let near = did_you_mean(name.as_str(), plugins.iter().map(|offer| offer.name.as_str()));
-            let hint = self.unread_manifests.first().cloned().or(near);
+            let as_skill =
+                self.owners.contains_key(name).then(|| format!("that is a skill, which `-s {name}` installs"));
+            let hint = as_skill.or(self.unread_manifests.first().cloned()).or(near);
             err!(NotFound, "there is no plugin `{name}` in {}", self.snapshot.source)
                 .hint(hint.unwrap_or_else(|| "`skillhold add SOURCE --list` shows what there is".into()))
         })
@@ -303,7 +305,9 @@ impl Catalog {
             }
             let typed = selector.to_string();
             let mut alike = self.candidates.values().filter(|skill| skill.path.file_name() == typed);
-            let hint = did_you_mean(&typed, self.owners.keys().map(SkillName::as_str));
+            let is_plugin = self.offers.iter().any(|offer| offer.name.as_str() == typed);
+            let hint = is_plugin.then(|| format!("that is a plugin, which `--plugin {typed}` installs"));
+            let hint = hint.or_else(|| did_you_mean(&typed, self.owners.keys().map(SkillName::as_str)));
             let hint = hint.unwrap_or_else(|| "`skillhold add SOURCE --list` shows what there is".into());
             if let Some(only) = alike.next().filter(|_| alike.next().is_none()) {
                 return Ok(only);

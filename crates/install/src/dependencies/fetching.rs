@@ -9,7 +9,7 @@ use skillhold_model::{Code, Error, Result, SkillName, err};
 
 use super::requirement::{own_version, tagged_version, versions};
 use super::{Linker, fits};
-use crate::{Catalog, Commit, Extent, Goal, Location, Package, SkillRequest, Source, WantedSkill};
+use crate::{Catalog, Commit, Extent, Goal, Location, Package, Pin, SkillRequest, Source, WantedSkill};
 
 /// The range that each needer asks for.
 pub(super) type Ranges = BTreeMap<SkillName, String>;
@@ -46,6 +46,30 @@ impl Linker<'_> {
             Some(catalog) => Ok(Arc::clone(catalog)),
             None => self.catalog(&request.source, package.pin.commit.as_ref().filter(|_| package.pin.from.is_none())),
         }
+    }
+
+    /// Fails if a repository has versions of `name`, and `pin` is at none that fits.
+    pub(super) fn check_commit(
+        &self,
+        name: &SkillName,
+        request: &SkillRequest,
+        pin: &Pin,
+        ranges: &Ranges,
+    ) -> Result<()> {
+        let Some(commit) = &pin.commit else { return Ok(()) };
+        let tags = self.resolver.fetcher.tags(pin.from.as_ref().unwrap_or(&request.source))?;
+        let versions = versions(name, &tags);
+        let fitting =
+            Vec::from_iter(versions.iter().filter(|(version, _)| ranges.values().all(|range| fits(range, version))));
+        if versions.is_empty() || fitting.iter().any(|(_, tag)| tags.get(*tag) == Some(commit)) {
+            return Ok(());
+        }
+        let error = no_fit(ranges, &format!("the one in the manifest is at {commit:.7}"));
+        let source = |tag: &str| Source { reference: Some(tag.into()), ..request.source.clone() };
+        Err(fitting
+            .last()
+            .into_iter()
+            .fold(error, |error, (_, tag)| error.hint(format!("add it from `{}`", source(tag)))))
     }
 
     /// The goal for the dependency `name`. Where no tag decides, it is taken from `beside`, or as its source has it now.

@@ -154,7 +154,18 @@ impl Linking<'_, '_> {
         if request.is_dependency && (!is_fitting || (renews && self.want(name).is_some())) {
             return self.linker.fetch_fitting(name, request.clone(), &ranges, None).map(Some);
         }
+        // What has come from the needer's own source, or stays as it was locked, is not worth asking for tags.
+        let is_as_locked = |name: &SkillName| {
+            self.entry(name).map(|(_, pin)| pin.digest)
+                == self.linker.state.lock.get(name).map(|locked| locked.pin.digest)
+        };
+        let is_foreign =
+            |needer| self.entry(needer).is_some_and(|(own, _)| !is_same_place(&own.source, &request.source));
+        let is_open = ranges.keys().any(|needer| is_foreign(needer) && !(is_as_locked(needer) && is_as_locked(name)));
         match version {
+            None if is_open && !request.is_dependency => {
+                self.linker.check_commit(name, request, pin, &ranges).map(|()| None)
+            }
             Some(version) if !is_fitting => {
                 Err(super::fetching::no_fit(&ranges, &format!("{version} is the one in the manifest")))
             }

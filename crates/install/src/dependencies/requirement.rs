@@ -5,6 +5,7 @@ use serde_json::Value;
 use skillhold_model::{Error, Result, SkillFile, SkillName, err};
 
 use crate::Source;
+use crate::fetch::Tags;
 
 /// The key under a skill's `metadata`.
 const KEY: &str = "requires-skills";
@@ -33,7 +34,7 @@ impl Requirement {
         let all = texts.iter().flatten().flat_map(|text| text.split([',', '\n'])).map(str::trim);
         let explained = |error: Error| {
             err!(Dependency, "its `metadata.{KEY}` cannot be read: {}", error.message)
-                .hint("its author should write `NAME` or `SOURCE@NAME`, and then any range; `--no-deps` ignores it")
+                .hint("its author should write `NAME` or `SOURCE@NAME`, then any range, and a comma before the next; `--no-deps` ignores it")
         };
         all.filter(|text| !text.is_empty()).map(|text| Self::parse(text).map_err(explained)).collect()
     }
@@ -81,10 +82,10 @@ pub(super) fn tagged_version(name: &SkillName, tag: &str) -> Option<Version> {
 }
 
 /// The versions of `name` among `tags`, oldest first. If any tag names it, no other counts.
-pub(super) fn versions<'t>(name: &SkillName, tags: &'t [String]) -> Vec<(Version, &'t str)> {
+pub(super) fn versions<'t>(name: &SkillName, tags: &'t Tags) -> Vec<(Version, &'t str)> {
     let own = format!("{name}--v");
-    let has_own = tags.iter().any(|tag| tag.starts_with(&own));
-    let tags = tags.iter().filter(|tag| !has_own || tag.starts_with(&own));
+    let has_own = tags.keys().any(|tag| tag.starts_with(&own));
+    let tags = tags.keys().filter(|tag| !has_own || tag.starts_with(&own));
     let mut versions = Vec::from_iter(tags.filter_map(|tag| Some((tagged_version(name, tag)?, tag.as_str()))));
     versions.sort();
     versions

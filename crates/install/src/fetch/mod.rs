@@ -22,6 +22,7 @@ pub use self::http::{ConditionalDownload, Downloaded, download};
 pub(crate) use self::ignored::{by_name as ignored_by_name, is_secret};
 pub(crate) use self::listing::{Bytes, FileEntry, IgnoreReason, Listing, ListingNode};
 use self::mirror::Mirror;
+pub(crate) use self::mirror::Tags;
 use crate::network::PRIVATE_URLS_VARIABLE;
 use crate::source::is_download;
 use crate::{Commit, Compiler, Location, Network, Progress, Scope, Source};
@@ -202,7 +203,7 @@ impl Fetcher<'_> {
     }
 
     /// The tags of a repository.
-    pub(crate) fn tags(&self, source: &Source) -> Result<Vec<String>> {
+    pub(crate) fn tags(&self, source: &Source) -> Result<Tags> {
         self.mirror(source).tags(&self.for_mirror(source))
     }
 

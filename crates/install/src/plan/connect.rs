@@ -9,10 +9,11 @@ use skillhold_model::{Code, Error, Result};
 use skillhold_store::Item;
 
 use super::case::left_alone;
+use super::proposal::vacated;
 use super::{Move, Mutation, PlanAction, PlanStep, Problem, Proposal, Verb, Work};
 use crate::connection::{self, ConfigEntry, Launcher, Slot, SlotOwner};
 use crate::text_file::TextFile;
-use crate::{Host, Hosts, Scope, ScopeKind, real_path};
+use crate::{Host, Hosts, Scope, real_path};
 
 /// A change to some hosts' connections.
 #[derive(Debug)]
@@ -59,7 +60,8 @@ impl ConnectPlanner<'_> {
             drafts.into_iter().map(|(path, (before, draft))| Move::of_settings(self.scope, path, before, draft.item));
         moves.extend(files.filter(Move::changes));
 
-        let work = Work { vacated: self.vacated(&moves), moves, ..Work::default() };
+        let vacated = vacated(scope, moves.iter().filter(|one| one.after.is_absent()).map(|one| &one.path));
+        let work = Work { vacated, moves, ..Work::default() };
         let (steps, idle): (Vec<_>, Vec<_>) = steps.into_values().partition(|step| !step.mutations.is_empty());
         let command = if self.launcher.is_some() { "connect" } else { "disconnect" };
         let mut proposal = Proposal::seal(scope, command, steps, work);
@@ -113,15 +115,6 @@ impl ConnectPlanner<'_> {
             (Some(launcher), Slot::Server(..)) => format!("{purpose}, `{} serve`", launcher.quoted()),
             (Some(launcher), _) => format!("{purpose}, `{} hook {host}`", launcher.quoted()),
         }
-    }
-
-    /// The project's folders that `moves` may leave empty, outermost first. Those of the home folder stay.
-    fn vacated(&self, moves: &[Move]) -> Vec<PathBuf> {
-        let removed = moves.iter().filter(|one| one.after.is_absent() && self.scope.kind == ScopeKind::Project);
-        let around = removed.flat_map(|one| one.path.ancestors().skip(1));
-        let inside = around.filter_map(|folder| folder.strip_prefix(self.scope.root()).ok());
-        let folders = BTreeSet::from_iter(inside.filter(|inner| *inner != Path::new("")));
-        folders.into_iter().map(Path::to_owned).collect()
     }
 
     /// What `entry` should hold, where it now holds `old`.

@@ -305,9 +305,7 @@ impl Case<'_> {
             let messages = faults.into_iter().map(with_fix).chain(shadows);
             messages.map(move |message| Warning { host: Some(host), message })
         };
-        let dead = some_of(want.package.pin.all_references().flat_map(|references| &references.dead), 4);
-        let dead =
-            (!dead.is_empty()).then(|| format!("what it points at cannot come along, so these lead nowhere: {dead}"));
+        let dead = dead_paths(want);
         let notes = want.package.notes.iter().cloned().chain(dead).map(Warning::from);
         notes
             .chain(
@@ -319,4 +317,15 @@ impl Case<'_> {
             )
             .collect()
     }
+}
+
+/// A warning if some of what the skill points at cannot come along.
+fn dead_paths(WantedSkill { request, package, .. }: &WantedSkill) -> Option<String> {
+    let references = package.pin.all_references().find(|references| !references.dead.is_empty())?;
+    let fix = match (&references.plugin, &request.source.location) {
+        (Some(plugin), _) => format!("; `--plugin {plugin}` installs it with all of its plugin"),
+        (None, Location::Local(_)) => "; add it with `-s` from a folder that holds those too".to_owned(),
+        (None, Location::Git(_) | Location::Web(_)) => String::new(),
+    };
+    Some(format!("what it points at cannot come along, so these lead nowhere: {}{fix}", some_of(&references.dead, 4)))
 }

@@ -26,6 +26,8 @@ pub(super) type SettingsEdit = (PathBuf, PluginSlot, Option<Value>);
 pub(super) struct Owned {
     pub moves: Vec<Move>,
     pub edits: Vec<SettingsEdit>,
+    /// The paths that may go, and leave their folders empty.
+    pub emptied: Vec<PathBuf>,
     /// For the lock and the ledger.
     pub entries: Vec<OwnedEntry>,
 }
@@ -52,19 +54,21 @@ impl Case<'_> {
             let digest = new.as_ref().map(Generated::digest);
             let (path, keys) = found.place.clone();
             owned.entries.extend(digest.map(|digest| OwnedEntry { path, keys, digest }));
-            if found.now == digest || self.keeps(&found, digest, step)? {
+            let shown = found.show(self.scope);
+            if found.path_state == PathState::Edited && digest.is_none() && self.goal.want().is_some() {
+                step.warnings.push(format!("your edit to {shown} goes with that; an undo brings it back").into());
+            } else if found.now == digest || self.stays(found.path_state, &found.claims, digest, &shown, step)? {
                 continue;
             }
+            owned.emptied.extend(digest.is_none().then(|| found.path.clone()));
             match (&found.slot, new) {
                 (Some(slot), new) => {
                     let verb = if new.is_some() { Verb::Edit } else { Verb::Remove };
-                    step.mutations.push(Mutation::new(verb, found.show(self.scope)));
+                    step.mutations.push(Mutation::new(verb, shown));
                     owned.edits.push((found.path, slot.clone(), new.and_then(Generated::into_value)));
                 }
                 (None, Some(_)) if found.is_left_out() => {
-                    step.warnings.push(
-                        format!("{} is left out, since no link can be made there", found.show(self.scope)).into(),
-                    );
+                    step.warnings.push(format!("{shown} is left out, since no link can be made there").into());
                 }
                 (None, new) => {
                     let after = new.map_or(Item::Absent, Generated::into_item);
@@ -74,11 +78,6 @@ impl Case<'_> {
             }
         }
         Ok(owned)
-    }
-
-    /// Whether what somebody else wrote at `found` stays, where the plugin should have `digest`.
-    fn keeps(&self, found: &OwnedPath, digest: Option<Digest>, step: &mut PlanStep) -> Result<bool> {
-        self.stays(found.path_state, &found.claims, digest, &found.show(self.scope), step)
     }
 
     /// Whether what is at a place for generated content stays, where that should have `digest`. `claims` are the

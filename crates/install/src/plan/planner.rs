@@ -10,13 +10,17 @@ use super::case::Case;
 use super::decide::SkillDecision;
 use super::exports::{Splice, splice};
 use super::owned::{SettingsEdit, edit_settings};
+use super::proposal::vacated;
 use super::{Goal, Inherited, Move, PlanAction, PlanOptions, PlanStep, Problem, Proposal, WantedSkill, Work};
 use crate::dependencies::Linked;
 use crate::hosts::limits;
 use crate::manifest::Editor;
+use crate::plugin::Dialect;
 use crate::{
-    DiskScan, ExportTarget, Hosts, LOCK, Linker, Lock, LockEntry, MANIFEST, PathState, Resolver, Scope, State, lockfile,
+    DiskScan, ExportTarget, Host, Hosts, LOCK, Linker, Lock, LockEntry, MANIFEST, PartKind, PathState, Resolver, Scope,
+    State, lockfile,
 };
+use skillhold_model::text::some_of;
 use std::path::PathBuf;
 
 #[derive(Debug)]
@@ -74,10 +78,12 @@ impl Planner<'_> {
         } = draft;
         work.moves.extend(splice(scope, self.state, &blocks, &mut warnings)?);
         work.moves.extend(edit_settings(scope, settings)?);
+        work.vacated = vacated(scope, work.vacated.iter());
         work.moves.extend(self.file_moves(manifest, &lock)?);
         warnings.extend(self.state.manifest.secret_warning());
         warnings.extend(crowding(&steps, &hosts, &lock));
         warnings.extend(case_twins(scope, &steps)?);
+        warnings.extend(namesakes(&steps, &lock));
         let mut said = BTreeSet::new();
         warnings.retain(|warning| said.insert(warning.clone()));
 
@@ -252,6 +258,7 @@ impl<'a> Draft<'a> {
         self.work.calls.extend(exports.calls);
         self.blocks.extend(exports.blocks);
         self.settings.extend(owned.edits);
+        self.work.vacated.extend(owned.emptied);
         self.steps.push(step);
     }
 
@@ -295,4 +302,27 @@ fn case_twins(scope: &Scope, steps: &[PlanStep]) -> Result<Vec<String>> {
     }
     warnings.sort();
     Ok(warnings)
+}
+
+/// A warning for each host that `steps` leave with two skills of one name, since it puts no plugin's name before them.
+fn namesakes(steps: &[PlanStep], lock: &Lock) -> Vec<String> {
+    let mut holders = BTreeMap::<(Host, &str), Vec<&str>>::new();
+    let has_plugins = lock.values().any(|locked| locked.request.plugin().is_some());
+    for (name, LockEntry { request, pin, .. }) in
+        lock.iter().filter(|(_, one)| has_plugins && one.request.is_in_folders())
+    {
+        let parts = pin.parts.get(&PartKind::Skill).into_iter().flatten().map(String::as_str);
+        for skill in parts.chain(request.plugin().is_none().then_some(name.as_str())) {
+            let hosts =
+                request.hosts.iter().filter(|host| Dialect::of(**host).is_some_and(|one| !one.has_namespaces()));
+            hosts.for_each(|host| holders.entry((*host, skill)).or_default().push(name.as_str()));
+        }
+    }
+    let is_new = |name: &&str| steps.iter().any(|step| step.name == *name && step.action != PlanAction::Remove);
+    let clashes = holders.into_iter().filter(|(_, names)| names.len() > 1 && names.iter().any(is_new));
+    clashes
+        .map(|((host, skill), names)| {
+            format!("{} loads only one `{skill}`, of those in {}", host.name(), some_of(names, 4))
+        })
+        .collect()
 }

@@ -1,7 +1,7 @@
 //! A plan with the means to apply it, and the digest that an approval binds to.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use skillhold_model::{Digest, Error, Hasher, SkillName};
@@ -45,6 +45,13 @@ impl Move {
         };
         Mutation { target, ..Mutation::new(verb, scope.show(&self.path)) }
     }
+}
+
+/// The project's folders that may be empty once the paths `removed` are gone, outermost first. Those at home stay.
+pub(super) fn vacated<'p>(scope: &Scope, removed: impl Iterator<Item = &'p PathBuf>) -> Vec<PathBuf> {
+    let around = removed.filter(|_| scope.kind == ScopeKind::Project).flat_map(|path| path.ancestors().skip(1));
+    let inside = around.filter_map(|folder| folder.strip_prefix(scope.root()).ok());
+    BTreeSet::from_iter(inside.filter(|inner| *inner != Path::new(""))).into_iter().map(Path::to_owned).collect()
 }
 
 /// What the transaction needs to carry a plan out.

@@ -31,7 +31,7 @@ pub const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 /// Where a source tree has what a marketplace's entry adds to the plugin.
 pub(crate) const ENTRY_FILE: &str = ".claude-plugin/marketplace-entry.json";
 /// How a plugin names its own folder, whichever format it came in.
-const ROOT_VARIABLE: &str = "${CLAUDE_PLUGIN_ROOT}";
+pub(crate) const ROOT_VARIABLE: &str = "${CLAUDE_PLUGIN_ROOT}";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,6 +46,13 @@ pub enum PartKind {
 }
 
 skillhold_model::shown_as_in_json!(PartKind);
+
+impl Dialect {
+    /// Whether it tells the skills of two plugins apart.
+    pub(crate) fn has_namespaces(self) -> bool {
+        matches!(self, Self::Claude | Self::Codex)
+    }
+}
 
 impl PartKind {
     pub fn noun(self) -> &'static str {

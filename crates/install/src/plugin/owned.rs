@@ -1,18 +1,18 @@
 //! Looks at every place outside its folder where a plugin has or should have something, and tells whose that is.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use skillhold_model::text::without_crlf;
 use skillhold_model::{Code, Digest, Result, SkillName, err};
 use skillhold_os::links;
-use skillhold_store::{Item, OwnedEntry};
+use skillhold_store::{File, Item, OwnedEntry};
 
 use super::Generated;
 use super::hosts::is_for_plugins;
 use crate::connection::PluginSlot;
 use crate::text_file::TextFile;
-use crate::{PathState, Scope, State, real_path};
+use crate::{PathState, Scope, State, WantedSkill, real_path};
 
 /// A path as the lock writes it, and the keys of an entry in that file.
 pub(crate) type Place = (String, Vec<String>);
@@ -68,10 +68,7 @@ impl OwnedPath {
         let path = if slot.is_some() { real_path(&named) } else { scope.recorded(&named) };
         let item = if slot.is_some() { Item::Absent } else { Item::read(&path)? };
         let now = match (&slot, &item) {
-            (Some(slot), _) => {
-                let entry = slot.get(&TextFile::read(&path, scope.show(&path), Code::BadSettings)?)?;
-                entry.map(|entry| Generated::Entry(entry).digest())
-            }
+            (Some(slot), _) => slot.get(&read_settings(scope, &path)?)?.map(|entry| Generated::Entry(entry).digest()),
             (_, Item::Absent) => None,
             (_, Item::Link(target)) => Some(Digest::of(target)),
             // Git may have changed its line ends, or have written a link as a file.
@@ -89,6 +86,19 @@ impl OwnedPath {
         Ok(Self { place, path, slot, item, now, locked, path_state, claims })
     }
 
+    /// What the plugin of `want` puts here, and what is here now, each as a file.
+    pub fn sides(&self, scope: &Scope, want: &WantedSkill) -> Result<Option<[File; 2]>> {
+        let Some(plugin) = &want.package.plugin else { return Ok(None) };
+        let given = plugin.lower(scope, want)?.entries.remove(&self.place).map(Generated::into_item);
+        let now = match &self.slot {
+            Some(slot) => {
+                slot.get(&read_settings(scope, &self.path)?)?.map(|entry| Generated::Entry(entry).into_item())
+            }
+            None => Some(self.item.clone()),
+        };
+        Ok(if let (Some(Item::File(given)), Some(Item::File(now))) = (given, now) { Some([given, now]) } else { None })
+    }
+
     /// Whether it is left out because it would be a link, and this system can make none there.
     pub fn is_left_out(&self) -> bool {
         let is_link = self.slot.is_none() && self.path.parent().is_some_and(|folder| folder.ends_with("skills"));
@@ -100,6 +110,10 @@ impl OwnedPath {
         let mark = if self.slot.is_some() { "#" } else { "" };
         format!("{}{mark}{}", scope.show(&self.path), self.place.1.join("."))
     }
+}
+
+fn read_settings(scope: &Scope, path: &Path) -> Result<TextFile> {
+    TextFile::read(path, scope.show(path), Code::BadSettings)
 }
 
 #[derive(Default)]

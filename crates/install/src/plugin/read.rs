@@ -251,7 +251,10 @@ fn about(manifest: &Object) -> Object {
 fn read_json(tree: &Folder, path: &str) -> Result<Option<Object>> {
     let read = |file: &File| {
         limits::SETTINGS_BYTES.check(file.blob.size(), "the file")?;
-        json::parse(&file.blob.read()?, Code::BadSkill)
+        match json::parse(&file.blob.read()?, Code::BadSkill)? {
+            Value::Object(object) => Ok(object),
+            _ => Err(err!(BadSkill, "it must hold an object, in `{{ }}`")),
+        }
     };
     tree.files.get(path).map(read).transpose().map_err(|error| error.in_file(path))
 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use memchr::memmem;
-use skillhold_model::{RelPath, limits};
+use skillhold_model::text::decode;
+use skillhold_model::{RelPath, SKILL_MD, limits};
 use skillhold_store::File;
 
 /// A longer word is data, such as Base64.
@@ -44,7 +45,12 @@ pub(super) fn text_of(path: &RelPath, file: &File) -> Option<(String, TextKind)>
     if is_for_people || is_test || file.blob.size() > limits::PAGE_BYTES.max {
         return None;
     }
-    let text = String::from_utf8(file.blob.read().ok()?).ok()?;
+    let bytes = file.blob.read().ok()?;
+    // Only a skill's page is converted to UTF-8 when it is installed.
+    let text = match name.eq_ignore_ascii_case(SKILL_MD) {
+        true => decode(&bytes).ok()?.0.into_owned(),
+        false => String::from_utf8(bytes).ok()?,
+    };
     let by_first_line = || {
         let line = text.strip_prefix("#!")?.lines().next()?;
         Some(if line.trim_end().ends_with("sh") { TextKind::Shell } else { TextKind::Code })
@@ -76,6 +82,21 @@ pub(super) struct Mention<'t> {
     /// What follows the start and its slash.
     pub path: &'t str,
     pub span: Range<usize>,
+    text: &'t str,
+}
+
+impl Mention<'_> {
+    /// The line that it stands on.
+    pub(super) fn line(&self) -> &str {
+        let start = self.text.get(..self.from).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
+        self.text.get(start..).and_then(|rest| rest.lines().next()).unwrap_or_default()
+    }
+}
+
+/// Whether `text` hands the plugin's folder on, and does not only name paths in it.
+pub(super) fn has_bare_plugin_root(text: &str) -> bool {
+    let mut uses = text.split("CLAUDE_PLUGIN_ROOT").skip(1);
+    uses.any(|rest| !rest.trim_start_matches(['}', '"']).starts_with(['/', ':', '\\']))
 }
 
 fn is_path_char(c: char) -> bool {
@@ -122,7 +143,7 @@ fn mention(text: &str, run: Range<usize>) -> Option<Mention<'_>> {
     }
     let path = path.trim_end_matches('/');
     let at = run.start + skipped;
-    (!path.is_empty()).then_some(Mention { start, from, path, span: at..at + path.len() })
+    (!path.is_empty()).then_some(Mention { start, from, path, span: at..at + path.len(), text })
 }
 
 /// The start with which `before` ends, and where that is written. An absolute path and a URL have none.

@@ -7,6 +7,7 @@
 mod mentions;
 mod reader;
 pub(crate) mod relocate;
+mod spelling;
 pub(crate) mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -8,6 +8,26 @@ use super::mentions::{Mention, Start, TextKind};
 const SHARED_FOLDERS: [&str; 6] = ["references", "reference", "skills", "shared", "_shared", ".shared"];
 /// Outside a plugin, these more likely mean the user's project.
 const PLUGIN_FOLDERS: [&str; 5] = ["scripts", "templates", "assets", "agents", "commands"];
+/// Any project has scripts of these names.
+const PROJECT_SCRIPTS: [&str; 16] = [
+    "bootstrap",
+    "build",
+    "bump",
+    "check",
+    "ci",
+    "clean",
+    "deploy",
+    "dev",
+    "format",
+    "install",
+    "lint",
+    "publish",
+    "release",
+    "setup",
+    "start",
+    "test",
+];
+const OF_THE_PROJECT: [&str; 6] = ["user's", "your project", "your repo", "the project", "the repo", "target repo"];
 /// An import may leave these out.
 const MODULE_ENDINGS: [&str; 4] = [".js", ".ts", ".mjs", ".cjs"];
 
@@ -69,14 +89,23 @@ impl<V: SourceView> Reader<'_, V> {
             Start::Bare if kind == TextKind::Shell => self.fixed(path, kind),
             Start::Bare | Start::Link => self.fixed(path, kind).or_else(from_file).or_else(from_skill).or_else(|| {
                 let is_file = path.rsplit('/').next().is_some_and(|name| name.contains('.'));
-                (is_file && (mention.start == Start::Link || self.is_shared(path))).then(from_root).flatten()
+                (is_file && (mention.start == Start::Link || self.is_shared(mention))).then(from_root).flatten()
             }),
         }
     }
 
-    fn is_shared(&self, path: &str) -> bool {
-        let first = path.trim_start_matches("./").split('/').next().unwrap_or_default();
-        SHARED_FOLDERS.contains(&first) || (self.is_in_plugin && PLUGIN_FOLDERS.contains(&first))
+    /// Where it may as well mean the user's project, it is left to mean that.
+    fn is_shared(&self, mention: &Mention<'_>) -> bool {
+        let first = mention.path.trim_start_matches("./").split('/').next().unwrap_or_default();
+        let may_be_the_projects = || {
+            let word = mention.path.rsplit('/').next().and_then(|name| name.split(['.', '-', '_']).next());
+            let line = mention.line().to_lowercase();
+            mention.path.starts_with("./")
+                || word.is_some_and(|word| PROJECT_SCRIPTS.contains(&word))
+                || OF_THE_PROJECT.iter().any(|words| line.contains(words))
+        };
+        SHARED_FOLDERS.contains(&first)
+            || (self.is_in_plugin && PLUGIN_FOLDERS.contains(&first) && !may_be_the_projects())
     }
 
     fn at<'t>(&self, folder: &RelPath, path: &str, form: Form<'t>, kind: TextKind) -> Option<Target<'t>> {

@@ -9,6 +9,7 @@ use skillhold_store::{File, Folder};
 
 use super::mentions::{Mention, Start, TextKind, mentions, qualified_names, text_of};
 use super::reader::{Form, Reader, SourceView, Target};
+use super::spelling::{Page, any_inner_page, between, from_script, is_literal, is_quoted, keep_dot, project_for_hook};
 use super::{INNER_SKILL_MD, References, SOURCE_FOLDER};
 use std::path::Path;
 
@@ -113,8 +114,17 @@ impl Relocation<'_> {
         let body = if is_page { text.len() - SkillFile::parse(text.as_bytes()).ok()?.body.len() } else { 0 };
         let page =
             Page { path: inner, text: &text, kind, folder: self.home(self.name).join(&inner.parent()?), skill, body };
-        let edit = |mention: Mention<'_>| self.edit(&page, &mention, &reader.target(&mention, &in_source, kind)?);
-        let mut edits = Vec::from_iter(mentions(&text).into_iter().filter_map(edit));
+        let mut edits = Vec::new();
+        for mention in mentions(&text) {
+            let Some(target) = reader.target(&mention, &in_source, kind) else { continue };
+            edits.extend(self.edit(&page, &mention, &target));
+            let is_skill = matches!(&target.form, Form::Fixed { skill, .. } if *skill == target.path);
+            edits.extend(
+                (is_skill && self.placement.plugin.is_none())
+                    .then(|| any_inner_page(&text, mention.span.end))
+                    .flatten(),
+            );
+        }
         edits.retain(|(span, new)| text.get(span.clone()) != Some(new));
         let paths = edits.len();
         edits.extend(self.plain_names(&page));
@@ -183,7 +193,7 @@ impl Relocation<'_> {
             Form::Fixed { skill, .. } if self.placement.plugin.is_none() => {
                 (self.locate(skill).0, target.path.relative_to(skill)?)
             }
-            _ => self.locate(&target.path),
+            _ => target.path.relative_to(self.path).map_or_else(|| self.locate(&target.path), |own| (self.name, own)),
         };
         let whole = self.home(name).join(&self.unloaded(name, &inner));
         let path = RelPath::new(whole.as_str().strip_suffix(target.ending)?).ok()?;
@@ -236,17 +246,15 @@ impl Relocation<'_> {
             Form::Fixed { folder, .. } => folder.to_owned(),
             _ => String::new(),
         };
+        let before = page.text.get(..mention.from)?;
         let folders = &self.placement.folders;
         let Some(folder) = folders.iter().find(|folder| **folder == written).or(folders.first()) else {
             return match (mention.start, page.kind) {
                 (Start::Unknown, _) => None,
-                (_, TextKind::Shell) => {
-                    Some((whole, format!("$(dirname \"$0\")/{}", between(&page.folder, path, false))))
-                }
+                (_, TextKind::Shell) => Some((whole, from_script(page, before, path))),
                 _ => Some((whole, between(&self.home(self.name), path, false))),
             };
         };
-        let before = page.text.get(..mention.from)?;
         Some(match (folder.strip_prefix("~/"), mention.start) {
             (Some(folder), Start::Home) => (mention.span.clone(), format!("{folder}/{path}")),
             (Some(_), Start::Unknown) => return None,
@@ -257,53 +265,13 @@ impl Relocation<'_> {
             (Some(_), _) => (whole, format!("{folder}/{path}")),
             (None, Start::Unknown) if Path::new(folder).has_root() => return None,
             (None, _) if Path::new(folder).has_root() => (whole, format!("{folder}/{path}")),
+            (None, Start::Home | Start::Plugin) if page.kind == TextKind::Shell && !is_literal(before) => {
+                (whole, from_script(page, before, path))
+            }
             (None, Start::Project | Start::Unknown) => (mention.span.clone(), format!("{folder}/{path}")),
             (None, Start::Bare) if *folder == written => (mention.span.clone(), keep_dot(mention.path, folder, path)),
             (None, _) => (whole, format!("{}{folder}/{path}", project_for_hook(page, before))),
         })
-    }
-}
-
-struct Page<'t> {
-    /// In the source tree.
-    path: &'t RelPath,
-    text: &'t str,
-    kind: TextKind,
-    /// From the folder that holds all skills.
-    folder: RelPath,
-    /// The folder of the skill that it is in, from the same.
-    skill: RelPath,
-    /// Where the frontmatter of the skill's own page ends.
-    body: usize,
-}
-
-fn keep_dot(written: &str, folder: &str, path: &RelPath) -> String {
-    format!("{}{folder}/{path}", if written.starts_with("./") { "./" } else { "" })
-}
-
-fn is_quoted(before: &str) -> bool {
-    before.rsplit('\n').next().unwrap_or_default().matches('"').count() % 2 == 1
-}
-
-/// A hook in the frontmatter runs wherever the agent is by then, so its path starts at Claude Code's variable.
-fn project_for_hook(page: &Page<'_>, before: &str) -> &'static str {
-    let line = before.rsplit('\n').next().unwrap_or_default();
-    let Some((_, value)) = line.split_once("command:").filter(|_| before.len() < page.body) else { return "" };
-    match value.trim_start().strip_prefix('"') {
-        Some(command) if !is_quoted(command) => "\\\"$CLAUDE_PROJECT_DIR\\\"/",
-        None if !is_quoted(value) && !value.trim().is_empty() => "\"$CLAUDE_PROJECT_DIR\"/",
-        _ => "$CLAUDE_PROJECT_DIR/",
-    }
-}
-
-/// The way from `folder` to `path`. That of a module must start with a dot.
-fn between(folder: &RelPath, path: &RelPath, is_module: bool) -> String {
-    let shared = folder.parts().zip(path.parts()).take_while(|(a, b)| a == b).count();
-    let way = Vec::from_iter(folder.parts().skip(shared).map(|_| "..").chain(path.parts().skip(shared))).join("/");
-    match way {
-        _ if way.is_empty() => ".".to_owned(),
-        _ if is_module && !way.starts_with("..") => format!("./{way}"),
-        _ => way,
     }
 }
 

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use skillhold_model::{RelPath, Result, SKILL_MD, SkillName};
 use skillhold_store::{File, Folder};
 
-use super::mentions::{Mention, Start, TextKind, mentions, qualified_names, text_of};
+use super::mentions::{Mention, Start, TextKind, has_bare_plugin_root, mentions, qualified_names, text_of};
 use super::reader::{Form, Reader, SourceView, Target};
 use super::{References, SOURCE_FOLDER};
 use crate::catalog::Files;
+use crate::plugin::ROOT_VARIABLE;
 use crate::{Candidate, Catalog};
 
 /// The most that one skill takes from outside its folder.
@@ -78,14 +79,21 @@ impl Survey<'_> {
     fn read(&mut self, path: &RelPath, file: &File, is_own: bool) {
         let inner = path.relative_to(&self.skill.path).unwrap_or_else(|| path.clone());
         let Some((text, kind)) = text_of(&inner, file) else { return };
+        let mut leaves_by_root = false;
         for mention in mentions(&text) {
             let is_in_plugin = self.found.plugin.is_some();
             let reader = Reader { view: self, skill: &self.skill.path, root: &self.found.root, is_in_plugin };
             match reader.target(&mention, path, kind) {
-                Some(target) => self.note(&mention, &inner, target, is_own),
+                Some(target) => {
+                    leaves_by_root |= mention.start == Start::Plugin && !target.path.is_under(&self.skill.path);
+                    self.note(&mention, &inner, target, is_own);
+                }
                 None if is_own && self.leaves_source(&mention, path) => self.give_up(mention.path),
                 None => {}
             }
+        }
+        if is_own && leaves_by_root && has_bare_plugin_root(&text) {
+            self.give_up(ROOT_VARIABLE);
         }
         if is_own && kind == TextKind::Markdown {
             let prefixes = self.found.plugin.iter().map(|plugin| format!("{plugin}:"));

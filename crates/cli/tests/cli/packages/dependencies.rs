@@ -160,6 +160,21 @@ fn a_range_takes_the_highest_tag_that_fits_all_and_a_conflict_names_both() {
 }
 
 #[test]
+fn a_skill_of_the_manifest_must_fit_a_range_too() {
+    let world = tagged(&["v1.2.0", "v2.0.0"]);
+    let lib = world.url("lib");
+    requiring(&world, "kit/a", &format!("{lib}@base ^1.2"));
+    world.run(&format!("add {lib} -a codex -y")).exits(0);
+    world.run("add ../kit -y").exits(2).says("`a` asks for ^1.2").says("#v1.2.0");
+    world.run(&format!("add {lib}#v1.2.0 -y")).exits(0);
+    world.run("add ../kit -y").exits(0);
+    for source in [lib.clone(), format!("{lib}#v2.0.0")] {
+        world.run(&format!("add {source} -y")).exits(2).says("no version fits");
+    }
+    assert_eq!(world.last_line("project/.agents/skills/base"), "v1.2.0");
+}
+
+#[test]
 fn a_cycle_and_a_bad_declaration_are_named() {
     let world = World::new();
     requiring(&world, "kit/a", "b");

@@ -110,10 +110,15 @@ fn an_edited_or_missing_entry_is_drift_and_a_strangers_is_not_displaced() {
     world.edit("project/.codex/agents/tools-judge.toml", "Judge it", "Mine");
     world.run("sync -y").exits(0);
     world.run("status").exits(1).says("edited").says("tools-judge.toml");
+    world.run("diff").says("-developer_instructions = \"Judge it.\"").says("+developer_instructions = \"Mine.\"");
+    world.run("disable tools --dry-run").exits(0).says("your edit to .codex/agents/tools-judge.toml goes");
     world.edit("kit/agents/judge.md", "Judge it", "Theirs");
     world.run("update -y").exits(1).says("--take-theirs");
     world.run("update --take-theirs -y").exits(0);
     world.run("status").exits(0);
+    world.run("remove tools:judge -y").exits(2).says("a part of the plugin `tools`");
+    world.run("remove tools -y").exits(0);
+    assert!(!world.exists("project/.codex"));
 }
 
 #[test]
@@ -142,6 +147,15 @@ fn a_plain_add_takes_skills_only_and_no_host_gets_a_skill_twice() {
     world.run("add ../kit -s tidy -y").exits(2).says("the plugin `tools` has it already");
     world.run("route tools -y").exits(2).says("cannot be behind the router");
     world.run("route * -y").exits(0);
+}
+
+#[test]
+fn a_host_without_namespaces_is_warned_of_two_skills_of_one_name() {
+    let world = with_tools();
+    world.write("other/tidy/SKILL.md", skill("tidy"));
+    world.run("add ../other -a codex copilot -y").exits(0);
+    let run = world.run("add ../kit --plugin tools -y").exits(0).says("GitHub Copilot loads only one `tidy`");
+    assert!(!run.stdout.contains("Codex loads"));
 }
 
 #[test]
@@ -219,6 +233,8 @@ fn a_broken_manifest_is_named() {
     let world = with_tools();
     world.write("kit/hooks/hooks.json", "{\n\"hooks\": [,\n");
     world.run("add ../kit --plugin tools -a codex -y").exits(2).says("hooks/hooks.json, line 2");
+    world.write("kit/hooks/hooks.json", "");
+    world.run("add ../kit --plugin tools -a codex -y").exits(2).says("hooks/hooks.json");
     world.run("add ../kit --plugin tols -a codex -y").exits(2).says("did you mean `tools`");
     assert!(world.tree("project").is_empty());
 }

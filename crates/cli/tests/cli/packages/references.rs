@@ -35,6 +35,56 @@ fn a_shared_file_comes_along_with_what_it_points_at() {
 }
 
 #[test]
+fn a_page_that_was_saved_as_utf_16_is_followed_too() {
+    let world = kit("See ../../shared/RULES.md.");
+    let text = format!("\u{feff}{}", world.read("kit/skills/a/SKILL.md"));
+    world.write("kit/skills/a/SKILL.md", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    world.run("add ../kit -s a -a codex -y").exits(0);
+    assert_eq!(world.last_line(A), "See _source/shared/RULES.md.");
+}
+
+#[test]
+fn a_script_that_may_be_the_projects_own_is_left_to_mean_that() {
+    let lines = "Run scripts/test.sh, then ./scripts/fetch.py.\nRun scripts/fetch.py in the user's repository.";
+    let world = kit(&format!("{lines}\nRun scripts/fetch.py."));
+    world.write("kit/.claude-plugin/plugin.json", r#"{"name": "kit"}"#);
+    world.write("kit/scripts/test.sh", "");
+    world.write("kit/scripts/fetch.py", "");
+    world.run("add ../kit -s a -a codex -y").exits(0);
+    assert!(world.read(&format!("{A}/SKILL.md")).ends_with(&format!("{lines}\nRun _source/scripts/fetch.py.\n")));
+}
+
+#[test]
+fn a_skill_that_hands_on_its_plugins_folder_is_told_to_need_the_plugin() {
+    let world = kit("Check ${CLAUDE_PLUGIN_ROOT}/shared/RULES.md, and run `plan.py --root ${CLAUDE_PLUGIN_ROOT}`.");
+    world.write("kit/.claude-plugin/plugin.json", r#"{"name": "kit"}"#);
+    world.run("add ../kit -s a -a codex -y").exits(0).says("lead nowhere: ${CLAUDE_PLUGIN_ROOT}; `--plugin kit`");
+}
+
+#[test]
+fn a_scripts_fixed_path_works_from_any_folder() {
+    let world = kit("Run go.sh.");
+    world.write("kit/skills/a/go.sh", "cat ~/.claude/skills/b/notes.md \"$HOME/.claude/skills/b/notes.md\"\n");
+    world.write("kit/skills/a/say.sh", "cat <<'END'\n~/.claude/skills/b/notes.md\nEND\n");
+    world.run("add ../kit -s a -a codex -y").exits(0);
+    assert_eq!(world.tool("sh", &[&format!("{A}/go.sh")]), "of bof b");
+    assert_eq!(world.tool("sh", &[&format!("{A}/say.sh")]), ".agents/skills/b/notes.md");
+}
+
+#[test]
+fn a_file_that_the_skills_own_gitignore_kept_out_of_a_commit_is_no_edit() {
+    let world = kit("Go.");
+    world.write("kit/skills/a/.gitignore", "built.js\n");
+    world.write("kit/skills/a/built.js", "built");
+    world.run("add ../kit -s a -a codex -y").exits(0);
+    world.commit("project");
+    world.git(".", "clone -q project clone");
+    assert!(!world.exists("clone/.agents/skills/a/built.js"));
+    world.teammate("sync --locked -y").exits(0);
+    world.teammate("status").exits(0);
+}
+
+#[test]
 fn a_fixed_path_follows_the_host_and_the_scope() {
     let world = kit("Run `sh ~/.claude/skills/a/go.sh` and `sh \"${CLAUDE_PLUGIN_ROOT}/skills/a/go.sh\"`.");
     world.write("kit/skills/a/go.sh", "echo went");
@@ -60,11 +110,11 @@ fn nested_skills_stay_in_a_parent_that_is_their_way_and_no_host_loads_them_twice
     world.write("kit/SKILL.md", crate::world::skill("stack"));
     world.skill_saying(
         "kit/careful",
-        "Run ~/.claude/skills/stack/careful/check.sh as ~/.claude/skills/stack/careful/SKILL.md says.",
+        "Run ~/.claude/skills/stack/careful/check.sh as ~/.claude/skills/stack/<name>/SKILL.md says.",
     );
     world.write("kit/careful/check.sh", "echo checked");
     world.run("add ../kit -s careful -a codex -y").exits(0).says("needed by careful");
-    let line = "Run .agents/skills/stack/careful/check.sh as .agents/skills/stack/careful/SKILL.inner.md says.";
+    let line = "Run .agents/skills/stack/careful/check.sh as .agents/skills/stack/<name>/SKILL.inner.md says.";
     assert_eq!(world.last_line("project/.agents/skills/careful"), line);
     let pages = Vec::from_iter(world.tree("project/.agents/skills").into_keys().filter(|path| path.contains('.')));
     let expected = [

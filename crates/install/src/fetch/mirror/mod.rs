@@ -24,6 +24,9 @@ use crate::git::{Commit, git, is_hex, output, spawn};
 use crate::source::PrivateUrl;
 
 // Git's exit code does not tell these answers of a server from other failures. Each has a space, so no URL holds one.
+/// The commit of each tag.
+pub(crate) type Tags = std::collections::BTreeMap<String, Commit>;
+
 /// The file of a mirror that lists the tags which its repository had when it was last asked.
 const TAGS: &str = "known-tags";
 const NO_SHALLOW_FETCH: [&str; 1] = ["does not support shallow"];
@@ -110,24 +113,27 @@ impl Mirror {
     }
 
     /// The repository's tags, or when offline those of the last fetch.
-    pub(crate) fn tags(&self, fetcher: &Fetcher<'_>) -> Result<Vec<String>> {
+    pub(crate) fn tags(&self, fetcher: &Fetcher<'_>) -> Result<Tags> {
         let list = self.folder.join(TAGS);
         if !fetcher.offline {
             let fetch = |options: &[&str]| self.fetch_apart(options, &["+refs/tags/*:refs/tags/*"], fetcher);
             let quarantine = match fetch(&["--depth=1"]) {
                 Err(error) if says(&error, &NO_SHALLOW_FETCH) => fetch(&[])?,
                 // Git fails without a word where there is no tag at all.
-                Err(error) if error.code == Code::Git && error.message.ends_with(": ") => return Ok(Vec::new()),
+                Err(error) if error.code == Code::Git && error.message.ends_with(": ") => return Ok(Tags::new()),
                 fetched => fetched?,
             };
-            let arguments = ["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"];
+            let arguments = ["for-each-ref", "--format=%(refname:strip=2) %(objectname) %(*objectname)", "refs/tags"];
             let names = output(git().arg("--git-dir").arg(quarantine.path()).args(arguments))?;
             let lock = self.lock()?;
             quarantine.migrate(&lock)?;
             replace_file(&list, &String::from_utf8_lossy(&names))?;
         }
         let names = disk::if_present(fs_err::read_to_string(list))?.unwrap_or_default();
-        Ok(names.lines().map(str::to_owned).collect())
+        // An annotated tag has its own id before that of its commit.
+        let tag =
+            |line: &str| Some((line.split(' ').next()?.to_owned(), line.split_whitespace().last()?.parse().ok()?));
+        Ok(names.lines().filter_map(tag).collect())
     }
 
     /// Brings in the commits of every branch and tag.
