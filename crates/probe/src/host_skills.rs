@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 
 use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, limits};
 
+use crate::plugin_folder::PluginFolder;
 use crate::{Agent, ProbeMachine, SkillRoot};
 
 #[derive(Debug)]
 pub struct HostSkill {
-    /// In lower case: the frontmatter's, or else the folder's.
+    /// In lower case: the frontmatter's, or else the folder's. Some hosts put a plugin's name before it.
     pub name: String,
+    /// Whether `name` starts with that of its plugin.
+    pub(crate) is_namespaced: bool,
     /// The folder as the host comes upon it.
     pub path: PathBuf,
     /// The folder with every link followed.
@@ -30,7 +33,18 @@ impl HostSkill {
         let file = bytes.and_then(|bytes| SkillFile::parse(&bytes));
         let name = file.as_ref().ok().and_then(|file| file.name.clone());
         let name = name.or_else(|| Some(path.file_name()?.to_string_lossy().into_owned()))?.to_lowercase();
-        Some(Self { name, path: path.to_owned(), real: skillhold_os::files::canonicalize(path).ok()?, digest, file })
+        let real = skillhold_os::files::canonicalize(path).ok()?;
+        Some(Self { name, is_namespaced: false, path: path.to_owned(), real, digest, file })
+    }
+
+    /// The skills that `agent` finds inside `path`, if that is a plugin.
+    fn of_plugin(path: &Path, agent: Agent) -> Vec<Self> {
+        let Some(plugin) = PluginFolder::read(path) else { return Vec::new() };
+        let named = |skill: Self| match plugin.namespace(agent) {
+            Some(namespace) => Self { name: format!("{namespace}:{}", skill.name), is_namespaced: true, ..skill },
+            None => skill,
+        };
+        plugin.skills(agent).iter().filter_map(|folder| Self::read(folder)).map(named).collect()
     }
 
     /// The name of its folder in lower case, which is what Claude Code goes by.
@@ -69,6 +83,8 @@ impl HostSkills {
                 let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
                 paths.sort();
                 paths.iter().filter_map(|path| HostSkill::read(path)).for_each(|skill| host_skills.put(skill));
+                let of_plugins = paths.iter().filter_map(|path| Some(HostSkill::of_plugin(path, agent?)));
+                of_plugins.flatten().for_each(|skill| host_skills.put(skill));
             }
         }
         host_skills

@@ -52,6 +52,8 @@ pub(crate) struct Reported {
     pub listed: HashMap<String, Vec<ReportedSkill>>,
     /// What the listing calls each real folder, where it gives paths.
     names: HashMap<PathBuf, String>,
+    /// `None` if the host lists no agents.
+    agents: Option<Vec<String>>,
     pub faults: HashMap<PathBuf, String>,
     pub advertised: HashMap<String, Vec<ReportedSkill>>,
     pub delivered: HashMap<String, ReportedSkill>,
@@ -73,6 +75,8 @@ pub fn inspect(
     let seen = Reported::default();
     let mut found =
         HostInspection { agent, started, host_skills: HostSkills::default(), request_bytes: 0, catalog_bytes: 0, seen };
+    let namespaced = host_skills.skills.iter().filter(|skill| skill.is_namespaced);
+    found.seen.names.extend(namespaced.map(|skill| (skill.real.clone(), skill.name.clone())));
     found.list(&stage)?;
 
     let picked = host_skills.skills.iter().filter(|skill| wanted(&host_skills, skill));
@@ -117,9 +121,20 @@ pub fn inspect(
 }
 
 impl HostInspection {
+    /// Whether the host's own listing has a skill or a command `name` that is switched on.
+    pub fn lists(&self, name: &str) -> bool {
+        self.seen.listed.get(name).is_some_and(|listed| listed.iter().any(|one| one.enabled))
+    }
+
+    /// `None` if the host lists no agents.
+    pub fn lists_agent(&self, name: &str) -> Option<bool> {
+        self.seen.agents.as_ref().map(|agents| agents.iter().any(|agent| agent.eq_ignore_ascii_case(name)))
+    }
+
     fn list(&mut self, stage: &ProbeEnv<'_>) -> Result<()> {
         let listing = unrecorded(stage, || self.agent.driver().list(stage))?;
         self.started.starts += 1;
+        self.seen.agents = listing.agents;
         for skill in listing.skills {
             let mention = Mention { name: &skill.name, path: skill.path.as_deref(), text: "" };
             let reported = ReportedSkill { enabled: skill.enabled, ..ReportedSkill::of(&mention, stage) };
@@ -201,8 +216,12 @@ impl HostInspection {
             let deliveries: Vec<Mention<'_>> = texts.iter().filter_map(|text| driver.delivery(text)).collect();
             // A body that is there before the call proves nothing about the call.
             for delivery in deliveries.iter().filter(|_| calls.is_empty()) {
-                let name = delivery.name.to_lowercase();
-                self.seen.delivered.entry(name).or_insert_with(|| ReportedSkill::of(delivery, stage));
+                let reported = ReportedSkill::of(delivery, stage);
+                // Claude Code names only the folder, which says nothing of its plugin.
+                let folder = reported.origin.as_ref().and_then(SkillOrigin::folder);
+                let known = folder.and_then(|folder| self.seen.names.get(folder));
+                let name = known.filter(|_| self.agent == Agent::Claude).unwrap_or(&reported.name).to_lowercase();
+                self.seen.delivered.entry(name).or_insert(reported);
             }
             for (index, said) in facts.wire.results(request) {
                 let refusal = |name: &&str| (name.to_lowercase(), format!("{:.400}", stage.unstaged(&said)));

@@ -1,7 +1,8 @@
 //! Mirrors folders of skills into a scratch folder.
 //!
 //! Each `SKILL.md` is copied, and a skill's other files are linked. Two names for one folder stay
-//! two names for one folder, which hosts tell from two skills.
+//! two names for one folder, which hosts tell from two skills. A plugin's manifests and prompts are copied too, since
+//! a host follows no link out of a plugin.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
@@ -10,8 +11,10 @@ use std::path::{Path, PathBuf};
 use skillhold_model::SKILL_MD;
 use skillhold_os::links::alias;
 
+use crate::plugin_folder::is_plugin;
+
 /// How deep a skill may lie in folders that only group skills.
-const DEEPEST: usize = 4;
+pub(crate) const DEEPEST: usize = 4;
 const MOST_FOLDERS: usize = 200_000;
 
 #[derive(Debug, Default)]
@@ -19,6 +22,7 @@ pub(crate) struct Mirror {
     /// By the real folder, and the reverse.
     pub copies: HashMap<PathBuf, PathBuf>,
     pub originals: HashMap<PathBuf, PathBuf>,
+    pub has_plugins: bool,
     only: Option<HashSet<PathBuf>>,
 }
 
@@ -34,10 +38,10 @@ impl Mirror {
             return Ok(());
         }
         to.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-        self.folder(from, to, 0)
+        self.folder(from, to, 0, false)
     }
 
-    fn folder(&mut self, from: &Path, to: &Path, depth: usize) -> io::Result<()> {
+    fn folder(&mut self, from: &Path, to: &Path, depth: usize, is_in_plugin: bool) -> io::Result<()> {
         let real = skillhold_os::files::canonicalize(from)?;
         if let Some(copy) = self.copies.get(&real) {
             return alias(copy, to);
@@ -49,6 +53,9 @@ impl Mirror {
         if self.copies.len() >= MOST_FOLDERS {
             return Err(io::Error::other(format!("there are over {MOST_FOLDERS} folders around {}", from.display())));
         }
+        let is_plugin = depth == 1 && is_plugin(&real);
+        let is_in_plugin = is_plugin || (is_in_plugin && !is_skill);
+        self.has_plugins |= is_plugin;
         fs_err::create_dir(to)?;
         self.copies.insert(real.clone(), to.to_owned());
         self.originals.insert(to.to_owned(), real.clone());
@@ -57,13 +64,14 @@ impl Mirror {
             let name = entry.file_name();
             let from = entry.path();
             let to = to.join(entry.file_name());
-            if name == SKILL_MD && entry.file_type()?.is_file() {
+            let is_text = from.extension().is_some_and(|extension| extension == "md" || extension == "json");
+            if (name == SKILL_MD || (is_in_plugin && is_text)) && entry.file_type()?.is_file() {
                 fs_err::copy(&from, &to).map(drop).or_else(|_| alias(&from, &to))?;
-            } else if is_skill || !from.is_dir() {
+            } else if (is_skill && !is_plugin) || !from.is_dir() {
                 alias(&from, &to)?;
             } else if depth < DEEPEST && ![".system", ".git", "node_modules"].iter().any(|skipped| name == *skipped) {
                 // Codex unpacks its own skills into `.system` at every start.
-                self.folder(&from, &to, depth + 1)?;
+                self.folder(&from, &to, depth + 1, is_in_plugin)?;
             }
         }
         Ok(())

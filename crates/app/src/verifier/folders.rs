@@ -9,6 +9,7 @@ use skillhold_probe::{Advertised, Delivered, HostStart, LoadProblem, LoadResult,
 
 use super::advice::Advisor;
 use super::pairs::Pair;
+use super::plugins::{probe_plugin, remarks_on};
 use super::probes::inspect_host;
 use super::remark::{Remark, RemarkCode};
 use crate::context::Context;
@@ -20,9 +21,21 @@ pub(super) fn probe_folders(
     pairs: &mut [&mut Pair],
 ) -> Option<HostStart> {
     let advisor = Advisor { scope: &cx.scope, host };
-    let copies: HashSet<_> = pairs.iter().flat_map(|pair| pair.copies.clone()).collect();
+    let copies: HashSet<_> = pairs.iter().flat_map(|pair| pair.skill_folders()).collect();
     let inspection = inspect_host(cx, around, host, |_, skill| copies.contains(&skill.real));
+    let mut more_starts = 0;
     for pair in pairs {
+        if let Some(mut plugin) = pair.plugin.take() {
+            match &inspection {
+                Ok(inspection) => more_starts += probe_plugin(&advisor, around, inspection, &mut plugin, pair),
+                Err(remark) => {
+                    pair.give_up(remark.clone());
+                    pair.remarks.extend(remarks_on(&advisor, &plugin));
+                }
+            }
+            pair.plugin = Some(plugin);
+            continue;
+        }
         let inspection = match &inspection {
             Ok(inspection) => inspection,
             Err(remark) => {
@@ -42,14 +55,20 @@ pub(super) fn probe_folders(
         pair.findings = findings(host.name(), &inspection.started, &load_result, &pair.remarks);
         pair.load_result = Some(load_result);
     }
-    inspection.ok().map(|inspection| inspection.started)
+    inspection
+        .ok()
+        .map(|inspection| HostStart { starts: inspection.started.starts + more_starts, ..inspection.started })
+}
+
+pub(super) fn how_started(name: &str, started: &HostStart) -> String {
+    let network = if started.isolated { "loopback as its only network" } else { "the network not closed to it" };
+    let model = started.model.as_ref().map(|model| format!(" as for the model {model},")).unwrap_or_default();
+    format!("{name} {} was started afresh,{model} in a scratch home and with {network}", started.version)
 }
 
 /// The checks that a start of the host called `name` settles.
 pub(super) fn findings(name: &str, started: &HostStart, load_result: &LoadResult, remarks: &[Remark]) -> HostChecks {
-    let network = if started.isolated { "loopback as its only network" } else { "the network not closed to it" };
-    let model = started.model.as_ref().map(|model| format!(" as for the model {model},")).unwrap_or_default();
-    let how = format!("{name} {} was started afresh,{model} in a scratch home and with {network}", started.version);
+    let how = how_started(name, started);
     let cause =
         || remarks.first().map_or_else(|| "The host did not hand it over".to_owned(), |remark| remark.cause.clone());
     let is_misplaced = remarks

@@ -82,6 +82,10 @@ pub(super) fn try_live(
     let mut by_host: BTreeMap<Host, Vec<&mut Pair>> = BTreeMap::new();
     for pair in pairs {
         pair.remarks.retain(|remark| remark.code != RemarkCode::NeedsLive);
+        if pair.plugin.is_some() {
+            pair.remarks.push(Remark::new(RemarkSeverity::Note, RemarkCode::NoTests, "a plugin has no live checks"));
+            continue;
+        }
         if !can_go_live(pair) {
             let cause = "the model never chooses it, so there are no live checks to make";
             pair.remarks.extend(

@@ -5,7 +5,10 @@ mod agents;
 mod doctor;
 mod folders;
 mod live;
+mod needs;
 mod pairs;
+mod parts;
+mod plugins;
 mod probes;
 mod remark;
 mod targets;
@@ -25,6 +28,7 @@ use self::folders::probe_folders;
 pub use self::live::LiveOptions;
 use self::live::try_live;
 use self::pairs::{Pair, pairs_to_verify};
+pub use self::parts::{PartResult, PartStatus};
 use self::probes::{probe_machine, side_by_side};
 pub use self::remark::{Remark, RemarkSeverity};
 use self::targets::probe_target;
@@ -58,6 +62,8 @@ pub enum VerifyOutcome {
     Pending,
     /// They say that they have.
     Confirmed,
+    /// The host loads it, but it lacks a path or a skill that it needs.
+    Incomplete,
     Loaded,
     /// All six checks passed, live.
     Verified,
@@ -76,6 +82,9 @@ pub struct Observation {
     pub ours: Option<bool>,
     pub live: Option<LiveChecks>,
     pub remarks: Vec<Remark>,
+    /// Only a plugin has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<Vec<PartResult>>,
 }
 
 /// One host that was started.
@@ -147,7 +156,7 @@ pub(crate) fn run_checks(
     verify.live.iter().try_for_each(|live| live.check_for(&pairs, cx.settings.offline))?;
 
     let mut by_host: BTreeMap<Host, Vec<&mut Pair>> = BTreeMap::new();
-    for pair in pairs.iter_mut().filter(|pair| !pair.is_routed) {
+    for pair in pairs.iter_mut().filter(|pair| !pair.is_settled) {
         by_host.entry(pair.host).or_default().push(pair);
     }
     let runs = side_by_side(by_host, |(host, mut pairs)| {

@@ -5,14 +5,19 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use skillhold_install::{
-    ExportLocation, ExportTarget, Host, Hosts, Layout, LockEntry, PathState, Scope, State, connection, real_path,
+    ExportLocation, ExportTarget, Host, Hosts, Layout, LockEntry, PathState, Scope, SkillRequest, State, connection,
+    real_path,
 };
-use skillhold_model::receipt::{FinalStatus, HostChecks, Receipt};
+use skillhold_model::receipt::{CheckResult, FinalStatus, HostChecks, Receipt};
 use skillhold_model::{Code, Digest, Result, SkillName, err};
-use skillhold_probe::{LoadResult, ProbeMachine};
+use skillhold_probe::{Agent, LoadResult, ProbeMachine};
 use skillhold_store::{InstallRecord, Item, Store};
 
-use super::agents::startable_hosts;
+use super::advice::Advisor;
+use super::agents::{agent_of, startable_hosts};
+use super::needs::unmet_needs;
+use super::parts::{InstalledPlugin, PluginParts};
+use super::plugins::remarks_on;
 use super::probes::skills_of;
 use super::remark::{Remark, RemarkCode, RemarkSeverity};
 use super::{Observation, VerifyOptions, VerifyOutcome};
@@ -30,7 +35,12 @@ pub(super) struct Pair {
     /// Whether the lock gives it to this host.
     pub is_wanted: bool,
     /// Whether the host has it only through the router, so that starting the host shows nothing.
-    pub is_routed: bool,
+    is_routed: bool,
+    /// Whether all is known without starting the host.
+    pub is_settled: bool,
+    pub plugin: Option<PluginParts>,
+    /// What it lacks, however well the host loads it.
+    unmet: Vec<Remark>,
     pub load_result: Option<LoadResult>,
     pub findings: HostChecks,
     pub was_live: bool,
@@ -52,9 +62,16 @@ enum Unreceipted {
     NotByAPlan,
 }
 
-fn has_digest(folder: &Path, digest: Digest, store: &Store) -> bool {
+pub(super) fn has_digest(folder: &Path, digest: Digest, store: &Store) -> bool {
     let read = Item::read_without_litter(folder).map(|item| store.with_installed_bits(item, folder, &[digest]));
     read.is_ok_and(|item| item.as_folder().is_some_and(|files| files.digest() == digest))
+}
+
+/// Whether `host` is given what `request` installs at `layout`, or comes upon it there.
+pub(super) fn reaches(request: &SkillRequest, layout: &Layout, host: Host, scope: &Scope) -> bool {
+    // Gemini CLI looks for no skill inside a plugin's folder.
+    let overlooks = request.plugin().is_some() && agent_of(host) == Some(Agent::Gemini);
+    request.hosts.contains(&host) || (!overlooks && scope.is_read_by(host, layout))
 }
 
 impl Pair {
@@ -67,11 +84,22 @@ impl Pair {
             export_target: None,
             is_wanted: false,
             is_routed: false,
+            is_settled: false,
+            plugin: None,
+            unmet: Vec::new(),
             load_result: None,
             findings,
             was_live: false,
             remarks: Vec::new(),
             install,
+        }
+    }
+
+    /// The real folders of the skills whose bodies the host is asked for.
+    pub(super) fn skill_folders(&self) -> Vec<PathBuf> {
+        match &self.plugin {
+            Some(plugin) => plugin.parts.iter().filter_map(|part| part.folder.clone()).collect(),
+            None => self.copies.clone(),
         }
     }
 
@@ -88,11 +116,20 @@ impl Pair {
 
     pub(super) fn conclude(mut self, scope: &Scope, store: &Store) -> (Observation, Option<Receipt>) {
         let by_hand = self.host.needs_a_person();
+        let is_incomplete = !self.unmet.is_empty();
+        // So that no receipt calls it verified.
+        if let Some(unmet) = self.unmet.first().filter(|_| self.findings.configuration.passed()) {
+            self.findings.configuration = CheckResult::NotRun(unmet.cause.clone());
+        }
+        self.remarks.splice(..0, std::mem::take(&mut self.unmet));
         let outcome = match self.is_confirmed() {
             _ if self.remarks.iter().any(Remark::is_failure) => VerifyOutcome::Failed,
             Some(true) if by_hand => VerifyOutcome::Confirmed,
             Some(false) if by_hand => VerifyOutcome::Pending,
-            _ => self.findings.status().into(),
+            _ => match self.findings.status().into() {
+                VerifyOutcome::Loaded | VerifyOutcome::Verified if is_incomplete => VerifyOutcome::Incomplete,
+                outcome => outcome,
+            },
         };
         let live = self.was_live.then(|| self.findings.trials.clone());
         // An agent may have edited the skill while its host was being tried.
@@ -111,7 +148,9 @@ impl Pair {
                     VerifyOutcome::Verified => {
                         Some("Verify again when the host, the model or the skill changes".to_owned())
                     }
-                    VerifyOutcome::Loaded if !self.was_live && self.host.target().is_none() => {
+                    VerifyOutcome::Loaded
+                        if !self.was_live && self.host.target().is_none() && self.plugin.is_none() =>
+                    {
                         let command = scope.command(&format!("verify {} -a {} --live", self.name, self.host));
                         Some(format!("Run {command} to see whether your model chooses it"))
                     }
@@ -128,8 +167,9 @@ impl Pair {
         let discovered = self.load_result.as_ref().map(|seen| seen.discovered);
         let seen = self.load_result.unwrap_or_default();
         let LoadResult { advertised, delivered, ours, .. } = seen;
-        let Self { name, host, remarks, .. } = self;
-        (Observation { name, host, outcome, discovered, advertised, delivered, ours, live, remarks }, receipt)
+        let Self { name, host, remarks, plugin, .. } = self;
+        let parts = plugin.map(|plugin| plugin.parts);
+        (Observation { name, host, outcome, discovered, advertised, delivered, ours, live, remarks, parts }, receipt)
     }
 }
 
@@ -198,7 +238,17 @@ pub(super) fn pairs_to_verify(
             hosts = &(&hosts - &universal) | &readers;
         }
         hosts.retain(|host| !(is_all && skill.is_routed_for(*host)));
-        hosts.into_iter().map(|host| skill.pair(host, scope, state, store)).collect()
+        let plugin = skill.locked.request.plugin();
+        let plugin =
+            plugin.map(|_| InstalledPlugin::read(scope, state, store, skill.name, skill.locked)).transpose()?;
+        let pair = |host| {
+            let pair = match &plugin {
+                Some(plugin) => skill.plugin_pair(plugin.as_ref(), host, scope, state, store),
+                None => skill.pair(host, scope, state, store)?,
+            };
+            Ok(Pair { unmet: unmet_needs(scope, state, skill.locked, host), ..pair })
+        };
+        hosts.into_iter().map(pair).collect()
     };
     pairs.extend(skills.par_iter().map(of_skill).collect::<Result<Vec<_>>>()?.into_iter().flatten());
     pairs.sort_by(|a, b| (&a.name, a.host).cmp(&(&b.name, b.host)));
@@ -245,7 +295,40 @@ impl Installed<'_> {
     }
 
     fn reaches(&self, host: Host, scope: &Scope) -> bool {
-        self.locked.request.hosts.contains(&host) || scope.is_read_by(host, &self.layout)
+        reaches(&self.locked.request, &self.layout, host, scope)
+    }
+
+    /// `plugin` is `None` if nothing here has the locked version.
+    fn plugin_pair(
+        &self,
+        plugin: Option<&InstalledPlugin>,
+        host: Host,
+        scope: &Scope,
+        state: &State,
+        store: &Store,
+    ) -> Pair {
+        // A host that gets links to its skills has no folder of the plugin among its own.
+        let places = scope.folders(host).iter().map(|folder| folder.join(self.name.as_str()));
+        let place = places.into_iter().find(|place| self.layout.holds(place));
+        let place = place.or_else(|| self.layout.folders.first().cloned()).unwrap_or_default();
+        let install = self.in_folder(host, &place, state.record_as_locked(self.name), scope, store);
+        let mut pair = Pair::new(self.name, host, self.layout.folders.clone(), install);
+        pair.is_wanted = self.reaches(host, scope);
+        let is_named = self.locked.request.hosts.contains(&host);
+        let advisor = Advisor { scope, host };
+        let parts = plugin.map(|plugin| plugin.parts_in(scope, self.name, host, is_named));
+        match parts {
+            _ if !pair.is_wanted || !place.exists() => pair.give_up(advisor.missing(pair.is_wanted)),
+            None => {
+                let cause = "its folder differs from the lock, and the store lacks it, so its parts are not known";
+                let fix = format!("run {}", scope.command("sync"));
+                pair.give_up(Remark::new(RemarkSeverity::Warning, RemarkCode::PartEdited, cause).fix(fix));
+            }
+            Some(ref parts) if host.target().is_some() => pair.remarks = remarks_on(&advisor, parts),
+            Some(_) => {}
+        }
+        let is_settled = host.target().is_some() || !pair.remarks.is_empty();
+        Pair { is_settled, plugin: parts.filter(|_| pair.is_wanted), ..pair }
     }
 
     /// All that can be checked of a routed skill is the copy that the router serves.
@@ -271,7 +354,7 @@ impl Installed<'_> {
             None => Remark::new(RemarkSeverity::Failure, RemarkCode::Missing, "the router does not have it")
                 .fix(format!("run {}", scope.command("sync"))),
         });
-        Ok(Pair { is_routed: true, ..pair })
+        Ok(Pair { is_routed: true, is_settled: true, ..pair })
     }
 
     fn pair(&self, host: Host, scope: &Scope, state: &State, store: &Store) -> Result<Pair> {

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::Style;
 use skillhold_app::context::LiveCost;
-use skillhold_app::verifier::{Observation, Remark, RemarkSeverity, RoutedSummary, Verification, VerifyOutcome};
+use skillhold_app::verifier::{
+    Observation, PartResult, PartStatus, Remark, RemarkSeverity, RoutedSummary, Verification, VerifyOutcome,
+};
 use skillhold_install::{Host, Scope};
 use skillhold_model::json::word;
 use skillhold_model::receipt::Receipt;
@@ -49,6 +51,7 @@ pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope,
             by_hosts(page, &shown, &hosts)
         }
         page.line([""]);
+        shown.iter().for_each(|row| parts(page, row, verbose));
     }
 
     let mut alike: BTreeMap<&Remark, (BTreeSet<&str>, BTreeSet<Host>)> = BTreeMap::new();
@@ -69,7 +72,10 @@ pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope,
     found.results.iter().for_each(|one| *counts.entry(one.outcome).or_default() += 1);
     let outcomes =
         some_of(counts.iter().rev().map(|(outcome, times)| format!("{times} {}", word(outcome))), usize::MAX);
-    let summary = format!("{} in {}: {outcomes}.", count(skills.len(), "skill"), count(hosts.len(), "host"));
+    let plugins = skills.iter().filter(|row| row.iter().any(|one| one.parts.is_some())).count();
+    let kinds = [(skills.len() - plugins, "skill"), (plugins, "plugin")].into_iter().filter(|(times, _)| *times > 0);
+    let kinds = Vec::from_iter(kinds.map(|(times, noun)| count(times, noun))).join(" and ");
+    let summary = format!("{kinds} in {}: {outcomes}.", count(hosts.len(), "host"));
     let rest = if shown.len() < skills.len() { " `-v` shows every skill." } else { "" };
     page.line([Span::new(counts.keys().next().map_or(GOOD, |worst| style(*worst)).bold(), summary), rest.into()]);
     if !found.hosts.is_empty() {
@@ -81,7 +87,7 @@ pub(crate) fn verification(page: &mut Page, found: &Verification, scope: &Scope,
 fn style(outcome: VerifyOutcome) -> Style {
     match outcome {
         VerifyOutcome::Failed => BAD,
-        VerifyOutcome::Unverified | VerifyOutcome::Pending => NOTABLE,
+        VerifyOutcome::Unverified | VerifyOutcome::Pending | VerifyOutcome::Incomplete => NOTABLE,
         VerifyOutcome::Confirmed | VerifyOutcome::Loaded | VerifyOutcome::Verified => GOOD,
     }
 }
@@ -106,6 +112,47 @@ fn by_hosts(page: &mut Page, skills: &[&[Observation]], hosts: &BTreeSet<Host>) 
         row.first().map(|one| Span::new(BOLD, &one.name)).into_iter().chain(cells).collect::<Vec<_>>()
     };
     page.titled(["SKILL"].into_iter().chain(hosts.iter().map(|host| host.id())), skills.iter().map(row));
+}
+
+/// If `results` are those of a plugin, a row for each of its parts, with what shows that each host has it.
+fn parts(page: &mut Page, results: &[Observation], verbose: bool) {
+    // Hooks can share a name, so a part is also known by how many namesakes come before it.
+    let mut rows: BTreeMap<_, BTreeMap<Host, &PartResult>> = BTreeMap::new();
+    for one in results {
+        let mut seen = BTreeMap::<_, usize>::new();
+        for part in one.parts.iter().flatten() {
+            let number = seen.entry((part.kind, &part.name)).or_default();
+            *number += 1;
+            rows.entry((part.kind, &part.name, *number)).or_default().insert(one.host, part);
+        }
+    }
+    let Some(plugin) = results.first().filter(|_| !rows.is_empty()) else { return };
+    let all = rows.len();
+    if !verbose && all > MOST_ROWS {
+        rows.retain(|_, by_host| by_host.values().any(|part| part.status != PartStatus::Loaded));
+    }
+    let cell = |part: &&PartResult| {
+        let style = match part.status {
+            PartStatus::Loaded | PartStatus::Listed | PartStatus::Intact => GOOD,
+            PartStatus::Edited => NOTABLE,
+            PartStatus::Withheld => DIM,
+            PartStatus::Missing => BAD.bold(),
+        };
+        Span::new(style, word(part.status))
+    };
+    let lines = rows.iter().map(|((kind, name, _), by_host)| {
+        let cells = results.iter().map(|one| by_host.get(&one.host).map_or(Span::new(DIM, "-"), cell));
+        Vec::from_iter([format!("{} {name}", kind.noun()).into()].into_iter().chain(cells))
+    });
+    let title = format!("PART OF {}", plugin.name);
+    page.titled([title.as_str()].into_iter().chain(results.iter().map(|one| one.host.id())), lines);
+    if rows.len() < all {
+        page.line([Span::new(DIM, format!("... and {} more that were loaded; `-v` shows all", all - rows.len()))]);
+    }
+    if rows.values().flat_map(BTreeMap::values).any(|part| part.status == PartStatus::Intact) {
+        page.line([Span::new(DIM, "intact: the host did not confirm it, but what was written for it is unchanged.")]);
+    }
+    page.line([""]);
 }
 
 /// A row for each skill and host, with each finding apart.

@@ -9,11 +9,11 @@ use skillhold_store::{File, Folder, Item};
 
 use super::hooks::Hook;
 use super::owned::Place;
-use super::prompts::{self, Prompt};
+use super::prompts::{self, COMMANDS_FOLDER, Prompt};
 use super::servers::{Server, Whereabouts, expanding_word};
 use super::{Dialect, Part, PartKind, PlannedPart, Plugin};
 use crate::connection::{DISABLED_SERVERS, hook_mark};
-use crate::{Host, Scope, ScopeKind, SkillRequest, WantedSkill, Warning, real_path};
+use crate::{Host, OwnedPath, Scope, ScopeKind, SkillRequest, WantedSkill, Warning, real_path};
 
 /// What a plugin puts in one place outside its folder.
 #[derive(Debug)]
@@ -64,6 +64,8 @@ struct Lowering<'a> {
     real: PathBuf,
     written: String,
     entries: BTreeMap<Place, Generated>,
+    /// The places of the part that is being given.
+    places: Vec<Place>,
     /// For each host, the items under each event.
     hooks: BTreeMap<Dialect, BTreeMap<String, Vec<Value>>>,
 }
@@ -84,10 +86,19 @@ impl Plugin {
         Ok(self.lower_for(scope, name, request, files)?.parts)
     }
 
+    /// The folder inside the plugin of a part that `host` takes as a skill.
+    pub fn skill_folder(&self, part: &PlannedPart, host: Host) -> Option<String> {
+        match part.kind {
+            PartKind::Skill => self.skills.get(&part.name.parse::<SkillName>().ok()?).map(|path| path.as_str().into()),
+            PartKind::Command if Dialect::of(host)?.reads_nested() => Some(format!("{COMMANDS_FOLDER}/{}", part.name)),
+            _ => None,
+        }
+    }
+
     fn lower_for(&self, scope: &Scope, name: &SkillName, request: &SkillRequest, files: &Folder) -> Result<Lowered> {
         let folder = scope.written_folders(&Vec::from_iter(request.readers())).into_iter().next().unwrap_or_default();
         let real = scope.layout(name, request).folders.into_iter().next().unwrap_or_default();
-        let (entries, hooks) = Default::default();
+        let (entries, places, hooks) = Default::default();
         let mut lowering = Lowering {
             plugin: self,
             scope,
@@ -97,6 +108,7 @@ impl Plugin {
             real,
             written: format!("{folder}/{name}"),
             entries,
+            places,
             hooks,
         };
         let mut parts = Vec::new();
@@ -108,6 +120,7 @@ impl Plugin {
                     Some(Err(why)) => planned.withheld.insert(*host, why),
                     None => None,
                 };
+                planned.places.insert(*host, std::mem::take(&mut lowering.places));
             }
             // A part for one host alone is no news to the others.
             if !planned.given.is_empty() || !planned.withheld.is_empty() {
@@ -119,6 +132,14 @@ impl Plugin {
         let warning = "Gemini CLI tells a hook of tools in its own words and ignores `permissionDecision`, so a guard may not hold there";
         let warnings = Vec::from_iter(guards.then(|| warning.to_owned().into()));
         Ok(Lowered { entries: lowering.finish(), parts, warnings })
+    }
+}
+
+impl PlannedPart {
+    /// What `host` is given for it outside the plugin's folder. A `None` is a place that is not among `owned`.
+    pub fn places_among<'o>(&self, host: Host, owned: &'o [OwnedPath]) -> Vec<Option<&'o OwnedPath>> {
+        let places = self.places.get(&host).into_iter().flatten();
+        places.map(|place| owned.iter().find(|one| one.place == *place)).collect()
     }
 }
 
@@ -174,10 +195,23 @@ impl Lowering<'_> {
         name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-")
     }
 
-    fn put(&mut self, dialect: Dialect, kind: PartKind, file: &str, keys: &[&str], content: Generated) {
+    fn place(&self, dialect: Dialect, kind: PartKind, file: &str, keys: &[&str]) -> Option<Place> {
         let keys = keys.iter().copied().map(str::to_owned).collect();
-        self.entries
-            .extend(dialect.place(kind, self.scope.kind).map(|place| ((format!("{place}{file}"), keys), content)));
+        dialect.place(kind, self.scope.kind).map(|place| (format!("{place}{file}"), keys))
+    }
+
+    fn put(&mut self, dialect: Dialect, kind: PartKind, file: &str, keys: &[&str], content: Generated) {
+        let place = self.place(dialect, kind, file, keys);
+        self.places.extend(place.clone());
+        self.entries.extend(place.map(|place| (place, content)));
+    }
+
+    /// Copilot has a file for all the hooks of a plugin, and the others an entry for each event.
+    fn place_of_hooks(&self, dialect: Dialect, event: &str) -> Option<Place> {
+        match dialect {
+            Dialect::Copilot => self.place(dialect, PartKind::Hook, &format!("{}.json", self.name), &[]),
+            _ => self.place(dialect, PartKind::Hook, "", &["hooks", event]),
+        }
     }
 
     fn as_skill(&self, name: &SkillName, dialect: Dialect) -> String {
@@ -204,6 +238,7 @@ impl Lowering<'_> {
             self.scope.machine.expand(&link, &self.scope.project).and_then(|link| Some(real_path(link.parent()?)));
         let target = folder.and_then(|folder| pathdiff::diff_paths(self.real.join(path), folder));
         let target = target.ok_or("no link leads from its folder to the plugin's")?;
+        self.places.push((link.clone(), Vec::new()));
         self.entries.insert((link, Vec::new()), Generated::Link(slashed(target).trim_end_matches('/').to_owned()));
         Ok(name.to_string())
     }
@@ -258,6 +293,7 @@ impl Lowering<'_> {
     fn hook(&mut self, hook: &Hook, dialect: Dialect) -> Outcome {
         let (event, items) = hook.lower(dialect, |command| self.setup(dialect, command))?;
         self.hooks.entry(dialect).or_default().entry(event.clone()).or_default().extend(items);
+        self.places.extend(self.place_of_hooks(dialect, &event));
         Ok(event)
     }
 
@@ -273,13 +309,8 @@ impl Lowering<'_> {
         if dialect == Dialect::Copilot
             && self.request.hosts.iter().any(|host| Dialect::of(*host) == Some(Dialect::Claude))
         {
-            self.put(
-                Dialect::Claude,
-                PartKind::McpServer,
-                "",
-                &[DISABLED_SERVERS, &name],
-                Generated::Entry(json!([name])),
-            );
+            let place = self.place(Dialect::Claude, PartKind::McpServer, "", &[DISABLED_SERVERS, &name]);
+            self.entries.extend(place.map(|place| (place, Generated::Entry(json!([name])))));
         }
         Ok(name)
     }
@@ -288,11 +319,12 @@ impl Lowering<'_> {
         for (dialect, events) in std::mem::take(&mut self.hooks) {
             if dialect == Dialect::Copilot {
                 let text = json::pretty(&json!({ "version": 1, "hooks": events }));
-                self.put(dialect, PartKind::Hook, &format!("{}.json", self.name), &[], Generated::File(text));
+                self.entries.extend(self.place_of_hooks(dialect, "").map(|place| (place, Generated::File(text))));
                 continue;
             }
             for (event, items) in events {
-                self.put(dialect, PartKind::Hook, "", &["hooks", &event], Generated::Entry(items.into()));
+                let place = self.place_of_hooks(dialect, &event);
+                self.entries.extend(place.map(|place| (place, Generated::Entry(items.into()))));
             }
         }
         self.entries

@@ -105,14 +105,26 @@ pub struct PlannedPart {
     pub given: BTreeMap<Host, String>,
     /// Why each other host does not.
     pub withheld: BTreeMap<Host, String>,
+    /// What each host is given for it outside the plugin's folder.
+    #[serde(skip)]
+    places: BTreeMap<Host, Vec<owned::Place>>,
     #[serde(skip)]
     fingerprint: Digest,
 }
 
 impl PlannedPart {
     fn new(kind: PartKind, name: impl ToString) -> Self {
-        let (given, withheld) = Default::default();
-        Self { kind, name: name.to_string(), runs: None, is_new: true, given, withheld, fingerprint: Digest::of("") }
+        let (given, withheld, places) = Default::default();
+        Self {
+            kind,
+            name: name.to_string(),
+            runs: None,
+            is_new: true,
+            given,
+            withheld,
+            places,
+            fingerprint: Digest::of(""),
+        }
     }
 
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {

@@ -1,12 +1,13 @@
 //! Claude Code. Live, it keeps the real home, where its sign-in is, and flags turn the rest off.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use skillhold_model::Result;
 
 use super::{AdvertisedCatalog, Driver, HostListing, Invocation, Mention, NO_KEY, words};
-use crate::Exchange;
+use crate::settings::HostSettings;
 use crate::stage::ProbeEnv;
 use crate::wire::{list, text};
+use crate::{Exchange, ListedHook, PluginListing, PluginQuery};
 
 pub(super) struct Claude;
 
@@ -29,6 +30,16 @@ const SWITCHES: [&str; 5] = [
     "SLASH_COMMAND_TOOL_CHAR_BUDGET",
 ];
 
+/// How the id of a plugin in a folder of skills ends.
+const IN_SKILLS_FOLDER: &str = "@skills-dir";
+
+/// The names on the line `  TITLE (2)  a, b  (a remark)` of a plugin's details.
+fn inventory<'a>(details: &'a str, title: &str) -> impl Iterator<Item = &'a str> {
+    let line = details.lines().find_map(|line| line.trim_start().strip_prefix(title)?.split_once(")  "));
+    let names = line.and_then(|(_, rest)| rest.split("  (").next());
+    names.into_iter().flat_map(|names| names.split(", ")).map(str::trim)
+}
+
 fn arguments(stage: &ProbeEnv<'_>, more: &[&str]) -> Vec<String> {
     let settings = stage.scratch.folder.join("settings.json");
     let common =
@@ -43,6 +54,16 @@ impl Driver for Claude {
         // The model sets the budget. Live, a cloned project does not get to choose what the user pays for.
         if stage.recorder.is_some() {
             settings.merge(stage.carry(&[".claude/settings.json"], &in_project, &MODEL_KEYS));
+        }
+        let switches = stage.carry(&[".claude/settings.json"], &in_project, &["enabledPlugins"]);
+        let switches = switches.get("enabledPlugins").and_then(Value::as_object).cloned().unwrap_or_default();
+        let switches = Map::from_iter(switches.into_iter().filter(|(id, _)| id.ends_with(IN_SKILLS_FOLDER)));
+        if stage.recorder.is_some() && stage.mirror.has_plugins {
+            settings.merge(json!({ "enabledPlugins": switches }));
+            // It loads a project's plugins only once the user has trusted that folder.
+            let mut state = HostSettings::default();
+            state.merge(json!({ "projects": { stage.project.to_string_lossy(): { "hasTrustDialogAccepted": true } } }));
+            state.write(&stage.home.join(".claude.json"))?;
         }
         settings.merge(json!({ "disableAllHooks": true, "disableSkillShellExecution": true }));
         // Unless reading is denied, an `@path` in a skill sends that file to the model. If it is, no CLAUDE.md is read.
@@ -69,10 +90,28 @@ impl Driver for Claude {
         let request = json!({ "type": "control_request", "request_id": "1", "request": { "subtype": "initialize" } });
         let ended = stage.run(&arguments(stage, &["--input-format", "stream-json"]), &format!("{request}\n"))?;
         let mut events = ended.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let answer = events.find_map(|mut event| event.pointer_mut("/response/response/commands").map(Value::take));
-        let commands = answer.ok_or_else(|| stage.unexpected("did not list its skills", &ended))?;
-        let is_from_folder = |command: &&Value| matches!(text(command, "/source"), Some("project" | "user"));
-        Ok(HostListing::of(list(&commands, "").filter(is_from_folder), "/path"))
+        let answer = events.find(|event| event.pointer("/response/response/commands").is_some());
+        let answer = answer.ok_or_else(|| stage.unexpected("did not list its skills", &ended))?;
+        let is_from_folder = |command: &&Value| match text(command, "/source") {
+            Some(source) => matches!(source, "project" | "user"),
+            None => text(command, "/name").is_some_and(|name| name.contains(':')),
+        };
+        let listing = HostListing::of(list(&answer, "/response/response/commands").filter(is_from_folder), "/path");
+        let agents = list(&answer, "/response/response/agents").filter_map(|agent| text(agent, "/name"));
+        Ok(HostListing { agents: Some(agents.map(str::to_owned).collect()), ..listing })
+    }
+
+    fn list_plugin(&self, stage: &ProbeEnv<'_>, plugin: &PluginQuery<'_>) -> Result<PluginListing> {
+        let id = format!("{}{IN_SKILLS_FOLDER}", plugin.namespace);
+        let ended = stage.run(&["plugin", "details", &id], "")?;
+        let is_unknown = ended.stderr.contains("not found") || ended.stdout.contains("not found");
+        if !ended.stdout.contains("Component inventory") && !is_unknown {
+            return Err(stage.unexpected("did not list the plugin's parts", &ended));
+        }
+        let hooks = inventory(&ended.stdout, "Hooks (").map(|event| ListedHook { event: event.into(), command: None });
+        let servers =
+            inventory(&ended.stdout, "MCP servers (").map(|name| format!("plugin:{}:{name}", plugin.namespace));
+        Ok(PluginListing { hooks: Some(hooks.collect()), servers: Some(servers.collect()), starts: 1 })
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {

@@ -9,13 +9,16 @@ use skillhold_model::{OrLog, Result, SKILL_MD};
 use super::{
     AdvertisedCatalog, Driver, HostListing, Invocation, ListedSkill, Mention, NO_KEY, before_last, between, words,
 };
-use crate::Exchange;
 use crate::scratch_env::RunningProgram;
+use crate::settings::HostSettings;
 use crate::stage::ProbeEnv;
 use crate::wire::{list, text};
+use crate::{Exchange, ListedHook, PluginListing, PluginQuery};
 
 pub(super) struct Codex;
 
+const CONFIG: &str = ".codex/config.toml";
+const HOOKS: &str = ".codex/hooks.json";
 const KEYS: [&str; 4] = ["model", "model_context_window", "skills", "features.omit_skill_descriptions"];
 
 /// What would reach the network, run the user's programs, or outlive the start.
@@ -40,7 +43,12 @@ const TOOLS: [&str; 11] = [
 /// The arguments for `command`. Settings given so beat every file, and may be unknown to the host.
 fn arguments(stage: &ProbeEnv<'_>, command: &[&str]) -> Vec<String> {
     let tools = TOOLS.iter().filter(|_| stage.recorder.is_none());
-    let features = ALWAYS_OFF.iter().chain(tools).map(|feature| format!("features.{feature}=false"));
+    without(ALWAYS_OFF.iter().chain(tools), command)
+}
+
+/// The arguments for `command` with `features` off.
+fn without<'f>(features: impl Iterator<Item = &'f &'static str>, command: &[&str]) -> Vec<String> {
+    let features = features.map(|feature| format!("features.{feature}=false"));
     let quiet =
         words(&["check_for_update_on_startup=false", "analytics.enabled=false", "feedback.enabled=false", "notify=[]"]);
     words(command).into_iter().chain(features.chain(quiet).flat_map(|setting| ["-c".to_owned(), setting])).collect()
@@ -62,6 +70,22 @@ fn greet(talk: &mut RunningProgram<'_>, stage: &ProbeEnv<'_>) -> Option<HostList
     let fault = |fault| Some((text(fault, "/path")?.to_owned(), text(fault, "/message")?.to_owned()));
     let listing = HostListing::of(answer.pointer("/data/0/skills")?.as_array()?, "/path");
     Some(HostListing { faults: list(&answer, "/data/0/errors").filter_map(fault).collect(), ..listing })
+}
+
+/// Asks the app server for its hooks and servers. `codex mcp list` would call each server that has a URL.
+fn hooks_and_servers(talk: &mut RunningProgram<'_>, stage: &ProbeEnv<'_>) -> Option<PluginListing> {
+    let cwd = stage.project.to_string_lossy();
+    let is_on = |entry: &Value| entry.get("enabled") != Some(&Value::Bool(false));
+    let hook = |hook: &Value| {
+        let command = Some(text(hook, "/command")?.to_owned());
+        Some(ListedHook { event: text(hook, "/eventName")?.to_owned(), command })
+    };
+    let hooks = request(talk, "hooks/list", json!({ "cwds": [cwd] }))?;
+    let hooks = list(&hooks, "/data/0/hooks").filter(|hook| is_on(hook)).filter_map(hook).collect();
+    let settings = request(talk, "config/read", json!({ "cwd": cwd }))?;
+    let servers = settings.pointer("/config/mcp_servers").and_then(Value::as_object).into_iter().flatten();
+    let servers = servers.filter(|(_, server)| is_on(server)).map(|(name, _)| name.clone()).collect();
+    Some(PluginListing { hooks: Some(hooks), servers: Some(servers), starts: 1 })
 }
 
 /// Starts a thread with no MCP server, and with no way to act but to read a skill.
@@ -149,7 +173,7 @@ fn is_named_in(call: &str, skill: &ListedSkill) -> bool {
 impl Driver for Codex {
     fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()> {
         let Some(url) = stage.recorder.clone() else { return Ok(()) };
-        let mut settings = stage.carry(&[".codex/config.toml"], &[], &KEYS);
+        let mut settings = stage.carry(&[CONFIG], &[], &KEYS);
         // A skill is switched off by its path.
         let mirrored = |text: &str| stage.mirrored(Some(Path::new(text)).filter(|path| path.is_absolute())?);
         settings.rewrite(&|text| Some(mirrored(text)?.to_string_lossy().into_owned()));
@@ -159,7 +183,7 @@ impl Driver for Codex {
         });
         settings.merge(json!({ "model_provider": "probe", "model_providers": { "probe": provider } }));
         stage.variable("PROBE_KEY", NO_KEY);
-        settings.write(&stage.home.join(".codex/config.toml"))
+        settings.write(&stage.home.join(CONFIG))
     }
 
     fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing> {
@@ -167,6 +191,24 @@ impl Driver for Codex {
         let listing = greet(&mut talk, stage);
         let ended = stage.in_time(talk.end(std::time::Duration::ZERO))?;
         listing.ok_or_else(|| stage.unexpected("did not list its skills", &ended))
+    }
+
+    fn prepare_plugin(&self, stage: &mut ProbeEnv<'_>, plugin: &PluginQuery<'_>) -> Result<()> {
+        let servers = plugin.keys_in("mcp_servers");
+        let keys = Vec::from_iter(servers.iter().map(String::as_str).chain(["features.hooks"]));
+        let mut settings = HostSettings::read(&stage.home.join(CONFIG))?;
+        settings.merge(stage.carry(&[CONFIG], &[CONFIG], &keys));
+        settings.write(&stage.home.join(CONFIG))?;
+        stage.carry(&[HOOKS], &[HOOKS], &["hooks"]).write(&stage.home.join(HOOKS))
+    }
+
+    fn list_plugin(&self, stage: &ProbeEnv<'_>, _plugin: &PluginQuery<'_>) -> Result<PluginListing> {
+        // It lists no hook while they are off. None can run: there is no thread, and this home has trusted none.
+        let off = ALWAYS_OFF.iter().filter(|feature| **feature != "hooks");
+        let mut talk = stage.talk(&without(off, &["app-server"]))?;
+        let listing = greet(&mut talk, stage).and_then(|_| hooks_and_servers(&mut talk, stage));
+        let ended = stage.in_time(talk.end(std::time::Duration::ZERO))?;
+        listing.ok_or_else(|| stage.unexpected("did not list its hooks and servers", &ended))
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {

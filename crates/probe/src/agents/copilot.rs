@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 use skillhold_model::Result;
 
 use super::{AdvertisedCatalog, Driver, HostListing, Invocation, Mention, NO_KEY, before_last, tagged_catalog, words};
-use crate::Exchange;
 use crate::stage::ProbeEnv;
 use crate::wire::text;
+use crate::{Exchange, PluginListing, PluginQuery};
 
 pub(super) struct Copilot;
 
 const SETTINGS: &str = ".copilot/settings.json";
+const SERVERS: &str = ".copilot/mcp-config.json";
 const STATE: &str = ".copilot/config.json";
 const SIGN_IN: [&str; 7] = [
     "loggedInUsers",
@@ -59,6 +60,27 @@ impl Driver for Copilot {
         };
         let faults = ended.stderr.lines().filter_map(fault).collect();
         Ok(HostListing { faults, ..HostListing::of(&skills, "/path") })
+    }
+
+    fn prepare_plugin(&self, stage: &mut ProbeEnv<'_>, plugin: &PluginQuery<'_>) -> Result<()> {
+        let keys = plugin.keys_in("mcpServers");
+        let keys = Vec::from_iter(keys.iter().map(String::as_str));
+        let mut servers = stage.carry(&[SERVERS], &[".mcp.json"], &keys);
+        servers.merge(json!({ "mcpServers": {} }));
+        servers.write(&stage.home.join(SERVERS))?;
+        stage.carry(&[SETTINGS], &[], &["disabledMcpServers"]).write(&stage.home.join(SETTINGS))
+    }
+
+    fn list_plugin(&self, stage: &ProbeEnv<'_>, plugin: &PluginQuery<'_>) -> Result<PluginListing> {
+        if plugin.servers.is_empty() {
+            return Ok(PluginListing::default());
+        }
+        let ended = stage.run(&["mcp", "list", "--json"], "")?;
+        let answer: Value =
+            serde_json::from_str(&ended.stdout).map_err(|_| stage.unexpected("did not list its servers", &ended))?;
+        let servers = answer.get("mcpServers").and_then(Value::as_object).into_iter().flatten();
+        let servers = servers.filter(|(_, server)| server.get("enabled") != Some(&Value::Bool(false)));
+        Ok(PluginListing { hooks: None, servers: Some(servers.map(|(name, _)| name.clone()).collect()), starts: 1 })
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {

@@ -64,7 +64,7 @@ impl Driver for Gemini {
         if skills.is_empty() {
             return Err(stage.unexpected("did not list its skills", &ended));
         }
-        Ok(HostListing { skills, faults: Vec::new() })
+        Ok(HostListing { skills, ..HostListing::default() })
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {

@@ -56,7 +56,7 @@ impl Driver for Kimi {
         let update = update.ok_or_else(|| stage.unexpected("did not list its skills", &ended))?;
         let names = list(&update, COMMANDS).filter_map(|command| text(command, "/name")?.strip_prefix("skill:"));
         let skills = names.map(|name| ListedSkill { name: name.to_owned(), path: None, enabled: true }).collect();
-        Ok(HostListing { skills, faults: Vec::new() })
+        Ok(HostListing { skills, ..HostListing::default() })
     }
 
     fn ask(&self, _stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {

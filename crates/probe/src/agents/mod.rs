@@ -14,7 +14,7 @@ use skillhold_model::Result;
 use crate::mirror::Mirror;
 use crate::stage::{ModelChoice, ProbeEnv};
 use crate::wire::text;
-use crate::{Agent, Exchange, ProbeMachine, SkillRoot};
+use crate::{Agent, Exchange, PluginListing, PluginQuery, ProbeMachine, SkillRoot};
 
 /// What a host is given for a key. The recorder takes any.
 const NO_KEY: &str = "skillhold-probe";
@@ -59,6 +59,8 @@ pub(crate) struct HostListing {
     pub skills: Vec<ListedSkill>,
     /// The path of each skill that it could not load, and its reason.
     pub faults: Vec<(String, String)>,
+    /// `None` if it lists no agents.
+    pub agents: Option<Vec<String>>,
 }
 
 #[derive(Debug)]
@@ -76,7 +78,7 @@ impl HostListing {
             let enabled = entry.get("enabled") != Some(&Value::Bool(false));
             Some(ListedSkill { name, path: text(entry, path).map(str::to_owned), enabled })
         };
-        Self { skills: entries.into_iter().filter_map(skill).collect(), faults: Vec::new() }
+        Self { skills: entries.into_iter().filter_map(skill).collect(), ..Self::default() }
     }
 }
 
@@ -95,6 +97,16 @@ pub(crate) trait Driver: Sync {
     fn prepare(&self, stage: &mut ProbeEnv<'_>) -> Result<()>;
 
     fn list(&self, stage: &ProbeEnv<'_>) -> Result<HostListing>;
+
+    /// Passes on the settings that have the hooks and servers of a plugin. No session may be started after this.
+    fn prepare_plugin(&self, _stage: &mut ProbeEnv<'_>, _plugin: &PluginQuery<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The hooks and servers of a plugin, as far as the host can list them without running any.
+    fn list_plugin(&self, _stage: &ProbeEnv<'_>, _plugin: &PluginQuery<'_>) -> Result<PluginListing> {
+        Ok(PluginListing::default())
+    }
 
     /// Puts one prompt to the host, with nobody at the terminal.
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation;
