@@ -139,7 +139,7 @@ fn at_place(scope: &Scope, part: &PlannedPart, place: &OwnedPath) -> (PartStatus
     // Hooks share an entry, so one of them can be taken out of it.
     let has_command = || {
         let command = serde_json::json!(part.runs).to_string();
-        let command = command.strip_prefix('"').unwrap_or(&command);
+        let command = command.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(&command);
         fs_err::read_to_string(&place.path).is_ok_and(|text| text.contains(command))
     };
     match place.path_state {

@@ -16,7 +16,7 @@ const EVENTS: [(&str, bool, bool, Option<&str>); 13] = [
     ("PostToolUseFailure", false, true, None),
     ("PreCompact", true, true, Some("PreCompress")),
     ("PreToolUse", true, true, Some("BeforeTool")),
-    ("SessionEnd", false, true, Some("SessionEnd")),
+    ("SessionEnd", true, true, Some("SessionEnd")),
     ("SessionStart", true, true, Some("SessionStart")),
     ("Stop", true, true, Some("AfterAgent")),
     ("SubagentStart", true, false, None),
@@ -132,7 +132,10 @@ impl Hook {
         if command.contains("${user_config.") {
             return Err("it cannot ask for the plugin's settings".into());
         }
-        let command = format!("{}; {command}", setup(&command));
+        let setup = setup(&command);
+        let is_context = self.event == "SessionStart" && self.only.is_none();
+        let command = if is_context { with_context_for(dialect, &command) } else { command };
+        let command = format!("{setup}; {command}");
         let mut handler = self.handler.as_object().cloned().unwrap_or_default();
         handler.remove("args");
         if self.only.is_some() && self.event.starts_with(char::is_lowercase) {
@@ -171,6 +174,22 @@ impl Hook {
         }
         Ok((event.to_owned(), matchers.iter().map(|matcher| group(matcher.as_deref(), &handler)).collect()))
     }
+}
+
+/// Makes what `command` prints reach the model, as it does in Claude Code and Codex. The other two take no plain
+/// text, and Copilot looks for `additionalContext` only at the top.
+fn with_context_for(dialect: Dialect, command: &str) -> String {
+    const AS_JSON_STRING: &str = r#"sed 's/[\\"]/\\&/g; s/$/\\n/' | tr '\t' ' ' | tr -d '\000-\037'"#;
+    const CONTEXT_ALONE: &str = r#" | tr -d '\r\n' | sed -E 's/.*("additionalContext" *: *"([^"\\]|\\.)*").*/{\1}/'"#;
+    let (from_json, shape) = match dialect {
+        Dialect::Copilot => (CONTEXT_ALONE, r#"{"additionalContext":"%s"}"#),
+        Dialect::Gemini => ("", r#"{"hookSpecificOutput":{"additionalContext":"%s"}}"#),
+        _ => return command.to_owned(),
+    };
+    let print = r#"printf '%s\n' "$skillhold_said""#;
+    let from_text = format!("printf '{shape}' \"$({print} | {AS_JSON_STRING})\"");
+    let cases = format!("'') ;; '{{'*) {print}{from_json} ;; *) {from_text} ;;");
+    format!("skillhold_said=$(\n{command}\n) || exit; case \"$skillhold_said\" in {cases} esac")
 }
 
 /// Gemini CLI has other names for tools, and takes any other matcher as one plain word.

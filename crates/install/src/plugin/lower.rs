@@ -10,7 +10,7 @@ use skillhold_store::{File, Folder, Item};
 use super::hooks::Hook;
 use super::owned::Place;
 use super::prompts::{self, COMMANDS_FOLDER, Prompt};
-use super::servers::{Server, Whereabouts, expanding_word};
+use super::servers::{Server, Whereabouts, expanding_word, go_up_to};
 use super::{Dialect, Part, PartKind, PlannedPart, Plugin};
 use crate::connection::{DISABLED_SERVERS, hook_mark};
 use crate::{Host, OwnedPath, Scope, ScopeKind, SkillRequest, WantedSkill, Warning, real_path};
@@ -278,7 +278,7 @@ impl Lowering<'_> {
             (ScopeKind::User, _) => (String::new(), root),
             // Codex names no project, and may have been started in any folder of it.
             (_, Dialect::Codex) => {
-                let search = format!("until [ -d {} ] || [ \"$PWD\" = / ]; do cd -P ..; done", expanding_word(&root));
+                let search = go_up_to(&root);
                 (format!("export CLAUDE_PROJECT_DIR=\"$({search}; pwd)\"; "), format!("${{CLAUDE_PROJECT_DIR}}/{root}"))
             }
             (_, Dialect::Gemini) => (String::new(), format!("${{GEMINI_PROJECT_DIR}}/{root}")),

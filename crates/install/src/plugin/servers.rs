@@ -7,6 +7,8 @@ use skillhold_model::public_url;
 
 use super::{Dialect, ROOT_VARIABLE};
 
+const PROJECT_VARIABLE: &str = "${CLAUDE_PROJECT_DIR}";
+
 #[derive(Debug)]
 pub(super) struct Server {
     pub name: String,
@@ -66,6 +68,33 @@ fn variables(text: &str) -> impl Iterator<Item = &str> {
     text.split("${").skip(1).filter_map(|rest| rest.split(['}', ':']).next())
 }
 
+/// The path from the relative `folder` back to where that starts.
+fn way_back(folder: &str) -> String {
+    let depth = folder.split('/').fold(0_usize, |depth, part| match part {
+        "" | "." => depth,
+        ".." => depth.saturating_sub(1),
+        _ => depth + 1,
+    });
+    format!(".{}", "/..".repeat(depth))
+}
+
+/// A command for a shell that goes up to the folder that has `root`. It names no variable, which a host would fill in.
+pub(super) fn go_up_to(root: &str) -> String {
+    format!("until [ -d {} ] || [ . -ef .. ]; do cd -P .. || exit; done", expanding_word(root))
+}
+
+/// Copilot starts a project's server in whichever folder it was started in itself, and names no project.
+fn start_at_top(entry: &mut Map<String, Value>, root: &str) {
+    let Some(command) = entry.remove("command") else { return };
+    let cwd = entry.remove("cwd");
+    let enter = cwd.as_ref().and_then(Value::as_str).map(|cwd| format!("cd {} && ", expanding_word(cwd)));
+    let script = format!("{}; {}exec \"$@\"", go_up_to(root), enter.unwrap_or_default());
+    let arguments = entry.get("args").and_then(Value::as_array).cloned().unwrap_or_default();
+    let words = ["-c".into(), script.into(), "sh".into(), command].into_iter().chain(arguments);
+    entry.insert("command".into(), "sh".into());
+    entry.insert("args".into(), words.collect());
+}
+
 /// How the host's command for a server finds the plugin.
 pub(super) struct Whereabouts<'a> {
     /// The plugin's folder, for a host that fills in variables and starts servers in the project's.
@@ -110,9 +139,20 @@ impl Server {
         } else if dialect == Dialect::Codex {
             return self.field("url").map_or_else(|| Ok(self.codex_command(plugin)), |url| self.codex_url(url));
         }
-        let filled = all.replace(ROOT_VARIABLE, plugin.root).replace("${CLAUDE_PLUGIN_DATA}", plugin.data);
+        let is_relative = plugin.root.starts_with("./");
+        let own_folder = self.field("cwd").and_then(|cwd| cwd.strip_prefix(ROOT_VARIABLE)).filter(|_| is_relative);
+        let own_folder = own_folder.map(|inner| format!("{}{inner}", plugin.root));
+        // A relative path starts at the folder that the server is started in.
+        let project = own_folder.as_deref().map_or_else(|| ".".to_owned(), way_back);
+        let root = if is_relative { plugin.root.replacen('.', &project, 1) } else { plugin.root.to_owned() };
+        let filled = all.replace(ROOT_VARIABLE, &root).replace("${CLAUDE_PLUGIN_DATA}", plugin.data);
         let mut entry: Map<_, _> =
-            serde_json::from_str(&filled.replace("${CLAUDE_PROJECT_DIR}", ".")).unwrap_or_default();
+            serde_json::from_str(&filled.replace(PROJECT_VARIABLE, &project)).unwrap_or_default();
+        entry.extend(own_folder.map(|folder| ("cwd".to_owned(), folder.into())));
+        let names_a_folder = all.contains(ROOT_VARIABLE) || all.contains(PROJECT_VARIABLE);
+        if dialect == Dialect::Copilot && is_relative && names_a_folder {
+            start_at_top(&mut entry, plugin.root);
+        }
         entry.retain(|key, _| ["command", "args", "env", "cwd", "url", "headers"].contains(&key.as_str()));
         if self.field("url").is_some() {
             entry.insert("type".into(), self.field("type").filter(|kind| *kind == "sse").unwrap_or("http").into());
