@@ -123,7 +123,7 @@ pub fn inspect(
 impl HostInspection {
     /// Whether the host's own listing has a skill or a command `name` that is switched on.
     pub fn lists(&self, name: &str) -> bool {
-        self.seen.listed.get(name).is_some_and(|listed| listed.iter().any(|one| one.enabled))
+        self.seen.listed.get(&name.to_lowercase()).is_some_and(|listed| listed.iter().any(|one| one.enabled))
     }
 
     /// `None` if the host lists no agents.

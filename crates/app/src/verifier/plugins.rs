@@ -1,5 +1,8 @@
 //! Tries a plugin in a host. Its skills are loaded as any others are. Its hooks and servers are never run.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use skillhold_install::{Host, PartKind};
 use skillhold_model::receipt::{CheckResult, HostChecks, LiveChecks};
 use skillhold_model::text::{count, some_of};
@@ -41,11 +44,12 @@ pub(super) fn probe_plugin(
     let is_answered = listing.is_ok();
     let listing = listing.unwrap_or_default();
     let mut skills = Vec::new();
+    let mut misses: BTreeMap<Remark, Vec<String>> = BTreeMap::new();
     for part in plugin.parts.iter_mut().filter(|part| part.is_in_place()) {
         if let Some(folder) = part.folder.clone() {
             let (load_result, remarks) = load(advisor, inspection, part, folder);
             skills.push(load_result);
-            pair.remarks.extend(remarks);
+            remarks.into_iter().for_each(|remark| misses.entry(remark).or_default().push(part.label()));
             continue;
         }
         match is_listed(part, inspection, &listing) {
@@ -58,6 +62,9 @@ pub(super) fn probe_plugin(
         }
     }
     pair.remarks.extend(remarks_on(advisor, plugin));
+    for (remark, labels) in misses {
+        pair.remarks.push(Remark { cause: format!("{} ({})", remark.cause, some_of(labels, MOST_NAMED)), ..remark });
+    }
     pair.findings = findings(advisor.host, inspection, plugin, &pair.remarks, is_answered);
     pair.load_result = Some(LoadResult {
         discovered: pair.findings.listed,
@@ -90,7 +97,7 @@ fn load(
     advisor: &Advisor<'_>,
     inspection: &HostInspection,
     part: &mut PartResult,
-    folder: std::path::PathBuf,
+    folder: PathBuf,
 ) -> (LoadResult, Vec<Remark>) {
     let copies = [folder];
     let load_result = inspection.load_result_of(&copies, true);
@@ -109,8 +116,7 @@ fn load(
         part.status = PartStatus::Listed;
     }
     part.called = Some(load_result.name.clone());
-    let of_part = |remark: Remark| Remark { cause: format!("{} ({})", remark.cause, part.label()), ..remark };
-    (load_result, remarks.into_iter().map(of_part).collect())
+    (load_result, remarks)
 }
 
 /// `None` if the host lists no parts of that kind.

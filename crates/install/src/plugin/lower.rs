@@ -171,10 +171,13 @@ impl Lowering<'_> {
             (Part::Other(..), _) => Err("only Claude Code knows it".into()),
             (Part::Hook(hook), Dialect::Claude) => Ok(hook.event.clone()),
             (Part::Server(server), Dialect::Claude) => Ok(format!("plugin:{namespace}:{}", server.name)),
-            (
-                Part::Skill(name, _) | Part::Command(Prompt { name, .. }) | Part::Agent(Prompt { name, .. }),
-                Dialect::Claude,
-            ) => Ok(format!("{namespace}:{name}")),
+            (Part::Skill(name, _), Dialect::Claude) => Ok(format!("{namespace}:{name}")),
+            (Part::Command(one), Dialect::Claude) => {
+                Ok(format!("{namespace}:{}", one.name_in_claude(self.files, "commands")))
+            }
+            (Part::Agent(one), Dialect::Claude) => {
+                Ok(format!("{namespace}:{}", one.name_in_claude(self.files, "agents")))
+            }
             (Part::Skill(name, path), _) => self.skill(name, path, host, dialect),
             (Part::Command(command), _) => self.command(command, dialect)?,
             (_, Dialect::Nested | Dialect::Flat) => Err("Skillhold does not know its settings for that".into()),

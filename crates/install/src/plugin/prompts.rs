@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
 use skillhold_model::text::{clipped, one_line};
 use skillhold_model::yaml::quoted;
 use skillhold_model::{Code, RelPath, Result, SKILL_MD, SkillFile, SkillName, err, json};
 use skillhold_store::{File, Folder};
 use toml_edit::{DocumentMut, value};
 
-use super::{Dialect, Plugin};
+use super::{Dialect, PLUGIN_MANIFEST, Plugin};
+use crate::catalog::offers::paths_in;
 
 /// The folder of an installed plugin that has its commands as skills, for hosts that know no commands.
 pub(super) const COMMANDS_FOLDER: &str = "_commands";
@@ -95,6 +97,23 @@ pub(super) fn read(folder: &Folder, path: &RelPath) -> Result<String> {
 }
 
 impl Prompt {
+    /// What Claude Code calls it after the plugin's name: the folders that group it, and then its own name. `key` is
+    /// the key of the manifest in the installed `folder` for its kind, and also its usual place.
+    pub(super) fn name_in_claude(&self, folder: &Folder, key: &str) -> String {
+        let bytes = |path: &str| folder.bytes(path)?.ok();
+        let manifest = bytes(PLUGIN_MANIFEST).and_then(|bytes| json::parse::<Value>(&bytes, Code::BadSkill).ok());
+        let mut places = paths_in(manifest.as_ref().and_then(|manifest| manifest.get(key)), &RelPath::default());
+        places.extend(RelPath::new(key));
+        let inner = places.iter().find_map(|place| self.path.relative_to(place)).filter(|inner| !inner.is_root());
+        let inner = inner.as_ref().map_or(self.path.file_name(), RelPath::as_str);
+        let mut words = Vec::from_iter(inner.trim_end_matches(".md").trim_end_matches("/SKILL").split('/'));
+        let declared = bytes(self.path.as_str()).and_then(|bytes| SkillFile::parse(&bytes).ok()?.name);
+        if let Some((last, declared)) = words.last_mut().zip(declared.as_deref()) {
+            *last = declared;
+        }
+        words.join(":")
+    }
+
     /// Its text in the installed `folder`. A command needs no frontmatter.
     pub(super) fn text(&self, folder: &Folder) -> Result<PromptText> {
         let renamed = self.path.parent().and_then(|parent| parent.follow(crate::references::INNER_SKILL_MD));

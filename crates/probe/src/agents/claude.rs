@@ -1,5 +1,7 @@
 //! Claude Code. Live, it keeps the real home, where its sign-in is, and flags turn the rest off.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 use skillhold_model::Result;
 
@@ -103,15 +105,24 @@ impl Driver for Claude {
 
     fn list_plugin(&self, stage: &ProbeEnv<'_>, plugin: &PluginQuery<'_>) -> Result<PluginListing> {
         let id = format!("{}{IN_SKILLS_FOLDER}", plugin.namespace);
-        let ended = stage.run(&["plugin", "details", &id], "")?;
-        let is_unknown = ended.stderr.contains("not found") || ended.stdout.contains("not found");
-        if !ended.stdout.contains("Component inventory") && !is_unknown {
+        let settings = stage.scratch.folder.join("settings.json");
+        // It gives the details of a plugin that is switched off too.
+        let ended = stage.run(&["--settings", &settings.to_string_lossy(), "plugin", "list", "--json"], "")?;
+        let plugins: Vec<Value> =
+            serde_json::from_str(&ended.stdout).map_err(|_| stage.unexpected("did not list its plugins", &ended))?;
+        let is_this = |one: &&Value| text(one, "/id").is_some_and(|own| own.eq_ignore_ascii_case(&id));
+        let found = plugins.iter().filter(is_this).find(|one| one.get("enabled") == Some(&Value::Bool(true)));
+        let Some(id) = found.and_then(|one| text(one, "/id")) else {
+            return Ok(PluginListing { hooks: Some(Vec::new()), servers: Some(BTreeSet::new()), starts: 1 });
+        };
+        let ended = stage.run(&["plugin", "details", id], "")?;
+        if !ended.stdout.contains("Component inventory") {
             return Err(stage.unexpected("did not list the plugin's parts", &ended));
         }
         let hooks = inventory(&ended.stdout, "Hooks (").map(|event| ListedHook { event: event.into(), command: None });
         let servers =
             inventory(&ended.stdout, "MCP servers (").map(|name| format!("plugin:{}:{name}", plugin.namespace));
-        Ok(PluginListing { hooks: Some(hooks.collect()), servers: Some(servers.collect()), starts: 1 })
+        Ok(PluginListing { hooks: Some(hooks.collect()), servers: Some(servers.collect()), starts: 2 })
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
@@ -132,7 +143,10 @@ impl Driver for Claude {
         let block = rest.split("\n\n").next()?;
         let skills = block.lines().filter_map(|line| line.strip_prefix("- ")).map(|entry| {
             let (name, text) = entry.split_once(": ").unwrap_or((entry, ""));
-            Mention { name: name.split(" (").next().unwrap_or(name), text, path: None }
+            let (folder, own) = name.split_once(" (").unwrap_or((name, ""));
+            // A plugin's skill goes by its own name, and any other by its folder's.
+            let name = own.strip_suffix(')').filter(|own| own.contains(':') && folder.contains(':')).unwrap_or(folder);
+            Mention { name, text, path: None }
         });
         Some(AdvertisedCatalog { block, skills: skills.collect() })
     }
