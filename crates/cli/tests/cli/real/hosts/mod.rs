@@ -4,6 +4,7 @@
 mod clients;
 mod live;
 mod manual;
+mod plugins;
 mod recorded;
 mod router;
 mod surroundings;

@@ -22,7 +22,7 @@ const STARTS: [&str; 6] = [
     "opencode run --title t",
 ];
 
-const SETTINGS: [(&str, &str); 5] = [
+pub(super) const SETTINGS: [(&str, &str); 5] = [
     ("home/.claude/settings.json", r#"{"env": {"ANTHROPIC_BASE_URL": "URL!", "ANTHROPIC_API_KEY": "own"}}"#),
     (
         "home/.codex/config.toml",
