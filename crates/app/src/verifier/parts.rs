@@ -41,6 +41,9 @@ pub struct PartResult {
     /// The command or the URL of a hook or a server.
     #[serde(skip)]
     pub(super) runs: Option<String>,
+    /// What to do if it is missing, where that is not the usual.
+    #[serde(skip)]
+    pub(super) fix: Option<String>,
     /// Its real folder, if the host takes it as a skill.
     #[serde(skip)]
     pub(super) folder: Option<PathBuf>,
@@ -93,10 +96,12 @@ impl InstalledPlugin {
         let root = own.into_iter().find(|folder| self.folders.contains(folder));
         let root = root.or_else(|| self.folders.first().cloned()).unwrap_or_default();
         let result = |part: &PlannedPart| {
+            let folder = self.plugin.skill_folder(part, host).map(|path| real_path(&root.join(path)));
+            let is_found = part.kind == PartKind::Skill || folder.as_ref().is_some_and(|folder| folder.exists());
             let (status, detail) = match (part.given.contains_key(&host), part.withheld.get(&host)) {
                 (_, Some(why)) => (PartStatus::Withheld, why.clone()),
                 (false, None) if is_named => return None,
-                (false, None) if part.kind != PartKind::Skill => {
+                (false, None) if !is_found => {
                     (PartStatus::Withheld, "the plugin was not added for this host".to_owned())
                 }
                 _ => self.on_disk(scope, part, host, &root),
@@ -108,7 +113,8 @@ impl InstalledPlugin {
                 status,
                 detail,
                 runs: part.runs.clone(),
-                folder: self.plugin.skill_folder(part, host).map(|path| real_path(&root.join(path))),
+                fix: None,
+                folder,
             })
         };
         PluginParts {

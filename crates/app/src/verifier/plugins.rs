@@ -108,6 +108,7 @@ fn load(
     if let Some(failure) = remarks.iter().find(|remark| remark.is_failure()) {
         part.status = PartStatus::Missing;
         part.detail.clone_from(&failure.cause);
+        part.fix.clone_from(&failure.fix);
         return (load_result, Vec::new());
     }
     if load_result.delivered.is_some_and(|grade| grade != Delivered::Absent) {
@@ -150,14 +151,13 @@ pub(super) fn remarks_on(advisor: &Advisor<'_>, plugin: &PluginParts) -> Vec<Rem
         let parts = some_of(labels, MOST_NAMED);
         let detail = &first.detail;
         match first.status {
-            PartStatus::Missing => Some(
-                Remark::new(
-                    RemarkSeverity::Failure,
-                    RemarkCode::PartMissing,
-                    format!("{host} lacks {parts}: {detail}"),
-                )
-                .fix(format!("{} puts back what is gone; see also that the host has it on", command("sync"))),
-            ),
+            PartStatus::Missing => {
+                let cause = format!("{host} lacks {parts}: {detail}");
+                let usual =
+                    || format!("{} puts back what is gone; see also that the host has it on", command("restore NAME"));
+                let fix = first.fix.clone().unwrap_or_else(usual);
+                Some(Remark::new(RemarkSeverity::Failure, RemarkCode::PartMissing, cause).fix(fix))
+            }
             PartStatus::Edited => {
                 let cause = format!("{host} was not seen to have {parts}, and {detail} has been edited");
                 let fix = format!("{} brings back what was installed", command("restore NAME"));
