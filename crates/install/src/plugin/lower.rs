@@ -129,7 +129,7 @@ impl Plugin {
         }
         let guards = lowering.hooks.get(&Dialect::Gemini).is_some_and(|events| events.contains_key("BeforeTool"));
         let guards = guards && self.hooks.iter().any(|hook| hook.event == "PreToolUse");
-        let warning = "Gemini CLI tells a hook of tools in its own words and ignores `permissionDecision`, so a guard may not hold there";
+        let warning = "a hook that blocks tools may not work in Gemini CLI, which has other names for them";
         let warnings = Vec::from_iter(guards.then(|| warning.to_owned().into()));
         Ok(Lowered { entries: lowering.finish(), parts, warnings })
     }
