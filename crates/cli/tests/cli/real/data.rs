@@ -138,8 +138,20 @@ fn every_skill_in_every_archive_is_installed_or_accounted_for() {
         for step in steps {
             let source = world.read(&format!("kit/{}/SKILL.md", step["path"].as_str().unwrap()));
             let installed = world.read(&format!("project/.claude/skills/{}/SKILL.md", step["name"].as_str().unwrap()));
-            assert_eq!(installed == source, step["repairs"].as_array().unwrap().is_empty());
-            assert_eq!(installed.split_once("\n---").unwrap().1, source.split_once("\n---").unwrap().1);
+            let repairs = strings(&step["repairs"], "");
+            assert!(installed == source || !repairs.is_empty(), "{step}");
+            // A body changes only by a listed repair, and only in its paths and in the full names of skills.
+            let [new, old] =
+                [&installed, &source].map(|text| Vec::from_iter(text.split_once("\n---").unwrap().1.split('\n')));
+            assert_eq!(new.len(), old.len(), "{step}");
+            let has = |start: &str| repairs.iter().any(|repair| repair.starts_with(start));
+            for (new, old) in new.iter().zip(old).filter(|(new, old)| *new != old) {
+                let is_path = has("rewrote paths") && (old.contains('/') || old.contains("]("));
+                assert!(is_path || (has("took `") && old.contains(':')), "{old} became {new}");
+            }
+            let is_of_the_page =
+                |repair: &String| !["rewrote", "brought", "named", "took"].iter().any(|one| repair.starts_with(one));
+            assert!(installed != source || !repairs.iter().any(is_of_the_page), "{step}");
         }
         assert_eq!(validate(&report["receipts"]).len(), 2 * steps.len());
         world.run("status").exits(0);
