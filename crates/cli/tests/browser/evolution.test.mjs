@@ -20,7 +20,7 @@ test("a pressure leads to a revision, which is promoted and undone", async (t) =
   await tab(page, "Use").click();
   assert.deepEqual((await cells(page, "Use of each skill"))[0], ["forecast", "0", "30", "0", "30", "0", "0", "100%"]);
   await shows(page, "Not used: 4 skills");
-  await tab(page, "Pressures").click();
+  await tab(page, "Usage patterns").click();
   const [pressure] = lab.json("evolve pressures").pressures;
   await shows(
     page,

@@ -132,7 +132,7 @@ test("with nothing installed, every page says what to type", async (t) => {
     Permissions: { Grants: "skillhold permit grant", Rules: "[[rule]]", Log: "skillhold run" },
     Evolution: {
       Hypotheses: "skillhold evolve step",
-      Pressures: "skillhold feedback",
+      "Usage patterns": "skillhold feedback",
       Use: "skillhold find",
       Decisions: "skillhold evolve decide",
     },
