@@ -47,9 +47,9 @@ test("a pressure leads to a revision, which is promoted and undone", async (t) =
     experiments[0].guardrails.map(() => "Passed"),
   );
   const correctness = experiments[0].cohorts.map(({ fitness }) => fitness.correctness.toFixed(2));
-  assert.deepEqual((await cells(page, "Fitness")).find(([name]) => name === "Correctness").slice(1), correctness);
+  assert.deepEqual((await cells(page, "Scores")).find(([name]) => name === "Correctness").slice(1), correctness);
   await link(page, pressure.id).click();
-  await shows(page, `Pressure ${pressure.id}`);
+  await shows(page, `Usage pattern ${pressure.id}`);
   await page.goBack();
 
   await button(page, "Promote").click();
