@@ -36,6 +36,8 @@ pub struct Scope {
     /// That takes hundreds of system calls, which a search or a run has no need of.
     folders: OnceLock<BTreeMap<Host, Vec<PathBuf>>>,
     read_by_hosts: OnceLock<BTreeMap<&'static str, PathBuf>>,
+    /// Whether links work in each of `folders`. Every skill's layout asks.
+    has_links: OnceLock<BTreeMap<PathBuf, OnceLock<bool>>>,
 }
 
 /// Where one skill goes.
@@ -70,7 +72,15 @@ impl Scope {
         let project = within.find(|folder| folder.join(MANIFEST).exists()).or(repository).unwrap_or(&cwd).to_owned();
         let kind = if user_config.is_some() { ScopeKind::User } else { ScopeKind::Project };
         let base = user_config.map_or_else(|| project.clone(), real_path);
-        Self { kind, machine, project, base, folders: OnceLock::new(), read_by_hosts: OnceLock::new() }
+        Self {
+            kind,
+            machine,
+            project,
+            base,
+            folders: OnceLock::new(),
+            read_by_hosts: OnceLock::new(),
+            has_links: OnceLock::new(),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -110,6 +120,14 @@ impl Scope {
     pub fn folders(&self, host: Host) -> &[PathBuf] {
         let real = |host| (host, self.named_folders(host).iter().map(|path| real_path(path)).collect());
         self.folders.get_or_init(|| Host::all().map(real).collect()).get(&host).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether links can be made in `folder`, which is a host's.
+    fn has_links(&self, folder: &Path) -> bool {
+        let unasked =
+            || Host::all().flat_map(|host| self.folders(host)).map(|one| (one.clone(), OnceLock::new())).collect();
+        let answer = self.has_links.get_or_init(unasked).get(folder);
+        answer.is_some_and(|answer| *answer.get_or_init(|| links::work_in(folder)))
     }
 
     /// The files or the folder that a target may be given here, by name. Those that exist are first.
@@ -206,7 +224,7 @@ impl Scope {
             let target = first.and_then(|first| pathdiff::diff_paths(first, parent));
             // Where we cannot make links, git may have made this one.
             let can_link =
-                |target: &PathBuf| links::work_in(parent) || path.read_link().is_ok_and(|there| there == *target);
+                |target: &PathBuf| self.has_links(parent) || path.read_link().is_ok_and(|there| there == *target);
             match target {
                 Some(target) if can_link(&target) => layout.links.push((path, slashed(target))),
                 target => {
