@@ -59,6 +59,16 @@ impl Pin {
         }
     }
 
+    /// Where its files are, if it was asked for from `source`.
+    pub fn origin<'a>(&'a self, source: &'a Source) -> &'a Source {
+        self.from.as_ref().unwrap_or(source)
+    }
+
+    /// The names of a plugin's skills.
+    pub fn skill_parts(&self) -> impl Iterator<Item = &String> {
+        self.parts.get(&PartKind::Skill).into_iter().flatten()
+    }
+
     /// Its own references, and those of its other builds.
     pub fn all_references(&self) -> impl Iterator<Item = &References> {
         let builds = self.references.iter().flat_map(|own| own.builds.values());
@@ -84,9 +94,8 @@ impl Pin {
 
     /// Whether this plugin from `source` has the skill `name`, which is at `address`.
     pub fn has_skill(&self, source: &Source, name: &SkillName, address: &Path) -> bool {
-        let mut skills = self.parts.get(&PartKind::Skill).into_iter().flatten();
-        skills.any(|own| own == name.as_str())
-            && address.starts_with(self.from.as_ref().unwrap_or(source).address_of(&self.path))
+        let mut skills = self.skill_parts();
+        skills.any(|own| own == name.as_str()) && address.starts_with(self.origin(source).address_of(&self.path))
     }
 
     /// The installed names of the skills that it reaches by a path.

@@ -148,8 +148,7 @@ impl Resolver<'_> {
         let mut resolved = Resolved::new();
         let mut by_origin: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, locked) in entries {
-            let origin =
-                (fetch_key(locked.pin.from.as_ref().unwrap_or(&locked.request.source)), locked.pin.commit.as_ref());
+            let origin = (fetch_key(locked.pin.origin(&locked.request.source)), locked.pin.commit.as_ref());
             by_origin.entry(origin).or_default().push((*name, *locked));
         }
         for (((source, _), commit), skills) in by_origin {

@@ -111,13 +111,9 @@ impl State {
         locked.is_some_and(|locked| locked.pin.needs().into_iter().any(|need| !self.lock.contains_key(need)))
     }
 
-    /// For each entry of the lock that others need, those others.
-    pub fn needed_by(&self) -> BTreeMap<&SkillName, Vec<&SkillName>> {
-        let mut needed_by = BTreeMap::<_, Vec<_>>::new();
-        for (name, locked) in self.lock.iter().filter(|(_, locked)| locked.request.deps) {
-            locked.pin.needs().into_iter().for_each(|need| needed_by.entry(need).or_default().push(name));
-        }
-        needed_by
+    /// What is wanted of `name`, or else what the lock has for it.
+    pub fn wanted_or_locked(&self, name: &SkillName) -> Option<SkillRequest> {
+        self.wanted(name).or_else(|| Some(self.lock.get(name)?.request.clone()))
     }
 
     /// Every skill in the manifest, in the lock, in place or uploaded.

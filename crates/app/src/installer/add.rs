@@ -167,7 +167,7 @@ impl Adding<'_> {
 
     fn installed(&self, name: &SkillName) -> Option<SkillRequest> {
         let state = &self.workspace.state;
-        state.wanted(name).or_else(|| Some(state.lock.get(name)?.request.clone()))
+        state.wanted_or_locked(name)
     }
 
     /// Adding never takes a host away, nor a skill from behind the router.

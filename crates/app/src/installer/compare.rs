@@ -59,19 +59,15 @@ pub struct FileDiff {
     pub patch: String,
 }
 
-/// The folders to compare, each with its label.
-struct Sides {
-    /// Each also has the copy that it started from. Without one in the store, that is the locked copy.
-    folders: Vec<(String, Arc<Folder>, Option<Digest>)>,
-}
+/// A folder to compare, with its label and the copy that it started from. Without one in the store, that is the
+/// locked copy.
+type Side = (String, Arc<Folder>, Option<Digest>);
 
-impl Sides {
-    /// The skills that a source has for `name` now. Where it has none, all of the skill goes.
-    fn upstream(name: &SkillName, newest: Successors) -> Self {
-        let gone = newest.is_empty().then(|| (name.to_string(), Arc::default(), None));
-        let folders = newest.into_iter().map(|(name, package)| (name.to_string(), package.installed, None));
-        Self { folders: folders.chain(gone).collect() }
-    }
+/// The skills that a source has for `name` now. Where it has none, all of the skill goes.
+fn upstream_copies(name: &SkillName, newest: Successors) -> Vec<Side> {
+    let gone = newest.is_empty().then(|| (name.to_string(), Arc::default(), None));
+    let folders = newest.into_iter().map(|(name, package)| (name.to_string(), package.installed, None));
+    folders.chain(gone).collect()
 }
 
 /// The skills whose source has other content than the lock, or has put others in their place.
@@ -122,7 +118,7 @@ pub fn diff(cx: &Context<'_>, names: &[String], against: Against) -> Result<Skil
             for (name, package) in packages {
                 let newest =
                     successors.remove(name).map_or_else(|| Ok(Successors::from([(name.clone(), package?)])), Ok);
-                note(name, newest.and_then(|newest| diff_folders(cx, &workspace, name, Sides::upstream(name, newest))));
+                note(name, newest.and_then(|newest| diff_folders(cx, &workspace, name, upstream_copies(name, newest))));
             }
         }
     }
@@ -143,7 +139,7 @@ fn locked_copy(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Res
     Ok(package.map(|package| package.installed))
 }
 
-fn edited_copies(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<Sides> {
+fn edited_copies(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<Vec<Side>> {
     let record = state.records.get(name);
     let scan = DiskScan::take(&cx.scope, state, &cx.store, name, None, record, Item::read_without_litter)?;
     let edited =
@@ -153,7 +149,7 @@ fn edited_copies(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<Si
     });
     let parked = record.and_then(|record| record.parked);
     let parked = parked.map(|parked| Ok((name.to_string(), cx.store.require(parked)?, scan.base)));
-    Ok(Sides { folders: on_disk.chain(parked).collect::<Result<_>>()? })
+    on_disk.chain(parked).collect()
 }
 
 /// The edits to the skill's exports and blocks.
@@ -193,9 +189,9 @@ fn file_diff(name: &SkillName, shown: &str, [old, new]: &[File; 2]) -> Result<Sk
     Ok(SkillDiff { name: name.clone(), folder: folder.to_owned(), files })
 }
 
-fn diff_folders(cx: &Context<'_>, workspace: &Workspace, name: &SkillName, sides: Sides) -> Result<Vec<SkillDiff>> {
+fn diff_folders(cx: &Context<'_>, workspace: &Workspace, name: &SkillName, sides: Vec<Side>) -> Result<Vec<SkillDiff>> {
     let mut diffs = Vec::new();
-    for (folder, side, base) in sides.folders {
+    for (folder, side, base) in sides {
         let base = match base.map(|base| cx.store.get(base)).transpose()?.flatten() {
             Some(base) => base,
             None => locked_copy(cx, workspace, name)?.unwrap_or_default(),

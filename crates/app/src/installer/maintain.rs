@@ -29,12 +29,16 @@ pub fn sync(cx: &Context<'_>, locked: bool, change: ChangeOptions) -> Result<Pla
     if locked {
         require_current_lock(&cx.scope, state)?;
     }
-    let names = state.names();
-    let requests = names.iter().filter_map(|name| Some((*name, state.wanted(name)?))).collect();
-    let mut goals = as_locked(cx, &workspace, requests, false);
-    for name in names.into_iter().filter(|name| state.wanted(name).is_none()) {
-        goals.insert(name, Ok(Goal::Release));
+    let mut requests = Requests::new();
+    let mut unwanted = Vec::new();
+    for name in state.names() {
+        match state.wanted(name) {
+            Some(request) => drop(requests.insert(name, request)),
+            None => unwanted.push(name),
+        }
     }
+    let mut goals = as_locked(cx, &workspace, requests, false);
+    unwanted.into_iter().for_each(|name| goals.insert(name, Ok(Goal::Release)));
     let plan = PlanOptions { keep_manifest: true, keep_lock: locked, ..change.plan };
     plan_and_apply(cx, &workspace, "sync", goals, ChangeOptions { plan, ..change })
 }
@@ -102,7 +106,7 @@ pub fn remove(cx: &Context<'_>, names: &[String], hosts: &Hosts, change: ChangeO
     let mut gone = Vec::new();
     for name in state.select(names)? {
         let rest = |request: SkillRequest| SkillRequest { hosts: &request.hosts - hosts, ..request };
-        let request = state.wanted(name).or_else(|| Some(state.lock.get(name)?.request.clone()));
+        let request = state.wanted_or_locked(name);
         match request.map(rest).filter(|rest| !hosts.is_empty() && !rest.hosts.is_empty()) {
             Some(rest) => drop(narrowed.insert(name, rest)),
             None => gone.push(name),

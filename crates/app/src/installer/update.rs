@@ -28,7 +28,7 @@ pub fn update(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Resu
         if let (Ok(package), Some(locked)) = (&mut package, state.lock.get(name))
             && let Some(commit) = unchanged_since(locked, request, package)
         {
-            let source = locked.pin.from.as_ref().unwrap_or(&request.source);
+            let source = locked.pin.origin(&request.source);
             let has_it = || resolver.has_commit(source, commit);
             if *reachable.entry((source, commit)).or_insert_with(has_it) {
                 package.pin.commit = Some(commit.clone());

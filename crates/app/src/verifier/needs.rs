@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use skillhold_install::{Host, LockEntry, PartKind, Scope, State};
+use skillhold_install::{Host, LockEntry, Scope, State};
 use skillhold_model::SkillName;
 use skillhold_model::text::some_of;
 
@@ -28,7 +28,7 @@ fn lack_of(scope: &Scope, state: &State, needy: &LockEntry, need: &SkillName, ho
     };
     // A skill of a plugin answers to its name, but is not at the path of a sibling.
     let is_in_plugin = |(name, locked): (&SkillName, &LockEntry)| {
-        let mut skills = locked.pin.parts.get(&PartKind::Skill).into_iter().flatten();
+        let mut skills = locked.pin.skill_parts();
         skills.any(|skill| skill == need.as_str()) && locked.request.source == needy.request.source && has(name, locked)
     };
     let is_gone = |locked: &LockEntry| scope.layout(need, &locked.request).paths().any(|path| !path.exists());

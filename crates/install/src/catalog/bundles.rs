@@ -16,7 +16,7 @@ pub(super) fn candidates(
     files: Files,
     ignored: &[(RelPath, IgnoreReason)],
 ) -> Result<Vec<Candidate>> {
-    let tree = snapshot.folders(&[&files])?.pop().unwrap_or_else(|| Ok(Folder::default()))?;
+    let tree = snapshot.folder(&files)?;
     let placed = |error: Error| {
         let file = error.file.as_deref().and_then(|file| folder.follow(file));
         Error { file: file.map(|file| file.to_string()), ..error }

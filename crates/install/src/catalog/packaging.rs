@@ -121,7 +121,7 @@ impl Catalog {
         own.insert_under(&RelPath::new(SOURCE_FOLDER)?, &self.read_files(&copied)?);
         for Build { path, references, .. } in references.builds.values() {
             let build = self.candidates.get(path).ok_or_else(|| err!(NotFound, "there is no skill at {path}"))?;
-            let files = self.snapshot.folders(&[&build.files])?.pop().unwrap_or_else(|| Ok(Folder::default()))?;
+            let files = self.snapshot.folder(&build.files)?;
             own.insert_under(
                 &RelPath::new(BUILDS_FOLDER)?.join(path),
                 &self.source_tree(build, files, references.as_ref())?,
@@ -149,7 +149,7 @@ impl Catalog {
             return Err(err!(NotFound, "{} has nothing at {}", self.snapshot.source, pin.path));
         }
         check_files(&files).map_err(|error| error.in_file(&pin.path))?;
-        let mut tree = self.snapshot.folders(&[&files])?.pop().unwrap_or_else(|| Ok(Folder::default()))?;
+        let mut tree = self.snapshot.folder(&files)?;
         if let Some(entry) = &pin.entry {
             tree.files.insert(RelPath::new(ENTRY_FILE)?, File::plain(entry.as_str()));
         }
@@ -192,7 +192,7 @@ impl Catalog {
         let read = known();
         unread.retain(|(path, _)| !read.contains_key(path));
         drop(read);
-        let new = self.snapshot.folders(&[&unread])?.pop().unwrap_or_else(|| Ok(Folder::default()))?;
+        let new = self.snapshot.folder(&unread)?;
         let mut read = known();
         read.extend(new.files);
         Ok(files.iter().filter_map(|(path, _)| Some((path.clone(), read.get(path)?.clone()))).collect())

@@ -14,9 +14,13 @@ use crate::{Catalog, Commit, Extent, Goal, Location, Package, Pin, SkillRequest,
 /// The range that each needer asks for.
 pub(super) type Ranges = BTreeMap<SkillName, String>;
 
+pub(super) fn fits_all(ranges: &Ranges, version: &Version) -> bool {
+    ranges.values().all(|range| fits(range, version))
+}
+
 /// By the tag that it was taken at, or else by what it says itself.
 pub(super) fn version_of(request: &SkillRequest, package: &Package) -> Option<Version> {
-    let tag = package.pin.from.as_ref().unwrap_or(&request.source).reference.as_ref();
+    let tag = package.pin.origin(&request.source).reference.as_ref();
     let name = request.plugin().unwrap_or(&package.own_name);
     tag.and_then(|tag| tagged_version(name, tag)).or_else(|| own_version(package.version.as_ref()?))
 }
@@ -57,10 +61,9 @@ impl Linker<'_> {
         ranges: &Ranges,
     ) -> Result<()> {
         let Some(commit) = &pin.commit else { return Ok(()) };
-        let tags = self.resolver.fetcher.tags(pin.from.as_ref().unwrap_or(&request.source))?;
+        let tags = self.resolver.fetcher.tags(pin.origin(&request.source))?;
         let versions = versions(name, &tags);
-        let fitting =
-            Vec::from_iter(versions.iter().filter(|(version, _)| ranges.values().all(|range| fits(range, version))));
+        let fitting = Vec::from_iter(versions.iter().filter(|(version, _)| fits_all(ranges, version)));
         if versions.is_empty() || fitting.iter().any(|(_, tag)| tags.get(*tag) == Some(commit)) {
             return Ok(());
         }
@@ -93,8 +96,8 @@ impl Linker<'_> {
             tags => tags.and_then(Result::ok).unwrap_or_default(),
         };
         let versions = versions(&own, &tags);
-        let is_fitting = |version: &Version| ranges.values().all(|range| fits(range, version));
-        let tag = versions.iter().rfind(|(version, _)| is_fitting(version)).map(|(_, tag)| *tag);
+
+        let tag = versions.iter().rfind(|(version, _)| fits_all(ranges, version)).map(|(_, tag)| *tag);
         let catalog = match tag.filter(|_| elsewhere.is_none()) {
             Some(tag) => {
                 request.source.reference = Some(tag.to_owned());
@@ -102,7 +105,7 @@ impl Linker<'_> {
             }
             None => untagged(&request.source)?,
         };
-        let package = match request.plugin() {
+        let mut package = match request.plugin() {
             Some(_) => fetcher.plugin(&catalog, name, &request.skill, tag.filter(|_| elsewhere.is_some()))?,
             None => {
                 let chosen = [(catalog.find(&request.skill)?, name, Extent::of(&request))];
@@ -112,10 +115,10 @@ impl Linker<'_> {
                     .unwrap_or_else(|| Err(Error::new(Code::BadSkill, "it cannot be read")))?
             }
         };
-        let mut package = package;
-        match version_of(&request, &package).filter(|_| tag.is_none()) {
+
+        match version_of(&request, &package) {
             _ if tag.is_some() || ranges.is_empty() => {}
-            Some(version) if is_fitting(&version) => {}
+            Some(version) if fits_all(ranges, &version) => {}
             None if versions.is_empty() => package.notes.push("it has no version, so no range was checked".into()),
             own => {
                 let all =

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use skillhold_model::text::some_of;
 use skillhold_model::{Error, RelPath, Result, SkillName, err};
 
+use super::Linking;
 use super::demand::shortfall;
-use super::fetching::{Ranges, version_of};
+use super::fetching::{Ranges, fits_all, version_of};
 use super::requirement::{ANY, Requirement};
-use super::{Linking, fits};
 use crate::{Goal, Pin, Selector, SkillRequest, Source, WantedSkill};
 
 /// Ranges that keep changing each other's versions have no answer.
@@ -150,7 +150,7 @@ impl Linking<'_, '_> {
             return Ok(None);
         }
         let version = version_of(request, &self.package(name)?);
-        let is_fitting = version.as_ref().is_none_or(|version| ranges.values().all(|range| fits(range, version)));
+        let is_fitting = version.as_ref().is_none_or(|version| fits_all(&ranges, version));
         if request.is_dependency && (!is_fitting || (renews && self.want(name).is_some())) {
             return self.linker.fetch_fitting(name, request.clone(), &ranges, None).map(Some);
         }

@@ -84,6 +84,11 @@ impl Snapshot {
         entries.iter().map(blob).collect::<Option<_>>().ok_or_else(unread)
     }
 
+    /// Reads and hashes `files`.
+    pub(crate) fn folder(&self, files: &[(RelPath, FileEntry)]) -> Result<Folder> {
+        self.folders(&[files])?.pop().unwrap_or_else(|| Ok(Folder::default()))
+    }
+
     /// Reads and hashes each list of files. One that cannot be read affects only its own folder.
     pub(crate) fn folders(&self, lists: &[&[(RelPath, FileEntry)]]) -> Result<Vec<Result<Folder>>> {
         let entries: Vec<&FileEntry> = lists.iter().copied().flatten().map(|(_, entry)| entry).collect();

@@ -213,8 +213,7 @@ fn has_hash(entry: &NpmEntry, catalog: &Catalog, candidate: &Candidate, fetcher:
         ListingNode::File(file) => Some((inner.relative_to(path)?, file.clone())),
         _ => None,
     });
-    let folder = snapshot.folders(&[&files.collect::<Vec<_>>()])?.pop().transpose()?;
-    folder.map_or(Ok(false), |folder| entry.matches(&folder))
+    entry.matches(&snapshot.folder(&files.collect::<Vec<_>>())?)
 }
 
 /// The installed files themselves as the locked version, for when no source has them.

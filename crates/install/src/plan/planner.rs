@@ -17,8 +17,8 @@ use crate::hosts::limits;
 use crate::manifest::Editor;
 use crate::plugin::Dialect;
 use crate::{
-    DiskScan, ExportTarget, Host, Hosts, LOCK, Linker, Lock, LockEntry, MANIFEST, PartKind, PathState, Resolver, Scope,
-    State, lockfile,
+    DiskScan, ExportTarget, Host, Hosts, LOCK, Linker, Lock, LockEntry, MANIFEST, PathState, Resolver, Scope, State,
+    lockfile,
 };
 use skillhold_model::text::some_of;
 use std::path::PathBuf;
@@ -311,7 +311,7 @@ fn namesakes(steps: &[PlanStep], lock: &Lock) -> Vec<String> {
     for (name, LockEntry { request, pin, .. }) in
         lock.iter().filter(|(_, one)| has_plugins && one.request.is_in_folders())
     {
-        let parts = pin.parts.get(&PartKind::Skill).into_iter().flatten().map(String::as_str);
+        let parts = pin.skill_parts().map(String::as_str);
         for skill in parts.chain(request.plugin().is_none().then_some(name.as_str())) {
             let hosts =
                 request.hosts.iter().filter(|host| Dialect::of(**host).is_some_and(|one| !one.has_namespaces()));

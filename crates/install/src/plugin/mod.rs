@@ -72,7 +72,6 @@ pub struct Plugin {
     /// What hosts put before the names of its parts.
     pub namespace: SkillName,
     pub version: Option<String>,
-    pub description: String,
     pub skills: BTreeMap<SkillName, RelPath>,
     commands: Vec<Prompt>,
     agents: Vec<Prompt>,

@@ -75,7 +75,6 @@ impl Plugin {
                 .and_then(|own| SkillName::from_words(own).ok())
                 .unwrap_or_else(|| name.clone()),
             version: text(&own, "version").map(str::to_owned),
-            description: text(&own, "description").unwrap_or_default().to_owned(),
             skills: BTreeMap::new(),
             commands: prompts::commands(&mut folder, &paths("commands"))?,
             agents: prompts::agents(tree, &paths("agents")),

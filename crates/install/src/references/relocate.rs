@@ -103,7 +103,7 @@ impl Relocation<'_> {
     /// The new file, and whether it has new paths and new names.
     fn rewrite(&self, inner: &RelPath, file: &File) -> Option<(File, bool, bool)> {
         let copied =
-            inner.relative_to(&RelPath::new(SOURCE_FOLDER).ok()?).filter(|_| self.references.copied().count() > 0);
+            inner.relative_to(&RelPath::new(SOURCE_FOLDER).ok()?).filter(|_| self.references.copied().next().is_some());
         let (text, kind) = text_of(copied.as_ref().unwrap_or(inner), file)?;
         let in_source = copied.unwrap_or_else(|| self.path.join(inner));
         let is_in_plugin = self.references.plugin.is_some();

@@ -23,12 +23,13 @@ use crate::git::replace_file;
 use crate::git::{Commit, git, is_hex, output, spawn};
 use crate::source::PrivateUrl;
 
-// Git's exit code does not tell these answers of a server from other failures. Each has a space, so no URL holds one.
 /// The commit of each tag.
 pub(crate) type Tags = std::collections::BTreeMap<String, Commit>;
 
 /// The file of a mirror that lists the tags which its repository had when it was last asked.
 const TAGS: &str = "known-tags";
+
+// Git's exit code does not tell these answers of a server from other failures. Each has a space, so no URL holds one.
 const NO_SHALLOW_FETCH: [&str; 1] = ["does not support shallow"];
 const NOT_SERVED: [&str; 4] = ["couldn't find remote ref", "not our ref", "unadvertised object", "annot obtain"];
 
