@@ -17,7 +17,7 @@ use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Digest, Result, err, limits};
 
 use super::auth::{Caller, Reviewer};
-use super::reply::{self, ApiResult, JsonBody, PathPart, QueryString, TIMEOUT, enveloped, ok, status_of, with_status};
+use super::reply::{ApiResult, JsonBody, PathPart, QueryString, TIMEOUT, enveloped, ok, status_of, with_status};
 use super::{Server, Shared};
 use crate::services::USUAL_MATCHES;
 
@@ -97,8 +97,8 @@ pub(super) async fn report(caller: Caller, State(server): Shared, JsonBody(repor
 }
 
 /// As in KGCS, only a request that is wrong gets another status than 200.
-pub(super) async fn query(_: Caller, State(server): Shared, request: Request) -> ApiResult {
-    let document = reply::bytes(request.into_body()).await?;
+pub(super) async fn query(_: Caller, State(server): Shared, mut request: Request) -> ApiResult {
+    let document = super::body::read(&mut request).await?;
     let query = GraphQuery::usual(MOST_ROWS);
     let answer = tokio::time::timeout(
         TIMEOUT,

@@ -5,6 +5,7 @@ mod approval;
 mod assets;
 mod auth;
 mod blocking_pool;
+mod body;
 mod capacity;
 mod connections;
 mod rate;

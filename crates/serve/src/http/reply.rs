@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
@@ -11,7 +10,6 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skillhold_model::envelope::Envelope;
-use skillhold_model::limits::BODY_BYTES;
 use skillhold_model::text::clipped;
 use skillhold_model::{Code, Error, ErrorClass, Result, err, json};
 
@@ -64,13 +62,6 @@ pub(super) fn enveloped<T: Serialize>(envelope: &Envelope<T>) -> Response {
     with_status(envelope.data().err().map_or(StatusCode::OK, status_of), envelope)
 }
 
-pub(super) async fn bytes(body: Body) -> Result<Bytes> {
-    BODY_BYTES.check(body.size_hint().lower(), "the body")?;
-    let read = tokio::time::timeout(TIMEOUT, axum::body::to_bytes(body, BODY_BYTES.max as usize)).await;
-    // Any other failure is of the connection, and then nobody is left to be told.
-    read.map_err(|_| err!(Timeout, "the body has not arrived in time"))?.map_err(|_| BODY_BYTES.refusal("the body"))
-}
-
 /// A body of JSON, whatever its Content-Type says.
 #[derive(Debug)]
 pub(super) struct JsonBody<T>(pub T);
@@ -78,8 +69,8 @@ pub(super) struct JsonBody<T>(pub T);
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
-        let body = bytes(request.into_body()).await?;
+    async fn from_request(mut request: Request, _: &S) -> Result<Self, Refusal> {
+        let body = super::body::read(&mut request).await?;
         let placed = |error: Error| error.in_file("the body").or_hint("/openapi.json has the shape");
         Ok(Self(json::parse(&body, Code::Usage).map_err(placed)?))
     }

@@ -17,7 +17,8 @@ use serde_json::json;
 use skillhold_model::err;
 
 use super::auth::Caller;
-use super::reply::{self, ApiResult, PathPart, ROUTES, Refusal, no_route, ok, with_status};
+use super::body::{self, PendingBody};
+use super::reply::{ApiResult, PathPart, ROUTES, Refusal, no_route, ok, with_status};
 use super::{Server, Shared, api, assets, views};
 use crate::mcp::Handler;
 
@@ -65,15 +66,17 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
         .with_state(Arc::clone(server))
 }
 
-async fn around(State(server): Shared, request: Request, next: Next) -> Response {
+async fn around(State(server): Shared, mut request: Request, next: Next) -> Response {
     let start = Instant::now();
     let route = request.extensions().get::<MatchedPath>().cloned();
     let method = request.method().clone();
     let correlation = request.headers().get(CORRELATION).cloned();
+    let body = PendingBody::detach(&mut request);
     let mut response = match server.auth.check_site(request.headers()) {
         Ok(()) => next.run(request).await,
         Err(error) => Refusal(error).into_response(),
     };
+    body.finish(&mut response).await;
     let headers = response.headers_mut();
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -92,10 +95,9 @@ fn mcp(server: &Server) -> axum::routing::MethodRouter<Arc<Server>> {
     let config = config.disable_allowed_hosts().disable_allowed_origins();
     let handler = move || Ok(Handler::over_http(Arc::clone(&services)));
     let service = Arc::new(StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config));
-    any(move |caller: Caller, request: Request| async move {
-        let (mut head, body) = request.into_parts();
-        head.extensions.insert(caller.actor);
-        let request = Request::from_parts(head, Body::from(reply::bytes(body).await?));
+    any(move |caller: Caller, mut request: Request| async move {
+        request.extensions_mut().insert(caller.actor);
+        *request.body_mut() = Body::from(body::read(&mut request).await?);
         Ok::<_, Refusal>(service.handle(request).await)
     })
 }

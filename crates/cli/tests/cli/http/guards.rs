@@ -183,3 +183,29 @@ fn a_secret_that_was_committed_with_a_skill_is_not_served() {
     let load = |file: &str| served.client("").call("load_skill", json!({ "name": "a", "file": file })).to_string();
     assert_eq!([".env", "keys/id_rsa", "notes.md"].map(|file| load(file).contains("CANARY")), [false, false, true]);
 }
+
+#[test]
+fn a_refusal_leaves_its_connection_usable_or_says_that_it_closes() {
+    let team = Team::new();
+    let (served, _) = team.serve();
+    let head = |path, extra| format!("POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n{extra}\r\n");
+    let answers = |pieces: &[&str]| {
+        let mut stream = TcpStream::connect(&served.url[7..]).unwrap();
+        for piece in pieces {
+            // The server has the head before the body, and can refuse by that alone.
+            _ = stream.write_all(piece.as_bytes());
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+        let mut text = String::new();
+        _ = stream.read_to_string(&mut text);
+        text
+    };
+    let next = "GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n";
+    for (path, extra) in [("/mcp", ""), ("/api/v1/find", "Origin: null\r\n"), ("/nowhere", "")] {
+        let text = answers(&[&head(path, extra), "{}", next]);
+        let first_head = text.split("\r\n\r\n").next().unwrap();
+        assert!(text.starts_with("HTTP/1.1 40"), "{text}");
+        assert_ne!(first_head.contains("connection: close"), text.contains("HTTP/1.1 200"), "{text}");
+    }
+    assert!(answers(&[&head("/mcp", "")]).contains("connection: close"));
+}
