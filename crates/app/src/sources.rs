@@ -1,31 +1,16 @@
-//! Fetches sources and reads their catalogs, with the policy deciding about archives and the bundle compiler at hand.
+//! Fetches sources and reads their catalogs, with the policy deciding about archives.
 
-use skillhold_author::bundle::Bundle;
-use skillhold_author::{CheckFinding, FileTree};
-use skillhold_install::{ArchivePolicy, Catalog, Compiled, Fetcher, Network, Resolver, Selector, Snapshot, Source};
-use skillhold_model::text::count;
+use std::sync::Arc;
+
+use skillhold_install::{ArchivePolicy, Catalog, Resolver, Selector, Snapshot, Source};
 use skillhold_model::{Origin, Result, SkillName};
 use skillhold_permit::{PermissionKind, Subject};
-use skillhold_store::Folder;
 
 use crate::context::{Context, Workspace};
 use crate::permits::authorize;
-use std::sync::Arc;
 
 pub(crate) fn resolver<'s>(cx: &'s Context<'_>, workspace: &'s Workspace) -> Resolver<'s> {
-    let fetcher = Fetcher {
-        scope: &cx.scope,
-        cache: &cx.settings.folders.cache,
-        offline: cx.settings.offline,
-        network: Network::new(|name| cx.settings.environment.text(name)),
-        interactive: cx.ui.is_interactive(),
-        progress: cx.ui,
-        archive_policy: cx,
-        compiler: compile,
-        installed: &workspace.installed,
-        mirrors_in_use: &workspace.mirrors_in_use,
-    };
-    Resolver { fetcher, store: &cx.store }
+    cx.resolver(&workspace.installed, &workspace.mirrors_in_use)
 }
 
 /// The catalog of a source as typed, and the skills that it and `skills` ask for.
@@ -74,23 +59,6 @@ fn catalog_by(
     let names = selectors.iter().map(|selector| selector.name().cloned());
     let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
     Ok((Catalog::read(fetch(&source, &only)?)?, selectors))
-}
-
-/// Compiles a bundle that `add` has come upon. One that is only badly written can still be used.
-fn compile(folder: &Folder) -> Result<Compiled> {
-    let bundle = Bundle::read(FileTree::from(folder))?;
-    bundle.require_structure()?;
-    let faults = bundle.faults_of_writing();
-    let note = |first: &CheckFinding| {
-        format!(
-            "`bundle check` finds {} in its cards, as in {}: {}",
-            count(faults.len(), "error"),
-            first.file,
-            first.message
-        )
-    };
-    let skills = bundle.compile(bundle.recommended_shape().0)?.skills;
-    Ok(Compiled { notes: Vec::from_iter(faults.first().map(note)), bundle_id: bundle.id, skills })
 }
 
 impl ArchivePolicy for Context<'_> {

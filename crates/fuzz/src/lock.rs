@@ -11,7 +11,10 @@ pub(crate) fn it_is_read_alike_and_written_whole(input: &[u8]) -> bool {
     let Ok(before) = project.state() else { return false };
     for (name, locked) in &before.lock {
         let summary = LockSummary::of(project.context().scope(), name).unwrap().unwrap();
-        assert_eq!((summary.digest, summary.is_enabled()), (locked.pin.digest, locked.request.enabled));
+        assert_eq!(
+            (summary.digest, summary.is_enabled()),
+            ((!locked.is_live()).then_some(locked.pin.digest), locked.request.enabled)
+        );
     }
     inventory::status(&project.context(), &[]).unwrap();
 

@@ -5,6 +5,7 @@
 //! This crate is internal: the stable surface is the command line and the stored formats.
 
 mod catalog;
+mod checkout;
 mod compiled;
 pub mod connection;
 mod dependencies;
@@ -14,6 +15,7 @@ mod git;
 mod hosts;
 mod instructions;
 mod key_file;
+mod live;
 mod lockfile;
 mod manifest;
 mod merge;
@@ -38,18 +40,20 @@ mod text_file;
 mod transaction;
 
 pub use catalog::{Candidate, Catalog, DuplicateSkill, Extent, PluginOffer, Successors, fate};
+pub use checkout::as_installed_copy;
 pub use compiled::{Compiled, Compiler};
 pub use dependencies::{Linker, reachable};
 pub use endpoint::{ApiAccess, Apis, Endpoint, Provider};
 pub use fetch::{
-    ArchivePolicy, ConditionalDownload, Downloaded, Fetcher, Snapshot, download, mirror_folder, mirrors_in,
-    mirrors_lock,
+    ArchivePolicy, ConditionalDownload, Downloaded, Fetcher, PublishedFolder, Snapshot, download, mirror_folder,
+    mirrors_in, mirrors_lock,
 };
 pub use git::{Commit, may_be_cloned, staged_texts};
 pub use hosts::limits::{SkillSizes, mistreatment};
 pub use hosts::{ExportLocation, Host, Hosts, Machine, Target, VARIABLES};
 pub use key_file::is_evidently_public;
-pub use lockfile::{Lock, LockEntry, LockSummary, Pin};
+pub use live::Liveness;
+pub use lockfile::{Lock, LockEntry, LockSummary, Pin, read_lock};
 pub use manifest::Manifest;
 pub use merge::MergeSide;
 pub use network::Network;

@@ -13,11 +13,13 @@ use toml_edit::{Key, Value};
 
 use crate::PartKind;
 use crate::text_file::TextFile;
-use crate::{Commit, Host, Hosts, LOCK, References, Scope, Selector, SkillRequest, Source};
+use crate::{Commit, Host, Hosts, LOCK, Liveness, References, Scope, Selector, SkillRequest, Source};
 use std::path::Path;
 
 /// The newest format. A lock that has none of its keys is written as format 1, which 0.1.0 reads.
 const FORMAT: i64 = 2;
+
+const RESTORE_IT: &str = "restore the lock from git, or delete it and run `skillhold sync` to lock anew";
 
 /// The exact content of one skill or plugin.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,6 +42,8 @@ pub struct Pin {
     pub entry: Option<String>,
     /// The names of a plugin's parts.
     pub parts: BTreeMap<PartKind, Vec<String>>,
+    /// If it is the project's own. The file then has nothing of its content.
+    pub live: Option<Liveness>,
 }
 
 impl Pin {
@@ -56,6 +60,7 @@ impl Pin {
             from: None,
             entry: None,
             parts: BTreeMap::new(),
+            live: None,
         }
     }
 
@@ -119,6 +124,12 @@ pub struct LockEntry {
     pub owns: Vec<OwnedEntry>,
 }
 
+impl LockEntry {
+    pub fn layout(&self, scope: &Scope, name: &SkillName) -> crate::Layout {
+        scope.layout(name, &self.request, &self.pin)
+    }
+}
+
 pub type Lock = BTreeMap<SkillName, LockEntry>;
 
 /// A key that we do not know is refused: rewriting the lock would drop it.
@@ -142,7 +153,10 @@ struct Block {
     parts: BTreeMap<PartKind, Vec<String>>,
     commit: Option<Commit>,
     path: RelPath,
-    digest: Digest,
+    /// A live skill has none.
+    digest: Option<Digest>,
+    #[serde(default)]
+    live: bool,
     repaired_digest: Option<Digest>,
     repair_version: Option<u32>,
     #[serde(default)]
@@ -168,7 +182,8 @@ struct Block {
 /// As much of an entry as the router needs. Whole entries take several times the room.
 #[derive(Debug, Deserialize)]
 pub struct LockSummary {
-    pub digest: Digest,
+    /// A live skill has none.
+    pub digest: Option<Digest>,
     pub plugin: Option<SkillName>,
     enabled: Option<bool>,
 }
@@ -208,18 +223,29 @@ fn blocks<B: DeserializeOwned + Send>(file: &TextFile) -> Result<BTreeMap<SkillN
         toml::from_str(file.text()).or_else(|error| {
             toml::from_str(file.text())
                 .map_or(Ok(()), |Versioned { version }| file.reader().check_format(version, FORMAT))?;
-            let hint = "restore the lock from git, or delete it and run `skillhold sync` to lock anew";
-            Err(file.fault(error.message().trim(), error.span()).hint(hint))
+            Err(file.fault(error.message().trim(), error.span()).hint(RESTORE_IT))
         })
     };
     let document = in_pieces(file.text()).map_or_else(whole, Ok)?;
     file.reader().check_format(document.version, FORMAT).map(|()| document.skills)
 }
 
+/// The lock as its file has it.
+pub fn read_lock(scope: &Scope) -> Result<Lock> {
+    parse(&scope.read_file(LOCK, Code::BadLock)?)
+}
+
 pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
     let locked = |(name, block): (SkillName, Block)| {
-        let Block { source, commit, path, digest, unverified, hosts, copy, routed, references, requires, from, .. } =
-            block;
+        let Block { source, commit, path, unverified, hosts, copy, routed, references, requires, from, .. } = block;
+        let digest = match (block.digest, block.live, &source.location) {
+            (Some(digest), false, _) => digest,
+            (None, true, crate::Location::Local(_)) if commit.is_none() => Digest::of(""),
+            _ => {
+                let message = format!("`{name}` must have a `digest`, or else be `live` in a local folder");
+                return Err(file.fault(message, None).hint(RESTORE_IT));
+            }
+        };
         let skill = block.plugin.map(Selector::Plugin).or(block.skill).unwrap_or_else(|| Selector::Name(name.clone()));
         let request = SkillRequest {
             copy,
@@ -241,10 +267,11 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
             from,
             entry: block.entry,
             parts: block.parts,
+            live: block.live.then_some(Liveness::Copied),
         };
-        (name, LockEntry { request, pin, exports: block.exports, owns: block.owns })
+        Ok((name, LockEntry { request, pin, exports: block.exports, owns: block.owns }))
     };
-    Ok(blocks(file)?.into_iter().map(locked).collect())
+    blocks(file)?.into_iter().map(locked).collect()
 }
 
 /// Parses a lock as we write it, some blocks at a time: the parser's tree takes many times the room
@@ -273,7 +300,7 @@ pub(crate) fn may_hold_secret(lock: &Lock) -> bool {
 pub(crate) fn render(lock: &Lock) -> String {
     let is_plain = |LockEntry { request, pin, .. }: &LockEntry| {
         let stands_alone = pin.references.is_none() && pin.requires.is_empty() && !request.is_dependency;
-        stands_alone && request.deps && request.plugin().is_none()
+        stands_alone && request.deps && request.plugin().is_none() && pin.live.is_none()
     };
     let format = if lock.values().all(is_plain) { 1 } else { FORMAT };
     let mut text = format!("# Written by skillhold. Commit it; edit skillhold.toml instead.\nversion = {format}\n");
@@ -283,6 +310,8 @@ pub(crate) fn render(lock: &Lock) -> String {
 
 fn render_block(name: &SkillName, LockEntry { request, pin, exports, owns }: &LockEntry) -> String {
     let text = |value: &dyn fmt::Display| Value::from(value.to_string());
+    let is_live = pin.live.is_some();
+    let pin = if is_live { &Pin::at(None, &pin.path) } else { pin };
     let fields = [
         ("source", Some(text(&request.source))),
         ("skill", request.selector_for(name).map(|skill| text(skill))),
@@ -291,7 +320,8 @@ fn render_block(name: &SkillName, LockEntry { request, pin, exports, owns }: &Lo
         ("entry", pin.entry.as_ref().map(|entry| text(entry))),
         ("commit", pin.commit.as_ref().map(|commit| text(commit))),
         ("path", Some(text(&pin.path))),
-        ("digest", Some(text(&pin.digest))),
+        ("live", is_live.then(|| true.into())),
+        ("digest", (!is_live).then(|| text(&pin.digest))),
         ("repaired_digest", pin.repaired.map(|(digest, _)| text(&digest))),
         ("repair_version", pin.repaired.map(|(_, version)| i64::from(version).into())),
         ("unverified", pin.unverified.then(|| true.into())),

@@ -9,6 +9,7 @@ use skillhold_store::{File, Folder};
 
 use crate::dependencies::Requirement;
 use crate::fetch::IgnoreReason;
+use crate::live::LocalFolder;
 use crate::placement::Placed;
 use crate::references::BUILDS_FOLDER;
 use crate::{Catalog, Pin, Plugin, SkillSizes};
@@ -40,6 +41,7 @@ pub struct Package {
     pub permissions: Vec<String>,
     /// Where it has just been fetched from. `None` if the store or a clone had it.
     pub(crate) origin: Option<Origin>,
+    pub(crate) local_folder: Option<LocalFolder>,
     /// What was left out of the copy, and the like.
     pub notes: Vec<String>,
     /// The files and folders of a local source that belong to this machine, and were left out.
@@ -102,6 +104,7 @@ impl Package {
             permissions: Vec::new(),
             origin: None,
             left_out: Vec::new(),
+            local_folder: None,
             missing_from_store: false,
             sizes: SkillSizes::default(),
         };

@@ -35,6 +35,12 @@ impl Package {
     }
 
     pub(crate) fn is_placed_for(&self, request: &SkillRequest) -> bool {
+        self.has_paths_for(request)
+            && self.pin.live == self.liveness(request)
+            && (!request.live || self.pin.live.is_some())
+    }
+
+    fn has_paths_for(&self, request: &SkillRequest) -> bool {
         let is_made_so = |(hosts, routed): &(Hosts, bool)| *hosts == request.hosts && *routed == request.routed;
         (self.pin.references.is_none() && self.plugin.is_none())
             || self.placed.made_for.as_ref().is_some_and(is_made_so)
@@ -42,9 +48,17 @@ impl Package {
 
     /// Rewrites its paths for `request`. A disabled skill is placed as an enabled one, so that its edits keep their base.
     pub fn place(&mut self, scope: &Scope, request: &SkillRequest) -> Result<()> {
-        if self.is_placed_for(request) {
-            return Ok(());
+        if !self.has_paths_for(request) {
+            self.rewrite_paths(scope, request)?;
         }
+        if request.live {
+            self.make_live(&request.source)?;
+        }
+        self.pin.live = self.liveness(request);
+        Ok(())
+    }
+
+    fn rewrite_paths(&mut self, scope: &Scope, request: &SkillRequest) -> Result<()> {
         self.placed = Placed { made_for: Some((request.hosts.clone(), request.routed)), ..Placed::default() };
         let readers = Vec::from_iter(request.readers().into_iter().filter(|_| !request.routed));
         let mut references = self.pin.references.take();

@@ -20,6 +20,8 @@ pub struct SkillRequest {
     pub enabled: bool,
     /// Whether what it needs is installed with it.
     pub deps: bool,
+    /// Whether it is to be live, even if its folder is not the project's.
+    pub live: bool,
     /// It is in the lock because something needs it, and is not in the manifest.
     pub is_dependency: bool,
 }
@@ -27,7 +29,17 @@ pub struct SkillRequest {
 impl SkillRequest {
     /// An enabled skill in its hosts' folders, with what it needs.
     pub fn new(source: Source, skill: Selector, hosts: Hosts) -> Self {
-        Self { source, skill, hosts, copy: false, routed: false, enabled: true, deps: true, is_dependency: false }
+        Self {
+            source,
+            skill,
+            hosts,
+            copy: false,
+            routed: false,
+            enabled: true,
+            deps: true,
+            live: false,
+            is_dependency: false,
+        }
     }
 
     pub fn plugin(&self) -> Option<&SkillName> {
@@ -57,7 +69,7 @@ impl SkillRequest {
 
     /// Whether both ask for the same content, wherever they put it.
     pub fn same_content(&self, other: &Self) -> bool {
-        self.source == other.source && self.skill == other.skill
+        self.source == other.source && self.skill == other.skill && self.live == other.live
     }
 
     /// The selector, unless it goes without saying for a skill installed as `name`.

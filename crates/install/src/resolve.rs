@@ -120,9 +120,10 @@ impl Resolver<'_> {
 
     /// Exactly what each entry of the lock names. Sources are asked only for what is not here.
     pub fn locked<'a>(&self, entries: &[(&'a SkillName, &LockEntry)]) -> Resolved<'a> {
+        let (mut missing, pinned): (Vec<_>, Vec<_>) = entries.iter().copied().partition(|(_, locked)| locked.is_live());
         // The skills of a bundle share their source tree, which is read and compiled once.
         let mut by_tree = BTreeMap::<_, Vec<_>>::new();
-        for entry @ (_, locked) in entries {
+        for entry @ (_, locked) in &pinned {
             by_tree.entry(locked.pin.digest).or_default().push(*entry);
         }
         let at_hand = by_tree.into_par_iter().flat_map_iter(|(digest, entries)| {
@@ -132,7 +133,6 @@ impl Resolver<'_> {
             entries.into_iter().map(move |entry| (entry, package(entry)))
         });
         let mut resolved = Resolved::new();
-        let mut missing = Vec::new();
         for (entry, package) in at_hand.collect::<Vec<_>>() {
             match package.transpose() {
                 Some(package) => drop(resolved.insert(entry.0, package)),
@@ -145,9 +145,10 @@ impl Resolver<'_> {
 
     /// The same, from the sources whatever is here.
     pub fn fetched<'a>(&self, entries: &[(&'a SkillName, &LockEntry)]) -> Resolved<'a> {
-        let mut resolved = Resolved::new();
+        let (live, pinned): (Vec<_>, Vec<_>) = entries.iter().copied().partition(|(_, locked)| locked.is_live());
+        let mut resolved = self.live(&live);
         let mut by_origin: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (name, locked) in entries {
+        for (name, locked) in &pinned {
             let origin = (fetch_key(locked.pin.origin(&locked.request.source)), locked.pin.commit.as_ref());
             by_origin.entry(origin).or_default().push((*name, *locked));
         }
@@ -162,6 +163,15 @@ impl Resolver<'_> {
             resolved.append(&mut found);
         }
         resolved
+    }
+
+    /// What the folders of live skills have now.
+    fn live<'a>(&self, entries: &[Locked<'a, '_>]) -> Resolved<'a> {
+        // They stay live where git cannot show them to be the project's, as in an export of it.
+        let requests = entries.iter().map(|(_, locked)| SkillRequest { live: true, ..locked.request.clone() });
+        let requests = Vec::from_iter(requests);
+        let wanted = entries.iter().zip(&requests).map(|((name, locked), request)| (*name, request, Some(&locked.pin)));
+        self.latest(&Vec::from_iter(wanted)).packages
     }
 
     /// Each of `skills` as `catalog` has it, if that is as it was locked.
@@ -187,11 +197,11 @@ impl Resolver<'_> {
         let LockEntry { request, pin, .. } = locked;
         let missing_from_store = stored.is_none();
         let committed = || {
-            let layout = self.fetcher.scope.layout(name, request);
+            let layout = locked.layout(self.fetcher.scope, name);
             let path = layout.folders.first()?;
             let mut source = Item::read_without_litter(path).or_log()?.as_folder()?.as_source();
             if source.digest() != pin.digest {
-                source = (!skillhold_os::modes::are_kept(path)).then(|| source.restored_to(pin.digest))??;
+                source = source.restored_to(pin.digest)?;
             }
             Some(Skills::of(Arc::new(source), self.fetcher.compiler))
         };
@@ -233,7 +243,7 @@ impl Resolver<'_> {
         if package.pin.digest == pin.digest {
             self.note_secrets(name, &request.source, &mut package);
             let pin = Pin { repaired: package.pin.repaired, requires: package.pin.requires.clone(), ..pin.clone() };
-            return Ok(Package { pin, missing_from_store: true, ..package });
+            return Ok(Package { pin, local_folder: None, missing_from_store: true, ..package });
         }
         // A folder that is shared with Windows may have lost its executable bits, there or here.
         if let Some(source) = (pin.commit.is_none() && is_local(&request.source))

@@ -4,15 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use skillhold_model::{Digest, RelPath, Result, SkillName};
-use skillhold_store::{Difference, File, Folder, InstallRecord, Item};
+use skillhold_store::{Difference, File, Folder, InstallRecord, Item, Store};
 
+use crate::checkout::{as_copy_of, as_installed_copy};
 use crate::git::{is_committed, tracks};
 use crate::resemblance::resembles;
 use crate::scope::real_path;
-use crate::{LOCK, Layout, Pin, Scope, SkillRequest, State};
-
-use skillhold_os::modes;
-use skillhold_store::Store;
+use crate::{LOCK, Layout, Pin, Scope, State};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PathState {
@@ -33,7 +31,10 @@ pub enum PathState {
 #[derive(Debug)]
 pub struct ScannedPath {
     pub path: PathBuf,
+    /// What is there, without what git or another system has done to it.
     pub item: Item,
+    /// The same exactly.
+    pub(crate) on_disk: Item,
     pub path_state: PathState,
 }
 
@@ -60,23 +61,25 @@ pub(crate) struct Proof<'a> {
 }
 
 impl DiskScan {
-    /// Scans the paths of a skill that should be as `request` says, or gone. `record` is what this machine
+    /// Scans the paths of a skill that should be at `layout`. `record` is what this machine
     /// put in place, and `read` says how closely to look.
     pub fn take(
         scope: &Scope,
         state: &State,
         store: &Store,
         name: &SkillName,
-        request: Option<&SkillRequest>,
+        layout: Layout,
         record: Option<&InstallRecord>,
         read: fn(&Path) -> Result<Item>,
     ) -> Result<Self> {
-        let layout = request.map(|request| scope.layout(name, request)).unwrap_or_default();
         let locked = state.lock.get(name);
-        let by_lock = locked.map(|locked| scope.layout(name, &locked.request)).unwrap_or_default();
+        let by_lock = locked.map(|locked| locked.layout(scope, name)).unwrap_or_default();
         let absolute = |paths: &[PathBuf]| paths.iter().map(|path| scope.recorded(path)).collect();
-        let held =
-            record.map(|record| RecordedPaths { folders: absolute(&record.folders), links: absolute(&record.links) });
+        let held = record.map(|record| RecordedPaths {
+            folders: absolute(&record.folders),
+            links: absolute(&record.links),
+            source: record.in_place.as_ref().map(|folder| scope.recorded(folder)),
+        });
         // Files that were locked as they stood may be edited, so they count only for want of better.
         let pin = locked.map(|locked| &locked.pin).filter(|pin| !pin.unverified || record.is_none());
         let bases = [record.map(|record| record.base), pin.map(Pin::installed)];
@@ -88,19 +91,17 @@ impl DiskScan {
         let copies = bases.iter().flatten().chain(held_builds.values()).chain(locked_builds.values());
         let copies = Vec::from_iter(copies.copied());
         let claims = Claims { layout: &layout, by_lock, held: held.unwrap_or_default(), bases: &copies };
-        // Git for Windows checks a committed copy out with CRLF, which is nobody's edit.
-        let is_checkout = |item: &Item, path: &Path| {
-            let Some(folder) = item.as_folder().filter(|_| !modes::are_kept(path)) else { return false };
-            let plain = store.with_installed_bits(Item::Folder(folder.with_lf().into()), path, &copies);
-            plain.as_folder().is_some_and(|plain| copies.contains(&plain.digest_without_litter()))
-        };
+        let is_live = locked.is_some_and(crate::LockEntry::is_live);
+        // A live skill's committed copy has only fallen behind its folder, and git has what it was.
+        let is_generated = |path: &Path| is_live && tracks(path) == Ok(true) && is_committed(&scope.project, path);
         let scanned = |path: &PathBuf| {
-            let item = store.with_installed_bits(read(path)?, path, &copies);
+            let on_disk = read(path)?;
+            let item = as_installed_copy(store, on_disk.clone(), path, &copies);
             let path_state = match claims.judge(path, &item) {
-                PathState::Edited | PathState::Unproven if is_checkout(&item, path) => PathState::Clean,
+                PathState::Edited | PathState::Unproven if is_generated(path) => PathState::Clean,
                 path_state => path_state,
             };
-            Ok(ScannedPath { path_state, path: path.clone(), item })
+            Ok(ScannedPath { path_state, path: path.clone(), item, on_disk })
         };
         let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
         let paths: Vec<ScannedPath> = paths.into_iter().map(scanned).collect::<Result<_>>()?;
@@ -125,13 +126,12 @@ impl DiskScan {
     pub(crate) fn settle(&mut self, proof: &Proof<'_>) -> Result<()> {
         for scanned in &mut self.paths {
             let [base, new] = (proof.copies)(&scanned.path);
-            // With no record here, only the source knows the bits.
+            // With no record here, only the source knows the bits and the line ends.
             if let Some((folder, known)) = scanned.item.as_folder().zip(base.or(new))
                 && scanned.path_state == PathState::Unproven
-                && !modes::are_kept(&scanned.path)
             {
-                let folder = folder.with_bits_of(known);
-                if folder.with_lf().digest_without_litter() == known.digest() {
+                let folder = as_copy_of(folder, &scanned.path, known);
+                if folder.digest_without_litter() == known.digest() {
                     scanned.path_state = PathState::Clean;
                 }
                 scanned.item = Item::Folder(folder.into());
@@ -143,7 +143,9 @@ impl DiskScan {
             if is_unknown && is_claimed && base.or(new).is_some_and(|known| is_as_git_keeps(folder, known)) {
                 scanned.path_state = PathState::Clean;
             }
-            let is_wanted_here = proof.is_claimed && self.layout.folders.contains(&scanned.path);
+            let is_replaced_by_link = self.layout.source.is_some() && self.layout.holds(&scanned.path);
+            let is_wanted_here =
+                is_replaced_by_link || (proof.is_claimed && self.layout.folders.contains(&scanned.path));
             scanned.path_state = match (scanned.path_state, base.or(new)) {
                 (PathState::Clean, _) if proof.is_all_edits => PathState::Edited,
                 (PathState::Clean | PathState::Vacant, _) => scanned.path_state,
@@ -179,6 +181,7 @@ fn is_as_git_keeps(folder: &Folder, known: &Folder) -> bool {
 struct RecordedPaths {
     folders: Vec<PathBuf>,
     links: Vec<PathBuf>,
+    source: Option<PathBuf>,
 }
 
 /// All the grounds on which a path can be ours.
@@ -207,7 +210,9 @@ impl Claims<'_> {
                     PathState::Clean
                 } else if self.held.folders.contains(path) {
                     PathState::Edited
-                } else if self.by_lock.folders.contains(path) {
+                } else if self.by_lock.folders.contains(path)
+                    || (self.by_lock.source.is_some() && self.by_lock.holds(path))
+                {
                     PathState::Unproven
                 } else {
                     PathState::Foreign
@@ -231,6 +236,9 @@ impl Claims<'_> {
         let Some((parent, name)) = named.parent().zip(named.file_name()) else { return false };
         let is_ours = |path: &PathBuf| {
             [&self.layout.folders, &self.by_lock.folders, &self.held.folders].iter().any(|all| all.contains(path))
+                || [&self.layout.source, &self.by_lock.source, &self.held.source]
+                    .iter()
+                    .any(|one| one.as_ref() == Some(path))
         };
         let planned = self.layout.links.iter().any(|(path, own)| path == link && own == target);
         planned || is_ours(&real_path(parent).join(name))

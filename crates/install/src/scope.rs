@@ -10,7 +10,7 @@ use skillhold_model::{Code, Error, Origin, Result, SKILL_MD, SkillName, err};
 
 use crate::hosts::{SHARED, SHARED_HOME, limits};
 use crate::text_file::TextFile;
-use crate::{ExportLocation, Host, Hosts, Location, Machine, SkillRequest, Source, Target};
+use crate::{ExportLocation, Host, Hosts, Location, Machine, Pin, SkillRequest, Source, Target};
 use skillhold_model::slashed;
 use skillhold_os::links;
 
@@ -49,9 +49,21 @@ pub struct Layout {
     pub links: Vec<(PathBuf, String)>,
     /// Those of `folders` that would be links on another system, each with that target.
     pub(crate) unlinked: Vec<(PathBuf, String)>,
+    /// The live skill's own folder, if the links lead there. It is its author's, and no plan writes it.
+    pub source: Option<PathBuf>,
 }
 
 impl Layout {
+    /// The real folder that links lead to.
+    pub fn main(&self) -> Option<&PathBuf> {
+        self.folders.first().or(self.source.as_ref())
+    }
+
+    /// The real folders that hosts read.
+    pub fn copies(&self) -> Vec<PathBuf> {
+        self.folders.iter().chain(&self.source).cloned().collect()
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.folders.iter().chain(self.links.iter().map(|(path, _)| path))
     }
@@ -187,7 +199,8 @@ impl Scope {
             if layout.holds(&path) || leaving(&path) || !path.join(SKILL_MD).is_file() {
                 continue;
             }
-            if !layout.holds(&real_path(&path)) {
+            let real = real_path(&path);
+            if !layout.holds(&real) && layout.source != Some(real) {
                 let outcome = limits.clash.unwrap_or("loads that one, which shadows this one");
                 warnings.push(format!("{} also finds {} and {outcome}", host.name(), self.show(&path)));
             }
@@ -204,8 +217,31 @@ impl Scope {
         Host::all().filter(|host| !self.folders(*host).is_empty()).filter(detected).collect()
     }
 
-    pub fn layout(&self, name: &SkillName, request: &SkillRequest) -> Layout {
+    pub fn layout(&self, name: &SkillName, request: &SkillRequest, pin: &Pin) -> Layout {
+        let layout = self.usual_layout(name, request);
+        let source = self.linked_folder(request, pin).filter(|_| !layout.folders.is_empty());
+        source.and_then(|source| self.links_to(source, &layout)).unwrap_or(layout)
+    }
+
+    /// The layout of whatever is not read in place.
+    pub(crate) fn usual_layout(&self, name: &SkillName, request: &SkillRequest) -> Layout {
         self.layout_for(name, request.readers().iter().filter(|_| request.is_in_folders()), request.copy)
+    }
+
+    /// A link to `source` at each path of `usual`, if all can be made.
+    fn links_to(&self, source: PathBuf, usual: &Layout) -> Option<Layout> {
+        let link = |path: &PathBuf| {
+            let target = pathdiff::diff_paths(&source, path.parent()?)?;
+            self.can_link(path, &target).then(|| (path.clone(), slashed(target)))
+        };
+        let links = usual.paths().map(link).collect::<Option<_>>()?;
+        Some(Layout { links, source: Some(source), ..Layout::default() })
+    }
+
+    /// Where we cannot make links, git may have made this one.
+    fn can_link(&self, path: &Path, target: &Path) -> bool {
+        path.parent().is_some_and(|parent| self.has_links(parent))
+            || path.read_link().is_ok_and(|there| there == target)
     }
 
     /// One real folder, the shared one if a host reads it, and a link or a copy for each other.
@@ -222,11 +258,8 @@ impl Scope {
             let path = parent.join(name.as_str());
             let first = layout.folders.first().filter(|_| !copy);
             let target = first.and_then(|first| pathdiff::diff_paths(first, parent));
-            // Where we cannot make links, git may have made this one.
-            let can_link =
-                |target: &PathBuf| self.has_links(parent) || path.read_link().is_ok_and(|there| there == *target);
             match target {
-                Some(target) if can_link(&target) => layout.links.push((path, slashed(target))),
+                Some(target) if self.can_link(&path, &target) => layout.links.push((path, slashed(target))),
                 target => {
                     layout.unlinked.extend(target.map(|target| (path.clone(), slashed(target))));
                     layout.folders.push(path);

@@ -11,7 +11,9 @@ use crate::connection::ROUTER_SKILL;
 use crate::dependencies::reachable;
 use crate::instructions::Instructions;
 use crate::text_file::TextFile;
-use crate::{Host, Hosts, LOCK, Lock, LockEntry, MANIFEST, Manifest, Scope, SkillRequest, Source, lockfile};
+use crate::{
+    Host, Hosts, LOCK, Liveness, Lock, LockEntry, MANIFEST, Manifest, Resolver, Scope, SkillRequest, Source, lockfile,
+};
 
 #[derive(Debug)]
 pub struct State {
@@ -21,6 +23,8 @@ pub struct State {
     pub uploads: Uploads,
     /// The hosts of a skill for which nobody has chosen any.
     pub default_hosts: Hosts,
+    /// The live skills that cannot be read, and why.
+    pub unreadable: BTreeMap<SkillName, Error>,
     /// The entries of the lock that the manifest does not have, and that something in it needs.
     dependencies: BTreeSet<SkillName>,
     pub(crate) manifest_file: TextFile,
@@ -36,30 +40,63 @@ impl State {
         let manifest = manifest?;
         let mut lock = lock?;
         manifest.lend_private_urls(&mut lock);
-        let needs = |name: &SkillName| {
-            let locked = lock.get(name).filter(|locked| manifest.skills.get(name).unwrap_or(&locked.request).deps);
-            locked.map(|locked| locked.pin.needs()).unwrap_or_default()
-        };
-        let needed = reachable(manifest.skills.keys(), needs).into_iter();
-        let dependencies =
-            needed.filter(|name| !manifest.skills.contains_key(name) && lock.contains_key(name)).cloned().collect();
         let chosen = Some(manifest.hosts.clone()).filter(|hosts| !hosts.is_empty());
         let detected = || Some(scope.detected_hosts()).filter(|hosts| !hosts.is_empty());
         let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
         let records = ledger.records(checkout)?;
         let uploads = ledger.uploads(checkout)?;
         let instructions = Mutex::default();
-        Ok(Self {
+        let mut state = Self {
             manifest,
             lock,
             records,
             uploads,
             default_hosts,
-            dependencies,
+            dependencies: BTreeSet::new(),
+            unreadable: BTreeMap::new(),
             manifest_file,
             lock_file,
             instructions,
-        })
+        };
+        for (name, locked) in state.lock.iter_mut().filter(|(_, locked)| locked.is_live()) {
+            locked.request.live = state.manifest.skills.get(name).is_some_and(|request| request.live);
+            // Until its folder has been read, it is as this machine last saw it.
+            if let Some(held) = state.records.get(name) {
+                locked.pin.digest = held.digest;
+                locked.pin.live = Some(if held.in_place.is_some() { Liveness::Linked } else { Liveness::Copied });
+            }
+        }
+        state.find_dependencies();
+        Ok(state)
+    }
+
+    /// Completes the entries of live skills with what their folders have now.
+    pub fn read_live_skills(&mut self, resolver: &Resolver<'_>) {
+        let entries = Vec::from_iter(self.lock.iter().filter(|(_, locked)| locked.is_live()));
+        if entries.is_empty() {
+            return;
+        }
+        let read = resolver.locked(&entries).into_iter();
+        for (name, package) in Vec::from_iter(read.map(|(name, package)| (name.clone(), package))) {
+            match (self.lock.get_mut(&name), package) {
+                (Some(locked), Ok(package)) => locked.pin = package.pin,
+                (_, package) => self.unreadable.extend(package.err().map(|error| (name, error))),
+            }
+        }
+        self.find_dependencies();
+    }
+
+    fn find_dependencies(&mut self) {
+        let Self { manifest, lock, unreadable, .. } = &*self;
+        let needs = |name: &SkillName| {
+            let locked = lock.get(name).filter(|locked| manifest.skills.get(name).unwrap_or(&locked.request).deps);
+            locked.map(|locked| locked.pin.needs()).unwrap_or_default()
+        };
+        // A skill that cannot be read may need any of them.
+        let spared = lock.iter().filter(|(_, locked)| locked.request.is_dependency && !unreadable.is_empty());
+        let needed = reachable(manifest.skills.keys().chain(spared.map(|(name, _)| name)), needs).into_iter();
+        self.dependencies =
+            needed.filter(|name| !manifest.skills.contains_key(name) && lock.contains_key(name)).cloned().collect();
     }
 
     /// The instruction file at `path`. It is read once, however many skills have a block in it.
@@ -161,7 +198,7 @@ impl State {
 
     /// Every path at which the lock puts a skill.
     pub fn installed_paths(&self, scope: &Scope) -> BTreeSet<PathBuf> {
-        let layouts = self.lock.iter().map(|(name, locked)| scope.layout(name, &locked.request));
+        let layouts = self.lock.iter().map(|(name, locked)| locked.layout(scope, name));
         layouts.flat_map(|layout| layout.paths().cloned().collect::<Vec<_>>()).collect()
     }
 }

@@ -19,6 +19,9 @@ pub struct IndexEntry {
     pub base: Digest,
     /// Whether the lock names this version.
     pub is_as_locked: bool,
+    /// Whether its folder is its author's own, so that a change there is no edit to a copy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_live: bool,
     pub routed: bool,
     pub home: SkillLocation,
 }
@@ -71,7 +74,17 @@ impl IndexEntry {
     /// A skill that is installed nowhere, and whose files have `digest`.
     pub fn draft(name: SkillName, digest: Digest) -> Self {
         let home = SkillLocation::Stored(digest);
-        Self { name, source: String::new(), commit: None, digest, base: digest, is_as_locked: true, routed: true, home }
+        Self {
+            name,
+            source: String::new(),
+            commit: None,
+            digest,
+            base: digest,
+            is_as_locked: true,
+            is_live: false,
+            routed: true,
+            home,
+        }
     }
 
     pub(crate) fn key(&self) -> Digest {

@@ -27,26 +27,60 @@ impl File {
         let plain = lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]));
         self.with_bytes(Vec::from_iter(plain).concat())
     }
+
+    /// With CRLF for each line end, if it is text.
+    pub fn with_crlf(&self) -> Self {
+        let plain = self.with_lf();
+        let Some(text) = plain.text_bytes() else { return plain };
+        plain.with_bytes(Vec::from_iter(text.split(|byte| *byte == b'\n')).join(&b"\r\n"[..]))
+    }
+
+    /// With the line ends of `known`, which it is a version of.
+    pub fn with_line_ends_of(&self, known: &Self) -> Self {
+        if self.digest == known.digest || self.kind == FileKind::Link {
+            return self.clone();
+        }
+        let plain = self.with_lf();
+        match known.with_lf().digest {
+            digest if digest == plain.digest => Self { kind: self.kind, mode: self.mode, ..known.clone() },
+            digest if digest == known.digest => plain,
+            _ if known.with_crlf().digest == known.digest => plain.with_crlf(),
+            _ => self.clone(),
+        }
+    }
 }
 
 impl Folder {
     /// This folder with the bits, and if need be the line ends, that give it `digest`.
     pub fn restored_to(&self, digest: Digest) -> Option<Self> {
-        let saved_on_windows = |ending: &str| self.with_lf().with_crlf(ending).with_bits_for(digest);
-        let as_in_git = || self.with_lf().with_bits_for(digest);
-        self.with_bits_for(digest)
-            .or_else(as_in_git)
-            .or_else(|| ["", ".md", SKILL_MD].into_iter().find_map(saved_on_windows))
+        self.with_bits_for(digest).or_else(|| self.with_likely_line_ends().find_map(|one| one.with_bits_for(digest)))
     }
 
-    /// With CRLF for each LF in the texts whose paths have `ending`.
-    fn with_crlf(mut self, ending: &str) -> Self {
-        for (_, file) in self.files.iter_mut().filter(|(path, _)| path.as_str().ends_with(ending)) {
-            if let Some(text) = file.text_bytes() {
-                *file = file.with_bytes(Vec::from_iter(text.split(|byte| *byte == b'\n')).join(&b"\r\n"[..]));
-            }
-        }
-        self
+    /// The same with the bits as they are.
+    pub fn with_line_ends_for(&self, digest: Digest) -> Option<Self> {
+        self.with_likely_line_ends().find(|one| one.digest_without_litter() == digest)
+    }
+
+    /// As git keeps it, and as authors on Windows save it.
+    fn with_likely_line_ends(&self) -> impl Iterator<Item = Self> {
+        let plain = self.with_lf();
+        [None, Some(""), Some(".md"), Some(SKILL_MD)].into_iter().map(move |ending| {
+            let has_crlf = |path: &RelPath| ending.is_some_and(|ending| path.as_str().ends_with(ending));
+            plain.with_each(|path, file| if has_crlf(path) { file.with_crlf() } else { file.clone() })
+        })
+    }
+
+    /// With the line ends that `known` has for the same paths.
+    pub fn with_line_ends_of(&self, known: &Self) -> Self {
+        self.with_each(|path, file| file.with_line_ends_of(known.files.get(path).unwrap_or(file)))
+    }
+
+    /// With each file but the litter changed so.
+    fn with_each(&self, change: impl Fn(&RelPath, &File) -> File) -> Self {
+        let changed = |(path, file): (&RelPath, &File)| {
+            (path.clone(), if path.parts().any(crate::is_litter) { file.clone() } else { change(path, file) })
+        };
+        Self { files: self.files.iter().map(changed).collect(), dirs: self.dirs.clone() }
     }
 
     /// Whether this is `known` as a commit from Windows has it: with no executable bit, and perhaps with CRLF.
@@ -56,10 +90,7 @@ impl Folder {
     }
 
     pub fn with_lf(&self) -> Self {
-        Self {
-            files: self.files.iter().map(|(path, file)| (path.clone(), file.with_lf())).collect(),
-            dirs: self.dirs.clone(),
-        }
+        self.with_each(|_, file| file.with_lf())
     }
 
     /// With the bits that `known` has for the same paths.

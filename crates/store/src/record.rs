@@ -30,6 +30,9 @@ pub struct InstallRecord {
     pub base: Digest,
     pub folders: Vec<PathBuf>,
     pub links: Vec<PathBuf>,
+    /// A live skill's own folder, if hosts and the router read it in place of any copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_place: Option<PathBuf>,
     /// Where copies stand in for links: the digest of the edited folder that they all had.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared: Option<Digest>,
@@ -123,6 +126,7 @@ impl InstallRecord {
             base: digest,
             folders,
             links,
+            in_place: None,
             shared: None,
             parked: None,
             disabled: false,

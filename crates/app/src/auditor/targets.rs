@@ -103,8 +103,12 @@ fn add_source(
 pub(crate) fn copies_of(scope: &Scope, store: &Store, state: &State, name: &SkillName) -> Result<Vec<AuditTarget>> {
     let locked = state.lock.get(name);
     let held = state.records.get(name);
-    let laid_out =
-        locked.filter(|locked| locked.request.enabled).map(|locked| scope.layout(name, &locked.request).folders);
+    let laid_out = locked.filter(|locked| locked.request.enabled).map(|locked| {
+        match scope.linked_folder(&locked.request, &locked.pin) {
+            Some(own) if locked.request.routed => vec![own],
+            _ => locked.layout(scope, name).copies(),
+        }
+    });
     let mut copies = Vec::new();
     let mut seen = BTreeSet::new();
     for folder in laid_out.unwrap_or_default() {

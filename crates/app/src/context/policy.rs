@@ -145,11 +145,7 @@ impl PolicyGate {
     ) -> Option<Subject> {
         let digest = subject.drifted_from.or(subject.digest);
         let tree = tree(digest.filter(|_| subject.signature.is_none() && self.policy.asks_signer_of(subject))?)?;
-        let signature = match signature::signer(&tree) {
-            Ok(signer) => signer.map_or(Signature::Missing, |signer| Signature::By(signer.fingerprint)),
-            Err(error) => Signature::Broken(error.message),
-        };
-        Some(Subject { signature: Some(signature), ..subject.clone() })
+        Some(Subject { signature: Some(signature_of(&tree)), ..subject.clone() })
     }
 
     pub(crate) fn entry(
@@ -207,6 +203,13 @@ impl PolicyGate {
             _ => None,
         });
         denied(capability.id()).hint(fix.unwrap_or(&self.policy.definition(capability).remediation))
+    }
+}
+
+pub(crate) fn signature_of(tree: &Folder) -> Signature {
+    match signature::signer(tree) {
+        Ok(signer) => signer.map_or(Signature::Missing, |signer| Signature::By(signer.fingerprint)),
+        Err(error) => Signature::Broken(error.message),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use skillhold_install::{State, Transaction};
+use skillhold_install::{LockEntry, State, Transaction};
 use skillhold_model::{Digest, Identity, Result};
 use skillhold_store::Ledger;
 use skillhold_store::disk::{self, FileLock};
@@ -54,7 +54,7 @@ impl Context<'_> {
         let ledger = self.settled_ledger()?;
         let identity = self.identity(&ledger)?;
         let before = ledger.generation(&identity.checkout)?;
-        let seen = State::read(&self.scope, &ledger, &identity.checkout).and_then(&look);
+        let seen = self.read_state(&ledger, &identity).and_then(&look);
         let ledger = Ledger::open(&self.settings.folders.data)?;
         if before.is_some() && self.identity(&ledger)? == identity && ledger.generation(&identity.checkout)? == before {
             return seen;
@@ -75,9 +75,18 @@ impl Context<'_> {
 
     fn workspace(&self, ledger: Ledger, lock: Option<FileLock>) -> Result<Workspace> {
         let identity = self.identity(&ledger)?;
-        let state = State::read(&self.scope, &ledger, &identity.checkout)?;
+        let state = self.read_state(&ledger, &identity)?;
         let installed = state.installed_paths(&self.scope);
         Ok(Workspace { ledger, identity, state, installed, mirrors_in_use: OnceLock::new(), _lock: lock })
+    }
+
+    fn read_state(&self, ledger: &Ledger, identity: &Identity) -> Result<State> {
+        let mut state = State::read(&self.scope, ledger, &identity.checkout)?;
+        if state.lock.values().any(LockEntry::is_live) {
+            let installed = state.installed_paths(&self.scope);
+            state.read_live_skills(&self.resolver(&installed, &OnceLock::new()));
+        }
+        Ok(state)
     }
 
     /// Locks the root folder itself, which leaves no file behind and also holds between users.

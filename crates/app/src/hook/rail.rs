@@ -210,15 +210,18 @@ fn owning_skill(cx: &Context<'_>, path: &Path) -> Result<Option<(Lookup, SkillNa
         return Ok(None);
     };
     let lookup = find_installed(cx, &cx.settled_ledger()?, &name)?;
-    // The folder that a skill was added from is its author's, and no business of ours.
+    // The folder that a skill was added from is its author's, unless hosts read it in place.
     let is_cached = |installed: &Installed| {
         folder.starts_with(real_path(&copy_folder(&cx.settings.folders.cache, installed.held.stored_copy())))
+    };
+    let is_read_in_place = |Installed { scope, held, .. }: &Installed| {
+        held.in_place.as_ref().is_some_and(|own| scope.recorded(own) == folder)
     };
     let is_placed = cx
         .scopes()
         .any(|scope| Host::all().any(|host| scope.folders(host).iter().any(|own| folder.parent() == Some(own))));
     let is_ours = match &lookup {
-        Lookup::Installed(installed) if is_cached(installed) => true,
+        Lookup::Installed(installed) if is_cached(installed) || is_read_in_place(installed) => true,
         Lookup::Installed(installed)
             if installed.held.origin.as_ref().is_some_and(|origin| Path::new(&origin.to_string()) == folder) =>
         {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use skillhold_install::{
-    Commit, DiskScan, ExportLocation, ExportTarget, Latest, OwnedPath, PathState, Problem, Source, State, Successors,
-    WantedSkill,
+    Commit, DiskScan, ExportLocation, ExportTarget, Latest, Layout, OwnedPath, PathState, Problem, Source, State,
+    Successors, WantedSkill,
 };
 use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
 use skillhold_model::{Digest, RelPath, Result, SkillName};
@@ -141,7 +141,7 @@ fn locked_copy(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Res
 
 fn edited_copies(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<Vec<Side>> {
     let record = state.records.get(name);
-    let scan = DiskScan::take(&cx.scope, state, &cx.store, name, None, record, Item::read_without_litter)?;
+    let scan = DiskScan::take(&cx.scope, state, &cx.store, name, Layout::default(), record, Item::read_without_litter)?;
     let edited =
         scan.paths.iter().filter(|scanned| matches!(scanned.path_state, PathState::Edited | PathState::Unproven));
     let on_disk = edited.filter_map(|scanned| {
@@ -163,7 +163,7 @@ fn export_diffs(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Re
             continue;
         };
         let Some(copy) = locked_copy(cx, workspace, name)? else { continue };
-        let sides = export_target.sides(&cx.scope, name, &locked.request, &copy)?;
+        let sides = export_target.sides(&cx.scope, name, locked, &copy)?;
         diffs.extend(sides.map(|sides| file_diff(name, &cx.scope.show(path), &sides)).transpose()?);
     }
     Ok(diffs)

@@ -24,6 +24,8 @@ pub struct ListedSkill {
     pub hosts: Hosts,
     pub enabled: bool,
     pub routed: bool,
+    /// Whether it is the project's own, and the lock does not pin it.
+    pub live: bool,
     /// The real folder, unless the skill is disabled, routed or not installed yet.
     pub path: Option<String>,
     /// What the targets that read no folder have of it, as far as this machine knows.
@@ -88,7 +90,7 @@ pub(crate) fn listed_skill(
     let scope = &cx.scope;
     let store = &cx.store;
     let exports = request.hosts.iter().filter_map(|host| listed_export(&cx.scope, state, name, *host)).collect();
-    let folder = scope.layout(name, request).folders.into_iter().next();
+    let folder = scope.layout(name, request, pin).main().cloned();
     let bytes = folder.as_ref().and_then(|folder| read_file(&folder.join(SKILL_MD), limits::SKILL_MD_BYTES).ok());
     let stored = || skill_file(&*state.stored_copy(name, store).ok()??).ok();
     let skill = bytes.as_ref().and_then(|bytes| SkillFile::parse(bytes).ok()).or_else(stored);
@@ -111,6 +113,7 @@ pub(crate) fn listed_skill(
         hosts: request.hosts.clone(),
         enabled: request.enabled,
         routed: request.routed,
+        live: pin.live.is_some(),
         path: folder.filter(|_| is_there).map(|folder| folder.display().to_string()),
         exports,
     }

@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{LockSummary, Scope, Source, as_written, locate, real_path, skill_file};
+use skillhold_install::{
+    LockSummary, PublishedFolder, Scope, Source, as_installed_copy, as_written, locate, real_path, skill_file,
+};
 use skillhold_model::envelope::Provenance;
-use skillhold_model::{Code, Digest, Error, Result, SkillName, did_you_mean, err};
+use skillhold_model::{Code, Digest, Error, OrLog, Result, SkillName, did_you_mean, err};
 use skillhold_permit::{Permission, Subject};
 use skillhold_store::{Folder, InstallRecord, Item, Ledger};
 
 use super::files::lost;
 use super::routed_copy::{copy_folder, notice_of_moved_edits, restore_copy};
-use crate::context::Context;
+use crate::context::{Context, signature_of};
 
 /// A skill that the lock has and that a plan on this machine has put in place.
 #[derive(Debug)]
@@ -68,14 +70,20 @@ pub(crate) fn inspect_installed(cx: &Context<'_>, ledger: &Ledger, typed: &str) 
         Lookup::Disabled(error) | Lookup::Unsynced(error, ..) => return Err(error),
         Lookup::Unknown => return Err(not_installed(cx, &name, typed)),
     };
-    let (folder, files, strays) = match held.folders.first().map(|recorded| scope.recorded(recorded)) {
-        Some(folder) => {
+    let real = |recorded: Option<&PathBuf>| recorded.map(|recorded| scope.recorded(recorded));
+    let (folder, files, strays) = match (real(held.in_place.as_ref()), real(held.folders.first())) {
+        (Some(folder), _) => {
+            let PublishedFolder { files, left_out } = PublishedFolder::read(&folder, Some(held.base))?;
+            let strays = left_out.iter().map(|path| folder.join(path)).collect();
+            (folder, files, strays)
+        }
+        (_, Some(folder)) => {
             scope.check_path(&folder, &mut Vec::new())?;
             (folder.clone(), copy_in(cx, &folder, held.base)?.ok_or_else(|| lost(&name))?, Vec::new())
         }
-        None => cached_copy(cx, &name, &held)?,
+        _ => cached_copy(cx, &name, &held)?,
     };
-    let mut subject = as_installed(&scope, &name, &held);
+    let mut subject = as_recorded(&scope, &name, &held);
     let digest = files.digest();
     if digest != held.base {
         subject.digest = Some(digest);
@@ -115,7 +123,7 @@ fn cached_copy(cx: &Context<'_>, name: &SkillName, held: &InstallRecord) -> Resu
 
 /// The files in `folder`, which was installed with the digest `base`.
 fn copy_in(cx: &Context<'_>, folder: &Path, base: Digest) -> Result<Option<Folder>> {
-    let item = cx.store.with_installed_bits(Item::read_without_litter(folder)?, folder, &[base]);
+    let item = as_installed_copy(&cx.store, Item::read_without_litter(folder)?, folder, &[base]);
     Ok(item.as_folder().map(|files| Folder::clone(files)))
 }
 
@@ -132,8 +140,22 @@ pub(crate) fn not_in_place(scope: &Scope, name: &SkillName, locked: &LockSummary
     err!(NotFound, "the skill `{name}` {why}").hint(hint)
 }
 
-/// The skill `name` as it was installed, whatever has become of its files.
+/// The skill `name` as it was installed, whatever has become of a copy. One that is read in place is as it is now.
 pub(crate) fn as_installed(scope: &Scope, name: &SkillName, held: &InstallRecord) -> Subject {
+    let subject = as_recorded(scope, name, held);
+    let read = |folder: &PathBuf| PublishedFolder::read(&scope.recorded(folder), Some(held.base)).or_log();
+    match held.in_place.as_ref().and_then(read).filter(|now| now.files.digest() != held.base) {
+        Some(PublishedFolder { files, .. }) => Subject {
+            digest: Some(files.digest()),
+            drifted_from: Some(held.digest),
+            signature: Some(signature_of(&files)),
+            ..subject
+        },
+        None => subject,
+    }
+}
+
+fn as_recorded(scope: &Scope, name: &SkillName, held: &InstallRecord) -> Subject {
     let claimed =
         || Source::parse(&held.source).ok().map(|(source, _)| scope.origin(&source).join(source.subpath.as_str()));
     Subject {

@@ -20,7 +20,7 @@ pub(crate) fn open_siblings(cx: &Context<'_>, ledger: &Ledger, folder: &Path, he
             if cx.gate().admit_use(&sibling.scope, &sibling.name, &sibling.held).is_err() {
                 continue;
             }
-            if held.folders.is_empty() {
+            if held.folders.is_empty() && held.in_place.is_none() {
                 link(&folder, &sibling.name, &sibling.folder).or_log();
             }
             let beside = folder.with_file_name(sibling.name.as_str());

@@ -2,7 +2,9 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skillhold_install::{DiskScan, ExportLocation, ExportTarget, LockEntry, OwnedPath, PathState, Scope, State};
+use skillhold_install::{
+    DiskScan, ExportLocation, ExportTarget, LockEntry, OwnedPath, PathState, Scope, State, real_path,
+};
 use skillhold_model::{RelPath, Result, SkillName};
 use skillhold_store::{Difference, InstallRecord, Item};
 
@@ -40,6 +42,9 @@ pub struct SkillStatus {
     pub paths: Vec<String>,
     /// The edits, where the copy that they started from is in the store.
     pub files: Vec<FileChange>,
+    /// Why it is so, where its paths do not show that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
 }
 
 impl SkillStatus {
@@ -54,7 +59,8 @@ pub fn status(cx: &Context<'_>, names: &[String]) -> Result<Vec<SkillStatus>> {
 }
 
 pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<SkillStatus> {
-    let mut status = SkillStatus { name: name.clone(), state: SkillState::Ok, paths: Vec::new(), files: Vec::new() };
+    let mut status =
+        SkillStatus { name: name.clone(), state: SkillState::Ok, paths: Vec::new(), files: Vec::new(), cause: None };
     let parked = state.records.get(name).is_some_and(|held| held.parked.is_some());
     let locked @ LockEntry { request, .. } = match (state.wanted(name), state.lock.get(name)) {
         (Some(wanted), Some(locked)) if wanted == locked.request && !state.lacks_a_need(name) => locked,
@@ -63,10 +69,14 @@ pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Re
         (None, None) if parked => return Ok(SkillStatus { state: SkillState::Disabled, ..status }),
         (None, _) => return Ok(SkillStatus { state: SkillState::Orphaned, ..status }),
     };
+    if let Some(error) = state.unreadable.get(name).filter(|_| request.enabled) {
+        let paths = Vec::from_iter(cx.scope.live_folder(request, &locked.pin).map(|folder| cx.scope.show(&folder)));
+        return Ok(SkillStatus { state: SkillState::Missing, paths, cause: Some(error.to_string()), ..status });
+    }
     if !request.enabled {
         status.state = SkillState::Disabled;
     } else if request.routed {
-        note_routed(cx, &mut status, state)?;
+        note_routed(cx, &mut status, locked, state)?;
     } else if parked && request.hosts.iter().any(|host| host.target().is_none()) {
         status.state = SkillState::Stale;
     }
@@ -79,8 +89,14 @@ pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Re
 }
 
 /// Compares what the router serves with the lock.
-fn note_routed(cx: &Context<'_>, status: &mut SkillStatus, state: &State) -> Result<()> {
+fn note_routed(cx: &Context<'_>, status: &mut SkillStatus, locked: &LockEntry, state: &State) -> Result<()> {
     let held = state.records.get(&status.name);
+    let in_place = held.filter(|held| held.routed).and_then(|held| held.in_place.as_ref());
+    if in_place
+        .is_some_and(|folder| Some(cx.scope.recorded(folder)) == cx.scope.linked_folder(&locked.request, &locked.pin))
+    {
+        return Ok(());
+    }
     let served = held.and_then(InstallRecord::behind_router).map(|address| cx.store.get(address)).transpose()?;
     let condition = match (held, served.flatten()) {
         (Some(_), Some(_)) if state.record_as_locked(&status.name).is_none() => SkillState::Stale,
@@ -104,7 +120,15 @@ fn note_folders(
 ) -> Result<()> {
     let name = &status.name;
     let record = state.records.get(&status.name);
-    let scan = DiskScan::take(&cx.scope, state, &cx.store, name, Some(request), record, Item::read_without_litter)?;
+    let scan = DiskScan::take(
+        &cx.scope,
+        state,
+        &cx.store,
+        name,
+        cx.scope.layout(name, request, pin),
+        record,
+        Item::read_without_litter,
+    )?;
     let held = state.record_as_locked(name);
     for scanned in &scan.paths {
         // A newer repair of the locked source is as good as the one that the lock records.
@@ -114,10 +138,13 @@ fn note_folders(
         let layout = &scan.layout;
         let folder = scanned.item.as_folder();
         let is_current = || folder.is_some_and(|folder| current.contains(&Some(folder.digest())));
+        let leads_there = || layout.source.as_ref().is_none_or(|source| real_path(&scanned.path) == *source);
         let condition = match scanned.path_state {
             PathState::Vacant | PathState::Foreign if !layout.holds(&scanned.path) => continue,
             PathState::Clean if layout.folders.contains(&scanned.path) && is_current() => continue,
-            PathState::Linked if layout.links.iter().any(|(path, _)| *path == scanned.path) => continue,
+            PathState::Linked if layout.links.iter().any(|(path, _)| *path == scanned.path) && leads_there() => {
+                continue;
+            }
             PathState::Vacant => SkillState::Missing,
             PathState::Foreign => SkillState::Obstructed,
             PathState::Clean | PathState::Linked => SkillState::Stale,
@@ -153,13 +180,15 @@ fn note_owned(scope: &Scope, status: &mut SkillStatus, state: &State) -> Result<
 fn note_exports(
     scope: &Scope,
     status: &mut SkillStatus,
-    LockEntry { request, exports, .. }: &LockEntry,
+    LockEntry { request, exports, pin, .. }: &LockEntry,
     state: &State,
 ) -> Result<()> {
     let held = state.record_as_locked(&status.name);
     for export_target in ExportTarget::scan(scope, state, &status.name, Some(request))? {
         let given = held.and_then(|held| held.exports.get(export_target.host.id())).map(|export| export.digest);
-        let is_current = [given, exports.get(&export_target.host).copied()].contains(&export_target.now);
+        // The lock does not say which version of a live skill was exported.
+        let locked = exports.get(&export_target.host).copied().filter(|_| pin.live.is_none());
+        let is_current = [given, locked].contains(&export_target.now);
         let condition = match export_target.path_state {
             PathState::Vacant | PathState::Foreign if export_target.wanted_by.is_empty() => continue,
             // A teammate may have made the upload.

@@ -292,7 +292,7 @@ fn require_skill(router: &mut Router<'_>, name: &str) -> Result<(usize, IndexedS
 
 fn open_skill(router: &Router<'_>, layer: usize, card: IndexedSkill) -> Result<ServedSkill> {
     let files = scope_index::files(&router.cx.store, &card.entry)?;
-    let is_edited = files.digest() != card.entry.base;
+    let is_edited = files.digest() != card.entry.base && !card.entry.is_live;
     Ok(ServedSkill { folder: servable(router.cx, files), is_edited, card, scope: router.scope_of(layer) })
 }
 

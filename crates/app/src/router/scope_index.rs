@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use skillhold_install::{LOCK, LockSummary, Scope, skill_file};
+use skillhold_install::{LOCK, LockSummary, PublishedFolder, Scope, as_installed_copy, skill_file};
 use skillhold_model::capability::BUNDLE_KEY;
 use skillhold_model::{CheckoutId, Digest, Error, Hasher, Result, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_route::{Index, IndexEntry, SkillLocation, SkillPage};
@@ -172,20 +172,22 @@ impl ScopeIndex {
         };
         for (name, LockSummary { digest: locked, .. }) in lock {
             let entry = records.remove(&name).filter(|held| !held.disabled).and_then(|held| {
-                let home = match held.folders.first() {
+                let home = match held.in_place.as_ref().or(held.folders.first()) {
                     None => Some(SkillLocation::Stored(held.stored_copy()))
                         .filter(|_| held.routed || !held.exports.is_empty())?,
                     Some(recorded) => {
                         let folder = self.scope.recorded(recorded);
                         watch(folder.join(SKILL_MD));
-                        let file =
-                            (is_safe(recorded) && !folder.is_symlink()).then(|| Item::read(&folder.join(SKILL_MD)));
+                        let file = (held.in_place.is_some() || is_safe(recorded) && !folder.is_symlink())
+                            .then(|| Item::read(&folder.join(SKILL_MD)));
                         let Some(Ok(Item::File(file))) = file else { return None };
                         SkillLocation::Folder(folder, file.digest)
                     }
                 };
-                let InstallRecord { source, commit, digest, base, routed, .. } = held;
-                Some(IndexEntry { name, source, commit, digest, base, is_as_locked: digest == locked, routed, home })
+                let InstallRecord { source, commit, digest, base, routed, in_place, .. } = held;
+                let is_as_locked = locked.is_none_or(|locked| locked == digest);
+                let is_live = in_place.is_some();
+                Some(IndexEntry { name, source, commit, digest, base, is_as_locked, is_live, routed, home })
             });
             unsynced += usize::from(entry.as_ref().is_none_or(|entry| !entry.is_as_locked));
             entries.extend(entry);
@@ -208,8 +210,11 @@ fn writers_turn(cx: &Context<'_>, folder: &Path, effort: Effort) -> Result<Optio
 pub(super) fn files(store: &Store, entry: &IndexEntry) -> Result<Folder> {
     let folder = match &entry.home {
         SkillLocation::Stored(address) => store.get(*address)?,
+        SkillLocation::Folder(path, _) if entry.is_live => {
+            Some(PublishedFolder::read(path, Some(entry.base))?.files.into())
+        }
         SkillLocation::Folder(path, _) => {
-            store.with_installed_bits(Item::read_without_litter(path)?, path, &[entry.base]).as_folder().cloned()
+            as_installed_copy(store, Item::read_without_litter(path)?, path, &[entry.base]).as_folder().cloned()
         }
     };
     Ok(folder.ok_or_else(|| lost(&entry.name))?.as_source())

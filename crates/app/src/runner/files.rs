@@ -106,7 +106,10 @@ pub(super) fn sandbox_view(
         finds.lock(&mut view, &cx.scope, &git_configs(cx));
         let ours =
             [&folders.config, &folders.cache, &cx.settings.binary, &skill.folder].into_iter().chain(&cx.gate().files);
-        ours.chain(&toolchain.venv).chain(&plain_named_skills(&cx.scope)).for_each(|path| view.lock(path));
+        ours.chain(&toolchain.venv)
+            .chain(&plain_named_skills(&cx.scope))
+            .chain(&live_skills(&cx.scope))
+            .for_each(|path| view.lock(path));
     }
     view
 }
@@ -169,6 +172,12 @@ fn plain_named_skills(scope: &Scope) -> BTreeSet<PathBuf> {
     let folders = hosts.map(|host| real_path(&scope.project.join(host.project_folder())));
     let names = std::cell::LazyCell::new(|| LockSummary::all_in(scope).unwrap_or_default());
     folders.filter(|folder| folder.is_dir() && names.keys().any(|name| folder.join(name.as_str()).exists())).collect()
+}
+
+/// The folders of the project's own skills, whose edits reach hosts with no plan.
+fn live_skills(scope: &Scope) -> Vec<PathBuf> {
+    let lock = skillhold_install::read_lock(scope).unwrap_or_default();
+    lock.values().filter_map(|locked| scope.live_folder(&locked.request, &locked.pin)).collect()
 }
 
 /// A shell takes the CR of a Windows line end, and a byte-order mark, for part of a command.

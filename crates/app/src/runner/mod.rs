@@ -87,7 +87,7 @@ pub fn run(cx: &Context<'_>, run: &RunOptions, streams: &Streams) -> Envelope<Ru
     match outcome {
         Ok((ran, Inspected { name, held, subject, .. })) => {
             let provenance = provenance(&name, &held.source, held.commit.as_ref(), held.digest);
-            let edited = subject.drifted_from.map(|_| Degradation::Edited);
+            let edited = subject.drifted_from.filter(|_| held.in_place.is_none()).map(|_| Degradation::Edited);
             Envelope::found(id, ran, provenance, Vec::new(), 1.0).degraded(edited)
         }
         Err(unstarted) => Envelope::failed(id, unstarted.into()),

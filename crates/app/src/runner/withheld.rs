@@ -46,7 +46,7 @@ pub(super) fn notes(cx: &Context<'_>, Prepared { skill, claims, .. }: &Prepared,
             "{paths} {verb} in the script's own scratch folder, which is gone; have it write to the project"
         ));
     }
-    if has_failed && skill.subject.drifted_from.is_some() {
+    if has_failed && skill.subject.drifted_from.is_some() && skill.held.in_place.is_none() {
         notes.push(format!(
             "`{name}` has been edited, so what was granted before that does not count; \
              `skillhold diff {name}` shows how"

@@ -24,14 +24,14 @@ pub(super) fn unmet_needs(scope: &Scope, state: &State, locked: &LockEntry, host
 
 fn lack_of(scope: &Scope, state: &State, needy: &LockEntry, need: &SkillName, host: Host) -> Option<Remark> {
     let has = |name: &SkillName, locked: &LockEntry| {
-        locked.request.enabled && reaches(&locked.request, &scope.layout(name, &locked.request), host, scope)
+        locked.request.enabled && reaches(&locked.request, &locked.layout(scope, name), host, scope)
     };
     // A skill of a plugin answers to its name, but is not at the path of a sibling.
     let is_in_plugin = |(name, locked): (&SkillName, &LockEntry)| {
         let mut skills = locked.pin.skill_parts();
         skills.any(|skill| skill == need.as_str()) && locked.request.source == needy.request.source && has(name, locked)
     };
-    let is_gone = |locked: &LockEntry| scope.layout(need, &locked.request).paths().any(|path| !path.exists());
+    let is_gone = |locked: &LockEntry| locked.layout(scope, need).paths().any(|path| !path.exists());
     let (state, fix) = match state.lock.get(need) {
         None if !needy.pin.reached().contains(need) && state.lock.iter().any(is_in_plugin) => return None,
         None => ("is not installed", format!("add `{need}`, or add this again without `--no-deps`")),

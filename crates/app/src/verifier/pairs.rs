@@ -63,7 +63,8 @@ enum Unreceipted {
 }
 
 pub(super) fn has_digest(folder: &Path, digest: Digest, store: &Store) -> bool {
-    let read = Item::read_without_litter(folder).map(|item| store.with_installed_bits(item, folder, &[digest]));
+    let read = Item::read_without_litter(folder)
+        .map(|item| skillhold_install::as_installed_copy(store, item, folder, &[digest]));
     read.is_ok_and(|item| item.as_folder().is_some_and(|files| files.digest() == digest))
 }
 
@@ -217,7 +218,7 @@ pub(super) fn pairs_to_verify(
     let undone = workspace.ledger.undone(&workspace.identity.checkout)?;
     for (name, locked) in chosen {
         let installs = workspace.ledger.installs(&workspace.identity.checkout, name, locked.pin.digest, &undone)?;
-        skills.push(Installed { name, locked, layout: scope.layout(name, &locked.request), installs });
+        skills.push(Installed { name, locked, layout: locked.layout(scope, name), installs });
     }
     // A host that was named and has none of the skills is told of all, so that it is not passed over in silence.
     let is_bare = |host: &Host| !skills.iter().any(|skill| skill.reaches(*host, scope));
@@ -372,7 +373,7 @@ impl Installed<'_> {
             }
         };
         let is_wanted = self.reaches(host, scope);
-        Ok(Pair { export_target, is_wanted, ..Pair::new(self.name, host, self.layout.folders.clone(), install) })
+        Ok(Pair { export_target, is_wanted, ..Pair::new(self.name, host, self.layout.copies(), install) })
     }
 
     /// The install that `host` finds at `place`. It may have been made for another host that reads the same folder.
@@ -392,7 +393,9 @@ impl Installed<'_> {
         let (receipt, held) = receipt.zip(held).ok_or(Unreceipted::NotByAPlan)?;
         let folder = real_path(place);
         let base = held.base_at(&scope.shorten(&folder));
-        if !self.layout.folders.contains(&folder) || !has_digest(&folder, base, store) {
+        // A live skill's folder has been read for the lock already.
+        let is_live = self.layout.source.as_ref() == Some(&folder);
+        if !is_live && (!self.layout.folders.contains(&folder) || !has_digest(&folder, base, store)) {
             return Err(Unreceipted::Edited);
         }
         Ok(Install { receipt, rehashed: Some(base), folder: Some(folder) })

@@ -75,7 +75,7 @@ impl InstalledPlugin {
         name: &SkillName,
         locked: &LockEntry,
     ) -> Result<Option<Self>> {
-        let folders = scope.layout(name, &locked.request).folders;
+        let folders = locked.layout(scope, name).folders;
         let is_unedited = |folder: &&PathBuf| has_digest(folder, locked.pin.installed(), store);
         let unedited = Vec::from_iter(folders.iter().filter(is_unedited).cloned());
         let tree = match (store.get(locked.pin.digest)?, unedited.first()) {

@@ -109,6 +109,7 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
     let row = |skill: &SkillStatus| {
         let files = skill.files.iter().map(|file| format!("{} {}", word(file.change), file.path));
         let detail = match skill.state {
+            _ if let Some(cause) = &skill.cause => cause.clone(),
             SkillState::Unlocked => "the lock does not match its entry in the manifest".to_owned(),
             SkillState::Orphaned => "the manifest no longer has it".to_owned(),
             SkillState::Stale if skill.paths.is_empty() => "edits from when it had no folder are waiting".to_owned(),

@@ -80,10 +80,11 @@ fn context(step: &PlanStep) -> String {
         .as_ref()
         .filter(|_| matches!(step.action, PlanAction::Install | PlanAction::Update | PlanAction::Adopt));
     let commit = source.and(step.commit.as_ref()).map(|commit| format!(" at {commit:.7}"));
+    let live = source.filter(|_| step.live).map(|_| ", live,".to_owned());
     let hosts =
         (!step.hosts.is_empty()).then(|| format!(" for {}", some_of(step.hosts.iter().map(|host| host.name()), 6)));
     let routed = (step.routed && step.action != PlanAction::Route).then(|| ", behind the router".to_owned());
-    [source.map(|source| format!(" from {source}")), commit, hosts, routed].into_iter().flatten().collect()
+    [source.map(|source| format!(" from {source}")), commit, live, hosts, routed].into_iter().flatten().collect()
 }
 
 fn group(

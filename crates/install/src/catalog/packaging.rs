@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError};
 
+use crate::live::LocalFolder;
 use crate::plugin::ENTRY_FILE;
 use rayon::prelude::*;
 use skillhold_model::text::some_of;
@@ -107,6 +108,17 @@ impl Catalog {
         package.leave_out(&skill.ignored);
         package.origin = Some(self.snapshot.origin_of(&skill.path));
         package.catalog = Some(Arc::clone(self));
+        let has_links =
+            || self.snapshot.listing.under(&skill.path).any(|(_, node)| matches!(node, ListingNode::Link(_)));
+        package.local_folder = self.snapshot.local_folder().map(|top| LocalFolder {
+            is_own: self.snapshot.is_own(&skill.path),
+            works_in_place: skill.compiled.is_none()
+                && skill.nested.is_empty()
+                && package.source.files.len() == skill.files.len()
+                && top.join(skill.path.as_str()).ends_with(name.as_str())
+                && self.snapshot.listing.under(&skill.path).next().is_some()
+                && !has_links(),
+        });
         Ok(package)
     }
 
@@ -154,10 +166,13 @@ impl Catalog {
             tree.files.insert(RelPath::new(ENTRY_FILE)?, File::plain(entry.as_str()));
         }
         let origin = Some(self.snapshot.origin_of(&pin.path));
+        let folder = self.snapshot.local_folder().filter(|_| pin.from.is_none());
+        let local_folder =
+            folder.map(|_| LocalFolder { is_own: self.snapshot.is_own(&pin.path), works_in_place: false });
         let mut package = Package::of_plugin(name, Arc::new(tree), pin)?;
         package.notes.append(&mut notes);
         package.leave_out(&ignored);
-        Ok(Package { origin, ..package })
+        Ok(Package { origin, local_folder, ..package })
     }
 
     /// The files of the skills that are nested in `skill`, by their paths in the source, if it can hold them.

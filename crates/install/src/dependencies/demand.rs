@@ -39,7 +39,9 @@ impl Linking<'_, '_> {
             self.linked.needed_by.extend(request.is_dependency.then_some((name, all)));
         }
         let is_orphan = |name: &&SkillName| {
-            !needers.contains_key(name) && self.entry(name).is_some_and(|(request, _)| request.is_dependency)
+            !needers.contains_key(name)
+                && self.linker.state.unreadable.is_empty()
+                && self.entry(name).is_some_and(|(request, _)| request.is_dependency)
         };
         for name in Vec::from_iter(self.names().into_iter().filter(is_orphan).cloned()) {
             if self.linker.state.lock.contains_key(&name) {

@@ -18,6 +18,7 @@ use skillhold_model::{Code, Error, OrLog, Origin, RelPath, Result, SKILL_MD, Ski
 use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Blob, File, FileKind, Folder, Spool};
 
+pub use self::folder::PublishedFolder;
 pub use self::http::{ConditionalDownload, Downloaded, download};
 pub(crate) use self::ignored::{by_name as ignored_by_name, is_secret};
 pub(crate) use self::listing::{Bytes, FileEntry, IgnoreReason, Listing, ListingNode};
@@ -39,6 +40,8 @@ pub struct Snapshot {
     pub(crate) top: RelPath,
     /// Where a local folder really is.
     folder: Option<PathBuf>,
+    /// Whether that folder is the project's.
+    is_in_project: bool,
     /// The skills of a local folder that git ignores whole.
     ignored_skills: BTreeSet<RelPath>,
     mirror: Option<(Mirror, PathBuf)>,
@@ -58,6 +61,11 @@ impl Snapshot {
     /// Whether git ignores all of the skill at `path`.
     pub(crate) fn ignores(&self, path: &RelPath) -> bool {
         path.ancestors().chain([path.as_str()]).any(|folder| self.ignored_skills.contains(folder))
+    }
+
+    /// Whether a clone of the project has the skill at `path` too.
+    pub(crate) fn is_own(&self, path: &RelPath) -> bool {
+        self.is_in_project && !self.ignores(path)
     }
 
     /// What to call a skill at its root that has no name of its own.
@@ -187,6 +195,7 @@ impl Fetcher<'_> {
             listing,
             top: RelPath::default(),
             folder: None,
+            is_in_project: false,
             ignored_skills: BTreeSet::new(),
             mirror: None,
             origin: self.scope.origin(source),
@@ -260,7 +269,11 @@ impl Fetcher<'_> {
             let none = BTreeSet::new();
             let holds_project = self.scope.root().starts_with(path);
             let listing = folder::list(path, if holds_project { self.installed } else { &none })?;
-            Ok(Snapshot { folder: Some(path.to_owned()), ..self.snapshot(source, listing) })
+            Ok(Snapshot {
+                folder: Some(path.to_owned()),
+                is_in_project: self.scope.owns(path),
+                ..self.snapshot(source, listing)
+            })
         }
     }
 

@@ -112,7 +112,7 @@ fn host_list(hosts: &Hosts) -> Value {
 }
 
 /// Each key of an entry, with `None` where the default says it.
-fn fields(name: &SkillName, request: &SkillRequest, hosts: &Hosts) -> [(&'static str, Option<Value>); 8] {
+fn fields(name: &SkillName, request: &SkillRequest, hosts: &Hosts) -> [(&'static str, Option<Value>); 9] {
     [
         ("source", Some(request.source.to_string().into())),
         ("skill", request.selector_for(name).map(|skill| skill.to_string().into())),
@@ -122,6 +122,7 @@ fn fields(name: &SkillName, request: &SkillRequest, hosts: &Hosts) -> [(&'static
         ("routed", request.routed.then(|| true.into())),
         ("enabled", (!request.enabled).then(|| false.into())),
         ("deps", (!request.deps).then(|| false.into())),
+        ("live", request.live.then(|| true.into())),
     ]
 }
 

@@ -17,7 +17,7 @@ use crate::text_file::{FORMAT, TextFile};
 use crate::{Host, Hosts, Lock, MANIFEST, Selector, SkillRequest, Source};
 
 const TOP_KEYS: [&str; 3] = ["version", "hosts", "skills"];
-const SKILL_KEYS: [&str; 8] = ["source", "skill", "plugin", "hosts", "copy", "routed", "enabled", "deps"];
+const SKILL_KEYS: [&str; 9] = ["source", "skill", "plugin", "hosts", "copy", "routed", "enabled", "deps", "live"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Manifest {
@@ -115,6 +115,7 @@ fn read_request(
         routed: flag("routed", false)?,
         enabled: flag("enabled", true)?,
         deps: flag("deps", true)?,
+        live: flag("live", false)?,
         is_dependency: false,
     })
 }

@@ -34,6 +34,11 @@ impl Case<'_> {
         if self.scan.builds.contains_key(path) { self.build_bases.get(path) } else { self.base.as_ref() }
     }
 
+    /// The live skill's own folder, if that is read in place of any copy.
+    pub(super) fn in_place(&self, want: &super::WantedSkill) -> Option<PathBuf> {
+        self.scope.linked_folder(&want.request, &want.package.pin).filter(|_| self.scan.layout.folders.is_empty())
+    }
+
     /// The real folders on disk that are copies of this skill.
     pub(super) fn ours(&self) -> impl Iterator<Item = (&ScannedPath, &Arc<Folder>)> {
         let is_copy = |scanned: &&ScannedPath| matches!(scanned.path_state, PathState::Clean | PathState::Edited);

@@ -127,7 +127,13 @@ impl Case<'_> {
         };
         // What the store has lost, the router has lost.
         let served = self.behind_router().filter(|_| !(step.routed && package.missing_from_store));
-        step.mutations.extend(Mutation::behind_router(self.name, [served, record.behind_router()]));
+        let is_served_in_place = served.is_some()
+            && step.routed
+            && record.in_place.is_some()
+            && self.record.as_ref().is_some_and(|held| held.in_place == record.in_place);
+        step.mutations.extend(
+            Mutation::behind_router(self.name, [served, record.behind_router()]).filter(|_| !is_served_in_place),
+        );
         step.served = step.routed.then(|| parked.as_ref().unwrap_or(&package.installed).digest());
         step.previous_digest = self.previous_digest();
         let Some(action) = self.action(want, &record, &exports, !step.mutations.is_empty()) else {
@@ -139,6 +145,7 @@ impl Case<'_> {
         step.action = action;
         step.files = self.changed_files(&step, folders.first(), package);
         step.folders = layout.folders.iter().cloned().zip(folders.iter().map(|folder| folder.digest())).collect();
+        step.folders.extend(layout.source.clone().map(|source| (source, package.installed.digest())));
         step.warnings.extend(exports.notices.drain(..).map(Warning::from));
         step.warnings.extend(parking_warnings(&step, parked.as_deref()));
         if action != PlanAction::Record && want.request.enabled {
@@ -164,6 +171,7 @@ impl Case<'_> {
             base: package.installed.digest(),
             folders: layout.folders.iter().map(|path| self.scope.shorten(path)).collect(),
             links: layout.links.iter().map(|(path, _)| self.scope.shorten(path)).collect(),
+            in_place: self.in_place(want).map(|folder| self.scope.shorten(&folder)),
             shared: None,
             parked: parked.map(Folder::address),
             disabled: !request.enabled,
@@ -185,7 +193,7 @@ impl Case<'_> {
         let nothing = Arc::default();
         let new = match step.action {
             PlanAction::Install => placed.unwrap_or(&package.installed),
-            _ if step.routed => return 0,
+            _ if step.routed || self.scan.layout.source.is_some() => return 0,
             _ => placed.unwrap_or(&nothing),
         };
         self.ours().next().map_or(&nothing, |(_, old)| old).differences(new).len()
@@ -218,7 +226,7 @@ impl Case<'_> {
     }
 
     fn moving(&self, scanned: &ScannedPath, after: Item) -> Move {
-        Move { skill: Some(self.name.clone()), path: scanned.path.clone(), before: scanned.item.clone(), after }
+        Move { skill: Some(self.name.clone()), path: scanned.path.clone(), before: scanned.on_disk.clone(), after }
     }
 
     fn check_origin(&self, want: &WantedSkill) -> Result<()> {
@@ -273,7 +281,10 @@ impl Case<'_> {
         let is_newer = self.previous_digest().is_some_and(|previous| previous != record.digest);
         let is_exported = |export: &ExportTarget| matches!(export.path_state, PathState::Clean | PathState::Edited);
         let was_routed = self.behind_router().is_some();
-        let is_here = was_routed || self.ours().next().is_some() || self.export_targets.iter().any(is_exported);
+        let is_here = was_routed
+            || self.ours().next().is_some()
+            || (record.in_place.is_some() && self.scan.has(PathState::Linked))
+            || self.export_targets.iter().any(is_exported);
         Some(match (want.request.enabled, was_enabled) {
             _ if want.inherited.is_some() => PlanAction::Adopt,
             (false, Some(true)) => PlanAction::Disable,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use skillhold_model::text::some_of;
-use skillhold_model::{RelPath, Result, SKILL_MD};
+use skillhold_model::{RelPath, Result, SKILL_MD, err};
 use skillhold_store::Folder;
 
 use super::case::{CHOOSE_A_SIDE, Case, conflict};
@@ -42,6 +42,9 @@ impl Case<'_> {
     /// A folder that stays keeps its own edits, and the first also takes those of any that goes. Copies that stand in
     /// for links all get the same edits, as links would show.
     pub(super) fn carry_edits(&self, want: &WantedSkill, warnings: &mut Vec<Warning>) -> Result<Carried> {
+        if let Some(source) = self.in_place(want) {
+            return self.drop_copies(want, &source);
+        }
         let winner = self.options.winner;
         let new = &want.package.installed;
         let wanted = &self.scan.layout.folders;
@@ -111,6 +114,23 @@ impl Case<'_> {
         let edits = self.edits_fate(want, folders.iter().zip(unedited).chain([(&first, new)]).any(differs));
         let parked = Some(first).filter(|first| wanted.is_empty() && first.digest() != new.digest());
         Ok(Carried { folders, parked, edits })
+    }
+
+    /// A skill that is read in place keeps no copy, so edits to one belong in its own folder `source`.
+    fn drop_copies(&self, want: &WantedSkill, source: &std::path::Path) -> Result<Carried> {
+        let new = &want.package.installed;
+        let on_disk = self.ours().filter(|(scanned, _)| scanned.path_state == PathState::Edited).map(|(_, copy)| copy);
+        let mut is_edited = false;
+        for mine in on_disk.chain(&self.parked) {
+            let merged = merge::folders(self.base.as_ref().unwrap_or(new), mine, new, MergeSide::Mine)?;
+            is_edited |= merged.folder.digest_without_litter() != new.digest();
+        }
+        if is_edited && !want.afresh && self.options.winner != Some(MergeSide::Theirs) {
+            let diff = self.scope.command(&format!("diff {}", self.name));
+            let error = err!(Conflict, "its copy has edits that {} lacks", self.scope.show(source));
+            return Err(error.hint(format!("{diff} shows them: make them there, or drop them with `--take-theirs`")));
+        }
+        Ok(Carried { folders: Vec::new(), parked: None, edits: is_edited.then_some(EditsFate::Displaced) })
     }
 
     fn edits_fate(&self, want: &WantedSkill, is_edited: bool) -> Option<EditsFate> {

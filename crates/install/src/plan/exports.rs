@@ -44,7 +44,7 @@ impl Case<'_> {
             let layout = &self.scan.layout;
             let render = |want: &WantedSkill| {
                 // A block sends the agent to the skill's real folder, if there is one.
-                let has_folder = export.host.target() == Some(Target::Instructions) && !layout.folders.is_empty();
+                let has_folder = export.host.target() == Some(Target::Instructions) && layout.main().is_some();
                 let standalone = want.package.placed.standalone.as_ref().filter(|_| !has_folder);
                 let folder = standalone.unwrap_or(&want.package.installed);
                 export.host.render(self.name, folder, layout, self.scope, &mut warnings)

@@ -84,6 +84,7 @@ impl WantedSkill {
             digest: Some(package.pin.digest),
             hosts: request.hosts.clone(),
             routed: request.is_behind_router(),
+            live: package.pin.live.is_some(),
             bytes: package.installed.size(),
             permissions: package.permissions.clone(),
             ..PlanStep::new(action, name.as_str())

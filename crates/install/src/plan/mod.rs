@@ -158,6 +158,8 @@ pub struct PlanStep {
     pub hosts: Hosts,
     /// Whether the skill is behind the router afterwards.
     pub routed: bool,
+    /// Whether it is the project's own, and the lock does not pin it.
+    pub live: bool,
     pub mutations: Vec<Mutation>,
     /// How many files are added, changed or deleted.
     #[serde(rename = "file_count")]

@@ -163,7 +163,8 @@ impl Planner<'_> {
             skillhold_store::require_writable_names(want.package.installed.files.keys())?;
             skillhold_store::require_writable_names([&own].into_iter())?;
         }
-        let scan = DiskScan::take(self.scope(), state, store, name, request, record.as_ref(), Item::read)?;
+        let layout = want.map(|want| self.scope().layout(name, &want.request, &want.package.pin)).unwrap_or_default();
+        let scan = DiskScan::take(self.scope(), state, store, name, layout, record.as_ref(), Item::read)?;
         // Edits that have outlived their entry belong to that source's skill, not to another of that name.
         let is_same = |held: &&InstallRecord| {
             want.is_some_and(|want| {

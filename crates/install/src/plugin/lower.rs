@@ -97,7 +97,7 @@ impl Plugin {
 
     fn lower_for(&self, scope: &Scope, name: &SkillName, request: &SkillRequest, files: &Folder) -> Result<Lowered> {
         let folder = scope.written_folders(&Vec::from_iter(request.readers())).into_iter().next().unwrap_or_default();
-        let real = scope.layout(name, request).folders.into_iter().next().unwrap_or_default();
+        let real = scope.usual_layout(name, request).folders.into_iter().next().unwrap_or_default();
         let (entries, places, hooks) = Default::default();
         let mut lowering = Lowering {
             plugin: self,

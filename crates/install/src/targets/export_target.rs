@@ -114,10 +114,10 @@ impl ExportTarget {
         &self,
         scope: &Scope,
         name: &SkillName,
-        request: &SkillRequest,
+        locked: &crate::LockEntry,
         folder: &Folder,
     ) -> Result<Option<[File; 2]>> {
-        let given = self.host.render(name, folder, &scope.layout(name, request), scope, &mut Vec::new())?;
+        let given = self.host.render(name, folder, &locked.layout(scope, name), scope, &mut Vec::new())?;
         Ok(match (given, &self.file, &self.block) {
             (Some(Piece::File(given)), Item::File(now), _) => Some([given, now.clone()]),
             (Some(Piece::Block(given)), _, Some(now)) => {

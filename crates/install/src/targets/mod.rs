@@ -61,7 +61,7 @@ impl Host {
         warnings: &mut Vec<String>,
     ) -> Result<Option<Piece>> {
         let Some(target) = self.target() else { return Ok(None) };
-        let path = layout.folders.first().map(|folder| scope.show(folder));
+        let path = layout.main().map(|folder| scope.show(folder));
         let subject = ExportedSkill { name, folder, skill: skill_file(folder)?, path, warnings };
         let piece = match target {
             Target::ClaudeAi => upload::zip(subject).map(File::plain).map(Piece::File),

@@ -1,0 +1,71 @@
+//! A project's own skills are live: git versions their files, so the lock does not. What it would say of their content
+//! is read from their folders.
+
+use std::path::{Path, PathBuf};
+
+use skillhold_model::Result;
+
+use crate::{Location, LockEntry, Package, Pin, Scope, ScopeKind, SkillRequest, Source, repository_top};
+
+/// How hosts get a live skill.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Liveness {
+    /// They read its own folder, and see an edit at once.
+    Linked,
+    /// They need a repaired or compiled copy, which `sync` refreshes.
+    Copied,
+}
+
+/// What is known of a package that has been read from a folder on this machine.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct LocalFolder {
+    /// Whether a clone of the project has it too.
+    pub is_own: bool,
+    /// Whether the folder has the skill, under its name, and nothing else that a host would load.
+    pub works_in_place: bool,
+}
+
+impl Package {
+    pub(crate) fn liveness(&self, request: &SkillRequest) -> Option<Liveness> {
+        let folder = self.local_folder.filter(|folder| folder.is_own || request.live)?;
+        let is_linked = folder.works_in_place && self.pin.repaired.is_none() && !request.copy;
+        Some(if is_linked { Liveness::Linked } else { Liveness::Copied })
+    }
+
+    /// Makes it live wherever its folder is. Fails if it comes from none.
+    pub(crate) fn make_live(&mut self, source: &Source) -> Result<()> {
+        let not_a_folder = || skillhold_model::err!(BadSource, "{source} is no folder, so it cannot be live");
+        self.local_folder.as_mut().map(|folder| folder.is_own = true).ok_or_else(not_a_folder)
+    }
+}
+
+impl Scope {
+    /// The folder that a clone of the project has all of. The user scope has none, nor has a project around the home.
+    pub fn own_top(&self) -> Option<&Path> {
+        let top = repository_top(&self.project).unwrap_or(&self.project);
+        (self.kind == ScopeKind::Project && !self.machine.home.starts_with(top)).then_some(top)
+    }
+
+    /// Whether the real path `path` is the project's. A submodule is, and another clone inside the project is not.
+    pub fn owns(&self, path: &Path) -> bool {
+        let Some(top) = self.own_top().filter(|top| path.starts_with(top)) else { return false };
+        !path.ancestors().take_while(|folder| *folder != top).any(|folder| folder.join(".git").is_dir())
+    }
+
+    /// The real folder of a live skill.
+    pub fn live_folder(&self, request: &SkillRequest, pin: &Pin) -> Option<PathBuf> {
+        let (Some(_), Location::Local(source)) = (pin.live, &request.source.location) else { return None };
+        Some(self.locate(&format!("{source}/{}", pin.path)))
+    }
+
+    /// That folder, if hosts and the router can read it in place.
+    pub fn linked_folder(&self, request: &SkillRequest, pin: &Pin) -> Option<PathBuf> {
+        self.live_folder(request, pin).filter(|_| pin.live == Some(Liveness::Linked))
+    }
+}
+
+impl LockEntry {
+    pub fn is_live(&self) -> bool {
+        self.pin.live.is_some()
+    }
+}
