@@ -124,7 +124,7 @@ fn the_next_step_follows_the_state_of_the_project() {
     let next = || inventory::summary(&fixture.cx()).unwrap().next;
     assert_eq!(next(), NextStep::Add);
     fs_err::write(fixture.path("project/skills-lock.json"), "{}").unwrap();
-    assert_eq!(next(), NextStep::Import);
+    assert_eq!(next(), NextStep::Adopt);
     fixture.add(Approval::Yes);
     assert_eq!(next(), NextStep::Verify);
     fixture.write(INSTALLED, "mine");

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::json;
 use skillhold_app::advice::advice;
-use skillhold_app::context::{Approval, Context, Ui};
-use skillhold_app::installer::{self, AddOptions, Against, PlanReport};
+use skillhold_app::context::{Approval, Context, Ui, Unattended};
+use skillhold_app::installer::{self, AddOptions, AdoptOptions, Against, PlanReport};
 use skillhold_app::router::{self, Router};
 use skillhold_app::verifier::{self, LiveOptions, VerifyOptions, VerifyOutcome};
 use skillhold_app::{inventory, storage};
@@ -13,7 +13,7 @@ use skillhold_install::Problem;
 use skillhold_model::trigger_tests::Expectation;
 use skillhold_model::{Code, ErrorClass, Result};
 
-use crate::args::{AddArgs, ChangeArgs, Cli, Command, FindArgs, ModelCommand, NamedArgs, VerifyArgs};
+use crate::args::{AddArgs, ChangeArgs, Cli, Command, FindArgs, ModelCommand, NamedArgs, SwitchArgs, VerifyArgs};
 use crate::authoring::Authoring;
 use crate::terminal::Terminal;
 use crate::{environment, evolve, man, permits, print, risk, routing, serving};
@@ -30,8 +30,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         terminal.conclude(&report, scope);
         report.trouble()
     };
-    let toggle =
-        |NamedArgs { names, change }: &NamedArgs, enabled| installer::set_enabled(cx, names, enabled, options(change));
+    let toggle = |SwitchArgs { skills, local }: &SwitchArgs, enabled| {
+        installer::set_enabled(cx, &skills.names, enabled, *local, options(&skills.change))
+    };
     let reroute =
         |NamedArgs { names, change }: &NamedArgs, routed| installer::set_routed(cx, names, routed, options(change));
 
@@ -52,6 +53,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
                 source: args.source.clone(),
                 skills: args.skills.clone(),
                 plugins: args.plugins.clone(),
+                groups: args.groups.clone(),
+                vendor: args.vendor,
+                writes_ignore_rules: args.gitignore,
                 no_deps: args.no_deps,
                 hosts: args.hosts.resolve()?,
                 rename: args.rename.clone(),
@@ -61,7 +65,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             };
             report(installer::add(cx, &add, options(&args.change))?)
         }
-        Command::Sync { locked, change } => report(installer::sync(cx, *locked, options(change))?),
+        Command::Sync { locked, gitignore, change } => {
+            report(installer::sync(cx, *locked, *gitignore, options(change))?)
+        }
         Command::Update { names, change } => report(installer::update(cx, names, options(change))?),
         Command::Remove { skills: NamedArgs { names, change }, hosts } => {
             report(installer::remove(cx, names, &hosts.resolve()?, options(change))?)
@@ -70,12 +76,21 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::Disable(skills) => report(toggle(skills, false)?),
         Command::Route(skills) => report(reroute(skills, true)?),
         Command::Unroute(skills) => report(reroute(skills, false)?),
-        Command::Connect { hosts, url, change } => {
+        Command::Connect { git: true, change, .. } => report(installer::connect_git(cx, true, options(change))?),
+        Command::Disconnect { git: true, change, .. } => report(installer::connect_git(cx, false, options(change))?),
+        Command::Adopt { names, sources, hosts, change } => {
+            let adopt = AdoptOptions { names: names.clone(), sources: sources.clone(), hosts: hosts.resolve()? };
+            report(installer::adopt(cx, &adopt, options(change))?)
+        }
+        Command::Connect { hosts, url, change, .. } => {
             let team = url.as_deref().map(str::parse).transpose()?;
             report(installer::connect(cx, &hosts.resolve()?, team, options(change))?)
         }
-        Command::Disconnect { hosts, change } => report(installer::disconnect(cx, &hosts.resolve()?, options(change))?),
+        Command::Disconnect { hosts, change, .. } => {
+            report(installer::disconnect(cx, &hosts.resolve()?, options(change))?)
+        }
         Command::Restore(NamedArgs { names, change }) => report(installer::restore(cx, names, options(change))?),
+        Command::Patch { skills, drop } => report(installer::patch(cx, &skills.names, *drop, options(&skills.change))?),
         Command::Undo(change) => report(installer::undo(cx, options(change))?),
         Command::Redo(change) => report(installer::redo(cx, options(change))?),
         Command::Import { hosts, change } => report(installer::import(cx, &hosts.resolve()?, options(change))?),
@@ -130,6 +145,11 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::Ui(args) => serving::ui(settings, args, terminal).map(|()| None)?,
         Command::Serve(args) => serving::serve(settings, args, terminal).map(|()| None)?,
         Command::Token(command) => serving::token(cx, command, terminal).map(|()| None)?,
+        Command::Hook { host, .. } if host == "git" => {
+            let lines = installer::after_checkout(&Context::new(settings, &Unattended))?;
+            terminal.complain(|page| lines.iter().for_each(|line| page.line([format!("skillhold: {line}")])));
+            None
+        }
         Command::Hook { host, .. } => {
             routing::hook(settings, host, cli.global.directory.is_none())?
                 .iter()
@@ -152,22 +172,33 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::List { hosts, tree } => {
             let hosts = hosts.resolve()?;
             let skills = inventory::list(cx, &hosts)?;
-            terminal.answer(&keyed("skills", &skills), |page| match *tree && !skills.is_empty() {
-                true => print::packages::tree(page, &skills),
-                false => print::list(page, &skills, &hosts, scope, verbose),
+            let unmanaged = if hosts.is_empty() { inventory::unmanaged(cx)? } else { Vec::new() };
+            let answer = SkillList { drift: None, skills: &skills, unmanaged: &unmanaged };
+            terminal.answer(&answer, |page| {
+                match *tree && !skills.is_empty() {
+                    true => print::packages::tree(page, &skills),
+                    false => print::list(page, &skills, &hosts, scope, verbose),
+                }
+                print::unmanaged(page, &unmanaged, scope, verbose);
             });
             None
         }
         Command::Status { names } => {
             let skills = inventory::status(cx, names)?;
             let drift = skills.iter().any(|skill| skill.state.is_drift());
-            let answer = json!({ "drift": drift, "skills": skills });
-            terminal.answer(&answer, |page| print::status(page, &skills, scope, verbose));
+            let unmanaged = if names.is_empty() { inventory::unmanaged(cx)? } else { Vec::new() };
+            terminal.answer(&SkillList { drift: Some(drift), skills: &skills, unmanaged: &unmanaged }, |page| {
+                print::status(page, &skills, scope, verbose);
+                print::unmanaged(page, &unmanaged, scope, verbose);
+            });
             drift.then_some(ErrorClass::Finding)
         }
-        Command::Outdated { names } => {
-            let found = installer::outdated(cx, names)?;
-            terminal.answer(&found, |page| print::outdated(page, &found, scope));
+        Command::Outdated { names, markdown } => {
+            let found = installer::outdated(cx, names, *markdown)?;
+            terminal.answer(&found, |page| match markdown {
+                true => print::updates::markdown(page, &found),
+                false => print::updates::outdated(page, &found, scope),
+            });
             terminal.problems(&found.problems);
             worst(&found.problems).or((!found.skills.is_empty()).then_some(ErrorClass::Finding))
         }
@@ -252,8 +283,11 @@ fn verify(cx: &Context<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -
         (_, true) => Approval::Yes,
         _ => Approval::Ask,
     };
-    let found =
-        verifier::verify(cx, &VerifyOptions { names, hosts, live: args.live.then_some(live), timeout }, approval)?;
+    let found = installer::verify_names_or_folders(
+        cx,
+        VerifyOptions { names, hosts, live: args.live.then_some(live), timeout },
+        approval,
+    )?;
     terminal.verified(&found, cx.scope());
     let goal = if args.live && !args.dry_run { VerifyOutcome::Verified } else { VerifyOutcome::Loaded };
     let trouble = found.trouble(args.strict.then_some(goal));
@@ -262,6 +296,14 @@ fn verify(cx: &Context<'_>, args: &VerifyArgs, yes: bool, terminal: &Terminal) -
         terminal.notice(&format!("`--strict` fails this, since it asks for skills and for each to be {goal}"));
     }
     Ok(trouble)
+}
+
+#[derive(serde::Serialize)]
+struct SkillList<'a, T> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drift: Option<bool>,
+    skills: &'a [T],
+    unmanaged: &'a [inventory::UnmanagedSkill],
 }
 
 /// A JSON object with one key.

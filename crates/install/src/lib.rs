@@ -4,8 +4,11 @@
 //! only [`Transaction`] writes users' files or uploads. Nothing here prints or asks.
 //! This crate is internal: the stable surface is the command line and the stored formats.
 
+mod adopt;
+mod age;
 mod catalog;
 mod checkout;
+mod choices;
 mod compiled;
 pub mod connection;
 mod dependencies;
@@ -22,6 +25,7 @@ mod merge;
 mod network;
 pub mod npm;
 mod package;
+mod patch;
 mod placement;
 mod plan;
 mod plugin;
@@ -39,16 +43,22 @@ mod targets;
 mod text_file;
 mod transaction;
 
+pub use adopt::{Adopter, HostPlugin, Unmanaged};
+pub use age::Waiting;
 pub use catalog::{Candidate, Catalog, DuplicateSkill, Extent, PluginOffer, Successors, fate};
 pub use checkout::as_installed_copy;
+pub use choices::{Choices, Groups};
 pub use compiled::{Compiled, Compiler};
 pub use dependencies::{Linker, reachable};
 pub use endpoint::{ApiAccess, Apis, Endpoint, Provider};
 pub use fetch::{
-    ArchivePolicy, ConditionalDownload, Downloaded, Fetcher, PublishedFolder, Snapshot, download, mirror_folder,
-    mirrors_in, mirrors_lock,
+    ArchivePolicy, ConditionalDownload, Downloaded, Fetcher, PublishedFolder, Snapshot, VENDOR, download,
+    mirror_folder, mirrors_in, mirrors_lock,
 };
-pub use git::{Commit, may_be_cloned, staged_texts};
+pub use git::{
+    Commit, GitHooks, common_folder, git_folder, ignore_rule, line_in, may_be_cloned, repository_folder, staged_texts,
+    tracks, unignored,
+};
 pub use hosts::limits::{SkillSizes, mistreatment};
 pub use hosts::{ExportLocation, Host, Hosts, Machine, Target, VARIABLES};
 pub use key_file::is_evidently_public;
@@ -58,9 +68,10 @@ pub use manifest::Manifest;
 pub use merge::MergeSide;
 pub use network::Network;
 pub use package::{Package, skill_file};
+pub use patch::{PATCHES, Patch, without_private_files};
 pub use plan::{
-    ConnectPlanner, EditsFate, Exported, Goal, Inherited, Mutation, OperationHistory, Plan, PlanAction, PlanOptions,
-    PlanStep, Planner, Proposal, Verb, WantedSkill, Warning,
+    ConnectPlanner, EditsFate, Exported, ExtraContent, ExtraFile, Extras, Goal, Inherited, Mutation, OperationHistory,
+    PatchGoal, Plan, PlanAction, PlanOptions, PlanStep, Planner, Proposal, Verb, WantedSkill, Warning,
 };
 pub use plugin::{OwnedPath, PLUGIN_MANIFEST, PartKind, PlannedPart, Plugin};
 pub use problem::Problem;

@@ -21,14 +21,17 @@ pub enum Liveness {
 pub(crate) struct LocalFolder {
     /// Whether a clone of the project has it too.
     pub is_own: bool,
-    /// Whether the folder has the skill, under its name, and nothing else that a host would load.
-    pub works_in_place: bool,
+    /// Whether the folder has all of the skill, under its name.
+    pub is_whole: bool,
+    /// Whether it also has what a copy would not: other skills, or links.
+    pub has_more: bool,
 }
 
 impl Package {
     pub(crate) fn liveness(&self, request: &SkillRequest) -> Option<Liveness> {
         let folder = self.local_folder.filter(|folder| folder.is_own || request.live)?;
-        let is_linked = folder.works_in_place && self.pin.repaired.is_none() && !request.copy;
+        let is_linked =
+            folder.is_whole && (request.live || !folder.has_more) && self.pin.repaired.is_none() && !request.copy;
         Some(if is_linked { Liveness::Linked } else { Liveness::Copied })
     }
 

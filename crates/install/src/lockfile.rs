@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use skillhold_model::{Code, Digest, RelPath, Result, SkillName};
-use skillhold_store::OwnedEntry;
+use skillhold_store::{InstallRecord, OwnedEntry};
 use toml_edit::{Key, Value};
 
 use crate::PartKind;
 use crate::text_file::TextFile;
-use crate::{Commit, Host, Hosts, LOCK, Liveness, References, Scope, Selector, SkillRequest, Source};
+use crate::{Choices, Commit, Groups, Host, Hosts, LOCK, Liveness, References, Scope, Selector, SkillRequest, Source};
 use std::path::Path;
 
 /// The newest format. A lock that has none of its keys is written as format 1, which 0.1.0 reads.
@@ -31,6 +31,8 @@ pub struct Pin {
     pub digest: Digest,
     /// The digest of the repaired copy and the version of the repair, if it needed one.
     pub repaired: Option<(Digest, u32)>,
+    /// The digest of the project's patch, which that copy then has too.
+    pub patch: Option<Digest>,
     /// The files were taken over from disk, and no source has been seen to have them.
     pub unverified: bool,
     pub references: Option<Box<References>>,
@@ -61,6 +63,7 @@ impl Pin {
             entry: None,
             parts: BTreeMap::new(),
             live: None,
+            patch: None,
         }
     }
 
@@ -159,9 +162,14 @@ struct Block {
     live: bool,
     repaired_digest: Option<Digest>,
     repair_version: Option<u32>,
+    patch: Option<Digest>,
+    #[serde(default)]
+    groups: Groups,
     #[serde(default)]
     unverified: bool,
     hosts: Hosts,
+    #[serde(default)]
+    folders: Vec<String>,
     #[serde(default)]
     copy: bool,
     #[serde(default)]
@@ -184,13 +192,26 @@ struct Block {
 pub struct LockSummary {
     /// A live skill has none.
     pub digest: Option<Digest>,
+    pub patch: Option<Digest>,
     pub plugin: Option<SkillName>,
     enabled: Option<bool>,
+    #[serde(default)]
+    groups: Groups,
+    #[serde(default)]
+    dependency: bool,
 }
 
 impl LockSummary {
     pub fn all_in(scope: &Scope) -> Result<BTreeMap<SkillName, Self>> {
-        blocks(&scope.read_file(LOCK, Code::BadLock)?)
+        Self::as_chosen(scope, blocks(&scope.read_file(LOCK, Code::BadLock)?)?)
+    }
+
+    fn as_chosen(scope: &Scope, mut all: BTreeMap<SkillName, Self>) -> Result<BTreeMap<SkillName, Self>> {
+        let choices = if all.is_empty() { Choices::default() } else { Choices::read(scope)?.0 };
+        for (name, one) in &mut all {
+            one.enabled = Some(choices.is_on(name, one.is_enabled(), &one.groups));
+        }
+        Ok(all)
     }
 
     /// One entry. In a lock as we write it, no other is parsed.
@@ -203,7 +224,12 @@ impl LockSummary {
             let document: Document<Self> = toml::from_str(&format!("{head}{heading}{block}")).ok()?;
             (1..=FORMAT).contains(&document.version).then_some(document.skills)
         };
-        Ok(alone().map_or_else(|| blocks(&file), Ok)?.remove(name))
+        Ok(Self::as_chosen(scope, alone().map_or_else(|| blocks(&file), Ok)?)?.remove(name))
+    }
+
+    /// Takes the word of `held` on whether a dependency is on, since that depends on the choices for all that need it.
+    pub fn follow(&mut self, held: Option<&InstallRecord>) {
+        self.enabled = held.filter(|_| self.dependency).map(|held| !held.disabled).or(self.enabled);
     }
 
     pub fn is_enabled(&self) -> bool {
@@ -253,6 +279,8 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
             enabled: block.enabled.unwrap_or(true),
             deps: block.deps.unwrap_or(true),
             is_dependency: block.dependency,
+            groups: block.groups,
+            folders: block.folders,
             ..SkillRequest::new(source, skill, hosts)
         };
         let repaired = block.repaired_digest.map(|digest| (digest, block.repair_version.unwrap_or(1)));
@@ -267,6 +295,7 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
             from,
             entry: block.entry,
             parts: block.parts,
+            patch: block.patch,
             live: block.live.then_some(Liveness::Copied),
         };
         Ok((name, LockEntry { request, pin, exports: block.exports, owns: block.owns }))
@@ -300,7 +329,13 @@ pub(crate) fn may_hold_secret(lock: &Lock) -> bool {
 pub(crate) fn render(lock: &Lock) -> String {
     let is_plain = |LockEntry { request, pin, .. }: &LockEntry| {
         let stands_alone = pin.references.is_none() && pin.requires.is_empty() && !request.is_dependency;
-        stands_alone && request.deps && request.plugin().is_none() && pin.live.is_none()
+        stands_alone
+            && request.deps
+            && request.plugin().is_none()
+            && pin.live.is_none()
+            && pin.patch.is_none()
+            && request.groups.is_empty()
+            && request.folders.is_empty()
     };
     let format = if lock.values().all(is_plain) { 1 } else { FORMAT };
     let mut text = format!("# Written by skillhold. Commit it; edit skillhold.toml instead.\nversion = {format}\n");
@@ -308,7 +343,7 @@ pub(crate) fn render(lock: &Lock) -> String {
     text
 }
 
-fn render_block(name: &SkillName, LockEntry { request, pin, exports, owns }: &LockEntry) -> String {
+pub(crate) fn render_block(name: &SkillName, LockEntry { request, pin, exports, owns }: &LockEntry) -> String {
     let text = |value: &dyn fmt::Display| Value::from(value.to_string());
     let is_live = pin.live.is_some();
     let pin = if is_live { &Pin::at(None, &pin.path) } else { pin };
@@ -324,11 +359,14 @@ fn render_block(name: &SkillName, LockEntry { request, pin, exports, owns }: &Lo
         ("digest", (!is_live).then(|| text(&pin.digest))),
         ("repaired_digest", pin.repaired.map(|(digest, _)| text(&digest))),
         ("repair_version", pin.repaired.map(|(_, version)| i64::from(version).into())),
+        ("patch", pin.patch.map(|patch| text(&patch))),
         ("unverified", pin.unverified.then(|| true.into())),
         ("hosts", Some(request.hosts.iter().map(|host| host.id()).collect())),
+        ("folders", (!request.folders.is_empty()).then(|| request.folders.iter().collect())),
         ("copy", request.copy.then(|| true.into())),
         ("routed", request.routed.then(|| true.into())),
-        ("enabled", (!request.enabled).then(|| false.into())),
+        ("enabled", (!request.is_enabled_for_team()).then(|| false.into())),
+        ("groups", (!request.groups.is_empty()).then(|| request.groups.iter().map(SkillName::as_str).collect())),
         ("deps", (!request.deps).then(|| false.into())),
         ("dependency", request.is_dependency.then(|| true.into())),
     ];

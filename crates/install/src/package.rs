@@ -12,7 +12,7 @@ use crate::fetch::IgnoreReason;
 use crate::live::LocalFolder;
 use crate::placement::Placed;
 use crate::references::BUILDS_FOLDER;
-use crate::{Catalog, Pin, Plugin, SkillSizes};
+use crate::{Catalog, Patch, Pin, Plugin, SkillSizes};
 
 /// How many of the paths that were left out for one reason a plan names.
 pub(crate) const MOST_NAMED: usize = 8;
@@ -41,6 +41,8 @@ pub struct Package {
     pub permissions: Vec<String>,
     /// Where it has just been fetched from. `None` if the store or a clone had it.
     pub(crate) origin: Option<Origin>,
+    /// The project's patch, which `installed` has.
+    pub(crate) patch: Option<Patch>,
     pub(crate) local_folder: Option<LocalFolder>,
     /// What was left out of the copy, and the like.
     pub notes: Vec<String>,
@@ -104,6 +106,7 @@ impl Package {
             permissions: Vec::new(),
             origin: None,
             left_out: Vec::new(),
+            patch: None,
             local_folder: None,
             missing_from_store: false,
             sizes: SkillSizes::default(),

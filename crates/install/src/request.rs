@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use skillhold_model::{Error, RelPath, SkillName};
 
 use crate::plugin::Dialect;
-use crate::{Host, Hosts, Source};
+use crate::{Groups, Host, Hosts, Source};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SkillRequest {
@@ -13,11 +13,18 @@ pub struct SkillRequest {
     /// Which of the source's skills it is.
     pub skill: Selector,
     pub hosts: Hosts,
+    /// Folders to use in place of the usual ones, for the hosts that read them.
+    pub folders: Vec<String>,
     /// A real folder for each host, in place of links.
     pub copy: bool,
     /// Served on demand by the router, and in no host's folder.
     pub routed: bool,
+    /// Whether it is on for this developer.
     pub enabled: bool,
+    /// Whether the manifest and the lock say otherwise.
+    pub is_personal: bool,
+    /// If it is in any, it is on only for those who opt into one.
+    pub groups: Groups,
     /// Whether what it needs is installed with it.
     pub deps: bool,
     /// Whether it is to be live, even if its folder is not the project's.
@@ -36,10 +43,27 @@ impl SkillRequest {
             copy: false,
             routed: false,
             enabled: true,
+            is_personal: false,
+            groups: Groups::new(),
+            folders: Vec::new(),
             deps: true,
             live: false,
             is_dependency: false,
         }
+    }
+
+    pub fn is_enabled_for_team(&self) -> bool {
+        self.enabled != self.is_personal
+    }
+
+    pub fn set_enabled(&mut self, for_team: bool, here: bool) {
+        self.enabled = here;
+        self.is_personal = for_team != here;
+    }
+
+    /// As the manifest and the lock have it.
+    pub(crate) fn for_team(&self) -> Self {
+        Self { enabled: self.is_enabled_for_team(), is_personal: false, ..self.clone() }
     }
 
     pub fn plugin(&self) -> Option<&SkillName> {

@@ -29,6 +29,8 @@ pub struct Latest<'a> {
     pub packages: Resolved<'a>,
     /// For each skill that a bundle has renamed, merged, split or retired: those that take its place.
     pub successors: BTreeMap<&'a SkillName, Successors>,
+    /// Each source as it was read.
+    pub catalogs: BTreeMap<Source, Arc<Catalog>>,
 }
 
 #[derive(Debug)]
@@ -63,6 +65,7 @@ impl Resolver<'_> {
             }
             if let Ok(catalog) = &catalog {
                 self.follow_renames(catalog, &skills, &mut latest);
+                latest.catalogs.insert(source.clone(), Arc::clone(catalog));
             }
         }
         latest
@@ -167,11 +170,14 @@ impl Resolver<'_> {
 
     /// What the folders of live skills have now.
     fn live<'a>(&self, entries: &[Locked<'a, '_>]) -> Resolved<'a> {
+        let wanted = entries.iter().map(|(name, locked)| (*name, &locked.request, Some(&locked.pin)));
+        let mut packages = self.latest(&Vec::from_iter(wanted)).packages;
         // They stay live where git cannot show them to be the project's, as in an export of it.
-        let requests = entries.iter().map(|(_, locked)| SkillRequest { live: true, ..locked.request.clone() });
-        let requests = Vec::from_iter(requests);
-        let wanted = entries.iter().zip(&requests).map(|((name, locked), request)| (*name, request, Some(&locked.pin)));
-        self.latest(&Vec::from_iter(wanted)).packages
+        let as_live = |(name, LockEntry { request, .. }): &Locked<'a, '_>| {
+            let package = packages.remove(name)?.and_then(|mut one| one.make_live(&request.source).map(|()| one));
+            Some((*name, self.placed(package, request)))
+        };
+        entries.iter().filter_map(as_live).collect()
     }
 
     /// Each of `skills` as `catalog` has it, if that is as it was locked.
@@ -218,7 +224,7 @@ impl Resolver<'_> {
         Ok(Some(Package { missing_from_store, ..package }))
     }
 
-    pub(crate) fn catalog_at(
+    pub fn catalog_at(
         &self,
         source: &Source,
         commit: Option<&Commit>,

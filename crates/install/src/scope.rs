@@ -1,6 +1,6 @@
 //! A scope is a project or the user's home: where its manifest lives and where its skills go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -134,10 +134,35 @@ impl Scope {
         self.folders.get_or_init(|| Host::all().map(real).collect()).get(&host).map_or(&[], Vec::as_slice)
     }
 
+    /// Those, and the others that it reads in this scope.
+    pub fn read_folders(&self, host: Host) -> impl Iterator<Item = &PathBuf> {
+        let own = host.templates(&self.machine).filter(|template| self.has_template(template));
+        self.folders(host).iter().chain(own.filter_map(|template| self.host_folder(template)))
+    }
+
+    fn has_template(&self, template: &str) -> bool {
+        template.starts_with(['~', '$']) == (self.kind == ScopeKind::User)
+    }
+
+    /// Every folder that some host reads in this scope, with no link followed.
+    pub fn named_read_folders(&self) -> BTreeSet<PathBuf> {
+        let templates = limits::templates().filter(|template| self.has_template(template));
+        let others = templates.filter_map(|template| self.machine.expand(template, &self.project));
+        Host::all().flat_map(|host| self.named_folders(host)).chain(others).collect()
+    }
+
+    /// Those of the `chosen` folders that `host` reads, or else its usual ones.
+    pub fn folders_for(&self, host: Host, chosen: &[String]) -> Vec<&PathBuf> {
+        let is_chosen = |folder: &&PathBuf| chosen.iter().any(|one| one.trim_end_matches('/') == self.show(folder));
+        let own =
+            if chosen.is_empty() { Vec::new() } else { Vec::from_iter(self.read_folders(host).filter(is_chosen)) };
+        if own.is_empty() { self.folders(host).iter().collect() } else { own }
+    }
+
     /// Whether links can be made in `folder`, which is a host's.
     fn has_links(&self, folder: &Path) -> bool {
         let unasked =
-            || Host::all().flat_map(|host| self.folders(host)).map(|one| (one.clone(), OnceLock::new())).collect();
+            || Host::all().flat_map(|host| self.read_folders(host)).map(|one| (one.clone(), OnceLock::new())).collect();
         let answer = self.has_links.get_or_init(unasked).get(folder);
         answer.is_some_and(|answer| *answer.get_or_init(|| links::work_in(folder)))
     }
@@ -225,7 +250,8 @@ impl Scope {
 
     /// The layout of whatever is not read in place.
     pub(crate) fn usual_layout(&self, name: &SkillName, request: &SkillRequest) -> Layout {
-        self.layout_for(name, request.readers().iter().filter(|_| request.is_in_folders()), request.copy)
+        let hosts = request.readers().into_iter().filter(|_| request.is_in_folders());
+        self.layout_in(name, hosts.flat_map(|host| self.folders_for(host, &request.folders)), request.copy)
     }
 
     /// A link to `source` at each path of `usual`, if all can be made.
@@ -246,8 +272,12 @@ impl Scope {
 
     /// One real folder, the shared one if a host reads it, and a link or a copy for each other.
     pub(crate) fn layout_for<'h>(&self, name: &SkillName, hosts: impl Iterator<Item = &'h Host>, copy: bool) -> Layout {
+        self.layout_in(name, hosts.flat_map(|host| self.folders(*host)), copy)
+    }
+
+    fn layout_in<'f>(&self, name: &SkillName, folders: impl Iterator<Item = &'f PathBuf>, copy: bool) -> Layout {
         let mut parents: Vec<&PathBuf> = Vec::new();
-        for parent in hosts.flat_map(|host| self.folders(*host)) {
+        for parent in folders {
             if !parents.contains(&parent) {
                 parents.push(parent);
             }
@@ -280,6 +310,19 @@ impl Scope {
         let mut warnings = Vec::new();
         names.into_iter().try_for_each(|name| self.check_path(&self.project.join(name), &mut warnings))?;
         Ok(warnings)
+    }
+
+    /// Does the same for the folders that `request` has chosen, each of which one of its hosts must read.
+    pub(crate) fn check_chosen_folders(&self, request: &SkillRequest) -> Result<()> {
+        for chosen in request.folders.iter().map(|one| one.trim_end_matches('/')) {
+            if !Host::all().any(|host| self.read_folders(host).any(|folder| self.show(folder) == chosen)) {
+                return Err(
+                    err!(BadManifest, "no host reads the folder `{chosen}` here").hint("take it out of `folders`")
+                );
+            }
+            self.check_path(&self.root().join(chosen), &mut Vec::new())?;
+        }
+        Ok(())
     }
 
     /// Does the same for one path that a plan will write.

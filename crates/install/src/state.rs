@@ -12,7 +12,8 @@ use crate::dependencies::reachable;
 use crate::instructions::Instructions;
 use crate::text_file::TextFile;
 use crate::{
-    Host, Hosts, LOCK, Liveness, Lock, LockEntry, MANIFEST, Manifest, Resolver, Scope, SkillRequest, Source, lockfile,
+    Choices, Host, Hosts, LOCK, Liveness, Lock, LockEntry, MANIFEST, Manifest, Patch, Resolver, Scope, SkillRequest,
+    Source, lockfile,
 };
 
 #[derive(Debug)]
@@ -21,6 +22,9 @@ pub struct State {
     pub lock: Lock,
     pub records: BTreeMap<SkillName, InstallRecord>,
     pub uploads: Uploads,
+    /// They have been applied to the requests of the manifest and the lock.
+    pub choices: Choices,
+    patches: BTreeMap<SkillName, Result<Patch>>,
     /// The hosts of a skill for which nobody has chosen any.
     pub default_hosts: Hosts,
     /// The live skills that cannot be read, and why.
@@ -29,6 +33,7 @@ pub struct State {
     dependencies: BTreeSet<SkillName>,
     pub(crate) manifest_file: TextFile,
     pub(crate) lock_file: TextFile,
+    pub(crate) choices_file: TextFile,
     instructions: Mutex<BTreeMap<PathBuf, Result<Arc<Instructions>>>>,
 }
 
@@ -37,9 +42,14 @@ impl State {
         let manifest_file = scope.read_file(MANIFEST, Code::BadManifest)?;
         let lock_file = scope.read_file(LOCK, Code::BadLock)?;
         let (manifest, lock) = rayon::join(|| Manifest::parse(&manifest_file), || lockfile::parse(&lock_file));
-        let manifest = manifest?;
+        let mut manifest = manifest?;
         let mut lock = lock?;
         manifest.lend_private_urls(&mut lock);
+        let (choices, choices_file) = Choices::read(scope)?;
+        let locked = lock.iter_mut().map(|(name, locked)| (name, &mut locked.request));
+        for (name, request) in manifest.skills.iter_mut().chain(locked).filter(|(_, request)| !request.is_dependency) {
+            choices.apply(name, request);
+        }
         let chosen = Some(manifest.hosts.clone()).filter(|hosts| !hosts.is_empty());
         let detected = || Some(scope.detected_hosts()).filter(|hosts| !hosts.is_empty());
         let default_hosts = chosen.or_else(detected).unwrap_or_else(Host::universal);
@@ -54,6 +64,9 @@ impl State {
             default_hosts,
             dependencies: BTreeSet::new(),
             unreadable: BTreeMap::new(),
+            choices,
+            patches: Patch::all_in(scope)?,
+            choices_file,
             manifest_file,
             lock_file,
             instructions,
@@ -95,8 +108,19 @@ impl State {
         // A skill that cannot be read may need any of them.
         let spared = lock.iter().filter(|(_, locked)| locked.request.is_dependency && !unreadable.is_empty());
         let needed = reachable(manifest.skills.keys().chain(spared.map(|(name, _)| name)), needs).into_iter();
-        self.dependencies =
+        let dependencies =
             needed.filter(|name| !manifest.skills.contains_key(name) && lock.contains_key(name)).cloned().collect();
+
+        let has_choices = manifest.skills.values().any(|request| request.is_personal) && self.unreadable.is_empty();
+        let on = manifest.skills.iter().filter(|(_, request)| has_choices && request.enabled).map(|(name, _)| name);
+        let passes_on = |name: &SkillName| manifest.skills.get(name).is_none_or(|request| request.enabled);
+        let on = reachable(on, |name| if passes_on(name) { needs(name) } else { BTreeSet::new() });
+        let on = BTreeSet::from_iter(on.into_iter().cloned());
+        self.dependencies = dependencies;
+        for (name, LockEntry { request, .. }) in self.lock.iter_mut().filter(|(_, one)| one.request.is_dependency) {
+            let for_team = request.is_enabled_for_team();
+            request.set_enabled(for_team, if has_choices { on.contains(name) } else { for_team });
+        }
     }
 
     /// The instruction file at `path`. It is read once, however many skills have a block in it.
@@ -108,7 +132,7 @@ impl State {
     /// What this machine has put in place of `name`, if that is the version that the lock names.
     pub fn record_as_locked(&self, name: &SkillName) -> Option<&InstallRecord> {
         let locked = self.lock.get(name)?;
-        self.records.get(name).filter(|record| record.digest == locked.pin.digest)
+        self.records.get(name).filter(|record| record.digest == locked.pin.digest && record.patch == locked.pin.patch)
     }
 
     /// The copy of `name` that hosts are given, if `store` has it. Failing that it is the source tree, which
@@ -142,8 +166,39 @@ impl State {
         Some(request)
     }
 
+    /// Whether the lock has `name` as the manifest and the patches ask for it, or both lack it.
+    pub fn is_locked_as_wanted(&self, name: &SkillName) -> bool {
+        let locked = self.lock.get(name);
+        let patch = || self.patch(name).map(|patch| patch.map(Patch::digest));
+        self.wanted(name).as_ref() == locked.map(|locked| &locked.request)
+            && locked.is_none_or(|locked| locked.is_live() || patch() == Ok(locked.pin.patch))
+            && !self.lacks_a_need(name)
+    }
+
+    pub fn patch(&self, name: &SkillName) -> Result<Option<&Patch>> {
+        self.patches.get(name).map(|patch| patch.as_ref().map_err(Error::clone)).transpose()
+    }
+
+    /// The copy that hosts get of the locked `package`.
+    pub fn with_patch(&self, package: &crate::Package) -> Result<Arc<Folder>> {
+        match self.patch(&package.name)?.filter(|_| package.pin.live.is_none()) {
+            Some(patch) => patch.apply(&package.installed).map(Arc::new),
+            None => Ok(Arc::clone(&package.installed)),
+        }
+    }
+
+    /// The skills of the group `name`.
+    pub fn members(&self, group: &SkillName) -> Vec<&SkillName> {
+        self.manifest
+            .skills
+            .iter()
+            .filter(|(_, request)| request.groups.contains(group))
+            .map(|(name, _)| name)
+            .collect()
+    }
+
     /// Whether the lock lacks something that its entry `name` needs, as after a merge.
-    pub fn lacks_a_need(&self, name: &SkillName) -> bool {
+    fn lacks_a_need(&self, name: &SkillName) -> bool {
         let locked = self.lock.get(name).filter(|locked| locked.request.deps && locked.request.enabled);
         locked.is_some_and(|locked| locked.pin.needs().into_iter().any(|need| !self.lock.contains_key(need)))
     }
@@ -159,7 +214,7 @@ impl State {
         self.manifest.skills.keys().chain(self.lock.keys()).chain(recorded).collect()
     }
 
-    /// The skills that a user typed, by their names or their sources, or all of them if they typed none.
+    /// The skills that a user typed, by their names, groups or sources, or all of them if they typed none.
     pub fn select(&self, typed: &[String]) -> Result<BTreeSet<&SkillName>> {
         let names = self.names();
         if typed.is_empty() || typed.iter().any(|word| word == "*") {
@@ -170,13 +225,23 @@ impl State {
             let mut found = self.taken_from(word);
             if found.is_empty() {
                 let named = SkillName::from_words(word).ok().and_then(|name| names.get(&name).copied());
-                found.push(
-                    named.ok_or_else(|| self.part_of_plugin(word).unwrap_or_else(|| not_installed(word, &names)))?,
+                found.extend(
+                    named
+                        .map_or_else(|| self.group(word).map_or(Vec::new(), |one| self.members(&one)), |one| vec![one]),
                 );
+            }
+            if found.is_empty() {
+                return Err(self.part_of_plugin(word).unwrap_or_else(|| not_installed(word, &names)));
             }
             selected.extend(found);
         }
         Ok(selected)
+    }
+
+    /// The group that `typed` names, unless a skill has that name.
+    pub fn group(&self, typed: &str) -> Option<SkillName> {
+        let name = SkillName::from_words(typed).ok()?;
+        (!self.manifest.skills.contains_key(&name) && !self.members(&name).is_empty()).then_some(name)
     }
 
     fn part_of_plugin(&self, typed: &str) -> Option<Error> {

@@ -34,6 +34,7 @@ impl TextFile {
         let limit = match code {
             Code::BadManifest => limits::MANIFEST_BYTES,
             Code::BadLock => limits::LOCK_BYTES,
+            Code::BadPatch => limits::PATCH_BYTES,
             _ => limits::SETTINGS_BYTES,
         };
         Self::of(read_item(path, limit, &name, code)?, name, code)

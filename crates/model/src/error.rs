@@ -25,6 +25,7 @@ pub enum Code {
     BadSkill,
     BadManifest,
     BadLock,
+    BadPatch,
     BadTests,
     BadInstructions,
     BadSettings,
@@ -88,7 +89,7 @@ impl Code {
             Conflict | LockOutdated | SourceChanged | Drift | NotLoaded | BrokenChain | Renamed | NotPassed => {
                 ErrorClass::Finding
             }
-            Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadTests | BadInstructions
+            Usage | NotFound | BadSource | BadSkill | BadManifest | BadLock | BadPatch | BadTests | BadInstructions
             | BadSettings | BadModel | BadPolicy | BadBundle | BadText | BadSignature | BadCatalogue | BadBaseline
             | BadRevision | NewerFormat | LimitExceeded | UnsafePath | NameTie | NameTaken | Dependency | Unmanaged
             | SourceIsDestination | TargetRefuses | NoKey => ErrorClass::BadInput,

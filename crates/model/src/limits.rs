@@ -27,6 +27,7 @@ pub const PATH_DEPTH: Limit = Limit::new(64, "64 folders in a path");
 pub const TESTS_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a file of trigger tests");
 pub const POLICY_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a file of the policy");
 pub const MANIFEST_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a manifest");
+pub const PATCH_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a patch");
 pub const LOCK_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a lock");
 pub const INSTRUCTIONS_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for an instruction file");
 pub const SETTINGS_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a file of settings");

@@ -28,6 +28,12 @@ pub struct InstallRecord {
     pub origin: Option<Origin>,
     /// The digest of the copy before any local edit: the base of a three-way merge.
     pub base: Digest,
+    /// The digest of the project's patch, which that copy has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Digest>,
+    /// Whether that copy is another installer's, which differs from the one that the lock names.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_as_adopted: bool,
     pub folders: Vec<PathBuf>,
     pub links: Vec<PathBuf>,
     /// A live skill's own folder, if hosts and the router read it in place of any copy.
@@ -124,6 +130,8 @@ impl InstallRecord {
             digest,
             origin: None,
             base: digest,
+            patch: None,
+            is_as_adopted: false,
             folders,
             links,
             in_place: None,
@@ -136,6 +144,10 @@ impl InstallRecord {
             reaches: Vec::new(),
             owns: Vec::new(),
         }
+    }
+
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        self.digest == other.digest && self.patch == other.patch
     }
 
     /// The digest, before any edit, of the copy in `folder`.

@@ -59,6 +59,11 @@ impl Store {
         Ok(self.root.with_extension("lock"))
     }
 
+    /// Whether it has a file for `address`, which may yet be damaged.
+    pub fn has(&self, address: Digest) -> bool {
+        self.path(address).is_file()
+    }
+
     /// The folder at `address`, if the store has it and every byte of it is right.
     pub fn get(&self, address: Digest) -> Result<Option<Arc<Folder>>> {
         let path: Arc<Path> = self.path(address).into();

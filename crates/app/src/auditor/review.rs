@@ -7,7 +7,7 @@ use std::sync::Arc;
 use skillhold_audit::{AuditRule, Baseline};
 use skillhold_install::{Plan, PlanAction, PlanStep, Proposal};
 use skillhold_model::SkillName;
-use skillhold_model::risk::{Compared, Finding};
+use skillhold_model::risk::{Compared, Finding, InferredPermission};
 use skillhold_permit::FlaggedFinding;
 use skillhold_store::{Folder, InstallRecord};
 
@@ -26,7 +26,7 @@ pub(crate) struct Reviews {
 }
 
 pub(crate) fn brings_content(step: &PlanStep) -> bool {
-    matches!(step.action, PlanAction::Install | PlanAction::Update | PlanAction::Adopt)
+    matches!(step.action, PlanAction::Install | PlanAction::Update | PlanAction::Adopt | PlanAction::Patch)
 }
 
 pub(crate) fn review_plan(cx: &Context<'_>, proposal: &Proposal) -> Reviews {
@@ -102,22 +102,41 @@ impl Reviews {
     pub(crate) fn note(&mut self, plan: &mut Plan) {
         plan.warnings.extend(self.warnings.drain(..).map(Into::into));
         for step in plan.steps.iter_mut().filter(|step| brings_content(step)) {
-            let Some((Some(skill), old)) = self.skills.remove(&step.name) else { continue };
-            let fingerprints = old.iter().flat_map(|old| &old.findings).map(|finding| &finding.fingerprint);
-            let permissions = old.iter().flat_map(|old| &old.inferred).map(|one| &one.permission);
-            let known = BTreeSet::from_iter(fingerprints.chain(permissions));
-            let (silenced, findings): (Vec<_>, Vec<_>) = skill
-                .findings
-                .into_iter()
-                .partition(|finding| self.users.silences(finding) || self.projects.silences(finding));
-            step.silenced = silenced;
-            step.findings =
-                findings.into_iter().map(|item| Compared { new: !known.contains(&item.fingerprint), item }).collect();
-            step.inferred_permissions = skill
-                .inferred
-                .into_iter()
-                .map(|item| Compared { new: !known.contains(&item.permission), item })
-                .collect();
+            if let Some(AuditNews { findings, silenced, inferred }) = self.news(&step.name) {
+                step.findings = findings;
+                step.silenced = silenced;
+                step.inferred_permissions = inferred;
+            }
         }
     }
+
+    /// Takes out what was found in `name`.
+    pub(crate) fn news(&mut self, name: &str) -> Option<AuditNews> {
+        let (skill, old) = self.skills.remove(name)?;
+        let Judgement { findings, inferred, .. } = skill?;
+        let fingerprints = old.iter().flat_map(|old| &old.findings).map(|finding| &finding.fingerprint);
+        let permissions = old.iter().flat_map(|old| &old.inferred).map(|one| &one.permission);
+        let known = BTreeSet::from_iter(fingerprints.chain(permissions));
+        let (silenced, findings): (Vec<_>, Vec<_>) =
+            findings.into_iter().partition(|finding| self.users.silences(finding) || self.projects.silences(finding));
+        Some(AuditNews {
+            findings: findings
+                .into_iter()
+                .map(|item| Compared { new: !known.contains(&item.fingerprint), item })
+                .collect(),
+            silenced,
+            inferred: inferred
+                .into_iter()
+                .map(|item| Compared { new: !known.contains(&item.permission), item })
+                .collect(),
+        })
+    }
+}
+
+/// What the audit finds in a version, and whether the one before was without it.
+#[derive(Debug, Default)]
+pub(crate) struct AuditNews {
+    pub findings: Vec<Compared<Finding>>,
+    pub silenced: Vec<Finding>,
+    pub inferred: Vec<Compared<InferredPermission>>,
 }

@@ -22,7 +22,7 @@ use skillhold_store::Store;
 pub use self::consent::{Approval, ConsentAnswer, ConsentQuestion};
 pub use self::files::REVISION;
 pub(crate) use self::files::{BASELINE, PROJECT_POLICY, USER_POLICY, read_if_present, read_within};
-pub(crate) use self::identity::{MARKER_FOLDER, common_folder, git_folder, is_in_place, line_in, require_utf8_paths};
+pub(crate) use self::identity::{MARKER_FOLDER, is_in_place, require_utf8_paths};
 pub(crate) use self::policy::{Grants, PolicyGate, signature_of};
 pub(crate) use self::settings::TEAM;
 pub use self::settings::{DatabaseUrl, Environment, Folders, Profile, Settings};

@@ -5,17 +5,16 @@ use std::path::{Path, PathBuf};
 
 use crate::inventory::as_installed;
 use skillhold_audit::shell_commands;
-use skillhold_install::{Host, LockSummary, PLUGIN_MANIFEST, Scope, State, locate, real_path};
+use skillhold_install::{Host, LockSummary, PLUGIN_MANIFEST, Scope, locate, read_lock, real_path};
 use skillhold_model::shell::program;
 use skillhold_model::{Error, Result, SKILL_MD, SkillName};
 use skillhold_permit::PermissionKind;
 use skillhold_sandbox::{Sandbox, SandboxLevel, Toolchain};
-use skillhold_store::InstallRecord;
 
 use super::call::Call;
 use super::reserved;
 use crate::context::Context;
-use crate::inventory::{Installed, Lookup, copy_folder, find_installed, inspect_installed};
+use crate::inventory::{Installed, Lookup, claimed_record, copy_folder, find_installed, inspect_installed};
 use crate::permits::read_grants;
 
 const INTERPRETERS: [&str; 15] =
@@ -92,11 +91,7 @@ fn objection_to_use(cx: &Context<'_>, lookup: &Lookup) -> Option<String> {
         }
         // A clone can have its files, though no plan here would install them.
         Lookup::Unsynced(_, scope, name) if cx.gate().minds_installs() => {
-            let ledger = cx.settled_ledger().ok()?;
-            let checkout = cx.identity_of(scope, &ledger).ok()?.checkout;
-            let locked = State::read(scope, &ledger, &checkout).ok()?.lock.remove(name)?;
-            let claimed =
-                InstallRecord { source: locked.request.source.to_string(), ..InstallRecord::of(locked.pin.digest) };
+            let claimed = claimed_record(scope, &read_lock(scope).ok()?.remove(name)?);
             cx.gate().admit_use(scope, name, &claimed).err().as_ref().map(sentence)
         }
         Lookup::Unsynced(..) | Lookup::Unknown => None,
@@ -219,7 +214,7 @@ fn owning_skill(cx: &Context<'_>, path: &Path) -> Result<Option<(Lookup, SkillNa
     };
     let is_placed = cx
         .scopes()
-        .any(|scope| Host::all().any(|host| scope.folders(host).iter().any(|own| folder.parent() == Some(own))));
+        .any(|scope| Host::all().any(|host| scope.read_folders(host).any(|own| folder.parent() == Some(own))));
     let is_ours = match &lookup {
         Lookup::Installed(installed) if is_cached(installed) || is_read_in_place(installed) => true,
         Lookup::Installed(installed)

@@ -1,19 +1,22 @@
 //! `add`: choose skills from a source and install them.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use skillhold_install::{
-    Catalog, Extent, Goal, Host, Hosts, LockEntry, Package, Pin, PlanOptions, Problem, Proposal, Scope, Selector,
-    SkillRequest, Source, State,
+    Catalog, Choices, Extent, ExtraContent, ExtraFile, Goal, Groups, Host, Hosts, LockEntry, Package, Pin, PlanOptions,
+    Problem, Proposal, Scope, Selector, SkillRequest, Source, State,
 };
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, RelPath, Result, SkillName, err};
+use skillhold_store::Item;
 
-use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_plan};
+use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply};
 use super::choice::{Choice, worth_offering};
+use super::ignore_rules::plan_with_ignore_rules;
 use super::rollback::verify_or_roll_back;
 use crate::context::{Approval, Context, Workspace};
 use crate::sources::{read_offers, resolver};
@@ -29,6 +32,11 @@ pub struct AddOptions {
     pub rename: Option<String>,
     pub copy: bool,
     pub routed: bool,
+    /// The groups to put them in, which this developer then opts into.
+    pub groups: Vec<String>,
+    /// Copy the source into the project, and add it from there.
+    pub vendor: bool,
+    pub writes_ignore_rules: bool,
     /// Leave out what they need.
     pub no_deps: bool,
     /// Start the hosts afterwards, each for at most this long, and roll back if one fails a skill.
@@ -39,6 +47,9 @@ pub fn add(cx: &Context<'_>, add: &AddOptions, ChangeOptions { plan, approval }:
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
     let (catalog, selectors) = read_offers(cx, &workspace, &add.source, &add.skills)?;
+    let typed_source = catalog.snapshot.source.clone();
+    let vendored = add.vendor.then(|| vendor(cx, &workspace, &typed_source, plan.replace)).transpose()?;
+    let catalog = vendored.as_ref().map_or(catalog, |(catalog, ..)| Arc::clone(catalog));
     let is_undecided = add.skills.is_empty() && selectors.is_empty() && add.plugins.is_empty();
     let is_all = selectors.is_empty() && (is_undecided || !add.skills.is_empty());
     let mut choice = match is_all {
@@ -58,13 +69,23 @@ pub fn add(cx: &Context<'_>, add: &AddOptions, ChangeOptions { plan, approval }:
     }
     choice.note_plugins(&catalog, is_all && !picks);
     let mut goals = Goals { problems: std::mem::take(&mut choice.problems), ..Goals::default() };
-    Adding { cx, workspace: &workspace, catalog: &catalog, add, replace: plan.replace }
+    let groups = add.groups.iter().map(|word| SkillName::from_words(word)).collect::<Result<Groups>>()?;
+    goals.extras.choices = Some(Choices { groups: &state.choices.groups | &groups, ..state.choices.clone() });
+    Adding { cx, workspace: &workspace, catalog: &catalog, add, groups, typed_source, replace: plan.replace }
         .set_goals(&choice, &mut goals)?;
     let mut warnings = add_warnings(&cx.scope, add, &catalog.snapshot.source, goals.goals.keys(), state);
     let packages = goals.goals.values().filter_map(Goal::want).filter(|_| !is_all || picks);
     let mentioned = BTreeSet::from_iter(packages.flat_map(|want| catalog.mentioned_in(&want.package)));
     let change = ChangeOptions { plan: PlanOptions { must_upload: true, ..plan }, approval };
-    let mut proposal = make_plan(cx, &workspace, "add", goals, change)?;
+    if let Some((_, path, item)) = vendored {
+        let copy = |name: &SkillName| ExtraFile {
+            path: path.clone(),
+            content: ExtraContent::Whole(item.clone()),
+            for_skill: Some(name.clone()),
+        };
+        goals.extras.files.extend(goals.goals.keys().map(copy));
+    }
+    let mut proposal = plan_with_ignore_rules(cx, &workspace, "add", &mut goals, change, add.writes_ignore_rules)?;
     proposal.plan.verifies = add.verify.is_some();
     proposal.plan.copies = choice.copies;
     warnings.extend(suggestion(mentioned, state, &proposal));
@@ -75,6 +96,22 @@ pub fn add(cx: &Context<'_>, add: &AddOptions, ChangeOptions { plan, approval }:
         Some(timeout) => verify_or_roll_back(cx, &workspace, report, &add.hosts, timeout),
         None => Ok(report),
     }
+}
+
+/// `source` as if it had been read from a copy in the project, and that copy with its path.
+fn vendor(
+    cx: &Context<'_>,
+    workspace: &Workspace,
+    source: &Source,
+    replace: bool,
+) -> Result<(Arc<Catalog>, PathBuf, Item)> {
+    let (snapshot, path, item) = resolver(cx, workspace).fetcher.vendor(source)?;
+    let there = Item::read_without_litter(&path)?;
+    if !there.is_absent() && there.content() != item.content() && !replace {
+        let error = err!(Unmanaged, "{} exists, and differs from {source}", cx.scope.show(&path));
+        return Err(error.hint("`--replace` replaces it, undoably"));
+    }
+    Ok((Catalog::read(snapshot)?, path, item))
 }
 
 fn named_plugins(catalog: &Catalog, typed: &[String]) -> Result<Vec<SkillName>> {
@@ -106,6 +143,9 @@ struct Adding<'a> {
     workspace: &'a Workspace,
     catalog: &'a Arc<Catalog>,
     add: &'a AddOptions,
+    groups: Groups,
+    /// The source before it was brought into the project.
+    typed_source: Source,
     replace: bool,
 }
 
@@ -174,8 +214,12 @@ impl Adding<'_> {
     fn request(&self, name: &SkillName, skill: Selector) -> SkillRequest {
         let AddOptions { hosts, copy, routed, no_deps, .. } = self.add;
         let request = SkillRequest::new(self.catalog.snapshot.source.clone(), skill, hosts.clone());
-        let mut request = SkillRequest { copy: *copy, routed: *routed, deps: !no_deps, ..request };
+        let mut request =
+            SkillRequest { copy: *copy, routed: *routed, deps: !no_deps, groups: self.groups.clone(), ..request };
         if let Some(old) = self.installed(name) {
+            request.live = old.live && old.source == request.source;
+            request.groups.extend(old.groups);
+            request.folders = old.folders;
             request.hosts.extend(old.hosts);
             request.copy |= old.copy;
             request.routed |= old.routed && !old.is_dependency && request.plugin().is_none();
@@ -214,7 +258,13 @@ impl Adding<'_> {
     /// The goal for a name that may be taken already. With `may_replace`, whatever has it gives way.
     fn goal(&self, name: &SkillName, request: SkillRequest, package: Package, may_replace: bool) -> Result<Goal> {
         let locked = self.workspace.state.lock.get(name).map(|locked| &locked.pin.path);
-        let other = self.installed(name).filter(|old| !is_same_skill(old, locked, &request, &package.pin.path));
+        let other = {
+            let as_typed = SkillRequest { source: self.typed_source.clone(), ..request.clone() };
+            let is_it = |old: &SkillRequest| {
+                [&request, &as_typed].iter().any(|new| is_same_skill(old, locked, new, &package.pin.path))
+            };
+            self.installed(name).filter(|old| !is_it(old))
+        };
         if let Some(old) = other.as_ref().filter(|_| !self.replace && !may_replace) {
             let from = locked.map_or(String::new(), |path| format!(" ({path})"));
             let kind = if old.plugin().is_some() { "plugin" } else { "skill" };
@@ -242,6 +292,11 @@ fn add_warnings<'n>(
     if !staying.is_empty() {
         let unroute = scope.command("unroute NAME");
         caveats.push(format!("{staying}: routed already, which only {unroute} changes"));
+    }
+    if skillhold_install::repository_top(&scope.project).is_some() && scope.is_outside(source) {
+        caveats.push(format!(
+            "{source} is not in the repository, so clones cannot install from it; `--vendor` brings it in"
+        ));
     }
     if source.private_url.is_set() {
         let advice = source.advice_on_secret();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_install::{Goal, Linker, Plan, PlanOptions, Planner, Problem, Proposal, TransactionError};
+use skillhold_install::{Extras, Goal, Linker, Plan, PlanOptions, Planner, Problem, Proposal, TransactionError};
 use skillhold_model::receipt::{InstallOutcome, IntentBasis, PlanApproval, Receipt};
 use skillhold_model::{Code, Error, ErrorClass, Result, SkillName, err};
 use skillhold_store::{Ledger, ReceiptEvent};
@@ -130,6 +130,9 @@ pub(crate) struct Goals {
     pub problems: Vec<Problem>,
     /// Whether a dependency moves on to the highest version that fits.
     pub updates: bool,
+    pub extras: Extras,
+    /// The skills that may not be installed, and why.
+    pub barred: BTreeMap<SkillName, Error>,
 }
 
 impl Goals {
@@ -145,7 +148,7 @@ pub(super) fn make_plan(
     cx: &Context<'_>,
     workspace: &Workspace,
     command: &str,
-    goals: Goals,
+    goals: &Goals,
     change: ChangeOptions,
 ) -> Result<Proposal> {
     let resolver = resolver(cx, workspace);
@@ -154,18 +157,26 @@ pub(super) fn make_plan(
         unfetched.filter(|(name, _)| workspace.state.lock.contains_key(name) || workspace.state.wanted(name).is_some());
     let linker = &Linker::new(&workspace.state, &resolver, unfetched.collect(), goals.updates);
     let plan = |barred: &_| {
-        Planner { state: &workspace.state, resolver: &resolver, policy: change.plan, barred, linker }
-            .plan(command, &goals.goals)
+        Planner {
+            state: &workspace.state,
+            resolver: &resolver,
+            policy: change.plan,
+            barred,
+            linker,
+            extras: &goals.extras,
+        }
+        .plan(command, &goals.goals)
     };
     // Only a plan shows which skills would arrive, and so which the policy must judge.
-    let mut proposal = plan(&BTreeMap::new())?;
+    let mut proposal = plan(&goals.barred)?;
     if proposal.arrivals().next().is_some() {
         require_utf8_paths(cx, &cx.scope)?;
     }
     let mut reviews = review_plan(cx, &proposal);
-    let barred = denied_by_policy(cx, &proposal, &reviews, change.approval)?;
+    let mut barred = denied_by_policy(cx, &proposal, &reviews, change.approval)?;
     if !barred.is_empty() {
         let judged = BTreeMap::from_iter(proposal.arrivals().map(|(name, _, held)| (name.clone(), held.digest)));
+        barred.extend(goals.barred.clone());
         proposal = plan(&barred)?;
         // Without what is barred, a dependency may come in another version.
         if let Some((name, ..)) = proposal.arrivals().find(|(name, _, held)| judged.get(*name) != Some(&held.digest)) {
@@ -178,7 +189,7 @@ pub(super) fn make_plan(
     note_permissions(cx, &workspace.ledger, &mut proposal.plan.steps)?;
     note_grants(cx, &workspace.ledger, &mut proposal)?;
     reviews.note(&mut proposal.plan);
-    proposal.plan.problems.splice(..0, goals.problems);
+    proposal.plan.problems.splice(..0, goals.problems.iter().cloned());
     Ok(proposal)
 }
 
@@ -190,7 +201,7 @@ pub(crate) fn plan_and_apply(
     goals: Goals,
     change: ChangeOptions,
 ) -> Result<PlanReport> {
-    approve_and_apply(cx, make_plan(cx, workspace, command, goals, change)?, change.approval, IntentBasis::Explicit)
+    approve_and_apply(cx, make_plan(cx, workspace, command, &goals, change)?, change.approval, IntentBasis::Explicit)
 }
 
 /// Shows the plan, and asks for approval.

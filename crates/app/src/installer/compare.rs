@@ -1,33 +1,20 @@
-//! `outdated` and `diff`. They may fetch, and change nothing but the cache.
+//! `diff`. It may fetch, and changes nothing but the cache.
 
 use std::sync::Arc;
 
 use serde::Serialize;
 use skillhold_install::{
-    Commit, DiskScan, ExportLocation, ExportTarget, Latest, Layout, OwnedPath, PathState, Problem, Source, State,
+    DiskScan, ExportLocation, ExportTarget, Latest, Layout, OwnedPath, Package, Patch, PathState, Problem, State,
     Successors, WantedSkill,
 };
-use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
+use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff, with_lf};
 use skillhold_model::{Digest, RelPath, Result, SkillName};
 use skillhold_store::{Difference, File, FileKind, Folder, Item};
 
-use super::maintain::{latest_versions, select_requests};
+use super::maintain::{allowed_versions, select_requests};
 use crate::context::{Context, Workspace};
 use crate::inventory::FileChange;
 use crate::sources::resolver;
-
-#[derive(Debug, Serialize)]
-pub struct Outdated {
-    pub name: SkillName,
-    pub source: Source,
-    pub locked_commit: Option<Commit>,
-    pub locked_digest: Digest,
-    pub latest_commit: Option<Commit>,
-    /// `None` for one that has successors in place of a newer version.
-    pub latest_digest: Option<Digest>,
-    /// The skills that take its place, if its bundle has renamed or retired it. A deprecated one has none.
-    pub successors: Option<Vec<SkillName>>,
-}
 
 /// What a comparison found, and the skills that it could not look at.
 #[derive(Debug, Serialize)]
@@ -49,6 +36,9 @@ pub struct SkillDiff {
     /// The edited folder. Where the new side is not on disk, the skill's name, or its successor's.
     pub folder: String,
     pub files: Vec<FileDiff>,
+    /// The project's patch, if these changes are that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved_in: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -70,35 +60,6 @@ fn upstream_copies(name: &SkillName, newest: Successors) -> Vec<Side> {
     folders.chain(gone).collect()
 }
 
-/// The skills whose source has other content than the lock, or has put others in their place.
-pub fn outdated(cx: &Context<'_>, names: &[String]) -> Result<SkillComparison<Outdated>> {
-    let workspace = cx.open_to_read()?;
-    let Latest { packages, mut successors } =
-        latest_versions(cx, &workspace, &select_requests(&cx.scope, &workspace.state, names)?);
-    let mut found = SkillComparison { skills: Vec::new(), problems: Vec::new() };
-    for (name, package) in packages {
-        let (locked, latest, successors) = match (workspace.state.lock.get(name), package, successors.remove(name)) {
-            (Some(locked), _, Some(successors)) => (locked, None, Some(successors)),
-            (Some(locked), Ok(latest), _) if latest.pin.digest != locked.pin.digest => (locked, Some(latest), None),
-            (_, Ok(_), _) => continue,
-            (_, Err(error), _) => {
-                found.problems.push(Problem::with(name, error));
-                continue;
-            }
-        };
-        found.skills.push(Outdated {
-            name: name.clone(),
-            source: locked.request.source.clone(),
-            locked_commit: locked.pin.commit.clone(),
-            locked_digest: locked.pin.digest,
-            latest_digest: latest.as_ref().map(|latest| latest.pin.digest),
-            latest_commit: latest.and_then(|latest| latest.pin.commit),
-            successors: successors.map(|successors| successors.into_keys().collect()),
-        });
-    }
-    Ok(found)
-}
-
 pub fn diff(cx: &Context<'_>, names: &[String], against: Against) -> Result<SkillComparison<SkillDiff>> {
     let workspace = cx.open_to_read()?;
     let mut found = SkillComparison { skills: Vec::new(), problems: Vec::new() };
@@ -113,12 +74,13 @@ pub fn diff(cx: &Context<'_>, names: &[String], against: Against) -> Result<Skil
             }
         }
         Against::Upstream => {
-            let Latest { packages, mut successors } =
-                latest_versions(cx, &workspace, &select_requests(&cx.scope, &workspace.state, names)?);
+            let (Latest { packages, mut successors, .. }, _) =
+                allowed_versions(cx, &workspace, &select_requests(&cx.scope, &workspace.state, names)?);
             for (name, package) in packages {
                 let newest =
                     successors.remove(name).map_or_else(|| Ok(Successors::from([(name.clone(), package?)])), Ok);
-                note(name, newest.and_then(|newest| diff_folders(cx, &workspace, name, upstream_copies(name, newest))));
+                let locked = |_| Ok(locked_package(cx, &workspace, name)?.map(|old| old.installed).unwrap_or_default());
+                note(name, newest.and_then(|newest| diff_folders(name, upstream_copies(name, newest), locked)));
             }
         }
     }
@@ -126,20 +88,36 @@ pub fn diff(cx: &Context<'_>, names: &[String], against: Against) -> Result<Skil
 }
 
 fn local_diffs(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Result<Vec<SkillDiff>> {
-    let mut diffs = diff_folders(cx, workspace, name, edited_copies(cx, name, &workspace.state)?)?;
+    let mut diffs = patch_diffs(cx, workspace, name)?;
+    diffs.extend(diff_folders(name, edited_copies(cx, name, &workspace.state)?, |base| {
+        let stored = base.map(|base| cx.store.get(base)).transpose()?.flatten();
+        stored.map_or_else(|| Ok(locked_copy(cx, workspace, name)?.unwrap_or_default()), Ok)
+    })?);
     diffs.extend(export_diffs(cx, workspace, name)?);
     diffs.extend(owned_diffs(cx, workspace, name)?);
     Ok(diffs)
 }
 
-/// The copy of `name` that the lock names, if it names one.
-fn locked_copy(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Result<Option<Arc<Folder>>> {
-    let entry = Vec::from_iter(workspace.state.lock.get_key_value(name));
-    let package = resolver(cx, workspace).locked(&entry).remove(name).transpose()?;
-    Ok(package.map(|package| package.installed))
+fn patch_diffs(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Result<Vec<SkillDiff>> {
+    let package = workspace.state.patch(name)?.map(|_| locked_package(cx, workspace, name)).transpose()?;
+    let Some(package) = package.flatten() else { return Ok(Vec::new()) };
+    let [path, _] = Patch::paths(&cx.scope, name).map(|path| cx.scope.show(&path));
+    let patched = workspace.state.with_patch(&package).map_err(|error| error.in_file(&path))?;
+    let diffs = diff_folders(name, vec![(name.to_string(), patched, None)], |_| Ok(Arc::clone(&package.installed)))?;
+    Ok(diffs.into_iter().map(|diff| SkillDiff { saved_in: Some(path.clone()), ..diff }).collect())
 }
 
-fn edited_copies(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<Vec<Side>> {
+/// The version of `name` that the lock names, if it names one.
+pub(super) fn locked_package(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Result<Option<Package>> {
+    resolver(cx, workspace).locked(&Vec::from_iter(workspace.state.lock.get_key_value(name))).remove(name).transpose()
+}
+
+/// The copy that hosts get of it.
+fn locked_copy(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Result<Option<Arc<Folder>>> {
+    locked_package(cx, workspace, name)?.map(|package| workspace.state.with_patch(&package)).transpose()
+}
+
+pub(super) fn edited_copies(cx: &Context<'_>, name: &SkillName, state: &State) -> Result<Vec<Side>> {
     let record = state.records.get(name);
     let scan = DiskScan::take(&cx.scope, state, &cx.store, name, Layout::default(), record, Item::read_without_litter)?;
     let edited =
@@ -174,8 +152,8 @@ fn owned_diffs(cx: &Context<'_>, workspace: &Workspace, name: &SkillName) -> Res
     let mut edited = OwnedPath::of(&cx.scope, &workspace.state, name)?;
     edited.retain(|owned| owned.now.is_some() && owned.path_state != PathState::Clean);
     let Some(locked) = workspace.state.lock.get(name).filter(|_| !edited.is_empty()) else { return Ok(Vec::new()) };
-    let Some(package) = resolver(cx, workspace).locked(&[(name, locked)]).remove(name) else { return Ok(Vec::new()) };
-    let want = WantedSkill { request: locked.request.clone(), package: package?, afresh: false, inherited: None };
+    let Some(package) = locked_package(cx, workspace, name)? else { return Ok(Vec::new()) };
+    let want = WantedSkill::new(locked.request.clone(), package);
     let diff = |owned: &OwnedPath| {
         owned.sides(&cx.scope, &want)?.map(|sides| file_diff(name, &owned.show(&cx.scope), &sides)).transpose()
     };
@@ -186,20 +164,22 @@ fn file_diff(name: &SkillName, shown: &str, [old, new]: &[File; 2]) -> Result<Sk
     let (folder, file) = shown.rsplit_once('/').unwrap_or((".", shown));
     let difference = Difference { path: &RelPath::new(file)?, old: Some(old), new: Some(new) };
     let files = vec![FileDiff { file: (&difference).into(), patch: patch(folder, &difference)? }];
-    Ok(SkillDiff { name: name.clone(), folder: folder.to_owned(), files })
+    Ok(SkillDiff { name: name.clone(), folder: folder.to_owned(), files, saved_in: None })
 }
 
-fn diff_folders(cx: &Context<'_>, workspace: &Workspace, name: &SkillName, sides: Vec<Side>) -> Result<Vec<SkillDiff>> {
+/// `find_base` gives the copy that a side started from.
+fn diff_folders(
+    name: &SkillName,
+    sides: Vec<Side>,
+    find_base: impl Fn(Option<Digest>) -> Result<Arc<Folder>>,
+) -> Result<Vec<SkillDiff>> {
     let mut diffs = Vec::new();
     for (folder, side, base) in sides {
-        let base = match base.map(|base| cx.store.get(base)).transpose()?.flatten() {
-            Some(base) => base,
-            None => locked_copy(cx, workspace, name)?.unwrap_or_default(),
-        };
+        let base = find_base(base)?;
         let diff =
             |difference: &Difference<'_>| Ok(FileDiff { file: difference.into(), patch: patch(&folder, difference)? });
         let files = base.differences(&side).iter().map(diff).collect::<Result<Vec<_>>>()?;
-        diffs.extend((!files.is_empty()).then(|| SkillDiff { name: name.clone(), folder, files }));
+        diffs.extend((!files.is_empty()).then(|| SkillDiff { name: name.clone(), folder, files, saved_in: None }));
     }
     Ok(diffs)
 }
@@ -221,11 +201,13 @@ fn patch(folder: &str, &Difference { path, old, new }: &Difference<'_>) -> Resul
     if old.map(|file| file.digest) != new.map(|file| file.digest) {
         patch += &format!("--- {}\n+++ {}\n", label("a", old), label("b", new));
         patch += &match text(old)?.zip(text(new)?).filter(|(old, new)| can_diff(old.as_bytes(), new.as_bytes())) {
-            Some((old, new)) if old != new && old.replace("\r\n", "\n") == new.replace("\r\n", "\n") => {
+            Some((old, new)) if old != new && with_lf(&old) == with_lf(&new) => {
                 "The files differ only in their line ends\n".to_owned()
             }
             // The library's own header, two lines, would quote a name that has spaces.
-            Some((old, new)) => diffy::create_patch(&old, &new).to_string().split_inclusive('\n').skip(2).collect(),
+            Some((old, new)) => {
+                diffy::create_patch(&with_lf(&old), &with_lf(&new)).to_string().split_inclusive('\n').skip(2).collect()
+            }
             None => "The files are binary or too large to compare by line\n".to_owned(),
         };
     }

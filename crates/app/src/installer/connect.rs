@@ -80,7 +80,7 @@ pub fn disconnect(cx: &Context<'_>, hosts: &Hosts, change: ChangeOptions) -> Res
 
 /// A project's files are shared, so they name the program by its name. The user's name its place
 /// on the `PATH`, which outlasts an upgrade, since an editor may not have the shell's `PATH`.
-fn program_to_launch(cx: &Context<'_>) -> Result<String> {
+pub(super) fn program_to_launch(cx: &Context<'_>) -> Result<String> {
     let binary = &cx.settings.binary;
     let on_path = find_program(&cx.settings.environment.0, PROGRAM);
     let path = match on_path.filter(|path| starts(path, binary) && !is_lent(path)) {

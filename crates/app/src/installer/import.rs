@@ -9,15 +9,19 @@ use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_
 use crate::context::Context;
 use crate::sources::resolver;
 
+pub(super) fn npm_lock_path(cx: &Context<'_>) -> std::path::PathBuf {
+    match (cx.scope.kind, &cx.settings.state_home) {
+        (ScopeKind::Project, _) => cx.scope.root().join(PROJECT_LOCK),
+        (ScopeKind::User, Some(state_home)) => state_home.join("skills/.skill-lock.json"),
+        (ScopeKind::User, None) => cx.scope.root().join(".agents/.skill-lock.json"),
+    }
+}
+
 /// `hosts` are served besides those that the files on disk show.
 pub fn import(cx: &Context<'_>, hosts: &Hosts, change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
-    let path = match (cx.scope.kind, &cx.settings.state_home) {
-        (ScopeKind::Project, _) => cx.scope.root().join(PROJECT_LOCK),
-        (ScopeKind::User, Some(state_home)) => state_home.join("skills/.skill-lock.json"),
-        (ScopeKind::User, None) => cx.scope.root().join(".agents/.skill-lock.json"),
-    };
+    let path = npm_lock_path(cx);
     let shown = cx.scope.show(&path);
     let old = NpmLock::read(&path, shown.clone())?.ok_or_else(|| {
         err!(NotFound, "there is nothing to import: {} does not exist", path.display())
@@ -55,7 +59,7 @@ pub fn import(cx: &Context<'_>, hosts: &Hosts, change: ChangeOptions) -> Result<
             Err(error) => goals.problems.push(Problem::of(error.in_file(&shown))),
         }
     }
-    let mut proposal = make_plan(cx, &workspace, "import", goals, change)?;
+    let mut proposal = make_plan(cx, &workspace, "import", &goals, change)?;
     proposal.plan.unchanged.extend(ours);
     if !proposal.is_empty() {
         proposal.plan.warn(format!("{shown} stays as it is; delete it once nobody uses npm `skills` here"));

@@ -1,12 +1,16 @@
 //! The commands that act on skills that the manifest already has.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use skillhold_install::{Goal, Hosts, LOCK, Latest, LockEntry, MANIFEST, PlanOptions, Scope, SkillRequest, State};
+use skillhold_install::{
+    Goal, Hosts, LOCK, Latest, LockEntry, MANIFEST, PlanOptions, Scope, SkillRequest, State, Waiting,
+};
+use skillhold_model::receipt::IntentBasis;
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName, err};
 
-use super::approval::{ChangeOptions, Goals, PlanReport, plan_and_apply};
+use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, plan_and_apply};
+use super::ignore_rules::plan_with_ignore_rules;
 use crate::context::{Context, Workspace};
 use crate::sources::resolver;
 
@@ -14,40 +18,45 @@ pub(crate) type Requests<'a> = BTreeMap<&'a SkillName, SkillRequest>;
 
 /// Makes the folders match the manifest, with the locked content. With `locked`, the lock
 /// must already match the manifest, and is never written.
-pub fn sync(cx: &Context<'_>, locked: bool, change: ChangeOptions) -> Result<PlanReport> {
+pub fn sync(cx: &Context<'_>, locked: bool, writes_ignore_rules: bool, change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
     if !state.has_manifest() {
         let message = format!("there is no {MANIFEST} at {}", cx.scope.file(MANIFEST).display());
         let hint = if state.lock.is_empty() {
-            "`skillhold add SOURCE` starts one, and `skillhold import` takes over from npm `skills`"
+            "`skillhold add SOURCE` starts one, and `skillhold adopt` takes over what hosts already have"
         } else {
             "restore it from git, or let `skillhold remove '*'` remove the locked skills"
         };
         return Err(Error::new(Code::NotFound, message).hint(hint));
     }
     if locked {
-        require_current_lock(&cx.scope, state)?;
+        require_current_lock(&cx.scope, state, state.names())?;
     }
+    let mut goals = sync_goals(cx, &workspace, |_| true);
+    let plan = PlanOptions { keep_manifest: true, keep_lock: locked, ..change.plan };
+    let change = ChangeOptions { plan, ..change };
+    let proposal = plan_with_ignore_rules(cx, &workspace, "sync", &mut goals, change, writes_ignore_rules)?;
+    approve_and_apply(cx, proposal, change.approval, IntentBasis::Explicit)
+}
+
+/// The goals that bring in line each skill that `is_due`.
+pub(super) fn sync_goals(cx: &Context<'_>, workspace: &Workspace, is_due: impl Fn(&SkillName) -> bool) -> Goals {
     let mut requests = Requests::new();
     let mut unwanted = Vec::new();
-    for name in state.names() {
-        match state.wanted(name) {
+    for name in workspace.state.names().into_iter().filter(|name| is_due(name)) {
+        match workspace.state.wanted(name) {
             Some(request) => drop(requests.insert(name, request)),
             None => unwanted.push(name),
         }
     }
-    let mut goals = as_locked(cx, &workspace, requests, false);
+    let mut goals = as_locked(cx, workspace, requests, false);
     unwanted.into_iter().for_each(|name| goals.insert(name, Ok(Goal::Release)));
-    let plan = PlanOptions { keep_manifest: true, keep_lock: locked, ..change.plan };
-    plan_and_apply(cx, &workspace, "sync", goals, ChangeOptions { plan, ..change })
+    goals
 }
 
-fn require_current_lock(scope: &Scope, state: &State) -> Result<()> {
-    let differs = |name: &&SkillName| {
-        state.wanted(name).as_ref() != state.lock.get(name).map(|locked| &locked.request) || state.lacks_a_need(name)
-    };
-    let stale: Vec<_> = state.names().into_iter().filter(differs).collect();
+pub(super) fn require_current_lock(scope: &Scope, state: &State, names: BTreeSet<&SkillName>) -> Result<()> {
+    let stale = Vec::from_iter(names.into_iter().filter(|name| !state.is_locked_as_wanted(name)));
     if stale.is_empty() {
         return Ok(());
     }
@@ -68,34 +77,52 @@ pub fn restore(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Res
     plan_and_apply(cx, &workspace, "restore", goals, ChangeOptions { plan, ..change })
 }
 
-/// Takes skills out of every host's folder, or puts them back, edits included.
-pub fn set_enabled(cx: &Context<'_>, names: &[String], enabled: bool, change: ChangeOptions) -> Result<PlanReport> {
-    let command = if enabled { "enable" } else { "disable" };
-    amend(cx, command, names, |request| request.enabled = enabled, change)
+/// Takes skills out of every host's folder, or puts them back, edits included. With `local`, and for a group, that is for
+/// this developer alone.
+pub fn set_enabled(
+    cx: &Context<'_>,
+    names: &[String],
+    enabled: bool,
+    local: bool,
+    change: ChangeOptions,
+) -> Result<PlanReport> {
+    let workspace = cx.open_to_change()?;
+    let state = &workspace.state;
+    let (groups, skills): (Vec<String>, Vec<_>) = names.iter().cloned().partition(|word| state.group(word).is_some());
+    let mut choices = state.choices.clone();
+    for group in groups.iter().filter_map(|word| state.group(word)) {
+        choices.enabled.retain(|name, _| !state.members(&group).contains(&name));
+        _ = if enabled { choices.groups.insert(group) } else { choices.groups.remove(&group) };
+    }
+    let named = if skills.is_empty() { BTreeSet::new() } else { state.select(&skills)? };
+    let mut requests = select_requests(&cx.scope, state, names)?;
+    for (name, request) in &mut requests {
+        match named.contains(name) {
+            true => request.set_enabled(if local { request.is_enabled_for_team() } else { enabled }, enabled),
+            false => choices.apply(name, request),
+        }
+    }
+    let is_personal = local || named.is_empty();
+    if is_personal {
+        require_current_lock(&cx.scope, state, requests.keys().copied().collect())?;
+    }
+    let mut goals = as_locked(cx, &workspace, requests, false);
+    goals.extras.choices = Some(choices);
+    let plan = PlanOptions { keep_lock: is_personal, ..change.plan };
+    plan_and_apply(cx, &workspace, if enabled { "enable" } else { "disable" }, goals, ChangeOptions { plan, ..change })
 }
 
 /// Moves skills behind the router, or into their hosts' folders, edits included.
 pub fn set_routed(cx: &Context<'_>, names: &[String], routed: bool, change: ChangeOptions) -> Result<PlanReport> {
-    let command = if routed { "route" } else { "unroute" };
-    amend(cx, command, names, |request| request.routed = routed, change)
-}
-
-fn amend(
-    cx: &Context<'_>,
-    command: &str,
-    names: &[String],
-    edit: impl Fn(&mut SkillRequest),
-    change: ChangeOptions,
-) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let mut requests = select_requests(&cx.scope, &workspace.state, names)?;
-    requests.values_mut().for_each(edit);
+    requests.values_mut().for_each(|request| request.routed = routed);
     // A plugin has no place behind the router, which is worth an error only if it was named.
     requests.retain(|name, request| {
         !(request.routed && request.plugin().is_some()) || names.iter().any(|word| word == name.as_str())
     });
     let goals = as_locked(cx, &workspace, requests, false);
-    plan_and_apply(cx, &workspace, command, goals, change)
+    plan_and_apply(cx, &workspace, if routed { "route" } else { "unroute" }, goals, change)
 }
 
 /// Removes skills: from `hosts` only, or with none named altogether.
@@ -133,7 +160,7 @@ pub(super) fn select_requests<'s>(scope: &Scope, state: &'s State, typed: &[Stri
     Ok(requests)
 }
 
-pub(super) fn latest_versions<'s>(cx: &Context<'_>, workspace: &Workspace, requests: &Requests<'s>) -> Latest<'s> {
+fn latest_versions<'s>(cx: &Context<'_>, workspace: &Workspace, requests: &Requests<'s>) -> Latest<'s> {
     let pin = |name, request: &SkillRequest| {
         let locked = workspace.state.lock.get(name);
         locked.filter(|locked| locked.request.same_content(request)).map(|locked| &locked.pin)
@@ -142,8 +169,19 @@ pub(super) fn latest_versions<'s>(cx: &Context<'_>, workspace: &Workspace, reque
     resolver(cx, workspace).latest(&wanted)
 }
 
+/// The same as far as the manifest's minimum age allows, and the versions that it does not.
+pub(super) fn allowed_versions<'s>(
+    cx: &Context<'_>,
+    workspace: &'s Workspace,
+    requests: &Requests<'s>,
+) -> (Latest<'s>, Vec<Waiting>) {
+    let mut latest = latest_versions(cx, workspace, requests);
+    let waiting = resolver(cx, workspace).hold_back(&workspace.state, &mut latest);
+    (latest, waiting)
+}
+
 /// Goals with the locked content, or the newest where the lock has none for the request.
-fn as_locked(cx: &Context<'_>, workspace: &Workspace, requests: Requests<'_>, afresh: bool) -> Goals {
+pub(super) fn as_locked(cx: &Context<'_>, workspace: &Workspace, requests: Requests<'_>, afresh: bool) -> Goals {
     let mut pinned = Vec::new();
     let mut unpinned = Requests::new();
     for (name, request) in &requests {

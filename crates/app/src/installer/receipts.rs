@@ -109,7 +109,7 @@ impl<'a> Receipts<'a> {
         if step.routed {
             return Some((Destination::Router, step.served?));
         }
-        let place = self.scope.folders(host).first()?.join(&step.name);
+        let place = self.scope.folders_for(host, &step.chosen_folders).first()?.join(&step.name);
         let (_, digest) = step.folders.iter().find(|(path, _)| *path == place).or(step.folders.first())?;
         Some((Destination::Place(self.scope.show(&place)), *digest))
     }

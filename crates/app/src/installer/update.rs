@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use skillhold_install::{
     Commit, Goal, Latest, LockEntry, Package, PlanOptions, Selector, SkillRequest, State, Successors,
 };
+use skillhold_model::receipt::IntentBasis;
+use skillhold_model::text::{count, some_of};
 use skillhold_model::{Code, Error, Result, SkillName};
 
-use super::approval::{ChangeOptions, Goals, PlanReport, plan_and_apply};
-use super::maintain::{Requests, latest_versions, select_requests};
+use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_plan};
+use super::maintain::{Requests, allowed_versions, select_requests};
+use super::outdated::source_changes;
 use crate::context::Context;
 use crate::sources::resolver;
 
@@ -18,7 +21,9 @@ pub fn update(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Resu
     let state = &workspace.state;
     let resolver = resolver(cx, &workspace);
     let requests = with_siblings(state, with_dependencies(state, select_requests(&cx.scope, state, names)?));
-    let Latest { packages, successors } = latest_versions(cx, &workspace, &requests);
+    let (latest, waiting) = allowed_versions(cx, &workspace, &requests);
+    let news = source_changes(cx, &workspace, &latest);
+    let Latest { packages, successors, .. } = latest;
 
     let mut goals = Goals { updates: true, ..Goals::default() };
     let mut reachable = BTreeMap::new();
@@ -45,7 +50,13 @@ pub fn update(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Resu
         goals.insert(name, goal);
     }
     let plan = PlanOptions { keep_manifest, ..change.plan };
-    plan_and_apply(cx, &workspace, "update", goals, ChangeOptions { plan, ..change })
+    let mut proposal = make_plan(cx, &workspace, "update", &goals, ChangeOptions { plan, ..change })?;
+    let waits = (!waiting.is_empty()).then(|| {
+        let names = some_of(waiting.iter().map(|one| &one.name), 8);
+        format!("newer versions are not {} old yet: {names}", count(state.manifest.min_age_days.into(), "day"))
+    });
+    news.iter().flat_map(|one| one.sentences(&cx.scope)).chain(waits).for_each(|note| proposal.plan.warn(note));
+    approve_and_apply(cx, proposal, change.approval, IntentBasis::Explicit)
 }
 
 /// The locked commit, if `request` is what was locked, and its `newest` content is still the same.

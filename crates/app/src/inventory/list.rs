@@ -26,6 +26,13 @@ pub struct ListedSkill {
     pub routed: bool,
     /// Whether it is the project's own, and the lock does not pin it.
     pub live: bool,
+    /// Whether it has a patch of the project's.
+    pub patched: bool,
+    pub groups: Vec<SkillName>,
+    /// Whether `enabled` is this developer's choice, or the default for its groups, and not the manifest's.
+    pub local: bool,
+    /// Why the policy keeps it out, if it does.
+    pub blocked: Option<String>,
     /// The real folder, unless the skill is disabled, routed or not installed yet.
     pub path: Option<String>,
     /// What the targets that read no folder have of it, as far as this machine knows.
@@ -85,7 +92,7 @@ pub(crate) fn listed_skill(
     cx: &Context<'_>,
     state: &State,
     name: &SkillName,
-    LockEntry { request, pin, .. }: &LockEntry,
+    locked @ LockEntry { request, pin, .. }: &LockEntry,
 ) -> ListedSkill {
     let scope = &cx.scope;
     let store = &cx.store;
@@ -114,6 +121,10 @@ pub(crate) fn listed_skill(
         enabled: request.enabled,
         routed: request.routed,
         live: pin.live.is_some(),
+        patched: pin.patch.is_some(),
+        groups: request.groups.iter().cloned().collect(),
+        local: request.is_personal,
+        blocked: super::status::why_blocked(cx, name, locked, state),
         path: folder.filter(|_| is_there).map(|folder| folder.display().to_string()),
         exports,
     }

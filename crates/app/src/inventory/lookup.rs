@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use skillhold_install::{
-    LockSummary, PublishedFolder, Scope, Source, as_installed_copy, as_written, locate, real_path, skill_file,
+    LockEntry, LockSummary, PublishedFolder, Scope, Source, as_installed_copy, as_written, holder_of, locate,
+    real_path, skill_file,
 };
 use skillhold_model::envelope::Provenance;
-use skillhold_model::{Code, Digest, Error, OrLog, Result, SkillName, did_you_mean, err};
-use skillhold_permit::{Permission, Subject};
+use skillhold_model::{Code, Digest, Error, OrLog, Result, SKILL_MD, SkillName, did_you_mean, err};
+use skillhold_permit::{Permission, Signature, Subject};
 use skillhold_store::{Folder, InstallRecord, Item, Ledger};
 
+use super::borrowed::record_in_use;
 use super::files::lost;
 use super::routed_copy::{copy_folder, notice_of_moved_edits, restore_copy};
 use crate::context::{Context, signature_of};
@@ -52,8 +54,10 @@ pub(crate) struct Inspected {
 pub(crate) fn find_installed(cx: &Context<'_>, ledger: &Ledger, name: &SkillName) -> Result<Lookup> {
     let mut missed = None;
     for scope in cx.scopes() {
-        let Some(locked) = LockSummary::of(&scope, name)? else { continue };
-        let miss = match ledger.record(&cx.identity_of(&scope, ledger)?.checkout, name)?.filter(|held| !held.disabled) {
+        let Some(mut locked) = LockSummary::of(&scope, name)? else { continue };
+        let held = record_in_use(&cx.store, ledger, &scope, &cx.identity_of(&scope, ledger)?, name)?;
+        locked.follow(held.as_ref());
+        let miss = match held.filter(|held| !held.disabled) {
             _ if !locked.is_enabled() => Lookup::Disabled(not_in_place(&scope, name, &locked)),
             Some(held) => return Ok(Lookup::Installed(Box::new(Installed { name: name.clone(), scope, held }))),
             None => Lookup::Unsynced(not_in_place(&scope, name, &locked), Box::new(scope), name.clone()),
@@ -65,11 +69,55 @@ pub(crate) fn find_installed(cx: &Context<'_>, ledger: &Ledger, name: &SkillName
 
 pub(crate) fn inspect_installed(cx: &Context<'_>, ledger: &Ledger, typed: &str) -> Result<Inspected> {
     let name = SkillName::from_words(typed).map_err(|error| error.recode(Code::Usage))?;
-    let Installed { name, scope, held } = match find_installed(cx, ledger, &name)? {
-        Lookup::Installed(installed) => *installed,
-        Lookup::Disabled(error) | Lookup::Unsynced(error, ..) => return Err(error),
-        Lookup::Unknown => return Err(not_installed(cx, &name, typed)),
-    };
+    match find_installed(cx, ledger, &name)? {
+        Lookup::Installed(installed) => inspect(cx, *installed),
+        Lookup::Disabled(error) | Lookup::Unsynced(error, ..) => Err(error),
+        Lookup::Unknown => Err(not_installed(cx, &name, typed)),
+    }
+}
+
+/// Whether `typed` is a path, as no name is.
+pub(crate) fn is_folder_word(typed: &str) -> bool {
+    typed.contains(['/', '\\']) || matches!(typed, "." | "..")
+}
+
+/// The same for what a person typed, which may also be the folder of a skill that is being written.
+pub(crate) fn inspect_named_or_folder(cx: &Context<'_>, ledger: &Ledger, typed: &str) -> Result<Inspected> {
+    if !is_folder_word(typed) {
+        return inspect_installed(cx, ledger, typed);
+    }
+    let folder = holder_of(real_path(&cx.absolute(Path::new(typed))));
+    if !folder.join(SKILL_MD).is_file() {
+        return Err(err!(NotFound, "there is no {SKILL_MD} in `{typed}`").hint("name a skill's own folder"));
+    }
+    let files = PublishedFolder::read(&folder, None)?.files;
+    let declared = skill_file(&files).map_err(|error| error.in_file(format!("{typed}/{SKILL_MD}")))?.name;
+    let own = folder.file_name().unwrap_or_default().to_string_lossy();
+    let name = SkillName::from_words(declared.as_deref().unwrap_or(&own))?;
+    match find_installed(cx, ledger, &name)? {
+        Lookup::Installed(one)
+            if one.held.in_place.iter().chain(&one.held.folders).any(|path| one.scope.recorded(path) == folder) =>
+        {
+            inspect(cx, *one)
+        }
+        _ => inspect(cx, Installed { name, scope: cx.scope.clone(), held: record_of_folder(&folder, files.digest()) }),
+    }
+}
+
+/// What the policy judges a skill by that no plan has installed.
+pub(crate) fn record_of_folder(folder: &Path, digest: Digest) -> InstallRecord {
+    let source = skillhold_model::slashed(folder);
+    InstallRecord { source, in_place: Some(folder.to_owned()), ..InstallRecord::of(digest) }
+}
+
+/// The same for one that the lock has.
+pub(crate) fn claimed_record(scope: &Scope, LockEntry { request, pin, .. }: &LockEntry) -> InstallRecord {
+    let source = request.source.to_string();
+    let in_place = scope.linked_folder(request, pin);
+    InstallRecord { source, base: pin.installed(), patch: pin.patch, in_place, ..InstallRecord::of(pin.digest) }
+}
+
+fn inspect(cx: &Context<'_>, Installed { name, scope, held }: Installed) -> Result<Inspected> {
     let real = |recorded: Option<&PathBuf>| recorded.map(|recorded| scope.recorded(recorded));
     let (folder, files, strays) = match (real(held.in_place.as_ref()), real(held.folders.first())) {
         (Some(folder), _) => {
@@ -160,11 +208,11 @@ fn as_recorded(scope: &Scope, name: &SkillName, held: &InstallRecord) -> Subject
         || Source::parse(&held.source).ok().map(|(source, _)| scope.origin(&source).join(source.subpath.as_str()));
     Subject {
         name: Some(name.clone()),
-        digest: Some(held.digest),
-        drifted_from: None,
+        digest: Some(held.patch.map_or(held.digest, |_| held.base)),
+        drifted_from: held.patch.map(|_| held.digest),
         origin: held.origin.clone().or_else(claimed),
         is_proven: held.origin.is_some(),
-        signature: None,
+        signature: held.patch.map(|_| Signature::Broken("the project has patched it".into())),
         findings: Vec::new(),
     }
 }

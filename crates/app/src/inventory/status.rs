@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 use skillhold_install::{
-    DiskScan, ExportLocation, ExportTarget, LockEntry, OwnedPath, PathState, Scope, State, real_path,
+    DiskScan, ExportLocation, ExportTarget, LockEntry, OwnedPath, Patch, PathState, Scope, State, real_path,
 };
 use skillhold_model::{RelPath, Result, SkillName};
 use skillhold_store::{Difference, InstallRecord, Item};
@@ -26,6 +26,8 @@ pub enum SkillState {
     Unlocked,
     /// The manifest no longer has it.
     Orphaned,
+    /// The policy keeps it out.
+    Blocked,
 }
 
 impl SkillState {
@@ -63,8 +65,15 @@ pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Re
         SkillStatus { name: name.clone(), state: SkillState::Ok, paths: Vec::new(), files: Vec::new(), cause: None };
     let parked = state.records.get(name).is_some_and(|held| held.parked.is_some());
     let locked @ LockEntry { request, .. } = match (state.wanted(name), state.lock.get(name)) {
-        (Some(wanted), Some(locked)) if wanted == locked.request && !state.lacks_a_need(name) => locked,
-        (Some(_), _) => return Ok(SkillStatus { state: SkillState::Unlocked, ..status }),
+        (Some(_), Some(locked)) if state.is_locked_as_wanted(name) => locked,
+        (Some(_), locked) => {
+            let cause = match state.patch(name).map(|patch| patch.map(Patch::digest)) {
+                Ok(patch) if locked.is_none_or(|locked| locked.is_live() || locked.pin.patch == patch) => None,
+                Ok(_) => Some("the lock does not match its patch".to_owned()),
+                Err(error) => Some(error.to_string()),
+            };
+            return Ok(SkillStatus { state: SkillState::Unlocked, cause, ..status });
+        }
         // Its edits wait for a branch of the project that has it.
         (None, None) if parked => return Ok(SkillStatus { state: SkillState::Disabled, ..status }),
         (None, _) => return Ok(SkillStatus { state: SkillState::Orphaned, ..status }),
@@ -83,9 +92,24 @@ pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Re
     note_folders(cx, &mut status, locked, state)?;
     note_exports(&cx.scope, &mut status, locked, state)?;
     note_owned(&cx.scope, &mut status, state)?;
+    if let Some(cause) = why_blocked(cx, name, locked, state) {
+        (status.state, status.cause) = (SkillState::Blocked, Some(cause));
+    }
     status.files.sort_by(|a, b| a.path.cmp(&b.path));
     status.files.dedup();
     Ok(status)
+}
+
+/// Why the policy keeps out an enabled skill, if it does.
+pub(super) fn why_blocked(cx: &Context<'_>, name: &SkillName, locked: &LockEntry, state: &State) -> Option<String> {
+    if !locked.request.enabled || !cx.gate().minds_installs() {
+        return None;
+    }
+    let claimed = || super::claimed_record(&cx.scope, locked);
+    let held = state.record_as_locked(name).or(state.records.get(name).filter(|held| held.in_place.is_some()));
+    // Whether a signature or a source holds shows only once the files have been fetched.
+    let refusal = cx.gate().why_blocked(&cx.scope, name, &held.cloned().unwrap_or_else(claimed), held.is_some());
+    refusal.map(|error| error.message)
 }
 
 /// Compares what the router serves with the lock.
@@ -165,7 +189,7 @@ fn note_folders(
 fn note_owned(scope: &Scope, status: &mut SkillStatus, state: &State) -> Result<()> {
     for owned in OwnedPath::of(scope, state, &status.name)? {
         let condition = match owned.path_state {
-            _ if owned.now == owned.locked || owned.is_left_out() => continue,
+            _ if owned.is_current(state, &status.name) || owned.is_left_out() => continue,
             PathState::Vacant => SkillState::Missing,
             PathState::Clean => SkillState::Stale,
             _ => SkillState::Edited,

@@ -22,7 +22,7 @@ pub struct ScopeSummary {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum NextStep {
-    Import,
+    Adopt,
     Add,
     Sync,
     Status,
@@ -43,11 +43,14 @@ pub fn summary(cx: &Context<'_>) -> Result<ScopeSummary> {
     let lacks_router =
         |host: &Host| connection::hosts().contains(host) && connection::advice(&cx.scope, *host).is_some();
     let next = if states.is_empty() {
-        if cx.scope.root().join(npm::PROJECT_LOCK).exists() { NextStep::Import } else { NextStep::Add }
-    } else if states
-        .iter()
-        .any(|state| state.is_drift() && !matches!(state, SkillState::Edited | SkillState::Obstructed))
-    {
+        if cx.scope.root().join(npm::PROJECT_LOCK).exists() || !super::unmanaged(cx)?.is_empty() {
+            NextStep::Adopt
+        } else {
+            NextStep::Add
+        }
+    } else if states.iter().any(|state| {
+        state.is_drift() && !matches!(state, SkillState::Edited | SkillState::Obstructed | SkillState::Blocked)
+    }) {
         NextStep::Sync
     } else if states.iter().any(|state| state.is_drift()) {
         NextStep::Status

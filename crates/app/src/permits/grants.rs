@@ -16,7 +16,7 @@ use skillhold_store::Ledger;
 use super::asking::{consent_question, settle_prompt};
 use super::claims::{Claim, ExplainedDecision, claims_for, read_grants, unexpired};
 use crate::context::{ConsentQuestion, Context, Grants, USER_POLICY};
-use crate::inventory::{inspect_installed, written_paths};
+use crate::inventory::{inspect_installed, inspect_named_or_folder, written_paths};
 
 #[derive(Debug, Serialize)]
 pub struct PermitList {
@@ -125,7 +125,7 @@ pub fn list_permits(cx: &Context<'_>) -> Result<PermitList> {
 pub fn explain(cx: &Context<'_>, name: &str, typed: &[String]) -> Result<ExplainedSkill> {
     let gate = cx.gate();
     let ledger = cx.settled_ledger()?;
-    let skill = inspect_installed(cx, &ledger, name)?;
+    let skill = inspect_named_or_folder(cx, &ledger, name)?;
     let typed = typed_permissions(cx, typed, false)?;
     let claims = claims_for(cx, skill.subject.clone(), read_grants(cx, &ledger, skill.subject.digest)?, &skill.asks);
     let subject = &claims.subject;
@@ -152,7 +152,7 @@ pub fn explain(cx: &Context<'_>, name: &str, typed: &[String]) -> Result<Explain
 pub fn grant(cx: &Context<'_>, name: &str, typed: &[String], term: Term) -> Result<Vec<ListedGrant>> {
     let gate = cx.gate();
     let ledger = cx.settled_ledger()?;
-    let skill = inspect_installed(cx, &ledger, name)?;
+    let skill = inspect_named_or_folder(cx, &ledger, name)?;
     let subject = &skill.subject;
     let name = &skill.name;
     let wanted = if typed.is_empty() { skill.asks.clone() } else { typed_permissions(cx, typed, true)? };
@@ -223,8 +223,10 @@ pub(crate) fn grant_log_entries(
 pub fn revoke(cx: &Context<'_>, name: &str, typed: &[String]) -> Result<Vec<ListedGrant>> {
     let ledger = cx.settled_ledger()?;
     let typed = typed_permissions(cx, typed, false)?;
-    let skill = (name != "*").then(|| SkillName::from_words(name)).transpose()?;
-    let digest = inspect_installed(cx, &ledger, name).ok().and_then(|skill| skill.subject.digest);
+    let (own, digest) =
+        inspect_named_or_folder(cx, &ledger, name).ok().map(|one| (one.name, one.subject.digest)).unzip();
+    let digest = digest.flatten();
+    let skill = (name != "*").then(|| own.map_or_else(|| SkillName::from_words(name), Ok)).transpose()?;
     let mut grants = read_grants(cx, &ledger, None)?;
     // An undo must not bring back what has been revoked.
     grants.all.extend(unexpired(ledger.ended_grants(None)?));

@@ -2,7 +2,7 @@
 
 use skillhold_install::{LockEntry, Scope};
 use skillhold_model::{Error, Result, SkillName};
-use skillhold_permit::{Decision, Effect, PermissionKind, RuleOwner, Subject, Verdict};
+use skillhold_permit::{Decision, Effect, PermissionKind, PolicyRule, RuleOwner, Subject, Verdict};
 use skillhold_store::InstallRecord;
 
 use crate::context::PolicyGate;
@@ -19,6 +19,23 @@ impl PolicyGate {
     /// Refuses an installed skill that the policy would now keep out. A prompt was answered at its install.
     pub(crate) fn admit(&self, scope: &Scope, name: &SkillName, held: &InstallRecord) -> Result<()> {
         self.admit_then(&as_installed(scope, name, held), name, |_| ())
+    }
+
+    /// The same as an answer. A skill that is not `fetched` yet is blocked only by a rule that denies it.
+    pub(crate) fn why_blocked(
+        &self,
+        scope: &Scope,
+        name: &SkillName,
+        held: &InstallRecord,
+        fetched: bool,
+    ) -> Option<Error> {
+        let subject = as_installed(scope, name, held);
+        let decision = self.decide(&PermissionKind::Install.into(), &subject);
+        let denies = |rule: &PolicyRule| {
+            rule.effect == Effect::Deny && rule.permission == PermissionKind::Install.into() && rule.is_about(&subject)
+        };
+        let is_sure = fetched || self.policy.fault.is_some() || self.policy.rules.iter().any(denies);
+        (decision.verdict == Verdict::Deny && is_sure).then(|| self.denial(PermissionKind::Install, &decision))
     }
 
     /// [`PolicyGate::admit`] for an attempt to use the skill, whose refusal is logged.

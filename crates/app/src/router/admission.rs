@@ -21,7 +21,7 @@ pub(super) struct PolicyFilter<'a> {
 impl<'a> PolicyFilter<'a> {
     /// `None` if the policy would let any skill in.
     pub(super) fn of(router: &'a Router<'a>) -> Result<Option<Self>> {
-        if !router.gate.minds_installs() {
+        if !router.judges_skills() {
             return Ok(None);
         }
         let ledger = Ledger::open(&router.cx.settings.folders.data)?;
@@ -30,7 +30,12 @@ impl<'a> PolicyFilter<'a> {
 
     fn judge(&self, layer: usize, name: &SkillName) -> Result<bool> {
         let Some(scope_index) = self.router.scope_index(layer) else { return Ok(true) };
-        let Some(held) = self.ledger.record(&scope_index.checkout, name)? else { return Ok(true) };
+        if self.router.withholds(scope_index, name) {
+            return Ok(false);
+        }
+        let held =
+            self.router.gate.minds_installs().then(|| scope_index.record(&self.router.cx.store, &self.ledger, name));
+        let Some(held) = held.transpose()?.flatten() else { return Ok(true) };
         let gate = &self.router.gate;
         match gate.admit(&scope_index.scope, name, &held) {
             // A policy that cannot be read is no reason to say that nothing fits.

@@ -244,7 +244,7 @@ fn real_folder(router: &Router<'_>, skill: &ServedSkill) -> Option<(PathBuf, Opt
     if skill.folder.files.iter().any(|(path, file)| path.as_str().ends_with(".md") && may_point(file))
         && let Some(ledger) = Ledger::open(&router.cx.settings.folders.data).or_log()
         && let Some(own) = router.scope_indexes.iter().find(|one| one.scope.kind == skill.scope)
-        && let Ok(Some(held)) = ledger.record(&own.checkout, name)
+        && let Ok(Some(held)) = own.record(&router.cx.store, &ledger, name)
     {
         open_siblings(router.cx, &ledger, &copy, &held);
     }
@@ -298,7 +298,7 @@ fn open_skill(router: &Router<'_>, layer: usize, card: IndexedSkill) -> Result<S
 
 /// Whether the policy lets the skill `name` be used.
 fn may_offer(router: &Router<'_>, name: &SkillName) -> bool {
-    !router.gate.minds_installs()
+    !router.judges_skills()
         || router.ranker.card(name).is_ok_and(|card| card.is_some_and(|(layer, _)| router.admit(layer, name).is_ok()))
 }
 

@@ -286,11 +286,25 @@ impl<'a> Router<'a> {
 
     /// What the policy judges that skill by, unless it would let any skill in.
     fn to_judge(&self, layer: usize, name: &SkillName) -> Result<Option<(&Scope, InstallRecord)>> {
-        let Some(ScopeIndex { scope, checkout, .. }) = self.scope_index(layer).filter(|_| self.gate.minds_installs())
-        else {
+        let Some(scope_index) = self.scope_index(layer) else { return Ok(None) };
+        if self.withholds(scope_index, name) {
+            return Err(skillhold_model::err!(NotFound, "the skill `{name}` is not installed"));
+        } else if !self.gate.minds_installs() {
             return Ok(None);
-        };
-        Ok(Ledger::open(&self.cx.settings.folders.data)?.record(checkout, name)?.map(|held| (scope, held)))
+        }
+        let held = scope_index.record(&self.cx.store, &Ledger::open(&self.cx.settings.folders.data)?, name)?;
+        Ok(held.map(|held| (&scope_index.scope, held)))
+    }
+
+    /// A team's server serves only what is locked.
+    fn withholds(&self, scope_index: &ScopeIndex, name: &SkillName) -> bool {
+        !self.cx.settings.profile.reveals_local_files && scope_index.note.unmanaged.contains_key(name)
+    }
+
+    /// Whether any skill at all could be kept out.
+    fn judges_skills(&self) -> bool {
+        let withholds_any = |one: &ScopeIndex| one.note.unmanaged.keys().take(1).any(|name| self.withholds(one, name));
+        self.gate.minds_installs() || self.scope_indexes.iter().any(withholds_any)
     }
 
     /// Gets the model and the vectors ready, or says why they can be of no use.

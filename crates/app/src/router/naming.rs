@@ -1,9 +1,8 @@
 //! Names as they are typed. Skills that come from a plugin refer to each other as `PLUGIN:NAME`.
 
-use skillhold_install::{LockEntry, State};
+use skillhold_install::{LockEntry, read_lock};
 use skillhold_model::{Code, Result, SkillName, err, limits};
 use skillhold_route::IndexedSkill;
-use skillhold_store::Ledger;
 
 use super::Router;
 
@@ -60,9 +59,9 @@ pub(super) fn check_plugin(router: &Router<'_>, name: &TypedName, layer: usize, 
 /// Its folder there, and the name of the plugin around it if that is known.
 fn place_in_source(router: &Router<'_>, layer: usize, card: &IndexedSkill) -> Result<String> {
     let Some(scope_index) = router.scope_indexes.get(layer) else { return Ok(String::new()) };
-    let state =
-        State::read(&scope_index.scope, &Ledger::open(&router.cx.settings.folders.data)?, &scope_index.checkout)?;
-    let Some(LockEntry { pin, .. }) = state.lock.get(&card.entry.name) else { return Ok(String::new()) };
+    let Some(LockEntry { pin, .. }) = read_lock(&scope_index.scope)?.remove(&card.entry.name) else {
+        return Ok(String::new());
+    };
     let plugin = pin.references.as_ref().and_then(|references| references.plugin.as_ref());
     Ok(format!("{}/{}", pin.path, plugin.map_or("", SkillName::as_str)))
 }

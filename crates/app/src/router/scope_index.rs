@@ -1,28 +1,31 @@
 //! One scope's skills as the router sees them, and its index kept in step with them.
 //!
-//! A skill is served when the lock has it and a plan on this machine has put it in place. A cloned
-//! lock alone serves nothing, even where the store happens to have the bytes.
+//! A locked skill is served when a plan on this machine has put it in place, in any worktree of the project. A cloned
+//! lock alone serves nothing, even where the store happens to have the bytes. Unmanaged skills are served from the hosts'
+//! folders that have them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use skillhold_install::{LOCK, LockSummary, PublishedFolder, Scope, as_installed_copy, skill_file};
+use skillhold_install::{
+    Choices, LOCK, LockSummary, PublishedFolder, Scope, Unmanaged, as_installed_copy, real_path, skill_file,
+};
 use skillhold_model::capability::BUNDLE_KEY;
-use skillhold_model::{CheckoutId, Digest, Error, Hasher, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_model::{Digest, Error, Hasher, Identity, Result, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_route::{Index, IndexEntry, SkillLocation, SkillPage};
 use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Folder, InstallRecord, Item, Ledger, Store};
 
 use super::{Effort, index_folder};
 use crate::context::{Context, read_within, require_utf8_paths};
-use crate::inventory::lost;
+use crate::inventory::{borrowed_records, lost, record_in_use, record_of_folder};
 
 #[derive(Debug)]
 pub(super) struct ScopeIndex {
     pub scope: Scope,
     /// As it was at the last reload.
-    pub checkout: CheckoutId,
+    pub identity: Identity,
     /// A scope with no lock has none.
     pub index: Option<Index>,
     pub note: IndexNote,
@@ -41,6 +44,9 @@ pub(super) struct IndexNote {
     looks: Option<Digest>,
     /// How many locked skills are not in place as locked.
     pub unsynced: usize,
+    /// The folder of each skill that the scope does not manage.
+    #[serde(default)]
+    pub unmanaged: BTreeMap<SkillName, PathBuf>,
     pub unreadable: Vec<Unreadable>,
 }
 
@@ -75,7 +81,7 @@ impl IndexNote {
 impl ScopeIndex {
     pub(super) fn new(scope: Scope, cache: &Path) -> Self {
         let folder = index_folder(cache, &scope.file(LOCK));
-        Self { folder, scope, checkout: CheckoutId::default(), index: None, note: IndexNote::default(), taken: None }
+        Self { folder, scope, identity: Identity::default(), index: None, note: IndexNote::default(), taken: None }
     }
 
     fn on_disk(&self) -> Option<Digest> {
@@ -88,20 +94,34 @@ impl ScopeIndex {
     }
 
     pub(super) fn is_current(&self, cx: &Context<'_>, ledger: &Ledger) -> Result<bool> {
-        let checkout = cx.identity_of(&self.scope, ledger)?.checkout;
-        Ok(checkout == self.checkout && self.note.generation == ledger.generation(&checkout)? && self.looks_the_same())
+        let identity = cx.identity_of(&self.scope, ledger)?;
+        Ok(identity == self.identity && self.note.generation == self.generation(ledger)? && self.looks_the_same())
+    }
+
+    fn generation(&self, ledger: &Ledger) -> Result<Option<i64>> {
+        let elsewhere = ledger.generation_elsewhere(&self.identity)?;
+        Ok(ledger.generation(&self.identity.checkout)?.map(|own| own.max(elsewhere)))
+    }
+
+    /// What the policy judges the skill `name` by.
+    pub(super) fn record(&self, store: &Store, ledger: &Ledger, name: &SkillName) -> Result<Option<InstallRecord>> {
+        match self.note.unmanaged.get(name) {
+            Some(folder) => Ok(Some(record_of_folder(folder, Digest::of("")))),
+            None => record_in_use(store, ledger, &self.scope, &self.identity, name),
+        }
     }
 
     /// Takes the index on disk if that is current, and else brings it up to date.
     pub(super) fn reload(&mut self, cx: &Context<'_>, ledger: &Ledger, effort: Effort) -> Result<()> {
         (self.index, self.note) = Default::default();
-        self.checkout = cx.identity_of(&self.scope, ledger)?.checkout;
-        let generation = ledger.generation(&self.checkout)?;
+        self.identity = cx.identity_of(&self.scope, ledger)?;
+        let generation = self.generation(ledger)?;
         let serves = |note: &IndexNote| effort != Effort::Thorough && note.is_current(generation);
-        let watched = vec![self.scope.file(LOCK)];
-        let looks = Some(looks(&watched));
-        if !self.scope.file(LOCK).exists() {
-            self.note = IndexNote { generation, watched, looks, ..IndexNote::default() };
+        if !self.scope.file(LOCK).exists()
+            && let (entries, note) = self.entries(&cx.store, ledger)?
+            && entries.is_empty()
+        {
+            self.note = note;
             self.taken = self.on_disk();
             return Ok(());
         }
@@ -126,7 +146,7 @@ impl ScopeIndex {
 
     /// Updates the index in `folder`. Failing that it makes one anew, and failing that, in memory.
     fn update(&self, cx: &Context<'_>, ledger: &Ledger, folder: Option<&Path>, effort: Effort) -> Result<Index> {
-        let (entries, note) = self.entries(ledger)?;
+        let (entries, note) = self.entries(&cx.store, ledger)?;
         let store = &cx.store;
         let fill = |index: Index| {
             let progress = |done, all| cx.ui.working(&format!("Indexing skills: {done} of {all}"));
@@ -136,8 +156,13 @@ impl ScopeIndex {
                     cause: cause.to_string(),
                 };
                 let unreadable = failures.into_iter().map(left_out).collect();
-                serde_json::to_string(&IndexNote { unreadable, watched: note.watched.clone(), ..note })
-                    .unwrap_or_default()
+                serde_json::to_string(&IndexNote {
+                    unreadable,
+                    watched: note.watched.clone(),
+                    unmanaged: note.unmanaged.clone(),
+                    ..note
+                })
+                .unwrap_or_default()
             };
             index.update(&entries, |entry| pages(store, entry), progress, written)
         };
@@ -150,19 +175,27 @@ impl ScopeIndex {
     }
 
     /// Each file is glanced at before it is read, so that a change in between is seen next time.
-    fn entries(&self, ledger: &Ledger) -> Result<(Vec<IndexEntry>, IndexNote)> {
+    fn entries(&self, store: &Store, ledger: &Ledger) -> Result<(Vec<IndexEntry>, IndexNote)> {
         let mut looks = Hasher::default();
-        let mut note = IndexNote { generation: ledger.generation(&self.checkout)?, ..IndexNote::default() };
+        let mut note = IndexNote { generation: self.generation(ledger)?, ..IndexNote::default() };
         let mut watch = |path: PathBuf| {
             glance(&path, &mut looks);
             note.watched.push(path);
         };
         watch(self.scope.file(LOCK));
-        let lock = LockSummary::all_in(&self.scope)?
-            .into_iter()
-            .filter(|(_, locked)| locked.is_enabled() && locked.plugin.is_none());
-        let mut records = ledger.records(&self.checkout)?;
-        let mut entries = Vec::new();
+        watch(Choices::path(&self.scope));
+        let mut lock = LockSummary::all_in(&self.scope)?;
+        let mut records = ledger.records(&self.identity.checkout)?;
+        let found = Unmanaged::find(&self.scope, |name| lock.contains_key(name) || records.contains_key(name));
+        found.watched.into_iter().for_each(&mut watch);
+        let unmanaged = found.skills.into_iter().filter_map(|(name, paths)| Some((name, real_path(paths.first()?))));
+        let unmanaged = BTreeMap::from_iter(unmanaged);
+        let mut entries =
+            Vec::from_iter(unmanaged.iter().filter_map(|(name, folder)| self.unmanaged_entry(name, folder)));
+        lock.iter_mut().for_each(|(name, locked)| locked.follow(records.get(name)));
+        lock.retain(|_, locked| locked.is_enabled() && locked.plugin.is_none());
+        let lacking = lock.iter().filter(|(name, _)| !records.contains_key(name)).collect();
+        records.append(&mut borrowed_records(store, ledger, &self.scope, &self.identity, &lacking)?);
         let mut unsynced = 0;
         // A link that came with a clone must not lead the router where it could not lead a plan.
         let mut parents = BTreeMap::new();
@@ -170,7 +203,7 @@ impl ScopeIndex {
             let parent = self.scope.root().join(folder).parent().map(Path::to_owned).unwrap_or_default();
             *parents.entry(parent).or_insert_with_key(|parent| self.scope.check_path(parent, &mut Vec::new()).is_ok())
         };
-        for (name, LockSummary { digest: locked, .. }) in lock {
+        for (name, LockSummary { digest: locked, patch, .. }) in lock {
             let entry = records.remove(&name).filter(|held| !held.disabled).and_then(|held| {
                 let home = match held.in_place.as_ref().or(held.folders.first()) {
                     None => Some(SkillLocation::Stored(held.stored_copy()))
@@ -185,14 +218,28 @@ impl ScopeIndex {
                     }
                 };
                 let InstallRecord { source, commit, digest, base, routed, in_place, .. } = held;
-                let is_as_locked = locked.is_none_or(|locked| locked == digest);
+                let is_as_locked = locked.is_none_or(|locked| locked == digest) && patch == held.patch;
                 let is_live = in_place.is_some();
                 Some(IndexEntry { name, source, commit, digest, base, is_as_locked, is_live, routed, home })
             });
             unsynced += usize::from(entry.as_ref().is_none_or(|entry| !entry.is_as_locked));
             entries.extend(entry);
         }
-        Ok((entries, IndexNote { looks: Some(looks.finish()), unsynced, ..note }))
+        Ok((entries, IndexNote { looks: Some(looks.finish()), unsynced, unmanaged, ..note }))
+    }
+
+    /// Only its `SKILL.md` is read, whose digest stands for that of the skill.
+    fn unmanaged_entry(&self, name: &SkillName, folder: &Path) -> Option<IndexEntry> {
+        let Ok(Some(Item::File(file))) = Item::read_file_within(&folder.join(SKILL_MD), limits::SKILL_MD_BYTES) else {
+            return None;
+        };
+        Some(IndexEntry {
+            source: self.scope.show(folder),
+            is_live: true,
+            routed: false,
+            home: SkillLocation::Folder(folder.to_owned(), file.digest),
+            ..IndexEntry::draft(name.clone(), file.digest)
+        })
     }
 }
 

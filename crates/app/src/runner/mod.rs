@@ -29,7 +29,7 @@ use self::files::{find_toolchain, sandbox_view};
 use self::network::NetworkGate;
 use self::withheld::tell_withheld;
 use crate::context::{ConsentAnswer, ConsentQuestion, Context};
-use crate::inventory::{Inspected, inspect_installed, listed_file, open_siblings, provenance};
+use crate::inventory::{Inspected, inspect_installed, inspect_named_or_folder, listed_file, open_siblings, provenance};
 use crate::permits::{Claims, Refusal, claims_for, read_grants, typed_permissions};
 use crate::usage::UsageLog;
 
@@ -154,7 +154,9 @@ fn run_script(
 }
 
 fn prepare(cx: &Context<'_>, ledger: &Ledger, run: &RunOptions) -> Result<Prepared, Unstarted> {
-    let skill = inspect_installed(cx, ledger, &run.name)?;
+    // An agent runs only what is installed.
+    let inspect = if run.agent.is_some() { inspect_installed } else { inspect_named_or_folder };
+    let skill = inspect(cx, ledger, &run.name)?;
     let refused = |error| Unstarted::Refused(Refusal { permission: PermissionKind::Install.into(), error }.into());
     cx.gate().admit_use(&skill.scope, &skill.name, &skill.held).map_err(refused)?;
     // A model may hand back a path by which it has come upon the script.

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use skillhold_install::{Host, LOCK, MANIFEST, Scope, connection, real_path, repository_top, staged_texts};
+use skillhold_install::{common_folder, git_folder, line_in};
 use skillhold_sandbox::View;
 
 use super::git_config;
 use super::secrets::Secrets;
-use crate::context::{BASELINE, MARKER_FOLDER, PROJECT_POLICY, REVISION, common_folder, git_folder, line_in};
+use crate::context::{BASELINE, MARKER_FOLDER, PROJECT_POLICY, REVISION};
 
 /// Beside those that `connect` knows.
 const MORE_SETTINGS: [&str; 3] = [".claude/settings.local.json", ".vscode/mcp.json", ".roo/mcp.json"];

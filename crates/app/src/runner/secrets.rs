@@ -7,7 +7,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use skillhold_install::{is_evidently_public, repository_top};
 use skillhold_model::credentials::{SecretFile, sounds_private};
 
-use crate::context::{common_folder, git_folder};
+use skillhold_install::repository_folder;
 
 #[derive(Debug)]
 pub(super) struct Secrets<'a> {
@@ -49,7 +49,7 @@ impl<'a> Secrets<'a> {
 }
 
 fn rules_in(folder: &Path) -> Gitignore {
-    let excluded = git_folder(folder).map(|own| common_folder(&own).unwrap_or(&own).join("info/exclude"));
+    let excluded = repository_folder(folder).map(|own| own.join("info/exclude"));
     let mut rules = GitignoreBuilder::new(folder);
     for file in excluded.into_iter().chain([folder.join(".gitignore")]).filter(|file| file.is_file()) {
         // Git too passes over a line that it cannot read.

@@ -22,7 +22,11 @@ pub use self::tokens::{IssuedToken, Token, add_token, list_tokens, revoke_tokens
 /// The batch writer of a server, which starts only on a catalog that is just as it is locked.
 pub fn start_writer(cx: &Context<'_>, usage_store: &dyn UsageStore) -> Result<Arc<BatchWriter>> {
     require_catalog(&cx.scope)?;
-    let drifted = Vec::from_iter(status(cx, &[])?.into_iter().filter(|skill| skill.state.is_drift()));
+    let drifted = Vec::from_iter(
+        status(cx, &[])?
+            .into_iter()
+            .filter(|skill| skill.state.is_drift() && skill.state != crate::inventory::SkillState::Blocked),
+    );
     if !drifted.is_empty() {
         let names = some_of(drifted.iter().map(|skill| &skill.name), 5);
         let hint = format!("{} installs it, and `status` says more", cx.scope.command("sync --locked"));

@@ -40,8 +40,8 @@ pub(super) fn probe_folders(
             Ok(inspection) => inspection,
             Err(remark) => {
                 // That it is not there needs no host to tell.
-                let place = cx.scope.folders(host).first().map(|folder| folder.join(pair.name.as_str()));
-                let is_missing = pair.is_wanted && place.is_some_and(|place| !place.join(SKILL_MD).exists());
+                let has_it = |folder: &std::path::PathBuf| folder.join(pair.name.as_str()).join(SKILL_MD).exists();
+                let is_missing = pair.is_wanted && !cx.scope.read_folders(host).any(has_it);
                 pair.give_up(if is_missing { advisor.missing(true) } else { remark.clone() });
                 continue;
             }

@@ -363,7 +363,7 @@ impl Installed<'_> {
         if self.is_routed_for(host) {
             return self.routed_pair(host, scope, held, store);
         }
-        let (install, export_target) = match scope.folders(host).first() {
+        let (install, export_target) = match scope.folders_for(host, &self.locked.request.folders).first() {
             Some(folder) => (self.in_folder(host, &folder.join(self.name.as_str()), held, scope, store), None),
             None => {
                 let export_targets = ExportTarget::scan(scope, state, self.name, Some(&self.locked.request))?;

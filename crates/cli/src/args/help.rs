@@ -7,7 +7,7 @@ use super::Cli;
 /// Every command by its job, everyday ones first.
 const GROUPS: [(&str, &[&str]); 8] = [
     ("Everyday", &["add", "list", "status", "update", "remove", "sync", "undo", "verify"]),
-    ("Manage skills", &["outdated", "diff", "restore", "enable", "disable", "import", "confirm"]),
+    ("Manage skills", &["outdated", "diff", "patch", "restore", "enable", "disable", "adopt", "import", "confirm"]),
     ("Route among many skills", &["find", "show", "route", "unroute", "connect", "disconnect", "model", "index"]),
     ("Stay safe", &["audit", "graph", "run", "permit"]),
     ("Write skills", &["new", "check", "eval", "bundle", "pack", "sign"]),
@@ -23,12 +23,18 @@ const EXAMPLES: &[&str] = &[
     "add ./my-skill --routed",
     "update --dry-run",
     "update pdf --keep-mine",
+    "patch pdf",
+    "patch pdf --drop",
+    "disable pdf --local",
     "remove pdf",
     "remove pdf -a codex",
     "sync --locked --yes",
     "verify pdf -a claude",
     "find fill in this PDF form",
     "connect -a claude",
+    "connect --git",
+    "adopt -g",
+    "adopt pdf --from anthropics/skills",
     "audit --fail-on medium",
     "run release-notes scripts/changes.sh -- v1.0",
     "new release-notes",
@@ -43,7 +49,7 @@ const RARE_FLAGS: [(&str, &[&str]); 3] = [
     ("database", &["serve", "token", "evolve", "usage"]),
     ("yes", &[
         "add", "sync", "update", "remove", "restore", "undo", "redo", "enable", "disable", "route", "unroute", "import",
-        "connect", "disconnect", "gc", "verify", "evolve", "run",
+        "adopt", "patch", "connect", "disconnect", "gc", "verify", "evolve", "run",
     ]),
 ];
 

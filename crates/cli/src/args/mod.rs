@@ -109,6 +109,9 @@ pub(crate) enum Command {
         /// Fail if the lock does not match the manifest, and never write it
         #[arg(long)]
         locked: bool,
+        /// Add the generated folders to .gitignore
+        #[arg(long)]
+        gitignore: bool,
         #[command(flatten)]
         change: ChangeArgs,
     },
@@ -129,21 +132,24 @@ pub(crate) enum Command {
         #[command(flatten)]
         hosts: HostArgs,
     },
-    /// Turn disabled skills back on, with their edits
-    Enable(NamedArgs),
+    /// Turn disabled skills back on, with their edits, or opt into a group
+    Enable(SwitchArgs),
     /// Turn skills off, and keep their lock entries and edits
-    Disable(NamedArgs),
+    Disable(SwitchArgs),
     /// Move skills out of the hosts' folders, and serve them on request
     Route(NamedArgs),
     /// Move routed skills into the hosts' folders, where you can edit them
     Unroute(NamedArgs),
-    /// Add the router's MCP server, skill and hooks to hosts
+    /// Add the router to hosts, or with --git a sync to git's hooks
     Connect {
         #[command(flatten)]
         hosts: HostArgs,
         /// Point them at a team's server, with the token that each user has in SKILLHOLD_TOKEN
         #[arg(long, value_name = "URL")]
         url: Option<String>,
+        /// Instead, have git sync after each checkout and pull
+        #[arg(long, conflicts_with_all = ["hosts", "url"])]
+        git: bool,
         #[command(flatten)]
         change: ChangeArgs,
     },
@@ -151,8 +157,19 @@ pub(crate) enum Command {
     Disconnect {
         #[command(flatten)]
         hosts: HostArgs,
+        /// Instead, stop git from syncing
+        #[arg(long, conflicts_with = "hosts")]
+        git: bool,
         #[command(flatten)]
         change: ChangeArgs,
+    },
+    /// Save local edits as a patch, which every clone gets and `update` keeps
+    Patch {
+        #[command(flatten)]
+        skills: NamedArgs,
+        /// Delete the patch, and take its changes out of the skill
+        #[arg(long)]
+        drop: bool,
     },
     /// Discard local edits
     Restore(NamedArgs),
@@ -160,6 +177,19 @@ pub(crate) enum Command {
     Undo(ChangeArgs),
     /// Redo what was last undone
     Redo(ChangeArgs),
+    /// Take over the skills and plugins that hosts already have, and keep their bytes
+    Adopt {
+        /// The skills to take over [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        /// A source that copies may be from; repeatable
+        #[arg(long = "from", value_name = "SOURCE")]
+        sources: Vec<String>,
+        #[command(flatten)]
+        hosts: HostArgs,
+        #[command(flatten)]
+        change: ChangeArgs,
+    },
     /// Take over a project, or with -g a home, that npm `skills` set up
     Import {
         #[command(flatten)]
@@ -237,7 +267,7 @@ pub(crate) enum Command {
     Token(TokenCommand),
     /// Answer a host's hook event from standard input; always exit 0
     Hook {
-        /// The host that asks
+        /// The host that asks, or git
         host: String,
         /// What cmd passes on of a hook's command.
         #[arg(hide = true)]
@@ -280,6 +310,9 @@ pub(crate) enum Command {
         /// The skills to look at [default: all]
         #[arg(value_name = "NAME")]
         names: Vec<String>,
+        /// Print a summary for a pull request: changed files, new findings and new permissions
+        #[arg(long)]
+        markdown: bool,
     },
     /// Show local edits, or what an update would bring
     Diff {
@@ -351,6 +384,15 @@ pub(crate) struct AddArgs {
     /// Keep the skills out of the hosts' folders, to be served when a request calls for them
     #[arg(long)]
     pub routed: bool,
+    /// Put the skills in a group, which each developer opts into with `enable GROUP`
+    #[arg(long = "group", value_name = "GROUP", value_delimiter = ',')]
+    pub groups: Vec<String>,
+    /// Copy a folder or an archive from elsewhere into the repository, so that clones have it
+    #[arg(long)]
+    pub vendor: bool,
+    /// Add the generated folders to .gitignore
+    #[arg(long)]
+    pub gitignore: bool,
     /// Only list what the source has
     #[arg(short, long)]
     pub list: bool,
@@ -365,7 +407,7 @@ pub(crate) struct AddArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct VerifyArgs {
-    /// The skills to try [default: all]
+    /// The skills to try, by name or by the path of their folder [default: all]
     #[arg(value_name = "NAME")]
     pub names: Vec<String>,
     #[command(flatten)]
@@ -410,11 +452,20 @@ impl TimeoutArg {
 
 #[derive(Debug, Args)]
 pub(crate) struct NamedArgs {
-    /// The skills, by name or by their source as `list` shows it; '*' for all
+    /// The skills, by name, by group, or by their source as `list` shows it; '*' for all
     #[arg(value_name = "NAME", required = true)]
     pub names: Vec<String>,
     #[command(flatten)]
     pub change: ChangeArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SwitchArgs {
+    #[command(flatten)]
+    pub skills: NamedArgs,
+    /// Do so for you alone, and change no file that git tracks
+    #[arg(long)]
+    pub local: bool,
 }
 
 #[derive(Debug, Args)]

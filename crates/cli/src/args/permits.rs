@@ -14,7 +14,7 @@ use skillhold_permit::{PermissionKind, Term};
 
 #[derive(Debug, Args)]
 pub(crate) struct RunArgs {
-    /// The skill, routed or not
+    /// The skill, routed or not, or the path of its folder
     name: String,
     /// The script's path inside the skill
     script: String,

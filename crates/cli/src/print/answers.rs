@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use skillhold_app::context::OfferedSkill;
-use skillhold_app::installer::{LogEntry, Outdated, SkillComparison, SkillDiff, SourceListing};
-use skillhold_app::inventory::{HostInfo, ListedSkill, NextStep, ScopeSummary, SkillState, SkillStatus, TargetInfo};
+use skillhold_app::installer::{LogEntry, SkillDiff, SourceListing};
+use skillhold_app::inventory::{
+    HostInfo, ListedSkill, NextStep, ScopeSummary, SkillState, SkillStatus, TargetInfo, UnmanagedSkill,
+};
 use skillhold_app::storage::Recovered;
-use skillhold_install::{Commit, DuplicateSkill, Hosts, Scope, ScopeKind, fate, npm};
+use skillhold_install::{Commit, DuplicateSkill, Hosts, Scope, ScopeKind, npm};
 use skillhold_model::Digest;
 use skillhold_model::json::word;
 use skillhold_model::text::{count, one_line, some_of};
@@ -24,7 +26,7 @@ pub(super) fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()
 }
 
-fn revision(commit: Option<&Commit>, digest: Digest) -> String {
+pub(super) fn revision(commit: Option<&Commit>, digest: Digest) -> String {
     commit.map_or_else(|| digest.short(), |commit| format!("{commit:.7}"))
 }
 
@@ -80,7 +82,10 @@ pub(crate) fn list(page: &mut Page, skills: &[ListedSkill], hosts: &Hosts, scope
     }
     let row = |skill: &ListedSkill| {
         let hosts = match (skill.enabled, &skill.path) {
+            (false, _) if skill.local && !skill.groups.is_empty() => Span::new(DIM, "off"),
+            (false, _) if skill.local => Span::new(NOTABLE, "disabled for you"),
             (false, _) => Span::new(NOTABLE, "disabled"),
+            _ if skill.blocked.is_some() => Span::new(BAD, "blocked by policy"),
             _ if skill.routed => Span::new(ADVICE, "routed"),
             (true, None) if skill.exports.is_empty() => Span::new(BAD, "not installed"),
             (true, _) => some_of(&skill.hosts, most(verbose, 3)).into(),
@@ -91,14 +96,30 @@ pub(crate) fn list(page: &mut Page, skills: &[ListedSkill], hosts: &Hosts, scope
             None => String::new(),
         };
         let description = (kind + &one_line(&skill.description)).into();
-        [Span::new(BOLD, &skill.name), hosts, Span::new(DIM, &skill.source), Span::new(DIM, revision), description]
+        let marks = [skill.live.then(|| "live".to_owned()), skill.patched.then(|| "patched".to_owned())];
+        let groups = skill.groups.iter().map(|group| format!("group {group}"));
+        let source = some_of(
+            [skill.source.to_string()].into_iter().chain(marks.into_iter().flatten()).chain(groups),
+            usize::MAX,
+        );
+        [Span::new(BOLD, &skill.name), hosts, Span::new(DIM, source), Span::new(DIM, revision), description]
     };
     // In a long list, the few in folders come next to the prompt.
     let mut skills = Vec::from_iter(skills);
     if skills.len() > MOST_ROWS {
         skills.sort_by_key(|skill| !skill.routed);
     }
-    page.table("", &Vec::from_iter(skills.into_iter().map(row)), !verbose);
+    page.table("", &Vec::from_iter(skills.iter().copied().map(row)), !verbose);
+    let on = || skills.iter().filter(|skill| skill.enabled);
+    if on().any(|skill| skill.blocked.is_some()) {
+        hint(page, &format!("{} says why the policy blocks a skill", scope.command("status")));
+    }
+    if on().any(|skill| skill.blocked.is_none() && !skill.routed && skill.path.is_none() && skill.exports.is_empty()) {
+        hint(page, &format!("{} installs what the lock lists", scope.command("sync")));
+    }
+    if skills.iter().any(|skill| !skill.enabled && skill.local && !skill.groups.is_empty()) {
+        hint(page, &format!("{} opts you into a group", scope.command("enable GROUP")));
+    }
 }
 
 pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, verbose: bool) {
@@ -142,10 +163,18 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
     page.line([format!("Drift in {share}.")]);
     let has = |test: fn(SkillState) -> bool| drifted.iter().any(|skill| test(skill.state));
     let hints = [
-        has(|state| !matches!(state, SkillState::Edited | SkillState::Obstructed))
+        has(|state| !matches!(state, SkillState::Edited | SkillState::Obstructed | SkillState::Blocked))
             .then(|| format!("{} brings the lock and the folders in line, and keeps edits", scope.command("sync"))),
         has(|state| state == SkillState::Edited).then(|| {
-            format!("{} shows edits, and {} drops them", scope.command("diff"), scope.command("restore NAME"))
+            let [diff, patch, restore] = ["diff", "patch NAME", "restore NAME"].map(|words| scope.command(words));
+            format!("{diff} shows edits, {patch} saves them, and {restore} drops them")
+        }),
+        has(|state| state == SkillState::Blocked).then(|| {
+            format!(
+                "{} takes a blocked skill out for you, and {} for all",
+                scope.command("disable NAME --local"),
+                scope.command("remove NAME")
+            )
         }),
         has(|state| state == SkillState::Obstructed)
             .then(|| format!("{} displaces what is in the way", scope.command("sync --replace"))),
@@ -153,30 +182,24 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
     hints.into_iter().flatten().for_each(|advice| hint(page, &advice));
 }
 
-pub(crate) fn outdated(page: &mut Page, found: &SkillComparison<Outdated>, scope: &Scope) {
-    let row = |skill: &Outdated| {
-        let locked = revision(skill.locked_commit.as_ref(), skill.locked_digest);
-        let change = match skill.latest_digest {
-            Some(digest) => format!("{locked} -> {}", revision(skill.latest_commit.as_ref(), digest)),
-            None => format!("its source {}", fate(skill.successors.iter().flatten())),
-        };
-        [Span::new(BOLD, &skill.name), change.into(), Span::new(DIM, &skill.source)]
-    };
-    page.table("", &found.skills.iter().map(row).collect::<Vec<_>>(), false);
-    if !found.skills.is_empty() {
-        let advice = format!(
-            "{} shows the changes, and {} takes them",
-            scope.command("diff --upstream"),
-            scope.command("update")
-        );
-        hint(page, &advice);
-    } else if found.problems.is_empty() {
-        page.line([Span::new(GOOD, "Every skill is up to date.")]);
+pub(crate) fn unmanaged(page: &mut Page, skills: &[UnmanagedSkill], scope: &Scope, verbose: bool) {
+    if skills.is_empty() {
+        return;
     }
+    let names = some_of(skills.iter().map(|skill| &skill.name), most(verbose, 8));
+    page.line([format!("Hosts also have {} that Skillhold does not manage: {names}.", skills.len())]);
+    hint(page, &format!("{} takes them over as they are", scope.command("adopt")));
 }
 
 pub(crate) fn diff(page: &mut Page, skills: &[SkillDiff]) {
-    for file in skills.iter().flat_map(|skill| &skill.files) {
+    for (skill, (at, file)) in
+        skills.iter().flat_map(|skill| skill.files.iter().enumerate().map(move |one| (skill, one)))
+    {
+        if let Some(path) = skill.saved_in.as_ref().filter(|_| at == 0) {
+            page.line([Span::new(DIM, format!("Saved in {path}:"))]);
+        } else if at == 0 && skills.iter().any(|other| other.name == skill.name && other.saved_in.is_some()) {
+            page.line([Span::new(DIM, "Not in the patch:")]);
+        }
         let mut in_header = true;
         for line in file.patch.lines() {
             in_header &= !line.starts_with("@@");
@@ -292,7 +315,7 @@ pub(crate) fn summary(page: &mut Page, summary: &ScopeSummary, scope: &Scope) {
     let place = Span::new(BOLD, format!("{}: ", scope.show_at_home(scope.root())));
     page.line([place, format!("{}{routed}{hosts}.", count(summary.skills, "skill")).into()]);
     let (command, effect) = match summary.next {
-        NextStep::Import => ("import", "takes over the skills that npm `skills` installed"),
+        NextStep::Adopt => ("adopt", "takes over the skills that hosts or other installers already have here"),
         NextStep::Add => ("add anthropics/skills", "lets you pick skills to install; any repository or folder works"),
         NextStep::Sync => ("sync", "installs the skills that are missing or differ from the manifest"),
         NextStep::Status => ("status", "shows the skills that are edited or blocked by other files"),

@@ -108,6 +108,8 @@ fn group(
         PlanAction::Route | PlanAction::Unroute => ("Move", "~", NOTABLE),
         PlanAction::Remove => ("Remove", "-", BAD),
         PlanAction::Adopt => ("Adopt", "=", GOOD),
+        PlanAction::Patch if steps.iter().any(|step| step.patched) => ("Patch", "~", NOTABLE),
+        PlanAction::Patch => ("Drop the patch of", "-", NOTABLE),
         PlanAction::Record => ("Change only the manifest or the lock of", "=", NOTABLE),
         PlanAction::Revert if *command == CommandName::Redo => ("Change", ">", NOTABLE),
         PlanAction::Revert => ("Revert", "<", NOTABLE),
@@ -214,6 +216,9 @@ fn amount(step: &PlanStep) -> String {
 
 fn reason(step: &PlanStep) -> Span {
     match step.edits {
+        None if step.patched && step.action != PlanAction::Patch && step.needed_by.is_empty() => {
+            Span::new(ADVICE, "with its patch")
+        }
         None if step.needed_by.is_empty() => Span::default(),
         None => format!("needed by {}", some_of(&step.needed_by, 3)).into(),
         Some(EditsFate::Displaced) => Span::new(BAD.bold(), "your edits are discarded; an undo brings them back"),

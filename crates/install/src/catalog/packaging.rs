@@ -112,12 +112,11 @@ impl Catalog {
             || self.snapshot.listing.under(&skill.path).any(|(_, node)| matches!(node, ListingNode::Link(_)));
         package.local_folder = self.snapshot.local_folder().map(|top| LocalFolder {
             is_own: self.snapshot.is_own(&skill.path),
-            works_in_place: skill.compiled.is_none()
-                && skill.nested.is_empty()
+            is_whole: skill.compiled.is_none()
                 && package.source.files.len() == skill.files.len()
                 && top.join(skill.path.as_str()).ends_with(name.as_str())
-                && self.snapshot.listing.under(&skill.path).next().is_some()
-                && !has_links(),
+                && self.snapshot.listing.under(&skill.path).next().is_some(),
+            has_more: !skill.nested.is_empty() || has_links(),
         });
         Ok(package)
     }
@@ -168,7 +167,7 @@ impl Catalog {
         let origin = Some(self.snapshot.origin_of(&pin.path));
         let folder = self.snapshot.local_folder().filter(|_| pin.from.is_none());
         let local_folder =
-            folder.map(|_| LocalFolder { is_own: self.snapshot.is_own(&pin.path), works_in_place: false });
+            folder.map(|_| LocalFolder { is_own: self.snapshot.is_own(&pin.path), is_whole: false, has_more: true });
         let mut package = Package::of_plugin(name, Arc::new(tree), pin)?;
         package.notes.append(&mut notes);
         package.leave_out(&ignored);

@@ -38,7 +38,13 @@ impl PluginSlot {
             [first, server] if first == DISABLED_SERVERS => (vec![first.clone()], Some(Items::Equal(server.clone()))),
             _ => (keys.to_vec(), None),
         };
-        Some(Self { syntax: if path.ends_with(".toml") { Syntax::Toml } else { Syntax::Json }, keys, items })
+        Some(Self { items, ..Self::at(path, &keys) })
+    }
+
+    /// The entry at `keys` in the file `path`.
+    pub(crate) fn at(path: &str, keys: &[String]) -> Self {
+        let syntax = if path.ends_with(".toml") { Syntax::Toml } else { Syntax::Json };
+        Self { syntax, keys: keys.to_vec(), items: None }
     }
 
     fn path(&self, index: Option<usize>) -> Vec<PathStep<'_>> {

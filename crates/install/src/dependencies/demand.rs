@@ -65,7 +65,14 @@ impl Linking<'_, '_> {
         widens: bool,
     ) -> BTreeMap<SkillName, SkillRequest> {
         let least = |request: &SkillRequest| match request.is_dependency {
-            true => SkillRequest { hosts: Hosts::new(), enabled: false, routed: true, copy: false, ..request.clone() },
+            true => SkillRequest {
+                hosts: Hosts::new(),
+                enabled: false,
+                is_personal: false,
+                routed: true,
+                copy: false,
+                ..request.clone()
+            },
             false => request.clone(),
         };
         let needed = needers.keys().filter_map(|name| Some((name.clone(), least(self.entry(name)?.0))));
@@ -76,7 +83,8 @@ impl Linking<'_, '_> {
                 for needer in needers.get(name).into_iter().flatten() {
                     let Some(own) = before.get(needer).or(self.entry(needer).map(|(own, _)| own)) else { continue };
                     if request.is_dependency {
-                        request.enabled |= own.enabled;
+                        let for_team = request.is_enabled_for_team() || own.is_enabled_for_team();
+                        request.set_enabled(for_team, request.enabled || own.enabled);
                         request.routed &= own.routed;
                         request.copy |= own.copy || self.entry(name).is_some_and(|(_, pin)| pin.has_builds());
                     }

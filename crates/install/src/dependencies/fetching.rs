@@ -97,7 +97,15 @@ impl Linker<'_> {
         };
         let versions = versions(&own, &tags);
 
-        let tag = versions.iter().rfind(|(version, _)| fits_all(ranges, version)).map(|(_, tag)| *tag);
+        let locked = self.state.lock.get(name).and_then(|locked| locked.pin.commit.as_ref());
+        let is_old_enough = |tag: &str| match (self.state.age_cutoff(), locked, tags.get(tag)) {
+            (Some(cutoff), Some(locked), Some(commit)) if commit != locked => {
+                fetcher.mirror(repository).last_before(commit, cutoff).is_ok_and(|last| last.as_ref() == Some(commit))
+            }
+            _ => true,
+        };
+        let fitting = || versions.iter().filter(|(version, _)| fits_all(ranges, version)).map(|(_, tag)| *tag);
+        let tag = fitting().rfind(|tag| is_old_enough(tag)).or_else(|| fitting().next());
         let catalog = match tag.filter(|_| elsewhere.is_none()) {
             Some(tag) => {
                 request.source.reference = Some(tag.to_owned());

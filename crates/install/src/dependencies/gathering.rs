@@ -33,7 +33,7 @@ impl Linking<'_, '_> {
                     continue;
                 }
                 let is_active = |needer: &&SkillName| {
-                    self.want(needer).is_some_and(|want| want.request.enabled)
+                    self.want(needer).is_some_and(|want| want.request.enabled || want.request.is_enabled_for_team())
                         && !self.linked.lacking.contains_key(needer)
                 };
                 let active = Vec::from_iter(needers.iter().filter(is_active));

@@ -8,6 +8,7 @@ mod listing;
 mod mirror;
 mod pace;
 mod site;
+mod vendor;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ pub(crate) use self::ignored::{by_name as ignored_by_name, is_secret};
 pub(crate) use self::listing::{Bytes, FileEntry, IgnoreReason, Listing, ListingNode};
 use self::mirror::Mirror;
 pub(crate) use self::mirror::Tags;
+pub use self::vendor::VENDOR;
 use crate::network::PRIVATE_URLS_VARIABLE;
 use crate::source::is_download;
 use crate::{Commit, Compiler, Location, Network, Progress, Scope, Source};
@@ -61,6 +63,22 @@ impl Snapshot {
     /// Whether git ignores all of the skill at `path`.
     pub(crate) fn ignores(&self, path: &RelPath) -> bool {
         path.ancestors().chain([path.as_str()]).any(|folder| self.ignored_skills.contains(folder))
+    }
+
+    /// The same, as if it had been read from a copy at the local source `path`.
+    pub(crate) fn moved_to(self, scope: &Scope, path: &str) -> Self {
+        let source = Source::at(Location::Local(path.to_owned()));
+        let real = scope.locate(path);
+        let is_archive = self.folder.is_none() && self.commit.is_none();
+        Self {
+            origin: scope.origin(&source),
+            source,
+            commit: None,
+            is_in_project: scope.owns(&real),
+            folder: (!is_archive).then_some(real),
+            ignored_skills: BTreeSet::new(),
+            ..self
+        }
     }
 
     /// Whether a clone of the project has the skill at `path` too.

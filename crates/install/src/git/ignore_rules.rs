@@ -48,6 +48,35 @@ impl IgnoreRules<'_> {
     }
 }
 
+/// Whether git would leave `path` out of a commit.
+pub(crate) fn is_ignored(path: &Path) -> bool {
+    let Some((folder, name)) = path.parent().zip(path.file_name().and_then(|name| name.to_str())) else { return false };
+    IgnoreRules { folder }.matching(&[name]).is_ok_and(|ignored| !ignored.is_empty())
+        && super::tracks(path) == Ok(false)
+}
+
+/// Those of `paths` in the folder `project` that git would offer to add: it neither ignores nor tracks them.
+pub fn unignored(project: &Path, mut paths: Vec<String>) -> Result<Vec<String>> {
+    if top_of(project).is_none() || paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rules = IgnoreRules { folder: project };
+    let ignored = rules.matching(&Vec::from_iter(paths.iter().map(String::as_str)))?;
+    paths.retain(|path| !ignored.contains(path));
+    let folders = BTreeSet::from_iter(paths.iter().filter_map(|path| Path::new(path).parent()));
+    let listed = (!folders.is_empty()).then(|| output(git_in(project).args(["ls-files", "-z", "--"]).args(folders)));
+    let tracked = paths_in(&listed.transpose()?.unwrap_or_default());
+    let has_inside = |path: &String| tracked.range(format!("{path}/")..format!("{path}0")).next().is_some();
+    paths.retain(|path| !tracked.contains(path) && !has_inside(path));
+    Ok(paths)
+}
+
+/// The line of a `.gitignore` for just `path`.
+pub fn ignore_rule(path: &str) -> String {
+    let escaped = path.chars().flat_map(|c| "*?[ \\".contains(c).then_some('\\').into_iter().chain([c]));
+    format!("/{}", String::from_iter(escaped))
+}
+
 fn check_ignore(mut git: Command, paths: &[&str]) -> Result<BTreeSet<String>> {
     // It refuses the setting for literal paths, and takes a path that starts with `./` literally anyway.
     git.env_remove("GIT_LITERAL_PATHSPECS").env("GIT_FLUSH", "0");

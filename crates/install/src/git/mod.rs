@@ -1,5 +1,7 @@
 //! The `git` program: how it is run, and questions about the user's own repositories.
 
+mod folders;
+mod hooks;
 mod ignore_rules;
 mod work_tree;
 
@@ -11,9 +13,12 @@ use skillhold_model::text::one_line;
 use skillhold_model::{Error, Result, err};
 use skillhold_store::disk;
 
-pub(crate) use self::ignore_rules::IgnoreRules;
-pub(crate) use self::work_tree::{TrackedFile, is_committed, is_top, refuse_tracked_links, tracked_files, tracks};
-pub use self::work_tree::{may_be_cloned, staged_texts};
+pub use self::folders::{common_folder, git_folder, line_in, repository_folder};
+pub use self::hooks::GitHooks;
+pub(crate) use self::ignore_rules::{IgnoreRules, is_ignored};
+pub use self::ignore_rules::{ignore_rule, unignored};
+pub(crate) use self::work_tree::{TrackedFile, is_committed, is_top, refuse_tracked_links, remote_url, tracked_files};
+pub use self::work_tree::{may_be_cloned, staged_texts, tracks};
 
 /// Set when we run inside a git hook; they would point git at the user's own repository.
 const REPOSITORY_VARIABLES: [&str; 13] = [

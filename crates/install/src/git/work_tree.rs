@@ -33,10 +33,16 @@ pub(super) fn git_in(folder: &Path) -> Command {
 }
 
 /// Whether git tracks `path` or a file in it, which then may have come with a clone.
-pub(crate) fn tracks(path: &Path) -> Result<bool> {
+pub fn tracks(path: &Path) -> Result<bool> {
     let Some(top) = path.parent().and_then(top_of) else { return Ok(false) };
     let listed = output(git_in(top).args(["ls-files", "--"]).arg(path))?;
     Ok(!listed.is_empty())
+}
+
+/// Where the clone at `top` is from.
+pub(crate) fn remote_url(top: &Path) -> Option<String> {
+    let url = is_top(top).then(|| output(git_in(top).args(["config", "--local", "remote.origin.url"])).or_log())??;
+    Some(String::from_utf8(url).ok()?.trim().to_owned())
 }
 
 /// What the index knows of a file, and its checkout may not show.

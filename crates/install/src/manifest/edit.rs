@@ -23,7 +23,7 @@ impl<'a> Editor<'a> {
     /// Sets the entry of `name`, or with `None` removes it.
     pub(crate) fn set(&mut self, name: &'a SkillName, request: Option<&'a SkillRequest>) {
         let request = request.filter(|request| !request.is_dependency);
-        if self.before.skills.get(name) != request {
+        if self.before.skills.get(name).map(SkillRequest::for_team) != request.map(SkillRequest::for_team) {
             self.changes.insert(name, request);
         }
     }
@@ -112,17 +112,19 @@ fn host_list(hosts: &Hosts) -> Value {
 }
 
 /// Each key of an entry, with `None` where the default says it.
-fn fields(name: &SkillName, request: &SkillRequest, hosts: &Hosts) -> [(&'static str, Option<Value>); 9] {
+fn fields(name: &SkillName, request: &SkillRequest, hosts: &Hosts) -> [(&'static str, Option<Value>); 11] {
     [
         ("source", Some(request.source.to_string().into())),
         ("skill", request.selector_for(name).map(|skill| skill.to_string().into())),
         ("plugin", request.plugin().map(|plugin| plugin.as_str().into())),
         ("hosts", (request.hosts != *hosts).then(|| host_list(&request.hosts))),
+        ("folders", (!request.folders.is_empty()).then(|| request.folders.iter().collect())),
         ("copy", request.copy.then(|| true.into())),
         ("routed", request.routed.then(|| true.into())),
-        ("enabled", (!request.enabled).then(|| false.into())),
+        ("enabled", (!request.is_enabled_for_team()).then(|| false.into())),
         ("deps", (!request.deps).then(|| false.into())),
         ("live", request.live.then(|| true.into())),
+        ("groups", (!request.groups.is_empty()).then(|| request.groups.iter().map(SkillName::as_str).collect())),
     ]
 }
 

@@ -16,13 +16,16 @@ pub(crate) use self::edit::Editor;
 use crate::text_file::{FORMAT, TextFile};
 use crate::{Host, Hosts, Lock, MANIFEST, Selector, SkillRequest, Source};
 
-const TOP_KEYS: [&str; 3] = ["version", "hosts", "skills"];
-const SKILL_KEYS: [&str; 9] = ["source", "skill", "plugin", "hosts", "copy", "routed", "enabled", "deps", "live"];
+const TOP_KEYS: [&str; 4] = ["version", "hosts", "min_age_days", "skills"];
+const SKILL_KEYS: [&str; 11] =
+    ["source", "skill", "plugin", "hosts", "copy", "routed", "enabled", "deps", "live", "groups", "folders"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Manifest {
     /// The hosts of every skill that names none.
     pub hosts: Hosts,
+    /// How old a commit must be before `update` takes it.
+    pub min_age_days: u16,
     /// A request with no hosts leaves the choice to the lock, or else to detection.
     pub skills: BTreeMap<SkillName, SkillRequest>,
 }
@@ -33,7 +36,12 @@ impl Manifest {
         let document = reader.document(FORMAT)?;
         reader.known_keys(document.as_table(), &TOP_KEYS)?;
         let hosts = document.get("hosts").map(|hosts| read_hosts(reader, hosts)).transpose()?;
-        let mut manifest = Self { hosts: hosts.unwrap_or_default(), skills: BTreeMap::new() };
+        let days = |item: &Item| {
+            let days = item.as_integer().and_then(|days| u16::try_from(days).ok());
+            days.ok_or_else(|| reader.expected("min_age_days", "a whole number of days, such as 7", item))
+        };
+        let min_age_days = document.get("min_age_days").map_or(Ok(0), days)?;
+        let mut manifest = Self { hosts: hosts.unwrap_or_default(), min_age_days, skills: BTreeMap::new() };
 
         let Some(skills) = document.get("skills") else { return Ok(manifest) };
         let table = skills.as_table_like().ok_or_else(|| {
@@ -41,8 +49,8 @@ impl Manifest {
         })?;
         for (key, entry) in table.iter() {
             let span = || table.key(key).and_then(toml_edit::Key::span);
-            if key == "hosts" && entry.is_array() {
-                let error = file.fault("`hosts` stands under `[skills]`, where it would be a skill", span());
+            if (key == "hosts" && entry.is_array()) || (key == "min_age_days" && entry.is_integer()) {
+                let error = file.fault(format!("`{key}` stands under `[skills]`, where it would be a skill"), span());
                 return Err(error.hint("move it above the `[skills]` line"));
             }
             let name = SkillName::from_words(key).map_err(|error| reader.place(error, span()))?;
@@ -115,6 +123,15 @@ fn read_request(
         routed: flag("routed", false)?,
         enabled: flag("enabled", true)?,
         deps: flag("deps", true)?,
+        is_personal: false,
+        groups: field("groups")
+            .map(|item| reader.texts("groups", item, SkillName::from_words))
+            .transpose()?
+            .into_iter()
+            .flatten()
+            .collect(),
+        folders: field("folders")
+            .map_or(Ok(Vec::new()), |item| reader.texts("folders", item, |text| Ok(text.to_owned())))?,
         live: flag("live", false)?,
         is_dependency: false,
     })

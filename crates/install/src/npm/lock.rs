@@ -27,7 +27,7 @@ pub struct NpmLock {
     pub last_selected_agents: Vec<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NpmEntry {
     source: String,
@@ -58,11 +58,22 @@ impl NpmLock {
         }
         Ok(Some(lock))
     }
+
+    /// The entry of the skill that is installed in `folder`.
+    pub(crate) fn entry_of(&self, folder: &Path) -> Option<&NpmEntry> {
+        self.skills.iter().find_map(|(key, entry)| folder.ends_with(folder_name(key)).then_some(entry))
+    }
 }
 
 impl NpmEntry {
+    /// What another installer knows of a skill: its folder in the source, and the git id of that.
+    pub(crate) fn of_folder(folder: Option<&str>, tree: &str) -> Self {
+        let skill_path = folder.map(|folder| format!("./{}/SKILL.md", folder.trim_end_matches("SKILL.md")));
+        Self { skill_path, hash: tree.to_owned(), ..Self::default() }
+    }
+
     /// Its source, with a local path still relative to the lock.
-    pub(super) fn source(&self) -> Result<Source> {
+    pub(crate) fn source(&self) -> Result<Source> {
         let url = self.source_base_url.as_ref().or(self.source_url.as_ref()).unwrap_or(&self.source);
         let mut source = match self.source_type.as_str() {
             "local" => Source::at(Location::Local(self.source.replace('\\', "/"))),

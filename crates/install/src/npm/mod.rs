@@ -12,6 +12,7 @@ use std::sync::Arc;
 use skillhold_model::{Error, RelPath, Result, SkillName, err};
 use skillhold_store::{Folder, Item};
 
+use crate::adopt::traces::{is_from_installer, is_omitted};
 use crate::fetch::{ListingNode, ignored_by_name};
 use crate::hosts::SHARED;
 use crate::resemblance::resembles;
@@ -25,11 +26,6 @@ pub use self::lock::{NpmEntry, NpmLock, PROJECT_LOCK};
 
 /// How many versions of one skill are tried before the search gives up.
 const MOST_VERSIONS: usize = 100;
-
-/// What its installed copies leave out.
-fn is_omitted(path: &RelPath) -> bool {
-    path.file_name() == "metadata.json" || path.parts().any(|part| part == "__pypackages__")
-}
 
 #[derive(Debug)]
 pub struct Importer<'a> {
@@ -91,7 +87,8 @@ impl<'a> Importer<'a> {
         let hosts = if hosts.is_empty() { self.preferred.clone() } else { hosts };
         let request =
             SkillRequest { copy: links.is_empty() && folders.len() > 1, ..SkillRequest::new(source, skill, hosts) };
-        Ok(WantedSkill { request, package, afresh: false, inherited: copy.map(|_| Inherited { folders, links, base }) })
+        let inherited = copy.map(|_| Inherited { folders, links, base, keeps_bytes: false });
+        Ok(WantedSkill { inherited, ..WantedSkill::new(request, package) })
     }
 
     /// Each folder that npm `skills` writes, the shared one first, with the hosts that read it.
@@ -155,7 +152,7 @@ impl<'a> Importer<'a> {
     }
 
     /// The version that was installed, or failing that the newest.
-    fn find(
+    pub(crate) fn find(
         &mut self,
         name: &SkillName,
         entry: &NpmEntry,
@@ -172,8 +169,9 @@ impl<'a> Importer<'a> {
             let differences = copy.map(|copy| package.source.differences(copy));
             // What a local source now leaves out stays in the copy, as an edit.
             let is_left_out = |path: &RelPath| package.left_out.iter().any(|outer| path.is_under(outer));
-            let is_on_disk =
-                differences.is_some_and(|all| all.iter().all(|one| is_omitted(one.path) || is_left_out(one.path)));
+            let is_on_disk = differences.is_some_and(|all| {
+                all.iter().all(|one| is_omitted(one.path) || is_from_installer(one) || is_left_out(one.path))
+            });
             let is_it = is_on_disk || has_hash(entry, catalog, candidate, fetcher)?;
             Ok((package, catalog.selector_for(candidate), is_it))
         };

@@ -10,7 +10,7 @@ use super::case::{Case, left_alone, unmanaged};
 use super::edits::{Carried, parking_warnings};
 use super::exports::Exports;
 use super::owned::Owned;
-use super::{EditsFate, Goal, Move, Mutation, PlanAction, PlanStep, WantedSkill, Warning};
+use super::{EditsFate, Goal, Move, Mutation, PatchGoal, PlanAction, PlanStep, WantedSkill, Warning};
 use crate::catalog::fate;
 use crate::hosts::limits;
 use crate::scan::Proof;
@@ -99,6 +99,7 @@ impl Case<'_> {
         moves.append(&mut exports.moves);
         let mut owned = self.own(&mut step)?;
         moves.append(&mut owned.moves);
+        self.add_patch_moves(&mut moves, &mut owned)?;
         let record = parked.filter(|_| is_release).map(|record| InstallRecord { routed: false, ..record });
         Ok(SkillDecision { step: Some(step), moves, record, exports, owned, ..SkillDecision::default() })
     }
@@ -107,6 +108,7 @@ impl Case<'_> {
         let layout = &self.scan.layout;
         let package = &want.package;
         let mut step = want.step(PlanAction::Install, self.name);
+        self.scope.check_chosen_folders(&want.request)?;
         self.check_origin(want)?;
         self.check_foreign(&mut step)?;
 
@@ -118,6 +120,8 @@ impl Case<'_> {
         moves.append(&mut exports.moves);
         let mut owned = self.own(&mut step)?;
         moves.append(&mut owned.moves);
+        self.check_personal(want, &moves, &exports, &owned)?;
+        let is_repatched = self.add_patch_moves(&mut moves, &mut owned)?;
         let shared = folders.first().filter(|_| !layout.unlinked.is_empty()).map(|first| first.digest_without_litter());
         let shared = shared.filter(|digest| *digest != package.installed.digest());
         let record = InstallRecord {
@@ -136,7 +140,7 @@ impl Case<'_> {
         );
         step.served = step.routed.then(|| parked.as_ref().unwrap_or(&package.installed).digest());
         step.previous_digest = self.previous_digest();
-        let Some(action) = self.action(want, &record, &exports, !step.mutations.is_empty()) else {
+        let Some(action) = self.action(want, &record, &exports, !step.mutations.is_empty() || is_repatched) else {
             let edits = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
             let notices = edits.into_iter().chain(exports.notices).collect();
             return Ok(SkillDecision { notices, ..SkillDecision::default() });
@@ -162,15 +166,18 @@ impl Case<'_> {
         let WantedSkill { request, package, .. } = want;
         let layout = &self.scan.layout;
         let source = request.source.to_string();
+        let base = package.installed.digest();
         let is_same = |held: &&InstallRecord| held.digest == package.pin.digest && held.source == source;
         InstallRecord {
             origin: package.origin.clone().or_else(|| self.record.as_ref().filter(is_same)?.origin.clone()),
             source,
             commit: package.pin.commit.as_ref().map(ToString::to_string),
             digest: package.pin.digest,
-            base: package.installed.digest(),
+            base,
             folders: layout.folders.iter().map(|path| self.scope.shorten(path)).collect(),
             links: layout.links.iter().map(|(path, _)| self.scope.shorten(path)).collect(),
+            patch: package.pin.patch,
+            is_as_adopted: base != package.pin.installed(),
             in_place: self.in_place(want).map(|folder| self.scope.shorten(&folder)),
             shared: None,
             parked: parked.map(Folder::address),
@@ -253,6 +260,25 @@ impl Case<'_> {
             .hint("keep the skill in a folder that no host reads, and add it from there"))
     }
 
+    /// Returns whether the patch changes.
+    fn add_patch_moves(&self, moves: &mut Vec<Move>, owned: &mut Owned) -> Result<bool> {
+        let own = self.patch_moves()?;
+        owned.emptied.extend(own.iter().filter(|one| one.after.is_absent()).map(|one| one.path.clone()));
+        let changes = !own.is_empty();
+        moves.extend(own);
+        Ok(changes)
+    }
+
+    /// One developer's choice changes no file that git tracks.
+    fn check_personal(&self, want: &WantedSkill, moves: &[Move], exports: &Exports, owned: &Owned) -> Result<()> {
+        let paths = moves.iter().map(|one| &one.path).chain(owned.edits.iter().map(|(path, ..)| path));
+        let mut paths = paths.chain(exports.blocks.iter().map(|(path, ..)| path)).filter(|_| want.request.is_personal);
+        let Some(path) = paths.find(|path| crate::git::tracks(path) == Ok(true)) else { return Ok(()) };
+        let state = if want.request.enabled { "on" } else { "off" };
+        Err(err!(Unmanaged, "git tracks {}, so it cannot be {state} for you alone", self.scope.show(path))
+            .hint("change it for the team, or stop committing the files that Skillhold generates"))
+    }
+
     /// Refuses to displace what we did not install, unless `--replace` was given.
     fn check_foreign(&self, step: &mut PlanStep) -> Result<()> {
         for scanned in self.scan.paths.iter().filter(|scanned| scanned.path_state == PathState::Foreign) {
@@ -274,11 +300,12 @@ impl Case<'_> {
         let held = self.state.records.get(self.name);
         let was_enabled = held.map(|held| !held.disabled).or(locked.map(|l| l.request.enabled));
 
-        let records = (!self.options.keep_lock && locked != Some(&want.locked(&exports.digests, &record.owns)))
+        let records = (!self.options.keep_lock && locked != Some(&want.locked(&exports.digests, &record.owns, locked)))
             || (!self.options.keep_manifest
                 && self.state.manifest.skills.get(self.name)
                     != Some(&want.request).filter(|request| !request.is_dependency));
-        let is_newer = self.previous_digest().is_some_and(|previous| previous != record.digest);
+        let is_newer = self.previous_digest().is_some_and(|previous| previous != record.digest)
+            || held.is_some_and(|held| held.patch != record.patch);
         let is_exported = |export: &ExportTarget| matches!(export.path_state, PathState::Clean | PathState::Edited);
         let was_routed = self.behind_router().is_some();
         let is_here = was_routed
@@ -287,6 +314,7 @@ impl Case<'_> {
             || self.export_targets.iter().any(is_exported);
         Some(match (want.request.enabled, was_enabled) {
             _ if want.inherited.is_some() => PlanAction::Adopt,
+            _ if !matches!(want.patch, PatchGoal::Keep) && (moves || records) => PlanAction::Patch,
             (false, Some(true)) => PlanAction::Disable,
             (true, Some(false)) => PlanAction::Enable,
             (true, _) if moves && !is_here && (held.is_none() || locked.is_none()) => PlanAction::Install,

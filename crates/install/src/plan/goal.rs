@@ -28,6 +28,20 @@ pub struct WantedSkill {
     /// Start from the package alone, displacing any edits.
     pub afresh: bool,
     pub inherited: Option<Inherited>,
+    pub patch: PatchGoal,
+}
+
+/// What should become of a skill's patch.
+#[derive(Debug, Clone, Default)]
+pub enum PatchGoal {
+    #[default]
+    Keep,
+    /// Add to it what was changed in the copy `base`.
+    Save {
+        base: Arc<Folder>,
+        edited: Arc<Folder>,
+    },
+    Drop,
 }
 
 /// What another installer put in place, to be treated as if we had.
@@ -37,6 +51,8 @@ pub struct Inherited {
     pub links: Vec<PathBuf>,
     /// Its copy before any local edit.
     pub base: Arc<Folder>,
+    /// Whether that copy stays as it is, where ours would have repairs.
+    pub keeps_bytes: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -53,7 +69,7 @@ pub struct PlanOptions {
 
 impl Goal {
     pub fn have(request: SkillRequest, package: Package, afresh: bool) -> Self {
-        Self::Have(Box::new(WantedSkill { request, package, afresh, inherited: None }))
+        Self::Have(Box::new(WantedSkill { afresh, ..WantedSkill::new(request, package) }))
     }
 
     pub fn want(&self) -> Option<&WantedSkill> {
@@ -62,12 +78,25 @@ impl Goal {
 }
 
 impl WantedSkill {
-    pub(super) fn locked(&self, exports: &BTreeMap<Host, Digest>, owns: &[OwnedEntry]) -> LockEntry {
+    pub fn new(request: SkillRequest, package: Package) -> Self {
+        Self { request, package, afresh: false, inherited: None, patch: PatchGoal::Keep }
+    }
+
+    /// Its entry in the lock. What one developer's choice gives or takes leaves the entry `before` as it is.
+    pub(super) fn locked(
+        &self,
+        exports: &BTreeMap<Host, Digest>,
+        owns: &[OwnedEntry],
+        before: Option<&LockEntry>,
+    ) -> LockEntry {
+        let before = before.filter(|before| {
+            self.request.is_personal && before.request.is_enabled_for_team() == self.request.is_enabled_for_team()
+        });
         LockEntry {
             request: self.request.clone(),
             pin: self.package.pin.clone(),
-            exports: exports.clone(),
-            owns: owns.to_vec(),
+            exports: before.map_or(exports, |before| &before.exports).clone(),
+            owns: before.map_or(owns, |before| &before.owns).to_vec(),
         }
     }
 
@@ -84,6 +113,8 @@ impl WantedSkill {
             digest: Some(package.pin.digest),
             hosts: request.hosts.clone(),
             routed: request.is_behind_router(),
+            chosen_folders: request.folders.clone(),
+            patched: package.pin.patch.is_some(),
             live: package.pin.live.is_some(),
             bytes: package.installed.size(),
             permissions: package.permissions.clone(),

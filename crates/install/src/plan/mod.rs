@@ -5,9 +5,11 @@ mod connect;
 mod decide;
 mod edits;
 mod exports;
+mod extras;
 mod goal;
 mod history;
 mod owned;
+mod patches;
 mod planner;
 mod proposal;
 mod reversal;
@@ -20,7 +22,8 @@ use skillhold_model::{Digest, RelPath, SkillName};
 use skillhold_store::CommandName;
 
 pub use self::connect::ConnectPlanner;
-pub use self::goal::{Goal, Inherited, PlanOptions, WantedSkill};
+pub use self::extras::{ExtraContent, ExtraFile, Extras};
+pub use self::goal::{Goal, Inherited, PatchGoal, PlanOptions, WantedSkill};
 pub use self::history::OperationHistory;
 pub use self::planner::Planner;
 pub use self::proposal::Proposal;
@@ -43,6 +46,8 @@ pub enum PlanAction {
     Remove,
     /// Takes responsibility for files that are already right.
     Adopt,
+    /// Saves its edits as a patch, or drops that.
+    Patch,
     /// Changes only the skill's entry in the manifest or the lock.
     Record,
     /// Reverses an earlier operation.
@@ -160,6 +165,8 @@ pub struct PlanStep {
     pub routed: bool,
     /// Whether it is the project's own, and the lock does not pin it.
     pub live: bool,
+    /// Whether it has a patch of the project's afterwards.
+    pub patched: bool,
     pub mutations: Vec<Mutation>,
     /// How many files are added, changed or deleted.
     #[serde(rename = "file_count")]
@@ -182,6 +189,9 @@ pub struct PlanStep {
     /// Each real folder afterwards, with its digest.
     #[serde(skip)]
     pub folders: Vec<(PathBuf, Digest)>,
+    /// The folders that its request has chosen.
+    #[serde(skip)]
+    pub chosen_folders: Vec<String>,
     /// The digest of the copy that the router serves afterwards.
     #[serde(skip)]
     pub served: Option<Digest>,

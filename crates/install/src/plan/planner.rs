@@ -1,6 +1,7 @@
 //! Turns goals for skills into a plan. Every command that installs or removes comes through here.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use skillhold_model::{Error, OrLog, Result, SkillName, err};
@@ -10,15 +11,18 @@ use super::case::Case;
 use super::decide::SkillDecision;
 use super::exports::{Splice, splice};
 use super::owned::{SettingsEdit, edit_settings};
+use super::patches::Patcher;
 use super::proposal::vacated;
-use super::{Goal, Inherited, Move, PlanAction, PlanOptions, PlanStep, Problem, Proposal, WantedSkill, Work};
+use super::{
+    Extras, Goal, Inherited, Move, PatchGoal, PlanAction, PlanOptions, PlanStep, Problem, Proposal, WantedSkill, Work,
+};
 use crate::dependencies::Linked;
 use crate::hosts::limits;
 use crate::manifest::Editor;
 use crate::plugin::Dialect;
 use crate::{
-    DiskScan, ExportTarget, Host, Hosts, LOCK, Linker, Lock, LockEntry, MANIFEST, PathState, Resolver, Scope, State,
-    lockfile,
+    Choices, DiskScan, ExportTarget, Host, Hosts, LOCK, Linker, Lock, LockEntry, MANIFEST, PathState, Resolver, Scope,
+    State, lockfile,
 };
 use skillhold_model::text::some_of;
 use std::path::PathBuf;
@@ -31,6 +35,7 @@ pub struct Planner<'a> {
     /// The skills that may not be installed, and why.
     pub barred: &'a BTreeMap<SkillName, Error>,
     pub linker: &'a Linker<'a>,
+    pub extras: &'a Extras,
 }
 
 /// A plan, while the decisions on its skills are being added up.
@@ -38,6 +43,7 @@ struct Draft<'a> {
     state: &'a State,
     manifest: Editor<'a>,
     lock: Lock,
+    choices: Choices,
     steps: Vec<PlanStep>,
     work: Work,
     blocks: Vec<Splice>,
@@ -60,7 +66,11 @@ impl Planner<'_> {
         let wanted_hosts = goals.values().filter_map(|goal| goal.want()).flat_map(|want| &want.request.hosts);
         let locked_hosts = goals.keys().filter_map(|name| self.state.lock.get(name)).flat_map(|l| &l.request.hosts);
         let hosts: Hosts = wanted_hosts.chain(locked_hosts).copied().collect();
-        let mut draft = Draft::new(self.state, scope.check_places(&hosts)?);
+        let mut draft = Draft::new(
+            self.state,
+            self.extras.choices.as_ref().unwrap_or(&self.state.choices).clone(),
+            scope.check_places(&hosts)?,
+        );
         for ((name, goal), decision) in goals.iter().zip(decisions) {
             match decision {
                 Ok(mut decision) => {
@@ -74,12 +84,32 @@ impl Planner<'_> {
             }
         }
         let Draft {
-            manifest, lock, steps, mut work, blocks, settings, unchanged, problems, refused, mut warnings, ..
+            manifest,
+            lock,
+            choices,
+            steps,
+            mut work,
+            blocks,
+            mut settings,
+            unchanged,
+            problems,
+            refused,
+            mut warnings,
+            ..
         } = draft;
         work.moves.extend(splice(scope, self.state, &blocks, &mut warnings)?);
+        work.moves.extend(self.extras.moves(scope, &steps, &mut settings)?);
         work.moves.extend(edit_settings(scope, settings)?);
         work.vacated = vacated(scope, work.vacated.iter());
         work.moves.extend(self.file_moves(manifest, &lock)?);
+        let file = &self.state.choices_file;
+        let after = (choices != self.state.choices).then(|| choices.written_to(file));
+        work.moves.extend(after.map(|after| Move {
+            skill: None,
+            path: Choices::path(scope),
+            before: file.item.clone(),
+            after,
+        }));
         warnings.extend(self.state.manifest.secret_warning());
         warnings.extend(crowding(&steps, &hosts, &lock));
         warnings.extend(case_twins(scope, &steps)?);
@@ -99,7 +129,8 @@ impl Planner<'_> {
     fn link_and_decide<'g>(&self, goals: &'g BTreeMap<SkillName, Goal>) -> (Linked<'g>, Vec<Result<SkillDecision>>) {
         let mut failed = self.barred.clone();
         loop {
-            let linked = self.linker.link(goals, &failed, self.policy);
+            let mut linked = self.linker.link(goals, &failed, self.policy);
+            Patcher { state: self.state, resolver: self.resolver, options: self.policy }.patch_all(&mut linked);
             let decisions = self.decide(&linked);
             let known = failed.len();
             for (name, decision) in linked.goals.keys().zip(&decisions).filter(|(name, _)| linked.tied.contains(name)) {
@@ -149,7 +180,7 @@ impl Planner<'_> {
         let want = goal.want();
         let inherited = want.and_then(|want| want.inherited.as_ref());
         let record = match inherited {
-            Some(Inherited { folders, links, base }) => Some(InstallRecord {
+            Some(Inherited { folders, links, base, .. }) => Some(InstallRecord {
                 folders: folders.clone(),
                 links: links.clone(),
                 ..InstallRecord::of(base.digest())
@@ -178,6 +209,11 @@ impl Planner<'_> {
             Some(base) if known.is_some_and(|known| known.digest() == base) => known.cloned(),
             Some(base) => store.get(base)?,
             None => None,
+        };
+        // Once edits are in the patch, only what is left of them counts.
+        let base = match want.map(|want| &want.patch) {
+            Some(PatchGoal::Save { edited, .. }) => Some(Arc::clone(edited)),
+            _ => base,
         };
         let mut build_bases = BTreeMap::new();
         for (path, base) in scan.builds.iter().filter(|_| needs_base) {
@@ -210,15 +246,23 @@ impl Planner<'_> {
         let entries: Vec<_> = lacking.filter_map(|case| self.state.lock.get_key_value(case.name)).collect();
         let fetched = self.resolver.locked(&entries);
         for case in cases.iter_mut().flatten().filter(|case| case.lacks_base) {
-            let copy = fetched.get(case.name).and_then(|package| Some(&package.as_ref().or_log()?.installed));
-            case.base = copy.filter(|copy| Some(copy.digest()) == case.scan.base).cloned();
+            let copy =
+                fetched.get(case.name).and_then(|package| self.state.with_patch(package.as_ref().or_log()?).or_log());
+            case.base = copy.filter(|copy| Some(copy.digest()) == case.scan.base);
         }
     }
 
     fn file_moves(&self, editor: Editor<'_>, lock: &Lock) -> Result<Vec<Move>> {
         let state = self.state;
         let PlanOptions { keep_manifest, keep_lock, .. } = self.policy;
-        let is_outdated = || *lock != state.lock || lockfile::may_hold_secret(&state.lock);
+        let differs = |((name, new), (old_name, old)): ((_, &LockEntry), (_, &LockEntry))| {
+            name != old_name || (new != old && lockfile::render_block(name, new) != lockfile::render_block(name, old))
+        };
+        let is_outdated = || {
+            lock.len() != state.lock.len()
+                || lock.iter().zip(&state.lock).any(differs)
+                || lockfile::may_hold_secret(&state.lock)
+        };
         let (manifest_text, lock_text) = rayon::join(
             || if keep_manifest { Ok(None) } else { editor.finish(&state.manifest_file) },
             || (!keep_lock && is_outdated()).then(|| lockfile::render(lock)),
@@ -233,11 +277,11 @@ impl Planner<'_> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(state: &'a State, warnings: Vec<String>) -> Self {
+    fn new(state: &'a State, choices: Choices, warnings: Vec<String>) -> Self {
         let manifest = Editor::new(&state.manifest);
         let lock = state.lock.clone();
         let (steps, work, blocks, settings, unchanged, problems, refused) = Default::default();
-        Self { state, manifest, lock, steps, work, blocks, settings, unchanged, problems, refused, warnings }
+        Self { state, manifest, lock, choices, steps, work, blocks, settings, unchanged, problems, refused, warnings }
     }
 
     fn take(&mut self, name: &'a SkillName, want: Option<&'a WantedSkill>, decision: SkillDecision) {
@@ -247,9 +291,14 @@ impl<'a> Draft<'a> {
             self.warnings.extend(notices);
             return;
         };
+        if let Some(want) = want.filter(|want| !want.request.is_dependency) {
+            self.choices.follow(name, &want.request);
+        }
         self.manifest.set(name, want.map(|want| &want.request));
         match want {
-            Some(want) => self.lock.insert(name.clone(), want.locked(&exports.digests, &owned.entries)),
+            Some(want) => {
+                self.lock.insert(name.clone(), want.locked(&exports.digests, &owned.entries, self.state.lock.get(name)))
+            }
             None => self.lock.remove(name),
         };
         let before = self.state.records.get(name).cloned();

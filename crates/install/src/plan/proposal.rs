@@ -134,7 +134,7 @@ impl Proposal {
         self.work.transfers.iter().filter_map(move |RecordChange { skill, before, after }| {
             let step = *steps.get(skill.as_str())?;
             let after = after.as_ref().filter(|after| !after.disabled)?;
-            let is_new = before.as_ref().is_none_or(|before| before.digest != after.digest);
+            let is_new = before.as_ref().is_none_or(|before| !before.is_same_version(after));
             (is_new || step.mutations.iter().any(|one| one.verb != Verb::Remove)).then_some((skill, step, after))
         })
     }
@@ -148,7 +148,7 @@ impl Proposal {
     pub fn replaced(&self) -> BTreeMap<&SkillName, &InstallRecord> {
         let replaced = self.work.transfers.iter().filter_map(|RecordChange { skill, before, after }| {
             let (before, after) = before.as_ref().zip(after.as_ref())?;
-            (before.digest != after.digest).then_some((skill, before))
+            (!before.is_same_version(after)).then_some((skill, before))
         });
         replaced.collect()
     }

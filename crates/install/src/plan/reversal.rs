@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, Result, SkillName, err};
-use skillhold_store::{Item, PathChange, Store};
+use skillhold_store::{Content, Item, PathChange, Store};
 
 use super::case::{CHOOSE_A_SIDE, conflict};
 use super::{EditsFate, Move, PlanOptions};
@@ -15,7 +15,7 @@ use crate::instructions::Instructions;
 use crate::manifest::Editor;
 use crate::resemblance::resembles;
 use crate::text_file::TextFile;
-use crate::{ExportLocation, Host, LOCK, MANIFEST, Manifest, MergeSide, Scope, lockfile, merge};
+use crate::{Choices, ExportLocation, Host, LOCK, MANIFEST, Manifest, MergeSide, PATCHES, Scope, lockfile, merge};
 
 /// What a changed path is, which decides how later edits to it are merged.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +25,9 @@ enum PathKind {
     Lock,
     Instructions,
     Settings,
+    Choices,
+    /// A patch, ignore rules, or a folder that was brought into the project.
+    Other,
 }
 
 pub(super) struct Reversal<'a> {
@@ -51,16 +54,13 @@ impl Reversal<'_> {
         let now = store.read_like(&self.path, after)?;
         let older = store.load(before)?;
         let kind = self.kind();
-        let is_shared = matches!(kind, PathKind::Instructions | PathKind::Settings);
+        let is_shared = matches!(kind, PathKind::Instructions | PathKind::Settings | PathKind::Choices);
         let (result, edits) = if now.content() == *after || (now.is_absent() && !is_shared) {
             (older, None)
         } else if now.content() == *before {
             return Ok(None);
-        } else if self.is_authored && self.policy.replace {
-            (older, Some(EditsFate::Displaced))
         } else if self.is_authored {
-            let error = err!(Conflict, "{} has been edited since", self.shown());
-            return Err(error.hint("`--replace` takes it back all the same, and `redo` then brings the edits back"));
+            self.whole(older)?
         } else {
             let sides = [store.load(after)?, now.clone(), older];
             match kind {
@@ -68,6 +68,8 @@ impl Reversal<'_> {
                 PathKind::Instructions => (self.blocks(sides)?, None),
                 PathKind::Manifest => (self.text_file(sides, Code::BadManifest, Self::manifest)?, None),
                 PathKind::Lock => (self.text_file(sides, Code::BadLock, Self::lock)?, None),
+                PathKind::Choices => (self.text_file(sides, Code::BadManifest, Self::choices)?, None),
+                PathKind::Other => self.other(sides)?,
                 PathKind::Settings => (self.text_file(sides, Code::BadSettings, Self::settings)?, None),
             }
         };
@@ -83,10 +85,50 @@ impl Reversal<'_> {
             Some(_) => PathKind::Skill,
             None if *path == scope.file(MANIFEST) => PathKind::Manifest,
             None if *path == scope.file(LOCK) => PathKind::Lock,
+            None if *path == Choices::path(scope) => PathKind::Choices,
+            None if path.starts_with(scope.file(PATCHES)) || path.ends_with(".gitignore") => PathKind::Other,
+            None if matches!(self.change.after, Content::Folder { .. })
+                || path.starts_with(scope.file(crate::VENDOR)) =>
+            {
+                PathKind::Other
+            }
             None if path.extension().is_some_and(|end| end == "md") => PathKind::Instructions,
             None if Host::all().filter(|host| host.target().is_some()).any(is_linked_to) => PathKind::Instructions,
             None => PathKind::Settings,
         }
+    }
+
+    /// What has been edited since is taken back whole or not at all.
+    fn whole(&self, older: Item) -> Result<(Item, Option<EditsFate>)> {
+        if self.policy.replace {
+            return Ok((older, Some(EditsFate::Displaced)));
+        }
+        Err(err!(Conflict, "{} has been edited since", self.shown())
+            .hint("`--replace` takes it back all the same, and `redo` then brings the edits back"))
+    }
+
+    fn other(&self, [left, now, older]: [Item; 3]) -> Result<(Item, Option<EditsFate>)> {
+        let text = |item: &Item| TextFile::of(item.clone(), self.shown(), Code::BadSettings);
+        let (Item::File(_), Ok(left), Ok(now), Ok(before)) = (&now, text(&left), text(&now), text(&older)) else {
+            return self.whole(older);
+        };
+        if left.text() == now.text() {
+            return Ok((older, None));
+        } else if !self.path.ends_with(".gitignore") {
+            return self.whole(older);
+        }
+        let has = |file: &TextFile, line: &str| file.text().lines().any(|own| own == line);
+        let kept = now.text().lines().filter(|line| has(&before, line) || !has(&left, line));
+        let back = before.text().lines().filter(|line| !has(&left, line) && !has(&now, line));
+        Ok((now.with_text(&String::from_iter(kept.chain(back).flat_map(|line| [line, "\n"]))), None))
+    }
+
+    fn choices(&self, sides @ [_, file, _]: [&TextFile; 3]) -> Result<Item> {
+        let [left, now, older] = sides.map(Choices::parse);
+        let sides = [left?, now?, older?];
+        let groups = sides.each_ref().map(|side| Entries::from_iter(side.groups.iter().map(|name| (name.clone(), ()))));
+        let groups = self.entries(groups.each_ref())?.into_keys().collect();
+        Ok(Choices { groups, enabled: self.entries(sides.each_ref().map(|side| &side.enabled))? }.written_to(file))
     }
 
     fn shown(&self) -> String {
@@ -161,7 +203,9 @@ impl Reversal<'_> {
                     slot.set(&file, self.entry([is.as_ref(), now.as_ref(), was.as_ref()], "Skillhold's entry in")?)?;
             }
         }
-        for slot in self.plugin_slots {
+        let switches = crate::adopt::plugins::switched_on(older, &self.path).into_iter();
+        let switches = Vec::from_iter(switches.map(|(_, keys)| PluginSlot::at(&self.path.to_string_lossy(), &keys)));
+        for slot in self.plugin_slots.iter().chain(&switches) {
             let (Ok(was), Ok(is)) = (slot.get(older), slot.get(left)) else { continue };
             if was != is {
                 let now = slot.get(&file)?;

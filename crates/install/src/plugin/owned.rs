@@ -50,10 +50,14 @@ impl OwnedPath {
             BTreeMap::from_iter(wanted.map(|place| (place.clone(), Claims { is_wanted: true, ..Claims::default() })));
         let place = |entry: &OwnedEntry| (entry.path.clone(), entry.keys.clone());
         let locked = state.lock.get(name).into_iter().flat_map(|locked| &locked.owns);
-        for entry in locked.filter(|entry| is_for_plugins(scope, &entry.path, &entry.keys)) {
+        let held = state.records.get(name).into_iter().flat_map(|held| &held.owns);
+        // The lock has what the team's choice gives.
+        let is_personal = state.lock.get(name).is_some_and(|locked| locked.request.is_personal);
+        let locked = if is_personal { Vec::from_iter(held.clone()) } else { Vec::from_iter(locked) };
+        for entry in locked.into_iter().filter(|entry| is_for_plugins(scope, &entry.path, &entry.keys)) {
             places.entry(place(entry)).or_default().locked = Some(entry.digest);
         }
-        for entry in state.records.get(name).into_iter().flat_map(|held| &held.owns) {
+        for entry in held {
             places.entry(place(entry)).or_default().held = Some(entry.digest);
         }
         places.into_iter().map(|(place, claims)| Self::read(scope, name, place, claims)).collect()
@@ -97,6 +101,13 @@ impl OwnedPath {
             None => Some(self.item.clone()),
         };
         Ok(if let (Some(Item::File(given)), Some(Item::File(now))) = (given, now) { Some([given, now]) } else { None })
+    }
+
+    /// Whether it is what the lock has, or what a plan here has made of the locked version since.
+    pub fn is_current(&self, state: &State, name: &SkillName) -> bool {
+        let is_held = self.path_state == PathState::Clean && state.record_as_locked(name).is_some();
+        let has_stale_lock = |locked: &crate::LockEntry| locked.is_live() || !locked.request.groups.is_empty();
+        self.now == self.locked || (is_held && state.lock.get(name).is_some_and(has_stale_lock))
     }
 
     /// Whether it is left out because it would be a link, and this system can make none there.

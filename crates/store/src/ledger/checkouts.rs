@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Params, params};
-use skillhold_model::{CheckoutId, Identity, ProjectId, Result};
+use skillhold_model::{CheckoutId, Identity, ProjectId, Result, SkillName};
 
 use super::{Ledger, garbage};
+use crate::InstallRecord;
 
 /// A project's folder, as it was last seen.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -52,6 +53,36 @@ impl Ledger {
             })?;
             Ok(rows.collect::<Result<_, _>>()?)
         })
+    }
+
+    /// The id of the newest operation in the project's other checkouts, or 0.
+    pub fn generation_elsewhere(&self, Identity { project, checkout }: &Identity) -> Result<i64> {
+        let sql = "SELECT coalesce(max(id), 0) FROM operations
+                   WHERE scope IN (SELECT id FROM checkouts WHERE project = ?1 AND id != ?2)";
+        self.0.with(|db| Ok(db.query_row(sql, [project.as_str(), checkout.as_str()], |row| row.get(0))?))
+    }
+
+    /// What the project's other checkouts hold of `skill`, or of all. With `past`, what plans have ever put in place in them.
+    pub fn records_elsewhere(
+        &self,
+        Identity { project, checkout }: &Identity,
+        skill: Option<&SkillName>,
+        past: bool,
+    ) -> Result<Vec<(SkillName, InstallRecord)>> {
+        let table = match past {
+            false => "holdings",
+            true => {
+                "(SELECT scope, value ->> 'skill' AS skill, value ->> 'after' AS record
+                      FROM operations, json_each(operations.record, '$.transfers') WHERE value ->> 'after' IS NOT NULL)"
+            }
+        };
+        let sql = format!(
+            "SELECT skill, record FROM {table} WHERE (?3 IS NULL OR skill = ?3)
+             AND scope IN (SELECT id FROM checkouts WHERE project = ?1 AND id != ?2)"
+        );
+        let values = params![project.as_str(), checkout.as_str(), skill.map(SkillName::as_str)];
+        let rows: Vec<(String, InstallRecord)> = self.0.records(&sql, values)?;
+        rows.into_iter().map(|(name, record)| Ok((name.parse()?, record))).collect()
     }
 
     /// Adds each of `checkouts`, or notes where it is now.

@@ -5,12 +5,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use skillhold_install::{real_path, repository_top};
+use skillhold_install::{common_folder, git_folder, line_in, repository_top};
 use skillhold_model::envelope::Uuid;
-use skillhold_model::limits;
 use skillhold_store::disk;
-
-use crate::context::files::read_within;
 
 /// The folder that holds the marker of a project outside git.
 pub(crate) const MARKER_FOLDER: &str = ".skillhold";
@@ -103,27 +100,4 @@ impl Marker {
 
 fn is_refusal(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
-}
-
-/// The text of a file of one line.
-pub(crate) fn line_in(file: &Path) -> Option<String> {
-    // Opening a pipe would wait for ever.
-    let bytes = file.is_file().then(|| read_within(file, limits::REQUEST_BYTES, "the file"))?.ok()?;
-    Some(String::from_utf8(bytes).ok()?.trim().to_owned())
-}
-
-/// Git's own folder for the worktree at `top`: `.git`, or the one that a file of that name points to.
-pub(crate) fn git_folder(top: &Path) -> Option<PathBuf> {
-    let entry = top.join(".git");
-    let folder = match line_in(&entry) {
-        Some(line) => real_path(&top.join(line.strip_prefix("gitdir:")?.trim())),
-        None => entry,
-    };
-    folder.join("HEAD").is_file().then_some(folder)
-}
-
-/// The repository's folder, if `git_folder` is that of one of its linked worktrees.
-pub(crate) fn common_folder(git_folder: &Path) -> Option<&Path> {
-    let common = git_folder.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?;
-    common.join("HEAD").is_file().then_some(common)
 }

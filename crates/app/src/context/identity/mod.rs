@@ -16,8 +16,8 @@ use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Checkout, Ledger};
 
 use self::lookup::{CheckoutLookup, look_up};
+pub(crate) use self::marker::MARKER_FOLDER;
 use self::marker::Marker;
-pub(crate) use self::marker::{MARKER_FOLDER, common_folder, git_folder, line_in};
 use super::Context;
 
 /// The id of the project at `inner` below the marker with `token`. It can be worked out again, so what is stored under

@@ -204,6 +204,19 @@ impl Mirror {
         String::from_utf8_lossy(&ids).lines().map(str::parse).collect()
     }
 
+    /// The newest commit that the branch at `head` had at the time `cutoff`, as far as the mirror goes back.
+    pub(crate) fn last_before(&self, head: &Commit, cutoff: jiff::Timestamp) -> Result<Option<Commit>> {
+        let before = format!("--min-age={}", cutoff.as_second());
+        let id =
+            output(self.git().args(["rev-list", "--max-count=1", "--first-parent", &before, head.as_str(), "--"]))?;
+        String::from_utf8_lossy(&id).lines().next().map(str::parse).transpose()
+    }
+
+    /// Whether `older` is `newer`, or is known to be in its history.
+    pub(crate) fn leads_to(&self, older: &Commit, newer: &Commit) -> bool {
+        output(self.git().args(["merge-base", "--is-ancestor", older.as_str(), newer.as_str()])).is_ok()
+    }
+
     pub(crate) fn list(&self, commit: &Commit, spool: &mut Spool) -> Result<Listing> {
         let rows = output(self.git().args(["ls-tree", "-r", "-z", "-l", "--full-tree", commit.as_str()]));
         let rows = rows.map_err(|_| self.damaged())?;

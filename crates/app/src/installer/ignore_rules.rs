@@ -1,0 +1,65 @@
+//! Offers to keep the folders that a plan generates out of git.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use skillhold_install::{ExtraContent, ExtraFile, Goal, Proposal, ScopeKind, ignore_rule, repository_top, unignored};
+use skillhold_model::text::some_of;
+use skillhold_model::{OrLog, Result, err, slashed};
+
+use super::approval::{ChangeOptions, Goals, make_plan};
+use crate::context::{Context, Workspace};
+
+/// The plan for `goals`. With `writes` it has the rules, and else it offers them if it is the first to need them.
+pub(super) fn plan_with_ignore_rules(
+    cx: &Context<'_>,
+    workspace: &Workspace,
+    command: &str,
+    goals: &mut Goals,
+    change: ChangeOptions,
+    writes: bool,
+) -> Result<Proposal> {
+    if writes {
+        if cx.scope.kind == ScopeKind::User || repository_top(&cx.scope.project).is_none() {
+            return Err(err!(Usage, "`--gitignore` is for a project in a git repository"));
+        }
+        let content = ExtraContent::Lines(paths_to_ignore(cx, goals)?.iter().map(|path| ignore_rule(path)).collect());
+        goals.extras.files.push(ExtraFile { path: cx.scope.project.join(".gitignore"), content, for_skill: None });
+    }
+    let mut proposal = make_plan(cx, workspace, command, goals, change)?;
+    let adds_first = !writes && workspace.state.records.is_empty() && !proposal.is_empty();
+    let paths = adds_first.then(|| paths_to_ignore(cx, goals).or_log()).flatten().unwrap_or_default();
+    if !paths.is_empty() {
+        let paths = some_of(paths, 3);
+        proposal.plan.warn(format!(
+            "git does not ignore the generated {paths}; commit that, or let `sync --gitignore` write the rules"
+        ));
+    }
+    Ok(proposal)
+}
+
+/// A host's whole folder, unless it has something of the user's too.
+fn paths_to_ignore(cx: &Context<'_>, goals: &Goals) -> Result<BTreeSet<String>> {
+    let scope = &cx.scope;
+    let mut generated = BTreeMap::<_, BTreeSet<_>>::new();
+    for (name, want) in goals.goals.iter().filter_map(|(name, goal)| Some((name, Goal::want(goal)?))) {
+        for path in
+            scope.layout(name, &want.request, &want.package.pin).paths().filter(|_| scope.kind == ScopeKind::Project)
+        {
+            generated.entry(path.parent().map(Path::to_owned).unwrap_or_default()).or_default().insert(path.clone());
+        }
+    }
+    let inner = |path: &Path| path.strip_prefix(&scope.project).ok().map(slashed);
+    let open = unignored(&scope.project, generated.values().flatten().filter_map(|path| inner(path)).collect())?;
+    let open = BTreeSet::from_iter(open);
+    let mut rules = BTreeSet::new();
+    for (folder, paths) in &generated {
+        let own = Vec::from_iter(paths.iter().filter_map(|path| inner(path)).filter(|path| open.contains(path)));
+        let mut entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
+        match own.len() == paths.len() && entries.all(|entry| paths.contains(&entry.path())) {
+            true => rules.extend(inner(folder).map(|folder| format!("{folder}/"))),
+            false => rules.extend(own),
+        }
+    }
+    Ok(rules)
+}

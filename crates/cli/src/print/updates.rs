@@ -1,0 +1,109 @@
+//! What `outdated` has found, for the terminal or for a pull request.
+
+use skillhold_app::installer::{Outdated, OutdatedReport, SourceChanges, UpdateReview};
+use skillhold_install::{Scope, fate};
+use skillhold_model::json::word;
+use skillhold_model::text::{count, one_line, some_of};
+
+use super::answers::revision;
+use super::page::escape;
+use super::{BOLD, DIM, GOOD, Page, Span, hint};
+
+/// GitHub takes 65,536 characters for a pull request.
+const MOST_LISTED: usize = 20;
+
+fn change(skill: &Outdated) -> String {
+    let locked = revision(skill.locked_commit.as_ref(), skill.locked_digest);
+    match skill.latest_digest {
+        Some(digest) => format!("{locked} -> {}", revision(skill.latest_commit.as_ref(), digest)),
+        None => format!("its source {}", fate(skill.successors.iter().flatten())),
+    }
+}
+
+pub(crate) fn outdated(page: &mut Page, found: &OutdatedReport, scope: &Scope) {
+    let row = |skill: &Outdated| [Span::new(BOLD, &skill.name), change(skill).into(), Span::new(DIM, &skill.source)];
+    page.table("", &found.skills.iter().map(row).collect::<Vec<_>>(), false);
+    if found.skills.is_empty() && found.problems.is_empty() {
+        page.line([Span::new(GOOD, "Every skill is up to date.")]);
+    }
+    found.sources.iter().flat_map(|source| source.sentences(scope)).for_each(|line| page.line([line]));
+    if !found.waiting.is_empty() {
+        let names = some_of(found.waiting.iter().map(|one| &one.name), MOST_LISTED);
+        page.line([format!("Newer versions are younger than `min_age_days`: {names}")]);
+    }
+    if !found.skills.is_empty() {
+        let [diff, update] = ["diff --upstream", "update"].map(|words| scope.command(words));
+        hint(page, &format!("{diff} shows the changes, and {update} takes them"));
+    }
+}
+
+/// Others' text as a code span, in which no markup, link or mention counts.
+fn code(text: impl ToString) -> String {
+    let text = escape(&one_line(&text.to_string())).into_owned();
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest + 1);
+    let gap = if longest > 0 { " " } else { "" };
+    format!("{fence}{gap}{text}{gap}{fence}")
+}
+
+fn bullets(title: &str, items: impl IntoIterator<Item = String>) -> String {
+    let items = Vec::from_iter(items);
+    let rest = items.len().checked_sub(MOST_LISTED).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more"));
+    let lines =
+        String::from_iter(items.iter().take(MOST_LISTED).cloned().chain(rest).map(|item| format!("- {item}\n")));
+    if lines.is_empty() { lines } else { format!("\n{title}:\n\n{lines}") }
+}
+
+pub(crate) fn markdown(page: &mut Page, found: &OutdatedReport) {
+    let reviews = || found.skills.iter().filter_map(|skill| skill.review.as_ref());
+    let findings = count(reviews().map(|review| review.new_findings.len()).sum(), "new finding");
+    let permissions = reviews().map(|review| review.new_permissions.len() + review.new_inferred_permissions.len());
+    let mut text = match found.skills.len() {
+        0 if found.problems.is_empty() => "## Skill updates\n\nEvery skill is up to date.\n".to_owned(),
+        skills => format!(
+            "## Skill updates\n\n{} to update, with {findings} and {}.\n",
+            count(skills, "skill"),
+            count(permissions.sum(), "new permission")
+        ),
+    };
+    for skill in &found.skills {
+        text += &format!("\n### {}\n\nFrom {}: {}.\n", code(&skill.name), code(&skill.source), code(change(skill)));
+        if skill.patched {
+            text += "\nThe project's patch is merged onto the new version.\n";
+        }
+        text.extend(skill.review.as_ref().map(review));
+    }
+    text.extend(found.sources.iter().map(source));
+    let waiting =
+        found.waiting.iter().map(|one| format!("{} at {}", code(&one.name), code(format!("{:.7}", one.commit))));
+    let problems =
+        found.problems.iter().map(|one| format!("{}: {}", some_of(one.name.iter().map(code), 1), code(&one.error)));
+    let rest = bullets("Younger than the minimum age", waiting) + &bullets("Could not be compared", problems);
+    text.extend((!rest.is_empty()).then(|| format!("\n### Not updated\n{rest}")));
+    page.verbatim(&text);
+}
+
+fn review(review: &UpdateReview) -> String {
+    let asked = review.new_permissions.iter().map(|one| format!("{}, which it asks for", code(one)));
+    let inferred =
+        review.new_inferred_permissions.iter().map(|one| format!("{}, which its code seems to need", code(one)));
+    let findings = review.new_findings.iter().map(|one| {
+        let place = code(format!("{}:{}", one.file, one.line));
+        format!("**{}** {} in {place}: {}", word(one.severity), code(one.rule), code(&one.message))
+    });
+    let files = review.files.iter().map(|file| format!("{} {}", word(file.change), code(&file.path)));
+    let caveat = if review.compared { "" } else { "\nThe locked version cannot be had, so all counts as new.\n" };
+    let lists =
+        [bullets("New permissions", asked.chain(inferred)), bullets("New findings", findings), bullets("Files", files)];
+    format!("{caveat}{}", lists.concat())
+}
+
+fn source(SourceChanges { source, new, moved, deleted }: &SourceChanges) -> String {
+    let moved = moved.iter().map(|one| format!("{}, from {} to {}", code(&one.name), code(&one.from), code(&one.to)));
+    let lists = [
+        bullets("New skills, which are not installed", new.iter().map(code)),
+        bullets("Moved", moved),
+        bullets("Deleted", deleted.iter().map(code)),
+    ];
+    format!("\n### Also in {}\n{}", code(source), lists.concat())
+}

@@ -1,0 +1,84 @@
+//! A minimum age for new versions, which gives others the time to find a bad one. It goes by the dates of commits.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use skillhold_model::{Code, Result, SkillName};
+
+use crate::{Commit, Latest, LockEntry, Resolver, SkillRequest, Source, State};
+
+/// A version that is too new to be taken.
+#[derive(Debug, Serialize)]
+pub struct Waiting {
+    pub name: SkillName,
+    pub commit: Commit,
+}
+
+impl State {
+    /// The time after which a commit is too new.
+    pub(crate) fn age_cutoff(&self) -> Option<Timestamp> {
+        let days = Some(self.manifest.min_age_days).filter(|days| *days > 0)?;
+        Timestamp::now().checked_sub(SignedDuration::from_hours(24 * i64::from(days))).ok()
+    }
+}
+
+impl Resolver<'_> {
+    /// Takes each skill of `latest` back to its newest version that is old enough, and never past the locked one.
+    pub fn hold_back<'a>(&self, state: &'a State, latest: &mut Latest<'a>) -> Vec<Waiting> {
+        let Some(cutoff) = state.age_cutoff() else { return Vec::new() };
+        let mut known = BTreeMap::new();
+        let mut waiting = Vec::new();
+        let mut older = Vec::new();
+        let mut staying = Vec::new();
+        for (name, locked @ LockEntry { request, pin, .. }) in &state.lock {
+            let is_as_asked = state.wanted(name).is_some_and(|wanted| wanted.same_content(request));
+            let Some(((package, from), true)) =
+                latest.packages.get_mut(name).zip(pin.commit.as_ref()).map(|one| (one, is_as_asked))
+            else {
+                continue;
+            };
+            let (source, head) = match &*package {
+                Ok(package) if package.pin.digest == pin.digest => continue,
+                Ok(package) => (package.pin.origin(&request.source).clone(), package.pin.commit.clone()),
+                Err(error) if !matches!(error.code, Code::NotFound | Code::Renamed) => continue,
+                Err(_) => (
+                    request.source.clone(),
+                    latest.catalogs.get(&request.source).and_then(|all| all.snapshot.commit.clone()),
+                ),
+            };
+            let Some(head) = head else { continue };
+            let key = (source, head.clone(), from.clone());
+            let ripe =
+                known.entry(key).or_insert_with_key(|(source, head, from)| self.old_enough(source, head, from, cutoff));
+            match ripe {
+                Ok(Some(commit)) if *commit == head => continue,
+                Ok(Some(commit)) if pin.from.is_none() => {
+                    let source = Source { reference: Some(commit.to_string()), ..request.source.clone() };
+                    older.push((name, SkillRequest { source, ..request.clone() }, pin));
+                }
+                Ok(_) => staying.push((name, locked)),
+                Err(error) => *package = Err(error.clone()),
+            }
+            latest.successors.remove(name);
+            waiting.push(Waiting { name: name.clone(), commit: head });
+        }
+        let older = Vec::from_iter(older.iter().map(|(name, request, pin)| (*name, request, Some(*pin))));
+        let Latest { mut packages, mut successors, .. } = self.latest(&older);
+        packages.append(&mut self.locked(&staying));
+        let digest = |one: Option<&Result<crate::Package>>| Some(one?.as_ref().ok()?.pin.digest);
+        waiting.retain(|one| digest(packages.get(&one.name)) != digest(latest.packages.get(&one.name)));
+        latest.packages.append(&mut packages);
+        latest.successors.append(&mut successors);
+        waiting
+    }
+
+    /// The newest commit up to `head` that was made before `cutoff`, unless `locked` is newer.
+    fn old_enough(&self, source: &Source, head: &Commit, locked: &Commit, cutoff: Timestamp) -> Result<Option<Commit>> {
+        let mirror = self.fetcher.mirror(source);
+        if mirror.last_before(head, cutoff)?.as_ref() != Some(head) && (!self.fetcher.offline || source.is_near()) {
+            mirror.fetch_history(&self.fetcher)?;
+        }
+        Ok(mirror.last_before(head, cutoff)?.filter(|commit| commit == head || !mirror.leads_to(commit, locked)))
+    }
+}
