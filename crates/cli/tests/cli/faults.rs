@@ -152,6 +152,38 @@ fn a_failure_of_every_write_step_of_removing_packages() {
 }
 
 #[test]
+fn a_kill_and_a_failure_at_every_write_step_of_saving_a_patch_and_of_carrying_it_over() {
+    let edited = || {
+        let world = World::installed(&["a"]);
+        world.edit("project/.agents/skills/a/SKILL.md", "first", "ours");
+        world.write("project/.agents/skills/a/logo.png", "\0");
+        world
+    };
+    let released = edited();
+    released.run("patch a -y").exits(0);
+    released.edit("kit/skills/a/SKILL.md", "About a.", "About a.\nlicense: MIT");
+    for faulty_run in [FaultyRun::of(edited(), "patch a -y"), FaultyRun::of(released, "update -y")] {
+        faulty_run.sweep("kill", |_, context| faulty_run.assert_each_whole(context));
+        faulty_run.sweep_failures("fail");
+    }
+}
+
+#[test]
+fn a_kill_and_a_failure_at_every_write_step_of_adopting() {
+    let world = World::with_kit(&["a"]);
+    for path in [".claude/skills/a", ".agents/skills/a", ".claude/skills/b"] {
+        world.write(&format!("project/{path}/SKILL.md"), skill(&path[path.len() - 1..]));
+    }
+    let adopt = FaultyRun::of(world, "adopt --from ../kit -y");
+    adopt.sweep("kill", |_, context| {
+        adopt.assert_each_whole(context);
+        // A link never comes before the folder that it leads to.
+        assert_eq!(adopt.world.read("project/.claude/skills/b/SKILL.md"), skill("b"), "{context}");
+    });
+    adopt.sweep_failures("fail");
+}
+
+#[test]
 fn a_kill_at_every_write_step_of_a_rename_in_a_bundle() {
     let world = World::new();
     world.run("bundle new books/b").exits(0);

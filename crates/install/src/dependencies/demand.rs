@@ -38,9 +38,10 @@ impl Linking<'_, '_> {
             self.set_request(&name, request.clone(), &all);
             self.linked.needed_by.extend(request.is_dependency.then_some((name, all)));
         }
+        let knows_all_needs = self.linker.state.unreadable.keys().all(|name| self.entry(name).is_none());
         let is_orphan = |name: &&SkillName| {
             !needers.contains_key(name)
-                && self.linker.state.unreadable.is_empty()
+                && knows_all_needs
                 && self.entry(name).is_some_and(|(request, _)| request.is_dependency)
         };
         for name in Vec::from_iter(self.names().into_iter().filter(is_orphan).cloned()) {

@@ -289,7 +289,7 @@ impl Fetcher<'_> {
             let listing = folder::list(path, if holds_project { self.installed } else { &none })?;
             Ok(Snapshot {
                 folder: Some(path.to_owned()),
-                is_in_project: self.scope.owns(path),
+                is_in_project: self.scope.owns(path) && !crate::git::is_ignored(path),
                 ..self.snapshot(source, listing)
             })
         }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use diffy::DiffOptions;
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
 use skillhold_model::text::{MOST_DIFFED_BYTES, can_diff};
 use skillhold_model::{RelPath, Result, err, limits};
@@ -16,6 +15,7 @@ const HEADING: &str = "Skillhold applies this patch to the skill of its name. To
 impl Patch {
     /// What makes `new` of `old`. `None` if they differ in no more than line ends.
     pub(crate) fn between(old: &Folder, new: &Folder) -> Result<Option<Self>> {
+        let exact = new;
         let [old, new] = [old, new].map(Folder::with_lf);
         let mut text = String::new();
         let mut binaries = Folder::default();
@@ -27,18 +27,19 @@ impl Patch {
             if difference.old.map(|file| file.digest) == difference.new.map(|file| file.digest) {
                 continue;
             }
-            let label = |side, file: Option<&File>| file.map_or("/dev/null".into(), |_| format!("{side}/{path}"));
+            let label = |side, file: Option<&File>| file.map_or("/dev/null".into(), |_| quoted(side, path));
             let [from, to] = [label("a", difference.old), label("b", difference.new)];
             match text_of(difference.old)?.zip(text_of(difference.new)?) {
                 Some((old, new)) if old == new => {}
                 Some((old, new)) if can_diff(old.as_bytes(), new.as_bytes()) => {
-                    let mut options = DiffOptions::new();
-                    options.set_original_filename(from).set_modified_filename(to);
-                    text += &options.create_patch(&old, &new).to_string();
+                    // The library's own header, two lines, garbles a quoted name that is not ASCII.
+                    let hunks = diffy::create_patch(&old, &new).to_string();
+                    text += &format!("--- {from}\n+++ {to}\n");
+                    text.extend(hunks.split_inclusive('\n').skip(2));
                 }
                 _ => {
                     text += &format!("Binary files {from} and {to} differ\n");
-                    let whole = difference.new.map(|file| File { kind: FileKind::Plain, ..file.clone() });
+                    let whole = exact.files.get(*path).map(|file| File { kind: FileKind::Plain, ..file.clone() });
                     binaries.files.extend(whole.map(|file| ((*path).clone(), file)));
                 }
             }
@@ -48,15 +49,15 @@ impl Patch {
     }
 
     pub fn apply(&self, base: &Folder) -> Result<Folder> {
-        // The parser of text garbles a quoted name that is not ASCII.
-        let path_of = |bytes: &[u8]| RelPath::new(&String::from_utf8_lossy(bytes));
         let mut folder = base.clone();
-        for change in PatchSet::parse_bytes(self.text.as_bytes(), ParseOptions::gitdiff()) {
+        for change in PatchSet::parse(&self.text, ParseOptions::gitdiff()) {
             let change = change.map_err(|cause| err!(BadPatch, "this is no patch in git's format: {cause}"))?;
             let (path, is_new) = match change.operation().strip_prefix(1) {
-                FileOperation::Create(path) => (path_of(&path)?, true),
-                FileOperation::Delete(path) => (path_of(&path)?, false),
-                FileOperation::Modify { original, modified } if original == modified => (path_of(&modified)?, false),
+                FileOperation::Create(path) => (RelPath::new(&path)?, true),
+                FileOperation::Delete(path) => (RelPath::new(&path)?, false),
+                FileOperation::Modify { original, modified } if original == modified => {
+                    (RelPath::new(&modified)?, false)
+                }
                 _ => return Err(err!(BadPatch, "it renames or copies a file, where it must delete and add one")),
             };
             if path.is_root() || path.parts().any(is_litter) || path.as_str().contains(['\\', '\0']) {
@@ -73,7 +74,7 @@ impl Patch {
         Ok(folder)
     }
 
-    fn changed_file(&self, change: &FilePatch<'_, [u8]>, path: &RelPath, old: File) -> Result<File> {
+    fn changed_file(&self, change: &FilePatch<'_, str>, path: &RelPath, old: File) -> Result<File> {
         let kind = match change.new_mode() {
             None => old.kind,
             Some(FileMode::Regular) => FileKind::Plain,
@@ -83,8 +84,7 @@ impl Patch {
         let new = match change.patch().as_text() {
             Some(hunks) if hunks.hunks().is_empty() => old,
             Some(hunks) => {
-                let text =
-                    text_of(Some(&old.with_lf()))?.and_then(|text| diffy::apply_bytes(text.as_bytes(), hunks).ok());
+                let text = text_of(Some(&old.with_lf()))?.and_then(|text| diffy::apply(&text, hunks).ok());
                 let text = text.ok_or_else(|| err!(Conflict, "it does not apply to {path}"))?;
                 File::plain(text).with_line_ends_of(&old)
             }
@@ -108,11 +108,12 @@ fn header(&Difference { path, old, new }: &Difference<'_>) -> String {
         (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
         _ => String::new(),
     };
-    let name = |side| match path.as_str().contains('"') {
-        true => format!("\"{side}/{}\"", path.as_str().replace('"', "\\\"")),
-        false => format!("{side}/{path}"),
-    };
-    format!("diff --git {} {}\n{modes}", name("a"), name("b"))
+    format!("diff --git {} {}\n{modes}", quoted("a", path), quoted("b", path))
+}
+
+fn quoted(side: &str, path: &RelPath) -> String {
+    let name = format!("{side}/{path}");
+    if name.contains(['"', '\t']) { format!("\"{}\"", name.replace('"', "\\\"").replace('\t', "\\t")) } else { name }
 }
 
 /// `None` for what a patch cannot hold as lines. No file is an empty text.
@@ -150,7 +151,7 @@ mod tests {
         fn a_patch_makes_the_new_folder_of_the_old(old in folders(), new in folders()) {
             let patch = Patch::between(&old, &new).unwrap();
             let patched = patch.as_ref().map_or(Ok(old.clone()), |patch| patch.apply(&old)).unwrap();
-            prop_assert_eq!(patched.with_lf().with_lf().digest(), new.with_lf().with_lf().digest(), "{:?}", patch.map(|patch| patch.text));
+            prop_assert_eq!(patched.with_lf().digest(), new.with_lf().digest(), "{:?}", patch.map(|patch| patch.text));
         }
     }
 }

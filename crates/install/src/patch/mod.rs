@@ -49,7 +49,7 @@ impl Patch {
     pub fn digest(&self) -> Digest {
         match self.binaries.files.is_empty() {
             true => Digest::of(&self.text),
-            false => Digest::of(format!("{}\0{}", self.text, self.binaries.digest())),
+            false => Digest::of(format!("{}\0{}", self.text, self.binaries.with_lf().digest())),
         }
     }
 

@@ -99,7 +99,7 @@ impl Proposal {
     pub(super) fn seal(scope: &Scope, command: impl Into<CommandName>, steps: Vec<PlanStep>, mut work: Work) -> Self {
         // A link is made after its folder and removed with it, and the lock never runs ahead.
         work.moves.sort_by_key(|one| match (&one.skill, &one.after) {
-            (Some(_), Item::Folder(_)) => 0,
+            (_, Item::Folder(_)) if one.skill.is_some() || one.before.is_absent() => 0,
             (Some(_), Item::Link(_)) => 1,
             (Some(_), _) => 2,
             (None, _) => 3,

@@ -3,7 +3,7 @@
 use crate::world::{Run, World, skill, strings};
 
 /// Runs npm `skills` with no network, no telemetry and the scratch home.
-fn skills(world: &World, words: &str) {
+pub(super) fn skills(world: &World, words: &str) {
     let tools = super::folder("SKILLHOLD_TEST_TOOLS");
     let mut command = world.program("unshare");
     command.args(["--map-root-user", "--net"]).arg(tools.join("bin/node"));

@@ -116,7 +116,14 @@ impl Reader {
             }
             "tasks/manage" => self.swaps.push(("log 7", "log 2".into())),
             "tasks/share" => {
-                run("add acme/skills -s pdf -a claude -y");
+                world.write("project/skills/deploy/SKILL.md", skill("deploy"));
+                world.write("project/skills/deploy/check.sh", "echo ready\n");
+                world.write("project/.claude/skills/by-hand/SKILL.md", skill("by-hand"));
+                world.write("home/.claude/skills/minutes/SKILL.md", skill("minutes"));
+                world.write("tools-kit/skills/notes/SKILL.md", skill("notes"));
+                world.tool("tar", &["czf", "kit.tar.gz", "tools-kit"]);
+                world.git("project", "init -q -b main");
+                self.swaps.push(("$EDITOR", "echo Keep it short. >>".into()));
             }
             "tasks/verify" | "tasks/run-scripts" | "tasks/dashboard" | "tasks/audit" | "reference/json" => {
                 run("add acme/skills -s pdf docx weather -a claude -y");

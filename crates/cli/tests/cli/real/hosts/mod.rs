@@ -1,6 +1,7 @@
 //! The six real hosts, and the official MCP clients. `scripts/test-real` runs these in a network
 //! namespace, so that loopback is the only network of a live host too.
 
+mod adopt;
 mod clients;
 mod live;
 mod manual;
