@@ -172,7 +172,11 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::List { hosts, tree } => {
             let hosts = hosts.resolve()?;
             let skills = inventory::list(cx, &hosts)?;
-            let unmanaged = if hosts.is_empty() { inventory::unmanaged(cx)? } else { Vec::new() };
+            let unmanaged = if hosts.is_empty() {
+                inventory::unmanaged(cx, skills.iter().map(|skill| &skill.name))?
+            } else {
+                Vec::new()
+            };
             let answer = SkillList { drift: None, skills: &skills, unmanaged: &unmanaged };
             terminal.answer(&answer, |page| {
                 match *tree && !skills.is_empty() {
@@ -186,7 +190,11 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::Status { names } => {
             let skills = inventory::status(cx, names)?;
             let drift = skills.iter().any(|skill| skill.state.is_drift());
-            let unmanaged = if names.is_empty() { inventory::unmanaged(cx)? } else { Vec::new() };
+            let unmanaged = if names.is_empty() {
+                inventory::unmanaged(cx, skills.iter().map(|skill| &skill.name))?
+            } else {
+                Vec::new()
+            };
             terminal.answer(&SkillList { drift: Some(drift), skills: &skills, unmanaged: &unmanaged }, |page| {
                 print::status(page, &skills, scope, verbose);
                 print::unmanaged(page, &unmanaged, scope, verbose);

@@ -30,6 +30,7 @@ const DRIFTS = {
   obstructed: "Something that Skillhold did not install is in its place. Move that away, and run `skillhold sync`.",
   unlocked: "The manifest asks for something that the lock does not have. `skillhold sync` locks it.",
   orphaned: "The manifest no longer has it. `skillhold sync` removes it.",
+  blocked: "The policy keeps it out. `skillhold status NAME` says why.",
 };
 
 /** @param {number} reached @param {string} kind @param {string} word */

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use skillhold_install::{Problem, Scope, State, holder_of};
+use skillhold_install::{Problem, PublishedFolder, State, holder_of};
 use skillhold_model::{Error, Result, SKILL_MD, SkillName, err};
-use skillhold_store::{Folder, Store};
+use skillhold_store::Folder;
 
 use crate::context::{Context, Workspace, prefix};
 use crate::inventory::{files_in, inspect_installed, lost};
@@ -40,7 +40,7 @@ pub(super) fn audit_targets(cx: &Context<'_>, words: &[String], selectors: &[Str
         let is_name = !cx.absolute(Path::new(word)).exists() && !word.contains(['/', ':', '.']);
         match SkillName::from_words(word).ok().filter(|_| is_name) {
             Some(name) if state.lock.contains_key(&name) => {
-                targets.skills.extend(copies_of(&cx.scope, &cx.store, state, &name)?);
+                targets.skills.extend(copies_of(cx, state, &name)?);
             }
             Some(_) => targets.skills.push(of_other_scope(cx, &workspace, word)?),
             None => add_source(cx, &workspace, word, selectors, &mut targets)?,
@@ -53,7 +53,7 @@ fn add_locked(cx: &Context<'_>, state: &State, selectors: &[String], targets: &m
     let chosen = state.select(selectors)?;
     let enabled = state.lock.iter().filter(|(name, locked)| locked.request.enabled && chosen.contains(name));
     let names = Vec::from_iter(enabled.map(|(name, _)| name));
-    let read: Vec<_> = names.par_iter().map(|name| copies_of(&cx.scope, &cx.store, state, name)).collect();
+    let read: Vec<_> = names.par_iter().map(|name| copies_of(cx, state, name)).collect();
     for (name, copies) in names.into_iter().zip(read) {
         match copies {
             Ok(copies) => targets.skills.extend(copies),
@@ -100,7 +100,8 @@ fn add_source(
 
 /// A locked skill as hosts have it now, with any edits: each copy that differs. One that has no folder is read from
 /// the store.
-pub(crate) fn copies_of(scope: &Scope, store: &Store, state: &State, name: &SkillName) -> Result<Vec<AuditTarget>> {
+pub(crate) fn copies_of(cx: &Context<'_>, state: &State, name: &SkillName) -> Result<Vec<AuditTarget>> {
+    let Context { scope, store, .. } = cx;
     let locked = state.lock.get(name);
     let held = state.records.get(name);
     let laid_out = locked.filter(|locked| locked.request.enabled).map(|locked| {
@@ -113,7 +114,10 @@ pub(crate) fn copies_of(scope: &Scope, store: &Store, state: &State, name: &Skil
     let mut seen = BTreeSet::new();
     for folder in laid_out.unwrap_or_default() {
         scope.check_path(&folder, &mut Vec::new())?;
-        if let Some(files) = files_in(&folder)?.filter(|files| seen.insert(files.digest())) {
+        // An author's own folder has what git ignores, which hosts can read and others may not.
+        let is_private = !cx.settings.profile.reveals_local_files && held.is_some_and(|held| held.in_place.is_some());
+        let files = if is_private { Some(PublishedFolder::read(&folder, None)?.files) } else { files_in(&folder)? };
+        if let Some(files) = files.filter(|files| seen.insert(files.digest())) {
             copies.push(AuditTarget { name: name.to_string(), folder: scope.show(&folder), files: files.into() });
         }
     }

@@ -72,7 +72,7 @@ fn files_now(cx: &Context<'_>, state: &State, name: &SkillName, in_full: bool) -
             return Err(err!(Denied, "the skill `{name}` is disabled"));
         }
     }
-    let copies = copies_of(&cx.scope, &cx.store, state, name)?;
+    let copies = copies_of(cx, state, name)?;
     let files = copies.into_iter().next().map(|copy| copy.files).unwrap_or_default();
     Ok(Arc::new(servable(cx, Arc::unwrap_or_clone(files))))
 }

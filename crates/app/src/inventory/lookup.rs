@@ -121,6 +121,7 @@ fn inspect(cx: &Context<'_>, Installed { name, scope, held }: Installed) -> Resu
     let real = |recorded: Option<&PathBuf>| recorded.map(|recorded| scope.recorded(recorded));
     let (folder, files, strays) = match (real(held.in_place.as_ref()), real(held.folders.first())) {
         (Some(folder), _) => {
+            scope.check_path(&folder, &mut Vec::new())?;
             let PublishedFolder { files, left_out } = PublishedFolder::read(&folder, Some(held.base))?;
             let strays = left_out.iter().map(|path| folder.join(path)).collect();
             (folder, files, strays)

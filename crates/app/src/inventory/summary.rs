@@ -43,7 +43,7 @@ pub fn summary(cx: &Context<'_>) -> Result<ScopeSummary> {
     let lacks_router =
         |host: &Host| connection::hosts().contains(host) && connection::advice(&cx.scope, *host).is_some();
     let next = if states.is_empty() {
-        if cx.scope.root().join(npm::PROJECT_LOCK).exists() || !super::unmanaged(cx)?.is_empty() {
+        if cx.scope.root().join(npm::PROJECT_LOCK).exists() || !super::unmanaged(cx, lock.keys())?.is_empty() {
             NextStep::Adopt
         } else {
             NextStep::Add

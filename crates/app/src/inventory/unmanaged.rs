@@ -1,6 +1,6 @@
 //! What hosts have that the scope does not manage.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use skillhold_install::{HostPlugin, Scope, State, Unmanaged};
@@ -17,17 +17,19 @@ pub struct UnmanagedSkill {
     pub paths: Vec<String>,
 }
 
-pub fn unmanaged(cx: &Context<'_>) -> Result<Vec<UnmanagedSkill>> {
+/// `managed` are names that are known to be managed. If hosts have no others, the lock is not read again.
+pub fn unmanaged<'n>(cx: &Context<'_>, managed: impl Iterator<Item = &'n SkillName>) -> Result<Vec<UnmanagedSkill>> {
     let scope = &cx.scope;
+    let managed = BTreeSet::from_iter(managed);
+    if Unmanaged::find(scope, |name| managed.contains(name)).skills.is_empty() && HostPlugin::all_in(scope).is_empty() {
+        return Ok(Vec::new());
+    }
     let ledger = cx.settled_ledger()?;
-    let mut managed = std::collections::BTreeSet::from_iter(skillhold_install::LockSummary::all_in(scope)?.into_keys());
-    managed.extend(ledger.records(&cx.identity(&ledger)?.checkout)?.into_keys());
-    let skills = Unmanaged::find(scope, |name| managed.contains(name))
-        .skills
+    let (found, plugins) = unmanaged_in(scope, &State::read(scope, &ledger, &cx.identity(&ledger)?.checkout)?);
+    let skills = found.skills.into_iter().map(|(name, paths)| (name, false, paths));
+    let plugins = plugins
         .into_iter()
-        .map(|(name, paths)| (name, false, paths));
-    let plugins = HostPlugin::all_in(scope).into_iter().filter(|(name, _)| !managed.contains(name));
-    let plugins = plugins.map(|(name, installs)| (name, true, installs.into_iter().map(|one| one.settings).collect()));
+        .map(|(name, installs)| (name, true, installs.into_iter().map(|one| one.settings).collect()));
     let shown = |(name, plugin, paths): (_, _, Vec<std::path::PathBuf>)| UnmanagedSkill {
         name,
         plugin,

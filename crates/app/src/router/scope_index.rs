@@ -211,8 +211,8 @@ impl ScopeIndex {
                     Some(recorded) => {
                         let folder = self.scope.recorded(recorded);
                         watch(folder.join(SKILL_MD));
-                        let file = (held.in_place.is_some() || is_safe(recorded) && !folder.is_symlink())
-                            .then(|| Item::read(&folder.join(SKILL_MD)));
+                        let file =
+                            (is_safe(recorded) && !folder.is_symlink()).then(|| Item::read(&folder.join(SKILL_MD)));
                         let Some(Ok(Item::File(file))) = file else { return None };
                         SkillLocation::Folder(folder, file.digest)
                     }

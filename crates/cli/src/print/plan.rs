@@ -97,6 +97,7 @@ fn group(
 ) {
     let only_removes =
         |step: &&PlanStep| !step.mutations.is_empty() && step.mutations.iter().all(|one| one.verb == Verb::Remove);
+    let is_live_edit = |step: &&PlanStep| step.live && step.previous_digest.is_some_and(|old| Some(old) != step.digest);
     let narrows = action == PlanAction::Place && (*command == CommandName::Remove || steps.iter().all(only_removes));
     let (verb, mark, style) = match action {
         _ if narrows => ("Keep", "~", NOTABLE),
@@ -107,6 +108,7 @@ fn group(
         PlanAction::Disable | PlanAction::Disconnect => ("Disable", "-", NOTABLE),
         PlanAction::Route | PlanAction::Unroute => ("Move", "~", NOTABLE),
         PlanAction::Remove => ("Remove", "-", BAD),
+        PlanAction::Adopt if steps.iter().all(is_live_edit) => ("Note the edits to", "=", GOOD),
         PlanAction::Adopt => ("Adopt", "=", GOOD),
         PlanAction::Patch if steps.iter().any(|step| step.patched) => ("Patch", "~", NOTABLE),
         PlanAction::Patch => ("Drop the patch of", "-", NOTABLE),

@@ -51,6 +51,25 @@ pub(crate) fn switched_on(file: &TextFile, path: &Path) -> Vec<(String, Vec<Stri
     on.map(|(id, _)| (id.clone(), keys(&id))).collect()
 }
 
+/// A warning for each file of Claude Code's settings, but for `leaving`, that keeps the plugin `name` from being loaded.
+pub(crate) fn name_clashes(scope: &Scope, name: &SkillName, leaving: impl Fn(&Path) -> bool) -> Vec<String> {
+    let [(_, top, of_user, of_project), ..] = SETTINGS;
+    let user = scope.machine.expand(top, &scope.project).map(|top| top.join(of_user));
+    let project = of_project.iter().filter(|_| scope.kind == ScopeKind::Project).map(|path| scope.project.join(path));
+    let clash = |path: PathBuf| {
+        let listed = entry(&read(&path).or_log()?, &path, &["enabledPlugins"])?;
+        let is_rival = |id: &&String| {
+            id.split_once('@').is_some_and(|(own, market)| name.as_str() == own && market != "skills-dir")
+        };
+        let id = listed.as_object()?.keys().find(is_rival)?;
+        Some(format!(
+            "Claude Code will not load it while {} lists `{id}`; run `claude plugin uninstall {id}`",
+            scope.show(&path)
+        ))
+    };
+    user.into_iter().chain(project).filter(|path| !leaving(path)).filter_map(clash).collect()
+}
+
 impl HostPlugin {
     /// Settings that cannot be read have none.
     pub fn all_in(scope: &Scope) -> BTreeMap<SkillName, Vec<Self>> {

@@ -12,6 +12,9 @@ use super::Patch;
 const HEADING: &str = "Skillhold applies this patch to the skill of its name. To change it, edit the installed skill\n\
                        and run `skillhold patch NAME`.\n\n";
 
+/// Without it a patch may end with blank lines of context, which editors and commit hooks take away.
+const ENDING: &str = "End of the patch.\n";
+
 impl Patch {
     /// What makes `new` of `old`. `None` if they differ in no more than line ends.
     pub(crate) fn between(old: &Folder, new: &Folder) -> Result<Option<Self>> {
@@ -44,8 +47,8 @@ impl Patch {
                 }
             }
         }
-        limits::PATCH_BYTES.check(text.len() + HEADING.len(), "the patch")?;
-        Ok((!text.is_empty()).then(|| Self { text: format!("{HEADING}{text}"), binaries: Arc::new(binaries) }))
+        limits::PATCH_BYTES.check(HEADING.len() + text.len() + ENDING.len(), "the patch")?;
+        Ok((!text.is_empty()).then(|| Self { text: format!("{HEADING}{text}{ENDING}"), binaries: Arc::new(binaries) }))
     }
 
     pub fn apply(&self, base: &Folder) -> Result<Folder> {

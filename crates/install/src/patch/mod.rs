@@ -39,7 +39,7 @@ impl Patch {
 
     fn read(scope: &Scope, name: &SkillName) -> Result<Self> {
         let [file, folder] = Self::paths(scope, name);
-        let text = TextFile::read(&file, scope.show(&file), Code::BadPatch)?.text().to_owned();
+        let text = TextFile::read(&file, scope.show(&file), Code::BadPatch)?.text().trim_end().to_owned() + "\n";
         let binaries = Item::read_without_litter(&folder)?.as_folder().map(|all| all.as_source()).unwrap_or_default();
         // The text has the bits, which not every checkout keeps.
         let plain = |(path, file)| (path, File { kind: skillhold_store::FileKind::Plain, ..file });

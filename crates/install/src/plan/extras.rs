@@ -7,8 +7,10 @@ use skillhold_model::{Code, Result, SkillName};
 use skillhold_store::Item;
 
 use super::owned::SettingsEdit;
-use super::{Move, PlanStep};
+use super::{Move, PlanAction, PlanStep};
+use crate::adopt::plugins::name_clashes;
 use crate::connection::PluginSlot;
+use crate::plugin::Dialect;
 use crate::text_file::TextFile;
 use crate::{Choices, Scope, real_path};
 
@@ -39,6 +41,17 @@ pub enum ExtraContent {
 }
 
 impl Extras {
+    /// A warning for each of Claude Code's own installs that will stay, and hide the plugin that `step` installs.
+    pub(super) fn name_clashes(&self, scope: &Scope, name: &SkillName, step: &PlanStep) -> Vec<String> {
+        let is_for_claude = step.hosts.iter().any(|host| Dialect::of(*host) == Some(Dialect::Claude));
+        if step.plugin.is_none() || step.action != PlanAction::Install || !is_for_claude {
+            return Vec::new();
+        }
+        name_clashes(scope, name, |path| {
+            self.files.iter().any(|one| one.path == path && one.for_skill.as_ref() == Some(name))
+        })
+    }
+
     /// The moves that go with `steps`. Adds to `settings` what it changes in hosts' settings.
     pub(super) fn moves(
         &self,
@@ -58,7 +71,9 @@ impl Extras {
                 ExtraContent::Whole(item) => drop(moves.insert(path.clone(), [Item::read(&path)?, item.clone()])),
                 ExtraContent::Lines(lines) => texts.entry(path).or_default().extend(lines),
                 ExtraContent::SwitchedOff(keys) => {
-                    settings.push((path.clone(), PluginSlot::at(&path.to_string_lossy(), keys), Some(false.into())));
+                    // Claude Code keeps the name of a plugin for one that is listed, even as off.
+                    let off = path.extension().is_some_and(|ending| ending == "toml").then(|| false.into());
+                    settings.push((path.clone(), PluginSlot::at(&path.to_string_lossy(), keys), off));
                 }
             }
         }

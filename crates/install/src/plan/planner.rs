@@ -75,6 +75,7 @@ impl Planner<'_> {
             match decision {
                 Ok(mut decision) => {
                     if let Some(step) = &mut decision.step {
+                        step.warnings.extend(self.extras.name_clashes(scope, name, step).into_iter().map(Into::into));
                         step.needed_by = needed_by.get(name).cloned().unwrap_or_default();
                         step.warnings.extend(notes.get(name).into_iter().flatten().cloned().map(Into::into));
                     }

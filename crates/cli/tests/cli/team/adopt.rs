@@ -123,13 +123,14 @@ fn a_host_s_plugin_is_switched_off_and_an_undo_switches_it_on() {
     );
     world.run("list -g").says("does not manage: other, tools");
 
-    world.run("adopt -g -y").exits(0).says("its marketplace is not known");
+    assert!(!world.run("adopt -g -y").exits(0).says("its marketplace is not known").stdout.contains("uninstall"));
     assert!(!world.read(settings).contains("true") && world.exists("home/.claude/skills/other/.claude-plugin"));
     assert_eq!(states(&world.run("status -g --json").exits(0)), ["ok", "ok"]);
     world.edit(settings, "\"a\"", "\"later\"");
     world.run("undo -g -y").exits(0);
     let now: serde_json::Value = serde_json::from_str(&world.read(settings)).unwrap();
     assert_eq!((&now["enabledPlugins"], &now["model"]), (&on, &json!("later")));
+    world.run("add ../market --plugin tools -a claude -y").exits(0).says("claude plugin uninstall tools@demo");
 }
 
 #[test]

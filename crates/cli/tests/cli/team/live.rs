@@ -170,3 +170,17 @@ fn the_folder_of_a_skill_that_is_not_installed_can_be_named() {
     world.run("verify ./skills/a -a claude").says("unverified");
     assert!(!world.exists("project/skillhold.lock") && !world.exists("project/.claude"));
 }
+
+#[test]
+fn a_team_s_server_gives_out_nothing_that_git_ignores() {
+    let world = World::with_own_skills(&["a"]);
+    world.run("add ./skills -a claude -y").exits(0);
+    world.write("project/.gitignore", "*.draft.md\n");
+    ["new.md", "private.draft.md"].iter().for_each(|name| world.write(&format!("project/skills/a/{name}"), "text"));
+    let served = world.served("");
+    let client = served.client("");
+    let loaded = client.call("load_skill", serde_json::json!({ "name": "a" }));
+    for answer in [loaded, client.get("/view/skills/a").is(200)].map(|answer| answer.to_string()) {
+        assert!(answer.contains("new.md") && !answer.contains("private"), "{answer}");
+    }
+}

@@ -102,6 +102,10 @@ fn it_grows_and_goes_by_command_by_undo_and_with_its_skill() {
 #[test]
 fn one_that_is_changed_by_hand_must_be_locked_and_a_bad_one_changes_nothing() {
     let world = patched();
+    for ending in ["", "\n\n \n"] {
+        world.write(PATCH, world.read(PATCH).trim_end().to_owned() + ending);
+        world.run("sync --locked").exits(0);
+    }
     world.edit(PATCH, "+ours", "+other");
     world.run("status").exits(1).says("the lock does not match its patch");
     world.run("sync --locked -y").exits(1);

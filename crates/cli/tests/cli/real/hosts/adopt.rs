@@ -54,9 +54,8 @@ fn a_home_from_four_installers_is_adopted_by_one_command_and_hosts_load_the_same
     // How often each host names each skill to its model, under the name that it is called by.
     let loaded = || {
         ["claude -p hi", "codex exec --skip-git-repo-check hi", "gemini -p hi", "copilot -p hi"].map(|line| {
-            model.follow(Script::NeverTriggers);
             start(line);
-            let sent = model.seen.lock().unwrap().first.clone().unwrap();
+            let sent = model.seen.lock().unwrap().first.take().unwrap();
             let times = NAMES.map(|name| (name, sent.matches(&format!("About {name}.")).count()));
             (BTreeSet::from_iter(times.into_iter().filter(|(_, times)| *times > 0)), sent.contains("tools:by-plugin"))
         })
