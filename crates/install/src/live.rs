@@ -21,18 +21,27 @@ pub enum Liveness {
 pub(crate) struct LocalFolder {
     /// Whether a clone of the project has it too.
     pub is_own: bool,
-    /// Whether the folder has all of the skill, under its name.
-    pub is_whole: bool,
-    /// Whether it also has what a copy would not: other skills, or links.
-    pub has_more: bool,
+    /// Whether it is a skill as it lies there, and no plugin or bundle.
+    pub is_skill: bool,
+    /// Whether a copy would differ even with no repair: in its name, or by shared files, other skills or links.
+    pub is_unlike_copy: bool,
 }
 
 impl Package {
     pub(crate) fn liveness(&self, request: &SkillRequest) -> Option<Liveness> {
         let folder = self.local_folder.filter(|folder| folder.is_own || request.live)?;
-        let is_linked =
-            folder.is_whole && (request.live || !folder.has_more) && self.pin.repaired.is_none() && !request.copy;
+        let is_as_copy = !folder.is_unlike_copy && self.pin.repaired.is_none();
+        let is_linked = folder.is_skill && (request.live || is_as_copy) && !request.copy;
         Some(if is_linked { Liveness::Linked } else { Liveness::Copied })
+    }
+
+    /// A skill that is asked to be live is taken as it is, with no repair.
+    pub(crate) fn take_as_it_is(&mut self) {
+        if self.local_folder.is_some_and(|folder| folder.is_skill) {
+            self.repairs.clear();
+            self.notes.retain(|note| !note.starts_with("left out"));
+            self.set_installed(std::sync::Arc::clone(&self.source));
+        }
     }
 
     /// Makes it live wherever its folder is. Fails if it comes from none.

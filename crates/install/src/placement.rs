@@ -35,9 +35,7 @@ impl Package {
     }
 
     pub(crate) fn is_placed_for(&self, request: &SkillRequest) -> bool {
-        self.has_paths_for(request)
-            && self.pin.live == self.liveness(request)
-            && (!request.live || self.pin.live.is_some())
+        self.has_paths_for(request) && self.pin.live == self.liveness(request) && !request.live
     }
 
     fn has_paths_for(&self, request: &SkillRequest) -> bool {
@@ -53,6 +51,7 @@ impl Package {
         }
         if request.live {
             self.make_live(&request.source)?;
+            self.take_as_it_is();
         }
         self.pin.live = self.liveness(request);
         Ok(())

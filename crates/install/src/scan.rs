@@ -92,15 +92,10 @@ impl DiskScan {
         let copies = Vec::from_iter(copies.copied());
         let claims = Claims { layout: &layout, by_lock, held: held.unwrap_or_default(), bases: &copies };
         let is_live = locked.is_some_and(crate::LockEntry::is_live);
-        // A live skill's committed copy has only fallen behind its folder, and git has what it was.
-        let is_generated = |path: &Path| is_live && tracks(path) == Ok(true) && is_committed(&scope.project, path);
         let scanned = |path: &PathBuf| {
             let on_disk = read(path)?;
             let item = as_installed_copy(store, on_disk.clone(), path, &copies);
-            let path_state = match claims.judge(path, &item) {
-                PathState::Edited | PathState::Unproven if is_generated(path) => PathState::Clean,
-                path_state => path_state,
-            };
+            let path_state = claims.judge(path, &item);
             Ok(ScannedPath { path_state, path: path.clone(), item, on_disk })
         };
         let paths: BTreeSet<&PathBuf> = layout.paths().chain(claims.paths()).collect();
@@ -108,7 +103,8 @@ impl DiskScan {
         // When a commit has moved the lock, a folder that git tracks has moved with it. Where git cannot say, the
         // older base stands: that takes more for edits, and so loses none.
         let is_tracked_edit = |one: &ScannedPath| one.path_state == PathState::Edited && tracks(&one.path) == Ok(true);
-        let came_with_lock = || paths.iter().any(is_tracked_edit) && is_committed(&scope.project, &scope.file(LOCK));
+        let came_with_lock =
+            || !is_live && paths.iter().any(is_tracked_edit) && is_committed(&scope.project, &scope.file(LOCK));
         let (base, builds) = match bases {
             [Some(held), Some(locked)] if held != locked && came_with_lock() => (Some(locked), locked_builds),
             [None, locked] => (locked, locked_builds),

@@ -29,6 +29,8 @@ pub struct State {
     pub default_hosts: Hosts,
     /// The live skills that cannot be read, and why.
     pub unreadable: BTreeMap<SkillName, Error>,
+    /// Those that are off, and whose folders only someone else has.
+    pub elsewhere: BTreeSet<SkillName>,
     /// The entries of the lock that the manifest does not have, and that something in it needs.
     dependencies: BTreeSet<SkillName>,
     pub(crate) manifest_file: TextFile,
@@ -64,6 +66,7 @@ impl State {
             default_hosts,
             dependencies: BTreeSet::new(),
             unreadable: BTreeMap::new(),
+            elsewhere: BTreeSet::new(),
             choices,
             patches: Patch::all_in(scope)?,
             choices_file,
@@ -93,6 +96,12 @@ impl State {
         for (name, package) in Vec::from_iter(read.map(|(name, package)| (name.clone(), package))) {
             match (self.lock.get_mut(&name), package) {
                 (Some(locked), Ok(package)) => locked.pin = package.pin,
+                (Some(locked), Err(_))
+                    if !locked.request.is_enabled_for_team()
+                        && self.records.get(&name).is_none_or(|held| held.disabled) =>
+                {
+                    self.elsewhere.insert(name);
+                }
                 (_, package) => self.unreadable.extend(package.err().map(|error| (name, error))),
             }
         }

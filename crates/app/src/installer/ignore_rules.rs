@@ -19,27 +19,33 @@ pub(super) fn plan_with_ignore_rules(
     change: ChangeOptions,
     writes: bool,
 ) -> Result<Proposal> {
+    let mut warning = None;
     if writes {
         if cx.scope.kind == ScopeKind::User || repository_top(&cx.scope.project).is_none() {
             return Err(err!(Usage, "`--gitignore` is for a project in a git repository"));
         }
-        let content = ExtraContent::Lines(paths_to_ignore(cx, goals)?.iter().map(|path| ignore_rule(path)).collect());
+        let (paths, are_tracked) = paths_to_ignore(cx, goals)?;
+        let untrack = format!("git rm -r --cached --ignore-unmatch {}", some_of(&paths, usize::MAX).replace(", ", " "));
+        warning = are_tracked.then(|| format!("git still tracks what was committed, until you run `{untrack}`"));
+        let content = ExtraContent::Lines(paths.iter().map(|path| ignore_rule(path)).collect());
         goals.extras.files.push(ExtraFile { path: cx.scope.project.join(".gitignore"), content, for_skill: None });
     }
     let mut proposal = make_plan(cx, workspace, command, goals, change)?;
     let adds_first = !writes && workspace.state.records.is_empty() && !proposal.is_empty();
-    let paths = adds_first.then(|| paths_to_ignore(cx, goals).or_log()).flatten().unwrap_or_default();
-    if !paths.is_empty() {
+    if let Some((paths, false)) = adds_first.then(|| paths_to_ignore(cx, goals).or_log()).flatten()
+        && !paths.is_empty()
+    {
         let paths = some_of(paths, 3);
-        proposal.plan.warn(format!(
+        warning = Some(format!(
             "git does not ignore the generated {paths}; commit that, or let `sync --gitignore` write the rules"
         ));
     }
+    warning.into_iter().for_each(|warning| proposal.plan.warn(warning));
     Ok(proposal)
 }
 
-/// A host's whole folder, unless it has something of the user's too.
-fn paths_to_ignore(cx: &Context<'_>, goals: &Goals) -> Result<BTreeSet<String>> {
+/// A host's whole folder, unless it has something of the user's too. Also says whether git tracks any of them.
+fn paths_to_ignore(cx: &Context<'_>, goals: &Goals) -> Result<(BTreeSet<String>, bool)> {
     let scope = &cx.scope;
     let mut generated = BTreeMap::<_, BTreeSet<_>>::new();
     for (name, want) in goals.goals.iter().filter_map(|(name, goal)| Some((name, Goal::want(goal)?))) {
@@ -51,15 +57,15 @@ fn paths_to_ignore(cx: &Context<'_>, goals: &Goals) -> Result<BTreeSet<String>> 
     }
     let inner = |path: &Path| path.strip_prefix(&scope.project).ok().map(slashed);
     let open = unignored(&scope.project, generated.values().flatten().filter_map(|path| inner(path)).collect())?;
-    let open = BTreeSet::from_iter(open);
+    let open = BTreeMap::from_iter(open);
     let mut rules = BTreeSet::new();
     for (folder, paths) in &generated {
-        let own = Vec::from_iter(paths.iter().filter_map(|path| inner(path)).filter(|path| open.contains(path)));
+        let own = Vec::from_iter(paths.iter().filter_map(|path| inner(path)).filter(|path| open.contains_key(path)));
         let mut entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
         match own.len() == paths.len() && entries.all(|entry| paths.contains(&entry.path())) {
             true => rules.extend(inner(folder).map(|folder| format!("{folder}/"))),
             false => rules.extend(own),
         }
     }
-    Ok(rules)
+    Ok((rules, open.values().any(|is_tracked| *is_tracked)))
 }

@@ -12,6 +12,7 @@ use skillhold_model::{Code, Error, Result, SkillName, err};
 use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, plan_and_apply};
 use super::ignore_rules::plan_with_ignore_rules;
 use crate::context::{Context, Workspace};
+use crate::inventory::why_blocked;
 use crate::sources::resolver;
 
 pub(crate) type Requests<'a> = BTreeMap<&'a SkillName, SkillRequest>;
@@ -36,7 +37,13 @@ pub fn sync(cx: &Context<'_>, locked: bool, writes_ignore_rules: bool, change: C
     let mut goals = sync_goals(cx, &workspace, |_| true);
     let plan = PlanOptions { keep_manifest: true, keep_lock: locked, ..change.plan };
     let change = ChangeOptions { plan, ..change };
-    let proposal = plan_with_ignore_rules(cx, &workspace, "sync", &mut goals, change, writes_ignore_rules)?;
+    let mut proposal = plan_with_ignore_rules(cx, &workspace, "sync", &mut goals, change, writes_ignore_rules)?;
+    let is_blocked =
+        |name: &&SkillName| state.lock.get(name).is_some_and(|locked| why_blocked(cx, name, locked, state).is_some());
+    let blocked = some_of(proposal.plan.unchanged.iter().filter(is_blocked), 5);
+    if !blocked.is_empty() {
+        proposal.plan.warn(format!("the policy blocks {blocked}, which stays until it is disabled or removed"));
+    }
     approve_and_apply(cx, proposal, change.approval, IntentBasis::Explicit)
 }
 
@@ -46,6 +53,7 @@ pub(super) fn sync_goals(cx: &Context<'_>, workspace: &Workspace, is_due: impl F
     let mut unwanted = Vec::new();
     for name in workspace.state.names().into_iter().filter(|name| is_due(name)) {
         match workspace.state.wanted(name) {
+            Some(_) if workspace.state.elsewhere.contains(name) => {}
             Some(request) => drop(requests.insert(name, request)),
             None => unwanted.push(name),
         }
@@ -149,6 +157,7 @@ pub(super) fn select_requests<'s>(scope: &Scope, state: &'s State, typed: &[Stri
     let mut requests = Requests::new();
     for name in state.select(typed)? {
         match state.wanted(name) {
+            Some(_) if state.elsewhere.contains(name) && !typed.iter().any(|word| word == name.as_str()) => {}
             Some(request) => drop(requests.insert(name, request)),
             None if typed.iter().all(|word| word == "*") => {}
             None => {

@@ -51,6 +51,8 @@ pub struct UpdateReview {
     /// Whether the locked version could be had. If not, all counts as new.
     pub compared: bool,
     pub files: Vec<FileChange>,
+    /// The files in which it conflicts with the project's patch.
+    pub patch_conflicts: Vec<RelPath>,
     pub new_findings: Vec<Finding>,
     /// Those that it asks for.
     pub new_permissions: Vec<String>,
@@ -127,9 +129,12 @@ fn review(cx: &Context<'_>, workspace: &Workspace, name: &SkillName, new: &Packa
     let before = old.as_ref().map(|old| Arc::clone(&old.installed));
     let versions = [vec![Arc::clone(&new.installed)], Vec::from_iter(before.clone())];
     let news = review_versions(cx, &[(name.as_str(), versions)]).news(name.as_str()).unwrap_or_default();
+    let conflicts =
+        || workspace.state.patch(name).or_log()??.conflicts(&old.as_ref()?.installed, &new.installed).or_log();
     let is_new = |ask: &&String| old.as_ref().is_none_or(|old| !old.permissions.contains(ask));
     UpdateReview {
         compared: old.is_some(),
+        patch_conflicts: conflicts().unwrap_or_default(),
         files: before.unwrap_or_default().differences(&new.installed).iter().map(FileChange::from).collect(),
         new_findings: news.findings.into_iter().filter(|one| one.new).map(|one| one.item).collect(),
         new_permissions: new.permissions.iter().filter(is_new).cloned().collect(),

@@ -24,7 +24,7 @@ pub use self::receipts::stored_receipts;
 pub use self::routed_copy::notice_of_moved_edits;
 pub(crate) use self::routed_copy::{copies_in, copy_folder, discard_copies, restore_copy};
 pub(crate) use self::siblings::open_siblings;
-pub(crate) use self::status::{ChangeKind, FileChange, status_of};
+pub(crate) use self::status::{ChangeKind, FileChange, status_of, why_blocked};
 pub use self::status::{SkillState, SkillStatus, status};
 pub use self::summary::{NextStep, ScopeSummary, summary};
 pub(crate) use self::unmanaged::unmanaged_in;

@@ -78,7 +78,9 @@ pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Re
         (None, None) if parked => return Ok(SkillStatus { state: SkillState::Disabled, ..status }),
         (None, _) => return Ok(SkillStatus { state: SkillState::Orphaned, ..status }),
     };
-    if let Some(error) = state.unreadable.get(name).filter(|_| request.enabled) {
+    if state.elsewhere.contains(name) {
+        return Ok(SkillStatus { state: SkillState::Disabled, ..status });
+    } else if let Some(error) = state.unreadable.get(name).filter(|_| request.enabled) {
         let paths = Vec::from_iter(cx.scope.live_folder(request, &locked.pin).map(|folder| cx.scope.show(&folder)));
         return Ok(SkillStatus { state: SkillState::Missing, paths, cause: Some(error.to_string()), ..status });
     }
@@ -101,7 +103,7 @@ pub(crate) fn status_of(cx: &Context<'_>, name: &SkillName, state: &State) -> Re
 }
 
 /// Why the policy keeps out an enabled skill, if it does.
-pub(super) fn why_blocked(cx: &Context<'_>, name: &SkillName, locked: &LockEntry, state: &State) -> Option<String> {
+pub(crate) fn why_blocked(cx: &Context<'_>, name: &SkillName, locked: &LockEntry, state: &State) -> Option<String> {
     if !locked.request.enabled || !cx.gate().minds_installs() {
         return None;
     }

@@ -41,7 +41,9 @@ pub fn start_writer(cx: &Context<'_>, usage_store: &dyn UsageStore) -> Result<Ar
 fn require_served(cx: &Context<'_>) -> Result<()> {
     let state = cx.open_to_read()?.state;
     let enabled = Vec::from_iter(state.lock.iter().filter(|(_, locked)| locked.request.enabled));
-    let unsynced = enabled.iter().map(|(name, _)| name).filter(|name| state.record_as_locked(name).is_none());
+    let is_read_in_place = |name| state.records.get(name).is_some_and(|held| held.in_place.is_some());
+    let unsynced = enabled.iter().map(|(name, _)| *name);
+    let unsynced = unsynced.filter(|name| state.record_as_locked(name).is_none() && !is_read_in_place(*name));
     let unsynced = some_of(unsynced, 5);
     if !unsynced.is_empty() {
         let error = err!(Drift, "the catalog has not been installed here: {unsynced}");

@@ -163,8 +163,12 @@ pub(crate) fn status(page: &mut Page, skills: &[SkillStatus], scope: &Scope, ver
     page.line([format!("Drift in {share}.")]);
     let has = |test: fn(SkillState) -> bool| drifted.iter().any(|skill| test(skill.state));
     let hints = [
-        has(|state| !matches!(state, SkillState::Edited | SkillState::Obstructed | SkillState::Blocked))
-            .then(|| format!("{} brings the lock and the folders in line, and keeps edits", scope.command("sync"))),
+        (drifted.iter().any(|skill| skill.cause.is_none() || skill.state == SkillState::Unlocked)
+            && has(|state| !matches!(state, SkillState::Edited | SkillState::Obstructed | SkillState::Blocked)))
+        .then(|| format!("{} brings the lock and the folders in line, and keeps edits", scope.command("sync"))),
+        (drifted.iter().any(|skill| skill.cause.is_some() && skill.state == SkillState::Missing)).then(|| {
+            format!("fix a live skill in its folder; if that is gone or renamed, run {}", scope.command("remove NAME"))
+        }),
         has(|state| state == SkillState::Edited).then(|| {
             let [diff, patch, restore] = ["diff", "patch NAME", "restore NAME"].map(|words| scope.command(words));
             format!("{diff} shows edits, {patch} saves them, and {restore} drops them")

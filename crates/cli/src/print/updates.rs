@@ -68,7 +68,7 @@ pub(crate) fn markdown(page: &mut Page, found: &OutdatedReport) {
     };
     for skill in &found.skills {
         text += &format!("\n### {}\n\nFrom {}: {}.\n", code(&skill.name), code(&skill.source), code(change(skill)));
-        if skill.patched {
+        if skill.patched && skill.review.as_ref().is_some_and(|one| one.compared && one.patch_conflicts.is_empty()) {
             text += "\nThe project's patch is merged onto the new version.\n";
         }
         text.extend(skill.review.as_ref().map(review));
@@ -93,8 +93,12 @@ fn review(review: &UpdateReview) -> String {
     });
     let files = review.files.iter().map(|file| format!("{} {}", word(file.change), code(&file.path)));
     let caveat = if review.compared { "" } else { "\nThe locked version cannot be had, so all counts as new.\n" };
-    let lists =
-        [bullets("New permissions", asked.chain(inferred)), bullets("New findings", findings), bullets("Files", files)];
+    let lists = [
+        bullets("The project's patch conflicts with the change in", review.patch_conflicts.iter().map(code)),
+        bullets("New permissions", asked.chain(inferred)),
+        bullets("New findings", findings),
+        bullets("Files", files),
+    ];
     format!("{caveat}{}", lists.concat())
 }
 

@@ -32,7 +32,7 @@ pub enum Extent<'a> {
 impl<'a> Extent<'a> {
     /// All that `request` asks for. One that names a path wants that build.
     pub fn of(request: &'a SkillRequest) -> Self {
-        Self::Whole(request.skill.name().map(|_| &request.hosts))
+        if request.live { Self::Alone } else { Self::Whole(request.skill.name().map(|_| &request.hosts)) }
     }
 }
 
@@ -112,11 +112,11 @@ impl Catalog {
             || self.snapshot.listing.under(&skill.path).any(|(_, node)| matches!(node, ListingNode::Link(_)));
         package.local_folder = self.snapshot.local_folder().map(|top| LocalFolder {
             is_own: self.snapshot.is_own(&skill.path),
-            is_whole: skill.compiled.is_none()
-                && package.source.files.len() == skill.files.len()
-                && top.join(skill.path.as_str()).ends_with(name.as_str())
-                && self.snapshot.listing.under(&skill.path).next().is_some(),
-            has_more: !skill.nested.is_empty() || has_links(),
+            is_skill: skill.compiled.is_none() && self.snapshot.listing.under(&skill.path).next().is_some(),
+            is_unlike_copy: !top.join(skill.path.as_str()).ends_with(name.as_str())
+                || package.source.files.len() != skill.files.len()
+                || !skill.nested.is_empty()
+                || has_links(),
         });
         Ok(package)
     }
@@ -166,8 +166,11 @@ impl Catalog {
         }
         let origin = Some(self.snapshot.origin_of(&pin.path));
         let folder = self.snapshot.local_folder().filter(|_| pin.from.is_none());
-        let local_folder =
-            folder.map(|_| LocalFolder { is_own: self.snapshot.is_own(&pin.path), is_whole: false, has_more: true });
+        let local_folder = folder.map(|_| LocalFolder {
+            is_own: self.snapshot.is_own(&pin.path),
+            is_skill: false,
+            is_unlike_copy: true,
+        });
         let mut package = Package::of_plugin(name, Arc::new(tree), pin)?;
         package.notes.append(&mut notes);
         package.leave_out(&ignored);

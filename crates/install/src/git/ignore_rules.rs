@@ -55,8 +55,8 @@ pub(crate) fn is_ignored(path: &Path) -> bool {
         && super::tracks(path) == Ok(false)
 }
 
-/// Those of `paths` in the folder `project` that git would offer to add: it neither ignores nor tracks them.
-pub fn unignored(project: &Path, mut paths: Vec<String>) -> Result<Vec<String>> {
+/// Those of `paths` in the folder `project` that no rule ignores, each with whether git tracks it.
+pub fn unignored(project: &Path, mut paths: Vec<String>) -> Result<Vec<(String, bool)>> {
     if top_of(project).is_none() || paths.is_empty() {
         return Ok(Vec::new());
     }
@@ -67,8 +67,7 @@ pub fn unignored(project: &Path, mut paths: Vec<String>) -> Result<Vec<String>> 
     let listed = (!folders.is_empty()).then(|| output(git_in(project).args(["ls-files", "-z", "--"]).args(folders)));
     let tracked = paths_in(&listed.transpose()?.unwrap_or_default());
     let has_inside = |path: &String| tracked.range(format!("{path}/")..format!("{path}0")).next().is_some();
-    paths.retain(|path| !tracked.contains(path) && !has_inside(path));
-    Ok(paths)
+    Ok(paths.iter().map(|path| (path.clone(), tracked.contains(path) || has_inside(path))).collect())
 }
 
 /// The line of a `.gitignore` for just `path`.

@@ -47,8 +47,17 @@ impl Patch {
                 }
             }
         }
+        if !binaries.files.is_empty() {
+            // Git takes some of them for text, and would change their line ends.
+            binaries.files.entry(RelPath::new(".gitattributes")?).or_insert_with(|| File::plain("* -text\n"));
+        }
         limits::PATCH_BYTES.check(HEADING.len() + text.len() + ENDING.len(), "the patch")?;
         Ok((!text.is_empty()).then(|| Self { text: format!("{HEADING}{text}{ENDING}"), binaries: Arc::new(binaries) }))
+    }
+
+    /// The files in which it conflicts with the change from `old`, which it was made for, to `new`.
+    pub fn conflicts(&self, old: &Folder, new: &Folder) -> Result<Vec<RelPath>> {
+        Ok(crate::merge::folders(old, &self.apply(old)?, new, crate::MergeSide::Mine)?.conflicts)
     }
 
     pub fn apply(&self, base: &Folder) -> Result<Folder> {

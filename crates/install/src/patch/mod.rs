@@ -15,6 +15,9 @@ use crate::text_file::TextFile;
 
 pub const PATCHES: &str = "skillhold.patches";
 
+const AFTER_A_MERGE: &str = "after a merge, take one side of the patch and of the lock, run `skillhold sync`, \
+                             make the other side's edits in the skill, and run `skillhold patch NAME`";
+
 #[derive(Debug, Clone)]
 pub struct Patch {
     /// With LF line ends.
@@ -39,7 +42,11 @@ impl Patch {
 
     fn read(scope: &Scope, name: &SkillName) -> Result<Self> {
         let [file, folder] = Self::paths(scope, name);
-        let text = TextFile::read(&file, scope.show(&file), Code::BadPatch)?.text().trim_end().to_owned() + "\n";
+        let explained =
+            |error: skillhold_model::Error| if error.line.is_some() { error.hint(AFTER_A_MERGE) } else { error };
+        let text =
+            TextFile::read(&file, scope.show(&file), Code::BadPatch).map_err(explained)?.text().trim_end().to_owned()
+                + "\n";
         let binaries = Item::read_without_litter(&folder)?.as_folder().map(|all| all.as_source()).unwrap_or_default();
         // The text has the bits, which not every checkout keeps.
         let plain = |(path, file)| (path, File { kind: skillhold_store::FileKind::Plain, ..file });
@@ -49,7 +56,7 @@ impl Patch {
     pub fn digest(&self) -> Digest {
         match self.binaries.files.is_empty() {
             true => Digest::of(&self.text),
-            false => Digest::of(format!("{}\0{}", self.text, self.binaries.with_lf().digest())),
+            false => Digest::of(format!("{}\0{}", self.text, self.binaries.digest())),
         }
     }
 

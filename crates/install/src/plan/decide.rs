@@ -276,7 +276,7 @@ impl Case<'_> {
         let Some(path) = paths.find(|path| crate::git::tracks(path) == Ok(true)) else { return Ok(()) };
         let state = if want.request.enabled { "on" } else { "off" };
         Err(err!(Unmanaged, "git tracks {}, so it cannot be {state} for you alone", self.scope.show(path))
-            .hint("change it for the team, or stop committing the files that Skillhold generates"))
+            .hint("change it for the team; or stop committing that, which `skillhold sync --gitignore` helps with"))
     }
 
     /// Refuses to displace what we did not install, unless `--replace` was given.

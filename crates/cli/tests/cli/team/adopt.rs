@@ -16,7 +16,7 @@ fn seen(world: &World, folder: &str) -> crate::world::Tree {
 #[test]
 fn a_skill_that_was_written_by_hand_becomes_the_project_s_own() {
     let world = World::new();
-    world.write("project/.gitignore", ".agents\n.claude\n");
+    world.write("project/.gitignore", ".claude/**/.env\n.agents/**/.env\n");
     for host in [".claude", ".agents"] {
         world.write(&format!("project/{host}/skills/a/SKILL.md"), skill("a"));
         world.write(&format!("project/{host}/skills/a/.env"), "TOKEN=1");
@@ -150,4 +150,57 @@ fn find_covers_unmanaged_skills_but_not_past_the_policy_or_for_a_team() {
     world.set_rules(&["update.skill.install deny skill=optics"]);
     world.run("find calibrates telescopes").exits(1);
     world.run("show optics").exits(4);
+}
+
+#[test]
+fn what_no_commit_could_have_stays_private_and_breaks_no_clone() {
+    let world = World::new();
+    world.write("project/.gitignore", ".claude\n");
+    world.commit("project");
+    world.write("project/.claude/skills/a/SKILL.md", skill("a"));
+    world.write("project/.agents/skills/cloned/SKILL.md", skill("cloned"));
+    world.commit("project/.agents/skills/cloned");
+    world.run("adopt -y").exits(0).says("it stays yours");
+    world.run("sync --gitignore -y").exits(0);
+    assert_eq!(states(&world.run("status --json").exits(0)), ["ok", "ok"]);
+    world.commit("project");
+    assert_eq!(world.git("project", "ls-files skills"), "skills/.gitignore");
+    world.git(".", "clone -q project clone");
+    for words in ["sync --locked", "update", "outdated", "status"] {
+        world.teammate(words).exits(0);
+    }
+
+    world.edit("project/skills/.gitignore", "/a/\n", "");
+    world.run("enable a -y").exits(0);
+    world.commit("project");
+    world.git("clone", "pull -q");
+    world.teammate("sync --locked -y").exits(0);
+    assert_eq!(world.read("clone/.claude/skills/a/SKILL.md"), skill("a"));
+}
+
+#[test]
+fn nothing_is_repaired_or_rewritten_and_paths_out_of_a_skill_keep_working() {
+    let world = World::new();
+    let inside = |path: &str| format!("project/.claude/skills/{path}");
+    world.skill_saying(&inside("a"), "Read [the rules](../_shared/rules.md).");
+    world.write(&inside("_shared/rules.md"), "rules");
+    world.write(
+        &inside("b/SKILL.md"),
+        skill("other").replace("About other.", "Needs a repair: this") + "Run ~/.claude/skills/b/inner/x.sh",
+    );
+    world.write(&inside("b/inner/SKILL.md"), skill("inner"));
+    world.write(&inside("b/inner/x.sh"), "");
+    world.link(&inside("b/alias"), "inner");
+    for (host, word) in [(".claude", "one"), (".agents", "two")] {
+        world.write(&format!("project/{host}/skills/c/SKILL.md"), skill("c").replace("first", word));
+    }
+    world.commit("project");
+    let hosts = || [seen(&world, "project/.claude"), seen(&world, "project/.agents")];
+    let before = hosts();
+    for words in ["adopt -y", "sync -y", "update -y"] {
+        world.run(words).exits(0);
+        assert_eq!(hosts(), before, "{words}");
+        assert_eq!(world.read(&inside("a/../_shared/rules.md")), "rules");
+        assert_eq!(states(&world.run("status --json").exits(1)), ["ok", "ok", "edited"]);
+    }
 }

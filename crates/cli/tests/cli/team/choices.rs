@@ -62,7 +62,12 @@ fn a_committed_folder_cannot_be_off_for_one() {
     world.commit("project");
     world.run("disable a --local -y").exits(2).says("git tracks");
     assert_eq!(world.git("project", "status --porcelain"), "");
-    world.run("status").exits(0);
+    world
+        .run("sync --gitignore -y")
+        .exits(0)
+        .says("git rm -r --cached --ignore-unmatch .agents/skills/ .claude/skills/");
+    world.git("project", "rm -r --cached --ignore-unmatch .agents/skills/ .claude/skills/");
+    world.run("disable a --local -y").exits(0);
 }
 
 #[test]

@@ -51,6 +51,7 @@ fn list_and_status_show_what_the_policy_blocks() {
     world.write("project/skillhold.policy.toml", crate::permits::rule("update.skill.install deny skill=a"));
     world.run("list").exits(0).says("blocked by policy");
     world.run("status").exits(1).says("skillhold.policy.toml");
+    world.run("sync").exits(0).says("the policy blocks a");
     world.commit("project");
     world.git(".", "clone -q project clone");
     assert_eq!(states(&world.teammate("status --json").exits(1)), ["blocked", "missing"]);

@@ -29,6 +29,7 @@ fn a_clone_gets_every_kind_of_change_and_no_secret() {
     world.chmod(&inside("tool.sh"), 0o755);
     world.write(&inside("new notes/é.md"), "no line end");
     world.write(&inside("logo.png"), b"\x89PNG\r\n\0");
+    world.write(&inside("latin.csv"), b"caf\xE9\n");
     let edited = world.tree("project/.agents");
     world.write(&inside(".env"), "TOKEN=CANARY");
 
@@ -66,6 +67,7 @@ fn an_update_merges_it_and_a_conflict_waits_for_a_side() {
 
     world.release("a", "first", "theirs");
     let before = world.tree("project");
+    world.run("outdated --markdown").says("patch conflicts with the change in:\n\n- `SKILL.md`");
     world.run("update -y").exits(1).says("the patch conflicts with the change in SKILL.md").says("--keep-mine");
     assert_eq!(world.tree("project"), before);
     world.run("update --keep-mine -y").exits(0);
@@ -148,4 +150,21 @@ fn the_audit_the_policy_and_grants_see_the_patched_skill() {
     world.git(".", "clone -q project clone");
     world.write("their-home/.config/skillhold/policy.toml", "[[audit]]\nblock = \"high\"\n");
     world.teammate("sync --locked -y").exits(4).says("setup.sh");
+}
+
+#[test]
+fn the_patches_of_two_branches_are_merged_as_the_manual_says() {
+    let world = patched();
+    world.git("project", "checkout -q -b other HEAD~1");
+    world.run("sync -y").exits(0);
+    world.edit(COPY, "last", "mine");
+    world.run("patch a -y").exits(0);
+    world.commit("project");
+    let page = crate::manual::read("docs/reference/team.md");
+    let (_, recipe) = crate::manual::blocks(&page).next().unwrap();
+    let recipe = recipe.replace("skillhold ", &format!("{} -y ", crate::world::BINARY)).replace("pdf", "a");
+    let script = format!("git -c user.name=test -c user.email=test@example.invalid merge main\nset -e\n{recipe}");
+    crate::world::Run::of(world.program("sh").args(["-c", &script])).exits(0).says("CONFLICT");
+    assert!(world.read(PATCH).contains("+ours") && world.read(PATCH).contains("+mine"));
+    world.run("status").exits(0);
 }
